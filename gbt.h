@@ -12109,84 +12109,21 @@ static bool gbti_read_time(gbti_bytes text, bool day_first, double *value) {
 /* The units that may follow a number, as in "39.1 mm". A list keeps "1st" and "4WD" from passing
  * for measurements. */
 
+/* In lower case. The degree sign is in octal, since a letter would extend a hexadecimal escape. */
+static const char *const gbti_units[] = {
+    "mm",        "cm",   "m",    "km",    "in",    "ft",   "mi",  "mile",     "m2",
+    "m\xc2\xb2", "sqm",  "sqft", "sq ft", "mg",    "g",    "kg",  "t",        "lb",
+    "oz",        "ml",   "l",    "cc",    "ms",    "s",    "sec", "min",      "h",
+    "hr",        "hour", "day",  "week",  "month", "year", "yr",  "\302\260", "\302\260c",
+    "\302\260f", "km/h", "m/s",  "mph",   "mpg",   "kmpl", "rpm", "bpm",      "w",
+    "kw",        "kwh",  "mah",  "v",     "hp",    "bhp",  "nm",  "hz",       "mhz",
+    "ghz",       "kcal", "pa",   "kpa",   "hpa",   "bar",  "psi", "mmhg",     "ppm",
+    "mg/dl",     "db",   "kb",   "mb",    "gb",    "tb",   "usd", "eur",      "gbp",
+    "chf"};
+
 /* Returns the unit that `text` ends with, in any case, and sets `number` to what precedes it; or
  * returns null. One unit always gives the same pointer. */
 static const char *gbti_find_unit(gbti_bytes text, gbti_bytes *number) {
-    static const char *const units[] = {"mm",
-                                        "cm",
-                                        "m",
-                                        "km",
-                                        "in",
-                                        "ft",
-                                        "mi",
-                                        "mile",
-                                        "m2",
-                                        "m\xc2\xb2",
-                                        "sqm",
-                                        "sqft",
-                                        "sq ft",
-                                        "mg",
-                                        "g",
-                                        "kg",
-                                        "t",
-                                        "lb",
-                                        "oz",
-                                        "ml",
-                                        "l",
-                                        "cc",
-                                        "ms",
-                                        "s",
-                                        "sec",
-                                        "min",
-                                        "h",
-                                        "hr",
-                                        "hour",
-                                        "day",
-                                        "week",
-                                        "month",
-                                        "year",
-                                        "yr",
-                                        "\xc2\xb0",
-                                        "\xc2\xb0"
-                                        "c",
-                                        "\xc2\xb0"
-                                        "f",
-                                        "km/h",
-                                        "m/s",
-                                        "mph",
-                                        "mpg",
-                                        "kmpl",
-                                        "rpm",
-                                        "bpm",
-                                        "w",
-                                        "kw",
-                                        "kwh",
-                                        "mah",
-                                        "v",
-                                        "hp",
-                                        "bhp",
-                                        "nm",
-                                        "hz",
-                                        "mhz",
-                                        "ghz",
-                                        "kcal",
-                                        "pa",
-                                        "kpa",
-                                        "hpa",
-                                        "bar",
-                                        "psi",
-                                        "mmhg",
-                                        "ppm",
-                                        "mg/dl",
-                                        "db",
-                                        "kb",
-                                        "mb",
-                                        "gb",
-                                        "tb",
-                                        "usd",
-                                        "eur",
-                                        "gbp",
-                                        "chf"};
     size_t end = 0;
     while (end < text.length &&
            (gbti_is_digit(text.start[end]) || strchr("+-.,' ", text.start[end]))) {
@@ -12204,9 +12141,9 @@ static const char *gbti_find_unit(gbti_bytes text, gbti_bytes *number) {
     }
     bool plural = suffix.length > 2 && gbti_lower_case(suffix.start[suffix.length - 1]) == 's';
     gbti_bytes singular = {suffix.start, suffix.length - plural};
-    for (size_t i = 0; i < GBTI_COUNT_OF(units); i++) {
-        if (gbti_is_word(suffix, units[i]) || gbti_is_word(singular, units[i])) {
-            return units[i];
+    for (size_t i = 0; i < GBTI_COUNT_OF(gbti_units); i++) {
+        if (gbti_is_word(suffix, gbti_units[i]) || gbti_is_word(singular, gbti_units[i])) {
+            return gbti_units[i];
         }
     }
     return NULL;
@@ -16500,8 +16437,8 @@ typedef struct gbti_row_numbers {
     size_t whole;
     size_t years;   /* above a column that holds hardly any */
     size_t outside; /* of their column's range */
-    size_t far;     /* outside it, by several times its extent */
-    size_t unlike;  /* far, or whole above fractions, or above text */
+    size_t distant; /* outside it, by several times its extent */
+    size_t unlike;  /* distant, or whole above fractions, or above text */
     float first, last, step;
     bool monotonic, evenly_spaced;
 } gbti_row_numbers;
@@ -16525,14 +16462,14 @@ static void gbti_compare_with_column(gbti_row_numbers *numbers, gbti_bytes text,
     bool whole = gbti_is_all_digits(text);
     bool has_range = count >= GBTI_ROWS_TO_SHOW_A_RANGE;
     float margin = 3 * (below->highest - below->lowest) + 1;
-    bool far = has_range && (value < below->lowest - margin || value > below->highest + margin);
+    bool distant = has_range && (value < below->lowest - margin || value > below->highest + margin);
     bool above_fractions = whole && count >= 3 && 10 * below->whole < count;
     bool above_text = count == 0 && below->of[GBTI_CELL_WORD] >= 3;
     numbers->whole += whole;
     numbers->years += whole && gbti_is_year(value) && 10 * below->years < gbti_max(count, 1);
     numbers->outside += has_range && (value < below->lowest || value > below->highest);
-    numbers->far += far;
-    numbers->unlike += far || above_fractions || above_text;
+    numbers->distant += distant;
+    numbers->unlike += distant || above_fractions || above_text;
 }
 
 /* The head's counts are those of the rows below. The row's first cell is in column `shift`. */
@@ -16590,6 +16527,10 @@ static size_t gbti_count_new_words(const gbti_csv_head *head, size_t top) {
     return found;
 }
 
+static bool gbti_counts_from_zero(gbti_row_numbers numbers) {
+    return numbers.evenly_spaced && numbers.first == 0 && numbers.step == 1;
+}
+
 static gbti_verdict gbti_judge_years(gbti_row_numbers numbers, bool other_sign) {
     bool close = numbers.count > 1 && numbers.step >= -10 && numbers.step <= 10;
     return close || other_sign || numbers.unlike > 0 ? GBTI_IS_HEADER : GBTI_IS_AMBIGUOUS;
@@ -16602,9 +16543,24 @@ static gbti_verdict gbti_judge_sequence(gbti_row_numbers numbers, bool other_sig
         (long_run && 2 * numbers.outside > numbers.count)) {
         return GBTI_IS_HEADER;
     }
-    bool positions = numbers.first == 0 && numbers.step == 1;
+    bool positions = gbti_counts_from_zero(numbers);
     return positions || long_run || numbers.unlike + numbers.outside > 0 ? GBTI_IS_AMBIGUOUS
                                                                          : GBTI_IS_DATA;
+}
+
+/* For numbers that are neither years nor a longer sequence. */
+static gbti_verdict gbti_judge_other_numbers(gbti_row_numbers numbers, size_t new_words,
+                                             bool other_sign) {
+    if (numbers.unlike < numbers.count) {
+        bool names = new_words > 0 && new_words == numbers.words && numbers.whole == numbers.count;
+        return names ? GBTI_IS_AMBIGUOUS : GBTI_IS_DATA;
+    }
+    if (other_sign) {
+        return GBTI_IS_HEADER;
+    }
+    bool unusual =
+        numbers.words > 0 || numbers.distant == numbers.count || gbti_counts_from_zero(numbers);
+    return unusual ? GBTI_IS_AMBIGUOUS : GBTI_IS_DATA;
 }
 
 /* pandas writes ",0,1,2" above an array and its index. */
@@ -16637,21 +16593,14 @@ static gbti_verdict gbti_judge_number_names(const gbti_csv_head *head, size_t ro
         return gbti_judge_years(numbers, other_sign);
     }
     if (numbers.count >= 3 && numbers.evenly_spaced) {
-        bool usual = has_next && gbti_read_row_numbers(head, row + 1, 0).evenly_spaced;
-        bool positions = numbers.first == 0 && numbers.step == 1;
-        if ((has_next && !usual) || positions) {
-            return has_next && !usual ? gbti_judge_sequence(numbers, other_sign)
-                                      : GBTI_IS_AMBIGUOUS;
+        if (has_next && !gbti_read_row_numbers(head, row + 1, 0).evenly_spaced) {
+            return gbti_judge_sequence(numbers, other_sign);
+        }
+        if (gbti_counts_from_zero(numbers)) {
+            return GBTI_IS_AMBIGUOUS;
         }
     }
-    if (numbers.unlike == numbers.count) {
-        bool positions = numbers.count == 2 && numbers.first == 0 && numbers.step == 1;
-        if (other_sign || numbers.words > 0 || numbers.far == numbers.count || positions) {
-            return other_sign ? GBTI_IS_HEADER : GBTI_IS_AMBIGUOUS;
-        }
-    }
-    bool names = new_words > 0 && new_words == numbers.words && numbers.whole == numbers.count;
-    return names ? GBTI_IS_AMBIGUOUS : GBTI_IS_DATA;
+    return gbti_judge_other_numbers(numbers, new_words, other_sign);
 }
 
 /* ======== tables/csv_header.c ======== */

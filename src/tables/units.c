@@ -1,84 +1,21 @@
 /* The units that may follow a number, as in "39.1 mm". A list keeps "1st" and "4WD" from passing
  * for measurements. */
 
+/* In lower case. The degree sign is in octal, since a letter would extend a hexadecimal escape. */
+static const char *const gbti_units[] = {
+    "mm",        "cm",   "m",    "km",    "in",    "ft",   "mi",  "mile",     "m2",
+    "m\xc2\xb2", "sqm",  "sqft", "sq ft", "mg",    "g",    "kg",  "t",        "lb",
+    "oz",        "ml",   "l",    "cc",    "ms",    "s",    "sec", "min",      "h",
+    "hr",        "hour", "day",  "week",  "month", "year", "yr",  "\302\260", "\302\260c",
+    "\302\260f", "km/h", "m/s",  "mph",   "mpg",   "kmpl", "rpm", "bpm",      "w",
+    "kw",        "kwh",  "mah",  "v",     "hp",    "bhp",  "nm",  "hz",       "mhz",
+    "ghz",       "kcal", "pa",   "kpa",   "hpa",   "bar",  "psi", "mmhg",     "ppm",
+    "mg/dl",     "db",   "kb",   "mb",    "gb",    "tb",   "usd", "eur",      "gbp",
+    "chf"};
+
 /* Returns the unit that `text` ends with, in any case, and sets `number` to what precedes it; or
  * returns null. One unit always gives the same pointer. */
 static const char *gbti_find_unit(gbti_bytes text, gbti_bytes *number) {
-    static const char *const units[] = {"mm",
-                                        "cm",
-                                        "m",
-                                        "km",
-                                        "in",
-                                        "ft",
-                                        "mi",
-                                        "mile",
-                                        "m2",
-                                        "m\xc2\xb2",
-                                        "sqm",
-                                        "sqft",
-                                        "sq ft",
-                                        "mg",
-                                        "g",
-                                        "kg",
-                                        "t",
-                                        "lb",
-                                        "oz",
-                                        "ml",
-                                        "l",
-                                        "cc",
-                                        "ms",
-                                        "s",
-                                        "sec",
-                                        "min",
-                                        "h",
-                                        "hr",
-                                        "hour",
-                                        "day",
-                                        "week",
-                                        "month",
-                                        "year",
-                                        "yr",
-                                        "\xc2\xb0",
-                                        "\xc2\xb0"
-                                        "c",
-                                        "\xc2\xb0"
-                                        "f",
-                                        "km/h",
-                                        "m/s",
-                                        "mph",
-                                        "mpg",
-                                        "kmpl",
-                                        "rpm",
-                                        "bpm",
-                                        "w",
-                                        "kw",
-                                        "kwh",
-                                        "mah",
-                                        "v",
-                                        "hp",
-                                        "bhp",
-                                        "nm",
-                                        "hz",
-                                        "mhz",
-                                        "ghz",
-                                        "kcal",
-                                        "pa",
-                                        "kpa",
-                                        "hpa",
-                                        "bar",
-                                        "psi",
-                                        "mmhg",
-                                        "ppm",
-                                        "mg/dl",
-                                        "db",
-                                        "kb",
-                                        "mb",
-                                        "gb",
-                                        "tb",
-                                        "usd",
-                                        "eur",
-                                        "gbp",
-                                        "chf"};
     size_t end = 0;
     while (end < text.length &&
            (gbti_is_digit(text.start[end]) || strchr("+-.,' ", text.start[end]))) {
@@ -96,9 +33,9 @@ static const char *gbti_find_unit(gbti_bytes text, gbti_bytes *number) {
     }
     bool plural = suffix.length > 2 && gbti_lower_case(suffix.start[suffix.length - 1]) == 's';
     gbti_bytes singular = {suffix.start, suffix.length - plural};
-    for (size_t i = 0; i < GBTI_COUNT_OF(units); i++) {
-        if (gbti_is_word(suffix, units[i]) || gbti_is_word(singular, units[i])) {
-            return units[i];
+    for (size_t i = 0; i < GBTI_COUNT_OF(gbti_units); i++) {
+        if (gbti_is_word(suffix, gbti_units[i]) || gbti_is_word(singular, gbti_units[i])) {
+            return gbti_units[i];
         }
     }
     return NULL;

@@ -31,11 +31,7 @@ static void reading_ignores_a_decimal_comma_locale(void) {
     }
 }
 
-int main(void) {
-    if (getenv("COMMA_LOCALE")) {
-        RUN(reading_ignores_a_decimal_comma_locale);
-        return test_status();
-    }
+static void run_csv_tests(void) {
     RUN(separators_quotes_and_line_ends_make_no_difference);
     RUN(titles_blank_rows_and_row_names_are_left_out);
     RUN(numbers_read_alike_however_they_are_marked);
@@ -76,36 +72,9 @@ int main(void) {
     RUN(a_table_of_unknown_length_is_never_held_twice);
     RUN(rows_in_blocks_are_those_of_one_array);
     RUN(a_failed_read_is_not_an_end);
+}
 
-    RUN(libsvm_has_weights_queries_and_comments);
-    RUN(a_libsvm_file_may_be_narrower_or_wider_than_the_model);
-    RUN(a_fault_in_libsvm_is_named);
-    RUN(labels_that_libsvm_cannot_have_are_named_on_any_line);
-    RUN(a_long_libsvm_file_stays_sparse);
-
-    RUN(npy_is_read_in_either_order_of_cells_and_bytes);
-    RUN(npy_columns_take_roles_as_those_of_csv_do);
-    RUN(npy_features_may_stand_on_both_sides_of_other_columns);
-    RUN(a_false_npy_header_allocates_nothing);
-
-    RUN(arrow_has_nulls_offsets_and_dictionaries);
-    RUN(arrow_numbers_and_indices_are_borrowed);
-    RUN(batches_share_the_floats_of_one_dictionary);
-    RUN(faulty_arrow_batches_are_refused);
-    RUN(arrow_times_are_seconds);
-    RUN(arrow_truths_are_numbers_or_categories);
-    RUN(arrow_numbers_may_be_categories_or_mean_missing);
-    RUN(arrow_views_hold_short_texts_and_point_to_long_ones);
-    RUN(what_arrow_batches_cannot_be_is_refused);
-
-    RUN(arrow_durations_are_seconds);
-    RUN(arrow_decimals_are_numbers);
-    RUN(the_index_of_a_frame_is_no_feature);
-
-    RUN(only_a_model_of_sparse_rows_ignores_further_indices);
-    RUN(libsvm_needs_no_labels_for_prediction);
-    RUN(libsvm_takes_missing_values);
-
+static void run_survey_tests(void) {
     RUN(years_and_dates_may_name_columns);
     RUN(positions_and_other_sequences_may_name_columns);
     RUN(a_first_row_of_round_numbers_is_data);
@@ -124,16 +93,54 @@ int main(void) {
     RUN(a_column_shows_whether_its_days_come_first);
     RUN(numbers_with_one_unit_are_numbers);
     RUN(a_last_row_of_totals_is_left_out);
+}
+
+static void run_tests_of_other_formats(void) {
+    RUN(libsvm_has_weights_queries_and_comments);
+    RUN(a_libsvm_file_may_be_narrower_or_wider_than_the_model);
+    RUN(a_fault_in_libsvm_is_named);
+    RUN(labels_that_libsvm_cannot_have_are_named_on_any_line);
+    RUN(a_long_libsvm_file_stays_sparse);
+    RUN(only_a_model_of_sparse_rows_ignores_further_indices);
+    RUN(libsvm_needs_no_labels_for_prediction);
+    RUN(libsvm_takes_missing_values);
 
     RUN(side_files_give_queries_weights_and_margins);
     RUN(a_side_file_must_fit_its_data_file);
     RUN(side_files_follow_a_reader_through_its_batches);
+    RUN(gutters_and_side_files_outlive_each_failed_allocation);
+
+    RUN(npy_is_read_in_either_order_of_cells_and_bytes);
+    RUN(npy_columns_take_roles_as_those_of_csv_do);
+    RUN(npy_features_may_stand_on_both_sides_of_other_columns);
+    RUN(a_false_npy_header_allocates_nothing);
+
+    RUN(arrow_has_nulls_offsets_and_dictionaries);
+    RUN(arrow_numbers_and_indices_are_borrowed);
+    RUN(batches_share_the_floats_of_one_dictionary);
+    RUN(faulty_arrow_batches_are_refused);
+    RUN(arrow_times_are_seconds);
+    RUN(arrow_truths_are_numbers_or_categories);
+    RUN(arrow_numbers_may_be_categories_or_mean_missing);
+    RUN(arrow_views_hold_short_texts_and_point_to_long_ones);
+    RUN(what_arrow_batches_cannot_be_is_refused);
+    RUN(arrow_durations_are_seconds);
+    RUN(arrow_decimals_are_numbers);
+    RUN(the_index_of_a_frame_is_no_feature);
 
     RUN(npy_keeps_its_doubles);
     RUN(libsvm_keeps_its_doubles_and_its_nans);
     RUN(arrow_keeps_its_doubles);
+}
 
-    RUN(gutters_and_side_files_outlive_each_failed_allocation);
+int main(void) {
+    if (getenv("COMMA_LOCALE")) {
+        RUN(reading_ignores_a_decimal_comma_locale);
+        return test_status();
+    }
+    run_csv_tests();
+    run_survey_tests();
+    run_tests_of_other_formats();
 
     RUN(wrong_options_are_named);
     RUN(skipped_lines_may_be_longer_than_the_window);
