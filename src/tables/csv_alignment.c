@@ -41,14 +41,26 @@ static gbti_bytes gbti_text_at_positions(gbti_bytes line, size_t first, size_t e
     return text;
 }
 
+/* pandas prints the name of its index on the second line, before where the header starts. Returns
+ * its length, or 0. */
+static size_t gbti_index_name_length(const gbti_alignment *table) {
+    gbti_bytes header = gbti_record_text(&table->rows[0]);
+    gbti_bytes name = gbti_trim(gbti_record_text(&table->rows[1]));
+    size_t indent = (size_t)(gbti_trim(header).start - header.start);
+    bool fits = gbti_text_at_positions(name, 0, indent).length == name.length;
+    return fits && name.start == table->rows[1].begin ? name.length : 0;
+}
+
 static void gbti_measure_coverage(gbti_alignment *table) {
+    size_t name_length = gbti_index_name_length(table);
     for (size_t row = 0; row < table->row_count; row++) {
         gbti_bytes line = gbti_record_text(&table->rows[row]);
         gbti_coverage *at = table->coverage;
         for (size_t i = 0; i < line.length; i++) {
             if (gbti_starts_character(line.start[i])) {
-                at->header = at->header || (row == 0 && line.start[i] != ' ');
-                at->rows = (uint16_t)(at->rows + (row > 0 && line.start[i] != ' '));
+                bool filled = line.start[i] != ' ' || (row == 1 && i < name_length);
+                at->header = at->header || (row == 0 && filled);
+                at->rows = (uint16_t)(at->rows + (row > 0 && filled));
                 at++;
             }
         }

@@ -49,6 +49,9 @@ static void aligned_names_and_cells_may_hold_spaces(void) {
                "town{New York|Oslo},net size: 0,1 -> 7; 1,_ -> 8");
     CHECK_TEXT(render("      a  label\nid            \n4   1.5      7\n9   2.5      8\n"),
                "a: 1.5 -> 7; 2.5 -> 8");
+    CHECK_TEXT(
+        render("          a  label\nrow id            \n4      -1.5      7\n9       2.5      8\n"),
+        "a: -1.5 -> 7; 2.5 -> 8");
     CHECK_TEXT(render_with("   0  1\n0  5  6\n1  7  8\n", ROLES({"-1", GBT_ROLE_LABEL})),
                "0: 5 -> 6; 7 -> 8");
 }
