@@ -1,5 +1,6 @@
 """Tables that pyarrow, NumPy, SciPy and pandas made give the model of the plain array or file."""
 
+import json
 import warnings
 from decimal import Decimal
 
@@ -146,7 +147,10 @@ def test_npy_files_give_the_model_of_their_array(dtype):
     for order, version in [("C", (1, 0)), ("F", (2, 0)), ("C", (3, 0))]:
         with scratch("array.npy").open("wb") as file:
             np.lib.format.write_array(file, np.asarray(array, order=order), version)
-        assert bytes_of_table(lib.gbt_table_load(scratch("array.npy"), options)) == expected
+        model = json.loads(bytes_of_table(lib.gbt_table_load(scratch("array.npy"), options)))
+        columns = model["learner"]["attributes"].pop("gbt.columns")
+        assert json.loads(columns) == {"label": [0], "count": array.shape[1]}
+        assert model == json.loads(expected)
 
 
 def test_scipy_matrices_give_the_model_of_the_array_with_gaps():
