@@ -4720,13 +4720,19 @@ GBTI_RULE uint64_t gbti_weight_before(const gbti_sample *sample, uint32_t positi
     return sample->weight_through[position - 1];
 }
 
-/* The position whose weight spans `target`, searching from `low`. */
+/* The position whose weight spans `target`, searching from `low`. A GPU thread waits for each load,
+ * so the search first tries twice the distance that rows of the mean weight would need. */
 GBTI_RULE uint32_t gbti_position_of_weight(const gbti_sample *sample, uint32_t low,
                                            uint64_t target) {
     if (!sample->weight_through) {
         return (uint32_t)target;
     }
     uint32_t high = sample->count - 1;
+    uint64_t mean = sample->weight_through[high] / sample->count;
+    uint64_t distance = (target - gbti_weight_before(sample, low)) / mean + 1;
+    if (distance < (high - low) / 2 && sample->weight_through[low + 2 * distance] > target) {
+        high = low + 2 * (uint32_t)distance;
+    }
     while (low < high) {
         uint32_t middle = low + (high - low) / 2;
         if (sample->weight_through[middle] > target) {
