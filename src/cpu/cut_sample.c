@@ -68,10 +68,29 @@ static float gbti_source_weight(const gbti_cut_source *source, size_t row) {
     return source->weights ? source->weights[row] : 1;
 }
 
-static inline bool gbti_samples_row(const gbti_sampler *sampler, size_t row, uint32_t shift) {
+/* The sample of a matrix's rows for one shift. A loop keeps a copy of this in registers. */
+typedef struct gbti_row_picker {
+    const gbti_sample_weighting *weighting;
+    const float *weights;
+    uint64_t first_row;
+    uint32_t shift; /* the column's, or without weights that of every row */
+} gbti_row_picker;
+
+static gbti_row_picker gbti_row_picker_for(const gbti_sampler *sampler, uint32_t shift) {
     const gbti_cut_source *source = sampler->source;
-    return gbti_weighted_row_in_sample(&sampler->weighting, source->first_row + row, shift,
-                                       gbti_source_weight(source, row));
+    gbti_row_picker picker = {&sampler->weighting, source->weights, source->first_row, shift};
+    if (!source->weights) {
+        picker.shift = gbti_row_shift(&sampler->weighting, shift, 1);
+    }
+    return picker;
+}
+
+static inline bool gbti_picks_row(gbti_row_picker picker, size_t row) {
+    if (!picker.weights) {
+        return gbti_row_in_sample(picker.first_row + row, picker.shift);
+    }
+    return gbti_weighted_row_in_sample(picker.weighting, picker.first_row + row, picker.shift,
+                                       picker.weights[row]);
 }
 
 /* The most rows that the matrix gives to the sample of a column that has `weighted` values in it.
@@ -82,9 +101,13 @@ static size_t gbti_most_sampled(const gbti_sampler *sampler, size_t column, size
     if (shift == 0) {
         return weighted;
     }
-    bool known = sampled_rows[shift] > 0;
-    for (size_t row = 0; !known && row < sampler->source->x->rows; row++) {
-        sampled_rows[shift] += gbti_samples_row(sampler, row, shift);
+    if (sampled_rows[shift] == 0) {
+        gbti_row_picker picker = gbti_row_picker_for(sampler, shift);
+        size_t count = 0;
+        for (size_t row = 0; row < sampler->source->x->rows; row++) {
+            count += gbti_picks_row(picker, row);
+        }
+        sampled_rows[shift] = count;
     }
     return gbti_min(weighted, sampled_rows[shift]);
 }
@@ -94,10 +117,11 @@ static void gbti_pick_block_rows(const gbti_sampler *sampler, uint32_t first_row
     if (block->known && block->first_row == first_row && block->shift == shift) {
         return;
     }
+    gbti_row_picker picker = gbti_row_picker_for(sampler, shift);
     size_t rows = gbti_min(sampler->source->x->rows - first_row, GBTI_STRIP_ROWS);
     size_t count = 0;
     for (size_t i = 0; i < rows; i++) {
-        block->taken[i] = gbti_samples_row(sampler, first_row + i, shift);
+        block->taken[i] = gbti_picks_row(picker, first_row + i);
         block->of_full_column.places[count] = (uint16_t)i;
         count += block->taken[i];
     }
@@ -126,10 +150,11 @@ static const gbti_picked_entries *gbti_pick_dense_entries(gbti_sampled_strip *st
 
 static const gbti_picked_entries *gbti_pick_sparse_entries(gbti_sampled_strip *strip,
                                                            gbti_entries entries, uint32_t shift) {
+    gbti_row_picker picker = gbti_row_picker_for(strip->sampler, shift);
     size_t count = 0;
     for (size_t i = 0; i < entries.count; i++) {
         strip->picked.places[count] = (uint16_t)i;
-        count += gbti_samples_row(strip->sampler, entries.rows[i], shift);
+        count += gbti_picks_row(picker, entries.rows[i]);
     }
     strip->picked.count = count;
     return &strip->picked;

@@ -99,7 +99,7 @@ static gbt_data *task_data(const sample_table *table, gbt_matrix x, task_labels 
                                 .weights = weighted ? weights : NULL,
                                 .label_columns = kind == TASK_TWO_FLAGS ? 2 : 1,
                                 .label_upper = kind == TASK_INTERVALS ? upper : NULL,
-                                .query_ids = ranked && kind != TASK_ONE_QUERY ? queries : NULL};
+                                .query_ids = ranked ? queries : NULL};
     gbt_error error;
     gbt_data *data = gbt_data_create(x, labels, &options, &error);
     CHECK_OK(error);

@@ -12,7 +12,7 @@ typedef enum task_labels {
     TASK_TWO_FLAGS,    /* per row */
     TASK_CENSORED,     /* times, a third of them negative, and many alike */
     TASK_INTERVALS,    /* exact, bounded and open-ended */
-    TASK_ONE_QUERY,    /* flags, without query ids */
+    TASK_ONE_QUERY,    /* flags, with one query id for all rows */
     TASK_QUERY_GRADES, /* in the table's own short queries */
     TASK_QUERY_FLAGS,  /* likewise */
     TASK_UNEVEN_GRADES /* in queries from one row to very many */
