@@ -9,7 +9,6 @@ static bool first_line_is(const char *path, const char *line) {
 
 static void an_output_file_changes_only_when_committed(void) {
     const char *path = scratch_path("output.txt");
-    gbt_error error;
     gbt_output_file *file = gbt_output_file_open(path, NULL, &error);
     fputs("kept", gbt_output_file_stream(file));
     CHECK(gbt_output_file_commit(file, &error) == GBT_OK && !gbt_output_file_draft(file));

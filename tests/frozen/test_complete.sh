@@ -43,6 +43,7 @@ every_command_and_option_is_in_the_frozen_script() {
 the_frozen_files_are_unchanged() {
     export LC_ALL=C
     [ "$(cat "$root"/tests/frozen/0.1/* | cksum)" = '2497522704 62796' ]
+    [ "$(cat "$root"/tests/frozen/flat-2/* | cksum)" = '930100697 19785' ]
 }
 
 run_test every_public_name_is_in_the_frozen_program
