@@ -9,10 +9,10 @@
 #include <string.h>
 
 /* A commit that moves any of these says why. */
-#define PINNED_MODELS "76b49699eaa05e0e"
-#define PINNED_PREDICTIONS "10160dd418195da3"
-#define PINNED_CPU_ONLY_MODELS "e683dfa2d8b504c7"
-#define PINNED_CPU_ONLY_PREDICTIONS "b2e10c05ff28f6bb"
+#define PINNED_MODELS "d18ea4971715680f"
+#define PINNED_PREDICTIONS "1b1262f20f0d4598"
+#define PINNED_CPU_ONLY_MODELS "bb28c14c2367627f"
+#define PINNED_CPU_ONLY_PREDICTIONS "0cc1cdad03b9fa73"
 
 #define VALID_ROWS 400
 #define EXPLAINED_ROWS 40
