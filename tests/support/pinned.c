@@ -1,5 +1,6 @@
 #include "pinned.h"
 
+#include "hashing.h"
 #include "training.h"
 
 #include <inttypes.h>
@@ -76,11 +77,6 @@ typedef struct hashes {
     uint64_t models, predictions;
 } hashes;
 
-/* One step of FNV-1a. */
-static uint64_t mix(uint64_t hash, uint32_t value) {
-    return (hash ^ value) * 0x100000001b3u;
-}
-
 static gbt_data *data_of(const sample_table *table, const recipe *how) {
     const float *labels[] = {table->targets, table->flags, table->classes, table->amounts,
                              table->amounts, table->flags, table->targets};
@@ -98,26 +94,6 @@ static gbt_data *data_of(const sample_table *table, const recipe *how) {
     gbt_data *data = gbt_data_create(sample_matrix(table), labels[how->labels], &options, NULL);
     free(upper);
     return data;
-}
-
-static uint64_t hash_file(uint64_t hash, const gbt_model *model) {
-    char *text = json_of(model);
-    for (const char *next = text; *next; next++) {
-        hash = mix(hash, (unsigned char)*next);
-    }
-    free(text);
-    return hash;
-}
-
-/* Frees the values. */
-static uint64_t hash_floats(uint64_t hash, float *values, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        uint32_t bits = 0;
-        memcpy(&bits, &values[i], sizeof bits);
-        hash = mix(hash, bits);
-    }
-    free(values);
-    return hash;
 }
 
 static uint64_t hash_predictions(uint64_t hash, const gbt_model *model, gbt_matrix x) {
@@ -154,14 +130,8 @@ static hashes follow_recipe(hashes so_far, const recipe *how, const gbt_params *
     return so_far;
 }
 
-static void check_hash(uint64_t hash, const char *pinned) {
-    char text[17];
-    snprintf(text, sizeof text, "%016" PRIx64, hash);
-    CHECK_TEXT(text, pinned);
-}
-
 static hashes follow_recipes(const recipe *list, size_t count, const gbt_params *base) {
-    hashes all = {0xcbf29ce484222325u, 0xcbf29ce484222325u};
+    hashes all = {EMPTY_HASH, EMPTY_HASH};
     for (size_t i = 0; i < count; i++) {
         all = follow_recipe(all, &list[i], base);
         /* Comparing these lines between two builds finds the first model that differs. */
@@ -182,4 +152,5 @@ void check_pinned_hashes(gbt_params base) {
         check_hash(all.models, PINNED_CPU_ONLY_MODELS);
         check_hash(all.predictions, PINNED_CPU_ONLY_PREDICTIONS);
     }
+    check_pinned_ways_to_train(base);
 }

@@ -12,6 +12,10 @@ extern "C" {
  * SHAP values. Of `base` it takes what must not matter: threads, device and jobs. */
 void check_pinned_hashes(gbt_params base);
 
+/* Its second half: sparse, binned and streamed data, checkpoints, custom objectives,
+ * cross-validation and updates. */
+void check_pinned_ways_to_train(gbt_params base);
+
 #ifdef __cplusplus
 }
 #endif
