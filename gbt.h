@@ -70,7 +70,6 @@
  *   api/table_forms.h
  *   api/table.h
  *   base/platform.h
- *   base/cold.h
  *   base/strict_begin.h
  *   base/error.h
  *   base/heap.h
@@ -1594,44 +1593,6 @@ double sqrt(double);
 #define GBTI_TUNED(usual, tiny) (usual)
 #endif
 
-/* ======== base/cold.h ======== */
-
-/* Cold code sets up, checks and keeps books; it is never the work on each row, bin or value. That
- * is over a third of the library and about a hundredth of its time, so GCC is told to compile it
- * quickly. Whole files are cold by the list in src/order.txt, and static functions by GBTI_COLD.
- * The files listed as setup do even less, a few steps for each call or round, and are not optimised
- * at all. GCC inlines nothing between these kinds, so none may be a step of another's inner loops.
- *
- * GBTI_OUTLINED stands for GBTI_RULE or `static inline` on a function that GCC would copy into many
- * callers, which takes bytes and time to compile and gains nothing. */
-
-#if defined(__GNUC__) && !defined(__clang__) && !defined(__CUDACC__) && defined(__OPTIMIZE__)
-#define GBTI_OUTLINED __attribute__((noinline, unused)) static
-#else
-#define GBTI_OUTLINED GBTI_RULE
-#endif
-
-/* This only ever lowers the user's level. Before GCC 12 it would also undo their other flags. */
-#if defined(__GNUC__) && __GNUC__ >= 12 && !defined(__clang__) && !defined(__CUDACC__) &&          \
-    defined(__OPTIMIZE__) && !defined(__OPTIMIZE_SIZE__)
-#define GBTI_COLD __attribute__((optimize("Og")))
-#define GBTI_COLD_BEGIN _Pragma("GCC push_options") _Pragma("GCC optimize(\"Og\")")
-#define GBTI_COLD_END _Pragma("GCC pop_options")
-#if defined(GBT_STATIC) || (defined(_FORTIFY_SOURCE) && _FORTIFY_SOURCE > 0)
-/* GCC keeps a function that it does not optimise, even if nothing calls it. And the C library's
- * fortified wrappers, Ubuntu's default, do not compile within one. */
-#define GBTI_SETUP_BEGIN GBTI_COLD_BEGIN
-#else
-#define GBTI_SETUP_BEGIN _Pragma("GCC push_options") _Pragma("GCC optimize(\"O0\")")
-#endif
-#else
-#define GBTI_COLD
-#define GBTI_COLD_BEGIN
-#define GBTI_COLD_END
-#define GBTI_SETUP_BEGIN
-#endif
-#define GBTI_SETUP_END GBTI_COLD_END
-
 /* ======== base/strict_begin.h ======== */
 
 /* Turns fused multiply-add off until base/strict_end.h, since fusing changes the last bit, and
@@ -1652,13 +1613,7 @@ double sqrt(double);
 #pragma GCC optimize("no-fast-math")
 #endif
 #pragma GCC optimize("fp-contract=off")
-#if __GNUC__ >= 12 && defined(__x86_64__) && defined(__OPTIMIZE_SIZE__)
-/* With so few registers, these passes of -Os add more spills and epilogues than they save. */
-#pragma GCC optimize("Oz", "no-tree-loop-im", "no-move-loop-invariants", "no-thread-jumps")
-#pragma GCC optimize("no-tree-dominator-opts", "no-optimize-sibling-calls")
-#elif __GNUC__ >= 12 && defined(__x86_64__)
-/* These take a fifteenth of the compile, and make none of our loops faster. */
-#pragma GCC optimize("no-schedule-insns2", "no-gcse")
+#if __GNUC__ >= 12 && defined(__x86_64__) && !defined(__OPTIMIZE_SIZE__)
 /* Intel's Skylake is slow at a jump that crosses 32 bytes, so a loop's speed would hang on the size
  * of all the code before it. */
 #pragma GCC optimize("align-functions=32", "align-loops=32")
@@ -1732,7 +1687,6 @@ static inline void gbti_line_put_signed(gbti_line *line, long long value) {
 }
 
 /* Seven significant digits of a positive number, which suit a message but not a file. */
-GBTI_COLD
 static inline void gbti_line_put_magnitude(gbti_line *line, double value) {
     int exponent = 6;
     for (; value >= 9999999.5; exponent++) {
@@ -1760,7 +1714,6 @@ static inline void gbti_line_put_magnitude(gbti_line *line, double value) {
     }
 }
 
-GBTI_COLD
 static inline void gbti_line_put_real(gbti_line *line, double value) {
     if (value < 0) {
         gbti_line_put(line, '-');
@@ -1872,8 +1825,6 @@ static inline gbt_status gbti_require(const void *pointer, const char *name, gbt
 }
 #ifndef GBT_VIEW_ONLY
 
-GBTI_COLD_BEGIN
-
 /* ======== base/heap.h ======== */
 
 /* A heap owns the memory of one object or call. It remembers every block, so that one call frees
@@ -1922,7 +1873,7 @@ static inline void *gbti_allocate_within(void *outer, size_t size) {
 }
 
 /* To hand to one of our own public calls, so that the heap that it makes is within `outer`. */
-GBTI_OUTLINED gbt_allocator gbti_allocator_within(gbti_heap *outer) {
+static inline gbt_allocator gbti_allocator_within(gbti_heap *outer) {
     gbt_allocator allocator = {gbti_allocate_within, NULL, outer, 0};
     return allocator;
 }
@@ -2185,8 +2136,6 @@ static inline void *gbti_new_object(const gbt_allocator *allocator, size_t size,
     return object;
 }
 
-GBTI_COLD_END
-
 /* ======== base/parallel.h ======== */
 
 /* The one parallel loop. A back end in another file reaches it through the pointer in the pool. */
@@ -2219,7 +2168,7 @@ static inline void gbti_parallel_for(const gbti_pool *pool, size_t count, size_t
 }
 
 /* How many workers such a loop has. */
-GBTI_OUTLINED size_t gbti_worker_count(const gbti_pool *pool, size_t count, size_t grain) {
+static inline size_t gbti_worker_count(const gbti_pool *pool, size_t count, size_t grain) {
     size_t ranges = (count + grain - 1) / grain;
     return ranges < pool->threads ? ranges : pool->threads;
 }
@@ -2458,7 +2407,7 @@ GBTI_RULE void gbti_sum_carry(gbti_sum *sum) {
 }
 
 /* The total, to within two units in the last place. */
-GBTI_OUTLINED double gbti_sum_value(const gbti_sum *sum) {
+GBTI_RULE double gbti_sum_value(const gbti_sum *sum) {
     const int64_t *special = sum->words + GBTI_SUM_LIMBS;
     if (special[2] > 0 || (special[0] > 0 && special[1] > 0)) {
         return gbti_nan();
@@ -2543,7 +2492,7 @@ typedef struct gbti_scales {
 
 /* Zeroes and denormals have no say in the median, and values that are not finite have none at all:
  * a back end that counts any must fail. */
-GBTI_OUTLINED gbti_scale gbti_choose_scale(const gbti_magnitudes *magnitudes) {
+GBTI_RULE gbti_scale gbti_choose_scale(const gbti_magnitudes *magnitudes) {
     const uint64_t *counts = magnitudes->counts;
     int largest = GBTI_NOT_FINITE_EXPONENT - 1;
     while (largest > 0 && counts[largest] == 0) {
@@ -2658,7 +2607,7 @@ GBTI_RULE double gbti_expm1_near_zero(double r) {
     return gbti_mul_add(square, gbti_mul_add(r, odd, even), r);
 }
 
-GBTI_OUTLINED double gbti_exp(double x) {
+GBTI_RULE double gbti_exp(double x) {
     if (!(x > -746 && x < 710)) {
         return x < 0 ? 0 : x + gbti_infinity();
     }
@@ -2716,7 +2665,7 @@ GBTI_RULE double gbti_log_of_normal(double x, int scale) {
     return gbti_mul_add(k, GBTI_LN2_HIGH, small);
 }
 
-GBTI_OUTLINED double gbti_log(double x) {
+GBTI_RULE double gbti_log(double x) {
     if (!(x > 0 && x <= DBL_MAX)) {
         return x == 0 ? -gbti_infinity() : x > 0 ? x : gbti_nan();
     }
@@ -2728,7 +2677,7 @@ GBTI_RULE float gbti_logf(float x) {
     return (float)gbti_log(x);
 }
 
-GBTI_OUTLINED double gbti_log1p(double x) {
+GBTI_RULE double gbti_log1p(double x) {
     return x > -0.29 && x < 0.41 ? gbti_log1p_near_zero(x) : gbti_log(1 + x);
 }
 
@@ -2743,7 +2692,7 @@ GBTI_RULE double gbti_pow(double base, double exponent) {
 
 /* ln(1 + e^x). It takes the steps of gbti_log1p but compares only floats, which spares the smallest
  * build the routines that compare doubles. */
-GBTI_OUTLINED float gbti_softplusf(float x) {
+GBTI_RULE float gbti_softplusf(float x) {
     float power = gbti_expf(x > 0 ? -x : x);
     if (!(power <= 1)) {
         return gbti_nan();
@@ -3059,7 +3008,7 @@ GBTI_RULE float gbti_margin_of_gap(float gap) {
 
 /* The margin of output `i`, which is not finite if the link cannot give its score. A link that
  * cannot be undone has margins for base scores. */
-GBTI_OUTLINED float gbti_undo_link(gbti_link link, const float *scores, uint32_t i) {
+GBTI_RULE float gbti_undo_link(gbti_link link, const float *scores, uint32_t i) {
     switch (link) {
     case GBTI_LINK_LOGISTIC:
         return scores[i] >= 0 && scores[i] <= 1 ? gbti_logit(scores[i]) : gbti_nan();
@@ -3163,7 +3112,7 @@ GBTI_RULE double gbti_aft_loss(const gbti_task *task, gbti_aft_bounds z, float t
 }
 
 /* From the derivatives in z to those in the margin, within XGBoost's limits. */
-GBTI_OUTLINED gbti_gradient gbti_aft_limit(const gbti_task *task, double decay, double curvature) {
+GBTI_RULE gbti_gradient gbti_aft_limit(const gbti_task *task, double decay, double curvature) {
     double g = gbti_at_least(-decay / task->aft_scale, -GBTI_AFT_LARGEST_DERIVATIVE);
     double h = gbti_at_least(curvature / gbti_mul(task->aft_scale, task->aft_scale),
                              GBTI_AFT_LEAST_HESSIAN);
@@ -3258,10 +3207,10 @@ typedef struct gbti_objective {
     char name[24];
     char default_metric[16]; /* gbti_default_metric adds any suffix */
     bool multiclass;
-    gbti_gradient_shape shape : 8;
-    gbti_link link : 8;
-    gbti_label_kind labels : 8;
-    gbti_start start : 8;
+    gbti_gradient_shape shape;
+    gbti_link link;
+    gbti_label_kind labels;
+    gbti_start start;
 } gbti_objective;
 
 GBTI_RULE const gbti_objective *gbti_objective_of(int objective) {
@@ -3746,9 +3695,9 @@ typedef enum gbti_suffix {
 typedef struct gbti_metric_row {
     char name[31];
     bool maximised;
-    gbti_metric_shape shape : 8;
-    gbti_label_kind labels : 8;
-    gbti_suffix suffix : 8;
+    gbti_metric_shape shape;
+    gbti_label_kind labels;
+    gbti_suffix suffix;
     int8_t objective; /* the only one that it goes with */
 } gbti_metric_row;
 
@@ -5775,9 +5724,8 @@ typedef struct gbti_search_node {
 } gbti_search_node;
 
 /* As in XGBoost, a node's own weight and score keep to the bounds of its parent. */
-GBTI_OUTLINED gbti_search_node gbti_search_node_of(const gbti_tree_params *params,
-                                                   gbti_scales scales, gbti_pair sum,
-                                                   gbti_bounds parent_bounds) {
+GBTI_RULE gbti_search_node gbti_search_node_of(const gbti_tree_params *params, gbti_scales scales,
+                                               gbti_pair sum, gbti_bounds parent_bounds) {
     gbti_totals totals = gbti_totals_of(sum, scales);
     float weight = gbti_weight(params, totals, parent_bounds);
     gbti_search_node node = {sum, parent_bounds, weight, gbti_score(params, totals, weight)};
@@ -6193,8 +6141,6 @@ typedef struct gbti_grown_tree {
     const float *weights; /* with vector leaves, nodes x leaf_size in place of each `weight` */
 } gbti_grown_tree;
 
-GBTI_COLD_BEGIN
-
 /* ======== device/team.h ======== */
 
 /* The ranks of one run, and how they fail together.
@@ -6439,8 +6385,6 @@ static inline gbt_status gbti_team_join(const gbt_collective *collective, gbti_t
     *team = storage;
     return GBT_OK;
 }
-
-GBTI_COLD_END
 
 /* ======== device/binned.h ======== */
 
@@ -6832,13 +6776,7 @@ GBTI_EXTERN const gbti_server *gbti_hip_server(void);
 #pragma GCC optimize("no-fast-math")
 #endif
 #pragma GCC optimize("fp-contract=off")
-#if __GNUC__ >= 12 && defined(__x86_64__) && defined(__OPTIMIZE_SIZE__)
-/* With so few registers, these passes of -Os add more spills and epilogues than they save. */
-#pragma GCC optimize("Oz", "no-tree-loop-im", "no-move-loop-invariants", "no-thread-jumps")
-#pragma GCC optimize("no-tree-dominator-opts", "no-optimize-sibling-calls")
-#elif __GNUC__ >= 12 && defined(__x86_64__)
-/* These take a fifteenth of the compile, and make none of our loops faster. */
-#pragma GCC optimize("no-schedule-insns2", "no-gcse")
+#if __GNUC__ >= 12 && defined(__x86_64__) && !defined(__OPTIMIZE_SIZE__)
 /* Intel's Skylake is slow at a jump that crosses 32 bytes, so a loop's speed would hang on the size
  * of all the code before it. */
 #pragma GCC optimize("align-functions=32", "align-loops=32")
@@ -6904,7 +6842,6 @@ static inline gbt_status gbti_own_text(gbti_heap *heap, const char **text, gbt_e
 }
 
 /* Copies a list of names into one block, the pointers first. */
-GBTI_COLD
 static inline const char **gbti_copy_texts(gbti_heap *heap, const char *const *texts,
                                            size_t count) {
     size_t bytes = count * sizeof(char *);
@@ -6967,7 +6904,6 @@ static inline bool gbti_starts_with(gbti_bytes bytes, const char *text) {
 #define GBTI_LONGEST_COMPARED_NAME 64
 
 /* The edits that turn one name into the other, looking at their first bytes only. */
-GBTI_COLD
 static inline size_t gbti_edit_distance(const char *a, const char *b) {
     size_t row[GBTI_LONGEST_COMPARED_NAME + 1];
     size_t width = gbti_min(strlen(b), GBTI_LONGEST_COMPARED_NAME);
@@ -7613,7 +7549,7 @@ static inline void gbti_restore_floats(uint64_t saved) {
 
 #define GBTI_STANDARD_MXCSR 0x1f80u /* round to nearest, keep denormals, trap on nothing */
 
-GBTI_OUTLINED uint64_t gbti_enter_standard_floats(void) {
+static inline uint64_t gbti_enter_standard_floats(void) {
     unsigned saved = _mm_getcsr();
     _mm_setcsr(GBTI_STANDARD_MXCSR);
     return saved;
@@ -7666,8 +7602,6 @@ static inline void gbti_restore_floats(uint64_t saved) {
 
 #endif
 #ifndef GBT_VIEW_ONLY
-
-GBTI_SETUP_BEGIN
 
 /* ======== base/cpu_count.c ======== */
 
@@ -7781,8 +7715,6 @@ GBT_API int gbt_default_threads(void) {
 #endif
     return (int)threads;
 }
-
-GBTI_SETUP_END
 
 /* ======== base/pace.c ======== */
 
@@ -8151,7 +8083,7 @@ static inline bool gbti_sort_by_digit(gbti_keyed from, gbti_keyed to, size_t cou
 }
 
 /* Sorts fewer than 2^32 items in ascending order. `spare` has room for as many. */
-GBTI_OUTLINED void gbti_sort_keys(gbti_keyed items, gbti_keyed spare, size_t count) {
+static inline void gbti_sort_keys(gbti_keyed items, gbti_keyed spare, size_t count) {
     if (count <= GBTI_FEW_KEYS) {
         gbti_insertion_sort(items, count);
         return;
@@ -8173,8 +8105,6 @@ GBTI_OUTLINED void gbti_sort_keys(gbti_keyed items, gbti_keyed spare, size_t cou
         }
     }
 }
-
-GBTI_SETUP_BEGIN
 
 /* ======== rules/metric_names.c ======== */
 
@@ -8305,10 +8235,6 @@ static inline gbt_status gbti_default_metric(const gbti_task *task, gbti_metric 
     return GBT_OK;
 }
 
-GBTI_SETUP_END
-
-GBTI_SETUP_BEGIN
-
 /* ======== rules/self_check.c ======== */
 
 /* gbt_self_check. A header does not own the compiler's flags, so it tries the arithmetic out. The
@@ -8367,8 +8293,6 @@ GBT_API gbt_status gbt_self_check(gbt_error *error) {
     }
     return GBT_OK;
 }
-
-GBTI_SETUP_END
 
 /* ======== data/layouts.c ======== */
 
@@ -8486,7 +8410,7 @@ static inline size_t gbti_line_length(const gbt_matrix *x) {
 }
 
 /* The number of a line's first entry; `line` may be the one after the last. */
-GBTI_OUTLINED size_t gbti_line_start(const gbt_matrix *x, size_t line) {
+static inline size_t gbti_line_start(const gbt_matrix *x, size_t line) {
     return (size_t)gbti_load_integer(x->starts, x->start_type, line);
 }
 
@@ -8516,7 +8440,7 @@ static inline float gbti_entry_value(const gbt_matrix *x, size_t line, size_t en
 }
 
 /* The entries stored in `count` lines from `first` on, with any that mean missing. */
-GBTI_OUTLINED size_t gbti_count_entries(const gbt_matrix *x, size_t first, size_t count) {
+static inline size_t gbti_count_entries(const gbt_matrix *x, size_t first, size_t count) {
     return count > 0 ? gbti_line_start(x, first + count) - gbti_line_start(x, first) : 0;
 }
 
@@ -8668,7 +8592,7 @@ static inline gbt_status gbti_take_sparse(gbti_heap *heap, size_t lines, size_t 
     return GBTI_TAKE(heap, own->values, entries, error);
 }
 
-GBTI_OUTLINED gbt_matrix gbti_own_csr(const gbti_own_sparse *own, size_t rows, size_t columns) {
+static inline gbt_matrix gbti_own_csr(const gbti_own_sparse *own, size_t rows, size_t columns) {
     gbt_sparse arrays = {own->starts, GBT_U64, own->indices, GBT_U32, own->values, GBT_F32};
     return gbt_csr(arrays, rows, columns);
 }
@@ -8839,7 +8763,6 @@ static gbt_status gbti_check_strides(const gbt_matrix *x, gbt_error *error) {
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_check_matrix_device(const gbt_matrix *x, gbt_error *error) {
     if ((x->device.kind != GBT_CPU && x->device.kind != GBT_GPU) || x->device.index < 0) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "the matrix's device is not a known one");
@@ -8852,7 +8775,6 @@ static gbt_status gbti_check_matrix_device(const gbt_matrix *x, gbt_error *error
 }
 
 /* It takes no time for a dense matrix, and one pass over the indices of a sparse one. */
-GBTI_COLD
 static gbt_status gbti_matrix_check_anywhere(const gbt_matrix *x, gbt_error *error) {
     if (x->columns == 0 || x->columns > GBTI_MOST_COLUMNS) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "the matrix has %zu columns; it needs 1 to %u",
@@ -8965,7 +8887,7 @@ typedef struct gbti_tile {
 
 /* Points into the matrix where it holds plain floats, and else converts the window into `scratch`,
  * which has room for it. Converting rounds, so it needs the standard floating-point mode. */
-GBTI_OUTLINED gbti_tile gbti_matrix_tile(const gbt_matrix *x, gbti_window window, float *scratch) {
+static inline gbti_tile gbti_matrix_tile(const gbt_matrix *x, gbti_window window, float *scratch) {
     gbti_tile tile = {scratch, window.columns};
     if (gbti_is_plain(x)) {
         tile.stride = (size_t)x->row_stride / sizeof(float);
@@ -8977,7 +8899,7 @@ GBTI_OUTLINED gbti_tile gbti_matrix_tile(const gbt_matrix *x, gbti_window window
     return tile;
 }
 
-GBTI_OUTLINED void gbti_matrix_copy_window(const gbt_matrix *x, gbti_window window, float *out) {
+static inline void gbti_matrix_copy_window(const gbt_matrix *x, gbti_window window, float *out) {
     gbti_tile tile = gbti_matrix_tile(x, window, out);
     for (size_t row = 0; tile.values != out && row < window.rows; row++) {
         memcpy(out + row * window.columns, tile.values + row * tile.stride,
@@ -9122,14 +9044,14 @@ typedef struct gbti_row_reader {
     gbti_row_entries entries;
 } gbti_row_reader;
 
-GBTI_OUTLINED gbt_status gbti_open_rows(gbti_heap *heap, const gbt_matrix *x,
+static inline gbt_status gbti_open_rows(gbti_heap *heap, const gbt_matrix *x,
                                         gbti_row_reader *reader, gbt_error *error) {
     GBTI_TRY(gbti_take_row_entries(heap, x->columns, &reader->entries, error));
     return gbti_open_slices(heap, x, &reader->slices, error);
 }
 
 /* Fills `reader->entries`, and returns how many there are. */
-GBTI_OUTLINED size_t gbti_read_row(gbti_row_reader *reader, size_t row) {
+static inline size_t gbti_read_row(gbti_row_reader *reader, size_t row) {
     gbti_slices *slices = &reader->slices;
     while (row >= slices->first_row + slices->x.rows) {
         gbti_next_slice(slices);
@@ -9142,8 +9064,6 @@ static inline void gbti_close_rows(gbti_heap *heap, const gbti_row_reader *reade
     gbti_free(heap, reader->entries.values);
     gbti_free(heap, reader->entries.columns);
 }
-
-GBTI_SETUP_BEGIN
 
 /* ======== data/download.c ======== */
 
@@ -9213,8 +9133,6 @@ static inline gbt_status gbti_download_if_sparse(gbti_heap *heap, gbt_matrix *x,
 #endif
     return GBT_OK;
 }
-
-GBTI_SETUP_END
 #endif /* GBT_VIEW_ONLY */
 
 /* ======== data/schema.h ======== */
@@ -9274,8 +9192,6 @@ static inline bool gbti_schema_is_named(const gbti_schema *schema) {
 }
 #ifndef GBT_VIEW_ONLY
 
-GBTI_COLD_BEGIN
-
 /* ======== data/schema.c ======== */
 
 /* Checking and copying a schema. */
@@ -9285,7 +9201,7 @@ typedef struct gbti_feature_label {
 } gbti_feature_label;
 
 /* How a message speaks of a feature: `column 2 ("age")`. */
-GBTI_OUTLINED gbti_feature_label gbti_label_feature(const gbti_schema *schema, size_t index) {
+static inline gbti_feature_label gbti_label_feature(const gbti_schema *schema, size_t index) {
     gbti_feature_label label;
     const char *name = gbti_schema_feature(schema, index).name;
     if (name) {
@@ -9339,7 +9255,6 @@ static gbt_status gbti_copy_names(gbti_heap *heap, const char *const **names, si
     return *names ? GBT_OK : gbti_out_of_memory(heap, error);
 }
 
-GBTI_COLD
 static gbt_status gbti_copy_feature_names(gbti_heap *heap, gbti_schema *schema, gbt_error *error) {
     const char **given = GBTI_NEW(heap, const char *, schema->feature_count);
     if (!given) {
@@ -9361,7 +9276,6 @@ static gbt_status gbti_copy_feature_names(gbti_heap *heap, gbti_schema *schema, 
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_copy_categories(gbti_heap *heap, gbti_schema *schema, size_t index,
                                        gbt_error *error) {
     gbt_feature *feature = &schema->features[index];
@@ -9376,7 +9290,6 @@ static gbt_status gbti_copy_categories(gbti_heap *heap, gbti_schema *schema, siz
 }
 
 /* Checks a schema whose pointers are borrowed, and replaces them with copies on `heap`. */
-GBTI_COLD
 static gbt_status gbti_schema_own(gbti_heap *heap, gbti_schema *schema, gbt_error *error) {
     GBTI_TRY(gbti_copy_names(heap, &schema->classes, schema->class_count, "the classes", error));
     if (!schema->features) {
@@ -9391,11 +9304,7 @@ static gbt_status gbti_schema_own(gbti_heap *heap, gbti_schema *schema, gbt_erro
     }
     return GBT_OK;
 }
-
-GBTI_COLD_END
 #ifndef GBT_PREDICT_ONLY
-
-GBTI_SETUP_BEGIN
 
 /* ======== data/cache_file.c ======== */
 
@@ -9538,8 +9447,6 @@ static void gbti_close_cache(const gbti_cache_file *file) {
 
 #endif
 
-GBTI_SETUP_END
-
 /* ======== data/queries.c ======== */
 
 /* Turning a query id per row into runs of rows. */
@@ -9559,7 +9466,6 @@ static int gbti_compare_ranked_rows(const void *first, const void *second) {
     return (a->row > b->row) - (a->row < b->row);
 }
 
-GBTI_COLD
 static gbt_status gbti_check_queries_are_whole(gbti_heap *heap, const gbti_truth *truth,
                                                const int64_t *ids, gbt_error *error) {
     gbti_ranked_row *runs = GBTI_NEW(heap, gbti_ranked_row, truth->queries);
@@ -9583,7 +9489,6 @@ static gbt_status gbti_check_queries_are_whole(gbti_heap *heap, const gbti_truth
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_find_queries(gbti_heap *heap, gbti_truth *truth, const int64_t *ids,
                                     gbt_error *error) {
     if (!ids || truth->rows == 0) {
@@ -9754,7 +9659,6 @@ static gbt_status gbti_copy_upper_bounds(gbti_heap *heap, gbti_truth *truth, con
     return GBTI_OWN(heap, truth->label_upper, truth->rows, error);
 }
 
-GBTI_COLD
 static gbt_status gbti_data_fill(gbt_data *data, const gbt_data_options *options,
                                  gbt_error *error) {
     gbti_heap *heap = &data->heap;
@@ -9786,7 +9690,6 @@ static gbt_status gbti_data_fill(gbt_data *data, const gbt_data_options *options
                              "the weight of column", error);
 }
 
-GBTI_COLD
 static gbt_status gbti_check_data_shape(const gbt_matrix *x, const float *labels, bool is_share,
                                         gbt_error *error) {
     if ((x->rows == 0 && !is_share) || x->rows > GBTI_MOST_ROWS) {
@@ -10137,7 +10040,6 @@ static const uint8_t *gbti_flat_word_place(const gbti_flat *flat, int word) {
     return flat->bytes + (size_t)word * GBTI_WORD_SIZE;
 }
 
-GBTI_COLD
 static const uint8_t *gbti_check_flat_header(const gbti_flat *flat) {
     static const uint32_t words_and_limits[][3] = {
         {GBTI_FLAT_FLAGS, 0, GBTI_FLAT_VERSION_1_FLAGS | GBTI_LIGHTGBM_FLAGS},
@@ -10157,7 +10059,6 @@ static const uint8_t *gbti_check_flat_header(const gbti_flat *flat) {
     return NULL;
 }
 
-GBTI_COLD
 static const uint8_t *gbti_find_flat_sections(gbti_flat *flat) {
     const uint8_t *next = gbti_flat_word_place(flat, (int)gbti_flat_header_words(flat->header));
     const uint8_t *end = flat->bytes + flat->header[GBTI_FLAT_SIZE] - GBTI_WORD_SIZE;
@@ -10267,7 +10168,6 @@ static const uint8_t *gbti_check_flat_trees(const gbti_flat *flat) {
 }
 
 /* The magic number, the version, the size and the checksum. */
-GBTI_COLD
 static gbt_status gbti_check_flat_envelope(gbti_flat *flat, size_t size, gbt_error *error) {
     uint32_t *header = flat->header;
     for (size_t word = 0; word < gbti_flat_header_words(header) && word < size / GBTI_WORD_SIZE;
@@ -10311,7 +10211,6 @@ static gbt_status gbti_open_flat(gbti_flat *flat, const void *bytes, size_t size
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_find_flat_objective(const gbti_flat *flat, int *objective,
                                            gbt_error *error) {
     const char *name = gbti_flat_text(flat, GBTI_FLAT_OBJECTIVE_TEXT);
@@ -10721,8 +10620,6 @@ GBT_API const char *gbt_model_attribute(const gbt_model *model, const char *name
     return gbti_order_texts(found.name, name) == 0 ? found.value : NULL;
 }
 
-GBTI_SETUP_BEGIN
-
 /* ======== model/view.c ======== */
 
 /* gbt_model_view: a model that is only a way into flat bytes. */
@@ -10754,8 +10651,6 @@ GBT_API const gbt_model *gbt_model_view(const void *bytes, size_t size, gbt_mode
     gbt_model *model = (gbt_model *)(void *)storage;
     return gbti_fill_view(model, bytes, size, error) == GBT_OK ? model : NULL;
 }
-
-GBTI_SETUP_END
 #ifndef GBT_VIEW_ONLY
 
 /* ======== model/forest.c ======== */
@@ -10777,7 +10672,7 @@ static gbt_status gbti_forest_add_tree(gbti_heap *heap, gbti_forest *forest, uin
     return GBT_OK;
 }
 
-GBTI_OUTLINED gbt_status gbti_check_extra_room(size_t used, size_t wanted, gbt_error *error) {
+static inline gbt_status gbti_check_extra_room(size_t used, size_t wanted, gbt_error *error) {
     if (wanted > UINT32_MAX - used) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                          "the model's category sets or leaf vectors would pass 16 GiB");
@@ -10800,7 +10695,7 @@ static gbt_status gbti_forest_add_set(gbti_heap *heap, gbti_forest *forest, gbti
 }
 
 /* Gives `leaf` room for `size` values, which start at forest->leaf_values + leaf->extra. */
-GBTI_OUTLINED gbt_status gbti_forest_add_leaf_vector(gbti_heap *heap, gbti_forest *forest,
+static inline gbt_status gbti_forest_add_leaf_vector(gbti_heap *heap, gbti_forest *forest,
                                                      gbti_node *leaf, uint32_t size,
                                                      gbt_error *error) {
     size_t first = forest->leaf_value_count;
@@ -10822,8 +10717,6 @@ static bool gbti_next_in_set(const uint32_t *set, uint32_t *code) {
     }
     return *code / 32 < set[0];
 }
-
-GBTI_COLD_BEGIN
 
 /* ======== model/build.c ======== */
 
@@ -10849,10 +10742,6 @@ static gbt_status gbti_model_end_round(gbt_model *model, size_t tree_count, gbt_
     model->round_ends[model->round_count++] = tree_count;
     return GBT_OK;
 }
-
-GBTI_COLD_END
-
-GBTI_SETUP_BEGIN
 
 /* ======== model/attributes.c ======== */
 
@@ -10945,8 +10834,6 @@ static void gbti_drop_run_attributes(gbt_model *model) {
     gbti_model_remove_attribute(model, "best_ntree_limit");
     gbti_model_remove_attribute(model, "best_score");
 }
-
-GBTI_SETUP_END
 
 /* ======== model/thresholds.c ======== */
 
@@ -11341,7 +11228,6 @@ static gbt_status gbti_check_tree(gbt_model *model, size_t index, uint32_t **scr
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_check_forest(gbt_model *model, gbt_error *error) {
     uint32_t *scratch = NULL;
     for (size_t i = 0; i < model->forest.tree_count; i++) {
@@ -11351,7 +11237,6 @@ static gbt_status gbti_check_forest(gbt_model *model, gbt_error *error) {
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_check_rounds(const gbt_model *model, gbt_error *error) {
     size_t trees = gbti_round_start(model, model->round_count);
     if (trees != model->forest.tree_count) {
@@ -11373,7 +11258,6 @@ static gbt_status gbti_refuse_base_score(const gbt_model *model, float score, bo
                      score);
 }
 
-GBTI_COLD
 static gbt_status gbti_derive_intercepts(gbt_model *model, bool from_params, gbt_error *error) {
     const gbti_task *task = &model->task;
     GBTI_TRY(GBTI_RESERVE(&model->heap, model->intercepts, task->outputs, error));
@@ -11398,8 +11282,6 @@ static gbt_status gbti_model_check(gbt_model *model, gbt_error *error) {
     GBTI_TRY(gbti_derive_category_states(model, error));
     return gbti_derive_intercepts(model, false, error);
 }
-
-GBTI_COLD_BEGIN
 
 /* ======== model/nodes.c ======== */
 
@@ -11455,8 +11337,6 @@ GBT_API gbt_node gbt_model_node(const gbt_model *model, size_t tree, size_t inde
     return shown;
 }
 
-GBTI_COLD_END
-
 /* ======== model/copy.c ======== */
 
 /* Copying a model, or some of its rounds, into another. */
@@ -11493,7 +11373,6 @@ static gbt_status gbti_model_copy_tree(gbt_model *to, const gbti_forest *from, s
 }
 
 /* Appends the rounds from `first` to before `end`. */
-GBTI_COLD
 static gbt_status gbti_model_copy_rounds(gbt_model *to, const gbt_model *from, size_t first,
                                          size_t end, gbt_error *error) {
     for (size_t round = first; round < end; round++) {
@@ -11511,7 +11390,6 @@ static inline size_t gbti_coefficient_count(const gbt_model *model) {
 }
 
 /* Copies all but the rounds into a fresh model. */
-GBTI_COLD
 static gbt_status gbti_model_copy_head(gbt_model *to, const gbt_model *from, gbt_error *error) {
     to->schema = from->schema;
     to->task = from->task;
@@ -12725,7 +12603,6 @@ static gbt_status gbti_add_word(gbti_heap *heap, gbti_words *words, gbti_bytes t
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_add_words(gbti_heap *heap, gbti_words *words, const char *const *texts,
                                  size_t count, gbt_error *error) {
     for (size_t i = 0; i < count; i++) {
@@ -12910,7 +12787,6 @@ typedef struct gbti_pile {
 
 /* Room for `count` more items, or null. `to_come` guesses how many times the present size is still
  * to follow; it is negative if nothing is known. */
-GBTI_COLD
 static void *gbti_pile_extend(gbti_heap *heap, gbti_pile *pile, size_t count, size_t item_size,
                               double to_come) {
     size_t more = gbti_product(count, item_size);
@@ -12936,7 +12812,6 @@ static void *gbti_pile_extend(gbti_heap *heap, gbti_pile *pile, size_t count, si
 }
 
 /* Hands the array over, and leaves the pile empty. Returns null if there is no memory. */
-GBTI_COLD
 static void *gbti_pile_take(gbti_heap *heap, gbti_pile *pile) {
     void *bytes = pile->bytes;
     /* Only realloc gives spare room back without a copy. */
@@ -13150,7 +13025,6 @@ static const char *gbti_input_lines_end(const gbti_input *input) {
 }
 
 /* Adds `size` bytes, just read, to the window. The last line of a text gets a line end. */
-GBTI_COLD
 static gbt_status gbti_input_accept(gbti_input *input, size_t size) {
     char *fresh = input->bytes + input->end;
     if (input->units) {
@@ -13170,7 +13044,6 @@ static gbt_status gbti_input_accept(gbti_input *input, size_t size) {
 }
 
 /* Reads on, keeping what has not been used. Pointers into the window do not survive. */
-GBTI_COLD
 static gbt_status gbti_input_fill(gbti_input *input) {
     size_t kept = input->end - input->begin;
     if (kept > 0) {
@@ -13199,7 +13072,6 @@ static bool gbti_input_starts_with(const gbti_input *input, const char *prefix) 
 }
 
 /* Without a byte-order mark, UTF-16 shows by the zero bytes of its first two characters. */
-GBTI_COLD
 static gbti_encoding gbti_guess_encoding(const gbti_input *input) {
     const char *bytes = input->bytes;
     bool long_enough = input->end >= 4;
@@ -13214,7 +13086,6 @@ static gbti_encoding gbti_guess_encoding(const gbti_input *input) {
     return GBTI_EIGHT_BIT;
 }
 
-GBTI_COLD
 static gbt_status gbti_refuse_other_formats(const gbti_input *input) {
     static const char starts[][8] = {"\x1f\x8b",         "BZh91AY",    "\3757zXZ",
                                      "\x28\xb5\x2f\xfd", "PK\x03\x04", "\xd0\xcf\x11\xe0",
@@ -13232,7 +13103,6 @@ static gbt_status gbti_refuse_other_formats(const gbti_input *input) {
 }
 
 /* After the first fill: takes the window, and all that follows, as text. */
-GBTI_COLD
 static gbt_status gbti_input_begin_text(gbti_input *input) {
     GBTI_TRY(gbti_refuse_other_formats(input));
     size_t size = input->end;
@@ -13254,7 +13124,6 @@ static gbt_status gbti_input_begin_text(gbti_input *input) {
 }
 
 /* Reads on in a text, when what is left in the window is the start of line `line`. */
-GBTI_COLD
 static gbt_status gbti_input_continue(gbti_input *input, size_t line) {
     if (input->end - input->begin > GBTI_LONGEST_LINE) {
         return gbti_fail(input->error, GBT_ERROR_FORMAT,
@@ -13415,7 +13284,6 @@ static inline double gbti_read_exact_figure(const gbti_loader *loader,
 }
 
 /* How a message speaks of a column: by name, or by the position that options take. */
-GBTI_COLD
 static const char *gbti_name_column(gbti_loader *loader, const gbti_table_column *column) {
     char *text = loader->column_name;
     if (column->name) {
@@ -13428,7 +13296,6 @@ static const char *gbti_name_column(gbti_loader *loader, const gbti_table_column
     return text;
 }
 
-GBTI_COLD
 static const char *gbti_describe_misfit(const gbti_loader *loader, const gbti_table_column *column,
                                         gbti_bytes text) {
     float value = 0;
@@ -13456,7 +13323,6 @@ static const char *gbti_describe_misfit(const gbti_loader *loader, const gbti_ta
 }
 
 /* The error for one cell, with its text unless that is null. */
-GBTI_COLD
 static gbt_status gbti_refuse_field(gbti_loader *loader, const gbti_table_column *column,
                                     const gbti_bytes *text, const char *problem) {
     char quoted[40] = "";
@@ -13468,7 +13334,6 @@ static gbt_status gbti_refuse_field(gbti_loader *loader, const gbti_table_column
 }
 
 /* For a value that is not of its column's kind. */
-GBTI_COLD
 static gbt_status gbti_refuse_misfit(gbti_loader *loader, const gbti_table_column *column,
                                      gbti_bytes text) {
     return gbti_refuse_field(loader, column, &text, gbti_describe_misfit(loader, column, text));
@@ -13523,7 +13388,6 @@ static bool gbti_keeps_windows_apart(const gbti_loader *loader) {
 }
 
 /* Empties the pile of features into a block that ends at row `end`. */
-GBTI_COLD
 static gbt_status gbti_end_block(gbti_heap *heap, gbti_pile *pile, size_t end, gbti_batches *blocks,
                                  gbt_error *error) {
     GBTI_TRY(GBTI_RESERVE(heap, blocks->floats, blocks->count + 1, error));
@@ -13534,7 +13398,6 @@ static gbt_status gbti_end_block(gbti_heap *heap, gbti_pile *pile, size_t end, g
 }
 
 /* Room for more items on one of the piles that the table will keep, or null. */
-GBTI_COLD
 static void *gbti_pile_on(gbti_loader *loader, gbti_pile *pile, size_t count, size_t item_size) {
     bool exact = loader->in_batches ||
                  (pile == &loader->piles[GBTI_PART_FEATURES] && gbti_keeps_windows_apart(loader));
@@ -13546,7 +13409,6 @@ static void *gbti_pile_on(gbti_loader *loader, gbti_pile *pile, size_t count, si
     ((type *)gbti_pile_on((loader), (pile), (count), sizeof(type)))
 
 /* Makes room for more rows in the parts before `end`, and points `parts` at it. */
-GBTI_COLD
 static gbt_status gbti_loader_extend(gbti_loader *loader, size_t rows, size_t end, float **parts) {
     gbti_pile *features = &loader->piles[GBTI_PART_FEATURES];
     if (rows > 0 && features->size > 0 && gbti_keeps_windows_apart(loader)) {
@@ -14320,8 +14182,6 @@ static inline void gbti_order_numeric_categories(const gbti_table_column *column
     }
 }
 
-GBTI_COLD_BEGIN
-
 /* ======== tables/columns.c ======== */
 
 /* Finds a file's columns: those that the caller's roles name, and a known schema's features. */
@@ -14621,8 +14481,6 @@ static gbt_status gbti_create_columns(gbti_loader *loader, size_t count) {
     }
     return GBT_OK;
 }
-
-GBTI_COLD_END
 
 /* ======== tables/known.c ======== */
 
@@ -15033,7 +14891,7 @@ static uint32_t gbti_look_up_word(const gbti_loader *loader, const gbti_table_co
     return 0;
 }
 
-GBTI_OUTLINED void gbti_note_unknown_cell(gbti_loader *loader, const gbti_table_column *column) {
+static void gbti_note_unknown_cell(gbti_loader *loader, const gbti_table_column *column) {
     if (column->part == GBTI_PART_FEATURES && loader->notes.unknown_cells++ == 0) {
         loader->notes.first_unknown_feature = column->place;
     }
@@ -15211,7 +15069,6 @@ static gbt_status gbti_read_typed_cell(gbti_loader *loader, gbti_table_column *c
 }
 
 /* Binary formats say what their columns are, so the look of the values decides nothing. */
-GBTI_COLD
 static gbt_status gbti_assign_typed_columns(gbti_loader *loader) {
     loader->unit = "row";
     GBTI_TRY(gbti_assign_columns(loader));
@@ -15309,7 +15166,6 @@ static gbti_reading gbti_judge_words(const gbti_worded_column *worded, gbti_kind
     return undecided ? gbti_reading_for(&distinct) : reading;
 }
 
-GBTI_COLD
 static gbt_status gbti_code_as_figures(gbti_worded_column *worded) {
     gbti_loader *loader = worded->loader;
     const gbti_table_column *column = worded->column;
@@ -15329,7 +15185,6 @@ static gbt_status gbti_code_as_figures(gbti_worded_column *worded) {
 }
 
 /* `names` gets the words that are in use, in byte order, borrowed from the column. */
-GBTI_COLD
 static gbt_status gbti_code_as_names(gbti_worded_column *worded, gbt_feature *names) {
     const gbti_words *words = &worded->column->words;
     gbti_heap *heap = &worded->loader->heap;
@@ -15356,7 +15211,6 @@ static gbt_status gbti_code_as_names(gbti_worded_column *worded, gbt_feature *na
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_choose_codes(gbti_worded_column *worded, gbt_feature *names) {
     static const char *const truths[] = {"FALSE", "TRUE"};
     gbti_table_column *column = worded->column;
@@ -15377,7 +15231,6 @@ static gbt_status gbti_choose_codes(gbti_worded_column *worded, gbt_feature *nam
 }
 
 /* Rewrites the column's cells, and gives `names` its kind and any categories. */
-GBTI_COLD
 static gbt_status gbti_settle_column(gbti_loader *loader, gbti_table_column *column,
                                      const gbti_column_cells *cells, gbt_feature *names) {
     gbti_worded_column worded = {loader, column, NULL};
@@ -15397,7 +15250,6 @@ static gbt_status gbti_settle_column(gbti_loader *loader, gbti_table_column *col
 
 /* Makes a table of the rows that a reader has piled up. */
 
-GBTI_COLD
 static gbt_table *gbti_table_create(gbti_loader *loader) {
     gbt_table *table = GBTI_NEW_ZEROED(&loader->kept, gbt_table, 1);
     if (!table) {
@@ -15414,7 +15266,6 @@ static gbt_table *gbti_table_create(gbti_loader *loader) {
 }
 
 /* Takes the parts that come before the features. */
-GBTI_COLD
 static gbt_status gbti_table_take_parts(gbt_table *table, gbti_loader *loader) {
     for (size_t part = 0; part < GBTI_PART_FEATURES; part++) {
         if (loader->widths[part] > 0) {
@@ -15442,7 +15293,6 @@ static void gbti_finish_late_figures(const gbti_loader *loader, const gbti_table
 }
 
 /* Settles the columns of one part that were read as words. `names` has an entry for each place. */
-GBTI_COLD
 static gbt_status gbti_settle_part(gbti_loader *loader, gbti_part part, const gbti_batches *blocks,
                                    gbt_feature *names) {
     for (size_t i = 0; i < loader->column_count; i++) {
@@ -15457,7 +15307,6 @@ static gbt_status gbti_settle_part(gbti_loader *loader, gbti_part part, const gb
 }
 
 /* Only a sole label column is ever read as words. */
-GBTI_COLD
 static gbt_status gbti_settle_labels(gbt_table *table, gbti_loader *loader) {
     gbt_feature label;
     memset(&label, 0, sizeof label);
@@ -15494,7 +15343,6 @@ static size_t gbti_keep_labelled(const gbti_loader *loader, const float *labels,
 }
 
 /* The same for each part that is there. The labels go last, since they say what stays. */
-GBTI_COLD
 static size_t gbti_keep_labelled_rows(const gbti_loader *loader, float *const *parts) {
     size_t kept = loader->rows;
     for (size_t part = GBTI_PARTS; part-- > 0;) {
@@ -15507,7 +15355,6 @@ static size_t gbti_keep_labelled_rows(const gbti_loader *loader, float *const *p
 }
 
 /* And for the table's blocks of features. */
-GBTI_COLD
 static void gbti_keep_labelled_blocks(gbt_table *table, const gbti_loader *loader) {
     gbti_batches *blocks = &table->blocks;
     size_t width = loader->widths[GBTI_PART_FEATURES];
@@ -15521,7 +15368,6 @@ static void gbti_keep_labelled_blocks(gbt_table *table, const gbti_loader *loade
 }
 
 /* Gives the table a schema of numeric features, on the loader's heap. */
-GBTI_COLD
 static gbt_status gbti_name_features(gbt_table *table, gbti_loader *loader) {
     gbti_schema *schema = &table->schema;
     schema->feature_count = loader->widths[GBTI_PART_FEATURES];
@@ -15549,7 +15395,6 @@ static int64_t gbti_query_id_of(gbti_bytes text) {
     return (int64_t)(hash >> 1);
 }
 
-GBTI_COLD
 static gbt_status gbti_table_number_queries(gbt_table *table, const gbti_loader *loader) {
     const float *numbers = table->parts[GBTI_PART_QUERIES];
     if (!numbers) {
@@ -15577,7 +15422,6 @@ static void gbti_open_upper_bounds(float *bounds, size_t rows) {
 }
 
 /* Unnamed numbers go undescribed, so that they give the model that a bare matrix gives. */
-GBTI_COLD
 static bool gbti_says_nothing(const gbti_schema *schema) {
     for (size_t i = 0; schema->features && i < schema->feature_count; i++) {
         if (schema->features[i].name || schema->features[i].kind != GBT_NUMERIC) {
@@ -15625,7 +15469,6 @@ static gbt_status gbti_settle_schema(gbt_table *table, gbti_loader *loader) {
 }
 
 /* The last step for any format: copies the schema, and points the contents at the parts. */
-GBTI_COLD
 static gbt_status gbti_table_publish(gbt_table *table, gbti_loader *loader) {
     GBTI_TRY(gbti_settle_schema(table, loader));
     GBTI_TRY(gbti_table_record_reading(table, loader));
@@ -15686,7 +15529,6 @@ static gbt_status gbti_take_exact_pile(gbt_table *table, gbti_loader *loader, do
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_assemble_dense(gbt_table *table, gbti_loader *loader, void *reader) {
     (void)reader;
     gbt_matrix *x = &table->contents.x;
@@ -15725,7 +15567,6 @@ static gbt_status gbti_assemble_dense(gbt_table *table, gbti_loader *loader, voi
 /* Moves the piled rows into `table`, as its matrix and parts, and borrows a schema for it. */
 typedef gbt_status (*gbti_assembler)(gbt_table *table, gbti_loader *loader, void *reader);
 
-GBTI_COLD
 static gbt_status gbti_assemble(gbti_loader *loader, gbti_assembler fill, void *reader,
                                 gbt_table **out) {
     gbt_table *table = gbti_table_create(loader);
@@ -15750,7 +15591,6 @@ static gbt_status gbti_assemble(gbti_loader *loader, gbti_assembler fill, void *
 }
 
 /* For a survey: keeps what the piled rows say of the columns' words, and drops the rows. */
-GBTI_COLD
 static void gbti_forget_rows(gbti_loader *loader) {
     float *parts[GBTI_PARTS];
     for (size_t part = 0; part < GBTI_PARTS; part++) {
@@ -15938,7 +15778,6 @@ static gbti_record gbti_lines_in_window(const gbti_input *input, size_t line) {
 }
 
 /* Reads on, when `rest` starts with a record that is not all there. */
-GBTI_COLD
 static gbt_status gbti_read_rest_of_record(gbti_input *input, const gbti_record *rest) {
     size_t open = (size_t)(rest->end - rest->begin);
     if (open > 0 && (input->ended || open > GBTI_LONGEST_LINE / 8)) {
@@ -15966,7 +15805,6 @@ typedef struct gbti_csv_head {
     gbti_record rows[GBTI_SURVEYED_ROWS]; /* none of them blank */
 } gbti_csv_head;
 
-GBTI_COLD
 static void gbti_gather_rows(gbti_csv_head *head, size_t most) {
     gbti_record text = head->text;
     head->row_count = 0;
@@ -16001,7 +15839,6 @@ static gbti_row_shape gbti_measure_head_row(const gbti_csv_head *head, size_t ro
 
 /* Sets the survey's separator and width, and says how well they fit: by the rows that agree on that
  * width, and then by the share of figures, which tells "1,5;2,5" from "a;b,1,2". */
-GBTI_COLD
 static uint64_t gbti_judge_separator(gbti_csv_head *head, char separator) {
     head->separator = separator;
     gbti_gather_rows(head, GBTI_SEPARATOR_ROWS);
@@ -16029,7 +15866,6 @@ static uint64_t gbti_judge_separator(gbti_csv_head *head, char separator) {
 
 /* A file of one column shows no separator, and the commas in its numbers must not pass for one.
  * Such a file has none in its first row, unless the caller has said that they are decimal marks. */
-GBTI_COLD
 static bool gbti_commas_are_in_numbers(gbti_csv_head *head) {
     size_t first = head->loader->options.decimal_mark == ',' ? 0 : 1;
     bool any = false;
@@ -16053,7 +15889,6 @@ static void gbti_use_separator(gbti_csv_head *head, char separator) {
     gbti_gather_rows(head, GBTI_SURVEYED_ROWS);
 }
 
-GBTI_COLD
 static void gbti_choose_separator(gbti_csv_head *head) {
     char chosen = head->loader->options.separator;
     const char *candidates = "";
@@ -16625,7 +16460,6 @@ static gbti_verdict gbti_judge_number_names(const gbti_csv_head *head, size_t ro
 
 /* Finds the header of a CSV file, if it has one, and any title above it. */
 
-GBTI_COLD
 static gbt_status gbti_expect_names(gbti_csv_head *head) {
     gbti_loader *loader = head->loader;
     const gbti_schema *known = gbti_known_names(loader);
@@ -16714,7 +16548,6 @@ static bool gbti_ends_title(gbti_csv_head *head, size_t row, gbti_row_shape shap
 }
 
 /* A title is any lines above a header that has more cells filled than each of them. */
-GBTI_COLD
 static size_t gbti_count_title_rows(gbti_csv_head *head) {
     size_t top = 0;
     size_t fullest = 0;
@@ -16755,7 +16588,6 @@ static bool gbti_row_recurs(gbti_csv_head *head, size_t top) {
     return 2 * recurring > head->width;
 }
 
-GBTI_COLD
 static gbt_status gbti_detect_header(gbti_csv_head *head, size_t top, bool *present) {
     gbti_header_signs signs = gbti_read_header_signs(head, top);
     *present = signs.sure;
@@ -16878,7 +16710,6 @@ static void gbti_choose_readings(gbti_csv_head *head) {
 
 /* Works out a CSV file's form from its first rows, and creates its columns. */
 
-GBTI_COLD
 static gbt_status gbti_read_column_names(gbti_csv_head *head, gbti_record header, size_t first) {
     gbti_loader *loader = head->loader;
     loader->line = header.line;
@@ -16914,7 +16745,6 @@ static gbt_status gbti_read_column_names(gbti_csv_head *head, gbti_record header
 }
 
 /* R writes no name above its row names. Spreadsheets write empty columns after the last. */
-GBTI_COLD
 static gbt_status gbti_create_named_columns(gbti_csv_head *head, size_t top) {
     gbti_row_shape header = gbti_measure_head_row(head, top);
     size_t reach = header.reach;
@@ -16985,7 +16815,6 @@ static gbt_status gbti_refuse_arff(gbti_record text, gbt_error *error) {
 }
 
 /* Reads on until the window holds enough rows to judge by. `text` gets what follows the header. */
-GBTI_COLD
 static gbt_status gbti_survey_csv(gbti_loader *loader, gbti_record *text, char *separator) {
     gbti_input *input = &loader->input;
     gbti_csv_head *head = GBTI_NEW_ZEROED(&loader->heap, gbti_csv_head, 1);
@@ -17465,7 +17294,6 @@ static gbt_status gbti_read_csv_window(gbti_csv *csv, gbti_record *text) {
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_open_csv(gbti_csv *csv, gbti_loader *loader, size_t first_line) {
     csv->loader = loader;
     csv->text.line = first_line;
@@ -17479,7 +17307,6 @@ static gbt_status gbti_open_csv(gbti_csv *csv, gbti_loader *loader, size_t first
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_advance_csv(gbti_loader *loader, void *reader) {
     gbti_csv *csv = (gbti_csv *)reader;
     gbti_input *input = &loader->input;
@@ -17584,7 +17411,6 @@ static gbti_bytes gbti_take_svm_line(gbti_record *rest) {
 
 /* Labels that cannot be read count too, so that they are refused for what they are. A word must
  * have two entries after it, since one could be the time in a title. */
-GBTI_COLD
 static bool gbti_looks_like_libsvm(gbti_bytes line) {
     gbti_bytes rest = line;
     gbti_svm_row row;
@@ -17605,7 +17431,6 @@ static bool gbti_looks_like_libsvm(gbti_bytes line) {
 }
 
 /* Judges by the first line that holds more than a label. */
-GBTI_COLD
 static gbt_status gbti_detect_libsvm(gbti_input *input, size_t line, bool *found) {
     for (size_t judged = 0;;) {
         gbti_record lines = gbti_lines_in_window(input, line);
@@ -17746,7 +17571,6 @@ typedef struct gbti_libsvm {
 } gbti_libsvm;
 
 /* `rest` runs from the start of the faulty item to the end of its line. */
-GBTI_COLD
 static gbt_status gbti_refuse_svm_item(const gbti_svm_row *row, gbti_bytes rest,
                                        const char *problem, gbt_error *error) {
     gbti_bytes item = gbti_first_svm_item(rest);
@@ -17942,7 +17766,6 @@ static gbt_status gbti_read_svm_window(gbti_libsvm *svm, gbti_record *text) {
     return kept ? gbti_pile_svm_rows(svm, count, entries) : GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_assemble_libsvm(gbt_table *table, gbti_loader *loader, void *reader) {
     gbti_libsvm *svm = (gbti_libsvm *)reader;
     size_t rows = loader->rows;
@@ -18005,7 +17828,6 @@ static gbt_status gbti_choose_svm_labels(gbti_libsvm *svm) {
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_open_libsvm(gbti_libsvm *svm, gbti_loader *loader, size_t first_line) {
     const gbt_table_options *options = &loader->options;
     if (options->role_count > 0) {
@@ -18022,7 +17844,6 @@ static gbt_status gbti_open_libsvm(gbti_libsvm *svm, gbti_loader *loader, size_t
     return gbti_choose_svm_labels(svm);
 }
 
-GBTI_COLD
 static gbt_status gbti_advance_libsvm(gbti_loader *loader, void *reader) {
     gbti_libsvm *svm = (gbti_libsvm *)reader;
     gbti_input *input = &loader->input;
@@ -18305,7 +18126,6 @@ typedef struct gbti_npy {
 } gbti_npy;
 
 /* The window grows only as bytes arrive, so a false size allocates nothing. */
-GBTI_COLD
 static gbt_status gbti_npy_await(gbti_input *input, size_t size) {
     while (input->end - input->begin < size) {
         if (input->ended) {
@@ -18317,7 +18137,6 @@ static gbt_status gbti_npy_await(gbti_input *input, size_t size) {
 }
 
 /* What follows `'key':` in the header, or nothing. */
-GBTI_COLD
 static gbti_bytes gbti_npy_entry(gbti_bytes header, const char *quoted_key) {
     while (header.length > 0 && !gbti_take_text(&header, quoted_key)) {
         gbti_bytes_drop(&header, 1);
@@ -18327,7 +18146,6 @@ static gbti_bytes gbti_npy_entry(gbti_bytes header, const char *quoted_key) {
     return gbti_trim(header);
 }
 
-GBTI_COLD
 static bool gbti_read_npy_type(gbti_bytes rest, gbti_npy *npy) {
     /* In the order of gbt_type, and then booleans. */
     static const char codes[][4] = {"f4'", "f8'", "f2'", "i1'", "u1'", "i2'",
@@ -18352,7 +18170,6 @@ static bool gbti_read_npy_type(gbti_bytes rest, gbti_npy *npy) {
 #define GBTI_WIDEST_EMPTY_NPY 65536
 
 /* (rows, columns), or (rows,) for one column. */
-GBTI_COLD
 static bool gbti_read_npy_shape(gbti_bytes rest, gbti_npy *npy) {
     int64_t rows = gbti_take_char(&rest, '(') ? gbti_take_whole(&rest, 1, 18) : -1;
     if (rows < 0 || !gbti_take_char(&rest, ',')) {
@@ -18367,7 +18184,6 @@ static bool gbti_read_npy_shape(gbti_bytes rest, gbti_npy *npy) {
 }
 
 /* After the magic come two bytes of version, and the header's length in 2 bytes, or later 4. */
-GBTI_COLD
 static gbt_status gbti_take_npy_header(gbti_input *input, gbti_bytes *header) {
     const size_t version_place = sizeof GBTI_NPY_MAGIC - 1;
     GBTI_TRY(gbti_npy_await(input, version_place + 6));
@@ -18387,7 +18203,6 @@ static gbt_status gbti_take_npy_header(gbti_input *input, gbti_bytes *header) {
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_read_npy_header(gbti_input *input, gbti_npy *npy) {
     gbti_bytes header = {"", 0};
     GBTI_TRY(gbti_take_npy_header(input, &header));
@@ -18491,7 +18306,6 @@ static gbt_status gbti_read_npy_rows(gbti_loader *loader, const gbti_npy *npy, s
 }
 
 /* Features are numbered in the file's order, so neighbours there are neighbours in the table. */
-GBTI_COLD
 static void gbti_plan_npy_runs(const gbti_loader *loader, gbti_npy *npy) {
     uint32_t following = 0;
     npy->downwards = npy->by_columns || npy->columns < GBTI_SHORTEST_NPY_RUN;
@@ -18505,13 +18319,11 @@ static void gbti_plan_npy_runs(const gbti_loader *loader, gbti_npy *npy) {
 }
 
 /* Stored by columns, no row is whole before the file has ended. */
-GBTI_COLD
 static gbt_status gbti_await_npy_rows(gbti_input *input, const gbti_npy *npy) {
     return gbti_npy_await(input,
                           gbti_product(npy->by_columns ? npy->rows : npy->rows > 0, npy->row_size));
 }
 
-GBTI_COLD
 static gbt_status gbti_open_npy(gbti_npy *npy, gbti_loader *loader) {
     GBTI_TRY(gbti_read_npy_header(&loader->input, npy));
     GBTI_TRY(gbti_await_npy_rows(&loader->input, npy));
@@ -18522,7 +18334,6 @@ static gbt_status gbti_open_npy(gbti_npy *npy, gbti_loader *loader) {
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_advance_npy(gbti_loader *loader, void *reader) {
     gbti_npy *npy = (gbti_npy *)reader;
     gbti_input *input = &loader->input;
@@ -18684,7 +18495,6 @@ typedef struct gbti_arrow_type {
     uint8_t type;   /* the gbt_type of the values, or of a text's offsets */
 } gbti_arrow_type;
 
-GBTI_COLD
 static const gbti_arrow_type *gbti_find_arrow_type(const char *format) {
     static const gbti_arrow_type types[] = {
         {"n", GBTI_ARROW_NULLS, GBT_U8},     {"b", GBTI_ARROW_BITS, GBT_U8},
@@ -18797,7 +18607,6 @@ static bool gbti_find_arrow_text(const gbti_arrow_array *array, const gbti_arrow
     return true;
 }
 
-GBTI_COLD
 static gbt_status gbti_refuse_arrow_column(gbti_loader *loader, const gbti_table_column *column) {
     return gbti_fail(loader->error, GBT_ERROR_ARGUMENT,
                      "the Arrow array of %s does not fit its schema",
@@ -18988,7 +18797,6 @@ typedef struct gbti_arrow {
     size_t cell_count;
 } gbti_arrow;
 
-GBTI_COLD
 static gbt_status gbti_open_arrow_batches(gbti_arrow *arrow, const struct ArrowArray *batches,
                                           int64_t columns) {
     gbt_error *error = arrow->loader->error;
@@ -19020,7 +18828,6 @@ static gbt_status gbti_open_arrow_batches(gbti_arrow *arrow, const struct ArrowA
 }
 
 /* Takes a column in hand, and returns its name. */
-GBTI_COLD
 static const char *gbti_open_arrow_column(gbti_arrow *arrow, size_t index) {
     gbti_arrow_schema field = gbti_open_arrow_schema(arrow->fields[index]);
     const gbti_arrow_type *type = gbti_find_arrow_type(field.format);
@@ -19036,7 +18843,6 @@ static const char *gbti_open_arrow_column(gbti_arrow *arrow, size_t index) {
     return field.name ? field.name : "";
 }
 
-GBTI_COLD
 static gbt_status gbti_create_arrow_columns(gbti_arrow *arrow, size_t count, const char *metadata) {
     gbti_loader *loader = arrow->loader;
     GBTI_TRY(gbti_create_columns(loader, count));
@@ -19091,7 +18897,6 @@ static int64_t gbti_open_arrow_stretch(const gbti_arrow *arrow, gbti_arrow_stret
 }
 
 /* Checks the column, and counts the floats that it needs. */
-GBTI_COLD
 static gbt_status gbti_size_arrow_column(gbti_arrow *arrow, size_t index) {
     gbti_loader *loader = arrow->loader;
     if (!arrow->values.type ||
@@ -19114,7 +18919,6 @@ static gbt_status gbti_size_arrow_column(gbti_arrow *arrow, size_t index) {
 }
 
 /* Reads the entries that some row uses. The others keep the NaN that marks them as unread. */
-GBTI_COLD
 static gbt_status gbti_read_arrow_dictionary(const gbti_arrow *arrow, gbti_arrow_stretch *stretch,
                                              float **cells) {
     const uint32_t unread = UINT32_MAX;
@@ -19252,7 +19056,6 @@ static gbt_status gbti_read_arrow_column(gbti_arrow *arrow, size_t index, gbt_ta
                                                      : gbti_copy_arrow_column(arrow, table);
 }
 
-GBTI_COLD
 static gbt_status gbti_count_missing_cells(gbti_heap *heap, gbt_table_contents *contents,
                                            gbt_error *error) {
     const gbt_matrix *x = &contents->x;
@@ -19268,7 +19071,6 @@ static gbt_status gbti_count_missing_cells(gbti_heap *heap, gbt_table_contents *
 }
 
 /* Gives the table its matrix, whose columns are yet to be filled in, and room for its parts. */
-GBTI_COLD
 static gbt_status gbti_lay_out_arrow_table(gbt_table *table, const gbti_arrow *arrow) {
     const size_t *widths = arrow->loader->widths;
     gbti_heap *heap = &table->heap;
@@ -19293,7 +19095,6 @@ static gbt_status gbti_lay_out_arrow_table(gbt_table *table, const gbti_arrow *a
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_assemble_arrow(gbt_table *table, gbti_loader *loader, void *reader) {
     gbti_arrow *arrow = (gbti_arrow *)reader;
     GBTI_TRY(gbti_lay_out_arrow_table(table, arrow));
@@ -19307,7 +19108,6 @@ static gbt_status gbti_assemble_arrow(gbt_table *table, gbti_loader *loader, voi
     return gbti_count_missing_cells(&loader->heap, &table->contents, loader->error);
 }
 
-GBTI_COLD
 static gbt_status gbti_read_arrow(gbti_loader *loader, const struct ArrowSchema *schema,
                                   const struct ArrowArray *batches, size_t batch_count,
                                   gbt_table **table) {
@@ -19330,8 +19130,6 @@ static gbt_status gbti_read_arrow(gbti_loader *loader, const struct ArrowSchema 
     GBTI_TRY(gbti_create_arrow_columns(&arrow, (size_t)record.child_count, record.metadata));
     return gbti_assemble(loader, gbti_assemble_arrow, &arrow, table);
 }
-
-GBTI_SETUP_BEGIN
 
 /* ======== tables/reader.c ======== */
 
@@ -19554,10 +19352,6 @@ GBT_API const gbt_table *gbt_table_reader_next(gbt_table_reader *reader, gbt_err
     return reader->batch;
 }
 
-GBTI_SETUP_END
-
-GBTI_SETUP_BEGIN
-
 /* ======== tables/load.c ======== */
 
 /* The other ways to a table: from a description, from Arrow, from memory and from a file. */
@@ -19661,8 +19455,6 @@ GBT_API gbt_table *gbt_table_load(const char *path, const gbt_table_options *opt
     return table;
 }
 #endif
-
-GBTI_SETUP_END
 #endif /* GBT_PREDICT_ONLY */
 #endif /* GBT_VIEW_ONLY */
 
@@ -20555,7 +20347,6 @@ static void gbti_mark_set(const uint32_t *set, int8_t bit, int8_t *code_bytes) {
 }
 
 /* Adds a table for as many of the run's steps as fit, and takes them off the run. */
-GBTI_COLD
 static gbt_status gbti_add_set_table(gbti_sweep_planner *planner, gbti_step_run *run,
                                      gbt_error *error) {
     gbti_sweep_plan *plan = planner->plan;
@@ -20616,7 +20407,6 @@ static gbt_status gbti_give_steps_columns(gbti_sweep_planner *planner, uint32_t 
 }
 
 /* Leaves the zeroed plan as it is if this processor has no kernel. */
-GBTI_COLD
 static gbt_status gbti_plan_sweep(gbti_heap *heap, const gbti_forest *forest,
                                   const gbti_feature_list *features, gbti_sweep_plan *plan,
                                   gbt_error *error) {
@@ -20798,7 +20588,6 @@ typedef struct gbti_layout {
 
 /* The layout borrows the forest. `features` is the width that sparse rows may be narrowed from, or
  * 0. After a failure its parts are left for the heap to free. */
-GBTI_COLD
 static gbt_status gbti_lay_out(gbti_heap *heap, const gbti_forest *forest, size_t features,
                                gbti_layout *layout, gbt_error *error) {
     if (forest->node_count > INT32_MAX) {
@@ -21464,7 +21253,6 @@ typedef struct gbti_accelerator {
     const gbti_server *server;
 } gbti_accelerator;
 
-GBTI_COLD
 static gbt_status gbti_check_device(gbt_device device, gbt_error *error) {
     if ((device.kind != GBT_CPU && device.kind != GBT_GPU) || device.index < 0) {
         return gbti_fail(error, GBT_ERROR_PARAMETER, "device cannot have kind %d and index %d",
@@ -21711,7 +21499,7 @@ typedef struct gbti_results {
 } gbti_results;
 
 /* Within its caller, the way down would be short of registers. */
-GBTI_OUTLINED void gbti_descend_block(const gbti_batch *batch, const gbti_rows *rows, size_t index,
+static inline void gbti_descend_block(const gbti_batch *batch, const gbti_rows *rows, size_t index,
                                       const gbti_results *results) {
     const gbti_tree *tree = &rows->forest->trees[index];
     for (size_t r = 0; r < rows->count; r++) {
@@ -21972,8 +21760,6 @@ static inline gbt_status gbti_cpu_add_trees(const gbti_host *host, const gbt_mat
     return status;
 }
 
-GBTI_COLD_BEGIN
-
 /* ======== explain/importance.c ======== */
 
 /* How much a model leans on each feature, from the statistics of its splits. */
@@ -22048,10 +21834,6 @@ GBT_API gbt_status gbt_model_importance(const gbt_model *model, gbt_importance k
     return GBT_OK;
 }
 
-GBTI_COLD_END
-
-GBTI_COLD_BEGIN
-
 /* ======== explain/quadrature.c ======== */
 
 /* Gauss-Legendre quadrature over [0, 1]: n points integrate a polynomial of degree 2n - 1 exactly.
@@ -22095,8 +21877,6 @@ static void gbti_gauss_legendre(uint32_t count, double *places, float *weights) 
     }
 }
 
-GBTI_COLD_END
-
 /* ======== explain/plan.c ======== */
 
 /* Working out the means and the tables that rules/shap.h explains trees with. */
@@ -22119,7 +21899,6 @@ static float gbti_cover_share(const gbti_node_stats *stats, uint32_t split, uint
 
 /* A tree that was refreshed on rows without curvature has no covers, but needs none, since all its
  * leaves are 0. */
-GBTI_COLD
 static gbt_status gbti_check_covers(const gbti_forest *forest, size_t first, size_t end,
                                     gbt_error *error) {
     for (size_t t = first; t < end; t++) {
@@ -22199,7 +21978,6 @@ static float gbti_find_earlier(const gbti_shap_fork *forks, gbti_shap_fork *fork
 }
 
 /* Lists the split on one side of `parent`, and returns its number. */
-GBTI_COLD
 static uint32_t gbti_list_fork(const gbti_shap_planner *planner, uint32_t parent, uint32_t side) {
     gbti_shap_tree *tree = planner->tree;
     gbti_shap_fork *forks = planner->plan->forks + tree->first_fork;
@@ -22244,7 +22022,6 @@ static void gbti_list_all_forks(const gbti_shap_planner *planner) {
     }
 }
 
-GBTI_COLD
 static gbt_status gbti_use_quadrature(gbti_shap_planner *planner, uint32_t points,
                                       gbt_error *error) {
     gbti_shap_plan *plan = planner->plan;
@@ -22266,7 +22043,6 @@ static size_t gbti_add_product(size_t total, size_t a, size_t b) {
 
 /* Sets the tree's places in the plan's arrays, and counts what it takes of them. A path with d
  * features gives a polynomial of degree d - 1. */
-GBTI_COLD
 static void gbti_allot_tree(gbti_shap_plan *plan, const gbti_tree *tree, size_t most_features) {
     size_t points = gbti_divide_up(gbti_min(tree->depth, most_features), 2);
     size_t most_forks = points > 0 ? tree->node_count / 2 : 0;
@@ -22284,7 +22060,6 @@ static void gbti_allot_tree(gbti_shap_plan *plan, const gbti_tree *tree, size_t 
 }
 
 /* The trees' covers have been checked. */
-GBTI_COLD
 static gbt_status gbti_plan_shap(gbti_heap *heap, const gbt_model *model, size_t first_tree,
                                  size_t end_tree, gbt_shap_kind kind, gbti_shap_plan *plan,
                                  gbt_error *error) {
@@ -22434,8 +22209,6 @@ static gbt_status gbti_cpu_explain(void *session, const gbti_question *question,
     return GBT_OK;
 }
 
-GBTI_SETUP_BEGIN
-
 /* ======== serve/predictor.c ======== */
 
 /* gbt_predictor: a model, with the table of operations of the device that serves it. */
@@ -22534,8 +22307,6 @@ GBT_API void gbt_predictor_free(gbt_predictor *predictor) {
         gbti_heap_destroy(&predictor->heap);
     }
 }
-
-GBTI_SETUP_END
 
 /* ======== serve/calls.c ======== */
 
@@ -22745,7 +22516,7 @@ typedef struct gbti_source {
     gbt_error *error;
 } gbti_source;
 
-GBTI_OUTLINED void gbti_record_fault(gbti_source *source, gbt_status status, const char *place,
+static inline void gbti_record_fault(gbti_source *source, gbt_status status, const char *place,
                                      const char *format, va_list *values) {
     if (source->status == GBT_OK) {
         gbt_error fault;
@@ -22757,7 +22528,6 @@ GBTI_OUTLINED void gbti_record_fault(gbti_source *source, gbt_status status, con
 
 /* The file is damaged at `place`. Returns the status of the first fault. */
 GBTI_PRINTF_LIKE(3, 4)
-GBTI_COLD
 static gbt_status gbti_reject(gbti_source *source, const char *place, const char *format, ...) {
     va_list values;
     va_start(values, format);
@@ -22768,7 +22538,6 @@ static gbt_status gbti_reject(gbti_source *source, const char *place, const char
 
 /* The same for a sound file that asks for what gbt cannot do. */
 GBTI_PRINTF_LIKE(3, 4)
-GBTI_COLD
 static gbt_status gbti_decline(gbti_source *source, const char *place, const char *format, ...) {
     va_list values;
     va_start(values, format);
@@ -22782,7 +22551,7 @@ static gbt_status gbti_reject_cut(gbti_source *source) {
 }
 
 /* Zeroed scratch memory, or null after any fault. */
-GBTI_OUTLINED void *gbti_scratch(gbti_source *source, size_t count, size_t item_size) {
+static inline void *gbti_scratch(gbti_source *source, size_t count, size_t item_size) {
     void *memory = NULL;
     if (source->status == GBT_OK) {
         source->status =
@@ -22818,7 +22587,6 @@ static bool gbti_starts_with_any(gbti_bytes bytes, const char *texts) {
 }
 
 /* A terminated copy of a name that the file gives at `place`, or "" after any fault. */
-GBTI_COLD
 static const char *gbti_scratch_name(gbti_source *source, gbti_bytes name, const char *place) {
     if (memchr(name.start, '\0', name.length)) {
         gbti_reject(source, place, "a name holds a zero byte");
@@ -22829,7 +22597,6 @@ static const char *gbti_scratch_name(gbti_source *source, gbti_bytes name, const
 
 /* A set takes a bit for each code up to its highest, so a few bytes of a file can ask for 2 MiB.
  * Sets that gbt trained take at most 8 KiB each, and always pass. */
-GBTI_COLD
 static gbt_status gbti_add_weighed_set(gbti_source *source, const char *place, gbti_node *node,
                                        uint32_t words) {
     const size_t free_words = (size_t)1 << 21;
@@ -22858,13 +22625,12 @@ typedef struct gbti_sink {
     void *context;
 } gbti_sink;
 
-GBTI_OUTLINED gbti_sink gbti_memory_sink(void *memory, size_t capacity) {
+static inline gbti_sink gbti_memory_sink(void *memory, size_t capacity) {
     gbti_sink sink = {(char *)memory, memory ? capacity : 0, 0, 0, NULL, NULL};
     return sink;
 }
 
 /* Tells the caller the size of it all, and fails if memory was given that could not hold it. */
-GBTI_COLD
 static gbt_status gbti_finish_memory_sink(const gbti_sink *sink, size_t *size, gbt_error *error) {
     *size = sink->size < SIZE_MAX ? (size_t)sink->size : SIZE_MAX;
     if (sink->buffer && sink->size > sink->capacity) {
@@ -22885,7 +22651,7 @@ static inline void gbti_put_byte(gbti_sink *sink, char byte) {
 }
 
 /* Without its terminator. */
-GBTI_OUTLINED void gbti_put_text(gbti_sink *sink, const char *text) {
+static inline void gbti_put_text(gbti_sink *sink, const char *text) {
     for (; *text; text++) {
         gbti_put_byte(sink, *text);
     }
@@ -23021,7 +22787,6 @@ static const gbti_value *gbti_find_member(const gbti_value *object, const char *
 }
 
 /* Records a fault of `value`, which the message names by its key. */
-GBTI_COLD
 static gbt_status gbti_reject_value(gbti_source *source, const gbti_value *value,
                                     const char *fault) {
     const char *place = value->place ? value->place : source->start;
@@ -23051,7 +22816,7 @@ static const gbti_value *gbti_optional(gbti_source *source, const gbti_value *ob
     return gbti_exists(member) ? gbti_expect(source, member, kind) : member;
 }
 
-GBTI_OUTLINED const gbti_value *gbti_require_member(gbti_source *source, const gbti_value *object,
+static inline const gbti_value *gbti_require_member(gbti_source *source, const gbti_value *object,
                                                     const char *key) {
     const gbti_value *member = gbti_find_member(object, key);
     if (!gbti_exists(member)) {
@@ -23077,7 +22842,6 @@ static gbt_status gbti_expect_count(gbti_source *source, const gbti_value *array
 }
 
 /* The array holds `count` items, all texts or all objects. */
-GBTI_COLD
 static gbt_status gbti_expect_items(gbti_source *source, const gbti_value *array, size_t count,
                                     gbti_value_kind kind) {
     size_t found = 0;
@@ -23091,7 +22855,6 @@ static gbt_status gbti_expect_items(gbti_source *source, const gbti_value *array
 }
 
 /* Terminated copies of the `count` texts of an array, in scratch memory; null after any fault. */
-GBTI_COLD
 static const char **gbti_read_names(gbti_source *source, const gbti_value *array, size_t count) {
     gbti_expect_items(source, array, count, GBTI_VALUE_TEXT);
     const char **names = GBTI_SCRATCH(source, const char *, count);
@@ -23215,7 +22978,6 @@ static bool gbti_json_step(gbti_parser *parser, gbti_value *open) {
 }
 
 /* The names in a text that holds a JSON array of them; null after any fault. */
-GBTI_COLD
 static const char **gbti_read_packed_names(gbti_source *source, const gbti_value *text,
                                            size_t *count) {
     if (source->status != GBT_OK) {
@@ -23331,7 +23093,6 @@ static gbti_bytes gbti_ubjson_text(gbti_parser *parser) {
 }
 
 /* After its bracket, a container may give one type for all its values, and their count. */
-GBTI_COLD
 static void gbti_ubjson_container(gbti_parser *parser, gbti_value *container) {
     if (gbti_ubjson_takes(parser, '$')) {
         container->marker = gbti_ubjson_marker(parser);
@@ -23412,7 +23173,7 @@ typedef struct gbti_numbers {
 } gbti_numbers;
 
 /* `value` is an array of numbers, or one. */
-GBTI_OUTLINED gbti_numbers gbti_numbers_in(gbti_source *source, const gbti_value *value) {
+static inline gbti_numbers gbti_numbers_in(gbti_source *source, const gbti_value *value) {
     gbti_numbers numbers = {source,        value->key,           value->binary,
                             value->marker, value->content.start, value->count};
     if (value->extent > 1) {
@@ -23444,7 +23205,6 @@ static gbti_numbers gbti_required_numbers(gbti_source *source, const gbti_value 
     return gbti_optional_numbers(source, object, key, count);
 }
 
-GBTI_COLD
 static void gbti_reject_number(gbti_numbers *numbers, const char *place, const char *wanted) {
     gbti_bytes key = numbers->key;
     gbti_reject(numbers->source, place, "\"%.*s\" needs %s here", gbti_quoted_length(key),
@@ -23548,7 +23308,6 @@ static uint32_t gbti_whole_setting(gbti_source *source, const gbti_value *settin
 
 /* Reads a number, or a text such as "5E-1" or "[1, 2.5]". Stores at most `room` of its numbers, and
  * returns how many it has. */
-GBTI_COLD
 static size_t gbti_float_settings(gbti_source *source, const gbti_value *setting, float *out,
                                   size_t room) {
     size_t count = 0;
@@ -23602,7 +23361,7 @@ typedef struct gbti_emitter {
 #define GBTI_INT64_ITEMS 'L'
 
 /* It starts out as JSON that goes nowhere. */
-GBTI_OUTLINED void gbti_start_emitter(gbti_emitter *out, gbti_heap *scratch, gbt_error *error) {
+static inline void gbti_start_emitter(gbti_emitter *out, gbti_heap *scratch, gbt_error *error) {
     memset(out, 0, sizeof *out);
     out->scratch = scratch;
     out->error = error;
@@ -23634,7 +23393,7 @@ static void gbti_start_value(gbti_emitter *out) {
 }
 
 /* A UBJSON number, whose marker an array of one type has given already. */
-GBTI_OUTLINED void gbti_put_marked(gbti_emitter *out, char marker, uint64_t bits) {
+static inline void gbti_put_marked(gbti_emitter *out, char marker, uint64_t bits) {
     if (!out->marker) {
         gbti_put_byte(&out->sink, marker);
     }
@@ -23662,7 +23421,7 @@ static size_t gbti_write_json_float(char *out, float value) {
     return gbti_write_styled_float(out, value, &style);
 }
 
-GBTI_OUTLINED void gbti_emit_float(gbti_emitter *out, float value) {
+static inline void gbti_emit_float(gbti_emitter *out, float value) {
     gbti_start_value(out);
     if (out->binary) {
         gbti_put_marked(out, GBTI_FLOAT_ITEMS, gbti_float_bits(value));
@@ -23747,14 +23506,12 @@ static void gbti_emit_setting(gbti_emitter *out, const char *key, const char *te
 }
 
 /* XGBoost keeps the numbers of its settings in texts. */
-GBTI_COLD
 static void gbti_emit_whole_setting(gbti_emitter *out, const char *key, size_t value) {
     char text[24];
     gbti_format(text, sizeof text, "%zu", value);
     gbti_emit_setting(out, key, text);
 }
 
-GBTI_COLD
 static void gbti_emit_float_setting(gbti_emitter *out, const char *key, float value) {
     char text[GBT_FLOAT_TEXT_SIZE];
     gbti_write_json_float(text, value);
@@ -23797,7 +23554,6 @@ static void gbti_emit_floats(gbti_emitter *out, const char *key, const float *va
 }
 
 /* A text such as "[1E0,2.5E0]". */
-GBTI_COLD
 static void gbti_emit_list_setting(gbti_emitter *out, const char *key, const float *values,
                                    size_t count) {
     gbti_emitter list;
@@ -23830,7 +23586,6 @@ typedef struct gbti_tree_shape {
 } gbti_tree_shape;
 
 /* Makes `count` leaves that nothing reaches. */
-GBTI_COLD
 static gbt_status gbti_shape_reset(gbti_source *source, gbti_tree_shape *shape, uint32_t count) {
     GBTI_TRY(source->status);
     GBTI_TRY(GBTI_RESERVE(&source->scratch, shape->peers, count, source->error));
@@ -24066,8 +23821,6 @@ static gbt_status gbti_read_conventions(gbti_source *source, const gbti_value *r
     return source->status;
 }
 
-GBTI_SETUP_BEGIN
-
 /* ======== formats/xgboost_objective.c ======== */
 
 /* The "objective" of XGBoost's models, read and written: a name, and a block of its settings. */
@@ -24102,8 +23855,8 @@ static const char gbti_block_names[] =
 
 typedef struct gbti_setting {
     const char *key;
-    gbti_settings_block block : 8;
-    gbti_setting_kind kind : 8;
+    gbti_settings_block block;
+    gbti_setting_kind kind;
     uint16_t offset; /* in gbti_task */
     float usual;
 } gbti_setting;
@@ -24355,10 +24108,6 @@ static void gbti_write_objective(gbti_emitter *out, const gbti_task *task) {
     gbti_end_object(out);
 }
 
-GBTI_SETUP_END
-
-GBTI_SETUP_BEGIN
-
 /* ======== formats/xgboost_names.c ======== */
 
 /* The attributes, feature names and feature types of XGBoost's models, read and written.
@@ -24447,7 +24196,7 @@ static gbt_status gbti_read_feature_types(gbti_source *source, const gbti_value 
     return source->status;
 }
 
-GBTI_OUTLINED bool gbti_classes_fit(const gbti_task *task, size_t count) {
+static inline bool gbti_classes_fit(const gbti_task *task, size_t count) {
     return count == task->outputs ? count > 1 || task->num_class > 0
                                   : count == 2 && !task->num_class;
 }
@@ -24473,7 +24222,7 @@ static gbt_status gbti_read_attributes(gbti_source *source, const gbti_value *at
 }
 
 /* How many bytes at the start of `name` XGBoost takes as one character; 0 if it does not. */
-GBTI_OUTLINED size_t gbti_accepted_length(const char *name) {
+static inline size_t gbti_accepted_length(const char *name) {
     bool refused = (unsigned char)*name < ' ' || strchr("[]<", *name);
     return refused ? 0 : gbti_character_length(name);
 }
@@ -24563,10 +24312,6 @@ static void gbti_write_feature_types(gbti_emitter *out, const gbti_schema *schem
     }
     gbti_end_array(out);
 }
-
-GBTI_SETUP_END
-
-GBTI_COLD_BEGIN
 
 /* ======== formats/xgboost_categories.c ======== */
 
@@ -24811,8 +24556,6 @@ static void gbti_write_categories(gbti_emitter *out, const gbti_schema *schema) 
     gbti_end_array(out);
     gbti_end_object(out);
 }
-
-GBTI_COLD_END
 
 /* ======== formats/xgboost_lacking.c ======== */
 
@@ -25146,7 +24889,6 @@ static void gbti_read_nodes(gbti_tree_reader *reader, bool vector) {
 }
 
 /* Gives `node` the next `size` codes as its set. */
-GBTI_COLD
 static gbt_status gbti_read_set(gbti_source *source, gbti_numbers *codes, int64_t size,
                                 gbti_node *node) {
     const int64_t last_code = (int64_t)GBTI_CATEGORY_LIMIT - 1;
@@ -25229,7 +24971,6 @@ static gbt_status gbti_read_vector_leaves(gbti_tree_reader *reader, uint32_t siz
 }
 
 /* Appends the tree to the model, with output 0 and weight 1. */
-GBTI_COLD
 static gbt_status gbti_read_tree(gbti_tree_reader *reader, const gbti_value *given) {
     gbti_source *source = reader->source;
     gbti_forest *forest = &source->model->forest;
@@ -25440,7 +25181,6 @@ static void gbti_write_column(gbti_tree_writer *writer, const char *key, char it
     gbti_end_array(writer->out);
 }
 
-GBTI_COLD
 static void gbti_write_tree(gbti_tree_writer *writer, size_t index, size_t feature_count) {
     if (!gbti_survey_tree(writer, &writer->forest->trees[index])) {
         return;
@@ -25474,8 +25214,6 @@ static void gbti_write_tree(gbti_tree_writer *writer, size_t index, size_t featu
     gbti_end_object(out);
     gbti_end_object(out);
 }
-
-GBTI_SETUP_BEGIN
 
 /* ======== formats/xgboost_read.c ======== */
 
@@ -25652,10 +25390,6 @@ static gbt_status gbti_read_xgboost(gbti_source *source, const gbti_value *root)
     return gbti_unfold_from_file(source->model, source->error);
 }
 
-GBTI_SETUP_END
-
-GBTI_SETUP_BEGIN
-
 /* ======== formats/xgboost_write.c ======== */
 
 /* Writing a model for XGBoost, in the forms that the most of its versions read rightly. */
@@ -25800,8 +25534,6 @@ static gbt_status gbti_write_xgboost(gbti_emitter *out, gbt_model *model) {
     gbti_end_object(out);
     return out->status;
 }
-
-GBTI_SETUP_END
 
 /* ======== formats/lightgbm_text.c ======== */
 
@@ -26121,7 +25853,6 @@ static gbt_status gbti_read_lightgbm_nodes(gbti_lightgbm_tree *tree) {
 }
 
 /* Appends the tree of `tree->lines` to the model, with output 0. */
-GBTI_COLD
 static gbt_status gbti_read_lightgbm_tree(gbti_lightgbm_tree *tree) {
     gbti_source *source = tree->lines->source;
     const gbti_value *linear = gbti_find_line(tree->lines, "is_linear=");
@@ -26390,8 +26121,6 @@ static gbt_status gbti_name_pandas_columns(gbti_source *source, const gbti_value
                                    source->error);
 }
 
-GBTI_SETUP_BEGIN
-
 /* ======== formats/lightgbm_names.c ======== */
 
 /* The names of the features and categories of LightGBM's models. */
@@ -26468,10 +26197,6 @@ static gbt_status gbti_read_pandas_categories(gbti_lines *tail) {
     GBTI_TRY(source->status);
     return gbti_model_set_attribute(source->model, "pandas_categorical", text, source->error);
 }
-
-GBTI_SETUP_END
-
-GBTI_SETUP_BEGIN
 
 /* ======== formats/lightgbm_read.c ======== */
 
@@ -26645,15 +26370,12 @@ static gbt_status gbti_read_lightgbm(gbti_source *source, gbti_bytes text) {
     return gbti_read_pandas_categories(&lines);
 }
 
-GBTI_SETUP_END
-
 /* ======== formats/flat_read.c ======== */
 
 /* Loading the flat format into a model of its own, which can do all that a view cannot. */
 
 /* A view uses the file's intercepts, and a loaded model derives its own from the base scores. They
  * may differ by the rounding of a build with other arithmetic, and no more. */
-GBTI_COLD
 static gbt_status gbti_check_flat_intercepts(gbti_source *source, const gbti_flat *flat) {
     const gbt_model *model = source->model;
     gbti_link link = gbti_objective_of(model->task.objective)->link;
@@ -26668,7 +26390,6 @@ static gbt_status gbti_check_flat_intercepts(gbti_source *source, const gbti_fla
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_read_flat_task(gbti_source *source, const gbti_flat *flat) {
     gbt_model *model = source->model;
     int objective = 0;
@@ -26787,7 +26508,6 @@ static gbt_status gbti_read_flat_forest(gbti_source *source, const gbti_flat *fl
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_read_flat_linear(gbti_source *source, const gbti_flat *flat) {
     gbt_model *model = source->model;
     size_t count = gbti_coefficient_count(model);
@@ -26807,7 +26527,6 @@ static bool gbti_frame_type_fits(uint8_t type, gbt_feature_kind kind) {
            (type >= GBTI_FRAME_FIRST_INTEGER && type <= GBTI_FRAME_LAST_INTEGER);
 }
 
-GBTI_COLD
 static gbt_status gbti_read_flat_features(gbti_source *source, const gbti_flat *flat,
                                           const char **texts) {
     GBTI_TRY(gbti_draft_features(source));
@@ -26829,7 +26548,6 @@ static gbt_status gbti_read_flat_features(gbti_source *source, const gbti_flat *
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_read_flat_names(gbti_source *source, const gbti_flat *flat) {
     gbt_model *model = source->model;
     size_t count = (size_t)gbti_flat_first_category(flat) + flat->header[GBTI_FLAT_CATEGORIES];
@@ -26911,7 +26629,6 @@ static gbt_status gbti_read_flat_conventions(gbti_source *source, const gbti_fla
     return gbti_check_flat_missing(source, flat);
 }
 
-GBTI_COLD
 static gbt_status gbti_read_flat(gbti_source *source) {
     gbti_flat flat;
     memset(&flat, 0, sizeof flat);
@@ -26938,7 +26655,7 @@ typedef struct gbti_flat_writer {
     uint32_t header[GBTI_FLAT_HEADER_WORDS];
 } gbti_flat_writer;
 
-GBTI_OUTLINED void gbti_flat_put(gbti_flat_writer *writer, uint32_t value, uint32_t width) {
+static inline void gbti_flat_put(gbti_flat_writer *writer, uint32_t value, uint32_t width) {
     for (uint32_t i = 0; i < width; i++) {
         uint8_t byte = (uint8_t)(value >> 8 * i);
         writer->checksum = gbti_crc32(writer->checksum, &byte, 1);
@@ -27054,7 +26771,6 @@ static void gbti_flat_put_section(gbti_flat_writer *writer, int section) {
     }
 }
 
-GBTI_COLD
 static void gbti_flat_put_features(gbti_flat_writer *writer) {
     const gbti_schema *schema = &writer->model->schema;
     for (size_t f = 0; schema->features && f < schema->feature_count; f++) {
@@ -27102,7 +26818,6 @@ static void gbti_flat_put_missing(gbti_flat_writer *writer) {
     gbti_restore_floats(mode);
 }
 
-GBTI_COLD
 static void gbti_flat_put_texts(gbti_flat_writer *writer) {
     const gbt_model *model = writer->model;
     const gbti_schema *schema = &model->schema;
@@ -27152,7 +26867,6 @@ static uint64_t gbti_flat_survey_nodes(const gbti_forest *forest, uint32_t *head
     return extra_bytes;
 }
 
-GBTI_COLD
 static void gbti_flat_survey_names(const gbt_model *model, uint32_t *header) {
     const gbti_schema *schema = &model->schema;
     header[GBTI_FLAT_FLAGS] |= schema->features ? GBTI_FLAT_IS_DESCRIBED : 0;
@@ -27174,7 +26888,6 @@ static void gbti_flat_survey_conventions(const gbt_model *model, uint32_t *heade
     header[GBTI_FLAT_VERSION_WORD] = plain ? 1 : GBTI_FLAT_VERSION;
 }
 
-GBTI_COLD
 static gbt_status gbti_make_flat_header(gbti_flat_writer *writer, gbt_error *error) {
     const gbt_model *model = writer->model;
     uint32_t *header = writer->header;
@@ -27205,7 +26918,6 @@ static gbt_status gbti_make_flat_header(gbti_flat_writer *writer, gbt_error *err
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_write_flat(gbti_emitter *out, const gbt_model *model) {
     const gbti_forest *forest = &model->forest;
     gbti_emitter settings;
@@ -27245,8 +26957,6 @@ static gbt_status gbti_write_flat(gbti_emitter *out, const gbt_model *model) {
     gbti_flat_put_word(&writer, writer.checksum);
     return GBT_OK;
 }
-
-GBTI_SETUP_BEGIN
 
 /* ======== formats/load.c ======== */
 
@@ -27387,8 +27097,6 @@ GBT_API gbt_model *gbt_model_load_memory(const void *bytes, size_t size,
     return model ? gbti_finish_loading(model, gbti_read_model(model, all, error), error) : NULL;
 }
 
-GBTI_SETUP_END
-
 /* ======== formats/category_lists.c ======== */
 
 /* Giving a copy of a model the categories that its caller lists. */
@@ -27489,8 +27197,6 @@ static gbt_status gbti_apply_category_lists(gbt_model *model, const gbt_copy_opt
     gbti_free(&model->heap, unknown);
     return GBT_OK;
 }
-
-GBTI_SETUP_BEGIN
 
 /* ======== formats/slice.c ======== */
 
@@ -27601,8 +27307,6 @@ GBT_API size_t gbt_model_best_rounds(const gbt_model *model) {
                                                                            : rounds;
 }
 
-GBTI_SETUP_END
-
 /* ======== formats/unused_names.c ======== */
 
 /* Saving a model without the category names that no split uses. */
@@ -27642,8 +27346,6 @@ static gbt_status gbti_drop_unused_names(gbt_model *draft, gbt_error *error) {
     }
     return gbti_write_feature_list(draft, attribute, unknown, error);
 }
-
-GBTI_SETUP_BEGIN
 
 /* ======== formats/save.c ======== */
 
@@ -27724,8 +27426,6 @@ GBT_API gbt_status gbt_model_save_memory(const gbt_model *model, gbt_model_forma
     GBTI_TRY(status);
     return gbti_finish_memory_sink(&emitter.sink, size, error);
 }
-
-GBTI_SETUP_END
 
 /* ======== formats/double_text.c ======== */
 
@@ -28480,8 +28180,6 @@ GBT_API void gbt_output_file_free(gbt_output_file *file) {
     }
 }
 
-GBTI_SETUP_BEGIN
-
 /* ======== formats/files.c ======== */
 
 /* Loading a model from a file, and saving one to a file. */
@@ -28582,11 +28280,7 @@ GBT_API gbt_status gbt_model_save(const gbt_model *model, const char *path, gbt_
     gbt_output_file_free(file);
     return status;
 }
-
-GBTI_SETUP_END
 #endif /* GBT_NO_STDIO */
-
-GBTI_COLD_BEGIN
 
 /* ======== formats/dump_parts.c ======== */
 
@@ -28728,10 +28422,6 @@ static void gbti_dump_stats(gbti_dump *dump, const gbt_node *node, const char *b
         gbti_dump_float(dump, before_cover, node->cover);
     }
 }
-
-GBTI_COLD_END
-
-GBTI_COLD_BEGIN
 
 /* ======== formats/dump.c ======== */
 
@@ -28905,8 +28595,6 @@ GBT_API gbt_status gbt_model_dump(const gbt_model *model, size_t tree,
     gbti_put_byte(&dump.sink, '\0');
     return gbti_finish_memory_sink(&dump.sink, size, error);
 }
-
-GBTI_COLD_END
 #endif /* GBT_VIEW_ONLY */
 #ifndef GBT_PREDICT_ONLY
 
@@ -29141,8 +28829,6 @@ static gbt_status gbti_sum_terms(const gbti_host *host, size_t count, size_t gra
     return GBT_OK;
 }
 
-GBTI_COLD_BEGIN
-
 /* ======== cpu/whole_set.c ======== */
 
 /* What no sum over ranks can give, such as an order of all rows, every rank works out alike from a
@@ -29185,8 +28871,6 @@ static gbt_status gbti_gather_set(const gbti_host *host, size_t outputs, gbti_tr
     return margins ? gbti_gather_floats(host, margins, &margin_count, error) : GBT_OK;
 }
 
-GBTI_COLD_END
-
 /* ======== cpu/ranking.c ======== */
 
 /* The steps of rules/pairs.h on the CPU. A thread takes whole queries. */
@@ -29196,7 +28880,6 @@ typedef struct gbti_row_sorter {
     gbti_keyed items, spare;
 } gbti_row_sorter;
 
-GBTI_COLD
 static gbt_status gbti_take_row_sorter(gbti_heap *heap, size_t count, gbti_row_sorter *sorter,
                                        gbt_error *error) {
     uint32_t *words = (uint32_t *)gbti_alloc(heap, count, 4 * sizeof *words);
@@ -29310,7 +28993,6 @@ static void gbti_gradients_of_queries(void *context, size_t begin, size_t end, s
     }
 }
 
-GBTI_COLD
 static gbt_status gbti_take_query_scratch(gbti_heap *heap, size_t longest, size_t positions,
                                           gbti_query_scratch *scratch, gbt_error *error) {
     GBTI_TRY(gbti_take_row_sorter(heap, longest, &scratch->sorter, error));
@@ -29320,7 +29002,6 @@ static gbt_status gbti_take_query_scratch(gbti_heap *heap, size_t longest, size_
     return GBTI_TAKE(heap, scratch->costs, 2 * positions, error);
 }
 
-GBTI_COLD
 static gbt_status gbti_gradients_by_pairs(const gbti_job *job, uint32_t round, const float *margins,
                                           gbti_gradient *out, gbt_error *error) {
     const gbti_host *host = &job->host;
@@ -29399,7 +29080,6 @@ static void gbti_fill_cox_terms(const void *context, size_t first, size_t count,
 }
 
 /* Step 1. The scratch is freed by gbti_free_since of the places. */
-GBTI_COLD
 static gbt_status gbti_open_cox(const gbti_host *host, const gbti_truth *truth,
                                 const float *margins, gbti_cox_work *work, gbt_error *error) {
     gbti_cox *cox = &work->cox;
@@ -29416,7 +29096,6 @@ static gbt_status gbti_open_cox(const gbti_host *host, const gbti_truth *truth,
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_gradients_by_risk(const gbti_host *host, const gbti_truth *truth,
                                          const float *margins, gbti_gradient *out,
                                          gbt_error *error) {
@@ -29431,7 +29110,6 @@ static gbt_status gbti_gradients_by_risk(const gbti_host *host, const gbti_truth
 }
 
 /* It leaves scratch memory for the caller to free. */
-GBTI_COLD
 static gbt_status gbti_total_risks(const gbti_host *host, const gbti_truth *truth,
                                    const float *margins, gbti_terms *totals, gbt_error *error) {
     gbti_cox_work work;
@@ -29600,7 +29278,6 @@ static void gbti_smooth_rows(void *context, size_t begin, size_t end, size_t wor
     }
 }
 
-GBTI_COLD
 static gbt_status gbti_gradients_by_spread(const gbti_host *host, const gbti_gradient_work *work,
                                            gbt_error *error) {
     size_t rows = work->truth->rows;
@@ -29616,7 +29293,6 @@ static gbt_status gbti_gradients_by_spread(const gbti_host *host, const gbti_gra
 }
 
 /* Of the training set. `margins` are row-major, and `out` is output-major. */
-GBTI_COLD
 static gbt_status gbti_cpu_gradients(const gbti_job *job, uint32_t round, const float *margins,
                                      gbti_gradient *out, gbt_error *error) {
     gbti_gradient_work work = {&job->task, &job->sets[0].truth, margins, out};
@@ -29746,7 +29422,6 @@ static void gbti_trace_curves(void *context, size_t begin, size_t end, size_t wo
     }
 }
 
-GBTI_COLD
 static gbt_status gbti_total_curves(const gbti_evaluation *evaluation, gbti_terms *totals,
                                     gbt_error *error) {
     const gbti_host *host = evaluation->host;
@@ -29769,7 +29444,6 @@ static gbt_status gbti_total_curves(const gbti_evaluation *evaluation, gbti_term
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_total_cuts(const gbti_evaluation *work, gbti_terms *totals,
                                   gbt_error *error) {
     size_t count = work->truth->rows;
@@ -29793,7 +29467,6 @@ typedef struct gbti_query_work {
     gbti_row_sorter sorter; /* each query uses its own rows' part */
 } gbti_query_work;
 
-GBTI_COLD
 static void gbti_fill_query_terms(const void *context, size_t first, size_t count,
                                   gbti_terms *out) {
     const gbti_query_work *queries = (const gbti_query_work *)context;
@@ -29808,7 +29481,6 @@ static void gbti_fill_query_terms(const void *context, size_t first, size_t coun
     }
 }
 
-GBTI_COLD
 static gbt_status gbti_total_queries(const gbti_evaluation *evaluation, gbti_terms *totals,
                                      gbt_error *error) {
     const gbti_truth *truth = evaluation->truth;
@@ -29820,7 +29492,6 @@ static gbt_status gbti_total_queries(const gbti_evaluation *evaluation, gbti_ter
 }
 
 /* It leaves scratch memory for the caller to free. */
-GBTI_COLD
 static gbt_status gbti_total_terms(const gbti_evaluation *work, gbti_metric_shape shape,
                                    gbti_terms *totals, gbt_error *error) {
     switch (shape) {
@@ -29839,7 +29510,6 @@ static gbt_status gbti_total_terms(const gbti_evaluation *work, gbti_metric_shap
 }
 
 /* `margins` are the set's, row-major. */
-GBTI_COLD
 static gbt_status gbti_cpu_evaluate(const gbti_job *job, size_t set, const gbti_metric *metric,
                                     const float *margins, double *value, gbt_error *error) {
     const gbti_host *host = &job->host;
@@ -29988,7 +29658,6 @@ static void gbti_load_panel(const gbti_pool *pool, gbti_column_view *view, size_
 }
 
 /* A column takes the entries of one share after another, so its rows rise. */
-GBTI_COLD
 static gbt_status gbti_plan_panels(const gbti_host *host, gbti_column_view *view,
                                    gbt_error *error) {
     const gbt_matrix *x = view->by_rows;
@@ -30022,7 +29691,6 @@ static gbt_status gbti_plan_panels(const gbti_host *host, gbti_column_view *view
 
 /* Makes room in `binned` for the entries of a sparse matrix, on the host's heap, and fills in their
  * starts. `view->x` is then for gbti_for_strips. */
-GBTI_COLD
 static gbt_status gbti_view_columns(const gbti_host *host, const gbt_matrix *x, gbti_binned *binned,
                                     gbti_column_view *view, gbt_error *error) {
     memset(view, 0, sizeof *view);
@@ -30052,7 +29720,6 @@ static gbti_column_view *gbti_panels_of(const gbt_matrix *x) {
     return x->layout == GBTI_LAYOUT_PANELS ? (gbti_column_view *)x->values : NULL;
 }
 
-GBTI_COLD
 static void gbti_free_panels(gbti_heap *heap, const gbt_matrix *x) {
     const gbti_column_view *view = gbti_panels_of(x);
     if (view) {
@@ -30469,7 +30136,6 @@ static void gbti_survey_columns(void *context, size_t begin, size_t end, size_t 
     gbti_read_strip(job->source->x, begin, end, gbti_survey_entries, &strip);
 }
 
-GBTI_COLD
 static gbt_status gbti_make_surveys(gbti_heap *heap, const gbti_cut_source *source,
                                     gbti_survey **surveys, gbt_error *error) {
     size_t columns = source->x->columns;
@@ -30488,7 +30154,6 @@ static gbt_status gbti_make_surveys(gbti_heap *heap, const gbti_cut_source *sour
 }
 
 /* Gives each column's survey, in memory from the host's heap. Adds to any `checksums`. */
-GBTI_COLD
 static gbt_status gbti_take_surveys(const gbti_host *host, const gbti_cut_source *source,
                                     const gbti_checksums *checksums, gbti_survey **surveys,
                                     gbt_error *error) {
@@ -30870,7 +30535,6 @@ static void gbti_cut_columns(void *context, size_t begin, size_t end, size_t wor
 }
 
 /* Finds the most keys that any column sorts, and the most slots that any has. */
-GBTI_COLD
 static void gbti_measure_samples(gbti_cut_job *job) {
     const gbti_sampler *sampler = &job->sampler;
     size_t sampled_rows[GBTI_SAMPLE_SHIFTS] = {0};
@@ -30885,7 +30549,6 @@ static void gbti_measure_samples(gbti_cut_job *job) {
     }
 }
 
-GBTI_COLD
 static gbt_status gbti_make_sample_room(gbti_heap *heap, const gbti_cut_job *job, bool weighted,
                                         gbti_sample_room *room, gbt_error *error) {
     size_t words = gbti_product(job->capacity, 1 + job->strip_width);
@@ -30900,7 +30563,6 @@ static gbt_status gbti_make_sample_room(gbti_heap *heap, const gbti_cut_job *job
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_make_sample_rooms(gbti_heap *heap, gbti_cut_job *job, size_t workers,
                                          bool weighted, gbt_error *error) {
     GBTI_TRY(GBTI_TAKE(heap, job->rooms, workers, error));
@@ -30920,7 +30582,6 @@ static void gbti_weigh_source(gbti_sampler *sampler) {
 }
 
 /* Starts each column with the most bins that it can get, which is exact for a categorical one. */
-GBTI_COLD
 static void gbti_bound_bin_counts(const gbti_cut_job *job) {
     size_t *starts = job->cuts->starts;
     for (size_t column = 0; column < job->cuts->features; column++) {
@@ -30946,7 +30607,6 @@ static void gbti_pack_cuts(gbti_cuts *cuts, const uint32_t *bin_counts) {
 
 /* The job has its sampler and `cuts`. The counts and the values get one to spare, so that
  * ranks can sum them in pairs. */
-GBTI_COLD
 static gbt_status gbti_begin_cuts(gbti_heap *heap, gbti_cut_job *job, size_t columns,
                                   gbt_error *error) {
     job->cuts->features = columns;
@@ -30962,7 +30622,6 @@ static void gbti_end_cuts(gbti_heap *heap, const gbti_cut_job *job) {
 }
 
 /* For a table that is one matrix. The arrays of `cuts` come from the host's heap. */
-GBTI_COLD
 static gbt_status gbti_find_cuts(const gbti_host *host, const gbti_cut_source *source,
                                  const gbti_survey *surveys, gbti_cuts *cuts, gbt_error *error) {
     size_t columns = source->x->columns;
@@ -31014,7 +30673,6 @@ typedef struct gbti_merged_survey {
     const gbti_checksums *checksums; /* null, or what every survey of a part adds to */
 } gbti_merged_survey;
 
-GBTI_COLD
 static gbt_status gbti_begin_merging(gbti_heap *heap, size_t columns, uint32_t max_bin,
                                      gbti_merged_survey *merged, gbt_error *error) {
     memset(merged, 0, sizeof *merged);
@@ -31061,7 +30719,6 @@ static gbt_status gbti_merge_column(gbti_heap *heap, gbti_merged_survey *merged,
 }
 
 /* Rows without weights count as weighing 1, in case other parts have them. */
-GBTI_COLD
 static gbt_status gbti_merge_part(const gbti_host *host, gbti_merged_survey *merged,
                                   const gbti_cut_source *part, gbt_error *error) {
     gbti_survey *surveys = NULL;
@@ -31090,7 +30747,6 @@ enum {
     GBTI_SENT_SURVEY_WORDS
 };
 
-GBTI_COLD
 static gbt_status gbti_gather_surveys(const gbti_host *host, const gbti_merged_survey *merged,
                                       gbti_gathered *all, gbt_error *error) {
     uint32_t *words = NULL;
@@ -31112,7 +30768,6 @@ static gbt_status gbti_gather_surveys(const gbti_host *host, const gbti_merged_s
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_merge_sent_surveys(gbti_heap *heap, gbti_merged_survey *merged,
                                           uint32_t *words, gbt_error *error) {
     for (size_t column = 0; column < merged->columns; column++) {
@@ -31129,7 +30784,6 @@ static gbt_status gbti_merge_sent_surveys(gbti_heap *heap, gbti_merged_survey *m
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_merge_over_ranks(const gbti_host *host, gbti_merged_survey *merged,
                                         gbt_error *error) {
     gbti_team *team = host->team;
@@ -31162,7 +30816,6 @@ static gbt_status gbti_refuse_changed_column(size_t column, gbt_error *error) {
 
 /* Surveys a part on a later pass. A callback may have given other values by then, which the bins
  * would have no room for. */
-GBTI_COLD
 static gbt_status gbti_survey_again(const gbti_host *host, const gbti_merged_survey *merged,
                                     const gbti_cut_source *part, gbti_survey **surveys,
                                     gbt_error *error) {
@@ -31281,7 +30934,6 @@ static void gbti_write_sample(const gbti_sample_panel *panel, size_t place, uint
     }
 }
 
-GBTI_COLD
 static gbt_status gbti_gather_samples(gbti_sample_panel *panel, gbti_gathered *all,
                                       gbt_error *error) {
     gbti_heap *heap = panel->host.heap;
@@ -31331,7 +30983,6 @@ static gbt_status gbti_add_sent_samples(gbti_sample_panel *panel, const uint32_t
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_draw_panel(gbti_sample_panel *panel, gbti_parts parts, gbt_error *error) {
     gbti_team *team = panel->host.team;
     const gbti_cut_source *table = panel->job.sampler.source;
@@ -31369,7 +31020,6 @@ static void gbti_cut_panel_column(void *context, size_t index, size_t end, size_
     }
 }
 
-GBTI_COLD
 static gbt_status gbti_cut_panel(gbti_sample_panel *panel, gbti_parts parts, bool sampled,
                                  gbt_error *error) {
     gbti_heap *heap = panel->host.heap;
@@ -31390,7 +31040,6 @@ static gbt_status gbti_cut_panel(gbti_sample_panel *panel, gbti_parts parts, boo
 }
 
 /* Ends the panel where its samples would pass `budget`, and returns whether it has any. */
-GBTI_COLD
 static bool gbti_choose_panel(gbti_sample_panel *panel, size_t budget) {
     const gbti_merged_survey *merged = panel->merged;
     const gbti_sampler *sampler = &panel->job.sampler;
@@ -31410,7 +31059,6 @@ static bool gbti_choose_panel(gbti_sample_panel *panel, size_t budget) {
 
 /* Each column's cuts and count are zeroes on all ranks but one, so a sum spreads them. Nothing is
  * carried, and so two can share a word. */
-GBTI_COLD
 static gbt_status gbti_share_cuts(gbti_team *team, const gbti_cut_job *job, gbt_error *error) {
     size_t columns = job->cuts->features;
     size_t values = job->cuts->starts[columns];
@@ -31425,7 +31073,6 @@ static gbt_status gbti_share_cuts(gbti_team *team, const gbti_cut_job *job, gbt_
 
 /* `table` stands for the whole, and needs no matrix. `budget` bounds the bytes of samples at a
  * time; ranks go by the mean of theirs. */
-GBTI_COLD
 static gbt_status gbti_find_merged_cuts(const gbti_host *host, const gbti_cut_source *table,
                                         const gbti_merged_survey *merged, gbti_parts parts,
                                         size_t budget, gbti_cuts *cuts, gbt_error *error) {
@@ -31458,7 +31105,6 @@ static gbt_status gbti_find_merged_cuts(const gbti_host *host, const gbti_cut_so
     return GBT_OK;
 }
 
-GBTI_COLD
 static void gbti_free_merged_survey(gbti_heap *heap, gbti_merged_survey *merged) {
     for (size_t column = 0; column < merged->columns; column++) {
         gbti_free(heap, merged->surveys[column].distinct);
@@ -31540,7 +31186,6 @@ static inline uint32_t gbti_two_byte_bin(const uint8_t *bytes) {
     return bin;
 }
 
-GBTI_COLD
 static gbti_storage gbti_choose_storage(const gbti_binned_feature *feature, size_t rows,
                                         bool sparse) {
     uint32_t bins = feature->bins + (feature->present < rows);
@@ -31553,7 +31198,6 @@ static gbti_storage gbti_choose_storage(const gbti_binned_feature *feature, size
     return bins <= GBTI_BYTE_BINS ? GBTI_ONE_BYTE : GBTI_TWO_BYTES;
 }
 
-GBTI_COLD
 static void gbti_describe_features(gbti_binned *binned, const gbti_cut_source *source,
                                    const gbti_survey *surveys, bool sparse) {
     for (size_t f = 0; f < binned->cuts.features; f++) {
@@ -31571,7 +31215,6 @@ static void gbti_describe_features(gbti_binned *binned, const gbti_cut_source *s
 }
 
 /* A sparse group counts entries and cells in 32 bits, and a feature adds fewer than 2^31. */
-GBTI_COLD
 static bool gbti_group_is_full(const gbti_group *group, size_t rows) {
     if (group->storage != GBTI_SPARSE) {
         return group->feature_count * gbti_bin_bytes(group->storage) == GBTI_FULL_GROUP_BYTES;
@@ -31581,7 +31224,6 @@ static bool gbti_group_is_full(const gbti_group *group, size_t rows) {
             group->entries / rows >= GBTI_SPARSE_ROW_ENTRIES);
 }
 
-GBTI_COLD
 static void gbti_join_group(gbti_binned *binned, gbti_group *group, gbti_binned_feature *feature) {
     bool sparse = group->storage == GBTI_SPARSE;
     size_t entries = sparse ? feature->present : binned->rows;
@@ -31597,7 +31239,6 @@ static void gbti_join_group(gbti_binned *binned, gbti_group *group, gbti_binned_
 }
 
 /* `members` gets the features of all groups, one group after another. */
-GBTI_COLD
 static gbt_status gbti_form_groups(gbti_heap *heap, gbti_binned *binned, uint32_t *members,
                                    gbt_error *error) {
     for (int storage = 0; storage < GBTI_NOT_STORED; storage++) {
@@ -31636,7 +31277,6 @@ static size_t gbti_group_stride(const gbti_group *group) {
     return stride;
 }
 
-GBTI_COLD
 static void gbti_point_into_group(const gbti_binned *binned, const gbti_group *group) {
     for (size_t i = 0; i < group->feature_count; i++) {
         gbti_binned_feature *feature = &binned->features[group->features[i]];
@@ -31663,7 +31303,6 @@ static gbti_bin_column gbti_carve_column(uint8_t **room, size_t rows, size_t str
     return column;
 }
 
-GBTI_COLD
 static void gbti_carve_dense_group(gbti_binned *binned, gbti_group *group, uint8_t **room) {
     group->rows = gbti_carve_column(room, binned->rows, gbti_group_stride(group));
     gbti_point_into_group(binned, group);
@@ -31674,7 +31313,6 @@ static void gbti_carve_dense_group(gbti_binned *binned, gbti_group *group, uint8
 }
 
 /* Dense groups share one block, so that it has huge pages even if each is small. */
-GBTI_COLD
 static gbt_status gbti_make_storage(gbti_heap *heap, gbti_binned *binned, gbt_error *error) {
     size_t row_bytes = 0;
     for (size_t g = 0; g < binned->group_count; g++) {
@@ -31702,7 +31340,6 @@ static gbt_status gbti_make_storage(gbti_heap *heap, gbti_binned *binned, gbt_er
 }
 
 /* Forms the groups for `binned->cuts`, as for the whole table, so that all ranks have the same. */
-GBTI_COLD
 static gbt_status gbti_lay_out_bins(gbti_heap *heap, gbti_binned *binned,
                                     const gbti_cut_source *table, const gbti_survey *surveys,
                                     bool sparse, gbt_error *error) {
@@ -31716,7 +31353,6 @@ static gbt_status gbti_lay_out_bins(gbti_heap *heap, gbti_binned *binned,
 }
 
 /* Counts the rows and entries of one rank's share, in place of the table's. */
-GBTI_COLD
 static void gbti_keep_share(gbti_binned *binned, const gbt_matrix *share) {
     binned->rows = share->rows;
     for (size_t g = 0; g < binned->group_count; g++) {
@@ -32008,7 +31644,6 @@ static void gbti_bin_listed_entries(const gbti_host *host, const gbt_matrix *col
 }
 
 /* The same, and then fills the groups. */
-GBTI_COLD
 static gbt_status gbti_bin_columns(const gbti_host *host, const gbt_matrix *columns,
                                    gbti_binned *binned, gbt_error *error) {
     gbti_sparse_job job = {columns, binned};
@@ -32018,8 +31653,6 @@ static gbt_status gbti_bin_columns(const gbti_host *host, const gbt_matrix *colu
     gbti_parallel_for(&pool, binned->group_count, 1, gbti_fill_group, &job);
     return GBT_OK;
 }
-
-GBTI_COLD_BEGIN
 
 /* ======== cpu/spill.c ======== */
 
@@ -32215,10 +31848,6 @@ static void gbti_let_pages_go(const gbti_binned *binned, size_t first, size_t en
     }
 }
 
-GBTI_COLD_END
-
-GBTI_SETUP_BEGIN
-
 /* ======== cpu/binned.c ======== */
 
 /* The steps from a matrix to its bins. */
@@ -32276,8 +31905,6 @@ static gbt_status gbti_bin_matrix(const gbti_host *host, gbti_cut_source source,
     return sparse ? gbti_bin_columns(host, source.x, binned, error)
                   : gbti_bin_dense(host, source.x, binned, error);
 }
-
-GBTI_SETUP_END
 
 /* ======== cpu/start_bins.c ======== */
 
@@ -32613,7 +32240,6 @@ static gbt_status gbti_list_sparse_page(gbti_heap *heap, gbti_sparse_page *page,
 }
 
 /* gbti_cpu_add_trees for the training set, if it is sparse and spilled. */
-GBTI_COLD
 static gbt_status gbti_add_trees_by_pages(const gbti_job *job, const gbti_forest *forest,
                                           size_t first, size_t end, float *margins,
                                           gbt_error *error) {
@@ -32671,7 +32297,6 @@ typedef struct gbti_shards {
 } gbti_shards;
 
 /* Spilled bins have a shard for each page. */
-GBTI_COLD
 static gbt_status gbti_make_shards(gbti_heap *heap, const gbti_binned *binned, size_t threads,
                                    gbti_shards *shards, gbt_error *error) {
     size_t rows = binned->rows;
@@ -34104,7 +33729,6 @@ typedef struct gbti_workbench {
 typedef struct gbti_examination gbti_examination;
 typedef struct gbti_deal gbti_deal;
 
-/* The most used fields come first, where shorter instructions reach them. */
 typedef struct gbti_grower {
     gbti_heap *heap;
     const gbti_job *job;
@@ -34186,7 +33810,6 @@ static gbt_status gbti_make_finding(gbti_grower *grower, gbti_finding *finding, 
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_new_bud(gbti_grower *grower, gbti_bud **made, gbt_error *error) {
     gbti_heap *heap = grower->heap;
     if (grower->spare_buds) {
@@ -34207,7 +33830,6 @@ static gbt_status gbti_new_bud(gbti_grower *grower, gbti_bud **made, gbt_error *
 }
 
 /* Leaves the bud without one if the budget is spent. */
-GBTI_COLD
 static gbt_status gbti_lend_histogram(gbti_grower *grower, gbti_bud *bud, gbt_error *error) {
     if (grower->spare_histogram_count > 0) {
         bud->histogram = grower->spare_histograms[--grower->spare_histogram_count];
@@ -34228,7 +33850,7 @@ static void gbti_return_histogram(gbti_grower *grower, gbti_bud *bud) {
 }
 
 /* `list` is the grower's leaves or its spare buds. */
-GBTI_OUTLINED void gbti_shelve_bud(gbti_grower *grower, gbti_bud *bud, gbti_bud **list) {
+static void gbti_shelve_bud(gbti_grower *grower, gbti_bud *bud, gbti_bud **list) {
     gbti_return_histogram(grower, bud);
     bud->next = *list;
     *list = bud;
@@ -34246,7 +33868,6 @@ static void gbti_recycle_leaves(gbti_grower *grower) {
     }
 }
 
-GBTI_COLD
 static gbt_status gbti_make_search_room(gbti_grower *grower, gbti_search_room *room,
                                         gbt_error *error) {
     gbti_heap *heap = grower->heap;
@@ -34260,7 +33881,6 @@ static gbt_status gbti_make_search_room(gbti_grower *grower, gbti_search_room *r
     return gbti_take_row_sorter(heap, grower->binned->most_categories, &room->categories, error);
 }
 
-GBTI_COLD
 static gbt_status gbti_make_workbench(gbti_grower *grower, gbti_workbench *bench,
                                       gbt_error *error) {
     gbti_heap *heap = grower->heap;
@@ -34290,7 +33910,6 @@ static gbt_status gbti_make_workbench(gbti_grower *grower, gbti_workbench *bench
 
 /* Each batch is a sweep through the shards, so it may have as many cells as there are rows.
  * Best-first growth must see each split's children before it picks the next. */
-GBTI_COLD
 static void gbti_size_batches(gbti_grower *grower) {
     const gbti_binned *binned = grower->binned;
     bool pooled = grower->pools_sums;
@@ -34306,7 +33925,6 @@ static void gbti_size_batches(gbti_grower *grower) {
         grower->plan->best_first ? 1 : gbti_min(enough, gbti_divide_up(grower->most_histograms, 2));
 }
 
-GBTI_COLD
 static void gbti_size_up_trees(gbti_grower *grower) {
     const gbti_job *job = grower->job;
     const gbti_feature_sampling *sampling = &grower->plan->features;
@@ -34319,7 +33937,6 @@ static void gbti_size_up_trees(gbti_grower *grower) {
 }
 
 /* Makes the memory for trees like the plan's. Its heap, job, bins and margins are set. */
-GBTI_COLD
 static gbt_status gbti_equip_grower(gbti_grower *grower, gbt_error *error) {
     gbti_heap *heap = grower->heap;
     const gbti_binned *binned = grower->binned;
@@ -34372,7 +33989,6 @@ static bool gbti_splits_sooner(const gbti_tree_plan *plan, const gbti_bud *a, co
     return a->depth != b->depth ? a->depth > b->depth : a->size < b->size;
 }
 
-GBTI_COLD
 static gbt_status gbti_push_bud(gbti_grower *grower, gbti_bud *bud, gbt_error *error) {
     GBTI_TRY(GBTI_RESERVE(grower->heap, grower->frontier, grower->frontier_size + 1, error));
     gbti_bud **buds = grower->frontier;
@@ -34385,7 +34001,6 @@ static gbt_status gbti_push_bud(gbti_grower *grower, gbti_bud *bud, gbt_error *e
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbti_bud *gbti_pop_bud(gbti_grower *grower) {
     gbti_bud **buds = grower->frontier;
     size_t size = --grower->frontier_size;
@@ -34521,7 +34136,6 @@ static void gbti_count_sizes(void *context, size_t begin, size_t end, size_t wor
     }
 }
 
-GBTI_COLD
 static gbt_status gbti_choose_size_threshold(gbti_root_job *job, gbt_error *error) {
     const gbti_grower *grower = job->grower;
     const uint64_t *buckets = (const uint64_t *)grower->benches->counts;
@@ -34760,8 +34374,6 @@ static void gbti_route(gbti_grower *grower) {
     gbti_parallel_for(&pool, grower->shards.count, 1, gbti_route_shard, grower);
 }
 
-GBTI_COLD_BEGIN
-
 /* ======== cpu/keeping.c ======== */
 
 /* The grower's side of a row keeper, which takes the place of the shards' lists. */
@@ -34830,8 +34442,6 @@ static gbt_status gbti_move_kept_margins(gbti_grower *grower, gbt_error *error) 
     return GBT_OK;
 }
 
-GBTI_COLD_END
-
 /* ======== cpu/portions.c ======== */
 
 /* Deals the features out among the ranks, so that each adds up, subtracts and searches only its own
@@ -34867,7 +34477,6 @@ struct gbti_deal {
 
 /* A feature goes to the rank whose even share of the cells has its middle. Returns the cells of the
  * largest part. */
-GBTI_COLD
 static size_t gbti_cut_portions(gbti_deal *deal, const gbti_binned *binned) {
     size_t widest = 0;
     uint64_t last_share = UINT64_MAX;
@@ -34902,7 +34511,6 @@ static size_t gbti_cut_portions(gbti_deal *deal, const gbti_binned *binned) {
 }
 
 /* An all-reduce moves every byte twice, so it takes over where padding would double them. */
-GBTI_COLD
 static gbt_status gbti_deal_features(gbti_grower *grower, gbt_error *error) {
     const gbti_binned *binned = grower->binned;
     gbti_team *team = grower->job->host.team;
@@ -35048,7 +34656,6 @@ static size_t gbti_fair_share(size_t steps, size_t threads) {
 }
 
 /* The group's fair share of the threads. */
-GBTI_COLD
 static size_t gbti_count_slices(const gbti_grower *grower, const gbti_group *group) {
     const gbti_binned *binned = grower->binned;
     if (group->storage == GBTI_SPARSE ||
@@ -35061,7 +34668,6 @@ static size_t gbti_count_slices(const gbti_grower *grower, const gbti_group *gro
     return gbti_max(gbti_min(fair, group->feature_count / GBTI_FEWEST_SLICE_FEATURES), 1);
 }
 
-GBTI_COLD
 static void gbti_add_slice(const gbti_grower *grower, const gbti_group *group, size_t begin,
                            size_t end) {
     const gbti_binned_feature *features = grower->binned->features;
@@ -35079,7 +34685,6 @@ static void gbti_add_slice(const gbti_grower *grower, const gbti_group *group, s
 }
 
 /* Slices the table if any group is worth it. */
-GBTI_COLD
 static gbt_status gbti_cut_slices(gbti_grower *grower, gbt_error *error) {
     const gbti_binned *binned = grower->binned;
     gbti_examination *exam = grower->examination;
@@ -35101,7 +34706,6 @@ static gbt_status gbti_cut_slices(gbti_grower *grower, gbt_error *error) {
 }
 
 /* A slice's cells must lie together, and be searched where they are summed. */
-GBTI_COLD
 static gbt_status gbti_open_examination(gbti_grower *grower, gbt_error *error) {
     gbti_heap *heap = grower->heap;
     size_t children = 2 * grower->batch_size;
@@ -35112,7 +34716,6 @@ static gbt_status gbti_open_examination(gbti_grower *grower, gbt_error *error) {
     return grower->outputs > 1 || grower->pools_sums ? GBT_OK : gbti_cut_slices(grower, error);
 }
 
-GBTI_COLD
 static gbt_status gbti_add_pieces(gbti_grower *grower, const gbti_build *build,
                                   const gbti_group *group, size_t share, gbt_error *error) {
     gbti_examination *exam = grower->examination;
@@ -35156,7 +34759,6 @@ static gbti_pool gbti_pool_for_examination(const gbti_grower *grower, size_t ste
 
 /* Lists the pieces of work. A group's stand together, so that one thread gets them in every batch.
  */
-GBTI_COLD
 static gbt_status gbti_plan_tasks(gbti_grower *grower, size_t share, gbt_error *error) {
     gbti_examination *exam = grower->examination;
     exam->piece_count = 0;
@@ -35375,7 +34977,6 @@ static void gbti_give_slot(gbti_examination *exam, gbti_bud *bud) {
 }
 
 /* Adds a node to the next examination. The largest go first, so that small ones fill the gaps. */
-GBTI_COLD
 static gbt_status gbti_queue_build(gbti_grower *grower, gbti_bud *summed, gbti_bud *derived,
                                    gbt_error *error) {
     gbti_examination *exam = grower->examination;
@@ -35464,7 +35065,6 @@ static void gbti_sum_window(void *context, size_t index, size_t end, size_t work
 }
 
 /* The whole batch takes one pass through the file, a window of pages at a time. */
-GBTI_COLD
 static void gbti_sum_spilled(const gbti_grower *grower) {
     const gbti_binned *binned = grower->binned;
     size_t tasks = grower->deal->histograms * binned->group_count;
@@ -35504,7 +35104,6 @@ static gbt_status gbti_make_blocks(gbti_grower *grower, gbt_error *error) {
 }
 
 /* Sums from this rank's lists of rows have been posted by their tasks. */
-GBTI_COLD
 static gbt_status gbti_exchange_sums(gbti_grower *grower, const gbti_pool *pool, gbt_error *error) {
     gbti_deal *deal = grower->deal;
     if (deal->team && (gbti_keeper_of(grower) || grower->binned->cache)) {
@@ -35590,7 +35189,6 @@ static gbt_status gbti_search_pooled(gbti_grower *grower, gbt_error *error) {
 }
 
 /* Gives each open node in the queue its best split, and empties the queue. */
-GBTI_COLD
 static gbt_status gbti_examine(gbti_grower *grower, gbt_error *error) {
     gbti_examination *exam = grower->examination;
     if (exam->build_count == 0) {
@@ -35646,7 +35244,6 @@ static bool gbti_has_all_leaves(const gbti_grower *grower) {
 }
 
 /* Enters a bud in the tree, as a leaf. */
-GBTI_COLD
 static gbt_status gbti_add_node(gbti_grower *grower, gbti_bud *bud, gbt_error *error) {
     size_t id = grower->node_count++;
     size_t outputs = grower->outputs;
@@ -35699,7 +35296,6 @@ static gbt_status gbti_record_set(gbti_grower *grower, const gbti_fork *fork, ui
 }
 
 /* Writes the parent's split into the tree and into the fork's sides. */
-GBTI_COLD
 static gbt_status gbti_record_split(gbti_grower *grower, const gbti_fork *fork, gbt_error *error) {
     const gbti_candidate *best = &fork->parent->finding.best;
     const gbti_binned_feature *feature = &grower->binned->features[best->feature];
@@ -35721,7 +35317,6 @@ static gbt_status gbti_record_split(gbti_grower *grower, const gbti_fork *fork, 
 }
 
 /* A scalar split that has won keeps the order of its weights, so those are never pooled. */
-GBTI_COLD
 static void gbti_weigh_children(const gbti_grower *grower, const gbti_fork *fork) {
     const gbti_tree_params *params = &grower->plan->params;
     const gbti_bud *parent = fork->parent;
@@ -35735,7 +35330,6 @@ static void gbti_weigh_children(const gbti_grower *grower, const gbti_fork *fork
     }
 }
 
-GBTI_COLD
 static gbt_status gbti_add_fork(gbti_grower *grower, gbti_bud *parent, gbt_error *error) {
     gbti_fork *fork = &grower->forks[grower->fork_count++];
     fork->parent = parent;
@@ -35750,7 +35344,6 @@ static gbt_status gbti_add_fork(gbti_grower *grower, gbti_bud *parent, gbt_error
 }
 
 /* Once the tree has all its leaves, no node that is left may be split. */
-GBTI_COLD
 static gbt_status gbti_choose_forks(gbti_grower *grower, gbt_error *error) {
     grower->fork_count = 0;
     while (grower->frontier_size > 0 && grower->fork_count < grower->batch_size &&
@@ -35770,7 +35363,6 @@ static gbt_status gbti_choose_forks(gbti_grower *grower, gbt_error *error) {
 }
 
 /* Counts the children's rows, and puts the larger child first. */
-GBTI_COLD
 static void gbti_order_children(const gbti_grower *grower, gbti_fork *fork) {
     gbti_bud *left = fork->children[0];
     gbti_bud *right = fork->children[1];
@@ -35787,7 +35379,6 @@ static void gbti_order_children(const gbti_grower *grower, gbti_fork *fork) {
     }
 }
 
-GBTI_COLD
 static gbt_status gbti_queue_children(gbti_grower *grower, gbti_fork *fork, gbt_error *error) {
     gbti_order_children(grower, fork);
     gbti_bud *larger = fork->children[0];
@@ -35819,7 +35410,6 @@ static gbt_status gbti_close_fork(gbti_grower *grower, const gbti_fork *fork, gb
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_grow_batch(gbti_grower *grower, gbt_error *error) {
     GBTI_TRY(gbti_choose_forks(grower, error));
     if (gbti_keeper_of(grower)) {
@@ -35840,7 +35430,6 @@ static gbt_status gbti_grow_batch(gbti_grower *grower, gbt_error *error) {
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_plant(gbti_grower *grower, const gbti_gradient *gradients,
                              gbt_error *error) {
     gbti_bud *root = NULL;
@@ -35861,7 +35450,6 @@ static gbt_status gbti_plant(gbti_grower *grower, const gbti_gradient *gradients
 
 /* Copies the nodes level by level, as depthwise growth numbers them. Until its turn comes, a copy's
  * `left` says which node it is to be. */
-GBTI_COLD
 static gbt_status gbti_number_nodes(gbti_grower *grower, gbti_grown_tree *tree, gbt_error *error) {
     size_t total = grower->node_count;
     size_t outputs = grower->outputs;
@@ -35887,7 +35475,6 @@ static gbt_status gbti_number_nodes(gbti_grower *grower, gbti_grown_tree *tree, 
 }
 
 /* Grows a tree on the gradients of its outputs, and adds it to the margins. */
-GBTI_COLD
 static gbt_status gbti_grow_tree(gbti_grower *grower, const gbti_tree_plan *plan,
                                  const gbti_gradient *gradients, gbti_grown_tree *tree,
                                  gbt_error *error) {
@@ -35948,7 +35535,6 @@ static gbt_status gbti_cpu_reset_margins(void *handle, size_t set, gbt_error *er
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_cpu_open(const gbti_job *job, void **handle, gbt_error *error) {
     gbti_heap *heap = job->host.heap;
     gbti_cpu_session *session = NULL;
@@ -35978,7 +35564,6 @@ static size_t gbti_cpu_peak_device_bytes(const void *handle) {
     return grower->kept ? grower->job->keeper->peak_bytes(grower->kept) : 0;
 }
 
-GBTI_COLD
 static gbt_status gbti_bin_by_weights(gbti_cpu_session *session, const float *weights,
                                       gbt_error *error) {
     const gbti_job *job = session->job;
@@ -35990,7 +35575,6 @@ static gbt_status gbti_bin_by_weights(gbti_cpu_session *session, const float *we
 
 /* Drops any bins and grower. The new bins are those `given`, or if that is null made by the
  * weights. */
-GBTI_COLD
 static gbt_status gbti_renew_bins(gbti_cpu_session *session, const gbti_binned *given,
                                   const float *weights, gbti_cuts *cuts, gbt_error *error) {
     gbti_cpu_close(session);
@@ -36009,14 +35593,12 @@ static gbt_status gbti_renew_bins(gbti_cpu_session *session, const gbti_binned *
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_cpu_bin(void *handle, gbti_cuts *cuts, gbt_error *error) {
     gbti_cpu_session *session = (gbti_cpu_session *)handle;
     const gbti_set *set = &session->job->sets[0];
     return gbti_renew_bins(session, set->binned, set->truth.weights, cuts, error);
 }
 
-GBTI_COLD
 static gbt_status gbti_cpu_bin_by_hessians(void *handle, uint32_t output, gbti_cuts *cuts,
                                            gbt_error *error) {
     gbti_cpu_session *session = (gbti_cpu_session *)handle;
@@ -36109,8 +35691,6 @@ static const gbti_backend *gbti_cpu_backend(void) {
     return &backend;
 }
 
-GBTI_SETUP_BEGIN
-
 /* ======== train/param_domains.c ======== */
 
 /* The values that a parameter may take, and the conditions under which it has an effect. */
@@ -36130,9 +35710,9 @@ typedef enum gbti_param_type {
 
 typedef struct gbti_domain {
     const char *words; /* how a message describes it; or for a choice, the list of them */
-    gbti_param_type type : 8;
-    signed int lowest : 8;
-    unsigned excludes_zero : 1;
+    gbti_param_type type;
+    signed int lowest;
+    unsigned excludes_zero;
     float highest;
 } gbti_domain;
 
@@ -36296,10 +35876,6 @@ static const char gbti_conditions[] =
     "objective=survival:aft\0"
     "objective=rank:\0";
 
-GBTI_SETUP_END
-
-GBTI_SETUP_BEGIN
-
 /* ======== train/param_table.c ======== */
 
 /* The one table of parameters. It drives the defaults, the setter, the checks and the manual. */
@@ -36307,8 +35883,8 @@ GBTI_SETUP_BEGIN
 typedef struct gbti_param {
     const char *name; /* followed by two more texts: its default and its description */
     uint16_t offset;
-    gbti_domain_name domain : 8;
-    gbti_condition_name condition : 8;
+    gbti_domain_name domain;
+    gbti_condition_name condition;
 } gbti_param;
 
 #define GBTI_FIELD(name) offsetof(gbt_params, name)
@@ -36541,10 +36117,6 @@ GBT_API gbt_param_info gbt_params_describe(size_t index) {
     return info;
 }
 
-GBTI_SETUP_END
-
-GBTI_SETUP_BEGIN
-
 /* ======== train/lists.c ======== */
 
 /* Reading the lists that parameters hold as text. */
@@ -36642,10 +36214,6 @@ static gbt_status gbti_list_to_floats(const gbt_list *list, const char *name, fl
     return GBT_OK;
 }
 
-GBTI_SETUP_END
-
-GBTI_SETUP_BEGIN
-
 /* ======== train/param_advice.c ======== */
 
 /* Names that come along in XGBoost's dictionaries and configurations, but are no parameters. */
@@ -36704,10 +36272,6 @@ static gbt_status gbti_answer_other_name(const char *name, const char *value, gb
         *row ? gbti_skip_texts(row, 2) : "it is XGBoost's record of a trained model; leave it out";
     return gbti_fail(error, GBT_ERROR_PARAMETER, "%s is no parameter; %s", name, advice);
 }
-
-GBTI_SETUP_END
-
-GBTI_SETUP_BEGIN
 
 /* ======== train/param_set.c ======== */
 
@@ -36949,8 +36513,6 @@ GBT_API gbt_status gbt_params_set_borrowed(gbt_params *params, const char *name,
     return gbti_params_set(params, name, value, true, error);
 }
 
-GBTI_SETUP_END
-
 /* ======== train/param_recall.c ======== */
 
 /* Reading back the parameters that a model was trained with. */
@@ -37066,8 +36628,6 @@ GBT_API gbt_status gbt_model_params(const gbt_model *model, gbt_params *params, 
     *params = recalled;
     return GBT_OK;
 }
-
-GBTI_SETUP_BEGIN
 
 /* ======== train/param_check.c ======== */
 
@@ -37319,8 +36879,6 @@ static void gbti_list_choices(const gbt_params *params, uint8_t *chosen) {
     }
 }
 
-GBTI_SETUP_END
-
 /* ======== train/attribute_text.c ======== */
 
 /* Writing and reading the attributes that are lines of words or numbers. */
@@ -37372,8 +36930,6 @@ static bool gbti_take_stored_float(const char **text, float *value) {
     *text += item.length + strspn(*text + item.length, " ");
     return gbti_item_to_float(item, value);
 }
-
-GBTI_COLD_BEGIN
 
 /* ======== train/labels.c ======== */
 
@@ -37522,8 +37078,6 @@ static gbt_status gbti_check_metric(const gbti_metric *metric, const gbti_task *
     return gbti_check_truth(kind, by_queries, metric->name, task, truth, error);
 }
 
-GBTI_COLD_END
-
 /* ======== train/signed_labels.c ======== */
 
 /* Two classes labelled -1 and +1, as LIBSVM's files have them, where the objectives take 0 and 1.
@@ -37560,8 +37114,6 @@ static gbt_status gbti_read_signed_labels(const gbti_host *host, const gbti_task
     return GBT_OK;
 }
 
-GBTI_SETUP_BEGIN
-
 /* ======== train/label_order.c ======== */
 
 /* The order in which ranking, Cox's loss and the quantiles want a set's labels. */
@@ -37585,8 +37137,8 @@ static void gbti_sort_by_relevance(const gbti_truth *truth, gbti_row_sorter sort
 }
 
 /* Sums the terms of `count` items over all ranks. */
-GBTI_OUTLINED gbt_status gbti_add_up(const gbti_host *host, size_t count, gbti_terms_job job,
-                                     const void *context, gbti_terms *totals, gbt_error *error) {
+static gbt_status gbti_add_up(const gbti_host *host, size_t count, gbti_terms_job job,
+                              const void *context, gbti_terms *totals, gbt_error *error) {
     return gbti_sum_terms(host, count, GBTI_OUTPUTS_PER_RANGE, job, context, totals, error);
 }
 
@@ -37631,10 +37183,6 @@ static gbt_status gbti_order_labels(const gbti_host *host, const gbti_task *task
     gbti_free(heap, sorter.items.keys);
     return status;
 }
-
-GBTI_SETUP_END
-
-GBTI_COLD_BEGIN
 
 /* ======== train/intercept.c ======== */
 
@@ -37890,8 +37438,6 @@ static gbt_status gbti_estimate_base_scores(const gbti_host *host, const gbti_ta
     return GBT_OK;
 }
 
-GBTI_COLD_END
-
 /* ======== train/clock.c ======== */
 
 /* A clock for reports of where time went. No model ever sees it. */
@@ -37908,8 +37454,6 @@ static double gbti_seconds(void) {
     return (double)clock() / CLOCKS_PER_SEC;
 #endif
 }
-
-GBTI_COLD_BEGIN
 
 /* ======== train/state.c ======== */
 
@@ -37956,7 +37500,6 @@ typedef struct gbti_learner {
     gbt_status (*grow)(gbt_trainer *trainer, gbt_error *error);
 } gbti_learner;
 
-/* The fields that are used most come first, where the code that reaches them is shortest. */
 struct gbt_trainer {
     /* The model so far. Its heap holds the trainer and the back end's memory too, so that the
      * allocator's limit covers them all. */
@@ -38019,7 +37562,7 @@ static gbti_heap *gbti_trainer_heap(gbt_trainer *trainer) {
 }
 
 /* Adds the time since the mark to `*total`, and moves the mark to now. */
-GBTI_OUTLINED void gbti_charge_time(gbt_trainer *trainer, double *total) {
+static void gbti_charge_time(gbt_trainer *trainer, double *total) {
     double now = gbti_seconds();
     *total += now > trainer->time_mark ? now - trainer->time_mark : 0;
     trainer->time_mark = now;
@@ -38050,10 +37593,6 @@ static gbt_status gbti_measure_last_tree(gbt_trainer *trainer, gbt_error *error)
     gbt_model *model = trainer->model;
     return gbti_check_tree(model, model->forest.tree_count - 1, &trainer->node_depths, error);
 }
-
-GBTI_COLD_END
-
-GBTI_SETUP_BEGIN
 
 /* ======== train/devices.c ======== */
 
@@ -38098,10 +37637,6 @@ static gbt_status gbti_consider_keeper(const gbt_params *params, gbti_job *job,
     *backend = gbti_cpu_backend();
     return GBT_OK;
 }
-
-GBTI_SETUP_END
-
-GBTI_SETUP_BEGIN
 
 /* ======== train/agreement.c ======== */
 
@@ -38372,15 +37907,13 @@ static gbt_status gbti_agree_on_bins(const gbt_trainer *trainer, gbt_error *erro
                          "the binning, which needs the collective too,", error);
 }
 
-GBTI_OUTLINED gbt_status gbti_refuse_ranks(const gbt_collective *collective, const char *what,
-                                           gbt_error *error) {
+static gbt_status gbti_refuse_ranks(const gbt_collective *collective, const char *what,
+                                    gbt_error *error) {
     if (collective->size > 1) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "%s cannot be shared between ranks", what);
     }
     return GBT_OK;
 }
-
-GBTI_SETUP_END
 
 /* ======== train/data_attributes.c ======== */
 
@@ -38467,7 +38000,6 @@ static gbt_status gbti_inherit_data_attributes(gbt_trainer *trainer, gbt_error *
 
 /* Which feature values training takes, and the message for one that it does not. */
 
-GBTI_COLD
 static gbt_status gbti_find_category_limits(gbti_heap *heap, const gbti_schema *schema,
                                             const uint32_t **found, gbt_error *error) {
     uint32_t *limits = NULL;
@@ -38487,7 +38019,6 @@ static gbt_status gbti_find_category_limits(gbti_heap *heap, const gbti_schema *
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_refuse_cell(const gbti_schema *schema, uint32_t limit, size_t row,
                                    size_t column, float value, gbt_error *error) {
     gbti_feature_label label = gbti_label_feature(schema, column);
@@ -38522,7 +38053,6 @@ static gbt_status gbti_check_cells(gbti_heap *heap, const gbti_schema *schema, c
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_check_cells_on_device(gbt_trainer *trainer, const gbt_matrix *x,
                                              const uint32_t *limits, gbt_error *error) {
     gbti_located bad = {0, 0, 0};
@@ -38535,7 +38065,6 @@ static gbt_status gbti_check_cells_on_device(gbt_trainer *trainer, const gbt_mat
 }
 
 /* A validation set may hold categories that training never saw. */
-GBTI_COLD
 static gbt_status gbti_check_values(gbt_trainer *trainer, const gbt_matrix *x, bool trained_on,
                                     gbt_error *error) {
     const uint32_t *limits = trained_on ? trainer->job.category_limits : NULL;
@@ -38547,8 +38076,6 @@ static gbt_status gbti_check_values(gbt_trainer *trainer, const gbt_matrix *x, b
     return gbti_check_cells(gbti_trainer_heap(trainer), &trainer->model->schema, x, limits, 0,
                             error);
 }
-
-GBTI_SETUP_BEGIN
 
 /* ======== train/settings.c ======== */
 
@@ -38623,10 +38150,6 @@ static gbt_status gbti_check_settings_are_used(const gbt_params *params, const g
     }
     return unused ? gbti_fail(error, GBT_ERROR_PARAMETER, "%s", unused) : GBT_OK;
 }
-
-GBTI_SETUP_END
-
-GBTI_SETUP_BEGIN
 
 /* ======== train/task.c ======== */
 
@@ -38787,10 +38310,6 @@ static gbt_status gbti_begin_model(gbt_trainer *trainer, gbt_error *error) {
     return gbti_is_linear(&trainer->params) ? gbti_begin_linear_model(model, error) : GBT_OK;
 }
 
-GBTI_SETUP_END
-
-GBTI_SETUP_BEGIN
-
 /* ======== train/data_check.c ======== */
 
 /* Whether data suits a model: its columns, categories, classes and margins. */
@@ -38854,8 +38373,6 @@ static gbt_status gbti_check_data_suits(const gbt_model *model, const gbt_data *
     GBTI_TRY(gbti_check_same_schema(&model->schema, &data->schema, error));
     return gbti_check_base_margin(&model->task, data, error);
 }
-
-GBTI_SETUP_END
 
 /* ======== train/conventions.c ======== */
 
@@ -39063,8 +38580,6 @@ static gbt_status gbti_follow_conventions(gbt_trainer *trainer, gbti_set *sets, 
     return GBT_OK;
 }
 
-GBTI_SETUP_BEGIN
-
 /* ======== train/sets.c ======== */
 
 /* Taking the validation sets in, and listing all sets for the back end. */
@@ -39149,10 +38664,6 @@ static gbt_status gbti_list_sets(gbt_trainer *trainer, const gbt_trainer_options
     trainer->job.set_count = count;
     return gbti_follow_conventions(trainer, sets, count, error);
 }
-
-GBTI_SETUP_END
-
-GBTI_SETUP_BEGIN
 
 /* ======== train/constraints.c ======== */
 
@@ -39310,15 +38821,11 @@ static gbt_status gbti_read_constraints(gbt_trainer *trainer, gbt_error *error) 
     return gbti_mark_groups(trainer, error);
 }
 
-GBTI_SETUP_END
-
-GBTI_SETUP_BEGIN
-
 /* ======== train/plan.c ======== */
 
 /* The plan of each tree, from the parameters and the seed. */
 
-GBTI_OUTLINED uint32_t gbti_share_of(double share, uint32_t count) {
+static uint32_t gbti_share_of(double share, uint32_t count) {
     return (uint32_t)gbti_max(gbti_min((uint32_t)((float)share * (float)count), count), 1);
 }
 
@@ -39397,8 +38904,6 @@ static void gbti_plan_tree(gbt_trainer *trainer, size_t place) {
                              trainer->tree_features);
     }
 }
-
-GBTI_SETUP_END
 
 /* ======== train/param_record.c ======== */
 
@@ -39603,8 +39108,6 @@ static gbt_status gbti_choose_feature_weights(gbt_trainer *trainer, gbt_error *e
     return GBT_OK;
 }
 
-GBTI_COLD_BEGIN
-
 /* ======== train/custom.c ======== */
 
 /* Calling the user's objective and metrics. They run on the host, whichever device trains. */
@@ -39721,10 +39224,6 @@ static gbt_status gbti_copy_custom_metrics(gbt_trainer *trainer, gbt_error *erro
     return GBT_OK;
 }
 
-GBTI_COLD_END
-
-GBTI_SETUP_BEGIN
-
 /* ======== train/scores.c ======== */
 
 /* Scoring the validation sets after each round, and early stopping. */
@@ -39787,8 +39286,8 @@ static gbt_status gbti_open_scoreboard(gbt_trainer *trainer, const gbt_trainer_o
 }
 
 /* Makes room in the history for a round, counted from its first. */
-GBTI_OUTLINED gbt_status gbti_history_row(gbti_heap *heap, gbti_scoreboard *board, size_t round,
-                                          double **row, gbt_error *error) {
+static gbt_status gbti_history_row(gbti_heap *heap, gbti_scoreboard *board, size_t round,
+                                   double **row, gbt_error *error) {
     GBTI_TRY(GBTI_RESERVE(heap, board->history, (round + 1) * board->score_count, error));
     *row = board->history + round * board->score_count;
     return GBT_OK;
@@ -39864,10 +39363,6 @@ static gbt_progress gbti_progress_of(const gbti_scoreboard *board, size_t rounds
     }
     return progress;
 }
-
-GBTI_SETUP_END
-
-GBTI_COLD_BEGIN
 
 /* ======== train/dropout.c ======== */
 
@@ -39950,10 +39445,6 @@ static void gbti_weigh_after_dropout(gbt_trainer *trainer, size_t first_new) {
     }
 }
 
-GBTI_COLD_END
-
-GBTI_SETUP_BEGIN
-
 /* ======== train/tree_round.c ======== */
 
 /* One round of new trees, however each is grown. */
@@ -40003,10 +39494,6 @@ static gbt_status gbti_boost_trees(gbt_trainer *trainer, gbt_error *error) {
     gbti_weigh_after_dropout(trainer, first_tree);
     return gbti_rebuild_scored_margins(trainer, error);
 }
-
-GBTI_SETUP_END
-
-GBTI_COLD_BEGIN
 
 /* ======== train/hist.c ======== */
 
@@ -40121,8 +39608,6 @@ static const gbti_learner gbti_hist_learner = {"tree_method=hist", false, gbti_b
 static const gbti_learner gbti_approx_learner = {"tree_method=approx", false, gbti_bin_training_set,
                                                  gbti_boost_trees, gbti_grow_on_fresh_bins};
 
-GBTI_COLD_END
-
 /* ======== train/columns.c ======== */
 
 /* The training set's present values, column by column, for the learners that use no bins. */
@@ -40134,7 +39619,6 @@ typedef struct gbti_columns {
     uint32_t *keys; /* gbti_sort_key of the values */
 } gbti_columns;
 
-GBTI_COLD
 static gbt_status gbti_refuse_categories(const gbt_trainer *trainer, gbt_error *error) {
     for (size_t i = 0; i < trainer->features; i++) {
         if (trainer->job.category_limits[i] > 0) {
@@ -40204,7 +39688,6 @@ static void gbti_sort_some_columns(void *context, size_t begin, size_t end, size
     }
 }
 
-GBTI_COLD
 static gbt_status gbti_sort_columns(const gbti_host *host, gbti_columns *columns, size_t rows,
                                     gbt_error *error) {
     gbti_pool pool = gbti_pool_for_work(&host->pool, columns->starts[columns->count]);
@@ -40228,7 +39711,6 @@ typedef struct gbti_whole_row {
 
 #define GBTI_LEFT_OUT UINT32_MAX
 
-GBTI_COLD
 static gbt_status gbti_find_size_threshold(gbti_heap *heap, const gbti_gradient *gradients,
                                            size_t rows, float share, float *threshold,
                                            gbt_error *error) {
@@ -40242,8 +39724,8 @@ static gbt_status gbti_find_size_threshold(gbti_heap *heap, const gbti_gradient 
     return GBT_OK;
 }
 
-GBTI_OUTLINED float gbti_sampling_factor(const gbti_row_sampling *sampling, size_t row,
-                                         const gbti_gradient *gradient, float threshold) {
+static float gbti_sampling_factor(const gbti_row_sampling *sampling, size_t row,
+                                  const gbti_gradient *gradient, float threshold) {
     if (sampling->share == 1) {
         return 1;
     }
@@ -40287,8 +39769,6 @@ static gbt_status gbti_fill_whole_rows(gbt_trainer *trainer, gbti_whole_row *out
     }
     return GBT_OK;
 }
-
-GBTI_COLD_BEGIN
 
 /* ======== train/prune.c ======== */
 
@@ -40393,8 +39873,6 @@ static gbt_status gbti_commit_last_tree(gbt_trainer *trainer, gbt_error *error) 
     GBTI_TRY(gbti_measure_last_tree(trainer, error));
     return gbti_add_trees_from(trainer, forest->tree_count - 1, 0, error);
 }
-
-GBTI_COLD_END
 
 /* ======== train/exact_search.c ======== */
 
@@ -40546,7 +40024,6 @@ static void gbti_search_columns(void *context, size_t begin, size_t end, size_t 
 }
 
 /* Leaves each node's best split in the first worker's scans. */
-GBTI_COLD
 static gbt_status gbti_search_exact_level(gbti_exact *exact, uint32_t depth, gbt_error *error) {
     const gbti_host *host = &exact->job->host;
     const gbti_feature_sampling *sampling = &exact->plan->features;
@@ -40572,7 +40049,6 @@ static gbt_status gbti_search_exact_level(gbti_exact *exact, uint32_t depth, gbt
 
 /* The learner of tree_method=exact: it grows a level at a time on raw values, and then prunes. */
 
-GBTI_COLD
 static gbt_status gbti_open_exact(gbt_trainer *trainer, gbt_error *error) {
     gbti_heap *heap = gbti_trainer_heap(trainer);
     size_t rows = trainer->rows;
@@ -40601,7 +40077,6 @@ static gbt_status gbti_reserve_exact_nodes(gbti_exact *exact, size_t added, gbt_
     return GBTI_RESERVE(heap, exact->masks, count * exact->job->interactions.words, error);
 }
 
-GBTI_COLD
 static gbt_status gbti_plant_exact_root(gbti_exact *exact, gbt_error *error) {
     gbti_pair sum = {0, 0};
     for (size_t row = 0; row < exact->row_count; row++) {
@@ -40617,7 +40092,6 @@ static gbt_status gbti_plant_exact_root(gbti_exact *exact, gbt_error *error) {
     return GBT_OK;
 }
 
-GBTI_COLD
 static void gbti_split_exact_node(gbti_exact *exact, size_t id, const gbti_exact_split *split,
                                   uint32_t left) {
     const gbti_job *job = exact->job;
@@ -40676,7 +40150,6 @@ static void gbti_route_exact_rows(gbti_exact *exact) {
 }
 
 /* Gamma has no say here; pruning applies it. */
-GBTI_COLD
 static gbt_status gbti_grow_exact_level(gbti_exact *exact, uint32_t depth, gbt_error *error) {
     gbti_tree_params lenient = exact->plan->params;
     lenient.gamma = 0;
@@ -40699,7 +40172,6 @@ static gbt_status gbti_grow_exact_level(gbti_exact *exact, uint32_t depth, gbt_e
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_adopt_exact_tree(gbt_trainer *trainer, const gbti_exact *exact,
                                         gbt_error *error) {
     gbti_forest *forest = &trainer->model->forest;
@@ -40719,7 +40191,6 @@ static gbt_status gbti_adopt_exact_tree(gbt_trainer *trainer, const gbti_exact *
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_grow_exactly(gbt_trainer *trainer, gbt_error *error) {
     gbti_exact *exact = (gbti_exact *)trainer->learner_state;
     const gbti_tree_plan *plan = exact->plan;
@@ -40753,7 +40224,6 @@ typedef struct gbti_update {
     float *leaves; /* for the tree in hand, the leaf of each row */
 } gbti_update;
 
-GBTI_COLD
 static gbt_status gbti_read_updaters(const gbt_params *params, gbti_update *update,
                                      gbt_error *error) {
     gbti_list_reader reader = gbti_read_list(&params->updater);
@@ -40774,7 +40244,6 @@ static gbt_status gbti_read_updaters(const gbt_params *params, gbti_update *upda
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_check_updatable(const gbt_trainer *trainer, bool prunes_first,
                                        gbt_error *error) {
     const gbt_model *start = trainer->start;
@@ -40805,7 +40274,6 @@ static gbt_status gbti_check_updatable(const gbt_trainer *trainer, bool prunes_f
 }
 
 /* The source's rounds are copied through the model, which then starts again without them. */
-GBTI_COLD
 static gbt_status gbti_open_update(gbt_trainer *trainer, gbt_error *error) {
     gbt_model *model = trainer->model;
     size_t rows = trainer->rows;
@@ -40826,7 +40294,6 @@ static gbt_status gbti_open_update(gbt_trainer *trainer, gbt_error *error) {
 }
 
 /* Predicts with a copy of the last tree whose leaves hold their own numbers. */
-GBTI_COLD
 static gbt_status gbti_place_rows(gbt_trainer *trainer, const gbti_last_tree *last, float *leaves,
                                   gbt_error *error) {
     const gbt_matrix *x = &trainer->job.sets[0].x;
@@ -40894,7 +40361,6 @@ static gbt_status gbti_refresh_last_tree(gbt_trainer *trainer, gbti_update *upda
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_update_round(gbt_trainer *trainer, gbt_error *error) {
     gbti_update *update = (gbti_update *)trainer->learner_state;
     gbt_model *model = trainer->model;
@@ -41060,7 +40526,6 @@ static void gbti_square_gradients(const void *all, size_t first, size_t count, g
     }
 }
 
-GBTI_COLD
 static gbt_status gbti_measure_gradients(gbt_trainer *trainer, gbt_error *error) {
     gbti_descent *descent = (gbti_descent *)trainer->learner_state;
     gbti_terms squares;
@@ -41109,7 +40574,6 @@ static void gbti_rank_features(gbt_trainer *trainer, size_t output, bool by_step
     qsort(descent->order, trainer->features, sizeof *descent->order, gbti_compare_ranked_rows);
 }
 
-GBTI_COLD
 static size_t gbti_select_feature(gbt_trainer *trainer, size_t output, size_t turn) {
     const gbti_descent *descent = (const gbti_descent *)trainer->learner_state;
     int selector = trainer->chosen[GBTI_ANY_SELECTOR];
@@ -41127,7 +40591,6 @@ static size_t gbti_select_feature(gbt_trainer *trainer, size_t output, size_t tu
     return descent->order[greedy ? 0 : turn].row;
 }
 
-GBTI_COLD
 static gbt_status gbti_descend(gbt_trainer *trainer, size_t output, gbt_error *error) {
     gbti_descent *descent = (gbti_descent *)trainer->learner_state;
     size_t features = trainer->features;
@@ -41147,7 +40610,6 @@ static gbt_status gbti_descend(gbt_trainer *trainer, size_t output, gbt_error *e
 }
 
 /* Margins are predicted afresh, so that they depend on the coefficients alone. */
-GBTI_COLD
 static gbt_status gbti_predict_linear_sets(gbt_trainer *trainer, gbt_error *error) {
     gbt_predict_options options;
     memset(&options, 0, sizeof options);
@@ -41173,7 +40635,6 @@ static void gbti_square_values(const void *values, size_t first, size_t count, g
     }
 }
 
-GBTI_COLD
 static gbt_status gbti_measure_columns(gbt_trainer *trainer, gbti_descent *descent,
                                        gbt_error *error) {
     const size_t *starts = descent->columns.starts;
@@ -41191,7 +40652,6 @@ static gbt_status gbti_measure_columns(gbt_trainer *trainer, gbti_descent *desce
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_open_descent(gbt_trainer *trainer, gbt_error *error) {
     gbt_model *model = trainer->model;
     const gbti_truth *truth = &trainer->job.sets[0].truth;
@@ -41213,7 +40673,6 @@ static gbt_status gbti_open_descent(gbt_trainer *trainer, gbt_error *error) {
     return gbti_predict_linear_sets(trainer, error);
 }
 
-GBTI_COLD
 static gbt_status gbti_descend_one_round(gbt_trainer *trainer, gbt_error *error) {
     gbti_descent *descent = (gbti_descent *)trainer->learner_state;
     size_t rows = trainer->rows;
@@ -41249,7 +40708,6 @@ static size_t gbti_snapshot_size(const gbt_trainer *trainer) {
     return gbti_uses_dropout(&trainer->params) ? model->forest.tree_count : 0;
 }
 
-GBTI_COLD
 static gbt_status gbti_reserve_snapshots(gbt_trainer *trainer, gbt_error *error) {
     size_t count = gbti_snapshot_size(trainer);
     GBTI_TRY(GBTI_RESERVE(gbti_trainer_heap(trainer), trainer->last.values, count, error));
@@ -41392,8 +40850,6 @@ static gbt_status gbti_reserve_rounds(gbt_model *model, const gbt_model *from, s
     GBTI_TRY(set_words > 0 ? GBTI_RESERVE(heap, forest->sets, set_words, error) : GBT_OK);
     return leaf_values > 0 ? GBTI_RESERVE(heap, forest->leaf_values, leaf_values, error) : GBT_OK;
 }
-
-GBTI_SETUP_BEGIN
 
 /* ======== train/resume.c ======== */
 
@@ -41618,10 +41074,6 @@ static gbt_status gbti_continue_model(gbt_trainer *trainer, gbt_error *error) {
     return state ? gbti_resume_run(trainer, state, error) : GBT_OK;
 }
 
-GBTI_SETUP_END
-
-GBTI_SETUP_BEGIN
-
 /* ======== train/position_bias.c ======== */
 
 /* The position bias of unbiased ranking. It is learned from round to round, so a model carries it
@@ -41658,10 +41110,6 @@ static gbt_status gbti_open_position_bias(gbt_trainer *trainer, gbt_error *error
     GBTI_TRY(gbti_read_position_bias(trainer, GBTI_BIAS_ATTRIBUTE, &trainer->last.bias, error));
     return gbti_read_position_bias(trainer, GBTI_BEST_BIAS_ATTRIBUTE, &trainer->best.bias, error);
 }
-
-GBTI_SETUP_END
-
-GBTI_SETUP_BEGIN
 
 /* ======== train/trainer.c ======== */
 
@@ -41934,10 +41382,6 @@ GBT_API gbt_status gbt_trainer_step(gbt_trainer *trainer, gbt_error *error) {
     return trainer->failure.status;
 }
 
-GBTI_SETUP_END
-
-GBTI_SETUP_BEGIN
-
 /* ======== train/result.c ======== */
 
 /* The models and checkpoints that a trainer gives, and training in one call. */
@@ -42071,10 +41515,6 @@ GBT_API gbt_model *gbt_train(const gbt_params *params, const gbt_data *train, co
     return model;
 }
 
-GBTI_SETUP_END
-
-GBTI_SETUP_BEGIN
-
 /* ======== train/evaluate.c ======== */
 
 /* Scoring a finished model on some data. */
@@ -42130,10 +41570,6 @@ GBT_API gbt_status gbt_evaluate(const gbt_model *model, const gbt_data *data, co
     gbti_heap_destroy(&heap);
     return status;
 }
-
-GBTI_SETUP_END
-
-GBTI_COLD_BEGIN
 
 /* ======== train/folds.c ======== */
 
@@ -42313,10 +41749,6 @@ static gbt_status gbti_make_subset(const gbt_data *data, const gbti_row_list *li
     gbti_free_since(list->heap, (void *)labels);
     return error->status;
 }
-
-GBTI_COLD_END
-
-GBTI_SETUP_BEGIN
 
 /* ======== train/cross_validation.c ======== */
 
@@ -42537,10 +41969,6 @@ GBT_API size_t gbt_cv_fold_of(const gbt_cv *cv, size_t row) {
     return cv && row < cv->rows ? cv->fold_of[row] : 0;
 }
 
-GBTI_SETUP_END
-
-GBTI_SETUP_BEGIN
-
 /* ======== train/kept_bins.c ======== */
 
 /* Binning data once, for any number of trainings. */
@@ -42679,10 +42107,6 @@ GBT_API gbt_status gbt_data_bin_for_model(gbt_data *data, const gbt_model *start
 GBT_API gbt_status gbt_data_bin(gbt_data *data, const gbt_params *params, gbt_error *error) {
     return gbt_data_bin_for_model(data, NULL, params, error);
 }
-
-GBTI_SETUP_END
-
-GBTI_SETUP_BEGIN
 
 /* ======== train/stream_passes.c ======== */
 
@@ -42915,10 +42339,6 @@ static gbt_status gbti_keep_row_arrays(gbti_stream_reader *reader, gbt_error *er
     }
     return GBT_OK;
 }
-
-GBTI_SETUP_END
-
-GBTI_COLD_BEGIN
 
 /* ======== train/stream.c ======== */
 
@@ -43283,8 +42703,6 @@ GBT_API gbt_data *gbt_data_from_batches(const gbt_batch_stream *stream,
                                         gbt_error *error) {
     return gbt_data_from_batches_for_model(stream, options, NULL, params, error);
 }
-
-GBTI_COLD_END
 #endif /* GBT_PREDICT_ONLY */
 
 /* ======== base/strict_end.h ======== */

@@ -66,44 +66,6 @@ double sqrt(double);
 #define GBTI_TUNED(usual, tiny) (usual)
 #endif
 
-/* ======== base/cold.h ======== */
-
-/* Cold code sets up, checks and keeps books; it is never the work on each row, bin or value. That
- * is over a third of the library and about a hundredth of its time, so GCC is told to compile it
- * quickly. Whole files are cold by the list in src/order.txt, and static functions by GBTI_COLD.
- * The files listed as setup do even less, a few steps for each call or round, and are not optimised
- * at all. GCC inlines nothing between these kinds, so none may be a step of another's inner loops.
- *
- * GBTI_OUTLINED stands for GBTI_RULE or `static inline` on a function that GCC would copy into many
- * callers, which takes bytes and time to compile and gains nothing. */
-
-#if defined(__GNUC__) && !defined(__clang__) && !defined(__CUDACC__) && defined(__OPTIMIZE__)
-#define GBTI_OUTLINED __attribute__((noinline, unused)) static
-#else
-#define GBTI_OUTLINED GBTI_RULE
-#endif
-
-/* This only ever lowers the user's level. Before GCC 12 it would also undo their other flags. */
-#if defined(__GNUC__) && __GNUC__ >= 12 && !defined(__clang__) && !defined(__CUDACC__) &&          \
-    defined(__OPTIMIZE__) && !defined(__OPTIMIZE_SIZE__)
-#define GBTI_COLD __attribute__((optimize("Og")))
-#define GBTI_COLD_BEGIN _Pragma("GCC push_options") _Pragma("GCC optimize(\"Og\")")
-#define GBTI_COLD_END _Pragma("GCC pop_options")
-#if defined(GBT_STATIC) || (defined(_FORTIFY_SOURCE) && _FORTIFY_SOURCE > 0)
-/* GCC keeps a function that it does not optimise, even if nothing calls it. And the C library's
- * fortified wrappers, Ubuntu's default, do not compile within one. */
-#define GBTI_SETUP_BEGIN GBTI_COLD_BEGIN
-#else
-#define GBTI_SETUP_BEGIN _Pragma("GCC push_options") _Pragma("GCC optimize(\"O0\")")
-#endif
-#else
-#define GBTI_COLD
-#define GBTI_COLD_BEGIN
-#define GBTI_COLD_END
-#define GBTI_SETUP_BEGIN
-#endif
-#define GBTI_SETUP_END GBTI_COLD_END
-
 /* ======== base/strict_begin.h ======== */
 
 /* Turns fused multiply-add off until base/strict_end.h, since fusing changes the last bit, and
@@ -124,13 +86,7 @@ double sqrt(double);
 #pragma GCC optimize("no-fast-math")
 #endif
 #pragma GCC optimize("fp-contract=off")
-#if __GNUC__ >= 12 && defined(__x86_64__) && defined(__OPTIMIZE_SIZE__)
-/* With so few registers, these passes of -Os add more spills and epilogues than they save. */
-#pragma GCC optimize("Oz", "no-tree-loop-im", "no-move-loop-invariants", "no-thread-jumps")
-#pragma GCC optimize("no-tree-dominator-opts", "no-optimize-sibling-calls")
-#elif __GNUC__ >= 12 && defined(__x86_64__)
-/* These take a fifteenth of the compile, and make none of our loops faster. */
-#pragma GCC optimize("no-schedule-insns2", "no-gcse")
+#if __GNUC__ >= 12 && defined(__x86_64__) && !defined(__OPTIMIZE_SIZE__)
 /* Intel's Skylake is slow at a jump that crosses 32 bytes, so a loop's speed would hang on the size
  * of all the code before it. */
 #pragma GCC optimize("align-functions=32", "align-loops=32")
@@ -204,7 +160,6 @@ static inline void gbti_line_put_signed(gbti_line *line, long long value) {
 }
 
 /* Seven significant digits of a positive number, which suit a message but not a file. */
-GBTI_COLD
 static inline void gbti_line_put_magnitude(gbti_line *line, double value) {
     int exponent = 6;
     for (; value >= 9999999.5; exponent++) {
@@ -232,7 +187,6 @@ static inline void gbti_line_put_magnitude(gbti_line *line, double value) {
     }
 }
 
-GBTI_COLD
 static inline void gbti_line_put_real(gbti_line *line, double value) {
     if (value < 0) {
         gbti_line_put(line, '-');
@@ -344,8 +298,6 @@ static inline gbt_status gbti_require(const void *pointer, const char *name, gbt
 }
 #ifndef GBT_VIEW_ONLY
 
-GBTI_COLD_BEGIN
-
 /* ======== base/heap.h ======== */
 
 /* A heap owns the memory of one object or call. It remembers every block, so that one call frees
@@ -394,7 +346,7 @@ static inline void *gbti_allocate_within(void *outer, size_t size) {
 }
 
 /* To hand to one of our own public calls, so that the heap that it makes is within `outer`. */
-GBTI_OUTLINED gbt_allocator gbti_allocator_within(gbti_heap *outer) {
+static inline gbt_allocator gbti_allocator_within(gbti_heap *outer) {
     gbt_allocator allocator = {gbti_allocate_within, NULL, outer, 0};
     return allocator;
 }
@@ -657,8 +609,6 @@ static inline void *gbti_new_object(const gbt_allocator *allocator, size_t size,
     return object;
 }
 
-GBTI_COLD_END
-
 /* ======== base/parallel.h ======== */
 
 /* The one parallel loop. A back end in another file reaches it through the pointer in the pool. */
@@ -691,7 +641,7 @@ static inline void gbti_parallel_for(const gbti_pool *pool, size_t count, size_t
 }
 
 /* How many workers such a loop has. */
-GBTI_OUTLINED size_t gbti_worker_count(const gbti_pool *pool, size_t count, size_t grain) {
+static inline size_t gbti_worker_count(const gbti_pool *pool, size_t count, size_t grain) {
     size_t ranges = (count + grain - 1) / grain;
     return ranges < pool->threads ? ranges : pool->threads;
 }
@@ -930,7 +880,7 @@ GBTI_RULE void gbti_sum_carry(gbti_sum *sum) {
 }
 
 /* The total, to within two units in the last place. */
-GBTI_OUTLINED double gbti_sum_value(const gbti_sum *sum) {
+GBTI_RULE double gbti_sum_value(const gbti_sum *sum) {
     const int64_t *special = sum->words + GBTI_SUM_LIMBS;
     if (special[2] > 0 || (special[0] > 0 && special[1] > 0)) {
         return gbti_nan();
@@ -1015,7 +965,7 @@ typedef struct gbti_scales {
 
 /* Zeroes and denormals have no say in the median, and values that are not finite have none at all:
  * a back end that counts any must fail. */
-GBTI_OUTLINED gbti_scale gbti_choose_scale(const gbti_magnitudes *magnitudes) {
+GBTI_RULE gbti_scale gbti_choose_scale(const gbti_magnitudes *magnitudes) {
     const uint64_t *counts = magnitudes->counts;
     int largest = GBTI_NOT_FINITE_EXPONENT - 1;
     while (largest > 0 && counts[largest] == 0) {
@@ -1130,7 +1080,7 @@ GBTI_RULE double gbti_expm1_near_zero(double r) {
     return gbti_mul_add(square, gbti_mul_add(r, odd, even), r);
 }
 
-GBTI_OUTLINED double gbti_exp(double x) {
+GBTI_RULE double gbti_exp(double x) {
     if (!(x > -746 && x < 710)) {
         return x < 0 ? 0 : x + gbti_infinity();
     }
@@ -1188,7 +1138,7 @@ GBTI_RULE double gbti_log_of_normal(double x, int scale) {
     return gbti_mul_add(k, GBTI_LN2_HIGH, small);
 }
 
-GBTI_OUTLINED double gbti_log(double x) {
+GBTI_RULE double gbti_log(double x) {
     if (!(x > 0 && x <= DBL_MAX)) {
         return x == 0 ? -gbti_infinity() : x > 0 ? x : gbti_nan();
     }
@@ -1200,7 +1150,7 @@ GBTI_RULE float gbti_logf(float x) {
     return (float)gbti_log(x);
 }
 
-GBTI_OUTLINED double gbti_log1p(double x) {
+GBTI_RULE double gbti_log1p(double x) {
     return x > -0.29 && x < 0.41 ? gbti_log1p_near_zero(x) : gbti_log(1 + x);
 }
 
@@ -1215,7 +1165,7 @@ GBTI_RULE double gbti_pow(double base, double exponent) {
 
 /* ln(1 + e^x). It takes the steps of gbti_log1p but compares only floats, which spares the smallest
  * build the routines that compare doubles. */
-GBTI_OUTLINED float gbti_softplusf(float x) {
+GBTI_RULE float gbti_softplusf(float x) {
     float power = gbti_expf(x > 0 ? -x : x);
     if (!(power <= 1)) {
         return gbti_nan();
@@ -1531,7 +1481,7 @@ GBTI_RULE float gbti_margin_of_gap(float gap) {
 
 /* The margin of output `i`, which is not finite if the link cannot give its score. A link that
  * cannot be undone has margins for base scores. */
-GBTI_OUTLINED float gbti_undo_link(gbti_link link, const float *scores, uint32_t i) {
+GBTI_RULE float gbti_undo_link(gbti_link link, const float *scores, uint32_t i) {
     switch (link) {
     case GBTI_LINK_LOGISTIC:
         return scores[i] >= 0 && scores[i] <= 1 ? gbti_logit(scores[i]) : gbti_nan();
@@ -1635,7 +1585,7 @@ GBTI_RULE double gbti_aft_loss(const gbti_task *task, gbti_aft_bounds z, float t
 }
 
 /* From the derivatives in z to those in the margin, within XGBoost's limits. */
-GBTI_OUTLINED gbti_gradient gbti_aft_limit(const gbti_task *task, double decay, double curvature) {
+GBTI_RULE gbti_gradient gbti_aft_limit(const gbti_task *task, double decay, double curvature) {
     double g = gbti_at_least(-decay / task->aft_scale, -GBTI_AFT_LARGEST_DERIVATIVE);
     double h = gbti_at_least(curvature / gbti_mul(task->aft_scale, task->aft_scale),
                              GBTI_AFT_LEAST_HESSIAN);
@@ -1730,10 +1680,10 @@ typedef struct gbti_objective {
     char name[24];
     char default_metric[16]; /* gbti_default_metric adds any suffix */
     bool multiclass;
-    gbti_gradient_shape shape : 8;
-    gbti_link link : 8;
-    gbti_label_kind labels : 8;
-    gbti_start start : 8;
+    gbti_gradient_shape shape;
+    gbti_link link;
+    gbti_label_kind labels;
+    gbti_start start;
 } gbti_objective;
 
 GBTI_RULE const gbti_objective *gbti_objective_of(int objective) {
@@ -2218,9 +2168,9 @@ typedef enum gbti_suffix {
 typedef struct gbti_metric_row {
     char name[31];
     bool maximised;
-    gbti_metric_shape shape : 8;
-    gbti_label_kind labels : 8;
-    gbti_suffix suffix : 8;
+    gbti_metric_shape shape;
+    gbti_label_kind labels;
+    gbti_suffix suffix;
     int8_t objective; /* the only one that it goes with */
 } gbti_metric_row;
 
@@ -4247,9 +4197,8 @@ typedef struct gbti_search_node {
 } gbti_search_node;
 
 /* As in XGBoost, a node's own weight and score keep to the bounds of its parent. */
-GBTI_OUTLINED gbti_search_node gbti_search_node_of(const gbti_tree_params *params,
-                                                   gbti_scales scales, gbti_pair sum,
-                                                   gbti_bounds parent_bounds) {
+GBTI_RULE gbti_search_node gbti_search_node_of(const gbti_tree_params *params, gbti_scales scales,
+                                               gbti_pair sum, gbti_bounds parent_bounds) {
     gbti_totals totals = gbti_totals_of(sum, scales);
     float weight = gbti_weight(params, totals, parent_bounds);
     gbti_search_node node = {sum, parent_bounds, weight, gbti_score(params, totals, weight)};
@@ -4665,8 +4614,6 @@ typedef struct gbti_grown_tree {
     const float *weights; /* with vector leaves, nodes x leaf_size in place of each `weight` */
 } gbti_grown_tree;
 
-GBTI_COLD_BEGIN
-
 /* ======== device/team.h ======== */
 
 /* The ranks of one run, and how they fail together.
@@ -4911,8 +4858,6 @@ static inline gbt_status gbti_team_join(const gbt_collective *collective, gbti_t
     *team = storage;
     return GBT_OK;
 }
-
-GBTI_COLD_END
 
 /* ======== device/binned.h ======== */
 

@@ -19,9 +19,6 @@ section() {
     done
 }
 
-cold_files=$(section cold)
-setup_files=$(section setup)
-
 source_file() {
     if [ "$mode" = --linked ]; then
         printf '#include "%s/%s"\n' "$src" "$1"
@@ -29,20 +26,6 @@ source_file() {
         printf '\n/* ======== %s ======== */\n\n' "$1"
         cat "$src/$1"
     fi
-}
-
-# The same, between the marks of base/cold.h for the kind $2.
-marked_file() {
-    printf '\nGBTI_%s_BEGIN\n' "$2"
-    source_file "$1"
-    printf '\nGBTI_%s_END\n' "$2"
-}
-
-listed() {
-    case $2 in
-    *"$1"*) return 0 ;;
-    *) return 1 ;;
-    esac
 }
 
 printf '/* %s is generated from src/ by `make`; edit the sources, not this file. */\n' "$name"
@@ -54,14 +37,6 @@ section "$name" | while IFS= read -r line; do
         section "$name" | grep '^[a-z].*/' | sed 's/^/ *   /'
         printf ' */\n\n'
         ;;
-    *)
-        if listed "$line" "$cold_files"; then
-            marked_file "$line" COLD
-        elif listed "$line" "$setup_files"; then
-            marked_file "$line" SETUP
-        else
-            source_file "$line"
-        fi
-        ;;
+    *) source_file "$line" ;;
     esac
 done

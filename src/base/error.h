@@ -60,7 +60,6 @@ static inline void gbti_line_put_signed(gbti_line *line, long long value) {
 }
 
 /* Seven significant digits of a positive number, which suit a message but not a file. */
-GBTI_COLD
 static inline void gbti_line_put_magnitude(gbti_line *line, double value) {
     int exponent = 6;
     for (; value >= 9999999.5; exponent++) {
@@ -88,7 +87,6 @@ static inline void gbti_line_put_magnitude(gbti_line *line, double value) {
     }
 }
 
-GBTI_COLD
 static inline void gbti_line_put_real(gbti_line *line, double value) {
     if (value < 0) {
         gbti_line_put(line, '-');

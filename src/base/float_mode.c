@@ -19,7 +19,7 @@ static inline void gbti_restore_floats(uint64_t saved) {
 
 #define GBTI_STANDARD_MXCSR 0x1f80u /* round to nearest, keep denormals, trap on nothing */
 
-GBTI_OUTLINED uint64_t gbti_enter_standard_floats(void) {
+static inline uint64_t gbti_enter_standard_floats(void) {
     unsigned saved = _mm_getcsr();
     _mm_setcsr(GBTI_STANDARD_MXCSR);
     return saved;

@@ -44,7 +44,7 @@ static inline void *gbti_allocate_within(void *outer, size_t size) {
 }
 
 /* To hand to one of our own public calls, so that the heap that it makes is within `outer`. */
-GBTI_OUTLINED gbt_allocator gbti_allocator_within(gbti_heap *outer) {
+static inline gbt_allocator gbti_allocator_within(gbti_heap *outer) {
     gbt_allocator allocator = {gbti_allocate_within, NULL, outer, 0};
     return allocator;
 }

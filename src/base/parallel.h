@@ -28,7 +28,7 @@ static inline void gbti_parallel_for(const gbti_pool *pool, size_t count, size_t
 }
 
 /* How many workers such a loop has. */
-GBTI_OUTLINED size_t gbti_worker_count(const gbti_pool *pool, size_t count, size_t grain) {
+static inline size_t gbti_worker_count(const gbti_pool *pool, size_t count, size_t grain) {
     size_t ranges = (count + grain - 1) / grain;
     return ranges < pool->threads ? ranges : pool->threads;
 }

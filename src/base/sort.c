@@ -73,7 +73,7 @@ static inline bool gbti_sort_by_digit(gbti_keyed from, gbti_keyed to, size_t cou
 }
 
 /* Sorts fewer than 2^32 items in ascending order. `spare` has room for as many. */
-GBTI_OUTLINED void gbti_sort_keys(gbti_keyed items, gbti_keyed spare, size_t count) {
+static inline void gbti_sort_keys(gbti_keyed items, gbti_keyed spare, size_t count) {
     if (count <= GBTI_FEW_KEYS) {
         gbti_insertion_sort(items, count);
         return;

@@ -16,13 +16,7 @@
 #pragma GCC optimize("no-fast-math")
 #endif
 #pragma GCC optimize("fp-contract=off")
-#if __GNUC__ >= 12 && defined(__x86_64__) && defined(__OPTIMIZE_SIZE__)
-/* With so few registers, these passes of -Os add more spills and epilogues than they save. */
-#pragma GCC optimize("Oz", "no-tree-loop-im", "no-move-loop-invariants", "no-thread-jumps")
-#pragma GCC optimize("no-tree-dominator-opts", "no-optimize-sibling-calls")
-#elif __GNUC__ >= 12 && defined(__x86_64__)
-/* These take a fifteenth of the compile, and make none of our loops faster. */
-#pragma GCC optimize("no-schedule-insns2", "no-gcse")
+#if __GNUC__ >= 12 && defined(__x86_64__) && !defined(__OPTIMIZE_SIZE__)
 /* Intel's Skylake is slow at a jump that crosses 32 bytes, so a loop's speed would hang on the size
  * of all the code before it. */
 #pragma GCC optimize("align-functions=32", "align-loops=32")

@@ -19,7 +19,6 @@ static inline gbt_status gbti_own_text(gbti_heap *heap, const char **text, gbt_e
 }
 
 /* Copies a list of names into one block, the pointers first. */
-GBTI_COLD
 static inline const char **gbti_copy_texts(gbti_heap *heap, const char *const *texts,
                                            size_t count) {
     size_t bytes = count * sizeof(char *);
@@ -82,7 +81,6 @@ static inline bool gbti_starts_with(gbti_bytes bytes, const char *text) {
 #define GBTI_LONGEST_COMPARED_NAME 64
 
 /* The edits that turn one name into the other, looking at their first bytes only. */
-GBTI_COLD
 static inline size_t gbti_edit_distance(const char *a, const char *b) {
     size_t row[GBTI_LONGEST_COMPARED_NAME + 1];
     size_t width = gbti_min(strlen(b), GBTI_LONGEST_COMPARED_NAME);

@@ -31,7 +31,6 @@ static gbt_status gbti_cpu_reset_margins(void *handle, size_t set, gbt_error *er
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_cpu_open(const gbti_job *job, void **handle, gbt_error *error) {
     gbti_heap *heap = job->host.heap;
     gbti_cpu_session *session = NULL;
@@ -61,7 +60,6 @@ static size_t gbti_cpu_peak_device_bytes(const void *handle) {
     return grower->kept ? grower->job->keeper->peak_bytes(grower->kept) : 0;
 }
 
-GBTI_COLD
 static gbt_status gbti_bin_by_weights(gbti_cpu_session *session, const float *weights,
                                       gbt_error *error) {
     const gbti_job *job = session->job;
@@ -73,7 +71,6 @@ static gbt_status gbti_bin_by_weights(gbti_cpu_session *session, const float *we
 
 /* Drops any bins and grower. The new bins are those `given`, or if that is null made by the
  * weights. */
-GBTI_COLD
 static gbt_status gbti_renew_bins(gbti_cpu_session *session, const gbti_binned *given,
                                   const float *weights, gbti_cuts *cuts, gbt_error *error) {
     gbti_cpu_close(session);
@@ -92,14 +89,12 @@ static gbt_status gbti_renew_bins(gbti_cpu_session *session, const gbti_binned *
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_cpu_bin(void *handle, gbti_cuts *cuts, gbt_error *error) {
     gbti_cpu_session *session = (gbti_cpu_session *)handle;
     const gbti_set *set = &session->job->sets[0];
     return gbti_renew_bins(session, set->binned, set->truth.weights, cuts, error);
 }
 
-GBTI_COLD
 static gbt_status gbti_cpu_bin_by_hessians(void *handle, uint32_t output, gbti_cuts *cuts,
                                            gbt_error *error) {
     gbti_cpu_session *session = (gbti_cpu_session *)handle;

@@ -120,7 +120,6 @@ static void gbti_load_panel(const gbti_pool *pool, gbti_column_view *view, size_
 }
 
 /* A column takes the entries of one share after another, so its rows rise. */
-GBTI_COLD
 static gbt_status gbti_plan_panels(const gbti_host *host, gbti_column_view *view,
                                    gbt_error *error) {
     const gbt_matrix *x = view->by_rows;
@@ -154,7 +153,6 @@ static gbt_status gbti_plan_panels(const gbti_host *host, gbti_column_view *view
 
 /* Makes room in `binned` for the entries of a sparse matrix, on the host's heap, and fills in their
  * starts. `view->x` is then for gbti_for_strips. */
-GBTI_COLD
 static gbt_status gbti_view_columns(const gbti_host *host, const gbt_matrix *x, gbti_binned *binned,
                                     gbti_column_view *view, gbt_error *error) {
     memset(view, 0, sizeof *view);
@@ -184,7 +182,6 @@ static gbti_column_view *gbti_panels_of(const gbt_matrix *x) {
     return x->layout == GBTI_LAYOUT_PANELS ? (gbti_column_view *)x->values : NULL;
 }
 
-GBTI_COLD
 static void gbti_free_panels(gbti_heap *heap, const gbt_matrix *x) {
     const gbti_column_view *view = gbti_panels_of(x);
     if (view) {

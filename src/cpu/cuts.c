@@ -83,7 +83,6 @@ static void gbti_cut_columns(void *context, size_t begin, size_t end, size_t wor
 }
 
 /* Finds the most keys that any column sorts, and the most slots that any has. */
-GBTI_COLD
 static void gbti_measure_samples(gbti_cut_job *job) {
     const gbti_sampler *sampler = &job->sampler;
     size_t sampled_rows[GBTI_SAMPLE_SHIFTS] = {0};
@@ -98,7 +97,6 @@ static void gbti_measure_samples(gbti_cut_job *job) {
     }
 }
 
-GBTI_COLD
 static gbt_status gbti_make_sample_room(gbti_heap *heap, const gbti_cut_job *job, bool weighted,
                                         gbti_sample_room *room, gbt_error *error) {
     size_t words = gbti_product(job->capacity, 1 + job->strip_width);
@@ -113,7 +111,6 @@ static gbt_status gbti_make_sample_room(gbti_heap *heap, const gbti_cut_job *job
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_make_sample_rooms(gbti_heap *heap, gbti_cut_job *job, size_t workers,
                                          bool weighted, gbt_error *error) {
     GBTI_TRY(GBTI_TAKE(heap, job->rooms, workers, error));
@@ -133,7 +130,6 @@ static void gbti_weigh_source(gbti_sampler *sampler) {
 }
 
 /* Starts each column with the most bins that it can get, which is exact for a categorical one. */
-GBTI_COLD
 static void gbti_bound_bin_counts(const gbti_cut_job *job) {
     size_t *starts = job->cuts->starts;
     for (size_t column = 0; column < job->cuts->features; column++) {
@@ -159,7 +155,6 @@ static void gbti_pack_cuts(gbti_cuts *cuts, const uint32_t *bin_counts) {
 
 /* The job has its sampler and `cuts`. The counts and the values get one to spare, so that
  * ranks can sum them in pairs. */
-GBTI_COLD
 static gbt_status gbti_begin_cuts(gbti_heap *heap, gbti_cut_job *job, size_t columns,
                                   gbt_error *error) {
     job->cuts->features = columns;
@@ -175,7 +170,6 @@ static void gbti_end_cuts(gbti_heap *heap, const gbti_cut_job *job) {
 }
 
 /* For a table that is one matrix. The arrays of `cuts` come from the host's heap. */
-GBTI_COLD
 static gbt_status gbti_find_cuts(const gbti_host *host, const gbti_cut_source *source,
                                  const gbti_survey *surveys, gbti_cuts *cuts, gbt_error *error) {
     size_t columns = source->x->columns;

@@ -109,7 +109,6 @@ static void gbti_trace_curves(void *context, size_t begin, size_t end, size_t wo
     }
 }
 
-GBTI_COLD
 static gbt_status gbti_total_curves(const gbti_evaluation *evaluation, gbti_terms *totals,
                                     gbt_error *error) {
     const gbti_host *host = evaluation->host;
@@ -132,7 +131,6 @@ static gbt_status gbti_total_curves(const gbti_evaluation *evaluation, gbti_term
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_total_cuts(const gbti_evaluation *work, gbti_terms *totals,
                                   gbt_error *error) {
     size_t count = work->truth->rows;
@@ -156,7 +154,6 @@ typedef struct gbti_query_work {
     gbti_row_sorter sorter; /* each query uses its own rows' part */
 } gbti_query_work;
 
-GBTI_COLD
 static void gbti_fill_query_terms(const void *context, size_t first, size_t count,
                                   gbti_terms *out) {
     const gbti_query_work *queries = (const gbti_query_work *)context;
@@ -171,7 +168,6 @@ static void gbti_fill_query_terms(const void *context, size_t first, size_t coun
     }
 }
 
-GBTI_COLD
 static gbt_status gbti_total_queries(const gbti_evaluation *evaluation, gbti_terms *totals,
                                      gbt_error *error) {
     const gbti_truth *truth = evaluation->truth;
@@ -183,7 +179,6 @@ static gbt_status gbti_total_queries(const gbti_evaluation *evaluation, gbti_ter
 }
 
 /* It leaves scratch memory for the caller to free. */
-GBTI_COLD
 static gbt_status gbti_total_terms(const gbti_evaluation *work, gbti_metric_shape shape,
                                    gbti_terms *totals, gbt_error *error) {
     switch (shape) {
@@ -202,7 +197,6 @@ static gbt_status gbti_total_terms(const gbti_evaluation *work, gbti_metric_shap
 }
 
 /* `margins` are the set's, row-major. */
-GBTI_COLD
 static gbt_status gbti_cpu_evaluate(const gbti_job *job, size_t set, const gbti_metric *metric,
                                     const float *margins, double *value, gbt_error *error) {
     const gbti_host *host = &job->host;

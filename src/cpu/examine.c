@@ -190,7 +190,6 @@ static void gbti_give_slot(gbti_examination *exam, gbti_bud *bud) {
 }
 
 /* Adds a node to the next examination. The largest go first, so that small ones fill the gaps. */
-GBTI_COLD
 static gbt_status gbti_queue_build(gbti_grower *grower, gbti_bud *summed, gbti_bud *derived,
                                    gbt_error *error) {
     gbti_examination *exam = grower->examination;

@@ -16,7 +16,6 @@ static bool gbti_splits_sooner(const gbti_tree_plan *plan, const gbti_bud *a, co
     return a->depth != b->depth ? a->depth > b->depth : a->size < b->size;
 }
 
-GBTI_COLD
 static gbt_status gbti_push_bud(gbti_grower *grower, gbti_bud *bud, gbt_error *error) {
     GBTI_TRY(GBTI_RESERVE(grower->heap, grower->frontier, grower->frontier_size + 1, error));
     gbti_bud **buds = grower->frontier;
@@ -29,7 +28,6 @@ static gbt_status gbti_push_bud(gbti_grower *grower, gbti_bud *bud, gbt_error *e
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbti_bud *gbti_pop_bud(gbti_grower *grower) {
     gbti_bud **buds = grower->frontier;
     size_t size = --grower->frontier_size;

@@ -156,7 +156,6 @@ static void gbti_smooth_rows(void *context, size_t begin, size_t end, size_t wor
     }
 }
 
-GBTI_COLD
 static gbt_status gbti_gradients_by_spread(const gbti_host *host, const gbti_gradient_work *work,
                                            gbt_error *error) {
     size_t rows = work->truth->rows;
@@ -172,7 +171,6 @@ static gbt_status gbti_gradients_by_spread(const gbti_host *host, const gbti_gra
 }
 
 /* Of the training set. `margins` are row-major, and `out` is output-major. */
-GBTI_COLD
 static gbt_status gbti_cpu_gradients(const gbti_job *job, uint32_t round, const float *margins,
                                      gbti_gradient *out, gbt_error *error) {
     gbti_gradient_work work = {&job->task, &job->sets[0].truth, margins, out};

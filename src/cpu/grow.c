@@ -22,7 +22,6 @@ static bool gbti_has_all_leaves(const gbti_grower *grower) {
 }
 
 /* Enters a bud in the tree, as a leaf. */
-GBTI_COLD
 static gbt_status gbti_add_node(gbti_grower *grower, gbti_bud *bud, gbt_error *error) {
     size_t id = grower->node_count++;
     size_t outputs = grower->outputs;
@@ -75,7 +74,6 @@ static gbt_status gbti_record_set(gbti_grower *grower, const gbti_fork *fork, ui
 }
 
 /* Writes the parent's split into the tree and into the fork's sides. */
-GBTI_COLD
 static gbt_status gbti_record_split(gbti_grower *grower, const gbti_fork *fork, gbt_error *error) {
     const gbti_candidate *best = &fork->parent->finding.best;
     const gbti_binned_feature *feature = &grower->binned->features[best->feature];
@@ -97,7 +95,6 @@ static gbt_status gbti_record_split(gbti_grower *grower, const gbti_fork *fork, 
 }
 
 /* A scalar split that has won keeps the order of its weights, so those are never pooled. */
-GBTI_COLD
 static void gbti_weigh_children(const gbti_grower *grower, const gbti_fork *fork) {
     const gbti_tree_params *params = &grower->plan->params;
     const gbti_bud *parent = fork->parent;
@@ -111,7 +108,6 @@ static void gbti_weigh_children(const gbti_grower *grower, const gbti_fork *fork
     }
 }
 
-GBTI_COLD
 static gbt_status gbti_add_fork(gbti_grower *grower, gbti_bud *parent, gbt_error *error) {
     gbti_fork *fork = &grower->forks[grower->fork_count++];
     fork->parent = parent;
@@ -126,7 +122,6 @@ static gbt_status gbti_add_fork(gbti_grower *grower, gbti_bud *parent, gbt_error
 }
 
 /* Once the tree has all its leaves, no node that is left may be split. */
-GBTI_COLD
 static gbt_status gbti_choose_forks(gbti_grower *grower, gbt_error *error) {
     grower->fork_count = 0;
     while (grower->frontier_size > 0 && grower->fork_count < grower->batch_size &&
@@ -146,7 +141,6 @@ static gbt_status gbti_choose_forks(gbti_grower *grower, gbt_error *error) {
 }
 
 /* Counts the children's rows, and puts the larger child first. */
-GBTI_COLD
 static void gbti_order_children(const gbti_grower *grower, gbti_fork *fork) {
     gbti_bud *left = fork->children[0];
     gbti_bud *right = fork->children[1];
@@ -163,7 +157,6 @@ static void gbti_order_children(const gbti_grower *grower, gbti_fork *fork) {
     }
 }
 
-GBTI_COLD
 static gbt_status gbti_queue_children(gbti_grower *grower, gbti_fork *fork, gbt_error *error) {
     gbti_order_children(grower, fork);
     gbti_bud *larger = fork->children[0];
@@ -195,7 +188,6 @@ static gbt_status gbti_close_fork(gbti_grower *grower, const gbti_fork *fork, gb
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_grow_batch(gbti_grower *grower, gbt_error *error) {
     GBTI_TRY(gbti_choose_forks(grower, error));
     if (gbti_keeper_of(grower)) {
@@ -216,7 +208,6 @@ static gbt_status gbti_grow_batch(gbti_grower *grower, gbt_error *error) {
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_plant(gbti_grower *grower, const gbti_gradient *gradients,
                              gbt_error *error) {
     gbti_bud *root = NULL;
@@ -237,7 +228,6 @@ static gbt_status gbti_plant(gbti_grower *grower, const gbti_gradient *gradients
 
 /* Copies the nodes level by level, as depthwise growth numbers them. Until its turn comes, a copy's
  * `left` says which node it is to be. */
-GBTI_COLD
 static gbt_status gbti_number_nodes(gbti_grower *grower, gbti_grown_tree *tree, gbt_error *error) {
     size_t total = grower->node_count;
     size_t outputs = grower->outputs;
@@ -263,7 +253,6 @@ static gbt_status gbti_number_nodes(gbti_grower *grower, gbti_grown_tree *tree, 
 }
 
 /* Grows a tree on the gradients of its outputs, and adds it to the margins. */
-GBTI_COLD
 static gbt_status gbti_grow_tree(gbti_grower *grower, const gbti_tree_plan *plan,
                                  const gbti_gradient *gradients, gbti_grown_tree *tree,
                                  gbt_error *error) {

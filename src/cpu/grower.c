@@ -61,7 +61,6 @@ typedef struct gbti_workbench {
 typedef struct gbti_examination gbti_examination;
 typedef struct gbti_deal gbti_deal;
 
-/* The most used fields come first, where shorter instructions reach them. */
 typedef struct gbti_grower {
     gbti_heap *heap;
     const gbti_job *job;
@@ -143,7 +142,6 @@ static gbt_status gbti_make_finding(gbti_grower *grower, gbti_finding *finding, 
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_new_bud(gbti_grower *grower, gbti_bud **made, gbt_error *error) {
     gbti_heap *heap = grower->heap;
     if (grower->spare_buds) {
@@ -164,7 +162,6 @@ static gbt_status gbti_new_bud(gbti_grower *grower, gbti_bud **made, gbt_error *
 }
 
 /* Leaves the bud without one if the budget is spent. */
-GBTI_COLD
 static gbt_status gbti_lend_histogram(gbti_grower *grower, gbti_bud *bud, gbt_error *error) {
     if (grower->spare_histogram_count > 0) {
         bud->histogram = grower->spare_histograms[--grower->spare_histogram_count];
@@ -185,7 +182,7 @@ static void gbti_return_histogram(gbti_grower *grower, gbti_bud *bud) {
 }
 
 /* `list` is the grower's leaves or its spare buds. */
-GBTI_OUTLINED void gbti_shelve_bud(gbti_grower *grower, gbti_bud *bud, gbti_bud **list) {
+static void gbti_shelve_bud(gbti_grower *grower, gbti_bud *bud, gbti_bud **list) {
     gbti_return_histogram(grower, bud);
     bud->next = *list;
     *list = bud;
@@ -203,7 +200,6 @@ static void gbti_recycle_leaves(gbti_grower *grower) {
     }
 }
 
-GBTI_COLD
 static gbt_status gbti_make_search_room(gbti_grower *grower, gbti_search_room *room,
                                         gbt_error *error) {
     gbti_heap *heap = grower->heap;
@@ -217,7 +213,6 @@ static gbt_status gbti_make_search_room(gbti_grower *grower, gbti_search_room *r
     return gbti_take_row_sorter(heap, grower->binned->most_categories, &room->categories, error);
 }
 
-GBTI_COLD
 static gbt_status gbti_make_workbench(gbti_grower *grower, gbti_workbench *bench,
                                       gbt_error *error) {
     gbti_heap *heap = grower->heap;
@@ -247,7 +242,6 @@ static gbt_status gbti_make_workbench(gbti_grower *grower, gbti_workbench *bench
 
 /* Each batch is a sweep through the shards, so it may have as many cells as there are rows.
  * Best-first growth must see each split's children before it picks the next. */
-GBTI_COLD
 static void gbti_size_batches(gbti_grower *grower) {
     const gbti_binned *binned = grower->binned;
     bool pooled = grower->pools_sums;
@@ -263,7 +257,6 @@ static void gbti_size_batches(gbti_grower *grower) {
         grower->plan->best_first ? 1 : gbti_min(enough, gbti_divide_up(grower->most_histograms, 2));
 }
 
-GBTI_COLD
 static void gbti_size_up_trees(gbti_grower *grower) {
     const gbti_job *job = grower->job;
     const gbti_feature_sampling *sampling = &grower->plan->features;
@@ -276,7 +269,6 @@ static void gbti_size_up_trees(gbti_grower *grower) {
 }
 
 /* Makes the memory for trees like the plan's. Its heap, job, bins and margins are set. */
-GBTI_COLD
 static gbt_status gbti_equip_grower(gbti_grower *grower, gbt_error *error) {
     gbti_heap *heap = grower->heap;
     const gbti_binned *binned = grower->binned;

@@ -28,7 +28,6 @@ static inline uint32_t gbti_two_byte_bin(const uint8_t *bytes) {
     return bin;
 }
 
-GBTI_COLD
 static gbti_storage gbti_choose_storage(const gbti_binned_feature *feature, size_t rows,
                                         bool sparse) {
     uint32_t bins = feature->bins + (feature->present < rows);
@@ -41,7 +40,6 @@ static gbti_storage gbti_choose_storage(const gbti_binned_feature *feature, size
     return bins <= GBTI_BYTE_BINS ? GBTI_ONE_BYTE : GBTI_TWO_BYTES;
 }
 
-GBTI_COLD
 static void gbti_describe_features(gbti_binned *binned, const gbti_cut_source *source,
                                    const gbti_survey *surveys, bool sparse) {
     for (size_t f = 0; f < binned->cuts.features; f++) {
@@ -59,7 +57,6 @@ static void gbti_describe_features(gbti_binned *binned, const gbti_cut_source *s
 }
 
 /* A sparse group counts entries and cells in 32 bits, and a feature adds fewer than 2^31. */
-GBTI_COLD
 static bool gbti_group_is_full(const gbti_group *group, size_t rows) {
     if (group->storage != GBTI_SPARSE) {
         return group->feature_count * gbti_bin_bytes(group->storage) == GBTI_FULL_GROUP_BYTES;
@@ -69,7 +66,6 @@ static bool gbti_group_is_full(const gbti_group *group, size_t rows) {
             group->entries / rows >= GBTI_SPARSE_ROW_ENTRIES);
 }
 
-GBTI_COLD
 static void gbti_join_group(gbti_binned *binned, gbti_group *group, gbti_binned_feature *feature) {
     bool sparse = group->storage == GBTI_SPARSE;
     size_t entries = sparse ? feature->present : binned->rows;
@@ -85,7 +81,6 @@ static void gbti_join_group(gbti_binned *binned, gbti_group *group, gbti_binned_
 }
 
 /* `members` gets the features of all groups, one group after another. */
-GBTI_COLD
 static gbt_status gbti_form_groups(gbti_heap *heap, gbti_binned *binned, uint32_t *members,
                                    gbt_error *error) {
     for (int storage = 0; storage < GBTI_NOT_STORED; storage++) {
@@ -124,7 +119,6 @@ static size_t gbti_group_stride(const gbti_group *group) {
     return stride;
 }
 
-GBTI_COLD
 static void gbti_point_into_group(const gbti_binned *binned, const gbti_group *group) {
     for (size_t i = 0; i < group->feature_count; i++) {
         gbti_binned_feature *feature = &binned->features[group->features[i]];
@@ -151,7 +145,6 @@ static gbti_bin_column gbti_carve_column(uint8_t **room, size_t rows, size_t str
     return column;
 }
 
-GBTI_COLD
 static void gbti_carve_dense_group(gbti_binned *binned, gbti_group *group, uint8_t **room) {
     group->rows = gbti_carve_column(room, binned->rows, gbti_group_stride(group));
     gbti_point_into_group(binned, group);
@@ -162,7 +155,6 @@ static void gbti_carve_dense_group(gbti_binned *binned, gbti_group *group, uint8
 }
 
 /* Dense groups share one block, so that it has huge pages even if each is small. */
-GBTI_COLD
 static gbt_status gbti_make_storage(gbti_heap *heap, gbti_binned *binned, gbt_error *error) {
     size_t row_bytes = 0;
     for (size_t g = 0; g < binned->group_count; g++) {
@@ -190,7 +182,6 @@ static gbt_status gbti_make_storage(gbti_heap *heap, gbti_binned *binned, gbt_er
 }
 
 /* Forms the groups for `binned->cuts`, as for the whole table, so that all ranks have the same. */
-GBTI_COLD
 static gbt_status gbti_lay_out_bins(gbti_heap *heap, gbti_binned *binned,
                                     const gbti_cut_source *table, const gbti_survey *surveys,
                                     bool sparse, gbt_error *error) {
@@ -204,7 +195,6 @@ static gbt_status gbti_lay_out_bins(gbti_heap *heap, gbti_binned *binned,
 }
 
 /* Counts the rows and entries of one rank's share, in place of the table's. */
-GBTI_COLD
 static void gbti_keep_share(gbti_binned *binned, const gbt_matrix *share) {
     binned->rows = share->rows;
     for (size_t g = 0; g < binned->group_count; g++) {

@@ -96,7 +96,6 @@ static void gbti_write_sample(const gbti_sample_panel *panel, size_t place, uint
     }
 }
 
-GBTI_COLD
 static gbt_status gbti_gather_samples(gbti_sample_panel *panel, gbti_gathered *all,
                                       gbt_error *error) {
     gbti_heap *heap = panel->host.heap;
@@ -146,7 +145,6 @@ static gbt_status gbti_add_sent_samples(gbti_sample_panel *panel, const uint32_t
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_draw_panel(gbti_sample_panel *panel, gbti_parts parts, gbt_error *error) {
     gbti_team *team = panel->host.team;
     const gbti_cut_source *table = panel->job.sampler.source;
@@ -184,7 +182,6 @@ static void gbti_cut_panel_column(void *context, size_t index, size_t end, size_
     }
 }
 
-GBTI_COLD
 static gbt_status gbti_cut_panel(gbti_sample_panel *panel, gbti_parts parts, bool sampled,
                                  gbt_error *error) {
     gbti_heap *heap = panel->host.heap;
@@ -205,7 +202,6 @@ static gbt_status gbti_cut_panel(gbti_sample_panel *panel, gbti_parts parts, boo
 }
 
 /* Ends the panel where its samples would pass `budget`, and returns whether it has any. */
-GBTI_COLD
 static bool gbti_choose_panel(gbti_sample_panel *panel, size_t budget) {
     const gbti_merged_survey *merged = panel->merged;
     const gbti_sampler *sampler = &panel->job.sampler;
@@ -225,7 +221,6 @@ static bool gbti_choose_panel(gbti_sample_panel *panel, size_t budget) {
 
 /* Each column's cuts and count are zeroes on all ranks but one, so a sum spreads them. Nothing is
  * carried, and so two can share a word. */
-GBTI_COLD
 static gbt_status gbti_share_cuts(gbti_team *team, const gbti_cut_job *job, gbt_error *error) {
     size_t columns = job->cuts->features;
     size_t values = job->cuts->starts[columns];
@@ -240,7 +235,6 @@ static gbt_status gbti_share_cuts(gbti_team *team, const gbti_cut_job *job, gbt_
 
 /* `table` stands for the whole, and needs no matrix. `budget` bounds the bytes of samples at a
  * time; ranks go by the mean of theirs. */
-GBTI_COLD
 static gbt_status gbti_find_merged_cuts(const gbti_host *host, const gbti_cut_source *table,
                                         const gbti_merged_survey *merged, gbti_parts parts,
                                         size_t budget, gbti_cuts *cuts, gbt_error *error) {
@@ -273,7 +267,6 @@ static gbt_status gbti_find_merged_cuts(const gbti_host *host, const gbti_cut_so
     return GBT_OK;
 }
 
-GBTI_COLD
 static void gbti_free_merged_survey(gbti_heap *heap, gbti_merged_survey *merged) {
     for (size_t column = 0; column < merged->columns; column++) {
         gbti_free(heap, merged->surveys[column].distinct);

@@ -21,7 +21,6 @@ typedef struct gbti_merged_survey {
     const gbti_checksums *checksums; /* null, or what every survey of a part adds to */
 } gbti_merged_survey;
 
-GBTI_COLD
 static gbt_status gbti_begin_merging(gbti_heap *heap, size_t columns, uint32_t max_bin,
                                      gbti_merged_survey *merged, gbt_error *error) {
     memset(merged, 0, sizeof *merged);
@@ -68,7 +67,6 @@ static gbt_status gbti_merge_column(gbti_heap *heap, gbti_merged_survey *merged,
 }
 
 /* Rows without weights count as weighing 1, in case other parts have them. */
-GBTI_COLD
 static gbt_status gbti_merge_part(const gbti_host *host, gbti_merged_survey *merged,
                                   const gbti_cut_source *part, gbt_error *error) {
     gbti_survey *surveys = NULL;
@@ -97,7 +95,6 @@ enum {
     GBTI_SENT_SURVEY_WORDS
 };
 
-GBTI_COLD
 static gbt_status gbti_gather_surveys(const gbti_host *host, const gbti_merged_survey *merged,
                                       gbti_gathered *all, gbt_error *error) {
     uint32_t *words = NULL;
@@ -119,7 +116,6 @@ static gbt_status gbti_gather_surveys(const gbti_host *host, const gbti_merged_s
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_merge_sent_surveys(gbti_heap *heap, gbti_merged_survey *merged,
                                           uint32_t *words, gbt_error *error) {
     for (size_t column = 0; column < merged->columns; column++) {
@@ -136,7 +132,6 @@ static gbt_status gbti_merge_sent_surveys(gbti_heap *heap, gbti_merged_survey *m
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_merge_over_ranks(const gbti_host *host, gbti_merged_survey *merged,
                                         gbt_error *error) {
     gbti_team *team = host->team;
@@ -169,7 +164,6 @@ static gbt_status gbti_refuse_changed_column(size_t column, gbt_error *error) {
 
 /* Surveys a part on a later pass. A callback may have given other values by then, which the bins
  * would have no room for. */
-GBTI_COLD
 static gbt_status gbti_survey_again(const gbti_host *host, const gbti_merged_survey *merged,
                                     const gbti_cut_source *part, gbti_survey **surveys,
                                     gbt_error *error) {

@@ -38,7 +38,6 @@ static void gbti_sum_window(void *context, size_t index, size_t end, size_t work
 }
 
 /* The whole batch takes one pass through the file, a window of pages at a time. */
-GBTI_COLD
 static void gbti_sum_spilled(const gbti_grower *grower) {
     const gbti_binned *binned = grower->binned;
     size_t tasks = grower->deal->histograms * binned->group_count;
@@ -78,7 +77,6 @@ static gbt_status gbti_make_blocks(gbti_grower *grower, gbt_error *error) {
 }
 
 /* Sums from this rank's lists of rows have been posted by their tasks. */
-GBTI_COLD
 static gbt_status gbti_exchange_sums(gbti_grower *grower, const gbti_pool *pool, gbt_error *error) {
     gbti_deal *deal = grower->deal;
     if (deal->team && (gbti_keeper_of(grower) || grower->binned->cache)) {
@@ -164,7 +162,6 @@ static gbt_status gbti_search_pooled(gbti_grower *grower, gbt_error *error) {
 }
 
 /* Gives each open node in the queue its best split, and empties the queue. */
-GBTI_COLD
 static gbt_status gbti_examine(gbti_grower *grower, gbt_error *error) {
     gbti_examination *exam = grower->examination;
     if (exam->build_count == 0) {

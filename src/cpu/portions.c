@@ -31,7 +31,6 @@ struct gbti_deal {
 
 /* A feature goes to the rank whose even share of the cells has its middle. Returns the cells of the
  * largest part. */
-GBTI_COLD
 static size_t gbti_cut_portions(gbti_deal *deal, const gbti_binned *binned) {
     size_t widest = 0;
     uint64_t last_share = UINT64_MAX;
@@ -66,7 +65,6 @@ static size_t gbti_cut_portions(gbti_deal *deal, const gbti_binned *binned) {
 }
 
 /* An all-reduce moves every byte twice, so it takes over where padding would double them. */
-GBTI_COLD
 static gbt_status gbti_deal_features(gbti_grower *grower, gbt_error *error) {
     const gbti_binned *binned = grower->binned;
     gbti_team *team = grower->job->host.team;

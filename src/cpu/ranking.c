@@ -5,7 +5,6 @@ typedef struct gbti_row_sorter {
     gbti_keyed items, spare;
 } gbti_row_sorter;
 
-GBTI_COLD
 static gbt_status gbti_take_row_sorter(gbti_heap *heap, size_t count, gbti_row_sorter *sorter,
                                        gbt_error *error) {
     uint32_t *words = (uint32_t *)gbti_alloc(heap, count, 4 * sizeof *words);
@@ -119,7 +118,6 @@ static void gbti_gradients_of_queries(void *context, size_t begin, size_t end, s
     }
 }
 
-GBTI_COLD
 static gbt_status gbti_take_query_scratch(gbti_heap *heap, size_t longest, size_t positions,
                                           gbti_query_scratch *scratch, gbt_error *error) {
     GBTI_TRY(gbti_take_row_sorter(heap, longest, &scratch->sorter, error));
@@ -129,7 +127,6 @@ static gbt_status gbti_take_query_scratch(gbti_heap *heap, size_t longest, size_
     return GBTI_TAKE(heap, scratch->costs, 2 * positions, error);
 }
 
-GBTI_COLD
 static gbt_status gbti_gradients_by_pairs(const gbti_job *job, uint32_t round, const float *margins,
                                           gbti_gradient *out, gbt_error *error) {
     const gbti_host *host = &job->host;

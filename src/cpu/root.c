@@ -49,7 +49,6 @@ static void gbti_count_sizes(void *context, size_t begin, size_t end, size_t wor
     }
 }
 
-GBTI_COLD
 static gbt_status gbti_choose_size_threshold(gbti_root_job *job, gbt_error *error) {
     const gbti_grower *grower = job->grower;
     const uint64_t *buckets = (const uint64_t *)grower->benches->counts;

@@ -21,7 +21,6 @@ typedef struct gbti_shards {
 } gbti_shards;
 
 /* Spilled bins have a shard for each page. */
-GBTI_COLD
 static gbt_status gbti_make_shards(gbti_heap *heap, const gbti_binned *binned, size_t threads,
                                    gbti_shards *shards, gbt_error *error) {
     size_t rows = binned->rows;

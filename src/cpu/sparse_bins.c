@@ -121,7 +121,6 @@ static void gbti_bin_listed_entries(const gbti_host *host, const gbt_matrix *col
 }
 
 /* The same, and then fills the groups. */
-GBTI_COLD
 static gbt_status gbti_bin_columns(const gbti_host *host, const gbt_matrix *columns,
                                    gbti_binned *binned, gbt_error *error) {
     gbti_sparse_job job = {columns, binned};

@@ -160,7 +160,6 @@ static gbt_status gbti_list_sparse_page(gbti_heap *heap, gbti_sparse_page *page,
 }
 
 /* gbti_cpu_add_trees for the training set, if it is sparse and spilled. */
-GBTI_COLD
 static gbt_status gbti_add_trees_by_pages(const gbti_job *job, const gbti_forest *forest,
                                           size_t first, size_t end, float *margins,
                                           gbt_error *error) {

@@ -201,7 +201,6 @@ static void gbti_survey_columns(void *context, size_t begin, size_t end, size_t 
     gbti_read_strip(job->source->x, begin, end, gbti_survey_entries, &strip);
 }
 
-GBTI_COLD
 static gbt_status gbti_make_surveys(gbti_heap *heap, const gbti_cut_source *source,
                                     gbti_survey **surveys, gbt_error *error) {
     size_t columns = source->x->columns;
@@ -220,7 +219,6 @@ static gbt_status gbti_make_surveys(gbti_heap *heap, const gbti_cut_source *sour
 }
 
 /* Gives each column's survey, in memory from the host's heap. Adds to any `checksums`. */
-GBTI_COLD
 static gbt_status gbti_take_surveys(const gbti_host *host, const gbti_cut_source *source,
                                     const gbti_checksums *checksums, gbti_survey **surveys,
                                     gbt_error *error) {

@@ -42,7 +42,6 @@ static void gbti_fill_cox_terms(const void *context, size_t first, size_t count,
 }
 
 /* Step 1. The scratch is freed by gbti_free_since of the places. */
-GBTI_COLD
 static gbt_status gbti_open_cox(const gbti_host *host, const gbti_truth *truth,
                                 const float *margins, gbti_cox_work *work, gbt_error *error) {
     gbti_cox *cox = &work->cox;
@@ -59,7 +58,6 @@ static gbt_status gbti_open_cox(const gbti_host *host, const gbti_truth *truth,
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_gradients_by_risk(const gbti_host *host, const gbti_truth *truth,
                                          const float *margins, gbti_gradient *out,
                                          gbt_error *error) {
@@ -74,7 +72,6 @@ static gbt_status gbti_gradients_by_risk(const gbti_host *host, const gbti_truth
 }
 
 /* It leaves scratch memory for the caller to free. */
-GBTI_COLD
 static gbt_status gbti_total_risks(const gbti_host *host, const gbti_truth *truth,
                                    const float *margins, gbti_terms *totals, gbt_error *error) {
     gbti_cox_work work;

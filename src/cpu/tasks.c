@@ -77,7 +77,6 @@ static size_t gbti_fair_share(size_t steps, size_t threads) {
 }
 
 /* The group's fair share of the threads. */
-GBTI_COLD
 static size_t gbti_count_slices(const gbti_grower *grower, const gbti_group *group) {
     const gbti_binned *binned = grower->binned;
     if (group->storage == GBTI_SPARSE ||
@@ -90,7 +89,6 @@ static size_t gbti_count_slices(const gbti_grower *grower, const gbti_group *gro
     return gbti_max(gbti_min(fair, group->feature_count / GBTI_FEWEST_SLICE_FEATURES), 1);
 }
 
-GBTI_COLD
 static void gbti_add_slice(const gbti_grower *grower, const gbti_group *group, size_t begin,
                            size_t end) {
     const gbti_binned_feature *features = grower->binned->features;
@@ -108,7 +106,6 @@ static void gbti_add_slice(const gbti_grower *grower, const gbti_group *group, s
 }
 
 /* Slices the table if any group is worth it. */
-GBTI_COLD
 static gbt_status gbti_cut_slices(gbti_grower *grower, gbt_error *error) {
     const gbti_binned *binned = grower->binned;
     gbti_examination *exam = grower->examination;
@@ -130,7 +127,6 @@ static gbt_status gbti_cut_slices(gbti_grower *grower, gbt_error *error) {
 }
 
 /* A slice's cells must lie together, and be searched where they are summed. */
-GBTI_COLD
 static gbt_status gbti_open_examination(gbti_grower *grower, gbt_error *error) {
     gbti_heap *heap = grower->heap;
     size_t children = 2 * grower->batch_size;
@@ -141,7 +137,6 @@ static gbt_status gbti_open_examination(gbti_grower *grower, gbt_error *error) {
     return grower->outputs > 1 || grower->pools_sums ? GBT_OK : gbti_cut_slices(grower, error);
 }
 
-GBTI_COLD
 static gbt_status gbti_add_pieces(gbti_grower *grower, const gbti_build *build,
                                   const gbti_group *group, size_t share, gbt_error *error) {
     gbti_examination *exam = grower->examination;
@@ -185,7 +180,6 @@ static gbti_pool gbti_pool_for_examination(const gbti_grower *grower, size_t ste
 
 /* Lists the pieces of work. A group's stand together, so that one thread gets them in every batch.
  */
-GBTI_COLD
 static gbt_status gbti_plan_tasks(gbti_grower *grower, size_t share, gbt_error *error) {
     gbti_examination *exam = grower->examination;
     exam->piece_count = 0;

@@ -92,7 +92,6 @@ static gbt_status gbti_copy_upper_bounds(gbti_heap *heap, gbti_truth *truth, con
     return GBTI_OWN(heap, truth->label_upper, truth->rows, error);
 }
 
-GBTI_COLD
 static gbt_status gbti_data_fill(gbt_data *data, const gbt_data_options *options,
                                  gbt_error *error) {
     gbti_heap *heap = &data->heap;
@@ -124,7 +123,6 @@ static gbt_status gbti_data_fill(gbt_data *data, const gbt_data_options *options
                              "the weight of column", error);
 }
 
-GBTI_COLD
 static gbt_status gbti_check_data_shape(const gbt_matrix *x, const float *labels, bool is_share,
                                         gbt_error *error) {
     if ((x->rows == 0 && !is_share) || x->rows > GBTI_MOST_ROWS) {

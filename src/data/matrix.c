@@ -46,7 +46,6 @@ static gbt_status gbti_check_strides(const gbt_matrix *x, gbt_error *error) {
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_check_matrix_device(const gbt_matrix *x, gbt_error *error) {
     if ((x->device.kind != GBT_CPU && x->device.kind != GBT_GPU) || x->device.index < 0) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "the matrix's device is not a known one");
@@ -59,7 +58,6 @@ static gbt_status gbti_check_matrix_device(const gbt_matrix *x, gbt_error *error
 }
 
 /* It takes no time for a dense matrix, and one pass over the indices of a sparse one. */
-GBTI_COLD
 static gbt_status gbti_matrix_check_anywhere(const gbt_matrix *x, gbt_error *error) {
     if (x->columns == 0 || x->columns > GBTI_MOST_COLUMNS) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "the matrix has %zu columns; it needs 1 to %u",
@@ -172,7 +170,7 @@ typedef struct gbti_tile {
 
 /* Points into the matrix where it holds plain floats, and else converts the window into `scratch`,
  * which has room for it. Converting rounds, so it needs the standard floating-point mode. */
-GBTI_OUTLINED gbti_tile gbti_matrix_tile(const gbt_matrix *x, gbti_window window, float *scratch) {
+static inline gbti_tile gbti_matrix_tile(const gbt_matrix *x, gbti_window window, float *scratch) {
     gbti_tile tile = {scratch, window.columns};
     if (gbti_is_plain(x)) {
         tile.stride = (size_t)x->row_stride / sizeof(float);
@@ -184,7 +182,7 @@ GBTI_OUTLINED gbti_tile gbti_matrix_tile(const gbt_matrix *x, gbti_window window
     return tile;
 }
 
-GBTI_OUTLINED void gbti_matrix_copy_window(const gbt_matrix *x, gbti_window window, float *out) {
+static inline void gbti_matrix_copy_window(const gbt_matrix *x, gbti_window window, float *out) {
     gbti_tile tile = gbti_matrix_tile(x, window, out);
     for (size_t row = 0; tile.values != out && row < window.rows; row++) {
         memcpy(out + row * window.columns, tile.values + row * tile.stride,

@@ -15,7 +15,6 @@ static int gbti_compare_ranked_rows(const void *first, const void *second) {
     return (a->row > b->row) - (a->row < b->row);
 }
 
-GBTI_COLD
 static gbt_status gbti_check_queries_are_whole(gbti_heap *heap, const gbti_truth *truth,
                                                const int64_t *ids, gbt_error *error) {
     gbti_ranked_row *runs = GBTI_NEW(heap, gbti_ranked_row, truth->queries);
@@ -39,7 +38,6 @@ static gbt_status gbti_check_queries_are_whole(gbti_heap *heap, const gbti_truth
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_find_queries(gbti_heap *heap, gbti_truth *truth, const int64_t *ids,
                                     gbt_error *error) {
     if (!ids || truth->rows == 0) {

@@ -5,7 +5,7 @@ typedef struct gbti_feature_label {
 } gbti_feature_label;
 
 /* How a message speaks of a feature: `column 2 ("age")`. */
-GBTI_OUTLINED gbti_feature_label gbti_label_feature(const gbti_schema *schema, size_t index) {
+static inline gbti_feature_label gbti_label_feature(const gbti_schema *schema, size_t index) {
     gbti_feature_label label;
     const char *name = gbti_schema_feature(schema, index).name;
     if (name) {
@@ -59,7 +59,6 @@ static gbt_status gbti_copy_names(gbti_heap *heap, const char *const **names, si
     return *names ? GBT_OK : gbti_out_of_memory(heap, error);
 }
 
-GBTI_COLD
 static gbt_status gbti_copy_feature_names(gbti_heap *heap, gbti_schema *schema, gbt_error *error) {
     const char **given = GBTI_NEW(heap, const char *, schema->feature_count);
     if (!given) {
@@ -81,7 +80,6 @@ static gbt_status gbti_copy_feature_names(gbti_heap *heap, gbti_schema *schema, 
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_copy_categories(gbti_heap *heap, gbti_schema *schema, size_t index,
                                        gbt_error *error) {
     gbt_feature *feature = &schema->features[index];
@@ -96,7 +94,6 @@ static gbt_status gbti_copy_categories(gbti_heap *heap, gbti_schema *schema, siz
 }
 
 /* Checks a schema whose pointers are borrowed, and replaces them with copies on `heap`. */
-GBTI_COLD
 static gbt_status gbti_schema_own(gbti_heap *heap, gbti_schema *schema, gbt_error *error) {
     GBTI_TRY(gbti_copy_names(heap, &schema->classes, schema->class_count, "the classes", error));
     if (!schema->features) {

@@ -98,14 +98,14 @@ typedef struct gbti_row_reader {
     gbti_row_entries entries;
 } gbti_row_reader;
 
-GBTI_OUTLINED gbt_status gbti_open_rows(gbti_heap *heap, const gbt_matrix *x,
+static inline gbt_status gbti_open_rows(gbti_heap *heap, const gbt_matrix *x,
                                         gbti_row_reader *reader, gbt_error *error) {
     GBTI_TRY(gbti_take_row_entries(heap, x->columns, &reader->entries, error));
     return gbti_open_slices(heap, x, &reader->slices, error);
 }
 
 /* Fills `reader->entries`, and returns how many there are. */
-GBTI_OUTLINED size_t gbti_read_row(gbti_row_reader *reader, size_t row) {
+static inline size_t gbti_read_row(gbti_row_reader *reader, size_t row) {
     gbti_slices *slices = &reader->slices;
     while (row >= slices->first_row + slices->x.rows) {
         gbti_next_slice(slices);

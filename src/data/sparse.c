@@ -15,7 +15,7 @@ static inline size_t gbti_line_length(const gbt_matrix *x) {
 }
 
 /* The number of a line's first entry; `line` may be the one after the last. */
-GBTI_OUTLINED size_t gbti_line_start(const gbt_matrix *x, size_t line) {
+static inline size_t gbti_line_start(const gbt_matrix *x, size_t line) {
     return (size_t)gbti_load_integer(x->starts, x->start_type, line);
 }
 
@@ -45,7 +45,7 @@ static inline float gbti_entry_value(const gbt_matrix *x, size_t line, size_t en
 }
 
 /* The entries stored in `count` lines from `first` on, with any that mean missing. */
-GBTI_OUTLINED size_t gbti_count_entries(const gbt_matrix *x, size_t first, size_t count) {
+static inline size_t gbti_count_entries(const gbt_matrix *x, size_t first, size_t count) {
     return count > 0 ? gbti_line_start(x, first + count) - gbti_line_start(x, first) : 0;
 }
 
@@ -197,7 +197,7 @@ static inline gbt_status gbti_take_sparse(gbti_heap *heap, size_t lines, size_t 
     return GBTI_TAKE(heap, own->values, entries, error);
 }
 
-GBTI_OUTLINED gbt_matrix gbti_own_csr(const gbti_own_sparse *own, size_t rows, size_t columns) {
+static inline gbt_matrix gbti_own_csr(const gbti_own_sparse *own, size_t rows, size_t columns) {
     gbt_sparse arrays = {own->starts, GBT_U64, own->indices, GBT_U32, own->values, GBT_F32};
     return gbt_csr(arrays, rows, columns);
 }

@@ -7,7 +7,6 @@ typedef struct gbti_accelerator {
     const gbti_server *server;
 } gbti_accelerator;
 
-GBTI_COLD
 static gbt_status gbti_check_device(gbt_device device, gbt_error *error) {
     if ((device.kind != GBT_CPU && device.kind != GBT_GPU) || device.index < 0) {
         return gbti_fail(error, GBT_ERROR_PARAMETER, "device cannot have kind %d and index %d",

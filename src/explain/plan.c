@@ -18,7 +18,6 @@ static float gbti_cover_share(const gbti_node_stats *stats, uint32_t split, uint
 
 /* A tree that was refreshed on rows without curvature has no covers, but needs none, since all its
  * leaves are 0. */
-GBTI_COLD
 static gbt_status gbti_check_covers(const gbti_forest *forest, size_t first, size_t end,
                                     gbt_error *error) {
     for (size_t t = first; t < end; t++) {
@@ -98,7 +97,6 @@ static float gbti_find_earlier(const gbti_shap_fork *forks, gbti_shap_fork *fork
 }
 
 /* Lists the split on one side of `parent`, and returns its number. */
-GBTI_COLD
 static uint32_t gbti_list_fork(const gbti_shap_planner *planner, uint32_t parent, uint32_t side) {
     gbti_shap_tree *tree = planner->tree;
     gbti_shap_fork *forks = planner->plan->forks + tree->first_fork;
@@ -143,7 +141,6 @@ static void gbti_list_all_forks(const gbti_shap_planner *planner) {
     }
 }
 
-GBTI_COLD
 static gbt_status gbti_use_quadrature(gbti_shap_planner *planner, uint32_t points,
                                       gbt_error *error) {
     gbti_shap_plan *plan = planner->plan;
@@ -165,7 +162,6 @@ static size_t gbti_add_product(size_t total, size_t a, size_t b) {
 
 /* Sets the tree's places in the plan's arrays, and counts what it takes of them. A path with d
  * features gives a polynomial of degree d - 1. */
-GBTI_COLD
 static void gbti_allot_tree(gbti_shap_plan *plan, const gbti_tree *tree, size_t most_features) {
     size_t points = gbti_divide_up(gbti_min(tree->depth, most_features), 2);
     size_t most_forks = points > 0 ? tree->node_count / 2 : 0;
@@ -183,7 +179,6 @@ static void gbti_allot_tree(gbti_shap_plan *plan, const gbti_tree *tree, size_t 
 }
 
 /* The trees' covers have been checked. */
-GBTI_COLD
 static gbt_status gbti_plan_shap(gbti_heap *heap, const gbt_model *model, size_t first_tree,
                                  size_t end_tree, gbt_shap_kind kind, gbti_shap_plan *plan,
                                  gbt_error *error) {

@@ -126,7 +126,6 @@ static const gbti_value *gbti_find_member(const gbti_value *object, const char *
 }
 
 /* Records a fault of `value`, which the message names by its key. */
-GBTI_COLD
 static gbt_status gbti_reject_value(gbti_source *source, const gbti_value *value,
                                     const char *fault) {
     const char *place = value->place ? value->place : source->start;
@@ -156,7 +155,7 @@ static const gbti_value *gbti_optional(gbti_source *source, const gbti_value *ob
     return gbti_exists(member) ? gbti_expect(source, member, kind) : member;
 }
 
-GBTI_OUTLINED const gbti_value *gbti_require_member(gbti_source *source, const gbti_value *object,
+static inline const gbti_value *gbti_require_member(gbti_source *source, const gbti_value *object,
                                                     const char *key) {
     const gbti_value *member = gbti_find_member(object, key);
     if (!gbti_exists(member)) {
@@ -182,7 +181,6 @@ static gbt_status gbti_expect_count(gbti_source *source, const gbti_value *array
 }
 
 /* The array holds `count` items, all texts or all objects. */
-GBTI_COLD
 static gbt_status gbti_expect_items(gbti_source *source, const gbti_value *array, size_t count,
                                     gbti_value_kind kind) {
     size_t found = 0;
@@ -196,7 +194,6 @@ static gbt_status gbti_expect_items(gbti_source *source, const gbti_value *array
 }
 
 /* Terminated copies of the `count` texts of an array, in scratch memory; null after any fault. */
-GBTI_COLD
 static const char **gbti_read_names(gbti_source *source, const gbti_value *array, size_t count) {
     gbti_expect_items(source, array, count, GBTI_VALUE_TEXT);
     const char **names = GBTI_SCRATCH(source, const char *, count);

@@ -23,7 +23,7 @@ typedef struct gbti_emitter {
 #define GBTI_INT64_ITEMS 'L'
 
 /* It starts out as JSON that goes nowhere. */
-GBTI_OUTLINED void gbti_start_emitter(gbti_emitter *out, gbti_heap *scratch, gbt_error *error) {
+static inline void gbti_start_emitter(gbti_emitter *out, gbti_heap *scratch, gbt_error *error) {
     memset(out, 0, sizeof *out);
     out->scratch = scratch;
     out->error = error;
@@ -55,7 +55,7 @@ static void gbti_start_value(gbti_emitter *out) {
 }
 
 /* A UBJSON number, whose marker an array of one type has given already. */
-GBTI_OUTLINED void gbti_put_marked(gbti_emitter *out, char marker, uint64_t bits) {
+static inline void gbti_put_marked(gbti_emitter *out, char marker, uint64_t bits) {
     if (!out->marker) {
         gbti_put_byte(&out->sink, marker);
     }
@@ -83,7 +83,7 @@ static size_t gbti_write_json_float(char *out, float value) {
     return gbti_write_styled_float(out, value, &style);
 }
 
-GBTI_OUTLINED void gbti_emit_float(gbti_emitter *out, float value) {
+static inline void gbti_emit_float(gbti_emitter *out, float value) {
     gbti_start_value(out);
     if (out->binary) {
         gbti_put_marked(out, GBTI_FLOAT_ITEMS, gbti_float_bits(value));
@@ -168,14 +168,12 @@ static void gbti_emit_setting(gbti_emitter *out, const char *key, const char *te
 }
 
 /* XGBoost keeps the numbers of its settings in texts. */
-GBTI_COLD
 static void gbti_emit_whole_setting(gbti_emitter *out, const char *key, size_t value) {
     char text[24];
     gbti_format(text, sizeof text, "%zu", value);
     gbti_emit_setting(out, key, text);
 }
 
-GBTI_COLD
 static void gbti_emit_float_setting(gbti_emitter *out, const char *key, float value) {
     char text[GBT_FLOAT_TEXT_SIZE];
     gbti_write_json_float(text, value);
@@ -218,7 +216,6 @@ static void gbti_emit_floats(gbti_emitter *out, const char *key, const float *va
 }
 
 /* A text such as "[1E0,2.5E0]". */
-GBTI_COLD
 static void gbti_emit_list_setting(gbti_emitter *out, const char *key, const float *values,
                                    size_t count) {
     gbti_emitter list;

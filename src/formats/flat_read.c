@@ -2,7 +2,6 @@
 
 /* A view uses the file's intercepts, and a loaded model derives its own from the base scores. They
  * may differ by the rounding of a build with other arithmetic, and no more. */
-GBTI_COLD
 static gbt_status gbti_check_flat_intercepts(gbti_source *source, const gbti_flat *flat) {
     const gbt_model *model = source->model;
     gbti_link link = gbti_objective_of(model->task.objective)->link;
@@ -17,7 +16,6 @@ static gbt_status gbti_check_flat_intercepts(gbti_source *source, const gbti_fla
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_read_flat_task(gbti_source *source, const gbti_flat *flat) {
     gbt_model *model = source->model;
     int objective = 0;
@@ -136,7 +134,6 @@ static gbt_status gbti_read_flat_forest(gbti_source *source, const gbti_flat *fl
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_read_flat_linear(gbti_source *source, const gbti_flat *flat) {
     gbt_model *model = source->model;
     size_t count = gbti_coefficient_count(model);
@@ -156,7 +153,6 @@ static bool gbti_frame_type_fits(uint8_t type, gbt_feature_kind kind) {
            (type >= GBTI_FRAME_FIRST_INTEGER && type <= GBTI_FRAME_LAST_INTEGER);
 }
 
-GBTI_COLD
 static gbt_status gbti_read_flat_features(gbti_source *source, const gbti_flat *flat,
                                           const char **texts) {
     GBTI_TRY(gbti_draft_features(source));
@@ -178,7 +174,6 @@ static gbt_status gbti_read_flat_features(gbti_source *source, const gbti_flat *
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_read_flat_names(gbti_source *source, const gbti_flat *flat) {
     gbt_model *model = source->model;
     size_t count = (size_t)gbti_flat_first_category(flat) + flat->header[GBTI_FLAT_CATEGORIES];
@@ -260,7 +255,6 @@ static gbt_status gbti_read_flat_conventions(gbti_source *source, const gbti_fla
     return gbti_check_flat_missing(source, flat);
 }
 
-GBTI_COLD
 static gbt_status gbti_read_flat(gbti_source *source) {
     gbti_flat flat;
     memset(&flat, 0, sizeof flat);

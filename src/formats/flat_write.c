@@ -8,7 +8,7 @@ typedef struct gbti_flat_writer {
     uint32_t header[GBTI_FLAT_HEADER_WORDS];
 } gbti_flat_writer;
 
-GBTI_OUTLINED void gbti_flat_put(gbti_flat_writer *writer, uint32_t value, uint32_t width) {
+static inline void gbti_flat_put(gbti_flat_writer *writer, uint32_t value, uint32_t width) {
     for (uint32_t i = 0; i < width; i++) {
         uint8_t byte = (uint8_t)(value >> 8 * i);
         writer->checksum = gbti_crc32(writer->checksum, &byte, 1);
@@ -124,7 +124,6 @@ static void gbti_flat_put_section(gbti_flat_writer *writer, int section) {
     }
 }
 
-GBTI_COLD
 static void gbti_flat_put_features(gbti_flat_writer *writer) {
     const gbti_schema *schema = &writer->model->schema;
     for (size_t f = 0; schema->features && f < schema->feature_count; f++) {
@@ -172,7 +171,6 @@ static void gbti_flat_put_missing(gbti_flat_writer *writer) {
     gbti_restore_floats(mode);
 }
 
-GBTI_COLD
 static void gbti_flat_put_texts(gbti_flat_writer *writer) {
     const gbt_model *model = writer->model;
     const gbti_schema *schema = &model->schema;
@@ -222,7 +220,6 @@ static uint64_t gbti_flat_survey_nodes(const gbti_forest *forest, uint32_t *head
     return extra_bytes;
 }
 
-GBTI_COLD
 static void gbti_flat_survey_names(const gbt_model *model, uint32_t *header) {
     const gbti_schema *schema = &model->schema;
     header[GBTI_FLAT_FLAGS] |= schema->features ? GBTI_FLAT_IS_DESCRIBED : 0;
@@ -244,7 +241,6 @@ static void gbti_flat_survey_conventions(const gbt_model *model, uint32_t *heade
     header[GBTI_FLAT_VERSION_WORD] = plain ? 1 : GBTI_FLAT_VERSION;
 }
 
-GBTI_COLD
 static gbt_status gbti_make_flat_header(gbti_flat_writer *writer, gbt_error *error) {
     const gbt_model *model = writer->model;
     uint32_t *header = writer->header;
@@ -275,7 +271,6 @@ static gbt_status gbti_make_flat_header(gbti_flat_writer *writer, gbt_error *err
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_write_flat(gbti_emitter *out, const gbt_model *model) {
     const gbti_forest *forest = &model->forest;
     gbti_emitter settings;

@@ -108,7 +108,6 @@ static bool gbti_json_step(gbti_parser *parser, gbti_value *open) {
 }
 
 /* The names in a text that holds a JSON array of them; null after any fault. */
-GBTI_COLD
 static const char **gbti_read_packed_names(gbti_source *source, const gbti_value *text,
                                            size_t *count) {
     if (source->status != GBT_OK) {

@@ -210,7 +210,6 @@ static gbt_status gbti_read_lightgbm_nodes(gbti_lightgbm_tree *tree) {
 }
 
 /* Appends the tree of `tree->lines` to the model, with output 0. */
-GBTI_COLD
 static gbt_status gbti_read_lightgbm_tree(gbti_lightgbm_tree *tree) {
     gbti_source *source = tree->lines->source;
     const gbti_value *linear = gbti_find_line(tree->lines, "is_linear=");

@@ -10,7 +10,7 @@ typedef struct gbti_numbers {
 } gbti_numbers;
 
 /* `value` is an array of numbers, or one. */
-GBTI_OUTLINED gbti_numbers gbti_numbers_in(gbti_source *source, const gbti_value *value) {
+static inline gbti_numbers gbti_numbers_in(gbti_source *source, const gbti_value *value) {
     gbti_numbers numbers = {source,        value->key,           value->binary,
                             value->marker, value->content.start, value->count};
     if (value->extent > 1) {
@@ -42,7 +42,6 @@ static gbti_numbers gbti_required_numbers(gbti_source *source, const gbti_value 
     return gbti_optional_numbers(source, object, key, count);
 }
 
-GBTI_COLD
 static void gbti_reject_number(gbti_numbers *numbers, const char *place, const char *wanted) {
     gbti_bytes key = numbers->key;
     gbti_reject(numbers->source, place, "\"%.*s\" needs %s here", gbti_quoted_length(key),
@@ -146,7 +145,6 @@ static uint32_t gbti_whole_setting(gbti_source *source, const gbti_value *settin
 
 /* Reads a number, or a text such as "5E-1" or "[1, 2.5]". Stores at most `room` of its numbers, and
  * returns how many it has. */
-GBTI_COLD
 static size_t gbti_float_settings(gbti_source *source, const gbti_value *setting, float *out,
                                   size_t room) {
     size_t count = 0;

@@ -10,13 +10,12 @@ typedef struct gbti_sink {
     void *context;
 } gbti_sink;
 
-GBTI_OUTLINED gbti_sink gbti_memory_sink(void *memory, size_t capacity) {
+static inline gbti_sink gbti_memory_sink(void *memory, size_t capacity) {
     gbti_sink sink = {(char *)memory, memory ? capacity : 0, 0, 0, NULL, NULL};
     return sink;
 }
 
 /* Tells the caller the size of it all, and fails if memory was given that could not hold it. */
-GBTI_COLD
 static gbt_status gbti_finish_memory_sink(const gbti_sink *sink, size_t *size, gbt_error *error) {
     *size = sink->size < SIZE_MAX ? (size_t)sink->size : SIZE_MAX;
     if (sink->buffer && sink->size > sink->capacity) {
@@ -37,7 +36,7 @@ static inline void gbti_put_byte(gbti_sink *sink, char byte) {
 }
 
 /* Without its terminator. */
-GBTI_OUTLINED void gbti_put_text(gbti_sink *sink, const char *text) {
+static inline void gbti_put_text(gbti_sink *sink, const char *text) {
     for (; *text; text++) {
         gbti_put_byte(sink, *text);
     }

@@ -10,7 +10,7 @@ typedef struct gbti_source {
     gbt_error *error;
 } gbti_source;
 
-GBTI_OUTLINED void gbti_record_fault(gbti_source *source, gbt_status status, const char *place,
+static inline void gbti_record_fault(gbti_source *source, gbt_status status, const char *place,
                                      const char *format, va_list *values) {
     if (source->status == GBT_OK) {
         gbt_error fault;
@@ -22,7 +22,6 @@ GBTI_OUTLINED void gbti_record_fault(gbti_source *source, gbt_status status, con
 
 /* The file is damaged at `place`. Returns the status of the first fault. */
 GBTI_PRINTF_LIKE(3, 4)
-GBTI_COLD
 static gbt_status gbti_reject(gbti_source *source, const char *place, const char *format, ...) {
     va_list values;
     va_start(values, format);
@@ -33,7 +32,6 @@ static gbt_status gbti_reject(gbti_source *source, const char *place, const char
 
 /* The same for a sound file that asks for what gbt cannot do. */
 GBTI_PRINTF_LIKE(3, 4)
-GBTI_COLD
 static gbt_status gbti_decline(gbti_source *source, const char *place, const char *format, ...) {
     va_list values;
     va_start(values, format);
@@ -47,7 +45,7 @@ static gbt_status gbti_reject_cut(gbti_source *source) {
 }
 
 /* Zeroed scratch memory, or null after any fault. */
-GBTI_OUTLINED void *gbti_scratch(gbti_source *source, size_t count, size_t item_size) {
+static inline void *gbti_scratch(gbti_source *source, size_t count, size_t item_size) {
     void *memory = NULL;
     if (source->status == GBT_OK) {
         source->status =
@@ -83,7 +81,6 @@ static bool gbti_starts_with_any(gbti_bytes bytes, const char *texts) {
 }
 
 /* A terminated copy of a name that the file gives at `place`, or "" after any fault. */
-GBTI_COLD
 static const char *gbti_scratch_name(gbti_source *source, gbti_bytes name, const char *place) {
     if (memchr(name.start, '\0', name.length)) {
         gbti_reject(source, place, "a name holds a zero byte");
@@ -94,7 +91,6 @@ static const char *gbti_scratch_name(gbti_source *source, gbti_bytes name, const
 
 /* A set takes a bit for each code up to its highest, so a few bytes of a file can ask for 2 MiB.
  * Sets that gbt trained take at most 8 KiB each, and always pass. */
-GBTI_COLD
 static gbt_status gbti_add_weighed_set(gbti_source *source, const char *place, gbti_node *node,
                                        uint32_t words) {
     const size_t free_words = (size_t)1 << 21;

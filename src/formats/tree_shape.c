@@ -19,7 +19,6 @@ typedef struct gbti_tree_shape {
 } gbti_tree_shape;
 
 /* Makes `count` leaves that nothing reaches. */
-GBTI_COLD
 static gbt_status gbti_shape_reset(gbti_source *source, gbti_tree_shape *shape, uint32_t count) {
     GBTI_TRY(source->status);
     GBTI_TRY(GBTI_RESERVE(&source->scratch, shape->peers, count, source->error));

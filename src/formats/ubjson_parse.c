@@ -89,7 +89,6 @@ static gbti_bytes gbti_ubjson_text(gbti_parser *parser) {
 }
 
 /* After its bracket, a container may give one type for all its values, and their count. */
-GBTI_COLD
 static void gbti_ubjson_container(gbti_parser *parser, gbti_value *container) {
     if (gbti_ubjson_takes(parser, '$')) {
         container->marker = gbti_ubjson_marker(parser);

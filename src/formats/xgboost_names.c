@@ -84,7 +84,7 @@ static gbt_status gbti_read_feature_types(gbti_source *source, const gbti_value 
     return source->status;
 }
 
-GBTI_OUTLINED bool gbti_classes_fit(const gbti_task *task, size_t count) {
+static inline bool gbti_classes_fit(const gbti_task *task, size_t count) {
     return count == task->outputs ? count > 1 || task->num_class > 0
                                   : count == 2 && !task->num_class;
 }
@@ -110,7 +110,7 @@ static gbt_status gbti_read_attributes(gbti_source *source, const gbti_value *at
 }
 
 /* How many bytes at the start of `name` XGBoost takes as one character; 0 if it does not. */
-GBTI_OUTLINED size_t gbti_accepted_length(const char *name) {
+static inline size_t gbti_accepted_length(const char *name) {
     bool refused = (unsigned char)*name < ' ' || strchr("[]<", *name);
     return refused ? 0 : gbti_character_length(name);
 }

@@ -30,8 +30,8 @@ static const char gbti_block_names[] =
 
 typedef struct gbti_setting {
     const char *key;
-    gbti_settings_block block : 8;
-    gbti_setting_kind kind : 8;
+    gbti_settings_block block;
+    gbti_setting_kind kind;
     uint16_t offset; /* in gbti_task */
     float usual;
 } gbti_setting;

@@ -97,7 +97,6 @@ static void gbti_read_nodes(gbti_tree_reader *reader, bool vector) {
 }
 
 /* Gives `node` the next `size` codes as its set. */
-GBTI_COLD
 static gbt_status gbti_read_set(gbti_source *source, gbti_numbers *codes, int64_t size,
                                 gbti_node *node) {
     const int64_t last_code = (int64_t)GBTI_CATEGORY_LIMIT - 1;
@@ -180,7 +179,6 @@ static gbt_status gbti_read_vector_leaves(gbti_tree_reader *reader, uint32_t siz
 }
 
 /* Appends the tree to the model, with output 0 and weight 1. */
-GBTI_COLD
 static gbt_status gbti_read_tree(gbti_tree_reader *reader, const gbti_value *given) {
     gbti_source *source = reader->source;
     gbti_forest *forest = &source->model->forest;

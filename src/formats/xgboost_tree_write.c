@@ -183,7 +183,6 @@ static void gbti_write_column(gbti_tree_writer *writer, const char *key, char it
     gbti_end_array(writer->out);
 }
 
-GBTI_COLD
 static void gbti_write_tree(gbti_tree_writer *writer, size_t index, size_t feature_count) {
     if (!gbti_survey_tree(writer, &writer->forest->trees[index])) {
         return;

@@ -41,7 +41,6 @@ static gbt_status gbti_check_tree(gbt_model *model, size_t index, uint32_t **scr
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_check_forest(gbt_model *model, gbt_error *error) {
     uint32_t *scratch = NULL;
     for (size_t i = 0; i < model->forest.tree_count; i++) {
@@ -51,7 +50,6 @@ static gbt_status gbti_check_forest(gbt_model *model, gbt_error *error) {
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_check_rounds(const gbt_model *model, gbt_error *error) {
     size_t trees = gbti_round_start(model, model->round_count);
     if (trees != model->forest.tree_count) {
@@ -73,7 +71,6 @@ static gbt_status gbti_refuse_base_score(const gbt_model *model, float score, bo
                      score);
 }
 
-GBTI_COLD
 static gbt_status gbti_derive_intercepts(gbt_model *model, bool from_params, gbt_error *error) {
     const gbti_task *task = &model->task;
     GBTI_TRY(GBTI_RESERVE(&model->heap, model->intercepts, task->outputs, error));

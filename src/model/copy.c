@@ -32,7 +32,6 @@ static gbt_status gbti_model_copy_tree(gbt_model *to, const gbti_forest *from, s
 }
 
 /* Appends the rounds from `first` to before `end`. */
-GBTI_COLD
 static gbt_status gbti_model_copy_rounds(gbt_model *to, const gbt_model *from, size_t first,
                                          size_t end, gbt_error *error) {
     for (size_t round = first; round < end; round++) {
@@ -50,7 +49,6 @@ static inline size_t gbti_coefficient_count(const gbt_model *model) {
 }
 
 /* Copies all but the rounds into a fresh model. */
-GBTI_COLD
 static gbt_status gbti_model_copy_head(gbt_model *to, const gbt_model *from, gbt_error *error) {
     to->schema = from->schema;
     to->task = from->task;

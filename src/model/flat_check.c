@@ -6,7 +6,6 @@ static const uint8_t *gbti_flat_word_place(const gbti_flat *flat, int word) {
     return flat->bytes + (size_t)word * GBTI_WORD_SIZE;
 }
 
-GBTI_COLD
 static const uint8_t *gbti_check_flat_header(const gbti_flat *flat) {
     static const uint32_t words_and_limits[][3] = {
         {GBTI_FLAT_FLAGS, 0, GBTI_FLAT_VERSION_1_FLAGS | GBTI_LIGHTGBM_FLAGS},
@@ -26,7 +25,6 @@ static const uint8_t *gbti_check_flat_header(const gbti_flat *flat) {
     return NULL;
 }
 
-GBTI_COLD
 static const uint8_t *gbti_find_flat_sections(gbti_flat *flat) {
     const uint8_t *next = gbti_flat_word_place(flat, (int)gbti_flat_header_words(flat->header));
     const uint8_t *end = flat->bytes + flat->header[GBTI_FLAT_SIZE] - GBTI_WORD_SIZE;
@@ -136,7 +134,6 @@ static const uint8_t *gbti_check_flat_trees(const gbti_flat *flat) {
 }
 
 /* The magic number, the version, the size and the checksum. */
-GBTI_COLD
 static gbt_status gbti_check_flat_envelope(gbti_flat *flat, size_t size, gbt_error *error) {
     uint32_t *header = flat->header;
     for (size_t word = 0; word < gbti_flat_header_words(header) && word < size / GBTI_WORD_SIZE;
@@ -180,7 +177,6 @@ static gbt_status gbti_open_flat(gbti_flat *flat, const void *bytes, size_t size
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_find_flat_objective(const gbti_flat *flat, int *objective,
                                            gbt_error *error) {
     const char *name = gbti_flat_text(flat, GBTI_FLAT_OBJECTIVE_TEXT);

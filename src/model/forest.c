@@ -15,7 +15,7 @@ static gbt_status gbti_forest_add_tree(gbti_heap *heap, gbti_forest *forest, uin
     return GBT_OK;
 }
 
-GBTI_OUTLINED gbt_status gbti_check_extra_room(size_t used, size_t wanted, gbt_error *error) {
+static inline gbt_status gbti_check_extra_room(size_t used, size_t wanted, gbt_error *error) {
     if (wanted > UINT32_MAX - used) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                          "the model's category sets or leaf vectors would pass 16 GiB");
@@ -38,7 +38,7 @@ static gbt_status gbti_forest_add_set(gbti_heap *heap, gbti_forest *forest, gbti
 }
 
 /* Gives `leaf` room for `size` values, which start at forest->leaf_values + leaf->extra. */
-GBTI_OUTLINED gbt_status gbti_forest_add_leaf_vector(gbti_heap *heap, gbti_forest *forest,
+static inline gbt_status gbti_forest_add_leaf_vector(gbti_heap *heap, gbti_forest *forest,
                                                      gbti_node *leaf, uint32_t size,
                                                      gbt_error *error) {
     size_t first = forest->leaf_value_count;

@@ -91,7 +91,7 @@ typedef struct gbti_results {
 } gbti_results;
 
 /* Within its caller, the way down would be short of registers. */
-GBTI_OUTLINED void gbti_descend_block(const gbti_batch *batch, const gbti_rows *rows, size_t index,
+static inline void gbti_descend_block(const gbti_batch *batch, const gbti_rows *rows, size_t index,
                                       const gbti_results *results) {
     const gbti_tree *tree = &rows->forest->trees[index];
     for (size_t r = 0; r < rows->count; r++) {

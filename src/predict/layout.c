@@ -10,7 +10,6 @@ typedef struct gbti_layout {
 
 /* The layout borrows the forest. `features` is the width that sparse rows may be narrowed from, or
  * 0. After a failure its parts are left for the heap to free. */
-GBTI_COLD
 static gbt_status gbti_lay_out(gbti_heap *heap, const gbti_forest *forest, size_t features,
                                gbti_layout *layout, gbt_error *error) {
     if (forest->node_count > INT32_MAX) {

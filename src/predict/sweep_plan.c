@@ -168,7 +168,6 @@ static void gbti_mark_set(const uint32_t *set, int8_t bit, int8_t *code_bytes) {
 }
 
 /* Adds a table for as many of the run's steps as fit, and takes them off the run. */
-GBTI_COLD
 static gbt_status gbti_add_set_table(gbti_sweep_planner *planner, gbti_step_run *run,
                                      gbt_error *error) {
     gbti_sweep_plan *plan = planner->plan;
@@ -229,7 +228,6 @@ static gbt_status gbti_give_steps_columns(gbti_sweep_planner *planner, uint32_t 
 }
 
 /* Leaves the zeroed plan as it is if this processor has no kernel. */
-GBTI_COLD
 static gbt_status gbti_plan_sweep(gbti_heap *heap, const gbti_forest *forest,
                                   const gbti_feature_list *features, gbti_sweep_plan *plan,
                                   gbt_error *error) {

@@ -87,7 +87,7 @@ GBTI_RULE double gbti_aft_loss(const gbti_task *task, gbti_aft_bounds z, float t
 }
 
 /* From the derivatives in z to those in the margin, within XGBoost's limits. */
-GBTI_OUTLINED gbti_gradient gbti_aft_limit(const gbti_task *task, double decay, double curvature) {
+GBTI_RULE gbti_gradient gbti_aft_limit(const gbti_task *task, double decay, double curvature) {
     double g = gbti_at_least(-decay / task->aft_scale, -GBTI_AFT_LARGEST_DERIVATIVE);
     double h = gbti_at_least(curvature / gbti_mul(task->aft_scale, task->aft_scale),
                              GBTI_AFT_LEAST_HESSIAN);

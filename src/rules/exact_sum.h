@@ -61,7 +61,7 @@ GBTI_RULE void gbti_sum_carry(gbti_sum *sum) {
 }
 
 /* The total, to within two units in the last place. */
-GBTI_OUTLINED double gbti_sum_value(const gbti_sum *sum) {
+GBTI_RULE double gbti_sum_value(const gbti_sum *sum) {
     const int64_t *special = sum->words + GBTI_SUM_LIMBS;
     if (special[2] > 0 || (special[0] > 0 && special[1] > 0)) {
         return gbti_nan();

@@ -57,7 +57,7 @@ typedef struct gbti_scales {
 
 /* Zeroes and denormals have no say in the median, and values that are not finite have none at all:
  * a back end that counts any must fail. */
-GBTI_OUTLINED gbti_scale gbti_choose_scale(const gbti_magnitudes *magnitudes) {
+GBTI_RULE gbti_scale gbti_choose_scale(const gbti_magnitudes *magnitudes) {
     const uint64_t *counts = magnitudes->counts;
     int largest = GBTI_NOT_FINITE_EXPONENT - 1;
     while (largest > 0 && counts[largest] == 0) {

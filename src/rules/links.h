@@ -106,7 +106,7 @@ GBTI_RULE float gbti_margin_of_gap(float gap) {
 
 /* The margin of output `i`, which is not finite if the link cannot give its score. A link that
  * cannot be undone has margins for base scores. */
-GBTI_OUTLINED float gbti_undo_link(gbti_link link, const float *scores, uint32_t i) {
+GBTI_RULE float gbti_undo_link(gbti_link link, const float *scores, uint32_t i) {
     switch (link) {
     case GBTI_LINK_LOGISTIC:
         return scores[i] >= 0 && scores[i] <= 1 ? gbti_logit(scores[i]) : gbti_nan();

@@ -60,7 +60,7 @@ GBTI_RULE double gbti_expm1_near_zero(double r) {
     return gbti_mul_add(square, gbti_mul_add(r, odd, even), r);
 }
 
-GBTI_OUTLINED double gbti_exp(double x) {
+GBTI_RULE double gbti_exp(double x) {
     if (!(x > -746 && x < 710)) {
         return x < 0 ? 0 : x + gbti_infinity();
     }
@@ -118,7 +118,7 @@ GBTI_RULE double gbti_log_of_normal(double x, int scale) {
     return gbti_mul_add(k, GBTI_LN2_HIGH, small);
 }
 
-GBTI_OUTLINED double gbti_log(double x) {
+GBTI_RULE double gbti_log(double x) {
     if (!(x > 0 && x <= DBL_MAX)) {
         return x == 0 ? -gbti_infinity() : x > 0 ? x : gbti_nan();
     }
@@ -130,7 +130,7 @@ GBTI_RULE float gbti_logf(float x) {
     return (float)gbti_log(x);
 }
 
-GBTI_OUTLINED double gbti_log1p(double x) {
+GBTI_RULE double gbti_log1p(double x) {
     return x > -0.29 && x < 0.41 ? gbti_log1p_near_zero(x) : gbti_log(1 + x);
 }
 
@@ -145,7 +145,7 @@ GBTI_RULE double gbti_pow(double base, double exponent) {
 
 /* ln(1 + e^x). It takes the steps of gbti_log1p but compares only floats, which spares the smallest
  * build the routines that compare doubles. */
-GBTI_OUTLINED float gbti_softplusf(float x) {
+GBTI_RULE float gbti_softplusf(float x) {
     float power = gbti_expf(x > 0 ? -x : x);
     if (!(power <= 1)) {
         return gbti_nan();

@@ -54,9 +54,9 @@ typedef enum gbti_suffix {
 typedef struct gbti_metric_row {
     char name[31];
     bool maximised;
-    gbti_metric_shape shape : 8;
-    gbti_label_kind labels : 8;
-    gbti_suffix suffix : 8;
+    gbti_metric_shape shape;
+    gbti_label_kind labels;
+    gbti_suffix suffix;
     int8_t objective; /* the only one that it goes with */
 } gbti_metric_row;
 

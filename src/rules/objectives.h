@@ -66,10 +66,10 @@ typedef struct gbti_objective {
     char name[24];
     char default_metric[16]; /* gbti_default_metric adds any suffix */
     bool multiclass;
-    gbti_gradient_shape shape : 8;
-    gbti_link link : 8;
-    gbti_label_kind labels : 8;
-    gbti_start start : 8;
+    gbti_gradient_shape shape;
+    gbti_link link;
+    gbti_label_kind labels;
+    gbti_start start;
 } gbti_objective;
 
 GBTI_RULE const gbti_objective *gbti_objective_of(int objective) {

@@ -60,9 +60,8 @@ typedef struct gbti_search_node {
 } gbti_search_node;
 
 /* As in XGBoost, a node's own weight and score keep to the bounds of its parent. */
-GBTI_OUTLINED gbti_search_node gbti_search_node_of(const gbti_tree_params *params,
-                                                   gbti_scales scales, gbti_pair sum,
-                                                   gbti_bounds parent_bounds) {
+GBTI_RULE gbti_search_node gbti_search_node_of(const gbti_tree_params *params, gbti_scales scales,
+                                               gbti_pair sum, gbti_bounds parent_bounds) {
     gbti_totals totals = gbti_totals_of(sum, scales);
     float weight = gbti_weight(params, totals, parent_bounds);
     gbti_search_node node = {sum, parent_bounds, weight, gbti_score(params, totals, weight)};

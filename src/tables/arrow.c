@@ -28,7 +28,6 @@ typedef struct gbti_arrow {
     size_t cell_count;
 } gbti_arrow;
 
-GBTI_COLD
 static gbt_status gbti_open_arrow_batches(gbti_arrow *arrow, const struct ArrowArray *batches,
                                           int64_t columns) {
     gbt_error *error = arrow->loader->error;
@@ -60,7 +59,6 @@ static gbt_status gbti_open_arrow_batches(gbti_arrow *arrow, const struct ArrowA
 }
 
 /* Takes a column in hand, and returns its name. */
-GBTI_COLD
 static const char *gbti_open_arrow_column(gbti_arrow *arrow, size_t index) {
     gbti_arrow_schema field = gbti_open_arrow_schema(arrow->fields[index]);
     const gbti_arrow_type *type = gbti_find_arrow_type(field.format);
@@ -76,7 +74,6 @@ static const char *gbti_open_arrow_column(gbti_arrow *arrow, size_t index) {
     return field.name ? field.name : "";
 }
 
-GBTI_COLD
 static gbt_status gbti_create_arrow_columns(gbti_arrow *arrow, size_t count, const char *metadata) {
     gbti_loader *loader = arrow->loader;
     GBTI_TRY(gbti_create_columns(loader, count));
@@ -131,7 +128,6 @@ static int64_t gbti_open_arrow_stretch(const gbti_arrow *arrow, gbti_arrow_stret
 }
 
 /* Checks the column, and counts the floats that it needs. */
-GBTI_COLD
 static gbt_status gbti_size_arrow_column(gbti_arrow *arrow, size_t index) {
     gbti_loader *loader = arrow->loader;
     if (!arrow->values.type ||
@@ -154,7 +150,6 @@ static gbt_status gbti_size_arrow_column(gbti_arrow *arrow, size_t index) {
 }
 
 /* Reads the entries that some row uses. The others keep the NaN that marks them as unread. */
-GBTI_COLD
 static gbt_status gbti_read_arrow_dictionary(const gbti_arrow *arrow, gbti_arrow_stretch *stretch,
                                              float **cells) {
     const uint32_t unread = UINT32_MAX;
@@ -292,7 +287,6 @@ static gbt_status gbti_read_arrow_column(gbti_arrow *arrow, size_t index, gbt_ta
                                                      : gbti_copy_arrow_column(arrow, table);
 }
 
-GBTI_COLD
 static gbt_status gbti_count_missing_cells(gbti_heap *heap, gbt_table_contents *contents,
                                            gbt_error *error) {
     const gbt_matrix *x = &contents->x;
@@ -308,7 +302,6 @@ static gbt_status gbti_count_missing_cells(gbti_heap *heap, gbt_table_contents *
 }
 
 /* Gives the table its matrix, whose columns are yet to be filled in, and room for its parts. */
-GBTI_COLD
 static gbt_status gbti_lay_out_arrow_table(gbt_table *table, const gbti_arrow *arrow) {
     const size_t *widths = arrow->loader->widths;
     gbti_heap *heap = &table->heap;
@@ -333,7 +326,6 @@ static gbt_status gbti_lay_out_arrow_table(gbt_table *table, const gbti_arrow *a
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_assemble_arrow(gbt_table *table, gbti_loader *loader, void *reader) {
     gbti_arrow *arrow = (gbti_arrow *)reader;
     GBTI_TRY(gbti_lay_out_arrow_table(table, arrow));
@@ -347,7 +339,6 @@ static gbt_status gbti_assemble_arrow(gbt_table *table, gbti_loader *loader, voi
     return gbti_count_missing_cells(&loader->heap, &table->contents, loader->error);
 }
 
-GBTI_COLD
 static gbt_status gbti_read_arrow(gbti_loader *loader, const struct ArrowSchema *schema,
                                   const struct ArrowArray *batches, size_t batch_count,
                                   gbt_table **table) {

@@ -47,7 +47,6 @@ typedef struct gbti_arrow_type {
     uint8_t type;   /* the gbt_type of the values, or of a text's offsets */
 } gbti_arrow_type;
 
-GBTI_COLD
 static const gbti_arrow_type *gbti_find_arrow_type(const char *format) {
     static const gbti_arrow_type types[] = {
         {"n", GBTI_ARROW_NULLS, GBT_U8},     {"b", GBTI_ARROW_BITS, GBT_U8},
@@ -160,7 +159,6 @@ static bool gbti_find_arrow_text(const gbti_arrow_array *array, const gbti_arrow
     return true;
 }
 
-GBTI_COLD
 static gbt_status gbti_refuse_arrow_column(gbti_loader *loader, const gbti_table_column *column) {
     return gbti_fail(loader->error, GBT_ERROR_ARGUMENT,
                      "the Arrow array of %s does not fit its schema",

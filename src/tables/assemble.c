@@ -1,6 +1,5 @@
 /* Makes a table of the rows that a reader has piled up. */
 
-GBTI_COLD
 static gbt_table *gbti_table_create(gbti_loader *loader) {
     gbt_table *table = GBTI_NEW_ZEROED(&loader->kept, gbt_table, 1);
     if (!table) {
@@ -17,7 +16,6 @@ static gbt_table *gbti_table_create(gbti_loader *loader) {
 }
 
 /* Takes the parts that come before the features. */
-GBTI_COLD
 static gbt_status gbti_table_take_parts(gbt_table *table, gbti_loader *loader) {
     for (size_t part = 0; part < GBTI_PART_FEATURES; part++) {
         if (loader->widths[part] > 0) {
@@ -45,7 +43,6 @@ static void gbti_finish_late_figures(const gbti_loader *loader, const gbti_table
 }
 
 /* Settles the columns of one part that were read as words. `names` has an entry for each place. */
-GBTI_COLD
 static gbt_status gbti_settle_part(gbti_loader *loader, gbti_part part, const gbti_batches *blocks,
                                    gbt_feature *names) {
     for (size_t i = 0; i < loader->column_count; i++) {
@@ -60,7 +57,6 @@ static gbt_status gbti_settle_part(gbti_loader *loader, gbti_part part, const gb
 }
 
 /* Only a sole label column is ever read as words. */
-GBTI_COLD
 static gbt_status gbti_settle_labels(gbt_table *table, gbti_loader *loader) {
     gbt_feature label;
     memset(&label, 0, sizeof label);
@@ -97,7 +93,6 @@ static size_t gbti_keep_labelled(const gbti_loader *loader, const float *labels,
 }
 
 /* The same for each part that is there. The labels go last, since they say what stays. */
-GBTI_COLD
 static size_t gbti_keep_labelled_rows(const gbti_loader *loader, float *const *parts) {
     size_t kept = loader->rows;
     for (size_t part = GBTI_PARTS; part-- > 0;) {
@@ -110,7 +105,6 @@ static size_t gbti_keep_labelled_rows(const gbti_loader *loader, float *const *p
 }
 
 /* And for the table's blocks of features. */
-GBTI_COLD
 static void gbti_keep_labelled_blocks(gbt_table *table, const gbti_loader *loader) {
     gbti_batches *blocks = &table->blocks;
     size_t width = loader->widths[GBTI_PART_FEATURES];
@@ -124,7 +118,6 @@ static void gbti_keep_labelled_blocks(gbt_table *table, const gbti_loader *loade
 }
 
 /* Gives the table a schema of numeric features, on the loader's heap. */
-GBTI_COLD
 static gbt_status gbti_name_features(gbt_table *table, gbti_loader *loader) {
     gbti_schema *schema = &table->schema;
     schema->feature_count = loader->widths[GBTI_PART_FEATURES];
@@ -152,7 +145,6 @@ static int64_t gbti_query_id_of(gbti_bytes text) {
     return (int64_t)(hash >> 1);
 }
 
-GBTI_COLD
 static gbt_status gbti_table_number_queries(gbt_table *table, const gbti_loader *loader) {
     const float *numbers = table->parts[GBTI_PART_QUERIES];
     if (!numbers) {
@@ -180,7 +172,6 @@ static void gbti_open_upper_bounds(float *bounds, size_t rows) {
 }
 
 /* Unnamed numbers go undescribed, so that they give the model that a bare matrix gives. */
-GBTI_COLD
 static bool gbti_says_nothing(const gbti_schema *schema) {
     for (size_t i = 0; schema->features && i < schema->feature_count; i++) {
         if (schema->features[i].name || schema->features[i].kind != GBT_NUMERIC) {
@@ -228,7 +219,6 @@ static gbt_status gbti_settle_schema(gbt_table *table, gbti_loader *loader) {
 }
 
 /* The last step for any format: copies the schema, and points the contents at the parts. */
-GBTI_COLD
 static gbt_status gbti_table_publish(gbt_table *table, gbti_loader *loader) {
     GBTI_TRY(gbti_settle_schema(table, loader));
     GBTI_TRY(gbti_table_record_reading(table, loader));
@@ -289,7 +279,6 @@ static gbt_status gbti_take_exact_pile(gbt_table *table, gbti_loader *loader, do
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_assemble_dense(gbt_table *table, gbti_loader *loader, void *reader) {
     (void)reader;
     gbt_matrix *x = &table->contents.x;
@@ -328,7 +317,6 @@ static gbt_status gbti_assemble_dense(gbt_table *table, gbti_loader *loader, voi
 /* Moves the piled rows into `table`, as its matrix and parts, and borrows a schema for it. */
 typedef gbt_status (*gbti_assembler)(gbt_table *table, gbti_loader *loader, void *reader);
 
-GBTI_COLD
 static gbt_status gbti_assemble(gbti_loader *loader, gbti_assembler fill, void *reader,
                                 gbt_table **out) {
     gbt_table *table = gbti_table_create(loader);
@@ -353,7 +341,6 @@ static gbt_status gbti_assemble(gbti_loader *loader, gbti_assembler fill, void *
 }
 
 /* For a survey: keeps what the piled rows say of the columns' words, and drops the rows. */
-GBTI_COLD
 static void gbti_forget_rows(gbti_loader *loader) {
     float *parts[GBTI_PARTS];
     for (size_t part = 0; part < GBTI_PARTS; part++) {

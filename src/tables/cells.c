@@ -106,7 +106,7 @@ static uint32_t gbti_look_up_word(const gbti_loader *loader, const gbti_table_co
     return 0;
 }
 
-GBTI_OUTLINED void gbti_note_unknown_cell(gbti_loader *loader, const gbti_table_column *column) {
+static void gbti_note_unknown_cell(gbti_loader *loader, const gbti_table_column *column) {
     if (column->part == GBTI_PART_FEATURES && loader->notes.unknown_cells++ == 0) {
         loader->notes.first_unknown_feature = column->place;
     }
@@ -284,7 +284,6 @@ static gbt_status gbti_read_typed_cell(gbti_loader *loader, gbti_table_column *c
 }
 
 /* Binary formats say what their columns are, so the look of the values decides nothing. */
-GBTI_COLD
 static gbt_status gbti_assign_typed_columns(gbti_loader *loader) {
     loader->unit = "row";
     GBTI_TRY(gbti_assign_columns(loader));

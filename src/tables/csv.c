@@ -378,7 +378,6 @@ static gbt_status gbti_read_csv_window(gbti_csv *csv, gbti_record *text) {
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_open_csv(gbti_csv *csv, gbti_loader *loader, size_t first_line) {
     csv->loader = loader;
     csv->text.line = first_line;
@@ -392,7 +391,6 @@ static gbt_status gbti_open_csv(gbti_csv *csv, gbti_loader *loader, size_t first
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_advance_csv(gbti_loader *loader, void *reader) {
     gbti_csv *csv = (gbti_csv *)reader;
     gbti_input *input = &loader->input;

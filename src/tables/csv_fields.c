@@ -119,7 +119,6 @@ static gbti_record gbti_lines_in_window(const gbti_input *input, size_t line) {
 }
 
 /* Reads on, when `rest` starts with a record that is not all there. */
-GBTI_COLD
 static gbt_status gbti_read_rest_of_record(gbti_input *input, const gbti_record *rest) {
     size_t open = (size_t)(rest->end - rest->begin);
     if (open > 0 && (input->ended || open > GBTI_LONGEST_LINE / 8)) {

@@ -14,7 +14,6 @@ typedef struct gbti_csv_head {
     gbti_record rows[GBTI_SURVEYED_ROWS]; /* none of them blank */
 } gbti_csv_head;
 
-GBTI_COLD
 static void gbti_gather_rows(gbti_csv_head *head, size_t most) {
     gbti_record text = head->text;
     head->row_count = 0;
@@ -49,7 +48,6 @@ static gbti_row_shape gbti_measure_head_row(const gbti_csv_head *head, size_t ro
 
 /* Sets the survey's separator and width, and says how well they fit: by the rows that agree on that
  * width, and then by the share of figures, which tells "1,5;2,5" from "a;b,1,2". */
-GBTI_COLD
 static uint64_t gbti_judge_separator(gbti_csv_head *head, char separator) {
     head->separator = separator;
     gbti_gather_rows(head, GBTI_SEPARATOR_ROWS);
@@ -77,7 +75,6 @@ static uint64_t gbti_judge_separator(gbti_csv_head *head, char separator) {
 
 /* A file of one column shows no separator, and the commas in its numbers must not pass for one.
  * Such a file has none in its first row, unless the caller has said that they are decimal marks. */
-GBTI_COLD
 static bool gbti_commas_are_in_numbers(gbti_csv_head *head) {
     size_t first = head->loader->options.decimal_mark == ',' ? 0 : 1;
     bool any = false;
@@ -101,7 +98,6 @@ static void gbti_use_separator(gbti_csv_head *head, char separator) {
     gbti_gather_rows(head, GBTI_SURVEYED_ROWS);
 }
 
-GBTI_COLD
 static void gbti_choose_separator(gbti_csv_head *head) {
     char chosen = head->loader->options.separator;
     const char *candidates = "";

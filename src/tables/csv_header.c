@@ -1,6 +1,5 @@
 /* Finds the header of a CSV file, if it has one, and any title above it. */
 
-GBTI_COLD
 static gbt_status gbti_expect_names(gbti_csv_head *head) {
     gbti_loader *loader = head->loader;
     const gbti_schema *known = gbti_known_names(loader);
@@ -89,7 +88,6 @@ static bool gbti_ends_title(gbti_csv_head *head, size_t row, gbti_row_shape shap
 }
 
 /* A title is any lines above a header that has more cells filled than each of them. */
-GBTI_COLD
 static size_t gbti_count_title_rows(gbti_csv_head *head) {
     size_t top = 0;
     size_t fullest = 0;
@@ -130,7 +128,6 @@ static bool gbti_row_recurs(gbti_csv_head *head, size_t top) {
     return 2 * recurring > head->width;
 }
 
-GBTI_COLD
 static gbt_status gbti_detect_header(gbti_csv_head *head, size_t top, bool *present) {
     gbti_header_signs signs = gbti_read_header_signs(head, top);
     *present = signs.sure;

@@ -1,6 +1,5 @@
 /* Works out a CSV file's form from its first rows, and creates its columns. */
 
-GBTI_COLD
 static gbt_status gbti_read_column_names(gbti_csv_head *head, gbti_record header, size_t first) {
     gbti_loader *loader = head->loader;
     loader->line = header.line;
@@ -36,7 +35,6 @@ static gbt_status gbti_read_column_names(gbti_csv_head *head, gbti_record header
 }
 
 /* R writes no name above its row names. Spreadsheets write empty columns after the last. */
-GBTI_COLD
 static gbt_status gbti_create_named_columns(gbti_csv_head *head, size_t top) {
     gbti_row_shape header = gbti_measure_head_row(head, top);
     size_t reach = header.reach;
@@ -107,7 +105,6 @@ static gbt_status gbti_refuse_arff(gbti_record text, gbt_error *error) {
 }
 
 /* Reads on until the window holds enough rows to judge by. `text` gets what follows the header. */
-GBTI_COLD
 static gbt_status gbti_survey_csv(gbti_loader *loader, gbti_record *text, char *separator) {
     gbti_input *input = &loader->input;
     gbti_csv_head *head = GBTI_NEW_ZEROED(&loader->heap, gbti_csv_head, 1);

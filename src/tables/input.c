@@ -100,7 +100,6 @@ static const char *gbti_input_lines_end(const gbti_input *input) {
 }
 
 /* Adds `size` bytes, just read, to the window. The last line of a text gets a line end. */
-GBTI_COLD
 static gbt_status gbti_input_accept(gbti_input *input, size_t size) {
     char *fresh = input->bytes + input->end;
     if (input->units) {
@@ -120,7 +119,6 @@ static gbt_status gbti_input_accept(gbti_input *input, size_t size) {
 }
 
 /* Reads on, keeping what has not been used. Pointers into the window do not survive. */
-GBTI_COLD
 static gbt_status gbti_input_fill(gbti_input *input) {
     size_t kept = input->end - input->begin;
     if (kept > 0) {
@@ -149,7 +147,6 @@ static bool gbti_input_starts_with(const gbti_input *input, const char *prefix) 
 }
 
 /* Without a byte-order mark, UTF-16 shows by the zero bytes of its first two characters. */
-GBTI_COLD
 static gbti_encoding gbti_guess_encoding(const gbti_input *input) {
     const char *bytes = input->bytes;
     bool long_enough = input->end >= 4;
@@ -164,7 +161,6 @@ static gbti_encoding gbti_guess_encoding(const gbti_input *input) {
     return GBTI_EIGHT_BIT;
 }
 
-GBTI_COLD
 static gbt_status gbti_refuse_other_formats(const gbti_input *input) {
     static const char starts[][8] = {"\x1f\x8b",         "BZh91AY",    "\3757zXZ",
                                      "\x28\xb5\x2f\xfd", "PK\x03\x04", "\xd0\xcf\x11\xe0",
@@ -182,7 +178,6 @@ static gbt_status gbti_refuse_other_formats(const gbti_input *input) {
 }
 
 /* After the first fill: takes the window, and all that follows, as text. */
-GBTI_COLD
 static gbt_status gbti_input_begin_text(gbti_input *input) {
     GBTI_TRY(gbti_refuse_other_formats(input));
     size_t size = input->end;
@@ -204,7 +199,6 @@ static gbt_status gbti_input_begin_text(gbti_input *input) {
 }
 
 /* Reads on in a text, when what is left in the window is the start of line `line`. */
-GBTI_COLD
 static gbt_status gbti_input_continue(gbti_input *input, size_t line) {
     if (input->end - input->begin > GBTI_LONGEST_LINE) {
         return gbti_fail(input->error, GBT_ERROR_FORMAT,

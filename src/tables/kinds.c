@@ -83,7 +83,6 @@ static gbti_reading gbti_judge_words(const gbti_worded_column *worded, gbti_kind
     return undecided ? gbti_reading_for(&distinct) : reading;
 }
 
-GBTI_COLD
 static gbt_status gbti_code_as_figures(gbti_worded_column *worded) {
     gbti_loader *loader = worded->loader;
     const gbti_table_column *column = worded->column;
@@ -103,7 +102,6 @@ static gbt_status gbti_code_as_figures(gbti_worded_column *worded) {
 }
 
 /* `names` gets the words that are in use, in byte order, borrowed from the column. */
-GBTI_COLD
 static gbt_status gbti_code_as_names(gbti_worded_column *worded, gbt_feature *names) {
     const gbti_words *words = &worded->column->words;
     gbti_heap *heap = &worded->loader->heap;
@@ -130,7 +128,6 @@ static gbt_status gbti_code_as_names(gbti_worded_column *worded, gbt_feature *na
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_choose_codes(gbti_worded_column *worded, gbt_feature *names) {
     static const char *const truths[] = {"FALSE", "TRUE"};
     gbti_table_column *column = worded->column;
@@ -151,7 +148,6 @@ static gbt_status gbti_choose_codes(gbti_worded_column *worded, gbt_feature *nam
 }
 
 /* Rewrites the column's cells, and gives `names` its kind and any categories. */
-GBTI_COLD
 static gbt_status gbti_settle_column(gbti_loader *loader, gbti_table_column *column,
                                      const gbti_column_cells *cells, gbt_feature *names) {
     gbti_worded_column worded = {loader, column, NULL};

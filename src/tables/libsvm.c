@@ -20,7 +20,6 @@ typedef struct gbti_libsvm {
 } gbti_libsvm;
 
 /* `rest` runs from the start of the faulty item to the end of its line. */
-GBTI_COLD
 static gbt_status gbti_refuse_svm_item(const gbti_svm_row *row, gbti_bytes rest,
                                        const char *problem, gbt_error *error) {
     gbti_bytes item = gbti_first_svm_item(rest);
@@ -216,7 +215,6 @@ static gbt_status gbti_read_svm_window(gbti_libsvm *svm, gbti_record *text) {
     return kept ? gbti_pile_svm_rows(svm, count, entries) : GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_assemble_libsvm(gbt_table *table, gbti_loader *loader, void *reader) {
     gbti_libsvm *svm = (gbti_libsvm *)reader;
     size_t rows = loader->rows;
@@ -279,7 +277,6 @@ static gbt_status gbti_choose_svm_labels(gbti_libsvm *svm) {
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_open_libsvm(gbti_libsvm *svm, gbti_loader *loader, size_t first_line) {
     const gbt_table_options *options = &loader->options;
     if (options->role_count > 0) {
@@ -296,7 +293,6 @@ static gbt_status gbti_open_libsvm(gbti_libsvm *svm, gbti_loader *loader, size_t
     return gbti_choose_svm_labels(svm);
 }
 
-GBTI_COLD
 static gbt_status gbti_advance_libsvm(gbti_loader *loader, void *reader) {
     gbti_libsvm *svm = (gbti_libsvm *)reader;
     gbti_input *input = &loader->input;

@@ -2,7 +2,6 @@
 
 /* Labels that cannot be read count too, so that they are refused for what they are. A word must
  * have two entries after it, since one could be the time in a title. */
-GBTI_COLD
 static bool gbti_looks_like_libsvm(gbti_bytes line) {
     gbti_bytes rest = line;
     gbti_svm_row row;
@@ -23,7 +22,6 @@ static bool gbti_looks_like_libsvm(gbti_bytes line) {
 }
 
 /* Judges by the first line that holds more than a label. */
-GBTI_COLD
 static gbt_status gbti_detect_libsvm(gbti_input *input, size_t line, bool *found) {
     for (size_t judged = 0;;) {
         gbti_record lines = gbti_lines_in_window(input, line);

@@ -17,7 +17,6 @@ typedef struct gbti_npy {
 } gbti_npy;
 
 /* The window grows only as bytes arrive, so a false size allocates nothing. */
-GBTI_COLD
 static gbt_status gbti_npy_await(gbti_input *input, size_t size) {
     while (input->end - input->begin < size) {
         if (input->ended) {
@@ -29,7 +28,6 @@ static gbt_status gbti_npy_await(gbti_input *input, size_t size) {
 }
 
 /* What follows `'key':` in the header, or nothing. */
-GBTI_COLD
 static gbti_bytes gbti_npy_entry(gbti_bytes header, const char *quoted_key) {
     while (header.length > 0 && !gbti_take_text(&header, quoted_key)) {
         gbti_bytes_drop(&header, 1);
@@ -39,7 +37,6 @@ static gbti_bytes gbti_npy_entry(gbti_bytes header, const char *quoted_key) {
     return gbti_trim(header);
 }
 
-GBTI_COLD
 static bool gbti_read_npy_type(gbti_bytes rest, gbti_npy *npy) {
     /* In the order of gbt_type, and then booleans. */
     static const char codes[][4] = {"f4'", "f8'", "f2'", "i1'", "u1'", "i2'",
@@ -64,7 +61,6 @@ static bool gbti_read_npy_type(gbti_bytes rest, gbti_npy *npy) {
 #define GBTI_WIDEST_EMPTY_NPY 65536
 
 /* (rows, columns), or (rows,) for one column. */
-GBTI_COLD
 static bool gbti_read_npy_shape(gbti_bytes rest, gbti_npy *npy) {
     int64_t rows = gbti_take_char(&rest, '(') ? gbti_take_whole(&rest, 1, 18) : -1;
     if (rows < 0 || !gbti_take_char(&rest, ',')) {
@@ -79,7 +75,6 @@ static bool gbti_read_npy_shape(gbti_bytes rest, gbti_npy *npy) {
 }
 
 /* After the magic come two bytes of version, and the header's length in 2 bytes, or later 4. */
-GBTI_COLD
 static gbt_status gbti_take_npy_header(gbti_input *input, gbti_bytes *header) {
     const size_t version_place = sizeof GBTI_NPY_MAGIC - 1;
     GBTI_TRY(gbti_npy_await(input, version_place + 6));
@@ -99,7 +94,6 @@ static gbt_status gbti_take_npy_header(gbti_input *input, gbti_bytes *header) {
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_read_npy_header(gbti_input *input, gbti_npy *npy) {
     gbti_bytes header = {"", 0};
     GBTI_TRY(gbti_take_npy_header(input, &header));
@@ -203,7 +197,6 @@ static gbt_status gbti_read_npy_rows(gbti_loader *loader, const gbti_npy *npy, s
 }
 
 /* Features are numbered in the file's order, so neighbours there are neighbours in the table. */
-GBTI_COLD
 static void gbti_plan_npy_runs(const gbti_loader *loader, gbti_npy *npy) {
     uint32_t following = 0;
     npy->downwards = npy->by_columns || npy->columns < GBTI_SHORTEST_NPY_RUN;
@@ -217,13 +210,11 @@ static void gbti_plan_npy_runs(const gbti_loader *loader, gbti_npy *npy) {
 }
 
 /* Stored by columns, no row is whole before the file has ended. */
-GBTI_COLD
 static gbt_status gbti_await_npy_rows(gbti_input *input, const gbti_npy *npy) {
     return gbti_npy_await(input,
                           gbti_product(npy->by_columns ? npy->rows : npy->rows > 0, npy->row_size));
 }
 
-GBTI_COLD
 static gbt_status gbti_open_npy(gbti_npy *npy, gbti_loader *loader) {
     GBTI_TRY(gbti_read_npy_header(&loader->input, npy));
     GBTI_TRY(gbti_await_npy_rows(&loader->input, npy));
@@ -234,7 +225,6 @@ static gbt_status gbti_open_npy(gbti_npy *npy, gbti_loader *loader) {
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_advance_npy(gbti_loader *loader, void *reader) {
     gbti_npy *npy = (gbti_npy *)reader;
     gbti_input *input = &loader->input;

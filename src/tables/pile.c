@@ -8,7 +8,6 @@ typedef struct gbti_pile {
 
 /* Room for `count` more items, or null. `to_come` guesses how many times the present size is still
  * to follow; it is negative if nothing is known. */
-GBTI_COLD
 static void *gbti_pile_extend(gbti_heap *heap, gbti_pile *pile, size_t count, size_t item_size,
                               double to_come) {
     size_t more = gbti_product(count, item_size);
@@ -34,7 +33,6 @@ static void *gbti_pile_extend(gbti_heap *heap, gbti_pile *pile, size_t count, si
 }
 
 /* Hands the array over, and leaves the pile empty. Returns null if there is no memory. */
-GBTI_COLD
 static void *gbti_pile_take(gbti_heap *heap, gbti_pile *pile) {
     void *bytes = pile->bytes;
     /* Only realloc gives spare room back without a copy. */

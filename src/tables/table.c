@@ -132,7 +132,6 @@ static inline double gbti_read_exact_figure(const gbti_loader *loader,
 }
 
 /* How a message speaks of a column: by name, or by the position that options take. */
-GBTI_COLD
 static const char *gbti_name_column(gbti_loader *loader, const gbti_table_column *column) {
     char *text = loader->column_name;
     if (column->name) {
@@ -145,7 +144,6 @@ static const char *gbti_name_column(gbti_loader *loader, const gbti_table_column
     return text;
 }
 
-GBTI_COLD
 static const char *gbti_describe_misfit(const gbti_loader *loader, const gbti_table_column *column,
                                         gbti_bytes text) {
     float value = 0;
@@ -173,7 +171,6 @@ static const char *gbti_describe_misfit(const gbti_loader *loader, const gbti_ta
 }
 
 /* The error for one cell, with its text unless that is null. */
-GBTI_COLD
 static gbt_status gbti_refuse_field(gbti_loader *loader, const gbti_table_column *column,
                                     const gbti_bytes *text, const char *problem) {
     char quoted[40] = "";
@@ -185,7 +182,6 @@ static gbt_status gbti_refuse_field(gbti_loader *loader, const gbti_table_column
 }
 
 /* For a value that is not of its column's kind. */
-GBTI_COLD
 static gbt_status gbti_refuse_misfit(gbti_loader *loader, const gbti_table_column *column,
                                      gbti_bytes text) {
     return gbti_refuse_field(loader, column, &text, gbti_describe_misfit(loader, column, text));
@@ -240,7 +236,6 @@ static bool gbti_keeps_windows_apart(const gbti_loader *loader) {
 }
 
 /* Empties the pile of features into a block that ends at row `end`. */
-GBTI_COLD
 static gbt_status gbti_end_block(gbti_heap *heap, gbti_pile *pile, size_t end, gbti_batches *blocks,
                                  gbt_error *error) {
     GBTI_TRY(GBTI_RESERVE(heap, blocks->floats, blocks->count + 1, error));
@@ -251,7 +246,6 @@ static gbt_status gbti_end_block(gbti_heap *heap, gbti_pile *pile, size_t end, g
 }
 
 /* Room for more items on one of the piles that the table will keep, or null. */
-GBTI_COLD
 static void *gbti_pile_on(gbti_loader *loader, gbti_pile *pile, size_t count, size_t item_size) {
     bool exact = loader->in_batches ||
                  (pile == &loader->piles[GBTI_PART_FEATURES] && gbti_keeps_windows_apart(loader));
@@ -263,7 +257,6 @@ static void *gbti_pile_on(gbti_loader *loader, gbti_pile *pile, size_t count, si
     ((type *)gbti_pile_on((loader), (pile), (count), sizeof(type)))
 
 /* Makes room for more rows in the parts before `end`, and points `parts` at it. */
-GBTI_COLD
 static gbt_status gbti_loader_extend(gbti_loader *loader, size_t rows, size_t end, float **parts) {
     gbti_pile *features = &loader->piles[GBTI_PART_FEATURES];
     if (rows > 0 && features->size > 0 && gbti_keeps_windows_apart(loader)) {

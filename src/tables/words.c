@@ -144,7 +144,6 @@ static gbt_status gbti_add_word(gbti_heap *heap, gbti_words *words, gbti_bytes t
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_add_words(gbti_heap *heap, gbti_words *words, const char *const *texts,
                                  size_t count, gbt_error *error) {
     for (size_t i = 0; i < count; i++) {

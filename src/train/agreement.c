@@ -265,8 +265,8 @@ static gbt_status gbti_agree_on_bins(const gbt_trainer *trainer, gbt_error *erro
                          "the binning, which needs the collective too,", error);
 }
 
-GBTI_OUTLINED gbt_status gbti_refuse_ranks(const gbt_collective *collective, const char *what,
-                                           gbt_error *error) {
+static gbt_status gbti_refuse_ranks(const gbt_collective *collective, const char *what,
+                                    gbt_error *error) {
     if (collective->size > 1) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "%s cannot be shared between ranks", what);
     }

@@ -7,7 +7,6 @@ typedef struct gbti_columns {
     uint32_t *keys; /* gbti_sort_key of the values */
 } gbti_columns;
 
-GBTI_COLD
 static gbt_status gbti_refuse_categories(const gbt_trainer *trainer, gbt_error *error) {
     for (size_t i = 0; i < trainer->features; i++) {
         if (trainer->job.category_limits[i] > 0) {
@@ -77,7 +76,6 @@ static void gbti_sort_some_columns(void *context, size_t begin, size_t end, size
     }
 }
 
-GBTI_COLD
 static gbt_status gbti_sort_columns(const gbti_host *host, gbti_columns *columns, size_t rows,
                                     gbt_error *error) {
     gbti_pool pool = gbti_pool_for_work(&host->pool, columns->starts[columns->count]);

@@ -1,6 +1,5 @@
 /* The learner of tree_method=exact: it grows a level at a time on raw values, and then prunes. */
 
-GBTI_COLD
 static gbt_status gbti_open_exact(gbt_trainer *trainer, gbt_error *error) {
     gbti_heap *heap = gbti_trainer_heap(trainer);
     size_t rows = trainer->rows;
@@ -29,7 +28,6 @@ static gbt_status gbti_reserve_exact_nodes(gbti_exact *exact, size_t added, gbt_
     return GBTI_RESERVE(heap, exact->masks, count * exact->job->interactions.words, error);
 }
 
-GBTI_COLD
 static gbt_status gbti_plant_exact_root(gbti_exact *exact, gbt_error *error) {
     gbti_pair sum = {0, 0};
     for (size_t row = 0; row < exact->row_count; row++) {
@@ -45,7 +43,6 @@ static gbt_status gbti_plant_exact_root(gbti_exact *exact, gbt_error *error) {
     return GBT_OK;
 }
 
-GBTI_COLD
 static void gbti_split_exact_node(gbti_exact *exact, size_t id, const gbti_exact_split *split,
                                   uint32_t left) {
     const gbti_job *job = exact->job;
@@ -104,7 +101,6 @@ static void gbti_route_exact_rows(gbti_exact *exact) {
 }
 
 /* Gamma has no say here; pruning applies it. */
-GBTI_COLD
 static gbt_status gbti_grow_exact_level(gbti_exact *exact, uint32_t depth, gbt_error *error) {
     gbti_tree_params lenient = exact->plan->params;
     lenient.gamma = 0;
@@ -127,7 +123,6 @@ static gbt_status gbti_grow_exact_level(gbti_exact *exact, uint32_t depth, gbt_e
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_adopt_exact_tree(gbt_trainer *trainer, const gbti_exact *exact,
                                         gbt_error *error) {
     gbti_forest *forest = &trainer->model->forest;
@@ -147,7 +142,6 @@ static gbt_status gbti_adopt_exact_tree(gbt_trainer *trainer, const gbti_exact *
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_grow_exactly(gbt_trainer *trainer, gbt_error *error) {
     gbti_exact *exact = (gbti_exact *)trainer->learner_state;
     const gbti_tree_plan *plan = exact->plan;

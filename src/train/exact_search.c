@@ -146,7 +146,6 @@ static void gbti_search_columns(void *context, size_t begin, size_t end, size_t 
 }
 
 /* Leaves each node's best split in the first worker's scans. */
-GBTI_COLD
 static gbt_status gbti_search_exact_level(gbti_exact *exact, uint32_t depth, gbt_error *error) {
     const gbti_host *host = &exact->job->host;
     const gbti_feature_sampling *sampling = &exact->plan->features;

@@ -19,8 +19,8 @@ static void gbti_sort_by_relevance(const gbti_truth *truth, gbti_row_sorter sort
 }
 
 /* Sums the terms of `count` items over all ranks. */
-GBTI_OUTLINED gbt_status gbti_add_up(const gbti_host *host, size_t count, gbti_terms_job job,
-                                     const void *context, gbti_terms *totals, gbt_error *error) {
+static gbt_status gbti_add_up(const gbti_host *host, size_t count, gbti_terms_job job,
+                              const void *context, gbti_terms *totals, gbt_error *error) {
     return gbti_sum_terms(host, count, GBTI_OUTPUTS_PER_RANGE, job, context, totals, error);
 }
 

@@ -141,7 +141,6 @@ static void gbti_square_gradients(const void *all, size_t first, size_t count, g
     }
 }
 
-GBTI_COLD
 static gbt_status gbti_measure_gradients(gbt_trainer *trainer, gbt_error *error) {
     gbti_descent *descent = (gbti_descent *)trainer->learner_state;
     gbti_terms squares;
@@ -190,7 +189,6 @@ static void gbti_rank_features(gbt_trainer *trainer, size_t output, bool by_step
     qsort(descent->order, trainer->features, sizeof *descent->order, gbti_compare_ranked_rows);
 }
 
-GBTI_COLD
 static size_t gbti_select_feature(gbt_trainer *trainer, size_t output, size_t turn) {
     const gbti_descent *descent = (const gbti_descent *)trainer->learner_state;
     int selector = trainer->chosen[GBTI_ANY_SELECTOR];
@@ -208,7 +206,6 @@ static size_t gbti_select_feature(gbt_trainer *trainer, size_t output, size_t tu
     return descent->order[greedy ? 0 : turn].row;
 }
 
-GBTI_COLD
 static gbt_status gbti_descend(gbt_trainer *trainer, size_t output, gbt_error *error) {
     gbti_descent *descent = (gbti_descent *)trainer->learner_state;
     size_t features = trainer->features;
@@ -228,7 +225,6 @@ static gbt_status gbti_descend(gbt_trainer *trainer, size_t output, gbt_error *e
 }
 
 /* Margins are predicted afresh, so that they depend on the coefficients alone. */
-GBTI_COLD
 static gbt_status gbti_predict_linear_sets(gbt_trainer *trainer, gbt_error *error) {
     gbt_predict_options options;
     memset(&options, 0, sizeof options);
@@ -254,7 +250,6 @@ static void gbti_square_values(const void *values, size_t first, size_t count, g
     }
 }
 
-GBTI_COLD
 static gbt_status gbti_measure_columns(gbt_trainer *trainer, gbti_descent *descent,
                                        gbt_error *error) {
     const size_t *starts = descent->columns.starts;
@@ -272,7 +267,6 @@ static gbt_status gbti_measure_columns(gbt_trainer *trainer, gbti_descent *desce
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_open_descent(gbt_trainer *trainer, gbt_error *error) {
     gbt_model *model = trainer->model;
     const gbti_truth *truth = &trainer->job.sets[0].truth;
@@ -294,7 +288,6 @@ static gbt_status gbti_open_descent(gbt_trainer *trainer, gbt_error *error) {
     return gbti_predict_linear_sets(trainer, error);
 }
 
-GBTI_COLD
 static gbt_status gbti_descend_one_round(gbt_trainer *trainer, gbt_error *error) {
     gbti_descent *descent = (gbti_descent *)trainer->learner_state;
     size_t rows = trainer->rows;

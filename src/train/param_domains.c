@@ -15,9 +15,9 @@ typedef enum gbti_param_type {
 
 typedef struct gbti_domain {
     const char *words; /* how a message describes it; or for a choice, the list of them */
-    gbti_param_type type : 8;
-    signed int lowest : 8;
-    unsigned excludes_zero : 1;
+    gbti_param_type type;
+    signed int lowest;
+    unsigned excludes_zero;
     float highest;
 } gbti_domain;
 

@@ -3,8 +3,8 @@
 typedef struct gbti_param {
     const char *name; /* followed by two more texts: its default and its description */
     uint16_t offset;
-    gbti_domain_name domain : 8;
-    gbti_condition_name condition : 8;
+    gbti_domain_name domain;
+    gbti_condition_name condition;
 } gbti_param;
 
 #define GBTI_FIELD(name) offsetof(gbt_params, name)

@@ -1,6 +1,6 @@
 /* The plan of each tree, from the parameters and the seed. */
 
-GBTI_OUTLINED uint32_t gbti_share_of(double share, uint32_t count) {
+static uint32_t gbti_share_of(double share, uint32_t count) {
     return (uint32_t)gbti_max(gbti_min((uint32_t)((float)share * (float)count), count), 1);
 }
 

@@ -58,8 +58,8 @@ static gbt_status gbti_open_scoreboard(gbt_trainer *trainer, const gbt_trainer_o
 }
 
 /* Makes room in the history for a round, counted from its first. */
-GBTI_OUTLINED gbt_status gbti_history_row(gbti_heap *heap, gbti_scoreboard *board, size_t round,
-                                          double **row, gbt_error *error) {
+static gbt_status gbti_history_row(gbti_heap *heap, gbti_scoreboard *board, size_t round,
+                                   double **row, gbt_error *error) {
     GBTI_TRY(GBTI_RESERVE(heap, board->history, (round + 1) * board->score_count, error));
     *row = board->history + round * board->score_count;
     return GBT_OK;

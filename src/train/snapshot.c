@@ -8,7 +8,6 @@ static size_t gbti_snapshot_size(const gbt_trainer *trainer) {
     return gbti_uses_dropout(&trainer->params) ? model->forest.tree_count : 0;
 }
 
-GBTI_COLD
 static gbt_status gbti_reserve_snapshots(gbt_trainer *trainer, gbt_error *error) {
     size_t count = gbti_snapshot_size(trainer);
     GBTI_TRY(GBTI_RESERVE(gbti_trainer_heap(trainer), trainer->last.values, count, error));

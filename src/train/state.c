@@ -41,7 +41,6 @@ typedef struct gbti_learner {
     gbt_status (*grow)(gbt_trainer *trainer, gbt_error *error);
 } gbti_learner;
 
-/* The fields that are used most come first, where the code that reaches them is shortest. */
 struct gbt_trainer {
     /* The model so far. Its heap holds the trainer and the back end's memory too, so that the
      * allocator's limit covers them all. */
@@ -104,7 +103,7 @@ static gbti_heap *gbti_trainer_heap(gbt_trainer *trainer) {
 }
 
 /* Adds the time since the mark to `*total`, and moves the mark to now. */
-GBTI_OUTLINED void gbti_charge_time(gbt_trainer *trainer, double *total) {
+static void gbti_charge_time(gbt_trainer *trainer, double *total) {
     double now = gbti_seconds();
     *total += now > trainer->time_mark ? now - trainer->time_mark : 0;
     trainer->time_mark = now;

@@ -12,7 +12,6 @@ typedef struct gbti_update {
     float *leaves; /* for the tree in hand, the leaf of each row */
 } gbti_update;
 
-GBTI_COLD
 static gbt_status gbti_read_updaters(const gbt_params *params, gbti_update *update,
                                      gbt_error *error) {
     gbti_list_reader reader = gbti_read_list(&params->updater);
@@ -33,7 +32,6 @@ static gbt_status gbti_read_updaters(const gbt_params *params, gbti_update *upda
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_check_updatable(const gbt_trainer *trainer, bool prunes_first,
                                        gbt_error *error) {
     const gbt_model *start = trainer->start;
@@ -64,7 +62,6 @@ static gbt_status gbti_check_updatable(const gbt_trainer *trainer, bool prunes_f
 }
 
 /* The source's rounds are copied through the model, which then starts again without them. */
-GBTI_COLD
 static gbt_status gbti_open_update(gbt_trainer *trainer, gbt_error *error) {
     gbt_model *model = trainer->model;
     size_t rows = trainer->rows;
@@ -85,7 +82,6 @@ static gbt_status gbti_open_update(gbt_trainer *trainer, gbt_error *error) {
 }
 
 /* Predicts with a copy of the last tree whose leaves hold their own numbers. */
-GBTI_COLD
 static gbt_status gbti_place_rows(gbt_trainer *trainer, const gbti_last_tree *last, float *leaves,
                                   gbt_error *error) {
     const gbt_matrix *x = &trainer->job.sets[0].x;
@@ -153,7 +149,6 @@ static gbt_status gbti_refresh_last_tree(gbt_trainer *trainer, gbti_update *upda
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_update_round(gbt_trainer *trainer, gbt_error *error) {
     gbti_update *update = (gbti_update *)trainer->learner_state;
     gbt_model *model = trainer->model;

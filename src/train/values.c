@@ -1,6 +1,5 @@
 /* Which feature values training takes, and the message for one that it does not. */
 
-GBTI_COLD
 static gbt_status gbti_find_category_limits(gbti_heap *heap, const gbti_schema *schema,
                                             const uint32_t **found, gbt_error *error) {
     uint32_t *limits = NULL;
@@ -20,7 +19,6 @@ static gbt_status gbti_find_category_limits(gbti_heap *heap, const gbti_schema *
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_refuse_cell(const gbti_schema *schema, uint32_t limit, size_t row,
                                    size_t column, float value, gbt_error *error) {
     gbti_feature_label label = gbti_label_feature(schema, column);
@@ -55,7 +53,6 @@ static gbt_status gbti_check_cells(gbti_heap *heap, const gbti_schema *schema, c
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_check_cells_on_device(gbt_trainer *trainer, const gbt_matrix *x,
                                              const uint32_t *limits, gbt_error *error) {
     gbti_located bad = {0, 0, 0};
@@ -68,7 +65,6 @@ static gbt_status gbti_check_cells_on_device(gbt_trainer *trainer, const gbt_mat
 }
 
 /* A validation set may hold categories that training never saw. */
-GBTI_COLD
 static gbt_status gbti_check_values(gbt_trainer *trainer, const gbt_matrix *x, bool trained_on,
                                     gbt_error *error) {
     const uint32_t *limits = trained_on ? trainer->job.category_limits : NULL;

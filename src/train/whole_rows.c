@@ -8,7 +8,6 @@ typedef struct gbti_whole_row {
 
 #define GBTI_LEFT_OUT UINT32_MAX
 
-GBTI_COLD
 static gbt_status gbti_find_size_threshold(gbti_heap *heap, const gbti_gradient *gradients,
                                            size_t rows, float share, float *threshold,
                                            gbt_error *error) {
@@ -22,8 +21,8 @@ static gbt_status gbti_find_size_threshold(gbti_heap *heap, const gbti_gradient 
     return GBT_OK;
 }
 
-GBTI_OUTLINED float gbti_sampling_factor(const gbti_row_sampling *sampling, size_t row,
-                                         const gbti_gradient *gradient, float threshold) {
+static float gbti_sampling_factor(const gbti_row_sampling *sampling, size_t row,
+                                  const gbti_gradient *gradient, float threshold) {
     if (sampling->share == 1) {
         return 1;
     }
