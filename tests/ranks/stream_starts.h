@@ -49,6 +49,39 @@ static void any_model_can_be_continued_on_streamed_or_binned_rows(void) {
     sample_table_free(thin);
 }
 
+static void continue_with_faults(const void *context) {
+    static source from;
+    from = *(const source *)context;
+    gbt_params params = params_of(&recipes[0]);
+    params.allocator = *faulty_allocator();
+    params.nthread = 1;
+    gbt_error error;
+    gbt_data *data = NULL;
+    do {
+        data = streamed(&from, &params, &error);
+    } while (must_retry(&error));
+    bool armed = arm_faults(false);
+    params.num_round = 1;
+    gbt_model *model = train_from(from.start, &params, data);
+    note_model(model);
+    gbt_model_free(model);
+    gbt_data_free(data);
+    arm_faults(armed);
+}
+
+static void any_allocation_for_such_a_model_may_fail(void) {
+    source from = source_of(&recipes[0], ROWS);
+    gbt_model *start = model_on_other_cuts(from, params_of(&recipes[0]));
+    from.start = start;
+    from.end = 60;
+    for (size_t way = 0; way < 4; way++) {
+        from.sparse = way % 2 == 1;
+        from.memory_limit = way / 2;
+        sweep(FAULT_ALLOCATION, continue_with_faults, &from, "streaming for a model");
+    }
+    gbt_model_free(start);
+}
+
 /* Only LightGBM's models have these, and JSON does not hold them, so the new trees are compared. */
 static void splits_that_take_zero_as_missing_can_be_followed_too(void) {
     sample_table zeroes = sample_table_make(2 * (size_t)ROWS, 1);

@@ -6,6 +6,7 @@
 #define GBT_STATIC
 #include "check.h"
 #include "sample_table.h"
+#include "sweep.h"
 #include "thread_ranks.h"
 
 #include <signal.h>
@@ -347,6 +348,7 @@ int main(void) {
     RUN(a_sample_goes_by_the_rows_place_in_the_whole_table);
     RUN(a_model_grown_on_the_same_rows_can_be_continued);
     RUN(any_model_can_be_continued_on_streamed_or_binned_rows);
+    RUN(any_allocation_for_such_a_model_may_fail);
     RUN(splits_that_take_zero_as_missing_can_be_followed_too);
     RUN(a_model_on_the_same_cuts_needs_no_more_bins);
     RUN(a_faulty_stream_is_named);
