@@ -42,7 +42,7 @@ EXAMPLES := $(patsubst %.c,$(BUILD)/%,$(wildcard examples/*.c))
 all: pack $(EXAMPLES)
 
 # Each part of the project keeps its rules beside its code.
-include src/hip/hip.mk src/device/mpi.mk src/cli/cli.mk src/install/install.mk
+include src/gpu/gpu.mk src/collective/mpi.mk src/cli/cli.mk src/install/install.mk
 include tests/tests.mk $(sort $(wildcard tests/*/*.mk))
 
 pack: $(SHIPPED)

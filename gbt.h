@@ -74,52 +74,52 @@
  *   base/error.h
  *   base/heap.h
  *   base/parallel.h
- *   rules/bits.h
- *   rules/random.h
- *   rules/exact_sum.h
- *   rules/fixed_point.h
- *   rules/maths.h
- *   rules/special.h
- *   rules/task.h
- *   rules/links.h
- *   rules/aft.h
- *   rules/objectives.h
- *   rules/spread.h
- *   rules/cox.h
- *   rules/metrics.h
- *   rules/curves.h
- *   rules/queries.h
- *   rules/pairs.h
- *   rules/scalars.h
- *   rules/cells.h
- *   rules/cuts.h
- *   rules/cut_sample.h
- *   rules/forest.h
- *   rules/hops.h
- *   rules/input.h
- *   rules/linear.h
- *   rules/shap.h
- *   rules/shap_rows.h
- *   rules/split.h
- *   rules/vector_split.h
- *   rules/sampling.h
- *   rules/interactions.h
- *   rules/plan.h
- *   device/team.h
- *   device/binned.h
- *   device/backend.h
- *   device/keeper.h
- *   device/serving.h
+ *   base/bits.h
+ *   rules/maths/random.h
+ *   rules/maths/exact_sum.h
+ *   rules/maths/fixed_point.h
+ *   rules/maths/maths.h
+ *   rules/maths/special.h
+ *   rules/objective/config.h
+ *   rules/objective/links.h
+ *   rules/objective/aft.h
+ *   rules/objective/objectives.h
+ *   rules/objective/residual_scale.h
+ *   rules/objective/cox.h
+ *   rules/objective/metrics.h
+ *   rules/objective/curves.h
+ *   rules/objective/query_metrics.h
+ *   rules/objective/lambdarank.h
+ *   rules/maths/scalars.h
+ *   rules/tree/values.h
+ *   rules/tree/cuts.h
+ *   rules/tree/cut_sample.h
+ *   rules/tree/forest.h
+ *   rules/tree/packed_nodes.h
+ *   rules/tree/input.h
+ *   rules/tree/linear.h
+ *   rules/tree/shap.h
+ *   rules/tree/shap_rows.h
+ *   rules/tree/split.h
+ *   rules/tree/vector_split.h
+ *   rules/tree/sampling.h
+ *   rules/tree/interactions.h
+ *   rules/tree/tree_config.h
+ *   collective/comm.h
+ *   bins/bins.h
+ *   backend/backend.h
+ *   backend/keeper.h
+ *   backend/predictor_ops.h
  *   base/strict_end.h
  *   base/strict_begin.h
  *   base/status.c
  *   base/crc32.c
- *   base/text.c
- *   base/utf8.c
- *   base/number_scale.c
- *   base/number_read.c
- *   base/number_write.c
- *   formats/json_text.c
+ *   base/text/strings.c
+ *   base/text/utf8.c
+ *   base/text/number_scale.c
+ *   base/text/number_read.c
+ *   base/text/number_write.c
+ *   base/text/json_escapes.c
  *   base/float_mode.c
  *   base/cpu_count.c
  *   base/pace.c
@@ -127,8 +127,8 @@
  *   base/fork.c
  *   base/simd.c
  *   base/sort.c
- *   rules/metric_names.c
- *   rules/self_check.c
+ *   rules/objective/metric_names.c
+ *   rules/objective/self_check.c
  *   data/layouts.c
  *   data/convert.c
  *   data/sparse.c
@@ -138,7 +138,7 @@
  *   data/download.c
  *   data/schema.h
  *   data/schema.c
- *   data/cache_file.c
+ *   bins/cache_file.c
  *   data/queries.c
  *   data/attributes.c
  *   data/data.c
@@ -159,50 +159,50 @@
  *   model/nodes.c
  *   model/copy.c
  *   model/intercepts.c
- *   tables/cursor.c
- *   tables/times.c
- *   tables/units.c
- *   tables/values.c
- *   tables/column_counts.c
- *   tables/words.c
- *   tables/spellings.c
- *   tables/double_text.c
- *   tables/pile.c
- *   tables/gutters.c
- *   tables/input.c
- *   tables/table.c
- *   tables/missing.c
- *   tables/remembered.c
- *   tables/attributes.c
- *   tables/unseen.c
- *   tables/ids.c
- *   tables/category_order.c
- *   tables/columns.c
- *   tables/known.c
- *   tables/roles.c
- *   tables/cells.c
- *   tables/kinds.c
- *   tables/assemble.c
- *   tables/stored_index.c
- *   tables/csv_fields.c
- *   tables/csv_head.c
- *   tables/csv_alignment.c
- *   tables/csv_spaces.c
- *   tables/csv_number_names.c
- *   tables/csv_header.c
- *   tables/csv_notation.c
- *   tables/csv_survey.c
- *   tables/csv_totals.c
- *   tables/csv.c
- *   tables/libsvm_items.c
- *   tables/libsvm_survey.c
- *   tables/libsvm.c
- *   tables/side_files.c
- *   tables/npy.c
- *   tables/arrow_decimals.c
- *   tables/arrow_arrays.c
- *   tables/arrow_index.c
- *   tables/arrow.c
+ *   tables/values/cursor.c
+ *   tables/values/times.c
+ *   tables/values/units.c
+ *   tables/values/values.c
+ *   tables/common/column_counts.c
+ *   tables/values/dictionary.c
+ *   tables/common/spellings.c
+ *   tables/values/double_text.c
+ *   tables/values/byte_buffer.c
+ *   tables/csv/gutters.c
+ *   tables/common/input.c
+ *   tables/common/table.c
+ *   tables/common/missing.c
+ *   tables/common/remembered.c
+ *   tables/common/attributes.c
+ *   tables/common/unseen.c
+ *   tables/common/ids.c
+ *   tables/common/category_order.c
+ *   tables/common/columns.c
+ *   tables/common/known.c
+ *   tables/common/roles.c
+ *   tables/common/cells.c
+ *   tables/common/kinds.c
+ *   tables/common/assemble.c
+ *   tables/common/stored_index.c
+ *   tables/csv/fields.c
+ *   tables/csv/head.c
+ *   tables/csv/alignment.c
+ *   tables/csv/spaces.c
+ *   tables/csv/number_names.c
+ *   tables/csv/header.c
+ *   tables/csv/notation.c
+ *   tables/csv/survey.c
+ *   tables/csv/totals.c
+ *   tables/csv/read.c
+ *   tables/libsvm/items.c
+ *   tables/libsvm/survey.c
+ *   tables/libsvm/read.c
+ *   tables/common/side_files.c
+ *   tables/npy/read.c
+ *   tables/arrow/decimals.c
+ *   tables/arrow/arrays.c
+ *   tables/arrow/index.c
+ *   tables/arrow/read.c
  *   tables/reader.c
  *   tables/load.c
  *   predict/request.c
@@ -221,8 +221,8 @@
  *   predict/feed.c
  *   predict/flat_walk.c
  *   predict/row.c
- *   device/host.c
- *   device/accelerators.c
+ *   data/context.c
+ *   backend/select.c
  *   predict/view_batch.c
  *   predict/batch.c
  *   predict/predict.c
@@ -233,140 +233,140 @@
  *   explain/shap.c
  *   serve/predictor.c
  *   serve/calls.c
- *   formats/source.c
- *   formats/sink.c
- *   formats/document.c
- *   formats/json_parse.c
- *   formats/ubjson_parse.c
- *   formats/numbers.c
- *   formats/emitter.c
- *   formats/tree_shape.c
- *   formats/conventions.c
- *   formats/xgboost_objective.c
- *   formats/xgboost_names.c
- *   formats/xgboost_categories.c
- *   formats/xgboost_lacking.c
- *   formats/xgboost_intercepts.c
- *   formats/xgboost_tree_read.c
- *   formats/xgboost_tree_write.c
- *   formats/xgboost_read.c
- *   formats/xgboost_write.c
- *   formats/lightgbm_text.c
- *   formats/lightgbm_tree_read.c
- *   formats/lightgbm_categories.c
- *   formats/lightgbm_names.c
- *   formats/lightgbm_read.c
- *   formats/flat_read.c
- *   formats/flat_write.c
+ *   formats/common/source.c
+ *   formats/common/sink.c
+ *   formats/common/document.c
+ *   formats/common/json_parse.c
+ *   formats/common/ubjson_parse.c
+ *   formats/common/numbers.c
+ *   formats/common/emitter.c
+ *   formats/common/tree_shape.c
+ *   formats/common/conventions.c
+ *   formats/common/objective.c
+ *   formats/common/names.c
+ *   formats/xgboost/categories.c
+ *   formats/xgboost/lacking.c
+ *   formats/xgboost/intercepts.c
+ *   formats/xgboost/tree_read.c
+ *   formats/xgboost/tree_write.c
+ *   formats/xgboost/read.c
+ *   formats/xgboost/write.c
+ *   formats/lightgbm/text.c
+ *   formats/lightgbm/tree_read.c
+ *   formats/lightgbm/categories.c
+ *   formats/lightgbm/names.c
+ *   formats/lightgbm/read.c
+ *   formats/flat/read.c
+ *   formats/flat/write.c
  *   formats/load.c
  *   formats/category_lists.c
  *   formats/slice.c
- *   formats/unused_names.c
+ *   formats/common/unused_names.c
  *   formats/save.c
- *   formats/double_text.c
- *   formats/output_state.c
- *   formats/output_posix.c
- *   formats/output_windows.c
- *   formats/output_iso.c
- *   formats/output.c
+ *   formats/common/double_text.c
+ *   output/state.c
+ *   output/posix.c
+ *   output/windows.c
+ *   output/iso.c
+ *   output/output.c
  *   formats/files.c
- *   formats/dump_parts.c
- *   formats/dump.c
- *   device/mpi.c
- *   cpu/vector_maths.c
- *   cpu/sum_terms.c
- *   cpu/whole_set.c
- *   cpu/ranking.c
- *   cpu/survival.c
- *   cpu/gradients.c
- *   cpu/evaluate.c
- *   cpu/column_view.c
- *   cpu/strips.c
- *   cpu/survey.c
- *   cpu/cut_sample.c
- *   cpu/cuts.c
- *   cpu/merged_survey.c
- *   cpu/merged_cuts.c
- *   cpu/huge_pages.c
- *   cpu/layout.c
- *   cpu/binning.c
- *   cpu/sparse_bins.c
- *   cpu/spill.c
- *   cpu/binned.c
- *   cpu/start_bins.c
- *   cpu/stand_ins.c
- *   cpu/shards.c
- *   cpu/partition.c
- *   cpu/cells.c
- *   cpu/quantise.c
- *   cpu/stage.c
- *   cpu/histogram.c
- *   cpu/ceilings.c
- *   cpu/restrained.c
- *   cpu/search.c
- *   cpu/categories.c
- *   cpu/grower.c
- *   cpu/frontier.c
- *   cpu/allowed.c
- *   cpu/root.c
- *   cpu/route.c
- *   cpu/keeping.c
- *   cpu/portions.c
- *   cpu/tasks.c
- *   cpu/examine.c
- *   cpu/pooled.c
- *   cpu/grow.c
- *   cpu/backend.c
- *   train/param_domains.c
- *   train/param_table.c
- *   train/lists.c
- *   train/param_advice.c
- *   train/param_set.c
- *   train/param_recall.c
- *   train/param_check.c
- *   train/attribute_text.c
- *   train/labels.c
- *   train/signed_labels.c
- *   train/label_order.c
- *   train/intercept.c
- *   train/clock.c
- *   train/state.c
- *   train/devices.c
- *   train/agreement.c
- *   train/data_attributes.c
- *   train/values.c
- *   train/settings.c
- *   train/task.c
- *   train/data_check.c
- *   train/conventions.c
- *   train/sets.c
- *   train/constraints.c
- *   train/plan.c
- *   train/param_record.c
- *   train/custom.c
- *   train/scores.c
- *   train/dropout.c
- *   train/tree_round.c
- *   train/hist.c
- *   train/columns.c
- *   train/whole_rows.c
- *   train/prune.c
- *   train/exact_search.c
- *   train/exact.c
- *   train/update.c
- *   train/linear.c
- *   train/snapshot.c
+ *   formats/dump/parts.c
+ *   formats/dump/dump.c
+ *   collective/mpi.c
+ *   cpu/objective/vector_maths.c
+ *   cpu/objective/sum_terms.c
+ *   cpu/objective/gather_rows.c
+ *   cpu/objective/ranking.c
+ *   cpu/objective/survival.c
+ *   cpu/objective/gradients.c
+ *   cpu/objective/evaluate.c
+ *   bins/cuts/column_view.c
+ *   bins/cuts/column_strips.c
+ *   bins/cuts/column_stats.c
+ *   bins/cuts/cut_sample.c
+ *   bins/cuts/cuts.c
+ *   bins/cuts/merged_stats.c
+ *   bins/cuts/merged_cuts.c
+ *   bins/huge_pages.c
+ *   bins/layout.c
+ *   bins/dense.c
+ *   bins/sparse.c
+ *   bins/external_memory.c
+ *   bins/build.c
+ *   bins/start_bins.c
+ *   bins/stand_ins.c
+ *   cpu/hist/kernels/row_partition.c
+ *   cpu/hist/kernels/partition.c
+ *   cpu/hist/kernels/histogram_arithmetic.c
+ *   cpu/hist/kernels/quantise.c
+ *   cpu/hist/kernels/row_blocks.c
+ *   cpu/hist/kernels/histogram.c
+ *   cpu/hist/kernels/gain_bounds.c
+ *   cpu/hist/kernels/constrained_bounds.c
+ *   cpu/hist/kernels/numeric_splits.c
+ *   cpu/hist/kernels/categorical_splits.c
+ *   cpu/hist/grower.c
+ *   cpu/hist/expand_queue.c
+ *   cpu/hist/allowed_features.c
+ *   cpu/hist/root.c
+ *   cpu/hist/update_positions.c
+ *   cpu/hist/keeper.c
+ *   cpu/hist/reduce_scatter.c
+ *   cpu/hist/tasks.c
+ *   cpu/hist/build_and_evaluate.c
+ *   cpu/hist/merged_histograms.c
+ *   cpu/hist/grow.c
+ *   cpu/hist/backend.c
+ *   params/domains.c
+ *   params/table.c
+ *   params/lists.c
+ *   params/advice.c
+ *   params/set.c
+ *   params/recall.c
+ *   params/check.c
+ *   boost/setup/attribute_text.c
+ *   cpu/objective/label_checks.c
+ *   cpu/objective/signed_labels.c
+ *   cpu/objective/label_order.c
+ *   cpu/objective/intercept.c
+ *   boost/clock.c
+ *   boost/state.c
+ *   boost/setup/devices.c
+ *   boost/setup/agreement.c
+ *   boost/setup/data_attributes.c
+ *   data/value_checks.c
+ *   boost/setup/objective_settings.c
+ *   boost/setup/objective_config.c
+ *   boost/setup/data_check.c
+ *   boost/setup/conventions.c
+ *   boost/datasets.c
+ *   boost/setup/constraints.c
+ *   boost/tree_config.c
+ *   boost/setup/param_record.c
+ *   boost/callbacks.c
+ *   train/history.c
+ *   boost/dropout.c
+ *   boost/tree_round.c
+ *   boost/updaters/hist.c
+ *   boost/updaters/sorted_columns.c
+ *   boost/updaters/quantised_rows.c
+ *   boost/updaters/prune.c
+ *   boost/updaters/exact_search.c
+ *   boost/updaters/exact.c
+ *   boost/updaters/refresh.c
+ *   boost/updaters/linear.c
+ *   boost/snapshot.c
  *   train/model_reserve.c
- *   train/resume.c
- *   train/position_bias.c
+ *   boost/setup/resume.c
+ *   boost/setup/position_bias.c
  *   train/trainer.c
  *   train/result.c
  *   train/evaluate.c
  *   train/folds.c
  *   train/cross_validation.c
- *   train/kept_bins.c
- *   train/stream_passes.c
- *   train/stream.c
+ *   bins/create/from_data.c
+ *   bins/create/batch_passes.c
+ *   bins/create/from_batches.c
  *   base/strict_end.h
  */
 
@@ -2183,7 +2183,7 @@ static inline gbti_pool gbti_pool_for_work(const gbti_pool *pool, size_t steps) 
 }
 #endif /* GBT_VIEW_ONLY */
 
-/* ======== rules/bits.h ======== */
+/* ======== base/bits.h ======== */
 
 /* The bits of numbers, and products that no compiler may fuse. */
 
@@ -2297,7 +2297,7 @@ static inline int gbti_order_texts(const char *a, const char *b) {
     return (unsigned char)*a - (unsigned char)*b;
 }
 
-/* ======== rules/random.h ======== */
+/* ======== rules/maths/random.h ======== */
 
 /* Random draws. Each is a hash of where it is used, so no order of work can change it. */
 
@@ -2342,7 +2342,7 @@ GBTI_RULE uint32_t gbti_draw_below(uint64_t stream, uint64_t index, uint32_t cou
     return (uint32_t)(((gbti_draw(stream, index) >> 32) * count) >> 32);
 }
 
-/* ======== rules/exact_sum.h ======== */
+/* ======== rules/maths/exact_sum.h ======== */
 
 /* A sum of doubles that loses no bit, and so is the same in any order. Metrics and intercepts use
  * it. It is one long fixed-point number, in limbs of 32 bits that are 64 wide to hold carries. */
@@ -2431,7 +2431,7 @@ GBTI_RULE double gbti_sum_value(const gbti_sum *sum) {
     return negative ? -total : total;
 }
 
-/* ======== rules/fixed_point.h ======== */
+/* ======== rules/maths/fixed_point.h ======== */
 
 /* Gradients as whole numbers, whose sums are the same in any order.
  *
@@ -2543,7 +2543,7 @@ GBTI_RULE double gbti_from_units(int64_t units, gbti_scale scale) {
     return gbti_mul((double)units, scale.unit);
 }
 
-/* ======== rules/maths.h ======== */
+/* ======== rules/maths/maths.h ======== */
 
 /* Exponentials and logarithms. C libraries and GPUs each round these in their own way, so ours are
  * built from the four exactly rounded operations, and call nothing.
@@ -2618,7 +2618,7 @@ GBTI_RULE double gbti_exp(double x) {
     return gbti_mul(half_scaled, gbti_power_of_two(k - k / 2));
 }
 
-/* The same with a shorter series. cpu/vector_maths.c follows it step for step. */
+/* The same with a shorter series. cpu/objective/vector_maths.c follows it step for step. */
 GBTI_RULE float gbti_expf(float value) {
     double x = gbti_at_mostf(gbti_at_leastf(value, GBTI_EXPF_LOWEST), GBTI_EXPF_HIGHEST);
     int32_t k = gbti_nearest_int(gbti_mul(x, GBTI_LOG2_E));
@@ -2706,9 +2706,9 @@ GBTI_RULE float gbti_sigmoidf(float x) {
     return 1 / (gbti_expf(gbti_at_mostf(-x, GBTI_SIGMOID_LIMIT)) + 1);
 }
 
-/* ======== rules/special.h ======== */
+/* ======== rules/maths/special.h ======== */
 
-/* The rarer functions that objectives need, built as those of rules/maths.h are. */
+/* The rarer functions that objectives need, built as those of rules/maths/maths.h are. */
 
 #define GBTI_LOG_ROOT_TWO_PI 0.9189385332046728
 #define GBTI_ROOT_TWO_PI 2.5066282746310007
@@ -2789,7 +2789,7 @@ GBTI_RULE double gbti_mills_ratio(double z) {
     return gbti_mul(gbti_mul_add(t, odd, even), scale);
 }
 
-/* ======== rules/task.h ======== */
+/* ======== rules/objective/config.h ======== */
 
 /* What is being learned: the objective with its settings, and the truth that it is held against. */
 
@@ -2898,7 +2898,7 @@ GBTI_RULE gbti_gradient gbti_weigh(gbti_gradient gradient, float weight) {
     return gbti_gradient_of(gbti_mulf(gradient.g, weight), gbti_mulf(gradient.h, weight));
 }
 
-/* ======== rules/links.h ======== */
+/* ======== rules/objective/links.h ======== */
 
 /* Links: how a row's margins become its predictions, and a stored base score a margin. The
  * roundings are XGBoost's. */
@@ -3021,7 +3021,7 @@ GBTI_RULE float gbti_undo_link(gbti_link link, const float *scores, uint32_t i) 
     }
 }
 
-/* ======== rules/aft.h ======== */
+/* ======== rules/objective/aft.h ======== */
 
 /* Accelerated failure time: ln(time) is the margin plus noise, which is `aft_scale` times a draw z
  * from a standard distribution. A row's time is known exactly, or to lie between two bounds. */
@@ -3137,7 +3137,7 @@ GBTI_RULE gbti_gradient gbti_aft_derivatives(const gbti_task *task, gbti_aft_bou
     return gbti_aft_limit(task, decay, gbti_mul_add(decay, decay, bend / mass));
 }
 
-/* ======== rules/objectives.h ======== */
+/* ======== rules/objective/objectives.h ======== */
 
 /* The table of objectives, and their derivatives. A new objective is a name in the list, a row of
  * the table and a case in gbti_derivatives. A kernel cannot call through the host's pointers, so a
@@ -3198,9 +3198,9 @@ typedef enum gbti_start {
 /* The work that the gradients take. */
 typedef enum gbti_gradient_shape {
     GBTI_BY_ROW,    /* gbti_row_gradients */
-    GBTI_BY_SPREAD, /* see rules/spread.h */
-    GBTI_BY_PAIRS,  /* see rules/pairs.h */
-    GBTI_BY_RISK    /* see rules/cox.h */
+    GBTI_BY_SPREAD, /* see rules/objective/residual_scale.h */
+    GBTI_BY_PAIRS,  /* see rules/objective/lambdarank.h */
+    GBTI_BY_RISK    /* see rules/objective/cox.h */
 } gbti_gradient_shape;
 
 typedef struct gbti_objective {
@@ -3435,7 +3435,7 @@ GBTI_RULE void gbti_row_gradients(const gbti_task *task, const gbti_truth *truth
 }
 #ifndef GBT_VIEW_ONLY
 
-/* ======== rules/spread.h ======== */
+/* ======== rules/objective/residual_scale.h ======== */
 
 /* Absolute and quantile error. Their losses have a corner and no curvature, so XGBoost rounds the
  * corner off, over a width that follows the residuals. For each output, in every round:
@@ -3488,7 +3488,7 @@ GBTI_RULE gbti_gradient gbti_smoothed_gradient(const gbti_task *task, uint32_t o
     return gbti_weigh(gbti_quantile_derivatives(residual, spread, task->alphas[output]), weight);
 }
 
-/* ======== rules/cox.h ======== */
+/* ======== rules/objective/cox.h ======== */
 
 /* Cox's proportional hazards. A label is a time, and is not positive if the row was censored then.
  *
@@ -3637,7 +3637,7 @@ GBTI_RULE void gbti_cox_gradients(const gbti_cox *cox, size_t block, gbti_gradie
     }
 }
 
-/* ======== rules/metrics.h ======== */
+/* ======== rules/objective/metrics.h ======== */
 
 /* The table of metrics, and those that are a mean over rows. A new one of these is a name in the
  * list, a row of the table and a case in gbti_loss.
@@ -3675,10 +3675,10 @@ enum {
 /* The work that a metric takes. */
 typedef enum gbti_metric_shape {
     GBTI_OVER_ROWS,    /* exact sums of gbti_row_terms */
-    GBTI_OVER_CURVES,  /* see rules/curves.h */
+    GBTI_OVER_CURVES,  /* see rules/objective/curves.h */
     GBTI_OVER_CUTS,    /* see gbti_significance_at */
-    GBTI_OVER_QUERIES, /* see rules/queries.h */
-    GBTI_OVER_RISKS    /* see rules/cox.h */
+    GBTI_OVER_QUERIES, /* see rules/objective/query_metrics.h */
+    GBTI_OVER_RISKS    /* see rules/objective/cox.h */
 } gbti_metric_shape;
 
 /* What may follow an '@' in a metric's name. */
@@ -3902,7 +3902,7 @@ GBTI_RULE double gbti_metric_value(const gbti_metric *metric, gbti_terms totals)
     return metric->kind == GBTI_RMSE || metric->kind == GBTI_RMSLE ? sqrt(mean) : mean;
 }
 
-/* ======== rules/curves.h ======== */
+/* ======== rules/objective/curves.h ======== */
 
 /* Areas under curves. There is one curve for each output:
  *
@@ -4002,7 +4002,7 @@ GBTI_RULE double gbti_significance_at(const gbti_metric *metric, const uint32_t 
     return sqrt(gbti_mul(2, gbti_at_least(evidence, 0)));
 }
 
-/* ======== rules/queries.h ======== */
+/* ======== rules/objective/query_metrics.h ======== */
 
 /* Metrics that score each query:
  *
@@ -4172,7 +4172,7 @@ GBTI_RULE gbti_terms gbti_query_terms(const gbti_metric *metric, const gbti_task
     return terms;
 }
 
-/* ======== rules/pairs.h ======== */
+/* ======== rules/objective/lambdarank.h ======== */
 
 /* LambdaMART. In each pair of rows with different labels, the better row is pulled up and the worse
  * one down. Pulls are whole numbers, so that threads may add them in any order. For each query:
@@ -4472,7 +4472,7 @@ GBTI_RULE gbti_gradient gbti_pulled_gradient(gbti_pulls pulls, double scale) {
 #endif /* GBT_VIEW_ONLY */
 #ifndef GBT_VIEW_ONLY
 
-/* ======== rules/scalars.h ======== */
+/* ======== rules/maths/scalars.h ======== */
 
 /* Reading values of any gbt_type, at any address. */
 
@@ -4605,7 +4605,7 @@ static inline gbt_column gbti_matrix_column(const gbt_matrix *x, size_t index) {
 }
 #endif /* GBT_VIEW_ONLY */
 
-/* ======== rules/cells.h ======== */
+/* ======== rules/tree/values.h ======== */
 
 /* What one feature value means. */
 
@@ -4624,7 +4624,7 @@ GBTI_RULE bool gbti_is_trainable(float value, bool categorical, uint32_t categor
 }
 #ifndef GBT_VIEW_ONLY
 
-/* ======== rules/cuts.h ======== */
+/* ======== rules/tree/cuts.h ======== */
 
 /* Where a column is cut into bins.
  *
@@ -4863,7 +4863,7 @@ GBTI_RULE uint32_t gbti_find_bin(const float *cuts, uint32_t bins, float value) 
     return low;
 }
 
-/* ======== rules/cut_sample.h ======== */
+/* ======== rules/tree/cut_sample.h ======== */
 
 /* The sample that a column's cuts are taken from. It depends on no order, so threads, batches and
  * ranks may each draw their part.
@@ -5001,7 +5001,7 @@ GBTI_RULE float gbti_candidate_weight(uint64_t candidate) {
 }
 #endif /* GBT_VIEW_ONLY */
 
-/* ======== rules/forest.h ======== */
+/* ======== rules/tree/forest.h ======== */
 
 /* Finished trees, and the way that a row takes through them. */
 
@@ -5123,7 +5123,7 @@ typedef struct gbti_scaling {
 } gbti_scaling;
 #ifndef GBT_VIEW_ONLY
 
-/* ======== rules/hops.h ======== */
+/* ======== rules/tree/packed_nodes.h ======== */
 
 /* Trees in the compact form that prediction walks, on either device.
  *
@@ -5160,7 +5160,7 @@ GBTI_RULE uint32_t gbti_key_or_top(float value) {
     return ((bits | GBTI_SIGN_BIT) ^ negative) | (0u - gbti_is_missing(value));
 }
 
-/* ======== rules/input.h ======== */
+/* ======== rules/tree/input.h ======== */
 
 /* Reading a value as a model wants it, on either device.
  *
@@ -5255,7 +5255,7 @@ GBTI_RULE float gbti_load_input(const gbti_input_rules *input, const gbti_featur
                         : gbti_float_input(input, feature, value);
 }
 
-/* ======== rules/linear.h ======== */
+/* ======== rules/tree/linear.h ======== */
 
 /* What a linear model makes of a row. */
 
@@ -5285,7 +5285,7 @@ GBTI_RULE float gbti_add_linear_terms(gbti_line_of_fit fit, const float *row, si
     return margin;
 }
 
-/* ======== rules/shap.h ======== */
+/* ======== rules/tree/shap.h ======== */
 
 /* SHAP values of trees, for a few rows at once on the CPU and one to a thread on the GPU.
  *
@@ -5557,7 +5557,7 @@ GBTI_RULE void gbti_pass_over_forks(const gbti_shap_pass *pass, uint32_t count,
     }
 }
 
-/* ======== rules/shap_rows.h ======== */
+/* ======== rules/tree/shap_rows.h ======== */
 
 /* Explaining rows: the beginning, each tree's part, and the end. */
 
@@ -5660,7 +5660,7 @@ GBTI_RULE void gbti_finish_explanation(const gbti_shap_rows *rows, size_t lane, 
     }
 }
 
-/* ======== rules/split.h ======== */
+/* ======== rules/tree/split.h ======== */
 
 /* The worth of a leaf and of a split, and which splits there are to choose from. The formulas and
  * their roundings are XGBoost's, so that the two grow the same trees. */
@@ -5836,12 +5836,12 @@ GBTI_RULE gbti_cut_point gbti_cut_point_of(const gbti_tree_params *params, bool 
     return point;
 }
 
-/* ======== rules/vector_split.h ======== */
+/* ======== rules/tree/vector_split.h ======== */
 
 /* Splits of trees with vector leaves, which fit all outputs at once.
  *
  * Each output has its own scales and its own gbti_search_node. The candidates and their order are
- * those of rules/split.h; the second numeric scan is made if any output's missing sum is not zero.
+ * those of rules/tree/split.h; the second numeric scan is made if any output's missing sum is not zero.
  * Sums over the outputs are doubles that start at 0 and take the outputs in order. That goes for a
  * node's cover too, which sums gbti_from_units of its hessians. */
 
@@ -5926,7 +5926,7 @@ GBTI_RULE uint64_t gbti_vector_category_key(double dot_product, uint32_t code) {
     return (uint64_t)gbti_sort_key((float)dot_product) << 32 | code;
 }
 
-/* ======== rules/sampling.h ======== */
+/* ======== rules/tree/sampling.h ======== */
 
 /* Which rows and features a tree may see.
  *
@@ -6065,7 +6065,7 @@ GBTI_RULE void gbti_sample_features(const uint32_t *from, uint32_t count, uint32
     }
 }
 
-/* ======== rules/interactions.h ======== */
+/* ======== rules/tree/interactions.h ======== */
 
 /* Interaction constraints: which features may share a path.
  *
@@ -6101,7 +6101,7 @@ GBTI_RULE void gbti_narrow_interactions(gbti_interactions limits, const uint32_t
     }
 }
 
-/* ======== rules/plan.h ======== */
+/* ======== rules/tree/tree_config.h ======== */
 
 /* What the boosting loop asks of one tree, and the tree that it gets back.
  *
@@ -6141,7 +6141,7 @@ typedef struct gbti_grown_tree {
     const float *weights; /* with vector leaves, nodes x leaf_size in place of each `weight` */
 } gbti_grown_tree;
 
-/* ======== device/team.h ======== */
+/* ======== collective/comm.h ======== */
 
 /* The ranks of one run, and how they fail together.
  *
@@ -6386,7 +6386,7 @@ static inline gbt_status gbti_team_join(const gbt_collective *collective, gbti_t
     return GBT_OK;
 }
 
-/* ======== device/binned.h ======== */
+/* ======== bins/bins.h ======== */
 
 /* Bins as the host keeps them, and where each has its cell in a histogram.
  *
@@ -6451,13 +6451,13 @@ typedef struct gbti_binned {
     uint64_t *entry_starts;
     uint32_t *entry_rows;
     uint16_t *entry_bins;
-    /* Null, or the same rows cut at the thresholds of a model to start from; see cpu/start_bins.c.
+    /* Null, or the same rows cut at the thresholds of a model to start from; see bins/start_bins.c.
      */
     struct gbti_binned *start_bins;
     bool skips_column_copies; /* since no tree is grown on it */
 } gbti_binned;
 
-/* ======== device/backend.h ======== */
+/* ======== backend/backend.h ======== */
 
 /* The seam: all that the boosting loop asks of a device.
  *
@@ -6480,7 +6480,7 @@ typedef struct gbti_set {
 /* The library's own layouts, dense and sparse, whose values are worked out when they are read. */
 #define GBTI_LAYOUT_COMPUTED ((gbt_layout)(GBT_LAYOUT_ARROW + 1))
 #define GBTI_LAYOUT_COMPUTED_CSC ((gbt_layout)(GBT_LAYOUT_ARROW + 2))
-#define GBTI_LAYOUT_PANELS ((gbt_layout)(GBT_LAYOUT_ARROW + 3)) /* see cpu/column_view.c */
+#define GBTI_LAYOUT_PANELS ((gbt_layout)(GBT_LAYOUT_ARROW + 3)) /* see bins/cuts/column_view.c */
 
 static inline bool gbti_has_sparse_columns(const gbt_matrix *x) {
     return x->layout == GBT_LAYOUT_CSC || x->layout >= GBTI_LAYOUT_COMPUTED_CSC;
@@ -6626,7 +6626,7 @@ GBTI_EXTERN gbt_status gbti_hip_download(gbti_heap *heap, const gbt_matrix *x, c
                                          void *to, const void *from, size_t bytes,
                                          gbt_error *error);
 
-/* ======== device/keeper.h ======== */
+/* ======== backend/keeper.h ======== */
 
 /* A second, finer seam, for tables that no one device holds whole: those shared among ranks, and
  * those that are paged.
@@ -6664,7 +6664,7 @@ typedef struct gbti_row_keeper {
     /* Nodes are numbered as they come, so all that exist are below the last fork's `left` + 2. */
     gbt_status (*split)(void *state, const gbti_row_fork *forks, size_t count, gbt_error *error);
 
-    /* Writes one histogram after another, laid out as device/binned.h says. */
+    /* Writes one histogram after another, laid out as bins/bins.h says. */
     gbt_status (*sum)(void *state, const uint32_t *nodes, size_t count, gbti_pair *cells,
                       gbt_error *error);
 
@@ -6674,10 +6674,10 @@ typedef struct gbti_row_keeper {
 /* Defined by gbt_hip.hip. */
 GBTI_EXTERN const gbti_row_keeper *gbti_hip_row_keeper(void);
 
-/* ======== device/serving.h ======== */
+/* ======== backend/predictor_ops.h ======== */
 
 /* The seam's other half: all that prediction and explanation ask of a device. The terms of
- * device/backend.h hold here too, except that a session stays usable after a failure. */
+ * backend/backend.h hold here too, except that a session stays usable after a failure. */
 
 /* A model's parts, in host memory. They stay valid and unchanged until `close`. The CPU is given
  * only `whole`. */
@@ -6819,7 +6819,7 @@ static inline uint32_t gbti_crc32(uint32_t before, const uint8_t *bytes, size_t 
 }
 #ifndef GBT_VIEW_ONLY
 
-/* ======== base/text.c ======== */
+/* ======== base/text/strings.c ======== */
 
 /* Copying and comparing names. */
 
@@ -6936,7 +6936,7 @@ static inline void gbti_suggest(gbti_suggestion *suggestion, const char *candida
     }
 }
 
-/* ======== base/utf8.c ======== */
+/* ======== base/text/utf8.c ======== */
 
 /* Reading and writing UTF-8. */
 
@@ -6984,7 +6984,7 @@ static inline bool gbti_is_utf8(const char *text, size_t length) {
     return true;
 }
 
-/* ======== base/number_scale.c ======== */
+/* ======== base/text/number_scale.c ======== */
 
 /* Exact scaling by powers of two and ten, on which reading and writing decimals rest. It uses
  * integers alone, so neither the locale nor the floating-point mode can touch it. */
@@ -7090,7 +7090,7 @@ static uint64_t gbti_big_floor(gbti_big *big, int power) {
     return whole;
 }
 
-/* ======== base/number_read.c ======== */
+/* ======== base/text/number_read.c ======== */
 
 /* Reading decimal numbers, rounded to nearest whatever the locale and the floating-point mode.
  *
@@ -7301,7 +7301,7 @@ static inline size_t gbti_parse_integer(const char *text, size_t length, int64_t
     return (size_t)(end - text);
 }
 
-/* ======== base/number_write.c ======== */
+/* ======== base/text/number_write.c ======== */
 
 /* Writing a float with the fewest digits that read back as the same float. */
 
@@ -7424,7 +7424,7 @@ GBT_API size_t gbt_float_text(float value, char *out) {
     return out ? gbti_write_float(out, value) : 0;
 }
 
-/* ======== formats/json_text.c ======== */
+/* ======== base/text/json_escapes.c ======== */
 
 /* The escapes in the texts of JSON.
  *
@@ -8106,7 +8106,7 @@ static inline void gbti_sort_keys(gbti_keyed items, gbti_keyed spare, size_t cou
     }
 }
 
-/* ======== rules/metric_names.c ======== */
+/* ======== rules/objective/metric_names.c ======== */
 
 /* From the name of a metric, such as "ndcg@5-", to the metric. */
 
@@ -8235,7 +8235,7 @@ static inline gbt_status gbti_default_metric(const gbti_task *task, gbti_metric 
     return GBT_OK;
 }
 
-/* ======== rules/self_check.c ======== */
+/* ======== rules/objective/self_check.c ======== */
 
 /* gbt_self_check. A header does not own the compiler's flags, so it tries the arithmetic out. The
  * operands are volatile to keep the compiler from working the answers out beforehand. */
@@ -9306,7 +9306,7 @@ static gbt_status gbti_schema_own(gbti_heap *heap, gbti_schema *schema, gbt_erro
 }
 #ifndef GBT_PREDICT_ONLY
 
-/* ======== data/cache_file.c ======== */
+/* ======== bins/cache_file.c ======== */
 
 /* A file without a name, for bins that do not fit in memory.
  *
@@ -11675,7 +11675,7 @@ static inline gbt_status gbti_settle_intercepts(gbt_model *model, bool had_base_
 }
 #ifndef GBT_PREDICT_ONLY
 
-/* ======== tables/cursor.c ======== */
+/* ======== tables/values/cursor.c ======== */
 
 /* Reading a short text from left to right. */
 
@@ -11790,7 +11790,7 @@ static inline int gbti_excerpt_length(gbti_bytes bytes) {
     return (int)length;
 }
 
-/* ======== tables/times.c ======== */
+/* ======== tables/values/times.c ======== */
 
 /* Dates and times, as seconds since 1970 in UTC, or since midnight for a time alone. */
 
@@ -11988,7 +11988,7 @@ static bool gbti_read_time(gbti_bytes text, bool day_first, double *value) {
     return rest.length == 0;
 }
 
-/* ======== tables/units.c ======== */
+/* ======== tables/values/units.c ======== */
 
 /* The units that may follow a number, as in "39.1 mm". A list keeps "1st" and "4WD" from passing
  * for measurements. */
@@ -12033,7 +12033,7 @@ static const char *gbti_find_unit(gbti_bytes text, gbti_bytes *number) {
     return NULL;
 }
 
-/* ======== tables/values.c ======== */
+/* ======== tables/values/values.c ======== */
 
 /* What the text of one cell stands for, and what a column of such cells is. */
 
@@ -12312,7 +12312,7 @@ static inline bool gbti_reading_takes(gbti_reading reading, gbti_cell_kind kind)
     }
 }
 
-/* ======== tables/column_counts.c ======== */
+/* ======== tables/common/column_counts.c ======== */
 
 /* What a column's cells show of it: whether it holds numbers, and how they are written. */
 
@@ -12455,7 +12455,7 @@ static const char *gbti_unit_for(const gbti_kind_counts *kinds) {
                                                                                 : NULL;
 }
 
-/* ======== tables/words.c ======== */
+/* ======== tables/values/dictionary.c ======== */
 
 /* The distinct texts of a column, numbered in the order in which they came. */
 
@@ -12652,7 +12652,7 @@ static void gbti_sort_words(const gbti_words *words, uint32_t *order, size_t cou
     }
 }
 
-/* ======== tables/spellings.c ======== */
+/* ======== tables/common/spellings.c ======== */
 
 /* Finds a value among a column's known categories by the rule of model/spelling.c, in hash tables.
  * Any number of threads may search at once. */
@@ -12721,7 +12721,7 @@ static uint32_t gbti_find_category(const gbti_words *categories, const gbti_spel
                                gbti_spelling_key(value, &buffer));
 }
 
-/* ======== tables/double_text.c ======== */
+/* ======== tables/values/double_text.c ======== */
 
 /* The text of a double that stands for a category, with enough digits to tell it from any other. */
 
@@ -12775,7 +12775,7 @@ static void gbti_write_double_category(char text[GBTI_DOUBLE_TEXT_SIZE], double 
     }
 }
 
-/* ======== tables/pile.c ======== */
+/* ======== tables/values/byte_buffer.c ======== */
 
 /* An array that is filled before its size is known, without ever holding it twice where that can be
  * helped: it grows by realloc, and straight to its likely size if the input's length is known. */
@@ -12822,7 +12822,7 @@ static void *gbti_pile_take(gbti_heap *heap, gbti_pile *pile) {
     return bytes;
 }
 
-/* ======== tables/gutters.c ======== */
+/* ======== tables/csv/gutters.c ======== */
 
 /* Turns text whose columns are set apart by runs of blanks into TSV, in place: one blank of each
  * gutter becomes a tab, and the others are padding. */
@@ -12921,7 +12921,7 @@ static void gbti_mark_gutters(const gbti_gutters *gutters, char *begin, const ch
     }
 }
 
-/* ======== tables/input.c ======== */
+/* ======== tables/common/input.c ======== */
 
 /* A window that moves over a stream. Text arrives in it with 8-bit units and '\n' line ends. */
 
@@ -13148,7 +13148,7 @@ static double gbti_input_to_come(const gbti_input *input) {
     return done > 0 && left >= 0 ? (double)left / (double)done : -1;
 }
 
-/* ======== tables/table.c ======== */
+/* ======== tables/common/table.c ======== */
 
 /* gbt_table, and the state that the readers of all formats share. */
 
@@ -13456,7 +13456,7 @@ GBT_API gbt_data *gbt_data_from_table(const gbt_table *table, gbt_error *error) 
     return gbt_data_create(contents->x, contents->labels, &contents->options, error);
 }
 
-/* ======== tables/missing.c ======== */
+/* ======== tables/common/missing.c ======== */
 
 /* The values that the caller or the model has named as missing. Those that are numbers are compared
  * as numbers. */
@@ -13567,7 +13567,7 @@ static inline bool gbti_is_missing_figure(const gbti_loader *loader,
     return gbti_is_missing_number(loader, gbti_read_exact_figure(loader, column, text));
 }
 
-/* ======== tables/remembered.c ======== */
+/* ======== tables/common/remembered.c ======== */
 
 /* Reads what a model, or the table given as `like`, remembers of the file that it came from.
  *
@@ -13724,7 +13724,7 @@ static gbt_status gbti_recall_missing(gbti_loader *loader) {
     return gbti_add_missing_values(loader, list.names, list.count);
 }
 
-/* ======== tables/attributes.c ======== */
+/* ======== tables/common/attributes.c ======== */
 
 /* Writes the attributes that remembered.c reads. They hold nothing that depends on the order of a
  * file's named columns or on how a role was spelt, so one table always gives one model. */
@@ -13920,7 +13920,7 @@ static gbt_status gbti_table_copy_attributes(gbt_table *table, const gbt_data_op
     return GBT_OK;
 }
 
-/* ======== tables/unseen.c ======== */
+/* ======== tables/common/unseen.c ======== */
 
 /* Refuses a column most of whose values are not among the known categories. That is rarely news in
  * the data, and mostly another column or another coding.
@@ -14000,7 +14000,7 @@ static gbt_status gbti_check_unseen(gbti_loader *loader) {
     return GBT_OK;
 }
 
-/* ======== tables/ids.c ======== */
+/* ======== tables/common/ids.c ======== */
 
 /* Finds and leaves out the columns of nearly all-distinct strings. Trees can only memorise those,
  * and the model would carry every string. */
@@ -14119,7 +14119,7 @@ static gbt_status gbti_settle_id_columns(gbt_table *table, gbti_loader *loader) 
     return gbti_list_string_cells(table, loader);
 }
 
-/* ======== tables/category_order.c ======== */
+/* ======== tables/common/category_order.c ======== */
 
 /* The order of a feature's categories. Numbers go by value, as in pandas, since XGBoost before 3.1
  * takes the codes of a data frame as they are. */
@@ -14182,7 +14182,7 @@ static inline void gbti_order_numeric_categories(const gbti_table_column *column
     }
 }
 
-/* ======== tables/columns.c ======== */
+/* ======== tables/common/columns.c ======== */
 
 /* Finds a file's columns: those that the caller's roles name, and a known schema's features. */
 
@@ -14482,7 +14482,7 @@ static gbt_status gbti_create_columns(gbti_loader *loader, size_t count) {
     return GBT_OK;
 }
 
-/* ======== tables/known.c ======== */
+/* ======== tables/common/known.c ======== */
 
 /* How a column is read where a model or another table says what its feature is. */
 
@@ -14573,7 +14573,7 @@ static gbt_status gbti_fix_readings(gbti_loader *loader) {
     return GBT_OK;
 }
 
-/* ======== tables/roles.c ======== */
+/* ======== tables/common/roles.c ======== */
 
 /* Gives columns the roles that a model remembers, where the caller has not given them again. */
 
@@ -14781,7 +14781,7 @@ static gbt_status gbti_assign_columns(gbti_loader *loader) {
     return gbti_fix_readings(loader);
 }
 
-/* ======== tables/cells.c ======== */
+/* ======== tables/common/cells.c ======== */
 
 /* Turning the text of a cell into its column's code, for the readers of every format. */
 
@@ -15079,7 +15079,7 @@ static gbt_status gbti_assign_typed_columns(gbti_loader *loader) {
     return GBT_OK;
 }
 
-/* ======== tables/kinds.c ======== */
+/* ======== tables/common/kinds.c ======== */
 
 /* Settles the columns that were read as words, now that all of their cells are known. Most become
  * categories or classes. The others only showed no figures at the start of the file. */
@@ -15246,7 +15246,7 @@ static gbt_status gbti_settle_column(gbti_loader *loader, gbti_table_column *col
     return GBT_OK;
 }
 
-/* ======== tables/assemble.c ======== */
+/* ======== tables/common/assemble.c ======== */
 
 /* Makes a table of the rows that a reader has piled up. */
 
@@ -15615,7 +15615,7 @@ static void gbti_forget_rows(gbti_loader *loader) {
     loader->rows = 0;
 }
 
-/* ======== tables/stored_index.c ======== */
+/* ======== tables/common/stored_index.c ======== */
 
 /* The index that pandas stores among a frame's columns, which is no feature. */
 
@@ -15655,7 +15655,7 @@ static void gbti_leave_out_index(const gbti_loader *loader, gbti_table_column *c
     }
 }
 
-/* ======== tables/csv_fields.c ======== */
+/* ======== tables/csv/fields.c ======== */
 
 /* Cuts CSV text into records and fields. The text always ends with '\n'. */
 
@@ -15787,7 +15787,7 @@ static gbt_status gbti_read_rest_of_record(gbti_input *input, const gbti_record 
     return gbti_input_continue(input, rest->line);
 }
 
-/* ======== tables/csv_head.c ======== */
+/* ======== tables/csv/head.c ======== */
 
 /* A CSV file's first rows, and the separator that fits them. */
 
@@ -15922,7 +15922,7 @@ static void gbti_count_kinds_in_rows(gbti_csv_head *head, size_t first, size_t e
     }
 }
 
-/* ======== tables/csv_alignment.c ======== */
+/* ======== tables/csv/alignment.c ======== */
 
 /* Finds the gutters of a table whose cells stand under their names, as pandas and R print it. There
  * a name or a cell may hold single spaces, so the columns show only by position. */
@@ -16122,7 +16122,7 @@ static gbt_status gbti_find_alignment(gbti_loader *loader, const gbti_record *ro
     return GBT_OK;
 }
 
-/* ======== tables/csv_spaces.c ======== */
+/* ======== tables/csv/spaces.c ======== */
 
 /* Decides whether spaces separate a file's columns, and how: singly, in runs, or by position. */
 
@@ -16271,7 +16271,7 @@ static gbt_status gbti_choose_spaces(gbti_csv_head *head) {
     return GBT_OK;
 }
 
-/* ======== tables/csv_number_names.c ======== */
+/* ======== tables/csv/number_names.c ======== */
 
 /* Decides whether a row with numbers in it is a header: years, positions, wavelengths. No single
  * sign is enough, since a first row of data can show any one of them by chance. */
@@ -16456,7 +16456,7 @@ static gbti_verdict gbti_judge_number_names(const gbti_csv_head *head, size_t ro
     return gbti_judge_other_numbers(numbers, new_words, other_sign);
 }
 
-/* ======== tables/csv_header.c ======== */
+/* ======== tables/csv/header.c ======== */
 
 /* Finds the header of a CSV file, if it has one, and any title above it. */
 
@@ -16606,7 +16606,7 @@ static gbt_status gbti_detect_header(gbti_csv_head *head, size_t top, bool *pres
     return GBT_OK;
 }
 
-/* ======== tables/csv_notation.c ======== */
+/* ======== tables/csv/notation.c ======== */
 
 /* Finds how a CSV file writes its numbers and dates, from the counts of its first rows. The columns
  * have their roles by now, so that one which is not read decides nothing for the others. */
@@ -16706,7 +16706,7 @@ static void gbti_choose_readings(gbti_csv_head *head) {
     }
 }
 
-/* ======== tables/csv_survey.c ======== */
+/* ======== tables/csv/survey.c ======== */
 
 /* Works out a CSV file's form from its first rows, and creates its columns. */
 
@@ -16846,7 +16846,7 @@ static gbt_status gbti_survey_csv(gbti_loader *loader, gbti_record *text, char *
     return gbti_survey_rows(head, text);
 }
 
-/* ======== tables/csv_totals.c ======== */
+/* ======== tables/csv/totals.c ======== */
 
 /* Recognises the row of totals that spreadsheets and reports put under a table. */
 
@@ -16912,7 +16912,7 @@ static bool gbti_take_unless_totals(gbti_loader *loader, gbti_record *text, char
     return false;
 }
 
-/* ======== tables/csv.c ======== */
+/* ======== tables/csv/read.c ======== */
 
 /* Reads the rows of a CSV file, a window at a time.
  *
@@ -17321,7 +17321,7 @@ static gbt_status gbti_advance_csv(gbti_loader *loader, void *reader) {
     return GBT_OK;
 }
 
-/* ======== tables/libsvm_items.c ======== */
+/* ======== tables/libsvm/items.c ======== */
 
 /* The items of a line of LIBSVM text: `label[:weight] [qid:N] index:value ... [# comment]`. */
 
@@ -17405,7 +17405,7 @@ static gbti_bytes gbti_take_svm_line(gbti_record *rest) {
     return gbti_trim(gbti_bytes_between(begin, comment ? comment : end));
 }
 
-/* ======== tables/libsvm_survey.c ======== */
+/* ======== tables/libsvm/survey.c ======== */
 
 /* Tells LIBSVM text from CSV, and whether its lines start with labels. */
 
@@ -17547,7 +17547,7 @@ static gbt_status gbti_detect_svm_labels(gbti_loader *loader, size_t line, bool 
     return GBT_OK;
 }
 
-/* ======== tables/libsvm.c ======== */
+/* ======== tables/libsvm/read.c ======== */
 
 /* Reads LIBSVM text: rows of a sparse matrix. As in XGBoost, an index
  * is used as written, so a file that counts from 1 has an empty column 0. */
@@ -17855,7 +17855,7 @@ static gbt_status gbti_advance_libsvm(gbti_loader *loader, void *reader) {
     return loader->ended ? GBT_OK : gbti_input_continue(input, text.line);
 }
 
-/* ======== tables/side_files.c ======== */
+/* ======== tables/common/side_files.c ======== */
 
 /* The files that LightGBM and XGBoost keep beside a data file: PATH.query with the number of rows
  * in each query, PATH.weight and PATH.init. What the data file itself holds comes first. */
@@ -18105,7 +18105,7 @@ static gbt_status gbti_apply_side_files(gbti_side_files *side, gbti_loader *load
     return gbti_add_side_values(side, table, loader->error);
 }
 
-/* ======== tables/npy.c ======== */
+/* ======== tables/npy/read.c ======== */
 
 /* Reads NumPy's .npy: a header in Python's syntax, and then an array of numbers. Its columns have
  * no names, so roles go by position. */
@@ -18356,7 +18356,7 @@ static gbt_status gbti_advance_npy(gbti_loader *loader, void *reader) {
     return GBT_OK;
 }
 
-/* ======== tables/arrow_decimals.c ======== */
+/* ======== tables/arrow/decimals.c ======== */
 
 /* Arrow's decimals: a two's complement integer of 32 to 256 bits, over a power of ten. */
 
@@ -18444,7 +18444,7 @@ static double gbti_load_decimal(const char *values, size_t item, gbti_arrow_deci
     return negative ? -magnitude : magnitude;
 }
 
-/* ======== tables/arrow_arrays.c ======== */
+/* ======== tables/arrow/arrays.c ======== */
 
 /* Arrow's C data interface: its two structs, the types that gbt takes, and reading one value.
  *
@@ -18685,7 +18685,7 @@ static gbt_status gbti_read_arrow_value(gbti_loader *loader, gbti_table_column *
     return gbti_reads_words(column) ? gbti_read_word(loader, column, &field, cell) : GBT_OK;
 }
 
-/* ======== tables/arrow_index.c ======== */
+/* ======== tables/arrow/index.c ======== */
 
 /* Finds pandas' index among the columns of an Arrow schema. */
 
@@ -18765,7 +18765,7 @@ static gbt_status gbti_leave_out_arrow_index(gbti_loader *loader, const char *me
     return GBT_OK;
 }
 
-/* ======== tables/arrow.c ======== */
+/* ======== tables/arrow/read.c ======== */
 
 /* Makes a table of Arrow record batches.
  *
@@ -20627,7 +20627,7 @@ static void gbti_walk_row(const gbt_model *model, const gbti_request *request, c
 /* ======== predict/ranked_trees.c ======== */
 
 /* What a model that compares doubles needs for values that are wider than floats: each feature's
- * thresholds, and a copy of its trees that compares ranks among them. See rules/input.h. */
+ * thresholds, and a copy of its trees that compares ranks among them. See rules/tree/input.h. */
 
 /* Floats count exactly a little further. */
 #define GBTI_MOST_THRESHOLDS 16000000u
@@ -21221,7 +21221,7 @@ GBT_API gbt_status gbt_predict_row_f64(const gbt_model *model, const double *row
 #endif
 #ifndef GBT_VIEW_ONLY
 
-/* ======== device/host.c ======== */
+/* ======== data/context.c ======== */
 
 /* The host's services to a back end. */
 
@@ -21242,7 +21242,7 @@ static gbti_host gbti_make_host(gbti_heap *heap, int threads, const gbt_jobs *jo
     return host;
 }
 
-/* ======== device/accelerators.c ======== */
+/* ======== backend/select.c ======== */
 
 /* The back ends besides the CPU's that this build can reach. */
 
@@ -21879,7 +21879,7 @@ static void gbti_gauss_legendre(uint32_t count, double *places, float *weights) 
 
 /* ======== explain/plan.c ======== */
 
-/* Working out the means and the tables that rules/shap.h explains trees with. */
+/* Working out the means and the tables that rules/tree/shap.h explains trees with. */
 
 typedef struct gbti_shap_planner {
     gbti_heap *heap;
@@ -22502,7 +22502,7 @@ GBT_API gbt_status gbt_shap(const gbt_model *model, gbt_matrix x,
     return gbti_serve(&call, out_count, error);
 }
 
-/* ======== formats/source.c ======== */
+/* ======== formats/common/source.c ======== */
 
 /* A model file being read. It keeps the first fault and ignores later ones, so a reader may take
  * several steps and then look at the status once. */
@@ -22611,7 +22611,7 @@ static gbt_status gbti_add_weighed_set(gbti_source *source, const char *place, g
     return gbti_forest_add_set(&model->heap, &model->forest, node, words, source->error);
 }
 
-/* ======== formats/sink.c ======== */
+/* ======== formats/common/sink.c ======== */
 
 /* Where a writer's bytes go: into the caller's memory, through a buffer to a file, or nowhere when
  * only their number is wanted. */
@@ -22657,7 +22657,7 @@ static inline void gbti_put_text(gbti_sink *sink, const char *text) {
     }
 }
 
-/* ======== formats/document.c ======== */
+/* ======== formats/common/document.c ======== */
 
 /* The tree of values that JSON and UBJSON both spell, and finding things in it.
  *
@@ -22866,7 +22866,7 @@ static const char **gbti_read_names(gbti_source *source, const gbti_value *array
     return source->status == GBT_OK ? names : NULL;
 }
 
-/* ======== formats/json_parse.c ======== */
+/* ======== formats/common/json_parse.c ======== */
 
 /* Parsing JSON into a document. As in XGBoost, NaN and Infinity are numbers. */
 
@@ -23000,7 +23000,7 @@ static const char **gbti_read_packed_names(gbti_source *source, const gbti_value
     return names;
 }
 
-/* ======== formats/ubjson_parse.c ======== */
+/* ======== formats/common/ubjson_parse.c ======== */
 
 /* Parsing UBJSON, the binary spelling of JSON, into a document. */
 
@@ -23159,7 +23159,7 @@ static bool gbti_ubjson_step(gbti_parser *parser, gbti_value *open) {
     return true;
 }
 
-/* ======== formats/numbers.c ======== */
+/* ======== formats/common/numbers.c ======== */
 
 /* Taking numbers out of a document. After a fault they are all 0. */
 
@@ -23334,7 +23334,7 @@ static size_t gbti_float_settings(gbti_source *source, const gbti_value *setting
     return count;
 }
 
-/* ======== formats/emitter.c ======== */
+/* ======== formats/common/emitter.c ======== */
 
 /* Writing a tree of values as JSON or as UBJSON, in the forms that XGBoost reads.
  *
@@ -23563,7 +23563,7 @@ static void gbti_emit_list_setting(gbti_emitter *out, const char *key, const flo
     gbti_emit_draft(out, &list);
 }
 
-/* ======== formats/tree_shape.c ======== */
+/* ======== formats/common/tree_shape.c ======== */
 
 /* Numbering the nodes of a peer's tree as the forest needs: children side by side, after their
  * parent. A tree that is already so keeps its numbers, since leaf predictions show them. */
@@ -23650,7 +23650,7 @@ static gbt_status gbti_add_shaped_tree(gbti_source *source, gbti_tree_shape *sha
     return GBT_OK;
 }
 
-/* ======== formats/conventions.c ======== */
+/* ======== formats/common/conventions.c ======== */
 
 /* A model's conventions in XGBoost's formats, which have no place for them but the attributes.
  *
@@ -23821,7 +23821,7 @@ static gbt_status gbti_read_conventions(gbti_source *source, const gbti_value *r
     return source->status;
 }
 
-/* ======== formats/xgboost_objective.c ======== */
+/* ======== formats/common/objective.c ======== */
 
 /* The "objective" of XGBoost's models, read and written: a name, and a block of its settings. */
 
@@ -23861,7 +23861,7 @@ typedef struct gbti_setting {
     float usual;
 } gbti_setting;
 
-/* In the order of their numbers in rules/task.h. */
+/* In the order of their numbers in rules/objective/config.h. */
 static const char gbti_aft_distributions[] = "normal\0logistic\0extreme\0";
 static const char gbti_pair_methods[] = "topk\0mean\0";
 
@@ -24108,7 +24108,7 @@ static void gbti_write_objective(gbti_emitter *out, const gbti_task *task) {
     gbti_end_object(out);
 }
 
-/* ======== formats/xgboost_names.c ======== */
+/* ======== formats/common/names.c ======== */
 
 /* The attributes, feature names and feature types of XGBoost's models, read and written.
  *
@@ -24122,7 +24122,7 @@ static void gbti_write_objective(gbti_emitter *out, const gbti_task *task) {
 #define GBTI_CODES_ATTRIBUTE "gbt.category_codes"
 /* The features whose categories are written as integers, but are named as whole floats. */
 #define GBTI_WHOLE_FLOATS_ATTRIBUTE "gbt.float_categories"
-/* See formats/xgboost_intercepts.c. */
+/* See formats/xgboost/intercepts.c. */
 #define GBTI_FILE_INTERCEPTS_ATTRIBUTE "gbt.file_intercepts"
 #define GBTI_ADDED_ROUND_ATTRIBUTE "gbt.added_round"
 
@@ -24313,7 +24313,7 @@ static void gbti_write_feature_types(gbti_emitter *out, const gbti_schema *schem
     gbti_end_array(out);
 }
 
-/* ======== formats/xgboost_categories.c ======== */
+/* ======== formats/xgboost/categories.c ======== */
 
 /* "cats", read and written: the categories of each feature, by which XGBoost 3.1 and later re-code
  * a data frame. Categories that are integers get their decimal text for names.
@@ -24557,7 +24557,7 @@ static void gbti_write_categories(gbti_emitter *out, const gbti_schema *schema) 
     gbti_end_object(out);
 }
 
-/* ======== formats/xgboost_lacking.c ======== */
+/* ======== formats/xgboost/lacking.c ======== */
 
 /* Finding the features of an XGBoost model whose categories its file does not name, or names
  * wrongly. */
@@ -24739,7 +24739,7 @@ static gbt_status gbti_mark_code_features(gbt_model *model, gbt_error *error) {
     return gbti_write_feature_list(model, GBTI_CODES_ATTRIBUTE, listed, error);
 }
 
-/* ======== formats/xgboost_intercepts.c ======== */
+/* ======== formats/xgboost/intercepts.c ======== */
 
 /* The intercepts in an XGBoost file of a model that has several: one that XGBoost or gbt 0.1.0
  * trained, or one without rounds. They are folded for the file alone, and unfolded on loading, so
@@ -24788,7 +24788,7 @@ static gbt_status gbti_unfold_from_file(gbt_model *model, gbt_error *error) {
     return GBT_OK;
 }
 
-/* ======== formats/xgboost_tree_read.c ======== */
+/* ======== formats/xgboost/tree_read.c ======== */
 
 /* Reading one of XGBoost's trees. It has an array for each field of its nodes. */
 
@@ -24994,7 +24994,7 @@ static gbt_status gbti_read_tree(gbti_tree_reader *reader, const gbti_value *giv
     return vector ? gbti_read_vector_leaves(reader, leaf_size) : GBT_OK;
 }
 
-/* ======== formats/xgboost_tree_write.c ======== */
+/* ======== formats/xgboost/tree_write.c ======== */
 
 /* Writing a tree as XGBoost does. Vector leaves go where both its old and its new versions look. */
 
@@ -25215,7 +25215,7 @@ static void gbti_write_tree(gbti_tree_writer *writer, size_t index, size_t featu
     gbti_end_object(out);
 }
 
-/* ======== formats/xgboost_read.c ======== */
+/* ======== formats/xgboost/read.c ======== */
 
 /* Reading an XGBoost model, of version 1.0 or later, from its document. */
 
@@ -25390,7 +25390,7 @@ static gbt_status gbti_read_xgboost(gbti_source *source, const gbti_value *root)
     return gbti_unfold_from_file(source->model, source->error);
 }
 
-/* ======== formats/xgboost_write.c ======== */
+/* ======== formats/xgboost/write.c ======== */
 
 /* Writing a model for XGBoost, in the forms that the most of its versions read rightly. */
 
@@ -25535,7 +25535,7 @@ static gbt_status gbti_write_xgboost(gbti_emitter *out, gbt_model *model) {
     return out->status;
 }
 
-/* ======== formats/lightgbm_text.c ======== */
+/* ======== formats/lightgbm/text.c ======== */
 
 /* The text of LightGBM's models: blocks of "key=value" lines, whose values are lists of words. */
 
@@ -25639,7 +25639,7 @@ static double gbti_next_double(gbti_numbers *numbers) {
     return value;
 }
 
-/* ======== formats/lightgbm_tree_read.c ======== */
+/* ======== formats/lightgbm/tree_read.c ======== */
 
 /* Reading one of LightGBM's trees. It numbers splits and leaves apart; here leaves come last. */
 
@@ -25868,7 +25868,7 @@ static gbt_status gbti_read_lightgbm_tree(gbti_lightgbm_tree *tree) {
     return gbti_read_lightgbm_nodes(tree);
 }
 
-/* ======== formats/lightgbm_categories.c ======== */
+/* ======== formats/lightgbm/categories.c ======== */
 
 /* Matching the lists of LightGBM's "pandas_categorical" to their columns.
  *
@@ -26121,7 +26121,7 @@ static gbt_status gbti_name_pandas_columns(gbti_source *source, const gbti_value
                                    source->error);
 }
 
-/* ======== formats/lightgbm_names.c ======== */
+/* ======== formats/lightgbm/names.c ======== */
 
 /* The names of the features and categories of LightGBM's models. */
 
@@ -26198,7 +26198,7 @@ static gbt_status gbti_read_pandas_categories(gbti_lines *tail) {
     return gbti_model_set_attribute(source->model, "pandas_categorical", text, source->error);
 }
 
-/* ======== formats/lightgbm_read.c ======== */
+/* ======== formats/lightgbm/read.c ======== */
 
 /* Reading a LightGBM model. It takes the objective of ours that has the same link. */
 
@@ -26370,7 +26370,7 @@ static gbt_status gbti_read_lightgbm(gbti_source *source, gbti_bytes text) {
     return gbti_read_pandas_categories(&lines);
 }
 
-/* ======== formats/flat_read.c ======== */
+/* ======== formats/flat/read.c ======== */
 
 /* Loading the flat format into a model of its own, which can do all that a view cannot. */
 
@@ -26643,7 +26643,7 @@ static gbt_status gbti_read_flat(gbti_source *source) {
     return gbti_read_flat_conventions(source, &flat);
 }
 
-/* ======== formats/flat_write.c ======== */
+/* ======== formats/flat/write.c ======== */
 
 /* Writing the flat format. */
 
@@ -27307,7 +27307,7 @@ GBT_API size_t gbt_model_best_rounds(const gbt_model *model) {
                                                                            : rounds;
 }
 
-/* ======== formats/unused_names.c ======== */
+/* ======== formats/common/unused_names.c ======== */
 
 /* Saving a model without the category names that no split uses. */
 
@@ -27427,7 +27427,7 @@ GBT_API gbt_status gbt_model_save_memory(const gbt_model *model, gbt_model_forma
     return gbti_finish_memory_sink(&emitter.sink, size, error);
 }
 
-/* ======== formats/double_text.c ======== */
+/* ======== formats/common/double_text.c ======== */
 
 /* Writing a double in decimal, so that it reads back the same. Only dumps need that. */
 
@@ -27504,7 +27504,7 @@ static void gbti_write_double(char out[GBTI_THRESHOLD_TEXT_SIZE], double value) 
 }
 #ifndef GBT_NO_STDIO
 
-/* ======== formats/output_state.c ======== */
+/* ======== output/state.c ======== */
 
 /* The state of an output file, and what it needs from the operating system. */
 
@@ -27587,7 +27587,7 @@ static gbt_status gbti_fail_on_file(const char *verb, const char *path, int code
                      tail, strerror(code ? code : EIO));
 }
 
-/* ======== formats/output_posix.c ======== */
+/* ======== output/posix.c ======== */
 
 /* Output files on POSIX systems. */
 
@@ -27775,7 +27775,7 @@ static bool gbti_sync_folder(const char *folder) {
 }
 #endif /* GBTI_POSIX_FILES */
 
-/* ======== formats/output_windows.c ======== */
+/* ======== output/windows.c ======== */
 
 /* Output files on Windows. Its functions are declared here, to spare the user windows.h. */
 
@@ -27892,7 +27892,7 @@ static bool gbti_replace_file(const char *from, const char *to) {
 }
 #endif /* GBTI_WINDOWS_FILES */
 
-/* ======== formats/output_iso.c ======== */
+/* ======== output/iso.c ======== */
 
 /* Output files in ISO C, for what the system offers nothing better. */
 
@@ -27948,7 +27948,7 @@ static bool gbti_sync_folder(const char *folder) {
 }
 #endif
 
-/* ======== formats/output.c ======== */
+/* ======== output/output.c ======== */
 
 /* Writing a file all or nothing: a draft, which is then renamed or copied over the file. */
 
@@ -28282,7 +28282,7 @@ GBT_API gbt_status gbt_model_save(const gbt_model *model, const char *path, gbt_
 }
 #endif /* GBT_NO_STDIO */
 
-/* ======== formats/dump_parts.c ======== */
+/* ======== formats/dump/parts.c ======== */
 
 /* The pieces that the three forms of a dump are made of. */
 
@@ -28423,7 +28423,7 @@ static void gbti_dump_stats(gbti_dump *dump, const gbt_node *node, const char *b
     }
 }
 
-/* ======== formats/dump.c ======== */
+/* ======== formats/dump/dump.c ======== */
 
 /* A tree as text, JSON or Graphviz, laid out as XGBoost does it. */
 
@@ -28598,7 +28598,7 @@ GBT_API gbt_status gbt_model_dump(const gbt_model *model, size_t tree,
 #endif /* GBT_VIEW_ONLY */
 #ifndef GBT_PREDICT_ONLY
 
-/* ======== device/mpi.c ======== */
+/* ======== collective/mpi.c ======== */
 
 /* The collective of an MPI communicator. */
 
@@ -28676,9 +28676,9 @@ GBT_API gbt_collective gbt_mpi_collective(MPI_Comm *communicator) {
 
 #endif
 
-/* ======== cpu/vector_maths.c ======== */
+/* ======== cpu/objective/vector_maths.c ======== */
 
-/* Exponentials of eight floats at a time, with the very bits of rules/maths.h. */
+/* Exponentials of eight floats at a time, with the very bits of rules/maths/maths.h. */
 
 #ifdef GBTI_HAS_AVX2
 
@@ -28761,7 +28761,7 @@ GBTI_AVX2 static inline __m256 gbti_softmax_odds_x8(const float *margins, size_t
 
 #endif
 
-/* ======== cpu/sum_terms.c ======== */
+/* ======== cpu/objective/sum_terms.c ======== */
 
 /* The parallel loop that ends in two exact totals, over all ranks. */
 
@@ -28829,7 +28829,7 @@ static gbt_status gbti_sum_terms(const gbti_host *host, size_t count, size_t gra
     return GBT_OK;
 }
 
-/* ======== cpu/whole_set.c ======== */
+/* ======== cpu/objective/gather_rows.c ======== */
 
 /* What no sum over ranks can give, such as an order of all rows, every rank works out alike from a
  * copy of the whole set's labels, weights and margins. */
@@ -28871,9 +28871,9 @@ static gbt_status gbti_gather_set(const gbti_host *host, size_t outputs, gbti_tr
     return margins ? gbti_gather_floats(host, margins, &margin_count, error) : GBT_OK;
 }
 
-/* ======== cpu/ranking.c ======== */
+/* ======== cpu/objective/ranking.c ======== */
 
-/* The steps of rules/pairs.h on the CPU. A thread takes whole queries. */
+/* The steps of rules/objective/lambdarank.h on the CPU. A thread takes whole queries. */
 
 /* Room to sort `count` rows: a key and a row number for each, and spares for both. */
 typedef struct gbti_row_sorter {
@@ -29034,9 +29034,9 @@ static gbt_status gbti_gradients_by_pairs(const gbti_job *job, uint32_t round, c
     return GBT_OK;
 }
 
-/* ======== cpu/survival.c ======== */
+/* ======== cpu/objective/survival.c ======== */
 
-/* The steps of rules/cox.h on the CPU. */
+/* The steps of rules/objective/cox.h on the CPU. */
 
 #define GBTI_COX_BLOCKS_PER_RANGE GBTI_TUNED(8, 1)
 
@@ -29118,7 +29118,7 @@ static gbt_status gbti_total_risks(const gbti_host *host, const gbti_truth *trut
                           gbti_fill_cox_terms, &work.cox, totals, error);
 }
 
-/* ======== cpu/gradients.c ======== */
+/* ======== cpu/objective/gradients.c ======== */
 
 /* Gradients on the CPU. The vector kernels give the bits of gbti_row_gradients. */
 
@@ -29309,7 +29309,7 @@ static gbt_status gbti_cpu_gradients(const gbti_job *job, uint32_t round, const 
     }
 }
 
-/* ======== cpu/evaluate.c ======== */
+/* ======== cpu/objective/evaluate.c ======== */
 
 /* Metrics on the CPU. */
 
@@ -29534,7 +29534,7 @@ static gbt_status gbti_cpu_evaluate(const gbti_job *job, size_t set, const gbti_
     return GBT_OK;
 }
 
-/* ======== cpu/column_view.c ======== */
+/* ======== bins/cuts/column_view.c ======== */
 
 /* Reads a sparse matrix by columns, without a copy of all its values.
  *
@@ -29729,7 +29729,7 @@ static void gbti_free_panels(gbti_heap *heap, const gbt_matrix *x) {
     }
 }
 
-/* ======== cpu/strips.c ======== */
+/* ======== bins/cuts/column_strips.c ======== */
 
 /* Reads a matrix by columns. Neighbouring columns share cache lines, so they come as a strip. */
 
@@ -29931,7 +29931,7 @@ static void gbti_for_strips(const gbti_strips *strips, size_t first, size_t end,
     }
 }
 
-/* ======== cpu/survey.c ======== */
+/* ======== bins/cuts/column_stats.c ======== */
 
 /* The first pass over the training values. It checks them, and learns of each column what decides
  * how it is cut. */
@@ -30186,9 +30186,9 @@ static void gbti_free_surveys(gbti_heap *heap, gbti_survey *surveys) {
     gbti_free(heap, surveys);
 }
 
-/* ======== cpu/cut_sample.c ======== */
+/* ======== bins/cuts/cut_sample.c ======== */
 
-/* Draws the samples that rules/cut_sample.h describes, from a strip of columns. */
+/* Draws the samples that rules/tree/cut_sample.h describes, from a strip of columns. */
 
 /* What the samples of one matrix are drawn by. The matrix may be a part of the table. */
 typedef struct gbti_sampler {
@@ -30448,9 +30448,9 @@ static void gbti_add_slot_values(gbti_column_sample *sample, uint32_t slot_count
     }
 }
 
-/* ======== cpu/cuts.c ======== */
+/* ======== bins/cuts/cuts.c ======== */
 
-/* Finds the cuts that rules/cuts.h describes: from the survey alone where a column has few values,
+/* Finds the cuts that rules/tree/cuts.h describes: from the survey alone where a column has few values,
  * and else from a sorted sample. */
 
 /* A worker's room for the samples of one strip. */
@@ -30648,7 +30648,7 @@ static gbt_status gbti_find_cuts(const gbti_host *host, const gbti_cut_source *s
     return GBT_OK;
 }
 
-/* ======== cpu/merged_survey.c ======== */
+/* ======== bins/cuts/merged_stats.c ======== */
 
 /* The survey of a table that comes in parts: batches, or the shares of ranks. */
 
@@ -30834,7 +30834,7 @@ static gbt_status gbti_survey_again(const gbti_host *host, const gbti_merged_sur
     return GBT_OK;
 }
 
-/* ======== cpu/merged_cuts.c ======== */
+/* ======== bins/cuts/merged_cuts.c ======== */
 
 /* The cuts of a table that comes in parts.
  *
@@ -31113,7 +31113,7 @@ static void gbti_free_merged_survey(gbti_heap *heap, gbti_merged_survey *merged)
     gbti_free(heap, merged->spare);
 }
 
-/* ======== cpu/huge_pages.c ======== */
+/* ======== bins/huge_pages.c ======== */
 
 /* Asks Linux to back a large array with huge pages. A deep node's rows lie a page or more apart,
  * and with small pages finding each one costs more than adding it. */
@@ -31125,7 +31125,7 @@ static void gbti_free_merged_survey(gbti_heap *heap, gbti_merged_survey *merged)
 
 #ifdef MADV_HUGEPAGE
 #define GBTI_HUGE_PAGE_ADVICE MADV_HUGEPAGE
-#else /* Strict C hides it, and madvise, which data/cache_file.c has declared. */
+#else /* Strict C hides it, and madvise, which bins/cache_file.c has declared. */
 #define GBTI_HUGE_PAGE_ADVICE 14
 #endif
 
@@ -31154,9 +31154,9 @@ static void *gbti_alloc_huge(gbti_heap *heap, size_t count, size_t item_size) {
     return memory;
 }
 
-/* ======== cpu/layout.c ======== */
+/* ======== bins/layout.c ======== */
 
-/* Chooses how each feature is stored and which group it joins, as device/binned.h describes. */
+/* Chooses how each feature is stored and which group it joins, as bins/bins.h describes. */
 
 #define GBTI_GROUP_BYTES 32
 #define GBTI_FULL_GROUP_BYTES GBTI_TUNED(GBTI_GROUP_BYTES, 14)
@@ -31365,7 +31365,7 @@ static void gbti_keep_share(gbti_binned *binned, const gbt_matrix *share) {
     }
 }
 
-/* ======== cpu/binning.c ======== */
+/* ======== bins/dense.c ======== */
 
 /* Turns the training values into bins. */
 
@@ -31519,7 +31519,7 @@ static gbt_status gbti_bin_dense(const gbti_host *host, const gbt_matrix *x, gbt
     return GBT_OK;
 }
 
-/* ======== cpu/sparse_bins.c ======== */
+/* ======== bins/sparse.c ======== */
 
 /* Bins a sparse matrix, in memory that follows its entries.
  *
@@ -31654,7 +31654,7 @@ static gbt_status gbti_bin_columns(const gbti_host *host, const gbt_matrix *colu
     return GBT_OK;
 }
 
-/* ======== cpu/spill.c ======== */
+/* ======== bins/external_memory.c ======== */
 
 /* Bins in a cache file: writing them there, and letting go of those that have been read.
  *
@@ -31848,7 +31848,7 @@ static void gbti_let_pages_go(const gbti_binned *binned, size_t first, size_t en
     }
 }
 
-/* ======== cpu/binned.c ======== */
+/* ======== bins/build.c ======== */
 
 /* The steps from a matrix to its bins. */
 
@@ -31906,7 +31906,7 @@ static gbt_status gbti_bin_matrix(const gbti_host *host, gbti_cut_source source,
                   : gbti_bin_dense(host, source.x, binned, error);
 }
 
-/* ======== cpu/start_bins.c ======== */
+/* ======== bins/start_bins.c ======== */
 
 /* Bins for a model to start from whose thresholds are not all among the data's cuts.
  *
@@ -32076,7 +32076,7 @@ static gbt_status gbti_fill_start_bins(const gbti_host *host, const gbt_matrix *
     return GBT_OK;
 }
 
-/* ======== cpu/stand_ins.c ======== */
+/* ======== bins/stand_ins.c ======== */
 
 /* Reads the bins of a matrix as values again, for data that has let go of its own.
  *
@@ -32272,7 +32272,7 @@ static bool gbti_is_spilled_sparse(const gbti_set *set) {
     return set->binned && set->binned->sparse && set->binned->cache;
 }
 
-/* ======== cpu/shards.c ======== */
+/* ======== cpu/hist/kernels/row_partition.c ======== */
 
 /* Which rows each node has.
  *
@@ -32347,7 +32347,7 @@ static size_t gbti_next_rows(gbti_row_cursor *cursor, uint32_t *rows, size_t cap
     return count;
 }
 
-/* ======== cpu/partition.c ======== */
+/* ======== cpu/hist/kernels/partition.c ======== */
 
 /* Splits a list of rows in two, keeping the order on both sides. */
 
@@ -32451,7 +32451,7 @@ static size_t gbti_partition(gbti_signpost post, const gbti_lane_lists *lists, u
     return gbti_end_parting(parting);
 }
 
-/* ======== cpu/cells.c ======== */
+/* ======== cpu/hist/kernels/histogram_arithmetic.c ======== */
 
 /* Arithmetic on the cells of histograms. */
 
@@ -32546,7 +32546,7 @@ static void gbti_subtract_cells(gbti_pair *cells, const gbti_pair *others, size_
     }
 }
 
-/* ======== cpu/quantise.c ======== */
+/* ======== cpu/hist/kernels/quantise.c ======== */
 
 /* Turns gradients into whole units, which floats hold exactly. */
 
@@ -32601,7 +32601,7 @@ static gbti_pair gbti_quantise_rows(const gbti_gradient *gradients, size_t count
         sum, gbti_quantise_rows_scalar(gradients + done, count - done, *scales, units + done));
 }
 
-/* ======== cpu/stage.c ======== */
+/* ======== cpu/hist/kernels/row_blocks.c ======== */
 
 /* A block of one group's rows, fetched once and written in the form that takes the fewest
  * instructions to add to a histogram.
@@ -32798,7 +32798,7 @@ GBTI_AVX2 static void gbti_stage_rows_avx2(const gbti_group_sum *sum, gbti_row_b
 }
 #endif
 
-/* ======== cpu/histogram.c ======== */
+/* ======== cpu/hist/kernels/histogram.c ======== */
 
 /* Sums rows' gradients by bin, for one group of features. Most of training's time is spent here. */
 
@@ -32970,7 +32970,7 @@ static void gbti_sum_rows(const gbti_group_sum *sum, const gbti_row_cursor *curs
     }
 }
 
-/* ======== cpu/ceilings.c ======== */
+/* ======== cpu/hist/kernels/gain_bounds.c ======== */
 
 /* A quick upper bound on the worth of each numeric split, so that few need the exact rule.
  *
@@ -33123,7 +33123,7 @@ static gbti_ceiling_kernel gbti_choose_ceiling_kernel(double largest_sum) {
     return gbti_ceilings_scalar;
 }
 
-/* ======== cpu/restrained.c ======== */
+/* ======== cpu/hist/kernels/constrained_bounds.c ======== */
 
 /* Tighter ceilings, where alpha, max_delta_step or a monotone constraint holds weights back. The
  * plain ones would then let most candidates through.
@@ -33230,9 +33230,9 @@ static void gbti_restrained_ceilings(const gbti_ceiling_rule *rule,
     gbti_restrain_lines(rule, restraints, left, cells, count, ceilings);
 }
 
-/* ======== cpu/search.c ======== */
+/* ======== cpu/hist/kernels/numeric_splits.c ======== */
 
-/* Finds the best of one numeric feature's splits, among those that rules/split.h lists.
+/* Finds the best of one numeric feature's splits, among those that rules/tree/split.h lists.
  *
  * Whatever there is one of per output is an array here, of length 1 unless leaves are vectors. */
 
@@ -33498,9 +33498,9 @@ static void gbti_search_numeric(gbti_search *search) {
     }
 }
 
-/* ======== cpu/categories.c ======== */
+/* ======== cpu/hist/kernels/categorical_splits.c ======== */
 
-/* Finds the best of one categorical feature's splits, among those that rules/split.h lists. */
+/* Finds the best of one categorical feature's splits, among those that rules/tree/split.h lists. */
 
 #define GBTI_CATEGORY_BUCKET_BITS 11
 #define GBTI_MANY_CATEGORIES GBTI_TUNED(400, 12)
@@ -33664,7 +33664,7 @@ static void gbti_search_categorical(gbti_search *search) {
     }
 }
 
-/* ======== cpu/grower.c ======== */
+/* ======== cpu/hist/grower.c ======== */
 
 /* What the steps of growing a tree share.
  *
@@ -33969,7 +33969,7 @@ static gbt_status gbti_equip_grower(gbti_grower *grower, gbt_error *error) {
     return GBT_OK;
 }
 
-/* ======== cpu/frontier.c ======== */
+/* ======== cpu/hist/expand_queue.c ======== */
 
 /* The nodes that wait to be split, in a binary heap. */
 
@@ -34019,7 +34019,7 @@ static gbti_bud *gbti_pop_bud(gbti_grower *grower) {
     return first;
 }
 
-/* ======== cpu/allowed.c ======== */
+/* ======== cpu/hist/allowed_features.c ======== */
 
 /* Which features a tree and each of its nodes may split on, after sampling and constraints. */
 
@@ -34083,7 +34083,7 @@ static const uint32_t *gbti_node_features(const gbti_grower *grower, const gbti_
     return bud->features ? bud->features : grower->tree_features;
 }
 
-/* ======== cpu/root.c ======== */
+/* ======== cpu/hist/root.c ======== */
 
 /* Starts a tree: samples the rows, picks the scales, turns the gradients into whole units, and
  * gives the root its rows and their sums. Each pass takes one shard at a time. */
@@ -34266,7 +34266,7 @@ static gbt_status gbti_fill_root(gbti_grower *grower, const gbti_gradient *gradi
     return GBT_OK;
 }
 
-/* ======== cpu/route.c ======== */
+/* ======== cpu/hist/update_positions.c ======== */
 
 /* Sends the rows of a batch's nodes to their children, and adds leaves to their rows' margins. */
 
@@ -34374,7 +34374,7 @@ static void gbti_route(gbti_grower *grower) {
     gbti_parallel_for(&pool, grower->shards.count, 1, gbti_route_shard, grower);
 }
 
-/* ======== cpu/keeping.c ======== */
+/* ======== cpu/hist/keeper.c ======== */
 
 /* The grower's side of a row keeper, which takes the place of the shards' lists. */
 
@@ -34442,7 +34442,7 @@ static gbt_status gbti_move_kept_margins(gbti_grower *grower, gbt_error *error) 
     return GBT_OK;
 }
 
-/* ======== cpu/portions.c ======== */
+/* ======== cpu/hist/reduce_scatter.c ======== */
 
 /* Deals the features out among the ranks, so that each adds up, subtracts and searches only its own
  * part of the histograms.
@@ -34575,7 +34575,7 @@ static void gbti_collect_sums(const gbti_grower *grower, size_t place, const gbt
     }
 }
 
-/* ======== cpu/tasks.c ======== */
+/* ======== cpu/hist/tasks.c ======== */
 
 /* Shares the examination of a batch out among the threads.
  *
@@ -34783,7 +34783,7 @@ static void gbti_copy_finding(const gbti_grower *grower, gbti_finding *to,
     }
 }
 
-/* ======== cpu/examine.c ======== */
+/* ======== cpu/hist/build_and_evaluate.c ======== */
 
 /* Builds the histograms of a batch's new nodes, and finds each node's best split.
  *
@@ -35023,7 +35023,7 @@ static gbt_status gbti_run_tasks(gbti_grower *grower, const gbti_pool *pool, siz
     return GBT_OK;
 }
 
-/* ======== cpu/pooled.c ======== */
+/* ======== cpu/hist/merged_histograms.c ======== */
 
 /* Examines a batch whose histograms are not this thread's sums alone. All of them are summed, here
  * or by the keeper, and go to their owners in one exchange. Each rank then searches its portions,
@@ -35218,7 +35218,7 @@ static gbt_status gbti_examine(gbti_grower *grower, gbt_error *error) {
     return GBT_OK;
 }
 
-/* ======== cpu/grow.c ======== */
+/* ======== cpu/hist/grow.c ======== */
 
 /* Grows one tree, a batch of splits at a time. */
 
@@ -35500,7 +35500,7 @@ static gbt_status gbti_grow_tree(gbti_grower *grower, const gbti_tree_plan *plan
     return gbti_grows_in_order(plan) ? GBT_OK : gbti_number_nodes(grower, tree, error);
 }
 
-/* ======== cpu/backend.c ======== */
+/* ======== cpu/hist/backend.c ======== */
 
 /* The CPU's table of operations. */
 
@@ -35691,7 +35691,7 @@ static const gbti_backend *gbti_cpu_backend(void) {
     return &backend;
 }
 
-/* ======== train/param_domains.c ======== */
+/* ======== params/domains.c ======== */
 
 /* The values that a parameter may take, and the conditions under which it has an effect. */
 
@@ -35876,7 +35876,7 @@ static const char gbti_conditions[] =
     "objective=survival:aft\0"
     "objective=rank:\0";
 
-/* ======== train/param_table.c ======== */
+/* ======== params/table.c ======== */
 
 /* The one table of parameters. It drives the defaults, the setter, the checks and the manual. */
 
@@ -36117,7 +36117,7 @@ GBT_API gbt_param_info gbt_params_describe(size_t index) {
     return info;
 }
 
-/* ======== train/lists.c ======== */
+/* ======== params/lists.c ======== */
 
 /* Reading the lists that parameters hold as text. */
 
@@ -36214,7 +36214,7 @@ static gbt_status gbti_list_to_floats(const gbt_list *list, const char *name, fl
     return GBT_OK;
 }
 
-/* ======== train/param_advice.c ======== */
+/* ======== params/advice.c ======== */
 
 /* Names that come along in XGBoost's dictionaries and configurations, but are no parameters. */
 
@@ -36273,7 +36273,7 @@ static gbt_status gbti_answer_other_name(const char *name, const char *value, gb
     return gbti_fail(error, GBT_ERROR_PARAMETER, "%s is no parameter; %s", name, advice);
 }
 
-/* ======== train/param_set.c ======== */
+/* ======== params/set.c ======== */
 
 /* Setting parameters from text, and their defaults. */
 
@@ -36513,7 +36513,7 @@ GBT_API gbt_status gbt_params_set_borrowed(gbt_params *params, const char *name,
     return gbti_params_set(params, name, value, true, error);
 }
 
-/* ======== train/param_recall.c ======== */
+/* ======== params/recall.c ======== */
 
 /* Reading back the parameters that a model was trained with. */
 
@@ -36629,7 +36629,7 @@ GBT_API gbt_status gbt_model_params(const gbt_model *model, gbt_params *params, 
     return GBT_OK;
 }
 
-/* ======== train/param_check.c ======== */
+/* ======== params/check.c ======== */
 
 /* Checking a whole gbt_params, whose fields the caller may have assigned directly. */
 
@@ -36879,7 +36879,7 @@ static void gbti_list_choices(const gbt_params *params, uint8_t *chosen) {
     }
 }
 
-/* ======== train/attribute_text.c ======== */
+/* ======== boost/setup/attribute_text.c ======== */
 
 /* Writing and reading the attributes that are lines of words or numbers. */
 
@@ -36931,7 +36931,7 @@ static bool gbti_take_stored_float(const char **text, float *value) {
     return gbti_item_to_float(item, value);
 }
 
-/* ======== train/labels.c ======== */
+/* ======== cpu/objective/label_checks.c ======== */
 
 /* Whether a set's labels suit an objective or a metric. */
 
@@ -37078,7 +37078,7 @@ static gbt_status gbti_check_metric(const gbti_metric *metric, const gbti_task *
     return gbti_check_truth(kind, by_queries, metric->name, task, truth, error);
 }
 
-/* ======== train/signed_labels.c ======== */
+/* ======== cpu/objective/signed_labels.c ======== */
 
 /* Two classes labelled -1 and +1, as LIBSVM's files have them, where the objectives take 0 and 1.
  */
@@ -37114,7 +37114,7 @@ static gbt_status gbti_read_signed_labels(const gbti_host *host, const gbti_task
     return GBT_OK;
 }
 
-/* ======== train/label_order.c ======== */
+/* ======== cpu/objective/label_order.c ======== */
 
 /* The order in which ranking, Cox's loss and the quantiles want a set's labels. */
 
@@ -37184,7 +37184,7 @@ static gbt_status gbti_order_labels(const gbti_host *host, const gbti_task *task
     return status;
 }
 
-/* ======== train/intercept.c ======== */
+/* ======== cpu/objective/intercept.c ======== */
 
 /* Base scores, estimated from the labels as XGBoost does, but by sums that no order can change. */
 
@@ -37438,7 +37438,7 @@ static gbt_status gbti_estimate_base_scores(const gbti_host *host, const gbti_ta
     return GBT_OK;
 }
 
-/* ======== train/clock.c ======== */
+/* ======== boost/clock.c ======== */
 
 /* A clock for reports of where time went. No model ever sees it. */
 
@@ -37455,7 +37455,7 @@ static double gbti_seconds(void) {
 #endif
 }
 
-/* ======== train/state.c ======== */
+/* ======== boost/state.c ======== */
 
 /* What a trainer holds. */
 
@@ -37543,7 +37543,7 @@ struct gbt_trainer {
 
     gbti_scored_set *scored_sets;
     size_t valid_count;
-    size_t *trees_in_base_margin; /* for each of the job's sets: see train/conventions.c */
+    size_t *trees_in_base_margin; /* for each of the job's sets: see boost/setup/conventions.c */
     gbti_scoreboard board;
 
     gbti_snapshot last, best;
@@ -37594,7 +37594,7 @@ static gbt_status gbti_measure_last_tree(gbt_trainer *trainer, gbt_error *error)
     return gbti_check_tree(model, model->forest.tree_count - 1, &trainer->node_depths, error);
 }
 
-/* ======== train/devices.c ======== */
+/* ======== boost/setup/devices.c ======== */
 
 /* Which back end trains. */
 
@@ -37638,7 +37638,7 @@ static gbt_status gbti_consider_keeper(const gbt_params *params, gbti_job *job,
     return GBT_OK;
 }
 
-/* ======== train/agreement.c ======== */
+/* ======== boost/setup/agreement.c ======== */
 
 /* Ranks must differ in their rows alone. Each compares digests with rank 0's, and fails by naming
  * what differs. */
@@ -37915,7 +37915,7 @@ static gbt_status gbti_refuse_ranks(const gbt_collective *collective, const char
     return GBT_OK;
 }
 
-/* ======== train/data_attributes.c ======== */
+/* ======== boost/setup/data_attributes.c ======== */
 
 /* Passing the training data's attributes on to the model, the same on every rank. */
 
@@ -37996,7 +37996,7 @@ static gbt_status gbti_inherit_data_attributes(gbt_trainer *trainer, gbt_error *
     return status;
 }
 
-/* ======== train/values.c ======== */
+/* ======== data/value_checks.c ======== */
 
 /* Which feature values training takes, and the message for one that it does not. */
 
@@ -38077,7 +38077,7 @@ static gbt_status gbti_check_values(gbt_trainer *trainer, const gbt_matrix *x, b
                             error);
 }
 
-/* ======== train/settings.c ======== */
+/* ======== boost/setup/objective_settings.c ======== */
 
 /* The objective's settings, from the parameters to the task. */
 
@@ -38151,7 +38151,7 @@ static gbt_status gbti_check_settings_are_used(const gbt_params *params, const g
     return unused ? gbti_fail(error, GBT_ERROR_PARAMETER, "%s", unused) : GBT_OK;
 }
 
-/* ======== train/task.c ======== */
+/* ======== boost/setup/objective_config.c ======== */
 
 /* The task and the starting point of a model, from the parameters and the training data. */
 
@@ -38310,7 +38310,7 @@ static gbt_status gbti_begin_model(gbt_trainer *trainer, gbt_error *error) {
     return gbti_is_linear(&trainer->params) ? gbti_begin_linear_model(model, error) : GBT_OK;
 }
 
-/* ======== train/data_check.c ======== */
+/* ======== boost/setup/data_check.c ======== */
 
 /* Whether data suits a model: its columns, categories, classes and margins. */
 
@@ -38374,7 +38374,7 @@ static gbt_status gbti_check_data_suits(const gbt_model *model, const gbt_data *
     return gbti_check_base_margin(&model->task, data, error);
 }
 
-/* ======== train/conventions.c ======== */
+/* ======== boost/setup/conventions.c ======== */
 
 /* Training reads its sets as the finished model will: with the numbers that it takes for missing,
  * and after a model of LightGBM with zeroes for absent entries and with exact doubles. */
@@ -38580,7 +38580,7 @@ static gbt_status gbti_follow_conventions(gbt_trainer *trainer, gbti_set *sets, 
     return GBT_OK;
 }
 
-/* ======== train/sets.c ======== */
+/* ======== boost/datasets.c ======== */
 
 /* Taking the validation sets in, and listing all sets for the back end. */
 
@@ -38665,7 +38665,7 @@ static gbt_status gbti_list_sets(gbt_trainer *trainer, const gbt_trainer_options
     return gbti_follow_conventions(trainer, sets, count, error);
 }
 
-/* ======== train/constraints.c ======== */
+/* ======== boost/setup/constraints.c ======== */
 
 /* Reading monotone and interaction constraints, whose columns go by number or by name. */
 
@@ -38821,7 +38821,7 @@ static gbt_status gbti_read_constraints(gbt_trainer *trainer, gbt_error *error) 
     return gbti_mark_groups(trainer, error);
 }
 
-/* ======== train/plan.c ======== */
+/* ======== boost/tree_config.c ======== */
 
 /* The plan of each tree, from the parameters and the seed. */
 
@@ -38905,7 +38905,7 @@ static void gbti_plan_tree(gbt_trainer *trainer, size_t place) {
     }
 }
 
-/* ======== train/param_record.c ======== */
+/* ======== boost/setup/param_record.c ======== */
 
 /* Recording in a model the parameters that it is trained with. Each value has one spelling, so that
  * the same training gives the same bytes however it was asked for. */
@@ -39108,7 +39108,7 @@ static gbt_status gbti_choose_feature_weights(gbt_trainer *trainer, gbt_error *e
     return GBT_OK;
 }
 
-/* ======== train/custom.c ======== */
+/* ======== boost/callbacks.c ======== */
 
 /* Calling the user's objective and metrics. They run on the host, whichever device trains. */
 
@@ -39224,7 +39224,7 @@ static gbt_status gbti_copy_custom_metrics(gbt_trainer *trainer, gbt_error *erro
     return GBT_OK;
 }
 
-/* ======== train/scores.c ======== */
+/* ======== train/history.c ======== */
 
 /* Scoring the validation sets after each round, and early stopping. */
 
@@ -39364,7 +39364,7 @@ static gbt_progress gbti_progress_of(const gbti_scoreboard *board, size_t rounds
     return progress;
 }
 
-/* ======== train/dropout.c ======== */
+/* ======== boost/dropout.c ======== */
 
 /* Dropout (DART): leaving trees out of a round's gradients, and weighing old and new afterwards. */
 
@@ -39445,7 +39445,7 @@ static void gbti_weigh_after_dropout(gbt_trainer *trainer, size_t first_new) {
     }
 }
 
-/* ======== train/tree_round.c ======== */
+/* ======== boost/tree_round.c ======== */
 
 /* One round of new trees, however each is grown. */
 
@@ -39495,7 +39495,7 @@ static gbt_status gbti_boost_trees(gbt_trainer *trainer, gbt_error *error) {
     return gbti_rebuild_scored_margins(trainer, error);
 }
 
-/* ======== train/hist.c ======== */
+/* ======== boost/updaters/hist.c ======== */
 
 /* The hist and approx learners: the back end grows a tree on bins, and it joins the model here. */
 
@@ -39608,7 +39608,7 @@ static const gbti_learner gbti_hist_learner = {"tree_method=hist", false, gbti_b
 static const gbti_learner gbti_approx_learner = {"tree_method=approx", false, gbti_bin_training_set,
                                                  gbti_boost_trees, gbti_grow_on_fresh_bins};
 
-/* ======== train/columns.c ======== */
+/* ======== boost/updaters/sorted_columns.c ======== */
 
 /* The training set's present values, column by column, for the learners that use no bins. */
 
@@ -39699,7 +39699,7 @@ static gbt_status gbti_sort_columns(const gbti_host *host, gbti_columns *columns
     return GBT_OK;
 }
 
-/* ======== train/whole_rows.c ======== */
+/* ======== boost/updaters/quantised_rows.c ======== */
 
 /* One tree's gradients, sampled and in whole units, for the learners that use no bins. */
 
@@ -39770,7 +39770,7 @@ static gbt_status gbti_fill_whole_rows(gbt_trainer *trainer, gbti_whole_row *out
     return GBT_OK;
 }
 
-/* ======== train/prune.c ======== */
+/* ======== boost/updaters/prune.c ======== */
 
 /* Pruning the model's last tree from the bottom up, and numbering what remains without gaps. */
 
@@ -39874,7 +39874,7 @@ static gbt_status gbti_commit_last_tree(gbt_trainer *trainer, gbt_error *error) 
     return gbti_add_trees_from(trainer, forest->tree_count - 1, 0, error);
 }
 
-/* ======== train/exact_search.c ======== */
+/* ======== boost/updaters/exact_search.c ======== */
 
 /* The split search of tree_method=exact: one pass over a sorted column serves a whole level. */
 
@@ -40045,7 +40045,7 @@ static gbt_status gbti_search_exact_level(gbti_exact *exact, uint32_t depth, gbt
     return GBT_OK;
 }
 
-/* ======== train/exact.c ======== */
+/* ======== boost/updaters/exact.c ======== */
 
 /* The learner of tree_method=exact: it grows a level at a time on raw values, and then prunes. */
 
@@ -40208,7 +40208,7 @@ static gbt_status gbti_grow_exactly(gbt_trainer *trainer, gbt_error *error) {
 static const gbti_learner gbti_exact_learner = {"tree_method=exact", true, gbti_open_exact,
                                                 gbti_boost_trees, gbti_grow_exactly};
 
-/* ======== train/update.c ======== */
+/* ======== boost/updaters/refresh.c ======== */
 
 /* The learner of process_type=update: it takes a model's trees in turn, and refreshes their
  * statistics and leaves on new data, or prunes them, or both. */
@@ -40381,7 +40381,7 @@ static gbt_status gbti_update_round(gbt_trainer *trainer, gbt_error *error) {
 static const gbti_learner gbti_update_learner = {"process_type=update", true, gbti_open_update,
                                                  gbti_update_round, NULL};
 
-/* ======== train/linear.c ======== */
+/* ======== boost/updaters/linear.c ======== */
 
 /* The learner of booster=gblinear: coordinate descent with elastic-net penalties.
  *
@@ -40696,7 +40696,7 @@ static gbt_status gbti_descend_one_round(gbt_trainer *trainer, gbt_error *error)
 static const gbti_learner gbti_linear_learner = {"booster=gblinear", true, gbti_open_descent,
                                                  gbti_descend_one_round, NULL};
 
-/* ======== train/snapshot.c ======== */
+/* ======== boost/snapshot.c ======== */
 
 /* Keeping what later rounds overwrite, so that the best or the last whole round can be restored. */
 
@@ -40851,7 +40851,7 @@ static gbt_status gbti_reserve_rounds(gbt_model *model, const gbt_model *from, s
     return leaf_values > 0 ? GBTI_RESERVE(heap, forest->leaf_values, leaf_values, error) : GBT_OK;
 }
 
-/* ======== train/resume.c ======== */
+/* ======== boost/setup/resume.c ======== */
 
 /* Taking over a model, or a checkpoint, to train on from it. */
 
@@ -41074,7 +41074,7 @@ static gbt_status gbti_continue_model(gbt_trainer *trainer, gbt_error *error) {
     return state ? gbti_resume_run(trainer, state, error) : GBT_OK;
 }
 
-/* ======== train/position_bias.c ======== */
+/* ======== boost/setup/position_bias.c ======== */
 
 /* The position bias of unbiased ranking. It is learned from round to round, so a model carries it
  * as an attribute, and a checkpoint that of its best round too. */
@@ -41969,7 +41969,7 @@ GBT_API size_t gbt_cv_fold_of(const gbt_cv *cv, size_t row) {
     return cv && row < cv->rows ? cv->fold_of[row] : 0;
 }
 
-/* ======== train/kept_bins.c ======== */
+/* ======== bins/create/from_data.c ======== */
 
 /* Binning data once, for any number of trainings. */
 
@@ -42108,7 +42108,7 @@ GBT_API gbt_status gbt_data_bin(gbt_data *data, const gbt_params *params, gbt_er
     return gbt_data_bin_for_model(data, NULL, params, error);
 }
 
-/* ======== train/stream_passes.c ======== */
+/* ======== bins/create/batch_passes.c ======== */
 
 /* Passes over a stream's batches: keeping what goes with their rows, and checking that each pass
  * gives the same. */
@@ -42340,7 +42340,7 @@ static gbt_status gbti_keep_row_arrays(gbti_stream_reader *reader, gbt_error *er
     return GBT_OK;
 }
 
-/* ======== train/stream.c ======== */
+/* ======== bins/create/from_batches.c ======== */
 
 /* Binned data from a stream.
  *

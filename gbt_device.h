@@ -656,7 +656,7 @@ static inline gbti_pool gbti_pool_for_work(const gbti_pool *pool, size_t steps) 
 }
 #endif /* GBT_VIEW_ONLY */
 
-/* ======== rules/bits.h ======== */
+/* ======== base/bits.h ======== */
 
 /* The bits of numbers, and products that no compiler may fuse. */
 
@@ -770,7 +770,7 @@ static inline int gbti_order_texts(const char *a, const char *b) {
     return (unsigned char)*a - (unsigned char)*b;
 }
 
-/* ======== rules/random.h ======== */
+/* ======== rules/maths/random.h ======== */
 
 /* Random draws. Each is a hash of where it is used, so no order of work can change it. */
 
@@ -815,7 +815,7 @@ GBTI_RULE uint32_t gbti_draw_below(uint64_t stream, uint64_t index, uint32_t cou
     return (uint32_t)(((gbti_draw(stream, index) >> 32) * count) >> 32);
 }
 
-/* ======== rules/exact_sum.h ======== */
+/* ======== rules/maths/exact_sum.h ======== */
 
 /* A sum of doubles that loses no bit, and so is the same in any order. Metrics and intercepts use
  * it. It is one long fixed-point number, in limbs of 32 bits that are 64 wide to hold carries. */
@@ -904,7 +904,7 @@ GBTI_RULE double gbti_sum_value(const gbti_sum *sum) {
     return negative ? -total : total;
 }
 
-/* ======== rules/fixed_point.h ======== */
+/* ======== rules/maths/fixed_point.h ======== */
 
 /* Gradients as whole numbers, whose sums are the same in any order.
  *
@@ -1016,7 +1016,7 @@ GBTI_RULE double gbti_from_units(int64_t units, gbti_scale scale) {
     return gbti_mul((double)units, scale.unit);
 }
 
-/* ======== rules/maths.h ======== */
+/* ======== rules/maths/maths.h ======== */
 
 /* Exponentials and logarithms. C libraries and GPUs each round these in their own way, so ours are
  * built from the four exactly rounded operations, and call nothing.
@@ -1091,7 +1091,7 @@ GBTI_RULE double gbti_exp(double x) {
     return gbti_mul(half_scaled, gbti_power_of_two(k - k / 2));
 }
 
-/* The same with a shorter series. cpu/vector_maths.c follows it step for step. */
+/* The same with a shorter series. cpu/objective/vector_maths.c follows it step for step. */
 GBTI_RULE float gbti_expf(float value) {
     double x = gbti_at_mostf(gbti_at_leastf(value, GBTI_EXPF_LOWEST), GBTI_EXPF_HIGHEST);
     int32_t k = gbti_nearest_int(gbti_mul(x, GBTI_LOG2_E));
@@ -1179,9 +1179,9 @@ GBTI_RULE float gbti_sigmoidf(float x) {
     return 1 / (gbti_expf(gbti_at_mostf(-x, GBTI_SIGMOID_LIMIT)) + 1);
 }
 
-/* ======== rules/special.h ======== */
+/* ======== rules/maths/special.h ======== */
 
-/* The rarer functions that objectives need, built as those of rules/maths.h are. */
+/* The rarer functions that objectives need, built as those of rules/maths/maths.h are. */
 
 #define GBTI_LOG_ROOT_TWO_PI 0.9189385332046728
 #define GBTI_ROOT_TWO_PI 2.5066282746310007
@@ -1262,7 +1262,7 @@ GBTI_RULE double gbti_mills_ratio(double z) {
     return gbti_mul(gbti_mul_add(t, odd, even), scale);
 }
 
-/* ======== rules/task.h ======== */
+/* ======== rules/objective/config.h ======== */
 
 /* What is being learned: the objective with its settings, and the truth that it is held against. */
 
@@ -1371,7 +1371,7 @@ GBTI_RULE gbti_gradient gbti_weigh(gbti_gradient gradient, float weight) {
     return gbti_gradient_of(gbti_mulf(gradient.g, weight), gbti_mulf(gradient.h, weight));
 }
 
-/* ======== rules/links.h ======== */
+/* ======== rules/objective/links.h ======== */
 
 /* Links: how a row's margins become its predictions, and a stored base score a margin. The
  * roundings are XGBoost's. */
@@ -1494,7 +1494,7 @@ GBTI_RULE float gbti_undo_link(gbti_link link, const float *scores, uint32_t i) 
     }
 }
 
-/* ======== rules/aft.h ======== */
+/* ======== rules/objective/aft.h ======== */
 
 /* Accelerated failure time: ln(time) is the margin plus noise, which is `aft_scale` times a draw z
  * from a standard distribution. A row's time is known exactly, or to lie between two bounds. */
@@ -1610,7 +1610,7 @@ GBTI_RULE gbti_gradient gbti_aft_derivatives(const gbti_task *task, gbti_aft_bou
     return gbti_aft_limit(task, decay, gbti_mul_add(decay, decay, bend / mass));
 }
 
-/* ======== rules/objectives.h ======== */
+/* ======== rules/objective/objectives.h ======== */
 
 /* The table of objectives, and their derivatives. A new objective is a name in the list, a row of
  * the table and a case in gbti_derivatives. A kernel cannot call through the host's pointers, so a
@@ -1671,9 +1671,9 @@ typedef enum gbti_start {
 /* The work that the gradients take. */
 typedef enum gbti_gradient_shape {
     GBTI_BY_ROW,    /* gbti_row_gradients */
-    GBTI_BY_SPREAD, /* see rules/spread.h */
-    GBTI_BY_PAIRS,  /* see rules/pairs.h */
-    GBTI_BY_RISK    /* see rules/cox.h */
+    GBTI_BY_SPREAD, /* see rules/objective/residual_scale.h */
+    GBTI_BY_PAIRS,  /* see rules/objective/lambdarank.h */
+    GBTI_BY_RISK    /* see rules/objective/cox.h */
 } gbti_gradient_shape;
 
 typedef struct gbti_objective {
@@ -1908,7 +1908,7 @@ GBTI_RULE void gbti_row_gradients(const gbti_task *task, const gbti_truth *truth
 }
 #ifndef GBT_VIEW_ONLY
 
-/* ======== rules/spread.h ======== */
+/* ======== rules/objective/residual_scale.h ======== */
 
 /* Absolute and quantile error. Their losses have a corner and no curvature, so XGBoost rounds the
  * corner off, over a width that follows the residuals. For each output, in every round:
@@ -1961,7 +1961,7 @@ GBTI_RULE gbti_gradient gbti_smoothed_gradient(const gbti_task *task, uint32_t o
     return gbti_weigh(gbti_quantile_derivatives(residual, spread, task->alphas[output]), weight);
 }
 
-/* ======== rules/cox.h ======== */
+/* ======== rules/objective/cox.h ======== */
 
 /* Cox's proportional hazards. A label is a time, and is not positive if the row was censored then.
  *
@@ -2110,7 +2110,7 @@ GBTI_RULE void gbti_cox_gradients(const gbti_cox *cox, size_t block, gbti_gradie
     }
 }
 
-/* ======== rules/metrics.h ======== */
+/* ======== rules/objective/metrics.h ======== */
 
 /* The table of metrics, and those that are a mean over rows. A new one of these is a name in the
  * list, a row of the table and a case in gbti_loss.
@@ -2148,10 +2148,10 @@ enum {
 /* The work that a metric takes. */
 typedef enum gbti_metric_shape {
     GBTI_OVER_ROWS,    /* exact sums of gbti_row_terms */
-    GBTI_OVER_CURVES,  /* see rules/curves.h */
+    GBTI_OVER_CURVES,  /* see rules/objective/curves.h */
     GBTI_OVER_CUTS,    /* see gbti_significance_at */
-    GBTI_OVER_QUERIES, /* see rules/queries.h */
-    GBTI_OVER_RISKS    /* see rules/cox.h */
+    GBTI_OVER_QUERIES, /* see rules/objective/query_metrics.h */
+    GBTI_OVER_RISKS    /* see rules/objective/cox.h */
 } gbti_metric_shape;
 
 /* What may follow an '@' in a metric's name. */
@@ -2375,7 +2375,7 @@ GBTI_RULE double gbti_metric_value(const gbti_metric *metric, gbti_terms totals)
     return metric->kind == GBTI_RMSE || metric->kind == GBTI_RMSLE ? sqrt(mean) : mean;
 }
 
-/* ======== rules/curves.h ======== */
+/* ======== rules/objective/curves.h ======== */
 
 /* Areas under curves. There is one curve for each output:
  *
@@ -2475,7 +2475,7 @@ GBTI_RULE double gbti_significance_at(const gbti_metric *metric, const uint32_t 
     return sqrt(gbti_mul(2, gbti_at_least(evidence, 0)));
 }
 
-/* ======== rules/queries.h ======== */
+/* ======== rules/objective/query_metrics.h ======== */
 
 /* Metrics that score each query:
  *
@@ -2645,7 +2645,7 @@ GBTI_RULE gbti_terms gbti_query_terms(const gbti_metric *metric, const gbti_task
     return terms;
 }
 
-/* ======== rules/pairs.h ======== */
+/* ======== rules/objective/lambdarank.h ======== */
 
 /* LambdaMART. In each pair of rows with different labels, the better row is pulled up and the worse
  * one down. Pulls are whole numbers, so that threads may add them in any order. For each query:
@@ -2945,7 +2945,7 @@ GBTI_RULE gbti_gradient gbti_pulled_gradient(gbti_pulls pulls, double scale) {
 #endif /* GBT_VIEW_ONLY */
 #ifndef GBT_VIEW_ONLY
 
-/* ======== rules/scalars.h ======== */
+/* ======== rules/maths/scalars.h ======== */
 
 /* Reading values of any gbt_type, at any address. */
 
@@ -3078,7 +3078,7 @@ static inline gbt_column gbti_matrix_column(const gbt_matrix *x, size_t index) {
 }
 #endif /* GBT_VIEW_ONLY */
 
-/* ======== rules/cells.h ======== */
+/* ======== rules/tree/values.h ======== */
 
 /* What one feature value means. */
 
@@ -3097,7 +3097,7 @@ GBTI_RULE bool gbti_is_trainable(float value, bool categorical, uint32_t categor
 }
 #ifndef GBT_VIEW_ONLY
 
-/* ======== rules/cuts.h ======== */
+/* ======== rules/tree/cuts.h ======== */
 
 /* Where a column is cut into bins.
  *
@@ -3336,7 +3336,7 @@ GBTI_RULE uint32_t gbti_find_bin(const float *cuts, uint32_t bins, float value) 
     return low;
 }
 
-/* ======== rules/cut_sample.h ======== */
+/* ======== rules/tree/cut_sample.h ======== */
 
 /* The sample that a column's cuts are taken from. It depends on no order, so threads, batches and
  * ranks may each draw their part.
@@ -3474,7 +3474,7 @@ GBTI_RULE float gbti_candidate_weight(uint64_t candidate) {
 }
 #endif /* GBT_VIEW_ONLY */
 
-/* ======== rules/forest.h ======== */
+/* ======== rules/tree/forest.h ======== */
 
 /* Finished trees, and the way that a row takes through them. */
 
@@ -3596,7 +3596,7 @@ typedef struct gbti_scaling {
 } gbti_scaling;
 #ifndef GBT_VIEW_ONLY
 
-/* ======== rules/hops.h ======== */
+/* ======== rules/tree/packed_nodes.h ======== */
 
 /* Trees in the compact form that prediction walks, on either device.
  *
@@ -3633,7 +3633,7 @@ GBTI_RULE uint32_t gbti_key_or_top(float value) {
     return ((bits | GBTI_SIGN_BIT) ^ negative) | (0u - gbti_is_missing(value));
 }
 
-/* ======== rules/input.h ======== */
+/* ======== rules/tree/input.h ======== */
 
 /* Reading a value as a model wants it, on either device.
  *
@@ -3728,7 +3728,7 @@ GBTI_RULE float gbti_load_input(const gbti_input_rules *input, const gbti_featur
                         : gbti_float_input(input, feature, value);
 }
 
-/* ======== rules/linear.h ======== */
+/* ======== rules/tree/linear.h ======== */
 
 /* What a linear model makes of a row. */
 
@@ -3758,7 +3758,7 @@ GBTI_RULE float gbti_add_linear_terms(gbti_line_of_fit fit, const float *row, si
     return margin;
 }
 
-/* ======== rules/shap.h ======== */
+/* ======== rules/tree/shap.h ======== */
 
 /* SHAP values of trees, for a few rows at once on the CPU and one to a thread on the GPU.
  *
@@ -4030,7 +4030,7 @@ GBTI_RULE void gbti_pass_over_forks(const gbti_shap_pass *pass, uint32_t count,
     }
 }
 
-/* ======== rules/shap_rows.h ======== */
+/* ======== rules/tree/shap_rows.h ======== */
 
 /* Explaining rows: the beginning, each tree's part, and the end. */
 
@@ -4133,7 +4133,7 @@ GBTI_RULE void gbti_finish_explanation(const gbti_shap_rows *rows, size_t lane, 
     }
 }
 
-/* ======== rules/split.h ======== */
+/* ======== rules/tree/split.h ======== */
 
 /* The worth of a leaf and of a split, and which splits there are to choose from. The formulas and
  * their roundings are XGBoost's, so that the two grow the same trees. */
@@ -4309,12 +4309,12 @@ GBTI_RULE gbti_cut_point gbti_cut_point_of(const gbti_tree_params *params, bool 
     return point;
 }
 
-/* ======== rules/vector_split.h ======== */
+/* ======== rules/tree/vector_split.h ======== */
 
 /* Splits of trees with vector leaves, which fit all outputs at once.
  *
  * Each output has its own scales and its own gbti_search_node. The candidates and their order are
- * those of rules/split.h; the second numeric scan is made if any output's missing sum is not zero.
+ * those of rules/tree/split.h; the second numeric scan is made if any output's missing sum is not zero.
  * Sums over the outputs are doubles that start at 0 and take the outputs in order. That goes for a
  * node's cover too, which sums gbti_from_units of its hessians. */
 
@@ -4399,7 +4399,7 @@ GBTI_RULE uint64_t gbti_vector_category_key(double dot_product, uint32_t code) {
     return (uint64_t)gbti_sort_key((float)dot_product) << 32 | code;
 }
 
-/* ======== rules/sampling.h ======== */
+/* ======== rules/tree/sampling.h ======== */
 
 /* Which rows and features a tree may see.
  *
@@ -4538,7 +4538,7 @@ GBTI_RULE void gbti_sample_features(const uint32_t *from, uint32_t count, uint32
     }
 }
 
-/* ======== rules/interactions.h ======== */
+/* ======== rules/tree/interactions.h ======== */
 
 /* Interaction constraints: which features may share a path.
  *
@@ -4574,7 +4574,7 @@ GBTI_RULE void gbti_narrow_interactions(gbti_interactions limits, const uint32_t
     }
 }
 
-/* ======== rules/plan.h ======== */
+/* ======== rules/tree/tree_config.h ======== */
 
 /* What the boosting loop asks of one tree, and the tree that it gets back.
  *
@@ -4614,7 +4614,7 @@ typedef struct gbti_grown_tree {
     const float *weights; /* with vector leaves, nodes x leaf_size in place of each `weight` */
 } gbti_grown_tree;
 
-/* ======== device/team.h ======== */
+/* ======== collective/comm.h ======== */
 
 /* The ranks of one run, and how they fail together.
  *
@@ -4859,7 +4859,7 @@ static inline gbt_status gbti_team_join(const gbt_collective *collective, gbti_t
     return GBT_OK;
 }
 
-/* ======== device/binned.h ======== */
+/* ======== bins/bins.h ======== */
 
 /* Bins as the host keeps them, and where each has its cell in a histogram.
  *
@@ -4924,13 +4924,13 @@ typedef struct gbti_binned {
     uint64_t *entry_starts;
     uint32_t *entry_rows;
     uint16_t *entry_bins;
-    /* Null, or the same rows cut at the thresholds of a model to start from; see cpu/start_bins.c.
+    /* Null, or the same rows cut at the thresholds of a model to start from; see bins/start_bins.c.
      */
     struct gbti_binned *start_bins;
     bool skips_column_copies; /* since no tree is grown on it */
 } gbti_binned;
 
-/* ======== device/backend.h ======== */
+/* ======== backend/backend.h ======== */
 
 /* The seam: all that the boosting loop asks of a device.
  *
@@ -4953,7 +4953,7 @@ typedef struct gbti_set {
 /* The library's own layouts, dense and sparse, whose values are worked out when they are read. */
 #define GBTI_LAYOUT_COMPUTED ((gbt_layout)(GBT_LAYOUT_ARROW + 1))
 #define GBTI_LAYOUT_COMPUTED_CSC ((gbt_layout)(GBT_LAYOUT_ARROW + 2))
-#define GBTI_LAYOUT_PANELS ((gbt_layout)(GBT_LAYOUT_ARROW + 3)) /* see cpu/column_view.c */
+#define GBTI_LAYOUT_PANELS ((gbt_layout)(GBT_LAYOUT_ARROW + 3)) /* see bins/cuts/column_view.c */
 
 static inline bool gbti_has_sparse_columns(const gbt_matrix *x) {
     return x->layout == GBT_LAYOUT_CSC || x->layout >= GBTI_LAYOUT_COMPUTED_CSC;
@@ -5099,7 +5099,7 @@ GBTI_EXTERN gbt_status gbti_hip_download(gbti_heap *heap, const gbt_matrix *x, c
                                          void *to, const void *from, size_t bytes,
                                          gbt_error *error);
 
-/* ======== device/keeper.h ======== */
+/* ======== backend/keeper.h ======== */
 
 /* A second, finer seam, for tables that no one device holds whole: those shared among ranks, and
  * those that are paged.
@@ -5137,7 +5137,7 @@ typedef struct gbti_row_keeper {
     /* Nodes are numbered as they come, so all that exist are below the last fork's `left` + 2. */
     gbt_status (*split)(void *state, const gbti_row_fork *forks, size_t count, gbt_error *error);
 
-    /* Writes one histogram after another, laid out as device/binned.h says. */
+    /* Writes one histogram after another, laid out as bins/bins.h says. */
     gbt_status (*sum)(void *state, const uint32_t *nodes, size_t count, gbti_pair *cells,
                       gbt_error *error);
 
@@ -5147,10 +5147,10 @@ typedef struct gbti_row_keeper {
 /* Defined by gbt_hip.hip. */
 GBTI_EXTERN const gbti_row_keeper *gbti_hip_row_keeper(void);
 
-/* ======== device/serving.h ======== */
+/* ======== backend/predictor_ops.h ======== */
 
 /* The seam's other half: all that prediction and explanation ask of a device. The terms of
- * device/backend.h hold here too, except that a session stays usable after a failure. */
+ * backend/backend.h hold here too, except that a session stays usable after a failure. */
 
 /* A model's parts, in host memory. They stay valid and unchanged until `close`. The CPU is given
  * only `whole`. */

@@ -1,6 +1,6 @@
 /* gbt_hip.hip is generated from src/ by `make`; edit the sources, not this file. */
 
-/* ======== hip/platform.h ======== */
+/* ======== gpu/runtime/platform.h ======== */
 
 /* gbt_hip.hip: the GPU back end of gbt.h. MIT licence.
  *
@@ -103,52 +103,52 @@
 
 /* Contents; search for a name to jump to it.
  *
- *   hip/platform.h
+ *   gpu/runtime/platform.h
  *   base/strict_begin.h
- *   hip/threads.h
- *   hip/gpu.hip
- *   hip/memory.hip
- *   hip/primitives.hip
- *   hip/exact_sum.hip
- *   hip/staging.hip
- *   hip/borrowed.hip
- *   hip/upload.hip
- *   hip/matrix.hip
- *   hip/bins.hip
- *   hip/panel_survey.hip
- *   hip/panel_cuts.hip
- *   hip/cuts.hip
- *   hip/bin_dense.hip
- *   hip/bin_sparse.hip
- *   hip/sets.hip
- *   hip/row_order.hip
- *   hip/ranking.hip
- *   hip/survival.hip
- *   hip/gradients.hip
- *   hip/curves.hip
- *   hip/metrics.hip
- *   hip/forest.hip
- *   hip/grow_threads.h
- *   hip/grow_state.hip
- *   hip/grow_sampling.hip
- *   hip/grow_root.hip
- *   hip/grow_tiles.hip
- *   hip/grow_histograms.hip
- *   hip/grow_scan.hip
- *   hip/grow_children.hip
- *   hip/grow_split.hip
- *   hip/grow_route.hip
- *   hip/grow_memory.hip
- *   hip/grow_read.hip
- *   hip/grow.hip
- *   hip/backend.hip
- *   hip/keeper_pages.hip
- *   hip/keeper_rows.hip
- *   hip/keeper_link.hip
- *   hip/keeper.hip
- *   hip/predict.hip
- *   hip/shap.hip
- *   hip/server.hip
+ *   gpu/runtime/threads.h
+ *   gpu/runtime/device.hip
+ *   gpu/runtime/memory.hip
+ *   gpu/runtime/primitives.hip
+ *   gpu/runtime/exact_sum.hip
+ *   gpu/runtime/staging.hip
+ *   gpu/bins/device_matrix.hip
+ *   gpu/bins/upload.hip
+ *   gpu/bins/matrix.hip
+ *   gpu/bins/bins.hip
+ *   gpu/bins/column_stats.hip
+ *   gpu/bins/panel_cuts.hip
+ *   gpu/bins/cuts.hip
+ *   gpu/bins/dense.hip
+ *   gpu/bins/sparse.hip
+ *   gpu/objective/dataset.hip
+ *   gpu/objective/row_order.hip
+ *   gpu/objective/ranking.hip
+ *   gpu/objective/survival.hip
+ *   gpu/objective/gradients.hip
+ *   gpu/objective/curves.hip
+ *   gpu/objective/metrics.hip
+ *   gpu/hist/add_trees.hip
+ *   gpu/hist/threads.h
+ *   gpu/hist/state.hip
+ *   gpu/hist/sampling.hip
+ *   gpu/hist/root.hip
+ *   gpu/hist/tiles.hip
+ *   gpu/hist/histograms.hip
+ *   gpu/hist/evaluate_splits.hip
+ *   gpu/hist/children.hip
+ *   gpu/hist/split.hip
+ *   gpu/hist/update_positions.hip
+ *   gpu/hist/memory.hip
+ *   gpu/hist/read.hip
+ *   gpu/hist/grow.hip
+ *   gpu/hist/backend.hip
+ *   gpu/keeper/pages.hip
+ *   gpu/keeper/rows.hip
+ *   gpu/keeper/all_reduce.hip
+ *   gpu/keeper/keeper.hip
+ *   gpu/predict/predict.hip
+ *   gpu/predict/shap.hip
+ *   gpu/predict/predictor.hip
  *   base/strict_end.h
  */
 
@@ -183,7 +183,7 @@
 #pragma fp_contract(off)
 #endif
 
-/* ======== hip/threads.h ======== */
+/* ======== gpu/runtime/threads.h ======== */
 
 /* What a kernel's threads do together: share out items, talk within a wave, and add atomically.
  *
@@ -295,7 +295,7 @@ GBTI_DEVICE void gbti_atomic_add_unless_zero(int64_t *total, int64_t amount) {
     }
 }
 
-/* ======== hip/gpu.hip ======== */
+/* ======== gpu/runtime/device.hip ======== */
 
 /* One GPU in use: its stream, its first failure, and the launching of kernels on it.
  *
@@ -470,7 +470,7 @@ static void gbti_launch(gbti_gpu *gpu, void (*kernel)(Parameters...), gbti_grid 
     gbti_gpu_check(gpu, hipGetLastError(), "launch a kernel");
 }
 
-/* ======== hip/memory.hip ======== */
+/* ======== gpu/runtime/memory.hip ======== */
 
 /* The pool of device and pinned memory, and copies to and from it.
  *
@@ -710,7 +710,7 @@ class gbti_scratch {
     gbti_gpu *gpu;
 };
 
-/* ======== hip/primitives.hip ======== */
+/* ======== gpu/runtime/primitives.hip ======== */
 
 /* Sort, scan and reduce over device memory: rocPRIM's on AMD and CUB's on NVIDIA. */
 
@@ -807,7 +807,7 @@ static inline double gbti_reduce_to_largest(gbti_gpu *gpu, const double *values,
     return gbti_fetch(gpu, largest);
 }
 
-/* ======== hip/exact_sum.hip ======== */
+/* ======== gpu/runtime/exact_sum.hip ======== */
 
 /* Exact sums in a kernel. A block gathers its terms in shared memory, and then adds the words that
  * it used to the total. */
@@ -884,7 +884,7 @@ static gbti_terms gbti_sum_terms(gbti_gpu *gpu, size_t count, const Terms &terms
     return {gbti_sum_value(&totals.loss), gbti_sum_value(&totals.weight)};
 }
 
-/* ======== hip/staging.hip ======== */
+/* ======== gpu/runtime/staging.hip ======== */
 
 /* The way up to the device. The host's threads fill one pinned buffer while the other is being
  * copied, which is several times faster than a copy from ordinary memory. */
@@ -986,7 +986,7 @@ class gbti_staging {
     size_t turn = 0;
 };
 
-/* ======== hip/borrowed.hip ======== */
+/* ======== gpu/bins/device_matrix.hip ======== */
 
 /* Reading a matrix that the caller keeps in the GPU's memory. */
 
@@ -1129,7 +1129,7 @@ gbt_status gbti_hip_download(gbti_heap *heap, const gbt_matrix *x, const char *w
     return gbti_gpu_status(&gpu, error);
 }
 
-/* ======== hip/upload.hip ======== */
+/* ======== gpu/bins/upload.hip ======== */
 
 /* Sending a window of a matrix to the device, as floats with NaN for missing. */
 
@@ -1184,7 +1184,7 @@ static void gbti_upload_columns(gbti_gpu *gpu, const gbti_host *host, const gbt_
     }
 }
 
-/* ======== hip/matrix.hip ======== */
+/* ======== gpu/bins/matrix.hip ======== */
 
 /* A whole matrix of raw values on the device, dense or sparse. */
 
@@ -1331,7 +1331,7 @@ static void gbti_release_matrix(gbti_gpu *gpu, gbti_hip_matrix *matrix) {
     *matrix = {};
 }
 
-/* ======== hip/bins.hip ======== */
+/* ======== gpu/bins/bins.hip ======== */
 
 /* How the binned training set lies on the device, and what the grower is given.
  *
@@ -1368,7 +1368,7 @@ typedef struct gbti_hip_training {
     float *margins;                 /* on the device, row-major */
 } gbti_hip_training;
 
-/* ======== hip/panel_survey.hip ======== */
+/* ======== gpu/bins/column_stats.hip ======== */
 
 /* What must be known of each column before it can be cut: whether it is valid, its largest value,
  * its gaps, its distinct values if they are few, and the size of its sample. */
@@ -1409,7 +1409,7 @@ struct gbti_panel {
     const gbti_sample_weighting *weighting; /* with weights */
     gbti_column *columns;
     uint32_t *distinct_keys; /* open hash sets of sort keys, with 0 in an empty slot */
-    uint64_t *value_slots;   /* as in rules/cut_sample.h */
+    uint64_t *value_slots;   /* as in rules/tree/cut_sample.h */
     float *cuts;
 };
 
@@ -1599,9 +1599,9 @@ static gbt_status gbti_survey_panel(gbti_gpu *gpu, gbti_scratch *scratch, gbti_p
     return GBT_OK;
 }
 
-/* ======== hip/panel_cuts.hip ======== */
+/* ======== gpu/bins/panel_cuts.hip ======== */
 
-/* The cuts of a surveyed panel: gather each column's sample, sort it, and follow rules/cuts.h. */
+/* The cuts of a surveyed panel: gather each column's sample, sort it, and follow rules/tree/cuts.h. */
 
 GBTI_RULE float gbti_largest_value(const gbti_column *column) {
     return column->largest_key ? gbti_key_value(column->largest_key) : 0;
@@ -1720,7 +1720,7 @@ static void gbti_find_cuts(gbti_gpu *gpu, const gbti_panel *panel, const gbti_co
                 sorted.keys, weight_through);
 }
 
-/* ======== hip/cuts.hip ======== */
+/* ======== gpu/bins/cuts.hip ======== */
 
 /* The cuts of the whole training set, found a panel of columns at a time. The raw values are four
  * times the size of the bins, so each panel takes the place of the one before it. */
@@ -1889,9 +1889,9 @@ GBTI_DEVICE uint32_t gbti_bin_of(const float *cuts, uint32_t bins, bool categori
     return categorical ? (uint32_t)value : gbti_find_bin(cuts, bins, value);
 }
 
-/* ======== hip/bin_dense.hip ======== */
+/* ======== gpu/bins/dense.hip ======== */
 
-/* Bins a training set into the table that hip/bins.hip describes. */
+/* Bins a training set into the table that gpu/bins/bins.hip describes. */
 
 /* A thread bins this many neighbouring cells, so as to write them in one store. */
 #define GBTI_CELL_GROUP 8
@@ -2009,9 +2009,9 @@ static gbt_status gbti_bin_dense(gbti_cutter *cutter, const gbti_hip_matrix *res
     return GBT_OK;
 }
 
-/* ======== hip/bin_sparse.hip ======== */
+/* ======== gpu/bins/sparse.hip ======== */
 
-/* Bins a sparse training set into the entries that hip/bins.hip describes. */
+/* Bins a sparse training set into the entries that gpu/bins/bins.hip describes. */
 
 /* This many neighbouring threads share a row, so that they read its entries together. */
 #define GBTI_THREADS_PER_ROW 16
@@ -2153,7 +2153,7 @@ static gbt_status gbti_bin_sparse(gbti_cutter *cutter, const gbti_hip_matrix *x,
     return gbti_gpu_wait(gpu, error);
 }
 
-/* ======== hip/sets.hip ======== */
+/* ======== gpu/objective/dataset.hip ======== */
 
 /* A set's truth and margins on the device. */
 
@@ -2225,7 +2225,7 @@ static gbti_hip_set gbti_upload_set(gbti_gpu *gpu, const gbti_job *job, const gb
     return set;
 }
 
-/* ======== hip/row_order.hip ======== */
+/* ======== gpu/objective/row_order.hip ======== */
 
 /* A set's rows by descending value, with ties in the order of the rows. */
 
@@ -2290,9 +2290,9 @@ static const uint32_t *gbti_order_in_queries(gbti_gpu *gpu, gbti_scratch *scratc
     return ordered;
 }
 
-/* ======== hip/ranking.hip ======== */
+/* ======== gpu/objective/ranking.hip ======== */
 
-/* The steps of rules/pairs.h on the GPU. A thread takes one rank of one query; a query's ranks
+/* The steps of rules/objective/lambdarank.h on the GPU. A thread takes one rank of one query; a query's ranks
  * stand in the places of its rows. */
 
 /* Its pointers are the device's. */
@@ -2456,9 +2456,9 @@ static gbt_status gbti_gradients_by_pairs(gbti_gpu *gpu, const gbti_job *job,
                          : gbti_gpu_status(gpu, error);
 }
 
-/* ======== hip/survival.hip ======== */
+/* ======== gpu/objective/survival.hip ======== */
 
-/* The steps of rules/cox.h on the GPU. A thread takes one of the rule's blocks of rows. */
+/* The steps of rules/objective/cox.h on the GPU. A thread takes one of the rule's blocks of rows. */
 
 GBTI_KERNEL void gbti_add_risks_kernel(gbti_cox cox) {
     for (size_t block : gbti_grid_items(gbti_cox_block_count(&cox.truth))) {
@@ -2524,7 +2524,7 @@ static gbti_terms gbti_total_over_risks(gbti_gpu *gpu, const gbti_hip_set *set) 
                           gbti_cox_terms_of{gbti_open_cox(gpu, &scratch, set)});
 }
 
-/* ======== hip/gradients.hip ======== */
+/* ======== gpu/objective/gradients.hip ======== */
 
 /* The objective's gradients. */
 
@@ -2589,9 +2589,9 @@ GBTI_KERNEL void gbti_copy_hessians_kernel(const gbti_gradient *gradients, size_
     }
 }
 
-/* ======== hip/curves.hip ======== */
+/* ======== gpu/objective/curves.hip ======== */
 
-/* The steps of rules/curves.h on the GPU. */
+/* The steps of rules/objective/curves.h on the GPU. */
 
 /* One output's rows by descending input, with the running tallies beside them. */
 struct gbti_hip_curve {
@@ -2689,7 +2689,7 @@ static gbti_terms gbti_total_over_cuts(gbti_gpu *gpu, const gbti_hip_evaluation 
     return {gbti_reduce_to_largest(gpu, significances, curve.count), 1};
 }
 
-/* ======== hip/metrics.hip ======== */
+/* ======== gpu/objective/metrics.hip ======== */
 
 /* Metrics. Each shape of metric comes to two totals, which the host turns into its value. */
 
@@ -2759,7 +2759,7 @@ static double gbti_hip_metric(gbti_gpu *gpu, const gbti_hip_set *set, const gbti
     return gbti_metric_value(metric, gbti_total_terms(gpu, &work));
 }
 
-/* ======== hip/forest.hip ======== */
+/* ======== gpu/hist/add_trees.hip ======== */
 
 /* A copy of a growing forest on the device, and adding its trees to margins by raw values. */
 
@@ -2834,7 +2834,7 @@ GBTI_KERNEL void gbti_add_trees_kernel(gbti_forest forest, gbti_hip_matrix x, gb
     }
 }
 
-/* ======== hip/grow_threads.h ======== */
+/* ======== gpu/hist/threads.h ======== */
 
 /* What the blocks of the grower's kernels do together: add up, pick a winner, and finish. */
 
@@ -2951,7 +2951,7 @@ GBTI_DEVICE bool gbti_wins_block(const gbti_candidate &candidate) {
     return leads && rank == best_rank;
 }
 
-/* ======== hip/grow_state.hip ======== */
+/* ======== gpu/hist/state.hip ======== */
 
 /* A tree as it grows on the device.
  *
@@ -3141,7 +3141,7 @@ GBTI_RULE uint64_t gbti_summing_work(uint32_t rows) {
     return (uint64_t)rows + gbti_min((size_t)rows * 8, GBTI_FLUSH_WORK);
 }
 
-/* ======== hip/grow_sampling.hip ======== */
+/* ======== gpu/hist/sampling.hip ======== */
 
 /* Sampling a tree's rows, and finding which features each node may split on. */
 
@@ -3290,7 +3290,7 @@ GBTI_KERNEL void gbti_bar_features_kernel(gbti_growth growth, gbti_node_batch ba
     }
 }
 
-/* ======== hip/grow_root.hip ======== */
+/* ======== gpu/hist/root.hip ======== */
 
 /* Starting a tree on the device: the scales of its gradients, and the root. The grid's y is the
  * output. */
@@ -3388,7 +3388,7 @@ GBTI_KERNEL void gbti_make_root_kernel(gbti_growth growth, gbti_root_totals *tot
     }
 }
 
-/* ======== hip/grow_tiles.hip ======== */
+/* ======== gpu/hist/tiles.hip ======== */
 
 /* How a block adds some of a node's rows to its histogram: in a tile of shared sums, which it then
  * flushes.
@@ -3671,7 +3671,7 @@ GBTI_DEVICE void gbti_flush_tile(gbti_sparse_cells, const gbti_growth &growth,
     }
 }
 
-/* ======== hip/grow_histograms.hip ======== */
+/* ======== gpu/hist/histograms.hip ======== */
 
 /* Summing the listed rows of a level into histograms.
  *
@@ -3752,7 +3752,7 @@ GBTI_KERNEL void __launch_bounds__(GBTI_SUM_THREADS, 2)
     }
 }
 
-/* ======== hip/grow_scan.hip ======== */
+/* ======== gpu/hist/evaluate_splits.hip ======== */
 
 /* Finding a feature's best split from its bins.
  *
@@ -3986,7 +3986,7 @@ GBTI_DEVICE const uint64_t *gbti_sort_categories(const gbti_growth &growth,
     return keys;
 }
 
-/* ======== hip/grow_children.hip ======== */
+/* ======== gpu/hist/children.hip ======== */
 
 /* Turning a leaf into a split, once its best candidate is known. One block does it. */
 
@@ -4122,7 +4122,7 @@ GBTI_DEVICE void gbti_split_leaf(const gbti_growth &growth, uint32_t id,
     }
 }
 
-/* ======== hip/grow_split.hip ======== */
+/* ======== gpu/hist/split.hip ======== */
 
 /* Searching and splitting the nodes of a level.
  *
@@ -4253,7 +4253,7 @@ GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS, 3)
     }
 }
 
-/* ======== hip/grow_route.hip ======== */
+/* ======== gpu/hist/update_positions.hip ======== */
 
 /* Sending rows down the growing tree.
  *
@@ -4463,7 +4463,7 @@ GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS)
     }
 }
 
-/* ======== hip/grow_memory.hip ======== */
+/* ======== gpu/hist/memory.hip ======== */
 
 /* The grower's memory: its maps of the table, the pool of histograms, and room for the nodes. */
 
@@ -4764,7 +4764,7 @@ static void gbti_reserve_splits(gbti_hip_grower *grower, size_t wanted) {
     grower->split_room = (uint32_t)splits;
 }
 
-/* ======== hip/grow_read.hip ======== */
+/* ======== gpu/hist/read.hip ======== */
 
 /* Reading a tree from the device, and finding which of its splits the plan would have made.
  *
@@ -4887,7 +4887,7 @@ static gbt_status gbti_hand_over_tree(gbti_hip_grower *grower, gbti_grown_tree *
     return gbti_gpu_status(grower->gpu, error);
 }
 
-/* ======== hip/grow.hip ======== */
+/* ======== gpu/hist/grow.hip ======== */
 
 /* Growing a tree on the GPU: what the host launches, level by level.
  *
@@ -5108,7 +5108,7 @@ static gbt_status gbti_hip_grow(gbti_hip_grower *grower, const gbti_tree_plan *p
     return gbti_hand_over_tree(grower, tree, error);
 }
 
-/* ======== hip/backend.hip ======== */
+/* ======== gpu/hist/backend.hip ======== */
 
 /* The GPU's table of operations, and the session that they share. */
 
@@ -5311,7 +5311,7 @@ const gbti_backend *gbti_hip_backend(void) {
     return &backend;
 }
 
-/* ======== hip/keeper_pages.hip ======== */
+/* ======== gpu/keeper/pages.hip ======== */
 
 /* The host's bins as pages on the GPU. A page is a run of rows, with its part of every group. The
  * first pages stay on the device, as many as there is room for; the others pass through one more.
@@ -5464,7 +5464,7 @@ static void gbti_for_each_page(const gbti_pager *pager, Work work) {
     }
 }
 
-/* ======== hip/keeper_rows.hip ======== */
+/* ======== gpu/keeper/rows.hip ======== */
 
 /* The keeper's kernels: sending a page's rows down the tree, and summing them into histograms. */
 
@@ -5665,7 +5665,7 @@ static void gbti_work_on_page(gbti_gpu *gpu, const gbti_kept_rows *kept, size_t 
     }
 }
 
-/* ======== hip/keeper_link.hip ======== */
+/* ======== gpu/keeper/all_reduce.hip ======== */
 
 /* Summing over ranks on the devices themselves: by RCCL on AMD, and on NVIDIA by NCCL, whose names
  * it shares. The ranks' own collective introduces them. */
@@ -5742,7 +5742,7 @@ static gbt_status gbti_sum_over_link(gbti_gpu *gpu, gbti_team *team, ncclComm_t 
 
 #endif
 
-/* ======== hip/keeper.hip ======== */
+/* ======== gpu/keeper/keeper.hip ======== */
 
 /* The GPU's row keeper, for tables that are shared among ranks or too large for the card.
  *
@@ -6014,7 +6014,7 @@ const gbti_row_keeper *gbti_hip_row_keeper(void) {
     return &keeper;
 }
 
-/* ======== hip/predict.hip ======== */
+/* ======== gpu/predict/predict.hip ======== */
 
 /* Values, margins and leaves on the device. A thread takes one row through all the trees, in their
  * order, so its sums are the CPU's. */
@@ -6218,7 +6218,7 @@ static void gbti_predict_slab(gbti_gpu *gpu, gbti_hip_model model, const gbti_ta
     }
 }
 
-/* ======== hip/shap.hip ======== */
+/* ======== gpu/predict/shap.hip ======== */
 
 /* SHAP on the device. A thread takes one row, and all threads take the same split at the same time,
  * so they never diverge and read the tables once for a wave. The sums are the CPU's. */
@@ -6286,7 +6286,7 @@ static void gbti_release_plan(gbti_gpu *gpu, gbti_shap_plan *plan) {
     *plan = {};
 }
 
-/* ======== hip/server.hip ======== */
+/* ======== gpu/predict/predictor.hip ======== */
 
 /* The GPU's table of operations for a gbt_predictor, and the session that they share. */
 

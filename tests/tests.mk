@@ -1,11 +1,11 @@
 # Every tests/*/test_*.c is a program and every tests/*/test_*.sh a script; tests/run.sh counts
-# what they print. The programs that need a GPU have their rules in tests/hip.
+# what they print. The programs that need a GPU have their rules in tests/gpu.
 
 # ONLY=word keeps the files whose path has the word, and EXCEPT='words' drops those that have any.
 has_any = $(strip $(foreach word,$(1),$(findstring $(word),$(2))))
 only = $(strip $(foreach file,$(1), \
 	$(if $(call has_any,$(or $(ONLY),/),$(file)),$(if $(call has_any,$(EXCEPT),$(file)),,$(file)))))
-TEST_SOURCES := $(filter-out tests/hip/%,$(wildcard tests/*/test_*.c))
+TEST_SOURCES := $(filter-out tests/gpu/%,$(wildcard tests/*/test_*.c))
 TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(call only,$(TEST_SOURCES)))
 TEST_SCRIPTS := $(call only,$(wildcard tests/*/test_*.sh))
 TEST_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/support/*.c))

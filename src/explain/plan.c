@@ -1,4 +1,4 @@
-/* Working out the means and the tables that rules/shap.h explains trees with. */
+/* Working out the means and the tables that rules/tree/shap.h explains trees with. */
 
 typedef struct gbti_shap_planner {
     gbti_heap *heap;

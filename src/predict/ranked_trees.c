@@ -1,5 +1,5 @@
 /* What a model that compares doubles needs for values that are wider than floats: each feature's
- * thresholds, and a copy of its trees that compares ranks among them. See rules/input.h. */
+ * thresholds, and a copy of its trees that compares ranks among them. See rules/tree/input.h. */
 
 /* Floats count exactly a little further. */
 #define GBTI_MOST_THRESHOLDS 16000000u

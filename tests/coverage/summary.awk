@@ -9,13 +9,13 @@ BEGIN {
 }
 
 function part_of(file) {
-    return parts[file ~ /^src\/hip\// ? 2 : file ~ /^src\/cli\// ? 3 : 1]
+    return parts[file ~ /^src\/gpu\// ? 2 : file ~ /^src\/cli\// ? 3 : 1]
 }
 
 # The GPU's object holds the rules too, but as C++, whose branches do not line up with C's.
 /^ +-: +0:Source:/ {
     file = substr($0, index($0, "Source:") + 7)
-    counts = file ~ /^src\// && (object_is_gpu == (file ~ /^src\/hip\//))
+    counts = file ~ /^src\// && (object_is_gpu == (file ~ /^src\/gpu\//))
     next
 }
 

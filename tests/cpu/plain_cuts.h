@@ -1,4 +1,4 @@
-/* The cuts of rules/cuts.h, the slow and obvious way: one column at a time, by qsort. */
+/* The cuts of rules/tree/cuts.h, the slow and obvious way: one column at a time, by qsort. */
 #ifndef TESTS_PLAIN_CUTS_H
 #define TESTS_PLAIN_CUTS_H
 

@@ -1,5 +1,5 @@
 /* A slow and obvious grower. It has no stored bins, subtraction, filter or threads: each node goes
- * through all rows, and weighs every candidate of rules/split.h by the exact rule. */
+ * through all rows, and weighs every candidate of rules/tree/split.h by the exact rule. */
 #ifndef TESTS_PLAIN_GROWER_H
 #define TESTS_PLAIN_GROWER_H
 

@@ -6,7 +6,7 @@
 static const char introduction[] =
     "# Parameters\n"
     "\n"
-    "<!-- `make docs` writes this page from src/train/param_table.c. -->\n"
+    "<!-- `make docs` writes this page from src/params/table.c. -->\n"
     "\n"
     "These are XGBoost's names and defaults, but that `num_round` is 100 and `device_bin_bytes`\n"
     "is gbt's own. Each is a field of `gbt_params`, a name for\n"

@@ -9,11 +9,11 @@ shift 2
 
 longest=8192
 case $TARGET in
-json | ubjson) parser='src/formats/xgboost_*.c src/formats/json_*.c' ;;
-lightgbm) parser='src/formats/lightgbm_*.c' ;;
-flat) parser=src/formats/xgboost_objective.c ;;
-csv | libsvm | npy) parser='src/tables/*.c' longest=2048 ;;
-*) parser='src/train/param_*.c src/rules/*_names.c src/train/linear.c' longest=1024 ;;
+json | ubjson) parser='src/formats/xgboost/*.c src/formats/common/*.c' ;;
+lightgbm) parser='src/formats/lightgbm/*.c' ;;
+flat) parser=src/formats/common/objective.c ;;
+csv | libsvm | npy) parser='src/tables/*/*.c' longest=2048 ;;
+*) parser='src/params/*.c src/rules/objective/metric_names.c src/boost/updaters/linear.c' longest=1024 ;;
 esac
 
 # The dictionary is the words that the parser's source quotes, and the marks of the formats.

@@ -13,14 +13,14 @@ LINT_PYTHON := $(filter %.py,$(LINT_FILES))
 LINT_TYPED := $(foreach file,$(LINT_PYTHON),$(if $(findstring /test_,$(file)),,$(file)))
 
 # The sources of a shipped file compile only together; any other C file is a unit of its own.
-LINT_LIBRARY := $(filter-out src/hip/%,$(filter $(SOURCES),$(LINT_C)))
-LINT_GPU := $(filter src/hip/%,$(LINT_C))
+LINT_LIBRARY := $(filter-out src/gpu/%,$(filter $(SOURCES),$(LINT_C)))
+LINT_GPU := $(filter src/gpu/%,$(LINT_C))
 # Programs for a Cortex-M4 meet the same warnings in tests/embedded.
 LINT_UNITS := $(filter-out $(SOURCES) examples/bare_metal/% examples/mpi/% tests/embedded/%,\
 	$(filter %.c %.cpp,$(LINT_C)))
 LINKED_LIBRARY := -DGBT_IMPLEMENTATION $(BUILD)/linked/gbt.h
 
-LINT_FLAGS = $(WARNINGS) -fopenmp $(CPPFLAGS) -I$(PACKED) -Itests/support -Itests/hip/runtime
+LINT_FLAGS = $(WARNINGS) -fopenmp $(CPPFLAGS) -I$(PACKED) -Itests/support -Itests/gpu/runtime
 language_of = $(if $(filter %.cpp,$(1)),-std=c++17,-std=c11)
 TIDY = $(CLANG_TIDY) --quiet $(if $(FILES),--checks='-clang-analyzer-*')
 TIDY_FLAGS = $(LINT_FLAGS) -fno-caret-diagnostics
@@ -48,7 +48,7 @@ tidy-library: $(BUILD)/linked/gbt.h
 
 # The GPU back end is read as plain C++, through the stand-in for HIP.
 tidy-gpu: $(BUILD)/linked/gbt_hip.hip $(BUILD)/linked/gbt.h $(BUILD)/linked/gbt_device.h
-	@$(TIDY) $(if $(FILES),$(ONLY_THESE_FILES),--header-filter=src/hip/) $< -- \
+	@$(TIDY) $(if $(FILES),$(ONLY_THESE_FILES),--header-filter=src/gpu/) $< -- \
 		-x c++ -std=c++17 $(TIDY_FLAGS) -Xclang -analyzer-opt-analyze-headers
 
 tidy/%: $(HEADERS)

@@ -1,0 +1,166 @@
+/* The seam: all that the boosting loop asks of a device.
+ *
+ * A back end follows the files in rules/ to the bit, and is free in all else. Pointers that cross
+ * the seam are the host's, but for the values of a matrix that names the back end's device.
+ * Its operations are called from one thread at a time, under the standard
+ * floating-point mode. After one has failed, only `close` is called. */
+
+/* One table of rows. Set 0 is trained on; the others are only evaluated. */
+typedef struct gbti_set {
+    gbti_truth truth;
+    const float *base_margin; /* rows x outputs, or null to start from the intercepts */
+    /* Null unless the set was binned beforehand. Then `bin` takes these cuts, and `x` may hold no
+     * more than a value from each cell's bin. The CPU keeps its own bins beside them. */
+    const gbti_cuts *cuts;
+    const gbti_binned *binned;
+    gbt_matrix x;
+} gbti_set;
+
+/* The library's own layouts, dense and sparse, whose values are worked out when they are read. */
+#define GBTI_LAYOUT_COMPUTED ((gbt_layout)(GBT_LAYOUT_ARROW + 1))
+#define GBTI_LAYOUT_COMPUTED_CSC ((gbt_layout)(GBT_LAYOUT_ARROW + 2))
+#define GBTI_LAYOUT_PANELS ((gbt_layout)(GBT_LAYOUT_ARROW + 3)) /* see bins/cuts/column_view.c */
+
+static inline bool gbti_has_sparse_columns(const gbt_matrix *x) {
+    return x->layout == GBT_LAYOUT_CSC || x->layout >= GBTI_LAYOUT_COMPUTED_CSC;
+}
+
+static inline bool gbti_is_sparse(const gbt_matrix *x) {
+    return x->layout == GBT_LAYOUT_CSR || gbti_has_sparse_columns(x);
+}
+
+static inline bool gbti_is_on_gpu(const gbt_matrix *x) {
+    return x->device.kind == GBT_GPU;
+}
+
+/* One value of a matrix, and where it stands. */
+typedef struct gbti_located {
+    size_t row, column;
+    float value;
+} gbti_located;
+
+/* A rectangle of a matrix. */
+typedef struct gbti_window {
+    size_t first_row, rows;
+    size_t first_column, columns;
+} gbti_window;
+
+/* A matrix's rows in turn, so that a sparse one is always CSR; see data/slices.c. */
+typedef struct gbti_slices {
+    const gbt_matrix *whole;
+    const uint32_t *columns;
+    size_t column_count;
+    uint32_t *cursors; /* per column, its entries that have been read; null if nothing is turned */
+    uint32_t *starts;  /* for all rows */
+    uint32_t *indices;
+    float *values;
+    size_t room; /* for entries */
+
+    size_t first_row;
+    gbt_matrix x; /* the present slice */
+} gbti_slices;
+
+/* The host's services, for a back end that is compiled apart from gbt.h. */
+typedef struct gbti_host {
+    gbti_heap *heap; /* for all host memory; it is freed after `close` */
+    gbti_pool pool;
+    gbti_team *team; /* null unless the rows are shared among ranks */
+    /* Copies a window as row-major floats, with NaN for missing. Workers of the pool may call it.
+     */
+    void (*copy_window)(const gbt_matrix *x, gbti_window window, float *out);
+    size_t (*stored_values)(const gbt_matrix *x);
+    /* Once they have been read, free the `cursors` of the slices. */
+    gbt_status (*open_slices)(gbti_heap *heap, const gbt_matrix *x, gbti_slices *slices,
+                              gbt_error *error);
+    bool (*next_slice)(gbti_slices *slices);
+    /* For GBT_LAYOUT_CSR, and also from workers: at most how many entries `count` rows from `first`
+     * on have, in no time; and a copy of those that one row has, in the order of their columns. */
+    size_t (*count_entries)(const gbt_matrix *x, size_t first, size_t count);
+    size_t (*copy_entries)(const gbt_matrix *x, size_t row, uint32_t *columns, float *values);
+} gbti_host;
+
+/* It stays valid and unchanged until `close`. */
+typedef struct gbti_job {
+    const gbti_set *sets;
+    size_t set_count;
+    size_t features;
+    /* Per feature: 0 if it is numeric, and else the number that its codes must stay below. */
+    const uint32_t *category_limits;
+    const int8_t *monotone; /* per feature -1, 0 or 1; or null */
+    gbti_interactions interactions;
+    const struct gbti_row_keeper *keeper; /* for the CPU back end; null unless a GPU helps it */
+    gbti_host host;
+    int device_index;
+    size_t device_bin_bytes; /* the most that a GPU may hold of the bins, or 0 */
+    const float *intercepts; /* one margin per output */
+    uint64_t seed;
+    uint32_t max_bin;
+    const float *feature_weights;     /* for sampling, or null */
+    gbti_position_bias position_bias; /* `compute_gradients` reads its ratios, then updates them */
+    gbti_task task;
+} gbti_job;
+
+typedef struct gbti_backend {
+    const char *name;
+
+    /* Starts a session with every set's margins at their beginning. If it fails it leaves nothing
+     * to close. */
+    gbt_status (*open)(const gbti_job *job, void **session, gbt_error *error);
+    void (*close)(void *session);
+    size_t (*peak_device_bytes)(const void *session); /* may be asked after a failure too */
+
+    /* Finds the training set's cuts and bins it. The session owns the arrays of `cuts`. At a value
+     * that is not gbti_is_trainable it returns GBT_ERROR_DATA, and the loop finds and names it. */
+    gbt_status (*bin)(void *session, gbti_cuts *cuts, gbt_error *error);
+
+    /* Bins again for tree_method=approx, as if each row's weight were its hessian for `output`.
+     * The first call to `bin` has come before, and the arrays of its cuts may be reused. */
+    gbt_status (*bin_by_hessians)(void *session, uint32_t output, gbti_cuts *cuts,
+                                  gbt_error *error);
+
+    /* The objective's gradients, for every output, at the training set's margins. */
+    gbt_status (*compute_gradients)(void *session, uint32_t round, gbt_error *error);
+
+    /* Takes the user's gradients instead: all rows of output 0, then of output 1, and so on. */
+    gbt_status (*write_gradients)(void *session, const gbti_gradient *gradients, gbt_error *error);
+
+    /* Grows a tree on the gradients, which it leaves as they are for the round's other trees, and
+     * adds it to the training set's margins. If a gradient is
+     * not finite it returns GBT_ERROR_DATA, and the loop words the message. */
+    gbt_status (*grow)(void *session, const gbti_tree_plan *plan, gbti_grown_tree *tree,
+                       gbt_error *error);
+
+    /* Adds the trees from `first` to before `end`, each times its weight, to a set's margins, by
+     * the set's raw values. A tree of weight 0 is passed over. Between calls the forest only gains
+     * trees and changes their weights, so a back end may keep the nodes that it has seen. */
+    gbt_status (*add_trees)(void *session, size_t set, const gbti_forest *forest, size_t first,
+                            size_t end, gbt_error *error);
+
+    /* Puts a set's margins back at their beginning. */
+    gbt_status (*reset_margins)(void *session, size_t set, gbt_error *error);
+
+    /* Copies a set's margins out, row-major. */
+    gbt_status (*read_margins)(void *session, size_t set, float *margins, gbt_error *error);
+
+    gbt_status (*evaluate)(void *session, size_t set, const gbti_metric *metric, double *value,
+                           gbt_error *error);
+
+    /* For a matrix in the device's memory, and so null on the CPU; it needs no session. Finds the
+     * first value, by rows, that is not gbti_is_trainable, or sets `found->row` to the count of
+     * rows. Null limits make every feature numeric. */
+    gbt_status (*find_untrainable)(const gbti_host *host, const gbt_matrix *x,
+                                   const uint32_t *category_limits, gbti_located *found,
+                                   gbt_error *error);
+
+    /* Null unless the session's arrays are host memory, laid out as above. The exact, updating and
+     * linear learners work on them directly, and never call `bin`. */
+    gbti_gradient *(*host_gradients)(void *session);
+    float *(*host_margins)(void *session, size_t set);
+} gbti_backend;
+
+/* Defined by gbt_hip.hip. */
+GBTI_EXTERN const gbti_backend *gbti_hip_backend(void);
+/* Copies one of the arrays of `x` from its GPU; `what` names it in a message. */
+GBTI_EXTERN gbt_status gbti_hip_download(gbti_heap *heap, const gbt_matrix *x, const char *what,
+                                         void *to, const void *from, size_t bytes,
+                                         gbt_error *error);

@@ -1,0 +1,197 @@
+/* Finds the cuts that rules/tree/cuts.h describes: from the survey alone where a column has few values,
+ * and else from a sorted sample. */
+
+/* A worker's room for the samples of one strip. */
+typedef struct gbti_sample_room {
+    gbti_keyed lanes; /* keys and the bits of any weights, `capacity` for each lane */
+    uint64_t *slots;  /* `slot_count` for each lane */
+    gbti_keyed spare;
+    uint64_t *weight_through;
+} gbti_sample_room;
+
+typedef struct gbti_cut_job {
+    gbti_sampler sampler;
+    size_t strip_width;
+    size_t capacity;   /* of the largest sample */
+    size_t slot_count; /* likewise */
+    gbti_sample_room *rooms;
+    gbti_cuts *cuts; /* with room for the most bins that each column may get */
+    uint32_t *bin_counts;
+} gbti_cut_job;
+
+static uint32_t gbti_cut_at_quantiles(const gbti_sampler *sampler, size_t column,
+                                      gbti_column_sample drawn, const gbti_sample_room *room,
+                                      float *cuts) {
+    gbti_add_slot_values(&drawn, gbti_column_slot_count(sampler, column));
+    gbti_sort_keys(drawn.items, room->spare, drawn.count);
+    uint32_t shift = gbti_column_shift(sampler, column);
+    uint64_t total = 0;
+    for (size_t i = 0; drawn.items.payload && i < drawn.count; i++) {
+        float weight = gbti_float_from_bits(drawn.items.payload[i]);
+        total += gbti_sampled_weight(&sampler->weighting, shift, weight);
+        room->weight_through[i] = total;
+    }
+    gbti_sample sample = {drawn.items.keys, room->weight_through, (uint32_t)drawn.count};
+    return gbti_quantile_cuts(&sample, gbti_column_bin_limit(sampler, column), cuts);
+}
+
+static uint32_t gbti_cut_at_values(const gbti_survey *survey, gbti_keyed spare, float *cuts) {
+    gbti_keyed distinct = {survey->distinct, NULL};
+    gbti_sort_keys(distinct, spare, survey->distinct_count);
+    uint32_t count = 0;
+    for (; count + 1 < survey->distinct_count; count++) {
+        cuts[count] = gbti_key_value(distinct.keys[count + 1]);
+    }
+    return count;
+}
+
+static void gbti_cut_column(const gbti_cut_job *job, size_t column, gbti_column_sample drawn,
+                            const gbti_sample_room *room) {
+    const gbti_sampler *sampler = &job->sampler;
+    if (sampler->source->category_limits[column] > 0) {
+        return;
+    }
+    const gbti_survey *survey = &sampler->surveys[column];
+    float *cuts = job->cuts->values + job->cuts->starts[column];
+    uint32_t count = gbti_needs_sample(sampler, column)
+                         ? gbti_cut_at_quantiles(sampler, column, drawn, room, cuts)
+                         : gbti_cut_at_values(survey, room->spare, cuts);
+    cuts[count] = gbti_closing_cut(survey->largest);
+    job->bin_counts[column] = count + 1;
+}
+
+static gbti_column_sample gbti_empty_lane(const gbti_cut_job *job, const gbti_sample_room *room,
+                                          size_t lane) {
+    gbti_column_sample sample = {{NULL, NULL}, 0, room->slots + lane * job->slot_count};
+    sample.items.keys = room->lanes.keys + lane * job->capacity;
+    sample.items.payload = room->lanes.payload ? room->lanes.payload + lane * job->capacity : NULL;
+    memset(sample.slots, 0, job->slot_count * sizeof *sample.slots);
+    return sample;
+}
+
+static void gbti_cut_columns(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_cut_job *job = (const gbti_cut_job *)context;
+    const gbti_sample_room *room = &job->rooms[worker];
+    gbti_column_sample samples[GBTI_WIDEST_STRIP];
+    for (size_t lane = 0; lane < end - begin; lane++) {
+        samples[lane] = gbti_empty_lane(job, room, lane);
+    }
+    gbti_sample_columns(&job->sampler, begin, end, samples);
+    for (size_t lane = 0; lane < end - begin; lane++) {
+        gbti_cut_column(job, begin + lane, samples[lane], room);
+    }
+}
+
+/* Finds the most keys that any column sorts, and the most slots that any has. */
+static void gbti_measure_samples(gbti_cut_job *job) {
+    const gbti_sampler *sampler = &job->sampler;
+    size_t sampled_rows[GBTI_SAMPLE_SHIFTS] = {0};
+    for (size_t column = 0; column < job->cuts->features; column++) {
+        const gbti_survey *survey = &sampler->surveys[column];
+        size_t slots = gbti_column_slot_count(sampler, column);
+        size_t keys = gbti_needs_sample(sampler, column)
+                          ? gbti_most_sampled(sampler, column, survey->weighted, sampled_rows)
+                          : survey->distinct_count;
+        job->capacity = gbti_max(job->capacity, keys + slots);
+        job->slot_count = gbti_max(job->slot_count, slots);
+    }
+}
+
+static gbt_status gbti_make_sample_room(gbti_heap *heap, const gbti_cut_job *job, bool weighted,
+                                        gbti_sample_room *room, gbt_error *error) {
+    size_t words = gbti_product(job->capacity, 1 + job->strip_width);
+    GBTI_TRY(GBTI_RESERVE(heap, room->spare.keys, words, error));
+    room->lanes.keys = room->spare.keys + job->capacity;
+    GBTI_TRY(GBTI_RESERVE(heap, room->slots, job->slot_count * job->strip_width, error));
+    if (weighted) {
+        GBTI_TRY(GBTI_RESERVE(heap, room->spare.payload, words, error));
+        room->lanes.payload = room->spare.payload + job->capacity;
+        GBTI_TRY(GBTI_RESERVE(heap, room->weight_through, job->capacity, error));
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_make_sample_rooms(gbti_heap *heap, gbti_cut_job *job, size_t workers,
+                                         bool weighted, gbt_error *error) {
+    GBTI_TRY(GBTI_TAKE(heap, job->rooms, workers, error));
+    for (size_t worker = 0; worker < workers; worker++) {
+        GBTI_TRY(gbti_make_sample_room(heap, job, weighted, &job->rooms[worker], error));
+    }
+    return GBT_OK;
+}
+
+static void gbti_weigh_source(gbti_sampler *sampler) {
+    const gbti_cut_source *source = sampler->source;
+    gbti_magnitudes magnitudes = {{0}};
+    for (size_t row = 0; source->weights && row < source->x->rows; row++) {
+        magnitudes.counts[gbti_exponent_field(source->weights[row])]++;
+    }
+    gbti_choose_weighting(&magnitudes, source->max_bin, &sampler->weighting);
+}
+
+/* Starts each column with the most bins that it can get, which is exact for a categorical one. */
+static void gbti_bound_bin_counts(const gbti_cut_job *job) {
+    size_t *starts = job->cuts->starts;
+    for (size_t column = 0; column < job->cuts->features; column++) {
+        const gbti_survey *survey = &job->sampler.surveys[column];
+        job->bin_counts[column] = job->sampler.source->category_limits[column] > 0
+                                      ? (uint32_t)survey->largest + 1
+                                      : (uint32_t)gbti_max(survey->distinct_count, 1);
+        starts[column + 1] = starts[column] + job->bin_counts[column];
+    }
+}
+
+/* Closes the gaps after the columns that got fewer. */
+static void gbti_pack_cuts(gbti_cuts *cuts, const uint32_t *bin_counts) {
+    size_t used = 0;
+    for (size_t column = 0; column < cuts->features; column++) {
+        memmove(cuts->values + used, cuts->values + cuts->starts[column],
+                bin_counts[column] * sizeof *cuts->values);
+        cuts->starts[column] = used;
+        used += bin_counts[column];
+    }
+    cuts->starts[cuts->features] = used;
+}
+
+/* The job has its sampler and `cuts`. The counts and the values get one to spare, so that
+ * ranks can sum them in pairs. */
+static gbt_status gbti_begin_cuts(gbti_heap *heap, gbti_cut_job *job, size_t columns,
+                                  gbt_error *error) {
+    job->cuts->features = columns;
+    GBTI_TRY(GBTI_TAKE(heap, job->bin_counts, columns + 1, error));
+    GBTI_TRY(GBTI_TAKE(heap, job->cuts->starts, columns + 1, error));
+    gbti_bound_bin_counts(job);
+    return GBTI_TAKE(heap, job->cuts->values, job->cuts->starts[columns] + 1, error);
+}
+
+static void gbti_end_cuts(gbti_heap *heap, const gbti_cut_job *job) {
+    gbti_pack_cuts(job->cuts, job->bin_counts);
+    gbti_free(heap, job->bin_counts);
+}
+
+/* For a table that is one matrix. The arrays of `cuts` come from the host's heap. */
+static gbt_status gbti_find_cuts(const gbti_host *host, const gbti_cut_source *source,
+                                 const gbti_survey *surveys, gbti_cuts *cuts, gbt_error *error) {
+    size_t columns = source->x->columns;
+    gbti_strips strips;
+    gbti_plan_strips(host, source->x, &strips);
+    gbti_cut_job job;
+    memset(&job, 0, sizeof job);
+    job.sampler.source = source;
+    job.sampler.surveys = surveys;
+    gbti_weigh_source(&job.sampler);
+    job.strip_width = strips.width;
+    job.cuts = cuts;
+    GBTI_TRY(gbti_begin_cuts(host->heap, &job, columns, error));
+    gbti_measure_samples(&job);
+    GBTI_TRY(
+        gbti_make_sample_rooms(host->heap, &job, strips.workers, source->weights != NULL, error));
+    if (gbti_any_needs_sample(&job.sampler, 0, columns)) {
+        gbti_for_strips(&strips, 0, columns, gbti_cut_columns, &job);
+    } else {
+        gbti_parallel_for(&strips.pool, columns, strips.width, gbti_cut_columns, &job);
+    }
+    gbti_free_since(host->heap, job.rooms);
+    gbti_end_cuts(host->heap, &job);
+    return GBT_OK;
+}

@@ -1,0 +1,284 @@
+/* The "objective" of XGBoost's models, read and written: a name, and a block of its settings. */
+
+typedef enum gbti_setting_kind {
+    GBTI_SETTING_FLOAT,
+    GBTI_SETTING_FLAG,
+    GBTI_SETTING_PAIRS,  /* a count, with the largest for unset */
+    GBTI_SETTING_CHOICE, /* the place of a word in a list */
+    GBTI_SETTING_ALPHAS,
+    GBTI_SETTING_CLASSES /* repeats the model's num_class */
+} gbti_setting_kind;
+
+/* The blocks that settings stand in, in the order of their names below. */
+typedef enum gbti_settings_block {
+    GBTI_NO_BLOCK,
+    GBTI_REG_LOSS_BLOCK,
+    GBTI_SOFTMAX_BLOCK,
+    GBTI_POISSON_BLOCK,
+    GBTI_TWEEDIE_BLOCK,
+    GBTI_HUBER_BLOCK,
+    GBTI_QUANTILE_BLOCK,
+    GBTI_EXPECTILE_BLOCK,
+    GBTI_AFT_BLOCK,
+    GBTI_LAMBDARANK_BLOCK
+} gbti_settings_block;
+
+static const char gbti_block_names[] =
+    "\0reg_loss_param\0softmax_multiclass_param\0poisson_regression_param\0"
+    "tweedie_regression_param\0pseudo_huber_param\0quantile_loss_param\0expectile_loss_param\0"
+    "aft_loss_param\0lambdarank_param";
+
+typedef struct gbti_setting {
+    const char *key;
+    gbti_settings_block block;
+    gbti_setting_kind kind;
+    uint16_t offset; /* in gbti_task */
+    float usual;
+} gbti_setting;
+
+/* In the order of their numbers in rules/objective/config.h. */
+static const char gbti_aft_distributions[] = "normal\0logistic\0extreme\0";
+static const char gbti_pair_methods[] = "topk\0mean\0";
+
+static const char *gbti_setting_choices(const gbti_setting *row) {
+    return row->offset == offsetof(gbti_task, pair_method) ? gbti_pair_methods
+                                                           : gbti_aft_distributions;
+}
+
+static const char *gbti_setting_choice(const gbti_setting *row, int place) {
+    return gbti_skip_texts(gbti_setting_choices(row), (size_t)place);
+}
+
+/* The rows of a block stand together, in the order of their keys. Ends with a row of nulls. */
+static const gbti_setting *gbti_settings(void) {
+    /* clang-format off */
+    static const gbti_setting table[] = {
+        {"scale_pos_weight", GBTI_REG_LOSS_BLOCK,
+         GBTI_SETTING_FLOAT, offsetof(gbti_task, scale_pos_weight), 1},
+        {"num_class", GBTI_SOFTMAX_BLOCK,
+         GBTI_SETTING_CLASSES, offsetof(gbti_task, num_class), 0},
+        {"max_delta_step", GBTI_POISSON_BLOCK,
+         GBTI_SETTING_FLOAT, offsetof(gbti_task, max_delta_step), 0.7f},
+        {"tweedie_variance_power", GBTI_TWEEDIE_BLOCK,
+         GBTI_SETTING_FLOAT, offsetof(gbti_task, tweedie_variance_power), 1.5f},
+        {"huber_slope", GBTI_HUBER_BLOCK,
+         GBTI_SETTING_FLOAT, offsetof(gbti_task, huber_slope), 1},
+        {"quantile_alpha", GBTI_QUANTILE_BLOCK,
+         GBTI_SETTING_ALPHAS, offsetof(gbti_task, alphas), 0},
+        {"expectile_alpha", GBTI_EXPECTILE_BLOCK,
+         GBTI_SETTING_ALPHAS, offsetof(gbti_task, alphas), 0},
+        {"aft_loss_distribution", GBTI_AFT_BLOCK,
+         GBTI_SETTING_CHOICE, offsetof(gbti_task, aft_distribution), 0},
+        {"aft_loss_distribution_scale", GBTI_AFT_BLOCK,
+         GBTI_SETTING_FLOAT, offsetof(gbti_task, aft_scale), 1},
+        {"lambdarank_bias_norm", GBTI_LAMBDARANK_BLOCK,
+         GBTI_SETTING_FLOAT, offsetof(gbti_task, bias_norm), 1},
+        {"lambdarank_normalization", GBTI_LAMBDARANK_BLOCK,
+         GBTI_SETTING_FLAG, offsetof(gbti_task, pair_normalization), 1},
+        {"lambdarank_num_pair_per_sample", GBTI_LAMBDARANK_BLOCK,
+         GBTI_SETTING_PAIRS, offsetof(gbti_task, pairs_per_sample), 0},
+        {"lambdarank_pair_method", GBTI_LAMBDARANK_BLOCK,
+         GBTI_SETTING_CHOICE, offsetof(gbti_task, pair_method), 0},
+        {"lambdarank_score_normalization", GBTI_LAMBDARANK_BLOCK,
+         GBTI_SETTING_FLAG, offsetof(gbti_task, score_normalization), 1},
+        {"lambdarank_unbiased", GBTI_LAMBDARANK_BLOCK,
+         GBTI_SETTING_FLAG, offsetof(gbti_task, unbiased), 0},
+        {"ndcg_exp_gain", GBTI_LAMBDARANK_BLOCK,
+         GBTI_SETTING_FLAG, offsetof(gbti_task, ndcg_exp_gain), 1},
+        {NULL, GBTI_NO_BLOCK, GBTI_SETTING_FLOAT, 0, 0},
+    };
+    /* clang-format on */
+    return table;
+}
+
+static gbti_settings_block gbti_block_of(int objective) {
+    switch (objective) {
+    case GBTI_SQUARED_ERROR:
+    case GBTI_SQUARED_LOG_ERROR: /* for XGBoost before 3.0 */
+    case GBTI_GAMMA:
+    case GBTI_REG_LOGISTIC:
+    case GBTI_BINARY_LOGISTIC:
+    case GBTI_LOGITRAW:
+        return GBTI_REG_LOSS_BLOCK;
+    case GBTI_SOFTPROB:
+    case GBTI_SOFTMAX:
+        return GBTI_SOFTMAX_BLOCK;
+    case GBTI_POISSON:
+        return GBTI_POISSON_BLOCK;
+    case GBTI_TWEEDIE:
+        return GBTI_TWEEDIE_BLOCK;
+    case GBTI_PSEUDO_HUBER:
+        return GBTI_HUBER_BLOCK;
+    case GBTI_QUANTILE_ERROR:
+        return GBTI_QUANTILE_BLOCK;
+    case GBTI_EXPECTILE_ERROR:
+        return GBTI_EXPECTILE_BLOCK;
+    case GBTI_AFT:
+        return GBTI_AFT_BLOCK;
+    case GBTI_RANK_NDCG:
+    case GBTI_RANK_MAP:
+    case GBTI_RANK_PAIRWISE:
+        return GBTI_LAMBDARANK_BLOCK;
+    default:
+        return GBTI_NO_BLOCK;
+    }
+}
+
+/* The name of an objective's block, or "" if it has none. */
+static const char *gbti_block_name(int objective) {
+    return gbti_skip_texts(gbti_block_names, gbti_block_of(objective));
+}
+
+/* The objective's setting after `previous`, or its first after null. Ends with null. */
+static const gbti_setting *gbti_next_setting(int objective, const gbti_setting *previous) {
+    for (const gbti_setting *row = previous ? previous + 1 : gbti_settings(); row->key; row++) {
+        if (row->block == gbti_block_of(objective)) {
+            return row;
+        }
+    }
+    return NULL;
+}
+
+static int gbti_read_choice(gbti_source *source, const gbti_value *given, const char *choices) {
+    int place = gbti_find_choice(choices, given->content.start, given->content.length);
+    if (place >= 0) {
+        return place;
+    }
+    if (gbti_exists(given)) {
+        gbti_reject_value(source, given, "has a value that gbt does not know");
+    }
+    return 0;
+}
+
+static void gbti_read_alphas(gbti_source *source, const gbti_value *given, gbti_task *task) {
+    size_t count = gbti_float_settings(source, given, task->alphas, GBTI_MOST_ALPHAS);
+    task->label_columns = 1;
+    if (count != task->outputs) {
+        gbti_reject_value(source, given, "should have one value for each output");
+    } else if (count > GBTI_MOST_ALPHAS) {
+        gbti_decline(source, given->place, "the model has %zu alphas, and gbt takes at most %d",
+                     count, GBTI_MOST_ALPHAS);
+    }
+    for (size_t i = 1; source->status == GBT_OK && i < count; i++) {
+        if (task->alphas[i] < task->alphas[i - 1]) {
+            gbti_decline(source, given->place, "the alphas must ascend, as in XGBoost 3.4");
+        }
+    }
+}
+
+static void gbti_read_setting(gbti_source *source, const gbti_value *block, const gbti_setting *row,
+                              gbti_task *task) {
+    const gbti_value *given = gbti_find_member(block, row->key);
+    void *field = (char *)task + row->offset;
+    switch (row->kind) {
+    case GBTI_SETTING_FLOAT:
+        *(float *)field = row->usual;
+        gbti_float_settings(source, given, (float *)field, 1);
+        break;
+    case GBTI_SETTING_FLAG:
+        *(bool *)field =
+            gbti_exists(given) ? gbti_whole_setting(source, given, 0, 1) > 0 : row->usual > 0;
+        break;
+    case GBTI_SETTING_PAIRS:
+        *(uint32_t *)field = gbti_whole_setting(source, given, 0, UINT32_MAX) % UINT32_MAX;
+        break;
+    case GBTI_SETTING_CHOICE:
+        *(int *)field = gbti_read_choice(source, given, gbti_setting_choices(row));
+        break;
+    case GBTI_SETTING_ALPHAS:
+        gbti_read_alphas(source, gbti_require_member(source, block, row->key), task);
+        break;
+    case GBTI_SETTING_CLASSES:
+        break;
+    }
+}
+
+/* Sets the model's task, and gives it base scores of 0. The settings that `block` lacks take
+ * XGBoost's defaults. */
+static gbt_status gbti_read_task(gbti_source *source, int objective, uint32_t outputs,
+                                 const gbti_value *block) {
+    gbt_model *model = source->model;
+    gbti_task *task = &model->task;
+    bool multiclass = gbti_objective_of(objective)->multiclass;
+    task->objective = objective;
+    task->outputs = outputs;
+    task->num_class = multiclass ? outputs : 0;
+    task->label_columns = multiclass ? 1 : outputs;
+    task->scale_pos_weight = 1;
+    task->huber_slope = 1;
+    task->ndcg_exp_gain = true;
+    for (const gbti_setting *row = NULL; (row = gbti_next_setting(objective, row));) {
+        gbti_read_setting(source, block, row, task);
+    }
+    GBTI_TRY(source->status);
+    return GBTI_TAKE(&model->heap, model->base_scores, outputs, source->error);
+}
+
+static gbt_status gbti_read_objective(gbti_source *source, const gbti_value *given,
+                                      uint32_t outputs) {
+    const gbti_value *text = gbti_required(source, given, "name", GBTI_VALUE_TEXT);
+    const char *name = gbti_scratch_name(source, text->content, text->place);
+    int objective = gbti_find_objective(name);
+    if (objective < 0) {
+        return gbti_decline(source, text->place, "gbt has no objective \"%s\"", name);
+    }
+    const char *block = gbti_block_name(objective);
+    return gbti_read_task(source, objective, outputs,
+                          gbti_optional(source, given, block, GBTI_VALUE_OBJECT));
+}
+
+static void gbti_write_setting(gbti_emitter *out, const gbti_setting *row, const gbti_task *task) {
+    const void *field = (const char *)task + row->offset;
+    switch (row->kind) {
+    case GBTI_SETTING_FLOAT:
+        gbti_emit_float_setting(out, row->key, *(const float *)field);
+        break;
+    case GBTI_SETTING_FLAG:
+        gbti_emit_whole_setting(out, row->key, *(const bool *)field);
+        break;
+    case GBTI_SETTING_PAIRS:
+    case GBTI_SETTING_CLASSES:
+        gbti_emit_whole_setting(out, row->key,
+                                *(const uint32_t *)field ? *(const uint32_t *)field : UINT32_MAX);
+        break;
+    case GBTI_SETTING_CHOICE:
+        gbti_emit_setting(out, row->key, gbti_setting_choice(row, *(const int *)field));
+        break;
+    case GBTI_SETTING_ALPHAS:
+        gbti_emit_list_setting(out, row->key, task->alphas, task->outputs);
+        break;
+    }
+}
+
+/* XGBoost 1.x cannot load a ranking model without a block of its own, nor later versions an
+ * unbiased one without its position biases. Empty ones start afresh if training goes on. */
+static void gbti_write_ranking_extras(gbti_emitter *out, const gbti_task *task) {
+    gbti_begin_object(out, "lambda_rank_param");
+    gbti_emit_setting(out, "fix_list_weight", "0");
+    gbti_emit_setting(out, "num_pairsample", "1");
+    gbti_end_object(out);
+    for (int side = 0; task->unbiased && side < 2; side++) {
+        gbti_emit_floats(out, side == 0 ? "ti+" : "tj-", NULL, 0);
+    }
+}
+
+static void gbti_write_settings(gbti_emitter *out, const char *key, const gbti_task *task) {
+    gbti_begin_object(out, key);
+    for (const gbti_setting *row = NULL; (row = gbti_next_setting(task->objective, row));) {
+        gbti_write_setting(out, row, task);
+    }
+    gbti_end_object(out);
+}
+
+static void gbti_write_objective(gbti_emitter *out, const gbti_task *task) {
+    const char *block = gbti_block_name(task->objective);
+    gbti_begin_object(out, "objective");
+    gbti_emit_setting(out, "name", gbti_objective_of(task->objective)->name);
+    if (*block) {
+        gbti_write_settings(out, block, task);
+    }
+    if (gbti_objective_of(task->objective)->shape == GBTI_BY_PAIRS) {
+        gbti_write_ranking_extras(out, task);
+    }
+    gbti_end_object(out);
+}

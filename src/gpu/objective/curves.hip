@@ -1,0 +1,97 @@
+/* The steps of rules/objective/curves.h on the GPU. */
+
+/* One output's rows by descending input, with the running tallies beside them. */
+struct gbti_hip_curve {
+    gbti_metric metric;
+    size_t count;
+    double units;
+    gbti_keyed rows;
+    uint64_t *positive, *negative;
+};
+
+GBTI_KERNEL void gbti_tally_kernel(gbti_hip_set set, uint32_t output, gbti_hip_curve curve) {
+    for (size_t i : gbti_grid_items(curve.count)) {
+        gbti_tally tally =
+            gbti_row_tally(&set.task, &set.truth, curve.rows.items[i], output, curve.units);
+        curve.positive[i] = (uint64_t)tally.positive;
+        curve.negative[i] = (uint64_t)tally.negative;
+    }
+}
+
+static gbti_hip_curve gbti_trace_curve(gbti_gpu *gpu, gbti_scratch *scratch,
+                                       const gbti_hip_evaluation *work, uint32_t output) {
+    const size_t count = work->set.truth.rows;
+    const float *inputs = work->inputs ? work->inputs + output : nullptr;
+    gbti_hip_curve curve = {
+        work->metric,
+        count,
+        gbti_units_for_total(work->set.total_weight),
+        gbti_order_rows(gpu, scratch, inputs, work->set.task.outputs, count, nullptr, 1),
+        scratch->take<uint64_t>(count),
+        scratch->take<uint64_t>(count)};
+    gbti_launch(gpu, gbti_tally_kernel, gbti_grid_for(gpu, count), work->set, output, curve);
+    gbti_scan(gpu, curve.positive, curve.positive, count);
+    gbti_scan(gpu, curve.negative, curve.negative, count);
+    return curve;
+}
+
+GBTI_DEVICE gbti_tally gbti_tally_before(const gbti_hip_curve *curve, size_t place) {
+    if (place == 0) {
+        return {0, 0};
+    }
+    return {(int64_t)curve->positive[place - 1], (int64_t)curve->negative[place - 1]};
+}
+
+struct gbti_curve_totals {
+    gbti_sum area;
+    gbti_tally tally;
+};
+
+/* The last row of each run of equal keys adds that step. */
+GBTI_KERNEL void gbti_curve_area_kernel(gbti_hip_curve curve, gbti_curve_totals *totals) {
+    __shared__ gbti_block_sum area;
+    const uint32_t *keys = curve.rows.keys;
+    gbti_block_sum_begin(&area);
+    for (size_t i : gbti_grid_items(curve.count)) {
+        if (i + 1 == curve.count) {
+            totals->tally = gbti_tally_before(&curve, curve.count);
+        } else if (keys[i + 1] == keys[i]) {
+            continue;
+        }
+        bool tied = i > 0 && keys[i - 1] == keys[i];
+        size_t start = tied ? gbti_lower_bound(keys, 0, (uint32_t)i, keys[i]) : i;
+        gbti_block_sum_add(&area, gbti_step_area(&curve.metric, gbti_tally_before(&curve, start),
+                                                 gbti_tally_before(&curve, i + 1)));
+    }
+    gbti_block_sum_end(&area, &totals->area);
+}
+
+static gbti_terms gbti_total_over_curves(gbti_gpu *gpu, const gbti_hip_evaluation *work) {
+    gbti_terms terms = {0, 0};
+    for (uint32_t output = 0; output < work->set.task.outputs; output++) {
+        gbti_scratch scratch(gpu);
+        gbti_hip_curve curve = gbti_trace_curve(gpu, &scratch, work, output);
+        auto *summed = scratch.zeroed<gbti_curve_totals>(1);
+        gbti_launch(gpu, gbti_curve_area_kernel, gbti_grid_for(gpu, curve.count), curve, summed);
+        gbti_curve_totals totals = gbti_fetch(gpu, summed);
+        gbti_add_curve(&work->metric, &work->set.task, gbti_sum_value(&totals.area), totals.tally,
+                       &terms);
+    }
+    return terms;
+}
+
+GBTI_KERNEL void gbti_significance_kernel(gbti_hip_curve curve, double *significances) {
+    for (size_t i : gbti_grid_items(curve.count)) {
+        significances[i] = gbti_significance_at(&curve.metric, curve.rows.keys, curve.count, i,
+                                                gbti_tally_before(&curve, i + 1), curve.units);
+    }
+}
+
+static gbti_terms gbti_total_over_cuts(gbti_gpu *gpu, const gbti_hip_evaluation *work) {
+    gbti_scratch scratch(gpu);
+    gbti_hip_curve curve = gbti_trace_curve(gpu, &scratch, work, 0);
+    auto *significances = scratch.take<double>(curve.count);
+    gbti_launch(gpu, gbti_significance_kernel, gbti_grid_for(gpu, curve.count), curve,
+                significances);
+    return {gbti_reduce_to_largest(gpu, significances, curve.count), 1};
+}

@@ -1,0 +1,65 @@
+/* The steps of rules/objective/cox.h on the GPU. A thread takes one of the rule's blocks of rows. */
+
+GBTI_KERNEL void gbti_add_risks_kernel(gbti_cox cox) {
+    for (size_t block : gbti_grid_items(gbti_cox_block_count(&cox.truth))) {
+        gbti_cox_add_risks(&cox, block);
+    }
+}
+
+GBTI_KERNEL void gbti_join_risks_kernel(gbti_cox cox) {
+    if (threadIdx.x == 0) {
+        gbti_cox_join_risks(&cox);
+    }
+}
+
+GBTI_KERNEL void gbti_add_hazards_kernel(gbti_cox cox) {
+    for (size_t block : gbti_grid_items(gbti_cox_block_count(&cox.truth))) {
+        gbti_cox_add_hazards(&cox, block);
+    }
+}
+
+GBTI_KERNEL void gbti_join_hazards_kernel(gbti_cox cox) {
+    if (threadIdx.x == 0) {
+        gbti_cox_join_hazards(&cox);
+    }
+}
+
+GBTI_KERNEL void gbti_cox_gradients_kernel(gbti_cox cox, gbti_gradient *gradients) {
+    for (size_t block : gbti_grid_items(gbti_cox_block_count(&cox.truth))) {
+        gbti_cox_gradients(&cox, block, gradients);
+    }
+}
+
+/* Step 1. */
+static gbti_cox gbti_open_cox(gbti_gpu *gpu, gbti_scratch *scratch, const gbti_hip_set *set) {
+    const size_t blocks = gbti_cox_block_count(&set->truth);
+    gbti_cox cox = {set->truth, set->margins, scratch->take<gbti_cox_place>(set->truth.rows),
+                    scratch->take<gbti_cox_block>(blocks)};
+    gbti_launch(gpu, gbti_add_risks_kernel, gbti_grid_for_long_tasks(gpu, blocks), cox);
+    gbti_launch(gpu, gbti_join_risks_kernel, gbti_grid_for_long_tasks(gpu, 1), cox);
+    return cox;
+}
+
+static void gbti_gradients_by_risk(gbti_gpu *gpu, const gbti_hip_set *set,
+                                   gbti_gradient *gradients) {
+    gbti_scratch scratch(gpu);
+    const gbti_cox cox = gbti_open_cox(gpu, &scratch, set);
+    const gbti_grid grid = gbti_grid_for_long_tasks(gpu, gbti_cox_block_count(&set->truth));
+    gbti_launch(gpu, gbti_add_hazards_kernel, grid, cox);
+    gbti_launch(gpu, gbti_join_hazards_kernel, gbti_grid_for_long_tasks(gpu, 1), cox);
+    gbti_launch(gpu, gbti_cox_gradients_kernel, grid, cox, gradients);
+}
+
+struct gbti_cox_terms_of {
+    gbti_cox cox;
+
+    __device__ gbti_terms operator()(size_t block) const {
+        return gbti_cox_terms(&cox, block);
+    }
+};
+
+static gbti_terms gbti_total_over_risks(gbti_gpu *gpu, const gbti_hip_set *set) {
+    gbti_scratch scratch(gpu);
+    return gbti_sum_terms(gpu, gbti_cox_block_count(&set->truth),
+                          gbti_cox_terms_of{gbti_open_cox(gpu, &scratch, set)});
+}

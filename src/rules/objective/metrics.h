@@ -1,0 +1,262 @@
+/* The table of metrics, and those that are a mean over rows. A new one of these is a name in the
+ * list, a row of the table and a case in gbti_loss.
+ *
+ * Every metric starts from gbti_metric_inputs, and ends as gbti_metric_value of two totals. */
+
+enum {
+    GBTI_RMSE,
+    GBTI_RMSLE,
+    GBTI_MAE,
+    GBTI_MAPE,
+    GBTI_MPHE,
+    GBTI_QUANTILE,
+    GBTI_EXPECTILE,
+    GBTI_POISSON_NLOGLIK,
+    GBTI_GAMMA_NLOGLIK,
+    GBTI_GAMMA_DEVIANCE,
+    GBTI_TWEEDIE_NLOGLIK,
+    GBTI_LOGLOSS,
+    GBTI_ERROR_RATE,
+    GBTI_MLOGLOSS,
+    GBTI_MERROR,
+    GBTI_AFT_NLOGLIK,
+    GBTI_INTERVAL_ACCURACY,
+    GBTI_COX_NLOGLIK,
+    GBTI_AUC,
+    GBTI_AUCPR,
+    GBTI_AMS,
+    GBTI_NDCG,
+    GBTI_MAP,
+    GBTI_PRECISION,
+    GBTI_METRIC_COUNT
+};
+
+/* The work that a metric takes. */
+typedef enum gbti_metric_shape {
+    GBTI_OVER_ROWS,    /* exact sums of gbti_row_terms */
+    GBTI_OVER_CURVES,  /* see rules/objective/curves.h */
+    GBTI_OVER_CUTS,    /* see gbti_significance_at */
+    GBTI_OVER_QUERIES, /* see rules/objective/query_metrics.h */
+    GBTI_OVER_RISKS    /* see rules/objective/cox.h */
+} gbti_metric_shape;
+
+/* What may follow an '@' in a metric's name. */
+typedef enum gbti_suffix {
+    GBTI_SUFFIX_NONE,
+    GBTI_SUFFIX_THRESHOLD,
+    GBTI_SUFFIX_POWER,
+    GBTI_SUFFIX_SHARE,
+    GBTI_SUFFIX_RANKS
+} gbti_suffix;
+
+#define GBTI_ANY_OBJECTIVE (-1)
+
+typedef struct gbti_metric_row {
+    char name[31];
+    bool maximised;
+    gbti_metric_shape shape;
+    gbti_label_kind labels;
+    gbti_suffix suffix;
+    int8_t objective; /* the only one that it goes with */
+} gbti_metric_row;
+
+GBTI_RULE const gbti_metric_row *gbti_metric_row_of(int kind) {
+    /* clang-format off */
+    static const gbti_metric_row table[GBTI_METRIC_COUNT] = {
+        {"rmse", false, GBTI_OVER_ROWS,
+         GBTI_LABELS_ANY, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
+        {"rmsle", false, GBTI_OVER_ROWS,
+         GBTI_LABELS_ABOVE_MINUS_ONE, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
+        {"mae", false, GBTI_OVER_ROWS,
+         GBTI_LABELS_ANY, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
+        {"mape", false, GBTI_OVER_ROWS,
+         GBTI_LABELS_ANY, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
+        {"mphe", false, GBTI_OVER_ROWS,
+         GBTI_LABELS_ANY, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
+        {"quantile", false, GBTI_OVER_ROWS,
+         GBTI_LABELS_ANY, GBTI_SUFFIX_NONE, GBTI_QUANTILE_ERROR},
+        {"expectile", false, GBTI_OVER_ROWS,
+         GBTI_LABELS_ANY, GBTI_SUFFIX_NONE, GBTI_EXPECTILE_ERROR},
+        {"poisson-nloglik", false, GBTI_OVER_ROWS,
+         GBTI_LABELS_FROM_ZERO, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
+        {"gamma-nloglik", false, GBTI_OVER_ROWS,
+         GBTI_LABELS_FROM_ZERO, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
+        {"gamma-deviance", false, GBTI_OVER_ROWS,
+         GBTI_LABELS_FROM_ZERO, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
+        {"tweedie-nloglik", false, GBTI_OVER_ROWS,
+         GBTI_LABELS_FROM_ZERO, GBTI_SUFFIX_POWER, GBTI_ANY_OBJECTIVE},
+        {"logloss", false, GBTI_OVER_ROWS,
+         GBTI_LABELS_UNIT, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
+        {"error", false, GBTI_OVER_ROWS,
+         GBTI_LABELS_UNIT, GBTI_SUFFIX_THRESHOLD, GBTI_ANY_OBJECTIVE},
+        {"mlogloss", false, GBTI_OVER_ROWS,
+         GBTI_LABELS_CLASS, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
+        {"merror", false, GBTI_OVER_ROWS,
+         GBTI_LABELS_CLASS, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
+        {"aft-nloglik", false, GBTI_OVER_ROWS,
+         GBTI_LABELS_ANY, GBTI_SUFFIX_NONE, GBTI_AFT},
+        {"interval-regression-accuracy", true, GBTI_OVER_ROWS,
+         GBTI_LABELS_ANY, GBTI_SUFFIX_NONE, GBTI_AFT},
+        {"cox-nloglik", false, GBTI_OVER_RISKS,
+         GBTI_LABELS_ANY, GBTI_SUFFIX_NONE, GBTI_COX},
+        {"auc", true, GBTI_OVER_CURVES,
+         GBTI_LABELS_UNIT, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
+        {"aucpr", true, GBTI_OVER_CURVES,
+         GBTI_LABELS_UNIT, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
+        {"ams", true, GBTI_OVER_CUTS,
+         GBTI_LABELS_BINARY, GBTI_SUFFIX_SHARE, GBTI_ANY_OBJECTIVE},
+        {"ndcg", true, GBTI_OVER_QUERIES,
+         GBTI_LABELS_RELEVANCE, GBTI_SUFFIX_RANKS, GBTI_ANY_OBJECTIVE},
+        {"map", true, GBTI_OVER_QUERIES,
+         GBTI_LABELS_BINARY, GBTI_SUFFIX_RANKS, GBTI_ANY_OBJECTIVE},
+        {"pre", true, GBTI_OVER_QUERIES,
+         GBTI_LABELS_BINARY, GBTI_SUFFIX_RANKS, GBTI_ANY_OBJECTIVE},
+    };
+    /* clang-format on */
+    return &table[kind];
+}
+
+/* A metric as the user named it. Plain values, so that a kernel can take it as an argument. */
+typedef struct gbti_metric {
+    char name[48];
+    int kind; /* a row of the table */
+    bool maximised;
+    float setting;      /* the threshold, power or share in its name */
+    uint32_t top;       /* the ranks that it looks at */
+    bool empty_is_zero; /* the name ends in '-': a query with nothing relevant scores 0, not 1 */
+} gbti_metric;
+
+/* With query ids, each query has a curve of its own. */
+GBTI_RULE gbti_metric_shape gbti_shape_of(const gbti_metric *metric, const gbti_truth *truth) {
+    gbti_metric_shape shape = gbti_metric_row_of(metric->kind)->shape;
+    return shape == GBTI_OVER_CURVES && truth->query_starts ? GBTI_OVER_QUERIES : shape;
+}
+
+/* Turns a copy of one row's margins into what a metric sees: the predictions, except that every
+ * class keeps its probability and survival times stay logarithms. */
+GBTI_RULE void gbti_metric_inputs(const gbti_task *task, float *margins) {
+    gbti_link link = gbti_objective_of(task->objective)->link;
+    if (task->objective != GBTI_AFT) {
+        gbti_apply_link(link == GBTI_LINK_ARGMAX ? GBTI_LINK_SOFTMAX : link, margins,
+                        task->outputs);
+    }
+}
+
+GBTI_RULE double gbti_surprise(float probability) {
+    return 0 - gbti_log(gbti_at_leastf(probability, GBTI_LEAST_PROBABILITY));
+}
+
+/* A label of 0 or 1 needs one logarithm, and picks it without a branch that it would mislead. */
+GBTI_RULE double gbti_cross_entropy(float p, double label) {
+    if (gbti_mul(label, 1 - label) == 0) {
+        return gbti_surprise(fabsf((float)(1 - label) - p));
+    }
+    return gbti_mul_add(label, gbti_surprise(p), gbti_mul(1 - label, gbti_surprise(1 - p)));
+}
+
+/* In a form that cancels nothing. */
+GBTI_RULE double gbti_pseudo_huber_loss(double residual, double slope) {
+    double root = sqrt(gbti_mul_add(residual / slope, residual / slope, 1));
+    return gbti_mul(residual, residual) / (root + 1);
+}
+
+/* Without the part that only the label decides. */
+GBTI_RULE double gbti_poisson_loss(float prediction, double label) {
+    return gbti_mul_add(label, gbti_surprise(prediction), prediction);
+}
+
+GBTI_RULE double gbti_gamma_loss(double prediction, double label) {
+    return label / prediction + gbti_log(prediction);
+}
+
+GBTI_RULE double gbti_gamma_deviance(double prediction, double label) {
+    double ratio = (label + GBTI_EPSILON) / (prediction + GBTI_EPSILON);
+    return gbti_mul(2, ratio - 1 - gbti_log(ratio));
+}
+
+GBTI_RULE double gbti_tweedie_loss(float prediction, double label, double power) {
+    if (power == 1) {
+        return gbti_poisson_loss(prediction, label);
+    }
+    double mean = prediction == 0 ? FLT_MIN : prediction;
+    double scaled = gbti_pow(mean, 1 - power);
+    return gbti_mul(scaled, mean / (2 - power) - label / (1 - power));
+}
+
+GBTI_RULE double gbti_loss(const gbti_metric *metric, const gbti_task *task, uint32_t output,
+                           float prediction, double label) {
+    double residual = prediction - label;
+    switch (metric->kind) {
+    case GBTI_RMSLE:
+        residual = gbti_log_residual(prediction, label);
+        return gbti_mul(residual, residual);
+    case GBTI_MAE:
+        return fabs(residual);
+    case GBTI_MAPE:
+        return fabs(residual / label);
+    case GBTI_MPHE:
+        return gbti_pseudo_huber_loss(residual, task->huber_slope);
+    case GBTI_QUANTILE:
+        return gbti_mul(gbti_tilt(residual, task->alphas[output]), fabs(residual));
+    case GBTI_EXPECTILE:
+        return gbti_mul(gbti_tilt(residual, task->alphas[output]), gbti_mul(residual, residual));
+    case GBTI_POISSON_NLOGLIK:
+        return gbti_poisson_loss(prediction, label) + gbti_log_factorial(label);
+    case GBTI_GAMMA_NLOGLIK:
+        return gbti_gamma_loss(gbti_at_leastf(prediction, GBTI_EPSILON), label);
+    case GBTI_GAMMA_DEVIANCE:
+        return gbti_gamma_deviance(prediction, label);
+    case GBTI_TWEEDIE_NLOGLIK:
+        return gbti_tweedie_loss(prediction, label, metric->setting);
+    case GBTI_LOGLOSS:
+        return gbti_cross_entropy(
+            task->objective == GBTI_LOGITRAW ? gbti_sigmoidf(prediction) : prediction, label);
+    case GBTI_ERROR_RATE:
+        return fabs((prediction > metric->setting) - label);
+    default:
+        return gbti_mul(residual, residual);
+    }
+}
+
+/* The mean over a row's outputs. */
+GBTI_RULE double gbti_row_loss(const gbti_metric *metric, const gbti_task *task,
+                               const gbti_truth *truth, size_t row, const float *inputs) {
+    const float *labels = gbti_row_labels(truth, row);
+    switch (metric->kind) {
+    case GBTI_MLOGLOSS:
+        return gbti_surprise(inputs[(uint32_t)labels[0]]);
+    case GBTI_MERROR:
+        return gbti_argmax(inputs, task->outputs) != (uint32_t)labels[0];
+    case GBTI_AFT_NLOGLIK:
+        return gbti_aft_loss(task, gbti_aft_interval(task, truth, row, inputs[0]), labels[0]);
+    case GBTI_INTERVAL_ACCURACY: {
+        double time = gbti_exp(inputs[0]);
+        return time >= labels[0] && time <= truth->label_upper[row];
+    }
+    default:
+        break;
+    }
+    double total = 0;
+    for (uint32_t i = 0; i < task->outputs; i++) {
+        total += gbti_loss(metric, task, i, inputs[i], labels[truth->label_columns > 1 ? i : 0]);
+    }
+    return task->outputs == 1 ? total : total / task->outputs;
+}
+
+/* A row of no weight has no say, even if its loss is infinite. */
+GBTI_RULE gbti_terms gbti_row_terms(const gbti_metric *metric, const gbti_task *task,
+                                    const gbti_truth *truth, size_t row, const float *inputs) {
+    gbti_terms terms = {0, gbti_row_weight(truth, row)};
+    if (terms.weight > 0) {
+        terms.loss = gbti_mul(terms.weight, gbti_row_loss(metric, task, truth, row, inputs));
+    }
+    return terms;
+}
+
+GBTI_RULE double gbti_metric_value(const gbti_metric *metric, gbti_terms totals) {
+    if (totals.weight == 0 || totals.loss != totals.loss) {
+        return gbti_nan();
+    }
+    double mean = totals.loss / totals.weight;
+    return metric->kind == GBTI_RMSE || metric->kind == GBTI_RMSLE ? sqrt(mean) : mean;
+}
