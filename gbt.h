@@ -106,6 +106,9 @@
  *   rules/tree/interactions.h
  *   rules/tree/tree_config.h
  *   collective/comm.h
+ *   data/matrix.h
+ *   data/context.h
+ *   data/dataset.h
  *   bins/bins.h
  *   backend/backend.h
  *   backend/keeper.h
@@ -136,12 +139,16 @@
  *   data/matrix.c
  *   data/slices.c
  *   data/download.c
+ *   data/context.c
  *   data/schema.h
  *   data/schema.c
  *   bins/cache_file.c
  *   data/queries.c
+ *   data/row_sorter.c
  *   data/attributes.c
  *   data/data.c
+ *   data/value_checks.c
+ *   data/agreement.c
  *   model/flat.c
  *   model/flat_check.c
  *   model/model.c
@@ -221,7 +228,6 @@
  *   predict/feed.c
  *   predict/flat_walk.c
  *   predict/row.c
- *   data/context.c
  *   backend/select.c
  *   predict/view_batch.c
  *   predict/batch.c
@@ -333,8 +339,8 @@
  *   boost/state.c
  *   boost/setup/devices.c
  *   boost/setup/agreement.c
+ *   boost/setup/value_checks.c
  *   boost/setup/data_attributes.c
- *   data/value_checks.c
  *   boost/setup/objective_settings.c
  *   boost/setup/objective_config.c
  *   boost/setup/data_check.c
@@ -1823,6 +1829,21 @@ static inline gbt_status gbti_require(const void *pointer, const char *name, gbt
     }
     return GBT_OK;
 }
+
+#ifndef GBT_VIEW_ONLY
+/* Puts "CONTEXT \"NAME\": " before the message of a failure. */
+static inline gbt_status gbti_blame(gbt_status status, const char *context, const char *name,
+                                    gbt_error *error) {
+    if (status == GBT_OK || !error) {
+        return status;
+    }
+    char message[sizeof error->message];
+    memcpy(message, error->message, sizeof message);
+    gbti_fail(error, status, "%s \"%.*s\": ", context, 40, name);
+    gbti_append_message(error, message);
+    return status;
+}
+#endif
 #ifndef GBT_VIEW_ONLY
 
 /* ======== base/heap.h ======== */
@@ -2543,6 +2564,9 @@ GBTI_RULE double gbti_from_units(int64_t units, gbti_scale scale) {
     return gbti_mul((double)units, scale.unit);
 }
 
+/* Added to a whole number below 2^51, this double carries it in its mantissa, as an integer. */
+#define GBTI_CARRIER 0x1.8p52
+
 /* ======== rules/maths/maths.h ======== */
 
 /* Exponentials and logarithms. C libraries and GPUs each round these in their own way, so ours are
@@ -2704,6 +2728,10 @@ GBTI_RULE float gbti_softplusf(float x) {
 
 GBTI_RULE float gbti_sigmoidf(float x) {
     return 1 / (gbti_expf(gbti_at_mostf(-x, GBTI_SIGMOID_LIMIT)) + 1);
+}
+
+static inline double gbti_greater(double a, double b) {
+    return a > b ? a : b;
 }
 
 /* ======== rules/maths/special.h ======== */
@@ -6386,6 +6414,98 @@ static inline gbt_status gbti_team_join(const gbt_collective *collective, gbti_t
     return GBT_OK;
 }
 
+/* ======== data/matrix.h ======== */
+
+/* What the library adds to gbt_matrix: its own layouts, and ways to read a part of one. */
+
+/* The library's own layouts, dense and sparse, whose values are worked out when they are read. */
+#define GBTI_LAYOUT_COMPUTED ((gbt_layout)(GBT_LAYOUT_ARROW + 1))
+#define GBTI_LAYOUT_COMPUTED_CSC ((gbt_layout)(GBT_LAYOUT_ARROW + 2))
+#define GBTI_LAYOUT_PANELS ((gbt_layout)(GBT_LAYOUT_ARROW + 3)) /* see bins/cuts/column_view.c */
+
+static inline bool gbti_has_sparse_columns(const gbt_matrix *x) {
+    return x->layout == GBT_LAYOUT_CSC || x->layout >= GBTI_LAYOUT_COMPUTED_CSC;
+}
+
+static inline bool gbti_is_sparse(const gbt_matrix *x) {
+    return x->layout == GBT_LAYOUT_CSR || gbti_has_sparse_columns(x);
+}
+
+static inline bool gbti_is_on_gpu(const gbt_matrix *x) {
+    return x->device.kind == GBT_GPU;
+}
+
+/* One value of a matrix, and where it stands. */
+typedef struct gbti_located {
+    size_t row, column;
+    float value;
+} gbti_located;
+
+/* A rectangle of a matrix. */
+typedef struct gbti_window {
+    size_t first_row, rows;
+    size_t first_column, columns;
+} gbti_window;
+
+/* A matrix's rows in turn, so that a sparse one is always CSR; see data/slices.c. */
+typedef struct gbti_slices {
+    const gbt_matrix *whole;
+    const uint32_t *columns;
+    size_t column_count;
+    uint32_t *cursors; /* per column, its entries that have been read; null if nothing is turned */
+    uint32_t *starts;  /* for all rows */
+    uint32_t *indices;
+    float *values;
+    size_t room; /* for entries */
+
+    size_t first_row;
+    gbt_matrix x; /* the present slice */
+} gbti_slices;
+
+/* Defined by gbt_hip.hip. Copies one of the arrays of `x` from its GPU; `what` names it in a
+ * message. */
+GBTI_EXTERN gbt_status gbti_hip_download(gbti_heap *heap, const gbt_matrix *x, const char *what,
+                                         void *to, const void *from, size_t bytes,
+                                         gbt_error *error);
+
+/* ======== data/context.h ======== */
+
+/* The context of a call: its memory, its threads and its communicator. */
+
+/* The host's services, for a back end that is compiled apart from gbt.h. */
+typedef struct gbti_host {
+    gbti_heap *heap; /* for all host memory; it is freed after `close` */
+    gbti_pool pool;
+    gbti_team *team; /* null unless the rows are shared among ranks */
+    /* Copies a window as row-major floats, with NaN for missing. Workers of the pool may call it.
+     */
+    void (*copy_window)(const gbt_matrix *x, gbti_window window, float *out);
+    size_t (*stored_values)(const gbt_matrix *x);
+    /* Once they have been read, free the `cursors` of the slices. */
+    gbt_status (*open_slices)(gbti_heap *heap, const gbt_matrix *x, gbti_slices *slices,
+                              gbt_error *error);
+    bool (*next_slice)(gbti_slices *slices);
+    /* For GBT_LAYOUT_CSR, and also from workers: at most how many entries `count` rows from `first`
+     * on have, in no time; and a copy of those that one row has, in the order of their columns. */
+    size_t (*count_entries)(const gbt_matrix *x, size_t first, size_t count);
+    size_t (*copy_entries)(const gbt_matrix *x, size_t row, uint32_t *columns, float *values);
+} gbti_host;
+
+/* ======== data/dataset.h ======== */
+
+/* A table of rows as a back end sees it. */
+
+/* One table of rows. Set 0 is trained on; the others are only evaluated. */
+typedef struct gbti_set {
+    gbti_truth truth;
+    const float *base_margin; /* rows x outputs, or null to start from the intercepts */
+    /* Null unless the set was binned beforehand. Then `bin` takes these cuts, and `x` may hold no
+     * more than a value from each cell's bin. The CPU keeps its own bins beside them. */
+    const gbti_cuts *cuts;
+    const struct gbti_binned *binned;
+    gbt_matrix x;
+} gbti_set;
+
 /* ======== bins/bins.h ======== */
 
 /* Bins as the host keeps them, and where each has its cell in a histogram.
@@ -6465,80 +6585,6 @@ typedef struct gbti_binned {
  * the seam are the host's, but for the values of a matrix that names the back end's device.
  * Its operations are called from one thread at a time, under the standard
  * floating-point mode. After one has failed, only `close` is called. */
-
-/* One table of rows. Set 0 is trained on; the others are only evaluated. */
-typedef struct gbti_set {
-    gbti_truth truth;
-    const float *base_margin; /* rows x outputs, or null to start from the intercepts */
-    /* Null unless the set was binned beforehand. Then `bin` takes these cuts, and `x` may hold no
-     * more than a value from each cell's bin. The CPU keeps its own bins beside them. */
-    const gbti_cuts *cuts;
-    const gbti_binned *binned;
-    gbt_matrix x;
-} gbti_set;
-
-/* The library's own layouts, dense and sparse, whose values are worked out when they are read. */
-#define GBTI_LAYOUT_COMPUTED ((gbt_layout)(GBT_LAYOUT_ARROW + 1))
-#define GBTI_LAYOUT_COMPUTED_CSC ((gbt_layout)(GBT_LAYOUT_ARROW + 2))
-#define GBTI_LAYOUT_PANELS ((gbt_layout)(GBT_LAYOUT_ARROW + 3)) /* see bins/cuts/column_view.c */
-
-static inline bool gbti_has_sparse_columns(const gbt_matrix *x) {
-    return x->layout == GBT_LAYOUT_CSC || x->layout >= GBTI_LAYOUT_COMPUTED_CSC;
-}
-
-static inline bool gbti_is_sparse(const gbt_matrix *x) {
-    return x->layout == GBT_LAYOUT_CSR || gbti_has_sparse_columns(x);
-}
-
-static inline bool gbti_is_on_gpu(const gbt_matrix *x) {
-    return x->device.kind == GBT_GPU;
-}
-
-/* One value of a matrix, and where it stands. */
-typedef struct gbti_located {
-    size_t row, column;
-    float value;
-} gbti_located;
-
-/* A rectangle of a matrix. */
-typedef struct gbti_window {
-    size_t first_row, rows;
-    size_t first_column, columns;
-} gbti_window;
-
-/* A matrix's rows in turn, so that a sparse one is always CSR; see data/slices.c. */
-typedef struct gbti_slices {
-    const gbt_matrix *whole;
-    const uint32_t *columns;
-    size_t column_count;
-    uint32_t *cursors; /* per column, its entries that have been read; null if nothing is turned */
-    uint32_t *starts;  /* for all rows */
-    uint32_t *indices;
-    float *values;
-    size_t room; /* for entries */
-
-    size_t first_row;
-    gbt_matrix x; /* the present slice */
-} gbti_slices;
-
-/* The host's services, for a back end that is compiled apart from gbt.h. */
-typedef struct gbti_host {
-    gbti_heap *heap; /* for all host memory; it is freed after `close` */
-    gbti_pool pool;
-    gbti_team *team; /* null unless the rows are shared among ranks */
-    /* Copies a window as row-major floats, with NaN for missing. Workers of the pool may call it.
-     */
-    void (*copy_window)(const gbt_matrix *x, gbti_window window, float *out);
-    size_t (*stored_values)(const gbt_matrix *x);
-    /* Once they have been read, free the `cursors` of the slices. */
-    gbt_status (*open_slices)(gbti_heap *heap, const gbt_matrix *x, gbti_slices *slices,
-                              gbt_error *error);
-    bool (*next_slice)(gbti_slices *slices);
-    /* For GBT_LAYOUT_CSR, and also from workers: at most how many entries `count` rows from `first`
-     * on have, in no time; and a copy of those that one row has, in the order of their columns. */
-    size_t (*count_entries)(const gbt_matrix *x, size_t first, size_t count);
-    size_t (*copy_entries)(const gbt_matrix *x, size_t row, uint32_t *columns, float *values);
-} gbti_host;
 
 /* It stays valid and unchanged until `close`. */
 typedef struct gbti_job {
@@ -6621,10 +6667,6 @@ typedef struct gbti_backend {
 
 /* Defined by gbt_hip.hip. */
 GBTI_EXTERN const gbti_backend *gbti_hip_backend(void);
-/* Copies one of the arrays of `x` from its GPU; `what` names it in a message. */
-GBTI_EXTERN gbt_status gbti_hip_download(gbti_heap *heap, const gbt_matrix *x, const char *what,
-                                         void *to, const void *from, size_t bytes,
-                                         gbt_error *error);
 
 /* ======== backend/keeper.h ======== */
 
@@ -6934,6 +6976,23 @@ static inline void gbti_suggest(gbti_suggestion *suggestion, const char *candida
         suggestion->nearest = candidate;
         suggestion->distance = distance;
     }
+}
+
+/* The end of a long path says the most, and leaves room for the cause. */
+static inline const char *gbti_path_tail(const char *path) {
+    const size_t longest = 70;
+    size_t length = strlen(path);
+    return length > longest ? path + length - longest : path;
+}
+
+/* The position of a name in a list that ends with null, or -1. */
+static inline int gbti_find_string(const char *const *list, const char *name, size_t length) {
+    for (int position = 0; list[position]; position++) {
+        if (gbti_span_is(name, length, list[position])) {
+            return position;
+        }
+    }
+    return -1;
 }
 
 /* ======== base/text/utf8.c ======== */
@@ -9133,6 +9192,27 @@ static inline gbt_status gbti_download_if_sparse(gbti_heap *heap, gbt_matrix *x,
 #endif
     return GBT_OK;
 }
+
+/* ======== data/context.c ======== */
+
+/* The host's services to a back end. */
+
+static gbti_host gbti_make_host(gbti_heap *heap, int threads, const gbt_jobs *jobs) {
+    gbti_host host;
+    memset(&host, 0, sizeof host);
+    host.heap = heap;
+    host.pool = gbti_pool_make(threads, jobs);
+#ifdef GBTI_HAS_ACCELERATOR
+    /* Only a back end that is compiled apart needs these; the CPU's calls them by name. */
+    host.copy_window = gbti_matrix_copy_window;
+    host.stored_values = gbti_stored_values;
+    host.open_slices = gbti_open_slices;
+    host.next_slice = gbti_next_slice;
+    host.count_entries = gbti_count_entries;
+    host.copy_entries = gbti_copy_line;
+#endif
+    return host;
+}
 #endif /* GBT_VIEW_ONLY */
 
 /* ======== data/schema.h ======== */
@@ -9513,6 +9593,44 @@ static gbt_status gbti_find_queries(gbti_heap *heap, gbti_truth *truth, const in
     return gbti_check_queries_are_whole(heap, truth, ids, error);
 }
 
+/* ======== data/row_sorter.c ======== */
+
+/* Sorting rows by a value, as ranking, the metrics and categorical splits do. */
+
+/* Room to sort `count` rows: a key and a row number for each, and spares for both. */
+typedef struct gbti_row_sorter {
+    gbti_keyed items, spare;
+} gbti_row_sorter;
+
+static gbt_status gbti_take_row_sorter(gbti_heap *heap, size_t count, gbti_row_sorter *sorter,
+                                       gbt_error *error) {
+    uint32_t *words = (uint32_t *)gbti_alloc(heap, count, 4 * sizeof *words);
+    if (!words) {
+        return gbti_out_of_memory(heap, error);
+    }
+    gbti_row_sorter made = {{words, words + count}, {words + 2 * count, words + 3 * count}};
+    *sorter = made;
+    return GBT_OK;
+}
+
+/* The part of a sorter from `first` on. */
+static gbti_row_sorter gbti_sorter_from(gbti_row_sorter sorter, size_t first) {
+    gbti_row_sorter part = {{sorter.items.keys + first, sorter.items.payload + first},
+                            {sorter.spare.keys + first, sorter.spare.payload + first}};
+    return part;
+}
+
+/* Lists `count` rows from `first` on by descending values[row * stride], ties in order. */
+static const uint32_t *gbti_sort_rows(gbti_row_sorter sorter, const float *values, size_t stride,
+                                      size_t first, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        sorter.items.keys[i] = gbti_descending_key(values[(first + i) * stride]);
+        sorter.items.payload[i] = (uint32_t)(first + i);
+    }
+    gbti_sort_keys(sorter.items, sorter.spare, count);
+    return sorter.items.payload;
+}
+
 /* ======== data/attributes.c ======== */
 
 /* The attributes that data passes on to the models that are trained on it. */
@@ -9738,6 +9856,229 @@ GBT_API size_t gbt_data_row_count(const gbt_data *data) {
 
 GBT_API size_t gbt_data_column_count(const gbt_data *data) {
     return data ? data->set.x.columns : 0;
+}
+
+/* ======== data/value_checks.c ======== */
+
+/* Which feature values training takes, and the message for one that it does not. */
+
+static gbt_status gbti_find_category_limits(gbti_heap *heap, const gbti_schema *schema,
+                                            const uint32_t **found, gbt_error *error) {
+    uint32_t *limits = NULL;
+    GBTI_TRY(GBTI_TAKE(heap, limits, schema->feature_count, error));
+    for (size_t i = 0; i < schema->feature_count; i++) {
+        gbt_feature feature = gbti_schema_feature(schema, i);
+        if (feature.category_count > GBTI_MOST_BINS) {
+            return gbti_fail(error, GBT_ERROR_DATA, "%s has %zu categories; training takes %u",
+                             gbti_label_feature(schema, i).text, feature.category_count,
+                             GBTI_MOST_BINS);
+        }
+        if (feature.kind == GBT_CATEGORICAL) {
+            limits[i] = feature.category_count ? (uint32_t)feature.category_count : GBTI_MOST_BINS;
+        }
+    }
+    *found = limits;
+    return GBT_OK;
+}
+
+static gbt_status gbti_refuse_cell(const gbti_schema *schema, uint32_t limit, size_t row,
+                                   size_t column, float value, gbt_error *error) {
+    gbti_feature_label label = gbti_label_feature(schema, column);
+    if (!gbti_is_finite(value)) {
+        return gbti_fail(error, GBT_ERROR_DATA,
+                         "row %zu, %s is %g; a feature must be a finite float, or NaN for missing",
+                         row, label.text, value);
+    }
+    return gbti_fail(error, GBT_ERROR_DATA,
+                     "row %zu, %s is %g; its categories are whole numbers from 0 to %u", row,
+                     label.text, value, limit - 1);
+}
+
+/* Fails at the first bad value. Without `limits`, any finite one is good. Messages count rows
+ * from `first_row`. */
+static gbt_status gbti_check_cells(gbti_heap *heap, const gbti_schema *schema, const gbt_matrix *x,
+                                   const uint32_t *limits, size_t first_row, gbt_error *error) {
+    gbti_row_reader reader;
+    GBTI_TRY(gbti_open_rows(heap, x, &reader, error));
+    gbti_row_entries entries = reader.entries;
+    for (size_t row = 0; row < x->rows; row++) {
+        size_t count = gbti_read_row(&reader, row);
+        for (size_t i = 0; i < count; i++) {
+            uint32_t limit = limits ? limits[entries.columns[i]] : 0;
+            if (!gbti_is_trainable(entries.values[i], limit > 0, limit)) {
+                return gbti_refuse_cell(schema, limit, first_row + row, entries.columns[i],
+                                        entries.values[i], error);
+            }
+        }
+    }
+    gbti_close_rows(heap, &reader);
+    return GBT_OK;
+}
+
+/* ======== data/agreement.c ======== */
+
+/* Checking that the ranks' shares are parts of one table. Each compares digests with rank 0's, and
+ * fails by naming what differs. */
+
+static uint64_t gbti_digest(uint64_t digest, const void *bytes, size_t size) {
+    for (size_t i = 0; i < size; i++) {
+        digest = gbti_draw(digest, ((const uint8_t *)bytes)[i]);
+    }
+    return gbti_draw(digest, size);
+}
+
+static uint64_t gbti_digest_text(uint64_t digest, const char *text) {
+    return text ? gbti_digest(digest, text, strlen(text)) : ~digest;
+}
+
+static uint64_t gbti_digest_texts(uint64_t digest, const char *const *texts, size_t count) {
+    for (size_t i = 0; texts && i < count; i++) {
+        digest = gbti_digest_text(digest, texts[i]);
+    }
+    return digest;
+}
+
+/* Sets `*odd` to the first of the digests that is not rank 0's, or to `count`. */
+static gbt_status gbti_find_odd_digest(const gbti_host *host, const uint64_t *digests, size_t count,
+                                       size_t *odd, gbt_error *error) {
+    int64_t *first = NULL;
+    GBTI_TRY(GBTI_TAKE(host->heap, first, count, error));
+    if (gbti_team_rank(host->team) == 0) {
+        memcpy(first, digests, count * sizeof *first);
+    }
+    GBTI_TRY(gbti_team_sum(host->team, first, count, error));
+    for (*odd = 0; *odd < count && (uint64_t)first[*odd] == digests[*odd];) {
+        ++*odd;
+    }
+    gbti_free(host->heap, first);
+    return GBT_OK;
+}
+
+static gbt_status gbti_refuse_odd_rank(gbt_status status, const char *what, gbt_error *error) {
+    return gbti_fail(error, status, "%s is not the same as on rank 0", what);
+}
+
+static gbt_status gbti_agree_on(const gbti_host *host, uint64_t digest, gbt_status status,
+                                const char *what, gbt_error *error) {
+    size_t odd = 0;
+    GBTI_TRY(gbti_find_odd_digest(host, &digest, 1, &odd, error));
+    return odd == 0 ? gbti_refuse_odd_rank(status, what, error) : GBT_OK;
+}
+
+static gbt_status gbti_agree_on_columns(const gbti_host *host, const gbt_data *data,
+                                        gbt_error *error) {
+    const gbti_schema *schema = &data->schema;
+    size_t count = schema->feature_count;
+    size_t odd = 0;
+    uint64_t *digests = NULL;
+    GBTI_TRY(gbti_agree_on(host, count, GBT_ERROR_DATA, "the number of columns", error));
+    GBTI_TRY(GBTI_TAKE(host->heap, digests, count, error));
+    for (size_t i = 0; i < count; i++) {
+        gbt_feature feature = gbti_schema_feature(schema, i);
+        float weight = data->feature_weights ? data->feature_weights[i] : -1;
+        uint64_t digest = gbti_draw(gbti_float_bits(weight), (uint64_t)feature.kind);
+        digest = gbti_digest_text(digest, feature.name);
+        digests[i] = gbti_digest_texts(digest, feature.categories, feature.category_count);
+    }
+    GBTI_TRY(gbti_find_odd_digest(host, digests, count, &odd, error));
+    gbti_free(host->heap, digests);
+    if (odd < count) {
+        return gbti_fail(error, GBT_ERROR_DATA,
+                         "%s has another name, kind, weight or list of categories than on rank 0",
+                         gbti_label_feature(schema, odd).text);
+    }
+    return GBT_OK;
+}
+
+/* What a set may have or lack, in the order in which gbti_check_shares names them. */
+enum {
+    GBTI_QUERIES_PART,
+    GBTI_WEIGHTS_PART,
+    GBTI_BOUNDS_PART,
+    GBTI_MARGIN_PART,
+    GBTI_SET_PARTS
+};
+
+/* What a rank tells the others of its share of a set. */
+typedef struct gbti_share_facts {
+    int64_t rows, has_weight;
+    int64_t parts[GBTI_SET_PARTS]; /* whether it has each */
+    int64_t first_query_id, last_query_id;
+} gbti_share_facts;
+
+static void gbti_note_facts(const gbti_set *set, gbti_share_facts *facts) {
+    const gbti_truth *truth = &set->truth;
+    facts->rows = (int64_t)truth->rows;
+    facts->has_weight = gbti_total_weight(truth) > 0;
+    facts->parts[GBTI_QUERIES_PART] = truth->query_starts != NULL;
+    facts->parts[GBTI_WEIGHTS_PART] = truth->weights != NULL;
+    facts->parts[GBTI_BOUNDS_PART] = truth->label_upper != NULL;
+    facts->parts[GBTI_MARGIN_PART] = set->base_margin != NULL;
+    facts->first_query_id = truth->first_query_id;
+    facts->last_query_id = truth->last_query_id;
+}
+
+/* Holds a share against the last one before it that has rows. */
+static gbt_status gbti_check_shares(const gbti_share_facts *earlier, const gbti_share_facts *later,
+                                    gbt_error *error) {
+    static const char *const parts[] = {"query ids", "weights", "upper bounds", "a base margin"};
+    for (size_t i = 0; i < GBTI_COUNT_OF(later->parts); i++) {
+        if (earlier->parts[i] != later->parts[i]) {
+            return gbti_fail(error, GBT_ERROR_DATA,
+                             "the rows %s %s, unlike those of the rank before",
+                             later->parts[i] ? "have" : "lack", parts[i]);
+        }
+    }
+    if (later->parts[GBTI_QUERIES_PART] && earlier->last_query_id == later->first_query_id) {
+        return gbti_fail(error, GBT_ERROR_DATA,
+                         "query %lld began on an earlier rank; a query's rows must be on one",
+                         (long long)later->first_query_id);
+    }
+    return GBT_OK;
+}
+
+/* Also tells whether the set has queries, which an empty share cannot know by itself. */
+static gbt_status gbti_agree_on_rows(const gbti_host *host, const gbti_set *set, bool *has_queries,
+                                     gbt_error *error) {
+    size_t ranks = gbti_team_size(host->team);
+    size_t own = gbti_team_rank(host->team);
+    gbti_share_facts *facts = NULL;
+    GBTI_TRY(GBTI_TAKE(host->heap, facts, ranks, error));
+    gbti_note_facts(set, &facts[own]);
+    GBTI_TRY(
+        gbti_team_sum(host->team, &facts->rows, ranks * sizeof *facts / sizeof(int64_t), error));
+    const gbti_share_facts *earlier = NULL;
+    bool has_weight = false;
+    for (size_t rank = 0; rank < ranks; rank++) {
+        if (facts[rank].rows == 0) {
+            continue;
+        }
+        if (earlier && rank == own) {
+            GBTI_TRY(gbti_check_shares(earlier, &facts[rank], error));
+        }
+        earlier = &facts[rank];
+        has_weight |= earlier->has_weight != 0;
+        *has_queries = earlier->parts[GBTI_QUERIES_PART] != 0;
+    }
+    gbti_free(host->heap, facts);
+    return has_weight ? GBT_OK
+                      : gbti_fail(error, GBT_ERROR_DATA, "no rank has a row of any weight");
+}
+
+/* One process alone calls this too, since its data may be a share all the same. */
+static gbt_status gbti_agree_on_data(const gbti_host *host, const gbt_data *data, bool *has_queries,
+                                     gbt_error *error) {
+    const gbti_schema *schema = &data->schema;
+    *has_queries = data->set.truth.query_starts != NULL;
+    if (!host->team && !data->is_share) {
+        return GBT_OK;
+    }
+    GBTI_TRY(gbti_agree_on_columns(host, data, error));
+    GBTI_TRY(gbti_agree_on(host, gbti_digest_texts(0, schema->classes, schema->class_count),
+                           GBT_ERROR_DATA, "the list of classes", error));
+    GBTI_TRY(gbti_agree_on(host, data->set.truth.label_columns, GBT_ERROR_DATA,
+                           "the number of labels per row", error));
+    return gbti_agree_on_rows(host, &data->set, has_queries, error);
 }
 #endif /* GBT_PREDICT_ONLY */
 #endif /* GBT_VIEW_ONLY */
@@ -21221,27 +21562,6 @@ GBT_API gbt_status gbt_predict_row_f64(const gbt_model *model, const double *row
 #endif
 #ifndef GBT_VIEW_ONLY
 
-/* ======== data/context.c ======== */
-
-/* The host's services to a back end. */
-
-static gbti_host gbti_make_host(gbti_heap *heap, int threads, const gbt_jobs *jobs) {
-    gbti_host host;
-    memset(&host, 0, sizeof host);
-    host.heap = heap;
-    host.pool = gbti_pool_make(threads, jobs);
-#ifdef GBTI_HAS_ACCELERATOR
-    /* Only a back end that is compiled apart needs these; the CPU's calls them by name. */
-    host.copy_window = gbti_matrix_copy_window;
-    host.stored_values = gbti_stored_values;
-    host.open_slices = gbti_open_slices;
-    host.next_slice = gbti_next_slice;
-    host.count_entries = gbti_count_entries;
-    host.copy_entries = gbti_copy_line;
-#endif
-    return host;
-}
-
 /* ======== backend/select.c ======== */
 
 /* The back ends besides the CPU's that this build can reach. */
@@ -22657,6 +22977,14 @@ static inline void gbti_put_text(gbti_sink *sink, const char *text) {
     }
 }
 
+/* The first steps of a call that writes a model to memory, and tells its size. */
+static gbt_status gbti_begin_sized_call(const gbt_model *model, size_t *size, gbt_error *error) {
+    gbti_clear_error(error);
+    GBTI_TRY(gbti_require(size, "the size pointer", error));
+    *size = 0;
+    return gbti_require_loaded(model, error);
+}
+
 /* ======== formats/common/document.c ======== */
 
 /* The tree of values that JSON and UBJSON both spell, and finding things in it.
@@ -23650,6 +23978,16 @@ static gbt_status gbti_add_shaped_tree(gbti_source *source, gbti_tree_shape *sha
     return GBT_OK;
 }
 
+/* Closes a round after every `trees_per_round` trees, and after the last. */
+static gbt_status gbti_make_even_rounds(gbti_source *source, size_t trees_per_round) {
+    size_t trees = source->model->forest.tree_count;
+    for (size_t end = 0; end < trees;) {
+        end += gbti_min(trees_per_round, trees - end);
+        GBTI_TRY(gbti_model_end_round(source->model, end, source->error));
+    }
+    return GBT_OK;
+}
+
 /* ======== formats/common/conventions.c ======== */
 
 /* A model's conventions in XGBoost's formats, which have no place for them but the attributes.
@@ -24313,6 +24651,14 @@ static void gbti_write_feature_types(gbti_emitter *out, const gbti_schema *schem
     gbti_end_array(out);
 }
 
+static size_t gbti_count_categories(const gbti_schema *schema) {
+    size_t total = 0;
+    for (size_t f = 0; schema->features && f < schema->feature_count; f++) {
+        total += schema->features[f].category_count;
+    }
+    return total;
+}
+
 /* ======== formats/xgboost/categories.c ======== */
 
 /* "cats", read and written: the categories of each feature, by which XGBoost 3.1 and later re-code
@@ -24514,14 +24860,6 @@ static gbt_status gbti_mark_whole_floats(gbt_model *model, gbt_error *error) {
                     gbti_names_spell_integers(&schema->features[f], GBTI_WHOLE_FLOAT_SUFFIX);
     }
     return gbti_write_feature_list(model, GBTI_WHOLE_FLOATS_ATTRIBUTE, floats, error);
-}
-
-static size_t gbti_count_categories(const gbti_schema *schema) {
-    size_t total = 0;
-    for (size_t f = 0; schema->features && f < schema->feature_count; f++) {
-        total += schema->features[f].category_count;
-    }
-    return total;
 }
 
 static void gbti_write_categories(gbti_emitter *out, const gbti_schema *schema) {
@@ -25277,16 +25615,6 @@ static gbt_status gbti_read_linear(gbti_source *source, const gbti_value *given)
         model->coefficients[i] = gbti_next_float(&weights);
     }
     return source->status;
-}
-
-/* Closes a round after every `trees_per_round` trees, and after the last. */
-static gbt_status gbti_make_even_rounds(gbti_source *source, size_t trees_per_round) {
-    size_t trees = source->model->forest.tree_count;
-    for (size_t end = 0; end < trees;) {
-        end += gbti_min(trees_per_round, trees - end);
-        GBTI_TRY(gbti_model_end_round(source->model, end, source->error));
-    }
-    return GBT_OK;
 }
 
 static gbt_status gbti_read_rounds(gbti_source *source, const gbti_value *given) {
@@ -27351,13 +27679,6 @@ static gbt_status gbti_drop_unused_names(gbt_model *draft, gbt_error *error) {
 
 /* The formats that a model is saved in: their extensions, their writers, and saving to memory. */
 
-/* The end of a long path says the most, and leaves room for the cause. */
-static const char *gbti_path_tail(const char *path) {
-    const size_t longest = 70;
-    size_t length = strlen(path);
-    return length > longest ? path + length - longest : path;
-}
-
 static bool gbti_has_extension(const char *path, const char *extension) {
     size_t length = strlen(path);
     size_t wanted = strlen(extension);
@@ -27404,14 +27725,6 @@ static gbt_status gbti_write_model(gbti_emitter *out, const gbt_model *model,
     }
     gbti_heap_destroy(&draft.heap);
     return status;
-}
-
-/* The first steps of a call that writes a model to memory, and tells its size. */
-static gbt_status gbti_begin_sized_call(const gbt_model *model, size_t *size, gbt_error *error) {
-    gbti_clear_error(error);
-    GBTI_TRY(gbti_require(size, "the size pointer", error));
-    *size = 0;
-    return gbti_require_loaded(model, error);
 }
 
 GBT_API gbt_status gbt_model_save_memory(const gbt_model *model, gbt_model_format format, void *out,
@@ -28874,40 +29187,6 @@ static gbt_status gbti_gather_set(const gbti_host *host, size_t outputs, gbti_tr
 /* ======== cpu/objective/ranking.c ======== */
 
 /* The steps of rules/objective/lambdarank.h on the CPU. A thread takes whole queries. */
-
-/* Room to sort `count` rows: a key and a row number for each, and spares for both. */
-typedef struct gbti_row_sorter {
-    gbti_keyed items, spare;
-} gbti_row_sorter;
-
-static gbt_status gbti_take_row_sorter(gbti_heap *heap, size_t count, gbti_row_sorter *sorter,
-                                       gbt_error *error) {
-    uint32_t *words = (uint32_t *)gbti_alloc(heap, count, 4 * sizeof *words);
-    if (!words) {
-        return gbti_out_of_memory(heap, error);
-    }
-    gbti_row_sorter made = {{words, words + count}, {words + 2 * count, words + 3 * count}};
-    *sorter = made;
-    return GBT_OK;
-}
-
-/* The part of a sorter from `first` on. */
-static gbti_row_sorter gbti_sorter_from(gbti_row_sorter sorter, size_t first) {
-    gbti_row_sorter part = {{sorter.items.keys + first, sorter.items.payload + first},
-                            {sorter.spare.keys + first, sorter.spare.payload + first}};
-    return part;
-}
-
-/* Lists `count` rows from `first` on by descending values[row * stride], ties in order. */
-static const uint32_t *gbti_sort_rows(gbti_row_sorter sorter, const float *values, size_t stride,
-                                      size_t first, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        sorter.items.keys[i] = gbti_descending_key(values[(first + i) * stride]);
-        sorter.items.payload[i] = (uint32_t)(first + i);
-    }
-    gbti_sort_keys(sorter.items, sorter.spare, count);
-    return sorter.items.payload;
-}
 
 static size_t gbti_queries_per_range(const gbti_truth *truth) {
     size_t rows_per_query = truth->rows > 0 ? truth->rows / gbti_query_count(truth) : 1;
@@ -32455,9 +32734,6 @@ static size_t gbti_partition(gbti_signpost post, const gbti_lane_lists *lists, u
 
 /* Arithmetic on the cells of histograms. */
 
-/* Added to a whole number below 2^51, this double carries it in its mantissa, as an integer. */
-#define GBTI_CARRIER 0x1.8p52
-
 /* One 128-bit operation where the compiler has vectors. Cells are aligned for it. */
 #if defined(__GNUC__) && (!defined(__i386__) || defined(__SSE2__))
 typedef int64_t gbti_cell __attribute__((vector_size(sizeof(gbti_pair)), may_alias));
@@ -33140,10 +33416,6 @@ typedef struct gbti_restraints {
 
 static inline double gbti_lesser(double a, double b) {
     return a < b ? a : b;
-}
-
-static inline double gbti_greater(double a, double b) {
-    return a > b ? a : b;
 }
 
 static inline bool gbti_is_restrained(const gbti_tree_params *params, const gbti_search_node *node,
@@ -37643,51 +37915,6 @@ static gbt_status gbti_consider_keeper(const gbt_params *params, gbti_job *job,
 /* Ranks must differ in their rows alone. Each compares digests with rank 0's, and fails by naming
  * what differs. */
 
-static uint64_t gbti_digest(uint64_t digest, const void *bytes, size_t size) {
-    for (size_t i = 0; i < size; i++) {
-        digest = gbti_draw(digest, ((const uint8_t *)bytes)[i]);
-    }
-    return gbti_draw(digest, size);
-}
-
-static uint64_t gbti_digest_text(uint64_t digest, const char *text) {
-    return text ? gbti_digest(digest, text, strlen(text)) : ~digest;
-}
-
-static uint64_t gbti_digest_texts(uint64_t digest, const char *const *texts, size_t count) {
-    for (size_t i = 0; texts && i < count; i++) {
-        digest = gbti_digest_text(digest, texts[i]);
-    }
-    return digest;
-}
-
-/* Sets `*odd` to the first of the digests that is not rank 0's, or to `count`. */
-static gbt_status gbti_find_odd_digest(const gbti_host *host, const uint64_t *digests, size_t count,
-                                       size_t *odd, gbt_error *error) {
-    int64_t *first = NULL;
-    GBTI_TRY(GBTI_TAKE(host->heap, first, count, error));
-    if (gbti_team_rank(host->team) == 0) {
-        memcpy(first, digests, count * sizeof *first);
-    }
-    GBTI_TRY(gbti_team_sum(host->team, first, count, error));
-    for (*odd = 0; *odd < count && (uint64_t)first[*odd] == digests[*odd];) {
-        ++*odd;
-    }
-    gbti_free(host->heap, first);
-    return GBT_OK;
-}
-
-static gbt_status gbti_refuse_odd_rank(gbt_status status, const char *what, gbt_error *error) {
-    return gbti_fail(error, status, "%s is not the same as on rank 0", what);
-}
-
-static gbt_status gbti_agree_on(const gbti_host *host, uint64_t digest, gbt_status status,
-                                const char *what, gbt_error *error) {
-    size_t odd = 0;
-    GBTI_TRY(gbti_find_odd_digest(host, &digest, 1, &odd, error));
-    return odd == 0 ? gbti_refuse_odd_rank(status, what, error) : GBT_OK;
-}
-
 /* The same everywhere for those that cannot reach the model. */
 static uint64_t gbti_digest_param(const gbt_params *params, const gbti_param *param) {
     if (gbti_is_machine_param(param)) {
@@ -37719,122 +37946,6 @@ static gbt_status gbti_agree_on_params(const gbti_host *host, const gbt_params *
     GBTI_TRY(gbti_find_odd_digest(host, digests, count, &odd, error));
     return odd < count ? gbti_refuse_odd_rank(GBT_ERROR_PARAMETER, gbti_params[odd].name, error)
                        : GBT_OK;
-}
-
-static gbt_status gbti_agree_on_columns(const gbti_host *host, const gbt_data *data,
-                                        gbt_error *error) {
-    const gbti_schema *schema = &data->schema;
-    size_t count = schema->feature_count;
-    size_t odd = 0;
-    uint64_t *digests = NULL;
-    GBTI_TRY(gbti_agree_on(host, count, GBT_ERROR_DATA, "the number of columns", error));
-    GBTI_TRY(GBTI_TAKE(host->heap, digests, count, error));
-    for (size_t i = 0; i < count; i++) {
-        gbt_feature feature = gbti_schema_feature(schema, i);
-        float weight = data->feature_weights ? data->feature_weights[i] : -1;
-        uint64_t digest = gbti_draw(gbti_float_bits(weight), (uint64_t)feature.kind);
-        digest = gbti_digest_text(digest, feature.name);
-        digests[i] = gbti_digest_texts(digest, feature.categories, feature.category_count);
-    }
-    GBTI_TRY(gbti_find_odd_digest(host, digests, count, &odd, error));
-    gbti_free(host->heap, digests);
-    if (odd < count) {
-        return gbti_fail(error, GBT_ERROR_DATA,
-                         "%s has another name, kind, weight or list of categories than on rank 0",
-                         gbti_label_feature(schema, odd).text);
-    }
-    return GBT_OK;
-}
-
-/* What a set may have or lack, in the order in which gbti_check_shares names them. */
-enum {
-    GBTI_QUERIES_PART,
-    GBTI_WEIGHTS_PART,
-    GBTI_BOUNDS_PART,
-    GBTI_MARGIN_PART,
-    GBTI_SET_PARTS
-};
-
-/* What a rank tells the others of its share of a set. */
-typedef struct gbti_share_facts {
-    int64_t rows, has_weight;
-    int64_t parts[GBTI_SET_PARTS]; /* whether it has each */
-    int64_t first_query_id, last_query_id;
-} gbti_share_facts;
-
-static void gbti_note_facts(const gbti_set *set, gbti_share_facts *facts) {
-    const gbti_truth *truth = &set->truth;
-    facts->rows = (int64_t)truth->rows;
-    facts->has_weight = gbti_total_weight(truth) > 0;
-    facts->parts[GBTI_QUERIES_PART] = truth->query_starts != NULL;
-    facts->parts[GBTI_WEIGHTS_PART] = truth->weights != NULL;
-    facts->parts[GBTI_BOUNDS_PART] = truth->label_upper != NULL;
-    facts->parts[GBTI_MARGIN_PART] = set->base_margin != NULL;
-    facts->first_query_id = truth->first_query_id;
-    facts->last_query_id = truth->last_query_id;
-}
-
-/* Holds a share against the last one before it that has rows. */
-static gbt_status gbti_check_shares(const gbti_share_facts *earlier, const gbti_share_facts *later,
-                                    gbt_error *error) {
-    static const char parts[] = "query ids\0weights\0upper bounds\0a base margin";
-    for (size_t i = 0; i < GBTI_COUNT_OF(later->parts); i++) {
-        if (earlier->parts[i] != later->parts[i]) {
-            return gbti_fail(error, GBT_ERROR_DATA,
-                             "the rows %s %s, unlike those of the rank before",
-                             later->parts[i] ? "have" : "lack", gbti_skip_texts(parts, i));
-        }
-    }
-    if (later->parts[GBTI_QUERIES_PART] && earlier->last_query_id == later->first_query_id) {
-        return gbti_fail(error, GBT_ERROR_DATA,
-                         "query %lld began on an earlier rank; a query's rows must be on one",
-                         (long long)later->first_query_id);
-    }
-    return GBT_OK;
-}
-
-/* Also tells whether the set has queries, which an empty share cannot know by itself. */
-static gbt_status gbti_agree_on_rows(const gbti_host *host, const gbti_set *set, bool *has_queries,
-                                     gbt_error *error) {
-    size_t ranks = gbti_team_size(host->team);
-    size_t own = gbti_team_rank(host->team);
-    gbti_share_facts *facts = NULL;
-    GBTI_TRY(GBTI_TAKE(host->heap, facts, ranks, error));
-    gbti_note_facts(set, &facts[own]);
-    GBTI_TRY(
-        gbti_team_sum(host->team, &facts->rows, ranks * sizeof *facts / sizeof(int64_t), error));
-    const gbti_share_facts *earlier = NULL;
-    bool has_weight = false;
-    for (size_t rank = 0; rank < ranks; rank++) {
-        if (facts[rank].rows == 0) {
-            continue;
-        }
-        if (earlier && rank == own) {
-            GBTI_TRY(gbti_check_shares(earlier, &facts[rank], error));
-        }
-        earlier = &facts[rank];
-        has_weight |= earlier->has_weight != 0;
-        *has_queries = earlier->parts[GBTI_QUERIES_PART] != 0;
-    }
-    gbti_free(host->heap, facts);
-    return has_weight ? GBT_OK
-                      : gbti_fail(error, GBT_ERROR_DATA, "no rank has a row of any weight");
-}
-
-/* One process alone calls this too, since its data may be a share all the same. */
-static gbt_status gbti_agree_on_data(const gbti_host *host, const gbt_data *data, bool *has_queries,
-                                     gbt_error *error) {
-    const gbti_schema *schema = &data->schema;
-    *has_queries = data->set.truth.query_starts != NULL;
-    if (!host->team && !data->is_share) {
-        return GBT_OK;
-    }
-    GBTI_TRY(gbti_agree_on_columns(host, data, error));
-    GBTI_TRY(gbti_agree_on(host, gbti_digest_texts(0, schema->classes, schema->class_count),
-                           GBT_ERROR_DATA, "the list of classes", error));
-    GBTI_TRY(gbti_agree_on(host, data->set.truth.label_columns, GBT_ERROR_DATA,
-                           "the number of labels per row", error));
-    return gbti_agree_on_rows(host, &data->set, has_queries, error);
 }
 
 static gbt_status gbti_agree_on_start(const gbti_host *host, const gbt_model *start,
@@ -37913,6 +38024,34 @@ static gbt_status gbti_refuse_ranks(const gbt_collective *collective, const char
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "%s cannot be shared between ranks", what);
     }
     return GBT_OK;
+}
+
+/* ======== boost/setup/value_checks.c ======== */
+
+/* Finding the feature value that training cannot take, on whichever device holds the matrix. */
+
+static gbt_status gbti_check_cells_on_device(gbt_trainer *trainer, const gbt_matrix *x,
+                                             const uint32_t *limits, gbt_error *error) {
+    gbti_located bad = {0, 0, 0};
+    GBTI_TRY(trainer->backend->find_untrainable(&trainer->job.host, x, limits, &bad, error));
+    if (bad.row == x->rows) {
+        return GBT_OK;
+    }
+    return gbti_refuse_cell(&trainer->model->schema, limits ? limits[bad.column] : 0, bad.row,
+                            bad.column, bad.value, error);
+}
+
+/* A validation set may hold categories that training never saw. */
+static gbt_status gbti_check_values(gbt_trainer *trainer, const gbt_matrix *x, bool trained_on,
+                                    gbt_error *error) {
+    const uint32_t *limits = trained_on ? trainer->job.category_limits : NULL;
+    gbt_device device = trainer->params.device;
+    GBTI_TRY(gbti_check_readable(x, device, error));
+    if (gbti_accelerator_of(device).backend && gbti_is_on_gpu(x)) {
+        return gbti_check_cells_on_device(trainer, x, limits, error);
+    }
+    return gbti_check_cells(gbti_trainer_heap(trainer), &trainer->model->schema, x, limits, 0,
+                            error);
 }
 
 /* ======== boost/setup/data_attributes.c ======== */
@@ -37994,87 +38133,6 @@ static gbt_status gbti_inherit_data_attributes(gbt_trainer *trainer, gbt_error *
     gbt_status status = gbti_copy_attributes_to_model(trainer, &scratch, error);
     gbti_heap_destroy(&scratch);
     return status;
-}
-
-/* ======== data/value_checks.c ======== */
-
-/* Which feature values training takes, and the message for one that it does not. */
-
-static gbt_status gbti_find_category_limits(gbti_heap *heap, const gbti_schema *schema,
-                                            const uint32_t **found, gbt_error *error) {
-    uint32_t *limits = NULL;
-    GBTI_TRY(GBTI_TAKE(heap, limits, schema->feature_count, error));
-    for (size_t i = 0; i < schema->feature_count; i++) {
-        gbt_feature feature = gbti_schema_feature(schema, i);
-        if (feature.category_count > GBTI_MOST_BINS) {
-            return gbti_fail(error, GBT_ERROR_DATA, "%s has %zu categories; training takes %u",
-                             gbti_label_feature(schema, i).text, feature.category_count,
-                             GBTI_MOST_BINS);
-        }
-        if (feature.kind == GBT_CATEGORICAL) {
-            limits[i] = feature.category_count ? (uint32_t)feature.category_count : GBTI_MOST_BINS;
-        }
-    }
-    *found = limits;
-    return GBT_OK;
-}
-
-static gbt_status gbti_refuse_cell(const gbti_schema *schema, uint32_t limit, size_t row,
-                                   size_t column, float value, gbt_error *error) {
-    gbti_feature_label label = gbti_label_feature(schema, column);
-    if (!gbti_is_finite(value)) {
-        return gbti_fail(error, GBT_ERROR_DATA,
-                         "row %zu, %s is %g; a feature must be a finite float, or NaN for missing",
-                         row, label.text, value);
-    }
-    return gbti_fail(error, GBT_ERROR_DATA,
-                     "row %zu, %s is %g; its categories are whole numbers from 0 to %u", row,
-                     label.text, value, limit - 1);
-}
-
-/* Fails at the first bad value. Without `limits`, any finite one is good. Messages count rows
- * from `first_row`. */
-static gbt_status gbti_check_cells(gbti_heap *heap, const gbti_schema *schema, const gbt_matrix *x,
-                                   const uint32_t *limits, size_t first_row, gbt_error *error) {
-    gbti_row_reader reader;
-    GBTI_TRY(gbti_open_rows(heap, x, &reader, error));
-    gbti_row_entries entries = reader.entries;
-    for (size_t row = 0; row < x->rows; row++) {
-        size_t count = gbti_read_row(&reader, row);
-        for (size_t i = 0; i < count; i++) {
-            uint32_t limit = limits ? limits[entries.columns[i]] : 0;
-            if (!gbti_is_trainable(entries.values[i], limit > 0, limit)) {
-                return gbti_refuse_cell(schema, limit, first_row + row, entries.columns[i],
-                                        entries.values[i], error);
-            }
-        }
-    }
-    gbti_close_rows(heap, &reader);
-    return GBT_OK;
-}
-
-static gbt_status gbti_check_cells_on_device(gbt_trainer *trainer, const gbt_matrix *x,
-                                             const uint32_t *limits, gbt_error *error) {
-    gbti_located bad = {0, 0, 0};
-    GBTI_TRY(trainer->backend->find_untrainable(&trainer->job.host, x, limits, &bad, error));
-    if (bad.row == x->rows) {
-        return GBT_OK;
-    }
-    return gbti_refuse_cell(&trainer->model->schema, limits ? limits[bad.column] : 0, bad.row,
-                            bad.column, bad.value, error);
-}
-
-/* A validation set may hold categories that training never saw. */
-static gbt_status gbti_check_values(gbt_trainer *trainer, const gbt_matrix *x, bool trained_on,
-                                    gbt_error *error) {
-    const uint32_t *limits = trained_on ? trainer->job.category_limits : NULL;
-    gbt_device device = trainer->params.device;
-    GBTI_TRY(gbti_check_readable(x, device, error));
-    if (gbti_accelerator_of(device).backend && gbti_is_on_gpu(x)) {
-        return gbti_check_cells_on_device(trainer, x, limits, error);
-    }
-    return gbti_check_cells(gbti_trainer_heap(trainer), &trainer->model->schema, x, limits, 0,
-                            error);
 }
 
 /* ======== boost/setup/objective_settings.c ======== */
@@ -38583,19 +38641,6 @@ static gbt_status gbti_follow_conventions(gbt_trainer *trainer, gbti_set *sets, 
 /* ======== boost/datasets.c ======== */
 
 /* Taking the validation sets in, and listing all sets for the back end. */
-
-/* Puts "CONTEXT \"NAME\": " before the message of a failure. */
-static gbt_status gbti_blame(gbt_status status, const char *context, const char *name,
-                             gbt_error *error) {
-    if (status == GBT_OK || !error) {
-        return status;
-    }
-    char message[sizeof error->message];
-    memcpy(message, error->message, sizeof message);
-    gbti_fail(error, status, "%s \"%.*s\": ", context, 40, name);
-    gbti_append_message(error, message);
-    return status;
-}
 
 static gbt_status gbti_check_metrics(const gbt_trainer *trainer, const gbti_truth *truth,
                                      gbt_error *error) {

@@ -296,6 +296,21 @@ static inline gbt_status gbti_require(const void *pointer, const char *name, gbt
     }
     return GBT_OK;
 }
+
+#ifndef GBT_VIEW_ONLY
+/* Puts "CONTEXT \"NAME\": " before the message of a failure. */
+static inline gbt_status gbti_blame(gbt_status status, const char *context, const char *name,
+                                    gbt_error *error) {
+    if (status == GBT_OK || !error) {
+        return status;
+    }
+    char message[sizeof error->message];
+    memcpy(message, error->message, sizeof message);
+    gbti_fail(error, status, "%s \"%.*s\": ", context, 40, name);
+    gbti_append_message(error, message);
+    return status;
+}
+#endif
 #ifndef GBT_VIEW_ONLY
 
 /* ======== base/heap.h ======== */
@@ -1016,6 +1031,9 @@ GBTI_RULE double gbti_from_units(int64_t units, gbti_scale scale) {
     return gbti_mul((double)units, scale.unit);
 }
 
+/* Added to a whole number below 2^51, this double carries it in its mantissa, as an integer. */
+#define GBTI_CARRIER 0x1.8p52
+
 /* ======== rules/maths/maths.h ======== */
 
 /* Exponentials and logarithms. C libraries and GPUs each round these in their own way, so ours are
@@ -1177,6 +1195,10 @@ GBTI_RULE float gbti_softplusf(float x) {
 
 GBTI_RULE float gbti_sigmoidf(float x) {
     return 1 / (gbti_expf(gbti_at_mostf(-x, GBTI_SIGMOID_LIMIT)) + 1);
+}
+
+static inline double gbti_greater(double a, double b) {
+    return a > b ? a : b;
 }
 
 /* ======== rules/maths/special.h ======== */
@@ -4859,6 +4881,98 @@ static inline gbt_status gbti_team_join(const gbt_collective *collective, gbti_t
     return GBT_OK;
 }
 
+/* ======== data/matrix.h ======== */
+
+/* What the library adds to gbt_matrix: its own layouts, and ways to read a part of one. */
+
+/* The library's own layouts, dense and sparse, whose values are worked out when they are read. */
+#define GBTI_LAYOUT_COMPUTED ((gbt_layout)(GBT_LAYOUT_ARROW + 1))
+#define GBTI_LAYOUT_COMPUTED_CSC ((gbt_layout)(GBT_LAYOUT_ARROW + 2))
+#define GBTI_LAYOUT_PANELS ((gbt_layout)(GBT_LAYOUT_ARROW + 3)) /* see bins/cuts/column_view.c */
+
+static inline bool gbti_has_sparse_columns(const gbt_matrix *x) {
+    return x->layout == GBT_LAYOUT_CSC || x->layout >= GBTI_LAYOUT_COMPUTED_CSC;
+}
+
+static inline bool gbti_is_sparse(const gbt_matrix *x) {
+    return x->layout == GBT_LAYOUT_CSR || gbti_has_sparse_columns(x);
+}
+
+static inline bool gbti_is_on_gpu(const gbt_matrix *x) {
+    return x->device.kind == GBT_GPU;
+}
+
+/* One value of a matrix, and where it stands. */
+typedef struct gbti_located {
+    size_t row, column;
+    float value;
+} gbti_located;
+
+/* A rectangle of a matrix. */
+typedef struct gbti_window {
+    size_t first_row, rows;
+    size_t first_column, columns;
+} gbti_window;
+
+/* A matrix's rows in turn, so that a sparse one is always CSR; see data/slices.c. */
+typedef struct gbti_slices {
+    const gbt_matrix *whole;
+    const uint32_t *columns;
+    size_t column_count;
+    uint32_t *cursors; /* per column, its entries that have been read; null if nothing is turned */
+    uint32_t *starts;  /* for all rows */
+    uint32_t *indices;
+    float *values;
+    size_t room; /* for entries */
+
+    size_t first_row;
+    gbt_matrix x; /* the present slice */
+} gbti_slices;
+
+/* Defined by gbt_hip.hip. Copies one of the arrays of `x` from its GPU; `what` names it in a
+ * message. */
+GBTI_EXTERN gbt_status gbti_hip_download(gbti_heap *heap, const gbt_matrix *x, const char *what,
+                                         void *to, const void *from, size_t bytes,
+                                         gbt_error *error);
+
+/* ======== data/context.h ======== */
+
+/* The context of a call: its memory, its threads and its communicator. */
+
+/* The host's services, for a back end that is compiled apart from gbt.h. */
+typedef struct gbti_host {
+    gbti_heap *heap; /* for all host memory; it is freed after `close` */
+    gbti_pool pool;
+    gbti_team *team; /* null unless the rows are shared among ranks */
+    /* Copies a window as row-major floats, with NaN for missing. Workers of the pool may call it.
+     */
+    void (*copy_window)(const gbt_matrix *x, gbti_window window, float *out);
+    size_t (*stored_values)(const gbt_matrix *x);
+    /* Once they have been read, free the `cursors` of the slices. */
+    gbt_status (*open_slices)(gbti_heap *heap, const gbt_matrix *x, gbti_slices *slices,
+                              gbt_error *error);
+    bool (*next_slice)(gbti_slices *slices);
+    /* For GBT_LAYOUT_CSR, and also from workers: at most how many entries `count` rows from `first`
+     * on have, in no time; and a copy of those that one row has, in the order of their columns. */
+    size_t (*count_entries)(const gbt_matrix *x, size_t first, size_t count);
+    size_t (*copy_entries)(const gbt_matrix *x, size_t row, uint32_t *columns, float *values);
+} gbti_host;
+
+/* ======== data/dataset.h ======== */
+
+/* A table of rows as a back end sees it. */
+
+/* One table of rows. Set 0 is trained on; the others are only evaluated. */
+typedef struct gbti_set {
+    gbti_truth truth;
+    const float *base_margin; /* rows x outputs, or null to start from the intercepts */
+    /* Null unless the set was binned beforehand. Then `bin` takes these cuts, and `x` may hold no
+     * more than a value from each cell's bin. The CPU keeps its own bins beside them. */
+    const gbti_cuts *cuts;
+    const struct gbti_binned *binned;
+    gbt_matrix x;
+} gbti_set;
+
 /* ======== bins/bins.h ======== */
 
 /* Bins as the host keeps them, and where each has its cell in a histogram.
@@ -4938,80 +5052,6 @@ typedef struct gbti_binned {
  * the seam are the host's, but for the values of a matrix that names the back end's device.
  * Its operations are called from one thread at a time, under the standard
  * floating-point mode. After one has failed, only `close` is called. */
-
-/* One table of rows. Set 0 is trained on; the others are only evaluated. */
-typedef struct gbti_set {
-    gbti_truth truth;
-    const float *base_margin; /* rows x outputs, or null to start from the intercepts */
-    /* Null unless the set was binned beforehand. Then `bin` takes these cuts, and `x` may hold no
-     * more than a value from each cell's bin. The CPU keeps its own bins beside them. */
-    const gbti_cuts *cuts;
-    const gbti_binned *binned;
-    gbt_matrix x;
-} gbti_set;
-
-/* The library's own layouts, dense and sparse, whose values are worked out when they are read. */
-#define GBTI_LAYOUT_COMPUTED ((gbt_layout)(GBT_LAYOUT_ARROW + 1))
-#define GBTI_LAYOUT_COMPUTED_CSC ((gbt_layout)(GBT_LAYOUT_ARROW + 2))
-#define GBTI_LAYOUT_PANELS ((gbt_layout)(GBT_LAYOUT_ARROW + 3)) /* see bins/cuts/column_view.c */
-
-static inline bool gbti_has_sparse_columns(const gbt_matrix *x) {
-    return x->layout == GBT_LAYOUT_CSC || x->layout >= GBTI_LAYOUT_COMPUTED_CSC;
-}
-
-static inline bool gbti_is_sparse(const gbt_matrix *x) {
-    return x->layout == GBT_LAYOUT_CSR || gbti_has_sparse_columns(x);
-}
-
-static inline bool gbti_is_on_gpu(const gbt_matrix *x) {
-    return x->device.kind == GBT_GPU;
-}
-
-/* One value of a matrix, and where it stands. */
-typedef struct gbti_located {
-    size_t row, column;
-    float value;
-} gbti_located;
-
-/* A rectangle of a matrix. */
-typedef struct gbti_window {
-    size_t first_row, rows;
-    size_t first_column, columns;
-} gbti_window;
-
-/* A matrix's rows in turn, so that a sparse one is always CSR; see data/slices.c. */
-typedef struct gbti_slices {
-    const gbt_matrix *whole;
-    const uint32_t *columns;
-    size_t column_count;
-    uint32_t *cursors; /* per column, its entries that have been read; null if nothing is turned */
-    uint32_t *starts;  /* for all rows */
-    uint32_t *indices;
-    float *values;
-    size_t room; /* for entries */
-
-    size_t first_row;
-    gbt_matrix x; /* the present slice */
-} gbti_slices;
-
-/* The host's services, for a back end that is compiled apart from gbt.h. */
-typedef struct gbti_host {
-    gbti_heap *heap; /* for all host memory; it is freed after `close` */
-    gbti_pool pool;
-    gbti_team *team; /* null unless the rows are shared among ranks */
-    /* Copies a window as row-major floats, with NaN for missing. Workers of the pool may call it.
-     */
-    void (*copy_window)(const gbt_matrix *x, gbti_window window, float *out);
-    size_t (*stored_values)(const gbt_matrix *x);
-    /* Once they have been read, free the `cursors` of the slices. */
-    gbt_status (*open_slices)(gbti_heap *heap, const gbt_matrix *x, gbti_slices *slices,
-                              gbt_error *error);
-    bool (*next_slice)(gbti_slices *slices);
-    /* For GBT_LAYOUT_CSR, and also from workers: at most how many entries `count` rows from `first`
-     * on have, in no time; and a copy of those that one row has, in the order of their columns. */
-    size_t (*count_entries)(const gbt_matrix *x, size_t first, size_t count);
-    size_t (*copy_entries)(const gbt_matrix *x, size_t row, uint32_t *columns, float *values);
-} gbti_host;
 
 /* It stays valid and unchanged until `close`. */
 typedef struct gbti_job {
@@ -5094,10 +5134,6 @@ typedef struct gbti_backend {
 
 /* Defined by gbt_hip.hip. */
 GBTI_EXTERN const gbti_backend *gbti_hip_backend(void);
-/* Copies one of the arrays of `x` from its GPU; `what` names it in a message. */
-GBTI_EXTERN gbt_status gbti_hip_download(gbti_heap *heap, const gbt_matrix *x, const char *what,
-                                         void *to, const void *from, size_t bytes,
-                                         gbt_error *error);
 
 /* ======== backend/keeper.h ======== */
 

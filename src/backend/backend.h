@@ -5,80 +5,6 @@
  * Its operations are called from one thread at a time, under the standard
  * floating-point mode. After one has failed, only `close` is called. */
 
-/* One table of rows. Set 0 is trained on; the others are only evaluated. */
-typedef struct gbti_set {
-    gbti_truth truth;
-    const float *base_margin; /* rows x outputs, or null to start from the intercepts */
-    /* Null unless the set was binned beforehand. Then `bin` takes these cuts, and `x` may hold no
-     * more than a value from each cell's bin. The CPU keeps its own bins beside them. */
-    const gbti_cuts *cuts;
-    const gbti_binned *binned;
-    gbt_matrix x;
-} gbti_set;
-
-/* The library's own layouts, dense and sparse, whose values are worked out when they are read. */
-#define GBTI_LAYOUT_COMPUTED ((gbt_layout)(GBT_LAYOUT_ARROW + 1))
-#define GBTI_LAYOUT_COMPUTED_CSC ((gbt_layout)(GBT_LAYOUT_ARROW + 2))
-#define GBTI_LAYOUT_PANELS ((gbt_layout)(GBT_LAYOUT_ARROW + 3)) /* see bins/cuts/column_view.c */
-
-static inline bool gbti_has_sparse_columns(const gbt_matrix *x) {
-    return x->layout == GBT_LAYOUT_CSC || x->layout >= GBTI_LAYOUT_COMPUTED_CSC;
-}
-
-static inline bool gbti_is_sparse(const gbt_matrix *x) {
-    return x->layout == GBT_LAYOUT_CSR || gbti_has_sparse_columns(x);
-}
-
-static inline bool gbti_is_on_gpu(const gbt_matrix *x) {
-    return x->device.kind == GBT_GPU;
-}
-
-/* One value of a matrix, and where it stands. */
-typedef struct gbti_located {
-    size_t row, column;
-    float value;
-} gbti_located;
-
-/* A rectangle of a matrix. */
-typedef struct gbti_window {
-    size_t first_row, rows;
-    size_t first_column, columns;
-} gbti_window;
-
-/* A matrix's rows in turn, so that a sparse one is always CSR; see data/slices.c. */
-typedef struct gbti_slices {
-    const gbt_matrix *whole;
-    const uint32_t *columns;
-    size_t column_count;
-    uint32_t *cursors; /* per column, its entries that have been read; null if nothing is turned */
-    uint32_t *starts;  /* for all rows */
-    uint32_t *indices;
-    float *values;
-    size_t room; /* for entries */
-
-    size_t first_row;
-    gbt_matrix x; /* the present slice */
-} gbti_slices;
-
-/* The host's services, for a back end that is compiled apart from gbt.h. */
-typedef struct gbti_host {
-    gbti_heap *heap; /* for all host memory; it is freed after `close` */
-    gbti_pool pool;
-    gbti_team *team; /* null unless the rows are shared among ranks */
-    /* Copies a window as row-major floats, with NaN for missing. Workers of the pool may call it.
-     */
-    void (*copy_window)(const gbt_matrix *x, gbti_window window, float *out);
-    size_t (*stored_values)(const gbt_matrix *x);
-    /* Once they have been read, free the `cursors` of the slices. */
-    gbt_status (*open_slices)(gbti_heap *heap, const gbt_matrix *x, gbti_slices *slices,
-                              gbt_error *error);
-    bool (*next_slice)(gbti_slices *slices);
-    /* For GBT_LAYOUT_CSR, and also from workers: at most how many entries `count` rows from `first`
-     * on have, in no time; and a copy of those that one row has, in the order of their columns. */
-    size_t (*count_entries)(const gbt_matrix *x, size_t first, size_t count);
-    size_t (*copy_entries)(const gbt_matrix *x, size_t row, uint32_t *columns, float *values);
-} gbti_host;
-
 /* It stays valid and unchanged until `close`. */
 typedef struct gbti_job {
     const gbti_set *sets;
@@ -160,7 +86,3 @@ typedef struct gbti_backend {
 
 /* Defined by gbt_hip.hip. */
 GBTI_EXTERN const gbti_backend *gbti_hip_backend(void);
-/* Copies one of the arrays of `x` from its GPU; `what` names it in a message. */
-GBTI_EXTERN gbt_status gbti_hip_download(gbti_heap *heap, const gbt_matrix *x, const char *what,
-                                         void *to, const void *from, size_t bytes,
-                                         gbt_error *error);

@@ -196,3 +196,18 @@ static inline gbt_status gbti_require(const void *pointer, const char *name, gbt
     }
     return GBT_OK;
 }
+
+#ifndef GBT_VIEW_ONLY
+/* Puts "CONTEXT \"NAME\": " before the message of a failure. */
+static inline gbt_status gbti_blame(gbt_status status, const char *context, const char *name,
+                                    gbt_error *error) {
+    if (status == GBT_OK || !error) {
+        return status;
+    }
+    char message[sizeof error->message];
+    memcpy(message, error->message, sizeof message);
+    gbti_fail(error, status, "%s \"%.*s\": ", context, 40, name);
+    gbti_append_message(error, message);
+    return status;
+}
+#endif

@@ -1,18 +1,5 @@
 /* Taking the validation sets in, and listing all sets for the back end. */
 
-/* Puts "CONTEXT \"NAME\": " before the message of a failure. */
-static gbt_status gbti_blame(gbt_status status, const char *context, const char *name,
-                             gbt_error *error) {
-    if (status == GBT_OK || !error) {
-        return status;
-    }
-    char message[sizeof error->message];
-    memcpy(message, error->message, sizeof message);
-    gbti_fail(error, status, "%s \"%.*s\": ", context, 40, name);
-    gbti_append_message(error, message);
-    return status;
-}
-
 static gbt_status gbti_check_metrics(const gbt_trainer *trainer, const gbti_truth *truth,
                                      gbt_error *error) {
     for (size_t i = 0; i < trainer->metric_count; i++) {

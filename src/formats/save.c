@@ -1,12 +1,5 @@
 /* The formats that a model is saved in: their extensions, their writers, and saving to memory. */
 
-/* The end of a long path says the most, and leaves room for the cause. */
-static const char *gbti_path_tail(const char *path) {
-    const size_t longest = 70;
-    size_t length = strlen(path);
-    return length > longest ? path + length - longest : path;
-}
-
 static bool gbti_has_extension(const char *path, const char *extension) {
     size_t length = strlen(path);
     size_t wanted = strlen(extension);
@@ -53,14 +46,6 @@ static gbt_status gbti_write_model(gbti_emitter *out, const gbt_model *model,
     }
     gbti_heap_destroy(&draft.heap);
     return status;
-}
-
-/* The first steps of a call that writes a model to memory, and tells its size. */
-static gbt_status gbti_begin_sized_call(const gbt_model *model, size_t *size, gbt_error *error) {
-    gbti_clear_error(error);
-    GBTI_TRY(gbti_require(size, "the size pointer", error));
-    *size = 0;
-    return gbti_require_loaded(model, error);
 }
 
 GBT_API gbt_status gbt_model_save_memory(const gbt_model *model, gbt_model_format format, void *out,

@@ -112,3 +112,20 @@ static inline void gbti_suggest(gbti_suggestion *suggestion, const char *candida
         suggestion->distance = distance;
     }
 }
+
+/* The end of a long path says the most, and leaves room for the cause. */
+static inline const char *gbti_path_tail(const char *path) {
+    const size_t longest = 70;
+    size_t length = strlen(path);
+    return length > longest ? path + length - longest : path;
+}
+
+/* The position of a name in a list that ends with null, or -1. */
+static inline int gbti_find_string(const char *const *list, const char *name, size_t length) {
+    for (int position = 0; list[position]; position++) {
+        if (gbti_span_is(name, length, list[position])) {
+            return position;
+        }
+    }
+    return -1;
+}

@@ -1,39 +1,5 @@
 /* The steps of rules/objective/lambdarank.h on the CPU. A thread takes whole queries. */
 
-/* Room to sort `count` rows: a key and a row number for each, and spares for both. */
-typedef struct gbti_row_sorter {
-    gbti_keyed items, spare;
-} gbti_row_sorter;
-
-static gbt_status gbti_take_row_sorter(gbti_heap *heap, size_t count, gbti_row_sorter *sorter,
-                                       gbt_error *error) {
-    uint32_t *words = (uint32_t *)gbti_alloc(heap, count, 4 * sizeof *words);
-    if (!words) {
-        return gbti_out_of_memory(heap, error);
-    }
-    gbti_row_sorter made = {{words, words + count}, {words + 2 * count, words + 3 * count}};
-    *sorter = made;
-    return GBT_OK;
-}
-
-/* The part of a sorter from `first` on. */
-static gbti_row_sorter gbti_sorter_from(gbti_row_sorter sorter, size_t first) {
-    gbti_row_sorter part = {{sorter.items.keys + first, sorter.items.payload + first},
-                            {sorter.spare.keys + first, sorter.spare.payload + first}};
-    return part;
-}
-
-/* Lists `count` rows from `first` on by descending values[row * stride], ties in order. */
-static const uint32_t *gbti_sort_rows(gbti_row_sorter sorter, const float *values, size_t stride,
-                                      size_t first, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        sorter.items.keys[i] = gbti_descending_key(values[(first + i) * stride]);
-        sorter.items.payload[i] = (uint32_t)(first + i);
-    }
-    gbti_sort_keys(sorter.items, sorter.spare, count);
-    return sorter.items.payload;
-}
-
 static size_t gbti_queries_per_range(const gbti_truth *truth) {
     size_t rows_per_query = truth->rows > 0 ? truth->rows / gbti_query_count(truth) : 1;
     return gbti_divide_up(GBTI_TUNED(512, 4), rows_per_query);

@@ -200,3 +200,11 @@ static void gbti_write_feature_types(gbti_emitter *out, const gbti_schema *schem
     }
     gbti_end_array(out);
 }
+
+static size_t gbti_count_categories(const gbti_schema *schema) {
+    size_t total = 0;
+    for (size_t f = 0; schema->features && f < schema->feature_count; f++) {
+        total += schema->features[f].category_count;
+    }
+    return total;
+}

@@ -41,3 +41,11 @@ static inline void gbti_put_text(gbti_sink *sink, const char *text) {
         gbti_put_byte(sink, *text);
     }
 }
+
+/* The first steps of a call that writes a model to memory, and tells its size. */
+static gbt_status gbti_begin_sized_call(const gbt_model *model, size_t *size, gbt_error *error) {
+    gbti_clear_error(error);
+    GBTI_TRY(gbti_require(size, "the size pointer", error));
+    *size = 0;
+    return gbti_require_loaded(model, error);
+}

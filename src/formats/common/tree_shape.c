@@ -82,3 +82,13 @@ static gbt_status gbti_add_shaped_tree(gbti_source *source, gbti_tree_shape *sha
     }
     return GBT_OK;
 }
+
+/* Closes a round after every `trees_per_round` trees, and after the last. */
+static gbt_status gbti_make_even_rounds(gbti_source *source, size_t trees_per_round) {
+    size_t trees = source->model->forest.tree_count;
+    for (size_t end = 0; end < trees;) {
+        end += gbti_min(trees_per_round, trees - end);
+        GBTI_TRY(gbti_model_end_round(source->model, end, source->error));
+    }
+    return GBT_OK;
+}

@@ -199,14 +199,6 @@ static gbt_status gbti_mark_whole_floats(gbt_model *model, gbt_error *error) {
     return gbti_write_feature_list(model, GBTI_WHOLE_FLOATS_ATTRIBUTE, floats, error);
 }
 
-static size_t gbti_count_categories(const gbti_schema *schema) {
-    size_t total = 0;
-    for (size_t f = 0; schema->features && f < schema->feature_count; f++) {
-        total += schema->features[f].category_count;
-    }
-    return total;
-}
-
 static void gbti_write_categories(gbti_emitter *out, const gbti_schema *schema) {
     size_t total = gbti_count_categories(schema);
     if (total == 0) {

@@ -60,16 +60,6 @@ static gbt_status gbti_read_linear(gbti_source *source, const gbti_value *given)
     return source->status;
 }
 
-/* Closes a round after every `trees_per_round` trees, and after the last. */
-static gbt_status gbti_make_even_rounds(gbti_source *source, size_t trees_per_round) {
-    size_t trees = source->model->forest.tree_count;
-    for (size_t end = 0; end < trees;) {
-        end += gbti_min(trees_per_round, trees - end);
-        GBTI_TRY(gbti_model_end_round(source->model, end, source->error));
-    }
-    return GBT_OK;
-}
-
 static gbt_status gbti_read_rounds(gbti_source *source, const gbti_value *given) {
     gbt_model *model = source->model;
     gbti_numbers ends = gbti_listed_numbers(source, given, "iteration_indptr");

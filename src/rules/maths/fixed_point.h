@@ -107,3 +107,6 @@ GBTI_RULE gbti_pair gbti_quantise(gbti_gradient gradient, gbti_scales scales) {
 GBTI_RULE double gbti_from_units(int64_t units, gbti_scale scale) {
     return gbti_mul((double)units, scale.unit);
 }
+
+/* Added to a whole number below 2^51, this double carries it in its mantissa, as an integer. */
+#define GBTI_CARRIER 0x1.8p52

@@ -158,3 +158,7 @@ GBTI_RULE float gbti_softplusf(float x) {
 GBTI_RULE float gbti_sigmoidf(float x) {
     return 1 / (gbti_expf(gbti_at_mostf(-x, GBTI_SIGMOID_LIMIT)) + 1);
 }
+
+static inline double gbti_greater(double a, double b) {
+    return a > b ? a : b;
+}

@@ -15,10 +15,6 @@ static inline double gbti_lesser(double a, double b) {
     return a < b ? a : b;
 }
 
-static inline double gbti_greater(double a, double b) {
-    return a > b ? a : b;
-}
-
 static inline bool gbti_is_restrained(const gbti_tree_params *params, const gbti_search_node *node,
                                       int monotone) {
     return params->alpha > 0 || params->max_delta_step > 0 || monotone != 0 ||

@@ -1,8 +1,5 @@
 /* Arithmetic on the cells of histograms. */
 
-/* Added to a whole number below 2^51, this double carries it in its mantissa, as an integer. */
-#define GBTI_CARRIER 0x1.8p52
-
 /* One 128-bit operation where the compiler has vectors. Cells are aligned for it. */
 #if defined(__GNUC__) && (!defined(__i386__) || defined(__SSE2__))
 typedef int64_t gbti_cell __attribute__((vector_size(sizeof(gbti_pair)), may_alias));

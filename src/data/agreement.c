@@ -1,0 +1,163 @@
+/* Checking that the ranks' shares are parts of one table. Each compares digests with rank 0's, and
+ * fails by naming what differs. */
+
+static uint64_t gbti_digest(uint64_t digest, const void *bytes, size_t size) {
+    for (size_t i = 0; i < size; i++) {
+        digest = gbti_draw(digest, ((const uint8_t *)bytes)[i]);
+    }
+    return gbti_draw(digest, size);
+}
+
+static uint64_t gbti_digest_text(uint64_t digest, const char *text) {
+    return text ? gbti_digest(digest, text, strlen(text)) : ~digest;
+}
+
+static uint64_t gbti_digest_texts(uint64_t digest, const char *const *texts, size_t count) {
+    for (size_t i = 0; texts && i < count; i++) {
+        digest = gbti_digest_text(digest, texts[i]);
+    }
+    return digest;
+}
+
+/* Sets `*odd` to the first of the digests that is not rank 0's, or to `count`. */
+static gbt_status gbti_find_odd_digest(const gbti_host *host, const uint64_t *digests, size_t count,
+                                       size_t *odd, gbt_error *error) {
+    int64_t *first = NULL;
+    GBTI_TRY(GBTI_TAKE(host->heap, first, count, error));
+    if (gbti_team_rank(host->team) == 0) {
+        memcpy(first, digests, count * sizeof *first);
+    }
+    GBTI_TRY(gbti_team_sum(host->team, first, count, error));
+    for (*odd = 0; *odd < count && (uint64_t)first[*odd] == digests[*odd];) {
+        ++*odd;
+    }
+    gbti_free(host->heap, first);
+    return GBT_OK;
+}
+
+static gbt_status gbti_refuse_odd_rank(gbt_status status, const char *what, gbt_error *error) {
+    return gbti_fail(error, status, "%s is not the same as on rank 0", what);
+}
+
+static gbt_status gbti_agree_on(const gbti_host *host, uint64_t digest, gbt_status status,
+                                const char *what, gbt_error *error) {
+    size_t odd = 0;
+    GBTI_TRY(gbti_find_odd_digest(host, &digest, 1, &odd, error));
+    return odd == 0 ? gbti_refuse_odd_rank(status, what, error) : GBT_OK;
+}
+
+static gbt_status gbti_agree_on_columns(const gbti_host *host, const gbt_data *data,
+                                        gbt_error *error) {
+    const gbti_schema *schema = &data->schema;
+    size_t count = schema->feature_count;
+    size_t odd = 0;
+    uint64_t *digests = NULL;
+    GBTI_TRY(gbti_agree_on(host, count, GBT_ERROR_DATA, "the number of columns", error));
+    GBTI_TRY(GBTI_TAKE(host->heap, digests, count, error));
+    for (size_t i = 0; i < count; i++) {
+        gbt_feature feature = gbti_schema_feature(schema, i);
+        float weight = data->feature_weights ? data->feature_weights[i] : -1;
+        uint64_t digest = gbti_draw(gbti_float_bits(weight), (uint64_t)feature.kind);
+        digest = gbti_digest_text(digest, feature.name);
+        digests[i] = gbti_digest_texts(digest, feature.categories, feature.category_count);
+    }
+    GBTI_TRY(gbti_find_odd_digest(host, digests, count, &odd, error));
+    gbti_free(host->heap, digests);
+    if (odd < count) {
+        return gbti_fail(error, GBT_ERROR_DATA,
+                         "%s has another name, kind, weight or list of categories than on rank 0",
+                         gbti_label_feature(schema, odd).text);
+    }
+    return GBT_OK;
+}
+
+/* What a set may have or lack, in the order in which gbti_check_shares names them. */
+enum {
+    GBTI_QUERIES_PART,
+    GBTI_WEIGHTS_PART,
+    GBTI_BOUNDS_PART,
+    GBTI_MARGIN_PART,
+    GBTI_SET_PARTS
+};
+
+/* What a rank tells the others of its share of a set. */
+typedef struct gbti_share_facts {
+    int64_t rows, has_weight;
+    int64_t parts[GBTI_SET_PARTS]; /* whether it has each */
+    int64_t first_query_id, last_query_id;
+} gbti_share_facts;
+
+static void gbti_note_facts(const gbti_set *set, gbti_share_facts *facts) {
+    const gbti_truth *truth = &set->truth;
+    facts->rows = (int64_t)truth->rows;
+    facts->has_weight = gbti_total_weight(truth) > 0;
+    facts->parts[GBTI_QUERIES_PART] = truth->query_starts != NULL;
+    facts->parts[GBTI_WEIGHTS_PART] = truth->weights != NULL;
+    facts->parts[GBTI_BOUNDS_PART] = truth->label_upper != NULL;
+    facts->parts[GBTI_MARGIN_PART] = set->base_margin != NULL;
+    facts->first_query_id = truth->first_query_id;
+    facts->last_query_id = truth->last_query_id;
+}
+
+/* Holds a share against the last one before it that has rows. */
+static gbt_status gbti_check_shares(const gbti_share_facts *earlier, const gbti_share_facts *later,
+                                    gbt_error *error) {
+    static const char *const parts[] = {"query ids", "weights", "upper bounds", "a base margin"};
+    for (size_t i = 0; i < GBTI_COUNT_OF(later->parts); i++) {
+        if (earlier->parts[i] != later->parts[i]) {
+            return gbti_fail(error, GBT_ERROR_DATA,
+                             "the rows %s %s, unlike those of the rank before",
+                             later->parts[i] ? "have" : "lack", parts[i]);
+        }
+    }
+    if (later->parts[GBTI_QUERIES_PART] && earlier->last_query_id == later->first_query_id) {
+        return gbti_fail(error, GBT_ERROR_DATA,
+                         "query %lld began on an earlier rank; a query's rows must be on one",
+                         (long long)later->first_query_id);
+    }
+    return GBT_OK;
+}
+
+/* Also tells whether the set has queries, which an empty share cannot know by itself. */
+static gbt_status gbti_agree_on_rows(const gbti_host *host, const gbti_set *set, bool *has_queries,
+                                     gbt_error *error) {
+    size_t ranks = gbti_team_size(host->team);
+    size_t own = gbti_team_rank(host->team);
+    gbti_share_facts *facts = NULL;
+    GBTI_TRY(GBTI_TAKE(host->heap, facts, ranks, error));
+    gbti_note_facts(set, &facts[own]);
+    GBTI_TRY(
+        gbti_team_sum(host->team, &facts->rows, ranks * sizeof *facts / sizeof(int64_t), error));
+    const gbti_share_facts *earlier = NULL;
+    bool has_weight = false;
+    for (size_t rank = 0; rank < ranks; rank++) {
+        if (facts[rank].rows == 0) {
+            continue;
+        }
+        if (earlier && rank == own) {
+            GBTI_TRY(gbti_check_shares(earlier, &facts[rank], error));
+        }
+        earlier = &facts[rank];
+        has_weight |= earlier->has_weight != 0;
+        *has_queries = earlier->parts[GBTI_QUERIES_PART] != 0;
+    }
+    gbti_free(host->heap, facts);
+    return has_weight ? GBT_OK
+                      : gbti_fail(error, GBT_ERROR_DATA, "no rank has a row of any weight");
+}
+
+/* One process alone calls this too, since its data may be a share all the same. */
+static gbt_status gbti_agree_on_data(const gbti_host *host, const gbt_data *data, bool *has_queries,
+                                     gbt_error *error) {
+    const gbti_schema *schema = &data->schema;
+    *has_queries = data->set.truth.query_starts != NULL;
+    if (!host->team && !data->is_share) {
+        return GBT_OK;
+    }
+    GBTI_TRY(gbti_agree_on_columns(host, data, error));
+    GBTI_TRY(gbti_agree_on(host, gbti_digest_texts(0, schema->classes, schema->class_count),
+                           GBT_ERROR_DATA, "the list of classes", error));
+    GBTI_TRY(gbti_agree_on(host, data->set.truth.label_columns, GBT_ERROR_DATA,
+                           "the number of labels per row", error));
+    return gbti_agree_on_rows(host, &data->set, has_queries, error);
+}
