@@ -1546,8 +1546,8 @@ GBT_API const gbt_table *gbt_table_reader_next(gbt_table_reader *reader, gbt_err
 
 /* Marks arithmetic that every back end shares. A GPU back end defines it first, to add the
  * qualifiers that compile a function for its device too. */
-#ifndef GBTI_RULE
-#define GBTI_RULE static inline
+#ifndef GBTI_HOST_DEVICE
+#define GBTI_HOST_DEVICE static inline
 #endif
 
 /* Whether there is a back end besides the CPU's. If not, the code that serves one is left out. */
@@ -1832,8 +1832,8 @@ static inline gbt_status gbti_require(const void *pointer, const char *name, gbt
 
 #ifndef GBT_VIEW_ONLY
 /* Puts "CONTEXT \"NAME\": " before the message of a failure. */
-static inline gbt_status gbti_blame(gbt_status status, const char *context, const char *name,
-                                    gbt_error *error) {
+static inline gbt_status gbti_prefix_error(gbt_status status, const char *context, const char *name,
+                                           gbt_error *error) {
     if (status == GBT_OK || !error) {
         return status;
     }
@@ -2120,15 +2120,15 @@ static inline gbt_status gbti_reserve(gbti_heap *heap, void *array, size_t count
     gbti_reserve((heap), (void *)&(array), (count), sizeof *(array), (error))
 
 /* Points the pointer at `array` to `count` zeroed items. */
-static inline gbt_status gbti_take(gbti_heap *heap, void *array, size_t count, size_t item_size,
-                                   gbt_error *error) {
+static inline gbt_status gbti_calloc(gbti_heap *heap, void *array, size_t count, size_t item_size,
+                                     gbt_error *error) {
     void *items = gbti_alloc_zeroed(heap, count, item_size);
     memcpy(array, &items, sizeof items);
     return items ? GBT_OK : gbti_out_of_memory(heap, error);
 }
 
-#define GBTI_TAKE(heap, array, count, error)                                                       \
-    gbti_take((heap), (void *)&(array), (count), sizeof *(array), (error))
+#define GBTI_CALLOC(heap, array, count, error)                                                     \
+    gbti_calloc((heap), (void *)&(array), (count), sizeof *(array), (error))
 
 /* Replaces the pointer at `array`, which borrows `count` items, with one to a copy of them. Null
  * stays null. */
@@ -2151,7 +2151,7 @@ static inline gbt_status gbti_own(gbti_heap *heap, void *array, size_t count, si
 static inline void *gbti_new_object(const gbt_allocator *allocator, size_t size, gbt_error *error) {
     gbti_heap heap = gbti_heap_make(allocator);
     void *object = NULL;
-    if (gbti_take(&heap, (void *)&object, 1, size, error) == GBT_OK) {
+    if (gbti_calloc(&heap, (void *)&object, 1, size, error) == GBT_OK) {
         *(gbti_heap *)object = heap;
     }
     return object;
@@ -2208,15 +2208,15 @@ static inline gbti_pool gbti_pool_for_work(const gbti_pool *pool, size_t steps) 
 
 /* The bits of numbers, and products that no compiler may fuse. */
 
-GBTI_RULE size_t gbti_min(size_t a, size_t b) {
+GBTI_HOST_DEVICE size_t gbti_min(size_t a, size_t b) {
     return a < b ? a : b;
 }
 
-GBTI_RULE size_t gbti_max(size_t a, size_t b) {
+GBTI_HOST_DEVICE size_t gbti_max(size_t a, size_t b) {
     return a > b ? a : b;
 }
 
-GBTI_RULE size_t gbti_divide_up(size_t count, size_t part) {
+GBTI_HOST_DEVICE size_t gbti_divide_up(size_t count, size_t part) {
     return count / part + (count % part != 0);
 }
 
@@ -2225,25 +2225,25 @@ static inline size_t gbti_product(size_t a, size_t b) {
     return b > 0 && a > SIZE_MAX / b ? SIZE_MAX : a * b;
 }
 
-GBTI_RULE uint32_t gbti_float_bits(float value) {
+GBTI_HOST_DEVICE uint32_t gbti_float_bits(float value) {
     uint32_t bits;
     GBTI_COPY_BITS(&bits, &value, sizeof bits);
     return bits;
 }
 
-GBTI_RULE float gbti_float_from_bits(uint32_t bits) {
+GBTI_HOST_DEVICE float gbti_float_from_bits(uint32_t bits) {
     float value;
     GBTI_COPY_BITS(&value, &bits, sizeof value);
     return value;
 }
 
-GBTI_RULE uint64_t gbti_double_bits(double value) {
+GBTI_HOST_DEVICE uint64_t gbti_double_bits(double value) {
     uint64_t bits;
     GBTI_COPY_BITS(&bits, &value, sizeof bits);
     return bits;
 }
 
-GBTI_RULE double gbti_double_from_bits(uint64_t bits) {
+GBTI_HOST_DEVICE double gbti_double_from_bits(uint64_t bits) {
     double value;
     GBTI_COPY_BITS(&value, &bits, sizeof value);
     return value;
@@ -2252,41 +2252,41 @@ GBTI_RULE double gbti_double_from_bits(uint64_t bits) {
 #define GBTI_SIGN_BIT 0x80000000u
 #define GBTI_INFINITY_BITS 0x7f800000u
 
-GBTI_RULE float gbti_nan(void) {
+GBTI_HOST_DEVICE float gbti_nan(void) {
     return gbti_float_from_bits(0x7fc00000u);
 }
 
-GBTI_RULE float gbti_infinity(void) {
+GBTI_HOST_DEVICE float gbti_infinity(void) {
     return gbti_float_from_bits(GBTI_INFINITY_BITS);
 }
 
 /* By the bits, so that a fast-math build cannot drop the test. */
-GBTI_RULE bool gbti_is_missing(float value) {
+GBTI_HOST_DEVICE bool gbti_is_missing(float value) {
     return (gbti_float_bits(value) & ~GBTI_SIGN_BIT) > GBTI_INFINITY_BITS;
 }
 
-GBTI_RULE bool gbti_is_finite(float value) {
+GBTI_HOST_DEVICE bool gbti_is_finite(float value) {
     return (gbti_float_bits(value) & ~GBTI_SIGN_BIT) < GBTI_INFINITY_BITS;
 }
 
 /* A key that sorts as the value does. -0 gets the key of 0. */
-GBTI_RULE uint32_t gbti_sort_key(float value) {
+GBTI_HOST_DEVICE uint32_t gbti_sort_key(float value) {
     uint32_t bits = gbti_float_bits(value);
     return bits > GBTI_SIGN_BIT ? ~bits : bits | GBTI_SIGN_BIT;
 }
 
-GBTI_RULE float gbti_key_value(uint32_t key) {
+GBTI_HOST_DEVICE float gbti_key_value(uint32_t key) {
     return gbti_float_from_bits(key & GBTI_SIGN_BIT ? key & ~GBTI_SIGN_BIT : ~key);
 }
 
 /* For exponents from -1022 to 1023. */
-GBTI_RULE double gbti_power_of_two(int exponent) {
+GBTI_HOST_DEVICE double gbti_power_of_two(int exponent) {
     return gbti_double_from_bits((uint64_t)(exponent + 1023) << 52);
 }
 
 /* In rules and kernels, write every product that feeds a sum with these. nvcc obeys no pragma and
  * fuses all else; hipcc obeys the pragma but would fuse the intrinsics. */
-GBTI_RULE float gbti_mulf(float a, float b) {
+GBTI_HOST_DEVICE float gbti_mulf(float a, float b) {
 #ifdef __CUDA_ARCH__
     return __fmul_rn(a, b);
 #else
@@ -2294,7 +2294,7 @@ GBTI_RULE float gbti_mulf(float a, float b) {
 #endif
 }
 
-GBTI_RULE double gbti_mul(double a, double b) {
+GBTI_HOST_DEVICE double gbti_mul(double a, double b) {
 #ifdef __CUDA_ARCH__
     return __dmul_rn(a, b);
 #else
@@ -2302,16 +2302,16 @@ GBTI_RULE double gbti_mul(double a, double b) {
 #endif
 }
 
-GBTI_RULE bool gbti_has_bit(const uint32_t *words, size_t bit) {
+GBTI_HOST_DEVICE bool gbti_has_bit(const uint32_t *words, size_t bit) {
     return (words[bit / 32] >> (bit % 32)) & 1u;
 }
 
-GBTI_RULE void gbti_set_bit(uint32_t *words, size_t bit) {
+GBTI_HOST_DEVICE void gbti_set_bit(uint32_t *words, size_t bit) {
     words[bit / 32] |= 1u << (bit % 32);
 }
 
 /* strcmp, for the code that must run without a C library. */
-static inline int gbti_order_texts(const char *a, const char *b) {
+static inline int gbti_compare_strings(const char *a, const char *b) {
     for (; *a && *a == *b; a++) {
         b++;
     }
@@ -2337,7 +2337,7 @@ typedef enum gbti_purpose {
 #define GBTI_STREAM_STEP 0x9e3779b97f4a7c15u
 
 /* Draw number `index` of a stream, by the SplitMix64 generator. A draw can be a stream in turn. */
-GBTI_RULE uint64_t gbti_draw(uint64_t stream, uint64_t index) {
+GBTI_HOST_DEVICE uint64_t gbti_draw(uint64_t stream, uint64_t index) {
     uint64_t bits = stream + (index + 1) * GBTI_STREAM_STEP;
     bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9u;
     bits = (bits ^ (bits >> 27)) * 0x94d049bb133111ebu;
@@ -2345,21 +2345,21 @@ GBTI_RULE uint64_t gbti_draw(uint64_t stream, uint64_t index) {
 }
 
 /* The stream whose draw 0 is this one's draw `first`. */
-GBTI_RULE uint64_t gbti_stream_from(uint64_t stream, uint64_t first) {
+GBTI_HOST_DEVICE uint64_t gbti_stream_from(uint64_t stream, uint64_t first) {
     return stream + first * GBTI_STREAM_STEP;
 }
 
-GBTI_RULE uint64_t gbti_stream(uint64_t seed, uint64_t round, gbti_purpose purpose) {
+GBTI_HOST_DEVICE uint64_t gbti_rng_key(uint64_t seed, uint64_t round, gbti_purpose purpose) {
     return gbti_draw(gbti_draw(gbti_draw(seed, 0), round), (uint64_t)purpose);
 }
 
 /* Uniform in [0, 1). */
-GBTI_RULE float gbti_draw_fraction(uint64_t stream, uint64_t index) {
+GBTI_HOST_DEVICE float gbti_draw_fraction(uint64_t stream, uint64_t index) {
     return gbti_mulf((float)(int32_t)(gbti_draw(stream, index) >> 40), 0x1p-24f);
 }
 
 /* Uniform over the whole numbers below `count`. */
-GBTI_RULE uint32_t gbti_draw_below(uint64_t stream, uint64_t index, uint32_t count) {
+GBTI_HOST_DEVICE uint32_t gbti_draw_below(uint64_t stream, uint64_t index, uint32_t count) {
     return (uint32_t)(((gbti_draw(stream, index) >> 32) * count) >> 32);
 }
 
@@ -2383,7 +2383,7 @@ typedef struct gbti_term {
     int64_t amounts[3];
 } gbti_term;
 
-GBTI_RULE gbti_term gbti_term_of(double value) {
+GBTI_HOST_DEVICE gbti_term gbti_term_of(double value) {
     uint64_t bits = gbti_double_bits(value);
     uint32_t exponent = (uint32_t)(bits >> 52) & 0x7ffu;
     uint64_t fraction = bits & 0xfffffffffffffu;
@@ -2404,7 +2404,7 @@ GBTI_RULE gbti_term gbti_term_of(double value) {
     return term;
 }
 
-GBTI_RULE void gbti_sum_add(gbti_sum *sum, double value) {
+GBTI_HOST_DEVICE void gbti_sum_add(gbti_sum *sum, double value) {
     gbti_term term = gbti_term_of(value);
     int64_t *words = sum->words + term.first_word;
     words[0] += term.amounts[0];
@@ -2412,14 +2412,14 @@ GBTI_RULE void gbti_sum_add(gbti_sum *sum, double value) {
     words[2] += term.amounts[2];
 }
 
-GBTI_RULE void gbti_sum_merge(gbti_sum *sum, const gbti_sum *other) {
+GBTI_HOST_DEVICE void gbti_sum_merge(gbti_sum *sum, const gbti_sum *other) {
     for (uint32_t i = 0; i < GBTI_SUM_WORDS; i++) {
         sum->words[i] += other->words[i];
     }
 }
 
 /* Passes the carries up, after which the sum counts as one term. Its value stays the same. */
-GBTI_RULE void gbti_sum_carry(gbti_sum *sum) {
+GBTI_HOST_DEVICE void gbti_sum_carry(gbti_sum *sum) {
     for (int limb = 0; limb + 1 < GBTI_SUM_LIMBS; limb++) {
         int64_t digit = (int64_t)((uint64_t)sum->words[limb] & 0xffffffffu);
         sum->words[limb + 1] += (sum->words[limb] - digit) / ((int64_t)1 << 32);
@@ -2428,7 +2428,7 @@ GBTI_RULE void gbti_sum_carry(gbti_sum *sum) {
 }
 
 /* The total, to within two units in the last place. */
-GBTI_RULE double gbti_sum_value(const gbti_sum *sum) {
+GBTI_HOST_DEVICE double gbti_sum_value(const gbti_sum *sum) {
     const int64_t *special = sum->words + GBTI_SUM_LIMBS;
     if (special[2] > 0 || (special[0] > 0 && special[1] > 0)) {
         return gbti_nan();
@@ -2467,26 +2467,27 @@ GBTI_RULE double gbti_sum_value(const gbti_sum *sum) {
 #define GBTI_MOST_TOTAL_BITS 62
 
 /* One row's derivatives for one output, with its weight multiplied in. `h` is never negative. */
-typedef struct gbti_gradient {
+typedef struct gbti_gradient_pair {
     float g, h;
-} gbti_gradient;
+} gbti_gradient_pair;
 
 /* The same in whole units, or a sum of such. */
-typedef struct gbti_pair {
+typedef struct gbti_gradient_sum {
     int64_t g, h;
-} gbti_pair;
+} gbti_gradient_sum;
 
-GBTI_RULE gbti_pair gbti_pair_add(gbti_pair a, gbti_pair b) {
-    gbti_pair sum = {a.g + b.g, a.h + b.h};
+GBTI_HOST_DEVICE gbti_gradient_sum gbti_sum_of_gradients(gbti_gradient_sum a, gbti_gradient_sum b) {
+    gbti_gradient_sum sum = {a.g + b.g, a.h + b.h};
     return sum;
 }
 
-GBTI_RULE gbti_pair gbti_pair_subtract(gbti_pair a, gbti_pair b) {
-    gbti_pair difference = {a.g - b.g, a.h - b.h};
+GBTI_HOST_DEVICE gbti_gradient_sum gbti_difference_of_gradients(gbti_gradient_sum a,
+                                                                gbti_gradient_sum b) {
+    gbti_gradient_sum difference = {a.g - b.g, a.h - b.h};
     return difference;
 }
 
-GBTI_RULE bool gbti_pair_is_zero(gbti_pair pair) {
+GBTI_HOST_DEVICE bool gbti_gradient_sum_is_zero(gbti_gradient_sum pair) {
     return pair.g == 0 && pair.h == 0;
 }
 
@@ -2494,11 +2495,11 @@ GBTI_RULE bool gbti_pair_is_zero(gbti_pair pair) {
 #define GBTI_NOT_FINITE_EXPONENT 255
 
 /* How many values have each exponent field. A value with field e is below 2^(e - 126). */
-typedef struct gbti_magnitudes {
+typedef struct gbti_exponent_counts {
     uint64_t counts[GBTI_EXPONENTS];
-} gbti_magnitudes;
+} gbti_exponent_counts;
 
-GBTI_RULE uint32_t gbti_exponent_field(float value) {
+GBTI_HOST_DEVICE uint32_t gbti_exponent_field(float value) {
     return (gbti_float_bits(value) >> 23) & 0xffu;
 }
 
@@ -2513,7 +2514,7 @@ typedef struct gbti_scales {
 
 /* Zeroes and denormals have no say in the median, and values that are not finite have none at all:
  * a back end that counts any must fail. */
-GBTI_RULE gbti_scale gbti_choose_scale(const gbti_magnitudes *magnitudes) {
+GBTI_HOST_DEVICE gbti_scale gbti_choose_scale(const gbti_exponent_counts *magnitudes) {
     const uint64_t *counts = magnitudes->counts;
     int largest = GBTI_NOT_FINITE_EXPONENT - 1;
     while (largest > 0 && counts[largest] == 0) {
@@ -2542,25 +2543,25 @@ GBTI_RULE gbti_scale gbti_choose_scale(const gbti_magnitudes *magnitudes) {
 
 /* The nearest whole number of units, ties to even. A float holds it exactly, so a back end may
  * keep rows as eight bytes whatever their width. */
-GBTI_RULE int64_t gbti_to_units(float value, gbti_scale scale) {
+GBTI_HOST_DEVICE int64_t gbti_to_units(float value, gbti_scale scale) {
     const double rounder = 0x1.8p52;
     double shifted = gbti_mul(value, scale.factor) + rounder;
     return (int64_t)gbti_double_bits(shifted) - (int64_t)gbti_double_bits(rounder);
 }
 
 /* For hessians and weights: what is positive stays so. */
-GBTI_RULE int64_t gbti_to_positive_units(float value, gbti_scale scale) {
+GBTI_HOST_DEVICE int64_t gbti_to_positive_units(float value, gbti_scale scale) {
     int64_t units = gbti_to_units(value, scale);
     return units == 0 && value > 0 ? 1 : units;
 }
 
-GBTI_RULE gbti_pair gbti_quantise(gbti_gradient gradient, gbti_scales scales) {
-    gbti_pair pair = {gbti_to_units(gradient.g, scales.g),
-                      gbti_to_positive_units(gradient.h, scales.h)};
+GBTI_HOST_DEVICE gbti_gradient_sum gbti_quantise(gbti_gradient_pair gradient, gbti_scales scales) {
+    gbti_gradient_sum pair = {gbti_to_units(gradient.g, scales.g),
+                              gbti_to_positive_units(gradient.h, scales.h)};
     return pair;
 }
 
-GBTI_RULE double gbti_from_units(int64_t units, gbti_scale scale) {
+GBTI_HOST_DEVICE double gbti_from_units(int64_t units, gbti_scale scale) {
     return gbti_mul((double)units, scale.unit);
 }
 
@@ -2588,35 +2589,35 @@ GBTI_RULE double gbti_from_units(int64_t units, gbti_scale scale) {
 #define GBTI_SIGMOID_LIMIT 88.7f
 
 /* These two return `value` if it is NaN, so that a fault is not hidden. */
-GBTI_RULE float gbti_at_leastf(float value, float floor) {
+GBTI_HOST_DEVICE float gbti_at_leastf(float value, float floor) {
     return value < floor ? floor : value;
 }
 
-GBTI_RULE float gbti_at_mostf(float value, float ceiling) {
+GBTI_HOST_DEVICE float gbti_at_mostf(float value, float ceiling) {
     return value > ceiling ? ceiling : value;
 }
 
-GBTI_RULE double gbti_at_least(double value, double floor) {
+GBTI_HOST_DEVICE double gbti_at_least(double value, double floor) {
     return value < floor ? floor : value;
 }
 
-GBTI_RULE double gbti_at_most(double value, double ceiling) {
+GBTI_HOST_DEVICE double gbti_at_most(double value, double ceiling) {
     return value > ceiling ? ceiling : value;
 }
 
 /* Rounded twice, unlike fma. */
-GBTI_RULE double gbti_mul_add(double a, double b, double c) {
+GBTI_HOST_DEVICE double gbti_mul_add(double a, double b, double c) {
     return gbti_mul(a, b) + c;
 }
 
 /* The nearest whole number, ties to even. It is read from the bits of the sum, since a fast-math
  * build would cancel a subtraction. */
-GBTI_RULE int32_t gbti_nearest_int(double value) {
+GBTI_HOST_DEVICE int32_t gbti_nearest_int(double value) {
     return (int32_t)(uint32_t)gbti_double_bits(value + 0x1.8p52);
 }
 
 /* e^r - 1 by its series, for |r| up to ln(2) / 2. */
-GBTI_RULE double gbti_expm1_near_zero(double r) {
+GBTI_HOST_DEVICE double gbti_expm1_near_zero(double r) {
     double square = gbti_mul(r, r);
     double even = gbti_mul_add(square, 1.0 / 479001600, 1.0 / 3628800);
     double odd = gbti_mul_add(square, 1.0 / 6227020800, 1.0 / 39916800);
@@ -2631,7 +2632,7 @@ GBTI_RULE double gbti_expm1_near_zero(double r) {
     return gbti_mul_add(square, gbti_mul_add(r, odd, even), r);
 }
 
-GBTI_RULE double gbti_exp(double x) {
+GBTI_HOST_DEVICE double gbti_exp(double x) {
     if (!(x > -746 && x < 710)) {
         return x < 0 ? 0 : x + gbti_infinity();
     }
@@ -2643,7 +2644,7 @@ GBTI_RULE double gbti_exp(double x) {
 }
 
 /* The same with a shorter series. cpu/objective/vector_maths.c follows it step for step. */
-GBTI_RULE float gbti_expf(float value) {
+GBTI_HOST_DEVICE float gbti_expf(float value) {
     double x = gbti_at_mostf(gbti_at_leastf(value, GBTI_EXPF_LOWEST), GBTI_EXPF_HIGHEST);
     int32_t k = gbti_nearest_int(gbti_mul(x, GBTI_LOG2_E));
     double r = x - gbti_mul(k, GBTI_LN2);
@@ -2661,7 +2662,7 @@ GBTI_RULE float gbti_expf(float value) {
 }
 
 /* ln(1 + f) as 2 atanh(f / (2 + f)), for 1 + f between the roots of 1/2 and 2. */
-GBTI_RULE double gbti_log1p_near_zero(double f) {
+GBTI_HOST_DEVICE double gbti_log1p_near_zero(double f) {
     double s = f / (2 + f);
     double square = gbti_mul(s, s);
     double fourth = gbti_mul(square, square);
@@ -2679,7 +2680,7 @@ GBTI_RULE double gbti_log1p_near_zero(double f) {
 }
 
 /* The logarithm of x / 2^scale, for an x that is positive, finite and normal. */
-GBTI_RULE double gbti_log_of_normal(double x, int scale) {
+GBTI_HOST_DEVICE double gbti_log_of_normal(double x, int scale) {
     const uint64_t root_half = 0x3fe6a09e667f3bcdu;
     const uint64_t one = 0x3ff0000000000000u;
     uint64_t bits = gbti_double_bits(x) + (one - root_half);
@@ -2689,7 +2690,7 @@ GBTI_RULE double gbti_log_of_normal(double x, int scale) {
     return gbti_mul_add(k, GBTI_LN2_HIGH, small);
 }
 
-GBTI_RULE double gbti_log(double x) {
+GBTI_HOST_DEVICE double gbti_log(double x) {
     if (!(x > 0 && x <= DBL_MAX)) {
         return x == 0 ? -gbti_infinity() : x > 0 ? x : gbti_nan();
     }
@@ -2697,26 +2698,26 @@ GBTI_RULE double gbti_log(double x) {
     return gbti_log_of_normal(tiny ? gbti_mul(x, 0x1p64) : x, tiny ? 64 : 0);
 }
 
-GBTI_RULE float gbti_logf(float x) {
+GBTI_HOST_DEVICE float gbti_logf(float x) {
     return (float)gbti_log(x);
 }
 
-GBTI_RULE double gbti_log1p(double x) {
+GBTI_HOST_DEVICE double gbti_log1p(double x) {
     return x > -0.29 && x < 0.41 ? gbti_log1p_near_zero(x) : gbti_log(1 + x);
 }
 
-GBTI_RULE double gbti_expm1(double x) {
+GBTI_HOST_DEVICE double gbti_expm1(double x) {
     return x > -0.34 && x < 0.34 ? gbti_expm1_near_zero(x) : gbti_exp(x) - 1;
 }
 
 /* For a base that is positive, or 0 under a positive exponent. */
-GBTI_RULE double gbti_pow(double base, double exponent) {
+GBTI_HOST_DEVICE double gbti_pow(double base, double exponent) {
     return gbti_exp(gbti_mul(exponent, gbti_log(base)));
 }
 
 /* ln(1 + e^x). It takes the steps of gbti_log1p but compares only floats, which spares the smallest
  * build the routines that compare doubles. */
-GBTI_RULE float gbti_softplusf(float x) {
+GBTI_HOST_DEVICE float gbti_softplusf(float x) {
     float power = gbti_expf(x > 0 ? -x : x);
     if (!(power <= 1)) {
         return gbti_nan();
@@ -2726,7 +2727,7 @@ GBTI_RULE float gbti_softplusf(float x) {
     return x > 0 ? x + excess : excess;
 }
 
-GBTI_RULE float gbti_sigmoidf(float x) {
+GBTI_HOST_DEVICE float gbti_sigmoidf(float x) {
     return 1 / (gbti_expf(gbti_at_mostf(-x, GBTI_SIGMOID_LIMIT)) + 1);
 }
 
@@ -2741,7 +2742,7 @@ static inline double gbti_greater(double a, double b) {
 #define GBTI_LOG_ROOT_TWO_PI 0.9189385332046728
 #define GBTI_ROOT_TWO_PI 2.5066282746310007
 
-GBTI_RULE double gbti_tanh(double x) {
+GBTI_HOST_DEVICE double gbti_tanh(double x) {
     const double saturated = 20;
     double size = fabs(x);
     if (size > saturated) {
@@ -2754,7 +2755,7 @@ GBTI_RULE double gbti_tanh(double x) {
 
 /* For positive x, to 1e-14 of the result or of 1. Stirling's series needs a large argument, and
  * gamma(x + 1) = x gamma(x) provides one. */
-GBTI_RULE double gbti_lgamma(double x) {
+GBTI_HOST_DEVICE double gbti_lgamma(double x) {
     double product = 1;
     while (x < 12) {
         product = gbti_mul(product, x);
@@ -2770,7 +2771,7 @@ GBTI_RULE double gbti_lgamma(double x) {
 }
 
 /* Most counts are small, and a table spares them two logarithms. */
-GBTI_RULE double gbti_log_factorial(double count) {
+GBTI_HOST_DEVICE double gbti_log_factorial(double count) {
     static const double of_small[12] = {
         0,
         0,
@@ -2788,14 +2789,14 @@ GBTI_RULE double gbti_log_factorial(double count) {
     return count < 12 && count == (int)count ? of_small[(int)count] : gbti_lgamma(count + 1);
 }
 
-GBTI_RULE double gbti_normal_density(double z) {
+GBTI_HOST_DEVICE double gbti_normal_density(double z) {
     return gbti_exp(gbti_mul(gbti_mul(z, z), -0.5)) / GBTI_ROOT_TWO_PI;
 }
 
 /* The normal distribution's tail beyond z >= 0 over its density at z, to 13 digits. Unlike erf, it
  * keeps them far out. (z + 4) times the ratio is smooth in t = (z - 4) / (z + 4), and this is the
  * polynomial through its values at the 20 Chebyshev points, highest power first. */
-GBTI_RULE double gbti_mills_ratio(double z) {
+GBTI_HOST_DEVICE double gbti_mills_ratio(double z) {
     static const double coefficients[20] = {
         3.3045966474722765e-08,  -5.695340941848114e-08, -3.7263318865277864e-07,
         4.076232058467936e-07,   2.534227627527154e-06,  -1.2900159934137676e-06,
@@ -2835,8 +2836,8 @@ enum {
 };
 
 /* Plain values, so that a kernel can take it as an argument. A model keeps a copy. */
-typedef struct gbti_task {
-    int objective;          /* a row of the table of objectives */
+typedef struct gbti_objective_config {
+    int kind;               /* a row of the table of objectives */
     uint32_t outputs;       /* margins per row */
     uint32_t label_columns; /* labels per row */
     uint32_t num_class;     /* 0 unless the objective is multi-class */
@@ -2854,10 +2855,10 @@ typedef struct gbti_task {
     float bias_norm;
 
     float alphas[GBTI_MOST_ALPHAS]; /* of the quantiles or expectiles, one per output */
-} gbti_task;
+} gbti_objective_config;
 
 /* The pointers are the host's or a device's, as the user of the struct needs. */
-typedef struct gbti_truth {
+typedef struct gbti_meta_info {
     size_t rows;
     size_t label_columns;
     const float *labels;          /* row-major */
@@ -2872,38 +2873,38 @@ typedef struct gbti_truth {
      * order. */
     const uint32_t *by_label;
     double mean_query_weight;
-} gbti_truth;
+} gbti_meta_info;
 
 /* Rows that have no query ids form one query. */
-GBTI_RULE size_t gbti_query_count(const gbti_truth *truth) {
-    return truth->query_starts ? truth->queries : 1;
+GBTI_HOST_DEVICE size_t gbti_query_count(const gbti_meta_info *info) {
+    return info->query_starts ? info->queries : 1;
 }
 
 /* A query's first row, or the number of rows for the query after the last. */
-GBTI_RULE uint32_t gbti_query_start(const gbti_truth *truth, size_t query) {
-    return truth->query_starts ? truth->query_starts[query] : (uint32_t)(query * truth->rows);
+GBTI_HOST_DEVICE uint32_t gbti_query_start(const gbti_meta_info *info, size_t query) {
+    return info->query_starts ? info->query_starts[query] : (uint32_t)(query * info->rows);
 }
 
-GBTI_RULE uint32_t gbti_query_size(const gbti_truth *truth, size_t query) {
-    return gbti_query_start(truth, query + 1) - gbti_query_start(truth, query);
+GBTI_HOST_DEVICE uint32_t gbti_query_size(const gbti_meta_info *info, size_t query) {
+    return gbti_query_start(info, query + 1) - gbti_query_start(info, query);
 }
 
-GBTI_RULE const float *gbti_row_labels(const gbti_truth *truth, size_t row) {
-    return truth->labels + row * truth->label_columns;
+GBTI_HOST_DEVICE const float *gbti_row_labels(const gbti_meta_info *info, size_t row) {
+    return info->labels + row * info->label_columns;
 }
 
-GBTI_RULE float gbti_row_weight(const gbti_truth *truth, size_t row) {
-    return truth->weights ? truth->weights[row] : 1;
+GBTI_HOST_DEVICE float gbti_row_weight(const gbti_meta_info *info, size_t row) {
+    return info->weights ? info->weights[row] : 1;
 }
 
 /* For truth in the host's memory. */
-static inline double gbti_total_weight(const gbti_truth *truth) {
-    if (!truth->weights) {
-        return (double)truth->rows;
+static inline double gbti_total_weight(const gbti_meta_info *info) {
+    if (!info->weights) {
+        return (double)info->rows;
     }
     gbti_sum total = {{0}};
-    for (size_t row = 0; row < truth->rows; row++) {
-        gbti_sum_add(&total, truth->weights[row]);
+    for (size_t row = 0; row < info->rows; row++) {
+        gbti_sum_add(&total, info->weights[row]);
     }
     return gbti_sum_value(&total);
 }
@@ -2913,13 +2914,13 @@ typedef struct gbti_terms {
     double loss, weight;
 } gbti_terms;
 
-GBTI_RULE gbti_gradient gbti_gradient_of(double g, double h) {
-    gbti_gradient gradient = {(float)g, (float)h};
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_gradient_of(double g, double h) {
+    gbti_gradient_pair gradient = {(float)g, (float)h};
     return gradient;
 }
 
 /* A row of no weight has no say, even if its derivatives overflow. */
-GBTI_RULE gbti_gradient gbti_weigh(gbti_gradient gradient, float weight) {
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_weigh(gbti_gradient_pair gradient, float weight) {
     if (weight == 0) {
         return gbti_gradient_of(0, 0);
     }
@@ -2948,7 +2949,7 @@ typedef enum gbti_link {
 } gbti_link;
 
 /* The first of the largest. */
-GBTI_RULE uint32_t gbti_argmax(const float *values, uint32_t count) {
+GBTI_HOST_DEVICE uint32_t gbti_argmax(const float *values, uint32_t count) {
     uint32_t best = 0;
     for (uint32_t i = 1; i < count; i++) {
         best = values[i] > values[best] ? i : best;
@@ -2956,7 +2957,7 @@ GBTI_RULE uint32_t gbti_argmax(const float *values, uint32_t count) {
     return best;
 }
 
-GBTI_RULE void gbti_softmax(float *margins, uint32_t count) {
+GBTI_HOST_DEVICE void gbti_softmax(float *margins, uint32_t count) {
     float largest = margins[gbti_argmax(margins, count)];
     double total = 0;
     for (uint32_t i = 0; i < count; i++) {
@@ -2968,7 +2969,7 @@ GBTI_RULE void gbti_softmax(float *margins, uint32_t count) {
     }
 }
 
-GBTI_RULE void gbti_sort_margins(float *margins, uint32_t count) {
+GBTI_HOST_DEVICE void gbti_sort_margins(float *margins, uint32_t count) {
     for (uint32_t i = 1; i < count; i++) {
         float margin = margins[i];
         uint32_t place = i;
@@ -2979,12 +2980,12 @@ GBTI_RULE void gbti_sort_margins(float *margins, uint32_t count) {
     }
 }
 
-GBTI_RULE float gbti_add_gap(float previous, float margin) {
+GBTI_HOST_DEVICE float gbti_add_gap(float previous, float margin) {
     return previous + (GBTI_EPSILON + gbti_softplusf(margin));
 }
 
 /* For the links that take each margin alone. */
-GBTI_RULE float gbti_link_one(gbti_link link, float margin) {
+GBTI_HOST_DEVICE float gbti_link_one(gbti_link link, float margin) {
     switch (link) {
     case GBTI_LINK_LOGISTIC:
         return gbti_sigmoidf(margin);
@@ -3001,7 +3002,7 @@ GBTI_RULE float gbti_link_one(gbti_link link, float margin) {
     }
 }
 
-GBTI_RULE void gbti_apply_link(gbti_link link, float *margins, uint32_t count) {
+GBTI_HOST_DEVICE void gbti_apply_link(gbti_link link, float *margins, uint32_t count) {
     switch (link) {
     case GBTI_LINK_SORTED:
         gbti_sort_margins(margins, count);
@@ -3024,19 +3025,19 @@ GBTI_RULE void gbti_apply_link(gbti_link link, float *margins, uint32_t count) {
     }
 }
 
-GBTI_RULE float gbti_logit(float probability) {
+GBTI_HOST_DEVICE float gbti_logit(float probability) {
     float kept = gbti_at_mostf(gbti_at_leastf(probability, GBTI_EPSILON), 1 - GBTI_EPSILON);
     return 0 - gbti_logf(1 / kept - 1);
 }
 
-GBTI_RULE float gbti_margin_of_gap(float gap) {
+GBTI_HOST_DEVICE float gbti_margin_of_gap(float gap) {
     double softplus = gbti_at_leastf(gap - GBTI_EPSILON, GBTI_EPSILON);
     return (float)(softplus + gbti_log(-gbti_expm1(-softplus)));
 }
 
 /* The margin of output `i`, which is not finite if the link cannot give its score. A link that
  * cannot be undone has margins for base scores. */
-GBTI_RULE float gbti_undo_link(gbti_link link, const float *scores, uint32_t i) {
+GBTI_HOST_DEVICE float gbti_undo_link(gbti_link link, const float *scores, uint32_t i) {
     switch (link) {
     case GBTI_LINK_LOGISTIC:
         return scores[i] >= 0 && scores[i] <= 1 ? gbti_logit(scores[i]) : gbti_nan();
@@ -3065,12 +3066,13 @@ typedef struct gbti_aft_bounds {
     double lower, upper;
 } gbti_aft_bounds;
 
-GBTI_RULE gbti_aft_bounds gbti_aft_interval(const gbti_task *task, const gbti_truth *truth,
-                                            size_t row, float margin) {
-    double lower = (gbti_log(truth->labels[row]) - margin) / task->aft_scale;
+GBTI_HOST_DEVICE gbti_aft_bounds gbti_aft_interval(const gbti_objective_config *config,
+                                                   const gbti_meta_info *info, size_t row,
+                                                   float margin) {
+    double lower = (gbti_log(info->labels[row]) - margin) / config->aft_scale;
     gbti_aft_bounds interval = {lower, lower};
-    if (truth->label_upper[row] != truth->labels[row]) {
-        interval.upper = (gbti_log(truth->label_upper[row]) - margin) / task->aft_scale;
+    if (info->label_upper[row] != info->labels[row]) {
+        interval.upper = (gbti_log(info->label_upper[row]) - margin) / config->aft_scale;
     }
     return interval;
 }
@@ -3083,7 +3085,7 @@ typedef struct gbti_noise {
     double below, above;
 } gbti_noise;
 
-GBTI_RULE gbti_noise gbti_symmetric_noise(int distribution, double z) {
+GBTI_HOST_DEVICE gbti_noise gbti_symmetric_noise(int distribution, double z) {
     gbti_noise noise = {0, z, 1, 0, 0};
     double tail = 0;
     if (distribution == GBTI_AFT_NORMAL) {
@@ -3100,7 +3102,7 @@ GBTI_RULE gbti_noise gbti_symmetric_noise(int distribution, double z) {
     return noise;
 }
 
-GBTI_RULE gbti_noise gbti_noise_at(int distribution, double z) {
+GBTI_HOST_DEVICE gbti_noise gbti_noise_at(int distribution, double z) {
     if (fabs(z) > DBL_MAX) {
         gbti_noise end = {0, 0, 0, (double)(z > 0), (double)(z < 0)};
         return end;
@@ -3114,55 +3116,60 @@ GBTI_RULE gbti_noise gbti_noise_at(int distribution, double z) {
     return noise;
 }
 
-GBTI_RULE double gbti_mass_between(gbti_noise lower, gbti_noise upper) {
+GBTI_HOST_DEVICE double gbti_mass_between(gbti_noise lower, gbti_noise upper) {
     return lower.above < upper.below ? lower.above - upper.above : upper.below - lower.below;
 }
 
 /* An exact time under normal noise, the commonest case, needs neither tails nor an exponential. */
-GBTI_RULE bool gbti_is_exact_and_normal(const gbti_task *task, gbti_aft_bounds z) {
-    return z.lower == z.upper && task->aft_distribution == GBTI_AFT_NORMAL;
+GBTI_HOST_DEVICE bool gbti_is_exact_and_normal(const gbti_objective_config *config,
+                                               gbti_aft_bounds z) {
+    return z.lower == z.upper && config->aft_distribution == GBTI_AFT_NORMAL;
 }
 
 /* `time` is the row's lower bound. */
-GBTI_RULE double gbti_aft_loss(const gbti_task *task, gbti_aft_bounds z, float time) {
-    double stretch = gbti_mul(task->aft_scale, time);
-    if (gbti_is_exact_and_normal(task, z)) {
+GBTI_HOST_DEVICE double gbti_aft_loss(const gbti_objective_config *config, gbti_aft_bounds z,
+                                      float time) {
+    double stretch = gbti_mul(config->aft_scale, time);
+    if (gbti_is_exact_and_normal(config, z)) {
         double loss =
             gbti_mul_add(gbti_mul(0.5, z.lower), z.lower, GBTI_LOG_ROOT_TWO_PI + gbti_log(stretch));
         return gbti_at_most(loss, GBTI_AFT_LARGEST_LOSS);
     }
-    gbti_noise lower = gbti_noise_at(task->aft_distribution, z.lower);
+    gbti_noise lower = gbti_noise_at(config->aft_distribution, z.lower);
     double likelihood =
         z.lower == z.upper
             ? lower.density / stretch
-            : gbti_mass_between(lower, gbti_noise_at(task->aft_distribution, z.upper));
+            : gbti_mass_between(lower, gbti_noise_at(config->aft_distribution, z.upper));
     return gbti_at_most(0 - gbti_log(gbti_at_least(likelihood, 0)), GBTI_AFT_LARGEST_LOSS);
 }
 
 /* From the derivatives in z to those in the margin, within XGBoost's limits. */
-GBTI_RULE gbti_gradient gbti_aft_limit(const gbti_task *task, double decay, double curvature) {
-    double g = gbti_at_least(-decay / task->aft_scale, -GBTI_AFT_LARGEST_DERIVATIVE);
-    double h = gbti_at_least(curvature / gbti_mul(task->aft_scale, task->aft_scale),
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_aft_limit(const gbti_objective_config *config,
+                                                   double decay, double curvature) {
+    double g = gbti_at_least(-decay / config->aft_scale, -GBTI_AFT_LARGEST_DERIVATIVE);
+    double h = gbti_at_least(curvature / gbti_mul(config->aft_scale, config->aft_scale),
                              GBTI_AFT_LEAST_HESSIAN);
     return gbti_gradient_of(gbti_at_most(g, GBTI_AFT_LARGEST_DERIVATIVE),
                             gbti_at_most(h, GBTI_AFT_LARGEST_DERIVATIVE));
 }
 
 /* Far out in a tail, an interval acts as an exact time at its nearer end. */
-GBTI_RULE gbti_gradient gbti_aft_derivatives(const gbti_task *task, gbti_aft_bounds z) {
-    if (gbti_is_exact_and_normal(task, z)) {
-        return gbti_aft_limit(task, z.lower, 1);
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_aft_derivatives(const gbti_objective_config *config,
+                                                         gbti_aft_bounds z) {
+    if (gbti_is_exact_and_normal(config, z)) {
+        return gbti_aft_limit(config, z.lower, 1);
     }
-    gbti_noise lower = gbti_noise_at(task->aft_distribution, z.lower);
-    gbti_noise upper = z.lower == z.upper ? lower : gbti_noise_at(task->aft_distribution, z.upper);
+    gbti_noise lower = gbti_noise_at(config->aft_distribution, z.lower);
+    gbti_noise upper =
+        z.lower == z.upper ? lower : gbti_noise_at(config->aft_distribution, z.upper);
     double mass = gbti_mass_between(lower, upper);
     if (mass < GBTI_AFT_LEAST_MASS) {
         gbti_noise nearer = z.lower > 0 ? lower : upper;
-        return gbti_aft_limit(task, nearer.decay, nearer.curvature);
+        return gbti_aft_limit(config, nearer.decay, nearer.curvature);
     }
     double decay = (lower.density - upper.density) / mass;
     double bend = gbti_mul(upper.density, upper.decay) - gbti_mul(lower.density, lower.decay);
-    return gbti_aft_limit(task, decay, gbti_mul_add(decay, decay, bend / mass));
+    return gbti_aft_limit(config, decay, gbti_mul_add(decay, decay, bend / mass));
 }
 
 /* ======== rules/objective/objectives.h ======== */
@@ -3241,7 +3248,7 @@ typedef struct gbti_objective {
     gbti_start start;
 } gbti_objective;
 
-GBTI_RULE const gbti_objective *gbti_objective_of(int objective) {
+GBTI_HOST_DEVICE const gbti_objective *gbti_objective_of(int objective) {
     /* clang-format off */
     static const gbti_objective table[GBTI_MODEL_OBJECTIVE_COUNT] = {
         {"reg:squarederror", "rmse", false, GBTI_BY_ROW,
@@ -3296,98 +3303,102 @@ GBTI_RULE const gbti_objective *gbti_objective_of(int objective) {
 /* Searches the first `count` rows; -1 if it is not there. */
 static inline int gbti_find_objective_among(const char *name, int count) {
     for (int objective = 0; objective < count; objective++) {
-        if (gbti_order_texts(name, gbti_objective_of(objective)->name) == 0) {
+        if (gbti_compare_strings(name, gbti_objective_of(objective)->name) == 0) {
             return objective;
         }
     }
-    return gbti_order_texts(name, "reg:linear") == 0 ? GBTI_SQUARED_ERROR : -1;
+    return gbti_compare_strings(name, "reg:linear") == 0 ? GBTI_SQUARED_ERROR : -1;
 }
 
 static inline int gbti_find_objective(const char *name) {
     return gbti_find_objective_among(name, GBTI_OBJECTIVE_COUNT);
 }
 
-GBTI_RULE bool gbti_has_output_per_alpha(int objective) {
+GBTI_HOST_DEVICE bool gbti_has_output_per_alpha(int objective) {
     return objective == GBTI_QUANTILE_ERROR || objective == GBTI_EXPECTILE_ERROR;
 }
 
 /* Whether it takes several label columns, with an output for each. */
-GBTI_RULE bool gbti_has_output_per_label(int objective) {
+GBTI_HOST_DEVICE bool gbti_has_output_per_label(int objective) {
     const gbti_objective *row = gbti_objective_of(objective);
     return !row->multiclass && !gbti_has_output_per_alpha(objective) && objective != GBTI_AFT &&
            (row->shape == GBTI_BY_ROW || row->shape == GBTI_BY_SPREAD);
 }
 
 /* How many predictions a row has. */
-GBTI_RULE uint32_t gbti_value_count(const gbti_task *task) {
-    return gbti_objective_of(task->objective)->link == GBTI_LINK_ARGMAX ? 1 : task->outputs;
+GBTI_HOST_DEVICE uint32_t gbti_value_count(const gbti_objective_config *config) {
+    return gbti_objective_of(config->kind)->link == GBTI_LINK_ARGMAX ? 1 : config->outputs;
 }
 
 /* Turns one row's margins into its predictions, which then stand first. */
-GBTI_RULE void gbti_transform(const gbti_task *task, float *margins) {
-    gbti_apply_link(gbti_objective_of(task->objective)->link, margins, task->outputs);
+GBTI_HOST_DEVICE void gbti_transform(const gbti_objective_config *config, float *margins) {
+    gbti_apply_link(gbti_objective_of(config->kind)->link, margins, config->outputs);
 }
 
 /* A base score that the objective could never predict gives a margin that is not finite. */
-GBTI_RULE void gbti_intercepts_of(const gbti_task *task, const float *base_scores, float *margins) {
-    for (uint32_t i = 0; i < task->outputs; i++) {
-        margins[i] = gbti_undo_link(gbti_objective_of(task->objective)->link, base_scores, i);
+GBTI_HOST_DEVICE void gbti_intercepts_of(const gbti_objective_config *config,
+                                         const float *base_scores, float *margins) {
+    for (uint32_t i = 0; i < config->outputs; i++) {
+        margins[i] = gbti_undo_link(gbti_objective_of(config->kind)->link, base_scores, i);
     }
 }
 
 /* Of cross-entropy, at the probability `p`. */
-GBTI_RULE gbti_gradient gbti_entropy_derivatives(float p, float label, float curvature) {
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_entropy_derivatives(float p, float label,
+                                                             float curvature) {
     float h = gbti_mulf(gbti_mulf(curvature, p), 1 - p);
     return gbti_gradient_of(p - label, gbti_at_leastf(h, GBTI_LEAST_PROBABILITY));
 }
 
 /* ln(1 + prediction) - ln(1 + label), by one logarithm. */
-GBTI_RULE double gbti_log_residual(double prediction, double label) {
+GBTI_HOST_DEVICE double gbti_log_residual(double prediction, double label) {
     double excess = (prediction - label) / (label + 1);
     return excess > -0.5 ? gbti_log1p(excess) : gbti_log((prediction + 1) / (label + 1));
 }
 
-GBTI_RULE gbti_gradient gbti_squared_log_derivatives(float margin, double label) {
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_squared_log_derivatives(float margin, double label) {
     double kept = gbti_at_leastf(margin, GBTI_EPSILON - 1);
     double residual = gbti_log_residual(kept, label);
     double h = (1 - residual) / gbti_mul(kept + 1, kept + 1);
     return gbti_gradient_of(residual / (kept + 1), gbti_at_least(h, GBTI_EPSILON));
 }
 
-GBTI_RULE gbti_gradient gbti_pseudo_huber_derivatives(double residual, double slope) {
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_pseudo_huber_derivatives(double residual, double slope) {
     double square = gbti_mul_add(residual / slope, residual / slope, 1);
     double root = sqrt(square);
     return gbti_gradient_of(residual / root, 1 / gbti_mul(square, root));
 }
 
-GBTI_RULE gbti_gradient gbti_tweedie_derivatives(float margin, float label, float power) {
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_tweedie_derivatives(float margin, float label,
+                                                             float power) {
     double observed = gbti_mul(label, gbti_expf(gbti_mulf(1 - power, margin)));
     double expected = gbti_expf(gbti_mulf(2 - power, margin));
     return gbti_gradient_of(expected - observed,
                             gbti_mul(2 - power, expected) - gbti_mul(1 - power, observed));
 }
 
-GBTI_RULE gbti_gradient gbti_hinge_derivatives(float margin, float label) {
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_hinge_derivatives(float margin, float label) {
     float side = label > 0 ? 1.0f : -1.0f;
     return gbti_mulf(side, margin) < 1 ? gbti_gradient_of(-side, 1) : gbti_gradient_of(0, 0);
 }
 
 /* Before weighting, for the objectives that need just one margin and one label. */
-GBTI_RULE gbti_gradient gbti_derivatives(const gbti_task *task, float margin, float label) {
-    switch (task->objective) {
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_derivatives(const gbti_objective_config *config,
+                                                     float margin, float label) {
+    switch (config->kind) {
     case GBTI_SQUARED_LOG_ERROR:
         return gbti_squared_log_derivatives(margin, label);
     case GBTI_PSEUDO_HUBER:
-        return gbti_pseudo_huber_derivatives((double)margin - label, task->huber_slope);
+        return gbti_pseudo_huber_derivatives((double)margin - label, config->huber_slope);
     case GBTI_POISSON:
         return gbti_gradient_of(gbti_expf(margin) - label,
-                                gbti_expf(margin + task->max_delta_step));
+                                gbti_expf(margin + config->max_delta_step));
     case GBTI_GAMMA: {
         float ratio = label / gbti_expf(margin);
         return gbti_gradient_of(1 - ratio, ratio);
     }
     case GBTI_TWEEDIE:
-        return gbti_tweedie_derivatives(margin, label, task->tweedie_variance_power);
+        return gbti_tweedie_derivatives(margin, label, config->tweedie_variance_power);
     case GBTI_REG_LOGISTIC:
     case GBTI_BINARY_LOGISTIC:
     case GBTI_LOGITRAW:
@@ -3400,8 +3411,9 @@ GBTI_RULE gbti_gradient gbti_derivatives(const gbti_task *task, float margin, fl
 }
 
 /* XGBoost doubles the hessian, to make up for the classes all stepping at once. */
-GBTI_RULE void gbti_softmax_gradients(const float *margins, uint32_t classes, float label,
-                                      float weight, gbti_gradient *out, size_t output_stride) {
+GBTI_HOST_DEVICE void gbti_softmax_gradients(const float *margins, uint32_t classes, float label,
+                                             float weight, gbti_gradient_pair *out,
+                                             size_t output_stride) {
     float largest = margins[gbti_argmax(margins, classes)];
     double total = 0;
     for (uint32_t i = 0; i < classes; i++) {
@@ -3417,22 +3429,23 @@ GBTI_RULE void gbti_softmax_gradients(const float *margins, uint32_t classes, fl
 }
 
 /* How much an error counts at `alpha`, for quantiles and expectiles. */
-GBTI_RULE double gbti_tilt(double residual, double alpha) {
+GBTI_HOST_DEVICE double gbti_tilt(double residual, double alpha) {
     return residual < 0 ? alpha : 1 - alpha;
 }
 
 /* A margin moves its own expectile and all the later ones. */
-GBTI_RULE void gbti_expectile_gradients(const gbti_task *task, const float *margins, double label,
-                                        float weight, gbti_gradient *out, size_t output_stride) {
+GBTI_HOST_DEVICE void gbti_expectile_gradients(const gbti_objective_config *config,
+                                               const float *margins, double label, float weight,
+                                               gbti_gradient_pair *out, size_t output_stride) {
     out[0].g = margins[0];
-    for (uint32_t i = 1; i < task->outputs; i++) {
+    for (uint32_t i = 1; i < config->outputs; i++) {
         out[i * output_stride].g = gbti_add_gap(out[(i - 1) * output_stride].g, margins[i]);
     }
     double g = 0;
     double h = 0;
-    for (uint32_t i = task->outputs; i-- > 0;) {
+    for (uint32_t i = config->outputs; i-- > 0;) {
         double residual = out[i * output_stride].g - label;
-        double tilt = gbti_tilt(residual, task->alphas[i]);
+        double tilt = gbti_tilt(residual, config->alphas[i]);
         double slope = i == 0 ? 1 : gbti_sigmoidf(margins[i]);
         g += gbti_mul(tilt, residual);
         h += tilt;
@@ -3442,22 +3455,24 @@ GBTI_RULE void gbti_expectile_gradients(const gbti_task *task, const float *marg
 }
 
 /* `margins` are the row's own. Output i's gradient goes to out[i * output_stride]. */
-GBTI_RULE void gbti_row_gradients(const gbti_task *task, const gbti_truth *truth, size_t row,
-                                  const float *margins, gbti_gradient *out, size_t output_stride) {
-    const float *labels = gbti_row_labels(truth, row);
-    float weight = gbti_row_weight(truth, row);
-    if (gbti_objective_of(task->objective)->multiclass) {
-        gbti_softmax_gradients(margins, task->outputs, labels[0], weight, out, output_stride);
-    } else if (task->objective == GBTI_EXPECTILE_ERROR) {
-        gbti_expectile_gradients(task, margins, labels[0], weight, out, output_stride);
-    } else if (task->objective == GBTI_AFT) {
+GBTI_HOST_DEVICE void gbti_row_gradients(const gbti_objective_config *config,
+                                         const gbti_meta_info *info, size_t row,
+                                         const float *margins, gbti_gradient_pair *out,
+                                         size_t output_stride) {
+    const float *labels = gbti_row_labels(info, row);
+    float weight = gbti_row_weight(info, row);
+    if (gbti_objective_of(config->kind)->multiclass) {
+        gbti_softmax_gradients(margins, config->outputs, labels[0], weight, out, output_stride);
+    } else if (config->kind == GBTI_EXPECTILE_ERROR) {
+        gbti_expectile_gradients(config, margins, labels[0], weight, out, output_stride);
+    } else if (config->kind == GBTI_AFT) {
         *out = gbti_weigh(
-            gbti_aft_derivatives(task, gbti_aft_interval(task, truth, row, margins[0])), weight);
+            gbti_aft_derivatives(config, gbti_aft_interval(config, info, row, margins[0])), weight);
     } else {
-        for (uint32_t i = 0; i < task->outputs; i++) {
-            float boost = labels[i] == 1 ? task->scale_pos_weight : 1;
-            out[i * output_stride] =
-                gbti_weigh(gbti_derivatives(task, margins[i], labels[i]), gbti_mulf(weight, boost));
+        for (uint32_t i = 0; i < config->outputs; i++) {
+            float boost = labels[i] == 1 ? config->scale_pos_weight : 1;
+            out[i * output_stride] = gbti_weigh(gbti_derivatives(config, margins[i], labels[i]),
+                                                gbti_mulf(weight, boost));
         }
     }
 }
@@ -3475,29 +3490,31 @@ GBTI_RULE void gbti_row_gradients(const gbti_task *task, const gbti_truth *truth
 #define GBTI_QUANTILE_LEAST_CURVATURE 3e-4
 
 /* `margins` are the whole set's. */
-GBTI_RULE double gbti_residual(const gbti_task *task, const gbti_truth *truth, const float *margins,
-                               size_t row, uint32_t output) {
-    float label = gbti_row_labels(truth, row)[truth->label_columns > 1 ? output : 0];
-    return (double)margins[row * task->outputs + output] - label;
+GBTI_HOST_DEVICE double gbti_residual(const gbti_objective_config *config,
+                                      const gbti_meta_info *info, const float *margins, size_t row,
+                                      uint32_t output) {
+    float label = gbti_row_labels(info, row)[info->label_columns > 1 ? output : 0];
+    return (double)margins[row * config->outputs + output] - label;
 }
 
-GBTI_RULE gbti_terms gbti_spread_terms(double residual, float weight) {
+GBTI_HOST_DEVICE gbti_terms gbti_spread_terms(double residual, float weight) {
     gbti_terms terms = {gbti_mul(weight, sqrt(fabs(residual))), weight};
     return terms;
 }
 
-GBTI_RULE double gbti_spread_of(gbti_terms totals) {
+GBTI_HOST_DEVICE double gbti_spread_of(gbti_terms totals) {
     double mean_root = totals.loss / totals.weight;
     return gbti_mul(mean_root, mean_root);
 }
 
-GBTI_RULE gbti_gradient gbti_absolute_derivatives(double residual, double spread) {
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_absolute_derivatives(double residual, double spread) {
     double length = sqrt(gbti_mul_add(spread, spread, gbti_mul(residual, residual)));
     double curvature = length > 0 ? spread / length : 1;
     return gbti_gradient_of(gbti_mul(residual, curvature), curvature);
 }
 
-GBTI_RULE gbti_gradient gbti_quantile_derivatives(double residual, double spread, double alpha) {
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_quantile_derivatives(double residual, double spread,
+                                                              double alpha) {
     if (spread == 0) {
         return gbti_gradient_of(0, 0);
     }
@@ -3508,12 +3525,13 @@ GBTI_RULE gbti_gradient gbti_quantile_derivatives(double residual, double spread
                             gbti_mul(curvature, 0.5 / GBTI_QUANTILE_WIDTH));
 }
 
-GBTI_RULE gbti_gradient gbti_smoothed_gradient(const gbti_task *task, uint32_t output,
-                                               double residual, float weight, double spread) {
-    if (task->objective == GBTI_ABSOLUTE_ERROR) {
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_smoothed_gradient(const gbti_objective_config *config,
+                                                           uint32_t output, double residual,
+                                                           float weight, double spread) {
+    if (config->kind == GBTI_ABSOLUTE_ERROR) {
         return gbti_weigh(gbti_absolute_derivatives(residual, spread), weight);
     }
-    return gbti_weigh(gbti_quantile_derivatives(residual, spread, task->alphas[output]), weight);
+    return gbti_weigh(gbti_quantile_derivatives(residual, spread, config->alphas[output]), weight);
 }
 
 /* ======== rules/objective/cox.h ======== */
@@ -3551,27 +3569,27 @@ typedef struct gbti_cox_block {
 } gbti_cox_block;
 
 typedef struct gbti_cox {
-    gbti_truth truth;
+    gbti_meta_info info;
     const float *margins;
     gbti_cox_place *places; /* scratch, one per row */
     gbti_cox_block *blocks; /* scratch, one per block */
 } gbti_cox;
 
-GBTI_RULE size_t gbti_cox_block_count(const gbti_truth *truth) {
-    return gbti_divide_up(truth->rows, GBTI_COX_BLOCK);
+GBTI_HOST_DEVICE size_t gbti_cox_block_count(const gbti_meta_info *info) {
+    return gbti_divide_up(info->rows, GBTI_COX_BLOCK);
 }
 
-GBTI_RULE size_t gbti_cox_block_end(const gbti_cox *cox, size_t block) {
-    return gbti_min((block + 1) * GBTI_COX_BLOCK, cox->truth.rows);
+GBTI_HOST_DEVICE size_t gbti_cox_block_end(const gbti_cox *cox, size_t block) {
+    return gbti_min((block + 1) * GBTI_COX_BLOCK, cox->info.rows);
 }
 
-GBTI_RULE void gbti_cox_add_risks(const gbti_cox *cox, size_t block) {
+GBTI_HOST_DEVICE void gbti_cox_add_risks(const gbti_cox *cox, size_t block) {
     size_t first = block * GBTI_COX_BLOCK;
     size_t end = gbti_cox_block_end(cox, block);
     /* A loop of nothing but the scattered reads lets them overlap. */
     for (size_t i = first; i < end; i++) {
-        cox->places[i].risk = cox->margins[cox->truth.by_label[i]];
-        cox->places[i].label = cox->truth.labels[cox->truth.by_label[i]];
+        cox->places[i].risk = cox->margins[cox->info.by_label[i]];
+        cox->places[i].label = cox->info.labels[cox->info.by_label[i]];
     }
     double later = 0;
     for (size_t i = end; i-- > first;) {
@@ -3582,9 +3600,9 @@ GBTI_RULE void gbti_cox_add_risks(const gbti_cox *cox, size_t block) {
     cox->blocks[block].later = later;
 }
 
-GBTI_RULE void gbti_cox_join_risks(const gbti_cox *cox) {
+GBTI_HOST_DEVICE void gbti_cox_join_risks(const gbti_cox *cox) {
     double later = 0;
-    for (size_t block = gbti_cox_block_count(&cox->truth); block-- > 0;) {
+    for (size_t block = gbti_cox_block_count(&cox->info); block-- > 0;) {
         double own = cox->blocks[block].later;
         cox->blocks[block].later = later;
         later += own;
@@ -3593,7 +3611,7 @@ GBTI_RULE void gbti_cox_join_risks(const gbti_cox *cox) {
 
 /* The risks of all rows whose time is at least that at `place`. `previous` is the answer for the
  * place before, unless this one opens a block. */
-GBTI_RULE double gbti_cox_remaining(const gbti_cox *cox, size_t place, double previous) {
+GBTI_HOST_DEVICE double gbti_cox_remaining(const gbti_cox *cox, size_t place, double previous) {
     const gbti_cox_place *places = cox->places;
     float time = fabsf(places[place].label);
     if (place % GBTI_COX_BLOCK == 0) {
@@ -3612,7 +3630,7 @@ GBTI_RULE double gbti_cox_remaining(const gbti_cox *cox, size_t place, double pr
 }
 
 /* As in XGBoost, every event counts once, whatever its weight. */
-GBTI_RULE gbti_terms gbti_cox_terms(const gbti_cox *cox, size_t block) {
+GBTI_HOST_DEVICE gbti_terms gbti_cox_terms(const gbti_cox *cox, size_t block) {
     gbti_terms terms = {0, 0};
     double remaining = 0;
     for (size_t i = block * GBTI_COX_BLOCK; i < gbti_cox_block_end(cox, block); i++) {
@@ -3625,12 +3643,12 @@ GBTI_RULE gbti_terms gbti_cox_terms(const gbti_cox *cox, size_t block) {
     return terms;
 }
 
-GBTI_RULE gbti_hazard gbti_hazard_add(gbti_hazard a, gbti_hazard b) {
+GBTI_HOST_DEVICE gbti_hazard gbti_hazard_add(gbti_hazard a, gbti_hazard b) {
     gbti_hazard both = {a.sum + b.sum, a.squares + b.squares};
     return both;
 }
 
-GBTI_RULE void gbti_cox_add_hazards(const gbti_cox *cox, size_t block) {
+GBTI_HOST_DEVICE void gbti_cox_add_hazards(const gbti_cox *cox, size_t block) {
     gbti_hazard hazard = {0, 0};
     double remaining = 0;
     for (size_t i = block * GBTI_COX_BLOCK; i < gbti_cox_block_end(cox, block); i++) {
@@ -3643,9 +3661,9 @@ GBTI_RULE void gbti_cox_add_hazards(const gbti_cox *cox, size_t block) {
     cox->blocks[block].hazard = hazard;
 }
 
-GBTI_RULE void gbti_cox_join_hazards(const gbti_cox *cox) {
+GBTI_HOST_DEVICE void gbti_cox_join_hazards(const gbti_cox *cox) {
     gbti_hazard earlier = {0, 0};
-    for (size_t block = 0; block < gbti_cox_block_count(&cox->truth); block++) {
+    for (size_t block = 0; block < gbti_cox_block_count(&cox->info); block++) {
         gbti_hazard own = cox->blocks[block].hazard;
         cox->blocks[block].hazard = earlier;
         earlier = gbti_hazard_add(earlier, own);
@@ -3653,15 +3671,16 @@ GBTI_RULE void gbti_cox_join_hazards(const gbti_cox *cox) {
 }
 
 /* `out` has a gradient for each row of the set. */
-GBTI_RULE void gbti_cox_gradients(const gbti_cox *cox, size_t block, gbti_gradient *out) {
+GBTI_HOST_DEVICE void gbti_cox_gradients(const gbti_cox *cox, size_t block,
+                                         gbti_gradient_pair *out) {
     for (size_t i = block * GBTI_COX_BLOCK; i < gbti_cox_block_end(cox, block); i++) {
         gbti_cox_place place = cox->places[i];
         gbti_hazard hazard = gbti_hazard_add(cox->blocks[block].hazard, place.hazard);
         double expected = gbti_mul(place.risk, hazard.sum);
         double h = expected - gbti_mul(place.risk, gbti_mul(place.risk, hazard.squares));
-        uint32_t row = cox->truth.by_label[i];
+        uint32_t row = cox->info.by_label[i];
         out[row] = gbti_weigh(gbti_gradient_of(expected - (place.label > 0), gbti_at_least(h, 0)),
-                              gbti_row_weight(&cox->truth, row));
+                              gbti_row_weight(&cox->info, row));
     }
 }
 
@@ -3729,7 +3748,7 @@ typedef struct gbti_metric_row {
     int8_t objective; /* the only one that it goes with */
 } gbti_metric_row;
 
-GBTI_RULE const gbti_metric_row *gbti_metric_row_of(int kind) {
+GBTI_HOST_DEVICE const gbti_metric_row *gbti_metric_row_of(int kind) {
     /* clang-format off */
     static const gbti_metric_row table[GBTI_METRIC_COUNT] = {
         {"rmse", false, GBTI_OVER_ROWS,
@@ -3796,27 +3815,28 @@ typedef struct gbti_metric {
 } gbti_metric;
 
 /* With query ids, each query has a curve of its own. */
-GBTI_RULE gbti_metric_shape gbti_shape_of(const gbti_metric *metric, const gbti_truth *truth) {
+GBTI_HOST_DEVICE gbti_metric_shape gbti_shape_of(const gbti_metric *metric,
+                                                 const gbti_meta_info *info) {
     gbti_metric_shape shape = gbti_metric_row_of(metric->kind)->shape;
-    return shape == GBTI_OVER_CURVES && truth->query_starts ? GBTI_OVER_QUERIES : shape;
+    return shape == GBTI_OVER_CURVES && info->query_starts ? GBTI_OVER_QUERIES : shape;
 }
 
 /* Turns a copy of one row's margins into what a metric sees: the predictions, except that every
  * class keeps its probability and survival times stay logarithms. */
-GBTI_RULE void gbti_metric_inputs(const gbti_task *task, float *margins) {
-    gbti_link link = gbti_objective_of(task->objective)->link;
-    if (task->objective != GBTI_AFT) {
+GBTI_HOST_DEVICE void gbti_metric_inputs(const gbti_objective_config *config, float *margins) {
+    gbti_link link = gbti_objective_of(config->kind)->link;
+    if (config->kind != GBTI_AFT) {
         gbti_apply_link(link == GBTI_LINK_ARGMAX ? GBTI_LINK_SOFTMAX : link, margins,
-                        task->outputs);
+                        config->outputs);
     }
 }
 
-GBTI_RULE double gbti_surprise(float probability) {
+GBTI_HOST_DEVICE double gbti_surprise(float probability) {
     return 0 - gbti_log(gbti_at_leastf(probability, GBTI_LEAST_PROBABILITY));
 }
 
 /* A label of 0 or 1 needs one logarithm, and picks it without a branch that it would mislead. */
-GBTI_RULE double gbti_cross_entropy(float p, double label) {
+GBTI_HOST_DEVICE double gbti_cross_entropy(float p, double label) {
     if (gbti_mul(label, 1 - label) == 0) {
         return gbti_surprise(fabsf((float)(1 - label) - p));
     }
@@ -3824,26 +3844,26 @@ GBTI_RULE double gbti_cross_entropy(float p, double label) {
 }
 
 /* In a form that cancels nothing. */
-GBTI_RULE double gbti_pseudo_huber_loss(double residual, double slope) {
+GBTI_HOST_DEVICE double gbti_pseudo_huber_loss(double residual, double slope) {
     double root = sqrt(gbti_mul_add(residual / slope, residual / slope, 1));
     return gbti_mul(residual, residual) / (root + 1);
 }
 
 /* Without the part that only the label decides. */
-GBTI_RULE double gbti_poisson_loss(float prediction, double label) {
+GBTI_HOST_DEVICE double gbti_poisson_loss(float prediction, double label) {
     return gbti_mul_add(label, gbti_surprise(prediction), prediction);
 }
 
-GBTI_RULE double gbti_gamma_loss(double prediction, double label) {
+GBTI_HOST_DEVICE double gbti_gamma_loss(double prediction, double label) {
     return label / prediction + gbti_log(prediction);
 }
 
-GBTI_RULE double gbti_gamma_deviance(double prediction, double label) {
+GBTI_HOST_DEVICE double gbti_gamma_deviance(double prediction, double label) {
     double ratio = (label + GBTI_EPSILON) / (prediction + GBTI_EPSILON);
     return gbti_mul(2, ratio - 1 - gbti_log(ratio));
 }
 
-GBTI_RULE double gbti_tweedie_loss(float prediction, double label, double power) {
+GBTI_HOST_DEVICE double gbti_tweedie_loss(float prediction, double label, double power) {
     if (power == 1) {
         return gbti_poisson_loss(prediction, label);
     }
@@ -3852,8 +3872,8 @@ GBTI_RULE double gbti_tweedie_loss(float prediction, double label, double power)
     return gbti_mul(scaled, mean / (2 - power) - label / (1 - power));
 }
 
-GBTI_RULE double gbti_loss(const gbti_metric *metric, const gbti_task *task, uint32_t output,
-                           float prediction, double label) {
+GBTI_HOST_DEVICE double gbti_loss(const gbti_metric *metric, const gbti_objective_config *config,
+                                  uint32_t output, float prediction, double label) {
     double residual = prediction - label;
     switch (metric->kind) {
     case GBTI_RMSLE:
@@ -3864,11 +3884,11 @@ GBTI_RULE double gbti_loss(const gbti_metric *metric, const gbti_task *task, uin
     case GBTI_MAPE:
         return fabs(residual / label);
     case GBTI_MPHE:
-        return gbti_pseudo_huber_loss(residual, task->huber_slope);
+        return gbti_pseudo_huber_loss(residual, config->huber_slope);
     case GBTI_QUANTILE:
-        return gbti_mul(gbti_tilt(residual, task->alphas[output]), fabs(residual));
+        return gbti_mul(gbti_tilt(residual, config->alphas[output]), fabs(residual));
     case GBTI_EXPECTILE:
-        return gbti_mul(gbti_tilt(residual, task->alphas[output]), gbti_mul(residual, residual));
+        return gbti_mul(gbti_tilt(residual, config->alphas[output]), gbti_mul(residual, residual));
     case GBTI_POISSON_NLOGLIK:
         return gbti_poisson_loss(prediction, label) + gbti_log_factorial(label);
     case GBTI_GAMMA_NLOGLIK:
@@ -3879,7 +3899,7 @@ GBTI_RULE double gbti_loss(const gbti_metric *metric, const gbti_task *task, uin
         return gbti_tweedie_loss(prediction, label, metric->setting);
     case GBTI_LOGLOSS:
         return gbti_cross_entropy(
-            task->objective == GBTI_LOGITRAW ? gbti_sigmoidf(prediction) : prediction, label);
+            config->kind == GBTI_LOGITRAW ? gbti_sigmoidf(prediction) : prediction, label);
     case GBTI_ERROR_RATE:
         return fabs((prediction > metric->setting) - label);
     default:
@@ -3888,41 +3908,44 @@ GBTI_RULE double gbti_loss(const gbti_metric *metric, const gbti_task *task, uin
 }
 
 /* The mean over a row's outputs. */
-GBTI_RULE double gbti_row_loss(const gbti_metric *metric, const gbti_task *task,
-                               const gbti_truth *truth, size_t row, const float *inputs) {
-    const float *labels = gbti_row_labels(truth, row);
+GBTI_HOST_DEVICE double gbti_row_loss(const gbti_metric *metric,
+                                      const gbti_objective_config *config,
+                                      const gbti_meta_info *info, size_t row, const float *inputs) {
+    const float *labels = gbti_row_labels(info, row);
     switch (metric->kind) {
     case GBTI_MLOGLOSS:
         return gbti_surprise(inputs[(uint32_t)labels[0]]);
     case GBTI_MERROR:
-        return gbti_argmax(inputs, task->outputs) != (uint32_t)labels[0];
+        return gbti_argmax(inputs, config->outputs) != (uint32_t)labels[0];
     case GBTI_AFT_NLOGLIK:
-        return gbti_aft_loss(task, gbti_aft_interval(task, truth, row, inputs[0]), labels[0]);
+        return gbti_aft_loss(config, gbti_aft_interval(config, info, row, inputs[0]), labels[0]);
     case GBTI_INTERVAL_ACCURACY: {
         double time = gbti_exp(inputs[0]);
-        return time >= labels[0] && time <= truth->label_upper[row];
+        return time >= labels[0] && time <= info->label_upper[row];
     }
     default:
         break;
     }
     double total = 0;
-    for (uint32_t i = 0; i < task->outputs; i++) {
-        total += gbti_loss(metric, task, i, inputs[i], labels[truth->label_columns > 1 ? i : 0]);
+    for (uint32_t i = 0; i < config->outputs; i++) {
+        total += gbti_loss(metric, config, i, inputs[i], labels[info->label_columns > 1 ? i : 0]);
     }
-    return task->outputs == 1 ? total : total / task->outputs;
+    return config->outputs == 1 ? total : total / config->outputs;
 }
 
 /* A row of no weight has no say, even if its loss is infinite. */
-GBTI_RULE gbti_terms gbti_row_terms(const gbti_metric *metric, const gbti_task *task,
-                                    const gbti_truth *truth, size_t row, const float *inputs) {
-    gbti_terms terms = {0, gbti_row_weight(truth, row)};
+GBTI_HOST_DEVICE gbti_terms gbti_row_terms(const gbti_metric *metric,
+                                           const gbti_objective_config *config,
+                                           const gbti_meta_info *info, size_t row,
+                                           const float *inputs) {
+    gbti_terms terms = {0, gbti_row_weight(info, row)};
     if (terms.weight > 0) {
-        terms.loss = gbti_mul(terms.weight, gbti_row_loss(metric, task, truth, row, inputs));
+        terms.loss = gbti_mul(terms.weight, gbti_row_loss(metric, config, info, row, inputs));
     }
     return terms;
 }
 
-GBTI_RULE double gbti_metric_value(const gbti_metric *metric, gbti_terms totals) {
+GBTI_HOST_DEVICE double gbti_metric_value(const gbti_metric *metric, gbti_terms totals) {
     if (totals.weight == 0 || totals.loss != totals.loss) {
         return gbti_nan();
     }
@@ -3945,34 +3968,35 @@ typedef struct gbti_tally {
     int64_t positive, negative;
 } gbti_tally;
 
-GBTI_RULE gbti_tally gbti_tally_add(gbti_tally a, gbti_tally b) {
+GBTI_HOST_DEVICE gbti_tally gbti_tally_add(gbti_tally a, gbti_tally b) {
     gbti_tally sum = {a.positive + b.positive, a.negative + b.negative};
     return sum;
 }
 
-GBTI_RULE uint32_t gbti_descending_key(float value) {
+GBTI_HOST_DEVICE uint32_t gbti_descending_key(float value) {
     return ~gbti_sort_key(value);
 }
 
 /* The power of two that brings a positive total to between 2^60 and 2^61 units. */
-GBTI_RULE double gbti_units_for_total(double total) {
+GBTI_HOST_DEVICE double gbti_units_for_total(double total) {
     int exponent = (int)(gbti_double_bits(total) >> 52) - 1023;
     return gbti_power_of_two(60 - exponent);
 }
 
 /* `units` is gbti_units_for_total of gbti_total_weight. A label between 0 and 1 is partly each. */
-GBTI_RULE gbti_tally gbti_row_tally(const gbti_task *task, const gbti_truth *truth, size_t row,
-                                    uint32_t output, double units) {
-    const float *labels = gbti_row_labels(truth, row);
-    double share = task->num_class > 0 ? (double)(labels[0] == (float)output) : labels[output];
-    double weight = gbti_mul(gbti_row_weight(truth, row), units);
+GBTI_HOST_DEVICE gbti_tally gbti_row_tally(const gbti_objective_config *config,
+                                           const gbti_meta_info *info, size_t row, uint32_t output,
+                                           double units) {
+    const float *labels = gbti_row_labels(info, row);
+    double share = config->num_class > 0 ? (double)(labels[0] == (float)output) : labels[output];
+    double weight = gbti_mul(gbti_row_weight(info, row), units);
     int64_t positive = (int64_t)gbti_mul(weight, share);
     gbti_tally tally = {positive, (int64_t)weight - positive};
     return tally;
 }
 
 /* Precision, integrated over positives, where negatives come at an even rate within the step. */
-GBTI_RULE double gbti_precision_area(gbti_tally before, double positives, double negatives) {
+GBTI_HOST_DEVICE double gbti_precision_area(gbti_tally before, double positives, double negatives) {
     if (positives == 0) {
         return 0;
     }
@@ -3987,7 +4011,8 @@ GBTI_RULE double gbti_precision_area(gbti_tally before, double positives, double
 }
 
 /* `before` and `after` are the running totals on either side of the step. */
-GBTI_RULE double gbti_step_area(const gbti_metric *metric, gbti_tally before, gbti_tally after) {
+GBTI_HOST_DEVICE double gbti_step_area(const gbti_metric *metric, gbti_tally before,
+                                       gbti_tally after) {
     double negatives = (double)(after.negative - before.negative);
     if (metric->kind == GBTI_AUCPR) {
         return gbti_precision_area(before, (double)(after.positive - before.positive), negatives);
@@ -3996,7 +4021,8 @@ GBTI_RULE double gbti_step_area(const gbti_metric *metric, gbti_tally before, gb
 }
 
 /* From 0 to 1, or NaN if there are no positives or no negatives. */
-GBTI_RULE double gbti_share_under_curve(const gbti_metric *metric, double area, gbti_tally total) {
+GBTI_HOST_DEVICE double gbti_share_under_curve(const gbti_metric *metric, double area,
+                                               gbti_tally total) {
     if (total.positive == 0 || total.negative == 0) {
         return gbti_nan();
     }
@@ -4005,17 +4031,18 @@ GBTI_RULE double gbti_share_under_curve(const gbti_metric *metric, double area, 
 }
 
 /* As in XGBoost, classes count by their weight in auc, and all other curves count alike. */
-GBTI_RULE void gbti_add_curve(const gbti_metric *metric, const gbti_task *task, double area,
-                              gbti_tally total, gbti_terms *terms) {
-    double weight = metric->kind == GBTI_AUC && task->num_class > 0 ? (double)total.positive : 1;
+GBTI_HOST_DEVICE void gbti_add_curve(const gbti_metric *metric, const gbti_objective_config *config,
+                                     double area, gbti_tally total, gbti_terms *terms) {
+    double weight = metric->kind == GBTI_AUC && config->num_class > 0 ? (double)total.positive : 1;
     terms->loss += gbti_mul(weight, gbti_share_under_curve(metric, area, total));
     terms->weight += weight;
 }
 
 /* The approximate median significance takes steps 1 and 2, with ties in the order of the rows. Its
  * totals are {the largest of these over all places, 1}. `tally` includes the row at `place`. */
-GBTI_RULE double gbti_significance_at(const gbti_metric *metric, const uint32_t *sorted_keys,
-                                      size_t rows, size_t place, gbti_tally tally, double units) {
+GBTI_HOST_DEVICE double gbti_significance_at(const gbti_metric *metric, const uint32_t *sorted_keys,
+                                             size_t rows, size_t place, gbti_tally tally,
+                                             double units) {
     const double regulariser = 10;
     size_t top = (size_t)gbti_mulf(metric->setting, (float)rows);
     bool is_cut = top > 0 && top < rows
@@ -4040,41 +4067,42 @@ GBTI_RULE double gbti_significance_at(const gbti_metric *metric, const uint32_t 
 #define GBTI_USUAL_TOP 32
 #define GBTI_MOST_RELEVANCE 31
 
-GBTI_RULE double gbti_relevance_gain(const gbti_task *task, float label) {
-    return task->ndcg_exp_gain ? gbti_power_of_two((int)label) - 1 : label;
+GBTI_HOST_DEVICE double gbti_relevance_gain(const gbti_objective_config *config, float label) {
+    return config->ndcg_exp_gain ? gbti_power_of_two((int)label) - 1 : label;
 }
 
-GBTI_RULE double gbti_rank_discount(uint32_t rank) {
+GBTI_HOST_DEVICE double gbti_rank_discount(uint32_t rank) {
     return GBTI_LN2 / gbti_log(rank + 2.0);
 }
 
 /* The discounted cumulative gain of `count` rows, in the order given. */
-GBTI_RULE double gbti_dcg(const gbti_task *task, const gbti_truth *truth, const uint32_t *rows,
-                          size_t count) {
+GBTI_HOST_DEVICE double gbti_dcg(const gbti_objective_config *config, const gbti_meta_info *info,
+                                 const uint32_t *rows, size_t count) {
     double total = 0;
     for (uint32_t rank = 0; rank < count; rank++) {
-        float label = truth->labels[rows[rank]];
+        float label = info->labels[rows[rank]];
         if (label > 0) {
-            total += gbti_mul(gbti_relevance_gain(task, label), gbti_rank_discount(rank));
+            total += gbti_mul(gbti_relevance_gain(config, label), gbti_rank_discount(rank));
         }
     }
     return total;
 }
 
-GBTI_RULE double gbti_count_hits(const gbti_truth *truth, const uint32_t *rows, size_t count) {
+GBTI_HOST_DEVICE double gbti_count_hits(const gbti_meta_info *info, const uint32_t *rows,
+                                        size_t count) {
     double hits = 0;
     for (size_t rank = 0; rank < count; rank++) {
-        hits += truth->labels[rows[rank]];
+        hits += info->labels[rows[rank]];
     }
     return hits;
 }
 
-GBTI_RULE double gbti_precisions_at_hits(const gbti_truth *truth, const uint32_t *rows,
-                                         size_t count) {
+GBTI_HOST_DEVICE double gbti_precisions_at_hits(const gbti_meta_info *info, const uint32_t *rows,
+                                                size_t count) {
     double hits = 0;
     double total = 0;
     for (uint32_t rank = 0; rank < count; rank++) {
-        if (truth->labels[rows[rank]] > 0) {
+        if (info->labels[rows[rank]] > 0) {
             hits += 1;
             total += hits / (rank + 1);
         }
@@ -4092,7 +4120,7 @@ typedef struct gbti_ranked_query {
 } gbti_ranked_query;
 
 /* How many of the query's rows have a key below `key`, and so a higher input. */
-GBTI_RULE size_t gbti_ranks_before(const gbti_ranked_query *query, uint64_t key) {
+GBTI_HOST_DEVICE size_t gbti_ranks_before(const gbti_ranked_query *query, uint64_t key) {
     size_t low = 0;
     size_t high = query->count;
     while (low < high) {
@@ -4107,13 +4135,13 @@ GBTI_RULE size_t gbti_ranks_before(const gbti_ranked_query *query, uint64_t key)
 }
 
 /* A Fenwick tree counts the rows that have been seen at each rank. */
-GBTI_RULE void gbti_count_rank(uint32_t *tree, size_t size, size_t rank) {
+GBTI_HOST_DEVICE void gbti_count_rank(uint32_t *tree, size_t size, size_t rank) {
     for (; rank < size; rank |= rank + 1) {
         tree[rank]++;
     }
 }
 
-GBTI_RULE uint64_t gbti_counted_before(const uint32_t *tree, size_t rank) {
+GBTI_HOST_DEVICE uint64_t gbti_counted_before(const uint32_t *tree, size_t rank) {
     uint64_t total = 0;
     for (; rank > 0; rank &= rank - 1) {
         total += tree[rank - 1];
@@ -4123,7 +4151,8 @@ GBTI_RULE uint64_t gbti_counted_before(const uint32_t *tree, size_t rank) {
 
 /* The share of all pairs in which the row that is earlier in `by_label` scores higher; a tie counts
  * half. As in XGBoost, rows of equal label make a pair too. */
-GBTI_RULE double gbti_share_in_order(const gbti_ranked_query *query, const uint32_t *by_label) {
+GBTI_HOST_DEVICE double gbti_share_in_order(const gbti_ranked_query *query,
+                                            const uint32_t *by_label) {
     size_t count = query->count;
     uint64_t halves = 0;
     for (size_t i = 0; i < count; i++) {
@@ -4139,17 +4168,19 @@ GBTI_RULE double gbti_share_in_order(const gbti_ranked_query *query, const uint3
     return count < 3 ? gbti_nan() : (double)halves / gbti_mul((double)count, (double)(count - 1));
 }
 
-GBTI_RULE double gbti_query_aucpr(const gbti_metric *metric, const gbti_task *task,
-                                  const gbti_truth *truth, const gbti_ranked_query *query) {
+GBTI_HOST_DEVICE double gbti_query_aucpr(const gbti_metric *metric,
+                                         const gbti_objective_config *config,
+                                         const gbti_meta_info *info,
+                                         const gbti_ranked_query *query) {
     const uint32_t *ranked = query->rows;
     const float *inputs = query->inputs;
     size_t count = query->count;
-    double units = gbti_units_for_total(gbti_mul(gbti_row_weight(truth, ranked[0]), (double)count));
+    double units = gbti_units_for_total(gbti_mul(gbti_row_weight(info, ranked[0]), (double)count));
     double area = 0;
     gbti_tally before = {0, 0};
     gbti_tally after = before;
     for (size_t i = 0; i < count; i++) {
-        after = gbti_tally_add(after, gbti_row_tally(task, truth, ranked[i], 0, units));
+        after = gbti_tally_add(after, gbti_row_tally(config, info, ranked[i], 0, units));
         if (i + 1 == count || inputs[ranked[i + 1]] != inputs[ranked[i]]) {
             area += gbti_step_area(metric, before, after);
             before = after;
@@ -4159,40 +4190,42 @@ GBTI_RULE double gbti_query_aucpr(const gbti_metric *metric, const gbti_task *ta
 }
 
 /* The score as a share of the best that the query allows. */
-GBTI_RULE double gbti_share_of_best(const gbti_metric *metric, double score, double best) {
+GBTI_HOST_DEVICE double gbti_share_of_best(const gbti_metric *metric, double score, double best) {
     return best > 0 ? score / best : !metric->empty_is_zero;
 }
 
 /* `ideal` lists its rows by label. NaN if the query cannot be scored. */
-GBTI_RULE double gbti_query_score(const gbti_metric *metric, const gbti_task *task,
-                                  const gbti_truth *truth, const gbti_ranked_query *query,
-                                  const uint32_t *ideal) {
+GBTI_HOST_DEVICE double gbti_query_score(const gbti_metric *metric,
+                                         const gbti_objective_config *config,
+                                         const gbti_meta_info *info, const gbti_ranked_query *query,
+                                         const uint32_t *ideal) {
     const uint32_t *ranked = query->rows;
     size_t top = gbti_min(query->count, metric->top);
     switch (metric->kind) {
     case GBTI_NDCG:
-        return gbti_share_of_best(metric, gbti_dcg(task, truth, ranked, top),
-                                  gbti_dcg(task, truth, ideal, top));
+        return gbti_share_of_best(metric, gbti_dcg(config, info, ranked, top),
+                                  gbti_dcg(config, info, ideal, top));
     case GBTI_MAP:
-        return gbti_share_of_best(metric, gbti_precisions_at_hits(truth, ranked, top),
-                                  gbti_count_hits(truth, ideal, top));
+        return gbti_share_of_best(metric, gbti_precisions_at_hits(info, ranked, top),
+                                  gbti_count_hits(info, ideal, top));
     case GBTI_PRECISION:
-        return gbti_count_hits(truth, ranked, top) / (double)top;
+        return gbti_count_hits(info, ranked, top) / (double)top;
     case GBTI_AUC:
         return gbti_share_in_order(query, ideal);
     default:
-        return gbti_query_aucpr(metric, task, truth, query);
+        return gbti_query_aucpr(metric, config, info, query);
     }
 }
 
 /* As in XGBoost, the areas under curves weigh all queries alike. */
-GBTI_RULE gbti_terms gbti_query_terms(const gbti_metric *metric, const gbti_task *task,
-                                      const gbti_truth *truth, size_t index,
-                                      const gbti_ranked_query *query) {
+GBTI_HOST_DEVICE gbti_terms gbti_query_terms(const gbti_metric *metric,
+                                             const gbti_objective_config *config,
+                                             const gbti_meta_info *info, size_t index,
+                                             const gbti_ranked_query *query) {
     gbti_terms terms = {0, 0};
-    const uint32_t *ideal = truth->by_label + gbti_query_start(truth, index);
-    double weight = gbti_row_weight(truth, query->rows[0]);
-    double score = weight > 0 ? gbti_query_score(metric, task, truth, query, ideal) : gbti_nan();
+    const uint32_t *ideal = info->by_label + gbti_query_start(info, index);
+    double weight = gbti_row_weight(info, query->rows[0]);
+    double score = weight > 0 ? gbti_query_score(metric, config, info, query, ideal) : gbti_nan();
     if (score == score) {
         terms.weight = metric->kind == GBTI_AUC || metric->kind == GBTI_AUCPR ? 1 : weight;
         terms.loss = gbti_mul(terms.weight, score);
@@ -4230,34 +4263,35 @@ typedef struct gbti_position_bias {
 } gbti_position_bias;
 
 /* How many of the top ranks are paired with all below them, or how many partners each row draws. */
-GBTI_RULE uint32_t gbti_pairs_per_sample(const gbti_task *task) {
-    uint32_t usual = task->pair_method == GBTI_PAIRS_TOPK ? GBTI_USUAL_TOP : 1;
-    return task->pairs_per_sample > 0 ? task->pairs_per_sample : usual;
+GBTI_HOST_DEVICE uint32_t gbti_pairs_per_sample(const gbti_objective_config *config) {
+    uint32_t usual = config->pair_method == GBTI_PAIRS_TOPK ? GBTI_USUAL_TOP : 1;
+    return config->pairs_per_sample > 0 ? config->pairs_per_sample : usual;
 }
 
 /* For truth in the host's memory. */
-static inline size_t gbti_longest_query(const gbti_truth *truth) {
+static inline size_t gbti_longest_query(const gbti_meta_info *info) {
     size_t longest = 0;
-    for (size_t query = 0; query < gbti_query_count(truth); query++) {
-        longest = gbti_max(longest, gbti_query_size(truth, query));
+    for (size_t query = 0; query < gbti_query_count(info); query++) {
+        longest = gbti_max(longest, gbti_query_size(info, query));
     }
     return longest;
 }
 
-static inline size_t gbti_bias_positions(const gbti_task *task, size_t longest_query) {
+static inline size_t gbti_bias_positions(const gbti_objective_config *config,
+                                         size_t longest_query) {
     size_t tracked =
-        task->pair_method == GBTI_PAIRS_TOPK ? gbti_pairs_per_sample(task) : GBTI_USUAL_TOP;
-    return task->unbiased ? gbti_min(tracked, longest_query) : 0;
+        config->pair_method == GBTI_PAIRS_TOPK ? gbti_pairs_per_sample(config) : GBTI_USUAL_TOP;
+    return config->unbiased ? gbti_min(tracked, longest_query) : 0;
 }
 
 /* `costs` are laid out as the ratios are. */
-static inline void gbti_update_position_bias(const gbti_task *task, const gbti_sum *costs,
-                                             gbti_position_bias bias) {
+static inline void gbti_update_position_bias(const gbti_objective_config *config,
+                                             const gbti_sum *costs, gbti_position_bias bias) {
     for (size_t i = 0; i < 2 * bias.positions; i++) {
         double at_top = gbti_sum_value(&costs[i % 2]);
         if (at_top > 0) {
             double ratio =
-                gbti_pow(gbti_sum_value(&costs[i]) / at_top, 1 / (1.0 + task->bias_norm));
+                gbti_pow(gbti_sum_value(&costs[i]) / at_top, 1 / (1.0 + config->bias_norm));
             bias.ratios[i] = ratio > 0 ? (float)gbti_at_least(ratio, GBTI_LEAST_BIAS_RATIO) : 0;
         }
     }
@@ -4274,15 +4308,16 @@ typedef struct gbti_contender {
 } gbti_contender;
 
 /* `rows` are the query's, after step 1. `margins` are the whole set's. */
-GBTI_RULE gbti_contender gbti_rank_row(const gbti_task *task, const gbti_truth *truth,
-                                       const float *margins, const uint32_t *rows, uint32_t rank) {
+GBTI_HOST_DEVICE gbti_contender gbti_rank_row(const gbti_objective_config *config,
+                                              const gbti_meta_info *info, const float *margins,
+                                              const uint32_t *rows, uint32_t rank) {
     uint32_t row = rows[rank];
     double odds = gbti_exp((double)margins[row] - margins[rows[0]]);
-    gbti_contender ranked = {odds, 0, 0, 0, row, margins[row], truth->labels[row]};
-    if (task->objective == GBTI_RANK_NDCG) {
-        ranked.gain = (float)gbti_relevance_gain(task, truth->labels[row]);
+    gbti_contender ranked = {odds, 0, 0, 0, row, margins[row], info->labels[row]};
+    if (config->kind == GBTI_RANK_NDCG) {
+        ranked.gain = (float)gbti_relevance_gain(config, info->labels[row]);
         ranked.discount = gbti_rank_discount(rank);
-    } else if (task->objective == GBTI_RANK_MAP && ranked.gain > 0) {
+    } else if (config->kind == GBTI_RANK_MAP && ranked.gain > 0) {
         ranked.hits = 1;
         ranked.reciprocals = (int64_t)(GBTI_RECIPROCAL_UNITS / (rank + 1));
     }
@@ -4299,19 +4334,20 @@ typedef struct gbti_query {
     bool diverged; /* a margin is not finite, so that no pull would be a whole number */
 } gbti_query;
 
-GBTI_RULE gbti_query gbti_open_query(const gbti_task *task, const gbti_truth *truth, size_t index,
-                                     const gbti_contender *ranked, const uint32_t *ranks) {
-    uint32_t first = gbti_query_start(truth, index);
-    uint32_t count = gbti_query_size(truth, index);
-    bool topk = task->pair_method == GBTI_PAIRS_TOPK;
-    size_t top = topk ? gbti_min(gbti_pairs_per_sample(task), count) : count;
-    double best = task->objective == GBTI_RANK_NDCG
-                      ? gbti_dcg(task, truth, truth->by_label + first, top)
+GBTI_HOST_DEVICE gbti_query gbti_open_query(const gbti_objective_config *config,
+                                            const gbti_meta_info *info, size_t index,
+                                            const gbti_contender *ranked, const uint32_t *ranks) {
+    uint32_t first = gbti_query_start(info, index);
+    uint32_t count = gbti_query_size(info, index);
+    bool topk = config->pair_method == GBTI_PAIRS_TOPK;
+    size_t top = topk ? gbti_min(gbti_pairs_per_sample(config), count) : count;
+    double best = config->kind == GBTI_RANK_NDCG
+                      ? gbti_dcg(config, info, info->by_label + first, top)
                       : ranked[count - 1].hits;
     /* No pair's pull or cost passes this, so no sum can overflow. */
-    double largest = (task->unbiased ? 1 / (GBTI_LEAST_BIAS_RATIO * GBTI_LEAST_BIAS_RATIO) : 1) /
+    double largest = (config->unbiased ? 1 / (GBTI_LEAST_BIAS_RATIO * GBTI_LEAST_BIAS_RATIO) : 1) /
                      GBTI_MARGIN_GAP_FLOOR;
-    double pairs = gbti_mul(count, topk ? (double)top : gbti_pairs_per_sample(task));
+    double pairs = gbti_mul(count, topk ? (double)top : gbti_pairs_per_sample(config));
     /* Infinities and NaNs sort to the ends. */
     float highest = ranked[0].margin;
     float lowest = ranked[count - 1].margin;
@@ -4321,7 +4357,7 @@ GBTI_RULE gbti_query gbti_open_query(const gbti_task *task, const gbti_truth *tr
                         count,
                         best > 0 ? 1 / best : 0,
                         gbti_units_for_total(gbti_mul(pairs, largest)),
-                        task->score_normalization && highest != lowest,
+                        config->score_normalization && highest != lowest,
                         !gbti_is_finite(highest) || !gbti_is_finite(lowest)};
     return query;
 }
@@ -4334,12 +4370,12 @@ typedef struct gbti_partners {
 } gbti_partners;
 
 /* How many of the query's labels are above `label`, or at least it. */
-GBTI_RULE uint32_t gbti_count_better(const gbti_truth *truth, const gbti_query *query, float label,
-                                     bool or_equal) {
+GBTI_HOST_DEVICE uint32_t gbti_count_better(const gbti_meta_info *info, const gbti_query *query,
+                                            float label, bool or_equal) {
     uint32_t low = 0;
     for (uint32_t high = query->count; low < high;) {
         uint32_t middle = low + (high - low) / 2;
-        float other = truth->labels[truth->by_label[query->first + middle]];
+        float other = info->labels[info->by_label[query->first + middle]];
         if (other > label || (or_equal && other == label)) {
             low = middle + 1;
         } else {
@@ -4350,36 +4386,37 @@ GBTI_RULE uint32_t gbti_count_better(const gbti_truth *truth, const gbti_query *
 }
 
 /* `stream` is the round's for GBTI_DRAW_PAIRS. */
-GBTI_RULE gbti_partners gbti_partners_of(const gbti_task *task, const gbti_truth *truth,
-                                         const gbti_query *query, uint32_t rank, uint64_t stream) {
-    gbti_partners partners = {query->diverged ? 0 : gbti_pairs_per_sample(task), 0, 0, 0};
-    if (task->pair_method == GBTI_PAIRS_TOPK) {
+GBTI_HOST_DEVICE gbti_partners gbti_partners_of(const gbti_objective_config *config,
+                                                const gbti_meta_info *info, const gbti_query *query,
+                                                uint32_t rank, uint64_t stream) {
+    gbti_partners partners = {query->diverged ? 0 : gbti_pairs_per_sample(config), 0, 0, 0};
+    if (config->pair_method == GBTI_PAIRS_TOPK) {
         partners.count = (uint32_t)gbti_min(partners.count, rank);
         return partners;
     }
     uint32_t row = query->ranked[rank].row;
-    partners.better = gbti_count_better(truth, query, truth->labels[row], false);
-    partners.alike = gbti_count_better(truth, query, truth->labels[row], true) - partners.better;
+    partners.better = gbti_count_better(info, query, info->labels[row], false);
+    partners.alike = gbti_count_better(info, query, info->labels[row], true) - partners.better;
     partners.count = partners.alike < query->count ? partners.count : 0;
     partners.stream = gbti_draw(stream, row);
     return partners;
 }
 
 /* The rank of partner `i`. */
-GBTI_RULE uint32_t gbti_partner(const gbti_truth *truth, const gbti_query *query,
-                                const gbti_partners *partners, uint32_t i) {
+GBTI_HOST_DEVICE uint32_t gbti_partner(const gbti_meta_info *info, const gbti_query *query,
+                                       const gbti_partners *partners, uint32_t i) {
     if (partners->alike == 0) {
         return i;
     }
     uint32_t place = gbti_draw_below(partners->stream, i, query->count - partners->alike);
     place += place < partners->better ? 0 : partners->alike;
-    return query->ranks[truth->by_label[query->first + place] - query->first];
+    return query->ranks[info->by_label[query->first + place] - query->first];
 }
 
 /* How much the precisions at the hits add up to more when the one relevant row of two has the
  * earlier rank than when it has the later. */
-GBTI_RULE double gbti_precision_at_stake(const gbti_query *query, uint32_t earlier,
-                                         uint32_t later) {
+GBTI_HOST_DEVICE double gbti_precision_at_stake(const gbti_query *query, uint32_t earlier,
+                                                uint32_t later) {
     const gbti_contender *ranked = query->ranked;
     double if_earlier = (ranked[earlier].hits + (ranked[earlier].gain == 0)) / (earlier + 1.0);
     double if_later = ranked[later].hits / (later + 1.0);
@@ -4388,14 +4425,14 @@ GBTI_RULE double gbti_precision_at_stake(const gbti_query *query, uint32_t earli
 }
 
 /* What swapping two ranks would do to the query's score. */
-GBTI_RULE double gbti_at_stake(const gbti_task *task, const gbti_query *query, uint32_t a,
-                               uint32_t b) {
+GBTI_HOST_DEVICE double gbti_at_stake(const gbti_objective_config *config, const gbti_query *query,
+                                      uint32_t a, uint32_t b) {
     const gbti_contender *ranked = query->ranked;
     double stake = 1;
-    if (task->objective == GBTI_RANK_NDCG) {
+    if (config->kind == GBTI_RANK_NDCG) {
         double gains = (double)ranked[a].gain - ranked[b].gain;
         stake = gbti_mul(gbti_mul(gains, ranked[a].discount - ranked[b].discount), query->worth);
-    } else if (task->objective == GBTI_RANK_MAP) {
+    } else if (config->kind == GBTI_RANK_MAP) {
         stake =
             gbti_mul(gbti_precision_at_stake(query, a < b ? a : b, a < b ? b : a), query->worth);
     }
@@ -4406,7 +4443,8 @@ GBTI_RULE double gbti_at_stake(const gbti_task *task, const gbti_query *query, u
 }
 
 /* The chance, by their margins, that `worse` comes before `better`. */
-GBTI_RULE double gbti_chance_of_upset(const gbti_contender *better, const gbti_contender *worse) {
+GBTI_HOST_DEVICE double gbti_chance_of_upset(const gbti_contender *better,
+                                             const gbti_contender *worse) {
     double odds = better->odds + worse->odds;
     if (odds < 1e-200) {
         return 1 / (1 + gbti_exp((double)better->margin - worse->margin));
@@ -4428,13 +4466,13 @@ typedef struct gbti_pulls {
     int64_t g, h, chosen_cost, passed_cost;
 } gbti_pulls;
 
-GBTI_RULE int64_t gbti_round_units(double units) {
+GBTI_HOST_DEVICE int64_t gbti_round_units(double units) {
     return (int64_t)(units + 0.5);
 }
 
 /* Notes the pair's costs, and returns what its positions divide its pull by. */
-GBTI_RULE double gbti_debias_pull(gbti_position_bias bias, const gbti_query *query, double stake,
-                                  double upset, gbti_pull *pull) {
+GBTI_HOST_DEVICE double gbti_debias_pull(gbti_position_bias bias, const gbti_query *query,
+                                         double stake, double upset, gbti_pull *pull) {
     size_t better = query->ranked[pull->better].row - query->first;
     size_t worse = query->ranked[pull->worse].row - query->first;
     if (better >= bias.positions || worse >= bias.positions) {
@@ -4449,8 +4487,9 @@ GBTI_RULE double gbti_debias_pull(gbti_position_bias bias, const gbti_query *que
 }
 
 /* Returns false if the two ranks have the same label, and so make no pair. */
-GBTI_RULE bool gbti_pull_between(const gbti_task *task, gbti_position_bias bias,
-                                 const gbti_query *query, uint32_t a, uint32_t b, gbti_pull *pull) {
+GBTI_HOST_DEVICE bool gbti_pull_between(const gbti_objective_config *config,
+                                        gbti_position_bias bias, const gbti_query *query,
+                                        uint32_t a, uint32_t b, gbti_pull *pull) {
     const gbti_contender *ranked = query->ranked;
     if (ranked[a].gain == ranked[b].gain) {
         return false;
@@ -4459,7 +4498,7 @@ GBTI_RULE bool gbti_pull_between(const gbti_task *task, gbti_position_bias bias,
     pull->worse = a ^ b ^ pull->better;
     pull->chosen_cost = 0;
     pull->passed_cost = 0;
-    double stake = gbti_mul(gbti_at_stake(task, query, a, b), query->units);
+    double stake = gbti_mul(gbti_at_stake(config, query, a, b), query->units);
     double upset = gbti_chance_of_upset(&ranked[pull->better], &ranked[pull->worse]);
     if (bias.positions > 0) {
         stake /= gbti_debias_pull(bias, query, stake, upset, pull);
@@ -4470,23 +4509,24 @@ GBTI_RULE bool gbti_pull_between(const gbti_task *task, gbti_position_bias bias,
     return true;
 }
 
-GBTI_RULE double gbti_pull_cost(const gbti_query *query, int64_t cost) {
+GBTI_HOST_DEVICE double gbti_pull_cost(const gbti_query *query, int64_t cost) {
     return (double)cost / query->units;
 }
 
 /* What turns the query's pulls into gradients. Normalization keeps a query of many pairs from
  * drowning the others. A query that has diverged gets NaN, which a learner refuses, unless it has
  * no weight. */
-GBTI_RULE double gbti_pull_scale(const gbti_task *task, const gbti_truth *truth,
-                                 const gbti_query *query, int64_t total_lambda) {
-    double scale = gbti_row_weight(truth, query->first) / truth->mean_query_weight / query->units;
+GBTI_HOST_DEVICE double gbti_pull_scale(const gbti_objective_config *config,
+                                        const gbti_meta_info *info, const gbti_query *query,
+                                        int64_t total_lambda) {
+    double scale = gbti_row_weight(info, query->first) / info->mean_query_weight / query->units;
     if (query->diverged && scale > 0) {
         return gbti_nan();
     }
-    if (task->pair_normalization && task->pair_method == GBTI_PAIRS_MEAN) {
-        return scale / gbti_pairs_per_sample(task);
+    if (config->pair_normalization && config->pair_method == GBTI_PAIRS_MEAN) {
+        return scale / gbti_pairs_per_sample(config);
     }
-    if (task->pair_normalization && total_lambda > 0) {
+    if (config->pair_normalization && total_lambda > 0) {
         double total = gbti_mul(2, (double)total_lambda / query->units);
         return gbti_mul(scale, gbti_log1p(total) / gbti_mul(total, GBTI_LN2));
     }
@@ -4494,7 +4534,7 @@ GBTI_RULE double gbti_pull_scale(const gbti_task *task, const gbti_truth *truth,
 }
 
 /* `scale` is the query's gbti_pull_scale. */
-GBTI_RULE gbti_gradient gbti_pulled_gradient(gbti_pulls pulls, double scale) {
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_pulled_gradient(gbti_pulls pulls, double scale) {
     return gbti_gradient_of(gbti_mul((double)pulls.g, scale), gbti_mul((double)pulls.h, scale));
 }
 #endif /* GBT_VIEW_ONLY */
@@ -4504,21 +4544,21 @@ GBTI_RULE gbti_gradient gbti_pulled_gradient(gbti_pulls pulls, double scale) {
 
 /* Reading values of any gbt_type, at any address. */
 
-GBTI_RULE bool gbti_is_type(gbt_type type) {
+GBTI_HOST_DEVICE bool gbti_is_type(gbt_type type) {
     return (unsigned)type <= GBT_U64;
 }
 
-GBTI_RULE bool gbti_is_integer_type(gbt_type type) {
+GBTI_HOST_DEVICE bool gbti_is_integer_type(gbt_type type) {
     return gbti_is_type(type) && type >= GBT_I8;
 }
 
-GBTI_RULE size_t gbti_type_size(gbt_type type) {
+GBTI_HOST_DEVICE size_t gbti_type_size(gbt_type type) {
     static const unsigned char sizes[] = {4, 8, 2, 1, 1, 2, 2, 4, 4, 8, 8};
     return sizes[type];
 }
 
 /* Exact, and without arithmetic on denormals. */
-GBTI_RULE float gbti_float_from_half(uint16_t half) {
+GBTI_HOST_DEVICE float gbti_float_from_half(uint16_t half) {
     uint32_t sign = (uint32_t)(half & 0x8000) << 16;
     uint32_t magnitude = half & 0x7fffu;
     if (magnitude < 0x400) {
@@ -4542,7 +4582,7 @@ typedef union gbti_scalar {
 } gbti_scalar;
 
 /* Each size has a copy of its own, which the compiler turns into one load. */
-GBTI_RULE gbti_scalar gbti_load_scalar(const char *place, gbt_type type) {
+GBTI_HOST_DEVICE gbti_scalar gbti_load_scalar(const char *place, gbt_type type) {
     gbti_scalar scalar;
     scalar.u64 = 0;
     switch (gbti_type_size(type)) {
@@ -4562,7 +4602,7 @@ GBTI_RULE gbti_scalar gbti_load_scalar(const char *place, gbt_type type) {
 }
 
 /* Item `index` of an array of integers. One above INT64_MAX comes out negative. */
-GBTI_RULE int64_t gbti_load_integer(const void *array, gbt_type type, size_t index) {
+GBTI_HOST_DEVICE int64_t gbti_load_integer(const void *array, gbt_type type, size_t index) {
     gbti_scalar scalar = gbti_load_scalar((const char *)array + index * gbti_type_size(type), type);
     switch (type) {
     case GBT_I8:
@@ -4584,7 +4624,7 @@ GBTI_RULE int64_t gbti_load_integer(const void *array, gbt_type type, size_t ind
 
 /* The nearest float, or NaN if the value is `missing`. That is judged before any rounding, so that
  * a neighbour of the missing value is not lost with it. */
-GBTI_RULE float gbti_load_float(const char *place, gbt_type type, double missing) {
+GBTI_HOST_DEVICE float gbti_load_float(const char *place, gbt_type type, double missing) {
     gbti_scalar scalar = gbti_load_scalar(place, type);
     double exact = 0;
     float value = 0;
@@ -4607,12 +4647,12 @@ GBTI_RULE float gbti_load_float(const char *place, gbt_type type, double missing
 }
 
 /* Whether it has values that no float holds. */
-GBTI_RULE bool gbti_is_wide_type(gbt_type type) {
+GBTI_HOST_DEVICE bool gbti_is_wide_type(gbt_type type) {
     return type == GBT_F64 || type >= GBT_I32;
 }
 
 /* The nearest double to a value of such a type. */
-GBTI_RULE double gbti_load_wide(const char *place, gbt_type type) {
+GBTI_HOST_DEVICE double gbti_load_wide(const char *place, gbt_type type) {
     if (type == GBT_F64) {
         return gbti_load_scalar(place, GBT_F64).f64;
     }
@@ -4644,7 +4684,7 @@ static inline gbt_column gbti_matrix_column(const gbt_matrix *x, size_t index) {
 #define GBTI_MOST_BINS 65535u
 
 /* Whether training takes a value that is not missing. */
-GBTI_RULE bool gbti_is_trainable(float value, bool categorical, uint32_t category_limit) {
+GBTI_HOST_DEVICE bool gbti_is_trainable(float value, bool categorical, uint32_t category_limit) {
     if (!categorical) {
         return gbti_is_finite(value);
     }
@@ -4672,12 +4712,12 @@ typedef struct gbti_cuts {
 } gbti_cuts;
 
 /* By default a column with gaps gives one bin up, so that missing fits in the same byte. */
-GBTI_RULE uint32_t gbti_bin_limit(uint32_t max_bin, bool has_missing) {
+GBTI_HOST_DEVICE uint32_t gbti_bin_limit(uint32_t max_bin, bool has_missing) {
     return has_missing && max_bin == 256 ? 255 : max_bin;
 }
 
 /* Pass 0 for a column with no value at all. */
-GBTI_RULE float gbti_closing_cut(float largest) {
+GBTI_HOST_DEVICE float gbti_closing_cut(float largest) {
     return largest + (fabsf(largest) + 1e-5f);
 }
 
@@ -4690,7 +4730,7 @@ typedef struct gbti_sample {
     uint32_t count;
 } gbti_sample;
 
-GBTI_RULE uint64_t gbti_weight_before(const gbti_sample *sample, uint32_t position) {
+GBTI_HOST_DEVICE uint64_t gbti_weight_before(const gbti_sample *sample, uint32_t position) {
     if (!sample->weight_through || position == 0) {
         return position;
     }
@@ -4699,8 +4739,8 @@ GBTI_RULE uint64_t gbti_weight_before(const gbti_sample *sample, uint32_t positi
 
 /* The position whose weight spans `target`, searching from `low`. A GPU thread waits for each load,
  * so the search first tries twice the distance that rows of the mean weight would need. */
-GBTI_RULE uint32_t gbti_position_of_weight(const gbti_sample *sample, uint32_t low,
-                                           uint64_t target) {
+GBTI_HOST_DEVICE uint32_t gbti_position_of_weight(const gbti_sample *sample, uint32_t low,
+                                                  uint64_t target) {
     if (!sample->weight_through) {
         return (uint32_t)target;
     }
@@ -4722,8 +4762,8 @@ GBTI_RULE uint32_t gbti_position_of_weight(const gbti_sample *sample, uint32_t l
 }
 
 /* The first position from `low` to `high` whose key is at least `key`, or else `high`. */
-GBTI_RULE uint32_t gbti_lower_bound(const uint32_t *keys, uint32_t low, uint32_t high,
-                                    uint32_t key) {
+GBTI_HOST_DEVICE uint32_t gbti_lower_bound(const uint32_t *keys, uint32_t low, uint32_t high,
+                                           uint32_t key) {
     while (low < high) {
         uint32_t middle = low + (high - low) / 2;
         if (keys[middle] >= key) {
@@ -4741,12 +4781,12 @@ typedef struct gbti_sample_span {
     uint32_t start, end;
 } gbti_sample_span;
 
-GBTI_RULE uint64_t gbti_span_weight(const gbti_sample *sample, gbti_sample_span span) {
+GBTI_HOST_DEVICE uint64_t gbti_span_weight(const gbti_sample *sample, gbti_sample_span span) {
     return gbti_weight_before(sample, span.end) - gbti_weight_before(sample, span.start);
 }
 
 /* All the positions that have this one's key. Most keys have no other, which is quick to see. */
-GBTI_RULE gbti_sample_span gbti_run_around(const gbti_sample *sample, uint32_t position) {
+GBTI_HOST_DEVICE gbti_sample_span gbti_run_around(const gbti_sample *sample, uint32_t position) {
     const uint32_t *keys = sample->keys;
     uint32_t key = keys[position];
     gbti_sample_span run = {position, position + 1};
@@ -4761,8 +4801,8 @@ GBTI_RULE gbti_sample_span gbti_run_around(const gbti_sample *sample, uint32_t p
 
 /* The first run from `start` on that weighs at least `least`, or else an empty one at the end.
  * Steps of that weight cannot skip such a run. */
-GBTI_RULE gbti_sample_span gbti_next_common_run(const gbti_sample *sample, uint32_t start,
-                                                uint64_t least) {
+GBTI_HOST_DEVICE gbti_sample_span gbti_next_common_run(const gbti_sample *sample, uint32_t start,
+                                                       uint64_t least) {
     gbti_sample_span rest = {start, sample->count};
     while (gbti_span_weight(sample, rest) >= least) {
         uint64_t target = gbti_weight_before(sample, rest.start) + least - 1;
@@ -4785,7 +4825,8 @@ typedef struct gbti_common_values {
     uint64_t range_weight; /* of them all */
 } gbti_common_values;
 
-GBTI_RULE gbti_common_values gbti_count_common_values(const gbti_sample *sample, uint64_t least) {
+GBTI_HOST_DEVICE gbti_common_values gbti_count_common_values(const gbti_sample *sample,
+                                                             uint64_t least) {
     gbti_common_values common = {least, 0, 0, gbti_weight_before(sample, sample->count)};
     for (uint32_t start = 0; start < sample->count;) {
         gbti_sample_span run = gbti_next_common_run(sample, start, least);
@@ -4799,7 +4840,8 @@ GBTI_RULE gbti_common_values gbti_count_common_values(const gbti_sample *sample,
 
 /* A value is common if it would fill a bin. Each that is found leaves less weight for the other
  * bins, and so may make more values common. They never outnumber the bins. */
-GBTI_RULE gbti_common_values gbti_find_common_values(const gbti_sample *sample, uint32_t bins) {
+GBTI_HOST_DEVICE gbti_common_values gbti_find_common_values(const gbti_sample *sample,
+                                                            uint32_t bins) {
     gbti_common_values common = {0, 0, 0, gbti_weight_before(sample, sample->count)};
     for (bool found_more = true; found_more && common.range_weight > 0;) {
         uint32_t known = common.count;
@@ -4816,7 +4858,8 @@ typedef struct gbti_cut_list {
 } gbti_cut_list;
 
 /* The first bin needs no cut below it. */
-GBTI_RULE void gbti_start_bin(gbti_cut_list *list, const gbti_sample *sample, uint32_t position) {
+GBTI_HOST_DEVICE void gbti_start_bin(gbti_cut_list *list, const gbti_sample *sample,
+                                     uint32_t position) {
     if (list->bins > 0) {
         list->cuts[list->bins - 1] = gbti_key_value(sample->keys[position]);
     }
@@ -4825,8 +4868,8 @@ GBTI_RULE void gbti_start_bin(gbti_cut_list *list, const gbti_sample *sample, ui
 
 /* Gives a range up to `bins` bins, each with an even share of the weight that is left, and returns
  * how many. With none, its values join the bin beside them. */
-GBTI_RULE uint32_t gbti_cut_range(const gbti_sample *sample, gbti_sample_span range, uint32_t bins,
-                                  gbti_cut_list *list) {
+GBTI_HOST_DEVICE uint32_t gbti_cut_range(const gbti_sample *sample, gbti_sample_span range,
+                                         uint32_t bins, gbti_cut_list *list) {
     uint32_t made = 0;
     while (made < bins && range.start < range.end) {
         gbti_start_bin(list, sample, range.start);
@@ -4843,14 +4886,15 @@ GBTI_RULE uint32_t gbti_cut_range(const gbti_sample *sample, gbti_sample_span ra
 }
 
 /* The nearest whole number to bins * part / whole. */
-GBTI_RULE uint32_t gbti_share_of_bins(uint32_t bins, uint64_t part, uint64_t whole) {
+GBTI_HOST_DEVICE uint32_t gbti_share_of_bins(uint32_t bins, uint64_t part, uint64_t whole) {
     return (uint32_t)(gbti_mul((double)part / (double)whole, bins) + 0.5);
 }
 
 /* Writes the cuts but for the closing one, and returns how many: fewer than `bins`. Each range gets
  * one bin however light it is, if that takes at most half of those that the common values leave.
  * The spare bins go to the ranges by weight. */
-GBTI_RULE uint32_t gbti_quantile_cuts(const gbti_sample *sample, uint32_t bins, float *cuts) {
+GBTI_HOST_DEVICE uint32_t gbti_quantile_cuts(const gbti_sample *sample, uint32_t bins,
+                                             float *cuts) {
     gbti_common_values left = gbti_find_common_values(sample, bins);
     uint32_t assured = 2 * left.ranges <= bins - left.count;
     uint32_t spare = bins - left.count - assured * left.ranges;
@@ -4877,7 +4921,7 @@ GBTI_RULE uint32_t gbti_quantile_cuts(const gbti_sample *sample, uint32_t bins, 
 }
 
 /* The bin of a training value that is not missing. */
-GBTI_RULE uint32_t gbti_find_bin(const float *cuts, uint32_t bins, float value) {
+GBTI_HOST_DEVICE uint32_t gbti_find_bin(const float *cuts, uint32_t bins, float value) {
     uint32_t low = 0;
     uint32_t high = bins - 1;
     while (low < high) {
@@ -4906,11 +4950,11 @@ GBTI_RULE uint32_t gbti_find_bin(const float *cuts, uint32_t bins, float value) 
 #define GBTI_VALUE_SLOTS_PER_BIN 16
 #define GBTI_SAMPLE_SHIFTS 32
 
-GBTI_RULE uint32_t gbti_sampled_bins(uint32_t max_bin) {
+GBTI_HOST_DEVICE uint32_t gbti_sampled_bins(uint32_t max_bin) {
     return max_bin > 256 ? max_bin : 256;
 }
 
-GBTI_RULE uint32_t gbti_shift_to_fit(uint64_t count, uint64_t most) {
+GBTI_HOST_DEVICE uint32_t gbti_shift_to_fit(uint64_t count, uint64_t most) {
     uint32_t shift = 0;
     while (count >> shift > most) {
         shift++;
@@ -4920,7 +4964,7 @@ GBTI_RULE uint32_t gbti_shift_to_fit(uint64_t count, uint64_t most) {
 
 /* A column's sample has about one row in 2^shift, where `present` counts its values in rows that
  * have weight. A column that is mostly missing thus keeps them all. */
-GBTI_RULE uint32_t gbti_sample_shift(uint64_t present, uint32_t max_bin) {
+GBTI_HOST_DEVICE uint32_t gbti_sample_shift(uint64_t present, uint32_t max_bin) {
     return gbti_shift_to_fit(present,
                              (uint64_t)GBTI_SAMPLED_ROWS_PER_BIN * gbti_sampled_bins(max_bin));
 }
@@ -4934,7 +4978,7 @@ typedef struct gbti_sample_weighting {
 
 /* Rows are grouped by their weights' exponents. Each group from the median's up gives enough rows
  * to be cut well, since in some column it may hold nearly all the weight. */
-static inline void gbti_choose_weighting(const gbti_magnitudes *weights, uint32_t max_bin,
+static inline void gbti_choose_weighting(const gbti_exponent_counts *weights, uint32_t max_bin,
                                          gbti_sample_weighting *weighting) {
     uint64_t most = (uint64_t)GBTI_HEAVY_ROWS_PER_BIN * gbti_sampled_bins(max_bin);
     uint64_t rows = 0;
@@ -4954,25 +4998,25 @@ static inline void gbti_choose_weighting(const gbti_magnitudes *weights, uint32_
 }
 
 /* The shift for rows of this weight, in a column that has `shift`. */
-GBTI_RULE uint32_t gbti_row_shift(const gbti_sample_weighting *weighting, uint32_t shift,
-                                  float weight) {
+GBTI_HOST_DEVICE uint32_t gbti_row_shift(const gbti_sample_weighting *weighting, uint32_t shift,
+                                         float weight) {
     uint32_t most = weighting->most_shifts[gbti_exponent_field(weight)];
     return most < shift ? most : shift;
 }
 
 /* The seed has no say, so that binned data serves any seed. */
-GBTI_RULE bool gbti_row_in_sample(uint64_t row, uint32_t shift) {
+GBTI_HOST_DEVICE bool gbti_row_in_sample(uint64_t row, uint32_t shift) {
     return (gbti_draw(GBTI_DRAW_CUT_SAMPLE, row) & (((uint64_t)1 << shift) - 1)) == 0;
 }
 
-GBTI_RULE bool gbti_weighted_row_in_sample(const gbti_sample_weighting *weighting, uint64_t row,
-                                           uint32_t shift, float weight) {
+GBTI_HOST_DEVICE bool gbti_weighted_row_in_sample(const gbti_sample_weighting *weighting,
+                                                  uint64_t row, uint32_t shift, float weight) {
     return weight > 0 && gbti_row_in_sample(row, gbti_row_shift(weighting, shift, weight));
 }
 
 /* What a row counts for in the sample, at least 1: less where its like are sampled more densely. */
-GBTI_RULE uint64_t gbti_sampled_weight(const gbti_sample_weighting *weighting, uint32_t shift,
-                                       float weight) {
+GBTI_HOST_DEVICE uint64_t gbti_sampled_weight(const gbti_sample_weighting *weighting,
+                                              uint32_t shift, float weight) {
     uint64_t units = (uint64_t)gbti_to_units(weight, weighting->scale);
     units >>= shift - gbti_row_shift(weighting, shift, weight);
     return units > 0 ? units : 1;
@@ -4980,7 +5024,7 @@ GBTI_RULE uint64_t gbti_sampled_weight(const gbti_sample_weighting *weighting, u
 
 /* The sample of distinct values is a table of slots, which start as 0. A value's hash picks its
  * slot, and each slot keeps the largest candidate that it is offered. */
-GBTI_RULE uint32_t gbti_value_slot_count(uint64_t present, uint32_t max_bin) {
+GBTI_HOST_DEVICE uint32_t gbti_value_slot_count(uint64_t present, uint32_t max_bin) {
     bool is_long = gbti_sample_shift(present, max_bin) > 0;
     return is_long ? GBTI_VALUE_SLOTS_PER_BIN * gbti_sampled_bins(max_bin) : 0;
 }
@@ -4993,7 +5037,7 @@ static inline size_t gbti_expected_sample_size(const gbti_sample_weighting *weig
 }
 
 /* Rows of a weight that is always sampled need no slot, and with one they would count twice. */
-GBTI_RULE bool gbti_competes_for_slot(const gbti_sample_weighting *weighting, float weight) {
+GBTI_HOST_DEVICE bool gbti_competes_for_slot(const gbti_sample_weighting *weighting, float weight) {
     return weight > 0 && weighting->most_shifts[gbti_exponent_field(weight)] > 0;
 }
 
@@ -5002,28 +5046,28 @@ GBTI_RULE bool gbti_competes_for_slot(const gbti_sample_weighting *weighting, fl
 #define GBTI_MANTISSA_BITS 23
 #define GBTI_MANTISSA_MASK 0x7fffffu
 
-GBTI_RULE uint32_t gbti_hash_key(uint32_t key) {
+GBTI_HOST_DEVICE uint32_t gbti_hash_key(uint32_t key) {
     return (key ^ key >> 16) * GBTI_KEY_HASH_FACTOR;
 }
 
-GBTI_RULE uint32_t gbti_value_slot(uint32_t hash, uint32_t slot_count) {
+GBTI_HOST_DEVICE uint32_t gbti_value_slot(uint32_t hash, uint32_t slot_count) {
     return (uint32_t)((uint64_t)hash * slot_count >> 32);
 }
 
 /* From the top: the weight's exponent, the hash and the weight's mantissa. Much heavier rows thus
  * win, and among rows of about the same weight the hash decides. */
-GBTI_RULE uint64_t gbti_slot_candidate(uint32_t hash, float weight) {
+GBTI_HOST_DEVICE uint64_t gbti_slot_candidate(uint32_t hash, float weight) {
     uint32_t bits = gbti_float_bits(weight);
     uint64_t rank = (uint64_t)gbti_exponent_field(weight) << 32 | hash;
     return rank << GBTI_MANTISSA_BITS | (bits & GBTI_MANTISSA_MASK);
 }
 
-GBTI_RULE uint32_t gbti_candidate_key(uint64_t candidate) {
+GBTI_HOST_DEVICE uint32_t gbti_candidate_key(uint64_t candidate) {
     uint32_t mixed = (uint32_t)(candidate >> GBTI_MANTISSA_BITS) * GBTI_KEY_HASH_INVERSE;
     return mixed ^ mixed >> 16;
 }
 
-GBTI_RULE float gbti_candidate_weight(uint64_t candidate) {
+GBTI_HOST_DEVICE float gbti_candidate_weight(uint64_t candidate) {
     uint32_t exponent = (uint32_t)(candidate >> 32) & ~GBTI_MANTISSA_MASK;
     return gbti_float_from_bits(exponent | ((uint32_t)candidate & GBTI_MANTISSA_MASK));
 }
@@ -5085,28 +5129,28 @@ typedef struct gbti_forest {
     size_t exact_count;
 } gbti_forest;
 
-GBTI_RULE uint32_t gbti_node_feature(const gbti_node *node) {
+GBTI_HOST_DEVICE uint32_t gbti_node_feature(const gbti_node *node) {
     return node->test & GBTI_FEATURE_MASK;
 }
 
-GBTI_RULE bool gbti_is_numeric_split(const gbti_node *node) {
+GBTI_HOST_DEVICE bool gbti_is_numeric_split(const gbti_node *node) {
     return node->left && !(node->test & GBTI_CATEGORY_SPLIT);
 }
 
 /* Whether a value is a code once its fraction is dropped. XGBoost takes no negative value for one,
  * and LightGBM drops the fraction first. `test` is that of a category split. */
-GBTI_RULE bool gbti_is_code(float value, uint32_t test) {
+GBTI_HOST_DEVICE bool gbti_is_code(float value, uint32_t test) {
     float least = test & GBTI_TRUNCATES_CODES ? -0x1.fffffep-1f : 0;
     return value >= least && value < GBTI_CATEGORY_LIMIT;
 }
 
 /* A code that training never saw is in no set. */
-GBTI_RULE bool gbti_set_has(const uint32_t *set, uint32_t code) {
+GBTI_HOST_DEVICE bool gbti_set_has(const uint32_t *set, uint32_t code) {
     return code / 32 < set[0] && gbti_has_bit(set + 1, code);
 }
 
 /* At a numeric split, or for a missing value at any. */
-GBTI_RULE bool gbti_number_goes_right(const gbti_node *node, float value) {
+GBTI_HOST_DEVICE bool gbti_number_goes_right(const gbti_node *node, float value) {
     bool zero = node->test & GBTI_ZERO_IS_MISSING && value >= -GBTI_LARGEST_ZERO &&
                 value <= GBTI_LARGEST_ZERO;
     if (zero || gbti_is_missing(value)) {
@@ -5115,7 +5159,7 @@ GBTI_RULE bool gbti_number_goes_right(const gbti_node *node, float value) {
     return value >= node->value;
 }
 
-GBTI_RULE bool gbti_goes_right(const gbti_node *node, const uint32_t *sets, float value) {
+GBTI_HOST_DEVICE bool gbti_goes_right(const gbti_node *node, const uint32_t *sets, float value) {
     if (node->test & GBTI_CATEGORY_SPLIT && !gbti_is_missing(value)) {
         return gbti_is_code(value, node->test) && gbti_set_has(sets + node->extra, (uint32_t)value);
     }
@@ -5123,8 +5167,8 @@ GBTI_RULE bool gbti_goes_right(const gbti_node *node, const uint32_t *sets, floa
 }
 
 /* The number of the leaf that a dense row ends in. */
-GBTI_RULE uint32_t gbti_find_leaf(const gbti_forest *forest, const gbti_tree *tree,
-                                  const float *row) {
+GBTI_HOST_DEVICE uint32_t gbti_find_leaf(const gbti_forest *forest, const gbti_tree *tree,
+                                         const float *row) {
     const gbti_node *nodes = forest->nodes + tree->first_node;
     uint32_t id = 0;
     while (nodes[id].left) {
@@ -5135,8 +5179,8 @@ GBTI_RULE uint32_t gbti_find_leaf(const gbti_forest *forest, const gbti_tree *tr
 }
 
 /* A margin is its intercept plus one such step per tree, in the trees' order and in floats. */
-GBTI_RULE void gbti_add_leaf(const gbti_forest *forest, const gbti_tree *tree, uint32_t leaf,
-                             float weight, float *margins) {
+GBTI_HOST_DEVICE void gbti_add_leaf(const gbti_forest *forest, const gbti_tree *tree, uint32_t leaf,
+                                    float weight, float *margins) {
     const gbti_node *node = &forest->nodes[tree->first_node + leaf];
     const float *values = tree->leaf_size > 1 ? forest->leaf_values + node->extra : &node->value;
     for (uint32_t k = 0; k < tree->leaf_size; k++) {
@@ -5164,25 +5208,25 @@ typedef struct gbti_scaling {
 /* A node in half the bytes. A row moves `jump` nodes on, and one more if its key is above the bar.
  * A leaf reads the key of 0 and jumps nowhere, which frees its bar to hold its weighted value. A
  * split that asks its node has its jump in the bar. */
-typedef struct gbti_hop {
+typedef struct gbti_packed_node {
     uint32_t bar;
     uint16_t key;
     uint16_t jump;
-} gbti_hop;
+} gbti_packed_node;
 
 /* Whether a split does nothing but compare with its threshold and send missing values one way. */
-GBTI_RULE bool gbti_is_plain_split(const gbti_node *node) {
+GBTI_HOST_DEVICE bool gbti_is_plain_split(const gbti_node *node) {
     return (node->test & ~GBTI_MISSING_LEFT) == gbti_node_feature(node);
 }
 
 /* The kernels compare integers: a value goes right if its sort key is above the split's bar. No
  * value passes a threshold of NaN, and every bar lies between the keys 0 and UINT32_MAX. */
-GBTI_RULE uint32_t gbti_bar_of(const gbti_node *split) {
+GBTI_HOST_DEVICE uint32_t gbti_bar_of(const gbti_node *split) {
     return (gbti_is_missing(split->value) ? UINT32_MAX : gbti_sort_key(split->value)) - 1;
 }
 
 /* The sort key, or UINT32_MAX for a missing value. Signs are random, so this must not branch. */
-GBTI_RULE uint32_t gbti_key_or_top(float value) {
+GBTI_HOST_DEVICE uint32_t gbti_key_or_top(float value) {
     uint32_t bits = gbti_float_bits(value);
     uint32_t negative = 0u - (bits > GBTI_SIGN_BIT);
     return ((bits | GBTI_SIGN_BIT) ^ negative) | (0u - gbti_is_missing(value));
@@ -5211,16 +5255,16 @@ typedef struct gbti_input_rules {
     const double *thresholds; /* each feature's in ascending order, without those that are zero */
 } gbti_input_rules;
 
-GBTI_RULE bool gbti_is_nan(double value) {
+GBTI_HOST_DEVICE bool gbti_is_nan(double value) {
     return gbti_double_bits(value) << 1 > UINT64_C(0x7ff) << 53;
 }
 
-GBTI_RULE bool gbti_is_nearly_zero(double value) {
+GBTI_HOST_DEVICE bool gbti_is_nearly_zero(double value) {
     return value >= -(double)GBTI_LARGEST_ZERO && value <= (double)GBTI_LARGEST_ZERO;
 }
 
 /* The nearest float that is no farther from zero, and so has the same code. */
-GBTI_RULE float gbti_round_toward_zero(double value) {
+GBTI_HOST_DEVICE float gbti_round_toward_zero(double value) {
     float nearest = (float)value;
     bool farther = value > 0 ? nearest > value : nearest < value;
     return gbti_float_from_bits(gbti_float_bits(nearest) - farther);
@@ -5228,7 +5272,7 @@ GBTI_RULE float gbti_round_toward_zero(double value) {
 
 /* A float that orders as the value does among the thresholds. What LightGBM takes for zero is kept,
  * so that a split can still tell it, and all else is at least 1 away from it. */
-GBTI_RULE float gbti_rank_value(const double *thresholds, size_t count, double value) {
+GBTI_HOST_DEVICE float gbti_rank_value(const double *thresholds, size_t count, double value) {
     if (gbti_is_nearly_zero(value)) {
         return (float)value;
     }
@@ -5241,8 +5285,9 @@ GBTI_RULE float gbti_rank_value(const double *thresholds, size_t count, double v
 }
 
 /* Unless `exactly`, the value is a float and the numbers are rounded to floats too. */
-GBTI_RULE bool gbti_is_listed_missing(const gbti_input_rules *input, uint32_t named_categories,
-                                      double value, bool exactly) {
+GBTI_HOST_DEVICE bool gbti_is_listed_missing(const gbti_input_rules *input,
+                                             uint32_t named_categories, double value,
+                                             bool exactly) {
     bool listed = false;
     for (size_t i = 0; i < input->missing_count; i++) {
         listed |= value == (exactly ? input->missing[i] : (float)input->missing[i]);
@@ -5251,15 +5296,16 @@ GBTI_RULE bool gbti_is_listed_missing(const gbti_input_rules *input, uint32_t na
 }
 
 /* For a value that is read as a float. */
-GBTI_RULE float gbti_float_input(const gbti_input_rules *input, const gbti_feature_input *feature,
-                                 float value) {
+GBTI_HOST_DEVICE float gbti_float_input(const gbti_input_rules *input,
+                                        const gbti_feature_input *feature, float value) {
     return gbti_is_listed_missing(input, feature->named_categories, value, false) ? gbti_nan()
                                                                                   : value;
 }
 
 /* For a value that is ranked. `is_wide` is false if it was given as a float. */
-GBTI_RULE float gbti_ranked_input(const gbti_input_rules *input, const gbti_feature_input *feature,
-                                  double value, bool is_wide) {
+GBTI_HOST_DEVICE float gbti_ranked_input(const gbti_input_rules *input,
+                                         const gbti_feature_input *feature, double value,
+                                         bool is_wide) {
     if (gbti_is_nan(value) ||
         gbti_is_listed_missing(input, feature->named_categories, value, is_wide)) {
         return gbti_nan();
@@ -5272,8 +5318,9 @@ GBTI_RULE float gbti_ranked_input(const gbti_input_rules *input, const gbti_feat
 }
 
 /* The float for the kernels. `missing` is the matrix's own. */
-GBTI_RULE float gbti_load_input(const gbti_input_rules *input, const gbti_feature_input *feature,
-                                const char *place, gbt_type type, double missing) {
+GBTI_HOST_DEVICE float gbti_load_input(const gbti_input_rules *input,
+                                       const gbti_feature_input *feature, const char *place,
+                                       gbt_type type, double missing) {
     if (input->ranks && gbti_is_wide_type(type)) {
         double value = gbti_load_wide(place, type);
         return value == missing ? gbti_nan() : gbti_ranked_input(input, feature, value, true);
@@ -5293,17 +5340,17 @@ typedef struct gbti_line_of_fit {
     size_t features, stride;
 } gbti_line_of_fit;
 
-GBTI_RULE float gbti_linear_bias(gbti_line_of_fit fit) {
+GBTI_HOST_DEVICE float gbti_linear_bias(gbti_line_of_fit fit) {
     return fit.coefficients[fit.features * fit.stride];
 }
 
-GBTI_RULE float gbti_linear_term(gbti_line_of_fit fit, size_t feature, float value) {
+GBTI_HOST_DEVICE float gbti_linear_term(gbti_line_of_fit fit, size_t feature, float value) {
     return gbti_is_missing(value) ? 0 : gbti_mulf(value, fit.coefficients[feature * fit.stride]);
 }
 
 /* In XGBoost's order: the bias, and then each feature that is present. */
-GBTI_RULE float gbti_add_linear_terms(gbti_line_of_fit fit, const float *row, size_t feature_stride,
-                                      float margin) {
+GBTI_HOST_DEVICE float gbti_add_linear_terms(gbti_line_of_fit fit, const float *row,
+                                             size_t feature_stride, float margin) {
     margin += gbti_linear_bias(fit);
     for (size_t f = 0; f < fit.features; f++) {
         if (!gbti_is_missing(row[f * feature_stride])) {
@@ -5388,12 +5435,12 @@ typedef struct gbti_shap_rows {
 } gbti_shap_rows;
 
 /* What a row's results take for each output. The bias comes after the features. */
-GBTI_RULE size_t gbti_shap_cells(gbt_shap_kind kind, size_t features) {
+GBTI_HOST_DEVICE size_t gbti_shap_cells(gbt_shap_kind kind, size_t features) {
     return kind == GBT_SHAP_INTERACTIONS ? (features + 1) * (features + 1) : features + 1;
 }
 
 /* Among them, the place of a feature's contribution, or with `features` that of the bias. */
-GBTI_RULE size_t gbti_own_cell(gbt_shap_kind kind, size_t features, size_t feature) {
+GBTI_HOST_DEVICE size_t gbti_own_cell(gbt_shap_kind kind, size_t features, size_t feature) {
     return kind == GBT_SHAP_INTERACTIONS ? feature * (features + 2) : feature;
 }
 
@@ -5411,7 +5458,7 @@ typedef struct gbti_shap_pass {
 
 /* A branch's first slot is 1 for the rows that obey its feature so far, and else 0. One follows for
  * each point, with the product on the way down and then the sum on the way up. */
-GBTI_RULE float *gbti_branch(const gbti_shap_pass *pass, size_t number) {
+GBTI_HOST_DEVICE float *gbti_branch(const gbti_shap_pass *pass, size_t number) {
     return pass->rows.scratch + number * (1 + pass->points) * pass->rows.slot_stride;
 }
 
@@ -5420,7 +5467,7 @@ typedef struct gbti_ways {
     float *left, *right;
 } gbti_ways;
 
-GBTI_RULE gbti_ways gbti_ways_at(const gbti_shap_pass *pass, const gbti_shap_fork *fork) {
+GBTI_HOST_DEVICE gbti_ways gbti_ways_at(const gbti_shap_pass *pass, const gbti_shap_fork *fork) {
     gbti_ways ways = {gbti_branch(pass, 2 * (size_t)fork->level),
                       gbti_branch(pass, 2 * (size_t)fork->level + 1)};
     return ways;
@@ -5431,18 +5478,18 @@ GBTI_RULE gbti_ways gbti_ways_at(const gbti_shap_pass *pass, const gbti_shap_for
 
 /* Gives 0 for a row that goes neither way. Products with 0 and 1 are exact, and unlike a condition
  * they never become a branch. */
-GBTI_RULE float gbti_pick(gbti_ways ways, size_t lane, gbti_by_way choices) {
+GBTI_HOST_DEVICE float gbti_pick(gbti_ways ways, size_t lane, gbti_by_way choices) {
     return gbti_mulf(ways.left[lane], choices.left) + gbti_mulf(ways.right[lane], choices.right);
 }
 
-GBTI_RULE void gbti_fill_lanes(float *out, float value) {
+GBTI_HOST_DEVICE void gbti_fill_lanes(float *out, float value) {
     for (size_t lane = 0; lane < GBTI_SHAP_LANES; lane++) {
         out[lane] = value;
     }
 }
 
-GBTI_RULE void gbti_part_lanes(float *__restrict left, float *__restrict right,
-                               const float *obedient, const uint32_t *go_right) {
+GBTI_HOST_DEVICE void gbti_part_lanes(float *__restrict left, float *__restrict right,
+                                      const float *obedient, const uint32_t *go_right) {
     for (size_t lane = 0; lane < GBTI_SHAP_LANES; lane++) {
         float obeys = obedient[lane];
         left[lane] = go_right[lane] ? 0 : obeys;
@@ -5450,7 +5497,8 @@ GBTI_RULE void gbti_part_lanes(float *__restrict left, float *__restrict right,
     }
 }
 
-GBTI_RULE void gbti_test_lanes(const gbti_shap_pass *pass, gbti_node split, uint32_t *go_right) {
+GBTI_HOST_DEVICE void gbti_test_lanes(const gbti_shap_pass *pass, gbti_node split,
+                                      uint32_t *go_right) {
     const gbti_shap_rows *rows = &pass->rows;
     const float *column = rows->values + gbti_node_feature(&split) * rows->feature_stride;
     float values[GBTI_SHAP_LANES] = {0};
@@ -5470,9 +5518,9 @@ GBTI_RULE void gbti_test_lanes(const gbti_shap_pass *pass, gbti_node split, uint
     }
 }
 
-GBTI_RULE void gbti_multiply_down(float *__restrict left, float *__restrict right,
-                                  const float *above, gbti_ways ways, const gbti_by_way *factors,
-                                  gbti_by_way shares) {
+GBTI_HOST_DEVICE void gbti_multiply_down(float *__restrict left, float *__restrict right,
+                                         const float *above, gbti_ways ways,
+                                         const gbti_by_way *factors, gbti_by_way shares) {
     gbti_by_way of_left = factors[0];
     gbti_by_way of_right = factors[1];
     for (size_t lane = 0; lane < GBTI_SHAP_LANES; lane++) {
@@ -5484,7 +5532,7 @@ GBTI_RULE void gbti_multiply_down(float *__restrict left, float *__restrict righ
     }
 }
 
-GBTI_RULE void gbti_go_down(const gbti_shap_pass *pass, size_t index) {
+GBTI_HOST_DEVICE void gbti_go_down(const gbti_shap_pass *pass, size_t index) {
     const gbti_shap_fork *fork = &pass->forks[index];
     gbti_ways ways = gbti_ways_at(pass, fork);
     uint32_t go_right[GBTI_SHAP_LANES];
@@ -5500,9 +5548,9 @@ GBTI_RULE void gbti_go_down(const gbti_shap_pass *pass, size_t index) {
 }
 
 /* Also leaves the point's term of the credit in `left`, for interactions. */
-GBTI_RULE void gbti_sum_up(float *__restrict above, float *__restrict left, const float *right,
-                           float *__restrict total, gbti_ways ways, const gbti_by_way *credits,
-                           gbti_by_way scales) {
+GBTI_HOST_DEVICE void gbti_sum_up(float *__restrict above, float *__restrict left,
+                                  const float *right, float *__restrict total, gbti_ways ways,
+                                  const gbti_by_way *credits, gbti_by_way scales) {
     gbti_by_way of_left = credits[0];
     gbti_by_way of_right = credits[1];
     for (size_t lane = 0; lane < GBTI_SHAP_LANES; lane++) {
@@ -5516,7 +5564,8 @@ GBTI_RULE void gbti_sum_up(float *__restrict above, float *__restrict left, cons
     }
 }
 
-GBTI_RULE void gbti_add_to_results(const gbti_shap_rows *rows, size_t cell, const float *amounts) {
+GBTI_HOST_DEVICE void gbti_add_to_results(const gbti_shap_rows *rows, size_t cell,
+                                          const float *amounts) {
     float *out = rows->out + cell * rows->out_stride;
     for (size_t lane = 0; lane < gbti_min(GBTI_SHAP_LANES, rows->count); lane++) {
         out[lane * rows->out_row_stride] += amounts[lane];
@@ -5524,7 +5573,7 @@ GBTI_RULE void gbti_add_to_results(const gbti_shap_rows *rows, size_t cell, cons
 }
 
 /* Two features interact by the credit that a branch of one earns on the terms of the other's. */
-GBTI_RULE void gbti_credit_pairs(const gbti_shap_pass *pass, const gbti_shap_fork *fork) {
+GBTI_HOST_DEVICE void gbti_credit_pairs(const gbti_shap_pass *pass, const gbti_shap_fork *fork) {
     size_t feature = gbti_node_feature(&fork->split);
     const float *terms = gbti_ways_at(pass, fork).left;
     for (const gbti_shap_fork *below = fork; below->parent != GBTI_NO_FORK;
@@ -5548,7 +5597,7 @@ GBTI_RULE void gbti_credit_pairs(const gbti_shap_pass *pass, const gbti_shap_for
 }
 
 /* A leaf's sum is its product times its value. */
-GBTI_RULE void gbti_come_up(const gbti_shap_pass *pass, size_t index) {
+GBTI_HOST_DEVICE void gbti_come_up(const gbti_shap_pass *pass, size_t index) {
     const gbti_shap_fork *fork = &pass->forks[index];
     gbti_ways ways = gbti_ways_at(pass, fork);
     float *above = gbti_branch(pass, fork->above);
@@ -5569,8 +5618,8 @@ GBTI_RULE void gbti_come_up(const gbti_shap_pass *pass, size_t index) {
 }
 
 /* After each fork, those on the way back up to the next one's parent are finished. */
-GBTI_RULE void gbti_pass_over_forks(const gbti_shap_pass *pass, uint32_t count,
-                                    const float *weights) {
+GBTI_HOST_DEVICE void gbti_pass_over_forks(const gbti_shap_pass *pass, uint32_t count,
+                                           const float *weights) {
     float *root = gbti_branch(pass, 0);
     gbti_fill_lanes(root, 1);
     for (size_t q = 0; q < pass->points; q++) {
@@ -5592,9 +5641,9 @@ GBTI_RULE void gbti_pass_over_forks(const gbti_shap_pass *pass, uint32_t count,
 /* Starts from the bias alone, or for a linear model gives the whole answer: a feature contributes
  * its term, and none interact. `margins` and `coefficients` are those of all outputs, and `factor`
  * scales the margins. */
-GBTI_RULE void gbti_begin_explanation(const gbti_shap_rows *rows, size_t lane, gbt_shap_kind kind,
-                                      const float *margins, float factor, size_t outputs,
-                                      const float *coefficients) {
+GBTI_HOST_DEVICE void gbti_begin_explanation(const gbti_shap_rows *rows, size_t lane,
+                                             gbt_shap_kind kind, const float *margins, float factor,
+                                             size_t outputs, const float *coefficients) {
     size_t features = rows->features;
     size_t cells = gbti_shap_cells(kind, features);
     size_t stride = rows->out_stride;
@@ -5618,7 +5667,7 @@ GBTI_RULE void gbti_begin_explanation(const gbti_shap_rows *rows, size_t lane, g
 }
 
 /* The approximation credits each split on a row's path with the change in the mean. */
-GBTI_RULE void gbti_credit_paths(const gbti_shap_pass *pass, const gbti_node *nodes) {
+GBTI_HOST_DEVICE void gbti_credit_paths(const gbti_shap_pass *pass, const gbti_node *nodes) {
     const gbti_shap_rows *rows = &pass->rows;
     for (size_t lane = 0; lane < gbti_min(GBTI_SHAP_LANES, rows->count); lane++) {
         const float *row = rows->values + lane * rows->row_stride;
@@ -5634,9 +5683,9 @@ GBTI_RULE void gbti_credit_paths(const gbti_shap_pass *pass, const gbti_node *no
     }
 }
 
-GBTI_RULE void gbti_explain_tree(const gbti_shap_plan *plan, const gbti_shap_tree *tree,
-                                 const gbti_forest *forest, gbt_shap_kind kind,
-                                 const gbti_shap_rows *rows) {
+GBTI_HOST_DEVICE void gbti_explain_tree(const gbti_shap_plan *plan, const gbti_shap_tree *tree,
+                                        const gbti_forest *forest, gbt_shap_kind kind,
+                                        const gbti_shap_rows *rows) {
     gbti_shap_pass pass = {*rows,
                            kind,
                            forest->sets,
@@ -5662,7 +5711,7 @@ GBTI_RULE void gbti_explain_tree(const gbti_shap_plan *plan, const gbti_shap_tre
 
 /* The trees leave a pair's interaction spread over its two cells, and each feature's whole
  * contribution on the diagonal. */
-GBTI_RULE void gbti_settle_interactions(float *matrix, size_t width, size_t stride) {
+GBTI_HOST_DEVICE void gbti_settle_interactions(float *matrix, size_t width, size_t stride) {
     for (size_t i = 0; i < width; i++) {
         for (size_t j = 0; j < i; j++) {
             float *below = matrix + (i * width + j) * stride;
@@ -5675,8 +5724,8 @@ GBTI_RULE void gbti_settle_interactions(float *matrix, size_t width, size_t stri
     }
 }
 
-GBTI_RULE void gbti_finish_explanation(const gbti_shap_rows *rows, size_t lane, gbt_shap_kind kind,
-                                       float factor, size_t outputs) {
+GBTI_HOST_DEVICE void gbti_finish_explanation(const gbti_shap_rows *rows, size_t lane,
+                                              gbt_shap_kind kind, float factor, size_t outputs) {
     size_t cells = gbti_shap_cells(kind, rows->features);
     size_t output_stride = cells * rows->out_stride;
     for (size_t k = 0; kind == GBT_SHAP_INTERACTIONS && k < outputs; k++) {
@@ -5705,7 +5754,7 @@ typedef struct gbti_bounds {
     float lower, upper;
 } gbti_bounds;
 
-GBTI_RULE gbti_bounds gbti_no_bounds(void) {
+GBTI_HOST_DEVICE gbti_bounds gbti_no_bounds(void) {
     gbti_bounds bounds = {-FLT_MAX, FLT_MAX};
     return bounds;
 }
@@ -5715,12 +5764,13 @@ typedef struct gbti_totals {
     double g, h;
 } gbti_totals;
 
-GBTI_RULE gbti_totals gbti_totals_of(gbti_pair sum, gbti_scales scales) {
+GBTI_HOST_DEVICE gbti_totals gbti_totals_of(gbti_gradient_sum sum, gbti_scales scales) {
     gbti_totals totals = {gbti_from_units(sum.g, scales.g), gbti_from_units(sum.h, scales.h)};
     return totals;
 }
 
-GBTI_RULE float gbti_weight(const gbti_tree_params *params, gbti_totals sum, gbti_bounds bounds) {
+GBTI_HOST_DEVICE float gbti_weight(const gbti_tree_params *params, gbti_totals sum,
+                                   gbti_bounds bounds) {
     double weight = 0;
     double excess = fabs(sum.g) - params->alpha;
     if (sum.h > 0 && excess > 0) {
@@ -5736,7 +5786,7 @@ GBTI_RULE float gbti_weight(const gbti_tree_params *params, gbti_totals sum, gbt
 }
 
 /* Twice the fall in loss that `weight` brings; G^2 / (H + lambda) when nothing restrains it. */
-GBTI_RULE float gbti_score(const gbti_tree_params *params, gbti_totals sum, float weight) {
+GBTI_HOST_DEVICE float gbti_score(const gbti_tree_params *params, gbti_totals sum, float weight) {
     double linear = gbti_mul(2 * sum.g, weight);
     double quadratic = gbti_mul(sum.h + params->lambda, gbti_mulf(weight, weight));
     double penalty = gbti_mul(2.0 * params->alpha, fabsf(weight));
@@ -5745,15 +5795,16 @@ GBTI_RULE float gbti_score(const gbti_tree_params *params, gbti_totals sum, floa
 
 /* A node as its split search sees it. */
 typedef struct gbti_search_node {
-    gbti_pair sum;
+    gbti_gradient_sum sum;
     gbti_bounds bounds; /* for its children */
     float weight;
     float score;
 } gbti_search_node;
 
 /* As in XGBoost, a node's own weight and score keep to the bounds of its parent. */
-GBTI_RULE gbti_search_node gbti_search_node_of(const gbti_tree_params *params, gbti_scales scales,
-                                               gbti_pair sum, gbti_bounds parent_bounds) {
+GBTI_HOST_DEVICE gbti_search_node gbti_search_node_of(const gbti_tree_params *params,
+                                                      gbti_scales scales, gbti_gradient_sum sum,
+                                                      gbti_bounds parent_bounds) {
     gbti_totals totals = gbti_totals_of(sum, scales);
     float weight = gbti_weight(params, totals, parent_bounds);
     gbti_search_node node = {sum, parent_bounds, weight, gbti_score(params, totals, weight)};
@@ -5761,11 +5812,11 @@ GBTI_RULE gbti_search_node gbti_search_node_of(const gbti_tree_params *params, g
 }
 
 /* Here and below, `monotone` is the direction, -1, 0 or 1, of the feature that is split on. */
-GBTI_RULE bool gbti_breaks_order(int monotone, float left_weight, float right_weight) {
+GBTI_HOST_DEVICE bool gbti_breaks_order(int monotone, float left_weight, float right_weight) {
     return monotone > 0 ? left_weight > right_weight : monotone < 0 && left_weight < right_weight;
 }
 
-GBTI_RULE void gbti_bound_children(int monotone, gbti_search_node children[2]) {
+GBTI_HOST_DEVICE void gbti_bound_children(int monotone, gbti_search_node children[2]) {
     if (monotone != 0) {
         float middle = (children[0].weight + children[1].weight) / 2;
         children[monotone > 0 ? 0 : 1].bounds.upper = middle;
@@ -5773,20 +5824,21 @@ GBTI_RULE void gbti_bound_children(int monotone, gbti_search_node children[2]) {
     }
 }
 
-GBTI_RULE void gbti_make_children(const gbti_tree_params *params, gbti_scales scales,
-                                  const gbti_search_node *parent, gbti_pair left_sum, int monotone,
-                                  gbti_search_node children[2]) {
-    gbti_pair right_sum = gbti_pair_subtract(parent->sum, left_sum);
+GBTI_HOST_DEVICE void gbti_make_children(const gbti_tree_params *params, gbti_scales scales,
+                                         const gbti_search_node *parent, gbti_gradient_sum left_sum,
+                                         int monotone, gbti_search_node children[2]) {
+    gbti_gradient_sum right_sum = gbti_difference_of_gradients(parent->sum, left_sum);
     children[0] = gbti_search_node_of(params, scales, left_sum, parent->bounds);
     children[1] = gbti_search_node_of(params, scales, right_sum, parent->bounds);
     gbti_bound_children(monotone, children);
 }
 
 /* The gain of sending `left_sum` left and the rest right, or 0 if that is not allowed. */
-GBTI_RULE float gbti_split_gain(const gbti_tree_params *params, gbti_scales scales,
-                                const gbti_search_node *node, gbti_pair left_sum, int monotone) {
+GBTI_HOST_DEVICE float gbti_split_gain(const gbti_tree_params *params, gbti_scales scales,
+                                       const gbti_search_node *node, gbti_gradient_sum left_sum,
+                                       int monotone) {
     gbti_totals left = gbti_totals_of(left_sum, scales);
-    gbti_totals right = gbti_totals_of(gbti_pair_subtract(node->sum, left_sum), scales);
+    gbti_totals right = gbti_totals_of(gbti_difference_of_gradients(node->sum, left_sum), scales);
     double lighter = left.h < right.h ? left.h : right.h;
     if (lighter <= 0 || lighter < params->min_child_weight) {
         return 0;
@@ -5803,7 +5855,7 @@ GBTI_RULE float gbti_split_gain(const gbti_tree_params *params, gbti_scales scal
 
 #define GBTI_LEAST_GAIN 1e-6f
 
-GBTI_RULE bool gbti_worth_splitting(const gbti_tree_params *params, float gain) {
+GBTI_HOST_DEVICE bool gbti_worth_splitting(const gbti_tree_params *params, float gain) {
     return gain > GBTI_LEAST_GAIN && gain >= params->gamma;
 }
 
@@ -5819,27 +5871,27 @@ typedef struct gbti_candidate {
     float gain; /* 0 for no split */
     uint32_t feature;
     uint32_t order;
-    gbti_pair left_sum;
+    gbti_gradient_sum left_sum;
 } gbti_candidate;
 
-GBTI_RULE bool gbti_beats(const gbti_candidate *a, const gbti_candidate *b) {
+GBTI_HOST_DEVICE bool gbti_beats(const gbti_candidate *a, const gbti_candidate *b) {
     if (a->gain != b->gain) {
         return a->gain > b->gain;
     }
     return a->feature != b->feature ? a->feature < b->feature : a->order < b->order;
 }
 
-GBTI_RULE bool gbti_splits_one_hot(const gbti_tree_params *params, uint32_t bins) {
+GBTI_HOST_DEVICE bool gbti_splits_one_hot(const gbti_tree_params *params, uint32_t bins) {
     return bins < params->max_cat_to_onehot;
 }
 
-GBTI_RULE uint32_t gbti_partition_steps(const gbti_tree_params *params, uint32_t bins) {
+GBTI_HOST_DEVICE uint32_t gbti_partition_steps(const gbti_tree_params *params, uint32_t bins) {
     return (uint32_t)gbti_max(gbti_min(bins, params->max_cat_threshold), 1) - 1;
 }
 
 /* Orders categories by their weight and then by their code, which is the key's low half. */
-GBTI_RULE uint64_t gbti_category_key(const gbti_tree_params *params, gbti_scales scales,
-                                     gbti_pair sum, uint32_t code) {
+GBTI_HOST_DEVICE uint64_t gbti_category_key(const gbti_tree_params *params, gbti_scales scales,
+                                            gbti_gradient_sum sum, uint32_t code) {
     float weight = gbti_weight(params, gbti_totals_of(sum, scales), gbti_no_bounds());
     return (uint64_t)gbti_sort_key(weight) << 32 | code;
 }
@@ -5852,8 +5904,8 @@ typedef struct gbti_cut_point {
     uint32_t position;
 } gbti_cut_point;
 
-GBTI_RULE gbti_cut_point gbti_cut_point_of(const gbti_tree_params *params, bool categorical,
-                                           uint32_t bins, uint32_t order) {
+GBTI_HOST_DEVICE gbti_cut_point gbti_cut_point_of(const gbti_tree_params *params, bool categorical,
+                                                  uint32_t bins, uint32_t order) {
     if (categorical && gbti_splits_one_hot(params, bins)) {
         gbti_cut_point one_hot = {order % 2 == 0, order / 2};
         return one_hot;
@@ -5869,9 +5921,9 @@ GBTI_RULE gbti_cut_point gbti_cut_point_of(const gbti_tree_params *params, bool 
 /* Splits of trees with vector leaves, which fit all outputs at once.
  *
  * Each output has its own scales and its own gbti_search_node. The candidates and their order are
- * those of rules/tree/split.h; the second numeric scan is made if any output's missing sum is not zero.
- * Sums over the outputs are doubles that start at 0 and take the outputs in order. That goes for a
- * node's cover too, which sums gbti_from_units of its hessians. */
+ * those of rules/tree/split.h; the second numeric scan is made if any output's missing sum is not
+ * zero. Sums over the outputs are doubles that start at 0 and take the outputs in order. That goes
+ * for a node's cover too, which sums gbti_from_units of its hessians. */
 
 /* What one output's children would weigh. */
 typedef struct gbti_child_weights {
@@ -5880,9 +5932,11 @@ typedef struct gbti_child_weights {
 
 /* Where the two would break a monotone constraint, both get the weight that is best for them
  * together. The split stays, since other outputs may gain by it. */
-GBTI_RULE gbti_child_weights gbti_pooled_weights(const gbti_tree_params *params, gbti_scales scales,
-                                                 const gbti_search_node *node, gbti_totals left,
-                                                 gbti_totals right, int monotone) {
+GBTI_HOST_DEVICE gbti_child_weights gbti_pooled_weights(const gbti_tree_params *params,
+                                                        gbti_scales scales,
+                                                        const gbti_search_node *node,
+                                                        gbti_totals left, gbti_totals right,
+                                                        int monotone) {
     gbti_child_weights weights = {gbti_weight(params, left, node->bounds),
                                   gbti_weight(params, right, node->bounds)};
     if (gbti_breaks_order(monotone, weights.left, weights.right)) {
@@ -5900,11 +5954,12 @@ typedef struct gbti_vector_split {
     double gain, left_h, right_h;
 } gbti_vector_split;
 
-GBTI_RULE void gbti_add_output_to_split(const gbti_tree_params *params, gbti_scales scales,
-                                        const gbti_search_node *node, gbti_pair left_sum,
-                                        int monotone, gbti_vector_split *split) {
+GBTI_HOST_DEVICE void gbti_add_output_to_split(const gbti_tree_params *params, gbti_scales scales,
+                                               const gbti_search_node *node,
+                                               gbti_gradient_sum left_sum, int monotone,
+                                               gbti_vector_split *split) {
     gbti_totals left = gbti_totals_of(left_sum, scales);
-    gbti_totals right = gbti_totals_of(gbti_pair_subtract(node->sum, left_sum), scales);
+    gbti_totals right = gbti_totals_of(gbti_difference_of_gradients(node->sum, left_sum), scales);
     gbti_child_weights weights = gbti_pooled_weights(params, scales, node, left, right, monotone);
     float scores =
         gbti_score(params, left, weights.left) + gbti_score(params, right, weights.right);
@@ -5914,8 +5969,8 @@ GBTI_RULE void gbti_add_output_to_split(const gbti_tree_params *params, gbti_sca
 }
 
 /* The gain, or 0 if the split is not allowed. min_child_weight bounds the outputs' mean. */
-GBTI_RULE float gbti_vector_split_gain(const gbti_tree_params *params, gbti_vector_split split,
-                                       uint32_t outputs) {
+GBTI_HOST_DEVICE float gbti_vector_split_gain(const gbti_tree_params *params,
+                                              gbti_vector_split split, uint32_t outputs) {
     double lighter = split.left_h < split.right_h ? split.left_h : split.right_h;
     if (lighter <= 0 || lighter < gbti_mul(params->min_child_weight, outputs)) {
         return 0;
@@ -5925,10 +5980,11 @@ GBTI_RULE float gbti_vector_split_gain(const gbti_tree_params *params, gbti_vect
 }
 
 /* gbti_make_children for one output. */
-GBTI_RULE void gbti_make_pooled_children(const gbti_tree_params *params, gbti_scales scales,
-                                         const gbti_search_node *parent, gbti_pair left_sum,
-                                         int monotone, gbti_search_node children[2]) {
-    gbti_pair right_sum = gbti_pair_subtract(parent->sum, left_sum);
+GBTI_HOST_DEVICE void gbti_make_pooled_children(const gbti_tree_params *params, gbti_scales scales,
+                                                const gbti_search_node *parent,
+                                                gbti_gradient_sum left_sum, int monotone,
+                                                gbti_search_node children[2]) {
+    gbti_gradient_sum right_sum = gbti_difference_of_gradients(parent->sum, left_sum);
     gbti_totals left = gbti_totals_of(left_sum, scales);
     gbti_totals right = gbti_totals_of(right_sum, scales);
     gbti_child_weights weights = gbti_pooled_weights(params, scales, parent, left, right, monotone);
@@ -5943,14 +5999,15 @@ GBTI_RULE void gbti_make_pooled_children(const gbti_tree_params *params, gbti_sc
 
 /* Categories are ordered by the dot product of their weights with the node's, both without bounds.
  * This is one output's term. */
-GBTI_RULE double gbti_category_term(const gbti_tree_params *params, gbti_scales scales,
-                                    gbti_pair node_sum, gbti_pair category_sum) {
+GBTI_HOST_DEVICE double gbti_category_term(const gbti_tree_params *params, gbti_scales scales,
+                                           gbti_gradient_sum node_sum,
+                                           gbti_gradient_sum category_sum) {
     return gbti_mul(gbti_weight(params, gbti_totals_of(node_sum, scales), gbti_no_bounds()),
                     gbti_weight(params, gbti_totals_of(category_sum, scales), gbti_no_bounds()));
 }
 
 /* In place of gbti_category_key. */
-GBTI_RULE uint64_t gbti_vector_category_key(double dot_product, uint32_t code) {
+GBTI_HOST_DEVICE uint64_t gbti_vector_category_key(double dot_product, uint32_t code) {
     return (uint64_t)gbti_sort_key((float)dot_product) << 32 | code;
 }
 
@@ -5969,11 +6026,11 @@ typedef struct gbti_row_sampling {
 
 /* Sampling by gradient keeps a row with probability size / threshold, and scales it up by as much.
  * `gradients` are the row's own, for each output that the tree fits. */
-GBTI_RULE float gbti_gradient_size(const gbti_gradient *gradients, uint32_t outputs,
-                                   size_t output_stride) {
+GBTI_HOST_DEVICE float gbti_gradient_size(const gbti_gradient_pair *gradients, uint32_t outputs,
+                                          size_t output_stride) {
     double squares = 0;
     for (uint32_t k = 0; k < outputs; k++) {
-        gbti_gradient gradient = gradients[k * output_stride];
+        gbti_gradient_pair gradient = gradients[k * output_stride];
         double curvature = gbti_mul(0.1, gbti_mul(gradient.h, gradient.h));
         squares += gbti_mul(gradient.g, gradient.g) + curvature;
     }
@@ -5985,12 +6042,13 @@ GBTI_RULE float gbti_gradient_size(const gbti_gradient *gradients, uint32_t outp
 #define GBTI_SIZE_BUCKETS 2048
 #define GBTI_SIZE_BUCKET_SHIFT 20
 
-GBTI_RULE uint32_t gbti_size_bucket(float size) {
+GBTI_HOST_DEVICE uint32_t gbti_size_bucket(float size) {
     return (gbti_float_bits(size) & ~GBTI_SIGN_BIT) >> GBTI_SIZE_BUCKET_SHIFT;
 }
 
 /* The threshold at which the probabilities add up to `share` of the rows; 0 if all may stay. */
-GBTI_RULE float gbti_size_threshold(const uint64_t *bucket_counts, uint64_t rows, float share) {
+GBTI_HOST_DEVICE float gbti_size_threshold(const uint64_t *bucket_counts, uint64_t rows,
+                                           float share) {
     const uint32_t finite_buckets = GBTI_INFINITY_BITS >> GBTI_SIZE_BUCKET_SHIFT;
     double wanted = gbti_mul((double)rows, share);
     uint64_t larger = rows - bucket_counts[0];
@@ -6013,8 +6071,8 @@ GBTI_RULE float gbti_size_threshold(const uint64_t *bucket_counts, uint64_t rows
 
 /* What a row's gradients are multiplied by, in floats; 0 if it is left out. `size` and `threshold`
  * count only when sampling by gradient. */
-GBTI_RULE float gbti_row_factor(const gbti_row_sampling *sampling, uint64_t row, float size,
-                                float threshold) {
+GBTI_HOST_DEVICE float gbti_row_factor(const gbti_row_sampling *sampling, uint64_t row, float size,
+                                       float threshold) {
     float draw = gbti_draw_fraction(sampling->stream, row);
     if (!sampling->by_gradient) {
         return draw < sampling->share ? 1.0f : 0.0f;
@@ -6033,17 +6091,18 @@ typedef struct gbti_feature_sampling {
     uint32_t tree_count, level_count, node_count;
     uint64_t
         level_streams;    /* a level's stream is gbti_draw of this and its depth; the root's is 0 */
-    uint64_t root_stream; /* see gbti_child_stream */
+    uint64_t root_stream; /* see gbti_child_rng_key */
 } gbti_feature_sampling;
 
 /* A node's draws follow from its path and not its number, so nodes may be grown in any order. */
-GBTI_RULE uint64_t gbti_child_stream(uint64_t parent_stream, bool right) {
+GBTI_HOST_DEVICE uint64_t gbti_child_rng_key(uint64_t parent_stream, bool right) {
     return gbti_draw(~parent_stream, right);
 }
 
 /* No two features have the same key. With weights, the key is an exponential waiting time, which
  * draws features in proportion to their weights and those of weight 0 last. */
-GBTI_RULE uint64_t gbti_feature_key(uint64_t stream, uint32_t feature, const float *weights) {
+GBTI_HOST_DEVICE uint64_t gbti_feature_key(uint64_t stream, uint32_t feature,
+                                           const float *weights) {
     uint32_t rank = (uint32_t)(gbti_draw(stream, feature) >> 32);
     if (weights && weights[feature] > 0) {
         double fraction = gbti_mul((double)rank + 0.5, 0x1p-32);
@@ -6055,7 +6114,7 @@ GBTI_RULE uint64_t gbti_feature_key(uint64_t stream, uint32_t feature, const flo
 }
 
 /* Reorders distinct keys, and returns the largest of the `wanted` smallest. */
-GBTI_RULE uint64_t gbti_select_key(uint64_t *keys, uint32_t count, uint32_t wanted) {
+GBTI_HOST_DEVICE uint64_t gbti_select_key(uint64_t *keys, uint32_t count, uint32_t wanted) {
     uint32_t low = 0;
     uint32_t high = count;
     while (high - low > 1) {
@@ -6078,9 +6137,9 @@ GBTI_RULE uint64_t gbti_select_key(uint64_t *keys, uint32_t count, uint32_t want
 
 /* Writes the `wanted` features of `from` (null for 0 to count - 1) that a stream picks, in their
  * order. `keys` is scratch for `count` keys, and `out` may be `from`. */
-GBTI_RULE void gbti_sample_features(const uint32_t *from, uint32_t count, uint32_t wanted,
-                                    uint64_t stream, const float *weights, uint64_t *keys,
-                                    uint32_t *out) {
+GBTI_HOST_DEVICE void gbti_sample_features(const uint32_t *from, uint32_t count, uint32_t wanted,
+                                           uint64_t stream, const float *weights, uint64_t *keys,
+                                           uint32_t *out) {
     for (uint32_t i = 0; i < count; i++) {
         keys[i] = gbti_feature_key(stream, from ? from[i] : i, weights);
     }
@@ -6108,8 +6167,8 @@ typedef struct gbti_interactions {
 #define GBTI_NO_FEATURE 0xffffffffu
 
 /* `parent_feature` is what the node's parent splits on, or GBTI_NO_FEATURE at the root. */
-GBTI_RULE bool gbti_may_interact(gbti_interactions limits, const uint32_t *mask,
-                                 uint32_t parent_feature, uint32_t feature) {
+GBTI_HOST_DEVICE bool gbti_may_interact(gbti_interactions limits, const uint32_t *mask,
+                                        uint32_t parent_feature, uint32_t feature) {
     if (!limits.groups || parent_feature == GBTI_NO_FEATURE || feature == parent_feature) {
         return true;
     }
@@ -6122,8 +6181,8 @@ GBTI_RULE bool gbti_may_interact(gbti_interactions limits, const uint32_t *mask,
 }
 
 /* The mask of both children of a node that splits on `feature`. */
-GBTI_RULE void gbti_narrow_interactions(gbti_interactions limits, const uint32_t *mask,
-                                        uint32_t feature, uint32_t *child_mask) {
+GBTI_HOST_DEVICE void gbti_narrow_interactions(gbti_interactions limits, const uint32_t *mask,
+                                               uint32_t feature, uint32_t *child_mask) {
     for (uint32_t i = 0; i < limits.words; i++) {
         child_mask[i] = mask[i] & limits.groups[(size_t)feature * limits.words + i];
     }
@@ -6138,7 +6197,7 @@ GBTI_RULE void gbti_narrow_interactions(gbti_interactions limits, const uint32_t
  * first. A node is split if its best candidate is worth it and the limits allow. */
 
 /* Every tree of a session has the same plan, but for `output` and the samples' contents. */
-typedef struct gbti_tree_plan {
+typedef struct gbti_tree_config {
     gbti_tree_params params;
     uint32_t max_depth, max_leaves; /* 0 for no limit */
     bool best_first;
@@ -6147,7 +6206,7 @@ typedef struct gbti_tree_plan {
     float eta;          /* a leaf adds gbti_mulf(weight, eta) to its rows' margins */
     gbti_row_sampling rows;
     gbti_feature_sampling features;
-} gbti_tree_plan;
+} gbti_tree_config;
 
 typedef struct gbti_grown_node {
     uint32_t left; /* 0 in a leaf, where only `cover` and `weight` count */
@@ -6177,77 +6236,78 @@ typedef struct gbti_grown_tree {
  * call, and there casts one vote against, which meets whatever vote the others have come to. So no
  * rank waits for one that has left, and all learn why. A null team is one rank alone. */
 
-typedef struct gbti_team {
+typedef struct gbti_comm {
     gbt_collective collective;
     /* This rank's place among all training rows, which random draws and samples go by. */
     uint64_t first_row, total_rows;
-    gbt_error verdict; /* once it is a failure, nothing more is exchanged */
-} gbti_team;
+    gbt_error first_error; /* once it is a failure, nothing more is exchanged */
+} gbti_comm;
 
-static inline size_t gbti_team_size(const gbti_team *team) {
-    return team ? (size_t)team->collective.size : 1;
+static inline size_t gbti_comm_size(const gbti_comm *comm) {
+    return comm ? (size_t)comm->collective.size : 1;
 }
 
-static inline size_t gbti_team_rank(const gbti_team *team) {
-    return team ? (size_t)team->collective.rank : 0;
+static inline size_t gbti_comm_rank(const gbti_comm *comm) {
+    return comm ? (size_t)comm->collective.rank : 0;
 }
 
-static inline uint64_t gbti_team_first_row(const gbti_team *team) {
-    return team ? team->first_row : 0;
+static inline uint64_t gbti_comm_first_row(const gbti_comm *comm) {
+    return comm ? comm->first_row : 0;
 }
 
-static inline uint64_t gbti_team_rows(const gbti_team *team, size_t own_rows) {
-    return team ? team->total_rows : own_rows;
+static inline uint64_t gbti_comm_total_rows(const gbti_comm *comm, size_t own_rows) {
+    return comm ? comm->total_rows : own_rows;
 }
 
-static inline gbt_status gbti_team_verdict(const gbti_team *team, gbt_error *error) {
-    if (error && team->verdict.status != GBT_OK) {
-        *error = team->verdict;
+static inline gbt_status gbti_comm_status(const gbti_comm *comm, gbt_error *error) {
+    if (error && comm->first_error.status != GBT_OK) {
+        *error = comm->first_error;
     }
-    return team->verdict.status;
+    return comm->first_error.status;
 }
 
-static inline bool gbti_team_went_well(gbti_team *team, const char *operation, int code) {
+static inline bool gbti_comm_succeeded(gbti_comm *comm, const char *operation, int code) {
     if (code != 0) {
-        gbti_fail(&team->verdict, GBT_ERROR_CALLBACK, "the collective's %s returned %d on rank %d",
-                  operation, code, team->collective.rank);
+        gbti_fail(&comm->first_error, GBT_ERROR_CALLBACK,
+                  "the collective's %s returned %d on rank %d", operation, code,
+                  comm->collective.rank);
     }
     return code == 0;
 }
 
 /* With no vote before it. */
-static inline bool gbti_team_reduce(gbti_team *team, int64_t *values, size_t count) {
-    const gbt_collective *collective = &team->collective;
-    return gbti_team_went_well(team, "all_reduce",
+static inline bool gbti_comm_reduce_unchecked(gbti_comm *comm, int64_t *values, size_t count) {
+    const gbt_collective *collective = &comm->collective;
+    return gbti_comm_succeeded(comm, "all_reduce",
                                collective->all_reduce(collective->user, values, count));
 }
 
 /* Spreads the error of the lowest rank that has one, a byte to a word, which needs no memory and no
  * common byte order. Halving the candidates finds that rank. */
-static inline void gbti_team_spread_failure(gbti_team *team, const gbt_error *mine) {
+static inline void gbti_comm_spread_failure(gbti_comm *comm, const gbt_error *mine) {
     int first = 0;
-    for (int end = team->collective.size; end - first > 1;) {
+    for (int end = comm->collective.size; end - first > 1;) {
         int middle = first + (end - first) / 2;
-        int64_t below = mine && team->collective.rank < middle;
-        if (!gbti_team_reduce(team, &below, 1)) {
+        int64_t below = mine && comm->collective.rank < middle;
+        if (!gbti_comm_reduce_unchecked(comm, &below, 1)) {
             return;
         }
         *(below > 0 ? &end : &first) = middle;
     }
-    gbt_error *verdict = &team->verdict; /* all zero so far */
-    if (mine && team->collective.rank == first) {
-        gbti_fail(verdict, mine->status, "rank %d: ", first);
-        gbti_append_message(verdict, mine->message);
+    gbt_error *first_error = &comm->first_error; /* all zero so far */
+    if (mine && comm->collective.rank == first) {
+        gbti_fail(first_error, mine->status, "rank %d: ", first);
+        gbti_append_message(first_error, mine->message);
     }
-    int64_t words[sizeof verdict->message];
-    words[0] = verdict->status;
+    int64_t words[sizeof first_error->message];
+    words[0] = first_error->status;
     for (size_t i = 1; i < GBTI_COUNT_OF(words); i++) {
-        words[i] = (unsigned char)verdict->message[i - 1];
+        words[i] = (unsigned char)first_error->message[i - 1];
     }
-    if (gbti_team_reduce(team, words, GBTI_COUNT_OF(words))) {
-        verdict->status = (gbt_status)words[0];
+    if (gbti_comm_reduce_unchecked(comm, words, GBTI_COUNT_OF(words))) {
+        first_error->status = (gbt_status)words[0];
         for (size_t i = 1; i < GBTI_COUNT_OF(words); i++) {
-            verdict->message[i - 1] = (char)words[i];
+            first_error->message[i - 1] = (char)words[i];
         }
     }
 }
@@ -6258,71 +6318,72 @@ static inline void gbti_team_spread_failure(gbti_team *team, const gbt_error *mi
 /* `mine` is this rank's failure, or null. `topic` stands for what comes next, and must be the same
  * on all ranks: it is so exactly when the square of its sum is `size` times the sum of its square.
  */
-static inline gbt_status gbti_team_vote(gbti_team *team, const gbt_error *mine, uint64_t topic,
-                                        gbt_error *error) {
+static inline gbt_status gbti_comm_check(gbti_comm *comm, const gbt_error *mine, uint64_t topic,
+                                         gbt_error *error) {
     int64_t mark = (int64_t)(gbti_draw(topic, 0) >> (64 - GBTI_TOPIC_BITS));
     int64_t tally[3] = {mine != NULL, mark, mark * mark};
-    if (team->verdict.status == GBT_OK && gbti_team_reduce(team, tally, GBTI_COUNT_OF(tally))) {
+    if (comm->first_error.status == GBT_OK &&
+        gbti_comm_reduce_unchecked(comm, tally, GBTI_COUNT_OF(tally))) {
         if (tally[0] > 0) {
-            gbti_team_spread_failure(team, mine);
-        } else if (tally[1] * tally[1] != tally[2] * team->collective.size) {
-            gbti_fail(&team->verdict, GBT_ERROR_ARGUMENT,
+            gbti_comm_spread_failure(comm, mine);
+        } else if (tally[1] * tally[1] != tally[2] * comm->collective.size) {
+            gbti_fail(&comm->first_error, GBT_ERROR_ARGUMENT,
                       "the ranks are out of step; each must make the same calls");
         }
     }
-    return gbti_team_verdict(team, error);
+    return gbti_comm_status(comm, error);
 }
 
 /* Ends a public call, whose outcome on this rank is in `error`, with the outcome of all. */
-static inline gbt_status gbti_team_settle(gbti_team *team, gbt_error *error) {
-    if (!team) {
+static inline gbt_status gbti_comm_finish(gbti_comm *comm, gbt_error *error) {
+    if (!comm) {
         return error->status;
     }
-    return gbti_team_vote(team, error->status != GBT_OK ? error : NULL, UINT64_MAX, error);
+    return gbti_comm_check(comm, error->status != GBT_OK ? error : NULL, UINT64_MAX, error);
 }
 
 /* Replaces each value with its sum over the ranks. */
-static inline gbt_status gbti_team_sum(gbti_team *team, int64_t *values, size_t count,
-                                       gbt_error *error) {
-    if (!team) {
+static inline gbt_status gbti_allreduce(gbti_comm *comm, int64_t *values, size_t count,
+                                        gbt_error *error) {
+    if (!comm) {
         return GBT_OK;
     }
-    GBTI_TRY(gbti_team_vote(team, NULL, count, error));
-    gbti_team_reduce(team, values, count);
-    return gbti_team_verdict(team, error);
+    GBTI_TRY(gbti_comm_check(comm, NULL, count, error));
+    gbti_comm_reduce_unchecked(comm, values, count);
+    return gbti_comm_status(comm, error);
 }
 
 /* The same for exact sums. */
-static inline gbt_status gbti_team_merge(gbti_team *team, gbti_sum *sums, size_t count,
-                                         gbt_error *error) {
-    for (size_t i = 0; team && i < count; i++) {
+static inline gbt_status gbti_allreduce_exact_sums(gbti_comm *comm, gbti_sum *sums, size_t count,
+                                                   gbt_error *error) {
+    for (size_t i = 0; comm && i < count; i++) {
         gbti_sum_carry(&sums[i]);
     }
-    return gbti_team_sum(team, (int64_t *)(void *)sums, count * GBTI_SUM_WORDS, error);
+    return gbti_allreduce(comm, (int64_t *)(void *)sums, count * GBTI_SUM_WORDS, error);
 }
 
 /* The collective's all_to_all, which every rank must have. */
-static inline gbt_status gbti_team_swap(gbti_team *team, const void *mine, size_t size, void *all,
-                                        gbt_error *error) {
-    GBTI_TRY(gbti_team_vote(team, NULL, size + 1, error));
-    gbti_team_went_well(team, "all_to_all",
-                        team->collective.all_to_all(team->collective.user, mine, size, all));
-    return gbti_team_verdict(team, error);
+static inline gbt_status gbti_alltoall(gbti_comm *comm, const void *mine, size_t size, void *all,
+                                       gbt_error *error) {
+    GBTI_TRY(gbti_comm_check(comm, NULL, size + 1, error));
+    gbti_comm_succeeded(comm, "all_to_all",
+                        comm->collective.all_to_all(comm->collective.user, mine, size, all));
+    return gbti_comm_status(comm, error);
 }
 
 /* The ranks' amounts of something, laid end to end. */
-typedef struct gbti_stacked {
+typedef struct gbti_rank_offsets {
     int64_t *starts; /* of each rank's, and then the total; for the caller to free */
     size_t largest;
-} gbti_stacked;
+} gbti_rank_offsets;
 
-static inline gbt_status gbti_team_stack(gbti_team *team, gbti_heap *heap, size_t amount,
-                                         gbti_stacked *all, gbt_error *error) {
-    size_t ranks = gbti_team_size(team);
+static inline gbt_status gbti_comm_offsets(gbti_comm *comm, gbti_heap *heap, size_t amount,
+                                           gbti_rank_offsets *all, gbt_error *error) {
+    size_t ranks = gbti_comm_size(comm);
     all->largest = 0;
-    GBTI_TRY(GBTI_TAKE(heap, all->starts, ranks + 1, error));
-    all->starts[gbti_team_rank(team) + 1] = (int64_t)amount;
-    GBTI_TRY(gbti_team_sum(team, all->starts + 1, ranks, error));
+    GBTI_TRY(GBTI_CALLOC(heap, all->starts, ranks + 1, error));
+    all->starts[gbti_comm_rank(comm) + 1] = (int64_t)amount;
+    GBTI_TRY(gbti_allreduce(comm, all->starts + 1, ranks, error));
     for (size_t rank = 0; rank < ranks; rank++) {
         all->largest = gbti_max(all->largest, (size_t)all->starts[rank + 1]);
         all->starts[rank + 1] += all->starts[rank];
@@ -6331,25 +6392,25 @@ static inline gbt_status gbti_team_stack(gbti_team *team, gbti_heap *heap, size_
 }
 
 /* Replaces the value with the largest of the ranks'. */
-static inline gbt_status gbti_team_max(gbti_team *team, gbti_heap *heap, size_t *value,
-                                       gbt_error *error) {
-    gbti_stacked values;
-    GBTI_TRY(gbti_team_stack(team, heap, *value, &values, error));
+static inline gbt_status gbti_allreduce_max(gbti_comm *comm, gbti_heap *heap, size_t *value,
+                                            gbt_error *error) {
+    gbti_rank_offsets values;
+    GBTI_TRY(gbti_comm_offsets(comm, heap, *value, &values, error));
     *value = values.largest;
     gbti_free(heap, values.starts);
     return GBT_OK;
 }
 
 /* Sets `first_row` and `total_rows`. */
-static inline gbt_status gbti_team_count_rows(gbti_team *team, gbti_heap *heap, size_t own_rows,
+static inline gbt_status gbti_comm_count_rows(gbti_comm *comm, gbti_heap *heap, size_t own_rows,
                                               gbt_error *error) {
-    if (!team) {
+    if (!comm) {
         return GBT_OK;
     }
-    gbti_stacked rows;
-    GBTI_TRY(gbti_team_stack(team, heap, own_rows, &rows, error));
-    team->first_row = (uint64_t)rows.starts[team->collective.rank];
-    team->total_rows = (uint64_t)rows.starts[team->collective.size];
+    gbti_rank_offsets rows;
+    GBTI_TRY(gbti_comm_offsets(comm, heap, own_rows, &rows, error));
+    comm->first_row = (uint64_t)rows.starts[comm->collective.rank];
+    comm->total_rows = (uint64_t)rows.starts[comm->collective.size];
     gbti_free(heap, rows.starts);
     return GBT_OK;
 }
@@ -6362,40 +6423,40 @@ typedef struct gbti_gathered {
 
 /* The ranks may give different sizes. The result is the heap's two youngest blocks, `starts` the
  * older. */
-static inline gbt_status gbti_team_gather(gbti_team *team, gbti_heap *heap, const void *mine,
-                                          size_t size, gbti_gathered *all, gbt_error *error) {
-    size_t ranks = gbti_team_size(team);
-    gbti_stacked sizes;
-    GBTI_TRY(gbti_team_stack(team, heap, size, &sizes, error));
+static inline gbt_status gbti_allgatherv(gbti_comm *comm, gbti_heap *heap, const void *mine,
+                                         size_t size, gbti_gathered *all, gbt_error *error) {
+    size_t ranks = gbti_comm_size(comm);
+    gbti_rank_offsets sizes;
+    GBTI_TRY(gbti_comm_offsets(comm, heap, size, &sizes, error));
     size_t widest = sizes.largest;
     all->starts = sizes.starts;
-    GBTI_TRY(GBTI_TAKE(heap, all->bytes, gbti_product(widest, ranks), error));
+    GBTI_TRY(GBTI_CALLOC(heap, all->bytes, gbti_product(widest, ranks), error));
     char *padded = all->bytes;
-    if (team) {
-        GBTI_TRY(GBTI_TAKE(heap, padded, widest, error));
+    if (comm) {
+        GBTI_TRY(GBTI_CALLOC(heap, padded, widest, error));
     }
     if (size > 0) {
         memcpy(padded, mine, size);
     }
-    if (!team) {
+    if (!comm) {
         return GBT_OK;
     }
-    GBTI_TRY(gbti_team_vote(team, NULL, ~(uint64_t)widest - 1, error));
-    int code = team->collective.all_gather(team->collective.user, padded, widest, all->bytes);
+    GBTI_TRY(gbti_comm_check(comm, NULL, ~(uint64_t)widest - 1, error));
+    int code = comm->collective.all_gather(comm->collective.user, padded, widest, all->bytes);
     gbti_free(heap, padded);
     for (size_t rank = 1; rank < ranks; rank++) {
         memmove(all->bytes + all->starts[rank], all->bytes + rank * widest,
                 (size_t)(all->starts[rank + 1] - all->starts[rank]));
     }
-    gbti_team_went_well(team, "all_gather", code);
-    return gbti_team_verdict(team, error);
+    gbti_comm_succeeded(comm, "all_gather", code);
+    return gbti_comm_status(comm, error);
 }
 
 /* Points `*team` at `storage`, or at nothing without a collective. A collective that is itself
  * wrong fails on this rank only, since it cannot be used to tell the others. */
-static inline gbt_status gbti_team_join(const gbt_collective *collective, gbti_team *storage,
-                                        gbti_team **team, gbt_error *error) {
-    *team = NULL;
+static inline gbt_status gbti_comm_join(const gbt_collective *collective, gbti_comm *storage,
+                                        gbti_comm **comm, gbt_error *error) {
+    *comm = NULL;
     if (!collective || collective->size == 0) {
         return GBT_OK;
     }
@@ -6410,7 +6471,7 @@ static inline gbt_status gbti_team_join(const gbt_collective *collective, gbti_t
     }
     memset(storage, 0, sizeof *storage);
     storage->collective = *collective;
-    *team = storage;
+    *comm = storage;
     return GBT_OK;
 }
 
@@ -6436,10 +6497,10 @@ static inline bool gbti_is_on_gpu(const gbt_matrix *x) {
 }
 
 /* One value of a matrix, and where it stands. */
-typedef struct gbti_located {
+typedef struct gbti_located_value {
     size_t row, column;
     float value;
-} gbti_located;
+} gbti_located_value;
 
 /* A rectangle of a matrix. */
 typedef struct gbti_window {
@@ -6473,10 +6534,10 @@ GBTI_EXTERN gbt_status gbti_hip_download(gbti_heap *heap, const gbt_matrix *x, c
 /* The context of a call: its memory, its threads and its communicator. */
 
 /* The host's services, for a back end that is compiled apart from gbt.h. */
-typedef struct gbti_host {
+typedef struct gbti_context {
     gbti_heap *heap; /* for all host memory; it is freed after `close` */
     gbti_pool pool;
-    gbti_team *team; /* null unless the rows are shared among ranks */
+    gbti_comm *comm; /* null unless the rows are shared among ranks */
     /* Copies a window as row-major floats, with NaN for missing. Workers of the pool may call it.
      */
     void (*copy_window)(const gbt_matrix *x, gbti_window window, float *out);
@@ -6489,22 +6550,22 @@ typedef struct gbti_host {
      * on have, in no time; and a copy of those that one row has, in the order of their columns. */
     size_t (*count_entries)(const gbt_matrix *x, size_t first, size_t count);
     size_t (*copy_entries)(const gbt_matrix *x, size_t row, uint32_t *columns, float *values);
-} gbti_host;
+} gbti_context;
 
 /* ======== data/dataset.h ======== */
 
 /* A table of rows as a back end sees it. */
 
 /* One table of rows. Set 0 is trained on; the others are only evaluated. */
-typedef struct gbti_set {
-    gbti_truth truth;
+typedef struct gbti_dataset {
+    gbti_meta_info info;
     const float *base_margin; /* rows x outputs, or null to start from the intercepts */
     /* Null unless the set was binned beforehand. Then `bin` takes these cuts, and `x` may hold no
      * more than a value from each cell's bin. The CPU keeps its own bins beside them. */
     const gbti_cuts *cuts;
-    const struct gbti_binned *binned;
+    const struct gbti_host_bins *binned;
     gbt_matrix x;
-} gbti_set;
+} gbti_dataset;
 
 /* ======== bins/bins.h ======== */
 
@@ -6551,7 +6612,7 @@ typedef struct gbti_group {
     uint32_t *row_starts, *row_cells; /* sparse */
 } gbti_group;
 
-typedef struct gbti_binned {
+typedef struct gbti_host_bins {
     size_t rows;
     gbti_cuts cuts;
     gbti_binned_feature *features;
@@ -6565,17 +6626,18 @@ typedef struct gbti_binned {
     /* Null unless the groups lie in a mapped file; then a pass reads so many pages at a time. */
     const struct gbti_cache_file *cache;
     size_t window_pages;
-    void (*let_rows_go)(const struct gbti_binned *binned, size_t first, size_t end); /* once read */
-    bool sparse; /* whether the table is */
+    void (*let_rows_go)(const struct gbti_host_bins *binned, size_t first,
+                        size_t end); /* once read */
+    bool sparse;                     /* whether the table is */
     /* Its entries, feature after feature; null if it is dense or spilled. */
     uint64_t *entry_starts;
     uint32_t *entry_rows;
     uint16_t *entry_bins;
     /* Null, or the same rows cut at the thresholds of a model to start from; see bins/start_bins.c.
      */
-    struct gbti_binned *start_bins;
+    struct gbti_host_bins *start_bins;
     bool skips_column_copies; /* since no tree is grown on it */
-} gbti_binned;
+} gbti_host_bins;
 
 /* ======== backend/backend.h ======== */
 
@@ -6588,7 +6650,7 @@ typedef struct gbti_binned {
 
 /* It stays valid and unchanged until `close`. */
 typedef struct gbti_job {
-    const gbti_set *sets;
+    const gbti_dataset *sets;
     size_t set_count;
     size_t features;
     /* Per feature: 0 if it is numeric, and else the number that its codes must stay below. */
@@ -6596,7 +6658,7 @@ typedef struct gbti_job {
     const int8_t *monotone; /* per feature -1, 0 or 1; or null */
     gbti_interactions interactions;
     const struct gbti_row_keeper *keeper; /* for the CPU back end; null unless a GPU helps it */
-    gbti_host host;
+    gbti_context ctx;
     int device_index;
     size_t device_bin_bytes; /* the most that a GPU may hold of the bins, or 0 */
     const float *intercepts; /* one margin per output */
@@ -6604,7 +6666,7 @@ typedef struct gbti_job {
     uint32_t max_bin;
     const float *feature_weights;     /* for sampling, or null */
     gbti_position_bias position_bias; /* `compute_gradients` reads its ratios, then updates them */
-    gbti_task task;
+    gbti_objective_config objective;
 } gbti_job;
 
 typedef struct gbti_backend {
@@ -6629,12 +6691,13 @@ typedef struct gbti_backend {
     gbt_status (*compute_gradients)(void *session, uint32_t round, gbt_error *error);
 
     /* Takes the user's gradients instead: all rows of output 0, then of output 1, and so on. */
-    gbt_status (*write_gradients)(void *session, const gbti_gradient *gradients, gbt_error *error);
+    gbt_status (*write_gradients)(void *session, const gbti_gradient_pair *gradients,
+                                  gbt_error *error);
 
     /* Grows a tree on the gradients, which it leaves as they are for the round's other trees, and
      * adds it to the training set's margins. If a gradient is
      * not finite it returns GBT_ERROR_DATA, and the loop words the message. */
-    gbt_status (*grow)(void *session, const gbti_tree_plan *plan, gbti_grown_tree *tree,
+    gbt_status (*grow)(void *session, const gbti_tree_config *plan, gbti_grown_tree *tree,
                        gbt_error *error);
 
     /* Adds the trees from `first` to before `end`, each times its weight, to a set's margins, by
@@ -6655,13 +6718,13 @@ typedef struct gbti_backend {
     /* For a matrix in the device's memory, and so null on the CPU; it needs no session. Finds the
      * first value, by rows, that is not gbti_is_trainable, or sets `found->row` to the count of
      * rows. Null limits make every feature numeric. */
-    gbt_status (*find_untrainable)(const gbti_host *host, const gbt_matrix *x,
-                                   const uint32_t *category_limits, gbti_located *found,
+    gbt_status (*find_untrainable)(const gbti_context *ctx, const gbt_matrix *x,
+                                   const uint32_t *category_limits, gbti_located_value *found,
                                    gbt_error *error);
 
     /* Null unless the session's arrays are host memory, laid out as above. The exact, updating and
      * linear learners work on them directly, and never call `bin`. */
-    gbti_gradient *(*host_gradients)(void *session);
+    gbti_gradient_pair *(*host_gradients)(void *session);
     float *(*host_margins)(void *session, size_t set);
 } gbti_backend;
 
@@ -6690,7 +6753,7 @@ typedef struct gbti_row_keeper {
 
     /* For trees of `outputs` outputs. The job and the bins stay unchanged until `close`, and there
      * may be no rows. If it fails it leaves nothing to close. */
-    gbt_status (*open)(const gbti_job *job, const gbti_binned *binned, uint32_t outputs,
+    gbt_status (*open)(const gbti_job *job, const gbti_host_bins *binned, uint32_t outputs,
                        void **state, gbt_error *error);
     void (*close)(void *state);
     size_t (*peak_bytes)(const void *state);
@@ -6701,13 +6764,13 @@ typedef struct gbti_row_keeper {
 
     /* Puts every row at node 0. `units` are output-major, whole numbers, and 0 outside the sample.
      */
-    gbt_status (*plant)(void *state, const gbti_gradient *units, gbt_error *error);
+    gbt_status (*plant)(void *state, const gbti_gradient_pair *units, gbt_error *error);
 
     /* Nodes are numbered as they come, so all that exist are below the last fork's `left` + 2. */
     gbt_status (*split)(void *state, const gbti_row_fork *forks, size_t count, gbt_error *error);
 
     /* Writes one histogram after another, laid out as bins/bins.h says. */
-    gbt_status (*sum)(void *state, const uint32_t *nodes, size_t count, gbti_pair *cells,
+    gbt_status (*sum)(void *state, const uint32_t *nodes, size_t count, gbti_gradient_sum *cells,
                       gbt_error *error);
 
     gbt_status (*read_nodes)(void *state, uint32_t *node_of_row, gbt_error *error);
@@ -6725,7 +6788,7 @@ GBTI_EXTERN const gbti_row_keeper *gbti_hip_row_keeper(void);
  * only `whole`. */
 typedef struct gbti_served_model {
     const gbt_model *whole;
-    gbti_task task;
+    gbti_objective_config objective;
     size_t features;
     const float *intercepts;
     const float *coefficients; /* null unless it is linear */
@@ -6733,12 +6796,12 @@ typedef struct gbti_served_model {
     gbti_forest forest;
     const uint32_t *used_features; /* those that the forest tests, by rank */
     const gbti_node *narrow_nodes; /* the nodes with ranks for features; or null */
-    const gbti_hop *hops;          /* beside the nodes */
+    const gbti_packed_node *hops;  /* beside the nodes */
     size_t keyed_features;         /* all that are used, or none */
 } gbti_served_model;
 
 /* One call, already checked. It has rows, and each has results. */
-typedef struct gbti_question {
+typedef struct gbti_predict_call {
     size_t first_tree, end_tree;
     gbt_output output;
     gbt_shap_kind shap;
@@ -6755,7 +6818,7 @@ typedef struct gbti_question {
                             size_t end_tree, gbt_shap_kind kind, gbti_shap_plan *plan,
                             gbt_error *error);
 
-    gbti_host host;
+    gbti_context ctx;
     gbt_matrix x; /* never CSC */
 
     gbti_scaling scaling;
@@ -6764,20 +6827,20 @@ typedef struct gbti_question {
     const gbti_input_rules *input;
     const gbti_feature_input *input_features;
     size_t input_threshold_count;
-} gbti_question;
+} gbti_predict_call;
 
-typedef struct gbti_server {
+typedef struct gbti_predictor_ops {
     /* `heap` lasts as long as the session. If it fails it leaves nothing to close. */
     gbt_status (*open)(const gbti_served_model *model, int device_index, gbti_heap *heap,
                        void **session, gbt_error *error);
     void (*close)(void *session);
 
-    gbt_status (*predict)(void *session, const gbti_question *question, gbt_error *error);
-    gbt_status (*explain)(void *session, const gbti_question *question, gbt_error *error);
-} gbti_server;
+    gbt_status (*predict)(void *session, const gbti_predict_call *question, gbt_error *error);
+    gbt_status (*explain)(void *session, const gbti_predict_call *question, gbt_error *error);
+} gbti_predictor_ops;
 
 /* Defined by gbt_hip.hip. */
-GBTI_EXTERN const gbti_server *gbti_hip_server(void);
+GBTI_EXTERN const gbti_predictor_ops *gbti_hip_predictor_ops(void);
 #endif /* GBT_VIEW_ONLY */
 
 /* ======== base/strict_end.h ======== */
@@ -6903,7 +6966,7 @@ static inline const char **gbti_copy_texts(gbti_heap *heap, const char *const *t
     return copies;
 }
 
-static inline bool gbti_same_text(const char *a, const char *b) {
+static inline bool gbti_same_string(const char *a, const char *b) {
     return strcmp(a, b) == 0;
 }
 
@@ -8214,42 +8277,42 @@ static const char *gbti_read_suffix(const char *text, size_t length, gbti_metric
 }
 
 /* Why the metric cannot score the objective, or null. */
-static const char *gbti_metric_misfit(const gbti_metric_row *row, const gbti_task *task) {
-    bool multiclass = gbti_objective_of(task->objective)->multiclass;
+static const char *gbti_metric_misfit(const gbti_metric_row *row,
+                                      const gbti_objective_config *config) {
+    bool multiclass = gbti_objective_of(config->kind)->multiclass;
     if (row->labels == GBTI_LABELS_CLASS && !multiclass) {
         return "is not multi-class";
     }
     if (multiclass && row->labels != GBTI_LABELS_CLASS && row->shape != GBTI_OVER_CURVES) {
         return "is multi-class; try mlogloss or merror";
     }
-    if (row->shape != GBTI_OVER_ROWS && row->shape != GBTI_OVER_RISKS &&
-        task->objective == GBTI_COX) {
+    if (row->shape != GBTI_OVER_ROWS && row->shape != GBTI_OVER_RISKS && config->kind == GBTI_COX) {
         return "has times for labels";
     }
-    bool of_labels = row->shape == GBTI_OVER_CURVES && !gbti_has_output_per_alpha(task->objective);
-    if (row->shape != GBTI_OVER_ROWS && !of_labels && task->outputs > 1) {
+    bool of_labels = row->shape == GBTI_OVER_CURVES && !gbti_has_output_per_alpha(config->kind);
+    if (row->shape != GBTI_OVER_ROWS && !of_labels && config->outputs > 1) {
         return "has several outputs here";
     }
     return NULL;
 }
 
-static gbt_status gbti_check_metric_suits(const gbti_metric *metric, const gbti_task *task,
-                                          gbt_error *error) {
+static gbt_status gbti_check_metric_suits(const gbti_metric *metric,
+                                          const gbti_objective_config *config, gbt_error *error) {
     const gbti_metric_row *row = gbti_metric_row_of(metric->kind);
-    if (row->objective != GBTI_ANY_OBJECTIVE && row->objective != task->objective) {
+    if (row->objective != GBTI_ANY_OBJECTIVE && row->objective != config->kind) {
         return gbti_fail(error, GBT_ERROR_PARAMETER, "eval_metric %s needs objective=%s",
                          metric->name, gbti_objective_of(row->objective)->name);
     }
-    const char *misfit = gbti_metric_misfit(row, task);
+    const char *misfit = gbti_metric_misfit(row, config);
     if (misfit) {
         return gbti_fail(error, GBT_ERROR_PARAMETER, "eval_metric %s does not suit %s, which %s",
-                         metric->name, gbti_objective_of(task->objective)->name, misfit);
+                         metric->name, gbti_objective_of(config->kind)->name, misfit);
     }
     return GBT_OK;
 }
 
 /* With a null `task` it checks the name alone. */
-static inline gbt_status gbti_metric_parse(const char *name, const gbti_task *task,
+static inline gbt_status gbti_metric_parse(const char *name, const gbti_objective_config *config,
                                            gbti_metric *metric, gbt_error *error) {
     memset(metric, 0, sizeof *metric);
     size_t length = strlen(name);
@@ -8270,25 +8333,25 @@ static inline gbt_status gbti_metric_parse(const char *name, const gbti_task *ta
         return gbti_fail(error, GBT_ERROR_PARAMETER, "eval_metric '%s' is wrong: %s takes %s", name,
                          row->name, wanted);
     }
-    return task ? gbti_check_metric_suits(metric, task, error) : GBT_OK;
+    return config ? gbti_check_metric_suits(metric, config, error) : GBT_OK;
 }
 
 /* The objective's own metric. Drawn pairs come from all ranks, and so their metric sees all. */
-static inline gbt_status gbti_default_metric(const gbti_task *task, gbti_metric *metric,
-                                             gbt_error *error) {
-    const gbti_objective *objective = gbti_objective_of(task->objective);
+static inline gbt_status gbti_default_metric(const gbti_objective_config *config,
+                                             gbti_metric *metric, gbt_error *error) {
+    const gbti_objective *objective = gbti_objective_of(config->kind);
     bool ranks = objective->shape == GBTI_BY_PAIRS;
     char suffix[GBT_FLOAT_TEXT_SIZE + 1] = "";
-    if (task->objective == GBTI_TWEEDIE) {
+    if (config->kind == GBTI_TWEEDIE) {
         suffix[0] = '@';
-        gbt_float_text(task->tweedie_variance_power, suffix + 1);
-    } else if (ranks && task->pair_method == GBTI_PAIRS_TOPK) {
-        gbti_format(suffix, sizeof suffix, "@%u", gbti_pairs_per_sample(task));
+        gbt_float_text(config->tweedie_variance_power, suffix + 1);
+    } else if (ranks && config->pair_method == GBTI_PAIRS_TOPK) {
+        gbti_format(suffix, sizeof suffix, "@%u", gbti_pairs_per_sample(config));
     }
     char name[sizeof metric->name];
     gbti_format(name, sizeof name, "%s%s", objective->default_metric, suffix);
-    GBTI_TRY(gbti_metric_parse(name, task, metric, error));
-    if (ranks && task->pair_method == GBTI_PAIRS_MEAN) {
+    GBTI_TRY(gbti_metric_parse(name, config, metric, error));
+    if (ranks && config->pair_method == GBTI_PAIRS_MEAN) {
         metric->top = UINT32_MAX;
     }
     return GBT_OK;
@@ -8646,9 +8709,9 @@ typedef struct gbti_own_sparse {
 static inline gbt_status gbti_take_sparse(gbti_heap *heap, size_t lines, size_t entries,
                                           gbti_own_sparse *own, gbt_error *error) {
     memset(own, 0, sizeof *own);
-    GBTI_TRY(GBTI_TAKE(heap, own->starts, lines + 1, error));
-    GBTI_TRY(GBTI_TAKE(heap, own->indices, entries, error));
-    return GBTI_TAKE(heap, own->values, entries, error);
+    GBTI_TRY(GBTI_CALLOC(heap, own->starts, lines + 1, error));
+    GBTI_TRY(GBTI_CALLOC(heap, own->indices, entries, error));
+    return GBTI_CALLOC(heap, own->values, entries, error);
 }
 
 static inline gbt_matrix gbti_own_csr(const gbti_own_sparse *own, size_t rows, size_t columns) {
@@ -9027,7 +9090,7 @@ static gbt_status gbti_open_slices_of(gbti_heap *heap, const gbt_matrix *x, cons
     slices->column_count = count;
     /* Room for an entry in each column holds any row, and pays for a visit to each. */
     slices->room = gbti_min(gbti_max(GBTI_SLICE_ENTRIES, count), gbti_stored_values(x));
-    GBTI_TRY(GBTI_TAKE(heap, slices->cursors, count + x->rows + 1 + 2 * slices->room, error));
+    GBTI_TRY(GBTI_CALLOC(heap, slices->cursors, count + x->rows + 1 + 2 * slices->room, error));
     slices->starts = slices->cursors + count;
     slices->indices = slices->starts + x->rows + 1;
     slices->values = (float *)(void *)(slices->indices + slices->room);
@@ -9167,7 +9230,7 @@ static gbt_status gbti_download_sparse(gbti_heap *heap, gbt_matrix *x, gbt_error
     GBTI_TRY(gbti_download_array(heap, x, indices, error));
     GBTI_TRY(gbti_download_array(heap, x, values, error));
     uint64_t *own_starts = NULL;
-    GBTI_TRY(GBTI_TAKE(heap, own_starts, lines + 1, error));
+    GBTI_TRY(GBTI_CALLOC(heap, own_starts, lines + 1, error));
     for (size_t line = 0; line <= lines; line++) {
         own_starts[line] = gbti_line_start(x, line) - first;
     }
@@ -9197,21 +9260,21 @@ static inline gbt_status gbti_download_if_sparse(gbti_heap *heap, gbt_matrix *x,
 
 /* The host's services to a back end. */
 
-static gbti_host gbti_make_host(gbti_heap *heap, int threads, const gbt_jobs *jobs) {
-    gbti_host host;
-    memset(&host, 0, sizeof host);
-    host.heap = heap;
-    host.pool = gbti_pool_make(threads, jobs);
+static gbti_context gbti_make_context(gbti_heap *heap, int threads, const gbt_jobs *jobs) {
+    gbti_context ctx;
+    memset(&ctx, 0, sizeof ctx);
+    ctx.heap = heap;
+    ctx.pool = gbti_pool_make(threads, jobs);
 #ifdef GBTI_HAS_ACCELERATOR
     /* Only a back end that is compiled apart needs these; the CPU's calls them by name. */
-    host.copy_window = gbti_matrix_copy_window;
-    host.stored_values = gbti_stored_values;
-    host.open_slices = gbti_open_slices;
-    host.next_slice = gbti_next_slice;
-    host.count_entries = gbti_count_entries;
-    host.copy_entries = gbti_copy_line;
+    ctx.copy_window = gbti_matrix_copy_window;
+    ctx.stored_values = gbti_stored_values;
+    ctx.open_slices = gbti_open_slices;
+    ctx.next_slice = gbti_next_slice;
+    ctx.count_entries = gbti_count_entries;
+    ctx.copy_entries = gbti_copy_line;
 #endif
-    return host;
+    return ctx;
 }
 #endif /* GBT_VIEW_ONLY */
 
@@ -9315,7 +9378,7 @@ static gbt_status gbti_check_names(gbti_heap *heap, const char *const *names, si
     }
     qsort(sorted, count, sizeof *sorted, gbti_compare_texts);
     for (size_t i = 1; i < count; i++) {
-        if (gbti_same_text(sorted[i - 1], sorted[i])) {
+        if (gbti_same_string(sorted[i - 1], sorted[i])) {
             return gbti_fail(error, GBT_ERROR_DATA, "%s: \"%s\" stands twice", what, sorted[i]);
         }
     }
@@ -9546,18 +9609,18 @@ static int gbti_compare_ranked_rows(const void *first, const void *second) {
     return (a->row > b->row) - (a->row < b->row);
 }
 
-static gbt_status gbti_check_queries_are_whole(gbti_heap *heap, const gbti_truth *truth,
+static gbt_status gbti_check_queries_are_whole(gbti_heap *heap, const gbti_meta_info *info,
                                                const int64_t *ids, gbt_error *error) {
-    gbti_ranked_row *runs = GBTI_NEW(heap, gbti_ranked_row, truth->queries);
+    gbti_ranked_row *runs = GBTI_NEW(heap, gbti_ranked_row, info->queries);
     if (!runs) {
         return gbti_out_of_memory(heap, error);
     }
-    for (size_t i = 0; i < truth->queries; i++) {
-        runs[i].row = truth->query_starts[i];
+    for (size_t i = 0; i < info->queries; i++) {
+        runs[i].row = info->query_starts[i];
         runs[i].key = (uint64_t)ids[runs[i].row];
     }
-    qsort(runs, truth->queries, sizeof *runs, gbti_compare_ranked_rows);
-    for (size_t i = 1; i < truth->queries; i++) {
+    qsort(runs, info->queries, sizeof *runs, gbti_compare_ranked_rows);
+    for (size_t i = 1; i < info->queries; i++) {
         if (runs[i].key == runs[i - 1].key) {
             return gbti_fail(error, GBT_ERROR_DATA,
                              "row %u returns to query %lld, which began at row %u; a query's rows "
@@ -9569,28 +9632,28 @@ static gbt_status gbti_check_queries_are_whole(gbti_heap *heap, const gbti_truth
     return GBT_OK;
 }
 
-static gbt_status gbti_find_queries(gbti_heap *heap, gbti_truth *truth, const int64_t *ids,
+static gbt_status gbti_find_queries(gbti_heap *heap, gbti_meta_info *info, const int64_t *ids,
                                     gbt_error *error) {
-    if (!ids || truth->rows == 0) {
+    if (!ids || info->rows == 0) {
         return GBT_OK;
     }
     uint32_t *starts = NULL;
-    for (size_t row = 0; row < truth->rows; row++) {
+    for (size_t row = 0; row < info->rows; row++) {
         if (row == 0 || ids[row] != ids[row - 1]) {
-            GBTI_TRY(GBTI_RESERVE(heap, starts, truth->queries + 2, error));
-            starts[truth->queries++] = (uint32_t)row;
-            starts[truth->queries] = (uint32_t)truth->rows;
-        } else if (gbti_row_weight(truth, row) != gbti_row_weight(truth, row - 1)) {
+            GBTI_TRY(GBTI_RESERVE(heap, starts, info->queries + 2, error));
+            starts[info->queries++] = (uint32_t)row;
+            starts[info->queries] = (uint32_t)info->rows;
+        } else if (gbti_row_weight(info, row) != gbti_row_weight(info, row - 1)) {
             return gbti_fail(error, GBT_ERROR_DATA,
                              "row %zu has another weight than the rows before it in query %lld; "
                              "a weight belongs to a whole query",
                              row, (long long)ids[row]);
         }
     }
-    truth->query_starts = starts;
-    truth->first_query_id = ids[0];
-    truth->last_query_id = ids[truth->rows - 1];
-    return gbti_check_queries_are_whole(heap, truth, ids, error);
+    info->query_starts = starts;
+    info->first_query_id = ids[0];
+    info->last_query_id = ids[info->rows - 1];
+    return gbti_check_queries_are_whole(heap, info, ids, error);
 }
 
 /* ======== data/row_sorter.c ======== */
@@ -9642,7 +9705,7 @@ typedef struct gbti_attribute_list {
 
 static bool gbti_list_has_attribute(const gbti_attribute_list *list, const char *name) {
     for (size_t i = 0; i < list->count; i++) {
-        if (gbti_same_text(list->items[i].name, name)) {
+        if (gbti_same_string(list->items[i].name, name)) {
             return true;
         }
     }
@@ -9688,7 +9751,7 @@ static gbt_status gbti_copy_data_attributes(gbti_heap *heap, const gbt_data_opti
 struct gbt_data {
     gbti_heap heap;
     gbti_schema schema;
-    gbti_set set;
+    gbti_dataset set;
     size_t base_margin_columns;
     const float *feature_weights; /* or null */
     gbti_attribute_list attributes;
@@ -9708,7 +9771,7 @@ static inline gbt_status gbti_require_values(const gbt_data *data, const char *u
 }
 
 static inline gbt_status gbti_require_rows(const gbt_data *data, gbt_error *error) {
-    if (data->is_share && gbti_total_weight(&data->set.truth) == 0) {
+    if (data->is_share && gbti_total_weight(&data->set.info) == 0) {
         return gbti_fail(error, GBT_ERROR_DATA, "this share has no row of any weight");
     }
     return GBT_OK;
@@ -9763,26 +9826,26 @@ static gbt_status gbti_copy_weights(gbti_heap *heap, const float **weights, size
 }
 
 /* An upper bound may be infinite. */
-static gbt_status gbti_copy_upper_bounds(gbti_heap *heap, gbti_truth *truth, const float *bounds,
+static gbt_status gbti_copy_upper_bounds(gbti_heap *heap, gbti_meta_info *info, const float *bounds,
                                          gbt_error *error) {
-    for (size_t row = 0; bounds && row < truth->rows; row++) {
-        float lower = gbti_row_labels(truth, row)[0];
+    for (size_t row = 0; bounds && row < info->rows; row++) {
+        float lower = gbti_row_labels(info, row)[0];
         if (gbti_is_missing(bounds[row]) || gbti_sort_key(bounds[row]) < gbti_sort_key(lower)) {
             return gbti_fail(error, GBT_ERROR_DATA,
                              "the upper bound of row %zu is %g; it must be at least its label, %g",
                              row, bounds[row], lower);
         }
     }
-    truth->label_upper = bounds;
-    return GBTI_OWN(heap, truth->label_upper, truth->rows, error);
+    info->label_upper = bounds;
+    return GBTI_OWN(heap, info->label_upper, info->rows, error);
 }
 
 static gbt_status gbti_data_fill(gbt_data *data, const gbt_data_options *options,
                                  gbt_error *error) {
     gbti_heap *heap = &data->heap;
-    gbti_truth *truth = &data->set.truth;
-    truth->label_columns = gbti_max(options->label_columns, 1);
-    truth->weights = options->weights;
+    gbti_meta_info *info = &data->set.info;
+    info->label_columns = gbti_max(options->label_columns, 1);
+    info->weights = options->weights;
     GBTI_TRY(gbti_download_if_sparse(heap, &data->set.x, error));
     if (data->set.x.layout == GBT_LAYOUT_COLUMNS) {
         GBTI_TRY(GBTI_OWN(heap, data->set.x.column_list, data->set.x.columns, error));
@@ -9793,15 +9856,15 @@ static gbt_status gbti_data_fill(gbt_data *data, const gbt_data_options *options
     data->schema.classes = options->classes;
     data->schema.class_count = options->class_count;
     GBTI_TRY(gbti_schema_own(heap, &data->schema, error));
-    GBTI_TRY(gbti_copy_finite(heap, &truth->labels, truth->rows, truth->label_columns,
+    GBTI_TRY(gbti_copy_finite(heap, &info->labels, info->rows, info->label_columns,
                               "the label of row", error));
-    GBTI_TRY(gbti_copy_weights(heap, &truth->weights, truth->rows, options->is_share != 0,
+    GBTI_TRY(gbti_copy_weights(heap, &info->weights, info->rows, options->is_share != 0,
                                "the weight of row", error));
-    GBTI_TRY(gbti_copy_upper_bounds(heap, truth, options->label_upper, error));
-    GBTI_TRY(gbti_find_queries(heap, truth, options->query_ids, error));
+    GBTI_TRY(gbti_copy_upper_bounds(heap, info, options->label_upper, error));
+    GBTI_TRY(gbti_find_queries(heap, info, options->query_ids, error));
     data->set.base_margin = options->base_margin;
     data->base_margin_columns = gbti_max(options->base_margin_columns, 1);
-    GBTI_TRY(gbti_copy_finite(heap, &data->set.base_margin, truth->rows, data->base_margin_columns,
+    GBTI_TRY(gbti_copy_finite(heap, &data->set.base_margin, info->rows, data->base_margin_columns,
                               "the base margin of row", error));
     data->feature_weights = options->feature_weights;
     return gbti_copy_weights(heap, &data->feature_weights, data->schema.feature_count, false,
@@ -9834,8 +9897,8 @@ GBT_API gbt_data *gbt_data_create(gbt_matrix x, const float *labels,
     data->is_share = options->is_share != 0;
     data->schema.feature_count = x.columns;
     data->set.x = x;
-    data->set.truth.rows = x.rows;
-    data->set.truth.labels = labels;
+    data->set.info.rows = x.rows;
+    data->set.info.labels = labels;
     if (gbti_data_fill(data, options, error) != GBT_OK) {
         gbt_data_free(data);
         return NULL;
@@ -9865,7 +9928,7 @@ GBT_API size_t gbt_data_column_count(const gbt_data *data) {
 static gbt_status gbti_find_category_limits(gbti_heap *heap, const gbti_schema *schema,
                                             const uint32_t **found, gbt_error *error) {
     uint32_t *limits = NULL;
-    GBTI_TRY(GBTI_TAKE(heap, limits, schema->feature_count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, limits, schema->feature_count, error));
     for (size_t i = 0; i < schema->feature_count; i++) {
         gbt_feature feature = gbti_schema_feature(schema, i);
         if (feature.category_count > GBTI_MOST_BINS) {
@@ -9939,18 +10002,18 @@ static uint64_t gbti_digest_texts(uint64_t digest, const char *const *texts, siz
 }
 
 /* Sets `*odd` to the first of the digests that is not rank 0's, or to `count`. */
-static gbt_status gbti_find_odd_digest(const gbti_host *host, const uint64_t *digests, size_t count,
-                                       size_t *odd, gbt_error *error) {
+static gbt_status gbti_find_odd_digest(const gbti_context *ctx, const uint64_t *digests,
+                                       size_t count, size_t *odd, gbt_error *error) {
     int64_t *first = NULL;
-    GBTI_TRY(GBTI_TAKE(host->heap, first, count, error));
-    if (gbti_team_rank(host->team) == 0) {
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, first, count, error));
+    if (gbti_comm_rank(ctx->comm) == 0) {
         memcpy(first, digests, count * sizeof *first);
     }
-    GBTI_TRY(gbti_team_sum(host->team, first, count, error));
+    GBTI_TRY(gbti_allreduce(ctx->comm, first, count, error));
     for (*odd = 0; *odd < count && (uint64_t)first[*odd] == digests[*odd];) {
         ++*odd;
     }
-    gbti_free(host->heap, first);
+    gbti_free(ctx->heap, first);
     return GBT_OK;
 }
 
@@ -9958,21 +10021,21 @@ static gbt_status gbti_refuse_odd_rank(gbt_status status, const char *what, gbt_
     return gbti_fail(error, status, "%s is not the same as on rank 0", what);
 }
 
-static gbt_status gbti_agree_on(const gbti_host *host, uint64_t digest, gbt_status status,
+static gbt_status gbti_agree_on(const gbti_context *ctx, uint64_t digest, gbt_status status,
                                 const char *what, gbt_error *error) {
     size_t odd = 0;
-    GBTI_TRY(gbti_find_odd_digest(host, &digest, 1, &odd, error));
+    GBTI_TRY(gbti_find_odd_digest(ctx, &digest, 1, &odd, error));
     return odd == 0 ? gbti_refuse_odd_rank(status, what, error) : GBT_OK;
 }
 
-static gbt_status gbti_agree_on_columns(const gbti_host *host, const gbt_data *data,
+static gbt_status gbti_agree_on_columns(const gbti_context *ctx, const gbt_data *data,
                                         gbt_error *error) {
     const gbti_schema *schema = &data->schema;
     size_t count = schema->feature_count;
     size_t odd = 0;
     uint64_t *digests = NULL;
-    GBTI_TRY(gbti_agree_on(host, count, GBT_ERROR_DATA, "the number of columns", error));
-    GBTI_TRY(GBTI_TAKE(host->heap, digests, count, error));
+    GBTI_TRY(gbti_agree_on(ctx, count, GBT_ERROR_DATA, "the number of columns", error));
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, digests, count, error));
     for (size_t i = 0; i < count; i++) {
         gbt_feature feature = gbti_schema_feature(schema, i);
         float weight = data->feature_weights ? data->feature_weights[i] : -1;
@@ -9980,8 +10043,8 @@ static gbt_status gbti_agree_on_columns(const gbti_host *host, const gbt_data *d
         digest = gbti_digest_text(digest, feature.name);
         digests[i] = gbti_digest_texts(digest, feature.categories, feature.category_count);
     }
-    GBTI_TRY(gbti_find_odd_digest(host, digests, count, &odd, error));
-    gbti_free(host->heap, digests);
+    GBTI_TRY(gbti_find_odd_digest(ctx, digests, count, &odd, error));
+    gbti_free(ctx->heap, digests);
     if (odd < count) {
         return gbti_fail(error, GBT_ERROR_DATA,
                          "%s has another name, kind, weight or list of categories than on rank 0",
@@ -10006,16 +10069,16 @@ typedef struct gbti_share_facts {
     int64_t first_query_id, last_query_id;
 } gbti_share_facts;
 
-static void gbti_note_facts(const gbti_set *set, gbti_share_facts *facts) {
-    const gbti_truth *truth = &set->truth;
-    facts->rows = (int64_t)truth->rows;
-    facts->has_weight = gbti_total_weight(truth) > 0;
-    facts->parts[GBTI_QUERIES_PART] = truth->query_starts != NULL;
-    facts->parts[GBTI_WEIGHTS_PART] = truth->weights != NULL;
-    facts->parts[GBTI_BOUNDS_PART] = truth->label_upper != NULL;
+static void gbti_note_facts(const gbti_dataset *set, gbti_share_facts *facts) {
+    const gbti_meta_info *info = &set->info;
+    facts->rows = (int64_t)info->rows;
+    facts->has_weight = gbti_total_weight(info) > 0;
+    facts->parts[GBTI_QUERIES_PART] = info->query_starts != NULL;
+    facts->parts[GBTI_WEIGHTS_PART] = info->weights != NULL;
+    facts->parts[GBTI_BOUNDS_PART] = info->label_upper != NULL;
     facts->parts[GBTI_MARGIN_PART] = set->base_margin != NULL;
-    facts->first_query_id = truth->first_query_id;
-    facts->last_query_id = truth->last_query_id;
+    facts->first_query_id = info->first_query_id;
+    facts->last_query_id = info->last_query_id;
 }
 
 /* Holds a share against the last one before it that has rows. */
@@ -10038,15 +10101,15 @@ static gbt_status gbti_check_shares(const gbti_share_facts *earlier, const gbti_
 }
 
 /* Also tells whether the set has queries, which an empty share cannot know by itself. */
-static gbt_status gbti_agree_on_rows(const gbti_host *host, const gbti_set *set, bool *has_queries,
-                                     gbt_error *error) {
-    size_t ranks = gbti_team_size(host->team);
-    size_t own = gbti_team_rank(host->team);
+static gbt_status gbti_agree_on_rows(const gbti_context *ctx, const gbti_dataset *set,
+                                     bool *has_queries, gbt_error *error) {
+    size_t ranks = gbti_comm_size(ctx->comm);
+    size_t own = gbti_comm_rank(ctx->comm);
     gbti_share_facts *facts = NULL;
-    GBTI_TRY(GBTI_TAKE(host->heap, facts, ranks, error));
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, facts, ranks, error));
     gbti_note_facts(set, &facts[own]);
     GBTI_TRY(
-        gbti_team_sum(host->team, &facts->rows, ranks * sizeof *facts / sizeof(int64_t), error));
+        gbti_allreduce(ctx->comm, &facts->rows, ranks * sizeof *facts / sizeof(int64_t), error));
     const gbti_share_facts *earlier = NULL;
     bool has_weight = false;
     for (size_t rank = 0; rank < ranks; rank++) {
@@ -10060,25 +10123,25 @@ static gbt_status gbti_agree_on_rows(const gbti_host *host, const gbti_set *set,
         has_weight |= earlier->has_weight != 0;
         *has_queries = earlier->parts[GBTI_QUERIES_PART] != 0;
     }
-    gbti_free(host->heap, facts);
+    gbti_free(ctx->heap, facts);
     return has_weight ? GBT_OK
                       : gbti_fail(error, GBT_ERROR_DATA, "no rank has a row of any weight");
 }
 
 /* One process alone calls this too, since its data may be a share all the same. */
-static gbt_status gbti_agree_on_data(const gbti_host *host, const gbt_data *data, bool *has_queries,
-                                     gbt_error *error) {
+static gbt_status gbti_agree_on_data(const gbti_context *ctx, const gbt_data *data,
+                                     bool *has_queries, gbt_error *error) {
     const gbti_schema *schema = &data->schema;
-    *has_queries = data->set.truth.query_starts != NULL;
-    if (!host->team && !data->is_share) {
+    *has_queries = data->set.info.query_starts != NULL;
+    if (!ctx->comm && !data->is_share) {
         return GBT_OK;
     }
-    GBTI_TRY(gbti_agree_on_columns(host, data, error));
-    GBTI_TRY(gbti_agree_on(host, gbti_digest_texts(0, schema->classes, schema->class_count),
+    GBTI_TRY(gbti_agree_on_columns(ctx, data, error));
+    GBTI_TRY(gbti_agree_on(ctx, gbti_digest_texts(0, schema->classes, schema->class_count),
                            GBT_ERROR_DATA, "the list of classes", error));
-    GBTI_TRY(gbti_agree_on(host, data->set.truth.label_columns, GBT_ERROR_DATA,
+    GBTI_TRY(gbti_agree_on(ctx, data->set.info.label_columns, GBT_ERROR_DATA,
                            "the number of labels per row", error));
-    return gbti_agree_on_rows(host, &data->set, has_queries, error);
+    return gbti_agree_on_rows(ctx, &data->set, has_queries, error);
 }
 #endif /* GBT_PREDICT_ONLY */
 #endif /* GBT_VIEW_ONLY */
@@ -10438,7 +10501,7 @@ static const uint8_t *gbti_check_flat_attributes(const gbti_flat *flat) {
     const char *name = gbti_flat_text(flat, (size_t)gbti_flat_first_attribute(flat));
     for (uint32_t left = flat->header[GBTI_FLAT_ATTRIBUTES]; left > 1; left--) {
         const char *next = gbti_skip_texts(name, 2);
-        if (gbti_order_texts(name, next) >= 0) {
+        if (gbti_compare_strings(name, next) >= 0) {
             return (const uint8_t *)next;
         }
         name = next;
@@ -10587,7 +10650,7 @@ struct gbt_model {
     gbti_conventions conventions;
     gbti_schema schema;
     gbti_flat flat;
-    gbti_task task;
+    gbti_objective_config objective;
 
     /* A linear model has these and no trees: feature f's for output k at f * outputs + k, and then
      * the outputs' biases. */
@@ -10643,7 +10706,7 @@ static inline float gbti_intercept(const gbt_model *model, size_t output) {
 }
 
 GBT_API const char *gbt_model_objective(const gbt_model *model) {
-    return model ? gbti_objective_of(model->task.objective)->name : NULL;
+    return model ? gbti_objective_of(model->objective.kind)->name : NULL;
 }
 
 GBT_API size_t gbt_model_feature_count(const gbt_model *model) {
@@ -10651,7 +10714,7 @@ GBT_API size_t gbt_model_feature_count(const gbt_model *model) {
 }
 
 GBT_API size_t gbt_model_output_count(const gbt_model *model) {
-    return model ? model->task.outputs : 0;
+    return model ? model->objective.outputs : 0;
 }
 
 GBT_API size_t gbt_model_round_count(const gbt_model *model) {
@@ -10870,7 +10933,7 @@ GBT_API gbt_feature gbt_model_feature(const gbt_model *model, size_t index) {
 GBT_API ptrdiff_t gbt_model_find_feature(const gbt_model *model, const char *name) {
     for (size_t i = 0; name && i < gbt_model_feature_count(model); i++) {
         const char *own = gbt_model_feature(model, i).name;
-        if (own && gbti_order_texts(own, name) == 0) {
+        if (own && gbti_compare_strings(own, name) == 0) {
             return (ptrdiff_t)i;
         }
     }
@@ -10887,7 +10950,7 @@ static float gbti_flat_category_code(const gbti_flat *flat, size_t feature, cons
     return gbti_find_spelt_category(name, NULL, text, count);
 #else
     for (uint32_t code = 0; code < count; code++, text = gbti_skip_texts(text, 1)) {
-        if (gbti_order_texts(text, name) == 0) {
+        if (gbti_compare_strings(text, name) == 0) {
             return (float)code;
         }
     }
@@ -10940,7 +11003,7 @@ static size_t gbti_attribute_place(const gbt_model *model, const char *name) {
     size_t high = model->attribute_count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (gbti_order_texts(gbti_attribute_at(model, middle).name, name) < 0) {
+        if (gbti_compare_strings(gbti_attribute_at(model, middle).name, name) < 0) {
             low = middle + 1;
         } else {
             high = middle;
@@ -10958,7 +11021,7 @@ GBT_API const char *gbt_model_attribute(const gbt_model *model, const char *name
         return NULL;
     }
     gbt_attribute found = gbti_attribute_at(model, place);
-    return gbti_order_texts(found.name, name) == 0 ? found.value : NULL;
+    return gbti_compare_strings(found.name, name) == 0 ? found.value : NULL;
 }
 
 /* ======== model/view.c ======== */
@@ -10977,13 +11040,13 @@ static gbt_status gbti_fill_view(gbt_model *model, const void *bytes, size_t siz
     model->schema.feature_count = header[GBTI_FLAT_FEATURES];
     model->schema.class_count = header[GBTI_FLAT_CLASSES];
     model->attribute_count = header[GBTI_FLAT_ATTRIBUTES];
-    model->task.outputs = header[GBTI_FLAT_OUTPUTS];
+    model->objective.outputs = header[GBTI_FLAT_OUTPUTS];
     model->round_count = header[GBTI_FLAT_ROUNDS];
     model->conventions.flags = header[GBTI_FLAT_FLAGS] & GBTI_LIGHTGBM_FLAGS;
     model->conventions.sigmoid = gbti_float_from_bits(header[GBTI_FLAT_SIGMOID]);
     model->late_rounds = header[GBTI_FLAT_LATE_ROUNDS];
     model->missing_count = header[GBTI_FLAT_MISSING];
-    return gbti_find_flat_objective(&model->flat, &model->task.objective, error);
+    return gbti_find_flat_objective(&model->flat, &model->objective.kind, error);
 }
 
 GBT_API const gbt_model *gbt_model_view(const void *bytes, size_t size, gbt_model_storage *storage,
@@ -11361,7 +11424,7 @@ static inline bool gbti_model_dropped_categories(const gbt_model *model, size_t 
 static gbt_status gbti_read_feature_list(const gbt_model *model, const char *attribute,
                                          gbti_heap *heap, bool **listed, gbt_error *error) {
     size_t count = model->schema.feature_count;
-    GBTI_TRY(GBTI_TAKE(heap, *listed, count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, *listed, count, error));
     const char *next = gbt_model_attribute(model, attribute);
     while (next && *(next += strspn(next, "[], "))) {
         int64_t feature = 0;
@@ -11394,7 +11457,7 @@ static gbt_status gbti_write_feature_list(gbt_model *model, const char *attribut
 /* Sets `used` to a new array with a flag for each feature: whether it affects predictions. */
 static gbt_status gbti_find_used_features(const gbt_model *model, gbti_heap *heap, bool **used,
                                           gbt_error *error) {
-    GBTI_TRY(GBTI_TAKE(heap, *used, model->schema.feature_count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, *used, model->schema.feature_count, error));
     for (size_t f = 0; model->coefficients && f < model->schema.feature_count; f++) {
         (*used)[f] = true;
     }
@@ -11418,7 +11481,7 @@ static inline gbt_status gbti_derive_category_states(gbt_model *model, gbt_error
     uint8_t *states = NULL;
     bool *unknown = NULL;
     bool *used = NULL;
-    GBTI_TRY(GBTI_TAKE(heap, states, schema->feature_count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, states, schema->feature_count, error));
     GBTI_TRY(
         gbti_read_feature_list(model, GBTI_UNKNOWN_CATEGORIES_ATTRIBUTE, heap, &unknown, error));
     GBTI_TRY(gbti_find_used_features(model, heap, &used, error));
@@ -11462,7 +11525,7 @@ static bool gbti_names_spell_integers(const gbt_feature *feature, const char *su
         const char *name = feature->categories[code];
         char text[GBTI_INTEGER_TEXT_SIZE];
         gbti_format(text, sizeof text, "%lld%s", (long long)gbti_category_integer(name), suffix);
-        if (!gbti_same_text(text, name)) {
+        if (!gbti_same_string(text, name)) {
             return false;
         }
     }
@@ -11472,7 +11535,7 @@ static bool gbti_names_spell_integers(const gbt_feature *feature, const char *su
 /* A schema that a model borrows gets frame types of its own first. */
 static gbt_status gbti_own_frame_types(gbt_model *model, uint8_t **types, gbt_error *error) {
     gbti_schema *schema = &model->schema;
-    GBTI_TRY(GBTI_TAKE(&model->heap, *types, schema->feature_count, error));
+    GBTI_TRY(GBTI_CALLOC(&model->heap, *types, schema->feature_count, error));
     for (size_t f = 0; f < schema->feature_count; f++) {
         (*types)[f] = gbti_frame_type(schema, f);
     }
@@ -11589,7 +11652,7 @@ static gbt_status gbti_check_rounds(const gbt_model *model, gbt_error *error) {
 
 static gbt_status gbti_refuse_base_score(const gbt_model *model, float score, bool from_params,
                                          gbt_error *error) {
-    const char *objective = gbti_objective_of(model->task.objective)->name;
+    const char *objective = gbti_objective_of(model->objective.kind)->name;
     if (from_params) {
         return gbti_fail(error, GBT_ERROR_PARAMETER,
                          "base_score is %g, which objective %s can never predict", score,
@@ -11600,12 +11663,12 @@ static gbt_status gbti_refuse_base_score(const gbt_model *model, float score, bo
 }
 
 static gbt_status gbti_derive_intercepts(gbt_model *model, bool from_params, gbt_error *error) {
-    const gbti_task *task = &model->task;
-    GBTI_TRY(GBTI_RESERVE(&model->heap, model->intercepts, task->outputs, error));
+    const gbti_objective_config *config = &model->objective;
+    GBTI_TRY(GBTI_RESERVE(&model->heap, model->intercepts, config->outputs, error));
     uint64_t mode = gbti_enter_standard_floats();
-    gbti_intercepts_of(task, model->base_scores, model->intercepts);
+    gbti_intercepts_of(config, model->base_scores, model->intercepts);
     gbti_restore_floats(mode);
-    for (uint32_t k = 0; k < task->outputs; k++) {
+    for (uint32_t k = 0; k < config->outputs; k++) {
         /* XGBoost starts every output of a linear model from the first intercept. */
         model->intercepts[k] = model->intercepts[model->coefficients ? 0 : k];
         if (!gbti_is_finite(model->intercepts[k])) {
@@ -11727,18 +11790,18 @@ static gbt_status gbti_model_copy_rounds(gbt_model *to, const gbt_model *from, s
 }
 
 static inline size_t gbti_coefficient_count(const gbt_model *model) {
-    return (model->schema.feature_count + 1) * model->task.outputs;
+    return (model->schema.feature_count + 1) * model->objective.outputs;
 }
 
 /* Copies all but the rounds into a fresh model. */
 static gbt_status gbti_model_copy_head(gbt_model *to, const gbt_model *from, gbt_error *error) {
     to->schema = from->schema;
-    to->task = from->task;
+    to->objective = from->objective;
     to->conventions = from->conventions;
     to->parallel_trees = from->parallel_trees;
     GBTI_TRY(gbti_schema_own(&to->heap, &to->schema, error));
     to->base_scores = from->base_scores;
-    GBTI_TRY(GBTI_OWN(&to->heap, to->base_scores, from->task.outputs, error));
+    GBTI_TRY(GBTI_OWN(&to->heap, to->base_scores, from->objective.outputs, error));
     to->coefficients = from->coefficients;
     GBTI_TRY(GBTI_OWN(&to->heap, to->coefficients, gbti_coefficient_count(from), error));
     for (size_t i = 0; i < from->attribute_count; i++) {
@@ -11761,7 +11824,7 @@ static gbt_status gbti_begin_model_draft(gbt_model *draft, const gbt_model *mode
 static gbt_status gbti_own_draft_values(gbt_model *draft, gbt_error *error) {
     gbti_heap *heap = &draft->heap;
     gbti_forest *forest = &draft->forest;
-    GBTI_TRY(GBTI_OWN(heap, draft->base_scores, draft->task.outputs, error));
+    GBTI_TRY(GBTI_OWN(heap, draft->base_scores, draft->objective.outputs, error));
     GBTI_TRY(GBTI_OWN(heap, draft->round_ends, draft->round_count, error));
     GBTI_TRY(GBTI_OWN(heap, forest->trees, forest->tree_count, error));
     GBTI_TRY(GBTI_OWN(heap, forest->nodes, forest->node_count, error));
@@ -11799,7 +11862,7 @@ typedef struct gbti_first_trees {
 } gbti_first_trees;
 
 static gbti_link gbti_model_link(const gbt_model *model) {
-    return gbti_objective_of(model->task.objective)->link;
+    return gbti_objective_of(model->objective.kind)->link;
 }
 
 static float gbti_neutral_base_score(const gbt_model *model) {
@@ -11812,7 +11875,7 @@ static bool gbti_same_float(float a, float b) {
 }
 
 static bool gbti_base_scores_differ(const gbt_model *model) {
-    for (uint32_t k = 1; k < model->task.outputs; k++) {
+    for (uint32_t k = 1; k < model->objective.outputs; k++) {
         if (!gbti_same_float(model->base_scores[k], model->base_scores[0])) {
             return true;
         }
@@ -11831,7 +11894,7 @@ static gbt_status gbti_list_first_leaves(gbti_heap *heap, gbti_forest *forest,
                                          const gbti_tree *tree, gbti_first_trees *first,
                                          gbt_error *error) {
     bool *is_child = NULL;
-    GBTI_TRY(GBTI_TAKE(heap, is_child, tree->node_count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, is_child, tree->node_count, error));
     for (uint32_t id = 0; id < tree->node_count; id++) {
         gbti_node *node = &forest->nodes[tree->first_node + id];
         if (id > 0 && !is_child[id]) {
@@ -11855,14 +11918,14 @@ static gbt_status gbti_list_first_leaves(gbti_heap *heap, gbti_forest *forest,
 }
 
 static size_t gbti_count_originals(const gbt_model *model, const gbti_first_trees *first) {
-    return 2 * (size_t)model->task.outputs + first->leaf_count;
+    return 2 * (size_t)model->objective.outputs + first->leaf_count;
 }
 
 static gbt_status gbti_find_first_trees(gbt_model *model, gbti_first_trees *first,
                                         gbt_error *error) {
     gbti_heap *heap = &model->heap;
     memset(first, 0, sizeof *first);
-    GBTI_TRY(GBTI_TAKE(heap, first->trees, model->task.outputs, error));
+    GBTI_TRY(GBTI_CALLOC(heap, first->trees, model->objective.outputs, error));
     size_t end = model->round_count > 0 ? gbti_round_start(model, 1) : 0;
     uint32_t covered = 0;
     for (size_t t = 0; t < end; t++) {
@@ -11874,8 +11937,8 @@ static gbt_status gbti_find_first_trees(gbt_model *model, gbti_first_trees *firs
             }
         }
     }
-    first->leaf_count = covered == model->task.outputs ? first->leaf_count : 0;
-    return GBTI_TAKE(heap, first->originals, gbti_count_originals(model, first), error);
+    first->leaf_count = covered == model->objective.outputs ? first->leaf_count : 0;
+    return GBTI_CALLOC(heap, first->originals, gbti_count_originals(model, first), error);
 }
 
 static void gbti_free_first_trees(gbt_model *model, gbti_first_trees *first) {
@@ -11885,8 +11948,8 @@ static void gbti_free_first_trees(gbt_model *model, gbti_first_trees *first) {
 }
 
 static float gbti_folded_value(const gbt_model *model, const gbti_first_trees *first, size_t leaf) {
-    const float *weights = first->originals + model->task.outputs;
-    const float *values = weights + model->task.outputs;
+    const float *weights = first->originals + model->objective.outputs;
+    const float *values = weights + model->objective.outputs;
     uint32_t output = first->leaves[leaf].output;
     float intercept = gbti_undo_link(gbti_model_link(model), first->originals, output);
     return intercept + gbti_mulf(values[leaf], weights[output]);
@@ -11902,7 +11965,7 @@ static void gbti_set_first_leaf(const gbti_first_leaf *leaf, float value) {
 
 static gbt_status gbti_record_originals(gbt_model *model, const char *attribute,
                                         const gbti_first_trees *first, gbt_error *error) {
-    size_t outputs = model->task.outputs;
+    size_t outputs = model->objective.outputs;
     for (size_t k = 0; k < outputs; k++) {
         first->originals[k] = model->base_scores[k];
         first->originals[outputs + k] = first->trees[k]->weight;
@@ -11933,7 +11996,7 @@ static gbt_status gbti_fold_intercepts(gbt_model *model, const char *attribute, 
             gbti_set_first_leaf(&first.leaves[i], gbti_folded_value(model, &first, i));
         }
         gbti_restore_floats(mode);
-        for (uint32_t k = 0; k < model->task.outputs; k++) {
+        for (uint32_t k = 0; k < model->objective.outputs; k++) {
             model->base_scores[k] = gbti_neutral_base_score(model);
             first.trees[k]->weight = 1;
         }
@@ -11951,13 +12014,13 @@ static bool gbti_parse_originals(const char *next, float *numbers, size_t count)
         }
         next += length;
     }
-    return gbti_same_text(next, "]");
+    return gbti_same_string(next, "]");
 }
 
 /* XGBoost keeps the attribute when it slices, prunes or reweighs the trees. */
 static bool gbti_originals_fit(const gbt_model *model, const gbti_first_trees *first) {
     bool fit = first->leaf_count > 0;
-    for (uint32_t k = 0; fit && k < model->task.outputs; k++) {
+    for (uint32_t k = 0; fit && k < model->objective.outputs; k++) {
         fit = first->trees[k]->weight == 1 &&
               model->base_scores[k] == gbti_neutral_base_score(model) &&
               gbti_is_finite(gbti_undo_link(gbti_model_link(model), first->originals, k));
@@ -11982,7 +12045,7 @@ static gbt_status gbti_unfold_intercepts(gbt_model *model, const char *attribute
     bool fit = gbti_parse_originals(text, first.originals, gbti_count_originals(model, &first)) &&
                gbti_originals_fit(model, &first);
     gbti_restore_floats(mode);
-    size_t outputs = model->task.outputs;
+    size_t outputs = model->objective.outputs;
     for (size_t k = 0; fit && k < outputs; k++) {
         model->base_scores[k] = first.originals[k];
         first.trees[k]->weight = first.originals[outputs + k];
@@ -12817,16 +12880,16 @@ typedef struct gbti_word_slot {
 } gbti_word_slot;
 
 /* Zeroed, it is empty. Any number of threads may look words up while none adds one. */
-typedef struct gbti_words {
+typedef struct gbti_dictionary {
     gbti_word *list;
     size_t count;
     char *bytes;
     size_t byte_count;
     gbti_word_slot *slots; /* a hash table, at most half full */
     size_t slot_count;
-} gbti_words;
+} gbti_dictionary;
 
-static inline gbti_bytes gbti_word_text(const gbti_words *words, size_t index) {
+static inline gbti_bytes gbti_word_text(const gbti_dictionary *words, size_t index) {
     gbti_bytes text = {words->bytes + words->list[index].start, words->list[index].length};
     return text;
 }
@@ -12844,12 +12907,12 @@ static uint32_t gbti_hash_bytes(gbti_bytes text) {
     return (uint32_t)gbti_draw(hash, part);
 }
 
-static inline gbti_word_slot *gbti_slot_at(const gbti_words *words, size_t place) {
+static inline gbti_word_slot *gbti_slot_at(const gbti_dictionary *words, size_t place) {
     return &words->slots[place & (words->slot_count - 1)];
 }
 
 /* From `place` on, the first slot that is free or has this hash. */
-static inline size_t gbti_probe_slots(const gbti_words *words, size_t place, uint32_t hash) {
+static inline size_t gbti_probe_slots(const gbti_dictionary *words, size_t place, uint32_t hash) {
     while (gbti_slot_at(words, place)->word != GBTI_NO_WORD &&
            gbti_slot_at(words, place)->hash != hash) {
         place++;
@@ -12858,7 +12921,7 @@ static inline size_t gbti_probe_slots(const gbti_words *words, size_t place, uin
 }
 
 /* The slot that holds a text, or else the free one that would. */
-static gbti_word_slot *gbti_slot_of(const gbti_words *words, gbti_bytes text, uint32_t hash) {
+static gbti_word_slot *gbti_slot_of(const gbti_dictionary *words, gbti_bytes text, uint32_t hash) {
     for (size_t place = hash;; place++) {
         place = gbti_probe_slots(words, place, hash);
         gbti_word_slot *slot = gbti_slot_at(words, place);
@@ -12869,13 +12932,13 @@ static gbti_word_slot *gbti_slot_of(const gbti_words *words, gbti_bytes text, ui
     }
 }
 
-static inline uint32_t gbti_find_word(const gbti_words *words, gbti_bytes text) {
+static inline uint32_t gbti_find_word(const gbti_dictionary *words, gbti_bytes text) {
     return words->slots ? gbti_slot_of(words, text, gbti_hash_bytes(text))->word : GBTI_NO_WORD;
 }
 
 /* One of several look-ups that are made together, in lists that are not empty. */
 typedef struct gbti_word_search {
-    const gbti_words *words;
+    const gbti_dictionary *words;
     gbti_bytes text;
     uint32_t hash;
     uint32_t found;
@@ -12906,11 +12969,12 @@ static void gbti_find_words(gbti_word_search *searches, size_t count) {
     }
 }
 
-static gbt_status gbti_double_word_slots(gbti_heap *heap, gbti_words *words, gbt_error *error) {
+static gbt_status gbti_double_word_slots(gbti_heap *heap, gbti_dictionary *words,
+                                         gbt_error *error) {
     gbti_word_slot *old = words->slots;
     size_t old_count = words->slot_count;
     words->slot_count = gbti_max(2 * old_count, 8);
-    GBTI_TRY(GBTI_TAKE(heap, words->slots, words->slot_count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, words->slots, words->slot_count, error));
     memset(words->slots, 0xff, words->slot_count * sizeof *words->slots);
     for (size_t i = 0; i < old_count; i++) {
         if (old[i].word == GBTI_NO_WORD) {
@@ -12927,8 +12991,8 @@ static gbt_status gbti_double_word_slots(gbti_heap *heap, gbti_words *words, gbt
 }
 
 /* Appends a copy of `text`. If it was there already, look-ups find the new one from now on. */
-static gbt_status gbti_add_word(gbti_heap *heap, gbti_words *words, gbti_bytes text, size_t line,
-                                gbt_error *error) {
+static gbt_status gbti_add_word(gbti_heap *heap, gbti_dictionary *words, gbti_bytes text,
+                                size_t line, gbt_error *error) {
     GBTI_TRY(GBTI_RESERVE(heap, words->list, words->count + 1, error));
     GBTI_TRY(GBTI_RESERVE(heap, words->bytes, words->byte_count + text.length + 1, error));
     if (2 * words->count >= words->slot_count) {
@@ -12944,7 +13008,7 @@ static gbt_status gbti_add_word(gbti_heap *heap, gbti_words *words, gbti_bytes t
     return GBT_OK;
 }
 
-static gbt_status gbti_add_words(gbti_heap *heap, gbti_words *words, const char *const *texts,
+static gbt_status gbti_add_words(gbti_heap *heap, gbti_dictionary *words, const char *const *texts,
                                  size_t count, gbt_error *error) {
     for (size_t i = 0; i < count; i++) {
         GBTI_TRY(gbti_require(texts, "a list of texts", error));
@@ -12968,7 +13032,7 @@ static uint32_t gbti_key_in_text(gbti_bytes text, size_t first) {
 /* Puts the numbers of `count` distinct words into the byte order of their texts. A run of words
  * that are tied so far is sorted by its next four bytes, which takes less time than comparing texts
  * all over memory. `scratch` is zeroed, and has room for GBTI_SORTING_ROOM * `count`. */
-static void gbti_sort_words(const gbti_words *words, uint32_t *order, size_t count,
+static void gbti_sort_words(const gbti_dictionary *words, uint32_t *order, size_t count,
                             uint32_t *scratch) {
     const uint32_t parted = UINT32_MAX;
     uint32_t *shared = scratch; /* the bytes known to be those of the word before, or `parted` */
@@ -13002,9 +13066,9 @@ static void gbti_sort_words(const gbti_words *words, uint32_t *order, size_t cou
 
 /* Each list has a word for each category, with a line of 1 if an earlier one is the same. */
 typedef struct gbti_spellings {
-    gbti_words stripped; /* empty if no category has padding */
-    gbti_words keys;     /* empty if each category without its padding is its own key */
-    bool all_spaced;     /* every category starts with a space */
+    gbti_dictionary stripped; /* empty if no category has padding */
+    gbti_dictionary keys;     /* empty if each category without its padding is its own key */
+    bool all_spaced;          /* every category starts with a space */
 } gbti_spellings;
 
 static gbti_bytes gbti_respell(gbti_bytes text, gbti_match way, gbti_key_buffer *buffer) {
@@ -13012,8 +13076,8 @@ static gbti_bytes gbti_respell(gbti_bytes text, gbti_match way, gbti_key_buffer 
 }
 
 /* Fills `index` with the respelt words of `from`, unless that would change none. */
-static gbt_status gbti_index_respelt(gbti_heap *heap, const gbti_words *from, gbti_match way,
-                                     gbti_words *index, gbt_error *error) {
+static gbt_status gbti_index_respelt(gbti_heap *heap, const gbti_dictionary *from, gbti_match way,
+                                     gbti_dictionary *index, gbt_error *error) {
     gbti_key_buffer buffer;
     bool changes = false;
     for (size_t i = 0; !changes && i < from->count; i++) {
@@ -13028,7 +13092,7 @@ static gbt_status gbti_index_respelt(gbti_heap *heap, const gbti_words *from, gb
     return GBT_OK;
 }
 
-static gbt_status gbti_index_spellings(gbti_heap *heap, const gbti_words *categories,
+static gbt_status gbti_index_spellings(gbti_heap *heap, const gbti_dictionary *categories,
                                        gbti_spellings *spellings, gbt_error *error) {
     spellings->all_spaced = true;
     for (size_t i = 0; i < categories->count; i++) {
@@ -13036,23 +13100,26 @@ static gbt_status gbti_index_spellings(gbti_heap *heap, const gbti_words *catego
     }
     GBTI_TRY(
         gbti_index_respelt(heap, categories, GBTI_MATCH_STRIPPED, &spellings->stripped, error));
-    const gbti_words *stripped = spellings->stripped.count > 0 ? &spellings->stripped : categories;
+    const gbti_dictionary *stripped =
+        spellings->stripped.count > 0 ? &spellings->stripped : categories;
     return gbti_index_respelt(heap, stripped, GBTI_MATCH_KEY, &spellings->keys, error);
 }
 
-static uint32_t gbti_find_only_word(const gbti_words *words, gbti_bytes text) {
+static uint32_t gbti_find_only_word(const gbti_dictionary *words, gbti_bytes text) {
     uint32_t found = gbti_find_word(words, text);
     return found != GBTI_NO_WORD && words->list[found].line ? GBTI_SEVERAL_WORDS : found;
 }
 
 /* The code of `value`, by the ways up to `loosest`; or GBTI_NO_WORD, or GBTI_SEVERAL_WORDS. */
-static uint32_t gbti_find_category(const gbti_words *categories, const gbti_spellings *spellings,
-                                   gbti_bytes value, gbti_match loosest) {
+static uint32_t gbti_find_category(const gbti_dictionary *categories,
+                                   const gbti_spellings *spellings, gbti_bytes value,
+                                   gbti_match loosest) {
     uint32_t found = gbti_find_word(categories, value);
     if (found != GBTI_NO_WORD || gbti_matches_only_exactly(value, spellings->all_spaced)) {
         return found;
     }
-    const gbti_words *stripped = spellings->stripped.count > 0 ? &spellings->stripped : categories;
+    const gbti_dictionary *stripped =
+        spellings->stripped.count > 0 ? &spellings->stripped : categories;
     found = gbti_find_only_word(stripped, gbti_strip_spaces(value));
     if (found != GBTI_NO_WORD || loosest == GBTI_MATCH_STRIPPED) {
         return found;
@@ -13121,15 +13188,15 @@ static void gbti_write_double_category(char text[GBTI_DOUBLE_TEXT_SIZE], double 
 /* An array that is filled before its size is known, without ever holding it twice where that can be
  * helped: it grows by realloc, and straight to its likely size if the input's length is known. */
 
-typedef struct gbti_pile {
+typedef struct gbti_byte_buffer {
     char *bytes;
     size_t size, capacity;
-} gbti_pile;
+} gbti_byte_buffer;
 
 /* Room for `count` more items, or null. `to_come` guesses how many times the present size is still
  * to follow; it is negative if nothing is known. */
-static void *gbti_pile_extend(gbti_heap *heap, gbti_pile *pile, size_t count, size_t item_size,
-                              double to_come) {
+static void *gbti_pile_extend(gbti_heap *heap, gbti_byte_buffer *pile, size_t count,
+                              size_t item_size, double to_come) {
     size_t more = gbti_product(count, item_size);
     size_t size = more <= SIZE_MAX - pile->size ? pile->size + more : SIZE_MAX;
     if (!pile->bytes || size > pile->capacity) {
@@ -13153,7 +13220,7 @@ static void *gbti_pile_extend(gbti_heap *heap, gbti_pile *pile, size_t count, si
 }
 
 /* Hands the array over, and leaves the pile empty. Returns null if there is no memory. */
-static void *gbti_pile_take(gbti_heap *heap, gbti_pile *pile) {
+static void *gbti_pile_take(gbti_heap *heap, gbti_byte_buffer *pile) {
     void *bytes = pile->bytes;
     /* Only realloc gives spare room back without a copy. */
     if (!bytes || !heap->allocator.allocate) {
@@ -13524,7 +13591,7 @@ typedef struct gbti_table_column {
     bool forced;       /* by GBT_ROLE_NUMERIC or GBT_ROLE_CATEGORICAL */
     bool likely_whole; /* most early cells are digits alone; this only picks the faster way */
     gbti_notation notation;
-    gbti_words words;
+    gbti_dictionary words;
     gbti_spellings spellings; /* of known words */
 
     bool has_role;          /* other than that of a feature */
@@ -13570,19 +13637,19 @@ typedef struct gbti_loader {
     gbti_input input;
     bool has_reader; /* the rows go to the caller batch by batch */
     gbti_remembered remembered;
-    gbti_words missing; /* given, or else remembered */
+    gbti_dictionary missing; /* given, or else remembered */
     gbti_missing_number *missing_numbers;
     size_t missing_number_count;
     bool missing_in_features_only; /* and there, in the numeric ones */
     char *spare;                   /* for a decoded text */
 
     size_t widths[GBTI_PARTS];
-    gbti_pile piles[GBTI_PARTS]; /* the rows that no table holds yet */
-    gbti_batches blocks;         /* the features of those rows that have left their pile */
+    gbti_byte_buffer piles[GBTI_PARTS]; /* the rows that no table holds yet */
+    gbti_batches blocks;                /* the features of those rows that have left their pile */
     /* For a model that compares doubles, the features have a second pile. The floats still say
      * what is missing, and hold the codes of categories. */
     bool doubles;
-    gbti_pile exact_pile;
+    gbti_byte_buffer exact_pile;
     double *exact_rows; /* those of the last gbti_loader_extend */
     gbt_table_contents notes;
     char column_name[48]; /* the last that gbti_name_column gave */
@@ -13729,8 +13796,8 @@ static bool gbti_keeps_windows_apart(const gbti_loader *loader) {
 }
 
 /* Empties the pile of features into a block that ends at row `end`. */
-static gbt_status gbti_end_block(gbti_heap *heap, gbti_pile *pile, size_t end, gbti_batches *blocks,
-                                 gbt_error *error) {
+static gbt_status gbti_end_block(gbti_heap *heap, gbti_byte_buffer *pile, size_t end,
+                                 gbti_batches *blocks, gbt_error *error) {
     GBTI_TRY(GBTI_RESERVE(heap, blocks->floats, blocks->count + 1, error));
     GBTI_TRY(GBTI_RESERVE(heap, blocks->ends, blocks->count + 1, error));
     blocks->ends[blocks->count] = end;
@@ -13739,7 +13806,8 @@ static gbt_status gbti_end_block(gbti_heap *heap, gbti_pile *pile, size_t end, g
 }
 
 /* Room for more items on one of the piles that the table will keep, or null. */
-static void *gbti_pile_on(gbti_loader *loader, gbti_pile *pile, size_t count, size_t item_size) {
+static void *gbti_pile_on(gbti_loader *loader, gbti_byte_buffer *pile, size_t count,
+                          size_t item_size) {
     bool exact = loader->in_batches ||
                  (pile == &loader->piles[GBTI_PART_FEATURES] && gbti_keeps_windows_apart(loader));
     double to_come = exact ? 0 : gbti_input_to_come(&loader->input);
@@ -13751,7 +13819,7 @@ static void *gbti_pile_on(gbti_loader *loader, gbti_pile *pile, size_t count, si
 
 /* Makes room for more rows in the parts before `end`, and points `parts` at it. */
 static gbt_status gbti_loader_extend(gbti_loader *loader, size_t rows, size_t end, float **parts) {
-    gbti_pile *features = &loader->piles[GBTI_PART_FEATURES];
+    gbti_byte_buffer *features = &loader->piles[GBTI_PART_FEATURES];
     if (rows > 0 && features->size > 0 && gbti_keeps_windows_apart(loader)) {
         GBTI_TRY(
             gbti_end_block(&loader->kept, features, loader->rows, &loader->blocks, loader->error));
@@ -13809,7 +13877,7 @@ static double gbti_read_bare_double(gbti_bytes text, char decimal_mark) {
 
 static gbt_status gbti_add_missing_values(gbti_loader *loader, const char *const *texts,
                                           size_t count) {
-    GBTI_TRY(GBTI_TAKE(&loader->heap, loader->missing_numbers, count, loader->error));
+    GBTI_TRY(GBTI_CALLOC(&loader->heap, loader->missing_numbers, count, loader->error));
     for (size_t i = 0; i < count; i++) {
         GBTI_TRY(gbti_require(texts, "a list of texts", loader->error));
         GBTI_TRY(gbti_require(texts[i], "a text in a list", loader->error));
@@ -13929,7 +13997,7 @@ static const char *const gbti_role_keys[] = {"label", "label_upper", "weight",
 static const char *gbti_known_attribute(const gbti_loader *loader, const char *name) {
     const gbt_table *like = loader->options.like;
     for (size_t i = 0; like && i < like->contents.options.attribute_count; i++) {
-        if (gbti_same_text(like->contents.options.attributes[i].name, name)) {
+        if (gbti_same_string(like->contents.options.attributes[i].name, name)) {
             return like->contents.options.attributes[i].value;
         }
     }
@@ -13978,7 +14046,7 @@ static gbt_status gbti_take_json_item(gbti_attribute_parser *parser, const char 
         return gbti_refuse_remembered(parser);
     }
     char *room = NULL;
-    GBTI_TRY(GBTI_TAKE(&parser->loader->heap, room, escaped.length + 1, parser->loader->error));
+    GBTI_TRY(GBTI_CALLOC(&parser->loader->heap, room, escaped.length + 1, parser->loader->error));
     *string = gbti_unescape(escaped, room).start;
     gbti_bytes_drop(rest, escaped.length + 1);
     return GBT_OK;
@@ -14013,15 +14081,15 @@ static gbt_status gbti_take_remembered_member(gbti_attribute_parser *parser) {
         return gbti_refuse_remembered(parser);
     }
     for (size_t role = 0; role < GBTI_COUNT_OF(gbti_role_keys); role++) {
-        if (gbti_same_text(key, gbti_role_keys[role])) {
+        if (gbti_same_string(key, gbti_role_keys[role])) {
             return gbti_take_json_array(parser, (gbt_role)role, &loader->remembered);
         }
     }
     const char *string = NULL;
     GBTI_TRY(gbti_take_json_item(parser, &string, &number));
-    if (gbti_same_text(key, GBTI_COUNT_KEY)) {
+    if (gbti_same_string(key, GBTI_COUNT_KEY)) {
         loader->remembered.column_count = number;
-    } else if (gbti_same_text(key, GBTI_FEATURES_ONLY_KEY)) {
+    } else if (gbti_same_string(key, GBTI_FEATURES_ONLY_KEY)) {
         loader->missing_in_features_only = number > 0;
     }
     return GBT_OK;
@@ -14173,7 +14241,7 @@ static bool gbti_has_columns_to_record(const gbti_loader *loader) {
             continue;
         }
         if (column->part != GBTI_PART_LABELS || !column->name ||
-            !gbti_same_text(column->name, "label")) {
+            !gbti_same_string(column->name, "label")) {
             return true;
         }
     }
@@ -14182,7 +14250,7 @@ static bool gbti_has_columns_to_record(const gbti_loader *loader) {
 
 static gbt_status gbti_record_columns(gbt_table *table, gbti_loader *loader) {
     size_t *order = NULL;
-    GBTI_TRY(GBTI_TAKE(&loader->heap, order, loader->column_count, loader->error));
+    GBTI_TRY(GBTI_CALLOC(&loader->heap, order, loader->column_count, loader->error));
     gbti_attribute_writer writer = {loader, NULL, 0, GBT_OK};
     gbti_attribute_put(&writer, "{");
     for (int role = GBT_ROLE_LABEL; role <= GBT_ROLE_MARGIN; role++) {
@@ -14366,7 +14434,7 @@ GBT_API size_t gbt_find_id_columns(const gbt_feature *features, const size_t *st
 
 static gbt_status gbti_list_string_cells(gbt_table *table, const gbti_loader *loader) {
     size_t *cells = NULL;
-    GBTI_TRY(GBTI_TAKE(&table->heap, cells, table->contents.x.columns, loader->error));
+    GBTI_TRY(GBTI_CALLOC(&table->heap, cells, table->contents.x.columns, loader->error));
     for (size_t i = 0; i < loader->column_count; i++) {
         const gbti_table_column *column = &loader->columns[i];
         if (gbti_is_category_feature(column) && !column->named_categorical) {
@@ -14416,7 +14484,7 @@ static gbt_status gbti_ignore_id_columns(gbt_table *table, gbti_loader *loader,
                                          const unsigned char *is_id, size_t count) {
     gbt_table_contents *contents = &table->contents;
     const char **names = NULL;
-    GBTI_TRY(GBTI_TAKE(&table->heap, names, count, loader->error));
+    GBTI_TRY(GBTI_CALLOC(&table->heap, names, count, loader->error));
     contents->id_columns = names;
     contents->ignored_columns += count;
     loader->widths[GBTI_PART_FEATURES] -= count;
@@ -14449,7 +14517,7 @@ static gbt_status gbti_settle_id_columns(gbt_table *table, gbti_loader *loader) 
     }
     size_t width = table->contents.x.columns;
     unsigned char *is_id = NULL;
-    GBTI_TRY(GBTI_TAKE(&loader->heap, is_id, width, loader->error));
+    GBTI_TRY(GBTI_CALLOC(&loader->heap, is_id, width, loader->error));
     size_t count =
         gbt_find_id_columns(table->schema.features, table->contents.string_cells, width, is_id);
     if (count == 0) {
@@ -14534,9 +14602,9 @@ static inline void gbti_order_numeric_categories(const gbti_table_column *column
 typedef struct gbti_column_finder {
     gbti_loader *loader;
     char *spare;
-    gbti_bytes loose_name;   /* the last that was made, in `spare` */
-    gbti_words exact, loose; /* one word for each column */
-    bool *is_known_feature;  /* per column */
+    gbti_bytes loose_name;        /* the last that was made, in `spare` */
+    gbti_dictionary exact, loose; /* one word for each column */
+    bool *is_known_feature;       /* per column */
 } gbti_column_finder;
 
 /* In UTF-8, Latin-1's accented capitals follow this byte, 0x20 below their small letters. */
@@ -14561,7 +14629,7 @@ static gbt_status gbti_loosen_name(gbti_column_finder *finder, const char *name)
 }
 
 /* A repeated name keeps 1 as its line, so that asking for it can be refused. */
-static gbt_status gbti_index_name(gbti_loader *loader, gbti_words *names, gbti_bytes name) {
+static gbt_status gbti_index_name(gbti_loader *loader, gbti_dictionary *names, gbti_bytes name) {
     bool repeated = gbti_find_word(names, name) != GBTI_NO_WORD;
     return gbti_add_word(&loader->heap, names, name, repeated, loader->error);
 }
@@ -14584,7 +14652,7 @@ static gbt_status gbti_refuse_repeated_name(const char *name, gbt_error *error) 
 }
 
 /* Takes away the claim of an ignored column to a name that another one shares. */
-static size_t gbti_only_column_named(const gbti_loader *loader, const gbti_words *names,
+static size_t gbti_only_column_named(const gbti_loader *loader, const gbti_dictionary *names,
                                      size_t last) {
     size_t found = GBTI_NO_COLUMN;
     size_t count = 0;
@@ -14609,7 +14677,7 @@ static gbti_bytes gbti_without_outer_underscores(gbti_bytes name) {
 }
 
 static gbt_status gbti_find_column(gbti_column_finder *finder, const char *name, size_t *column) {
-    const gbti_words *names = &finder->exact;
+    const gbti_dictionary *names = &finder->exact;
     uint32_t found = gbti_find_word(names, gbti_bytes_of(name));
     if (found == GBTI_NO_WORD) {
         GBTI_TRY(gbti_loosen_name(finder, name));
@@ -14727,7 +14795,7 @@ static gbt_status gbti_mark_known_features(gbti_column_finder *finder) {
     gbti_loader *loader = finder->loader;
     const gbti_schema *known = gbti_known_names(loader);
     GBTI_TRY(
-        GBTI_TAKE(&loader->heap, finder->is_known_feature, loader->column_count, loader->error));
+        GBTI_CALLOC(&loader->heap, finder->is_known_feature, loader->column_count, loader->error));
     for (size_t i = 0; known && i < known->feature_count; i++) {
         size_t index = GBTI_NO_COLUMN;
         GBTI_TRY(gbti_find_column(finder, known->features[i].name, &index));
@@ -14814,7 +14882,7 @@ static gbt_status gbti_check_column_count(size_t count, gbt_error *error) {
 /* Makes `count` columns, each a feature without a name. */
 static gbt_status gbti_create_columns(gbti_loader *loader, size_t count) {
     GBTI_TRY(gbti_check_column_count(count, loader->error));
-    GBTI_TRY(GBTI_TAKE(&loader->heap, loader->columns, count, loader->error));
+    GBTI_TRY(GBTI_CALLOC(&loader->heap, loader->columns, count, loader->error));
     loader->column_count = count;
     for (size_t i = 0; i < count; i++) {
         loader->columns[i].part = GBTI_PART_FEATURES;
@@ -14930,7 +14998,7 @@ static bool gbti_role_was_given(const gbti_loader *loader, gbt_role role) {
 static bool gbti_is_ignored_by_name(const gbti_loader *loader, const char *name) {
     for (size_t i = 0; name && i < loader->options.role_count; i++) {
         gbt_column_role given = loader->options.roles[i];
-        if (given.role == GBT_ROLE_IGNORED && gbti_same_text(given.column, name)) {
+        if (given.role == GBT_ROLE_IGNORED && gbti_same_string(given.column, name)) {
             return true;
         }
     }
@@ -15205,7 +15273,7 @@ static uint32_t gbti_find_comma_category(const gbti_table_column *column, gbti_b
  * or else returns GBTI_NO_WORD or GBTI_SEVERAL_WORDS. It changes nothing that workers share. */
 static uint32_t gbti_look_up_word(const gbti_loader *loader, const gbti_table_column *column,
                                   gbti_bytes padded, float *cell) {
-    const gbti_words *words = &column->words;
+    const gbti_dictionary *words = &column->words;
     bool known = column->reading == GBTI_READ_KNOWN_WORDS;
     gbti_bytes text = known ? gbti_strip_spaces(padded) : padded;
     *cell = gbti_nan();
@@ -15371,7 +15439,7 @@ static void gbti_choose_known_digits(const gbti_table_column *column, double val
         return;
     }
     gbt_float_text((float)value, other);
-    if (gbti_same_text(other, text)) {
+    if (gbti_same_string(other, text)) {
         gbti_write_double_category(other, value);
     }
     if (strchr(other, '.') &&
@@ -15449,7 +15517,7 @@ typedef struct gbti_worded_column {
     float *codes; /* per word */
 } gbti_worded_column;
 
-static void gbti_count_word_uses(gbti_words *words, gbti_run cells) {
+static void gbti_count_word_uses(gbti_dictionary *words, gbti_run cells) {
     for (size_t row = 0; row < cells.count; row++) {
         float cell = cells.out[row * cells.stride];
         if (!gbti_is_missing(cell)) {
@@ -15483,7 +15551,7 @@ static bool gbti_holds_measurements(gbti_part part, const gbti_kind_counts *cell
  * otherwise prices is no list of categories. Unless the caller has chosen a decimal mark, either
  * counts, so that a column with the other one is refused and not taken for text. */
 static gbti_reading gbti_judge_words(const gbti_worded_column *worded, gbti_kind_counts *cells) {
-    const gbti_words *words = &worded->column->words;
+    const gbti_dictionary *words = &worded->column->words;
     gbti_notation *notation = &worded->column->notation;
     char mark = worded->loader->options.decimal_mark;
     gbti_kind_counts distinct;
@@ -15527,12 +15595,13 @@ static gbt_status gbti_code_as_figures(gbti_worded_column *worded) {
 
 /* `names` gets the words that are in use, in byte order, borrowed from the column. */
 static gbt_status gbti_code_as_names(gbti_worded_column *worded, gbt_feature *names) {
-    const gbti_words *words = &worded->column->words;
+    const gbti_dictionary *words = &worded->column->words;
     gbti_heap *heap = &worded->loader->heap;
     const char **sorted = NULL;
     uint32_t *order = NULL;
-    GBTI_TRY(GBTI_TAKE(heap, sorted, words->count, worded->loader->error));
-    GBTI_TRY(GBTI_TAKE(heap, order, (1 + GBTI_SORTING_ROOM) * words->count, worded->loader->error));
+    GBTI_TRY(GBTI_CALLOC(heap, sorted, words->count, worded->loader->error));
+    GBTI_TRY(
+        GBTI_CALLOC(heap, order, (1 + GBTI_SORTING_ROOM) * words->count, worded->loader->error));
     size_t count = 0;
     for (size_t i = 0; i < words->count; i++) {
         if (words->list[i].uses > 0) {
@@ -15575,7 +15644,7 @@ static gbt_status gbti_choose_codes(gbti_worded_column *worded, gbt_feature *nam
 static gbt_status gbti_settle_column(gbti_loader *loader, gbti_table_column *column,
                                      const gbti_column_cells *cells, gbt_feature *names) {
     gbti_worded_column worded = {loader, column, NULL};
-    GBTI_TRY(GBTI_TAKE(&loader->heap, worded.codes, column->words.count, loader->error));
+    GBTI_TRY(GBTI_CALLOC(&loader->heap, worded.codes, column->words.count, loader->error));
     for (size_t block = 0; block < cells->blocks->count; block++) {
         gbti_count_word_uses(&column->words, gbti_cells_in_block(cells, block));
     }
@@ -15712,7 +15781,7 @@ static void gbti_keep_labelled_blocks(gbt_table *table, const gbti_loader *loade
 static gbt_status gbti_name_features(gbt_table *table, gbti_loader *loader) {
     gbti_schema *schema = &table->schema;
     schema->feature_count = loader->widths[GBTI_PART_FEATURES];
-    GBTI_TRY(GBTI_TAKE(&loader->heap, schema->features, schema->feature_count, loader->error));
+    GBTI_TRY(GBTI_CALLOC(&loader->heap, schema->features, schema->feature_count, loader->error));
     for (size_t i = 0; i < loader->column_count; i++) {
         const gbti_table_column *column = &loader->columns[i];
         if (column->part == GBTI_PART_FEATURES) {
@@ -15969,20 +16038,20 @@ static bool gbti_is_index_placeholder(const char *name) {
     if (gbti_take_text(&rest, "__index_level_")) {
         return gbti_take_digits(&rest).length > 0 && gbti_spells(rest, "__");
     }
-    return gbti_same_text(name, GBTI_UNNAMED_INDEX);
+    return gbti_same_string(name, GBTI_UNNAMED_INDEX);
 }
 
 /* Whether a model was trained on the column, or the caller has asked for it as a feature. */
 static bool gbti_is_wanted_as_feature(const gbti_loader *loader, const char *name) {
     const gbti_schema *known = gbti_known_names(loader);
     for (size_t i = 0; known && i < known->feature_count; i++) {
-        if (gbti_same_text(known->features[i].name, name)) {
+        if (gbti_same_string(known->features[i].name, name)) {
             return true;
         }
     }
     for (size_t i = 0; i < loader->options.role_count; i++) {
         gbt_column_role role = loader->options.roles[i];
-        if (role.role > GBT_ROLE_IGNORED && gbti_same_text(role.column, name)) {
+        if (role.role > GBT_ROLE_IGNORED && gbti_same_string(role.column, name)) {
             return true;
         }
     }
@@ -16142,7 +16211,7 @@ typedef struct gbti_csv_head {
     size_t row_count;
     gbti_kind_counts *kinds;              /* per column */
     size_t width;                         /* the fields of most rows */
-    gbti_words expected;                  /* the column names that the caller has given */
+    gbti_dictionary expected;             /* the column names that the caller has given */
     gbti_record rows[GBTI_SURVEYED_ROWS]; /* none of them blank */
 } gbti_csv_head;
 
@@ -16453,8 +16522,8 @@ static gbt_status gbti_find_alignment(gbti_loader *loader, const gbti_record *ro
         return GBT_OK;
     }
     gbti_alignment table = {rows, count, NULL, 0};
-    GBTI_TRY(GBTI_TAKE(&loader->heap, table.coverage, longest + 2, loader->error));
-    GBTI_TRY(GBTI_TAKE(&loader->heap, gutters->positions, longest / 2 + 1, loader->error));
+    GBTI_TRY(GBTI_CALLOC(&loader->heap, table.coverage, longest + 2, loader->error));
+    GBTI_TRY(GBTI_CALLOC(&loader->heap, gutters->positions, longest / 2 + 1, loader->error));
     gbti_measure_coverage(&table);
     if (!gbti_place_gutters(&table, gutters) || !gbti_gutters_fit(&table, gutters)) {
         gutters->count = 0;
@@ -17114,7 +17183,7 @@ static gbt_status gbti_survey_rows(gbti_csv_head *head, gbti_record *text) {
     gbti_loader *loader = head->loader;
     gbt_header header = loader->options.header;
     GBTI_TRY(gbti_check_column_count(head->width, loader->error));
-    GBTI_TRY(GBTI_TAKE(&loader->heap, head->kinds, head->width, loader->error));
+    GBTI_TRY(GBTI_CALLOC(&loader->heap, head->kinds, head->width, loader->error));
     GBTI_TRY(gbti_expect_names(head));
     size_t top = header == GBT_HEADER_ABSENT ? 0 : gbti_count_title_rows(head);
     bool present = header == GBT_HEADER_PRESENT;
@@ -17584,7 +17653,7 @@ static gbt_status gbti_add_csv_row(gbti_csv *csv, gbti_record record, size_t *co
     size_t width = loader->column_count;
     GBTI_TRY(GBTI_RESERVE(&loader->heap, csv->rows, *count + csv->pending_rows + 1, loader->error));
     if (csv->pending_rows > 0 && !csv->bare_row) {
-        GBTI_TRY(GBTI_TAKE(&loader->heap, csv->bare_row, width, loader->error));
+        GBTI_TRY(GBTI_CALLOC(&loader->heap, csv->bare_row, width, loader->error));
         memset(csv->bare_row, csv->separator, width - 1);
         csv->bare_row[width - 1] = '\n';
     }
@@ -17901,7 +17970,7 @@ typedef struct gbti_libsvm {
     gbti_svm_row *rows; /* the window's */
     gbti_svm_entry *entries;
 
-    gbti_pile counts, indices, values, queries;
+    gbti_byte_buffer counts, indices, values, queries;
     size_t surveyed_entries;
     size_t next_line;
     size_t width;
@@ -18148,7 +18217,7 @@ static gbt_status gbti_assemble_libsvm(gbt_table *table, gbti_loader *loader, vo
 static bool gbti_was_trained_on_sparse_rows(const gbt_table_options *options) {
     if (options->model) {
         const char *sparse = gbt_model_attribute(options->model, "gbt.sparse");
-        return sparse && gbti_same_text(sparse, "true");
+        return sparse && gbti_same_string(sparse, "true");
     }
     const gbt_table_contents *like = &options->like->contents;
     bool only_a_count = like->x.rows + like->surveyed_rows == 0 && !like->options.features;
@@ -18276,7 +18345,7 @@ static gbt_status gbti_try_side_file(gbti_loader *loader, gbti_side_file *side, 
         return GBT_OK;
     }
     char *path = NULL;
-    GBTI_TRY(GBTI_TAKE(&loader->heap, path, stem.length + strlen(suffix) + 1, loader->error));
+    GBTI_TRY(GBTI_CALLOC(&loader->heap, path, stem.length + strlen(suffix) + 1, loader->error));
     memcpy(path, stem.start, stem.length);
     memcpy(path + stem.length, suffix, strlen(suffix) + 1);
     FILE *file = fopen(path, "rb");
@@ -18308,7 +18377,7 @@ static gbt_status gbti_try_side_files(gbti_loader *loader, gbti_side_files *side
 static gbt_status gbti_find_side_files(gbti_loader *loader, gbti_side_files *side) {
     gbti_bytes stem = gbti_bytes_of(loader->options.path);
     GBTI_TRY(gbti_try_side_files(loader, side, stem));
-    if (stem.length > 3 && gbti_same_text(stem.start + stem.length - 3, ".gz")) {
+    if (stem.length > 3 && gbti_same_string(stem.start + stem.length - 3, ".gz")) {
         stem.length -= 3;
         return gbti_try_side_files(loader, side, stem);
     }
@@ -18372,7 +18441,7 @@ static gbt_status gbti_check_side_files(const gbti_side_files *side, const gbti_
 static gbt_status gbti_add_side_queries(gbti_side_files *side, gbt_table *table, float *weights,
                                         gbt_error *error) {
     int64_t *ids = NULL;
-    GBTI_TRY(GBTI_TAKE(&table->heap, ids, table->contents.x.rows, error));
+    GBTI_TRY(GBTI_CALLOC(&table->heap, ids, table->contents.x.rows, error));
     int64_t first = gbti_query_id_of(gbti_bytes_of(side->queries.path)) / 2;
     for (size_t i = 0; i < table->contents.x.rows; i++) {
         while (side->row + i >= side->query_end) {
@@ -18399,7 +18468,7 @@ static gbt_status gbti_add_side_values(gbti_side_files *side, gbt_table *table, 
     size_t rows = table->contents.x.rows;
     float *weights = NULL;
     if (side->weights.path) {
-        GBTI_TRY(GBTI_TAKE(&table->heap, weights, rows, error));
+        GBTI_TRY(GBTI_CALLOC(&table->heap, weights, rows, error));
         gbti_copy_side_values(&side->weights, side->row, gbti_weighs_queries(side) ? 0 : rows,
                               weights);
         options->weights = weights;
@@ -18411,7 +18480,7 @@ static gbt_status gbti_add_side_values(gbti_side_files *side, gbt_table *table, 
     if (side->margins.lines > 0) {
         size_t width = side->margins.count / side->margins.lines;
         float *margins = NULL;
-        GBTI_TRY(GBTI_TAKE(&table->heap, margins, rows * width, error));
+        GBTI_TRY(GBTI_CALLOC(&table->heap, margins, rows * width, error));
         gbti_copy_side_values(&side->margins, side->row * width, rows * width, margins);
         options->base_margin = margins;
         options->base_margin_columns = width;
@@ -18425,7 +18494,7 @@ static gbt_status gbti_add_side_values(gbti_side_files *side, gbt_table *table, 
 static gbt_status gbti_apply_side_files(gbti_side_files *side, gbti_loader *loader,
                                         gbt_table *table) {
     const char *path = loader->options.path;
-    if (!path || gbti_same_text(path, "-") || loader->options.features_only) {
+    if (!path || gbti_same_string(path, "-") || loader->options.features_only) {
         return GBT_OK;
     }
     if (!side->searched) {
@@ -18670,7 +18739,7 @@ static gbt_status gbti_open_npy(gbti_npy *npy, gbti_loader *loader) {
     GBTI_TRY(gbti_await_npy_rows(&loader->input, npy));
     GBTI_TRY(gbti_create_columns(loader, npy->columns));
     GBTI_TRY(gbti_assign_typed_columns(loader));
-    GBTI_TRY(GBTI_TAKE(&loader->heap, npy->spans, npy->columns, loader->error));
+    GBTI_TRY(GBTI_CALLOC(&loader->heap, npy->spans, npy->columns, loader->error));
     gbti_plan_npy_runs(loader, npy);
     return GBT_OK;
 }
@@ -19141,7 +19210,7 @@ typedef struct gbti_arrow {
 static gbt_status gbti_open_arrow_batches(gbti_arrow *arrow, const struct ArrowArray *batches,
                                           int64_t columns) {
     gbt_error *error = arrow->loader->error;
-    GBTI_TRY(GBTI_TAKE(&arrow->loader->heap, arrow->stretches, arrow->batch_count, error));
+    GBTI_TRY(GBTI_CALLOC(&arrow->loader->heap, arrow->stretches, arrow->batch_count, error));
     for (size_t i = 0; i < arrow->batch_count; i++) {
         gbti_arrow_array batch;
         gbti_open_arrow_array(&batch, (const char *)batches + i * sizeof batch);
@@ -19329,7 +19398,7 @@ static double gbti_exact_arrow_cell(const gbti_arrow *arrow, const gbti_arrow_st
 /* Replaces the floats that were made for a numeric column with doubles. */
 static gbt_status gbti_keep_arrow_doubles(gbti_arrow *arrow, gbt_table *table) {
     double *next = NULL;
-    GBTI_TRY(GBTI_TAKE(&table->heap, next, arrow->rows, arrow->loader->error));
+    GBTI_TRY(GBTI_CALLOC(&table->heap, next, arrow->rows, arrow->loader->error));
     for (size_t i = 0; i < arrow->batch_count; i++) {
         gbti_arrow_stretch *stretch = &arrow->stretches[i];
         gbti_batch_column doubles = {{next, GBT_F64, sizeof(double)}, NULL, 0, NULL};
@@ -19387,7 +19456,7 @@ static gbt_status gbti_read_arrow_column(gbti_arrow *arrow, size_t index, gbt_ta
         return GBT_OK;
     }
     GBTI_TRY(gbti_size_arrow_column(arrow, index));
-    GBTI_TRY(GBTI_TAKE(&table->heap, arrow->cells, arrow->cell_count, loader->error));
+    GBTI_TRY(GBTI_CALLOC(&table->heap, arrow->cells, arrow->cell_count, loader->error));
     float *cells = arrow->cells;
     loader->line = 0;
     for (size_t i = 0; i < arrow->batch_count; i++) {
@@ -19402,7 +19471,7 @@ static gbt_status gbti_count_missing_cells(gbti_heap *heap, gbt_table_contents *
     const gbt_matrix *x = &contents->x;
     size_t step = gbti_divide_up(GBTI_TUNED(16384, 8), x->columns);
     float *values = NULL;
-    GBTI_TRY(GBTI_TAKE(heap, values, step * x->columns, error));
+    GBTI_TRY(GBTI_CALLOC(heap, values, step * x->columns, error));
     for (size_t row = 0; row < x->rows; row += step) {
         size_t rows = gbti_min(step, x->rows - row);
         gbti_matrix_copy_rows(x, row, rows, values);
@@ -19418,17 +19487,17 @@ static gbt_status gbti_lay_out_arrow_table(gbt_table *table, const gbti_arrow *a
     gbt_error *error = arrow->loader->error;
     gbti_batches *batches = &table->blocks;
     batches->count = arrow->batch_count;
-    GBTI_TRY(GBTI_TAKE(heap, batches->ends, batches->count, error));
-    GBTI_TRY(GBTI_TAKE(heap, batches->columns,
-                       gbti_product(batches->count, widths[GBTI_PART_FEATURES]), error));
+    GBTI_TRY(GBTI_CALLOC(heap, batches->ends, batches->count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, batches->columns,
+                         gbti_product(batches->count, widths[GBTI_PART_FEATURES]), error));
     for (size_t i = 0, rows = 0; i < batches->count; i++) {
         rows += (size_t)arrow->stretches[i].rows;
         batches->ends[i] = rows;
     }
     for (size_t part = 0; part < GBTI_PART_FEATURES; part++) {
         if (widths[part] > 0) {
-            GBTI_TRY(GBTI_TAKE(heap, table->parts[part], gbti_product(arrow->rows, widths[part]),
-                               error));
+            GBTI_TRY(GBTI_CALLOC(heap, table->parts[part], gbti_product(arrow->rows, widths[part]),
+                                 error));
         }
     }
     table->contents.x = gbti_matrix_make(GBT_LAYOUT_ARROW, arrow->rows, widths[GBTI_PART_FEATURES]);
@@ -19455,7 +19524,7 @@ static gbt_status gbti_read_arrow(gbti_loader *loader, const struct ArrowSchema 
     GBTI_TRY(gbti_require(schema, "the Arrow schema", loader->error));
     GBTI_TRY(gbti_require(batches, "the list of Arrow batches", loader->error));
     gbti_arrow_schema record = gbti_open_arrow_schema(schema);
-    if (!record.release || !record.format || !gbti_same_text(record.format, "+s") ||
+    if (!record.release || !record.format || !gbti_same_string(record.format, "+s") ||
         record.child_count < 1 || !record.children) {
         return gbti_fail(loader->error, GBT_ERROR_ARGUMENT,
                          "the Arrow schema has been released, or is not that of a record batch");
@@ -19773,7 +19842,7 @@ GBT_API gbt_table *gbt_table_load(const char *path, const gbt_table_options *opt
     if (gbti_require(path, "the path", error) != GBT_OK) {
         return NULL;
     }
-    FILE *file = gbti_same_text(path, "-") ? stdin : fopen(path, "rb");
+    FILE *file = gbti_same_string(path, "-") ? stdin : fopen(path, "rb");
     if (!file) {
         gbti_fail(error, GBT_ERROR_IO, "cannot open \"%s\": %s", path, strerror(errno));
         return NULL;
@@ -19879,10 +19948,10 @@ static gbt_status gbti_request_prediction(const gbt_model *model,
     GBTI_TRY(gbti_request_begin(model, options, request, error));
     switch (request->options.output) {
     case GBT_OUTPUT_VALUE:
-        request->row_size = gbti_value_count(&model->task);
+        request->row_size = gbti_value_count(&model->objective);
         return GBT_OK;
     case GBT_OUTPUT_MARGIN:
-        request->row_size = model->task.outputs;
+        request->row_size = model->objective.outputs;
         return GBT_OK;
     case GBT_OUTPUT_LEAF:
         request->row_size = request->end_tree - request->first_tree;
@@ -19922,7 +19991,7 @@ static void gbti_begin_margins(const gbt_model *model, const float *base_margin,
                                float factor, gbti_margin_span margins) {
     for (size_t k = 0; k < margins.count; k++) {
         size_t output = margins.first + k;
-        float start = base_margin ? base_margin[row * model->task.outputs + output]
+        float start = base_margin ? base_margin[row * model->objective.outputs + output]
                                   : gbti_intercept(model, output);
         margins.values[k] = gbti_mulf(start, factor);
     }
@@ -20059,7 +20128,7 @@ static inline float gbti_value_for_split(const gbti_row *row, const gbti_tree *t
 
 static inline gbti_line_of_fit gbti_fit_of(const gbt_model *model, size_t output) {
     gbti_line_of_fit fit = {model->coefficients + output, model->schema.feature_count,
-                            model->task.outputs};
+                            model->objective.outputs};
     return fit;
 }
 
@@ -20113,7 +20182,7 @@ static gbt_status gbti_index_features(gbti_heap *heap, gbti_feature_list *list, 
         list->shift++;
     }
     list->bucket_count = (size_t)(last >> list->shift) + 1;
-    GBTI_TRY(GBTI_TAKE(heap, list->buckets, list->bucket_count + 1, error));
+    GBTI_TRY(GBTI_CALLOC(heap, list->buckets, list->bucket_count + 1, error));
     for (size_t rank = 0; rank < list->count; rank++) {
         list->buckets[(list->features[rank] >> list->shift) + 1]++;
     }
@@ -20177,14 +20246,14 @@ static gbt_status gbti_narrow_the_forest(gbti_heap *heap, const gbti_forest *for
                                          const gbti_feature_list *used, gbti_narrow_forest *narrow,
                                          gbt_error *error) {
     narrow->forest = *forest;
-    GBTI_TRY(GBTI_TAKE(heap, narrow->forest.nodes, forest->node_count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, narrow->forest.nodes, forest->node_count, error));
     for (size_t i = 0; i < forest->node_count; i++) {
         gbti_node node = forest->nodes[i];
         uint32_t rank = node.left ? gbti_feature_rank(used, gbti_node_feature(&node)) : 0;
         node.test = (node.test & ~GBTI_FEATURE_MASK) | rank;
         narrow->forest.nodes[i] = node;
     }
-    GBTI_TRY(GBTI_TAKE(heap, narrow->ranks, used->count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, narrow->ranks, used->count, error));
     for (uint32_t rank = 0; rank < used->count; rank++) {
         narrow->ranks[rank] = rank;
     }
@@ -20204,15 +20273,15 @@ static gbt_status gbti_narrow_the_forest(gbti_heap *heap, const gbti_forest *for
 #define GBTI_MOST_KEYS (1 + 2 * GBTI_MOST_KEYED_FEATURES)
 
 typedef struct gbti_walk_plan {
-    gbti_hop *hops; /* beside the forest's nodes */
+    gbti_packed_node *hops; /* beside the forest's nodes */
     size_t keyed_features;
     bool asks; /* whether any split asks its node */
 } gbti_walk_plan;
 
 /* `keyed` is null if rows get no keys. */
-static gbti_hop gbti_hop_of_split(const gbti_node *node, uint32_t jump,
-                                  const gbti_feature_list *keyed) {
-    gbti_hop hop = {jump, GBTI_ASK_THE_NODE, 0};
+static gbti_packed_node gbti_hop_of_split(const gbti_node *node, uint32_t jump,
+                                          const gbti_feature_list *keyed) {
+    gbti_packed_node hop = {jump, GBTI_ASK_THE_NODE, 0};
     if (keyed && gbti_is_plain_split(node) && jump <= UINT16_MAX) {
         uint32_t rank = gbti_feature_rank(keyed, gbti_node_feature(node));
         hop.bar = gbti_bar_of(node);
@@ -20225,14 +20294,14 @@ static gbti_hop gbti_hop_of_split(const gbti_node *node, uint32_t jump,
 static gbt_status gbti_plan_walk(gbti_heap *heap, const gbti_forest *forest,
                                  const gbti_feature_list *used, gbti_walk_plan *plan,
                                  gbt_error *error) {
-    GBTI_TRY(GBTI_TAKE(heap, plan->hops, forest->node_count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, plan->hops, forest->node_count, error));
     const gbti_feature_list *keyed = used->count <= GBTI_MOST_KEYED_FEATURES ? used : NULL;
     plan->keyed_features = keyed ? used->count : 0;
     for (size_t t = 0; t < forest->tree_count; t++) {
         const gbti_tree *tree = &forest->trees[t];
         for (uint32_t id = 0; id < tree->node_count; id++) {
             const gbti_node *node = &forest->nodes[tree->first_node + id];
-            gbti_hop *hop = &plan->hops[tree->first_node + id];
+            gbti_packed_node *hop = &plan->hops[tree->first_node + id];
             if (node->left) {
                 *hop = gbti_hop_of_split(node, node->left - id, keyed);
                 plan->asks |= hop->key == GBTI_ASK_THE_NODE;
@@ -20269,11 +20338,13 @@ static void gbti_make_keys(const gbti_walk_plan *plan, const gbti_rows *rows, ui
     }
 }
 
-static inline const gbti_hop *gbti_hop_by_key(const gbti_hop *hop, const uint32_t *keys) {
+static inline const gbti_packed_node *gbti_hop_by_key(const gbti_packed_node *hop,
+                                                      const uint32_t *keys) {
     return hop + ((size_t)hop->jump + (hop->bar < keys[hop->key]));
 }
 
-static inline const gbti_hop *gbti_hop_by_node(const gbti_walker *walker, const gbti_hop *hop) {
+static inline const gbti_packed_node *gbti_hop_by_node(const gbti_walker *walker,
+                                                       const gbti_packed_node *hop) {
     const gbti_node *node = &walker->forest->nodes[hop - walker->plan->hops];
     float value = walker->row[gbti_node_feature(node)];
     return hop + hop->bar + gbti_goes_right(node, walker->forest->sets, value);
@@ -20281,7 +20352,7 @@ static inline const gbti_hop *gbti_hop_by_node(const gbti_walker *walker, const 
 
 /* Puts each lane at the root of its tree, and returns the greatest depth. */
 GBTI_INLINED size_t gbti_line_up(const gbti_walker *walker, const gbti_tree *trees, size_t count,
-                                 const gbti_hop **at) {
+                                 const gbti_packed_node **at) {
     size_t depth = 0;
     GBTI_UNROLLED
     for (size_t lane = 0; lane < count; lane++) {
@@ -20293,11 +20364,11 @@ GBTI_INLINED size_t gbti_line_up(const gbti_walker *walker, const gbti_tree *tre
 
 /* Leaves `at` on the leaves of `count` trees, which is at most GBTI_LANES. */
 static void gbti_walk(const gbti_walker *walker, const gbti_tree *trees, size_t count,
-                      const gbti_hop **at) {
+                      const gbti_packed_node **at) {
     const uint32_t *keys = walker->keys;
     for (size_t depth = gbti_line_up(walker, trees, count, at); depth > 0; depth--) {
         for (size_t lane = 0; lane < count; lane++) {
-            const gbti_hop *hop = at[lane];
+            const gbti_packed_node *hop = at[lane];
             at[lane] = hop->key == GBTI_ASK_THE_NODE ? gbti_hop_by_node(walker, hop)
                                                      : gbti_hop_by_key(hop, keys);
         }
@@ -20309,7 +20380,7 @@ static void gbti_walk(const gbti_walker *walker, const gbti_tree *trees, size_t 
 static float gbti_walk_in_registers(const gbti_walker *walker, const gbti_tree *trees,
                                     float margin) {
     const uint32_t *keys = walker->keys;
-    const gbti_hop *at[GBTI_LANES];
+    const gbti_packed_node *at[GBTI_LANES];
     for (size_t depth = gbti_line_up(walker, trees, GBTI_LANES, at); depth > 0; depth--) {
         GBTI_UNROLLED
         for (size_t lane = 0; lane < GBTI_LANES; lane++) {
@@ -20324,7 +20395,8 @@ static float gbti_walk_in_registers(const gbti_walker *walker, const gbti_tree *
 }
 
 static void gbti_add_walked_leaves(const gbti_walker *walker, const gbti_tree *trees, size_t count,
-                                   const gbti_hop *const *leaves, gbti_margin_span margins) {
+                                   const gbti_packed_node *const *leaves,
+                                   gbti_margin_span margins) {
     for (size_t lane = 0; lane < count; lane++) {
         const gbti_tree *tree = &trees[lane];
         if (tree->leaf_size > 1) {
@@ -20352,7 +20424,7 @@ static void gbti_walk_to_margins(const gbti_walker *walker, size_t first, size_t
     for (size_t t = first; t < end; t += GBTI_LANES) {
         const gbti_tree *trees = walker->forest->trees + t;
         size_t count = gbti_min(end - t, GBTI_LANES);
-        const gbti_hop *leaves[GBTI_LANES];
+        const gbti_packed_node *leaves[GBTI_LANES];
         gbti_walk(walker, trees, count, leaves);
         gbti_add_walked_leaves(walker, trees, count, leaves, margins);
     }
@@ -20362,7 +20434,7 @@ static void gbti_walk_to_leaves(const gbti_walker *walker, size_t first, size_t 
     for (size_t t = first; t < end; t += GBTI_LANES) {
         const gbti_tree *trees = walker->forest->trees + t;
         size_t count = gbti_min(end - t, GBTI_LANES);
-        const gbti_hop *leaves[GBTI_LANES];
+        const gbti_packed_node *leaves[GBTI_LANES];
         gbti_walk(walker, trees, count, leaves);
         for (size_t lane = 0; lane < count; lane++) {
             *out++ = (float)(leaves[lane] - (walker->plan->hops + trees[lane].first_node));
@@ -21063,10 +21135,10 @@ static void gbti_rank_nodes(const gbt_model *model, gbti_node *nodes) {
 /* The model has its own layout already. */
 static gbt_status gbti_make_ranked_trees(gbt_model *model, gbt_error *error) {
     gbti_heap *heap = &model->heap;
-    GBTI_TRY(GBTI_TAKE(heap, model->ranked, 1, error));
+    GBTI_TRY(GBTI_CALLOC(heap, model->ranked, 1, error));
     gbti_ranked_trees *trees = model->ranked;
-    GBTI_TRY(GBTI_TAKE(heap, trees->features, model->layout->used.count, error));
-    GBTI_TRY(GBTI_TAKE(heap, trees->thresholds, model->forest.node_count / 2, error));
+    GBTI_TRY(GBTI_CALLOC(heap, trees->features, model->layout->used.count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, trees->thresholds, model->forest.node_count / 2, error));
     gbti_allot_thresholds(model);
     gbti_collect_thresholds(model);
     GBTI_TRY(gbti_sort_thresholds(trees, model->layout->used.count, error));
@@ -21075,7 +21147,7 @@ static gbt_status gbti_make_ranked_trees(gbt_model *model, gbt_error *error) {
     *ranked = *model;
     GBTI_TRY(GBTI_OWN(heap, ranked->forest.nodes, model->forest.node_count, error));
     gbti_rank_nodes(model, ranked->forest.nodes);
-    GBTI_TRY(GBTI_TAKE(heap, ranked->layout, 1, error));
+    GBTI_TRY(GBTI_CALLOC(heap, ranked->layout, 1, error));
     return gbti_lay_out(heap, &ranked->forest, model->schema.feature_count, ranked->layout, error);
 }
 
@@ -21365,7 +21437,7 @@ static inline float gbti_vector_leaf_at(const gbt_model *model, const gbti_node 
 
 /* The feature after the last has the bias. */
 static inline float gbti_coefficient_at(const gbt_model *model, size_t feature, size_t output) {
-    size_t index = feature * model->task.outputs + output;
+    size_t index = feature * model->objective.outputs + output;
     return gbti_is_view(model) ? gbti_flat_extra(&model->flat, 0, index)
                                : model->coefficients[index];
 }
@@ -21491,7 +21563,7 @@ static void gbti_row_leaves(const gbti_row *row, const gbti_request *request, fl
 /* The caller has room for the class but not for the margins, so they pass by a few at a time. */
 static size_t gbti_likeliest_class(const gbti_row *row, const gbti_request *request) {
     float values[GBTI_CLASSES_AT_ONCE];
-    size_t outputs = row->model->task.outputs;
+    size_t outputs = row->model->objective.outputs;
     size_t best = 0;
     float largest = 0;
     for (size_t first = 0; first < outputs; first += GBTI_CLASSES_AT_ONCE) {
@@ -21508,16 +21580,16 @@ static size_t gbti_likeliest_class(const gbti_row *row, const gbti_request *requ
 }
 
 static void gbti_answer_row(const gbti_row *row, const gbti_request *request, float *out) {
-    const gbti_task *task = &row->model->task;
+    const gbti_objective_config *config = &row->model->objective;
     if (request->options.output == GBT_OUTPUT_LEAF) {
         gbti_row_leaves(row, request, out);
-    } else if (request->row_size < task->outputs) {
+    } else if (request->row_size < config->outputs) {
         out[0] = (float)gbti_likeliest_class(row, request);
     } else {
-        gbti_margin_span margins = {out, 0, task->outputs};
+        gbti_margin_span margins = {out, 0, config->outputs};
         gbti_row_margins(row, request, &margins);
         if (request->options.output == GBT_OUTPUT_VALUE) {
-            gbti_transform(task, out);
+            gbti_transform(config, out);
         }
     }
 }
@@ -21570,7 +21642,7 @@ GBT_API gbt_status gbt_predict_row_f64(const gbt_model *model, const double *row
 typedef struct gbti_accelerator {
     const gbti_backend *backend;
     const gbti_row_keeper *keeper;
-    const gbti_server *server;
+    const gbti_predictor_ops *server;
 } gbti_accelerator;
 
 static gbt_status gbti_check_device(gbt_device device, gbt_error *error) {
@@ -21597,7 +21669,7 @@ static inline gbti_accelerator gbti_accelerator_of(gbt_device device) {
 #ifdef GBT_USE_HIP
         found.backend = gbti_hip_backend();
         found.keeper = gbti_hip_row_keeper();
-        found.server = gbti_hip_server();
+        found.server = gbti_hip_predictor_ops();
 #endif
     }
     return found;
@@ -21697,7 +21769,7 @@ static void gbti_predict_viewed_range(void *context, size_t begin, size_t end, s
     for (size_t index = begin; index < end; index++) {
         gbti_row row = gbti_read_viewed_row(batch, index, worker);
         request.options.base_margin =
-            base_margin ? base_margin + index * batch->model->task.outputs : NULL;
+            base_margin ? base_margin + index * batch->model->objective.outputs : NULL;
         gbti_answer_row(&row, &request, batch->out + index * request.row_size);
     }
 }
@@ -21716,9 +21788,9 @@ static gbt_status gbti_predict_viewed_rows(const gbt_model *model, const gbti_re
     gbti_pool pool = gbti_request_pool(request, x->rows, grain);
     size_t cells = gbti_product(pool.threads, x->columns);
     if (gbti_view_reads_doubles(model, x)) {
-        GBTI_TRY(GBTI_TAKE(heap, batch.doubles, cells, error));
+        GBTI_TRY(GBTI_CALLOC(heap, batch.doubles, cells, error));
     } else if (!gbti_is_plain(x)) {
-        GBTI_TRY(GBTI_TAKE(heap, batch.floats, cells, error));
+        GBTI_TRY(GBTI_CALLOC(heap, batch.floats, cells, error));
     }
     gbti_parallel_for(&pool, x->rows, grain, gbti_predict_viewed_range, &batch);
     return GBT_OK;
@@ -21799,10 +21871,10 @@ static size_t gbti_batch_column_bytes(const gbti_batch *batch) {
 }
 
 /* The batch has its matrix, layout and trees. Its `cells` are the oldest of the blocks it takes. */
-static gbt_status gbti_open_batch(gbti_batch *batch, const gbti_host *host, gbt_error *error) {
-    gbti_heap *heap = host->heap;
+static gbt_status gbti_open_batch(gbti_batch *batch, const gbti_context *ctx, gbt_error *error) {
+    gbti_heap *heap = ctx->heap;
     gbti_size_batch(batch);
-    batch->workers = gbti_worker_count(&host->pool, batch->x->rows, batch->grain);
+    batch->workers = gbti_worker_count(&ctx->pool, batch->x->rows, batch->grain);
     size_t rows = batch->workers * batch->block_rows;
     size_t keys = gbti_key_count(&batch->layout->walk);
     batch->cells = (float *)gbti_alloc(heap, rows, batch->x->columns * sizeof(float));
@@ -21910,7 +21982,7 @@ static void gbti_run_block(const gbti_batch *batch, const gbti_rows *rows, size_
 
 typedef struct gbti_prediction {
     const gbt_model *model; /* null if the trees add to the margins that `out` holds */
-    const gbti_question *question;
+    const gbti_predict_call *question;
     float *margins; /* a block's worth per worker, if `out` has no room for them; or null */
     gbti_batch batch;
 } gbti_prediction;
@@ -21935,7 +22007,7 @@ static void gbti_add_sparse_linear(const gbt_model *model, const gbt_matrix *x, 
 static void gbti_begin_block(const gbti_prediction *prediction, size_t first_row, size_t count,
                              const gbti_rows *rows, const gbti_results *margins) {
     const gbt_model *model = prediction->model;
-    const gbti_question *question = prediction->question;
+    const gbti_predict_call *question = prediction->question;
     bool by_entries = rows->count == 0;
     for (size_t r = 0; r < count; r++) {
         gbti_margin_span span = {margins->values + r * margins->size, 0, margins->size};
@@ -21951,13 +22023,13 @@ static void gbti_begin_block(const gbti_prediction *prediction, size_t first_row
 
 static void gbti_predict_block(const gbti_prediction *prediction, size_t first_row, size_t count,
                                size_t worker) {
-    const gbti_question *question = prediction->question;
+    const gbti_predict_call *question = prediction->question;
     const gbt_model *model = prediction->model;
     const gbti_batch *batch = &prediction->batch;
     float *out = question->out + first_row * question->row_size;
     gbti_results results = {out, question->row_size, question->output == GBT_OUTPUT_LEAF};
     if (prediction->margins) {
-        results.size = model->task.outputs;
+        results.size = model->objective.outputs;
         results.values = prediction->margins + worker * batch->block_rows * results.size;
     }
     bool by_entries = model && model->coefficients && gbti_is_sparse(batch->x);
@@ -21970,7 +22042,7 @@ static void gbti_predict_block(const gbti_prediction *prediction, size_t first_r
         gbti_scale_margins(results.values, count * results.size, question->scaling.total);
     }
     for (size_t r = 0; question->output == GBT_OUTPUT_VALUE && r < count; r++) {
-        gbti_transform(&model->task, results.values + r * results.size);
+        gbti_transform(&model->objective, results.values + r * results.size);
         out[r * question->row_size] = results.values[r * results.size];
     }
 }
@@ -21984,8 +22056,8 @@ static void gbti_predict_range(void *context, size_t begin, size_t end, size_t w
 }
 
 static gbt_status gbti_predict_with(const gbt_model *model, const gbti_layout *layout,
-                                    const gbti_question *question, gbt_error *error) {
-    const gbti_host *host = &question->host;
+                                    const gbti_predict_call *question, gbt_error *error) {
+    const gbti_context *ctx = &question->ctx;
     gbti_prediction prediction;
     prediction.model = model;
     prediction.question = question;
@@ -21996,17 +22068,18 @@ static gbt_status gbti_predict_with(const gbt_model *model, const gbti_layout *l
     batch->layout = layout;
     batch->first_tree = question->first_tree;
     batch->end_tree = question->end_tree;
-    GBTI_TRY(gbti_open_batch(batch, host, error));
-    if (question->output == GBT_OUTPUT_VALUE && question->row_size < model->task.outputs) {
-        size_t count = gbti_product(batch->workers * batch->block_rows, model->task.outputs);
-        GBTI_TRY(GBTI_RESERVE(host->heap, prediction.margins, count, error));
+    GBTI_TRY(gbti_open_batch(batch, ctx, error));
+    if (question->output == GBT_OUTPUT_VALUE && question->row_size < model->objective.outputs) {
+        size_t count = gbti_product(batch->workers * batch->block_rows, model->objective.outputs);
+        GBTI_TRY(GBTI_RESERVE(ctx->heap, prediction.margins, count, error));
     }
-    gbti_parallel_for(&host->pool, question->x.rows, batch->grain, gbti_predict_range, &prediction);
-    gbti_free_since(host->heap, batch->cells);
+    gbti_parallel_for(&ctx->pool, question->x.rows, batch->grain, gbti_predict_range, &prediction);
+    gbti_free_since(ctx->heap, batch->cells);
     return GBT_OK;
 }
 
-static gbt_status gbti_cpu_predict(void *session, const gbti_question *question, gbt_error *error) {
+static gbt_status gbti_cpu_predict(void *session, const gbti_predict_call *question,
+                                   gbt_error *error) {
     const gbt_model *model = ((const gbti_served_model *)session)->whole;
     return gbti_predict_with(model, model->layout, question, error);
 }
@@ -22017,7 +22090,7 @@ static gbt_status gbti_cpu_predict(void *session, const gbti_question *question,
 
 typedef struct gbti_addition {
     gbti_forest picked;
-    gbti_question question;
+    gbti_predict_call question;
     gbti_feed feed;
     gbti_layout layout;
 } gbti_addition;
@@ -22047,8 +22120,8 @@ static gbt_status gbti_pick_trees(gbti_heap *heap, const gbti_forest *forest, si
 
 static gbt_status gbti_add_picked_trees(const gbt_matrix *x, gbti_addition *addition,
                                         float *margins, gbt_error *error) {
-    gbti_question *question = &addition->question;
-    gbti_heap *heap = question->host.heap;
+    gbti_predict_call *question = &addition->question;
+    gbti_heap *heap = question->ctx.heap;
     gbti_layout *layout = &addition->layout;
     gbti_feed *feed = &addition->feed;
     GBTI_TRY(gbti_lay_out(heap, &addition->picked, x->columns, layout, error));
@@ -22065,18 +22138,18 @@ static gbt_status gbti_add_picked_trees(const gbt_matrix *x, gbti_addition *addi
 }
 
 /* The CPU back end's add_trees, on row-major margins. */
-static inline gbt_status gbti_cpu_add_trees(const gbti_host *host, const gbt_matrix *x,
+static inline gbt_status gbti_cpu_add_trees(const gbti_context *ctx, const gbt_matrix *x,
                                             const gbti_forest *forest, size_t first, size_t end,
                                             size_t outputs, float *margins, gbt_error *error) {
     gbti_addition *addition = NULL;
-    GBTI_TRY(GBTI_TAKE(host->heap, addition, 1, error));
-    addition->question.host = *host;
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, addition, 1, error));
+    addition->question.ctx = *ctx;
     addition->question.row_size = outputs;
-    gbt_status status = gbti_pick_trees(host->heap, forest, first, end, &addition->picked, error);
+    gbt_status status = gbti_pick_trees(ctx->heap, forest, first, end, &addition->picked, error);
     if (status == GBT_OK && addition->picked.tree_count > 0 && x->rows > 0) {
         status = gbti_add_picked_trees(x, addition, margins, error);
     }
-    gbti_free_since(host->heap, addition);
+    gbti_free_since(ctx->heap, addition);
     return status;
 }
 
@@ -22117,7 +22190,7 @@ static gbt_status gbti_tree_importance(const gbt_model *model, gbt_importance ki
     gbti_heap heap = gbti_heap_make(&model->heap.allocator);
     double *splits = NULL;
     if (kind == GBT_IMPORTANCE_GAIN || kind == GBT_IMPORTANCE_COVER) {
-        GBTI_TRY(GBTI_TAKE(&heap, splits, features, error));
+        GBTI_TRY(GBTI_CALLOC(&heap, splits, features, error));
     }
     gbti_total_importance(model, kind, out, splits);
     for (size_t feature = 0; splits && feature < features; feature++) {
@@ -22139,7 +22212,8 @@ GBT_API gbt_status gbt_model_importance(const gbt_model *model, gbt_importance k
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                          "a linear model has no gain or cover; its one importance is weight");
     }
-    size_t count = gbt_model_feature_count(model) * (model->coefficients ? model->task.outputs : 1);
+    size_t count =
+        gbt_model_feature_count(model) * (model->coefficients ? model->objective.outputs : 1);
     if (out_count < count) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT,
                          "out has room for %zu values, and the importances are %zu", out_count,
@@ -22386,7 +22460,7 @@ static gbt_status gbti_plan_shap(gbti_heap *heap, const gbt_model *model, size_t
     const gbti_forest *forest = &model->forest;
     size_t most_features = kind == GBT_SHAP_APPROXIMATE ? 0 : model->layout->used.count;
     memset(plan, 0, sizeof *plan);
-    GBTI_TRY(GBTI_TAKE(heap, plan->trees, end_tree - first_tree, error));
+    GBTI_TRY(GBTI_CALLOC(heap, plan->trees, end_tree - first_tree, error));
     for (size_t t = first_tree; t < end_tree; t++) {
         gbti_allot_tree(plan, &forest->trees[t], most_features);
     }
@@ -22416,7 +22490,7 @@ static gbt_status gbti_plan_shap(gbti_heap *heap, const gbt_model *model, size_t
 
 typedef struct gbti_explanation {
     const gbt_model *model;
-    const gbti_question *question;
+    const gbti_predict_call *question;
     bool begins, finishes; /* whether this plan is the first, and the last */
 
     /* For each worker. */
@@ -22456,7 +22530,7 @@ static void gbti_explain_trees(const gbti_explanation *explanation, gbti_shap_ro
 static void gbti_explain_lanes(const gbti_explanation *explanation, size_t first_row, size_t count,
                                size_t worker) {
     const gbt_model *model = explanation->model;
-    const gbti_question *question = explanation->question;
+    const gbti_predict_call *question = explanation->question;
     size_t features = question->x.columns;
     gbti_window window = {first_row, count, 0, features};
     gbti_tile tile = gbti_matrix_tile(&question->x, window,
@@ -22472,7 +22546,7 @@ static void gbti_explain_lanes(const gbti_explanation *explanation, size_t first
                            1,
                            explanation->scratch + worker * scratch_size,
                            GBTI_SHAP_LANES};
-    size_t outputs = model->task.outputs;
+    size_t outputs = model->objective.outputs;
     for (size_t lane = 0; explanation->begins && lane < count; lane++) {
         const float *start = question->base_margin
                                  ? question->base_margin + (first_row + lane) * outputs
@@ -22495,28 +22569,29 @@ static void gbti_explain_range(void *context, size_t begin, size_t end, size_t w
 
 static gbt_status gbti_explain_some_trees(gbti_explanation *explanation, size_t first, size_t end,
                                           size_t workers, gbt_error *error) {
-    const gbti_question *question = explanation->question;
-    gbti_heap *heap = question->host.heap;
+    const gbti_predict_call *question = explanation->question;
+    gbti_heap *heap = question->ctx.heap;
     gbti_shap_plan *plan = &explanation->plan;
     GBTI_TRY(gbti_plan_shap(heap, explanation->model, first, end, question->shap, plan, error));
     size_t floats = gbti_product(plan->scratch_slots, workers * GBTI_SHAP_LANES);
-    GBTI_TRY(GBTI_TAKE(heap, explanation->scratch, floats, error));
+    GBTI_TRY(GBTI_CALLOC(heap, explanation->scratch, floats, error));
     explanation->begins = first == question->first_tree;
     explanation->finishes = end == question->end_tree;
-    gbti_parallel_for(&question->host.pool, question->x.rows, GBTI_SHAP_LANES, gbti_explain_range,
+    gbti_parallel_for(&question->ctx.pool, question->x.rows, GBTI_SHAP_LANES, gbti_explain_range,
                       explanation);
     gbti_free_since(heap, plan->trees);
     return GBT_OK;
 }
 
-static gbt_status gbti_cpu_explain(void *session, const gbti_question *question, gbt_error *error) {
+static gbt_status gbti_cpu_explain(void *session, const gbti_predict_call *question,
+                                   gbt_error *error) {
     gbti_explanation explanation;
     explanation.cells = NULL;
     explanation.model = ((const gbti_served_model *)session)->whole;
     explanation.question = question;
-    size_t workers = gbti_worker_count(&question->host.pool, question->x.rows, GBTI_SHAP_LANES);
+    size_t workers = gbti_worker_count(&question->ctx.pool, question->x.rows, GBTI_SHAP_LANES);
     size_t rows = workers * GBTI_SHAP_LANES;
-    GBTI_TRY(GBTI_RESERVE(question->host.heap, explanation.cells,
+    GBTI_TRY(GBTI_RESERVE(question->ctx.heap, explanation.cells,
                           gbti_product(rows, question->x.columns), error));
     size_t end = question->first_tree;
     do {
@@ -22547,11 +22622,12 @@ struct gbt_predictor {
 };
 
 /* The CPU needs nothing but the whole model, so that is its session, and it opens nothing. */
-static const gbti_server gbti_cpu_server = {NULL, NULL, gbti_cpu_predict, gbti_cpu_explain};
+static const gbti_predictor_ops gbti_cpu_predictor_ops = {NULL, NULL, gbti_cpu_predict,
+                                                          gbti_cpu_explain};
 
 static void gbti_list_model_parts(gbti_served_model *served) {
     const gbt_model *model = served->whole;
-    served->task = model->task;
+    served->objective = model->objective;
     served->features = model->schema.feature_count;
     served->intercepts = model->intercepts;
     served->coefficients = model->coefficients;
@@ -22562,9 +22638,9 @@ static void gbti_list_model_parts(gbti_served_model *served) {
     served->keyed_features = model->layout->walk.keyed_features;
 }
 
-static inline const gbti_server *gbti_server_of(const gbt_predictor *predictor) {
-    const gbti_server *gpu = gbti_accelerator_of(predictor->device).server;
-    return gpu ? gpu : &gbti_cpu_server;
+static inline const gbti_predictor_ops *gbti_predictor_ops_of(const gbt_predictor *predictor) {
+    const gbti_predictor_ops *gpu = gbti_accelerator_of(predictor->device).server;
+    return gpu ? gpu : &gbti_cpu_predictor_ops;
 }
 
 /* This is all that the CPU needs. */
@@ -22580,8 +22656,8 @@ static void gbti_begin_predictor(gbt_predictor *predictor, const gbt_model *mode
 static gbt_status gbti_open_on_device(gbt_predictor *predictor, gbti_open_model *model,
                                       gbt_error *error) {
     gbti_list_model_parts(&model->parts);
-    return gbti_server_of(predictor)->open(&model->parts, predictor->device.index, &predictor->heap,
-                                           &model->session, error);
+    return gbti_predictor_ops_of(predictor)->open(&model->parts, predictor->device.index,
+                                                  &predictor->heap, &model->session, error);
 }
 
 /* The predictor has its heap, and must not move afterwards. */
@@ -22590,7 +22666,7 @@ static gbt_status gbti_open_predictor(gbt_predictor *predictor, const gbt_model 
     GBTI_TRY(gbti_require_loaded(model, error));
     GBTI_TRY(gbti_check_device(device, error));
     gbti_begin_predictor(predictor, model, device);
-    const gbti_server *server = gbti_server_of(predictor);
+    const gbti_predictor_ops *server = gbti_predictor_ops_of(predictor);
     if (!server->open) {
         return GBT_OK;
     }
@@ -22617,7 +22693,7 @@ GBT_API gbt_predictor *gbt_predictor_create(const gbt_model *model, gbt_device d
 
 GBT_API void gbt_predictor_free(gbt_predictor *predictor) {
     if (predictor) {
-        const gbti_server *server = gbti_server_of(predictor);
+        const gbti_predictor_ops *server = gbti_predictor_ops_of(predictor);
         if (server->close) {
             server->close(predictor->model.session);
         }
@@ -22654,13 +22730,13 @@ static int gbti_call_threads(const gbti_call *call) {
 }
 
 /* A device converts the values that lie in its own memory. */
-static gbt_status gbti_describe_input(const gbti_model_input *input, gbti_question *question,
+static gbt_status gbti_describe_input(const gbti_model_input *input, gbti_predict_call *question,
                                       gbt_error *error) {
     if (!gbti_is_on_gpu(&question->x) || !gbti_changes_values(input)) {
         return GBT_OK;
     }
     gbti_feature_input *features = NULL;
-    GBTI_TRY(GBTI_TAKE(question->host.heap, features, question->x.columns, error));
+    GBTI_TRY(GBTI_CALLOC(question->ctx.heap, features, question->x.columns, error));
     for (size_t f = 0; f < question->x.columns; f++) {
         features[f] = gbti_input_of_feature(input, f);
         question->input_threshold_count += features[f].threshold_count;
@@ -22671,10 +22747,10 @@ static gbt_status gbti_describe_input(const gbti_model_input *input, gbti_questi
 }
 
 static gbt_status gbti_ask_device(const gbti_call *call, const gbt_predictor *predictor,
-                                  const gbti_model_input *input, gbti_question *question,
+                                  const gbti_model_input *input, gbti_predict_call *question,
                                   gbt_error *error) {
     GBTI_TRY(gbti_describe_input(input, question, error));
-    const gbti_server *server = gbti_server_of(predictor);
+    const gbti_predictor_ops *server = gbti_predictor_ops_of(predictor);
     void *session = input->rules.ranks ? predictor->ranked.session : predictor->model.session;
     return call->explains ? server->explain(session, question, error)
                           : server->predict(session, question, error);
@@ -22682,30 +22758,30 @@ static gbt_status gbti_ask_device(const gbti_call *call, const gbt_predictor *pr
 
 /* The slice's scratch is freed before the next one takes its own. */
 static gbt_status gbti_ask_of_slice(const gbti_call *call, const gbt_predictor *predictor,
-                                    const gbti_feed *feed, const gbti_host *host,
+                                    const gbti_feed *feed, const gbti_context *ctx,
                                     gbt_error *error) {
     const gbt_predict_options *options = &call->request->options;
     size_t first_row = feed->slices.first_row;
     const float *base_margin = options->base_margin;
-    gbti_heap scratch = gbti_heap_within(host->heap);
-    gbti_question question = {call->request->first_tree,
-                              call->request->end_tree,
-                              options->output,
-                              options->shap,
-                              feed->used != NULL,
-                              gbti_is_on_gpu(call->x),
-                              base_margin ? base_margin + first_row * call->model->task.outputs
-                                          : NULL,
-                              call->out + first_row * call->request->row_size,
-                              call->request->row_size,
-                              gbti_plan_shap,
-                              *host,
-                              feed->x,
-                              call->request->scaling,
-                              NULL,
-                              NULL,
-                              0};
-    question.host.heap = &scratch;
+    gbti_heap scratch = gbti_heap_within(ctx->heap);
+    gbti_predict_call question = {
+        call->request->first_tree,
+        call->request->end_tree,
+        options->output,
+        options->shap,
+        feed->used != NULL,
+        gbti_is_on_gpu(call->x),
+        base_margin ? base_margin + first_row * call->model->objective.outputs : NULL,
+        call->out + first_row * call->request->row_size,
+        call->request->row_size,
+        gbti_plan_shap,
+        *ctx,
+        feed->x,
+        call->request->scaling,
+        NULL,
+        NULL,
+        0};
+    question.ctx.heap = &scratch;
     gbt_status status = gbti_ask_device(call, predictor, feed->input, &question, error);
     gbti_heap_destroy(&scratch);
     return status;
@@ -22713,7 +22789,8 @@ static gbt_status gbti_ask_of_slice(const gbti_call *call, const gbt_predictor *
 
 static gbt_status gbti_ask(const gbti_call *call, const gbt_predictor *predictor, gbti_heap *heap,
                            gbt_error *error) {
-    gbti_host host = gbti_make_host(heap, gbti_call_threads(call), call->request->options.jobs);
+    gbti_context ctx =
+        gbti_make_context(heap, gbti_call_threads(call), call->request->options.jobs);
     const gbti_feature_list *used =
         call->explains ? NULL : gbti_narrowing(call->model->layout, call->x);
     gbt_matrix x = *call->x;
@@ -22725,7 +22802,7 @@ static gbt_status gbti_ask(const gbti_call *call, const gbt_predictor *predictor
     GBTI_TRY(gbti_open_feed(heap, &x, used, &feed, error));
     feed.input = &input;
     while (gbti_advance_feed(&feed)) {
-        GBTI_TRY(gbti_ask_of_slice(call, predictor, &feed, &host, error));
+        GBTI_TRY(gbti_ask_of_slice(call, predictor, &feed, &ctx, error));
     }
     return GBT_OK;
 }
@@ -22798,7 +22875,7 @@ static gbt_status gbti_request_shap(const gbt_model *model, const gbt_predict_op
     }
     size_t width = model->schema.feature_count + 1;
     size_t height = request->options.shap == GBT_SHAP_INTERACTIONS ? width : 1;
-    request->row_size = gbti_product(gbti_product(width, height), model->task.outputs);
+    request->row_size = gbti_product(gbti_product(width, height), model->objective.outputs);
     return GBT_OK;
 }
 
@@ -22875,7 +22952,7 @@ static inline void *gbti_scratch(gbti_source *source, size_t count, size_t item_
     void *memory = NULL;
     if (source->status == GBT_OK) {
         source->status =
-            gbti_take(&source->scratch, (void *)&memory, count, item_size, source->error);
+            gbti_calloc(&source->scratch, (void *)&memory, count, item_size, source->error);
     }
     return memory;
 }
@@ -24007,8 +24084,8 @@ static const char gbti_convention_words[] = "compares_doubles\0absent_is_zero\0a
 static const char gbti_hexadecimal_digits[] = "0123456789abcdef";
 
 static inline bool gbti_is_conventions_attribute(const char *name) {
-    return gbti_same_text(name, GBTI_CONVENTIONS_ATTRIBUTE) ||
-           gbti_same_text(name, GBTI_THRESHOLDS_ATTRIBUTE);
+    return gbti_same_string(name, GBTI_CONVENTIONS_ATTRIBUTE) ||
+           gbti_same_string(name, GBTI_THRESHOLDS_ATTRIBUTE);
 }
 
 static void gbti_put_convention(gbti_sink *sink, const char *word) {
@@ -24128,7 +24205,7 @@ static bool gbti_was_written_by_gbt(gbti_source *source, const gbti_value *root)
     }
     const gbt_model *model = source->model;
     bool differ = false;
-    for (uint32_t k = 1; k < model->task.outputs; k++) {
+    for (uint32_t k = 1; k < model->objective.outputs; k++) {
         differ |= model->base_scores[k] != model->base_scores[0];
     }
     return same &&
@@ -24195,7 +24272,7 @@ typedef struct gbti_setting {
     const char *key;
     gbti_settings_block block;
     gbti_setting_kind kind;
-    uint16_t offset; /* in gbti_task */
+    uint16_t offset; /* in gbti_objective_config */
     float usual;
 } gbti_setting;
 
@@ -24204,8 +24281,8 @@ static const char gbti_aft_distributions[] = "normal\0logistic\0extreme\0";
 static const char gbti_pair_methods[] = "topk\0mean\0";
 
 static const char *gbti_setting_choices(const gbti_setting *row) {
-    return row->offset == offsetof(gbti_task, pair_method) ? gbti_pair_methods
-                                                           : gbti_aft_distributions;
+    return row->offset == offsetof(gbti_objective_config, pair_method) ? gbti_pair_methods
+                                                                       : gbti_aft_distributions;
 }
 
 static const char *gbti_setting_choice(const gbti_setting *row, int place) {
@@ -24217,37 +24294,37 @@ static const gbti_setting *gbti_settings(void) {
     /* clang-format off */
     static const gbti_setting table[] = {
         {"scale_pos_weight", GBTI_REG_LOSS_BLOCK,
-         GBTI_SETTING_FLOAT, offsetof(gbti_task, scale_pos_weight), 1},
+         GBTI_SETTING_FLOAT, offsetof(gbti_objective_config, scale_pos_weight), 1},
         {"num_class", GBTI_SOFTMAX_BLOCK,
-         GBTI_SETTING_CLASSES, offsetof(gbti_task, num_class), 0},
+         GBTI_SETTING_CLASSES, offsetof(gbti_objective_config, num_class), 0},
         {"max_delta_step", GBTI_POISSON_BLOCK,
-         GBTI_SETTING_FLOAT, offsetof(gbti_task, max_delta_step), 0.7f},
+         GBTI_SETTING_FLOAT, offsetof(gbti_objective_config, max_delta_step), 0.7f},
         {"tweedie_variance_power", GBTI_TWEEDIE_BLOCK,
-         GBTI_SETTING_FLOAT, offsetof(gbti_task, tweedie_variance_power), 1.5f},
+         GBTI_SETTING_FLOAT, offsetof(gbti_objective_config, tweedie_variance_power), 1.5f},
         {"huber_slope", GBTI_HUBER_BLOCK,
-         GBTI_SETTING_FLOAT, offsetof(gbti_task, huber_slope), 1},
+         GBTI_SETTING_FLOAT, offsetof(gbti_objective_config, huber_slope), 1},
         {"quantile_alpha", GBTI_QUANTILE_BLOCK,
-         GBTI_SETTING_ALPHAS, offsetof(gbti_task, alphas), 0},
+         GBTI_SETTING_ALPHAS, offsetof(gbti_objective_config, alphas), 0},
         {"expectile_alpha", GBTI_EXPECTILE_BLOCK,
-         GBTI_SETTING_ALPHAS, offsetof(gbti_task, alphas), 0},
+         GBTI_SETTING_ALPHAS, offsetof(gbti_objective_config, alphas), 0},
         {"aft_loss_distribution", GBTI_AFT_BLOCK,
-         GBTI_SETTING_CHOICE, offsetof(gbti_task, aft_distribution), 0},
+         GBTI_SETTING_CHOICE, offsetof(gbti_objective_config, aft_distribution), 0},
         {"aft_loss_distribution_scale", GBTI_AFT_BLOCK,
-         GBTI_SETTING_FLOAT, offsetof(gbti_task, aft_scale), 1},
+         GBTI_SETTING_FLOAT, offsetof(gbti_objective_config, aft_scale), 1},
         {"lambdarank_bias_norm", GBTI_LAMBDARANK_BLOCK,
-         GBTI_SETTING_FLOAT, offsetof(gbti_task, bias_norm), 1},
+         GBTI_SETTING_FLOAT, offsetof(gbti_objective_config, bias_norm), 1},
         {"lambdarank_normalization", GBTI_LAMBDARANK_BLOCK,
-         GBTI_SETTING_FLAG, offsetof(gbti_task, pair_normalization), 1},
+         GBTI_SETTING_FLAG, offsetof(gbti_objective_config, pair_normalization), 1},
         {"lambdarank_num_pair_per_sample", GBTI_LAMBDARANK_BLOCK,
-         GBTI_SETTING_PAIRS, offsetof(gbti_task, pairs_per_sample), 0},
+         GBTI_SETTING_PAIRS, offsetof(gbti_objective_config, pairs_per_sample), 0},
         {"lambdarank_pair_method", GBTI_LAMBDARANK_BLOCK,
-         GBTI_SETTING_CHOICE, offsetof(gbti_task, pair_method), 0},
+         GBTI_SETTING_CHOICE, offsetof(gbti_objective_config, pair_method), 0},
         {"lambdarank_score_normalization", GBTI_LAMBDARANK_BLOCK,
-         GBTI_SETTING_FLAG, offsetof(gbti_task, score_normalization), 1},
+         GBTI_SETTING_FLAG, offsetof(gbti_objective_config, score_normalization), 1},
         {"lambdarank_unbiased", GBTI_LAMBDARANK_BLOCK,
-         GBTI_SETTING_FLAG, offsetof(gbti_task, unbiased), 0},
+         GBTI_SETTING_FLAG, offsetof(gbti_objective_config, unbiased), 0},
         {"ndcg_exp_gain", GBTI_LAMBDARANK_BLOCK,
-         GBTI_SETTING_FLAG, offsetof(gbti_task, ndcg_exp_gain), 1},
+         GBTI_SETTING_FLAG, offsetof(gbti_objective_config, ndcg_exp_gain), 1},
         {NULL, GBTI_NO_BLOCK, GBTI_SETTING_FLOAT, 0, 0},
     };
     /* clang-format on */
@@ -24313,26 +24390,27 @@ static int gbti_read_choice(gbti_source *source, const gbti_value *given, const 
     return 0;
 }
 
-static void gbti_read_alphas(gbti_source *source, const gbti_value *given, gbti_task *task) {
-    size_t count = gbti_float_settings(source, given, task->alphas, GBTI_MOST_ALPHAS);
-    task->label_columns = 1;
-    if (count != task->outputs) {
+static void gbti_read_alphas(gbti_source *source, const gbti_value *given,
+                             gbti_objective_config *config) {
+    size_t count = gbti_float_settings(source, given, config->alphas, GBTI_MOST_ALPHAS);
+    config->label_columns = 1;
+    if (count != config->outputs) {
         gbti_reject_value(source, given, "should have one value for each output");
     } else if (count > GBTI_MOST_ALPHAS) {
         gbti_decline(source, given->place, "the model has %zu alphas, and gbt takes at most %d",
                      count, GBTI_MOST_ALPHAS);
     }
     for (size_t i = 1; source->status == GBT_OK && i < count; i++) {
-        if (task->alphas[i] < task->alphas[i - 1]) {
+        if (config->alphas[i] < config->alphas[i - 1]) {
             gbti_decline(source, given->place, "the alphas must ascend, as in XGBoost 3.4");
         }
     }
 }
 
 static void gbti_read_setting(gbti_source *source, const gbti_value *block, const gbti_setting *row,
-                              gbti_task *task) {
+                              gbti_objective_config *config) {
     const gbti_value *given = gbti_find_member(block, row->key);
-    void *field = (char *)task + row->offset;
+    void *field = (char *)config + row->offset;
     switch (row->kind) {
     case GBTI_SETTING_FLOAT:
         *(float *)field = row->usual;
@@ -24349,7 +24427,7 @@ static void gbti_read_setting(gbti_source *source, const gbti_value *block, cons
         *(int *)field = gbti_read_choice(source, given, gbti_setting_choices(row));
         break;
     case GBTI_SETTING_ALPHAS:
-        gbti_read_alphas(source, gbti_require_member(source, block, row->key), task);
+        gbti_read_alphas(source, gbti_require_member(source, block, row->key), config);
         break;
     case GBTI_SETTING_CLASSES:
         break;
@@ -24361,20 +24439,20 @@ static void gbti_read_setting(gbti_source *source, const gbti_value *block, cons
 static gbt_status gbti_read_task(gbti_source *source, int objective, uint32_t outputs,
                                  const gbti_value *block) {
     gbt_model *model = source->model;
-    gbti_task *task = &model->task;
+    gbti_objective_config *config = &model->objective;
     bool multiclass = gbti_objective_of(objective)->multiclass;
-    task->objective = objective;
-    task->outputs = outputs;
-    task->num_class = multiclass ? outputs : 0;
-    task->label_columns = multiclass ? 1 : outputs;
-    task->scale_pos_weight = 1;
-    task->huber_slope = 1;
-    task->ndcg_exp_gain = true;
+    config->kind = objective;
+    config->outputs = outputs;
+    config->num_class = multiclass ? outputs : 0;
+    config->label_columns = multiclass ? 1 : outputs;
+    config->scale_pos_weight = 1;
+    config->huber_slope = 1;
+    config->ndcg_exp_gain = true;
     for (const gbti_setting *row = NULL; (row = gbti_next_setting(objective, row));) {
-        gbti_read_setting(source, block, row, task);
+        gbti_read_setting(source, block, row, config);
     }
     GBTI_TRY(source->status);
-    return GBTI_TAKE(&model->heap, model->base_scores, outputs, source->error);
+    return GBTI_CALLOC(&model->heap, model->base_scores, outputs, source->error);
 }
 
 static gbt_status gbti_read_objective(gbti_source *source, const gbti_value *given,
@@ -24390,8 +24468,9 @@ static gbt_status gbti_read_objective(gbti_source *source, const gbti_value *giv
                           gbti_optional(source, given, block, GBTI_VALUE_OBJECT));
 }
 
-static void gbti_write_setting(gbti_emitter *out, const gbti_setting *row, const gbti_task *task) {
-    const void *field = (const char *)task + row->offset;
+static void gbti_write_setting(gbti_emitter *out, const gbti_setting *row,
+                               const gbti_objective_config *config) {
+    const void *field = (const char *)config + row->offset;
     switch (row->kind) {
     case GBTI_SETTING_FLOAT:
         gbti_emit_float_setting(out, row->key, *(const float *)field);
@@ -24408,40 +24487,41 @@ static void gbti_write_setting(gbti_emitter *out, const gbti_setting *row, const
         gbti_emit_setting(out, row->key, gbti_setting_choice(row, *(const int *)field));
         break;
     case GBTI_SETTING_ALPHAS:
-        gbti_emit_list_setting(out, row->key, task->alphas, task->outputs);
+        gbti_emit_list_setting(out, row->key, config->alphas, config->outputs);
         break;
     }
 }
 
 /* XGBoost 1.x cannot load a ranking model without a block of its own, nor later versions an
  * unbiased one without its position biases. Empty ones start afresh if training goes on. */
-static void gbti_write_ranking_extras(gbti_emitter *out, const gbti_task *task) {
+static void gbti_write_ranking_extras(gbti_emitter *out, const gbti_objective_config *config) {
     gbti_begin_object(out, "lambda_rank_param");
     gbti_emit_setting(out, "fix_list_weight", "0");
     gbti_emit_setting(out, "num_pairsample", "1");
     gbti_end_object(out);
-    for (int side = 0; task->unbiased && side < 2; side++) {
+    for (int side = 0; config->unbiased && side < 2; side++) {
         gbti_emit_floats(out, side == 0 ? "ti+" : "tj-", NULL, 0);
     }
 }
 
-static void gbti_write_settings(gbti_emitter *out, const char *key, const gbti_task *task) {
+static void gbti_write_settings(gbti_emitter *out, const char *key,
+                                const gbti_objective_config *config) {
     gbti_begin_object(out, key);
-    for (const gbti_setting *row = NULL; (row = gbti_next_setting(task->objective, row));) {
-        gbti_write_setting(out, row, task);
+    for (const gbti_setting *row = NULL; (row = gbti_next_setting(config->kind, row));) {
+        gbti_write_setting(out, row, config);
     }
     gbti_end_object(out);
 }
 
-static void gbti_write_objective(gbti_emitter *out, const gbti_task *task) {
-    const char *block = gbti_block_name(task->objective);
+static void gbti_write_objective(gbti_emitter *out, const gbti_objective_config *config) {
+    const char *block = gbti_block_name(config->kind);
     gbti_begin_object(out, "objective");
-    gbti_emit_setting(out, "name", gbti_objective_of(task->objective)->name);
+    gbti_emit_setting(out, "name", gbti_objective_of(config->kind)->name);
     if (*block) {
-        gbti_write_settings(out, block, task);
+        gbti_write_settings(out, block, config);
     }
-    if (gbti_objective_of(task->objective)->shape == GBTI_BY_PAIRS) {
-        gbti_write_ranking_extras(out, task);
+    if (gbti_objective_of(config->kind)->shape == GBTI_BY_PAIRS) {
+        gbti_write_ranking_extras(out, config);
     }
     gbti_end_object(out);
 }
@@ -24469,7 +24549,7 @@ static bool gbti_is_kept_for_files(const char *attribute) {
                                        GBTI_CODES_ATTRIBUTE,           GBTI_WHOLE_FLOATS_ATTRIBUTE,
                                        GBTI_FILE_INTERCEPTS_ATTRIBUTE, GBTI_ADDED_ROUND_ATTRIBUTE};
     for (size_t i = 0; i < GBTI_COUNT_OF(kept); i++) {
-        if (gbti_same_text(attribute, kept[i])) {
+        if (gbti_same_string(attribute, kept[i])) {
             return true;
         }
     }
@@ -24534,9 +24614,9 @@ static gbt_status gbti_read_feature_types(gbti_source *source, const gbti_value 
     return source->status;
 }
 
-static inline bool gbti_classes_fit(const gbti_task *task, size_t count) {
-    return count == task->outputs ? count > 1 || task->num_class > 0
-                                  : count == 2 && !task->num_class;
+static inline bool gbti_classes_fit(const gbti_objective_config *config, size_t count) {
+    return count == config->outputs ? count > 1 || config->num_class > 0
+                                    : count == 2 && !config->num_class;
 }
 
 static gbt_status gbti_read_attributes(gbti_source *source, const gbti_value *attributes) {
@@ -24546,13 +24626,13 @@ static gbt_status gbti_read_attributes(gbti_source *source, const gbti_value *at
         const char *name = gbti_scratch_name(source, given->key, given->place);
         const char *value = gbti_scratch_name(source, text, given->place);
         GBTI_TRY(source->status);
-        if (gbti_same_text(name, GBTI_CLASSES_ATTRIBUTE)) {
+        if (gbti_same_string(name, GBTI_CLASSES_ATTRIBUTE)) {
             gbti_schema *schema = &model->schema;
             schema->classes = gbti_read_packed_names(source, given, &schema->class_count);
-            if (!gbti_classes_fit(&model->task, schema->class_count)) {
+            if (!gbti_classes_fit(&model->objective, schema->class_count)) {
                 gbti_reject_value(source, given, "should name every class");
             }
-        } else if (!gbti_same_text(name, GBTI_NAMES_ATTRIBUTE)) {
+        } else if (!gbti_same_string(name, GBTI_NAMES_ATTRIBUTE)) {
             GBTI_TRY(gbti_model_set_attribute(model, name, value, source->error));
         }
     }
@@ -24854,7 +24934,7 @@ static gbt_status gbti_mark_whole_floats(gbt_model *model, gbt_error *error) {
         return GBT_OK;
     }
     bool *floats = NULL;
-    GBTI_TRY(GBTI_TAKE(&model->heap, floats, schema->feature_count, error));
+    GBTI_TRY(GBTI_CALLOC(&model->heap, floats, schema->feature_count, error));
     for (size_t f = 0; f < schema->feature_count; f++) {
         floats[f] = gbti_has_integer_categories(schema, f) &&
                     gbti_names_spell_integers(&schema->features[f], GBTI_WHOLE_FLOAT_SUFFIX);
@@ -25085,7 +25165,7 @@ static gbt_status gbti_mark_code_features(gbt_model *model, gbt_error *error) {
 
 static gbt_status gbti_add_empty_round(gbt_model *model, gbt_error *error) {
     gbti_forest *forest = &model->forest;
-    for (uint32_t k = 0; k < model->task.outputs; k++) {
+    for (uint32_t k = 0; k < model->objective.outputs; k++) {
         GBTI_TRY(gbti_forest_add_tree(&model->heap, forest, 1, error));
         forest->trees[k].output = k;
         forest->stats[k].cover = 1;
@@ -25319,7 +25399,7 @@ static gbt_status gbti_read_tree(gbti_tree_reader *reader, const gbti_value *giv
     const gbti_value *size = gbti_find_member(settings, "size_leaf_vector");
     uint32_t leaf_size = gbti_whole_setting(source, size, 0, GBTI_MOST_OUTPUTS);
     bool vector = leaf_size > 1;
-    if (vector && leaf_size != source->model->task.outputs) {
+    if (vector && leaf_size != source->model->objective.outputs) {
         return gbti_reject_value(source, size, "should be the number of outputs");
     }
     uint32_t count = gbti_whole_setting(source, gbti_require_member(source, settings, "num_nodes"),
@@ -25559,7 +25639,7 @@ static void gbti_write_tree(gbti_tree_writer *writer, size_t index, size_t featu
 
 static gbt_status gbti_read_base_score(gbti_source *source, const gbti_value *given) {
     gbt_model *model = source->model;
-    uint32_t outputs = model->task.outputs;
+    uint32_t outputs = model->objective.outputs;
     size_t count = gbti_float_settings(source, given, model->base_scores, outputs);
     if (count != 1 && count != outputs) {
         return gbti_reject_value(source, given, "should have one value, or one for each output");
@@ -25581,14 +25661,14 @@ static gbti_file_origin gbti_read_origin(gbti_source *source, const gbti_value *
 
 /* Before 1.4, binary:logitraw kept its base score as a probability. */
 static void gbti_update_raw_base_score(gbt_model *model, gbti_file_origin origin) {
-    if (origin.major == 1 && origin.minor < 4 && model->task.objective == GBTI_LOGITRAW) {
-        for (uint32_t k = 0; k < model->task.outputs; k++) {
+    if (origin.major == 1 && origin.minor < 4 && model->objective.kind == GBTI_LOGITRAW) {
+        for (uint32_t k = 0; k < model->objective.outputs; k++) {
             model->base_scores[k] = gbti_logit(model->base_scores[k]);
         }
     }
 }
 
-static gbt_status gbti_read_learner_settings(gbti_source *source, const gbti_value *learner) {
+static gbt_status gbti_read_updater_settings(gbti_source *source, const gbti_value *learner) {
     const gbti_value *settings =
         gbti_required(source, learner, "learner_model_param", GBTI_VALUE_OBJECT);
     source->model->schema.feature_count = gbti_whole_setting(
@@ -25607,7 +25687,7 @@ static gbt_status gbti_read_linear(gbti_source *source, const gbti_value *given)
     gbt_model *model = source->model;
     model->round_count =
         gbti_whole_setting(source, gbti_find_member(given, "boosted_rounds"), 0, INT32_MAX);
-    size_t count = gbti_product(model->schema.feature_count + 1, model->task.outputs);
+    size_t count = gbti_product(model->schema.feature_count + 1, model->objective.outputs);
     gbti_numbers weights = gbti_required_numbers(source, given, "weights", count);
     GBTI_TRY(source->status);
     GBTI_TRY(GBTI_RESERVE(&model->heap, model->coefficients, count, source->error));
@@ -25623,7 +25703,7 @@ static gbt_status gbti_read_rounds(gbti_source *source, const gbti_value *given)
     GBTI_TRY(source->status);
     if (ends.left == 0) {
         bool vector = model->forest.leaf_value_count > 0;
-        size_t outputs = vector ? 1 : model->task.outputs;
+        size_t outputs = vector ? 1 : model->objective.outputs;
         return gbti_make_even_rounds(source, gbti_product(outputs, model->parallel_trees));
     }
     int64_t trees = (int64_t)model->forest.tree_count;
@@ -25660,7 +25740,7 @@ static gbt_status gbti_read_forest(gbti_source *source, const gbti_value *booste
         GBTI_TRY(gbti_read_tree(reader, item));
         gbti_tree *tree = &model->forest.trees[model->forest.tree_count - 1];
         tree->output =
-            (uint32_t)gbti_next_integer(&outputs, 0, model->task.outputs - tree->leaf_size);
+            (uint32_t)gbti_next_integer(&outputs, 0, model->objective.outputs - tree->leaf_size);
         tree->weight = weights.left > 0 ? gbti_next_float(&weights) : 1;
     }
     return gbti_read_rounds(source, given);
@@ -25684,7 +25764,7 @@ static gbt_status gbti_read_booster(gbti_source *source, const gbti_value *learn
 }
 
 /* JSON that the peers write for other ends gets a message of its own. */
-static const gbti_value *gbti_find_learner(gbti_source *source, const gbti_value *root) {
+static const gbti_value *gbti_find_updater(gbti_source *source, const gbti_value *root) {
     const gbti_value *learner = gbti_find_member(root, "learner");
     if (gbti_exists(gbti_find_member(learner, "learner_train_param"))) {
         gbti_reject(source, root->place,
@@ -25703,8 +25783,8 @@ static gbt_status gbti_read_xgboost(gbti_source *source, const gbti_value *root)
     /* XGBoost's snapshots hold the model beside its configuration. */
     const gbti_value *snapshot = gbti_optional(source, root, "Model", GBTI_VALUE_OBJECT);
     root = gbti_exists(snapshot) ? snapshot : root;
-    const gbti_value *learner = gbti_find_learner(source, root);
-    GBTI_TRY(gbti_read_learner_settings(source, learner));
+    const gbti_value *learner = gbti_find_updater(source, root);
+    GBTI_TRY(gbti_read_updater_settings(source, learner));
     gbti_file_origin origin = gbti_read_origin(source, root);
     gbti_update_raw_base_score(source->model, origin);
     const gbti_value *attributes = gbti_optional(source, learner, "attributes", GBTI_VALUE_OBJECT);
@@ -25805,25 +25885,25 @@ static void gbti_write_base_score(gbti_emitter *out, const gbt_model *model) {
     if (model->coefficients || !gbti_base_scores_differ(model)) {
         gbti_emit_float_setting(out, "base_score", model->base_scores[0]);
     } else {
-        gbti_emit_list_setting(out, "base_score", model->base_scores, model->task.outputs);
+        gbti_emit_list_setting(out, "base_score", model->base_scores, model->objective.outputs);
     }
 }
 
-static void gbti_write_learner_settings(gbti_emitter *out, const gbt_model *model) {
-    const gbti_task *task = &model->task;
+static void gbti_write_updater_settings(gbti_emitter *out, const gbt_model *model) {
+    const gbti_objective_config *config = &model->objective;
     gbti_begin_object(out, "learner_model_param");
     gbti_write_base_score(out, model);
     gbti_emit_setting(out, "boost_from_average", "0");
-    gbti_emit_whole_setting(out, "num_class", task->num_class);
+    gbti_emit_whole_setting(out, "num_class", config->num_class);
     gbti_emit_whole_setting(out, "num_feature", model->schema.feature_count);
-    gbti_emit_whole_setting(out, "num_target", task->num_class > 0 ? 1 : task->outputs);
+    gbti_emit_whole_setting(out, "num_target", config->num_class > 0 ? 1 : config->outputs);
     gbti_end_object(out);
 }
 
 /* Two things that come from LightGBM have no equal in XGBoost. */
 static gbt_status gbti_check_fits_xgboost(const gbt_model *model, gbt_error *error) {
     const char *obstacle =
-        model->task.objective >= GBTI_OBJECTIVE_COUNT ? gbt_model_objective(model) : NULL;
+        model->objective.kind >= GBTI_OBJECTIVE_COUNT ? gbt_model_objective(model) : NULL;
     for (size_t i = 0; !obstacle && i < model->forest.node_count; i++) {
         const gbti_node *node = &model->forest.nodes[i];
         bool tests_zero = gbti_is_numeric_split(node) && node->test & GBTI_ZERO_IS_MISSING;
@@ -25851,8 +25931,8 @@ static gbt_status gbti_write_xgboost(gbti_emitter *out, gbt_model *model) {
     gbti_write_feature_names(out, &model->schema, substitutes);
     gbti_write_feature_types(out, &model->schema);
     gbti_write_booster(out, model);
-    gbti_write_learner_settings(out, model);
-    gbti_write_objective(out, &model->task);
+    gbti_write_updater_settings(out, model);
+    gbti_write_objective(out, &model->objective);
     gbti_end_object(out);
     gbti_begin_array(out, "version", GBTI_ANY_ITEMS, GBTI_COUNT_OF(version));
     for (size_t i = 0; i < GBTI_COUNT_OF(version); i++) {
@@ -26252,7 +26332,7 @@ static const char **gbti_read_pandas_items(gbti_source *source, const gbti_value
 static bool gbti_same_pandas_list(const gbti_pandas_list *a, const gbti_pandas_list *b) {
     bool same = a->names && b->names && a->count == b->count && a->numbers == b->numbers;
     for (size_t code = 0; same && code < a->count; code++) {
-        same = gbti_same_text(a->names[code], b->names[code]);
+        same = gbti_same_string(a->names[code], b->names[code]);
     }
     return same;
 }
@@ -26474,7 +26554,7 @@ static gbt_status gbti_read_lightgbm_features(gbti_lines *header) {
         gbti_format(placeholder, sizeof placeholder, "Column_%zu", f);
         const char *name =
             gbti_scratch_name(source, gbti_take_spaced_word(&names->content), names->place);
-        named = named || !gbti_same_text(name, placeholder);
+        named = named || !gbti_same_string(name, placeholder);
         schema->features[f].name = name;
         /* A number has a range in brackets, a category its codes, and an unused column "none". */
         gbti_bytes range = gbti_take_spaced_word(&ranges);
@@ -26612,9 +26692,9 @@ static gbt_status gbti_read_lightgbm_task(gbti_lines *header, double *scale) {
 
 /* The intercept is in the first trees, so the base score is what a margin of 0 predicts. */
 static void gbti_start_from_zero(gbt_model *model) {
-    gbti_link link = gbti_objective_of(model->task.objective)->link;
+    gbti_link link = gbti_objective_of(model->objective.kind)->link;
     if (link == GBTI_LINK_LOGISTIC || link == GBTI_LINK_EXP) {
-        gbti_transform(&model->task, model->base_scores);
+        gbti_transform(&model->objective, model->base_scores);
     }
 }
 
@@ -26639,8 +26719,8 @@ static gbt_status gbti_read_lightgbm_forest(gbti_lines *lines, gbti_bytes *text,
     if (rest.length == 0 && !gbti_trees_are_whole(lines, *text, count)) {
         return gbti_reject_cut(source);
     }
-    size_t rounds = count / model->task.outputs;
-    if (count % model->task.outputs != 0) {
+    size_t rounds = count / model->objective.outputs;
+    if (count % model->objective.outputs != 0) {
         return gbti_reject(source, rest.start, "the last round lacks some of its trees");
     }
     gbti_lightgbm_tree *tree = GBTI_SCRATCH(source, gbti_lightgbm_tree, 1);
@@ -26652,9 +26732,9 @@ static gbt_status gbti_read_lightgbm_forest(gbti_lines *lines, gbti_bytes *text,
         lines->block = gbti_take_block(text);
         gbti_whole_line(lines, "Tree=", (uint32_t)t, (uint32_t)t);
         GBTI_TRY(gbti_read_lightgbm_tree(tree));
-        model->forest.trees[t].output = (uint32_t)(t % model->task.outputs);
+        model->forest.trees[t].output = (uint32_t)(t % model->objective.outputs);
     }
-    return gbti_make_even_rounds(source, model->task.outputs);
+    return gbti_make_even_rounds(source, model->objective.outputs);
 }
 
 /* Version 1 does not describe its features, so their splits must tell. */
@@ -26706,9 +26786,9 @@ static gbt_status gbti_read_lightgbm(gbti_source *source, gbti_bytes text) {
  * may differ by the rounding of a build with other arithmetic, and no more. */
 static gbt_status gbti_check_flat_intercepts(gbti_source *source, const gbti_flat *flat) {
     const gbt_model *model = source->model;
-    gbti_link link = gbti_objective_of(model->task.objective)->link;
+    gbti_link link = gbti_objective_of(model->objective.kind)->link;
     bool linear = gbti_flat_is(flat, GBTI_FLAT_IS_LINEAR);
-    for (uint32_t k = 0; k < model->task.outputs; k++) {
+    for (uint32_t k = 0; k < model->objective.outputs; k++) {
         float derived = gbti_undo_link(link, model->base_scores, linear ? 0 : k);
         if (!(fabsf(derived - gbti_flat_intercept(flat, k)) <= 1e-5f * (1 + fabsf(derived)))) {
             return gbti_reject(source, (const char *)flat->sections[GBTI_SECTION_OUTPUTS],
@@ -26840,7 +26920,7 @@ static gbt_status gbti_read_flat_linear(gbti_source *source, const gbti_flat *fl
     gbt_model *model = source->model;
     size_t count = gbti_coefficient_count(model);
     model->round_count = flat->header[GBTI_FLAT_ROUNDS];
-    GBTI_TRY(GBTI_TAKE(&model->heap, model->coefficients, count, source->error));
+    GBTI_TRY(GBTI_CALLOC(&model->heap, model->coefficients, count, source->error));
     for (size_t i = 0; i < count; i++) {
         model->coefficients[i] = gbti_flat_extra(flat, 0, i);
     }
@@ -26887,7 +26967,7 @@ static gbt_status gbti_read_flat_names(gbti_source *source, const gbti_flat *fla
     model->schema.classes = texts + GBTI_FLAT_FIRST_CLASS_TEXT;
     model->schema.class_count = flat->header[GBTI_FLAT_CLASSES];
     if (model->schema.class_count > 0 &&
-        !gbti_classes_fit(&model->task, model->schema.class_count)) {
+        !gbti_classes_fit(&model->objective, model->schema.class_count)) {
         return gbti_reject(source, texts[GBTI_FLAT_FIRST_CLASS_TEXT],
                            "the classes do not go with the outputs");
     }
@@ -27119,7 +27199,7 @@ static gbt_status gbti_flat_put_thresholds(gbti_flat_writer *writer, gbti_emitte
     const gbti_forest *forest = &writer->model->forest;
     size_t count = gbti_model_compares_doubles(writer->model) ? forest->node_count / 2 : 0;
     double *slots = NULL;
-    GBTI_TRY(count > 0 ? GBTI_TAKE(out->scratch, slots, count, out->error) : GBT_OK);
+    GBTI_TRY(count > 0 ? GBTI_CALLOC(out->scratch, slots, count, out->error) : GBT_OK);
     for (size_t t = 0; slots && t < forest->tree_count; t++) {
         const gbti_tree *tree = &forest->trees[t];
         for (size_t i = tree->first_node; i < tree->first_node + tree->node_count; i++) {
@@ -27221,7 +27301,7 @@ static gbt_status gbti_make_flat_header(gbti_flat_writer *writer, gbt_error *err
     uint32_t *header = writer->header;
     header[GBTI_FLAT_MAGIC_WORD] = GBTI_FLAT_MAGIC;
     header[GBTI_FLAT_FLAGS] = model->coefficients ? GBTI_FLAT_IS_LINEAR : 0;
-    header[GBTI_FLAT_OUTPUTS] = model->task.outputs;
+    header[GBTI_FLAT_OUTPUTS] = model->objective.outputs;
     header[GBTI_FLAT_ROUNDS] = (uint32_t)model->round_count;
     header[GBTI_FLAT_PARALLEL_TREES] = model->parallel_trees;
     gbti_flat_survey_names(model, header);
@@ -27250,14 +27330,14 @@ static gbt_status gbti_write_flat(gbti_emitter *out, const gbt_model *model) {
     const gbti_forest *forest = &model->forest;
     gbti_emitter settings;
     gbti_begin_draft(&settings, out);
-    gbti_write_settings(&settings, NULL, &model->task);
+    gbti_write_settings(&settings, NULL, &model->objective);
     gbti_flat_writer writer = {model, &out->sink, gbti_end_draft(&settings, out), 0, {0}};
     GBTI_TRY(out->status);
     GBTI_TRY(gbti_make_flat_header(&writer, out->error));
     for (size_t word = 0; word < gbti_flat_header_words(writer.header); word++) {
         gbti_flat_put_word(&writer, writer.header[word]);
     }
-    for (uint32_t k = 0; k < model->task.outputs; k++) {
+    for (uint32_t k = 0; k < model->objective.outputs; k++) {
         gbti_flat_put_floats(&writer, &model->intercepts[k], 1);
         gbti_flat_put_floats(&writer, &model->base_scores[k], 1);
     }
@@ -27453,7 +27533,7 @@ static gbt_status gbti_check_list_keeps_names(const gbti_schema *schema,
     const gbt_feature *feature = &schema->features[list->feature];
     for (size_t code = 0; code < feature->category_count; code++) {
         const char *given = code < list->category_count ? list->categories[code] : NULL;
-        if (!given || !gbti_same_text(given, feature->categories[code])) {
+        if (!given || !gbti_same_string(given, feature->categories[code])) {
             return gbti_fail(error, GBT_ERROR_ARGUMENT,
                              "code %zu of %s is \"%.*s\" in the model, but not in the given list",
                              code, gbti_label_feature(schema, list->feature).text, 40,
@@ -28862,7 +28942,7 @@ static gbt_status gbti_dump_tree(gbti_dump *dump, gbt_error *error) {
     gbti_dump_place *waiting = NULL;
     const gbti_tree *tree = &dump->model->forest.trees[dump->tree];
     dump->leaf_size = tree->leaf_size;
-    GBTI_TRY(GBTI_TAKE(&heap, waiting, (size_t)tree->depth + 1, error));
+    GBTI_TRY(GBTI_CALLOC(&heap, waiting, (size_t)tree->depth + 1, error));
     bool dot = dump->options.format == GBT_DUMP_DOT;
     gbti_put_text(&dump->sink, dot ? "digraph {\n    graph [ rankdir=TB ]\n" : "");
     gbti_dump_nodes(dump, waiting);
@@ -28877,11 +28957,11 @@ static gbt_status gbti_dump_linear(gbti_dump *dump, gbt_error *error) {
                          "a linear model has no graph; dump it as text or JSON");
     }
     const gbt_model *model = dump->model;
-    size_t weights = model->schema.feature_count * model->task.outputs;
+    size_t weights = model->schema.feature_count * model->objective.outputs;
     bool json = dump->options.format == GBT_DUMP_JSON;
     const char *between = json ? ",\n      " : "\n";
     gbti_put_text(&dump->sink, json ? "  { \"bias\": [\n      " : "bias:\n");
-    gbti_dump_floats(dump, model->coefficients + weights, model->task.outputs, between);
+    gbti_dump_floats(dump, model->coefficients + weights, model->objective.outputs, between);
     gbti_put_text(&dump->sink, json ? "\n    ],\n    \"weight\": [\n      " : "\nweight:\n");
     gbti_dump_floats(dump, model->coefficients, weights, between);
     gbti_put_text(&dump->sink, json ? "\n    ]\n  }" : "\n");
@@ -29082,8 +29162,8 @@ GBTI_AVX2 static inline __m256 gbti_softmax_odds_x8(const float *margins, size_t
 #define GBTI_OUTPUTS_PER_RANGE GBTI_TUNED(8192, 48)
 
 /* A multiple of eight, so that only the last range leaves rows to scalar code. */
-static size_t gbti_rows_per_range(const gbti_task *task) {
-    return gbti_divide_up(GBTI_OUTPUTS_PER_RANGE, (size_t)task->outputs * 8) * 8;
+static size_t gbti_rows_per_range(const gbti_objective_config *config) {
+    return gbti_divide_up(GBTI_OUTPUTS_PER_RANGE, (size_t)config->outputs * 8) * 8;
 }
 
 typedef struct gbti_term_sums {
@@ -29123,22 +29203,22 @@ static void gbti_sum_range(void *context, size_t begin, size_t end, size_t worke
     gbti_sum_add(&sums->weight, (double)unit_weights);
 }
 
-static gbt_status gbti_sum_terms(const gbti_host *host, size_t count, size_t grain,
+static gbt_status gbti_sum_terms(const gbti_context *ctx, size_t count, size_t grain,
                                  gbti_terms_job job, const void *context, gbti_terms *totals,
                                  gbt_error *error) {
-    size_t workers = gbti_max(gbti_worker_count(&host->pool, count, grain), 1);
+    size_t workers = gbti_max(gbti_worker_count(&ctx->pool, count, grain), 1);
     gbti_term_sums *sums = NULL;
-    GBTI_TRY(GBTI_TAKE(host->heap, sums, workers, error));
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, sums, workers, error));
     gbti_summing summing = {job, context, sums};
-    gbti_parallel_for(&host->pool, count, grain, gbti_sum_range, &summing);
+    gbti_parallel_for(&ctx->pool, count, grain, gbti_sum_range, &summing);
     for (size_t worker = 1; worker < workers; worker++) {
         gbti_sum_merge(&sums->loss, &sums[worker].loss);
         gbti_sum_merge(&sums->weight, &sums[worker].weight);
     }
-    GBTI_TRY(gbti_team_merge(host->team, &sums->loss, 2, error));
+    GBTI_TRY(gbti_allreduce_exact_sums(ctx->comm, &sums->loss, 2, error));
     totals->loss = gbti_sum_value(&sums->loss);
     totals->weight = gbti_sum_value(&sums->weight);
-    gbti_free(host->heap, sums);
+    gbti_free(ctx->heap, sums);
     return GBT_OK;
 }
 
@@ -29149,47 +29229,47 @@ static gbt_status gbti_sum_terms(const gbti_host *host, size_t count, size_t gra
 
 /* Replaces `*values` with those of all ranks, or with null if none has any, and `*count` with their
  * number. */
-static gbt_status gbti_gather_floats(const gbti_host *host, const float **values, size_t *count,
+static gbt_status gbti_gather_floats(const gbti_context *ctx, const float **values, size_t *count,
                                      gbt_error *error) {
     gbti_gathered all = {NULL, NULL};
     size_t size = *values ? *count * sizeof **values : 0;
-    GBTI_TRY(gbti_team_gather(host->team, host->heap, *values, size, &all, error));
-    *count = (size_t)all.starts[gbti_team_size(host->team)] / sizeof **values;
+    GBTI_TRY(gbti_allgatherv(ctx->comm, ctx->heap, *values, size, &all, error));
+    *count = (size_t)all.starts[gbti_comm_size(ctx->comm)] / sizeof **values;
     *values = *count > 0 ? (const float *)(const void *)all.bytes : NULL;
     return GBT_OK;
 }
 
 /* Turns a share into the whole set, less its queries and bounds. `margins` may be null. The caller
  * frees the copies, by gbti_free_since of an older block. */
-static gbt_status gbti_gather_set(const gbti_host *host, size_t outputs, gbti_truth *truth,
+static gbt_status gbti_gather_set(const gbti_context *ctx, size_t outputs, gbti_meta_info *info,
                                   const float **margins, gbt_error *error) {
-    if (gbti_team_size(host->team) == 1) {
+    if (gbti_comm_size(ctx->comm) == 1) {
         return GBT_OK;
     }
-    truth->label_upper = NULL;
-    truth->query_starts = NULL;
-    truth->by_label = NULL;
-    size_t label_count = truth->rows * truth->label_columns;
-    size_t weight_count = truth->rows;
-    size_t margin_count = truth->rows * outputs;
-    GBTI_TRY(gbti_gather_floats(host, &truth->labels, &label_count, error));
-    GBTI_TRY(gbti_gather_floats(host, &truth->weights, &weight_count, error));
-    truth->rows = label_count / truth->label_columns;
-    if (truth->rows > GBTI_MOST_ROWS) {
+    info->label_upper = NULL;
+    info->query_starts = NULL;
+    info->by_label = NULL;
+    size_t label_count = info->rows * info->label_columns;
+    size_t weight_count = info->rows;
+    size_t margin_count = info->rows * outputs;
+    GBTI_TRY(gbti_gather_floats(ctx, &info->labels, &label_count, error));
+    GBTI_TRY(gbti_gather_floats(ctx, &info->weights, &weight_count, error));
+    info->rows = label_count / info->label_columns;
+    if (info->rows > GBTI_MOST_ROWS) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                          "an area under a curve, a custom metric or the labels' quantiles need all "
                          "%zu rows on each rank, which takes at most %u",
-                         truth->rows, GBTI_MOST_ROWS);
+                         info->rows, GBTI_MOST_ROWS);
     }
-    return margins ? gbti_gather_floats(host, margins, &margin_count, error) : GBT_OK;
+    return margins ? gbti_gather_floats(ctx, margins, &margin_count, error) : GBT_OK;
 }
 
 /* ======== cpu/objective/ranking.c ======== */
 
 /* The steps of rules/objective/lambdarank.h on the CPU. A thread takes whole queries. */
 
-static size_t gbti_queries_per_range(const gbti_truth *truth) {
-    size_t rows_per_query = truth->rows > 0 ? truth->rows / gbti_query_count(truth) : 1;
+static size_t gbti_queries_per_range(const gbti_meta_info *info) {
+    size_t rows_per_query = info->rows > 0 ? info->rows / gbti_query_count(info) : 1;
     return gbti_divide_up(GBTI_TUNED(512, 4), rows_per_query);
 }
 
@@ -29203,30 +29283,30 @@ typedef struct gbti_query_scratch {
 } gbti_query_scratch;
 
 typedef struct gbti_ranking {
-    const gbti_task *task;
-    const gbti_truth *truth;
+    const gbti_objective_config *objective;
+    const gbti_meta_info *info;
     gbti_position_bias bias;
     uint64_t stream;
     const float *margins;
-    gbti_gradient *out;
+    gbti_gradient_pair *out;
     gbti_query_scratch *scratch; /* per worker */
 } gbti_ranking;
 
 static gbti_query gbti_rank_query(const gbti_ranking *work, size_t index,
                                   const gbti_query_scratch *scratch) {
-    uint32_t first = gbti_query_start(work->truth, index);
-    uint32_t count = gbti_query_size(work->truth, index);
+    uint32_t first = gbti_query_start(work->info, index);
+    uint32_t count = gbti_query_size(work->info, index);
     const uint32_t *rows = gbti_sort_rows(scratch->sorter, work->margins, 1, first, count);
     gbti_contender *ranked = scratch->ranked;
     for (uint32_t rank = 0; rank < count; rank++) {
-        ranked[rank] = gbti_rank_row(work->task, work->truth, work->margins, rows, rank);
+        ranked[rank] = gbti_rank_row(work->objective, work->info, work->margins, rows, rank);
         scratch->ranks[rows[rank] - first] = rank;
         if (rank > 0) {
             ranked[rank].hits += ranked[rank - 1].hits;
             ranked[rank].reciprocals += ranked[rank - 1].reciprocals;
         }
     }
-    return gbti_open_query(work->task, work->truth, index, ranked, scratch->ranks);
+    return gbti_open_query(work->objective, work->info, index, ranked, scratch->ranks);
 }
 
 /* Returns the total of the lambdas. */
@@ -29235,11 +29315,11 @@ static int64_t gbti_pull_pairs(const gbti_ranking *work, gbti_query query, gbti_
     memset(pulls, 0, query.count * sizeof *pulls);
     for (uint32_t rank = 0; rank < query.count; rank++) {
         gbti_partners partners =
-            gbti_partners_of(work->task, work->truth, &query, rank, work->stream);
+            gbti_partners_of(work->objective, work->info, &query, rank, work->stream);
         for (uint32_t i = 0; i < partners.count; i++) {
-            uint32_t partner = gbti_partner(work->truth, &query, &partners, i);
+            uint32_t partner = gbti_partner(work->info, &query, &partners, i);
             gbti_pull pull;
-            if (gbti_pull_between(work->task, work->bias, &query, partner, rank, &pull)) {
+            if (gbti_pull_between(work->objective, work->bias, &query, partner, rank, &pull)) {
                 pulls[pull.better].g -= pull.lambda;
                 pulls[pull.better].h += pull.h;
                 pulls[pull.better].chosen_cost += pull.chosen_cost;
@@ -29259,7 +29339,7 @@ static void gbti_gradients_of_queries(void *context, size_t begin, size_t end, s
     for (size_t index = begin; index < end; index++) {
         gbti_query query = gbti_rank_query(work, index, scratch);
         int64_t total = gbti_pull_pairs(work, query, scratch->pulls);
-        double scale = gbti_pull_scale(work->task, work->truth, &query, total);
+        double scale = gbti_pull_scale(work->objective, work->info, &query, total);
         for (size_t position = 0; position < query.count; position++) {
             gbti_pulls pulls = scratch->pulls[query.ranks[position]];
             work->out[query.first + position] = gbti_pulled_gradient(pulls, scale);
@@ -29276,28 +29356,28 @@ static gbt_status gbti_take_query_scratch(gbti_heap *heap, size_t longest, size_
                                           gbti_query_scratch *scratch, gbt_error *error) {
     GBTI_TRY(gbti_take_row_sorter(heap, longest, &scratch->sorter, error));
     scratch->ranks = scratch->sorter.spare.keys;
-    GBTI_TRY(GBTI_TAKE(heap, scratch->ranked, longest, error));
-    GBTI_TRY(GBTI_TAKE(heap, scratch->pulls, longest, error));
-    return GBTI_TAKE(heap, scratch->costs, 2 * positions, error);
+    GBTI_TRY(GBTI_CALLOC(heap, scratch->ranked, longest, error));
+    GBTI_TRY(GBTI_CALLOC(heap, scratch->pulls, longest, error));
+    return GBTI_CALLOC(heap, scratch->costs, 2 * positions, error);
 }
 
 static gbt_status gbti_gradients_by_pairs(const gbti_job *job, uint32_t round, const float *margins,
-                                          gbti_gradient *out, gbt_error *error) {
-    const gbti_host *host = &job->host;
-    const gbti_truth *truth = &job->sets[0].truth;
-    uint64_t stream = gbti_stream_from(gbti_stream(job->seed, round, GBTI_DRAW_PAIRS),
-                                       gbti_team_first_row(host->team));
-    gbti_ranking work = {&job->task, truth, job->position_bias, stream, margins, out, NULL};
-    size_t queries = gbti_query_count(truth);
-    size_t grain = gbti_queries_per_range(truth);
-    size_t workers = gbti_max(gbti_worker_count(&host->pool, queries, grain), 1);
-    size_t longest = gbti_longest_query(truth);
-    GBTI_TRY(GBTI_TAKE(host->heap, work.scratch, workers, error));
+                                          gbti_gradient_pair *out, gbt_error *error) {
+    const gbti_context *ctx = &job->ctx;
+    const gbti_meta_info *info = &job->sets[0].info;
+    uint64_t stream = gbti_stream_from(gbti_rng_key(job->seed, round, GBTI_DRAW_PAIRS),
+                                       gbti_comm_first_row(ctx->comm));
+    gbti_ranking work = {&job->objective, info, job->position_bias, stream, margins, out, NULL};
+    size_t queries = gbti_query_count(info);
+    size_t grain = gbti_queries_per_range(info);
+    size_t workers = gbti_max(gbti_worker_count(&ctx->pool, queries, grain), 1);
+    size_t longest = gbti_longest_query(info);
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, work.scratch, workers, error));
     for (size_t worker = 0; worker < workers; worker++) {
-        GBTI_TRY(gbti_take_query_scratch(host->heap, longest, work.bias.positions,
+        GBTI_TRY(gbti_take_query_scratch(ctx->heap, longest, work.bias.positions,
                                          &work.scratch[worker], error));
     }
-    gbti_parallel_for(&host->pool, queries, grain, gbti_gradients_of_queries, &work);
+    gbti_parallel_for(&ctx->pool, queries, grain, gbti_gradients_of_queries, &work);
     gbti_sum *costs = work.scratch[0].costs;
     size_t cost_count = 2 * work.bias.positions;
     for (size_t worker = 1; worker < workers; worker++) {
@@ -29306,10 +29386,10 @@ static gbt_status gbti_gradients_by_pairs(const gbti_job *job, uint32_t round, c
         }
     }
     if (cost_count > 0) {
-        GBTI_TRY(gbti_team_merge(host->team, costs, cost_count, error));
+        GBTI_TRY(gbti_allreduce_exact_sums(ctx->comm, costs, cost_count, error));
     }
-    gbti_update_position_bias(&job->task, costs, job->position_bias);
-    gbti_free_since(host->heap, work.scratch);
+    gbti_update_position_bias(&job->objective, costs, job->position_bias);
+    gbti_free_since(ctx->heap, work.scratch);
     return GBT_OK;
 }
 
@@ -29326,9 +29406,9 @@ typedef enum gbti_cox_step {
 } gbti_cox_step;
 
 typedef struct gbti_cox_work {
-    const gbti_host *host;
+    const gbti_context *ctx;
     gbti_cox_step step;
-    gbti_gradient *out;
+    gbti_gradient_pair *out;
     gbti_cox cox;
 } gbti_cox_work;
 
@@ -29348,7 +29428,7 @@ static void gbti_step_blocks(void *context, size_t begin, size_t end, size_t wor
 
 static void gbti_take_cox_step(gbti_cox_work *work, gbti_cox_step step) {
     work->step = step;
-    gbti_parallel_for(&work->host->pool, gbti_cox_block_count(&work->cox.truth),
+    gbti_parallel_for(&work->ctx->pool, gbti_cox_block_count(&work->cox.info),
                       GBTI_COX_BLOCKS_PER_RANGE, gbti_step_blocks, work);
 }
 
@@ -29359,41 +29439,41 @@ static void gbti_fill_cox_terms(const void *context, size_t first, size_t count,
 }
 
 /* Step 1. The scratch is freed by gbti_free_since of the places. */
-static gbt_status gbti_open_cox(const gbti_host *host, const gbti_truth *truth,
+static gbt_status gbti_open_cox(const gbti_context *ctx, const gbti_meta_info *info,
                                 const float *margins, gbti_cox_work *work, gbt_error *error) {
     gbti_cox *cox = &work->cox;
-    work->host = host;
-    cox->truth = *truth;
+    work->ctx = ctx;
+    cox->info = *info;
     cox->margins = margins;
-    cox->places = GBTI_NEW(host->heap, gbti_cox_place, truth->rows);
-    cox->blocks = GBTI_NEW(host->heap, gbti_cox_block, gbti_cox_block_count(truth));
+    cox->places = GBTI_NEW(ctx->heap, gbti_cox_place, info->rows);
+    cox->blocks = GBTI_NEW(ctx->heap, gbti_cox_block, gbti_cox_block_count(info));
     if (!cox->places || !cox->blocks) {
-        return gbti_out_of_memory(host->heap, error);
+        return gbti_out_of_memory(ctx->heap, error);
     }
     gbti_take_cox_step(work, GBTI_ADD_RISKS);
     gbti_cox_join_risks(cox);
     return GBT_OK;
 }
 
-static gbt_status gbti_gradients_by_risk(const gbti_host *host, const gbti_truth *truth,
-                                         const float *margins, gbti_gradient *out,
+static gbt_status gbti_gradients_by_risk(const gbti_context *ctx, const gbti_meta_info *info,
+                                         const float *margins, gbti_gradient_pair *out,
                                          gbt_error *error) {
     gbti_cox_work work;
     work.out = out;
-    GBTI_TRY(gbti_open_cox(host, truth, margins, &work, error));
+    GBTI_TRY(gbti_open_cox(ctx, info, margins, &work, error));
     gbti_take_cox_step(&work, GBTI_ADD_HAZARDS);
     gbti_cox_join_hazards(&work.cox);
     gbti_take_cox_step(&work, GBTI_WRITE_GRADIENTS);
-    gbti_free_since(host->heap, work.cox.places);
+    gbti_free_since(ctx->heap, work.cox.places);
     return GBT_OK;
 }
 
 /* It leaves scratch memory for the caller to free. */
-static gbt_status gbti_total_risks(const gbti_host *host, const gbti_truth *truth,
+static gbt_status gbti_total_risks(const gbti_context *ctx, const gbti_meta_info *info,
                                    const float *margins, gbti_terms *totals, gbt_error *error) {
     gbti_cox_work work;
-    GBTI_TRY(gbti_open_cox(host, truth, margins, &work, error));
-    return gbti_sum_terms(host, gbti_cox_block_count(truth), GBTI_COX_BLOCKS_PER_RANGE,
+    GBTI_TRY(gbti_open_cox(ctx, info, margins, &work, error));
+    return gbti_sum_terms(ctx, gbti_cox_block_count(info), GBTI_COX_BLOCKS_PER_RANGE,
                           gbti_fill_cox_terms, &work.cox, totals, error);
 }
 
@@ -29402,28 +29482,28 @@ static gbt_status gbti_total_risks(const gbti_host *host, const gbti_truth *trut
 /* Gradients on the CPU. The vector kernels give the bits of gbti_row_gradients. */
 
 typedef struct gbti_gradient_work {
-    const gbti_task *task;
-    const gbti_truth *truth;
-    const float *margins; /* row-major */
-    gbti_gradient *out;   /* output-major */
+    const gbti_objective_config *objective;
+    const gbti_meta_info *info;
+    const float *margins;    /* row-major */
+    gbti_gradient_pair *out; /* output-major */
 } gbti_gradient_work;
 
 #ifdef GBTI_HAS_AVX2
 
-GBTI_AVX2 static inline __m256 gbti_row_weights_x8(const gbti_truth *truth, size_t row) {
-    return truth->weights ? _mm256_loadu_ps(truth->weights + row) : _mm256_set1_ps(1);
+GBTI_AVX2 static inline __m256 gbti_row_weights_x8(const gbti_meta_info *info, size_t row) {
+    return info->weights ? _mm256_loadu_ps(info->weights + row) : _mm256_set1_ps(1);
 }
 
 /* With scale_pos_weight where the label is 1. */
 GBTI_AVX2 static inline __m256 gbti_boosted_weights_x8(gbti_gradient_work work, size_t row,
                                                        __m256 labels) {
     const __m256 one = _mm256_set1_ps(1);
-    __m256 boosts = _mm256_blendv_ps(one, _mm256_set1_ps(work.task->scale_pos_weight),
+    __m256 boosts = _mm256_blendv_ps(one, _mm256_set1_ps(work.objective->scale_pos_weight),
                                      _mm256_cmp_ps(labels, one, _CMP_EQ_OQ));
-    return _mm256_mul_ps(gbti_row_weights_x8(work.truth, row), boosts);
+    return _mm256_mul_ps(gbti_row_weights_x8(work.info, row), boosts);
 }
 
-GBTI_AVX2 static inline void gbti_store_weighed_x8(gbti_gradient *out, __m256 g, __m256 h,
+GBTI_AVX2 static inline void gbti_store_weighed_x8(gbti_gradient_pair *out, __m256 g, __m256 h,
                                                    __m256 weights) {
     __m256 weighty = _mm256_cmp_ps(weights, _mm256_setzero_ps(), _CMP_NEQ_UQ);
     g = _mm256_and_ps(_mm256_mul_ps(g, weights), weighty);
@@ -29434,7 +29514,7 @@ GBTI_AVX2 static inline void gbti_store_weighed_x8(gbti_gradient *out, __m256 g,
     _mm256_storeu_ps(&out[4].g, _mm256_permute2f128_ps(low, high, 0x31));
 }
 
-GBTI_AVX2 static inline void gbti_store_entropy_x8(gbti_gradient *out, __m256 p, __m256 labels,
+GBTI_AVX2 static inline void gbti_store_entropy_x8(gbti_gradient_pair *out, __m256 p, __m256 labels,
                                                    float curvature, __m256 weights) {
     __m256 rest = _mm256_sub_ps(_mm256_set1_ps(1), p);
     __m256 h = _mm256_mul_ps(_mm256_mul_ps(_mm256_set1_ps(curvature), p), rest);
@@ -29446,7 +29526,7 @@ GBTI_AVX2 static void gbti_squared_error_avx2(const gbti_gradient_work *shared, 
                                               size_t end) {
     const gbti_gradient_work work = *shared;
     for (size_t row = begin; row < end; row += GBTI_FLOAT_LANES) {
-        __m256 labels = _mm256_loadu_ps(work.truth->labels + row);
+        __m256 labels = _mm256_loadu_ps(work.info->labels + row);
         __m256 residuals = _mm256_sub_ps(_mm256_loadu_ps(work.margins + row), labels);
         gbti_store_weighed_x8(work.out + row, residuals, _mm256_set1_ps(1),
                               gbti_boosted_weights_x8(work, row, labels));
@@ -29458,7 +29538,7 @@ GBTI_AVX2 static void gbti_logistic_avx2(const gbti_gradient_work *shared, size_
     const gbti_gradient_work work = *shared;
     for (size_t row = begin; row < end; row += GBTI_FLOAT_LANES) {
         __m256 p = gbti_sigmoidf_x8(_mm256_loadu_ps(work.margins + row));
-        __m256 labels = _mm256_loadu_ps(work.truth->labels + row);
+        __m256 labels = _mm256_loadu_ps(work.info->labels + row);
         gbti_store_entropy_x8(work.out + row, p, labels, 1,
                               gbti_boosted_weights_x8(work, row, labels));
     }
@@ -29468,15 +29548,15 @@ GBTI_AVX2 static void gbti_logistic_avx2(const gbti_gradient_work *shared, size_
 GBTI_AVX2 static void gbti_softmax_avx2(const gbti_gradient_work *shared, size_t begin,
                                         size_t end) {
     const gbti_gradient_work work = *shared;
-    size_t classes = work.task->outputs;
-    size_t rows = work.truth->rows;
+    size_t classes = work.objective->outputs;
+    size_t rows = work.info->rows;
     for (size_t row = begin; row < end; row += GBTI_FLOAT_LANES) {
-        __m256 labels = _mm256_loadu_ps(work.truth->labels + row);
-        __m256 weights = gbti_row_weights_x8(work.truth, row);
+        __m256 labels = _mm256_loadu_ps(work.info->labels + row);
+        __m256 weights = gbti_row_weights_x8(work.info, row);
         __m256 totals =
             gbti_softmax_odds_x8(work.margins + row * classes, classes, &work.out[row].g, 2 * rows);
         for (size_t i = 0; i < classes; i++) {
-            gbti_gradient *out = work.out + i * rows + row;
+            gbti_gradient_pair *out = work.out + i * rows + row;
             __m256 hits = _mm256_cmp_ps(labels, _mm256_set1_ps((float)i), _CMP_EQ_OQ);
             gbti_store_entropy_x8(out, _mm256_div_ps(_mm256_loadu_ps(&out->g), totals),
                                   _mm256_and_ps(hits, _mm256_set1_ps(1)), 2, weights);
@@ -29486,15 +29566,15 @@ GBTI_AVX2 static void gbti_softmax_avx2(const gbti_gradient_work *shared, size_t
 
 /* Returns the first row that it has left. */
 static size_t gbti_gradients_avx2(const gbti_gradient_work *work, size_t begin, size_t end) {
-    const gbti_task *task = work->task;
-    const gbti_objective *objective = gbti_objective_of(task->objective);
-    bool logistic = objective->link == GBTI_LINK_LOGISTIC || task->objective == GBTI_LOGITRAW;
+    const gbti_objective_config *config = work->objective;
+    const gbti_objective *objective = gbti_objective_of(config->kind);
+    bool logistic = objective->link == GBTI_LINK_LOGISTIC || config->kind == GBTI_LOGITRAW;
     end -= (end - begin) % GBTI_FLOAT_LANES;
     if (objective->multiclass) {
         gbti_softmax_avx2(work, begin, end);
-    } else if (task->outputs == 1 && logistic) {
+    } else if (config->outputs == 1 && logistic) {
         gbti_logistic_avx2(work, begin, end);
-    } else if (task->outputs == 1 && task->objective == GBTI_SQUARED_ERROR) {
+    } else if (config->outputs == 1 && config->kind == GBTI_SQUARED_ERROR) {
         gbti_squared_error_avx2(work, begin, end);
     } else {
         return begin;
@@ -29514,17 +29594,18 @@ static void gbti_gradients_of_rows(void *context, size_t begin, size_t end, size
 #endif
     const gbti_gradient_work work = *shared;
     for (size_t row = begin; row < end; row++) {
-        gbti_row_gradients(work.task, work.truth, row, work.margins + row * work.task->outputs,
-                           work.out + row, work.truth->rows);
+        gbti_row_gradients(work.objective, work.info, row,
+                           work.margins + row * work.objective->outputs, work.out + row,
+                           work.info->rows);
     }
 }
 
 /* Every thread gets some rows, so that a short table's stay in the caches that they go on to. */
 static void gbti_gradients_by_rows(const gbti_pool *threads, gbti_gradient_work *work) {
-    size_t rows = work->truth->rows;
-    gbti_pool pool = gbti_pool_for_work(threads, rows * work->task->outputs * 2);
+    size_t rows = work->info->rows;
+    gbti_pool pool = gbti_pool_for_work(threads, rows * work->objective->outputs * 2);
     size_t share = (rows / pool.threads / 8 + 1) * 8;
-    gbti_parallel_for(&pool, rows, gbti_min(share, gbti_rows_per_range(work->task)),
+    gbti_parallel_for(&pool, rows, gbti_min(share, gbti_rows_per_range(work->objective)),
                       gbti_gradients_of_rows, work);
 }
 
@@ -29540,50 +29621,51 @@ static void gbti_fill_spread_terms(const void *context, size_t first, size_t cou
     gbti_gradient_work work = *smoothing->work;
     for (size_t row = first; row < first + count; row++) {
         double residual =
-            gbti_residual(work.task, work.truth, work.margins, row, smoothing->output);
-        *out++ = gbti_spread_terms(residual, gbti_row_weight(work.truth, row));
+            gbti_residual(work.objective, work.info, work.margins, row, smoothing->output);
+        *out++ = gbti_spread_terms(residual, gbti_row_weight(work.info, row));
     }
 }
 
 static void gbti_smooth_rows(void *context, size_t begin, size_t end, size_t worker) {
     gbti_smoothing smoothing = *(const gbti_smoothing *)context;
     gbti_gradient_work work = *smoothing.work;
-    gbti_gradient *out = work.out + smoothing.output * work.truth->rows;
+    gbti_gradient_pair *out = work.out + smoothing.output * work.info->rows;
     (void)worker;
     for (size_t row = begin; row < end; row++) {
-        double residual = gbti_residual(work.task, work.truth, work.margins, row, smoothing.output);
-        out[row] = gbti_smoothed_gradient(work.task, smoothing.output, residual,
-                                          gbti_row_weight(work.truth, row), smoothing.spread);
+        double residual =
+            gbti_residual(work.objective, work.info, work.margins, row, smoothing.output);
+        out[row] = gbti_smoothed_gradient(work.objective, smoothing.output, residual,
+                                          gbti_row_weight(work.info, row), smoothing.spread);
     }
 }
 
-static gbt_status gbti_gradients_by_spread(const gbti_host *host, const gbti_gradient_work *work,
+static gbt_status gbti_gradients_by_spread(const gbti_context *ctx, const gbti_gradient_work *work,
                                            gbt_error *error) {
-    size_t rows = work->truth->rows;
-    for (uint32_t output = 0; output < work->task->outputs; output++) {
+    size_t rows = work->info->rows;
+    for (uint32_t output = 0; output < work->objective->outputs; output++) {
         gbti_smoothing smoothing = {work, output, 0};
         gbti_terms totals = {0, 0};
-        GBTI_TRY(gbti_sum_terms(host, rows, GBTI_OUTPUTS_PER_RANGE, gbti_fill_spread_terms,
+        GBTI_TRY(gbti_sum_terms(ctx, rows, GBTI_OUTPUTS_PER_RANGE, gbti_fill_spread_terms,
                                 &smoothing, &totals, error));
         smoothing.spread = gbti_spread_of(totals);
-        gbti_parallel_for(&host->pool, rows, GBTI_OUTPUTS_PER_RANGE, gbti_smooth_rows, &smoothing);
+        gbti_parallel_for(&ctx->pool, rows, GBTI_OUTPUTS_PER_RANGE, gbti_smooth_rows, &smoothing);
     }
     return GBT_OK;
 }
 
 /* Of the training set. `margins` are row-major, and `out` is output-major. */
 static gbt_status gbti_cpu_gradients(const gbti_job *job, uint32_t round, const float *margins,
-                                     gbti_gradient *out, gbt_error *error) {
-    gbti_gradient_work work = {&job->task, &job->sets[0].truth, margins, out};
-    switch (gbti_objective_of(job->task.objective)->shape) {
+                                     gbti_gradient_pair *out, gbt_error *error) {
+    gbti_gradient_work work = {&job->objective, &job->sets[0].info, margins, out};
+    switch (gbti_objective_of(job->objective.kind)->shape) {
     case GBTI_BY_SPREAD:
-        return gbti_gradients_by_spread(&job->host, &work, error);
+        return gbti_gradients_by_spread(&job->ctx, &work, error);
     case GBTI_BY_PAIRS:
         return gbti_gradients_by_pairs(job, round, margins, out, error);
     case GBTI_BY_RISK:
-        return gbti_gradients_by_risk(&job->host, work.truth, margins, out, error);
+        return gbti_gradients_by_risk(&job->ctx, work.info, margins, out, error);
     default:
-        gbti_gradients_by_rows(&job->host.pool, &work);
+        gbti_gradients_by_rows(&job->ctx.pool, &work);
         return GBT_OK;
     }
 }
@@ -29593,10 +29675,10 @@ static gbt_status gbti_cpu_gradients(const gbti_job *job, uint32_t round, const 
 /* Metrics on the CPU. */
 
 typedef struct gbti_evaluation {
-    const gbti_host *host;
+    const gbti_context *ctx;
     const gbti_metric *metric;
-    const gbti_task *task;
-    const gbti_truth *truth;
+    const gbti_objective_config *objective;
+    const gbti_meta_info *info;
     const float *margins;
     float *inputs; /* rows x outputs, by gbti_metric_inputs */
 } gbti_evaluation;
@@ -29635,12 +29717,12 @@ GBTI_AVX2 static size_t gbti_softmax_rows_avx2(float *margins, size_t rows, size
 
 static void gbti_fill_inputs(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_evaluation *work = (const gbti_evaluation *)context;
-    size_t outputs = work->task->outputs;
+    size_t outputs = work->objective->outputs;
     float *inputs = work->inputs + begin * outputs;
     (void)worker;
     memcpy(inputs, work->margins + begin * outputs, (end - begin) * outputs * sizeof *inputs);
 #ifdef GBTI_HAS_AVX2
-    const gbti_objective *objective = gbti_objective_of(work->task->objective);
+    const gbti_objective *objective = gbti_objective_of(work->objective->kind);
     if (gbti_runs_avx2() && objective->link == GBTI_LINK_LOGISTIC) {
         begin += gbti_sigmoid_rows_avx2(inputs, end - begin, outputs);
     } else if (gbti_runs_avx2() && objective->multiclass) {
@@ -29648,15 +29730,15 @@ static void gbti_fill_inputs(void *context, size_t begin, size_t end, size_t wor
     }
 #endif
     for (size_t row = begin; row < end; row++) {
-        gbti_metric_inputs(work->task, work->inputs + row * outputs);
+        gbti_metric_inputs(work->objective, work->inputs + row * outputs);
     }
 }
 
 static void gbti_fill_row_terms(const void *context, size_t first, size_t count, gbti_terms *out) {
     gbti_evaluation work = *(const gbti_evaluation *)context;
     for (size_t row = first; row < first + count; row++) {
-        const float *inputs = work.inputs + row * work.task->outputs;
-        *out++ = gbti_row_terms(work.metric, work.task, work.truth, row, inputs);
+        const float *inputs = work.inputs + row * work.objective->outputs;
+        *out++ = gbti_row_terms(work.metric, work.objective, work.info, row, inputs);
     }
 }
 
@@ -29674,15 +29756,15 @@ typedef struct gbti_curve_work {
 
 static void gbti_trace_curve(const gbti_evaluation *work, uint32_t output, double units,
                              const gbti_row_sorter *sorter, gbti_curve *curve) {
-    size_t count = work->truth->rows;
+    size_t count = work->info->rows;
     const uint32_t *keys = sorter->items.keys;
     const uint32_t *rows =
-        gbti_sort_rows(*sorter, work->inputs + output, work->task->outputs, 0, count);
+        gbti_sort_rows(*sorter, work->inputs + output, work->objective->outputs, 0, count);
     gbti_sum area = {{0}};
     gbti_tally before = {0, 0};
     gbti_tally after = before;
     for (size_t i = 0; i < count; i++) {
-        gbti_tally tally = gbti_row_tally(work->task, work->truth, rows[i], output, units);
+        gbti_tally tally = gbti_row_tally(work->objective, work->info, rows[i], output, units);
         after = gbti_tally_add(after, tally);
         if (i + 1 == count || keys[i + 1] != keys[i]) {
             gbti_sum_add(&area, gbti_step_area(work->metric, before, after));
@@ -29703,21 +29785,21 @@ static void gbti_trace_curves(void *context, size_t begin, size_t end, size_t wo
 
 static gbt_status gbti_total_curves(const gbti_evaluation *evaluation, gbti_terms *totals,
                                     gbt_error *error) {
-    const gbti_host *host = evaluation->host;
-    size_t rows = evaluation->truth->rows;
-    size_t outputs = evaluation->task->outputs;
+    const gbti_context *ctx = evaluation->ctx;
+    size_t rows = evaluation->info->rows;
+    size_t outputs = evaluation->objective->outputs;
     size_t grain = gbti_divide_up(GBTI_OUTPUTS_PER_RANGE, rows);
-    size_t workers = gbti_worker_count(&host->pool, outputs, grain);
-    double units = gbti_units_for_total(gbti_total_weight(evaluation->truth));
+    size_t workers = gbti_worker_count(&ctx->pool, outputs, grain);
+    double units = gbti_units_for_total(gbti_total_weight(evaluation->info));
     gbti_curve_work work = {evaluation, units, NULL, NULL};
-    GBTI_TRY(GBTI_TAKE(host->heap, work.curves, outputs, error));
-    GBTI_TRY(GBTI_TAKE(host->heap, work.sorters, workers, error));
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, work.curves, outputs, error));
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, work.sorters, workers, error));
     for (size_t worker = 0; worker < workers; worker++) {
-        GBTI_TRY(gbti_take_row_sorter(host->heap, rows, &work.sorters[worker], error));
+        GBTI_TRY(gbti_take_row_sorter(ctx->heap, rows, &work.sorters[worker], error));
     }
-    gbti_parallel_for(&host->pool, outputs, grain, gbti_trace_curves, &work);
+    gbti_parallel_for(&ctx->pool, outputs, grain, gbti_trace_curves, &work);
     for (size_t i = 0; i < outputs; i++) {
-        gbti_add_curve(evaluation->metric, evaluation->task, work.curves[i].area,
+        gbti_add_curve(evaluation->metric, evaluation->objective, work.curves[i].area,
                        work.curves[i].total, totals);
     }
     return GBT_OK;
@@ -29725,14 +29807,15 @@ static gbt_status gbti_total_curves(const gbti_evaluation *evaluation, gbti_term
 
 static gbt_status gbti_total_cuts(const gbti_evaluation *work, gbti_terms *totals,
                                   gbt_error *error) {
-    size_t count = work->truth->rows;
-    double units = gbti_units_for_total(gbti_total_weight(work->truth));
+    size_t count = work->info->rows;
+    double units = gbti_units_for_total(gbti_total_weight(work->info));
     gbti_row_sorter sorter;
-    GBTI_TRY(gbti_take_row_sorter(work->host->heap, count, &sorter, error));
+    GBTI_TRY(gbti_take_row_sorter(work->ctx->heap, count, &sorter, error));
     const uint32_t *rows = gbti_sort_rows(sorter, work->inputs, 1, 0, count);
     gbti_tally tally = {0, 0};
     for (size_t i = 0; i < count; i++) {
-        tally = gbti_tally_add(tally, gbti_row_tally(work->task, work->truth, rows[i], 0, units));
+        tally =
+            gbti_tally_add(tally, gbti_row_tally(work->objective, work->info, rows[i], 0, units));
         double value =
             gbti_significance_at(work->metric, sorter.items.keys, count, i, tally, units);
         totals->loss = gbti_at_least(totals->loss, value);
@@ -29751,22 +29834,22 @@ static void gbti_fill_query_terms(const void *context, size_t first, size_t coun
     const gbti_query_work *queries = (const gbti_query_work *)context;
     const gbti_evaluation *work = queries->evaluation;
     for (size_t query = first; query < first + count; query++) {
-        size_t start = gbti_query_start(work->truth, query);
-        size_t size = gbti_query_size(work->truth, query);
+        size_t start = gbti_query_start(work->info, query);
+        size_t size = gbti_query_size(work->info, query);
         gbti_row_sorter sorter = gbti_sorter_from(queries->sorter, start);
         gbti_ranked_query ranked = {gbti_sort_rows(sorter, work->inputs, 1, start, size), size,
                                     work->inputs, sorter.spare.keys};
-        *out++ = gbti_query_terms(work->metric, work->task, work->truth, query, &ranked);
+        *out++ = gbti_query_terms(work->metric, work->objective, work->info, query, &ranked);
     }
 }
 
 static gbt_status gbti_total_queries(const gbti_evaluation *evaluation, gbti_terms *totals,
                                      gbt_error *error) {
-    const gbti_truth *truth = evaluation->truth;
+    const gbti_meta_info *info = evaluation->info;
     gbti_query_work work;
     work.evaluation = evaluation;
-    GBTI_TRY(gbti_take_row_sorter(evaluation->host->heap, truth->rows, &work.sorter, error));
-    return gbti_sum_terms(evaluation->host, gbti_query_count(truth), gbti_queries_per_range(truth),
+    GBTI_TRY(gbti_take_row_sorter(evaluation->ctx->heap, info->rows, &work.sorter, error));
+    return gbti_sum_terms(evaluation->ctx, gbti_query_count(info), gbti_queries_per_range(info),
                           gbti_fill_query_terms, &work, totals, error);
 }
 
@@ -29781,9 +29864,9 @@ static gbt_status gbti_total_terms(const gbti_evaluation *work, gbti_metric_shap
     case GBTI_OVER_QUERIES:
         return gbti_total_queries(work, totals, error);
     case GBTI_OVER_RISKS:
-        return gbti_total_risks(work->host, work->truth, work->margins, totals, error);
+        return gbti_total_risks(work->ctx, work->info, work->margins, totals, error);
     default:
-        return gbti_sum_terms(work->host, work->truth->rows, gbti_rows_per_range(work->task),
+        return gbti_sum_terms(work->ctx, work->info->rows, gbti_rows_per_range(work->objective),
                               gbti_fill_row_terms, work, totals, error);
     }
 }
@@ -29791,24 +29874,24 @@ static gbt_status gbti_total_terms(const gbti_evaluation *work, gbti_metric_shap
 /* `margins` are the set's, row-major. */
 static gbt_status gbti_cpu_evaluate(const gbti_job *job, size_t set, const gbti_metric *metric,
                                     const float *margins, double *value, gbt_error *error) {
-    const gbti_host *host = &job->host;
-    gbti_truth truth = job->sets[set].truth;
-    float *inputs = GBTI_NEW(host->heap, float, truth.rows * job->task.outputs);
+    const gbti_context *ctx = &job->ctx;
+    gbti_meta_info info = job->sets[set].info;
+    float *inputs = GBTI_NEW(ctx->heap, float, info.rows * job->objective.outputs);
     if (!inputs) {
-        return gbti_out_of_memory(host->heap, error);
+        return gbti_out_of_memory(ctx->heap, error);
     }
-    gbti_evaluation work = {host, metric, &job->task, &truth, margins, inputs};
-    gbti_parallel_for(&host->pool, truth.rows, gbti_rows_per_range(&job->task), gbti_fill_inputs,
+    gbti_evaluation work = {ctx, metric, &job->objective, &info, margins, inputs};
+    gbti_parallel_for(&ctx->pool, info.rows, gbti_rows_per_range(&job->objective), gbti_fill_inputs,
                       &work);
-    gbti_metric_shape shape = gbti_shape_of(metric, &truth);
+    gbti_metric_shape shape = gbti_shape_of(metric, &info);
     if (shape == GBTI_OVER_CURVES || shape == GBTI_OVER_CUTS) {
         const float *whole = inputs;
-        GBTI_TRY(gbti_gather_set(host, job->task.outputs, &truth, &whole, error));
+        GBTI_TRY(gbti_gather_set(ctx, job->objective.outputs, &info, &whole, error));
         work.inputs = (float *)whole;
     }
     gbti_terms totals = {0, 0};
     GBTI_TRY(gbti_total_terms(&work, shape, &totals, error));
-    gbti_free_since(host->heap, inputs);
+    gbti_free_since(ctx->heap, inputs);
     *value = gbti_metric_value(metric, totals);
     return GBT_OK;
 }
@@ -29830,7 +29913,7 @@ static gbt_status gbti_cpu_evaluate(const gbti_job *job, size_t set, const gbti_
 /* It must not move. */
 typedef struct gbti_column_view {
     const gbt_matrix *by_rows;
-    gbti_binned *binned;
+    gbti_host_bins *binned;
     size_t listed; /* the columns whose rows the bins have by now */
     size_t shares, share_rows;
     size_t *next;      /* per share of the rows and column: where its next entry goes */
@@ -29844,7 +29927,7 @@ typedef struct gbti_column_view {
 } gbti_column_view;
 
 /* The entries that `binned` lists, as a matrix of columns in one of the library's own layouts. */
-static gbt_matrix gbti_listed_entries(const gbti_binned *binned, gbt_layout layout,
+static gbt_matrix gbti_listed_entries(const gbti_host_bins *binned, gbt_layout layout,
                                       const void *values, size_t rows, size_t columns) {
     gbt_sparse arrays = {
         binned->entry_starts, GBT_U64, binned->entry_rows, GBT_U32, values, GBT_F32};
@@ -29937,16 +30020,16 @@ static void gbti_load_panel(const gbti_pool *pool, gbti_column_view *view, size_
 }
 
 /* A column takes the entries of one share after another, so its rows rise. */
-static gbt_status gbti_plan_panels(const gbti_host *host, gbti_column_view *view,
+static gbt_status gbti_plan_panels(const gbti_context *ctx, gbti_column_view *view,
                                    gbt_error *error) {
     const gbt_matrix *x = view->by_rows;
     size_t entries = gbti_stored_values(x);
     size_t columns = x->columns;
-    gbti_pool pool = gbti_pool_for_work(&host->pool, entries);
+    gbti_pool pool = gbti_pool_for_work(&ctx->pool, entries);
     size_t earned = entries / columns / GBTI_SHARE_ENTRIES_PER_COLUMN + 1;
     view->share_rows = x->rows / gbti_min(pool.threads, earned) + 1;
     view->shares = gbti_max(gbti_divide_up(x->rows, view->share_rows), 1);
-    GBTI_TRY(GBTI_TAKE(host->heap, view->next, view->shares * columns, error));
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, view->next, view->shares * columns, error));
     gbti_parallel_for(&pool, x->rows, view->share_rows, gbti_count_share, view);
     size_t longest = 0;
     uint64_t *starts = view->binned->entry_starts;
@@ -29964,21 +30047,22 @@ static gbt_status gbti_plan_panels(const gbti_host *host, gbti_column_view *view
      * another visit to every row. */
     size_t room = entries / GBTI_PANELS_PER_PASS + longest;
     view->room = gbti_min(entries, gbti_max(room, GBTI_LEAST_PANEL_ENTRIES));
-    GBTI_TRY(GBTI_TAKE(host->heap, view->cursors, x->rows, error));
-    return GBTI_TAKE(host->heap, view->values, view->room, error);
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, view->cursors, x->rows, error));
+    return GBTI_CALLOC(ctx->heap, view->values, view->room, error);
 }
 
 /* Makes room in `binned` for the entries of a sparse matrix, on the host's heap, and fills in their
  * starts. `view->x` is then for gbti_for_strips. */
-static gbt_status gbti_view_columns(const gbti_host *host, const gbt_matrix *x, gbti_binned *binned,
-                                    gbti_column_view *view, gbt_error *error) {
+static gbt_status gbti_view_columns(const gbti_context *ctx, const gbt_matrix *x,
+                                    gbti_host_bins *binned, gbti_column_view *view,
+                                    gbt_error *error) {
     memset(view, 0, sizeof *view);
     size_t entries = gbti_stored_values(x);
-    binned->entry_starts = GBTI_NEW_ZEROED(host->heap, uint64_t, x->columns + 1);
-    binned->entry_rows = GBTI_NEW(host->heap, uint32_t, entries);
-    binned->entry_bins = GBTI_NEW(host->heap, uint16_t, entries);
+    binned->entry_starts = GBTI_NEW_ZEROED(ctx->heap, uint64_t, x->columns + 1);
+    binned->entry_rows = GBTI_NEW(ctx->heap, uint32_t, entries);
+    binned->entry_bins = GBTI_NEW(ctx->heap, uint16_t, entries);
     if (!binned->entry_starts || !binned->entry_rows || !binned->entry_bins) {
-        return gbti_out_of_memory(host->heap, error);
+        return gbti_out_of_memory(ctx->heap, error);
     }
     /* A matrix without rows need have no arrays. */
     if (gbti_has_sparse_columns(x) && x->rows > 0) {
@@ -29991,7 +30075,7 @@ static gbt_status gbti_view_columns(const gbti_host *host, const gbt_matrix *x, 
     view->by_rows = x;
     view->binned = binned;
     view->x = gbti_listed_entries(binned, GBTI_LAYOUT_PANELS, view, x->rows, x->columns);
-    return gbti_plan_panels(host, view, error);
+    return gbti_plan_panels(ctx, view, error);
 }
 
 /* Null unless the matrix is read in panels. */
@@ -30046,9 +30130,9 @@ typedef struct gbti_strips {
     gbti_pool pool;
 } gbti_strips;
 
-static void gbti_plan_strips(const gbti_host *host, const gbt_matrix *x, gbti_strips *strips) {
+static void gbti_plan_strips(const gbti_context *ctx, const gbt_matrix *x, gbti_strips *strips) {
     strips->x = x;
-    strips->pool = gbti_pool_for_work(&host->pool, gbti_stored_values(x));
+    strips->pool = gbti_pool_for_work(&ctx->pool, gbti_stored_values(x));
     strips->width = gbti_min(gbti_divide_up(x->columns, strips->pool.threads), GBTI_WIDEST_STRIP);
     strips->workers = gbti_worker_count(&strips->pool, x->columns, strips->width);
 }
@@ -30215,7 +30299,7 @@ static void gbti_for_strips(const gbti_strips *strips, size_t first, size_t end,
 /* The first pass over the training values. It checks them, and learns of each column what decides
  * how it is cut. */
 
-typedef struct gbti_survey {
+typedef struct gbti_column_stats {
     size_t present;  /* values */
     size_t weighted; /* those in rows that have weight */
     float largest;   /* 0 if there is no value */
@@ -30223,7 +30307,7 @@ typedef struct gbti_survey {
     /* The distinct keys of the weighted values, in no order, until there are more than max_bin. */
     uint32_t *distinct;
     uint32_t distinct_count;
-} gbti_survey;
+} gbti_column_stats;
 
 /* What cuts are made from. */
 typedef struct gbti_cut_source {
@@ -30244,7 +30328,7 @@ typedef struct gbti_checksums {
 typedef struct gbti_survey_job {
     const gbti_cut_source *source;
     const gbti_checksums *checksums; /* or null */
-    gbti_survey *surveys;
+    gbti_column_stats *surveys;
     /* A hash set of keys for each worker and lane. No value has the key 0, which marks a gap. */
     uint32_t *tables;
     uint32_t table_bits; /* of the largest */
@@ -30276,8 +30360,8 @@ static inline bool gbti_remember_key(uint32_t *table, uint32_t bits, uint32_t ke
     return false;
 }
 
-static void gbti_survey_distinct(const gbti_survey_strip *strip, size_t lane, gbti_survey *survey,
-                                 gbti_entries entries) {
+static void gbti_survey_distinct(const gbti_survey_strip *strip, size_t lane,
+                                 gbti_column_stats *survey, gbti_entries entries) {
     const float *weights = strip->job->source->weights;
     uint32_t max_bin = strip->job->source->max_bin;
     uint32_t bits = strip->table_bits;
@@ -30360,7 +30444,7 @@ static void gbti_survey_entries(void *context, size_t lane, gbti_entries entries
     const gbti_survey_strip *strip = (const gbti_survey_strip *)context;
     const float *weights = strip->job->source->weights;
     uint32_t category_limit = strip->job->source->category_limits[strip->first_column + lane];
-    gbti_survey *survey = &strip->job->surveys[strip->first_column + lane];
+    gbti_column_stats *survey = &strip->job->surveys[strip->first_column + lane];
     if (entries.count == 0) {
         return;
     }
@@ -30416,14 +30500,14 @@ static void gbti_survey_columns(void *context, size_t begin, size_t end, size_t 
 }
 
 static gbt_status gbti_make_surveys(gbti_heap *heap, const gbti_cut_source *source,
-                                    gbti_survey **surveys, gbt_error *error) {
+                                    gbti_column_stats **surveys, gbt_error *error) {
     size_t columns = source->x->columns;
     size_t key_count = 0;
     uint32_t *keys = NULL;
     for (size_t column = 0; column < columns; column++) {
         key_count += gbti_most_distinct(source, column);
     }
-    GBTI_TRY(GBTI_TAKE(heap, *surveys, columns, error));
+    GBTI_TRY(GBTI_CALLOC(heap, *surveys, columns, error));
     GBTI_TRY(GBTI_RESERVE(heap, keys, key_count, error));
     for (size_t column = 0; column < columns; column++) {
         (*surveys)[column].distinct = keys;
@@ -30433,23 +30517,23 @@ static gbt_status gbti_make_surveys(gbti_heap *heap, const gbti_cut_source *sour
 }
 
 /* Gives each column's survey, in memory from the host's heap. Adds to any `checksums`. */
-static gbt_status gbti_take_surveys(const gbti_host *host, const gbti_cut_source *source,
-                                    const gbti_checksums *checksums, gbti_survey **surveys,
+static gbt_status gbti_take_surveys(const gbti_context *ctx, const gbti_cut_source *source,
+                                    const gbti_checksums *checksums, gbti_column_stats **surveys,
                                     gbt_error *error) {
     size_t columns = source->x->columns;
     gbti_survey_job job;
     job.checksums = checksums;
     job.source = source;
     job.table_bits = gbti_table_bits(source, 0, columns);
-    gbti_plan_strips(host, source->x, &job.strips);
-    GBTI_TRY(gbti_make_surveys(host->heap, source, &job.surveys, error));
-    job.tables = (uint32_t *)gbti_alloc(host->heap, job.strips.workers * job.strips.width,
+    gbti_plan_strips(ctx, source->x, &job.strips);
+    GBTI_TRY(gbti_make_surveys(ctx->heap, source, &job.surveys, error));
+    job.tables = (uint32_t *)gbti_alloc(ctx->heap, job.strips.workers * job.strips.width,
                                         sizeof *job.tables << job.table_bits);
     if (!job.tables) {
-        return gbti_out_of_memory(host->heap, error);
+        return gbti_out_of_memory(ctx->heap, error);
     }
     gbti_for_strips(&job.strips, 0, columns, gbti_survey_columns, &job);
-    gbti_free(host->heap, job.tables);
+    gbti_free(ctx->heap, job.tables);
     *surveys = job.surveys;
     for (size_t column = 0; column < columns; column++) {
         if (job.surveys[column].untrainable) {
@@ -30460,7 +30544,7 @@ static gbt_status gbti_take_surveys(const gbti_host *host, const gbti_cut_source
     return GBT_OK;
 }
 
-static void gbti_free_surveys(gbti_heap *heap, gbti_survey *surveys) {
+static void gbti_free_surveys(gbti_heap *heap, gbti_column_stats *surveys) {
     gbti_free(heap, surveys[0].distinct);
     gbti_free(heap, surveys);
 }
@@ -30472,7 +30556,7 @@ static void gbti_free_surveys(gbti_heap *heap, gbti_survey *surveys) {
 /* What the samples of one matrix are drawn by. The matrix may be a part of the table. */
 typedef struct gbti_sampler {
     const gbti_cut_source *source;
-    const gbti_survey *surveys; /* of the whole table */
+    const gbti_column_stats *surveys; /* of the whole table */
     gbti_sample_weighting weighting;
 } gbti_sampler;
 
@@ -30729,8 +30813,8 @@ static void gbti_add_slot_values(gbti_column_sample *sample, uint32_t slot_count
 
 /* ======== bins/cuts/cuts.c ======== */
 
-/* Finds the cuts that rules/tree/cuts.h describes: from the survey alone where a column has few values,
- * and else from a sorted sample. */
+/* Finds the cuts that rules/tree/cuts.h describes: from the survey alone where a column has few
+ * values, and else from a sorted sample. */
 
 /* A worker's room for the samples of one strip. */
 typedef struct gbti_sample_room {
@@ -30766,7 +30850,7 @@ static uint32_t gbti_cut_at_quantiles(const gbti_sampler *sampler, size_t column
     return gbti_quantile_cuts(&sample, gbti_column_bin_limit(sampler, column), cuts);
 }
 
-static uint32_t gbti_cut_at_values(const gbti_survey *survey, gbti_keyed spare, float *cuts) {
+static uint32_t gbti_cut_at_values(const gbti_column_stats *survey, gbti_keyed spare, float *cuts) {
     gbti_keyed distinct = {survey->distinct, NULL};
     gbti_sort_keys(distinct, spare, survey->distinct_count);
     uint32_t count = 0;
@@ -30782,7 +30866,7 @@ static void gbti_cut_column(const gbti_cut_job *job, size_t column, gbti_column_
     if (sampler->source->category_limits[column] > 0) {
         return;
     }
-    const gbti_survey *survey = &sampler->surveys[column];
+    const gbti_column_stats *survey = &sampler->surveys[column];
     float *cuts = job->cuts->values + job->cuts->starts[column];
     uint32_t count = gbti_needs_sample(sampler, column)
                          ? gbti_cut_at_quantiles(sampler, column, drawn, room, cuts)
@@ -30818,7 +30902,7 @@ static void gbti_measure_samples(gbti_cut_job *job) {
     const gbti_sampler *sampler = &job->sampler;
     size_t sampled_rows[GBTI_SAMPLE_SHIFTS] = {0};
     for (size_t column = 0; column < job->cuts->features; column++) {
-        const gbti_survey *survey = &sampler->surveys[column];
+        const gbti_column_stats *survey = &sampler->surveys[column];
         size_t slots = gbti_column_slot_count(sampler, column);
         size_t keys = gbti_needs_sample(sampler, column)
                           ? gbti_most_sampled(sampler, column, survey->weighted, sampled_rows)
@@ -30844,7 +30928,7 @@ static gbt_status gbti_make_sample_room(gbti_heap *heap, const gbti_cut_job *job
 
 static gbt_status gbti_make_sample_rooms(gbti_heap *heap, gbti_cut_job *job, size_t workers,
                                          bool weighted, gbt_error *error) {
-    GBTI_TRY(GBTI_TAKE(heap, job->rooms, workers, error));
+    GBTI_TRY(GBTI_CALLOC(heap, job->rooms, workers, error));
     for (size_t worker = 0; worker < workers; worker++) {
         GBTI_TRY(gbti_make_sample_room(heap, job, weighted, &job->rooms[worker], error));
     }
@@ -30853,7 +30937,7 @@ static gbt_status gbti_make_sample_rooms(gbti_heap *heap, gbti_cut_job *job, siz
 
 static void gbti_weigh_source(gbti_sampler *sampler) {
     const gbti_cut_source *source = sampler->source;
-    gbti_magnitudes magnitudes = {{0}};
+    gbti_exponent_counts magnitudes = {{0}};
     for (size_t row = 0; source->weights && row < source->x->rows; row++) {
         magnitudes.counts[gbti_exponent_field(source->weights[row])]++;
     }
@@ -30864,7 +30948,7 @@ static void gbti_weigh_source(gbti_sampler *sampler) {
 static void gbti_bound_bin_counts(const gbti_cut_job *job) {
     size_t *starts = job->cuts->starts;
     for (size_t column = 0; column < job->cuts->features; column++) {
-        const gbti_survey *survey = &job->sampler.surveys[column];
+        const gbti_column_stats *survey = &job->sampler.surveys[column];
         job->bin_counts[column] = job->sampler.source->category_limits[column] > 0
                                       ? (uint32_t)survey->largest + 1
                                       : (uint32_t)gbti_max(survey->distinct_count, 1);
@@ -30889,10 +30973,10 @@ static void gbti_pack_cuts(gbti_cuts *cuts, const uint32_t *bin_counts) {
 static gbt_status gbti_begin_cuts(gbti_heap *heap, gbti_cut_job *job, size_t columns,
                                   gbt_error *error) {
     job->cuts->features = columns;
-    GBTI_TRY(GBTI_TAKE(heap, job->bin_counts, columns + 1, error));
-    GBTI_TRY(GBTI_TAKE(heap, job->cuts->starts, columns + 1, error));
+    GBTI_TRY(GBTI_CALLOC(heap, job->bin_counts, columns + 1, error));
+    GBTI_TRY(GBTI_CALLOC(heap, job->cuts->starts, columns + 1, error));
     gbti_bound_bin_counts(job);
-    return GBTI_TAKE(heap, job->cuts->values, job->cuts->starts[columns] + 1, error);
+    return GBTI_CALLOC(heap, job->cuts->values, job->cuts->starts[columns] + 1, error);
 }
 
 static void gbti_end_cuts(gbti_heap *heap, const gbti_cut_job *job) {
@@ -30901,11 +30985,12 @@ static void gbti_end_cuts(gbti_heap *heap, const gbti_cut_job *job) {
 }
 
 /* For a table that is one matrix. The arrays of `cuts` come from the host's heap. */
-static gbt_status gbti_find_cuts(const gbti_host *host, const gbti_cut_source *source,
-                                 const gbti_survey *surveys, gbti_cuts *cuts, gbt_error *error) {
+static gbt_status gbti_find_cuts(const gbti_context *ctx, const gbti_cut_source *source,
+                                 const gbti_column_stats *surveys, gbti_cuts *cuts,
+                                 gbt_error *error) {
     size_t columns = source->x->columns;
     gbti_strips strips;
-    gbti_plan_strips(host, source->x, &strips);
+    gbti_plan_strips(ctx, source->x, &strips);
     gbti_cut_job job;
     memset(&job, 0, sizeof job);
     job.sampler.source = source;
@@ -30913,17 +30998,17 @@ static gbt_status gbti_find_cuts(const gbti_host *host, const gbti_cut_source *s
     gbti_weigh_source(&job.sampler);
     job.strip_width = strips.width;
     job.cuts = cuts;
-    GBTI_TRY(gbti_begin_cuts(host->heap, &job, columns, error));
+    GBTI_TRY(gbti_begin_cuts(ctx->heap, &job, columns, error));
     gbti_measure_samples(&job);
     GBTI_TRY(
-        gbti_make_sample_rooms(host->heap, &job, strips.workers, source->weights != NULL, error));
+        gbti_make_sample_rooms(ctx->heap, &job, strips.workers, source->weights != NULL, error));
     if (gbti_any_needs_sample(&job.sampler, 0, columns)) {
         gbti_for_strips(&strips, 0, columns, gbti_cut_columns, &job);
     } else {
         gbti_parallel_for(&strips.pool, columns, strips.width, gbti_cut_columns, &job);
     }
-    gbti_free_since(host->heap, job.rooms);
-    gbti_end_cuts(host->heap, &job);
+    gbti_free_since(ctx->heap, job.rooms);
+    gbti_end_cuts(ctx->heap, &job);
     return GBT_OK;
 }
 
@@ -30940,30 +31025,30 @@ typedef struct gbti_parts {
 /* Whole 64-bit words, which ranks sum. */
 typedef struct gbti_part_counts {
     uint64_t weighted, dense; /* parts, of those that have rows */
-    gbti_magnitudes weights;
+    gbti_exponent_counts weights;
 } gbti_part_counts;
 
-typedef struct gbti_merged_survey {
+typedef struct gbti_merged_stats {
     size_t columns;
     uint32_t max_bin;
-    gbti_survey *surveys; /* each with its own array of distinct keys, in ascending order */
-    uint32_t *spare;      /* room for one list of distinct keys */
+    gbti_column_stats *surveys; /* each with its own array of distinct keys, in ascending order */
+    uint32_t *spare;            /* room for one list of distinct keys */
     gbti_part_counts counts;
     const gbti_checksums *checksums; /* null, or what every survey of a part adds to */
-} gbti_merged_survey;
+} gbti_merged_stats;
 
 static gbt_status gbti_begin_merging(gbti_heap *heap, size_t columns, uint32_t max_bin,
-                                     gbti_merged_survey *merged, gbt_error *error) {
+                                     gbti_merged_stats *merged, gbt_error *error) {
     memset(merged, 0, sizeof *merged);
     merged->columns = columns;
     merged->max_bin = max_bin;
-    GBTI_TRY(GBTI_TAKE(heap, merged->surveys, columns, error));
-    return GBTI_TAKE(heap, merged->spare, (size_t)max_bin + 1, error);
+    GBTI_TRY(GBTI_CALLOC(heap, merged->surveys, columns, error));
+    return GBTI_CALLOC(heap, merged->spare, (size_t)max_bin + 1, error);
 }
 
 /* Both lists ascend. Past `most` keys, all that matters is that there are too many. */
-static uint32_t gbti_unite_keys(const gbti_survey *a, const gbti_survey *b, uint32_t most,
-                                uint32_t *out) {
+static uint32_t gbti_unite_keys(const gbti_column_stats *a, const gbti_column_stats *b,
+                                uint32_t most, uint32_t *out) {
     uint32_t count = 0;
     for (uint32_t i = 0, j = 0; count < most && (i < a->distinct_count || j < b->distinct_count);) {
         uint32_t next_a = i < a->distinct_count ? a->distinct[i] : UINT32_MAX;
@@ -30976,9 +31061,9 @@ static uint32_t gbti_unite_keys(const gbti_survey *a, const gbti_survey *b, uint
 }
 
 /* Sorts the keys of `part`. */
-static gbt_status gbti_merge_column(gbti_heap *heap, gbti_merged_survey *merged, size_t column,
-                                    const gbti_survey *part, gbt_error *error) {
-    gbti_survey *all = &merged->surveys[column];
+static gbt_status gbti_merge_column(gbti_heap *heap, gbti_merged_stats *merged, size_t column,
+                                    const gbti_column_stats *part, gbt_error *error) {
+    gbti_column_stats *all = &merged->surveys[column];
     if (part->present > 0 && (all->present == 0 || part->largest > all->largest)) {
         all->largest = part->largest;
     }
@@ -30998,14 +31083,14 @@ static gbt_status gbti_merge_column(gbti_heap *heap, gbti_merged_survey *merged,
 }
 
 /* Rows without weights count as weighing 1, in case other parts have them. */
-static gbt_status gbti_merge_part(const gbti_host *host, gbti_merged_survey *merged,
+static gbt_status gbti_merge_part(const gbti_context *ctx, gbti_merged_stats *merged,
                                   const gbti_cut_source *part, gbt_error *error) {
-    gbti_survey *surveys = NULL;
-    GBTI_TRY(gbti_take_surveys(host, part, merged->checksums, &surveys, error));
+    gbti_column_stats *surveys = NULL;
+    GBTI_TRY(gbti_take_surveys(ctx, part, merged->checksums, &surveys, error));
     for (size_t column = 0; column < merged->columns; column++) {
-        GBTI_TRY(gbti_merge_column(host->heap, merged, column, &surveys[column], error));
+        GBTI_TRY(gbti_merge_column(ctx->heap, merged, column, &surveys[column], error));
     }
-    gbti_free_surveys(host->heap, surveys);
+    gbti_free_surveys(ctx->heap, surveys);
     gbti_part_counts *counts = &merged->counts;
     for (size_t row = 0; row < part->x->rows; row++) {
         counts->weights.counts[gbti_exponent_field(part->weights ? part->weights[row] : 1)]++;
@@ -31026,13 +31111,13 @@ enum {
     GBTI_SENT_SURVEY_WORDS
 };
 
-static gbt_status gbti_gather_surveys(const gbti_host *host, const gbti_merged_survey *merged,
+static gbt_status gbti_gather_surveys(const gbti_context *ctx, const gbti_merged_stats *merged,
                                       gbti_gathered *all, gbt_error *error) {
     uint32_t *words = NULL;
     size_t count = 0;
     for (size_t column = 0; column < merged->columns; column++) {
-        const gbti_survey *survey = &merged->surveys[column];
-        GBTI_TRY(GBTI_RESERVE(host->heap, words,
+        const gbti_column_stats *survey = &merged->surveys[column];
+        GBTI_TRY(GBTI_RESERVE(ctx->heap, words,
                               count + GBTI_SENT_SURVEY_WORDS + survey->distinct_count, error));
         words[count++] = (uint32_t)survey->present;
         words[count++] = (uint32_t)survey->weighted;
@@ -31042,15 +31127,15 @@ static gbt_status gbti_gather_surveys(const gbti_host *host, const gbti_merged_s
             words[count++] = survey->distinct[i];
         }
     }
-    GBTI_TRY(gbti_team_gather(host->team, host->heap, words, count * sizeof *words, all, error));
-    gbti_free(host->heap, words);
+    GBTI_TRY(gbti_allgatherv(ctx->comm, ctx->heap, words, count * sizeof *words, all, error));
+    gbti_free(ctx->heap, words);
     return GBT_OK;
 }
 
-static gbt_status gbti_merge_sent_surveys(gbti_heap *heap, gbti_merged_survey *merged,
+static gbt_status gbti_merge_sent_surveys(gbti_heap *heap, gbti_merged_stats *merged,
                                           uint32_t *words, gbt_error *error) {
     for (size_t column = 0; column < merged->columns; column++) {
-        gbti_survey survey;
+        gbti_column_stats survey;
         survey.untrainable = false;
         survey.present = words[GBTI_SENT_PRESENT];
         survey.weighted = words[GBTI_SENT_WEIGHTED];
@@ -31063,26 +31148,26 @@ static gbt_status gbti_merge_sent_surveys(gbti_heap *heap, gbti_merged_survey *m
     return GBT_OK;
 }
 
-static gbt_status gbti_merge_over_ranks(const gbti_host *host, gbti_merged_survey *merged,
+static gbt_status gbti_merge_over_ranks(const gbti_context *ctx, gbti_merged_stats *merged,
                                         gbt_error *error) {
-    gbti_team *team = host->team;
-    if (!team) {
+    gbti_comm *comm = ctx->comm;
+    if (!comm) {
         return GBT_OK;
     }
     /* The vote's topic keeps ranks with other columns from reading each other's words. */
-    GBTI_TRY(gbti_team_vote(team, NULL, gbti_draw(merged->columns, merged->max_bin), error));
-    GBTI_TRY(gbti_team_sum(team, (int64_t *)(void *)&merged->counts,
-                           sizeof merged->counts / sizeof(int64_t), error));
+    GBTI_TRY(gbti_comm_check(comm, NULL, gbti_draw(merged->columns, merged->max_bin), error));
+    GBTI_TRY(gbti_allreduce(comm, (int64_t *)(void *)&merged->counts,
+                            sizeof merged->counts / sizeof(int64_t), error));
     gbti_gathered all;
-    GBTI_TRY(gbti_gather_surveys(host, merged, &all, error));
-    for (size_t rank = 0; rank < gbti_team_size(team); rank++) {
-        if (rank != gbti_team_rank(team)) {
+    GBTI_TRY(gbti_gather_surveys(ctx, merged, &all, error));
+    for (size_t rank = 0; rank < gbti_comm_size(comm); rank++) {
+        if (rank != gbti_comm_rank(comm)) {
             uint32_t *words = (uint32_t *)(void *)(all.bytes + all.starts[rank]);
-            GBTI_TRY(gbti_merge_sent_surveys(host->heap, merged, words, error));
+            GBTI_TRY(gbti_merge_sent_surveys(ctx->heap, merged, words, error));
         }
     }
-    gbti_free(host->heap, all.bytes);
-    gbti_free(host->heap, all.starts);
+    gbti_free(ctx->heap, all.bytes);
+    gbti_free(ctx->heap, all.starts);
     return GBT_OK;
 }
 
@@ -31095,15 +31180,15 @@ static gbt_status gbti_refuse_changed_column(size_t column, gbt_error *error) {
 
 /* Surveys a part on a later pass. A callback may have given other values by then, which the bins
  * would have no room for. */
-static gbt_status gbti_survey_again(const gbti_host *host, const gbti_merged_survey *merged,
-                                    const gbti_cut_source *part, gbti_survey **surveys,
+static gbt_status gbti_survey_again(const gbti_context *ctx, const gbti_merged_stats *merged,
+                                    const gbti_cut_source *part, gbti_column_stats **surveys,
                                     gbt_error *error) {
     gbti_cut_source source = *part;
     source.max_bin = 0; /* the distinct values are known by now */
-    GBTI_TRY(gbti_take_surveys(host, &source, merged->checksums, surveys, error));
+    GBTI_TRY(gbti_take_surveys(ctx, &source, merged->checksums, surveys, error));
     for (size_t column = 0; column < merged->columns; column++) {
-        const gbti_survey *now = &(*surveys)[column];
-        const gbti_survey *all = &merged->surveys[column];
+        const gbti_column_stats *now = &(*surveys)[column];
+        const gbti_column_stats *all = &merged->surveys[column];
         bool new_gaps = now->present < part->x->rows && all->present == part->table_rows;
         if (new_gaps || now->present > all->present ||
             (now->present > 0 && now->largest > all->largest)) {
@@ -31123,12 +31208,12 @@ static gbt_status gbti_survey_again(const gbti_host *host, const gbti_merged_sur
 #define GBTI_PANEL_BYTES GBTI_TUNED((size_t)256 << 20, 4096)
 
 typedef struct gbti_sample_panel {
-    const gbti_merged_survey *merged;
+    const gbti_merged_stats *merged;
     size_t first, width;         /* of its columns */
     size_t lists;                /* in a sample: its keys, and then weights if any part has them */
     gbti_column_sample *samples; /* from `first` on */
     gbti_cut_job job;
-    gbti_host host; /* with a heap that lasts for this panel */
+    gbti_context ctx; /* with a heap that lasts for this panel */
 } gbti_sample_panel;
 
 /* Here and below, `place` is a column's in the panel. */
@@ -31147,18 +31232,18 @@ static gbt_status gbti_reserve_sample(gbti_sample_panel *panel, size_t place, si
     size_t count = panel->samples[place].count + more + gbti_panel_slot_count(panel, place);
     for (size_t list = 0; list < panel->lists; list++) {
         GBTI_TRY(
-            GBTI_RESERVE(panel->host.heap, *gbti_sample_list(panel, place, list), count, error));
+            GBTI_RESERVE(panel->ctx.heap, *gbti_sample_list(panel, place, list), count, error));
     }
     return GBT_OK;
 }
 
 static gbt_status gbti_make_panel_samples(gbti_sample_panel *panel, gbt_error *error) {
-    gbti_heap *heap = panel->host.heap;
-    GBTI_TRY(GBTI_TAKE(heap, panel->samples, panel->width, error));
+    gbti_heap *heap = panel->ctx.heap;
+    GBTI_TRY(GBTI_CALLOC(heap, panel->samples, panel->width, error));
     for (size_t place = 0; place < panel->width; place++) {
         size_t slot_count = gbti_panel_slot_count(panel, place);
         if (slot_count > 0) {
-            GBTI_TRY(GBTI_TAKE(heap, panel->samples[place].slots, slot_count, error));
+            GBTI_TRY(GBTI_CALLOC(heap, panel->samples[place].slots, slot_count, error));
             GBTI_TRY(gbti_reserve_sample(panel, place, 0, error));
         }
     }
@@ -31174,9 +31259,9 @@ static void gbti_sample_strip(void *context, size_t begin, size_t end, size_t wo
 /* The part is the sampler's source. */
 static gbt_status gbti_sample_part(gbti_sample_panel *panel, gbt_error *error) {
     const gbti_sampler *sampler = &panel->job.sampler;
-    gbti_survey *surveys = NULL;
+    gbti_column_stats *surveys = NULL;
     size_t sampled_rows[GBTI_SAMPLE_SHIFTS] = {0};
-    GBTI_TRY(gbti_survey_again(&panel->host, panel->merged, sampler->source, &surveys, error));
+    GBTI_TRY(gbti_survey_again(&panel->ctx, panel->merged, sampler->source, &surveys, error));
     for (size_t place = 0; place < panel->width; place++) {
         size_t column = panel->first + place;
         if (gbti_needs_sample(sampler, column)) {
@@ -31185,15 +31270,15 @@ static gbt_status gbti_sample_part(gbti_sample_panel *panel, gbt_error *error) {
             GBTI_TRY(gbti_reserve_sample(panel, place, more, error));
         }
     }
-    gbti_free_surveys(panel->host.heap, surveys);
+    gbti_free_surveys(panel->ctx.heap, surveys);
     gbti_strips strips;
-    gbti_plan_strips(&panel->host, sampler->source->x, &strips);
+    gbti_plan_strips(&panel->ctx, sampler->source->x, &strips);
     gbti_for_strips(&strips, panel->first, panel->first + panel->width, gbti_sample_strip, panel);
     return GBT_OK;
 }
 
-static bool gbti_cuts_column_here(const gbti_team *team, size_t column) {
-    return column % gbti_team_size(team) == gbti_team_rank(team);
+static bool gbti_cuts_column_here(const gbti_comm *comm, size_t column) {
+    return column % gbti_comm_size(comm) == gbti_comm_rank(comm);
 }
 
 /* A column travels as its count, its keys, any weights and then any slots. */
@@ -31215,7 +31300,7 @@ static void gbti_write_sample(const gbti_sample_panel *panel, size_t place, uint
 
 static gbt_status gbti_gather_samples(gbti_sample_panel *panel, gbti_gathered *all,
                                       gbt_error *error) {
-    gbti_heap *heap = panel->host.heap;
+    gbti_heap *heap = panel->ctx.heap;
     size_t total = 0;
     for (size_t place = 0; place < panel->width; place++) {
         total += gbti_sent_sample_words(panel, place, panel->samples[place].count);
@@ -31227,7 +31312,7 @@ static gbt_status gbti_gather_samples(gbti_sample_panel *panel, gbti_gathered *a
         gbti_write_sample(panel, place, next);
         next += gbti_sent_sample_words(panel, place, panel->samples[place].count);
     }
-    GBTI_TRY(gbti_team_gather(panel->host.team, heap, words, total * sizeof *words, all, error));
+    GBTI_TRY(gbti_allgatherv(panel->ctx.comm, heap, words, total * sizeof *words, all, error));
     gbti_free(heap, words);
     return GBT_OK;
 }
@@ -31254,7 +31339,7 @@ static gbt_status gbti_add_sent_sample(gbti_sample_panel *panel, size_t place,
 static gbt_status gbti_add_sent_samples(gbti_sample_panel *panel, const uint32_t *words,
                                         gbt_error *error) {
     for (size_t place = 0; place < panel->width; place++) {
-        if (gbti_cuts_column_here(panel->host.team, panel->first + place)) {
+        if (gbti_cuts_column_here(panel->ctx.comm, panel->first + place)) {
             GBTI_TRY(gbti_add_sent_sample(panel, place, words, error));
         }
         words += gbti_sent_sample_words(panel, place, words[0]);
@@ -31263,7 +31348,7 @@ static gbt_status gbti_add_sent_samples(gbti_sample_panel *panel, const uint32_t
 }
 
 static gbt_status gbti_draw_panel(gbti_sample_panel *panel, gbti_parts parts, gbt_error *error) {
-    gbti_team *team = panel->host.team;
+    gbti_comm *comm = panel->ctx.comm;
     const gbti_cut_source *table = panel->job.sampler.source;
     for (size_t index = 0;; index++) {
         gbti_cut_source part = *table;
@@ -31276,13 +31361,13 @@ static gbt_status gbti_draw_panel(gbti_sample_panel *panel, gbti_parts parts, gb
         panel->job.sampler.source = table;
         GBTI_TRY(status);
     }
-    if (!team) {
+    if (!comm) {
         return GBT_OK;
     }
     gbti_gathered all = {NULL, NULL};
     GBTI_TRY(gbti_gather_samples(panel, &all, error));
-    for (size_t rank = 0; rank < gbti_team_size(team); rank++) {
-        if (rank != gbti_team_rank(team)) {
+    for (size_t rank = 0; rank < gbti_comm_size(comm); rank++) {
+        if (rank != gbti_comm_rank(comm)) {
             GBTI_TRY(gbti_add_sent_samples(
                 panel, (const uint32_t *)(void *)(all.bytes + all.starts[rank]), error));
         }
@@ -31293,7 +31378,7 @@ static gbt_status gbti_draw_panel(gbti_sample_panel *panel, gbti_parts parts, gb
 static void gbti_cut_panel_column(void *context, size_t index, size_t end, size_t worker) {
     const gbti_sample_panel *panel = (const gbti_sample_panel *)context;
     (void)end;
-    if (gbti_cuts_column_here(panel->host.team, panel->first + index)) {
+    if (gbti_cuts_column_here(panel->ctx.comm, panel->first + index)) {
         gbti_cut_column(&panel->job, panel->first + index, panel->samples[index],
                         &panel->job.rooms[worker]);
     }
@@ -31301,7 +31386,7 @@ static void gbti_cut_panel_column(void *context, size_t index, size_t end, size_
 
 static gbt_status gbti_cut_panel(gbti_sample_panel *panel, gbti_parts parts, bool sampled,
                                  gbt_error *error) {
-    gbti_heap *heap = panel->host.heap;
+    gbti_heap *heap = panel->ctx.heap;
     gbti_cut_job *job = &panel->job;
     size_t width = panel->width;
     GBTI_TRY(gbti_make_panel_samples(panel, error));
@@ -31311,7 +31396,7 @@ static gbt_status gbti_cut_panel(gbti_sample_panel *panel, gbti_parts parts, boo
         size_t keys = panel->samples[place].count + gbti_panel_slot_count(panel, place);
         job->capacity = gbti_max(job->capacity, keys);
     }
-    gbti_pool pool = gbti_pool_for_work(&panel->host.pool, gbti_product(width, job->capacity));
+    gbti_pool pool = gbti_pool_for_work(&panel->ctx.pool, gbti_product(width, job->capacity));
     GBTI_TRY(gbti_make_sample_rooms(heap, job, gbti_worker_count(&pool, width, 1), panel->lists > 1,
                                     error));
     gbti_parallel_for(&pool, width, 1, gbti_cut_panel_column, panel);
@@ -31320,7 +31405,7 @@ static gbt_status gbti_cut_panel(gbti_sample_panel *panel, gbti_parts parts, boo
 
 /* Ends the panel where its samples would pass `budget`, and returns whether it has any. */
 static bool gbti_choose_panel(gbti_sample_panel *panel, size_t budget) {
-    const gbti_merged_survey *merged = panel->merged;
+    const gbti_merged_stats *merged = panel->merged;
     const gbti_sampler *sampler = &panel->job.sampler;
     size_t bytes = 0;
     size_t column = panel->first;
@@ -31338,29 +31423,29 @@ static bool gbti_choose_panel(gbti_sample_panel *panel, size_t budget) {
 
 /* Each column's cuts and count are zeroes on all ranks but one, so a sum spreads them. Nothing is
  * carried, and so two can share a word. */
-static gbt_status gbti_share_cuts(gbti_team *team, const gbti_cut_job *job, gbt_error *error) {
+static gbt_status gbti_share_cuts(gbti_comm *comm, const gbti_cut_job *job, gbt_error *error) {
     size_t columns = job->cuts->features;
     size_t values = job->cuts->starts[columns];
     for (size_t column = 0; column < columns; column++) {
-        if (!gbti_cuts_column_here(team, column)) {
+        if (!gbti_cuts_column_here(comm, column)) {
             job->bin_counts[column] = 0;
         }
     }
-    GBTI_TRY(gbti_team_sum(team, (int64_t *)(void *)job->bin_counts, (columns + 1) / 2, error));
-    return gbti_team_sum(team, (int64_t *)(void *)job->cuts->values, (values + 1) / 2, error);
+    GBTI_TRY(gbti_allreduce(comm, (int64_t *)(void *)job->bin_counts, (columns + 1) / 2, error));
+    return gbti_allreduce(comm, (int64_t *)(void *)job->cuts->values, (values + 1) / 2, error);
 }
 
 /* `table` stands for the whole, and needs no matrix. `budget` bounds the bytes of samples at a
  * time; ranks go by the mean of theirs. */
-static gbt_status gbti_find_merged_cuts(const gbti_host *host, const gbti_cut_source *table,
-                                        const gbti_merged_survey *merged, gbti_parts parts,
+static gbt_status gbti_find_merged_cuts(const gbti_context *ctx, const gbti_cut_source *table,
+                                        const gbti_merged_stats *merged, gbti_parts parts,
                                         size_t budget, gbti_cuts *cuts, gbt_error *error) {
     int64_t budgets = (int64_t)budget;
-    GBTI_TRY(gbti_team_sum(host->team, &budgets, 1, error));
-    budget = gbti_max((size_t)((uint64_t)budgets / gbti_team_size(host->team)), 1);
+    GBTI_TRY(gbti_allreduce(ctx->comm, &budgets, 1, error));
+    budget = gbti_max((size_t)((uint64_t)budgets / gbti_comm_size(ctx->comm)), 1);
     gbti_sample_panel *panel = NULL;
-    GBTI_TRY(GBTI_TAKE(host->heap, panel, 1, error));
-    panel->host = *host;
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, panel, 1, error));
+    panel->ctx = *ctx;
     panel->merged = merged;
     panel->lists = merged->counts.weighted > 0 ? 2 : 1;
     /* The job's strips have no width, since the samples have their own room. */
@@ -31369,22 +31454,22 @@ static gbt_status gbti_find_merged_cuts(const gbti_host *host, const gbti_cut_so
     job->sampler.surveys = merged->surveys;
     gbti_choose_weighting(&merged->counts.weights, merged->max_bin, &job->sampler.weighting);
     job->cuts = cuts;
-    GBTI_TRY(gbti_begin_cuts(host->heap, job, merged->columns, error));
+    GBTI_TRY(gbti_begin_cuts(ctx->heap, job, merged->columns, error));
     for (; panel->first < merged->columns; panel->first += panel->width) {
-        gbti_heap heap = gbti_heap_within(host->heap);
-        panel->host.heap = &heap;
+        gbti_heap heap = gbti_heap_within(ctx->heap);
+        panel->ctx.heap = &heap;
         bool sampled = gbti_choose_panel(panel, budget);
         gbt_status status = gbti_cut_panel(panel, parts, sampled, error);
         gbti_heap_destroy(&heap);
         GBTI_TRY(status);
     }
-    GBTI_TRY(gbti_share_cuts(host->team, job, error));
-    gbti_end_cuts(host->heap, job);
-    gbti_free(host->heap, panel);
+    GBTI_TRY(gbti_share_cuts(ctx->comm, job, error));
+    gbti_end_cuts(ctx->heap, job);
+    gbti_free(ctx->heap, panel);
     return GBT_OK;
 }
 
-static void gbti_free_merged_survey(gbti_heap *heap, gbti_merged_survey *merged) {
+static void gbti_free_merged_survey(gbti_heap *heap, gbti_merged_stats *merged) {
     for (size_t column = 0; column < merged->columns; column++) {
         gbti_free(heap, merged->surveys[column].distinct);
     }
@@ -31477,8 +31562,8 @@ static gbti_storage gbti_choose_storage(const gbti_binned_feature *feature, size
     return bins <= GBTI_BYTE_BINS ? GBTI_ONE_BYTE : GBTI_TWO_BYTES;
 }
 
-static void gbti_describe_features(gbti_binned *binned, const gbti_cut_source *source,
-                                   const gbti_survey *surveys, bool sparse) {
+static void gbti_describe_features(gbti_host_bins *binned, const gbti_cut_source *source,
+                                   const gbti_column_stats *surveys, bool sparse) {
     for (size_t f = 0; f < binned->cuts.features; f++) {
         gbti_binned_feature *feature = &binned->features[f];
         uint32_t bins = (uint32_t)(binned->cuts.starts[f + 1] - binned->cuts.starts[f]);
@@ -31503,7 +31588,8 @@ static bool gbti_group_is_full(const gbti_group *group, size_t rows) {
             group->entries / rows >= GBTI_SPARSE_ROW_ENTRIES);
 }
 
-static void gbti_join_group(gbti_binned *binned, gbti_group *group, gbti_binned_feature *feature) {
+static void gbti_join_group(gbti_host_bins *binned, gbti_group *group,
+                            gbti_binned_feature *feature) {
     bool sparse = group->storage == GBTI_SPARSE;
     size_t entries = sparse ? feature->present : binned->rows;
     size_t cells = gbti_feature_cells(feature);
@@ -31518,7 +31604,7 @@ static void gbti_join_group(gbti_binned *binned, gbti_group *group, gbti_binned_
 }
 
 /* `members` gets the features of all groups, one group after another. */
-static gbt_status gbti_form_groups(gbti_heap *heap, gbti_binned *binned, uint32_t *members,
+static gbt_status gbti_form_groups(gbti_heap *heap, gbti_host_bins *binned, uint32_t *members,
                                    gbt_error *error) {
     for (int storage = 0; storage < GBTI_NOT_STORED; storage++) {
         gbti_group *group = NULL;
@@ -31556,7 +31642,7 @@ static size_t gbti_group_stride(const gbti_group *group) {
     return stride;
 }
 
-static void gbti_point_into_group(const gbti_binned *binned, const gbti_group *group) {
+static void gbti_point_into_group(const gbti_host_bins *binned, const gbti_group *group) {
     for (size_t i = 0; i < group->feature_count; i++) {
         gbti_binned_feature *feature = &binned->features[group->features[i]];
         feature->stored.bytes = group->rows.bytes + i * gbti_bin_bytes(group->storage);
@@ -31565,13 +31651,13 @@ static void gbti_point_into_group(const gbti_binned *binned, const gbti_group *g
     }
 }
 
-static bool gbti_copies_columns(const gbti_binned *binned, const gbti_group *group) {
+static bool gbti_copies_columns(const gbti_host_bins *binned, const gbti_group *group) {
     return !binned->skips_column_copies && group->feature_count > 1 &&
            binned->cuts.features <= GBTI_MOST_COPIED_COLUMNS;
 }
 
 /* Of one row, in a dense group and in the copies of its columns. */
-static size_t gbti_dense_row_bytes(const gbti_binned *binned, const gbti_group *group) {
+static size_t gbti_dense_row_bytes(const gbti_host_bins *binned, const gbti_group *group) {
     size_t copies = gbti_copies_columns(binned, group) ? group->feature_count : 0;
     return gbti_group_stride(group) + copies * gbti_bin_bytes(group->storage);
 }
@@ -31582,7 +31668,7 @@ static gbti_bin_column gbti_carve_column(uint8_t **room, size_t rows, size_t str
     return column;
 }
 
-static void gbti_carve_dense_group(gbti_binned *binned, gbti_group *group, uint8_t **room) {
+static void gbti_carve_dense_group(gbti_host_bins *binned, gbti_group *group, uint8_t **room) {
     group->rows = gbti_carve_column(room, binned->rows, gbti_group_stride(group));
     gbti_point_into_group(binned, group);
     for (size_t i = 0; gbti_copies_columns(binned, group) && i < group->feature_count; i++) {
@@ -31592,7 +31678,7 @@ static void gbti_carve_dense_group(gbti_binned *binned, gbti_group *group, uint8
 }
 
 /* Dense groups share one block, so that it has huge pages even if each is small. */
-static gbt_status gbti_make_storage(gbti_heap *heap, gbti_binned *binned, gbt_error *error) {
+static gbt_status gbti_make_storage(gbti_heap *heap, gbti_host_bins *binned, gbt_error *error) {
     size_t row_bytes = 0;
     for (size_t g = 0; g < binned->group_count; g++) {
         gbti_group *group = &binned->groups[g];
@@ -31619,20 +31705,20 @@ static gbt_status gbti_make_storage(gbti_heap *heap, gbti_binned *binned, gbt_er
 }
 
 /* Forms the groups for `binned->cuts`, as for the whole table, so that all ranks have the same. */
-static gbt_status gbti_lay_out_bins(gbti_heap *heap, gbti_binned *binned,
-                                    const gbti_cut_source *table, const gbti_survey *surveys,
+static gbt_status gbti_lay_out_bins(gbti_heap *heap, gbti_host_bins *binned,
+                                    const gbti_cut_source *table, const gbti_column_stats *surveys,
                                     bool sparse, gbt_error *error) {
     uint32_t *members = NULL;
     binned->rows = (size_t)table->table_rows;
     binned->sparse = sparse;
-    GBTI_TRY(GBTI_TAKE(heap, binned->features, binned->cuts.features, error));
-    GBTI_TRY(GBTI_TAKE(heap, members, binned->cuts.features, error));
+    GBTI_TRY(GBTI_CALLOC(heap, binned->features, binned->cuts.features, error));
+    GBTI_TRY(GBTI_CALLOC(heap, members, binned->cuts.features, error));
     gbti_describe_features(binned, table, surveys, sparse);
     return gbti_form_groups(heap, binned, members, error);
 }
 
 /* Counts the rows and entries of one rank's share, in place of the table's. */
-static void gbti_keep_share(gbti_binned *binned, const gbt_matrix *share) {
+static void gbti_keep_share(gbti_host_bins *binned, const gbt_matrix *share) {
     binned->rows = share->rows;
     for (size_t g = 0; g < binned->group_count; g++) {
         gbti_group *group = &binned->groups[g];
@@ -31653,7 +31739,7 @@ static void gbti_keep_share(gbti_binned *binned, const gbt_matrix *share) {
 
 typedef struct gbti_binning_job {
     const gbt_matrix *x;
-    const gbti_binned *binned;
+    const gbti_host_bins *binned;
     size_t first_row;   /* of `x` */
     size_t first_place; /* where that row's bins go */
 } gbti_binning_job;
@@ -31710,8 +31796,8 @@ GBTI_AVX2 static void gbti_find_byte_bins_avx2(const float *cuts, uint32_t bin_c
 }
 #endif
 
-static void gbti_bin_values(const gbti_binned *binned, size_t f, const float *values, size_t count,
-                            uint16_t *bins) {
+static void gbti_bin_values(const gbti_host_bins *binned, size_t f, const float *values,
+                            size_t count, uint16_t *bins) {
     const gbti_binned_feature *feature = &binned->features[f];
     const float *cuts = binned->cuts.values + binned->cuts.starts[f];
 #ifdef GBTI_HAS_AVX2
@@ -31785,16 +31871,16 @@ static void gbti_bin_rows(void *context, size_t begin, size_t end, size_t worker
     }
 }
 
-static void gbti_bin_some_rows(const gbti_host *host, gbti_binning_job *job, size_t count) {
-    gbti_pool pool = gbti_pool_for_work(&host->pool, gbti_product(count, job->x->columns));
+static void gbti_bin_some_rows(const gbti_context *ctx, gbti_binning_job *job, size_t count) {
+    gbti_pool pool = gbti_pool_for_work(&ctx->pool, gbti_product(count, job->x->columns));
     gbti_parallel_for(&pool, count, GBTI_STRIP_ROWS, gbti_bin_rows, job);
 }
 
-static gbt_status gbti_bin_dense(const gbti_host *host, const gbt_matrix *x, gbti_binned *binned,
-                                 gbt_error *error) {
-    GBTI_TRY(gbti_make_storage(host->heap, binned, error));
+static gbt_status gbti_bin_dense(const gbti_context *ctx, const gbt_matrix *x,
+                                 gbti_host_bins *binned, gbt_error *error) {
+    GBTI_TRY(gbti_make_storage(ctx->heap, binned, error));
     gbti_binning_job job = {x, binned, 0, 0};
-    gbti_bin_some_rows(host, &job, x->rows);
+    gbti_bin_some_rows(ctx, &job, x->rows);
     return GBT_OK;
 }
 
@@ -31808,7 +31894,7 @@ static gbt_status gbti_bin_dense(const gbti_host *host, const gbt_matrix *x, gbt
 
 typedef struct gbti_sparse_job {
     const gbt_matrix *columns;
-    gbti_binned *binned;
+    gbti_host_bins *binned;
 } gbti_sparse_job;
 
 /* Finds one feature's bins for rows in ascending order. */
@@ -31819,7 +31905,7 @@ typedef struct gbti_entry_cursor {
     uint32_t missing_bin;
 } gbti_entry_cursor;
 
-static inline gbti_entry_cursor gbti_entries_of(const gbti_binned *binned, size_t feature) {
+static inline gbti_entry_cursor gbti_entries_of(const gbti_host_bins *binned, size_t feature) {
     gbti_entry_cursor cursor = {
         binned->entry_rows, binned->entry_bins, (size_t)binned->entry_starts[feature],
         (size_t)binned->entry_starts[feature + 1], binned->features[feature].bins};
@@ -31843,7 +31929,7 @@ static inline uint32_t gbti_seek_bin(gbti_entry_cursor *cursor, uint32_t row) {
 
 static void gbti_bin_entries(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_sparse_job *job = (const gbti_sparse_job *)context;
-    const gbti_binned *binned = job->binned;
+    const gbti_host_bins *binned = job->binned;
     float values[GBTI_STRIP_ROWS];
     (void)worker;
     for (size_t f = begin; f < end; f++) {
@@ -31857,7 +31943,7 @@ static void gbti_bin_entries(void *context, size_t begin, size_t end, size_t wor
     }
 }
 
-static void gbti_spread_entries(const gbti_binned *binned, uint32_t feature) {
+static void gbti_spread_entries(const gbti_host_bins *binned, uint32_t feature) {
     gbti_entry_cursor entries = gbti_entries_of(binned, feature);
     uint16_t bins[GBTI_STRIP_ROWS];
     for (size_t first = 0; first < binned->rows; first += GBTI_STRIP_ROWS) {
@@ -31874,7 +31960,7 @@ static void gbti_spread_entries(const gbti_binned *binned, uint32_t feature) {
 }
 
 /* Counted two places on, each row's start moves into its own place as the row is filled. */
-static void gbti_list_row_cells(const gbti_binned *binned, const gbti_group *group) {
+static void gbti_list_row_cells(const gbti_host_bins *binned, const gbti_group *group) {
     uint32_t *starts = group->row_starts;
     memset(starts, 0, (binned->rows + 2) * sizeof *starts);
     for (size_t i = 0; i < group->feature_count; i++) {
@@ -31899,7 +31985,7 @@ static void gbti_list_row_cells(const gbti_binned *binned, const gbti_group *gro
 }
 
 static void gbti_fill_group(void *context, size_t index, size_t end, size_t worker) {
-    const gbti_binned *binned = ((const gbti_sparse_job *)context)->binned;
+    const gbti_host_bins *binned = ((const gbti_sparse_job *)context)->binned;
     const gbti_group *group = &binned->groups[index];
     (void)end;
     (void)worker;
@@ -31913,22 +31999,22 @@ static void gbti_fill_group(void *context, size_t index, size_t end, size_t work
 }
 
 /* `columns` is from gbti_view_columns for the same bins, and cannot be read afterwards. */
-static void gbti_bin_listed_entries(const gbti_host *host, const gbt_matrix *columns,
-                                    gbti_binned *binned) {
+static void gbti_bin_listed_entries(const gbti_context *ctx, const gbt_matrix *columns,
+                                    gbti_host_bins *binned) {
     gbti_sparse_job job = {columns, binned};
     gbti_strips strips;
-    gbti_plan_strips(host, columns, &strips);
+    gbti_plan_strips(ctx, columns, &strips);
     gbti_for_strips(&strips, 0, columns->columns, gbti_bin_entries, &job);
-    gbti_free_panels(host->heap, columns);
+    gbti_free_panels(ctx->heap, columns);
 }
 
 /* The same, and then fills the groups. */
-static gbt_status gbti_bin_columns(const gbti_host *host, const gbt_matrix *columns,
-                                   gbti_binned *binned, gbt_error *error) {
+static gbt_status gbti_bin_columns(const gbti_context *ctx, const gbt_matrix *columns,
+                                   gbti_host_bins *binned, gbt_error *error) {
     gbti_sparse_job job = {columns, binned};
-    gbti_pool pool = gbti_pool_for_work(&host->pool, gbti_stored_values(columns));
-    gbti_bin_listed_entries(host, columns, binned);
-    GBTI_TRY(gbti_make_storage(host->heap, binned, error));
+    gbti_pool pool = gbti_pool_for_work(&ctx->pool, gbti_stored_values(columns));
+    gbti_bin_listed_entries(ctx, columns, binned);
+    GBTI_TRY(gbti_make_storage(ctx->heap, binned, error));
     gbti_parallel_for(&pool, binned->group_count, 1, gbti_fill_group, &job);
     return GBT_OK;
 }
@@ -31944,13 +32030,13 @@ static gbt_status gbti_bin_columns(const gbti_host *host, const gbt_matrix *colu
 #define GBTI_PAGE_ROWS GBTI_TUNED(32768, 32)
 
 typedef struct gbti_spill_writer {
-    const gbti_host *host;
+    const gbti_context *ctx;
     gbti_cache_file *file;
-    size_t first_byte;   /* of its part of the file */
-    gbti_binned *binned; /* a sparse group's `entries` are those that it has room for */
+    size_t first_byte;      /* of its part of the file */
+    gbti_host_bins *binned; /* a sparse group's `entries` are those that it has room for */
     size_t written_rows;
-    size_t page_rows; /* that are filled */
-    gbti_binned page; /* its `entries` are those so far, which its starts count too */
+    size_t page_rows;    /* that are filled */
+    gbti_host_bins page; /* its `entries` are those so far, which its starts count too */
 } gbti_spill_writer;
 
 static size_t gbti_spilled_stride(const gbti_group *group) {
@@ -31958,16 +32044,16 @@ static size_t gbti_spilled_stride(const gbti_group *group) {
 }
 
 /* Those before any cells. */
-static size_t gbti_spilled_row_bytes(const gbti_binned *binned, const gbti_group *group) {
+static size_t gbti_spilled_row_bytes(const gbti_host_bins *binned, const gbti_group *group) {
     return gbti_column_bytes(binned->rows, gbti_spilled_stride(group));
 }
 
-static size_t gbti_spilled_group_bytes(const gbti_binned *binned, const gbti_group *group) {
+static size_t gbti_spilled_group_bytes(const gbti_host_bins *binned, const gbti_group *group) {
     size_t cells = group->storage == GBTI_SPARSE ? group->entries : 0;
     return gbti_spilled_row_bytes(binned, group) + cells * sizeof *group->row_cells;
 }
 
-static size_t gbti_spilled_bytes(const gbti_binned *binned) {
+static size_t gbti_spilled_bytes(const gbti_host_bins *binned) {
     size_t bytes = 0;
     for (size_t g = 0; g < binned->group_count; g++) {
         bytes += gbti_spilled_group_bytes(binned, &binned->groups[g]);
@@ -31975,7 +32061,7 @@ static size_t gbti_spilled_bytes(const gbti_binned *binned) {
     return bytes;
 }
 
-static void gbti_point_into_run(const gbti_binned *binned, gbti_group *group, uint8_t *run) {
+static void gbti_point_into_run(const gbti_host_bins *binned, gbti_group *group, uint8_t *run) {
     group->rows.bytes = run;
     group->rows.stride = gbti_spilled_stride(group);
     if (group->storage == GBTI_SPARSE) {
@@ -31986,9 +32072,9 @@ static void gbti_point_into_run(const gbti_binned *binned, gbti_group *group, ui
 }
 
 static gbt_status gbti_begin_spill(gbti_spill_writer *writer, gbt_error *error) {
-    gbti_heap *heap = writer->host->heap;
-    const gbti_binned *binned = writer->binned;
-    gbti_binned *page = &writer->page;
+    gbti_heap *heap = writer->ctx->heap;
+    const gbti_host_bins *binned = writer->binned;
+    gbti_host_bins *page = &writer->page;
     *page = *binned;
     page->features =
         GBTI_NEW_COPY(heap, gbti_binned_feature, binned->features, binned->cuts.features);
@@ -32000,7 +32086,7 @@ static gbt_status gbti_begin_spill(gbti_spill_writer *writer, gbt_error *error) 
     for (size_t g = 0; g < page->group_count; g++) {
         gbti_group *group = &page->groups[g];
         uint8_t *run = NULL;
-        GBTI_TRY(GBTI_TAKE(heap, run, (rows + 1) * gbti_spilled_stride(group), error));
+        GBTI_TRY(GBTI_CALLOC(heap, run, (rows + 1) * gbti_spilled_stride(group), error));
         gbti_point_into_run(page, group, run);
         group->entries = 0;
     }
@@ -32041,7 +32127,7 @@ static gbt_status gbti_spill_dense_rows(gbti_spill_writer *writer, const gbt_mat
     for (size_t row = 0; row < x->rows;) {
         size_t count = gbti_min(x->rows - row, GBTI_PAGE_ROWS - writer->page_rows);
         gbti_binning_job job = {x, &writer->page, row, writer->page_rows};
-        gbti_bin_some_rows(writer->host, &job, count);
+        gbti_bin_some_rows(writer->ctx, &job, count);
         row += count;
         GBTI_TRY(gbti_count_page_rows(writer, count, error));
     }
@@ -32063,7 +32149,7 @@ static gbt_status gbti_spill_entry(gbti_spill_writer *writer, uint32_t column, f
             return gbti_refuse_more_entries(error);
         }
         size_t place = group->entries++ - group->row_starts[0];
-        GBTI_TRY(GBTI_RESERVE(writer->host->heap, group->row_cells, place + 1, error));
+        GBTI_TRY(GBTI_RESERVE(writer->ctx->heap, group->row_cells, place + 1, error));
         group->row_cells[place] = (uint32_t)feature->first_cell + bin;
     } else if (feature->storage != GBTI_NOT_STORED) {
         gbti_store_feature_bins(feature, writer->page_rows, &bin, 1);
@@ -32074,7 +32160,7 @@ static gbt_status gbti_spill_entry(gbti_spill_writer *writer, uint32_t column, f
 /* A feature that is stored densely is missing unless an entry says otherwise. */
 static gbt_status gbti_spill_sparse_row(gbti_spill_writer *writer, gbti_row_entries entries,
                                         size_t count, gbt_error *error) {
-    const gbti_binned *page = &writer->page;
+    const gbti_host_bins *page = &writer->page;
     const gbti_group *group = page->groups;
     const gbti_group *end = group + page->group_count;
     for (; group < end && group->storage != GBTI_SPARSE; group++) {
@@ -32093,7 +32179,7 @@ static gbt_status gbti_spill_sparse_row(gbti_spill_writer *writer, gbti_row_entr
     return gbti_count_page_rows(writer, 1, error);
 }
 
-static void gbti_let_rows_go(const gbti_binned *binned, size_t first, size_t end) {
+static void gbti_let_rows_go(const gbti_host_bins *binned, size_t first, size_t end) {
     for (size_t g = 0; g < binned->group_count; g++) {
         const gbti_group *group = &binned->groups[g];
         if (group->storage == GBTI_SPARSE) {
@@ -32107,7 +32193,7 @@ static void gbti_let_rows_go(const gbti_binned *binned, size_t first, size_t end
 
 /* Once the last page is written and the file is mapped. */
 static void gbti_end_spill(const gbti_spill_writer *writer) {
-    gbti_binned *binned = writer->binned;
+    gbti_host_bins *binned = writer->binned;
     uint8_t *next = writer->file->bytes + writer->first_byte;
     for (size_t g = 0; g < binned->group_count; g++) {
         gbti_group *group = &binned->groups[g];
@@ -32120,7 +32206,7 @@ static void gbti_end_spill(const gbti_spill_writer *writer) {
 }
 
 /* Does nothing unless the bins are spilled. */
-static void gbti_let_pages_go(const gbti_binned *binned, size_t first, size_t end) {
+static void gbti_let_pages_go(const gbti_host_bins *binned, size_t first, size_t end) {
     if (binned->cache) {
         gbti_let_rows_go(binned, first * GBTI_PAGE_ROWS,
                          gbti_min(end * GBTI_PAGE_ROWS, binned->rows));
@@ -32131,14 +32217,14 @@ static void gbti_let_pages_go(const gbti_binned *binned, size_t first, size_t en
 
 /* The steps from a matrix to its bins. */
 
-static gbt_status gbti_plan_whole_bins(const gbti_host *host, const gbti_cut_source *source,
-                                       gbti_binned *binned, gbt_error *error) {
-    gbti_survey *surveys = NULL;
-    GBTI_TRY(gbti_take_surveys(host, source, NULL, &surveys, error));
-    GBTI_TRY(gbti_find_cuts(host, source, surveys, &binned->cuts, error));
+static gbt_status gbti_plan_whole_bins(const gbti_context *ctx, const gbti_cut_source *source,
+                                       gbti_host_bins *binned, gbt_error *error) {
+    gbti_column_stats *surveys = NULL;
+    GBTI_TRY(gbti_take_surveys(ctx, source, NULL, &surveys, error));
+    GBTI_TRY(gbti_find_cuts(ctx, source, surveys, &binned->cuts, error));
     GBTI_TRY(
-        gbti_lay_out_bins(host->heap, binned, source, surveys, gbti_is_sparse(source->x), error));
-    gbti_free_surveys(host->heap, surveys);
+        gbti_lay_out_bins(ctx->heap, binned, source, surveys, gbti_is_sparse(source->x), error));
+    gbti_free_surveys(ctx->heap, surveys);
     return GBT_OK;
 }
 
@@ -32151,38 +32237,38 @@ static gbt_status gbti_read_only_part(void *source, size_t index, gbti_cut_sourc
 }
 
 /* Features are stored sparsely only if every share is sparse. */
-static gbt_status gbti_plan_shared_bins(const gbti_host *host, gbti_cut_source *share,
-                                        gbti_binned *binned, gbt_error *error) {
-    gbti_merged_survey merged;
+static gbt_status gbti_plan_shared_bins(const gbti_context *ctx, gbti_cut_source *share,
+                                        gbti_host_bins *binned, gbt_error *error) {
+    gbti_merged_stats merged;
     gbti_parts parts = {gbti_read_only_part, share};
-    GBTI_TRY(gbti_begin_merging(host->heap, share->x->columns, share->max_bin, &merged, error));
-    GBTI_TRY(gbti_merge_part(host, &merged, share, error));
-    GBTI_TRY(gbti_merge_over_ranks(host, &merged, error));
+    GBTI_TRY(gbti_begin_merging(ctx->heap, share->x->columns, share->max_bin, &merged, error));
+    GBTI_TRY(gbti_merge_part(ctx, &merged, share, error));
+    GBTI_TRY(gbti_merge_over_ranks(ctx, &merged, error));
     GBTI_TRY(
-        gbti_find_merged_cuts(host, share, &merged, parts, GBTI_PANEL_BYTES, &binned->cuts, error));
-    GBTI_TRY(gbti_lay_out_bins(host->heap, binned, share, merged.surveys, merged.counts.dense == 0,
+        gbti_find_merged_cuts(ctx, share, &merged, parts, GBTI_PANEL_BYTES, &binned->cuts, error));
+    GBTI_TRY(gbti_lay_out_bins(ctx->heap, binned, share, merged.surveys, merged.counts.dense == 0,
                                error));
     gbti_keep_share(binned, share->x);
-    gbti_free_merged_survey(host->heap, &merged);
+    gbti_free_merged_survey(ctx->heap, &merged);
     return GBT_OK;
 }
 
 /* Finds the cuts and bins a matrix of any layout, in memory from the host's heap. */
-static gbt_status gbti_bin_matrix(const gbti_host *host, gbti_cut_source source,
-                                  gbti_binned *binned, gbt_error *error) {
+static gbt_status gbti_bin_matrix(const gbti_context *ctx, gbti_cut_source source,
+                                  gbti_host_bins *binned, gbt_error *error) {
     gbti_column_view columns;
     bool sparse = gbti_is_sparse(source.x);
     memset(binned, 0, sizeof *binned);
     if (sparse) {
-        GBTI_TRY(gbti_view_columns(host, source.x, binned, &columns, error));
+        GBTI_TRY(gbti_view_columns(ctx, source.x, binned, &columns, error));
         source.x = &columns.x;
     }
-    source.first_row = gbti_team_first_row(host->team);
-    source.table_rows = gbti_team_rows(host->team, source.x->rows);
-    GBTI_TRY(host->team ? gbti_plan_shared_bins(host, &source, binned, error)
-                        : gbti_plan_whole_bins(host, &source, binned, error));
-    return sparse ? gbti_bin_columns(host, source.x, binned, error)
-                  : gbti_bin_dense(host, source.x, binned, error);
+    source.first_row = gbti_comm_first_row(ctx->comm);
+    source.table_rows = gbti_comm_total_rows(ctx->comm, source.x->rows);
+    GBTI_TRY(ctx->comm ? gbti_plan_shared_bins(ctx, &source, binned, error)
+                       : gbti_plan_whole_bins(ctx, &source, binned, error));
+    return sparse ? gbti_bin_columns(ctx, source.x, binned, error)
+                  : gbti_bin_dense(ctx, source.x, binned, error);
 }
 
 /* ======== bins/start_bins.c ======== */
@@ -32213,7 +32299,7 @@ static size_t gbti_list_split_thresholds(const gbti_node *split, float *threshol
 }
 
 /* Whether each row's bins say which way it goes at a numeric split. */
-static bool gbti_bins_decide_split(const gbti_binned *binned, const gbti_node *split) {
+static bool gbti_bins_decide_split(const gbti_host_bins *binned, const gbti_node *split) {
     size_t feature = gbti_node_feature(split);
     float thresholds[GBTI_MOST_SPLIT_THRESHOLDS];
     size_t count = gbti_list_split_thresholds(split, thresholds);
@@ -32234,7 +32320,7 @@ typedef struct gbti_threshold_list {
 } gbti_threshold_list;
 
 /* Splits that do not suit the data's columns are left for the trainer to refuse. */
-static gbt_status gbti_list_other_thresholds(gbti_heap *heap, const gbti_binned *binned,
+static gbt_status gbti_list_other_thresholds(gbti_heap *heap, const gbti_host_bins *binned,
                                              const gbti_node *node, gbti_threshold_list *list,
                                              gbt_error *error) {
     size_t feature = gbti_node_feature(node);
@@ -32272,8 +32358,8 @@ static gbt_status gbti_cut_at_thresholds(gbti_heap *heap, const gbti_threshold_l
                                          size_t features, gbti_cuts *cuts, gbt_error *error) {
     const uint32_t *keys = list->items.keys;
     cuts->features = features;
-    GBTI_TRY(GBTI_TAKE(heap, cuts->starts, features + 1, error));
-    GBTI_TRY(GBTI_TAKE(heap, cuts->values, list->count + features, error));
+    GBTI_TRY(GBTI_CALLOC(heap, cuts->starts, features + 1, error));
+    GBTI_TRY(GBTI_CALLOC(heap, cuts->values, list->count + features, error));
     size_t used = 0;
     for (size_t feature = 0, i = 0; feature < features; feature++) {
         for (size_t first = i; i < list->count && list->items.payload[i] == feature; i++) {
@@ -32295,12 +32381,12 @@ static gbt_status gbti_cut_at_thresholds(gbti_heap *heap, const gbti_threshold_l
 
 /* A column without thresholds counts as having no values, so that it is not stored. */
 static gbt_status gbti_lay_out_start_bins(gbti_heap *heap, gbti_heap *scratch,
-                                          const gbti_cut_source *table, const gbti_binned *binned,
-                                          gbt_error *error) {
-    gbti_binned *start_bins = binned->start_bins;
+                                          const gbti_cut_source *table,
+                                          const gbti_host_bins *binned, gbt_error *error) {
+    gbti_host_bins *start_bins = binned->start_bins;
     const size_t *starts = start_bins->cuts.starts;
-    gbti_survey *surveys = NULL;
-    GBTI_TRY(GBTI_TAKE(scratch, surveys, binned->cuts.features, error));
+    gbti_column_stats *surveys = NULL;
+    GBTI_TRY(GBTI_CALLOC(scratch, surveys, binned->cuts.features, error));
     for (size_t f = 0; f < binned->cuts.features; f++) {
         surveys[f].present = starts[f + 1] - starts[f] > 1 ? binned->features[f].present : 0;
     }
@@ -32310,7 +32396,7 @@ static gbt_status gbti_lay_out_start_bins(gbti_heap *heap, gbti_heap *scratch,
 
 static gbt_status gbti_plan_start_bins_with(gbti_heap *heap, gbti_heap *scratch,
                                             const gbti_cut_source *table, const gbti_forest *start,
-                                            gbti_binned *binned, gbt_error *error) {
+                                            gbti_host_bins *binned, gbt_error *error) {
     gbti_threshold_list list = {{NULL, NULL}, 0};
     for (size_t i = 0; i < start->node_count; i++) {
         GBTI_TRY(gbti_list_other_thresholds(scratch, binned, &start->nodes[i], &list, error));
@@ -32319,7 +32405,7 @@ static gbt_status gbti_plan_start_bins_with(gbti_heap *heap, gbti_heap *scratch,
         return GBT_OK;
     }
     GBTI_TRY(gbti_order_threshold_list(scratch, &list, error));
-    GBTI_TRY(GBTI_TAKE(heap, binned->start_bins, 1, error));
+    GBTI_TRY(GBTI_CALLOC(heap, binned->start_bins, 1, error));
     GBTI_TRY(gbti_cut_at_thresholds(heap, &list, binned->cuts.features, &binned->start_bins->cuts,
                                     error));
     return gbti_lay_out_start_bins(heap, scratch, table, binned, error);
@@ -32328,7 +32414,7 @@ static gbt_status gbti_plan_start_bins_with(gbti_heap *heap, gbti_heap *scratch,
 /* Gives `binned`, which is laid out, its start bins if `start` needs any. They are laid out for the
  * whole table, and still to be filled. `start` may be null. */
 static gbt_status gbti_plan_start_bins(gbti_heap *heap, const gbti_cut_source *table,
-                                       const gbti_forest *start, gbti_binned *binned,
+                                       const gbti_forest *start, gbti_host_bins *binned,
                                        gbt_error *error) {
     if (!start) {
         return GBT_OK;
@@ -32341,16 +32427,16 @@ static gbt_status gbti_plan_start_bins(gbti_heap *heap, const gbti_cut_source *t
 
 /* Fills start bins in memory. Of a sparse matrix they keep a bin for each entry and no more, since
  * the data's own bins list the same entries. */
-static gbt_status gbti_fill_start_bins(const gbti_host *host, const gbt_matrix *x,
-                                       gbti_binned *start_bins, gbt_error *error) {
+static gbt_status gbti_fill_start_bins(const gbti_context *ctx, const gbt_matrix *x,
+                                       gbti_host_bins *start_bins, gbt_error *error) {
     start_bins->rows = x->rows;
     if (!gbti_is_sparse(x)) {
-        return gbti_bin_dense(host, x, start_bins, error);
+        return gbti_bin_dense(ctx, x, start_bins, error);
     }
     gbti_column_view columns;
-    GBTI_TRY(gbti_view_columns(host, x, start_bins, &columns, error));
-    gbti_bin_listed_entries(host, &columns.x, start_bins);
-    gbti_free(host->heap, start_bins->entry_rows);
+    GBTI_TRY(gbti_view_columns(ctx, x, start_bins, &columns, error));
+    gbti_bin_listed_entries(ctx, &columns.x, start_bins);
+    gbti_free(ctx->heap, start_bins->entry_rows);
     start_bins->entry_rows = NULL;
     return GBT_OK;
 }
@@ -32373,7 +32459,7 @@ static uint32_t gbti_bin_at(const gbti_binned_feature *feature, size_t row) {
 }
 
 /* A sparse feature's bin, without its list of entries. A row's cells ascend. */
-static uint32_t gbti_bin_in_cells(const gbti_binned *binned, const gbti_binned_feature *feature,
+static uint32_t gbti_bin_in_cells(const gbti_host_bins *binned, const gbti_binned_feature *feature,
                                   size_t row) {
     const gbti_group *group = &binned->groups[feature->group];
     uint32_t first = (uint32_t)feature->first_cell;
@@ -32383,7 +32469,7 @@ static uint32_t gbti_bin_in_cells(const gbti_binned *binned, const gbti_binned_f
     return present ? group->row_cells[entry] - first : feature->bins;
 }
 
-static float gbti_stand_in(const gbti_binned *binned, size_t column, uint32_t bin) {
+static float gbti_stand_in(const gbti_host_bins *binned, size_t column, uint32_t bin) {
     const gbti_binned_feature *feature = &binned->features[column];
     if (bin == feature->bins) {
         return gbti_nan();
@@ -32402,9 +32488,9 @@ static float gbti_larger_stand_in(float own, float of_start_bin) {
 }
 
 /* Of the cell in `row` and `column`, which has that bin. Not for bins that list their entries. */
-static float gbti_cell_stand_in(const gbti_binned *binned, size_t row, size_t column,
+static float gbti_cell_stand_in(const gbti_host_bins *binned, size_t row, size_t column,
                                 uint32_t bin) {
-    const gbti_binned *start_bins = binned->start_bins;
+    const gbti_host_bins *start_bins = binned->start_bins;
     float own = gbti_stand_in(binned, column, bin);
     if (!start_bins) {
         return own;
@@ -32416,7 +32502,7 @@ static float gbti_cell_stand_in(const gbti_binned *binned, size_t row, size_t co
     return gbti_larger_stand_in(own, gbti_stand_in(start_bins, column, start_bin));
 }
 
-static void gbti_let_stand_in_pages_go(const gbti_binned *binned, size_t first, size_t end) {
+static void gbti_let_stand_in_pages_go(const gbti_host_bins *binned, size_t first, size_t end) {
     gbti_let_pages_go(binned, first, end);
     if (binned->start_bins) {
         gbti_let_pages_go(binned->start_bins, first, end);
@@ -32426,7 +32512,7 @@ static void gbti_let_stand_in_pages_go(const gbti_binned *binned, size_t first, 
 /* Rows are read roughly in order, so whoever ends a page lets it go, and with it the page
  * before, which a slower thread may have come back to. */
 static void gbti_read_stand_ins(const void *context, gbti_window window, float *out) {
-    const gbti_binned *binned = (const gbti_binned *)context;
+    const gbti_host_bins *binned = (const gbti_host_bins *)context;
     for (size_t row = window.first_row; row < window.first_row + window.rows; row++) {
         for (size_t f = window.first_column; f < window.first_column + window.columns; f++) {
             *out++ = gbti_cell_stand_in(binned, row, f, gbti_bin_at(&binned->features[f], row));
@@ -32439,8 +32525,8 @@ static void gbti_read_stand_ins(const void *context, gbti_window window, float *
 }
 
 static float gbti_entry_stand_in(const void *context, size_t column, size_t entry) {
-    const gbti_binned *binned = (const gbti_binned *)context;
-    const gbti_binned *start_bins = binned->start_bins;
+    const gbti_host_bins *binned = (const gbti_host_bins *)context;
+    const gbti_host_bins *start_bins = binned->start_bins;
     float own = gbti_stand_in(binned, column, binned->entry_bins[entry]);
     if (!start_bins) {
         return own;
@@ -32451,14 +32537,14 @@ static float gbti_entry_stand_in(const void *context, size_t column, size_t entr
 
 /* One page of a spilled sparse table, as a CSR matrix of stand-ins. */
 typedef struct gbti_sparse_page {
-    const gbti_binned *binned;
+    const gbti_host_bins *binned;
     uint32_t *others; /* the features that have values but no cells, and then UINT32_MAX */
     size_t other_count;
     gbti_own_sparse rows;
     size_t count; /* of entries so far */
 } gbti_sparse_page;
 
-static uint32_t gbti_feature_of_cell(const gbti_binned *binned, const gbti_group *group,
+static uint32_t gbti_feature_of_cell(const gbti_host_bins *binned, const gbti_group *group,
                                      uint32_t cell) {
     const uint32_t *features = group->features;
     for (size_t left = group->feature_count; left > 1; left -= left / 2) {
@@ -32482,7 +32568,7 @@ static const uint32_t *gbti_list_others(gbti_sparse_page *page, size_t row, cons
 }
 
 static void gbti_list_sparse_row(gbti_sparse_page *page, size_t row) {
-    const gbti_binned *binned = page->binned;
+    const gbti_host_bins *binned = page->binned;
     const uint32_t *next = page->others;
     for (size_t g = 0; g < binned->group_count; g++) {
         const gbti_group *group = &binned->groups[g];
@@ -32522,12 +32608,12 @@ static gbt_status gbti_list_sparse_page(gbti_heap *heap, gbti_sparse_page *page,
 static gbt_status gbti_add_trees_by_pages(const gbti_job *job, const gbti_forest *forest,
                                           size_t first, size_t end, float *margins,
                                           gbt_error *error) {
-    gbti_heap *heap = job->host.heap;
-    const gbti_binned *binned = job->sets[0].binned;
+    gbti_heap *heap = job->ctx.heap;
+    const gbti_host_bins *binned = job->sets[0].binned;
     gbti_sparse_page page;
     page.binned = binned;
     page.other_count = 0;
-    GBTI_TRY(GBTI_TAKE(heap, page.others, job->features + 1, error));
+    GBTI_TRY(GBTI_CALLOC(heap, page.others, job->features + 1, error));
     for (uint32_t f = 0; f < job->features; f++) {
         page.others[page.other_count] = f;
         page.other_count +=
@@ -32538,8 +32624,8 @@ static gbt_status gbti_add_trees_by_pages(const gbti_job *job, const gbti_forest
         size_t rows = gbti_min(binned->rows - row, GBTI_PAGE_ROWS);
         GBTI_TRY(gbti_list_sparse_page(heap, &page, row, rows, error));
         gbt_matrix x = gbti_own_csr(&page.rows, rows, job->features);
-        GBTI_TRY(gbti_cpu_add_trees(&job->host, &x, forest, first, end, job->task.outputs,
-                                    margins + row * job->task.outputs, error));
+        GBTI_TRY(gbti_cpu_add_trees(&job->ctx, &x, forest, first, end, job->objective.outputs,
+                                    margins + row * job->objective.outputs, error));
         gbti_free_since(heap, page.rows.starts);
     }
     gbti_free(heap, page.others);
@@ -32547,7 +32633,7 @@ static gbt_status gbti_add_trees_by_pages(const gbti_job *job, const gbti_forest
 }
 
 /* Then its matrix is a shape alone, and only the CPU's back end can read its bins. */
-static bool gbti_is_spilled_sparse(const gbti_set *set) {
+static bool gbti_is_spilled_sparse(const gbti_dataset *set) {
     return set->binned && set->binned->sparse && set->binned->cache;
 }
 
@@ -32569,15 +32655,15 @@ typedef struct gbti_span {
     uint32_t begin, end;
 } gbti_span;
 
-typedef struct gbti_shards {
+typedef struct gbti_row_partition {
     size_t count;
     size_t rows_each; /* but for the last */
     uint32_t *list;
-} gbti_shards;
+} gbti_row_partition;
 
 /* Spilled bins have a shard for each page. */
-static gbt_status gbti_make_shards(gbti_heap *heap, const gbti_binned *binned, size_t threads,
-                                   gbti_shards *shards, gbt_error *error) {
+static gbt_status gbti_make_shards(gbti_heap *heap, const gbti_host_bins *binned, size_t threads,
+                                   gbti_row_partition *shards, gbt_error *error) {
     size_t rows = binned->rows;
     size_t count = gbti_max(rows / GBTI_FEWEST_SHARD_ROWS, 1);
     if (count > threads) {
@@ -32633,13 +32719,13 @@ static size_t gbti_next_rows(gbti_row_cursor *cursor, uint32_t *rows, size_t cap
 #define GBTI_PARTITION_LANES 8
 
 /* Tells which way a row goes. */
-typedef struct gbti_signpost {
+typedef struct gbti_split_condition {
     gbti_bin_column column;
     bool two_bytes;
     const uint8_t *sides; /* for each bin, 1 if it goes right */
-} gbti_signpost;
+} gbti_split_condition;
 
-static inline size_t gbti_side_of(gbti_signpost post, size_t row) {
+static inline size_t gbti_side_of(gbti_split_condition post, size_t row) {
     const uint8_t *bin = post.column.bytes + row * post.column.stride;
     return post.sides[post.two_bytes ? gbti_two_byte_bin(bin) : *bin];
 }
@@ -32689,10 +32775,10 @@ GBTI_AVX2 static inline void gbti_store_lanes(uint32_t *out, __m256i rows, const
 
 /* For bins of one byte. It leaves the last few rows to the plain loop, and returns how many of the
  * others go right. */
-GBTI_AVX2 static size_t gbti_part_rows_avx2(const gbti_signpost *signpost,
+GBTI_AVX2 static size_t gbti_part_rows_avx2(const gbti_split_condition *signpost,
                                             const gbti_lane_lists *lists, uint32_t *list,
                                             size_t count, uint32_t *spare) {
-    const gbti_signpost post = *signpost;
+    const gbti_split_condition post = *signpost;
     gbti_parting parting = {list, spare, 0, 0};
     for (size_t i = 0; i + GBTI_PARTITION_LANES <= count; i += GBTI_PARTITION_LANES) {
         const uint32_t *next = parting.rows + i;
@@ -32713,12 +32799,12 @@ GBTI_AVX2 static size_t gbti_part_rows_avx2(const gbti_signpost *signpost,
 #endif
 
 /* Puts the rows that go left first, and returns how many they are. `spare` has room for all. */
-static size_t gbti_partition(gbti_signpost post, const gbti_lane_lists *lists, uint32_t *rows,
-                             size_t count, uint32_t *spare) {
+static size_t gbti_partition(gbti_split_condition post, const gbti_lane_lists *lists,
+                             uint32_t *rows, size_t count, uint32_t *spare) {
     gbti_parting parting = {rows, spare, 0, 0};
 #ifdef GBTI_HAS_AVX2
     if (!post.two_bytes && gbti_runs_avx2()) {
-        const gbti_signpost copy = post; /* keeps `post` in registers for the loop below */
+        const gbti_split_condition copy = post; /* keeps `post` in registers for the loop below */
         parting.rights = gbti_part_rows_avx2(&copy, lists, rows, count, spare);
         parting.lefts = count - count % GBTI_PARTITION_LANES - parting.rights;
     }
@@ -32736,7 +32822,7 @@ static size_t gbti_partition(gbti_signpost post, const gbti_lane_lists *lists, u
 
 /* One 128-bit operation where the compiler has vectors. Cells are aligned for it. */
 #if defined(__GNUC__) && (!defined(__i386__) || defined(__SSE2__))
-typedef int64_t gbti_cell __attribute__((vector_size(sizeof(gbti_pair)), may_alias));
+typedef int64_t gbti_cell __attribute__((vector_size(sizeof(gbti_gradient_sum)), may_alias));
 
 GBTI_INLINED void gbti_add_to_cell(void *cell, gbti_cell amount) {
     *(gbti_cell *)cell += amount;
@@ -32746,14 +32832,14 @@ GBTI_INLINED void gbti_take_from_cell(void *cell, gbti_cell amount) {
     *(gbti_cell *)cell -= amount;
 }
 #else
-typedef gbti_pair gbti_cell;
+typedef gbti_gradient_sum gbti_cell;
 
 GBTI_INLINED void gbti_add_to_cell(void *cell, gbti_cell amount) {
-    *(gbti_cell *)cell = gbti_pair_add(*(gbti_cell *)cell, amount);
+    *(gbti_cell *)cell = gbti_sum_of_gradients(*(gbti_cell *)cell, amount);
 }
 
 GBTI_INLINED void gbti_take_from_cell(void *cell, gbti_cell amount) {
-    *(gbti_cell *)cell = gbti_pair_subtract(*(gbti_cell *)cell, amount);
+    *(gbti_cell *)cell = gbti_difference_of_gradients(*(gbti_cell *)cell, amount);
 }
 #endif
 
@@ -32761,7 +32847,7 @@ GBTI_INLINED gbti_cell gbti_load_cell(const void *cell) {
     return *(const gbti_cell *)cell;
 }
 
-GBTI_INLINED gbti_cell gbti_cell_of_units(const gbti_gradient *units) {
+GBTI_INLINED gbti_cell gbti_cell_of_units(const gbti_gradient_pair *units) {
 #ifdef GBTI_HAS_AVX2
     /* These instructions are those of every x86-64. */
     const __m128d carrier = _mm_set1_pd(GBTI_CARRIER);
@@ -32774,19 +32860,20 @@ GBTI_INLINED gbti_cell gbti_cell_of_units(const gbti_gradient *units) {
 #endif
 }
 
-static inline gbti_pair gbti_total_of_cells(const gbti_pair *cells, size_t count) {
+static inline gbti_gradient_sum gbti_total_of_cells(const gbti_gradient_sum *cells, size_t count) {
     gbti_cell sum = {0, 0};
     GBTI_UNROLLED
     for (size_t i = 0; i < count; i++) {
         gbti_add_to_cell(&sum, gbti_load_cell(&cells[i]));
     }
-    gbti_pair total;
+    gbti_gradient_sum total;
     memcpy(&total, &sum, sizeof total);
     return total;
 }
 
 /* Here and below, `count` makes whole cache lines. */
-static void gbti_add_cells(gbti_pair *cells, const gbti_pair *others, size_t count) {
+static void gbti_add_cells(gbti_gradient_sum *cells, const gbti_gradient_sum *others,
+                           size_t count) {
     for (size_t i = 0; i < count; i += GBTI_CELLS_PER_LINE) {
         GBTI_UNROLLED
         for (size_t k = 0; k < GBTI_CELLS_PER_LINE; k++) {
@@ -32796,8 +32883,8 @@ static void gbti_add_cells(gbti_pair *cells, const gbti_pair *others, size_t cou
 }
 
 #ifdef GBTI_HAS_AVX2
-GBTI_AVX2 static void gbti_subtract_cells_avx2(gbti_pair *cells, const gbti_pair *others,
-                                               size_t count) {
+GBTI_AVX2 static void gbti_subtract_cells_avx2(gbti_gradient_sum *cells,
+                                               const gbti_gradient_sum *others, size_t count) {
     __m256i *halves = (__m256i *)(void *)cells;
     const __m256i *other_halves = (const __m256i *)(const void *)others;
     for (size_t i = 0; i < count / 2; i += 2) {
@@ -32807,7 +32894,8 @@ GBTI_AVX2 static void gbti_subtract_cells_avx2(gbti_pair *cells, const gbti_pair
 }
 #endif
 
-static void gbti_subtract_cells(gbti_pair *cells, const gbti_pair *others, size_t count) {
+static void gbti_subtract_cells(gbti_gradient_sum *cells, const gbti_gradient_sum *others,
+                                size_t count) {
 #ifdef GBTI_HAS_AVX2
     if (gbti_runs_avx2()) {
         gbti_subtract_cells_avx2(cells, others, count);
@@ -32826,22 +32914,23 @@ static void gbti_subtract_cells(gbti_pair *cells, const gbti_pair *others, size_
 
 /* Turns gradients into whole units, which floats hold exactly. */
 
-static gbti_pair gbti_quantise_rows_scalar(const gbti_gradient *gradients, size_t count,
-                                           gbti_scales scales, gbti_gradient *units) {
-    gbti_pair sum = {0, 0};
+static gbti_gradient_sum gbti_quantise_rows_scalar(const gbti_gradient_pair *gradients,
+                                                   size_t count, gbti_scales scales,
+                                                   gbti_gradient_pair *units) {
+    gbti_gradient_sum sum = {0, 0};
     for (size_t i = 0; i < count; i++) {
-        gbti_pair pair = gbti_quantise(gradients[i], scales);
+        gbti_gradient_sum pair = gbti_quantise(gradients[i], scales);
         units[i] = gbti_gradient_of((float)pair.g, (float)pair.h);
-        sum = gbti_pair_add(sum, pair);
+        sum = gbti_sum_of_gradients(sum, pair);
     }
     return sum;
 }
 
 #ifdef GBTI_HAS_AVX2
 /* For an even count. */
-GBTI_AVX2 static gbti_pair gbti_quantise_rows_avx2(const gbti_gradient *gradients, size_t count,
-                                                   const gbti_scales *scales,
-                                                   gbti_gradient *units) {
+GBTI_AVX2 static gbti_gradient_sum gbti_quantise_rows_avx2(const gbti_gradient_pair *gradients,
+                                                           size_t count, const gbti_scales *scales,
+                                                           gbti_gradient_pair *units) {
     const __m256d factors =
         _mm256_setr_pd(scales->g.factor, scales->h.factor, scales->g.factor, scales->h.factor);
     const __m256d least_positive = _mm256_setr_pd(0, 1, 0, 1);
@@ -32856,16 +32945,16 @@ GBTI_AVX2 static gbti_pair gbti_quantise_rows_avx2(const gbti_gradient *gradient
         sums = _mm256_add_epi64(
             sums, _mm256_sub_epi64(_mm256_castpd_si256(carried), _mm256_castpd_si256(carriers)));
     }
-    gbti_pair halves[2];
+    gbti_gradient_sum halves[2];
     memcpy(halves, &sums, sizeof halves);
-    return gbti_pair_add(halves[0], halves[1]);
+    return gbti_sum_of_gradients(halves[0], halves[1]);
 }
 #endif
 
 /* Returns their sum. `units` may be `gradients`. */
-static gbti_pair gbti_quantise_rows(const gbti_gradient *gradients, size_t count,
-                                    const gbti_scales *scales, gbti_gradient *units) {
-    gbti_pair sum = {0, 0};
+static gbti_gradient_sum gbti_quantise_rows(const gbti_gradient_pair *gradients, size_t count,
+                                            const gbti_scales *scales, gbti_gradient_pair *units) {
+    gbti_gradient_sum sum = {0, 0};
     size_t done = 0;
 #ifdef GBTI_HAS_AVX2
     if (gbti_runs_avx2()) {
@@ -32873,7 +32962,7 @@ static gbti_pair gbti_quantise_rows(const gbti_gradient *gradients, size_t count
         sum = gbti_quantise_rows_avx2(gradients, done, scales, units);
     }
 #endif
-    return gbti_pair_add(
+    return gbti_sum_of_gradients(
         sum, gbti_quantise_rows_scalar(gradients + done, count - done, *scales, units + done));
 }
 
@@ -32924,9 +33013,9 @@ typedef struct gbti_passes {
 typedef struct gbti_group_sum {
     const gbti_group *group;
     const gbti_binned_feature *features; /* of the table */
-    const gbti_gradient *units;          /* each row's gradient, as whole numbers */
+    const gbti_gradient_pair *units;     /* each row's gradient, as whole numbers */
     gbti_stage *stage;
-    gbti_pair *cells;
+    gbti_gradient_sum *cells;
     bool looks_ahead;
     size_t lane_count; /* the features to sum, by their place in the group */
     uint8_t lanes[GBTI_GROUP_BYTES];
@@ -32981,7 +33070,8 @@ static bool gbti_move_to_next_block(gbti_blocks *blocks, gbti_stage *stage) {
     return blocks->now.count > 0;
 }
 
-GBTI_INLINED void gbti_ask_for_row(gbti_bin_column stored, const gbti_gradient *units, size_t row) {
+GBTI_INLINED void gbti_ask_for_row(gbti_bin_column stored, const gbti_gradient_pair *units,
+                                   size_t row) {
     gbti_prefetch(stored.bytes + row * stored.stride);
     gbti_prefetch(units + row);
 }
@@ -32996,7 +33086,7 @@ static inline void gbti_look_ahead(const gbti_group_sum *sum, gbti_blocks *block
 }
 
 /* Returns the bins of `rows[0]`, and asks for the bins and gradient of a later row. */
-GBTI_INLINED const uint8_t *gbti_fetch_row(gbti_bin_column stored, const gbti_gradient *units,
+GBTI_INLINED const uint8_t *gbti_fetch_row(gbti_bin_column stored, const gbti_gradient_pair *units,
                                            const uint32_t *rows) {
     gbti_ask_for_row(stored, units, rows[GBTI_PREFETCH_ROWS]);
     return stored.bytes + rows[0] * stored.stride;
@@ -33056,7 +33146,7 @@ GBTI_AVX2 GBTI_INLINED void gbti_stage_two_passes(gbti_slot_vectors slots, __m25
 /* It reads a full group's bytes for each row, which gbti_column_bytes leaves room for. */
 GBTI_AVX2 static void gbti_stage_rows_avx2(const gbti_group_sum *sum, gbti_row_block block) {
     gbti_bin_column stored = sum->group->rows;
-    const gbti_gradient *units = sum->units;
+    const gbti_gradient_pair *units = sum->units;
     gbti_stage *stage = sum->stage;
     const gbti_slot_vectors earlier = gbti_slot_vectors_at(&sum->passes, 0);
     const gbti_slot_vectors later = gbti_slot_vectors_at(&sum->passes, 2);
@@ -33158,9 +33248,9 @@ static void gbti_add_byte_rows(const gbti_group_sum *sum, gbti_blocks *blocks) {
 /* `width` is a constant wherever this is inlined. */
 GBTI_INLINED void gbti_add_unstaged_lanes(const gbti_group_sum *sum, gbti_row_block block,
                                           size_t width) {
-    const gbti_gradient *units = sum->units;
+    const gbti_gradient_pair *units = sum->units;
     const uint8_t *columns[GBTI_FEWEST_STAGED_LANES];
-    gbti_pair *cells[GBTI_FEWEST_STAGED_LANES];
+    gbti_gradient_sum *cells[GBTI_FEWEST_STAGED_LANES];
     size_t stride = 0; /* the same for all of a group's */
     GBTI_UNROLLED
     for (size_t k = 0; k < width; k++) {
@@ -33212,7 +33302,7 @@ static void gbti_add_sparse_rows(const gbti_group_sum *sum, gbti_row_block block
     const uint32_t *rows = block.rows;
     const uint32_t *starts = sum->group->row_starts;
     const uint32_t *row_cells = sum->group->row_cells;
-    gbti_pair *cells = sum->cells;
+    gbti_gradient_sum *cells = sum->cells;
     for (size_t i = 0; i < block.count; i++) {
         gbti_prefetch(starts + rows[i + GBTI_PREFETCH_ROWS / 2]);
         gbti_prefetch(sum->units + rows[i + GBTI_PREFETCH_ROWS / 2]);
@@ -33261,7 +33351,7 @@ static void gbti_sum_rows(const gbti_group_sum *sum, const gbti_row_cursor *curs
 
 /* One output of one node, in whole units. */
 typedef struct gbti_ceiling_rule {
-    gbti_pair sum;
+    gbti_gradient_sum sum;
     double lambda;
     double least_h; /* that a child may have */
     double unit;    /* what a ceiling of 1 is as a score */
@@ -33271,7 +33361,8 @@ typedef struct gbti_ceiling_rule {
 
 /* One of several outputs may have no hessian at all, so its lambda is kept above 0. */
 static void gbti_set_ceiling_rule(const gbti_tree_params *params, const gbti_scales *scales,
-                                  gbti_pair sum, uint32_t outputs, gbti_ceiling_rule *rule) {
+                                  gbti_gradient_sum sum, uint32_t outputs,
+                                  gbti_ceiling_rule *rule) {
     double least_h = params->min_child_weight * scales->h.factor;
     rule->sum = sum;
     rule->lambda = params->lambda * scales->h.factor;
@@ -33293,7 +33384,7 @@ static double gbti_safe_score(const gbti_tree_params *params, gbti_scales scales
 }
 
 /* -1 if a child is too light. */
-static inline double gbti_ceiling(const gbti_ceiling_rule *rule, gbti_pair left) {
+static inline double gbti_ceiling(const gbti_ceiling_rule *rule, gbti_gradient_sum left) {
     double left_h = (double)left.h;
     double right_h = (double)(rule->sum.h - left.h);
     if (left_h < rule->least_h || right_h < rule->least_h) {
@@ -33320,14 +33411,15 @@ static inline bool gbti_rare_feature_may_reach(const gbti_ceiling_rule *rule, do
 /* Writes the ceiling of sending `left` and the cells up to each one left, and returns the highest.
  * A kernel may go on to the end of the cache line, and return a height from there. Where a child is
  * too light it may write anything, so the exact rule must refuse that cut itself. */
-typedef double (*gbti_ceiling_kernel)(const gbti_ceiling_rule *rule, gbti_pair left,
-                                      const gbti_pair *cells, size_t count, double *ceilings);
+typedef double (*gbti_ceiling_kernel)(const gbti_ceiling_rule *rule, gbti_gradient_sum left,
+                                      const gbti_gradient_sum *cells, size_t count,
+                                      double *ceilings);
 
-static double gbti_ceilings_scalar(const gbti_ceiling_rule *rule, gbti_pair left,
-                                   const gbti_pair *cells, size_t count, double *ceilings) {
+static double gbti_ceilings_scalar(const gbti_ceiling_rule *rule, gbti_gradient_sum left,
+                                   const gbti_gradient_sum *cells, size_t count, double *ceilings) {
     double highest = -1;
     for (size_t i = 0; i < count; i++) {
-        left = gbti_pair_add(left, cells[i]);
+        left = gbti_sum_of_gradients(left, cells[i]);
         ceilings[i] = gbti_ceiling(rule, left);
         highest = ceilings[i] > highest ? ceilings[i] : highest;
     }
@@ -33341,8 +33433,9 @@ static double gbti_ceilings_scalar(const gbti_ceiling_rule *rule, gbti_pair left
  *
  * Lambda is rounded down, which can only raise it, so that L and R are whole and R does not cancel.
  * A child that is clearly too light shows in L R, and gives a ceiling of 0. */
-GBTI_AVX2_FMA static double gbti_ceilings_avx2(const gbti_ceiling_rule *rule, gbti_pair left,
-                                               const gbti_pair *cells, size_t count,
+GBTI_AVX2_FMA static double gbti_ceilings_avx2(const gbti_ceiling_rule *rule,
+                                               gbti_gradient_sum left,
+                                               const gbti_gradient_sum *cells, size_t count,
                                                double *ceilings) {
     double lambda = floor(rule->lambda);
     double lightest = rule->least_h + lambda;
@@ -33408,11 +33501,11 @@ static gbti_ceiling_kernel gbti_choose_ceiling_kernel(double largest_sum) {
  * by the slack, which covers the exact rule's rounding. */
 
 /* Weights are in units of g for each unit of h. */
-typedef struct gbti_restraints {
+typedef struct gbti_weight_constraints {
     double alpha;
     double lower, upper;
     double direction; /* that the children's weights must keep, or 0 */
-} gbti_restraints;
+} gbti_weight_constraints;
 
 static inline double gbti_lesser(double a, double b) {
     return a < b ? a : b;
@@ -33424,13 +33517,16 @@ static inline bool gbti_is_restrained(const gbti_tree_params *params, const gbti
            node->bounds.lower > -FLT_MAX || node->bounds.upper < FLT_MAX;
 }
 
-static gbti_restraints gbti_restraints_of(const gbti_tree_params *params, gbti_scales scales,
-                                          const gbti_search_node *node, int monotone) {
+static gbti_weight_constraints gbti_weight_constraints_of(const gbti_tree_params *params,
+                                                          gbti_scales scales,
+                                                          const gbti_search_node *node,
+                                                          int monotone) {
     double factor = scales.g.factor * scales.h.unit;
     double step = params->max_delta_step > 0 ? params->max_delta_step : FLT_MAX;
-    gbti_restraints restraints = {params->alpha * scales.g.factor * (1 - GBTI_CEILING_SLACK),
-                                  gbti_greater(node->bounds.lower, -step) * factor,
-                                  gbti_lesser(node->bounds.upper, step) * factor, (double)monotone};
+    gbti_weight_constraints restraints = {
+        params->alpha * scales.g.factor * (1 - GBTI_CEILING_SLACK),
+        gbti_greater(node->bounds.lower, -step) * factor,
+        gbti_lesser(node->bounds.upper, step) * factor, (double)monotone};
     return restraints;
 }
 
@@ -33440,7 +33536,8 @@ typedef struct gbti_restrained_child {
     double score;
 } gbti_restrained_child;
 
-GBTI_INLINED gbti_restrained_child gbti_restrain(gbti_restraints restraints, double g, double h) {
+GBTI_INLINED gbti_restrained_child gbti_restrain(gbti_weight_constraints restraints, double g,
+                                                 double h) {
     double eased_h = h * (1 - GBTI_CEILING_SLACK);
     double inverse = 1 / eased_h;
     double pull = gbti_lesser(gbti_greater(g, -restraints.alpha), restraints.alpha) - g;
@@ -33454,16 +33551,17 @@ GBTI_INLINED gbti_restrained_child gbti_restrain(gbti_restraints restraints, dou
 /* The loop over a line has a fixed length and no branch, and reads copies that `ceilings` cannot
  * alias, so it becomes vector instructions. */
 GBTI_INLINED void gbti_restrain_lines(const gbti_ceiling_rule *of_node,
-                                      const gbti_restraints *of_weights, gbti_pair left,
-                                      const gbti_pair *cells, size_t count, double *ceilings) {
+                                      const gbti_weight_constraints *of_weights,
+                                      gbti_gradient_sum left, const gbti_gradient_sum *cells,
+                                      size_t count, double *ceilings) {
     const gbti_ceiling_rule rule = *of_node;
-    const gbti_restraints restraints = *of_weights;
+    const gbti_weight_constraints restraints = *of_weights;
     for (size_t first = 0; first < count; first += GBTI_CELLS_PER_LINE) {
         double g[2][GBTI_CELLS_PER_LINE];
         double h[2][GBTI_CELLS_PER_LINE];
         GBTI_UNROLLED
         for (size_t i = 0; i < GBTI_CELLS_PER_LINE; i++) {
-            left = gbti_pair_add(left, cells[first + i]);
+            left = gbti_sum_of_gradients(left, cells[first + i]);
             g[0][i] = (double)left.g;
             h[0][i] = (double)left.h;
             g[1][i] = (double)(rule.sum.g - left.g);
@@ -33482,8 +33580,9 @@ GBTI_INLINED void gbti_restrain_lines(const gbti_ceiling_rule *of_node,
 
 #ifdef GBTI_HAS_AVX2
 GBTI_AVX2 static void gbti_restrain_lines_avx2(const gbti_ceiling_rule *rule,
-                                               const gbti_restraints *restraints, gbti_pair left,
-                                               const gbti_pair *cells, size_t count,
+                                               const gbti_weight_constraints *restraints,
+                                               gbti_gradient_sum left,
+                                               const gbti_gradient_sum *cells, size_t count,
                                                double *ceilings) {
     gbti_restrain_lines(rule, restraints, left, cells, count, ceilings);
 }
@@ -33491,8 +33590,9 @@ GBTI_AVX2 static void gbti_restrain_lines_avx2(const gbti_ceiling_rule *rule,
 
 /* Writes what a gbti_ceiling_kernel would. */
 static void gbti_restrained_ceilings(const gbti_ceiling_rule *rule,
-                                     const gbti_restraints *restraints, gbti_pair left,
-                                     const gbti_pair *cells, size_t count, double *ceilings) {
+                                     const gbti_weight_constraints *restraints,
+                                     gbti_gradient_sum left, const gbti_gradient_sum *cells,
+                                     size_t count, double *ceilings) {
 #ifdef GBTI_HAS_AVX2
     if (gbti_runs_avx2()) {
         gbti_restrain_lines_avx2(rule, restraints, left, cells, count, ceilings);
@@ -33509,17 +33609,17 @@ static void gbti_restrained_ceilings(const gbti_ceiling_rule *rule,
  * Whatever there is one of per output is an array here, of length 1 unless leaves are vectors. */
 
 /* The best split found so far. */
-typedef struct gbti_finding {
+typedef struct gbti_best_split {
     gbti_candidate best;
-    gbti_pair *left_sums;
+    gbti_gradient_sum *left_sums;
     uint32_t *set; /* the categories that go right */
-} gbti_finding;
+} gbti_best_split;
 
 /* A worker's room for one node and feature. */
 typedef struct gbti_search_room {
     gbti_ceiling_rule *rules;
-    gbti_pair *missing; /* the sums of the rows that lack the feature */
-    gbti_pair *left;    /* the candidate in hand */
+    gbti_gradient_sum *missing; /* the sums of the rows that lack the feature */
+    gbti_gradient_sum *left;    /* the candidate in hand */
     double *ceilings, *output_ceilings;
     gbti_row_sorter categories; /* keys from the categories' weights, with their codes */
 } gbti_search_room;
@@ -33530,7 +33630,7 @@ typedef struct gbti_search {
     const gbti_scales *scales;
     const gbti_search_node *nodes;
     gbti_ceiling_kernel find_ceilings;
-    gbti_finding *finding;
+    gbti_best_split *finding;
     double own_score; /* the node's, less all rounding */
     double bar;       /* no candidate with a lower ceiling can win */
     uint32_t outputs;
@@ -33539,13 +33639,14 @@ typedef struct gbti_search {
     uint32_t feature;
     uint32_t bins;
     int monotone;
-    const gbti_pair *cells;
+    const gbti_gradient_sum *cells;
     size_t output_stride; /* of the cells */
 
     gbti_search_room room;
 } gbti_search;
 
-static inline const gbti_pair *gbti_output_cells(const gbti_search *search, uint32_t output) {
+static inline const gbti_gradient_sum *gbti_output_cells(const gbti_search *search,
+                                                         uint32_t output) {
     return search->cells + output * search->output_stride;
 }
 
@@ -33568,10 +33669,10 @@ static void gbti_begin_search(gbti_search *search) {
 
 /* For a sparse feature and scalar leaves. Most fail this test, at a fraction of a scan's cost, and
  * in a small node most are too light for a child. */
-static inline bool gbti_rare_feature_may_win(const gbti_search *search, const gbti_pair *cells,
-                                             size_t bins) {
+static inline bool gbti_rare_feature_may_win(const gbti_search *search,
+                                             const gbti_gradient_sum *cells, size_t bins) {
     int64_t present_h = 0;
-    for (const gbti_pair *line = cells; line < cells + bins; line += GBTI_CELLS_PER_LINE) {
+    for (const gbti_gradient_sum *line = cells; line < cells + bins; line += GBTI_CELLS_PER_LINE) {
         present_h += line[0].h + line[1].h + line[2].h + line[3].h;
     }
     if ((double)present_h < search->room.rules->least_h) {
@@ -33579,7 +33680,7 @@ static inline bool gbti_rare_feature_may_win(const gbti_search *search, const gb
     }
     int64_t all_g = 0;
     int64_t positive_g = 0;
-    for (const gbti_pair *line = cells; line < cells + bins; line += GBTI_CELLS_PER_LINE) {
+    for (const gbti_gradient_sum *line = cells; line < cells + bins; line += GBTI_CELLS_PER_LINE) {
         GBTI_UNROLLED
         for (size_t i = 0; i < GBTI_CELLS_PER_LINE; i++) {
             all_g += line[i].g;
@@ -33592,16 +33693,16 @@ static inline bool gbti_rare_feature_may_win(const gbti_search *search, const gb
 
 static inline void gbti_find_missing(const gbti_search *search, bool sparse) {
     for (uint32_t k = 0; k < search->outputs; k++) {
-        const gbti_pair *cells = gbti_output_cells(search, k);
+        const gbti_gradient_sum *cells = gbti_output_cells(search, k);
         search->room.missing[k] =
-            sparse
-                ? gbti_pair_subtract(search->nodes[k].sum, gbti_total_of_cells(cells, search->bins))
-                : cells[search->bins];
+            sparse ? gbti_difference_of_gradients(search->nodes[k].sum,
+                                                  gbti_total_of_cells(cells, search->bins))
+                   : cells[search->bins];
     }
 }
 
 static float gbti_gain_in_hand(const gbti_search *search) {
-    const gbti_pair *left = search->room.left;
+    const gbti_gradient_sum *left = search->room.left;
     if (search->outputs == 1) {
         return gbti_split_gain(search->params, *search->scales, search->nodes, *left,
                                search->monotone);
@@ -33615,7 +33716,7 @@ static float gbti_gain_in_hand(const gbti_search *search) {
 }
 
 static void gbti_try_exactly(gbti_search *search, uint32_t order) {
-    const gbti_pair *left = search->room.left;
+    const gbti_gradient_sum *left = search->room.left;
     gbti_candidate candidate = {gbti_gain_in_hand(search), search->feature, order, *left};
     if (gbti_beats(&candidate, &search->finding->best)) {
         search->finding->best = candidate;
@@ -33638,19 +33739,20 @@ static inline void gbti_try(gbti_search *search, uint32_t order) {
 /* Starts a candidate with nothing on its left, or with the missing rows. */
 static inline void gbti_start_left(const gbti_search *search, bool missing_left) {
     for (uint32_t k = 0; k < search->outputs; k++) {
-        gbti_pair nothing = {0, 0};
+        gbti_gradient_sum nothing = {0, 0};
         search->room.left[k] = missing_left ? search->room.missing[k] : nothing;
     }
 }
 
 static inline void gbti_move_bins_left(const gbti_search *search, uint32_t first, uint32_t end) {
     for (uint32_t k = 0; k < search->outputs; k++) {
-        gbti_pair moved = gbti_total_of_cells(gbti_output_cells(search, k) + first, end - first);
-        search->room.left[k] = gbti_pair_add(search->room.left[k], moved);
+        gbti_gradient_sum moved =
+            gbti_total_of_cells(gbti_output_cells(search, k) + first, end - first);
+        search->room.left[k] = gbti_sum_of_gradients(search->room.left[k], moved);
     }
 }
 
-static inline bool gbti_all_zero(const gbti_pair *pairs, uint32_t count, size_t stride) {
+static inline bool gbti_all_zero(const gbti_gradient_sum *pairs, uint32_t count, size_t stride) {
     int64_t bits = pairs->g | pairs->h;
     for (uint32_t k = 1; k < count; k++) {
         bits |= pairs[k * stride].g | pairs[k * stride].h;
@@ -33678,13 +33780,13 @@ static inline double gbti_highest_of(const double *ceilings, uint32_t count) {
 static inline double gbti_find_output_ceilings(const gbti_search *search, uint32_t k,
                                                uint32_t count, double *ceilings) {
     const gbti_ceiling_rule *rule = &search->room.rules[k];
-    const gbti_pair *cells = gbti_output_cells(search, k);
+    const gbti_gradient_sum *cells = gbti_output_cells(search, k);
     int monotone = search->outputs == 1 ? search->monotone : 0;
     if (!gbti_is_restrained(search->params, &search->nodes[k], monotone)) {
         return search->find_ceilings(rule, search->room.left[k], cells, count, ceilings);
     }
-    gbti_restraints restraints =
-        gbti_restraints_of(search->params, search->scales[k], &search->nodes[k], monotone);
+    gbti_weight_constraints restraints =
+        gbti_weight_constraints_of(search->params, search->scales[k], &search->nodes[k], monotone);
     gbti_restrained_ceilings(rule, &restraints, search->room.left[k], cells, count, ceilings);
     return gbti_highest_of(ceilings, count);
 }
@@ -33787,10 +33889,10 @@ static inline void gbti_start_all_left(const gbti_search *search) {
     }
 }
 
-static inline void gbti_move_right(const gbti_search *search, const gbti_pair *sums,
+static inline void gbti_move_right(const gbti_search *search, const gbti_gradient_sum *sums,
                                    size_t stride) {
     for (uint32_t k = 0; k < search->outputs; k++) {
-        search->room.left[k] = gbti_pair_subtract(search->room.left[k], sums[k * stride]);
+        search->room.left[k] = gbti_difference_of_gradients(search->room.left[k], sums[k * stride]);
     }
 }
 
@@ -33808,7 +33910,7 @@ static void gbti_search_one_hot(gbti_search *search) {
         gbti_try(search, 2 * code + 1);
     }
     if (gbti_feature_leads(search)) {
-        gbti_finding *finding = search->finding;
+        gbti_best_split *finding = search->finding;
         memset(finding->set, 0, gbti_set_words(search->bins) * sizeof *finding->set);
         gbti_set_bit(finding->set, finding->best.order / 2);
     }
@@ -33855,7 +33957,7 @@ static uint32_t gbti_keep_extremes(gbti_keyed categories, uint32_t count, uint32
 /* Lists the codes, and returns how many. Empty categories all weigh 0 and so stand in the order of
  * their codes: only the first and the last `steps` of them can be near an end. */
 static uint32_t gbti_list_categories(const gbti_search *search, uint32_t steps, uint32_t *codes) {
-    const gbti_pair *cells = search->cells;
+    const gbti_gradient_sum *cells = search->cells;
     uint32_t outputs = search->outputs;
     size_t stride = search->output_stride;
     uint32_t middle_begin = 0;
@@ -33952,9 +34054,9 @@ static void gbti_search_categorical(gbti_search *search) {
 #define GBTI_FEWEST_HISTOGRAMS GBTI_TUNED(6, 3)
 
 /* A node whose rows have not yet gone to its children or into the margins. */
-typedef struct gbti_bud {
+typedef struct gbti_expand_entry {
     gbti_search_node *nodes; /* one per output of the tree */
-    gbti_finding finding;
+    gbti_best_split finding;
     uint32_t id; /* in the order of growth */
     uint32_t depth;
     bool open;     /* whether it may be split */
@@ -33964,65 +34066,65 @@ typedef struct gbti_bud {
     /* For each shard its rows of the sample, and then for each shard those that were left out. */
     gbti_span *spans;
     /* Group after group, and in a group output after output; or null. */
-    gbti_pair *histogram;
+    gbti_gradient_sum *histogram;
 
     uint64_t stream;
     uint32_t parent_feature;
     uint32_t *interaction_mask;
     uint32_t
         *features; /* a bit for each that it may split on; null if nodes do not differ in that */
-    struct gbti_bud *next;
-} gbti_bud;
+    struct gbti_expand_entry *next;
+} gbti_expand_entry;
 
 /* A split that is being carried out. */
-typedef struct gbti_fork {
-    gbti_bud *parent;
-    gbti_bud *children[2];
+typedef struct gbti_node_split {
+    gbti_expand_entry *parent;
+    gbti_expand_entry *children[2];
     uint8_t *sides; /* for each bin of the feature and for missing, 1 if it goes right */
-} gbti_fork;
+} gbti_node_split;
 
 /* The magnitudes of one output's gradients. */
-typedef struct gbti_census {
-    gbti_magnitudes g, h;
-} gbti_census;
+typedef struct gbti_gradient_exponents {
+    gbti_exponent_counts g, h;
+} gbti_gradient_exponents;
 
 /* One worker's memory. */
-typedef struct gbti_workbench {
+typedef struct gbti_thread_scratch {
     void *counts;           /* of the pass over the root's rows that is under way */
     uint64_t *feature_keys; /* for sampling a node's features */
     uint32_t *feature_list;
     uint32_t *spare_rows; /* room for a shard's */
     gbti_stage *stage;
-    gbti_pair *cells;       /* a group's, for a node that keeps no histogram */
-    gbti_finding *findings; /* one per child in the batch */
+    gbti_gradient_sum *cells;  /* a group's, for a node that keeps no histogram */
+    gbti_best_split *findings; /* one per child in the batch */
     gbti_search_room room;
-} gbti_workbench;
+} gbti_thread_scratch;
 
 typedef struct gbti_examination gbti_examination;
-typedef struct gbti_deal gbti_deal;
+typedef struct gbti_reduce_scatter_plan gbti_reduce_scatter_plan;
 
 typedef struct gbti_grower {
     gbti_heap *heap;
     const gbti_job *job;
-    const gbti_binned *binned;
-    const gbti_tree_plan *plan;
-    gbti_workbench *benches;
+    const gbti_host_bins *binned;
+    const gbti_tree_config *config;
+    gbti_thread_scratch *benches;
     gbti_examination *examination;
-    gbti_deal *deal;  /* null unless sums are pooled */
-    uint32_t outputs; /* of a tree */
+    gbti_reduce_scatter_plan *deal; /* null unless sums are pooled */
+    uint32_t outputs;               /* of a tree */
     /* Whether histograms come from other ranks, a keeper or a file. Then no choice may depend on
      * this rank's rows or threads, and a batch is large, since each costs an exchange or a pass. */
     bool pools_sums;
     bool nodes_differ_in_features;
-    gbti_shards shards;
+    gbti_row_partition shards;
 
     /* The tree in hand. */
     gbti_scales *scales;
-    gbti_fork *forks;
+    gbti_node_split *forks;
     size_t fork_count;
     size_t frontier_size;
-    gbti_bud *leaves; /* a list of those that are not yet in the margins */
-    gbti_bud **frontier;
+    gbti_expand_entry *leaves; /* a list of those that are not yet in the margins */
+    gbti_expand_entry **frontier;
     gbti_grown_node *nodes, *numbered_nodes;
     float *weights, *numbered_weights; /* nodes x outputs */
     uint32_t node_count;
@@ -34030,8 +34132,8 @@ typedef struct gbti_grower {
     size_t set_words;
 
     /* Kept from tree to tree. */
-    gbti_bud *spare_buds;
-    gbti_pair **spare_histograms;
+    gbti_expand_entry *spare_buds;
+    gbti_gradient_sum **spare_histograms;
     size_t spare_histogram_count, histogram_count, most_histograms;
 
     /* For the job's row keeper, if it has one. */
@@ -34045,9 +34147,9 @@ typedef struct gbti_grower {
     size_t histogram_cells; /* for all outputs */
     size_t feature_words;   /* of a bit for each feature */
     float *margins;
-    gbti_gradient *units;    /* the tree's gradients in whole units, output-major */
-    uint32_t *tree_features; /* a bit for each; null for all */
-    uint8_t *row_sides;      /* where each row goes at a fork on a sparse feature */
+    gbti_gradient_pair *units; /* the tree's gradients in whole units, output-major */
+    uint32_t *tree_features;   /* a bit for each; null for all */
+    uint8_t *row_sides;        /* where each row goes at a fork on a sparse feature */
     gbti_ceiling_kernel find_ceilings;
     gbti_lane_lists lane_lists;
 } gbti_grower;
@@ -34062,8 +34164,8 @@ static inline const gbti_row_keeper *gbti_keeper_of(const gbti_grower *grower) {
 #endif
 }
 
-static bool gbti_samples_rows(const gbti_tree_plan *plan) {
-    return plan->rows.share < 1;
+static bool gbti_samples_rows(const gbti_tree_config *config) {
+    return config->rows.share < 1;
 }
 
 static int gbti_direction_of(const gbti_grower *grower, uint32_t feature) {
@@ -34072,37 +34174,39 @@ static int gbti_direction_of(const gbti_grower *grower, uint32_t feature) {
 
 /* A finding's sums, and then its set. */
 static size_t gbti_finding_bytes(const gbti_grower *grower) {
-    return grower->outputs * sizeof(gbti_pair) +
+    return grower->outputs * sizeof(gbti_gradient_sum) +
            gbti_set_words(grower->binned->most_categories) * sizeof(uint32_t);
 }
 
-static gbt_status gbti_make_finding(gbti_grower *grower, gbti_finding *finding, gbt_error *error) {
-    GBTI_TRY(gbti_take(grower->heap, &finding->left_sums, gbti_finding_bytes(grower), 1, error));
+static gbt_status gbti_make_finding(gbti_grower *grower, gbti_best_split *finding,
+                                    gbt_error *error) {
+    GBTI_TRY(gbti_calloc(grower->heap, &finding->left_sums, gbti_finding_bytes(grower), 1, error));
     finding->set = (uint32_t *)(void *)(finding->left_sums + grower->outputs);
     return GBT_OK;
 }
 
-static gbt_status gbti_new_bud(gbti_grower *grower, gbti_bud **made, gbt_error *error) {
+static gbt_status gbti_new_bud(gbti_grower *grower, gbti_expand_entry **made, gbt_error *error) {
     gbti_heap *heap = grower->heap;
     if (grower->spare_buds) {
         *made = grower->spare_buds;
         grower->spare_buds = (*made)->next;
         return GBT_OK;
     }
-    GBTI_TRY(GBTI_TAKE(heap, *made, 1, error));
-    gbti_bud *bud = *made;
-    GBTI_TRY(GBTI_TAKE(heap, bud->nodes, grower->outputs, error));
-    GBTI_TRY(GBTI_TAKE(heap, bud->spans, grower->span_count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, *made, 1, error));
+    gbti_expand_entry *bud = *made;
+    GBTI_TRY(GBTI_CALLOC(heap, bud->nodes, grower->outputs, error));
+    GBTI_TRY(GBTI_CALLOC(heap, bud->spans, grower->span_count, error));
     if (grower->nodes_differ_in_features) {
         size_t words = grower->feature_words + grower->job->interactions.words;
-        GBTI_TRY(GBTI_TAKE(heap, bud->features, words, error));
+        GBTI_TRY(GBTI_CALLOC(heap, bud->features, words, error));
         bud->interaction_mask = bud->features + grower->feature_words;
     }
     return gbti_make_finding(grower, &bud->finding, error);
 }
 
 /* Leaves the bud without one if the budget is spent. */
-static gbt_status gbti_lend_histogram(gbti_grower *grower, gbti_bud *bud, gbt_error *error) {
+static gbt_status gbti_lend_histogram(gbti_grower *grower, gbti_expand_entry *bud,
+                                      gbt_error *error) {
     if (grower->spare_histogram_count > 0) {
         bud->histogram = grower->spare_histograms[--grower->spare_histogram_count];
     } else if (grower->histogram_count < grower->most_histograms) {
@@ -34114,7 +34218,7 @@ static gbt_status gbti_lend_histogram(gbti_grower *grower, gbti_bud *bud, gbt_er
     return GBT_OK;
 }
 
-static void gbti_return_histogram(gbti_grower *grower, gbti_bud *bud) {
+static void gbti_return_histogram(gbti_grower *grower, gbti_expand_entry *bud) {
     if (bud->histogram) {
         grower->spare_histograms[grower->spare_histogram_count++] = bud->histogram;
         bud->histogram = NULL;
@@ -34122,19 +34226,19 @@ static void gbti_return_histogram(gbti_grower *grower, gbti_bud *bud) {
 }
 
 /* `list` is the grower's leaves or its spare buds. */
-static void gbti_shelve_bud(gbti_grower *grower, gbti_bud *bud, gbti_bud **list) {
+static void gbti_shelve_bud(gbti_grower *grower, gbti_expand_entry *bud, gbti_expand_entry **list) {
     gbti_return_histogram(grower, bud);
     bud->next = *list;
     *list = bud;
 }
 
-static void gbti_recycle_bud(gbti_grower *grower, gbti_bud *bud) {
+static void gbti_recycle_bud(gbti_grower *grower, gbti_expand_entry *bud) {
     gbti_shelve_bud(grower, bud, &grower->spare_buds);
 }
 
 static void gbti_recycle_leaves(gbti_grower *grower) {
     while (grower->leaves) {
-        gbti_bud *leaf = grower->leaves;
+        gbti_expand_entry *leaf = grower->leaves;
         grower->leaves = leaf->next;
         gbti_recycle_bud(grower, leaf);
     }
@@ -34145,27 +34249,28 @@ static gbt_status gbti_make_search_room(gbti_grower *grower, gbti_search_room *r
     gbti_heap *heap = grower->heap;
     size_t outputs = grower->outputs;
     size_t ceilings = grower->binned->most_bins + GBTI_CELLS_PER_LINE;
-    GBTI_TRY(GBTI_TAKE(heap, room->rules, outputs, error));
-    GBTI_TRY(GBTI_TAKE(heap, room->missing, 2 * outputs, error));
-    GBTI_TRY(GBTI_TAKE(heap, room->ceilings, 2 * ceilings, error));
+    GBTI_TRY(GBTI_CALLOC(heap, room->rules, outputs, error));
+    GBTI_TRY(GBTI_CALLOC(heap, room->missing, 2 * outputs, error));
+    GBTI_TRY(GBTI_CALLOC(heap, room->ceilings, 2 * ceilings, error));
     room->left = room->missing + outputs;
     room->output_ceilings = room->ceilings + ceilings;
     return gbti_take_row_sorter(heap, grower->binned->most_categories, &room->categories, error);
 }
 
-static gbt_status gbti_make_workbench(gbti_grower *grower, gbti_workbench *bench,
-                                      gbt_error *error) {
+static gbt_status gbti_make_thread_scratch(gbti_grower *grower, gbti_thread_scratch *bench,
+                                           gbt_error *error) {
     gbti_heap *heap = grower->heap;
-    const gbti_tree_plan *plan = grower->plan;
-    size_t size_counts = plan->rows.by_gradient ? GBTI_SIZE_BUCKETS * sizeof(uint64_t) : 0;
-    size_t censuses = gbti_max(grower->outputs, gbti_divide_up(size_counts, sizeof(gbti_census)));
+    const gbti_tree_config *config = grower->config;
+    size_t size_counts = config->rows.by_gradient ? GBTI_SIZE_BUCKETS * sizeof(uint64_t) : 0;
+    size_t censuses =
+        gbti_max(grower->outputs, gbti_divide_up(size_counts, sizeof(gbti_gradient_exponents)));
     size_t findings = 2 * grower->batch_size;
-    bench->counts = GBTI_NEW(heap, gbti_census, censuses);
+    bench->counts = GBTI_NEW(heap, gbti_gradient_exponents, censuses);
     bench->spare_rows = GBTI_NEW(heap, uint32_t, grower->shards.rows_each);
     bench->stage = GBTI_NEW(heap, gbti_stage, 1);
-    bench->cells = (gbti_pair *)gbti_alloc(heap, grower->binned->most_group_cells,
-                                           grower->outputs * sizeof(gbti_pair));
-    bench->findings = GBTI_NEW_ZEROED(heap, gbti_finding, findings);
+    bench->cells = (gbti_gradient_sum *)gbti_alloc(heap, grower->binned->most_group_cells,
+                                                   grower->outputs * sizeof(gbti_gradient_sum));
+    bench->findings = GBTI_NEW_ZEROED(heap, gbti_best_split, findings);
     if (!bench->counts || !bench->spare_rows || !bench->stage || !bench->cells ||
         !bench->findings) {
         return gbti_out_of_memory(heap, error);
@@ -34174,8 +34279,8 @@ static gbt_status gbti_make_workbench(gbti_grower *grower, gbti_workbench *bench
         GBTI_TRY(gbti_make_finding(grower, &bench->findings[i], error));
     }
     if (grower->nodes_differ_in_features) {
-        GBTI_TRY(GBTI_TAKE(heap, bench->feature_keys, plan->features.tree_count, error));
-        GBTI_TRY(GBTI_TAKE(heap, bench->feature_list, plan->features.tree_count, error));
+        GBTI_TRY(GBTI_CALLOC(heap, bench->feature_keys, config->features.tree_count, error));
+        GBTI_TRY(GBTI_CALLOC(heap, bench->feature_list, config->features.tree_count, error));
     }
     return gbti_make_search_room(grower, &bench->room, error);
 }
@@ -34183,25 +34288,26 @@ static gbt_status gbti_make_workbench(gbti_grower *grower, gbti_workbench *bench
 /* Each batch is a sweep through the shards, so it may have as many cells as there are rows.
  * Best-first growth must see each split's children before it picks the next. */
 static void gbti_size_batches(gbti_grower *grower) {
-    const gbti_binned *binned = grower->binned;
+    const gbti_host_bins *binned = grower->binned;
     bool pooled = grower->pools_sums;
     size_t cells = gbti_max(grower->histogram_cells, 1);
     size_t budget = GBTI_TUNED(gbti_max(GBTI_HISTOGRAM_BUDGET, pooled ? 0 : binned->bytes), 0);
-    size_t affordable = budget / sizeof(gbti_pair) / cells;
-    size_t tasks = GBTI_TASKS_PER_THREAD * grower->job->host.pool.threads;
+    size_t affordable = budget / sizeof(gbti_gradient_sum) / cells;
+    size_t tasks = GBTI_TASKS_PER_THREAD * grower->job->ctx.pool.threads;
     size_t for_threads = gbti_divide_up(tasks, gbti_max(binned->group_count, 1));
     size_t for_rows = gbti_min(binned->rows / cells, GBTI_LARGE_BATCH);
     size_t enough = pooled ? GBTI_LARGE_BATCH : gbti_max(for_threads, for_rows);
     grower->most_histograms = gbti_max(affordable, GBTI_FEWEST_HISTOGRAMS);
-    grower->batch_size =
-        grower->plan->best_first ? 1 : gbti_min(enough, gbti_divide_up(grower->most_histograms, 2));
+    grower->batch_size = grower->config->best_first
+                             ? 1
+                             : gbti_min(enough, gbti_divide_up(grower->most_histograms, 2));
 }
 
 static void gbti_size_up_trees(gbti_grower *grower) {
     const gbti_job *job = grower->job;
-    const gbti_feature_sampling *sampling = &grower->plan->features;
-    grower->outputs = grower->plan->leaf_size;
-    grower->pools_sums = job->host.team || gbti_keeper_of(grower) || grower->binned->cache;
+    const gbti_feature_sampling *sampling = &grower->config->features;
+    grower->outputs = grower->config->leaf_size;
+    grower->pools_sums = job->ctx.comm || gbti_keeper_of(grower) || grower->binned->cache;
     grower->nodes_differ_in_features =
         sampling->node_count < sampling->tree_count || job->interactions.groups;
     grower->histogram_cells = gbti_product(grower->binned->cell_count, grower->outputs);
@@ -34211,32 +34317,32 @@ static void gbti_size_up_trees(gbti_grower *grower) {
 /* Makes the memory for trees like the plan's. Its heap, job, bins and margins are set. */
 static gbt_status gbti_equip_grower(gbti_grower *grower, gbt_error *error) {
     gbti_heap *heap = grower->heap;
-    const gbti_binned *binned = grower->binned;
-    size_t threads = grower->job->host.pool.threads;
+    const gbti_host_bins *binned = grower->binned;
+    size_t threads = grower->job->ctx.pool.threads;
     gbti_size_up_trees(grower);
     gbti_size_batches(grower);
     gbti_list_lanes(&grower->lane_lists);
     GBTI_TRY(gbti_make_shards(heap, binned, threads, &grower->shards, error));
-    grower->span_count = grower->shards.count * (gbti_samples_rows(grower->plan) ? 2 : 1);
+    grower->span_count = grower->shards.count * (gbti_samples_rows(grower->config) ? 2 : 1);
     if (binned->sparse) {
         GBTI_TRY(GBTI_RESERVE(heap, grower->row_sides, binned->rows, error));
     }
-    if (grower->plan->features.features) {
-        GBTI_TRY(GBTI_TAKE(heap, grower->tree_features, grower->feature_words, error));
+    if (grower->config->features.features) {
+        GBTI_TRY(GBTI_CALLOC(heap, grower->tree_features, grower->feature_words, error));
     }
-    grower->units = (gbti_gradient *)gbti_alloc_huge(heap, binned->rows,
-                                                     grower->outputs * sizeof(gbti_gradient));
+    grower->units = (gbti_gradient_pair *)gbti_alloc_huge(
+        heap, binned->rows, grower->outputs * sizeof(gbti_gradient_pair));
     grower->scales = GBTI_NEW(heap, gbti_scales, grower->outputs);
-    grower->forks = GBTI_NEW_ZEROED(heap, gbti_fork, grower->batch_size);
-    grower->benches = GBTI_NEW_ZEROED(heap, gbti_workbench, threads);
+    grower->forks = GBTI_NEW_ZEROED(heap, gbti_node_split, grower->batch_size);
+    grower->benches = GBTI_NEW_ZEROED(heap, gbti_thread_scratch, threads);
     if (!grower->units || !grower->scales || !grower->forks || !grower->benches) {
         return gbti_out_of_memory(heap, error);
     }
     for (size_t i = 0; i < grower->batch_size; i++) {
-        GBTI_TRY(GBTI_TAKE(heap, grower->forks[i].sides, (size_t)binned->most_bins + 1, error));
+        GBTI_TRY(GBTI_CALLOC(heap, grower->forks[i].sides, (size_t)binned->most_bins + 1, error));
     }
     for (size_t worker = 0; worker < threads; worker++) {
-        GBTI_TRY(gbti_make_workbench(grower, &grower->benches[worker], error));
+        GBTI_TRY(gbti_make_thread_scratch(grower, &grower->benches[worker], error));
     }
     return GBT_OK;
 }
@@ -34247,25 +34353,26 @@ static gbt_status gbti_equip_grower(gbti_grower *grower, gbt_error *error) {
 
 /* Without a limit on leaves, the order of depthwise growth has no effect on the tree. Then the
  * deepest and smallest nodes go first, so that few wait with their histograms. */
-static bool gbti_grows_in_order(const gbti_tree_plan *plan) {
-    return plan->best_first || plan->max_leaves > 0;
+static bool gbti_grows_in_order(const gbti_tree_config *config) {
+    return config->best_first || config->max_leaves > 0;
 }
 
-static bool gbti_splits_sooner(const gbti_tree_plan *plan, const gbti_bud *a, const gbti_bud *b) {
-    if (plan->best_first && a->finding.best.gain != b->finding.best.gain) {
+static bool gbti_splits_sooner(const gbti_tree_config *config, const gbti_expand_entry *a,
+                               const gbti_expand_entry *b) {
+    if (config->best_first && a->finding.best.gain != b->finding.best.gain) {
         return a->finding.best.gain > b->finding.best.gain;
     }
-    if (gbti_grows_in_order(plan)) {
+    if (gbti_grows_in_order(config)) {
         return a->id < b->id;
     }
     return a->depth != b->depth ? a->depth > b->depth : a->size < b->size;
 }
 
-static gbt_status gbti_push_bud(gbti_grower *grower, gbti_bud *bud, gbt_error *error) {
+static gbt_status gbti_push_bud(gbti_grower *grower, gbti_expand_entry *bud, gbt_error *error) {
     GBTI_TRY(GBTI_RESERVE(grower->heap, grower->frontier, grower->frontier_size + 1, error));
-    gbti_bud **buds = grower->frontier;
+    gbti_expand_entry **buds = grower->frontier;
     size_t place = grower->frontier_size++;
-    while (place > 0 && gbti_splits_sooner(grower->plan, bud, buds[(place - 1) / 2])) {
+    while (place > 0 && gbti_splits_sooner(grower->config, bud, buds[(place - 1) / 2])) {
         buds[place] = buds[(place - 1) / 2];
         place = (place - 1) / 2;
     }
@@ -34273,15 +34380,16 @@ static gbt_status gbti_push_bud(gbti_grower *grower, gbti_bud *bud, gbt_error *e
     return GBT_OK;
 }
 
-static gbti_bud *gbti_pop_bud(gbti_grower *grower) {
-    gbti_bud **buds = grower->frontier;
+static gbti_expand_entry *gbti_pop_bud(gbti_grower *grower) {
+    gbti_expand_entry **buds = grower->frontier;
     size_t size = --grower->frontier_size;
-    gbti_bud *first = buds[0];
-    gbti_bud *last = buds[size];
+    gbti_expand_entry *first = buds[0];
+    gbti_expand_entry *last = buds[size];
     size_t place = 0;
     for (size_t below = 1; below < size; below = 2 * place + 1) {
-        below += below + 1 < size && gbti_splits_sooner(grower->plan, buds[below + 1], buds[below]);
-        if (!gbti_splits_sooner(grower->plan, buds[below], last)) {
+        below +=
+            below + 1 < size && gbti_splits_sooner(grower->config, buds[below + 1], buds[below]);
+        if (!gbti_splits_sooner(grower->config, buds[below], last)) {
             break;
         }
         buds[place] = buds[below];
@@ -34296,7 +34404,7 @@ static gbti_bud *gbti_pop_bud(gbti_grower *grower) {
 /* Which features a tree and each of its nodes may split on, after sampling and constraints. */
 
 static void gbti_mark_tree_features(const gbti_grower *grower) {
-    const gbti_feature_sampling *sampling = &grower->plan->features;
+    const gbti_feature_sampling *sampling = &grower->config->features;
     uint32_t *bits = grower->tree_features;
     if (bits) {
         memset(bits, 0, grower->feature_words * sizeof(uint32_t));
@@ -34306,28 +34414,28 @@ static void gbti_mark_tree_features(const gbti_grower *grower) {
     }
 }
 
-static void gbti_start_path(const gbti_grower *grower, gbti_bud *root) {
+static void gbti_start_path(const gbti_grower *grower, gbti_expand_entry *root) {
     root->depth = 0;
-    root->stream = grower->plan->features.root_stream;
+    root->stream = grower->config->features.root_stream;
     root->parent_feature = GBTI_NO_FEATURE;
     for (uint32_t i = 0; i < grower->job->interactions.words; i++) {
         root->interaction_mask[i] = UINT32_MAX;
     }
 }
 
-static void gbti_extend_path(const gbti_grower *grower, const gbti_bud *parent, bool right,
-                             gbti_bud *child) {
+static void gbti_extend_path(const gbti_grower *grower, const gbti_expand_entry *parent, bool right,
+                             gbti_expand_entry *child) {
     child->depth = parent->depth + 1;
-    child->stream = gbti_child_stream(parent->stream, right);
+    child->stream = gbti_child_rng_key(parent->stream, right);
     child->parent_feature = parent->finding.best.feature;
     gbti_narrow_interactions(grower->job->interactions, parent->interaction_mask,
                              child->parent_feature, child->interaction_mask);
 }
 
-static void gbti_mark_node_features(const gbti_grower *grower, const gbti_workbench *bench,
-                                    const gbti_bud *bud) {
+static void gbti_mark_node_features(const gbti_grower *grower, const gbti_thread_scratch *bench,
+                                    const gbti_expand_entry *bud) {
     const gbti_job *job = grower->job;
-    const gbti_feature_sampling *sampling = &grower->plan->features;
+    const gbti_feature_sampling *sampling = &grower->config->features;
     const uint32_t *sample = sampling->features;
     if (sampling->level_count < sampling->tree_count) {
         gbti_sample_features(sample, sampling->tree_count, sampling->level_count,
@@ -34351,7 +34459,7 @@ static void gbti_mark_node_features(const gbti_grower *grower, const gbti_workbe
 }
 
 /* A bit for each, or null for all. */
-static const uint32_t *gbti_node_features(const gbti_grower *grower, const gbti_bud *bud) {
+static const uint32_t *gbti_node_features(const gbti_grower *grower, const gbti_expand_entry *bud) {
     return bud->features ? bud->features : grower->tree_features;
 }
 
@@ -34362,8 +34470,8 @@ static const uint32_t *gbti_node_features(const gbti_grower *grower, const gbti_
 
 typedef struct gbti_root_job {
     gbti_grower *grower;
-    gbti_bud *root;
-    const gbti_gradient *gradients; /* output-major */
+    gbti_expand_entry *root;
+    const gbti_gradient_pair *gradients; /* output-major */
     float size_threshold;
     gbti_pool pool;
 } gbti_root_job;
@@ -34378,7 +34486,7 @@ static void gbti_run_root_pass(gbti_root_job *job, gbti_range_job pass) {
 static gbt_status gbti_run_counting_pass(gbti_root_job *job, gbti_range_job pass, size_t bytes,
                                          gbt_error *error) {
     const gbti_grower *grower = job->grower;
-    const gbti_workbench *benches = grower->benches;
+    const gbti_thread_scratch *benches = grower->benches;
     size_t workers = gbti_max(gbti_worker_count(&job->pool, grower->shards.count, 1), 1);
     size_t count = bytes / sizeof(uint64_t);
     uint64_t *totals = (uint64_t *)benches->counts;
@@ -34392,7 +34500,7 @@ static gbt_status gbti_run_counting_pass(gbti_root_job *job, gbti_range_job pass
             totals[i] += counts[i];
         }
     }
-    return gbti_team_sum(grower->job->host.team, (int64_t *)totals, count, error);
+    return gbti_allreduce(grower->job->ctx.comm, (int64_t *)totals, count, error);
 }
 
 static inline float gbti_row_size(const gbti_root_job *job, size_t row) {
@@ -34413,8 +34521,8 @@ static gbt_status gbti_choose_size_threshold(gbti_root_job *job, gbt_error *erro
     const uint64_t *buckets = (const uint64_t *)grower->benches->counts;
     GBTI_TRY(
         gbti_run_counting_pass(job, gbti_count_sizes, GBTI_SIZE_BUCKETS * sizeof *buckets, error));
-    uint64_t rows = gbti_team_rows(grower->job->host.team, grower->binned->rows);
-    job->size_threshold = gbti_size_threshold(buckets, rows, grower->plan->rows.share);
+    uint64_t rows = gbti_comm_total_rows(grower->job->ctx.comm, grower->binned->rows);
+    job->size_threshold = gbti_size_threshold(buckets, rows, grower->config->rows.share);
     return GBT_OK;
 }
 
@@ -34422,9 +34530,9 @@ static gbt_status gbti_choose_size_threshold(gbti_root_job *job, gbt_error *erro
 static void gbti_sample_shard(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_root_job *job = (const gbti_root_job *)context;
     const gbti_grower *grower = job->grower;
-    gbti_row_sampling sampling = grower->plan->rows;
+    gbti_row_sampling sampling = grower->config->rows;
     size_t rows = grower->binned->rows;
-    uint64_t first_row = gbti_team_first_row(grower->job->host.team);
+    uint64_t first_row = gbti_comm_first_row(grower->job->ctx.comm);
     gbti_parting parting = {grower->shards.list + begin, grower->benches[worker].spare_rows, 0, 0};
     for (size_t row = begin; row < end; row++) {
         float size = sampling.by_gradient ? gbti_row_size(job, row) : 0;
@@ -34442,7 +34550,7 @@ static void gbti_sample_shard(void *context, size_t begin, size_t end, size_t wo
 }
 
 static void gbti_list_shard(const gbti_root_job *job, size_t begin, size_t end) {
-    const gbti_shards *shards = &job->grower->shards;
+    const gbti_row_partition *shards = &job->grower->shards;
     uint32_t *list = shards->list;
     for (size_t row = begin; row < end; row++) {
         list[row] = (uint32_t)row;
@@ -34451,12 +34559,13 @@ static void gbti_list_shard(const gbti_root_job *job, size_t begin, size_t end) 
     job->root->spans[begin / shards->rows_each] = all;
 }
 
-static void gbti_count_magnitudes(void *context, size_t begin, size_t end, size_t worker) {
+static void gbti_count_exponents(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_root_job *job = (const gbti_root_job *)context;
     const gbti_grower *grower = job->grower;
     for (size_t k = 0; k < grower->outputs; k++) {
-        const gbti_gradient *gradients = job->gradients + k * grower->binned->rows;
-        gbti_census *census = (gbti_census *)grower->benches[worker].counts + k;
+        const gbti_gradient_pair *gradients = job->gradients + k * grower->binned->rows;
+        gbti_gradient_exponents *census =
+            (gbti_gradient_exponents *)grower->benches[worker].counts + k;
         for (size_t row = begin; row < end; row++) {
             census->g.counts[gbti_exponent_field(gradients[row].g)]++;
             census->h.counts[gbti_exponent_field(gradients[row].h)]++;
@@ -34469,18 +34578,18 @@ static void gbti_quantise_shard(void *context, size_t begin, size_t end, size_t 
     const gbti_grower *grower = job->grower;
     for (size_t k = 0; k < grower->outputs; k++) {
         size_t first = k * grower->binned->rows + begin;
-        gbti_pair sum = gbti_quantise_rows(job->gradients + first, end - begin, &grower->scales[k],
-                                           grower->units + first);
-        gbti_pair *total = (gbti_pair *)grower->benches[worker].counts + k;
-        *total = gbti_pair_add(*total, sum);
+        gbti_gradient_sum sum = gbti_quantise_rows(job->gradients + first, end - begin,
+                                                   &grower->scales[k], grower->units + first);
+        gbti_gradient_sum *total = (gbti_gradient_sum *)grower->benches[worker].counts + k;
+        *total = gbti_sum_of_gradients(*total, sum);
     }
-    if (!gbti_samples_rows(grower->plan)) {
+    if (!gbti_samples_rows(grower->config)) {
         gbti_list_shard(job, begin, end);
     }
 }
 
 /* Returns a bound on any sum of the counted values, in units. */
-static double gbti_fit_scale(const gbti_magnitudes *magnitudes, gbti_scale *scale) {
+static double gbti_fit_scale(const gbti_exponent_counts *magnitudes, gbti_scale *scale) {
     *scale = gbti_choose_scale(magnitudes);
     double largest = 0;
     for (int field = 0; field < GBTI_NOT_FINITE_EXPONENT; field++) {
@@ -34494,9 +34603,10 @@ static double gbti_fit_scale(const gbti_magnitudes *magnitudes, gbti_scale *scal
 
 static gbt_status gbti_choose_scales(gbti_root_job *job, gbt_error *error) {
     gbti_grower *grower = job->grower;
-    const gbti_census *census = (const gbti_census *)grower->benches->counts;
-    GBTI_TRY(gbti_run_counting_pass(job, gbti_count_magnitudes, grower->outputs * sizeof *census,
-                                    error));
+    const gbti_gradient_exponents *census =
+        (const gbti_gradient_exponents *)grower->benches->counts;
+    GBTI_TRY(
+        gbti_run_counting_pass(job, gbti_count_exponents, grower->outputs * sizeof *census, error));
     double largest_sum = 0;
     for (size_t k = 0; k < grower->outputs; k++, census++) {
         if (census->g.counts[GBTI_NOT_FINITE_EXPONENT] +
@@ -34513,26 +34623,26 @@ static gbt_status gbti_choose_scales(gbti_root_job *job, gbt_error *error) {
 }
 
 /* `gradients` are those of the tree's outputs. */
-static gbt_status gbti_fill_root(gbti_grower *grower, const gbti_gradient *gradients,
-                                 gbti_bud *root, gbt_error *error) {
-    const gbti_tree_plan *plan = grower->plan;
+static gbt_status gbti_fill_root(gbti_grower *grower, const gbti_gradient_pair *gradients,
+                                 gbti_expand_entry *root, gbt_error *error) {
+    const gbti_tree_config *config = grower->config;
     size_t steps = grower->binned->rows * grower->outputs * 2;
     gbti_root_job job = {grower, root, gradients, 0,
-                         gbti_pool_for_work(&grower->job->host.pool, steps)};
-    if (plan->rows.by_gradient) {
+                         gbti_pool_for_work(&grower->job->ctx.pool, steps)};
+    if (config->rows.by_gradient) {
         GBTI_TRY(gbti_choose_size_threshold(&job, error));
     }
-    if (gbti_samples_rows(plan)) {
+    if (gbti_samples_rows(config)) {
         gbti_run_root_pass(&job, gbti_sample_shard);
         job.gradients = grower->units;
     }
     GBTI_TRY(gbti_choose_scales(&job, error));
-    const gbti_pair *sums = (const gbti_pair *)grower->benches->counts;
+    const gbti_gradient_sum *sums = (const gbti_gradient_sum *)grower->benches->counts;
     GBTI_TRY(
         gbti_run_counting_pass(&job, gbti_quantise_shard, grower->outputs * sizeof *sums, error));
     for (size_t k = 0; k < grower->outputs; k++) {
         root->nodes[k] =
-            gbti_search_node_of(&plan->params, grower->scales[k], sums[k], gbti_no_bounds());
+            gbti_search_node_of(&config->params, grower->scales[k], sums[k], gbti_no_bounds());
     }
     root->rows = (uint32_t)gbti_count_rows(root->spans, grower->shards.count);
     return GBT_OK;
@@ -34542,15 +34652,17 @@ static gbt_status gbti_fill_root(gbti_grower *grower, const gbti_gradient *gradi
 
 /* Sends the rows of a batch's nodes to their children, and adds leaves to their rows' margins. */
 
-static float gbti_leaf_value(const gbti_grower *grower, const gbti_bud *leaf, size_t output) {
-    return gbti_mulf(leaf->nodes[output].weight, grower->plan->eta);
+static float gbti_leaf_value(const gbti_grower *grower, const gbti_expand_entry *leaf,
+                             size_t output) {
+    return gbti_mulf(leaf->nodes[output].weight, grower->config->eta);
 }
 
-static void gbti_move_margins(const gbti_grower *grower, const gbti_bud *leaf, gbti_span span) {
+static void gbti_move_margins(const gbti_grower *grower, const gbti_expand_entry *leaf,
+                              gbti_span span) {
     const uint32_t *list = grower->shards.list;
-    size_t stride = grower->job->task.outputs;
+    size_t stride = grower->job->objective.outputs;
     for (size_t k = 0; k < grower->outputs; k++) {
-        float *margins = grower->margins + grower->plan->output + k;
+        float *margins = grower->margins + grower->config->output + k;
         float value = gbti_leaf_value(grower, leaf, k);
         for (size_t i = span.begin; i < span.end; i++) {
             margins[list[i] * stride] += value;
@@ -34559,16 +34671,16 @@ static void gbti_move_margins(const gbti_grower *grower, const gbti_bud *leaf, g
 }
 
 /* Two leaves need no lists of their own. */
-static bool gbti_ends_in_leaves(const gbti_fork *fork) {
+static bool gbti_ends_in_leaves(const gbti_node_split *fork) {
     return !fork->children[0]->open && !fork->children[1]->open;
 }
 
-static void gbti_move_margins_by_side(const gbti_grower *grower, const gbti_fork *fork,
-                                      gbti_signpost post, gbti_span span) {
+static void gbti_move_margins_by_side(const gbti_grower *grower, const gbti_node_split *fork,
+                                      gbti_split_condition post, gbti_span span) {
     const uint32_t *list = grower->shards.list;
-    size_t stride = grower->job->task.outputs;
+    size_t stride = grower->job->objective.outputs;
     for (size_t k = 0; k < grower->outputs; k++) {
-        float *margins = grower->margins + grower->plan->output + k;
+        float *margins = grower->margins + grower->config->output + k;
         float values[2] = {gbti_leaf_value(grower, fork->children[0], k),
                            gbti_leaf_value(grower, fork->children[1], k)};
         for (size_t i = span.begin; i < span.end; i++) {
@@ -34578,14 +34690,15 @@ static void gbti_move_margins_by_side(const gbti_grower *grower, const gbti_fork
 }
 
 /* A sparse feature has no column to look rows up in, so their sides are written to one. */
-static gbti_signpost gbti_signpost_for(const gbti_grower *grower, const gbti_fork *fork,
-                                       gbti_span span) {
+static gbti_split_condition gbti_split_condition_for(const gbti_grower *grower,
+                                                     const gbti_node_split *fork, gbti_span span) {
     static const uint8_t as_written[2] = {0, 1};
-    const gbti_binned *binned = grower->binned;
+    const gbti_host_bins *binned = grower->binned;
     uint32_t number = fork->parent->finding.best.feature;
     const gbti_binned_feature *feature = &binned->features[number];
     if (feature->storage != GBTI_SPARSE) {
-        gbti_signpost post = {feature->column, feature->storage == GBTI_TWO_BYTES, fork->sides};
+        gbti_split_condition post = {feature->column, feature->storage == GBTI_TWO_BYTES,
+                                     fork->sides};
         return post;
     }
     const uint32_t *list = grower->shards.list;
@@ -34599,14 +34712,14 @@ static gbti_signpost gbti_signpost_for(const gbti_grower *grower, const gbti_for
             grower->row_sides[list[i]] = fork->sides[gbti_seek_bin(&cursor, list[i])];
         }
     }
-    gbti_signpost post = {{grower->row_sides, 1}, false, as_written};
+    gbti_split_condition post = {{grower->row_sides, 1}, false, as_written};
     return post;
 }
 
-static void gbti_route_span(const gbti_grower *grower, const gbti_fork *fork, size_t which,
-                            const gbti_workbench *bench) {
+static void gbti_route_span(const gbti_grower *grower, const gbti_node_split *fork, size_t which,
+                            const gbti_thread_scratch *bench) {
     gbti_span span = fork->parent->spans[which];
-    gbti_signpost post = gbti_signpost_for(grower, fork, span);
+    gbti_split_condition post = gbti_split_condition_for(grower, fork, span);
     if (gbti_ends_in_leaves(fork)) {
         gbti_move_margins_by_side(grower, fork, post, span);
         return;
@@ -34623,7 +34736,7 @@ static void gbti_route_shard(void *context, size_t shard, size_t end, size_t wor
     const gbti_grower *grower = (const gbti_grower *)context;
     (void)end;
     for (size_t which = shard; which < grower->span_count; which += grower->shards.count) {
-        for (const gbti_bud *leaf = grower->leaves; leaf; leaf = leaf->next) {
+        for (const gbti_expand_entry *leaf = grower->leaves; leaf; leaf = leaf->next) {
             gbti_move_margins(grower, leaf, leaf->spans[which]);
         }
         for (size_t i = 0; i < grower->fork_count; i++) {
@@ -34634,15 +34747,15 @@ static void gbti_route_shard(void *context, size_t shard, size_t end, size_t wor
 }
 
 /* Carries out the batch's forks, and adds the list of leaves to the margins. */
-static void gbti_route(gbti_grower *grower) {
+static void gbti_update_positions(gbti_grower *grower) {
     size_t rows = 0;
-    for (const gbti_bud *leaf = grower->leaves; leaf; leaf = leaf->next) {
+    for (const gbti_expand_entry *leaf = grower->leaves; leaf; leaf = leaf->next) {
         rows += leaf->rows;
     }
     for (size_t i = 0; i < grower->fork_count; i++) {
         rows += grower->forks[i].parent->rows;
     }
-    gbti_pool pool = gbti_pool_for_work(&grower->job->host.pool, 2 * rows);
+    gbti_pool pool = gbti_pool_for_work(&grower->job->ctx.pool, 2 * rows);
     gbti_parallel_for(&pool, grower->shards.count, 1, gbti_route_shard, grower);
 }
 
@@ -34655,19 +34768,19 @@ static void gbti_route(gbti_grower *grower) {
 /* Opens this rank's keeper, if it has one, and asks whether all ranks can sum on their devices. */
 static gbt_status gbti_open_keeper(gbti_grower *grower, gbt_error *error) {
     const gbti_row_keeper *keeper = gbti_keeper_of(grower);
-    gbti_team *team = grower->job->host.team;
+    gbti_comm *comm = grower->job->ctx.comm;
     if (keeper) {
         size_t nodes = 2 * grower->batch_size;
-        GBTI_TRY(GBTI_TAKE(grower->heap, grower->kept_forks, grower->batch_size, error));
+        GBTI_TRY(GBTI_CALLOC(grower->heap, grower->kept_forks, grower->batch_size, error));
         GBTI_TRY(
             GBTI_RESERVE(grower->heap, grower->kept_nodes, nodes + grower->binned->rows, error));
         grower->node_of_row = grower->kept_nodes + nodes;
         GBTI_TRY(keeper->open(grower->job, grower->binned, grower->outputs, &grower->kept, error));
     }
-    bool can_connect = team && keeper && keeper->connect;
+    bool can_connect = comm && keeper && keeper->connect;
     int64_t able = can_connect;
-    GBTI_TRY(gbti_team_sum(team, &able, 1, error));
-    if (can_connect && (size_t)able == gbti_team_size(team)) {
+    GBTI_TRY(gbti_allreduce(comm, &able, 1, error));
+    if (can_connect && (size_t)able == gbti_comm_size(comm)) {
         return keeper->connect(grower->kept, &grower->keeper_sums_over_ranks, error);
     }
     return GBT_OK;
@@ -34683,7 +34796,7 @@ static void gbti_close_keeper(gbti_grower *grower) {
 /* Margins wait for the end of the tree, so leaves need nothing here. */
 static gbt_status gbti_route_kept_rows(gbti_grower *grower, gbt_error *error) {
     for (size_t i = 0; i < grower->fork_count; i++) {
-        const gbti_fork *fork = &grower->forks[i];
+        const gbti_node_split *fork = &grower->forks[i];
         gbti_row_fork kept = {fork->parent->id, fork->children[0]->id,
                               fork->parent->finding.best.feature, fork->sides};
         grower->kept_forks[i] = kept;
@@ -34696,20 +34809,20 @@ static gbt_status gbti_route_kept_rows(gbti_grower *grower, gbt_error *error) {
 
 static void gbti_add_kept_leaves(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_grower *grower = (const gbti_grower *)context;
-    size_t stride = grower->job->task.outputs;
+    size_t stride = grower->job->objective.outputs;
     (void)worker;
     for (size_t row = begin; row < end; row++) {
         const float *weights = grower->weights + (size_t)grower->node_of_row[row] * grower->outputs;
-        float *margins = grower->margins + row * stride + grower->plan->output;
+        float *margins = grower->margins + row * stride + grower->config->output;
         for (size_t k = 0; k < grower->outputs; k++) {
-            margins[k] += gbti_mulf(weights[k], grower->plan->eta);
+            margins[k] += gbti_mulf(weights[k], grower->config->eta);
         }
     }
 }
 
 static gbt_status gbti_move_kept_margins(gbti_grower *grower, gbt_error *error) {
     GBTI_TRY(grower->job->keeper->read_nodes(grower->kept, grower->node_of_row, error));
-    gbti_parallel_for(&grower->job->host.pool, grower->binned->rows, GBTI_KEPT_ROWS_PER_RANGE,
+    gbti_parallel_for(&grower->job->ctx.pool, grower->binned->rows, GBTI_KEPT_ROWS_PER_RANGE,
                       gbti_add_kept_leaves, grower);
     return GBT_OK;
 }
@@ -34723,16 +34836,16 @@ static gbt_status gbti_move_kept_margins(gbti_grower *grower, gbt_error *error) 
  * second, and so on. */
 
 /* Some of a group's features, all with one owner. */
-typedef struct gbti_portion {
+typedef struct gbti_feature_block {
     gbti_group features; /* as a group of their own; `first_cell` counts in the owner's part */
     const gbti_group *group;
     size_t owner;
-} gbti_portion;
+} gbti_feature_block;
 
-struct gbti_deal {
-    gbti_team *team;    /* null if this rank searches everything */
+struct gbti_reduce_scatter_plan {
+    gbti_comm *comm;    /* null if this rank searches everything */
     size_t ranks, rank; /* of that team */
-    gbti_portion *portions;
+    gbti_feature_block *portions;
     size_t portion_count;
     size_t first_own, own_count;
     size_t owners;       /* the first ranks; there may be too few features for all */
@@ -34742,17 +34855,18 @@ struct gbti_deal {
     size_t histograms; /* in the batch */
     size_t cells;      /* of all its blocks */
     size_t room;       /* the cells that `sent` and `summed` each hold */
-    gbti_pair *sent;
-    gbti_pair *summed; /* whole histograms from a keeper or a file, and then the blocks received */
+    gbti_gradient_sum *sent;
+    gbti_gradient_sum
+        *summed; /* whole histograms from a keeper or a file, and then the blocks received */
     int64_t *ballots;
 };
 
 /* A feature goes to the rank whose even share of the cells has its middle. Returns the cells of the
  * largest part. */
-static size_t gbti_cut_portions(gbti_deal *deal, const gbti_binned *binned) {
+static size_t gbti_cut_portions(gbti_reduce_scatter_plan *deal, const gbti_host_bins *binned) {
     size_t widest = 0;
     uint64_t last_share = UINT64_MAX;
-    gbti_portion *portion = NULL;
+    gbti_feature_block *portion = NULL;
     for (size_t g = 0; g < binned->group_count; g++) {
         const gbti_group *group = &binned->groups[g];
         for (size_t i = 0; i < group->feature_count; i++) {
@@ -34784,19 +34898,19 @@ static size_t gbti_cut_portions(gbti_deal *deal, const gbti_binned *binned) {
 
 /* An all-reduce moves every byte twice, so it takes over where padding would double them. */
 static gbt_status gbti_deal_features(gbti_grower *grower, gbt_error *error) {
-    const gbti_binned *binned = grower->binned;
-    gbti_team *team = grower->job->host.team;
-    size_t ranks = grower->keeper_sums_over_ranks ? 1 : gbti_team_size(team);
-    GBTI_TRY(GBTI_TAKE(grower->heap, grower->deal, 1, error));
-    gbti_deal *deal = grower->deal;
-    GBTI_TRY(GBTI_TAKE(grower->heap, deal->portions, binned->group_count + ranks, error));
-    GBTI_TRY(GBTI_TAKE(grower->heap, deal->part_starts, ranks + 1, error));
-    deal->team = ranks > 1 ? team : NULL;
+    const gbti_host_bins *binned = grower->binned;
+    gbti_comm *comm = grower->job->ctx.comm;
+    size_t ranks = grower->keeper_sums_over_ranks ? 1 : gbti_comm_size(comm);
+    GBTI_TRY(GBTI_CALLOC(grower->heap, grower->deal, 1, error));
+    gbti_reduce_scatter_plan *deal = grower->deal;
+    GBTI_TRY(GBTI_CALLOC(grower->heap, deal->portions, binned->group_count + ranks, error));
+    GBTI_TRY(GBTI_CALLOC(grower->heap, deal->part_starts, ranks + 1, error));
+    deal->comm = ranks > 1 ? comm : NULL;
     deal->ranks = ranks;
-    deal->rank = gbti_team_rank(deal->team);
+    deal->rank = gbti_comm_rank(deal->comm);
     size_t widest = gbti_cut_portions(deal, binned);
-    int64_t able = deal->team && team->collective.all_to_all;
-    GBTI_TRY(gbti_team_sum(deal->team, &able, 1, error));
+    int64_t able = deal->comm && comm->collective.all_to_all;
+    GBTI_TRY(gbti_allreduce(deal->comm, &able, 1, error));
     deal->all_to_all = (size_t)able == ranks && widest <= 2 * binned->cell_count / ranks;
     for (size_t rank = deal->all_to_all ? 0 : deal->owners; rank <= ranks; rank++) {
         deal->part_starts[rank] = deal->all_to_all ? rank * widest : binned->cell_count;
@@ -34806,8 +34920,8 @@ static gbt_status gbti_deal_features(gbti_grower *grower, gbt_error *error) {
 
 /* Where a portion of histogram number `place` lies, in the block for or from `rank`. */
 static size_t gbti_place_in_blocks(const gbti_grower *grower, size_t rank, size_t place,
-                                   const gbti_portion *portion) {
-    const gbti_deal *deal = grower->deal;
+                                   const gbti_feature_block *portion) {
+    const gbti_reduce_scatter_plan *deal = grower->deal;
     const size_t *starts = deal->part_starts + rank;
     size_t before = starts[0] * deal->histograms + (starts[1] - starts[0]) * place;
     return (before + portion->features.first_cell) * grower->outputs;
@@ -34815,15 +34929,16 @@ static size_t gbti_place_in_blocks(const gbti_grower *grower, size_t rank, size_
 
 /* Copies this rank's sums for one group of histogram number `place` into the blocks to be sent. */
 static void gbti_post_sums(const gbti_grower *grower, size_t place, const gbti_group *group,
-                           const gbti_pair *cells) {
-    const gbti_deal *deal = grower->deal;
-    const gbti_portion *portion = deal->portions + (group - grower->binned->groups);
+                           const gbti_gradient_sum *cells) {
+    const gbti_reduce_scatter_plan *deal = grower->deal;
+    const gbti_feature_block *portion = deal->portions + (group - grower->binned->groups);
     for (; portion < deal->portions + deal->portion_count && portion->group <= group; portion++) {
         if (portion->group != group) {
             continue;
         }
         size_t count = portion->features.cell_count;
-        gbti_pair *to = deal->sent + gbti_place_in_blocks(grower, portion->owner, place, portion);
+        gbti_gradient_sum *to =
+            deal->sent + gbti_place_in_blocks(grower, portion->owner, place, portion);
         for (size_t k = 0; k < grower->outputs; k++) {
             memcpy(to + k * count, cells + k * group->cell_count, count * sizeof *cells);
         }
@@ -34832,11 +34947,11 @@ static void gbti_post_sums(const gbti_grower *grower, size_t place, const gbti_g
 }
 
 /* Adds up what all ranks have sent of one of this rank's portions. */
-static void gbti_collect_sums(const gbti_grower *grower, size_t place, const gbti_portion *portion,
-                              gbti_pair *cells) {
-    const gbti_deal *deal = grower->deal;
+static void gbti_collect_sums(const gbti_grower *grower, size_t place,
+                              const gbti_feature_block *portion, gbti_gradient_sum *cells) {
+    const gbti_reduce_scatter_plan *deal = grower->deal;
     size_t count = portion->features.cell_count * grower->outputs;
-    const gbti_pair *own =
+    const gbti_gradient_sum *own =
         deal->sent + gbti_place_in_blocks(grower, portion->owner, place, portion);
     memcpy(cells, own, count * sizeof *cells);
     for (size_t rank = 0; deal->all_to_all && rank < deal->ranks; rank++) {
@@ -34864,8 +34979,8 @@ static void gbti_collect_sums(const gbti_grower *grower, size_t place, const gbt
 
 /* A node that is summed from its rows. */
 typedef struct gbti_build {
-    gbti_bud *summed;
-    gbti_bud *derived; /* the sibling, which holds the parent's histogram; or null */
+    gbti_expand_entry *summed;
+    gbti_expand_entry *derived; /* the sibling, which holds the parent's histogram; or null */
 } gbti_build;
 
 typedef struct gbti_task_piece {
@@ -34889,14 +35004,14 @@ struct gbti_examination {
     size_t slice_count; /* 0 unless the table is sliced */
     gbti_build *builds;
     size_t build_count;
-    gbti_bud **buds; /* those of the builds, each at its slot */
+    gbti_expand_entry **buds; /* those of the builds, each at its slot */
     size_t bud_count;
     size_t searchers; /* the workers that may have findings */
     gbti_task_piece *pieces;
     size_t piece_count;
     size_t *cut_tasks; /* the first piece of each */
     size_t cut_task_count;
-    gbti_pair *piece_cells;
+    gbti_gradient_sum *piece_cells;
     size_t piece_cell_count;
 };
 
@@ -34929,12 +35044,12 @@ static size_t gbti_fair_share(size_t steps, size_t threads) {
 
 /* The group's fair share of the threads. */
 static size_t gbti_count_slices(const gbti_grower *grower, const gbti_group *group) {
-    const gbti_binned *binned = grower->binned;
+    const gbti_host_bins *binned = grower->binned;
     if (group->storage == GBTI_SPARSE ||
         binned->rows > GBTI_MOST_SLICED_ROWS_PER_CELL * group->cell_count) {
         return 1;
     }
-    uint64_t threads = grower->job->host.pool.threads;
+    uint64_t threads = grower->job->ctx.pool.threads;
     size_t fair =
         (size_t)((threads * group->cell_count + binned->cell_count / 2) / binned->cell_count);
     return gbti_max(gbti_min(fair, group->feature_count / GBTI_FEWEST_SLICE_FEATURES), 1);
@@ -34958,10 +35073,10 @@ static void gbti_add_slice(const gbti_grower *grower, const gbti_group *group, s
 
 /* Slices the table if any group is worth it. */
 static gbt_status gbti_cut_slices(gbti_grower *grower, gbt_error *error) {
-    const gbti_binned *binned = grower->binned;
+    const gbti_host_bins *binned = grower->binned;
     gbti_examination *exam = grower->examination;
-    size_t most = binned->group_count + grower->job->host.pool.threads;
-    GBTI_TRY(GBTI_TAKE(grower->heap, exam->slices, most, error));
+    size_t most = binned->group_count + grower->job->ctx.pool.threads;
+    GBTI_TRY(GBTI_CALLOC(grower->heap, exam->slices, most, error));
     for (size_t g = 0; g < binned->group_count; g++) {
         const gbti_group *group = &binned->groups[g];
         size_t features = group->feature_count;
@@ -34981,10 +35096,10 @@ static gbt_status gbti_cut_slices(gbti_grower *grower, gbt_error *error) {
 static gbt_status gbti_open_examination(gbti_grower *grower, gbt_error *error) {
     gbti_heap *heap = grower->heap;
     size_t children = 2 * grower->batch_size;
-    GBTI_TRY(GBTI_TAKE(heap, grower->examination, 1, error));
+    GBTI_TRY(GBTI_CALLOC(heap, grower->examination, 1, error));
     gbti_examination *exam = grower->examination;
-    GBTI_TRY(GBTI_TAKE(heap, exam->builds, children, error));
-    GBTI_TRY(GBTI_TAKE(heap, exam->buds, children, error));
+    GBTI_TRY(GBTI_CALLOC(heap, exam->builds, children, error));
+    GBTI_TRY(GBTI_CALLOC(heap, exam->buds, children, error));
     return grower->outputs > 1 || grower->pools_sums ? GBT_OK : gbti_cut_slices(grower, error);
 }
 
@@ -35022,7 +35137,7 @@ static size_t gbti_examination_steps(const gbti_grower *grower) {
 }
 
 static gbti_pool gbti_pool_for_examination(const gbti_grower *grower, size_t steps) {
-    gbti_pool pool = gbti_pool_for_work(&grower->job->host.pool, steps);
+    gbti_pool pool = gbti_pool_for_work(&grower->job->ctx.pool, steps);
     if (gbti_threads_rest(pool.pace)) {
         pool.threads = 1;
     }
@@ -35045,8 +35160,8 @@ static gbt_status gbti_plan_tasks(gbti_grower *grower, size_t share, gbt_error *
     return GBTI_RESERVE(grower->heap, exam->piece_cells, exam->piece_cell_count, error);
 }
 
-static void gbti_copy_finding(const gbti_grower *grower, gbti_finding *to,
-                              const gbti_finding *from) {
+static void gbti_copy_finding(const gbti_grower *grower, gbti_best_split *to,
+                              const gbti_best_split *from) {
     const gbti_binned_feature *feature = &grower->binned->features[from->best.feature];
     to->best = from->best;
     memcpy(to->left_sums, from->left_sums, grower->outputs * sizeof *to->left_sums);
@@ -35064,13 +35179,14 @@ static void gbti_copy_finding(const gbti_grower *grower, gbti_finding *to,
 
 /* Searching keeps the processor busy and memory idle, so it asks for the cells at `wanted_next`,
  * unless that is null. */
-static void gbti_search_group(const gbti_grower *grower, const gbti_workbench *bench,
-                              const gbti_bud *bud, const gbti_group *group, const gbti_pair *cells,
-                              const gbti_pair *wanted_next) {
+static void gbti_search_group(const gbti_grower *grower, const gbti_thread_scratch *bench,
+                              const gbti_expand_entry *bud, const gbti_group *group,
+                              const gbti_gradient_sum *cells,
+                              const gbti_gradient_sum *wanted_next) {
     const uint32_t *allowed = gbti_node_features(grower, bud);
     bool filtered = group->storage == GBTI_SPARSE && grower->outputs == 1;
     gbti_search search;
-    search.params = &grower->plan->params;
+    search.params = &grower->config->params;
     search.outputs = grower->outputs;
     search.scales = grower->scales;
     search.nodes = bud->nodes;
@@ -35084,7 +35200,7 @@ static void gbti_search_group(const gbti_grower *grower, const gbti_workbench *b
     size_t first_cell = features[group->features[0]].first_cell;
     for (size_t i = 0; i < group->feature_count; i++) {
         const gbti_binned_feature *feature = &features[group->features[i]];
-        const gbti_pair *own = cells + (feature->first_cell - first_cell);
+        const gbti_gradient_sum *own = cells + (feature->first_cell - first_cell);
         if ((allowed && !gbti_has_bit(allowed, group->features[i])) ||
             (filtered && !gbti_rare_feature_may_win(&search, own, feature->bins))) {
             continue;
@@ -35104,10 +35220,10 @@ static void gbti_search_group(const gbti_grower *grower, const gbti_workbench *b
 
 /* `cells` are the group's sums over all the node's rows. `wanted_next` are those that the thread
  * will likely fill next, or null. */
-static void gbti_search_task(const gbti_grower *grower, const gbti_workbench *bench,
+static void gbti_search_task(const gbti_grower *grower, const gbti_thread_scratch *bench,
                              const gbti_build *build, const gbti_group *group,
-                             const gbti_pair *cells, const gbti_pair *wanted_next) {
-    gbti_pair *remainder = NULL;
+                             const gbti_gradient_sum *cells, const gbti_gradient_sum *wanted_next) {
+    gbti_gradient_sum *remainder = NULL;
     if (build->derived) {
         remainder = build->derived->histogram + group->first_cell * grower->outputs;
     }
@@ -35121,22 +35237,25 @@ static void gbti_search_task(const gbti_grower *grower, const gbti_workbench *be
 }
 
 /* Where the build keeps the sums of the group, or null. */
-static gbti_pair *gbti_kept_cells(const gbti_grower *grower, const gbti_build *build,
-                                  const gbti_group *group) {
-    gbti_pair *histogram = build->summed->histogram;
+static gbti_gradient_sum *gbti_kept_cells(const gbti_grower *grower, const gbti_build *build,
+                                          const gbti_group *group) {
+    gbti_gradient_sum *histogram = build->summed->histogram;
     return histogram ? histogram + group->first_cell * grower->outputs : NULL;
 }
 
 /* Where a task's rows are summed. Sums that are to be pooled only pass through. */
-static gbti_pair *gbti_summing_cells(const gbti_grower *grower, const gbti_workbench *bench,
-                                     const gbti_build *build, const gbti_group *group) {
-    gbti_pair *kept = gbti_kept_cells(grower, build, group);
+static gbti_gradient_sum *gbti_summing_cells(const gbti_grower *grower,
+                                             const gbti_thread_scratch *bench,
+                                             const gbti_build *build, const gbti_group *group) {
+    gbti_gradient_sum *kept = gbti_kept_cells(grower, build, group);
     return kept && !grower->deal ? kept : bench->cells;
 }
 
-static void gbti_finish_task(const gbti_grower *grower, const gbti_workbench *bench,
-                             const gbti_task_piece *task, const gbti_pair *cells,
-                             const gbti_pair *wanted_next) {
+static void gbti_finish_objective_config(const gbti_grower *grower,
+                                         const gbti_thread_scratch *bench,
+                                         const gbti_task_piece *task,
+                                         const gbti_gradient_sum *cells,
+                                         const gbti_gradient_sum *wanted_next) {
     if (grower->deal) {
         size_t place = (size_t)(task->build - grower->examination->builds);
         gbti_post_sums(grower, place, task->group, cells);
@@ -35146,9 +35265,9 @@ static void gbti_finish_task(const gbti_grower *grower, const gbti_workbench *be
 }
 
 /* Adds to a group's cells for every output. */
-static void gbti_sum_group(const gbti_grower *grower, const gbti_workbench *bench,
+static void gbti_sum_group(const gbti_grower *grower, const gbti_thread_scratch *bench,
                            const gbti_group *group, gbti_span slice, const gbti_row_cursor *cursor,
-                           gbti_pair *cells) {
+                           gbti_gradient_sum *cells) {
     gbti_group_sum sum;
     memset(&sum, 0, sizeof sum);
     sum.group = group;
@@ -35166,22 +35285,22 @@ static void gbti_sum_group(const gbti_grower *grower, const gbti_workbench *benc
 static void gbti_sum_piece(void *context, size_t index, size_t end, size_t worker) {
     const gbti_grower *grower = (const gbti_grower *)context;
     const gbti_examination *exam = grower->examination;
-    const gbti_workbench *bench = &grower->benches[worker];
+    const gbti_thread_scratch *bench = &grower->benches[worker];
     const gbti_task_piece *piece = &exam->pieces[index];
     const gbti_group *group = piece->group;
     gbti_row_cursor cursor = {grower->shards.list, piece->build->summed->spans, piece->first_row,
                               piece->rows};
     gbti_span all_features = {0, (uint32_t)group->feature_count};
-    gbti_pair *cells = piece->piece_count > 1
-                           ? exam->piece_cells + piece->first_cell
-                           : gbti_summing_cells(grower, bench, piece->build, group);
+    gbti_gradient_sum *cells = piece->piece_count > 1
+                                   ? exam->piece_cells + piece->first_cell
+                                   : gbti_summing_cells(grower, bench, piece->build, group);
     memset(cells, 0, gbti_task_size(grower, group) * sizeof *cells);
     gbti_sum_group(grower, bench, group, all_features, &cursor, cells);
     if (piece->piece_count == 1) {
         const gbti_task_piece *next = piece + 1;
-        gbti_finish_task(grower, bench, piece, cells,
-                         end < exam->piece_count ? gbti_kept_cells(grower, next->build, next->group)
-                                                 : NULL);
+        gbti_finish_objective_config(
+            grower, bench, piece, cells,
+            end < exam->piece_count ? gbti_kept_cells(grower, next->build, next->group) : NULL);
     }
 }
 
@@ -35189,7 +35308,7 @@ static void gbti_sum_piece(void *context, size_t index, size_t end, size_t worke
 static void gbti_examine_slice(void *context, size_t index, size_t end, size_t worker) {
     const gbti_grower *grower = (const gbti_grower *)context;
     const gbti_examination *exam = grower->examination;
-    const gbti_workbench *bench = &grower->benches[worker];
+    const gbti_thread_scratch *bench = &grower->benches[worker];
     const gbti_slice *slice = &exam->slices[index];
     size_t cells_before = slice->part.first_cell - slice->group->first_cell;
     const gbti_build *last = &exam->builds[exam->build_count - 1];
@@ -35197,7 +35316,7 @@ static void gbti_examine_slice(void *context, size_t index, size_t end, size_t w
     for (const gbti_build *build = exam->builds; build <= last; build++) {
         gbti_row_cursor cursor = {grower->shards.list, build->summed->spans, 0,
                                   build->summed->rows};
-        gbti_pair *cells = gbti_summing_cells(grower, bench, build, slice->group);
+        gbti_gradient_sum *cells = gbti_summing_cells(grower, bench, build, slice->group);
         memset(cells + cells_before, 0, slice->part.cell_count * sizeof *cells);
         gbti_sum_group(grower, bench, slice->group, slice->features, &cursor, cells);
         gbti_search_task(grower, bench, build, &slice->part, cells + cells_before,
@@ -35208,25 +35327,25 @@ static void gbti_examine_slice(void *context, size_t index, size_t end, size_t w
 static void gbti_join_pieces(void *context, size_t index, size_t end, size_t worker) {
     const gbti_grower *grower = (const gbti_grower *)context;
     const gbti_examination *exam = grower->examination;
-    const gbti_workbench *bench = &grower->benches[worker];
+    const gbti_thread_scratch *bench = &grower->benches[worker];
     const gbti_task_piece *pieces = &exam->pieces[exam->cut_tasks[index]];
     size_t count = gbti_task_size(grower, pieces->group);
-    gbti_pair *cells = gbti_summing_cells(grower, bench, pieces->build, pieces->group);
-    const gbti_pair *sums = exam->piece_cells + pieces->first_cell;
+    gbti_gradient_sum *cells = gbti_summing_cells(grower, bench, pieces->build, pieces->group);
+    const gbti_gradient_sum *sums = exam->piece_cells + pieces->first_cell;
     (void)end;
     memcpy(cells, sums, count * sizeof *cells);
     for (size_t i = 1; i < pieces->piece_count; i++) {
         gbti_add_cells(cells, sums + i * count, count);
     }
-    gbti_finish_task(grower, bench, pieces, cells, NULL);
+    gbti_finish_objective_config(grower, bench, pieces, cells, NULL);
 }
 
 /* Gives a bud the best of the workers' findings, and clears theirs for the next examination. */
-static void gbti_gather_findings(const gbti_grower *grower, gbti_bud *bud) {
+static void gbti_gather_findings(const gbti_grower *grower, gbti_expand_entry *bud) {
     size_t searchers = grower->examination->searchers;
-    const gbti_finding *best = &grower->benches[0].findings[bud->slot];
+    const gbti_best_split *best = &grower->benches[0].findings[bud->slot];
     for (size_t worker = 1; worker < searchers; worker++) {
-        const gbti_finding *finding = &grower->benches[worker].findings[bud->slot];
+        const gbti_best_split *finding = &grower->benches[worker].findings[bud->slot];
         best = gbti_beats(&finding->best, &best->best) ? finding : best;
     }
     gbti_copy_finding(grower, &bud->finding, best);
@@ -35237,20 +35356,20 @@ static void gbti_gather_findings(const gbti_grower *grower, gbti_bud *bud) {
 
 /* Whether its children will want its histogram. Those of a node of few rows are summed sooner than
  * one is fetched and subtracted. */
-static bool gbti_keeps_histogram(const gbti_grower *grower, const gbti_bud *bud) {
-    uint32_t max_depth = grower->plan->max_depth;
+static bool gbti_keeps_histogram(const gbti_grower *grower, const gbti_expand_entry *bud) {
+    uint32_t max_depth = grower->config->max_depth;
     return (max_depth == 0 || bud->depth + 1 < max_depth) &&
            (grower->pools_sums || gbti_steps_for_rows(grower, bud->rows) > grower->histogram_cells);
 }
 
-static void gbti_give_slot(gbti_examination *exam, gbti_bud *bud) {
+static void gbti_give_slot(gbti_examination *exam, gbti_expand_entry *bud) {
     bud->slot = exam->bud_count++;
     exam->buds[bud->slot] = bud;
 }
 
 /* Adds a node to the next examination. The largest go first, so that small ones fill the gaps. */
-static gbt_status gbti_queue_build(gbti_grower *grower, gbti_bud *summed, gbti_bud *derived,
-                                   gbt_error *error) {
+static gbt_status gbti_queue_build(gbti_grower *grower, gbti_expand_entry *summed,
+                                   gbti_expand_entry *derived, gbt_error *error) {
     gbti_examination *exam = grower->examination;
     size_t place = exam->build_count++;
     for (; place > 0 && exam->builds[place - 1].summed->size < summed->size; place--) {
@@ -35310,8 +35429,8 @@ static gbt_status gbti_sum_by_keeper(gbti_grower *grower, gbt_error *error) {
                                     grower->deal->summed, error);
 }
 
-static gbti_pair *gbti_summed_cells(const gbti_grower *grower, size_t place,
-                                    const gbti_group *group) {
+static gbti_gradient_sum *gbti_summed_cells(const gbti_grower *grower, size_t place,
+                                            const gbti_group *group) {
     size_t before = place * grower->binned->cell_count + group->first_cell;
     return grower->deal->summed + before * grower->outputs;
 }
@@ -35338,13 +35457,13 @@ static void gbti_sum_window(void *context, size_t index, size_t end, size_t work
 
 /* The whole batch takes one pass through the file, a window of pages at a time. */
 static void gbti_sum_spilled(const gbti_grower *grower) {
-    const gbti_binned *binned = grower->binned;
+    const gbti_host_bins *binned = grower->binned;
     size_t tasks = grower->deal->histograms * binned->group_count;
-    memset(grower->deal->summed, 0, grower->deal->cells * sizeof(gbti_pair));
+    memset(grower->deal->summed, 0, grower->deal->cells * sizeof(gbti_gradient_sum));
     for (gbti_page_window window = {grower, 0, 0}; window.end < grower->shards.count;) {
         window.first = window.end;
         window.end = gbti_min(window.first + binned->window_pages, grower->shards.count);
-        gbti_parallel_for(&grower->job->host.pool, tasks, 1, gbti_sum_window, &window);
+        gbti_parallel_for(&grower->job->ctx.pool, tasks, 1, gbti_sum_window, &window);
         gbti_let_pages_go(binned, window.first, window.end);
     }
 }
@@ -35361,14 +35480,14 @@ static void gbti_post_summed(void *context, size_t index, size_t end, size_t wor
 /* Zeroed, since the padding is sent too. A rank by itself has one block, of whole histograms. */
 static gbt_status gbti_make_blocks(gbti_grower *grower, gbt_error *error) {
     GBTI_TRY(grower->deal ? GBT_OK : gbti_deal_features(grower, error));
-    gbti_deal *deal = grower->deal;
+    gbti_reduce_scatter_plan *deal = grower->deal;
     deal->histograms = grower->examination->build_count;
     size_t cells = gbti_product(deal->histograms * grower->outputs, deal->part_starts[deal->ranks]);
     deal->cells = cells;
-    size_t copies = deal->team ? 2 : 1;
+    size_t copies = deal->comm ? 2 : 1;
     if (cells > deal->room) {
         gbti_free(grower->heap, deal->sent);
-        GBTI_TRY(GBTI_TAKE(grower->heap, deal->sent, gbti_product(cells, copies), error));
+        GBTI_TRY(GBTI_CALLOC(grower->heap, deal->sent, gbti_product(cells, copies), error));
         deal->summed = deal->sent + (copies - 1) * cells;
         deal->room = cells;
     }
@@ -35377,27 +35496,28 @@ static gbt_status gbti_make_blocks(gbti_grower *grower, gbt_error *error) {
 
 /* Sums from this rank's lists of rows have been posted by their tasks. */
 static gbt_status gbti_exchange_sums(gbti_grower *grower, const gbti_pool *pool, gbt_error *error) {
-    gbti_deal *deal = grower->deal;
-    if (deal->team && (gbti_keeper_of(grower) || grower->binned->cache)) {
+    gbti_reduce_scatter_plan *deal = grower->deal;
+    if (deal->comm && (gbti_keeper_of(grower) || grower->binned->cache)) {
         gbti_parallel_for(pool, deal->histograms * grower->binned->group_count, 1, gbti_post_summed,
                           grower);
     }
     if (deal->all_to_all) {
-        return gbti_team_swap(deal->team, deal->sent, deal->cells / deal->ranks * sizeof(gbti_pair),
-                              deal->summed, error);
+        return gbti_alltoall(deal->comm, deal->sent,
+                             deal->cells / deal->ranks * sizeof(gbti_gradient_sum), deal->summed,
+                             error);
     }
-    return gbti_team_sum(deal->team, (int64_t *)(void *)deal->sent, 2 * deal->cells, error);
+    return gbti_allreduce(deal->comm, (int64_t *)(void *)deal->sent, 2 * deal->cells, error);
 }
 
 static void gbti_search_portion(void *context, size_t index, size_t end, size_t worker) {
     const gbti_grower *grower = (const gbti_grower *)context;
-    const gbti_deal *deal = grower->deal;
-    const gbti_workbench *bench = &grower->benches[worker];
+    const gbti_reduce_scatter_plan *deal = grower->deal;
+    const gbti_thread_scratch *bench = &grower->benches[worker];
     size_t place = index / deal->own_count;
-    const gbti_portion *portion = &deal->portions[deal->first_own + index % deal->own_count];
+    const gbti_feature_block *portion = &deal->portions[deal->first_own + index % deal->own_count];
     const gbti_build *build = &grower->examination->builds[place];
-    gbti_pair *kept = gbti_kept_cells(grower, build, &portion->features);
-    gbti_pair *cells = kept ? kept : bench->cells;
+    gbti_gradient_sum *kept = gbti_kept_cells(grower, build, &portion->features);
+    gbti_gradient_sum *cells = kept ? kept : bench->cells;
     (void)end;
     gbti_collect_sums(grower, place, portion, cells);
     gbti_search_task(grower, bench, build, &portion->features, cells, NULL);
@@ -35412,20 +35532,20 @@ enum {
 };
 
 /* The finding's arrays are those in the ballot. */
-static gbti_finding gbti_read_ballot(const gbti_grower *grower, int64_t *ballot) {
-    gbti_pair *sums = (gbti_pair *)(void *)(ballot + GBTI_BALLOT_SUMS);
+static gbti_best_split gbti_read_ballot(const gbti_grower *grower, int64_t *ballot) {
+    gbti_gradient_sum *sums = (gbti_gradient_sum *)(void *)(ballot + GBTI_BALLOT_SUMS);
     gbti_candidate best = {gbti_float_from_bits((uint32_t)ballot[GBTI_BALLOT_GAIN]),
                            (uint32_t)ballot[GBTI_BALLOT_FEATURE],
                            (uint32_t)ballot[GBTI_BALLOT_ORDER], *sums};
-    gbti_finding finding = {best, sums, (uint32_t *)(void *)(sums + grower->outputs)};
+    gbti_best_split finding = {best, sums, (uint32_t *)(void *)(sums + grower->outputs)};
     return finding;
 }
 
 /* Gives each bud the best of all ranks' findings. Each ballot is zeroes on all ranks but one, so a
  * sum spreads them. */
-static gbt_status gbti_elect_findings(gbti_grower *grower, gbt_error *error) {
-    gbti_deal *deal = grower->deal;
-    gbti_bud *const *buds = grower->examination->buds;
+static gbt_status gbti_sync_best_splits(gbti_grower *grower, gbt_error *error) {
+    gbti_reduce_scatter_plan *deal = grower->deal;
+    gbti_expand_entry *const *buds = grower->examination->buds;
     size_t findings = grower->examination->bud_count;
     size_t words =
         GBTI_BALLOT_SUMS + gbti_divide_up(gbti_finding_bytes(grower), sizeof *deal->ballots);
@@ -35434,16 +35554,16 @@ static gbt_status gbti_elect_findings(gbti_grower *grower, gbt_error *error) {
     memset(deal->ballots, 0, total * sizeof *deal->ballots);
     for (size_t i = 0; deal->own_count > 0 && i < findings; i++) {
         int64_t *ballot = deal->ballots + (i * deal->owners + deal->rank) * words;
-        gbti_finding own = gbti_read_ballot(grower, ballot);
+        gbti_best_split own = gbti_read_ballot(grower, ballot);
         gbti_copy_finding(grower, &own, &buds[i]->finding);
         ballot[GBTI_BALLOT_GAIN] = gbti_float_bits(own.best.gain);
         ballot[GBTI_BALLOT_FEATURE] = own.best.feature;
         ballot[GBTI_BALLOT_ORDER] = own.best.order;
     }
-    GBTI_TRY(gbti_team_sum(deal->team, deal->ballots, total, error));
+    GBTI_TRY(gbti_allreduce(deal->comm, deal->ballots, total, error));
     for (size_t i = 0; i < findings * deal->owners; i++) {
-        gbti_finding *best = &buds[i / deal->owners]->finding;
-        gbti_finding other = gbti_read_ballot(grower, deal->ballots + i * words);
+        gbti_best_split *best = &buds[i / deal->owners]->finding;
+        gbti_best_split other = gbti_read_ballot(grower, deal->ballots + i * words);
         if (gbti_beats(&other.best, &best->best)) {
             gbti_copy_finding(grower, best, &other);
         }
@@ -35453,7 +35573,7 @@ static gbt_status gbti_elect_findings(gbti_grower *grower, gbt_error *error) {
 
 static gbt_status gbti_search_pooled(gbti_grower *grower, gbt_error *error) {
     size_t steps = gbti_product(grower->examination->bud_count, grower->histogram_cells);
-    gbti_pool pool = gbti_pool_for_work(&grower->job->host.pool, steps);
+    gbti_pool pool = gbti_pool_for_work(&grower->job->ctx.pool, steps);
     GBTI_TRY(gbti_exchange_sums(grower, &pool, error));
     gbti_run_searches(grower, &pool, grower->deal->histograms * grower->deal->own_count,
                       gbti_search_portion);
@@ -35461,7 +35581,7 @@ static gbt_status gbti_search_pooled(gbti_grower *grower, gbt_error *error) {
 }
 
 /* Gives each open node in the queue its best split, and empties the queue. */
-static gbt_status gbti_examine(gbti_grower *grower, gbt_error *error) {
+static gbt_status gbti_build_and_evaluate(gbti_grower *grower, gbt_error *error) {
     gbti_examination *exam = grower->examination;
     if (exam->build_count == 0) {
         return GBT_OK;
@@ -35484,7 +35604,7 @@ static gbt_status gbti_examine(gbti_grower *grower, gbt_error *error) {
     for (size_t slot = 0; slot < exam->bud_count; slot++) {
         gbti_gather_findings(grower, exam->buds[slot]);
     }
-    GBTI_TRY(grower->pools_sums ? gbti_elect_findings(grower, error) : GBT_OK);
+    GBTI_TRY(grower->pools_sums ? gbti_sync_best_splits(grower, error) : GBT_OK);
     exam->build_count = 0;
     exam->bud_count = 0;
     return GBT_OK;
@@ -35494,7 +35614,7 @@ static gbt_status gbti_examine(gbti_grower *grower, gbt_error *error) {
 
 /* Grows one tree, a batch of splits at a time. */
 
-static double gbti_cover_of(const gbti_grower *grower, const gbti_bud *bud) {
+static double gbti_cover_of(const gbti_grower *grower, const gbti_expand_entry *bud) {
     double cover = 0;
     for (size_t k = 0; k < grower->outputs; k++) {
         cover += gbti_from_units(bud->nodes[k].sum.h, grower->scales[k].h);
@@ -35504,19 +35624,19 @@ static double gbti_cover_of(const gbti_grower *grower, const gbti_bud *bud) {
 
 /* Whether the limits leave any split to look for. */
 static bool gbti_may_split(const gbti_grower *grower, uint32_t depth, double cover) {
-    const gbti_tree_plan *plan = grower->plan;
-    double two_children = 2.0 * grower->outputs * plan->params.min_child_weight;
-    return (plan->max_depth == 0 || depth < plan->max_depth) && grower->binned->group_count > 0 &&
-           cover > two_children * (1 - GBTI_CEILING_SLACK);
+    const gbti_tree_config *config = grower->config;
+    double two_children = 2.0 * grower->outputs * config->params.min_child_weight;
+    return (config->max_depth == 0 || depth < config->max_depth) &&
+           grower->binned->group_count > 0 && cover > two_children * (1 - GBTI_CEILING_SLACK);
 }
 
 static bool gbti_has_all_leaves(const gbti_grower *grower) {
-    uint32_t most = grower->plan->max_leaves;
+    uint32_t most = grower->config->max_leaves;
     return most > 0 && grower->node_count / 2 + 1 >= most;
 }
 
 /* Enters a bud in the tree, as a leaf. */
-static gbt_status gbti_add_node(gbti_grower *grower, gbti_bud *bud, gbt_error *error) {
+static gbt_status gbti_add_node(gbti_grower *grower, gbti_expand_entry *bud, gbt_error *error) {
     size_t id = grower->node_count++;
     size_t outputs = grower->outputs;
     GBTI_TRY(GBTI_RESERVE(grower->heap, grower->nodes, id + 1, error));
@@ -35534,14 +35654,14 @@ static gbt_status gbti_add_node(gbti_grower *grower, gbti_bud *bud, gbt_error *e
     return GBT_OK;
 }
 
-static void gbti_retire_bud(gbti_grower *grower, gbti_bud *bud) {
+static void gbti_retire_bud(gbti_grower *grower, gbti_expand_entry *bud) {
     gbti_shelve_bud(grower, bud, &grower->leaves);
 }
 
 /* Puts an examined bud on the frontier, or among the leaves. */
-static gbt_status gbti_settle(gbti_grower *grower, gbti_bud *bud, gbt_error *error) {
-    const gbti_tree_plan *plan = grower->plan;
-    if (!bud->open || !gbti_worth_splitting(&plan->params, bud->finding.best.gain)) {
+static gbt_status gbti_settle(gbti_grower *grower, gbti_expand_entry *bud, gbt_error *error) {
+    const gbti_tree_config *config = grower->config;
+    if (!bud->open || !gbti_worth_splitting(&config->params, bud->finding.best.gain)) {
         gbti_retire_bud(grower, bud);
         return GBT_OK;
     }
@@ -35551,7 +35671,7 @@ static gbt_status gbti_settle(gbti_grower *grower, gbti_bud *bud, gbt_error *err
     return gbti_push_bud(grower, bud, error);
 }
 
-static gbt_status gbti_record_set(gbti_grower *grower, const gbti_fork *fork, uint32_t bins,
+static gbt_status gbti_record_set(gbti_grower *grower, const gbti_node_split *fork, uint32_t bins,
                                   gbti_grown_node *node, gbt_error *error) {
     const uint32_t *set = fork->parent->finding.set;
     size_t words = gbti_set_words(bins);
@@ -35568,11 +35688,12 @@ static gbt_status gbti_record_set(gbti_grower *grower, const gbti_fork *fork, ui
 }
 
 /* Writes the parent's split into the tree and into the fork's sides. */
-static gbt_status gbti_record_split(gbti_grower *grower, const gbti_fork *fork, gbt_error *error) {
+static gbt_status gbti_record_split(gbti_grower *grower, const gbti_node_split *fork,
+                                    gbt_error *error) {
     const gbti_candidate *best = &fork->parent->finding.best;
     const gbti_binned_feature *feature = &grower->binned->features[best->feature];
-    gbti_cut_point point =
-        gbti_cut_point_of(&grower->plan->params, feature->categorical, feature->bins, best->order);
+    gbti_cut_point point = gbti_cut_point_of(&grower->config->params, feature->categorical,
+                                             feature->bins, best->order);
     gbti_grown_node *node = &grower->nodes[fork->parent->id];
     node->left = grower->node_count;
     node->feature = best->feature;
@@ -35589,9 +35710,9 @@ static gbt_status gbti_record_split(gbti_grower *grower, const gbti_fork *fork, 
 }
 
 /* A scalar split that has won keeps the order of its weights, so those are never pooled. */
-static void gbti_weigh_children(const gbti_grower *grower, const gbti_fork *fork) {
-    const gbti_tree_params *params = &grower->plan->params;
-    const gbti_bud *parent = fork->parent;
+static void gbti_weigh_children(const gbti_grower *grower, const gbti_node_split *fork) {
+    const gbti_tree_params *params = &grower->config->params;
+    const gbti_expand_entry *parent = fork->parent;
     int monotone = gbti_direction_of(grower, parent->finding.best.feature);
     for (size_t k = 0; k < grower->outputs; k++) {
         gbti_search_node children[2];
@@ -35602,8 +35723,8 @@ static void gbti_weigh_children(const gbti_grower *grower, const gbti_fork *fork
     }
 }
 
-static gbt_status gbti_add_fork(gbti_grower *grower, gbti_bud *parent, gbt_error *error) {
-    gbti_fork *fork = &grower->forks[grower->fork_count++];
+static gbt_status gbti_add_fork(gbti_grower *grower, gbti_expand_entry *parent, gbt_error *error) {
+    gbti_node_split *fork = &grower->forks[grower->fork_count++];
     fork->parent = parent;
     GBTI_TRY(gbti_record_split(grower, fork, error));
     for (size_t side = 0; side < 2; side++) {
@@ -35635,9 +35756,9 @@ static gbt_status gbti_choose_forks(gbti_grower *grower, gbt_error *error) {
 }
 
 /* Counts the children's rows, and puts the larger child first. */
-static void gbti_order_children(const gbti_grower *grower, gbti_fork *fork) {
-    gbti_bud *left = fork->children[0];
-    gbti_bud *right = fork->children[1];
+static void gbti_order_children(const gbti_grower *grower, gbti_node_split *fork) {
+    gbti_expand_entry *left = fork->children[0];
+    gbti_expand_entry *right = fork->children[1];
     left->rows =
         gbti_keeper_of(grower) ? 0 : (uint32_t)gbti_count_rows(left->spans, grower->shards.count);
     right->rows = fork->parent->rows - left->rows;
@@ -35651,10 +35772,11 @@ static void gbti_order_children(const gbti_grower *grower, gbti_fork *fork) {
     }
 }
 
-static gbt_status gbti_queue_children(gbti_grower *grower, gbti_fork *fork, gbt_error *error) {
+static gbt_status gbti_queue_children(gbti_grower *grower, gbti_node_split *fork,
+                                      gbt_error *error) {
     gbti_order_children(grower, fork);
-    gbti_bud *larger = fork->children[0];
-    gbti_bud *smaller = fork->children[1];
+    gbti_expand_entry *larger = fork->children[0];
+    gbti_expand_entry *smaller = fork->children[1];
     if (larger->open && fork->parent->histogram) {
         larger->histogram = fork->parent->histogram;
         fork->parent->histogram = NULL;
@@ -35669,7 +35791,8 @@ static gbt_status gbti_queue_children(gbti_grower *grower, gbti_fork *fork, gbt_
     return GBT_OK;
 }
 
-static gbt_status gbti_close_fork(gbti_grower *grower, const gbti_fork *fork, gbt_error *error) {
+static gbt_status gbti_close_fork(gbti_grower *grower, const gbti_node_split *fork,
+                                  gbt_error *error) {
     bool in_margins = gbti_ends_in_leaves(fork);
     gbti_recycle_bud(grower, fork->parent);
     for (size_t i = 0; i < 2; i++) {
@@ -35687,7 +35810,7 @@ static gbt_status gbti_grow_batch(gbti_grower *grower, gbt_error *error) {
     if (gbti_keeper_of(grower)) {
         GBTI_TRY(gbti_route_kept_rows(grower, error));
     } else {
-        gbti_route(grower);
+        gbti_update_positions(grower);
     }
     gbti_recycle_leaves(grower);
     for (size_t i = 0; i < grower->fork_count; i++) {
@@ -35695,16 +35818,16 @@ static gbt_status gbti_grow_batch(gbti_grower *grower, gbt_error *error) {
             GBTI_TRY(gbti_queue_children(grower, &grower->forks[i], error));
         }
     }
-    GBTI_TRY(gbti_examine(grower, error));
+    GBTI_TRY(gbti_build_and_evaluate(grower, error));
     for (size_t i = 0; i < grower->fork_count; i++) {
         GBTI_TRY(gbti_close_fork(grower, &grower->forks[i], error));
     }
     return GBT_OK;
 }
 
-static gbt_status gbti_plant(gbti_grower *grower, const gbti_gradient *gradients,
-                             gbt_error *error) {
-    gbti_bud *root = NULL;
+static gbt_status gbti_init_root(gbti_grower *grower, const gbti_gradient_pair *gradients,
+                                 gbt_error *error) {
+    gbti_expand_entry *root = NULL;
     GBTI_TRY(gbti_new_bud(grower, &root, error));
     GBTI_TRY(gbti_fill_root(grower, gradients, root, error));
     if (gbti_keeper_of(grower)) {
@@ -35715,7 +35838,7 @@ static gbt_status gbti_plant(gbti_grower *grower, const gbti_gradient *gradients
     GBTI_TRY(gbti_add_node(grower, root, error));
     if (root->open) {
         GBTI_TRY(gbti_queue_build(grower, root, NULL, error));
-        GBTI_TRY(gbti_examine(grower, error));
+        GBTI_TRY(gbti_build_and_evaluate(grower, error));
     }
     return gbti_settle(grower, root, error);
 }
@@ -35747,10 +35870,10 @@ static gbt_status gbti_number_nodes(gbti_grower *grower, gbti_grown_tree *tree, 
 }
 
 /* Grows a tree on the gradients of its outputs, and adds it to the margins. */
-static gbt_status gbti_grow_tree(gbti_grower *grower, const gbti_tree_plan *plan,
-                                 const gbti_gradient *gradients, gbti_grown_tree *tree,
+static gbt_status gbti_grow_tree(gbti_grower *grower, const gbti_tree_config *config,
+                                 const gbti_gradient_pair *gradients, gbti_grown_tree *tree,
                                  gbt_error *error) {
-    grower->plan = plan;
+    grower->config = config;
     grower->node_count = 0;
     grower->set_words = 0;
     if (!grower->benches) {
@@ -35758,7 +35881,7 @@ static gbt_status gbti_grow_tree(gbti_grower *grower, const gbti_tree_plan *plan
         GBTI_TRY(gbti_open_examination(grower, error));
         GBTI_TRY(gbti_open_keeper(grower, error));
     }
-    GBTI_TRY(gbti_plant(grower, gradients, error));
+    GBTI_TRY(gbti_init_root(grower, gradients, error));
     while (grower->frontier_size > 0 || grower->leaves) {
         GBTI_TRY(gbti_grow_batch(grower, error));
     }
@@ -35769,7 +35892,7 @@ static gbt_status gbti_grow_tree(gbti_grower *grower, const gbti_tree_plan *plan
     tree->weights = grower->weights;
     tree->node_count = grower->node_count;
     tree->sets = grower->sets;
-    return gbti_grows_in_order(plan) ? GBT_OK : gbti_number_nodes(grower, tree, error);
+    return gbti_grows_in_order(config) ? GBT_OK : gbti_number_nodes(grower, tree, error);
 }
 
 /* ======== cpu/hist/backend.c ======== */
@@ -35778,13 +35901,13 @@ static gbt_status gbti_grow_tree(gbti_grower *grower, const gbti_tree_plan *plan
 
 typedef struct gbti_cpu_session {
     const gbti_job *job;
-    float **margins;          /* per set, row-major */
-    gbti_gradient *gradients; /* output-major */
-    float *hessians;          /* one output's, as weights for the cuts */
+    float **margins;               /* per set, row-major */
+    gbti_gradient_pair *gradients; /* output-major */
+    float *hessians;               /* one output's, as weights for the cuts */
     /* The bins and the grower, which tree_method=approx makes anew each round. */
     gbti_grower *grower;
     gbti_heap bin_heap;
-    gbti_binned binned;
+    gbti_host_bins binned;
 } gbti_cpu_session;
 
 static gbt_status gbti_cpu_reset_margins(void *handle, size_t set, gbt_error *error) {
@@ -35793,7 +35916,7 @@ static gbt_status gbti_cpu_reset_margins(void *handle, size_t set, gbt_error *er
     const float *base_margin = job->sets[set].base_margin;
     float *margins = session->margins[set];
     size_t rows = job->sets[set].x.rows;
-    size_t outputs = job->task.outputs;
+    size_t outputs = job->objective.outputs;
     (void)error;
     if (base_margin) {
         memcpy(margins, base_margin, rows * outputs * sizeof *margins);
@@ -35808,18 +35931,18 @@ static gbt_status gbti_cpu_reset_margins(void *handle, size_t set, gbt_error *er
 }
 
 static gbt_status gbti_cpu_open(const gbti_job *job, void **handle, gbt_error *error) {
-    gbti_heap *heap = job->host.heap;
+    gbti_heap *heap = job->ctx.heap;
     gbti_cpu_session *session = NULL;
-    GBTI_TRY(GBTI_TAKE(heap, session, 1, error));
+    GBTI_TRY(GBTI_CALLOC(heap, session, 1, error));
     session->job = job;
-    GBTI_TRY(GBTI_TAKE(heap, session->grower, 1, error));
-    GBTI_TRY(GBTI_TAKE(heap, session->margins, job->set_count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, session->grower, 1, error));
+    GBTI_TRY(GBTI_CALLOC(heap, session->margins, job->set_count, error));
     for (size_t set = 0; set < job->set_count; set++) {
-        size_t count = gbti_product(job->sets[set].x.rows, job->task.outputs);
+        size_t count = gbti_product(job->sets[set].x.rows, job->objective.outputs);
         GBTI_TRY(GBTI_RESERVE(heap, session->margins[set], count, error));
         gbti_cpu_reset_margins(session, set, error);
     }
-    size_t gradients = gbti_product(job->sets[0].x.rows, job->task.outputs);
+    size_t gradients = gbti_product(job->sets[0].x.rows, job->objective.outputs);
     GBTI_TRY(GBTI_RESERVE(heap, session->gradients, gradients, error));
     *handle = session;
     return GBT_OK;
@@ -35839,18 +35962,18 @@ static size_t gbti_cpu_peak_device_bytes(const void *handle) {
 static gbt_status gbti_bin_by_weights(gbti_cpu_session *session, const float *weights,
                                       gbt_error *error) {
     const gbti_job *job = session->job;
-    gbti_host host = job->host;
-    host.heap = &session->bin_heap;
+    gbti_context ctx = job->ctx;
+    ctx.heap = &session->bin_heap;
     gbti_cut_source source = {&job->sets[0].x, weights, job->category_limits, job->max_bin, 0, 0};
-    return gbti_bin_matrix(&host, source, &session->binned, error);
+    return gbti_bin_matrix(&ctx, source, &session->binned, error);
 }
 
 /* Drops any bins and grower. The new bins are those `given`, or if that is null made by the
  * weights. */
-static gbt_status gbti_renew_bins(gbti_cpu_session *session, const gbti_binned *given,
+static gbt_status gbti_renew_bins(gbti_cpu_session *session, const gbti_host_bins *given,
                                   const float *weights, gbti_cuts *cuts, gbt_error *error) {
     gbti_cpu_close(session);
-    session->bin_heap = gbti_heap_within(session->job->host.heap);
+    session->bin_heap = gbti_heap_within(session->job->ctx.heap);
     if (given) {
         session->binned = *given;
     } else {
@@ -35867,16 +35990,16 @@ static gbt_status gbti_renew_bins(gbti_cpu_session *session, const gbti_binned *
 
 static gbt_status gbti_cpu_bin(void *handle, gbti_cuts *cuts, gbt_error *error) {
     gbti_cpu_session *session = (gbti_cpu_session *)handle;
-    const gbti_set *set = &session->job->sets[0];
-    return gbti_renew_bins(session, set->binned, set->truth.weights, cuts, error);
+    const gbti_dataset *set = &session->job->sets[0];
+    return gbti_renew_bins(session, set->binned, set->info.weights, cuts, error);
 }
 
 static gbt_status gbti_cpu_bin_by_hessians(void *handle, uint32_t output, gbti_cuts *cuts,
                                            gbt_error *error) {
     gbti_cpu_session *session = (gbti_cpu_session *)handle;
     size_t rows = session->binned.rows;
-    const gbti_gradient *gradients = session->gradients + output * rows;
-    GBTI_TRY(GBTI_RESERVE(session->job->host.heap, session->hessians, rows, error));
+    const gbti_gradient_pair *gradients = session->gradients + output * rows;
+    GBTI_TRY(GBTI_RESERVE(session->job->ctx.heap, session->hessians, rows, error));
     for (size_t row = 0; row < rows; row++) {
         if (!gbti_is_finite(gradients[row].h)) {
             return gbti_fail(error, GBT_ERROR_DATA, "a hessian is not finite");
@@ -35891,11 +36014,12 @@ static gbt_status gbti_cpu_compute_gradients(void *handle, uint32_t round, gbt_e
     return gbti_cpu_gradients(session->job, round, session->margins[0], session->gradients, error);
 }
 
-static gbt_status gbti_cpu_grow(void *handle, const gbti_tree_plan *plan, gbti_grown_tree *tree,
+static gbt_status gbti_cpu_grow(void *handle, const gbti_tree_config *config, gbti_grown_tree *tree,
                                 gbt_error *error) {
     gbti_cpu_session *session = (gbti_cpu_session *)handle;
-    const gbti_gradient *gradients = session->gradients + plan->output * session->binned.rows;
-    return gbti_grow_tree(session->grower, plan, gradients, tree, error);
+    const gbti_gradient_pair *gradients =
+        session->gradients + config->output * session->binned.rows;
+    return gbti_grow_tree(session->grower, config, gradients, tree, error);
 }
 
 static gbt_status gbti_cpu_add_to_set(void *handle, size_t set, const gbti_forest *forest,
@@ -35905,8 +36029,8 @@ static gbt_status gbti_cpu_add_to_set(void *handle, size_t set, const gbti_fores
     if (gbti_is_spilled_sparse(&job->sets[set])) {
         return gbti_add_trees_by_pages(job, forest, first, end, session->margins[set], error);
     }
-    return gbti_cpu_add_trees(&job->host, &job->sets[set].x, forest, first, end, job->task.outputs,
-                              session->margins[set], error);
+    return gbti_cpu_add_trees(&job->ctx, &job->sets[set].x, forest, first, end,
+                              job->objective.outputs, session->margins[set], error);
 }
 
 static gbt_status gbti_cpu_evaluate_set(void *handle, size_t set, const gbti_metric *metric,
@@ -35915,7 +36039,7 @@ static gbt_status gbti_cpu_evaluate_set(void *handle, size_t set, const gbti_met
     return gbti_cpu_evaluate(session->job, set, metric, session->margins[set], value, error);
 }
 
-static gbti_gradient *gbti_cpu_host_gradients(void *handle) {
+static gbti_gradient_pair *gbti_cpu_host_gradients(void *handle) {
     return ((gbti_cpu_session *)handle)->gradients;
 }
 
@@ -35923,10 +36047,10 @@ static float *gbti_cpu_host_margins(void *handle, size_t set) {
     return ((gbti_cpu_session *)handle)->margins[set];
 }
 
-static gbt_status gbti_cpu_write_gradients(void *handle, const gbti_gradient *gradients,
+static gbt_status gbti_cpu_write_gradients(void *handle, const gbti_gradient_pair *gradients,
                                            gbt_error *error) {
     const gbti_cpu_session *session = (const gbti_cpu_session *)handle;
-    size_t count = session->job->sets[0].x.rows * session->job->task.outputs;
+    size_t count = session->job->sets[0].x.rows * session->job->objective.outputs;
     (void)error;
     memcpy(session->gradients, gradients, count * sizeof *gradients);
     return GBT_OK;
@@ -35935,7 +36059,7 @@ static gbt_status gbti_cpu_write_gradients(void *handle, const gbti_gradient *gr
 static gbt_status gbti_cpu_read_margins(void *handle, size_t set, float *margins,
                                         gbt_error *error) {
     const gbti_cpu_session *session = (const gbti_cpu_session *)handle;
-    size_t count = session->job->sets[set].x.rows * session->job->task.outputs;
+    size_t count = session->job->sets[set].x.rows * session->job->objective.outputs;
     (void)error;
     memcpy(margins, session->margins[set], count * sizeof *margins);
     return GBT_OK;
@@ -36508,7 +36632,7 @@ static const char gbti_state_names[] = "num_feature\0rng_state\0specified_update
 
 /* How Python prints what was left unset. */
 static bool gbti_is_none(const char *value) {
-    return gbti_same_text(value, "None");
+    return gbti_same_string(value, "None");
 }
 
 static gbt_status gbti_refuse_param_name(const char *name, gbt_error *error) {
@@ -36530,14 +36654,14 @@ static gbt_status gbti_refuse_param_name(const char *name, gbt_error *error) {
 /* For a name that the table of parameters lacks. */
 static gbt_status gbti_answer_other_name(const char *name, const char *value, gbt_error *error) {
     const char *row = gbti_advices;
-    while (*row && !gbti_same_text(name, row)) {
+    while (*row && !gbti_same_string(name, row)) {
         row = gbti_skip_texts(row, 3);
     }
     if (!*row && gbti_place_of_choice(gbti_state_names, name) < 0) {
         return gbti_refuse_param_name(name, error);
     }
     const char *harmless = *row ? gbti_skip_texts(row, 1) : "";
-    if (gbti_is_none(value) || (*harmless && gbti_same_text(value, harmless))) {
+    if (gbti_is_none(value) || (*harmless && gbti_same_string(value, harmless))) {
         return GBT_OK;
     }
     const char *advice =
@@ -36626,7 +36750,7 @@ static bool gbti_set_choice(const gbti_domain *domain, const char *text, const c
 static bool gbti_set_device(const char *text, gbt_device *field) {
     size_t length = strcspn(text, ":");
     gbt_device device = {GBT_GPU, 0};
-    if (gbti_same_text(text, "cpu")) {
+    if (gbti_same_string(text, "cpu")) {
         device.kind = GBT_CPU;
     } else if (gbti_find_choice("gpu\0hip\0cuda\0", text, length) < 0) {
         return false;
@@ -36723,7 +36847,7 @@ static void gbti_set_default(gbt_params *params, const gbti_param *param) {
 /* XGBoost's configuration shows an unset count of pairs as the largest one. */
 static bool gbti_asks_for_default(const gbti_param *param, const char *value) {
     return gbti_is_none(value) || (param->offset == GBTI_FIELD(lambdarank_num_pair_per_sample) &&
-                                   gbti_same_text(value, "4294967295"));
+                                   gbti_same_string(value, "4294967295"));
 }
 
 GBT_API gbt_params gbt_default_params(void) {
@@ -36842,8 +36966,8 @@ static gbt_status gbti_recall_listed_params(const gbt_model *model, gbt_params *
 }
 
 /* A setting as a number, where a choice is its place. Alphas and classes count as unchanged. */
-static float gbti_setting_value(const gbti_setting *setting, const gbti_task *task) {
-    const void *field = (const char *)task + setting->offset;
+static float gbti_setting_value(const gbti_setting *setting, const gbti_objective_config *config) {
+    const void *field = (const char *)config + setting->offset;
     switch (setting->kind) {
     case GBTI_SETTING_FLOAT:
         return *(const float *)field;
@@ -36865,10 +36989,10 @@ static const char *gbti_setting_text(const gbti_setting *setting, float value, c
 }
 
 /* XGBoost's files keep these beside the objective. */
-static gbt_status gbti_recall_objective_settings(const gbti_task *task, gbt_params *params,
-                                                 gbt_error *error) {
-    for (const gbti_setting *row = NULL; (row = gbti_next_setting(task->objective, row));) {
-        float value = gbti_setting_value(row, task);
+static gbt_status gbti_recall_objective_settings(const gbti_objective_config *config,
+                                                 gbt_params *params, gbt_error *error) {
+    for (const gbti_setting *row = NULL; (row = gbti_next_setting(config->kind, row));) {
+        float value = gbti_setting_value(row, config);
         if (value != row->usual) {
             char number[GBT_FLOAT_TEXT_SIZE];
             const gbti_param *param = gbti_find_param(row->key, strlen(row->key));
@@ -36895,7 +37019,7 @@ GBT_API gbt_status gbt_model_params(const gbt_model *model, gbt_params *params, 
     GBTI_TRY(gbti_check_stamp(params, error));
     gbt_params recalled = *params;
     GBTI_TRY(gbti_recall_listed_params(model, &recalled, error));
-    GBTI_TRY(gbti_recall_objective_settings(&model->task, &recalled, error));
+    GBTI_TRY(gbti_recall_objective_settings(&model->objective, &recalled, error));
     gbti_recall_model_kind(model, &recalled);
     *params = recalled;
     return GBT_OK;
@@ -37059,9 +37183,9 @@ static gbt_status gbti_apply_updater(gbt_params *params, gbti_list_item name, gb
         size_t length = strcspn(choice, "=");
         const gbti_param *param = gbti_find_param(choice, length);
         const char *value = gbti_param_text(params, param);
-        if (gbti_same_text(value, "auto")) {
+        if (gbti_same_string(value, "auto")) {
             params->tree_method = choice + length + 1;
-        } else if (!gbti_same_text(value, choice + length + 1)) {
+        } else if (!gbti_same_string(value, choice + length + 1)) {
             return gbti_fail(error, GBT_ERROR_PARAMETER, "updater %.*s needs %s", (int)name.length,
                              name.text, choice);
         }
@@ -37074,7 +37198,7 @@ static gbt_status gbti_apply_updater(gbt_params *params, gbti_list_item name, gb
 static gbt_status gbti_apply_updaters(gbt_params *params, gbt_error *error) {
     gbti_list_reader reader = gbti_read_list(&params->updater);
     gbti_list_item name;
-    bool grows = gbti_same_text(params->process_type, "default");
+    bool grows = gbti_same_string(params->process_type, "default");
     for (size_t place = 0; gbti_next_item(&reader, &name); place++) {
         if (grows && place == 0 && gbti_span_is(name.text, name.length, "prune")) {
             return gbti_fail(error, GBT_ERROR_PARAMETER,
@@ -37086,7 +37210,7 @@ static gbt_status gbti_apply_updaters(gbt_params *params, gbt_error *error) {
 }
 
 static bool gbti_is_linear(const gbt_params *params) {
-    return gbti_same_text(params->booster, "gblinear");
+    return gbti_same_string(params->booster, "gblinear");
 }
 
 static void gbti_fill_unset(double *field, double value) {
@@ -37121,7 +37245,7 @@ static gbt_status gbti_resolve_params_from(const gbt_params *given, const gbt_mo
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
         GBTI_TRY(gbti_check_field(params, &gbti_params[i], error));
     }
-    if (gbti_same_text(params->booster, "dart")) {
+    if (gbti_same_string(params->booster, "dart")) {
         params->booster = "gbtree";
     }
     int objective = gbti_find_objective(params->objective);
@@ -37214,7 +37338,8 @@ typedef struct gbti_label_range {
     const char *words; /* null for classes */
 } gbti_label_range;
 
-static gbti_label_range gbti_label_range_of(gbti_label_kind kind, const gbti_task *task) {
+static gbti_label_range gbti_label_range_of(gbti_label_kind kind,
+                                            const gbti_objective_config *config) {
     /* In the order of gbti_label_kind. */
     static const gbti_label_range ranges[] = {
         {-FLT_MAX, FLT_MAX, false, "any label"},
@@ -37226,10 +37351,10 @@ static gbti_label_range gbti_label_range_of(gbti_label_kind kind, const gbti_tas
         {0, 0, true, NULL},
         {0, GBTI_MOST_RELEVANCE, true, "whole numbers from 0 to 31, unless ndcg_exp_gain is false"},
     };
-    bool linear_gain = kind == GBTI_LABELS_RELEVANCE && !task->ndcg_exp_gain;
+    bool linear_gain = kind == GBTI_LABELS_RELEVANCE && !config->ndcg_exp_gain;
     gbti_label_range range = ranges[linear_gain ? GBTI_LABELS_FROM_ZERO : kind];
     if (kind == GBTI_LABELS_CLASS) {
-        range.highest = (float)task->num_class - 1;
+        range.highest = (float)config->num_class - 1;
     }
     return range;
 }
@@ -37241,12 +37366,12 @@ static bool gbti_label_fits(gbti_label_range range, float label) {
 }
 
 static gbt_status gbti_check_label_kind(gbti_label_kind kind, const char *user,
-                                        const gbti_task *task, const gbti_truth *truth,
-                                        gbt_error *error) {
-    gbti_label_range range = gbti_label_range_of(kind, task);
-    size_t count = truth->rows * truth->label_columns;
+                                        const gbti_objective_config *config,
+                                        const gbti_meta_info *info, gbt_error *error) {
+    gbti_label_range range = gbti_label_range_of(kind, config);
+    size_t count = info->rows * info->label_columns;
     size_t i = kind == GBTI_LABELS_ANY ? count : 0;
-    while (i < count && gbti_label_fits(range, truth->labels[i])) {
+    while (i < count && gbti_label_fits(range, info->labels[i])) {
         i++;
     }
     if (i == count) {
@@ -37254,44 +37379,44 @@ static gbt_status gbti_check_label_kind(gbti_label_kind kind, const char *user,
     }
     char classes[64];
     gbti_format(classes, sizeof classes, "whole numbers from 0 to %u, as num_class is %u",
-                task->num_class - 1, task->num_class);
+                config->num_class - 1, config->num_class);
     return gbti_fail(error, GBT_ERROR_DATA, "the label of row %zu is %g; %s takes %s",
-                     i / truth->label_columns, truth->labels[i], user,
+                     i / info->label_columns, info->labels[i], user,
                      range.words ? range.words : classes);
 }
 
-static gbt_status gbti_check_upper_bounds(const gbti_truth *truth, gbt_error *error) {
-    if (!truth->label_upper && truth->rows > 0) {
+static gbt_status gbti_check_upper_bounds(const gbti_meta_info *info, gbt_error *error) {
+    if (!info->label_upper && info->rows > 0) {
         return gbti_fail(
             error, GBT_ERROR_DATA,
             "survival:aft needs each row's upper bound (label_upper) beside its label");
     }
-    for (size_t row = 0; row < truth->rows; row++) {
-        if (truth->label_upper[row] <= 0) {
+    for (size_t row = 0; row < info->rows; row++) {
+        if (info->label_upper[row] <= 0) {
             return gbti_fail(error, GBT_ERROR_DATA,
                              "the upper bound of row %zu is %g; survival:aft takes times above 0",
-                             row, truth->label_upper[row]);
+                             row, info->label_upper[row]);
         }
     }
     return GBT_OK;
 }
 
-static gbt_status gbti_check_label_columns(const gbti_task *task, const gbti_truth *truth,
-                                           gbt_error *error) {
-    size_t wanted = gbti_has_output_per_label(task->objective) ? task->outputs : 1;
-    if (truth->label_columns != wanted) {
+static gbt_status gbti_check_label_columns(const gbti_objective_config *config,
+                                           const gbti_meta_info *info, gbt_error *error) {
+    size_t wanted = gbti_has_output_per_label(config->kind) ? config->outputs : 1;
+    if (info->label_columns != wanted) {
         return gbti_fail(error, GBT_ERROR_DATA,
                          "the data has %zu labels per row, where this %s model takes %zu",
-                         truth->label_columns, gbti_objective_of(task->objective)->name, wanted);
+                         info->label_columns, gbti_objective_of(config->kind)->name, wanted);
     }
-    return task->objective == GBTI_AFT ? gbti_check_upper_bounds(truth, error) : GBT_OK;
+    return config->kind == GBTI_AFT ? gbti_check_upper_bounds(info, error) : GBT_OK;
 }
 
 /* gbt_data has checked this for rows that have query ids. */
-static gbt_status gbti_check_one_query_weight(const char *user, const gbti_truth *truth,
+static gbt_status gbti_check_one_query_weight(const char *user, const gbti_meta_info *info,
                                               gbt_error *error) {
-    for (size_t row = 1; truth->weights && !truth->query_starts && row < truth->rows; row++) {
-        if (truth->weights[row] != truth->weights[0]) {
+    for (size_t row = 1; info->weights && !info->query_starts && row < info->rows; row++) {
+        if (info->weights[row] != info->weights[0]) {
             return gbti_fail(error, GBT_ERROR_DATA,
                              "the weight of row %zu differs from row 0's; %s weighs whole queries, "
                              "and without query ids all rows are one",
@@ -37302,10 +37427,10 @@ static gbt_status gbti_check_one_query_weight(const char *user, const gbti_truth
 }
 
 /* Taking all rows for one query would rank rows against those of other searches. */
-static gbt_status gbti_check_has_queries(const gbti_task *task, const gbti_truth *truth,
-                                         gbt_error *error) {
-    const gbti_objective *objective = gbti_objective_of(task->objective);
-    if (objective->shape == GBTI_BY_PAIRS && !truth->query_starts && truth->rows > 0) {
+static gbt_status gbti_check_has_queries(const gbti_objective_config *config,
+                                         const gbti_meta_info *info, gbt_error *error) {
+    const gbti_objective *objective = gbti_objective_of(config->kind);
+    if (objective->shape == GBTI_BY_PAIRS && !info->query_starts && info->rows > 0) {
         return gbti_fail(error, GBT_ERROR_DATA,
                          "%s needs each row's query: give --query or query_ids, or in LIBSVM qid "
                          "or a .query file; for a single list, give all rows the same",
@@ -37315,39 +37440,39 @@ static gbt_status gbti_check_has_queries(const gbti_task *task, const gbti_truth
 }
 
 /* `user` names the objective or metric. */
-static gbt_status gbti_check_truth(gbti_label_kind kind, bool by_queries, const char *user,
-                                   const gbti_task *task, const gbti_truth *truth,
-                                   gbt_error *error) {
-    GBTI_TRY(gbti_check_label_columns(task, truth, error));
+static gbt_status gbti_check_meta_info(gbti_label_kind kind, bool by_queries, const char *user,
+                                       const gbti_objective_config *config,
+                                       const gbti_meta_info *info, gbt_error *error) {
+    GBTI_TRY(gbti_check_label_columns(config, info, error));
     if (by_queries) {
-        GBTI_TRY(gbti_check_one_query_weight(user, truth, error));
+        GBTI_TRY(gbti_check_one_query_weight(user, info, error));
     }
-    GBTI_TRY(gbti_check_label_kind(kind, user, task, truth, error));
-    return gbti_check_has_queries(task, truth, error);
+    GBTI_TRY(gbti_check_label_kind(kind, user, config, info, error));
+    return gbti_check_has_queries(config, info, error);
 }
 
-static gbt_status gbti_check_labels(const gbti_task *task, const gbti_truth *truth,
+static gbt_status gbti_check_labels(const gbti_objective_config *config, const gbti_meta_info *info,
                                     gbt_error *error) {
-    const gbti_objective *objective = gbti_objective_of(task->objective);
-    return gbti_check_truth(objective->labels, objective->shape == GBTI_BY_PAIRS, objective->name,
-                            task, truth, error);
+    const gbti_objective *objective = gbti_objective_of(config->kind);
+    return gbti_check_meta_info(objective->labels, objective->shape == GBTI_BY_PAIRS,
+                                objective->name, config, info, error);
 }
 
 /* A back end may evaluate only what has passed this. */
-static gbt_status gbti_check_metric(const gbti_metric *metric, const gbti_task *task,
-                                    const gbti_truth *truth, gbt_error *error) {
+static gbt_status gbti_check_metric(const gbti_metric *metric, const gbti_objective_config *config,
+                                    const gbti_meta_info *info, gbt_error *error) {
     gbti_label_kind kind =
-        task->num_class > 0 ? GBTI_LABELS_CLASS : gbti_metric_row_of(metric->kind)->labels;
-    bool by_queries = gbti_shape_of(metric, truth) == GBTI_OVER_QUERIES;
+        config->num_class > 0 ? GBTI_LABELS_CLASS : gbti_metric_row_of(metric->kind)->labels;
+    bool by_queries = gbti_shape_of(metric, info) == GBTI_OVER_QUERIES;
     if (by_queries) {
-        if (task->outputs > 1) {
+        if (config->outputs > 1) {
             return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                              "with query ids %s takes one output, not %u", metric->name,
-                             task->outputs);
+                             config->outputs);
         }
         kind = metric->kind == GBTI_AUC ? GBTI_LABELS_ANY : kind;
     }
-    return gbti_check_truth(kind, by_queries, metric->name, task, truth, error);
+    return gbti_check_meta_info(kind, by_queries, metric->name, config, info, error);
 }
 
 /* ======== cpu/objective/signed_labels.c ======== */
@@ -37355,34 +37480,35 @@ static gbt_status gbti_check_metric(const gbti_metric *metric, const gbti_task *
 /* Two classes labelled -1 and +1, as LIBSVM's files have them, where the objectives take 0 and 1.
  */
 
-static bool gbti_classifies_two(const gbti_task *task) {
-    return task->objective == GBTI_BINARY_LOGISTIC || task->objective == GBTI_LOGITRAW ||
-           task->objective == GBTI_HINGE;
+static bool gbti_classifies_two(const gbti_objective_config *config) {
+    return config->kind == GBTI_BINARY_LOGISTIC || config->kind == GBTI_LOGITRAW ||
+           config->kind == GBTI_HINGE;
 }
 
 /* Points `truth` at a copy with 0 for -1, if no rank has a label but -1 and 1. Any other mix stays,
  * for gbti_check_labels to refuse. */
-static gbt_status gbti_read_signed_labels(const gbti_host *host, const gbti_task *task,
-                                          gbti_truth *truth, gbt_error *error) {
-    if (!gbti_classifies_two(task)) {
+static gbt_status gbti_read_signed_labels(const gbti_context *ctx,
+                                          const gbti_objective_config *config, gbti_meta_info *info,
+                                          gbt_error *error) {
+    if (!gbti_classifies_two(config)) {
         return GBT_OK;
     }
-    size_t count = truth->rows * truth->label_columns;
+    size_t count = info->rows * info->label_columns;
     int64_t totals[] = {0, 0}; /* of -1, and of all that is neither */
     for (size_t i = 0; i < count; i++) {
-        totals[0] += truth->labels[i] == -1;
-        totals[1] += fabsf(truth->labels[i]) != 1;
+        totals[0] += info->labels[i] == -1;
+        totals[1] += fabsf(info->labels[i]) != 1;
     }
-    GBTI_TRY(gbti_team_sum(host->team, totals, GBTI_COUNT_OF(totals), error));
+    GBTI_TRY(gbti_allreduce(ctx->comm, totals, GBTI_COUNT_OF(totals), error));
     if (totals[0] == 0 || totals[1] > 0) {
         return GBT_OK;
     }
     float *labels = NULL;
-    GBTI_TRY(GBTI_TAKE(host->heap, labels, count, error));
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, labels, count, error));
     for (size_t i = 0; i < count; i++) {
-        labels[i] = truth->labels[i] > 0 ? 1.0f : 0.0f;
+        labels[i] = info->labels[i] > 0 ? 1.0f : 0.0f;
     }
-    truth->labels = labels;
+    info->labels = labels;
     return GBT_OK;
 }
 
@@ -37390,68 +37516,67 @@ static gbt_status gbti_read_signed_labels(const gbti_host *host, const gbti_task
 
 /* The order in which ranking, Cox's loss and the quantiles want a set's labels. */
 
-static void gbti_sort_ascending(const gbti_truth *truth, bool by_size,
+static void gbti_sort_ascending(const gbti_meta_info *info, bool by_size,
                                 const gbti_row_sorter *sorter) {
-    for (size_t row = 0; row < truth->rows; row++) {
+    for (size_t row = 0; row < info->rows; row++) {
         sorter->items.keys[row] =
-            gbti_sort_key(by_size ? fabsf(truth->labels[row]) : truth->labels[row]);
+            gbti_sort_key(by_size ? fabsf(info->labels[row]) : info->labels[row]);
         sorter->items.payload[row] = (uint32_t)row;
     }
-    gbti_sort_keys(sorter->items, sorter->spare, truth->rows);
+    gbti_sort_keys(sorter->items, sorter->spare, info->rows);
 }
 
-static void gbti_sort_by_relevance(const gbti_truth *truth, gbti_row_sorter sorter) {
-    for (size_t query = 0; query < gbti_query_count(truth); query++) {
-        size_t first = gbti_query_start(truth, query);
-        gbti_sort_rows(gbti_sorter_from(sorter, first), truth->labels, 1, first,
-                       gbti_query_size(truth, query));
+static void gbti_sort_by_relevance(const gbti_meta_info *info, gbti_row_sorter sorter) {
+    for (size_t query = 0; query < gbti_query_count(info); query++) {
+        size_t first = gbti_query_start(info, query);
+        gbti_sort_rows(gbti_sorter_from(sorter, first), info->labels, 1, first,
+                       gbti_query_size(info, query));
     }
 }
 
 /* Sums the terms of `count` items over all ranks. */
-static gbt_status gbti_add_up(const gbti_host *host, size_t count, gbti_terms_job job,
+static gbt_status gbti_add_up(const gbti_context *ctx, size_t count, gbti_terms_job job,
                               const void *context, gbti_terms *totals, gbt_error *error) {
-    return gbti_sum_terms(host, count, GBTI_OUTPUTS_PER_RANGE, job, context, totals, error);
+    return gbti_sum_terms(ctx, count, GBTI_OUTPUTS_PER_RANGE, job, context, totals, error);
 }
 
 static void gbti_weigh_queries(const void *context, size_t first, size_t count, gbti_terms *out) {
-    const gbti_truth *truth = (const gbti_truth *)context;
+    const gbti_meta_info *info = (const gbti_meta_info *)context;
     for (size_t i = 0; i < count; i++) {
-        out[i].loss = gbti_row_weight(truth, gbti_query_start(truth, first + i));
+        out[i].loss = gbti_row_weight(info, gbti_query_start(info, first + i));
         out[i].weight = 1;
     }
 }
 
 /* Fills in the last fields of `truth`, if the objective or one of the metrics needs them. */
-static gbt_status gbti_order_labels(const gbti_host *host, const gbti_task *task,
+static gbt_status gbti_order_labels(const gbti_context *ctx, const gbti_objective_config *config,
                                     const gbti_metric *metrics, size_t metric_count,
-                                    gbti_truth *truth, gbt_error *error) {
-    gbti_gradient_shape shape = gbti_objective_of(task->objective)->shape;
+                                    gbti_meta_info *info, gbt_error *error) {
+    gbti_gradient_shape shape = gbti_objective_of(config->kind)->shape;
     bool needed = shape == GBTI_BY_PAIRS || shape == GBTI_BY_RISK;
     for (size_t i = 0; i < metric_count; i++) {
-        needed |= gbti_shape_of(&metrics[i], truth) == GBTI_OVER_QUERIES;
+        needed |= gbti_shape_of(&metrics[i], info) == GBTI_OVER_QUERIES;
     }
     if (!needed) {
         return GBT_OK;
     }
-    if (!truth->query_starts && gbti_team_size(host->team) > 1) {
+    if (!info->query_starts && gbti_comm_size(ctx->comm) > 1) {
         return gbti_fail(error, GBT_ERROR_DATA,
                          "without query ids all rows are one query, which ranks cannot share");
     }
-    gbti_heap *heap = host->heap;
+    gbti_heap *heap = ctx->heap;
     gbti_terms weights;
-    GBTI_TRY(
-        gbti_add_up(host, gbti_query_count(truth), gbti_weigh_queries, truth, &weights, error));
-    truth->mean_query_weight = weights.loss / weights.weight;
+    GBTI_TRY(gbti_add_up(ctx, gbti_query_count(info), gbti_weigh_queries, info, &weights, error));
+    info->mean_query_weight = weights.loss / weights.weight;
     gbti_row_sorter sorter;
-    GBTI_TRY(gbti_take_row_sorter(heap, truth->rows, &sorter, error));
+    GBTI_TRY(gbti_take_row_sorter(heap, info->rows, &sorter, error));
     if (shape == GBTI_BY_RISK) {
-        gbti_sort_ascending(truth, true, &sorter);
+        gbti_sort_ascending(info, true, &sorter);
     } else {
-        gbti_sort_by_relevance(truth, sorter);
+        gbti_sort_by_relevance(info, sorter);
     }
-    truth->by_label = sorter.items.payload;
-    gbt_status status = GBTI_OWN(heap, truth->by_label, truth->rows, error);
+    info->by_label = sorter.items.payload;
+    gbt_status status = GBTI_OWN(heap, info->by_label, info->rows, error);
     gbti_free(heap, sorter.items.keys);
     return status;
 }
@@ -37461,38 +37586,38 @@ static gbt_status gbti_order_labels(const gbti_host *host, const gbti_task *task
 /* Base scores, estimated from the labels as XGBoost does, but by sums that no order can change. */
 
 typedef struct gbti_label_column {
-    const gbti_truth *truth;
+    const gbti_meta_info *info;
     size_t index;
 } gbti_label_column;
 
 static void gbti_weigh_labels(const void *context, size_t first, size_t count, gbti_terms *out) {
     const gbti_label_column *column = (const gbti_label_column *)context;
     for (size_t i = 0; i < count; i++) {
-        out[i].weight = gbti_row_weight(column->truth, first + i);
-        out[i].loss = out[i].weight * gbti_row_labels(column->truth, first + i)[column->index];
+        out[i].weight = gbti_row_weight(column->info, first + i);
+        out[i].loss = out[i].weight * gbti_row_labels(column->info, first + i)[column->index];
     }
 }
 
-static gbt_status gbti_start_from_means(const gbti_host *host, const gbti_truth *truth,
+static gbt_status gbti_start_from_means(const gbti_context *ctx, const gbti_meta_info *info,
                                         float *scores, gbt_error *error) {
-    for (size_t i = 0; i < truth->label_columns; i++) {
-        gbti_label_column column = {truth, i};
+    for (size_t i = 0; i < info->label_columns; i++) {
+        gbti_label_column column = {info, i};
         gbti_terms totals;
-        GBTI_TRY(gbti_add_up(host, truth->rows, gbti_weigh_labels, &column, &totals, error));
+        GBTI_TRY(gbti_add_up(ctx, info->rows, gbti_weigh_labels, &column, &totals, error));
         scores[i] = (float)(totals.loss / totals.weight);
     }
     return GBT_OK;
 }
 
 /* The logarithms of the classes' shares, centred on 0. */
-static gbt_status gbti_start_from_class_shares(const gbti_host *host, const gbti_truth *truth,
+static gbt_status gbti_start_from_class_shares(const gbti_context *ctx, const gbti_meta_info *info,
                                                uint32_t classes, float *scores, gbt_error *error) {
     gbti_sum *weights = NULL;
-    GBTI_TRY(GBTI_TAKE(host->heap, weights, classes, error));
-    for (size_t row = 0; row < truth->rows; row++) {
-        gbti_sum_add(&weights[(uint32_t)truth->labels[row]], gbti_row_weight(truth, row));
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, weights, classes, error));
+    for (size_t row = 0; row < info->rows; row++) {
+        gbti_sum_add(&weights[(uint32_t)info->labels[row]], gbti_row_weight(info, row));
     }
-    GBTI_TRY(gbti_team_merge(host->team, weights, classes, error));
+    GBTI_TRY(gbti_allreduce_exact_sums(ctx->comm, weights, classes, error));
     gbti_sum all = {{0}};
     for (uint32_t i = 0; i < classes; i++) {
         gbti_sum_merge(&all, &weights[i]);
@@ -37506,34 +37631,34 @@ static gbt_status gbti_start_from_class_shares(const gbti_host *host, const gbti
     for (uint32_t i = 0; i < classes; i++) {
         scores[i] -= (float)(total_score / classes);
     }
-    gbti_free(host->heap, weights);
+    gbti_free(ctx->heap, weights);
     return GBT_OK;
 }
 
 /* The gradients when every row has the margins in `start`. It leaves scratch for the caller. */
-static gbt_status gbti_gradients_at(const gbti_host *host, const gbti_task *task,
-                                    const gbti_truth *truth, const float *start, gbti_gradient *out,
-                                    gbt_error *error) {
+static gbt_status gbti_gradients_at(const gbti_context *ctx, const gbti_objective_config *config,
+                                    const gbti_meta_info *info, const float *start,
+                                    gbti_gradient_pair *out, gbt_error *error) {
     float *margins = NULL;
-    GBTI_TRY(GBTI_TAKE(host->heap, margins, truth->rows * task->outputs, error));
-    for (size_t row = 0; row < truth->rows; row++) {
-        memcpy(margins + row * task->outputs, start, task->outputs * sizeof *start);
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, margins, info->rows * config->outputs, error));
+    for (size_t row = 0; row < info->rows; row++) {
+        memcpy(margins + row * config->outputs, start, config->outputs * sizeof *start);
     }
-    gbti_set set;
+    gbti_dataset set;
     memset(&set, 0, sizeof set);
-    set.truth = *truth;
-    GBTI_TRY(gbti_order_labels(host, task, NULL, 0, &set.truth, error));
+    set.info = *info;
+    GBTI_TRY(gbti_order_labels(ctx, config, NULL, 0, &set.info, error));
     gbti_job job;
     memset(&job, 0, sizeof job);
-    job.host = *host;
-    job.task = *task;
+    job.ctx = *ctx;
+    job.objective = *config;
     job.sets = &set;
     return gbti_cpu_gradients(&job, 0, margins, out, error);
 }
 
 static void gbti_copy_derivatives(const void *gradients, size_t first, size_t count,
                                   gbti_terms *out) {
-    const gbti_gradient *from = (const gbti_gradient *)gradients + first;
+    const gbti_gradient_pair *from = (const gbti_gradient_pair *)gradients + first;
     for (size_t i = 0; i < count; i++) {
         out[i].loss = from[i].g;
         out[i].weight = from[i].h;
@@ -37541,19 +37666,21 @@ static void gbti_copy_derivatives(const void *gradients, size_t first, size_t co
 }
 
 /* Moves the margins in `scores` by one step, and turns them into predictions. */
-static gbt_status gbti_take_newton_step(const gbti_host *host, const gbti_task *task,
-                                        const gbti_truth *truth, float *scores, gbt_error *error) {
-    gbti_gradient *gradients = NULL;
-    GBTI_TRY(GBTI_TAKE(host->heap, gradients, gbti_product(truth->rows, task->outputs), error));
-    GBTI_TRY(gbti_gradients_at(host, task, truth, scores, gradients, error));
-    for (size_t i = 0; i < task->outputs; i++) {
+static gbt_status gbti_take_newton_step(const gbti_context *ctx,
+                                        const gbti_objective_config *config,
+                                        const gbti_meta_info *info, float *scores,
+                                        gbt_error *error) {
+    gbti_gradient_pair *gradients = NULL;
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, gradients, gbti_product(info->rows, config->outputs), error));
+    GBTI_TRY(gbti_gradients_at(ctx, config, info, scores, gradients, error));
+    for (size_t i = 0; i < config->outputs; i++) {
         gbti_terms totals;
-        GBTI_TRY(gbti_add_up(host, truth->rows, gbti_copy_derivatives, gradients + i * truth->rows,
+        GBTI_TRY(gbti_add_up(ctx, info->rows, gbti_copy_derivatives, gradients + i * info->rows,
                              &totals, error));
         scores[i] -= (float)(totals.loss / gbti_at_least(totals.weight, GBTI_EPSILON));
     }
-    gbti_free_since(host->heap, gradients);
-    gbti_transform(task, scores);
+    gbti_free_since(ctx->heap, gradients);
+    gbti_transform(config, scores);
     return GBT_OK;
 }
 
@@ -37567,63 +37694,65 @@ static float gbti_plain_quantile(const uint32_t *sorted_keys, uint32_t count, do
 }
 
 /* The first label at which the running weight reaches its share. */
-static float gbti_weighted_quantile(const gbti_truth *truth, const uint32_t *rows, double alpha) {
-    double total = gbti_total_weight(truth);
+static float gbti_weighted_quantile(const gbti_meta_info *info, const uint32_t *rows,
+                                    double alpha) {
+    double total = gbti_total_weight(info);
     double units = gbti_units_for_total(total);
     int64_t wanted = (int64_t)(alpha * total * units);
     int64_t reached = 0;
     float label = 0;
-    for (size_t i = 0; i < truth->rows && (reached < wanted || reached == 0); i++) {
-        reached += (int64_t)(truth->weights[rows[i]] * units);
-        label = truth->weights[rows[i]] > 0 ? truth->labels[rows[i]] : label;
+    for (size_t i = 0; i < info->rows && (reached < wanted || reached == 0); i++) {
+        reached += (int64_t)(info->weights[rows[i]] * units);
+        label = info->weights[rows[i]] > 0 ? info->labels[rows[i]] : label;
     }
     return label;
 }
 
-static gbt_status gbti_start_from_quantiles(const gbti_host *host, const gbti_task *task,
-                                            const gbti_truth *share, float *scores,
+static gbt_status gbti_start_from_quantiles(const gbti_context *ctx,
+                                            const gbti_objective_config *config,
+                                            const gbti_meta_info *share, float *scores,
                                             gbt_error *error) {
-    gbti_truth *truth = NULL;
-    GBTI_TRY(GBTI_TAKE(host->heap, truth, 1, error));
-    *truth = *share;
-    GBTI_TRY(gbti_gather_set(host, 0, truth, NULL, error));
+    gbti_meta_info *info = NULL;
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, info, 1, error));
+    *info = *share;
+    GBTI_TRY(gbti_gather_set(ctx, 0, info, NULL, error));
     gbti_row_sorter sorter;
-    GBTI_TRY(gbti_take_row_sorter(host->heap, truth->rows, &sorter, error));
-    gbti_sort_ascending(truth, false, &sorter);
-    for (size_t i = 0; i < task->outputs; i++) {
+    GBTI_TRY(gbti_take_row_sorter(ctx->heap, info->rows, &sorter, error));
+    gbti_sort_ascending(info, false, &sorter);
+    for (size_t i = 0; i < config->outputs; i++) {
         scores[i] =
-            truth->weights
-                ? gbti_weighted_quantile(truth, sorter.items.payload, task->alphas[i])
-                : gbti_plain_quantile(sorter.items.keys, (uint32_t)truth->rows, task->alphas[i]);
+            info->weights
+                ? gbti_weighted_quantile(info, sorter.items.payload, config->alphas[i])
+                : gbti_plain_quantile(sorter.items.keys, (uint32_t)info->rows, config->alphas[i]);
     }
-    gbti_free_since(host->heap, truth);
+    gbti_free_since(ctx->heap, info);
     return GBT_OK;
 }
 
 typedef struct gbti_expectile_guess {
-    const gbti_truth *truth;
+    const gbti_meta_info *info;
     double value, alpha;
 } gbti_expectile_guess;
 
 static void gbti_tilt_residuals(const void *context, size_t first, size_t count, gbti_terms *out) {
     const gbti_expectile_guess *guess = (const gbti_expectile_guess *)context;
     for (size_t i = 0; i < count; i++) {
-        double residual = guess->value - guess->truth->labels[first + i];
-        out[i].weight =
-            gbti_tilt(residual, guess->alpha) * gbti_row_weight(guess->truth, first + i);
+        double residual = guess->value - guess->info->labels[first + i];
+        out[i].weight = gbti_tilt(residual, guess->alpha) * gbti_row_weight(guess->info, first + i);
         out[i].loss = out[i].weight * residual;
     }
 }
 
 /* One step from the mean, in the first score, for each alpha as if it were the only one. */
-static gbt_status gbti_start_from_expectiles(const gbti_host *host, const gbti_task *task,
-                                             const gbti_truth *truth, float *scores,
+static gbt_status gbti_start_from_expectiles(const gbti_context *ctx,
+                                             const gbti_objective_config *config,
+                                             const gbti_meta_info *info, float *scores,
                                              gbt_error *error) {
     float mean = scores[0];
-    for (size_t i = 0; i < task->outputs; i++) {
-        gbti_expectile_guess guess = {truth, mean, task->alphas[i]};
+    for (size_t i = 0; i < config->outputs; i++) {
+        gbti_expectile_guess guess = {info, mean, config->alphas[i]};
         gbti_terms totals;
-        GBTI_TRY(gbti_add_up(host, truth->rows, gbti_tilt_residuals, &guess, &totals, error));
+        GBTI_TRY(gbti_add_up(ctx, info->rows, gbti_tilt_residuals, &guess, &totals, error));
         scores[i] = mean - (float)(totals.loss / gbti_at_least(totals.weight, GBTI_EPSILON));
         scores[i] = i > 0 ? gbti_at_leastf(scores[i], scores[i - 1]) : scores[i];
     }
@@ -37632,69 +37761,70 @@ static gbt_status gbti_start_from_expectiles(const gbti_host *host, const gbti_t
 
 /* Far from the labels pseudo-Huber error has almost no curvature, so a Newton step from 0 can land
  * far beyond them all, and no tree brings it back. Their median then takes its place. */
-static gbt_status gbti_mend_overshoot(const gbti_host *host, const gbti_truth *share, size_t column,
-                                      float *score, gbt_error *error) {
+static gbt_status gbti_mend_overshoot(const gbti_context *ctx, const gbti_meta_info *share,
+                                      size_t column, float *score, gbt_error *error) {
     int64_t sides[] = {0, 0}; /* the labels that are at most the score, and at least */
     for (size_t row = 0; row < share->rows; row++) {
         bool counts = gbti_row_weight(share, row) > 0;
         sides[0] += counts && gbti_row_labels(share, row)[column] <= *score;
         sides[1] += counts && gbti_row_labels(share, row)[column] >= *score;
     }
-    GBTI_TRY(gbti_team_sum(host->team, sides, GBTI_COUNT_OF(sides), error));
+    GBTI_TRY(gbti_allreduce(ctx->comm, sides, GBTI_COUNT_OF(sides), error));
     if (sides[0] > 0 && sides[1] > 0) {
         return GBT_OK;
     }
     float *labels = NULL;
-    GBTI_TRY(GBTI_TAKE(host->heap, labels, share->rows, error));
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, labels, share->rows, error));
     for (size_t row = 0; row < share->rows; row++) {
         labels[row] = gbti_row_labels(share, row)[column];
     }
-    gbti_truth one_column = *share;
+    gbti_meta_info one_column = *share;
     one_column.labels = labels;
     one_column.label_columns = 1;
-    gbti_task median;
+    gbti_objective_config median;
     memset(&median, 0, sizeof median);
     median.outputs = 1;
     median.alphas[0] = 0.5f;
-    GBTI_TRY(gbti_start_from_quantiles(host, &median, &one_column, score, error));
-    gbti_free(host->heap, labels);
+    GBTI_TRY(gbti_start_from_quantiles(ctx, &median, &one_column, score, error));
+    gbti_free(ctx->heap, labels);
     return GBT_OK;
 }
 
-static gbt_status gbti_start_scores(const gbti_host *host, const gbti_task *task,
-                                    const gbti_truth *truth, float *scores, gbt_error *error) {
-    gbti_start start = gbti_objective_of(task->objective)->start;
-    for (size_t i = 0; i < task->outputs; i++) {
+static gbt_status gbti_start_scores(const gbti_context *ctx, const gbti_objective_config *config,
+                                    const gbti_meta_info *info, float *scores, gbt_error *error) {
+    gbti_start start = gbti_objective_of(config->kind)->start;
+    for (size_t i = 0; i < config->outputs; i++) {
         scores[i] = start == GBTI_START_HALF ? 0.5f : 0;
     }
-    start = task->scale_pos_weight == 1 ? start : GBTI_START_NEWTON;
+    start = config->scale_pos_weight == 1 ? start : GBTI_START_NEWTON;
     if (start == GBTI_START_MEAN || start == GBTI_START_NEWTON_FROM_MEAN ||
         start == GBTI_START_EXPECTILES) {
-        GBTI_TRY(gbti_start_from_means(host, truth, scores, error));
+        GBTI_TRY(gbti_start_from_means(ctx, info, scores, error));
     }
     switch (start) {
     case GBTI_START_NEWTON:
     case GBTI_START_NEWTON_FROM_MEAN:
-        return gbti_take_newton_step(host, task, truth, scores, error);
+        return gbti_take_newton_step(ctx, config, info, scores, error);
     case GBTI_START_CLASS_SHARES:
-        return gbti_start_from_class_shares(host, truth, task->outputs, scores, error);
+        return gbti_start_from_class_shares(ctx, info, config->outputs, scores, error);
     case GBTI_START_QUANTILES:
-        return gbti_start_from_quantiles(host, task, truth, scores, error);
+        return gbti_start_from_quantiles(ctx, config, info, scores, error);
     case GBTI_START_EXPECTILES:
-        return gbti_start_from_expectiles(host, task, truth, scores, error);
+        return gbti_start_from_expectiles(ctx, config, info, scores, error);
     default:
         return GBT_OK;
     }
 }
 
 /* One per output, for labels that have passed gbti_check_labels. */
-static gbt_status gbti_estimate_base_scores(const gbti_host *host, const gbti_task *task,
-                                            const gbti_truth *truth, float *scores,
+static gbt_status gbti_estimate_base_scores(const gbti_context *ctx,
+                                            const gbti_objective_config *config,
+                                            const gbti_meta_info *info, float *scores,
                                             gbt_error *error) {
-    GBTI_TRY(gbti_start_scores(host, task, truth, scores, error));
-    for (size_t i = 0; i < task->outputs; i++) {
-        if (task->objective == GBTI_PSEUDO_HUBER) {
-            GBTI_TRY(gbti_mend_overshoot(host, truth, i, &scores[i], error));
+    GBTI_TRY(gbti_start_scores(ctx, config, info, scores, error));
+    for (size_t i = 0; i < config->outputs; i++) {
+        if (config->kind == GBTI_PSEUDO_HUBER) {
+            GBTI_TRY(gbti_mend_overshoot(ctx, info, i, &scores[i], error));
         }
         if (!gbti_is_finite(scores[i])) {
             return gbti_fail(
@@ -37703,7 +37833,7 @@ static gbt_status gbti_estimate_base_scores(const gbti_host *host, const gbti_ta
                 "weights down, or give one");
         }
         /* Counts that are all 0 have a mean with no logarithm. */
-        if (scores[i] == 0 && gbti_objective_of(task->objective)->link == GBTI_LINK_EXP) {
+        if (scores[i] == 0 && gbti_objective_of(config->kind)->link == GBTI_LINK_EXP) {
             scores[i] = GBTI_EPSILON;
         }
     }
@@ -37732,7 +37862,7 @@ static double gbti_seconds(void) {
 /* What a trainer holds. */
 
 /* The validation scores so far, and what early stopping makes of them. */
-typedef struct gbti_scoreboard {
+typedef struct gbti_eval_history {
     gbt_score *scores; /* sets x metrics */
     size_t score_count;
     double *history;
@@ -37741,7 +37871,7 @@ typedef struct gbti_scoreboard {
     double best_score;
     size_t first_round, final_rounds;
     double *deviations; /* beside `history`, in cross-validation */
-} gbti_scoreboard;
+} gbti_eval_history;
 
 /* What later rounds change in place: dropout's weights, or a linear model's coefficients. */
 typedef struct gbti_snapshot {
@@ -37762,7 +37892,7 @@ typedef struct gbti_group_member {
 } gbti_group_member;
 
 /* One way to improve a model by a round. */
-typedef struct gbti_learner {
+typedef struct gbti_updater {
     const char *name; /* as a message speaks of it */
     bool needs_host_arrays;
     gbt_status (*open)(gbt_trainer *trainer, gbt_error *error);
@@ -37770,7 +37900,7 @@ typedef struct gbti_learner {
     gbt_status (*boost)(gbt_trainer *trainer, gbt_error *error);
     /* Adds the planned tree to the model and the training margins; null if `boost` does not ask. */
     gbt_status (*grow)(gbt_trainer *trainer, gbt_error *error);
-} gbti_learner;
+} gbti_updater;
 
 struct gbt_trainer {
     /* The model so far. Its heap holds the trainer and the back end's memory too, so that the
@@ -37780,12 +37910,12 @@ struct gbt_trainer {
     const gbt_model *start;   /* only while the trainer is set up */
     gbt_model unfolded_start; /* a draft, which `start` may point to */
     size_t rows, features;    /* of the training data */
-    gbti_truth truth;         /* its labels, as the objective reads them */
+    gbti_meta_info info;      /* its labels, as the objective reads them */
 
     const gbti_backend *backend;
     void *session;
-    const gbti_learner *learner;
-    void *learner_state;
+    const gbti_updater *updater;
+    void *updater_state;
 
     gbti_metric *metrics; /* the custom ones are scored after these */
     size_t metric_count;
@@ -37800,14 +37930,14 @@ struct gbt_trainer {
     bool converged; /* within the linear learner's tolerance */
 
     gbti_job job;
-    gbti_team team; /* if the job's host points to it */
+    gbti_comm comm; /* if the job's host points to it */
     gbti_pace pace;
 
     gbti_group_member *group_members; /* in the order of the groups */
     size_t group_member_count;
 
     gbti_cuts cuts;
-    gbti_tree_plan plan; /* of the tree in hand */
+    gbti_tree_config config; /* of the tree in hand */
     uint32_t *tree_features;
     uint64_t *feature_keys;
     uint32_t *node_depths;
@@ -37816,7 +37946,7 @@ struct gbt_trainer {
     gbti_scored_set *scored_sets;
     size_t valid_count;
     size_t *trees_in_base_margin; /* for each of the job's sets: see boost/setup/conventions.c */
-    gbti_scoreboard board;
+    gbti_eval_history board;
 
     gbti_snapshot last, best;
     gbti_heap reserve; /* see train/model_reserve.c */
@@ -37875,9 +38005,9 @@ static gbt_status gbti_pick_backend(gbt_trainer *trainer, gbt_error *error) {
     GBTI_TRY(gbti_check_device(trainer->params.device, error));
     const gbti_backend *gpu = gbti_accelerator_of(trainer->params.device).backend;
     trainer->backend = gpu ? gpu : gbti_cpu_backend();
-    if (gpu && trainer->learner->needs_host_arrays && !gpu->host_gradients) {
+    if (gpu && trainer->updater->needs_host_arrays && !gpu->host_gradients) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "%s does not run on the %s; use device=cpu",
-                         trainer->learner->name, gpu->name);
+                         trainer->updater->name, gpu->name);
     }
     return GBT_OK;
 }
@@ -37894,7 +38024,7 @@ static gbt_status gbti_consider_keeper(const gbt_params *params, gbti_job *job,
     job->device_bin_bytes = (size_t)ceil(gbti_at_most(params->device_bin_bytes, most));
     bool needed = gbti_is_spilled_sparse(job->sets);
     GBTI_TRY(needed ? GBT_OK : job->keeper->is_needed(job, &needed, error));
-    if (!needed && !job->host.team) {
+    if (!needed && !job->ctx.comm) {
         job->keeper = NULL;
         return GBT_OK;
     }
@@ -37902,8 +38032,8 @@ static gbt_status gbti_consider_keeper(const gbt_params *params, gbti_job *job,
         if (gbti_is_on_gpu(&job->sets[set].x)) {
             return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                              "%s, which needs every matrix in the host's memory",
-                             job->host.team ? "the table is shared among ranks"
-                                            : "the bins do not fit the GPU and must be paged");
+                             job->ctx.comm ? "the table is shared among ranks"
+                                           : "the bins do not fit the GPU and must be paged");
         }
     }
     *backend = gbti_cpu_backend();
@@ -37935,7 +38065,7 @@ static uint64_t gbti_digest_param(const gbt_params *params, const gbti_param *pa
     }
 }
 
-static gbt_status gbti_agree_on_params(const gbti_host *host, const gbt_params *params,
+static gbt_status gbti_agree_on_params(const gbti_context *ctx, const gbt_params *params,
                                        gbt_error *error) {
     uint64_t digests[GBTI_COUNT_OF(gbti_params)];
     size_t count = GBTI_COUNT_OF(digests);
@@ -37943,30 +38073,30 @@ static gbt_status gbti_agree_on_params(const gbti_host *host, const gbt_params *
     for (size_t i = 0; i < count; i++) {
         digests[i] = gbti_digest_param(params, &gbti_params[i]);
     }
-    GBTI_TRY(gbti_find_odd_digest(host, digests, count, &odd, error));
+    GBTI_TRY(gbti_find_odd_digest(ctx, digests, count, &odd, error));
     return odd < count ? gbti_refuse_odd_rank(GBT_ERROR_PARAMETER, gbti_params[odd].name, error)
                        : GBT_OK;
 }
 
-static gbt_status gbti_agree_on_start(const gbti_host *host, const gbt_model *start,
+static gbt_status gbti_agree_on_start(const gbti_context *ctx, const gbt_model *start,
                                       gbt_error *error) {
     size_t size = 0;
     char *bytes = NULL;
     if (start) {
         GBTI_TRY(gbt_model_save_memory(start, GBT_MODEL_FLAT, NULL, 0, &size, error));
-        GBTI_TRY(GBTI_TAKE(host->heap, bytes, size, error));
+        GBTI_TRY(GBTI_CALLOC(ctx->heap, bytes, size, error));
         GBTI_TRY(gbt_model_save_memory(start, GBT_MODEL_FLAT, bytes, size, &size, error));
     }
     uint64_t digest = gbti_digest(0, bytes, size);
-    gbti_free(host->heap, bytes);
-    return gbti_agree_on(host, digest, GBT_ERROR_ARGUMENT, "the model to start from", error);
+    gbti_free(ctx->heap, bytes);
+    return gbti_agree_on(ctx, digest, GBT_ERROR_ARGUMENT, "the model to start from", error);
 }
 
 static gbt_status gbti_agree_on_run(const gbt_trainer *trainer, const gbt_trainer_options *options,
                                     gbt_error *error) {
-    const gbti_host *host = &trainer->job.host;
+    const gbti_context *ctx = &trainer->job.ctx;
     const gbt_params *params = &trainer->params;
-    if (!host->team) {
+    if (!ctx->comm) {
         return GBT_OK;
     }
     uint64_t sets = options->valid_count;
@@ -37975,19 +38105,18 @@ static gbt_status gbti_agree_on_run(const gbt_trainer *trainer, const gbt_traine
         sets = gbti_digest_text(sets, options->valid[i].name);
     }
     uint64_t callbacks = gbti_draw(params->custom_metric_count, params->custom_objective != NULL);
-    GBTI_TRY(gbti_agree_on_params(host, params, error));
-    GBTI_TRY(gbti_agree_on(host, sets, GBT_ERROR_ARGUMENT, "the list of validation sets", error));
-    GBTI_TRY(
-        gbti_agree_on(host, trainer->keeps_history, GBT_ERROR_ARGUMENT, "keep_history", error));
-    GBTI_TRY(gbti_agree_on(host, callbacks, GBT_ERROR_ARGUMENT,
+    GBTI_TRY(gbti_agree_on_params(ctx, params, error));
+    GBTI_TRY(gbti_agree_on(ctx, sets, GBT_ERROR_ARGUMENT, "the list of validation sets", error));
+    GBTI_TRY(gbti_agree_on(ctx, trainer->keeps_history, GBT_ERROR_ARGUMENT, "keep_history", error));
+    GBTI_TRY(gbti_agree_on(ctx, callbacks, GBT_ERROR_ARGUMENT,
                            "the number of custom objectives and metrics", error));
-    GBTI_TRY(gbti_agree_on(host, trainer->train->set.binned != NULL, GBT_ERROR_DATA,
+    GBTI_TRY(gbti_agree_on(ctx, trainer->train->set.binned != NULL, GBT_ERROR_DATA,
                            "whether the data is binned", error));
-    return gbti_agree_on_start(host, options->start, error);
+    return gbti_agree_on_start(ctx, options->start, error);
 }
 
 /* Which cell of a histogram stands for which bin. `binned` may be null. */
-static uint64_t gbti_digest_layout(const gbti_binned *binned) {
+static uint64_t gbti_digest_layout(const gbti_host_bins *binned) {
     uint64_t digest = 0;
     for (size_t f = 0; binned && f < binned->cuts.features; f++) {
         const gbti_binned_feature *feature = &binned->features[f];
@@ -38000,10 +38129,10 @@ static uint64_t gbti_digest_layout(const gbti_binned *binned) {
 
 /* Data that was binned without the collective has cuts and a layout of its own. */
 static gbt_status gbti_agree_on_bins(const gbt_trainer *trainer, gbt_error *error) {
-    const gbti_host *host = &trainer->job.host;
+    const gbti_context *ctx = &trainer->job.ctx;
     const gbti_cuts *cuts = &trainer->cuts;
     const uint32_t *category_limits = trainer->job.category_limits;
-    if (gbti_team_size(host->team) == 1) {
+    if (gbti_comm_size(ctx->comm) == 1) {
         return GBT_OK;
     }
     uint64_t digest = gbti_digest_layout(trainer->train->set.binned);
@@ -38014,7 +38143,7 @@ static gbt_status gbti_agree_on_bins(const gbt_trainer *trainer, gbt_error *erro
         }
         digest = gbti_draw(digest, end);
     }
-    return gbti_agree_on(host, digest, GBT_ERROR_DATA,
+    return gbti_agree_on(ctx, digest, GBT_ERROR_DATA,
                          "the binning, which needs the collective too,", error);
 }
 
@@ -38032,8 +38161,8 @@ static gbt_status gbti_refuse_ranks(const gbt_collective *collective, const char
 
 static gbt_status gbti_check_cells_on_device(gbt_trainer *trainer, const gbt_matrix *x,
                                              const uint32_t *limits, gbt_error *error) {
-    gbti_located bad = {0, 0, 0};
-    GBTI_TRY(trainer->backend->find_untrainable(&trainer->job.host, x, limits, &bad, error));
+    gbti_located_value bad = {0, 0, 0};
+    GBTI_TRY(trainer->backend->find_untrainable(&trainer->job.ctx, x, limits, &bad, error));
     if (bad.row == x->rows) {
         return GBT_OK;
     }
@@ -38076,30 +38205,30 @@ static gbt_status gbti_pack_attributes(gbti_heap *heap, const gbti_attribute_lis
 }
 
 /* Replaces `bytes` with those of rank `root`. */
-static gbt_status gbti_broadcast_bytes(gbti_team *team, gbti_heap *heap, size_t root,
+static gbt_status gbti_broadcast_bytes(gbti_comm *comm, gbti_heap *heap, size_t root,
                                        gbti_bytes *bytes, gbt_error *error) {
-    bool sends = gbti_team_rank(team) == root;
+    bool sends = gbti_comm_rank(comm) == root;
     int64_t length = sends ? (int64_t)bytes->length : 0;
-    GBTI_TRY(gbti_team_sum(team, &length, 1, error));
+    GBTI_TRY(gbti_allreduce(comm, &length, 1, error));
     size_t word_count = gbti_divide_up((size_t)length, sizeof(int64_t));
     int64_t *words = NULL;
-    GBTI_TRY(GBTI_TAKE(heap, words, word_count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, words, word_count, error));
     if (sends) {
         memcpy(words, bytes->start, bytes->length);
     }
     bytes->start = (const char *)words;
     bytes->length = (size_t)length;
-    return word_count > 0 ? gbti_team_sum(team, words, word_count, error) : GBT_OK;
+    return word_count > 0 ? gbti_allreduce(comm, words, word_count, error) : GBT_OK;
 }
 
 /* A share without rows may not know the table's missing value, so it takes another rank's word. */
 static gbt_status gbti_share_attributes(const gbt_trainer *trainer, gbti_heap *scratch,
                                         gbti_bytes *packed, gbt_error *error) {
-    gbti_team *team = trainer->job.host.team;
+    gbti_comm *comm = trainer->job.ctx.comm;
     gbti_bytes own = *packed;
-    size_t root = trainer->rows > 0 ? gbti_team_rank(team) : 0;
-    GBTI_TRY(gbti_team_max(team, scratch, &root, error));
-    GBTI_TRY(gbti_broadcast_bytes(team, scratch, root, packed, error));
+    size_t root = trainer->rows > 0 ? gbti_comm_rank(comm) : 0;
+    GBTI_TRY(gbti_allreduce_max(comm, scratch, &root, error));
+    GBTI_TRY(gbti_broadcast_bytes(comm, scratch, root, packed, error));
     bool same = own.length == packed->length && memcmp(own.start, packed->start, own.length) == 0;
     if (trainer->rows > 0 && !same) {
         return gbti_fail(error, GBT_ERROR_DATA,
@@ -38113,7 +38242,7 @@ static gbt_status gbti_copy_attributes_to_model(gbt_trainer *trainer, gbti_heap 
                                                 gbt_error *error) {
     gbti_bytes packed;
     GBTI_TRY(gbti_pack_attributes(scratch, &trainer->train->attributes, &packed, error));
-    if (gbti_team_size(trainer->job.host.team) > 1) {
+    if (gbti_comm_size(trainer->job.ctx.comm) > 1) {
         GBTI_TRY(gbti_share_attributes(trainer, scratch, &packed, error));
     }
     for (const char *name = packed.start; name < packed.start + packed.length;) {
@@ -38141,69 +38270,70 @@ static gbt_status gbti_inherit_data_attributes(gbt_trainer *trainer, gbt_error *
 
 /* Gives the task an output for each. Without a list they are those of `start`, if there is one. */
 static gbt_status gbti_read_alpha_list(const gbt_params *params, const gbt_model *start,
-                                       gbti_task *task, gbt_error *error) {
-    bool quantiles = task->objective == GBTI_QUANTILE_ERROR;
+                                       gbti_objective_config *config, gbt_error *error) {
+    bool quantiles = config->kind == GBTI_QUANTILE_ERROR;
     const gbt_list *list = quantiles ? &params->quantile_alpha : &params->expectile_alpha;
     const char *name = quantiles ? "quantile_alpha" : "expectile_alpha";
     size_t count = gbti_list_length(list);
     if (count == 0 && start) {
-        task->outputs = start->task.outputs;
-        memcpy(task->alphas, start->task.alphas, sizeof task->alphas);
+        config->outputs = start->objective.outputs;
+        memcpy(config->alphas, start->objective.alphas, sizeof config->alphas);
         return GBT_OK;
     }
     if (count == 0 || count > GBTI_MOST_ALPHAS) {
         return gbti_fail(error, GBT_ERROR_PARAMETER, "%s needs 1 to %d values in %s, not %zu",
                          params->objective, GBTI_MOST_ALPHAS, name, count);
     }
-    GBTI_TRY(gbti_list_to_floats(list, name, task->alphas, error));
+    GBTI_TRY(gbti_list_to_floats(list, name, config->alphas, error));
     for (size_t i = 0; i < count; i++) {
-        if (task->alphas[i] < (i > 0 ? task->alphas[i - 1] : 0) || task->alphas[i] > 1) {
+        if (config->alphas[i] < (i > 0 ? config->alphas[i - 1] : 0) || config->alphas[i] > 1) {
             return gbti_fail(error, GBT_ERROR_PARAMETER,
                              "value %zu of %s is %g; they must ascend from 0 to 1", i, name,
-                             task->alphas[i]);
+                             config->alphas[i]);
         }
     }
-    task->outputs = (uint32_t)count;
+    config->outputs = (uint32_t)count;
     return GBT_OK;
 }
 
-static void gbti_copy_settings(const gbt_trainer *trainer, gbti_task *task) {
+static void gbti_copy_settings(const gbt_trainer *trainer, gbti_objective_config *config) {
     const gbt_params *params = &trainer->params;
-    task->scale_pos_weight = (float)params->scale_pos_weight;
-    task->max_delta_step = (float)params->max_delta_step;
-    task->huber_slope = (float)params->huber_slope;
-    task->tweedie_variance_power = (float)params->tweedie_variance_power;
-    task->aft_distribution = trainer->chosen[GBTI_ANY_DISTRIBUTION];
-    task->aft_scale = (float)params->aft_loss_distribution_scale;
-    task->pair_method = trainer->chosen[GBTI_ANY_PAIR_METHOD];
-    task->pairs_per_sample = (uint32_t)params->lambdarank_num_pair_per_sample;
-    task->pair_normalization = params->lambdarank_normalization != 0;
-    task->score_normalization = params->lambdarank_score_normalization != 0;
-    task->unbiased = params->lambdarank_unbiased != 0;
-    task->bias_norm = (float)params->lambdarank_bias_norm;
-    task->ndcg_exp_gain = params->ndcg_exp_gain != 0;
+    config->scale_pos_weight = (float)params->scale_pos_weight;
+    config->max_delta_step = (float)params->max_delta_step;
+    config->huber_slope = (float)params->huber_slope;
+    config->tweedie_variance_power = (float)params->tweedie_variance_power;
+    config->aft_distribution = trainer->chosen[GBTI_ANY_DISTRIBUTION];
+    config->aft_scale = (float)params->aft_loss_distribution_scale;
+    config->pair_method = trainer->chosen[GBTI_ANY_PAIR_METHOD];
+    config->pairs_per_sample = (uint32_t)params->lambdarank_num_pair_per_sample;
+    config->pair_normalization = params->lambdarank_normalization != 0;
+    config->score_normalization = params->lambdarank_score_normalization != 0;
+    config->unbiased = params->lambdarank_unbiased != 0;
+    config->bias_norm = (float)params->lambdarank_bias_norm;
+    config->ndcg_exp_gain = params->ndcg_exp_gain != 0;
 }
 
 /* The settings whose use no condition in the table of parameters can state. */
-static gbt_status gbti_check_settings_are_used(const gbt_params *params, const gbti_task *task,
+static gbt_status gbti_check_settings_are_used(const gbt_params *params,
+                                               const gbti_objective_config *config,
                                                const gbti_metric *metrics, size_t metric_count,
                                                gbt_error *error) {
-    bool uses_slope = task->objective == GBTI_PSEUDO_HUBER;
-    bool uses_gain = task->objective == GBTI_RANK_NDCG;
+    bool uses_slope = config->kind == GBTI_PSEUDO_HUBER;
+    bool uses_gain = config->kind == GBTI_RANK_NDCG;
     for (size_t i = 0; i < metric_count; i++) {
         uses_slope |= metrics[i].kind == GBTI_MPHE;
         uses_gain |= metrics[i].kind == GBTI_NDCG;
     }
     const char *unused = NULL;
-    if (task->huber_slope != 1 && !uses_slope) {
+    if (config->huber_slope != 1 && !uses_slope) {
         unused = "huber_slope has no effect without objective=reg:pseudohubererror or "
                  "eval_metric=mphe";
-    } else if (!task->ndcg_exp_gain && !uses_gain) {
+    } else if (!config->ndcg_exp_gain && !uses_gain) {
         unused = "ndcg_exp_gain has no effect without objective=rank:ndcg or eval_metric=ndcg";
-    } else if (task->bias_norm != 1 && !task->unbiased) {
+    } else if (config->bias_norm != 1 && !config->unbiased) {
         unused = "lambdarank_bias_norm has no effect without lambdarank_unbiased=true";
-    } else if (task->max_delta_step > 0 && gbti_is_linear(params) &&
-               task->objective != GBTI_POISSON) {
+    } else if (config->max_delta_step > 0 && gbti_is_linear(params) &&
+               config->kind != GBTI_POISSON) {
         unused = "max_delta_step has no effect with booster=gblinear, but for count:poisson";
     }
     return unused ? gbti_fail(error, GBT_ERROR_PARAMETER, "%s", unused) : GBT_OK;
@@ -38217,42 +38347,42 @@ static gbt_status gbti_check_settings_are_used(const gbt_params *params, const g
 
 /* Labels that cannot be classes are left for gbti_check_labels to name. */
 static uint32_t gbti_count_classes(const gbt_data *data) {
-    const gbti_truth *truth = &data->set.truth;
+    const gbti_meta_info *info = &data->set.info;
     if (data->schema.class_count > 0) {
         return (uint32_t)data->schema.class_count;
     }
     float largest = 1;
-    for (size_t row = 0; row < truth->rows; row++) {
-        float label = truth->labels[row];
+    for (size_t row = 0; row < info->rows; row++) {
+        float label = info->labels[row];
         largest = label > largest && label < GBTI_MOST_CLASSES ? label : largest;
     }
     return (uint32_t)largest + 1;
 }
 
-static gbt_status gbti_count_outputs(const gbt_trainer *trainer, gbti_task *task,
+static gbt_status gbti_count_outputs(const gbt_trainer *trainer, gbti_objective_config *config,
                                      gbt_error *error) {
-    const gbti_host *host = &trainer->job.host;
+    const gbti_context *ctx = &trainer->job.ctx;
     const gbt_params *params = &trainer->params;
     const gbt_data *data = trainer->train;
-    task->outputs = task->label_columns;
-    if (gbti_has_output_per_label(task->objective)) {
+    config->outputs = config->label_columns;
+    if (gbti_has_output_per_label(config->kind)) {
         return GBT_OK;
     }
-    if (task->label_columns > 1) {
+    if (config->label_columns > 1) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "%s takes one label column, not %u",
-                         params->objective, task->label_columns);
+                         params->objective, config->label_columns);
     }
-    if (gbti_has_output_per_alpha(task->objective)) {
-        return gbti_read_alpha_list(params, trainer->start, task, error);
+    if (gbti_has_output_per_alpha(config->kind)) {
+        return gbti_read_alpha_list(params, trainer->start, config, error);
     }
-    if (!gbti_objective_of(task->objective)->multiclass) {
+    if (!gbti_objective_of(config->kind)->multiclass) {
         return GBT_OK;
     }
     size_t classes = params->num_class > 0 ? (size_t)params->num_class : gbti_count_classes(data);
-    GBTI_TRY(gbti_team_max(host->team, host->heap, &classes, error));
-    task->num_class = (uint32_t)classes;
-    task->outputs = task->num_class;
-    if (task->num_class < 2) {
+    GBTI_TRY(gbti_allreduce_max(ctx->comm, ctx->heap, &classes, error));
+    config->num_class = (uint32_t)classes;
+    config->outputs = config->num_class;
+    if (config->num_class < 2) {
         return gbti_fail(error, GBT_ERROR_PARAMETER, "%s needs at least 2 classes, not 1",
                          params->objective);
     }
@@ -38260,27 +38390,27 @@ static gbt_status gbti_count_outputs(const gbt_trainer *trainer, gbti_task *task
 }
 
 /* XGBoost's configuration counts each quantile or expectile as a target. */
-static gbt_status gbti_check_num_target(const gbt_params *params, const gbti_task *task,
-                                        gbt_error *error) {
+static gbt_status gbti_check_num_target(const gbt_params *params,
+                                        const gbti_objective_config *config, gbt_error *error) {
     uint32_t given = (uint32_t)params->num_target;
-    bool counts_alphas = gbti_has_output_per_alpha(task->objective) && given == task->outputs;
-    if (given > 0 && given != task->label_columns && !counts_alphas) {
+    bool counts_alphas = gbti_has_output_per_alpha(config->kind) && given == config->outputs;
+    if (given > 0 && given != config->label_columns && !counts_alphas) {
         return gbti_fail(error, GBT_ERROR_PARAMETER,
                          "num_target is %u, but the data has %u labels per row", given,
-                         task->label_columns);
+                         config->label_columns);
     }
     return GBT_OK;
 }
 
 /* Class names must go with the model's outputs, or predictions would be shown under wrong ones. */
-static gbt_status gbti_check_class_names(const gbti_task *task, const gbti_schema *schema,
-                                         gbt_error *error) {
-    size_t classes = task->num_class > 0 ? task->num_class : 2;
+static gbt_status gbti_check_class_names(const gbti_objective_config *config,
+                                         const gbti_schema *schema, gbt_error *error) {
+    size_t classes = config->num_class > 0 ? config->num_class : 2;
     if (schema->class_count > 0 && schema->class_count != classes) {
         return gbti_fail(error, GBT_ERROR_PARAMETER,
                          "the labels name %zu classes, but objective %s has %zu%s",
-                         schema->class_count, gbti_objective_of(task->objective)->name, classes,
-                         task->num_class > 0 ? " with this num_class" : "; try multi:softprob");
+                         schema->class_count, gbti_objective_of(config->kind)->name, classes,
+                         config->num_class > 0 ? " with this num_class" : "; try multi:softprob");
     }
     return GBT_OK;
 }
@@ -38289,29 +38419,29 @@ static gbt_status gbti_check_class_names(const gbti_task *task, const gbti_schem
 static gbt_status gbti_make_task(gbt_trainer *trainer, gbt_error *error) {
     const gbt_params *params = &trainer->params;
     const gbt_data *data = trainer->train;
-    gbti_task *task = &trainer->model->task;
+    gbti_objective_config *config = &trainer->model->objective;
     trainer->model->parallel_trees = (uint32_t)params->num_parallel_tree;
-    memset(task, 0, sizeof *task);
-    task->objective = gbti_find_objective(params->objective);
-    task->label_columns = (uint32_t)data->set.truth.label_columns;
-    gbti_copy_settings(trainer, task);
-    GBTI_TRY(gbti_count_outputs(trainer, task, error));
-    if (task->outputs > GBTI_MOST_OUTPUTS) {
+    memset(config, 0, sizeof *config);
+    config->kind = gbti_find_objective(params->objective);
+    config->label_columns = (uint32_t)data->set.info.label_columns;
+    gbti_copy_settings(trainer, config);
+    GBTI_TRY(gbti_count_outputs(trainer, config, error));
+    if (config->outputs > GBTI_MOST_OUTPUTS) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
-                         "the labels ask for %u outputs; a model has at most %u", task->outputs,
+                         "the labels ask for %u outputs; a model has at most %u", config->outputs,
                          GBTI_MOST_OUTPUTS);
     }
-    GBTI_TRY(gbti_check_num_target(params, task, error));
-    GBTI_TRY(gbti_check_class_names(task, &data->schema, error));
-    trainer->truth = data->set.truth;
-    GBTI_TRY(gbti_read_signed_labels(&trainer->job.host, task, &trainer->truth, error));
-    return gbti_check_labels(task, &trainer->truth, error);
+    GBTI_TRY(gbti_check_num_target(params, config, error));
+    GBTI_TRY(gbti_check_class_names(config, &data->schema, error));
+    trainer->info = data->set.info;
+    GBTI_TRY(gbti_read_signed_labels(&trainer->job.ctx, config, &trainer->info, error));
+    return gbti_check_labels(config, &trainer->info, error);
 }
 
 /* Points `*scores` at one for each output, if the parameters give any. */
 static gbt_status gbti_read_base_scores(gbt_trainer *trainer, float **scores, gbt_error *error) {
     const gbt_list *list = &trainer->params.base_score;
-    uint32_t outputs = trainer->model->task.outputs;
+    uint32_t outputs = trainer->model->objective.outputs;
     size_t count = gbti_list_length(list);
     if (count == 0) {
         return GBT_OK;
@@ -38321,7 +38451,7 @@ static gbt_status gbti_read_base_scores(gbt_trainer *trainer, float **scores, gb
                          "base_score has %zu values; it takes one, or one for each of %u outputs",
                          count, outputs);
     }
-    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), *scores, outputs, error));
+    GBTI_TRY(GBTI_CALLOC(gbti_trainer_heap(trainer), *scores, outputs, error));
     GBTI_TRY(gbti_list_to_floats(list, "base_score", *scores, error));
     for (size_t i = count; i < outputs; i++) {
         (*scores)[i] = **scores;
@@ -38335,17 +38465,17 @@ static gbt_status gbti_choose_base_scores(gbt_trainer *trainer, gbt_error *error
     if (model->base_scores) {
         return GBT_OK;
     }
-    GBTI_TRY(GBTI_TAKE(&model->heap, model->base_scores, model->task.outputs, error));
+    GBTI_TRY(GBTI_CALLOC(&model->heap, model->base_scores, model->objective.outputs, error));
     if (trainer->params.custom_objective || !trainer->params.boost_from_average) {
-        for (uint32_t i = 0; i < model->task.outputs; i++) {
+        for (uint32_t i = 0; i < model->objective.outputs; i++) {
             model->base_scores[i] = 0.5f;
         }
         return GBT_OK;
     }
-    GBTI_TRY(gbti_estimate_base_scores(&trainer->job.host, &model->task, &trainer->truth,
+    GBTI_TRY(gbti_estimate_base_scores(&trainer->job.ctx, &model->objective, &trainer->info,
                                        model->base_scores, error));
     /* Base margins replace the estimate, and every version of XGBoost reads a single one. */
-    for (uint32_t i = 1; trainer->train->set.base_margin && i < model->task.outputs; i++) {
+    for (uint32_t i = 1; trainer->train->set.base_margin && i < model->objective.outputs; i++) {
         model->base_scores[i] = model->base_scores[0];
     }
     return GBT_OK;
@@ -38353,11 +38483,11 @@ static gbt_status gbti_choose_base_scores(gbt_trainer *trainer, gbt_error *error
 
 /* XGBoost adds a linear model's first intercept to every output, so we store no other. */
 static gbt_status gbti_begin_linear_model(gbt_model *model, gbt_error *error) {
-    for (uint32_t i = 1; i < model->task.outputs; i++) {
+    for (uint32_t i = 1; i < model->objective.outputs; i++) {
         model->base_scores[i] = model->base_scores[0];
     }
-    size_t count = gbti_product(model->schema.feature_count + 1, model->task.outputs);
-    return GBTI_TAKE(&model->heap, model->coefficients, count, error);
+    size_t count = gbti_product(model->schema.feature_count + 1, model->objective.outputs);
+    return GBTI_CALLOC(&model->heap, model->coefficients, count, error);
 }
 
 static gbt_status gbti_begin_model(gbt_trainer *trainer, gbt_error *error) {
@@ -38376,7 +38506,7 @@ static gbt_status gbti_begin_model(gbt_trainer *trainer, gbt_error *error) {
 static gbt_status gbti_check_same_codes(const char *const *ours, const char *const *theirs,
                                         size_t count, const char *what, gbt_error *error) {
     for (size_t code = 0; code < count; code++) {
-        if (!gbti_same_text(ours[code], theirs[code])) {
+        if (!gbti_same_string(ours[code], theirs[code])) {
             return gbti_fail(error, GBT_ERROR_DATA,
                              "code %zu of %s is \"%.*s\" here but \"%.*s\" in the model", code,
                              what, 40, theirs[code], 40, ours[code]);
@@ -38390,7 +38520,7 @@ static gbt_status gbti_check_same_feature(const gbti_schema *model, const gbti_s
     gbt_feature ours = gbti_schema_feature(model, index);
     gbt_feature theirs = gbti_schema_feature(data, index);
     gbti_feature_label label = gbti_label_feature(data, index);
-    if (ours.name && theirs.name && !gbti_same_text(ours.name, theirs.name)) {
+    if (ours.name && theirs.name && !gbti_same_string(ours.name, theirs.name)) {
         return gbti_fail(error, GBT_ERROR_DATA, "%s is \"%s\" in the model", label.text, ours.name);
     }
     if (ours.kind != theirs.kind) {
@@ -38416,12 +38546,12 @@ static gbt_status gbti_check_same_schema(const gbti_schema *model, const gbti_sc
     return gbti_check_same_codes(model->classes, data->classes, classes, "the classes", error);
 }
 
-static gbt_status gbti_check_base_margin(const gbti_task *task, const gbt_data *data,
+static gbt_status gbti_check_base_margin(const gbti_objective_config *config, const gbt_data *data,
                                          gbt_error *error) {
-    if (data->set.base_margin && data->base_margin_columns != task->outputs) {
+    if (data->set.base_margin && data->base_margin_columns != config->outputs) {
         return gbti_fail(error, GBT_ERROR_DATA,
                          "the base margin has %zu columns, and the model %u outputs",
-                         data->base_margin_columns, task->outputs);
+                         data->base_margin_columns, config->outputs);
     }
     return GBT_OK;
 }
@@ -38429,7 +38559,7 @@ static gbt_status gbti_check_base_margin(const gbti_task *task, const gbt_data *
 static gbt_status gbti_check_data_suits(const gbt_model *model, const gbt_data *data,
                                         gbt_error *error) {
     GBTI_TRY(gbti_check_same_schema(&model->schema, &data->schema, error));
-    return gbti_check_base_margin(&model->task, data, error);
+    return gbti_check_base_margin(&model->objective, data, error);
 }
 
 /* ======== boost/setup/conventions.c ======== */
@@ -38456,7 +38586,7 @@ static void gbti_read_training_window(const void *context, gbti_window window, f
 }
 
 /* The matrix that gbt_predict takes for a set, since a finished model does its own reading. */
-static gbt_matrix gbti_given_matrix(const gbti_set *set) {
+static gbt_matrix gbti_given_matrix(const gbti_dataset *set) {
     if (set->x.layout != GBTI_LAYOUT_COMPUTED) {
         return set->x;
     }
@@ -38489,7 +38619,8 @@ static bool gbti_set_matrix_missing(const gbt_model *model, gbt_matrix *x) {
     return (float)x->missing == (float)number;
 }
 
-static gbt_status gbti_read_set_as_model(gbt_trainer *trainer, gbti_set *set, gbt_error *error) {
+static gbt_status gbti_read_set_as_model(gbt_trainer *trainer, gbti_dataset *set,
+                                         gbt_error *error) {
     const gbt_model *model = trainer->model;
     gbt_matrix *x = &set->x;
     bool has_missing = set->cuts || gbti_set_matrix_missing(model, x);
@@ -38508,7 +38639,7 @@ static gbt_status gbti_read_set_as_model(gbt_trainer *trainer, gbti_set *set, gb
                          "there, and set the matrix's ignore_model_missing");
     }
     gbti_model_input *input = NULL;
-    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), input, 1, error));
+    GBTI_TRY(GBTI_CALLOC(gbti_trainer_heap(trainer), input, 1, error));
     gbti_open_model_input(model, x, input);
     input->values.read = gbti_read_training_window;
     *x = gbti_computed_matrix(&input->values, x->rows, x->columns);
@@ -38528,7 +38659,7 @@ static bool gbti_tells_zero_from_missing(const gbti_forest *forest) {
 
 /* New rounds add to a forest's mean, and to the margin that the link takes. Sparse rows can stay
  * sparse if no tree so far minds whether an absent entry is 0 or missing. */
-static void gbti_continue_conventions(gbt_trainer *trainer, const gbti_set *train) {
+static void gbti_continue_conventions(gbt_trainer *trainer, const gbti_dataset *train) {
     gbti_conventions *conventions = &trainer->model->conventions;
     conventions->flags &= ~GBTI_AVERAGES_ROUNDS;
     conventions->sigmoid = 0;
@@ -38541,37 +38672,38 @@ static void gbti_continue_conventions(gbt_trainer *trainer, const gbti_set *trai
 
 /* Sets `exact` to the margins of all rounds, or to null if the trees give the same from floats.
  * `model` is a copy of the struct, for this to change. */
-static gbt_status gbti_find_exact_margins(const gbti_host *host, gbt_model *model, gbt_matrix x,
+static gbt_status gbti_find_exact_margins(const gbti_context *ctx, gbt_model *model, gbt_matrix x,
                                           const float *base_margin, float **exact,
                                           gbt_error *error) {
-    gbt_allocator within = gbti_allocator_within(host->heap);
+    gbt_allocator within = gbti_allocator_within(ctx->heap);
     gbt_predict_options options;
     memset(&options, 0, sizeof options);
     options.output = GBT_OUTPUT_MARGIN;
     options.end_round = model->round_count;
     options.base_margin = base_margin;
-    options.nthread = (int)host->pool.threads;
-    options.jobs = &host->pool.jobs;
+    options.nthread = (int)ctx->pool.threads;
+    options.jobs = &ctx->pool.jobs;
     options.allocator = &within;
-    size_t count = gbti_product(x.rows, model->task.outputs);
+    size_t count = gbti_product(x.rows, model->objective.outputs);
     float *rounded = NULL;
-    GBTI_TRY(GBTI_TAKE(host->heap, *exact, count, error));
-    GBTI_TRY(GBTI_TAKE(host->heap, rounded, count, error));
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, *exact, count, error));
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, rounded, count, error));
     GBTI_TRY(gbt_predict(model, x, &options, *exact, count, error));
     model->ranked = NULL;
     GBTI_TRY(gbt_predict(model, x, &options, rounded, count, error));
     if (memcmp(*exact, rounded, count * sizeof *rounded) == 0) {
-        gbti_free(host->heap, *exact);
+        gbti_free(ctx->heap, *exact);
         *exact = NULL;
     }
-    gbti_free(host->heap, rounded);
+    gbti_free(ctx->heap, rounded);
     return GBT_OK;
 }
 
 /* For rows that are about to be binned for training on from `start`, which may be null. Their raw
  * values will be gone when the trainer comes to follow the model's conventions. */
-static inline gbt_status gbti_prepare_rows_for_start(const gbti_host *host, const gbt_model *start,
-                                                     gbt_matrix *x, gbt_error *error) {
+static inline gbt_status gbti_prepare_rows_for_start(const gbti_context *ctx,
+                                                     const gbt_model *start, gbt_matrix *x,
+                                                     gbt_error *error) {
     if (!start || x->rows == 0) {
         return GBT_OK;
     }
@@ -38583,7 +38715,7 @@ static inline gbt_status gbti_prepare_rows_for_start(const gbti_host *host, cons
     float *exact = NULL;
     if (gbti_model_compares_doubles(start) && gbti_is_wide(x)) {
         gbt_model copy = *start;
-        GBTI_TRY(gbti_find_exact_margins(host, &copy, *x, NULL, &exact, error));
+        GBTI_TRY(gbti_find_exact_margins(ctx, &copy, *x, NULL, &exact, error));
     }
     if (exact) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
@@ -38595,14 +38727,14 @@ static inline gbt_status gbti_prepare_rows_for_start(const gbti_host *host, cons
 
 /* The trainer adds trees to margins by floats. Where that would send a row another way, the set
  * starts from the exact margins instead, and those trees are never added to it. */
-static gbt_status gbti_start_from_exact_margins(gbt_trainer *trainer, size_t index, gbti_set *set,
-                                                gbt_error *error) {
+static gbt_status gbti_start_from_exact_margins(gbt_trainer *trainer, size_t index,
+                                                gbti_dataset *set, gbt_error *error) {
     gbt_model start = *trainer->start;
     start.conventions = trainer->model->conventions;
     start.missing = trainer->model->missing;
     start.missing_count = trainer->model->missing_count;
     float *exact = NULL;
-    GBTI_TRY(gbti_find_exact_margins(&trainer->job.host, &start, set->x, set->base_margin, &exact,
+    GBTI_TRY(gbti_find_exact_margins(&trainer->job.ctx, &start, set->x, set->base_margin, &exact,
                                      error));
     if (!exact) {
         return GBT_OK;
@@ -38620,9 +38752,9 @@ static gbt_status gbti_start_from_exact_margins(gbt_trainer *trainer, size_t ind
 }
 
 /* For the job's sets, before a back end sees them. The model has its attributes. */
-static gbt_status gbti_follow_conventions(gbt_trainer *trainer, gbti_set *sets, size_t count,
+static gbt_status gbti_follow_conventions(gbt_trainer *trainer, gbti_dataset *sets, size_t count,
                                           gbt_error *error) {
-    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), trainer->trees_in_base_margin, count, error));
+    GBTI_TRY(GBTI_CALLOC(gbti_trainer_heap(trainer), trainer->trees_in_base_margin, count, error));
     GBTI_TRY(gbti_list_missing_numbers(trainer->model, error));
     gbti_continue_conventions(trainer, &sets[0]);
     for (size_t i = 0; i < count; i++) {
@@ -38642,41 +38774,41 @@ static gbt_status gbti_follow_conventions(gbt_trainer *trainer, gbti_set *sets, 
 
 /* Taking the validation sets in, and listing all sets for the back end. */
 
-static gbt_status gbti_check_metrics(const gbt_trainer *trainer, const gbti_truth *truth,
+static gbt_status gbti_check_metrics(const gbt_trainer *trainer, const gbti_meta_info *info,
                                      gbt_error *error) {
     for (size_t i = 0; i < trainer->metric_count; i++) {
-        GBTI_TRY(gbti_check_metric(&trainer->metrics[i], &trainer->model->task, truth, error));
+        GBTI_TRY(gbti_check_metric(&trainer->metrics[i], &trainer->model->objective, info, error));
     }
     return GBT_OK;
 }
 
 /* An empty share of a set with queries has no query, where a set without them has one. */
-static gbt_status gbti_order_set(gbt_trainer *trainer, bool has_queries, gbti_set *set,
+static gbt_status gbti_order_set(gbt_trainer *trainer, bool has_queries, gbti_dataset *set,
                                  gbt_error *error) {
     static const uint32_t no_queries[] = {0};
-    if (has_queries && !set->truth.query_starts) {
-        set->truth.query_starts = no_queries;
+    if (has_queries && !set->info.query_starts) {
+        set->info.query_starts = no_queries;
     }
-    return gbti_order_labels(&trainer->job.host, &trainer->model->task, trainer->metrics,
-                             trainer->metric_count, &set->truth, error);
+    return gbti_order_labels(&trainer->job.ctx, &trainer->model->objective, trainer->metrics,
+                             trainer->metric_count, &set->info, error);
 }
 
 /* Fills `set`, unless the data is the training data. */
-static gbt_status gbti_take_valid_data(gbt_trainer *trainer, const gbt_data *data, gbti_set *set,
-                                       gbt_error *error) {
-    const gbti_task *task = &trainer->model->task;
+static gbt_status gbti_take_valid_data(gbt_trainer *trainer, const gbt_data *data,
+                                       gbti_dataset *set, gbt_error *error) {
+    const gbti_objective_config *config = &trainer->model->objective;
     if (data == trainer->train) {
-        return gbti_check_metrics(trainer, &trainer->truth, error);
+        return gbti_check_metrics(trainer, &trainer->info, error);
     }
     *set = data->set;
     GBTI_TRY(gbti_require_values(data, "scoring", error));
     GBTI_TRY(gbti_check_data_suits(trainer->model, data, error));
-    GBTI_TRY(gbti_read_signed_labels(&trainer->job.host, task, &set->truth, error));
-    GBTI_TRY(gbti_check_labels(task, &set->truth, error));
+    GBTI_TRY(gbti_read_signed_labels(&trainer->job.ctx, config, &set->info, error));
+    GBTI_TRY(gbti_check_labels(config, &set->info, error));
     GBTI_TRY(gbti_check_values(trainer, &set->x, false, error));
-    GBTI_TRY(gbti_check_metrics(trainer, &set->truth, error));
+    GBTI_TRY(gbti_check_metrics(trainer, &set->info, error));
     bool has_queries = false;
-    GBTI_TRY(gbti_agree_on_data(&trainer->job.host, data, &has_queries, error));
+    GBTI_TRY(gbti_agree_on_data(&trainer->job.ctx, data, &has_queries, error));
     return gbti_order_set(trainer, has_queries, set, error);
 }
 
@@ -38684,19 +38816,19 @@ static gbt_status gbti_take_valid_data(gbt_trainer *trainer, const gbt_data *dat
 static gbt_status gbti_list_sets(gbt_trainer *trainer, const gbt_trainer_options *options,
                                  gbt_error *error) {
     gbti_heap *heap = gbti_trainer_heap(trainer);
-    gbti_set *sets = NULL;
+    gbti_dataset *sets = NULL;
     GBTI_TRY(gbti_check_readable(&trainer->train->set.x, trainer->params.device, error));
-    GBTI_TRY(gbti_check_base_margin(&trainer->model->task, trainer->train, error));
-    GBTI_TRY(GBTI_TAKE(heap, sets, options->valid_count + 1, error));
-    GBTI_TRY(GBTI_TAKE(heap, trainer->scored_sets, options->valid_count, error));
+    GBTI_TRY(gbti_check_base_margin(&trainer->model->objective, trainer->train, error));
+    GBTI_TRY(GBTI_CALLOC(heap, sets, options->valid_count + 1, error));
+    GBTI_TRY(GBTI_CALLOC(heap, trainer->scored_sets, options->valid_count, error));
     size_t count = 1;
     sets[0] = trainer->train->set;
-    sets[0].truth = trainer->truth;
+    sets[0].info = trainer->info;
     GBTI_TRY(gbti_order_set(trainer, trainer->has_queries, &sets[0], error));
     for (size_t i = 0; i < options->valid_count; i++) {
         gbt_valid_set valid = options->valid[i];
-        GBTI_TRY(gbti_blame(gbti_take_valid_data(trainer, valid.data, &sets[count], error),
-                            "validation set", valid.name, error));
+        GBTI_TRY(gbti_prefix_error(gbti_take_valid_data(trainer, valid.data, &sets[count], error),
+                                   "validation set", valid.name, error));
         trainer->scored_sets[i].data = valid.data;
         if (valid.data == trainer->train) {
             trainer->scores_training_set = true;
@@ -38738,7 +38870,7 @@ static gbt_status gbti_sort_column_names(gbti_heap *heap, gbti_column_index *ind
     if (!gbti_schema_is_named(schema)) {
         return GBT_OK;
     }
-    GBTI_TRY(GBTI_TAKE(heap, index->sorted, schema->feature_count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, index->sorted, schema->feature_count, error));
     for (size_t i = 0; i < schema->feature_count; i++) {
         const char *name = schema->features[i].name;
         index->sorted[i].name = gbti_bytes_between(name, name + strlen(name));
@@ -38802,7 +38934,7 @@ static gbt_status gbti_read_monotone(gbt_trainer *trainer, const gbti_column_ind
     gbti_list_reader reader = gbti_read_list(&trainer->params.monotone_constraints);
     bool paired = memchr(reader.next, ':', (size_t)(reader.end - reader.next)) != NULL;
     int8_t *directions = NULL;
-    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), directions, schema->feature_count, error));
+    GBTI_TRY(GBTI_CALLOC(gbti_trainer_heap(trainer), directions, schema->feature_count, error));
     gbti_list_item item;
     for (size_t column = 0; gbti_next_item(&reader, &item); column++) {
         if (paired) {
@@ -38821,8 +38953,8 @@ static gbt_status gbti_read_group_members(gbt_trainer *trainer, const gbti_colum
                                           gbt_error *error) {
     const gbt_list *list = &trainer->params.interaction_constraints;
     trainer->group_member_count = gbti_list_length(list);
-    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), trainer->group_members,
-                       trainer->group_member_count, error));
+    GBTI_TRY(GBTI_CALLOC(gbti_trainer_heap(trainer), trainer->group_members,
+                         trainer->group_member_count, error));
     gbti_list_reader reader = gbti_read_list(list);
     gbti_list_item item;
     for (gbti_group_member *next = trainer->group_members; gbti_next_item(&reader, &item); next++) {
@@ -38842,8 +38974,8 @@ static gbt_status gbti_mark_groups(gbt_trainer *trainer, gbt_error *error) {
     }
     size_t words = members[count - 1].group / 32 + 1;
     uint32_t *groups = NULL;
-    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), groups, gbti_product(trainer->features, words),
-                       error));
+    GBTI_TRY(GBTI_CALLOC(gbti_trainer_heap(trainer), groups, gbti_product(trainer->features, words),
+                         error));
     for (size_t i = 0; i < count; i++) {
         gbti_set_bit(groups + members[i].column * words, members[i].group);
     }
@@ -38888,7 +39020,7 @@ static gbti_tree_params gbti_tree_params_of(const gbt_params *params) {
 
 static gbt_status gbti_plan_feature_sampling(gbt_trainer *trainer, gbt_error *error) {
     const gbt_params *params = &trainer->params;
-    gbti_feature_sampling *sampling = &trainer->plan.features;
+    gbti_feature_sampling *sampling = &trainer->config.features;
     uint32_t features = (uint32_t)trainer->features;
     sampling->tree_count = gbti_share_of(params->colsample_bytree, features);
     sampling->level_count = gbti_share_of(params->colsample_bylevel, sampling->tree_count);
@@ -38897,53 +39029,53 @@ static gbt_status gbti_plan_feature_sampling(gbt_trainer *trainer, gbt_error *er
         return GBT_OK;
     }
     gbti_heap *heap = gbti_trainer_heap(trainer);
-    GBTI_TRY(GBTI_TAKE(heap, trainer->tree_features, sampling->tree_count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, trainer->tree_features, sampling->tree_count, error));
     sampling->features = trainer->tree_features;
-    return GBTI_TAKE(heap, trainer->feature_keys, features, error);
+    return GBTI_CALLOC(heap, trainer->feature_keys, features, error);
 }
 
 static gbt_status gbti_make_shared_plan(gbt_trainer *trainer, gbt_error *error) {
     const gbt_params *params = &trainer->params;
-    gbti_tree_plan *plan = &trainer->plan;
+    gbti_tree_config *config = &trainer->config;
     bool vector_leaves = trainer->chosen[GBTI_ANY_MULTI_STRATEGY] == GBTI_MULTI_OUTPUT_TREE;
-    plan->params = gbti_tree_params_of(params);
-    plan->max_depth = (uint32_t)params->max_depth;
-    plan->max_leaves = (uint32_t)params->max_leaves;
-    plan->best_first = trainer->chosen[GBTI_ANY_GROW_POLICY] == GBTI_LOSSGUIDE;
-    plan->leaf_size = vector_leaves ? trainer->model->task.outputs : 1;
-    plan->eta = (float)params->eta / (float)params->num_parallel_tree;
-    plan->rows.share = (float)params->subsample;
-    plan->rows.by_gradient = plan->rows.share < 1 &&
-                             trainer->chosen[GBTI_ANY_SAMPLING_METHOD] == GBTI_SAMPLE_BY_GRADIENT;
+    config->params = gbti_tree_params_of(params);
+    config->max_depth = (uint32_t)params->max_depth;
+    config->max_leaves = (uint32_t)params->max_leaves;
+    config->best_first = trainer->chosen[GBTI_ANY_GROW_POLICY] == GBTI_LOSSGUIDE;
+    config->leaf_size = vector_leaves ? trainer->model->objective.outputs : 1;
+    config->eta = (float)params->eta / (float)params->num_parallel_tree;
+    config->rows.share = (float)params->subsample;
+    config->rows.by_gradient = config->rows.share < 1 &&
+                               trainer->chosen[GBTI_ANY_SAMPLING_METHOD] == GBTI_SAMPLE_BY_GRADIENT;
     GBTI_TRY(gbti_plan_feature_sampling(trainer, error));
     return gbti_read_constraints(trainer, error);
 }
 
-static uint64_t gbti_round_stream(const gbt_trainer *trainer, gbti_purpose purpose) {
-    return gbti_stream(trainer->job.seed, trainer->model->round_count, purpose);
+static uint64_t gbti_round_rng_key(const gbt_trainer *trainer, gbti_purpose purpose) {
+    return gbti_rng_key(trainer->job.seed, trainer->model->round_count, purpose);
 }
 
 static size_t gbti_trees_per_round(const gbt_trainer *trainer) {
-    return (size_t)trainer->model->task.outputs / trainer->plan.leaf_size *
+    return (size_t)trainer->model->objective.outputs / trainer->config.leaf_size *
            trainer->model->parallel_trees;
 }
 
-static uint64_t gbti_stream_in_round(const gbt_trainer *trainer, gbti_purpose purpose,
-                                     size_t place) {
-    return gbti_draw(gbti_round_stream(trainer, purpose), place);
+static uint64_t gbti_rng_key_in_round(const gbt_trainer *trainer, gbti_purpose purpose,
+                                      size_t place) {
+    return gbti_draw(gbti_round_rng_key(trainer, purpose), place);
 }
 
 /* Sets the parts of the plan that differ from tree to tree. A round's trees stand output by output,
  * with those of a forest together. */
-static void gbti_plan_tree(gbt_trainer *trainer, size_t place) {
-    gbti_tree_plan *plan = &trainer->plan;
-    gbti_feature_sampling *sampling = &plan->features;
-    plan->output = (uint32_t)(place / trainer->model->parallel_trees);
-    plan->rows.stream = gbti_stream_in_round(trainer, GBTI_DRAW_ROWS, place);
-    sampling->level_streams = gbti_stream_in_round(trainer, GBTI_DRAW_LEVEL_FEATURES, place);
-    sampling->root_stream = gbti_stream_in_round(trainer, GBTI_DRAW_NODE_FEATURES, place);
+static void gbti_configure_tree(gbt_trainer *trainer, size_t place) {
+    gbti_tree_config *config = &trainer->config;
+    gbti_feature_sampling *sampling = &config->features;
+    config->output = (uint32_t)(place / trainer->model->parallel_trees);
+    config->rows.stream = gbti_rng_key_in_round(trainer, GBTI_DRAW_ROWS, place);
+    sampling->level_streams = gbti_rng_key_in_round(trainer, GBTI_DRAW_LEVEL_FEATURES, place);
+    sampling->root_stream = gbti_rng_key_in_round(trainer, GBTI_DRAW_NODE_FEATURES, place);
     if (sampling->features) {
-        uint64_t stream = gbti_stream_in_round(trainer, GBTI_DRAW_TREE_FEATURES, place);
+        uint64_t stream = gbti_rng_key_in_round(trainer, GBTI_DRAW_TREE_FEATURES, place);
         gbti_sample_features(NULL, (uint32_t)trainer->features, sampling->tree_count, stream,
                              trainer->job.feature_weights, trainer->feature_keys,
                              trainer->tree_features);
@@ -38979,11 +39111,11 @@ static gbt_status gbti_append_pair(gbti_word_line *line, const char *first, cons
     return gbti_append_text(line, second, error);
 }
 
-static gbt_status gbti_spell_alphas(const gbti_task *task, gbti_word_line *value,
+static gbt_status gbti_spell_alphas(const gbti_objective_config *config, gbti_word_line *value,
                                     gbt_error *error) {
-    for (size_t i = 0; i < task->outputs; i++) {
+    for (size_t i = 0; i < config->outputs; i++) {
         char number[GBT_FLOAT_TEXT_SIZE];
-        gbt_float_text(task->alphas[i], number);
+        gbt_float_text(config->alphas[i], number);
         GBTI_TRY(gbti_append_pair(value, i > 0 ? "," : "", number, error));
     }
     return GBT_OK;
@@ -39025,14 +39157,14 @@ static gbt_status gbti_spell_interactions(const gbt_trainer *trainer, gbti_word_
 
 static gbt_status gbti_spell_list(const gbt_trainer *trainer, const gbti_param *param,
                                   gbti_word_line *value, gbt_error *error) {
-    const gbti_task *task = &trainer->model->task;
+    const gbti_objective_config *config = &trainer->model->objective;
     switch (param->offset) {
     case GBTI_FIELD(quantile_alpha):
-        return task->objective == GBTI_QUANTILE_ERROR ? gbti_spell_alphas(task, value, error)
-                                                      : GBT_OK;
+        return config->kind == GBTI_QUANTILE_ERROR ? gbti_spell_alphas(config, value, error)
+                                                   : GBT_OK;
     case GBTI_FIELD(expectile_alpha):
-        return task->objective == GBTI_EXPECTILE_ERROR ? gbti_spell_alphas(task, value, error)
-                                                       : GBT_OK;
+        return config->kind == GBTI_EXPECTILE_ERROR ? gbti_spell_alphas(config, value, error)
+                                                    : GBT_OK;
     case GBTI_FIELD(eval_metric):
         return gbti_spell_metrics(trainer, value, error);
     case GBTI_FIELD(monotone_constraints):
@@ -39060,7 +39192,7 @@ static const char *gbti_spell_scalar(const gbt_params *params, const gbti_param 
         return value != 0 ? "true" : "false";
     default:
         /* "auto" and "hist" are one method. */
-        return gbti_same_text(gbti_param_text(params, param), "auto")
+        return gbti_same_string(gbti_param_text(params, param), "auto")
                    ? "hist"
                    : gbti_param_text(params, param);
     }
@@ -39076,7 +39208,7 @@ static gbt_status gbti_spell_param(const gbt_trainer *trainer, const gbt_params 
     }
     char numbers[2][GBT_FLOAT_TEXT_SIZE];
     const char *text = gbti_spell_scalar(&trainer->params, param, numbers[0]);
-    bool is_default = gbti_same_text(text, gbti_spell_scalar(defaults, param, numbers[1]));
+    bool is_default = gbti_same_string(text, gbti_spell_scalar(defaults, param, numbers[1]));
     return is_default ? GBT_OK : gbti_append_text(value, text, error);
 }
 
@@ -39143,7 +39275,7 @@ static gbt_status gbti_choose_feature_weights(gbt_trainer *trainer, gbt_error *e
         return GBT_OK;
     }
     float *weights = NULL;
-    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), weights, trainer->features, error));
+    GBTI_TRY(GBTI_CALLOC(gbti_trainer_heap(trainer), weights, trainer->features, error));
     for (size_t i = 0; i < trainer->features; i++) {
         if (!gbti_take_stored_float(&text, &weights[i]) || weights[i] < 0) {
             return gbti_refuse_attribute(GBTI_FEATURE_WEIGHTS_ATTRIBUTE, error);
@@ -39160,22 +39292,22 @@ static gbt_status gbti_choose_feature_weights(gbt_trainer *trainer, gbt_error *e
 /* The margins are the heap's youngest block, for the caller to free. */
 static gbt_status gbti_show_margins(gbt_trainer *trainer, gbti_scored_set set, gbt_margins *at,
                                     gbt_error *error) {
-    const gbti_truth *truth = &trainer->job.sets[set.number].truth;
+    const gbti_meta_info *info = &trainer->job.sets[set.number].info;
     at->data = set.data;
-    at->rows = truth->rows;
-    at->outputs = trainer->job.task.outputs;
-    at->label_columns = truth->label_columns;
-    at->labels = truth->labels;
-    at->weights = truth->weights;
-    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), at->margins, gbti_product(at->rows, at->outputs),
-                       error));
+    at->rows = info->rows;
+    at->outputs = trainer->job.objective.outputs;
+    at->label_columns = info->label_columns;
+    at->labels = info->labels;
+    at->weights = info->weights;
+    GBTI_TRY(GBTI_CALLOC(gbti_trainer_heap(trainer), at->margins,
+                         gbti_product(at->rows, at->outputs), error));
     return trainer->backend->read_margins(trainer->session, set.number, (float *)at->margins,
                                           error);
 }
 
 /* The seam wants them output by output. */
 static gbt_status gbti_gather_gradients(const gbt_margins *at, const float *g, const float *h,
-                                        gbti_gradient *out, gbt_error *error) {
+                                        gbti_gradient_pair *out, gbt_error *error) {
     for (size_t i = 0; i < at->rows * at->outputs; i++) {
         size_t row = i / at->outputs;
         if (!gbti_is_finite(g[i]) || !gbti_is_finite(h[i]) || h[i] < 0) {
@@ -39197,9 +39329,9 @@ static gbt_status gbti_call_objective(gbt_trainer *trainer, gbt_error *error) {
     GBTI_TRY(gbti_show_margins(trainer, training, &at, error));
     size_t count = at.rows * at.outputs;
     float *derivatives = NULL;
-    gbti_gradient *gradients = NULL;
-    GBTI_TRY(GBTI_TAKE(heap, derivatives, 2 * count, error));
-    GBTI_TRY(GBTI_TAKE(heap, gradients, count, error));
+    gbti_gradient_pair *gradients = NULL;
+    GBTI_TRY(GBTI_CALLOC(heap, derivatives, 2 * count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, gradients, count, error));
     int result = trainer->params.custom_objective(trainer->params.user, &at, derivatives,
                                                   derivatives + count);
     if (result != 0) {
@@ -39232,8 +39364,8 @@ static gbt_status gbti_call_metrics(gbt_trainer *trainer, gbti_scored_set set, d
     gbt_margins at;
     GBTI_TRY(gbti_show_margins(trainer, set, &at, error));
     void *own_margins = (void *)at.margins;
-    gbti_truth whole = trainer->job.sets[set.number].truth;
-    GBTI_TRY(gbti_gather_set(&trainer->job.host, at.outputs, &whole, &at.margins, error));
+    gbti_meta_info whole = trainer->job.sets[set.number].info;
+    GBTI_TRY(gbti_gather_set(&trainer->job.ctx, at.outputs, &whole, &at.margins, error));
     at.rows = whole.rows;
     at.labels = whole.labels;
     at.weights = whole.weights;
@@ -39255,7 +39387,7 @@ static gbt_status gbti_copy_custom_metrics(gbt_trainer *trainer, gbt_error *erro
     gbt_params *params = &trainer->params;
     gbti_heap *heap = gbti_trainer_heap(trainer);
     gbt_custom_metric *copies = NULL;
-    GBTI_TRY(GBTI_TAKE(heap, copies, params->custom_metric_count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, copies, params->custom_metric_count, error));
     for (size_t i = 0; i < params->custom_metric_count; i++) {
         GBTI_TRY(gbti_require(params->custom_metrics, "custom_metrics", error));
         copies[i] = params->custom_metrics[i];
@@ -39274,28 +39406,28 @@ static gbt_status gbti_copy_custom_metrics(gbt_trainer *trainer, gbt_error *erro
 /* Scoring the validation sets after each round, and early stopping. */
 
 static gbt_status gbti_read_metrics(gbt_trainer *trainer, gbt_error *error) {
-    const gbti_task *task = &trainer->model->task;
+    const gbti_objective_config *config = &trainer->model->objective;
     size_t count = gbti_list_length(&trainer->params.eval_metric);
-    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), trainer->metrics, count + 1, error));
+    GBTI_TRY(GBTI_CALLOC(gbti_trainer_heap(trainer), trainer->metrics, count + 1, error));
     gbti_list_reader reader = gbti_read_list(&trainer->params.eval_metric);
     gbti_list_item item;
     for (size_t i = 0; gbti_next_item(&reader, &item); i++) {
         char name[GBTI_LONGEST_QUOTE];
         gbti_format(name, sizeof name, "%.*s", (int)item.length, item.text);
-        GBTI_TRY(gbti_metric_parse(name, task, &trainer->metrics[i], error));
+        GBTI_TRY(gbti_metric_parse(name, config, &trainer->metrics[i], error));
     }
     if (count == 0 && !trainer->params.disable_default_eval_metric) {
-        GBTI_TRY(gbti_default_metric(task, trainer->metrics, error));
+        GBTI_TRY(gbti_default_metric(config, trainer->metrics, error));
         count = 1;
     }
     trainer->metric_count = count;
-    return gbti_check_settings_are_used(&trainer->params, task, trainer->metrics,
+    return gbti_check_settings_are_used(&trainer->params, config, trainer->metrics,
                                         trainer->metric_count, error);
 }
 
 /* The board has room for them. The metrics' names last as long as the trainer. */
 static void gbti_add_scores_of_set(gbt_trainer *trainer, const char *set) {
-    gbti_scoreboard *board = &trainer->board;
+    gbti_eval_history *board = &trainer->board;
     size_t built_in = trainer->metric_count;
     for (size_t i = 0; i < built_in + trainer->params.custom_metric_count; i++) {
         gbt_score *score = &board->scores[board->score_count++];
@@ -39311,8 +39443,8 @@ static void gbti_add_scores_of_set(gbt_trainer *trainer, const char *set) {
     }
 }
 
-static gbt_status gbti_open_scoreboard(gbt_trainer *trainer, const gbt_trainer_options *options,
-                                       gbt_error *error) {
+static gbt_status gbti_open_eval_history(gbt_trainer *trainer, const gbt_trainer_options *options,
+                                         gbt_error *error) {
     GBTI_TRY(gbti_read_metrics(trainer, error));
     GBTI_TRY(gbti_copy_custom_metrics(trainer, error));
     gbti_heap *heap = gbti_trainer_heap(trainer);
@@ -39331,14 +39463,14 @@ static gbt_status gbti_open_scoreboard(gbt_trainer *trainer, const gbt_trainer_o
 }
 
 /* Makes room in the history for a round, counted from its first. */
-static gbt_status gbti_history_row(gbti_heap *heap, gbti_scoreboard *board, size_t round,
+static gbt_status gbti_history_row(gbti_heap *heap, gbti_eval_history *board, size_t round,
                                    double **row, gbt_error *error) {
     GBTI_TRY(GBTI_RESERVE(heap, board->history, (round + 1) * board->score_count, error));
     *row = board->history + round * board->score_count;
     return GBT_OK;
 }
 
-static void gbti_post_scores(gbti_scoreboard *board, const double *row) {
+static void gbti_post_scores(gbti_eval_history *board, const double *row) {
     for (size_t i = 0; i < board->score_count; i++) {
         board->scores[i].value = row[i];
     }
@@ -39364,15 +39496,15 @@ static gbt_status gbti_score_round(gbt_trainer *trainer, gbt_error *error) {
 }
 
 static const char *gbti_why_undefined(const char *metric) {
-    if (gbti_place_of_choice("auc\0aucpr\0", metric) >= 0) {
+    if (gbti_same_string(metric, "auc") || gbti_same_string(metric, "aucpr")) {
         return "does that set have one class only";
     }
-    return gbti_same_text(metric, "cox-nloglik") ? "is every row of that set censored"
-                                                 : "is a prediction outside the metric's range";
+    return gbti_same_string(metric, "cox-nloglik") ? "is every row of that set censored"
+                                                   : "is a prediction outside the metric's range";
 }
 
 /* Notes whether the last scores, which are those after `rounds`, are the best so far. */
-static gbt_status gbti_judge_round(gbti_scoreboard *board, size_t rounds, gbt_error *error) {
+static gbt_status gbti_judge_round(gbti_eval_history *board, size_t rounds, gbt_error *error) {
     gbt_score watched = board->scores[board->score_count - 1];
     if (gbti_is_missing((float)watched.value)) {
         return gbti_fail(error, GBT_ERROR_DATA,
@@ -39390,12 +39522,12 @@ static gbt_status gbti_judge_round(gbti_scoreboard *board, size_t rounds, gbt_er
     return GBT_OK;
 }
 
-static bool gbti_out_of_patience(const gbti_scoreboard *board, size_t rounds, int patience) {
+static bool gbti_out_of_patience(const gbti_eval_history *board, size_t rounds, int patience) {
     return board->best_rounds > 0 && rounds - board->best_rounds >= (size_t)patience;
 }
 
 /* `board` may be null. */
-static gbt_progress gbti_progress_of(const gbti_scoreboard *board, size_t rounds) {
+static gbt_progress gbti_progress_of(const gbti_eval_history *board, size_t rounds) {
     gbt_progress progress = {rounds, 0, 0, rounds, NULL, 0, NULL, NULL};
     if (board) {
         progress.first_round = board->first_round;
@@ -39461,7 +39593,7 @@ static void gbti_choose_dropped(gbt_trainer *trainer, uint64_t stream) {
 /* Gives this round's dropped trees the weight 0; the last snapshot has their own. */
 static gbt_status gbti_drop_trees(gbt_trainer *trainer, gbt_error *error) {
     gbti_forest *forest = &trainer->model->forest;
-    uint64_t stream = gbti_round_stream(trainer, GBTI_DRAW_DROPOUT);
+    uint64_t stream = gbti_round_rng_key(trainer, GBTI_DRAW_DROPOUT);
     trainer->dropped_count = 0;
     if (!gbti_uses_dropout(&trainer->params) || forest->tree_count == 0 ||
         gbti_draw_fraction(stream, GBTI_DRAW_OF_SKIP) < trainer->params.skip_drop) {
@@ -39529,8 +39661,8 @@ static gbt_status gbti_boost_trees(gbt_trainer *trainer, gbt_error *error) {
     }
     GBTI_TRY(gbti_take_gradients(trainer, error));
     for (size_t place = 0; place < gbti_trees_per_round(trainer); place++) {
-        gbti_plan_tree(trainer, place);
-        GBTI_TRY(trainer->learner->grow(trainer, error));
+        gbti_configure_tree(trainer, place);
+        GBTI_TRY(trainer->updater->grow(trainer, error));
     }
     gbti_charge_time(trainer, &trainer->usage.growing_seconds);
     if (trainer->dropped_count == 0) {
@@ -39576,17 +39708,17 @@ static gbt_status gbti_adopt_split(gbt_trainer *trainer, const gbti_grown_tree *
     return GBT_OK;
 }
 
-static gbt_status gbti_adopt_leaf(gbt_trainer *trainer, const gbti_tree_plan *plan,
+static gbt_status gbti_adopt_leaf(gbt_trainer *trainer, const gbti_tree_config *config,
                                   const float *weights, gbti_node *node, gbt_error *error) {
     gbti_forest *forest = &trainer->model->forest;
     float *values = &node->value;
-    if (plan->leaf_size > 1) {
+    if (config->leaf_size > 1) {
         GBTI_TRY(gbti_forest_add_leaf_vector(gbti_trainer_heap(trainer), forest, node,
-                                             plan->leaf_size, error));
+                                             config->leaf_size, error));
         values = forest->leaf_values + node->extra;
     }
-    for (uint32_t k = 0; k < plan->leaf_size; k++) {
-        values[k] = gbti_mulf(weights[k], plan->eta);
+    for (uint32_t k = 0; k < config->leaf_size; k++) {
+        values[k] = gbti_mulf(weights[k], config->eta);
         if (!gbti_is_finite(values[k])) {
             return gbti_refuse_divergence(trainer, "a leaf", error);
         }
@@ -39594,14 +39726,14 @@ static gbt_status gbti_adopt_leaf(gbt_trainer *trainer, const gbti_tree_plan *pl
     return GBT_OK;
 }
 
-static gbt_status gbti_adopt_tree(gbt_trainer *trainer, const gbti_tree_plan *plan,
+static gbt_status gbti_adopt_tree(gbt_trainer *trainer, const gbti_tree_config *config,
                                   const gbti_grown_tree *tree, gbt_error *error) {
     gbti_forest *forest = &trainer->model->forest;
     size_t first = forest->node_count;
-    bool scalar = plan->leaf_size == 1;
+    bool scalar = config->leaf_size == 1;
     GBTI_TRY(gbti_forest_add_tree(gbti_trainer_heap(trainer), forest, tree->node_count, error));
-    forest->trees[forest->tree_count - 1].output = plan->output;
-    forest->trees[forest->tree_count - 1].leaf_size = plan->leaf_size;
+    forest->trees[forest->tree_count - 1].output = config->output;
+    forest->trees[forest->tree_count - 1].leaf_size = config->leaf_size;
     for (size_t id = 0; id < tree->node_count; id++) {
         const gbti_grown_node *grown = &tree->nodes[id];
         gbti_node *node = &forest->nodes[first + id];
@@ -39612,8 +39744,8 @@ static gbt_status gbti_adopt_tree(gbt_trainer *trainer, const gbti_tree_plan *pl
             stats->gain = grown->gain;
             stats->weight = scalar ? grown->weight : 0;
         } else {
-            const float *weights = scalar ? &grown->weight : tree->weights + id * plan->leaf_size;
-            GBTI_TRY(gbti_adopt_leaf(trainer, plan, weights, node, error));
+            const float *weights = scalar ? &grown->weight : tree->weights + id * config->leaf_size;
+            GBTI_TRY(gbti_adopt_leaf(trainer, config, weights, node, error));
             stats->weight = node->value;
         }
     }
@@ -39621,36 +39753,36 @@ static gbt_status gbti_adopt_tree(gbt_trainer *trainer, const gbti_tree_plan *pl
 }
 
 /* A back end says no more than that the data was at fault. */
-static gbt_status gbti_blame_gradients(const gbt_trainer *trainer, gbt_status status,
-                                       gbt_error *error) {
+static gbt_status gbti_explain_gradient_error(const gbt_trainer *trainer, gbt_status status,
+                                              gbt_error *error) {
     return status == GBT_ERROR_DATA ? gbti_refuse_divergence(trainer, "a gradient", error) : status;
 }
 
 static gbt_status gbti_grow_on_bins(gbt_trainer *trainer, gbt_error *error) {
-    const gbti_tree_plan *plan = &trainer->plan;
+    const gbti_tree_config *config = &trainer->config;
     gbti_grown_tree tree;
     memset(&tree, 0, sizeof tree);
-    gbt_status status = trainer->backend->grow(trainer->session, plan, &tree, error);
-    GBTI_TRY(gbti_blame_gradients(trainer, status, error));
-    return gbti_adopt_tree(trainer, plan, &tree, error);
+    gbt_status status = trainer->backend->grow(trainer->session, config, &tree, error);
+    GBTI_TRY(gbti_explain_gradient_error(trainer, status, error));
+    return gbti_adopt_tree(trainer, config, &tree, error);
 }
 
 /* Squared error needs no new cuts: its hessians are the weights that the first cuts followed. */
 static gbt_status gbti_grow_on_fresh_bins(gbt_trainer *trainer, gbt_error *error) {
     const gbt_model *model = trainer->model;
     size_t place = model->forest.tree_count - gbti_round_start(model, model->round_count);
-    bool steady = model->task.objective == GBTI_SQUARED_ERROR && !trainer->params.custom_objective;
+    bool steady = model->objective.kind == GBTI_SQUARED_ERROR && !trainer->params.custom_objective;
     if (!steady && place % model->parallel_trees == 0) {
         gbt_status status = trainer->backend->bin_by_hessians(
-            trainer->session, trainer->plan.output, &trainer->cuts, error);
-        GBTI_TRY(gbti_blame_gradients(trainer, status, error));
+            trainer->session, trainer->config.output, &trainer->cuts, error);
+        GBTI_TRY(gbti_explain_gradient_error(trainer, status, error));
     }
     return gbti_grow_on_bins(trainer, error);
 }
 
-static const gbti_learner gbti_hist_learner = {"tree_method=hist", false, gbti_bin_training_set,
+static const gbti_updater gbti_hist_updater = {"tree_method=hist", false, gbti_bin_training_set,
                                                gbti_boost_trees, gbti_grow_on_bins};
-static const gbti_learner gbti_approx_learner = {"tree_method=approx", false, gbti_bin_training_set,
+static const gbti_updater gbti_approx_updater = {"tree_method=approx", false, gbti_bin_training_set,
                                                  gbti_boost_trees, gbti_grow_on_fresh_bins};
 
 /* ======== boost/updaters/sorted_columns.c ======== */
@@ -39668,7 +39800,7 @@ static gbt_status gbti_refuse_categories(const gbt_trainer *trainer, gbt_error *
     for (size_t i = 0; i < trainer->features; i++) {
         if (trainer->job.category_limits[i] > 0) {
             return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
-                             "%s takes no categories, and %s has them", trainer->learner->name,
+                             "%s takes no categories, and %s has them", trainer->updater->name,
                              gbti_label_feature(&trainer->model->schema, i).text);
         }
     }
@@ -39703,15 +39835,15 @@ static gbt_status gbti_gather_columns(gbt_trainer *trainer, gbti_columns *column
     GBTI_TRY(gbti_check_values(trainer, x, true, error));
     size_t *next = NULL;
     columns->count = x->columns;
-    GBTI_TRY(GBTI_TAKE(heap, columns->starts, x->columns + 1, error));
-    GBTI_TRY(GBTI_TAKE(heap, next, x->columns, error));
+    GBTI_TRY(GBTI_CALLOC(heap, columns->starts, x->columns + 1, error));
+    GBTI_TRY(GBTI_CALLOC(heap, next, x->columns, error));
     GBTI_TRY(gbti_deal_entries(heap, x, next, columns, error));
     for (size_t i = 0; i < x->columns; i++) {
         columns->starts[i + 1] = columns->starts[i] + next[i];
         next[i] = columns->starts[i];
     }
-    GBTI_TRY(GBTI_TAKE(heap, columns->rows, columns->starts[x->columns], error));
-    GBTI_TRY(GBTI_TAKE(heap, columns->keys, columns->starts[x->columns], error));
+    GBTI_TRY(GBTI_CALLOC(heap, columns->rows, columns->starts[x->columns], error));
+    GBTI_TRY(GBTI_CALLOC(heap, columns->keys, columns->starts[x->columns], error));
     return gbti_deal_entries(heap, x, next, columns, error);
 }
 
@@ -39733,14 +39865,14 @@ static void gbti_sort_some_columns(void *context, size_t begin, size_t end, size
     }
 }
 
-static gbt_status gbti_sort_columns(const gbti_host *host, gbti_columns *columns, size_t rows,
+static gbt_status gbti_sort_columns(const gbti_context *ctx, gbti_columns *columns, size_t rows,
                                     gbt_error *error) {
-    gbti_pool pool = gbti_pool_for_work(&host->pool, columns->starts[columns->count]);
+    gbti_pool pool = gbti_pool_for_work(&ctx->pool, columns->starts[columns->count]);
     gbti_column_sort job = {columns, NULL, rows};
     size_t workers = gbti_worker_count(&pool, columns->count, 1);
-    GBTI_TRY(GBTI_TAKE(host->heap, job.spare, gbti_product(2 * workers, rows), error));
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, job.spare, gbti_product(2 * workers, rows), error));
     gbti_parallel_for(&pool, columns->count, 1, gbti_sort_some_columns, &job);
-    gbti_free(host->heap, job.spare);
+    gbti_free(ctx->heap, job.spare);
     return GBT_OK;
 }
 
@@ -39750,17 +39882,17 @@ static gbt_status gbti_sort_columns(const gbti_host *host, gbti_columns *columns
 
 /* Where a row stands in the tree that is being grown. */
 typedef struct gbti_whole_row {
-    gbti_pair units;
+    gbti_gradient_sum units;
     uint32_t node;
 } gbti_whole_row;
 
 #define GBTI_LEFT_OUT UINT32_MAX
 
-static gbt_status gbti_find_size_threshold(gbti_heap *heap, const gbti_gradient *gradients,
+static gbt_status gbti_find_size_threshold(gbti_heap *heap, const gbti_gradient_pair *gradients,
                                            size_t rows, float share, float *threshold,
                                            gbt_error *error) {
     uint64_t *counts = NULL;
-    GBTI_TRY(GBTI_TAKE(heap, counts, GBTI_SIZE_BUCKETS, error));
+    GBTI_TRY(GBTI_CALLOC(heap, counts, GBTI_SIZE_BUCKETS, error));
     for (size_t row = 0; row < rows; row++) {
         counts[gbti_size_bucket(gbti_gradient_size(&gradients[row], 1, 0))]++;
     }
@@ -39770,7 +39902,7 @@ static gbt_status gbti_find_size_threshold(gbti_heap *heap, const gbti_gradient 
 }
 
 static float gbti_sampling_factor(const gbti_row_sampling *sampling, size_t row,
-                                  const gbti_gradient *gradient, float threshold) {
+                                  const gbti_gradient_pair *gradient, float threshold) {
     if (sampling->share == 1) {
         return 1;
     }
@@ -39782,33 +39914,33 @@ static float gbti_sampling_factor(const gbti_row_sampling *sampling, size_t row,
  * that takes no sample runs on ranks. */
 static gbt_status gbti_fill_whole_rows(gbt_trainer *trainer, gbti_whole_row *out,
                                        gbti_scales *scales, gbt_error *error) {
-    const gbti_tree_plan *plan = &trainer->plan;
+    const gbti_tree_config *config = &trainer->config;
     size_t rows = trainer->rows;
-    const gbti_gradient *gradients =
-        trainer->backend->host_gradients(trainer->session) + plan->output * rows;
+    const gbti_gradient_pair *gradients =
+        trainer->backend->host_gradients(trainer->session) + config->output * rows;
     float threshold = 0;
-    if (plan->rows.by_gradient) {
+    if (config->rows.by_gradient) {
         GBTI_TRY(gbti_find_size_threshold(gbti_trainer_heap(trainer), gradients, rows,
-                                          plan->rows.share, &threshold, error));
+                                          config->rows.share, &threshold, error));
     }
     struct {
-        gbti_magnitudes g, h;
+        gbti_exponent_counts g, h;
     } seen = {{{0}}, {{0}}};
     for (size_t row = 0; row < rows; row++) {
-        float factor = gbti_sampling_factor(&plan->rows, row, &gradients[row], threshold);
-        gbti_gradient sampled = gbti_weigh(gradients[row], factor);
+        float factor = gbti_sampling_factor(&config->rows, row, &gradients[row], threshold);
+        gbti_gradient_pair sampled = gbti_weigh(gradients[row], factor);
         seen.g.counts[gbti_exponent_field(sampled.g)]++;
         seen.h.counts[gbti_exponent_field(sampled.h)]++;
     }
-    GBTI_TRY(gbti_team_sum(trainer->job.host.team, (int64_t *)(void *)&seen,
-                           sizeof seen / sizeof(int64_t), error));
+    GBTI_TRY(gbti_allreduce(trainer->job.ctx.comm, (int64_t *)(void *)&seen,
+                            sizeof seen / sizeof(int64_t), error));
     if (seen.g.counts[GBTI_NOT_FINITE_EXPONENT] + seen.h.counts[GBTI_NOT_FINITE_EXPONENT] > 0) {
         return gbti_refuse_divergence(trainer, "a gradient", error);
     }
     scales->g = gbti_choose_scale(&seen.g);
     scales->h = gbti_choose_scale(&seen.h);
     for (size_t row = 0; row < rows; row++) {
-        float factor = gbti_sampling_factor(&plan->rows, row, &gradients[row], threshold);
+        float factor = gbti_sampling_factor(&config->rows, row, &gradients[row], threshold);
         out[row].units = gbti_quantise(gbti_weigh(gradients[row], factor), *scales);
         out[row].node = factor > 0 ? 0 : GBTI_LEFT_OUT;
     }
@@ -39883,19 +40015,19 @@ static gbt_status gbti_close_gaps(gbt_model *model, gbti_last_tree last, gbti_re
 /* A split goes if both its children are leaves and it is too weak or too deep. A weak split above a
  * strong one thus stays. */
 static gbt_status gbti_prune_last_tree(gbt_trainer *trainer, gbt_error *error) {
-    const gbti_tree_plan *plan = &trainer->plan;
+    const gbti_tree_config *config = &trainer->config;
     gbti_heap *heap = gbti_trainer_heap(trainer);
     gbti_last_tree last = gbti_last_tree_of(&trainer->model->forest);
     gbti_reached_node *order = NULL;
-    GBTI_TRY(GBTI_TAKE(heap, order, last.tree->node_count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, order, last.tree->node_count, error));
     bool pruned = false;
     for (uint32_t i = gbti_list_by_level(last.nodes, order); i-- > 0;) {
         uint32_t id = order[i].id;
         uint32_t left = last.nodes[id].left;
         bool twig = left && !last.nodes[left].left && !last.nodes[left + 1].left;
-        bool too_deep = plan->max_depth > 0 && order[i].depth >= plan->max_depth;
-        if (twig && (too_deep || !gbti_worth_splitting(&plan->params, last.stats[id].gain))) {
-            gbti_make_leaf(&last, id, last.stats[id].weight, plan->eta);
+        bool too_deep = config->max_depth > 0 && order[i].depth >= config->max_depth;
+        if (twig && (too_deep || !gbti_worth_splitting(&config->params, last.stats[id].gain))) {
+            gbti_make_leaf(&last, id, last.stats[id].weight, config->eta);
             pruned = true;
         }
     }
@@ -39937,7 +40069,7 @@ typedef struct gbti_exact_split {
 
 /* One worker's view of one node of the level. */
 typedef struct gbti_exact_scan {
-    gbti_pair passed; /* the sum of the node's entries so far in this pass */
+    gbti_gradient_sum passed; /* the sum of the node's entries so far in this pass */
     uint32_t last_key;
     bool allowed;
     double bar; /* a split whose scores cannot add up to this cannot be the best */
@@ -39950,7 +40082,7 @@ typedef struct gbti_exact {
     bool must_go_right;
     float dense_share; /* in a column at least this full, missing rows go left */
 
-    const gbti_tree_plan *plan;
+    const gbti_tree_config *config;
     gbti_scales scales;
     gbti_whole_row *rows;
     uint32_t row_count;
@@ -39964,11 +40096,12 @@ typedef struct gbti_exact {
 
 /* G^2 / (H + lambda) bounds a score from above whatever restrains the weight. Testing that without
  * a division spares nearly every candidate the exact formula. */
-static bool gbti_may_clear_bar(const gbti_exact *exact, gbti_pair one, gbti_pair all, double bar) {
+static bool gbti_may_clear_bar(const gbti_exact *exact, gbti_gradient_sum one,
+                               gbti_gradient_sum all, double bar) {
     gbti_totals a = gbti_totals_of(one, exact->scales);
-    gbti_totals b = gbti_totals_of(gbti_pair_subtract(all, one), exact->scales);
-    a.h += exact->plan->params.lambda;
-    b.h += exact->plan->params.lambda;
+    gbti_totals b = gbti_totals_of(gbti_difference_of_gradients(all, one), exact->scales);
+    a.h += exact->config->params.lambda;
+    b.h += exact->config->params.lambda;
     return a.g * a.g * b.h + b.g * b.g * a.h >= bar * a.h * b.h;
 }
 
@@ -39978,9 +40111,9 @@ static void gbti_try_exact_split(const gbti_exact *exact, const gbti_search_node
     gbti_candidate *candidate = &split.candidate;
     int monotone = exact->job->monotone ? exact->job->monotone[candidate->feature] : 0;
     candidate->left_sum =
-        candidate->order ? gbti_pair_subtract(node->sum, scan->passed) : scan->passed;
+        candidate->order ? gbti_difference_of_gradients(node->sum, scan->passed) : scan->passed;
     candidate->gain =
-        gbti_split_gain(&exact->plan->params, exact->scales, node, candidate->left_sum, monotone);
+        gbti_split_gain(&exact->config->params, exact->scales, node, candidate->left_sum, monotone);
     if (candidate->gain > 0 && gbti_beats(candidate, &scan->best.candidate)) {
         double scores = (double)candidate->gain + node->score;
         scan->best = split;
@@ -40022,7 +40155,7 @@ static void gbti_pass_over_column(const gbti_exact *exact, uint32_t feature, boo
             split.threshold = gbti_threshold_between(key, scan->last_key);
             gbti_try_exact_split(exact, &nodes[place].search, scan, split);
         }
-        scan->passed = gbti_pair_add(scan->passed, row->units);
+        scan->passed = gbti_sum_of_gradients(scan->passed, row->units);
         scan->last_key = key;
     }
     for (uint32_t place = 0; place < width; place++) {
@@ -40070,15 +40203,15 @@ static void gbti_search_columns(void *context, size_t begin, size_t end, size_t 
 
 /* Leaves each node's best split in the first worker's scans. */
 static gbt_status gbti_search_exact_level(gbti_exact *exact, uint32_t depth, gbt_error *error) {
-    const gbti_host *host = &exact->job->host;
-    const gbti_feature_sampling *sampling = &exact->plan->features;
+    const gbti_context *ctx = &exact->job->ctx;
+    const gbti_feature_sampling *sampling = &exact->config->features;
     gbti_sample_features(sampling->features, sampling->tree_count, sampling->level_count,
                          gbti_draw(sampling->level_streams, depth), exact->job->feature_weights,
                          exact->feature_keys, exact->features);
-    gbti_pool pool = gbti_pool_for_work(&host->pool, exact->columns.starts[exact->columns.count]);
+    gbti_pool pool = gbti_pool_for_work(&ctx->pool, exact->columns.starts[exact->columns.count]);
     size_t workers = gbti_worker_count(&pool, sampling->level_count, 1);
     size_t width = exact->level_end - exact->level_begin;
-    GBTI_TRY(GBTI_RESERVE(host->heap, exact->scans, workers * width, error));
+    GBTI_TRY(GBTI_RESERVE(ctx->heap, exact->scans, workers * width, error));
     memset(exact->scans, 0, workers * width * sizeof *exact->scans);
     gbti_parallel_for(&pool, sampling->level_count, 1, gbti_search_columns, exact);
     for (size_t i = width; i < workers * width; i++) {
@@ -40098,39 +40231,39 @@ static gbt_status gbti_open_exact(gbt_trainer *trainer, gbt_error *error) {
     gbti_heap *heap = gbti_trainer_heap(trainer);
     size_t rows = trainer->rows;
     gbti_exact *exact = NULL;
-    GBTI_TRY(GBTI_TAKE(heap, exact, 1, error));
-    trainer->learner_state = exact;
+    GBTI_TRY(GBTI_CALLOC(heap, exact, 1, error));
+    trainer->updater_state = exact;
     exact->job = &trainer->job;
-    exact->plan = &trainer->plan;
+    exact->config = &trainer->config;
     exact->row_count = (uint32_t)rows;
     int direction = trainer->chosen[GBTI_ANY_DIRECTION];
     exact->must_go_right = direction == GBTI_ALWAYS_RIGHT;
     exact->dense_share = direction == GBTI_ALWAYS_LEFT ? 0 : (float)trainer->params.opt_dense_col;
-    GBTI_TRY(GBTI_TAKE(heap, exact->rows, rows, error));
-    GBTI_TRY(GBTI_TAKE(heap, exact->features, trainer->features, error));
-    GBTI_TRY(GBTI_TAKE(heap, exact->feature_keys, trainer->features, error));
+    GBTI_TRY(GBTI_CALLOC(heap, exact->rows, rows, error));
+    GBTI_TRY(GBTI_CALLOC(heap, exact->features, trainer->features, error));
+    GBTI_TRY(GBTI_CALLOC(heap, exact->feature_keys, trainer->features, error));
     GBTI_TRY(gbti_gather_columns(trainer, &exact->columns, error));
-    return gbti_sort_columns(&trainer->job.host, &exact->columns, rows, error);
+    return gbti_sort_columns(&trainer->job.ctx, &exact->columns, rows, error);
 }
 
 /* Makes room for `added` nodes after the level's, which start as leaves. */
 static gbt_status gbti_reserve_exact_nodes(gbti_exact *exact, size_t added, gbt_error *error) {
-    gbti_heap *heap = exact->job->host.heap;
+    gbti_heap *heap = exact->job->ctx.heap;
     size_t count = exact->level_end + added;
     GBTI_TRY(GBTI_RESERVE(heap, exact->nodes, count, error));
     memset(exact->nodes + exact->level_end, 0, added * sizeof *exact->nodes);
     return GBTI_RESERVE(heap, exact->masks, count * exact->job->interactions.words, error);
 }
 
-static gbt_status gbti_plant_exact_root(gbti_exact *exact, gbt_error *error) {
-    gbti_pair sum = {0, 0};
+static gbt_status gbti_init_exact_root(gbti_exact *exact, gbt_error *error) {
+    gbti_gradient_sum sum = {0, 0};
     for (size_t row = 0; row < exact->row_count; row++) {
-        sum = gbti_pair_add(sum, exact->rows[row].units);
+        sum = gbti_sum_of_gradients(sum, exact->rows[row].units);
     }
     exact->level_begin = exact->level_end = 0;
     GBTI_TRY(gbti_reserve_exact_nodes(exact, 1, error));
     exact->nodes->search =
-        gbti_search_node_of(&exact->plan->params, exact->scales, sum, gbti_no_bounds());
+        gbti_search_node_of(&exact->config->params, exact->scales, sum, gbti_no_bounds());
     exact->nodes->parent_feature = GBTI_NO_FEATURE;
     memset(exact->masks, 0xff, exact->job->interactions.words * sizeof *exact->masks);
     exact->level_end = 1;
@@ -40147,7 +40280,7 @@ static void gbti_split_exact_node(gbti_exact *exact, size_t id, const gbti_exact
     parent->node = node;
     parent->gain = split->candidate.gain;
     gbti_search_node children[2];
-    gbti_make_children(&exact->plan->params, exact->scales, &parent->search,
+    gbti_make_children(&exact->config->params, exact->scales, &parent->search,
                        split->candidate.left_sum, job->monotone ? job->monotone[feature] : 0,
                        children);
     size_t words = job->interactions.words;
@@ -40196,7 +40329,7 @@ static void gbti_route_exact_rows(gbti_exact *exact) {
 
 /* Gamma has no say here; pruning applies it. */
 static gbt_status gbti_grow_exact_level(gbti_exact *exact, uint32_t depth, gbt_error *error) {
-    gbti_tree_params lenient = exact->plan->params;
+    gbti_tree_params lenient = exact->config->params;
     lenient.gamma = 0;
     size_t width = exact->level_end - exact->level_begin;
     GBTI_TRY(gbti_search_exact_level(exact, depth, error));
@@ -40209,7 +40342,7 @@ static gbt_status gbti_grow_exact_level(gbti_exact *exact, uint32_t depth, gbt_e
             next += 2;
         }
     }
-    if (depth + 1 != exact->plan->max_depth) {
+    if (depth + 1 != exact->config->max_depth) {
         gbti_route_exact_rows(exact);
     }
     exact->level_begin = exact->level_end;
@@ -40222,7 +40355,7 @@ static gbt_status gbti_adopt_exact_tree(gbt_trainer *trainer, const gbti_exact *
     gbti_forest *forest = &trainer->model->forest;
     GBTI_TRY(gbti_forest_add_tree(gbti_trainer_heap(trainer), forest, exact->level_end, error));
     gbti_last_tree last = gbti_last_tree_of(forest);
-    last.tree->output = exact->plan->output;
+    last.tree->output = exact->config->output;
     for (uint32_t id = 0; id < exact->level_end; id++) {
         const gbti_exact_node *grown = &exact->nodes[id];
         float cover = (float)gbti_from_units(grown->search.sum.h, exact->scales.h);
@@ -40230,18 +40363,18 @@ static gbt_status gbti_adopt_exact_tree(gbt_trainer *trainer, const gbti_exact *
         last.nodes[id] = grown->node;
         last.stats[id] = stats;
         if (!grown->node.left) {
-            gbti_make_leaf(&last, id, stats.weight, exact->plan->eta);
+            gbti_make_leaf(&last, id, stats.weight, exact->config->eta);
         }
     }
     return GBT_OK;
 }
 
 static gbt_status gbti_grow_exactly(gbt_trainer *trainer, gbt_error *error) {
-    gbti_exact *exact = (gbti_exact *)trainer->learner_state;
-    const gbti_tree_plan *plan = exact->plan;
+    gbti_exact *exact = (gbti_exact *)trainer->updater_state;
+    const gbti_tree_config *config = exact->config;
     GBTI_TRY(gbti_fill_whole_rows(trainer, exact->rows, &exact->scales, error));
-    GBTI_TRY(gbti_plant_exact_root(exact, error));
-    uint32_t levels = plan->max_depth > 0 ? plan->max_depth : UINT32_MAX;
+    GBTI_TRY(gbti_init_exact_root(exact, error));
+    uint32_t levels = config->max_depth > 0 ? config->max_depth : UINT32_MAX;
     for (uint32_t depth = 0; depth < levels && exact->level_begin < exact->level_end; depth++) {
         GBTI_TRY(gbti_grow_exact_level(exact, depth, error));
     }
@@ -40250,7 +40383,7 @@ static gbt_status gbti_grow_exactly(gbt_trainer *trainer, gbt_error *error) {
     return gbti_commit_last_tree(trainer, error);
 }
 
-static const gbti_learner gbti_exact_learner = {"tree_method=exact", true, gbti_open_exact,
+static const gbti_updater gbti_exact_updater = {"tree_method=exact", true, gbti_open_exact,
                                                 gbti_boost_trees, gbti_grow_exactly};
 
 /* ======== boost/updaters/refresh.c ======== */
@@ -40323,8 +40456,8 @@ static gbt_status gbti_open_update(gbt_trainer *trainer, gbt_error *error) {
     gbt_model *model = trainer->model;
     size_t rows = trainer->rows;
     gbti_update *update = NULL;
-    GBTI_TRY(GBTI_TAKE(&model->heap, update, 1, error));
-    trainer->learner_state = update;
+    GBTI_TRY(GBTI_CALLOC(&model->heap, update, 1, error));
+    trainer->updater_state = update;
     GBTI_TRY(gbti_read_updaters(&trainer->params, update, error));
     GBTI_TRY(gbti_check_updatable(trainer, !update->refreshes[0], error));
     GBTI_TRY(gbti_check_values(trainer, &trainer->job.sets[0].x, false, error));
@@ -40334,8 +40467,8 @@ static gbt_status gbti_open_update(gbt_trainer *trainer, gbt_error *error) {
     memset(&model->forest, 0, sizeof model->forest);
     model->round_ends = NULL;
     model->round_count = 0;
-    GBTI_TRY(GBTI_TAKE(&model->heap, update->leaves, rows, error));
-    return GBTI_TAKE(&model->heap, update->rows, rows, error);
+    GBTI_TRY(GBTI_CALLOC(&model->heap, update->leaves, rows, error));
+    return GBTI_CALLOC(&model->heap, update->rows, rows, error);
 }
 
 /* Predicts with a copy of the last tree whose leaves hold their own numbers. */
@@ -40358,7 +40491,7 @@ static gbt_status gbti_place_rows(gbt_trainer *trainer, const gbti_last_tree *la
         }
     }
     memset(leaves, 0, x->rows * sizeof *leaves);
-    GBTI_TRY(gbti_cpu_add_trees(&trainer->job.host, x, &numbered, 0, 1, 1, leaves, error));
+    GBTI_TRY(gbti_cpu_add_trees(&trainer->job.ctx, x, &numbered, 0, 1, 1, leaves, error));
     gbti_free(heap, numbered.nodes);
     return GBT_OK;
 }
@@ -40367,14 +40500,15 @@ static gbt_status gbti_place_rows(gbt_trainer *trainer, const gbti_last_tree *la
 static void gbti_refresh_node(const gbt_trainer *trainer, const gbti_last_tree *last,
                               gbti_scales scales, uint32_t id, gbti_search_node *nodes) {
     uint32_t left = last->nodes[id].left;
-    gbti_pair sum = left ? gbti_pair_add(nodes[left].sum, nodes[left + 1].sum) : nodes[id].sum;
-    nodes[id] = gbti_search_node_of(&trainer->plan.params, scales, sum, gbti_no_bounds());
+    gbti_gradient_sum sum =
+        left ? gbti_sum_of_gradients(nodes[left].sum, nodes[left + 1].sum) : nodes[id].sum;
+    nodes[id] = gbti_search_node_of(&trainer->config.params, scales, sum, gbti_no_bounds());
     last->stats[id].cover = (float)gbti_from_units(sum.h, scales.h);
     if (left) {
         last->stats[id].gain = nodes[left].score + nodes[left + 1].score - nodes[id].score;
         last->stats[id].weight = nodes[id].weight;
     } else if (trainer->params.refresh_leaf) {
-        gbti_make_leaf(last, id, nodes[id].weight, trainer->plan.eta);
+        gbti_make_leaf(last, id, nodes[id].weight, trainer->config.eta);
     }
 }
 
@@ -40382,22 +40516,22 @@ static gbt_status gbti_refresh_last_tree(gbt_trainer *trainer, gbti_update *upda
                                          gbt_error *error) {
     gbti_heap *heap = gbti_trainer_heap(trainer);
     gbti_last_tree last = gbti_last_tree_of(&trainer->model->forest);
-    trainer->plan.output = last.tree->output;
+    trainer->config.output = last.tree->output;
     gbti_scales scales;
     GBTI_TRY(gbti_fill_whole_rows(trainer, update->rows, &scales, error));
     GBTI_TRY(gbti_place_rows(trainer, &last, update->leaves, error));
     gbti_search_node *nodes = NULL;
-    gbti_pair *sums = NULL;
+    gbti_gradient_sum *sums = NULL;
     gbti_reached_node *order = NULL;
-    GBTI_TRY(GBTI_TAKE(heap, nodes, last.tree->node_count, error));
-    GBTI_TRY(GBTI_TAKE(heap, sums, last.tree->node_count, error));
-    GBTI_TRY(GBTI_TAKE(heap, order, last.tree->node_count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, nodes, last.tree->node_count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, sums, last.tree->node_count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, order, last.tree->node_count, error));
     for (size_t row = 0; row < trainer->rows; row++) {
-        gbti_pair *sum = &sums[(uint32_t)update->leaves[row]];
-        *sum = gbti_pair_add(*sum, update->rows[row].units);
+        gbti_gradient_sum *sum = &sums[(uint32_t)update->leaves[row]];
+        *sum = gbti_sum_of_gradients(*sum, update->rows[row].units);
     }
-    GBTI_TRY(gbti_team_sum(trainer->job.host.team, (int64_t *)(void *)sums,
-                           2 * (size_t)last.tree->node_count, error));
+    GBTI_TRY(gbti_allreduce(trainer->job.ctx.comm, (int64_t *)(void *)sums,
+                            2 * (size_t)last.tree->node_count, error));
     for (uint32_t i = gbti_list_by_level(last.nodes, order); i-- > 0;) {
         nodes[order[i].id].sum = sums[order[i].id];
         gbti_refresh_node(trainer, &last, scales, order[i].id, nodes);
@@ -40407,7 +40541,7 @@ static gbt_status gbti_refresh_last_tree(gbt_trainer *trainer, gbti_update *upda
 }
 
 static gbt_status gbti_update_round(gbt_trainer *trainer, gbt_error *error) {
-    gbti_update *update = (gbti_update *)trainer->learner_state;
+    gbti_update *update = (gbti_update *)trainer->updater_state;
     gbt_model *model = trainer->model;
     size_t first = model->forest.tree_count;
     GBTI_TRY(gbti_take_gradients(trainer, error));
@@ -40423,7 +40557,7 @@ static gbt_status gbti_update_round(gbt_trainer *trainer, gbt_error *error) {
     return gbti_add_trees_to_sets(trainer, first, 1, error);
 }
 
-static const gbti_learner gbti_update_learner = {"process_type=update", true, gbti_open_update,
+static const gbti_updater gbti_update_updater = {"process_type=update", true, gbti_open_update,
                                                  gbti_update_round, NULL};
 
 /* ======== boost/updaters/linear.c ======== */
@@ -40454,10 +40588,10 @@ typedef struct gbti_descent {
     gbti_fine_sums *block_sums;
     gbti_ranked_row *order;
 
-    gbti_gradient *gradients; /* of the output in hand */
-    gbti_totals most_lengths; /* of its g and h, over all ranks */
-    size_t first_entry;       /* of the column in hand */
-    gbti_totals factors;      /* which turn its terms into units */
+    gbti_gradient_pair *gradients; /* of the output in hand */
+    gbti_totals most_lengths;      /* of its g and h, over all ranks */
+    size_t first_entry;            /* of the column in hand */
+    gbti_totals factors;           /* which turn its terms into units */
     float step;
     float largest_step; /* of the round */
 } gbti_descent;
@@ -40473,7 +40607,7 @@ static void gbti_sum_column_block(void *context, size_t begin, size_t end, size_
     gbti_fine_sums sums = {{start, start}, {fine_start, fine_start}};
     (void)worker;
     for (size_t entry = descent->first_entry + begin; entry < descent->first_entry + end; entry++) {
-        gbti_gradient gradient = descent->gradients[columns->rows[entry]];
+        gbti_gradient_pair gradient = descent->gradients[columns->rows[entry]];
         double value = descent->values[entry];
         double terms[2] = {gbti_mul(gradient.g, value * descent->factors.g),
                            gbti_mul(gradient.h, value * value * descent->factors.h)};
@@ -40498,27 +40632,27 @@ static void gbti_move_column_block(void *context, size_t begin, size_t end, size
     const gbti_columns *columns = &descent->columns;
     (void)worker;
     for (size_t entry = descent->first_entry + begin; entry < descent->first_entry + end; entry++) {
-        gbti_gradient *gradient = &descent->gradients[columns->rows[entry]];
+        gbti_gradient_pair *gradient = &descent->gradients[columns->rows[entry]];
         gradient->g += gbti_mulf(gradient->h * descent->values[entry], descent->step);
     }
 }
 
 /* Returns the column's length. */
 static size_t gbti_run_over_column(gbt_trainer *trainer, size_t feature, gbti_range_job job) {
-    gbti_descent *descent = (gbti_descent *)trainer->learner_state;
+    gbti_descent *descent = (gbti_descent *)trainer->updater_state;
     descent->first_entry = descent->columns.starts[feature];
     size_t count = descent->columns.starts[feature + 1] - descent->first_entry;
-    gbti_parallel_for(&trainer->job.host.pool, count, GBTI_LINEAR_BLOCK, job, descent);
+    gbti_parallel_for(&trainer->job.ctx.pool, count, GBTI_LINEAR_BLOCK, job, descent);
     return count;
 }
 
 static float *gbti_coefficient(const gbt_trainer *trainer, size_t feature, size_t output) {
-    return &trainer->model->coefficients[feature * trainer->job.task.outputs + output];
+    return &trainer->model->coefficients[feature * trainer->job.objective.outputs + output];
 }
 
 /* An exchange that fails leaves its verdict with the team, which fails the round. */
 static gbti_totals gbti_sum_column(gbt_trainer *trainer, size_t feature) {
-    gbti_descent *descent = (gbti_descent *)trainer->learner_state;
+    gbti_descent *descent = (gbti_descent *)trainer->updater_state;
     double length = descent->lengths[feature];
     descent->factors.g =
         GBTI_UNITS_IN_BOUND / gbti_greater(descent->most_lengths.g * length, GBTI_LEAST_BOUND);
@@ -40532,7 +40666,7 @@ static gbti_totals gbti_sum_column(gbt_trainer *trainer, size_t feature) {
             sums.fine_units[k] += descent->block_sums[block].fine_units[k];
         }
     }
-    gbti_team_sum(trainer->job.host.team, (int64_t *)(void *)&sums, 4, NULL);
+    gbti_allreduce(trainer->job.ctx.comm, (int64_t *)(void *)&sums, 4, NULL);
     gbti_totals totals = {gbti_fine_value(&sums, 0) / descent->factors.g,
                           gbti_fine_value(&sums, 1) / descent->factors.h};
     return totals;
@@ -40540,7 +40674,7 @@ static gbti_totals gbti_sum_column(gbt_trainer *trainer, size_t feature) {
 
 /* The Newton step, shrunk by alpha, which may bring a coefficient to zero but not past it. */
 static float gbti_coordinate_step(gbt_trainer *trainer, size_t feature, size_t output) {
-    const gbti_descent *descent = (const gbti_descent *)trainer->learner_state;
+    const gbti_descent *descent = (const gbti_descent *)trainer->updater_state;
     gbti_totals sum = gbti_sum_column(trainer, feature);
     if (sum.h < GBTI_LEAST_CURVATURE) {
         return 0;
@@ -40555,7 +40689,7 @@ static float gbti_coordinate_step(gbt_trainer *trainer, size_t feature, size_t o
 }
 
 static void gbti_take_step(gbt_trainer *trainer, size_t feature, size_t output, float full_step) {
-    gbti_descent *descent = (gbti_descent *)trainer->learner_state;
+    gbti_descent *descent = (gbti_descent *)trainer->updater_state;
     descent->step = gbti_mulf((float)trainer->params.eta, full_step);
     *gbti_coefficient(trainer, feature, output) += descent->step;
     if (fabsf(descent->step) > descent->largest_step) {
@@ -40572,9 +40706,9 @@ static void gbti_square_gradients(const void *all, size_t first, size_t count, g
 }
 
 static gbt_status gbti_measure_gradients(gbt_trainer *trainer, gbt_error *error) {
-    gbti_descent *descent = (gbti_descent *)trainer->learner_state;
+    gbti_descent *descent = (gbti_descent *)trainer->updater_state;
     gbti_terms squares;
-    GBTI_TRY(gbti_add_up(&trainer->job.host, trainer->rows, gbti_square_gradients,
+    GBTI_TRY(gbti_add_up(&trainer->job.ctx, trainer->rows, gbti_square_gradients,
                          descent->gradients, &squares, error));
     descent->most_lengths.g = sqrt(squares.loss);
     descent->most_lengths.h = sqrt(squares.weight);
@@ -40583,7 +40717,7 @@ static gbt_status gbti_measure_gradients(gbt_trainer *trainer, gbt_error *error)
 
 /* One that is not finite has spoiled the sums, and has stayed so. */
 static gbt_status gbti_check_gradients(const gbt_trainer *trainer, gbt_error *error) {
-    const gbti_descent *descent = (const gbti_descent *)trainer->learner_state;
+    const gbti_descent *descent = (const gbti_descent *)trainer->updater_state;
     for (size_t row = 0; row < trainer->rows; row++) {
         if (!gbti_is_finite(descent->gradients[row].g)) {
             return gbti_refuse_divergence(trainer, "a gradient", error);
@@ -40593,10 +40727,10 @@ static gbt_status gbti_check_gradients(const gbt_trainer *trainer, gbt_error *er
 }
 
 static gbt_status gbti_step_bias(gbt_trainer *trainer, size_t output, gbt_error *error) {
-    gbti_descent *descent = (gbti_descent *)trainer->learner_state;
+    gbti_descent *descent = (gbti_descent *)trainer->updater_state;
     size_t rows = trainer->rows;
     gbti_terms sum;
-    GBTI_TRY(gbti_add_up(&trainer->job.host, rows, gbti_copy_derivatives, descent->gradients, &sum,
+    GBTI_TRY(gbti_add_up(&trainer->job.ctx, rows, gbti_copy_derivatives, descent->gradients, &sum,
                          error));
     gbti_take_step(trainer, trainer->features, output,
                    sum.weight > 0 ? (float)(-sum.loss / sum.weight) : 0);
@@ -40608,8 +40742,8 @@ static gbt_status gbti_step_bias(gbt_trainer *trainer, size_t output, gbt_error 
 
 /* Orders the features by the size of the step that each would take, or else at random. */
 static void gbti_rank_features(gbt_trainer *trainer, size_t output, bool by_step) {
-    const gbti_descent *descent = (const gbti_descent *)trainer->learner_state;
-    uint64_t stream = gbti_round_stream(trainer, GBTI_DRAW_COORDINATES);
+    const gbti_descent *descent = (const gbti_descent *)trainer->updater_state;
+    uint64_t stream = gbti_round_rng_key(trainer, GBTI_DRAW_COORDINATES);
     for (uint32_t i = 0; i < trainer->features; i++) {
         descent->order[i].row = i;
         descent->order[i].key =
@@ -40620,13 +40754,13 @@ static void gbti_rank_features(gbt_trainer *trainer, size_t output, bool by_step
 }
 
 static size_t gbti_select_feature(gbt_trainer *trainer, size_t output, size_t turn) {
-    const gbti_descent *descent = (const gbti_descent *)trainer->learner_state;
+    const gbti_descent *descent = (const gbti_descent *)trainer->updater_state;
     int selector = trainer->chosen[GBTI_ANY_SELECTOR];
     if (selector == GBTI_CYCLIC) {
         return turn;
     }
     if (selector == GBTI_RANDOM) {
-        uint64_t stream = gbti_stream_in_round(trainer, GBTI_DRAW_COORDINATES, output);
+        uint64_t stream = gbti_rng_key_in_round(trainer, GBTI_DRAW_COORDINATES, output);
         return gbti_draw_below(stream, turn, (uint32_t)trainer->features);
     }
     bool greedy = selector == GBTI_GREEDY;
@@ -40637,7 +40771,7 @@ static size_t gbti_select_feature(gbt_trainer *trainer, size_t output, size_t tu
 }
 
 static gbt_status gbti_descend(gbt_trainer *trainer, size_t output, gbt_error *error) {
-    gbti_descent *descent = (gbti_descent *)trainer->learner_state;
+    gbti_descent *descent = (gbti_descent *)trainer->updater_state;
     size_t features = trainer->features;
     size_t top_k = (size_t)trainer->params.top_k;
     GBTI_TRY(gbti_step_bias(trainer, output, error));
@@ -40659,15 +40793,15 @@ static gbt_status gbti_predict_linear_sets(gbt_trainer *trainer, gbt_error *erro
     gbt_predict_options options;
     memset(&options, 0, sizeof options);
     options.output = GBT_OUTPUT_MARGIN;
-    options.nthread = (int)trainer->job.host.pool.threads;
+    options.nthread = (int)trainer->job.ctx.pool.threads;
     options.jobs = &trainer->params.jobs;
     options.allocator = &trainer->params.allocator;
     for (size_t i = 0; i < trainer->job.set_count; i++) {
-        const gbti_set *set = &trainer->job.sets[i];
+        const gbti_dataset *set = &trainer->job.sets[i];
         options.base_margin = set->base_margin;
         GBTI_TRY(gbt_predict(trainer->model, gbti_given_matrix(set), &options,
                              trainer->backend->host_margins(trainer->session, i),
-                             set->x.rows * trainer->job.task.outputs, error));
+                             set->x.rows * trainer->job.objective.outputs, error));
     }
     return GBT_OK;
 }
@@ -40687,10 +40821,10 @@ static gbt_status gbti_measure_columns(gbt_trainer *trainer, gbti_descent *desce
     for (size_t entry = 0; entry < starts[trainer->features]; entry++) {
         descent->values[entry] = gbti_key_value(descent->columns.keys[entry]);
     }
-    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), descent->lengths, trainer->features, error));
+    GBTI_TRY(GBTI_CALLOC(gbti_trainer_heap(trainer), descent->lengths, trainer->features, error));
     for (size_t f = 0; f < trainer->features; f++) {
         gbti_terms squares;
-        GBTI_TRY(gbti_add_up(&trainer->job.host, starts[f + 1] - starts[f], gbti_square_values,
+        GBTI_TRY(gbti_add_up(&trainer->job.ctx, starts[f + 1] - starts[f], gbti_square_values,
                              descent->values + starts[f], &squares, error));
         descent->lengths[f] = sqrt(squares.loss);
     }
@@ -40699,19 +40833,19 @@ static gbt_status gbti_measure_columns(gbt_trainer *trainer, gbti_descent *desce
 
 static gbt_status gbti_open_descent(gbt_trainer *trainer, gbt_error *error) {
     gbt_model *model = trainer->model;
-    const gbti_truth *truth = &trainer->job.sets[0].truth;
+    const gbti_meta_info *info = &trainer->job.sets[0].info;
     gbti_descent *descent = NULL;
-    GBTI_TRY(GBTI_TAKE(&model->heap, descent, 1, error));
-    trainer->learner_state = descent;
-    gbti_label_column labels = {truth, 0};
+    GBTI_TRY(GBTI_CALLOC(&model->heap, descent, 1, error));
+    trainer->updater_state = descent;
+    gbti_label_column labels = {info, 0};
     gbti_terms totals;
     GBTI_TRY(
-        gbti_add_up(&trainer->job.host, truth->rows, gbti_weigh_labels, &labels, &totals, error));
+        gbti_add_up(&trainer->job.ctx, info->rows, gbti_weigh_labels, &labels, &totals, error));
     descent->lambda = trainer->params.lambda * totals.weight;
     descent->alpha = trainer->params.alpha * totals.weight;
     GBTI_TRY(
-        GBTI_TAKE(&model->heap, descent->block_sums, truth->rows / GBTI_LINEAR_BLOCK + 1, error));
-    GBTI_TRY(GBTI_TAKE(&model->heap, descent->order, trainer->features, error));
+        GBTI_CALLOC(&model->heap, descent->block_sums, info->rows / GBTI_LINEAR_BLOCK + 1, error));
+    GBTI_TRY(GBTI_CALLOC(&model->heap, descent->order, trainer->features, error));
     GBTI_TRY(gbti_gather_columns(trainer, &descent->columns, error));
     GBTI_TRY(gbti_measure_columns(trainer, descent, error));
     GBTI_TRY(gbti_model_finish(model, error));
@@ -40719,11 +40853,11 @@ static gbt_status gbti_open_descent(gbt_trainer *trainer, gbt_error *error) {
 }
 
 static gbt_status gbti_descend_one_round(gbt_trainer *trainer, gbt_error *error) {
-    gbti_descent *descent = (gbti_descent *)trainer->learner_state;
+    gbti_descent *descent = (gbti_descent *)trainer->updater_state;
     size_t rows = trainer->rows;
     GBTI_TRY(gbti_take_gradients(trainer, error));
     descent->largest_step = 0;
-    for (size_t output = 0; output < trainer->job.task.outputs; output++) {
+    for (size_t output = 0; output < trainer->job.objective.outputs; output++) {
         descent->gradients = trainer->backend->host_gradients(trainer->session) + output * rows;
         GBTI_TRY(gbti_descend(trainer, output, error));
     }
@@ -40738,7 +40872,7 @@ static gbt_status gbti_descend_one_round(gbt_trainer *trainer, gbt_error *error)
     return gbti_predict_linear_sets(trainer, error);
 }
 
-static const gbti_learner gbti_linear_learner = {"booster=gblinear", true, gbti_open_descent,
+static const gbti_updater gbti_linear_updater = {"booster=gblinear", true, gbti_open_descent,
                                                  gbti_descend_one_round, NULL};
 
 /* ======== boost/snapshot.c ======== */
@@ -40803,7 +40937,8 @@ static size_t gbti_text_bytes(const char *const *texts, size_t count) {
 /* At most what a copy of all but the rounds takes. */
 static size_t gbti_model_head_bytes(const gbt_model *model) {
     const gbti_schema *schema = &model->schema;
-    size_t bytes = GBTI_BYTES_PER_MODEL + sizeof *model + 4 * sizeof(float) * model->task.outputs;
+    size_t bytes =
+        GBTI_BYTES_PER_MODEL + sizeof *model + 4 * sizeof(float) * model->objective.outputs;
     bytes += gbti_text_bytes(schema->classes, schema->class_count);
     bytes += model->coefficients ? sizeof(float) * gbti_coefficient_count(model) : 0;
     for (size_t i = 0; schema->features && i < schema->feature_count; i++) {
@@ -40821,7 +40956,7 @@ static size_t gbti_model_head_bytes(const gbt_model *model) {
 
 /* At most what the layout for prediction takes, with the scratch that makes it. */
 static size_t gbti_layout_bytes(const gbti_forest *forest, size_t features) {
-    const size_t per_node = sizeof(gbti_hop) + sizeof(gbti_node) + sizeof(uint32_t);
+    const size_t per_node = sizeof(gbti_packed_node) + sizeof(gbti_node) + sizeof(uint32_t);
     const size_t per_split = sizeof(gbti_step) + sizeof(gbti_node) + 6 * sizeof(uint32_t) + 24;
     const size_t per_used_feature = 128;
     const size_t per_set_word = 96;
@@ -40840,7 +40975,7 @@ static size_t gbti_result_bytes(const gbt_trainer *trainer, size_t rounds) {
                    sizeof(uint32_t) * (forest->set_words + forest->leaf_value_count);
     /* Folding the intercepts notes each leaf value of the first round. */
     size_t first_trees = gbti_min(forest->tree_count, gbti_trees_per_round(trainer));
-    for (size_t i = 0; trainer->model->task.outputs > 1 && i < first_trees; i++) {
+    for (size_t i = 0; trainer->model->objective.outputs > 1 && i < first_trees; i++) {
         numbers += (size_t)forest->trees[i].node_count * forest->trees[i].leaf_size;
     }
     size_t copies = gbti_model_compares_doubles(trainer->model) ? 2 : 1;
@@ -40929,7 +41064,7 @@ static gbt_status gbti_resume_run(gbt_trainer *trainer, const char *state, gbt_e
         return gbti_refuse_attribute(GBTI_CHECKPOINT_ATTRIBUTE, error);
     }
     trainer->run_start = (size_t)fields[0];
-    trainer->converged = trainer->params.tolerance > 0 && gbti_same_text(state, "converged");
+    trainer->converged = trainer->params.tolerance > 0 && gbti_same_string(state, "converged");
     if (trainer->params.early_stopping_rounds == 0) {
         return GBT_OK;
     }
@@ -40951,7 +41086,7 @@ static gbt_status gbti_check_same_kind(const gbt_trainer *trainer, gbt_error *er
     const gbt_params *params = &trainer->params;
     const gbt_model *start = trainer->start;
     const char *objective = gbt_model_objective(start);
-    if (!gbti_same_text(params->objective, objective)) {
+    if (!gbti_same_string(params->objective, objective)) {
         return gbti_refuse_other_kind("objective", params->objective, objective, error);
     }
     if (gbti_is_linear(params) != (start->coefficients != NULL)) {
@@ -40963,9 +41098,9 @@ static gbt_status gbti_check_same_kind(const gbt_trainer *trainer, gbt_error *er
     }
     int place =
         start->forest.trees[0].leaf_size > 1 ? GBTI_MULTI_OUTPUT_TREE : GBTI_ONE_OUTPUT_PER_TREE;
-    if (start->task.outputs > 1 && trainer->chosen[GBTI_ANY_MULTI_STRATEGY] != place) {
+    if (start->objective.outputs > 1 && trainer->chosen[GBTI_ANY_MULTI_STRATEGY] != place) {
         const char *strategy =
-            gbti_skip_texts(gbti_domains[GBTI_ANY_MULTI_STRATEGY].words, (size_t)place);
+            place == GBTI_MULTI_OUTPUT_TREE ? "multi_output_tree" : "one_output_per_tree";
         return gbti_refuse_other_kind("multi_strategy", params->multi_strategy, strategy, error);
     }
     if ((uint32_t)params->num_parallel_tree != start->parallel_trees) {
@@ -40980,7 +41115,7 @@ static gbt_status gbti_check_same_base_scores(gbt_trainer *trainer, gbt_error *e
     const gbt_model *model = trainer->model;
     float *given = NULL;
     GBTI_TRY(gbti_read_base_scores(trainer, &given, error));
-    for (uint32_t i = 0; given && i < (model->coefficients ? 1 : model->task.outputs); i++) {
+    for (uint32_t i = 0; given && i < (model->coefficients ? 1 : model->objective.outputs); i++) {
         if (given[i] != model->base_scores[i]) {
             return gbti_fail(error, GBT_ERROR_PARAMETER,
                              "base_score is %g, but the model to start from has %g", given[i],
@@ -41034,11 +41169,13 @@ static gbt_status gbti_check_model_suits_bins(const gbt_model *start, const gbt_
 
 /* A field that holds its default may have been left out, and going on under another loss must not
  * happen by oversight. */
-static gbt_status gbti_check_settings_are_kept(const gbt_params *params, const gbti_task *earlier,
-                                               const gbti_task *task, gbt_error *error) {
-    for (const gbti_setting *row = NULL; (row = gbti_next_setting(task->objective, row));) {
+static gbt_status gbti_check_settings_are_kept(const gbt_params *params,
+                                               const gbti_objective_config *earlier,
+                                               const gbti_objective_config *config,
+                                               gbt_error *error) {
+    for (const gbti_setting *row = NULL; (row = gbti_next_setting(config->kind, row));) {
         float theirs = gbti_setting_value(row, earlier);
-        if (theirs == row->usual || gbti_setting_value(row, task) != row->usual ||
+        if (theirs == row->usual || gbti_setting_value(row, config) != row->usual ||
             gbti_was_given(params, row->key)) {
             continue;
         }
@@ -41061,18 +41198,18 @@ static void gbti_update_all_rounds_by_default(gbt_params *params, const gbt_mode
 
 static gbt_status gbti_continue_task(gbt_trainer *trainer, gbt_error *error) {
     gbt_model *model = trainer->model;
-    const gbti_task *earlier = &trainer->start->task;
+    const gbti_objective_config *earlier = &trainer->start->objective;
     if (trainer->params.num_class == 0) {
         trainer->params.num_class = (int)earlier->num_class;
     }
     GBTI_TRY(gbti_make_task(trainer, error));
-    if (model->task.outputs != earlier->outputs) {
+    if (model->objective.outputs != earlier->outputs) {
         return gbti_fail(error, GBT_ERROR_PARAMETER,
                          "these parameters and labels give %u outputs, but the model to start from "
                          "has %u",
-                         model->task.outputs, earlier->outputs);
+                         model->objective.outputs, earlier->outputs);
     }
-    GBTI_TRY(gbti_check_settings_are_kept(&trainer->params, earlier, &model->task, error));
+    GBTI_TRY(gbti_check_settings_are_kept(&trainer->params, earlier, &model->objective, error));
     return gbti_check_same_base_scores(trainer, error);
 }
 
@@ -41101,14 +41238,14 @@ static gbt_status gbti_continue_model(gbt_trainer *trainer, gbt_error *error) {
     const gbt_model *start = trainer->start;
     GBTI_TRY(gbti_check_same_kind(trainer, error));
     GBTI_TRY(gbti_model_copy_head(model, start, error));
-    GBTI_TRY(gbti_blame(gbti_extend_schema(&model->schema, &trainer->train->schema, error), "set",
-                        "train", error));
+    GBTI_TRY(gbti_prefix_error(gbti_extend_schema(&model->schema, &trainer->train->schema, error),
+                               "set", "train", error));
     if (trainer->train->set.cuts) {
         GBTI_TRY(gbti_check_model_suits_bins(start, trainer->train, error));
     }
     GBTI_TRY(gbti_continue_task(trainer, error));
     gbti_drop_run_attributes(model);
-    if (trainer->learner == &gbti_update_learner) {
+    if (trainer->updater == &gbti_update_updater) {
         gbti_drop_attributes(model, GBTI_HISTORY_PREFIX);
         gbti_update_all_rounds_by_default(&trainer->params, start);
         return GBT_OK;
@@ -41131,7 +41268,7 @@ static gbt_status gbti_read_position_bias(gbt_trainer *trainer, const char *attr
                                           float **ratios, gbt_error *error) {
     size_t count = 2 * trainer->job.position_bias.positions;
     const char *text = gbt_model_attribute(trainer->start, attribute);
-    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), *ratios, count, error));
+    GBTI_TRY(GBTI_CALLOC(gbti_trainer_heap(trainer), *ratios, count, error));
     for (size_t i = 0; i < count; i++) {
         float ratio = 1;
         bool read = !text || !*text || gbti_take_stored_float(&text, &ratio);
@@ -41145,12 +41282,13 @@ static gbt_status gbti_read_position_bias(gbt_trainer *trainer, const char *attr
 
 static gbt_status gbti_open_position_bias(gbt_trainer *trainer, gbt_error *error) {
     gbti_position_bias *bias = &trainer->job.position_bias;
-    if (!trainer->model->task.unbiased) {
+    if (!trainer->model->objective.unbiased) {
         return GBT_OK;
     }
-    size_t longest = gbti_longest_query(&trainer->train->set.truth);
-    GBTI_TRY(gbti_team_max(trainer->job.host.team, gbti_trainer_heap(trainer), &longest, error));
-    bias->positions = gbti_bias_positions(&trainer->model->task, longest);
+    size_t longest = gbti_longest_query(&trainer->train->set.info);
+    GBTI_TRY(
+        gbti_allreduce_max(trainer->job.ctx.comm, gbti_trainer_heap(trainer), &longest, error));
+    bias->positions = gbti_bias_positions(&trainer->model->objective, longest);
     GBTI_TRY(gbti_read_position_bias(trainer, GBTI_BIAS_ATTRIBUTE, &bias->ratios, error));
     GBTI_TRY(gbti_read_position_bias(trainer, GBTI_BIAS_ATTRIBUTE, &trainer->last.bias, error));
     return gbti_read_position_bias(trainer, GBTI_BEST_BIAS_ATTRIBUTE, &trainer->best.bias, error);
@@ -41174,7 +41312,7 @@ static gbt_status gbti_check_trainer_options(const gbt_trainer_options *options,
 static gbt_status gbti_open_session(gbt_trainer *trainer, gbt_error *error) {
     gbti_job *job = &trainer->job;
     job->device_index = trainer->params.device.index;
-    job->task = trainer->model->task;
+    job->objective = trainer->model->objective;
     job->intercepts = trainer->model->intercepts;
     job->seed = (uint64_t)trainer->params.seed;
     job->features = trainer->features;
@@ -41186,29 +41324,30 @@ static gbt_status gbti_open_session(gbt_trainer *trainer, gbt_error *error) {
     return GBT_OK;
 }
 
-static const gbti_learner *gbti_learner_for(const gbt_trainer *trainer) {
+static const gbti_updater *gbti_updater_for(const gbt_trainer *trainer) {
     int method = trainer->chosen[GBTI_ANY_TREE_METHOD];
     if (gbti_is_linear(&trainer->params)) {
-        return &gbti_linear_learner;
+        return &gbti_linear_updater;
     }
     if (trainer->chosen[GBTI_ANY_PROCESS_TYPE] == GBTI_UPDATE_PROCESS) {
-        return &gbti_update_learner;
+        return &gbti_update_updater;
     }
     if (method == GBTI_EXACT_METHOD) {
-        return &gbti_exact_learner;
+        return &gbti_exact_updater;
     }
-    return method == GBTI_APPROX_METHOD ? &gbti_approx_learner : &gbti_hist_learner;
+    return method == GBTI_APPROX_METHOD ? &gbti_approx_updater : &gbti_hist_updater;
 }
 
-static gbt_status gbti_choose_machinery(gbt_trainer *trainer, gbti_team *team, gbt_error *error) {
+static gbt_status gbti_choose_machinery(gbt_trainer *trainer, gbti_comm *comm, gbt_error *error) {
     const gbt_params *params = &trainer->params;
-    trainer->job.host = gbti_make_host(gbti_trainer_heap(trainer), params->nthread, &params->jobs);
-    trainer->job.host.pool.pace = &trainer->pace;
-    trainer->job.host.team = team;
-    trainer->learner = gbti_learner_for(trainer);
+    trainer->job.ctx =
+        gbti_make_context(gbti_trainer_heap(trainer), params->nthread, &params->jobs);
+    trainer->job.ctx.pool.pace = &trainer->pace;
+    trainer->job.ctx.comm = comm;
+    trainer->updater = gbti_updater_for(trainer);
     GBTI_TRY(gbti_pick_backend(trainer, error));
-    if (trainer->learner != &gbti_hist_learner) {
-        GBTI_TRY(gbti_require_values(trainer->train, trainer->learner->name, error));
+    if (trainer->updater != &gbti_hist_updater) {
+        GBTI_TRY(gbti_require_values(trainer->train, trainer->updater->name, error));
     }
     return gbti_require_max_bin(trainer->train, params->max_bin, error);
 }
@@ -41223,22 +41362,22 @@ static void gbti_fit_threads_to_data(gbt_trainer *trainer) {
         rows = gbti_max(rows, job->sets[set].x.rows);
     }
     size_t steps = gbti_product(rows + GBTI_SEARCH_IN_ROWS, trainer->features);
-    gbti_limit_threads(&job->host.pool,
-                       trainer->learner == &gbti_hist_learner ? steps : SIZE_MAX / 2);
+    gbti_limit_threads(&job->ctx.pool,
+                       trainer->updater == &gbti_hist_updater ? steps : SIZE_MAX / 2);
 }
 
 static gbt_status gbti_meet_other_ranks(gbt_trainer *trainer, const gbt_trainer_options *options,
                                         gbt_error *error) {
     const gbt_params *params = &trainer->params;
-    const gbti_host *host = &trainer->job.host;
+    const gbti_context *ctx = &trainer->job.ctx;
     GBTI_TRY(gbti_agree_on_run(trainer, options, error));
-    bool exact = trainer->learner == &gbti_exact_learner;
+    bool exact = trainer->updater == &gbti_exact_updater;
     if (exact || gbti_find_objective(params->objective) == GBTI_COX) {
-        const char *what = exact ? trainer->learner->name : params->objective;
+        const char *what = exact ? trainer->updater->name : params->objective;
         GBTI_TRY(gbti_refuse_ranks(&params->collective, what, error));
     }
-    GBTI_TRY(gbti_agree_on_data(host, trainer->train, &trainer->has_queries, error));
-    return gbti_team_count_rows(host->team, host->heap, trainer->rows, error);
+    GBTI_TRY(gbti_agree_on_data(ctx, trainer->train, &trainer->has_queries, error));
+    return gbti_comm_count_rows(ctx->comm, ctx->heap, trainer->rows, error);
 }
 
 static gbt_status gbti_prepare_model(gbt_trainer *trainer, gbt_error *error) {
@@ -41256,7 +41395,7 @@ static gbt_status gbti_prepare_model(gbt_trainer *trainer, gbt_error *error) {
 }
 
 static gbt_status gbti_set_trainer_up(gbt_trainer *trainer, const gbt_params *params,
-                                      gbti_team *team, const gbt_trainer_options *options,
+                                      gbti_comm *comm, const gbt_trainer_options *options,
                                       gbt_error *error) {
     trainer->time_mark = gbti_seconds();
     GBTI_TRY(options->start ? gbti_require_loaded(options->start, error) : GBT_OK);
@@ -41265,21 +41404,21 @@ static gbt_status gbti_set_trainer_up(gbt_trainer *trainer, const gbt_params *pa
     GBTI_TRY(gbti_resolve_params_from(params, options->start, &trainer->params, error));
     gbti_list_choices(&trainer->params, trainer->chosen);
     GBTI_TRY(gbti_check_trainer_options(options, error));
-    GBTI_TRY(gbti_choose_machinery(trainer, team, error));
+    GBTI_TRY(gbti_choose_machinery(trainer, comm, error));
     GBTI_TRY(gbti_meet_other_ranks(trainer, options, error));
     GBTI_TRY(gbti_prepare_model(trainer, error));
     GBTI_TRY(gbti_choose_feature_weights(trainer, error));
     GBTI_TRY(gbti_make_shared_plan(trainer, error));
     GBTI_TRY(gbti_find_category_limits(gbti_trainer_heap(trainer), &trainer->model->schema,
                                        &trainer->job.category_limits, error));
-    GBTI_TRY(gbti_open_scoreboard(trainer, options, error));
+    GBTI_TRY(gbti_open_eval_history(trainer, options, error));
     /* An update grows nothing, so the model keeps the parameters that grew it. */
-    GBTI_TRY(trainer->learner == &gbti_update_learner ? GBT_OK
+    GBTI_TRY(trainer->updater == &gbti_update_updater ? GBT_OK
                                                       : gbti_record_params(trainer, error));
     GBTI_TRY(gbti_list_sets(trainer, options, error));
     gbti_fit_threads_to_data(trainer);
     GBTI_TRY(gbti_open_session(trainer, error));
-    GBTI_TRY(trainer->learner->open(trainer, error));
+    GBTI_TRY(trainer->updater->open(trainer, error));
     gbti_release_start(trainer);
     trainer->head_bytes = gbti_model_head_bytes(trainer->model);
     GBTI_TRY(gbti_add_trees_to_sets(trainer, 0, 0, error));
@@ -41294,7 +41433,7 @@ static gbt_trainer *gbti_new_trainer(const gbt_params *params, const gbt_data *t
     }
     gbt_model *model = gbti_model_create(&params->allocator, error);
     gbt_trainer *trainer = NULL;
-    if (!model || GBTI_TAKE(&model->heap, trainer, 1, error) != GBT_OK) {
+    if (!model || GBTI_CALLOC(&model->heap, trainer, 1, error) != GBT_OK) {
         gbt_model_free(model);
         return NULL;
     }
@@ -41310,27 +41449,27 @@ GBT_API gbt_trainer *gbt_trainer_create(const gbt_params *params, const gbt_data
                                         const gbt_trainer_options *options, gbt_error *error) {
     gbt_trainer_options defaults;
     gbt_error unwanted;
-    gbti_team joined;
-    gbti_team *team = NULL;
+    gbti_comm joined;
+    gbti_comm *comm = NULL;
     memset(&defaults, 0, sizeof defaults);
     error = error ? error : &unwanted;
     gbti_clear_error(error);
     if (gbti_check_stamp(params, error) != GBT_OK ||
-        gbti_team_join(&params->collective, &joined, &team, error) != GBT_OK) {
+        gbti_comm_join(&params->collective, &joined, &comm, error) != GBT_OK) {
         return NULL;
     }
     gbt_trainer *trainer = gbti_new_trainer(params, train, error);
     if (trainer) {
-        if (team) {
-            trainer->team = joined;
-            team = &trainer->team;
+        if (comm) {
+            trainer->comm = joined;
+            comm = &trainer->comm;
         }
         uint64_t mode = gbti_enter_standard_floats();
         error->status =
-            gbti_set_trainer_up(trainer, params, team, options ? options : &defaults, error);
+            gbti_set_trainer_up(trainer, params, comm, options ? options : &defaults, error);
         gbti_restore_floats(mode);
     }
-    if (gbti_team_settle(team, error) != GBT_OK) {
+    if (gbti_comm_finish(comm, error) != GBT_OK) {
         gbt_trainer_free(trainer);
         return NULL;
     }
@@ -41380,13 +41519,13 @@ static gbt_status gbti_train_round(gbt_trainer *trainer, gbt_error *error) {
     size_t rounds = model->round_count + 1;
     trainer->time_mark = gbti_seconds();
     GBTI_TRY(gbti_reserve_for_result(trainer, rounds - 1, error));
-    GBTI_TRY(trainer->learner->boost(trainer, error));
+    GBTI_TRY(trainer->updater->boost(trainer, error));
     GBTI_TRY(gbti_score_round(trainer, error));
     gbti_charge_time(trainer, &trainer->usage.scoring_seconds);
     GBTI_TRY(GBTI_RESERVE(&model->heap, model->round_ends, rounds, error));
     GBTI_TRY(gbti_reserve_snapshots(trainer, error));
     GBTI_TRY(gbti_reserve_for_result(trainer, rounds, error));
-    GBTI_TRY(gbti_team_settle(trainer->job.host.team, error));
+    GBTI_TRY(gbti_comm_finish(trainer->job.ctx.comm, error));
     if (trainer->params.early_stopping_rounds > 0) {
         GBTI_TRY(gbti_judge_round(&trainer->board, rounds, error));
     }
@@ -41403,7 +41542,7 @@ static gbt_status gbti_report_round(gbt_trainer *trainer, gbt_error *error) {
         gbt_progress progress = gbt_trainer_progress(trainer);
         stops = trainer->params.on_round(trainer->params.user, &progress) != 0;
     }
-    GBTI_TRY(gbti_team_sum(trainer->job.host.team, &stops, 1, error));
+    GBTI_TRY(gbti_allreduce(trainer->job.ctx.comm, &stops, 1, error));
     trainer->stopped |= stops > 0;
     return GBT_OK;
 }
@@ -41418,7 +41557,7 @@ GBT_API gbt_status gbt_trainer_step(gbt_trainer *trainer, gbt_error *error) {
         if (trainer->failure.status == GBT_OK) {
             gbti_report_round(trainer, &trainer->failure);
         } else {
-            gbti_team_settle(trainer->job.host.team, &trainer->failure);
+            gbti_comm_finish(trainer->job.ctx.comm, &trainer->failure);
         }
     }
     if (error && trainer->failure.status != GBT_OK) {
@@ -41434,7 +41573,7 @@ GBT_API gbt_status gbt_trainer_step(gbt_trainer *trainer, gbt_error *error) {
 /* One score's history up to the model's last round, after that of the model it started from. */
 static gbt_status gbti_note_history_of(const gbt_trainer *trainer, size_t index, gbt_model *model,
                                        gbt_error *error) {
-    const gbti_scoreboard *board = &trainer->board;
+    const gbti_eval_history *board = &trainer->board;
     gbti_word_line name = {&model->heap, NULL, 0};
     gbti_word_line values = {&model->heap, NULL, 0};
     const char *parts[] = {GBTI_HISTORY_PREFIX, board->scores[index].set, "-",
@@ -41458,7 +41597,7 @@ static gbt_status gbti_note_history_of(const gbt_trainer *trainer, size_t index,
 }
 
 /* Records the best round under XGBoost's names. */
-static gbt_status gbti_note_best_round(const gbti_scoreboard *board, gbt_model *model,
+static gbt_status gbti_note_best_round(const gbti_eval_history *board, gbt_model *model,
                                        gbt_error *error) {
     if (board->best_rounds == 0) {
         return GBT_OK;
@@ -41472,7 +41611,7 @@ static gbt_status gbti_note_best_round(const gbti_scoreboard *board, gbt_model *
 
 static gbt_status gbti_note_checkpoint(const gbt_trainer *trainer, gbt_model *model,
                                        gbt_error *error) {
-    const gbti_scoreboard *board = &trainer->board;
+    const gbti_eval_history *board = &trainer->board;
     char state[80];
     bool converged = trainer->converged && trainer->failure.status == GBT_OK;
     gbti_format(state, sizeof state, "%zu %zu %lld%s", trainer->run_start, board->best_rounds,
@@ -41533,7 +41672,7 @@ GBT_API gbt_model *gbt_trainer_model(const gbt_trainer *trainer, gbt_error *erro
 }
 
 GBT_API gbt_model *gbt_trainer_checkpoint(const gbt_trainer *trainer, gbt_error *error) {
-    if (trainer && trainer->learner == &gbti_update_learner) {
+    if (trainer && trainer->updater == &gbti_update_updater) {
         gbti_fail(error, GBT_ERROR_UNSUPPORTED, "process_type=update makes no checkpoints");
         return NULL;
     }
@@ -41552,7 +41691,7 @@ GBT_API gbt_model *gbt_train(const gbt_params *params, const gbt_data *train, co
         sound = gbt_trainer_step(trainer, error) == GBT_OK;
     }
     gbt_model *model = sound ? gbt_trainer_model(trainer, error) : NULL;
-    if (sound && gbti_team_settle(trainer->job.host.team, error) != GBT_OK) {
+    if (sound && gbti_comm_finish(trainer->job.ctx.comm, error) != GBT_OK) {
         gbt_model_free(model);
         model = NULL;
     }
@@ -41569,22 +41708,22 @@ static gbt_status gbti_evaluate_model(gbti_heap *heap, const gbt_model *model, c
                                       double *value, gbt_error *error) {
     GBTI_TRY(gbti_require_rows(data, error));
     GBTI_TRY(gbti_check_data_suits(model, data, error));
-    gbti_set set = data->set;
+    gbti_dataset set = data->set;
     gbti_job job;
     memset(&job, 0, sizeof job);
-    job.host = gbti_make_host(heap, options->nthread, options->jobs);
-    job.task = model->task;
+    job.ctx = gbti_make_context(heap, options->nthread, options->jobs);
+    job.objective = model->objective;
     job.sets = &set;
     job.set_count = 1;
-    GBTI_TRY(gbti_read_signed_labels(&job.host, &model->task, &set.truth, error));
-    GBTI_TRY(gbti_check_metric(metric, &model->task, &set.truth, error));
-    size_t count = gbti_product(data->set.x.rows, model->task.outputs);
+    GBTI_TRY(gbti_read_signed_labels(&job.ctx, &model->objective, &set.info, error));
+    GBTI_TRY(gbti_check_metric(metric, &model->objective, &set.info, error));
+    size_t count = gbti_product(data->set.x.rows, model->objective.outputs);
     float *margins = NULL;
-    GBTI_TRY(GBTI_TAKE(heap, margins, count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, margins, count, error));
     options->base_margin = data->set.base_margin;
     options->predictor = NULL;
     GBTI_TRY(gbti_predict_for_link(model, data->set.x, *options, margins, count, error));
-    GBTI_TRY(gbti_order_labels(&job.host, &model->task, metric, 1, &set.truth, error));
+    GBTI_TRY(gbti_order_labels(&job.ctx, &model->objective, metric, 1, &set.info, error));
     return gbti_cpu_evaluate(&job, 0, metric, margins, value, error);
 }
 
@@ -41597,8 +41736,8 @@ GBT_API gbt_status gbt_evaluate(const gbt_model *model, const gbt_data *data, co
     GBTI_TRY(gbti_require_values(data, "scoring", error));
     GBTI_TRY(gbti_require(result, "the result", error));
     gbti_metric parsed;
-    GBTI_TRY(metric ? gbti_metric_parse(metric, &model->task, &parsed, error)
-                    : gbti_default_metric(&model->task, &parsed, error));
+    GBTI_TRY(metric ? gbti_metric_parse(metric, &model->objective, &parsed, error)
+                    : gbti_default_metric(&model->objective, &parsed, error));
     gbti_format(result->metric, sizeof result->metric, "%s", parsed.name);
     gbt_predict_options own;
     memset(&own, 0, sizeof own);
@@ -41622,19 +41761,19 @@ GBT_API gbt_status gbt_evaluate(const gbt_model *model, const gbt_data *data, co
 
 /* Sorting by these keys shuffles the rows. Those of a group get one key, which no other group has,
  * since a draw is one-to-one. A stratified key starts with the label. */
-static void gbti_key_rows(const gbti_truth *truth, const gbt_cv_options *options, uint64_t stream,
-                          gbti_ranked_row *rows) {
+static void gbti_key_rows(const gbti_meta_info *info, const gbt_cv_options *options,
+                          uint64_t stream, gbti_ranked_row *rows) {
     size_t query = 0;
-    for (uint32_t row = 0; row < truth->rows; row++) {
+    for (uint32_t row = 0; row < info->rows; row++) {
         uint64_t group = row;
-        if (truth->query_starts) {
-            query += truth->query_starts[query + 1] == row;
-            group = truth->query_starts[query];
+        if (info->query_starts) {
+            query += info->query_starts[query + 1] == row;
+            group = info->query_starts[query];
         }
         uint64_t key =
             gbti_draw(stream, options->group_ids ? (uint64_t)options->group_ids[group] : group);
         if (options->stratified) {
-            key = (uint64_t)gbti_sort_key(gbti_row_labels(truth, row)[0]) << 32 | key >> 32;
+            key = (uint64_t)gbti_sort_key(gbti_row_labels(info, row)[0]) << 32 | key >> 32;
         }
         rows[row].key = key;
         rows[row].row = row;
@@ -41650,23 +41789,23 @@ static size_t gbti_smallest_fold(const size_t *sizes, size_t folds) {
 }
 
 /* Each group in turn joins the fold that is smallest so far. */
-static gbt_status gbti_deal_folds(gbti_heap *heap, const gbti_truth *truth,
+static gbt_status gbti_deal_folds(gbti_heap *heap, const gbti_meta_info *info,
                                   const gbt_cv_options *options, uint64_t seed, uint32_t *fold_of,
                                   gbt_error *error) {
     if (options->stratified &&
-        (options->group_ids || truth->query_starts || truth->label_columns > 1)) {
+        (options->group_ids || info->query_starts || info->label_columns > 1)) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                          "stratified folds take one label column, and neither groups nor queries");
     }
     gbti_ranked_row *rows = NULL;
     size_t *sizes = NULL;
-    GBTI_TRY(GBTI_TAKE(heap, rows, truth->rows, error));
-    GBTI_TRY(GBTI_TAKE(heap, sizes, options->folds, error));
-    gbti_key_rows(truth, options, gbti_stream(seed, 0, GBTI_DRAW_FOLDS), rows);
-    qsort(rows, truth->rows, sizeof *rows, gbti_compare_ranked_rows);
+    GBTI_TRY(GBTI_CALLOC(heap, rows, info->rows, error));
+    GBTI_TRY(GBTI_CALLOC(heap, sizes, options->folds, error));
+    gbti_key_rows(info, options, gbti_rng_key(seed, 0, GBTI_DRAW_FOLDS), rows);
+    qsort(rows, info->rows, sizeof *rows, gbti_compare_ranked_rows);
     size_t fold = 0;
     size_t groups = 0;
-    for (size_t i = 0; i < truth->rows; i++) {
+    for (size_t i = 0; i < info->rows; i++) {
         if (i == 0 || options->stratified || rows[i].key != rows[i - 1].key) {
             fold = gbti_smallest_fold(sizes, options->folds);
             groups++;
@@ -41695,7 +41834,7 @@ static gbt_status gbti_pick_rows(const gbti_row_list *list, const float **values
         return GBT_OK;
     }
     float *picked = NULL;
-    GBTI_TRY(GBTI_TAKE(list->heap, picked, gbti_product(list->count, width), error));
+    GBTI_TRY(GBTI_CALLOC(list->heap, picked, gbti_product(list->count, width), error));
     for (size_t i = 0; i < list->count; i++) {
         memcpy(picked + i * width, *values + list->rows[i] * width, width * sizeof *picked);
     }
@@ -41703,14 +41842,14 @@ static gbt_status gbti_pick_rows(const gbti_row_list *list, const float **values
     return GBT_OK;
 }
 
-static gbt_status gbti_pick_queries(const gbti_row_list *list, const gbti_truth *truth,
+static gbt_status gbti_pick_queries(const gbti_row_list *list, const gbti_meta_info *info,
                                     const int64_t **picked, gbt_error *error) {
     int64_t *ids = NULL;
-    if (truth->query_starts) {
-        GBTI_TRY(GBTI_TAKE(list->heap, ids, list->count, error));
+    if (info->query_starts) {
+        GBTI_TRY(GBTI_CALLOC(list->heap, ids, list->count, error));
         int64_t query = 0;
         for (size_t i = 0; i < list->count; i++) {
-            while (truth->query_starts[query + 1] <= list->rows[i]) {
+            while (info->query_starts[query + 1] <= list->rows[i]) {
                 query++;
             }
             ids[i] = query;
@@ -41741,10 +41880,10 @@ static gbt_status gbti_pick_entries(const gbti_row_list *list, const gbt_matrix 
 static gbt_status gbti_pick_sparse_rows(const gbti_row_list *list, const gbt_matrix *x,
                                         gbt_matrix *picked, gbt_error *error) {
     gbti_own_sparse own = {NULL, NULL, NULL};
-    GBTI_TRY(GBTI_TAKE(list->heap, own.starts, list->count + 1, error));
+    GBTI_TRY(GBTI_CALLOC(list->heap, own.starts, list->count + 1, error));
     GBTI_TRY(gbti_pick_entries(list, x, &own, error));
-    GBTI_TRY(GBTI_TAKE(list->heap, own.indices, (size_t)own.starts[list->count], error));
-    GBTI_TRY(GBTI_TAKE(list->heap, own.values, (size_t)own.starts[list->count], error));
+    GBTI_TRY(GBTI_CALLOC(list->heap, own.indices, (size_t)own.starts[list->count], error));
+    GBTI_TRY(GBTI_CALLOC(list->heap, own.values, (size_t)own.starts[list->count], error));
     *picked = gbti_own_csr(&own, list->count, x->columns);
     return gbti_pick_entries(list, x, &own, error);
 }
@@ -41756,7 +41895,7 @@ static gbt_status gbti_pick_matrix(const gbti_row_list *list, const gbt_matrix *
         return gbti_pick_sparse_rows(list, x, picked, error);
     }
     float *values = NULL;
-    GBTI_TRY(GBTI_TAKE(list->heap, values, gbti_product(list->count, x->columns), error));
+    GBTI_TRY(GBTI_CALLOC(list->heap, values, gbti_product(list->count, x->columns), error));
     for (size_t i = 0; i < list->count; i++) {
         gbti_matrix_copy_rows(x, list->rows[i], 1, values + i * x->columns);
     }
@@ -41767,29 +41906,29 @@ static gbt_status gbti_pick_matrix(const gbti_row_list *list, const gbt_matrix *
 /* The subset borrows its matrix from the list's heap. `error` is not null. */
 static gbt_status gbti_make_subset(const gbt_data *data, const gbti_row_list *list,
                                    gbt_data **subset, gbt_error *error) {
-    const gbti_truth *truth = &data->set.truth;
+    const gbti_meta_info *info = &data->set.info;
     gbt_data_options options;
     memset(&options, 0, sizeof options);
     options.features = data->schema.features;
     options.classes = data->schema.classes;
     options.class_count = data->schema.class_count;
-    options.label_columns = truth->label_columns;
-    options.weights = truth->weights;
-    options.label_upper = truth->label_upper;
+    options.label_columns = info->label_columns;
+    options.weights = info->weights;
+    options.label_upper = info->label_upper;
     options.base_margin = data->set.base_margin;
     options.base_margin_columns = data->base_margin_columns;
     options.feature_weights = data->feature_weights;
     gbt_allocator within = gbti_allocator_within(list->heap);
     options.allocator = &within;
     gbt_matrix x = data->set.x;
-    const float *labels = truth->labels;
+    const float *labels = info->labels;
     GBTI_TRY(gbti_pick_matrix(list, &data->set.x, &x, error));
     x.ignore_model_missing = data->set.x.ignore_model_missing;
-    GBTI_TRY(gbti_pick_rows(list, &labels, truth->label_columns, error));
+    GBTI_TRY(gbti_pick_rows(list, &labels, info->label_columns, error));
     GBTI_TRY(gbti_pick_rows(list, &options.weights, 1, error));
     GBTI_TRY(gbti_pick_rows(list, &options.label_upper, 1, error));
     GBTI_TRY(gbti_pick_rows(list, &options.base_margin, data->base_margin_columns, error));
-    GBTI_TRY(gbti_pick_queries(list, truth, &options.query_ids, error));
+    GBTI_TRY(gbti_pick_queries(list, info, &options.query_ids, error));
     *subset = gbt_data_create(x, labels, &options, error);
     gbti_free_since(list->heap, (void *)labels);
     return error->status;
@@ -41811,7 +41950,7 @@ struct gbt_cv {
     size_t rows;
     uint32_t *fold_of;
     size_t rounds;
-    gbti_scoreboard board;
+    gbti_eval_history board;
 };
 
 /* What is needed only while the folds train. */
@@ -41827,7 +41966,7 @@ typedef struct gbti_cv_run {
 static gbt_status gbti_make_fold_data(gbti_cv_run *run, size_t fold, bool inside, gbt_data **data,
                                       gbt_error *error) {
     gbti_row_list list = {run->heap, NULL, 0};
-    GBTI_TRY(GBTI_TAKE(run->heap, list.rows, run->cv->rows, error));
+    GBTI_TRY(GBTI_CALLOC(run->heap, list.rows, run->cv->rows, error));
     for (uint32_t row = 0; row < run->cv->rows; row++) {
         if ((run->cv->fold_of[row] == fold) == inside) {
             list.rows[list.count++] = row;
@@ -41859,7 +41998,7 @@ static gbt_status gbti_params_for_folds(const gbti_cv_run *run, gbt_params *para
     gbt_trainer_options options = {&whole, 1, NULL, 0};
     gbt_trainer *trainer = gbt_trainer_create(params, run->data, &options, error);
     if (trainer) {
-        params->num_class = (int)trainer->model->task.num_class;
+        params->num_class = (int)trainer->model->objective.num_class;
     }
     gbt_trainer_free(trainer);
     params->early_stopping_rounds = 0;
@@ -41868,7 +42007,8 @@ static gbt_status gbti_params_for_folds(const gbti_cv_run *run, gbt_params *para
 }
 
 /* `board` is a fold's, before its first round. Its names must outlive the fold. */
-static gbt_status gbti_copy_scoreboard(gbt_cv *cv, const gbti_scoreboard *board, gbt_error *error) {
+static gbt_status gbti_copy_eval_history(gbt_cv *cv, const gbti_eval_history *board,
+                                         gbt_error *error) {
     cv->board = *board;
     GBTI_TRY(GBTI_OWN(&cv->heap, cv->board.scores, board->score_count, error));
     for (size_t i = 0; i < board->score_count; i++) {
@@ -41890,17 +42030,17 @@ static gbt_status gbti_open_folds(gbti_cv_run *run, const gbt_cv_options *option
     }
     gbt_params params;
     GBTI_TRY(gbti_params_for_folds(run, &params, error));
-    GBTI_TRY(GBTI_TAKE(&cv->heap, cv->fold_of, cv->rows, error));
-    GBTI_TRY(gbti_deal_folds(run->heap, &run->data->set.truth, options, (uint64_t)params.seed,
+    GBTI_TRY(GBTI_CALLOC(&cv->heap, cv->fold_of, cv->rows, error));
+    GBTI_TRY(gbti_deal_folds(run->heap, &run->data->set.info, options, (uint64_t)params.seed,
                              cv->fold_of, error));
-    GBTI_TRY(GBTI_TAKE(run->heap, run->folds, options->folds, error));
+    GBTI_TRY(GBTI_CALLOC(run->heap, run->folds, options->folds, error));
     run->fold_count = (uint32_t)options->folds;
     for (size_t i = 0; i < run->fold_count; i++) {
         char name[24];
         gbti_format(name, sizeof name, "%zu", i);
-        GBTI_TRY(gbti_blame(gbti_open_fold(run, i, &params, error), "fold", name, error));
+        GBTI_TRY(gbti_prefix_error(gbti_open_fold(run, i, &params, error), "fold", name, error));
     }
-    return gbti_copy_scoreboard(cv, &run->folds[0].trainer->board, error);
+    return gbti_copy_eval_history(cv, &run->folds[0].trainer->board, error);
 }
 
 static void gbti_average_folds(const gbti_cv_run *run, size_t score, double *mean,
@@ -42021,12 +42161,12 @@ GBT_API size_t gbt_cv_fold_of(const gbt_cv *cv, size_t row) {
 typedef struct gbti_kept_bins {
     gbti_computed_values stand_ins;
     gbti_computed_entries sparse_stand_ins;
-    gbti_binned binned;
+    gbti_host_bins binned;
 } gbti_kept_bins;
 
 /* What the back ends and dropout read once the caller's values are gone. */
 static gbt_matrix gbti_stand_in_matrix(gbti_kept_bins *kept) {
-    const gbti_binned *binned = &kept->binned;
+    const gbti_host_bins *binned = &kept->binned;
     if (binned->entry_rows) {
         kept->sparse_stand_ins.value = gbti_entry_stand_in;
         kept->sparse_stand_ins.context = binned;
@@ -42048,11 +42188,11 @@ static void gbti_adopt_bins(gbt_data *data, gbti_kept_bins *kept, bool has_stand
 }
 
 /* Fills `host`, once the ranks have found that they want the same bins. */
-static gbt_status gbti_host_for_binning(gbti_heap *heap, const gbt_params *params, gbti_team *team,
-                                        gbti_host *host, gbt_error *error) {
-    *host = gbti_make_host(heap, params->nthread, &params->jobs);
-    host->team = team;
-    return gbti_agree_on(host, (uint64_t)params->max_bin, GBT_ERROR_PARAMETER, "max_bin", error);
+static gbt_status gbti_context_for_binning(gbti_heap *heap, const gbt_params *params,
+                                           gbti_comm *comm, gbti_context *ctx, gbt_error *error) {
+    *ctx = gbti_make_context(heap, params->nthread, &params->jobs);
+    ctx->comm = comm;
+    return gbti_agree_on(ctx, (uint64_t)params->max_bin, GBT_ERROR_PARAMETER, "max_bin", error);
 }
 
 /* Gives the trees of a model to start from, or null without a model. */
@@ -42064,36 +42204,36 @@ static gbt_status gbti_start_forest(const gbt_model *start, const gbti_forest **
 
 /* But for the matrix's missing value, it changes the data only once nothing can fail. */
 static gbt_status gbti_keep_bins(gbt_data *data, const gbt_model *model, const gbt_params *params,
-                                 gbti_team *team, gbti_kept_bins *kept, gbt_error *error) {
+                                 gbti_comm *comm, gbti_kept_bins *kept, gbt_error *error) {
     gbti_heap *heap = &data->heap;
-    gbti_set *set = &data->set;
-    gbti_host host;
+    gbti_dataset *set = &data->set;
+    gbti_context ctx;
     bool has_queries = false;
     const gbti_forest *start = NULL;
     GBTI_TRY(gbti_start_forest(model, &start, error));
-    GBTI_TRY(gbti_host_for_binning(heap, params, team, &host, error));
-    GBTI_TRY(gbti_prepare_rows_for_start(&host, model, &set->x, error));
-    GBTI_TRY(gbti_agree_on_data(&host, data, &has_queries, error));
-    GBTI_TRY(gbti_team_count_rows(team, heap, set->x.rows, error));
-    gbti_cut_source source = {&set->x, set->truth.weights, NULL, (uint32_t)params->max_bin, 0, 0};
+    GBTI_TRY(gbti_context_for_binning(heap, params, comm, &ctx, error));
+    GBTI_TRY(gbti_prepare_rows_for_start(&ctx, model, &set->x, error));
+    GBTI_TRY(gbti_agree_on_data(&ctx, data, &has_queries, error));
+    GBTI_TRY(gbti_comm_count_rows(comm, heap, set->x.rows, error));
+    gbti_cut_source source = {&set->x, set->info.weights, NULL, (uint32_t)params->max_bin, 0, 0};
     GBTI_TRY(gbti_find_category_limits(heap, &data->schema, &source.category_limits, error));
-    gbt_status status = gbti_bin_matrix(&host, source, &kept->binned, error);
+    gbt_status status = gbti_bin_matrix(&ctx, source, &kept->binned, error);
     if (status == GBT_ERROR_DATA) {
         GBTI_TRY(gbti_check_cells(heap, &data->schema, &set->x, source.category_limits, 0, error));
     }
     GBTI_TRY(status);
-    source.table_rows = gbti_team_rows(team, set->x.rows);
+    source.table_rows = gbti_comm_total_rows(comm, set->x.rows);
     GBTI_TRY(gbti_plan_start_bins(heap, &source, start, &kept->binned, error));
     if (kept->binned.start_bins) {
-        GBTI_TRY(gbti_fill_start_bins(&host, &set->x, kept->binned.start_bins, error));
+        GBTI_TRY(gbti_fill_start_bins(&ctx, &set->x, kept->binned.start_bins, error));
     }
-    GBTI_TRY(gbti_team_settle(team, error));
+    GBTI_TRY(gbti_comm_finish(comm, error));
     gbti_adopt_bins(data, kept, true, params->max_bin);
     return GBT_OK;
 }
 
 /* `params` have been checked. It ends by settling with the ranks, unless it fails. */
-typedef gbt_status (*gbti_binning_call)(void *subject, const gbt_params *params, gbti_team *team,
+typedef gbt_status (*gbti_binning_call)(void *subject, const gbt_params *params, gbti_comm *comm,
                                         gbt_error *error);
 
 /* What both public ways to bin do around their work. `params` may be null. */
@@ -42101,20 +42241,20 @@ static gbt_status gbti_bin_with_ranks(gbti_binning_call call, void *subject,
                                       const gbt_params *params, gbt_error *error) {
     gbt_params defaults = gbt_default_params();
     gbt_params checked;
-    gbti_team joined;
-    gbti_team *team = NULL;
+    gbti_comm joined;
+    gbti_comm *comm = NULL;
     gbt_error unwanted;
     error = error ? error : &unwanted;
     params = params ? params : &defaults;
     gbti_clear_error(error);
     GBTI_TRY(gbti_check_stamp(params, error));
-    GBTI_TRY(gbti_team_join(&params->collective, &joined, &team, error));
+    GBTI_TRY(gbti_comm_join(&params->collective, &joined, &comm, error));
     uint64_t mode = gbti_enter_standard_floats();
     if (gbti_resolve_params(params, &checked, error) == GBT_OK) {
-        error->status = call(subject, &checked, team, error);
+        error->status = call(subject, &checked, comm, error);
     }
     gbti_restore_floats(mode);
-    return error->status == GBT_OK ? GBT_OK : gbti_team_settle(team, error);
+    return error->status == GBT_OK ? GBT_OK : gbti_comm_finish(comm, error);
 }
 
 typedef struct gbti_data_to_bin {
@@ -42122,7 +42262,7 @@ typedef struct gbti_data_to_bin {
     const gbt_model *start; /* or null */
 } gbti_data_to_bin;
 
-static gbt_status gbti_bin_data(void *subject, const gbt_params *params, gbti_team *team,
+static gbt_status gbti_bin_data(void *subject, const gbt_params *params, gbti_comm *comm,
                                 gbt_error *error) {
     const gbti_data_to_bin *asked = (const gbti_data_to_bin *)subject;
     gbt_data *data = asked->data;
@@ -42130,12 +42270,12 @@ static gbt_status gbti_bin_data(void *subject, const gbt_params *params, gbti_te
     GBTI_TRY(gbti_require(data, "the data", error));
     if (data->set.cuts) {
         GBTI_TRY(gbti_require_max_bin(data, params->max_bin, error));
-        return gbti_team_settle(team, error);
+        return gbti_comm_finish(comm, error);
     }
     GBTI_TRY(gbti_check_on_host(&data->set.x, error));
-    GBTI_TRY(GBTI_TAKE(&data->heap, kept, 1, error));
+    GBTI_TRY(GBTI_CALLOC(&data->heap, kept, 1, error));
     gbt_matrix given = data->set.x;
-    gbt_status status = gbti_keep_bins(data, asked->start, params, team, kept, error);
+    gbt_status status = gbti_keep_bins(data, asked->start, params, comm, kept, error);
     if (status != GBT_OK) {
         data->set.x = given;
         gbti_free_since(&data->heap, kept);
@@ -42177,7 +42317,7 @@ typedef struct gbti_pass_sums {
 
 typedef struct gbti_stream_reader {
     const gbt_batch_stream *stream;
-    const gbti_host *host;
+    const gbti_context *ctx;
     const gbt_model *start;      /* or null */
     bool counted;                /* whether the first pass has ended */
     size_t total_rows;           /* 0 until then */
@@ -42188,7 +42328,7 @@ typedef struct gbti_stream_reader {
     size_t first_row; /* of the batch */
     gbt_batch batch;
     gbt_data_options options;
-    gbti_binned lists;        /* for `columns` */
+    gbti_host_bins lists;     /* for `columns` */
     gbti_column_view columns; /* its matrix is the batch's, in a layout that strips can read */
 } gbti_stream_reader;
 
@@ -42217,8 +42357,8 @@ static size_t gbti_row_bytes_of(const gbt_data_options *options, size_t array) {
 
 static gbt_status gbti_begin_checksums(gbti_stream_reader *reader, gbt_error *error) {
     size_t columns = reader->stream->columns;
-    GBTI_TRY(GBTI_TAKE(reader->host->heap, reader->first_pass.columns.sums, columns, error));
-    return GBTI_TAKE(reader->host->heap, reader->pass.columns.sums, columns, error);
+    GBTI_TRY(GBTI_CALLOC(reader->ctx->heap, reader->first_pass.columns.sums, columns, error));
+    return GBTI_CALLOC(reader->ctx->heap, reader->pass.columns.sums, columns, error);
 }
 
 static void gbti_checksum_row_array(gbti_stream_reader *reader, size_t array) {
@@ -42301,7 +42441,7 @@ static gbt_status gbti_check_batch(const gbti_stream_reader *reader, size_t inde
 
 static gbt_status gbti_view_batch_columns(gbti_stream_reader *reader, gbt_error *error) {
     const gbt_matrix *x = &reader->batch.x;
-    gbti_heap *heap = reader->host->heap;
+    gbti_heap *heap = reader->ctx->heap;
     gbti_free_panels(heap, &reader->columns.x);
     gbti_free(heap, reader->lists.entry_starts);
     gbti_free(heap, reader->lists.entry_rows);
@@ -42311,7 +42451,7 @@ static gbt_status gbti_view_batch_columns(gbti_stream_reader *reader, gbt_error 
     if (x->layout != GBT_LAYOUT_CSR || x->rows == 0) {
         return GBT_OK;
     }
-    return gbti_view_columns(reader->host, x, &reader->lists, &reader->columns, error);
+    return gbti_view_columns(reader->ctx, x, &reader->lists, &reader->columns, error);
 }
 
 /* A value that is missing in some batches only is a number in the others, so the model must not
@@ -42338,7 +42478,7 @@ static gbt_status gbti_read_batch(gbti_stream_reader *reader, size_t index, gbt_
     }
     GBTI_TRY(gbti_check_batch(reader, index, error));
     gbti_note_batch_missing(reader);
-    GBTI_TRY(gbti_prepare_rows_for_start(reader->host, reader->start, &reader->batch.x, error));
+    GBTI_TRY(gbti_prepare_rows_for_start(reader->ctx, reader->start, &reader->batch.x, error));
     GBTI_TRY(gbti_view_batch_columns(reader, error));
     if (reader->batch.x.rows == 0) {
         return gbti_end_pass(reader, error);
@@ -42371,7 +42511,7 @@ static gbt_status gbti_keep_row_array(gbti_stream_reader *reader, size_t array, 
     if (given) {
         size_t rows = reader->batch.x.rows;
         size_t row_bytes = gbti_row_bytes_of(&reader->options, array);
-        GBTI_TRY(gbti_reserve(reader->host->heap, (void *)kept, reader->first_row + rows, row_bytes,
+        GBTI_TRY(gbti_reserve(reader->ctx->heap, (void *)kept, reader->first_row + rows, row_bytes,
                               error));
         memcpy((char *)*kept + reader->first_row * row_bytes, given, rows * row_bytes);
     }
@@ -42404,12 +42544,12 @@ typedef struct gbti_streaming {
     const gbt_params *params;
     gbt_data *data;
     bool sparse;
-    size_t entries; /* the values that this rank has */
-    gbti_host host; /* its heap is for what is dropped at the end */
+    size_t entries;   /* the values that this rank has */
+    gbti_context ctx; /* its heap is for what is dropped at the end */
     gbti_stream_reader reader;
     gbti_schema schema;
     gbti_cut_source table;
-    gbti_merged_survey merged;
+    gbti_merged_stats merged;
     gbt_matrix share; /* a CSC matrix's starts alone, which count those values by column */
 
     /* What the last pass fills: the data's bins, and then any start bins. Their files are null if
@@ -42424,7 +42564,7 @@ static gbt_status gbti_create_streamed(gbti_streaming *run, gbt_error *error) {
     static const float zero = 0;
     void **kept = run->reader.kept;
     gbt_data_options *options = &run->reader.options;
-    options->is_share = run->host.team != NULL;
+    options->is_share = run->ctx.comm != NULL;
     options->weights = (const float *)kept[GBTI_WEIGHT_ARRAY];
     options->label_upper = (const float *)kept[GBTI_UPPER_ARRAY];
     options->base_margin = (const float *)kept[GBTI_MARGIN_ARRAY];
@@ -42434,7 +42574,7 @@ static gbt_status gbti_create_streamed(gbti_streaming *run, gbt_error *error) {
     shape.missing = run->reader.missing;
     run->data = gbt_data_create(shape, (const float *)kept[GBTI_LABEL_ARRAY], options, error);
     for (size_t i = 0; i < GBTI_ROW_ARRAYS; i++) {
-        gbti_free(run->host.heap, kept[i]);
+        gbti_free(run->ctx.heap, kept[i]);
     }
     return error->status;
 }
@@ -42445,9 +42585,9 @@ static gbt_status gbti_survey_batch(gbti_streaming *run, gbt_error *error) {
     gbti_cut_source part = run->table;
     part.x = &reader->columns.x;
     part.weights = reader->batch.weights;
-    gbt_status status = gbti_merge_part(&run->host, &run->merged, &part, error);
+    gbt_status status = gbti_merge_part(&run->ctx, &run->merged, &part, error);
     if (status == GBT_ERROR_DATA) {
-        GBTI_TRY(gbti_check_cells(run->host.heap, &run->schema, &reader->batch.x,
+        GBTI_TRY(gbti_check_cells(run->ctx.heap, &run->schema, &reader->batch.x,
                                   part.category_limits, reader->first_row, error));
     }
     return status;
@@ -42456,7 +42596,7 @@ static gbt_status gbti_survey_batch(gbti_streaming *run, gbt_error *error) {
 /* Before the surveys are merged over the ranks. */
 static gbt_status gbti_count_share_values(gbti_streaming *run, gbt_error *error) {
     gbti_own_sparse counts;
-    GBTI_TRY(gbti_take_sparse(run->host.heap, run->merged.columns, 0, &counts, error));
+    GBTI_TRY(gbti_take_sparse(run->ctx.heap, run->merged.columns, 0, &counts, error));
     for (size_t column = 0; column < run->merged.columns; column++) {
         run->entries += run->merged.surveys[column].present;
         counts.starts[column + 1] = run->entries;
@@ -42470,9 +42610,9 @@ static gbt_status gbti_count_share_values(gbti_streaming *run, gbt_error *error)
 static gbt_status gbti_survey_stream(gbti_streaming *run, gbt_error *error) {
     gbti_stream_reader *reader = &run->reader;
     run->table.max_bin = (uint32_t)run->params->max_bin;
-    GBTI_TRY(gbti_find_category_limits(run->host.heap, &run->schema, &run->table.category_limits,
-                                       error));
-    GBTI_TRY(gbti_begin_merging(run->host.heap, run->schema.feature_count, run->table.max_bin,
+    GBTI_TRY(
+        gbti_find_category_limits(run->ctx.heap, &run->schema, &run->table.category_limits, error));
+    GBTI_TRY(gbti_begin_merging(run->ctx.heap, run->schema.feature_count, run->table.max_bin,
                                 &run->merged, error));
     run->merged.checksums = &reader->pass.columns;
     for (size_t index = 1; reader->batch.x.rows > 0; index++) {
@@ -42481,22 +42621,22 @@ static gbt_status gbti_survey_stream(gbti_streaming *run, gbt_error *error) {
         GBTI_TRY(gbti_read_batch(reader, index, error));
     }
     GBTI_TRY(gbti_count_share_values(run, error));
-    GBTI_TRY(gbti_team_count_rows(run->host.team, run->host.heap, reader->total_rows, error));
-    run->table.first_row = gbti_team_first_row(run->host.team);
-    run->table.table_rows = gbti_team_rows(run->host.team, reader->total_rows);
-    return gbti_merge_over_ranks(&run->host, &run->merged, error);
+    GBTI_TRY(gbti_comm_count_rows(run->ctx.comm, run->ctx.heap, reader->total_rows, error));
+    run->table.first_row = gbti_comm_first_row(run->ctx.comm);
+    run->table.table_rows = gbti_comm_total_rows(run->ctx.comm, reader->total_rows);
+    return gbti_merge_over_ranks(&run->ctx, &run->merged, error);
 }
 
-static size_t gbti_start_bin_bytes(const gbti_binned *binned) {
+static size_t gbti_start_bin_bytes(const gbti_host_bins *binned) {
     return binned->start_bins && binned->rows > 0 ? gbti_spilled_bytes(binned->start_bins) : 0;
 }
 
 /* The pages in half of what the limit leaves beside the rows' other arrays; the rest is for
  * histograms. 0 if the bins fit whole. */
-static size_t gbti_spill_window(const gbti_streaming *run, const gbti_binned *binned) {
+static size_t gbti_spill_window(const gbti_streaming *run, const gbti_host_bins *binned) {
     const gbt_data *data = run->data;
     size_t limit = run->reader.stream->memory_limit;
-    size_t outputs = gbti_max(data->set.truth.label_columns,
+    size_t outputs = gbti_max(data->set.info.label_columns,
                               gbti_max(data->schema.class_count, (size_t)run->params->num_class));
     size_t others =
         gbti_product(binned->rows, GBTI_BYTES_PER_ROW + GBTI_BYTES_PER_ROW_AND_OUTPUT * outputs);
@@ -42539,12 +42679,12 @@ static gbt_status gbti_keep_sparse_row(gbti_streaming *run, size_t row, gbti_row
 static gbt_status gbti_bin_sparse_batch(gbti_streaming *run, gbt_error *error) {
     const gbti_stream_reader *reader = &run->reader;
     gbti_row_reader rows;
-    GBTI_TRY(gbti_open_rows(run->host.heap, &reader->batch.x, &rows, error));
+    GBTI_TRY(gbti_open_rows(run->ctx.heap, &reader->batch.x, &rows, error));
     for (size_t i = 0; i < reader->batch.x.rows; i++) {
         size_t count = gbti_read_row(&rows, i);
         GBTI_TRY(gbti_keep_sparse_row(run, reader->first_row + i, rows.entries, count, error));
     }
-    gbti_close_rows(run->host.heap, &rows);
+    gbti_close_rows(run->ctx.heap, &rows);
     return GBT_OK;
 }
 
@@ -42556,7 +42696,7 @@ static gbt_status gbti_bin_dense_batch(gbti_streaming *run, gbt_error *error) {
             GBTI_TRY(gbti_spill_dense_rows(writer, x, error));
         } else {
             gbti_binning_job job = {x, writer->binned, 0, run->reader.first_row};
-            gbti_bin_some_rows(&run->host, &job, x->rows);
+            gbti_bin_some_rows(&run->ctx, &job, x->rows);
         }
     }
     return GBT_OK;
@@ -42566,13 +42706,13 @@ static gbt_status gbti_bin_batches(gbti_streaming *run, gbt_error *error) {
     gbti_stream_reader *reader = &run->reader;
     for (size_t index = 0; reader->total_rows > 0; index++) {
         gbti_cut_source part = run->table;
-        gbti_survey *surveys = NULL;
+        gbti_column_stats *surveys = NULL;
         GBTI_TRY(gbti_read_batch_as_part(reader, index, &part, error));
         if (!part.x) {
             break;
         }
-        GBTI_TRY(gbti_survey_again(&run->host, &run->merged, &part, &surveys, error));
-        gbti_free_surveys(run->host.heap, surveys);
+        GBTI_TRY(gbti_survey_again(&run->ctx, &run->merged, &part, &surveys, error));
+        gbti_free_surveys(run->ctx.heap, surveys);
         GBTI_TRY(run->sparse ? gbti_bin_sparse_batch(run, error)
                              : gbti_bin_dense_batch(run, error));
     }
@@ -42580,8 +42720,8 @@ static gbt_status gbti_bin_batches(gbti_streaming *run, gbt_error *error) {
 }
 
 /* Its bins have lists by column too, which are made from the whole table. */
-static gbt_status gbti_bin_gathered(gbti_streaming *run, const gbti_host *keeping,
-                                    gbti_binned *binned, gbt_error *error) {
+static gbt_status gbti_bin_gathered(gbti_streaming *run, const gbti_context *keeping,
+                                    gbti_host_bins *binned, gbt_error *error) {
     gbt_matrix x = gbti_own_csr(&run->gathered, binned->rows, binned->cuts.features);
     gbti_column_view columns;
     GBTI_TRY(gbti_view_columns(keeping, &x, binned, &columns, error));
@@ -42596,7 +42736,7 @@ static gbt_status gbti_begin_spills(gbti_streaming *run, gbt_error *error) {
     size_t bytes = 0;
     for (size_t i = 0; i < run->writer_count; i++) {
         gbti_spill_writer *writer = &run->writers[i];
-        writer->host = &run->host;
+        writer->ctx = &run->ctx;
         writer->file = file;
         writer->first_byte = bytes;
         bytes += gbti_spilled_bytes(writer->binned);
@@ -42617,9 +42757,9 @@ static gbt_status gbti_end_spills(gbti_streaming *run, gbt_error *error) {
 }
 
 /* Makes room for what the last pass writes: a file, the whole sparse table, or the bins. */
-static gbt_status gbti_prepare_last_pass(gbti_streaming *run, gbti_binned *binned,
+static gbt_status gbti_prepare_last_pass(gbti_streaming *run, gbti_host_bins *binned,
                                          gbt_error *error) {
-    for (gbti_binned *next = binned; next; next = next->start_bins) {
+    for (gbti_host_bins *next = binned; next; next = next->start_bins) {
         gbti_keep_share(next, &run->share);
         run->writers[run->writer_count++].binned = next;
     }
@@ -42628,7 +42768,7 @@ static gbt_status gbti_prepare_last_pass(gbti_streaming *run, gbti_binned *binne
         return gbti_begin_spills(run, error);
     }
     if (run->sparse) {
-        return gbti_take_sparse(run->host.heap, binned->rows, run->entries, &run->gathered, error);
+        return gbti_take_sparse(run->ctx.heap, binned->rows, run->entries, &run->gathered, error);
     }
     for (size_t i = 0; i < run->writer_count; i++) {
         GBTI_TRY(gbti_make_storage(&run->data->heap, run->writers[i].binned, error));
@@ -42637,8 +42777,8 @@ static gbt_status gbti_prepare_last_pass(gbti_streaming *run, gbti_binned *binne
 }
 
 /* `keeping` has the data's heap. */
-static gbt_status gbti_bin_stream(gbti_streaming *run, const gbti_host *keeping,
-                                  gbti_binned *binned, gbt_error *error) {
+static gbt_status gbti_bin_stream(gbti_streaming *run, const gbti_context *keeping,
+                                  gbti_host_bins *binned, gbt_error *error) {
     GBTI_TRY(gbti_prepare_last_pass(run, binned, error));
     GBTI_TRY(gbti_bin_batches(run, error));
     if (binned->window_pages > 0) {
@@ -42656,16 +42796,16 @@ static gbt_status gbti_take_passes(gbti_streaming *run, const gbti_forest *start
     gbt_data *data = run->data;
     gbti_kept_bins *kept = NULL;
     bool has_queries = false;
-    GBTI_TRY(gbti_agree_on_data(&run->host, data, &has_queries, error));
-    GBTI_TRY(GBTI_TAKE(&data->heap, kept, 1, error));
-    gbti_host keeping = run->host;
+    GBTI_TRY(gbti_agree_on_data(&run->ctx, data, &has_queries, error));
+    GBTI_TRY(GBTI_CALLOC(&data->heap, kept, 1, error));
+    gbti_context keeping = run->ctx;
     keeping.heap = &data->heap;
     gbti_parts parts = {gbti_read_batch_as_part, reader};
     size_t limit = reader->stream->memory_limit;
     size_t budget = limit > 0
                         ? gbti_min(gbti_max(limit / 4, GBTI_PANEL_BYTES / 16), GBTI_PANEL_BYTES)
                         : GBTI_PANEL_BYTES;
-    run->table.weights = data->set.truth.weights;
+    run->table.weights = data->set.info.weights;
     GBTI_TRY(gbti_find_merged_cuts(&keeping, &run->table, &run->merged, parts, budget,
                                    &kept->binned.cuts, error));
     GBTI_TRY(gbti_lay_out_bins(&data->heap, &kept->binned, &run->table, run->merged.surveys,
@@ -42674,7 +42814,7 @@ static gbt_status gbti_take_passes(gbti_streaming *run, const gbti_forest *start
     GBTI_TRY(gbti_bin_stream(run, &keeping, &kept->binned, error));
     bool has_stand_ins = !run->sparse || !kept->binned.cache;
     gbti_adopt_bins(data, kept, has_stand_ins, run->params->max_bin);
-    return gbti_team_settle(run->host.team, error);
+    return gbti_comm_finish(run->ctx.comm, error);
 }
 
 static gbt_status gbti_check_stream(const gbt_batch_stream *stream, const gbt_data_options *options,
@@ -42693,7 +42833,7 @@ static gbt_status gbti_check_stream(const gbt_batch_stream *stream, const gbt_da
 }
 
 /* The table is taken as sparse if no rank's stream starts with a dense batch. */
-static gbt_status gbti_run_stream(void *subject, const gbt_params *params, gbti_team *team,
+static gbt_status gbti_run_stream(void *subject, const gbt_params *params, gbti_comm *comm,
                                   gbt_error *error) {
     gbti_streaming *run = (gbti_streaming *)subject;
     gbti_stream_reader *reader = &run->reader;
@@ -42703,13 +42843,13 @@ static gbt_status gbti_run_stream(void *subject, const gbt_params *params, gbti_
     run->params = params;
     run->schema.feature_count = reader->stream->columns;
     run->schema.features = (gbt_feature *)reader->options.features;
-    GBTI_TRY(gbti_host_for_binning(run->host.heap, params, team, &run->host, error));
-    GBTI_TRY(gbti_agree_on(&run->host, run->schema.feature_count, GBT_ERROR_DATA,
+    GBTI_TRY(gbti_context_for_binning(run->ctx.heap, params, comm, &run->ctx, error));
+    GBTI_TRY(gbti_agree_on(&run->ctx, run->schema.feature_count, GBT_ERROR_DATA,
                            "the number of columns", error));
     GBTI_TRY(gbti_begin_checksums(reader, error));
     GBTI_TRY(gbti_read_batch(reader, 0, error));
     int64_t dense = reader->batch.x.rows > 0 && !gbti_is_sparse(&reader->batch.x);
-    GBTI_TRY(gbti_team_sum(team, &dense, 1, error));
+    GBTI_TRY(gbti_allreduce(comm, &dense, 1, error));
     run->sparse = dense == 0;
     return gbti_take_passes(run, start, error);
 }
@@ -42722,14 +42862,14 @@ GBT_API gbt_data *gbt_data_from_batches_for_model(const gbt_batch_stream *stream
     memset(&run, 0, sizeof run);
     run.reader.start = start;
     run.reader.stream = stream;
-    run.reader.host = &run.host;
+    run.reader.ctx = &run.ctx;
     run.reader.missing = gbti_nan();
     if (options) {
         run.reader.options = *options;
     }
     gbti_heap heap = gbti_heap_make(run.reader.options.allocator);
     gbt_allocator within = gbti_allocator_within(&heap);
-    run.host.heap = &heap;
+    run.ctx.heap = &heap;
     run.reader.options.allocator = &within;
     gbt_status status = gbti_bin_with_ranks(gbti_run_stream, &run, params, error);
     if (run.data) {

@@ -13,8 +13,8 @@
 
 /* Marks arithmetic that every back end shares. A GPU back end defines it first, to add the
  * qualifiers that compile a function for its device too. */
-#ifndef GBTI_RULE
-#define GBTI_RULE static inline
+#ifndef GBTI_HOST_DEVICE
+#define GBTI_HOST_DEVICE static inline
 #endif
 
 /* Whether there is a back end besides the CPU's. If not, the code that serves one is left out. */
@@ -299,8 +299,8 @@ static inline gbt_status gbti_require(const void *pointer, const char *name, gbt
 
 #ifndef GBT_VIEW_ONLY
 /* Puts "CONTEXT \"NAME\": " before the message of a failure. */
-static inline gbt_status gbti_blame(gbt_status status, const char *context, const char *name,
-                                    gbt_error *error) {
+static inline gbt_status gbti_prefix_error(gbt_status status, const char *context, const char *name,
+                                           gbt_error *error) {
     if (status == GBT_OK || !error) {
         return status;
     }
@@ -587,15 +587,15 @@ static inline gbt_status gbti_reserve(gbti_heap *heap, void *array, size_t count
     gbti_reserve((heap), (void *)&(array), (count), sizeof *(array), (error))
 
 /* Points the pointer at `array` to `count` zeroed items. */
-static inline gbt_status gbti_take(gbti_heap *heap, void *array, size_t count, size_t item_size,
-                                   gbt_error *error) {
+static inline gbt_status gbti_calloc(gbti_heap *heap, void *array, size_t count, size_t item_size,
+                                     gbt_error *error) {
     void *items = gbti_alloc_zeroed(heap, count, item_size);
     memcpy(array, &items, sizeof items);
     return items ? GBT_OK : gbti_out_of_memory(heap, error);
 }
 
-#define GBTI_TAKE(heap, array, count, error)                                                       \
-    gbti_take((heap), (void *)&(array), (count), sizeof *(array), (error))
+#define GBTI_CALLOC(heap, array, count, error)                                                     \
+    gbti_calloc((heap), (void *)&(array), (count), sizeof *(array), (error))
 
 /* Replaces the pointer at `array`, which borrows `count` items, with one to a copy of them. Null
  * stays null. */
@@ -618,7 +618,7 @@ static inline gbt_status gbti_own(gbti_heap *heap, void *array, size_t count, si
 static inline void *gbti_new_object(const gbt_allocator *allocator, size_t size, gbt_error *error) {
     gbti_heap heap = gbti_heap_make(allocator);
     void *object = NULL;
-    if (gbti_take(&heap, (void *)&object, 1, size, error) == GBT_OK) {
+    if (gbti_calloc(&heap, (void *)&object, 1, size, error) == GBT_OK) {
         *(gbti_heap *)object = heap;
     }
     return object;
@@ -675,15 +675,15 @@ static inline gbti_pool gbti_pool_for_work(const gbti_pool *pool, size_t steps) 
 
 /* The bits of numbers, and products that no compiler may fuse. */
 
-GBTI_RULE size_t gbti_min(size_t a, size_t b) {
+GBTI_HOST_DEVICE size_t gbti_min(size_t a, size_t b) {
     return a < b ? a : b;
 }
 
-GBTI_RULE size_t gbti_max(size_t a, size_t b) {
+GBTI_HOST_DEVICE size_t gbti_max(size_t a, size_t b) {
     return a > b ? a : b;
 }
 
-GBTI_RULE size_t gbti_divide_up(size_t count, size_t part) {
+GBTI_HOST_DEVICE size_t gbti_divide_up(size_t count, size_t part) {
     return count / part + (count % part != 0);
 }
 
@@ -692,25 +692,25 @@ static inline size_t gbti_product(size_t a, size_t b) {
     return b > 0 && a > SIZE_MAX / b ? SIZE_MAX : a * b;
 }
 
-GBTI_RULE uint32_t gbti_float_bits(float value) {
+GBTI_HOST_DEVICE uint32_t gbti_float_bits(float value) {
     uint32_t bits;
     GBTI_COPY_BITS(&bits, &value, sizeof bits);
     return bits;
 }
 
-GBTI_RULE float gbti_float_from_bits(uint32_t bits) {
+GBTI_HOST_DEVICE float gbti_float_from_bits(uint32_t bits) {
     float value;
     GBTI_COPY_BITS(&value, &bits, sizeof value);
     return value;
 }
 
-GBTI_RULE uint64_t gbti_double_bits(double value) {
+GBTI_HOST_DEVICE uint64_t gbti_double_bits(double value) {
     uint64_t bits;
     GBTI_COPY_BITS(&bits, &value, sizeof bits);
     return bits;
 }
 
-GBTI_RULE double gbti_double_from_bits(uint64_t bits) {
+GBTI_HOST_DEVICE double gbti_double_from_bits(uint64_t bits) {
     double value;
     GBTI_COPY_BITS(&value, &bits, sizeof value);
     return value;
@@ -719,41 +719,41 @@ GBTI_RULE double gbti_double_from_bits(uint64_t bits) {
 #define GBTI_SIGN_BIT 0x80000000u
 #define GBTI_INFINITY_BITS 0x7f800000u
 
-GBTI_RULE float gbti_nan(void) {
+GBTI_HOST_DEVICE float gbti_nan(void) {
     return gbti_float_from_bits(0x7fc00000u);
 }
 
-GBTI_RULE float gbti_infinity(void) {
+GBTI_HOST_DEVICE float gbti_infinity(void) {
     return gbti_float_from_bits(GBTI_INFINITY_BITS);
 }
 
 /* By the bits, so that a fast-math build cannot drop the test. */
-GBTI_RULE bool gbti_is_missing(float value) {
+GBTI_HOST_DEVICE bool gbti_is_missing(float value) {
     return (gbti_float_bits(value) & ~GBTI_SIGN_BIT) > GBTI_INFINITY_BITS;
 }
 
-GBTI_RULE bool gbti_is_finite(float value) {
+GBTI_HOST_DEVICE bool gbti_is_finite(float value) {
     return (gbti_float_bits(value) & ~GBTI_SIGN_BIT) < GBTI_INFINITY_BITS;
 }
 
 /* A key that sorts as the value does. -0 gets the key of 0. */
-GBTI_RULE uint32_t gbti_sort_key(float value) {
+GBTI_HOST_DEVICE uint32_t gbti_sort_key(float value) {
     uint32_t bits = gbti_float_bits(value);
     return bits > GBTI_SIGN_BIT ? ~bits : bits | GBTI_SIGN_BIT;
 }
 
-GBTI_RULE float gbti_key_value(uint32_t key) {
+GBTI_HOST_DEVICE float gbti_key_value(uint32_t key) {
     return gbti_float_from_bits(key & GBTI_SIGN_BIT ? key & ~GBTI_SIGN_BIT : ~key);
 }
 
 /* For exponents from -1022 to 1023. */
-GBTI_RULE double gbti_power_of_two(int exponent) {
+GBTI_HOST_DEVICE double gbti_power_of_two(int exponent) {
     return gbti_double_from_bits((uint64_t)(exponent + 1023) << 52);
 }
 
 /* In rules and kernels, write every product that feeds a sum with these. nvcc obeys no pragma and
  * fuses all else; hipcc obeys the pragma but would fuse the intrinsics. */
-GBTI_RULE float gbti_mulf(float a, float b) {
+GBTI_HOST_DEVICE float gbti_mulf(float a, float b) {
 #ifdef __CUDA_ARCH__
     return __fmul_rn(a, b);
 #else
@@ -761,7 +761,7 @@ GBTI_RULE float gbti_mulf(float a, float b) {
 #endif
 }
 
-GBTI_RULE double gbti_mul(double a, double b) {
+GBTI_HOST_DEVICE double gbti_mul(double a, double b) {
 #ifdef __CUDA_ARCH__
     return __dmul_rn(a, b);
 #else
@@ -769,16 +769,16 @@ GBTI_RULE double gbti_mul(double a, double b) {
 #endif
 }
 
-GBTI_RULE bool gbti_has_bit(const uint32_t *words, size_t bit) {
+GBTI_HOST_DEVICE bool gbti_has_bit(const uint32_t *words, size_t bit) {
     return (words[bit / 32] >> (bit % 32)) & 1u;
 }
 
-GBTI_RULE void gbti_set_bit(uint32_t *words, size_t bit) {
+GBTI_HOST_DEVICE void gbti_set_bit(uint32_t *words, size_t bit) {
     words[bit / 32] |= 1u << (bit % 32);
 }
 
 /* strcmp, for the code that must run without a C library. */
-static inline int gbti_order_texts(const char *a, const char *b) {
+static inline int gbti_compare_strings(const char *a, const char *b) {
     for (; *a && *a == *b; a++) {
         b++;
     }
@@ -804,7 +804,7 @@ typedef enum gbti_purpose {
 #define GBTI_STREAM_STEP 0x9e3779b97f4a7c15u
 
 /* Draw number `index` of a stream, by the SplitMix64 generator. A draw can be a stream in turn. */
-GBTI_RULE uint64_t gbti_draw(uint64_t stream, uint64_t index) {
+GBTI_HOST_DEVICE uint64_t gbti_draw(uint64_t stream, uint64_t index) {
     uint64_t bits = stream + (index + 1) * GBTI_STREAM_STEP;
     bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9u;
     bits = (bits ^ (bits >> 27)) * 0x94d049bb133111ebu;
@@ -812,21 +812,21 @@ GBTI_RULE uint64_t gbti_draw(uint64_t stream, uint64_t index) {
 }
 
 /* The stream whose draw 0 is this one's draw `first`. */
-GBTI_RULE uint64_t gbti_stream_from(uint64_t stream, uint64_t first) {
+GBTI_HOST_DEVICE uint64_t gbti_stream_from(uint64_t stream, uint64_t first) {
     return stream + first * GBTI_STREAM_STEP;
 }
 
-GBTI_RULE uint64_t gbti_stream(uint64_t seed, uint64_t round, gbti_purpose purpose) {
+GBTI_HOST_DEVICE uint64_t gbti_rng_key(uint64_t seed, uint64_t round, gbti_purpose purpose) {
     return gbti_draw(gbti_draw(gbti_draw(seed, 0), round), (uint64_t)purpose);
 }
 
 /* Uniform in [0, 1). */
-GBTI_RULE float gbti_draw_fraction(uint64_t stream, uint64_t index) {
+GBTI_HOST_DEVICE float gbti_draw_fraction(uint64_t stream, uint64_t index) {
     return gbti_mulf((float)(int32_t)(gbti_draw(stream, index) >> 40), 0x1p-24f);
 }
 
 /* Uniform over the whole numbers below `count`. */
-GBTI_RULE uint32_t gbti_draw_below(uint64_t stream, uint64_t index, uint32_t count) {
+GBTI_HOST_DEVICE uint32_t gbti_draw_below(uint64_t stream, uint64_t index, uint32_t count) {
     return (uint32_t)(((gbti_draw(stream, index) >> 32) * count) >> 32);
 }
 
@@ -850,7 +850,7 @@ typedef struct gbti_term {
     int64_t amounts[3];
 } gbti_term;
 
-GBTI_RULE gbti_term gbti_term_of(double value) {
+GBTI_HOST_DEVICE gbti_term gbti_term_of(double value) {
     uint64_t bits = gbti_double_bits(value);
     uint32_t exponent = (uint32_t)(bits >> 52) & 0x7ffu;
     uint64_t fraction = bits & 0xfffffffffffffu;
@@ -871,7 +871,7 @@ GBTI_RULE gbti_term gbti_term_of(double value) {
     return term;
 }
 
-GBTI_RULE void gbti_sum_add(gbti_sum *sum, double value) {
+GBTI_HOST_DEVICE void gbti_sum_add(gbti_sum *sum, double value) {
     gbti_term term = gbti_term_of(value);
     int64_t *words = sum->words + term.first_word;
     words[0] += term.amounts[0];
@@ -879,14 +879,14 @@ GBTI_RULE void gbti_sum_add(gbti_sum *sum, double value) {
     words[2] += term.amounts[2];
 }
 
-GBTI_RULE void gbti_sum_merge(gbti_sum *sum, const gbti_sum *other) {
+GBTI_HOST_DEVICE void gbti_sum_merge(gbti_sum *sum, const gbti_sum *other) {
     for (uint32_t i = 0; i < GBTI_SUM_WORDS; i++) {
         sum->words[i] += other->words[i];
     }
 }
 
 /* Passes the carries up, after which the sum counts as one term. Its value stays the same. */
-GBTI_RULE void gbti_sum_carry(gbti_sum *sum) {
+GBTI_HOST_DEVICE void gbti_sum_carry(gbti_sum *sum) {
     for (int limb = 0; limb + 1 < GBTI_SUM_LIMBS; limb++) {
         int64_t digit = (int64_t)((uint64_t)sum->words[limb] & 0xffffffffu);
         sum->words[limb + 1] += (sum->words[limb] - digit) / ((int64_t)1 << 32);
@@ -895,7 +895,7 @@ GBTI_RULE void gbti_sum_carry(gbti_sum *sum) {
 }
 
 /* The total, to within two units in the last place. */
-GBTI_RULE double gbti_sum_value(const gbti_sum *sum) {
+GBTI_HOST_DEVICE double gbti_sum_value(const gbti_sum *sum) {
     const int64_t *special = sum->words + GBTI_SUM_LIMBS;
     if (special[2] > 0 || (special[0] > 0 && special[1] > 0)) {
         return gbti_nan();
@@ -934,26 +934,27 @@ GBTI_RULE double gbti_sum_value(const gbti_sum *sum) {
 #define GBTI_MOST_TOTAL_BITS 62
 
 /* One row's derivatives for one output, with its weight multiplied in. `h` is never negative. */
-typedef struct gbti_gradient {
+typedef struct gbti_gradient_pair {
     float g, h;
-} gbti_gradient;
+} gbti_gradient_pair;
 
 /* The same in whole units, or a sum of such. */
-typedef struct gbti_pair {
+typedef struct gbti_gradient_sum {
     int64_t g, h;
-} gbti_pair;
+} gbti_gradient_sum;
 
-GBTI_RULE gbti_pair gbti_pair_add(gbti_pair a, gbti_pair b) {
-    gbti_pair sum = {a.g + b.g, a.h + b.h};
+GBTI_HOST_DEVICE gbti_gradient_sum gbti_sum_of_gradients(gbti_gradient_sum a, gbti_gradient_sum b) {
+    gbti_gradient_sum sum = {a.g + b.g, a.h + b.h};
     return sum;
 }
 
-GBTI_RULE gbti_pair gbti_pair_subtract(gbti_pair a, gbti_pair b) {
-    gbti_pair difference = {a.g - b.g, a.h - b.h};
+GBTI_HOST_DEVICE gbti_gradient_sum gbti_difference_of_gradients(gbti_gradient_sum a,
+                                                                gbti_gradient_sum b) {
+    gbti_gradient_sum difference = {a.g - b.g, a.h - b.h};
     return difference;
 }
 
-GBTI_RULE bool gbti_pair_is_zero(gbti_pair pair) {
+GBTI_HOST_DEVICE bool gbti_gradient_sum_is_zero(gbti_gradient_sum pair) {
     return pair.g == 0 && pair.h == 0;
 }
 
@@ -961,11 +962,11 @@ GBTI_RULE bool gbti_pair_is_zero(gbti_pair pair) {
 #define GBTI_NOT_FINITE_EXPONENT 255
 
 /* How many values have each exponent field. A value with field e is below 2^(e - 126). */
-typedef struct gbti_magnitudes {
+typedef struct gbti_exponent_counts {
     uint64_t counts[GBTI_EXPONENTS];
-} gbti_magnitudes;
+} gbti_exponent_counts;
 
-GBTI_RULE uint32_t gbti_exponent_field(float value) {
+GBTI_HOST_DEVICE uint32_t gbti_exponent_field(float value) {
     return (gbti_float_bits(value) >> 23) & 0xffu;
 }
 
@@ -980,7 +981,7 @@ typedef struct gbti_scales {
 
 /* Zeroes and denormals have no say in the median, and values that are not finite have none at all:
  * a back end that counts any must fail. */
-GBTI_RULE gbti_scale gbti_choose_scale(const gbti_magnitudes *magnitudes) {
+GBTI_HOST_DEVICE gbti_scale gbti_choose_scale(const gbti_exponent_counts *magnitudes) {
     const uint64_t *counts = magnitudes->counts;
     int largest = GBTI_NOT_FINITE_EXPONENT - 1;
     while (largest > 0 && counts[largest] == 0) {
@@ -1009,25 +1010,25 @@ GBTI_RULE gbti_scale gbti_choose_scale(const gbti_magnitudes *magnitudes) {
 
 /* The nearest whole number of units, ties to even. A float holds it exactly, so a back end may
  * keep rows as eight bytes whatever their width. */
-GBTI_RULE int64_t gbti_to_units(float value, gbti_scale scale) {
+GBTI_HOST_DEVICE int64_t gbti_to_units(float value, gbti_scale scale) {
     const double rounder = 0x1.8p52;
     double shifted = gbti_mul(value, scale.factor) + rounder;
     return (int64_t)gbti_double_bits(shifted) - (int64_t)gbti_double_bits(rounder);
 }
 
 /* For hessians and weights: what is positive stays so. */
-GBTI_RULE int64_t gbti_to_positive_units(float value, gbti_scale scale) {
+GBTI_HOST_DEVICE int64_t gbti_to_positive_units(float value, gbti_scale scale) {
     int64_t units = gbti_to_units(value, scale);
     return units == 0 && value > 0 ? 1 : units;
 }
 
-GBTI_RULE gbti_pair gbti_quantise(gbti_gradient gradient, gbti_scales scales) {
-    gbti_pair pair = {gbti_to_units(gradient.g, scales.g),
-                      gbti_to_positive_units(gradient.h, scales.h)};
+GBTI_HOST_DEVICE gbti_gradient_sum gbti_quantise(gbti_gradient_pair gradient, gbti_scales scales) {
+    gbti_gradient_sum pair = {gbti_to_units(gradient.g, scales.g),
+                              gbti_to_positive_units(gradient.h, scales.h)};
     return pair;
 }
 
-GBTI_RULE double gbti_from_units(int64_t units, gbti_scale scale) {
+GBTI_HOST_DEVICE double gbti_from_units(int64_t units, gbti_scale scale) {
     return gbti_mul((double)units, scale.unit);
 }
 
@@ -1055,35 +1056,35 @@ GBTI_RULE double gbti_from_units(int64_t units, gbti_scale scale) {
 #define GBTI_SIGMOID_LIMIT 88.7f
 
 /* These two return `value` if it is NaN, so that a fault is not hidden. */
-GBTI_RULE float gbti_at_leastf(float value, float floor) {
+GBTI_HOST_DEVICE float gbti_at_leastf(float value, float floor) {
     return value < floor ? floor : value;
 }
 
-GBTI_RULE float gbti_at_mostf(float value, float ceiling) {
+GBTI_HOST_DEVICE float gbti_at_mostf(float value, float ceiling) {
     return value > ceiling ? ceiling : value;
 }
 
-GBTI_RULE double gbti_at_least(double value, double floor) {
+GBTI_HOST_DEVICE double gbti_at_least(double value, double floor) {
     return value < floor ? floor : value;
 }
 
-GBTI_RULE double gbti_at_most(double value, double ceiling) {
+GBTI_HOST_DEVICE double gbti_at_most(double value, double ceiling) {
     return value > ceiling ? ceiling : value;
 }
 
 /* Rounded twice, unlike fma. */
-GBTI_RULE double gbti_mul_add(double a, double b, double c) {
+GBTI_HOST_DEVICE double gbti_mul_add(double a, double b, double c) {
     return gbti_mul(a, b) + c;
 }
 
 /* The nearest whole number, ties to even. It is read from the bits of the sum, since a fast-math
  * build would cancel a subtraction. */
-GBTI_RULE int32_t gbti_nearest_int(double value) {
+GBTI_HOST_DEVICE int32_t gbti_nearest_int(double value) {
     return (int32_t)(uint32_t)gbti_double_bits(value + 0x1.8p52);
 }
 
 /* e^r - 1 by its series, for |r| up to ln(2) / 2. */
-GBTI_RULE double gbti_expm1_near_zero(double r) {
+GBTI_HOST_DEVICE double gbti_expm1_near_zero(double r) {
     double square = gbti_mul(r, r);
     double even = gbti_mul_add(square, 1.0 / 479001600, 1.0 / 3628800);
     double odd = gbti_mul_add(square, 1.0 / 6227020800, 1.0 / 39916800);
@@ -1098,7 +1099,7 @@ GBTI_RULE double gbti_expm1_near_zero(double r) {
     return gbti_mul_add(square, gbti_mul_add(r, odd, even), r);
 }
 
-GBTI_RULE double gbti_exp(double x) {
+GBTI_HOST_DEVICE double gbti_exp(double x) {
     if (!(x > -746 && x < 710)) {
         return x < 0 ? 0 : x + gbti_infinity();
     }
@@ -1110,7 +1111,7 @@ GBTI_RULE double gbti_exp(double x) {
 }
 
 /* The same with a shorter series. cpu/objective/vector_maths.c follows it step for step. */
-GBTI_RULE float gbti_expf(float value) {
+GBTI_HOST_DEVICE float gbti_expf(float value) {
     double x = gbti_at_mostf(gbti_at_leastf(value, GBTI_EXPF_LOWEST), GBTI_EXPF_HIGHEST);
     int32_t k = gbti_nearest_int(gbti_mul(x, GBTI_LOG2_E));
     double r = x - gbti_mul(k, GBTI_LN2);
@@ -1128,7 +1129,7 @@ GBTI_RULE float gbti_expf(float value) {
 }
 
 /* ln(1 + f) as 2 atanh(f / (2 + f)), for 1 + f between the roots of 1/2 and 2. */
-GBTI_RULE double gbti_log1p_near_zero(double f) {
+GBTI_HOST_DEVICE double gbti_log1p_near_zero(double f) {
     double s = f / (2 + f);
     double square = gbti_mul(s, s);
     double fourth = gbti_mul(square, square);
@@ -1146,7 +1147,7 @@ GBTI_RULE double gbti_log1p_near_zero(double f) {
 }
 
 /* The logarithm of x / 2^scale, for an x that is positive, finite and normal. */
-GBTI_RULE double gbti_log_of_normal(double x, int scale) {
+GBTI_HOST_DEVICE double gbti_log_of_normal(double x, int scale) {
     const uint64_t root_half = 0x3fe6a09e667f3bcdu;
     const uint64_t one = 0x3ff0000000000000u;
     uint64_t bits = gbti_double_bits(x) + (one - root_half);
@@ -1156,7 +1157,7 @@ GBTI_RULE double gbti_log_of_normal(double x, int scale) {
     return gbti_mul_add(k, GBTI_LN2_HIGH, small);
 }
 
-GBTI_RULE double gbti_log(double x) {
+GBTI_HOST_DEVICE double gbti_log(double x) {
     if (!(x > 0 && x <= DBL_MAX)) {
         return x == 0 ? -gbti_infinity() : x > 0 ? x : gbti_nan();
     }
@@ -1164,26 +1165,26 @@ GBTI_RULE double gbti_log(double x) {
     return gbti_log_of_normal(tiny ? gbti_mul(x, 0x1p64) : x, tiny ? 64 : 0);
 }
 
-GBTI_RULE float gbti_logf(float x) {
+GBTI_HOST_DEVICE float gbti_logf(float x) {
     return (float)gbti_log(x);
 }
 
-GBTI_RULE double gbti_log1p(double x) {
+GBTI_HOST_DEVICE double gbti_log1p(double x) {
     return x > -0.29 && x < 0.41 ? gbti_log1p_near_zero(x) : gbti_log(1 + x);
 }
 
-GBTI_RULE double gbti_expm1(double x) {
+GBTI_HOST_DEVICE double gbti_expm1(double x) {
     return x > -0.34 && x < 0.34 ? gbti_expm1_near_zero(x) : gbti_exp(x) - 1;
 }
 
 /* For a base that is positive, or 0 under a positive exponent. */
-GBTI_RULE double gbti_pow(double base, double exponent) {
+GBTI_HOST_DEVICE double gbti_pow(double base, double exponent) {
     return gbti_exp(gbti_mul(exponent, gbti_log(base)));
 }
 
 /* ln(1 + e^x). It takes the steps of gbti_log1p but compares only floats, which spares the smallest
  * build the routines that compare doubles. */
-GBTI_RULE float gbti_softplusf(float x) {
+GBTI_HOST_DEVICE float gbti_softplusf(float x) {
     float power = gbti_expf(x > 0 ? -x : x);
     if (!(power <= 1)) {
         return gbti_nan();
@@ -1193,7 +1194,7 @@ GBTI_RULE float gbti_softplusf(float x) {
     return x > 0 ? x + excess : excess;
 }
 
-GBTI_RULE float gbti_sigmoidf(float x) {
+GBTI_HOST_DEVICE float gbti_sigmoidf(float x) {
     return 1 / (gbti_expf(gbti_at_mostf(-x, GBTI_SIGMOID_LIMIT)) + 1);
 }
 
@@ -1208,7 +1209,7 @@ static inline double gbti_greater(double a, double b) {
 #define GBTI_LOG_ROOT_TWO_PI 0.9189385332046728
 #define GBTI_ROOT_TWO_PI 2.5066282746310007
 
-GBTI_RULE double gbti_tanh(double x) {
+GBTI_HOST_DEVICE double gbti_tanh(double x) {
     const double saturated = 20;
     double size = fabs(x);
     if (size > saturated) {
@@ -1221,7 +1222,7 @@ GBTI_RULE double gbti_tanh(double x) {
 
 /* For positive x, to 1e-14 of the result or of 1. Stirling's series needs a large argument, and
  * gamma(x + 1) = x gamma(x) provides one. */
-GBTI_RULE double gbti_lgamma(double x) {
+GBTI_HOST_DEVICE double gbti_lgamma(double x) {
     double product = 1;
     while (x < 12) {
         product = gbti_mul(product, x);
@@ -1237,7 +1238,7 @@ GBTI_RULE double gbti_lgamma(double x) {
 }
 
 /* Most counts are small, and a table spares them two logarithms. */
-GBTI_RULE double gbti_log_factorial(double count) {
+GBTI_HOST_DEVICE double gbti_log_factorial(double count) {
     static const double of_small[12] = {
         0,
         0,
@@ -1255,14 +1256,14 @@ GBTI_RULE double gbti_log_factorial(double count) {
     return count < 12 && count == (int)count ? of_small[(int)count] : gbti_lgamma(count + 1);
 }
 
-GBTI_RULE double gbti_normal_density(double z) {
+GBTI_HOST_DEVICE double gbti_normal_density(double z) {
     return gbti_exp(gbti_mul(gbti_mul(z, z), -0.5)) / GBTI_ROOT_TWO_PI;
 }
 
 /* The normal distribution's tail beyond z >= 0 over its density at z, to 13 digits. Unlike erf, it
  * keeps them far out. (z + 4) times the ratio is smooth in t = (z - 4) / (z + 4), and this is the
  * polynomial through its values at the 20 Chebyshev points, highest power first. */
-GBTI_RULE double gbti_mills_ratio(double z) {
+GBTI_HOST_DEVICE double gbti_mills_ratio(double z) {
     static const double coefficients[20] = {
         3.3045966474722765e-08,  -5.695340941848114e-08, -3.7263318865277864e-07,
         4.076232058467936e-07,   2.534227627527154e-06,  -1.2900159934137676e-06,
@@ -1302,8 +1303,8 @@ enum {
 };
 
 /* Plain values, so that a kernel can take it as an argument. A model keeps a copy. */
-typedef struct gbti_task {
-    int objective;          /* a row of the table of objectives */
+typedef struct gbti_objective_config {
+    int kind;               /* a row of the table of objectives */
     uint32_t outputs;       /* margins per row */
     uint32_t label_columns; /* labels per row */
     uint32_t num_class;     /* 0 unless the objective is multi-class */
@@ -1321,10 +1322,10 @@ typedef struct gbti_task {
     float bias_norm;
 
     float alphas[GBTI_MOST_ALPHAS]; /* of the quantiles or expectiles, one per output */
-} gbti_task;
+} gbti_objective_config;
 
 /* The pointers are the host's or a device's, as the user of the struct needs. */
-typedef struct gbti_truth {
+typedef struct gbti_meta_info {
     size_t rows;
     size_t label_columns;
     const float *labels;          /* row-major */
@@ -1339,38 +1340,38 @@ typedef struct gbti_truth {
      * order. */
     const uint32_t *by_label;
     double mean_query_weight;
-} gbti_truth;
+} gbti_meta_info;
 
 /* Rows that have no query ids form one query. */
-GBTI_RULE size_t gbti_query_count(const gbti_truth *truth) {
-    return truth->query_starts ? truth->queries : 1;
+GBTI_HOST_DEVICE size_t gbti_query_count(const gbti_meta_info *info) {
+    return info->query_starts ? info->queries : 1;
 }
 
 /* A query's first row, or the number of rows for the query after the last. */
-GBTI_RULE uint32_t gbti_query_start(const gbti_truth *truth, size_t query) {
-    return truth->query_starts ? truth->query_starts[query] : (uint32_t)(query * truth->rows);
+GBTI_HOST_DEVICE uint32_t gbti_query_start(const gbti_meta_info *info, size_t query) {
+    return info->query_starts ? info->query_starts[query] : (uint32_t)(query * info->rows);
 }
 
-GBTI_RULE uint32_t gbti_query_size(const gbti_truth *truth, size_t query) {
-    return gbti_query_start(truth, query + 1) - gbti_query_start(truth, query);
+GBTI_HOST_DEVICE uint32_t gbti_query_size(const gbti_meta_info *info, size_t query) {
+    return gbti_query_start(info, query + 1) - gbti_query_start(info, query);
 }
 
-GBTI_RULE const float *gbti_row_labels(const gbti_truth *truth, size_t row) {
-    return truth->labels + row * truth->label_columns;
+GBTI_HOST_DEVICE const float *gbti_row_labels(const gbti_meta_info *info, size_t row) {
+    return info->labels + row * info->label_columns;
 }
 
-GBTI_RULE float gbti_row_weight(const gbti_truth *truth, size_t row) {
-    return truth->weights ? truth->weights[row] : 1;
+GBTI_HOST_DEVICE float gbti_row_weight(const gbti_meta_info *info, size_t row) {
+    return info->weights ? info->weights[row] : 1;
 }
 
 /* For truth in the host's memory. */
-static inline double gbti_total_weight(const gbti_truth *truth) {
-    if (!truth->weights) {
-        return (double)truth->rows;
+static inline double gbti_total_weight(const gbti_meta_info *info) {
+    if (!info->weights) {
+        return (double)info->rows;
     }
     gbti_sum total = {{0}};
-    for (size_t row = 0; row < truth->rows; row++) {
-        gbti_sum_add(&total, truth->weights[row]);
+    for (size_t row = 0; row < info->rows; row++) {
+        gbti_sum_add(&total, info->weights[row]);
     }
     return gbti_sum_value(&total);
 }
@@ -1380,13 +1381,13 @@ typedef struct gbti_terms {
     double loss, weight;
 } gbti_terms;
 
-GBTI_RULE gbti_gradient gbti_gradient_of(double g, double h) {
-    gbti_gradient gradient = {(float)g, (float)h};
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_gradient_of(double g, double h) {
+    gbti_gradient_pair gradient = {(float)g, (float)h};
     return gradient;
 }
 
 /* A row of no weight has no say, even if its derivatives overflow. */
-GBTI_RULE gbti_gradient gbti_weigh(gbti_gradient gradient, float weight) {
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_weigh(gbti_gradient_pair gradient, float weight) {
     if (weight == 0) {
         return gbti_gradient_of(0, 0);
     }
@@ -1415,7 +1416,7 @@ typedef enum gbti_link {
 } gbti_link;
 
 /* The first of the largest. */
-GBTI_RULE uint32_t gbti_argmax(const float *values, uint32_t count) {
+GBTI_HOST_DEVICE uint32_t gbti_argmax(const float *values, uint32_t count) {
     uint32_t best = 0;
     for (uint32_t i = 1; i < count; i++) {
         best = values[i] > values[best] ? i : best;
@@ -1423,7 +1424,7 @@ GBTI_RULE uint32_t gbti_argmax(const float *values, uint32_t count) {
     return best;
 }
 
-GBTI_RULE void gbti_softmax(float *margins, uint32_t count) {
+GBTI_HOST_DEVICE void gbti_softmax(float *margins, uint32_t count) {
     float largest = margins[gbti_argmax(margins, count)];
     double total = 0;
     for (uint32_t i = 0; i < count; i++) {
@@ -1435,7 +1436,7 @@ GBTI_RULE void gbti_softmax(float *margins, uint32_t count) {
     }
 }
 
-GBTI_RULE void gbti_sort_margins(float *margins, uint32_t count) {
+GBTI_HOST_DEVICE void gbti_sort_margins(float *margins, uint32_t count) {
     for (uint32_t i = 1; i < count; i++) {
         float margin = margins[i];
         uint32_t place = i;
@@ -1446,12 +1447,12 @@ GBTI_RULE void gbti_sort_margins(float *margins, uint32_t count) {
     }
 }
 
-GBTI_RULE float gbti_add_gap(float previous, float margin) {
+GBTI_HOST_DEVICE float gbti_add_gap(float previous, float margin) {
     return previous + (GBTI_EPSILON + gbti_softplusf(margin));
 }
 
 /* For the links that take each margin alone. */
-GBTI_RULE float gbti_link_one(gbti_link link, float margin) {
+GBTI_HOST_DEVICE float gbti_link_one(gbti_link link, float margin) {
     switch (link) {
     case GBTI_LINK_LOGISTIC:
         return gbti_sigmoidf(margin);
@@ -1468,7 +1469,7 @@ GBTI_RULE float gbti_link_one(gbti_link link, float margin) {
     }
 }
 
-GBTI_RULE void gbti_apply_link(gbti_link link, float *margins, uint32_t count) {
+GBTI_HOST_DEVICE void gbti_apply_link(gbti_link link, float *margins, uint32_t count) {
     switch (link) {
     case GBTI_LINK_SORTED:
         gbti_sort_margins(margins, count);
@@ -1491,19 +1492,19 @@ GBTI_RULE void gbti_apply_link(gbti_link link, float *margins, uint32_t count) {
     }
 }
 
-GBTI_RULE float gbti_logit(float probability) {
+GBTI_HOST_DEVICE float gbti_logit(float probability) {
     float kept = gbti_at_mostf(gbti_at_leastf(probability, GBTI_EPSILON), 1 - GBTI_EPSILON);
     return 0 - gbti_logf(1 / kept - 1);
 }
 
-GBTI_RULE float gbti_margin_of_gap(float gap) {
+GBTI_HOST_DEVICE float gbti_margin_of_gap(float gap) {
     double softplus = gbti_at_leastf(gap - GBTI_EPSILON, GBTI_EPSILON);
     return (float)(softplus + gbti_log(-gbti_expm1(-softplus)));
 }
 
 /* The margin of output `i`, which is not finite if the link cannot give its score. A link that
  * cannot be undone has margins for base scores. */
-GBTI_RULE float gbti_undo_link(gbti_link link, const float *scores, uint32_t i) {
+GBTI_HOST_DEVICE float gbti_undo_link(gbti_link link, const float *scores, uint32_t i) {
     switch (link) {
     case GBTI_LINK_LOGISTIC:
         return scores[i] >= 0 && scores[i] <= 1 ? gbti_logit(scores[i]) : gbti_nan();
@@ -1532,12 +1533,13 @@ typedef struct gbti_aft_bounds {
     double lower, upper;
 } gbti_aft_bounds;
 
-GBTI_RULE gbti_aft_bounds gbti_aft_interval(const gbti_task *task, const gbti_truth *truth,
-                                            size_t row, float margin) {
-    double lower = (gbti_log(truth->labels[row]) - margin) / task->aft_scale;
+GBTI_HOST_DEVICE gbti_aft_bounds gbti_aft_interval(const gbti_objective_config *config,
+                                                   const gbti_meta_info *info, size_t row,
+                                                   float margin) {
+    double lower = (gbti_log(info->labels[row]) - margin) / config->aft_scale;
     gbti_aft_bounds interval = {lower, lower};
-    if (truth->label_upper[row] != truth->labels[row]) {
-        interval.upper = (gbti_log(truth->label_upper[row]) - margin) / task->aft_scale;
+    if (info->label_upper[row] != info->labels[row]) {
+        interval.upper = (gbti_log(info->label_upper[row]) - margin) / config->aft_scale;
     }
     return interval;
 }
@@ -1550,7 +1552,7 @@ typedef struct gbti_noise {
     double below, above;
 } gbti_noise;
 
-GBTI_RULE gbti_noise gbti_symmetric_noise(int distribution, double z) {
+GBTI_HOST_DEVICE gbti_noise gbti_symmetric_noise(int distribution, double z) {
     gbti_noise noise = {0, z, 1, 0, 0};
     double tail = 0;
     if (distribution == GBTI_AFT_NORMAL) {
@@ -1567,7 +1569,7 @@ GBTI_RULE gbti_noise gbti_symmetric_noise(int distribution, double z) {
     return noise;
 }
 
-GBTI_RULE gbti_noise gbti_noise_at(int distribution, double z) {
+GBTI_HOST_DEVICE gbti_noise gbti_noise_at(int distribution, double z) {
     if (fabs(z) > DBL_MAX) {
         gbti_noise end = {0, 0, 0, (double)(z > 0), (double)(z < 0)};
         return end;
@@ -1581,55 +1583,60 @@ GBTI_RULE gbti_noise gbti_noise_at(int distribution, double z) {
     return noise;
 }
 
-GBTI_RULE double gbti_mass_between(gbti_noise lower, gbti_noise upper) {
+GBTI_HOST_DEVICE double gbti_mass_between(gbti_noise lower, gbti_noise upper) {
     return lower.above < upper.below ? lower.above - upper.above : upper.below - lower.below;
 }
 
 /* An exact time under normal noise, the commonest case, needs neither tails nor an exponential. */
-GBTI_RULE bool gbti_is_exact_and_normal(const gbti_task *task, gbti_aft_bounds z) {
-    return z.lower == z.upper && task->aft_distribution == GBTI_AFT_NORMAL;
+GBTI_HOST_DEVICE bool gbti_is_exact_and_normal(const gbti_objective_config *config,
+                                               gbti_aft_bounds z) {
+    return z.lower == z.upper && config->aft_distribution == GBTI_AFT_NORMAL;
 }
 
 /* `time` is the row's lower bound. */
-GBTI_RULE double gbti_aft_loss(const gbti_task *task, gbti_aft_bounds z, float time) {
-    double stretch = gbti_mul(task->aft_scale, time);
-    if (gbti_is_exact_and_normal(task, z)) {
+GBTI_HOST_DEVICE double gbti_aft_loss(const gbti_objective_config *config, gbti_aft_bounds z,
+                                      float time) {
+    double stretch = gbti_mul(config->aft_scale, time);
+    if (gbti_is_exact_and_normal(config, z)) {
         double loss =
             gbti_mul_add(gbti_mul(0.5, z.lower), z.lower, GBTI_LOG_ROOT_TWO_PI + gbti_log(stretch));
         return gbti_at_most(loss, GBTI_AFT_LARGEST_LOSS);
     }
-    gbti_noise lower = gbti_noise_at(task->aft_distribution, z.lower);
+    gbti_noise lower = gbti_noise_at(config->aft_distribution, z.lower);
     double likelihood =
         z.lower == z.upper
             ? lower.density / stretch
-            : gbti_mass_between(lower, gbti_noise_at(task->aft_distribution, z.upper));
+            : gbti_mass_between(lower, gbti_noise_at(config->aft_distribution, z.upper));
     return gbti_at_most(0 - gbti_log(gbti_at_least(likelihood, 0)), GBTI_AFT_LARGEST_LOSS);
 }
 
 /* From the derivatives in z to those in the margin, within XGBoost's limits. */
-GBTI_RULE gbti_gradient gbti_aft_limit(const gbti_task *task, double decay, double curvature) {
-    double g = gbti_at_least(-decay / task->aft_scale, -GBTI_AFT_LARGEST_DERIVATIVE);
-    double h = gbti_at_least(curvature / gbti_mul(task->aft_scale, task->aft_scale),
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_aft_limit(const gbti_objective_config *config,
+                                                   double decay, double curvature) {
+    double g = gbti_at_least(-decay / config->aft_scale, -GBTI_AFT_LARGEST_DERIVATIVE);
+    double h = gbti_at_least(curvature / gbti_mul(config->aft_scale, config->aft_scale),
                              GBTI_AFT_LEAST_HESSIAN);
     return gbti_gradient_of(gbti_at_most(g, GBTI_AFT_LARGEST_DERIVATIVE),
                             gbti_at_most(h, GBTI_AFT_LARGEST_DERIVATIVE));
 }
 
 /* Far out in a tail, an interval acts as an exact time at its nearer end. */
-GBTI_RULE gbti_gradient gbti_aft_derivatives(const gbti_task *task, gbti_aft_bounds z) {
-    if (gbti_is_exact_and_normal(task, z)) {
-        return gbti_aft_limit(task, z.lower, 1);
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_aft_derivatives(const gbti_objective_config *config,
+                                                         gbti_aft_bounds z) {
+    if (gbti_is_exact_and_normal(config, z)) {
+        return gbti_aft_limit(config, z.lower, 1);
     }
-    gbti_noise lower = gbti_noise_at(task->aft_distribution, z.lower);
-    gbti_noise upper = z.lower == z.upper ? lower : gbti_noise_at(task->aft_distribution, z.upper);
+    gbti_noise lower = gbti_noise_at(config->aft_distribution, z.lower);
+    gbti_noise upper =
+        z.lower == z.upper ? lower : gbti_noise_at(config->aft_distribution, z.upper);
     double mass = gbti_mass_between(lower, upper);
     if (mass < GBTI_AFT_LEAST_MASS) {
         gbti_noise nearer = z.lower > 0 ? lower : upper;
-        return gbti_aft_limit(task, nearer.decay, nearer.curvature);
+        return gbti_aft_limit(config, nearer.decay, nearer.curvature);
     }
     double decay = (lower.density - upper.density) / mass;
     double bend = gbti_mul(upper.density, upper.decay) - gbti_mul(lower.density, lower.decay);
-    return gbti_aft_limit(task, decay, gbti_mul_add(decay, decay, bend / mass));
+    return gbti_aft_limit(config, decay, gbti_mul_add(decay, decay, bend / mass));
 }
 
 /* ======== rules/objective/objectives.h ======== */
@@ -1708,7 +1715,7 @@ typedef struct gbti_objective {
     gbti_start start;
 } gbti_objective;
 
-GBTI_RULE const gbti_objective *gbti_objective_of(int objective) {
+GBTI_HOST_DEVICE const gbti_objective *gbti_objective_of(int objective) {
     /* clang-format off */
     static const gbti_objective table[GBTI_MODEL_OBJECTIVE_COUNT] = {
         {"reg:squarederror", "rmse", false, GBTI_BY_ROW,
@@ -1763,98 +1770,102 @@ GBTI_RULE const gbti_objective *gbti_objective_of(int objective) {
 /* Searches the first `count` rows; -1 if it is not there. */
 static inline int gbti_find_objective_among(const char *name, int count) {
     for (int objective = 0; objective < count; objective++) {
-        if (gbti_order_texts(name, gbti_objective_of(objective)->name) == 0) {
+        if (gbti_compare_strings(name, gbti_objective_of(objective)->name) == 0) {
             return objective;
         }
     }
-    return gbti_order_texts(name, "reg:linear") == 0 ? GBTI_SQUARED_ERROR : -1;
+    return gbti_compare_strings(name, "reg:linear") == 0 ? GBTI_SQUARED_ERROR : -1;
 }
 
 static inline int gbti_find_objective(const char *name) {
     return gbti_find_objective_among(name, GBTI_OBJECTIVE_COUNT);
 }
 
-GBTI_RULE bool gbti_has_output_per_alpha(int objective) {
+GBTI_HOST_DEVICE bool gbti_has_output_per_alpha(int objective) {
     return objective == GBTI_QUANTILE_ERROR || objective == GBTI_EXPECTILE_ERROR;
 }
 
 /* Whether it takes several label columns, with an output for each. */
-GBTI_RULE bool gbti_has_output_per_label(int objective) {
+GBTI_HOST_DEVICE bool gbti_has_output_per_label(int objective) {
     const gbti_objective *row = gbti_objective_of(objective);
     return !row->multiclass && !gbti_has_output_per_alpha(objective) && objective != GBTI_AFT &&
            (row->shape == GBTI_BY_ROW || row->shape == GBTI_BY_SPREAD);
 }
 
 /* How many predictions a row has. */
-GBTI_RULE uint32_t gbti_value_count(const gbti_task *task) {
-    return gbti_objective_of(task->objective)->link == GBTI_LINK_ARGMAX ? 1 : task->outputs;
+GBTI_HOST_DEVICE uint32_t gbti_value_count(const gbti_objective_config *config) {
+    return gbti_objective_of(config->kind)->link == GBTI_LINK_ARGMAX ? 1 : config->outputs;
 }
 
 /* Turns one row's margins into its predictions, which then stand first. */
-GBTI_RULE void gbti_transform(const gbti_task *task, float *margins) {
-    gbti_apply_link(gbti_objective_of(task->objective)->link, margins, task->outputs);
+GBTI_HOST_DEVICE void gbti_transform(const gbti_objective_config *config, float *margins) {
+    gbti_apply_link(gbti_objective_of(config->kind)->link, margins, config->outputs);
 }
 
 /* A base score that the objective could never predict gives a margin that is not finite. */
-GBTI_RULE void gbti_intercepts_of(const gbti_task *task, const float *base_scores, float *margins) {
-    for (uint32_t i = 0; i < task->outputs; i++) {
-        margins[i] = gbti_undo_link(gbti_objective_of(task->objective)->link, base_scores, i);
+GBTI_HOST_DEVICE void gbti_intercepts_of(const gbti_objective_config *config,
+                                         const float *base_scores, float *margins) {
+    for (uint32_t i = 0; i < config->outputs; i++) {
+        margins[i] = gbti_undo_link(gbti_objective_of(config->kind)->link, base_scores, i);
     }
 }
 
 /* Of cross-entropy, at the probability `p`. */
-GBTI_RULE gbti_gradient gbti_entropy_derivatives(float p, float label, float curvature) {
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_entropy_derivatives(float p, float label,
+                                                             float curvature) {
     float h = gbti_mulf(gbti_mulf(curvature, p), 1 - p);
     return gbti_gradient_of(p - label, gbti_at_leastf(h, GBTI_LEAST_PROBABILITY));
 }
 
 /* ln(1 + prediction) - ln(1 + label), by one logarithm. */
-GBTI_RULE double gbti_log_residual(double prediction, double label) {
+GBTI_HOST_DEVICE double gbti_log_residual(double prediction, double label) {
     double excess = (prediction - label) / (label + 1);
     return excess > -0.5 ? gbti_log1p(excess) : gbti_log((prediction + 1) / (label + 1));
 }
 
-GBTI_RULE gbti_gradient gbti_squared_log_derivatives(float margin, double label) {
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_squared_log_derivatives(float margin, double label) {
     double kept = gbti_at_leastf(margin, GBTI_EPSILON - 1);
     double residual = gbti_log_residual(kept, label);
     double h = (1 - residual) / gbti_mul(kept + 1, kept + 1);
     return gbti_gradient_of(residual / (kept + 1), gbti_at_least(h, GBTI_EPSILON));
 }
 
-GBTI_RULE gbti_gradient gbti_pseudo_huber_derivatives(double residual, double slope) {
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_pseudo_huber_derivatives(double residual, double slope) {
     double square = gbti_mul_add(residual / slope, residual / slope, 1);
     double root = sqrt(square);
     return gbti_gradient_of(residual / root, 1 / gbti_mul(square, root));
 }
 
-GBTI_RULE gbti_gradient gbti_tweedie_derivatives(float margin, float label, float power) {
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_tweedie_derivatives(float margin, float label,
+                                                             float power) {
     double observed = gbti_mul(label, gbti_expf(gbti_mulf(1 - power, margin)));
     double expected = gbti_expf(gbti_mulf(2 - power, margin));
     return gbti_gradient_of(expected - observed,
                             gbti_mul(2 - power, expected) - gbti_mul(1 - power, observed));
 }
 
-GBTI_RULE gbti_gradient gbti_hinge_derivatives(float margin, float label) {
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_hinge_derivatives(float margin, float label) {
     float side = label > 0 ? 1.0f : -1.0f;
     return gbti_mulf(side, margin) < 1 ? gbti_gradient_of(-side, 1) : gbti_gradient_of(0, 0);
 }
 
 /* Before weighting, for the objectives that need just one margin and one label. */
-GBTI_RULE gbti_gradient gbti_derivatives(const gbti_task *task, float margin, float label) {
-    switch (task->objective) {
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_derivatives(const gbti_objective_config *config,
+                                                     float margin, float label) {
+    switch (config->kind) {
     case GBTI_SQUARED_LOG_ERROR:
         return gbti_squared_log_derivatives(margin, label);
     case GBTI_PSEUDO_HUBER:
-        return gbti_pseudo_huber_derivatives((double)margin - label, task->huber_slope);
+        return gbti_pseudo_huber_derivatives((double)margin - label, config->huber_slope);
     case GBTI_POISSON:
         return gbti_gradient_of(gbti_expf(margin) - label,
-                                gbti_expf(margin + task->max_delta_step));
+                                gbti_expf(margin + config->max_delta_step));
     case GBTI_GAMMA: {
         float ratio = label / gbti_expf(margin);
         return gbti_gradient_of(1 - ratio, ratio);
     }
     case GBTI_TWEEDIE:
-        return gbti_tweedie_derivatives(margin, label, task->tweedie_variance_power);
+        return gbti_tweedie_derivatives(margin, label, config->tweedie_variance_power);
     case GBTI_REG_LOGISTIC:
     case GBTI_BINARY_LOGISTIC:
     case GBTI_LOGITRAW:
@@ -1867,8 +1878,9 @@ GBTI_RULE gbti_gradient gbti_derivatives(const gbti_task *task, float margin, fl
 }
 
 /* XGBoost doubles the hessian, to make up for the classes all stepping at once. */
-GBTI_RULE void gbti_softmax_gradients(const float *margins, uint32_t classes, float label,
-                                      float weight, gbti_gradient *out, size_t output_stride) {
+GBTI_HOST_DEVICE void gbti_softmax_gradients(const float *margins, uint32_t classes, float label,
+                                             float weight, gbti_gradient_pair *out,
+                                             size_t output_stride) {
     float largest = margins[gbti_argmax(margins, classes)];
     double total = 0;
     for (uint32_t i = 0; i < classes; i++) {
@@ -1884,22 +1896,23 @@ GBTI_RULE void gbti_softmax_gradients(const float *margins, uint32_t classes, fl
 }
 
 /* How much an error counts at `alpha`, for quantiles and expectiles. */
-GBTI_RULE double gbti_tilt(double residual, double alpha) {
+GBTI_HOST_DEVICE double gbti_tilt(double residual, double alpha) {
     return residual < 0 ? alpha : 1 - alpha;
 }
 
 /* A margin moves its own expectile and all the later ones. */
-GBTI_RULE void gbti_expectile_gradients(const gbti_task *task, const float *margins, double label,
-                                        float weight, gbti_gradient *out, size_t output_stride) {
+GBTI_HOST_DEVICE void gbti_expectile_gradients(const gbti_objective_config *config,
+                                               const float *margins, double label, float weight,
+                                               gbti_gradient_pair *out, size_t output_stride) {
     out[0].g = margins[0];
-    for (uint32_t i = 1; i < task->outputs; i++) {
+    for (uint32_t i = 1; i < config->outputs; i++) {
         out[i * output_stride].g = gbti_add_gap(out[(i - 1) * output_stride].g, margins[i]);
     }
     double g = 0;
     double h = 0;
-    for (uint32_t i = task->outputs; i-- > 0;) {
+    for (uint32_t i = config->outputs; i-- > 0;) {
         double residual = out[i * output_stride].g - label;
-        double tilt = gbti_tilt(residual, task->alphas[i]);
+        double tilt = gbti_tilt(residual, config->alphas[i]);
         double slope = i == 0 ? 1 : gbti_sigmoidf(margins[i]);
         g += gbti_mul(tilt, residual);
         h += tilt;
@@ -1909,22 +1922,24 @@ GBTI_RULE void gbti_expectile_gradients(const gbti_task *task, const float *marg
 }
 
 /* `margins` are the row's own. Output i's gradient goes to out[i * output_stride]. */
-GBTI_RULE void gbti_row_gradients(const gbti_task *task, const gbti_truth *truth, size_t row,
-                                  const float *margins, gbti_gradient *out, size_t output_stride) {
-    const float *labels = gbti_row_labels(truth, row);
-    float weight = gbti_row_weight(truth, row);
-    if (gbti_objective_of(task->objective)->multiclass) {
-        gbti_softmax_gradients(margins, task->outputs, labels[0], weight, out, output_stride);
-    } else if (task->objective == GBTI_EXPECTILE_ERROR) {
-        gbti_expectile_gradients(task, margins, labels[0], weight, out, output_stride);
-    } else if (task->objective == GBTI_AFT) {
+GBTI_HOST_DEVICE void gbti_row_gradients(const gbti_objective_config *config,
+                                         const gbti_meta_info *info, size_t row,
+                                         const float *margins, gbti_gradient_pair *out,
+                                         size_t output_stride) {
+    const float *labels = gbti_row_labels(info, row);
+    float weight = gbti_row_weight(info, row);
+    if (gbti_objective_of(config->kind)->multiclass) {
+        gbti_softmax_gradients(margins, config->outputs, labels[0], weight, out, output_stride);
+    } else if (config->kind == GBTI_EXPECTILE_ERROR) {
+        gbti_expectile_gradients(config, margins, labels[0], weight, out, output_stride);
+    } else if (config->kind == GBTI_AFT) {
         *out = gbti_weigh(
-            gbti_aft_derivatives(task, gbti_aft_interval(task, truth, row, margins[0])), weight);
+            gbti_aft_derivatives(config, gbti_aft_interval(config, info, row, margins[0])), weight);
     } else {
-        for (uint32_t i = 0; i < task->outputs; i++) {
-            float boost = labels[i] == 1 ? task->scale_pos_weight : 1;
-            out[i * output_stride] =
-                gbti_weigh(gbti_derivatives(task, margins[i], labels[i]), gbti_mulf(weight, boost));
+        for (uint32_t i = 0; i < config->outputs; i++) {
+            float boost = labels[i] == 1 ? config->scale_pos_weight : 1;
+            out[i * output_stride] = gbti_weigh(gbti_derivatives(config, margins[i], labels[i]),
+                                                gbti_mulf(weight, boost));
         }
     }
 }
@@ -1942,29 +1957,31 @@ GBTI_RULE void gbti_row_gradients(const gbti_task *task, const gbti_truth *truth
 #define GBTI_QUANTILE_LEAST_CURVATURE 3e-4
 
 /* `margins` are the whole set's. */
-GBTI_RULE double gbti_residual(const gbti_task *task, const gbti_truth *truth, const float *margins,
-                               size_t row, uint32_t output) {
-    float label = gbti_row_labels(truth, row)[truth->label_columns > 1 ? output : 0];
-    return (double)margins[row * task->outputs + output] - label;
+GBTI_HOST_DEVICE double gbti_residual(const gbti_objective_config *config,
+                                      const gbti_meta_info *info, const float *margins, size_t row,
+                                      uint32_t output) {
+    float label = gbti_row_labels(info, row)[info->label_columns > 1 ? output : 0];
+    return (double)margins[row * config->outputs + output] - label;
 }
 
-GBTI_RULE gbti_terms gbti_spread_terms(double residual, float weight) {
+GBTI_HOST_DEVICE gbti_terms gbti_spread_terms(double residual, float weight) {
     gbti_terms terms = {gbti_mul(weight, sqrt(fabs(residual))), weight};
     return terms;
 }
 
-GBTI_RULE double gbti_spread_of(gbti_terms totals) {
+GBTI_HOST_DEVICE double gbti_spread_of(gbti_terms totals) {
     double mean_root = totals.loss / totals.weight;
     return gbti_mul(mean_root, mean_root);
 }
 
-GBTI_RULE gbti_gradient gbti_absolute_derivatives(double residual, double spread) {
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_absolute_derivatives(double residual, double spread) {
     double length = sqrt(gbti_mul_add(spread, spread, gbti_mul(residual, residual)));
     double curvature = length > 0 ? spread / length : 1;
     return gbti_gradient_of(gbti_mul(residual, curvature), curvature);
 }
 
-GBTI_RULE gbti_gradient gbti_quantile_derivatives(double residual, double spread, double alpha) {
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_quantile_derivatives(double residual, double spread,
+                                                              double alpha) {
     if (spread == 0) {
         return gbti_gradient_of(0, 0);
     }
@@ -1975,12 +1992,13 @@ GBTI_RULE gbti_gradient gbti_quantile_derivatives(double residual, double spread
                             gbti_mul(curvature, 0.5 / GBTI_QUANTILE_WIDTH));
 }
 
-GBTI_RULE gbti_gradient gbti_smoothed_gradient(const gbti_task *task, uint32_t output,
-                                               double residual, float weight, double spread) {
-    if (task->objective == GBTI_ABSOLUTE_ERROR) {
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_smoothed_gradient(const gbti_objective_config *config,
+                                                           uint32_t output, double residual,
+                                                           float weight, double spread) {
+    if (config->kind == GBTI_ABSOLUTE_ERROR) {
         return gbti_weigh(gbti_absolute_derivatives(residual, spread), weight);
     }
-    return gbti_weigh(gbti_quantile_derivatives(residual, spread, task->alphas[output]), weight);
+    return gbti_weigh(gbti_quantile_derivatives(residual, spread, config->alphas[output]), weight);
 }
 
 /* ======== rules/objective/cox.h ======== */
@@ -2018,27 +2036,27 @@ typedef struct gbti_cox_block {
 } gbti_cox_block;
 
 typedef struct gbti_cox {
-    gbti_truth truth;
+    gbti_meta_info info;
     const float *margins;
     gbti_cox_place *places; /* scratch, one per row */
     gbti_cox_block *blocks; /* scratch, one per block */
 } gbti_cox;
 
-GBTI_RULE size_t gbti_cox_block_count(const gbti_truth *truth) {
-    return gbti_divide_up(truth->rows, GBTI_COX_BLOCK);
+GBTI_HOST_DEVICE size_t gbti_cox_block_count(const gbti_meta_info *info) {
+    return gbti_divide_up(info->rows, GBTI_COX_BLOCK);
 }
 
-GBTI_RULE size_t gbti_cox_block_end(const gbti_cox *cox, size_t block) {
-    return gbti_min((block + 1) * GBTI_COX_BLOCK, cox->truth.rows);
+GBTI_HOST_DEVICE size_t gbti_cox_block_end(const gbti_cox *cox, size_t block) {
+    return gbti_min((block + 1) * GBTI_COX_BLOCK, cox->info.rows);
 }
 
-GBTI_RULE void gbti_cox_add_risks(const gbti_cox *cox, size_t block) {
+GBTI_HOST_DEVICE void gbti_cox_add_risks(const gbti_cox *cox, size_t block) {
     size_t first = block * GBTI_COX_BLOCK;
     size_t end = gbti_cox_block_end(cox, block);
     /* A loop of nothing but the scattered reads lets them overlap. */
     for (size_t i = first; i < end; i++) {
-        cox->places[i].risk = cox->margins[cox->truth.by_label[i]];
-        cox->places[i].label = cox->truth.labels[cox->truth.by_label[i]];
+        cox->places[i].risk = cox->margins[cox->info.by_label[i]];
+        cox->places[i].label = cox->info.labels[cox->info.by_label[i]];
     }
     double later = 0;
     for (size_t i = end; i-- > first;) {
@@ -2049,9 +2067,9 @@ GBTI_RULE void gbti_cox_add_risks(const gbti_cox *cox, size_t block) {
     cox->blocks[block].later = later;
 }
 
-GBTI_RULE void gbti_cox_join_risks(const gbti_cox *cox) {
+GBTI_HOST_DEVICE void gbti_cox_join_risks(const gbti_cox *cox) {
     double later = 0;
-    for (size_t block = gbti_cox_block_count(&cox->truth); block-- > 0;) {
+    for (size_t block = gbti_cox_block_count(&cox->info); block-- > 0;) {
         double own = cox->blocks[block].later;
         cox->blocks[block].later = later;
         later += own;
@@ -2060,7 +2078,7 @@ GBTI_RULE void gbti_cox_join_risks(const gbti_cox *cox) {
 
 /* The risks of all rows whose time is at least that at `place`. `previous` is the answer for the
  * place before, unless this one opens a block. */
-GBTI_RULE double gbti_cox_remaining(const gbti_cox *cox, size_t place, double previous) {
+GBTI_HOST_DEVICE double gbti_cox_remaining(const gbti_cox *cox, size_t place, double previous) {
     const gbti_cox_place *places = cox->places;
     float time = fabsf(places[place].label);
     if (place % GBTI_COX_BLOCK == 0) {
@@ -2079,7 +2097,7 @@ GBTI_RULE double gbti_cox_remaining(const gbti_cox *cox, size_t place, double pr
 }
 
 /* As in XGBoost, every event counts once, whatever its weight. */
-GBTI_RULE gbti_terms gbti_cox_terms(const gbti_cox *cox, size_t block) {
+GBTI_HOST_DEVICE gbti_terms gbti_cox_terms(const gbti_cox *cox, size_t block) {
     gbti_terms terms = {0, 0};
     double remaining = 0;
     for (size_t i = block * GBTI_COX_BLOCK; i < gbti_cox_block_end(cox, block); i++) {
@@ -2092,12 +2110,12 @@ GBTI_RULE gbti_terms gbti_cox_terms(const gbti_cox *cox, size_t block) {
     return terms;
 }
 
-GBTI_RULE gbti_hazard gbti_hazard_add(gbti_hazard a, gbti_hazard b) {
+GBTI_HOST_DEVICE gbti_hazard gbti_hazard_add(gbti_hazard a, gbti_hazard b) {
     gbti_hazard both = {a.sum + b.sum, a.squares + b.squares};
     return both;
 }
 
-GBTI_RULE void gbti_cox_add_hazards(const gbti_cox *cox, size_t block) {
+GBTI_HOST_DEVICE void gbti_cox_add_hazards(const gbti_cox *cox, size_t block) {
     gbti_hazard hazard = {0, 0};
     double remaining = 0;
     for (size_t i = block * GBTI_COX_BLOCK; i < gbti_cox_block_end(cox, block); i++) {
@@ -2110,9 +2128,9 @@ GBTI_RULE void gbti_cox_add_hazards(const gbti_cox *cox, size_t block) {
     cox->blocks[block].hazard = hazard;
 }
 
-GBTI_RULE void gbti_cox_join_hazards(const gbti_cox *cox) {
+GBTI_HOST_DEVICE void gbti_cox_join_hazards(const gbti_cox *cox) {
     gbti_hazard earlier = {0, 0};
-    for (size_t block = 0; block < gbti_cox_block_count(&cox->truth); block++) {
+    for (size_t block = 0; block < gbti_cox_block_count(&cox->info); block++) {
         gbti_hazard own = cox->blocks[block].hazard;
         cox->blocks[block].hazard = earlier;
         earlier = gbti_hazard_add(earlier, own);
@@ -2120,15 +2138,16 @@ GBTI_RULE void gbti_cox_join_hazards(const gbti_cox *cox) {
 }
 
 /* `out` has a gradient for each row of the set. */
-GBTI_RULE void gbti_cox_gradients(const gbti_cox *cox, size_t block, gbti_gradient *out) {
+GBTI_HOST_DEVICE void gbti_cox_gradients(const gbti_cox *cox, size_t block,
+                                         gbti_gradient_pair *out) {
     for (size_t i = block * GBTI_COX_BLOCK; i < gbti_cox_block_end(cox, block); i++) {
         gbti_cox_place place = cox->places[i];
         gbti_hazard hazard = gbti_hazard_add(cox->blocks[block].hazard, place.hazard);
         double expected = gbti_mul(place.risk, hazard.sum);
         double h = expected - gbti_mul(place.risk, gbti_mul(place.risk, hazard.squares));
-        uint32_t row = cox->truth.by_label[i];
+        uint32_t row = cox->info.by_label[i];
         out[row] = gbti_weigh(gbti_gradient_of(expected - (place.label > 0), gbti_at_least(h, 0)),
-                              gbti_row_weight(&cox->truth, row));
+                              gbti_row_weight(&cox->info, row));
     }
 }
 
@@ -2196,7 +2215,7 @@ typedef struct gbti_metric_row {
     int8_t objective; /* the only one that it goes with */
 } gbti_metric_row;
 
-GBTI_RULE const gbti_metric_row *gbti_metric_row_of(int kind) {
+GBTI_HOST_DEVICE const gbti_metric_row *gbti_metric_row_of(int kind) {
     /* clang-format off */
     static const gbti_metric_row table[GBTI_METRIC_COUNT] = {
         {"rmse", false, GBTI_OVER_ROWS,
@@ -2263,27 +2282,28 @@ typedef struct gbti_metric {
 } gbti_metric;
 
 /* With query ids, each query has a curve of its own. */
-GBTI_RULE gbti_metric_shape gbti_shape_of(const gbti_metric *metric, const gbti_truth *truth) {
+GBTI_HOST_DEVICE gbti_metric_shape gbti_shape_of(const gbti_metric *metric,
+                                                 const gbti_meta_info *info) {
     gbti_metric_shape shape = gbti_metric_row_of(metric->kind)->shape;
-    return shape == GBTI_OVER_CURVES && truth->query_starts ? GBTI_OVER_QUERIES : shape;
+    return shape == GBTI_OVER_CURVES && info->query_starts ? GBTI_OVER_QUERIES : shape;
 }
 
 /* Turns a copy of one row's margins into what a metric sees: the predictions, except that every
  * class keeps its probability and survival times stay logarithms. */
-GBTI_RULE void gbti_metric_inputs(const gbti_task *task, float *margins) {
-    gbti_link link = gbti_objective_of(task->objective)->link;
-    if (task->objective != GBTI_AFT) {
+GBTI_HOST_DEVICE void gbti_metric_inputs(const gbti_objective_config *config, float *margins) {
+    gbti_link link = gbti_objective_of(config->kind)->link;
+    if (config->kind != GBTI_AFT) {
         gbti_apply_link(link == GBTI_LINK_ARGMAX ? GBTI_LINK_SOFTMAX : link, margins,
-                        task->outputs);
+                        config->outputs);
     }
 }
 
-GBTI_RULE double gbti_surprise(float probability) {
+GBTI_HOST_DEVICE double gbti_surprise(float probability) {
     return 0 - gbti_log(gbti_at_leastf(probability, GBTI_LEAST_PROBABILITY));
 }
 
 /* A label of 0 or 1 needs one logarithm, and picks it without a branch that it would mislead. */
-GBTI_RULE double gbti_cross_entropy(float p, double label) {
+GBTI_HOST_DEVICE double gbti_cross_entropy(float p, double label) {
     if (gbti_mul(label, 1 - label) == 0) {
         return gbti_surprise(fabsf((float)(1 - label) - p));
     }
@@ -2291,26 +2311,26 @@ GBTI_RULE double gbti_cross_entropy(float p, double label) {
 }
 
 /* In a form that cancels nothing. */
-GBTI_RULE double gbti_pseudo_huber_loss(double residual, double slope) {
+GBTI_HOST_DEVICE double gbti_pseudo_huber_loss(double residual, double slope) {
     double root = sqrt(gbti_mul_add(residual / slope, residual / slope, 1));
     return gbti_mul(residual, residual) / (root + 1);
 }
 
 /* Without the part that only the label decides. */
-GBTI_RULE double gbti_poisson_loss(float prediction, double label) {
+GBTI_HOST_DEVICE double gbti_poisson_loss(float prediction, double label) {
     return gbti_mul_add(label, gbti_surprise(prediction), prediction);
 }
 
-GBTI_RULE double gbti_gamma_loss(double prediction, double label) {
+GBTI_HOST_DEVICE double gbti_gamma_loss(double prediction, double label) {
     return label / prediction + gbti_log(prediction);
 }
 
-GBTI_RULE double gbti_gamma_deviance(double prediction, double label) {
+GBTI_HOST_DEVICE double gbti_gamma_deviance(double prediction, double label) {
     double ratio = (label + GBTI_EPSILON) / (prediction + GBTI_EPSILON);
     return gbti_mul(2, ratio - 1 - gbti_log(ratio));
 }
 
-GBTI_RULE double gbti_tweedie_loss(float prediction, double label, double power) {
+GBTI_HOST_DEVICE double gbti_tweedie_loss(float prediction, double label, double power) {
     if (power == 1) {
         return gbti_poisson_loss(prediction, label);
     }
@@ -2319,8 +2339,8 @@ GBTI_RULE double gbti_tweedie_loss(float prediction, double label, double power)
     return gbti_mul(scaled, mean / (2 - power) - label / (1 - power));
 }
 
-GBTI_RULE double gbti_loss(const gbti_metric *metric, const gbti_task *task, uint32_t output,
-                           float prediction, double label) {
+GBTI_HOST_DEVICE double gbti_loss(const gbti_metric *metric, const gbti_objective_config *config,
+                                  uint32_t output, float prediction, double label) {
     double residual = prediction - label;
     switch (metric->kind) {
     case GBTI_RMSLE:
@@ -2331,11 +2351,11 @@ GBTI_RULE double gbti_loss(const gbti_metric *metric, const gbti_task *task, uin
     case GBTI_MAPE:
         return fabs(residual / label);
     case GBTI_MPHE:
-        return gbti_pseudo_huber_loss(residual, task->huber_slope);
+        return gbti_pseudo_huber_loss(residual, config->huber_slope);
     case GBTI_QUANTILE:
-        return gbti_mul(gbti_tilt(residual, task->alphas[output]), fabs(residual));
+        return gbti_mul(gbti_tilt(residual, config->alphas[output]), fabs(residual));
     case GBTI_EXPECTILE:
-        return gbti_mul(gbti_tilt(residual, task->alphas[output]), gbti_mul(residual, residual));
+        return gbti_mul(gbti_tilt(residual, config->alphas[output]), gbti_mul(residual, residual));
     case GBTI_POISSON_NLOGLIK:
         return gbti_poisson_loss(prediction, label) + gbti_log_factorial(label);
     case GBTI_GAMMA_NLOGLIK:
@@ -2346,7 +2366,7 @@ GBTI_RULE double gbti_loss(const gbti_metric *metric, const gbti_task *task, uin
         return gbti_tweedie_loss(prediction, label, metric->setting);
     case GBTI_LOGLOSS:
         return gbti_cross_entropy(
-            task->objective == GBTI_LOGITRAW ? gbti_sigmoidf(prediction) : prediction, label);
+            config->kind == GBTI_LOGITRAW ? gbti_sigmoidf(prediction) : prediction, label);
     case GBTI_ERROR_RATE:
         return fabs((prediction > metric->setting) - label);
     default:
@@ -2355,41 +2375,44 @@ GBTI_RULE double gbti_loss(const gbti_metric *metric, const gbti_task *task, uin
 }
 
 /* The mean over a row's outputs. */
-GBTI_RULE double gbti_row_loss(const gbti_metric *metric, const gbti_task *task,
-                               const gbti_truth *truth, size_t row, const float *inputs) {
-    const float *labels = gbti_row_labels(truth, row);
+GBTI_HOST_DEVICE double gbti_row_loss(const gbti_metric *metric,
+                                      const gbti_objective_config *config,
+                                      const gbti_meta_info *info, size_t row, const float *inputs) {
+    const float *labels = gbti_row_labels(info, row);
     switch (metric->kind) {
     case GBTI_MLOGLOSS:
         return gbti_surprise(inputs[(uint32_t)labels[0]]);
     case GBTI_MERROR:
-        return gbti_argmax(inputs, task->outputs) != (uint32_t)labels[0];
+        return gbti_argmax(inputs, config->outputs) != (uint32_t)labels[0];
     case GBTI_AFT_NLOGLIK:
-        return gbti_aft_loss(task, gbti_aft_interval(task, truth, row, inputs[0]), labels[0]);
+        return gbti_aft_loss(config, gbti_aft_interval(config, info, row, inputs[0]), labels[0]);
     case GBTI_INTERVAL_ACCURACY: {
         double time = gbti_exp(inputs[0]);
-        return time >= labels[0] && time <= truth->label_upper[row];
+        return time >= labels[0] && time <= info->label_upper[row];
     }
     default:
         break;
     }
     double total = 0;
-    for (uint32_t i = 0; i < task->outputs; i++) {
-        total += gbti_loss(metric, task, i, inputs[i], labels[truth->label_columns > 1 ? i : 0]);
+    for (uint32_t i = 0; i < config->outputs; i++) {
+        total += gbti_loss(metric, config, i, inputs[i], labels[info->label_columns > 1 ? i : 0]);
     }
-    return task->outputs == 1 ? total : total / task->outputs;
+    return config->outputs == 1 ? total : total / config->outputs;
 }
 
 /* A row of no weight has no say, even if its loss is infinite. */
-GBTI_RULE gbti_terms gbti_row_terms(const gbti_metric *metric, const gbti_task *task,
-                                    const gbti_truth *truth, size_t row, const float *inputs) {
-    gbti_terms terms = {0, gbti_row_weight(truth, row)};
+GBTI_HOST_DEVICE gbti_terms gbti_row_terms(const gbti_metric *metric,
+                                           const gbti_objective_config *config,
+                                           const gbti_meta_info *info, size_t row,
+                                           const float *inputs) {
+    gbti_terms terms = {0, gbti_row_weight(info, row)};
     if (terms.weight > 0) {
-        terms.loss = gbti_mul(terms.weight, gbti_row_loss(metric, task, truth, row, inputs));
+        terms.loss = gbti_mul(terms.weight, gbti_row_loss(metric, config, info, row, inputs));
     }
     return terms;
 }
 
-GBTI_RULE double gbti_metric_value(const gbti_metric *metric, gbti_terms totals) {
+GBTI_HOST_DEVICE double gbti_metric_value(const gbti_metric *metric, gbti_terms totals) {
     if (totals.weight == 0 || totals.loss != totals.loss) {
         return gbti_nan();
     }
@@ -2412,34 +2435,35 @@ typedef struct gbti_tally {
     int64_t positive, negative;
 } gbti_tally;
 
-GBTI_RULE gbti_tally gbti_tally_add(gbti_tally a, gbti_tally b) {
+GBTI_HOST_DEVICE gbti_tally gbti_tally_add(gbti_tally a, gbti_tally b) {
     gbti_tally sum = {a.positive + b.positive, a.negative + b.negative};
     return sum;
 }
 
-GBTI_RULE uint32_t gbti_descending_key(float value) {
+GBTI_HOST_DEVICE uint32_t gbti_descending_key(float value) {
     return ~gbti_sort_key(value);
 }
 
 /* The power of two that brings a positive total to between 2^60 and 2^61 units. */
-GBTI_RULE double gbti_units_for_total(double total) {
+GBTI_HOST_DEVICE double gbti_units_for_total(double total) {
     int exponent = (int)(gbti_double_bits(total) >> 52) - 1023;
     return gbti_power_of_two(60 - exponent);
 }
 
 /* `units` is gbti_units_for_total of gbti_total_weight. A label between 0 and 1 is partly each. */
-GBTI_RULE gbti_tally gbti_row_tally(const gbti_task *task, const gbti_truth *truth, size_t row,
-                                    uint32_t output, double units) {
-    const float *labels = gbti_row_labels(truth, row);
-    double share = task->num_class > 0 ? (double)(labels[0] == (float)output) : labels[output];
-    double weight = gbti_mul(gbti_row_weight(truth, row), units);
+GBTI_HOST_DEVICE gbti_tally gbti_row_tally(const gbti_objective_config *config,
+                                           const gbti_meta_info *info, size_t row, uint32_t output,
+                                           double units) {
+    const float *labels = gbti_row_labels(info, row);
+    double share = config->num_class > 0 ? (double)(labels[0] == (float)output) : labels[output];
+    double weight = gbti_mul(gbti_row_weight(info, row), units);
     int64_t positive = (int64_t)gbti_mul(weight, share);
     gbti_tally tally = {positive, (int64_t)weight - positive};
     return tally;
 }
 
 /* Precision, integrated over positives, where negatives come at an even rate within the step. */
-GBTI_RULE double gbti_precision_area(gbti_tally before, double positives, double negatives) {
+GBTI_HOST_DEVICE double gbti_precision_area(gbti_tally before, double positives, double negatives) {
     if (positives == 0) {
         return 0;
     }
@@ -2454,7 +2478,8 @@ GBTI_RULE double gbti_precision_area(gbti_tally before, double positives, double
 }
 
 /* `before` and `after` are the running totals on either side of the step. */
-GBTI_RULE double gbti_step_area(const gbti_metric *metric, gbti_tally before, gbti_tally after) {
+GBTI_HOST_DEVICE double gbti_step_area(const gbti_metric *metric, gbti_tally before,
+                                       gbti_tally after) {
     double negatives = (double)(after.negative - before.negative);
     if (metric->kind == GBTI_AUCPR) {
         return gbti_precision_area(before, (double)(after.positive - before.positive), negatives);
@@ -2463,7 +2488,8 @@ GBTI_RULE double gbti_step_area(const gbti_metric *metric, gbti_tally before, gb
 }
 
 /* From 0 to 1, or NaN if there are no positives or no negatives. */
-GBTI_RULE double gbti_share_under_curve(const gbti_metric *metric, double area, gbti_tally total) {
+GBTI_HOST_DEVICE double gbti_share_under_curve(const gbti_metric *metric, double area,
+                                               gbti_tally total) {
     if (total.positive == 0 || total.negative == 0) {
         return gbti_nan();
     }
@@ -2472,17 +2498,18 @@ GBTI_RULE double gbti_share_under_curve(const gbti_metric *metric, double area, 
 }
 
 /* As in XGBoost, classes count by their weight in auc, and all other curves count alike. */
-GBTI_RULE void gbti_add_curve(const gbti_metric *metric, const gbti_task *task, double area,
-                              gbti_tally total, gbti_terms *terms) {
-    double weight = metric->kind == GBTI_AUC && task->num_class > 0 ? (double)total.positive : 1;
+GBTI_HOST_DEVICE void gbti_add_curve(const gbti_metric *metric, const gbti_objective_config *config,
+                                     double area, gbti_tally total, gbti_terms *terms) {
+    double weight = metric->kind == GBTI_AUC && config->num_class > 0 ? (double)total.positive : 1;
     terms->loss += gbti_mul(weight, gbti_share_under_curve(metric, area, total));
     terms->weight += weight;
 }
 
 /* The approximate median significance takes steps 1 and 2, with ties in the order of the rows. Its
  * totals are {the largest of these over all places, 1}. `tally` includes the row at `place`. */
-GBTI_RULE double gbti_significance_at(const gbti_metric *metric, const uint32_t *sorted_keys,
-                                      size_t rows, size_t place, gbti_tally tally, double units) {
+GBTI_HOST_DEVICE double gbti_significance_at(const gbti_metric *metric, const uint32_t *sorted_keys,
+                                             size_t rows, size_t place, gbti_tally tally,
+                                             double units) {
     const double regulariser = 10;
     size_t top = (size_t)gbti_mulf(metric->setting, (float)rows);
     bool is_cut = top > 0 && top < rows
@@ -2507,41 +2534,42 @@ GBTI_RULE double gbti_significance_at(const gbti_metric *metric, const uint32_t 
 #define GBTI_USUAL_TOP 32
 #define GBTI_MOST_RELEVANCE 31
 
-GBTI_RULE double gbti_relevance_gain(const gbti_task *task, float label) {
-    return task->ndcg_exp_gain ? gbti_power_of_two((int)label) - 1 : label;
+GBTI_HOST_DEVICE double gbti_relevance_gain(const gbti_objective_config *config, float label) {
+    return config->ndcg_exp_gain ? gbti_power_of_two((int)label) - 1 : label;
 }
 
-GBTI_RULE double gbti_rank_discount(uint32_t rank) {
+GBTI_HOST_DEVICE double gbti_rank_discount(uint32_t rank) {
     return GBTI_LN2 / gbti_log(rank + 2.0);
 }
 
 /* The discounted cumulative gain of `count` rows, in the order given. */
-GBTI_RULE double gbti_dcg(const gbti_task *task, const gbti_truth *truth, const uint32_t *rows,
-                          size_t count) {
+GBTI_HOST_DEVICE double gbti_dcg(const gbti_objective_config *config, const gbti_meta_info *info,
+                                 const uint32_t *rows, size_t count) {
     double total = 0;
     for (uint32_t rank = 0; rank < count; rank++) {
-        float label = truth->labels[rows[rank]];
+        float label = info->labels[rows[rank]];
         if (label > 0) {
-            total += gbti_mul(gbti_relevance_gain(task, label), gbti_rank_discount(rank));
+            total += gbti_mul(gbti_relevance_gain(config, label), gbti_rank_discount(rank));
         }
     }
     return total;
 }
 
-GBTI_RULE double gbti_count_hits(const gbti_truth *truth, const uint32_t *rows, size_t count) {
+GBTI_HOST_DEVICE double gbti_count_hits(const gbti_meta_info *info, const uint32_t *rows,
+                                        size_t count) {
     double hits = 0;
     for (size_t rank = 0; rank < count; rank++) {
-        hits += truth->labels[rows[rank]];
+        hits += info->labels[rows[rank]];
     }
     return hits;
 }
 
-GBTI_RULE double gbti_precisions_at_hits(const gbti_truth *truth, const uint32_t *rows,
-                                         size_t count) {
+GBTI_HOST_DEVICE double gbti_precisions_at_hits(const gbti_meta_info *info, const uint32_t *rows,
+                                                size_t count) {
     double hits = 0;
     double total = 0;
     for (uint32_t rank = 0; rank < count; rank++) {
-        if (truth->labels[rows[rank]] > 0) {
+        if (info->labels[rows[rank]] > 0) {
             hits += 1;
             total += hits / (rank + 1);
         }
@@ -2559,7 +2587,7 @@ typedef struct gbti_ranked_query {
 } gbti_ranked_query;
 
 /* How many of the query's rows have a key below `key`, and so a higher input. */
-GBTI_RULE size_t gbti_ranks_before(const gbti_ranked_query *query, uint64_t key) {
+GBTI_HOST_DEVICE size_t gbti_ranks_before(const gbti_ranked_query *query, uint64_t key) {
     size_t low = 0;
     size_t high = query->count;
     while (low < high) {
@@ -2574,13 +2602,13 @@ GBTI_RULE size_t gbti_ranks_before(const gbti_ranked_query *query, uint64_t key)
 }
 
 /* A Fenwick tree counts the rows that have been seen at each rank. */
-GBTI_RULE void gbti_count_rank(uint32_t *tree, size_t size, size_t rank) {
+GBTI_HOST_DEVICE void gbti_count_rank(uint32_t *tree, size_t size, size_t rank) {
     for (; rank < size; rank |= rank + 1) {
         tree[rank]++;
     }
 }
 
-GBTI_RULE uint64_t gbti_counted_before(const uint32_t *tree, size_t rank) {
+GBTI_HOST_DEVICE uint64_t gbti_counted_before(const uint32_t *tree, size_t rank) {
     uint64_t total = 0;
     for (; rank > 0; rank &= rank - 1) {
         total += tree[rank - 1];
@@ -2590,7 +2618,8 @@ GBTI_RULE uint64_t gbti_counted_before(const uint32_t *tree, size_t rank) {
 
 /* The share of all pairs in which the row that is earlier in `by_label` scores higher; a tie counts
  * half. As in XGBoost, rows of equal label make a pair too. */
-GBTI_RULE double gbti_share_in_order(const gbti_ranked_query *query, const uint32_t *by_label) {
+GBTI_HOST_DEVICE double gbti_share_in_order(const gbti_ranked_query *query,
+                                            const uint32_t *by_label) {
     size_t count = query->count;
     uint64_t halves = 0;
     for (size_t i = 0; i < count; i++) {
@@ -2606,17 +2635,19 @@ GBTI_RULE double gbti_share_in_order(const gbti_ranked_query *query, const uint3
     return count < 3 ? gbti_nan() : (double)halves / gbti_mul((double)count, (double)(count - 1));
 }
 
-GBTI_RULE double gbti_query_aucpr(const gbti_metric *metric, const gbti_task *task,
-                                  const gbti_truth *truth, const gbti_ranked_query *query) {
+GBTI_HOST_DEVICE double gbti_query_aucpr(const gbti_metric *metric,
+                                         const gbti_objective_config *config,
+                                         const gbti_meta_info *info,
+                                         const gbti_ranked_query *query) {
     const uint32_t *ranked = query->rows;
     const float *inputs = query->inputs;
     size_t count = query->count;
-    double units = gbti_units_for_total(gbti_mul(gbti_row_weight(truth, ranked[0]), (double)count));
+    double units = gbti_units_for_total(gbti_mul(gbti_row_weight(info, ranked[0]), (double)count));
     double area = 0;
     gbti_tally before = {0, 0};
     gbti_tally after = before;
     for (size_t i = 0; i < count; i++) {
-        after = gbti_tally_add(after, gbti_row_tally(task, truth, ranked[i], 0, units));
+        after = gbti_tally_add(after, gbti_row_tally(config, info, ranked[i], 0, units));
         if (i + 1 == count || inputs[ranked[i + 1]] != inputs[ranked[i]]) {
             area += gbti_step_area(metric, before, after);
             before = after;
@@ -2626,40 +2657,42 @@ GBTI_RULE double gbti_query_aucpr(const gbti_metric *metric, const gbti_task *ta
 }
 
 /* The score as a share of the best that the query allows. */
-GBTI_RULE double gbti_share_of_best(const gbti_metric *metric, double score, double best) {
+GBTI_HOST_DEVICE double gbti_share_of_best(const gbti_metric *metric, double score, double best) {
     return best > 0 ? score / best : !metric->empty_is_zero;
 }
 
 /* `ideal` lists its rows by label. NaN if the query cannot be scored. */
-GBTI_RULE double gbti_query_score(const gbti_metric *metric, const gbti_task *task,
-                                  const gbti_truth *truth, const gbti_ranked_query *query,
-                                  const uint32_t *ideal) {
+GBTI_HOST_DEVICE double gbti_query_score(const gbti_metric *metric,
+                                         const gbti_objective_config *config,
+                                         const gbti_meta_info *info, const gbti_ranked_query *query,
+                                         const uint32_t *ideal) {
     const uint32_t *ranked = query->rows;
     size_t top = gbti_min(query->count, metric->top);
     switch (metric->kind) {
     case GBTI_NDCG:
-        return gbti_share_of_best(metric, gbti_dcg(task, truth, ranked, top),
-                                  gbti_dcg(task, truth, ideal, top));
+        return gbti_share_of_best(metric, gbti_dcg(config, info, ranked, top),
+                                  gbti_dcg(config, info, ideal, top));
     case GBTI_MAP:
-        return gbti_share_of_best(metric, gbti_precisions_at_hits(truth, ranked, top),
-                                  gbti_count_hits(truth, ideal, top));
+        return gbti_share_of_best(metric, gbti_precisions_at_hits(info, ranked, top),
+                                  gbti_count_hits(info, ideal, top));
     case GBTI_PRECISION:
-        return gbti_count_hits(truth, ranked, top) / (double)top;
+        return gbti_count_hits(info, ranked, top) / (double)top;
     case GBTI_AUC:
         return gbti_share_in_order(query, ideal);
     default:
-        return gbti_query_aucpr(metric, task, truth, query);
+        return gbti_query_aucpr(metric, config, info, query);
     }
 }
 
 /* As in XGBoost, the areas under curves weigh all queries alike. */
-GBTI_RULE gbti_terms gbti_query_terms(const gbti_metric *metric, const gbti_task *task,
-                                      const gbti_truth *truth, size_t index,
-                                      const gbti_ranked_query *query) {
+GBTI_HOST_DEVICE gbti_terms gbti_query_terms(const gbti_metric *metric,
+                                             const gbti_objective_config *config,
+                                             const gbti_meta_info *info, size_t index,
+                                             const gbti_ranked_query *query) {
     gbti_terms terms = {0, 0};
-    const uint32_t *ideal = truth->by_label + gbti_query_start(truth, index);
-    double weight = gbti_row_weight(truth, query->rows[0]);
-    double score = weight > 0 ? gbti_query_score(metric, task, truth, query, ideal) : gbti_nan();
+    const uint32_t *ideal = info->by_label + gbti_query_start(info, index);
+    double weight = gbti_row_weight(info, query->rows[0]);
+    double score = weight > 0 ? gbti_query_score(metric, config, info, query, ideal) : gbti_nan();
     if (score == score) {
         terms.weight = metric->kind == GBTI_AUC || metric->kind == GBTI_AUCPR ? 1 : weight;
         terms.loss = gbti_mul(terms.weight, score);
@@ -2697,34 +2730,35 @@ typedef struct gbti_position_bias {
 } gbti_position_bias;
 
 /* How many of the top ranks are paired with all below them, or how many partners each row draws. */
-GBTI_RULE uint32_t gbti_pairs_per_sample(const gbti_task *task) {
-    uint32_t usual = task->pair_method == GBTI_PAIRS_TOPK ? GBTI_USUAL_TOP : 1;
-    return task->pairs_per_sample > 0 ? task->pairs_per_sample : usual;
+GBTI_HOST_DEVICE uint32_t gbti_pairs_per_sample(const gbti_objective_config *config) {
+    uint32_t usual = config->pair_method == GBTI_PAIRS_TOPK ? GBTI_USUAL_TOP : 1;
+    return config->pairs_per_sample > 0 ? config->pairs_per_sample : usual;
 }
 
 /* For truth in the host's memory. */
-static inline size_t gbti_longest_query(const gbti_truth *truth) {
+static inline size_t gbti_longest_query(const gbti_meta_info *info) {
     size_t longest = 0;
-    for (size_t query = 0; query < gbti_query_count(truth); query++) {
-        longest = gbti_max(longest, gbti_query_size(truth, query));
+    for (size_t query = 0; query < gbti_query_count(info); query++) {
+        longest = gbti_max(longest, gbti_query_size(info, query));
     }
     return longest;
 }
 
-static inline size_t gbti_bias_positions(const gbti_task *task, size_t longest_query) {
+static inline size_t gbti_bias_positions(const gbti_objective_config *config,
+                                         size_t longest_query) {
     size_t tracked =
-        task->pair_method == GBTI_PAIRS_TOPK ? gbti_pairs_per_sample(task) : GBTI_USUAL_TOP;
-    return task->unbiased ? gbti_min(tracked, longest_query) : 0;
+        config->pair_method == GBTI_PAIRS_TOPK ? gbti_pairs_per_sample(config) : GBTI_USUAL_TOP;
+    return config->unbiased ? gbti_min(tracked, longest_query) : 0;
 }
 
 /* `costs` are laid out as the ratios are. */
-static inline void gbti_update_position_bias(const gbti_task *task, const gbti_sum *costs,
-                                             gbti_position_bias bias) {
+static inline void gbti_update_position_bias(const gbti_objective_config *config,
+                                             const gbti_sum *costs, gbti_position_bias bias) {
     for (size_t i = 0; i < 2 * bias.positions; i++) {
         double at_top = gbti_sum_value(&costs[i % 2]);
         if (at_top > 0) {
             double ratio =
-                gbti_pow(gbti_sum_value(&costs[i]) / at_top, 1 / (1.0 + task->bias_norm));
+                gbti_pow(gbti_sum_value(&costs[i]) / at_top, 1 / (1.0 + config->bias_norm));
             bias.ratios[i] = ratio > 0 ? (float)gbti_at_least(ratio, GBTI_LEAST_BIAS_RATIO) : 0;
         }
     }
@@ -2741,15 +2775,16 @@ typedef struct gbti_contender {
 } gbti_contender;
 
 /* `rows` are the query's, after step 1. `margins` are the whole set's. */
-GBTI_RULE gbti_contender gbti_rank_row(const gbti_task *task, const gbti_truth *truth,
-                                       const float *margins, const uint32_t *rows, uint32_t rank) {
+GBTI_HOST_DEVICE gbti_contender gbti_rank_row(const gbti_objective_config *config,
+                                              const gbti_meta_info *info, const float *margins,
+                                              const uint32_t *rows, uint32_t rank) {
     uint32_t row = rows[rank];
     double odds = gbti_exp((double)margins[row] - margins[rows[0]]);
-    gbti_contender ranked = {odds, 0, 0, 0, row, margins[row], truth->labels[row]};
-    if (task->objective == GBTI_RANK_NDCG) {
-        ranked.gain = (float)gbti_relevance_gain(task, truth->labels[row]);
+    gbti_contender ranked = {odds, 0, 0, 0, row, margins[row], info->labels[row]};
+    if (config->kind == GBTI_RANK_NDCG) {
+        ranked.gain = (float)gbti_relevance_gain(config, info->labels[row]);
         ranked.discount = gbti_rank_discount(rank);
-    } else if (task->objective == GBTI_RANK_MAP && ranked.gain > 0) {
+    } else if (config->kind == GBTI_RANK_MAP && ranked.gain > 0) {
         ranked.hits = 1;
         ranked.reciprocals = (int64_t)(GBTI_RECIPROCAL_UNITS / (rank + 1));
     }
@@ -2766,19 +2801,20 @@ typedef struct gbti_query {
     bool diverged; /* a margin is not finite, so that no pull would be a whole number */
 } gbti_query;
 
-GBTI_RULE gbti_query gbti_open_query(const gbti_task *task, const gbti_truth *truth, size_t index,
-                                     const gbti_contender *ranked, const uint32_t *ranks) {
-    uint32_t first = gbti_query_start(truth, index);
-    uint32_t count = gbti_query_size(truth, index);
-    bool topk = task->pair_method == GBTI_PAIRS_TOPK;
-    size_t top = topk ? gbti_min(gbti_pairs_per_sample(task), count) : count;
-    double best = task->objective == GBTI_RANK_NDCG
-                      ? gbti_dcg(task, truth, truth->by_label + first, top)
+GBTI_HOST_DEVICE gbti_query gbti_open_query(const gbti_objective_config *config,
+                                            const gbti_meta_info *info, size_t index,
+                                            const gbti_contender *ranked, const uint32_t *ranks) {
+    uint32_t first = gbti_query_start(info, index);
+    uint32_t count = gbti_query_size(info, index);
+    bool topk = config->pair_method == GBTI_PAIRS_TOPK;
+    size_t top = topk ? gbti_min(gbti_pairs_per_sample(config), count) : count;
+    double best = config->kind == GBTI_RANK_NDCG
+                      ? gbti_dcg(config, info, info->by_label + first, top)
                       : ranked[count - 1].hits;
     /* No pair's pull or cost passes this, so no sum can overflow. */
-    double largest = (task->unbiased ? 1 / (GBTI_LEAST_BIAS_RATIO * GBTI_LEAST_BIAS_RATIO) : 1) /
+    double largest = (config->unbiased ? 1 / (GBTI_LEAST_BIAS_RATIO * GBTI_LEAST_BIAS_RATIO) : 1) /
                      GBTI_MARGIN_GAP_FLOOR;
-    double pairs = gbti_mul(count, topk ? (double)top : gbti_pairs_per_sample(task));
+    double pairs = gbti_mul(count, topk ? (double)top : gbti_pairs_per_sample(config));
     /* Infinities and NaNs sort to the ends. */
     float highest = ranked[0].margin;
     float lowest = ranked[count - 1].margin;
@@ -2788,7 +2824,7 @@ GBTI_RULE gbti_query gbti_open_query(const gbti_task *task, const gbti_truth *tr
                         count,
                         best > 0 ? 1 / best : 0,
                         gbti_units_for_total(gbti_mul(pairs, largest)),
-                        task->score_normalization && highest != lowest,
+                        config->score_normalization && highest != lowest,
                         !gbti_is_finite(highest) || !gbti_is_finite(lowest)};
     return query;
 }
@@ -2801,12 +2837,12 @@ typedef struct gbti_partners {
 } gbti_partners;
 
 /* How many of the query's labels are above `label`, or at least it. */
-GBTI_RULE uint32_t gbti_count_better(const gbti_truth *truth, const gbti_query *query, float label,
-                                     bool or_equal) {
+GBTI_HOST_DEVICE uint32_t gbti_count_better(const gbti_meta_info *info, const gbti_query *query,
+                                            float label, bool or_equal) {
     uint32_t low = 0;
     for (uint32_t high = query->count; low < high;) {
         uint32_t middle = low + (high - low) / 2;
-        float other = truth->labels[truth->by_label[query->first + middle]];
+        float other = info->labels[info->by_label[query->first + middle]];
         if (other > label || (or_equal && other == label)) {
             low = middle + 1;
         } else {
@@ -2817,36 +2853,37 @@ GBTI_RULE uint32_t gbti_count_better(const gbti_truth *truth, const gbti_query *
 }
 
 /* `stream` is the round's for GBTI_DRAW_PAIRS. */
-GBTI_RULE gbti_partners gbti_partners_of(const gbti_task *task, const gbti_truth *truth,
-                                         const gbti_query *query, uint32_t rank, uint64_t stream) {
-    gbti_partners partners = {query->diverged ? 0 : gbti_pairs_per_sample(task), 0, 0, 0};
-    if (task->pair_method == GBTI_PAIRS_TOPK) {
+GBTI_HOST_DEVICE gbti_partners gbti_partners_of(const gbti_objective_config *config,
+                                                const gbti_meta_info *info, const gbti_query *query,
+                                                uint32_t rank, uint64_t stream) {
+    gbti_partners partners = {query->diverged ? 0 : gbti_pairs_per_sample(config), 0, 0, 0};
+    if (config->pair_method == GBTI_PAIRS_TOPK) {
         partners.count = (uint32_t)gbti_min(partners.count, rank);
         return partners;
     }
     uint32_t row = query->ranked[rank].row;
-    partners.better = gbti_count_better(truth, query, truth->labels[row], false);
-    partners.alike = gbti_count_better(truth, query, truth->labels[row], true) - partners.better;
+    partners.better = gbti_count_better(info, query, info->labels[row], false);
+    partners.alike = gbti_count_better(info, query, info->labels[row], true) - partners.better;
     partners.count = partners.alike < query->count ? partners.count : 0;
     partners.stream = gbti_draw(stream, row);
     return partners;
 }
 
 /* The rank of partner `i`. */
-GBTI_RULE uint32_t gbti_partner(const gbti_truth *truth, const gbti_query *query,
-                                const gbti_partners *partners, uint32_t i) {
+GBTI_HOST_DEVICE uint32_t gbti_partner(const gbti_meta_info *info, const gbti_query *query,
+                                       const gbti_partners *partners, uint32_t i) {
     if (partners->alike == 0) {
         return i;
     }
     uint32_t place = gbti_draw_below(partners->stream, i, query->count - partners->alike);
     place += place < partners->better ? 0 : partners->alike;
-    return query->ranks[truth->by_label[query->first + place] - query->first];
+    return query->ranks[info->by_label[query->first + place] - query->first];
 }
 
 /* How much the precisions at the hits add up to more when the one relevant row of two has the
  * earlier rank than when it has the later. */
-GBTI_RULE double gbti_precision_at_stake(const gbti_query *query, uint32_t earlier,
-                                         uint32_t later) {
+GBTI_HOST_DEVICE double gbti_precision_at_stake(const gbti_query *query, uint32_t earlier,
+                                                uint32_t later) {
     const gbti_contender *ranked = query->ranked;
     double if_earlier = (ranked[earlier].hits + (ranked[earlier].gain == 0)) / (earlier + 1.0);
     double if_later = ranked[later].hits / (later + 1.0);
@@ -2855,14 +2892,14 @@ GBTI_RULE double gbti_precision_at_stake(const gbti_query *query, uint32_t earli
 }
 
 /* What swapping two ranks would do to the query's score. */
-GBTI_RULE double gbti_at_stake(const gbti_task *task, const gbti_query *query, uint32_t a,
-                               uint32_t b) {
+GBTI_HOST_DEVICE double gbti_at_stake(const gbti_objective_config *config, const gbti_query *query,
+                                      uint32_t a, uint32_t b) {
     const gbti_contender *ranked = query->ranked;
     double stake = 1;
-    if (task->objective == GBTI_RANK_NDCG) {
+    if (config->kind == GBTI_RANK_NDCG) {
         double gains = (double)ranked[a].gain - ranked[b].gain;
         stake = gbti_mul(gbti_mul(gains, ranked[a].discount - ranked[b].discount), query->worth);
-    } else if (task->objective == GBTI_RANK_MAP) {
+    } else if (config->kind == GBTI_RANK_MAP) {
         stake =
             gbti_mul(gbti_precision_at_stake(query, a < b ? a : b, a < b ? b : a), query->worth);
     }
@@ -2873,7 +2910,8 @@ GBTI_RULE double gbti_at_stake(const gbti_task *task, const gbti_query *query, u
 }
 
 /* The chance, by their margins, that `worse` comes before `better`. */
-GBTI_RULE double gbti_chance_of_upset(const gbti_contender *better, const gbti_contender *worse) {
+GBTI_HOST_DEVICE double gbti_chance_of_upset(const gbti_contender *better,
+                                             const gbti_contender *worse) {
     double odds = better->odds + worse->odds;
     if (odds < 1e-200) {
         return 1 / (1 + gbti_exp((double)better->margin - worse->margin));
@@ -2895,13 +2933,13 @@ typedef struct gbti_pulls {
     int64_t g, h, chosen_cost, passed_cost;
 } gbti_pulls;
 
-GBTI_RULE int64_t gbti_round_units(double units) {
+GBTI_HOST_DEVICE int64_t gbti_round_units(double units) {
     return (int64_t)(units + 0.5);
 }
 
 /* Notes the pair's costs, and returns what its positions divide its pull by. */
-GBTI_RULE double gbti_debias_pull(gbti_position_bias bias, const gbti_query *query, double stake,
-                                  double upset, gbti_pull *pull) {
+GBTI_HOST_DEVICE double gbti_debias_pull(gbti_position_bias bias, const gbti_query *query,
+                                         double stake, double upset, gbti_pull *pull) {
     size_t better = query->ranked[pull->better].row - query->first;
     size_t worse = query->ranked[pull->worse].row - query->first;
     if (better >= bias.positions || worse >= bias.positions) {
@@ -2916,8 +2954,9 @@ GBTI_RULE double gbti_debias_pull(gbti_position_bias bias, const gbti_query *que
 }
 
 /* Returns false if the two ranks have the same label, and so make no pair. */
-GBTI_RULE bool gbti_pull_between(const gbti_task *task, gbti_position_bias bias,
-                                 const gbti_query *query, uint32_t a, uint32_t b, gbti_pull *pull) {
+GBTI_HOST_DEVICE bool gbti_pull_between(const gbti_objective_config *config,
+                                        gbti_position_bias bias, const gbti_query *query,
+                                        uint32_t a, uint32_t b, gbti_pull *pull) {
     const gbti_contender *ranked = query->ranked;
     if (ranked[a].gain == ranked[b].gain) {
         return false;
@@ -2926,7 +2965,7 @@ GBTI_RULE bool gbti_pull_between(const gbti_task *task, gbti_position_bias bias,
     pull->worse = a ^ b ^ pull->better;
     pull->chosen_cost = 0;
     pull->passed_cost = 0;
-    double stake = gbti_mul(gbti_at_stake(task, query, a, b), query->units);
+    double stake = gbti_mul(gbti_at_stake(config, query, a, b), query->units);
     double upset = gbti_chance_of_upset(&ranked[pull->better], &ranked[pull->worse]);
     if (bias.positions > 0) {
         stake /= gbti_debias_pull(bias, query, stake, upset, pull);
@@ -2937,23 +2976,24 @@ GBTI_RULE bool gbti_pull_between(const gbti_task *task, gbti_position_bias bias,
     return true;
 }
 
-GBTI_RULE double gbti_pull_cost(const gbti_query *query, int64_t cost) {
+GBTI_HOST_DEVICE double gbti_pull_cost(const gbti_query *query, int64_t cost) {
     return (double)cost / query->units;
 }
 
 /* What turns the query's pulls into gradients. Normalization keeps a query of many pairs from
  * drowning the others. A query that has diverged gets NaN, which a learner refuses, unless it has
  * no weight. */
-GBTI_RULE double gbti_pull_scale(const gbti_task *task, const gbti_truth *truth,
-                                 const gbti_query *query, int64_t total_lambda) {
-    double scale = gbti_row_weight(truth, query->first) / truth->mean_query_weight / query->units;
+GBTI_HOST_DEVICE double gbti_pull_scale(const gbti_objective_config *config,
+                                        const gbti_meta_info *info, const gbti_query *query,
+                                        int64_t total_lambda) {
+    double scale = gbti_row_weight(info, query->first) / info->mean_query_weight / query->units;
     if (query->diverged && scale > 0) {
         return gbti_nan();
     }
-    if (task->pair_normalization && task->pair_method == GBTI_PAIRS_MEAN) {
-        return scale / gbti_pairs_per_sample(task);
+    if (config->pair_normalization && config->pair_method == GBTI_PAIRS_MEAN) {
+        return scale / gbti_pairs_per_sample(config);
     }
-    if (task->pair_normalization && total_lambda > 0) {
+    if (config->pair_normalization && total_lambda > 0) {
         double total = gbti_mul(2, (double)total_lambda / query->units);
         return gbti_mul(scale, gbti_log1p(total) / gbti_mul(total, GBTI_LN2));
     }
@@ -2961,7 +3001,7 @@ GBTI_RULE double gbti_pull_scale(const gbti_task *task, const gbti_truth *truth,
 }
 
 /* `scale` is the query's gbti_pull_scale. */
-GBTI_RULE gbti_gradient gbti_pulled_gradient(gbti_pulls pulls, double scale) {
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_pulled_gradient(gbti_pulls pulls, double scale) {
     return gbti_gradient_of(gbti_mul((double)pulls.g, scale), gbti_mul((double)pulls.h, scale));
 }
 #endif /* GBT_VIEW_ONLY */
@@ -2971,21 +3011,21 @@ GBTI_RULE gbti_gradient gbti_pulled_gradient(gbti_pulls pulls, double scale) {
 
 /* Reading values of any gbt_type, at any address. */
 
-GBTI_RULE bool gbti_is_type(gbt_type type) {
+GBTI_HOST_DEVICE bool gbti_is_type(gbt_type type) {
     return (unsigned)type <= GBT_U64;
 }
 
-GBTI_RULE bool gbti_is_integer_type(gbt_type type) {
+GBTI_HOST_DEVICE bool gbti_is_integer_type(gbt_type type) {
     return gbti_is_type(type) && type >= GBT_I8;
 }
 
-GBTI_RULE size_t gbti_type_size(gbt_type type) {
+GBTI_HOST_DEVICE size_t gbti_type_size(gbt_type type) {
     static const unsigned char sizes[] = {4, 8, 2, 1, 1, 2, 2, 4, 4, 8, 8};
     return sizes[type];
 }
 
 /* Exact, and without arithmetic on denormals. */
-GBTI_RULE float gbti_float_from_half(uint16_t half) {
+GBTI_HOST_DEVICE float gbti_float_from_half(uint16_t half) {
     uint32_t sign = (uint32_t)(half & 0x8000) << 16;
     uint32_t magnitude = half & 0x7fffu;
     if (magnitude < 0x400) {
@@ -3009,7 +3049,7 @@ typedef union gbti_scalar {
 } gbti_scalar;
 
 /* Each size has a copy of its own, which the compiler turns into one load. */
-GBTI_RULE gbti_scalar gbti_load_scalar(const char *place, gbt_type type) {
+GBTI_HOST_DEVICE gbti_scalar gbti_load_scalar(const char *place, gbt_type type) {
     gbti_scalar scalar;
     scalar.u64 = 0;
     switch (gbti_type_size(type)) {
@@ -3029,7 +3069,7 @@ GBTI_RULE gbti_scalar gbti_load_scalar(const char *place, gbt_type type) {
 }
 
 /* Item `index` of an array of integers. One above INT64_MAX comes out negative. */
-GBTI_RULE int64_t gbti_load_integer(const void *array, gbt_type type, size_t index) {
+GBTI_HOST_DEVICE int64_t gbti_load_integer(const void *array, gbt_type type, size_t index) {
     gbti_scalar scalar = gbti_load_scalar((const char *)array + index * gbti_type_size(type), type);
     switch (type) {
     case GBT_I8:
@@ -3051,7 +3091,7 @@ GBTI_RULE int64_t gbti_load_integer(const void *array, gbt_type type, size_t ind
 
 /* The nearest float, or NaN if the value is `missing`. That is judged before any rounding, so that
  * a neighbour of the missing value is not lost with it. */
-GBTI_RULE float gbti_load_float(const char *place, gbt_type type, double missing) {
+GBTI_HOST_DEVICE float gbti_load_float(const char *place, gbt_type type, double missing) {
     gbti_scalar scalar = gbti_load_scalar(place, type);
     double exact = 0;
     float value = 0;
@@ -3074,12 +3114,12 @@ GBTI_RULE float gbti_load_float(const char *place, gbt_type type, double missing
 }
 
 /* Whether it has values that no float holds. */
-GBTI_RULE bool gbti_is_wide_type(gbt_type type) {
+GBTI_HOST_DEVICE bool gbti_is_wide_type(gbt_type type) {
     return type == GBT_F64 || type >= GBT_I32;
 }
 
 /* The nearest double to a value of such a type. */
-GBTI_RULE double gbti_load_wide(const char *place, gbt_type type) {
+GBTI_HOST_DEVICE double gbti_load_wide(const char *place, gbt_type type) {
     if (type == GBT_F64) {
         return gbti_load_scalar(place, GBT_F64).f64;
     }
@@ -3111,7 +3151,7 @@ static inline gbt_column gbti_matrix_column(const gbt_matrix *x, size_t index) {
 #define GBTI_MOST_BINS 65535u
 
 /* Whether training takes a value that is not missing. */
-GBTI_RULE bool gbti_is_trainable(float value, bool categorical, uint32_t category_limit) {
+GBTI_HOST_DEVICE bool gbti_is_trainable(float value, bool categorical, uint32_t category_limit) {
     if (!categorical) {
         return gbti_is_finite(value);
     }
@@ -3139,12 +3179,12 @@ typedef struct gbti_cuts {
 } gbti_cuts;
 
 /* By default a column with gaps gives one bin up, so that missing fits in the same byte. */
-GBTI_RULE uint32_t gbti_bin_limit(uint32_t max_bin, bool has_missing) {
+GBTI_HOST_DEVICE uint32_t gbti_bin_limit(uint32_t max_bin, bool has_missing) {
     return has_missing && max_bin == 256 ? 255 : max_bin;
 }
 
 /* Pass 0 for a column with no value at all. */
-GBTI_RULE float gbti_closing_cut(float largest) {
+GBTI_HOST_DEVICE float gbti_closing_cut(float largest) {
     return largest + (fabsf(largest) + 1e-5f);
 }
 
@@ -3157,7 +3197,7 @@ typedef struct gbti_sample {
     uint32_t count;
 } gbti_sample;
 
-GBTI_RULE uint64_t gbti_weight_before(const gbti_sample *sample, uint32_t position) {
+GBTI_HOST_DEVICE uint64_t gbti_weight_before(const gbti_sample *sample, uint32_t position) {
     if (!sample->weight_through || position == 0) {
         return position;
     }
@@ -3166,8 +3206,8 @@ GBTI_RULE uint64_t gbti_weight_before(const gbti_sample *sample, uint32_t positi
 
 /* The position whose weight spans `target`, searching from `low`. A GPU thread waits for each load,
  * so the search first tries twice the distance that rows of the mean weight would need. */
-GBTI_RULE uint32_t gbti_position_of_weight(const gbti_sample *sample, uint32_t low,
-                                           uint64_t target) {
+GBTI_HOST_DEVICE uint32_t gbti_position_of_weight(const gbti_sample *sample, uint32_t low,
+                                                  uint64_t target) {
     if (!sample->weight_through) {
         return (uint32_t)target;
     }
@@ -3189,8 +3229,8 @@ GBTI_RULE uint32_t gbti_position_of_weight(const gbti_sample *sample, uint32_t l
 }
 
 /* The first position from `low` to `high` whose key is at least `key`, or else `high`. */
-GBTI_RULE uint32_t gbti_lower_bound(const uint32_t *keys, uint32_t low, uint32_t high,
-                                    uint32_t key) {
+GBTI_HOST_DEVICE uint32_t gbti_lower_bound(const uint32_t *keys, uint32_t low, uint32_t high,
+                                           uint32_t key) {
     while (low < high) {
         uint32_t middle = low + (high - low) / 2;
         if (keys[middle] >= key) {
@@ -3208,12 +3248,12 @@ typedef struct gbti_sample_span {
     uint32_t start, end;
 } gbti_sample_span;
 
-GBTI_RULE uint64_t gbti_span_weight(const gbti_sample *sample, gbti_sample_span span) {
+GBTI_HOST_DEVICE uint64_t gbti_span_weight(const gbti_sample *sample, gbti_sample_span span) {
     return gbti_weight_before(sample, span.end) - gbti_weight_before(sample, span.start);
 }
 
 /* All the positions that have this one's key. Most keys have no other, which is quick to see. */
-GBTI_RULE gbti_sample_span gbti_run_around(const gbti_sample *sample, uint32_t position) {
+GBTI_HOST_DEVICE gbti_sample_span gbti_run_around(const gbti_sample *sample, uint32_t position) {
     const uint32_t *keys = sample->keys;
     uint32_t key = keys[position];
     gbti_sample_span run = {position, position + 1};
@@ -3228,8 +3268,8 @@ GBTI_RULE gbti_sample_span gbti_run_around(const gbti_sample *sample, uint32_t p
 
 /* The first run from `start` on that weighs at least `least`, or else an empty one at the end.
  * Steps of that weight cannot skip such a run. */
-GBTI_RULE gbti_sample_span gbti_next_common_run(const gbti_sample *sample, uint32_t start,
-                                                uint64_t least) {
+GBTI_HOST_DEVICE gbti_sample_span gbti_next_common_run(const gbti_sample *sample, uint32_t start,
+                                                       uint64_t least) {
     gbti_sample_span rest = {start, sample->count};
     while (gbti_span_weight(sample, rest) >= least) {
         uint64_t target = gbti_weight_before(sample, rest.start) + least - 1;
@@ -3252,7 +3292,8 @@ typedef struct gbti_common_values {
     uint64_t range_weight; /* of them all */
 } gbti_common_values;
 
-GBTI_RULE gbti_common_values gbti_count_common_values(const gbti_sample *sample, uint64_t least) {
+GBTI_HOST_DEVICE gbti_common_values gbti_count_common_values(const gbti_sample *sample,
+                                                             uint64_t least) {
     gbti_common_values common = {least, 0, 0, gbti_weight_before(sample, sample->count)};
     for (uint32_t start = 0; start < sample->count;) {
         gbti_sample_span run = gbti_next_common_run(sample, start, least);
@@ -3266,7 +3307,8 @@ GBTI_RULE gbti_common_values gbti_count_common_values(const gbti_sample *sample,
 
 /* A value is common if it would fill a bin. Each that is found leaves less weight for the other
  * bins, and so may make more values common. They never outnumber the bins. */
-GBTI_RULE gbti_common_values gbti_find_common_values(const gbti_sample *sample, uint32_t bins) {
+GBTI_HOST_DEVICE gbti_common_values gbti_find_common_values(const gbti_sample *sample,
+                                                            uint32_t bins) {
     gbti_common_values common = {0, 0, 0, gbti_weight_before(sample, sample->count)};
     for (bool found_more = true; found_more && common.range_weight > 0;) {
         uint32_t known = common.count;
@@ -3283,7 +3325,8 @@ typedef struct gbti_cut_list {
 } gbti_cut_list;
 
 /* The first bin needs no cut below it. */
-GBTI_RULE void gbti_start_bin(gbti_cut_list *list, const gbti_sample *sample, uint32_t position) {
+GBTI_HOST_DEVICE void gbti_start_bin(gbti_cut_list *list, const gbti_sample *sample,
+                                     uint32_t position) {
     if (list->bins > 0) {
         list->cuts[list->bins - 1] = gbti_key_value(sample->keys[position]);
     }
@@ -3292,8 +3335,8 @@ GBTI_RULE void gbti_start_bin(gbti_cut_list *list, const gbti_sample *sample, ui
 
 /* Gives a range up to `bins` bins, each with an even share of the weight that is left, and returns
  * how many. With none, its values join the bin beside them. */
-GBTI_RULE uint32_t gbti_cut_range(const gbti_sample *sample, gbti_sample_span range, uint32_t bins,
-                                  gbti_cut_list *list) {
+GBTI_HOST_DEVICE uint32_t gbti_cut_range(const gbti_sample *sample, gbti_sample_span range,
+                                         uint32_t bins, gbti_cut_list *list) {
     uint32_t made = 0;
     while (made < bins && range.start < range.end) {
         gbti_start_bin(list, sample, range.start);
@@ -3310,14 +3353,15 @@ GBTI_RULE uint32_t gbti_cut_range(const gbti_sample *sample, gbti_sample_span ra
 }
 
 /* The nearest whole number to bins * part / whole. */
-GBTI_RULE uint32_t gbti_share_of_bins(uint32_t bins, uint64_t part, uint64_t whole) {
+GBTI_HOST_DEVICE uint32_t gbti_share_of_bins(uint32_t bins, uint64_t part, uint64_t whole) {
     return (uint32_t)(gbti_mul((double)part / (double)whole, bins) + 0.5);
 }
 
 /* Writes the cuts but for the closing one, and returns how many: fewer than `bins`. Each range gets
  * one bin however light it is, if that takes at most half of those that the common values leave.
  * The spare bins go to the ranges by weight. */
-GBTI_RULE uint32_t gbti_quantile_cuts(const gbti_sample *sample, uint32_t bins, float *cuts) {
+GBTI_HOST_DEVICE uint32_t gbti_quantile_cuts(const gbti_sample *sample, uint32_t bins,
+                                             float *cuts) {
     gbti_common_values left = gbti_find_common_values(sample, bins);
     uint32_t assured = 2 * left.ranges <= bins - left.count;
     uint32_t spare = bins - left.count - assured * left.ranges;
@@ -3344,7 +3388,7 @@ GBTI_RULE uint32_t gbti_quantile_cuts(const gbti_sample *sample, uint32_t bins, 
 }
 
 /* The bin of a training value that is not missing. */
-GBTI_RULE uint32_t gbti_find_bin(const float *cuts, uint32_t bins, float value) {
+GBTI_HOST_DEVICE uint32_t gbti_find_bin(const float *cuts, uint32_t bins, float value) {
     uint32_t low = 0;
     uint32_t high = bins - 1;
     while (low < high) {
@@ -3373,11 +3417,11 @@ GBTI_RULE uint32_t gbti_find_bin(const float *cuts, uint32_t bins, float value) 
 #define GBTI_VALUE_SLOTS_PER_BIN 16
 #define GBTI_SAMPLE_SHIFTS 32
 
-GBTI_RULE uint32_t gbti_sampled_bins(uint32_t max_bin) {
+GBTI_HOST_DEVICE uint32_t gbti_sampled_bins(uint32_t max_bin) {
     return max_bin > 256 ? max_bin : 256;
 }
 
-GBTI_RULE uint32_t gbti_shift_to_fit(uint64_t count, uint64_t most) {
+GBTI_HOST_DEVICE uint32_t gbti_shift_to_fit(uint64_t count, uint64_t most) {
     uint32_t shift = 0;
     while (count >> shift > most) {
         shift++;
@@ -3387,7 +3431,7 @@ GBTI_RULE uint32_t gbti_shift_to_fit(uint64_t count, uint64_t most) {
 
 /* A column's sample has about one row in 2^shift, where `present` counts its values in rows that
  * have weight. A column that is mostly missing thus keeps them all. */
-GBTI_RULE uint32_t gbti_sample_shift(uint64_t present, uint32_t max_bin) {
+GBTI_HOST_DEVICE uint32_t gbti_sample_shift(uint64_t present, uint32_t max_bin) {
     return gbti_shift_to_fit(present,
                              (uint64_t)GBTI_SAMPLED_ROWS_PER_BIN * gbti_sampled_bins(max_bin));
 }
@@ -3401,7 +3445,7 @@ typedef struct gbti_sample_weighting {
 
 /* Rows are grouped by their weights' exponents. Each group from the median's up gives enough rows
  * to be cut well, since in some column it may hold nearly all the weight. */
-static inline void gbti_choose_weighting(const gbti_magnitudes *weights, uint32_t max_bin,
+static inline void gbti_choose_weighting(const gbti_exponent_counts *weights, uint32_t max_bin,
                                          gbti_sample_weighting *weighting) {
     uint64_t most = (uint64_t)GBTI_HEAVY_ROWS_PER_BIN * gbti_sampled_bins(max_bin);
     uint64_t rows = 0;
@@ -3421,25 +3465,25 @@ static inline void gbti_choose_weighting(const gbti_magnitudes *weights, uint32_
 }
 
 /* The shift for rows of this weight, in a column that has `shift`. */
-GBTI_RULE uint32_t gbti_row_shift(const gbti_sample_weighting *weighting, uint32_t shift,
-                                  float weight) {
+GBTI_HOST_DEVICE uint32_t gbti_row_shift(const gbti_sample_weighting *weighting, uint32_t shift,
+                                         float weight) {
     uint32_t most = weighting->most_shifts[gbti_exponent_field(weight)];
     return most < shift ? most : shift;
 }
 
 /* The seed has no say, so that binned data serves any seed. */
-GBTI_RULE bool gbti_row_in_sample(uint64_t row, uint32_t shift) {
+GBTI_HOST_DEVICE bool gbti_row_in_sample(uint64_t row, uint32_t shift) {
     return (gbti_draw(GBTI_DRAW_CUT_SAMPLE, row) & (((uint64_t)1 << shift) - 1)) == 0;
 }
 
-GBTI_RULE bool gbti_weighted_row_in_sample(const gbti_sample_weighting *weighting, uint64_t row,
-                                           uint32_t shift, float weight) {
+GBTI_HOST_DEVICE bool gbti_weighted_row_in_sample(const gbti_sample_weighting *weighting,
+                                                  uint64_t row, uint32_t shift, float weight) {
     return weight > 0 && gbti_row_in_sample(row, gbti_row_shift(weighting, shift, weight));
 }
 
 /* What a row counts for in the sample, at least 1: less where its like are sampled more densely. */
-GBTI_RULE uint64_t gbti_sampled_weight(const gbti_sample_weighting *weighting, uint32_t shift,
-                                       float weight) {
+GBTI_HOST_DEVICE uint64_t gbti_sampled_weight(const gbti_sample_weighting *weighting,
+                                              uint32_t shift, float weight) {
     uint64_t units = (uint64_t)gbti_to_units(weight, weighting->scale);
     units >>= shift - gbti_row_shift(weighting, shift, weight);
     return units > 0 ? units : 1;
@@ -3447,7 +3491,7 @@ GBTI_RULE uint64_t gbti_sampled_weight(const gbti_sample_weighting *weighting, u
 
 /* The sample of distinct values is a table of slots, which start as 0. A value's hash picks its
  * slot, and each slot keeps the largest candidate that it is offered. */
-GBTI_RULE uint32_t gbti_value_slot_count(uint64_t present, uint32_t max_bin) {
+GBTI_HOST_DEVICE uint32_t gbti_value_slot_count(uint64_t present, uint32_t max_bin) {
     bool is_long = gbti_sample_shift(present, max_bin) > 0;
     return is_long ? GBTI_VALUE_SLOTS_PER_BIN * gbti_sampled_bins(max_bin) : 0;
 }
@@ -3460,7 +3504,7 @@ static inline size_t gbti_expected_sample_size(const gbti_sample_weighting *weig
 }
 
 /* Rows of a weight that is always sampled need no slot, and with one they would count twice. */
-GBTI_RULE bool gbti_competes_for_slot(const gbti_sample_weighting *weighting, float weight) {
+GBTI_HOST_DEVICE bool gbti_competes_for_slot(const gbti_sample_weighting *weighting, float weight) {
     return weight > 0 && weighting->most_shifts[gbti_exponent_field(weight)] > 0;
 }
 
@@ -3469,28 +3513,28 @@ GBTI_RULE bool gbti_competes_for_slot(const gbti_sample_weighting *weighting, fl
 #define GBTI_MANTISSA_BITS 23
 #define GBTI_MANTISSA_MASK 0x7fffffu
 
-GBTI_RULE uint32_t gbti_hash_key(uint32_t key) {
+GBTI_HOST_DEVICE uint32_t gbti_hash_key(uint32_t key) {
     return (key ^ key >> 16) * GBTI_KEY_HASH_FACTOR;
 }
 
-GBTI_RULE uint32_t gbti_value_slot(uint32_t hash, uint32_t slot_count) {
+GBTI_HOST_DEVICE uint32_t gbti_value_slot(uint32_t hash, uint32_t slot_count) {
     return (uint32_t)((uint64_t)hash * slot_count >> 32);
 }
 
 /* From the top: the weight's exponent, the hash and the weight's mantissa. Much heavier rows thus
  * win, and among rows of about the same weight the hash decides. */
-GBTI_RULE uint64_t gbti_slot_candidate(uint32_t hash, float weight) {
+GBTI_HOST_DEVICE uint64_t gbti_slot_candidate(uint32_t hash, float weight) {
     uint32_t bits = gbti_float_bits(weight);
     uint64_t rank = (uint64_t)gbti_exponent_field(weight) << 32 | hash;
     return rank << GBTI_MANTISSA_BITS | (bits & GBTI_MANTISSA_MASK);
 }
 
-GBTI_RULE uint32_t gbti_candidate_key(uint64_t candidate) {
+GBTI_HOST_DEVICE uint32_t gbti_candidate_key(uint64_t candidate) {
     uint32_t mixed = (uint32_t)(candidate >> GBTI_MANTISSA_BITS) * GBTI_KEY_HASH_INVERSE;
     return mixed ^ mixed >> 16;
 }
 
-GBTI_RULE float gbti_candidate_weight(uint64_t candidate) {
+GBTI_HOST_DEVICE float gbti_candidate_weight(uint64_t candidate) {
     uint32_t exponent = (uint32_t)(candidate >> 32) & ~GBTI_MANTISSA_MASK;
     return gbti_float_from_bits(exponent | ((uint32_t)candidate & GBTI_MANTISSA_MASK));
 }
@@ -3552,28 +3596,28 @@ typedef struct gbti_forest {
     size_t exact_count;
 } gbti_forest;
 
-GBTI_RULE uint32_t gbti_node_feature(const gbti_node *node) {
+GBTI_HOST_DEVICE uint32_t gbti_node_feature(const gbti_node *node) {
     return node->test & GBTI_FEATURE_MASK;
 }
 
-GBTI_RULE bool gbti_is_numeric_split(const gbti_node *node) {
+GBTI_HOST_DEVICE bool gbti_is_numeric_split(const gbti_node *node) {
     return node->left && !(node->test & GBTI_CATEGORY_SPLIT);
 }
 
 /* Whether a value is a code once its fraction is dropped. XGBoost takes no negative value for one,
  * and LightGBM drops the fraction first. `test` is that of a category split. */
-GBTI_RULE bool gbti_is_code(float value, uint32_t test) {
+GBTI_HOST_DEVICE bool gbti_is_code(float value, uint32_t test) {
     float least = test & GBTI_TRUNCATES_CODES ? -0x1.fffffep-1f : 0;
     return value >= least && value < GBTI_CATEGORY_LIMIT;
 }
 
 /* A code that training never saw is in no set. */
-GBTI_RULE bool gbti_set_has(const uint32_t *set, uint32_t code) {
+GBTI_HOST_DEVICE bool gbti_set_has(const uint32_t *set, uint32_t code) {
     return code / 32 < set[0] && gbti_has_bit(set + 1, code);
 }
 
 /* At a numeric split, or for a missing value at any. */
-GBTI_RULE bool gbti_number_goes_right(const gbti_node *node, float value) {
+GBTI_HOST_DEVICE bool gbti_number_goes_right(const gbti_node *node, float value) {
     bool zero = node->test & GBTI_ZERO_IS_MISSING && value >= -GBTI_LARGEST_ZERO &&
                 value <= GBTI_LARGEST_ZERO;
     if (zero || gbti_is_missing(value)) {
@@ -3582,7 +3626,7 @@ GBTI_RULE bool gbti_number_goes_right(const gbti_node *node, float value) {
     return value >= node->value;
 }
 
-GBTI_RULE bool gbti_goes_right(const gbti_node *node, const uint32_t *sets, float value) {
+GBTI_HOST_DEVICE bool gbti_goes_right(const gbti_node *node, const uint32_t *sets, float value) {
     if (node->test & GBTI_CATEGORY_SPLIT && !gbti_is_missing(value)) {
         return gbti_is_code(value, node->test) && gbti_set_has(sets + node->extra, (uint32_t)value);
     }
@@ -3590,8 +3634,8 @@ GBTI_RULE bool gbti_goes_right(const gbti_node *node, const uint32_t *sets, floa
 }
 
 /* The number of the leaf that a dense row ends in. */
-GBTI_RULE uint32_t gbti_find_leaf(const gbti_forest *forest, const gbti_tree *tree,
-                                  const float *row) {
+GBTI_HOST_DEVICE uint32_t gbti_find_leaf(const gbti_forest *forest, const gbti_tree *tree,
+                                         const float *row) {
     const gbti_node *nodes = forest->nodes + tree->first_node;
     uint32_t id = 0;
     while (nodes[id].left) {
@@ -3602,8 +3646,8 @@ GBTI_RULE uint32_t gbti_find_leaf(const gbti_forest *forest, const gbti_tree *tr
 }
 
 /* A margin is its intercept plus one such step per tree, in the trees' order and in floats. */
-GBTI_RULE void gbti_add_leaf(const gbti_forest *forest, const gbti_tree *tree, uint32_t leaf,
-                             float weight, float *margins) {
+GBTI_HOST_DEVICE void gbti_add_leaf(const gbti_forest *forest, const gbti_tree *tree, uint32_t leaf,
+                                    float weight, float *margins) {
     const gbti_node *node = &forest->nodes[tree->first_node + leaf];
     const float *values = tree->leaf_size > 1 ? forest->leaf_values + node->extra : &node->value;
     for (uint32_t k = 0; k < tree->leaf_size; k++) {
@@ -3631,25 +3675,25 @@ typedef struct gbti_scaling {
 /* A node in half the bytes. A row moves `jump` nodes on, and one more if its key is above the bar.
  * A leaf reads the key of 0 and jumps nowhere, which frees its bar to hold its weighted value. A
  * split that asks its node has its jump in the bar. */
-typedef struct gbti_hop {
+typedef struct gbti_packed_node {
     uint32_t bar;
     uint16_t key;
     uint16_t jump;
-} gbti_hop;
+} gbti_packed_node;
 
 /* Whether a split does nothing but compare with its threshold and send missing values one way. */
-GBTI_RULE bool gbti_is_plain_split(const gbti_node *node) {
+GBTI_HOST_DEVICE bool gbti_is_plain_split(const gbti_node *node) {
     return (node->test & ~GBTI_MISSING_LEFT) == gbti_node_feature(node);
 }
 
 /* The kernels compare integers: a value goes right if its sort key is above the split's bar. No
  * value passes a threshold of NaN, and every bar lies between the keys 0 and UINT32_MAX. */
-GBTI_RULE uint32_t gbti_bar_of(const gbti_node *split) {
+GBTI_HOST_DEVICE uint32_t gbti_bar_of(const gbti_node *split) {
     return (gbti_is_missing(split->value) ? UINT32_MAX : gbti_sort_key(split->value)) - 1;
 }
 
 /* The sort key, or UINT32_MAX for a missing value. Signs are random, so this must not branch. */
-GBTI_RULE uint32_t gbti_key_or_top(float value) {
+GBTI_HOST_DEVICE uint32_t gbti_key_or_top(float value) {
     uint32_t bits = gbti_float_bits(value);
     uint32_t negative = 0u - (bits > GBTI_SIGN_BIT);
     return ((bits | GBTI_SIGN_BIT) ^ negative) | (0u - gbti_is_missing(value));
@@ -3678,16 +3722,16 @@ typedef struct gbti_input_rules {
     const double *thresholds; /* each feature's in ascending order, without those that are zero */
 } gbti_input_rules;
 
-GBTI_RULE bool gbti_is_nan(double value) {
+GBTI_HOST_DEVICE bool gbti_is_nan(double value) {
     return gbti_double_bits(value) << 1 > UINT64_C(0x7ff) << 53;
 }
 
-GBTI_RULE bool gbti_is_nearly_zero(double value) {
+GBTI_HOST_DEVICE bool gbti_is_nearly_zero(double value) {
     return value >= -(double)GBTI_LARGEST_ZERO && value <= (double)GBTI_LARGEST_ZERO;
 }
 
 /* The nearest float that is no farther from zero, and so has the same code. */
-GBTI_RULE float gbti_round_toward_zero(double value) {
+GBTI_HOST_DEVICE float gbti_round_toward_zero(double value) {
     float nearest = (float)value;
     bool farther = value > 0 ? nearest > value : nearest < value;
     return gbti_float_from_bits(gbti_float_bits(nearest) - farther);
@@ -3695,7 +3739,7 @@ GBTI_RULE float gbti_round_toward_zero(double value) {
 
 /* A float that orders as the value does among the thresholds. What LightGBM takes for zero is kept,
  * so that a split can still tell it, and all else is at least 1 away from it. */
-GBTI_RULE float gbti_rank_value(const double *thresholds, size_t count, double value) {
+GBTI_HOST_DEVICE float gbti_rank_value(const double *thresholds, size_t count, double value) {
     if (gbti_is_nearly_zero(value)) {
         return (float)value;
     }
@@ -3708,8 +3752,9 @@ GBTI_RULE float gbti_rank_value(const double *thresholds, size_t count, double v
 }
 
 /* Unless `exactly`, the value is a float and the numbers are rounded to floats too. */
-GBTI_RULE bool gbti_is_listed_missing(const gbti_input_rules *input, uint32_t named_categories,
-                                      double value, bool exactly) {
+GBTI_HOST_DEVICE bool gbti_is_listed_missing(const gbti_input_rules *input,
+                                             uint32_t named_categories, double value,
+                                             bool exactly) {
     bool listed = false;
     for (size_t i = 0; i < input->missing_count; i++) {
         listed |= value == (exactly ? input->missing[i] : (float)input->missing[i]);
@@ -3718,15 +3763,16 @@ GBTI_RULE bool gbti_is_listed_missing(const gbti_input_rules *input, uint32_t na
 }
 
 /* For a value that is read as a float. */
-GBTI_RULE float gbti_float_input(const gbti_input_rules *input, const gbti_feature_input *feature,
-                                 float value) {
+GBTI_HOST_DEVICE float gbti_float_input(const gbti_input_rules *input,
+                                        const gbti_feature_input *feature, float value) {
     return gbti_is_listed_missing(input, feature->named_categories, value, false) ? gbti_nan()
                                                                                   : value;
 }
 
 /* For a value that is ranked. `is_wide` is false if it was given as a float. */
-GBTI_RULE float gbti_ranked_input(const gbti_input_rules *input, const gbti_feature_input *feature,
-                                  double value, bool is_wide) {
+GBTI_HOST_DEVICE float gbti_ranked_input(const gbti_input_rules *input,
+                                         const gbti_feature_input *feature, double value,
+                                         bool is_wide) {
     if (gbti_is_nan(value) ||
         gbti_is_listed_missing(input, feature->named_categories, value, is_wide)) {
         return gbti_nan();
@@ -3739,8 +3785,9 @@ GBTI_RULE float gbti_ranked_input(const gbti_input_rules *input, const gbti_feat
 }
 
 /* The float for the kernels. `missing` is the matrix's own. */
-GBTI_RULE float gbti_load_input(const gbti_input_rules *input, const gbti_feature_input *feature,
-                                const char *place, gbt_type type, double missing) {
+GBTI_HOST_DEVICE float gbti_load_input(const gbti_input_rules *input,
+                                       const gbti_feature_input *feature, const char *place,
+                                       gbt_type type, double missing) {
     if (input->ranks && gbti_is_wide_type(type)) {
         double value = gbti_load_wide(place, type);
         return value == missing ? gbti_nan() : gbti_ranked_input(input, feature, value, true);
@@ -3760,17 +3807,17 @@ typedef struct gbti_line_of_fit {
     size_t features, stride;
 } gbti_line_of_fit;
 
-GBTI_RULE float gbti_linear_bias(gbti_line_of_fit fit) {
+GBTI_HOST_DEVICE float gbti_linear_bias(gbti_line_of_fit fit) {
     return fit.coefficients[fit.features * fit.stride];
 }
 
-GBTI_RULE float gbti_linear_term(gbti_line_of_fit fit, size_t feature, float value) {
+GBTI_HOST_DEVICE float gbti_linear_term(gbti_line_of_fit fit, size_t feature, float value) {
     return gbti_is_missing(value) ? 0 : gbti_mulf(value, fit.coefficients[feature * fit.stride]);
 }
 
 /* In XGBoost's order: the bias, and then each feature that is present. */
-GBTI_RULE float gbti_add_linear_terms(gbti_line_of_fit fit, const float *row, size_t feature_stride,
-                                      float margin) {
+GBTI_HOST_DEVICE float gbti_add_linear_terms(gbti_line_of_fit fit, const float *row,
+                                             size_t feature_stride, float margin) {
     margin += gbti_linear_bias(fit);
     for (size_t f = 0; f < fit.features; f++) {
         if (!gbti_is_missing(row[f * feature_stride])) {
@@ -3855,12 +3902,12 @@ typedef struct gbti_shap_rows {
 } gbti_shap_rows;
 
 /* What a row's results take for each output. The bias comes after the features. */
-GBTI_RULE size_t gbti_shap_cells(gbt_shap_kind kind, size_t features) {
+GBTI_HOST_DEVICE size_t gbti_shap_cells(gbt_shap_kind kind, size_t features) {
     return kind == GBT_SHAP_INTERACTIONS ? (features + 1) * (features + 1) : features + 1;
 }
 
 /* Among them, the place of a feature's contribution, or with `features` that of the bias. */
-GBTI_RULE size_t gbti_own_cell(gbt_shap_kind kind, size_t features, size_t feature) {
+GBTI_HOST_DEVICE size_t gbti_own_cell(gbt_shap_kind kind, size_t features, size_t feature) {
     return kind == GBT_SHAP_INTERACTIONS ? feature * (features + 2) : feature;
 }
 
@@ -3878,7 +3925,7 @@ typedef struct gbti_shap_pass {
 
 /* A branch's first slot is 1 for the rows that obey its feature so far, and else 0. One follows for
  * each point, with the product on the way down and then the sum on the way up. */
-GBTI_RULE float *gbti_branch(const gbti_shap_pass *pass, size_t number) {
+GBTI_HOST_DEVICE float *gbti_branch(const gbti_shap_pass *pass, size_t number) {
     return pass->rows.scratch + number * (1 + pass->points) * pass->rows.slot_stride;
 }
 
@@ -3887,7 +3934,7 @@ typedef struct gbti_ways {
     float *left, *right;
 } gbti_ways;
 
-GBTI_RULE gbti_ways gbti_ways_at(const gbti_shap_pass *pass, const gbti_shap_fork *fork) {
+GBTI_HOST_DEVICE gbti_ways gbti_ways_at(const gbti_shap_pass *pass, const gbti_shap_fork *fork) {
     gbti_ways ways = {gbti_branch(pass, 2 * (size_t)fork->level),
                       gbti_branch(pass, 2 * (size_t)fork->level + 1)};
     return ways;
@@ -3898,18 +3945,18 @@ GBTI_RULE gbti_ways gbti_ways_at(const gbti_shap_pass *pass, const gbti_shap_for
 
 /* Gives 0 for a row that goes neither way. Products with 0 and 1 are exact, and unlike a condition
  * they never become a branch. */
-GBTI_RULE float gbti_pick(gbti_ways ways, size_t lane, gbti_by_way choices) {
+GBTI_HOST_DEVICE float gbti_pick(gbti_ways ways, size_t lane, gbti_by_way choices) {
     return gbti_mulf(ways.left[lane], choices.left) + gbti_mulf(ways.right[lane], choices.right);
 }
 
-GBTI_RULE void gbti_fill_lanes(float *out, float value) {
+GBTI_HOST_DEVICE void gbti_fill_lanes(float *out, float value) {
     for (size_t lane = 0; lane < GBTI_SHAP_LANES; lane++) {
         out[lane] = value;
     }
 }
 
-GBTI_RULE void gbti_part_lanes(float *__restrict left, float *__restrict right,
-                               const float *obedient, const uint32_t *go_right) {
+GBTI_HOST_DEVICE void gbti_part_lanes(float *__restrict left, float *__restrict right,
+                                      const float *obedient, const uint32_t *go_right) {
     for (size_t lane = 0; lane < GBTI_SHAP_LANES; lane++) {
         float obeys = obedient[lane];
         left[lane] = go_right[lane] ? 0 : obeys;
@@ -3917,7 +3964,8 @@ GBTI_RULE void gbti_part_lanes(float *__restrict left, float *__restrict right,
     }
 }
 
-GBTI_RULE void gbti_test_lanes(const gbti_shap_pass *pass, gbti_node split, uint32_t *go_right) {
+GBTI_HOST_DEVICE void gbti_test_lanes(const gbti_shap_pass *pass, gbti_node split,
+                                      uint32_t *go_right) {
     const gbti_shap_rows *rows = &pass->rows;
     const float *column = rows->values + gbti_node_feature(&split) * rows->feature_stride;
     float values[GBTI_SHAP_LANES] = {0};
@@ -3937,9 +3985,9 @@ GBTI_RULE void gbti_test_lanes(const gbti_shap_pass *pass, gbti_node split, uint
     }
 }
 
-GBTI_RULE void gbti_multiply_down(float *__restrict left, float *__restrict right,
-                                  const float *above, gbti_ways ways, const gbti_by_way *factors,
-                                  gbti_by_way shares) {
+GBTI_HOST_DEVICE void gbti_multiply_down(float *__restrict left, float *__restrict right,
+                                         const float *above, gbti_ways ways,
+                                         const gbti_by_way *factors, gbti_by_way shares) {
     gbti_by_way of_left = factors[0];
     gbti_by_way of_right = factors[1];
     for (size_t lane = 0; lane < GBTI_SHAP_LANES; lane++) {
@@ -3951,7 +3999,7 @@ GBTI_RULE void gbti_multiply_down(float *__restrict left, float *__restrict righ
     }
 }
 
-GBTI_RULE void gbti_go_down(const gbti_shap_pass *pass, size_t index) {
+GBTI_HOST_DEVICE void gbti_go_down(const gbti_shap_pass *pass, size_t index) {
     const gbti_shap_fork *fork = &pass->forks[index];
     gbti_ways ways = gbti_ways_at(pass, fork);
     uint32_t go_right[GBTI_SHAP_LANES];
@@ -3967,9 +4015,9 @@ GBTI_RULE void gbti_go_down(const gbti_shap_pass *pass, size_t index) {
 }
 
 /* Also leaves the point's term of the credit in `left`, for interactions. */
-GBTI_RULE void gbti_sum_up(float *__restrict above, float *__restrict left, const float *right,
-                           float *__restrict total, gbti_ways ways, const gbti_by_way *credits,
-                           gbti_by_way scales) {
+GBTI_HOST_DEVICE void gbti_sum_up(float *__restrict above, float *__restrict left,
+                                  const float *right, float *__restrict total, gbti_ways ways,
+                                  const gbti_by_way *credits, gbti_by_way scales) {
     gbti_by_way of_left = credits[0];
     gbti_by_way of_right = credits[1];
     for (size_t lane = 0; lane < GBTI_SHAP_LANES; lane++) {
@@ -3983,7 +4031,8 @@ GBTI_RULE void gbti_sum_up(float *__restrict above, float *__restrict left, cons
     }
 }
 
-GBTI_RULE void gbti_add_to_results(const gbti_shap_rows *rows, size_t cell, const float *amounts) {
+GBTI_HOST_DEVICE void gbti_add_to_results(const gbti_shap_rows *rows, size_t cell,
+                                          const float *amounts) {
     float *out = rows->out + cell * rows->out_stride;
     for (size_t lane = 0; lane < gbti_min(GBTI_SHAP_LANES, rows->count); lane++) {
         out[lane * rows->out_row_stride] += amounts[lane];
@@ -3991,7 +4040,7 @@ GBTI_RULE void gbti_add_to_results(const gbti_shap_rows *rows, size_t cell, cons
 }
 
 /* Two features interact by the credit that a branch of one earns on the terms of the other's. */
-GBTI_RULE void gbti_credit_pairs(const gbti_shap_pass *pass, const gbti_shap_fork *fork) {
+GBTI_HOST_DEVICE void gbti_credit_pairs(const gbti_shap_pass *pass, const gbti_shap_fork *fork) {
     size_t feature = gbti_node_feature(&fork->split);
     const float *terms = gbti_ways_at(pass, fork).left;
     for (const gbti_shap_fork *below = fork; below->parent != GBTI_NO_FORK;
@@ -4015,7 +4064,7 @@ GBTI_RULE void gbti_credit_pairs(const gbti_shap_pass *pass, const gbti_shap_for
 }
 
 /* A leaf's sum is its product times its value. */
-GBTI_RULE void gbti_come_up(const gbti_shap_pass *pass, size_t index) {
+GBTI_HOST_DEVICE void gbti_come_up(const gbti_shap_pass *pass, size_t index) {
     const gbti_shap_fork *fork = &pass->forks[index];
     gbti_ways ways = gbti_ways_at(pass, fork);
     float *above = gbti_branch(pass, fork->above);
@@ -4036,8 +4085,8 @@ GBTI_RULE void gbti_come_up(const gbti_shap_pass *pass, size_t index) {
 }
 
 /* After each fork, those on the way back up to the next one's parent are finished. */
-GBTI_RULE void gbti_pass_over_forks(const gbti_shap_pass *pass, uint32_t count,
-                                    const float *weights) {
+GBTI_HOST_DEVICE void gbti_pass_over_forks(const gbti_shap_pass *pass, uint32_t count,
+                                           const float *weights) {
     float *root = gbti_branch(pass, 0);
     gbti_fill_lanes(root, 1);
     for (size_t q = 0; q < pass->points; q++) {
@@ -4059,9 +4108,9 @@ GBTI_RULE void gbti_pass_over_forks(const gbti_shap_pass *pass, uint32_t count,
 /* Starts from the bias alone, or for a linear model gives the whole answer: a feature contributes
  * its term, and none interact. `margins` and `coefficients` are those of all outputs, and `factor`
  * scales the margins. */
-GBTI_RULE void gbti_begin_explanation(const gbti_shap_rows *rows, size_t lane, gbt_shap_kind kind,
-                                      const float *margins, float factor, size_t outputs,
-                                      const float *coefficients) {
+GBTI_HOST_DEVICE void gbti_begin_explanation(const gbti_shap_rows *rows, size_t lane,
+                                             gbt_shap_kind kind, const float *margins, float factor,
+                                             size_t outputs, const float *coefficients) {
     size_t features = rows->features;
     size_t cells = gbti_shap_cells(kind, features);
     size_t stride = rows->out_stride;
@@ -4085,7 +4134,7 @@ GBTI_RULE void gbti_begin_explanation(const gbti_shap_rows *rows, size_t lane, g
 }
 
 /* The approximation credits each split on a row's path with the change in the mean. */
-GBTI_RULE void gbti_credit_paths(const gbti_shap_pass *pass, const gbti_node *nodes) {
+GBTI_HOST_DEVICE void gbti_credit_paths(const gbti_shap_pass *pass, const gbti_node *nodes) {
     const gbti_shap_rows *rows = &pass->rows;
     for (size_t lane = 0; lane < gbti_min(GBTI_SHAP_LANES, rows->count); lane++) {
         const float *row = rows->values + lane * rows->row_stride;
@@ -4101,9 +4150,9 @@ GBTI_RULE void gbti_credit_paths(const gbti_shap_pass *pass, const gbti_node *no
     }
 }
 
-GBTI_RULE void gbti_explain_tree(const gbti_shap_plan *plan, const gbti_shap_tree *tree,
-                                 const gbti_forest *forest, gbt_shap_kind kind,
-                                 const gbti_shap_rows *rows) {
+GBTI_HOST_DEVICE void gbti_explain_tree(const gbti_shap_plan *plan, const gbti_shap_tree *tree,
+                                        const gbti_forest *forest, gbt_shap_kind kind,
+                                        const gbti_shap_rows *rows) {
     gbti_shap_pass pass = {*rows,
                            kind,
                            forest->sets,
@@ -4129,7 +4178,7 @@ GBTI_RULE void gbti_explain_tree(const gbti_shap_plan *plan, const gbti_shap_tre
 
 /* The trees leave a pair's interaction spread over its two cells, and each feature's whole
  * contribution on the diagonal. */
-GBTI_RULE void gbti_settle_interactions(float *matrix, size_t width, size_t stride) {
+GBTI_HOST_DEVICE void gbti_settle_interactions(float *matrix, size_t width, size_t stride) {
     for (size_t i = 0; i < width; i++) {
         for (size_t j = 0; j < i; j++) {
             float *below = matrix + (i * width + j) * stride;
@@ -4142,8 +4191,8 @@ GBTI_RULE void gbti_settle_interactions(float *matrix, size_t width, size_t stri
     }
 }
 
-GBTI_RULE void gbti_finish_explanation(const gbti_shap_rows *rows, size_t lane, gbt_shap_kind kind,
-                                       float factor, size_t outputs) {
+GBTI_HOST_DEVICE void gbti_finish_explanation(const gbti_shap_rows *rows, size_t lane,
+                                              gbt_shap_kind kind, float factor, size_t outputs) {
     size_t cells = gbti_shap_cells(kind, rows->features);
     size_t output_stride = cells * rows->out_stride;
     for (size_t k = 0; kind == GBT_SHAP_INTERACTIONS && k < outputs; k++) {
@@ -4172,7 +4221,7 @@ typedef struct gbti_bounds {
     float lower, upper;
 } gbti_bounds;
 
-GBTI_RULE gbti_bounds gbti_no_bounds(void) {
+GBTI_HOST_DEVICE gbti_bounds gbti_no_bounds(void) {
     gbti_bounds bounds = {-FLT_MAX, FLT_MAX};
     return bounds;
 }
@@ -4182,12 +4231,13 @@ typedef struct gbti_totals {
     double g, h;
 } gbti_totals;
 
-GBTI_RULE gbti_totals gbti_totals_of(gbti_pair sum, gbti_scales scales) {
+GBTI_HOST_DEVICE gbti_totals gbti_totals_of(gbti_gradient_sum sum, gbti_scales scales) {
     gbti_totals totals = {gbti_from_units(sum.g, scales.g), gbti_from_units(sum.h, scales.h)};
     return totals;
 }
 
-GBTI_RULE float gbti_weight(const gbti_tree_params *params, gbti_totals sum, gbti_bounds bounds) {
+GBTI_HOST_DEVICE float gbti_weight(const gbti_tree_params *params, gbti_totals sum,
+                                   gbti_bounds bounds) {
     double weight = 0;
     double excess = fabs(sum.g) - params->alpha;
     if (sum.h > 0 && excess > 0) {
@@ -4203,7 +4253,7 @@ GBTI_RULE float gbti_weight(const gbti_tree_params *params, gbti_totals sum, gbt
 }
 
 /* Twice the fall in loss that `weight` brings; G^2 / (H + lambda) when nothing restrains it. */
-GBTI_RULE float gbti_score(const gbti_tree_params *params, gbti_totals sum, float weight) {
+GBTI_HOST_DEVICE float gbti_score(const gbti_tree_params *params, gbti_totals sum, float weight) {
     double linear = gbti_mul(2 * sum.g, weight);
     double quadratic = gbti_mul(sum.h + params->lambda, gbti_mulf(weight, weight));
     double penalty = gbti_mul(2.0 * params->alpha, fabsf(weight));
@@ -4212,15 +4262,16 @@ GBTI_RULE float gbti_score(const gbti_tree_params *params, gbti_totals sum, floa
 
 /* A node as its split search sees it. */
 typedef struct gbti_search_node {
-    gbti_pair sum;
+    gbti_gradient_sum sum;
     gbti_bounds bounds; /* for its children */
     float weight;
     float score;
 } gbti_search_node;
 
 /* As in XGBoost, a node's own weight and score keep to the bounds of its parent. */
-GBTI_RULE gbti_search_node gbti_search_node_of(const gbti_tree_params *params, gbti_scales scales,
-                                               gbti_pair sum, gbti_bounds parent_bounds) {
+GBTI_HOST_DEVICE gbti_search_node gbti_search_node_of(const gbti_tree_params *params,
+                                                      gbti_scales scales, gbti_gradient_sum sum,
+                                                      gbti_bounds parent_bounds) {
     gbti_totals totals = gbti_totals_of(sum, scales);
     float weight = gbti_weight(params, totals, parent_bounds);
     gbti_search_node node = {sum, parent_bounds, weight, gbti_score(params, totals, weight)};
@@ -4228,11 +4279,11 @@ GBTI_RULE gbti_search_node gbti_search_node_of(const gbti_tree_params *params, g
 }
 
 /* Here and below, `monotone` is the direction, -1, 0 or 1, of the feature that is split on. */
-GBTI_RULE bool gbti_breaks_order(int monotone, float left_weight, float right_weight) {
+GBTI_HOST_DEVICE bool gbti_breaks_order(int monotone, float left_weight, float right_weight) {
     return monotone > 0 ? left_weight > right_weight : monotone < 0 && left_weight < right_weight;
 }
 
-GBTI_RULE void gbti_bound_children(int monotone, gbti_search_node children[2]) {
+GBTI_HOST_DEVICE void gbti_bound_children(int monotone, gbti_search_node children[2]) {
     if (monotone != 0) {
         float middle = (children[0].weight + children[1].weight) / 2;
         children[monotone > 0 ? 0 : 1].bounds.upper = middle;
@@ -4240,20 +4291,21 @@ GBTI_RULE void gbti_bound_children(int monotone, gbti_search_node children[2]) {
     }
 }
 
-GBTI_RULE void gbti_make_children(const gbti_tree_params *params, gbti_scales scales,
-                                  const gbti_search_node *parent, gbti_pair left_sum, int monotone,
-                                  gbti_search_node children[2]) {
-    gbti_pair right_sum = gbti_pair_subtract(parent->sum, left_sum);
+GBTI_HOST_DEVICE void gbti_make_children(const gbti_tree_params *params, gbti_scales scales,
+                                         const gbti_search_node *parent, gbti_gradient_sum left_sum,
+                                         int monotone, gbti_search_node children[2]) {
+    gbti_gradient_sum right_sum = gbti_difference_of_gradients(parent->sum, left_sum);
     children[0] = gbti_search_node_of(params, scales, left_sum, parent->bounds);
     children[1] = gbti_search_node_of(params, scales, right_sum, parent->bounds);
     gbti_bound_children(monotone, children);
 }
 
 /* The gain of sending `left_sum` left and the rest right, or 0 if that is not allowed. */
-GBTI_RULE float gbti_split_gain(const gbti_tree_params *params, gbti_scales scales,
-                                const gbti_search_node *node, gbti_pair left_sum, int monotone) {
+GBTI_HOST_DEVICE float gbti_split_gain(const gbti_tree_params *params, gbti_scales scales,
+                                       const gbti_search_node *node, gbti_gradient_sum left_sum,
+                                       int monotone) {
     gbti_totals left = gbti_totals_of(left_sum, scales);
-    gbti_totals right = gbti_totals_of(gbti_pair_subtract(node->sum, left_sum), scales);
+    gbti_totals right = gbti_totals_of(gbti_difference_of_gradients(node->sum, left_sum), scales);
     double lighter = left.h < right.h ? left.h : right.h;
     if (lighter <= 0 || lighter < params->min_child_weight) {
         return 0;
@@ -4270,7 +4322,7 @@ GBTI_RULE float gbti_split_gain(const gbti_tree_params *params, gbti_scales scal
 
 #define GBTI_LEAST_GAIN 1e-6f
 
-GBTI_RULE bool gbti_worth_splitting(const gbti_tree_params *params, float gain) {
+GBTI_HOST_DEVICE bool gbti_worth_splitting(const gbti_tree_params *params, float gain) {
     return gain > GBTI_LEAST_GAIN && gain >= params->gamma;
 }
 
@@ -4286,27 +4338,27 @@ typedef struct gbti_candidate {
     float gain; /* 0 for no split */
     uint32_t feature;
     uint32_t order;
-    gbti_pair left_sum;
+    gbti_gradient_sum left_sum;
 } gbti_candidate;
 
-GBTI_RULE bool gbti_beats(const gbti_candidate *a, const gbti_candidate *b) {
+GBTI_HOST_DEVICE bool gbti_beats(const gbti_candidate *a, const gbti_candidate *b) {
     if (a->gain != b->gain) {
         return a->gain > b->gain;
     }
     return a->feature != b->feature ? a->feature < b->feature : a->order < b->order;
 }
 
-GBTI_RULE bool gbti_splits_one_hot(const gbti_tree_params *params, uint32_t bins) {
+GBTI_HOST_DEVICE bool gbti_splits_one_hot(const gbti_tree_params *params, uint32_t bins) {
     return bins < params->max_cat_to_onehot;
 }
 
-GBTI_RULE uint32_t gbti_partition_steps(const gbti_tree_params *params, uint32_t bins) {
+GBTI_HOST_DEVICE uint32_t gbti_partition_steps(const gbti_tree_params *params, uint32_t bins) {
     return (uint32_t)gbti_max(gbti_min(bins, params->max_cat_threshold), 1) - 1;
 }
 
 /* Orders categories by their weight and then by their code, which is the key's low half. */
-GBTI_RULE uint64_t gbti_category_key(const gbti_tree_params *params, gbti_scales scales,
-                                     gbti_pair sum, uint32_t code) {
+GBTI_HOST_DEVICE uint64_t gbti_category_key(const gbti_tree_params *params, gbti_scales scales,
+                                            gbti_gradient_sum sum, uint32_t code) {
     float weight = gbti_weight(params, gbti_totals_of(sum, scales), gbti_no_bounds());
     return (uint64_t)gbti_sort_key(weight) << 32 | code;
 }
@@ -4319,8 +4371,8 @@ typedef struct gbti_cut_point {
     uint32_t position;
 } gbti_cut_point;
 
-GBTI_RULE gbti_cut_point gbti_cut_point_of(const gbti_tree_params *params, bool categorical,
-                                           uint32_t bins, uint32_t order) {
+GBTI_HOST_DEVICE gbti_cut_point gbti_cut_point_of(const gbti_tree_params *params, bool categorical,
+                                                  uint32_t bins, uint32_t order) {
     if (categorical && gbti_splits_one_hot(params, bins)) {
         gbti_cut_point one_hot = {order % 2 == 0, order / 2};
         return one_hot;
@@ -4336,9 +4388,9 @@ GBTI_RULE gbti_cut_point gbti_cut_point_of(const gbti_tree_params *params, bool 
 /* Splits of trees with vector leaves, which fit all outputs at once.
  *
  * Each output has its own scales and its own gbti_search_node. The candidates and their order are
- * those of rules/tree/split.h; the second numeric scan is made if any output's missing sum is not zero.
- * Sums over the outputs are doubles that start at 0 and take the outputs in order. That goes for a
- * node's cover too, which sums gbti_from_units of its hessians. */
+ * those of rules/tree/split.h; the second numeric scan is made if any output's missing sum is not
+ * zero. Sums over the outputs are doubles that start at 0 and take the outputs in order. That goes
+ * for a node's cover too, which sums gbti_from_units of its hessians. */
 
 /* What one output's children would weigh. */
 typedef struct gbti_child_weights {
@@ -4347,9 +4399,11 @@ typedef struct gbti_child_weights {
 
 /* Where the two would break a monotone constraint, both get the weight that is best for them
  * together. The split stays, since other outputs may gain by it. */
-GBTI_RULE gbti_child_weights gbti_pooled_weights(const gbti_tree_params *params, gbti_scales scales,
-                                                 const gbti_search_node *node, gbti_totals left,
-                                                 gbti_totals right, int monotone) {
+GBTI_HOST_DEVICE gbti_child_weights gbti_pooled_weights(const gbti_tree_params *params,
+                                                        gbti_scales scales,
+                                                        const gbti_search_node *node,
+                                                        gbti_totals left, gbti_totals right,
+                                                        int monotone) {
     gbti_child_weights weights = {gbti_weight(params, left, node->bounds),
                                   gbti_weight(params, right, node->bounds)};
     if (gbti_breaks_order(monotone, weights.left, weights.right)) {
@@ -4367,11 +4421,12 @@ typedef struct gbti_vector_split {
     double gain, left_h, right_h;
 } gbti_vector_split;
 
-GBTI_RULE void gbti_add_output_to_split(const gbti_tree_params *params, gbti_scales scales,
-                                        const gbti_search_node *node, gbti_pair left_sum,
-                                        int monotone, gbti_vector_split *split) {
+GBTI_HOST_DEVICE void gbti_add_output_to_split(const gbti_tree_params *params, gbti_scales scales,
+                                               const gbti_search_node *node,
+                                               gbti_gradient_sum left_sum, int monotone,
+                                               gbti_vector_split *split) {
     gbti_totals left = gbti_totals_of(left_sum, scales);
-    gbti_totals right = gbti_totals_of(gbti_pair_subtract(node->sum, left_sum), scales);
+    gbti_totals right = gbti_totals_of(gbti_difference_of_gradients(node->sum, left_sum), scales);
     gbti_child_weights weights = gbti_pooled_weights(params, scales, node, left, right, monotone);
     float scores =
         gbti_score(params, left, weights.left) + gbti_score(params, right, weights.right);
@@ -4381,8 +4436,8 @@ GBTI_RULE void gbti_add_output_to_split(const gbti_tree_params *params, gbti_sca
 }
 
 /* The gain, or 0 if the split is not allowed. min_child_weight bounds the outputs' mean. */
-GBTI_RULE float gbti_vector_split_gain(const gbti_tree_params *params, gbti_vector_split split,
-                                       uint32_t outputs) {
+GBTI_HOST_DEVICE float gbti_vector_split_gain(const gbti_tree_params *params,
+                                              gbti_vector_split split, uint32_t outputs) {
     double lighter = split.left_h < split.right_h ? split.left_h : split.right_h;
     if (lighter <= 0 || lighter < gbti_mul(params->min_child_weight, outputs)) {
         return 0;
@@ -4392,10 +4447,11 @@ GBTI_RULE float gbti_vector_split_gain(const gbti_tree_params *params, gbti_vect
 }
 
 /* gbti_make_children for one output. */
-GBTI_RULE void gbti_make_pooled_children(const gbti_tree_params *params, gbti_scales scales,
-                                         const gbti_search_node *parent, gbti_pair left_sum,
-                                         int monotone, gbti_search_node children[2]) {
-    gbti_pair right_sum = gbti_pair_subtract(parent->sum, left_sum);
+GBTI_HOST_DEVICE void gbti_make_pooled_children(const gbti_tree_params *params, gbti_scales scales,
+                                                const gbti_search_node *parent,
+                                                gbti_gradient_sum left_sum, int monotone,
+                                                gbti_search_node children[2]) {
+    gbti_gradient_sum right_sum = gbti_difference_of_gradients(parent->sum, left_sum);
     gbti_totals left = gbti_totals_of(left_sum, scales);
     gbti_totals right = gbti_totals_of(right_sum, scales);
     gbti_child_weights weights = gbti_pooled_weights(params, scales, parent, left, right, monotone);
@@ -4410,14 +4466,15 @@ GBTI_RULE void gbti_make_pooled_children(const gbti_tree_params *params, gbti_sc
 
 /* Categories are ordered by the dot product of their weights with the node's, both without bounds.
  * This is one output's term. */
-GBTI_RULE double gbti_category_term(const gbti_tree_params *params, gbti_scales scales,
-                                    gbti_pair node_sum, gbti_pair category_sum) {
+GBTI_HOST_DEVICE double gbti_category_term(const gbti_tree_params *params, gbti_scales scales,
+                                           gbti_gradient_sum node_sum,
+                                           gbti_gradient_sum category_sum) {
     return gbti_mul(gbti_weight(params, gbti_totals_of(node_sum, scales), gbti_no_bounds()),
                     gbti_weight(params, gbti_totals_of(category_sum, scales), gbti_no_bounds()));
 }
 
 /* In place of gbti_category_key. */
-GBTI_RULE uint64_t gbti_vector_category_key(double dot_product, uint32_t code) {
+GBTI_HOST_DEVICE uint64_t gbti_vector_category_key(double dot_product, uint32_t code) {
     return (uint64_t)gbti_sort_key((float)dot_product) << 32 | code;
 }
 
@@ -4436,11 +4493,11 @@ typedef struct gbti_row_sampling {
 
 /* Sampling by gradient keeps a row with probability size / threshold, and scales it up by as much.
  * `gradients` are the row's own, for each output that the tree fits. */
-GBTI_RULE float gbti_gradient_size(const gbti_gradient *gradients, uint32_t outputs,
-                                   size_t output_stride) {
+GBTI_HOST_DEVICE float gbti_gradient_size(const gbti_gradient_pair *gradients, uint32_t outputs,
+                                          size_t output_stride) {
     double squares = 0;
     for (uint32_t k = 0; k < outputs; k++) {
-        gbti_gradient gradient = gradients[k * output_stride];
+        gbti_gradient_pair gradient = gradients[k * output_stride];
         double curvature = gbti_mul(0.1, gbti_mul(gradient.h, gradient.h));
         squares += gbti_mul(gradient.g, gradient.g) + curvature;
     }
@@ -4452,12 +4509,13 @@ GBTI_RULE float gbti_gradient_size(const gbti_gradient *gradients, uint32_t outp
 #define GBTI_SIZE_BUCKETS 2048
 #define GBTI_SIZE_BUCKET_SHIFT 20
 
-GBTI_RULE uint32_t gbti_size_bucket(float size) {
+GBTI_HOST_DEVICE uint32_t gbti_size_bucket(float size) {
     return (gbti_float_bits(size) & ~GBTI_SIGN_BIT) >> GBTI_SIZE_BUCKET_SHIFT;
 }
 
 /* The threshold at which the probabilities add up to `share` of the rows; 0 if all may stay. */
-GBTI_RULE float gbti_size_threshold(const uint64_t *bucket_counts, uint64_t rows, float share) {
+GBTI_HOST_DEVICE float gbti_size_threshold(const uint64_t *bucket_counts, uint64_t rows,
+                                           float share) {
     const uint32_t finite_buckets = GBTI_INFINITY_BITS >> GBTI_SIZE_BUCKET_SHIFT;
     double wanted = gbti_mul((double)rows, share);
     uint64_t larger = rows - bucket_counts[0];
@@ -4480,8 +4538,8 @@ GBTI_RULE float gbti_size_threshold(const uint64_t *bucket_counts, uint64_t rows
 
 /* What a row's gradients are multiplied by, in floats; 0 if it is left out. `size` and `threshold`
  * count only when sampling by gradient. */
-GBTI_RULE float gbti_row_factor(const gbti_row_sampling *sampling, uint64_t row, float size,
-                                float threshold) {
+GBTI_HOST_DEVICE float gbti_row_factor(const gbti_row_sampling *sampling, uint64_t row, float size,
+                                       float threshold) {
     float draw = gbti_draw_fraction(sampling->stream, row);
     if (!sampling->by_gradient) {
         return draw < sampling->share ? 1.0f : 0.0f;
@@ -4500,17 +4558,18 @@ typedef struct gbti_feature_sampling {
     uint32_t tree_count, level_count, node_count;
     uint64_t
         level_streams;    /* a level's stream is gbti_draw of this and its depth; the root's is 0 */
-    uint64_t root_stream; /* see gbti_child_stream */
+    uint64_t root_stream; /* see gbti_child_rng_key */
 } gbti_feature_sampling;
 
 /* A node's draws follow from its path and not its number, so nodes may be grown in any order. */
-GBTI_RULE uint64_t gbti_child_stream(uint64_t parent_stream, bool right) {
+GBTI_HOST_DEVICE uint64_t gbti_child_rng_key(uint64_t parent_stream, bool right) {
     return gbti_draw(~parent_stream, right);
 }
 
 /* No two features have the same key. With weights, the key is an exponential waiting time, which
  * draws features in proportion to their weights and those of weight 0 last. */
-GBTI_RULE uint64_t gbti_feature_key(uint64_t stream, uint32_t feature, const float *weights) {
+GBTI_HOST_DEVICE uint64_t gbti_feature_key(uint64_t stream, uint32_t feature,
+                                           const float *weights) {
     uint32_t rank = (uint32_t)(gbti_draw(stream, feature) >> 32);
     if (weights && weights[feature] > 0) {
         double fraction = gbti_mul((double)rank + 0.5, 0x1p-32);
@@ -4522,7 +4581,7 @@ GBTI_RULE uint64_t gbti_feature_key(uint64_t stream, uint32_t feature, const flo
 }
 
 /* Reorders distinct keys, and returns the largest of the `wanted` smallest. */
-GBTI_RULE uint64_t gbti_select_key(uint64_t *keys, uint32_t count, uint32_t wanted) {
+GBTI_HOST_DEVICE uint64_t gbti_select_key(uint64_t *keys, uint32_t count, uint32_t wanted) {
     uint32_t low = 0;
     uint32_t high = count;
     while (high - low > 1) {
@@ -4545,9 +4604,9 @@ GBTI_RULE uint64_t gbti_select_key(uint64_t *keys, uint32_t count, uint32_t want
 
 /* Writes the `wanted` features of `from` (null for 0 to count - 1) that a stream picks, in their
  * order. `keys` is scratch for `count` keys, and `out` may be `from`. */
-GBTI_RULE void gbti_sample_features(const uint32_t *from, uint32_t count, uint32_t wanted,
-                                    uint64_t stream, const float *weights, uint64_t *keys,
-                                    uint32_t *out) {
+GBTI_HOST_DEVICE void gbti_sample_features(const uint32_t *from, uint32_t count, uint32_t wanted,
+                                           uint64_t stream, const float *weights, uint64_t *keys,
+                                           uint32_t *out) {
     for (uint32_t i = 0; i < count; i++) {
         keys[i] = gbti_feature_key(stream, from ? from[i] : i, weights);
     }
@@ -4575,8 +4634,8 @@ typedef struct gbti_interactions {
 #define GBTI_NO_FEATURE 0xffffffffu
 
 /* `parent_feature` is what the node's parent splits on, or GBTI_NO_FEATURE at the root. */
-GBTI_RULE bool gbti_may_interact(gbti_interactions limits, const uint32_t *mask,
-                                 uint32_t parent_feature, uint32_t feature) {
+GBTI_HOST_DEVICE bool gbti_may_interact(gbti_interactions limits, const uint32_t *mask,
+                                        uint32_t parent_feature, uint32_t feature) {
     if (!limits.groups || parent_feature == GBTI_NO_FEATURE || feature == parent_feature) {
         return true;
     }
@@ -4589,8 +4648,8 @@ GBTI_RULE bool gbti_may_interact(gbti_interactions limits, const uint32_t *mask,
 }
 
 /* The mask of both children of a node that splits on `feature`. */
-GBTI_RULE void gbti_narrow_interactions(gbti_interactions limits, const uint32_t *mask,
-                                        uint32_t feature, uint32_t *child_mask) {
+GBTI_HOST_DEVICE void gbti_narrow_interactions(gbti_interactions limits, const uint32_t *mask,
+                                               uint32_t feature, uint32_t *child_mask) {
     for (uint32_t i = 0; i < limits.words; i++) {
         child_mask[i] = mask[i] & limits.groups[(size_t)feature * limits.words + i];
     }
@@ -4605,7 +4664,7 @@ GBTI_RULE void gbti_narrow_interactions(gbti_interactions limits, const uint32_t
  * first. A node is split if its best candidate is worth it and the limits allow. */
 
 /* Every tree of a session has the same plan, but for `output` and the samples' contents. */
-typedef struct gbti_tree_plan {
+typedef struct gbti_tree_config {
     gbti_tree_params params;
     uint32_t max_depth, max_leaves; /* 0 for no limit */
     bool best_first;
@@ -4614,7 +4673,7 @@ typedef struct gbti_tree_plan {
     float eta;          /* a leaf adds gbti_mulf(weight, eta) to its rows' margins */
     gbti_row_sampling rows;
     gbti_feature_sampling features;
-} gbti_tree_plan;
+} gbti_tree_config;
 
 typedef struct gbti_grown_node {
     uint32_t left; /* 0 in a leaf, where only `cover` and `weight` count */
@@ -4644,77 +4703,78 @@ typedef struct gbti_grown_tree {
  * call, and there casts one vote against, which meets whatever vote the others have come to. So no
  * rank waits for one that has left, and all learn why. A null team is one rank alone. */
 
-typedef struct gbti_team {
+typedef struct gbti_comm {
     gbt_collective collective;
     /* This rank's place among all training rows, which random draws and samples go by. */
     uint64_t first_row, total_rows;
-    gbt_error verdict; /* once it is a failure, nothing more is exchanged */
-} gbti_team;
+    gbt_error first_error; /* once it is a failure, nothing more is exchanged */
+} gbti_comm;
 
-static inline size_t gbti_team_size(const gbti_team *team) {
-    return team ? (size_t)team->collective.size : 1;
+static inline size_t gbti_comm_size(const gbti_comm *comm) {
+    return comm ? (size_t)comm->collective.size : 1;
 }
 
-static inline size_t gbti_team_rank(const gbti_team *team) {
-    return team ? (size_t)team->collective.rank : 0;
+static inline size_t gbti_comm_rank(const gbti_comm *comm) {
+    return comm ? (size_t)comm->collective.rank : 0;
 }
 
-static inline uint64_t gbti_team_first_row(const gbti_team *team) {
-    return team ? team->first_row : 0;
+static inline uint64_t gbti_comm_first_row(const gbti_comm *comm) {
+    return comm ? comm->first_row : 0;
 }
 
-static inline uint64_t gbti_team_rows(const gbti_team *team, size_t own_rows) {
-    return team ? team->total_rows : own_rows;
+static inline uint64_t gbti_comm_total_rows(const gbti_comm *comm, size_t own_rows) {
+    return comm ? comm->total_rows : own_rows;
 }
 
-static inline gbt_status gbti_team_verdict(const gbti_team *team, gbt_error *error) {
-    if (error && team->verdict.status != GBT_OK) {
-        *error = team->verdict;
+static inline gbt_status gbti_comm_status(const gbti_comm *comm, gbt_error *error) {
+    if (error && comm->first_error.status != GBT_OK) {
+        *error = comm->first_error;
     }
-    return team->verdict.status;
+    return comm->first_error.status;
 }
 
-static inline bool gbti_team_went_well(gbti_team *team, const char *operation, int code) {
+static inline bool gbti_comm_succeeded(gbti_comm *comm, const char *operation, int code) {
     if (code != 0) {
-        gbti_fail(&team->verdict, GBT_ERROR_CALLBACK, "the collective's %s returned %d on rank %d",
-                  operation, code, team->collective.rank);
+        gbti_fail(&comm->first_error, GBT_ERROR_CALLBACK,
+                  "the collective's %s returned %d on rank %d", operation, code,
+                  comm->collective.rank);
     }
     return code == 0;
 }
 
 /* With no vote before it. */
-static inline bool gbti_team_reduce(gbti_team *team, int64_t *values, size_t count) {
-    const gbt_collective *collective = &team->collective;
-    return gbti_team_went_well(team, "all_reduce",
+static inline bool gbti_comm_reduce_unchecked(gbti_comm *comm, int64_t *values, size_t count) {
+    const gbt_collective *collective = &comm->collective;
+    return gbti_comm_succeeded(comm, "all_reduce",
                                collective->all_reduce(collective->user, values, count));
 }
 
 /* Spreads the error of the lowest rank that has one, a byte to a word, which needs no memory and no
  * common byte order. Halving the candidates finds that rank. */
-static inline void gbti_team_spread_failure(gbti_team *team, const gbt_error *mine) {
+static inline void gbti_comm_spread_failure(gbti_comm *comm, const gbt_error *mine) {
     int first = 0;
-    for (int end = team->collective.size; end - first > 1;) {
+    for (int end = comm->collective.size; end - first > 1;) {
         int middle = first + (end - first) / 2;
-        int64_t below = mine && team->collective.rank < middle;
-        if (!gbti_team_reduce(team, &below, 1)) {
+        int64_t below = mine && comm->collective.rank < middle;
+        if (!gbti_comm_reduce_unchecked(comm, &below, 1)) {
             return;
         }
         *(below > 0 ? &end : &first) = middle;
     }
-    gbt_error *verdict = &team->verdict; /* all zero so far */
-    if (mine && team->collective.rank == first) {
-        gbti_fail(verdict, mine->status, "rank %d: ", first);
-        gbti_append_message(verdict, mine->message);
+    gbt_error *first_error = &comm->first_error; /* all zero so far */
+    if (mine && comm->collective.rank == first) {
+        gbti_fail(first_error, mine->status, "rank %d: ", first);
+        gbti_append_message(first_error, mine->message);
     }
-    int64_t words[sizeof verdict->message];
-    words[0] = verdict->status;
+    int64_t words[sizeof first_error->message];
+    words[0] = first_error->status;
     for (size_t i = 1; i < GBTI_COUNT_OF(words); i++) {
-        words[i] = (unsigned char)verdict->message[i - 1];
+        words[i] = (unsigned char)first_error->message[i - 1];
     }
-    if (gbti_team_reduce(team, words, GBTI_COUNT_OF(words))) {
-        verdict->status = (gbt_status)words[0];
+    if (gbti_comm_reduce_unchecked(comm, words, GBTI_COUNT_OF(words))) {
+        first_error->status = (gbt_status)words[0];
         for (size_t i = 1; i < GBTI_COUNT_OF(words); i++) {
-            verdict->message[i - 1] = (char)words[i];
+            first_error->message[i - 1] = (char)words[i];
         }
     }
 }
@@ -4725,71 +4785,72 @@ static inline void gbti_team_spread_failure(gbti_team *team, const gbt_error *mi
 /* `mine` is this rank's failure, or null. `topic` stands for what comes next, and must be the same
  * on all ranks: it is so exactly when the square of its sum is `size` times the sum of its square.
  */
-static inline gbt_status gbti_team_vote(gbti_team *team, const gbt_error *mine, uint64_t topic,
-                                        gbt_error *error) {
+static inline gbt_status gbti_comm_check(gbti_comm *comm, const gbt_error *mine, uint64_t topic,
+                                         gbt_error *error) {
     int64_t mark = (int64_t)(gbti_draw(topic, 0) >> (64 - GBTI_TOPIC_BITS));
     int64_t tally[3] = {mine != NULL, mark, mark * mark};
-    if (team->verdict.status == GBT_OK && gbti_team_reduce(team, tally, GBTI_COUNT_OF(tally))) {
+    if (comm->first_error.status == GBT_OK &&
+        gbti_comm_reduce_unchecked(comm, tally, GBTI_COUNT_OF(tally))) {
         if (tally[0] > 0) {
-            gbti_team_spread_failure(team, mine);
-        } else if (tally[1] * tally[1] != tally[2] * team->collective.size) {
-            gbti_fail(&team->verdict, GBT_ERROR_ARGUMENT,
+            gbti_comm_spread_failure(comm, mine);
+        } else if (tally[1] * tally[1] != tally[2] * comm->collective.size) {
+            gbti_fail(&comm->first_error, GBT_ERROR_ARGUMENT,
                       "the ranks are out of step; each must make the same calls");
         }
     }
-    return gbti_team_verdict(team, error);
+    return gbti_comm_status(comm, error);
 }
 
 /* Ends a public call, whose outcome on this rank is in `error`, with the outcome of all. */
-static inline gbt_status gbti_team_settle(gbti_team *team, gbt_error *error) {
-    if (!team) {
+static inline gbt_status gbti_comm_finish(gbti_comm *comm, gbt_error *error) {
+    if (!comm) {
         return error->status;
     }
-    return gbti_team_vote(team, error->status != GBT_OK ? error : NULL, UINT64_MAX, error);
+    return gbti_comm_check(comm, error->status != GBT_OK ? error : NULL, UINT64_MAX, error);
 }
 
 /* Replaces each value with its sum over the ranks. */
-static inline gbt_status gbti_team_sum(gbti_team *team, int64_t *values, size_t count,
-                                       gbt_error *error) {
-    if (!team) {
+static inline gbt_status gbti_allreduce(gbti_comm *comm, int64_t *values, size_t count,
+                                        gbt_error *error) {
+    if (!comm) {
         return GBT_OK;
     }
-    GBTI_TRY(gbti_team_vote(team, NULL, count, error));
-    gbti_team_reduce(team, values, count);
-    return gbti_team_verdict(team, error);
+    GBTI_TRY(gbti_comm_check(comm, NULL, count, error));
+    gbti_comm_reduce_unchecked(comm, values, count);
+    return gbti_comm_status(comm, error);
 }
 
 /* The same for exact sums. */
-static inline gbt_status gbti_team_merge(gbti_team *team, gbti_sum *sums, size_t count,
-                                         gbt_error *error) {
-    for (size_t i = 0; team && i < count; i++) {
+static inline gbt_status gbti_allreduce_exact_sums(gbti_comm *comm, gbti_sum *sums, size_t count,
+                                                   gbt_error *error) {
+    for (size_t i = 0; comm && i < count; i++) {
         gbti_sum_carry(&sums[i]);
     }
-    return gbti_team_sum(team, (int64_t *)(void *)sums, count * GBTI_SUM_WORDS, error);
+    return gbti_allreduce(comm, (int64_t *)(void *)sums, count * GBTI_SUM_WORDS, error);
 }
 
 /* The collective's all_to_all, which every rank must have. */
-static inline gbt_status gbti_team_swap(gbti_team *team, const void *mine, size_t size, void *all,
-                                        gbt_error *error) {
-    GBTI_TRY(gbti_team_vote(team, NULL, size + 1, error));
-    gbti_team_went_well(team, "all_to_all",
-                        team->collective.all_to_all(team->collective.user, mine, size, all));
-    return gbti_team_verdict(team, error);
+static inline gbt_status gbti_alltoall(gbti_comm *comm, const void *mine, size_t size, void *all,
+                                       gbt_error *error) {
+    GBTI_TRY(gbti_comm_check(comm, NULL, size + 1, error));
+    gbti_comm_succeeded(comm, "all_to_all",
+                        comm->collective.all_to_all(comm->collective.user, mine, size, all));
+    return gbti_comm_status(comm, error);
 }
 
 /* The ranks' amounts of something, laid end to end. */
-typedef struct gbti_stacked {
+typedef struct gbti_rank_offsets {
     int64_t *starts; /* of each rank's, and then the total; for the caller to free */
     size_t largest;
-} gbti_stacked;
+} gbti_rank_offsets;
 
-static inline gbt_status gbti_team_stack(gbti_team *team, gbti_heap *heap, size_t amount,
-                                         gbti_stacked *all, gbt_error *error) {
-    size_t ranks = gbti_team_size(team);
+static inline gbt_status gbti_comm_offsets(gbti_comm *comm, gbti_heap *heap, size_t amount,
+                                           gbti_rank_offsets *all, gbt_error *error) {
+    size_t ranks = gbti_comm_size(comm);
     all->largest = 0;
-    GBTI_TRY(GBTI_TAKE(heap, all->starts, ranks + 1, error));
-    all->starts[gbti_team_rank(team) + 1] = (int64_t)amount;
-    GBTI_TRY(gbti_team_sum(team, all->starts + 1, ranks, error));
+    GBTI_TRY(GBTI_CALLOC(heap, all->starts, ranks + 1, error));
+    all->starts[gbti_comm_rank(comm) + 1] = (int64_t)amount;
+    GBTI_TRY(gbti_allreduce(comm, all->starts + 1, ranks, error));
     for (size_t rank = 0; rank < ranks; rank++) {
         all->largest = gbti_max(all->largest, (size_t)all->starts[rank + 1]);
         all->starts[rank + 1] += all->starts[rank];
@@ -4798,25 +4859,25 @@ static inline gbt_status gbti_team_stack(gbti_team *team, gbti_heap *heap, size_
 }
 
 /* Replaces the value with the largest of the ranks'. */
-static inline gbt_status gbti_team_max(gbti_team *team, gbti_heap *heap, size_t *value,
-                                       gbt_error *error) {
-    gbti_stacked values;
-    GBTI_TRY(gbti_team_stack(team, heap, *value, &values, error));
+static inline gbt_status gbti_allreduce_max(gbti_comm *comm, gbti_heap *heap, size_t *value,
+                                            gbt_error *error) {
+    gbti_rank_offsets values;
+    GBTI_TRY(gbti_comm_offsets(comm, heap, *value, &values, error));
     *value = values.largest;
     gbti_free(heap, values.starts);
     return GBT_OK;
 }
 
 /* Sets `first_row` and `total_rows`. */
-static inline gbt_status gbti_team_count_rows(gbti_team *team, gbti_heap *heap, size_t own_rows,
+static inline gbt_status gbti_comm_count_rows(gbti_comm *comm, gbti_heap *heap, size_t own_rows,
                                               gbt_error *error) {
-    if (!team) {
+    if (!comm) {
         return GBT_OK;
     }
-    gbti_stacked rows;
-    GBTI_TRY(gbti_team_stack(team, heap, own_rows, &rows, error));
-    team->first_row = (uint64_t)rows.starts[team->collective.rank];
-    team->total_rows = (uint64_t)rows.starts[team->collective.size];
+    gbti_rank_offsets rows;
+    GBTI_TRY(gbti_comm_offsets(comm, heap, own_rows, &rows, error));
+    comm->first_row = (uint64_t)rows.starts[comm->collective.rank];
+    comm->total_rows = (uint64_t)rows.starts[comm->collective.size];
     gbti_free(heap, rows.starts);
     return GBT_OK;
 }
@@ -4829,40 +4890,40 @@ typedef struct gbti_gathered {
 
 /* The ranks may give different sizes. The result is the heap's two youngest blocks, `starts` the
  * older. */
-static inline gbt_status gbti_team_gather(gbti_team *team, gbti_heap *heap, const void *mine,
-                                          size_t size, gbti_gathered *all, gbt_error *error) {
-    size_t ranks = gbti_team_size(team);
-    gbti_stacked sizes;
-    GBTI_TRY(gbti_team_stack(team, heap, size, &sizes, error));
+static inline gbt_status gbti_allgatherv(gbti_comm *comm, gbti_heap *heap, const void *mine,
+                                         size_t size, gbti_gathered *all, gbt_error *error) {
+    size_t ranks = gbti_comm_size(comm);
+    gbti_rank_offsets sizes;
+    GBTI_TRY(gbti_comm_offsets(comm, heap, size, &sizes, error));
     size_t widest = sizes.largest;
     all->starts = sizes.starts;
-    GBTI_TRY(GBTI_TAKE(heap, all->bytes, gbti_product(widest, ranks), error));
+    GBTI_TRY(GBTI_CALLOC(heap, all->bytes, gbti_product(widest, ranks), error));
     char *padded = all->bytes;
-    if (team) {
-        GBTI_TRY(GBTI_TAKE(heap, padded, widest, error));
+    if (comm) {
+        GBTI_TRY(GBTI_CALLOC(heap, padded, widest, error));
     }
     if (size > 0) {
         memcpy(padded, mine, size);
     }
-    if (!team) {
+    if (!comm) {
         return GBT_OK;
     }
-    GBTI_TRY(gbti_team_vote(team, NULL, ~(uint64_t)widest - 1, error));
-    int code = team->collective.all_gather(team->collective.user, padded, widest, all->bytes);
+    GBTI_TRY(gbti_comm_check(comm, NULL, ~(uint64_t)widest - 1, error));
+    int code = comm->collective.all_gather(comm->collective.user, padded, widest, all->bytes);
     gbti_free(heap, padded);
     for (size_t rank = 1; rank < ranks; rank++) {
         memmove(all->bytes + all->starts[rank], all->bytes + rank * widest,
                 (size_t)(all->starts[rank + 1] - all->starts[rank]));
     }
-    gbti_team_went_well(team, "all_gather", code);
-    return gbti_team_verdict(team, error);
+    gbti_comm_succeeded(comm, "all_gather", code);
+    return gbti_comm_status(comm, error);
 }
 
 /* Points `*team` at `storage`, or at nothing without a collective. A collective that is itself
  * wrong fails on this rank only, since it cannot be used to tell the others. */
-static inline gbt_status gbti_team_join(const gbt_collective *collective, gbti_team *storage,
-                                        gbti_team **team, gbt_error *error) {
-    *team = NULL;
+static inline gbt_status gbti_comm_join(const gbt_collective *collective, gbti_comm *storage,
+                                        gbti_comm **comm, gbt_error *error) {
+    *comm = NULL;
     if (!collective || collective->size == 0) {
         return GBT_OK;
     }
@@ -4877,7 +4938,7 @@ static inline gbt_status gbti_team_join(const gbt_collective *collective, gbti_t
     }
     memset(storage, 0, sizeof *storage);
     storage->collective = *collective;
-    *team = storage;
+    *comm = storage;
     return GBT_OK;
 }
 
@@ -4903,10 +4964,10 @@ static inline bool gbti_is_on_gpu(const gbt_matrix *x) {
 }
 
 /* One value of a matrix, and where it stands. */
-typedef struct gbti_located {
+typedef struct gbti_located_value {
     size_t row, column;
     float value;
-} gbti_located;
+} gbti_located_value;
 
 /* A rectangle of a matrix. */
 typedef struct gbti_window {
@@ -4940,10 +5001,10 @@ GBTI_EXTERN gbt_status gbti_hip_download(gbti_heap *heap, const gbt_matrix *x, c
 /* The context of a call: its memory, its threads and its communicator. */
 
 /* The host's services, for a back end that is compiled apart from gbt.h. */
-typedef struct gbti_host {
+typedef struct gbti_context {
     gbti_heap *heap; /* for all host memory; it is freed after `close` */
     gbti_pool pool;
-    gbti_team *team; /* null unless the rows are shared among ranks */
+    gbti_comm *comm; /* null unless the rows are shared among ranks */
     /* Copies a window as row-major floats, with NaN for missing. Workers of the pool may call it.
      */
     void (*copy_window)(const gbt_matrix *x, gbti_window window, float *out);
@@ -4956,22 +5017,22 @@ typedef struct gbti_host {
      * on have, in no time; and a copy of those that one row has, in the order of their columns. */
     size_t (*count_entries)(const gbt_matrix *x, size_t first, size_t count);
     size_t (*copy_entries)(const gbt_matrix *x, size_t row, uint32_t *columns, float *values);
-} gbti_host;
+} gbti_context;
 
 /* ======== data/dataset.h ======== */
 
 /* A table of rows as a back end sees it. */
 
 /* One table of rows. Set 0 is trained on; the others are only evaluated. */
-typedef struct gbti_set {
-    gbti_truth truth;
+typedef struct gbti_dataset {
+    gbti_meta_info info;
     const float *base_margin; /* rows x outputs, or null to start from the intercepts */
     /* Null unless the set was binned beforehand. Then `bin` takes these cuts, and `x` may hold no
      * more than a value from each cell's bin. The CPU keeps its own bins beside them. */
     const gbti_cuts *cuts;
-    const struct gbti_binned *binned;
+    const struct gbti_host_bins *binned;
     gbt_matrix x;
-} gbti_set;
+} gbti_dataset;
 
 /* ======== bins/bins.h ======== */
 
@@ -5018,7 +5079,7 @@ typedef struct gbti_group {
     uint32_t *row_starts, *row_cells; /* sparse */
 } gbti_group;
 
-typedef struct gbti_binned {
+typedef struct gbti_host_bins {
     size_t rows;
     gbti_cuts cuts;
     gbti_binned_feature *features;
@@ -5032,17 +5093,18 @@ typedef struct gbti_binned {
     /* Null unless the groups lie in a mapped file; then a pass reads so many pages at a time. */
     const struct gbti_cache_file *cache;
     size_t window_pages;
-    void (*let_rows_go)(const struct gbti_binned *binned, size_t first, size_t end); /* once read */
-    bool sparse; /* whether the table is */
+    void (*let_rows_go)(const struct gbti_host_bins *binned, size_t first,
+                        size_t end); /* once read */
+    bool sparse;                     /* whether the table is */
     /* Its entries, feature after feature; null if it is dense or spilled. */
     uint64_t *entry_starts;
     uint32_t *entry_rows;
     uint16_t *entry_bins;
     /* Null, or the same rows cut at the thresholds of a model to start from; see bins/start_bins.c.
      */
-    struct gbti_binned *start_bins;
+    struct gbti_host_bins *start_bins;
     bool skips_column_copies; /* since no tree is grown on it */
-} gbti_binned;
+} gbti_host_bins;
 
 /* ======== backend/backend.h ======== */
 
@@ -5055,7 +5117,7 @@ typedef struct gbti_binned {
 
 /* It stays valid and unchanged until `close`. */
 typedef struct gbti_job {
-    const gbti_set *sets;
+    const gbti_dataset *sets;
     size_t set_count;
     size_t features;
     /* Per feature: 0 if it is numeric, and else the number that its codes must stay below. */
@@ -5063,7 +5125,7 @@ typedef struct gbti_job {
     const int8_t *monotone; /* per feature -1, 0 or 1; or null */
     gbti_interactions interactions;
     const struct gbti_row_keeper *keeper; /* for the CPU back end; null unless a GPU helps it */
-    gbti_host host;
+    gbti_context ctx;
     int device_index;
     size_t device_bin_bytes; /* the most that a GPU may hold of the bins, or 0 */
     const float *intercepts; /* one margin per output */
@@ -5071,7 +5133,7 @@ typedef struct gbti_job {
     uint32_t max_bin;
     const float *feature_weights;     /* for sampling, or null */
     gbti_position_bias position_bias; /* `compute_gradients` reads its ratios, then updates them */
-    gbti_task task;
+    gbti_objective_config objective;
 } gbti_job;
 
 typedef struct gbti_backend {
@@ -5096,12 +5158,13 @@ typedef struct gbti_backend {
     gbt_status (*compute_gradients)(void *session, uint32_t round, gbt_error *error);
 
     /* Takes the user's gradients instead: all rows of output 0, then of output 1, and so on. */
-    gbt_status (*write_gradients)(void *session, const gbti_gradient *gradients, gbt_error *error);
+    gbt_status (*write_gradients)(void *session, const gbti_gradient_pair *gradients,
+                                  gbt_error *error);
 
     /* Grows a tree on the gradients, which it leaves as they are for the round's other trees, and
      * adds it to the training set's margins. If a gradient is
      * not finite it returns GBT_ERROR_DATA, and the loop words the message. */
-    gbt_status (*grow)(void *session, const gbti_tree_plan *plan, gbti_grown_tree *tree,
+    gbt_status (*grow)(void *session, const gbti_tree_config *plan, gbti_grown_tree *tree,
                        gbt_error *error);
 
     /* Adds the trees from `first` to before `end`, each times its weight, to a set's margins, by
@@ -5122,13 +5185,13 @@ typedef struct gbti_backend {
     /* For a matrix in the device's memory, and so null on the CPU; it needs no session. Finds the
      * first value, by rows, that is not gbti_is_trainable, or sets `found->row` to the count of
      * rows. Null limits make every feature numeric. */
-    gbt_status (*find_untrainable)(const gbti_host *host, const gbt_matrix *x,
-                                   const uint32_t *category_limits, gbti_located *found,
+    gbt_status (*find_untrainable)(const gbti_context *ctx, const gbt_matrix *x,
+                                   const uint32_t *category_limits, gbti_located_value *found,
                                    gbt_error *error);
 
     /* Null unless the session's arrays are host memory, laid out as above. The exact, updating and
      * linear learners work on them directly, and never call `bin`. */
-    gbti_gradient *(*host_gradients)(void *session);
+    gbti_gradient_pair *(*host_gradients)(void *session);
     float *(*host_margins)(void *session, size_t set);
 } gbti_backend;
 
@@ -5157,7 +5220,7 @@ typedef struct gbti_row_keeper {
 
     /* For trees of `outputs` outputs. The job and the bins stay unchanged until `close`, and there
      * may be no rows. If it fails it leaves nothing to close. */
-    gbt_status (*open)(const gbti_job *job, const gbti_binned *binned, uint32_t outputs,
+    gbt_status (*open)(const gbti_job *job, const gbti_host_bins *binned, uint32_t outputs,
                        void **state, gbt_error *error);
     void (*close)(void *state);
     size_t (*peak_bytes)(const void *state);
@@ -5168,13 +5231,13 @@ typedef struct gbti_row_keeper {
 
     /* Puts every row at node 0. `units` are output-major, whole numbers, and 0 outside the sample.
      */
-    gbt_status (*plant)(void *state, const gbti_gradient *units, gbt_error *error);
+    gbt_status (*plant)(void *state, const gbti_gradient_pair *units, gbt_error *error);
 
     /* Nodes are numbered as they come, so all that exist are below the last fork's `left` + 2. */
     gbt_status (*split)(void *state, const gbti_row_fork *forks, size_t count, gbt_error *error);
 
     /* Writes one histogram after another, laid out as bins/bins.h says. */
-    gbt_status (*sum)(void *state, const uint32_t *nodes, size_t count, gbti_pair *cells,
+    gbt_status (*sum)(void *state, const uint32_t *nodes, size_t count, gbti_gradient_sum *cells,
                       gbt_error *error);
 
     gbt_status (*read_nodes)(void *state, uint32_t *node_of_row, gbt_error *error);
@@ -5192,7 +5255,7 @@ GBTI_EXTERN const gbti_row_keeper *gbti_hip_row_keeper(void);
  * only `whole`. */
 typedef struct gbti_served_model {
     const gbt_model *whole;
-    gbti_task task;
+    gbti_objective_config objective;
     size_t features;
     const float *intercepts;
     const float *coefficients; /* null unless it is linear */
@@ -5200,12 +5263,12 @@ typedef struct gbti_served_model {
     gbti_forest forest;
     const uint32_t *used_features; /* those that the forest tests, by rank */
     const gbti_node *narrow_nodes; /* the nodes with ranks for features; or null */
-    const gbti_hop *hops;          /* beside the nodes */
+    const gbti_packed_node *hops;  /* beside the nodes */
     size_t keyed_features;         /* all that are used, or none */
 } gbti_served_model;
 
 /* One call, already checked. It has rows, and each has results. */
-typedef struct gbti_question {
+typedef struct gbti_predict_call {
     size_t first_tree, end_tree;
     gbt_output output;
     gbt_shap_kind shap;
@@ -5222,7 +5285,7 @@ typedef struct gbti_question {
                             size_t end_tree, gbt_shap_kind kind, gbti_shap_plan *plan,
                             gbt_error *error);
 
-    gbti_host host;
+    gbti_context ctx;
     gbt_matrix x; /* never CSC */
 
     gbti_scaling scaling;
@@ -5231,20 +5294,20 @@ typedef struct gbti_question {
     const gbti_input_rules *input;
     const gbti_feature_input *input_features;
     size_t input_threshold_count;
-} gbti_question;
+} gbti_predict_call;
 
-typedef struct gbti_server {
+typedef struct gbti_predictor_ops {
     /* `heap` lasts as long as the session. If it fails it leaves nothing to close. */
     gbt_status (*open)(const gbti_served_model *model, int device_index, gbti_heap *heap,
                        void **session, gbt_error *error);
     void (*close)(void *session);
 
-    gbt_status (*predict)(void *session, const gbti_question *question, gbt_error *error);
-    gbt_status (*explain)(void *session, const gbti_question *question, gbt_error *error);
-} gbti_server;
+    gbt_status (*predict)(void *session, const gbti_predict_call *question, gbt_error *error);
+    gbt_status (*explain)(void *session, const gbti_predict_call *question, gbt_error *error);
+} gbti_predictor_ops;
 
 /* Defined by gbt_hip.hip. */
-GBTI_EXTERN const gbti_server *gbti_hip_server(void);
+GBTI_EXTERN const gbti_predictor_ops *gbti_hip_predictor_ops(void);
 #endif /* GBT_VIEW_ONLY */
 
 /* ======== base/strict_end.h ======== */

@@ -94,7 +94,7 @@
 #endif
 
 /* The shared rules are compiled for the host and for the device. */
-#define GBTI_RULE static inline __host__ __device__
+#define GBTI_HOST_DEVICE static inline __host__ __device__
 #define GBTI_DEVICE static inline __device__
 #define GBTI_KERNEL static __global__
 #define GBTI_SHAP_LANES 1 /* a thread explains one row */
@@ -350,9 +350,9 @@ static inline gbt_status gbti_gpu_wait(gbti_gpu *gpu, gbt_error *error) {
 }
 
 /* Makes our GPU the thread's current device while it lives. Every entry point holds one. */
-class gbti_gpu_visit {
+class gbti_device_guard {
   public:
-    explicit gbti_gpu_visit(gbti_gpu *gpu) {
+    explicit gbti_device_guard(gbti_gpu *gpu) {
         (void)hipGetLastError(); /* an error that the caller left is not ours */
         gbti_gpu_check(gpu, hipGetDevice(&callers_device), "name the current device");
         moved = callers_device >= 0 && callers_device != gpu->index;
@@ -360,13 +360,13 @@ class gbti_gpu_visit {
             gbti_gpu_check(gpu, hipSetDevice(gpu->index), "become the current device");
         }
     }
-    ~gbti_gpu_visit() {
+    ~gbti_device_guard() {
         if (moved) {
             (void)hipSetDevice(callers_device);
         }
     }
-    gbti_gpu_visit(const gbti_gpu_visit &) = delete;
-    gbti_gpu_visit &operator=(const gbti_gpu_visit &) = delete;
+    gbti_device_guard(const gbti_device_guard &) = delete;
+    gbti_device_guard &operator=(const gbti_device_guard &) = delete;
 
   private:
     int callers_device = -1;
@@ -400,7 +400,7 @@ static gbt_status gbti_gpu_open(gbti_gpu *gpu, int index, gbti_heap *heap, gbt_e
     *gpu = {};
     gpu->heap = heap;
     gpu->index = index;
-    gbti_gpu_visit visit(gpu);
+    gbti_device_guard visit(gpu);
     gpu->processors = gbti_gpu_attribute(gpu, hipDeviceAttributeMultiprocessorCount);
     gpu->wave_size = gbti_gpu_attribute(gpu, hipDeviceAttributeWarpSize);
     gpu->shared_bytes = gbti_gpu_attribute(gpu, hipDeviceAttributeMaxSharedMemoryPerBlock);
@@ -901,11 +901,11 @@ static inline size_t gbti_chunk_bytes(size_t total_bytes) {
 
 /* Runs job(begin, end) over `count` items on the host's threads. */
 template <typename Job>
-static void gbti_on_host_threads(const gbti_host *host, size_t count, size_t grain, Job job) {
+static void gbti_on_host_threads(const gbti_context *ctx, size_t count, size_t grain, Job job) {
     auto call = [](void *context, size_t begin, size_t end, size_t /*worker*/) {
         (*static_cast<Job *>(context))(begin, end);
     };
-    gbti_parallel_for(&host->pool, count, grain, call, &job);
+    gbti_parallel_for(&ctx->pool, count, grain, call, &job);
 }
 
 /* The largest count from 1 to `most` for which fits(count) holds, or else 1. */
@@ -959,7 +959,7 @@ class gbti_staging {
     }
 
     /* Queues a copy of plain bytes, which the caller may then change. */
-    void send(const gbti_host *host, void *device, const void *from, size_t count) {
+    void send(const gbti_context *ctx, void *device, const void *from, size_t count) {
         for (size_t done = 0; done < count; done += bytes) {
             auto *buffer = static_cast<char *>(next());
             if (!buffer) {
@@ -967,7 +967,7 @@ class gbti_staging {
             }
             const char *chunk = static_cast<const char *>(from) + done;
             const size_t size = gbti_min(bytes, count - done);
-            gbti_on_host_threads(host, size, GBTI_BYTES_PER_FILL, [&](size_t begin, size_t end) {
+            gbti_on_host_threads(ctx, size, GBTI_BYTES_PER_FILL, [&](size_t begin, size_t end) {
                 memcpy(buffer + begin, chunk + begin, end - begin);
             });
             gbti_to_device(gpu, static_cast<char *>(device) + done, buffer, size);
@@ -1044,7 +1044,7 @@ GBTI_DEVICE float gbti_borrowed_value(const gbti_borrowed *x, size_t row, size_t
     return gbti_load_float(static_cast<const char *>(from.values) + offset, from.type, x->missing);
 }
 
-GBTI_RULE size_t gbti_reader_count(gbti_window window) {
+GBTI_HOST_DEVICE size_t gbti_reader_count(gbti_window window) {
     return window.rows * gbti_divide_up(window.columns, GBTI_COLUMNS_PER_READER);
 }
 
@@ -1087,8 +1087,8 @@ GBTI_KERNEL void gbti_find_untrainable_kernel(gbti_borrowed x, const uint32_t *c
     });
 }
 
-static gbti_located gbti_find_untrainable(gbti_gpu *gpu, const gbt_matrix *x,
-                                          const uint32_t *category_limits) {
+static gbti_located_value gbti_find_untrainable(gbti_gpu *gpu, const gbt_matrix *x,
+                                                const uint32_t *category_limits) {
     gbti_scratch scratch(gpu);
     const gbti_window whole = {0, x->rows, 0, x->columns};
     const gbti_borrowed borrowed = gbti_borrow(gpu, &scratch, x, whole);
@@ -1097,7 +1097,7 @@ static gbti_located gbti_find_untrainable(gbti_gpu *gpu, const gbt_matrix *x,
     gbti_launch(gpu, gbti_find_untrainable_kernel, gbti_grid_for(gpu, gbti_reader_count(whole)),
                 borrowed, limits, cells_from_end);
     const size_t cell = x->rows * x->columns - gbti_fetch(gpu, cells_from_end);
-    gbti_located found = {cell / x->columns, cell % x->columns, 0};
+    gbti_located_value found = {cell / x->columns, cell % x->columns, 0};
     if (found.row < x->rows) {
         auto *value = scratch.take<float>(1);
         gbti_convert_on_device(gpu, x, {found.row, 1, found.column, 1}, value);
@@ -1106,12 +1106,12 @@ static gbti_located gbti_find_untrainable(gbti_gpu *gpu, const gbt_matrix *x,
     return found;
 }
 
-static gbt_status gbti_hip_find_untrainable(const gbti_host *host, const gbt_matrix *x,
-                                            const uint32_t *category_limits, gbti_located *found,
-                                            gbt_error *error) {
+static gbt_status gbti_hip_find_untrainable(const gbti_context *ctx, const gbt_matrix *x,
+                                            const uint32_t *category_limits,
+                                            gbti_located_value *found, gbt_error *error) {
     gbti_gpu gpu;
-    GBTI_TRY(gbti_gpu_open(&gpu, x->device.index, host->heap, error));
-    gbti_gpu_visit visit(&gpu);
+    GBTI_TRY(gbti_gpu_open(&gpu, x->device.index, ctx->heap, error));
+    gbti_device_guard visit(&gpu);
     *found = gbti_find_untrainable(&gpu, x, category_limits);
     gbti_gpu_close(&gpu);
     return gbti_gpu_status(&gpu, error);
@@ -1121,7 +1121,7 @@ gbt_status gbti_hip_download(gbti_heap *heap, const gbt_matrix *x, const char *w
                              const void *from, size_t bytes, gbt_error *error) {
     gbti_gpu gpu;
     GBTI_TRY(gbti_gpu_open(&gpu, x->device.index, heap, error));
-    gbti_gpu_visit visit(&gpu);
+    gbti_device_guard visit(&gpu);
     gbti_check_device_pointer(&gpu, from, what);
     gbti_gpu_check(&gpu, hipDeviceSynchronize(), "finish the work that was queued before");
     gbti_queue_copy(&gpu, to, from, bytes, hipMemcpyDeviceToHost);
@@ -1139,13 +1139,13 @@ static inline size_t gbti_chunk_rows(gbti_window window) {
                     gbti_divide_up(gbti_chunk_bytes(window.rows * row_bytes), row_bytes));
 }
 
-static void gbti_fill_chunk(const gbti_host *host, const gbt_matrix *x, gbti_window chunk,
+static void gbti_fill_chunk(const gbti_context *ctx, const gbt_matrix *x, gbti_window chunk,
                             float *values) {
     size_t grain = gbti_divide_up(GBTI_BYTES_PER_FILL, chunk.columns * sizeof(float));
-    gbti_on_host_threads(host, chunk.rows, grain, [&](size_t begin, size_t end) {
+    gbti_on_host_threads(ctx, chunk.rows, grain, [&](size_t begin, size_t end) {
         gbti_window part = {chunk.first_row + begin, end - begin, chunk.first_column,
                             chunk.columns};
-        host->copy_window(x, part, values + begin * chunk.columns);
+        ctx->copy_window(x, part, values + begin * chunk.columns);
     });
 }
 
@@ -1159,7 +1159,7 @@ GBTI_KERNEL void gbti_transpose_kernel(const float *in, uint32_t rows, uint32_t 
 }
 
 /* Fills `out` with the window, column after column. */
-static void gbti_upload_columns(gbti_gpu *gpu, const gbti_host *host, const gbt_matrix *x,
+static void gbti_upload_columns(gbti_gpu *gpu, const gbti_context *ctx, const gbt_matrix *x,
                                 gbti_window window, float *out) {
     if (gbti_is_on_gpu(x)) {
         gbti_convert_on_device(gpu, x, window, out);
@@ -1177,7 +1177,7 @@ static void gbti_upload_columns(gbti_gpu *gpu, const gbti_host *host, const gbt_
         const gbti_window chunk = {window.first_row + done, gbti_min(most, window.rows - done),
                                    window.first_column, window.columns};
         const size_t cells = chunk.rows * chunk.columns;
-        gbti_fill_chunk(host, x, chunk, values);
+        gbti_fill_chunk(ctx, x, chunk, values);
         gbti_to_device(gpu, landing, values, cells);
         gbti_launch(gpu, gbti_transpose_kernel, gbti_grid_for(gpu, cells), landing,
                     (uint32_t)chunk.rows, (uint32_t)chunk.columns, out + done, window.rows);
@@ -1218,9 +1218,9 @@ GBTI_DEVICE float gbti_value_at(const gbti_hip_matrix *x, size_t row, uint32_t c
 }
 
 /* Dense bins are quicker, so they are used while they take no more room than the raw entries. */
-static inline bool gbti_stays_sparse(const gbti_host *host, const gbt_matrix *x) {
+static inline bool gbti_stays_sparse(const gbti_context *ctx, const gbt_matrix *x) {
     const size_t entry_bytes = sizeof(float) + sizeof(uint32_t);
-    return gbti_is_sparse(x) && host->stored_values(x) * entry_bytes < x->rows * x->columns;
+    return gbti_is_sparse(x) && ctx->stored_values(x) * entry_bytes < x->rows * x->columns;
 }
 
 /* Some rows of a sparse matrix in a pinned buffer, with the starts that they have in the whole. */
@@ -1237,33 +1237,33 @@ static inline size_t gbti_sparse_bytes(size_t rows, size_t entries) {
 }
 
 /* As many rows from `first_row` on as fit the buffer, which holds the longest. */
-static gbti_sparse_chunk gbti_lay_out_chunk(const gbti_host *host, const gbt_matrix *x,
+static gbti_sparse_chunk gbti_lay_out_chunk(const gbti_context *ctx, const gbt_matrix *x,
                                             size_t first_row, size_t first_entry, void *buffer,
                                             size_t bytes) {
     const size_t rows = gbti_most_that_fit(x->rows - first_row, [&](size_t tried) {
-        return gbti_sparse_bytes(tried, host->count_entries(x, first_row, tried)) <= bytes;
+        return gbti_sparse_bytes(tried, ctx->count_entries(x, first_row, tried)) <= bytes;
     });
     gbti_sparse_chunk chunk = {};
     chunk.first_row = first_row;
     chunk.rows = rows;
     chunk.first_entry = first_entry;
-    chunk.entries = host->count_entries(x, first_row, rows);
+    chunk.entries = ctx->count_entries(x, first_row, rows);
     chunk.row_ends = static_cast<size_t *>(buffer);
     chunk.columns = reinterpret_cast<uint32_t *>(chunk.row_ends + rows);
     chunk.values = reinterpret_cast<float *>(chunk.columns + chunk.entries);
     return chunk;
 }
 
-static void gbti_fill_sparse_chunk(const gbti_host *host, const gbt_matrix *x,
+static void gbti_fill_sparse_chunk(const gbti_context *ctx, const gbt_matrix *x,
                                    const gbti_sparse_chunk &chunk) {
     size_t row_bytes = gbti_sparse_bytes(chunk.rows, chunk.entries) / chunk.rows;
     size_t grain = gbti_divide_up(GBTI_BYTES_PER_FILL, row_bytes);
-    gbti_on_host_threads(host, chunk.rows, grain, [&](size_t begin, size_t end) {
-        size_t entry = host->count_entries(x, chunk.first_row, begin);
+    gbti_on_host_threads(ctx, chunk.rows, grain, [&](size_t begin, size_t end) {
+        size_t entry = ctx->count_entries(x, chunk.first_row, begin);
         for (size_t i = begin; i < end; i++) {
             size_t row = chunk.first_row + i;
-            size_t row_end = entry + host->count_entries(x, row, 1);
-            entry += host->copy_entries(x, row, chunk.columns + entry, chunk.values + entry);
+            size_t row_end = entry + ctx->count_entries(x, row, 1);
+            entry += ctx->copy_entries(x, row, chunk.columns + entry, chunk.values + entry);
             for (; entry < row_end; entry++) {
                 chunk.columns[entry] = GBTI_NO_COLUMN;
             }
@@ -1273,7 +1273,7 @@ static void gbti_fill_sparse_chunk(const gbti_host *host, const gbt_matrix *x,
 }
 
 /* Appends a slice's entries to those that `matrix` has so far. */
-static void gbti_upload_slice(gbti_gpu *gpu, const gbti_host *host, const gbti_slices &slices,
+static void gbti_upload_slice(gbti_gpu *gpu, const gbti_context *ctx, const gbti_slices &slices,
                               gbti_staging *staging, size_t bytes, gbti_hip_matrix *matrix) {
     for (size_t done = 0; done < slices.x.rows;) {
         void *buffer = staging->next();
@@ -1281,8 +1281,8 @@ static void gbti_upload_slice(gbti_gpu *gpu, const gbti_host *host, const gbti_s
             return;
         }
         gbti_sparse_chunk chunk =
-            gbti_lay_out_chunk(host, &slices.x, done, matrix->entries, buffer, bytes);
-        gbti_fill_sparse_chunk(host, &slices.x, chunk);
+            gbti_lay_out_chunk(ctx, &slices.x, done, matrix->entries, buffer, bytes);
+        gbti_fill_sparse_chunk(ctx, &slices.x, chunk);
         size_t *row_ends = matrix->row_starts + slices.first_row + done + 1;
         gbti_to_device(gpu, row_ends, chunk.row_ends, chunk.rows);
         gbti_to_device(gpu, matrix->entry_columns + chunk.first_entry, chunk.columns,
@@ -1293,9 +1293,9 @@ static void gbti_upload_slice(gbti_gpu *gpu, const gbti_host *host, const gbti_s
     }
 }
 
-static gbti_hip_matrix gbti_upload_sparse(gbti_gpu *gpu, const gbti_host *host,
+static gbti_hip_matrix gbti_upload_sparse(gbti_gpu *gpu, const gbti_context *ctx,
                                           const gbt_matrix *x) {
-    const size_t entries = host->stored_values(x);
+    const size_t entries = ctx->stored_values(x);
     gbti_hip_matrix matrix = {x->rows, gbti_device_new<float>(gpu, entries),
                               gbti_device_zero(gpu, gbti_device_new<size_t>(gpu, x->rows + 1), 1),
                               gbti_device_new<uint32_t>(gpu, entries), 0};
@@ -1303,24 +1303,24 @@ static gbti_hip_matrix gbti_upload_sparse(gbti_gpu *gpu, const gbti_host *host,
                                   gbti_sparse_bytes(1, gbti_min(x->columns, entries)));
     gbti_staging staging(gpu, bytes);
     gbti_slices slices;
-    if (!gbti_gpu_ok(gpu) || host->open_slices(host->heap, x, &slices, &gpu->failure) != GBT_OK) {
+    if (!gbti_gpu_ok(gpu) || ctx->open_slices(ctx->heap, x, &slices, &gpu->failure) != GBT_OK) {
         return matrix;
     }
-    while (gbti_gpu_ok(gpu) && host->next_slice(&slices)) {
-        gbti_upload_slice(gpu, host, slices, &staging, bytes, &matrix);
+    while (gbti_gpu_ok(gpu) && ctx->next_slice(&slices)) {
+        gbti_upload_slice(gpu, ctx, slices, &staging, bytes, &matrix);
     }
-    gbti_free(host->heap, slices.cursors);
+    gbti_free(ctx->heap, slices.cursors);
     return matrix;
 }
 
-static gbti_hip_matrix gbti_upload_matrix(gbti_gpu *gpu, const gbti_host *host,
+static gbti_hip_matrix gbti_upload_matrix(gbti_gpu *gpu, const gbti_context *ctx,
                                           const gbt_matrix *x) {
-    if (gbti_stays_sparse(host, x)) {
-        return gbti_upload_sparse(gpu, host, x);
+    if (gbti_stays_sparse(ctx, x)) {
+        return gbti_upload_sparse(gpu, ctx, x);
     }
     gbti_hip_matrix matrix = {x->rows, gbti_device_new<float>(gpu, x->rows * x->columns), nullptr,
                               nullptr, 0};
-    gbti_upload_columns(gpu, host, x, {0, x->rows, 0, x->columns}, matrix.values);
+    gbti_upload_columns(gpu, ctx, x, {0, x->rows, 0, x->columns}, matrix.values);
     return matrix;
 }
 
@@ -1364,8 +1364,8 @@ typedef struct gbti_hip_training {
     const gbti_job *job;
     gbti_cuts cuts; /* on the host */
     gbti_hip_bins bins;
-    const gbti_gradient *gradients; /* on the device, output-major */
-    float *margins;                 /* on the device, row-major */
+    const gbti_gradient_pair *gradients; /* on the device, output-major */
+    float *margins;                      /* on the device, row-major */
 } gbti_hip_training;
 
 /* ======== gpu/bins/column_stats.hip ======== */
@@ -1438,16 +1438,17 @@ GBTI_DEVICE float gbti_panel_weight(const gbti_panel *panel, uint32_t row) {
     return panel->weights ? panel->weights[row] : 1;
 }
 
-GBTI_RULE bool gbti_has_gaps(const gbti_panel *panel, const gbti_column *column) {
+GBTI_HOST_DEVICE bool gbti_has_gaps(const gbti_panel *panel, const gbti_column *column) {
     return column->present < panel->rows;
 }
 
-GBTI_RULE uint32_t gbti_column_bin_limit(const gbti_panel *panel, const gbti_column *column) {
+GBTI_HOST_DEVICE uint32_t gbti_column_bin_limit(const gbti_panel *panel,
+                                                const gbti_column *column) {
     return gbti_bin_limit(panel->max_bin, gbti_has_gaps(panel, column));
 }
 
 /* Such a column's sample is its distinct values, each once. A categorical one counts none. */
-GBTI_RULE bool gbti_has_few_values(const gbti_panel *panel, const gbti_column *column) {
+GBTI_HOST_DEVICE bool gbti_has_few_values(const gbti_panel *panel, const gbti_column *column) {
     return column->distinct <= gbti_column_bin_limit(panel, column);
 }
 
@@ -1601,14 +1602,15 @@ static gbt_status gbti_survey_panel(gbti_gpu *gpu, gbti_scratch *scratch, gbti_p
 
 /* ======== gpu/bins/panel_cuts.hip ======== */
 
-/* The cuts of a surveyed panel: gather each column's sample, sort it, and follow rules/tree/cuts.h. */
+/* The cuts of a surveyed panel: gather each column's sample, sort it, and follow rules/tree/cuts.h.
+ */
 
-GBTI_RULE float gbti_largest_value(const gbti_column *column) {
+GBTI_HOST_DEVICE float gbti_largest_value(const gbti_column *column) {
     return column->largest_key ? gbti_key_value(column->largest_key) : 0;
 }
 
 /* Exact, but that quantiles may come to fewer. */
-GBTI_RULE uint32_t gbti_most_bins(const gbti_panel *panel, const gbti_column *column) {
+GBTI_HOST_DEVICE uint32_t gbti_most_bins(const gbti_panel *panel, const gbti_column *column) {
     if (column->category_limit > 0) {
         return (uint32_t)gbti_largest_value(column) + 1;
     }
@@ -1730,7 +1732,7 @@ static void gbti_find_cuts(gbti_gpu *gpu, const gbti_panel *panel, const gbti_co
 #define GBTI_MOST_PANEL_BYTES ((size_t)4 << 30) /* keeps a panel's sample below 2^31 values */
 
 /* Its arrays are the host's, and serve again when the set is cut anew. */
-struct gbti_cutter {
+struct gbti_cut_builder {
     gbti_gpu *gpu;
     const gbti_job *job;
     gbti_cuts cuts;
@@ -1742,7 +1744,7 @@ struct gbti_cutter {
 };
 
 GBTI_KERNEL void gbti_count_exponents_kernel(const float *values, size_t count,
-                                             gbti_magnitudes *magnitudes) {
+                                             gbti_exponent_counts *magnitudes) {
     __shared__ uint32_t counts[GBTI_EXPONENTS];
     for (size_t field : gbti_block_items(0, GBTI_EXPONENTS)) {
         counts[field] = 0;
@@ -1759,14 +1761,14 @@ GBTI_KERNEL void gbti_count_exponents_kernel(const float *values, size_t count,
     }
 }
 
-static gbt_status gbti_survey_weights(gbti_cutter *cutter, gbt_error *error) {
+static gbt_status gbti_survey_weights(gbti_cut_builder *cutter, gbt_error *error) {
     gbti_gpu *gpu = cutter->gpu;
     const gbti_panel *panel = &cutter->panel;
     gbti_scratch scratch(gpu);
-    auto *counted = scratch.zeroed<gbti_magnitudes>(1);
+    auto *counted = scratch.zeroed<gbti_exponent_counts>(1);
     gbti_launch(gpu, gbti_count_exponents_kernel, gbti_grid_for(gpu, panel->rows), panel->weights,
                 panel->rows, counted);
-    gbti_magnitudes magnitudes = gbti_fetch(gpu, counted);
+    gbti_exponent_counts magnitudes = gbti_fetch(gpu, counted);
     GBTI_TRY(gbti_gpu_status(gpu, error));
     if (magnitudes.counts[GBTI_NOT_FINITE_EXPONENT] > 0) {
         return gbti_fail(error, GBT_ERROR_DATA, "a row's weight is not finite");
@@ -1776,9 +1778,10 @@ static gbt_status gbti_survey_weights(gbti_cutter *cutter, gbt_error *error) {
 }
 
 /* `weights` are the device's, or null. */
-static gbt_status gbti_begin_cutting(gbti_cutter *cutter, const float *weights, gbt_error *error) {
+static gbt_status gbti_begin_cutting(gbti_cut_builder *cutter, const float *weights,
+                                     gbt_error *error) {
     const gbti_job *job = cutter->job;
-    GBTI_TRY(GBTI_RESERVE(job->host.heap, cutter->cuts.starts, job->features + 1, error));
+    GBTI_TRY(GBTI_RESERVE(job->ctx.heap, cutter->cuts.starts, job->features + 1, error));
     cutter->cuts.features = job->features;
     cutter->cuts.starts[0] = 0;
     cutter->panel = {};
@@ -1790,7 +1793,7 @@ static gbt_status gbti_begin_cutting(gbti_cutter *cutter, const float *weights, 
 }
 
 /* The first feature that no panel has had yet. */
-static size_t gbti_next_feature(const gbti_cutter *cutter) {
+static size_t gbti_next_feature(const gbti_cut_builder *cutter) {
     return cutter->panel.first_feature + cutter->panel.width;
 }
 
@@ -1802,7 +1805,7 @@ static size_t gbti_panel_budget(size_t bin_bytes) {
 }
 
 /* About the room that it takes to sort and weigh the sample of a column of that many values. */
-static size_t gbti_sample_bytes(const gbti_cutter *cutter, size_t length) {
+static size_t gbti_sample_bytes(const gbti_cut_builder *cutter, size_t length) {
     const gbti_panel *panel = &cutter->panel;
     size_t sorting = 3 * 2 * sizeof(uint32_t); /* the input, the output and the sort's own */
     size_t weighing = panel->weights ? 2 * sizeof(uint64_t) : 0;
@@ -1813,7 +1816,7 @@ static size_t gbti_sample_bytes(const gbti_cutter *cutter, size_t length) {
 
 /* Moves on to the next `width` columns. `lengths` has each feature's count of values, or is null if
  * they all have every row. */
-static gbt_status gbti_next_panel(gbti_cutter *cutter, size_t width, const uint32_t *lengths,
+static gbt_status gbti_next_panel(gbti_cut_builder *cutter, size_t width, const uint32_t *lengths,
                                   gbt_error *error) {
     gbti_heap *heap = cutter->gpu->heap;
     gbti_panel *panel = &cutter->panel;
@@ -1835,7 +1838,7 @@ static gbt_status gbti_next_panel(gbti_cutter *cutter, size_t width, const uint3
 }
 
 /* Appends the panel's cuts to the host's, and closes up the room that quantiles left unused. */
-static gbt_status gbti_keep_cuts(gbti_cutter *cutter, size_t room, gbt_error *error) {
+static gbt_status gbti_keep_cuts(gbti_cut_builder *cutter, size_t room, gbt_error *error) {
     gbti_gpu *gpu = cutter->gpu;
     const gbti_panel *panel = &cutter->panel;
     gbti_cuts *cuts = &cutter->cuts;
@@ -1855,7 +1858,7 @@ static gbt_status gbti_keep_cuts(gbti_cutter *cutter, size_t room, gbt_error *er
 }
 
 /* Gives the panel its part of the cuts that the set came with, and returns how many that is. */
-static size_t gbti_take_given_cuts(gbti_cutter *cutter, gbti_scratch *scratch,
+static size_t gbti_take_given_cuts(gbti_cut_builder *cutter, gbti_scratch *scratch,
                                    const gbti_cuts *given) {
     gbti_panel *panel = &cutter->panel;
     const size_t *starts = given->starts + panel->first_feature;
@@ -1871,7 +1874,8 @@ static size_t gbti_take_given_cuts(gbti_cutter *cutter, gbti_scratch *scratch,
 
 /* Cuts the panel in hand, whose values are on the device. Its columns and cuts are left there too,
  * in `scratch`. */
-static gbt_status gbti_cut_panel(gbti_cutter *cutter, gbti_scratch *scratch, gbt_error *error) {
+static gbt_status gbti_cut_panel(gbti_cut_builder *cutter, gbti_scratch *scratch,
+                                 gbt_error *error) {
     gbti_panel *panel = &cutter->panel;
     panel->weighting = panel->weights ? scratch->clone(&cutter->weighting, 1) : nullptr;
     GBTI_TRY(gbti_survey_panel(cutter->gpu, scratch, panel, cutter->columns, error));
@@ -1935,7 +1939,7 @@ GBTI_KERNEL void gbti_widen_kernel(gbti_hip_bins narrow, gbti_hip_bins wide, siz
     }
 }
 
-static uint32_t gbti_cell_bytes_of_panel(const gbti_cutter *cutter) {
+static uint32_t gbti_cell_bytes_of_panel(const gbti_cut_builder *cutter) {
     for (size_t i = 0; i < cutter->panel.width; i++) {
         const gbti_column *column = &cutter->columns[i];
         if (column->bins + gbti_has_gaps(&cutter->panel, column) > 256) {
@@ -1946,7 +1950,7 @@ static uint32_t gbti_cell_bytes_of_panel(const gbti_cutter *cutter) {
 }
 
 /* Makes the table, or widens it, to hold the panel's cells beside those of the panels before. */
-static void gbti_fit_table(const gbti_cutter *cutter, gbti_hip_bins *table) {
+static void gbti_fit_table(const gbti_cut_builder *cutter, gbti_hip_bins *table) {
     gbti_gpu *gpu = cutter->gpu;
     const gbti_hip_bins old = *table;
     const uint32_t cell_bytes = gbti_cell_bytes_of_panel(cutter);
@@ -1964,7 +1968,7 @@ static void gbti_fit_table(const gbti_cutter *cutter, gbti_hip_bins *table) {
     gbti_gpu_release(gpu, old.cells);
 }
 
-static gbt_status gbti_bin_panel(gbti_cutter *cutter, gbti_hip_bins *table, gbt_error *error) {
+static gbt_status gbti_bin_panel(gbti_cut_builder *cutter, gbti_hip_bins *table, gbt_error *error) {
     gbti_gpu *gpu = cutter->gpu;
     const gbti_panel *panel = &cutter->panel;
     gbti_scratch scratch(gpu);
@@ -1979,7 +1983,7 @@ static gbt_status gbti_bin_panel(gbti_cutter *cutter, gbti_hip_bins *table, gbt_
 }
 
 /* As many groups of columns as the budget has room for, with their samples. */
-static size_t gbti_dense_panel_width(const gbti_cutter *cutter) {
+static size_t gbti_dense_panel_width(const gbti_cut_builder *cutter) {
     const size_t rows = cutter->panel.rows;
     const size_t features = cutter->job->features;
     size_t column_bytes = rows * sizeof(float) + gbti_sample_bytes(cutter, rows);
@@ -1988,7 +1992,7 @@ static size_t gbti_dense_panel_width(const gbti_cutter *cutter) {
 }
 
 /* `resident` is the whole matrix, if the device has it. `table` is zeroed, or the last one. */
-static gbt_status gbti_bin_dense(gbti_cutter *cutter, const gbti_hip_matrix *resident,
+static gbt_status gbti_bin_dense(gbti_cut_builder *cutter, const gbti_hip_matrix *resident,
                                  gbti_hip_bins *table, gbt_error *error) {
     const gbti_job *job = cutter->job;
     gbti_panel *panel = &cutter->panel;
@@ -2001,7 +2005,7 @@ static gbt_status gbti_bin_dense(gbti_cutter *cutter, const gbti_hip_matrix *res
         if (resident->values) {
             panel->values = resident->values + first * panel->rows;
         } else {
-            gbti_upload_columns(cutter->gpu, &job->host, &job->sets[0].x, window, landing);
+            gbti_upload_columns(cutter->gpu, &job->ctx, &job->sets[0].x, window, landing);
             panel->values = landing;
         }
         GBTI_TRY(gbti_bin_panel(cutter, table, error));
@@ -2053,7 +2057,7 @@ GBTI_KERNEL void gbti_gather_columns_kernel(gbti_hip_matrix x, size_t first_feat
 }
 
 /* As many of the next columns as the budget has room for, with their samples. */
-static size_t gbti_sparse_panel_width(const gbti_cutter *cutter, const uint32_t *lengths,
+static size_t gbti_sparse_panel_width(const gbti_cut_builder *cutter, const uint32_t *lengths,
                                       size_t budget) {
     const size_t first = gbti_next_feature(cutter);
     size_t end = first;
@@ -2064,7 +2068,7 @@ static size_t gbti_sparse_panel_width(const gbti_cutter *cutter, const uint32_t 
     return end - first;
 }
 
-static gbt_status gbti_cut_sparse_panel(gbti_cutter *cutter, const gbti_hip_matrix *x,
+static gbt_status gbti_cut_sparse_panel(gbti_cut_builder *cutter, const gbti_hip_matrix *x,
                                         gbt_error *error) {
     gbti_gpu *gpu = cutter->gpu;
     gbti_panel *panel = &cutter->panel;
@@ -2080,11 +2084,12 @@ static gbt_status gbti_cut_sparse_panel(gbti_cutter *cutter, const gbti_hip_matr
     return gbti_cut_panel(cutter, &scratch, error);
 }
 
-static gbt_status gbti_cut_sparse(gbti_cutter *cutter, const gbti_hip_matrix *x, gbt_error *error) {
+static gbt_status gbti_cut_sparse(gbti_cut_builder *cutter, const gbti_hip_matrix *x,
+                                  gbt_error *error) {
     gbti_gpu *gpu = cutter->gpu;
     const size_t features = cutter->job->features;
     uint32_t *lengths = nullptr;
-    GBTI_TRY(GBTI_TAKE(gpu->heap, lengths, features, error));
+    GBTI_TRY(GBTI_CALLOC(gpu->heap, lengths, features, error));
     gbti_scratch scratch(gpu);
     auto *measured = scratch.zeroed<uint32_t>(features);
     gbti_launch(gpu, gbti_measure_columns_kernel, gbti_entry_grid(gpu, x), *x, measured);
@@ -2131,7 +2136,7 @@ static void gbti_make_entry_bins(gbti_gpu *gpu, const gbti_hip_matrix *x, gbti_h
 }
 
 /* `bins` is zeroed, or from the last time. */
-static gbt_status gbti_bin_sparse(gbti_cutter *cutter, const gbti_hip_matrix *x,
+static gbt_status gbti_bin_sparse(gbti_cut_builder *cutter, const gbti_hip_matrix *x,
                                   gbti_hip_bins *bins, gbt_error *error) {
     gbti_gpu *gpu = cutter->gpu;
     GBTI_TRY(gbti_cut_sparse(cutter, x, error));
@@ -2160,9 +2165,9 @@ static gbt_status gbti_bin_sparse(gbti_cutter *cutter, const gbti_hip_matrix *x,
 #define GBTI_SHORT_QUERY GBTI_TUNED((uint64_t)1024, 24)
 
 /* A kernel can take it as an argument. Its pointers are the device's. */
-struct gbti_hip_set {
-    gbti_task task;
-    gbti_truth truth;
+struct gbti_hip_dataset {
+    gbti_objective_config objective;
+    gbti_meta_info info;
     double total_weight;
     bool has_short_queries;
     float *margins; /* rows x outputs */
@@ -2170,56 +2175,57 @@ struct gbti_hip_set {
 
 /* One metric on one set. */
 struct gbti_hip_evaluation {
-    gbti_hip_set set;
+    gbti_hip_dataset set;
     gbti_metric metric;
     const float *inputs; /* rows x outputs, by gbti_metric_inputs */
 };
 
-GBTI_RULE size_t gbti_margin_count(const gbti_hip_set *set) {
-    return set->truth.rows * set->task.outputs;
+GBTI_HOST_DEVICE size_t gbti_margin_count(const gbti_hip_dataset *set) {
+    return set->info.rows * set->objective.outputs;
 }
 
-GBTI_KERNEL void gbti_start_margins_kernel(gbti_hip_set set, const float *intercepts) {
+GBTI_KERNEL void gbti_start_margins_kernel(gbti_hip_dataset set, const float *intercepts) {
     for (size_t i : gbti_grid_items(gbti_margin_count(&set))) {
-        set.margins[i] = intercepts[i % set.task.outputs];
+        set.margins[i] = intercepts[i % set.objective.outputs];
     }
 }
 
 /* Whether comparing each row with every other of its query costs less than a sort. */
-static bool gbti_has_short_queries(const gbti_truth *truth) {
+static bool gbti_has_short_queries(const gbti_meta_info *info) {
     uint64_t comparisons = 0;
-    for (size_t query = 0; query < gbti_query_count(truth); query++) {
-        comparisons += (uint64_t)gbti_query_size(truth, query) * gbti_query_size(truth, query);
+    for (size_t query = 0; query < gbti_query_count(info); query++) {
+        comparisons += (uint64_t)gbti_query_size(info, query) * gbti_query_size(info, query);
     }
-    return comparisons <= GBTI_SHORT_QUERY * truth->rows;
+    return comparisons <= GBTI_SHORT_QUERY * info->rows;
 }
 
-static gbti_truth gbti_upload_truth(gbti_gpu *gpu, gbti_truth truth) {
-    truth.labels = gbti_device_clone(gpu, truth.labels, truth.rows * truth.label_columns);
-    truth.label_upper = gbti_device_clone(gpu, truth.label_upper, truth.rows);
-    truth.weights = gbti_device_clone(gpu, truth.weights, truth.rows);
-    truth.query_starts = gbti_device_clone(gpu, truth.query_starts, truth.queries + 1);
-    truth.by_label = gbti_device_clone(gpu, truth.by_label, truth.rows);
-    return truth;
+static gbti_meta_info gbti_upload_meta_info(gbti_gpu *gpu, gbti_meta_info info) {
+    info.labels = gbti_device_clone(gpu, info.labels, info.rows * info.label_columns);
+    info.label_upper = gbti_device_clone(gpu, info.label_upper, info.rows);
+    info.weights = gbti_device_clone(gpu, info.weights, info.rows);
+    info.query_starts = gbti_device_clone(gpu, info.query_starts, info.queries + 1);
+    info.by_label = gbti_device_clone(gpu, info.by_label, info.rows);
+    return info;
 }
 
 /* `from` is the same set on the host. */
-static void gbti_start_margins(gbti_gpu *gpu, const gbti_job *job, const gbti_set *from,
-                               const gbti_hip_set *set) {
+static void gbti_start_margins(gbti_gpu *gpu, const gbti_job *job, const gbti_dataset *from,
+                               const gbti_hip_dataset *set) {
     if (from->base_margin) {
         gbti_to_device(gpu, set->margins, from->base_margin, gbti_margin_count(set));
         return;
     }
     gbti_scratch scratch(gpu);
-    const float *intercepts = scratch.clone(job->intercepts, job->task.outputs);
+    const float *intercepts = scratch.clone(job->intercepts, job->objective.outputs);
     gbti_launch(gpu, gbti_start_margins_kernel, gbti_grid_for(gpu, gbti_margin_count(set)), *set,
                 intercepts);
 }
 
-static gbti_hip_set gbti_upload_set(gbti_gpu *gpu, const gbti_job *job, const gbti_set *from) {
-    gbti_hip_set set = {job->task, gbti_upload_truth(gpu, from->truth),
-                        gbti_total_weight(&from->truth), gbti_has_short_queries(&from->truth),
-                        nullptr};
+static gbti_hip_dataset gbti_upload_dataset(gbti_gpu *gpu, const gbti_job *job,
+                                            const gbti_dataset *from) {
+    gbti_hip_dataset set = {job->objective, gbti_upload_meta_info(gpu, from->info),
+                            gbti_total_weight(&from->info), gbti_has_short_queries(&from->info),
+                            nullptr};
     set.margins = gbti_device_new<float>(gpu, gbti_margin_count(&set));
     gbti_start_margins(gpu, job, from, &set);
     return set;
@@ -2250,21 +2256,20 @@ static gbti_keyed gbti_order_rows(gbti_gpu *gpu, gbti_scratch *scratch, const fl
     return sorted;
 }
 
-GBTI_DEVICE uint32_t gbti_query_of_row(const gbti_truth *truth, size_t row) {
-    if (!truth->query_starts) {
+GBTI_DEVICE uint32_t gbti_query_of_row(const gbti_meta_info *info, size_t row) {
+    if (!info->query_starts) {
         return 0;
     }
-    return gbti_lower_bound(truth->query_starts, 0, (uint32_t)truth->queries, (uint32_t)row + 1) -
-           1;
+    return gbti_lower_bound(info->query_starts, 0, (uint32_t)info->queries, (uint32_t)row + 1) - 1;
 }
 
 /* A row's rank is the number of rows that come before it. */
-GBTI_KERNEL void gbti_order_by_counting_kernel(gbti_truth truth, const float *values,
+GBTI_KERNEL void gbti_order_by_counting_kernel(gbti_meta_info info, const float *values,
                                                uint32_t *ordered) {
-    for (size_t row : gbti_grid_items(truth.rows)) {
-        const uint32_t query = gbti_query_of_row(&truth, row);
-        const uint32_t first = gbti_query_start(&truth, query);
-        const uint32_t end = gbti_query_start(&truth, query + 1);
+    for (size_t row : gbti_grid_items(info.rows)) {
+        const uint32_t query = gbti_query_of_row(&info, row);
+        const uint32_t first = gbti_query_start(&info, query);
+        const uint32_t end = gbti_query_start(&info, query + 1);
         const uint32_t own = gbti_descending_key(values[row]);
         uint32_t rank = 0;
         for (uint32_t other = first; other < end; other++) {
@@ -2277,27 +2282,27 @@ GBTI_KERNEL void gbti_order_by_counting_kernel(gbti_truth truth, const float *va
 
 /* Lists each query's rows in that query's own places. */
 static const uint32_t *gbti_order_in_queries(gbti_gpu *gpu, gbti_scratch *scratch,
-                                             const gbti_hip_set *set, const float *values) {
-    const gbti_truth *truth = &set->truth;
+                                             const gbti_hip_dataset *set, const float *values) {
+    const gbti_meta_info *info = &set->info;
     if (!set->has_short_queries) {
-        return gbti_order_rows(gpu, scratch, values, 1, truth->rows, truth->query_starts,
-                               gbti_query_count(truth))
+        return gbti_order_rows(gpu, scratch, values, 1, info->rows, info->query_starts,
+                               gbti_query_count(info))
             .items;
     }
-    auto *ordered = scratch->take<uint32_t>(truth->rows);
-    gbti_launch(gpu, gbti_order_by_counting_kernel, gbti_grid_for(gpu, truth->rows), *truth, values,
+    auto *ordered = scratch->take<uint32_t>(info->rows);
+    gbti_launch(gpu, gbti_order_by_counting_kernel, gbti_grid_for(gpu, info->rows), *info, values,
                 ordered);
     return ordered;
 }
 
 /* ======== gpu/objective/ranking.hip ======== */
 
-/* The steps of rules/objective/lambdarank.h on the GPU. A thread takes one rank of one query; a query's ranks
- * stand in the places of its rows. */
+/* The steps of rules/objective/lambdarank.h on the GPU. A thread takes one rank of one query; a
+ * query's ranks stand in the places of its rows. */
 
 /* Its pointers are the device's. */
 struct gbti_hip_ranking {
-    gbti_hip_set set;
+    gbti_hip_dataset set;
     gbti_position_bias bias;
     uint64_t stream;
 
@@ -2310,12 +2315,12 @@ struct gbti_hip_ranking {
 };
 
 GBTI_KERNEL void gbti_rank_rows_kernel(gbti_hip_ranking work, const uint32_t *ordered) {
-    const gbti_truth *truth = &work.set.truth;
-    for (size_t place : gbti_grid_items(truth->rows)) {
-        const uint32_t first = gbti_query_start(truth, gbti_query_of_row(truth, place));
+    const gbti_meta_info *info = &work.set.info;
+    for (size_t place : gbti_grid_items(info->rows)) {
+        const uint32_t first = gbti_query_start(info, gbti_query_of_row(info, place));
         const uint32_t rank = (uint32_t)place - first;
         work.ranked[place] =
-            gbti_rank_row(&work.set.task, truth, work.set.margins, ordered + first, rank);
+            gbti_rank_row(&work.set.objective, info, work.set.margins, ordered + first, rank);
         work.ranks[ordered[place]] = rank;
     }
 }
@@ -2332,14 +2337,14 @@ GBTI_DEVICE void gbti_total_hits(gbti_contender *ranked, uint32_t count) {
 }
 
 GBTI_KERNEL void gbti_open_queries_kernel(gbti_hip_ranking work) {
-    const gbti_truth *truth = &work.set.truth;
-    for (size_t query : gbti_grid_items(gbti_query_count(truth))) {
-        const uint32_t first = gbti_query_start(truth, query);
-        if (work.set.task.objective == GBTI_RANK_MAP) {
-            gbti_total_hits(work.ranked + first, gbti_query_size(truth, query));
+    const gbti_meta_info *info = &work.set.info;
+    for (size_t query : gbti_grid_items(gbti_query_count(info))) {
+        const uint32_t first = gbti_query_start(info, query);
+        if (work.set.objective.kind == GBTI_RANK_MAP) {
+            gbti_total_hits(work.ranked + first, gbti_query_size(info, query));
         }
-        work.queries[query] =
-            gbti_open_query(&work.set.task, truth, query, work.ranked + first, work.ranks + first);
+        work.queries[query] = gbti_open_query(&work.set.objective, info, query, work.ranked + first,
+                                              work.ranks + first);
     }
 }
 
@@ -2368,18 +2373,18 @@ GBTI_DEVICE void gbti_atomic_add_pulls(gbti_pulls *total, gbti_pulls more) {
 /* Returns the total of the lambdas. */
 GBTI_DEVICE int64_t gbti_pull_on_partners(const gbti_hip_ranking *work, const gbti_query *query,
                                           uint32_t rank) {
-    const gbti_hip_set *set = &work->set;
+    const gbti_hip_dataset *set = &work->set;
     const gbti_partners partners =
-        gbti_partners_of(&set->task, &set->truth, query, rank, work->stream);
+        gbti_partners_of(&set->objective, &set->info, query, rank, work->stream);
     gbti_pulls *pulls = work->pulls + query->first;
     gbti_pulls own = {};
     int64_t total = 0;
     for (uint32_t step = 0; step < partners.count; step++) {
         /* Neighbours start apart, or they would all add to the same top row at once. */
         uint32_t i = (step + rank) % partners.count;
-        uint32_t partner = gbti_partner(&set->truth, query, &partners, i);
+        uint32_t partner = gbti_partner(&set->info, query, &partners, i);
         gbti_pull pull;
-        if (gbti_pull_between(&set->task, work->bias, query, partner, rank, &pull)) {
+        if (gbti_pull_between(&set->objective, work->bias, query, partner, rank, &pull)) {
             gbti_add_pulls(&own, gbti_pulls_on(&pull, rank));
             gbti_atomic_add_pulls(&pulls[partner], gbti_pulls_on(&pull, partner));
             total += pull.lambda;
@@ -2390,8 +2395,8 @@ GBTI_DEVICE int64_t gbti_pull_on_partners(const gbti_hip_ranking *work, const gb
 }
 
 GBTI_KERNEL void gbti_pull_pairs_kernel(gbti_hip_ranking work) {
-    for (size_t place : gbti_grid_items(work.set.truth.rows)) {
-        const uint32_t index = gbti_query_of_row(&work.set.truth, place);
+    for (size_t place : gbti_grid_items(work.set.info.rows)) {
+        const uint32_t index = gbti_query_of_row(&work.set.info, place);
         const gbti_query query = work.queries[index];
         gbti_atomic_add_unless_zero(
             &work.total_lambdas[index],
@@ -2399,14 +2404,15 @@ GBTI_KERNEL void gbti_pull_pairs_kernel(gbti_hip_ranking work) {
     }
 }
 
-GBTI_KERNEL void gbti_pulled_gradients_kernel(gbti_hip_ranking work, gbti_gradient *gradients) {
-    const gbti_truth *truth = &work.set.truth;
-    for (size_t row : gbti_grid_items(truth->rows)) {
-        const uint32_t index = gbti_query_of_row(truth, row);
+GBTI_KERNEL void gbti_pulled_gradients_kernel(gbti_hip_ranking work,
+                                              gbti_gradient_pair *gradients) {
+    const gbti_meta_info *info = &work.set.info;
+    for (size_t row : gbti_grid_items(info->rows)) {
+        const uint32_t index = gbti_query_of_row(info, row);
         const gbti_query *query = &work.queries[index];
         const gbti_pulls pulls = work.pulls[query->first + work.ranks[row]];
         gradients[row] = gbti_pulled_gradient(
-            pulls, gbti_pull_scale(&work.set.task, truth, query, work.total_lambdas[index]));
+            pulls, gbti_pull_scale(&work.set.objective, info, query, work.total_lambdas[index]));
         const size_t position = row - query->first;
         if (position < work.bias.positions) {
             gbti_sum *costs = work.costs + 2 * position;
@@ -2421,25 +2427,25 @@ static gbt_status gbti_learn_position_bias(gbti_gpu *gpu, const gbti_job *job,
                                            const gbti_sum *costs, gbt_error *error) {
     const size_t count = 2 * job->position_bias.positions;
     gbti_sum *arrived = nullptr;
-    GBTI_TRY(GBTI_TAKE(gpu->heap, arrived, count, error));
+    GBTI_TRY(GBTI_CALLOC(gpu->heap, arrived, count, error));
     gbti_to_host(gpu, arrived, costs, count);
     GBTI_TRY(gbti_gpu_wait(gpu, error));
-    gbti_update_position_bias(&job->task, arrived, job->position_bias);
+    gbti_update_position_bias(&job->objective, arrived, job->position_bias);
     gbti_free(gpu->heap, arrived);
     return GBT_OK;
 }
 
 static gbt_status gbti_gradients_by_pairs(gbti_gpu *gpu, const gbti_job *job,
-                                          const gbti_hip_set *set, uint32_t round,
-                                          gbti_gradient *gradients, gbt_error *error) {
-    const size_t rows = set->truth.rows;
-    const size_t queries = gbti_query_count(&set->truth);
+                                          const gbti_hip_dataset *set, uint32_t round,
+                                          gbti_gradient_pair *gradients, gbt_error *error) {
+    const size_t rows = set->info.rows;
+    const size_t queries = gbti_query_count(&set->info);
     const size_t positions = job->position_bias.positions;
     gbti_scratch scratch(gpu);
     const gbti_hip_ranking work = {
         *set,
         {positions, scratch.clone(job->position_bias.ratios, 2 * positions)},
-        gbti_stream(job->seed, round, GBTI_DRAW_PAIRS),
+        gbti_rng_key(job->seed, round, GBTI_DRAW_PAIRS),
         scratch.take<gbti_contender>(rows),
         scratch.zeroed<gbti_pulls>(rows),
         scratch.take<uint32_t>(rows),
@@ -2458,10 +2464,11 @@ static gbt_status gbti_gradients_by_pairs(gbti_gpu *gpu, const gbti_job *job,
 
 /* ======== gpu/objective/survival.hip ======== */
 
-/* The steps of rules/objective/cox.h on the GPU. A thread takes one of the rule's blocks of rows. */
+/* The steps of rules/objective/cox.h on the GPU. A thread takes one of the rule's blocks of rows.
+ */
 
 GBTI_KERNEL void gbti_add_risks_kernel(gbti_cox cox) {
-    for (size_t block : gbti_grid_items(gbti_cox_block_count(&cox.truth))) {
+    for (size_t block : gbti_grid_items(gbti_cox_block_count(&cox.info))) {
         gbti_cox_add_risks(&cox, block);
     }
 }
@@ -2473,7 +2480,7 @@ GBTI_KERNEL void gbti_join_risks_kernel(gbti_cox cox) {
 }
 
 GBTI_KERNEL void gbti_add_hazards_kernel(gbti_cox cox) {
-    for (size_t block : gbti_grid_items(gbti_cox_block_count(&cox.truth))) {
+    for (size_t block : gbti_grid_items(gbti_cox_block_count(&cox.info))) {
         gbti_cox_add_hazards(&cox, block);
     }
 }
@@ -2484,27 +2491,27 @@ GBTI_KERNEL void gbti_join_hazards_kernel(gbti_cox cox) {
     }
 }
 
-GBTI_KERNEL void gbti_cox_gradients_kernel(gbti_cox cox, gbti_gradient *gradients) {
-    for (size_t block : gbti_grid_items(gbti_cox_block_count(&cox.truth))) {
+GBTI_KERNEL void gbti_cox_gradients_kernel(gbti_cox cox, gbti_gradient_pair *gradients) {
+    for (size_t block : gbti_grid_items(gbti_cox_block_count(&cox.info))) {
         gbti_cox_gradients(&cox, block, gradients);
     }
 }
 
 /* Step 1. */
-static gbti_cox gbti_open_cox(gbti_gpu *gpu, gbti_scratch *scratch, const gbti_hip_set *set) {
-    const size_t blocks = gbti_cox_block_count(&set->truth);
-    gbti_cox cox = {set->truth, set->margins, scratch->take<gbti_cox_place>(set->truth.rows),
+static gbti_cox gbti_open_cox(gbti_gpu *gpu, gbti_scratch *scratch, const gbti_hip_dataset *set) {
+    const size_t blocks = gbti_cox_block_count(&set->info);
+    gbti_cox cox = {set->info, set->margins, scratch->take<gbti_cox_place>(set->info.rows),
                     scratch->take<gbti_cox_block>(blocks)};
     gbti_launch(gpu, gbti_add_risks_kernel, gbti_grid_for_long_tasks(gpu, blocks), cox);
     gbti_launch(gpu, gbti_join_risks_kernel, gbti_grid_for_long_tasks(gpu, 1), cox);
     return cox;
 }
 
-static void gbti_gradients_by_risk(gbti_gpu *gpu, const gbti_hip_set *set,
-                                   gbti_gradient *gradients) {
+static void gbti_gradients_by_risk(gbti_gpu *gpu, const gbti_hip_dataset *set,
+                                   gbti_gradient_pair *gradients) {
     gbti_scratch scratch(gpu);
     const gbti_cox cox = gbti_open_cox(gpu, &scratch, set);
-    const gbti_grid grid = gbti_grid_for_long_tasks(gpu, gbti_cox_block_count(&set->truth));
+    const gbti_grid grid = gbti_grid_for_long_tasks(gpu, gbti_cox_block_count(&set->info));
     gbti_launch(gpu, gbti_add_hazards_kernel, grid, cox);
     gbti_launch(gpu, gbti_join_hazards_kernel, gbti_grid_for_long_tasks(gpu, 1), cox);
     gbti_launch(gpu, gbti_cox_gradients_kernel, grid, cox, gradients);
@@ -2518,9 +2525,9 @@ struct gbti_cox_terms_of {
     }
 };
 
-static gbti_terms gbti_total_over_risks(gbti_gpu *gpu, const gbti_hip_set *set) {
+static gbti_terms gbti_total_over_risks(gbti_gpu *gpu, const gbti_hip_dataset *set) {
     gbti_scratch scratch(gpu);
-    return gbti_sum_terms(gpu, gbti_cox_block_count(&set->truth),
+    return gbti_sum_terms(gpu, gbti_cox_block_count(&set->info),
                           gbti_cox_terms_of{gbti_open_cox(gpu, &scratch, set)});
 }
 
@@ -2528,45 +2535,47 @@ static gbti_terms gbti_total_over_risks(gbti_gpu *gpu, const gbti_hip_set *set) 
 
 /* The objective's gradients. */
 
-GBTI_KERNEL void gbti_row_gradients_kernel(gbti_hip_set set, gbti_gradient *gradients) {
-    for (size_t row : gbti_grid_items(set.truth.rows)) {
-        gbti_row_gradients(&set.task, &set.truth, row, set.margins + row * set.task.outputs,
-                           gradients + row, set.truth.rows);
+GBTI_KERNEL void gbti_row_gradients_kernel(gbti_hip_dataset set, gbti_gradient_pair *gradients) {
+    for (size_t row : gbti_grid_items(set.info.rows)) {
+        gbti_row_gradients(&set.objective, &set.info, row,
+                           set.margins + row * set.objective.outputs, gradients + row,
+                           set.info.rows);
     }
 }
 
 struct gbti_spread_terms_of {
-    gbti_hip_set set;
+    gbti_hip_dataset set;
     uint32_t output;
 
     __device__ gbti_terms operator()(size_t row) const {
-        return gbti_spread_terms(gbti_residual(&set.task, &set.truth, set.margins, row, output),
-                                 gbti_row_weight(&set.truth, row));
+        return gbti_spread_terms(gbti_residual(&set.objective, &set.info, set.margins, row, output),
+                                 gbti_row_weight(&set.info, row));
     }
 };
 
-GBTI_KERNEL void gbti_smoothed_gradients_kernel(gbti_hip_set set, uint32_t output, double spread,
-                                                gbti_gradient *gradients) {
-    for (size_t row : gbti_grid_items(set.truth.rows)) {
-        double residual = gbti_residual(&set.task, &set.truth, set.margins, row, output);
-        gradients[output * set.truth.rows + row] = gbti_smoothed_gradient(
-            &set.task, output, residual, gbti_row_weight(&set.truth, row), spread);
+GBTI_KERNEL void gbti_smoothed_gradients_kernel(gbti_hip_dataset set, uint32_t output,
+                                                double spread, gbti_gradient_pair *gradients) {
+    for (size_t row : gbti_grid_items(set.info.rows)) {
+        double residual = gbti_residual(&set.objective, &set.info, set.margins, row, output);
+        gradients[output * set.info.rows + row] = gbti_smoothed_gradient(
+            &set.objective, output, residual, gbti_row_weight(&set.info, row), spread);
     }
 }
 
-static void gbti_gradients_by_spread(gbti_gpu *gpu, const gbti_hip_set *set,
-                                     gbti_gradient *gradients) {
-    const size_t rows = set->truth.rows;
-    for (uint32_t output = 0; output < set->task.outputs; output++) {
+static void gbti_gradients_by_spread(gbti_gpu *gpu, const gbti_hip_dataset *set,
+                                     gbti_gradient_pair *gradients) {
+    const size_t rows = set->info.rows;
+    for (uint32_t output = 0; output < set->objective.outputs; output++) {
         gbti_terms totals = gbti_sum_terms(gpu, rows, gbti_spread_terms_of{*set, output});
         gbti_launch(gpu, gbti_smoothed_gradients_kernel, gbti_grid_for(gpu, rows), *set, output,
                     gbti_spread_of(totals), gradients);
     }
 }
 
-static gbt_status gbti_hip_gradients(gbti_gpu *gpu, const gbti_job *job, const gbti_hip_set *set,
-                                     uint32_t round, gbti_gradient *gradients, gbt_error *error) {
-    switch (gbti_objective_of(set->task.objective)->shape) {
+static gbt_status gbti_hip_gradients(gbti_gpu *gpu, const gbti_job *job,
+                                     const gbti_hip_dataset *set, uint32_t round,
+                                     gbti_gradient_pair *gradients, gbt_error *error) {
+    switch (gbti_objective_of(set->objective.kind)->shape) {
     case GBTI_BY_PAIRS:
         return gbti_gradients_by_pairs(gpu, job, set, round, gradients, error);
     case GBTI_BY_SPREAD:
@@ -2576,13 +2585,13 @@ static gbt_status gbti_hip_gradients(gbti_gpu *gpu, const gbti_job *job, const g
         gbti_gradients_by_risk(gpu, set, gradients);
         break;
     case GBTI_BY_ROW:
-        gbti_launch(gpu, gbti_row_gradients_kernel, gbti_grid_for(gpu, set->truth.rows), *set,
+        gbti_launch(gpu, gbti_row_gradients_kernel, gbti_grid_for(gpu, set->info.rows), *set,
                     gradients);
     }
     return gbti_gpu_status(gpu, error);
 }
 
-GBTI_KERNEL void gbti_copy_hessians_kernel(const gbti_gradient *gradients, size_t rows,
+GBTI_KERNEL void gbti_copy_hessians_kernel(const gbti_gradient_pair *gradients, size_t rows,
                                            float *hessians) {
     for (size_t row : gbti_grid_items(rows)) {
         hessians[row] = gradients[row].h;
@@ -2602,10 +2611,10 @@ struct gbti_hip_curve {
     uint64_t *positive, *negative;
 };
 
-GBTI_KERNEL void gbti_tally_kernel(gbti_hip_set set, uint32_t output, gbti_hip_curve curve) {
+GBTI_KERNEL void gbti_tally_kernel(gbti_hip_dataset set, uint32_t output, gbti_hip_curve curve) {
     for (size_t i : gbti_grid_items(curve.count)) {
         gbti_tally tally =
-            gbti_row_tally(&set.task, &set.truth, curve.rows.items[i], output, curve.units);
+            gbti_row_tally(&set.objective, &set.info, curve.rows.items[i], output, curve.units);
         curve.positive[i] = (uint64_t)tally.positive;
         curve.negative[i] = (uint64_t)tally.negative;
     }
@@ -2613,13 +2622,13 @@ GBTI_KERNEL void gbti_tally_kernel(gbti_hip_set set, uint32_t output, gbti_hip_c
 
 static gbti_hip_curve gbti_trace_curve(gbti_gpu *gpu, gbti_scratch *scratch,
                                        const gbti_hip_evaluation *work, uint32_t output) {
-    const size_t count = work->set.truth.rows;
+    const size_t count = work->set.info.rows;
     const float *inputs = work->inputs ? work->inputs + output : nullptr;
     gbti_hip_curve curve = {
         work->metric,
         count,
         gbti_units_for_total(work->set.total_weight),
-        gbti_order_rows(gpu, scratch, inputs, work->set.task.outputs, count, nullptr, 1),
+        gbti_order_rows(gpu, scratch, inputs, work->set.objective.outputs, count, nullptr, 1),
         scratch->take<uint64_t>(count),
         scratch->take<uint64_t>(count)};
     gbti_launch(gpu, gbti_tally_kernel, gbti_grid_for(gpu, count), work->set, output, curve);
@@ -2661,14 +2670,14 @@ GBTI_KERNEL void gbti_curve_area_kernel(gbti_hip_curve curve, gbti_curve_totals 
 
 static gbti_terms gbti_total_over_curves(gbti_gpu *gpu, const gbti_hip_evaluation *work) {
     gbti_terms terms = {0, 0};
-    for (uint32_t output = 0; output < work->set.task.outputs; output++) {
+    for (uint32_t output = 0; output < work->set.objective.outputs; output++) {
         gbti_scratch scratch(gpu);
         gbti_hip_curve curve = gbti_trace_curve(gpu, &scratch, work, output);
         auto *summed = scratch.zeroed<gbti_curve_totals>(1);
         gbti_launch(gpu, gbti_curve_area_kernel, gbti_grid_for(gpu, curve.count), curve, summed);
         gbti_curve_totals totals = gbti_fetch(gpu, summed);
-        gbti_add_curve(&work->metric, &work->set.task, gbti_sum_value(&totals.area), totals.tally,
-                       &terms);
+        gbti_add_curve(&work->metric, &work->set.objective, gbti_sum_value(&totals.area),
+                       totals.tally, &terms);
     }
     return terms;
 }
@@ -2693,13 +2702,13 @@ static gbti_terms gbti_total_over_cuts(gbti_gpu *gpu, const gbti_hip_evaluation 
 
 /* Metrics. Each shape of metric comes to two totals, which the host turns into its value. */
 
-GBTI_KERNEL void gbti_metric_inputs_kernel(gbti_hip_set set, float *inputs) {
-    const size_t outputs = set.task.outputs;
-    for (size_t row : gbti_grid_items(set.truth.rows)) {
+GBTI_KERNEL void gbti_metric_inputs_kernel(gbti_hip_dataset set, float *inputs) {
+    const size_t outputs = set.objective.outputs;
+    for (size_t row : gbti_grid_items(set.info.rows)) {
         for (size_t i = row * outputs; i < (row + 1) * outputs; i++) {
             inputs[i] = set.margins[i];
         }
-        gbti_metric_inputs(&set.task, inputs + row * outputs);
+        gbti_metric_inputs(&set.objective, inputs + row * outputs);
     }
 }
 
@@ -2707,8 +2716,8 @@ struct gbti_row_terms_of {
     gbti_hip_evaluation work;
 
     __device__ gbti_terms operator()(size_t row) const {
-        return gbti_row_terms(&work.metric, &work.set.task, &work.set.truth, row,
-                              work.inputs + row * work.set.task.outputs);
+        return gbti_row_terms(&work.metric, &work.set.objective, &work.set.info, row,
+                              work.inputs + row * work.set.objective.outputs);
     }
 };
 
@@ -2718,24 +2727,24 @@ struct gbti_query_terms_of {
     uint32_t *scratch; /* a word for each row */
 
     __device__ gbti_terms operator()(size_t query) const {
-        const gbti_truth *truth = &work.set.truth;
-        const size_t start = gbti_query_start(truth, query);
-        const gbti_ranked_query ranked = {ranked_rows + start, gbti_query_size(truth, query),
+        const gbti_meta_info *info = &work.set.info;
+        const size_t start = gbti_query_start(info, query);
+        const gbti_ranked_query ranked = {ranked_rows + start, gbti_query_size(info, query),
                                           work.inputs, scratch + start};
-        return gbti_query_terms(&work.metric, &work.set.task, truth, query, &ranked);
+        return gbti_query_terms(&work.metric, &work.set.objective, info, query, &ranked);
     }
 };
 
 static gbti_terms gbti_total_over_queries(gbti_gpu *gpu, const gbti_hip_evaluation *work) {
     gbti_scratch scratch(gpu);
     const uint32_t *ranked_rows = gbti_order_in_queries(gpu, &scratch, &work->set, work->inputs);
-    auto *words = scratch.take<uint32_t>(work->set.truth.rows);
-    return gbti_sum_terms(gpu, gbti_query_count(&work->set.truth),
+    auto *words = scratch.take<uint32_t>(work->set.info.rows);
+    return gbti_sum_terms(gpu, gbti_query_count(&work->set.info),
                           gbti_query_terms_of{*work, ranked_rows, words});
 }
 
 static gbti_terms gbti_total_terms(gbti_gpu *gpu, const gbti_hip_evaluation *work) {
-    switch (gbti_shape_of(&work->metric, &work->set.truth)) {
+    switch (gbti_shape_of(&work->metric, &work->set.info)) {
     case GBTI_OVER_CURVES:
         return gbti_total_over_curves(gpu, work);
     case GBTI_OVER_CUTS:
@@ -2747,14 +2756,15 @@ static gbti_terms gbti_total_terms(gbti_gpu *gpu, const gbti_hip_evaluation *wor
     case GBTI_OVER_ROWS:
         break;
     }
-    return gbti_sum_terms(gpu, work->set.truth.rows, gbti_row_terms_of{*work});
+    return gbti_sum_terms(gpu, work->set.info.rows, gbti_row_terms_of{*work});
 }
 
 /* The value means nothing if the GPU has failed. */
-static double gbti_hip_metric(gbti_gpu *gpu, const gbti_hip_set *set, const gbti_metric *metric) {
+static double gbti_hip_metric(gbti_gpu *gpu, const gbti_hip_dataset *set,
+                              const gbti_metric *metric) {
     gbti_scratch scratch(gpu);
     auto *inputs = scratch.take<float>(gbti_margin_count(set));
-    gbti_launch(gpu, gbti_metric_inputs_kernel, gbti_grid_for(gpu, set->truth.rows), *set, inputs);
+    gbti_launch(gpu, gbti_metric_inputs_kernel, gbti_grid_for(gpu, set->info.rows), *set, inputs);
     gbti_hip_evaluation work = {*set, *metric, inputs};
     return gbti_metric_value(metric, gbti_total_terms(gpu, &work));
 }
@@ -2822,13 +2832,14 @@ GBTI_DEVICE uint32_t gbti_leaf_of_row(const gbti_forest *forest, const gbti_tree
     return id;
 }
 
-GBTI_KERNEL void gbti_add_trees_kernel(gbti_forest forest, gbti_hip_matrix x, gbti_hip_set set) {
+GBTI_KERNEL void gbti_add_trees_kernel(gbti_forest forest, gbti_hip_matrix x,
+                                       gbti_hip_dataset set) {
     for (size_t row : gbti_grid_items(x.rows)) {
         for (size_t i = 0; i < forest.tree_count; i++) {
             const gbti_tree *tree = &forest.trees[i];
             if (tree->weight != 0) {
                 gbti_add_leaf(&forest, tree, gbti_leaf_of_row(&forest, tree, &x, row), tree->weight,
-                              set.margins + row * set.task.outputs);
+                              set.margins + row * set.objective.outputs);
             }
         }
     }
@@ -2901,21 +2912,21 @@ GBTI_DEVICE gbti_wrapping_pair operator+(gbti_wrapping_pair a, gbti_wrapping_pai
     return {a.g + b.g, a.h + b.h};
 }
 
-GBTI_DEVICE const gbti_wrapping_pair *gbti_pairs_before(gbti_pair pair) {
+GBTI_DEVICE const gbti_wrapping_pair *gbti_pairs_before(gbti_gradient_sum pair) {
     return gbti_sums_before<gbti_wrapping_pair>({(uint64_t)pair.g, (uint64_t)pair.h});
 }
 
 /* The sum over the threads from `first` to before `end`. */
-GBTI_DEVICE gbti_pair gbti_pairs_between(const gbti_wrapping_pair *before, uint32_t first,
-                                         uint32_t end) {
+GBTI_DEVICE gbti_gradient_sum gbti_pairs_between(const gbti_wrapping_pair *before, uint32_t first,
+                                                 uint32_t end) {
     return {(int64_t)(before[end].g - before[first].g), (int64_t)(before[end].h - before[first].h)};
 }
 
-GBTI_DEVICE gbti_pair gbti_block_total(gbti_pair pair) {
+GBTI_DEVICE gbti_gradient_sum gbti_block_total(gbti_gradient_sum pair) {
     return gbti_pairs_between(gbti_pairs_before(pair), 0, GBTI_GROW_THREADS);
 }
 
-GBTI_DEVICE void gbti_atomic_add_pair(gbti_pair *total, gbti_pair amount) {
+GBTI_DEVICE void gbti_atomic_add_gradient_sum(gbti_gradient_sum *total, gbti_gradient_sum amount) {
     gbti_atomic_add_unless_zero(&total->g, amount.g);
     gbti_atomic_add_unless_zero(&total->h, amount.h);
 }
@@ -3024,13 +3035,13 @@ struct gbti_gpu_choice {
 
 /* The argument of every kernel. Its pointers are the device's, even those in the plan. What is
  * kept per output is kept for the plan's `leaf_size` outputs. */
-struct gbti_growth {
-    gbti_tree_plan plan;
+struct gbti_grow_args {
+    gbti_tree_config config;
     gbti_hip_bins table;
-    const uint8_t *columns;         /* the table's cells again, column-major; or null */
-    const gbti_gradient *gradients; /* output-major, and sampled */
-    const bool *kept_rows;          /* by the sample; null for all */
-    gbti_scales *scales;            /* per output */
+    const uint8_t *columns;              /* the table's cells again, column-major; or null */
+    const gbti_gradient_pair *gradients; /* output-major, and sampled */
+    const bool *kept_rows;               /* by the sample; null for all */
+    gbti_scales *scales;                 /* per output */
 
     const gbti_gpu_feature *features; /* and one without bins for each cell of a row's padding */
     uint32_t feature_count;
@@ -3052,7 +3063,7 @@ struct gbti_growth {
     uint32_t set_words;
 
     /* The pool. Each slot has a histogram per output, and room to search them. */
-    gbti_pair *histograms;
+    gbti_gradient_sum *histograms;
     size_t histogram_bins;
     uint64_t *sort_keys;
     size_t slot_keys;
@@ -3060,8 +3071,8 @@ struct gbti_growth {
     gbti_gpu_choice *choices;
 };
 
-GBTI_DEVICE gbti_gradient gbti_load_gradient(const gbti_growth &growth, uint32_t output,
-                                             size_t row) {
+GBTI_DEVICE gbti_gradient_pair gbti_load_gradient(const gbti_grow_args &growth, uint32_t output,
+                                                  size_t row) {
     return gbti_load_as<uint2>(growth.gradients + output * growth.table.rows + row);
 }
 
@@ -3076,40 +3087,41 @@ struct gbti_node_batch {
     uint32_t most;
 };
 
-GBTI_DEVICE gbti_node_span gbti_batch_nodes(const gbti_growth &growth, gbti_node_batch batch) {
+GBTI_DEVICE gbti_node_span gbti_batch_nodes(const gbti_grow_args &growth, gbti_node_batch batch) {
     gbti_node_span level = growth.progress->level;
     uint32_t first = level.first + batch.skipped;
     return {first, (uint32_t)gbti_min(level.end, (size_t)first + batch.most)};
 }
 
-GBTI_RULE size_t gbti_slot_bins(const gbti_growth &growth) {
-    return growth.histogram_bins * growth.plan.leaf_size;
+GBTI_HOST_DEVICE size_t gbti_slot_bins(const gbti_grow_args &growth) {
+    return growth.histogram_bins * growth.config.leaf_size;
 }
 
-GBTI_DEVICE gbti_pair *gbti_node_histograms(const gbti_growth &growth, gbti_node_batch batch,
-                                            gbti_node_span nodes, uint32_t id) {
+GBTI_DEVICE gbti_gradient_sum *gbti_node_histograms(const gbti_grow_args &growth,
+                                                    gbti_node_batch batch, gbti_node_span nodes,
+                                                    uint32_t id) {
     uint32_t slot = batch.subtracting ? growth.nodes[id].slot : id - nodes.first;
     return growth.histograms + slot * gbti_slot_bins(growth);
 }
 
 /* Splits are counted from 0 as they are made, and their children follow the root in pairs. */
-GBTI_RULE size_t gbti_nodes_after(size_t splits) {
+GBTI_HOST_DEVICE size_t gbti_nodes_after(size_t splits) {
     return 2 * splits + 1;
 }
 
-GBTI_RULE uint32_t gbti_split_of_child(uint32_t id) {
+GBTI_HOST_DEVICE uint32_t gbti_split_of_child(uint32_t id) {
     return (id - 1) / 2;
 }
 
-GBTI_RULE bool gbti_is_left_child(uint32_t id) {
+GBTI_HOST_DEVICE bool gbti_is_left_child(uint32_t id) {
     return id % 2 == 1;
 }
 
-GBTI_DEVICE uint32_t *gbti_fork_set(const gbti_growth &growth, uint32_t left) {
+GBTI_DEVICE uint32_t *gbti_fork_set(const gbti_grow_args &growth, uint32_t left) {
     return growth.sets + (size_t)gbti_split_of_child(left) * growth.set_words;
 }
 
-GBTI_DEVICE bool gbti_bin_goes_right(const gbti_growth &growth, const gbti_gpu_fork &fork,
+GBTI_DEVICE bool gbti_bin_goes_right(const gbti_grow_args &growth, const gbti_gpu_fork &fork,
                                      uint32_t bin) {
     if (bin == fork.missing_bin) {
         return !fork.missing_left;
@@ -3120,16 +3132,16 @@ GBTI_DEVICE bool gbti_bin_goes_right(const gbti_growth &growth, const gbti_gpu_f
     return bin >= fork.position;
 }
 
-GBTI_DEVICE gbti_search_node *gbti_node_searches(const gbti_growth &growth, uint32_t id) {
-    return growth.searches + (size_t)id * growth.plan.leaf_size;
+GBTI_DEVICE gbti_search_node *gbti_node_searches(const gbti_grow_args &growth, uint32_t id) {
+    return growth.searches + (size_t)id * growth.config.leaf_size;
 }
 
 /* Writes one output of a new node, and returns its share of the cover. */
-GBTI_DEVICE double gbti_put_output(const gbti_growth &growth, uint32_t id, uint32_t output,
+GBTI_DEVICE double gbti_put_output(const gbti_grow_args &growth, uint32_t id, uint32_t output,
                                    gbti_scales scales, const gbti_search_node &search) {
-    size_t place = (size_t)id * growth.plan.leaf_size + output;
+    size_t place = (size_t)id * growth.config.leaf_size + output;
     growth.searches[place] = search;
-    growth.leaf_values[place] = gbti_mulf(search.weight, growth.plan.eta);
+    growth.leaf_values[place] = gbti_mulf(search.weight, growth.config.eta);
     return gbti_from_units(search.sum.h, scales.h);
 }
 
@@ -3137,7 +3149,7 @@ GBTI_DEVICE double gbti_put_output(const gbti_growth &growth, uint32_t id, uint3
  * node that is too small for a tile pays by the row. */
 #define GBTI_FLUSH_WORK 512u
 
-GBTI_RULE uint64_t gbti_summing_work(uint32_t rows) {
+GBTI_HOST_DEVICE uint64_t gbti_summing_work(uint32_t rows) {
     return (uint64_t)rows + gbti_min((size_t)rows * 8, GBTI_FLUSH_WORK);
 }
 
@@ -3146,18 +3158,19 @@ GBTI_RULE uint64_t gbti_summing_work(uint32_t rows) {
 /* Sampling a tree's rows, and finding which features each node may split on. */
 
 /* The counts are zero between trees. */
-struct gbti_size_census {
+struct gbti_size_counts {
     uint64_t counts[GBTI_SIZE_BUCKETS];
     float threshold;
 };
 
-GBTI_DEVICE float gbti_row_size(const gbti_growth &growth, const gbti_gradient *gradients,
+GBTI_DEVICE float gbti_row_size(const gbti_grow_args &growth, const gbti_gradient_pair *gradients,
                                 size_t row) {
-    return gbti_gradient_size(gradients + row, growth.plan.leaf_size, growth.table.rows);
+    return gbti_gradient_size(gradients + row, growth.config.leaf_size, growth.table.rows);
 }
 
-GBTI_KERNEL void gbti_size_threshold_kernel(gbti_growth growth, const gbti_gradient *gradients,
-                                            gbti_size_census *census) {
+GBTI_KERNEL void gbti_size_threshold_kernel(gbti_grow_args growth,
+                                            const gbti_gradient_pair *gradients,
+                                            gbti_size_counts *census) {
     __shared__ uint32_t counts[GBTI_SIZE_BUCKETS];
     __shared__ uint64_t totals[GBTI_SIZE_BUCKETS];
     for (size_t bucket : gbti_block_items(0, GBTI_SIZE_BUCKETS)) {
@@ -3182,19 +3195,20 @@ GBTI_KERNEL void gbti_size_threshold_kernel(gbti_growth growth, const gbti_gradi
     }
     __syncthreads();
     if (threadIdx.x == 0) {
-        census->threshold = gbti_size_threshold(totals, growth.table.rows, growth.plan.rows.share);
+        census->threshold =
+            gbti_size_threshold(totals, growth.table.rows, growth.config.rows.share);
     }
 }
 
-GBTI_KERNEL void gbti_sample_rows_kernel(gbti_growth growth, const gbti_gradient *gradients,
-                                         const gbti_size_census *census, gbti_gradient *sampled,
-                                         bool *kept_rows) {
-    const gbti_row_sampling *sampling = &growth.plan.rows;
+GBTI_KERNEL void gbti_sample_rows_kernel(gbti_grow_args growth, const gbti_gradient_pair *gradients,
+                                         const gbti_size_counts *census,
+                                         gbti_gradient_pair *sampled, bool *kept_rows) {
+    const gbti_row_sampling *sampling = &growth.config.rows;
     for (size_t row : gbti_grid_items(growth.table.rows)) {
         float size = sampling->by_gradient ? gbti_row_size(growth, gradients, row) : 0;
         float factor = gbti_row_factor(sampling, row, size, census->threshold);
         kept_rows[row] = factor > 0;
-        for (uint32_t output = 0; output < growth.plan.leaf_size; output++) {
+        for (uint32_t output = 0; output < growth.config.leaf_size; output++) {
             size_t place = output * growth.table.rows + row;
             sampled[place] = gbti_weigh(gbti_load_as<uint2>(&gradients[place]), factor);
         }
@@ -3222,7 +3236,7 @@ GBTI_DEVICE uint64_t gbti_bound_of_smallest(const uint64_t *keys, uint32_t count
 }
 
 /* Of the features that are not yet barred, bars all but the `wanted` that a stream picks. */
-GBTI_DEVICE void gbti_narrow_sample(const gbti_growth &growth, uint64_t *keys, uint64_t stream,
+GBTI_DEVICE void gbti_narrow_sample(const gbti_grow_args &growth, uint64_t *keys, uint64_t stream,
                                     uint32_t wanted) {
     for (size_t feature : gbti_block_items(0, growth.feature_count)) {
         if (keys[feature] != GBTI_BARRED) {
@@ -3236,7 +3250,7 @@ GBTI_DEVICE void gbti_narrow_sample(const gbti_growth &growth, uint64_t *keys, u
 }
 
 /* Notes which groups hold the node's path, and bars the features that share none of them. */
-GBTI_DEVICE void gbti_bar_strangers(const gbti_growth &growth, uint64_t *keys, uint32_t id) {
+GBTI_DEVICE void gbti_bar_strangers(const gbti_grow_args &growth, uint64_t *keys, uint32_t id) {
     gbti_interactions limits = growth.interactions;
     uint32_t *mask = growth.group_masks + (size_t)id * limits.words;
     if (id == 0) {
@@ -3259,14 +3273,14 @@ GBTI_DEVICE void gbti_bar_strangers(const gbti_growth &growth, uint64_t *keys, u
     }
 }
 
-GBTI_KERNEL void gbti_bar_features_kernel(gbti_growth growth, gbti_node_batch batch,
+GBTI_KERNEL void gbti_bar_features_kernel(gbti_grow_args growth, gbti_node_batch batch,
                                           uint32_t depth) {
     gbti_node_span nodes = gbti_batch_nodes(growth, batch);
     uint32_t id = nodes.first + blockIdx.x;
     if (id >= nodes.end || growth.nodes[id].cut_off) {
         return;
     }
-    const gbti_feature_sampling *sampling = &growth.plan.features;
+    const gbti_feature_sampling *sampling = &growth.config.features;
     uint64_t *keys = growth.feature_keys + (size_t)blockIdx.x * growth.feature_count;
     for (size_t feature : gbti_block_items(0, growth.feature_count)) {
         keys[feature] = sampling->features ? GBTI_BARRED : 0;
@@ -3297,14 +3311,14 @@ GBTI_KERNEL void gbti_bar_features_kernel(gbti_growth growth, gbti_node_batch ba
 
 /* One output's totals over the grid. They are zero between trees. */
 struct gbti_root_totals {
-    gbti_magnitudes magnitudes[2]; /* of g and of h */
-    gbti_pair sum;
+    gbti_exponent_counts magnitudes[2]; /* of g and of h */
+    gbti_gradient_sum sum;
     uint32_t finished_blocks;
 };
 
 /* Takes the counts, and leaves zeroes. */
-GBTI_DEVICE void gbti_settle_scales(const gbti_growth &growth, gbti_root_totals *totals) {
-    __shared__ gbti_magnitudes magnitudes[2];
+GBTI_DEVICE void gbti_settle_scales(const gbti_grow_args &growth, gbti_root_totals *totals) {
+    __shared__ gbti_exponent_counts magnitudes[2];
     for (size_t field : gbti_block_items(0, GBTI_EXPONENTS)) {
         for (int part = 0; part < 2; part++) {
             magnitudes[part].counts[field] = totals->magnitudes[part].counts[field];
@@ -3313,7 +3327,7 @@ GBTI_DEVICE void gbti_settle_scales(const gbti_growth &growth, gbti_root_totals 
     }
     __syncthreads();
     if (threadIdx.x < 2) {
-        const gbti_magnitudes *own = &magnitudes[threadIdx.x];
+        const gbti_exponent_counts *own = &magnitudes[threadIdx.x];
         gbti_scales *scales = &growth.scales[blockIdx.y];
         (threadIdx.x == 0 ? scales->g : scales->h) = gbti_choose_scale(own);
         if (own->counts[GBTI_NOT_FINITE_EXPONENT] > 0) {
@@ -3322,7 +3336,7 @@ GBTI_DEVICE void gbti_settle_scales(const gbti_growth &growth, gbti_root_totals 
     }
 }
 
-GBTI_KERNEL void gbti_choose_scales_kernel(gbti_growth growth, gbti_root_totals *all_totals) {
+GBTI_KERNEL void gbti_choose_scales_kernel(gbti_grow_args growth, gbti_root_totals *all_totals) {
     __shared__ uint32_t counts[2][GBTI_EXPONENTS];
     gbti_root_totals *totals = &all_totals[blockIdx.y];
     for (size_t field : gbti_block_items(0, GBTI_EXPONENTS)) {
@@ -3331,7 +3345,7 @@ GBTI_KERNEL void gbti_choose_scales_kernel(gbti_growth growth, gbti_root_totals 
     }
     __syncthreads();
     for (size_t row : gbti_grid_items(growth.table.rows)) {
-        gbti_gradient gradient = gbti_load_gradient(growth, blockIdx.y, row);
+        gbti_gradient_pair gradient = gbti_load_gradient(growth, blockIdx.y, row);
         atomicAdd(&counts[0][gbti_exponent_field(gradient.g)], 1u);
         atomicAdd(&counts[1][gbti_exponent_field(gradient.h)], 1u);
     }
@@ -3350,12 +3364,12 @@ GBTI_KERNEL void gbti_choose_scales_kernel(gbti_growth growth, gbti_root_totals 
 
 /* Takes the sums, and leaves zeroes. If a gradient is not finite the first level is empty, so that
  * nothing grows. */
-GBTI_DEVICE void gbti_put_root(const gbti_growth &growth, gbti_root_totals *totals) {
+GBTI_DEVICE void gbti_put_root(const gbti_grow_args &growth, gbti_root_totals *totals) {
     double cover = 0;
-    for (uint32_t output = 0; output < growth.plan.leaf_size; output++) {
+    for (uint32_t output = 0; output < growth.config.leaf_size; output++) {
         gbti_scales scales = growth.scales[output];
-        gbti_search_node search =
-            gbti_search_node_of(&growth.plan.params, scales, totals[output].sum, gbti_no_bounds());
+        gbti_search_node search = gbti_search_node_of(&growth.config.params, scales,
+                                                      totals[output].sum, gbti_no_bounds());
         cover += gbti_put_output(growth, 0, output, scales, search);
         totals[output].sum = {0, 0};
     }
@@ -3364,23 +3378,23 @@ GBTI_DEVICE void gbti_put_root(const gbti_growth &growth, gbti_root_totals *tota
     root.grown.weight = growth.searches[0].weight;
     root.end = (uint32_t)growth.table.rows;
     root.work_end = gbti_summing_work(root.end);
-    root.stream = growth.plan.features.root_stream;
+    root.stream = growth.config.features.root_stream;
     growth.nodes[0] = root;
     growth.forks[0] = {};
     growth.progress->level = {growth.progress->not_finite, 1};
     growth.progress->splits = 0;
 }
 
-GBTI_KERNEL void gbti_make_root_kernel(gbti_growth growth, gbti_root_totals *totals) {
+GBTI_KERNEL void gbti_make_root_kernel(gbti_grow_args growth, gbti_root_totals *totals) {
     gbti_scales scales = growth.scales[blockIdx.y];
-    gbti_pair own = {0, 0};
+    gbti_gradient_sum own = {0, 0};
     for (size_t row : gbti_grid_items(growth.progress->not_finite ? 0 : growth.table.rows)) {
-        own =
-            gbti_pair_add(own, gbti_quantise(gbti_load_gradient(growth, blockIdx.y, row), scales));
+        own = gbti_sum_of_gradients(
+            own, gbti_quantise(gbti_load_gradient(growth, blockIdx.y, row), scales));
     }
-    gbti_pair sum = gbti_block_total(own);
+    gbti_gradient_sum sum = gbti_block_total(own);
     if (threadIdx.x == 0) {
-        gbti_atomic_add_pair(&totals[blockIdx.y].sum, sum);
+        gbti_atomic_add_gradient_sum(&totals[blockIdx.y].sum, sum);
     }
     bool last = gbti_finishes_last(&growth.progress->finished_blocks, gridDim.x * gridDim.y);
     if (last && threadIdx.x == 0) {
@@ -3415,11 +3429,11 @@ struct gbti_tile {
     uint32_t first_bin;
 };
 
-GBTI_RULE uint32_t gbti_tile_columns(size_t cell_bytes) {
+GBTI_HOST_DEVICE uint32_t gbti_tile_columns(size_t cell_bytes) {
     return GBTI_TILE_BYTES / (uint32_t)cell_bytes;
 }
 
-GBTI_RULE uint32_t gbti_tile_bins(size_t cell_bytes) {
+GBTI_HOST_DEVICE uint32_t gbti_tile_bins(size_t cell_bytes) {
     return GBTI_TILE_SUMS / gbti_tile_columns(cell_bytes);
 }
 
@@ -3429,7 +3443,7 @@ struct gbti_summing {
     const gbti_gpu_feature *features; /* the tile's own */
     uint32_t output;
     gbti_scales scales;
-    gbti_pair *histogram;
+    gbti_gradient_sum *histogram;
     const uint32_t *list; /* null for the root, which has every row */
     uint32_t begin, end;
 };
@@ -3459,7 +3473,7 @@ GBTI_DEVICE int64_t gbti_lost_by_wrap(int32_t amount) {
     return amount < 0 ? -range : range;
 }
 
-GBTI_DEVICE void gbti_flush_sum(uint32_t place, bool of_h, gbti_pair *total) {
+GBTI_DEVICE void gbti_flush_sum(uint32_t place, bool of_h, gbti_gradient_sum *total) {
     uint32_t *sum = gbti_shared<uint32_t>() + of_h * GBTI_TILE_SUMS + place;
     if (*sum != GBTI_SHARED_ZERO) {
         gbti_atomic_add(of_h ? &total->h : &total->g, (int64_t)*sum - GBTI_SHARED_ZERO);
@@ -3484,7 +3498,7 @@ struct gbti_piece {
     static constexpr uint32_t word_cells = size / 4;
 
     uint4 words;
-    gbti_gradient gradient;
+    gbti_gradient_pair gradient;
 
     /* A thread takes the same columns of every row, but in an order that its twist decides. */
     static __device__ uint32_t first_column() {
@@ -3517,8 +3531,9 @@ struct gbti_piece {
 };
 
 template <typename Cell>
-GBTI_DEVICE gbti_piece<Cell> gbti_load_piece(const gbti_growth &growth, const gbti_summing &summing,
-                                             size_t row, uint32_t column) {
+GBTI_DEVICE gbti_piece<Cell> gbti_load_piece(const gbti_grow_args &growth,
+                                             const gbti_summing &summing, size_t row,
+                                             uint32_t column) {
     const uint8_t *cells = growth.table.cells + row * growth.table.row_bytes;
     return {*reinterpret_cast<const uint4 *>(cells + column * sizeof(Cell)),
             gbti_load_gradient(growth, summing.output, row)};
@@ -3526,8 +3541,8 @@ GBTI_DEVICE gbti_piece<Cell> gbti_load_piece(const gbti_growth &growth, const gb
 
 /* The histogram's bin for a cell; null for a missing value, and for a row's padding. */
 template <typename Cell>
-GBTI_DEVICE gbti_pair *gbti_bin_of_cell(const gbti_summing &summing, const gbti_piece<Cell> &piece,
-                                        uint32_t cell) {
+GBTI_DEVICE gbti_gradient_sum *gbti_bin_of_cell(const gbti_summing &summing,
+                                                const gbti_piece<Cell> &piece, uint32_t cell) {
     gbti_gpu_feature feature = gbti_load_as<uint4>(&summing.features[piece.first_column() + cell]);
     uint32_t bin = piece.bin(cell);
     return bin < feature.bins ? &summing.histogram[feature.first_bin + bin] : nullptr;
@@ -3565,7 +3580,7 @@ GBTI_DEVICE uint32_t gbti_add_to_tile(const gbti_piece<Cell> &piece, uint32_t fi
 template <typename Cell>
 GBTI_DEVICE void gbti_add_piece(const gbti_summing &summing, const gbti_piece<Cell> &piece,
                                 bool tiled) {
-    gbti_pair units = gbti_quantise(piece.gradient, summing.scales);
+    gbti_gradient_sum units = gbti_quantise(piece.gradient, summing.scales);
     int32_t g = tiled ? (int32_t)units.g : 0;
     int32_t h = tiled ? (int32_t)units.h : 0;
     uint32_t wraps = tiled ? gbti_add_to_tile(piece, summing.tile.first_bin, g, h) : 0;
@@ -3573,15 +3588,15 @@ GBTI_DEVICE void gbti_add_piece(const gbti_summing &summing, const gbti_piece<Ce
         uint32_t bit = 31 - (uint32_t)__clz((int)wraps);
         wraps ^= 1u << bit;
         uint32_t cell = piece.cell_at(piece.size - 1 - bit / 2);
-        if (gbti_pair *total = gbti_bin_of_cell(summing, piece, cell)) {
+        if (gbti_gradient_sum *total = gbti_bin_of_cell(summing, piece, cell)) {
             gbti_atomic_add(bit % 2 ? &total->g : &total->h, gbti_lost_by_wrap(bit % 2 ? g : h));
         }
     }
     if ((units.g != g || units.h != h) && summing.tile.first_bin == 0) {
         GBTI_DO_NOT_UNROLL
         for (uint32_t cell = 0; cell < piece.size; cell++) {
-            if (gbti_pair *total = gbti_bin_of_cell(summing, piece, cell)) {
-                gbti_atomic_add_pair(total, {units.g - g, units.h - h});
+            if (gbti_gradient_sum *total = gbti_bin_of_cell(summing, piece, cell)) {
+                gbti_atomic_add_gradient_sum(total, {units.g - g, units.h - h});
             }
         }
     }
@@ -3590,7 +3605,7 @@ GBTI_DEVICE void gbti_add_piece(const gbti_summing &summing, const gbti_piece<Ce
 /* While a row is added, the next is being loaded, and the number of the one after. A wave keeps in
  * step: a lane that is past the last row or column adds zeroes. */
 template <typename Cell>
-GBTI_DEVICE void gbti_add_rows(Cell, const gbti_growth &growth, const gbti_summing &summing,
+GBTI_DEVICE void gbti_add_rows(Cell, const gbti_grow_args &growth, const gbti_summing &summing,
                                bool tiled) {
     const size_t stride = GBTI_SUM_THREADS / GBTI_ROW_PIECES;
     size_t entry = (size_t)summing.begin + threadIdx.x / GBTI_ROW_PIECES;
@@ -3606,7 +3621,7 @@ GBTI_DEVICE void gbti_add_rows(Cell, const gbti_growth &growth, const gbti_summi
     auto next = gbti_load_piece<Cell>(growth, summing, gbti_listed_row(summing, entry), column);
     for (; entry < wave_end; entry += stride) {
         gbti_piece<Cell> piece = {next.words,
-                                  entry < own_end ? next.gradient : gbti_gradient{0, 0}};
+                                  entry < own_end ? next.gradient : gbti_gradient_pair{0, 0}};
         next = gbti_load_piece<Cell>(growth, summing, row_ahead, column);
         row_ahead = gbti_listed_row(summing, entry + 2 * stride);
         gbti_add_piece(summing, piece, tiled);
@@ -3616,7 +3631,7 @@ GBTI_DEVICE void gbti_add_rows(Cell, const gbti_growth &growth, const gbti_summi
 
 /* Four lanes fill one sector of the histogram's memory. */
 template <typename Cell>
-GBTI_DEVICE void gbti_flush_tile(Cell, const gbti_growth &, const gbti_summing &summing) {
+GBTI_DEVICE void gbti_flush_tile(Cell, const gbti_grow_args &, const gbti_summing &summing) {
     const uint32_t columns = gbti_tile_columns(sizeof(Cell));
     uint32_t column = threadIdx.x / 4 % columns;
     gbti_gpu_feature feature = summing.features[column];
@@ -3642,28 +3657,28 @@ GBTI_DEVICE int64_t gbti_add_what_fits(uint32_t place, int64_t amount) {
     return amount - low + (wrapped ? gbti_lost_by_wrap(low) : 0);
 }
 
-GBTI_DEVICE void gbti_add_rows(gbti_sparse_cells, const gbti_growth &growth,
+GBTI_DEVICE void gbti_add_rows(gbti_sparse_cells, const gbti_grow_args &growth,
                                const gbti_summing &summing, bool tiled) {
     size_t entry = (size_t)summing.begin + threadIdx.x / GBTI_SPARSE_ROW_THREADS;
     for (; entry < summing.end; entry += GBTI_SUM_THREADS / GBTI_SPARSE_ROW_THREADS) {
         size_t row = gbti_listed_row(summing, entry);
-        gbti_pair units =
+        gbti_gradient_sum units =
             gbti_quantise(gbti_load_gradient(growth, summing.output, row), summing.scales);
         size_t end = growth.table.row_starts[row + 1];
         size_t cell = growth.table.row_starts[row] + threadIdx.x % GBTI_SPARSE_ROW_THREADS;
         for (; cell < end; cell += GBTI_SPARSE_ROW_THREADS) {
             uint32_t bin = growth.table.entry_bins[cell];
-            gbti_pair rest = units;
+            gbti_gradient_sum rest = units;
             if (tiled && bin < GBTI_SPARSE_TILE_BINS) {
                 rest = {gbti_add_what_fits(bin, units.g),
                         gbti_add_what_fits(GBTI_TILE_SUMS + bin, units.h)};
             }
-            gbti_atomic_add_pair(&summing.histogram[bin], rest);
+            gbti_atomic_add_gradient_sum(&summing.histogram[bin], rest);
         }
     }
 }
 
-GBTI_DEVICE void gbti_flush_tile(gbti_sparse_cells, const gbti_growth &growth,
+GBTI_DEVICE void gbti_flush_tile(gbti_sparse_cells, const gbti_grow_args &growth,
                                  const gbti_summing &summing) {
     size_t bins = gbti_min(growth.histogram_bins, GBTI_SPARSE_TILE_BINS);
     for (size_t half : gbti_block_items(0, 2 * bins)) {
@@ -3683,7 +3698,7 @@ GBTI_DEVICE void gbti_flush_tile(gbti_sparse_cells, const gbti_growth &growth,
 #define GBTI_TILE_SHARED_BYTES (2 * GBTI_TILE_SUMS * sizeof(uint32_t))
 
 /* The first of `nodes` whose work goes past `work`. */
-GBTI_DEVICE uint32_t gbti_node_at_work(const gbti_growth &growth, gbti_node_span nodes,
+GBTI_DEVICE uint32_t gbti_node_at_work(const gbti_grow_args &growth, gbti_node_span nodes,
                                        uint64_t work) {
     while (nodes.first + 1 < nodes.end) {
         uint32_t middle = nodes.first + (nodes.end - nodes.first) / 2;
@@ -3705,7 +3720,7 @@ GBTI_DEVICE void gbti_clear_tile() {
 }
 
 template <typename Cell>
-GBTI_DEVICE void gbti_sum_rows(const gbti_growth &growth, const gbti_summing &summing) {
+GBTI_DEVICE void gbti_sum_rows(const gbti_grow_args &growth, const gbti_summing &summing) {
     bool tiled = summing.end - summing.begin >= GBTI_FEWEST_TILE_ROWS;
     gbti_add_rows(Cell(), growth, summing, tiled);
     if (tiled) {
@@ -3718,11 +3733,11 @@ GBTI_DEVICE void gbti_sum_rows(const gbti_growth &growth, const gbti_summing &su
 /* It has no static shared memory, as the tile takes all that an AMD card has. */
 template <typename Cell>
 GBTI_KERNEL void __launch_bounds__(GBTI_SUM_THREADS, 2)
-    gbti_histograms_kernel(gbti_growth growth, gbti_node_batch batch, const gbti_tile *tiles) {
+    gbti_histograms_kernel(gbti_grow_args growth, gbti_node_batch batch, const gbti_tile *tiles) {
     gbti_summing summing;
-    summing.tile = tiles[blockIdx.x / growth.plan.leaf_size];
+    summing.tile = tiles[blockIdx.x / growth.config.leaf_size];
     summing.features = growth.features + summing.tile.first_column;
-    summing.output = blockIdx.x % growth.plan.leaf_size;
+    summing.output = blockIdx.x % growth.config.leaf_size;
     summing.scales = growth.scales[summing.output];
     gbti_node_span nodes = gbti_batch_nodes(growth, batch);
     if (nodes.first >= nodes.end) {
@@ -3764,22 +3779,23 @@ GBTI_KERNEL void __launch_bounds__(GBTI_SUM_THREADS, 2)
 #define GBTI_SHARED_KEYS GBTI_TUNED(4096u, 16u) /* the most that are sorted in shared memory */
 
 /* Neighbouring threads of a block. */
-struct gbti_search_team {
+struct gbti_thread_group {
     uint32_t first, size;
 };
 
 struct gbti_feature_search {
-    gbti_search_team team;
+    gbti_thread_group team;
     const gbti_search_node *node; /* per output */
     uint32_t number;
-    gbti_gpu_feature feature; /* without bins for a team with nothing to do */
-    const gbti_pair *sums;    /* its bins in the first output's histogram */
-    const uint64_t *keys;     /* sorted, for a partition; else null */
+    gbti_gpu_feature feature;      /* without bins for a team with nothing to do */
+    const gbti_gradient_sum *sums; /* its bins in the first output's histogram */
+    const uint64_t *keys;          /* sorted, for a partition; else null */
 };
 
 /* The sum of the bin that is scanned at a place. */
-GBTI_DEVICE gbti_pair gbti_sum_at(const gbti_growth &growth, const gbti_feature_search &search,
-                                  uint32_t output, uint32_t place) {
+GBTI_DEVICE gbti_gradient_sum gbti_sum_at(const gbti_grow_args &growth,
+                                          const gbti_feature_search &search, uint32_t output,
+                                          uint32_t place) {
     uint32_t bin = search.keys ? (uint32_t)search.keys[place] : place;
     return gbti_load_as<uint4>(search.sums + output * growth.histogram_bins + bin);
 }
@@ -3797,30 +3813,30 @@ GBTI_DEVICE gbti_stretch gbti_own_stretch(const gbti_feature_search &search) {
 
 /* One output's sums, parted at a place. */
 struct gbti_parted_sums {
-    gbti_pair before, own, after, missing;
+    gbti_gradient_sum before, own, after, missing;
 
     /* Moves on to the next place, whose bin has the sum `next`. */
-    __device__ void step(gbti_pair next) {
-        before = gbti_pair_add(before, own);
+    __device__ void step(gbti_gradient_sum next) {
+        before = gbti_sum_of_gradients(before, own);
         own = next;
-        after = gbti_pair_subtract(after, next);
+        after = gbti_difference_of_gradients(after, next);
     }
 };
 
 /* The sums as they are parted just before the thread's stretch. */
-GBTI_DEVICE gbti_parted_sums gbti_part_sums(const gbti_growth &growth,
+GBTI_DEVICE gbti_parted_sums gbti_part_sums(const gbti_grow_args &growth,
                                             const gbti_feature_search &search, uint32_t output) {
     gbti_stretch stretch = gbti_own_stretch(search);
-    gbti_pair own = {0, 0};
+    gbti_gradient_sum own = {0, 0};
     for (uint32_t place = stretch.first; place < stretch.end; place++) {
-        own = gbti_pair_add(own, gbti_sum_at(growth, search, output, place));
+        own = gbti_sum_of_gradients(own, gbti_sum_at(growth, search, output, place));
     }
     const gbti_wrapping_pair *before = gbti_pairs_before(own);
     gbti_parted_sums sums = {};
     sums.before = gbti_pairs_between(before, search.team.first, threadIdx.x);
     sums.after = gbti_pairs_between(before, threadIdx.x, search.team.first + search.team.size);
-    gbti_pair present = gbti_pair_add(sums.before, sums.after);
-    sums.missing = gbti_pair_subtract(search.node[output].sum, present);
+    gbti_gradient_sum present = gbti_sum_of_gradients(sums.before, sums.after);
+    sums.missing = gbti_difference_of_gradients(search.node[output].sum, present);
     return sums;
 }
 
@@ -3828,29 +3844,31 @@ GBTI_DEVICE gbti_parted_sums gbti_part_sums(const gbti_growth &growth,
 struct gbti_offer {
     bool stands;
     uint32_t order;
-    gbti_pair left_sum;
+    gbti_gradient_sum left_sum;
 };
 
-GBTI_DEVICE gbti_offer gbti_offer_at(const gbti_growth &growth, const gbti_feature_search &search,
-                                     uint32_t place, const gbti_parted_sums &sums, bool second) {
+GBTI_DEVICE gbti_offer gbti_offer_at(const gbti_grow_args &growth,
+                                     const gbti_feature_search &search, uint32_t place,
+                                     const gbti_parted_sums &sums, bool second) {
     uint32_t bins = search.feature.bins;
     uint32_t from_top = bins - 1 - place;
     if (!search.feature.categorical) {
         if (second) {
-            return {!gbti_pair_is_zero(sums.missing), bins + from_top,
-                    gbti_pair_add(sums.before, sums.missing)};
+            return {!gbti_gradient_sum_is_zero(sums.missing), bins + from_top,
+                    gbti_sum_of_gradients(sums.before, sums.missing)};
         }
-        return {true, place, gbti_pair_add(sums.before, sums.own)};
+        return {true, place, gbti_sum_of_gradients(sums.before, sums.own)};
     }
     if (!search.keys) {
-        gbti_pair others = gbti_pair_add(sums.before, sums.after);
-        return {true, 2 * place + second, second ? others : gbti_pair_add(others, sums.missing)};
+        gbti_gradient_sum others = gbti_sum_of_gradients(sums.before, sums.after);
+        return {true, 2 * place + second,
+                second ? others : gbti_sum_of_gradients(others, sums.missing)};
     }
-    uint32_t steps = gbti_partition_steps(&growth.plan.params, bins);
+    uint32_t steps = gbti_partition_steps(&growth.config.params, bins);
     if (second) {
-        return {from_top < steps, bins + from_top, gbti_pair_add(sums.own, sums.after)};
+        return {from_top < steps, bins + from_top, gbti_sum_of_gradients(sums.own, sums.after)};
     }
-    return {place < steps, place, gbti_pair_add(sums.after, sums.missing)};
+    return {place < steps, place, gbti_sum_of_gradients(sums.after, sums.missing)};
 }
 
 GBTI_DEVICE void gbti_keep_better(gbti_candidate *best, const gbti_candidate &candidate) {
@@ -3861,7 +3879,7 @@ GBTI_DEVICE void gbti_keep_better(gbti_candidate *best, const gbti_candidate &ca
 
 /* The best candidate in this thread's stretch. An empty bin's candidates repeat a neighbour's that
  * wins the tie, except in a one-hot split. */
-GBTI_DEVICE gbti_candidate gbti_scan_feature(const gbti_growth &growth,
+GBTI_DEVICE gbti_candidate gbti_scan_feature(const gbti_grow_args &growth,
                                              const gbti_feature_search &search) {
     gbti_scales scales = growth.scales[0];
     gbti_search_node node = search.node[0];
@@ -3871,10 +3889,11 @@ GBTI_DEVICE gbti_candidate gbti_scan_feature(const gbti_growth &growth,
     gbti_candidate best = {};
     for (uint32_t place = stretch.first; place < stretch.end; place++) {
         sums.step(gbti_sum_at(growth, search, 0, place));
-        for (int second = 0; second < 2 && (one_hot || !gbti_pair_is_zero(sums.own)); second++) {
+        for (int second = 0; second < 2 && (one_hot || !gbti_gradient_sum_is_zero(sums.own));
+             second++) {
             gbti_offer offer = gbti_offer_at(growth, search, place, sums, second);
             if (offer.stands) {
-                float gain = gbti_split_gain(&growth.plan.params, scales, &node, offer.left_sum,
+                float gain = gbti_split_gain(&growth.config.params, scales, &node, offer.left_sum,
                                              search.feature.monotone);
                 gbti_keep_better(&best, {gain, search.number, offer.order, offer.left_sum});
             }
@@ -3891,7 +3910,7 @@ struct gbti_vector_offer {
 };
 
 /* A place's two offers. Past its stretch a thread only helps its team to part the sums. */
-GBTI_DEVICE void gbti_add_output_to_offers(const gbti_growth &growth,
+GBTI_DEVICE void gbti_add_output_to_offers(const gbti_grow_args &growth,
                                            const gbti_feature_search &search, uint32_t output,
                                            uint32_t place, gbti_vector_offer offers[2]) {
     gbti_parted_sums sums = gbti_part_sums(growth, search, output);
@@ -3907,16 +3926,16 @@ GBTI_DEVICE void gbti_add_output_to_offers(const gbti_growth &growth,
         gbti_offer offer = gbti_offer_at(growth, search, place, sums, second);
         offers[second].stands |= offer.stands;
         offers[second].order = offer.order;
-        gbti_add_output_to_split(&growth.plan.params, growth.scales[output], &search.node[output],
+        gbti_add_output_to_split(&growth.config.params, growth.scales[output], &search.node[output],
                                  offer.left_sum, search.feature.monotone, &offers[second].split);
     }
 }
 
 /* The same for vector leaves, but without `left_sum`. A thread cannot hold every output's sums, so
  * they are parted anew for each place of its stretch; the teams are large, to keep that short. */
-GBTI_DEVICE gbti_candidate gbti_scan_vector_feature(const gbti_growth &growth,
+GBTI_DEVICE gbti_candidate gbti_scan_vector_feature(const gbti_grow_args &growth,
                                                     const gbti_feature_search &search) {
-    uint32_t outputs = growth.plan.leaf_size;
+    uint32_t outputs = growth.config.leaf_size;
     gbti_stretch stretch = gbti_own_stretch(search);
     gbti_candidate best = {};
     for (uint32_t place = stretch.first; __syncthreads_or(place < stretch.end); place++) {
@@ -3926,7 +3945,7 @@ GBTI_DEVICE gbti_candidate gbti_scan_vector_feature(const gbti_growth &growth,
         }
         for (const gbti_vector_offer &offer : offers) {
             if (offer.stands) {
-                float gain = gbti_vector_split_gain(&growth.plan.params, offer.split, outputs);
+                float gain = gbti_vector_split_gain(&growth.config.params, offer.split, outputs);
                 gbti_keep_better(&best, {gain, search.number, offer.order, {0, 0}});
             }
         }
@@ -3934,14 +3953,15 @@ GBTI_DEVICE gbti_candidate gbti_scan_vector_feature(const gbti_growth &growth,
     return best;
 }
 
-GBTI_DEVICE uint64_t gbti_key_of_category(const gbti_growth &growth, const gbti_search_node *node,
-                                          const gbti_pair *sums, uint32_t code) {
-    const gbti_tree_params *params = &growth.plan.params;
-    if (growth.plan.leaf_size == 1) {
+GBTI_DEVICE uint64_t gbti_key_of_category(const gbti_grow_args &growth,
+                                          const gbti_search_node *node,
+                                          const gbti_gradient_sum *sums, uint32_t code) {
+    const gbti_tree_params *params = &growth.config.params;
+    if (growth.config.leaf_size == 1) {
         return gbti_category_key(params, growth.scales[0], sums[code], code);
     }
     double product = 0;
-    for (uint32_t output = 0; output < growth.plan.leaf_size; output++) {
+    for (uint32_t output = 0; output < growth.config.leaf_size; output++) {
         product += gbti_category_term(params, growth.scales[output], node[output].sum,
                                       sums[output * growth.histogram_bins + code]);
     }
@@ -3968,7 +3988,7 @@ GBTI_DEVICE void gbti_exchange_keys(uint64_t *keys, uint32_t count, uint32_t run
 }
 
 /* Puts the categories in order, in shared memory or else in `spacious`. */
-GBTI_DEVICE const uint64_t *gbti_sort_categories(const gbti_growth &growth,
+GBTI_DEVICE const uint64_t *gbti_sort_categories(const gbti_grow_args &growth,
                                                  const gbti_feature_search &search,
                                                  uint64_t *spacious) {
     uint32_t bins = search.feature.bins;
@@ -3997,12 +4017,12 @@ struct gbti_children {
 };
 
 /* Takes the numbers of two children, and describes the way to them. */
-GBTI_DEVICE gbti_gpu_fork gbti_new_fork(const gbti_growth &growth,
+GBTI_DEVICE gbti_gpu_fork gbti_new_fork(const gbti_grow_args &growth,
                                         const gbti_candidate &candidate) {
     uint32_t split = atomicAdd(&growth.progress->splits, 1u);
     gbti_gpu_feature feature = growth.features[candidate.feature];
-    gbti_cut_point point =
-        gbti_cut_point_of(&growth.plan.params, feature.categorical, feature.bins, candidate.order);
+    gbti_cut_point point = gbti_cut_point_of(&growth.config.params, feature.categorical,
+                                             feature.bins, candidate.order);
     gbti_gpu_fork fork = {};
     fork.left = (uint32_t)gbti_nodes_after(split);
     fork.feature = candidate.feature;
@@ -4014,15 +4034,15 @@ GBTI_DEVICE gbti_gpu_fork gbti_new_fork(const gbti_growth &growth,
 }
 
 /* Writes which categories go right. */
-GBTI_DEVICE void gbti_fill_set(const gbti_growth &growth, uint32_t id, const gbti_gpu_fork &fork,
-                               const gbti_pair *sums, uint64_t last_key) {
+GBTI_DEVICE void gbti_fill_set(const gbti_grow_args &growth, uint32_t id, const gbti_gpu_fork &fork,
+                               const gbti_gradient_sum *sums, uint64_t last_key) {
     uint32_t *set = gbti_fork_set(growth, fork.left);
     for (size_t word : gbti_block_items(0, growth.set_words)) {
         set[word] = 0;
     }
     __syncthreads();
     const gbti_search_node *node = gbti_node_searches(growth, id);
-    bool one_hot = gbti_splits_one_hot(&growth.plan.params, fork.missing_bin);
+    bool one_hot = gbti_splits_one_hot(&growth.config.params, fork.missing_bin);
     for (size_t code : gbti_block_items(0, fork.missing_bin)) {
         if (one_hot ? code == fork.position
                     : gbti_key_of_category(growth, node, sums, (uint32_t)code) <= last_key) {
@@ -4033,24 +4053,26 @@ GBTI_DEVICE void gbti_fill_set(const gbti_growth &growth, uint32_t id, const gbt
 }
 
 /* What a fork sends left of one output, found from its feature's bins. */
-GBTI_DEVICE gbti_pair gbti_sum_going_left(const gbti_growth &growth, const gbti_gpu_fork &fork,
-                                          const gbti_pair *sums, gbti_pair node_sum) {
-    gbti_pair own = {0, 0};
+GBTI_DEVICE gbti_gradient_sum gbti_sum_going_left(const gbti_grow_args &growth,
+                                                  const gbti_gpu_fork &fork,
+                                                  const gbti_gradient_sum *sums,
+                                                  gbti_gradient_sum node_sum) {
+    gbti_gradient_sum own = {0, 0};
     for (size_t bin : gbti_block_items(0, fork.missing_bin)) {
         if (gbti_bin_goes_right(growth, fork, (uint32_t)bin) == fork.missing_left) {
-            own = gbti_pair_add(own, sums[bin]);
+            own = gbti_sum_of_gradients(own, sums[bin]);
         }
     }
-    gbti_pair apart_from_missing = gbti_block_total(own);
-    return fork.missing_left ? gbti_pair_subtract(node_sum, apart_from_missing)
+    gbti_gradient_sum apart_from_missing = gbti_block_total(own);
+    return fork.missing_left ? gbti_difference_of_gradients(node_sum, apart_from_missing)
                              : apart_from_missing;
 }
 
 template <bool vector>
-GBTI_DEVICE void gbti_split_output(const gbti_growth &growth, uint32_t id,
-                                   const gbti_gpu_fork &fork, uint32_t output, gbti_pair left_sum,
-                                   gbti_children *children) {
-    const gbti_tree_params *params = &growth.plan.params;
+GBTI_DEVICE void gbti_split_output(const gbti_grow_args &growth, uint32_t id,
+                                   const gbti_gpu_fork &fork, uint32_t output,
+                                   gbti_gradient_sum left_sum, gbti_children *children) {
+    const gbti_tree_params *params = &growth.config.params;
     gbti_scales scales = growth.scales[output];
     gbti_search_node parent = gbti_node_searches(growth, id)[output];
     int8_t monotone = growth.features[fork.feature].monotone;
@@ -4069,7 +4091,7 @@ GBTI_DEVICE void gbti_split_output(const gbti_growth &growth, uint32_t id,
 
 /* The left child's rows will be listed upward from the start of the parent's room, and the right
  * child's downward from its end. */
-GBTI_DEVICE void gbti_link_children(const gbti_growth &growth, uint32_t id, gbti_gpu_fork fork,
+GBTI_DEVICE void gbti_link_children(const gbti_grow_args &growth, uint32_t id, gbti_gpu_fork fork,
                                     float gain, const gbti_children &children) {
     gbti_gpu_node parent = growth.nodes[id];
     uint32_t fresh_slot = gbti_split_of_child(fork.left) + 1;
@@ -4084,7 +4106,7 @@ GBTI_DEVICE void gbti_link_children(const gbti_growth &growth, uint32_t id, gbti
         child.donor_slot = lighter ? 0 : fresh_slot;
         child.begin = side == 0 ? parent.begin : parent.end;
         child.end = child.begin;
-        child.stream = gbti_child_stream(parent.stream, side);
+        child.stream = gbti_child_rng_key(parent.stream, side);
         growth.nodes[fork.left + side] = child;
         growth.forks[fork.left + side] = {};
     }
@@ -4099,16 +4121,16 @@ GBTI_DEVICE void gbti_link_children(const gbti_growth &growth, uint32_t id, gbti
 }
 
 template <bool vector>
-GBTI_DEVICE void gbti_split_leaf(const gbti_growth &growth, uint32_t id,
-                                 const gbti_pair *histograms, const gbti_gpu_choice &choice,
+GBTI_DEVICE void gbti_split_leaf(const gbti_grow_args &growth, uint32_t id,
+                                 const gbti_gradient_sum *histograms, const gbti_gpu_choice &choice,
                                  const gbti_gpu_fork &fork) {
-    const gbti_pair *sums = histograms + growth.features[fork.feature].first_bin;
+    const gbti_gradient_sum *sums = histograms + growth.features[fork.feature].first_bin;
     if (fork.categorical) {
         gbti_fill_set(growth, id, fork, sums, choice.last_key);
     }
     gbti_children children = {};
-    for (uint32_t output = 0; output < (vector ? growth.plan.leaf_size : 1); output++) {
-        gbti_pair left_sum = choice.candidate.left_sum;
+    for (uint32_t output = 0; output < (vector ? growth.config.leaf_size : 1); output++) {
+        gbti_gradient_sum left_sum = choice.candidate.left_sum;
         if (vector) {
             left_sum = gbti_sum_going_left(growth, fork, sums + output * growth.histogram_bins,
                                            gbti_node_searches(growth, id)[output].sum);
@@ -4133,23 +4155,24 @@ GBTI_DEVICE void gbti_split_leaf(const gbti_growth &growth, uint32_t id,
 /* A node that is being searched. */
 struct gbti_node_search {
     uint32_t id;
-    gbti_pair *histograms;
-    const gbti_pair *donor;   /* to subtract from them first, or null */
-    gbti_gpu_choice *choices; /* one per block */
+    gbti_gradient_sum *histograms;
+    const gbti_gradient_sum *donor; /* to subtract from them first, or null */
+    gbti_gpu_choice *choices;       /* one per block */
 };
 
 /* The bins of one feature. Being told that they lie apart lets the loads run ahead. */
-GBTI_DEVICE void gbti_subtract_bins(gbti_pair *__restrict__ sums,
-                                    const gbti_pair *__restrict__ donor, uint32_t bins,
-                                    gbti_search_team team) {
+GBTI_DEVICE void gbti_subtract_bins(gbti_gradient_sum *__restrict__ sums,
+                                    const gbti_gradient_sum *__restrict__ donor, uint32_t bins,
+                                    gbti_thread_group team) {
     for (uint32_t bin = threadIdx.x - team.first; bin < bins; bin += team.size) {
-        sums[bin] =
-            gbti_pair_subtract(gbti_load_as<uint4>(&sums[bin]), gbti_load_as<uint4>(&donor[bin]));
+        sums[bin] = gbti_difference_of_gradients(gbti_load_as<uint4>(&sums[bin]),
+                                                 gbti_load_as<uint4>(&donor[bin]));
     }
 }
 
 /* Gives this thread's team its feature, if there is one of the block's kind. */
-GBTI_DEVICE gbti_feature_search gbti_assign_feature(const gbti_growth &growth, uint32_t team_size) {
+GBTI_DEVICE gbti_feature_search gbti_assign_feature(const gbti_grow_args &growth,
+                                                    uint32_t team_size) {
     gbti_feature_search search = {};
     if (blockIdx.x < growth.categorical_count) {
         search.team = {0, GBTI_GROW_THREADS};
@@ -4168,13 +4191,13 @@ GBTI_DEVICE gbti_feature_search gbti_assign_feature(const gbti_growth &growth, u
 }
 
 /* Makes a feature's bins ready to scan. A barred one is subtracted too, for the children's sake. */
-GBTI_DEVICE gbti_feature_search gbti_begin_search(const gbti_growth &growth,
+GBTI_DEVICE gbti_feature_search gbti_begin_search(const gbti_grow_args &growth,
                                                   const gbti_node_search &node,
                                                   uint32_t team_size) {
     gbti_feature_search search = gbti_assign_feature(growth, team_size);
     search.node = gbti_node_searches(growth, node.id);
     search.sums = node.histograms + search.feature.first_bin;
-    for (uint32_t output = 0; node.donor && output < growth.plan.leaf_size; output++) {
+    for (uint32_t output = 0; node.donor && output < growth.config.leaf_size; output++) {
         size_t first = output * growth.histogram_bins + search.feature.first_bin;
         gbti_subtract_bins(node.histograms + first, node.donor + first, search.feature.bins,
                            search.team);
@@ -4185,7 +4208,7 @@ GBTI_DEVICE gbti_feature_search gbti_begin_search(const gbti_growth &growth,
     }
     __syncthreads();
     if (search.feature.categorical &&
-        !gbti_splits_one_hot(&growth.plan.params, search.feature.bins)) {
+        !gbti_splits_one_hot(&growth.config.params, search.feature.bins)) {
         size_t first_key = blockIdx.y * growth.slot_keys + growth.categorical[blockIdx.x].first_key;
         search.keys = gbti_sort_categories(growth, search, growth.sort_keys + first_key);
     }
@@ -4194,7 +4217,7 @@ GBTI_DEVICE gbti_feature_search gbti_begin_search(const gbti_growth &growth,
 
 /* Leaves the block's best choice. */
 template <bool vector>
-GBTI_DEVICE void gbti_search_block(const gbti_growth &growth, const gbti_node_search &node,
+GBTI_DEVICE void gbti_search_block(const gbti_grow_args &growth, const gbti_node_search &node,
                                    uint32_t team_size) {
     if (threadIdx.x == 0) {
         node.choices[blockIdx.x] = {};
@@ -4207,7 +4230,7 @@ GBTI_DEVICE void gbti_search_block(const gbti_growth &growth, const gbti_node_se
         return;
     }
     if (search.keys) {
-        gbti_cut_point point = gbti_cut_point_of(&growth.plan.params, true, search.feature.bins,
+        gbti_cut_point point = gbti_cut_point_of(&growth.config.params, true, search.feature.bins,
                                                  choice.candidate.order);
         choice.last_key = search.keys[point.position - 1];
     }
@@ -4215,7 +4238,7 @@ GBTI_DEVICE void gbti_search_block(const gbti_growth &growth, const gbti_node_se
 }
 
 template <bool vector>
-GBTI_DEVICE void gbti_settle_node(const gbti_growth &growth, const gbti_node_search &node) {
+GBTI_DEVICE void gbti_settle_node(const gbti_grow_args &growth, const gbti_node_search &node) {
     __shared__ gbti_gpu_choice winner;
     __shared__ gbti_gpu_fork fork;
     gbti_gpu_choice best = {};
@@ -4224,7 +4247,7 @@ GBTI_DEVICE void gbti_settle_node(const gbti_growth &growth, const gbti_node_sea
         best = gbti_beats(&choice.candidate, &best.candidate) ? choice : best;
     }
     bool splits = gbti_wins_block(best.candidate) &&
-                  gbti_worth_splitting(&growth.plan.params, best.candidate.gain);
+                  gbti_worth_splitting(&growth.config.params, best.candidate.gain);
     if (splits) {
         winner = best;
         fork = gbti_new_fork(growth, best.candidate);
@@ -4236,7 +4259,7 @@ GBTI_DEVICE void gbti_settle_node(const gbti_growth &growth, const gbti_node_sea
 
 template <bool vector>
 GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS, 3)
-    gbti_split_kernel(gbti_growth growth, gbti_node_batch batch, uint32_t team_size) {
+    gbti_split_kernel(gbti_grow_args growth, gbti_node_batch batch, uint32_t team_size) {
     gbti_node_span nodes = gbti_batch_nodes(growth, batch);
     uint32_t id = nodes.first + blockIdx.y;
     if (id >= nodes.end || growth.nodes[id].cut_off) {
@@ -4269,7 +4292,7 @@ GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS, 3)
 #define GBTI_COUNTED_CHILDREN GBTI_TUNED(2048u, 8u)
 
 template <typename Cell>
-GBTI_KERNEL void gbti_copy_columns_kernel(gbti_growth growth, uint8_t *bytes) {
+GBTI_KERNEL void gbti_copy_columns_kernel(gbti_grow_args growth, uint8_t *bytes) {
     const gbti_hip_bins *table = &growth.table;
     Cell *columns = reinterpret_cast<Cell *>(bytes);
     for (size_t row : gbti_grid_items(table->rows)) {
@@ -4282,7 +4305,7 @@ GBTI_KERNEL void gbti_copy_columns_kernel(gbti_growth growth, uint8_t *bytes) {
 
 /* A row's bin of the feature that a fork tests. */
 template <typename Cell>
-GBTI_DEVICE uint32_t gbti_bin_of_row(Cell, const gbti_growth &growth, size_t row,
+GBTI_DEVICE uint32_t gbti_bin_of_row(Cell, const gbti_grow_args &growth, size_t row,
                                      const gbti_gpu_fork &fork) {
     const uint8_t *cells = growth.columns ? growth.columns : growth.table.cells;
     size_t row_stride = growth.columns ? sizeof(Cell) : growth.table.row_bytes;
@@ -4290,7 +4313,7 @@ GBTI_DEVICE uint32_t gbti_bin_of_row(Cell, const gbti_growth &growth, size_t row
     return *reinterpret_cast<const Cell *>(cells + row * row_stride + fork.feature * column_stride);
 }
 
-GBTI_DEVICE uint32_t gbti_bin_of_row(gbti_sparse_cells, const gbti_growth &growth, size_t row,
+GBTI_DEVICE uint32_t gbti_bin_of_row(gbti_sparse_cells, const gbti_grow_args &growth, size_t row,
                                      const gbti_gpu_fork &fork) {
     const size_t *starts = growth.table.row_starts + row;
     const uint32_t *bins = growth.table.entry_bins + starts[0];
@@ -4315,7 +4338,7 @@ struct gbti_row_steps {
         return first_row + i * GBTI_GROW_THREADS;
     }
 
-    __device__ gbti_row_steps(const gbti_growth &growth, gbti_node_span level, size_t stretch)
+    __device__ gbti_row_steps(const gbti_grow_args &growth, gbti_node_span level, size_t stretch)
         : first_row(stretch * GBTI_ROUTE_ROWS * GBTI_GROW_THREADS + threadIdx.x) {
         GBTI_UNROLL
         for (uint32_t i = 0; i < GBTI_ROUTE_ROWS; i++) {
@@ -4340,19 +4363,20 @@ struct gbti_row_steps {
     }
 };
 
-GBTI_RULE size_t gbti_route_stretches(size_t rows) {
+GBTI_HOST_DEVICE size_t gbti_route_stretches(size_t rows) {
     return gbti_divide_up(rows, GBTI_ROUTE_ROWS * GBTI_GROW_THREADS);
 }
 
 /* Takes `count` places in a child's list, and returns the first. */
-GBTI_DEVICE uint32_t gbti_reserve_places(const gbti_growth &growth, uint32_t id, uint32_t count) {
+GBTI_DEVICE uint32_t gbti_reserve_places(const gbti_grow_args &growth, uint32_t id,
+                                         uint32_t count) {
     gbti_gpu_node *node = &growth.nodes[id];
     return gbti_is_left_child(id) ? atomicAdd(&node->end, count)
                                   : atomicAdd(&node->begin, 0 - count) - count;
 }
 
 template <typename Cell>
-GBTI_DEVICE void gbti_route_stretch(const gbti_growth &growth, gbti_node_span level,
+GBTI_DEVICE void gbti_route_stretch(const gbti_grow_args &growth, gbti_node_span level,
                                     uint32_t counted, bool subtracting, size_t stretch) {
     __shared__ uint32_t places[GBTI_COUNTED_CHILDREN];
     for (size_t child : gbti_block_items(0, counted)) {
@@ -4393,7 +4417,7 @@ GBTI_DEVICE void gbti_route_stretch(const gbti_growth &growth, gbti_node_span le
 
 /* Lays the work of the listed children end to end. A child that was not listed gets the room that
  * its sibling left. */
-GBTI_DEVICE void gbti_lay_out_work(const gbti_growth &growth, gbti_node_span children,
+GBTI_DEVICE void gbti_lay_out_work(const gbti_grow_args &growth, gbti_node_span children,
                                    bool subtracting) {
     uint64_t done = 0;
     for (size_t first = children.first; first < children.end; first += 2 * blockDim.x) {
@@ -4423,7 +4447,7 @@ GBTI_DEVICE void gbti_lay_out_work(const gbti_growth &growth, gbti_node_span chi
 /* Moves on to the next level, which is empty if nothing was split. */
 template <typename Cell>
 GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS, GBTI_ROW_BLOCKS)
-    gbti_route_kernel(gbti_growth growth, bool subtracting) {
+    gbti_route_kernel(gbti_grow_args growth, bool subtracting) {
     gbti_node_span level = growth.progress->level;
     gbti_node_span children = {level.end, (uint32_t)gbti_nodes_after(growth.progress->splits)};
     uint32_t counted = (uint32_t)gbti_min(children.end - children.first, GBTI_COUNTED_CHILDREN);
@@ -4443,9 +4467,9 @@ GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS, GBTI_ROW_BLOCKS)
  * apart. */
 template <typename Cell>
 GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS)
-    gbti_add_leaves_kernel(gbti_growth growth, float *margins, size_t stride) {
+    gbti_add_leaves_kernel(gbti_grow_args growth, float *margins, size_t stride) {
     gbti_row_steps<Cell> steps(growth, growth.progress->level, blockIdx.x);
-    const size_t outputs = growth.plan.leaf_size;
+    const size_t outputs = growth.config.leaf_size;
     for (size_t output = 0; output < outputs; output++) {
         float sums[GBTI_ROUTE_ROWS];
         GBTI_UNROLL
@@ -4486,7 +4510,7 @@ struct gbti_numbered_tree {
 struct gbti_hip_grower {
     gbti_gpu *gpu;
     gbti_hip_training training;
-    gbti_growth growth;
+    gbti_grow_args growth;
     const gbti_tile *tiles;
     uint32_t tile_count;
     size_t shared_keys; /* the most that one feature sorts in shared memory */
@@ -4494,13 +4518,13 @@ struct gbti_hip_grower {
     /* These depend on the plan, and so are made for the first tree. */
     uint32_t slots;
     gbti_root_totals *root_totals;
-    gbti_size_census *size_census;
-    gbti_gradient *sampled_gradients;
+    gbti_size_counts *size_census;
+    gbti_gradient_pair *sampled_gradients;
     bool *kept_rows;
     uint32_t *tree_features;
 
     uint32_t split_room; /* how many splits the arrays of nodes can hold */
-    uint32_t *homes;     /* see gbti_cut_back */
+    uint32_t *homes;     /* see gbti_prune_to_max_leaves */
 
     /* Pinned copies of the device's. */
     struct {
@@ -4551,7 +4575,7 @@ static void gbti_map_features(gbti_hip_grower *grower, gbti_gpu_feature *feature
                               gbti_gpu_categorical *categorical) {
     const gbti_cuts *cuts = &grower->training.cuts;
     const gbti_job *job = grower->training.job;
-    gbti_growth *growth = &grower->growth;
+    gbti_grow_args *growth = &grower->growth;
     for (uint32_t number = 0; number < growth->feature_count; number++) {
         gbti_gpu_feature *feature = &features[number];
         feature->first_bin = cuts->starts[number];
@@ -4573,7 +4597,7 @@ static void gbti_map_features(gbti_hip_grower *grower, gbti_gpu_feature *feature
 }
 
 /* Returns how many tiles cover the features, and writes them unless `tiles` is null. */
-static uint32_t gbti_map_tiles(const gbti_growth *growth, const gbti_gpu_feature *features,
+static uint32_t gbti_map_tiles(const gbti_grow_args *growth, const gbti_gpu_feature *features,
                                gbti_tile *tiles) {
     if (!growth->table.cells) {
         return 1;
@@ -4597,7 +4621,7 @@ static uint32_t gbti_map_tiles(const gbti_growth *growth, const gbti_gpu_feature
 
 static gbt_status gbti_upload_maps(gbti_hip_grower *grower, gbt_error *error) {
     gbti_heap *heap = grower->gpu->heap;
-    gbti_growth *growth = &grower->growth;
+    gbti_grow_args *growth = &grower->growth;
     size_t padded = growth->feature_count + GBTI_TILE_BYTES;
     auto *features = GBTI_NEW_ZEROED(heap, gbti_gpu_feature, padded);
     auto *categorical = GBTI_NEW(heap, gbti_gpu_categorical, growth->feature_count);
@@ -4630,7 +4654,7 @@ static gbt_status gbti_upload_maps(gbti_hip_grower *grower, gbt_error *error) {
 
 static void gbti_copy_columns(gbti_hip_grower *grower) {
     gbti_gpu *gpu = grower->gpu;
-    gbti_growth *growth = &grower->growth;
+    gbti_grow_args *growth = &grower->growth;
     const gbti_hip_bins *table = &growth->table;
     size_t bytes = table->cells ? table->rows * table->row_bytes : 0;
     if (bytes <= GBTI_CACHED_TABLE_BYTES || table->row_bytes > GBTI_WIDEST_COPIED_ROW ||
@@ -4660,7 +4684,7 @@ static gbt_status gbti_hip_grower_open(gbti_hip_grower *grower, gbti_gpu *gpu,
     gbti_repin(grower, &grower->host.progress, 1);
 
     const gbti_job *job = training->job;
-    gbti_growth *growth = &grower->growth;
+    gbti_grow_args *growth = &grower->growth;
     growth->table = training->bins;
     growth->feature_count = (uint32_t)job->features;
     growth->feature_weights = gbti_grower_clone(grower, job->feature_weights, job->features);
@@ -4675,33 +4699,33 @@ static gbt_status gbti_hip_grower_open(gbti_hip_grower *grower, gbti_gpu *gpu,
 }
 
 /* How many blocks search one node. */
-static uint32_t gbti_search_blocks(const gbti_growth *growth, uint32_t team_size) {
+static uint32_t gbti_search_blocks(const gbti_grow_args *growth, uint32_t team_size) {
     size_t teams = growth->categorical_count < growth->feature_count ? growth->feature_count : 0;
     return growth->categorical_count +
            (uint32_t)gbti_divide_up(teams, GBTI_GROW_THREADS / team_size);
 }
 
 /* One for every leaf that there can be when the last level is searched. */
-static size_t gbti_useful_slots(const gbti_growth *growth) {
-    const gbti_tree_plan *plan = &growth->plan;
+static size_t gbti_useful_slots(const gbti_grow_args *growth) {
+    const gbti_tree_config *config = &growth->config;
     size_t slots = gbti_min(growth->table.rows, GBTI_MOST_GRID_ROWS);
-    if (plan->max_depth > 0 && plan->max_depth <= 32) {
-        slots = gbti_min(slots, (size_t)1 << (plan->max_depth - 1));
+    if (config->max_depth > 0 && config->max_depth <= 32) {
+        slots = gbti_min(slots, (size_t)1 << (config->max_depth - 1));
     }
-    if (plan->max_leaves > 0) {
-        size_t per_leaf = plan->best_first ? GBTI_SLOTS_PER_LEAF : 1;
-        slots = gbti_min(slots, plan->max_leaves * per_leaf);
+    if (config->max_leaves > 0) {
+        size_t per_leaf = config->best_first ? GBTI_SLOTS_PER_LEAF : 1;
+        slots = gbti_min(slots, config->max_leaves * per_leaf);
     }
     return slots;
 }
 
 static void gbti_make_pool(gbti_hip_grower *grower) {
-    gbti_growth *growth = &grower->growth;
+    gbti_grow_args *growth = &grower->growth;
     bool bars_features =
-        growth->plan.features.node_count < growth->feature_count || growth->interactions.groups;
+        growth->config.features.node_count < growth->feature_count || growth->interactions.groups;
     size_t feature_keys = bars_features ? growth->feature_count : 0;
     size_t choices = gbti_search_blocks(growth, GBTI_GROW_THREADS);
-    size_t slot_bytes = gbti_slot_bins(*growth) * sizeof(gbti_pair) +
+    size_t slot_bytes = gbti_slot_bins(*growth) * sizeof(gbti_gradient_sum) +
                         (growth->slot_keys + feature_keys) * sizeof(uint64_t) +
                         choices * sizeof(gbti_gpu_choice);
     size_t table_bytes = growth->table.cells ? growth->table.rows * growth->table.row_bytes : 0;
@@ -4709,7 +4733,8 @@ static void gbti_make_pool(gbti_hip_grower *grower) {
     size_t slots = gbti_min(gbti_max(affordable, GBTI_FEWEST_SLOTS), gbti_useful_slots(growth));
 
     grower->slots = (uint32_t)slots;
-    growth->histograms = gbti_grower_new<gbti_pair>(grower, slots * gbti_slot_bins(*growth));
+    growth->histograms =
+        gbti_grower_new<gbti_gradient_sum>(grower, slots * gbti_slot_bins(*growth));
     growth->sort_keys = gbti_grower_new<uint64_t>(grower, slots * growth->slot_keys);
     growth->choices = gbti_grower_new<gbti_gpu_choice>(grower, slots * choices);
     if (bars_features) {
@@ -4717,19 +4742,20 @@ static void gbti_make_pool(gbti_hip_grower *grower) {
     }
 }
 
-static void gbti_fit_grower_to_plan(gbti_hip_grower *grower) {
-    gbti_growth *growth = &grower->growth;
-    const gbti_tree_plan *plan = &growth->plan;
+static void gbti_fit_grower_to_config(gbti_hip_grower *grower) {
+    gbti_grow_args *growth = &grower->growth;
+    const gbti_tree_config *config = &growth->config;
     size_t rows = growth->table.rows;
-    growth->scales = gbti_grower_new<gbti_scales>(grower, plan->leaf_size);
-    grower->root_totals = gbti_grower_zeroed<gbti_root_totals>(grower, plan->leaf_size);
-    if (plan->rows.share < 1) {
-        grower->size_census = gbti_grower_zeroed<gbti_size_census>(grower, 1);
-        grower->sampled_gradients = gbti_grower_new<gbti_gradient>(grower, rows * plan->leaf_size);
+    growth->scales = gbti_grower_new<gbti_scales>(grower, config->leaf_size);
+    grower->root_totals = gbti_grower_zeroed<gbti_root_totals>(grower, config->leaf_size);
+    if (config->rows.share < 1) {
+        grower->size_census = gbti_grower_zeroed<gbti_size_counts>(grower, 1);
+        grower->sampled_gradients =
+            gbti_grower_new<gbti_gradient_pair>(grower, rows * config->leaf_size);
         grower->kept_rows = gbti_grower_new<bool>(grower, rows);
     }
-    if (plan->features.features) {
-        grower->tree_features = gbti_grower_new<uint32_t>(grower, plan->features.tree_count);
+    if (config->features.features) {
+        grower->tree_features = gbti_grower_new<uint32_t>(grower, config->features.tree_count);
     }
     gbti_make_pool(grower);
 }
@@ -4737,7 +4763,7 @@ static void gbti_fit_grower_to_plan(gbti_hip_grower *grower) {
 /* Makes room for a tree of that many splits, keeping what has grown. Every split leaves a row on
  * either side, so there are fewer than rows. */
 static void gbti_reserve_splits(gbti_hip_grower *grower, size_t wanted) {
-    gbti_growth *growth = &grower->growth;
+    gbti_grow_args *growth = &grower->growth;
     size_t old_splits = grower->split_room;
     if (gbti_min(wanted, growth->table.rows) <= old_splits) {
         return;
@@ -4745,7 +4771,7 @@ static void gbti_reserve_splits(gbti_hip_grower *grower, size_t wanted) {
     size_t splits = gbti_min(gbti_max(wanted, 2 * old_splits), growth->table.rows);
     size_t old_nodes = gbti_nodes_after(old_splits);
     size_t nodes = gbti_nodes_after(splits);
-    size_t outputs = growth->plan.leaf_size;
+    size_t outputs = growth->config.leaf_size;
     size_t mask_words = growth->interactions.words;
     gbti_enlarge(grower, &growth->nodes, old_nodes, nodes);
     gbti_enlarge(grower, &growth->forks, old_nodes, nodes);
@@ -4780,17 +4806,17 @@ static void gbti_fetch_nodes(gbti_hip_grower *grower, size_t splits) {
 
 /* The same for the rest of a finished tree. */
 static void gbti_fetch_contents(gbti_hip_grower *grower, size_t splits) {
-    const gbti_growth *growth = &grower->growth;
+    const gbti_grow_args *growth = &grower->growth;
     splits = gbti_min(splits, grower->split_room);
     gbti_to_host(grower->gpu, grower->host.sets, growth->sets, splits * growth->set_words);
-    if (growth->plan.leaf_size > 1) {
+    if (growth->config.leaf_size > 1) {
         gbti_to_host(grower->gpu, grower->host.searches, growth->searches,
-                     gbti_nodes_after(splits) * growth->plan.leaf_size);
+                     gbti_nodes_after(splits) * growth->config.leaf_size);
     }
 }
 
 static gbt_status gbti_number_nodes(gbti_hip_grower *grower, gbt_error *error) {
-    const gbti_tree_plan *plan = &grower->growth.plan;
+    const gbti_tree_config *config = &grower->growth.config;
     gbti_numbered_tree *tree = &grower->numbered;
     size_t known = gbti_nodes_after(grower->host.progress->splits);
     GBTI_TRY(GBTI_RESERVE(grower->gpu->heap, tree->nodes, known, error));
@@ -4798,7 +4824,7 @@ static gbt_status gbti_number_nodes(gbti_hip_grower *grower, gbt_error *error) {
     GBTI_TRY(GBTI_RESERVE(grower->gpu->heap, tree->frontier, known, error));
 
     auto comes_later = [&](uint32_t a, uint32_t b) {
-        bool by_gain = plan->best_first && tree->nodes[a].gain != tree->nodes[b].gain;
+        bool by_gain = config->best_first && tree->nodes[a].gain != tree->nodes[b].gain;
         return by_gain ? tree->nodes[a].gain < tree->nodes[b].gain : a > b;
     };
     uint32_t *frontier_end = tree->frontier; /* a heap of the leaves that can be split */
@@ -4814,7 +4840,7 @@ static gbt_status gbti_number_nodes(gbti_hip_grower *grower, gbt_error *error) {
     };
     tree->node_count = 0;
     add_leaf(0);
-    for (uint32_t leaves = 1; frontier_end > tree->frontier && leaves != plan->max_leaves;
+    for (uint32_t leaves = 1; frontier_end > tree->frontier && leaves != config->max_leaves;
          leaves++) {
         std::pop_heap(tree->frontier, frontier_end, comes_later);
         uint32_t id = *--frontier_end;
@@ -4826,8 +4852,8 @@ static gbt_status gbti_number_nodes(gbti_hip_grower *grower, gbt_error *error) {
     return GBT_OK;
 }
 
-GBTI_KERNEL void gbti_cut_back_kernel(gbti_growth growth, const uint32_t *homes, size_t count) {
-    const size_t outputs = growth.plan.leaf_size;
+GBTI_KERNEL void gbti_cut_back_kernel(gbti_grow_args growth, const uint32_t *homes, size_t count) {
+    const size_t outputs = growth.config.leaf_size;
     for (size_t id : gbti_grid_items(count)) {
         size_t home = homes[id];
         uint32_t left = growth.forks[id].left;
@@ -4843,7 +4869,7 @@ GBTI_KERNEL void gbti_cut_back_kernel(gbti_growth growth, const uint32_t *homes,
 
 /* Undoes the splits that numbering left out. Rows stay in the nodes below them, which take the
  * value of their home: the leaf of the numbered tree that they lie in. */
-static void gbti_cut_back(gbti_hip_grower *grower) {
+static void gbti_prune_to_max_leaves(gbti_hip_grower *grower) {
     const gbti_numbered_tree *tree = &grower->numbered;
     size_t count = gbti_nodes_after(grower->host.progress->splits);
     if (tree->node_count == count) {
@@ -4864,9 +4890,9 @@ static void gbti_cut_back(gbti_hip_grower *grower) {
 
 /* Whether a split of the next level could still come within max_leaves. */
 static bool gbti_may_grow_on(const gbti_hip_grower *grower) {
-    const gbti_tree_plan *plan = &grower->growth.plan;
+    const gbti_tree_config *config = &grower->growth.config;
     const gbti_numbered_tree *tree = &grower->numbered;
-    if (!plan->best_first && tree->node_count == gbti_nodes_after(plan->max_leaves - 1)) {
+    if (!config->best_first && tree->node_count == gbti_nodes_after(config->max_leaves - 1)) {
         return false;
     }
     const uint32_t *ids = tree->device_ids;
@@ -4876,7 +4902,7 @@ static bool gbti_may_grow_on(const gbti_hip_grower *grower) {
 static gbt_status gbti_hand_over_tree(gbti_hip_grower *grower, gbti_grown_tree *out,
                                       gbt_error *error) {
     gbti_numbered_tree *tree = &grower->numbered;
-    size_t outputs = grower->growth.plan.leaf_size;
+    size_t outputs = grower->growth.config.leaf_size;
     size_t weights = outputs > 1 ? tree->node_count * outputs : 0;
     GBTI_TRY(GBTI_RESERVE(grower->gpu->heap, tree->weights, weights, error));
     for (size_t i = 0; i < weights; i++) {
@@ -4899,7 +4925,7 @@ static gbt_status gbti_hand_over_tree(gbti_hip_grower *grower, gbti_grown_tree *
 #define GBTI_BINS_PER_SEARCHER 16u
 
 /* Upper bounds on how far a tree has grown. */
-struct gbti_outlook {
+struct gbti_level_bounds {
     uint32_t depth;       /* of the level that comes next */
     size_t splits;        /* above it */
     size_t level_nodes;   /* in it */
@@ -4925,11 +4951,12 @@ static gbti_grid gbti_row_grid(const gbti_hip_grower *grower, uint32_t outputs =
     return {dim3((uint32_t)blocks, outputs), GBTI_GROW_THREADS};
 }
 
-static void gbti_take_samples(gbti_hip_grower *grower, const gbti_tree_plan *plan) {
+static void gbti_take_samples(gbti_hip_grower *grower, const gbti_tree_config *config) {
     gbti_gpu *gpu = grower->gpu;
-    gbti_growth *growth = &grower->growth;
-    const gbti_gradient *gradients = grower->training.gradients + plan->output * growth->table.rows;
-    if (plan->rows.by_gradient) {
+    gbti_grow_args *growth = &grower->growth;
+    const gbti_gradient_pair *gradients =
+        grower->training.gradients + config->output * growth->table.rows;
+    if (config->rows.by_gradient) {
         gbti_launch(gpu, gbti_size_threshold_kernel, gbti_row_grid(grower), *growth, gradients,
                     grower->size_census);
     }
@@ -4939,23 +4966,23 @@ static void gbti_take_samples(gbti_hip_grower *grower, const gbti_tree_plan *pla
     }
     growth->gradients = grower->kept_rows ? grower->sampled_gradients : gradients;
     growth->kept_rows = grower->kept_rows;
-    if (plan->features.features) {
-        gbti_to_device(gpu, grower->tree_features, plan->features.features,
-                       plan->features.tree_count);
+    if (config->features.features) {
+        gbti_to_device(gpu, grower->tree_features, config->features.features,
+                       config->features.tree_count);
     }
-    growth->plan.features.features = grower->tree_features;
+    growth->config.features.features = grower->tree_features;
 }
 
-static void gbti_start_tree(gbti_hip_grower *grower, const gbti_tree_plan *plan) {
-    gbti_growth *growth = &grower->growth;
-    growth->plan = *plan;
+static void gbti_start_tree(gbti_hip_grower *grower, const gbti_tree_config *config) {
+    gbti_grow_args *growth = &grower->growth;
+    growth->config = *config;
     if (grower->slots == 0) {
-        gbti_fit_grower_to_plan(grower);
-        size_t depth = plan->max_depth > 0 ? plan->max_depth : SIZE_MAX;
+        gbti_fit_grower_to_config(grower);
+        size_t depth = config->max_depth > 0 ? config->max_depth : SIZE_MAX;
         gbti_reserve_splits(grower, ((size_t)1 << gbti_min(depth, GBTI_UNWATCHED_LEVELS)) - 1);
     }
-    gbti_take_samples(grower, plan);
-    gbti_grid grid = gbti_row_grid(grower, plan->leaf_size);
+    gbti_take_samples(grower, config);
+    gbti_grid grid = gbti_row_grid(grower, config->leaf_size);
     gbti_launch(grower->gpu, gbti_choose_scales_kernel, grid, *growth, grower->root_totals);
     gbti_launch(grower->gpu, gbti_make_root_kernel, grid, *growth, grower->root_totals);
 }
@@ -4966,20 +4993,20 @@ static gbti_grid gbti_histogram_grid(const gbti_hip_grower *grower, size_t nodes
     const gbti_gpu *gpu = grower->gpu;
     size_t per_processor = gpu->shared_bytes >= 2 * GBTI_TILE_SHARED_BYTES ? 2 : 1;
     size_t resident = gpu->processors * per_processor;
-    size_t tiles = gbti_max(grower->tile_count, 1) * grower->growth.plan.leaf_size;
+    size_t tiles = gbti_max(grower->tile_count, 1) * grower->growth.config.leaf_size;
     size_t shares = tiles <= resident / 8 ? resident / tiles : gbti_max(4 * resident / tiles, 1);
     size_t most_work = grower->growth.table.rows + nodes * GBTI_FLUSH_WORK;
     shares = gbti_min(shares, gbti_divide_up(most_work, (size_t)2 * GBTI_SMALLEST_SHARE));
-    return {dim3(grower->tile_count * grower->growth.plan.leaf_size, (uint32_t)shares),
+    return {dim3(grower->tile_count * grower->growth.config.leaf_size, (uint32_t)shares),
             GBTI_SUM_THREADS, GBTI_TILE_SHARED_BYTES};
 }
 
 /* Small teams do the least work in all, and large ones finish soonest if there are threads to
  * spare. */
-static uint32_t gbti_team_size(const gbti_hip_grower *grower, size_t nodes) {
-    const gbti_growth *growth = &grower->growth;
+static uint32_t gbti_thread_group_size(const gbti_hip_grower *grower, size_t nodes) {
+    const gbti_grow_args *growth = &grower->growth;
     size_t bins = growth->histogram_bins / growth->feature_count;
-    size_t longest_stretch = growth->plan.leaf_size > 1 ? 1 : GBTI_BINS_PER_SEARCHER;
+    size_t longest_stretch = growth->config.leaf_size > 1 ? 1 : GBTI_BINS_PER_SEARCHER;
     size_t device_threads = (size_t)grower->gpu->processors * 3 * GBTI_GROW_THREADS;
     uint32_t size = 1;
     while (size < GBTI_GROW_THREADS && size < bins &&
@@ -4991,7 +5018,7 @@ static uint32_t gbti_team_size(const gbti_hip_grower *grower, size_t nodes) {
 }
 
 static void gbti_clear_slots(gbti_hip_grower *grower, size_t first, size_t end) {
-    const gbti_growth *growth = &grower->growth;
+    const gbti_grow_args *growth = &grower->growth;
     if (gbti_gpu_ok(grower->gpu)) {
         gbti_device_zero(grower->gpu, growth->histograms + first * gbti_slot_bins(*growth),
                          (end - first) * gbti_slot_bins(*growth));
@@ -5000,7 +5027,7 @@ static void gbti_clear_slots(gbti_hip_grower *grower, size_t first, size_t end) 
 
 static void gbti_split_batch(gbti_hip_grower *grower, gbti_node_batch batch, uint32_t depth) {
     gbti_gpu *gpu = grower->gpu;
-    const gbti_growth *growth = &grower->growth;
+    const gbti_grow_args *growth = &grower->growth;
     if (growth->feature_keys) {
         gbti_launch(gpu, gbti_bar_features_kernel, {dim3(batch.most), GBTI_GROW_THREADS}, *growth,
                     batch, depth);
@@ -5010,16 +5037,16 @@ static void gbti_split_batch(gbti_hip_grower *grower, gbti_node_batch batch, uin
         gbti_launch(gpu, gbti_histograms_kernel<decltype(cell)>, grid, *growth, batch,
                     grower->tiles);
     });
-    uint32_t team_size = gbti_team_size(grower, batch.most);
+    uint32_t team_size = gbti_thread_group_size(grower, batch.most);
     gbti_launch(gpu,
-                growth->plan.leaf_size > 1 ? gbti_split_kernel<true> : gbti_split_kernel<false>,
+                growth->config.leaf_size > 1 ? gbti_split_kernel<true> : gbti_split_kernel<false>,
                 {dim3(gbti_search_blocks(growth, team_size), batch.most), GBTI_GROW_THREADS,
                  grower->shared_keys * sizeof(uint64_t)},
                 *growth, batch, team_size);
 }
 
-static void gbti_grow_level(gbti_hip_grower *grower, gbti_outlook *outlook) {
-    const gbti_growth *growth = &grower->growth;
+static void gbti_grow_level(gbti_hip_grower *grower, gbti_level_bounds *outlook) {
+    const gbti_grow_args *growth = &grower->growth;
     size_t leaves = outlook->splits + 1;
     bool subtracting = leaves <= grower->slots;
     gbti_reserve_splits(grower, outlook->splits + outlook->level_nodes);
@@ -5048,9 +5075,9 @@ static void gbti_grow_level(gbti_hip_grower *grower, gbti_outlook *outlook) {
 }
 
 /* Waits for the device if need be, and makes the bounds exact. */
-static gbt_status gbti_watch_level(gbti_hip_grower *grower, gbti_outlook *outlook,
+static gbt_status gbti_watch_level(gbti_hip_grower *grower, gbti_level_bounds *outlook,
                                    gbt_error *error) {
-    uint32_t max_leaves = grower->growth.plan.max_leaves;
+    uint32_t max_leaves = grower->growth.config.max_leaves;
     bool may_be_full = max_leaves > 0 && outlook->splits + 1 >= max_leaves;
     if (!may_be_full && outlook->depth < GBTI_UNWATCHED_LEVELS && outlook->splits < grower->slots) {
         return GBT_OK;
@@ -5065,7 +5092,7 @@ static gbt_status gbti_watch_level(gbti_hip_grower *grower, gbti_outlook *outloo
     if (may_be_full) {
         GBTI_TRY(gbti_number_nodes(grower, error));
         if (gbti_may_grow_on(grower)) {
-            gbti_cut_back(grower);
+            gbti_prune_to_max_leaves(grower);
         } else {
             outlook->level_nodes = 0;
         }
@@ -5074,23 +5101,23 @@ static gbt_status gbti_watch_level(gbti_hip_grower *grower, gbti_outlook *outloo
 }
 
 static void gbti_add_leaves(gbti_hip_grower *grower) {
-    const gbti_growth *growth = &grower->growth;
+    const gbti_grow_args *growth = &grower->growth;
     gbti_grid grid = {dim3((uint32_t)gbti_route_stretches(growth->table.rows)), GBTI_GROW_THREADS};
     gbti_for_layout(&growth->table, [&](auto cell) {
         gbti_launch(grower->gpu, gbti_add_leaves_kernel<decltype(cell)>, grid, *growth,
-                    grower->training.margins + growth->plan.output,
-                    grower->training.job->task.outputs);
+                    grower->training.margins + growth->config.output,
+                    grower->training.job->objective.outputs);
     });
 }
 
 /* The seam's `grow`. The margins are still being updated when it returns. */
-static gbt_status gbti_hip_grow(gbti_hip_grower *grower, const gbti_tree_plan *plan,
+static gbt_status gbti_hip_grow(gbti_hip_grower *grower, const gbti_tree_config *config,
                                 gbti_grown_tree *tree, gbt_error *error) {
-    gbti_start_tree(grower, plan);
-    gbti_outlook outlook = {0, 0, 1, 0};
+    gbti_start_tree(grower, config);
+    gbti_level_bounds outlook = {0, 0, 1, 0};
     while (outlook.level_nodes > 0) {
         gbti_grow_level(grower, &outlook);
-        if (outlook.depth == plan->max_depth) {
+        if (outlook.depth == config->max_depth) {
             break;
         }
         GBTI_TRY(gbti_watch_level(grower, &outlook, error));
@@ -5103,7 +5130,7 @@ static gbt_status gbti_hip_grow(gbti_hip_grower *grower, const gbti_tree_plan *p
         return GBT_ERROR_DATA;
     }
     GBTI_TRY(gbti_number_nodes(grower, error));
-    gbti_cut_back(grower);
+    gbti_prune_to_max_leaves(grower);
     gbti_add_leaves(grower);
     return gbti_hand_over_tree(grower, tree, error);
 }
@@ -5115,11 +5142,11 @@ static gbt_status gbti_hip_grow(gbti_hip_grower *grower, const gbti_tree_plan *p
 struct gbti_hip_session {
     const gbti_job *job;
     gbti_gpu gpu;
-    gbti_hip_set *sets;
+    gbti_hip_dataset *sets;
     gbti_hip_matrix *raw; /* each set's values, which are uploaded only once they are needed */
-    gbti_cutter cutter;
+    gbti_cut_builder cutter;
     gbti_hip_bins bins;
-    gbti_gradient *gradients;
+    gbti_gradient_pair *gradients;
     gbti_forest_mirror forest;
     gbti_hip_grower grower;
     bool has_grown;
@@ -5127,7 +5154,7 @@ struct gbti_hip_session {
 
 static void gbti_hip_close(void *opaque) {
     auto *session = static_cast<gbti_hip_session *>(opaque);
-    gbti_gpu_visit visit(&session->gpu);
+    gbti_device_guard visit(&session->gpu);
     gbti_gpu_close(&session->gpu);
 }
 
@@ -5136,9 +5163,9 @@ static size_t gbti_hip_peak_bytes(const void *opaque) {
 }
 
 static gbt_status gbti_hip_open(const gbti_job *job, void **opened, gbt_error *error) {
-    gbti_heap *heap = job->host.heap;
+    gbti_heap *heap = job->ctx.heap;
     auto *session = GBTI_NEW_ZEROED(heap, gbti_hip_session, 1);
-    auto *sets = GBTI_NEW(heap, gbti_hip_set, job->set_count);
+    auto *sets = GBTI_NEW(heap, gbti_hip_dataset, job->set_count);
     auto *raw = GBTI_NEW_ZEROED(heap, gbti_hip_matrix, job->set_count);
     if (!session || !sets || !raw) {
         return gbti_out_of_memory(heap, error);
@@ -5150,9 +5177,9 @@ static gbt_status gbti_hip_open(const gbti_job *job, void **opened, gbt_error *e
     session->cutter.gpu = gpu;
     session->cutter.job = job;
     GBTI_TRY(gbti_gpu_open(gpu, job->device_index, heap, error));
-    gbti_gpu_visit visit(gpu);
+    gbti_device_guard visit(gpu);
     for (size_t i = 0; i < job->set_count; i++) {
-        sets[i] = gbti_upload_set(gpu, job, &job->sets[i]);
+        sets[i] = gbti_upload_dataset(gpu, job, &job->sets[i]);
     }
     gbt_status status = gbti_gpu_wait(gpu, error);
     if (status == GBT_OK) {
@@ -5166,7 +5193,7 @@ static gbt_status gbti_hip_open(const gbti_job *job, void **opened, gbt_error *e
 static const gbti_hip_matrix *gbti_raw_values(gbti_hip_session *session, size_t set) {
     const gbti_job *job = session->job;
     if (!session->raw[set].values) {
-        session->raw[set] = gbti_upload_matrix(&session->gpu, &job->host, &job->sets[set].x);
+        session->raw[set] = gbti_upload_matrix(&session->gpu, &job->ctx, &job->sets[set].x);
     }
     return &session->raw[set];
 }
@@ -5176,7 +5203,7 @@ static gbt_status gbti_bin_by_weights(gbti_hip_session *session, const float *we
                                       gbt_error *error) {
     const gbti_job *job = session->job;
     GBTI_TRY(gbti_begin_cutting(&session->cutter, weights, error));
-    if (gbti_stays_sparse(&job->host, &job->sets[0].x)) {
+    if (gbti_stays_sparse(&job->ctx, &job->sets[0].x)) {
         return gbti_bin_sparse(&session->cutter, gbti_raw_values(session, 0), &session->bins,
                                error);
     }
@@ -5191,14 +5218,15 @@ static gbti_hip_training gbti_training_of(const gbti_hip_session *session) {
 static gbt_status gbti_hip_bin(void *opaque, gbti_cuts *cuts, gbt_error *error) {
     auto *session = static_cast<gbti_hip_session *>(opaque);
     gbti_gpu *gpu = &session->gpu;
-    gbti_gpu_visit visit(gpu);
-    GBTI_TRY(gbti_bin_by_weights(session, session->sets[0].truth.weights, error));
+    gbti_device_guard visit(gpu);
+    GBTI_TRY(gbti_bin_by_weights(session, session->sets[0].info.weights, error));
     *cuts = session->cutter.cuts;
 
     /* Few jobs need the raw values again, so the grower gets their room. */
     gbti_release_matrix(gpu, &session->raw[0]);
     gbti_gpu_trim(gpu);
-    session->gradients = gbti_device_new<gbti_gradient>(gpu, gbti_margin_count(&session->sets[0]));
+    session->gradients =
+        gbti_device_new<gbti_gradient_pair>(gpu, gbti_margin_count(&session->sets[0]));
     GBTI_TRY(gbti_gpu_status(gpu, error));
     gbti_hip_training training = gbti_training_of(session);
     return gbti_hip_grower_open(&session->grower, gpu, &training, error);
@@ -5208,7 +5236,7 @@ static gbt_status gbti_hip_bin_by_hessians(void *opaque, uint32_t output, gbti_c
                                            gbt_error *error) {
     auto *session = static_cast<gbti_hip_session *>(opaque);
     gbti_gpu *gpu = &session->gpu;
-    gbti_gpu_visit visit(gpu);
+    gbti_device_guard visit(gpu);
     const size_t rows = gbti_raw_values(session, 0)->rows;
     gbti_scratch scratch(gpu);
     auto *hessians = scratch.take<float>(rows);
@@ -5220,10 +5248,10 @@ static gbt_status gbti_hip_bin_by_hessians(void *opaque, uint32_t output, gbti_c
     return gbti_hip_grower_open(&session->grower, gpu, &training, error);
 }
 
-static gbt_status gbti_hip_write_gradients(void *opaque, const gbti_gradient *gradients,
+static gbt_status gbti_hip_write_gradients(void *opaque, const gbti_gradient_pair *gradients,
                                            gbt_error *error) {
     auto *session = static_cast<gbti_hip_session *>(opaque);
-    gbti_gpu_visit visit(&session->gpu);
+    gbti_device_guard visit(&session->gpu);
     gbti_to_device(&session->gpu, session->gradients, gradients,
                    gbti_margin_count(&session->sets[0]));
     return gbti_gpu_wait(&session->gpu, error);
@@ -5231,17 +5259,17 @@ static gbt_status gbti_hip_write_gradients(void *opaque, const gbti_gradient *gr
 
 static gbt_status gbti_hip_compute_gradients(void *opaque, uint32_t round, gbt_error *error) {
     auto *session = static_cast<gbti_hip_session *>(opaque);
-    gbti_gpu_visit visit(&session->gpu);
+    gbti_device_guard visit(&session->gpu);
     return gbti_hip_gradients(&session->gpu, session->job, &session->sets[0], round,
                               session->gradients, error);
 }
 
-static gbt_status gbti_hip_grow_tree(void *opaque, const gbti_tree_plan *plan,
+static gbt_status gbti_hip_grow_tree(void *opaque, const gbti_tree_config *config,
                                      gbti_grown_tree *tree, gbt_error *error) {
     auto *session = static_cast<gbti_hip_session *>(opaque);
-    gbti_gpu_visit visit(&session->gpu);
+    gbti_device_guard visit(&session->gpu);
     session->has_grown = true;
-    return gbti_hip_grow(&session->grower, plan, tree, error);
+    return gbti_hip_grow(&session->grower, config, tree, error);
 }
 
 static gbt_status gbti_hip_add_trees(void *opaque, size_t set, const gbti_forest *forest,
@@ -5251,7 +5279,7 @@ static gbt_status gbti_hip_add_trees(void *opaque, size_t set, const gbti_forest
     if (first == end) {
         return GBT_OK;
     }
-    gbti_gpu_visit visit(gpu);
+    gbti_device_guard visit(gpu);
     gbti_scratch scratch(gpu);
     const gbti_hip_matrix *x = gbti_raw_values(session, set);
     gbti_forest trees = gbti_mirror_forest(gpu, &session->forest, &scratch, forest, first, end);
@@ -5267,7 +5295,7 @@ static gbt_status gbti_hip_add_trees(void *opaque, size_t set, const gbti_forest
 
 static gbt_status gbti_hip_reset_margins(void *opaque, size_t set, gbt_error *error) {
     auto *session = static_cast<gbti_hip_session *>(opaque);
-    gbti_gpu_visit visit(&session->gpu);
+    gbti_device_guard visit(&session->gpu);
     gbti_start_margins(&session->gpu, session->job, &session->job->sets[set], &session->sets[set]);
     return gbti_gpu_status(&session->gpu, error);
 }
@@ -5275,8 +5303,8 @@ static gbt_status gbti_hip_reset_margins(void *opaque, size_t set, gbt_error *er
 static gbt_status gbti_hip_read_margins(void *opaque, size_t set, float *margins,
                                         gbt_error *error) {
     auto *session = static_cast<gbti_hip_session *>(opaque);
-    gbti_gpu_visit visit(&session->gpu);
-    const gbti_hip_set *from = &session->sets[set];
+    gbti_device_guard visit(&session->gpu);
+    const gbti_hip_dataset *from = &session->sets[set];
     gbti_to_host(&session->gpu, margins, from->margins, gbti_margin_count(from));
     return gbti_gpu_wait(&session->gpu, error);
 }
@@ -5284,7 +5312,7 @@ static gbt_status gbti_hip_read_margins(void *opaque, size_t set, float *margins
 static gbt_status gbti_hip_evaluate(void *opaque, size_t set, const gbti_metric *metric,
                                     double *value, gbt_error *error) {
     auto *session = static_cast<gbti_hip_session *>(opaque);
-    gbti_gpu_visit visit(&session->gpu);
+    gbti_device_guard visit(&session->gpu);
     *value = gbti_hip_metric(&session->gpu, &session->sets[set], metric);
     return gbti_gpu_status(&session->gpu, error);
 }
@@ -5332,8 +5360,8 @@ struct gbti_page {
 
 struct gbti_pager {
     gbti_gpu *gpu;
-    const gbti_host *host;
-    const gbti_binned *binned;
+    const gbti_context *ctx;
+    const gbti_host_bins *binned;
     gbti_page *pages; /* on the host; `bytes` is null in those that do not stay */
     size_t page_count;
     uint8_t *passage; /* for those */
@@ -5348,7 +5376,7 @@ static size_t gbti_part_bytes(const gbti_group *group, size_t first_row, size_t 
     return gbti_divide_up(bytes, GBTI_PART_ALIGNMENT) * GBTI_PART_ALIGNMENT;
 }
 
-static size_t gbti_page_bytes(const gbti_binned *binned, size_t first_row, size_t rows) {
+static size_t gbti_page_bytes(const gbti_host_bins *binned, size_t first_row, size_t rows) {
     size_t bytes = 0;
     for (size_t group = 0; group < binned->group_count; group++) {
         bytes += gbti_part_bytes(&binned->groups[group], first_row, rows);
@@ -5358,7 +5386,7 @@ static size_t gbti_page_bytes(const gbti_binned *binned, size_t first_row, size_
 
 /* Cuts the rows into pages that take at most `most_bytes` to work on, unless one row takes more. */
 static gbt_status gbti_lay_out_pages(gbti_pager *pager, size_t most_bytes, gbt_error *error) {
-    const gbti_binned *binned = pager->binned;
+    const gbti_host_bins *binned = pager->binned;
     for (size_t first = 0; first < binned->rows;) {
         size_t rows = gbti_most_that_fit(binned->rows - first, [&](size_t tried) {
             return gbti_page_bytes(binned, first, tried) + tried * GBTI_LISTING_BYTES_PER_ROW <=
@@ -5376,7 +5404,7 @@ static gbt_status gbti_upload_part_offsets(gbti_pager *pager, gbt_error *error) 
     gbti_gpu *gpu = pager->gpu;
     const size_t groups = pager->binned->group_count;
     size_t *offsets = nullptr;
-    GBTI_TRY(GBTI_TAKE(gpu->heap, offsets, pager->page_count * groups, error));
+    GBTI_TRY(GBTI_CALLOC(gpu->heap, offsets, pager->page_count * groups, error));
     auto *uploaded = gbti_device_new<size_t>(gpu, pager->page_count * groups);
     GBTI_TRY(gbti_gpu_status(gpu, error));
     for (size_t i = 0; i < pager->page_count; i++) {
@@ -5401,11 +5429,11 @@ static void gbti_send_page(const gbti_pager *pager, gbti_staging *staging, const
         if (group->storage == GBTI_SPARSE) {
             const uint32_t *starts = group->row_starts + page->first_row;
             const size_t start_bytes = (page->rows + 1) * sizeof(uint32_t);
-            staging->send(pager->host, part, starts, start_bytes);
-            staging->send(pager->host, part + start_bytes, group->row_cells + starts[0],
+            staging->send(pager->ctx, part, starts, start_bytes);
+            staging->send(pager->ctx, part + start_bytes, group->row_cells + starts[0],
                           (starts[page->rows] - starts[0]) * sizeof(uint32_t));
         } else {
-            staging->send(pager->host, part,
+            staging->send(pager->ctx, part,
                           group->rows.bytes + page->first_row * group->rows.stride,
                           page->rows * group->rows.stride);
         }
@@ -5505,7 +5533,7 @@ struct gbti_kept_rows {
     const gbti_kept_feature *features;
     const uint32_t *members; /* the features of each group in turn */
     const gbti_band *bands;
-    gbti_gradient *units;
+    gbti_gradient_pair *units;
     uint32_t *node_of_row;
 
     const gbti_kept_node *nodes;
@@ -5564,7 +5592,7 @@ GBTI_KERNEL void gbti_descend_kernel(gbti_kept_rows kept, gbti_page page, gbti_k
 /* One block's rows of one node. */
 struct gbti_kept_run {
     gbti_band band;
-    const gbti_gradient *units; /* of the page's rows, for one output */
+    const gbti_gradient_pair *units; /* of the page's rows, for one output */
     const uint32_t *rows;
     size_t count;
 };
@@ -5588,7 +5616,7 @@ GBTI_DEVICE void gbti_add_run(const gbti_kept_rows *kept, const gbti_page *page,
     const gbti_band *band = &run->band;
     for (size_t i : gbti_block_items(0, run->count)) {
         const uint32_t row = run->rows[i];
-        const gbti_pair amount = {(int64_t)run->units[row].g, (int64_t)run->units[row].h};
+        const gbti_gradient_sum amount = {(int64_t)run->units[row].g, (int64_t)run->units[row].h};
         if (band->sparse) {
             for (uint32_t cell : gbti_row_cells(page, band->group, row)) {
                 add(cell, amount);
@@ -5604,32 +5632,32 @@ GBTI_DEVICE void gbti_add_run(const gbti_kept_rows *kept, const gbti_page *page,
 }
 
 GBTI_DEVICE void gbti_sum_run(const gbti_kept_rows *kept, const gbti_page *page,
-                              const gbti_kept_run *run, gbti_pair *cells) {
+                              const gbti_kept_run *run, gbti_gradient_sum *cells) {
     const size_t cell_count = run->band.cell_count;
     if (cell_count > GBTI_BAND_CELLS || run->count < GBTI_FEWEST_BAND_ROWS) {
-        gbti_add_run(kept, page, run, [&](size_t cell, gbti_pair amount) {
-            gbti_atomic_add_pair(&cells[cell], amount);
+        gbti_add_run(kept, page, run, [&](size_t cell, gbti_gradient_sum amount) {
+            gbti_atomic_add_gradient_sum(&cells[cell], amount);
         });
         return;
     }
-    gbti_pair *sums = gbti_shared<gbti_pair>();
+    gbti_gradient_sum *sums = gbti_shared<gbti_gradient_sum>();
     for (size_t cell : gbti_block_items(0, cell_count)) {
         sums[cell] = {0, 0};
     }
     __syncthreads();
-    gbti_add_run(kept, page, run, [&](size_t cell, gbti_pair amount) {
+    gbti_add_run(kept, page, run, [&](size_t cell, gbti_gradient_sum amount) {
         gbti_atomic_add_by_halves(&sums[cell].g, amount.g);
         gbti_atomic_add_by_halves(&sums[cell].h, amount.h);
     });
     __syncthreads();
     for (size_t cell : gbti_block_items(0, cell_count)) {
-        gbti_atomic_add_pair(&cells[cell], sums[cell]);
+        gbti_atomic_add_gradient_sum(&cells[cell], sums[cell]);
     }
 }
 
 /* The grid's x is the band and the output, and its y an even share of the rows that are summed. */
 GBTI_KERNEL void gbti_sum_page_kernel(gbti_kept_rows kept, gbti_page page, gbti_keyed sorted,
-                                      gbti_pair *histograms) {
+                                      gbti_gradient_sum *histograms) {
     const uint32_t output = blockIdx.x % kept.outputs;
     const gbti_band band = kept.bands[blockIdx.x / kept.outputs];
     const size_t first_cell =
@@ -5651,7 +5679,7 @@ GBTI_KERNEL void gbti_sum_page_kernel(gbti_kept_rows kept, gbti_page page, gbti_
 
 /* With null histograms it only moves the rows. */
 static void gbti_work_on_page(gbti_gpu *gpu, const gbti_kept_rows *kept, size_t band_count,
-                              const gbti_page *page, gbti_pair *histograms) {
+                              const gbti_page *page, gbti_gradient_sum *histograms) {
     gbti_scratch scratch(gpu);
     gbti_keyed keyed = gbti_take_keyed(&scratch, page->rows);
     gbti_launch(gpu, gbti_descend_kernel, gbti_grid_for(gpu, page->rows), *kept, *page, keyed);
@@ -5660,7 +5688,7 @@ static void gbti_work_on_page(gbti_gpu *gpu, const gbti_kept_rows *kept, size_t 
         gbti_sort(gpu, keyed, sorted, page->rows);
         const size_t columns = band_count * kept->outputs;
         gbti_grid grid = {dim3((uint32_t)columns, gbti_grid_for(gpu, page->rows, columns).blocks.x),
-                          GBTI_BLOCK_THREADS, GBTI_BAND_CELLS * sizeof(gbti_pair)};
+                          GBTI_BLOCK_THREADS, GBTI_BAND_CELLS * sizeof(gbti_gradient_sum)};
         gbti_launch(gpu, gbti_sum_page_kernel, grid, *kept, *page, sorted, histograms);
     }
 }
@@ -5709,20 +5737,20 @@ static bool gbti_any_card_is_shared(const gbti_introduction *ranks, size_t count
 }
 
 /* Leaves `link` null on all ranks if two share a card, which the library does not allow. */
-static gbt_status gbti_open_link(gbti_gpu *gpu, gbti_team *team, ncclComm_t *link,
+static gbt_status gbti_open_link(gbti_gpu *gpu, gbti_comm *comm, ncclComm_t *link,
                                  gbt_error *error) {
     gbti_introduction own = {gbti_card_identity(gpu), {}};
-    if (gbti_team_rank(team) == 0) {
+    if (gbti_comm_rank(comm) == 0) {
         gbti_link_check(gpu, ncclGetUniqueId(&own.meeting), "call the other ranks");
     }
     GBTI_TRY(gbti_gpu_status(gpu, error));
     gbti_gathered all = {};
-    GBTI_TRY(gbti_team_gather(team, gpu->heap, &own, sizeof own, &all, error));
+    GBTI_TRY(gbti_allgatherv(comm, gpu->heap, &own, sizeof own, &all, error));
     const auto *ranks = reinterpret_cast<const gbti_introduction *>(all.bytes);
-    if (!gbti_any_card_is_shared(ranks, gbti_team_size(team))) {
+    if (!gbti_any_card_is_shared(ranks, gbti_comm_size(comm))) {
         gbti_link_check(gpu,
-                        ncclCommInitRank(link, (int)gbti_team_size(team), ranks[0].meeting,
-                                         (int)gbti_team_rank(team)),
+                        ncclCommInitRank(link, (int)gbti_comm_size(comm), ranks[0].meeting,
+                                         (int)gbti_comm_rank(comm)),
                         "join the other ranks");
     }
     gbti_free_since(gpu->heap, all.starts);
@@ -5730,10 +5758,10 @@ static gbt_status gbti_open_link(gbti_gpu *gpu, gbti_team *team, ncclComm_t *lin
 }
 
 /* The library would wait for ever for a rank that has failed, so the ranks vote first. */
-static gbt_status gbti_sum_over_link(gbti_gpu *gpu, gbti_team *team, ncclComm_t link,
-                                     gbti_pair *cells, size_t count, gbt_error *error) {
+static gbt_status gbti_sum_over_link(gbti_gpu *gpu, gbti_comm *comm, ncclComm_t link,
+                                     gbti_gradient_sum *cells, size_t count, gbt_error *error) {
     GBTI_TRY(gbti_gpu_wait(gpu, error));
-    GBTI_TRY(gbti_team_vote(team, nullptr, count, error));
+    GBTI_TRY(gbti_comm_check(comm, nullptr, count, error));
     gbti_link_check(gpu,
                     ncclAllReduce(cells, cells, 2 * count, ncclInt64, ncclSum, link, gpu->stream),
                     "sum over the ranks");
@@ -5778,7 +5806,7 @@ struct gbti_bin_map {
     size_t band_count;
 };
 
-static void gbti_map_group(const gbti_binned *binned, uint32_t number, gbti_bin_map *map) {
+static void gbti_map_group(const gbti_host_bins *binned, uint32_t number, gbti_bin_map *map) {
     const gbti_group *group = &binned->groups[number];
     const bool sparse = group->storage == GBTI_SPARSE;
     gbti_band *band = nullptr;
@@ -5806,14 +5834,14 @@ static void gbti_map_group(const gbti_binned *binned, uint32_t number, gbti_bin_
     }
 }
 
-static gbt_status gbti_upload_bin_map(gbti_hip_keeper *keeper, const gbti_binned *binned,
+static gbt_status gbti_upload_bin_map(gbti_hip_keeper *keeper, const gbti_host_bins *binned,
                                       gbt_error *error) {
     gbti_gpu *gpu = &keeper->gpu;
     const size_t features = binned->cuts.features;
     gbti_bin_map map = {};
-    GBTI_TRY(GBTI_TAKE(gpu->heap, map.features, features, error));
-    GBTI_TRY(GBTI_TAKE(gpu->heap, map.members, features, error));
-    GBTI_TRY(GBTI_TAKE(gpu->heap, map.bands, features, error));
+    GBTI_TRY(GBTI_CALLOC(gpu->heap, map.features, features, error));
+    GBTI_TRY(GBTI_CALLOC(gpu->heap, map.members, features, error));
+    GBTI_TRY(GBTI_CALLOC(gpu->heap, map.bands, features, error));
     for (uint32_t group = 0; group < binned->group_count; group++) {
         gbti_map_group(binned, group, &map);
     }
@@ -5831,7 +5859,7 @@ static gbt_status gbti_upload_bin_map(gbti_hip_keeper *keeper, const gbti_binned
 static void gbti_keeper_close(void *state) {
     auto *keeper = static_cast<gbti_hip_keeper *>(state);
     {
-        gbti_gpu_visit visit(&keeper->gpu);
+        gbti_device_guard visit(&keeper->gpu);
 #ifdef GBT_USE_RCCL
         if (keeper->link) {
             (void)ncclCommDestroy(keeper->link);
@@ -5842,27 +5870,27 @@ static void gbti_keeper_close(void *state) {
     gbti_heap_destroy(&keeper->heap);
 }
 
-static gbt_status gbti_take_bins_in(gbti_hip_keeper *keeper, const gbti_binned *binned,
+static gbt_status gbti_take_bins_in(gbti_hip_keeper *keeper, const gbti_host_bins *binned,
                                     uint32_t outputs, gbt_error *error) {
     gbti_gpu *gpu = &keeper->gpu;
-    gbti_gpu_visit visit(gpu);
+    gbti_device_guard visit(gpu);
     keeper->kept.rows = binned->rows;
     keeper->kept.outputs = outputs;
     keeper->kept.histogram_cells = binned->cell_count * outputs;
-    keeper->kept.units = gbti_device_new<gbti_gradient>(gpu, binned->rows * outputs);
+    keeper->kept.units = gbti_device_new<gbti_gradient_pair>(gpu, binned->rows * outputs);
     keeper->kept.node_of_row = gbti_device_new<uint32_t>(gpu, binned->rows);
     GBTI_TRY(gbti_upload_bin_map(keeper, binned, error));
     keeper->pager.gpu = gpu;
-    keeper->pager.host = &keeper->job->host;
+    keeper->pager.ctx = &keeper->job->ctx;
     keeper->pager.binned = binned;
     return gbti_open_pager(&keeper->pager, keeper->job->device_bin_bytes, error);
 }
 
-static gbt_status gbti_keeper_open(const gbti_job *job, const gbti_binned *binned, uint32_t outputs,
-                                   void **state, gbt_error *error) {
-    gbti_heap heap = gbti_heap_within(job->host.heap);
+static gbt_status gbti_keeper_open(const gbti_job *job, const gbti_host_bins *binned,
+                                   uint32_t outputs, void **state, gbt_error *error) {
+    gbti_heap heap = gbti_heap_within(job->ctx.heap);
     gbti_hip_keeper *keeper = nullptr;
-    GBTI_TRY(GBTI_TAKE(&heap, keeper, 1, error));
+    GBTI_TRY(GBTI_CALLOC(&heap, keeper, 1, error));
     keeper->heap = heap;
     keeper->job = job;
     gbt_status status = gbti_gpu_open(&keeper->gpu, job->device_index, &keeper->heap, error);
@@ -5892,10 +5920,11 @@ static gbt_status gbti_add_kept_nodes(gbti_hip_keeper *keeper, size_t count, gbt
     return GBT_OK;
 }
 
-static gbt_status gbti_keeper_plant(void *state, const gbti_gradient *units, gbt_error *error) {
+static gbt_status gbti_keeper_init_root(void *state, const gbti_gradient_pair *units,
+                                        gbt_error *error) {
     auto *keeper = static_cast<gbti_hip_keeper *>(state);
     gbti_gpu *gpu = &keeper->gpu;
-    gbti_gpu_visit visit(gpu);
+    gbti_device_guard visit(gpu);
     keeper->node_count = 0;
     keeper->side_count = 0;
     keeper->device_sides.count = 0;
@@ -5903,7 +5932,7 @@ static gbt_status gbti_keeper_plant(void *state, const gbti_gradient *units, gbt
     const size_t bytes = keeper->kept.rows * keeper->kept.outputs * sizeof *units;
     gbti_device_zero(gpu, keeper->kept.node_of_row, keeper->kept.rows);
     gbti_staging(gpu, gbti_chunk_bytes(bytes))
-        .send(&keeper->job->host, keeper->kept.units, units, bytes);
+        .send(&keeper->job->ctx, keeper->kept.units, units, bytes);
     return gbti_gpu_status(gpu, error);
 }
 
@@ -5923,7 +5952,7 @@ static gbt_status gbti_keeper_split(void *state, const gbti_row_fork *forks, siz
 }
 
 /* Brings every row to its leaf and, unless they are null, adds it to that leaf's histogram. */
-static void gbti_pass_over_pages(gbti_hip_keeper *keeper, gbti_pair *histograms) {
+static void gbti_pass_over_pages(gbti_hip_keeper *keeper, gbti_gradient_sum *histograms) {
     gbti_gpu *gpu = &keeper->gpu;
     gbti_scratch scratch(gpu);
     gbti_kept_rows kept = keeper->kept;
@@ -5935,13 +5964,13 @@ static void gbti_pass_over_pages(gbti_hip_keeper *keeper, gbti_pair *histograms)
 }
 
 static gbt_status gbti_keeper_sum(void *state, const uint32_t *nodes, size_t count,
-                                  gbti_pair *cells, gbt_error *error) {
+                                  gbti_gradient_sum *cells, gbt_error *error) {
     auto *keeper = static_cast<gbti_hip_keeper *>(state);
     gbti_gpu *gpu = &keeper->gpu;
-    gbti_gpu_visit visit(gpu);
+    gbti_device_guard visit(gpu);
     gbti_scratch scratch(gpu);
     const size_t cell_count = count * keeper->kept.histogram_cells;
-    auto *histograms = scratch.zeroed<gbti_pair>(cell_count);
+    auto *histograms = scratch.zeroed<gbti_gradient_sum>(cell_count);
     for (size_t i = 0; i < count; i++) {
         keeper->nodes[nodes[i]].histogram = (uint32_t)i;
     }
@@ -5951,7 +5980,7 @@ static gbt_status gbti_keeper_sum(void *state, const uint32_t *nodes, size_t cou
     }
 #ifdef GBT_USE_RCCL
     if (keeper->link) {
-        GBTI_TRY(gbti_sum_over_link(gpu, keeper->job->host.team, keeper->link, histograms,
+        GBTI_TRY(gbti_sum_over_link(gpu, keeper->job->ctx.comm, keeper->link, histograms,
                                     cell_count, error));
     }
 #endif
@@ -5961,7 +5990,7 @@ static gbt_status gbti_keeper_sum(void *state, const uint32_t *nodes, size_t cou
 
 static gbt_status gbti_keeper_read_nodes(void *state, uint32_t *node_of_row, gbt_error *error) {
     auto *keeper = static_cast<gbti_hip_keeper *>(state);
-    gbti_gpu_visit visit(&keeper->gpu);
+    gbti_device_guard visit(&keeper->gpu);
     gbti_pass_over_pages(keeper, nullptr);
     gbti_to_host(&keeper->gpu, node_of_row, keeper->kept.node_of_row, keeper->kept.rows);
     return gbti_gpu_wait(&keeper->gpu, error);
@@ -5970,8 +5999,8 @@ static gbt_status gbti_keeper_read_nodes(void *state, uint32_t *node_of_row, gbt
 #ifdef GBT_USE_RCCL
 static gbt_status gbti_keeper_connect(void *state, bool *connected, gbt_error *error) {
     auto *keeper = static_cast<gbti_hip_keeper *>(state);
-    gbti_gpu_visit visit(&keeper->gpu);
-    GBTI_TRY(gbti_open_link(&keeper->gpu, keeper->job->host.team, &keeper->link, error));
+    gbti_device_guard visit(&keeper->gpu);
+    GBTI_TRY(gbti_open_link(&keeper->gpu, keeper->job->ctx.comm, &keeper->link, error));
     *connected = keeper->link != nullptr;
     return GBT_OK;
 }
@@ -5982,24 +6011,24 @@ static constexpr decltype(gbti_row_keeper::connect) gbti_keeper_connect = nullpt
 /* About what the GPU's own back end takes for the training set's bins. */
 static size_t gbti_whole_table_bytes(const gbti_job *job) {
     const gbt_matrix *x = &job->sets[0].x;
-    if (gbti_stays_sparse(&job->host, x)) {
-        return job->host.stored_values(x) * sizeof(uint32_t) + x->rows * sizeof(size_t);
+    if (gbti_stays_sparse(&job->ctx, x)) {
+        return job->ctx.stored_values(x) * sizeof(uint32_t) + x->rows * sizeof(size_t);
     }
     return x->rows * gbti_hip_row_bytes(x->columns, job->max_bin > 256 ? 2 : 1);
 }
 
 static gbt_status gbti_keeper_is_needed(const gbti_job *job, bool *needed, gbt_error *error) {
     gbti_gpu gpu;
-    GBTI_TRY(gbti_gpu_open(&gpu, job->device_index, job->host.heap, error));
-    gbti_gpu_visit visit(&gpu);
+    GBTI_TRY(gbti_gpu_open(&gpu, job->device_index, job->ctx.heap, error));
+    gbti_device_guard visit(&gpu);
     const size_t available = gbti_free_device_bytes(&gpu);
     gbti_gpu_close(&gpu);
 
     /* Beside the bins come the raw entries that they are made from, or else a pool of histograms as
      * large; and for each row its truth, its margins and its part of the narrowest panel. */
     const size_t bins = gbti_whole_table_bytes(job);
-    const size_t tables = gbti_stays_sparse(&job->host, &job->sets[0].x) ? 4 : 2;
-    const size_t row_bytes = 48 + 12 * (size_t)job->task.outputs;
+    const size_t tables = gbti_stays_sparse(&job->ctx, &job->sets[0].x) ? 4 : 2;
+    const size_t row_bytes = 48 + 12 * (size_t)job->objective.outputs;
     *needed = (job->device_bin_bytes > 0 && bins > job->device_bin_bytes) ||
               tables * bins + job->sets[0].x.rows * row_bytes > available;
     return gbti_gpu_status(&gpu, error);
@@ -6008,7 +6037,7 @@ static gbt_status gbti_keeper_is_needed(const gbti_job *job, bool *needed, gbt_e
 const gbti_row_keeper *gbti_hip_row_keeper(void) {
     static const gbti_row_keeper keeper = {
         gbti_keeper_is_needed,  gbti_keeper_open,    gbti_keeper_close,
-        gbti_keeper_peak_bytes, gbti_keeper_connect, gbti_keeper_plant,
+        gbti_keeper_peak_bytes, gbti_keeper_connect, gbti_keeper_init_root,
         gbti_keeper_split,      gbti_keeper_sum,     gbti_keeper_read_nodes,
     };
     return &keeper;
@@ -6028,7 +6057,7 @@ const gbti_row_keeper *gbti_hip_row_keeper(void) {
 /* The model's arrays, in device memory. */
 struct gbti_hip_model {
     gbti_forest forest;
-    const gbti_hop *hops;
+    const gbti_packed_node *hops;
     const uint32_t *columns; /* of the used features, by rank; null if they are the ranks */
     uint32_t keyed_features; /* 0 to walk the nodes themselves */
     size_t features;
@@ -6077,14 +6106,14 @@ struct gbti_row_walker {
     }
 
     /* One load for the whole hop. */
-    __device__ gbti_hop hop_at(uint32_t place) const {
+    __device__ gbti_packed_node hop_at(uint32_t place) const {
         uint64_t bits = reinterpret_cast<const uint64_t *>(model.hops)[place];
         return {(uint32_t)bits, (uint16_t)(bits >> 32), (uint16_t)(bits >> 48)};
     }
 
     /* The lanes go through a level without a branch, unless one must ask its node. */
     __device__ void step(const uint32_t *roots, uint32_t *places) const {
-        gbti_hop hops[GBTI_GPU_LANES];
+        gbti_packed_node hops[GBTI_GPU_LANES];
         bool asks = false;
         for (int lane = 0; lane < GBTI_GPU_LANES; lane++) {
             hops[lane] = hop_at(places[lane]);
@@ -6177,10 +6206,11 @@ GBTI_KERNEL __launch_bounds__(GBTI_MOST_ROW_THREADS) void gbti_margins_kernel(gb
     }
 }
 
-GBTI_KERNEL void gbti_values_kernel(gbti_task task, gbti_slab slab, float *all_margins) {
+GBTI_KERNEL void gbti_values_kernel(gbti_objective_config config, gbti_slab slab,
+                                    float *all_margins) {
     for (size_t row : gbti_grid_items(slab.rows)) {
-        float *margins = all_margins + row * task.outputs;
-        gbti_transform(&task, margins);
+        float *margins = all_margins + row * config.outputs;
+        gbti_transform(&config, margins);
         slab.out[row * slab.row_size] = margins[0];
     }
 }
@@ -6202,8 +6232,9 @@ static gbti_grid gbti_walker_grid(const gbti_gpu *gpu, gbti_hip_model *model, si
     return {dim3((uint32_t)gbti_divide_up(rows, threads)), threads, threads * thread_bytes};
 }
 
-static void gbti_predict_slab(gbti_gpu *gpu, gbti_hip_model model, const gbti_task &task,
-                              gbt_output output, const gbti_slab &slab) {
+static void gbti_predict_slab(gbti_gpu *gpu, gbti_hip_model model,
+                              const gbti_objective_config &config, gbt_output output,
+                              const gbti_slab &slab) {
     gbti_grid grid = gbti_walker_grid(gpu, &model, slab.rows);
     if (output == GBT_OUTPUT_LEAF) {
         gbti_launch(gpu, gbti_leaves_kernel, grid, model, slab);
@@ -6211,10 +6242,10 @@ static void gbti_predict_slab(gbti_gpu *gpu, gbti_hip_model model, const gbti_ta
     }
     gbti_scratch scratch(gpu);
     float *margins =
-        slab.row_size < task.outputs ? scratch.take<float>(slab.rows * task.outputs) : slab.out;
-    gbti_launch(gpu, gbti_margins_kernel, grid, model, slab, task.outputs, margins);
+        slab.row_size < config.outputs ? scratch.take<float>(slab.rows * config.outputs) : slab.out;
+    gbti_launch(gpu, gbti_margins_kernel, grid, model, slab, config.outputs, margins);
     if (output == GBT_OUTPUT_VALUE) {
-        gbti_launch(gpu, gbti_values_kernel, gbti_grid_for(gpu, slab.rows), task, slab, margins);
+        gbti_launch(gpu, gbti_values_kernel, gbti_grid_for(gpu, slab.rows), config, slab, margins);
     }
 }
 
@@ -6290,7 +6321,7 @@ static void gbti_release_plan(gbti_gpu *gpu, gbti_shap_plan *plan) {
 
 /* The GPU's table of operations for a gbt_predictor, and the session that they share. */
 
-struct gbti_hip_server_session {
+struct gbti_hip_predictor {
     gbti_gpu gpu;
     const gbti_served_model *served;
     gbti_hip_model model;
@@ -6301,14 +6332,14 @@ struct gbti_hip_server_session {
 };
 
 static void gbti_hip_close_model(void *opaque) {
-    auto *session = static_cast<gbti_hip_server_session *>(opaque);
-    gbti_gpu_visit visit(&session->gpu);
+    auto *session = static_cast<gbti_hip_predictor *>(opaque);
+    gbti_device_guard visit(&session->gpu);
     gbti_gpu_close(&session->gpu);
 }
 
 static gbti_hip_model gbti_upload_model(gbti_gpu *gpu, const gbti_served_model *served) {
     const gbti_forest &forest = served->forest;
-    size_t outputs = served->task.outputs;
+    size_t outputs = served->objective.outputs;
     gbti_hip_model model = {};
     model.forest.trees = gbti_device_clone(gpu, forest.trees, forest.tree_count);
     model.forest.nodes = gbti_device_clone(gpu, forest.nodes, forest.node_count);
@@ -6326,11 +6357,11 @@ static gbti_hip_model gbti_upload_model(gbti_gpu *gpu, const gbti_served_model *
 
 static gbt_status gbti_hip_open_model(const gbti_served_model *served, int device_index,
                                       gbti_heap *heap, void **opened, gbt_error *error) {
-    gbti_hip_server_session *session = nullptr;
-    GBTI_TRY(GBTI_TAKE(heap, session, 1, error));
+    gbti_hip_predictor *session = nullptr;
+    GBTI_TRY(GBTI_CALLOC(heap, session, 1, error));
     gbti_gpu *gpu = &session->gpu;
     GBTI_TRY(gbti_gpu_open(gpu, device_index, heap, error));
-    gbti_gpu_visit visit(gpu);
+    gbti_device_guard visit(gpu);
     session->served = served;
     session->model = gbti_upload_model(gpu, served);
     session->narrow_nodes = gbti_device_clone(gpu, served->narrow_nodes, served->forest.node_count);
@@ -6355,10 +6386,10 @@ GBTI_KERNEL void gbti_input_kernel(gbti_borrowed x, gbti_input_rules input,
 }
 
 /* Fills `out` with some whole rows of the question, column after column. */
-static void gbti_load_slab(gbti_gpu *gpu, const gbti_question *question, gbti_window window,
+static void gbti_load_slab(gbti_gpu *gpu, const gbti_predict_call *question, gbti_window window,
                            float *out) {
     if (!question->input) {
-        gbti_upload_columns(gpu, &question->host, &question->x, window, out);
+        gbti_upload_columns(gpu, &question->ctx, &question->x, window, out);
         return;
     }
     gbti_scratch scratch(gpu);
@@ -6373,8 +6404,8 @@ static void gbti_load_slab(gbti_gpu *gpu, const gbti_question *question, gbti_wi
 /* Brings the question's rows to the device, or into columns there, a slab at a time, and calls
  * answer(slab) to queue the work on each. */
 template <typename Answer>
-static gbt_status gbti_answer_in_slabs(gbti_gpu *gpu, const gbti_question *question, size_t outputs,
-                                       gbt_error *error, Answer answer) {
+static gbt_status gbti_answer_in_slabs(gbti_gpu *gpu, const gbti_predict_call *question,
+                                       size_t outputs, gbt_error *error, Answer answer) {
     const gbt_matrix *x = &question->x;
     const bool in_place = question->on_device;
     if (in_place) {
@@ -6409,28 +6440,29 @@ static gbt_status gbti_answer_in_slabs(gbti_gpu *gpu, const gbti_question *quest
     return gbti_gpu_wait(gpu, error);
 }
 
-static gbt_status gbti_hip_predict(void *opaque, const gbti_question *question, gbt_error *error) {
-    auto *session = static_cast<gbti_hip_server_session *>(opaque);
+static gbt_status gbti_hip_predict(void *opaque, const gbti_predict_call *question,
+                                   gbt_error *error) {
+    auto *session = static_cast<gbti_hip_predictor *>(opaque);
     gbti_gpu *gpu = &session->gpu;
     gpu->failure = {};
-    gbti_gpu_visit visit(gpu);
+    gbti_device_guard visit(gpu);
     gbti_hip_model model = session->model;
     if (question->narrowed) {
         model.forest.nodes = session->narrow_nodes;
         model.columns = nullptr;
     }
-    const gbti_task &task = session->served->task;
-    return gbti_answer_in_slabs(gpu, question, task.outputs, error, [&](const gbti_slab &slab) {
-        gbti_predict_slab(gpu, model, task, question->output, slab);
+    const gbti_objective_config &config = session->served->objective;
+    return gbti_answer_in_slabs(gpu, question, config.outputs, error, [&](const gbti_slab &slab) {
+        gbti_predict_slab(gpu, model, config, question->output, slab);
     });
 }
 
-static gbt_status gbti_make_device_plan(gbti_hip_server_session *session,
-                                        const gbti_question *question, gbti_shap_plan *plan,
+static gbt_status gbti_make_device_plan(gbti_hip_predictor *session,
+                                        const gbti_predict_call *question, gbti_shap_plan *plan,
                                         gbt_error *error) {
     const gbti_served_model *served = session->served;
     gbti_shap_plan on_host;
-    GBTI_TRY(question->plan_shap(question->host.heap, served->whole, 0, served->forest.tree_count,
+    GBTI_TRY(question->plan_shap(question->ctx.heap, served->whole, 0, served->forest.tree_count,
                                  question->shap, &on_host, error));
     *plan = gbti_upload_plan(&session->gpu, on_host);
     gbt_status status = gbti_gpu_wait(&session->gpu, error);
@@ -6440,24 +6472,25 @@ static gbt_status gbti_make_device_plan(gbti_hip_server_session *session,
     return status;
 }
 
-static gbt_status gbti_hip_explain(void *opaque, const gbti_question *question, gbt_error *error) {
-    auto *session = static_cast<gbti_hip_server_session *>(opaque);
+static gbt_status gbti_hip_explain(void *opaque, const gbti_predict_call *question,
+                                   gbt_error *error) {
+    auto *session = static_cast<gbti_hip_predictor *>(opaque);
     gbti_gpu *gpu = &session->gpu;
     gpu->failure = {};
-    gbti_gpu_visit visit(gpu);
+    gbti_device_guard visit(gpu);
     gbti_shap_plan *plan = &session->plans[question->shap == GBT_SHAP_APPROXIMATE];
     if (!plan->trees) {
         GBTI_TRY(gbti_make_device_plan(session, question, plan, error));
     }
-    uint32_t outputs = session->served->task.outputs;
+    uint32_t outputs = session->served->objective.outputs;
     return gbti_answer_in_slabs(gpu, question, outputs, error, [&](const gbti_slab &slab) {
         gbti_explain_slab(gpu, session->model, *plan, question->shap, outputs, slab);
     });
 }
 
-const gbti_server *gbti_hip_server(void) {
-    static const gbti_server server = {gbti_hip_open_model, gbti_hip_close_model, gbti_hip_predict,
-                                       gbti_hip_explain};
+const gbti_predictor_ops *gbti_hip_predictor_ops(void) {
+    static const gbti_predictor_ops server = {gbti_hip_open_model, gbti_hip_close_model,
+                                              gbti_hip_predict, gbti_hip_explain};
     return &server;
 }
 

@@ -7,7 +7,7 @@
 
 /* It stays valid and unchanged until `close`. */
 typedef struct gbti_job {
-    const gbti_set *sets;
+    const gbti_dataset *sets;
     size_t set_count;
     size_t features;
     /* Per feature: 0 if it is numeric, and else the number that its codes must stay below. */
@@ -15,7 +15,7 @@ typedef struct gbti_job {
     const int8_t *monotone; /* per feature -1, 0 or 1; or null */
     gbti_interactions interactions;
     const struct gbti_row_keeper *keeper; /* for the CPU back end; null unless a GPU helps it */
-    gbti_host host;
+    gbti_context ctx;
     int device_index;
     size_t device_bin_bytes; /* the most that a GPU may hold of the bins, or 0 */
     const float *intercepts; /* one margin per output */
@@ -23,7 +23,7 @@ typedef struct gbti_job {
     uint32_t max_bin;
     const float *feature_weights;     /* for sampling, or null */
     gbti_position_bias position_bias; /* `compute_gradients` reads its ratios, then updates them */
-    gbti_task task;
+    gbti_objective_config objective;
 } gbti_job;
 
 typedef struct gbti_backend {
@@ -48,12 +48,13 @@ typedef struct gbti_backend {
     gbt_status (*compute_gradients)(void *session, uint32_t round, gbt_error *error);
 
     /* Takes the user's gradients instead: all rows of output 0, then of output 1, and so on. */
-    gbt_status (*write_gradients)(void *session, const gbti_gradient *gradients, gbt_error *error);
+    gbt_status (*write_gradients)(void *session, const gbti_gradient_pair *gradients,
+                                  gbt_error *error);
 
     /* Grows a tree on the gradients, which it leaves as they are for the round's other trees, and
      * adds it to the training set's margins. If a gradient is
      * not finite it returns GBT_ERROR_DATA, and the loop words the message. */
-    gbt_status (*grow)(void *session, const gbti_tree_plan *plan, gbti_grown_tree *tree,
+    gbt_status (*grow)(void *session, const gbti_tree_config *plan, gbti_grown_tree *tree,
                        gbt_error *error);
 
     /* Adds the trees from `first` to before `end`, each times its weight, to a set's margins, by
@@ -74,13 +75,13 @@ typedef struct gbti_backend {
     /* For a matrix in the device's memory, and so null on the CPU; it needs no session. Finds the
      * first value, by rows, that is not gbti_is_trainable, or sets `found->row` to the count of
      * rows. Null limits make every feature numeric. */
-    gbt_status (*find_untrainable)(const gbti_host *host, const gbt_matrix *x,
-                                   const uint32_t *category_limits, gbti_located *found,
+    gbt_status (*find_untrainable)(const gbti_context *ctx, const gbt_matrix *x,
+                                   const uint32_t *category_limits, gbti_located_value *found,
                                    gbt_error *error);
 
     /* Null unless the session's arrays are host memory, laid out as above. The exact, updating and
      * linear learners work on them directly, and never call `bin`. */
-    gbti_gradient *(*host_gradients)(void *session);
+    gbti_gradient_pair *(*host_gradients)(void *session);
     float *(*host_margins)(void *session, size_t set);
 } gbti_backend;
 

@@ -18,7 +18,7 @@ typedef struct gbti_row_keeper {
 
     /* For trees of `outputs` outputs. The job and the bins stay unchanged until `close`, and there
      * may be no rows. If it fails it leaves nothing to close. */
-    gbt_status (*open)(const gbti_job *job, const gbti_binned *binned, uint32_t outputs,
+    gbt_status (*open)(const gbti_job *job, const gbti_host_bins *binned, uint32_t outputs,
                        void **state, gbt_error *error);
     void (*close)(void *state);
     size_t (*peak_bytes)(const void *state);
@@ -29,13 +29,13 @@ typedef struct gbti_row_keeper {
 
     /* Puts every row at node 0. `units` are output-major, whole numbers, and 0 outside the sample.
      */
-    gbt_status (*plant)(void *state, const gbti_gradient *units, gbt_error *error);
+    gbt_status (*plant)(void *state, const gbti_gradient_pair *units, gbt_error *error);
 
     /* Nodes are numbered as they come, so all that exist are below the last fork's `left` + 2. */
     gbt_status (*split)(void *state, const gbti_row_fork *forks, size_t count, gbt_error *error);
 
     /* Writes one histogram after another, laid out as bins/bins.h says. */
-    gbt_status (*sum)(void *state, const uint32_t *nodes, size_t count, gbti_pair *cells,
+    gbt_status (*sum)(void *state, const uint32_t *nodes, size_t count, gbti_gradient_sum *cells,
                       gbt_error *error);
 
     gbt_status (*read_nodes)(void *state, uint32_t *node_of_row, gbt_error *error);

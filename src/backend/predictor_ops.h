@@ -5,7 +5,7 @@
  * only `whole`. */
 typedef struct gbti_served_model {
     const gbt_model *whole;
-    gbti_task task;
+    gbti_objective_config objective;
     size_t features;
     const float *intercepts;
     const float *coefficients; /* null unless it is linear */
@@ -13,12 +13,12 @@ typedef struct gbti_served_model {
     gbti_forest forest;
     const uint32_t *used_features; /* those that the forest tests, by rank */
     const gbti_node *narrow_nodes; /* the nodes with ranks for features; or null */
-    const gbti_hop *hops;          /* beside the nodes */
+    const gbti_packed_node *hops;  /* beside the nodes */
     size_t keyed_features;         /* all that are used, or none */
 } gbti_served_model;
 
 /* One call, already checked. It has rows, and each has results. */
-typedef struct gbti_question {
+typedef struct gbti_predict_call {
     size_t first_tree, end_tree;
     gbt_output output;
     gbt_shap_kind shap;
@@ -35,7 +35,7 @@ typedef struct gbti_question {
                             size_t end_tree, gbt_shap_kind kind, gbti_shap_plan *plan,
                             gbt_error *error);
 
-    gbti_host host;
+    gbti_context ctx;
     gbt_matrix x; /* never CSC */
 
     gbti_scaling scaling;
@@ -44,17 +44,17 @@ typedef struct gbti_question {
     const gbti_input_rules *input;
     const gbti_feature_input *input_features;
     size_t input_threshold_count;
-} gbti_question;
+} gbti_predict_call;
 
-typedef struct gbti_server {
+typedef struct gbti_predictor_ops {
     /* `heap` lasts as long as the session. If it fails it leaves nothing to close. */
     gbt_status (*open)(const gbti_served_model *model, int device_index, gbti_heap *heap,
                        void **session, gbt_error *error);
     void (*close)(void *session);
 
-    gbt_status (*predict)(void *session, const gbti_question *question, gbt_error *error);
-    gbt_status (*explain)(void *session, const gbti_question *question, gbt_error *error);
-} gbti_server;
+    gbt_status (*predict)(void *session, const gbti_predict_call *question, gbt_error *error);
+    gbt_status (*explain)(void *session, const gbti_predict_call *question, gbt_error *error);
+} gbti_predictor_ops;
 
 /* Defined by gbt_hip.hip. */
-GBTI_EXTERN const gbti_server *gbti_hip_server(void);
+GBTI_EXTERN const gbti_predictor_ops *gbti_hip_predictor_ops(void);

@@ -4,7 +4,7 @@
 typedef struct gbti_accelerator {
     const gbti_backend *backend;
     const gbti_row_keeper *keeper;
-    const gbti_server *server;
+    const gbti_predictor_ops *server;
 } gbti_accelerator;
 
 static gbt_status gbti_check_device(gbt_device device, gbt_error *error) {
@@ -31,7 +31,7 @@ static inline gbti_accelerator gbti_accelerator_of(gbt_device device) {
 #ifdef GBT_USE_HIP
         found.backend = gbti_hip_backend();
         found.keeper = gbti_hip_row_keeper();
-        found.server = gbti_hip_server();
+        found.server = gbti_hip_predictor_ops();
 #endif
     }
     return found;

@@ -199,8 +199,8 @@ static inline gbt_status gbti_require(const void *pointer, const char *name, gbt
 
 #ifndef GBT_VIEW_ONLY
 /* Puts "CONTEXT \"NAME\": " before the message of a failure. */
-static inline gbt_status gbti_blame(gbt_status status, const char *context, const char *name,
-                                    gbt_error *error) {
+static inline gbt_status gbti_prefix_error(gbt_status status, const char *context, const char *name,
+                                           gbt_error *error) {
     if (status == GBT_OK || !error) {
         return status;
     }

@@ -270,15 +270,15 @@ static inline gbt_status gbti_reserve(gbti_heap *heap, void *array, size_t count
     gbti_reserve((heap), (void *)&(array), (count), sizeof *(array), (error))
 
 /* Points the pointer at `array` to `count` zeroed items. */
-static inline gbt_status gbti_take(gbti_heap *heap, void *array, size_t count, size_t item_size,
-                                   gbt_error *error) {
+static inline gbt_status gbti_calloc(gbti_heap *heap, void *array, size_t count, size_t item_size,
+                                     gbt_error *error) {
     void *items = gbti_alloc_zeroed(heap, count, item_size);
     memcpy(array, &items, sizeof items);
     return items ? GBT_OK : gbti_out_of_memory(heap, error);
 }
 
-#define GBTI_TAKE(heap, array, count, error)                                                       \
-    gbti_take((heap), (void *)&(array), (count), sizeof *(array), (error))
+#define GBTI_CALLOC(heap, array, count, error)                                                     \
+    gbti_calloc((heap), (void *)&(array), (count), sizeof *(array), (error))
 
 /* Replaces the pointer at `array`, which borrows `count` items, with one to a copy of them. Null
  * stays null. */
@@ -301,7 +301,7 @@ static inline gbt_status gbti_own(gbti_heap *heap, void *array, size_t count, si
 static inline void *gbti_new_object(const gbt_allocator *allocator, size_t size, gbt_error *error) {
     gbti_heap heap = gbti_heap_make(allocator);
     void *object = NULL;
-    if (gbti_take(&heap, (void *)&object, 1, size, error) == GBT_OK) {
+    if (gbti_calloc(&heap, (void *)&object, 1, size, error) == GBT_OK) {
         *(gbti_heap *)object = heap;
     }
     return object;

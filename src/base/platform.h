@@ -6,8 +6,8 @@
 
 /* Marks arithmetic that every back end shares. A GPU back end defines it first, to add the
  * qualifiers that compile a function for its device too. */
-#ifndef GBTI_RULE
-#define GBTI_RULE static inline
+#ifndef GBTI_HOST_DEVICE
+#define GBTI_HOST_DEVICE static inline
 #endif
 
 /* Whether there is a back end besides the CPU's. If not, the code that serves one is left out. */

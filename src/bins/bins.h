@@ -41,7 +41,7 @@ typedef struct gbti_group {
     uint32_t *row_starts, *row_cells; /* sparse */
 } gbti_group;
 
-typedef struct gbti_binned {
+typedef struct gbti_host_bins {
     size_t rows;
     gbti_cuts cuts;
     gbti_binned_feature *features;
@@ -55,14 +55,15 @@ typedef struct gbti_binned {
     /* Null unless the groups lie in a mapped file; then a pass reads so many pages at a time. */
     const struct gbti_cache_file *cache;
     size_t window_pages;
-    void (*let_rows_go)(const struct gbti_binned *binned, size_t first, size_t end); /* once read */
-    bool sparse; /* whether the table is */
+    void (*let_rows_go)(const struct gbti_host_bins *binned, size_t first,
+                        size_t end); /* once read */
+    bool sparse;                     /* whether the table is */
     /* Its entries, feature after feature; null if it is dense or spilled. */
     uint64_t *entry_starts;
     uint32_t *entry_rows;
     uint16_t *entry_bins;
     /* Null, or the same rows cut at the thresholds of a model to start from; see bins/start_bins.c.
      */
-    struct gbti_binned *start_bins;
+    struct gbti_host_bins *start_bins;
     bool skips_column_copies; /* since no tree is grown on it */
-} gbti_binned;
+} gbti_host_bins;

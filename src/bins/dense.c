@@ -5,7 +5,7 @@
 
 typedef struct gbti_binning_job {
     const gbt_matrix *x;
-    const gbti_binned *binned;
+    const gbti_host_bins *binned;
     size_t first_row;   /* of `x` */
     size_t first_place; /* where that row's bins go */
 } gbti_binning_job;
@@ -62,8 +62,8 @@ GBTI_AVX2 static void gbti_find_byte_bins_avx2(const float *cuts, uint32_t bin_c
 }
 #endif
 
-static void gbti_bin_values(const gbti_binned *binned, size_t f, const float *values, size_t count,
-                            uint16_t *bins) {
+static void gbti_bin_values(const gbti_host_bins *binned, size_t f, const float *values,
+                            size_t count, uint16_t *bins) {
     const gbti_binned_feature *feature = &binned->features[f];
     const float *cuts = binned->cuts.values + binned->cuts.starts[f];
 #ifdef GBTI_HAS_AVX2
@@ -137,15 +137,15 @@ static void gbti_bin_rows(void *context, size_t begin, size_t end, size_t worker
     }
 }
 
-static void gbti_bin_some_rows(const gbti_host *host, gbti_binning_job *job, size_t count) {
-    gbti_pool pool = gbti_pool_for_work(&host->pool, gbti_product(count, job->x->columns));
+static void gbti_bin_some_rows(const gbti_context *ctx, gbti_binning_job *job, size_t count) {
+    gbti_pool pool = gbti_pool_for_work(&ctx->pool, gbti_product(count, job->x->columns));
     gbti_parallel_for(&pool, count, GBTI_STRIP_ROWS, gbti_bin_rows, job);
 }
 
-static gbt_status gbti_bin_dense(const gbti_host *host, const gbt_matrix *x, gbti_binned *binned,
-                                 gbt_error *error) {
-    GBTI_TRY(gbti_make_storage(host->heap, binned, error));
+static gbt_status gbti_bin_dense(const gbti_context *ctx, const gbt_matrix *x,
+                                 gbti_host_bins *binned, gbt_error *error) {
+    GBTI_TRY(gbti_make_storage(ctx->heap, binned, error));
     gbti_binning_job job = {x, binned, 0, 0};
-    gbti_bin_some_rows(host, &job, x->rows);
+    gbti_bin_some_rows(ctx, &job, x->rows);
     return GBT_OK;
 }

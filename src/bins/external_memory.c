@@ -7,13 +7,13 @@
 #define GBTI_PAGE_ROWS GBTI_TUNED(32768, 32)
 
 typedef struct gbti_spill_writer {
-    const gbti_host *host;
+    const gbti_context *ctx;
     gbti_cache_file *file;
-    size_t first_byte;   /* of its part of the file */
-    gbti_binned *binned; /* a sparse group's `entries` are those that it has room for */
+    size_t first_byte;      /* of its part of the file */
+    gbti_host_bins *binned; /* a sparse group's `entries` are those that it has room for */
     size_t written_rows;
-    size_t page_rows; /* that are filled */
-    gbti_binned page; /* its `entries` are those so far, which its starts count too */
+    size_t page_rows;    /* that are filled */
+    gbti_host_bins page; /* its `entries` are those so far, which its starts count too */
 } gbti_spill_writer;
 
 static size_t gbti_spilled_stride(const gbti_group *group) {
@@ -21,16 +21,16 @@ static size_t gbti_spilled_stride(const gbti_group *group) {
 }
 
 /* Those before any cells. */
-static size_t gbti_spilled_row_bytes(const gbti_binned *binned, const gbti_group *group) {
+static size_t gbti_spilled_row_bytes(const gbti_host_bins *binned, const gbti_group *group) {
     return gbti_column_bytes(binned->rows, gbti_spilled_stride(group));
 }
 
-static size_t gbti_spilled_group_bytes(const gbti_binned *binned, const gbti_group *group) {
+static size_t gbti_spilled_group_bytes(const gbti_host_bins *binned, const gbti_group *group) {
     size_t cells = group->storage == GBTI_SPARSE ? group->entries : 0;
     return gbti_spilled_row_bytes(binned, group) + cells * sizeof *group->row_cells;
 }
 
-static size_t gbti_spilled_bytes(const gbti_binned *binned) {
+static size_t gbti_spilled_bytes(const gbti_host_bins *binned) {
     size_t bytes = 0;
     for (size_t g = 0; g < binned->group_count; g++) {
         bytes += gbti_spilled_group_bytes(binned, &binned->groups[g]);
@@ -38,7 +38,7 @@ static size_t gbti_spilled_bytes(const gbti_binned *binned) {
     return bytes;
 }
 
-static void gbti_point_into_run(const gbti_binned *binned, gbti_group *group, uint8_t *run) {
+static void gbti_point_into_run(const gbti_host_bins *binned, gbti_group *group, uint8_t *run) {
     group->rows.bytes = run;
     group->rows.stride = gbti_spilled_stride(group);
     if (group->storage == GBTI_SPARSE) {
@@ -49,9 +49,9 @@ static void gbti_point_into_run(const gbti_binned *binned, gbti_group *group, ui
 }
 
 static gbt_status gbti_begin_spill(gbti_spill_writer *writer, gbt_error *error) {
-    gbti_heap *heap = writer->host->heap;
-    const gbti_binned *binned = writer->binned;
-    gbti_binned *page = &writer->page;
+    gbti_heap *heap = writer->ctx->heap;
+    const gbti_host_bins *binned = writer->binned;
+    gbti_host_bins *page = &writer->page;
     *page = *binned;
     page->features =
         GBTI_NEW_COPY(heap, gbti_binned_feature, binned->features, binned->cuts.features);
@@ -63,7 +63,7 @@ static gbt_status gbti_begin_spill(gbti_spill_writer *writer, gbt_error *error) 
     for (size_t g = 0; g < page->group_count; g++) {
         gbti_group *group = &page->groups[g];
         uint8_t *run = NULL;
-        GBTI_TRY(GBTI_TAKE(heap, run, (rows + 1) * gbti_spilled_stride(group), error));
+        GBTI_TRY(GBTI_CALLOC(heap, run, (rows + 1) * gbti_spilled_stride(group), error));
         gbti_point_into_run(page, group, run);
         group->entries = 0;
     }
@@ -104,7 +104,7 @@ static gbt_status gbti_spill_dense_rows(gbti_spill_writer *writer, const gbt_mat
     for (size_t row = 0; row < x->rows;) {
         size_t count = gbti_min(x->rows - row, GBTI_PAGE_ROWS - writer->page_rows);
         gbti_binning_job job = {x, &writer->page, row, writer->page_rows};
-        gbti_bin_some_rows(writer->host, &job, count);
+        gbti_bin_some_rows(writer->ctx, &job, count);
         row += count;
         GBTI_TRY(gbti_count_page_rows(writer, count, error));
     }
@@ -126,7 +126,7 @@ static gbt_status gbti_spill_entry(gbti_spill_writer *writer, uint32_t column, f
             return gbti_refuse_more_entries(error);
         }
         size_t place = group->entries++ - group->row_starts[0];
-        GBTI_TRY(GBTI_RESERVE(writer->host->heap, group->row_cells, place + 1, error));
+        GBTI_TRY(GBTI_RESERVE(writer->ctx->heap, group->row_cells, place + 1, error));
         group->row_cells[place] = (uint32_t)feature->first_cell + bin;
     } else if (feature->storage != GBTI_NOT_STORED) {
         gbti_store_feature_bins(feature, writer->page_rows, &bin, 1);
@@ -137,7 +137,7 @@ static gbt_status gbti_spill_entry(gbti_spill_writer *writer, uint32_t column, f
 /* A feature that is stored densely is missing unless an entry says otherwise. */
 static gbt_status gbti_spill_sparse_row(gbti_spill_writer *writer, gbti_row_entries entries,
                                         size_t count, gbt_error *error) {
-    const gbti_binned *page = &writer->page;
+    const gbti_host_bins *page = &writer->page;
     const gbti_group *group = page->groups;
     const gbti_group *end = group + page->group_count;
     for (; group < end && group->storage != GBTI_SPARSE; group++) {
@@ -156,7 +156,7 @@ static gbt_status gbti_spill_sparse_row(gbti_spill_writer *writer, gbti_row_entr
     return gbti_count_page_rows(writer, 1, error);
 }
 
-static void gbti_let_rows_go(const gbti_binned *binned, size_t first, size_t end) {
+static void gbti_let_rows_go(const gbti_host_bins *binned, size_t first, size_t end) {
     for (size_t g = 0; g < binned->group_count; g++) {
         const gbti_group *group = &binned->groups[g];
         if (group->storage == GBTI_SPARSE) {
@@ -170,7 +170,7 @@ static void gbti_let_rows_go(const gbti_binned *binned, size_t first, size_t end
 
 /* Once the last page is written and the file is mapped. */
 static void gbti_end_spill(const gbti_spill_writer *writer) {
-    gbti_binned *binned = writer->binned;
+    gbti_host_bins *binned = writer->binned;
     uint8_t *next = writer->file->bytes + writer->first_byte;
     for (size_t g = 0; g < binned->group_count; g++) {
         gbti_group *group = &binned->groups[g];
@@ -183,7 +183,7 @@ static void gbti_end_spill(const gbti_spill_writer *writer) {
 }
 
 /* Does nothing unless the bins are spilled. */
-static void gbti_let_pages_go(const gbti_binned *binned, size_t first, size_t end) {
+static void gbti_let_pages_go(const gbti_host_bins *binned, size_t first, size_t end) {
     if (binned->cache) {
         gbti_let_rows_go(binned, first * GBTI_PAGE_ROWS,
                          gbti_min(end * GBTI_PAGE_ROWS, binned->rows));

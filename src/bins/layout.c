@@ -40,8 +40,8 @@ static gbti_storage gbti_choose_storage(const gbti_binned_feature *feature, size
     return bins <= GBTI_BYTE_BINS ? GBTI_ONE_BYTE : GBTI_TWO_BYTES;
 }
 
-static void gbti_describe_features(gbti_binned *binned, const gbti_cut_source *source,
-                                   const gbti_survey *surveys, bool sparse) {
+static void gbti_describe_features(gbti_host_bins *binned, const gbti_cut_source *source,
+                                   const gbti_column_stats *surveys, bool sparse) {
     for (size_t f = 0; f < binned->cuts.features; f++) {
         gbti_binned_feature *feature = &binned->features[f];
         uint32_t bins = (uint32_t)(binned->cuts.starts[f + 1] - binned->cuts.starts[f]);
@@ -66,7 +66,8 @@ static bool gbti_group_is_full(const gbti_group *group, size_t rows) {
             group->entries / rows >= GBTI_SPARSE_ROW_ENTRIES);
 }
 
-static void gbti_join_group(gbti_binned *binned, gbti_group *group, gbti_binned_feature *feature) {
+static void gbti_join_group(gbti_host_bins *binned, gbti_group *group,
+                            gbti_binned_feature *feature) {
     bool sparse = group->storage == GBTI_SPARSE;
     size_t entries = sparse ? feature->present : binned->rows;
     size_t cells = gbti_feature_cells(feature);
@@ -81,7 +82,7 @@ static void gbti_join_group(gbti_binned *binned, gbti_group *group, gbti_binned_
 }
 
 /* `members` gets the features of all groups, one group after another. */
-static gbt_status gbti_form_groups(gbti_heap *heap, gbti_binned *binned, uint32_t *members,
+static gbt_status gbti_form_groups(gbti_heap *heap, gbti_host_bins *binned, uint32_t *members,
                                    gbt_error *error) {
     for (int storage = 0; storage < GBTI_NOT_STORED; storage++) {
         gbti_group *group = NULL;
@@ -119,7 +120,7 @@ static size_t gbti_group_stride(const gbti_group *group) {
     return stride;
 }
 
-static void gbti_point_into_group(const gbti_binned *binned, const gbti_group *group) {
+static void gbti_point_into_group(const gbti_host_bins *binned, const gbti_group *group) {
     for (size_t i = 0; i < group->feature_count; i++) {
         gbti_binned_feature *feature = &binned->features[group->features[i]];
         feature->stored.bytes = group->rows.bytes + i * gbti_bin_bytes(group->storage);
@@ -128,13 +129,13 @@ static void gbti_point_into_group(const gbti_binned *binned, const gbti_group *g
     }
 }
 
-static bool gbti_copies_columns(const gbti_binned *binned, const gbti_group *group) {
+static bool gbti_copies_columns(const gbti_host_bins *binned, const gbti_group *group) {
     return !binned->skips_column_copies && group->feature_count > 1 &&
            binned->cuts.features <= GBTI_MOST_COPIED_COLUMNS;
 }
 
 /* Of one row, in a dense group and in the copies of its columns. */
-static size_t gbti_dense_row_bytes(const gbti_binned *binned, const gbti_group *group) {
+static size_t gbti_dense_row_bytes(const gbti_host_bins *binned, const gbti_group *group) {
     size_t copies = gbti_copies_columns(binned, group) ? group->feature_count : 0;
     return gbti_group_stride(group) + copies * gbti_bin_bytes(group->storage);
 }
@@ -145,7 +146,7 @@ static gbti_bin_column gbti_carve_column(uint8_t **room, size_t rows, size_t str
     return column;
 }
 
-static void gbti_carve_dense_group(gbti_binned *binned, gbti_group *group, uint8_t **room) {
+static void gbti_carve_dense_group(gbti_host_bins *binned, gbti_group *group, uint8_t **room) {
     group->rows = gbti_carve_column(room, binned->rows, gbti_group_stride(group));
     gbti_point_into_group(binned, group);
     for (size_t i = 0; gbti_copies_columns(binned, group) && i < group->feature_count; i++) {
@@ -155,7 +156,7 @@ static void gbti_carve_dense_group(gbti_binned *binned, gbti_group *group, uint8
 }
 
 /* Dense groups share one block, so that it has huge pages even if each is small. */
-static gbt_status gbti_make_storage(gbti_heap *heap, gbti_binned *binned, gbt_error *error) {
+static gbt_status gbti_make_storage(gbti_heap *heap, gbti_host_bins *binned, gbt_error *error) {
     size_t row_bytes = 0;
     for (size_t g = 0; g < binned->group_count; g++) {
         gbti_group *group = &binned->groups[g];
@@ -182,20 +183,20 @@ static gbt_status gbti_make_storage(gbti_heap *heap, gbti_binned *binned, gbt_er
 }
 
 /* Forms the groups for `binned->cuts`, as for the whole table, so that all ranks have the same. */
-static gbt_status gbti_lay_out_bins(gbti_heap *heap, gbti_binned *binned,
-                                    const gbti_cut_source *table, const gbti_survey *surveys,
+static gbt_status gbti_lay_out_bins(gbti_heap *heap, gbti_host_bins *binned,
+                                    const gbti_cut_source *table, const gbti_column_stats *surveys,
                                     bool sparse, gbt_error *error) {
     uint32_t *members = NULL;
     binned->rows = (size_t)table->table_rows;
     binned->sparse = sparse;
-    GBTI_TRY(GBTI_TAKE(heap, binned->features, binned->cuts.features, error));
-    GBTI_TRY(GBTI_TAKE(heap, members, binned->cuts.features, error));
+    GBTI_TRY(GBTI_CALLOC(heap, binned->features, binned->cuts.features, error));
+    GBTI_TRY(GBTI_CALLOC(heap, members, binned->cuts.features, error));
     gbti_describe_features(binned, table, surveys, sparse);
     return gbti_form_groups(heap, binned, members, error);
 }
 
 /* Counts the rows and entries of one rank's share, in place of the table's. */
-static void gbti_keep_share(gbti_binned *binned, const gbt_matrix *share) {
+static void gbti_keep_share(gbti_host_bins *binned, const gbt_matrix *share) {
     binned->rows = share->rows;
     for (size_t g = 0; g < binned->group_count; g++) {
         gbti_group *group = &binned->groups[g];

@@ -6,7 +6,7 @@
 
 typedef struct gbti_sparse_job {
     const gbt_matrix *columns;
-    gbti_binned *binned;
+    gbti_host_bins *binned;
 } gbti_sparse_job;
 
 /* Finds one feature's bins for rows in ascending order. */
@@ -17,7 +17,7 @@ typedef struct gbti_entry_cursor {
     uint32_t missing_bin;
 } gbti_entry_cursor;
 
-static inline gbti_entry_cursor gbti_entries_of(const gbti_binned *binned, size_t feature) {
+static inline gbti_entry_cursor gbti_entries_of(const gbti_host_bins *binned, size_t feature) {
     gbti_entry_cursor cursor = {
         binned->entry_rows, binned->entry_bins, (size_t)binned->entry_starts[feature],
         (size_t)binned->entry_starts[feature + 1], binned->features[feature].bins};
@@ -41,7 +41,7 @@ static inline uint32_t gbti_seek_bin(gbti_entry_cursor *cursor, uint32_t row) {
 
 static void gbti_bin_entries(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_sparse_job *job = (const gbti_sparse_job *)context;
-    const gbti_binned *binned = job->binned;
+    const gbti_host_bins *binned = job->binned;
     float values[GBTI_STRIP_ROWS];
     (void)worker;
     for (size_t f = begin; f < end; f++) {
@@ -55,7 +55,7 @@ static void gbti_bin_entries(void *context, size_t begin, size_t end, size_t wor
     }
 }
 
-static void gbti_spread_entries(const gbti_binned *binned, uint32_t feature) {
+static void gbti_spread_entries(const gbti_host_bins *binned, uint32_t feature) {
     gbti_entry_cursor entries = gbti_entries_of(binned, feature);
     uint16_t bins[GBTI_STRIP_ROWS];
     for (size_t first = 0; first < binned->rows; first += GBTI_STRIP_ROWS) {
@@ -72,7 +72,7 @@ static void gbti_spread_entries(const gbti_binned *binned, uint32_t feature) {
 }
 
 /* Counted two places on, each row's start moves into its own place as the row is filled. */
-static void gbti_list_row_cells(const gbti_binned *binned, const gbti_group *group) {
+static void gbti_list_row_cells(const gbti_host_bins *binned, const gbti_group *group) {
     uint32_t *starts = group->row_starts;
     memset(starts, 0, (binned->rows + 2) * sizeof *starts);
     for (size_t i = 0; i < group->feature_count; i++) {
@@ -97,7 +97,7 @@ static void gbti_list_row_cells(const gbti_binned *binned, const gbti_group *gro
 }
 
 static void gbti_fill_group(void *context, size_t index, size_t end, size_t worker) {
-    const gbti_binned *binned = ((const gbti_sparse_job *)context)->binned;
+    const gbti_host_bins *binned = ((const gbti_sparse_job *)context)->binned;
     const gbti_group *group = &binned->groups[index];
     (void)end;
     (void)worker;
@@ -111,22 +111,22 @@ static void gbti_fill_group(void *context, size_t index, size_t end, size_t work
 }
 
 /* `columns` is from gbti_view_columns for the same bins, and cannot be read afterwards. */
-static void gbti_bin_listed_entries(const gbti_host *host, const gbt_matrix *columns,
-                                    gbti_binned *binned) {
+static void gbti_bin_listed_entries(const gbti_context *ctx, const gbt_matrix *columns,
+                                    gbti_host_bins *binned) {
     gbti_sparse_job job = {columns, binned};
     gbti_strips strips;
-    gbti_plan_strips(host, columns, &strips);
+    gbti_plan_strips(ctx, columns, &strips);
     gbti_for_strips(&strips, 0, columns->columns, gbti_bin_entries, &job);
-    gbti_free_panels(host->heap, columns);
+    gbti_free_panels(ctx->heap, columns);
 }
 
 /* The same, and then fills the groups. */
-static gbt_status gbti_bin_columns(const gbti_host *host, const gbt_matrix *columns,
-                                   gbti_binned *binned, gbt_error *error) {
+static gbt_status gbti_bin_columns(const gbti_context *ctx, const gbt_matrix *columns,
+                                   gbti_host_bins *binned, gbt_error *error) {
     gbti_sparse_job job = {columns, binned};
-    gbti_pool pool = gbti_pool_for_work(&host->pool, gbti_stored_values(columns));
-    gbti_bin_listed_entries(host, columns, binned);
-    GBTI_TRY(gbti_make_storage(host->heap, binned, error));
+    gbti_pool pool = gbti_pool_for_work(&ctx->pool, gbti_stored_values(columns));
+    gbti_bin_listed_entries(ctx, columns, binned);
+    GBTI_TRY(gbti_make_storage(ctx->heap, binned, error));
     gbti_parallel_for(&pool, binned->group_count, 1, gbti_fill_group, &job);
     return GBT_OK;
 }

@@ -14,7 +14,7 @@ static uint32_t gbti_bin_at(const gbti_binned_feature *feature, size_t row) {
 }
 
 /* A sparse feature's bin, without its list of entries. A row's cells ascend. */
-static uint32_t gbti_bin_in_cells(const gbti_binned *binned, const gbti_binned_feature *feature,
+static uint32_t gbti_bin_in_cells(const gbti_host_bins *binned, const gbti_binned_feature *feature,
                                   size_t row) {
     const gbti_group *group = &binned->groups[feature->group];
     uint32_t first = (uint32_t)feature->first_cell;
@@ -24,7 +24,7 @@ static uint32_t gbti_bin_in_cells(const gbti_binned *binned, const gbti_binned_f
     return present ? group->row_cells[entry] - first : feature->bins;
 }
 
-static float gbti_stand_in(const gbti_binned *binned, size_t column, uint32_t bin) {
+static float gbti_stand_in(const gbti_host_bins *binned, size_t column, uint32_t bin) {
     const gbti_binned_feature *feature = &binned->features[column];
     if (bin == feature->bins) {
         return gbti_nan();
@@ -43,9 +43,9 @@ static float gbti_larger_stand_in(float own, float of_start_bin) {
 }
 
 /* Of the cell in `row` and `column`, which has that bin. Not for bins that list their entries. */
-static float gbti_cell_stand_in(const gbti_binned *binned, size_t row, size_t column,
+static float gbti_cell_stand_in(const gbti_host_bins *binned, size_t row, size_t column,
                                 uint32_t bin) {
-    const gbti_binned *start_bins = binned->start_bins;
+    const gbti_host_bins *start_bins = binned->start_bins;
     float own = gbti_stand_in(binned, column, bin);
     if (!start_bins) {
         return own;
@@ -57,7 +57,7 @@ static float gbti_cell_stand_in(const gbti_binned *binned, size_t row, size_t co
     return gbti_larger_stand_in(own, gbti_stand_in(start_bins, column, start_bin));
 }
 
-static void gbti_let_stand_in_pages_go(const gbti_binned *binned, size_t first, size_t end) {
+static void gbti_let_stand_in_pages_go(const gbti_host_bins *binned, size_t first, size_t end) {
     gbti_let_pages_go(binned, first, end);
     if (binned->start_bins) {
         gbti_let_pages_go(binned->start_bins, first, end);
@@ -67,7 +67,7 @@ static void gbti_let_stand_in_pages_go(const gbti_binned *binned, size_t first, 
 /* Rows are read roughly in order, so whoever ends a page lets it go, and with it the page
  * before, which a slower thread may have come back to. */
 static void gbti_read_stand_ins(const void *context, gbti_window window, float *out) {
-    const gbti_binned *binned = (const gbti_binned *)context;
+    const gbti_host_bins *binned = (const gbti_host_bins *)context;
     for (size_t row = window.first_row; row < window.first_row + window.rows; row++) {
         for (size_t f = window.first_column; f < window.first_column + window.columns; f++) {
             *out++ = gbti_cell_stand_in(binned, row, f, gbti_bin_at(&binned->features[f], row));
@@ -80,8 +80,8 @@ static void gbti_read_stand_ins(const void *context, gbti_window window, float *
 }
 
 static float gbti_entry_stand_in(const void *context, size_t column, size_t entry) {
-    const gbti_binned *binned = (const gbti_binned *)context;
-    const gbti_binned *start_bins = binned->start_bins;
+    const gbti_host_bins *binned = (const gbti_host_bins *)context;
+    const gbti_host_bins *start_bins = binned->start_bins;
     float own = gbti_stand_in(binned, column, binned->entry_bins[entry]);
     if (!start_bins) {
         return own;
@@ -92,14 +92,14 @@ static float gbti_entry_stand_in(const void *context, size_t column, size_t entr
 
 /* One page of a spilled sparse table, as a CSR matrix of stand-ins. */
 typedef struct gbti_sparse_page {
-    const gbti_binned *binned;
+    const gbti_host_bins *binned;
     uint32_t *others; /* the features that have values but no cells, and then UINT32_MAX */
     size_t other_count;
     gbti_own_sparse rows;
     size_t count; /* of entries so far */
 } gbti_sparse_page;
 
-static uint32_t gbti_feature_of_cell(const gbti_binned *binned, const gbti_group *group,
+static uint32_t gbti_feature_of_cell(const gbti_host_bins *binned, const gbti_group *group,
                                      uint32_t cell) {
     const uint32_t *features = group->features;
     for (size_t left = group->feature_count; left > 1; left -= left / 2) {
@@ -123,7 +123,7 @@ static const uint32_t *gbti_list_others(gbti_sparse_page *page, size_t row, cons
 }
 
 static void gbti_list_sparse_row(gbti_sparse_page *page, size_t row) {
-    const gbti_binned *binned = page->binned;
+    const gbti_host_bins *binned = page->binned;
     const uint32_t *next = page->others;
     for (size_t g = 0; g < binned->group_count; g++) {
         const gbti_group *group = &binned->groups[g];
@@ -163,12 +163,12 @@ static gbt_status gbti_list_sparse_page(gbti_heap *heap, gbti_sparse_page *page,
 static gbt_status gbti_add_trees_by_pages(const gbti_job *job, const gbti_forest *forest,
                                           size_t first, size_t end, float *margins,
                                           gbt_error *error) {
-    gbti_heap *heap = job->host.heap;
-    const gbti_binned *binned = job->sets[0].binned;
+    gbti_heap *heap = job->ctx.heap;
+    const gbti_host_bins *binned = job->sets[0].binned;
     gbti_sparse_page page;
     page.binned = binned;
     page.other_count = 0;
-    GBTI_TRY(GBTI_TAKE(heap, page.others, job->features + 1, error));
+    GBTI_TRY(GBTI_CALLOC(heap, page.others, job->features + 1, error));
     for (uint32_t f = 0; f < job->features; f++) {
         page.others[page.other_count] = f;
         page.other_count +=
@@ -179,8 +179,8 @@ static gbt_status gbti_add_trees_by_pages(const gbti_job *job, const gbti_forest
         size_t rows = gbti_min(binned->rows - row, GBTI_PAGE_ROWS);
         GBTI_TRY(gbti_list_sparse_page(heap, &page, row, rows, error));
         gbt_matrix x = gbti_own_csr(&page.rows, rows, job->features);
-        GBTI_TRY(gbti_cpu_add_trees(&job->host, &x, forest, first, end, job->task.outputs,
-                                    margins + row * job->task.outputs, error));
+        GBTI_TRY(gbti_cpu_add_trees(&job->ctx, &x, forest, first, end, job->objective.outputs,
+                                    margins + row * job->objective.outputs, error));
         gbti_free_since(heap, page.rows.starts);
     }
     gbti_free(heap, page.others);
@@ -188,6 +188,6 @@ static gbt_status gbti_add_trees_by_pages(const gbti_job *job, const gbti_forest
 }
 
 /* Then its matrix is a shape alone, and only the CPU's back end can read its bins. */
-static bool gbti_is_spilled_sparse(const gbti_set *set) {
+static bool gbti_is_spilled_sparse(const gbti_dataset *set) {
     return set->binned && set->binned->sparse && set->binned->cache;
 }

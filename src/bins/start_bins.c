@@ -24,7 +24,7 @@ static size_t gbti_list_split_thresholds(const gbti_node *split, float *threshol
 }
 
 /* Whether each row's bins say which way it goes at a numeric split. */
-static bool gbti_bins_decide_split(const gbti_binned *binned, const gbti_node *split) {
+static bool gbti_bins_decide_split(const gbti_host_bins *binned, const gbti_node *split) {
     size_t feature = gbti_node_feature(split);
     float thresholds[GBTI_MOST_SPLIT_THRESHOLDS];
     size_t count = gbti_list_split_thresholds(split, thresholds);
@@ -45,7 +45,7 @@ typedef struct gbti_threshold_list {
 } gbti_threshold_list;
 
 /* Splits that do not suit the data's columns are left for the trainer to refuse. */
-static gbt_status gbti_list_other_thresholds(gbti_heap *heap, const gbti_binned *binned,
+static gbt_status gbti_list_other_thresholds(gbti_heap *heap, const gbti_host_bins *binned,
                                              const gbti_node *node, gbti_threshold_list *list,
                                              gbt_error *error) {
     size_t feature = gbti_node_feature(node);
@@ -83,8 +83,8 @@ static gbt_status gbti_cut_at_thresholds(gbti_heap *heap, const gbti_threshold_l
                                          size_t features, gbti_cuts *cuts, gbt_error *error) {
     const uint32_t *keys = list->items.keys;
     cuts->features = features;
-    GBTI_TRY(GBTI_TAKE(heap, cuts->starts, features + 1, error));
-    GBTI_TRY(GBTI_TAKE(heap, cuts->values, list->count + features, error));
+    GBTI_TRY(GBTI_CALLOC(heap, cuts->starts, features + 1, error));
+    GBTI_TRY(GBTI_CALLOC(heap, cuts->values, list->count + features, error));
     size_t used = 0;
     for (size_t feature = 0, i = 0; feature < features; feature++) {
         for (size_t first = i; i < list->count && list->items.payload[i] == feature; i++) {
@@ -106,12 +106,12 @@ static gbt_status gbti_cut_at_thresholds(gbti_heap *heap, const gbti_threshold_l
 
 /* A column without thresholds counts as having no values, so that it is not stored. */
 static gbt_status gbti_lay_out_start_bins(gbti_heap *heap, gbti_heap *scratch,
-                                          const gbti_cut_source *table, const gbti_binned *binned,
-                                          gbt_error *error) {
-    gbti_binned *start_bins = binned->start_bins;
+                                          const gbti_cut_source *table,
+                                          const gbti_host_bins *binned, gbt_error *error) {
+    gbti_host_bins *start_bins = binned->start_bins;
     const size_t *starts = start_bins->cuts.starts;
-    gbti_survey *surveys = NULL;
-    GBTI_TRY(GBTI_TAKE(scratch, surveys, binned->cuts.features, error));
+    gbti_column_stats *surveys = NULL;
+    GBTI_TRY(GBTI_CALLOC(scratch, surveys, binned->cuts.features, error));
     for (size_t f = 0; f < binned->cuts.features; f++) {
         surveys[f].present = starts[f + 1] - starts[f] > 1 ? binned->features[f].present : 0;
     }
@@ -121,7 +121,7 @@ static gbt_status gbti_lay_out_start_bins(gbti_heap *heap, gbti_heap *scratch,
 
 static gbt_status gbti_plan_start_bins_with(gbti_heap *heap, gbti_heap *scratch,
                                             const gbti_cut_source *table, const gbti_forest *start,
-                                            gbti_binned *binned, gbt_error *error) {
+                                            gbti_host_bins *binned, gbt_error *error) {
     gbti_threshold_list list = {{NULL, NULL}, 0};
     for (size_t i = 0; i < start->node_count; i++) {
         GBTI_TRY(gbti_list_other_thresholds(scratch, binned, &start->nodes[i], &list, error));
@@ -130,7 +130,7 @@ static gbt_status gbti_plan_start_bins_with(gbti_heap *heap, gbti_heap *scratch,
         return GBT_OK;
     }
     GBTI_TRY(gbti_order_threshold_list(scratch, &list, error));
-    GBTI_TRY(GBTI_TAKE(heap, binned->start_bins, 1, error));
+    GBTI_TRY(GBTI_CALLOC(heap, binned->start_bins, 1, error));
     GBTI_TRY(gbti_cut_at_thresholds(heap, &list, binned->cuts.features, &binned->start_bins->cuts,
                                     error));
     return gbti_lay_out_start_bins(heap, scratch, table, binned, error);
@@ -139,7 +139,7 @@ static gbt_status gbti_plan_start_bins_with(gbti_heap *heap, gbti_heap *scratch,
 /* Gives `binned`, which is laid out, its start bins if `start` needs any. They are laid out for the
  * whole table, and still to be filled. `start` may be null. */
 static gbt_status gbti_plan_start_bins(gbti_heap *heap, const gbti_cut_source *table,
-                                       const gbti_forest *start, gbti_binned *binned,
+                                       const gbti_forest *start, gbti_host_bins *binned,
                                        gbt_error *error) {
     if (!start) {
         return GBT_OK;
@@ -152,16 +152,16 @@ static gbt_status gbti_plan_start_bins(gbti_heap *heap, const gbti_cut_source *t
 
 /* Fills start bins in memory. Of a sparse matrix they keep a bin for each entry and no more, since
  * the data's own bins list the same entries. */
-static gbt_status gbti_fill_start_bins(const gbti_host *host, const gbt_matrix *x,
-                                       gbti_binned *start_bins, gbt_error *error) {
+static gbt_status gbti_fill_start_bins(const gbti_context *ctx, const gbt_matrix *x,
+                                       gbti_host_bins *start_bins, gbt_error *error) {
     start_bins->rows = x->rows;
     if (!gbti_is_sparse(x)) {
-        return gbti_bin_dense(host, x, start_bins, error);
+        return gbti_bin_dense(ctx, x, start_bins, error);
     }
     gbti_column_view columns;
-    GBTI_TRY(gbti_view_columns(host, x, start_bins, &columns, error));
-    gbti_bin_listed_entries(host, &columns.x, start_bins);
-    gbti_free(host->heap, start_bins->entry_rows);
+    GBTI_TRY(gbti_view_columns(ctx, x, start_bins, &columns, error));
+    gbti_bin_listed_entries(ctx, &columns.x, start_bins);
+    gbti_free(ctx->heap, start_bins->entry_rows);
     start_bins->entry_rows = NULL;
     return GBT_OK;
 }

@@ -3,22 +3,22 @@
 /* The margins are the heap's youngest block, for the caller to free. */
 static gbt_status gbti_show_margins(gbt_trainer *trainer, gbti_scored_set set, gbt_margins *at,
                                     gbt_error *error) {
-    const gbti_truth *truth = &trainer->job.sets[set.number].truth;
+    const gbti_meta_info *info = &trainer->job.sets[set.number].info;
     at->data = set.data;
-    at->rows = truth->rows;
-    at->outputs = trainer->job.task.outputs;
-    at->label_columns = truth->label_columns;
-    at->labels = truth->labels;
-    at->weights = truth->weights;
-    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), at->margins, gbti_product(at->rows, at->outputs),
-                       error));
+    at->rows = info->rows;
+    at->outputs = trainer->job.objective.outputs;
+    at->label_columns = info->label_columns;
+    at->labels = info->labels;
+    at->weights = info->weights;
+    GBTI_TRY(GBTI_CALLOC(gbti_trainer_heap(trainer), at->margins,
+                         gbti_product(at->rows, at->outputs), error));
     return trainer->backend->read_margins(trainer->session, set.number, (float *)at->margins,
                                           error);
 }
 
 /* The seam wants them output by output. */
 static gbt_status gbti_gather_gradients(const gbt_margins *at, const float *g, const float *h,
-                                        gbti_gradient *out, gbt_error *error) {
+                                        gbti_gradient_pair *out, gbt_error *error) {
     for (size_t i = 0; i < at->rows * at->outputs; i++) {
         size_t row = i / at->outputs;
         if (!gbti_is_finite(g[i]) || !gbti_is_finite(h[i]) || h[i] < 0) {
@@ -40,9 +40,9 @@ static gbt_status gbti_call_objective(gbt_trainer *trainer, gbt_error *error) {
     GBTI_TRY(gbti_show_margins(trainer, training, &at, error));
     size_t count = at.rows * at.outputs;
     float *derivatives = NULL;
-    gbti_gradient *gradients = NULL;
-    GBTI_TRY(GBTI_TAKE(heap, derivatives, 2 * count, error));
-    GBTI_TRY(GBTI_TAKE(heap, gradients, count, error));
+    gbti_gradient_pair *gradients = NULL;
+    GBTI_TRY(GBTI_CALLOC(heap, derivatives, 2 * count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, gradients, count, error));
     int result = trainer->params.custom_objective(trainer->params.user, &at, derivatives,
                                                   derivatives + count);
     if (result != 0) {
@@ -75,8 +75,8 @@ static gbt_status gbti_call_metrics(gbt_trainer *trainer, gbti_scored_set set, d
     gbt_margins at;
     GBTI_TRY(gbti_show_margins(trainer, set, &at, error));
     void *own_margins = (void *)at.margins;
-    gbti_truth whole = trainer->job.sets[set.number].truth;
-    GBTI_TRY(gbti_gather_set(&trainer->job.host, at.outputs, &whole, &at.margins, error));
+    gbti_meta_info whole = trainer->job.sets[set.number].info;
+    GBTI_TRY(gbti_gather_set(&trainer->job.ctx, at.outputs, &whole, &at.margins, error));
     at.rows = whole.rows;
     at.labels = whole.labels;
     at.weights = whole.weights;
@@ -98,7 +98,7 @@ static gbt_status gbti_copy_custom_metrics(gbt_trainer *trainer, gbt_error *erro
     gbt_params *params = &trainer->params;
     gbti_heap *heap = gbti_trainer_heap(trainer);
     gbt_custom_metric *copies = NULL;
-    GBTI_TRY(GBTI_TAKE(heap, copies, params->custom_metric_count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, copies, params->custom_metric_count, error));
     for (size_t i = 0; i < params->custom_metric_count; i++) {
         GBTI_TRY(gbti_require(params->custom_metrics, "custom_metrics", error));
         copies[i] = params->custom_metrics[i];

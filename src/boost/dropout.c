@@ -48,7 +48,7 @@ static void gbti_choose_dropped(gbt_trainer *trainer, uint64_t stream) {
 /* Gives this round's dropped trees the weight 0; the last snapshot has their own. */
 static gbt_status gbti_drop_trees(gbt_trainer *trainer, gbt_error *error) {
     gbti_forest *forest = &trainer->model->forest;
-    uint64_t stream = gbti_round_stream(trainer, GBTI_DRAW_DROPOUT);
+    uint64_t stream = gbti_round_rng_key(trainer, GBTI_DRAW_DROPOUT);
     trainer->dropped_count = 0;
     if (!gbti_uses_dropout(&trainer->params) || forest->tree_count == 0 ||
         gbti_draw_fraction(stream, GBTI_DRAW_OF_SKIP) < trainer->params.skip_drop) {

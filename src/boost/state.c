@@ -1,7 +1,7 @@
 /* What a trainer holds. */
 
 /* The validation scores so far, and what early stopping makes of them. */
-typedef struct gbti_scoreboard {
+typedef struct gbti_eval_history {
     gbt_score *scores; /* sets x metrics */
     size_t score_count;
     double *history;
@@ -10,7 +10,7 @@ typedef struct gbti_scoreboard {
     double best_score;
     size_t first_round, final_rounds;
     double *deviations; /* beside `history`, in cross-validation */
-} gbti_scoreboard;
+} gbti_eval_history;
 
 /* What later rounds change in place: dropout's weights, or a linear model's coefficients. */
 typedef struct gbti_snapshot {
@@ -31,7 +31,7 @@ typedef struct gbti_group_member {
 } gbti_group_member;
 
 /* One way to improve a model by a round. */
-typedef struct gbti_learner {
+typedef struct gbti_updater {
     const char *name; /* as a message speaks of it */
     bool needs_host_arrays;
     gbt_status (*open)(gbt_trainer *trainer, gbt_error *error);
@@ -39,7 +39,7 @@ typedef struct gbti_learner {
     gbt_status (*boost)(gbt_trainer *trainer, gbt_error *error);
     /* Adds the planned tree to the model and the training margins; null if `boost` does not ask. */
     gbt_status (*grow)(gbt_trainer *trainer, gbt_error *error);
-} gbti_learner;
+} gbti_updater;
 
 struct gbt_trainer {
     /* The model so far. Its heap holds the trainer and the back end's memory too, so that the
@@ -49,12 +49,12 @@ struct gbt_trainer {
     const gbt_model *start;   /* only while the trainer is set up */
     gbt_model unfolded_start; /* a draft, which `start` may point to */
     size_t rows, features;    /* of the training data */
-    gbti_truth truth;         /* its labels, as the objective reads them */
+    gbti_meta_info info;      /* its labels, as the objective reads them */
 
     const gbti_backend *backend;
     void *session;
-    const gbti_learner *learner;
-    void *learner_state;
+    const gbti_updater *updater;
+    void *updater_state;
 
     gbti_metric *metrics; /* the custom ones are scored after these */
     size_t metric_count;
@@ -69,14 +69,14 @@ struct gbt_trainer {
     bool converged; /* within the linear learner's tolerance */
 
     gbti_job job;
-    gbti_team team; /* if the job's host points to it */
+    gbti_comm comm; /* if the job's host points to it */
     gbti_pace pace;
 
     gbti_group_member *group_members; /* in the order of the groups */
     size_t group_member_count;
 
     gbti_cuts cuts;
-    gbti_tree_plan plan; /* of the tree in hand */
+    gbti_tree_config config; /* of the tree in hand */
     uint32_t *tree_features;
     uint64_t *feature_keys;
     uint32_t *node_depths;
@@ -85,7 +85,7 @@ struct gbt_trainer {
     gbti_scored_set *scored_sets;
     size_t valid_count;
     size_t *trees_in_base_margin; /* for each of the job's sets: see boost/setup/conventions.c */
-    gbti_scoreboard board;
+    gbti_eval_history board;
 
     gbti_snapshot last, best;
     gbti_heap reserve; /* see train/model_reserve.c */

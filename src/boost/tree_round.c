@@ -35,8 +35,8 @@ static gbt_status gbti_boost_trees(gbt_trainer *trainer, gbt_error *error) {
     }
     GBTI_TRY(gbti_take_gradients(trainer, error));
     for (size_t place = 0; place < gbti_trees_per_round(trainer); place++) {
-        gbti_plan_tree(trainer, place);
-        GBTI_TRY(trainer->learner->grow(trainer, error));
+        gbti_configure_tree(trainer, place);
+        GBTI_TRY(trainer->updater->grow(trainer, error));
     }
     gbti_charge_time(trainer, &trainer->usage.growing_seconds);
     if (trainer->dropped_count == 0) {

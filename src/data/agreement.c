@@ -20,18 +20,18 @@ static uint64_t gbti_digest_texts(uint64_t digest, const char *const *texts, siz
 }
 
 /* Sets `*odd` to the first of the digests that is not rank 0's, or to `count`. */
-static gbt_status gbti_find_odd_digest(const gbti_host *host, const uint64_t *digests, size_t count,
-                                       size_t *odd, gbt_error *error) {
+static gbt_status gbti_find_odd_digest(const gbti_context *ctx, const uint64_t *digests,
+                                       size_t count, size_t *odd, gbt_error *error) {
     int64_t *first = NULL;
-    GBTI_TRY(GBTI_TAKE(host->heap, first, count, error));
-    if (gbti_team_rank(host->team) == 0) {
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, first, count, error));
+    if (gbti_comm_rank(ctx->comm) == 0) {
         memcpy(first, digests, count * sizeof *first);
     }
-    GBTI_TRY(gbti_team_sum(host->team, first, count, error));
+    GBTI_TRY(gbti_allreduce(ctx->comm, first, count, error));
     for (*odd = 0; *odd < count && (uint64_t)first[*odd] == digests[*odd];) {
         ++*odd;
     }
-    gbti_free(host->heap, first);
+    gbti_free(ctx->heap, first);
     return GBT_OK;
 }
 
@@ -39,21 +39,21 @@ static gbt_status gbti_refuse_odd_rank(gbt_status status, const char *what, gbt_
     return gbti_fail(error, status, "%s is not the same as on rank 0", what);
 }
 
-static gbt_status gbti_agree_on(const gbti_host *host, uint64_t digest, gbt_status status,
+static gbt_status gbti_agree_on(const gbti_context *ctx, uint64_t digest, gbt_status status,
                                 const char *what, gbt_error *error) {
     size_t odd = 0;
-    GBTI_TRY(gbti_find_odd_digest(host, &digest, 1, &odd, error));
+    GBTI_TRY(gbti_find_odd_digest(ctx, &digest, 1, &odd, error));
     return odd == 0 ? gbti_refuse_odd_rank(status, what, error) : GBT_OK;
 }
 
-static gbt_status gbti_agree_on_columns(const gbti_host *host, const gbt_data *data,
+static gbt_status gbti_agree_on_columns(const gbti_context *ctx, const gbt_data *data,
                                         gbt_error *error) {
     const gbti_schema *schema = &data->schema;
     size_t count = schema->feature_count;
     size_t odd = 0;
     uint64_t *digests = NULL;
-    GBTI_TRY(gbti_agree_on(host, count, GBT_ERROR_DATA, "the number of columns", error));
-    GBTI_TRY(GBTI_TAKE(host->heap, digests, count, error));
+    GBTI_TRY(gbti_agree_on(ctx, count, GBT_ERROR_DATA, "the number of columns", error));
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, digests, count, error));
     for (size_t i = 0; i < count; i++) {
         gbt_feature feature = gbti_schema_feature(schema, i);
         float weight = data->feature_weights ? data->feature_weights[i] : -1;
@@ -61,8 +61,8 @@ static gbt_status gbti_agree_on_columns(const gbti_host *host, const gbt_data *d
         digest = gbti_digest_text(digest, feature.name);
         digests[i] = gbti_digest_texts(digest, feature.categories, feature.category_count);
     }
-    GBTI_TRY(gbti_find_odd_digest(host, digests, count, &odd, error));
-    gbti_free(host->heap, digests);
+    GBTI_TRY(gbti_find_odd_digest(ctx, digests, count, &odd, error));
+    gbti_free(ctx->heap, digests);
     if (odd < count) {
         return gbti_fail(error, GBT_ERROR_DATA,
                          "%s has another name, kind, weight or list of categories than on rank 0",
@@ -87,16 +87,16 @@ typedef struct gbti_share_facts {
     int64_t first_query_id, last_query_id;
 } gbti_share_facts;
 
-static void gbti_note_facts(const gbti_set *set, gbti_share_facts *facts) {
-    const gbti_truth *truth = &set->truth;
-    facts->rows = (int64_t)truth->rows;
-    facts->has_weight = gbti_total_weight(truth) > 0;
-    facts->parts[GBTI_QUERIES_PART] = truth->query_starts != NULL;
-    facts->parts[GBTI_WEIGHTS_PART] = truth->weights != NULL;
-    facts->parts[GBTI_BOUNDS_PART] = truth->label_upper != NULL;
+static void gbti_note_facts(const gbti_dataset *set, gbti_share_facts *facts) {
+    const gbti_meta_info *info = &set->info;
+    facts->rows = (int64_t)info->rows;
+    facts->has_weight = gbti_total_weight(info) > 0;
+    facts->parts[GBTI_QUERIES_PART] = info->query_starts != NULL;
+    facts->parts[GBTI_WEIGHTS_PART] = info->weights != NULL;
+    facts->parts[GBTI_BOUNDS_PART] = info->label_upper != NULL;
     facts->parts[GBTI_MARGIN_PART] = set->base_margin != NULL;
-    facts->first_query_id = truth->first_query_id;
-    facts->last_query_id = truth->last_query_id;
+    facts->first_query_id = info->first_query_id;
+    facts->last_query_id = info->last_query_id;
 }
 
 /* Holds a share against the last one before it that has rows. */
@@ -119,15 +119,15 @@ static gbt_status gbti_check_shares(const gbti_share_facts *earlier, const gbti_
 }
 
 /* Also tells whether the set has queries, which an empty share cannot know by itself. */
-static gbt_status gbti_agree_on_rows(const gbti_host *host, const gbti_set *set, bool *has_queries,
-                                     gbt_error *error) {
-    size_t ranks = gbti_team_size(host->team);
-    size_t own = gbti_team_rank(host->team);
+static gbt_status gbti_agree_on_rows(const gbti_context *ctx, const gbti_dataset *set,
+                                     bool *has_queries, gbt_error *error) {
+    size_t ranks = gbti_comm_size(ctx->comm);
+    size_t own = gbti_comm_rank(ctx->comm);
     gbti_share_facts *facts = NULL;
-    GBTI_TRY(GBTI_TAKE(host->heap, facts, ranks, error));
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, facts, ranks, error));
     gbti_note_facts(set, &facts[own]);
     GBTI_TRY(
-        gbti_team_sum(host->team, &facts->rows, ranks * sizeof *facts / sizeof(int64_t), error));
+        gbti_allreduce(ctx->comm, &facts->rows, ranks * sizeof *facts / sizeof(int64_t), error));
     const gbti_share_facts *earlier = NULL;
     bool has_weight = false;
     for (size_t rank = 0; rank < ranks; rank++) {
@@ -141,23 +141,23 @@ static gbt_status gbti_agree_on_rows(const gbti_host *host, const gbti_set *set,
         has_weight |= earlier->has_weight != 0;
         *has_queries = earlier->parts[GBTI_QUERIES_PART] != 0;
     }
-    gbti_free(host->heap, facts);
+    gbti_free(ctx->heap, facts);
     return has_weight ? GBT_OK
                       : gbti_fail(error, GBT_ERROR_DATA, "no rank has a row of any weight");
 }
 
 /* One process alone calls this too, since its data may be a share all the same. */
-static gbt_status gbti_agree_on_data(const gbti_host *host, const gbt_data *data, bool *has_queries,
-                                     gbt_error *error) {
+static gbt_status gbti_agree_on_data(const gbti_context *ctx, const gbt_data *data,
+                                     bool *has_queries, gbt_error *error) {
     const gbti_schema *schema = &data->schema;
-    *has_queries = data->set.truth.query_starts != NULL;
-    if (!host->team && !data->is_share) {
+    *has_queries = data->set.info.query_starts != NULL;
+    if (!ctx->comm && !data->is_share) {
         return GBT_OK;
     }
-    GBTI_TRY(gbti_agree_on_columns(host, data, error));
-    GBTI_TRY(gbti_agree_on(host, gbti_digest_texts(0, schema->classes, schema->class_count),
+    GBTI_TRY(gbti_agree_on_columns(ctx, data, error));
+    GBTI_TRY(gbti_agree_on(ctx, gbti_digest_texts(0, schema->classes, schema->class_count),
                            GBT_ERROR_DATA, "the list of classes", error));
-    GBTI_TRY(gbti_agree_on(host, data->set.truth.label_columns, GBT_ERROR_DATA,
+    GBTI_TRY(gbti_agree_on(ctx, data->set.info.label_columns, GBT_ERROR_DATA,
                            "the number of labels per row", error));
-    return gbti_agree_on_rows(host, &data->set, has_queries, error);
+    return gbti_agree_on_rows(ctx, &data->set, has_queries, error);
 }

@@ -7,7 +7,7 @@ typedef struct gbti_attribute_list {
 
 static bool gbti_list_has_attribute(const gbti_attribute_list *list, const char *name) {
     for (size_t i = 0; i < list->count; i++) {
-        if (gbti_same_text(list->items[i].name, name)) {
+        if (gbti_same_string(list->items[i].name, name)) {
             return true;
         }
     }

@@ -3,7 +3,7 @@
 struct gbt_data {
     gbti_heap heap;
     gbti_schema schema;
-    gbti_set set;
+    gbti_dataset set;
     size_t base_margin_columns;
     const float *feature_weights; /* or null */
     gbti_attribute_list attributes;
@@ -23,7 +23,7 @@ static inline gbt_status gbti_require_values(const gbt_data *data, const char *u
 }
 
 static inline gbt_status gbti_require_rows(const gbt_data *data, gbt_error *error) {
-    if (data->is_share && gbti_total_weight(&data->set.truth) == 0) {
+    if (data->is_share && gbti_total_weight(&data->set.info) == 0) {
         return gbti_fail(error, GBT_ERROR_DATA, "this share has no row of any weight");
     }
     return GBT_OK;
@@ -78,26 +78,26 @@ static gbt_status gbti_copy_weights(gbti_heap *heap, const float **weights, size
 }
 
 /* An upper bound may be infinite. */
-static gbt_status gbti_copy_upper_bounds(gbti_heap *heap, gbti_truth *truth, const float *bounds,
+static gbt_status gbti_copy_upper_bounds(gbti_heap *heap, gbti_meta_info *info, const float *bounds,
                                          gbt_error *error) {
-    for (size_t row = 0; bounds && row < truth->rows; row++) {
-        float lower = gbti_row_labels(truth, row)[0];
+    for (size_t row = 0; bounds && row < info->rows; row++) {
+        float lower = gbti_row_labels(info, row)[0];
         if (gbti_is_missing(bounds[row]) || gbti_sort_key(bounds[row]) < gbti_sort_key(lower)) {
             return gbti_fail(error, GBT_ERROR_DATA,
                              "the upper bound of row %zu is %g; it must be at least its label, %g",
                              row, bounds[row], lower);
         }
     }
-    truth->label_upper = bounds;
-    return GBTI_OWN(heap, truth->label_upper, truth->rows, error);
+    info->label_upper = bounds;
+    return GBTI_OWN(heap, info->label_upper, info->rows, error);
 }
 
 static gbt_status gbti_data_fill(gbt_data *data, const gbt_data_options *options,
                                  gbt_error *error) {
     gbti_heap *heap = &data->heap;
-    gbti_truth *truth = &data->set.truth;
-    truth->label_columns = gbti_max(options->label_columns, 1);
-    truth->weights = options->weights;
+    gbti_meta_info *info = &data->set.info;
+    info->label_columns = gbti_max(options->label_columns, 1);
+    info->weights = options->weights;
     GBTI_TRY(gbti_download_if_sparse(heap, &data->set.x, error));
     if (data->set.x.layout == GBT_LAYOUT_COLUMNS) {
         GBTI_TRY(GBTI_OWN(heap, data->set.x.column_list, data->set.x.columns, error));
@@ -108,15 +108,15 @@ static gbt_status gbti_data_fill(gbt_data *data, const gbt_data_options *options
     data->schema.classes = options->classes;
     data->schema.class_count = options->class_count;
     GBTI_TRY(gbti_schema_own(heap, &data->schema, error));
-    GBTI_TRY(gbti_copy_finite(heap, &truth->labels, truth->rows, truth->label_columns,
+    GBTI_TRY(gbti_copy_finite(heap, &info->labels, info->rows, info->label_columns,
                               "the label of row", error));
-    GBTI_TRY(gbti_copy_weights(heap, &truth->weights, truth->rows, options->is_share != 0,
+    GBTI_TRY(gbti_copy_weights(heap, &info->weights, info->rows, options->is_share != 0,
                                "the weight of row", error));
-    GBTI_TRY(gbti_copy_upper_bounds(heap, truth, options->label_upper, error));
-    GBTI_TRY(gbti_find_queries(heap, truth, options->query_ids, error));
+    GBTI_TRY(gbti_copy_upper_bounds(heap, info, options->label_upper, error));
+    GBTI_TRY(gbti_find_queries(heap, info, options->query_ids, error));
     data->set.base_margin = options->base_margin;
     data->base_margin_columns = gbti_max(options->base_margin_columns, 1);
-    GBTI_TRY(gbti_copy_finite(heap, &data->set.base_margin, truth->rows, data->base_margin_columns,
+    GBTI_TRY(gbti_copy_finite(heap, &data->set.base_margin, info->rows, data->base_margin_columns,
                               "the base margin of row", error));
     data->feature_weights = options->feature_weights;
     return gbti_copy_weights(heap, &data->feature_weights, data->schema.feature_count, false,
@@ -149,8 +149,8 @@ GBT_API gbt_data *gbt_data_create(gbt_matrix x, const float *labels,
     data->is_share = options->is_share != 0;
     data->schema.feature_count = x.columns;
     data->set.x = x;
-    data->set.truth.rows = x.rows;
-    data->set.truth.labels = labels;
+    data->set.info.rows = x.rows;
+    data->set.info.labels = labels;
     if (gbti_data_fill(data, options, error) != GBT_OK) {
         gbt_data_free(data);
         return NULL;

@@ -39,7 +39,7 @@ static gbt_status gbti_download_sparse(gbti_heap *heap, gbt_matrix *x, gbt_error
     GBTI_TRY(gbti_download_array(heap, x, indices, error));
     GBTI_TRY(gbti_download_array(heap, x, values, error));
     uint64_t *own_starts = NULL;
-    GBTI_TRY(GBTI_TAKE(heap, own_starts, lines + 1, error));
+    GBTI_TRY(GBTI_CALLOC(heap, own_starts, lines + 1, error));
     for (size_t line = 0; line <= lines; line++) {
         own_starts[line] = gbti_line_start(x, line) - first;
     }

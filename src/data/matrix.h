@@ -18,10 +18,10 @@ static inline bool gbti_is_on_gpu(const gbt_matrix *x) {
 }
 
 /* One value of a matrix, and where it stands. */
-typedef struct gbti_located {
+typedef struct gbti_located_value {
     size_t row, column;
     float value;
-} gbti_located;
+} gbti_located_value;
 
 /* A rectangle of a matrix. */
 typedef struct gbti_window {

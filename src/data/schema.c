@@ -39,7 +39,7 @@ static gbt_status gbti_check_names(gbti_heap *heap, const char *const *names, si
     }
     qsort(sorted, count, sizeof *sorted, gbti_compare_texts);
     for (size_t i = 1; i < count; i++) {
-        if (gbti_same_text(sorted[i - 1], sorted[i])) {
+        if (gbti_same_string(sorted[i - 1], sorted[i])) {
             return gbti_fail(error, GBT_ERROR_DATA, "%s: \"%s\" stands twice", what, sorted[i]);
         }
     }

@@ -22,7 +22,7 @@ static gbt_status gbti_open_slices_of(gbti_heap *heap, const gbt_matrix *x, cons
     slices->column_count = count;
     /* Room for an entry in each column holds any row, and pays for a visit to each. */
     slices->room = gbti_min(gbti_max(GBTI_SLICE_ENTRIES, count), gbti_stored_values(x));
-    GBTI_TRY(GBTI_TAKE(heap, slices->cursors, count + x->rows + 1 + 2 * slices->room, error));
+    GBTI_TRY(GBTI_CALLOC(heap, slices->cursors, count + x->rows + 1 + 2 * slices->room, error));
     slices->starts = slices->cursors + count;
     slices->indices = slices->starts + x->rows + 1;
     slices->values = (float *)(void *)(slices->indices + slices->room);

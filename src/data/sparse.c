@@ -192,9 +192,9 @@ typedef struct gbti_own_sparse {
 static inline gbt_status gbti_take_sparse(gbti_heap *heap, size_t lines, size_t entries,
                                           gbti_own_sparse *own, gbt_error *error) {
     memset(own, 0, sizeof *own);
-    GBTI_TRY(GBTI_TAKE(heap, own->starts, lines + 1, error));
-    GBTI_TRY(GBTI_TAKE(heap, own->indices, entries, error));
-    return GBTI_TAKE(heap, own->values, entries, error);
+    GBTI_TRY(GBTI_CALLOC(heap, own->starts, lines + 1, error));
+    GBTI_TRY(GBTI_CALLOC(heap, own->indices, entries, error));
+    return GBTI_CALLOC(heap, own->values, entries, error);
 }
 
 static inline gbt_matrix gbti_own_csr(const gbti_own_sparse *own, size_t rows, size_t columns) {

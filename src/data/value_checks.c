@@ -3,7 +3,7 @@
 static gbt_status gbti_find_category_limits(gbti_heap *heap, const gbti_schema *schema,
                                             const uint32_t **found, gbt_error *error) {
     uint32_t *limits = NULL;
-    GBTI_TRY(GBTI_TAKE(heap, limits, schema->feature_count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, limits, schema->feature_count, error));
     for (size_t i = 0; i < schema->feature_count; i++) {
         gbt_feature feature = gbti_schema_feature(schema, i);
         if (feature.category_count > GBTI_MOST_BINS) {

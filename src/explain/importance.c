@@ -33,7 +33,7 @@ static gbt_status gbti_tree_importance(const gbt_model *model, gbt_importance ki
     gbti_heap heap = gbti_heap_make(&model->heap.allocator);
     double *splits = NULL;
     if (kind == GBT_IMPORTANCE_GAIN || kind == GBT_IMPORTANCE_COVER) {
-        GBTI_TRY(GBTI_TAKE(&heap, splits, features, error));
+        GBTI_TRY(GBTI_CALLOC(&heap, splits, features, error));
     }
     gbti_total_importance(model, kind, out, splits);
     for (size_t feature = 0; splits && feature < features; feature++) {
@@ -55,7 +55,8 @@ GBT_API gbt_status gbt_model_importance(const gbt_model *model, gbt_importance k
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                          "a linear model has no gain or cover; its one importance is weight");
     }
-    size_t count = gbt_model_feature_count(model) * (model->coefficients ? model->task.outputs : 1);
+    size_t count =
+        gbt_model_feature_count(model) * (model->coefficients ? model->objective.outputs : 1);
     if (out_count < count) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT,
                          "out has room for %zu values, and the importances are %zu", out_count,

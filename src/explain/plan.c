@@ -185,7 +185,7 @@ static gbt_status gbti_plan_shap(gbti_heap *heap, const gbt_model *model, size_t
     const gbti_forest *forest = &model->forest;
     size_t most_features = kind == GBT_SHAP_APPROXIMATE ? 0 : model->layout->used.count;
     memset(plan, 0, sizeof *plan);
-    GBTI_TRY(GBTI_TAKE(heap, plan->trees, end_tree - first_tree, error));
+    GBTI_TRY(GBTI_CALLOC(heap, plan->trees, end_tree - first_tree, error));
     for (size_t t = first_tree; t < end_tree; t++) {
         gbti_allot_tree(plan, &forest->trees[t], most_features);
     }

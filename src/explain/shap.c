@@ -5,7 +5,7 @@
 
 typedef struct gbti_explanation {
     const gbt_model *model;
-    const gbti_question *question;
+    const gbti_predict_call *question;
     bool begins, finishes; /* whether this plan is the first, and the last */
 
     /* For each worker. */
@@ -45,7 +45,7 @@ static void gbti_explain_trees(const gbti_explanation *explanation, gbti_shap_ro
 static void gbti_explain_lanes(const gbti_explanation *explanation, size_t first_row, size_t count,
                                size_t worker) {
     const gbt_model *model = explanation->model;
-    const gbti_question *question = explanation->question;
+    const gbti_predict_call *question = explanation->question;
     size_t features = question->x.columns;
     gbti_window window = {first_row, count, 0, features};
     gbti_tile tile = gbti_matrix_tile(&question->x, window,
@@ -61,7 +61,7 @@ static void gbti_explain_lanes(const gbti_explanation *explanation, size_t first
                            1,
                            explanation->scratch + worker * scratch_size,
                            GBTI_SHAP_LANES};
-    size_t outputs = model->task.outputs;
+    size_t outputs = model->objective.outputs;
     for (size_t lane = 0; explanation->begins && lane < count; lane++) {
         const float *start = question->base_margin
                                  ? question->base_margin + (first_row + lane) * outputs
@@ -84,28 +84,29 @@ static void gbti_explain_range(void *context, size_t begin, size_t end, size_t w
 
 static gbt_status gbti_explain_some_trees(gbti_explanation *explanation, size_t first, size_t end,
                                           size_t workers, gbt_error *error) {
-    const gbti_question *question = explanation->question;
-    gbti_heap *heap = question->host.heap;
+    const gbti_predict_call *question = explanation->question;
+    gbti_heap *heap = question->ctx.heap;
     gbti_shap_plan *plan = &explanation->plan;
     GBTI_TRY(gbti_plan_shap(heap, explanation->model, first, end, question->shap, plan, error));
     size_t floats = gbti_product(plan->scratch_slots, workers * GBTI_SHAP_LANES);
-    GBTI_TRY(GBTI_TAKE(heap, explanation->scratch, floats, error));
+    GBTI_TRY(GBTI_CALLOC(heap, explanation->scratch, floats, error));
     explanation->begins = first == question->first_tree;
     explanation->finishes = end == question->end_tree;
-    gbti_parallel_for(&question->host.pool, question->x.rows, GBTI_SHAP_LANES, gbti_explain_range,
+    gbti_parallel_for(&question->ctx.pool, question->x.rows, GBTI_SHAP_LANES, gbti_explain_range,
                       explanation);
     gbti_free_since(heap, plan->trees);
     return GBT_OK;
 }
 
-static gbt_status gbti_cpu_explain(void *session, const gbti_question *question, gbt_error *error) {
+static gbt_status gbti_cpu_explain(void *session, const gbti_predict_call *question,
+                                   gbt_error *error) {
     gbti_explanation explanation;
     explanation.cells = NULL;
     explanation.model = ((const gbti_served_model *)session)->whole;
     explanation.question = question;
-    size_t workers = gbti_worker_count(&question->host.pool, question->x.rows, GBTI_SHAP_LANES);
+    size_t workers = gbti_worker_count(&question->ctx.pool, question->x.rows, GBTI_SHAP_LANES);
     size_t rows = workers * GBTI_SHAP_LANES;
-    GBTI_TRY(GBTI_RESERVE(question->host.heap, explanation.cells,
+    GBTI_TRY(GBTI_RESERVE(question->ctx.heap, explanation.cells,
                           gbti_product(rows, question->x.columns), error));
     size_t end = question->first_tree;
     do {

@@ -24,7 +24,7 @@ static gbt_status gbti_check_list_keeps_names(const gbti_schema *schema,
     const gbt_feature *feature = &schema->features[list->feature];
     for (size_t code = 0; code < feature->category_count; code++) {
         const char *given = code < list->category_count ? list->categories[code] : NULL;
-        if (!given || !gbti_same_text(given, feature->categories[code])) {
+        if (!given || !gbti_same_string(given, feature->categories[code])) {
             return gbti_fail(error, GBT_ERROR_ARGUMENT,
                              "code %zu of %s is \"%.*s\" in the model, but not in the given list",
                              code, gbti_label_feature(schema, list->feature).text, 40,

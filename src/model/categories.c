@@ -20,7 +20,7 @@ static inline bool gbti_model_dropped_categories(const gbt_model *model, size_t 
 static gbt_status gbti_read_feature_list(const gbt_model *model, const char *attribute,
                                          gbti_heap *heap, bool **listed, gbt_error *error) {
     size_t count = model->schema.feature_count;
-    GBTI_TRY(GBTI_TAKE(heap, *listed, count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, *listed, count, error));
     const char *next = gbt_model_attribute(model, attribute);
     while (next && *(next += strspn(next, "[], "))) {
         int64_t feature = 0;
@@ -53,7 +53,7 @@ static gbt_status gbti_write_feature_list(gbt_model *model, const char *attribut
 /* Sets `used` to a new array with a flag for each feature: whether it affects predictions. */
 static gbt_status gbti_find_used_features(const gbt_model *model, gbti_heap *heap, bool **used,
                                           gbt_error *error) {
-    GBTI_TRY(GBTI_TAKE(heap, *used, model->schema.feature_count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, *used, model->schema.feature_count, error));
     for (size_t f = 0; model->coefficients && f < model->schema.feature_count; f++) {
         (*used)[f] = true;
     }
@@ -77,7 +77,7 @@ static inline gbt_status gbti_derive_category_states(gbt_model *model, gbt_error
     uint8_t *states = NULL;
     bool *unknown = NULL;
     bool *used = NULL;
-    GBTI_TRY(GBTI_TAKE(heap, states, schema->feature_count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, states, schema->feature_count, error));
     GBTI_TRY(
         gbti_read_feature_list(model, GBTI_UNKNOWN_CATEGORIES_ATTRIBUTE, heap, &unknown, error));
     GBTI_TRY(gbti_find_used_features(model, heap, &used, error));

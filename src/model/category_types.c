@@ -22,7 +22,7 @@ static bool gbti_names_spell_integers(const gbt_feature *feature, const char *su
         const char *name = feature->categories[code];
         char text[GBTI_INTEGER_TEXT_SIZE];
         gbti_format(text, sizeof text, "%lld%s", (long long)gbti_category_integer(name), suffix);
-        if (!gbti_same_text(text, name)) {
+        if (!gbti_same_string(text, name)) {
             return false;
         }
     }
@@ -32,7 +32,7 @@ static bool gbti_names_spell_integers(const gbt_feature *feature, const char *su
 /* A schema that a model borrows gets frame types of its own first. */
 static gbt_status gbti_own_frame_types(gbt_model *model, uint8_t **types, gbt_error *error) {
     gbti_schema *schema = &model->schema;
-    GBTI_TRY(GBTI_TAKE(&model->heap, *types, schema->feature_count, error));
+    GBTI_TRY(GBTI_CALLOC(&model->heap, *types, schema->feature_count, error));
     for (size_t f = 0; f < schema->feature_count; f++) {
         (*types)[f] = gbti_frame_type(schema, f);
     }

@@ -61,7 +61,7 @@ static gbt_status gbti_check_rounds(const gbt_model *model, gbt_error *error) {
 
 static gbt_status gbti_refuse_base_score(const gbt_model *model, float score, bool from_params,
                                          gbt_error *error) {
-    const char *objective = gbti_objective_of(model->task.objective)->name;
+    const char *objective = gbti_objective_of(model->objective.kind)->name;
     if (from_params) {
         return gbti_fail(error, GBT_ERROR_PARAMETER,
                          "base_score is %g, which objective %s can never predict", score,
@@ -72,12 +72,12 @@ static gbt_status gbti_refuse_base_score(const gbt_model *model, float score, bo
 }
 
 static gbt_status gbti_derive_intercepts(gbt_model *model, bool from_params, gbt_error *error) {
-    const gbti_task *task = &model->task;
-    GBTI_TRY(GBTI_RESERVE(&model->heap, model->intercepts, task->outputs, error));
+    const gbti_objective_config *config = &model->objective;
+    GBTI_TRY(GBTI_RESERVE(&model->heap, model->intercepts, config->outputs, error));
     uint64_t mode = gbti_enter_standard_floats();
-    gbti_intercepts_of(task, model->base_scores, model->intercepts);
+    gbti_intercepts_of(config, model->base_scores, model->intercepts);
     gbti_restore_floats(mode);
-    for (uint32_t k = 0; k < task->outputs; k++) {
+    for (uint32_t k = 0; k < config->outputs; k++) {
         /* XGBoost starts every output of a linear model from the first intercept. */
         model->intercepts[k] = model->intercepts[model->coefficients ? 0 : k];
         if (!gbti_is_finite(model->intercepts[k])) {

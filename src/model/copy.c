@@ -45,18 +45,18 @@ static gbt_status gbti_model_copy_rounds(gbt_model *to, const gbt_model *from, s
 }
 
 static inline size_t gbti_coefficient_count(const gbt_model *model) {
-    return (model->schema.feature_count + 1) * model->task.outputs;
+    return (model->schema.feature_count + 1) * model->objective.outputs;
 }
 
 /* Copies all but the rounds into a fresh model. */
 static gbt_status gbti_model_copy_head(gbt_model *to, const gbt_model *from, gbt_error *error) {
     to->schema = from->schema;
-    to->task = from->task;
+    to->objective = from->objective;
     to->conventions = from->conventions;
     to->parallel_trees = from->parallel_trees;
     GBTI_TRY(gbti_schema_own(&to->heap, &to->schema, error));
     to->base_scores = from->base_scores;
-    GBTI_TRY(GBTI_OWN(&to->heap, to->base_scores, from->task.outputs, error));
+    GBTI_TRY(GBTI_OWN(&to->heap, to->base_scores, from->objective.outputs, error));
     to->coefficients = from->coefficients;
     GBTI_TRY(GBTI_OWN(&to->heap, to->coefficients, gbti_coefficient_count(from), error));
     for (size_t i = 0; i < from->attribute_count; i++) {
@@ -79,7 +79,7 @@ static gbt_status gbti_begin_model_draft(gbt_model *draft, const gbt_model *mode
 static gbt_status gbti_own_draft_values(gbt_model *draft, gbt_error *error) {
     gbti_heap *heap = &draft->heap;
     gbti_forest *forest = &draft->forest;
-    GBTI_TRY(GBTI_OWN(heap, draft->base_scores, draft->task.outputs, error));
+    GBTI_TRY(GBTI_OWN(heap, draft->base_scores, draft->objective.outputs, error));
     GBTI_TRY(GBTI_OWN(heap, draft->round_ends, draft->round_count, error));
     GBTI_TRY(GBTI_OWN(heap, forest->trees, forest->tree_count, error));
     GBTI_TRY(GBTI_OWN(heap, forest->nodes, forest->node_count, error));

@@ -63,7 +63,7 @@ static const uint8_t *gbti_check_flat_attributes(const gbti_flat *flat) {
     const char *name = gbti_flat_text(flat, (size_t)gbti_flat_first_attribute(flat));
     for (uint32_t left = flat->header[GBTI_FLAT_ATTRIBUTES]; left > 1; left--) {
         const char *next = gbti_skip_texts(name, 2);
-        if (gbti_order_texts(name, next) >= 0) {
+        if (gbti_compare_strings(name, next) >= 0) {
             return (const uint8_t *)next;
         }
         name = next;

@@ -26,7 +26,7 @@ typedef struct gbti_first_trees {
 } gbti_first_trees;
 
 static gbti_link gbti_model_link(const gbt_model *model) {
-    return gbti_objective_of(model->task.objective)->link;
+    return gbti_objective_of(model->objective.kind)->link;
 }
 
 static float gbti_neutral_base_score(const gbt_model *model) {
@@ -39,7 +39,7 @@ static bool gbti_same_float(float a, float b) {
 }
 
 static bool gbti_base_scores_differ(const gbt_model *model) {
-    for (uint32_t k = 1; k < model->task.outputs; k++) {
+    for (uint32_t k = 1; k < model->objective.outputs; k++) {
         if (!gbti_same_float(model->base_scores[k], model->base_scores[0])) {
             return true;
         }
@@ -58,7 +58,7 @@ static gbt_status gbti_list_first_leaves(gbti_heap *heap, gbti_forest *forest,
                                          const gbti_tree *tree, gbti_first_trees *first,
                                          gbt_error *error) {
     bool *is_child = NULL;
-    GBTI_TRY(GBTI_TAKE(heap, is_child, tree->node_count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, is_child, tree->node_count, error));
     for (uint32_t id = 0; id < tree->node_count; id++) {
         gbti_node *node = &forest->nodes[tree->first_node + id];
         if (id > 0 && !is_child[id]) {
@@ -82,14 +82,14 @@ static gbt_status gbti_list_first_leaves(gbti_heap *heap, gbti_forest *forest,
 }
 
 static size_t gbti_count_originals(const gbt_model *model, const gbti_first_trees *first) {
-    return 2 * (size_t)model->task.outputs + first->leaf_count;
+    return 2 * (size_t)model->objective.outputs + first->leaf_count;
 }
 
 static gbt_status gbti_find_first_trees(gbt_model *model, gbti_first_trees *first,
                                         gbt_error *error) {
     gbti_heap *heap = &model->heap;
     memset(first, 0, sizeof *first);
-    GBTI_TRY(GBTI_TAKE(heap, first->trees, model->task.outputs, error));
+    GBTI_TRY(GBTI_CALLOC(heap, first->trees, model->objective.outputs, error));
     size_t end = model->round_count > 0 ? gbti_round_start(model, 1) : 0;
     uint32_t covered = 0;
     for (size_t t = 0; t < end; t++) {
@@ -101,8 +101,8 @@ static gbt_status gbti_find_first_trees(gbt_model *model, gbti_first_trees *firs
             }
         }
     }
-    first->leaf_count = covered == model->task.outputs ? first->leaf_count : 0;
-    return GBTI_TAKE(heap, first->originals, gbti_count_originals(model, first), error);
+    first->leaf_count = covered == model->objective.outputs ? first->leaf_count : 0;
+    return GBTI_CALLOC(heap, first->originals, gbti_count_originals(model, first), error);
 }
 
 static void gbti_free_first_trees(gbt_model *model, gbti_first_trees *first) {
@@ -112,8 +112,8 @@ static void gbti_free_first_trees(gbt_model *model, gbti_first_trees *first) {
 }
 
 static float gbti_folded_value(const gbt_model *model, const gbti_first_trees *first, size_t leaf) {
-    const float *weights = first->originals + model->task.outputs;
-    const float *values = weights + model->task.outputs;
+    const float *weights = first->originals + model->objective.outputs;
+    const float *values = weights + model->objective.outputs;
     uint32_t output = first->leaves[leaf].output;
     float intercept = gbti_undo_link(gbti_model_link(model), first->originals, output);
     return intercept + gbti_mulf(values[leaf], weights[output]);
@@ -129,7 +129,7 @@ static void gbti_set_first_leaf(const gbti_first_leaf *leaf, float value) {
 
 static gbt_status gbti_record_originals(gbt_model *model, const char *attribute,
                                         const gbti_first_trees *first, gbt_error *error) {
-    size_t outputs = model->task.outputs;
+    size_t outputs = model->objective.outputs;
     for (size_t k = 0; k < outputs; k++) {
         first->originals[k] = model->base_scores[k];
         first->originals[outputs + k] = first->trees[k]->weight;
@@ -160,7 +160,7 @@ static gbt_status gbti_fold_intercepts(gbt_model *model, const char *attribute, 
             gbti_set_first_leaf(&first.leaves[i], gbti_folded_value(model, &first, i));
         }
         gbti_restore_floats(mode);
-        for (uint32_t k = 0; k < model->task.outputs; k++) {
+        for (uint32_t k = 0; k < model->objective.outputs; k++) {
             model->base_scores[k] = gbti_neutral_base_score(model);
             first.trees[k]->weight = 1;
         }
@@ -178,13 +178,13 @@ static bool gbti_parse_originals(const char *next, float *numbers, size_t count)
         }
         next += length;
     }
-    return gbti_same_text(next, "]");
+    return gbti_same_string(next, "]");
 }
 
 /* XGBoost keeps the attribute when it slices, prunes or reweighs the trees. */
 static bool gbti_originals_fit(const gbt_model *model, const gbti_first_trees *first) {
     bool fit = first->leaf_count > 0;
-    for (uint32_t k = 0; fit && k < model->task.outputs; k++) {
+    for (uint32_t k = 0; fit && k < model->objective.outputs; k++) {
         fit = first->trees[k]->weight == 1 &&
               model->base_scores[k] == gbti_neutral_base_score(model) &&
               gbti_is_finite(gbti_undo_link(gbti_model_link(model), first->originals, k));
@@ -209,7 +209,7 @@ static gbt_status gbti_unfold_intercepts(gbt_model *model, const char *attribute
     bool fit = gbti_parse_originals(text, first.originals, gbti_count_originals(model, &first)) &&
                gbti_originals_fit(model, &first);
     gbti_restore_floats(mode);
-    size_t outputs = model->task.outputs;
+    size_t outputs = model->objective.outputs;
     for (size_t k = 0; fit && k < outputs; k++) {
         model->base_scores[k] = first.originals[k];
         first.trees[k]->weight = first.originals[outputs + k];

@@ -21,7 +21,7 @@ struct gbt_model {
     gbti_conventions conventions;
     gbti_schema schema;
     gbti_flat flat;
-    gbti_task task;
+    gbti_objective_config objective;
 
     /* A linear model has these and no trees: feature f's for output k at f * outputs + k, and then
      * the outputs' biases. */
@@ -77,7 +77,7 @@ static inline float gbti_intercept(const gbt_model *model, size_t output) {
 }
 
 GBT_API const char *gbt_model_objective(const gbt_model *model) {
-    return model ? gbti_objective_of(model->task.objective)->name : NULL;
+    return model ? gbti_objective_of(model->objective.kind)->name : NULL;
 }
 
 GBT_API size_t gbt_model_feature_count(const gbt_model *model) {
@@ -85,7 +85,7 @@ GBT_API size_t gbt_model_feature_count(const gbt_model *model) {
 }
 
 GBT_API size_t gbt_model_output_count(const gbt_model *model) {
-    return model ? model->task.outputs : 0;
+    return model ? model->objective.outputs : 0;
 }
 
 GBT_API size_t gbt_model_round_count(const gbt_model *model) {

@@ -21,7 +21,7 @@ GBT_API gbt_feature gbt_model_feature(const gbt_model *model, size_t index) {
 GBT_API ptrdiff_t gbt_model_find_feature(const gbt_model *model, const char *name) {
     for (size_t i = 0; name && i < gbt_model_feature_count(model); i++) {
         const char *own = gbt_model_feature(model, i).name;
-        if (own && gbti_order_texts(own, name) == 0) {
+        if (own && gbti_compare_strings(own, name) == 0) {
             return (ptrdiff_t)i;
         }
     }
@@ -38,7 +38,7 @@ static float gbti_flat_category_code(const gbti_flat *flat, size_t feature, cons
     return gbti_find_spelt_category(name, NULL, text, count);
 #else
     for (uint32_t code = 0; code < count; code++, text = gbti_skip_texts(text, 1)) {
-        if (gbti_order_texts(text, name) == 0) {
+        if (gbti_compare_strings(text, name) == 0) {
             return (float)code;
         }
     }
@@ -91,7 +91,7 @@ static size_t gbti_attribute_place(const gbt_model *model, const char *name) {
     size_t high = model->attribute_count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (gbti_order_texts(gbti_attribute_at(model, middle).name, name) < 0) {
+        if (gbti_compare_strings(gbti_attribute_at(model, middle).name, name) < 0) {
             low = middle + 1;
         } else {
             high = middle;
@@ -109,5 +109,5 @@ GBT_API const char *gbt_model_attribute(const gbt_model *model, const char *name
         return NULL;
     }
     gbt_attribute found = gbti_attribute_at(model, place);
-    return gbti_order_texts(found.name, name) == 0 ? found.value : NULL;
+    return gbti_compare_strings(found.name, name) == 0 ? found.value : NULL;
 }

@@ -12,13 +12,13 @@ static gbt_status gbti_fill_view(gbt_model *model, const void *bytes, size_t siz
     model->schema.feature_count = header[GBTI_FLAT_FEATURES];
     model->schema.class_count = header[GBTI_FLAT_CLASSES];
     model->attribute_count = header[GBTI_FLAT_ATTRIBUTES];
-    model->task.outputs = header[GBTI_FLAT_OUTPUTS];
+    model->objective.outputs = header[GBTI_FLAT_OUTPUTS];
     model->round_count = header[GBTI_FLAT_ROUNDS];
     model->conventions.flags = header[GBTI_FLAT_FLAGS] & GBTI_LIGHTGBM_FLAGS;
     model->conventions.sigmoid = gbti_float_from_bits(header[GBTI_FLAT_SIGMOID]);
     model->late_rounds = header[GBTI_FLAT_LATE_ROUNDS];
     model->missing_count = header[GBTI_FLAT_MISSING];
-    return gbti_find_flat_objective(&model->flat, &model->task.objective, error);
+    return gbti_find_flat_objective(&model->flat, &model->objective.kind, error);
 }
 
 GBT_API const gbt_model *gbt_model_view(const void *bytes, size_t size, gbt_model_storage *storage,

@@ -18,7 +18,7 @@ static const char gbti_state_names[] = "num_feature\0rng_state\0specified_update
 
 /* How Python prints what was left unset. */
 static bool gbti_is_none(const char *value) {
-    return gbti_same_text(value, "None");
+    return gbti_same_string(value, "None");
 }
 
 static gbt_status gbti_refuse_param_name(const char *name, gbt_error *error) {
@@ -40,14 +40,14 @@ static gbt_status gbti_refuse_param_name(const char *name, gbt_error *error) {
 /* For a name that the table of parameters lacks. */
 static gbt_status gbti_answer_other_name(const char *name, const char *value, gbt_error *error) {
     const char *row = gbti_advices;
-    while (*row && !gbti_same_text(name, row)) {
+    while (*row && !gbti_same_string(name, row)) {
         row = gbti_skip_texts(row, 3);
     }
     if (!*row && gbti_place_of_choice(gbti_state_names, name) < 0) {
         return gbti_refuse_param_name(name, error);
     }
     const char *harmless = *row ? gbti_skip_texts(row, 1) : "";
-    if (gbti_is_none(value) || (*harmless && gbti_same_text(value, harmless))) {
+    if (gbti_is_none(value) || (*harmless && gbti_same_string(value, harmless))) {
         return GBT_OK;
     }
     const char *advice =

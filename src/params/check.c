@@ -154,9 +154,9 @@ static gbt_status gbti_apply_updater(gbt_params *params, gbti_list_item name, gb
         size_t length = strcspn(choice, "=");
         const gbti_param *param = gbti_find_param(choice, length);
         const char *value = gbti_param_text(params, param);
-        if (gbti_same_text(value, "auto")) {
+        if (gbti_same_string(value, "auto")) {
             params->tree_method = choice + length + 1;
-        } else if (!gbti_same_text(value, choice + length + 1)) {
+        } else if (!gbti_same_string(value, choice + length + 1)) {
             return gbti_fail(error, GBT_ERROR_PARAMETER, "updater %.*s needs %s", (int)name.length,
                              name.text, choice);
         }
@@ -169,7 +169,7 @@ static gbt_status gbti_apply_updater(gbt_params *params, gbti_list_item name, gb
 static gbt_status gbti_apply_updaters(gbt_params *params, gbt_error *error) {
     gbti_list_reader reader = gbti_read_list(&params->updater);
     gbti_list_item name;
-    bool grows = gbti_same_text(params->process_type, "default");
+    bool grows = gbti_same_string(params->process_type, "default");
     for (size_t place = 0; gbti_next_item(&reader, &name); place++) {
         if (grows && place == 0 && gbti_span_is(name.text, name.length, "prune")) {
             return gbti_fail(error, GBT_ERROR_PARAMETER,
@@ -181,7 +181,7 @@ static gbt_status gbti_apply_updaters(gbt_params *params, gbt_error *error) {
 }
 
 static bool gbti_is_linear(const gbt_params *params) {
-    return gbti_same_text(params->booster, "gblinear");
+    return gbti_same_string(params->booster, "gblinear");
 }
 
 static void gbti_fill_unset(double *field, double value) {
@@ -216,7 +216,7 @@ static gbt_status gbti_resolve_params_from(const gbt_params *given, const gbt_mo
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
         GBTI_TRY(gbti_check_field(params, &gbti_params[i], error));
     }
-    if (gbti_same_text(params->booster, "dart")) {
+    if (gbti_same_string(params->booster, "dart")) {
         params->booster = "gbtree";
     }
     int objective = gbti_find_objective(params->objective);

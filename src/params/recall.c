@@ -53,8 +53,8 @@ static gbt_status gbti_recall_listed_params(const gbt_model *model, gbt_params *
 }
 
 /* A setting as a number, where a choice is its place. Alphas and classes count as unchanged. */
-static float gbti_setting_value(const gbti_setting *setting, const gbti_task *task) {
-    const void *field = (const char *)task + setting->offset;
+static float gbti_setting_value(const gbti_setting *setting, const gbti_objective_config *config) {
+    const void *field = (const char *)config + setting->offset;
     switch (setting->kind) {
     case GBTI_SETTING_FLOAT:
         return *(const float *)field;
@@ -76,10 +76,10 @@ static const char *gbti_setting_text(const gbti_setting *setting, float value, c
 }
 
 /* XGBoost's files keep these beside the objective. */
-static gbt_status gbti_recall_objective_settings(const gbti_task *task, gbt_params *params,
-                                                 gbt_error *error) {
-    for (const gbti_setting *row = NULL; (row = gbti_next_setting(task->objective, row));) {
-        float value = gbti_setting_value(row, task);
+static gbt_status gbti_recall_objective_settings(const gbti_objective_config *config,
+                                                 gbt_params *params, gbt_error *error) {
+    for (const gbti_setting *row = NULL; (row = gbti_next_setting(config->kind, row));) {
+        float value = gbti_setting_value(row, config);
         if (value != row->usual) {
             char number[GBT_FLOAT_TEXT_SIZE];
             const gbti_param *param = gbti_find_param(row->key, strlen(row->key));
@@ -106,7 +106,7 @@ GBT_API gbt_status gbt_model_params(const gbt_model *model, gbt_params *params, 
     GBTI_TRY(gbti_check_stamp(params, error));
     gbt_params recalled = *params;
     GBTI_TRY(gbti_recall_listed_params(model, &recalled, error));
-    GBTI_TRY(gbti_recall_objective_settings(&model->task, &recalled, error));
+    GBTI_TRY(gbti_recall_objective_settings(&model->objective, &recalled, error));
     gbti_recall_model_kind(model, &recalled);
     *params = recalled;
     return GBT_OK;

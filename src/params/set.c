@@ -77,7 +77,7 @@ static bool gbti_set_choice(const gbti_domain *domain, const char *text, const c
 static bool gbti_set_device(const char *text, gbt_device *field) {
     size_t length = strcspn(text, ":");
     gbt_device device = {GBT_GPU, 0};
-    if (gbti_same_text(text, "cpu")) {
+    if (gbti_same_string(text, "cpu")) {
         device.kind = GBT_CPU;
     } else if (gbti_find_choice("gpu\0hip\0cuda\0", text, length) < 0) {
         return false;
@@ -174,7 +174,7 @@ static void gbti_set_default(gbt_params *params, const gbti_param *param) {
 /* XGBoost's configuration shows an unset count of pairs as the largest one. */
 static bool gbti_asks_for_default(const gbti_param *param, const char *value) {
     return gbti_is_none(value) || (param->offset == GBTI_FIELD(lambdarank_num_pair_per_sample) &&
-                                   gbti_same_text(value, "4294967295"));
+                                   gbti_same_string(value, "4294967295"));
 }
 
 GBT_API gbt_params gbt_default_params(void) {

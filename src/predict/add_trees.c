@@ -2,7 +2,7 @@
 
 typedef struct gbti_addition {
     gbti_forest picked;
-    gbti_question question;
+    gbti_predict_call question;
     gbti_feed feed;
     gbti_layout layout;
 } gbti_addition;
@@ -32,8 +32,8 @@ static gbt_status gbti_pick_trees(gbti_heap *heap, const gbti_forest *forest, si
 
 static gbt_status gbti_add_picked_trees(const gbt_matrix *x, gbti_addition *addition,
                                         float *margins, gbt_error *error) {
-    gbti_question *question = &addition->question;
-    gbti_heap *heap = question->host.heap;
+    gbti_predict_call *question = &addition->question;
+    gbti_heap *heap = question->ctx.heap;
     gbti_layout *layout = &addition->layout;
     gbti_feed *feed = &addition->feed;
     GBTI_TRY(gbti_lay_out(heap, &addition->picked, x->columns, layout, error));
@@ -50,17 +50,17 @@ static gbt_status gbti_add_picked_trees(const gbt_matrix *x, gbti_addition *addi
 }
 
 /* The CPU back end's add_trees, on row-major margins. */
-static inline gbt_status gbti_cpu_add_trees(const gbti_host *host, const gbt_matrix *x,
+static inline gbt_status gbti_cpu_add_trees(const gbti_context *ctx, const gbt_matrix *x,
                                             const gbti_forest *forest, size_t first, size_t end,
                                             size_t outputs, float *margins, gbt_error *error) {
     gbti_addition *addition = NULL;
-    GBTI_TRY(GBTI_TAKE(host->heap, addition, 1, error));
-    addition->question.host = *host;
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, addition, 1, error));
+    addition->question.ctx = *ctx;
     addition->question.row_size = outputs;
-    gbt_status status = gbti_pick_trees(host->heap, forest, first, end, &addition->picked, error);
+    gbt_status status = gbti_pick_trees(ctx->heap, forest, first, end, &addition->picked, error);
     if (status == GBT_OK && addition->picked.tree_count > 0 && x->rows > 0) {
         status = gbti_add_picked_trees(x, addition, margins, error);
     }
-    gbti_free_since(host->heap, addition);
+    gbti_free_since(ctx->heap, addition);
     return status;
 }

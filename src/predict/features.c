@@ -38,7 +38,7 @@ static gbt_status gbti_index_features(gbti_heap *heap, gbti_feature_list *list, 
         list->shift++;
     }
     list->bucket_count = (size_t)(last >> list->shift) + 1;
-    GBTI_TRY(GBTI_TAKE(heap, list->buckets, list->bucket_count + 1, error));
+    GBTI_TRY(GBTI_CALLOC(heap, list->buckets, list->bucket_count + 1, error));
     for (size_t rank = 0; rank < list->count; rank++) {
         list->buckets[(list->features[rank] >> list->shift) + 1]++;
     }

@@ -17,7 +17,7 @@ static inline float gbti_vector_leaf_at(const gbt_model *model, const gbti_node 
 
 /* The feature after the last has the bias. */
 static inline float gbti_coefficient_at(const gbt_model *model, size_t feature, size_t output) {
-    size_t index = feature * model->task.outputs + output;
+    size_t index = feature * model->objective.outputs + output;
     return gbti_is_view(model) ? gbti_flat_extra(&model->flat, 0, index)
                                : model->coefficients[index];
 }

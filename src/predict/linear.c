@@ -2,7 +2,7 @@
 
 static inline gbti_line_of_fit gbti_fit_of(const gbt_model *model, size_t output) {
     gbti_line_of_fit fit = {model->coefficients + output, model->schema.feature_count,
-                            model->task.outputs};
+                            model->objective.outputs};
     return fit;
 }
 

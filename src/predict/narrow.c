@@ -14,14 +14,14 @@ static gbt_status gbti_narrow_the_forest(gbti_heap *heap, const gbti_forest *for
                                          const gbti_feature_list *used, gbti_narrow_forest *narrow,
                                          gbt_error *error) {
     narrow->forest = *forest;
-    GBTI_TRY(GBTI_TAKE(heap, narrow->forest.nodes, forest->node_count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, narrow->forest.nodes, forest->node_count, error));
     for (size_t i = 0; i < forest->node_count; i++) {
         gbti_node node = forest->nodes[i];
         uint32_t rank = node.left ? gbti_feature_rank(used, gbti_node_feature(&node)) : 0;
         node.test = (node.test & ~GBTI_FEATURE_MASK) | rank;
         narrow->forest.nodes[i] = node;
     }
-    GBTI_TRY(GBTI_TAKE(heap, narrow->ranks, used->count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, narrow->ranks, used->count, error));
     for (uint32_t rank = 0; rank < used->count; rank++) {
         narrow->ranks[rank] = rank;
     }

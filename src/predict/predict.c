@@ -2,7 +2,7 @@
 
 typedef struct gbti_prediction {
     const gbt_model *model; /* null if the trees add to the margins that `out` holds */
-    const gbti_question *question;
+    const gbti_predict_call *question;
     float *margins; /* a block's worth per worker, if `out` has no room for them; or null */
     gbti_batch batch;
 } gbti_prediction;
@@ -27,7 +27,7 @@ static void gbti_add_sparse_linear(const gbt_model *model, const gbt_matrix *x, 
 static void gbti_begin_block(const gbti_prediction *prediction, size_t first_row, size_t count,
                              const gbti_rows *rows, const gbti_results *margins) {
     const gbt_model *model = prediction->model;
-    const gbti_question *question = prediction->question;
+    const gbti_predict_call *question = prediction->question;
     bool by_entries = rows->count == 0;
     for (size_t r = 0; r < count; r++) {
         gbti_margin_span span = {margins->values + r * margins->size, 0, margins->size};
@@ -43,13 +43,13 @@ static void gbti_begin_block(const gbti_prediction *prediction, size_t first_row
 
 static void gbti_predict_block(const gbti_prediction *prediction, size_t first_row, size_t count,
                                size_t worker) {
-    const gbti_question *question = prediction->question;
+    const gbti_predict_call *question = prediction->question;
     const gbt_model *model = prediction->model;
     const gbti_batch *batch = &prediction->batch;
     float *out = question->out + first_row * question->row_size;
     gbti_results results = {out, question->row_size, question->output == GBT_OUTPUT_LEAF};
     if (prediction->margins) {
-        results.size = model->task.outputs;
+        results.size = model->objective.outputs;
         results.values = prediction->margins + worker * batch->block_rows * results.size;
     }
     bool by_entries = model && model->coefficients && gbti_is_sparse(batch->x);
@@ -62,7 +62,7 @@ static void gbti_predict_block(const gbti_prediction *prediction, size_t first_r
         gbti_scale_margins(results.values, count * results.size, question->scaling.total);
     }
     for (size_t r = 0; question->output == GBT_OUTPUT_VALUE && r < count; r++) {
-        gbti_transform(&model->task, results.values + r * results.size);
+        gbti_transform(&model->objective, results.values + r * results.size);
         out[r * question->row_size] = results.values[r * results.size];
     }
 }
@@ -76,8 +76,8 @@ static void gbti_predict_range(void *context, size_t begin, size_t end, size_t w
 }
 
 static gbt_status gbti_predict_with(const gbt_model *model, const gbti_layout *layout,
-                                    const gbti_question *question, gbt_error *error) {
-    const gbti_host *host = &question->host;
+                                    const gbti_predict_call *question, gbt_error *error) {
+    const gbti_context *ctx = &question->ctx;
     gbti_prediction prediction;
     prediction.model = model;
     prediction.question = question;
@@ -88,17 +88,18 @@ static gbt_status gbti_predict_with(const gbt_model *model, const gbti_layout *l
     batch->layout = layout;
     batch->first_tree = question->first_tree;
     batch->end_tree = question->end_tree;
-    GBTI_TRY(gbti_open_batch(batch, host, error));
-    if (question->output == GBT_OUTPUT_VALUE && question->row_size < model->task.outputs) {
-        size_t count = gbti_product(batch->workers * batch->block_rows, model->task.outputs);
-        GBTI_TRY(GBTI_RESERVE(host->heap, prediction.margins, count, error));
+    GBTI_TRY(gbti_open_batch(batch, ctx, error));
+    if (question->output == GBT_OUTPUT_VALUE && question->row_size < model->objective.outputs) {
+        size_t count = gbti_product(batch->workers * batch->block_rows, model->objective.outputs);
+        GBTI_TRY(GBTI_RESERVE(ctx->heap, prediction.margins, count, error));
     }
-    gbti_parallel_for(&host->pool, question->x.rows, batch->grain, gbti_predict_range, &prediction);
-    gbti_free_since(host->heap, batch->cells);
+    gbti_parallel_for(&ctx->pool, question->x.rows, batch->grain, gbti_predict_range, &prediction);
+    gbti_free_since(ctx->heap, batch->cells);
     return GBT_OK;
 }
 
-static gbt_status gbti_cpu_predict(void *session, const gbti_question *question, gbt_error *error) {
+static gbt_status gbti_cpu_predict(void *session, const gbti_predict_call *question,
+                                   gbt_error *error) {
     const gbt_model *model = ((const gbti_served_model *)session)->whole;
     return gbti_predict_with(model, model->layout, question, error);
 }

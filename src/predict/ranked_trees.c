@@ -94,10 +94,10 @@ static void gbti_rank_nodes(const gbt_model *model, gbti_node *nodes) {
 /* The model has its own layout already. */
 static gbt_status gbti_make_ranked_trees(gbt_model *model, gbt_error *error) {
     gbti_heap *heap = &model->heap;
-    GBTI_TRY(GBTI_TAKE(heap, model->ranked, 1, error));
+    GBTI_TRY(GBTI_CALLOC(heap, model->ranked, 1, error));
     gbti_ranked_trees *trees = model->ranked;
-    GBTI_TRY(GBTI_TAKE(heap, trees->features, model->layout->used.count, error));
-    GBTI_TRY(GBTI_TAKE(heap, trees->thresholds, model->forest.node_count / 2, error));
+    GBTI_TRY(GBTI_CALLOC(heap, trees->features, model->layout->used.count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, trees->thresholds, model->forest.node_count / 2, error));
     gbti_allot_thresholds(model);
     gbti_collect_thresholds(model);
     GBTI_TRY(gbti_sort_thresholds(trees, model->layout->used.count, error));
@@ -106,6 +106,6 @@ static gbt_status gbti_make_ranked_trees(gbt_model *model, gbt_error *error) {
     *ranked = *model;
     GBTI_TRY(GBTI_OWN(heap, ranked->forest.nodes, model->forest.node_count, error));
     gbti_rank_nodes(model, ranked->forest.nodes);
-    GBTI_TRY(GBTI_TAKE(heap, ranked->layout, 1, error));
+    GBTI_TRY(GBTI_CALLOC(heap, ranked->layout, 1, error));
     return gbti_lay_out(heap, &ranked->forest, model->schema.feature_count, ranked->layout, error);
 }

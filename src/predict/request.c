@@ -76,10 +76,10 @@ static gbt_status gbti_request_prediction(const gbt_model *model,
     GBTI_TRY(gbti_request_begin(model, options, request, error));
     switch (request->options.output) {
     case GBT_OUTPUT_VALUE:
-        request->row_size = gbti_value_count(&model->task);
+        request->row_size = gbti_value_count(&model->objective);
         return GBT_OK;
     case GBT_OUTPUT_MARGIN:
-        request->row_size = model->task.outputs;
+        request->row_size = model->objective.outputs;
         return GBT_OK;
     case GBT_OUTPUT_LEAF:
         request->row_size = request->end_tree - request->first_tree;
@@ -119,7 +119,7 @@ static void gbti_begin_margins(const gbt_model *model, const float *base_margin,
                                float factor, gbti_margin_span margins) {
     for (size_t k = 0; k < margins.count; k++) {
         size_t output = margins.first + k;
-        float start = base_margin ? base_margin[row * model->task.outputs + output]
+        float start = base_margin ? base_margin[row * model->objective.outputs + output]
                                   : gbti_intercept(model, output);
         margins.values[k] = gbti_mulf(start, factor);
     }

@@ -40,7 +40,7 @@ static void gbti_row_leaves(const gbti_row *row, const gbti_request *request, fl
 /* The caller has room for the class but not for the margins, so they pass by a few at a time. */
 static size_t gbti_likeliest_class(const gbti_row *row, const gbti_request *request) {
     float values[GBTI_CLASSES_AT_ONCE];
-    size_t outputs = row->model->task.outputs;
+    size_t outputs = row->model->objective.outputs;
     size_t best = 0;
     float largest = 0;
     for (size_t first = 0; first < outputs; first += GBTI_CLASSES_AT_ONCE) {
@@ -57,16 +57,16 @@ static size_t gbti_likeliest_class(const gbti_row *row, const gbti_request *requ
 }
 
 static void gbti_answer_row(const gbti_row *row, const gbti_request *request, float *out) {
-    const gbti_task *task = &row->model->task;
+    const gbti_objective_config *config = &row->model->objective;
     if (request->options.output == GBT_OUTPUT_LEAF) {
         gbti_row_leaves(row, request, out);
-    } else if (request->row_size < task->outputs) {
+    } else if (request->row_size < config->outputs) {
         out[0] = (float)gbti_likeliest_class(row, request);
     } else {
-        gbti_margin_span margins = {out, 0, task->outputs};
+        gbti_margin_span margins = {out, 0, config->outputs};
         gbti_row_margins(row, request, &margins);
         if (request->options.output == GBT_OUTPUT_VALUE) {
-            gbti_transform(task, out);
+            gbti_transform(config, out);
         }
     }
 }

@@ -90,7 +90,7 @@ static void gbti_predict_viewed_range(void *context, size_t begin, size_t end, s
     for (size_t index = begin; index < end; index++) {
         gbti_row row = gbti_read_viewed_row(batch, index, worker);
         request.options.base_margin =
-            base_margin ? base_margin + index * batch->model->task.outputs : NULL;
+            base_margin ? base_margin + index * batch->model->objective.outputs : NULL;
         gbti_answer_row(&row, &request, batch->out + index * request.row_size);
     }
 }
@@ -109,9 +109,9 @@ static gbt_status gbti_predict_viewed_rows(const gbt_model *model, const gbti_re
     gbti_pool pool = gbti_request_pool(request, x->rows, grain);
     size_t cells = gbti_product(pool.threads, x->columns);
     if (gbti_view_reads_doubles(model, x)) {
-        GBTI_TRY(GBTI_TAKE(heap, batch.doubles, cells, error));
+        GBTI_TRY(GBTI_CALLOC(heap, batch.doubles, cells, error));
     } else if (!gbti_is_plain(x)) {
-        GBTI_TRY(GBTI_TAKE(heap, batch.floats, cells, error));
+        GBTI_TRY(GBTI_CALLOC(heap, batch.floats, cells, error));
     }
     gbti_parallel_for(&pool, x->rows, grain, gbti_predict_viewed_range, &batch);
     return GBT_OK;

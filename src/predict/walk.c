@@ -9,15 +9,15 @@
 #define GBTI_MOST_KEYS (1 + 2 * GBTI_MOST_KEYED_FEATURES)
 
 typedef struct gbti_walk_plan {
-    gbti_hop *hops; /* beside the forest's nodes */
+    gbti_packed_node *hops; /* beside the forest's nodes */
     size_t keyed_features;
     bool asks; /* whether any split asks its node */
 } gbti_walk_plan;
 
 /* `keyed` is null if rows get no keys. */
-static gbti_hop gbti_hop_of_split(const gbti_node *node, uint32_t jump,
-                                  const gbti_feature_list *keyed) {
-    gbti_hop hop = {jump, GBTI_ASK_THE_NODE, 0};
+static gbti_packed_node gbti_hop_of_split(const gbti_node *node, uint32_t jump,
+                                          const gbti_feature_list *keyed) {
+    gbti_packed_node hop = {jump, GBTI_ASK_THE_NODE, 0};
     if (keyed && gbti_is_plain_split(node) && jump <= UINT16_MAX) {
         uint32_t rank = gbti_feature_rank(keyed, gbti_node_feature(node));
         hop.bar = gbti_bar_of(node);
@@ -30,14 +30,14 @@ static gbti_hop gbti_hop_of_split(const gbti_node *node, uint32_t jump,
 static gbt_status gbti_plan_walk(gbti_heap *heap, const gbti_forest *forest,
                                  const gbti_feature_list *used, gbti_walk_plan *plan,
                                  gbt_error *error) {
-    GBTI_TRY(GBTI_TAKE(heap, plan->hops, forest->node_count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, plan->hops, forest->node_count, error));
     const gbti_feature_list *keyed = used->count <= GBTI_MOST_KEYED_FEATURES ? used : NULL;
     plan->keyed_features = keyed ? used->count : 0;
     for (size_t t = 0; t < forest->tree_count; t++) {
         const gbti_tree *tree = &forest->trees[t];
         for (uint32_t id = 0; id < tree->node_count; id++) {
             const gbti_node *node = &forest->nodes[tree->first_node + id];
-            gbti_hop *hop = &plan->hops[tree->first_node + id];
+            gbti_packed_node *hop = &plan->hops[tree->first_node + id];
             if (node->left) {
                 *hop = gbti_hop_of_split(node, node->left - id, keyed);
                 plan->asks |= hop->key == GBTI_ASK_THE_NODE;
@@ -74,11 +74,13 @@ static void gbti_make_keys(const gbti_walk_plan *plan, const gbti_rows *rows, ui
     }
 }
 
-static inline const gbti_hop *gbti_hop_by_key(const gbti_hop *hop, const uint32_t *keys) {
+static inline const gbti_packed_node *gbti_hop_by_key(const gbti_packed_node *hop,
+                                                      const uint32_t *keys) {
     return hop + ((size_t)hop->jump + (hop->bar < keys[hop->key]));
 }
 
-static inline const gbti_hop *gbti_hop_by_node(const gbti_walker *walker, const gbti_hop *hop) {
+static inline const gbti_packed_node *gbti_hop_by_node(const gbti_walker *walker,
+                                                       const gbti_packed_node *hop) {
     const gbti_node *node = &walker->forest->nodes[hop - walker->plan->hops];
     float value = walker->row[gbti_node_feature(node)];
     return hop + hop->bar + gbti_goes_right(node, walker->forest->sets, value);
@@ -86,7 +88,7 @@ static inline const gbti_hop *gbti_hop_by_node(const gbti_walker *walker, const 
 
 /* Puts each lane at the root of its tree, and returns the greatest depth. */
 GBTI_INLINED size_t gbti_line_up(const gbti_walker *walker, const gbti_tree *trees, size_t count,
-                                 const gbti_hop **at) {
+                                 const gbti_packed_node **at) {
     size_t depth = 0;
     GBTI_UNROLLED
     for (size_t lane = 0; lane < count; lane++) {
@@ -98,11 +100,11 @@ GBTI_INLINED size_t gbti_line_up(const gbti_walker *walker, const gbti_tree *tre
 
 /* Leaves `at` on the leaves of `count` trees, which is at most GBTI_LANES. */
 static void gbti_walk(const gbti_walker *walker, const gbti_tree *trees, size_t count,
-                      const gbti_hop **at) {
+                      const gbti_packed_node **at) {
     const uint32_t *keys = walker->keys;
     for (size_t depth = gbti_line_up(walker, trees, count, at); depth > 0; depth--) {
         for (size_t lane = 0; lane < count; lane++) {
-            const gbti_hop *hop = at[lane];
+            const gbti_packed_node *hop = at[lane];
             at[lane] = hop->key == GBTI_ASK_THE_NODE ? gbti_hop_by_node(walker, hop)
                                                      : gbti_hop_by_key(hop, keys);
         }
@@ -114,7 +116,7 @@ static void gbti_walk(const gbti_walker *walker, const gbti_tree *trees, size_t 
 static float gbti_walk_in_registers(const gbti_walker *walker, const gbti_tree *trees,
                                     float margin) {
     const uint32_t *keys = walker->keys;
-    const gbti_hop *at[GBTI_LANES];
+    const gbti_packed_node *at[GBTI_LANES];
     for (size_t depth = gbti_line_up(walker, trees, GBTI_LANES, at); depth > 0; depth--) {
         GBTI_UNROLLED
         for (size_t lane = 0; lane < GBTI_LANES; lane++) {
@@ -129,7 +131,8 @@ static float gbti_walk_in_registers(const gbti_walker *walker, const gbti_tree *
 }
 
 static void gbti_add_walked_leaves(const gbti_walker *walker, const gbti_tree *trees, size_t count,
-                                   const gbti_hop *const *leaves, gbti_margin_span margins) {
+                                   const gbti_packed_node *const *leaves,
+                                   gbti_margin_span margins) {
     for (size_t lane = 0; lane < count; lane++) {
         const gbti_tree *tree = &trees[lane];
         if (tree->leaf_size > 1) {
@@ -157,7 +160,7 @@ static void gbti_walk_to_margins(const gbti_walker *walker, size_t first, size_t
     for (size_t t = first; t < end; t += GBTI_LANES) {
         const gbti_tree *trees = walker->forest->trees + t;
         size_t count = gbti_min(end - t, GBTI_LANES);
-        const gbti_hop *leaves[GBTI_LANES];
+        const gbti_packed_node *leaves[GBTI_LANES];
         gbti_walk(walker, trees, count, leaves);
         gbti_add_walked_leaves(walker, trees, count, leaves, margins);
     }
@@ -167,7 +170,7 @@ static void gbti_walk_to_leaves(const gbti_walker *walker, size_t first, size_t 
     for (size_t t = first; t < end; t += GBTI_LANES) {
         const gbti_tree *trees = walker->forest->trees + t;
         size_t count = gbti_min(end - t, GBTI_LANES);
-        const gbti_hop *leaves[GBTI_LANES];
+        const gbti_packed_node *leaves[GBTI_LANES];
         gbti_walk(walker, trees, count, leaves);
         for (size_t lane = 0; lane < count; lane++) {
             *out++ = (float)(leaves[lane] - (walker->plan->hops + trees[lane].first_node));

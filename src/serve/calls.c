@@ -22,13 +22,13 @@ static int gbti_call_threads(const gbti_call *call) {
 }
 
 /* A device converts the values that lie in its own memory. */
-static gbt_status gbti_describe_input(const gbti_model_input *input, gbti_question *question,
+static gbt_status gbti_describe_input(const gbti_model_input *input, gbti_predict_call *question,
                                       gbt_error *error) {
     if (!gbti_is_on_gpu(&question->x) || !gbti_changes_values(input)) {
         return GBT_OK;
     }
     gbti_feature_input *features = NULL;
-    GBTI_TRY(GBTI_TAKE(question->host.heap, features, question->x.columns, error));
+    GBTI_TRY(GBTI_CALLOC(question->ctx.heap, features, question->x.columns, error));
     for (size_t f = 0; f < question->x.columns; f++) {
         features[f] = gbti_input_of_feature(input, f);
         question->input_threshold_count += features[f].threshold_count;
@@ -39,10 +39,10 @@ static gbt_status gbti_describe_input(const gbti_model_input *input, gbti_questi
 }
 
 static gbt_status gbti_ask_device(const gbti_call *call, const gbt_predictor *predictor,
-                                  const gbti_model_input *input, gbti_question *question,
+                                  const gbti_model_input *input, gbti_predict_call *question,
                                   gbt_error *error) {
     GBTI_TRY(gbti_describe_input(input, question, error));
-    const gbti_server *server = gbti_server_of(predictor);
+    const gbti_predictor_ops *server = gbti_predictor_ops_of(predictor);
     void *session = input->rules.ranks ? predictor->ranked.session : predictor->model.session;
     return call->explains ? server->explain(session, question, error)
                           : server->predict(session, question, error);
@@ -50,30 +50,30 @@ static gbt_status gbti_ask_device(const gbti_call *call, const gbt_predictor *pr
 
 /* The slice's scratch is freed before the next one takes its own. */
 static gbt_status gbti_ask_of_slice(const gbti_call *call, const gbt_predictor *predictor,
-                                    const gbti_feed *feed, const gbti_host *host,
+                                    const gbti_feed *feed, const gbti_context *ctx,
                                     gbt_error *error) {
     const gbt_predict_options *options = &call->request->options;
     size_t first_row = feed->slices.first_row;
     const float *base_margin = options->base_margin;
-    gbti_heap scratch = gbti_heap_within(host->heap);
-    gbti_question question = {call->request->first_tree,
-                              call->request->end_tree,
-                              options->output,
-                              options->shap,
-                              feed->used != NULL,
-                              gbti_is_on_gpu(call->x),
-                              base_margin ? base_margin + first_row * call->model->task.outputs
-                                          : NULL,
-                              call->out + first_row * call->request->row_size,
-                              call->request->row_size,
-                              gbti_plan_shap,
-                              *host,
-                              feed->x,
-                              call->request->scaling,
-                              NULL,
-                              NULL,
-                              0};
-    question.host.heap = &scratch;
+    gbti_heap scratch = gbti_heap_within(ctx->heap);
+    gbti_predict_call question = {
+        call->request->first_tree,
+        call->request->end_tree,
+        options->output,
+        options->shap,
+        feed->used != NULL,
+        gbti_is_on_gpu(call->x),
+        base_margin ? base_margin + first_row * call->model->objective.outputs : NULL,
+        call->out + first_row * call->request->row_size,
+        call->request->row_size,
+        gbti_plan_shap,
+        *ctx,
+        feed->x,
+        call->request->scaling,
+        NULL,
+        NULL,
+        0};
+    question.ctx.heap = &scratch;
     gbt_status status = gbti_ask_device(call, predictor, feed->input, &question, error);
     gbti_heap_destroy(&scratch);
     return status;
@@ -81,7 +81,8 @@ static gbt_status gbti_ask_of_slice(const gbti_call *call, const gbt_predictor *
 
 static gbt_status gbti_ask(const gbti_call *call, const gbt_predictor *predictor, gbti_heap *heap,
                            gbt_error *error) {
-    gbti_host host = gbti_make_host(heap, gbti_call_threads(call), call->request->options.jobs);
+    gbti_context ctx =
+        gbti_make_context(heap, gbti_call_threads(call), call->request->options.jobs);
     const gbti_feature_list *used =
         call->explains ? NULL : gbti_narrowing(call->model->layout, call->x);
     gbt_matrix x = *call->x;
@@ -93,7 +94,7 @@ static gbt_status gbti_ask(const gbti_call *call, const gbt_predictor *predictor
     GBTI_TRY(gbti_open_feed(heap, &x, used, &feed, error));
     feed.input = &input;
     while (gbti_advance_feed(&feed)) {
-        GBTI_TRY(gbti_ask_of_slice(call, predictor, &feed, &host, error));
+        GBTI_TRY(gbti_ask_of_slice(call, predictor, &feed, &ctx, error));
     }
     return GBT_OK;
 }
@@ -166,7 +167,7 @@ static gbt_status gbti_request_shap(const gbt_model *model, const gbt_predict_op
     }
     size_t width = model->schema.feature_count + 1;
     size_t height = request->options.shap == GBT_SHAP_INTERACTIONS ? width : 1;
-    request->row_size = gbti_product(gbti_product(width, height), model->task.outputs);
+    request->row_size = gbti_product(gbti_product(width, height), model->objective.outputs);
     return GBT_OK;
 }
 

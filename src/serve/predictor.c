@@ -14,11 +14,12 @@ struct gbt_predictor {
 };
 
 /* The CPU needs nothing but the whole model, so that is its session, and it opens nothing. */
-static const gbti_server gbti_cpu_server = {NULL, NULL, gbti_cpu_predict, gbti_cpu_explain};
+static const gbti_predictor_ops gbti_cpu_predictor_ops = {NULL, NULL, gbti_cpu_predict,
+                                                          gbti_cpu_explain};
 
 static void gbti_list_model_parts(gbti_served_model *served) {
     const gbt_model *model = served->whole;
-    served->task = model->task;
+    served->objective = model->objective;
     served->features = model->schema.feature_count;
     served->intercepts = model->intercepts;
     served->coefficients = model->coefficients;
@@ -29,9 +30,9 @@ static void gbti_list_model_parts(gbti_served_model *served) {
     served->keyed_features = model->layout->walk.keyed_features;
 }
 
-static inline const gbti_server *gbti_server_of(const gbt_predictor *predictor) {
-    const gbti_server *gpu = gbti_accelerator_of(predictor->device).server;
-    return gpu ? gpu : &gbti_cpu_server;
+static inline const gbti_predictor_ops *gbti_predictor_ops_of(const gbt_predictor *predictor) {
+    const gbti_predictor_ops *gpu = gbti_accelerator_of(predictor->device).server;
+    return gpu ? gpu : &gbti_cpu_predictor_ops;
 }
 
 /* This is all that the CPU needs. */
@@ -47,8 +48,8 @@ static void gbti_begin_predictor(gbt_predictor *predictor, const gbt_model *mode
 static gbt_status gbti_open_on_device(gbt_predictor *predictor, gbti_open_model *model,
                                       gbt_error *error) {
     gbti_list_model_parts(&model->parts);
-    return gbti_server_of(predictor)->open(&model->parts, predictor->device.index, &predictor->heap,
-                                           &model->session, error);
+    return gbti_predictor_ops_of(predictor)->open(&model->parts, predictor->device.index,
+                                                  &predictor->heap, &model->session, error);
 }
 
 /* The predictor has its heap, and must not move afterwards. */
@@ -57,7 +58,7 @@ static gbt_status gbti_open_predictor(gbt_predictor *predictor, const gbt_model 
     GBTI_TRY(gbti_require_loaded(model, error));
     GBTI_TRY(gbti_check_device(device, error));
     gbti_begin_predictor(predictor, model, device);
-    const gbti_server *server = gbti_server_of(predictor);
+    const gbti_predictor_ops *server = gbti_predictor_ops_of(predictor);
     if (!server->open) {
         return GBT_OK;
     }
@@ -84,7 +85,7 @@ GBT_API gbt_predictor *gbt_predictor_create(const gbt_model *model, gbt_device d
 
 GBT_API void gbt_predictor_free(gbt_predictor *predictor) {
     if (predictor) {
-        const gbti_server *server = gbti_server_of(predictor);
+        const gbti_predictor_ops *server = gbti_predictor_ops_of(predictor);
         if (server->close) {
             server->close(predictor->model.session);
         }

@@ -76,7 +76,7 @@ GBT_API gbt_table *gbt_table_load(const char *path, const gbt_table_options *opt
     if (gbti_require(path, "the path", error) != GBT_OK) {
         return NULL;
     }
-    FILE *file = gbti_same_text(path, "-") ? stdin : fopen(path, "rb");
+    FILE *file = gbti_same_string(path, "-") ? stdin : fopen(path, "rb");
     if (!file) {
         gbti_fail(error, GBT_ERROR_IO, "cannot open \"%s\": %s", path, strerror(errno));
         return NULL;

@@ -12,7 +12,7 @@ struct gbt_cv {
     size_t rows;
     uint32_t *fold_of;
     size_t rounds;
-    gbti_scoreboard board;
+    gbti_eval_history board;
 };
 
 /* What is needed only while the folds train. */
@@ -28,7 +28,7 @@ typedef struct gbti_cv_run {
 static gbt_status gbti_make_fold_data(gbti_cv_run *run, size_t fold, bool inside, gbt_data **data,
                                       gbt_error *error) {
     gbti_row_list list = {run->heap, NULL, 0};
-    GBTI_TRY(GBTI_TAKE(run->heap, list.rows, run->cv->rows, error));
+    GBTI_TRY(GBTI_CALLOC(run->heap, list.rows, run->cv->rows, error));
     for (uint32_t row = 0; row < run->cv->rows; row++) {
         if ((run->cv->fold_of[row] == fold) == inside) {
             list.rows[list.count++] = row;
@@ -60,7 +60,7 @@ static gbt_status gbti_params_for_folds(const gbti_cv_run *run, gbt_params *para
     gbt_trainer_options options = {&whole, 1, NULL, 0};
     gbt_trainer *trainer = gbt_trainer_create(params, run->data, &options, error);
     if (trainer) {
-        params->num_class = (int)trainer->model->task.num_class;
+        params->num_class = (int)trainer->model->objective.num_class;
     }
     gbt_trainer_free(trainer);
     params->early_stopping_rounds = 0;
@@ -69,7 +69,8 @@ static gbt_status gbti_params_for_folds(const gbti_cv_run *run, gbt_params *para
 }
 
 /* `board` is a fold's, before its first round. Its names must outlive the fold. */
-static gbt_status gbti_copy_scoreboard(gbt_cv *cv, const gbti_scoreboard *board, gbt_error *error) {
+static gbt_status gbti_copy_eval_history(gbt_cv *cv, const gbti_eval_history *board,
+                                         gbt_error *error) {
     cv->board = *board;
     GBTI_TRY(GBTI_OWN(&cv->heap, cv->board.scores, board->score_count, error));
     for (size_t i = 0; i < board->score_count; i++) {
@@ -91,17 +92,17 @@ static gbt_status gbti_open_folds(gbti_cv_run *run, const gbt_cv_options *option
     }
     gbt_params params;
     GBTI_TRY(gbti_params_for_folds(run, &params, error));
-    GBTI_TRY(GBTI_TAKE(&cv->heap, cv->fold_of, cv->rows, error));
-    GBTI_TRY(gbti_deal_folds(run->heap, &run->data->set.truth, options, (uint64_t)params.seed,
+    GBTI_TRY(GBTI_CALLOC(&cv->heap, cv->fold_of, cv->rows, error));
+    GBTI_TRY(gbti_deal_folds(run->heap, &run->data->set.info, options, (uint64_t)params.seed,
                              cv->fold_of, error));
-    GBTI_TRY(GBTI_TAKE(run->heap, run->folds, options->folds, error));
+    GBTI_TRY(GBTI_CALLOC(run->heap, run->folds, options->folds, error));
     run->fold_count = (uint32_t)options->folds;
     for (size_t i = 0; i < run->fold_count; i++) {
         char name[24];
         gbti_format(name, sizeof name, "%zu", i);
-        GBTI_TRY(gbti_blame(gbti_open_fold(run, i, &params, error), "fold", name, error));
+        GBTI_TRY(gbti_prefix_error(gbti_open_fold(run, i, &params, error), "fold", name, error));
     }
-    return gbti_copy_scoreboard(cv, &run->folds[0].trainer->board, error);
+    return gbti_copy_eval_history(cv, &run->folds[0].trainer->board, error);
 }
 
 static void gbti_average_folds(const gbti_cv_run *run, size_t score, double *mean,

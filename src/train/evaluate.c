@@ -5,22 +5,22 @@ static gbt_status gbti_evaluate_model(gbti_heap *heap, const gbt_model *model, c
                                       double *value, gbt_error *error) {
     GBTI_TRY(gbti_require_rows(data, error));
     GBTI_TRY(gbti_check_data_suits(model, data, error));
-    gbti_set set = data->set;
+    gbti_dataset set = data->set;
     gbti_job job;
     memset(&job, 0, sizeof job);
-    job.host = gbti_make_host(heap, options->nthread, options->jobs);
-    job.task = model->task;
+    job.ctx = gbti_make_context(heap, options->nthread, options->jobs);
+    job.objective = model->objective;
     job.sets = &set;
     job.set_count = 1;
-    GBTI_TRY(gbti_read_signed_labels(&job.host, &model->task, &set.truth, error));
-    GBTI_TRY(gbti_check_metric(metric, &model->task, &set.truth, error));
-    size_t count = gbti_product(data->set.x.rows, model->task.outputs);
+    GBTI_TRY(gbti_read_signed_labels(&job.ctx, &model->objective, &set.info, error));
+    GBTI_TRY(gbti_check_metric(metric, &model->objective, &set.info, error));
+    size_t count = gbti_product(data->set.x.rows, model->objective.outputs);
     float *margins = NULL;
-    GBTI_TRY(GBTI_TAKE(heap, margins, count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, margins, count, error));
     options->base_margin = data->set.base_margin;
     options->predictor = NULL;
     GBTI_TRY(gbti_predict_for_link(model, data->set.x, *options, margins, count, error));
-    GBTI_TRY(gbti_order_labels(&job.host, &model->task, metric, 1, &set.truth, error));
+    GBTI_TRY(gbti_order_labels(&job.ctx, &model->objective, metric, 1, &set.info, error));
     return gbti_cpu_evaluate(&job, 0, metric, margins, value, error);
 }
 
@@ -33,8 +33,8 @@ GBT_API gbt_status gbt_evaluate(const gbt_model *model, const gbt_data *data, co
     GBTI_TRY(gbti_require_values(data, "scoring", error));
     GBTI_TRY(gbti_require(result, "the result", error));
     gbti_metric parsed;
-    GBTI_TRY(metric ? gbti_metric_parse(metric, &model->task, &parsed, error)
-                    : gbti_default_metric(&model->task, &parsed, error));
+    GBTI_TRY(metric ? gbti_metric_parse(metric, &model->objective, &parsed, error)
+                    : gbti_default_metric(&model->objective, &parsed, error));
     gbti_format(result->metric, sizeof result->metric, "%s", parsed.name);
     gbt_predict_options own;
     memset(&own, 0, sizeof own);

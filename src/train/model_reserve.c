@@ -18,7 +18,8 @@ static size_t gbti_text_bytes(const char *const *texts, size_t count) {
 /* At most what a copy of all but the rounds takes. */
 static size_t gbti_model_head_bytes(const gbt_model *model) {
     const gbti_schema *schema = &model->schema;
-    size_t bytes = GBTI_BYTES_PER_MODEL + sizeof *model + 4 * sizeof(float) * model->task.outputs;
+    size_t bytes =
+        GBTI_BYTES_PER_MODEL + sizeof *model + 4 * sizeof(float) * model->objective.outputs;
     bytes += gbti_text_bytes(schema->classes, schema->class_count);
     bytes += model->coefficients ? sizeof(float) * gbti_coefficient_count(model) : 0;
     for (size_t i = 0; schema->features && i < schema->feature_count; i++) {
@@ -36,7 +37,7 @@ static size_t gbti_model_head_bytes(const gbt_model *model) {
 
 /* At most what the layout for prediction takes, with the scratch that makes it. */
 static size_t gbti_layout_bytes(const gbti_forest *forest, size_t features) {
-    const size_t per_node = sizeof(gbti_hop) + sizeof(gbti_node) + sizeof(uint32_t);
+    const size_t per_node = sizeof(gbti_packed_node) + sizeof(gbti_node) + sizeof(uint32_t);
     const size_t per_split = sizeof(gbti_step) + sizeof(gbti_node) + 6 * sizeof(uint32_t) + 24;
     const size_t per_used_feature = 128;
     const size_t per_set_word = 96;
@@ -55,7 +56,7 @@ static size_t gbti_result_bytes(const gbt_trainer *trainer, size_t rounds) {
                    sizeof(uint32_t) * (forest->set_words + forest->leaf_value_count);
     /* Folding the intercepts notes each leaf value of the first round. */
     size_t first_trees = gbti_min(forest->tree_count, gbti_trees_per_round(trainer));
-    for (size_t i = 0; trainer->model->task.outputs > 1 && i < first_trees; i++) {
+    for (size_t i = 0; trainer->model->objective.outputs > 1 && i < first_trees; i++) {
         numbers += (size_t)forest->trees[i].node_count * forest->trees[i].leaf_size;
     }
     size_t copies = gbti_model_compares_doubles(trainer->model) ? 2 : 1;

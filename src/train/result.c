@@ -3,7 +3,7 @@
 /* One score's history up to the model's last round, after that of the model it started from. */
 static gbt_status gbti_note_history_of(const gbt_trainer *trainer, size_t index, gbt_model *model,
                                        gbt_error *error) {
-    const gbti_scoreboard *board = &trainer->board;
+    const gbti_eval_history *board = &trainer->board;
     gbti_word_line name = {&model->heap, NULL, 0};
     gbti_word_line values = {&model->heap, NULL, 0};
     const char *parts[] = {GBTI_HISTORY_PREFIX, board->scores[index].set, "-",
@@ -27,7 +27,7 @@ static gbt_status gbti_note_history_of(const gbt_trainer *trainer, size_t index,
 }
 
 /* Records the best round under XGBoost's names. */
-static gbt_status gbti_note_best_round(const gbti_scoreboard *board, gbt_model *model,
+static gbt_status gbti_note_best_round(const gbti_eval_history *board, gbt_model *model,
                                        gbt_error *error) {
     if (board->best_rounds == 0) {
         return GBT_OK;
@@ -41,7 +41,7 @@ static gbt_status gbti_note_best_round(const gbti_scoreboard *board, gbt_model *
 
 static gbt_status gbti_note_checkpoint(const gbt_trainer *trainer, gbt_model *model,
                                        gbt_error *error) {
-    const gbti_scoreboard *board = &trainer->board;
+    const gbti_eval_history *board = &trainer->board;
     char state[80];
     bool converged = trainer->converged && trainer->failure.status == GBT_OK;
     gbti_format(state, sizeof state, "%zu %zu %lld%s", trainer->run_start, board->best_rounds,
@@ -102,7 +102,7 @@ GBT_API gbt_model *gbt_trainer_model(const gbt_trainer *trainer, gbt_error *erro
 }
 
 GBT_API gbt_model *gbt_trainer_checkpoint(const gbt_trainer *trainer, gbt_error *error) {
-    if (trainer && trainer->learner == &gbti_update_learner) {
+    if (trainer && trainer->updater == &gbti_update_updater) {
         gbti_fail(error, GBT_ERROR_UNSUPPORTED, "process_type=update makes no checkpoints");
         return NULL;
     }
@@ -121,7 +121,7 @@ GBT_API gbt_model *gbt_train(const gbt_params *params, const gbt_data *train, co
         sound = gbt_trainer_step(trainer, error) == GBT_OK;
     }
     gbt_model *model = sound ? gbt_trainer_model(trainer, error) : NULL;
-    if (sound && gbti_team_settle(trainer->job.host.team, error) != GBT_OK) {
+    if (sound && gbti_comm_finish(trainer->job.ctx.comm, error) != GBT_OK) {
         gbt_model_free(model);
         model = NULL;
     }

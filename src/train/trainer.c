@@ -14,7 +14,7 @@ static gbt_status gbti_check_trainer_options(const gbt_trainer_options *options,
 static gbt_status gbti_open_session(gbt_trainer *trainer, gbt_error *error) {
     gbti_job *job = &trainer->job;
     job->device_index = trainer->params.device.index;
-    job->task = trainer->model->task;
+    job->objective = trainer->model->objective;
     job->intercepts = trainer->model->intercepts;
     job->seed = (uint64_t)trainer->params.seed;
     job->features = trainer->features;
@@ -26,29 +26,30 @@ static gbt_status gbti_open_session(gbt_trainer *trainer, gbt_error *error) {
     return GBT_OK;
 }
 
-static const gbti_learner *gbti_learner_for(const gbt_trainer *trainer) {
+static const gbti_updater *gbti_updater_for(const gbt_trainer *trainer) {
     int method = trainer->chosen[GBTI_ANY_TREE_METHOD];
     if (gbti_is_linear(&trainer->params)) {
-        return &gbti_linear_learner;
+        return &gbti_linear_updater;
     }
     if (trainer->chosen[GBTI_ANY_PROCESS_TYPE] == GBTI_UPDATE_PROCESS) {
-        return &gbti_update_learner;
+        return &gbti_update_updater;
     }
     if (method == GBTI_EXACT_METHOD) {
-        return &gbti_exact_learner;
+        return &gbti_exact_updater;
     }
-    return method == GBTI_APPROX_METHOD ? &gbti_approx_learner : &gbti_hist_learner;
+    return method == GBTI_APPROX_METHOD ? &gbti_approx_updater : &gbti_hist_updater;
 }
 
-static gbt_status gbti_choose_machinery(gbt_trainer *trainer, gbti_team *team, gbt_error *error) {
+static gbt_status gbti_choose_machinery(gbt_trainer *trainer, gbti_comm *comm, gbt_error *error) {
     const gbt_params *params = &trainer->params;
-    trainer->job.host = gbti_make_host(gbti_trainer_heap(trainer), params->nthread, &params->jobs);
-    trainer->job.host.pool.pace = &trainer->pace;
-    trainer->job.host.team = team;
-    trainer->learner = gbti_learner_for(trainer);
+    trainer->job.ctx =
+        gbti_make_context(gbti_trainer_heap(trainer), params->nthread, &params->jobs);
+    trainer->job.ctx.pool.pace = &trainer->pace;
+    trainer->job.ctx.comm = comm;
+    trainer->updater = gbti_updater_for(trainer);
     GBTI_TRY(gbti_pick_backend(trainer, error));
-    if (trainer->learner != &gbti_hist_learner) {
-        GBTI_TRY(gbti_require_values(trainer->train, trainer->learner->name, error));
+    if (trainer->updater != &gbti_hist_updater) {
+        GBTI_TRY(gbti_require_values(trainer->train, trainer->updater->name, error));
     }
     return gbti_require_max_bin(trainer->train, params->max_bin, error);
 }
@@ -63,22 +64,22 @@ static void gbti_fit_threads_to_data(gbt_trainer *trainer) {
         rows = gbti_max(rows, job->sets[set].x.rows);
     }
     size_t steps = gbti_product(rows + GBTI_SEARCH_IN_ROWS, trainer->features);
-    gbti_limit_threads(&job->host.pool,
-                       trainer->learner == &gbti_hist_learner ? steps : SIZE_MAX / 2);
+    gbti_limit_threads(&job->ctx.pool,
+                       trainer->updater == &gbti_hist_updater ? steps : SIZE_MAX / 2);
 }
 
 static gbt_status gbti_meet_other_ranks(gbt_trainer *trainer, const gbt_trainer_options *options,
                                         gbt_error *error) {
     const gbt_params *params = &trainer->params;
-    const gbti_host *host = &trainer->job.host;
+    const gbti_context *ctx = &trainer->job.ctx;
     GBTI_TRY(gbti_agree_on_run(trainer, options, error));
-    bool exact = trainer->learner == &gbti_exact_learner;
+    bool exact = trainer->updater == &gbti_exact_updater;
     if (exact || gbti_find_objective(params->objective) == GBTI_COX) {
-        const char *what = exact ? trainer->learner->name : params->objective;
+        const char *what = exact ? trainer->updater->name : params->objective;
         GBTI_TRY(gbti_refuse_ranks(&params->collective, what, error));
     }
-    GBTI_TRY(gbti_agree_on_data(host, trainer->train, &trainer->has_queries, error));
-    return gbti_team_count_rows(host->team, host->heap, trainer->rows, error);
+    GBTI_TRY(gbti_agree_on_data(ctx, trainer->train, &trainer->has_queries, error));
+    return gbti_comm_count_rows(ctx->comm, ctx->heap, trainer->rows, error);
 }
 
 static gbt_status gbti_prepare_model(gbt_trainer *trainer, gbt_error *error) {
@@ -96,7 +97,7 @@ static gbt_status gbti_prepare_model(gbt_trainer *trainer, gbt_error *error) {
 }
 
 static gbt_status gbti_set_trainer_up(gbt_trainer *trainer, const gbt_params *params,
-                                      gbti_team *team, const gbt_trainer_options *options,
+                                      gbti_comm *comm, const gbt_trainer_options *options,
                                       gbt_error *error) {
     trainer->time_mark = gbti_seconds();
     GBTI_TRY(options->start ? gbti_require_loaded(options->start, error) : GBT_OK);
@@ -105,21 +106,21 @@ static gbt_status gbti_set_trainer_up(gbt_trainer *trainer, const gbt_params *pa
     GBTI_TRY(gbti_resolve_params_from(params, options->start, &trainer->params, error));
     gbti_list_choices(&trainer->params, trainer->chosen);
     GBTI_TRY(gbti_check_trainer_options(options, error));
-    GBTI_TRY(gbti_choose_machinery(trainer, team, error));
+    GBTI_TRY(gbti_choose_machinery(trainer, comm, error));
     GBTI_TRY(gbti_meet_other_ranks(trainer, options, error));
     GBTI_TRY(gbti_prepare_model(trainer, error));
     GBTI_TRY(gbti_choose_feature_weights(trainer, error));
     GBTI_TRY(gbti_make_shared_plan(trainer, error));
     GBTI_TRY(gbti_find_category_limits(gbti_trainer_heap(trainer), &trainer->model->schema,
                                        &trainer->job.category_limits, error));
-    GBTI_TRY(gbti_open_scoreboard(trainer, options, error));
+    GBTI_TRY(gbti_open_eval_history(trainer, options, error));
     /* An update grows nothing, so the model keeps the parameters that grew it. */
-    GBTI_TRY(trainer->learner == &gbti_update_learner ? GBT_OK
+    GBTI_TRY(trainer->updater == &gbti_update_updater ? GBT_OK
                                                       : gbti_record_params(trainer, error));
     GBTI_TRY(gbti_list_sets(trainer, options, error));
     gbti_fit_threads_to_data(trainer);
     GBTI_TRY(gbti_open_session(trainer, error));
-    GBTI_TRY(trainer->learner->open(trainer, error));
+    GBTI_TRY(trainer->updater->open(trainer, error));
     gbti_release_start(trainer);
     trainer->head_bytes = gbti_model_head_bytes(trainer->model);
     GBTI_TRY(gbti_add_trees_to_sets(trainer, 0, 0, error));
@@ -134,7 +135,7 @@ static gbt_trainer *gbti_new_trainer(const gbt_params *params, const gbt_data *t
     }
     gbt_model *model = gbti_model_create(&params->allocator, error);
     gbt_trainer *trainer = NULL;
-    if (!model || GBTI_TAKE(&model->heap, trainer, 1, error) != GBT_OK) {
+    if (!model || GBTI_CALLOC(&model->heap, trainer, 1, error) != GBT_OK) {
         gbt_model_free(model);
         return NULL;
     }
@@ -150,27 +151,27 @@ GBT_API gbt_trainer *gbt_trainer_create(const gbt_params *params, const gbt_data
                                         const gbt_trainer_options *options, gbt_error *error) {
     gbt_trainer_options defaults;
     gbt_error unwanted;
-    gbti_team joined;
-    gbti_team *team = NULL;
+    gbti_comm joined;
+    gbti_comm *comm = NULL;
     memset(&defaults, 0, sizeof defaults);
     error = error ? error : &unwanted;
     gbti_clear_error(error);
     if (gbti_check_stamp(params, error) != GBT_OK ||
-        gbti_team_join(&params->collective, &joined, &team, error) != GBT_OK) {
+        gbti_comm_join(&params->collective, &joined, &comm, error) != GBT_OK) {
         return NULL;
     }
     gbt_trainer *trainer = gbti_new_trainer(params, train, error);
     if (trainer) {
-        if (team) {
-            trainer->team = joined;
-            team = &trainer->team;
+        if (comm) {
+            trainer->comm = joined;
+            comm = &trainer->comm;
         }
         uint64_t mode = gbti_enter_standard_floats();
         error->status =
-            gbti_set_trainer_up(trainer, params, team, options ? options : &defaults, error);
+            gbti_set_trainer_up(trainer, params, comm, options ? options : &defaults, error);
         gbti_restore_floats(mode);
     }
-    if (gbti_team_settle(team, error) != GBT_OK) {
+    if (gbti_comm_finish(comm, error) != GBT_OK) {
         gbt_trainer_free(trainer);
         return NULL;
     }
@@ -220,13 +221,13 @@ static gbt_status gbti_train_round(gbt_trainer *trainer, gbt_error *error) {
     size_t rounds = model->round_count + 1;
     trainer->time_mark = gbti_seconds();
     GBTI_TRY(gbti_reserve_for_result(trainer, rounds - 1, error));
-    GBTI_TRY(trainer->learner->boost(trainer, error));
+    GBTI_TRY(trainer->updater->boost(trainer, error));
     GBTI_TRY(gbti_score_round(trainer, error));
     gbti_charge_time(trainer, &trainer->usage.scoring_seconds);
     GBTI_TRY(GBTI_RESERVE(&model->heap, model->round_ends, rounds, error));
     GBTI_TRY(gbti_reserve_snapshots(trainer, error));
     GBTI_TRY(gbti_reserve_for_result(trainer, rounds, error));
-    GBTI_TRY(gbti_team_settle(trainer->job.host.team, error));
+    GBTI_TRY(gbti_comm_finish(trainer->job.ctx.comm, error));
     if (trainer->params.early_stopping_rounds > 0) {
         GBTI_TRY(gbti_judge_round(&trainer->board, rounds, error));
     }
@@ -243,7 +244,7 @@ static gbt_status gbti_report_round(gbt_trainer *trainer, gbt_error *error) {
         gbt_progress progress = gbt_trainer_progress(trainer);
         stops = trainer->params.on_round(trainer->params.user, &progress) != 0;
     }
-    GBTI_TRY(gbti_team_sum(trainer->job.host.team, &stops, 1, error));
+    GBTI_TRY(gbti_allreduce(trainer->job.ctx.comm, &stops, 1, error));
     trainer->stopped |= stops > 0;
     return GBT_OK;
 }
@@ -258,7 +259,7 @@ GBT_API gbt_status gbt_trainer_step(gbt_trainer *trainer, gbt_error *error) {
         if (trainer->failure.status == GBT_OK) {
             gbti_report_round(trainer, &trainer->failure);
         } else {
-            gbti_team_settle(trainer->job.host.team, &trainer->failure);
+            gbti_comm_finish(trainer->job.ctx.comm, &trainer->failure);
         }
     }
     if (error && trainer->failure.status != GBT_OK) {

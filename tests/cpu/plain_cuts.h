@@ -69,7 +69,7 @@ typedef struct sampled_value {
 /* Fills `sample` in ascending order, and returns its length. */
 static size_t plain_column_sample(const gbti_cut_source *source, const weighed_value *sorted,
                                   size_t count, sampled_value *sample) {
-    gbti_magnitudes magnitudes = {{0}};
+    gbti_exponent_counts magnitudes = {{0}};
     for (size_t row = 0; row < source->x->rows; row++) {
         magnitudes.counts[gbti_exponent_field(plain_weight(source, row))]++;
     }

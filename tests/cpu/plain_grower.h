@@ -11,7 +11,7 @@
 
 /* One for each output of the tree. */
 typedef struct plain_sums {
-    gbti_pair of[PLAIN_MOST_OUTPUTS];
+    gbti_gradient_sum of[PLAIN_MOST_OUTPUTS];
 } plain_sums;
 
 typedef struct plain_node {
@@ -30,7 +30,7 @@ typedef struct plain_node {
 typedef struct plain_tree {
     const gbti_job *job;
     const gbti_cuts *cuts;
-    const gbti_tree_plan *plan;
+    const gbti_tree_config *config;
     size_t rows;
     uint32_t outputs;
     gbti_scales scales[PLAIN_MOST_OUTPUTS];
@@ -49,7 +49,7 @@ typedef struct plain_feature {
 
 static void plain_add(const plain_tree *tree, plain_sums *sums, const plain_sums *more) {
     for (uint32_t k = 0; k < tree->outputs; k++) {
-        sums->of[k] = gbti_pair_add(sums->of[k], more->of[k]);
+        sums->of[k] = gbti_sum_of_gradients(sums->of[k], more->of[k]);
     }
 }
 
@@ -75,7 +75,7 @@ static uint32_t plain_bin(const plain_tree *tree, size_t row, size_t feature) {
 
 static float plain_gain(const plain_tree *tree, const plain_node *node, uint32_t feature,
                         const plain_sums *left) {
-    const gbti_tree_params *params = &tree->plan->params;
+    const gbti_tree_params *params = &tree->config->params;
     int monotone = plain_direction(tree, feature);
     if (tree->outputs == 1) {
         return gbti_split_gain(params, tree->scales[0], node->search, left->of[0], monotone);
@@ -90,7 +90,7 @@ static float plain_gain(const plain_tree *tree, const plain_node *node, uint32_t
 
 static void plain_try(const plain_tree *tree, plain_node *node, const plain_feature *feature,
                       uint32_t order) {
-    const gbti_tree_params *params = &tree->plan->params;
+    const gbti_tree_params *params = &tree->config->params;
     bool categorical = tree->job->category_limits[feature->number] > 0;
     gbti_cut_point point = gbti_cut_point_of(params, categorical, feature->bins, order);
     bool goes_right[PLAIN_MOST_BINS + 1];
@@ -128,9 +128,9 @@ static int compare_keys(const void *a, const void *b) {
 
 static void plain_sort_categories(const plain_tree *tree, const plain_node *node,
                                   plain_feature *feature) {
-    const gbti_tree_params *params = &tree->plan->params;
+    const gbti_tree_params *params = &tree->config->params;
     for (uint32_t code = 0; code < feature->bins; code++) {
-        const gbti_pair *sums = feature->sums[code].of;
+        const gbti_gradient_sum *sums = feature->sums[code].of;
         double dot_product = 0;
         for (uint32_t k = 0; k < tree->outputs; k++) {
             dot_product +=
@@ -144,7 +144,7 @@ static void plain_sort_categories(const plain_tree *tree, const plain_node *node
 }
 
 static void plain_search(const plain_tree *tree, uint32_t id, uint32_t number) {
-    const gbti_tree_params *params = &tree->plan->params;
+    const gbti_tree_params *params = &tree->config->params;
     plain_feature feature;
     feature.number = number;
     feature.bins = plain_bin_count(tree, number);
@@ -159,7 +159,7 @@ static void plain_search(const plain_tree *tree, uint32_t id, uint32_t number) {
     uint32_t steps = bins;
     bool second_scan = false;
     for (uint32_t k = 0; k < tree->outputs; k++) {
-        second_scan = second_scan || !gbti_pair_is_zero(feature.sums[bins].of[k]);
+        second_scan = second_scan || !gbti_gradient_sum_is_zero(feature.sums[bins].of[k]);
     }
     if (tree->job->category_limits[number] > 0) {
         steps = gbti_splits_one_hot(params, bins) ? bins : gbti_partition_steps(params, bins);
@@ -176,11 +176,11 @@ static void plain_search(const plain_tree *tree, uint32_t id, uint32_t number) {
 
 static void plain_examine(const plain_tree *tree, uint32_t id) {
     const plain_node *node = &tree->nodes[id];
-    const gbti_feature_sampling *sampling = &tree->plan->features;
+    const gbti_feature_sampling *sampling = &tree->config->features;
     const float *weights = tree->job->feature_weights;
     uint64_t keys[PLAIN_MOST_FEATURES];
     uint32_t sample[PLAIN_MOST_FEATURES];
-    if (tree->plan->max_depth > 0 && node->depth == tree->plan->max_depth) {
+    if (tree->config->max_depth > 0 && node->depth == tree->config->max_depth) {
         return;
     }
     gbti_sample_features(sampling->features, sampling->tree_count, sampling->level_count,
@@ -209,14 +209,14 @@ static void plain_split(plain_tree *tree, uint32_t id) {
     for (uint32_t k = 0; k < tree->outputs; k++) {
         gbti_search_node made[2];
         (tree->outputs == 1 ? gbti_make_children : gbti_make_pooled_children)(
-            &tree->plan->params, tree->scales[k], &node->search[k], node->left_sums.of[k],
+            &tree->config->params, tree->scales[k], &node->search[k], node->left_sums.of[k],
             plain_direction(tree, feature), made);
         children[0].search[k] = made[0];
         children[1].search[k] = made[1];
     }
     for (uint32_t side = 0; side < 2; side++) {
         children[side].depth = node->depth + 1;
-        children[side].stream = gbti_child_stream(node->stream, side == 1);
+        children[side].stream = gbti_child_rng_key(node->stream, side == 1);
         children[side].parent_feature = feature;
         gbti_narrow_interactions(tree->job->interactions, &node->interaction_mask, feature,
                                  &children[side].interaction_mask);
@@ -225,8 +225,8 @@ static void plain_split(plain_tree *tree, uint32_t id) {
 }
 
 /* Gives each row's factor from sampling. Free the result. */
-static float *plain_sample(const plain_tree *tree, const gbti_gradient *gradients) {
-    const gbti_row_sampling *sampling = &tree->plan->rows;
+static float *plain_sample(const plain_tree *tree, const gbti_gradient_pair *gradients) {
+    const gbti_row_sampling *sampling = &tree->config->rows;
     float *factors = (float *)calloc(tree->rows, sizeof *factors);
     uint64_t buckets[GBTI_SIZE_BUCKETS] = {0};
     for (size_t row = 0; row < tree->rows; row++) {
@@ -240,63 +240,63 @@ static float *plain_sample(const plain_tree *tree, const gbti_gradient *gradient
     return factors;
 }
 
-static void plain_quantise(plain_tree *tree, uint32_t output, const gbti_gradient *gradients,
+static void plain_quantise(plain_tree *tree, uint32_t output, const gbti_gradient_pair *gradients,
                            const float *factors) {
-    gbti_magnitudes g = {{0}};
-    gbti_magnitudes h = {{0}};
+    gbti_exponent_counts g = {{0}};
+    gbti_exponent_counts h = {{0}};
     for (size_t row = 0; row < tree->rows; row++) {
-        gbti_gradient sampled = gbti_weigh(gradients[row], factors[row]);
+        gbti_gradient_pair sampled = gbti_weigh(gradients[row], factors[row]);
         g.counts[gbti_exponent_field(sampled.g)]++;
         h.counts[gbti_exponent_field(sampled.h)]++;
     }
     gbti_scales scales = {gbti_choose_scale(&g), gbti_choose_scale(&h)};
-    gbti_pair sum = {0, 0};
+    gbti_gradient_sum sum = {0, 0};
     for (size_t row = 0; row < tree->rows; row++) {
         tree->units[row].of[output] =
             gbti_quantise(gbti_weigh(gradients[row], factors[row]), scales);
-        sum = gbti_pair_add(sum, tree->units[row].of[output]);
+        sum = gbti_sum_of_gradients(sum, tree->units[row].of[output]);
     }
     tree->scales[output] = scales;
     tree->nodes[0].search[output] =
-        gbti_search_node_of(&tree->plan->params, scales, sum, gbti_no_bounds());
+        gbti_search_node_of(&tree->config->params, scales, sum, gbti_no_bounds());
 }
 
 /* The leaf to split next, or null. */
 static const plain_node *plain_next_leaf(const plain_tree *tree) {
-    const gbti_tree_plan *plan = tree->plan;
+    const gbti_tree_config *config = tree->config;
     const plain_node *next = NULL;
     uint32_t leaves = 0;
     for (const plain_node *node = tree->nodes; node < tree->nodes + tree->node_count; node++) {
         leaves += !node->left;
-        if (!node->left && gbti_worth_splitting(&plan->params, node->best.gain) &&
-            (!next || (plan->best_first && node->best.gain > next->best.gain))) {
+        if (!node->left && gbti_worth_splitting(&config->params, node->best.gain) &&
+            (!next || (config->best_first && node->best.gain > next->best.gain))) {
             next = node;
         }
     }
-    return leaves == plan->max_leaves ? NULL : next;
+    return leaves == config->max_leaves ? NULL : next;
 }
 
-static plain_tree plain_grow(const gbti_job *job, const gbti_cuts *cuts, const gbti_tree_plan *plan,
-                             const gbti_gradient *gradients) {
-    GBT_ASSERT(plan->leaf_size <= PLAIN_MOST_OUTPUTS && job->features <= PLAIN_MOST_FEATURES);
+static plain_tree plain_grow(const gbti_job *job, const gbti_cuts *cuts,
+                             const gbti_tree_config *config, const gbti_gradient_pair *gradients) {
+    GBT_ASSERT(config->leaf_size <= PLAIN_MOST_OUTPUTS && job->features <= PLAIN_MOST_FEATURES);
     plain_tree tree;
     memset(&tree, 0, sizeof tree);
     tree.job = job;
     tree.cuts = cuts;
-    tree.plan = plan;
+    tree.config = config;
     tree.rows = job->sets[0].x.rows;
-    tree.outputs = plan->leaf_size;
+    tree.outputs = config->leaf_size;
     tree.units = (plain_sums *)calloc(tree.rows, sizeof *tree.units);
     tree.node_of = (uint32_t *)calloc(tree.rows, sizeof *tree.node_of);
     tree.nodes = (plain_node *)calloc(2 * tree.rows, sizeof *tree.nodes);
-    gradients += plan->output * tree.rows;
+    gradients += config->output * tree.rows;
     float *factors = plain_sample(&tree, gradients);
     for (uint32_t k = 0; k < tree.outputs; k++) {
         plain_quantise(&tree, k, gradients + k * tree.rows, factors);
     }
     free(factors);
     tree.node_count = 1;
-    tree.nodes[0].stream = plan->features.root_stream;
+    tree.nodes[0].stream = config->features.root_stream;
     tree.nodes[0].parent_feature = GBTI_NO_FEATURE;
     tree.nodes[0].interaction_mask = UINT32_MAX;
     plain_examine(&tree, 0);

@@ -61,21 +61,21 @@ static bool same_tree(const plain_tree *plain, const gbti_grown_tree *tree) {
     return same;
 }
 
-static gbt_status shadowed_grow(void *handle, const gbti_tree_plan *plan, gbti_grown_tree *tree,
+static gbt_status shadowed_grow(void *handle, const gbti_tree_config *config, gbti_grown_tree *tree,
                                 gbt_error *error) {
     const gbti_cpu_session *session = (const gbti_cpu_session *)handle;
-    size_t outputs = session->job->task.outputs;
+    size_t outputs = session->job->objective.outputs;
     size_t bytes = session->job->sets[0].x.rows * outputs * sizeof(float);
     float *margins = (float *)memcpy(malloc(bytes), session->margins[0], bytes);
-    plain_tree plain = plain_grow(session->job, &session->binned.cuts, plan, session->gradients);
+    plain_tree plain = plain_grow(session->job, &session->binned.cuts, config, session->gradients);
     for (size_t row = 0; row < plain.rows; row++) {
         for (uint32_t k = 0; k < plain.outputs; k++) {
             float weight = plain.nodes[plain.node_of[row]].search[k].weight;
-            volatile float value = weight * plan->eta; /* not to be fused with the sum */
-            margins[row * outputs + plan->output + k] += value;
+            volatile float value = weight * config->eta; /* not to be fused with the sum */
+            margins[row * outputs + config->output + k] += value;
         }
     }
-    gbt_status status = gbti_cpu_grow(handle, plan, tree, error);
+    gbt_status status = gbti_cpu_grow(handle, config, tree, error);
     shadow.failed = shadow.failed || status != GBT_OK || !same_tree(&plain, tree) ||
                     !CHECK(memcmp(margins, session->margins[0], bytes) == 0);
     for (uint32_t id = 0; id < plain.node_count; id++) {
@@ -119,7 +119,7 @@ static void train_shadowed_once(const gbt_params *params, const gbt_data *data) 
     }
     const gbti_job *job = &trainer->job;
     gbti_cut_source source = {
-        &job->sets[0].x, job->sets[0].truth.weights, job->category_limits, job->max_bin, 0, 0};
+        &job->sets[0].x, job->sets[0].info.weights, job->category_limits, job->max_bin, 0, 0};
     check_cuts(&source, &trainer->cuts);
     gbti_backend backend = *trainer->backend;
     backend.grow = shadowed_grow;

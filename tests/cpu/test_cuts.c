@@ -36,11 +36,11 @@ static column_cuts cuts_of(size_t rows, const float *row_weights, uint32_t max_b
     static float wanted[LONG_ROWS + 1];
     gbt_matrix x = gbt_dense(values, rows, 1);
     gbti_heap heap = gbti_heap_make(NULL);
-    gbti_host host = gbti_make_host(&heap, 1, NULL);
+    gbti_context ctx = gbti_make_context(&heap, 1, NULL);
     gbti_cut_source source = {&x, row_weights, numeric, max_bin, 0, 0};
-    gbti_binned binned;
+    gbti_host_bins binned;
     column_cuts found = {0, {0}};
-    if (CHECK(gbti_bin_matrix(&host, source, &binned, NULL) == GBT_OK) &&
+    if (CHECK(gbti_bin_matrix(&ctx, source, &binned, NULL) == GBT_OK) &&
         CHECK(binned.cuts.starts[1] <= max_bin)) {
         found.bins = (uint32_t)binned.cuts.starts[1];
         memcpy(found.cuts, binned.cuts.values, found.bins * sizeof(float));

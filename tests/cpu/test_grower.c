@@ -209,7 +209,7 @@ static void tables_of_few_rows(void) {
 
 /* A node of 64 cells, whose hessians span many powers of two and whose weight may dwarf any gain.
  */
-static void draw_cells(uint64_t seed, gbti_pair *cells) {
+static void draw_cells(uint64_t seed, gbti_gradient_sum *cells) {
     int64_t weight = (int64_t)(gbti_draw(seed, 0) % 3) * 50;
     for (uint64_t i = 0; i < 64; i++) {
         uint64_t bits = gbti_draw(seed, i + 1);
@@ -224,12 +224,12 @@ static void the_vector_filter_agrees_with_the_plain_one(void) {
     static const double least_hessians[] = {0, 1, 1000.5, 0x1p37};
     gbti_ceiling_kernel kernel = gbti_choose_ceiling_kernel(0x1p49);
     for (uint64_t seed = 0; seed < 3200; seed++) {
-        _Alignas(64) gbti_pair cells[64];
+        _Alignas(64) gbti_gradient_sum cells[64];
         draw_cells(seed, cells);
         gbti_ceiling_rule rule = {gbti_total_of_cells(cells, 64), lambdas[seed % 8],
                                   least_hessians[seed / 8 % 4], 1, 0};
         rule.lambda += rule.least_h == 0 ? 0x1p-40 : 0;
-        gbti_pair nothing = {0, 0};
+        gbti_gradient_sum nothing = {0, 0};
         double got[64], want[64];
         double highest = kernel(&rule, nothing, cells, 64, got);
         gbti_ceilings_scalar(&rule, nothing, cells, 64, want);
@@ -289,11 +289,11 @@ static void long_columns_are_sampled_unless_they_have_few_values(void) {
     }
     gbt_matrix x = gbt_dense(values, LONG_ROWS, LONG_COLUMNS);
     gbti_heap heap = gbti_heap_make(NULL);
-    gbti_host host = gbti_make_host(&heap, 2, NULL);
+    gbti_context ctx = gbti_make_context(&heap, 2, NULL);
     for (int weighted = 0; weighted < 2; weighted++) {
         gbti_cut_source source = {&x, weighted ? weights : NULL, numeric, 256, 0, 0};
-        gbti_binned binned;
-        if (CHECK(gbti_bin_matrix(&host, source, &binned, NULL) == GBT_OK)) {
+        gbti_host_bins binned;
+        if (CHECK(gbti_bin_matrix(&ctx, source, &binned, NULL) == GBT_OK)) {
             check_cuts(&source, &binned.cuts);
             CHECK(binned.features[0].bins == 256 && binned.features[1].bins == 256);
             CHECK(binned.features[2].bins < 256 && binned.features[3].bins == 255);

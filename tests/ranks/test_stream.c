@@ -244,7 +244,7 @@ static void rare_columns_spill_as_lists_of_cells(void) {
         check_ranks(&run, 5);
         run.whole.memory_limit = 1000;
         gbt_data *data = streamed(&run.whole, &run.params, NULL);
-        const gbti_binned *binned = data->set.binned;
+        const gbti_host_bins *binned = data->set.binned;
         CHECK(binned->cache && binned->group_count == 3 && binned->groups[1].row_starts);
         train_into(got[0], &run.params, data);
         CHECK(strcmp(got[0], wanted) == 0);

@@ -19,17 +19,17 @@ typedef struct trial {
     outcome outcomes[RANKS];
 } trial;
 
-static gbt_status sum_and_gather(gbti_team *team, gbti_heap *heap, const trial *plan,
+static gbt_status sum_and_gather(gbti_comm *comm, gbti_heap *heap, const trial *plan,
                                  outcome *mine) {
-    size_t rank = gbti_team_rank(team);
+    size_t rank = gbti_comm_rank(comm);
     int64_t values[2] = {(int64_t)rank + 1, 0};
-    GBTI_TRY(gbti_team_sum(team, values, plan->odd_rank == (int)rank ? 2 : 1, &mine->error));
+    GBTI_TRY(gbti_allreduce(comm, values, plan->odd_rank == (int)rank ? 2 : 1, &mine->error));
     mine->sum = values[0];
     if (plan->failing_ranks >> rank & 1) {
         return gbti_fail(&mine->error, GBT_ERROR_DATA, "row %zu is bad", rank * 10);
     }
     gbti_gathered all;
-    GBTI_TRY(gbti_team_gather(team, heap, &"abcde"[rank], rank % 3, &all, &mine->error));
+    GBTI_TRY(gbti_allgatherv(comm, heap, &"abcde"[rank], rank % 3, &all, &mine->error));
     memcpy(mine->gathered, all.bytes, (size_t)all.starts[RANKS]);
     return GBT_OK;
 }
@@ -38,11 +38,11 @@ static void run_trial(const gbt_collective *collective, void *context) {
     trial *plan = context;
     outcome *mine = &plan->outcomes[collective->rank];
     gbti_heap heap = gbti_heap_make(NULL);
-    gbti_team storage;
-    gbti_team *team = NULL;
-    gbti_team_join(collective, &storage, &team, &mine->error);
-    sum_and_gather(team, &heap, plan, mine);
-    gbti_team_settle(team, &mine->error);
+    gbti_comm storage;
+    gbti_comm *comm = NULL;
+    gbti_comm_join(collective, &storage, &comm, &mine->error);
+    sum_and_gather(comm, &heap, plan, mine);
+    gbti_comm_finish(comm, &mine->error);
     gbti_heap_destroy(&heap);
 }
 

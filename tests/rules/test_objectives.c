@@ -55,7 +55,7 @@ static void check_all_close(const float *got, size_t count, fixture *from, const
 }
 
 static void check_gradients(fixture *from, const problem *posed) {
-    gbti_gradient gradients[MOST_VALUES];
+    gbti_gradient_pair gradients[MOST_VALUES];
     float g[MOST_VALUES];
     float h[MOST_VALUES];
     uint32_t rounds = (uint32_t)fixture_floats(from, "rounds").values[0];
@@ -91,13 +91,13 @@ static void check_metrics(fixture *from, const problem *posed) {
 
 /* Of the first three rows. */
 static void check_predictions(fixture *from, const problem *posed) {
-    const gbti_task *task = &posed->trainer->job.task;
-    size_t width = gbti_value_count(task);
+    const gbti_objective_config *config = &posed->trainer->job.objective;
+    size_t width = gbti_value_count(config);
     float predictions[MOST_VALUES];
     for (size_t row = 0; row < 3; row++) {
         float *values = predictions + row * width;
         memcpy(values, posed->margins + row * posed->outputs, posed->outputs * sizeof(float));
-        gbti_transform(task, values);
+        gbti_transform(config, values);
     }
     check_all_close(predictions, 3 * width, from, "predictions");
 }
@@ -127,18 +127,19 @@ static float wild_margin(size_t draw) {
 }
 
 static void check_rows_follow_the_rules(const gbti_job *job, const float *margins) {
-    static gbti_gradient got[WILD_ROWS * WILD_CLASSES];
-    static gbti_gradient want[WILD_ROWS * WILD_CLASSES];
+    static gbti_gradient_pair got[WILD_ROWS * WILD_CLASSES];
+    static gbti_gradient_pair want[WILD_ROWS * WILD_CLASSES];
     static float got_inputs[WILD_ROWS * WILD_CLASSES];
     static float want_inputs[WILD_ROWS * WILD_CLASSES];
-    const gbti_truth *truth = &job->sets->truth;
-    size_t outputs = job->task.outputs;
+    const gbti_meta_info *info = &job->sets->info;
+    size_t outputs = job->objective.outputs;
     memcpy(want_inputs, margins, sizeof want_inputs);
     for (size_t row = 0; row < WILD_ROWS; row++) {
-        gbti_row_gradients(&job->task, truth, row, margins + row * outputs, want + row, WILD_ROWS);
-        gbti_metric_inputs(&job->task, want_inputs + row * outputs);
+        gbti_row_gradients(&job->objective, info, row, margins + row * outputs, want + row,
+                           WILD_ROWS);
+        gbti_metric_inputs(&job->objective, want_inputs + row * outputs);
     }
-    gbti_evaluation work = {&job->host, NULL, &job->task, truth, margins, got_inputs};
+    gbti_evaluation work = {&job->ctx, NULL, &job->objective, info, margins, got_inputs};
     gbti_fill_inputs(&work, 0, WILD_ROWS, 0);
     CHECK(gbti_cpu_gradients(job, 0, margins, got, NULL) == GBT_OK);
     CHECK(memcmp(got, want, WILD_ROWS * outputs * sizeof *got) == 0);
@@ -156,29 +157,29 @@ static void vector_kernels_give_the_bits_of_the_rules(void) {
     }
     const int objectives[] = {GBTI_SQUARED_ERROR, GBTI_BINARY_LOGISTIC, GBTI_SOFTPROB};
     for (size_t i = 0; i < 2 * GBTI_COUNT_OF(objectives); i++) {
-        gbti_set set = {.truth = {.rows = WILD_ROWS, .label_columns = 1, .labels = labels}};
-        set.truth.weights = i % 2 ? weights : NULL;
-        gbti_job job = {.host.pool = gbti_pool_make(2, NULL), .sets = &set};
-        job.task.objective = objectives[i / 2];
-        job.task.outputs = job.task.objective == GBTI_SOFTPROB ? WILD_CLASSES : 1;
-        job.task.scale_pos_weight = i % 2 ? 1 : 2.5f;
+        gbti_dataset set = {.info = {.rows = WILD_ROWS, .label_columns = 1, .labels = labels}};
+        set.info.weights = i % 2 ? weights : NULL;
+        gbti_job job = {.ctx.pool = gbti_pool_make(2, NULL), .sets = &set};
+        job.objective.kind = objectives[i / 2];
+        job.objective.outputs = job.objective.kind == GBTI_SOFTPROB ? WILD_CLASSES : 1;
+        job.objective.scale_pos_weight = i % 2 ? 1 : 2.5f;
         check_rows_follow_the_rules(&job, margins);
     }
 }
 
 /* XGBoost's 1 - cdf rounds to 0 out here. The slope is that of an event at the bound. */
 static void aft_keeps_its_slope_far_out_in_a_tail(void) {
-    gbti_task task = {.aft_distribution = GBTI_AFT_NORMAL, .aft_scale = 1};
-    gbti_gradient late = gbti_aft_derivatives(&task, (gbti_aft_bounds){10, INFINITY});
-    gbti_gradient early = gbti_aft_derivatives(&task, (gbti_aft_bounds){-INFINITY, -10});
+    gbti_objective_config config = {.aft_distribution = GBTI_AFT_NORMAL, .aft_scale = 1};
+    gbti_gradient_pair late = gbti_aft_derivatives(&config, (gbti_aft_bounds){10, INFINITY});
+    gbti_gradient_pair early = gbti_aft_derivatives(&config, (gbti_aft_bounds){-INFINITY, -10});
     CHECK_NEAR(late.g, -(10 + 1e-1 - 2e-3 + 10e-5), 1e-5);
     CHECK(early.g == -late.g && early.h == late.h && late.h > 0.99f && late.h < 1);
-    for (task.aft_distribution = 0; task.aft_distribution <= GBTI_AFT_EXTREME;
-         task.aft_distribution++) {
+    for (config.aft_distribution = 0; config.aft_distribution <= GBTI_AFT_EXTREME;
+         config.aft_distribution++) {
         for (int doublings = 2; doublings < 200; doublings++) {
             double z = ldexp(1, doublings);
-            late = gbti_aft_derivatives(&task, (gbti_aft_bounds){z, 2 * z});
-            early = gbti_aft_derivatives(&task, (gbti_aft_bounds){-INFINITY, -z});
+            late = gbti_aft_derivatives(&config, (gbti_aft_bounds){z, 2 * z});
+            early = gbti_aft_derivatives(&config, (gbti_aft_bounds){-INFINITY, -z});
             CHECK(late.g >= -15 && late.g < -0.9f && late.h > 0 && late.h <= 15);
             CHECK(early.g <= 15 && early.g > 0.9f && early.h > 0 && early.h <= 15);
         }

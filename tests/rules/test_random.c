@@ -29,13 +29,13 @@ static bool independent(uint64_t first, uint64_t second, size_t lag) {
 }
 
 static void neighbouring_streams_are_independent(void) {
-    uint64_t stream = gbti_stream(0, 0, GBTI_DRAW_ROWS);
+    uint64_t stream = gbti_rng_key(0, 0, GBTI_DRAW_ROWS);
     CHECK(!independent(stream, stream, 0));
     CHECK(independent(stream, stream, 1));
-    CHECK(independent(stream, gbti_stream(1, 0, GBTI_DRAW_ROWS), 0));
-    CHECK(independent(stream, gbti_stream(0, 1, GBTI_DRAW_ROWS), 0));
-    CHECK(independent(stream, gbti_stream(0, 0, GBTI_DRAW_PAIRS), 0));
-    CHECK(independent(gbti_stream(1, 0, GBTI_DRAW_ROWS), gbti_stream(0, 1, GBTI_DRAW_ROWS), 0));
+    CHECK(independent(stream, gbti_rng_key(1, 0, GBTI_DRAW_ROWS), 0));
+    CHECK(independent(stream, gbti_rng_key(0, 1, GBTI_DRAW_ROWS), 0));
+    CHECK(independent(stream, gbti_rng_key(0, 0, GBTI_DRAW_PAIRS), 0));
+    CHECK(independent(gbti_rng_key(1, 0, GBTI_DRAW_ROWS), gbti_rng_key(0, 1, GBTI_DRAW_ROWS), 0));
 }
 
 static void draws_stay_in_range(void) {

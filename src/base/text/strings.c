@@ -38,7 +38,7 @@ static inline const char **gbti_copy_texts(gbti_heap *heap, const char *const *t
     return copies;
 }
 
-static inline bool gbti_same_text(const char *a, const char *b) {
+static inline bool gbti_same_string(const char *a, const char *b) {
     return strcmp(a, b) == 0;
 }
 

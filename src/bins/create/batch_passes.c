@@ -20,7 +20,7 @@ typedef struct gbti_pass_sums {
 
 typedef struct gbti_stream_reader {
     const gbt_batch_stream *stream;
-    const gbti_host *host;
+    const gbti_context *ctx;
     const gbt_model *start;      /* or null */
     bool counted;                /* whether the first pass has ended */
     size_t total_rows;           /* 0 until then */
@@ -31,7 +31,7 @@ typedef struct gbti_stream_reader {
     size_t first_row; /* of the batch */
     gbt_batch batch;
     gbt_data_options options;
-    gbti_binned lists;        /* for `columns` */
+    gbti_host_bins lists;     /* for `columns` */
     gbti_column_view columns; /* its matrix is the batch's, in a layout that strips can read */
 } gbti_stream_reader;
 
@@ -60,8 +60,8 @@ static size_t gbti_row_bytes_of(const gbt_data_options *options, size_t array) {
 
 static gbt_status gbti_begin_checksums(gbti_stream_reader *reader, gbt_error *error) {
     size_t columns = reader->stream->columns;
-    GBTI_TRY(GBTI_TAKE(reader->host->heap, reader->first_pass.columns.sums, columns, error));
-    return GBTI_TAKE(reader->host->heap, reader->pass.columns.sums, columns, error);
+    GBTI_TRY(GBTI_CALLOC(reader->ctx->heap, reader->first_pass.columns.sums, columns, error));
+    return GBTI_CALLOC(reader->ctx->heap, reader->pass.columns.sums, columns, error);
 }
 
 static void gbti_checksum_row_array(gbti_stream_reader *reader, size_t array) {
@@ -144,7 +144,7 @@ static gbt_status gbti_check_batch(const gbti_stream_reader *reader, size_t inde
 
 static gbt_status gbti_view_batch_columns(gbti_stream_reader *reader, gbt_error *error) {
     const gbt_matrix *x = &reader->batch.x;
-    gbti_heap *heap = reader->host->heap;
+    gbti_heap *heap = reader->ctx->heap;
     gbti_free_panels(heap, &reader->columns.x);
     gbti_free(heap, reader->lists.entry_starts);
     gbti_free(heap, reader->lists.entry_rows);
@@ -154,7 +154,7 @@ static gbt_status gbti_view_batch_columns(gbti_stream_reader *reader, gbt_error 
     if (x->layout != GBT_LAYOUT_CSR || x->rows == 0) {
         return GBT_OK;
     }
-    return gbti_view_columns(reader->host, x, &reader->lists, &reader->columns, error);
+    return gbti_view_columns(reader->ctx, x, &reader->lists, &reader->columns, error);
 }
 
 /* A value that is missing in some batches only is a number in the others, so the model must not
@@ -181,7 +181,7 @@ static gbt_status gbti_read_batch(gbti_stream_reader *reader, size_t index, gbt_
     }
     GBTI_TRY(gbti_check_batch(reader, index, error));
     gbti_note_batch_missing(reader);
-    GBTI_TRY(gbti_prepare_rows_for_start(reader->host, reader->start, &reader->batch.x, error));
+    GBTI_TRY(gbti_prepare_rows_for_start(reader->ctx, reader->start, &reader->batch.x, error));
     GBTI_TRY(gbti_view_batch_columns(reader, error));
     if (reader->batch.x.rows == 0) {
         return gbti_end_pass(reader, error);
@@ -214,7 +214,7 @@ static gbt_status gbti_keep_row_array(gbti_stream_reader *reader, size_t array, 
     if (given) {
         size_t rows = reader->batch.x.rows;
         size_t row_bytes = gbti_row_bytes_of(&reader->options, array);
-        GBTI_TRY(gbti_reserve(reader->host->heap, (void *)kept, reader->first_row + rows, row_bytes,
+        GBTI_TRY(gbti_reserve(reader->ctx->heap, (void *)kept, reader->first_row + rows, row_bytes,
                               error));
         memcpy((char *)*kept + reader->first_row * row_bytes, given, rows * row_bytes);
     }

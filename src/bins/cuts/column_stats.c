@@ -1,7 +1,7 @@
 /* The first pass over the training values. It checks them, and learns of each column what decides
  * how it is cut. */
 
-typedef struct gbti_survey {
+typedef struct gbti_column_stats {
     size_t present;  /* values */
     size_t weighted; /* those in rows that have weight */
     float largest;   /* 0 if there is no value */
@@ -9,7 +9,7 @@ typedef struct gbti_survey {
     /* The distinct keys of the weighted values, in no order, until there are more than max_bin. */
     uint32_t *distinct;
     uint32_t distinct_count;
-} gbti_survey;
+} gbti_column_stats;
 
 /* What cuts are made from. */
 typedef struct gbti_cut_source {
@@ -30,7 +30,7 @@ typedef struct gbti_checksums {
 typedef struct gbti_survey_job {
     const gbti_cut_source *source;
     const gbti_checksums *checksums; /* or null */
-    gbti_survey *surveys;
+    gbti_column_stats *surveys;
     /* A hash set of keys for each worker and lane. No value has the key 0, which marks a gap. */
     uint32_t *tables;
     uint32_t table_bits; /* of the largest */
@@ -62,8 +62,8 @@ static inline bool gbti_remember_key(uint32_t *table, uint32_t bits, uint32_t ke
     return false;
 }
 
-static void gbti_survey_distinct(const gbti_survey_strip *strip, size_t lane, gbti_survey *survey,
-                                 gbti_entries entries) {
+static void gbti_survey_distinct(const gbti_survey_strip *strip, size_t lane,
+                                 gbti_column_stats *survey, gbti_entries entries) {
     const float *weights = strip->job->source->weights;
     uint32_t max_bin = strip->job->source->max_bin;
     uint32_t bits = strip->table_bits;
@@ -146,7 +146,7 @@ static void gbti_survey_entries(void *context, size_t lane, gbti_entries entries
     const gbti_survey_strip *strip = (const gbti_survey_strip *)context;
     const float *weights = strip->job->source->weights;
     uint32_t category_limit = strip->job->source->category_limits[strip->first_column + lane];
-    gbti_survey *survey = &strip->job->surveys[strip->first_column + lane];
+    gbti_column_stats *survey = &strip->job->surveys[strip->first_column + lane];
     if (entries.count == 0) {
         return;
     }
@@ -202,14 +202,14 @@ static void gbti_survey_columns(void *context, size_t begin, size_t end, size_t 
 }
 
 static gbt_status gbti_make_surveys(gbti_heap *heap, const gbti_cut_source *source,
-                                    gbti_survey **surveys, gbt_error *error) {
+                                    gbti_column_stats **surveys, gbt_error *error) {
     size_t columns = source->x->columns;
     size_t key_count = 0;
     uint32_t *keys = NULL;
     for (size_t column = 0; column < columns; column++) {
         key_count += gbti_most_distinct(source, column);
     }
-    GBTI_TRY(GBTI_TAKE(heap, *surveys, columns, error));
+    GBTI_TRY(GBTI_CALLOC(heap, *surveys, columns, error));
     GBTI_TRY(GBTI_RESERVE(heap, keys, key_count, error));
     for (size_t column = 0; column < columns; column++) {
         (*surveys)[column].distinct = keys;
@@ -219,23 +219,23 @@ static gbt_status gbti_make_surveys(gbti_heap *heap, const gbti_cut_source *sour
 }
 
 /* Gives each column's survey, in memory from the host's heap. Adds to any `checksums`. */
-static gbt_status gbti_take_surveys(const gbti_host *host, const gbti_cut_source *source,
-                                    const gbti_checksums *checksums, gbti_survey **surveys,
+static gbt_status gbti_take_surveys(const gbti_context *ctx, const gbti_cut_source *source,
+                                    const gbti_checksums *checksums, gbti_column_stats **surveys,
                                     gbt_error *error) {
     size_t columns = source->x->columns;
     gbti_survey_job job;
     job.checksums = checksums;
     job.source = source;
     job.table_bits = gbti_table_bits(source, 0, columns);
-    gbti_plan_strips(host, source->x, &job.strips);
-    GBTI_TRY(gbti_make_surveys(host->heap, source, &job.surveys, error));
-    job.tables = (uint32_t *)gbti_alloc(host->heap, job.strips.workers * job.strips.width,
+    gbti_plan_strips(ctx, source->x, &job.strips);
+    GBTI_TRY(gbti_make_surveys(ctx->heap, source, &job.surveys, error));
+    job.tables = (uint32_t *)gbti_alloc(ctx->heap, job.strips.workers * job.strips.width,
                                         sizeof *job.tables << job.table_bits);
     if (!job.tables) {
-        return gbti_out_of_memory(host->heap, error);
+        return gbti_out_of_memory(ctx->heap, error);
     }
     gbti_for_strips(&job.strips, 0, columns, gbti_survey_columns, &job);
-    gbti_free(host->heap, job.tables);
+    gbti_free(ctx->heap, job.tables);
     *surveys = job.surveys;
     for (size_t column = 0; column < columns; column++) {
         if (job.surveys[column].untrainable) {
@@ -246,7 +246,7 @@ static gbt_status gbti_take_surveys(const gbti_host *host, const gbti_cut_source
     return GBT_OK;
 }
 
-static void gbti_free_surveys(gbti_heap *heap, gbti_survey *surveys) {
+static void gbti_free_surveys(gbti_heap *heap, gbti_column_stats *surveys) {
     gbti_free(heap, surveys[0].distinct);
     gbti_free(heap, surveys);
 }

@@ -34,9 +34,9 @@ typedef struct gbti_strips {
     gbti_pool pool;
 } gbti_strips;
 
-static void gbti_plan_strips(const gbti_host *host, const gbt_matrix *x, gbti_strips *strips) {
+static void gbti_plan_strips(const gbti_context *ctx, const gbt_matrix *x, gbti_strips *strips) {
     strips->x = x;
-    strips->pool = gbti_pool_for_work(&host->pool, gbti_stored_values(x));
+    strips->pool = gbti_pool_for_work(&ctx->pool, gbti_stored_values(x));
     strips->width = gbti_min(gbti_divide_up(x->columns, strips->pool.threads), GBTI_WIDEST_STRIP);
     strips->workers = gbti_worker_count(&strips->pool, x->columns, strips->width);
 }

@@ -13,7 +13,7 @@
 /* It must not move. */
 typedef struct gbti_column_view {
     const gbt_matrix *by_rows;
-    gbti_binned *binned;
+    gbti_host_bins *binned;
     size_t listed; /* the columns whose rows the bins have by now */
     size_t shares, share_rows;
     size_t *next;      /* per share of the rows and column: where its next entry goes */
@@ -27,7 +27,7 @@ typedef struct gbti_column_view {
 } gbti_column_view;
 
 /* The entries that `binned` lists, as a matrix of columns in one of the library's own layouts. */
-static gbt_matrix gbti_listed_entries(const gbti_binned *binned, gbt_layout layout,
+static gbt_matrix gbti_listed_entries(const gbti_host_bins *binned, gbt_layout layout,
                                       const void *values, size_t rows, size_t columns) {
     gbt_sparse arrays = {
         binned->entry_starts, GBT_U64, binned->entry_rows, GBT_U32, values, GBT_F32};
@@ -120,16 +120,16 @@ static void gbti_load_panel(const gbti_pool *pool, gbti_column_view *view, size_
 }
 
 /* A column takes the entries of one share after another, so its rows rise. */
-static gbt_status gbti_plan_panels(const gbti_host *host, gbti_column_view *view,
+static gbt_status gbti_plan_panels(const gbti_context *ctx, gbti_column_view *view,
                                    gbt_error *error) {
     const gbt_matrix *x = view->by_rows;
     size_t entries = gbti_stored_values(x);
     size_t columns = x->columns;
-    gbti_pool pool = gbti_pool_for_work(&host->pool, entries);
+    gbti_pool pool = gbti_pool_for_work(&ctx->pool, entries);
     size_t earned = entries / columns / GBTI_SHARE_ENTRIES_PER_COLUMN + 1;
     view->share_rows = x->rows / gbti_min(pool.threads, earned) + 1;
     view->shares = gbti_max(gbti_divide_up(x->rows, view->share_rows), 1);
-    GBTI_TRY(GBTI_TAKE(host->heap, view->next, view->shares * columns, error));
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, view->next, view->shares * columns, error));
     gbti_parallel_for(&pool, x->rows, view->share_rows, gbti_count_share, view);
     size_t longest = 0;
     uint64_t *starts = view->binned->entry_starts;
@@ -147,21 +147,22 @@ static gbt_status gbti_plan_panels(const gbti_host *host, gbti_column_view *view
      * another visit to every row. */
     size_t room = entries / GBTI_PANELS_PER_PASS + longest;
     view->room = gbti_min(entries, gbti_max(room, GBTI_LEAST_PANEL_ENTRIES));
-    GBTI_TRY(GBTI_TAKE(host->heap, view->cursors, x->rows, error));
-    return GBTI_TAKE(host->heap, view->values, view->room, error);
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, view->cursors, x->rows, error));
+    return GBTI_CALLOC(ctx->heap, view->values, view->room, error);
 }
 
 /* Makes room in `binned` for the entries of a sparse matrix, on the host's heap, and fills in their
  * starts. `view->x` is then for gbti_for_strips. */
-static gbt_status gbti_view_columns(const gbti_host *host, const gbt_matrix *x, gbti_binned *binned,
-                                    gbti_column_view *view, gbt_error *error) {
+static gbt_status gbti_view_columns(const gbti_context *ctx, const gbt_matrix *x,
+                                    gbti_host_bins *binned, gbti_column_view *view,
+                                    gbt_error *error) {
     memset(view, 0, sizeof *view);
     size_t entries = gbti_stored_values(x);
-    binned->entry_starts = GBTI_NEW_ZEROED(host->heap, uint64_t, x->columns + 1);
-    binned->entry_rows = GBTI_NEW(host->heap, uint32_t, entries);
-    binned->entry_bins = GBTI_NEW(host->heap, uint16_t, entries);
+    binned->entry_starts = GBTI_NEW_ZEROED(ctx->heap, uint64_t, x->columns + 1);
+    binned->entry_rows = GBTI_NEW(ctx->heap, uint32_t, entries);
+    binned->entry_bins = GBTI_NEW(ctx->heap, uint16_t, entries);
     if (!binned->entry_starts || !binned->entry_rows || !binned->entry_bins) {
-        return gbti_out_of_memory(host->heap, error);
+        return gbti_out_of_memory(ctx->heap, error);
     }
     /* A matrix without rows need have no arrays. */
     if (gbti_has_sparse_columns(x) && x->rows > 0) {
@@ -174,7 +175,7 @@ static gbt_status gbti_view_columns(const gbti_host *host, const gbt_matrix *x, 
     view->by_rows = x;
     view->binned = binned;
     view->x = gbti_listed_entries(binned, GBTI_LAYOUT_PANELS, view, x->rows, x->columns);
-    return gbti_plan_panels(host, view, error);
+    return gbti_plan_panels(ctx, view, error);
 }
 
 /* Null unless the matrix is read in panels. */

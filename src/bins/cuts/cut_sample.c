@@ -3,7 +3,7 @@
 /* What the samples of one matrix are drawn by. The matrix may be a part of the table. */
 typedef struct gbti_sampler {
     const gbti_cut_source *source;
-    const gbti_survey *surveys; /* of the whole table */
+    const gbti_column_stats *surveys; /* of the whole table */
     gbti_sample_weighting weighting;
 } gbti_sampler;
 

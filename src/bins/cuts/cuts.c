@@ -1,5 +1,5 @@
-/* Finds the cuts that rules/tree/cuts.h describes: from the survey alone where a column has few values,
- * and else from a sorted sample. */
+/* Finds the cuts that rules/tree/cuts.h describes: from the survey alone where a column has few
+ * values, and else from a sorted sample. */
 
 /* A worker's room for the samples of one strip. */
 typedef struct gbti_sample_room {
@@ -35,7 +35,7 @@ static uint32_t gbti_cut_at_quantiles(const gbti_sampler *sampler, size_t column
     return gbti_quantile_cuts(&sample, gbti_column_bin_limit(sampler, column), cuts);
 }
 
-static uint32_t gbti_cut_at_values(const gbti_survey *survey, gbti_keyed spare, float *cuts) {
+static uint32_t gbti_cut_at_values(const gbti_column_stats *survey, gbti_keyed spare, float *cuts) {
     gbti_keyed distinct = {survey->distinct, NULL};
     gbti_sort_keys(distinct, spare, survey->distinct_count);
     uint32_t count = 0;
@@ -51,7 +51,7 @@ static void gbti_cut_column(const gbti_cut_job *job, size_t column, gbti_column_
     if (sampler->source->category_limits[column] > 0) {
         return;
     }
-    const gbti_survey *survey = &sampler->surveys[column];
+    const gbti_column_stats *survey = &sampler->surveys[column];
     float *cuts = job->cuts->values + job->cuts->starts[column];
     uint32_t count = gbti_needs_sample(sampler, column)
                          ? gbti_cut_at_quantiles(sampler, column, drawn, room, cuts)
@@ -87,7 +87,7 @@ static void gbti_measure_samples(gbti_cut_job *job) {
     const gbti_sampler *sampler = &job->sampler;
     size_t sampled_rows[GBTI_SAMPLE_SHIFTS] = {0};
     for (size_t column = 0; column < job->cuts->features; column++) {
-        const gbti_survey *survey = &sampler->surveys[column];
+        const gbti_column_stats *survey = &sampler->surveys[column];
         size_t slots = gbti_column_slot_count(sampler, column);
         size_t keys = gbti_needs_sample(sampler, column)
                           ? gbti_most_sampled(sampler, column, survey->weighted, sampled_rows)
@@ -113,7 +113,7 @@ static gbt_status gbti_make_sample_room(gbti_heap *heap, const gbti_cut_job *job
 
 static gbt_status gbti_make_sample_rooms(gbti_heap *heap, gbti_cut_job *job, size_t workers,
                                          bool weighted, gbt_error *error) {
-    GBTI_TRY(GBTI_TAKE(heap, job->rooms, workers, error));
+    GBTI_TRY(GBTI_CALLOC(heap, job->rooms, workers, error));
     for (size_t worker = 0; worker < workers; worker++) {
         GBTI_TRY(gbti_make_sample_room(heap, job, weighted, &job->rooms[worker], error));
     }
@@ -122,7 +122,7 @@ static gbt_status gbti_make_sample_rooms(gbti_heap *heap, gbti_cut_job *job, siz
 
 static void gbti_weigh_source(gbti_sampler *sampler) {
     const gbti_cut_source *source = sampler->source;
-    gbti_magnitudes magnitudes = {{0}};
+    gbti_exponent_counts magnitudes = {{0}};
     for (size_t row = 0; source->weights && row < source->x->rows; row++) {
         magnitudes.counts[gbti_exponent_field(source->weights[row])]++;
     }
@@ -133,7 +133,7 @@ static void gbti_weigh_source(gbti_sampler *sampler) {
 static void gbti_bound_bin_counts(const gbti_cut_job *job) {
     size_t *starts = job->cuts->starts;
     for (size_t column = 0; column < job->cuts->features; column++) {
-        const gbti_survey *survey = &job->sampler.surveys[column];
+        const gbti_column_stats *survey = &job->sampler.surveys[column];
         job->bin_counts[column] = job->sampler.source->category_limits[column] > 0
                                       ? (uint32_t)survey->largest + 1
                                       : (uint32_t)gbti_max(survey->distinct_count, 1);
@@ -158,10 +158,10 @@ static void gbti_pack_cuts(gbti_cuts *cuts, const uint32_t *bin_counts) {
 static gbt_status gbti_begin_cuts(gbti_heap *heap, gbti_cut_job *job, size_t columns,
                                   gbt_error *error) {
     job->cuts->features = columns;
-    GBTI_TRY(GBTI_TAKE(heap, job->bin_counts, columns + 1, error));
-    GBTI_TRY(GBTI_TAKE(heap, job->cuts->starts, columns + 1, error));
+    GBTI_TRY(GBTI_CALLOC(heap, job->bin_counts, columns + 1, error));
+    GBTI_TRY(GBTI_CALLOC(heap, job->cuts->starts, columns + 1, error));
     gbti_bound_bin_counts(job);
-    return GBTI_TAKE(heap, job->cuts->values, job->cuts->starts[columns] + 1, error);
+    return GBTI_CALLOC(heap, job->cuts->values, job->cuts->starts[columns] + 1, error);
 }
 
 static void gbti_end_cuts(gbti_heap *heap, const gbti_cut_job *job) {
@@ -170,11 +170,12 @@ static void gbti_end_cuts(gbti_heap *heap, const gbti_cut_job *job) {
 }
 
 /* For a table that is one matrix. The arrays of `cuts` come from the host's heap. */
-static gbt_status gbti_find_cuts(const gbti_host *host, const gbti_cut_source *source,
-                                 const gbti_survey *surveys, gbti_cuts *cuts, gbt_error *error) {
+static gbt_status gbti_find_cuts(const gbti_context *ctx, const gbti_cut_source *source,
+                                 const gbti_column_stats *surveys, gbti_cuts *cuts,
+                                 gbt_error *error) {
     size_t columns = source->x->columns;
     gbti_strips strips;
-    gbti_plan_strips(host, source->x, &strips);
+    gbti_plan_strips(ctx, source->x, &strips);
     gbti_cut_job job;
     memset(&job, 0, sizeof job);
     job.sampler.source = source;
@@ -182,16 +183,16 @@ static gbt_status gbti_find_cuts(const gbti_host *host, const gbti_cut_source *s
     gbti_weigh_source(&job.sampler);
     job.strip_width = strips.width;
     job.cuts = cuts;
-    GBTI_TRY(gbti_begin_cuts(host->heap, &job, columns, error));
+    GBTI_TRY(gbti_begin_cuts(ctx->heap, &job, columns, error));
     gbti_measure_samples(&job);
     GBTI_TRY(
-        gbti_make_sample_rooms(host->heap, &job, strips.workers, source->weights != NULL, error));
+        gbti_make_sample_rooms(ctx->heap, &job, strips.workers, source->weights != NULL, error));
     if (gbti_any_needs_sample(&job.sampler, 0, columns)) {
         gbti_for_strips(&strips, 0, columns, gbti_cut_columns, &job);
     } else {
         gbti_parallel_for(&strips.pool, columns, strips.width, gbti_cut_columns, &job);
     }
-    gbti_free_since(host->heap, job.rooms);
-    gbti_end_cuts(host->heap, &job);
+    gbti_free_since(ctx->heap, job.rooms);
+    gbti_end_cuts(ctx->heap, &job);
     return GBT_OK;
 }

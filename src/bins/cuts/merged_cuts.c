@@ -6,12 +6,12 @@
 #define GBTI_PANEL_BYTES GBTI_TUNED((size_t)256 << 20, 4096)
 
 typedef struct gbti_sample_panel {
-    const gbti_merged_survey *merged;
+    const gbti_merged_stats *merged;
     size_t first, width;         /* of its columns */
     size_t lists;                /* in a sample: its keys, and then weights if any part has them */
     gbti_column_sample *samples; /* from `first` on */
     gbti_cut_job job;
-    gbti_host host; /* with a heap that lasts for this panel */
+    gbti_context ctx; /* with a heap that lasts for this panel */
 } gbti_sample_panel;
 
 /* Here and below, `place` is a column's in the panel. */
@@ -30,18 +30,18 @@ static gbt_status gbti_reserve_sample(gbti_sample_panel *panel, size_t place, si
     size_t count = panel->samples[place].count + more + gbti_panel_slot_count(panel, place);
     for (size_t list = 0; list < panel->lists; list++) {
         GBTI_TRY(
-            GBTI_RESERVE(panel->host.heap, *gbti_sample_list(panel, place, list), count, error));
+            GBTI_RESERVE(panel->ctx.heap, *gbti_sample_list(panel, place, list), count, error));
     }
     return GBT_OK;
 }
 
 static gbt_status gbti_make_panel_samples(gbti_sample_panel *panel, gbt_error *error) {
-    gbti_heap *heap = panel->host.heap;
-    GBTI_TRY(GBTI_TAKE(heap, panel->samples, panel->width, error));
+    gbti_heap *heap = panel->ctx.heap;
+    GBTI_TRY(GBTI_CALLOC(heap, panel->samples, panel->width, error));
     for (size_t place = 0; place < panel->width; place++) {
         size_t slot_count = gbti_panel_slot_count(panel, place);
         if (slot_count > 0) {
-            GBTI_TRY(GBTI_TAKE(heap, panel->samples[place].slots, slot_count, error));
+            GBTI_TRY(GBTI_CALLOC(heap, panel->samples[place].slots, slot_count, error));
             GBTI_TRY(gbti_reserve_sample(panel, place, 0, error));
         }
     }
@@ -57,9 +57,9 @@ static void gbti_sample_strip(void *context, size_t begin, size_t end, size_t wo
 /* The part is the sampler's source. */
 static gbt_status gbti_sample_part(gbti_sample_panel *panel, gbt_error *error) {
     const gbti_sampler *sampler = &panel->job.sampler;
-    gbti_survey *surveys = NULL;
+    gbti_column_stats *surveys = NULL;
     size_t sampled_rows[GBTI_SAMPLE_SHIFTS] = {0};
-    GBTI_TRY(gbti_survey_again(&panel->host, panel->merged, sampler->source, &surveys, error));
+    GBTI_TRY(gbti_survey_again(&panel->ctx, panel->merged, sampler->source, &surveys, error));
     for (size_t place = 0; place < panel->width; place++) {
         size_t column = panel->first + place;
         if (gbti_needs_sample(sampler, column)) {
@@ -68,15 +68,15 @@ static gbt_status gbti_sample_part(gbti_sample_panel *panel, gbt_error *error) {
             GBTI_TRY(gbti_reserve_sample(panel, place, more, error));
         }
     }
-    gbti_free_surveys(panel->host.heap, surveys);
+    gbti_free_surveys(panel->ctx.heap, surveys);
     gbti_strips strips;
-    gbti_plan_strips(&panel->host, sampler->source->x, &strips);
+    gbti_plan_strips(&panel->ctx, sampler->source->x, &strips);
     gbti_for_strips(&strips, panel->first, panel->first + panel->width, gbti_sample_strip, panel);
     return GBT_OK;
 }
 
-static bool gbti_cuts_column_here(const gbti_team *team, size_t column) {
-    return column % gbti_team_size(team) == gbti_team_rank(team);
+static bool gbti_cuts_column_here(const gbti_comm *comm, size_t column) {
+    return column % gbti_comm_size(comm) == gbti_comm_rank(comm);
 }
 
 /* A column travels as its count, its keys, any weights and then any slots. */
@@ -98,7 +98,7 @@ static void gbti_write_sample(const gbti_sample_panel *panel, size_t place, uint
 
 static gbt_status gbti_gather_samples(gbti_sample_panel *panel, gbti_gathered *all,
                                       gbt_error *error) {
-    gbti_heap *heap = panel->host.heap;
+    gbti_heap *heap = panel->ctx.heap;
     size_t total = 0;
     for (size_t place = 0; place < panel->width; place++) {
         total += gbti_sent_sample_words(panel, place, panel->samples[place].count);
@@ -110,7 +110,7 @@ static gbt_status gbti_gather_samples(gbti_sample_panel *panel, gbti_gathered *a
         gbti_write_sample(panel, place, next);
         next += gbti_sent_sample_words(panel, place, panel->samples[place].count);
     }
-    GBTI_TRY(gbti_team_gather(panel->host.team, heap, words, total * sizeof *words, all, error));
+    GBTI_TRY(gbti_allgatherv(panel->ctx.comm, heap, words, total * sizeof *words, all, error));
     gbti_free(heap, words);
     return GBT_OK;
 }
@@ -137,7 +137,7 @@ static gbt_status gbti_add_sent_sample(gbti_sample_panel *panel, size_t place,
 static gbt_status gbti_add_sent_samples(gbti_sample_panel *panel, const uint32_t *words,
                                         gbt_error *error) {
     for (size_t place = 0; place < panel->width; place++) {
-        if (gbti_cuts_column_here(panel->host.team, panel->first + place)) {
+        if (gbti_cuts_column_here(panel->ctx.comm, panel->first + place)) {
             GBTI_TRY(gbti_add_sent_sample(panel, place, words, error));
         }
         words += gbti_sent_sample_words(panel, place, words[0]);
@@ -146,7 +146,7 @@ static gbt_status gbti_add_sent_samples(gbti_sample_panel *panel, const uint32_t
 }
 
 static gbt_status gbti_draw_panel(gbti_sample_panel *panel, gbti_parts parts, gbt_error *error) {
-    gbti_team *team = panel->host.team;
+    gbti_comm *comm = panel->ctx.comm;
     const gbti_cut_source *table = panel->job.sampler.source;
     for (size_t index = 0;; index++) {
         gbti_cut_source part = *table;
@@ -159,13 +159,13 @@ static gbt_status gbti_draw_panel(gbti_sample_panel *panel, gbti_parts parts, gb
         panel->job.sampler.source = table;
         GBTI_TRY(status);
     }
-    if (!team) {
+    if (!comm) {
         return GBT_OK;
     }
     gbti_gathered all = {NULL, NULL};
     GBTI_TRY(gbti_gather_samples(panel, &all, error));
-    for (size_t rank = 0; rank < gbti_team_size(team); rank++) {
-        if (rank != gbti_team_rank(team)) {
+    for (size_t rank = 0; rank < gbti_comm_size(comm); rank++) {
+        if (rank != gbti_comm_rank(comm)) {
             GBTI_TRY(gbti_add_sent_samples(
                 panel, (const uint32_t *)(void *)(all.bytes + all.starts[rank]), error));
         }
@@ -176,7 +176,7 @@ static gbt_status gbti_draw_panel(gbti_sample_panel *panel, gbti_parts parts, gb
 static void gbti_cut_panel_column(void *context, size_t index, size_t end, size_t worker) {
     const gbti_sample_panel *panel = (const gbti_sample_panel *)context;
     (void)end;
-    if (gbti_cuts_column_here(panel->host.team, panel->first + index)) {
+    if (gbti_cuts_column_here(panel->ctx.comm, panel->first + index)) {
         gbti_cut_column(&panel->job, panel->first + index, panel->samples[index],
                         &panel->job.rooms[worker]);
     }
@@ -184,7 +184,7 @@ static void gbti_cut_panel_column(void *context, size_t index, size_t end, size_
 
 static gbt_status gbti_cut_panel(gbti_sample_panel *panel, gbti_parts parts, bool sampled,
                                  gbt_error *error) {
-    gbti_heap *heap = panel->host.heap;
+    gbti_heap *heap = panel->ctx.heap;
     gbti_cut_job *job = &panel->job;
     size_t width = panel->width;
     GBTI_TRY(gbti_make_panel_samples(panel, error));
@@ -194,7 +194,7 @@ static gbt_status gbti_cut_panel(gbti_sample_panel *panel, gbti_parts parts, boo
         size_t keys = panel->samples[place].count + gbti_panel_slot_count(panel, place);
         job->capacity = gbti_max(job->capacity, keys);
     }
-    gbti_pool pool = gbti_pool_for_work(&panel->host.pool, gbti_product(width, job->capacity));
+    gbti_pool pool = gbti_pool_for_work(&panel->ctx.pool, gbti_product(width, job->capacity));
     GBTI_TRY(gbti_make_sample_rooms(heap, job, gbti_worker_count(&pool, width, 1), panel->lists > 1,
                                     error));
     gbti_parallel_for(&pool, width, 1, gbti_cut_panel_column, panel);
@@ -203,7 +203,7 @@ static gbt_status gbti_cut_panel(gbti_sample_panel *panel, gbti_parts parts, boo
 
 /* Ends the panel where its samples would pass `budget`, and returns whether it has any. */
 static bool gbti_choose_panel(gbti_sample_panel *panel, size_t budget) {
-    const gbti_merged_survey *merged = panel->merged;
+    const gbti_merged_stats *merged = panel->merged;
     const gbti_sampler *sampler = &panel->job.sampler;
     size_t bytes = 0;
     size_t column = panel->first;
@@ -221,29 +221,29 @@ static bool gbti_choose_panel(gbti_sample_panel *panel, size_t budget) {
 
 /* Each column's cuts and count are zeroes on all ranks but one, so a sum spreads them. Nothing is
  * carried, and so two can share a word. */
-static gbt_status gbti_share_cuts(gbti_team *team, const gbti_cut_job *job, gbt_error *error) {
+static gbt_status gbti_share_cuts(gbti_comm *comm, const gbti_cut_job *job, gbt_error *error) {
     size_t columns = job->cuts->features;
     size_t values = job->cuts->starts[columns];
     for (size_t column = 0; column < columns; column++) {
-        if (!gbti_cuts_column_here(team, column)) {
+        if (!gbti_cuts_column_here(comm, column)) {
             job->bin_counts[column] = 0;
         }
     }
-    GBTI_TRY(gbti_team_sum(team, (int64_t *)(void *)job->bin_counts, (columns + 1) / 2, error));
-    return gbti_team_sum(team, (int64_t *)(void *)job->cuts->values, (values + 1) / 2, error);
+    GBTI_TRY(gbti_allreduce(comm, (int64_t *)(void *)job->bin_counts, (columns + 1) / 2, error));
+    return gbti_allreduce(comm, (int64_t *)(void *)job->cuts->values, (values + 1) / 2, error);
 }
 
 /* `table` stands for the whole, and needs no matrix. `budget` bounds the bytes of samples at a
  * time; ranks go by the mean of theirs. */
-static gbt_status gbti_find_merged_cuts(const gbti_host *host, const gbti_cut_source *table,
-                                        const gbti_merged_survey *merged, gbti_parts parts,
+static gbt_status gbti_find_merged_cuts(const gbti_context *ctx, const gbti_cut_source *table,
+                                        const gbti_merged_stats *merged, gbti_parts parts,
                                         size_t budget, gbti_cuts *cuts, gbt_error *error) {
     int64_t budgets = (int64_t)budget;
-    GBTI_TRY(gbti_team_sum(host->team, &budgets, 1, error));
-    budget = gbti_max((size_t)((uint64_t)budgets / gbti_team_size(host->team)), 1);
+    GBTI_TRY(gbti_allreduce(ctx->comm, &budgets, 1, error));
+    budget = gbti_max((size_t)((uint64_t)budgets / gbti_comm_size(ctx->comm)), 1);
     gbti_sample_panel *panel = NULL;
-    GBTI_TRY(GBTI_TAKE(host->heap, panel, 1, error));
-    panel->host = *host;
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, panel, 1, error));
+    panel->ctx = *ctx;
     panel->merged = merged;
     panel->lists = merged->counts.weighted > 0 ? 2 : 1;
     /* The job's strips have no width, since the samples have their own room. */
@@ -252,22 +252,22 @@ static gbt_status gbti_find_merged_cuts(const gbti_host *host, const gbti_cut_so
     job->sampler.surveys = merged->surveys;
     gbti_choose_weighting(&merged->counts.weights, merged->max_bin, &job->sampler.weighting);
     job->cuts = cuts;
-    GBTI_TRY(gbti_begin_cuts(host->heap, job, merged->columns, error));
+    GBTI_TRY(gbti_begin_cuts(ctx->heap, job, merged->columns, error));
     for (; panel->first < merged->columns; panel->first += panel->width) {
-        gbti_heap heap = gbti_heap_within(host->heap);
-        panel->host.heap = &heap;
+        gbti_heap heap = gbti_heap_within(ctx->heap);
+        panel->ctx.heap = &heap;
         bool sampled = gbti_choose_panel(panel, budget);
         gbt_status status = gbti_cut_panel(panel, parts, sampled, error);
         gbti_heap_destroy(&heap);
         GBTI_TRY(status);
     }
-    GBTI_TRY(gbti_share_cuts(host->team, job, error));
-    gbti_end_cuts(host->heap, job);
-    gbti_free(host->heap, panel);
+    GBTI_TRY(gbti_share_cuts(ctx->comm, job, error));
+    gbti_end_cuts(ctx->heap, job);
+    gbti_free(ctx->heap, panel);
     return GBT_OK;
 }
 
-static void gbti_free_merged_survey(gbti_heap *heap, gbti_merged_survey *merged) {
+static void gbti_free_merged_survey(gbti_heap *heap, gbti_merged_stats *merged) {
     for (size_t column = 0; column < merged->columns; column++) {
         gbti_free(heap, merged->surveys[column].distinct);
     }

@@ -9,30 +9,30 @@ typedef struct gbti_parts {
 /* Whole 64-bit words, which ranks sum. */
 typedef struct gbti_part_counts {
     uint64_t weighted, dense; /* parts, of those that have rows */
-    gbti_magnitudes weights;
+    gbti_exponent_counts weights;
 } gbti_part_counts;
 
-typedef struct gbti_merged_survey {
+typedef struct gbti_merged_stats {
     size_t columns;
     uint32_t max_bin;
-    gbti_survey *surveys; /* each with its own array of distinct keys, in ascending order */
-    uint32_t *spare;      /* room for one list of distinct keys */
+    gbti_column_stats *surveys; /* each with its own array of distinct keys, in ascending order */
+    uint32_t *spare;            /* room for one list of distinct keys */
     gbti_part_counts counts;
     const gbti_checksums *checksums; /* null, or what every survey of a part adds to */
-} gbti_merged_survey;
+} gbti_merged_stats;
 
 static gbt_status gbti_begin_merging(gbti_heap *heap, size_t columns, uint32_t max_bin,
-                                     gbti_merged_survey *merged, gbt_error *error) {
+                                     gbti_merged_stats *merged, gbt_error *error) {
     memset(merged, 0, sizeof *merged);
     merged->columns = columns;
     merged->max_bin = max_bin;
-    GBTI_TRY(GBTI_TAKE(heap, merged->surveys, columns, error));
-    return GBTI_TAKE(heap, merged->spare, (size_t)max_bin + 1, error);
+    GBTI_TRY(GBTI_CALLOC(heap, merged->surveys, columns, error));
+    return GBTI_CALLOC(heap, merged->spare, (size_t)max_bin + 1, error);
 }
 
 /* Both lists ascend. Past `most` keys, all that matters is that there are too many. */
-static uint32_t gbti_unite_keys(const gbti_survey *a, const gbti_survey *b, uint32_t most,
-                                uint32_t *out) {
+static uint32_t gbti_unite_keys(const gbti_column_stats *a, const gbti_column_stats *b,
+                                uint32_t most, uint32_t *out) {
     uint32_t count = 0;
     for (uint32_t i = 0, j = 0; count < most && (i < a->distinct_count || j < b->distinct_count);) {
         uint32_t next_a = i < a->distinct_count ? a->distinct[i] : UINT32_MAX;
@@ -45,9 +45,9 @@ static uint32_t gbti_unite_keys(const gbti_survey *a, const gbti_survey *b, uint
 }
 
 /* Sorts the keys of `part`. */
-static gbt_status gbti_merge_column(gbti_heap *heap, gbti_merged_survey *merged, size_t column,
-                                    const gbti_survey *part, gbt_error *error) {
-    gbti_survey *all = &merged->surveys[column];
+static gbt_status gbti_merge_column(gbti_heap *heap, gbti_merged_stats *merged, size_t column,
+                                    const gbti_column_stats *part, gbt_error *error) {
+    gbti_column_stats *all = &merged->surveys[column];
     if (part->present > 0 && (all->present == 0 || part->largest > all->largest)) {
         all->largest = part->largest;
     }
@@ -67,14 +67,14 @@ static gbt_status gbti_merge_column(gbti_heap *heap, gbti_merged_survey *merged,
 }
 
 /* Rows without weights count as weighing 1, in case other parts have them. */
-static gbt_status gbti_merge_part(const gbti_host *host, gbti_merged_survey *merged,
+static gbt_status gbti_merge_part(const gbti_context *ctx, gbti_merged_stats *merged,
                                   const gbti_cut_source *part, gbt_error *error) {
-    gbti_survey *surveys = NULL;
-    GBTI_TRY(gbti_take_surveys(host, part, merged->checksums, &surveys, error));
+    gbti_column_stats *surveys = NULL;
+    GBTI_TRY(gbti_take_surveys(ctx, part, merged->checksums, &surveys, error));
     for (size_t column = 0; column < merged->columns; column++) {
-        GBTI_TRY(gbti_merge_column(host->heap, merged, column, &surveys[column], error));
+        GBTI_TRY(gbti_merge_column(ctx->heap, merged, column, &surveys[column], error));
     }
-    gbti_free_surveys(host->heap, surveys);
+    gbti_free_surveys(ctx->heap, surveys);
     gbti_part_counts *counts = &merged->counts;
     for (size_t row = 0; row < part->x->rows; row++) {
         counts->weights.counts[gbti_exponent_field(part->weights ? part->weights[row] : 1)]++;
@@ -95,13 +95,13 @@ enum {
     GBTI_SENT_SURVEY_WORDS
 };
 
-static gbt_status gbti_gather_surveys(const gbti_host *host, const gbti_merged_survey *merged,
+static gbt_status gbti_gather_surveys(const gbti_context *ctx, const gbti_merged_stats *merged,
                                       gbti_gathered *all, gbt_error *error) {
     uint32_t *words = NULL;
     size_t count = 0;
     for (size_t column = 0; column < merged->columns; column++) {
-        const gbti_survey *survey = &merged->surveys[column];
-        GBTI_TRY(GBTI_RESERVE(host->heap, words,
+        const gbti_column_stats *survey = &merged->surveys[column];
+        GBTI_TRY(GBTI_RESERVE(ctx->heap, words,
                               count + GBTI_SENT_SURVEY_WORDS + survey->distinct_count, error));
         words[count++] = (uint32_t)survey->present;
         words[count++] = (uint32_t)survey->weighted;
@@ -111,15 +111,15 @@ static gbt_status gbti_gather_surveys(const gbti_host *host, const gbti_merged_s
             words[count++] = survey->distinct[i];
         }
     }
-    GBTI_TRY(gbti_team_gather(host->team, host->heap, words, count * sizeof *words, all, error));
-    gbti_free(host->heap, words);
+    GBTI_TRY(gbti_allgatherv(ctx->comm, ctx->heap, words, count * sizeof *words, all, error));
+    gbti_free(ctx->heap, words);
     return GBT_OK;
 }
 
-static gbt_status gbti_merge_sent_surveys(gbti_heap *heap, gbti_merged_survey *merged,
+static gbt_status gbti_merge_sent_surveys(gbti_heap *heap, gbti_merged_stats *merged,
                                           uint32_t *words, gbt_error *error) {
     for (size_t column = 0; column < merged->columns; column++) {
-        gbti_survey survey;
+        gbti_column_stats survey;
         survey.untrainable = false;
         survey.present = words[GBTI_SENT_PRESENT];
         survey.weighted = words[GBTI_SENT_WEIGHTED];
@@ -132,26 +132,26 @@ static gbt_status gbti_merge_sent_surveys(gbti_heap *heap, gbti_merged_survey *m
     return GBT_OK;
 }
 
-static gbt_status gbti_merge_over_ranks(const gbti_host *host, gbti_merged_survey *merged,
+static gbt_status gbti_merge_over_ranks(const gbti_context *ctx, gbti_merged_stats *merged,
                                         gbt_error *error) {
-    gbti_team *team = host->team;
-    if (!team) {
+    gbti_comm *comm = ctx->comm;
+    if (!comm) {
         return GBT_OK;
     }
     /* The vote's topic keeps ranks with other columns from reading each other's words. */
-    GBTI_TRY(gbti_team_vote(team, NULL, gbti_draw(merged->columns, merged->max_bin), error));
-    GBTI_TRY(gbti_team_sum(team, (int64_t *)(void *)&merged->counts,
-                           sizeof merged->counts / sizeof(int64_t), error));
+    GBTI_TRY(gbti_comm_check(comm, NULL, gbti_draw(merged->columns, merged->max_bin), error));
+    GBTI_TRY(gbti_allreduce(comm, (int64_t *)(void *)&merged->counts,
+                            sizeof merged->counts / sizeof(int64_t), error));
     gbti_gathered all;
-    GBTI_TRY(gbti_gather_surveys(host, merged, &all, error));
-    for (size_t rank = 0; rank < gbti_team_size(team); rank++) {
-        if (rank != gbti_team_rank(team)) {
+    GBTI_TRY(gbti_gather_surveys(ctx, merged, &all, error));
+    for (size_t rank = 0; rank < gbti_comm_size(comm); rank++) {
+        if (rank != gbti_comm_rank(comm)) {
             uint32_t *words = (uint32_t *)(void *)(all.bytes + all.starts[rank]);
-            GBTI_TRY(gbti_merge_sent_surveys(host->heap, merged, words, error));
+            GBTI_TRY(gbti_merge_sent_surveys(ctx->heap, merged, words, error));
         }
     }
-    gbti_free(host->heap, all.bytes);
-    gbti_free(host->heap, all.starts);
+    gbti_free(ctx->heap, all.bytes);
+    gbti_free(ctx->heap, all.starts);
     return GBT_OK;
 }
 
@@ -164,15 +164,15 @@ static gbt_status gbti_refuse_changed_column(size_t column, gbt_error *error) {
 
 /* Surveys a part on a later pass. A callback may have given other values by then, which the bins
  * would have no room for. */
-static gbt_status gbti_survey_again(const gbti_host *host, const gbti_merged_survey *merged,
-                                    const gbti_cut_source *part, gbti_survey **surveys,
+static gbt_status gbti_survey_again(const gbti_context *ctx, const gbti_merged_stats *merged,
+                                    const gbti_cut_source *part, gbti_column_stats **surveys,
                                     gbt_error *error) {
     gbti_cut_source source = *part;
     source.max_bin = 0; /* the distinct values are known by now */
-    GBTI_TRY(gbti_take_surveys(host, &source, merged->checksums, surveys, error));
+    GBTI_TRY(gbti_take_surveys(ctx, &source, merged->checksums, surveys, error));
     for (size_t column = 0; column < merged->columns; column++) {
-        const gbti_survey *now = &(*surveys)[column];
-        const gbti_survey *all = &merged->surveys[column];
+        const gbti_column_stats *now = &(*surveys)[column];
+        const gbti_column_stats *all = &merged->surveys[column];
         bool new_gaps = now->present < part->x->rows && all->present == part->table_rows;
         if (new_gaps || now->present > all->present ||
             (now->present > 0 && now->largest > all->largest)) {

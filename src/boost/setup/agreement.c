@@ -21,7 +21,7 @@ static uint64_t gbti_digest_param(const gbt_params *params, const gbti_param *pa
     }
 }
 
-static gbt_status gbti_agree_on_params(const gbti_host *host, const gbt_params *params,
+static gbt_status gbti_agree_on_params(const gbti_context *ctx, const gbt_params *params,
                                        gbt_error *error) {
     uint64_t digests[GBTI_COUNT_OF(gbti_params)];
     size_t count = GBTI_COUNT_OF(digests);
@@ -29,30 +29,30 @@ static gbt_status gbti_agree_on_params(const gbti_host *host, const gbt_params *
     for (size_t i = 0; i < count; i++) {
         digests[i] = gbti_digest_param(params, &gbti_params[i]);
     }
-    GBTI_TRY(gbti_find_odd_digest(host, digests, count, &odd, error));
+    GBTI_TRY(gbti_find_odd_digest(ctx, digests, count, &odd, error));
     return odd < count ? gbti_refuse_odd_rank(GBT_ERROR_PARAMETER, gbti_params[odd].name, error)
                        : GBT_OK;
 }
 
-static gbt_status gbti_agree_on_start(const gbti_host *host, const gbt_model *start,
+static gbt_status gbti_agree_on_start(const gbti_context *ctx, const gbt_model *start,
                                       gbt_error *error) {
     size_t size = 0;
     char *bytes = NULL;
     if (start) {
         GBTI_TRY(gbt_model_save_memory(start, GBT_MODEL_FLAT, NULL, 0, &size, error));
-        GBTI_TRY(GBTI_TAKE(host->heap, bytes, size, error));
+        GBTI_TRY(GBTI_CALLOC(ctx->heap, bytes, size, error));
         GBTI_TRY(gbt_model_save_memory(start, GBT_MODEL_FLAT, bytes, size, &size, error));
     }
     uint64_t digest = gbti_digest(0, bytes, size);
-    gbti_free(host->heap, bytes);
-    return gbti_agree_on(host, digest, GBT_ERROR_ARGUMENT, "the model to start from", error);
+    gbti_free(ctx->heap, bytes);
+    return gbti_agree_on(ctx, digest, GBT_ERROR_ARGUMENT, "the model to start from", error);
 }
 
 static gbt_status gbti_agree_on_run(const gbt_trainer *trainer, const gbt_trainer_options *options,
                                     gbt_error *error) {
-    const gbti_host *host = &trainer->job.host;
+    const gbti_context *ctx = &trainer->job.ctx;
     const gbt_params *params = &trainer->params;
-    if (!host->team) {
+    if (!ctx->comm) {
         return GBT_OK;
     }
     uint64_t sets = options->valid_count;
@@ -61,19 +61,18 @@ static gbt_status gbti_agree_on_run(const gbt_trainer *trainer, const gbt_traine
         sets = gbti_digest_text(sets, options->valid[i].name);
     }
     uint64_t callbacks = gbti_draw(params->custom_metric_count, params->custom_objective != NULL);
-    GBTI_TRY(gbti_agree_on_params(host, params, error));
-    GBTI_TRY(gbti_agree_on(host, sets, GBT_ERROR_ARGUMENT, "the list of validation sets", error));
-    GBTI_TRY(
-        gbti_agree_on(host, trainer->keeps_history, GBT_ERROR_ARGUMENT, "keep_history", error));
-    GBTI_TRY(gbti_agree_on(host, callbacks, GBT_ERROR_ARGUMENT,
+    GBTI_TRY(gbti_agree_on_params(ctx, params, error));
+    GBTI_TRY(gbti_agree_on(ctx, sets, GBT_ERROR_ARGUMENT, "the list of validation sets", error));
+    GBTI_TRY(gbti_agree_on(ctx, trainer->keeps_history, GBT_ERROR_ARGUMENT, "keep_history", error));
+    GBTI_TRY(gbti_agree_on(ctx, callbacks, GBT_ERROR_ARGUMENT,
                            "the number of custom objectives and metrics", error));
-    GBTI_TRY(gbti_agree_on(host, trainer->train->set.binned != NULL, GBT_ERROR_DATA,
+    GBTI_TRY(gbti_agree_on(ctx, trainer->train->set.binned != NULL, GBT_ERROR_DATA,
                            "whether the data is binned", error));
-    return gbti_agree_on_start(host, options->start, error);
+    return gbti_agree_on_start(ctx, options->start, error);
 }
 
 /* Which cell of a histogram stands for which bin. `binned` may be null. */
-static uint64_t gbti_digest_layout(const gbti_binned *binned) {
+static uint64_t gbti_digest_layout(const gbti_host_bins *binned) {
     uint64_t digest = 0;
     for (size_t f = 0; binned && f < binned->cuts.features; f++) {
         const gbti_binned_feature *feature = &binned->features[f];
@@ -86,10 +85,10 @@ static uint64_t gbti_digest_layout(const gbti_binned *binned) {
 
 /* Data that was binned without the collective has cuts and a layout of its own. */
 static gbt_status gbti_agree_on_bins(const gbt_trainer *trainer, gbt_error *error) {
-    const gbti_host *host = &trainer->job.host;
+    const gbti_context *ctx = &trainer->job.ctx;
     const gbti_cuts *cuts = &trainer->cuts;
     const uint32_t *category_limits = trainer->job.category_limits;
-    if (gbti_team_size(host->team) == 1) {
+    if (gbti_comm_size(ctx->comm) == 1) {
         return GBT_OK;
     }
     uint64_t digest = gbti_digest_layout(trainer->train->set.binned);
@@ -100,7 +99,7 @@ static gbt_status gbti_agree_on_bins(const gbt_trainer *trainer, gbt_error *erro
         }
         digest = gbti_draw(digest, end);
     }
-    return gbti_agree_on(host, digest, GBT_ERROR_DATA,
+    return gbti_agree_on(ctx, digest, GBT_ERROR_DATA,
                          "the binning, which needs the collective too,", error);
 }
 

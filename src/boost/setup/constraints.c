@@ -24,7 +24,7 @@ static gbt_status gbti_sort_column_names(gbti_heap *heap, gbti_column_index *ind
     if (!gbti_schema_is_named(schema)) {
         return GBT_OK;
     }
-    GBTI_TRY(GBTI_TAKE(heap, index->sorted, schema->feature_count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, index->sorted, schema->feature_count, error));
     for (size_t i = 0; i < schema->feature_count; i++) {
         const char *name = schema->features[i].name;
         index->sorted[i].name = gbti_bytes_between(name, name + strlen(name));
@@ -88,7 +88,7 @@ static gbt_status gbti_read_monotone(gbt_trainer *trainer, const gbti_column_ind
     gbti_list_reader reader = gbti_read_list(&trainer->params.monotone_constraints);
     bool paired = memchr(reader.next, ':', (size_t)(reader.end - reader.next)) != NULL;
     int8_t *directions = NULL;
-    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), directions, schema->feature_count, error));
+    GBTI_TRY(GBTI_CALLOC(gbti_trainer_heap(trainer), directions, schema->feature_count, error));
     gbti_list_item item;
     for (size_t column = 0; gbti_next_item(&reader, &item); column++) {
         if (paired) {
@@ -107,8 +107,8 @@ static gbt_status gbti_read_group_members(gbt_trainer *trainer, const gbti_colum
                                           gbt_error *error) {
     const gbt_list *list = &trainer->params.interaction_constraints;
     trainer->group_member_count = gbti_list_length(list);
-    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), trainer->group_members,
-                       trainer->group_member_count, error));
+    GBTI_TRY(GBTI_CALLOC(gbti_trainer_heap(trainer), trainer->group_members,
+                         trainer->group_member_count, error));
     gbti_list_reader reader = gbti_read_list(list);
     gbti_list_item item;
     for (gbti_group_member *next = trainer->group_members; gbti_next_item(&reader, &item); next++) {
@@ -128,8 +128,8 @@ static gbt_status gbti_mark_groups(gbt_trainer *trainer, gbt_error *error) {
     }
     size_t words = members[count - 1].group / 32 + 1;
     uint32_t *groups = NULL;
-    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), groups, gbti_product(trainer->features, words),
-                       error));
+    GBTI_TRY(GBTI_CALLOC(gbti_trainer_heap(trainer), groups, gbti_product(trainer->features, words),
+                         error));
     for (size_t i = 0; i < count; i++) {
         gbti_set_bit(groups + members[i].column * words, members[i].group);
     }

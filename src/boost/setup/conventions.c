@@ -20,7 +20,7 @@ static void gbti_read_training_window(const void *context, gbti_window window, f
 }
 
 /* The matrix that gbt_predict takes for a set, since a finished model does its own reading. */
-static gbt_matrix gbti_given_matrix(const gbti_set *set) {
+static gbt_matrix gbti_given_matrix(const gbti_dataset *set) {
     if (set->x.layout != GBTI_LAYOUT_COMPUTED) {
         return set->x;
     }
@@ -53,7 +53,8 @@ static bool gbti_set_matrix_missing(const gbt_model *model, gbt_matrix *x) {
     return (float)x->missing == (float)number;
 }
 
-static gbt_status gbti_read_set_as_model(gbt_trainer *trainer, gbti_set *set, gbt_error *error) {
+static gbt_status gbti_read_set_as_model(gbt_trainer *trainer, gbti_dataset *set,
+                                         gbt_error *error) {
     const gbt_model *model = trainer->model;
     gbt_matrix *x = &set->x;
     bool has_missing = set->cuts || gbti_set_matrix_missing(model, x);
@@ -72,7 +73,7 @@ static gbt_status gbti_read_set_as_model(gbt_trainer *trainer, gbti_set *set, gb
                          "there, and set the matrix's ignore_model_missing");
     }
     gbti_model_input *input = NULL;
-    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), input, 1, error));
+    GBTI_TRY(GBTI_CALLOC(gbti_trainer_heap(trainer), input, 1, error));
     gbti_open_model_input(model, x, input);
     input->values.read = gbti_read_training_window;
     *x = gbti_computed_matrix(&input->values, x->rows, x->columns);
@@ -92,7 +93,7 @@ static bool gbti_tells_zero_from_missing(const gbti_forest *forest) {
 
 /* New rounds add to a forest's mean, and to the margin that the link takes. Sparse rows can stay
  * sparse if no tree so far minds whether an absent entry is 0 or missing. */
-static void gbti_continue_conventions(gbt_trainer *trainer, const gbti_set *train) {
+static void gbti_continue_conventions(gbt_trainer *trainer, const gbti_dataset *train) {
     gbti_conventions *conventions = &trainer->model->conventions;
     conventions->flags &= ~GBTI_AVERAGES_ROUNDS;
     conventions->sigmoid = 0;
@@ -105,37 +106,38 @@ static void gbti_continue_conventions(gbt_trainer *trainer, const gbti_set *trai
 
 /* Sets `exact` to the margins of all rounds, or to null if the trees give the same from floats.
  * `model` is a copy of the struct, for this to change. */
-static gbt_status gbti_find_exact_margins(const gbti_host *host, gbt_model *model, gbt_matrix x,
+static gbt_status gbti_find_exact_margins(const gbti_context *ctx, gbt_model *model, gbt_matrix x,
                                           const float *base_margin, float **exact,
                                           gbt_error *error) {
-    gbt_allocator within = gbti_allocator_within(host->heap);
+    gbt_allocator within = gbti_allocator_within(ctx->heap);
     gbt_predict_options options;
     memset(&options, 0, sizeof options);
     options.output = GBT_OUTPUT_MARGIN;
     options.end_round = model->round_count;
     options.base_margin = base_margin;
-    options.nthread = (int)host->pool.threads;
-    options.jobs = &host->pool.jobs;
+    options.nthread = (int)ctx->pool.threads;
+    options.jobs = &ctx->pool.jobs;
     options.allocator = &within;
-    size_t count = gbti_product(x.rows, model->task.outputs);
+    size_t count = gbti_product(x.rows, model->objective.outputs);
     float *rounded = NULL;
-    GBTI_TRY(GBTI_TAKE(host->heap, *exact, count, error));
-    GBTI_TRY(GBTI_TAKE(host->heap, rounded, count, error));
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, *exact, count, error));
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, rounded, count, error));
     GBTI_TRY(gbt_predict(model, x, &options, *exact, count, error));
     model->ranked = NULL;
     GBTI_TRY(gbt_predict(model, x, &options, rounded, count, error));
     if (memcmp(*exact, rounded, count * sizeof *rounded) == 0) {
-        gbti_free(host->heap, *exact);
+        gbti_free(ctx->heap, *exact);
         *exact = NULL;
     }
-    gbti_free(host->heap, rounded);
+    gbti_free(ctx->heap, rounded);
     return GBT_OK;
 }
 
 /* For rows that are about to be binned for training on from `start`, which may be null. Their raw
  * values will be gone when the trainer comes to follow the model's conventions. */
-static inline gbt_status gbti_prepare_rows_for_start(const gbti_host *host, const gbt_model *start,
-                                                     gbt_matrix *x, gbt_error *error) {
+static inline gbt_status gbti_prepare_rows_for_start(const gbti_context *ctx,
+                                                     const gbt_model *start, gbt_matrix *x,
+                                                     gbt_error *error) {
     if (!start || x->rows == 0) {
         return GBT_OK;
     }
@@ -147,7 +149,7 @@ static inline gbt_status gbti_prepare_rows_for_start(const gbti_host *host, cons
     float *exact = NULL;
     if (gbti_model_compares_doubles(start) && gbti_is_wide(x)) {
         gbt_model copy = *start;
-        GBTI_TRY(gbti_find_exact_margins(host, &copy, *x, NULL, &exact, error));
+        GBTI_TRY(gbti_find_exact_margins(ctx, &copy, *x, NULL, &exact, error));
     }
     if (exact) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
@@ -159,14 +161,14 @@ static inline gbt_status gbti_prepare_rows_for_start(const gbti_host *host, cons
 
 /* The trainer adds trees to margins by floats. Where that would send a row another way, the set
  * starts from the exact margins instead, and those trees are never added to it. */
-static gbt_status gbti_start_from_exact_margins(gbt_trainer *trainer, size_t index, gbti_set *set,
-                                                gbt_error *error) {
+static gbt_status gbti_start_from_exact_margins(gbt_trainer *trainer, size_t index,
+                                                gbti_dataset *set, gbt_error *error) {
     gbt_model start = *trainer->start;
     start.conventions = trainer->model->conventions;
     start.missing = trainer->model->missing;
     start.missing_count = trainer->model->missing_count;
     float *exact = NULL;
-    GBTI_TRY(gbti_find_exact_margins(&trainer->job.host, &start, set->x, set->base_margin, &exact,
+    GBTI_TRY(gbti_find_exact_margins(&trainer->job.ctx, &start, set->x, set->base_margin, &exact,
                                      error));
     if (!exact) {
         return GBT_OK;
@@ -184,9 +186,9 @@ static gbt_status gbti_start_from_exact_margins(gbt_trainer *trainer, size_t ind
 }
 
 /* For the job's sets, before a back end sees them. The model has its attributes. */
-static gbt_status gbti_follow_conventions(gbt_trainer *trainer, gbti_set *sets, size_t count,
+static gbt_status gbti_follow_conventions(gbt_trainer *trainer, gbti_dataset *sets, size_t count,
                                           gbt_error *error) {
-    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), trainer->trees_in_base_margin, count, error));
+    GBTI_TRY(GBTI_CALLOC(gbti_trainer_heap(trainer), trainer->trees_in_base_margin, count, error));
     GBTI_TRY(gbti_list_missing_numbers(trainer->model, error));
     gbti_continue_conventions(trainer, &sets[0]);
     for (size_t i = 0; i < count; i++) {

@@ -18,30 +18,30 @@ static gbt_status gbti_pack_attributes(gbti_heap *heap, const gbti_attribute_lis
 }
 
 /* Replaces `bytes` with those of rank `root`. */
-static gbt_status gbti_broadcast_bytes(gbti_team *team, gbti_heap *heap, size_t root,
+static gbt_status gbti_broadcast_bytes(gbti_comm *comm, gbti_heap *heap, size_t root,
                                        gbti_bytes *bytes, gbt_error *error) {
-    bool sends = gbti_team_rank(team) == root;
+    bool sends = gbti_comm_rank(comm) == root;
     int64_t length = sends ? (int64_t)bytes->length : 0;
-    GBTI_TRY(gbti_team_sum(team, &length, 1, error));
+    GBTI_TRY(gbti_allreduce(comm, &length, 1, error));
     size_t word_count = gbti_divide_up((size_t)length, sizeof(int64_t));
     int64_t *words = NULL;
-    GBTI_TRY(GBTI_TAKE(heap, words, word_count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, words, word_count, error));
     if (sends) {
         memcpy(words, bytes->start, bytes->length);
     }
     bytes->start = (const char *)words;
     bytes->length = (size_t)length;
-    return word_count > 0 ? gbti_team_sum(team, words, word_count, error) : GBT_OK;
+    return word_count > 0 ? gbti_allreduce(comm, words, word_count, error) : GBT_OK;
 }
 
 /* A share without rows may not know the table's missing value, so it takes another rank's word. */
 static gbt_status gbti_share_attributes(const gbt_trainer *trainer, gbti_heap *scratch,
                                         gbti_bytes *packed, gbt_error *error) {
-    gbti_team *team = trainer->job.host.team;
+    gbti_comm *comm = trainer->job.ctx.comm;
     gbti_bytes own = *packed;
-    size_t root = trainer->rows > 0 ? gbti_team_rank(team) : 0;
-    GBTI_TRY(gbti_team_max(team, scratch, &root, error));
-    GBTI_TRY(gbti_broadcast_bytes(team, scratch, root, packed, error));
+    size_t root = trainer->rows > 0 ? gbti_comm_rank(comm) : 0;
+    GBTI_TRY(gbti_allreduce_max(comm, scratch, &root, error));
+    GBTI_TRY(gbti_broadcast_bytes(comm, scratch, root, packed, error));
     bool same = own.length == packed->length && memcmp(own.start, packed->start, own.length) == 0;
     if (trainer->rows > 0 && !same) {
         return gbti_fail(error, GBT_ERROR_DATA,
@@ -55,7 +55,7 @@ static gbt_status gbti_copy_attributes_to_model(gbt_trainer *trainer, gbti_heap 
                                                 gbt_error *error) {
     gbti_bytes packed;
     GBTI_TRY(gbti_pack_attributes(scratch, &trainer->train->attributes, &packed, error));
-    if (gbti_team_size(trainer->job.host.team) > 1) {
+    if (gbti_comm_size(trainer->job.ctx.comm) > 1) {
         GBTI_TRY(gbti_share_attributes(trainer, scratch, &packed, error));
     }
     for (const char *name = packed.start; name < packed.start + packed.length;) {

@@ -4,7 +4,7 @@
 static gbt_status gbti_check_same_codes(const char *const *ours, const char *const *theirs,
                                         size_t count, const char *what, gbt_error *error) {
     for (size_t code = 0; code < count; code++) {
-        if (!gbti_same_text(ours[code], theirs[code])) {
+        if (!gbti_same_string(ours[code], theirs[code])) {
             return gbti_fail(error, GBT_ERROR_DATA,
                              "code %zu of %s is \"%.*s\" here but \"%.*s\" in the model", code,
                              what, 40, theirs[code], 40, ours[code]);
@@ -18,7 +18,7 @@ static gbt_status gbti_check_same_feature(const gbti_schema *model, const gbti_s
     gbt_feature ours = gbti_schema_feature(model, index);
     gbt_feature theirs = gbti_schema_feature(data, index);
     gbti_feature_label label = gbti_label_feature(data, index);
-    if (ours.name && theirs.name && !gbti_same_text(ours.name, theirs.name)) {
+    if (ours.name && theirs.name && !gbti_same_string(ours.name, theirs.name)) {
         return gbti_fail(error, GBT_ERROR_DATA, "%s is \"%s\" in the model", label.text, ours.name);
     }
     if (ours.kind != theirs.kind) {
@@ -44,12 +44,12 @@ static gbt_status gbti_check_same_schema(const gbti_schema *model, const gbti_sc
     return gbti_check_same_codes(model->classes, data->classes, classes, "the classes", error);
 }
 
-static gbt_status gbti_check_base_margin(const gbti_task *task, const gbt_data *data,
+static gbt_status gbti_check_base_margin(const gbti_objective_config *config, const gbt_data *data,
                                          gbt_error *error) {
-    if (data->set.base_margin && data->base_margin_columns != task->outputs) {
+    if (data->set.base_margin && data->base_margin_columns != config->outputs) {
         return gbti_fail(error, GBT_ERROR_DATA,
                          "the base margin has %zu columns, and the model %u outputs",
-                         data->base_margin_columns, task->outputs);
+                         data->base_margin_columns, config->outputs);
     }
     return GBT_OK;
 }
@@ -57,5 +57,5 @@ static gbt_status gbti_check_base_margin(const gbti_task *task, const gbt_data *
 static gbt_status gbti_check_data_suits(const gbt_model *model, const gbt_data *data,
                                         gbt_error *error) {
     GBTI_TRY(gbti_check_same_schema(&model->schema, &data->schema, error));
-    return gbti_check_base_margin(&model->task, data, error);
+    return gbti_check_base_margin(&model->objective, data, error);
 }

@@ -5,9 +5,9 @@ static gbt_status gbti_pick_backend(gbt_trainer *trainer, gbt_error *error) {
     GBTI_TRY(gbti_check_device(trainer->params.device, error));
     const gbti_backend *gpu = gbti_accelerator_of(trainer->params.device).backend;
     trainer->backend = gpu ? gpu : gbti_cpu_backend();
-    if (gpu && trainer->learner->needs_host_arrays && !gpu->host_gradients) {
+    if (gpu && trainer->updater->needs_host_arrays && !gpu->host_gradients) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "%s does not run on the %s; use device=cpu",
-                         trainer->learner->name, gpu->name);
+                         trainer->updater->name, gpu->name);
     }
     return GBT_OK;
 }
@@ -24,7 +24,7 @@ static gbt_status gbti_consider_keeper(const gbt_params *params, gbti_job *job,
     job->device_bin_bytes = (size_t)ceil(gbti_at_most(params->device_bin_bytes, most));
     bool needed = gbti_is_spilled_sparse(job->sets);
     GBTI_TRY(needed ? GBT_OK : job->keeper->is_needed(job, &needed, error));
-    if (!needed && !job->host.team) {
+    if (!needed && !job->ctx.comm) {
         job->keeper = NULL;
         return GBT_OK;
     }
@@ -32,8 +32,8 @@ static gbt_status gbti_consider_keeper(const gbt_params *params, gbti_job *job,
         if (gbti_is_on_gpu(&job->sets[set].x)) {
             return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                              "%s, which needs every matrix in the host's memory",
-                             job->host.team ? "the table is shared among ranks"
-                                            : "the bins do not fit the GPU and must be paged");
+                             job->ctx.comm ? "the table is shared among ranks"
+                                           : "the bins do not fit the GPU and must be paged");
         }
     }
     *backend = gbti_cpu_backend();

@@ -25,11 +25,11 @@ static gbt_status gbti_append_pair(gbti_word_line *line, const char *first, cons
     return gbti_append_text(line, second, error);
 }
 
-static gbt_status gbti_spell_alphas(const gbti_task *task, gbti_word_line *value,
+static gbt_status gbti_spell_alphas(const gbti_objective_config *config, gbti_word_line *value,
                                     gbt_error *error) {
-    for (size_t i = 0; i < task->outputs; i++) {
+    for (size_t i = 0; i < config->outputs; i++) {
         char number[GBT_FLOAT_TEXT_SIZE];
-        gbt_float_text(task->alphas[i], number);
+        gbt_float_text(config->alphas[i], number);
         GBTI_TRY(gbti_append_pair(value, i > 0 ? "," : "", number, error));
     }
     return GBT_OK;
@@ -71,14 +71,14 @@ static gbt_status gbti_spell_interactions(const gbt_trainer *trainer, gbti_word_
 
 static gbt_status gbti_spell_list(const gbt_trainer *trainer, const gbti_param *param,
                                   gbti_word_line *value, gbt_error *error) {
-    const gbti_task *task = &trainer->model->task;
+    const gbti_objective_config *config = &trainer->model->objective;
     switch (param->offset) {
     case GBTI_FIELD(quantile_alpha):
-        return task->objective == GBTI_QUANTILE_ERROR ? gbti_spell_alphas(task, value, error)
-                                                      : GBT_OK;
+        return config->kind == GBTI_QUANTILE_ERROR ? gbti_spell_alphas(config, value, error)
+                                                   : GBT_OK;
     case GBTI_FIELD(expectile_alpha):
-        return task->objective == GBTI_EXPECTILE_ERROR ? gbti_spell_alphas(task, value, error)
-                                                       : GBT_OK;
+        return config->kind == GBTI_EXPECTILE_ERROR ? gbti_spell_alphas(config, value, error)
+                                                    : GBT_OK;
     case GBTI_FIELD(eval_metric):
         return gbti_spell_metrics(trainer, value, error);
     case GBTI_FIELD(monotone_constraints):
@@ -106,7 +106,7 @@ static const char *gbti_spell_scalar(const gbt_params *params, const gbti_param 
         return value != 0 ? "true" : "false";
     default:
         /* "auto" and "hist" are one method. */
-        return gbti_same_text(gbti_param_text(params, param), "auto")
+        return gbti_same_string(gbti_param_text(params, param), "auto")
                    ? "hist"
                    : gbti_param_text(params, param);
     }
@@ -122,7 +122,7 @@ static gbt_status gbti_spell_param(const gbt_trainer *trainer, const gbt_params 
     }
     char numbers[2][GBT_FLOAT_TEXT_SIZE];
     const char *text = gbti_spell_scalar(&trainer->params, param, numbers[0]);
-    bool is_default = gbti_same_text(text, gbti_spell_scalar(defaults, param, numbers[1]));
+    bool is_default = gbti_same_string(text, gbti_spell_scalar(defaults, param, numbers[1]));
     return is_default ? GBT_OK : gbti_append_text(value, text, error);
 }
 
@@ -189,7 +189,7 @@ static gbt_status gbti_choose_feature_weights(gbt_trainer *trainer, gbt_error *e
         return GBT_OK;
     }
     float *weights = NULL;
-    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), weights, trainer->features, error));
+    GBTI_TRY(GBTI_CALLOC(gbti_trainer_heap(trainer), weights, trainer->features, error));
     for (size_t i = 0; i < trainer->features; i++) {
         if (!gbti_take_stored_float(&text, &weights[i]) || weights[i] < 0) {
             return gbti_refuse_attribute(GBTI_FEATURE_WEIGHTS_ATTRIBUTE, error);

@@ -8,7 +8,7 @@ static gbt_status gbti_read_position_bias(gbt_trainer *trainer, const char *attr
                                           float **ratios, gbt_error *error) {
     size_t count = 2 * trainer->job.position_bias.positions;
     const char *text = gbt_model_attribute(trainer->start, attribute);
-    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), *ratios, count, error));
+    GBTI_TRY(GBTI_CALLOC(gbti_trainer_heap(trainer), *ratios, count, error));
     for (size_t i = 0; i < count; i++) {
         float ratio = 1;
         bool read = !text || !*text || gbti_take_stored_float(&text, &ratio);
@@ -22,12 +22,13 @@ static gbt_status gbti_read_position_bias(gbt_trainer *trainer, const char *attr
 
 static gbt_status gbti_open_position_bias(gbt_trainer *trainer, gbt_error *error) {
     gbti_position_bias *bias = &trainer->job.position_bias;
-    if (!trainer->model->task.unbiased) {
+    if (!trainer->model->objective.unbiased) {
         return GBT_OK;
     }
-    size_t longest = gbti_longest_query(&trainer->train->set.truth);
-    GBTI_TRY(gbti_team_max(trainer->job.host.team, gbti_trainer_heap(trainer), &longest, error));
-    bias->positions = gbti_bias_positions(&trainer->model->task, longest);
+    size_t longest = gbti_longest_query(&trainer->train->set.info);
+    GBTI_TRY(
+        gbti_allreduce_max(trainer->job.ctx.comm, gbti_trainer_heap(trainer), &longest, error));
+    bias->positions = gbti_bias_positions(&trainer->model->objective, longest);
     GBTI_TRY(gbti_read_position_bias(trainer, GBTI_BIAS_ATTRIBUTE, &bias->ratios, error));
     GBTI_TRY(gbti_read_position_bias(trainer, GBTI_BIAS_ATTRIBUTE, &trainer->last.bias, error));
     return gbti_read_position_bias(trainer, GBTI_BEST_BIAS_ATTRIBUTE, &trainer->best.bias, error);

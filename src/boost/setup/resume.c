@@ -29,7 +29,7 @@ static gbt_status gbti_resume_run(gbt_trainer *trainer, const char *state, gbt_e
         return gbti_refuse_attribute(GBTI_CHECKPOINT_ATTRIBUTE, error);
     }
     trainer->run_start = (size_t)fields[0];
-    trainer->converged = trainer->params.tolerance > 0 && gbti_same_text(state, "converged");
+    trainer->converged = trainer->params.tolerance > 0 && gbti_same_string(state, "converged");
     if (trainer->params.early_stopping_rounds == 0) {
         return GBT_OK;
     }
@@ -51,7 +51,7 @@ static gbt_status gbti_check_same_kind(const gbt_trainer *trainer, gbt_error *er
     const gbt_params *params = &trainer->params;
     const gbt_model *start = trainer->start;
     const char *objective = gbt_model_objective(start);
-    if (!gbti_same_text(params->objective, objective)) {
+    if (!gbti_same_string(params->objective, objective)) {
         return gbti_refuse_other_kind("objective", params->objective, objective, error);
     }
     if (gbti_is_linear(params) != (start->coefficients != NULL)) {
@@ -63,9 +63,9 @@ static gbt_status gbti_check_same_kind(const gbt_trainer *trainer, gbt_error *er
     }
     int place =
         start->forest.trees[0].leaf_size > 1 ? GBTI_MULTI_OUTPUT_TREE : GBTI_ONE_OUTPUT_PER_TREE;
-    if (start->task.outputs > 1 && trainer->chosen[GBTI_ANY_MULTI_STRATEGY] != place) {
+    if (start->objective.outputs > 1 && trainer->chosen[GBTI_ANY_MULTI_STRATEGY] != place) {
         const char *strategy =
-            gbti_skip_texts(gbti_domains[GBTI_ANY_MULTI_STRATEGY].words, (size_t)place);
+            place == GBTI_MULTI_OUTPUT_TREE ? "multi_output_tree" : "one_output_per_tree";
         return gbti_refuse_other_kind("multi_strategy", params->multi_strategy, strategy, error);
     }
     if ((uint32_t)params->num_parallel_tree != start->parallel_trees) {
@@ -80,7 +80,7 @@ static gbt_status gbti_check_same_base_scores(gbt_trainer *trainer, gbt_error *e
     const gbt_model *model = trainer->model;
     float *given = NULL;
     GBTI_TRY(gbti_read_base_scores(trainer, &given, error));
-    for (uint32_t i = 0; given && i < (model->coefficients ? 1 : model->task.outputs); i++) {
+    for (uint32_t i = 0; given && i < (model->coefficients ? 1 : model->objective.outputs); i++) {
         if (given[i] != model->base_scores[i]) {
             return gbti_fail(error, GBT_ERROR_PARAMETER,
                              "base_score is %g, but the model to start from has %g", given[i],
@@ -134,11 +134,13 @@ static gbt_status gbti_check_model_suits_bins(const gbt_model *start, const gbt_
 
 /* A field that holds its default may have been left out, and going on under another loss must not
  * happen by oversight. */
-static gbt_status gbti_check_settings_are_kept(const gbt_params *params, const gbti_task *earlier,
-                                               const gbti_task *task, gbt_error *error) {
-    for (const gbti_setting *row = NULL; (row = gbti_next_setting(task->objective, row));) {
+static gbt_status gbti_check_settings_are_kept(const gbt_params *params,
+                                               const gbti_objective_config *earlier,
+                                               const gbti_objective_config *config,
+                                               gbt_error *error) {
+    for (const gbti_setting *row = NULL; (row = gbti_next_setting(config->kind, row));) {
         float theirs = gbti_setting_value(row, earlier);
-        if (theirs == row->usual || gbti_setting_value(row, task) != row->usual ||
+        if (theirs == row->usual || gbti_setting_value(row, config) != row->usual ||
             gbti_was_given(params, row->key)) {
             continue;
         }
@@ -161,18 +163,18 @@ static void gbti_update_all_rounds_by_default(gbt_params *params, const gbt_mode
 
 static gbt_status gbti_continue_task(gbt_trainer *trainer, gbt_error *error) {
     gbt_model *model = trainer->model;
-    const gbti_task *earlier = &trainer->start->task;
+    const gbti_objective_config *earlier = &trainer->start->objective;
     if (trainer->params.num_class == 0) {
         trainer->params.num_class = (int)earlier->num_class;
     }
     GBTI_TRY(gbti_make_task(trainer, error));
-    if (model->task.outputs != earlier->outputs) {
+    if (model->objective.outputs != earlier->outputs) {
         return gbti_fail(error, GBT_ERROR_PARAMETER,
                          "these parameters and labels give %u outputs, but the model to start from "
                          "has %u",
-                         model->task.outputs, earlier->outputs);
+                         model->objective.outputs, earlier->outputs);
     }
-    GBTI_TRY(gbti_check_settings_are_kept(&trainer->params, earlier, &model->task, error));
+    GBTI_TRY(gbti_check_settings_are_kept(&trainer->params, earlier, &model->objective, error));
     return gbti_check_same_base_scores(trainer, error);
 }
 
@@ -201,14 +203,14 @@ static gbt_status gbti_continue_model(gbt_trainer *trainer, gbt_error *error) {
     const gbt_model *start = trainer->start;
     GBTI_TRY(gbti_check_same_kind(trainer, error));
     GBTI_TRY(gbti_model_copy_head(model, start, error));
-    GBTI_TRY(gbti_blame(gbti_extend_schema(&model->schema, &trainer->train->schema, error), "set",
-                        "train", error));
+    GBTI_TRY(gbti_prefix_error(gbti_extend_schema(&model->schema, &trainer->train->schema, error),
+                               "set", "train", error));
     if (trainer->train->set.cuts) {
         GBTI_TRY(gbti_check_model_suits_bins(start, trainer->train, error));
     }
     GBTI_TRY(gbti_continue_task(trainer, error));
     gbti_drop_run_attributes(model);
-    if (trainer->learner == &gbti_update_learner) {
+    if (trainer->updater == &gbti_update_updater) {
         gbti_drop_attributes(model, GBTI_HISTORY_PREFIX);
         gbti_update_all_rounds_by_default(&trainer->params, start);
         return GBT_OK;

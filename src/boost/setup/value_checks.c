@@ -2,8 +2,8 @@
 
 static gbt_status gbti_check_cells_on_device(gbt_trainer *trainer, const gbt_matrix *x,
                                              const uint32_t *limits, gbt_error *error) {
-    gbti_located bad = {0, 0, 0};
-    GBTI_TRY(trainer->backend->find_untrainable(&trainer->job.host, x, limits, &bad, error));
+    gbti_located_value bad = {0, 0, 0};
+    GBTI_TRY(trainer->backend->find_untrainable(&trainer->job.ctx, x, limits, &bad, error));
     if (bad.row == x->rows) {
         return GBT_OK;
     }

@@ -4,39 +4,39 @@ static gbt_status gbti_open_exact(gbt_trainer *trainer, gbt_error *error) {
     gbti_heap *heap = gbti_trainer_heap(trainer);
     size_t rows = trainer->rows;
     gbti_exact *exact = NULL;
-    GBTI_TRY(GBTI_TAKE(heap, exact, 1, error));
-    trainer->learner_state = exact;
+    GBTI_TRY(GBTI_CALLOC(heap, exact, 1, error));
+    trainer->updater_state = exact;
     exact->job = &trainer->job;
-    exact->plan = &trainer->plan;
+    exact->config = &trainer->config;
     exact->row_count = (uint32_t)rows;
     int direction = trainer->chosen[GBTI_ANY_DIRECTION];
     exact->must_go_right = direction == GBTI_ALWAYS_RIGHT;
     exact->dense_share = direction == GBTI_ALWAYS_LEFT ? 0 : (float)trainer->params.opt_dense_col;
-    GBTI_TRY(GBTI_TAKE(heap, exact->rows, rows, error));
-    GBTI_TRY(GBTI_TAKE(heap, exact->features, trainer->features, error));
-    GBTI_TRY(GBTI_TAKE(heap, exact->feature_keys, trainer->features, error));
+    GBTI_TRY(GBTI_CALLOC(heap, exact->rows, rows, error));
+    GBTI_TRY(GBTI_CALLOC(heap, exact->features, trainer->features, error));
+    GBTI_TRY(GBTI_CALLOC(heap, exact->feature_keys, trainer->features, error));
     GBTI_TRY(gbti_gather_columns(trainer, &exact->columns, error));
-    return gbti_sort_columns(&trainer->job.host, &exact->columns, rows, error);
+    return gbti_sort_columns(&trainer->job.ctx, &exact->columns, rows, error);
 }
 
 /* Makes room for `added` nodes after the level's, which start as leaves. */
 static gbt_status gbti_reserve_exact_nodes(gbti_exact *exact, size_t added, gbt_error *error) {
-    gbti_heap *heap = exact->job->host.heap;
+    gbti_heap *heap = exact->job->ctx.heap;
     size_t count = exact->level_end + added;
     GBTI_TRY(GBTI_RESERVE(heap, exact->nodes, count, error));
     memset(exact->nodes + exact->level_end, 0, added * sizeof *exact->nodes);
     return GBTI_RESERVE(heap, exact->masks, count * exact->job->interactions.words, error);
 }
 
-static gbt_status gbti_plant_exact_root(gbti_exact *exact, gbt_error *error) {
-    gbti_pair sum = {0, 0};
+static gbt_status gbti_init_exact_root(gbti_exact *exact, gbt_error *error) {
+    gbti_gradient_sum sum = {0, 0};
     for (size_t row = 0; row < exact->row_count; row++) {
-        sum = gbti_pair_add(sum, exact->rows[row].units);
+        sum = gbti_sum_of_gradients(sum, exact->rows[row].units);
     }
     exact->level_begin = exact->level_end = 0;
     GBTI_TRY(gbti_reserve_exact_nodes(exact, 1, error));
     exact->nodes->search =
-        gbti_search_node_of(&exact->plan->params, exact->scales, sum, gbti_no_bounds());
+        gbti_search_node_of(&exact->config->params, exact->scales, sum, gbti_no_bounds());
     exact->nodes->parent_feature = GBTI_NO_FEATURE;
     memset(exact->masks, 0xff, exact->job->interactions.words * sizeof *exact->masks);
     exact->level_end = 1;
@@ -53,7 +53,7 @@ static void gbti_split_exact_node(gbti_exact *exact, size_t id, const gbti_exact
     parent->node = node;
     parent->gain = split->candidate.gain;
     gbti_search_node children[2];
-    gbti_make_children(&exact->plan->params, exact->scales, &parent->search,
+    gbti_make_children(&exact->config->params, exact->scales, &parent->search,
                        split->candidate.left_sum, job->monotone ? job->monotone[feature] : 0,
                        children);
     size_t words = job->interactions.words;
@@ -102,7 +102,7 @@ static void gbti_route_exact_rows(gbti_exact *exact) {
 
 /* Gamma has no say here; pruning applies it. */
 static gbt_status gbti_grow_exact_level(gbti_exact *exact, uint32_t depth, gbt_error *error) {
-    gbti_tree_params lenient = exact->plan->params;
+    gbti_tree_params lenient = exact->config->params;
     lenient.gamma = 0;
     size_t width = exact->level_end - exact->level_begin;
     GBTI_TRY(gbti_search_exact_level(exact, depth, error));
@@ -115,7 +115,7 @@ static gbt_status gbti_grow_exact_level(gbti_exact *exact, uint32_t depth, gbt_e
             next += 2;
         }
     }
-    if (depth + 1 != exact->plan->max_depth) {
+    if (depth + 1 != exact->config->max_depth) {
         gbti_route_exact_rows(exact);
     }
     exact->level_begin = exact->level_end;
@@ -128,7 +128,7 @@ static gbt_status gbti_adopt_exact_tree(gbt_trainer *trainer, const gbti_exact *
     gbti_forest *forest = &trainer->model->forest;
     GBTI_TRY(gbti_forest_add_tree(gbti_trainer_heap(trainer), forest, exact->level_end, error));
     gbti_last_tree last = gbti_last_tree_of(forest);
-    last.tree->output = exact->plan->output;
+    last.tree->output = exact->config->output;
     for (uint32_t id = 0; id < exact->level_end; id++) {
         const gbti_exact_node *grown = &exact->nodes[id];
         float cover = (float)gbti_from_units(grown->search.sum.h, exact->scales.h);
@@ -136,18 +136,18 @@ static gbt_status gbti_adopt_exact_tree(gbt_trainer *trainer, const gbti_exact *
         last.nodes[id] = grown->node;
         last.stats[id] = stats;
         if (!grown->node.left) {
-            gbti_make_leaf(&last, id, stats.weight, exact->plan->eta);
+            gbti_make_leaf(&last, id, stats.weight, exact->config->eta);
         }
     }
     return GBT_OK;
 }
 
 static gbt_status gbti_grow_exactly(gbt_trainer *trainer, gbt_error *error) {
-    gbti_exact *exact = (gbti_exact *)trainer->learner_state;
-    const gbti_tree_plan *plan = exact->plan;
+    gbti_exact *exact = (gbti_exact *)trainer->updater_state;
+    const gbti_tree_config *config = exact->config;
     GBTI_TRY(gbti_fill_whole_rows(trainer, exact->rows, &exact->scales, error));
-    GBTI_TRY(gbti_plant_exact_root(exact, error));
-    uint32_t levels = plan->max_depth > 0 ? plan->max_depth : UINT32_MAX;
+    GBTI_TRY(gbti_init_exact_root(exact, error));
+    uint32_t levels = config->max_depth > 0 ? config->max_depth : UINT32_MAX;
     for (uint32_t depth = 0; depth < levels && exact->level_begin < exact->level_end; depth++) {
         GBTI_TRY(gbti_grow_exact_level(exact, depth, error));
     }
@@ -156,5 +156,5 @@ static gbt_status gbti_grow_exactly(gbt_trainer *trainer, gbt_error *error) {
     return gbti_commit_last_tree(trainer, error);
 }
 
-static const gbti_learner gbti_exact_learner = {"tree_method=exact", true, gbti_open_exact,
+static const gbti_updater gbti_exact_updater = {"tree_method=exact", true, gbti_open_exact,
                                                 gbti_boost_trees, gbti_grow_exactly};

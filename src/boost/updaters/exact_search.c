@@ -14,7 +14,7 @@ typedef struct gbti_exact_split {
 
 /* One worker's view of one node of the level. */
 typedef struct gbti_exact_scan {
-    gbti_pair passed; /* the sum of the node's entries so far in this pass */
+    gbti_gradient_sum passed; /* the sum of the node's entries so far in this pass */
     uint32_t last_key;
     bool allowed;
     double bar; /* a split whose scores cannot add up to this cannot be the best */
@@ -27,7 +27,7 @@ typedef struct gbti_exact {
     bool must_go_right;
     float dense_share; /* in a column at least this full, missing rows go left */
 
-    const gbti_tree_plan *plan;
+    const gbti_tree_config *config;
     gbti_scales scales;
     gbti_whole_row *rows;
     uint32_t row_count;
@@ -41,11 +41,12 @@ typedef struct gbti_exact {
 
 /* G^2 / (H + lambda) bounds a score from above whatever restrains the weight. Testing that without
  * a division spares nearly every candidate the exact formula. */
-static bool gbti_may_clear_bar(const gbti_exact *exact, gbti_pair one, gbti_pair all, double bar) {
+static bool gbti_may_clear_bar(const gbti_exact *exact, gbti_gradient_sum one,
+                               gbti_gradient_sum all, double bar) {
     gbti_totals a = gbti_totals_of(one, exact->scales);
-    gbti_totals b = gbti_totals_of(gbti_pair_subtract(all, one), exact->scales);
-    a.h += exact->plan->params.lambda;
-    b.h += exact->plan->params.lambda;
+    gbti_totals b = gbti_totals_of(gbti_difference_of_gradients(all, one), exact->scales);
+    a.h += exact->config->params.lambda;
+    b.h += exact->config->params.lambda;
     return a.g * a.g * b.h + b.g * b.g * a.h >= bar * a.h * b.h;
 }
 
@@ -55,9 +56,9 @@ static void gbti_try_exact_split(const gbti_exact *exact, const gbti_search_node
     gbti_candidate *candidate = &split.candidate;
     int monotone = exact->job->monotone ? exact->job->monotone[candidate->feature] : 0;
     candidate->left_sum =
-        candidate->order ? gbti_pair_subtract(node->sum, scan->passed) : scan->passed;
+        candidate->order ? gbti_difference_of_gradients(node->sum, scan->passed) : scan->passed;
     candidate->gain =
-        gbti_split_gain(&exact->plan->params, exact->scales, node, candidate->left_sum, monotone);
+        gbti_split_gain(&exact->config->params, exact->scales, node, candidate->left_sum, monotone);
     if (candidate->gain > 0 && gbti_beats(candidate, &scan->best.candidate)) {
         double scores = (double)candidate->gain + node->score;
         scan->best = split;
@@ -99,7 +100,7 @@ static void gbti_pass_over_column(const gbti_exact *exact, uint32_t feature, boo
             split.threshold = gbti_threshold_between(key, scan->last_key);
             gbti_try_exact_split(exact, &nodes[place].search, scan, split);
         }
-        scan->passed = gbti_pair_add(scan->passed, row->units);
+        scan->passed = gbti_sum_of_gradients(scan->passed, row->units);
         scan->last_key = key;
     }
     for (uint32_t place = 0; place < width; place++) {
@@ -147,15 +148,15 @@ static void gbti_search_columns(void *context, size_t begin, size_t end, size_t 
 
 /* Leaves each node's best split in the first worker's scans. */
 static gbt_status gbti_search_exact_level(gbti_exact *exact, uint32_t depth, gbt_error *error) {
-    const gbti_host *host = &exact->job->host;
-    const gbti_feature_sampling *sampling = &exact->plan->features;
+    const gbti_context *ctx = &exact->job->ctx;
+    const gbti_feature_sampling *sampling = &exact->config->features;
     gbti_sample_features(sampling->features, sampling->tree_count, sampling->level_count,
                          gbti_draw(sampling->level_streams, depth), exact->job->feature_weights,
                          exact->feature_keys, exact->features);
-    gbti_pool pool = gbti_pool_for_work(&host->pool, exact->columns.starts[exact->columns.count]);
+    gbti_pool pool = gbti_pool_for_work(&ctx->pool, exact->columns.starts[exact->columns.count]);
     size_t workers = gbti_worker_count(&pool, sampling->level_count, 1);
     size_t width = exact->level_end - exact->level_begin;
-    GBTI_TRY(GBTI_RESERVE(host->heap, exact->scans, workers * width, error));
+    GBTI_TRY(GBTI_RESERVE(ctx->heap, exact->scans, workers * width, error));
     memset(exact->scans, 0, workers * width * sizeof *exact->scans);
     gbti_parallel_for(&pool, sampling->level_count, 1, gbti_search_columns, exact);
     for (size_t i = width; i < workers * width; i++) {

@@ -32,17 +32,17 @@ static gbt_status gbti_adopt_split(gbt_trainer *trainer, const gbti_grown_tree *
     return GBT_OK;
 }
 
-static gbt_status gbti_adopt_leaf(gbt_trainer *trainer, const gbti_tree_plan *plan,
+static gbt_status gbti_adopt_leaf(gbt_trainer *trainer, const gbti_tree_config *config,
                                   const float *weights, gbti_node *node, gbt_error *error) {
     gbti_forest *forest = &trainer->model->forest;
     float *values = &node->value;
-    if (plan->leaf_size > 1) {
+    if (config->leaf_size > 1) {
         GBTI_TRY(gbti_forest_add_leaf_vector(gbti_trainer_heap(trainer), forest, node,
-                                             plan->leaf_size, error));
+                                             config->leaf_size, error));
         values = forest->leaf_values + node->extra;
     }
-    for (uint32_t k = 0; k < plan->leaf_size; k++) {
-        values[k] = gbti_mulf(weights[k], plan->eta);
+    for (uint32_t k = 0; k < config->leaf_size; k++) {
+        values[k] = gbti_mulf(weights[k], config->eta);
         if (!gbti_is_finite(values[k])) {
             return gbti_refuse_divergence(trainer, "a leaf", error);
         }
@@ -50,14 +50,14 @@ static gbt_status gbti_adopt_leaf(gbt_trainer *trainer, const gbti_tree_plan *pl
     return GBT_OK;
 }
 
-static gbt_status gbti_adopt_tree(gbt_trainer *trainer, const gbti_tree_plan *plan,
+static gbt_status gbti_adopt_tree(gbt_trainer *trainer, const gbti_tree_config *config,
                                   const gbti_grown_tree *tree, gbt_error *error) {
     gbti_forest *forest = &trainer->model->forest;
     size_t first = forest->node_count;
-    bool scalar = plan->leaf_size == 1;
+    bool scalar = config->leaf_size == 1;
     GBTI_TRY(gbti_forest_add_tree(gbti_trainer_heap(trainer), forest, tree->node_count, error));
-    forest->trees[forest->tree_count - 1].output = plan->output;
-    forest->trees[forest->tree_count - 1].leaf_size = plan->leaf_size;
+    forest->trees[forest->tree_count - 1].output = config->output;
+    forest->trees[forest->tree_count - 1].leaf_size = config->leaf_size;
     for (size_t id = 0; id < tree->node_count; id++) {
         const gbti_grown_node *grown = &tree->nodes[id];
         gbti_node *node = &forest->nodes[first + id];
@@ -68,8 +68,8 @@ static gbt_status gbti_adopt_tree(gbt_trainer *trainer, const gbti_tree_plan *pl
             stats->gain = grown->gain;
             stats->weight = scalar ? grown->weight : 0;
         } else {
-            const float *weights = scalar ? &grown->weight : tree->weights + id * plan->leaf_size;
-            GBTI_TRY(gbti_adopt_leaf(trainer, plan, weights, node, error));
+            const float *weights = scalar ? &grown->weight : tree->weights + id * config->leaf_size;
+            GBTI_TRY(gbti_adopt_leaf(trainer, config, weights, node, error));
             stats->weight = node->value;
         }
     }
@@ -77,34 +77,34 @@ static gbt_status gbti_adopt_tree(gbt_trainer *trainer, const gbti_tree_plan *pl
 }
 
 /* A back end says no more than that the data was at fault. */
-static gbt_status gbti_blame_gradients(const gbt_trainer *trainer, gbt_status status,
-                                       gbt_error *error) {
+static gbt_status gbti_explain_gradient_error(const gbt_trainer *trainer, gbt_status status,
+                                              gbt_error *error) {
     return status == GBT_ERROR_DATA ? gbti_refuse_divergence(trainer, "a gradient", error) : status;
 }
 
 static gbt_status gbti_grow_on_bins(gbt_trainer *trainer, gbt_error *error) {
-    const gbti_tree_plan *plan = &trainer->plan;
+    const gbti_tree_config *config = &trainer->config;
     gbti_grown_tree tree;
     memset(&tree, 0, sizeof tree);
-    gbt_status status = trainer->backend->grow(trainer->session, plan, &tree, error);
-    GBTI_TRY(gbti_blame_gradients(trainer, status, error));
-    return gbti_adopt_tree(trainer, plan, &tree, error);
+    gbt_status status = trainer->backend->grow(trainer->session, config, &tree, error);
+    GBTI_TRY(gbti_explain_gradient_error(trainer, status, error));
+    return gbti_adopt_tree(trainer, config, &tree, error);
 }
 
 /* Squared error needs no new cuts: its hessians are the weights that the first cuts followed. */
 static gbt_status gbti_grow_on_fresh_bins(gbt_trainer *trainer, gbt_error *error) {
     const gbt_model *model = trainer->model;
     size_t place = model->forest.tree_count - gbti_round_start(model, model->round_count);
-    bool steady = model->task.objective == GBTI_SQUARED_ERROR && !trainer->params.custom_objective;
+    bool steady = model->objective.kind == GBTI_SQUARED_ERROR && !trainer->params.custom_objective;
     if (!steady && place % model->parallel_trees == 0) {
         gbt_status status = trainer->backend->bin_by_hessians(
-            trainer->session, trainer->plan.output, &trainer->cuts, error);
-        GBTI_TRY(gbti_blame_gradients(trainer, status, error));
+            trainer->session, trainer->config.output, &trainer->cuts, error);
+        GBTI_TRY(gbti_explain_gradient_error(trainer, status, error));
     }
     return gbti_grow_on_bins(trainer, error);
 }
 
-static const gbti_learner gbti_hist_learner = {"tree_method=hist", false, gbti_bin_training_set,
+static const gbti_updater gbti_hist_updater = {"tree_method=hist", false, gbti_bin_training_set,
                                                gbti_boost_trees, gbti_grow_on_bins};
-static const gbti_learner gbti_approx_learner = {"tree_method=approx", false, gbti_bin_training_set,
+static const gbti_updater gbti_approx_updater = {"tree_method=approx", false, gbti_bin_training_set,
                                                  gbti_boost_trees, gbti_grow_on_fresh_bins};

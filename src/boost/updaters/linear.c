@@ -24,10 +24,10 @@ typedef struct gbti_descent {
     gbti_fine_sums *block_sums;
     gbti_ranked_row *order;
 
-    gbti_gradient *gradients; /* of the output in hand */
-    gbti_totals most_lengths; /* of its g and h, over all ranks */
-    size_t first_entry;       /* of the column in hand */
-    gbti_totals factors;      /* which turn its terms into units */
+    gbti_gradient_pair *gradients; /* of the output in hand */
+    gbti_totals most_lengths;      /* of its g and h, over all ranks */
+    size_t first_entry;            /* of the column in hand */
+    gbti_totals factors;           /* which turn its terms into units */
     float step;
     float largest_step; /* of the round */
 } gbti_descent;
@@ -43,7 +43,7 @@ static void gbti_sum_column_block(void *context, size_t begin, size_t end, size_
     gbti_fine_sums sums = {{start, start}, {fine_start, fine_start}};
     (void)worker;
     for (size_t entry = descent->first_entry + begin; entry < descent->first_entry + end; entry++) {
-        gbti_gradient gradient = descent->gradients[columns->rows[entry]];
+        gbti_gradient_pair gradient = descent->gradients[columns->rows[entry]];
         double value = descent->values[entry];
         double terms[2] = {gbti_mul(gradient.g, value * descent->factors.g),
                            gbti_mul(gradient.h, value * value * descent->factors.h)};
@@ -68,27 +68,27 @@ static void gbti_move_column_block(void *context, size_t begin, size_t end, size
     const gbti_columns *columns = &descent->columns;
     (void)worker;
     for (size_t entry = descent->first_entry + begin; entry < descent->first_entry + end; entry++) {
-        gbti_gradient *gradient = &descent->gradients[columns->rows[entry]];
+        gbti_gradient_pair *gradient = &descent->gradients[columns->rows[entry]];
         gradient->g += gbti_mulf(gradient->h * descent->values[entry], descent->step);
     }
 }
 
 /* Returns the column's length. */
 static size_t gbti_run_over_column(gbt_trainer *trainer, size_t feature, gbti_range_job job) {
-    gbti_descent *descent = (gbti_descent *)trainer->learner_state;
+    gbti_descent *descent = (gbti_descent *)trainer->updater_state;
     descent->first_entry = descent->columns.starts[feature];
     size_t count = descent->columns.starts[feature + 1] - descent->first_entry;
-    gbti_parallel_for(&trainer->job.host.pool, count, GBTI_LINEAR_BLOCK, job, descent);
+    gbti_parallel_for(&trainer->job.ctx.pool, count, GBTI_LINEAR_BLOCK, job, descent);
     return count;
 }
 
 static float *gbti_coefficient(const gbt_trainer *trainer, size_t feature, size_t output) {
-    return &trainer->model->coefficients[feature * trainer->job.task.outputs + output];
+    return &trainer->model->coefficients[feature * trainer->job.objective.outputs + output];
 }
 
 /* An exchange that fails leaves its verdict with the team, which fails the round. */
 static gbti_totals gbti_sum_column(gbt_trainer *trainer, size_t feature) {
-    gbti_descent *descent = (gbti_descent *)trainer->learner_state;
+    gbti_descent *descent = (gbti_descent *)trainer->updater_state;
     double length = descent->lengths[feature];
     descent->factors.g =
         GBTI_UNITS_IN_BOUND / gbti_greater(descent->most_lengths.g * length, GBTI_LEAST_BOUND);
@@ -102,7 +102,7 @@ static gbti_totals gbti_sum_column(gbt_trainer *trainer, size_t feature) {
             sums.fine_units[k] += descent->block_sums[block].fine_units[k];
         }
     }
-    gbti_team_sum(trainer->job.host.team, (int64_t *)(void *)&sums, 4, NULL);
+    gbti_allreduce(trainer->job.ctx.comm, (int64_t *)(void *)&sums, 4, NULL);
     gbti_totals totals = {gbti_fine_value(&sums, 0) / descent->factors.g,
                           gbti_fine_value(&sums, 1) / descent->factors.h};
     return totals;
@@ -110,7 +110,7 @@ static gbti_totals gbti_sum_column(gbt_trainer *trainer, size_t feature) {
 
 /* The Newton step, shrunk by alpha, which may bring a coefficient to zero but not past it. */
 static float gbti_coordinate_step(gbt_trainer *trainer, size_t feature, size_t output) {
-    const gbti_descent *descent = (const gbti_descent *)trainer->learner_state;
+    const gbti_descent *descent = (const gbti_descent *)trainer->updater_state;
     gbti_totals sum = gbti_sum_column(trainer, feature);
     if (sum.h < GBTI_LEAST_CURVATURE) {
         return 0;
@@ -125,7 +125,7 @@ static float gbti_coordinate_step(gbt_trainer *trainer, size_t feature, size_t o
 }
 
 static void gbti_take_step(gbt_trainer *trainer, size_t feature, size_t output, float full_step) {
-    gbti_descent *descent = (gbti_descent *)trainer->learner_state;
+    gbti_descent *descent = (gbti_descent *)trainer->updater_state;
     descent->step = gbti_mulf((float)trainer->params.eta, full_step);
     *gbti_coefficient(trainer, feature, output) += descent->step;
     if (fabsf(descent->step) > descent->largest_step) {
@@ -142,9 +142,9 @@ static void gbti_square_gradients(const void *all, size_t first, size_t count, g
 }
 
 static gbt_status gbti_measure_gradients(gbt_trainer *trainer, gbt_error *error) {
-    gbti_descent *descent = (gbti_descent *)trainer->learner_state;
+    gbti_descent *descent = (gbti_descent *)trainer->updater_state;
     gbti_terms squares;
-    GBTI_TRY(gbti_add_up(&trainer->job.host, trainer->rows, gbti_square_gradients,
+    GBTI_TRY(gbti_add_up(&trainer->job.ctx, trainer->rows, gbti_square_gradients,
                          descent->gradients, &squares, error));
     descent->most_lengths.g = sqrt(squares.loss);
     descent->most_lengths.h = sqrt(squares.weight);
@@ -153,7 +153,7 @@ static gbt_status gbti_measure_gradients(gbt_trainer *trainer, gbt_error *error)
 
 /* One that is not finite has spoiled the sums, and has stayed so. */
 static gbt_status gbti_check_gradients(const gbt_trainer *trainer, gbt_error *error) {
-    const gbti_descent *descent = (const gbti_descent *)trainer->learner_state;
+    const gbti_descent *descent = (const gbti_descent *)trainer->updater_state;
     for (size_t row = 0; row < trainer->rows; row++) {
         if (!gbti_is_finite(descent->gradients[row].g)) {
             return gbti_refuse_divergence(trainer, "a gradient", error);
@@ -163,10 +163,10 @@ static gbt_status gbti_check_gradients(const gbt_trainer *trainer, gbt_error *er
 }
 
 static gbt_status gbti_step_bias(gbt_trainer *trainer, size_t output, gbt_error *error) {
-    gbti_descent *descent = (gbti_descent *)trainer->learner_state;
+    gbti_descent *descent = (gbti_descent *)trainer->updater_state;
     size_t rows = trainer->rows;
     gbti_terms sum;
-    GBTI_TRY(gbti_add_up(&trainer->job.host, rows, gbti_copy_derivatives, descent->gradients, &sum,
+    GBTI_TRY(gbti_add_up(&trainer->job.ctx, rows, gbti_copy_derivatives, descent->gradients, &sum,
                          error));
     gbti_take_step(trainer, trainer->features, output,
                    sum.weight > 0 ? (float)(-sum.loss / sum.weight) : 0);
@@ -178,8 +178,8 @@ static gbt_status gbti_step_bias(gbt_trainer *trainer, size_t output, gbt_error 
 
 /* Orders the features by the size of the step that each would take, or else at random. */
 static void gbti_rank_features(gbt_trainer *trainer, size_t output, bool by_step) {
-    const gbti_descent *descent = (const gbti_descent *)trainer->learner_state;
-    uint64_t stream = gbti_round_stream(trainer, GBTI_DRAW_COORDINATES);
+    const gbti_descent *descent = (const gbti_descent *)trainer->updater_state;
+    uint64_t stream = gbti_round_rng_key(trainer, GBTI_DRAW_COORDINATES);
     for (uint32_t i = 0; i < trainer->features; i++) {
         descent->order[i].row = i;
         descent->order[i].key =
@@ -190,13 +190,13 @@ static void gbti_rank_features(gbt_trainer *trainer, size_t output, bool by_step
 }
 
 static size_t gbti_select_feature(gbt_trainer *trainer, size_t output, size_t turn) {
-    const gbti_descent *descent = (const gbti_descent *)trainer->learner_state;
+    const gbti_descent *descent = (const gbti_descent *)trainer->updater_state;
     int selector = trainer->chosen[GBTI_ANY_SELECTOR];
     if (selector == GBTI_CYCLIC) {
         return turn;
     }
     if (selector == GBTI_RANDOM) {
-        uint64_t stream = gbti_stream_in_round(trainer, GBTI_DRAW_COORDINATES, output);
+        uint64_t stream = gbti_rng_key_in_round(trainer, GBTI_DRAW_COORDINATES, output);
         return gbti_draw_below(stream, turn, (uint32_t)trainer->features);
     }
     bool greedy = selector == GBTI_GREEDY;
@@ -207,7 +207,7 @@ static size_t gbti_select_feature(gbt_trainer *trainer, size_t output, size_t tu
 }
 
 static gbt_status gbti_descend(gbt_trainer *trainer, size_t output, gbt_error *error) {
-    gbti_descent *descent = (gbti_descent *)trainer->learner_state;
+    gbti_descent *descent = (gbti_descent *)trainer->updater_state;
     size_t features = trainer->features;
     size_t top_k = (size_t)trainer->params.top_k;
     GBTI_TRY(gbti_step_bias(trainer, output, error));
@@ -229,15 +229,15 @@ static gbt_status gbti_predict_linear_sets(gbt_trainer *trainer, gbt_error *erro
     gbt_predict_options options;
     memset(&options, 0, sizeof options);
     options.output = GBT_OUTPUT_MARGIN;
-    options.nthread = (int)trainer->job.host.pool.threads;
+    options.nthread = (int)trainer->job.ctx.pool.threads;
     options.jobs = &trainer->params.jobs;
     options.allocator = &trainer->params.allocator;
     for (size_t i = 0; i < trainer->job.set_count; i++) {
-        const gbti_set *set = &trainer->job.sets[i];
+        const gbti_dataset *set = &trainer->job.sets[i];
         options.base_margin = set->base_margin;
         GBTI_TRY(gbt_predict(trainer->model, gbti_given_matrix(set), &options,
                              trainer->backend->host_margins(trainer->session, i),
-                             set->x.rows * trainer->job.task.outputs, error));
+                             set->x.rows * trainer->job.objective.outputs, error));
     }
     return GBT_OK;
 }
@@ -257,10 +257,10 @@ static gbt_status gbti_measure_columns(gbt_trainer *trainer, gbti_descent *desce
     for (size_t entry = 0; entry < starts[trainer->features]; entry++) {
         descent->values[entry] = gbti_key_value(descent->columns.keys[entry]);
     }
-    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), descent->lengths, trainer->features, error));
+    GBTI_TRY(GBTI_CALLOC(gbti_trainer_heap(trainer), descent->lengths, trainer->features, error));
     for (size_t f = 0; f < trainer->features; f++) {
         gbti_terms squares;
-        GBTI_TRY(gbti_add_up(&trainer->job.host, starts[f + 1] - starts[f], gbti_square_values,
+        GBTI_TRY(gbti_add_up(&trainer->job.ctx, starts[f + 1] - starts[f], gbti_square_values,
                              descent->values + starts[f], &squares, error));
         descent->lengths[f] = sqrt(squares.loss);
     }
@@ -269,19 +269,19 @@ static gbt_status gbti_measure_columns(gbt_trainer *trainer, gbti_descent *desce
 
 static gbt_status gbti_open_descent(gbt_trainer *trainer, gbt_error *error) {
     gbt_model *model = trainer->model;
-    const gbti_truth *truth = &trainer->job.sets[0].truth;
+    const gbti_meta_info *info = &trainer->job.sets[0].info;
     gbti_descent *descent = NULL;
-    GBTI_TRY(GBTI_TAKE(&model->heap, descent, 1, error));
-    trainer->learner_state = descent;
-    gbti_label_column labels = {truth, 0};
+    GBTI_TRY(GBTI_CALLOC(&model->heap, descent, 1, error));
+    trainer->updater_state = descent;
+    gbti_label_column labels = {info, 0};
     gbti_terms totals;
     GBTI_TRY(
-        gbti_add_up(&trainer->job.host, truth->rows, gbti_weigh_labels, &labels, &totals, error));
+        gbti_add_up(&trainer->job.ctx, info->rows, gbti_weigh_labels, &labels, &totals, error));
     descent->lambda = trainer->params.lambda * totals.weight;
     descent->alpha = trainer->params.alpha * totals.weight;
     GBTI_TRY(
-        GBTI_TAKE(&model->heap, descent->block_sums, truth->rows / GBTI_LINEAR_BLOCK + 1, error));
-    GBTI_TRY(GBTI_TAKE(&model->heap, descent->order, trainer->features, error));
+        GBTI_CALLOC(&model->heap, descent->block_sums, info->rows / GBTI_LINEAR_BLOCK + 1, error));
+    GBTI_TRY(GBTI_CALLOC(&model->heap, descent->order, trainer->features, error));
     GBTI_TRY(gbti_gather_columns(trainer, &descent->columns, error));
     GBTI_TRY(gbti_measure_columns(trainer, descent, error));
     GBTI_TRY(gbti_model_finish(model, error));
@@ -289,11 +289,11 @@ static gbt_status gbti_open_descent(gbt_trainer *trainer, gbt_error *error) {
 }
 
 static gbt_status gbti_descend_one_round(gbt_trainer *trainer, gbt_error *error) {
-    gbti_descent *descent = (gbti_descent *)trainer->learner_state;
+    gbti_descent *descent = (gbti_descent *)trainer->updater_state;
     size_t rows = trainer->rows;
     GBTI_TRY(gbti_take_gradients(trainer, error));
     descent->largest_step = 0;
-    for (size_t output = 0; output < trainer->job.task.outputs; output++) {
+    for (size_t output = 0; output < trainer->job.objective.outputs; output++) {
         descent->gradients = trainer->backend->host_gradients(trainer->session) + output * rows;
         GBTI_TRY(gbti_descend(trainer, output, error));
     }
@@ -308,5 +308,5 @@ static gbt_status gbti_descend_one_round(gbt_trainer *trainer, gbt_error *error)
     return gbti_predict_linear_sets(trainer, error);
 }
 
-static const gbti_learner gbti_linear_learner = {"booster=gblinear", true, gbti_open_descent,
+static const gbti_updater gbti_linear_updater = {"booster=gblinear", true, gbti_open_descent,
                                                  gbti_descend_one_round, NULL};

@@ -64,19 +64,19 @@ static gbt_status gbti_close_gaps(gbt_model *model, gbti_last_tree last, gbti_re
 /* A split goes if both its children are leaves and it is too weak or too deep. A weak split above a
  * strong one thus stays. */
 static gbt_status gbti_prune_last_tree(gbt_trainer *trainer, gbt_error *error) {
-    const gbti_tree_plan *plan = &trainer->plan;
+    const gbti_tree_config *config = &trainer->config;
     gbti_heap *heap = gbti_trainer_heap(trainer);
     gbti_last_tree last = gbti_last_tree_of(&trainer->model->forest);
     gbti_reached_node *order = NULL;
-    GBTI_TRY(GBTI_TAKE(heap, order, last.tree->node_count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, order, last.tree->node_count, error));
     bool pruned = false;
     for (uint32_t i = gbti_list_by_level(last.nodes, order); i-- > 0;) {
         uint32_t id = order[i].id;
         uint32_t left = last.nodes[id].left;
         bool twig = left && !last.nodes[left].left && !last.nodes[left + 1].left;
-        bool too_deep = plan->max_depth > 0 && order[i].depth >= plan->max_depth;
-        if (twig && (too_deep || !gbti_worth_splitting(&plan->params, last.stats[id].gain))) {
-            gbti_make_leaf(&last, id, last.stats[id].weight, plan->eta);
+        bool too_deep = config->max_depth > 0 && order[i].depth >= config->max_depth;
+        if (twig && (too_deep || !gbti_worth_splitting(&config->params, last.stats[id].gain))) {
+            gbti_make_leaf(&last, id, last.stats[id].weight, config->eta);
             pruned = true;
         }
     }

@@ -2,17 +2,17 @@
 
 /* Where a row stands in the tree that is being grown. */
 typedef struct gbti_whole_row {
-    gbti_pair units;
+    gbti_gradient_sum units;
     uint32_t node;
 } gbti_whole_row;
 
 #define GBTI_LEFT_OUT UINT32_MAX
 
-static gbt_status gbti_find_size_threshold(gbti_heap *heap, const gbti_gradient *gradients,
+static gbt_status gbti_find_size_threshold(gbti_heap *heap, const gbti_gradient_pair *gradients,
                                            size_t rows, float share, float *threshold,
                                            gbt_error *error) {
     uint64_t *counts = NULL;
-    GBTI_TRY(GBTI_TAKE(heap, counts, GBTI_SIZE_BUCKETS, error));
+    GBTI_TRY(GBTI_CALLOC(heap, counts, GBTI_SIZE_BUCKETS, error));
     for (size_t row = 0; row < rows; row++) {
         counts[gbti_size_bucket(gbti_gradient_size(&gradients[row], 1, 0))]++;
     }
@@ -22,7 +22,7 @@ static gbt_status gbti_find_size_threshold(gbti_heap *heap, const gbti_gradient 
 }
 
 static float gbti_sampling_factor(const gbti_row_sampling *sampling, size_t row,
-                                  const gbti_gradient *gradient, float threshold) {
+                                  const gbti_gradient_pair *gradient, float threshold) {
     if (sampling->share == 1) {
         return 1;
     }
@@ -34,33 +34,33 @@ static float gbti_sampling_factor(const gbti_row_sampling *sampling, size_t row,
  * that takes no sample runs on ranks. */
 static gbt_status gbti_fill_whole_rows(gbt_trainer *trainer, gbti_whole_row *out,
                                        gbti_scales *scales, gbt_error *error) {
-    const gbti_tree_plan *plan = &trainer->plan;
+    const gbti_tree_config *config = &trainer->config;
     size_t rows = trainer->rows;
-    const gbti_gradient *gradients =
-        trainer->backend->host_gradients(trainer->session) + plan->output * rows;
+    const gbti_gradient_pair *gradients =
+        trainer->backend->host_gradients(trainer->session) + config->output * rows;
     float threshold = 0;
-    if (plan->rows.by_gradient) {
+    if (config->rows.by_gradient) {
         GBTI_TRY(gbti_find_size_threshold(gbti_trainer_heap(trainer), gradients, rows,
-                                          plan->rows.share, &threshold, error));
+                                          config->rows.share, &threshold, error));
     }
     struct {
-        gbti_magnitudes g, h;
+        gbti_exponent_counts g, h;
     } seen = {{{0}}, {{0}}};
     for (size_t row = 0; row < rows; row++) {
-        float factor = gbti_sampling_factor(&plan->rows, row, &gradients[row], threshold);
-        gbti_gradient sampled = gbti_weigh(gradients[row], factor);
+        float factor = gbti_sampling_factor(&config->rows, row, &gradients[row], threshold);
+        gbti_gradient_pair sampled = gbti_weigh(gradients[row], factor);
         seen.g.counts[gbti_exponent_field(sampled.g)]++;
         seen.h.counts[gbti_exponent_field(sampled.h)]++;
     }
-    GBTI_TRY(gbti_team_sum(trainer->job.host.team, (int64_t *)(void *)&seen,
-                           sizeof seen / sizeof(int64_t), error));
+    GBTI_TRY(gbti_allreduce(trainer->job.ctx.comm, (int64_t *)(void *)&seen,
+                            sizeof seen / sizeof(int64_t), error));
     if (seen.g.counts[GBTI_NOT_FINITE_EXPONENT] + seen.h.counts[GBTI_NOT_FINITE_EXPONENT] > 0) {
         return gbti_refuse_divergence(trainer, "a gradient", error);
     }
     scales->g = gbti_choose_scale(&seen.g);
     scales->h = gbti_choose_scale(&seen.h);
     for (size_t row = 0; row < rows; row++) {
-        float factor = gbti_sampling_factor(&plan->rows, row, &gradients[row], threshold);
+        float factor = gbti_sampling_factor(&config->rows, row, &gradients[row], threshold);
         out[row].units = gbti_quantise(gbti_weigh(gradients[row], factor), *scales);
         out[row].node = factor > 0 ? 0 : GBTI_LEFT_OUT;
     }

@@ -66,8 +66,8 @@ static gbt_status gbti_open_update(gbt_trainer *trainer, gbt_error *error) {
     gbt_model *model = trainer->model;
     size_t rows = trainer->rows;
     gbti_update *update = NULL;
-    GBTI_TRY(GBTI_TAKE(&model->heap, update, 1, error));
-    trainer->learner_state = update;
+    GBTI_TRY(GBTI_CALLOC(&model->heap, update, 1, error));
+    trainer->updater_state = update;
     GBTI_TRY(gbti_read_updaters(&trainer->params, update, error));
     GBTI_TRY(gbti_check_updatable(trainer, !update->refreshes[0], error));
     GBTI_TRY(gbti_check_values(trainer, &trainer->job.sets[0].x, false, error));
@@ -77,8 +77,8 @@ static gbt_status gbti_open_update(gbt_trainer *trainer, gbt_error *error) {
     memset(&model->forest, 0, sizeof model->forest);
     model->round_ends = NULL;
     model->round_count = 0;
-    GBTI_TRY(GBTI_TAKE(&model->heap, update->leaves, rows, error));
-    return GBTI_TAKE(&model->heap, update->rows, rows, error);
+    GBTI_TRY(GBTI_CALLOC(&model->heap, update->leaves, rows, error));
+    return GBTI_CALLOC(&model->heap, update->rows, rows, error);
 }
 
 /* Predicts with a copy of the last tree whose leaves hold their own numbers. */
@@ -101,7 +101,7 @@ static gbt_status gbti_place_rows(gbt_trainer *trainer, const gbti_last_tree *la
         }
     }
     memset(leaves, 0, x->rows * sizeof *leaves);
-    GBTI_TRY(gbti_cpu_add_trees(&trainer->job.host, x, &numbered, 0, 1, 1, leaves, error));
+    GBTI_TRY(gbti_cpu_add_trees(&trainer->job.ctx, x, &numbered, 0, 1, 1, leaves, error));
     gbti_free(heap, numbered.nodes);
     return GBT_OK;
 }
@@ -110,14 +110,15 @@ static gbt_status gbti_place_rows(gbt_trainer *trainer, const gbti_last_tree *la
 static void gbti_refresh_node(const gbt_trainer *trainer, const gbti_last_tree *last,
                               gbti_scales scales, uint32_t id, gbti_search_node *nodes) {
     uint32_t left = last->nodes[id].left;
-    gbti_pair sum = left ? gbti_pair_add(nodes[left].sum, nodes[left + 1].sum) : nodes[id].sum;
-    nodes[id] = gbti_search_node_of(&trainer->plan.params, scales, sum, gbti_no_bounds());
+    gbti_gradient_sum sum =
+        left ? gbti_sum_of_gradients(nodes[left].sum, nodes[left + 1].sum) : nodes[id].sum;
+    nodes[id] = gbti_search_node_of(&trainer->config.params, scales, sum, gbti_no_bounds());
     last->stats[id].cover = (float)gbti_from_units(sum.h, scales.h);
     if (left) {
         last->stats[id].gain = nodes[left].score + nodes[left + 1].score - nodes[id].score;
         last->stats[id].weight = nodes[id].weight;
     } else if (trainer->params.refresh_leaf) {
-        gbti_make_leaf(last, id, nodes[id].weight, trainer->plan.eta);
+        gbti_make_leaf(last, id, nodes[id].weight, trainer->config.eta);
     }
 }
 
@@ -125,22 +126,22 @@ static gbt_status gbti_refresh_last_tree(gbt_trainer *trainer, gbti_update *upda
                                          gbt_error *error) {
     gbti_heap *heap = gbti_trainer_heap(trainer);
     gbti_last_tree last = gbti_last_tree_of(&trainer->model->forest);
-    trainer->plan.output = last.tree->output;
+    trainer->config.output = last.tree->output;
     gbti_scales scales;
     GBTI_TRY(gbti_fill_whole_rows(trainer, update->rows, &scales, error));
     GBTI_TRY(gbti_place_rows(trainer, &last, update->leaves, error));
     gbti_search_node *nodes = NULL;
-    gbti_pair *sums = NULL;
+    gbti_gradient_sum *sums = NULL;
     gbti_reached_node *order = NULL;
-    GBTI_TRY(GBTI_TAKE(heap, nodes, last.tree->node_count, error));
-    GBTI_TRY(GBTI_TAKE(heap, sums, last.tree->node_count, error));
-    GBTI_TRY(GBTI_TAKE(heap, order, last.tree->node_count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, nodes, last.tree->node_count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, sums, last.tree->node_count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, order, last.tree->node_count, error));
     for (size_t row = 0; row < trainer->rows; row++) {
-        gbti_pair *sum = &sums[(uint32_t)update->leaves[row]];
-        *sum = gbti_pair_add(*sum, update->rows[row].units);
+        gbti_gradient_sum *sum = &sums[(uint32_t)update->leaves[row]];
+        *sum = gbti_sum_of_gradients(*sum, update->rows[row].units);
     }
-    GBTI_TRY(gbti_team_sum(trainer->job.host.team, (int64_t *)(void *)sums,
-                           2 * (size_t)last.tree->node_count, error));
+    GBTI_TRY(gbti_allreduce(trainer->job.ctx.comm, (int64_t *)(void *)sums,
+                            2 * (size_t)last.tree->node_count, error));
     for (uint32_t i = gbti_list_by_level(last.nodes, order); i-- > 0;) {
         nodes[order[i].id].sum = sums[order[i].id];
         gbti_refresh_node(trainer, &last, scales, order[i].id, nodes);
@@ -150,7 +151,7 @@ static gbt_status gbti_refresh_last_tree(gbt_trainer *trainer, gbti_update *upda
 }
 
 static gbt_status gbti_update_round(gbt_trainer *trainer, gbt_error *error) {
-    gbti_update *update = (gbti_update *)trainer->learner_state;
+    gbti_update *update = (gbti_update *)trainer->updater_state;
     gbt_model *model = trainer->model;
     size_t first = model->forest.tree_count;
     GBTI_TRY(gbti_take_gradients(trainer, error));
@@ -166,5 +167,5 @@ static gbt_status gbti_update_round(gbt_trainer *trainer, gbt_error *error) {
     return gbti_add_trees_to_sets(trainer, first, 1, error);
 }
 
-static const gbti_learner gbti_update_learner = {"process_type=update", true, gbti_open_update,
+static const gbti_updater gbti_update_updater = {"process_type=update", true, gbti_open_update,
                                                  gbti_update_round, NULL};

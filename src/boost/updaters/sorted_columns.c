@@ -11,7 +11,7 @@ static gbt_status gbti_refuse_categories(const gbt_trainer *trainer, gbt_error *
     for (size_t i = 0; i < trainer->features; i++) {
         if (trainer->job.category_limits[i] > 0) {
             return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
-                             "%s takes no categories, and %s has them", trainer->learner->name,
+                             "%s takes no categories, and %s has them", trainer->updater->name,
                              gbti_label_feature(&trainer->model->schema, i).text);
         }
     }
@@ -46,15 +46,15 @@ static gbt_status gbti_gather_columns(gbt_trainer *trainer, gbti_columns *column
     GBTI_TRY(gbti_check_values(trainer, x, true, error));
     size_t *next = NULL;
     columns->count = x->columns;
-    GBTI_TRY(GBTI_TAKE(heap, columns->starts, x->columns + 1, error));
-    GBTI_TRY(GBTI_TAKE(heap, next, x->columns, error));
+    GBTI_TRY(GBTI_CALLOC(heap, columns->starts, x->columns + 1, error));
+    GBTI_TRY(GBTI_CALLOC(heap, next, x->columns, error));
     GBTI_TRY(gbti_deal_entries(heap, x, next, columns, error));
     for (size_t i = 0; i < x->columns; i++) {
         columns->starts[i + 1] = columns->starts[i] + next[i];
         next[i] = columns->starts[i];
     }
-    GBTI_TRY(GBTI_TAKE(heap, columns->rows, columns->starts[x->columns], error));
-    GBTI_TRY(GBTI_TAKE(heap, columns->keys, columns->starts[x->columns], error));
+    GBTI_TRY(GBTI_CALLOC(heap, columns->rows, columns->starts[x->columns], error));
+    GBTI_TRY(GBTI_CALLOC(heap, columns->keys, columns->starts[x->columns], error));
     return gbti_deal_entries(heap, x, next, columns, error);
 }
 
@@ -76,13 +76,13 @@ static void gbti_sort_some_columns(void *context, size_t begin, size_t end, size
     }
 }
 
-static gbt_status gbti_sort_columns(const gbti_host *host, gbti_columns *columns, size_t rows,
+static gbt_status gbti_sort_columns(const gbti_context *ctx, gbti_columns *columns, size_t rows,
                                     gbt_error *error) {
-    gbti_pool pool = gbti_pool_for_work(&host->pool, columns->starts[columns->count]);
+    gbti_pool pool = gbti_pool_for_work(&ctx->pool, columns->starts[columns->count]);
     gbti_column_sort job = {columns, NULL, rows};
     size_t workers = gbti_worker_count(&pool, columns->count, 1);
-    GBTI_TRY(GBTI_TAKE(host->heap, job.spare, gbti_product(2 * workers, rows), error));
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, job.spare, gbti_product(2 * workers, rows), error));
     gbti_parallel_for(&pool, columns->count, 1, gbti_sort_some_columns, &job);
-    gbti_free(host->heap, job.spare);
+    gbti_free(ctx->heap, job.spare);
     return GBT_OK;
 }

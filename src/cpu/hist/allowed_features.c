@@ -1,7 +1,7 @@
 /* Which features a tree and each of its nodes may split on, after sampling and constraints. */
 
 static void gbti_mark_tree_features(const gbti_grower *grower) {
-    const gbti_feature_sampling *sampling = &grower->plan->features;
+    const gbti_feature_sampling *sampling = &grower->config->features;
     uint32_t *bits = grower->tree_features;
     if (bits) {
         memset(bits, 0, grower->feature_words * sizeof(uint32_t));
@@ -11,28 +11,28 @@ static void gbti_mark_tree_features(const gbti_grower *grower) {
     }
 }
 
-static void gbti_start_path(const gbti_grower *grower, gbti_bud *root) {
+static void gbti_start_path(const gbti_grower *grower, gbti_expand_entry *root) {
     root->depth = 0;
-    root->stream = grower->plan->features.root_stream;
+    root->stream = grower->config->features.root_stream;
     root->parent_feature = GBTI_NO_FEATURE;
     for (uint32_t i = 0; i < grower->job->interactions.words; i++) {
         root->interaction_mask[i] = UINT32_MAX;
     }
 }
 
-static void gbti_extend_path(const gbti_grower *grower, const gbti_bud *parent, bool right,
-                             gbti_bud *child) {
+static void gbti_extend_path(const gbti_grower *grower, const gbti_expand_entry *parent, bool right,
+                             gbti_expand_entry *child) {
     child->depth = parent->depth + 1;
-    child->stream = gbti_child_stream(parent->stream, right);
+    child->stream = gbti_child_rng_key(parent->stream, right);
     child->parent_feature = parent->finding.best.feature;
     gbti_narrow_interactions(grower->job->interactions, parent->interaction_mask,
                              child->parent_feature, child->interaction_mask);
 }
 
-static void gbti_mark_node_features(const gbti_grower *grower, const gbti_workbench *bench,
-                                    const gbti_bud *bud) {
+static void gbti_mark_node_features(const gbti_grower *grower, const gbti_thread_scratch *bench,
+                                    const gbti_expand_entry *bud) {
     const gbti_job *job = grower->job;
-    const gbti_feature_sampling *sampling = &grower->plan->features;
+    const gbti_feature_sampling *sampling = &grower->config->features;
     const uint32_t *sample = sampling->features;
     if (sampling->level_count < sampling->tree_count) {
         gbti_sample_features(sample, sampling->tree_count, sampling->level_count,
@@ -56,6 +56,6 @@ static void gbti_mark_node_features(const gbti_grower *grower, const gbti_workbe
 }
 
 /* A bit for each, or null for all. */
-static const uint32_t *gbti_node_features(const gbti_grower *grower, const gbti_bud *bud) {
+static const uint32_t *gbti_node_features(const gbti_grower *grower, const gbti_expand_entry *bud) {
     return bud->features ? bud->features : grower->tree_features;
 }

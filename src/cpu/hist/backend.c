@@ -2,13 +2,13 @@
 
 typedef struct gbti_cpu_session {
     const gbti_job *job;
-    float **margins;          /* per set, row-major */
-    gbti_gradient *gradients; /* output-major */
-    float *hessians;          /* one output's, as weights for the cuts */
+    float **margins;               /* per set, row-major */
+    gbti_gradient_pair *gradients; /* output-major */
+    float *hessians;               /* one output's, as weights for the cuts */
     /* The bins and the grower, which tree_method=approx makes anew each round. */
     gbti_grower *grower;
     gbti_heap bin_heap;
-    gbti_binned binned;
+    gbti_host_bins binned;
 } gbti_cpu_session;
 
 static gbt_status gbti_cpu_reset_margins(void *handle, size_t set, gbt_error *error) {
@@ -17,7 +17,7 @@ static gbt_status gbti_cpu_reset_margins(void *handle, size_t set, gbt_error *er
     const float *base_margin = job->sets[set].base_margin;
     float *margins = session->margins[set];
     size_t rows = job->sets[set].x.rows;
-    size_t outputs = job->task.outputs;
+    size_t outputs = job->objective.outputs;
     (void)error;
     if (base_margin) {
         memcpy(margins, base_margin, rows * outputs * sizeof *margins);
@@ -32,18 +32,18 @@ static gbt_status gbti_cpu_reset_margins(void *handle, size_t set, gbt_error *er
 }
 
 static gbt_status gbti_cpu_open(const gbti_job *job, void **handle, gbt_error *error) {
-    gbti_heap *heap = job->host.heap;
+    gbti_heap *heap = job->ctx.heap;
     gbti_cpu_session *session = NULL;
-    GBTI_TRY(GBTI_TAKE(heap, session, 1, error));
+    GBTI_TRY(GBTI_CALLOC(heap, session, 1, error));
     session->job = job;
-    GBTI_TRY(GBTI_TAKE(heap, session->grower, 1, error));
-    GBTI_TRY(GBTI_TAKE(heap, session->margins, job->set_count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, session->grower, 1, error));
+    GBTI_TRY(GBTI_CALLOC(heap, session->margins, job->set_count, error));
     for (size_t set = 0; set < job->set_count; set++) {
-        size_t count = gbti_product(job->sets[set].x.rows, job->task.outputs);
+        size_t count = gbti_product(job->sets[set].x.rows, job->objective.outputs);
         GBTI_TRY(GBTI_RESERVE(heap, session->margins[set], count, error));
         gbti_cpu_reset_margins(session, set, error);
     }
-    size_t gradients = gbti_product(job->sets[0].x.rows, job->task.outputs);
+    size_t gradients = gbti_product(job->sets[0].x.rows, job->objective.outputs);
     GBTI_TRY(GBTI_RESERVE(heap, session->gradients, gradients, error));
     *handle = session;
     return GBT_OK;
@@ -63,18 +63,18 @@ static size_t gbti_cpu_peak_device_bytes(const void *handle) {
 static gbt_status gbti_bin_by_weights(gbti_cpu_session *session, const float *weights,
                                       gbt_error *error) {
     const gbti_job *job = session->job;
-    gbti_host host = job->host;
-    host.heap = &session->bin_heap;
+    gbti_context ctx = job->ctx;
+    ctx.heap = &session->bin_heap;
     gbti_cut_source source = {&job->sets[0].x, weights, job->category_limits, job->max_bin, 0, 0};
-    return gbti_bin_matrix(&host, source, &session->binned, error);
+    return gbti_bin_matrix(&ctx, source, &session->binned, error);
 }
 
 /* Drops any bins and grower. The new bins are those `given`, or if that is null made by the
  * weights. */
-static gbt_status gbti_renew_bins(gbti_cpu_session *session, const gbti_binned *given,
+static gbt_status gbti_renew_bins(gbti_cpu_session *session, const gbti_host_bins *given,
                                   const float *weights, gbti_cuts *cuts, gbt_error *error) {
     gbti_cpu_close(session);
-    session->bin_heap = gbti_heap_within(session->job->host.heap);
+    session->bin_heap = gbti_heap_within(session->job->ctx.heap);
     if (given) {
         session->binned = *given;
     } else {
@@ -91,16 +91,16 @@ static gbt_status gbti_renew_bins(gbti_cpu_session *session, const gbti_binned *
 
 static gbt_status gbti_cpu_bin(void *handle, gbti_cuts *cuts, gbt_error *error) {
     gbti_cpu_session *session = (gbti_cpu_session *)handle;
-    const gbti_set *set = &session->job->sets[0];
-    return gbti_renew_bins(session, set->binned, set->truth.weights, cuts, error);
+    const gbti_dataset *set = &session->job->sets[0];
+    return gbti_renew_bins(session, set->binned, set->info.weights, cuts, error);
 }
 
 static gbt_status gbti_cpu_bin_by_hessians(void *handle, uint32_t output, gbti_cuts *cuts,
                                            gbt_error *error) {
     gbti_cpu_session *session = (gbti_cpu_session *)handle;
     size_t rows = session->binned.rows;
-    const gbti_gradient *gradients = session->gradients + output * rows;
-    GBTI_TRY(GBTI_RESERVE(session->job->host.heap, session->hessians, rows, error));
+    const gbti_gradient_pair *gradients = session->gradients + output * rows;
+    GBTI_TRY(GBTI_RESERVE(session->job->ctx.heap, session->hessians, rows, error));
     for (size_t row = 0; row < rows; row++) {
         if (!gbti_is_finite(gradients[row].h)) {
             return gbti_fail(error, GBT_ERROR_DATA, "a hessian is not finite");
@@ -115,11 +115,12 @@ static gbt_status gbti_cpu_compute_gradients(void *handle, uint32_t round, gbt_e
     return gbti_cpu_gradients(session->job, round, session->margins[0], session->gradients, error);
 }
 
-static gbt_status gbti_cpu_grow(void *handle, const gbti_tree_plan *plan, gbti_grown_tree *tree,
+static gbt_status gbti_cpu_grow(void *handle, const gbti_tree_config *config, gbti_grown_tree *tree,
                                 gbt_error *error) {
     gbti_cpu_session *session = (gbti_cpu_session *)handle;
-    const gbti_gradient *gradients = session->gradients + plan->output * session->binned.rows;
-    return gbti_grow_tree(session->grower, plan, gradients, tree, error);
+    const gbti_gradient_pair *gradients =
+        session->gradients + config->output * session->binned.rows;
+    return gbti_grow_tree(session->grower, config, gradients, tree, error);
 }
 
 static gbt_status gbti_cpu_add_to_set(void *handle, size_t set, const gbti_forest *forest,
@@ -129,8 +130,8 @@ static gbt_status gbti_cpu_add_to_set(void *handle, size_t set, const gbti_fores
     if (gbti_is_spilled_sparse(&job->sets[set])) {
         return gbti_add_trees_by_pages(job, forest, first, end, session->margins[set], error);
     }
-    return gbti_cpu_add_trees(&job->host, &job->sets[set].x, forest, first, end, job->task.outputs,
-                              session->margins[set], error);
+    return gbti_cpu_add_trees(&job->ctx, &job->sets[set].x, forest, first, end,
+                              job->objective.outputs, session->margins[set], error);
 }
 
 static gbt_status gbti_cpu_evaluate_set(void *handle, size_t set, const gbti_metric *metric,
@@ -139,7 +140,7 @@ static gbt_status gbti_cpu_evaluate_set(void *handle, size_t set, const gbti_met
     return gbti_cpu_evaluate(session->job, set, metric, session->margins[set], value, error);
 }
 
-static gbti_gradient *gbti_cpu_host_gradients(void *handle) {
+static gbti_gradient_pair *gbti_cpu_host_gradients(void *handle) {
     return ((gbti_cpu_session *)handle)->gradients;
 }
 
@@ -147,10 +148,10 @@ static float *gbti_cpu_host_margins(void *handle, size_t set) {
     return ((gbti_cpu_session *)handle)->margins[set];
 }
 
-static gbt_status gbti_cpu_write_gradients(void *handle, const gbti_gradient *gradients,
+static gbt_status gbti_cpu_write_gradients(void *handle, const gbti_gradient_pair *gradients,
                                            gbt_error *error) {
     const gbti_cpu_session *session = (const gbti_cpu_session *)handle;
-    size_t count = session->job->sets[0].x.rows * session->job->task.outputs;
+    size_t count = session->job->sets[0].x.rows * session->job->objective.outputs;
     (void)error;
     memcpy(session->gradients, gradients, count * sizeof *gradients);
     return GBT_OK;
@@ -159,7 +160,7 @@ static gbt_status gbti_cpu_write_gradients(void *handle, const gbti_gradient *gr
 static gbt_status gbti_cpu_read_margins(void *handle, size_t set, float *margins,
                                         gbt_error *error) {
     const gbti_cpu_session *session = (const gbti_cpu_session *)handle;
-    size_t count = session->job->sets[set].x.rows * session->job->task.outputs;
+    size_t count = session->job->sets[set].x.rows * session->job->objective.outputs;
     (void)error;
     memcpy(margins, session->margins[set], count * sizeof *margins);
     return GBT_OK;

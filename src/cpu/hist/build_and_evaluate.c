@@ -5,13 +5,14 @@
 
 /* Searching keeps the processor busy and memory idle, so it asks for the cells at `wanted_next`,
  * unless that is null. */
-static void gbti_search_group(const gbti_grower *grower, const gbti_workbench *bench,
-                              const gbti_bud *bud, const gbti_group *group, const gbti_pair *cells,
-                              const gbti_pair *wanted_next) {
+static void gbti_search_group(const gbti_grower *grower, const gbti_thread_scratch *bench,
+                              const gbti_expand_entry *bud, const gbti_group *group,
+                              const gbti_gradient_sum *cells,
+                              const gbti_gradient_sum *wanted_next) {
     const uint32_t *allowed = gbti_node_features(grower, bud);
     bool filtered = group->storage == GBTI_SPARSE && grower->outputs == 1;
     gbti_search search;
-    search.params = &grower->plan->params;
+    search.params = &grower->config->params;
     search.outputs = grower->outputs;
     search.scales = grower->scales;
     search.nodes = bud->nodes;
@@ -25,7 +26,7 @@ static void gbti_search_group(const gbti_grower *grower, const gbti_workbench *b
     size_t first_cell = features[group->features[0]].first_cell;
     for (size_t i = 0; i < group->feature_count; i++) {
         const gbti_binned_feature *feature = &features[group->features[i]];
-        const gbti_pair *own = cells + (feature->first_cell - first_cell);
+        const gbti_gradient_sum *own = cells + (feature->first_cell - first_cell);
         if ((allowed && !gbti_has_bit(allowed, group->features[i])) ||
             (filtered && !gbti_rare_feature_may_win(&search, own, feature->bins))) {
             continue;
@@ -45,10 +46,10 @@ static void gbti_search_group(const gbti_grower *grower, const gbti_workbench *b
 
 /* `cells` are the group's sums over all the node's rows. `wanted_next` are those that the thread
  * will likely fill next, or null. */
-static void gbti_search_task(const gbti_grower *grower, const gbti_workbench *bench,
+static void gbti_search_task(const gbti_grower *grower, const gbti_thread_scratch *bench,
                              const gbti_build *build, const gbti_group *group,
-                             const gbti_pair *cells, const gbti_pair *wanted_next) {
-    gbti_pair *remainder = NULL;
+                             const gbti_gradient_sum *cells, const gbti_gradient_sum *wanted_next) {
+    gbti_gradient_sum *remainder = NULL;
     if (build->derived) {
         remainder = build->derived->histogram + group->first_cell * grower->outputs;
     }
@@ -62,22 +63,25 @@ static void gbti_search_task(const gbti_grower *grower, const gbti_workbench *be
 }
 
 /* Where the build keeps the sums of the group, or null. */
-static gbti_pair *gbti_kept_cells(const gbti_grower *grower, const gbti_build *build,
-                                  const gbti_group *group) {
-    gbti_pair *histogram = build->summed->histogram;
+static gbti_gradient_sum *gbti_kept_cells(const gbti_grower *grower, const gbti_build *build,
+                                          const gbti_group *group) {
+    gbti_gradient_sum *histogram = build->summed->histogram;
     return histogram ? histogram + group->first_cell * grower->outputs : NULL;
 }
 
 /* Where a task's rows are summed. Sums that are to be pooled only pass through. */
-static gbti_pair *gbti_summing_cells(const gbti_grower *grower, const gbti_workbench *bench,
-                                     const gbti_build *build, const gbti_group *group) {
-    gbti_pair *kept = gbti_kept_cells(grower, build, group);
+static gbti_gradient_sum *gbti_summing_cells(const gbti_grower *grower,
+                                             const gbti_thread_scratch *bench,
+                                             const gbti_build *build, const gbti_group *group) {
+    gbti_gradient_sum *kept = gbti_kept_cells(grower, build, group);
     return kept && !grower->deal ? kept : bench->cells;
 }
 
-static void gbti_finish_task(const gbti_grower *grower, const gbti_workbench *bench,
-                             const gbti_task_piece *task, const gbti_pair *cells,
-                             const gbti_pair *wanted_next) {
+static void gbti_finish_objective_config(const gbti_grower *grower,
+                                         const gbti_thread_scratch *bench,
+                                         const gbti_task_piece *task,
+                                         const gbti_gradient_sum *cells,
+                                         const gbti_gradient_sum *wanted_next) {
     if (grower->deal) {
         size_t place = (size_t)(task->build - grower->examination->builds);
         gbti_post_sums(grower, place, task->group, cells);
@@ -87,9 +91,9 @@ static void gbti_finish_task(const gbti_grower *grower, const gbti_workbench *be
 }
 
 /* Adds to a group's cells for every output. */
-static void gbti_sum_group(const gbti_grower *grower, const gbti_workbench *bench,
+static void gbti_sum_group(const gbti_grower *grower, const gbti_thread_scratch *bench,
                            const gbti_group *group, gbti_span slice, const gbti_row_cursor *cursor,
-                           gbti_pair *cells) {
+                           gbti_gradient_sum *cells) {
     gbti_group_sum sum;
     memset(&sum, 0, sizeof sum);
     sum.group = group;
@@ -107,22 +111,22 @@ static void gbti_sum_group(const gbti_grower *grower, const gbti_workbench *benc
 static void gbti_sum_piece(void *context, size_t index, size_t end, size_t worker) {
     const gbti_grower *grower = (const gbti_grower *)context;
     const gbti_examination *exam = grower->examination;
-    const gbti_workbench *bench = &grower->benches[worker];
+    const gbti_thread_scratch *bench = &grower->benches[worker];
     const gbti_task_piece *piece = &exam->pieces[index];
     const gbti_group *group = piece->group;
     gbti_row_cursor cursor = {grower->shards.list, piece->build->summed->spans, piece->first_row,
                               piece->rows};
     gbti_span all_features = {0, (uint32_t)group->feature_count};
-    gbti_pair *cells = piece->piece_count > 1
-                           ? exam->piece_cells + piece->first_cell
-                           : gbti_summing_cells(grower, bench, piece->build, group);
+    gbti_gradient_sum *cells = piece->piece_count > 1
+                                   ? exam->piece_cells + piece->first_cell
+                                   : gbti_summing_cells(grower, bench, piece->build, group);
     memset(cells, 0, gbti_task_size(grower, group) * sizeof *cells);
     gbti_sum_group(grower, bench, group, all_features, &cursor, cells);
     if (piece->piece_count == 1) {
         const gbti_task_piece *next = piece + 1;
-        gbti_finish_task(grower, bench, piece, cells,
-                         end < exam->piece_count ? gbti_kept_cells(grower, next->build, next->group)
-                                                 : NULL);
+        gbti_finish_objective_config(
+            grower, bench, piece, cells,
+            end < exam->piece_count ? gbti_kept_cells(grower, next->build, next->group) : NULL);
     }
 }
 
@@ -130,7 +134,7 @@ static void gbti_sum_piece(void *context, size_t index, size_t end, size_t worke
 static void gbti_examine_slice(void *context, size_t index, size_t end, size_t worker) {
     const gbti_grower *grower = (const gbti_grower *)context;
     const gbti_examination *exam = grower->examination;
-    const gbti_workbench *bench = &grower->benches[worker];
+    const gbti_thread_scratch *bench = &grower->benches[worker];
     const gbti_slice *slice = &exam->slices[index];
     size_t cells_before = slice->part.first_cell - slice->group->first_cell;
     const gbti_build *last = &exam->builds[exam->build_count - 1];
@@ -138,7 +142,7 @@ static void gbti_examine_slice(void *context, size_t index, size_t end, size_t w
     for (const gbti_build *build = exam->builds; build <= last; build++) {
         gbti_row_cursor cursor = {grower->shards.list, build->summed->spans, 0,
                                   build->summed->rows};
-        gbti_pair *cells = gbti_summing_cells(grower, bench, build, slice->group);
+        gbti_gradient_sum *cells = gbti_summing_cells(grower, bench, build, slice->group);
         memset(cells + cells_before, 0, slice->part.cell_count * sizeof *cells);
         gbti_sum_group(grower, bench, slice->group, slice->features, &cursor, cells);
         gbti_search_task(grower, bench, build, &slice->part, cells + cells_before,
@@ -149,25 +153,25 @@ static void gbti_examine_slice(void *context, size_t index, size_t end, size_t w
 static void gbti_join_pieces(void *context, size_t index, size_t end, size_t worker) {
     const gbti_grower *grower = (const gbti_grower *)context;
     const gbti_examination *exam = grower->examination;
-    const gbti_workbench *bench = &grower->benches[worker];
+    const gbti_thread_scratch *bench = &grower->benches[worker];
     const gbti_task_piece *pieces = &exam->pieces[exam->cut_tasks[index]];
     size_t count = gbti_task_size(grower, pieces->group);
-    gbti_pair *cells = gbti_summing_cells(grower, bench, pieces->build, pieces->group);
-    const gbti_pair *sums = exam->piece_cells + pieces->first_cell;
+    gbti_gradient_sum *cells = gbti_summing_cells(grower, bench, pieces->build, pieces->group);
+    const gbti_gradient_sum *sums = exam->piece_cells + pieces->first_cell;
     (void)end;
     memcpy(cells, sums, count * sizeof *cells);
     for (size_t i = 1; i < pieces->piece_count; i++) {
         gbti_add_cells(cells, sums + i * count, count);
     }
-    gbti_finish_task(grower, bench, pieces, cells, NULL);
+    gbti_finish_objective_config(grower, bench, pieces, cells, NULL);
 }
 
 /* Gives a bud the best of the workers' findings, and clears theirs for the next examination. */
-static void gbti_gather_findings(const gbti_grower *grower, gbti_bud *bud) {
+static void gbti_gather_findings(const gbti_grower *grower, gbti_expand_entry *bud) {
     size_t searchers = grower->examination->searchers;
-    const gbti_finding *best = &grower->benches[0].findings[bud->slot];
+    const gbti_best_split *best = &grower->benches[0].findings[bud->slot];
     for (size_t worker = 1; worker < searchers; worker++) {
-        const gbti_finding *finding = &grower->benches[worker].findings[bud->slot];
+        const gbti_best_split *finding = &grower->benches[worker].findings[bud->slot];
         best = gbti_beats(&finding->best, &best->best) ? finding : best;
     }
     gbti_copy_finding(grower, &bud->finding, best);
@@ -178,20 +182,20 @@ static void gbti_gather_findings(const gbti_grower *grower, gbti_bud *bud) {
 
 /* Whether its children will want its histogram. Those of a node of few rows are summed sooner than
  * one is fetched and subtracted. */
-static bool gbti_keeps_histogram(const gbti_grower *grower, const gbti_bud *bud) {
-    uint32_t max_depth = grower->plan->max_depth;
+static bool gbti_keeps_histogram(const gbti_grower *grower, const gbti_expand_entry *bud) {
+    uint32_t max_depth = grower->config->max_depth;
     return (max_depth == 0 || bud->depth + 1 < max_depth) &&
            (grower->pools_sums || gbti_steps_for_rows(grower, bud->rows) > grower->histogram_cells);
 }
 
-static void gbti_give_slot(gbti_examination *exam, gbti_bud *bud) {
+static void gbti_give_slot(gbti_examination *exam, gbti_expand_entry *bud) {
     bud->slot = exam->bud_count++;
     exam->buds[bud->slot] = bud;
 }
 
 /* Adds a node to the next examination. The largest go first, so that small ones fill the gaps. */
-static gbt_status gbti_queue_build(gbti_grower *grower, gbti_bud *summed, gbti_bud *derived,
-                                   gbt_error *error) {
+static gbt_status gbti_queue_build(gbti_grower *grower, gbti_expand_entry *summed,
+                                   gbti_expand_entry *derived, gbt_error *error) {
     gbti_examination *exam = grower->examination;
     size_t place = exam->build_count++;
     for (; place > 0 && exam->builds[place - 1].summed->size < summed->size; place--) {

@@ -1,6 +1,6 @@
 /* Grows one tree, a batch of splits at a time. */
 
-static double gbti_cover_of(const gbti_grower *grower, const gbti_bud *bud) {
+static double gbti_cover_of(const gbti_grower *grower, const gbti_expand_entry *bud) {
     double cover = 0;
     for (size_t k = 0; k < grower->outputs; k++) {
         cover += gbti_from_units(bud->nodes[k].sum.h, grower->scales[k].h);
@@ -10,19 +10,19 @@ static double gbti_cover_of(const gbti_grower *grower, const gbti_bud *bud) {
 
 /* Whether the limits leave any split to look for. */
 static bool gbti_may_split(const gbti_grower *grower, uint32_t depth, double cover) {
-    const gbti_tree_plan *plan = grower->plan;
-    double two_children = 2.0 * grower->outputs * plan->params.min_child_weight;
-    return (plan->max_depth == 0 || depth < plan->max_depth) && grower->binned->group_count > 0 &&
-           cover > two_children * (1 - GBTI_CEILING_SLACK);
+    const gbti_tree_config *config = grower->config;
+    double two_children = 2.0 * grower->outputs * config->params.min_child_weight;
+    return (config->max_depth == 0 || depth < config->max_depth) &&
+           grower->binned->group_count > 0 && cover > two_children * (1 - GBTI_CEILING_SLACK);
 }
 
 static bool gbti_has_all_leaves(const gbti_grower *grower) {
-    uint32_t most = grower->plan->max_leaves;
+    uint32_t most = grower->config->max_leaves;
     return most > 0 && grower->node_count / 2 + 1 >= most;
 }
 
 /* Enters a bud in the tree, as a leaf. */
-static gbt_status gbti_add_node(gbti_grower *grower, gbti_bud *bud, gbt_error *error) {
+static gbt_status gbti_add_node(gbti_grower *grower, gbti_expand_entry *bud, gbt_error *error) {
     size_t id = grower->node_count++;
     size_t outputs = grower->outputs;
     GBTI_TRY(GBTI_RESERVE(grower->heap, grower->nodes, id + 1, error));
@@ -40,14 +40,14 @@ static gbt_status gbti_add_node(gbti_grower *grower, gbti_bud *bud, gbt_error *e
     return GBT_OK;
 }
 
-static void gbti_retire_bud(gbti_grower *grower, gbti_bud *bud) {
+static void gbti_retire_bud(gbti_grower *grower, gbti_expand_entry *bud) {
     gbti_shelve_bud(grower, bud, &grower->leaves);
 }
 
 /* Puts an examined bud on the frontier, or among the leaves. */
-static gbt_status gbti_settle(gbti_grower *grower, gbti_bud *bud, gbt_error *error) {
-    const gbti_tree_plan *plan = grower->plan;
-    if (!bud->open || !gbti_worth_splitting(&plan->params, bud->finding.best.gain)) {
+static gbt_status gbti_settle(gbti_grower *grower, gbti_expand_entry *bud, gbt_error *error) {
+    const gbti_tree_config *config = grower->config;
+    if (!bud->open || !gbti_worth_splitting(&config->params, bud->finding.best.gain)) {
         gbti_retire_bud(grower, bud);
         return GBT_OK;
     }
@@ -57,7 +57,7 @@ static gbt_status gbti_settle(gbti_grower *grower, gbti_bud *bud, gbt_error *err
     return gbti_push_bud(grower, bud, error);
 }
 
-static gbt_status gbti_record_set(gbti_grower *grower, const gbti_fork *fork, uint32_t bins,
+static gbt_status gbti_record_set(gbti_grower *grower, const gbti_node_split *fork, uint32_t bins,
                                   gbti_grown_node *node, gbt_error *error) {
     const uint32_t *set = fork->parent->finding.set;
     size_t words = gbti_set_words(bins);
@@ -74,11 +74,12 @@ static gbt_status gbti_record_set(gbti_grower *grower, const gbti_fork *fork, ui
 }
 
 /* Writes the parent's split into the tree and into the fork's sides. */
-static gbt_status gbti_record_split(gbti_grower *grower, const gbti_fork *fork, gbt_error *error) {
+static gbt_status gbti_record_split(gbti_grower *grower, const gbti_node_split *fork,
+                                    gbt_error *error) {
     const gbti_candidate *best = &fork->parent->finding.best;
     const gbti_binned_feature *feature = &grower->binned->features[best->feature];
-    gbti_cut_point point =
-        gbti_cut_point_of(&grower->plan->params, feature->categorical, feature->bins, best->order);
+    gbti_cut_point point = gbti_cut_point_of(&grower->config->params, feature->categorical,
+                                             feature->bins, best->order);
     gbti_grown_node *node = &grower->nodes[fork->parent->id];
     node->left = grower->node_count;
     node->feature = best->feature;
@@ -95,9 +96,9 @@ static gbt_status gbti_record_split(gbti_grower *grower, const gbti_fork *fork, 
 }
 
 /* A scalar split that has won keeps the order of its weights, so those are never pooled. */
-static void gbti_weigh_children(const gbti_grower *grower, const gbti_fork *fork) {
-    const gbti_tree_params *params = &grower->plan->params;
-    const gbti_bud *parent = fork->parent;
+static void gbti_weigh_children(const gbti_grower *grower, const gbti_node_split *fork) {
+    const gbti_tree_params *params = &grower->config->params;
+    const gbti_expand_entry *parent = fork->parent;
     int monotone = gbti_direction_of(grower, parent->finding.best.feature);
     for (size_t k = 0; k < grower->outputs; k++) {
         gbti_search_node children[2];
@@ -108,8 +109,8 @@ static void gbti_weigh_children(const gbti_grower *grower, const gbti_fork *fork
     }
 }
 
-static gbt_status gbti_add_fork(gbti_grower *grower, gbti_bud *parent, gbt_error *error) {
-    gbti_fork *fork = &grower->forks[grower->fork_count++];
+static gbt_status gbti_add_fork(gbti_grower *grower, gbti_expand_entry *parent, gbt_error *error) {
+    gbti_node_split *fork = &grower->forks[grower->fork_count++];
     fork->parent = parent;
     GBTI_TRY(gbti_record_split(grower, fork, error));
     for (size_t side = 0; side < 2; side++) {
@@ -141,9 +142,9 @@ static gbt_status gbti_choose_forks(gbti_grower *grower, gbt_error *error) {
 }
 
 /* Counts the children's rows, and puts the larger child first. */
-static void gbti_order_children(const gbti_grower *grower, gbti_fork *fork) {
-    gbti_bud *left = fork->children[0];
-    gbti_bud *right = fork->children[1];
+static void gbti_order_children(const gbti_grower *grower, gbti_node_split *fork) {
+    gbti_expand_entry *left = fork->children[0];
+    gbti_expand_entry *right = fork->children[1];
     left->rows =
         gbti_keeper_of(grower) ? 0 : (uint32_t)gbti_count_rows(left->spans, grower->shards.count);
     right->rows = fork->parent->rows - left->rows;
@@ -157,10 +158,11 @@ static void gbti_order_children(const gbti_grower *grower, gbti_fork *fork) {
     }
 }
 
-static gbt_status gbti_queue_children(gbti_grower *grower, gbti_fork *fork, gbt_error *error) {
+static gbt_status gbti_queue_children(gbti_grower *grower, gbti_node_split *fork,
+                                      gbt_error *error) {
     gbti_order_children(grower, fork);
-    gbti_bud *larger = fork->children[0];
-    gbti_bud *smaller = fork->children[1];
+    gbti_expand_entry *larger = fork->children[0];
+    gbti_expand_entry *smaller = fork->children[1];
     if (larger->open && fork->parent->histogram) {
         larger->histogram = fork->parent->histogram;
         fork->parent->histogram = NULL;
@@ -175,7 +177,8 @@ static gbt_status gbti_queue_children(gbti_grower *grower, gbti_fork *fork, gbt_
     return GBT_OK;
 }
 
-static gbt_status gbti_close_fork(gbti_grower *grower, const gbti_fork *fork, gbt_error *error) {
+static gbt_status gbti_close_fork(gbti_grower *grower, const gbti_node_split *fork,
+                                  gbt_error *error) {
     bool in_margins = gbti_ends_in_leaves(fork);
     gbti_recycle_bud(grower, fork->parent);
     for (size_t i = 0; i < 2; i++) {
@@ -193,7 +196,7 @@ static gbt_status gbti_grow_batch(gbti_grower *grower, gbt_error *error) {
     if (gbti_keeper_of(grower)) {
         GBTI_TRY(gbti_route_kept_rows(grower, error));
     } else {
-        gbti_route(grower);
+        gbti_update_positions(grower);
     }
     gbti_recycle_leaves(grower);
     for (size_t i = 0; i < grower->fork_count; i++) {
@@ -201,16 +204,16 @@ static gbt_status gbti_grow_batch(gbti_grower *grower, gbt_error *error) {
             GBTI_TRY(gbti_queue_children(grower, &grower->forks[i], error));
         }
     }
-    GBTI_TRY(gbti_examine(grower, error));
+    GBTI_TRY(gbti_build_and_evaluate(grower, error));
     for (size_t i = 0; i < grower->fork_count; i++) {
         GBTI_TRY(gbti_close_fork(grower, &grower->forks[i], error));
     }
     return GBT_OK;
 }
 
-static gbt_status gbti_plant(gbti_grower *grower, const gbti_gradient *gradients,
-                             gbt_error *error) {
-    gbti_bud *root = NULL;
+static gbt_status gbti_init_root(gbti_grower *grower, const gbti_gradient_pair *gradients,
+                                 gbt_error *error) {
+    gbti_expand_entry *root = NULL;
     GBTI_TRY(gbti_new_bud(grower, &root, error));
     GBTI_TRY(gbti_fill_root(grower, gradients, root, error));
     if (gbti_keeper_of(grower)) {
@@ -221,7 +224,7 @@ static gbt_status gbti_plant(gbti_grower *grower, const gbti_gradient *gradients
     GBTI_TRY(gbti_add_node(grower, root, error));
     if (root->open) {
         GBTI_TRY(gbti_queue_build(grower, root, NULL, error));
-        GBTI_TRY(gbti_examine(grower, error));
+        GBTI_TRY(gbti_build_and_evaluate(grower, error));
     }
     return gbti_settle(grower, root, error);
 }
@@ -253,10 +256,10 @@ static gbt_status gbti_number_nodes(gbti_grower *grower, gbti_grown_tree *tree, 
 }
 
 /* Grows a tree on the gradients of its outputs, and adds it to the margins. */
-static gbt_status gbti_grow_tree(gbti_grower *grower, const gbti_tree_plan *plan,
-                                 const gbti_gradient *gradients, gbti_grown_tree *tree,
+static gbt_status gbti_grow_tree(gbti_grower *grower, const gbti_tree_config *config,
+                                 const gbti_gradient_pair *gradients, gbti_grown_tree *tree,
                                  gbt_error *error) {
-    grower->plan = plan;
+    grower->config = config;
     grower->node_count = 0;
     grower->set_words = 0;
     if (!grower->benches) {
@@ -264,7 +267,7 @@ static gbt_status gbti_grow_tree(gbti_grower *grower, const gbti_tree_plan *plan
         GBTI_TRY(gbti_open_examination(grower, error));
         GBTI_TRY(gbti_open_keeper(grower, error));
     }
-    GBTI_TRY(gbti_plant(grower, gradients, error));
+    GBTI_TRY(gbti_init_root(grower, gradients, error));
     while (grower->frontier_size > 0 || grower->leaves) {
         GBTI_TRY(gbti_grow_batch(grower, error));
     }
@@ -275,5 +278,5 @@ static gbt_status gbti_grow_tree(gbti_grower *grower, const gbti_tree_plan *plan
     tree->weights = grower->weights;
     tree->node_count = grower->node_count;
     tree->sets = grower->sets;
-    return gbti_grows_in_order(plan) ? GBT_OK : gbti_number_nodes(grower, tree, error);
+    return gbti_grows_in_order(config) ? GBT_OK : gbti_number_nodes(grower, tree, error);
 }

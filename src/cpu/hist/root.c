@@ -3,8 +3,8 @@
 
 typedef struct gbti_root_job {
     gbti_grower *grower;
-    gbti_bud *root;
-    const gbti_gradient *gradients; /* output-major */
+    gbti_expand_entry *root;
+    const gbti_gradient_pair *gradients; /* output-major */
     float size_threshold;
     gbti_pool pool;
 } gbti_root_job;
@@ -19,7 +19,7 @@ static void gbti_run_root_pass(gbti_root_job *job, gbti_range_job pass) {
 static gbt_status gbti_run_counting_pass(gbti_root_job *job, gbti_range_job pass, size_t bytes,
                                          gbt_error *error) {
     const gbti_grower *grower = job->grower;
-    const gbti_workbench *benches = grower->benches;
+    const gbti_thread_scratch *benches = grower->benches;
     size_t workers = gbti_max(gbti_worker_count(&job->pool, grower->shards.count, 1), 1);
     size_t count = bytes / sizeof(uint64_t);
     uint64_t *totals = (uint64_t *)benches->counts;
@@ -33,7 +33,7 @@ static gbt_status gbti_run_counting_pass(gbti_root_job *job, gbti_range_job pass
             totals[i] += counts[i];
         }
     }
-    return gbti_team_sum(grower->job->host.team, (int64_t *)totals, count, error);
+    return gbti_allreduce(grower->job->ctx.comm, (int64_t *)totals, count, error);
 }
 
 static inline float gbti_row_size(const gbti_root_job *job, size_t row) {
@@ -54,8 +54,8 @@ static gbt_status gbti_choose_size_threshold(gbti_root_job *job, gbt_error *erro
     const uint64_t *buckets = (const uint64_t *)grower->benches->counts;
     GBTI_TRY(
         gbti_run_counting_pass(job, gbti_count_sizes, GBTI_SIZE_BUCKETS * sizeof *buckets, error));
-    uint64_t rows = gbti_team_rows(grower->job->host.team, grower->binned->rows);
-    job->size_threshold = gbti_size_threshold(buckets, rows, grower->plan->rows.share);
+    uint64_t rows = gbti_comm_total_rows(grower->job->ctx.comm, grower->binned->rows);
+    job->size_threshold = gbti_size_threshold(buckets, rows, grower->config->rows.share);
     return GBT_OK;
 }
 
@@ -63,9 +63,9 @@ static gbt_status gbti_choose_size_threshold(gbti_root_job *job, gbt_error *erro
 static void gbti_sample_shard(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_root_job *job = (const gbti_root_job *)context;
     const gbti_grower *grower = job->grower;
-    gbti_row_sampling sampling = grower->plan->rows;
+    gbti_row_sampling sampling = grower->config->rows;
     size_t rows = grower->binned->rows;
-    uint64_t first_row = gbti_team_first_row(grower->job->host.team);
+    uint64_t first_row = gbti_comm_first_row(grower->job->ctx.comm);
     gbti_parting parting = {grower->shards.list + begin, grower->benches[worker].spare_rows, 0, 0};
     for (size_t row = begin; row < end; row++) {
         float size = sampling.by_gradient ? gbti_row_size(job, row) : 0;
@@ -83,7 +83,7 @@ static void gbti_sample_shard(void *context, size_t begin, size_t end, size_t wo
 }
 
 static void gbti_list_shard(const gbti_root_job *job, size_t begin, size_t end) {
-    const gbti_shards *shards = &job->grower->shards;
+    const gbti_row_partition *shards = &job->grower->shards;
     uint32_t *list = shards->list;
     for (size_t row = begin; row < end; row++) {
         list[row] = (uint32_t)row;
@@ -92,12 +92,13 @@ static void gbti_list_shard(const gbti_root_job *job, size_t begin, size_t end) 
     job->root->spans[begin / shards->rows_each] = all;
 }
 
-static void gbti_count_magnitudes(void *context, size_t begin, size_t end, size_t worker) {
+static void gbti_count_exponents(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_root_job *job = (const gbti_root_job *)context;
     const gbti_grower *grower = job->grower;
     for (size_t k = 0; k < grower->outputs; k++) {
-        const gbti_gradient *gradients = job->gradients + k * grower->binned->rows;
-        gbti_census *census = (gbti_census *)grower->benches[worker].counts + k;
+        const gbti_gradient_pair *gradients = job->gradients + k * grower->binned->rows;
+        gbti_gradient_exponents *census =
+            (gbti_gradient_exponents *)grower->benches[worker].counts + k;
         for (size_t row = begin; row < end; row++) {
             census->g.counts[gbti_exponent_field(gradients[row].g)]++;
             census->h.counts[gbti_exponent_field(gradients[row].h)]++;
@@ -110,18 +111,18 @@ static void gbti_quantise_shard(void *context, size_t begin, size_t end, size_t 
     const gbti_grower *grower = job->grower;
     for (size_t k = 0; k < grower->outputs; k++) {
         size_t first = k * grower->binned->rows + begin;
-        gbti_pair sum = gbti_quantise_rows(job->gradients + first, end - begin, &grower->scales[k],
-                                           grower->units + first);
-        gbti_pair *total = (gbti_pair *)grower->benches[worker].counts + k;
-        *total = gbti_pair_add(*total, sum);
+        gbti_gradient_sum sum = gbti_quantise_rows(job->gradients + first, end - begin,
+                                                   &grower->scales[k], grower->units + first);
+        gbti_gradient_sum *total = (gbti_gradient_sum *)grower->benches[worker].counts + k;
+        *total = gbti_sum_of_gradients(*total, sum);
     }
-    if (!gbti_samples_rows(grower->plan)) {
+    if (!gbti_samples_rows(grower->config)) {
         gbti_list_shard(job, begin, end);
     }
 }
 
 /* Returns a bound on any sum of the counted values, in units. */
-static double gbti_fit_scale(const gbti_magnitudes *magnitudes, gbti_scale *scale) {
+static double gbti_fit_scale(const gbti_exponent_counts *magnitudes, gbti_scale *scale) {
     *scale = gbti_choose_scale(magnitudes);
     double largest = 0;
     for (int field = 0; field < GBTI_NOT_FINITE_EXPONENT; field++) {
@@ -135,9 +136,10 @@ static double gbti_fit_scale(const gbti_magnitudes *magnitudes, gbti_scale *scal
 
 static gbt_status gbti_choose_scales(gbti_root_job *job, gbt_error *error) {
     gbti_grower *grower = job->grower;
-    const gbti_census *census = (const gbti_census *)grower->benches->counts;
-    GBTI_TRY(gbti_run_counting_pass(job, gbti_count_magnitudes, grower->outputs * sizeof *census,
-                                    error));
+    const gbti_gradient_exponents *census =
+        (const gbti_gradient_exponents *)grower->benches->counts;
+    GBTI_TRY(
+        gbti_run_counting_pass(job, gbti_count_exponents, grower->outputs * sizeof *census, error));
     double largest_sum = 0;
     for (size_t k = 0; k < grower->outputs; k++, census++) {
         if (census->g.counts[GBTI_NOT_FINITE_EXPONENT] +
@@ -154,26 +156,26 @@ static gbt_status gbti_choose_scales(gbti_root_job *job, gbt_error *error) {
 }
 
 /* `gradients` are those of the tree's outputs. */
-static gbt_status gbti_fill_root(gbti_grower *grower, const gbti_gradient *gradients,
-                                 gbti_bud *root, gbt_error *error) {
-    const gbti_tree_plan *plan = grower->plan;
+static gbt_status gbti_fill_root(gbti_grower *grower, const gbti_gradient_pair *gradients,
+                                 gbti_expand_entry *root, gbt_error *error) {
+    const gbti_tree_config *config = grower->config;
     size_t steps = grower->binned->rows * grower->outputs * 2;
     gbti_root_job job = {grower, root, gradients, 0,
-                         gbti_pool_for_work(&grower->job->host.pool, steps)};
-    if (plan->rows.by_gradient) {
+                         gbti_pool_for_work(&grower->job->ctx.pool, steps)};
+    if (config->rows.by_gradient) {
         GBTI_TRY(gbti_choose_size_threshold(&job, error));
     }
-    if (gbti_samples_rows(plan)) {
+    if (gbti_samples_rows(config)) {
         gbti_run_root_pass(&job, gbti_sample_shard);
         job.gradients = grower->units;
     }
     GBTI_TRY(gbti_choose_scales(&job, error));
-    const gbti_pair *sums = (const gbti_pair *)grower->benches->counts;
+    const gbti_gradient_sum *sums = (const gbti_gradient_sum *)grower->benches->counts;
     GBTI_TRY(
         gbti_run_counting_pass(&job, gbti_quantise_shard, grower->outputs * sizeof *sums, error));
     for (size_t k = 0; k < grower->outputs; k++) {
         root->nodes[k] =
-            gbti_search_node_of(&plan->params, grower->scales[k], sums[k], gbti_no_bounds());
+            gbti_search_node_of(&config->params, grower->scales[k], sums[k], gbti_no_bounds());
     }
     root->rows = (uint32_t)gbti_count_rows(root->spans, grower->shards.count);
     return GBT_OK;

@@ -13,8 +13,8 @@
 
 /* A node that is summed from its rows. */
 typedef struct gbti_build {
-    gbti_bud *summed;
-    gbti_bud *derived; /* the sibling, which holds the parent's histogram; or null */
+    gbti_expand_entry *summed;
+    gbti_expand_entry *derived; /* the sibling, which holds the parent's histogram; or null */
 } gbti_build;
 
 typedef struct gbti_task_piece {
@@ -38,14 +38,14 @@ struct gbti_examination {
     size_t slice_count; /* 0 unless the table is sliced */
     gbti_build *builds;
     size_t build_count;
-    gbti_bud **buds; /* those of the builds, each at its slot */
+    gbti_expand_entry **buds; /* those of the builds, each at its slot */
     size_t bud_count;
     size_t searchers; /* the workers that may have findings */
     gbti_task_piece *pieces;
     size_t piece_count;
     size_t *cut_tasks; /* the first piece of each */
     size_t cut_task_count;
-    gbti_pair *piece_cells;
+    gbti_gradient_sum *piece_cells;
     size_t piece_cell_count;
 };
 
@@ -78,12 +78,12 @@ static size_t gbti_fair_share(size_t steps, size_t threads) {
 
 /* The group's fair share of the threads. */
 static size_t gbti_count_slices(const gbti_grower *grower, const gbti_group *group) {
-    const gbti_binned *binned = grower->binned;
+    const gbti_host_bins *binned = grower->binned;
     if (group->storage == GBTI_SPARSE ||
         binned->rows > GBTI_MOST_SLICED_ROWS_PER_CELL * group->cell_count) {
         return 1;
     }
-    uint64_t threads = grower->job->host.pool.threads;
+    uint64_t threads = grower->job->ctx.pool.threads;
     size_t fair =
         (size_t)((threads * group->cell_count + binned->cell_count / 2) / binned->cell_count);
     return gbti_max(gbti_min(fair, group->feature_count / GBTI_FEWEST_SLICE_FEATURES), 1);
@@ -107,10 +107,10 @@ static void gbti_add_slice(const gbti_grower *grower, const gbti_group *group, s
 
 /* Slices the table if any group is worth it. */
 static gbt_status gbti_cut_slices(gbti_grower *grower, gbt_error *error) {
-    const gbti_binned *binned = grower->binned;
+    const gbti_host_bins *binned = grower->binned;
     gbti_examination *exam = grower->examination;
-    size_t most = binned->group_count + grower->job->host.pool.threads;
-    GBTI_TRY(GBTI_TAKE(grower->heap, exam->slices, most, error));
+    size_t most = binned->group_count + grower->job->ctx.pool.threads;
+    GBTI_TRY(GBTI_CALLOC(grower->heap, exam->slices, most, error));
     for (size_t g = 0; g < binned->group_count; g++) {
         const gbti_group *group = &binned->groups[g];
         size_t features = group->feature_count;
@@ -130,10 +130,10 @@ static gbt_status gbti_cut_slices(gbti_grower *grower, gbt_error *error) {
 static gbt_status gbti_open_examination(gbti_grower *grower, gbt_error *error) {
     gbti_heap *heap = grower->heap;
     size_t children = 2 * grower->batch_size;
-    GBTI_TRY(GBTI_TAKE(heap, grower->examination, 1, error));
+    GBTI_TRY(GBTI_CALLOC(heap, grower->examination, 1, error));
     gbti_examination *exam = grower->examination;
-    GBTI_TRY(GBTI_TAKE(heap, exam->builds, children, error));
-    GBTI_TRY(GBTI_TAKE(heap, exam->buds, children, error));
+    GBTI_TRY(GBTI_CALLOC(heap, exam->builds, children, error));
+    GBTI_TRY(GBTI_CALLOC(heap, exam->buds, children, error));
     return grower->outputs > 1 || grower->pools_sums ? GBT_OK : gbti_cut_slices(grower, error);
 }
 
@@ -171,7 +171,7 @@ static size_t gbti_examination_steps(const gbti_grower *grower) {
 }
 
 static gbti_pool gbti_pool_for_examination(const gbti_grower *grower, size_t steps) {
-    gbti_pool pool = gbti_pool_for_work(&grower->job->host.pool, steps);
+    gbti_pool pool = gbti_pool_for_work(&grower->job->ctx.pool, steps);
     if (gbti_threads_rest(pool.pace)) {
         pool.threads = 1;
     }
@@ -194,8 +194,8 @@ static gbt_status gbti_plan_tasks(gbti_grower *grower, size_t share, gbt_error *
     return GBTI_RESERVE(grower->heap, exam->piece_cells, exam->piece_cell_count, error);
 }
 
-static void gbti_copy_finding(const gbti_grower *grower, gbti_finding *to,
-                              const gbti_finding *from) {
+static void gbti_copy_finding(const gbti_grower *grower, gbti_best_split *to,
+                              const gbti_best_split *from) {
     const gbti_binned_feature *feature = &grower->binned->features[from->best.feature];
     to->best = from->best;
     memcpy(to->left_sums, from->left_sums, grower->outputs * sizeof *to->left_sums);

@@ -1,14 +1,16 @@
 /* Sends the rows of a batch's nodes to their children, and adds leaves to their rows' margins. */
 
-static float gbti_leaf_value(const gbti_grower *grower, const gbti_bud *leaf, size_t output) {
-    return gbti_mulf(leaf->nodes[output].weight, grower->plan->eta);
+static float gbti_leaf_value(const gbti_grower *grower, const gbti_expand_entry *leaf,
+                             size_t output) {
+    return gbti_mulf(leaf->nodes[output].weight, grower->config->eta);
 }
 
-static void gbti_move_margins(const gbti_grower *grower, const gbti_bud *leaf, gbti_span span) {
+static void gbti_move_margins(const gbti_grower *grower, const gbti_expand_entry *leaf,
+                              gbti_span span) {
     const uint32_t *list = grower->shards.list;
-    size_t stride = grower->job->task.outputs;
+    size_t stride = grower->job->objective.outputs;
     for (size_t k = 0; k < grower->outputs; k++) {
-        float *margins = grower->margins + grower->plan->output + k;
+        float *margins = grower->margins + grower->config->output + k;
         float value = gbti_leaf_value(grower, leaf, k);
         for (size_t i = span.begin; i < span.end; i++) {
             margins[list[i] * stride] += value;
@@ -17,16 +19,16 @@ static void gbti_move_margins(const gbti_grower *grower, const gbti_bud *leaf, g
 }
 
 /* Two leaves need no lists of their own. */
-static bool gbti_ends_in_leaves(const gbti_fork *fork) {
+static bool gbti_ends_in_leaves(const gbti_node_split *fork) {
     return !fork->children[0]->open && !fork->children[1]->open;
 }
 
-static void gbti_move_margins_by_side(const gbti_grower *grower, const gbti_fork *fork,
-                                      gbti_signpost post, gbti_span span) {
+static void gbti_move_margins_by_side(const gbti_grower *grower, const gbti_node_split *fork,
+                                      gbti_split_condition post, gbti_span span) {
     const uint32_t *list = grower->shards.list;
-    size_t stride = grower->job->task.outputs;
+    size_t stride = grower->job->objective.outputs;
     for (size_t k = 0; k < grower->outputs; k++) {
-        float *margins = grower->margins + grower->plan->output + k;
+        float *margins = grower->margins + grower->config->output + k;
         float values[2] = {gbti_leaf_value(grower, fork->children[0], k),
                            gbti_leaf_value(grower, fork->children[1], k)};
         for (size_t i = span.begin; i < span.end; i++) {
@@ -36,14 +38,15 @@ static void gbti_move_margins_by_side(const gbti_grower *grower, const gbti_fork
 }
 
 /* A sparse feature has no column to look rows up in, so their sides are written to one. */
-static gbti_signpost gbti_signpost_for(const gbti_grower *grower, const gbti_fork *fork,
-                                       gbti_span span) {
+static gbti_split_condition gbti_split_condition_for(const gbti_grower *grower,
+                                                     const gbti_node_split *fork, gbti_span span) {
     static const uint8_t as_written[2] = {0, 1};
-    const gbti_binned *binned = grower->binned;
+    const gbti_host_bins *binned = grower->binned;
     uint32_t number = fork->parent->finding.best.feature;
     const gbti_binned_feature *feature = &binned->features[number];
     if (feature->storage != GBTI_SPARSE) {
-        gbti_signpost post = {feature->column, feature->storage == GBTI_TWO_BYTES, fork->sides};
+        gbti_split_condition post = {feature->column, feature->storage == GBTI_TWO_BYTES,
+                                     fork->sides};
         return post;
     }
     const uint32_t *list = grower->shards.list;
@@ -57,14 +60,14 @@ static gbti_signpost gbti_signpost_for(const gbti_grower *grower, const gbti_for
             grower->row_sides[list[i]] = fork->sides[gbti_seek_bin(&cursor, list[i])];
         }
     }
-    gbti_signpost post = {{grower->row_sides, 1}, false, as_written};
+    gbti_split_condition post = {{grower->row_sides, 1}, false, as_written};
     return post;
 }
 
-static void gbti_route_span(const gbti_grower *grower, const gbti_fork *fork, size_t which,
-                            const gbti_workbench *bench) {
+static void gbti_route_span(const gbti_grower *grower, const gbti_node_split *fork, size_t which,
+                            const gbti_thread_scratch *bench) {
     gbti_span span = fork->parent->spans[which];
-    gbti_signpost post = gbti_signpost_for(grower, fork, span);
+    gbti_split_condition post = gbti_split_condition_for(grower, fork, span);
     if (gbti_ends_in_leaves(fork)) {
         gbti_move_margins_by_side(grower, fork, post, span);
         return;
@@ -81,7 +84,7 @@ static void gbti_route_shard(void *context, size_t shard, size_t end, size_t wor
     const gbti_grower *grower = (const gbti_grower *)context;
     (void)end;
     for (size_t which = shard; which < grower->span_count; which += grower->shards.count) {
-        for (const gbti_bud *leaf = grower->leaves; leaf; leaf = leaf->next) {
+        for (const gbti_expand_entry *leaf = grower->leaves; leaf; leaf = leaf->next) {
             gbti_move_margins(grower, leaf, leaf->spans[which]);
         }
         for (size_t i = 0; i < grower->fork_count; i++) {
@@ -92,14 +95,14 @@ static void gbti_route_shard(void *context, size_t shard, size_t end, size_t wor
 }
 
 /* Carries out the batch's forks, and adds the list of leaves to the margins. */
-static void gbti_route(gbti_grower *grower) {
+static void gbti_update_positions(gbti_grower *grower) {
     size_t rows = 0;
-    for (const gbti_bud *leaf = grower->leaves; leaf; leaf = leaf->next) {
+    for (const gbti_expand_entry *leaf = grower->leaves; leaf; leaf = leaf->next) {
         rows += leaf->rows;
     }
     for (size_t i = 0; i < grower->fork_count; i++) {
         rows += grower->forks[i].parent->rows;
     }
-    gbti_pool pool = gbti_pool_for_work(&grower->job->host.pool, 2 * rows);
+    gbti_pool pool = gbti_pool_for_work(&grower->job->ctx.pool, 2 * rows);
     gbti_parallel_for(&pool, grower->shards.count, 1, gbti_route_shard, grower);
 }

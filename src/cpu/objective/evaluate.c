@@ -1,10 +1,10 @@
 /* Metrics on the CPU. */
 
 typedef struct gbti_evaluation {
-    const gbti_host *host;
+    const gbti_context *ctx;
     const gbti_metric *metric;
-    const gbti_task *task;
-    const gbti_truth *truth;
+    const gbti_objective_config *objective;
+    const gbti_meta_info *info;
     const float *margins;
     float *inputs; /* rows x outputs, by gbti_metric_inputs */
 } gbti_evaluation;
@@ -43,12 +43,12 @@ GBTI_AVX2 static size_t gbti_softmax_rows_avx2(float *margins, size_t rows, size
 
 static void gbti_fill_inputs(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_evaluation *work = (const gbti_evaluation *)context;
-    size_t outputs = work->task->outputs;
+    size_t outputs = work->objective->outputs;
     float *inputs = work->inputs + begin * outputs;
     (void)worker;
     memcpy(inputs, work->margins + begin * outputs, (end - begin) * outputs * sizeof *inputs);
 #ifdef GBTI_HAS_AVX2
-    const gbti_objective *objective = gbti_objective_of(work->task->objective);
+    const gbti_objective *objective = gbti_objective_of(work->objective->kind);
     if (gbti_runs_avx2() && objective->link == GBTI_LINK_LOGISTIC) {
         begin += gbti_sigmoid_rows_avx2(inputs, end - begin, outputs);
     } else if (gbti_runs_avx2() && objective->multiclass) {
@@ -56,15 +56,15 @@ static void gbti_fill_inputs(void *context, size_t begin, size_t end, size_t wor
     }
 #endif
     for (size_t row = begin; row < end; row++) {
-        gbti_metric_inputs(work->task, work->inputs + row * outputs);
+        gbti_metric_inputs(work->objective, work->inputs + row * outputs);
     }
 }
 
 static void gbti_fill_row_terms(const void *context, size_t first, size_t count, gbti_terms *out) {
     gbti_evaluation work = *(const gbti_evaluation *)context;
     for (size_t row = first; row < first + count; row++) {
-        const float *inputs = work.inputs + row * work.task->outputs;
-        *out++ = gbti_row_terms(work.metric, work.task, work.truth, row, inputs);
+        const float *inputs = work.inputs + row * work.objective->outputs;
+        *out++ = gbti_row_terms(work.metric, work.objective, work.info, row, inputs);
     }
 }
 
@@ -82,15 +82,15 @@ typedef struct gbti_curve_work {
 
 static void gbti_trace_curve(const gbti_evaluation *work, uint32_t output, double units,
                              const gbti_row_sorter *sorter, gbti_curve *curve) {
-    size_t count = work->truth->rows;
+    size_t count = work->info->rows;
     const uint32_t *keys = sorter->items.keys;
     const uint32_t *rows =
-        gbti_sort_rows(*sorter, work->inputs + output, work->task->outputs, 0, count);
+        gbti_sort_rows(*sorter, work->inputs + output, work->objective->outputs, 0, count);
     gbti_sum area = {{0}};
     gbti_tally before = {0, 0};
     gbti_tally after = before;
     for (size_t i = 0; i < count; i++) {
-        gbti_tally tally = gbti_row_tally(work->task, work->truth, rows[i], output, units);
+        gbti_tally tally = gbti_row_tally(work->objective, work->info, rows[i], output, units);
         after = gbti_tally_add(after, tally);
         if (i + 1 == count || keys[i + 1] != keys[i]) {
             gbti_sum_add(&area, gbti_step_area(work->metric, before, after));
@@ -111,21 +111,21 @@ static void gbti_trace_curves(void *context, size_t begin, size_t end, size_t wo
 
 static gbt_status gbti_total_curves(const gbti_evaluation *evaluation, gbti_terms *totals,
                                     gbt_error *error) {
-    const gbti_host *host = evaluation->host;
-    size_t rows = evaluation->truth->rows;
-    size_t outputs = evaluation->task->outputs;
+    const gbti_context *ctx = evaluation->ctx;
+    size_t rows = evaluation->info->rows;
+    size_t outputs = evaluation->objective->outputs;
     size_t grain = gbti_divide_up(GBTI_OUTPUTS_PER_RANGE, rows);
-    size_t workers = gbti_worker_count(&host->pool, outputs, grain);
-    double units = gbti_units_for_total(gbti_total_weight(evaluation->truth));
+    size_t workers = gbti_worker_count(&ctx->pool, outputs, grain);
+    double units = gbti_units_for_total(gbti_total_weight(evaluation->info));
     gbti_curve_work work = {evaluation, units, NULL, NULL};
-    GBTI_TRY(GBTI_TAKE(host->heap, work.curves, outputs, error));
-    GBTI_TRY(GBTI_TAKE(host->heap, work.sorters, workers, error));
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, work.curves, outputs, error));
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, work.sorters, workers, error));
     for (size_t worker = 0; worker < workers; worker++) {
-        GBTI_TRY(gbti_take_row_sorter(host->heap, rows, &work.sorters[worker], error));
+        GBTI_TRY(gbti_take_row_sorter(ctx->heap, rows, &work.sorters[worker], error));
     }
-    gbti_parallel_for(&host->pool, outputs, grain, gbti_trace_curves, &work);
+    gbti_parallel_for(&ctx->pool, outputs, grain, gbti_trace_curves, &work);
     for (size_t i = 0; i < outputs; i++) {
-        gbti_add_curve(evaluation->metric, evaluation->task, work.curves[i].area,
+        gbti_add_curve(evaluation->metric, evaluation->objective, work.curves[i].area,
                        work.curves[i].total, totals);
     }
     return GBT_OK;
@@ -133,14 +133,15 @@ static gbt_status gbti_total_curves(const gbti_evaluation *evaluation, gbti_term
 
 static gbt_status gbti_total_cuts(const gbti_evaluation *work, gbti_terms *totals,
                                   gbt_error *error) {
-    size_t count = work->truth->rows;
-    double units = gbti_units_for_total(gbti_total_weight(work->truth));
+    size_t count = work->info->rows;
+    double units = gbti_units_for_total(gbti_total_weight(work->info));
     gbti_row_sorter sorter;
-    GBTI_TRY(gbti_take_row_sorter(work->host->heap, count, &sorter, error));
+    GBTI_TRY(gbti_take_row_sorter(work->ctx->heap, count, &sorter, error));
     const uint32_t *rows = gbti_sort_rows(sorter, work->inputs, 1, 0, count);
     gbti_tally tally = {0, 0};
     for (size_t i = 0; i < count; i++) {
-        tally = gbti_tally_add(tally, gbti_row_tally(work->task, work->truth, rows[i], 0, units));
+        tally =
+            gbti_tally_add(tally, gbti_row_tally(work->objective, work->info, rows[i], 0, units));
         double value =
             gbti_significance_at(work->metric, sorter.items.keys, count, i, tally, units);
         totals->loss = gbti_at_least(totals->loss, value);
@@ -159,22 +160,22 @@ static void gbti_fill_query_terms(const void *context, size_t first, size_t coun
     const gbti_query_work *queries = (const gbti_query_work *)context;
     const gbti_evaluation *work = queries->evaluation;
     for (size_t query = first; query < first + count; query++) {
-        size_t start = gbti_query_start(work->truth, query);
-        size_t size = gbti_query_size(work->truth, query);
+        size_t start = gbti_query_start(work->info, query);
+        size_t size = gbti_query_size(work->info, query);
         gbti_row_sorter sorter = gbti_sorter_from(queries->sorter, start);
         gbti_ranked_query ranked = {gbti_sort_rows(sorter, work->inputs, 1, start, size), size,
                                     work->inputs, sorter.spare.keys};
-        *out++ = gbti_query_terms(work->metric, work->task, work->truth, query, &ranked);
+        *out++ = gbti_query_terms(work->metric, work->objective, work->info, query, &ranked);
     }
 }
 
 static gbt_status gbti_total_queries(const gbti_evaluation *evaluation, gbti_terms *totals,
                                      gbt_error *error) {
-    const gbti_truth *truth = evaluation->truth;
+    const gbti_meta_info *info = evaluation->info;
     gbti_query_work work;
     work.evaluation = evaluation;
-    GBTI_TRY(gbti_take_row_sorter(evaluation->host->heap, truth->rows, &work.sorter, error));
-    return gbti_sum_terms(evaluation->host, gbti_query_count(truth), gbti_queries_per_range(truth),
+    GBTI_TRY(gbti_take_row_sorter(evaluation->ctx->heap, info->rows, &work.sorter, error));
+    return gbti_sum_terms(evaluation->ctx, gbti_query_count(info), gbti_queries_per_range(info),
                           gbti_fill_query_terms, &work, totals, error);
 }
 
@@ -189,9 +190,9 @@ static gbt_status gbti_total_terms(const gbti_evaluation *work, gbti_metric_shap
     case GBTI_OVER_QUERIES:
         return gbti_total_queries(work, totals, error);
     case GBTI_OVER_RISKS:
-        return gbti_total_risks(work->host, work->truth, work->margins, totals, error);
+        return gbti_total_risks(work->ctx, work->info, work->margins, totals, error);
     default:
-        return gbti_sum_terms(work->host, work->truth->rows, gbti_rows_per_range(work->task),
+        return gbti_sum_terms(work->ctx, work->info->rows, gbti_rows_per_range(work->objective),
                               gbti_fill_row_terms, work, totals, error);
     }
 }
@@ -199,24 +200,24 @@ static gbt_status gbti_total_terms(const gbti_evaluation *work, gbti_metric_shap
 /* `margins` are the set's, row-major. */
 static gbt_status gbti_cpu_evaluate(const gbti_job *job, size_t set, const gbti_metric *metric,
                                     const float *margins, double *value, gbt_error *error) {
-    const gbti_host *host = &job->host;
-    gbti_truth truth = job->sets[set].truth;
-    float *inputs = GBTI_NEW(host->heap, float, truth.rows * job->task.outputs);
+    const gbti_context *ctx = &job->ctx;
+    gbti_meta_info info = job->sets[set].info;
+    float *inputs = GBTI_NEW(ctx->heap, float, info.rows * job->objective.outputs);
     if (!inputs) {
-        return gbti_out_of_memory(host->heap, error);
+        return gbti_out_of_memory(ctx->heap, error);
     }
-    gbti_evaluation work = {host, metric, &job->task, &truth, margins, inputs};
-    gbti_parallel_for(&host->pool, truth.rows, gbti_rows_per_range(&job->task), gbti_fill_inputs,
+    gbti_evaluation work = {ctx, metric, &job->objective, &info, margins, inputs};
+    gbti_parallel_for(&ctx->pool, info.rows, gbti_rows_per_range(&job->objective), gbti_fill_inputs,
                       &work);
-    gbti_metric_shape shape = gbti_shape_of(metric, &truth);
+    gbti_metric_shape shape = gbti_shape_of(metric, &info);
     if (shape == GBTI_OVER_CURVES || shape == GBTI_OVER_CUTS) {
         const float *whole = inputs;
-        GBTI_TRY(gbti_gather_set(host, job->task.outputs, &truth, &whole, error));
+        GBTI_TRY(gbti_gather_set(ctx, job->objective.outputs, &info, &whole, error));
         work.inputs = (float *)whole;
     }
     gbti_terms totals = {0, 0};
     GBTI_TRY(gbti_total_terms(&work, shape, &totals, error));
-    gbti_free_since(host->heap, inputs);
+    gbti_free_since(ctx->heap, inputs);
     *value = gbti_metric_value(metric, totals);
     return GBT_OK;
 }

@@ -1,28 +1,28 @@
 /* Gradients on the CPU. The vector kernels give the bits of gbti_row_gradients. */
 
 typedef struct gbti_gradient_work {
-    const gbti_task *task;
-    const gbti_truth *truth;
-    const float *margins; /* row-major */
-    gbti_gradient *out;   /* output-major */
+    const gbti_objective_config *objective;
+    const gbti_meta_info *info;
+    const float *margins;    /* row-major */
+    gbti_gradient_pair *out; /* output-major */
 } gbti_gradient_work;
 
 #ifdef GBTI_HAS_AVX2
 
-GBTI_AVX2 static inline __m256 gbti_row_weights_x8(const gbti_truth *truth, size_t row) {
-    return truth->weights ? _mm256_loadu_ps(truth->weights + row) : _mm256_set1_ps(1);
+GBTI_AVX2 static inline __m256 gbti_row_weights_x8(const gbti_meta_info *info, size_t row) {
+    return info->weights ? _mm256_loadu_ps(info->weights + row) : _mm256_set1_ps(1);
 }
 
 /* With scale_pos_weight where the label is 1. */
 GBTI_AVX2 static inline __m256 gbti_boosted_weights_x8(gbti_gradient_work work, size_t row,
                                                        __m256 labels) {
     const __m256 one = _mm256_set1_ps(1);
-    __m256 boosts = _mm256_blendv_ps(one, _mm256_set1_ps(work.task->scale_pos_weight),
+    __m256 boosts = _mm256_blendv_ps(one, _mm256_set1_ps(work.objective->scale_pos_weight),
                                      _mm256_cmp_ps(labels, one, _CMP_EQ_OQ));
-    return _mm256_mul_ps(gbti_row_weights_x8(work.truth, row), boosts);
+    return _mm256_mul_ps(gbti_row_weights_x8(work.info, row), boosts);
 }
 
-GBTI_AVX2 static inline void gbti_store_weighed_x8(gbti_gradient *out, __m256 g, __m256 h,
+GBTI_AVX2 static inline void gbti_store_weighed_x8(gbti_gradient_pair *out, __m256 g, __m256 h,
                                                    __m256 weights) {
     __m256 weighty = _mm256_cmp_ps(weights, _mm256_setzero_ps(), _CMP_NEQ_UQ);
     g = _mm256_and_ps(_mm256_mul_ps(g, weights), weighty);
@@ -33,7 +33,7 @@ GBTI_AVX2 static inline void gbti_store_weighed_x8(gbti_gradient *out, __m256 g,
     _mm256_storeu_ps(&out[4].g, _mm256_permute2f128_ps(low, high, 0x31));
 }
 
-GBTI_AVX2 static inline void gbti_store_entropy_x8(gbti_gradient *out, __m256 p, __m256 labels,
+GBTI_AVX2 static inline void gbti_store_entropy_x8(gbti_gradient_pair *out, __m256 p, __m256 labels,
                                                    float curvature, __m256 weights) {
     __m256 rest = _mm256_sub_ps(_mm256_set1_ps(1), p);
     __m256 h = _mm256_mul_ps(_mm256_mul_ps(_mm256_set1_ps(curvature), p), rest);
@@ -45,7 +45,7 @@ GBTI_AVX2 static void gbti_squared_error_avx2(const gbti_gradient_work *shared, 
                                               size_t end) {
     const gbti_gradient_work work = *shared;
     for (size_t row = begin; row < end; row += GBTI_FLOAT_LANES) {
-        __m256 labels = _mm256_loadu_ps(work.truth->labels + row);
+        __m256 labels = _mm256_loadu_ps(work.info->labels + row);
         __m256 residuals = _mm256_sub_ps(_mm256_loadu_ps(work.margins + row), labels);
         gbti_store_weighed_x8(work.out + row, residuals, _mm256_set1_ps(1),
                               gbti_boosted_weights_x8(work, row, labels));
@@ -57,7 +57,7 @@ GBTI_AVX2 static void gbti_logistic_avx2(const gbti_gradient_work *shared, size_
     const gbti_gradient_work work = *shared;
     for (size_t row = begin; row < end; row += GBTI_FLOAT_LANES) {
         __m256 p = gbti_sigmoidf_x8(_mm256_loadu_ps(work.margins + row));
-        __m256 labels = _mm256_loadu_ps(work.truth->labels + row);
+        __m256 labels = _mm256_loadu_ps(work.info->labels + row);
         gbti_store_entropy_x8(work.out + row, p, labels, 1,
                               gbti_boosted_weights_x8(work, row, labels));
     }
@@ -67,15 +67,15 @@ GBTI_AVX2 static void gbti_logistic_avx2(const gbti_gradient_work *shared, size_
 GBTI_AVX2 static void gbti_softmax_avx2(const gbti_gradient_work *shared, size_t begin,
                                         size_t end) {
     const gbti_gradient_work work = *shared;
-    size_t classes = work.task->outputs;
-    size_t rows = work.truth->rows;
+    size_t classes = work.objective->outputs;
+    size_t rows = work.info->rows;
     for (size_t row = begin; row < end; row += GBTI_FLOAT_LANES) {
-        __m256 labels = _mm256_loadu_ps(work.truth->labels + row);
-        __m256 weights = gbti_row_weights_x8(work.truth, row);
+        __m256 labels = _mm256_loadu_ps(work.info->labels + row);
+        __m256 weights = gbti_row_weights_x8(work.info, row);
         __m256 totals =
             gbti_softmax_odds_x8(work.margins + row * classes, classes, &work.out[row].g, 2 * rows);
         for (size_t i = 0; i < classes; i++) {
-            gbti_gradient *out = work.out + i * rows + row;
+            gbti_gradient_pair *out = work.out + i * rows + row;
             __m256 hits = _mm256_cmp_ps(labels, _mm256_set1_ps((float)i), _CMP_EQ_OQ);
             gbti_store_entropy_x8(out, _mm256_div_ps(_mm256_loadu_ps(&out->g), totals),
                                   _mm256_and_ps(hits, _mm256_set1_ps(1)), 2, weights);
@@ -85,15 +85,15 @@ GBTI_AVX2 static void gbti_softmax_avx2(const gbti_gradient_work *shared, size_t
 
 /* Returns the first row that it has left. */
 static size_t gbti_gradients_avx2(const gbti_gradient_work *work, size_t begin, size_t end) {
-    const gbti_task *task = work->task;
-    const gbti_objective *objective = gbti_objective_of(task->objective);
-    bool logistic = objective->link == GBTI_LINK_LOGISTIC || task->objective == GBTI_LOGITRAW;
+    const gbti_objective_config *config = work->objective;
+    const gbti_objective *objective = gbti_objective_of(config->kind);
+    bool logistic = objective->link == GBTI_LINK_LOGISTIC || config->kind == GBTI_LOGITRAW;
     end -= (end - begin) % GBTI_FLOAT_LANES;
     if (objective->multiclass) {
         gbti_softmax_avx2(work, begin, end);
-    } else if (task->outputs == 1 && logistic) {
+    } else if (config->outputs == 1 && logistic) {
         gbti_logistic_avx2(work, begin, end);
-    } else if (task->outputs == 1 && task->objective == GBTI_SQUARED_ERROR) {
+    } else if (config->outputs == 1 && config->kind == GBTI_SQUARED_ERROR) {
         gbti_squared_error_avx2(work, begin, end);
     } else {
         return begin;
@@ -113,17 +113,18 @@ static void gbti_gradients_of_rows(void *context, size_t begin, size_t end, size
 #endif
     const gbti_gradient_work work = *shared;
     for (size_t row = begin; row < end; row++) {
-        gbti_row_gradients(work.task, work.truth, row, work.margins + row * work.task->outputs,
-                           work.out + row, work.truth->rows);
+        gbti_row_gradients(work.objective, work.info, row,
+                           work.margins + row * work.objective->outputs, work.out + row,
+                           work.info->rows);
     }
 }
 
 /* Every thread gets some rows, so that a short table's stay in the caches that they go on to. */
 static void gbti_gradients_by_rows(const gbti_pool *threads, gbti_gradient_work *work) {
-    size_t rows = work->truth->rows;
-    gbti_pool pool = gbti_pool_for_work(threads, rows * work->task->outputs * 2);
+    size_t rows = work->info->rows;
+    gbti_pool pool = gbti_pool_for_work(threads, rows * work->objective->outputs * 2);
     size_t share = (rows / pool.threads / 8 + 1) * 8;
-    gbti_parallel_for(&pool, rows, gbti_min(share, gbti_rows_per_range(work->task)),
+    gbti_parallel_for(&pool, rows, gbti_min(share, gbti_rows_per_range(work->objective)),
                       gbti_gradients_of_rows, work);
 }
 
@@ -139,50 +140,51 @@ static void gbti_fill_spread_terms(const void *context, size_t first, size_t cou
     gbti_gradient_work work = *smoothing->work;
     for (size_t row = first; row < first + count; row++) {
         double residual =
-            gbti_residual(work.task, work.truth, work.margins, row, smoothing->output);
-        *out++ = gbti_spread_terms(residual, gbti_row_weight(work.truth, row));
+            gbti_residual(work.objective, work.info, work.margins, row, smoothing->output);
+        *out++ = gbti_spread_terms(residual, gbti_row_weight(work.info, row));
     }
 }
 
 static void gbti_smooth_rows(void *context, size_t begin, size_t end, size_t worker) {
     gbti_smoothing smoothing = *(const gbti_smoothing *)context;
     gbti_gradient_work work = *smoothing.work;
-    gbti_gradient *out = work.out + smoothing.output * work.truth->rows;
+    gbti_gradient_pair *out = work.out + smoothing.output * work.info->rows;
     (void)worker;
     for (size_t row = begin; row < end; row++) {
-        double residual = gbti_residual(work.task, work.truth, work.margins, row, smoothing.output);
-        out[row] = gbti_smoothed_gradient(work.task, smoothing.output, residual,
-                                          gbti_row_weight(work.truth, row), smoothing.spread);
+        double residual =
+            gbti_residual(work.objective, work.info, work.margins, row, smoothing.output);
+        out[row] = gbti_smoothed_gradient(work.objective, smoothing.output, residual,
+                                          gbti_row_weight(work.info, row), smoothing.spread);
     }
 }
 
-static gbt_status gbti_gradients_by_spread(const gbti_host *host, const gbti_gradient_work *work,
+static gbt_status gbti_gradients_by_spread(const gbti_context *ctx, const gbti_gradient_work *work,
                                            gbt_error *error) {
-    size_t rows = work->truth->rows;
-    for (uint32_t output = 0; output < work->task->outputs; output++) {
+    size_t rows = work->info->rows;
+    for (uint32_t output = 0; output < work->objective->outputs; output++) {
         gbti_smoothing smoothing = {work, output, 0};
         gbti_terms totals = {0, 0};
-        GBTI_TRY(gbti_sum_terms(host, rows, GBTI_OUTPUTS_PER_RANGE, gbti_fill_spread_terms,
+        GBTI_TRY(gbti_sum_terms(ctx, rows, GBTI_OUTPUTS_PER_RANGE, gbti_fill_spread_terms,
                                 &smoothing, &totals, error));
         smoothing.spread = gbti_spread_of(totals);
-        gbti_parallel_for(&host->pool, rows, GBTI_OUTPUTS_PER_RANGE, gbti_smooth_rows, &smoothing);
+        gbti_parallel_for(&ctx->pool, rows, GBTI_OUTPUTS_PER_RANGE, gbti_smooth_rows, &smoothing);
     }
     return GBT_OK;
 }
 
 /* Of the training set. `margins` are row-major, and `out` is output-major. */
 static gbt_status gbti_cpu_gradients(const gbti_job *job, uint32_t round, const float *margins,
-                                     gbti_gradient *out, gbt_error *error) {
-    gbti_gradient_work work = {&job->task, &job->sets[0].truth, margins, out};
-    switch (gbti_objective_of(job->task.objective)->shape) {
+                                     gbti_gradient_pair *out, gbt_error *error) {
+    gbti_gradient_work work = {&job->objective, &job->sets[0].info, margins, out};
+    switch (gbti_objective_of(job->objective.kind)->shape) {
     case GBTI_BY_SPREAD:
-        return gbti_gradients_by_spread(&job->host, &work, error);
+        return gbti_gradients_by_spread(&job->ctx, &work, error);
     case GBTI_BY_PAIRS:
         return gbti_gradients_by_pairs(job, round, margins, out, error);
     case GBTI_BY_RISK:
-        return gbti_gradients_by_risk(&job->host, work.truth, margins, out, error);
+        return gbti_gradients_by_risk(&job->ctx, work.info, margins, out, error);
     default:
-        gbti_gradients_by_rows(&job->host.pool, &work);
+        gbti_gradients_by_rows(&job->ctx.pool, &work);
         return GBT_OK;
     }
 }

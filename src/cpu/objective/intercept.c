@@ -1,38 +1,38 @@
 /* Base scores, estimated from the labels as XGBoost does, but by sums that no order can change. */
 
 typedef struct gbti_label_column {
-    const gbti_truth *truth;
+    const gbti_meta_info *info;
     size_t index;
 } gbti_label_column;
 
 static void gbti_weigh_labels(const void *context, size_t first, size_t count, gbti_terms *out) {
     const gbti_label_column *column = (const gbti_label_column *)context;
     for (size_t i = 0; i < count; i++) {
-        out[i].weight = gbti_row_weight(column->truth, first + i);
-        out[i].loss = out[i].weight * gbti_row_labels(column->truth, first + i)[column->index];
+        out[i].weight = gbti_row_weight(column->info, first + i);
+        out[i].loss = out[i].weight * gbti_row_labels(column->info, first + i)[column->index];
     }
 }
 
-static gbt_status gbti_start_from_means(const gbti_host *host, const gbti_truth *truth,
+static gbt_status gbti_start_from_means(const gbti_context *ctx, const gbti_meta_info *info,
                                         float *scores, gbt_error *error) {
-    for (size_t i = 0; i < truth->label_columns; i++) {
-        gbti_label_column column = {truth, i};
+    for (size_t i = 0; i < info->label_columns; i++) {
+        gbti_label_column column = {info, i};
         gbti_terms totals;
-        GBTI_TRY(gbti_add_up(host, truth->rows, gbti_weigh_labels, &column, &totals, error));
+        GBTI_TRY(gbti_add_up(ctx, info->rows, gbti_weigh_labels, &column, &totals, error));
         scores[i] = (float)(totals.loss / totals.weight);
     }
     return GBT_OK;
 }
 
 /* The logarithms of the classes' shares, centred on 0. */
-static gbt_status gbti_start_from_class_shares(const gbti_host *host, const gbti_truth *truth,
+static gbt_status gbti_start_from_class_shares(const gbti_context *ctx, const gbti_meta_info *info,
                                                uint32_t classes, float *scores, gbt_error *error) {
     gbti_sum *weights = NULL;
-    GBTI_TRY(GBTI_TAKE(host->heap, weights, classes, error));
-    for (size_t row = 0; row < truth->rows; row++) {
-        gbti_sum_add(&weights[(uint32_t)truth->labels[row]], gbti_row_weight(truth, row));
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, weights, classes, error));
+    for (size_t row = 0; row < info->rows; row++) {
+        gbti_sum_add(&weights[(uint32_t)info->labels[row]], gbti_row_weight(info, row));
     }
-    GBTI_TRY(gbti_team_merge(host->team, weights, classes, error));
+    GBTI_TRY(gbti_allreduce_exact_sums(ctx->comm, weights, classes, error));
     gbti_sum all = {{0}};
     for (uint32_t i = 0; i < classes; i++) {
         gbti_sum_merge(&all, &weights[i]);
@@ -46,34 +46,34 @@ static gbt_status gbti_start_from_class_shares(const gbti_host *host, const gbti
     for (uint32_t i = 0; i < classes; i++) {
         scores[i] -= (float)(total_score / classes);
     }
-    gbti_free(host->heap, weights);
+    gbti_free(ctx->heap, weights);
     return GBT_OK;
 }
 
 /* The gradients when every row has the margins in `start`. It leaves scratch for the caller. */
-static gbt_status gbti_gradients_at(const gbti_host *host, const gbti_task *task,
-                                    const gbti_truth *truth, const float *start, gbti_gradient *out,
-                                    gbt_error *error) {
+static gbt_status gbti_gradients_at(const gbti_context *ctx, const gbti_objective_config *config,
+                                    const gbti_meta_info *info, const float *start,
+                                    gbti_gradient_pair *out, gbt_error *error) {
     float *margins = NULL;
-    GBTI_TRY(GBTI_TAKE(host->heap, margins, truth->rows * task->outputs, error));
-    for (size_t row = 0; row < truth->rows; row++) {
-        memcpy(margins + row * task->outputs, start, task->outputs * sizeof *start);
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, margins, info->rows * config->outputs, error));
+    for (size_t row = 0; row < info->rows; row++) {
+        memcpy(margins + row * config->outputs, start, config->outputs * sizeof *start);
     }
-    gbti_set set;
+    gbti_dataset set;
     memset(&set, 0, sizeof set);
-    set.truth = *truth;
-    GBTI_TRY(gbti_order_labels(host, task, NULL, 0, &set.truth, error));
+    set.info = *info;
+    GBTI_TRY(gbti_order_labels(ctx, config, NULL, 0, &set.info, error));
     gbti_job job;
     memset(&job, 0, sizeof job);
-    job.host = *host;
-    job.task = *task;
+    job.ctx = *ctx;
+    job.objective = *config;
     job.sets = &set;
     return gbti_cpu_gradients(&job, 0, margins, out, error);
 }
 
 static void gbti_copy_derivatives(const void *gradients, size_t first, size_t count,
                                   gbti_terms *out) {
-    const gbti_gradient *from = (const gbti_gradient *)gradients + first;
+    const gbti_gradient_pair *from = (const gbti_gradient_pair *)gradients + first;
     for (size_t i = 0; i < count; i++) {
         out[i].loss = from[i].g;
         out[i].weight = from[i].h;
@@ -81,19 +81,21 @@ static void gbti_copy_derivatives(const void *gradients, size_t first, size_t co
 }
 
 /* Moves the margins in `scores` by one step, and turns them into predictions. */
-static gbt_status gbti_take_newton_step(const gbti_host *host, const gbti_task *task,
-                                        const gbti_truth *truth, float *scores, gbt_error *error) {
-    gbti_gradient *gradients = NULL;
-    GBTI_TRY(GBTI_TAKE(host->heap, gradients, gbti_product(truth->rows, task->outputs), error));
-    GBTI_TRY(gbti_gradients_at(host, task, truth, scores, gradients, error));
-    for (size_t i = 0; i < task->outputs; i++) {
+static gbt_status gbti_take_newton_step(const gbti_context *ctx,
+                                        const gbti_objective_config *config,
+                                        const gbti_meta_info *info, float *scores,
+                                        gbt_error *error) {
+    gbti_gradient_pair *gradients = NULL;
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, gradients, gbti_product(info->rows, config->outputs), error));
+    GBTI_TRY(gbti_gradients_at(ctx, config, info, scores, gradients, error));
+    for (size_t i = 0; i < config->outputs; i++) {
         gbti_terms totals;
-        GBTI_TRY(gbti_add_up(host, truth->rows, gbti_copy_derivatives, gradients + i * truth->rows,
+        GBTI_TRY(gbti_add_up(ctx, info->rows, gbti_copy_derivatives, gradients + i * info->rows,
                              &totals, error));
         scores[i] -= (float)(totals.loss / gbti_at_least(totals.weight, GBTI_EPSILON));
     }
-    gbti_free_since(host->heap, gradients);
-    gbti_transform(task, scores);
+    gbti_free_since(ctx->heap, gradients);
+    gbti_transform(config, scores);
     return GBT_OK;
 }
 
@@ -107,63 +109,65 @@ static float gbti_plain_quantile(const uint32_t *sorted_keys, uint32_t count, do
 }
 
 /* The first label at which the running weight reaches its share. */
-static float gbti_weighted_quantile(const gbti_truth *truth, const uint32_t *rows, double alpha) {
-    double total = gbti_total_weight(truth);
+static float gbti_weighted_quantile(const gbti_meta_info *info, const uint32_t *rows,
+                                    double alpha) {
+    double total = gbti_total_weight(info);
     double units = gbti_units_for_total(total);
     int64_t wanted = (int64_t)(alpha * total * units);
     int64_t reached = 0;
     float label = 0;
-    for (size_t i = 0; i < truth->rows && (reached < wanted || reached == 0); i++) {
-        reached += (int64_t)(truth->weights[rows[i]] * units);
-        label = truth->weights[rows[i]] > 0 ? truth->labels[rows[i]] : label;
+    for (size_t i = 0; i < info->rows && (reached < wanted || reached == 0); i++) {
+        reached += (int64_t)(info->weights[rows[i]] * units);
+        label = info->weights[rows[i]] > 0 ? info->labels[rows[i]] : label;
     }
     return label;
 }
 
-static gbt_status gbti_start_from_quantiles(const gbti_host *host, const gbti_task *task,
-                                            const gbti_truth *share, float *scores,
+static gbt_status gbti_start_from_quantiles(const gbti_context *ctx,
+                                            const gbti_objective_config *config,
+                                            const gbti_meta_info *share, float *scores,
                                             gbt_error *error) {
-    gbti_truth *truth = NULL;
-    GBTI_TRY(GBTI_TAKE(host->heap, truth, 1, error));
-    *truth = *share;
-    GBTI_TRY(gbti_gather_set(host, 0, truth, NULL, error));
+    gbti_meta_info *info = NULL;
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, info, 1, error));
+    *info = *share;
+    GBTI_TRY(gbti_gather_set(ctx, 0, info, NULL, error));
     gbti_row_sorter sorter;
-    GBTI_TRY(gbti_take_row_sorter(host->heap, truth->rows, &sorter, error));
-    gbti_sort_ascending(truth, false, &sorter);
-    for (size_t i = 0; i < task->outputs; i++) {
+    GBTI_TRY(gbti_take_row_sorter(ctx->heap, info->rows, &sorter, error));
+    gbti_sort_ascending(info, false, &sorter);
+    for (size_t i = 0; i < config->outputs; i++) {
         scores[i] =
-            truth->weights
-                ? gbti_weighted_quantile(truth, sorter.items.payload, task->alphas[i])
-                : gbti_plain_quantile(sorter.items.keys, (uint32_t)truth->rows, task->alphas[i]);
+            info->weights
+                ? gbti_weighted_quantile(info, sorter.items.payload, config->alphas[i])
+                : gbti_plain_quantile(sorter.items.keys, (uint32_t)info->rows, config->alphas[i]);
     }
-    gbti_free_since(host->heap, truth);
+    gbti_free_since(ctx->heap, info);
     return GBT_OK;
 }
 
 typedef struct gbti_expectile_guess {
-    const gbti_truth *truth;
+    const gbti_meta_info *info;
     double value, alpha;
 } gbti_expectile_guess;
 
 static void gbti_tilt_residuals(const void *context, size_t first, size_t count, gbti_terms *out) {
     const gbti_expectile_guess *guess = (const gbti_expectile_guess *)context;
     for (size_t i = 0; i < count; i++) {
-        double residual = guess->value - guess->truth->labels[first + i];
-        out[i].weight =
-            gbti_tilt(residual, guess->alpha) * gbti_row_weight(guess->truth, first + i);
+        double residual = guess->value - guess->info->labels[first + i];
+        out[i].weight = gbti_tilt(residual, guess->alpha) * gbti_row_weight(guess->info, first + i);
         out[i].loss = out[i].weight * residual;
     }
 }
 
 /* One step from the mean, in the first score, for each alpha as if it were the only one. */
-static gbt_status gbti_start_from_expectiles(const gbti_host *host, const gbti_task *task,
-                                             const gbti_truth *truth, float *scores,
+static gbt_status gbti_start_from_expectiles(const gbti_context *ctx,
+                                             const gbti_objective_config *config,
+                                             const gbti_meta_info *info, float *scores,
                                              gbt_error *error) {
     float mean = scores[0];
-    for (size_t i = 0; i < task->outputs; i++) {
-        gbti_expectile_guess guess = {truth, mean, task->alphas[i]};
+    for (size_t i = 0; i < config->outputs; i++) {
+        gbti_expectile_guess guess = {info, mean, config->alphas[i]};
         gbti_terms totals;
-        GBTI_TRY(gbti_add_up(host, truth->rows, gbti_tilt_residuals, &guess, &totals, error));
+        GBTI_TRY(gbti_add_up(ctx, info->rows, gbti_tilt_residuals, &guess, &totals, error));
         scores[i] = mean - (float)(totals.loss / gbti_at_least(totals.weight, GBTI_EPSILON));
         scores[i] = i > 0 ? gbti_at_leastf(scores[i], scores[i - 1]) : scores[i];
     }
@@ -172,69 +176,70 @@ static gbt_status gbti_start_from_expectiles(const gbti_host *host, const gbti_t
 
 /* Far from the labels pseudo-Huber error has almost no curvature, so a Newton step from 0 can land
  * far beyond them all, and no tree brings it back. Their median then takes its place. */
-static gbt_status gbti_mend_overshoot(const gbti_host *host, const gbti_truth *share, size_t column,
-                                      float *score, gbt_error *error) {
+static gbt_status gbti_mend_overshoot(const gbti_context *ctx, const gbti_meta_info *share,
+                                      size_t column, float *score, gbt_error *error) {
     int64_t sides[] = {0, 0}; /* the labels that are at most the score, and at least */
     for (size_t row = 0; row < share->rows; row++) {
         bool counts = gbti_row_weight(share, row) > 0;
         sides[0] += counts && gbti_row_labels(share, row)[column] <= *score;
         sides[1] += counts && gbti_row_labels(share, row)[column] >= *score;
     }
-    GBTI_TRY(gbti_team_sum(host->team, sides, GBTI_COUNT_OF(sides), error));
+    GBTI_TRY(gbti_allreduce(ctx->comm, sides, GBTI_COUNT_OF(sides), error));
     if (sides[0] > 0 && sides[1] > 0) {
         return GBT_OK;
     }
     float *labels = NULL;
-    GBTI_TRY(GBTI_TAKE(host->heap, labels, share->rows, error));
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, labels, share->rows, error));
     for (size_t row = 0; row < share->rows; row++) {
         labels[row] = gbti_row_labels(share, row)[column];
     }
-    gbti_truth one_column = *share;
+    gbti_meta_info one_column = *share;
     one_column.labels = labels;
     one_column.label_columns = 1;
-    gbti_task median;
+    gbti_objective_config median;
     memset(&median, 0, sizeof median);
     median.outputs = 1;
     median.alphas[0] = 0.5f;
-    GBTI_TRY(gbti_start_from_quantiles(host, &median, &one_column, score, error));
-    gbti_free(host->heap, labels);
+    GBTI_TRY(gbti_start_from_quantiles(ctx, &median, &one_column, score, error));
+    gbti_free(ctx->heap, labels);
     return GBT_OK;
 }
 
-static gbt_status gbti_start_scores(const gbti_host *host, const gbti_task *task,
-                                    const gbti_truth *truth, float *scores, gbt_error *error) {
-    gbti_start start = gbti_objective_of(task->objective)->start;
-    for (size_t i = 0; i < task->outputs; i++) {
+static gbt_status gbti_start_scores(const gbti_context *ctx, const gbti_objective_config *config,
+                                    const gbti_meta_info *info, float *scores, gbt_error *error) {
+    gbti_start start = gbti_objective_of(config->kind)->start;
+    for (size_t i = 0; i < config->outputs; i++) {
         scores[i] = start == GBTI_START_HALF ? 0.5f : 0;
     }
-    start = task->scale_pos_weight == 1 ? start : GBTI_START_NEWTON;
+    start = config->scale_pos_weight == 1 ? start : GBTI_START_NEWTON;
     if (start == GBTI_START_MEAN || start == GBTI_START_NEWTON_FROM_MEAN ||
         start == GBTI_START_EXPECTILES) {
-        GBTI_TRY(gbti_start_from_means(host, truth, scores, error));
+        GBTI_TRY(gbti_start_from_means(ctx, info, scores, error));
     }
     switch (start) {
     case GBTI_START_NEWTON:
     case GBTI_START_NEWTON_FROM_MEAN:
-        return gbti_take_newton_step(host, task, truth, scores, error);
+        return gbti_take_newton_step(ctx, config, info, scores, error);
     case GBTI_START_CLASS_SHARES:
-        return gbti_start_from_class_shares(host, truth, task->outputs, scores, error);
+        return gbti_start_from_class_shares(ctx, info, config->outputs, scores, error);
     case GBTI_START_QUANTILES:
-        return gbti_start_from_quantiles(host, task, truth, scores, error);
+        return gbti_start_from_quantiles(ctx, config, info, scores, error);
     case GBTI_START_EXPECTILES:
-        return gbti_start_from_expectiles(host, task, truth, scores, error);
+        return gbti_start_from_expectiles(ctx, config, info, scores, error);
     default:
         return GBT_OK;
     }
 }
 
 /* One per output, for labels that have passed gbti_check_labels. */
-static gbt_status gbti_estimate_base_scores(const gbti_host *host, const gbti_task *task,
-                                            const gbti_truth *truth, float *scores,
+static gbt_status gbti_estimate_base_scores(const gbti_context *ctx,
+                                            const gbti_objective_config *config,
+                                            const gbti_meta_info *info, float *scores,
                                             gbt_error *error) {
-    GBTI_TRY(gbti_start_scores(host, task, truth, scores, error));
-    for (size_t i = 0; i < task->outputs; i++) {
-        if (task->objective == GBTI_PSEUDO_HUBER) {
-            GBTI_TRY(gbti_mend_overshoot(host, truth, i, &scores[i], error));
+    GBTI_TRY(gbti_start_scores(ctx, config, info, scores, error));
+    for (size_t i = 0; i < config->outputs; i++) {
+        if (config->kind == GBTI_PSEUDO_HUBER) {
+            GBTI_TRY(gbti_mend_overshoot(ctx, info, i, &scores[i], error));
         }
         if (!gbti_is_finite(scores[i])) {
             return gbti_fail(
@@ -243,7 +248,7 @@ static gbt_status gbti_estimate_base_scores(const gbti_host *host, const gbti_ta
                 "weights down, or give one");
         }
         /* Counts that are all 0 have a mean with no logarithm. */
-        if (scores[i] == 0 && gbti_objective_of(task->objective)->link == GBTI_LINK_EXP) {
+        if (scores[i] == 0 && gbti_objective_of(config->kind)->link == GBTI_LINK_EXP) {
             scores[i] = GBTI_EPSILON;
         }
     }

@@ -7,7 +7,8 @@ typedef struct gbti_label_range {
     const char *words; /* null for classes */
 } gbti_label_range;
 
-static gbti_label_range gbti_label_range_of(gbti_label_kind kind, const gbti_task *task) {
+static gbti_label_range gbti_label_range_of(gbti_label_kind kind,
+                                            const gbti_objective_config *config) {
     /* In the order of gbti_label_kind. */
     static const gbti_label_range ranges[] = {
         {-FLT_MAX, FLT_MAX, false, "any label"},
@@ -19,10 +20,10 @@ static gbti_label_range gbti_label_range_of(gbti_label_kind kind, const gbti_tas
         {0, 0, true, NULL},
         {0, GBTI_MOST_RELEVANCE, true, "whole numbers from 0 to 31, unless ndcg_exp_gain is false"},
     };
-    bool linear_gain = kind == GBTI_LABELS_RELEVANCE && !task->ndcg_exp_gain;
+    bool linear_gain = kind == GBTI_LABELS_RELEVANCE && !config->ndcg_exp_gain;
     gbti_label_range range = ranges[linear_gain ? GBTI_LABELS_FROM_ZERO : kind];
     if (kind == GBTI_LABELS_CLASS) {
-        range.highest = (float)task->num_class - 1;
+        range.highest = (float)config->num_class - 1;
     }
     return range;
 }
@@ -34,12 +35,12 @@ static bool gbti_label_fits(gbti_label_range range, float label) {
 }
 
 static gbt_status gbti_check_label_kind(gbti_label_kind kind, const char *user,
-                                        const gbti_task *task, const gbti_truth *truth,
-                                        gbt_error *error) {
-    gbti_label_range range = gbti_label_range_of(kind, task);
-    size_t count = truth->rows * truth->label_columns;
+                                        const gbti_objective_config *config,
+                                        const gbti_meta_info *info, gbt_error *error) {
+    gbti_label_range range = gbti_label_range_of(kind, config);
+    size_t count = info->rows * info->label_columns;
     size_t i = kind == GBTI_LABELS_ANY ? count : 0;
-    while (i < count && gbti_label_fits(range, truth->labels[i])) {
+    while (i < count && gbti_label_fits(range, info->labels[i])) {
         i++;
     }
     if (i == count) {
@@ -47,44 +48,44 @@ static gbt_status gbti_check_label_kind(gbti_label_kind kind, const char *user,
     }
     char classes[64];
     gbti_format(classes, sizeof classes, "whole numbers from 0 to %u, as num_class is %u",
-                task->num_class - 1, task->num_class);
+                config->num_class - 1, config->num_class);
     return gbti_fail(error, GBT_ERROR_DATA, "the label of row %zu is %g; %s takes %s",
-                     i / truth->label_columns, truth->labels[i], user,
+                     i / info->label_columns, info->labels[i], user,
                      range.words ? range.words : classes);
 }
 
-static gbt_status gbti_check_upper_bounds(const gbti_truth *truth, gbt_error *error) {
-    if (!truth->label_upper && truth->rows > 0) {
+static gbt_status gbti_check_upper_bounds(const gbti_meta_info *info, gbt_error *error) {
+    if (!info->label_upper && info->rows > 0) {
         return gbti_fail(
             error, GBT_ERROR_DATA,
             "survival:aft needs each row's upper bound (label_upper) beside its label");
     }
-    for (size_t row = 0; row < truth->rows; row++) {
-        if (truth->label_upper[row] <= 0) {
+    for (size_t row = 0; row < info->rows; row++) {
+        if (info->label_upper[row] <= 0) {
             return gbti_fail(error, GBT_ERROR_DATA,
                              "the upper bound of row %zu is %g; survival:aft takes times above 0",
-                             row, truth->label_upper[row]);
+                             row, info->label_upper[row]);
         }
     }
     return GBT_OK;
 }
 
-static gbt_status gbti_check_label_columns(const gbti_task *task, const gbti_truth *truth,
-                                           gbt_error *error) {
-    size_t wanted = gbti_has_output_per_label(task->objective) ? task->outputs : 1;
-    if (truth->label_columns != wanted) {
+static gbt_status gbti_check_label_columns(const gbti_objective_config *config,
+                                           const gbti_meta_info *info, gbt_error *error) {
+    size_t wanted = gbti_has_output_per_label(config->kind) ? config->outputs : 1;
+    if (info->label_columns != wanted) {
         return gbti_fail(error, GBT_ERROR_DATA,
                          "the data has %zu labels per row, where this %s model takes %zu",
-                         truth->label_columns, gbti_objective_of(task->objective)->name, wanted);
+                         info->label_columns, gbti_objective_of(config->kind)->name, wanted);
     }
-    return task->objective == GBTI_AFT ? gbti_check_upper_bounds(truth, error) : GBT_OK;
+    return config->kind == GBTI_AFT ? gbti_check_upper_bounds(info, error) : GBT_OK;
 }
 
 /* gbt_data has checked this for rows that have query ids. */
-static gbt_status gbti_check_one_query_weight(const char *user, const gbti_truth *truth,
+static gbt_status gbti_check_one_query_weight(const char *user, const gbti_meta_info *info,
                                               gbt_error *error) {
-    for (size_t row = 1; truth->weights && !truth->query_starts && row < truth->rows; row++) {
-        if (truth->weights[row] != truth->weights[0]) {
+    for (size_t row = 1; info->weights && !info->query_starts && row < info->rows; row++) {
+        if (info->weights[row] != info->weights[0]) {
             return gbti_fail(error, GBT_ERROR_DATA,
                              "the weight of row %zu differs from row 0's; %s weighs whole queries, "
                              "and without query ids all rows are one",
@@ -95,10 +96,10 @@ static gbt_status gbti_check_one_query_weight(const char *user, const gbti_truth
 }
 
 /* Taking all rows for one query would rank rows against those of other searches. */
-static gbt_status gbti_check_has_queries(const gbti_task *task, const gbti_truth *truth,
-                                         gbt_error *error) {
-    const gbti_objective *objective = gbti_objective_of(task->objective);
-    if (objective->shape == GBTI_BY_PAIRS && !truth->query_starts && truth->rows > 0) {
+static gbt_status gbti_check_has_queries(const gbti_objective_config *config,
+                                         const gbti_meta_info *info, gbt_error *error) {
+    const gbti_objective *objective = gbti_objective_of(config->kind);
+    if (objective->shape == GBTI_BY_PAIRS && !info->query_starts && info->rows > 0) {
         return gbti_fail(error, GBT_ERROR_DATA,
                          "%s needs each row's query: give --query or query_ids, or in LIBSVM qid "
                          "or a .query file; for a single list, give all rows the same",
@@ -108,37 +109,37 @@ static gbt_status gbti_check_has_queries(const gbti_task *task, const gbti_truth
 }
 
 /* `user` names the objective or metric. */
-static gbt_status gbti_check_truth(gbti_label_kind kind, bool by_queries, const char *user,
-                                   const gbti_task *task, const gbti_truth *truth,
-                                   gbt_error *error) {
-    GBTI_TRY(gbti_check_label_columns(task, truth, error));
+static gbt_status gbti_check_meta_info(gbti_label_kind kind, bool by_queries, const char *user,
+                                       const gbti_objective_config *config,
+                                       const gbti_meta_info *info, gbt_error *error) {
+    GBTI_TRY(gbti_check_label_columns(config, info, error));
     if (by_queries) {
-        GBTI_TRY(gbti_check_one_query_weight(user, truth, error));
+        GBTI_TRY(gbti_check_one_query_weight(user, info, error));
     }
-    GBTI_TRY(gbti_check_label_kind(kind, user, task, truth, error));
-    return gbti_check_has_queries(task, truth, error);
+    GBTI_TRY(gbti_check_label_kind(kind, user, config, info, error));
+    return gbti_check_has_queries(config, info, error);
 }
 
-static gbt_status gbti_check_labels(const gbti_task *task, const gbti_truth *truth,
+static gbt_status gbti_check_labels(const gbti_objective_config *config, const gbti_meta_info *info,
                                     gbt_error *error) {
-    const gbti_objective *objective = gbti_objective_of(task->objective);
-    return gbti_check_truth(objective->labels, objective->shape == GBTI_BY_PAIRS, objective->name,
-                            task, truth, error);
+    const gbti_objective *objective = gbti_objective_of(config->kind);
+    return gbti_check_meta_info(objective->labels, objective->shape == GBTI_BY_PAIRS,
+                                objective->name, config, info, error);
 }
 
 /* A back end may evaluate only what has passed this. */
-static gbt_status gbti_check_metric(const gbti_metric *metric, const gbti_task *task,
-                                    const gbti_truth *truth, gbt_error *error) {
+static gbt_status gbti_check_metric(const gbti_metric *metric, const gbti_objective_config *config,
+                                    const gbti_meta_info *info, gbt_error *error) {
     gbti_label_kind kind =
-        task->num_class > 0 ? GBTI_LABELS_CLASS : gbti_metric_row_of(metric->kind)->labels;
-    bool by_queries = gbti_shape_of(metric, truth) == GBTI_OVER_QUERIES;
+        config->num_class > 0 ? GBTI_LABELS_CLASS : gbti_metric_row_of(metric->kind)->labels;
+    bool by_queries = gbti_shape_of(metric, info) == GBTI_OVER_QUERIES;
     if (by_queries) {
-        if (task->outputs > 1) {
+        if (config->outputs > 1) {
             return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                              "with query ids %s takes one output, not %u", metric->name,
-                             task->outputs);
+                             config->outputs);
         }
         kind = metric->kind == GBTI_AUC ? GBTI_LABELS_ANY : kind;
     }
-    return gbti_check_truth(kind, by_queries, metric->name, task, truth, error);
+    return gbti_check_meta_info(kind, by_queries, metric->name, config, info, error);
 }

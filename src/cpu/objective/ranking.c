@@ -1,7 +1,7 @@
 /* The steps of rules/objective/lambdarank.h on the CPU. A thread takes whole queries. */
 
-static size_t gbti_queries_per_range(const gbti_truth *truth) {
-    size_t rows_per_query = truth->rows > 0 ? truth->rows / gbti_query_count(truth) : 1;
+static size_t gbti_queries_per_range(const gbti_meta_info *info) {
+    size_t rows_per_query = info->rows > 0 ? info->rows / gbti_query_count(info) : 1;
     return gbti_divide_up(GBTI_TUNED(512, 4), rows_per_query);
 }
 
@@ -15,30 +15,30 @@ typedef struct gbti_query_scratch {
 } gbti_query_scratch;
 
 typedef struct gbti_ranking {
-    const gbti_task *task;
-    const gbti_truth *truth;
+    const gbti_objective_config *objective;
+    const gbti_meta_info *info;
     gbti_position_bias bias;
     uint64_t stream;
     const float *margins;
-    gbti_gradient *out;
+    gbti_gradient_pair *out;
     gbti_query_scratch *scratch; /* per worker */
 } gbti_ranking;
 
 static gbti_query gbti_rank_query(const gbti_ranking *work, size_t index,
                                   const gbti_query_scratch *scratch) {
-    uint32_t first = gbti_query_start(work->truth, index);
-    uint32_t count = gbti_query_size(work->truth, index);
+    uint32_t first = gbti_query_start(work->info, index);
+    uint32_t count = gbti_query_size(work->info, index);
     const uint32_t *rows = gbti_sort_rows(scratch->sorter, work->margins, 1, first, count);
     gbti_contender *ranked = scratch->ranked;
     for (uint32_t rank = 0; rank < count; rank++) {
-        ranked[rank] = gbti_rank_row(work->task, work->truth, work->margins, rows, rank);
+        ranked[rank] = gbti_rank_row(work->objective, work->info, work->margins, rows, rank);
         scratch->ranks[rows[rank] - first] = rank;
         if (rank > 0) {
             ranked[rank].hits += ranked[rank - 1].hits;
             ranked[rank].reciprocals += ranked[rank - 1].reciprocals;
         }
     }
-    return gbti_open_query(work->task, work->truth, index, ranked, scratch->ranks);
+    return gbti_open_query(work->objective, work->info, index, ranked, scratch->ranks);
 }
 
 /* Returns the total of the lambdas. */
@@ -47,11 +47,11 @@ static int64_t gbti_pull_pairs(const gbti_ranking *work, gbti_query query, gbti_
     memset(pulls, 0, query.count * sizeof *pulls);
     for (uint32_t rank = 0; rank < query.count; rank++) {
         gbti_partners partners =
-            gbti_partners_of(work->task, work->truth, &query, rank, work->stream);
+            gbti_partners_of(work->objective, work->info, &query, rank, work->stream);
         for (uint32_t i = 0; i < partners.count; i++) {
-            uint32_t partner = gbti_partner(work->truth, &query, &partners, i);
+            uint32_t partner = gbti_partner(work->info, &query, &partners, i);
             gbti_pull pull;
-            if (gbti_pull_between(work->task, work->bias, &query, partner, rank, &pull)) {
+            if (gbti_pull_between(work->objective, work->bias, &query, partner, rank, &pull)) {
                 pulls[pull.better].g -= pull.lambda;
                 pulls[pull.better].h += pull.h;
                 pulls[pull.better].chosen_cost += pull.chosen_cost;
@@ -71,7 +71,7 @@ static void gbti_gradients_of_queries(void *context, size_t begin, size_t end, s
     for (size_t index = begin; index < end; index++) {
         gbti_query query = gbti_rank_query(work, index, scratch);
         int64_t total = gbti_pull_pairs(work, query, scratch->pulls);
-        double scale = gbti_pull_scale(work->task, work->truth, &query, total);
+        double scale = gbti_pull_scale(work->objective, work->info, &query, total);
         for (size_t position = 0; position < query.count; position++) {
             gbti_pulls pulls = scratch->pulls[query.ranks[position]];
             work->out[query.first + position] = gbti_pulled_gradient(pulls, scale);
@@ -88,28 +88,28 @@ static gbt_status gbti_take_query_scratch(gbti_heap *heap, size_t longest, size_
                                           gbti_query_scratch *scratch, gbt_error *error) {
     GBTI_TRY(gbti_take_row_sorter(heap, longest, &scratch->sorter, error));
     scratch->ranks = scratch->sorter.spare.keys;
-    GBTI_TRY(GBTI_TAKE(heap, scratch->ranked, longest, error));
-    GBTI_TRY(GBTI_TAKE(heap, scratch->pulls, longest, error));
-    return GBTI_TAKE(heap, scratch->costs, 2 * positions, error);
+    GBTI_TRY(GBTI_CALLOC(heap, scratch->ranked, longest, error));
+    GBTI_TRY(GBTI_CALLOC(heap, scratch->pulls, longest, error));
+    return GBTI_CALLOC(heap, scratch->costs, 2 * positions, error);
 }
 
 static gbt_status gbti_gradients_by_pairs(const gbti_job *job, uint32_t round, const float *margins,
-                                          gbti_gradient *out, gbt_error *error) {
-    const gbti_host *host = &job->host;
-    const gbti_truth *truth = &job->sets[0].truth;
-    uint64_t stream = gbti_stream_from(gbti_stream(job->seed, round, GBTI_DRAW_PAIRS),
-                                       gbti_team_first_row(host->team));
-    gbti_ranking work = {&job->task, truth, job->position_bias, stream, margins, out, NULL};
-    size_t queries = gbti_query_count(truth);
-    size_t grain = gbti_queries_per_range(truth);
-    size_t workers = gbti_max(gbti_worker_count(&host->pool, queries, grain), 1);
-    size_t longest = gbti_longest_query(truth);
-    GBTI_TRY(GBTI_TAKE(host->heap, work.scratch, workers, error));
+                                          gbti_gradient_pair *out, gbt_error *error) {
+    const gbti_context *ctx = &job->ctx;
+    const gbti_meta_info *info = &job->sets[0].info;
+    uint64_t stream = gbti_stream_from(gbti_rng_key(job->seed, round, GBTI_DRAW_PAIRS),
+                                       gbti_comm_first_row(ctx->comm));
+    gbti_ranking work = {&job->objective, info, job->position_bias, stream, margins, out, NULL};
+    size_t queries = gbti_query_count(info);
+    size_t grain = gbti_queries_per_range(info);
+    size_t workers = gbti_max(gbti_worker_count(&ctx->pool, queries, grain), 1);
+    size_t longest = gbti_longest_query(info);
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, work.scratch, workers, error));
     for (size_t worker = 0; worker < workers; worker++) {
-        GBTI_TRY(gbti_take_query_scratch(host->heap, longest, work.bias.positions,
+        GBTI_TRY(gbti_take_query_scratch(ctx->heap, longest, work.bias.positions,
                                          &work.scratch[worker], error));
     }
-    gbti_parallel_for(&host->pool, queries, grain, gbti_gradients_of_queries, &work);
+    gbti_parallel_for(&ctx->pool, queries, grain, gbti_gradients_of_queries, &work);
     gbti_sum *costs = work.scratch[0].costs;
     size_t cost_count = 2 * work.bias.positions;
     for (size_t worker = 1; worker < workers; worker++) {
@@ -118,9 +118,9 @@ static gbt_status gbti_gradients_by_pairs(const gbti_job *job, uint32_t round, c
         }
     }
     if (cost_count > 0) {
-        GBTI_TRY(gbti_team_merge(host->team, costs, cost_count, error));
+        GBTI_TRY(gbti_allreduce_exact_sums(ctx->comm, costs, cost_count, error));
     }
-    gbti_update_position_bias(&job->task, costs, job->position_bias);
-    gbti_free_since(host->heap, work.scratch);
+    gbti_update_position_bias(&job->objective, costs, job->position_bias);
+    gbti_free_since(ctx->heap, work.scratch);
     return GBT_OK;
 }

@@ -4,8 +4,8 @@
 #define GBTI_OUTPUTS_PER_RANGE GBTI_TUNED(8192, 48)
 
 /* A multiple of eight, so that only the last range leaves rows to scalar code. */
-static size_t gbti_rows_per_range(const gbti_task *task) {
-    return gbti_divide_up(GBTI_OUTPUTS_PER_RANGE, (size_t)task->outputs * 8) * 8;
+static size_t gbti_rows_per_range(const gbti_objective_config *config) {
+    return gbti_divide_up(GBTI_OUTPUTS_PER_RANGE, (size_t)config->outputs * 8) * 8;
 }
 
 typedef struct gbti_term_sums {
@@ -45,21 +45,21 @@ static void gbti_sum_range(void *context, size_t begin, size_t end, size_t worke
     gbti_sum_add(&sums->weight, (double)unit_weights);
 }
 
-static gbt_status gbti_sum_terms(const gbti_host *host, size_t count, size_t grain,
+static gbt_status gbti_sum_terms(const gbti_context *ctx, size_t count, size_t grain,
                                  gbti_terms_job job, const void *context, gbti_terms *totals,
                                  gbt_error *error) {
-    size_t workers = gbti_max(gbti_worker_count(&host->pool, count, grain), 1);
+    size_t workers = gbti_max(gbti_worker_count(&ctx->pool, count, grain), 1);
     gbti_term_sums *sums = NULL;
-    GBTI_TRY(GBTI_TAKE(host->heap, sums, workers, error));
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, sums, workers, error));
     gbti_summing summing = {job, context, sums};
-    gbti_parallel_for(&host->pool, count, grain, gbti_sum_range, &summing);
+    gbti_parallel_for(&ctx->pool, count, grain, gbti_sum_range, &summing);
     for (size_t worker = 1; worker < workers; worker++) {
         gbti_sum_merge(&sums->loss, &sums[worker].loss);
         gbti_sum_merge(&sums->weight, &sums[worker].weight);
     }
-    GBTI_TRY(gbti_team_merge(host->team, &sums->loss, 2, error));
+    GBTI_TRY(gbti_allreduce_exact_sums(ctx->comm, &sums->loss, 2, error));
     totals->loss = gbti_sum_value(&sums->loss);
     totals->weight = gbti_sum_value(&sums->weight);
-    gbti_free(host->heap, sums);
+    gbti_free(ctx->heap, sums);
     return GBT_OK;
 }

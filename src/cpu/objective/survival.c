@@ -9,9 +9,9 @@ typedef enum gbti_cox_step {
 } gbti_cox_step;
 
 typedef struct gbti_cox_work {
-    const gbti_host *host;
+    const gbti_context *ctx;
     gbti_cox_step step;
-    gbti_gradient *out;
+    gbti_gradient_pair *out;
     gbti_cox cox;
 } gbti_cox_work;
 
@@ -31,7 +31,7 @@ static void gbti_step_blocks(void *context, size_t begin, size_t end, size_t wor
 
 static void gbti_take_cox_step(gbti_cox_work *work, gbti_cox_step step) {
     work->step = step;
-    gbti_parallel_for(&work->host->pool, gbti_cox_block_count(&work->cox.truth),
+    gbti_parallel_for(&work->ctx->pool, gbti_cox_block_count(&work->cox.info),
                       GBTI_COX_BLOCKS_PER_RANGE, gbti_step_blocks, work);
 }
 
@@ -42,40 +42,40 @@ static void gbti_fill_cox_terms(const void *context, size_t first, size_t count,
 }
 
 /* Step 1. The scratch is freed by gbti_free_since of the places. */
-static gbt_status gbti_open_cox(const gbti_host *host, const gbti_truth *truth,
+static gbt_status gbti_open_cox(const gbti_context *ctx, const gbti_meta_info *info,
                                 const float *margins, gbti_cox_work *work, gbt_error *error) {
     gbti_cox *cox = &work->cox;
-    work->host = host;
-    cox->truth = *truth;
+    work->ctx = ctx;
+    cox->info = *info;
     cox->margins = margins;
-    cox->places = GBTI_NEW(host->heap, gbti_cox_place, truth->rows);
-    cox->blocks = GBTI_NEW(host->heap, gbti_cox_block, gbti_cox_block_count(truth));
+    cox->places = GBTI_NEW(ctx->heap, gbti_cox_place, info->rows);
+    cox->blocks = GBTI_NEW(ctx->heap, gbti_cox_block, gbti_cox_block_count(info));
     if (!cox->places || !cox->blocks) {
-        return gbti_out_of_memory(host->heap, error);
+        return gbti_out_of_memory(ctx->heap, error);
     }
     gbti_take_cox_step(work, GBTI_ADD_RISKS);
     gbti_cox_join_risks(cox);
     return GBT_OK;
 }
 
-static gbt_status gbti_gradients_by_risk(const gbti_host *host, const gbti_truth *truth,
-                                         const float *margins, gbti_gradient *out,
+static gbt_status gbti_gradients_by_risk(const gbti_context *ctx, const gbti_meta_info *info,
+                                         const float *margins, gbti_gradient_pair *out,
                                          gbt_error *error) {
     gbti_cox_work work;
     work.out = out;
-    GBTI_TRY(gbti_open_cox(host, truth, margins, &work, error));
+    GBTI_TRY(gbti_open_cox(ctx, info, margins, &work, error));
     gbti_take_cox_step(&work, GBTI_ADD_HAZARDS);
     gbti_cox_join_hazards(&work.cox);
     gbti_take_cox_step(&work, GBTI_WRITE_GRADIENTS);
-    gbti_free_since(host->heap, work.cox.places);
+    gbti_free_since(ctx->heap, work.cox.places);
     return GBT_OK;
 }
 
 /* It leaves scratch memory for the caller to free. */
-static gbt_status gbti_total_risks(const gbti_host *host, const gbti_truth *truth,
+static gbt_status gbti_total_risks(const gbti_context *ctx, const gbti_meta_info *info,
                                    const float *margins, gbti_terms *totals, gbt_error *error) {
     gbti_cox_work work;
-    GBTI_TRY(gbti_open_cox(host, truth, margins, &work, error));
-    return gbti_sum_terms(host, gbti_cox_block_count(truth), GBTI_COX_BLOCKS_PER_RANGE,
+    GBTI_TRY(gbti_open_cox(ctx, info, margins, &work, error));
+    return gbti_sum_terms(ctx, gbti_cox_block_count(info), GBTI_COX_BLOCKS_PER_RANGE,
                           gbti_fill_cox_terms, &work.cox, totals, error);
 }

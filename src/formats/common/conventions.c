@@ -15,8 +15,8 @@ static const char gbti_convention_words[] = "compares_doubles\0absent_is_zero\0a
 static const char gbti_hexadecimal_digits[] = "0123456789abcdef";
 
 static inline bool gbti_is_conventions_attribute(const char *name) {
-    return gbti_same_text(name, GBTI_CONVENTIONS_ATTRIBUTE) ||
-           gbti_same_text(name, GBTI_THRESHOLDS_ATTRIBUTE);
+    return gbti_same_string(name, GBTI_CONVENTIONS_ATTRIBUTE) ||
+           gbti_same_string(name, GBTI_THRESHOLDS_ATTRIBUTE);
 }
 
 static void gbti_put_convention(gbti_sink *sink, const char *word) {
@@ -136,7 +136,7 @@ static bool gbti_was_written_by_gbt(gbti_source *source, const gbti_value *root)
     }
     const gbt_model *model = source->model;
     bool differ = false;
-    for (uint32_t k = 1; k < model->task.outputs; k++) {
+    for (uint32_t k = 1; k < model->objective.outputs; k++) {
         differ |= model->base_scores[k] != model->base_scores[0];
     }
     return same &&

@@ -19,7 +19,7 @@ static bool gbti_is_kept_for_files(const char *attribute) {
                                        GBTI_CODES_ATTRIBUTE,           GBTI_WHOLE_FLOATS_ATTRIBUTE,
                                        GBTI_FILE_INTERCEPTS_ATTRIBUTE, GBTI_ADDED_ROUND_ATTRIBUTE};
     for (size_t i = 0; i < GBTI_COUNT_OF(kept); i++) {
-        if (gbti_same_text(attribute, kept[i])) {
+        if (gbti_same_string(attribute, kept[i])) {
             return true;
         }
     }
@@ -84,9 +84,9 @@ static gbt_status gbti_read_feature_types(gbti_source *source, const gbti_value 
     return source->status;
 }
 
-static inline bool gbti_classes_fit(const gbti_task *task, size_t count) {
-    return count == task->outputs ? count > 1 || task->num_class > 0
-                                  : count == 2 && !task->num_class;
+static inline bool gbti_classes_fit(const gbti_objective_config *config, size_t count) {
+    return count == config->outputs ? count > 1 || config->num_class > 0
+                                    : count == 2 && !config->num_class;
 }
 
 static gbt_status gbti_read_attributes(gbti_source *source, const gbti_value *attributes) {
@@ -96,13 +96,13 @@ static gbt_status gbti_read_attributes(gbti_source *source, const gbti_value *at
         const char *name = gbti_scratch_name(source, given->key, given->place);
         const char *value = gbti_scratch_name(source, text, given->place);
         GBTI_TRY(source->status);
-        if (gbti_same_text(name, GBTI_CLASSES_ATTRIBUTE)) {
+        if (gbti_same_string(name, GBTI_CLASSES_ATTRIBUTE)) {
             gbti_schema *schema = &model->schema;
             schema->classes = gbti_read_packed_names(source, given, &schema->class_count);
-            if (!gbti_classes_fit(&model->task, schema->class_count)) {
+            if (!gbti_classes_fit(&model->objective, schema->class_count)) {
                 gbti_reject_value(source, given, "should name every class");
             }
-        } else if (!gbti_same_text(name, GBTI_NAMES_ATTRIBUTE)) {
+        } else if (!gbti_same_string(name, GBTI_NAMES_ATTRIBUTE)) {
             GBTI_TRY(gbti_model_set_attribute(model, name, value, source->error));
         }
     }

@@ -32,7 +32,7 @@ typedef struct gbti_setting {
     const char *key;
     gbti_settings_block block;
     gbti_setting_kind kind;
-    uint16_t offset; /* in gbti_task */
+    uint16_t offset; /* in gbti_objective_config */
     float usual;
 } gbti_setting;
 
@@ -41,8 +41,8 @@ static const char gbti_aft_distributions[] = "normal\0logistic\0extreme\0";
 static const char gbti_pair_methods[] = "topk\0mean\0";
 
 static const char *gbti_setting_choices(const gbti_setting *row) {
-    return row->offset == offsetof(gbti_task, pair_method) ? gbti_pair_methods
-                                                           : gbti_aft_distributions;
+    return row->offset == offsetof(gbti_objective_config, pair_method) ? gbti_pair_methods
+                                                                       : gbti_aft_distributions;
 }
 
 static const char *gbti_setting_choice(const gbti_setting *row, int place) {
@@ -54,37 +54,37 @@ static const gbti_setting *gbti_settings(void) {
     /* clang-format off */
     static const gbti_setting table[] = {
         {"scale_pos_weight", GBTI_REG_LOSS_BLOCK,
-         GBTI_SETTING_FLOAT, offsetof(gbti_task, scale_pos_weight), 1},
+         GBTI_SETTING_FLOAT, offsetof(gbti_objective_config, scale_pos_weight), 1},
         {"num_class", GBTI_SOFTMAX_BLOCK,
-         GBTI_SETTING_CLASSES, offsetof(gbti_task, num_class), 0},
+         GBTI_SETTING_CLASSES, offsetof(gbti_objective_config, num_class), 0},
         {"max_delta_step", GBTI_POISSON_BLOCK,
-         GBTI_SETTING_FLOAT, offsetof(gbti_task, max_delta_step), 0.7f},
+         GBTI_SETTING_FLOAT, offsetof(gbti_objective_config, max_delta_step), 0.7f},
         {"tweedie_variance_power", GBTI_TWEEDIE_BLOCK,
-         GBTI_SETTING_FLOAT, offsetof(gbti_task, tweedie_variance_power), 1.5f},
+         GBTI_SETTING_FLOAT, offsetof(gbti_objective_config, tweedie_variance_power), 1.5f},
         {"huber_slope", GBTI_HUBER_BLOCK,
-         GBTI_SETTING_FLOAT, offsetof(gbti_task, huber_slope), 1},
+         GBTI_SETTING_FLOAT, offsetof(gbti_objective_config, huber_slope), 1},
         {"quantile_alpha", GBTI_QUANTILE_BLOCK,
-         GBTI_SETTING_ALPHAS, offsetof(gbti_task, alphas), 0},
+         GBTI_SETTING_ALPHAS, offsetof(gbti_objective_config, alphas), 0},
         {"expectile_alpha", GBTI_EXPECTILE_BLOCK,
-         GBTI_SETTING_ALPHAS, offsetof(gbti_task, alphas), 0},
+         GBTI_SETTING_ALPHAS, offsetof(gbti_objective_config, alphas), 0},
         {"aft_loss_distribution", GBTI_AFT_BLOCK,
-         GBTI_SETTING_CHOICE, offsetof(gbti_task, aft_distribution), 0},
+         GBTI_SETTING_CHOICE, offsetof(gbti_objective_config, aft_distribution), 0},
         {"aft_loss_distribution_scale", GBTI_AFT_BLOCK,
-         GBTI_SETTING_FLOAT, offsetof(gbti_task, aft_scale), 1},
+         GBTI_SETTING_FLOAT, offsetof(gbti_objective_config, aft_scale), 1},
         {"lambdarank_bias_norm", GBTI_LAMBDARANK_BLOCK,
-         GBTI_SETTING_FLOAT, offsetof(gbti_task, bias_norm), 1},
+         GBTI_SETTING_FLOAT, offsetof(gbti_objective_config, bias_norm), 1},
         {"lambdarank_normalization", GBTI_LAMBDARANK_BLOCK,
-         GBTI_SETTING_FLAG, offsetof(gbti_task, pair_normalization), 1},
+         GBTI_SETTING_FLAG, offsetof(gbti_objective_config, pair_normalization), 1},
         {"lambdarank_num_pair_per_sample", GBTI_LAMBDARANK_BLOCK,
-         GBTI_SETTING_PAIRS, offsetof(gbti_task, pairs_per_sample), 0},
+         GBTI_SETTING_PAIRS, offsetof(gbti_objective_config, pairs_per_sample), 0},
         {"lambdarank_pair_method", GBTI_LAMBDARANK_BLOCK,
-         GBTI_SETTING_CHOICE, offsetof(gbti_task, pair_method), 0},
+         GBTI_SETTING_CHOICE, offsetof(gbti_objective_config, pair_method), 0},
         {"lambdarank_score_normalization", GBTI_LAMBDARANK_BLOCK,
-         GBTI_SETTING_FLAG, offsetof(gbti_task, score_normalization), 1},
+         GBTI_SETTING_FLAG, offsetof(gbti_objective_config, score_normalization), 1},
         {"lambdarank_unbiased", GBTI_LAMBDARANK_BLOCK,
-         GBTI_SETTING_FLAG, offsetof(gbti_task, unbiased), 0},
+         GBTI_SETTING_FLAG, offsetof(gbti_objective_config, unbiased), 0},
         {"ndcg_exp_gain", GBTI_LAMBDARANK_BLOCK,
-         GBTI_SETTING_FLAG, offsetof(gbti_task, ndcg_exp_gain), 1},
+         GBTI_SETTING_FLAG, offsetof(gbti_objective_config, ndcg_exp_gain), 1},
         {NULL, GBTI_NO_BLOCK, GBTI_SETTING_FLOAT, 0, 0},
     };
     /* clang-format on */
@@ -150,26 +150,27 @@ static int gbti_read_choice(gbti_source *source, const gbti_value *given, const 
     return 0;
 }
 
-static void gbti_read_alphas(gbti_source *source, const gbti_value *given, gbti_task *task) {
-    size_t count = gbti_float_settings(source, given, task->alphas, GBTI_MOST_ALPHAS);
-    task->label_columns = 1;
-    if (count != task->outputs) {
+static void gbti_read_alphas(gbti_source *source, const gbti_value *given,
+                             gbti_objective_config *config) {
+    size_t count = gbti_float_settings(source, given, config->alphas, GBTI_MOST_ALPHAS);
+    config->label_columns = 1;
+    if (count != config->outputs) {
         gbti_reject_value(source, given, "should have one value for each output");
     } else if (count > GBTI_MOST_ALPHAS) {
         gbti_decline(source, given->place, "the model has %zu alphas, and gbt takes at most %d",
                      count, GBTI_MOST_ALPHAS);
     }
     for (size_t i = 1; source->status == GBT_OK && i < count; i++) {
-        if (task->alphas[i] < task->alphas[i - 1]) {
+        if (config->alphas[i] < config->alphas[i - 1]) {
             gbti_decline(source, given->place, "the alphas must ascend, as in XGBoost 3.4");
         }
     }
 }
 
 static void gbti_read_setting(gbti_source *source, const gbti_value *block, const gbti_setting *row,
-                              gbti_task *task) {
+                              gbti_objective_config *config) {
     const gbti_value *given = gbti_find_member(block, row->key);
-    void *field = (char *)task + row->offset;
+    void *field = (char *)config + row->offset;
     switch (row->kind) {
     case GBTI_SETTING_FLOAT:
         *(float *)field = row->usual;
@@ -186,7 +187,7 @@ static void gbti_read_setting(gbti_source *source, const gbti_value *block, cons
         *(int *)field = gbti_read_choice(source, given, gbti_setting_choices(row));
         break;
     case GBTI_SETTING_ALPHAS:
-        gbti_read_alphas(source, gbti_require_member(source, block, row->key), task);
+        gbti_read_alphas(source, gbti_require_member(source, block, row->key), config);
         break;
     case GBTI_SETTING_CLASSES:
         break;
@@ -198,20 +199,20 @@ static void gbti_read_setting(gbti_source *source, const gbti_value *block, cons
 static gbt_status gbti_read_task(gbti_source *source, int objective, uint32_t outputs,
                                  const gbti_value *block) {
     gbt_model *model = source->model;
-    gbti_task *task = &model->task;
+    gbti_objective_config *config = &model->objective;
     bool multiclass = gbti_objective_of(objective)->multiclass;
-    task->objective = objective;
-    task->outputs = outputs;
-    task->num_class = multiclass ? outputs : 0;
-    task->label_columns = multiclass ? 1 : outputs;
-    task->scale_pos_weight = 1;
-    task->huber_slope = 1;
-    task->ndcg_exp_gain = true;
+    config->kind = objective;
+    config->outputs = outputs;
+    config->num_class = multiclass ? outputs : 0;
+    config->label_columns = multiclass ? 1 : outputs;
+    config->scale_pos_weight = 1;
+    config->huber_slope = 1;
+    config->ndcg_exp_gain = true;
     for (const gbti_setting *row = NULL; (row = gbti_next_setting(objective, row));) {
-        gbti_read_setting(source, block, row, task);
+        gbti_read_setting(source, block, row, config);
     }
     GBTI_TRY(source->status);
-    return GBTI_TAKE(&model->heap, model->base_scores, outputs, source->error);
+    return GBTI_CALLOC(&model->heap, model->base_scores, outputs, source->error);
 }
 
 static gbt_status gbti_read_objective(gbti_source *source, const gbti_value *given,
@@ -227,8 +228,9 @@ static gbt_status gbti_read_objective(gbti_source *source, const gbti_value *giv
                           gbti_optional(source, given, block, GBTI_VALUE_OBJECT));
 }
 
-static void gbti_write_setting(gbti_emitter *out, const gbti_setting *row, const gbti_task *task) {
-    const void *field = (const char *)task + row->offset;
+static void gbti_write_setting(gbti_emitter *out, const gbti_setting *row,
+                               const gbti_objective_config *config) {
+    const void *field = (const char *)config + row->offset;
     switch (row->kind) {
     case GBTI_SETTING_FLOAT:
         gbti_emit_float_setting(out, row->key, *(const float *)field);
@@ -245,40 +247,41 @@ static void gbti_write_setting(gbti_emitter *out, const gbti_setting *row, const
         gbti_emit_setting(out, row->key, gbti_setting_choice(row, *(const int *)field));
         break;
     case GBTI_SETTING_ALPHAS:
-        gbti_emit_list_setting(out, row->key, task->alphas, task->outputs);
+        gbti_emit_list_setting(out, row->key, config->alphas, config->outputs);
         break;
     }
 }
 
 /* XGBoost 1.x cannot load a ranking model without a block of its own, nor later versions an
  * unbiased one without its position biases. Empty ones start afresh if training goes on. */
-static void gbti_write_ranking_extras(gbti_emitter *out, const gbti_task *task) {
+static void gbti_write_ranking_extras(gbti_emitter *out, const gbti_objective_config *config) {
     gbti_begin_object(out, "lambda_rank_param");
     gbti_emit_setting(out, "fix_list_weight", "0");
     gbti_emit_setting(out, "num_pairsample", "1");
     gbti_end_object(out);
-    for (int side = 0; task->unbiased && side < 2; side++) {
+    for (int side = 0; config->unbiased && side < 2; side++) {
         gbti_emit_floats(out, side == 0 ? "ti+" : "tj-", NULL, 0);
     }
 }
 
-static void gbti_write_settings(gbti_emitter *out, const char *key, const gbti_task *task) {
+static void gbti_write_settings(gbti_emitter *out, const char *key,
+                                const gbti_objective_config *config) {
     gbti_begin_object(out, key);
-    for (const gbti_setting *row = NULL; (row = gbti_next_setting(task->objective, row));) {
-        gbti_write_setting(out, row, task);
+    for (const gbti_setting *row = NULL; (row = gbti_next_setting(config->kind, row));) {
+        gbti_write_setting(out, row, config);
     }
     gbti_end_object(out);
 }
 
-static void gbti_write_objective(gbti_emitter *out, const gbti_task *task) {
-    const char *block = gbti_block_name(task->objective);
+static void gbti_write_objective(gbti_emitter *out, const gbti_objective_config *config) {
+    const char *block = gbti_block_name(config->kind);
     gbti_begin_object(out, "objective");
-    gbti_emit_setting(out, "name", gbti_objective_of(task->objective)->name);
+    gbti_emit_setting(out, "name", gbti_objective_of(config->kind)->name);
     if (*block) {
-        gbti_write_settings(out, block, task);
+        gbti_write_settings(out, block, config);
     }
-    if (gbti_objective_of(task->objective)->shape == GBTI_BY_PAIRS) {
-        gbti_write_ranking_extras(out, task);
+    if (gbti_objective_of(config->kind)->shape == GBTI_BY_PAIRS) {
+        gbti_write_ranking_extras(out, config);
     }
     gbti_end_object(out);
 }

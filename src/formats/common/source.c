@@ -49,7 +49,7 @@ static inline void *gbti_scratch(gbti_source *source, size_t count, size_t item_
     void *memory = NULL;
     if (source->status == GBT_OK) {
         source->status =
-            gbti_take(&source->scratch, (void *)&memory, count, item_size, source->error);
+            gbti_calloc(&source->scratch, (void *)&memory, count, item_size, source->error);
     }
     return memory;
 }

@@ -122,7 +122,7 @@ static gbt_status gbti_dump_tree(gbti_dump *dump, gbt_error *error) {
     gbti_dump_place *waiting = NULL;
     const gbti_tree *tree = &dump->model->forest.trees[dump->tree];
     dump->leaf_size = tree->leaf_size;
-    GBTI_TRY(GBTI_TAKE(&heap, waiting, (size_t)tree->depth + 1, error));
+    GBTI_TRY(GBTI_CALLOC(&heap, waiting, (size_t)tree->depth + 1, error));
     bool dot = dump->options.format == GBT_DUMP_DOT;
     gbti_put_text(&dump->sink, dot ? "digraph {\n    graph [ rankdir=TB ]\n" : "");
     gbti_dump_nodes(dump, waiting);
@@ -137,11 +137,11 @@ static gbt_status gbti_dump_linear(gbti_dump *dump, gbt_error *error) {
                          "a linear model has no graph; dump it as text or JSON");
     }
     const gbt_model *model = dump->model;
-    size_t weights = model->schema.feature_count * model->task.outputs;
+    size_t weights = model->schema.feature_count * model->objective.outputs;
     bool json = dump->options.format == GBT_DUMP_JSON;
     const char *between = json ? ",\n      " : "\n";
     gbti_put_text(&dump->sink, json ? "  { \"bias\": [\n      " : "bias:\n");
-    gbti_dump_floats(dump, model->coefficients + weights, model->task.outputs, between);
+    gbti_dump_floats(dump, model->coefficients + weights, model->objective.outputs, between);
     gbti_put_text(&dump->sink, json ? "\n    ],\n    \"weight\": [\n      " : "\nweight:\n");
     gbti_dump_floats(dump, model->coefficients, weights, between);
     gbti_put_text(&dump->sink, json ? "\n    ]\n  }" : "\n");

@@ -4,9 +4,9 @@
  * may differ by the rounding of a build with other arithmetic, and no more. */
 static gbt_status gbti_check_flat_intercepts(gbti_source *source, const gbti_flat *flat) {
     const gbt_model *model = source->model;
-    gbti_link link = gbti_objective_of(model->task.objective)->link;
+    gbti_link link = gbti_objective_of(model->objective.kind)->link;
     bool linear = gbti_flat_is(flat, GBTI_FLAT_IS_LINEAR);
-    for (uint32_t k = 0; k < model->task.outputs; k++) {
+    for (uint32_t k = 0; k < model->objective.outputs; k++) {
         float derived = gbti_undo_link(link, model->base_scores, linear ? 0 : k);
         if (!(fabsf(derived - gbti_flat_intercept(flat, k)) <= 1e-5f * (1 + fabsf(derived)))) {
             return gbti_reject(source, (const char *)flat->sections[GBTI_SECTION_OUTPUTS],
@@ -138,7 +138,7 @@ static gbt_status gbti_read_flat_linear(gbti_source *source, const gbti_flat *fl
     gbt_model *model = source->model;
     size_t count = gbti_coefficient_count(model);
     model->round_count = flat->header[GBTI_FLAT_ROUNDS];
-    GBTI_TRY(GBTI_TAKE(&model->heap, model->coefficients, count, source->error));
+    GBTI_TRY(GBTI_CALLOC(&model->heap, model->coefficients, count, source->error));
     for (size_t i = 0; i < count; i++) {
         model->coefficients[i] = gbti_flat_extra(flat, 0, i);
     }
@@ -185,7 +185,7 @@ static gbt_status gbti_read_flat_names(gbti_source *source, const gbti_flat *fla
     model->schema.classes = texts + GBTI_FLAT_FIRST_CLASS_TEXT;
     model->schema.class_count = flat->header[GBTI_FLAT_CLASSES];
     if (model->schema.class_count > 0 &&
-        !gbti_classes_fit(&model->task, model->schema.class_count)) {
+        !gbti_classes_fit(&model->objective, model->schema.class_count)) {
         return gbti_reject(source, texts[GBTI_FLAT_FIRST_CLASS_TEXT],
                            "the classes do not go with the outputs");
     }

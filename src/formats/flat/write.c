@@ -144,7 +144,7 @@ static gbt_status gbti_flat_put_thresholds(gbti_flat_writer *writer, gbti_emitte
     const gbti_forest *forest = &writer->model->forest;
     size_t count = gbti_model_compares_doubles(writer->model) ? forest->node_count / 2 : 0;
     double *slots = NULL;
-    GBTI_TRY(count > 0 ? GBTI_TAKE(out->scratch, slots, count, out->error) : GBT_OK);
+    GBTI_TRY(count > 0 ? GBTI_CALLOC(out->scratch, slots, count, out->error) : GBT_OK);
     for (size_t t = 0; slots && t < forest->tree_count; t++) {
         const gbti_tree *tree = &forest->trees[t];
         for (size_t i = tree->first_node; i < tree->first_node + tree->node_count; i++) {
@@ -246,7 +246,7 @@ static gbt_status gbti_make_flat_header(gbti_flat_writer *writer, gbt_error *err
     uint32_t *header = writer->header;
     header[GBTI_FLAT_MAGIC_WORD] = GBTI_FLAT_MAGIC;
     header[GBTI_FLAT_FLAGS] = model->coefficients ? GBTI_FLAT_IS_LINEAR : 0;
-    header[GBTI_FLAT_OUTPUTS] = model->task.outputs;
+    header[GBTI_FLAT_OUTPUTS] = model->objective.outputs;
     header[GBTI_FLAT_ROUNDS] = (uint32_t)model->round_count;
     header[GBTI_FLAT_PARALLEL_TREES] = model->parallel_trees;
     gbti_flat_survey_names(model, header);
@@ -275,14 +275,14 @@ static gbt_status gbti_write_flat(gbti_emitter *out, const gbt_model *model) {
     const gbti_forest *forest = &model->forest;
     gbti_emitter settings;
     gbti_begin_draft(&settings, out);
-    gbti_write_settings(&settings, NULL, &model->task);
+    gbti_write_settings(&settings, NULL, &model->objective);
     gbti_flat_writer writer = {model, &out->sink, gbti_end_draft(&settings, out), 0, {0}};
     GBTI_TRY(out->status);
     GBTI_TRY(gbti_make_flat_header(&writer, out->error));
     for (size_t word = 0; word < gbti_flat_header_words(writer.header); word++) {
         gbti_flat_put_word(&writer, writer.header[word]);
     }
-    for (uint32_t k = 0; k < model->task.outputs; k++) {
+    for (uint32_t k = 0; k < model->objective.outputs; k++) {
         gbti_flat_put_floats(&writer, &model->intercepts[k], 1);
         gbti_flat_put_floats(&writer, &model->base_scores[k], 1);
     }

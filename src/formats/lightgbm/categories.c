@@ -52,7 +52,7 @@ static const char **gbti_read_pandas_items(gbti_source *source, const gbti_value
 static bool gbti_same_pandas_list(const gbti_pandas_list *a, const gbti_pandas_list *b) {
     bool same = a->names && b->names && a->count == b->count && a->numbers == b->numbers;
     for (size_t code = 0; same && code < a->count; code++) {
-        same = gbti_same_text(a->names[code], b->names[code]);
+        same = gbti_same_string(a->names[code], b->names[code]);
     }
     return same;
 }

@@ -21,7 +21,7 @@ static gbt_status gbti_read_lightgbm_features(gbti_lines *header) {
         gbti_format(placeholder, sizeof placeholder, "Column_%zu", f);
         const char *name =
             gbti_scratch_name(source, gbti_take_spaced_word(&names->content), names->place);
-        named = named || !gbti_same_text(name, placeholder);
+        named = named || !gbti_same_string(name, placeholder);
         schema->features[f].name = name;
         /* A number has a range in brackets, a category its codes, and an unused column "none". */
         gbti_bytes range = gbti_take_spaced_word(&ranges);

@@ -82,9 +82,9 @@ static gbt_status gbti_read_lightgbm_task(gbti_lines *header, double *scale) {
 
 /* The intercept is in the first trees, so the base score is what a margin of 0 predicts. */
 static void gbti_start_from_zero(gbt_model *model) {
-    gbti_link link = gbti_objective_of(model->task.objective)->link;
+    gbti_link link = gbti_objective_of(model->objective.kind)->link;
     if (link == GBTI_LINK_LOGISTIC || link == GBTI_LINK_EXP) {
-        gbti_transform(&model->task, model->base_scores);
+        gbti_transform(&model->objective, model->base_scores);
     }
 }
 
@@ -109,8 +109,8 @@ static gbt_status gbti_read_lightgbm_forest(gbti_lines *lines, gbti_bytes *text,
     if (rest.length == 0 && !gbti_trees_are_whole(lines, *text, count)) {
         return gbti_reject_cut(source);
     }
-    size_t rounds = count / model->task.outputs;
-    if (count % model->task.outputs != 0) {
+    size_t rounds = count / model->objective.outputs;
+    if (count % model->objective.outputs != 0) {
         return gbti_reject(source, rest.start, "the last round lacks some of its trees");
     }
     gbti_lightgbm_tree *tree = GBTI_SCRATCH(source, gbti_lightgbm_tree, 1);
@@ -122,9 +122,9 @@ static gbt_status gbti_read_lightgbm_forest(gbti_lines *lines, gbti_bytes *text,
         lines->block = gbti_take_block(text);
         gbti_whole_line(lines, "Tree=", (uint32_t)t, (uint32_t)t);
         GBTI_TRY(gbti_read_lightgbm_tree(tree));
-        model->forest.trees[t].output = (uint32_t)(t % model->task.outputs);
+        model->forest.trees[t].output = (uint32_t)(t % model->objective.outputs);
     }
-    return gbti_make_even_rounds(source, model->task.outputs);
+    return gbti_make_even_rounds(source, model->objective.outputs);
 }
 
 /* Version 1 does not describe its features, so their splits must tell. */

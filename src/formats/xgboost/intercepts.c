@@ -4,7 +4,7 @@
 
 static gbt_status gbti_add_empty_round(gbt_model *model, gbt_error *error) {
     gbti_forest *forest = &model->forest;
-    for (uint32_t k = 0; k < model->task.outputs; k++) {
+    for (uint32_t k = 0; k < model->objective.outputs; k++) {
         GBTI_TRY(gbti_forest_add_tree(&model->heap, forest, 1, error));
         forest->trees[k].output = k;
         forest->stats[k].cover = 1;

@@ -2,7 +2,7 @@
 
 static gbt_status gbti_read_base_score(gbti_source *source, const gbti_value *given) {
     gbt_model *model = source->model;
-    uint32_t outputs = model->task.outputs;
+    uint32_t outputs = model->objective.outputs;
     size_t count = gbti_float_settings(source, given, model->base_scores, outputs);
     if (count != 1 && count != outputs) {
         return gbti_reject_value(source, given, "should have one value, or one for each output");
@@ -24,14 +24,14 @@ static gbti_file_origin gbti_read_origin(gbti_source *source, const gbti_value *
 
 /* Before 1.4, binary:logitraw kept its base score as a probability. */
 static void gbti_update_raw_base_score(gbt_model *model, gbti_file_origin origin) {
-    if (origin.major == 1 && origin.minor < 4 && model->task.objective == GBTI_LOGITRAW) {
-        for (uint32_t k = 0; k < model->task.outputs; k++) {
+    if (origin.major == 1 && origin.minor < 4 && model->objective.kind == GBTI_LOGITRAW) {
+        for (uint32_t k = 0; k < model->objective.outputs; k++) {
             model->base_scores[k] = gbti_logit(model->base_scores[k]);
         }
     }
 }
 
-static gbt_status gbti_read_learner_settings(gbti_source *source, const gbti_value *learner) {
+static gbt_status gbti_read_updater_settings(gbti_source *source, const gbti_value *learner) {
     const gbti_value *settings =
         gbti_required(source, learner, "learner_model_param", GBTI_VALUE_OBJECT);
     source->model->schema.feature_count = gbti_whole_setting(
@@ -50,7 +50,7 @@ static gbt_status gbti_read_linear(gbti_source *source, const gbti_value *given)
     gbt_model *model = source->model;
     model->round_count =
         gbti_whole_setting(source, gbti_find_member(given, "boosted_rounds"), 0, INT32_MAX);
-    size_t count = gbti_product(model->schema.feature_count + 1, model->task.outputs);
+    size_t count = gbti_product(model->schema.feature_count + 1, model->objective.outputs);
     gbti_numbers weights = gbti_required_numbers(source, given, "weights", count);
     GBTI_TRY(source->status);
     GBTI_TRY(GBTI_RESERVE(&model->heap, model->coefficients, count, source->error));
@@ -66,7 +66,7 @@ static gbt_status gbti_read_rounds(gbti_source *source, const gbti_value *given)
     GBTI_TRY(source->status);
     if (ends.left == 0) {
         bool vector = model->forest.leaf_value_count > 0;
-        size_t outputs = vector ? 1 : model->task.outputs;
+        size_t outputs = vector ? 1 : model->objective.outputs;
         return gbti_make_even_rounds(source, gbti_product(outputs, model->parallel_trees));
     }
     int64_t trees = (int64_t)model->forest.tree_count;
@@ -103,7 +103,7 @@ static gbt_status gbti_read_forest(gbti_source *source, const gbti_value *booste
         GBTI_TRY(gbti_read_tree(reader, item));
         gbti_tree *tree = &model->forest.trees[model->forest.tree_count - 1];
         tree->output =
-            (uint32_t)gbti_next_integer(&outputs, 0, model->task.outputs - tree->leaf_size);
+            (uint32_t)gbti_next_integer(&outputs, 0, model->objective.outputs - tree->leaf_size);
         tree->weight = weights.left > 0 ? gbti_next_float(&weights) : 1;
     }
     return gbti_read_rounds(source, given);
@@ -127,7 +127,7 @@ static gbt_status gbti_read_booster(gbti_source *source, const gbti_value *learn
 }
 
 /* JSON that the peers write for other ends gets a message of its own. */
-static const gbti_value *gbti_find_learner(gbti_source *source, const gbti_value *root) {
+static const gbti_value *gbti_find_updater(gbti_source *source, const gbti_value *root) {
     const gbti_value *learner = gbti_find_member(root, "learner");
     if (gbti_exists(gbti_find_member(learner, "learner_train_param"))) {
         gbti_reject(source, root->place,
@@ -146,8 +146,8 @@ static gbt_status gbti_read_xgboost(gbti_source *source, const gbti_value *root)
     /* XGBoost's snapshots hold the model beside its configuration. */
     const gbti_value *snapshot = gbti_optional(source, root, "Model", GBTI_VALUE_OBJECT);
     root = gbti_exists(snapshot) ? snapshot : root;
-    const gbti_value *learner = gbti_find_learner(source, root);
-    GBTI_TRY(gbti_read_learner_settings(source, learner));
+    const gbti_value *learner = gbti_find_updater(source, root);
+    GBTI_TRY(gbti_read_updater_settings(source, learner));
     gbti_file_origin origin = gbti_read_origin(source, root);
     gbti_update_raw_base_score(source->model, origin);
     const gbti_value *attributes = gbti_optional(source, learner, "attributes", GBTI_VALUE_OBJECT);

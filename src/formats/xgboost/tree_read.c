@@ -189,7 +189,7 @@ static gbt_status gbti_read_tree(gbti_tree_reader *reader, const gbti_value *giv
     const gbti_value *size = gbti_find_member(settings, "size_leaf_vector");
     uint32_t leaf_size = gbti_whole_setting(source, size, 0, GBTI_MOST_OUTPUTS);
     bool vector = leaf_size > 1;
-    if (vector && leaf_size != source->model->task.outputs) {
+    if (vector && leaf_size != source->model->objective.outputs) {
         return gbti_reject_value(source, size, "should be the number of outputs");
     }
     uint32_t count = gbti_whole_setting(source, gbti_require_member(source, settings, "num_nodes"),

@@ -83,25 +83,25 @@ static void gbti_write_base_score(gbti_emitter *out, const gbt_model *model) {
     if (model->coefficients || !gbti_base_scores_differ(model)) {
         gbti_emit_float_setting(out, "base_score", model->base_scores[0]);
     } else {
-        gbti_emit_list_setting(out, "base_score", model->base_scores, model->task.outputs);
+        gbti_emit_list_setting(out, "base_score", model->base_scores, model->objective.outputs);
     }
 }
 
-static void gbti_write_learner_settings(gbti_emitter *out, const gbt_model *model) {
-    const gbti_task *task = &model->task;
+static void gbti_write_updater_settings(gbti_emitter *out, const gbt_model *model) {
+    const gbti_objective_config *config = &model->objective;
     gbti_begin_object(out, "learner_model_param");
     gbti_write_base_score(out, model);
     gbti_emit_setting(out, "boost_from_average", "0");
-    gbti_emit_whole_setting(out, "num_class", task->num_class);
+    gbti_emit_whole_setting(out, "num_class", config->num_class);
     gbti_emit_whole_setting(out, "num_feature", model->schema.feature_count);
-    gbti_emit_whole_setting(out, "num_target", task->num_class > 0 ? 1 : task->outputs);
+    gbti_emit_whole_setting(out, "num_target", config->num_class > 0 ? 1 : config->outputs);
     gbti_end_object(out);
 }
 
 /* Two things that come from LightGBM have no equal in XGBoost. */
 static gbt_status gbti_check_fits_xgboost(const gbt_model *model, gbt_error *error) {
     const char *obstacle =
-        model->task.objective >= GBTI_OBJECTIVE_COUNT ? gbt_model_objective(model) : NULL;
+        model->objective.kind >= GBTI_OBJECTIVE_COUNT ? gbt_model_objective(model) : NULL;
     for (size_t i = 0; !obstacle && i < model->forest.node_count; i++) {
         const gbti_node *node = &model->forest.nodes[i];
         bool tests_zero = gbti_is_numeric_split(node) && node->test & GBTI_ZERO_IS_MISSING;
@@ -129,8 +129,8 @@ static gbt_status gbti_write_xgboost(gbti_emitter *out, gbt_model *model) {
     gbti_write_feature_names(out, &model->schema, substitutes);
     gbti_write_feature_types(out, &model->schema);
     gbti_write_booster(out, model);
-    gbti_write_learner_settings(out, model);
-    gbti_write_objective(out, &model->task);
+    gbti_write_updater_settings(out, model);
+    gbti_write_objective(out, &model->objective);
     gbti_end_object(out);
     gbti_begin_array(out, "version", GBTI_ANY_ITEMS, GBTI_COUNT_OF(version));
     for (size_t i = 0; i < GBTI_COUNT_OF(version); i++) {

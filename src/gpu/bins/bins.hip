@@ -29,6 +29,6 @@ typedef struct gbti_hip_training {
     const gbti_job *job;
     gbti_cuts cuts; /* on the host */
     gbti_hip_bins bins;
-    const gbti_gradient *gradients; /* on the device, output-major */
-    float *margins;                 /* on the device, row-major */
+    const gbti_gradient_pair *gradients; /* on the device, output-major */
+    float *margins;                      /* on the device, row-major */
 } gbti_hip_training;

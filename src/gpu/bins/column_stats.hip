@@ -66,16 +66,17 @@ GBTI_DEVICE float gbti_panel_weight(const gbti_panel *panel, uint32_t row) {
     return panel->weights ? panel->weights[row] : 1;
 }
 
-GBTI_RULE bool gbti_has_gaps(const gbti_panel *panel, const gbti_column *column) {
+GBTI_HOST_DEVICE bool gbti_has_gaps(const gbti_panel *panel, const gbti_column *column) {
     return column->present < panel->rows;
 }
 
-GBTI_RULE uint32_t gbti_column_bin_limit(const gbti_panel *panel, const gbti_column *column) {
+GBTI_HOST_DEVICE uint32_t gbti_column_bin_limit(const gbti_panel *panel,
+                                                const gbti_column *column) {
     return gbti_bin_limit(panel->max_bin, gbti_has_gaps(panel, column));
 }
 
 /* Such a column's sample is its distinct values, each once. A categorical one counts none. */
-GBTI_RULE bool gbti_has_few_values(const gbti_panel *panel, const gbti_column *column) {
+GBTI_HOST_DEVICE bool gbti_has_few_values(const gbti_panel *panel, const gbti_column *column) {
     return column->distinct <= gbti_column_bin_limit(panel, column);
 }
 

@@ -6,7 +6,7 @@
 #define GBTI_MOST_PANEL_BYTES ((size_t)4 << 30) /* keeps a panel's sample below 2^31 values */
 
 /* Its arrays are the host's, and serve again when the set is cut anew. */
-struct gbti_cutter {
+struct gbti_cut_builder {
     gbti_gpu *gpu;
     const gbti_job *job;
     gbti_cuts cuts;
@@ -18,7 +18,7 @@ struct gbti_cutter {
 };
 
 GBTI_KERNEL void gbti_count_exponents_kernel(const float *values, size_t count,
-                                             gbti_magnitudes *magnitudes) {
+                                             gbti_exponent_counts *magnitudes) {
     __shared__ uint32_t counts[GBTI_EXPONENTS];
     for (size_t field : gbti_block_items(0, GBTI_EXPONENTS)) {
         counts[field] = 0;
@@ -35,14 +35,14 @@ GBTI_KERNEL void gbti_count_exponents_kernel(const float *values, size_t count,
     }
 }
 
-static gbt_status gbti_survey_weights(gbti_cutter *cutter, gbt_error *error) {
+static gbt_status gbti_survey_weights(gbti_cut_builder *cutter, gbt_error *error) {
     gbti_gpu *gpu = cutter->gpu;
     const gbti_panel *panel = &cutter->panel;
     gbti_scratch scratch(gpu);
-    auto *counted = scratch.zeroed<gbti_magnitudes>(1);
+    auto *counted = scratch.zeroed<gbti_exponent_counts>(1);
     gbti_launch(gpu, gbti_count_exponents_kernel, gbti_grid_for(gpu, panel->rows), panel->weights,
                 panel->rows, counted);
-    gbti_magnitudes magnitudes = gbti_fetch(gpu, counted);
+    gbti_exponent_counts magnitudes = gbti_fetch(gpu, counted);
     GBTI_TRY(gbti_gpu_status(gpu, error));
     if (magnitudes.counts[GBTI_NOT_FINITE_EXPONENT] > 0) {
         return gbti_fail(error, GBT_ERROR_DATA, "a row's weight is not finite");
@@ -52,9 +52,10 @@ static gbt_status gbti_survey_weights(gbti_cutter *cutter, gbt_error *error) {
 }
 
 /* `weights` are the device's, or null. */
-static gbt_status gbti_begin_cutting(gbti_cutter *cutter, const float *weights, gbt_error *error) {
+static gbt_status gbti_begin_cutting(gbti_cut_builder *cutter, const float *weights,
+                                     gbt_error *error) {
     const gbti_job *job = cutter->job;
-    GBTI_TRY(GBTI_RESERVE(job->host.heap, cutter->cuts.starts, job->features + 1, error));
+    GBTI_TRY(GBTI_RESERVE(job->ctx.heap, cutter->cuts.starts, job->features + 1, error));
     cutter->cuts.features = job->features;
     cutter->cuts.starts[0] = 0;
     cutter->panel = {};
@@ -66,7 +67,7 @@ static gbt_status gbti_begin_cutting(gbti_cutter *cutter, const float *weights, 
 }
 
 /* The first feature that no panel has had yet. */
-static size_t gbti_next_feature(const gbti_cutter *cutter) {
+static size_t gbti_next_feature(const gbti_cut_builder *cutter) {
     return cutter->panel.first_feature + cutter->panel.width;
 }
 
@@ -78,7 +79,7 @@ static size_t gbti_panel_budget(size_t bin_bytes) {
 }
 
 /* About the room that it takes to sort and weigh the sample of a column of that many values. */
-static size_t gbti_sample_bytes(const gbti_cutter *cutter, size_t length) {
+static size_t gbti_sample_bytes(const gbti_cut_builder *cutter, size_t length) {
     const gbti_panel *panel = &cutter->panel;
     size_t sorting = 3 * 2 * sizeof(uint32_t); /* the input, the output and the sort's own */
     size_t weighing = panel->weights ? 2 * sizeof(uint64_t) : 0;
@@ -89,7 +90,7 @@ static size_t gbti_sample_bytes(const gbti_cutter *cutter, size_t length) {
 
 /* Moves on to the next `width` columns. `lengths` has each feature's count of values, or is null if
  * they all have every row. */
-static gbt_status gbti_next_panel(gbti_cutter *cutter, size_t width, const uint32_t *lengths,
+static gbt_status gbti_next_panel(gbti_cut_builder *cutter, size_t width, const uint32_t *lengths,
                                   gbt_error *error) {
     gbti_heap *heap = cutter->gpu->heap;
     gbti_panel *panel = &cutter->panel;
@@ -111,7 +112,7 @@ static gbt_status gbti_next_panel(gbti_cutter *cutter, size_t width, const uint3
 }
 
 /* Appends the panel's cuts to the host's, and closes up the room that quantiles left unused. */
-static gbt_status gbti_keep_cuts(gbti_cutter *cutter, size_t room, gbt_error *error) {
+static gbt_status gbti_keep_cuts(gbti_cut_builder *cutter, size_t room, gbt_error *error) {
     gbti_gpu *gpu = cutter->gpu;
     const gbti_panel *panel = &cutter->panel;
     gbti_cuts *cuts = &cutter->cuts;
@@ -131,7 +132,7 @@ static gbt_status gbti_keep_cuts(gbti_cutter *cutter, size_t room, gbt_error *er
 }
 
 /* Gives the panel its part of the cuts that the set came with, and returns how many that is. */
-static size_t gbti_take_given_cuts(gbti_cutter *cutter, gbti_scratch *scratch,
+static size_t gbti_take_given_cuts(gbti_cut_builder *cutter, gbti_scratch *scratch,
                                    const gbti_cuts *given) {
     gbti_panel *panel = &cutter->panel;
     const size_t *starts = given->starts + panel->first_feature;
@@ -147,7 +148,8 @@ static size_t gbti_take_given_cuts(gbti_cutter *cutter, gbti_scratch *scratch,
 
 /* Cuts the panel in hand, whose values are on the device. Its columns and cuts are left there too,
  * in `scratch`. */
-static gbt_status gbti_cut_panel(gbti_cutter *cutter, gbti_scratch *scratch, gbt_error *error) {
+static gbt_status gbti_cut_panel(gbti_cut_builder *cutter, gbti_scratch *scratch,
+                                 gbt_error *error) {
     gbti_panel *panel = &cutter->panel;
     panel->weighting = panel->weights ? scratch->clone(&cutter->weighting, 1) : nullptr;
     GBTI_TRY(gbti_survey_panel(cutter->gpu, scratch, panel, cutter->columns, error));

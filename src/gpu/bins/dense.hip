@@ -42,7 +42,7 @@ GBTI_KERNEL void gbti_widen_kernel(gbti_hip_bins narrow, gbti_hip_bins wide, siz
     }
 }
 
-static uint32_t gbti_cell_bytes_of_panel(const gbti_cutter *cutter) {
+static uint32_t gbti_cell_bytes_of_panel(const gbti_cut_builder *cutter) {
     for (size_t i = 0; i < cutter->panel.width; i++) {
         const gbti_column *column = &cutter->columns[i];
         if (column->bins + gbti_has_gaps(&cutter->panel, column) > 256) {
@@ -53,7 +53,7 @@ static uint32_t gbti_cell_bytes_of_panel(const gbti_cutter *cutter) {
 }
 
 /* Makes the table, or widens it, to hold the panel's cells beside those of the panels before. */
-static void gbti_fit_table(const gbti_cutter *cutter, gbti_hip_bins *table) {
+static void gbti_fit_table(const gbti_cut_builder *cutter, gbti_hip_bins *table) {
     gbti_gpu *gpu = cutter->gpu;
     const gbti_hip_bins old = *table;
     const uint32_t cell_bytes = gbti_cell_bytes_of_panel(cutter);
@@ -71,7 +71,7 @@ static void gbti_fit_table(const gbti_cutter *cutter, gbti_hip_bins *table) {
     gbti_gpu_release(gpu, old.cells);
 }
 
-static gbt_status gbti_bin_panel(gbti_cutter *cutter, gbti_hip_bins *table, gbt_error *error) {
+static gbt_status gbti_bin_panel(gbti_cut_builder *cutter, gbti_hip_bins *table, gbt_error *error) {
     gbti_gpu *gpu = cutter->gpu;
     const gbti_panel *panel = &cutter->panel;
     gbti_scratch scratch(gpu);
@@ -86,7 +86,7 @@ static gbt_status gbti_bin_panel(gbti_cutter *cutter, gbti_hip_bins *table, gbt_
 }
 
 /* As many groups of columns as the budget has room for, with their samples. */
-static size_t gbti_dense_panel_width(const gbti_cutter *cutter) {
+static size_t gbti_dense_panel_width(const gbti_cut_builder *cutter) {
     const size_t rows = cutter->panel.rows;
     const size_t features = cutter->job->features;
     size_t column_bytes = rows * sizeof(float) + gbti_sample_bytes(cutter, rows);
@@ -95,7 +95,7 @@ static size_t gbti_dense_panel_width(const gbti_cutter *cutter) {
 }
 
 /* `resident` is the whole matrix, if the device has it. `table` is zeroed, or the last one. */
-static gbt_status gbti_bin_dense(gbti_cutter *cutter, const gbti_hip_matrix *resident,
+static gbt_status gbti_bin_dense(gbti_cut_builder *cutter, const gbti_hip_matrix *resident,
                                  gbti_hip_bins *table, gbt_error *error) {
     const gbti_job *job = cutter->job;
     gbti_panel *panel = &cutter->panel;
@@ -108,7 +108,7 @@ static gbt_status gbti_bin_dense(gbti_cutter *cutter, const gbti_hip_matrix *res
         if (resident->values) {
             panel->values = resident->values + first * panel->rows;
         } else {
-            gbti_upload_columns(cutter->gpu, &job->host, &job->sets[0].x, window, landing);
+            gbti_upload_columns(cutter->gpu, &job->ctx, &job->sets[0].x, window, landing);
             panel->values = landing;
         }
         GBTI_TRY(gbti_bin_panel(cutter, table, error));

@@ -54,7 +54,7 @@ GBTI_DEVICE float gbti_borrowed_value(const gbti_borrowed *x, size_t row, size_t
     return gbti_load_float(static_cast<const char *>(from.values) + offset, from.type, x->missing);
 }
 
-GBTI_RULE size_t gbti_reader_count(gbti_window window) {
+GBTI_HOST_DEVICE size_t gbti_reader_count(gbti_window window) {
     return window.rows * gbti_divide_up(window.columns, GBTI_COLUMNS_PER_READER);
 }
 
@@ -97,8 +97,8 @@ GBTI_KERNEL void gbti_find_untrainable_kernel(gbti_borrowed x, const uint32_t *c
     });
 }
 
-static gbti_located gbti_find_untrainable(gbti_gpu *gpu, const gbt_matrix *x,
-                                          const uint32_t *category_limits) {
+static gbti_located_value gbti_find_untrainable(gbti_gpu *gpu, const gbt_matrix *x,
+                                                const uint32_t *category_limits) {
     gbti_scratch scratch(gpu);
     const gbti_window whole = {0, x->rows, 0, x->columns};
     const gbti_borrowed borrowed = gbti_borrow(gpu, &scratch, x, whole);
@@ -107,7 +107,7 @@ static gbti_located gbti_find_untrainable(gbti_gpu *gpu, const gbt_matrix *x,
     gbti_launch(gpu, gbti_find_untrainable_kernel, gbti_grid_for(gpu, gbti_reader_count(whole)),
                 borrowed, limits, cells_from_end);
     const size_t cell = x->rows * x->columns - gbti_fetch(gpu, cells_from_end);
-    gbti_located found = {cell / x->columns, cell % x->columns, 0};
+    gbti_located_value found = {cell / x->columns, cell % x->columns, 0};
     if (found.row < x->rows) {
         auto *value = scratch.take<float>(1);
         gbti_convert_on_device(gpu, x, {found.row, 1, found.column, 1}, value);
@@ -116,12 +116,12 @@ static gbti_located gbti_find_untrainable(gbti_gpu *gpu, const gbt_matrix *x,
     return found;
 }
 
-static gbt_status gbti_hip_find_untrainable(const gbti_host *host, const gbt_matrix *x,
-                                            const uint32_t *category_limits, gbti_located *found,
-                                            gbt_error *error) {
+static gbt_status gbti_hip_find_untrainable(const gbti_context *ctx, const gbt_matrix *x,
+                                            const uint32_t *category_limits,
+                                            gbti_located_value *found, gbt_error *error) {
     gbti_gpu gpu;
-    GBTI_TRY(gbti_gpu_open(&gpu, x->device.index, host->heap, error));
-    gbti_gpu_visit visit(&gpu);
+    GBTI_TRY(gbti_gpu_open(&gpu, x->device.index, ctx->heap, error));
+    gbti_device_guard visit(&gpu);
     *found = gbti_find_untrainable(&gpu, x, category_limits);
     gbti_gpu_close(&gpu);
     return gbti_gpu_status(&gpu, error);
@@ -131,7 +131,7 @@ gbt_status gbti_hip_download(gbti_heap *heap, const gbt_matrix *x, const char *w
                              const void *from, size_t bytes, gbt_error *error) {
     gbti_gpu gpu;
     GBTI_TRY(gbti_gpu_open(&gpu, x->device.index, heap, error));
-    gbti_gpu_visit visit(&gpu);
+    gbti_device_guard visit(&gpu);
     gbti_check_device_pointer(&gpu, from, what);
     gbti_gpu_check(&gpu, hipDeviceSynchronize(), "finish the work that was queued before");
     gbti_queue_copy(&gpu, to, from, bytes, hipMemcpyDeviceToHost);

@@ -30,9 +30,9 @@ GBTI_DEVICE float gbti_value_at(const gbti_hip_matrix *x, size_t row, uint32_t c
 }
 
 /* Dense bins are quicker, so they are used while they take no more room than the raw entries. */
-static inline bool gbti_stays_sparse(const gbti_host *host, const gbt_matrix *x) {
+static inline bool gbti_stays_sparse(const gbti_context *ctx, const gbt_matrix *x) {
     const size_t entry_bytes = sizeof(float) + sizeof(uint32_t);
-    return gbti_is_sparse(x) && host->stored_values(x) * entry_bytes < x->rows * x->columns;
+    return gbti_is_sparse(x) && ctx->stored_values(x) * entry_bytes < x->rows * x->columns;
 }
 
 /* Some rows of a sparse matrix in a pinned buffer, with the starts that they have in the whole. */
@@ -49,33 +49,33 @@ static inline size_t gbti_sparse_bytes(size_t rows, size_t entries) {
 }
 
 /* As many rows from `first_row` on as fit the buffer, which holds the longest. */
-static gbti_sparse_chunk gbti_lay_out_chunk(const gbti_host *host, const gbt_matrix *x,
+static gbti_sparse_chunk gbti_lay_out_chunk(const gbti_context *ctx, const gbt_matrix *x,
                                             size_t first_row, size_t first_entry, void *buffer,
                                             size_t bytes) {
     const size_t rows = gbti_most_that_fit(x->rows - first_row, [&](size_t tried) {
-        return gbti_sparse_bytes(tried, host->count_entries(x, first_row, tried)) <= bytes;
+        return gbti_sparse_bytes(tried, ctx->count_entries(x, first_row, tried)) <= bytes;
     });
     gbti_sparse_chunk chunk = {};
     chunk.first_row = first_row;
     chunk.rows = rows;
     chunk.first_entry = first_entry;
-    chunk.entries = host->count_entries(x, first_row, rows);
+    chunk.entries = ctx->count_entries(x, first_row, rows);
     chunk.row_ends = static_cast<size_t *>(buffer);
     chunk.columns = reinterpret_cast<uint32_t *>(chunk.row_ends + rows);
     chunk.values = reinterpret_cast<float *>(chunk.columns + chunk.entries);
     return chunk;
 }
 
-static void gbti_fill_sparse_chunk(const gbti_host *host, const gbt_matrix *x,
+static void gbti_fill_sparse_chunk(const gbti_context *ctx, const gbt_matrix *x,
                                    const gbti_sparse_chunk &chunk) {
     size_t row_bytes = gbti_sparse_bytes(chunk.rows, chunk.entries) / chunk.rows;
     size_t grain = gbti_divide_up(GBTI_BYTES_PER_FILL, row_bytes);
-    gbti_on_host_threads(host, chunk.rows, grain, [&](size_t begin, size_t end) {
-        size_t entry = host->count_entries(x, chunk.first_row, begin);
+    gbti_on_host_threads(ctx, chunk.rows, grain, [&](size_t begin, size_t end) {
+        size_t entry = ctx->count_entries(x, chunk.first_row, begin);
         for (size_t i = begin; i < end; i++) {
             size_t row = chunk.first_row + i;
-            size_t row_end = entry + host->count_entries(x, row, 1);
-            entry += host->copy_entries(x, row, chunk.columns + entry, chunk.values + entry);
+            size_t row_end = entry + ctx->count_entries(x, row, 1);
+            entry += ctx->copy_entries(x, row, chunk.columns + entry, chunk.values + entry);
             for (; entry < row_end; entry++) {
                 chunk.columns[entry] = GBTI_NO_COLUMN;
             }
@@ -85,7 +85,7 @@ static void gbti_fill_sparse_chunk(const gbti_host *host, const gbt_matrix *x,
 }
 
 /* Appends a slice's entries to those that `matrix` has so far. */
-static void gbti_upload_slice(gbti_gpu *gpu, const gbti_host *host, const gbti_slices &slices,
+static void gbti_upload_slice(gbti_gpu *gpu, const gbti_context *ctx, const gbti_slices &slices,
                               gbti_staging *staging, size_t bytes, gbti_hip_matrix *matrix) {
     for (size_t done = 0; done < slices.x.rows;) {
         void *buffer = staging->next();
@@ -93,8 +93,8 @@ static void gbti_upload_slice(gbti_gpu *gpu, const gbti_host *host, const gbti_s
             return;
         }
         gbti_sparse_chunk chunk =
-            gbti_lay_out_chunk(host, &slices.x, done, matrix->entries, buffer, bytes);
-        gbti_fill_sparse_chunk(host, &slices.x, chunk);
+            gbti_lay_out_chunk(ctx, &slices.x, done, matrix->entries, buffer, bytes);
+        gbti_fill_sparse_chunk(ctx, &slices.x, chunk);
         size_t *row_ends = matrix->row_starts + slices.first_row + done + 1;
         gbti_to_device(gpu, row_ends, chunk.row_ends, chunk.rows);
         gbti_to_device(gpu, matrix->entry_columns + chunk.first_entry, chunk.columns,
@@ -105,9 +105,9 @@ static void gbti_upload_slice(gbti_gpu *gpu, const gbti_host *host, const gbti_s
     }
 }
 
-static gbti_hip_matrix gbti_upload_sparse(gbti_gpu *gpu, const gbti_host *host,
+static gbti_hip_matrix gbti_upload_sparse(gbti_gpu *gpu, const gbti_context *ctx,
                                           const gbt_matrix *x) {
-    const size_t entries = host->stored_values(x);
+    const size_t entries = ctx->stored_values(x);
     gbti_hip_matrix matrix = {x->rows, gbti_device_new<float>(gpu, entries),
                               gbti_device_zero(gpu, gbti_device_new<size_t>(gpu, x->rows + 1), 1),
                               gbti_device_new<uint32_t>(gpu, entries), 0};
@@ -115,24 +115,24 @@ static gbti_hip_matrix gbti_upload_sparse(gbti_gpu *gpu, const gbti_host *host,
                                   gbti_sparse_bytes(1, gbti_min(x->columns, entries)));
     gbti_staging staging(gpu, bytes);
     gbti_slices slices;
-    if (!gbti_gpu_ok(gpu) || host->open_slices(host->heap, x, &slices, &gpu->failure) != GBT_OK) {
+    if (!gbti_gpu_ok(gpu) || ctx->open_slices(ctx->heap, x, &slices, &gpu->failure) != GBT_OK) {
         return matrix;
     }
-    while (gbti_gpu_ok(gpu) && host->next_slice(&slices)) {
-        gbti_upload_slice(gpu, host, slices, &staging, bytes, &matrix);
+    while (gbti_gpu_ok(gpu) && ctx->next_slice(&slices)) {
+        gbti_upload_slice(gpu, ctx, slices, &staging, bytes, &matrix);
     }
-    gbti_free(host->heap, slices.cursors);
+    gbti_free(ctx->heap, slices.cursors);
     return matrix;
 }
 
-static gbti_hip_matrix gbti_upload_matrix(gbti_gpu *gpu, const gbti_host *host,
+static gbti_hip_matrix gbti_upload_matrix(gbti_gpu *gpu, const gbti_context *ctx,
                                           const gbt_matrix *x) {
-    if (gbti_stays_sparse(host, x)) {
-        return gbti_upload_sparse(gpu, host, x);
+    if (gbti_stays_sparse(ctx, x)) {
+        return gbti_upload_sparse(gpu, ctx, x);
     }
     gbti_hip_matrix matrix = {x->rows, gbti_device_new<float>(gpu, x->rows * x->columns), nullptr,
                               nullptr, 0};
-    gbti_upload_columns(gpu, host, x, {0, x->rows, 0, x->columns}, matrix.values);
+    gbti_upload_columns(gpu, ctx, x, {0, x->rows, 0, x->columns}, matrix.values);
     return matrix;
 }
 

@@ -1,11 +1,12 @@
-/* The cuts of a surveyed panel: gather each column's sample, sort it, and follow rules/tree/cuts.h. */
+/* The cuts of a surveyed panel: gather each column's sample, sort it, and follow rules/tree/cuts.h.
+ */
 
-GBTI_RULE float gbti_largest_value(const gbti_column *column) {
+GBTI_HOST_DEVICE float gbti_largest_value(const gbti_column *column) {
     return column->largest_key ? gbti_key_value(column->largest_key) : 0;
 }
 
 /* Exact, but that quantiles may come to fewer. */
-GBTI_RULE uint32_t gbti_most_bins(const gbti_panel *panel, const gbti_column *column) {
+GBTI_HOST_DEVICE uint32_t gbti_most_bins(const gbti_panel *panel, const gbti_column *column) {
     if (column->category_limit > 0) {
         return (uint32_t)gbti_largest_value(column) + 1;
     }

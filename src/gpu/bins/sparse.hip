@@ -40,7 +40,7 @@ GBTI_KERNEL void gbti_gather_columns_kernel(gbti_hip_matrix x, size_t first_feat
 }
 
 /* As many of the next columns as the budget has room for, with their samples. */
-static size_t gbti_sparse_panel_width(const gbti_cutter *cutter, const uint32_t *lengths,
+static size_t gbti_sparse_panel_width(const gbti_cut_builder *cutter, const uint32_t *lengths,
                                       size_t budget) {
     const size_t first = gbti_next_feature(cutter);
     size_t end = first;
@@ -51,7 +51,7 @@ static size_t gbti_sparse_panel_width(const gbti_cutter *cutter, const uint32_t 
     return end - first;
 }
 
-static gbt_status gbti_cut_sparse_panel(gbti_cutter *cutter, const gbti_hip_matrix *x,
+static gbt_status gbti_cut_sparse_panel(gbti_cut_builder *cutter, const gbti_hip_matrix *x,
                                         gbt_error *error) {
     gbti_gpu *gpu = cutter->gpu;
     gbti_panel *panel = &cutter->panel;
@@ -67,11 +67,12 @@ static gbt_status gbti_cut_sparse_panel(gbti_cutter *cutter, const gbti_hip_matr
     return gbti_cut_panel(cutter, &scratch, error);
 }
 
-static gbt_status gbti_cut_sparse(gbti_cutter *cutter, const gbti_hip_matrix *x, gbt_error *error) {
+static gbt_status gbti_cut_sparse(gbti_cut_builder *cutter, const gbti_hip_matrix *x,
+                                  gbt_error *error) {
     gbti_gpu *gpu = cutter->gpu;
     const size_t features = cutter->job->features;
     uint32_t *lengths = nullptr;
-    GBTI_TRY(GBTI_TAKE(gpu->heap, lengths, features, error));
+    GBTI_TRY(GBTI_CALLOC(gpu->heap, lengths, features, error));
     gbti_scratch scratch(gpu);
     auto *measured = scratch.zeroed<uint32_t>(features);
     gbti_launch(gpu, gbti_measure_columns_kernel, gbti_entry_grid(gpu, x), *x, measured);
@@ -118,7 +119,7 @@ static void gbti_make_entry_bins(gbti_gpu *gpu, const gbti_hip_matrix *x, gbti_h
 }
 
 /* `bins` is zeroed, or from the last time. */
-static gbt_status gbti_bin_sparse(gbti_cutter *cutter, const gbti_hip_matrix *x,
+static gbt_status gbti_bin_sparse(gbti_cut_builder *cutter, const gbti_hip_matrix *x,
                                   gbti_hip_bins *bins, gbt_error *error) {
     gbti_gpu *gpu = cutter->gpu;
     GBTI_TRY(gbti_cut_sparse(cutter, x, error));

@@ -6,13 +6,13 @@ static inline size_t gbti_chunk_rows(gbti_window window) {
                     gbti_divide_up(gbti_chunk_bytes(window.rows * row_bytes), row_bytes));
 }
 
-static void gbti_fill_chunk(const gbti_host *host, const gbt_matrix *x, gbti_window chunk,
+static void gbti_fill_chunk(const gbti_context *ctx, const gbt_matrix *x, gbti_window chunk,
                             float *values) {
     size_t grain = gbti_divide_up(GBTI_BYTES_PER_FILL, chunk.columns * sizeof(float));
-    gbti_on_host_threads(host, chunk.rows, grain, [&](size_t begin, size_t end) {
+    gbti_on_host_threads(ctx, chunk.rows, grain, [&](size_t begin, size_t end) {
         gbti_window part = {chunk.first_row + begin, end - begin, chunk.first_column,
                             chunk.columns};
-        host->copy_window(x, part, values + begin * chunk.columns);
+        ctx->copy_window(x, part, values + begin * chunk.columns);
     });
 }
 
@@ -26,7 +26,7 @@ GBTI_KERNEL void gbti_transpose_kernel(const float *in, uint32_t rows, uint32_t 
 }
 
 /* Fills `out` with the window, column after column. */
-static void gbti_upload_columns(gbti_gpu *gpu, const gbti_host *host, const gbt_matrix *x,
+static void gbti_upload_columns(gbti_gpu *gpu, const gbti_context *ctx, const gbt_matrix *x,
                                 gbti_window window, float *out) {
     if (gbti_is_on_gpu(x)) {
         gbti_convert_on_device(gpu, x, window, out);
@@ -44,7 +44,7 @@ static void gbti_upload_columns(gbti_gpu *gpu, const gbti_host *host, const gbt_
         const gbti_window chunk = {window.first_row + done, gbti_min(most, window.rows - done),
                                    window.first_column, window.columns};
         const size_t cells = chunk.rows * chunk.columns;
-        gbti_fill_chunk(host, x, chunk, values);
+        gbti_fill_chunk(ctx, x, chunk, values);
         gbti_to_device(gpu, landing, values, cells);
         gbti_launch(gpu, gbti_transpose_kernel, gbti_grid_for(gpu, cells), landing,
                     (uint32_t)chunk.rows, (uint32_t)chunk.columns, out + done, window.rows);

@@ -59,13 +59,14 @@ GBTI_DEVICE uint32_t gbti_leaf_of_row(const gbti_forest *forest, const gbti_tree
     return id;
 }
 
-GBTI_KERNEL void gbti_add_trees_kernel(gbti_forest forest, gbti_hip_matrix x, gbti_hip_set set) {
+GBTI_KERNEL void gbti_add_trees_kernel(gbti_forest forest, gbti_hip_matrix x,
+                                       gbti_hip_dataset set) {
     for (size_t row : gbti_grid_items(x.rows)) {
         for (size_t i = 0; i < forest.tree_count; i++) {
             const gbti_tree *tree = &forest.trees[i];
             if (tree->weight != 0) {
                 gbti_add_leaf(&forest, tree, gbti_leaf_of_row(&forest, tree, &x, row), tree->weight,
-                              set.margins + row * set.task.outputs);
+                              set.margins + row * set.objective.outputs);
             }
         }
     }

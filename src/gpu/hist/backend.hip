@@ -3,11 +3,11 @@
 struct gbti_hip_session {
     const gbti_job *job;
     gbti_gpu gpu;
-    gbti_hip_set *sets;
+    gbti_hip_dataset *sets;
     gbti_hip_matrix *raw; /* each set's values, which are uploaded only once they are needed */
-    gbti_cutter cutter;
+    gbti_cut_builder cutter;
     gbti_hip_bins bins;
-    gbti_gradient *gradients;
+    gbti_gradient_pair *gradients;
     gbti_forest_mirror forest;
     gbti_hip_grower grower;
     bool has_grown;
@@ -15,7 +15,7 @@ struct gbti_hip_session {
 
 static void gbti_hip_close(void *opaque) {
     auto *session = static_cast<gbti_hip_session *>(opaque);
-    gbti_gpu_visit visit(&session->gpu);
+    gbti_device_guard visit(&session->gpu);
     gbti_gpu_close(&session->gpu);
 }
 
@@ -24,9 +24,9 @@ static size_t gbti_hip_peak_bytes(const void *opaque) {
 }
 
 static gbt_status gbti_hip_open(const gbti_job *job, void **opened, gbt_error *error) {
-    gbti_heap *heap = job->host.heap;
+    gbti_heap *heap = job->ctx.heap;
     auto *session = GBTI_NEW_ZEROED(heap, gbti_hip_session, 1);
-    auto *sets = GBTI_NEW(heap, gbti_hip_set, job->set_count);
+    auto *sets = GBTI_NEW(heap, gbti_hip_dataset, job->set_count);
     auto *raw = GBTI_NEW_ZEROED(heap, gbti_hip_matrix, job->set_count);
     if (!session || !sets || !raw) {
         return gbti_out_of_memory(heap, error);
@@ -38,9 +38,9 @@ static gbt_status gbti_hip_open(const gbti_job *job, void **opened, gbt_error *e
     session->cutter.gpu = gpu;
     session->cutter.job = job;
     GBTI_TRY(gbti_gpu_open(gpu, job->device_index, heap, error));
-    gbti_gpu_visit visit(gpu);
+    gbti_device_guard visit(gpu);
     for (size_t i = 0; i < job->set_count; i++) {
-        sets[i] = gbti_upload_set(gpu, job, &job->sets[i]);
+        sets[i] = gbti_upload_dataset(gpu, job, &job->sets[i]);
     }
     gbt_status status = gbti_gpu_wait(gpu, error);
     if (status == GBT_OK) {
@@ -54,7 +54,7 @@ static gbt_status gbti_hip_open(const gbti_job *job, void **opened, gbt_error *e
 static const gbti_hip_matrix *gbti_raw_values(gbti_hip_session *session, size_t set) {
     const gbti_job *job = session->job;
     if (!session->raw[set].values) {
-        session->raw[set] = gbti_upload_matrix(&session->gpu, &job->host, &job->sets[set].x);
+        session->raw[set] = gbti_upload_matrix(&session->gpu, &job->ctx, &job->sets[set].x);
     }
     return &session->raw[set];
 }
@@ -64,7 +64,7 @@ static gbt_status gbti_bin_by_weights(gbti_hip_session *session, const float *we
                                       gbt_error *error) {
     const gbti_job *job = session->job;
     GBTI_TRY(gbti_begin_cutting(&session->cutter, weights, error));
-    if (gbti_stays_sparse(&job->host, &job->sets[0].x)) {
+    if (gbti_stays_sparse(&job->ctx, &job->sets[0].x)) {
         return gbti_bin_sparse(&session->cutter, gbti_raw_values(session, 0), &session->bins,
                                error);
     }
@@ -79,14 +79,15 @@ static gbti_hip_training gbti_training_of(const gbti_hip_session *session) {
 static gbt_status gbti_hip_bin(void *opaque, gbti_cuts *cuts, gbt_error *error) {
     auto *session = static_cast<gbti_hip_session *>(opaque);
     gbti_gpu *gpu = &session->gpu;
-    gbti_gpu_visit visit(gpu);
-    GBTI_TRY(gbti_bin_by_weights(session, session->sets[0].truth.weights, error));
+    gbti_device_guard visit(gpu);
+    GBTI_TRY(gbti_bin_by_weights(session, session->sets[0].info.weights, error));
     *cuts = session->cutter.cuts;
 
     /* Few jobs need the raw values again, so the grower gets their room. */
     gbti_release_matrix(gpu, &session->raw[0]);
     gbti_gpu_trim(gpu);
-    session->gradients = gbti_device_new<gbti_gradient>(gpu, gbti_margin_count(&session->sets[0]));
+    session->gradients =
+        gbti_device_new<gbti_gradient_pair>(gpu, gbti_margin_count(&session->sets[0]));
     GBTI_TRY(gbti_gpu_status(gpu, error));
     gbti_hip_training training = gbti_training_of(session);
     return gbti_hip_grower_open(&session->grower, gpu, &training, error);
@@ -96,7 +97,7 @@ static gbt_status gbti_hip_bin_by_hessians(void *opaque, uint32_t output, gbti_c
                                            gbt_error *error) {
     auto *session = static_cast<gbti_hip_session *>(opaque);
     gbti_gpu *gpu = &session->gpu;
-    gbti_gpu_visit visit(gpu);
+    gbti_device_guard visit(gpu);
     const size_t rows = gbti_raw_values(session, 0)->rows;
     gbti_scratch scratch(gpu);
     auto *hessians = scratch.take<float>(rows);
@@ -108,10 +109,10 @@ static gbt_status gbti_hip_bin_by_hessians(void *opaque, uint32_t output, gbti_c
     return gbti_hip_grower_open(&session->grower, gpu, &training, error);
 }
 
-static gbt_status gbti_hip_write_gradients(void *opaque, const gbti_gradient *gradients,
+static gbt_status gbti_hip_write_gradients(void *opaque, const gbti_gradient_pair *gradients,
                                            gbt_error *error) {
     auto *session = static_cast<gbti_hip_session *>(opaque);
-    gbti_gpu_visit visit(&session->gpu);
+    gbti_device_guard visit(&session->gpu);
     gbti_to_device(&session->gpu, session->gradients, gradients,
                    gbti_margin_count(&session->sets[0]));
     return gbti_gpu_wait(&session->gpu, error);
@@ -119,17 +120,17 @@ static gbt_status gbti_hip_write_gradients(void *opaque, const gbti_gradient *gr
 
 static gbt_status gbti_hip_compute_gradients(void *opaque, uint32_t round, gbt_error *error) {
     auto *session = static_cast<gbti_hip_session *>(opaque);
-    gbti_gpu_visit visit(&session->gpu);
+    gbti_device_guard visit(&session->gpu);
     return gbti_hip_gradients(&session->gpu, session->job, &session->sets[0], round,
                               session->gradients, error);
 }
 
-static gbt_status gbti_hip_grow_tree(void *opaque, const gbti_tree_plan *plan,
+static gbt_status gbti_hip_grow_tree(void *opaque, const gbti_tree_config *config,
                                      gbti_grown_tree *tree, gbt_error *error) {
     auto *session = static_cast<gbti_hip_session *>(opaque);
-    gbti_gpu_visit visit(&session->gpu);
+    gbti_device_guard visit(&session->gpu);
     session->has_grown = true;
-    return gbti_hip_grow(&session->grower, plan, tree, error);
+    return gbti_hip_grow(&session->grower, config, tree, error);
 }
 
 static gbt_status gbti_hip_add_trees(void *opaque, size_t set, const gbti_forest *forest,
@@ -139,7 +140,7 @@ static gbt_status gbti_hip_add_trees(void *opaque, size_t set, const gbti_forest
     if (first == end) {
         return GBT_OK;
     }
-    gbti_gpu_visit visit(gpu);
+    gbti_device_guard visit(gpu);
     gbti_scratch scratch(gpu);
     const gbti_hip_matrix *x = gbti_raw_values(session, set);
     gbti_forest trees = gbti_mirror_forest(gpu, &session->forest, &scratch, forest, first, end);
@@ -155,7 +156,7 @@ static gbt_status gbti_hip_add_trees(void *opaque, size_t set, const gbti_forest
 
 static gbt_status gbti_hip_reset_margins(void *opaque, size_t set, gbt_error *error) {
     auto *session = static_cast<gbti_hip_session *>(opaque);
-    gbti_gpu_visit visit(&session->gpu);
+    gbti_device_guard visit(&session->gpu);
     gbti_start_margins(&session->gpu, session->job, &session->job->sets[set], &session->sets[set]);
     return gbti_gpu_status(&session->gpu, error);
 }
@@ -163,8 +164,8 @@ static gbt_status gbti_hip_reset_margins(void *opaque, size_t set, gbt_error *er
 static gbt_status gbti_hip_read_margins(void *opaque, size_t set, float *margins,
                                         gbt_error *error) {
     auto *session = static_cast<gbti_hip_session *>(opaque);
-    gbti_gpu_visit visit(&session->gpu);
-    const gbti_hip_set *from = &session->sets[set];
+    gbti_device_guard visit(&session->gpu);
+    const gbti_hip_dataset *from = &session->sets[set];
     gbti_to_host(&session->gpu, margins, from->margins, gbti_margin_count(from));
     return gbti_gpu_wait(&session->gpu, error);
 }
@@ -172,7 +173,7 @@ static gbt_status gbti_hip_read_margins(void *opaque, size_t set, float *margins
 static gbt_status gbti_hip_evaluate(void *opaque, size_t set, const gbti_metric *metric,
                                     double *value, gbt_error *error) {
     auto *session = static_cast<gbti_hip_session *>(opaque);
-    gbti_gpu_visit visit(&session->gpu);
+    gbti_device_guard visit(&session->gpu);
     *value = gbti_hip_metric(&session->gpu, &session->sets[set], metric);
     return gbti_gpu_status(&session->gpu, error);
 }

@@ -7,12 +7,12 @@ struct gbti_children {
 };
 
 /* Takes the numbers of two children, and describes the way to them. */
-GBTI_DEVICE gbti_gpu_fork gbti_new_fork(const gbti_growth &growth,
+GBTI_DEVICE gbti_gpu_fork gbti_new_fork(const gbti_grow_args &growth,
                                         const gbti_candidate &candidate) {
     uint32_t split = atomicAdd(&growth.progress->splits, 1u);
     gbti_gpu_feature feature = growth.features[candidate.feature];
-    gbti_cut_point point =
-        gbti_cut_point_of(&growth.plan.params, feature.categorical, feature.bins, candidate.order);
+    gbti_cut_point point = gbti_cut_point_of(&growth.config.params, feature.categorical,
+                                             feature.bins, candidate.order);
     gbti_gpu_fork fork = {};
     fork.left = (uint32_t)gbti_nodes_after(split);
     fork.feature = candidate.feature;
@@ -24,15 +24,15 @@ GBTI_DEVICE gbti_gpu_fork gbti_new_fork(const gbti_growth &growth,
 }
 
 /* Writes which categories go right. */
-GBTI_DEVICE void gbti_fill_set(const gbti_growth &growth, uint32_t id, const gbti_gpu_fork &fork,
-                               const gbti_pair *sums, uint64_t last_key) {
+GBTI_DEVICE void gbti_fill_set(const gbti_grow_args &growth, uint32_t id, const gbti_gpu_fork &fork,
+                               const gbti_gradient_sum *sums, uint64_t last_key) {
     uint32_t *set = gbti_fork_set(growth, fork.left);
     for (size_t word : gbti_block_items(0, growth.set_words)) {
         set[word] = 0;
     }
     __syncthreads();
     const gbti_search_node *node = gbti_node_searches(growth, id);
-    bool one_hot = gbti_splits_one_hot(&growth.plan.params, fork.missing_bin);
+    bool one_hot = gbti_splits_one_hot(&growth.config.params, fork.missing_bin);
     for (size_t code : gbti_block_items(0, fork.missing_bin)) {
         if (one_hot ? code == fork.position
                     : gbti_key_of_category(growth, node, sums, (uint32_t)code) <= last_key) {
@@ -43,24 +43,26 @@ GBTI_DEVICE void gbti_fill_set(const gbti_growth &growth, uint32_t id, const gbt
 }
 
 /* What a fork sends left of one output, found from its feature's bins. */
-GBTI_DEVICE gbti_pair gbti_sum_going_left(const gbti_growth &growth, const gbti_gpu_fork &fork,
-                                          const gbti_pair *sums, gbti_pair node_sum) {
-    gbti_pair own = {0, 0};
+GBTI_DEVICE gbti_gradient_sum gbti_sum_going_left(const gbti_grow_args &growth,
+                                                  const gbti_gpu_fork &fork,
+                                                  const gbti_gradient_sum *sums,
+                                                  gbti_gradient_sum node_sum) {
+    gbti_gradient_sum own = {0, 0};
     for (size_t bin : gbti_block_items(0, fork.missing_bin)) {
         if (gbti_bin_goes_right(growth, fork, (uint32_t)bin) == fork.missing_left) {
-            own = gbti_pair_add(own, sums[bin]);
+            own = gbti_sum_of_gradients(own, sums[bin]);
         }
     }
-    gbti_pair apart_from_missing = gbti_block_total(own);
-    return fork.missing_left ? gbti_pair_subtract(node_sum, apart_from_missing)
+    gbti_gradient_sum apart_from_missing = gbti_block_total(own);
+    return fork.missing_left ? gbti_difference_of_gradients(node_sum, apart_from_missing)
                              : apart_from_missing;
 }
 
 template <bool vector>
-GBTI_DEVICE void gbti_split_output(const gbti_growth &growth, uint32_t id,
-                                   const gbti_gpu_fork &fork, uint32_t output, gbti_pair left_sum,
-                                   gbti_children *children) {
-    const gbti_tree_params *params = &growth.plan.params;
+GBTI_DEVICE void gbti_split_output(const gbti_grow_args &growth, uint32_t id,
+                                   const gbti_gpu_fork &fork, uint32_t output,
+                                   gbti_gradient_sum left_sum, gbti_children *children) {
+    const gbti_tree_params *params = &growth.config.params;
     gbti_scales scales = growth.scales[output];
     gbti_search_node parent = gbti_node_searches(growth, id)[output];
     int8_t monotone = growth.features[fork.feature].monotone;
@@ -79,7 +81,7 @@ GBTI_DEVICE void gbti_split_output(const gbti_growth &growth, uint32_t id,
 
 /* The left child's rows will be listed upward from the start of the parent's room, and the right
  * child's downward from its end. */
-GBTI_DEVICE void gbti_link_children(const gbti_growth &growth, uint32_t id, gbti_gpu_fork fork,
+GBTI_DEVICE void gbti_link_children(const gbti_grow_args &growth, uint32_t id, gbti_gpu_fork fork,
                                     float gain, const gbti_children &children) {
     gbti_gpu_node parent = growth.nodes[id];
     uint32_t fresh_slot = gbti_split_of_child(fork.left) + 1;
@@ -94,7 +96,7 @@ GBTI_DEVICE void gbti_link_children(const gbti_growth &growth, uint32_t id, gbti
         child.donor_slot = lighter ? 0 : fresh_slot;
         child.begin = side == 0 ? parent.begin : parent.end;
         child.end = child.begin;
-        child.stream = gbti_child_stream(parent.stream, side);
+        child.stream = gbti_child_rng_key(parent.stream, side);
         growth.nodes[fork.left + side] = child;
         growth.forks[fork.left + side] = {};
     }
@@ -109,16 +111,16 @@ GBTI_DEVICE void gbti_link_children(const gbti_growth &growth, uint32_t id, gbti
 }
 
 template <bool vector>
-GBTI_DEVICE void gbti_split_leaf(const gbti_growth &growth, uint32_t id,
-                                 const gbti_pair *histograms, const gbti_gpu_choice &choice,
+GBTI_DEVICE void gbti_split_leaf(const gbti_grow_args &growth, uint32_t id,
+                                 const gbti_gradient_sum *histograms, const gbti_gpu_choice &choice,
                                  const gbti_gpu_fork &fork) {
-    const gbti_pair *sums = histograms + growth.features[fork.feature].first_bin;
+    const gbti_gradient_sum *sums = histograms + growth.features[fork.feature].first_bin;
     if (fork.categorical) {
         gbti_fill_set(growth, id, fork, sums, choice.last_key);
     }
     gbti_children children = {};
-    for (uint32_t output = 0; output < (vector ? growth.plan.leaf_size : 1); output++) {
-        gbti_pair left_sum = choice.candidate.left_sum;
+    for (uint32_t output = 0; output < (vector ? growth.config.leaf_size : 1); output++) {
+        gbti_gradient_sum left_sum = choice.candidate.left_sum;
         if (vector) {
             left_sum = gbti_sum_going_left(growth, fork, sums + output * growth.histogram_bins,
                                            gbti_node_searches(growth, id)[output].sum);

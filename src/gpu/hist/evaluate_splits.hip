@@ -8,22 +8,23 @@
 #define GBTI_SHARED_KEYS GBTI_TUNED(4096u, 16u) /* the most that are sorted in shared memory */
 
 /* Neighbouring threads of a block. */
-struct gbti_search_team {
+struct gbti_thread_group {
     uint32_t first, size;
 };
 
 struct gbti_feature_search {
-    gbti_search_team team;
+    gbti_thread_group team;
     const gbti_search_node *node; /* per output */
     uint32_t number;
-    gbti_gpu_feature feature; /* without bins for a team with nothing to do */
-    const gbti_pair *sums;    /* its bins in the first output's histogram */
-    const uint64_t *keys;     /* sorted, for a partition; else null */
+    gbti_gpu_feature feature;      /* without bins for a team with nothing to do */
+    const gbti_gradient_sum *sums; /* its bins in the first output's histogram */
+    const uint64_t *keys;          /* sorted, for a partition; else null */
 };
 
 /* The sum of the bin that is scanned at a place. */
-GBTI_DEVICE gbti_pair gbti_sum_at(const gbti_growth &growth, const gbti_feature_search &search,
-                                  uint32_t output, uint32_t place) {
+GBTI_DEVICE gbti_gradient_sum gbti_sum_at(const gbti_grow_args &growth,
+                                          const gbti_feature_search &search, uint32_t output,
+                                          uint32_t place) {
     uint32_t bin = search.keys ? (uint32_t)search.keys[place] : place;
     return gbti_load_as<uint4>(search.sums + output * growth.histogram_bins + bin);
 }
@@ -41,30 +42,30 @@ GBTI_DEVICE gbti_stretch gbti_own_stretch(const gbti_feature_search &search) {
 
 /* One output's sums, parted at a place. */
 struct gbti_parted_sums {
-    gbti_pair before, own, after, missing;
+    gbti_gradient_sum before, own, after, missing;
 
     /* Moves on to the next place, whose bin has the sum `next`. */
-    __device__ void step(gbti_pair next) {
-        before = gbti_pair_add(before, own);
+    __device__ void step(gbti_gradient_sum next) {
+        before = gbti_sum_of_gradients(before, own);
         own = next;
-        after = gbti_pair_subtract(after, next);
+        after = gbti_difference_of_gradients(after, next);
     }
 };
 
 /* The sums as they are parted just before the thread's stretch. */
-GBTI_DEVICE gbti_parted_sums gbti_part_sums(const gbti_growth &growth,
+GBTI_DEVICE gbti_parted_sums gbti_part_sums(const gbti_grow_args &growth,
                                             const gbti_feature_search &search, uint32_t output) {
     gbti_stretch stretch = gbti_own_stretch(search);
-    gbti_pair own = {0, 0};
+    gbti_gradient_sum own = {0, 0};
     for (uint32_t place = stretch.first; place < stretch.end; place++) {
-        own = gbti_pair_add(own, gbti_sum_at(growth, search, output, place));
+        own = gbti_sum_of_gradients(own, gbti_sum_at(growth, search, output, place));
     }
     const gbti_wrapping_pair *before = gbti_pairs_before(own);
     gbti_parted_sums sums = {};
     sums.before = gbti_pairs_between(before, search.team.first, threadIdx.x);
     sums.after = gbti_pairs_between(before, threadIdx.x, search.team.first + search.team.size);
-    gbti_pair present = gbti_pair_add(sums.before, sums.after);
-    sums.missing = gbti_pair_subtract(search.node[output].sum, present);
+    gbti_gradient_sum present = gbti_sum_of_gradients(sums.before, sums.after);
+    sums.missing = gbti_difference_of_gradients(search.node[output].sum, present);
     return sums;
 }
 
@@ -72,29 +73,31 @@ GBTI_DEVICE gbti_parted_sums gbti_part_sums(const gbti_growth &growth,
 struct gbti_offer {
     bool stands;
     uint32_t order;
-    gbti_pair left_sum;
+    gbti_gradient_sum left_sum;
 };
 
-GBTI_DEVICE gbti_offer gbti_offer_at(const gbti_growth &growth, const gbti_feature_search &search,
-                                     uint32_t place, const gbti_parted_sums &sums, bool second) {
+GBTI_DEVICE gbti_offer gbti_offer_at(const gbti_grow_args &growth,
+                                     const gbti_feature_search &search, uint32_t place,
+                                     const gbti_parted_sums &sums, bool second) {
     uint32_t bins = search.feature.bins;
     uint32_t from_top = bins - 1 - place;
     if (!search.feature.categorical) {
         if (second) {
-            return {!gbti_pair_is_zero(sums.missing), bins + from_top,
-                    gbti_pair_add(sums.before, sums.missing)};
+            return {!gbti_gradient_sum_is_zero(sums.missing), bins + from_top,
+                    gbti_sum_of_gradients(sums.before, sums.missing)};
         }
-        return {true, place, gbti_pair_add(sums.before, sums.own)};
+        return {true, place, gbti_sum_of_gradients(sums.before, sums.own)};
     }
     if (!search.keys) {
-        gbti_pair others = gbti_pair_add(sums.before, sums.after);
-        return {true, 2 * place + second, second ? others : gbti_pair_add(others, sums.missing)};
+        gbti_gradient_sum others = gbti_sum_of_gradients(sums.before, sums.after);
+        return {true, 2 * place + second,
+                second ? others : gbti_sum_of_gradients(others, sums.missing)};
     }
-    uint32_t steps = gbti_partition_steps(&growth.plan.params, bins);
+    uint32_t steps = gbti_partition_steps(&growth.config.params, bins);
     if (second) {
-        return {from_top < steps, bins + from_top, gbti_pair_add(sums.own, sums.after)};
+        return {from_top < steps, bins + from_top, gbti_sum_of_gradients(sums.own, sums.after)};
     }
-    return {place < steps, place, gbti_pair_add(sums.after, sums.missing)};
+    return {place < steps, place, gbti_sum_of_gradients(sums.after, sums.missing)};
 }
 
 GBTI_DEVICE void gbti_keep_better(gbti_candidate *best, const gbti_candidate &candidate) {
@@ -105,7 +108,7 @@ GBTI_DEVICE void gbti_keep_better(gbti_candidate *best, const gbti_candidate &ca
 
 /* The best candidate in this thread's stretch. An empty bin's candidates repeat a neighbour's that
  * wins the tie, except in a one-hot split. */
-GBTI_DEVICE gbti_candidate gbti_scan_feature(const gbti_growth &growth,
+GBTI_DEVICE gbti_candidate gbti_scan_feature(const gbti_grow_args &growth,
                                              const gbti_feature_search &search) {
     gbti_scales scales = growth.scales[0];
     gbti_search_node node = search.node[0];
@@ -115,10 +118,11 @@ GBTI_DEVICE gbti_candidate gbti_scan_feature(const gbti_growth &growth,
     gbti_candidate best = {};
     for (uint32_t place = stretch.first; place < stretch.end; place++) {
         sums.step(gbti_sum_at(growth, search, 0, place));
-        for (int second = 0; second < 2 && (one_hot || !gbti_pair_is_zero(sums.own)); second++) {
+        for (int second = 0; second < 2 && (one_hot || !gbti_gradient_sum_is_zero(sums.own));
+             second++) {
             gbti_offer offer = gbti_offer_at(growth, search, place, sums, second);
             if (offer.stands) {
-                float gain = gbti_split_gain(&growth.plan.params, scales, &node, offer.left_sum,
+                float gain = gbti_split_gain(&growth.config.params, scales, &node, offer.left_sum,
                                              search.feature.monotone);
                 gbti_keep_better(&best, {gain, search.number, offer.order, offer.left_sum});
             }
@@ -135,7 +139,7 @@ struct gbti_vector_offer {
 };
 
 /* A place's two offers. Past its stretch a thread only helps its team to part the sums. */
-GBTI_DEVICE void gbti_add_output_to_offers(const gbti_growth &growth,
+GBTI_DEVICE void gbti_add_output_to_offers(const gbti_grow_args &growth,
                                            const gbti_feature_search &search, uint32_t output,
                                            uint32_t place, gbti_vector_offer offers[2]) {
     gbti_parted_sums sums = gbti_part_sums(growth, search, output);
@@ -151,16 +155,16 @@ GBTI_DEVICE void gbti_add_output_to_offers(const gbti_growth &growth,
         gbti_offer offer = gbti_offer_at(growth, search, place, sums, second);
         offers[second].stands |= offer.stands;
         offers[second].order = offer.order;
-        gbti_add_output_to_split(&growth.plan.params, growth.scales[output], &search.node[output],
+        gbti_add_output_to_split(&growth.config.params, growth.scales[output], &search.node[output],
                                  offer.left_sum, search.feature.monotone, &offers[second].split);
     }
 }
 
 /* The same for vector leaves, but without `left_sum`. A thread cannot hold every output's sums, so
  * they are parted anew for each place of its stretch; the teams are large, to keep that short. */
-GBTI_DEVICE gbti_candidate gbti_scan_vector_feature(const gbti_growth &growth,
+GBTI_DEVICE gbti_candidate gbti_scan_vector_feature(const gbti_grow_args &growth,
                                                     const gbti_feature_search &search) {
-    uint32_t outputs = growth.plan.leaf_size;
+    uint32_t outputs = growth.config.leaf_size;
     gbti_stretch stretch = gbti_own_stretch(search);
     gbti_candidate best = {};
     for (uint32_t place = stretch.first; __syncthreads_or(place < stretch.end); place++) {
@@ -170,7 +174,7 @@ GBTI_DEVICE gbti_candidate gbti_scan_vector_feature(const gbti_growth &growth,
         }
         for (const gbti_vector_offer &offer : offers) {
             if (offer.stands) {
-                float gain = gbti_vector_split_gain(&growth.plan.params, offer.split, outputs);
+                float gain = gbti_vector_split_gain(&growth.config.params, offer.split, outputs);
                 gbti_keep_better(&best, {gain, search.number, offer.order, {0, 0}});
             }
         }
@@ -178,14 +182,15 @@ GBTI_DEVICE gbti_candidate gbti_scan_vector_feature(const gbti_growth &growth,
     return best;
 }
 
-GBTI_DEVICE uint64_t gbti_key_of_category(const gbti_growth &growth, const gbti_search_node *node,
-                                          const gbti_pair *sums, uint32_t code) {
-    const gbti_tree_params *params = &growth.plan.params;
-    if (growth.plan.leaf_size == 1) {
+GBTI_DEVICE uint64_t gbti_key_of_category(const gbti_grow_args &growth,
+                                          const gbti_search_node *node,
+                                          const gbti_gradient_sum *sums, uint32_t code) {
+    const gbti_tree_params *params = &growth.config.params;
+    if (growth.config.leaf_size == 1) {
         return gbti_category_key(params, growth.scales[0], sums[code], code);
     }
     double product = 0;
-    for (uint32_t output = 0; output < growth.plan.leaf_size; output++) {
+    for (uint32_t output = 0; output < growth.config.leaf_size; output++) {
         product += gbti_category_term(params, growth.scales[output], node[output].sum,
                                       sums[output * growth.histogram_bins + code]);
     }
@@ -212,7 +217,7 @@ GBTI_DEVICE void gbti_exchange_keys(uint64_t *keys, uint32_t count, uint32_t run
 }
 
 /* Puts the categories in order, in shared memory or else in `spacious`. */
-GBTI_DEVICE const uint64_t *gbti_sort_categories(const gbti_growth &growth,
+GBTI_DEVICE const uint64_t *gbti_sort_categories(const gbti_grow_args &growth,
                                                  const gbti_feature_search &search,
                                                  uint64_t *spacious) {
     uint32_t bins = search.feature.bins;

@@ -8,7 +8,7 @@
 #define GBTI_BINS_PER_SEARCHER 16u
 
 /* Upper bounds on how far a tree has grown. */
-struct gbti_outlook {
+struct gbti_level_bounds {
     uint32_t depth;       /* of the level that comes next */
     size_t splits;        /* above it */
     size_t level_nodes;   /* in it */
@@ -34,11 +34,12 @@ static gbti_grid gbti_row_grid(const gbti_hip_grower *grower, uint32_t outputs =
     return {dim3((uint32_t)blocks, outputs), GBTI_GROW_THREADS};
 }
 
-static void gbti_take_samples(gbti_hip_grower *grower, const gbti_tree_plan *plan) {
+static void gbti_take_samples(gbti_hip_grower *grower, const gbti_tree_config *config) {
     gbti_gpu *gpu = grower->gpu;
-    gbti_growth *growth = &grower->growth;
-    const gbti_gradient *gradients = grower->training.gradients + plan->output * growth->table.rows;
-    if (plan->rows.by_gradient) {
+    gbti_grow_args *growth = &grower->growth;
+    const gbti_gradient_pair *gradients =
+        grower->training.gradients + config->output * growth->table.rows;
+    if (config->rows.by_gradient) {
         gbti_launch(gpu, gbti_size_threshold_kernel, gbti_row_grid(grower), *growth, gradients,
                     grower->size_census);
     }
@@ -48,23 +49,23 @@ static void gbti_take_samples(gbti_hip_grower *grower, const gbti_tree_plan *pla
     }
     growth->gradients = grower->kept_rows ? grower->sampled_gradients : gradients;
     growth->kept_rows = grower->kept_rows;
-    if (plan->features.features) {
-        gbti_to_device(gpu, grower->tree_features, plan->features.features,
-                       plan->features.tree_count);
+    if (config->features.features) {
+        gbti_to_device(gpu, grower->tree_features, config->features.features,
+                       config->features.tree_count);
     }
-    growth->plan.features.features = grower->tree_features;
+    growth->config.features.features = grower->tree_features;
 }
 
-static void gbti_start_tree(gbti_hip_grower *grower, const gbti_tree_plan *plan) {
-    gbti_growth *growth = &grower->growth;
-    growth->plan = *plan;
+static void gbti_start_tree(gbti_hip_grower *grower, const gbti_tree_config *config) {
+    gbti_grow_args *growth = &grower->growth;
+    growth->config = *config;
     if (grower->slots == 0) {
-        gbti_fit_grower_to_plan(grower);
-        size_t depth = plan->max_depth > 0 ? plan->max_depth : SIZE_MAX;
+        gbti_fit_grower_to_config(grower);
+        size_t depth = config->max_depth > 0 ? config->max_depth : SIZE_MAX;
         gbti_reserve_splits(grower, ((size_t)1 << gbti_min(depth, GBTI_UNWATCHED_LEVELS)) - 1);
     }
-    gbti_take_samples(grower, plan);
-    gbti_grid grid = gbti_row_grid(grower, plan->leaf_size);
+    gbti_take_samples(grower, config);
+    gbti_grid grid = gbti_row_grid(grower, config->leaf_size);
     gbti_launch(grower->gpu, gbti_choose_scales_kernel, grid, *growth, grower->root_totals);
     gbti_launch(grower->gpu, gbti_make_root_kernel, grid, *growth, grower->root_totals);
 }
@@ -75,20 +76,20 @@ static gbti_grid gbti_histogram_grid(const gbti_hip_grower *grower, size_t nodes
     const gbti_gpu *gpu = grower->gpu;
     size_t per_processor = gpu->shared_bytes >= 2 * GBTI_TILE_SHARED_BYTES ? 2 : 1;
     size_t resident = gpu->processors * per_processor;
-    size_t tiles = gbti_max(grower->tile_count, 1) * grower->growth.plan.leaf_size;
+    size_t tiles = gbti_max(grower->tile_count, 1) * grower->growth.config.leaf_size;
     size_t shares = tiles <= resident / 8 ? resident / tiles : gbti_max(4 * resident / tiles, 1);
     size_t most_work = grower->growth.table.rows + nodes * GBTI_FLUSH_WORK;
     shares = gbti_min(shares, gbti_divide_up(most_work, (size_t)2 * GBTI_SMALLEST_SHARE));
-    return {dim3(grower->tile_count * grower->growth.plan.leaf_size, (uint32_t)shares),
+    return {dim3(grower->tile_count * grower->growth.config.leaf_size, (uint32_t)shares),
             GBTI_SUM_THREADS, GBTI_TILE_SHARED_BYTES};
 }
 
 /* Small teams do the least work in all, and large ones finish soonest if there are threads to
  * spare. */
-static uint32_t gbti_team_size(const gbti_hip_grower *grower, size_t nodes) {
-    const gbti_growth *growth = &grower->growth;
+static uint32_t gbti_thread_group_size(const gbti_hip_grower *grower, size_t nodes) {
+    const gbti_grow_args *growth = &grower->growth;
     size_t bins = growth->histogram_bins / growth->feature_count;
-    size_t longest_stretch = growth->plan.leaf_size > 1 ? 1 : GBTI_BINS_PER_SEARCHER;
+    size_t longest_stretch = growth->config.leaf_size > 1 ? 1 : GBTI_BINS_PER_SEARCHER;
     size_t device_threads = (size_t)grower->gpu->processors * 3 * GBTI_GROW_THREADS;
     uint32_t size = 1;
     while (size < GBTI_GROW_THREADS && size < bins &&
@@ -100,7 +101,7 @@ static uint32_t gbti_team_size(const gbti_hip_grower *grower, size_t nodes) {
 }
 
 static void gbti_clear_slots(gbti_hip_grower *grower, size_t first, size_t end) {
-    const gbti_growth *growth = &grower->growth;
+    const gbti_grow_args *growth = &grower->growth;
     if (gbti_gpu_ok(grower->gpu)) {
         gbti_device_zero(grower->gpu, growth->histograms + first * gbti_slot_bins(*growth),
                          (end - first) * gbti_slot_bins(*growth));
@@ -109,7 +110,7 @@ static void gbti_clear_slots(gbti_hip_grower *grower, size_t first, size_t end) 
 
 static void gbti_split_batch(gbti_hip_grower *grower, gbti_node_batch batch, uint32_t depth) {
     gbti_gpu *gpu = grower->gpu;
-    const gbti_growth *growth = &grower->growth;
+    const gbti_grow_args *growth = &grower->growth;
     if (growth->feature_keys) {
         gbti_launch(gpu, gbti_bar_features_kernel, {dim3(batch.most), GBTI_GROW_THREADS}, *growth,
                     batch, depth);
@@ -119,16 +120,16 @@ static void gbti_split_batch(gbti_hip_grower *grower, gbti_node_batch batch, uin
         gbti_launch(gpu, gbti_histograms_kernel<decltype(cell)>, grid, *growth, batch,
                     grower->tiles);
     });
-    uint32_t team_size = gbti_team_size(grower, batch.most);
+    uint32_t team_size = gbti_thread_group_size(grower, batch.most);
     gbti_launch(gpu,
-                growth->plan.leaf_size > 1 ? gbti_split_kernel<true> : gbti_split_kernel<false>,
+                growth->config.leaf_size > 1 ? gbti_split_kernel<true> : gbti_split_kernel<false>,
                 {dim3(gbti_search_blocks(growth, team_size), batch.most), GBTI_GROW_THREADS,
                  grower->shared_keys * sizeof(uint64_t)},
                 *growth, batch, team_size);
 }
 
-static void gbti_grow_level(gbti_hip_grower *grower, gbti_outlook *outlook) {
-    const gbti_growth *growth = &grower->growth;
+static void gbti_grow_level(gbti_hip_grower *grower, gbti_level_bounds *outlook) {
+    const gbti_grow_args *growth = &grower->growth;
     size_t leaves = outlook->splits + 1;
     bool subtracting = leaves <= grower->slots;
     gbti_reserve_splits(grower, outlook->splits + outlook->level_nodes);
@@ -157,9 +158,9 @@ static void gbti_grow_level(gbti_hip_grower *grower, gbti_outlook *outlook) {
 }
 
 /* Waits for the device if need be, and makes the bounds exact. */
-static gbt_status gbti_watch_level(gbti_hip_grower *grower, gbti_outlook *outlook,
+static gbt_status gbti_watch_level(gbti_hip_grower *grower, gbti_level_bounds *outlook,
                                    gbt_error *error) {
-    uint32_t max_leaves = grower->growth.plan.max_leaves;
+    uint32_t max_leaves = grower->growth.config.max_leaves;
     bool may_be_full = max_leaves > 0 && outlook->splits + 1 >= max_leaves;
     if (!may_be_full && outlook->depth < GBTI_UNWATCHED_LEVELS && outlook->splits < grower->slots) {
         return GBT_OK;
@@ -174,7 +175,7 @@ static gbt_status gbti_watch_level(gbti_hip_grower *grower, gbti_outlook *outloo
     if (may_be_full) {
         GBTI_TRY(gbti_number_nodes(grower, error));
         if (gbti_may_grow_on(grower)) {
-            gbti_cut_back(grower);
+            gbti_prune_to_max_leaves(grower);
         } else {
             outlook->level_nodes = 0;
         }
@@ -183,23 +184,23 @@ static gbt_status gbti_watch_level(gbti_hip_grower *grower, gbti_outlook *outloo
 }
 
 static void gbti_add_leaves(gbti_hip_grower *grower) {
-    const gbti_growth *growth = &grower->growth;
+    const gbti_grow_args *growth = &grower->growth;
     gbti_grid grid = {dim3((uint32_t)gbti_route_stretches(growth->table.rows)), GBTI_GROW_THREADS};
     gbti_for_layout(&growth->table, [&](auto cell) {
         gbti_launch(grower->gpu, gbti_add_leaves_kernel<decltype(cell)>, grid, *growth,
-                    grower->training.margins + growth->plan.output,
-                    grower->training.job->task.outputs);
+                    grower->training.margins + growth->config.output,
+                    grower->training.job->objective.outputs);
     });
 }
 
 /* The seam's `grow`. The margins are still being updated when it returns. */
-static gbt_status gbti_hip_grow(gbti_hip_grower *grower, const gbti_tree_plan *plan,
+static gbt_status gbti_hip_grow(gbti_hip_grower *grower, const gbti_tree_config *config,
                                 gbti_grown_tree *tree, gbt_error *error) {
-    gbti_start_tree(grower, plan);
-    gbti_outlook outlook = {0, 0, 1, 0};
+    gbti_start_tree(grower, config);
+    gbti_level_bounds outlook = {0, 0, 1, 0};
     while (outlook.level_nodes > 0) {
         gbti_grow_level(grower, &outlook);
-        if (outlook.depth == plan->max_depth) {
+        if (outlook.depth == config->max_depth) {
             break;
         }
         GBTI_TRY(gbti_watch_level(grower, &outlook, error));
@@ -212,7 +213,7 @@ static gbt_status gbti_hip_grow(gbti_hip_grower *grower, const gbti_tree_plan *p
         return GBT_ERROR_DATA;
     }
     GBTI_TRY(gbti_number_nodes(grower, error));
-    gbti_cut_back(grower);
+    gbti_prune_to_max_leaves(grower);
     gbti_add_leaves(grower);
     return gbti_hand_over_tree(grower, tree, error);
 }

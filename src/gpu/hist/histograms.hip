@@ -8,7 +8,7 @@
 #define GBTI_TILE_SHARED_BYTES (2 * GBTI_TILE_SUMS * sizeof(uint32_t))
 
 /* The first of `nodes` whose work goes past `work`. */
-GBTI_DEVICE uint32_t gbti_node_at_work(const gbti_growth &growth, gbti_node_span nodes,
+GBTI_DEVICE uint32_t gbti_node_at_work(const gbti_grow_args &growth, gbti_node_span nodes,
                                        uint64_t work) {
     while (nodes.first + 1 < nodes.end) {
         uint32_t middle = nodes.first + (nodes.end - nodes.first) / 2;
@@ -30,7 +30,7 @@ GBTI_DEVICE void gbti_clear_tile() {
 }
 
 template <typename Cell>
-GBTI_DEVICE void gbti_sum_rows(const gbti_growth &growth, const gbti_summing &summing) {
+GBTI_DEVICE void gbti_sum_rows(const gbti_grow_args &growth, const gbti_summing &summing) {
     bool tiled = summing.end - summing.begin >= GBTI_FEWEST_TILE_ROWS;
     gbti_add_rows(Cell(), growth, summing, tiled);
     if (tiled) {
@@ -43,11 +43,11 @@ GBTI_DEVICE void gbti_sum_rows(const gbti_growth &growth, const gbti_summing &su
 /* It has no static shared memory, as the tile takes all that an AMD card has. */
 template <typename Cell>
 GBTI_KERNEL void __launch_bounds__(GBTI_SUM_THREADS, 2)
-    gbti_histograms_kernel(gbti_growth growth, gbti_node_batch batch, const gbti_tile *tiles) {
+    gbti_histograms_kernel(gbti_grow_args growth, gbti_node_batch batch, const gbti_tile *tiles) {
     gbti_summing summing;
-    summing.tile = tiles[blockIdx.x / growth.plan.leaf_size];
+    summing.tile = tiles[blockIdx.x / growth.config.leaf_size];
     summing.features = growth.features + summing.tile.first_column;
-    summing.output = blockIdx.x % growth.plan.leaf_size;
+    summing.output = blockIdx.x % growth.config.leaf_size;
     summing.scales = growth.scales[summing.output];
     gbti_node_span nodes = gbti_batch_nodes(growth, batch);
     if (nodes.first >= nodes.end) {

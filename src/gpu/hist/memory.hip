@@ -19,7 +19,7 @@ struct gbti_numbered_tree {
 struct gbti_hip_grower {
     gbti_gpu *gpu;
     gbti_hip_training training;
-    gbti_growth growth;
+    gbti_grow_args growth;
     const gbti_tile *tiles;
     uint32_t tile_count;
     size_t shared_keys; /* the most that one feature sorts in shared memory */
@@ -27,13 +27,13 @@ struct gbti_hip_grower {
     /* These depend on the plan, and so are made for the first tree. */
     uint32_t slots;
     gbti_root_totals *root_totals;
-    gbti_size_census *size_census;
-    gbti_gradient *sampled_gradients;
+    gbti_size_counts *size_census;
+    gbti_gradient_pair *sampled_gradients;
     bool *kept_rows;
     uint32_t *tree_features;
 
     uint32_t split_room; /* how many splits the arrays of nodes can hold */
-    uint32_t *homes;     /* see gbti_cut_back */
+    uint32_t *homes;     /* see gbti_prune_to_max_leaves */
 
     /* Pinned copies of the device's. */
     struct {
@@ -84,7 +84,7 @@ static void gbti_map_features(gbti_hip_grower *grower, gbti_gpu_feature *feature
                               gbti_gpu_categorical *categorical) {
     const gbti_cuts *cuts = &grower->training.cuts;
     const gbti_job *job = grower->training.job;
-    gbti_growth *growth = &grower->growth;
+    gbti_grow_args *growth = &grower->growth;
     for (uint32_t number = 0; number < growth->feature_count; number++) {
         gbti_gpu_feature *feature = &features[number];
         feature->first_bin = cuts->starts[number];
@@ -106,7 +106,7 @@ static void gbti_map_features(gbti_hip_grower *grower, gbti_gpu_feature *feature
 }
 
 /* Returns how many tiles cover the features, and writes them unless `tiles` is null. */
-static uint32_t gbti_map_tiles(const gbti_growth *growth, const gbti_gpu_feature *features,
+static uint32_t gbti_map_tiles(const gbti_grow_args *growth, const gbti_gpu_feature *features,
                                gbti_tile *tiles) {
     if (!growth->table.cells) {
         return 1;
@@ -130,7 +130,7 @@ static uint32_t gbti_map_tiles(const gbti_growth *growth, const gbti_gpu_feature
 
 static gbt_status gbti_upload_maps(gbti_hip_grower *grower, gbt_error *error) {
     gbti_heap *heap = grower->gpu->heap;
-    gbti_growth *growth = &grower->growth;
+    gbti_grow_args *growth = &grower->growth;
     size_t padded = growth->feature_count + GBTI_TILE_BYTES;
     auto *features = GBTI_NEW_ZEROED(heap, gbti_gpu_feature, padded);
     auto *categorical = GBTI_NEW(heap, gbti_gpu_categorical, growth->feature_count);
@@ -163,7 +163,7 @@ static gbt_status gbti_upload_maps(gbti_hip_grower *grower, gbt_error *error) {
 
 static void gbti_copy_columns(gbti_hip_grower *grower) {
     gbti_gpu *gpu = grower->gpu;
-    gbti_growth *growth = &grower->growth;
+    gbti_grow_args *growth = &grower->growth;
     const gbti_hip_bins *table = &growth->table;
     size_t bytes = table->cells ? table->rows * table->row_bytes : 0;
     if (bytes <= GBTI_CACHED_TABLE_BYTES || table->row_bytes > GBTI_WIDEST_COPIED_ROW ||
@@ -193,7 +193,7 @@ static gbt_status gbti_hip_grower_open(gbti_hip_grower *grower, gbti_gpu *gpu,
     gbti_repin(grower, &grower->host.progress, 1);
 
     const gbti_job *job = training->job;
-    gbti_growth *growth = &grower->growth;
+    gbti_grow_args *growth = &grower->growth;
     growth->table = training->bins;
     growth->feature_count = (uint32_t)job->features;
     growth->feature_weights = gbti_grower_clone(grower, job->feature_weights, job->features);
@@ -208,33 +208,33 @@ static gbt_status gbti_hip_grower_open(gbti_hip_grower *grower, gbti_gpu *gpu,
 }
 
 /* How many blocks search one node. */
-static uint32_t gbti_search_blocks(const gbti_growth *growth, uint32_t team_size) {
+static uint32_t gbti_search_blocks(const gbti_grow_args *growth, uint32_t team_size) {
     size_t teams = growth->categorical_count < growth->feature_count ? growth->feature_count : 0;
     return growth->categorical_count +
            (uint32_t)gbti_divide_up(teams, GBTI_GROW_THREADS / team_size);
 }
 
 /* One for every leaf that there can be when the last level is searched. */
-static size_t gbti_useful_slots(const gbti_growth *growth) {
-    const gbti_tree_plan *plan = &growth->plan;
+static size_t gbti_useful_slots(const gbti_grow_args *growth) {
+    const gbti_tree_config *config = &growth->config;
     size_t slots = gbti_min(growth->table.rows, GBTI_MOST_GRID_ROWS);
-    if (plan->max_depth > 0 && plan->max_depth <= 32) {
-        slots = gbti_min(slots, (size_t)1 << (plan->max_depth - 1));
+    if (config->max_depth > 0 && config->max_depth <= 32) {
+        slots = gbti_min(slots, (size_t)1 << (config->max_depth - 1));
     }
-    if (plan->max_leaves > 0) {
-        size_t per_leaf = plan->best_first ? GBTI_SLOTS_PER_LEAF : 1;
-        slots = gbti_min(slots, plan->max_leaves * per_leaf);
+    if (config->max_leaves > 0) {
+        size_t per_leaf = config->best_first ? GBTI_SLOTS_PER_LEAF : 1;
+        slots = gbti_min(slots, config->max_leaves * per_leaf);
     }
     return slots;
 }
 
 static void gbti_make_pool(gbti_hip_grower *grower) {
-    gbti_growth *growth = &grower->growth;
+    gbti_grow_args *growth = &grower->growth;
     bool bars_features =
-        growth->plan.features.node_count < growth->feature_count || growth->interactions.groups;
+        growth->config.features.node_count < growth->feature_count || growth->interactions.groups;
     size_t feature_keys = bars_features ? growth->feature_count : 0;
     size_t choices = gbti_search_blocks(growth, GBTI_GROW_THREADS);
-    size_t slot_bytes = gbti_slot_bins(*growth) * sizeof(gbti_pair) +
+    size_t slot_bytes = gbti_slot_bins(*growth) * sizeof(gbti_gradient_sum) +
                         (growth->slot_keys + feature_keys) * sizeof(uint64_t) +
                         choices * sizeof(gbti_gpu_choice);
     size_t table_bytes = growth->table.cells ? growth->table.rows * growth->table.row_bytes : 0;
@@ -242,7 +242,8 @@ static void gbti_make_pool(gbti_hip_grower *grower) {
     size_t slots = gbti_min(gbti_max(affordable, GBTI_FEWEST_SLOTS), gbti_useful_slots(growth));
 
     grower->slots = (uint32_t)slots;
-    growth->histograms = gbti_grower_new<gbti_pair>(grower, slots * gbti_slot_bins(*growth));
+    growth->histograms =
+        gbti_grower_new<gbti_gradient_sum>(grower, slots * gbti_slot_bins(*growth));
     growth->sort_keys = gbti_grower_new<uint64_t>(grower, slots * growth->slot_keys);
     growth->choices = gbti_grower_new<gbti_gpu_choice>(grower, slots * choices);
     if (bars_features) {
@@ -250,19 +251,20 @@ static void gbti_make_pool(gbti_hip_grower *grower) {
     }
 }
 
-static void gbti_fit_grower_to_plan(gbti_hip_grower *grower) {
-    gbti_growth *growth = &grower->growth;
-    const gbti_tree_plan *plan = &growth->plan;
+static void gbti_fit_grower_to_config(gbti_hip_grower *grower) {
+    gbti_grow_args *growth = &grower->growth;
+    const gbti_tree_config *config = &growth->config;
     size_t rows = growth->table.rows;
-    growth->scales = gbti_grower_new<gbti_scales>(grower, plan->leaf_size);
-    grower->root_totals = gbti_grower_zeroed<gbti_root_totals>(grower, plan->leaf_size);
-    if (plan->rows.share < 1) {
-        grower->size_census = gbti_grower_zeroed<gbti_size_census>(grower, 1);
-        grower->sampled_gradients = gbti_grower_new<gbti_gradient>(grower, rows * plan->leaf_size);
+    growth->scales = gbti_grower_new<gbti_scales>(grower, config->leaf_size);
+    grower->root_totals = gbti_grower_zeroed<gbti_root_totals>(grower, config->leaf_size);
+    if (config->rows.share < 1) {
+        grower->size_census = gbti_grower_zeroed<gbti_size_counts>(grower, 1);
+        grower->sampled_gradients =
+            gbti_grower_new<gbti_gradient_pair>(grower, rows * config->leaf_size);
         grower->kept_rows = gbti_grower_new<bool>(grower, rows);
     }
-    if (plan->features.features) {
-        grower->tree_features = gbti_grower_new<uint32_t>(grower, plan->features.tree_count);
+    if (config->features.features) {
+        grower->tree_features = gbti_grower_new<uint32_t>(grower, config->features.tree_count);
     }
     gbti_make_pool(grower);
 }
@@ -270,7 +272,7 @@ static void gbti_fit_grower_to_plan(gbti_hip_grower *grower) {
 /* Makes room for a tree of that many splits, keeping what has grown. Every split leaves a row on
  * either side, so there are fewer than rows. */
 static void gbti_reserve_splits(gbti_hip_grower *grower, size_t wanted) {
-    gbti_growth *growth = &grower->growth;
+    gbti_grow_args *growth = &grower->growth;
     size_t old_splits = grower->split_room;
     if (gbti_min(wanted, growth->table.rows) <= old_splits) {
         return;
@@ -278,7 +280,7 @@ static void gbti_reserve_splits(gbti_hip_grower *grower, size_t wanted) {
     size_t splits = gbti_min(gbti_max(wanted, 2 * old_splits), growth->table.rows);
     size_t old_nodes = gbti_nodes_after(old_splits);
     size_t nodes = gbti_nodes_after(splits);
-    size_t outputs = growth->plan.leaf_size;
+    size_t outputs = growth->config.leaf_size;
     size_t mask_words = growth->interactions.words;
     gbti_enlarge(grower, &growth->nodes, old_nodes, nodes);
     gbti_enlarge(grower, &growth->forks, old_nodes, nodes);

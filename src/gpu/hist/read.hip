@@ -12,17 +12,17 @@ static void gbti_fetch_nodes(gbti_hip_grower *grower, size_t splits) {
 
 /* The same for the rest of a finished tree. */
 static void gbti_fetch_contents(gbti_hip_grower *grower, size_t splits) {
-    const gbti_growth *growth = &grower->growth;
+    const gbti_grow_args *growth = &grower->growth;
     splits = gbti_min(splits, grower->split_room);
     gbti_to_host(grower->gpu, grower->host.sets, growth->sets, splits * growth->set_words);
-    if (growth->plan.leaf_size > 1) {
+    if (growth->config.leaf_size > 1) {
         gbti_to_host(grower->gpu, grower->host.searches, growth->searches,
-                     gbti_nodes_after(splits) * growth->plan.leaf_size);
+                     gbti_nodes_after(splits) * growth->config.leaf_size);
     }
 }
 
 static gbt_status gbti_number_nodes(gbti_hip_grower *grower, gbt_error *error) {
-    const gbti_tree_plan *plan = &grower->growth.plan;
+    const gbti_tree_config *config = &grower->growth.config;
     gbti_numbered_tree *tree = &grower->numbered;
     size_t known = gbti_nodes_after(grower->host.progress->splits);
     GBTI_TRY(GBTI_RESERVE(grower->gpu->heap, tree->nodes, known, error));
@@ -30,7 +30,7 @@ static gbt_status gbti_number_nodes(gbti_hip_grower *grower, gbt_error *error) {
     GBTI_TRY(GBTI_RESERVE(grower->gpu->heap, tree->frontier, known, error));
 
     auto comes_later = [&](uint32_t a, uint32_t b) {
-        bool by_gain = plan->best_first && tree->nodes[a].gain != tree->nodes[b].gain;
+        bool by_gain = config->best_first && tree->nodes[a].gain != tree->nodes[b].gain;
         return by_gain ? tree->nodes[a].gain < tree->nodes[b].gain : a > b;
     };
     uint32_t *frontier_end = tree->frontier; /* a heap of the leaves that can be split */
@@ -46,7 +46,7 @@ static gbt_status gbti_number_nodes(gbti_hip_grower *grower, gbt_error *error) {
     };
     tree->node_count = 0;
     add_leaf(0);
-    for (uint32_t leaves = 1; frontier_end > tree->frontier && leaves != plan->max_leaves;
+    for (uint32_t leaves = 1; frontier_end > tree->frontier && leaves != config->max_leaves;
          leaves++) {
         std::pop_heap(tree->frontier, frontier_end, comes_later);
         uint32_t id = *--frontier_end;
@@ -58,8 +58,8 @@ static gbt_status gbti_number_nodes(gbti_hip_grower *grower, gbt_error *error) {
     return GBT_OK;
 }
 
-GBTI_KERNEL void gbti_cut_back_kernel(gbti_growth growth, const uint32_t *homes, size_t count) {
-    const size_t outputs = growth.plan.leaf_size;
+GBTI_KERNEL void gbti_cut_back_kernel(gbti_grow_args growth, const uint32_t *homes, size_t count) {
+    const size_t outputs = growth.config.leaf_size;
     for (size_t id : gbti_grid_items(count)) {
         size_t home = homes[id];
         uint32_t left = growth.forks[id].left;
@@ -75,7 +75,7 @@ GBTI_KERNEL void gbti_cut_back_kernel(gbti_growth growth, const uint32_t *homes,
 
 /* Undoes the splits that numbering left out. Rows stay in the nodes below them, which take the
  * value of their home: the leaf of the numbered tree that they lie in. */
-static void gbti_cut_back(gbti_hip_grower *grower) {
+static void gbti_prune_to_max_leaves(gbti_hip_grower *grower) {
     const gbti_numbered_tree *tree = &grower->numbered;
     size_t count = gbti_nodes_after(grower->host.progress->splits);
     if (tree->node_count == count) {
@@ -96,9 +96,9 @@ static void gbti_cut_back(gbti_hip_grower *grower) {
 
 /* Whether a split of the next level could still come within max_leaves. */
 static bool gbti_may_grow_on(const gbti_hip_grower *grower) {
-    const gbti_tree_plan *plan = &grower->growth.plan;
+    const gbti_tree_config *config = &grower->growth.config;
     const gbti_numbered_tree *tree = &grower->numbered;
-    if (!plan->best_first && tree->node_count == gbti_nodes_after(plan->max_leaves - 1)) {
+    if (!config->best_first && tree->node_count == gbti_nodes_after(config->max_leaves - 1)) {
         return false;
     }
     const uint32_t *ids = tree->device_ids;
@@ -108,7 +108,7 @@ static bool gbti_may_grow_on(const gbti_hip_grower *grower) {
 static gbt_status gbti_hand_over_tree(gbti_hip_grower *grower, gbti_grown_tree *out,
                                       gbt_error *error) {
     gbti_numbered_tree *tree = &grower->numbered;
-    size_t outputs = grower->growth.plan.leaf_size;
+    size_t outputs = grower->growth.config.leaf_size;
     size_t weights = outputs > 1 ? tree->node_count * outputs : 0;
     GBTI_TRY(GBTI_RESERVE(grower->gpu->heap, tree->weights, weights, error));
     for (size_t i = 0; i < weights; i++) {

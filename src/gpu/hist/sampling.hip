@@ -1,18 +1,19 @@
 /* Sampling a tree's rows, and finding which features each node may split on. */
 
 /* The counts are zero between trees. */
-struct gbti_size_census {
+struct gbti_size_counts {
     uint64_t counts[GBTI_SIZE_BUCKETS];
     float threshold;
 };
 
-GBTI_DEVICE float gbti_row_size(const gbti_growth &growth, const gbti_gradient *gradients,
+GBTI_DEVICE float gbti_row_size(const gbti_grow_args &growth, const gbti_gradient_pair *gradients,
                                 size_t row) {
-    return gbti_gradient_size(gradients + row, growth.plan.leaf_size, growth.table.rows);
+    return gbti_gradient_size(gradients + row, growth.config.leaf_size, growth.table.rows);
 }
 
-GBTI_KERNEL void gbti_size_threshold_kernel(gbti_growth growth, const gbti_gradient *gradients,
-                                            gbti_size_census *census) {
+GBTI_KERNEL void gbti_size_threshold_kernel(gbti_grow_args growth,
+                                            const gbti_gradient_pair *gradients,
+                                            gbti_size_counts *census) {
     __shared__ uint32_t counts[GBTI_SIZE_BUCKETS];
     __shared__ uint64_t totals[GBTI_SIZE_BUCKETS];
     for (size_t bucket : gbti_block_items(0, GBTI_SIZE_BUCKETS)) {
@@ -37,19 +38,20 @@ GBTI_KERNEL void gbti_size_threshold_kernel(gbti_growth growth, const gbti_gradi
     }
     __syncthreads();
     if (threadIdx.x == 0) {
-        census->threshold = gbti_size_threshold(totals, growth.table.rows, growth.plan.rows.share);
+        census->threshold =
+            gbti_size_threshold(totals, growth.table.rows, growth.config.rows.share);
     }
 }
 
-GBTI_KERNEL void gbti_sample_rows_kernel(gbti_growth growth, const gbti_gradient *gradients,
-                                         const gbti_size_census *census, gbti_gradient *sampled,
-                                         bool *kept_rows) {
-    const gbti_row_sampling *sampling = &growth.plan.rows;
+GBTI_KERNEL void gbti_sample_rows_kernel(gbti_grow_args growth, const gbti_gradient_pair *gradients,
+                                         const gbti_size_counts *census,
+                                         gbti_gradient_pair *sampled, bool *kept_rows) {
+    const gbti_row_sampling *sampling = &growth.config.rows;
     for (size_t row : gbti_grid_items(growth.table.rows)) {
         float size = sampling->by_gradient ? gbti_row_size(growth, gradients, row) : 0;
         float factor = gbti_row_factor(sampling, row, size, census->threshold);
         kept_rows[row] = factor > 0;
-        for (uint32_t output = 0; output < growth.plan.leaf_size; output++) {
+        for (uint32_t output = 0; output < growth.config.leaf_size; output++) {
             size_t place = output * growth.table.rows + row;
             sampled[place] = gbti_weigh(gbti_load_as<uint2>(&gradients[place]), factor);
         }
@@ -77,7 +79,7 @@ GBTI_DEVICE uint64_t gbti_bound_of_smallest(const uint64_t *keys, uint32_t count
 }
 
 /* Of the features that are not yet barred, bars all but the `wanted` that a stream picks. */
-GBTI_DEVICE void gbti_narrow_sample(const gbti_growth &growth, uint64_t *keys, uint64_t stream,
+GBTI_DEVICE void gbti_narrow_sample(const gbti_grow_args &growth, uint64_t *keys, uint64_t stream,
                                     uint32_t wanted) {
     for (size_t feature : gbti_block_items(0, growth.feature_count)) {
         if (keys[feature] != GBTI_BARRED) {
@@ -91,7 +93,7 @@ GBTI_DEVICE void gbti_narrow_sample(const gbti_growth &growth, uint64_t *keys, u
 }
 
 /* Notes which groups hold the node's path, and bars the features that share none of them. */
-GBTI_DEVICE void gbti_bar_strangers(const gbti_growth &growth, uint64_t *keys, uint32_t id) {
+GBTI_DEVICE void gbti_bar_strangers(const gbti_grow_args &growth, uint64_t *keys, uint32_t id) {
     gbti_interactions limits = growth.interactions;
     uint32_t *mask = growth.group_masks + (size_t)id * limits.words;
     if (id == 0) {
@@ -114,14 +116,14 @@ GBTI_DEVICE void gbti_bar_strangers(const gbti_growth &growth, uint64_t *keys, u
     }
 }
 
-GBTI_KERNEL void gbti_bar_features_kernel(gbti_growth growth, gbti_node_batch batch,
+GBTI_KERNEL void gbti_bar_features_kernel(gbti_grow_args growth, gbti_node_batch batch,
                                           uint32_t depth) {
     gbti_node_span nodes = gbti_batch_nodes(growth, batch);
     uint32_t id = nodes.first + blockIdx.x;
     if (id >= nodes.end || growth.nodes[id].cut_off) {
         return;
     }
-    const gbti_feature_sampling *sampling = &growth.plan.features;
+    const gbti_feature_sampling *sampling = &growth.config.features;
     uint64_t *keys = growth.feature_keys + (size_t)blockIdx.x * growth.feature_count;
     for (size_t feature : gbti_block_items(0, growth.feature_count)) {
         keys[feature] = sampling->features ? GBTI_BARRED : 0;

@@ -7,23 +7,24 @@
 /* A node that is being searched. */
 struct gbti_node_search {
     uint32_t id;
-    gbti_pair *histograms;
-    const gbti_pair *donor;   /* to subtract from them first, or null */
-    gbti_gpu_choice *choices; /* one per block */
+    gbti_gradient_sum *histograms;
+    const gbti_gradient_sum *donor; /* to subtract from them first, or null */
+    gbti_gpu_choice *choices;       /* one per block */
 };
 
 /* The bins of one feature. Being told that they lie apart lets the loads run ahead. */
-GBTI_DEVICE void gbti_subtract_bins(gbti_pair *__restrict__ sums,
-                                    const gbti_pair *__restrict__ donor, uint32_t bins,
-                                    gbti_search_team team) {
+GBTI_DEVICE void gbti_subtract_bins(gbti_gradient_sum *__restrict__ sums,
+                                    const gbti_gradient_sum *__restrict__ donor, uint32_t bins,
+                                    gbti_thread_group team) {
     for (uint32_t bin = threadIdx.x - team.first; bin < bins; bin += team.size) {
-        sums[bin] =
-            gbti_pair_subtract(gbti_load_as<uint4>(&sums[bin]), gbti_load_as<uint4>(&donor[bin]));
+        sums[bin] = gbti_difference_of_gradients(gbti_load_as<uint4>(&sums[bin]),
+                                                 gbti_load_as<uint4>(&donor[bin]));
     }
 }
 
 /* Gives this thread's team its feature, if there is one of the block's kind. */
-GBTI_DEVICE gbti_feature_search gbti_assign_feature(const gbti_growth &growth, uint32_t team_size) {
+GBTI_DEVICE gbti_feature_search gbti_assign_feature(const gbti_grow_args &growth,
+                                                    uint32_t team_size) {
     gbti_feature_search search = {};
     if (blockIdx.x < growth.categorical_count) {
         search.team = {0, GBTI_GROW_THREADS};
@@ -42,13 +43,13 @@ GBTI_DEVICE gbti_feature_search gbti_assign_feature(const gbti_growth &growth, u
 }
 
 /* Makes a feature's bins ready to scan. A barred one is subtracted too, for the children's sake. */
-GBTI_DEVICE gbti_feature_search gbti_begin_search(const gbti_growth &growth,
+GBTI_DEVICE gbti_feature_search gbti_begin_search(const gbti_grow_args &growth,
                                                   const gbti_node_search &node,
                                                   uint32_t team_size) {
     gbti_feature_search search = gbti_assign_feature(growth, team_size);
     search.node = gbti_node_searches(growth, node.id);
     search.sums = node.histograms + search.feature.first_bin;
-    for (uint32_t output = 0; node.donor && output < growth.plan.leaf_size; output++) {
+    for (uint32_t output = 0; node.donor && output < growth.config.leaf_size; output++) {
         size_t first = output * growth.histogram_bins + search.feature.first_bin;
         gbti_subtract_bins(node.histograms + first, node.donor + first, search.feature.bins,
                            search.team);
@@ -59,7 +60,7 @@ GBTI_DEVICE gbti_feature_search gbti_begin_search(const gbti_growth &growth,
     }
     __syncthreads();
     if (search.feature.categorical &&
-        !gbti_splits_one_hot(&growth.plan.params, search.feature.bins)) {
+        !gbti_splits_one_hot(&growth.config.params, search.feature.bins)) {
         size_t first_key = blockIdx.y * growth.slot_keys + growth.categorical[blockIdx.x].first_key;
         search.keys = gbti_sort_categories(growth, search, growth.sort_keys + first_key);
     }
@@ -68,7 +69,7 @@ GBTI_DEVICE gbti_feature_search gbti_begin_search(const gbti_growth &growth,
 
 /* Leaves the block's best choice. */
 template <bool vector>
-GBTI_DEVICE void gbti_search_block(const gbti_growth &growth, const gbti_node_search &node,
+GBTI_DEVICE void gbti_search_block(const gbti_grow_args &growth, const gbti_node_search &node,
                                    uint32_t team_size) {
     if (threadIdx.x == 0) {
         node.choices[blockIdx.x] = {};
@@ -81,7 +82,7 @@ GBTI_DEVICE void gbti_search_block(const gbti_growth &growth, const gbti_node_se
         return;
     }
     if (search.keys) {
-        gbti_cut_point point = gbti_cut_point_of(&growth.plan.params, true, search.feature.bins,
+        gbti_cut_point point = gbti_cut_point_of(&growth.config.params, true, search.feature.bins,
                                                  choice.candidate.order);
         choice.last_key = search.keys[point.position - 1];
     }
@@ -89,7 +90,7 @@ GBTI_DEVICE void gbti_search_block(const gbti_growth &growth, const gbti_node_se
 }
 
 template <bool vector>
-GBTI_DEVICE void gbti_settle_node(const gbti_growth &growth, const gbti_node_search &node) {
+GBTI_DEVICE void gbti_settle_node(const gbti_grow_args &growth, const gbti_node_search &node) {
     __shared__ gbti_gpu_choice winner;
     __shared__ gbti_gpu_fork fork;
     gbti_gpu_choice best = {};
@@ -98,7 +99,7 @@ GBTI_DEVICE void gbti_settle_node(const gbti_growth &growth, const gbti_node_sea
         best = gbti_beats(&choice.candidate, &best.candidate) ? choice : best;
     }
     bool splits = gbti_wins_block(best.candidate) &&
-                  gbti_worth_splitting(&growth.plan.params, best.candidate.gain);
+                  gbti_worth_splitting(&growth.config.params, best.candidate.gain);
     if (splits) {
         winner = best;
         fork = gbti_new_fork(growth, best.candidate);
@@ -110,7 +111,7 @@ GBTI_DEVICE void gbti_settle_node(const gbti_growth &growth, const gbti_node_sea
 
 template <bool vector>
 GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS, 3)
-    gbti_split_kernel(gbti_growth growth, gbti_node_batch batch, uint32_t team_size) {
+    gbti_split_kernel(gbti_grow_args growth, gbti_node_batch batch, uint32_t team_size) {
     gbti_node_span nodes = gbti_batch_nodes(growth, batch);
     uint32_t id = nodes.first + blockIdx.y;
     if (id >= nodes.end || growth.nodes[id].cut_off) {

@@ -69,13 +69,13 @@ struct gbti_gpu_choice {
 
 /* The argument of every kernel. Its pointers are the device's, even those in the plan. What is
  * kept per output is kept for the plan's `leaf_size` outputs. */
-struct gbti_growth {
-    gbti_tree_plan plan;
+struct gbti_grow_args {
+    gbti_tree_config config;
     gbti_hip_bins table;
-    const uint8_t *columns;         /* the table's cells again, column-major; or null */
-    const gbti_gradient *gradients; /* output-major, and sampled */
-    const bool *kept_rows;          /* by the sample; null for all */
-    gbti_scales *scales;            /* per output */
+    const uint8_t *columns;              /* the table's cells again, column-major; or null */
+    const gbti_gradient_pair *gradients; /* output-major, and sampled */
+    const bool *kept_rows;               /* by the sample; null for all */
+    gbti_scales *scales;                 /* per output */
 
     const gbti_gpu_feature *features; /* and one without bins for each cell of a row's padding */
     uint32_t feature_count;
@@ -97,7 +97,7 @@ struct gbti_growth {
     uint32_t set_words;
 
     /* The pool. Each slot has a histogram per output, and room to search them. */
-    gbti_pair *histograms;
+    gbti_gradient_sum *histograms;
     size_t histogram_bins;
     uint64_t *sort_keys;
     size_t slot_keys;
@@ -105,8 +105,8 @@ struct gbti_growth {
     gbti_gpu_choice *choices;
 };
 
-GBTI_DEVICE gbti_gradient gbti_load_gradient(const gbti_growth &growth, uint32_t output,
-                                             size_t row) {
+GBTI_DEVICE gbti_gradient_pair gbti_load_gradient(const gbti_grow_args &growth, uint32_t output,
+                                                  size_t row) {
     return gbti_load_as<uint2>(growth.gradients + output * growth.table.rows + row);
 }
 
@@ -121,40 +121,41 @@ struct gbti_node_batch {
     uint32_t most;
 };
 
-GBTI_DEVICE gbti_node_span gbti_batch_nodes(const gbti_growth &growth, gbti_node_batch batch) {
+GBTI_DEVICE gbti_node_span gbti_batch_nodes(const gbti_grow_args &growth, gbti_node_batch batch) {
     gbti_node_span level = growth.progress->level;
     uint32_t first = level.first + batch.skipped;
     return {first, (uint32_t)gbti_min(level.end, (size_t)first + batch.most)};
 }
 
-GBTI_RULE size_t gbti_slot_bins(const gbti_growth &growth) {
-    return growth.histogram_bins * growth.plan.leaf_size;
+GBTI_HOST_DEVICE size_t gbti_slot_bins(const gbti_grow_args &growth) {
+    return growth.histogram_bins * growth.config.leaf_size;
 }
 
-GBTI_DEVICE gbti_pair *gbti_node_histograms(const gbti_growth &growth, gbti_node_batch batch,
-                                            gbti_node_span nodes, uint32_t id) {
+GBTI_DEVICE gbti_gradient_sum *gbti_node_histograms(const gbti_grow_args &growth,
+                                                    gbti_node_batch batch, gbti_node_span nodes,
+                                                    uint32_t id) {
     uint32_t slot = batch.subtracting ? growth.nodes[id].slot : id - nodes.first;
     return growth.histograms + slot * gbti_slot_bins(growth);
 }
 
 /* Splits are counted from 0 as they are made, and their children follow the root in pairs. */
-GBTI_RULE size_t gbti_nodes_after(size_t splits) {
+GBTI_HOST_DEVICE size_t gbti_nodes_after(size_t splits) {
     return 2 * splits + 1;
 }
 
-GBTI_RULE uint32_t gbti_split_of_child(uint32_t id) {
+GBTI_HOST_DEVICE uint32_t gbti_split_of_child(uint32_t id) {
     return (id - 1) / 2;
 }
 
-GBTI_RULE bool gbti_is_left_child(uint32_t id) {
+GBTI_HOST_DEVICE bool gbti_is_left_child(uint32_t id) {
     return id % 2 == 1;
 }
 
-GBTI_DEVICE uint32_t *gbti_fork_set(const gbti_growth &growth, uint32_t left) {
+GBTI_DEVICE uint32_t *gbti_fork_set(const gbti_grow_args &growth, uint32_t left) {
     return growth.sets + (size_t)gbti_split_of_child(left) * growth.set_words;
 }
 
-GBTI_DEVICE bool gbti_bin_goes_right(const gbti_growth &growth, const gbti_gpu_fork &fork,
+GBTI_DEVICE bool gbti_bin_goes_right(const gbti_grow_args &growth, const gbti_gpu_fork &fork,
                                      uint32_t bin) {
     if (bin == fork.missing_bin) {
         return !fork.missing_left;
@@ -165,16 +166,16 @@ GBTI_DEVICE bool gbti_bin_goes_right(const gbti_growth &growth, const gbti_gpu_f
     return bin >= fork.position;
 }
 
-GBTI_DEVICE gbti_search_node *gbti_node_searches(const gbti_growth &growth, uint32_t id) {
-    return growth.searches + (size_t)id * growth.plan.leaf_size;
+GBTI_DEVICE gbti_search_node *gbti_node_searches(const gbti_grow_args &growth, uint32_t id) {
+    return growth.searches + (size_t)id * growth.config.leaf_size;
 }
 
 /* Writes one output of a new node, and returns its share of the cover. */
-GBTI_DEVICE double gbti_put_output(const gbti_growth &growth, uint32_t id, uint32_t output,
+GBTI_DEVICE double gbti_put_output(const gbti_grow_args &growth, uint32_t id, uint32_t output,
                                    gbti_scales scales, const gbti_search_node &search) {
-    size_t place = (size_t)id * growth.plan.leaf_size + output;
+    size_t place = (size_t)id * growth.config.leaf_size + output;
     growth.searches[place] = search;
-    growth.leaf_values[place] = gbti_mulf(search.weight, growth.plan.eta);
+    growth.leaf_values[place] = gbti_mulf(search.weight, growth.config.eta);
     return gbti_from_units(search.sum.h, scales.h);
 }
 
@@ -182,6 +183,6 @@ GBTI_DEVICE double gbti_put_output(const gbti_growth &growth, uint32_t id, uint3
  * node that is too small for a tile pays by the row. */
 #define GBTI_FLUSH_WORK 512u
 
-GBTI_RULE uint64_t gbti_summing_work(uint32_t rows) {
+GBTI_HOST_DEVICE uint64_t gbti_summing_work(uint32_t rows) {
     return (uint64_t)rows + gbti_min((size_t)rows * 8, GBTI_FLUSH_WORK);
 }

@@ -63,21 +63,21 @@ GBTI_DEVICE gbti_wrapping_pair operator+(gbti_wrapping_pair a, gbti_wrapping_pai
     return {a.g + b.g, a.h + b.h};
 }
 
-GBTI_DEVICE const gbti_wrapping_pair *gbti_pairs_before(gbti_pair pair) {
+GBTI_DEVICE const gbti_wrapping_pair *gbti_pairs_before(gbti_gradient_sum pair) {
     return gbti_sums_before<gbti_wrapping_pair>({(uint64_t)pair.g, (uint64_t)pair.h});
 }
 
 /* The sum over the threads from `first` to before `end`. */
-GBTI_DEVICE gbti_pair gbti_pairs_between(const gbti_wrapping_pair *before, uint32_t first,
-                                         uint32_t end) {
+GBTI_DEVICE gbti_gradient_sum gbti_pairs_between(const gbti_wrapping_pair *before, uint32_t first,
+                                                 uint32_t end) {
     return {(int64_t)(before[end].g - before[first].g), (int64_t)(before[end].h - before[first].h)};
 }
 
-GBTI_DEVICE gbti_pair gbti_block_total(gbti_pair pair) {
+GBTI_DEVICE gbti_gradient_sum gbti_block_total(gbti_gradient_sum pair) {
     return gbti_pairs_between(gbti_pairs_before(pair), 0, GBTI_GROW_THREADS);
 }
 
-GBTI_DEVICE void gbti_atomic_add_pair(gbti_pair *total, gbti_pair amount) {
+GBTI_DEVICE void gbti_atomic_add_gradient_sum(gbti_gradient_sum *total, gbti_gradient_sum amount) {
     gbti_atomic_add_unless_zero(&total->g, amount.g);
     gbti_atomic_add_unless_zero(&total->h, amount.h);
 }

@@ -23,11 +23,11 @@ struct gbti_tile {
     uint32_t first_bin;
 };
 
-GBTI_RULE uint32_t gbti_tile_columns(size_t cell_bytes) {
+GBTI_HOST_DEVICE uint32_t gbti_tile_columns(size_t cell_bytes) {
     return GBTI_TILE_BYTES / (uint32_t)cell_bytes;
 }
 
-GBTI_RULE uint32_t gbti_tile_bins(size_t cell_bytes) {
+GBTI_HOST_DEVICE uint32_t gbti_tile_bins(size_t cell_bytes) {
     return GBTI_TILE_SUMS / gbti_tile_columns(cell_bytes);
 }
 
@@ -37,7 +37,7 @@ struct gbti_summing {
     const gbti_gpu_feature *features; /* the tile's own */
     uint32_t output;
     gbti_scales scales;
-    gbti_pair *histogram;
+    gbti_gradient_sum *histogram;
     const uint32_t *list; /* null for the root, which has every row */
     uint32_t begin, end;
 };
@@ -67,7 +67,7 @@ GBTI_DEVICE int64_t gbti_lost_by_wrap(int32_t amount) {
     return amount < 0 ? -range : range;
 }
 
-GBTI_DEVICE void gbti_flush_sum(uint32_t place, bool of_h, gbti_pair *total) {
+GBTI_DEVICE void gbti_flush_sum(uint32_t place, bool of_h, gbti_gradient_sum *total) {
     uint32_t *sum = gbti_shared<uint32_t>() + of_h * GBTI_TILE_SUMS + place;
     if (*sum != GBTI_SHARED_ZERO) {
         gbti_atomic_add(of_h ? &total->h : &total->g, (int64_t)*sum - GBTI_SHARED_ZERO);
@@ -92,7 +92,7 @@ struct gbti_piece {
     static constexpr uint32_t word_cells = size / 4;
 
     uint4 words;
-    gbti_gradient gradient;
+    gbti_gradient_pair gradient;
 
     /* A thread takes the same columns of every row, but in an order that its twist decides. */
     static __device__ uint32_t first_column() {
@@ -125,8 +125,9 @@ struct gbti_piece {
 };
 
 template <typename Cell>
-GBTI_DEVICE gbti_piece<Cell> gbti_load_piece(const gbti_growth &growth, const gbti_summing &summing,
-                                             size_t row, uint32_t column) {
+GBTI_DEVICE gbti_piece<Cell> gbti_load_piece(const gbti_grow_args &growth,
+                                             const gbti_summing &summing, size_t row,
+                                             uint32_t column) {
     const uint8_t *cells = growth.table.cells + row * growth.table.row_bytes;
     return {*reinterpret_cast<const uint4 *>(cells + column * sizeof(Cell)),
             gbti_load_gradient(growth, summing.output, row)};
@@ -134,8 +135,8 @@ GBTI_DEVICE gbti_piece<Cell> gbti_load_piece(const gbti_growth &growth, const gb
 
 /* The histogram's bin for a cell; null for a missing value, and for a row's padding. */
 template <typename Cell>
-GBTI_DEVICE gbti_pair *gbti_bin_of_cell(const gbti_summing &summing, const gbti_piece<Cell> &piece,
-                                        uint32_t cell) {
+GBTI_DEVICE gbti_gradient_sum *gbti_bin_of_cell(const gbti_summing &summing,
+                                                const gbti_piece<Cell> &piece, uint32_t cell) {
     gbti_gpu_feature feature = gbti_load_as<uint4>(&summing.features[piece.first_column() + cell]);
     uint32_t bin = piece.bin(cell);
     return bin < feature.bins ? &summing.histogram[feature.first_bin + bin] : nullptr;
@@ -173,7 +174,7 @@ GBTI_DEVICE uint32_t gbti_add_to_tile(const gbti_piece<Cell> &piece, uint32_t fi
 template <typename Cell>
 GBTI_DEVICE void gbti_add_piece(const gbti_summing &summing, const gbti_piece<Cell> &piece,
                                 bool tiled) {
-    gbti_pair units = gbti_quantise(piece.gradient, summing.scales);
+    gbti_gradient_sum units = gbti_quantise(piece.gradient, summing.scales);
     int32_t g = tiled ? (int32_t)units.g : 0;
     int32_t h = tiled ? (int32_t)units.h : 0;
     uint32_t wraps = tiled ? gbti_add_to_tile(piece, summing.tile.first_bin, g, h) : 0;
@@ -181,15 +182,15 @@ GBTI_DEVICE void gbti_add_piece(const gbti_summing &summing, const gbti_piece<Ce
         uint32_t bit = 31 - (uint32_t)__clz((int)wraps);
         wraps ^= 1u << bit;
         uint32_t cell = piece.cell_at(piece.size - 1 - bit / 2);
-        if (gbti_pair *total = gbti_bin_of_cell(summing, piece, cell)) {
+        if (gbti_gradient_sum *total = gbti_bin_of_cell(summing, piece, cell)) {
             gbti_atomic_add(bit % 2 ? &total->g : &total->h, gbti_lost_by_wrap(bit % 2 ? g : h));
         }
     }
     if ((units.g != g || units.h != h) && summing.tile.first_bin == 0) {
         GBTI_DO_NOT_UNROLL
         for (uint32_t cell = 0; cell < piece.size; cell++) {
-            if (gbti_pair *total = gbti_bin_of_cell(summing, piece, cell)) {
-                gbti_atomic_add_pair(total, {units.g - g, units.h - h});
+            if (gbti_gradient_sum *total = gbti_bin_of_cell(summing, piece, cell)) {
+                gbti_atomic_add_gradient_sum(total, {units.g - g, units.h - h});
             }
         }
     }
@@ -198,7 +199,7 @@ GBTI_DEVICE void gbti_add_piece(const gbti_summing &summing, const gbti_piece<Ce
 /* While a row is added, the next is being loaded, and the number of the one after. A wave keeps in
  * step: a lane that is past the last row or column adds zeroes. */
 template <typename Cell>
-GBTI_DEVICE void gbti_add_rows(Cell, const gbti_growth &growth, const gbti_summing &summing,
+GBTI_DEVICE void gbti_add_rows(Cell, const gbti_grow_args &growth, const gbti_summing &summing,
                                bool tiled) {
     const size_t stride = GBTI_SUM_THREADS / GBTI_ROW_PIECES;
     size_t entry = (size_t)summing.begin + threadIdx.x / GBTI_ROW_PIECES;
@@ -214,7 +215,7 @@ GBTI_DEVICE void gbti_add_rows(Cell, const gbti_growth &growth, const gbti_summi
     auto next = gbti_load_piece<Cell>(growth, summing, gbti_listed_row(summing, entry), column);
     for (; entry < wave_end; entry += stride) {
         gbti_piece<Cell> piece = {next.words,
-                                  entry < own_end ? next.gradient : gbti_gradient{0, 0}};
+                                  entry < own_end ? next.gradient : gbti_gradient_pair{0, 0}};
         next = gbti_load_piece<Cell>(growth, summing, row_ahead, column);
         row_ahead = gbti_listed_row(summing, entry + 2 * stride);
         gbti_add_piece(summing, piece, tiled);
@@ -224,7 +225,7 @@ GBTI_DEVICE void gbti_add_rows(Cell, const gbti_growth &growth, const gbti_summi
 
 /* Four lanes fill one sector of the histogram's memory. */
 template <typename Cell>
-GBTI_DEVICE void gbti_flush_tile(Cell, const gbti_growth &, const gbti_summing &summing) {
+GBTI_DEVICE void gbti_flush_tile(Cell, const gbti_grow_args &, const gbti_summing &summing) {
     const uint32_t columns = gbti_tile_columns(sizeof(Cell));
     uint32_t column = threadIdx.x / 4 % columns;
     gbti_gpu_feature feature = summing.features[column];
@@ -250,28 +251,28 @@ GBTI_DEVICE int64_t gbti_add_what_fits(uint32_t place, int64_t amount) {
     return amount - low + (wrapped ? gbti_lost_by_wrap(low) : 0);
 }
 
-GBTI_DEVICE void gbti_add_rows(gbti_sparse_cells, const gbti_growth &growth,
+GBTI_DEVICE void gbti_add_rows(gbti_sparse_cells, const gbti_grow_args &growth,
                                const gbti_summing &summing, bool tiled) {
     size_t entry = (size_t)summing.begin + threadIdx.x / GBTI_SPARSE_ROW_THREADS;
     for (; entry < summing.end; entry += GBTI_SUM_THREADS / GBTI_SPARSE_ROW_THREADS) {
         size_t row = gbti_listed_row(summing, entry);
-        gbti_pair units =
+        gbti_gradient_sum units =
             gbti_quantise(gbti_load_gradient(growth, summing.output, row), summing.scales);
         size_t end = growth.table.row_starts[row + 1];
         size_t cell = growth.table.row_starts[row] + threadIdx.x % GBTI_SPARSE_ROW_THREADS;
         for (; cell < end; cell += GBTI_SPARSE_ROW_THREADS) {
             uint32_t bin = growth.table.entry_bins[cell];
-            gbti_pair rest = units;
+            gbti_gradient_sum rest = units;
             if (tiled && bin < GBTI_SPARSE_TILE_BINS) {
                 rest = {gbti_add_what_fits(bin, units.g),
                         gbti_add_what_fits(GBTI_TILE_SUMS + bin, units.h)};
             }
-            gbti_atomic_add_pair(&summing.histogram[bin], rest);
+            gbti_atomic_add_gradient_sum(&summing.histogram[bin], rest);
         }
     }
 }
 
-GBTI_DEVICE void gbti_flush_tile(gbti_sparse_cells, const gbti_growth &growth,
+GBTI_DEVICE void gbti_flush_tile(gbti_sparse_cells, const gbti_grow_args &growth,
                                  const gbti_summing &summing) {
     size_t bins = gbti_min(growth.histogram_bins, GBTI_SPARSE_TILE_BINS);
     for (size_t half : gbti_block_items(0, 2 * bins)) {

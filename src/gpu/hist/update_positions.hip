@@ -12,7 +12,7 @@
 #define GBTI_COUNTED_CHILDREN GBTI_TUNED(2048u, 8u)
 
 template <typename Cell>
-GBTI_KERNEL void gbti_copy_columns_kernel(gbti_growth growth, uint8_t *bytes) {
+GBTI_KERNEL void gbti_copy_columns_kernel(gbti_grow_args growth, uint8_t *bytes) {
     const gbti_hip_bins *table = &growth.table;
     Cell *columns = reinterpret_cast<Cell *>(bytes);
     for (size_t row : gbti_grid_items(table->rows)) {
@@ -25,7 +25,7 @@ GBTI_KERNEL void gbti_copy_columns_kernel(gbti_growth growth, uint8_t *bytes) {
 
 /* A row's bin of the feature that a fork tests. */
 template <typename Cell>
-GBTI_DEVICE uint32_t gbti_bin_of_row(Cell, const gbti_growth &growth, size_t row,
+GBTI_DEVICE uint32_t gbti_bin_of_row(Cell, const gbti_grow_args &growth, size_t row,
                                      const gbti_gpu_fork &fork) {
     const uint8_t *cells = growth.columns ? growth.columns : growth.table.cells;
     size_t row_stride = growth.columns ? sizeof(Cell) : growth.table.row_bytes;
@@ -33,7 +33,7 @@ GBTI_DEVICE uint32_t gbti_bin_of_row(Cell, const gbti_growth &growth, size_t row
     return *reinterpret_cast<const Cell *>(cells + row * row_stride + fork.feature * column_stride);
 }
 
-GBTI_DEVICE uint32_t gbti_bin_of_row(gbti_sparse_cells, const gbti_growth &growth, size_t row,
+GBTI_DEVICE uint32_t gbti_bin_of_row(gbti_sparse_cells, const gbti_grow_args &growth, size_t row,
                                      const gbti_gpu_fork &fork) {
     const size_t *starts = growth.table.row_starts + row;
     const uint32_t *bins = growth.table.entry_bins + starts[0];
@@ -58,7 +58,7 @@ struct gbti_row_steps {
         return first_row + i * GBTI_GROW_THREADS;
     }
 
-    __device__ gbti_row_steps(const gbti_growth &growth, gbti_node_span level, size_t stretch)
+    __device__ gbti_row_steps(const gbti_grow_args &growth, gbti_node_span level, size_t stretch)
         : first_row(stretch * GBTI_ROUTE_ROWS * GBTI_GROW_THREADS + threadIdx.x) {
         GBTI_UNROLL
         for (uint32_t i = 0; i < GBTI_ROUTE_ROWS; i++) {
@@ -83,19 +83,20 @@ struct gbti_row_steps {
     }
 };
 
-GBTI_RULE size_t gbti_route_stretches(size_t rows) {
+GBTI_HOST_DEVICE size_t gbti_route_stretches(size_t rows) {
     return gbti_divide_up(rows, GBTI_ROUTE_ROWS * GBTI_GROW_THREADS);
 }
 
 /* Takes `count` places in a child's list, and returns the first. */
-GBTI_DEVICE uint32_t gbti_reserve_places(const gbti_growth &growth, uint32_t id, uint32_t count) {
+GBTI_DEVICE uint32_t gbti_reserve_places(const gbti_grow_args &growth, uint32_t id,
+                                         uint32_t count) {
     gbti_gpu_node *node = &growth.nodes[id];
     return gbti_is_left_child(id) ? atomicAdd(&node->end, count)
                                   : atomicAdd(&node->begin, 0 - count) - count;
 }
 
 template <typename Cell>
-GBTI_DEVICE void gbti_route_stretch(const gbti_growth &growth, gbti_node_span level,
+GBTI_DEVICE void gbti_route_stretch(const gbti_grow_args &growth, gbti_node_span level,
                                     uint32_t counted, bool subtracting, size_t stretch) {
     __shared__ uint32_t places[GBTI_COUNTED_CHILDREN];
     for (size_t child : gbti_block_items(0, counted)) {
@@ -136,7 +137,7 @@ GBTI_DEVICE void gbti_route_stretch(const gbti_growth &growth, gbti_node_span le
 
 /* Lays the work of the listed children end to end. A child that was not listed gets the room that
  * its sibling left. */
-GBTI_DEVICE void gbti_lay_out_work(const gbti_growth &growth, gbti_node_span children,
+GBTI_DEVICE void gbti_lay_out_work(const gbti_grow_args &growth, gbti_node_span children,
                                    bool subtracting) {
     uint64_t done = 0;
     for (size_t first = children.first; first < children.end; first += 2 * blockDim.x) {
@@ -166,7 +167,7 @@ GBTI_DEVICE void gbti_lay_out_work(const gbti_growth &growth, gbti_node_span chi
 /* Moves on to the next level, which is empty if nothing was split. */
 template <typename Cell>
 GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS, GBTI_ROW_BLOCKS)
-    gbti_route_kernel(gbti_growth growth, bool subtracting) {
+    gbti_route_kernel(gbti_grow_args growth, bool subtracting) {
     gbti_node_span level = growth.progress->level;
     gbti_node_span children = {level.end, (uint32_t)gbti_nodes_after(growth.progress->splits)};
     uint32_t counted = (uint32_t)gbti_min(children.end - children.first, GBTI_COUNTED_CHILDREN);
@@ -186,9 +187,9 @@ GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS, GBTI_ROW_BLOCKS)
  * apart. */
 template <typename Cell>
 GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS)
-    gbti_add_leaves_kernel(gbti_growth growth, float *margins, size_t stride) {
+    gbti_add_leaves_kernel(gbti_grow_args growth, float *margins, size_t stride) {
     gbti_row_steps<Cell> steps(growth, growth.progress->level, blockIdx.x);
-    const size_t outputs = growth.plan.leaf_size;
+    const size_t outputs = growth.config.leaf_size;
     for (size_t output = 0; output < outputs; output++) {
         float sums[GBTI_ROUTE_ROWS];
         GBTI_UNROLL

@@ -40,20 +40,20 @@ static bool gbti_any_card_is_shared(const gbti_introduction *ranks, size_t count
 }
 
 /* Leaves `link` null on all ranks if two share a card, which the library does not allow. */
-static gbt_status gbti_open_link(gbti_gpu *gpu, gbti_team *team, ncclComm_t *link,
+static gbt_status gbti_open_link(gbti_gpu *gpu, gbti_comm *comm, ncclComm_t *link,
                                  gbt_error *error) {
     gbti_introduction own = {gbti_card_identity(gpu), {}};
-    if (gbti_team_rank(team) == 0) {
+    if (gbti_comm_rank(comm) == 0) {
         gbti_link_check(gpu, ncclGetUniqueId(&own.meeting), "call the other ranks");
     }
     GBTI_TRY(gbti_gpu_status(gpu, error));
     gbti_gathered all = {};
-    GBTI_TRY(gbti_team_gather(team, gpu->heap, &own, sizeof own, &all, error));
+    GBTI_TRY(gbti_allgatherv(comm, gpu->heap, &own, sizeof own, &all, error));
     const auto *ranks = reinterpret_cast<const gbti_introduction *>(all.bytes);
-    if (!gbti_any_card_is_shared(ranks, gbti_team_size(team))) {
+    if (!gbti_any_card_is_shared(ranks, gbti_comm_size(comm))) {
         gbti_link_check(gpu,
-                        ncclCommInitRank(link, (int)gbti_team_size(team), ranks[0].meeting,
-                                         (int)gbti_team_rank(team)),
+                        ncclCommInitRank(link, (int)gbti_comm_size(comm), ranks[0].meeting,
+                                         (int)gbti_comm_rank(comm)),
                         "join the other ranks");
     }
     gbti_free_since(gpu->heap, all.starts);
@@ -61,10 +61,10 @@ static gbt_status gbti_open_link(gbti_gpu *gpu, gbti_team *team, ncclComm_t *lin
 }
 
 /* The library would wait for ever for a rank that has failed, so the ranks vote first. */
-static gbt_status gbti_sum_over_link(gbti_gpu *gpu, gbti_team *team, ncclComm_t link,
-                                     gbti_pair *cells, size_t count, gbt_error *error) {
+static gbt_status gbti_sum_over_link(gbti_gpu *gpu, gbti_comm *comm, ncclComm_t link,
+                                     gbti_gradient_sum *cells, size_t count, gbt_error *error) {
     GBTI_TRY(gbti_gpu_wait(gpu, error));
-    GBTI_TRY(gbti_team_vote(team, nullptr, count, error));
+    GBTI_TRY(gbti_comm_check(comm, nullptr, count, error));
     gbti_link_check(gpu,
                     ncclAllReduce(cells, cells, 2 * count, ncclInt64, ncclSum, link, gpu->stream),
                     "sum over the ranks");

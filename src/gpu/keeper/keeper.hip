@@ -32,7 +32,7 @@ struct gbti_bin_map {
     size_t band_count;
 };
 
-static void gbti_map_group(const gbti_binned *binned, uint32_t number, gbti_bin_map *map) {
+static void gbti_map_group(const gbti_host_bins *binned, uint32_t number, gbti_bin_map *map) {
     const gbti_group *group = &binned->groups[number];
     const bool sparse = group->storage == GBTI_SPARSE;
     gbti_band *band = nullptr;
@@ -60,14 +60,14 @@ static void gbti_map_group(const gbti_binned *binned, uint32_t number, gbti_bin_
     }
 }
 
-static gbt_status gbti_upload_bin_map(gbti_hip_keeper *keeper, const gbti_binned *binned,
+static gbt_status gbti_upload_bin_map(gbti_hip_keeper *keeper, const gbti_host_bins *binned,
                                       gbt_error *error) {
     gbti_gpu *gpu = &keeper->gpu;
     const size_t features = binned->cuts.features;
     gbti_bin_map map = {};
-    GBTI_TRY(GBTI_TAKE(gpu->heap, map.features, features, error));
-    GBTI_TRY(GBTI_TAKE(gpu->heap, map.members, features, error));
-    GBTI_TRY(GBTI_TAKE(gpu->heap, map.bands, features, error));
+    GBTI_TRY(GBTI_CALLOC(gpu->heap, map.features, features, error));
+    GBTI_TRY(GBTI_CALLOC(gpu->heap, map.members, features, error));
+    GBTI_TRY(GBTI_CALLOC(gpu->heap, map.bands, features, error));
     for (uint32_t group = 0; group < binned->group_count; group++) {
         gbti_map_group(binned, group, &map);
     }
@@ -85,7 +85,7 @@ static gbt_status gbti_upload_bin_map(gbti_hip_keeper *keeper, const gbti_binned
 static void gbti_keeper_close(void *state) {
     auto *keeper = static_cast<gbti_hip_keeper *>(state);
     {
-        gbti_gpu_visit visit(&keeper->gpu);
+        gbti_device_guard visit(&keeper->gpu);
 #ifdef GBT_USE_RCCL
         if (keeper->link) {
             (void)ncclCommDestroy(keeper->link);
@@ -96,27 +96,27 @@ static void gbti_keeper_close(void *state) {
     gbti_heap_destroy(&keeper->heap);
 }
 
-static gbt_status gbti_take_bins_in(gbti_hip_keeper *keeper, const gbti_binned *binned,
+static gbt_status gbti_take_bins_in(gbti_hip_keeper *keeper, const gbti_host_bins *binned,
                                     uint32_t outputs, gbt_error *error) {
     gbti_gpu *gpu = &keeper->gpu;
-    gbti_gpu_visit visit(gpu);
+    gbti_device_guard visit(gpu);
     keeper->kept.rows = binned->rows;
     keeper->kept.outputs = outputs;
     keeper->kept.histogram_cells = binned->cell_count * outputs;
-    keeper->kept.units = gbti_device_new<gbti_gradient>(gpu, binned->rows * outputs);
+    keeper->kept.units = gbti_device_new<gbti_gradient_pair>(gpu, binned->rows * outputs);
     keeper->kept.node_of_row = gbti_device_new<uint32_t>(gpu, binned->rows);
     GBTI_TRY(gbti_upload_bin_map(keeper, binned, error));
     keeper->pager.gpu = gpu;
-    keeper->pager.host = &keeper->job->host;
+    keeper->pager.ctx = &keeper->job->ctx;
     keeper->pager.binned = binned;
     return gbti_open_pager(&keeper->pager, keeper->job->device_bin_bytes, error);
 }
 
-static gbt_status gbti_keeper_open(const gbti_job *job, const gbti_binned *binned, uint32_t outputs,
-                                   void **state, gbt_error *error) {
-    gbti_heap heap = gbti_heap_within(job->host.heap);
+static gbt_status gbti_keeper_open(const gbti_job *job, const gbti_host_bins *binned,
+                                   uint32_t outputs, void **state, gbt_error *error) {
+    gbti_heap heap = gbti_heap_within(job->ctx.heap);
     gbti_hip_keeper *keeper = nullptr;
-    GBTI_TRY(GBTI_TAKE(&heap, keeper, 1, error));
+    GBTI_TRY(GBTI_CALLOC(&heap, keeper, 1, error));
     keeper->heap = heap;
     keeper->job = job;
     gbt_status status = gbti_gpu_open(&keeper->gpu, job->device_index, &keeper->heap, error);
@@ -146,10 +146,11 @@ static gbt_status gbti_add_kept_nodes(gbti_hip_keeper *keeper, size_t count, gbt
     return GBT_OK;
 }
 
-static gbt_status gbti_keeper_plant(void *state, const gbti_gradient *units, gbt_error *error) {
+static gbt_status gbti_keeper_init_root(void *state, const gbti_gradient_pair *units,
+                                        gbt_error *error) {
     auto *keeper = static_cast<gbti_hip_keeper *>(state);
     gbti_gpu *gpu = &keeper->gpu;
-    gbti_gpu_visit visit(gpu);
+    gbti_device_guard visit(gpu);
     keeper->node_count = 0;
     keeper->side_count = 0;
     keeper->device_sides.count = 0;
@@ -157,7 +158,7 @@ static gbt_status gbti_keeper_plant(void *state, const gbti_gradient *units, gbt
     const size_t bytes = keeper->kept.rows * keeper->kept.outputs * sizeof *units;
     gbti_device_zero(gpu, keeper->kept.node_of_row, keeper->kept.rows);
     gbti_staging(gpu, gbti_chunk_bytes(bytes))
-        .send(&keeper->job->host, keeper->kept.units, units, bytes);
+        .send(&keeper->job->ctx, keeper->kept.units, units, bytes);
     return gbti_gpu_status(gpu, error);
 }
 
@@ -177,7 +178,7 @@ static gbt_status gbti_keeper_split(void *state, const gbti_row_fork *forks, siz
 }
 
 /* Brings every row to its leaf and, unless they are null, adds it to that leaf's histogram. */
-static void gbti_pass_over_pages(gbti_hip_keeper *keeper, gbti_pair *histograms) {
+static void gbti_pass_over_pages(gbti_hip_keeper *keeper, gbti_gradient_sum *histograms) {
     gbti_gpu *gpu = &keeper->gpu;
     gbti_scratch scratch(gpu);
     gbti_kept_rows kept = keeper->kept;
@@ -189,13 +190,13 @@ static void gbti_pass_over_pages(gbti_hip_keeper *keeper, gbti_pair *histograms)
 }
 
 static gbt_status gbti_keeper_sum(void *state, const uint32_t *nodes, size_t count,
-                                  gbti_pair *cells, gbt_error *error) {
+                                  gbti_gradient_sum *cells, gbt_error *error) {
     auto *keeper = static_cast<gbti_hip_keeper *>(state);
     gbti_gpu *gpu = &keeper->gpu;
-    gbti_gpu_visit visit(gpu);
+    gbti_device_guard visit(gpu);
     gbti_scratch scratch(gpu);
     const size_t cell_count = count * keeper->kept.histogram_cells;
-    auto *histograms = scratch.zeroed<gbti_pair>(cell_count);
+    auto *histograms = scratch.zeroed<gbti_gradient_sum>(cell_count);
     for (size_t i = 0; i < count; i++) {
         keeper->nodes[nodes[i]].histogram = (uint32_t)i;
     }
@@ -205,7 +206,7 @@ static gbt_status gbti_keeper_sum(void *state, const uint32_t *nodes, size_t cou
     }
 #ifdef GBT_USE_RCCL
     if (keeper->link) {
-        GBTI_TRY(gbti_sum_over_link(gpu, keeper->job->host.team, keeper->link, histograms,
+        GBTI_TRY(gbti_sum_over_link(gpu, keeper->job->ctx.comm, keeper->link, histograms,
                                     cell_count, error));
     }
 #endif
@@ -215,7 +216,7 @@ static gbt_status gbti_keeper_sum(void *state, const uint32_t *nodes, size_t cou
 
 static gbt_status gbti_keeper_read_nodes(void *state, uint32_t *node_of_row, gbt_error *error) {
     auto *keeper = static_cast<gbti_hip_keeper *>(state);
-    gbti_gpu_visit visit(&keeper->gpu);
+    gbti_device_guard visit(&keeper->gpu);
     gbti_pass_over_pages(keeper, nullptr);
     gbti_to_host(&keeper->gpu, node_of_row, keeper->kept.node_of_row, keeper->kept.rows);
     return gbti_gpu_wait(&keeper->gpu, error);
@@ -224,8 +225,8 @@ static gbt_status gbti_keeper_read_nodes(void *state, uint32_t *node_of_row, gbt
 #ifdef GBT_USE_RCCL
 static gbt_status gbti_keeper_connect(void *state, bool *connected, gbt_error *error) {
     auto *keeper = static_cast<gbti_hip_keeper *>(state);
-    gbti_gpu_visit visit(&keeper->gpu);
-    GBTI_TRY(gbti_open_link(&keeper->gpu, keeper->job->host.team, &keeper->link, error));
+    gbti_device_guard visit(&keeper->gpu);
+    GBTI_TRY(gbti_open_link(&keeper->gpu, keeper->job->ctx.comm, &keeper->link, error));
     *connected = keeper->link != nullptr;
     return GBT_OK;
 }
@@ -236,24 +237,24 @@ static constexpr decltype(gbti_row_keeper::connect) gbti_keeper_connect = nullpt
 /* About what the GPU's own back end takes for the training set's bins. */
 static size_t gbti_whole_table_bytes(const gbti_job *job) {
     const gbt_matrix *x = &job->sets[0].x;
-    if (gbti_stays_sparse(&job->host, x)) {
-        return job->host.stored_values(x) * sizeof(uint32_t) + x->rows * sizeof(size_t);
+    if (gbti_stays_sparse(&job->ctx, x)) {
+        return job->ctx.stored_values(x) * sizeof(uint32_t) + x->rows * sizeof(size_t);
     }
     return x->rows * gbti_hip_row_bytes(x->columns, job->max_bin > 256 ? 2 : 1);
 }
 
 static gbt_status gbti_keeper_is_needed(const gbti_job *job, bool *needed, gbt_error *error) {
     gbti_gpu gpu;
-    GBTI_TRY(gbti_gpu_open(&gpu, job->device_index, job->host.heap, error));
-    gbti_gpu_visit visit(&gpu);
+    GBTI_TRY(gbti_gpu_open(&gpu, job->device_index, job->ctx.heap, error));
+    gbti_device_guard visit(&gpu);
     const size_t available = gbti_free_device_bytes(&gpu);
     gbti_gpu_close(&gpu);
 
     /* Beside the bins come the raw entries that they are made from, or else a pool of histograms as
      * large; and for each row its truth, its margins and its part of the narrowest panel. */
     const size_t bins = gbti_whole_table_bytes(job);
-    const size_t tables = gbti_stays_sparse(&job->host, &job->sets[0].x) ? 4 : 2;
-    const size_t row_bytes = 48 + 12 * (size_t)job->task.outputs;
+    const size_t tables = gbti_stays_sparse(&job->ctx, &job->sets[0].x) ? 4 : 2;
+    const size_t row_bytes = 48 + 12 * (size_t)job->objective.outputs;
     *needed = (job->device_bin_bytes > 0 && bins > job->device_bin_bytes) ||
               tables * bins + job->sets[0].x.rows * row_bytes > available;
     return gbti_gpu_status(&gpu, error);
@@ -262,7 +263,7 @@ static gbt_status gbti_keeper_is_needed(const gbti_job *job, bool *needed, gbt_e
 const gbti_row_keeper *gbti_hip_row_keeper(void) {
     static const gbti_row_keeper keeper = {
         gbti_keeper_is_needed,  gbti_keeper_open,    gbti_keeper_close,
-        gbti_keeper_peak_bytes, gbti_keeper_connect, gbti_keeper_plant,
+        gbti_keeper_peak_bytes, gbti_keeper_connect, gbti_keeper_init_root,
         gbti_keeper_split,      gbti_keeper_sum,     gbti_keeper_read_nodes,
     };
     return &keeper;

@@ -17,8 +17,8 @@ struct gbti_page {
 
 struct gbti_pager {
     gbti_gpu *gpu;
-    const gbti_host *host;
-    const gbti_binned *binned;
+    const gbti_context *ctx;
+    const gbti_host_bins *binned;
     gbti_page *pages; /* on the host; `bytes` is null in those that do not stay */
     size_t page_count;
     uint8_t *passage; /* for those */
@@ -33,7 +33,7 @@ static size_t gbti_part_bytes(const gbti_group *group, size_t first_row, size_t 
     return gbti_divide_up(bytes, GBTI_PART_ALIGNMENT) * GBTI_PART_ALIGNMENT;
 }
 
-static size_t gbti_page_bytes(const gbti_binned *binned, size_t first_row, size_t rows) {
+static size_t gbti_page_bytes(const gbti_host_bins *binned, size_t first_row, size_t rows) {
     size_t bytes = 0;
     for (size_t group = 0; group < binned->group_count; group++) {
         bytes += gbti_part_bytes(&binned->groups[group], first_row, rows);
@@ -43,7 +43,7 @@ static size_t gbti_page_bytes(const gbti_binned *binned, size_t first_row, size_
 
 /* Cuts the rows into pages that take at most `most_bytes` to work on, unless one row takes more. */
 static gbt_status gbti_lay_out_pages(gbti_pager *pager, size_t most_bytes, gbt_error *error) {
-    const gbti_binned *binned = pager->binned;
+    const gbti_host_bins *binned = pager->binned;
     for (size_t first = 0; first < binned->rows;) {
         size_t rows = gbti_most_that_fit(binned->rows - first, [&](size_t tried) {
             return gbti_page_bytes(binned, first, tried) + tried * GBTI_LISTING_BYTES_PER_ROW <=
@@ -61,7 +61,7 @@ static gbt_status gbti_upload_part_offsets(gbti_pager *pager, gbt_error *error) 
     gbti_gpu *gpu = pager->gpu;
     const size_t groups = pager->binned->group_count;
     size_t *offsets = nullptr;
-    GBTI_TRY(GBTI_TAKE(gpu->heap, offsets, pager->page_count * groups, error));
+    GBTI_TRY(GBTI_CALLOC(gpu->heap, offsets, pager->page_count * groups, error));
     auto *uploaded = gbti_device_new<size_t>(gpu, pager->page_count * groups);
     GBTI_TRY(gbti_gpu_status(gpu, error));
     for (size_t i = 0; i < pager->page_count; i++) {
@@ -86,11 +86,11 @@ static void gbti_send_page(const gbti_pager *pager, gbti_staging *staging, const
         if (group->storage == GBTI_SPARSE) {
             const uint32_t *starts = group->row_starts + page->first_row;
             const size_t start_bytes = (page->rows + 1) * sizeof(uint32_t);
-            staging->send(pager->host, part, starts, start_bytes);
-            staging->send(pager->host, part + start_bytes, group->row_cells + starts[0],
+            staging->send(pager->ctx, part, starts, start_bytes);
+            staging->send(pager->ctx, part + start_bytes, group->row_cells + starts[0],
                           (starts[page->rows] - starts[0]) * sizeof(uint32_t));
         } else {
-            staging->send(pager->host, part,
+            staging->send(pager->ctx, part,
                           group->rows.bytes + page->first_row * group->rows.stride,
                           page->rows * group->rows.stride);
         }

@@ -37,7 +37,7 @@ struct gbti_kept_rows {
     const gbti_kept_feature *features;
     const uint32_t *members; /* the features of each group in turn */
     const gbti_band *bands;
-    gbti_gradient *units;
+    gbti_gradient_pair *units;
     uint32_t *node_of_row;
 
     const gbti_kept_node *nodes;
@@ -96,7 +96,7 @@ GBTI_KERNEL void gbti_descend_kernel(gbti_kept_rows kept, gbti_page page, gbti_k
 /* One block's rows of one node. */
 struct gbti_kept_run {
     gbti_band band;
-    const gbti_gradient *units; /* of the page's rows, for one output */
+    const gbti_gradient_pair *units; /* of the page's rows, for one output */
     const uint32_t *rows;
     size_t count;
 };
@@ -120,7 +120,7 @@ GBTI_DEVICE void gbti_add_run(const gbti_kept_rows *kept, const gbti_page *page,
     const gbti_band *band = &run->band;
     for (size_t i : gbti_block_items(0, run->count)) {
         const uint32_t row = run->rows[i];
-        const gbti_pair amount = {(int64_t)run->units[row].g, (int64_t)run->units[row].h};
+        const gbti_gradient_sum amount = {(int64_t)run->units[row].g, (int64_t)run->units[row].h};
         if (band->sparse) {
             for (uint32_t cell : gbti_row_cells(page, band->group, row)) {
                 add(cell, amount);
@@ -136,32 +136,32 @@ GBTI_DEVICE void gbti_add_run(const gbti_kept_rows *kept, const gbti_page *page,
 }
 
 GBTI_DEVICE void gbti_sum_run(const gbti_kept_rows *kept, const gbti_page *page,
-                              const gbti_kept_run *run, gbti_pair *cells) {
+                              const gbti_kept_run *run, gbti_gradient_sum *cells) {
     const size_t cell_count = run->band.cell_count;
     if (cell_count > GBTI_BAND_CELLS || run->count < GBTI_FEWEST_BAND_ROWS) {
-        gbti_add_run(kept, page, run, [&](size_t cell, gbti_pair amount) {
-            gbti_atomic_add_pair(&cells[cell], amount);
+        gbti_add_run(kept, page, run, [&](size_t cell, gbti_gradient_sum amount) {
+            gbti_atomic_add_gradient_sum(&cells[cell], amount);
         });
         return;
     }
-    gbti_pair *sums = gbti_shared<gbti_pair>();
+    gbti_gradient_sum *sums = gbti_shared<gbti_gradient_sum>();
     for (size_t cell : gbti_block_items(0, cell_count)) {
         sums[cell] = {0, 0};
     }
     __syncthreads();
-    gbti_add_run(kept, page, run, [&](size_t cell, gbti_pair amount) {
+    gbti_add_run(kept, page, run, [&](size_t cell, gbti_gradient_sum amount) {
         gbti_atomic_add_by_halves(&sums[cell].g, amount.g);
         gbti_atomic_add_by_halves(&sums[cell].h, amount.h);
     });
     __syncthreads();
     for (size_t cell : gbti_block_items(0, cell_count)) {
-        gbti_atomic_add_pair(&cells[cell], sums[cell]);
+        gbti_atomic_add_gradient_sum(&cells[cell], sums[cell]);
     }
 }
 
 /* The grid's x is the band and the output, and its y an even share of the rows that are summed. */
 GBTI_KERNEL void gbti_sum_page_kernel(gbti_kept_rows kept, gbti_page page, gbti_keyed sorted,
-                                      gbti_pair *histograms) {
+                                      gbti_gradient_sum *histograms) {
     const uint32_t output = blockIdx.x % kept.outputs;
     const gbti_band band = kept.bands[blockIdx.x / kept.outputs];
     const size_t first_cell =
@@ -183,7 +183,7 @@ GBTI_KERNEL void gbti_sum_page_kernel(gbti_kept_rows kept, gbti_page page, gbti_
 
 /* With null histograms it only moves the rows. */
 static void gbti_work_on_page(gbti_gpu *gpu, const gbti_kept_rows *kept, size_t band_count,
-                              const gbti_page *page, gbti_pair *histograms) {
+                              const gbti_page *page, gbti_gradient_sum *histograms) {
     gbti_scratch scratch(gpu);
     gbti_keyed keyed = gbti_take_keyed(&scratch, page->rows);
     gbti_launch(gpu, gbti_descend_kernel, gbti_grid_for(gpu, page->rows), *kept, *page, keyed);
@@ -192,7 +192,7 @@ static void gbti_work_on_page(gbti_gpu *gpu, const gbti_kept_rows *kept, size_t 
         gbti_sort(gpu, keyed, sorted, page->rows);
         const size_t columns = band_count * kept->outputs;
         gbti_grid grid = {dim3((uint32_t)columns, gbti_grid_for(gpu, page->rows, columns).blocks.x),
-                          GBTI_BLOCK_THREADS, GBTI_BAND_CELLS * sizeof(gbti_pair)};
+                          GBTI_BLOCK_THREADS, GBTI_BAND_CELLS * sizeof(gbti_gradient_sum)};
         gbti_launch(gpu, gbti_sum_page_kernel, grid, *kept, *page, sorted, histograms);
     }
 }

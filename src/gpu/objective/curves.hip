@@ -9,10 +9,10 @@ struct gbti_hip_curve {
     uint64_t *positive, *negative;
 };
 
-GBTI_KERNEL void gbti_tally_kernel(gbti_hip_set set, uint32_t output, gbti_hip_curve curve) {
+GBTI_KERNEL void gbti_tally_kernel(gbti_hip_dataset set, uint32_t output, gbti_hip_curve curve) {
     for (size_t i : gbti_grid_items(curve.count)) {
         gbti_tally tally =
-            gbti_row_tally(&set.task, &set.truth, curve.rows.items[i], output, curve.units);
+            gbti_row_tally(&set.objective, &set.info, curve.rows.items[i], output, curve.units);
         curve.positive[i] = (uint64_t)tally.positive;
         curve.negative[i] = (uint64_t)tally.negative;
     }
@@ -20,13 +20,13 @@ GBTI_KERNEL void gbti_tally_kernel(gbti_hip_set set, uint32_t output, gbti_hip_c
 
 static gbti_hip_curve gbti_trace_curve(gbti_gpu *gpu, gbti_scratch *scratch,
                                        const gbti_hip_evaluation *work, uint32_t output) {
-    const size_t count = work->set.truth.rows;
+    const size_t count = work->set.info.rows;
     const float *inputs = work->inputs ? work->inputs + output : nullptr;
     gbti_hip_curve curve = {
         work->metric,
         count,
         gbti_units_for_total(work->set.total_weight),
-        gbti_order_rows(gpu, scratch, inputs, work->set.task.outputs, count, nullptr, 1),
+        gbti_order_rows(gpu, scratch, inputs, work->set.objective.outputs, count, nullptr, 1),
         scratch->take<uint64_t>(count),
         scratch->take<uint64_t>(count)};
     gbti_launch(gpu, gbti_tally_kernel, gbti_grid_for(gpu, count), work->set, output, curve);
@@ -68,14 +68,14 @@ GBTI_KERNEL void gbti_curve_area_kernel(gbti_hip_curve curve, gbti_curve_totals 
 
 static gbti_terms gbti_total_over_curves(gbti_gpu *gpu, const gbti_hip_evaluation *work) {
     gbti_terms terms = {0, 0};
-    for (uint32_t output = 0; output < work->set.task.outputs; output++) {
+    for (uint32_t output = 0; output < work->set.objective.outputs; output++) {
         gbti_scratch scratch(gpu);
         gbti_hip_curve curve = gbti_trace_curve(gpu, &scratch, work, output);
         auto *summed = scratch.zeroed<gbti_curve_totals>(1);
         gbti_launch(gpu, gbti_curve_area_kernel, gbti_grid_for(gpu, curve.count), curve, summed);
         gbti_curve_totals totals = gbti_fetch(gpu, summed);
-        gbti_add_curve(&work->metric, &work->set.task, gbti_sum_value(&totals.area), totals.tally,
-                       &terms);
+        gbti_add_curve(&work->metric, &work->set.objective, gbti_sum_value(&totals.area),
+                       totals.tally, &terms);
     }
     return terms;
 }

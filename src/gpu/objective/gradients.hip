@@ -1,44 +1,46 @@
 /* The objective's gradients. */
 
-GBTI_KERNEL void gbti_row_gradients_kernel(gbti_hip_set set, gbti_gradient *gradients) {
-    for (size_t row : gbti_grid_items(set.truth.rows)) {
-        gbti_row_gradients(&set.task, &set.truth, row, set.margins + row * set.task.outputs,
-                           gradients + row, set.truth.rows);
+GBTI_KERNEL void gbti_row_gradients_kernel(gbti_hip_dataset set, gbti_gradient_pair *gradients) {
+    for (size_t row : gbti_grid_items(set.info.rows)) {
+        gbti_row_gradients(&set.objective, &set.info, row,
+                           set.margins + row * set.objective.outputs, gradients + row,
+                           set.info.rows);
     }
 }
 
 struct gbti_spread_terms_of {
-    gbti_hip_set set;
+    gbti_hip_dataset set;
     uint32_t output;
 
     __device__ gbti_terms operator()(size_t row) const {
-        return gbti_spread_terms(gbti_residual(&set.task, &set.truth, set.margins, row, output),
-                                 gbti_row_weight(&set.truth, row));
+        return gbti_spread_terms(gbti_residual(&set.objective, &set.info, set.margins, row, output),
+                                 gbti_row_weight(&set.info, row));
     }
 };
 
-GBTI_KERNEL void gbti_smoothed_gradients_kernel(gbti_hip_set set, uint32_t output, double spread,
-                                                gbti_gradient *gradients) {
-    for (size_t row : gbti_grid_items(set.truth.rows)) {
-        double residual = gbti_residual(&set.task, &set.truth, set.margins, row, output);
-        gradients[output * set.truth.rows + row] = gbti_smoothed_gradient(
-            &set.task, output, residual, gbti_row_weight(&set.truth, row), spread);
+GBTI_KERNEL void gbti_smoothed_gradients_kernel(gbti_hip_dataset set, uint32_t output,
+                                                double spread, gbti_gradient_pair *gradients) {
+    for (size_t row : gbti_grid_items(set.info.rows)) {
+        double residual = gbti_residual(&set.objective, &set.info, set.margins, row, output);
+        gradients[output * set.info.rows + row] = gbti_smoothed_gradient(
+            &set.objective, output, residual, gbti_row_weight(&set.info, row), spread);
     }
 }
 
-static void gbti_gradients_by_spread(gbti_gpu *gpu, const gbti_hip_set *set,
-                                     gbti_gradient *gradients) {
-    const size_t rows = set->truth.rows;
-    for (uint32_t output = 0; output < set->task.outputs; output++) {
+static void gbti_gradients_by_spread(gbti_gpu *gpu, const gbti_hip_dataset *set,
+                                     gbti_gradient_pair *gradients) {
+    const size_t rows = set->info.rows;
+    for (uint32_t output = 0; output < set->objective.outputs; output++) {
         gbti_terms totals = gbti_sum_terms(gpu, rows, gbti_spread_terms_of{*set, output});
         gbti_launch(gpu, gbti_smoothed_gradients_kernel, gbti_grid_for(gpu, rows), *set, output,
                     gbti_spread_of(totals), gradients);
     }
 }
 
-static gbt_status gbti_hip_gradients(gbti_gpu *gpu, const gbti_job *job, const gbti_hip_set *set,
-                                     uint32_t round, gbti_gradient *gradients, gbt_error *error) {
-    switch (gbti_objective_of(set->task.objective)->shape) {
+static gbt_status gbti_hip_gradients(gbti_gpu *gpu, const gbti_job *job,
+                                     const gbti_hip_dataset *set, uint32_t round,
+                                     gbti_gradient_pair *gradients, gbt_error *error) {
+    switch (gbti_objective_of(set->objective.kind)->shape) {
     case GBTI_BY_PAIRS:
         return gbti_gradients_by_pairs(gpu, job, set, round, gradients, error);
     case GBTI_BY_SPREAD:
@@ -48,13 +50,13 @@ static gbt_status gbti_hip_gradients(gbti_gpu *gpu, const gbti_job *job, const g
         gbti_gradients_by_risk(gpu, set, gradients);
         break;
     case GBTI_BY_ROW:
-        gbti_launch(gpu, gbti_row_gradients_kernel, gbti_grid_for(gpu, set->truth.rows), *set,
+        gbti_launch(gpu, gbti_row_gradients_kernel, gbti_grid_for(gpu, set->info.rows), *set,
                     gradients);
     }
     return gbti_gpu_status(gpu, error);
 }
 
-GBTI_KERNEL void gbti_copy_hessians_kernel(const gbti_gradient *gradients, size_t rows,
+GBTI_KERNEL void gbti_copy_hessians_kernel(const gbti_gradient_pair *gradients, size_t rows,
                                            float *hessians) {
     for (size_t row : gbti_grid_items(rows)) {
         hessians[row] = gradients[row].h;

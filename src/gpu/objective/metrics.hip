@@ -1,12 +1,12 @@
 /* Metrics. Each shape of metric comes to two totals, which the host turns into its value. */
 
-GBTI_KERNEL void gbti_metric_inputs_kernel(gbti_hip_set set, float *inputs) {
-    const size_t outputs = set.task.outputs;
-    for (size_t row : gbti_grid_items(set.truth.rows)) {
+GBTI_KERNEL void gbti_metric_inputs_kernel(gbti_hip_dataset set, float *inputs) {
+    const size_t outputs = set.objective.outputs;
+    for (size_t row : gbti_grid_items(set.info.rows)) {
         for (size_t i = row * outputs; i < (row + 1) * outputs; i++) {
             inputs[i] = set.margins[i];
         }
-        gbti_metric_inputs(&set.task, inputs + row * outputs);
+        gbti_metric_inputs(&set.objective, inputs + row * outputs);
     }
 }
 
@@ -14,8 +14,8 @@ struct gbti_row_terms_of {
     gbti_hip_evaluation work;
 
     __device__ gbti_terms operator()(size_t row) const {
-        return gbti_row_terms(&work.metric, &work.set.task, &work.set.truth, row,
-                              work.inputs + row * work.set.task.outputs);
+        return gbti_row_terms(&work.metric, &work.set.objective, &work.set.info, row,
+                              work.inputs + row * work.set.objective.outputs);
     }
 };
 
@@ -25,24 +25,24 @@ struct gbti_query_terms_of {
     uint32_t *scratch; /* a word for each row */
 
     __device__ gbti_terms operator()(size_t query) const {
-        const gbti_truth *truth = &work.set.truth;
-        const size_t start = gbti_query_start(truth, query);
-        const gbti_ranked_query ranked = {ranked_rows + start, gbti_query_size(truth, query),
+        const gbti_meta_info *info = &work.set.info;
+        const size_t start = gbti_query_start(info, query);
+        const gbti_ranked_query ranked = {ranked_rows + start, gbti_query_size(info, query),
                                           work.inputs, scratch + start};
-        return gbti_query_terms(&work.metric, &work.set.task, truth, query, &ranked);
+        return gbti_query_terms(&work.metric, &work.set.objective, info, query, &ranked);
     }
 };
 
 static gbti_terms gbti_total_over_queries(gbti_gpu *gpu, const gbti_hip_evaluation *work) {
     gbti_scratch scratch(gpu);
     const uint32_t *ranked_rows = gbti_order_in_queries(gpu, &scratch, &work->set, work->inputs);
-    auto *words = scratch.take<uint32_t>(work->set.truth.rows);
-    return gbti_sum_terms(gpu, gbti_query_count(&work->set.truth),
+    auto *words = scratch.take<uint32_t>(work->set.info.rows);
+    return gbti_sum_terms(gpu, gbti_query_count(&work->set.info),
                           gbti_query_terms_of{*work, ranked_rows, words});
 }
 
 static gbti_terms gbti_total_terms(gbti_gpu *gpu, const gbti_hip_evaluation *work) {
-    switch (gbti_shape_of(&work->metric, &work->set.truth)) {
+    switch (gbti_shape_of(&work->metric, &work->set.info)) {
     case GBTI_OVER_CURVES:
         return gbti_total_over_curves(gpu, work);
     case GBTI_OVER_CUTS:
@@ -54,14 +54,15 @@ static gbti_terms gbti_total_terms(gbti_gpu *gpu, const gbti_hip_evaluation *wor
     case GBTI_OVER_ROWS:
         break;
     }
-    return gbti_sum_terms(gpu, work->set.truth.rows, gbti_row_terms_of{*work});
+    return gbti_sum_terms(gpu, work->set.info.rows, gbti_row_terms_of{*work});
 }
 
 /* The value means nothing if the GPU has failed. */
-static double gbti_hip_metric(gbti_gpu *gpu, const gbti_hip_set *set, const gbti_metric *metric) {
+static double gbti_hip_metric(gbti_gpu *gpu, const gbti_hip_dataset *set,
+                              const gbti_metric *metric) {
     gbti_scratch scratch(gpu);
     auto *inputs = scratch.take<float>(gbti_margin_count(set));
-    gbti_launch(gpu, gbti_metric_inputs_kernel, gbti_grid_for(gpu, set->truth.rows), *set, inputs);
+    gbti_launch(gpu, gbti_metric_inputs_kernel, gbti_grid_for(gpu, set->info.rows), *set, inputs);
     gbti_hip_evaluation work = {*set, *metric, inputs};
     return gbti_metric_value(metric, gbti_total_terms(gpu, &work));
 }

@@ -1,9 +1,9 @@
-/* The steps of rules/objective/lambdarank.h on the GPU. A thread takes one rank of one query; a query's ranks
- * stand in the places of its rows. */
+/* The steps of rules/objective/lambdarank.h on the GPU. A thread takes one rank of one query; a
+ * query's ranks stand in the places of its rows. */
 
 /* Its pointers are the device's. */
 struct gbti_hip_ranking {
-    gbti_hip_set set;
+    gbti_hip_dataset set;
     gbti_position_bias bias;
     uint64_t stream;
 
@@ -16,12 +16,12 @@ struct gbti_hip_ranking {
 };
 
 GBTI_KERNEL void gbti_rank_rows_kernel(gbti_hip_ranking work, const uint32_t *ordered) {
-    const gbti_truth *truth = &work.set.truth;
-    for (size_t place : gbti_grid_items(truth->rows)) {
-        const uint32_t first = gbti_query_start(truth, gbti_query_of_row(truth, place));
+    const gbti_meta_info *info = &work.set.info;
+    for (size_t place : gbti_grid_items(info->rows)) {
+        const uint32_t first = gbti_query_start(info, gbti_query_of_row(info, place));
         const uint32_t rank = (uint32_t)place - first;
         work.ranked[place] =
-            gbti_rank_row(&work.set.task, truth, work.set.margins, ordered + first, rank);
+            gbti_rank_row(&work.set.objective, info, work.set.margins, ordered + first, rank);
         work.ranks[ordered[place]] = rank;
     }
 }
@@ -38,14 +38,14 @@ GBTI_DEVICE void gbti_total_hits(gbti_contender *ranked, uint32_t count) {
 }
 
 GBTI_KERNEL void gbti_open_queries_kernel(gbti_hip_ranking work) {
-    const gbti_truth *truth = &work.set.truth;
-    for (size_t query : gbti_grid_items(gbti_query_count(truth))) {
-        const uint32_t first = gbti_query_start(truth, query);
-        if (work.set.task.objective == GBTI_RANK_MAP) {
-            gbti_total_hits(work.ranked + first, gbti_query_size(truth, query));
+    const gbti_meta_info *info = &work.set.info;
+    for (size_t query : gbti_grid_items(gbti_query_count(info))) {
+        const uint32_t first = gbti_query_start(info, query);
+        if (work.set.objective.kind == GBTI_RANK_MAP) {
+            gbti_total_hits(work.ranked + first, gbti_query_size(info, query));
         }
-        work.queries[query] =
-            gbti_open_query(&work.set.task, truth, query, work.ranked + first, work.ranks + first);
+        work.queries[query] = gbti_open_query(&work.set.objective, info, query, work.ranked + first,
+                                              work.ranks + first);
     }
 }
 
@@ -74,18 +74,18 @@ GBTI_DEVICE void gbti_atomic_add_pulls(gbti_pulls *total, gbti_pulls more) {
 /* Returns the total of the lambdas. */
 GBTI_DEVICE int64_t gbti_pull_on_partners(const gbti_hip_ranking *work, const gbti_query *query,
                                           uint32_t rank) {
-    const gbti_hip_set *set = &work->set;
+    const gbti_hip_dataset *set = &work->set;
     const gbti_partners partners =
-        gbti_partners_of(&set->task, &set->truth, query, rank, work->stream);
+        gbti_partners_of(&set->objective, &set->info, query, rank, work->stream);
     gbti_pulls *pulls = work->pulls + query->first;
     gbti_pulls own = {};
     int64_t total = 0;
     for (uint32_t step = 0; step < partners.count; step++) {
         /* Neighbours start apart, or they would all add to the same top row at once. */
         uint32_t i = (step + rank) % partners.count;
-        uint32_t partner = gbti_partner(&set->truth, query, &partners, i);
+        uint32_t partner = gbti_partner(&set->info, query, &partners, i);
         gbti_pull pull;
-        if (gbti_pull_between(&set->task, work->bias, query, partner, rank, &pull)) {
+        if (gbti_pull_between(&set->objective, work->bias, query, partner, rank, &pull)) {
             gbti_add_pulls(&own, gbti_pulls_on(&pull, rank));
             gbti_atomic_add_pulls(&pulls[partner], gbti_pulls_on(&pull, partner));
             total += pull.lambda;
@@ -96,8 +96,8 @@ GBTI_DEVICE int64_t gbti_pull_on_partners(const gbti_hip_ranking *work, const gb
 }
 
 GBTI_KERNEL void gbti_pull_pairs_kernel(gbti_hip_ranking work) {
-    for (size_t place : gbti_grid_items(work.set.truth.rows)) {
-        const uint32_t index = gbti_query_of_row(&work.set.truth, place);
+    for (size_t place : gbti_grid_items(work.set.info.rows)) {
+        const uint32_t index = gbti_query_of_row(&work.set.info, place);
         const gbti_query query = work.queries[index];
         gbti_atomic_add_unless_zero(
             &work.total_lambdas[index],
@@ -105,14 +105,15 @@ GBTI_KERNEL void gbti_pull_pairs_kernel(gbti_hip_ranking work) {
     }
 }
 
-GBTI_KERNEL void gbti_pulled_gradients_kernel(gbti_hip_ranking work, gbti_gradient *gradients) {
-    const gbti_truth *truth = &work.set.truth;
-    for (size_t row : gbti_grid_items(truth->rows)) {
-        const uint32_t index = gbti_query_of_row(truth, row);
+GBTI_KERNEL void gbti_pulled_gradients_kernel(gbti_hip_ranking work,
+                                              gbti_gradient_pair *gradients) {
+    const gbti_meta_info *info = &work.set.info;
+    for (size_t row : gbti_grid_items(info->rows)) {
+        const uint32_t index = gbti_query_of_row(info, row);
         const gbti_query *query = &work.queries[index];
         const gbti_pulls pulls = work.pulls[query->first + work.ranks[row]];
         gradients[row] = gbti_pulled_gradient(
-            pulls, gbti_pull_scale(&work.set.task, truth, query, work.total_lambdas[index]));
+            pulls, gbti_pull_scale(&work.set.objective, info, query, work.total_lambdas[index]));
         const size_t position = row - query->first;
         if (position < work.bias.positions) {
             gbti_sum *costs = work.costs + 2 * position;
@@ -127,25 +128,25 @@ static gbt_status gbti_learn_position_bias(gbti_gpu *gpu, const gbti_job *job,
                                            const gbti_sum *costs, gbt_error *error) {
     const size_t count = 2 * job->position_bias.positions;
     gbti_sum *arrived = nullptr;
-    GBTI_TRY(GBTI_TAKE(gpu->heap, arrived, count, error));
+    GBTI_TRY(GBTI_CALLOC(gpu->heap, arrived, count, error));
     gbti_to_host(gpu, arrived, costs, count);
     GBTI_TRY(gbti_gpu_wait(gpu, error));
-    gbti_update_position_bias(&job->task, arrived, job->position_bias);
+    gbti_update_position_bias(&job->objective, arrived, job->position_bias);
     gbti_free(gpu->heap, arrived);
     return GBT_OK;
 }
 
 static gbt_status gbti_gradients_by_pairs(gbti_gpu *gpu, const gbti_job *job,
-                                          const gbti_hip_set *set, uint32_t round,
-                                          gbti_gradient *gradients, gbt_error *error) {
-    const size_t rows = set->truth.rows;
-    const size_t queries = gbti_query_count(&set->truth);
+                                          const gbti_hip_dataset *set, uint32_t round,
+                                          gbti_gradient_pair *gradients, gbt_error *error) {
+    const size_t rows = set->info.rows;
+    const size_t queries = gbti_query_count(&set->info);
     const size_t positions = job->position_bias.positions;
     gbti_scratch scratch(gpu);
     const gbti_hip_ranking work = {
         *set,
         {positions, scratch.clone(job->position_bias.ratios, 2 * positions)},
-        gbti_stream(job->seed, round, GBTI_DRAW_PAIRS),
+        gbti_rng_key(job->seed, round, GBTI_DRAW_PAIRS),
         scratch.take<gbti_contender>(rows),
         scratch.zeroed<gbti_pulls>(rows),
         scratch.take<uint32_t>(rows),

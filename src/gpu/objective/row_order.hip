@@ -21,21 +21,20 @@ static gbti_keyed gbti_order_rows(gbti_gpu *gpu, gbti_scratch *scratch, const fl
     return sorted;
 }
 
-GBTI_DEVICE uint32_t gbti_query_of_row(const gbti_truth *truth, size_t row) {
-    if (!truth->query_starts) {
+GBTI_DEVICE uint32_t gbti_query_of_row(const gbti_meta_info *info, size_t row) {
+    if (!info->query_starts) {
         return 0;
     }
-    return gbti_lower_bound(truth->query_starts, 0, (uint32_t)truth->queries, (uint32_t)row + 1) -
-           1;
+    return gbti_lower_bound(info->query_starts, 0, (uint32_t)info->queries, (uint32_t)row + 1) - 1;
 }
 
 /* A row's rank is the number of rows that come before it. */
-GBTI_KERNEL void gbti_order_by_counting_kernel(gbti_truth truth, const float *values,
+GBTI_KERNEL void gbti_order_by_counting_kernel(gbti_meta_info info, const float *values,
                                                uint32_t *ordered) {
-    for (size_t row : gbti_grid_items(truth.rows)) {
-        const uint32_t query = gbti_query_of_row(&truth, row);
-        const uint32_t first = gbti_query_start(&truth, query);
-        const uint32_t end = gbti_query_start(&truth, query + 1);
+    for (size_t row : gbti_grid_items(info.rows)) {
+        const uint32_t query = gbti_query_of_row(&info, row);
+        const uint32_t first = gbti_query_start(&info, query);
+        const uint32_t end = gbti_query_start(&info, query + 1);
         const uint32_t own = gbti_descending_key(values[row]);
         uint32_t rank = 0;
         for (uint32_t other = first; other < end; other++) {
@@ -48,15 +47,15 @@ GBTI_KERNEL void gbti_order_by_counting_kernel(gbti_truth truth, const float *va
 
 /* Lists each query's rows in that query's own places. */
 static const uint32_t *gbti_order_in_queries(gbti_gpu *gpu, gbti_scratch *scratch,
-                                             const gbti_hip_set *set, const float *values) {
-    const gbti_truth *truth = &set->truth;
+                                             const gbti_hip_dataset *set, const float *values) {
+    const gbti_meta_info *info = &set->info;
     if (!set->has_short_queries) {
-        return gbti_order_rows(gpu, scratch, values, 1, truth->rows, truth->query_starts,
-                               gbti_query_count(truth))
+        return gbti_order_rows(gpu, scratch, values, 1, info->rows, info->query_starts,
+                               gbti_query_count(info))
             .items;
     }
-    auto *ordered = scratch->take<uint32_t>(truth->rows);
-    gbti_launch(gpu, gbti_order_by_counting_kernel, gbti_grid_for(gpu, truth->rows), *truth, values,
+    auto *ordered = scratch->take<uint32_t>(info->rows);
+    gbti_launch(gpu, gbti_order_by_counting_kernel, gbti_grid_for(gpu, info->rows), *info, values,
                 ordered);
     return ordered;
 }

@@ -1,7 +1,8 @@
-/* The steps of rules/objective/cox.h on the GPU. A thread takes one of the rule's blocks of rows. */
+/* The steps of rules/objective/cox.h on the GPU. A thread takes one of the rule's blocks of rows.
+ */
 
 GBTI_KERNEL void gbti_add_risks_kernel(gbti_cox cox) {
-    for (size_t block : gbti_grid_items(gbti_cox_block_count(&cox.truth))) {
+    for (size_t block : gbti_grid_items(gbti_cox_block_count(&cox.info))) {
         gbti_cox_add_risks(&cox, block);
     }
 }
@@ -13,7 +14,7 @@ GBTI_KERNEL void gbti_join_risks_kernel(gbti_cox cox) {
 }
 
 GBTI_KERNEL void gbti_add_hazards_kernel(gbti_cox cox) {
-    for (size_t block : gbti_grid_items(gbti_cox_block_count(&cox.truth))) {
+    for (size_t block : gbti_grid_items(gbti_cox_block_count(&cox.info))) {
         gbti_cox_add_hazards(&cox, block);
     }
 }
@@ -24,27 +25,27 @@ GBTI_KERNEL void gbti_join_hazards_kernel(gbti_cox cox) {
     }
 }
 
-GBTI_KERNEL void gbti_cox_gradients_kernel(gbti_cox cox, gbti_gradient *gradients) {
-    for (size_t block : gbti_grid_items(gbti_cox_block_count(&cox.truth))) {
+GBTI_KERNEL void gbti_cox_gradients_kernel(gbti_cox cox, gbti_gradient_pair *gradients) {
+    for (size_t block : gbti_grid_items(gbti_cox_block_count(&cox.info))) {
         gbti_cox_gradients(&cox, block, gradients);
     }
 }
 
 /* Step 1. */
-static gbti_cox gbti_open_cox(gbti_gpu *gpu, gbti_scratch *scratch, const gbti_hip_set *set) {
-    const size_t blocks = gbti_cox_block_count(&set->truth);
-    gbti_cox cox = {set->truth, set->margins, scratch->take<gbti_cox_place>(set->truth.rows),
+static gbti_cox gbti_open_cox(gbti_gpu *gpu, gbti_scratch *scratch, const gbti_hip_dataset *set) {
+    const size_t blocks = gbti_cox_block_count(&set->info);
+    gbti_cox cox = {set->info, set->margins, scratch->take<gbti_cox_place>(set->info.rows),
                     scratch->take<gbti_cox_block>(blocks)};
     gbti_launch(gpu, gbti_add_risks_kernel, gbti_grid_for_long_tasks(gpu, blocks), cox);
     gbti_launch(gpu, gbti_join_risks_kernel, gbti_grid_for_long_tasks(gpu, 1), cox);
     return cox;
 }
 
-static void gbti_gradients_by_risk(gbti_gpu *gpu, const gbti_hip_set *set,
-                                   gbti_gradient *gradients) {
+static void gbti_gradients_by_risk(gbti_gpu *gpu, const gbti_hip_dataset *set,
+                                   gbti_gradient_pair *gradients) {
     gbti_scratch scratch(gpu);
     const gbti_cox cox = gbti_open_cox(gpu, &scratch, set);
-    const gbti_grid grid = gbti_grid_for_long_tasks(gpu, gbti_cox_block_count(&set->truth));
+    const gbti_grid grid = gbti_grid_for_long_tasks(gpu, gbti_cox_block_count(&set->info));
     gbti_launch(gpu, gbti_add_hazards_kernel, grid, cox);
     gbti_launch(gpu, gbti_join_hazards_kernel, gbti_grid_for_long_tasks(gpu, 1), cox);
     gbti_launch(gpu, gbti_cox_gradients_kernel, grid, cox, gradients);
@@ -58,8 +59,8 @@ struct gbti_cox_terms_of {
     }
 };
 
-static gbti_terms gbti_total_over_risks(gbti_gpu *gpu, const gbti_hip_set *set) {
+static gbti_terms gbti_total_over_risks(gbti_gpu *gpu, const gbti_hip_dataset *set) {
     gbti_scratch scratch(gpu);
-    return gbti_sum_terms(gpu, gbti_cox_block_count(&set->truth),
+    return gbti_sum_terms(gpu, gbti_cox_block_count(&set->info),
                           gbti_cox_terms_of{gbti_open_cox(gpu, &scratch, set)});
 }

@@ -10,7 +10,7 @@
 /* The model's arrays, in device memory. */
 struct gbti_hip_model {
     gbti_forest forest;
-    const gbti_hop *hops;
+    const gbti_packed_node *hops;
     const uint32_t *columns; /* of the used features, by rank; null if they are the ranks */
     uint32_t keyed_features; /* 0 to walk the nodes themselves */
     size_t features;
@@ -59,14 +59,14 @@ struct gbti_row_walker {
     }
 
     /* One load for the whole hop. */
-    __device__ gbti_hop hop_at(uint32_t place) const {
+    __device__ gbti_packed_node hop_at(uint32_t place) const {
         uint64_t bits = reinterpret_cast<const uint64_t *>(model.hops)[place];
         return {(uint32_t)bits, (uint16_t)(bits >> 32), (uint16_t)(bits >> 48)};
     }
 
     /* The lanes go through a level without a branch, unless one must ask its node. */
     __device__ void step(const uint32_t *roots, uint32_t *places) const {
-        gbti_hop hops[GBTI_GPU_LANES];
+        gbti_packed_node hops[GBTI_GPU_LANES];
         bool asks = false;
         for (int lane = 0; lane < GBTI_GPU_LANES; lane++) {
             hops[lane] = hop_at(places[lane]);
@@ -159,10 +159,11 @@ GBTI_KERNEL __launch_bounds__(GBTI_MOST_ROW_THREADS) void gbti_margins_kernel(gb
     }
 }
 
-GBTI_KERNEL void gbti_values_kernel(gbti_task task, gbti_slab slab, float *all_margins) {
+GBTI_KERNEL void gbti_values_kernel(gbti_objective_config config, gbti_slab slab,
+                                    float *all_margins) {
     for (size_t row : gbti_grid_items(slab.rows)) {
-        float *margins = all_margins + row * task.outputs;
-        gbti_transform(&task, margins);
+        float *margins = all_margins + row * config.outputs;
+        gbti_transform(&config, margins);
         slab.out[row * slab.row_size] = margins[0];
     }
 }
@@ -184,8 +185,9 @@ static gbti_grid gbti_walker_grid(const gbti_gpu *gpu, gbti_hip_model *model, si
     return {dim3((uint32_t)gbti_divide_up(rows, threads)), threads, threads * thread_bytes};
 }
 
-static void gbti_predict_slab(gbti_gpu *gpu, gbti_hip_model model, const gbti_task &task,
-                              gbt_output output, const gbti_slab &slab) {
+static void gbti_predict_slab(gbti_gpu *gpu, gbti_hip_model model,
+                              const gbti_objective_config &config, gbt_output output,
+                              const gbti_slab &slab) {
     gbti_grid grid = gbti_walker_grid(gpu, &model, slab.rows);
     if (output == GBT_OUTPUT_LEAF) {
         gbti_launch(gpu, gbti_leaves_kernel, grid, model, slab);
@@ -193,9 +195,9 @@ static void gbti_predict_slab(gbti_gpu *gpu, gbti_hip_model model, const gbti_ta
     }
     gbti_scratch scratch(gpu);
     float *margins =
-        slab.row_size < task.outputs ? scratch.take<float>(slab.rows * task.outputs) : slab.out;
-    gbti_launch(gpu, gbti_margins_kernel, grid, model, slab, task.outputs, margins);
+        slab.row_size < config.outputs ? scratch.take<float>(slab.rows * config.outputs) : slab.out;
+    gbti_launch(gpu, gbti_margins_kernel, grid, model, slab, config.outputs, margins);
     if (output == GBT_OUTPUT_VALUE) {
-        gbti_launch(gpu, gbti_values_kernel, gbti_grid_for(gpu, slab.rows), task, slab, margins);
+        gbti_launch(gpu, gbti_values_kernel, gbti_grid_for(gpu, slab.rows), config, slab, margins);
     }
 }

@@ -1,6 +1,6 @@
 /* The GPU's table of operations for a gbt_predictor, and the session that they share. */
 
-struct gbti_hip_server_session {
+struct gbti_hip_predictor {
     gbti_gpu gpu;
     const gbti_served_model *served;
     gbti_hip_model model;
@@ -11,14 +11,14 @@ struct gbti_hip_server_session {
 };
 
 static void gbti_hip_close_model(void *opaque) {
-    auto *session = static_cast<gbti_hip_server_session *>(opaque);
-    gbti_gpu_visit visit(&session->gpu);
+    auto *session = static_cast<gbti_hip_predictor *>(opaque);
+    gbti_device_guard visit(&session->gpu);
     gbti_gpu_close(&session->gpu);
 }
 
 static gbti_hip_model gbti_upload_model(gbti_gpu *gpu, const gbti_served_model *served) {
     const gbti_forest &forest = served->forest;
-    size_t outputs = served->task.outputs;
+    size_t outputs = served->objective.outputs;
     gbti_hip_model model = {};
     model.forest.trees = gbti_device_clone(gpu, forest.trees, forest.tree_count);
     model.forest.nodes = gbti_device_clone(gpu, forest.nodes, forest.node_count);
@@ -36,11 +36,11 @@ static gbti_hip_model gbti_upload_model(gbti_gpu *gpu, const gbti_served_model *
 
 static gbt_status gbti_hip_open_model(const gbti_served_model *served, int device_index,
                                       gbti_heap *heap, void **opened, gbt_error *error) {
-    gbti_hip_server_session *session = nullptr;
-    GBTI_TRY(GBTI_TAKE(heap, session, 1, error));
+    gbti_hip_predictor *session = nullptr;
+    GBTI_TRY(GBTI_CALLOC(heap, session, 1, error));
     gbti_gpu *gpu = &session->gpu;
     GBTI_TRY(gbti_gpu_open(gpu, device_index, heap, error));
-    gbti_gpu_visit visit(gpu);
+    gbti_device_guard visit(gpu);
     session->served = served;
     session->model = gbti_upload_model(gpu, served);
     session->narrow_nodes = gbti_device_clone(gpu, served->narrow_nodes, served->forest.node_count);
@@ -65,10 +65,10 @@ GBTI_KERNEL void gbti_input_kernel(gbti_borrowed x, gbti_input_rules input,
 }
 
 /* Fills `out` with some whole rows of the question, column after column. */
-static void gbti_load_slab(gbti_gpu *gpu, const gbti_question *question, gbti_window window,
+static void gbti_load_slab(gbti_gpu *gpu, const gbti_predict_call *question, gbti_window window,
                            float *out) {
     if (!question->input) {
-        gbti_upload_columns(gpu, &question->host, &question->x, window, out);
+        gbti_upload_columns(gpu, &question->ctx, &question->x, window, out);
         return;
     }
     gbti_scratch scratch(gpu);
@@ -83,8 +83,8 @@ static void gbti_load_slab(gbti_gpu *gpu, const gbti_question *question, gbti_wi
 /* Brings the question's rows to the device, or into columns there, a slab at a time, and calls
  * answer(slab) to queue the work on each. */
 template <typename Answer>
-static gbt_status gbti_answer_in_slabs(gbti_gpu *gpu, const gbti_question *question, size_t outputs,
-                                       gbt_error *error, Answer answer) {
+static gbt_status gbti_answer_in_slabs(gbti_gpu *gpu, const gbti_predict_call *question,
+                                       size_t outputs, gbt_error *error, Answer answer) {
     const gbt_matrix *x = &question->x;
     const bool in_place = question->on_device;
     if (in_place) {
@@ -119,28 +119,29 @@ static gbt_status gbti_answer_in_slabs(gbti_gpu *gpu, const gbti_question *quest
     return gbti_gpu_wait(gpu, error);
 }
 
-static gbt_status gbti_hip_predict(void *opaque, const gbti_question *question, gbt_error *error) {
-    auto *session = static_cast<gbti_hip_server_session *>(opaque);
+static gbt_status gbti_hip_predict(void *opaque, const gbti_predict_call *question,
+                                   gbt_error *error) {
+    auto *session = static_cast<gbti_hip_predictor *>(opaque);
     gbti_gpu *gpu = &session->gpu;
     gpu->failure = {};
-    gbti_gpu_visit visit(gpu);
+    gbti_device_guard visit(gpu);
     gbti_hip_model model = session->model;
     if (question->narrowed) {
         model.forest.nodes = session->narrow_nodes;
         model.columns = nullptr;
     }
-    const gbti_task &task = session->served->task;
-    return gbti_answer_in_slabs(gpu, question, task.outputs, error, [&](const gbti_slab &slab) {
-        gbti_predict_slab(gpu, model, task, question->output, slab);
+    const gbti_objective_config &config = session->served->objective;
+    return gbti_answer_in_slabs(gpu, question, config.outputs, error, [&](const gbti_slab &slab) {
+        gbti_predict_slab(gpu, model, config, question->output, slab);
     });
 }
 
-static gbt_status gbti_make_device_plan(gbti_hip_server_session *session,
-                                        const gbti_question *question, gbti_shap_plan *plan,
+static gbt_status gbti_make_device_plan(gbti_hip_predictor *session,
+                                        const gbti_predict_call *question, gbti_shap_plan *plan,
                                         gbt_error *error) {
     const gbti_served_model *served = session->served;
     gbti_shap_plan on_host;
-    GBTI_TRY(question->plan_shap(question->host.heap, served->whole, 0, served->forest.tree_count,
+    GBTI_TRY(question->plan_shap(question->ctx.heap, served->whole, 0, served->forest.tree_count,
                                  question->shap, &on_host, error));
     *plan = gbti_upload_plan(&session->gpu, on_host);
     gbt_status status = gbti_gpu_wait(&session->gpu, error);
@@ -150,23 +151,24 @@ static gbt_status gbti_make_device_plan(gbti_hip_server_session *session,
     return status;
 }
 
-static gbt_status gbti_hip_explain(void *opaque, const gbti_question *question, gbt_error *error) {
-    auto *session = static_cast<gbti_hip_server_session *>(opaque);
+static gbt_status gbti_hip_explain(void *opaque, const gbti_predict_call *question,
+                                   gbt_error *error) {
+    auto *session = static_cast<gbti_hip_predictor *>(opaque);
     gbti_gpu *gpu = &session->gpu;
     gpu->failure = {};
-    gbti_gpu_visit visit(gpu);
+    gbti_device_guard visit(gpu);
     gbti_shap_plan *plan = &session->plans[question->shap == GBT_SHAP_APPROXIMATE];
     if (!plan->trees) {
         GBTI_TRY(gbti_make_device_plan(session, question, plan, error));
     }
-    uint32_t outputs = session->served->task.outputs;
+    uint32_t outputs = session->served->objective.outputs;
     return gbti_answer_in_slabs(gpu, question, outputs, error, [&](const gbti_slab &slab) {
         gbti_explain_slab(gpu, session->model, *plan, question->shap, outputs, slab);
     });
 }
 
-const gbti_server *gbti_hip_server(void) {
-    static const gbti_server server = {gbti_hip_open_model, gbti_hip_close_model, gbti_hip_predict,
-                                       gbti_hip_explain};
+const gbti_predictor_ops *gbti_hip_predictor_ops(void) {
+    static const gbti_predictor_ops server = {gbti_hip_open_model, gbti_hip_close_model,
+                                              gbti_hip_predict, gbti_hip_explain};
     return &server;
 }

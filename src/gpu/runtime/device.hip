@@ -51,9 +51,9 @@ static inline gbt_status gbti_gpu_wait(gbti_gpu *gpu, gbt_error *error) {
 }
 
 /* Makes our GPU the thread's current device while it lives. Every entry point holds one. */
-class gbti_gpu_visit {
+class gbti_device_guard {
   public:
-    explicit gbti_gpu_visit(gbti_gpu *gpu) {
+    explicit gbti_device_guard(gbti_gpu *gpu) {
         (void)hipGetLastError(); /* an error that the caller left is not ours */
         gbti_gpu_check(gpu, hipGetDevice(&callers_device), "name the current device");
         moved = callers_device >= 0 && callers_device != gpu->index;
@@ -61,13 +61,13 @@ class gbti_gpu_visit {
             gbti_gpu_check(gpu, hipSetDevice(gpu->index), "become the current device");
         }
     }
-    ~gbti_gpu_visit() {
+    ~gbti_device_guard() {
         if (moved) {
             (void)hipSetDevice(callers_device);
         }
     }
-    gbti_gpu_visit(const gbti_gpu_visit &) = delete;
-    gbti_gpu_visit &operator=(const gbti_gpu_visit &) = delete;
+    gbti_device_guard(const gbti_device_guard &) = delete;
+    gbti_device_guard &operator=(const gbti_device_guard &) = delete;
 
   private:
     int callers_device = -1;
@@ -101,7 +101,7 @@ static gbt_status gbti_gpu_open(gbti_gpu *gpu, int index, gbti_heap *heap, gbt_e
     *gpu = {};
     gpu->heap = heap;
     gpu->index = index;
-    gbti_gpu_visit visit(gpu);
+    gbti_device_guard visit(gpu);
     gpu->processors = gbti_gpu_attribute(gpu, hipDeviceAttributeMultiprocessorCount);
     gpu->wave_size = gbti_gpu_attribute(gpu, hipDeviceAttributeWarpSize);
     gpu->shared_bytes = gbti_gpu_attribute(gpu, hipDeviceAttributeMaxSharedMemoryPerBlock);

@@ -90,7 +90,7 @@
 #endif
 
 /* The shared rules are compiled for the host and for the device. */
-#define GBTI_RULE static inline __host__ __device__
+#define GBTI_HOST_DEVICE static inline __host__ __device__
 #define GBTI_DEVICE static inline __device__
 #define GBTI_KERNEL static __global__
 #define GBTI_SHAP_LANES 1 /* a thread explains one row */

@@ -13,11 +13,11 @@ static inline size_t gbti_chunk_bytes(size_t total_bytes) {
 
 /* Runs job(begin, end) over `count` items on the host's threads. */
 template <typename Job>
-static void gbti_on_host_threads(const gbti_host *host, size_t count, size_t grain, Job job) {
+static void gbti_on_host_threads(const gbti_context *ctx, size_t count, size_t grain, Job job) {
     auto call = [](void *context, size_t begin, size_t end, size_t /*worker*/) {
         (*static_cast<Job *>(context))(begin, end);
     };
-    gbti_parallel_for(&host->pool, count, grain, call, &job);
+    gbti_parallel_for(&ctx->pool, count, grain, call, &job);
 }
 
 /* The largest count from 1 to `most` for which fits(count) holds, or else 1. */
@@ -71,7 +71,7 @@ class gbti_staging {
     }
 
     /* Queues a copy of plain bytes, which the caller may then change. */
-    void send(const gbti_host *host, void *device, const void *from, size_t count) {
+    void send(const gbti_context *ctx, void *device, const void *from, size_t count) {
         for (size_t done = 0; done < count; done += bytes) {
             auto *buffer = static_cast<char *>(next());
             if (!buffer) {
@@ -79,7 +79,7 @@ class gbti_staging {
             }
             const char *chunk = static_cast<const char *>(from) + done;
             const size_t size = gbti_min(bytes, count - done);
-            gbti_on_host_threads(host, size, GBTI_BYTES_PER_FILL, [&](size_t begin, size_t end) {
+            gbti_on_host_threads(ctx, size, GBTI_BYTES_PER_FILL, [&](size_t begin, size_t end) {
                 memcpy(buffer + begin, chunk + begin, end - begin);
             });
             gbti_to_device(gpu, static_cast<char *>(device) + done, buffer, size);

@@ -16,7 +16,7 @@ typedef struct gbti_term {
     int64_t amounts[3];
 } gbti_term;
 
-GBTI_RULE gbti_term gbti_term_of(double value) {
+GBTI_HOST_DEVICE gbti_term gbti_term_of(double value) {
     uint64_t bits = gbti_double_bits(value);
     uint32_t exponent = (uint32_t)(bits >> 52) & 0x7ffu;
     uint64_t fraction = bits & 0xfffffffffffffu;
@@ -37,7 +37,7 @@ GBTI_RULE gbti_term gbti_term_of(double value) {
     return term;
 }
 
-GBTI_RULE void gbti_sum_add(gbti_sum *sum, double value) {
+GBTI_HOST_DEVICE void gbti_sum_add(gbti_sum *sum, double value) {
     gbti_term term = gbti_term_of(value);
     int64_t *words = sum->words + term.first_word;
     words[0] += term.amounts[0];
@@ -45,14 +45,14 @@ GBTI_RULE void gbti_sum_add(gbti_sum *sum, double value) {
     words[2] += term.amounts[2];
 }
 
-GBTI_RULE void gbti_sum_merge(gbti_sum *sum, const gbti_sum *other) {
+GBTI_HOST_DEVICE void gbti_sum_merge(gbti_sum *sum, const gbti_sum *other) {
     for (uint32_t i = 0; i < GBTI_SUM_WORDS; i++) {
         sum->words[i] += other->words[i];
     }
 }
 
 /* Passes the carries up, after which the sum counts as one term. Its value stays the same. */
-GBTI_RULE void gbti_sum_carry(gbti_sum *sum) {
+GBTI_HOST_DEVICE void gbti_sum_carry(gbti_sum *sum) {
     for (int limb = 0; limb + 1 < GBTI_SUM_LIMBS; limb++) {
         int64_t digit = (int64_t)((uint64_t)sum->words[limb] & 0xffffffffu);
         sum->words[limb + 1] += (sum->words[limb] - digit) / ((int64_t)1 << 32);
@@ -61,7 +61,7 @@ GBTI_RULE void gbti_sum_carry(gbti_sum *sum) {
 }
 
 /* The total, to within two units in the last place. */
-GBTI_RULE double gbti_sum_value(const gbti_sum *sum) {
+GBTI_HOST_DEVICE double gbti_sum_value(const gbti_sum *sum) {
     const int64_t *special = sum->words + GBTI_SUM_LIMBS;
     if (special[2] > 0 || (special[0] > 0 && special[1] > 0)) {
         return gbti_nan();

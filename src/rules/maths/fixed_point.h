@@ -11,26 +11,27 @@
 #define GBTI_MOST_TOTAL_BITS 62
 
 /* One row's derivatives for one output, with its weight multiplied in. `h` is never negative. */
-typedef struct gbti_gradient {
+typedef struct gbti_gradient_pair {
     float g, h;
-} gbti_gradient;
+} gbti_gradient_pair;
 
 /* The same in whole units, or a sum of such. */
-typedef struct gbti_pair {
+typedef struct gbti_gradient_sum {
     int64_t g, h;
-} gbti_pair;
+} gbti_gradient_sum;
 
-GBTI_RULE gbti_pair gbti_pair_add(gbti_pair a, gbti_pair b) {
-    gbti_pair sum = {a.g + b.g, a.h + b.h};
+GBTI_HOST_DEVICE gbti_gradient_sum gbti_sum_of_gradients(gbti_gradient_sum a, gbti_gradient_sum b) {
+    gbti_gradient_sum sum = {a.g + b.g, a.h + b.h};
     return sum;
 }
 
-GBTI_RULE gbti_pair gbti_pair_subtract(gbti_pair a, gbti_pair b) {
-    gbti_pair difference = {a.g - b.g, a.h - b.h};
+GBTI_HOST_DEVICE gbti_gradient_sum gbti_difference_of_gradients(gbti_gradient_sum a,
+                                                                gbti_gradient_sum b) {
+    gbti_gradient_sum difference = {a.g - b.g, a.h - b.h};
     return difference;
 }
 
-GBTI_RULE bool gbti_pair_is_zero(gbti_pair pair) {
+GBTI_HOST_DEVICE bool gbti_gradient_sum_is_zero(gbti_gradient_sum pair) {
     return pair.g == 0 && pair.h == 0;
 }
 
@@ -38,11 +39,11 @@ GBTI_RULE bool gbti_pair_is_zero(gbti_pair pair) {
 #define GBTI_NOT_FINITE_EXPONENT 255
 
 /* How many values have each exponent field. A value with field e is below 2^(e - 126). */
-typedef struct gbti_magnitudes {
+typedef struct gbti_exponent_counts {
     uint64_t counts[GBTI_EXPONENTS];
-} gbti_magnitudes;
+} gbti_exponent_counts;
 
-GBTI_RULE uint32_t gbti_exponent_field(float value) {
+GBTI_HOST_DEVICE uint32_t gbti_exponent_field(float value) {
     return (gbti_float_bits(value) >> 23) & 0xffu;
 }
 
@@ -57,7 +58,7 @@ typedef struct gbti_scales {
 
 /* Zeroes and denormals have no say in the median, and values that are not finite have none at all:
  * a back end that counts any must fail. */
-GBTI_RULE gbti_scale gbti_choose_scale(const gbti_magnitudes *magnitudes) {
+GBTI_HOST_DEVICE gbti_scale gbti_choose_scale(const gbti_exponent_counts *magnitudes) {
     const uint64_t *counts = magnitudes->counts;
     int largest = GBTI_NOT_FINITE_EXPONENT - 1;
     while (largest > 0 && counts[largest] == 0) {
@@ -86,25 +87,25 @@ GBTI_RULE gbti_scale gbti_choose_scale(const gbti_magnitudes *magnitudes) {
 
 /* The nearest whole number of units, ties to even. A float holds it exactly, so a back end may
  * keep rows as eight bytes whatever their width. */
-GBTI_RULE int64_t gbti_to_units(float value, gbti_scale scale) {
+GBTI_HOST_DEVICE int64_t gbti_to_units(float value, gbti_scale scale) {
     const double rounder = 0x1.8p52;
     double shifted = gbti_mul(value, scale.factor) + rounder;
     return (int64_t)gbti_double_bits(shifted) - (int64_t)gbti_double_bits(rounder);
 }
 
 /* For hessians and weights: what is positive stays so. */
-GBTI_RULE int64_t gbti_to_positive_units(float value, gbti_scale scale) {
+GBTI_HOST_DEVICE int64_t gbti_to_positive_units(float value, gbti_scale scale) {
     int64_t units = gbti_to_units(value, scale);
     return units == 0 && value > 0 ? 1 : units;
 }
 
-GBTI_RULE gbti_pair gbti_quantise(gbti_gradient gradient, gbti_scales scales) {
-    gbti_pair pair = {gbti_to_units(gradient.g, scales.g),
-                      gbti_to_positive_units(gradient.h, scales.h)};
+GBTI_HOST_DEVICE gbti_gradient_sum gbti_quantise(gbti_gradient_pair gradient, gbti_scales scales) {
+    gbti_gradient_sum pair = {gbti_to_units(gradient.g, scales.g),
+                              gbti_to_positive_units(gradient.h, scales.h)};
     return pair;
 }
 
-GBTI_RULE double gbti_from_units(int64_t units, gbti_scale scale) {
+GBTI_HOST_DEVICE double gbti_from_units(int64_t units, gbti_scale scale) {
     return gbti_mul((double)units, scale.unit);
 }
 

@@ -17,35 +17,35 @@
 #define GBTI_SIGMOID_LIMIT 88.7f
 
 /* These two return `value` if it is NaN, so that a fault is not hidden. */
-GBTI_RULE float gbti_at_leastf(float value, float floor) {
+GBTI_HOST_DEVICE float gbti_at_leastf(float value, float floor) {
     return value < floor ? floor : value;
 }
 
-GBTI_RULE float gbti_at_mostf(float value, float ceiling) {
+GBTI_HOST_DEVICE float gbti_at_mostf(float value, float ceiling) {
     return value > ceiling ? ceiling : value;
 }
 
-GBTI_RULE double gbti_at_least(double value, double floor) {
+GBTI_HOST_DEVICE double gbti_at_least(double value, double floor) {
     return value < floor ? floor : value;
 }
 
-GBTI_RULE double gbti_at_most(double value, double ceiling) {
+GBTI_HOST_DEVICE double gbti_at_most(double value, double ceiling) {
     return value > ceiling ? ceiling : value;
 }
 
 /* Rounded twice, unlike fma. */
-GBTI_RULE double gbti_mul_add(double a, double b, double c) {
+GBTI_HOST_DEVICE double gbti_mul_add(double a, double b, double c) {
     return gbti_mul(a, b) + c;
 }
 
 /* The nearest whole number, ties to even. It is read from the bits of the sum, since a fast-math
  * build would cancel a subtraction. */
-GBTI_RULE int32_t gbti_nearest_int(double value) {
+GBTI_HOST_DEVICE int32_t gbti_nearest_int(double value) {
     return (int32_t)(uint32_t)gbti_double_bits(value + 0x1.8p52);
 }
 
 /* e^r - 1 by its series, for |r| up to ln(2) / 2. */
-GBTI_RULE double gbti_expm1_near_zero(double r) {
+GBTI_HOST_DEVICE double gbti_expm1_near_zero(double r) {
     double square = gbti_mul(r, r);
     double even = gbti_mul_add(square, 1.0 / 479001600, 1.0 / 3628800);
     double odd = gbti_mul_add(square, 1.0 / 6227020800, 1.0 / 39916800);
@@ -60,7 +60,7 @@ GBTI_RULE double gbti_expm1_near_zero(double r) {
     return gbti_mul_add(square, gbti_mul_add(r, odd, even), r);
 }
 
-GBTI_RULE double gbti_exp(double x) {
+GBTI_HOST_DEVICE double gbti_exp(double x) {
     if (!(x > -746 && x < 710)) {
         return x < 0 ? 0 : x + gbti_infinity();
     }
@@ -72,7 +72,7 @@ GBTI_RULE double gbti_exp(double x) {
 }
 
 /* The same with a shorter series. cpu/objective/vector_maths.c follows it step for step. */
-GBTI_RULE float gbti_expf(float value) {
+GBTI_HOST_DEVICE float gbti_expf(float value) {
     double x = gbti_at_mostf(gbti_at_leastf(value, GBTI_EXPF_LOWEST), GBTI_EXPF_HIGHEST);
     int32_t k = gbti_nearest_int(gbti_mul(x, GBTI_LOG2_E));
     double r = x - gbti_mul(k, GBTI_LN2);
@@ -90,7 +90,7 @@ GBTI_RULE float gbti_expf(float value) {
 }
 
 /* ln(1 + f) as 2 atanh(f / (2 + f)), for 1 + f between the roots of 1/2 and 2. */
-GBTI_RULE double gbti_log1p_near_zero(double f) {
+GBTI_HOST_DEVICE double gbti_log1p_near_zero(double f) {
     double s = f / (2 + f);
     double square = gbti_mul(s, s);
     double fourth = gbti_mul(square, square);
@@ -108,7 +108,7 @@ GBTI_RULE double gbti_log1p_near_zero(double f) {
 }
 
 /* The logarithm of x / 2^scale, for an x that is positive, finite and normal. */
-GBTI_RULE double gbti_log_of_normal(double x, int scale) {
+GBTI_HOST_DEVICE double gbti_log_of_normal(double x, int scale) {
     const uint64_t root_half = 0x3fe6a09e667f3bcdu;
     const uint64_t one = 0x3ff0000000000000u;
     uint64_t bits = gbti_double_bits(x) + (one - root_half);
@@ -118,7 +118,7 @@ GBTI_RULE double gbti_log_of_normal(double x, int scale) {
     return gbti_mul_add(k, GBTI_LN2_HIGH, small);
 }
 
-GBTI_RULE double gbti_log(double x) {
+GBTI_HOST_DEVICE double gbti_log(double x) {
     if (!(x > 0 && x <= DBL_MAX)) {
         return x == 0 ? -gbti_infinity() : x > 0 ? x : gbti_nan();
     }
@@ -126,26 +126,26 @@ GBTI_RULE double gbti_log(double x) {
     return gbti_log_of_normal(tiny ? gbti_mul(x, 0x1p64) : x, tiny ? 64 : 0);
 }
 
-GBTI_RULE float gbti_logf(float x) {
+GBTI_HOST_DEVICE float gbti_logf(float x) {
     return (float)gbti_log(x);
 }
 
-GBTI_RULE double gbti_log1p(double x) {
+GBTI_HOST_DEVICE double gbti_log1p(double x) {
     return x > -0.29 && x < 0.41 ? gbti_log1p_near_zero(x) : gbti_log(1 + x);
 }
 
-GBTI_RULE double gbti_expm1(double x) {
+GBTI_HOST_DEVICE double gbti_expm1(double x) {
     return x > -0.34 && x < 0.34 ? gbti_expm1_near_zero(x) : gbti_exp(x) - 1;
 }
 
 /* For a base that is positive, or 0 under a positive exponent. */
-GBTI_RULE double gbti_pow(double base, double exponent) {
+GBTI_HOST_DEVICE double gbti_pow(double base, double exponent) {
     return gbti_exp(gbti_mul(exponent, gbti_log(base)));
 }
 
 /* ln(1 + e^x). It takes the steps of gbti_log1p but compares only floats, which spares the smallest
  * build the routines that compare doubles. */
-GBTI_RULE float gbti_softplusf(float x) {
+GBTI_HOST_DEVICE float gbti_softplusf(float x) {
     float power = gbti_expf(x > 0 ? -x : x);
     if (!(power <= 1)) {
         return gbti_nan();
@@ -155,7 +155,7 @@ GBTI_RULE float gbti_softplusf(float x) {
     return x > 0 ? x + excess : excess;
 }
 
-GBTI_RULE float gbti_sigmoidf(float x) {
+GBTI_HOST_DEVICE float gbti_sigmoidf(float x) {
     return 1 / (gbti_expf(gbti_at_mostf(-x, GBTI_SIGMOID_LIMIT)) + 1);
 }
 

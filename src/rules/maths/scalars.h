@@ -1,20 +1,20 @@
 /* Reading values of any gbt_type, at any address. */
 
-GBTI_RULE bool gbti_is_type(gbt_type type) {
+GBTI_HOST_DEVICE bool gbti_is_type(gbt_type type) {
     return (unsigned)type <= GBT_U64;
 }
 
-GBTI_RULE bool gbti_is_integer_type(gbt_type type) {
+GBTI_HOST_DEVICE bool gbti_is_integer_type(gbt_type type) {
     return gbti_is_type(type) && type >= GBT_I8;
 }
 
-GBTI_RULE size_t gbti_type_size(gbt_type type) {
+GBTI_HOST_DEVICE size_t gbti_type_size(gbt_type type) {
     static const unsigned char sizes[] = {4, 8, 2, 1, 1, 2, 2, 4, 4, 8, 8};
     return sizes[type];
 }
 
 /* Exact, and without arithmetic on denormals. */
-GBTI_RULE float gbti_float_from_half(uint16_t half) {
+GBTI_HOST_DEVICE float gbti_float_from_half(uint16_t half) {
     uint32_t sign = (uint32_t)(half & 0x8000) << 16;
     uint32_t magnitude = half & 0x7fffu;
     if (magnitude < 0x400) {
@@ -38,7 +38,7 @@ typedef union gbti_scalar {
 } gbti_scalar;
 
 /* Each size has a copy of its own, which the compiler turns into one load. */
-GBTI_RULE gbti_scalar gbti_load_scalar(const char *place, gbt_type type) {
+GBTI_HOST_DEVICE gbti_scalar gbti_load_scalar(const char *place, gbt_type type) {
     gbti_scalar scalar;
     scalar.u64 = 0;
     switch (gbti_type_size(type)) {
@@ -58,7 +58,7 @@ GBTI_RULE gbti_scalar gbti_load_scalar(const char *place, gbt_type type) {
 }
 
 /* Item `index` of an array of integers. One above INT64_MAX comes out negative. */
-GBTI_RULE int64_t gbti_load_integer(const void *array, gbt_type type, size_t index) {
+GBTI_HOST_DEVICE int64_t gbti_load_integer(const void *array, gbt_type type, size_t index) {
     gbti_scalar scalar = gbti_load_scalar((const char *)array + index * gbti_type_size(type), type);
     switch (type) {
     case GBT_I8:
@@ -80,7 +80,7 @@ GBTI_RULE int64_t gbti_load_integer(const void *array, gbt_type type, size_t ind
 
 /* The nearest float, or NaN if the value is `missing`. That is judged before any rounding, so that
  * a neighbour of the missing value is not lost with it. */
-GBTI_RULE float gbti_load_float(const char *place, gbt_type type, double missing) {
+GBTI_HOST_DEVICE float gbti_load_float(const char *place, gbt_type type, double missing) {
     gbti_scalar scalar = gbti_load_scalar(place, type);
     double exact = 0;
     float value = 0;
@@ -103,12 +103,12 @@ GBTI_RULE float gbti_load_float(const char *place, gbt_type type, double missing
 }
 
 /* Whether it has values that no float holds. */
-GBTI_RULE bool gbti_is_wide_type(gbt_type type) {
+GBTI_HOST_DEVICE bool gbti_is_wide_type(gbt_type type) {
     return type == GBT_F64 || type >= GBT_I32;
 }
 
 /* The nearest double to a value of such a type. */
-GBTI_RULE double gbti_load_wide(const char *place, gbt_type type) {
+GBTI_HOST_DEVICE double gbti_load_wide(const char *place, gbt_type type) {
     if (type == GBT_F64) {
         return gbti_load_scalar(place, GBT_F64).f64;
     }

@@ -3,7 +3,7 @@
 #define GBTI_LOG_ROOT_TWO_PI 0.9189385332046728
 #define GBTI_ROOT_TWO_PI 2.5066282746310007
 
-GBTI_RULE double gbti_tanh(double x) {
+GBTI_HOST_DEVICE double gbti_tanh(double x) {
     const double saturated = 20;
     double size = fabs(x);
     if (size > saturated) {
@@ -16,7 +16,7 @@ GBTI_RULE double gbti_tanh(double x) {
 
 /* For positive x, to 1e-14 of the result or of 1. Stirling's series needs a large argument, and
  * gamma(x + 1) = x gamma(x) provides one. */
-GBTI_RULE double gbti_lgamma(double x) {
+GBTI_HOST_DEVICE double gbti_lgamma(double x) {
     double product = 1;
     while (x < 12) {
         product = gbti_mul(product, x);
@@ -32,7 +32,7 @@ GBTI_RULE double gbti_lgamma(double x) {
 }
 
 /* Most counts are small, and a table spares them two logarithms. */
-GBTI_RULE double gbti_log_factorial(double count) {
+GBTI_HOST_DEVICE double gbti_log_factorial(double count) {
     static const double of_small[12] = {
         0,
         0,
@@ -50,14 +50,14 @@ GBTI_RULE double gbti_log_factorial(double count) {
     return count < 12 && count == (int)count ? of_small[(int)count] : gbti_lgamma(count + 1);
 }
 
-GBTI_RULE double gbti_normal_density(double z) {
+GBTI_HOST_DEVICE double gbti_normal_density(double z) {
     return gbti_exp(gbti_mul(gbti_mul(z, z), -0.5)) / GBTI_ROOT_TWO_PI;
 }
 
 /* The normal distribution's tail beyond z >= 0 over its density at z, to 13 digits. Unlike erf, it
  * keeps them far out. (z + 4) times the ratio is smooth in t = (z - 4) / (z + 4), and this is the
  * polynomial through its values at the 20 Chebyshev points, highest power first. */
-GBTI_RULE double gbti_mills_ratio(double z) {
+GBTI_HOST_DEVICE double gbti_mills_ratio(double z) {
     static const double coefficients[20] = {
         3.3045966474722765e-08,  -5.695340941848114e-08, -3.7263318865277864e-07,
         4.076232058467936e-07,   2.534227627527154e-06,  -1.2900159934137676e-06,

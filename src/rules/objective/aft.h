@@ -12,12 +12,13 @@ typedef struct gbti_aft_bounds {
     double lower, upper;
 } gbti_aft_bounds;
 
-GBTI_RULE gbti_aft_bounds gbti_aft_interval(const gbti_task *task, const gbti_truth *truth,
-                                            size_t row, float margin) {
-    double lower = (gbti_log(truth->labels[row]) - margin) / task->aft_scale;
+GBTI_HOST_DEVICE gbti_aft_bounds gbti_aft_interval(const gbti_objective_config *config,
+                                                   const gbti_meta_info *info, size_t row,
+                                                   float margin) {
+    double lower = (gbti_log(info->labels[row]) - margin) / config->aft_scale;
     gbti_aft_bounds interval = {lower, lower};
-    if (truth->label_upper[row] != truth->labels[row]) {
-        interval.upper = (gbti_log(truth->label_upper[row]) - margin) / task->aft_scale;
+    if (info->label_upper[row] != info->labels[row]) {
+        interval.upper = (gbti_log(info->label_upper[row]) - margin) / config->aft_scale;
     }
     return interval;
 }
@@ -30,7 +31,7 @@ typedef struct gbti_noise {
     double below, above;
 } gbti_noise;
 
-GBTI_RULE gbti_noise gbti_symmetric_noise(int distribution, double z) {
+GBTI_HOST_DEVICE gbti_noise gbti_symmetric_noise(int distribution, double z) {
     gbti_noise noise = {0, z, 1, 0, 0};
     double tail = 0;
     if (distribution == GBTI_AFT_NORMAL) {
@@ -47,7 +48,7 @@ GBTI_RULE gbti_noise gbti_symmetric_noise(int distribution, double z) {
     return noise;
 }
 
-GBTI_RULE gbti_noise gbti_noise_at(int distribution, double z) {
+GBTI_HOST_DEVICE gbti_noise gbti_noise_at(int distribution, double z) {
     if (fabs(z) > DBL_MAX) {
         gbti_noise end = {0, 0, 0, (double)(z > 0), (double)(z < 0)};
         return end;
@@ -61,53 +62,58 @@ GBTI_RULE gbti_noise gbti_noise_at(int distribution, double z) {
     return noise;
 }
 
-GBTI_RULE double gbti_mass_between(gbti_noise lower, gbti_noise upper) {
+GBTI_HOST_DEVICE double gbti_mass_between(gbti_noise lower, gbti_noise upper) {
     return lower.above < upper.below ? lower.above - upper.above : upper.below - lower.below;
 }
 
 /* An exact time under normal noise, the commonest case, needs neither tails nor an exponential. */
-GBTI_RULE bool gbti_is_exact_and_normal(const gbti_task *task, gbti_aft_bounds z) {
-    return z.lower == z.upper && task->aft_distribution == GBTI_AFT_NORMAL;
+GBTI_HOST_DEVICE bool gbti_is_exact_and_normal(const gbti_objective_config *config,
+                                               gbti_aft_bounds z) {
+    return z.lower == z.upper && config->aft_distribution == GBTI_AFT_NORMAL;
 }
 
 /* `time` is the row's lower bound. */
-GBTI_RULE double gbti_aft_loss(const gbti_task *task, gbti_aft_bounds z, float time) {
-    double stretch = gbti_mul(task->aft_scale, time);
-    if (gbti_is_exact_and_normal(task, z)) {
+GBTI_HOST_DEVICE double gbti_aft_loss(const gbti_objective_config *config, gbti_aft_bounds z,
+                                      float time) {
+    double stretch = gbti_mul(config->aft_scale, time);
+    if (gbti_is_exact_and_normal(config, z)) {
         double loss =
             gbti_mul_add(gbti_mul(0.5, z.lower), z.lower, GBTI_LOG_ROOT_TWO_PI + gbti_log(stretch));
         return gbti_at_most(loss, GBTI_AFT_LARGEST_LOSS);
     }
-    gbti_noise lower = gbti_noise_at(task->aft_distribution, z.lower);
+    gbti_noise lower = gbti_noise_at(config->aft_distribution, z.lower);
     double likelihood =
         z.lower == z.upper
             ? lower.density / stretch
-            : gbti_mass_between(lower, gbti_noise_at(task->aft_distribution, z.upper));
+            : gbti_mass_between(lower, gbti_noise_at(config->aft_distribution, z.upper));
     return gbti_at_most(0 - gbti_log(gbti_at_least(likelihood, 0)), GBTI_AFT_LARGEST_LOSS);
 }
 
 /* From the derivatives in z to those in the margin, within XGBoost's limits. */
-GBTI_RULE gbti_gradient gbti_aft_limit(const gbti_task *task, double decay, double curvature) {
-    double g = gbti_at_least(-decay / task->aft_scale, -GBTI_AFT_LARGEST_DERIVATIVE);
-    double h = gbti_at_least(curvature / gbti_mul(task->aft_scale, task->aft_scale),
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_aft_limit(const gbti_objective_config *config,
+                                                   double decay, double curvature) {
+    double g = gbti_at_least(-decay / config->aft_scale, -GBTI_AFT_LARGEST_DERIVATIVE);
+    double h = gbti_at_least(curvature / gbti_mul(config->aft_scale, config->aft_scale),
                              GBTI_AFT_LEAST_HESSIAN);
     return gbti_gradient_of(gbti_at_most(g, GBTI_AFT_LARGEST_DERIVATIVE),
                             gbti_at_most(h, GBTI_AFT_LARGEST_DERIVATIVE));
 }
 
 /* Far out in a tail, an interval acts as an exact time at its nearer end. */
-GBTI_RULE gbti_gradient gbti_aft_derivatives(const gbti_task *task, gbti_aft_bounds z) {
-    if (gbti_is_exact_and_normal(task, z)) {
-        return gbti_aft_limit(task, z.lower, 1);
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_aft_derivatives(const gbti_objective_config *config,
+                                                         gbti_aft_bounds z) {
+    if (gbti_is_exact_and_normal(config, z)) {
+        return gbti_aft_limit(config, z.lower, 1);
     }
-    gbti_noise lower = gbti_noise_at(task->aft_distribution, z.lower);
-    gbti_noise upper = z.lower == z.upper ? lower : gbti_noise_at(task->aft_distribution, z.upper);
+    gbti_noise lower = gbti_noise_at(config->aft_distribution, z.lower);
+    gbti_noise upper =
+        z.lower == z.upper ? lower : gbti_noise_at(config->aft_distribution, z.upper);
     double mass = gbti_mass_between(lower, upper);
     if (mass < GBTI_AFT_LEAST_MASS) {
         gbti_noise nearer = z.lower > 0 ? lower : upper;
-        return gbti_aft_limit(task, nearer.decay, nearer.curvature);
+        return gbti_aft_limit(config, nearer.decay, nearer.curvature);
     }
     double decay = (lower.density - upper.density) / mass;
     double bend = gbti_mul(upper.density, upper.decay) - gbti_mul(lower.density, lower.decay);
-    return gbti_aft_limit(task, decay, gbti_mul_add(decay, decay, bend / mass));
+    return gbti_aft_limit(config, decay, gbti_mul_add(decay, decay, bend / mass));
 }

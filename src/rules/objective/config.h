@@ -14,8 +14,8 @@ enum {
 };
 
 /* Plain values, so that a kernel can take it as an argument. A model keeps a copy. */
-typedef struct gbti_task {
-    int objective;          /* a row of the table of objectives */
+typedef struct gbti_objective_config {
+    int kind;               /* a row of the table of objectives */
     uint32_t outputs;       /* margins per row */
     uint32_t label_columns; /* labels per row */
     uint32_t num_class;     /* 0 unless the objective is multi-class */
@@ -33,10 +33,10 @@ typedef struct gbti_task {
     float bias_norm;
 
     float alphas[GBTI_MOST_ALPHAS]; /* of the quantiles or expectiles, one per output */
-} gbti_task;
+} gbti_objective_config;
 
 /* The pointers are the host's or a device's, as the user of the struct needs. */
-typedef struct gbti_truth {
+typedef struct gbti_meta_info {
     size_t rows;
     size_t label_columns;
     const float *labels;          /* row-major */
@@ -51,38 +51,38 @@ typedef struct gbti_truth {
      * order. */
     const uint32_t *by_label;
     double mean_query_weight;
-} gbti_truth;
+} gbti_meta_info;
 
 /* Rows that have no query ids form one query. */
-GBTI_RULE size_t gbti_query_count(const gbti_truth *truth) {
-    return truth->query_starts ? truth->queries : 1;
+GBTI_HOST_DEVICE size_t gbti_query_count(const gbti_meta_info *info) {
+    return info->query_starts ? info->queries : 1;
 }
 
 /* A query's first row, or the number of rows for the query after the last. */
-GBTI_RULE uint32_t gbti_query_start(const gbti_truth *truth, size_t query) {
-    return truth->query_starts ? truth->query_starts[query] : (uint32_t)(query * truth->rows);
+GBTI_HOST_DEVICE uint32_t gbti_query_start(const gbti_meta_info *info, size_t query) {
+    return info->query_starts ? info->query_starts[query] : (uint32_t)(query * info->rows);
 }
 
-GBTI_RULE uint32_t gbti_query_size(const gbti_truth *truth, size_t query) {
-    return gbti_query_start(truth, query + 1) - gbti_query_start(truth, query);
+GBTI_HOST_DEVICE uint32_t gbti_query_size(const gbti_meta_info *info, size_t query) {
+    return gbti_query_start(info, query + 1) - gbti_query_start(info, query);
 }
 
-GBTI_RULE const float *gbti_row_labels(const gbti_truth *truth, size_t row) {
-    return truth->labels + row * truth->label_columns;
+GBTI_HOST_DEVICE const float *gbti_row_labels(const gbti_meta_info *info, size_t row) {
+    return info->labels + row * info->label_columns;
 }
 
-GBTI_RULE float gbti_row_weight(const gbti_truth *truth, size_t row) {
-    return truth->weights ? truth->weights[row] : 1;
+GBTI_HOST_DEVICE float gbti_row_weight(const gbti_meta_info *info, size_t row) {
+    return info->weights ? info->weights[row] : 1;
 }
 
 /* For truth in the host's memory. */
-static inline double gbti_total_weight(const gbti_truth *truth) {
-    if (!truth->weights) {
-        return (double)truth->rows;
+static inline double gbti_total_weight(const gbti_meta_info *info) {
+    if (!info->weights) {
+        return (double)info->rows;
     }
     gbti_sum total = {{0}};
-    for (size_t row = 0; row < truth->rows; row++) {
-        gbti_sum_add(&total, truth->weights[row]);
+    for (size_t row = 0; row < info->rows; row++) {
+        gbti_sum_add(&total, info->weights[row]);
     }
     return gbti_sum_value(&total);
 }
@@ -92,13 +92,13 @@ typedef struct gbti_terms {
     double loss, weight;
 } gbti_terms;
 
-GBTI_RULE gbti_gradient gbti_gradient_of(double g, double h) {
-    gbti_gradient gradient = {(float)g, (float)h};
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_gradient_of(double g, double h) {
+    gbti_gradient_pair gradient = {(float)g, (float)h};
     return gradient;
 }
 
 /* A row of no weight has no say, even if its derivatives overflow. */
-GBTI_RULE gbti_gradient gbti_weigh(gbti_gradient gradient, float weight) {
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_weigh(gbti_gradient_pair gradient, float weight) {
     if (weight == 0) {
         return gbti_gradient_of(0, 0);
     }

@@ -31,27 +31,27 @@ typedef struct gbti_cox_block {
 } gbti_cox_block;
 
 typedef struct gbti_cox {
-    gbti_truth truth;
+    gbti_meta_info info;
     const float *margins;
     gbti_cox_place *places; /* scratch, one per row */
     gbti_cox_block *blocks; /* scratch, one per block */
 } gbti_cox;
 
-GBTI_RULE size_t gbti_cox_block_count(const gbti_truth *truth) {
-    return gbti_divide_up(truth->rows, GBTI_COX_BLOCK);
+GBTI_HOST_DEVICE size_t gbti_cox_block_count(const gbti_meta_info *info) {
+    return gbti_divide_up(info->rows, GBTI_COX_BLOCK);
 }
 
-GBTI_RULE size_t gbti_cox_block_end(const gbti_cox *cox, size_t block) {
-    return gbti_min((block + 1) * GBTI_COX_BLOCK, cox->truth.rows);
+GBTI_HOST_DEVICE size_t gbti_cox_block_end(const gbti_cox *cox, size_t block) {
+    return gbti_min((block + 1) * GBTI_COX_BLOCK, cox->info.rows);
 }
 
-GBTI_RULE void gbti_cox_add_risks(const gbti_cox *cox, size_t block) {
+GBTI_HOST_DEVICE void gbti_cox_add_risks(const gbti_cox *cox, size_t block) {
     size_t first = block * GBTI_COX_BLOCK;
     size_t end = gbti_cox_block_end(cox, block);
     /* A loop of nothing but the scattered reads lets them overlap. */
     for (size_t i = first; i < end; i++) {
-        cox->places[i].risk = cox->margins[cox->truth.by_label[i]];
-        cox->places[i].label = cox->truth.labels[cox->truth.by_label[i]];
+        cox->places[i].risk = cox->margins[cox->info.by_label[i]];
+        cox->places[i].label = cox->info.labels[cox->info.by_label[i]];
     }
     double later = 0;
     for (size_t i = end; i-- > first;) {
@@ -62,9 +62,9 @@ GBTI_RULE void gbti_cox_add_risks(const gbti_cox *cox, size_t block) {
     cox->blocks[block].later = later;
 }
 
-GBTI_RULE void gbti_cox_join_risks(const gbti_cox *cox) {
+GBTI_HOST_DEVICE void gbti_cox_join_risks(const gbti_cox *cox) {
     double later = 0;
-    for (size_t block = gbti_cox_block_count(&cox->truth); block-- > 0;) {
+    for (size_t block = gbti_cox_block_count(&cox->info); block-- > 0;) {
         double own = cox->blocks[block].later;
         cox->blocks[block].later = later;
         later += own;
@@ -73,7 +73,7 @@ GBTI_RULE void gbti_cox_join_risks(const gbti_cox *cox) {
 
 /* The risks of all rows whose time is at least that at `place`. `previous` is the answer for the
  * place before, unless this one opens a block. */
-GBTI_RULE double gbti_cox_remaining(const gbti_cox *cox, size_t place, double previous) {
+GBTI_HOST_DEVICE double gbti_cox_remaining(const gbti_cox *cox, size_t place, double previous) {
     const gbti_cox_place *places = cox->places;
     float time = fabsf(places[place].label);
     if (place % GBTI_COX_BLOCK == 0) {
@@ -92,7 +92,7 @@ GBTI_RULE double gbti_cox_remaining(const gbti_cox *cox, size_t place, double pr
 }
 
 /* As in XGBoost, every event counts once, whatever its weight. */
-GBTI_RULE gbti_terms gbti_cox_terms(const gbti_cox *cox, size_t block) {
+GBTI_HOST_DEVICE gbti_terms gbti_cox_terms(const gbti_cox *cox, size_t block) {
     gbti_terms terms = {0, 0};
     double remaining = 0;
     for (size_t i = block * GBTI_COX_BLOCK; i < gbti_cox_block_end(cox, block); i++) {
@@ -105,12 +105,12 @@ GBTI_RULE gbti_terms gbti_cox_terms(const gbti_cox *cox, size_t block) {
     return terms;
 }
 
-GBTI_RULE gbti_hazard gbti_hazard_add(gbti_hazard a, gbti_hazard b) {
+GBTI_HOST_DEVICE gbti_hazard gbti_hazard_add(gbti_hazard a, gbti_hazard b) {
     gbti_hazard both = {a.sum + b.sum, a.squares + b.squares};
     return both;
 }
 
-GBTI_RULE void gbti_cox_add_hazards(const gbti_cox *cox, size_t block) {
+GBTI_HOST_DEVICE void gbti_cox_add_hazards(const gbti_cox *cox, size_t block) {
     gbti_hazard hazard = {0, 0};
     double remaining = 0;
     for (size_t i = block * GBTI_COX_BLOCK; i < gbti_cox_block_end(cox, block); i++) {
@@ -123,9 +123,9 @@ GBTI_RULE void gbti_cox_add_hazards(const gbti_cox *cox, size_t block) {
     cox->blocks[block].hazard = hazard;
 }
 
-GBTI_RULE void gbti_cox_join_hazards(const gbti_cox *cox) {
+GBTI_HOST_DEVICE void gbti_cox_join_hazards(const gbti_cox *cox) {
     gbti_hazard earlier = {0, 0};
-    for (size_t block = 0; block < gbti_cox_block_count(&cox->truth); block++) {
+    for (size_t block = 0; block < gbti_cox_block_count(&cox->info); block++) {
         gbti_hazard own = cox->blocks[block].hazard;
         cox->blocks[block].hazard = earlier;
         earlier = gbti_hazard_add(earlier, own);
@@ -133,14 +133,15 @@ GBTI_RULE void gbti_cox_join_hazards(const gbti_cox *cox) {
 }
 
 /* `out` has a gradient for each row of the set. */
-GBTI_RULE void gbti_cox_gradients(const gbti_cox *cox, size_t block, gbti_gradient *out) {
+GBTI_HOST_DEVICE void gbti_cox_gradients(const gbti_cox *cox, size_t block,
+                                         gbti_gradient_pair *out) {
     for (size_t i = block * GBTI_COX_BLOCK; i < gbti_cox_block_end(cox, block); i++) {
         gbti_cox_place place = cox->places[i];
         gbti_hazard hazard = gbti_hazard_add(cox->blocks[block].hazard, place.hazard);
         double expected = gbti_mul(place.risk, hazard.sum);
         double h = expected - gbti_mul(place.risk, gbti_mul(place.risk, hazard.squares));
-        uint32_t row = cox->truth.by_label[i];
+        uint32_t row = cox->info.by_label[i];
         out[row] = gbti_weigh(gbti_gradient_of(expected - (place.label > 0), gbti_at_least(h, 0)),
-                              gbti_row_weight(&cox->truth, row));
+                              gbti_row_weight(&cox->info, row));
     }
 }

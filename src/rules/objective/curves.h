@@ -11,34 +11,35 @@ typedef struct gbti_tally {
     int64_t positive, negative;
 } gbti_tally;
 
-GBTI_RULE gbti_tally gbti_tally_add(gbti_tally a, gbti_tally b) {
+GBTI_HOST_DEVICE gbti_tally gbti_tally_add(gbti_tally a, gbti_tally b) {
     gbti_tally sum = {a.positive + b.positive, a.negative + b.negative};
     return sum;
 }
 
-GBTI_RULE uint32_t gbti_descending_key(float value) {
+GBTI_HOST_DEVICE uint32_t gbti_descending_key(float value) {
     return ~gbti_sort_key(value);
 }
 
 /* The power of two that brings a positive total to between 2^60 and 2^61 units. */
-GBTI_RULE double gbti_units_for_total(double total) {
+GBTI_HOST_DEVICE double gbti_units_for_total(double total) {
     int exponent = (int)(gbti_double_bits(total) >> 52) - 1023;
     return gbti_power_of_two(60 - exponent);
 }
 
 /* `units` is gbti_units_for_total of gbti_total_weight. A label between 0 and 1 is partly each. */
-GBTI_RULE gbti_tally gbti_row_tally(const gbti_task *task, const gbti_truth *truth, size_t row,
-                                    uint32_t output, double units) {
-    const float *labels = gbti_row_labels(truth, row);
-    double share = task->num_class > 0 ? (double)(labels[0] == (float)output) : labels[output];
-    double weight = gbti_mul(gbti_row_weight(truth, row), units);
+GBTI_HOST_DEVICE gbti_tally gbti_row_tally(const gbti_objective_config *config,
+                                           const gbti_meta_info *info, size_t row, uint32_t output,
+                                           double units) {
+    const float *labels = gbti_row_labels(info, row);
+    double share = config->num_class > 0 ? (double)(labels[0] == (float)output) : labels[output];
+    double weight = gbti_mul(gbti_row_weight(info, row), units);
     int64_t positive = (int64_t)gbti_mul(weight, share);
     gbti_tally tally = {positive, (int64_t)weight - positive};
     return tally;
 }
 
 /* Precision, integrated over positives, where negatives come at an even rate within the step. */
-GBTI_RULE double gbti_precision_area(gbti_tally before, double positives, double negatives) {
+GBTI_HOST_DEVICE double gbti_precision_area(gbti_tally before, double positives, double negatives) {
     if (positives == 0) {
         return 0;
     }
@@ -53,7 +54,8 @@ GBTI_RULE double gbti_precision_area(gbti_tally before, double positives, double
 }
 
 /* `before` and `after` are the running totals on either side of the step. */
-GBTI_RULE double gbti_step_area(const gbti_metric *metric, gbti_tally before, gbti_tally after) {
+GBTI_HOST_DEVICE double gbti_step_area(const gbti_metric *metric, gbti_tally before,
+                                       gbti_tally after) {
     double negatives = (double)(after.negative - before.negative);
     if (metric->kind == GBTI_AUCPR) {
         return gbti_precision_area(before, (double)(after.positive - before.positive), negatives);
@@ -62,7 +64,8 @@ GBTI_RULE double gbti_step_area(const gbti_metric *metric, gbti_tally before, gb
 }
 
 /* From 0 to 1, or NaN if there are no positives or no negatives. */
-GBTI_RULE double gbti_share_under_curve(const gbti_metric *metric, double area, gbti_tally total) {
+GBTI_HOST_DEVICE double gbti_share_under_curve(const gbti_metric *metric, double area,
+                                               gbti_tally total) {
     if (total.positive == 0 || total.negative == 0) {
         return gbti_nan();
     }
@@ -71,17 +74,18 @@ GBTI_RULE double gbti_share_under_curve(const gbti_metric *metric, double area, 
 }
 
 /* As in XGBoost, classes count by their weight in auc, and all other curves count alike. */
-GBTI_RULE void gbti_add_curve(const gbti_metric *metric, const gbti_task *task, double area,
-                              gbti_tally total, gbti_terms *terms) {
-    double weight = metric->kind == GBTI_AUC && task->num_class > 0 ? (double)total.positive : 1;
+GBTI_HOST_DEVICE void gbti_add_curve(const gbti_metric *metric, const gbti_objective_config *config,
+                                     double area, gbti_tally total, gbti_terms *terms) {
+    double weight = metric->kind == GBTI_AUC && config->num_class > 0 ? (double)total.positive : 1;
     terms->loss += gbti_mul(weight, gbti_share_under_curve(metric, area, total));
     terms->weight += weight;
 }
 
 /* The approximate median significance takes steps 1 and 2, with ties in the order of the rows. Its
  * totals are {the largest of these over all places, 1}. `tally` includes the row at `place`. */
-GBTI_RULE double gbti_significance_at(const gbti_metric *metric, const uint32_t *sorted_keys,
-                                      size_t rows, size_t place, gbti_tally tally, double units) {
+GBTI_HOST_DEVICE double gbti_significance_at(const gbti_metric *metric, const uint32_t *sorted_keys,
+                                             size_t rows, size_t place, gbti_tally tally,
+                                             double units) {
     const double regulariser = 10;
     size_t top = (size_t)gbti_mulf(metric->setting, (float)rows);
     bool is_cut = top > 0 && top < rows

@@ -26,34 +26,35 @@ typedef struct gbti_position_bias {
 } gbti_position_bias;
 
 /* How many of the top ranks are paired with all below them, or how many partners each row draws. */
-GBTI_RULE uint32_t gbti_pairs_per_sample(const gbti_task *task) {
-    uint32_t usual = task->pair_method == GBTI_PAIRS_TOPK ? GBTI_USUAL_TOP : 1;
-    return task->pairs_per_sample > 0 ? task->pairs_per_sample : usual;
+GBTI_HOST_DEVICE uint32_t gbti_pairs_per_sample(const gbti_objective_config *config) {
+    uint32_t usual = config->pair_method == GBTI_PAIRS_TOPK ? GBTI_USUAL_TOP : 1;
+    return config->pairs_per_sample > 0 ? config->pairs_per_sample : usual;
 }
 
 /* For truth in the host's memory. */
-static inline size_t gbti_longest_query(const gbti_truth *truth) {
+static inline size_t gbti_longest_query(const gbti_meta_info *info) {
     size_t longest = 0;
-    for (size_t query = 0; query < gbti_query_count(truth); query++) {
-        longest = gbti_max(longest, gbti_query_size(truth, query));
+    for (size_t query = 0; query < gbti_query_count(info); query++) {
+        longest = gbti_max(longest, gbti_query_size(info, query));
     }
     return longest;
 }
 
-static inline size_t gbti_bias_positions(const gbti_task *task, size_t longest_query) {
+static inline size_t gbti_bias_positions(const gbti_objective_config *config,
+                                         size_t longest_query) {
     size_t tracked =
-        task->pair_method == GBTI_PAIRS_TOPK ? gbti_pairs_per_sample(task) : GBTI_USUAL_TOP;
-    return task->unbiased ? gbti_min(tracked, longest_query) : 0;
+        config->pair_method == GBTI_PAIRS_TOPK ? gbti_pairs_per_sample(config) : GBTI_USUAL_TOP;
+    return config->unbiased ? gbti_min(tracked, longest_query) : 0;
 }
 
 /* `costs` are laid out as the ratios are. */
-static inline void gbti_update_position_bias(const gbti_task *task, const gbti_sum *costs,
-                                             gbti_position_bias bias) {
+static inline void gbti_update_position_bias(const gbti_objective_config *config,
+                                             const gbti_sum *costs, gbti_position_bias bias) {
     for (size_t i = 0; i < 2 * bias.positions; i++) {
         double at_top = gbti_sum_value(&costs[i % 2]);
         if (at_top > 0) {
             double ratio =
-                gbti_pow(gbti_sum_value(&costs[i]) / at_top, 1 / (1.0 + task->bias_norm));
+                gbti_pow(gbti_sum_value(&costs[i]) / at_top, 1 / (1.0 + config->bias_norm));
             bias.ratios[i] = ratio > 0 ? (float)gbti_at_least(ratio, GBTI_LEAST_BIAS_RATIO) : 0;
         }
     }
@@ -70,15 +71,16 @@ typedef struct gbti_contender {
 } gbti_contender;
 
 /* `rows` are the query's, after step 1. `margins` are the whole set's. */
-GBTI_RULE gbti_contender gbti_rank_row(const gbti_task *task, const gbti_truth *truth,
-                                       const float *margins, const uint32_t *rows, uint32_t rank) {
+GBTI_HOST_DEVICE gbti_contender gbti_rank_row(const gbti_objective_config *config,
+                                              const gbti_meta_info *info, const float *margins,
+                                              const uint32_t *rows, uint32_t rank) {
     uint32_t row = rows[rank];
     double odds = gbti_exp((double)margins[row] - margins[rows[0]]);
-    gbti_contender ranked = {odds, 0, 0, 0, row, margins[row], truth->labels[row]};
-    if (task->objective == GBTI_RANK_NDCG) {
-        ranked.gain = (float)gbti_relevance_gain(task, truth->labels[row]);
+    gbti_contender ranked = {odds, 0, 0, 0, row, margins[row], info->labels[row]};
+    if (config->kind == GBTI_RANK_NDCG) {
+        ranked.gain = (float)gbti_relevance_gain(config, info->labels[row]);
         ranked.discount = gbti_rank_discount(rank);
-    } else if (task->objective == GBTI_RANK_MAP && ranked.gain > 0) {
+    } else if (config->kind == GBTI_RANK_MAP && ranked.gain > 0) {
         ranked.hits = 1;
         ranked.reciprocals = (int64_t)(GBTI_RECIPROCAL_UNITS / (rank + 1));
     }
@@ -95,19 +97,20 @@ typedef struct gbti_query {
     bool diverged; /* a margin is not finite, so that no pull would be a whole number */
 } gbti_query;
 
-GBTI_RULE gbti_query gbti_open_query(const gbti_task *task, const gbti_truth *truth, size_t index,
-                                     const gbti_contender *ranked, const uint32_t *ranks) {
-    uint32_t first = gbti_query_start(truth, index);
-    uint32_t count = gbti_query_size(truth, index);
-    bool topk = task->pair_method == GBTI_PAIRS_TOPK;
-    size_t top = topk ? gbti_min(gbti_pairs_per_sample(task), count) : count;
-    double best = task->objective == GBTI_RANK_NDCG
-                      ? gbti_dcg(task, truth, truth->by_label + first, top)
+GBTI_HOST_DEVICE gbti_query gbti_open_query(const gbti_objective_config *config,
+                                            const gbti_meta_info *info, size_t index,
+                                            const gbti_contender *ranked, const uint32_t *ranks) {
+    uint32_t first = gbti_query_start(info, index);
+    uint32_t count = gbti_query_size(info, index);
+    bool topk = config->pair_method == GBTI_PAIRS_TOPK;
+    size_t top = topk ? gbti_min(gbti_pairs_per_sample(config), count) : count;
+    double best = config->kind == GBTI_RANK_NDCG
+                      ? gbti_dcg(config, info, info->by_label + first, top)
                       : ranked[count - 1].hits;
     /* No pair's pull or cost passes this, so no sum can overflow. */
-    double largest = (task->unbiased ? 1 / (GBTI_LEAST_BIAS_RATIO * GBTI_LEAST_BIAS_RATIO) : 1) /
+    double largest = (config->unbiased ? 1 / (GBTI_LEAST_BIAS_RATIO * GBTI_LEAST_BIAS_RATIO) : 1) /
                      GBTI_MARGIN_GAP_FLOOR;
-    double pairs = gbti_mul(count, topk ? (double)top : gbti_pairs_per_sample(task));
+    double pairs = gbti_mul(count, topk ? (double)top : gbti_pairs_per_sample(config));
     /* Infinities and NaNs sort to the ends. */
     float highest = ranked[0].margin;
     float lowest = ranked[count - 1].margin;
@@ -117,7 +120,7 @@ GBTI_RULE gbti_query gbti_open_query(const gbti_task *task, const gbti_truth *tr
                         count,
                         best > 0 ? 1 / best : 0,
                         gbti_units_for_total(gbti_mul(pairs, largest)),
-                        task->score_normalization && highest != lowest,
+                        config->score_normalization && highest != lowest,
                         !gbti_is_finite(highest) || !gbti_is_finite(lowest)};
     return query;
 }
@@ -130,12 +133,12 @@ typedef struct gbti_partners {
 } gbti_partners;
 
 /* How many of the query's labels are above `label`, or at least it. */
-GBTI_RULE uint32_t gbti_count_better(const gbti_truth *truth, const gbti_query *query, float label,
-                                     bool or_equal) {
+GBTI_HOST_DEVICE uint32_t gbti_count_better(const gbti_meta_info *info, const gbti_query *query,
+                                            float label, bool or_equal) {
     uint32_t low = 0;
     for (uint32_t high = query->count; low < high;) {
         uint32_t middle = low + (high - low) / 2;
-        float other = truth->labels[truth->by_label[query->first + middle]];
+        float other = info->labels[info->by_label[query->first + middle]];
         if (other > label || (or_equal && other == label)) {
             low = middle + 1;
         } else {
@@ -146,36 +149,37 @@ GBTI_RULE uint32_t gbti_count_better(const gbti_truth *truth, const gbti_query *
 }
 
 /* `stream` is the round's for GBTI_DRAW_PAIRS. */
-GBTI_RULE gbti_partners gbti_partners_of(const gbti_task *task, const gbti_truth *truth,
-                                         const gbti_query *query, uint32_t rank, uint64_t stream) {
-    gbti_partners partners = {query->diverged ? 0 : gbti_pairs_per_sample(task), 0, 0, 0};
-    if (task->pair_method == GBTI_PAIRS_TOPK) {
+GBTI_HOST_DEVICE gbti_partners gbti_partners_of(const gbti_objective_config *config,
+                                                const gbti_meta_info *info, const gbti_query *query,
+                                                uint32_t rank, uint64_t stream) {
+    gbti_partners partners = {query->diverged ? 0 : gbti_pairs_per_sample(config), 0, 0, 0};
+    if (config->pair_method == GBTI_PAIRS_TOPK) {
         partners.count = (uint32_t)gbti_min(partners.count, rank);
         return partners;
     }
     uint32_t row = query->ranked[rank].row;
-    partners.better = gbti_count_better(truth, query, truth->labels[row], false);
-    partners.alike = gbti_count_better(truth, query, truth->labels[row], true) - partners.better;
+    partners.better = gbti_count_better(info, query, info->labels[row], false);
+    partners.alike = gbti_count_better(info, query, info->labels[row], true) - partners.better;
     partners.count = partners.alike < query->count ? partners.count : 0;
     partners.stream = gbti_draw(stream, row);
     return partners;
 }
 
 /* The rank of partner `i`. */
-GBTI_RULE uint32_t gbti_partner(const gbti_truth *truth, const gbti_query *query,
-                                const gbti_partners *partners, uint32_t i) {
+GBTI_HOST_DEVICE uint32_t gbti_partner(const gbti_meta_info *info, const gbti_query *query,
+                                       const gbti_partners *partners, uint32_t i) {
     if (partners->alike == 0) {
         return i;
     }
     uint32_t place = gbti_draw_below(partners->stream, i, query->count - partners->alike);
     place += place < partners->better ? 0 : partners->alike;
-    return query->ranks[truth->by_label[query->first + place] - query->first];
+    return query->ranks[info->by_label[query->first + place] - query->first];
 }
 
 /* How much the precisions at the hits add up to more when the one relevant row of two has the
  * earlier rank than when it has the later. */
-GBTI_RULE double gbti_precision_at_stake(const gbti_query *query, uint32_t earlier,
-                                         uint32_t later) {
+GBTI_HOST_DEVICE double gbti_precision_at_stake(const gbti_query *query, uint32_t earlier,
+                                                uint32_t later) {
     const gbti_contender *ranked = query->ranked;
     double if_earlier = (ranked[earlier].hits + (ranked[earlier].gain == 0)) / (earlier + 1.0);
     double if_later = ranked[later].hits / (later + 1.0);
@@ -184,14 +188,14 @@ GBTI_RULE double gbti_precision_at_stake(const gbti_query *query, uint32_t earli
 }
 
 /* What swapping two ranks would do to the query's score. */
-GBTI_RULE double gbti_at_stake(const gbti_task *task, const gbti_query *query, uint32_t a,
-                               uint32_t b) {
+GBTI_HOST_DEVICE double gbti_at_stake(const gbti_objective_config *config, const gbti_query *query,
+                                      uint32_t a, uint32_t b) {
     const gbti_contender *ranked = query->ranked;
     double stake = 1;
-    if (task->objective == GBTI_RANK_NDCG) {
+    if (config->kind == GBTI_RANK_NDCG) {
         double gains = (double)ranked[a].gain - ranked[b].gain;
         stake = gbti_mul(gbti_mul(gains, ranked[a].discount - ranked[b].discount), query->worth);
-    } else if (task->objective == GBTI_RANK_MAP) {
+    } else if (config->kind == GBTI_RANK_MAP) {
         stake =
             gbti_mul(gbti_precision_at_stake(query, a < b ? a : b, a < b ? b : a), query->worth);
     }
@@ -202,7 +206,8 @@ GBTI_RULE double gbti_at_stake(const gbti_task *task, const gbti_query *query, u
 }
 
 /* The chance, by their margins, that `worse` comes before `better`. */
-GBTI_RULE double gbti_chance_of_upset(const gbti_contender *better, const gbti_contender *worse) {
+GBTI_HOST_DEVICE double gbti_chance_of_upset(const gbti_contender *better,
+                                             const gbti_contender *worse) {
     double odds = better->odds + worse->odds;
     if (odds < 1e-200) {
         return 1 / (1 + gbti_exp((double)better->margin - worse->margin));
@@ -224,13 +229,13 @@ typedef struct gbti_pulls {
     int64_t g, h, chosen_cost, passed_cost;
 } gbti_pulls;
 
-GBTI_RULE int64_t gbti_round_units(double units) {
+GBTI_HOST_DEVICE int64_t gbti_round_units(double units) {
     return (int64_t)(units + 0.5);
 }
 
 /* Notes the pair's costs, and returns what its positions divide its pull by. */
-GBTI_RULE double gbti_debias_pull(gbti_position_bias bias, const gbti_query *query, double stake,
-                                  double upset, gbti_pull *pull) {
+GBTI_HOST_DEVICE double gbti_debias_pull(gbti_position_bias bias, const gbti_query *query,
+                                         double stake, double upset, gbti_pull *pull) {
     size_t better = query->ranked[pull->better].row - query->first;
     size_t worse = query->ranked[pull->worse].row - query->first;
     if (better >= bias.positions || worse >= bias.positions) {
@@ -245,8 +250,9 @@ GBTI_RULE double gbti_debias_pull(gbti_position_bias bias, const gbti_query *que
 }
 
 /* Returns false if the two ranks have the same label, and so make no pair. */
-GBTI_RULE bool gbti_pull_between(const gbti_task *task, gbti_position_bias bias,
-                                 const gbti_query *query, uint32_t a, uint32_t b, gbti_pull *pull) {
+GBTI_HOST_DEVICE bool gbti_pull_between(const gbti_objective_config *config,
+                                        gbti_position_bias bias, const gbti_query *query,
+                                        uint32_t a, uint32_t b, gbti_pull *pull) {
     const gbti_contender *ranked = query->ranked;
     if (ranked[a].gain == ranked[b].gain) {
         return false;
@@ -255,7 +261,7 @@ GBTI_RULE bool gbti_pull_between(const gbti_task *task, gbti_position_bias bias,
     pull->worse = a ^ b ^ pull->better;
     pull->chosen_cost = 0;
     pull->passed_cost = 0;
-    double stake = gbti_mul(gbti_at_stake(task, query, a, b), query->units);
+    double stake = gbti_mul(gbti_at_stake(config, query, a, b), query->units);
     double upset = gbti_chance_of_upset(&ranked[pull->better], &ranked[pull->worse]);
     if (bias.positions > 0) {
         stake /= gbti_debias_pull(bias, query, stake, upset, pull);
@@ -266,23 +272,24 @@ GBTI_RULE bool gbti_pull_between(const gbti_task *task, gbti_position_bias bias,
     return true;
 }
 
-GBTI_RULE double gbti_pull_cost(const gbti_query *query, int64_t cost) {
+GBTI_HOST_DEVICE double gbti_pull_cost(const gbti_query *query, int64_t cost) {
     return (double)cost / query->units;
 }
 
 /* What turns the query's pulls into gradients. Normalization keeps a query of many pairs from
  * drowning the others. A query that has diverged gets NaN, which a learner refuses, unless it has
  * no weight. */
-GBTI_RULE double gbti_pull_scale(const gbti_task *task, const gbti_truth *truth,
-                                 const gbti_query *query, int64_t total_lambda) {
-    double scale = gbti_row_weight(truth, query->first) / truth->mean_query_weight / query->units;
+GBTI_HOST_DEVICE double gbti_pull_scale(const gbti_objective_config *config,
+                                        const gbti_meta_info *info, const gbti_query *query,
+                                        int64_t total_lambda) {
+    double scale = gbti_row_weight(info, query->first) / info->mean_query_weight / query->units;
     if (query->diverged && scale > 0) {
         return gbti_nan();
     }
-    if (task->pair_normalization && task->pair_method == GBTI_PAIRS_MEAN) {
-        return scale / gbti_pairs_per_sample(task);
+    if (config->pair_normalization && config->pair_method == GBTI_PAIRS_MEAN) {
+        return scale / gbti_pairs_per_sample(config);
     }
-    if (task->pair_normalization && total_lambda > 0) {
+    if (config->pair_normalization && total_lambda > 0) {
         double total = gbti_mul(2, (double)total_lambda / query->units);
         return gbti_mul(scale, gbti_log1p(total) / gbti_mul(total, GBTI_LN2));
     }
@@ -290,6 +297,6 @@ GBTI_RULE double gbti_pull_scale(const gbti_task *task, const gbti_truth *truth,
 }
 
 /* `scale` is the query's gbti_pull_scale. */
-GBTI_RULE gbti_gradient gbti_pulled_gradient(gbti_pulls pulls, double scale) {
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_pulled_gradient(gbti_pulls pulls, double scale) {
     return gbti_gradient_of(gbti_mul((double)pulls.g, scale), gbti_mul((double)pulls.h, scale));
 }

@@ -18,7 +18,7 @@ typedef enum gbti_link {
 } gbti_link;
 
 /* The first of the largest. */
-GBTI_RULE uint32_t gbti_argmax(const float *values, uint32_t count) {
+GBTI_HOST_DEVICE uint32_t gbti_argmax(const float *values, uint32_t count) {
     uint32_t best = 0;
     for (uint32_t i = 1; i < count; i++) {
         best = values[i] > values[best] ? i : best;
@@ -26,7 +26,7 @@ GBTI_RULE uint32_t gbti_argmax(const float *values, uint32_t count) {
     return best;
 }
 
-GBTI_RULE void gbti_softmax(float *margins, uint32_t count) {
+GBTI_HOST_DEVICE void gbti_softmax(float *margins, uint32_t count) {
     float largest = margins[gbti_argmax(margins, count)];
     double total = 0;
     for (uint32_t i = 0; i < count; i++) {
@@ -38,7 +38,7 @@ GBTI_RULE void gbti_softmax(float *margins, uint32_t count) {
     }
 }
 
-GBTI_RULE void gbti_sort_margins(float *margins, uint32_t count) {
+GBTI_HOST_DEVICE void gbti_sort_margins(float *margins, uint32_t count) {
     for (uint32_t i = 1; i < count; i++) {
         float margin = margins[i];
         uint32_t place = i;
@@ -49,12 +49,12 @@ GBTI_RULE void gbti_sort_margins(float *margins, uint32_t count) {
     }
 }
 
-GBTI_RULE float gbti_add_gap(float previous, float margin) {
+GBTI_HOST_DEVICE float gbti_add_gap(float previous, float margin) {
     return previous + (GBTI_EPSILON + gbti_softplusf(margin));
 }
 
 /* For the links that take each margin alone. */
-GBTI_RULE float gbti_link_one(gbti_link link, float margin) {
+GBTI_HOST_DEVICE float gbti_link_one(gbti_link link, float margin) {
     switch (link) {
     case GBTI_LINK_LOGISTIC:
         return gbti_sigmoidf(margin);
@@ -71,7 +71,7 @@ GBTI_RULE float gbti_link_one(gbti_link link, float margin) {
     }
 }
 
-GBTI_RULE void gbti_apply_link(gbti_link link, float *margins, uint32_t count) {
+GBTI_HOST_DEVICE void gbti_apply_link(gbti_link link, float *margins, uint32_t count) {
     switch (link) {
     case GBTI_LINK_SORTED:
         gbti_sort_margins(margins, count);
@@ -94,19 +94,19 @@ GBTI_RULE void gbti_apply_link(gbti_link link, float *margins, uint32_t count) {
     }
 }
 
-GBTI_RULE float gbti_logit(float probability) {
+GBTI_HOST_DEVICE float gbti_logit(float probability) {
     float kept = gbti_at_mostf(gbti_at_leastf(probability, GBTI_EPSILON), 1 - GBTI_EPSILON);
     return 0 - gbti_logf(1 / kept - 1);
 }
 
-GBTI_RULE float gbti_margin_of_gap(float gap) {
+GBTI_HOST_DEVICE float gbti_margin_of_gap(float gap) {
     double softplus = gbti_at_leastf(gap - GBTI_EPSILON, GBTI_EPSILON);
     return (float)(softplus + gbti_log(-gbti_expm1(-softplus)));
 }
 
 /* The margin of output `i`, which is not finite if the link cannot give its score. A link that
  * cannot be undone has margins for base scores. */
-GBTI_RULE float gbti_undo_link(gbti_link link, const float *scores, uint32_t i) {
+GBTI_HOST_DEVICE float gbti_undo_link(gbti_link link, const float *scores, uint32_t i) {
     switch (link) {
     case GBTI_LINK_LOGISTIC:
         return scores[i] >= 0 && scores[i] <= 1 ? gbti_logit(scores[i]) : gbti_nan();

@@ -45,42 +45,42 @@ static const char *gbti_read_suffix(const char *text, size_t length, gbti_metric
 }
 
 /* Why the metric cannot score the objective, or null. */
-static const char *gbti_metric_misfit(const gbti_metric_row *row, const gbti_task *task) {
-    bool multiclass = gbti_objective_of(task->objective)->multiclass;
+static const char *gbti_metric_misfit(const gbti_metric_row *row,
+                                      const gbti_objective_config *config) {
+    bool multiclass = gbti_objective_of(config->kind)->multiclass;
     if (row->labels == GBTI_LABELS_CLASS && !multiclass) {
         return "is not multi-class";
     }
     if (multiclass && row->labels != GBTI_LABELS_CLASS && row->shape != GBTI_OVER_CURVES) {
         return "is multi-class; try mlogloss or merror";
     }
-    if (row->shape != GBTI_OVER_ROWS && row->shape != GBTI_OVER_RISKS &&
-        task->objective == GBTI_COX) {
+    if (row->shape != GBTI_OVER_ROWS && row->shape != GBTI_OVER_RISKS && config->kind == GBTI_COX) {
         return "has times for labels";
     }
-    bool of_labels = row->shape == GBTI_OVER_CURVES && !gbti_has_output_per_alpha(task->objective);
-    if (row->shape != GBTI_OVER_ROWS && !of_labels && task->outputs > 1) {
+    bool of_labels = row->shape == GBTI_OVER_CURVES && !gbti_has_output_per_alpha(config->kind);
+    if (row->shape != GBTI_OVER_ROWS && !of_labels && config->outputs > 1) {
         return "has several outputs here";
     }
     return NULL;
 }
 
-static gbt_status gbti_check_metric_suits(const gbti_metric *metric, const gbti_task *task,
-                                          gbt_error *error) {
+static gbt_status gbti_check_metric_suits(const gbti_metric *metric,
+                                          const gbti_objective_config *config, gbt_error *error) {
     const gbti_metric_row *row = gbti_metric_row_of(metric->kind);
-    if (row->objective != GBTI_ANY_OBJECTIVE && row->objective != task->objective) {
+    if (row->objective != GBTI_ANY_OBJECTIVE && row->objective != config->kind) {
         return gbti_fail(error, GBT_ERROR_PARAMETER, "eval_metric %s needs objective=%s",
                          metric->name, gbti_objective_of(row->objective)->name);
     }
-    const char *misfit = gbti_metric_misfit(row, task);
+    const char *misfit = gbti_metric_misfit(row, config);
     if (misfit) {
         return gbti_fail(error, GBT_ERROR_PARAMETER, "eval_metric %s does not suit %s, which %s",
-                         metric->name, gbti_objective_of(task->objective)->name, misfit);
+                         metric->name, gbti_objective_of(config->kind)->name, misfit);
     }
     return GBT_OK;
 }
 
 /* With a null `task` it checks the name alone. */
-static inline gbt_status gbti_metric_parse(const char *name, const gbti_task *task,
+static inline gbt_status gbti_metric_parse(const char *name, const gbti_objective_config *config,
                                            gbti_metric *metric, gbt_error *error) {
     memset(metric, 0, sizeof *metric);
     size_t length = strlen(name);
@@ -101,25 +101,25 @@ static inline gbt_status gbti_metric_parse(const char *name, const gbti_task *ta
         return gbti_fail(error, GBT_ERROR_PARAMETER, "eval_metric '%s' is wrong: %s takes %s", name,
                          row->name, wanted);
     }
-    return task ? gbti_check_metric_suits(metric, task, error) : GBT_OK;
+    return config ? gbti_check_metric_suits(metric, config, error) : GBT_OK;
 }
 
 /* The objective's own metric. Drawn pairs come from all ranks, and so their metric sees all. */
-static inline gbt_status gbti_default_metric(const gbti_task *task, gbti_metric *metric,
-                                             gbt_error *error) {
-    const gbti_objective *objective = gbti_objective_of(task->objective);
+static inline gbt_status gbti_default_metric(const gbti_objective_config *config,
+                                             gbti_metric *metric, gbt_error *error) {
+    const gbti_objective *objective = gbti_objective_of(config->kind);
     bool ranks = objective->shape == GBTI_BY_PAIRS;
     char suffix[GBT_FLOAT_TEXT_SIZE + 1] = "";
-    if (task->objective == GBTI_TWEEDIE) {
+    if (config->kind == GBTI_TWEEDIE) {
         suffix[0] = '@';
-        gbt_float_text(task->tweedie_variance_power, suffix + 1);
-    } else if (ranks && task->pair_method == GBTI_PAIRS_TOPK) {
-        gbti_format(suffix, sizeof suffix, "@%u", gbti_pairs_per_sample(task));
+        gbt_float_text(config->tweedie_variance_power, suffix + 1);
+    } else if (ranks && config->pair_method == GBTI_PAIRS_TOPK) {
+        gbti_format(suffix, sizeof suffix, "@%u", gbti_pairs_per_sample(config));
     }
     char name[sizeof metric->name];
     gbti_format(name, sizeof name, "%s%s", objective->default_metric, suffix);
-    GBTI_TRY(gbti_metric_parse(name, task, metric, error));
-    if (ranks && task->pair_method == GBTI_PAIRS_MEAN) {
+    GBTI_TRY(gbti_metric_parse(name, config, metric, error));
+    if (ranks && config->pair_method == GBTI_PAIRS_MEAN) {
         metric->top = UINT32_MAX;
     }
     return GBT_OK;

@@ -60,7 +60,7 @@ typedef struct gbti_metric_row {
     int8_t objective; /* the only one that it goes with */
 } gbti_metric_row;
 
-GBTI_RULE const gbti_metric_row *gbti_metric_row_of(int kind) {
+GBTI_HOST_DEVICE const gbti_metric_row *gbti_metric_row_of(int kind) {
     /* clang-format off */
     static const gbti_metric_row table[GBTI_METRIC_COUNT] = {
         {"rmse", false, GBTI_OVER_ROWS,
@@ -127,27 +127,28 @@ typedef struct gbti_metric {
 } gbti_metric;
 
 /* With query ids, each query has a curve of its own. */
-GBTI_RULE gbti_metric_shape gbti_shape_of(const gbti_metric *metric, const gbti_truth *truth) {
+GBTI_HOST_DEVICE gbti_metric_shape gbti_shape_of(const gbti_metric *metric,
+                                                 const gbti_meta_info *info) {
     gbti_metric_shape shape = gbti_metric_row_of(metric->kind)->shape;
-    return shape == GBTI_OVER_CURVES && truth->query_starts ? GBTI_OVER_QUERIES : shape;
+    return shape == GBTI_OVER_CURVES && info->query_starts ? GBTI_OVER_QUERIES : shape;
 }
 
 /* Turns a copy of one row's margins into what a metric sees: the predictions, except that every
  * class keeps its probability and survival times stay logarithms. */
-GBTI_RULE void gbti_metric_inputs(const gbti_task *task, float *margins) {
-    gbti_link link = gbti_objective_of(task->objective)->link;
-    if (task->objective != GBTI_AFT) {
+GBTI_HOST_DEVICE void gbti_metric_inputs(const gbti_objective_config *config, float *margins) {
+    gbti_link link = gbti_objective_of(config->kind)->link;
+    if (config->kind != GBTI_AFT) {
         gbti_apply_link(link == GBTI_LINK_ARGMAX ? GBTI_LINK_SOFTMAX : link, margins,
-                        task->outputs);
+                        config->outputs);
     }
 }
 
-GBTI_RULE double gbti_surprise(float probability) {
+GBTI_HOST_DEVICE double gbti_surprise(float probability) {
     return 0 - gbti_log(gbti_at_leastf(probability, GBTI_LEAST_PROBABILITY));
 }
 
 /* A label of 0 or 1 needs one logarithm, and picks it without a branch that it would mislead. */
-GBTI_RULE double gbti_cross_entropy(float p, double label) {
+GBTI_HOST_DEVICE double gbti_cross_entropy(float p, double label) {
     if (gbti_mul(label, 1 - label) == 0) {
         return gbti_surprise(fabsf((float)(1 - label) - p));
     }
@@ -155,26 +156,26 @@ GBTI_RULE double gbti_cross_entropy(float p, double label) {
 }
 
 /* In a form that cancels nothing. */
-GBTI_RULE double gbti_pseudo_huber_loss(double residual, double slope) {
+GBTI_HOST_DEVICE double gbti_pseudo_huber_loss(double residual, double slope) {
     double root = sqrt(gbti_mul_add(residual / slope, residual / slope, 1));
     return gbti_mul(residual, residual) / (root + 1);
 }
 
 /* Without the part that only the label decides. */
-GBTI_RULE double gbti_poisson_loss(float prediction, double label) {
+GBTI_HOST_DEVICE double gbti_poisson_loss(float prediction, double label) {
     return gbti_mul_add(label, gbti_surprise(prediction), prediction);
 }
 
-GBTI_RULE double gbti_gamma_loss(double prediction, double label) {
+GBTI_HOST_DEVICE double gbti_gamma_loss(double prediction, double label) {
     return label / prediction + gbti_log(prediction);
 }
 
-GBTI_RULE double gbti_gamma_deviance(double prediction, double label) {
+GBTI_HOST_DEVICE double gbti_gamma_deviance(double prediction, double label) {
     double ratio = (label + GBTI_EPSILON) / (prediction + GBTI_EPSILON);
     return gbti_mul(2, ratio - 1 - gbti_log(ratio));
 }
 
-GBTI_RULE double gbti_tweedie_loss(float prediction, double label, double power) {
+GBTI_HOST_DEVICE double gbti_tweedie_loss(float prediction, double label, double power) {
     if (power == 1) {
         return gbti_poisson_loss(prediction, label);
     }
@@ -183,8 +184,8 @@ GBTI_RULE double gbti_tweedie_loss(float prediction, double label, double power)
     return gbti_mul(scaled, mean / (2 - power) - label / (1 - power));
 }
 
-GBTI_RULE double gbti_loss(const gbti_metric *metric, const gbti_task *task, uint32_t output,
-                           float prediction, double label) {
+GBTI_HOST_DEVICE double gbti_loss(const gbti_metric *metric, const gbti_objective_config *config,
+                                  uint32_t output, float prediction, double label) {
     double residual = prediction - label;
     switch (metric->kind) {
     case GBTI_RMSLE:
@@ -195,11 +196,11 @@ GBTI_RULE double gbti_loss(const gbti_metric *metric, const gbti_task *task, uin
     case GBTI_MAPE:
         return fabs(residual / label);
     case GBTI_MPHE:
-        return gbti_pseudo_huber_loss(residual, task->huber_slope);
+        return gbti_pseudo_huber_loss(residual, config->huber_slope);
     case GBTI_QUANTILE:
-        return gbti_mul(gbti_tilt(residual, task->alphas[output]), fabs(residual));
+        return gbti_mul(gbti_tilt(residual, config->alphas[output]), fabs(residual));
     case GBTI_EXPECTILE:
-        return gbti_mul(gbti_tilt(residual, task->alphas[output]), gbti_mul(residual, residual));
+        return gbti_mul(gbti_tilt(residual, config->alphas[output]), gbti_mul(residual, residual));
     case GBTI_POISSON_NLOGLIK:
         return gbti_poisson_loss(prediction, label) + gbti_log_factorial(label);
     case GBTI_GAMMA_NLOGLIK:
@@ -210,7 +211,7 @@ GBTI_RULE double gbti_loss(const gbti_metric *metric, const gbti_task *task, uin
         return gbti_tweedie_loss(prediction, label, metric->setting);
     case GBTI_LOGLOSS:
         return gbti_cross_entropy(
-            task->objective == GBTI_LOGITRAW ? gbti_sigmoidf(prediction) : prediction, label);
+            config->kind == GBTI_LOGITRAW ? gbti_sigmoidf(prediction) : prediction, label);
     case GBTI_ERROR_RATE:
         return fabs((prediction > metric->setting) - label);
     default:
@@ -219,41 +220,44 @@ GBTI_RULE double gbti_loss(const gbti_metric *metric, const gbti_task *task, uin
 }
 
 /* The mean over a row's outputs. */
-GBTI_RULE double gbti_row_loss(const gbti_metric *metric, const gbti_task *task,
-                               const gbti_truth *truth, size_t row, const float *inputs) {
-    const float *labels = gbti_row_labels(truth, row);
+GBTI_HOST_DEVICE double gbti_row_loss(const gbti_metric *metric,
+                                      const gbti_objective_config *config,
+                                      const gbti_meta_info *info, size_t row, const float *inputs) {
+    const float *labels = gbti_row_labels(info, row);
     switch (metric->kind) {
     case GBTI_MLOGLOSS:
         return gbti_surprise(inputs[(uint32_t)labels[0]]);
     case GBTI_MERROR:
-        return gbti_argmax(inputs, task->outputs) != (uint32_t)labels[0];
+        return gbti_argmax(inputs, config->outputs) != (uint32_t)labels[0];
     case GBTI_AFT_NLOGLIK:
-        return gbti_aft_loss(task, gbti_aft_interval(task, truth, row, inputs[0]), labels[0]);
+        return gbti_aft_loss(config, gbti_aft_interval(config, info, row, inputs[0]), labels[0]);
     case GBTI_INTERVAL_ACCURACY: {
         double time = gbti_exp(inputs[0]);
-        return time >= labels[0] && time <= truth->label_upper[row];
+        return time >= labels[0] && time <= info->label_upper[row];
     }
     default:
         break;
     }
     double total = 0;
-    for (uint32_t i = 0; i < task->outputs; i++) {
-        total += gbti_loss(metric, task, i, inputs[i], labels[truth->label_columns > 1 ? i : 0]);
+    for (uint32_t i = 0; i < config->outputs; i++) {
+        total += gbti_loss(metric, config, i, inputs[i], labels[info->label_columns > 1 ? i : 0]);
     }
-    return task->outputs == 1 ? total : total / task->outputs;
+    return config->outputs == 1 ? total : total / config->outputs;
 }
 
 /* A row of no weight has no say, even if its loss is infinite. */
-GBTI_RULE gbti_terms gbti_row_terms(const gbti_metric *metric, const gbti_task *task,
-                                    const gbti_truth *truth, size_t row, const float *inputs) {
-    gbti_terms terms = {0, gbti_row_weight(truth, row)};
+GBTI_HOST_DEVICE gbti_terms gbti_row_terms(const gbti_metric *metric,
+                                           const gbti_objective_config *config,
+                                           const gbti_meta_info *info, size_t row,
+                                           const float *inputs) {
+    gbti_terms terms = {0, gbti_row_weight(info, row)};
     if (terms.weight > 0) {
-        terms.loss = gbti_mul(terms.weight, gbti_row_loss(metric, task, truth, row, inputs));
+        terms.loss = gbti_mul(terms.weight, gbti_row_loss(metric, config, info, row, inputs));
     }
     return terms;
 }
 
-GBTI_RULE double gbti_metric_value(const gbti_metric *metric, gbti_terms totals) {
+GBTI_HOST_DEVICE double gbti_metric_value(const gbti_metric *metric, gbti_terms totals) {
     if (totals.weight == 0 || totals.loss != totals.loss) {
         return gbti_nan();
     }

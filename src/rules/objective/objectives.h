@@ -72,7 +72,7 @@ typedef struct gbti_objective {
     gbti_start start;
 } gbti_objective;
 
-GBTI_RULE const gbti_objective *gbti_objective_of(int objective) {
+GBTI_HOST_DEVICE const gbti_objective *gbti_objective_of(int objective) {
     /* clang-format off */
     static const gbti_objective table[GBTI_MODEL_OBJECTIVE_COUNT] = {
         {"reg:squarederror", "rmse", false, GBTI_BY_ROW,
@@ -127,98 +127,102 @@ GBTI_RULE const gbti_objective *gbti_objective_of(int objective) {
 /* Searches the first `count` rows; -1 if it is not there. */
 static inline int gbti_find_objective_among(const char *name, int count) {
     for (int objective = 0; objective < count; objective++) {
-        if (gbti_order_texts(name, gbti_objective_of(objective)->name) == 0) {
+        if (gbti_compare_strings(name, gbti_objective_of(objective)->name) == 0) {
             return objective;
         }
     }
-    return gbti_order_texts(name, "reg:linear") == 0 ? GBTI_SQUARED_ERROR : -1;
+    return gbti_compare_strings(name, "reg:linear") == 0 ? GBTI_SQUARED_ERROR : -1;
 }
 
 static inline int gbti_find_objective(const char *name) {
     return gbti_find_objective_among(name, GBTI_OBJECTIVE_COUNT);
 }
 
-GBTI_RULE bool gbti_has_output_per_alpha(int objective) {
+GBTI_HOST_DEVICE bool gbti_has_output_per_alpha(int objective) {
     return objective == GBTI_QUANTILE_ERROR || objective == GBTI_EXPECTILE_ERROR;
 }
 
 /* Whether it takes several label columns, with an output for each. */
-GBTI_RULE bool gbti_has_output_per_label(int objective) {
+GBTI_HOST_DEVICE bool gbti_has_output_per_label(int objective) {
     const gbti_objective *row = gbti_objective_of(objective);
     return !row->multiclass && !gbti_has_output_per_alpha(objective) && objective != GBTI_AFT &&
            (row->shape == GBTI_BY_ROW || row->shape == GBTI_BY_SPREAD);
 }
 
 /* How many predictions a row has. */
-GBTI_RULE uint32_t gbti_value_count(const gbti_task *task) {
-    return gbti_objective_of(task->objective)->link == GBTI_LINK_ARGMAX ? 1 : task->outputs;
+GBTI_HOST_DEVICE uint32_t gbti_value_count(const gbti_objective_config *config) {
+    return gbti_objective_of(config->kind)->link == GBTI_LINK_ARGMAX ? 1 : config->outputs;
 }
 
 /* Turns one row's margins into its predictions, which then stand first. */
-GBTI_RULE void gbti_transform(const gbti_task *task, float *margins) {
-    gbti_apply_link(gbti_objective_of(task->objective)->link, margins, task->outputs);
+GBTI_HOST_DEVICE void gbti_transform(const gbti_objective_config *config, float *margins) {
+    gbti_apply_link(gbti_objective_of(config->kind)->link, margins, config->outputs);
 }
 
 /* A base score that the objective could never predict gives a margin that is not finite. */
-GBTI_RULE void gbti_intercepts_of(const gbti_task *task, const float *base_scores, float *margins) {
-    for (uint32_t i = 0; i < task->outputs; i++) {
-        margins[i] = gbti_undo_link(gbti_objective_of(task->objective)->link, base_scores, i);
+GBTI_HOST_DEVICE void gbti_intercepts_of(const gbti_objective_config *config,
+                                         const float *base_scores, float *margins) {
+    for (uint32_t i = 0; i < config->outputs; i++) {
+        margins[i] = gbti_undo_link(gbti_objective_of(config->kind)->link, base_scores, i);
     }
 }
 
 /* Of cross-entropy, at the probability `p`. */
-GBTI_RULE gbti_gradient gbti_entropy_derivatives(float p, float label, float curvature) {
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_entropy_derivatives(float p, float label,
+                                                             float curvature) {
     float h = gbti_mulf(gbti_mulf(curvature, p), 1 - p);
     return gbti_gradient_of(p - label, gbti_at_leastf(h, GBTI_LEAST_PROBABILITY));
 }
 
 /* ln(1 + prediction) - ln(1 + label), by one logarithm. */
-GBTI_RULE double gbti_log_residual(double prediction, double label) {
+GBTI_HOST_DEVICE double gbti_log_residual(double prediction, double label) {
     double excess = (prediction - label) / (label + 1);
     return excess > -0.5 ? gbti_log1p(excess) : gbti_log((prediction + 1) / (label + 1));
 }
 
-GBTI_RULE gbti_gradient gbti_squared_log_derivatives(float margin, double label) {
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_squared_log_derivatives(float margin, double label) {
     double kept = gbti_at_leastf(margin, GBTI_EPSILON - 1);
     double residual = gbti_log_residual(kept, label);
     double h = (1 - residual) / gbti_mul(kept + 1, kept + 1);
     return gbti_gradient_of(residual / (kept + 1), gbti_at_least(h, GBTI_EPSILON));
 }
 
-GBTI_RULE gbti_gradient gbti_pseudo_huber_derivatives(double residual, double slope) {
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_pseudo_huber_derivatives(double residual, double slope) {
     double square = gbti_mul_add(residual / slope, residual / slope, 1);
     double root = sqrt(square);
     return gbti_gradient_of(residual / root, 1 / gbti_mul(square, root));
 }
 
-GBTI_RULE gbti_gradient gbti_tweedie_derivatives(float margin, float label, float power) {
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_tweedie_derivatives(float margin, float label,
+                                                             float power) {
     double observed = gbti_mul(label, gbti_expf(gbti_mulf(1 - power, margin)));
     double expected = gbti_expf(gbti_mulf(2 - power, margin));
     return gbti_gradient_of(expected - observed,
                             gbti_mul(2 - power, expected) - gbti_mul(1 - power, observed));
 }
 
-GBTI_RULE gbti_gradient gbti_hinge_derivatives(float margin, float label) {
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_hinge_derivatives(float margin, float label) {
     float side = label > 0 ? 1.0f : -1.0f;
     return gbti_mulf(side, margin) < 1 ? gbti_gradient_of(-side, 1) : gbti_gradient_of(0, 0);
 }
 
 /* Before weighting, for the objectives that need just one margin and one label. */
-GBTI_RULE gbti_gradient gbti_derivatives(const gbti_task *task, float margin, float label) {
-    switch (task->objective) {
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_derivatives(const gbti_objective_config *config,
+                                                     float margin, float label) {
+    switch (config->kind) {
     case GBTI_SQUARED_LOG_ERROR:
         return gbti_squared_log_derivatives(margin, label);
     case GBTI_PSEUDO_HUBER:
-        return gbti_pseudo_huber_derivatives((double)margin - label, task->huber_slope);
+        return gbti_pseudo_huber_derivatives((double)margin - label, config->huber_slope);
     case GBTI_POISSON:
         return gbti_gradient_of(gbti_expf(margin) - label,
-                                gbti_expf(margin + task->max_delta_step));
+                                gbti_expf(margin + config->max_delta_step));
     case GBTI_GAMMA: {
         float ratio = label / gbti_expf(margin);
         return gbti_gradient_of(1 - ratio, ratio);
     }
     case GBTI_TWEEDIE:
-        return gbti_tweedie_derivatives(margin, label, task->tweedie_variance_power);
+        return gbti_tweedie_derivatives(margin, label, config->tweedie_variance_power);
     case GBTI_REG_LOGISTIC:
     case GBTI_BINARY_LOGISTIC:
     case GBTI_LOGITRAW:
@@ -231,8 +235,9 @@ GBTI_RULE gbti_gradient gbti_derivatives(const gbti_task *task, float margin, fl
 }
 
 /* XGBoost doubles the hessian, to make up for the classes all stepping at once. */
-GBTI_RULE void gbti_softmax_gradients(const float *margins, uint32_t classes, float label,
-                                      float weight, gbti_gradient *out, size_t output_stride) {
+GBTI_HOST_DEVICE void gbti_softmax_gradients(const float *margins, uint32_t classes, float label,
+                                             float weight, gbti_gradient_pair *out,
+                                             size_t output_stride) {
     float largest = margins[gbti_argmax(margins, classes)];
     double total = 0;
     for (uint32_t i = 0; i < classes; i++) {
@@ -248,22 +253,23 @@ GBTI_RULE void gbti_softmax_gradients(const float *margins, uint32_t classes, fl
 }
 
 /* How much an error counts at `alpha`, for quantiles and expectiles. */
-GBTI_RULE double gbti_tilt(double residual, double alpha) {
+GBTI_HOST_DEVICE double gbti_tilt(double residual, double alpha) {
     return residual < 0 ? alpha : 1 - alpha;
 }
 
 /* A margin moves its own expectile and all the later ones. */
-GBTI_RULE void gbti_expectile_gradients(const gbti_task *task, const float *margins, double label,
-                                        float weight, gbti_gradient *out, size_t output_stride) {
+GBTI_HOST_DEVICE void gbti_expectile_gradients(const gbti_objective_config *config,
+                                               const float *margins, double label, float weight,
+                                               gbti_gradient_pair *out, size_t output_stride) {
     out[0].g = margins[0];
-    for (uint32_t i = 1; i < task->outputs; i++) {
+    for (uint32_t i = 1; i < config->outputs; i++) {
         out[i * output_stride].g = gbti_add_gap(out[(i - 1) * output_stride].g, margins[i]);
     }
     double g = 0;
     double h = 0;
-    for (uint32_t i = task->outputs; i-- > 0;) {
+    for (uint32_t i = config->outputs; i-- > 0;) {
         double residual = out[i * output_stride].g - label;
-        double tilt = gbti_tilt(residual, task->alphas[i]);
+        double tilt = gbti_tilt(residual, config->alphas[i]);
         double slope = i == 0 ? 1 : gbti_sigmoidf(margins[i]);
         g += gbti_mul(tilt, residual);
         h += tilt;
@@ -273,22 +279,24 @@ GBTI_RULE void gbti_expectile_gradients(const gbti_task *task, const float *marg
 }
 
 /* `margins` are the row's own. Output i's gradient goes to out[i * output_stride]. */
-GBTI_RULE void gbti_row_gradients(const gbti_task *task, const gbti_truth *truth, size_t row,
-                                  const float *margins, gbti_gradient *out, size_t output_stride) {
-    const float *labels = gbti_row_labels(truth, row);
-    float weight = gbti_row_weight(truth, row);
-    if (gbti_objective_of(task->objective)->multiclass) {
-        gbti_softmax_gradients(margins, task->outputs, labels[0], weight, out, output_stride);
-    } else if (task->objective == GBTI_EXPECTILE_ERROR) {
-        gbti_expectile_gradients(task, margins, labels[0], weight, out, output_stride);
-    } else if (task->objective == GBTI_AFT) {
+GBTI_HOST_DEVICE void gbti_row_gradients(const gbti_objective_config *config,
+                                         const gbti_meta_info *info, size_t row,
+                                         const float *margins, gbti_gradient_pair *out,
+                                         size_t output_stride) {
+    const float *labels = gbti_row_labels(info, row);
+    float weight = gbti_row_weight(info, row);
+    if (gbti_objective_of(config->kind)->multiclass) {
+        gbti_softmax_gradients(margins, config->outputs, labels[0], weight, out, output_stride);
+    } else if (config->kind == GBTI_EXPECTILE_ERROR) {
+        gbti_expectile_gradients(config, margins, labels[0], weight, out, output_stride);
+    } else if (config->kind == GBTI_AFT) {
         *out = gbti_weigh(
-            gbti_aft_derivatives(task, gbti_aft_interval(task, truth, row, margins[0])), weight);
+            gbti_aft_derivatives(config, gbti_aft_interval(config, info, row, margins[0])), weight);
     } else {
-        for (uint32_t i = 0; i < task->outputs; i++) {
-            float boost = labels[i] == 1 ? task->scale_pos_weight : 1;
-            out[i * output_stride] =
-                gbti_weigh(gbti_derivatives(task, margins[i], labels[i]), gbti_mulf(weight, boost));
+        for (uint32_t i = 0; i < config->outputs; i++) {
+            float boost = labels[i] == 1 ? config->scale_pos_weight : 1;
+            out[i * output_stride] = gbti_weigh(gbti_derivatives(config, margins[i], labels[i]),
+                                                gbti_mulf(weight, boost));
         }
     }
 }

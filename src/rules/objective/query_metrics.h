@@ -6,41 +6,42 @@
 #define GBTI_USUAL_TOP 32
 #define GBTI_MOST_RELEVANCE 31
 
-GBTI_RULE double gbti_relevance_gain(const gbti_task *task, float label) {
-    return task->ndcg_exp_gain ? gbti_power_of_two((int)label) - 1 : label;
+GBTI_HOST_DEVICE double gbti_relevance_gain(const gbti_objective_config *config, float label) {
+    return config->ndcg_exp_gain ? gbti_power_of_two((int)label) - 1 : label;
 }
 
-GBTI_RULE double gbti_rank_discount(uint32_t rank) {
+GBTI_HOST_DEVICE double gbti_rank_discount(uint32_t rank) {
     return GBTI_LN2 / gbti_log(rank + 2.0);
 }
 
 /* The discounted cumulative gain of `count` rows, in the order given. */
-GBTI_RULE double gbti_dcg(const gbti_task *task, const gbti_truth *truth, const uint32_t *rows,
-                          size_t count) {
+GBTI_HOST_DEVICE double gbti_dcg(const gbti_objective_config *config, const gbti_meta_info *info,
+                                 const uint32_t *rows, size_t count) {
     double total = 0;
     for (uint32_t rank = 0; rank < count; rank++) {
-        float label = truth->labels[rows[rank]];
+        float label = info->labels[rows[rank]];
         if (label > 0) {
-            total += gbti_mul(gbti_relevance_gain(task, label), gbti_rank_discount(rank));
+            total += gbti_mul(gbti_relevance_gain(config, label), gbti_rank_discount(rank));
         }
     }
     return total;
 }
 
-GBTI_RULE double gbti_count_hits(const gbti_truth *truth, const uint32_t *rows, size_t count) {
+GBTI_HOST_DEVICE double gbti_count_hits(const gbti_meta_info *info, const uint32_t *rows,
+                                        size_t count) {
     double hits = 0;
     for (size_t rank = 0; rank < count; rank++) {
-        hits += truth->labels[rows[rank]];
+        hits += info->labels[rows[rank]];
     }
     return hits;
 }
 
-GBTI_RULE double gbti_precisions_at_hits(const gbti_truth *truth, const uint32_t *rows,
-                                         size_t count) {
+GBTI_HOST_DEVICE double gbti_precisions_at_hits(const gbti_meta_info *info, const uint32_t *rows,
+                                                size_t count) {
     double hits = 0;
     double total = 0;
     for (uint32_t rank = 0; rank < count; rank++) {
-        if (truth->labels[rows[rank]] > 0) {
+        if (info->labels[rows[rank]] > 0) {
             hits += 1;
             total += hits / (rank + 1);
         }
@@ -58,7 +59,7 @@ typedef struct gbti_ranked_query {
 } gbti_ranked_query;
 
 /* How many of the query's rows have a key below `key`, and so a higher input. */
-GBTI_RULE size_t gbti_ranks_before(const gbti_ranked_query *query, uint64_t key) {
+GBTI_HOST_DEVICE size_t gbti_ranks_before(const gbti_ranked_query *query, uint64_t key) {
     size_t low = 0;
     size_t high = query->count;
     while (low < high) {
@@ -73,13 +74,13 @@ GBTI_RULE size_t gbti_ranks_before(const gbti_ranked_query *query, uint64_t key)
 }
 
 /* A Fenwick tree counts the rows that have been seen at each rank. */
-GBTI_RULE void gbti_count_rank(uint32_t *tree, size_t size, size_t rank) {
+GBTI_HOST_DEVICE void gbti_count_rank(uint32_t *tree, size_t size, size_t rank) {
     for (; rank < size; rank |= rank + 1) {
         tree[rank]++;
     }
 }
 
-GBTI_RULE uint64_t gbti_counted_before(const uint32_t *tree, size_t rank) {
+GBTI_HOST_DEVICE uint64_t gbti_counted_before(const uint32_t *tree, size_t rank) {
     uint64_t total = 0;
     for (; rank > 0; rank &= rank - 1) {
         total += tree[rank - 1];
@@ -89,7 +90,8 @@ GBTI_RULE uint64_t gbti_counted_before(const uint32_t *tree, size_t rank) {
 
 /* The share of all pairs in which the row that is earlier in `by_label` scores higher; a tie counts
  * half. As in XGBoost, rows of equal label make a pair too. */
-GBTI_RULE double gbti_share_in_order(const gbti_ranked_query *query, const uint32_t *by_label) {
+GBTI_HOST_DEVICE double gbti_share_in_order(const gbti_ranked_query *query,
+                                            const uint32_t *by_label) {
     size_t count = query->count;
     uint64_t halves = 0;
     for (size_t i = 0; i < count; i++) {
@@ -105,17 +107,19 @@ GBTI_RULE double gbti_share_in_order(const gbti_ranked_query *query, const uint3
     return count < 3 ? gbti_nan() : (double)halves / gbti_mul((double)count, (double)(count - 1));
 }
 
-GBTI_RULE double gbti_query_aucpr(const gbti_metric *metric, const gbti_task *task,
-                                  const gbti_truth *truth, const gbti_ranked_query *query) {
+GBTI_HOST_DEVICE double gbti_query_aucpr(const gbti_metric *metric,
+                                         const gbti_objective_config *config,
+                                         const gbti_meta_info *info,
+                                         const gbti_ranked_query *query) {
     const uint32_t *ranked = query->rows;
     const float *inputs = query->inputs;
     size_t count = query->count;
-    double units = gbti_units_for_total(gbti_mul(gbti_row_weight(truth, ranked[0]), (double)count));
+    double units = gbti_units_for_total(gbti_mul(gbti_row_weight(info, ranked[0]), (double)count));
     double area = 0;
     gbti_tally before = {0, 0};
     gbti_tally after = before;
     for (size_t i = 0; i < count; i++) {
-        after = gbti_tally_add(after, gbti_row_tally(task, truth, ranked[i], 0, units));
+        after = gbti_tally_add(after, gbti_row_tally(config, info, ranked[i], 0, units));
         if (i + 1 == count || inputs[ranked[i + 1]] != inputs[ranked[i]]) {
             area += gbti_step_area(metric, before, after);
             before = after;
@@ -125,40 +129,42 @@ GBTI_RULE double gbti_query_aucpr(const gbti_metric *metric, const gbti_task *ta
 }
 
 /* The score as a share of the best that the query allows. */
-GBTI_RULE double gbti_share_of_best(const gbti_metric *metric, double score, double best) {
+GBTI_HOST_DEVICE double gbti_share_of_best(const gbti_metric *metric, double score, double best) {
     return best > 0 ? score / best : !metric->empty_is_zero;
 }
 
 /* `ideal` lists its rows by label. NaN if the query cannot be scored. */
-GBTI_RULE double gbti_query_score(const gbti_metric *metric, const gbti_task *task,
-                                  const gbti_truth *truth, const gbti_ranked_query *query,
-                                  const uint32_t *ideal) {
+GBTI_HOST_DEVICE double gbti_query_score(const gbti_metric *metric,
+                                         const gbti_objective_config *config,
+                                         const gbti_meta_info *info, const gbti_ranked_query *query,
+                                         const uint32_t *ideal) {
     const uint32_t *ranked = query->rows;
     size_t top = gbti_min(query->count, metric->top);
     switch (metric->kind) {
     case GBTI_NDCG:
-        return gbti_share_of_best(metric, gbti_dcg(task, truth, ranked, top),
-                                  gbti_dcg(task, truth, ideal, top));
+        return gbti_share_of_best(metric, gbti_dcg(config, info, ranked, top),
+                                  gbti_dcg(config, info, ideal, top));
     case GBTI_MAP:
-        return gbti_share_of_best(metric, gbti_precisions_at_hits(truth, ranked, top),
-                                  gbti_count_hits(truth, ideal, top));
+        return gbti_share_of_best(metric, gbti_precisions_at_hits(info, ranked, top),
+                                  gbti_count_hits(info, ideal, top));
     case GBTI_PRECISION:
-        return gbti_count_hits(truth, ranked, top) / (double)top;
+        return gbti_count_hits(info, ranked, top) / (double)top;
     case GBTI_AUC:
         return gbti_share_in_order(query, ideal);
     default:
-        return gbti_query_aucpr(metric, task, truth, query);
+        return gbti_query_aucpr(metric, config, info, query);
     }
 }
 
 /* As in XGBoost, the areas under curves weigh all queries alike. */
-GBTI_RULE gbti_terms gbti_query_terms(const gbti_metric *metric, const gbti_task *task,
-                                      const gbti_truth *truth, size_t index,
-                                      const gbti_ranked_query *query) {
+GBTI_HOST_DEVICE gbti_terms gbti_query_terms(const gbti_metric *metric,
+                                             const gbti_objective_config *config,
+                                             const gbti_meta_info *info, size_t index,
+                                             const gbti_ranked_query *query) {
     gbti_terms terms = {0, 0};
-    const uint32_t *ideal = truth->by_label + gbti_query_start(truth, index);
-    double weight = gbti_row_weight(truth, query->rows[0]);
-    double score = weight > 0 ? gbti_query_score(metric, task, truth, query, ideal) : gbti_nan();
+    const uint32_t *ideal = info->by_label + gbti_query_start(info, index);
+    double weight = gbti_row_weight(info, query->rows[0]);
+    double score = weight > 0 ? gbti_query_score(metric, config, info, query, ideal) : gbti_nan();
     if (score == score) {
         terms.weight = metric->kind == GBTI_AUC || metric->kind == GBTI_AUCPR ? 1 : weight;
         terms.loss = gbti_mul(terms.weight, score);

@@ -8,29 +8,31 @@
 #define GBTI_QUANTILE_LEAST_CURVATURE 3e-4
 
 /* `margins` are the whole set's. */
-GBTI_RULE double gbti_residual(const gbti_task *task, const gbti_truth *truth, const float *margins,
-                               size_t row, uint32_t output) {
-    float label = gbti_row_labels(truth, row)[truth->label_columns > 1 ? output : 0];
-    return (double)margins[row * task->outputs + output] - label;
+GBTI_HOST_DEVICE double gbti_residual(const gbti_objective_config *config,
+                                      const gbti_meta_info *info, const float *margins, size_t row,
+                                      uint32_t output) {
+    float label = gbti_row_labels(info, row)[info->label_columns > 1 ? output : 0];
+    return (double)margins[row * config->outputs + output] - label;
 }
 
-GBTI_RULE gbti_terms gbti_spread_terms(double residual, float weight) {
+GBTI_HOST_DEVICE gbti_terms gbti_spread_terms(double residual, float weight) {
     gbti_terms terms = {gbti_mul(weight, sqrt(fabs(residual))), weight};
     return terms;
 }
 
-GBTI_RULE double gbti_spread_of(gbti_terms totals) {
+GBTI_HOST_DEVICE double gbti_spread_of(gbti_terms totals) {
     double mean_root = totals.loss / totals.weight;
     return gbti_mul(mean_root, mean_root);
 }
 
-GBTI_RULE gbti_gradient gbti_absolute_derivatives(double residual, double spread) {
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_absolute_derivatives(double residual, double spread) {
     double length = sqrt(gbti_mul_add(spread, spread, gbti_mul(residual, residual)));
     double curvature = length > 0 ? spread / length : 1;
     return gbti_gradient_of(gbti_mul(residual, curvature), curvature);
 }
 
-GBTI_RULE gbti_gradient gbti_quantile_derivatives(double residual, double spread, double alpha) {
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_quantile_derivatives(double residual, double spread,
+                                                              double alpha) {
     if (spread == 0) {
         return gbti_gradient_of(0, 0);
     }
@@ -41,10 +43,11 @@ GBTI_RULE gbti_gradient gbti_quantile_derivatives(double residual, double spread
                             gbti_mul(curvature, 0.5 / GBTI_QUANTILE_WIDTH));
 }
 
-GBTI_RULE gbti_gradient gbti_smoothed_gradient(const gbti_task *task, uint32_t output,
-                                               double residual, float weight, double spread) {
-    if (task->objective == GBTI_ABSOLUTE_ERROR) {
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_smoothed_gradient(const gbti_objective_config *config,
+                                                           uint32_t output, double residual,
+                                                           float weight, double spread) {
+    if (config->kind == GBTI_ABSOLUTE_ERROR) {
         return gbti_weigh(gbti_absolute_derivatives(residual, spread), weight);
     }
-    return gbti_weigh(gbti_quantile_derivatives(residual, spread, task->alphas[output]), weight);
+    return gbti_weigh(gbti_quantile_derivatives(residual, spread, config->alphas[output]), weight);
 }

@@ -16,12 +16,12 @@ typedef struct gbti_cuts {
 } gbti_cuts;
 
 /* By default a column with gaps gives one bin up, so that missing fits in the same byte. */
-GBTI_RULE uint32_t gbti_bin_limit(uint32_t max_bin, bool has_missing) {
+GBTI_HOST_DEVICE uint32_t gbti_bin_limit(uint32_t max_bin, bool has_missing) {
     return has_missing && max_bin == 256 ? 255 : max_bin;
 }
 
 /* Pass 0 for a column with no value at all. */
-GBTI_RULE float gbti_closing_cut(float largest) {
+GBTI_HOST_DEVICE float gbti_closing_cut(float largest) {
     return largest + (fabsf(largest) + 1e-5f);
 }
 
@@ -34,7 +34,7 @@ typedef struct gbti_sample {
     uint32_t count;
 } gbti_sample;
 
-GBTI_RULE uint64_t gbti_weight_before(const gbti_sample *sample, uint32_t position) {
+GBTI_HOST_DEVICE uint64_t gbti_weight_before(const gbti_sample *sample, uint32_t position) {
     if (!sample->weight_through || position == 0) {
         return position;
     }
@@ -43,8 +43,8 @@ GBTI_RULE uint64_t gbti_weight_before(const gbti_sample *sample, uint32_t positi
 
 /* The position whose weight spans `target`, searching from `low`. A GPU thread waits for each load,
  * so the search first tries twice the distance that rows of the mean weight would need. */
-GBTI_RULE uint32_t gbti_position_of_weight(const gbti_sample *sample, uint32_t low,
-                                           uint64_t target) {
+GBTI_HOST_DEVICE uint32_t gbti_position_of_weight(const gbti_sample *sample, uint32_t low,
+                                                  uint64_t target) {
     if (!sample->weight_through) {
         return (uint32_t)target;
     }
@@ -66,8 +66,8 @@ GBTI_RULE uint32_t gbti_position_of_weight(const gbti_sample *sample, uint32_t l
 }
 
 /* The first position from `low` to `high` whose key is at least `key`, or else `high`. */
-GBTI_RULE uint32_t gbti_lower_bound(const uint32_t *keys, uint32_t low, uint32_t high,
-                                    uint32_t key) {
+GBTI_HOST_DEVICE uint32_t gbti_lower_bound(const uint32_t *keys, uint32_t low, uint32_t high,
+                                           uint32_t key) {
     while (low < high) {
         uint32_t middle = low + (high - low) / 2;
         if (keys[middle] >= key) {
@@ -85,12 +85,12 @@ typedef struct gbti_sample_span {
     uint32_t start, end;
 } gbti_sample_span;
 
-GBTI_RULE uint64_t gbti_span_weight(const gbti_sample *sample, gbti_sample_span span) {
+GBTI_HOST_DEVICE uint64_t gbti_span_weight(const gbti_sample *sample, gbti_sample_span span) {
     return gbti_weight_before(sample, span.end) - gbti_weight_before(sample, span.start);
 }
 
 /* All the positions that have this one's key. Most keys have no other, which is quick to see. */
-GBTI_RULE gbti_sample_span gbti_run_around(const gbti_sample *sample, uint32_t position) {
+GBTI_HOST_DEVICE gbti_sample_span gbti_run_around(const gbti_sample *sample, uint32_t position) {
     const uint32_t *keys = sample->keys;
     uint32_t key = keys[position];
     gbti_sample_span run = {position, position + 1};
@@ -105,8 +105,8 @@ GBTI_RULE gbti_sample_span gbti_run_around(const gbti_sample *sample, uint32_t p
 
 /* The first run from `start` on that weighs at least `least`, or else an empty one at the end.
  * Steps of that weight cannot skip such a run. */
-GBTI_RULE gbti_sample_span gbti_next_common_run(const gbti_sample *sample, uint32_t start,
-                                                uint64_t least) {
+GBTI_HOST_DEVICE gbti_sample_span gbti_next_common_run(const gbti_sample *sample, uint32_t start,
+                                                       uint64_t least) {
     gbti_sample_span rest = {start, sample->count};
     while (gbti_span_weight(sample, rest) >= least) {
         uint64_t target = gbti_weight_before(sample, rest.start) + least - 1;
@@ -129,7 +129,8 @@ typedef struct gbti_common_values {
     uint64_t range_weight; /* of them all */
 } gbti_common_values;
 
-GBTI_RULE gbti_common_values gbti_count_common_values(const gbti_sample *sample, uint64_t least) {
+GBTI_HOST_DEVICE gbti_common_values gbti_count_common_values(const gbti_sample *sample,
+                                                             uint64_t least) {
     gbti_common_values common = {least, 0, 0, gbti_weight_before(sample, sample->count)};
     for (uint32_t start = 0; start < sample->count;) {
         gbti_sample_span run = gbti_next_common_run(sample, start, least);
@@ -143,7 +144,8 @@ GBTI_RULE gbti_common_values gbti_count_common_values(const gbti_sample *sample,
 
 /* A value is common if it would fill a bin. Each that is found leaves less weight for the other
  * bins, and so may make more values common. They never outnumber the bins. */
-GBTI_RULE gbti_common_values gbti_find_common_values(const gbti_sample *sample, uint32_t bins) {
+GBTI_HOST_DEVICE gbti_common_values gbti_find_common_values(const gbti_sample *sample,
+                                                            uint32_t bins) {
     gbti_common_values common = {0, 0, 0, gbti_weight_before(sample, sample->count)};
     for (bool found_more = true; found_more && common.range_weight > 0;) {
         uint32_t known = common.count;
@@ -160,7 +162,8 @@ typedef struct gbti_cut_list {
 } gbti_cut_list;
 
 /* The first bin needs no cut below it. */
-GBTI_RULE void gbti_start_bin(gbti_cut_list *list, const gbti_sample *sample, uint32_t position) {
+GBTI_HOST_DEVICE void gbti_start_bin(gbti_cut_list *list, const gbti_sample *sample,
+                                     uint32_t position) {
     if (list->bins > 0) {
         list->cuts[list->bins - 1] = gbti_key_value(sample->keys[position]);
     }
@@ -169,8 +172,8 @@ GBTI_RULE void gbti_start_bin(gbti_cut_list *list, const gbti_sample *sample, ui
 
 /* Gives a range up to `bins` bins, each with an even share of the weight that is left, and returns
  * how many. With none, its values join the bin beside them. */
-GBTI_RULE uint32_t gbti_cut_range(const gbti_sample *sample, gbti_sample_span range, uint32_t bins,
-                                  gbti_cut_list *list) {
+GBTI_HOST_DEVICE uint32_t gbti_cut_range(const gbti_sample *sample, gbti_sample_span range,
+                                         uint32_t bins, gbti_cut_list *list) {
     uint32_t made = 0;
     while (made < bins && range.start < range.end) {
         gbti_start_bin(list, sample, range.start);
@@ -187,14 +190,15 @@ GBTI_RULE uint32_t gbti_cut_range(const gbti_sample *sample, gbti_sample_span ra
 }
 
 /* The nearest whole number to bins * part / whole. */
-GBTI_RULE uint32_t gbti_share_of_bins(uint32_t bins, uint64_t part, uint64_t whole) {
+GBTI_HOST_DEVICE uint32_t gbti_share_of_bins(uint32_t bins, uint64_t part, uint64_t whole) {
     return (uint32_t)(gbti_mul((double)part / (double)whole, bins) + 0.5);
 }
 
 /* Writes the cuts but for the closing one, and returns how many: fewer than `bins`. Each range gets
  * one bin however light it is, if that takes at most half of those that the common values leave.
  * The spare bins go to the ranges by weight. */
-GBTI_RULE uint32_t gbti_quantile_cuts(const gbti_sample *sample, uint32_t bins, float *cuts) {
+GBTI_HOST_DEVICE uint32_t gbti_quantile_cuts(const gbti_sample *sample, uint32_t bins,
+                                             float *cuts) {
     gbti_common_values left = gbti_find_common_values(sample, bins);
     uint32_t assured = 2 * left.ranges <= bins - left.count;
     uint32_t spare = bins - left.count - assured * left.ranges;
@@ -221,7 +225,7 @@ GBTI_RULE uint32_t gbti_quantile_cuts(const gbti_sample *sample, uint32_t bins, 
 }
 
 /* The bin of a training value that is not missing. */
-GBTI_RULE uint32_t gbti_find_bin(const float *cuts, uint32_t bins, float value) {
+GBTI_HOST_DEVICE uint32_t gbti_find_bin(const float *cuts, uint32_t bins, float value) {
     uint32_t low = 0;
     uint32_t high = bins - 1;
     while (low < high) {

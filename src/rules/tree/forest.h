@@ -52,28 +52,28 @@ typedef struct gbti_forest {
     size_t exact_count;
 } gbti_forest;
 
-GBTI_RULE uint32_t gbti_node_feature(const gbti_node *node) {
+GBTI_HOST_DEVICE uint32_t gbti_node_feature(const gbti_node *node) {
     return node->test & GBTI_FEATURE_MASK;
 }
 
-GBTI_RULE bool gbti_is_numeric_split(const gbti_node *node) {
+GBTI_HOST_DEVICE bool gbti_is_numeric_split(const gbti_node *node) {
     return node->left && !(node->test & GBTI_CATEGORY_SPLIT);
 }
 
 /* Whether a value is a code once its fraction is dropped. XGBoost takes no negative value for one,
  * and LightGBM drops the fraction first. `test` is that of a category split. */
-GBTI_RULE bool gbti_is_code(float value, uint32_t test) {
+GBTI_HOST_DEVICE bool gbti_is_code(float value, uint32_t test) {
     float least = test & GBTI_TRUNCATES_CODES ? -0x1.fffffep-1f : 0;
     return value >= least && value < GBTI_CATEGORY_LIMIT;
 }
 
 /* A code that training never saw is in no set. */
-GBTI_RULE bool gbti_set_has(const uint32_t *set, uint32_t code) {
+GBTI_HOST_DEVICE bool gbti_set_has(const uint32_t *set, uint32_t code) {
     return code / 32 < set[0] && gbti_has_bit(set + 1, code);
 }
 
 /* At a numeric split, or for a missing value at any. */
-GBTI_RULE bool gbti_number_goes_right(const gbti_node *node, float value) {
+GBTI_HOST_DEVICE bool gbti_number_goes_right(const gbti_node *node, float value) {
     bool zero = node->test & GBTI_ZERO_IS_MISSING && value >= -GBTI_LARGEST_ZERO &&
                 value <= GBTI_LARGEST_ZERO;
     if (zero || gbti_is_missing(value)) {
@@ -82,7 +82,7 @@ GBTI_RULE bool gbti_number_goes_right(const gbti_node *node, float value) {
     return value >= node->value;
 }
 
-GBTI_RULE bool gbti_goes_right(const gbti_node *node, const uint32_t *sets, float value) {
+GBTI_HOST_DEVICE bool gbti_goes_right(const gbti_node *node, const uint32_t *sets, float value) {
     if (node->test & GBTI_CATEGORY_SPLIT && !gbti_is_missing(value)) {
         return gbti_is_code(value, node->test) && gbti_set_has(sets + node->extra, (uint32_t)value);
     }
@@ -90,8 +90,8 @@ GBTI_RULE bool gbti_goes_right(const gbti_node *node, const uint32_t *sets, floa
 }
 
 /* The number of the leaf that a dense row ends in. */
-GBTI_RULE uint32_t gbti_find_leaf(const gbti_forest *forest, const gbti_tree *tree,
-                                  const float *row) {
+GBTI_HOST_DEVICE uint32_t gbti_find_leaf(const gbti_forest *forest, const gbti_tree *tree,
+                                         const float *row) {
     const gbti_node *nodes = forest->nodes + tree->first_node;
     uint32_t id = 0;
     while (nodes[id].left) {
@@ -102,8 +102,8 @@ GBTI_RULE uint32_t gbti_find_leaf(const gbti_forest *forest, const gbti_tree *tr
 }
 
 /* A margin is its intercept plus one such step per tree, in the trees' order and in floats. */
-GBTI_RULE void gbti_add_leaf(const gbti_forest *forest, const gbti_tree *tree, uint32_t leaf,
-                             float weight, float *margins) {
+GBTI_HOST_DEVICE void gbti_add_leaf(const gbti_forest *forest, const gbti_tree *tree, uint32_t leaf,
+                                    float weight, float *margins) {
     const gbti_node *node = &forest->nodes[tree->first_node + leaf];
     const float *values = tree->leaf_size > 1 ? forest->leaf_values + node->extra : &node->value;
     for (uint32_t k = 0; k < tree->leaf_size; k++) {

@@ -19,16 +19,16 @@ typedef struct gbti_input_rules {
     const double *thresholds; /* each feature's in ascending order, without those that are zero */
 } gbti_input_rules;
 
-GBTI_RULE bool gbti_is_nan(double value) {
+GBTI_HOST_DEVICE bool gbti_is_nan(double value) {
     return gbti_double_bits(value) << 1 > UINT64_C(0x7ff) << 53;
 }
 
-GBTI_RULE bool gbti_is_nearly_zero(double value) {
+GBTI_HOST_DEVICE bool gbti_is_nearly_zero(double value) {
     return value >= -(double)GBTI_LARGEST_ZERO && value <= (double)GBTI_LARGEST_ZERO;
 }
 
 /* The nearest float that is no farther from zero, and so has the same code. */
-GBTI_RULE float gbti_round_toward_zero(double value) {
+GBTI_HOST_DEVICE float gbti_round_toward_zero(double value) {
     float nearest = (float)value;
     bool farther = value > 0 ? nearest > value : nearest < value;
     return gbti_float_from_bits(gbti_float_bits(nearest) - farther);
@@ -36,7 +36,7 @@ GBTI_RULE float gbti_round_toward_zero(double value) {
 
 /* A float that orders as the value does among the thresholds. What LightGBM takes for zero is kept,
  * so that a split can still tell it, and all else is at least 1 away from it. */
-GBTI_RULE float gbti_rank_value(const double *thresholds, size_t count, double value) {
+GBTI_HOST_DEVICE float gbti_rank_value(const double *thresholds, size_t count, double value) {
     if (gbti_is_nearly_zero(value)) {
         return (float)value;
     }
@@ -49,8 +49,9 @@ GBTI_RULE float gbti_rank_value(const double *thresholds, size_t count, double v
 }
 
 /* Unless `exactly`, the value is a float and the numbers are rounded to floats too. */
-GBTI_RULE bool gbti_is_listed_missing(const gbti_input_rules *input, uint32_t named_categories,
-                                      double value, bool exactly) {
+GBTI_HOST_DEVICE bool gbti_is_listed_missing(const gbti_input_rules *input,
+                                             uint32_t named_categories, double value,
+                                             bool exactly) {
     bool listed = false;
     for (size_t i = 0; i < input->missing_count; i++) {
         listed |= value == (exactly ? input->missing[i] : (float)input->missing[i]);
@@ -59,15 +60,16 @@ GBTI_RULE bool gbti_is_listed_missing(const gbti_input_rules *input, uint32_t na
 }
 
 /* For a value that is read as a float. */
-GBTI_RULE float gbti_float_input(const gbti_input_rules *input, const gbti_feature_input *feature,
-                                 float value) {
+GBTI_HOST_DEVICE float gbti_float_input(const gbti_input_rules *input,
+                                        const gbti_feature_input *feature, float value) {
     return gbti_is_listed_missing(input, feature->named_categories, value, false) ? gbti_nan()
                                                                                   : value;
 }
 
 /* For a value that is ranked. `is_wide` is false if it was given as a float. */
-GBTI_RULE float gbti_ranked_input(const gbti_input_rules *input, const gbti_feature_input *feature,
-                                  double value, bool is_wide) {
+GBTI_HOST_DEVICE float gbti_ranked_input(const gbti_input_rules *input,
+                                         const gbti_feature_input *feature, double value,
+                                         bool is_wide) {
     if (gbti_is_nan(value) ||
         gbti_is_listed_missing(input, feature->named_categories, value, is_wide)) {
         return gbti_nan();
@@ -80,8 +82,9 @@ GBTI_RULE float gbti_ranked_input(const gbti_input_rules *input, const gbti_feat
 }
 
 /* The float for the kernels. `missing` is the matrix's own. */
-GBTI_RULE float gbti_load_input(const gbti_input_rules *input, const gbti_feature_input *feature,
-                                const char *place, gbt_type type, double missing) {
+GBTI_HOST_DEVICE float gbti_load_input(const gbti_input_rules *input,
+                                       const gbti_feature_input *feature, const char *place,
+                                       gbt_type type, double missing) {
     if (input->ranks && gbti_is_wide_type(type)) {
         double value = gbti_load_wide(place, type);
         return value == missing ? gbti_nan() : gbti_ranked_input(input, feature, value, true);

@@ -11,8 +11,8 @@ typedef struct gbti_interactions {
 #define GBTI_NO_FEATURE 0xffffffffu
 
 /* `parent_feature` is what the node's parent splits on, or GBTI_NO_FEATURE at the root. */
-GBTI_RULE bool gbti_may_interact(gbti_interactions limits, const uint32_t *mask,
-                                 uint32_t parent_feature, uint32_t feature) {
+GBTI_HOST_DEVICE bool gbti_may_interact(gbti_interactions limits, const uint32_t *mask,
+                                        uint32_t parent_feature, uint32_t feature) {
     if (!limits.groups || parent_feature == GBTI_NO_FEATURE || feature == parent_feature) {
         return true;
     }
@@ -25,8 +25,8 @@ GBTI_RULE bool gbti_may_interact(gbti_interactions limits, const uint32_t *mask,
 }
 
 /* The mask of both children of a node that splits on `feature`. */
-GBTI_RULE void gbti_narrow_interactions(gbti_interactions limits, const uint32_t *mask,
-                                        uint32_t feature, uint32_t *child_mask) {
+GBTI_HOST_DEVICE void gbti_narrow_interactions(gbti_interactions limits, const uint32_t *mask,
+                                               uint32_t feature, uint32_t *child_mask) {
     for (uint32_t i = 0; i < limits.words; i++) {
         child_mask[i] = mask[i] & limits.groups[(size_t)feature * limits.words + i];
     }

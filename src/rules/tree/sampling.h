@@ -11,11 +11,11 @@ typedef struct gbti_row_sampling {
 
 /* Sampling by gradient keeps a row with probability size / threshold, and scales it up by as much.
  * `gradients` are the row's own, for each output that the tree fits. */
-GBTI_RULE float gbti_gradient_size(const gbti_gradient *gradients, uint32_t outputs,
-                                   size_t output_stride) {
+GBTI_HOST_DEVICE float gbti_gradient_size(const gbti_gradient_pair *gradients, uint32_t outputs,
+                                          size_t output_stride) {
     double squares = 0;
     for (uint32_t k = 0; k < outputs; k++) {
-        gbti_gradient gradient = gradients[k * output_stride];
+        gbti_gradient_pair gradient = gradients[k * output_stride];
         double curvature = gbti_mul(0.1, gbti_mul(gradient.h, gradient.h));
         squares += gbti_mul(gradient.g, gradient.g) + curvature;
     }
@@ -27,12 +27,13 @@ GBTI_RULE float gbti_gradient_size(const gbti_gradient *gradients, uint32_t outp
 #define GBTI_SIZE_BUCKETS 2048
 #define GBTI_SIZE_BUCKET_SHIFT 20
 
-GBTI_RULE uint32_t gbti_size_bucket(float size) {
+GBTI_HOST_DEVICE uint32_t gbti_size_bucket(float size) {
     return (gbti_float_bits(size) & ~GBTI_SIGN_BIT) >> GBTI_SIZE_BUCKET_SHIFT;
 }
 
 /* The threshold at which the probabilities add up to `share` of the rows; 0 if all may stay. */
-GBTI_RULE float gbti_size_threshold(const uint64_t *bucket_counts, uint64_t rows, float share) {
+GBTI_HOST_DEVICE float gbti_size_threshold(const uint64_t *bucket_counts, uint64_t rows,
+                                           float share) {
     const uint32_t finite_buckets = GBTI_INFINITY_BITS >> GBTI_SIZE_BUCKET_SHIFT;
     double wanted = gbti_mul((double)rows, share);
     uint64_t larger = rows - bucket_counts[0];
@@ -55,8 +56,8 @@ GBTI_RULE float gbti_size_threshold(const uint64_t *bucket_counts, uint64_t rows
 
 /* What a row's gradients are multiplied by, in floats; 0 if it is left out. `size` and `threshold`
  * count only when sampling by gradient. */
-GBTI_RULE float gbti_row_factor(const gbti_row_sampling *sampling, uint64_t row, float size,
-                                float threshold) {
+GBTI_HOST_DEVICE float gbti_row_factor(const gbti_row_sampling *sampling, uint64_t row, float size,
+                                       float threshold) {
     float draw = gbti_draw_fraction(sampling->stream, row);
     if (!sampling->by_gradient) {
         return draw < sampling->share ? 1.0f : 0.0f;
@@ -75,17 +76,18 @@ typedef struct gbti_feature_sampling {
     uint32_t tree_count, level_count, node_count;
     uint64_t
         level_streams;    /* a level's stream is gbti_draw of this and its depth; the root's is 0 */
-    uint64_t root_stream; /* see gbti_child_stream */
+    uint64_t root_stream; /* see gbti_child_rng_key */
 } gbti_feature_sampling;
 
 /* A node's draws follow from its path and not its number, so nodes may be grown in any order. */
-GBTI_RULE uint64_t gbti_child_stream(uint64_t parent_stream, bool right) {
+GBTI_HOST_DEVICE uint64_t gbti_child_rng_key(uint64_t parent_stream, bool right) {
     return gbti_draw(~parent_stream, right);
 }
 
 /* No two features have the same key. With weights, the key is an exponential waiting time, which
  * draws features in proportion to their weights and those of weight 0 last. */
-GBTI_RULE uint64_t gbti_feature_key(uint64_t stream, uint32_t feature, const float *weights) {
+GBTI_HOST_DEVICE uint64_t gbti_feature_key(uint64_t stream, uint32_t feature,
+                                           const float *weights) {
     uint32_t rank = (uint32_t)(gbti_draw(stream, feature) >> 32);
     if (weights && weights[feature] > 0) {
         double fraction = gbti_mul((double)rank + 0.5, 0x1p-32);
@@ -97,7 +99,7 @@ GBTI_RULE uint64_t gbti_feature_key(uint64_t stream, uint32_t feature, const flo
 }
 
 /* Reorders distinct keys, and returns the largest of the `wanted` smallest. */
-GBTI_RULE uint64_t gbti_select_key(uint64_t *keys, uint32_t count, uint32_t wanted) {
+GBTI_HOST_DEVICE uint64_t gbti_select_key(uint64_t *keys, uint32_t count, uint32_t wanted) {
     uint32_t low = 0;
     uint32_t high = count;
     while (high - low > 1) {
@@ -120,9 +122,9 @@ GBTI_RULE uint64_t gbti_select_key(uint64_t *keys, uint32_t count, uint32_t want
 
 /* Writes the `wanted` features of `from` (null for 0 to count - 1) that a stream picks, in their
  * order. `keys` is scratch for `count` keys, and `out` may be `from`. */
-GBTI_RULE void gbti_sample_features(const uint32_t *from, uint32_t count, uint32_t wanted,
-                                    uint64_t stream, const float *weights, uint64_t *keys,
-                                    uint32_t *out) {
+GBTI_HOST_DEVICE void gbti_sample_features(const uint32_t *from, uint32_t count, uint32_t wanted,
+                                           uint64_t stream, const float *weights, uint64_t *keys,
+                                           uint32_t *out) {
     for (uint32_t i = 0; i < count; i++) {
         keys[i] = gbti_feature_key(stream, from ? from[i] : i, weights);
     }

@@ -71,12 +71,12 @@ typedef struct gbti_shap_rows {
 } gbti_shap_rows;
 
 /* What a row's results take for each output. The bias comes after the features. */
-GBTI_RULE size_t gbti_shap_cells(gbt_shap_kind kind, size_t features) {
+GBTI_HOST_DEVICE size_t gbti_shap_cells(gbt_shap_kind kind, size_t features) {
     return kind == GBT_SHAP_INTERACTIONS ? (features + 1) * (features + 1) : features + 1;
 }
 
 /* Among them, the place of a feature's contribution, or with `features` that of the bias. */
-GBTI_RULE size_t gbti_own_cell(gbt_shap_kind kind, size_t features, size_t feature) {
+GBTI_HOST_DEVICE size_t gbti_own_cell(gbt_shap_kind kind, size_t features, size_t feature) {
     return kind == GBT_SHAP_INTERACTIONS ? feature * (features + 2) : feature;
 }
 
@@ -94,7 +94,7 @@ typedef struct gbti_shap_pass {
 
 /* A branch's first slot is 1 for the rows that obey its feature so far, and else 0. One follows for
  * each point, with the product on the way down and then the sum on the way up. */
-GBTI_RULE float *gbti_branch(const gbti_shap_pass *pass, size_t number) {
+GBTI_HOST_DEVICE float *gbti_branch(const gbti_shap_pass *pass, size_t number) {
     return pass->rows.scratch + number * (1 + pass->points) * pass->rows.slot_stride;
 }
 
@@ -103,7 +103,7 @@ typedef struct gbti_ways {
     float *left, *right;
 } gbti_ways;
 
-GBTI_RULE gbti_ways gbti_ways_at(const gbti_shap_pass *pass, const gbti_shap_fork *fork) {
+GBTI_HOST_DEVICE gbti_ways gbti_ways_at(const gbti_shap_pass *pass, const gbti_shap_fork *fork) {
     gbti_ways ways = {gbti_branch(pass, 2 * (size_t)fork->level),
                       gbti_branch(pass, 2 * (size_t)fork->level + 1)};
     return ways;
@@ -114,18 +114,18 @@ GBTI_RULE gbti_ways gbti_ways_at(const gbti_shap_pass *pass, const gbti_shap_for
 
 /* Gives 0 for a row that goes neither way. Products with 0 and 1 are exact, and unlike a condition
  * they never become a branch. */
-GBTI_RULE float gbti_pick(gbti_ways ways, size_t lane, gbti_by_way choices) {
+GBTI_HOST_DEVICE float gbti_pick(gbti_ways ways, size_t lane, gbti_by_way choices) {
     return gbti_mulf(ways.left[lane], choices.left) + gbti_mulf(ways.right[lane], choices.right);
 }
 
-GBTI_RULE void gbti_fill_lanes(float *out, float value) {
+GBTI_HOST_DEVICE void gbti_fill_lanes(float *out, float value) {
     for (size_t lane = 0; lane < GBTI_SHAP_LANES; lane++) {
         out[lane] = value;
     }
 }
 
-GBTI_RULE void gbti_part_lanes(float *__restrict left, float *__restrict right,
-                               const float *obedient, const uint32_t *go_right) {
+GBTI_HOST_DEVICE void gbti_part_lanes(float *__restrict left, float *__restrict right,
+                                      const float *obedient, const uint32_t *go_right) {
     for (size_t lane = 0; lane < GBTI_SHAP_LANES; lane++) {
         float obeys = obedient[lane];
         left[lane] = go_right[lane] ? 0 : obeys;
@@ -133,7 +133,8 @@ GBTI_RULE void gbti_part_lanes(float *__restrict left, float *__restrict right,
     }
 }
 
-GBTI_RULE void gbti_test_lanes(const gbti_shap_pass *pass, gbti_node split, uint32_t *go_right) {
+GBTI_HOST_DEVICE void gbti_test_lanes(const gbti_shap_pass *pass, gbti_node split,
+                                      uint32_t *go_right) {
     const gbti_shap_rows *rows = &pass->rows;
     const float *column = rows->values + gbti_node_feature(&split) * rows->feature_stride;
     float values[GBTI_SHAP_LANES] = {0};
@@ -153,9 +154,9 @@ GBTI_RULE void gbti_test_lanes(const gbti_shap_pass *pass, gbti_node split, uint
     }
 }
 
-GBTI_RULE void gbti_multiply_down(float *__restrict left, float *__restrict right,
-                                  const float *above, gbti_ways ways, const gbti_by_way *factors,
-                                  gbti_by_way shares) {
+GBTI_HOST_DEVICE void gbti_multiply_down(float *__restrict left, float *__restrict right,
+                                         const float *above, gbti_ways ways,
+                                         const gbti_by_way *factors, gbti_by_way shares) {
     gbti_by_way of_left = factors[0];
     gbti_by_way of_right = factors[1];
     for (size_t lane = 0; lane < GBTI_SHAP_LANES; lane++) {
@@ -167,7 +168,7 @@ GBTI_RULE void gbti_multiply_down(float *__restrict left, float *__restrict righ
     }
 }
 
-GBTI_RULE void gbti_go_down(const gbti_shap_pass *pass, size_t index) {
+GBTI_HOST_DEVICE void gbti_go_down(const gbti_shap_pass *pass, size_t index) {
     const gbti_shap_fork *fork = &pass->forks[index];
     gbti_ways ways = gbti_ways_at(pass, fork);
     uint32_t go_right[GBTI_SHAP_LANES];
@@ -183,9 +184,9 @@ GBTI_RULE void gbti_go_down(const gbti_shap_pass *pass, size_t index) {
 }
 
 /* Also leaves the point's term of the credit in `left`, for interactions. */
-GBTI_RULE void gbti_sum_up(float *__restrict above, float *__restrict left, const float *right,
-                           float *__restrict total, gbti_ways ways, const gbti_by_way *credits,
-                           gbti_by_way scales) {
+GBTI_HOST_DEVICE void gbti_sum_up(float *__restrict above, float *__restrict left,
+                                  const float *right, float *__restrict total, gbti_ways ways,
+                                  const gbti_by_way *credits, gbti_by_way scales) {
     gbti_by_way of_left = credits[0];
     gbti_by_way of_right = credits[1];
     for (size_t lane = 0; lane < GBTI_SHAP_LANES; lane++) {
@@ -199,7 +200,8 @@ GBTI_RULE void gbti_sum_up(float *__restrict above, float *__restrict left, cons
     }
 }
 
-GBTI_RULE void gbti_add_to_results(const gbti_shap_rows *rows, size_t cell, const float *amounts) {
+GBTI_HOST_DEVICE void gbti_add_to_results(const gbti_shap_rows *rows, size_t cell,
+                                          const float *amounts) {
     float *out = rows->out + cell * rows->out_stride;
     for (size_t lane = 0; lane < gbti_min(GBTI_SHAP_LANES, rows->count); lane++) {
         out[lane * rows->out_row_stride] += amounts[lane];
@@ -207,7 +209,7 @@ GBTI_RULE void gbti_add_to_results(const gbti_shap_rows *rows, size_t cell, cons
 }
 
 /* Two features interact by the credit that a branch of one earns on the terms of the other's. */
-GBTI_RULE void gbti_credit_pairs(const gbti_shap_pass *pass, const gbti_shap_fork *fork) {
+GBTI_HOST_DEVICE void gbti_credit_pairs(const gbti_shap_pass *pass, const gbti_shap_fork *fork) {
     size_t feature = gbti_node_feature(&fork->split);
     const float *terms = gbti_ways_at(pass, fork).left;
     for (const gbti_shap_fork *below = fork; below->parent != GBTI_NO_FORK;
@@ -231,7 +233,7 @@ GBTI_RULE void gbti_credit_pairs(const gbti_shap_pass *pass, const gbti_shap_for
 }
 
 /* A leaf's sum is its product times its value. */
-GBTI_RULE void gbti_come_up(const gbti_shap_pass *pass, size_t index) {
+GBTI_HOST_DEVICE void gbti_come_up(const gbti_shap_pass *pass, size_t index) {
     const gbti_shap_fork *fork = &pass->forks[index];
     gbti_ways ways = gbti_ways_at(pass, fork);
     float *above = gbti_branch(pass, fork->above);
@@ -252,8 +254,8 @@ GBTI_RULE void gbti_come_up(const gbti_shap_pass *pass, size_t index) {
 }
 
 /* After each fork, those on the way back up to the next one's parent are finished. */
-GBTI_RULE void gbti_pass_over_forks(const gbti_shap_pass *pass, uint32_t count,
-                                    const float *weights) {
+GBTI_HOST_DEVICE void gbti_pass_over_forks(const gbti_shap_pass *pass, uint32_t count,
+                                           const float *weights) {
     float *root = gbti_branch(pass, 0);
     gbti_fill_lanes(root, 1);
     for (size_t q = 0; q < pass->points; q++) {

@@ -3,9 +3,9 @@
 /* Starts from the bias alone, or for a linear model gives the whole answer: a feature contributes
  * its term, and none interact. `margins` and `coefficients` are those of all outputs, and `factor`
  * scales the margins. */
-GBTI_RULE void gbti_begin_explanation(const gbti_shap_rows *rows, size_t lane, gbt_shap_kind kind,
-                                      const float *margins, float factor, size_t outputs,
-                                      const float *coefficients) {
+GBTI_HOST_DEVICE void gbti_begin_explanation(const gbti_shap_rows *rows, size_t lane,
+                                             gbt_shap_kind kind, const float *margins, float factor,
+                                             size_t outputs, const float *coefficients) {
     size_t features = rows->features;
     size_t cells = gbti_shap_cells(kind, features);
     size_t stride = rows->out_stride;
@@ -29,7 +29,7 @@ GBTI_RULE void gbti_begin_explanation(const gbti_shap_rows *rows, size_t lane, g
 }
 
 /* The approximation credits each split on a row's path with the change in the mean. */
-GBTI_RULE void gbti_credit_paths(const gbti_shap_pass *pass, const gbti_node *nodes) {
+GBTI_HOST_DEVICE void gbti_credit_paths(const gbti_shap_pass *pass, const gbti_node *nodes) {
     const gbti_shap_rows *rows = &pass->rows;
     for (size_t lane = 0; lane < gbti_min(GBTI_SHAP_LANES, rows->count); lane++) {
         const float *row = rows->values + lane * rows->row_stride;
@@ -45,9 +45,9 @@ GBTI_RULE void gbti_credit_paths(const gbti_shap_pass *pass, const gbti_node *no
     }
 }
 
-GBTI_RULE void gbti_explain_tree(const gbti_shap_plan *plan, const gbti_shap_tree *tree,
-                                 const gbti_forest *forest, gbt_shap_kind kind,
-                                 const gbti_shap_rows *rows) {
+GBTI_HOST_DEVICE void gbti_explain_tree(const gbti_shap_plan *plan, const gbti_shap_tree *tree,
+                                        const gbti_forest *forest, gbt_shap_kind kind,
+                                        const gbti_shap_rows *rows) {
     gbti_shap_pass pass = {*rows,
                            kind,
                            forest->sets,
@@ -73,7 +73,7 @@ GBTI_RULE void gbti_explain_tree(const gbti_shap_plan *plan, const gbti_shap_tre
 
 /* The trees leave a pair's interaction spread over its two cells, and each feature's whole
  * contribution on the diagonal. */
-GBTI_RULE void gbti_settle_interactions(float *matrix, size_t width, size_t stride) {
+GBTI_HOST_DEVICE void gbti_settle_interactions(float *matrix, size_t width, size_t stride) {
     for (size_t i = 0; i < width; i++) {
         for (size_t j = 0; j < i; j++) {
             float *below = matrix + (i * width + j) * stride;
@@ -86,8 +86,8 @@ GBTI_RULE void gbti_settle_interactions(float *matrix, size_t width, size_t stri
     }
 }
 
-GBTI_RULE void gbti_finish_explanation(const gbti_shap_rows *rows, size_t lane, gbt_shap_kind kind,
-                                       float factor, size_t outputs) {
+GBTI_HOST_DEVICE void gbti_finish_explanation(const gbti_shap_rows *rows, size_t lane,
+                                              gbt_shap_kind kind, float factor, size_t outputs) {
     size_t cells = gbti_shap_cells(kind, rows->features);
     size_t output_stride = cells * rows->out_stride;
     for (size_t k = 0; kind == GBT_SHAP_INTERACTIONS && k < outputs; k++) {

@@ -13,7 +13,7 @@ typedef struct gbti_bounds {
     float lower, upper;
 } gbti_bounds;
 
-GBTI_RULE gbti_bounds gbti_no_bounds(void) {
+GBTI_HOST_DEVICE gbti_bounds gbti_no_bounds(void) {
     gbti_bounds bounds = {-FLT_MAX, FLT_MAX};
     return bounds;
 }
@@ -23,12 +23,13 @@ typedef struct gbti_totals {
     double g, h;
 } gbti_totals;
 
-GBTI_RULE gbti_totals gbti_totals_of(gbti_pair sum, gbti_scales scales) {
+GBTI_HOST_DEVICE gbti_totals gbti_totals_of(gbti_gradient_sum sum, gbti_scales scales) {
     gbti_totals totals = {gbti_from_units(sum.g, scales.g), gbti_from_units(sum.h, scales.h)};
     return totals;
 }
 
-GBTI_RULE float gbti_weight(const gbti_tree_params *params, gbti_totals sum, gbti_bounds bounds) {
+GBTI_HOST_DEVICE float gbti_weight(const gbti_tree_params *params, gbti_totals sum,
+                                   gbti_bounds bounds) {
     double weight = 0;
     double excess = fabs(sum.g) - params->alpha;
     if (sum.h > 0 && excess > 0) {
@@ -44,7 +45,7 @@ GBTI_RULE float gbti_weight(const gbti_tree_params *params, gbti_totals sum, gbt
 }
 
 /* Twice the fall in loss that `weight` brings; G^2 / (H + lambda) when nothing restrains it. */
-GBTI_RULE float gbti_score(const gbti_tree_params *params, gbti_totals sum, float weight) {
+GBTI_HOST_DEVICE float gbti_score(const gbti_tree_params *params, gbti_totals sum, float weight) {
     double linear = gbti_mul(2 * sum.g, weight);
     double quadratic = gbti_mul(sum.h + params->lambda, gbti_mulf(weight, weight));
     double penalty = gbti_mul(2.0 * params->alpha, fabsf(weight));
@@ -53,15 +54,16 @@ GBTI_RULE float gbti_score(const gbti_tree_params *params, gbti_totals sum, floa
 
 /* A node as its split search sees it. */
 typedef struct gbti_search_node {
-    gbti_pair sum;
+    gbti_gradient_sum sum;
     gbti_bounds bounds; /* for its children */
     float weight;
     float score;
 } gbti_search_node;
 
 /* As in XGBoost, a node's own weight and score keep to the bounds of its parent. */
-GBTI_RULE gbti_search_node gbti_search_node_of(const gbti_tree_params *params, gbti_scales scales,
-                                               gbti_pair sum, gbti_bounds parent_bounds) {
+GBTI_HOST_DEVICE gbti_search_node gbti_search_node_of(const gbti_tree_params *params,
+                                                      gbti_scales scales, gbti_gradient_sum sum,
+                                                      gbti_bounds parent_bounds) {
     gbti_totals totals = gbti_totals_of(sum, scales);
     float weight = gbti_weight(params, totals, parent_bounds);
     gbti_search_node node = {sum, parent_bounds, weight, gbti_score(params, totals, weight)};
@@ -69,11 +71,11 @@ GBTI_RULE gbti_search_node gbti_search_node_of(const gbti_tree_params *params, g
 }
 
 /* Here and below, `monotone` is the direction, -1, 0 or 1, of the feature that is split on. */
-GBTI_RULE bool gbti_breaks_order(int monotone, float left_weight, float right_weight) {
+GBTI_HOST_DEVICE bool gbti_breaks_order(int monotone, float left_weight, float right_weight) {
     return monotone > 0 ? left_weight > right_weight : monotone < 0 && left_weight < right_weight;
 }
 
-GBTI_RULE void gbti_bound_children(int monotone, gbti_search_node children[2]) {
+GBTI_HOST_DEVICE void gbti_bound_children(int monotone, gbti_search_node children[2]) {
     if (monotone != 0) {
         float middle = (children[0].weight + children[1].weight) / 2;
         children[monotone > 0 ? 0 : 1].bounds.upper = middle;
@@ -81,20 +83,21 @@ GBTI_RULE void gbti_bound_children(int monotone, gbti_search_node children[2]) {
     }
 }
 
-GBTI_RULE void gbti_make_children(const gbti_tree_params *params, gbti_scales scales,
-                                  const gbti_search_node *parent, gbti_pair left_sum, int monotone,
-                                  gbti_search_node children[2]) {
-    gbti_pair right_sum = gbti_pair_subtract(parent->sum, left_sum);
+GBTI_HOST_DEVICE void gbti_make_children(const gbti_tree_params *params, gbti_scales scales,
+                                         const gbti_search_node *parent, gbti_gradient_sum left_sum,
+                                         int monotone, gbti_search_node children[2]) {
+    gbti_gradient_sum right_sum = gbti_difference_of_gradients(parent->sum, left_sum);
     children[0] = gbti_search_node_of(params, scales, left_sum, parent->bounds);
     children[1] = gbti_search_node_of(params, scales, right_sum, parent->bounds);
     gbti_bound_children(monotone, children);
 }
 
 /* The gain of sending `left_sum` left and the rest right, or 0 if that is not allowed. */
-GBTI_RULE float gbti_split_gain(const gbti_tree_params *params, gbti_scales scales,
-                                const gbti_search_node *node, gbti_pair left_sum, int monotone) {
+GBTI_HOST_DEVICE float gbti_split_gain(const gbti_tree_params *params, gbti_scales scales,
+                                       const gbti_search_node *node, gbti_gradient_sum left_sum,
+                                       int monotone) {
     gbti_totals left = gbti_totals_of(left_sum, scales);
-    gbti_totals right = gbti_totals_of(gbti_pair_subtract(node->sum, left_sum), scales);
+    gbti_totals right = gbti_totals_of(gbti_difference_of_gradients(node->sum, left_sum), scales);
     double lighter = left.h < right.h ? left.h : right.h;
     if (lighter <= 0 || lighter < params->min_child_weight) {
         return 0;
@@ -111,7 +114,7 @@ GBTI_RULE float gbti_split_gain(const gbti_tree_params *params, gbti_scales scal
 
 #define GBTI_LEAST_GAIN 1e-6f
 
-GBTI_RULE bool gbti_worth_splitting(const gbti_tree_params *params, float gain) {
+GBTI_HOST_DEVICE bool gbti_worth_splitting(const gbti_tree_params *params, float gain) {
     return gain > GBTI_LEAST_GAIN && gain >= params->gamma;
 }
 
@@ -127,27 +130,27 @@ typedef struct gbti_candidate {
     float gain; /* 0 for no split */
     uint32_t feature;
     uint32_t order;
-    gbti_pair left_sum;
+    gbti_gradient_sum left_sum;
 } gbti_candidate;
 
-GBTI_RULE bool gbti_beats(const gbti_candidate *a, const gbti_candidate *b) {
+GBTI_HOST_DEVICE bool gbti_beats(const gbti_candidate *a, const gbti_candidate *b) {
     if (a->gain != b->gain) {
         return a->gain > b->gain;
     }
     return a->feature != b->feature ? a->feature < b->feature : a->order < b->order;
 }
 
-GBTI_RULE bool gbti_splits_one_hot(const gbti_tree_params *params, uint32_t bins) {
+GBTI_HOST_DEVICE bool gbti_splits_one_hot(const gbti_tree_params *params, uint32_t bins) {
     return bins < params->max_cat_to_onehot;
 }
 
-GBTI_RULE uint32_t gbti_partition_steps(const gbti_tree_params *params, uint32_t bins) {
+GBTI_HOST_DEVICE uint32_t gbti_partition_steps(const gbti_tree_params *params, uint32_t bins) {
     return (uint32_t)gbti_max(gbti_min(bins, params->max_cat_threshold), 1) - 1;
 }
 
 /* Orders categories by their weight and then by their code, which is the key's low half. */
-GBTI_RULE uint64_t gbti_category_key(const gbti_tree_params *params, gbti_scales scales,
-                                     gbti_pair sum, uint32_t code) {
+GBTI_HOST_DEVICE uint64_t gbti_category_key(const gbti_tree_params *params, gbti_scales scales,
+                                            gbti_gradient_sum sum, uint32_t code) {
     float weight = gbti_weight(params, gbti_totals_of(sum, scales), gbti_no_bounds());
     return (uint64_t)gbti_sort_key(weight) << 32 | code;
 }
@@ -160,8 +163,8 @@ typedef struct gbti_cut_point {
     uint32_t position;
 } gbti_cut_point;
 
-GBTI_RULE gbti_cut_point gbti_cut_point_of(const gbti_tree_params *params, bool categorical,
-                                           uint32_t bins, uint32_t order) {
+GBTI_HOST_DEVICE gbti_cut_point gbti_cut_point_of(const gbti_tree_params *params, bool categorical,
+                                                  uint32_t bins, uint32_t order) {
     if (categorical && gbti_splits_one_hot(params, bins)) {
         gbti_cut_point one_hot = {order % 2 == 0, order / 2};
         return one_hot;

@@ -5,7 +5,7 @@
  * first. A node is split if its best candidate is worth it and the limits allow. */
 
 /* Every tree of a session has the same plan, but for `output` and the samples' contents. */
-typedef struct gbti_tree_plan {
+typedef struct gbti_tree_config {
     gbti_tree_params params;
     uint32_t max_depth, max_leaves; /* 0 for no limit */
     bool best_first;
@@ -14,7 +14,7 @@ typedef struct gbti_tree_plan {
     float eta;          /* a leaf adds gbti_mulf(weight, eta) to its rows' margins */
     gbti_row_sampling rows;
     gbti_feature_sampling features;
-} gbti_tree_plan;
+} gbti_tree_config;
 
 typedef struct gbti_grown_node {
     uint32_t left; /* 0 in a leaf, where only `cover` and `weight` count */

@@ -7,7 +7,7 @@
 #define GBTI_MOST_BINS 65535u
 
 /* Whether training takes a value that is not missing. */
-GBTI_RULE bool gbti_is_trainable(float value, bool categorical, uint32_t category_limit) {
+GBTI_HOST_DEVICE bool gbti_is_trainable(float value, bool categorical, uint32_t category_limit) {
     if (!categorical) {
         return gbti_is_finite(value);
     }

@@ -1,9 +1,9 @@
 /* Splits of trees with vector leaves, which fit all outputs at once.
  *
  * Each output has its own scales and its own gbti_search_node. The candidates and their order are
- * those of rules/tree/split.h; the second numeric scan is made if any output's missing sum is not zero.
- * Sums over the outputs are doubles that start at 0 and take the outputs in order. That goes for a
- * node's cover too, which sums gbti_from_units of its hessians. */
+ * those of rules/tree/split.h; the second numeric scan is made if any output's missing sum is not
+ * zero. Sums over the outputs are doubles that start at 0 and take the outputs in order. That goes
+ * for a node's cover too, which sums gbti_from_units of its hessians. */
 
 /* What one output's children would weigh. */
 typedef struct gbti_child_weights {
@@ -12,9 +12,11 @@ typedef struct gbti_child_weights {
 
 /* Where the two would break a monotone constraint, both get the weight that is best for them
  * together. The split stays, since other outputs may gain by it. */
-GBTI_RULE gbti_child_weights gbti_pooled_weights(const gbti_tree_params *params, gbti_scales scales,
-                                                 const gbti_search_node *node, gbti_totals left,
-                                                 gbti_totals right, int monotone) {
+GBTI_HOST_DEVICE gbti_child_weights gbti_pooled_weights(const gbti_tree_params *params,
+                                                        gbti_scales scales,
+                                                        const gbti_search_node *node,
+                                                        gbti_totals left, gbti_totals right,
+                                                        int monotone) {
     gbti_child_weights weights = {gbti_weight(params, left, node->bounds),
                                   gbti_weight(params, right, node->bounds)};
     if (gbti_breaks_order(monotone, weights.left, weights.right)) {
@@ -32,11 +34,12 @@ typedef struct gbti_vector_split {
     double gain, left_h, right_h;
 } gbti_vector_split;
 
-GBTI_RULE void gbti_add_output_to_split(const gbti_tree_params *params, gbti_scales scales,
-                                        const gbti_search_node *node, gbti_pair left_sum,
-                                        int monotone, gbti_vector_split *split) {
+GBTI_HOST_DEVICE void gbti_add_output_to_split(const gbti_tree_params *params, gbti_scales scales,
+                                               const gbti_search_node *node,
+                                               gbti_gradient_sum left_sum, int monotone,
+                                               gbti_vector_split *split) {
     gbti_totals left = gbti_totals_of(left_sum, scales);
-    gbti_totals right = gbti_totals_of(gbti_pair_subtract(node->sum, left_sum), scales);
+    gbti_totals right = gbti_totals_of(gbti_difference_of_gradients(node->sum, left_sum), scales);
     gbti_child_weights weights = gbti_pooled_weights(params, scales, node, left, right, monotone);
     float scores =
         gbti_score(params, left, weights.left) + gbti_score(params, right, weights.right);
@@ -46,8 +49,8 @@ GBTI_RULE void gbti_add_output_to_split(const gbti_tree_params *params, gbti_sca
 }
 
 /* The gain, or 0 if the split is not allowed. min_child_weight bounds the outputs' mean. */
-GBTI_RULE float gbti_vector_split_gain(const gbti_tree_params *params, gbti_vector_split split,
-                                       uint32_t outputs) {
+GBTI_HOST_DEVICE float gbti_vector_split_gain(const gbti_tree_params *params,
+                                              gbti_vector_split split, uint32_t outputs) {
     double lighter = split.left_h < split.right_h ? split.left_h : split.right_h;
     if (lighter <= 0 || lighter < gbti_mul(params->min_child_weight, outputs)) {
         return 0;
@@ -57,10 +60,11 @@ GBTI_RULE float gbti_vector_split_gain(const gbti_tree_params *params, gbti_vect
 }
 
 /* gbti_make_children for one output. */
-GBTI_RULE void gbti_make_pooled_children(const gbti_tree_params *params, gbti_scales scales,
-                                         const gbti_search_node *parent, gbti_pair left_sum,
-                                         int monotone, gbti_search_node children[2]) {
-    gbti_pair right_sum = gbti_pair_subtract(parent->sum, left_sum);
+GBTI_HOST_DEVICE void gbti_make_pooled_children(const gbti_tree_params *params, gbti_scales scales,
+                                                const gbti_search_node *parent,
+                                                gbti_gradient_sum left_sum, int monotone,
+                                                gbti_search_node children[2]) {
+    gbti_gradient_sum right_sum = gbti_difference_of_gradients(parent->sum, left_sum);
     gbti_totals left = gbti_totals_of(left_sum, scales);
     gbti_totals right = gbti_totals_of(right_sum, scales);
     gbti_child_weights weights = gbti_pooled_weights(params, scales, parent, left, right, monotone);
@@ -75,13 +79,14 @@ GBTI_RULE void gbti_make_pooled_children(const gbti_tree_params *params, gbti_sc
 
 /* Categories are ordered by the dot product of their weights with the node's, both without bounds.
  * This is one output's term. */
-GBTI_RULE double gbti_category_term(const gbti_tree_params *params, gbti_scales scales,
-                                    gbti_pair node_sum, gbti_pair category_sum) {
+GBTI_HOST_DEVICE double gbti_category_term(const gbti_tree_params *params, gbti_scales scales,
+                                           gbti_gradient_sum node_sum,
+                                           gbti_gradient_sum category_sum) {
     return gbti_mul(gbti_weight(params, gbti_totals_of(node_sum, scales), gbti_no_bounds()),
                     gbti_weight(params, gbti_totals_of(category_sum, scales), gbti_no_bounds()));
 }
 
 /* In place of gbti_category_key. */
-GBTI_RULE uint64_t gbti_vector_category_key(double dot_product, uint32_t code) {
+GBTI_HOST_DEVICE uint64_t gbti_vector_category_key(double dot_product, uint32_t code) {
     return (uint64_t)gbti_sort_key((float)dot_product) << 32 | code;
 }

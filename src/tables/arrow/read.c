@@ -31,7 +31,7 @@ typedef struct gbti_arrow {
 static gbt_status gbti_open_arrow_batches(gbti_arrow *arrow, const struct ArrowArray *batches,
                                           int64_t columns) {
     gbt_error *error = arrow->loader->error;
-    GBTI_TRY(GBTI_TAKE(&arrow->loader->heap, arrow->stretches, arrow->batch_count, error));
+    GBTI_TRY(GBTI_CALLOC(&arrow->loader->heap, arrow->stretches, arrow->batch_count, error));
     for (size_t i = 0; i < arrow->batch_count; i++) {
         gbti_arrow_array batch;
         gbti_open_arrow_array(&batch, (const char *)batches + i * sizeof batch);
@@ -219,7 +219,7 @@ static double gbti_exact_arrow_cell(const gbti_arrow *arrow, const gbti_arrow_st
 /* Replaces the floats that were made for a numeric column with doubles. */
 static gbt_status gbti_keep_arrow_doubles(gbti_arrow *arrow, gbt_table *table) {
     double *next = NULL;
-    GBTI_TRY(GBTI_TAKE(&table->heap, next, arrow->rows, arrow->loader->error));
+    GBTI_TRY(GBTI_CALLOC(&table->heap, next, arrow->rows, arrow->loader->error));
     for (size_t i = 0; i < arrow->batch_count; i++) {
         gbti_arrow_stretch *stretch = &arrow->stretches[i];
         gbti_batch_column doubles = {{next, GBT_F64, sizeof(double)}, NULL, 0, NULL};
@@ -277,7 +277,7 @@ static gbt_status gbti_read_arrow_column(gbti_arrow *arrow, size_t index, gbt_ta
         return GBT_OK;
     }
     GBTI_TRY(gbti_size_arrow_column(arrow, index));
-    GBTI_TRY(GBTI_TAKE(&table->heap, arrow->cells, arrow->cell_count, loader->error));
+    GBTI_TRY(GBTI_CALLOC(&table->heap, arrow->cells, arrow->cell_count, loader->error));
     float *cells = arrow->cells;
     loader->line = 0;
     for (size_t i = 0; i < arrow->batch_count; i++) {
@@ -292,7 +292,7 @@ static gbt_status gbti_count_missing_cells(gbti_heap *heap, gbt_table_contents *
     const gbt_matrix *x = &contents->x;
     size_t step = gbti_divide_up(GBTI_TUNED(16384, 8), x->columns);
     float *values = NULL;
-    GBTI_TRY(GBTI_TAKE(heap, values, step * x->columns, error));
+    GBTI_TRY(GBTI_CALLOC(heap, values, step * x->columns, error));
     for (size_t row = 0; row < x->rows; row += step) {
         size_t rows = gbti_min(step, x->rows - row);
         gbti_matrix_copy_rows(x, row, rows, values);
@@ -308,17 +308,17 @@ static gbt_status gbti_lay_out_arrow_table(gbt_table *table, const gbti_arrow *a
     gbt_error *error = arrow->loader->error;
     gbti_batches *batches = &table->blocks;
     batches->count = arrow->batch_count;
-    GBTI_TRY(GBTI_TAKE(heap, batches->ends, batches->count, error));
-    GBTI_TRY(GBTI_TAKE(heap, batches->columns,
-                       gbti_product(batches->count, widths[GBTI_PART_FEATURES]), error));
+    GBTI_TRY(GBTI_CALLOC(heap, batches->ends, batches->count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, batches->columns,
+                         gbti_product(batches->count, widths[GBTI_PART_FEATURES]), error));
     for (size_t i = 0, rows = 0; i < batches->count; i++) {
         rows += (size_t)arrow->stretches[i].rows;
         batches->ends[i] = rows;
     }
     for (size_t part = 0; part < GBTI_PART_FEATURES; part++) {
         if (widths[part] > 0) {
-            GBTI_TRY(GBTI_TAKE(heap, table->parts[part], gbti_product(arrow->rows, widths[part]),
-                               error));
+            GBTI_TRY(GBTI_CALLOC(heap, table->parts[part], gbti_product(arrow->rows, widths[part]),
+                                 error));
         }
     }
     table->contents.x = gbti_matrix_make(GBT_LAYOUT_ARROW, arrow->rows, widths[GBTI_PART_FEATURES]);
@@ -345,7 +345,7 @@ static gbt_status gbti_read_arrow(gbti_loader *loader, const struct ArrowSchema 
     GBTI_TRY(gbti_require(schema, "the Arrow schema", loader->error));
     GBTI_TRY(gbti_require(batches, "the list of Arrow batches", loader->error));
     gbti_arrow_schema record = gbti_open_arrow_schema(schema);
-    if (!record.release || !record.format || !gbti_same_text(record.format, "+s") ||
+    if (!record.release || !record.format || !gbti_same_string(record.format, "+s") ||
         record.child_count < 1 || !record.children) {
         return gbti_fail(loader->error, GBT_ERROR_ARGUMENT,
                          "the Arrow schema has been released, or is not that of a record batch");

@@ -121,7 +121,7 @@ static void gbti_keep_labelled_blocks(gbt_table *table, const gbti_loader *loade
 static gbt_status gbti_name_features(gbt_table *table, gbti_loader *loader) {
     gbti_schema *schema = &table->schema;
     schema->feature_count = loader->widths[GBTI_PART_FEATURES];
-    GBTI_TRY(GBTI_TAKE(&loader->heap, schema->features, schema->feature_count, loader->error));
+    GBTI_TRY(GBTI_CALLOC(&loader->heap, schema->features, schema->feature_count, loader->error));
     for (size_t i = 0; i < loader->column_count; i++) {
         const gbti_table_column *column = &loader->columns[i];
         if (column->part == GBTI_PART_FEATURES) {

@@ -104,7 +104,7 @@ static bool gbti_has_columns_to_record(const gbti_loader *loader) {
             continue;
         }
         if (column->part != GBTI_PART_LABELS || !column->name ||
-            !gbti_same_text(column->name, "label")) {
+            !gbti_same_string(column->name, "label")) {
             return true;
         }
     }
@@ -113,7 +113,7 @@ static bool gbti_has_columns_to_record(const gbti_loader *loader) {
 
 static gbt_status gbti_record_columns(gbt_table *table, gbti_loader *loader) {
     size_t *order = NULL;
-    GBTI_TRY(GBTI_TAKE(&loader->heap, order, loader->column_count, loader->error));
+    GBTI_TRY(GBTI_CALLOC(&loader->heap, order, loader->column_count, loader->error));
     gbti_attribute_writer writer = {loader, NULL, 0, GBT_OK};
     gbti_attribute_put(&writer, "{");
     for (int role = GBT_ROLE_LABEL; role <= GBT_ROLE_MARGIN; role++) {

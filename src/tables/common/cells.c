@@ -79,7 +79,7 @@ static uint32_t gbti_find_comma_category(const gbti_table_column *column, gbti_b
  * or else returns GBTI_NO_WORD or GBTI_SEVERAL_WORDS. It changes nothing that workers share. */
 static uint32_t gbti_look_up_word(const gbti_loader *loader, const gbti_table_column *column,
                                   gbti_bytes padded, float *cell) {
-    const gbti_words *words = &column->words;
+    const gbti_dictionary *words = &column->words;
     bool known = column->reading == GBTI_READ_KNOWN_WORDS;
     gbti_bytes text = known ? gbti_strip_spaces(padded) : padded;
     *cell = gbti_nan();
@@ -245,7 +245,7 @@ static void gbti_choose_known_digits(const gbti_table_column *column, double val
         return;
     }
     gbt_float_text((float)value, other);
-    if (gbti_same_text(other, text)) {
+    if (gbti_same_string(other, text)) {
         gbti_write_double_category(other, value);
     }
     if (strchr(other, '.') &&

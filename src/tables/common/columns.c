@@ -7,9 +7,9 @@
 typedef struct gbti_column_finder {
     gbti_loader *loader;
     char *spare;
-    gbti_bytes loose_name;   /* the last that was made, in `spare` */
-    gbti_words exact, loose; /* one word for each column */
-    bool *is_known_feature;  /* per column */
+    gbti_bytes loose_name;        /* the last that was made, in `spare` */
+    gbti_dictionary exact, loose; /* one word for each column */
+    bool *is_known_feature;       /* per column */
 } gbti_column_finder;
 
 /* In UTF-8, Latin-1's accented capitals follow this byte, 0x20 below their small letters. */
@@ -34,7 +34,7 @@ static gbt_status gbti_loosen_name(gbti_column_finder *finder, const char *name)
 }
 
 /* A repeated name keeps 1 as its line, so that asking for it can be refused. */
-static gbt_status gbti_index_name(gbti_loader *loader, gbti_words *names, gbti_bytes name) {
+static gbt_status gbti_index_name(gbti_loader *loader, gbti_dictionary *names, gbti_bytes name) {
     bool repeated = gbti_find_word(names, name) != GBTI_NO_WORD;
     return gbti_add_word(&loader->heap, names, name, repeated, loader->error);
 }
@@ -57,7 +57,7 @@ static gbt_status gbti_refuse_repeated_name(const char *name, gbt_error *error) 
 }
 
 /* Takes away the claim of an ignored column to a name that another one shares. */
-static size_t gbti_only_column_named(const gbti_loader *loader, const gbti_words *names,
+static size_t gbti_only_column_named(const gbti_loader *loader, const gbti_dictionary *names,
                                      size_t last) {
     size_t found = GBTI_NO_COLUMN;
     size_t count = 0;
@@ -82,7 +82,7 @@ static gbti_bytes gbti_without_outer_underscores(gbti_bytes name) {
 }
 
 static gbt_status gbti_find_column(gbti_column_finder *finder, const char *name, size_t *column) {
-    const gbti_words *names = &finder->exact;
+    const gbti_dictionary *names = &finder->exact;
     uint32_t found = gbti_find_word(names, gbti_bytes_of(name));
     if (found == GBTI_NO_WORD) {
         GBTI_TRY(gbti_loosen_name(finder, name));
@@ -200,7 +200,7 @@ static gbt_status gbti_mark_known_features(gbti_column_finder *finder) {
     gbti_loader *loader = finder->loader;
     const gbti_schema *known = gbti_known_names(loader);
     GBTI_TRY(
-        GBTI_TAKE(&loader->heap, finder->is_known_feature, loader->column_count, loader->error));
+        GBTI_CALLOC(&loader->heap, finder->is_known_feature, loader->column_count, loader->error));
     for (size_t i = 0; known && i < known->feature_count; i++) {
         size_t index = GBTI_NO_COLUMN;
         GBTI_TRY(gbti_find_column(finder, known->features[i].name, &index));
@@ -287,7 +287,7 @@ static gbt_status gbti_check_column_count(size_t count, gbt_error *error) {
 /* Makes `count` columns, each a feature without a name. */
 static gbt_status gbti_create_columns(gbti_loader *loader, size_t count) {
     GBTI_TRY(gbti_check_column_count(count, loader->error));
-    GBTI_TRY(GBTI_TAKE(&loader->heap, loader->columns, count, loader->error));
+    GBTI_TRY(GBTI_CALLOC(&loader->heap, loader->columns, count, loader->error));
     loader->column_count = count;
     for (size_t i = 0; i < count; i++) {
         loader->columns[i].part = GBTI_PART_FEATURES;

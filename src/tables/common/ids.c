@@ -21,7 +21,7 @@ GBT_API size_t gbt_find_id_columns(const gbt_feature *features, const size_t *st
 
 static gbt_status gbti_list_string_cells(gbt_table *table, const gbti_loader *loader) {
     size_t *cells = NULL;
-    GBTI_TRY(GBTI_TAKE(&table->heap, cells, table->contents.x.columns, loader->error));
+    GBTI_TRY(GBTI_CALLOC(&table->heap, cells, table->contents.x.columns, loader->error));
     for (size_t i = 0; i < loader->column_count; i++) {
         const gbti_table_column *column = &loader->columns[i];
         if (gbti_is_category_feature(column) && !column->named_categorical) {
@@ -71,7 +71,7 @@ static gbt_status gbti_ignore_id_columns(gbt_table *table, gbti_loader *loader,
                                          const unsigned char *is_id, size_t count) {
     gbt_table_contents *contents = &table->contents;
     const char **names = NULL;
-    GBTI_TRY(GBTI_TAKE(&table->heap, names, count, loader->error));
+    GBTI_TRY(GBTI_CALLOC(&table->heap, names, count, loader->error));
     contents->id_columns = names;
     contents->ignored_columns += count;
     loader->widths[GBTI_PART_FEATURES] -= count;
@@ -104,7 +104,7 @@ static gbt_status gbti_settle_id_columns(gbt_table *table, gbti_loader *loader) 
     }
     size_t width = table->contents.x.columns;
     unsigned char *is_id = NULL;
-    GBTI_TRY(GBTI_TAKE(&loader->heap, is_id, width, loader->error));
+    GBTI_TRY(GBTI_CALLOC(&loader->heap, is_id, width, loader->error));
     size_t count =
         gbt_find_id_columns(table->schema.features, table->contents.string_cells, width, is_id);
     if (count == 0) {

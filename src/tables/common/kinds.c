@@ -25,7 +25,7 @@ typedef struct gbti_worded_column {
     float *codes; /* per word */
 } gbti_worded_column;
 
-static void gbti_count_word_uses(gbti_words *words, gbti_run cells) {
+static void gbti_count_word_uses(gbti_dictionary *words, gbti_run cells) {
     for (size_t row = 0; row < cells.count; row++) {
         float cell = cells.out[row * cells.stride];
         if (!gbti_is_missing(cell)) {
@@ -59,7 +59,7 @@ static bool gbti_holds_measurements(gbti_part part, const gbti_kind_counts *cell
  * otherwise prices is no list of categories. Unless the caller has chosen a decimal mark, either
  * counts, so that a column with the other one is refused and not taken for text. */
 static gbti_reading gbti_judge_words(const gbti_worded_column *worded, gbti_kind_counts *cells) {
-    const gbti_words *words = &worded->column->words;
+    const gbti_dictionary *words = &worded->column->words;
     gbti_notation *notation = &worded->column->notation;
     char mark = worded->loader->options.decimal_mark;
     gbti_kind_counts distinct;
@@ -103,12 +103,13 @@ static gbt_status gbti_code_as_figures(gbti_worded_column *worded) {
 
 /* `names` gets the words that are in use, in byte order, borrowed from the column. */
 static gbt_status gbti_code_as_names(gbti_worded_column *worded, gbt_feature *names) {
-    const gbti_words *words = &worded->column->words;
+    const gbti_dictionary *words = &worded->column->words;
     gbti_heap *heap = &worded->loader->heap;
     const char **sorted = NULL;
     uint32_t *order = NULL;
-    GBTI_TRY(GBTI_TAKE(heap, sorted, words->count, worded->loader->error));
-    GBTI_TRY(GBTI_TAKE(heap, order, (1 + GBTI_SORTING_ROOM) * words->count, worded->loader->error));
+    GBTI_TRY(GBTI_CALLOC(heap, sorted, words->count, worded->loader->error));
+    GBTI_TRY(
+        GBTI_CALLOC(heap, order, (1 + GBTI_SORTING_ROOM) * words->count, worded->loader->error));
     size_t count = 0;
     for (size_t i = 0; i < words->count; i++) {
         if (words->list[i].uses > 0) {
@@ -151,7 +152,7 @@ static gbt_status gbti_choose_codes(gbti_worded_column *worded, gbt_feature *nam
 static gbt_status gbti_settle_column(gbti_loader *loader, gbti_table_column *column,
                                      const gbti_column_cells *cells, gbt_feature *names) {
     gbti_worded_column worded = {loader, column, NULL};
-    GBTI_TRY(GBTI_TAKE(&loader->heap, worded.codes, column->words.count, loader->error));
+    GBTI_TRY(GBTI_CALLOC(&loader->heap, worded.codes, column->words.count, loader->error));
     for (size_t block = 0; block < cells->blocks->count; block++) {
         gbti_count_word_uses(&column->words, gbti_cells_in_block(cells, block));
     }

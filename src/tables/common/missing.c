@@ -8,7 +8,7 @@ static double gbti_read_bare_double(gbti_bytes text, char decimal_mark) {
 
 static gbt_status gbti_add_missing_values(gbti_loader *loader, const char *const *texts,
                                           size_t count) {
-    GBTI_TRY(GBTI_TAKE(&loader->heap, loader->missing_numbers, count, loader->error));
+    GBTI_TRY(GBTI_CALLOC(&loader->heap, loader->missing_numbers, count, loader->error));
     for (size_t i = 0; i < count; i++) {
         GBTI_TRY(gbti_require(texts, "a list of texts", loader->error));
         GBTI_TRY(gbti_require(texts[i], "a text in a list", loader->error));

@@ -17,7 +17,7 @@ static const char *const gbti_role_keys[] = {"label", "label_upper", "weight",
 static const char *gbti_known_attribute(const gbti_loader *loader, const char *name) {
     const gbt_table *like = loader->options.like;
     for (size_t i = 0; like && i < like->contents.options.attribute_count; i++) {
-        if (gbti_same_text(like->contents.options.attributes[i].name, name)) {
+        if (gbti_same_string(like->contents.options.attributes[i].name, name)) {
             return like->contents.options.attributes[i].value;
         }
     }
@@ -66,7 +66,7 @@ static gbt_status gbti_take_json_item(gbti_attribute_parser *parser, const char 
         return gbti_refuse_remembered(parser);
     }
     char *room = NULL;
-    GBTI_TRY(GBTI_TAKE(&parser->loader->heap, room, escaped.length + 1, parser->loader->error));
+    GBTI_TRY(GBTI_CALLOC(&parser->loader->heap, room, escaped.length + 1, parser->loader->error));
     *string = gbti_unescape(escaped, room).start;
     gbti_bytes_drop(rest, escaped.length + 1);
     return GBT_OK;
@@ -101,15 +101,15 @@ static gbt_status gbti_take_remembered_member(gbti_attribute_parser *parser) {
         return gbti_refuse_remembered(parser);
     }
     for (size_t role = 0; role < GBTI_COUNT_OF(gbti_role_keys); role++) {
-        if (gbti_same_text(key, gbti_role_keys[role])) {
+        if (gbti_same_string(key, gbti_role_keys[role])) {
             return gbti_take_json_array(parser, (gbt_role)role, &loader->remembered);
         }
     }
     const char *string = NULL;
     GBTI_TRY(gbti_take_json_item(parser, &string, &number));
-    if (gbti_same_text(key, GBTI_COUNT_KEY)) {
+    if (gbti_same_string(key, GBTI_COUNT_KEY)) {
         loader->remembered.column_count = number;
-    } else if (gbti_same_text(key, GBTI_FEATURES_ONLY_KEY)) {
+    } else if (gbti_same_string(key, GBTI_FEATURES_ONLY_KEY)) {
         loader->missing_in_features_only = number > 0;
     }
     return GBT_OK;

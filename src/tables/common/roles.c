@@ -12,7 +12,7 @@ static bool gbti_role_was_given(const gbti_loader *loader, gbt_role role) {
 static bool gbti_is_ignored_by_name(const gbti_loader *loader, const char *name) {
     for (size_t i = 0; name && i < loader->options.role_count; i++) {
         gbt_column_role given = loader->options.roles[i];
-        if (given.role == GBT_ROLE_IGNORED && gbti_same_text(given.column, name)) {
+        if (given.role == GBT_ROLE_IGNORED && gbti_same_string(given.column, name)) {
             return true;
         }
     }

@@ -76,7 +76,7 @@ static gbt_status gbti_try_side_file(gbti_loader *loader, gbti_side_file *side, 
         return GBT_OK;
     }
     char *path = NULL;
-    GBTI_TRY(GBTI_TAKE(&loader->heap, path, stem.length + strlen(suffix) + 1, loader->error));
+    GBTI_TRY(GBTI_CALLOC(&loader->heap, path, stem.length + strlen(suffix) + 1, loader->error));
     memcpy(path, stem.start, stem.length);
     memcpy(path + stem.length, suffix, strlen(suffix) + 1);
     FILE *file = fopen(path, "rb");
@@ -108,7 +108,7 @@ static gbt_status gbti_try_side_files(gbti_loader *loader, gbti_side_files *side
 static gbt_status gbti_find_side_files(gbti_loader *loader, gbti_side_files *side) {
     gbti_bytes stem = gbti_bytes_of(loader->options.path);
     GBTI_TRY(gbti_try_side_files(loader, side, stem));
-    if (stem.length > 3 && gbti_same_text(stem.start + stem.length - 3, ".gz")) {
+    if (stem.length > 3 && gbti_same_string(stem.start + stem.length - 3, ".gz")) {
         stem.length -= 3;
         return gbti_try_side_files(loader, side, stem);
     }
@@ -172,7 +172,7 @@ static gbt_status gbti_check_side_files(const gbti_side_files *side, const gbti_
 static gbt_status gbti_add_side_queries(gbti_side_files *side, gbt_table *table, float *weights,
                                         gbt_error *error) {
     int64_t *ids = NULL;
-    GBTI_TRY(GBTI_TAKE(&table->heap, ids, table->contents.x.rows, error));
+    GBTI_TRY(GBTI_CALLOC(&table->heap, ids, table->contents.x.rows, error));
     int64_t first = gbti_query_id_of(gbti_bytes_of(side->queries.path)) / 2;
     for (size_t i = 0; i < table->contents.x.rows; i++) {
         while (side->row + i >= side->query_end) {
@@ -199,7 +199,7 @@ static gbt_status gbti_add_side_values(gbti_side_files *side, gbt_table *table, 
     size_t rows = table->contents.x.rows;
     float *weights = NULL;
     if (side->weights.path) {
-        GBTI_TRY(GBTI_TAKE(&table->heap, weights, rows, error));
+        GBTI_TRY(GBTI_CALLOC(&table->heap, weights, rows, error));
         gbti_copy_side_values(&side->weights, side->row, gbti_weighs_queries(side) ? 0 : rows,
                               weights);
         options->weights = weights;
@@ -211,7 +211,7 @@ static gbt_status gbti_add_side_values(gbti_side_files *side, gbt_table *table, 
     if (side->margins.lines > 0) {
         size_t width = side->margins.count / side->margins.lines;
         float *margins = NULL;
-        GBTI_TRY(GBTI_TAKE(&table->heap, margins, rows * width, error));
+        GBTI_TRY(GBTI_CALLOC(&table->heap, margins, rows * width, error));
         gbti_copy_side_values(&side->margins, side->row * width, rows * width, margins);
         options->base_margin = margins;
         options->base_margin_columns = width;
@@ -225,7 +225,7 @@ static gbt_status gbti_add_side_values(gbti_side_files *side, gbt_table *table, 
 static gbt_status gbti_apply_side_files(gbti_side_files *side, gbti_loader *loader,
                                         gbt_table *table) {
     const char *path = loader->options.path;
-    if (!path || gbti_same_text(path, "-") || loader->options.features_only) {
+    if (!path || gbti_same_string(path, "-") || loader->options.features_only) {
         return GBT_OK;
     }
     if (!side->searched) {

@@ -9,20 +9,20 @@ static bool gbti_is_index_placeholder(const char *name) {
     if (gbti_take_text(&rest, "__index_level_")) {
         return gbti_take_digits(&rest).length > 0 && gbti_spells(rest, "__");
     }
-    return gbti_same_text(name, GBTI_UNNAMED_INDEX);
+    return gbti_same_string(name, GBTI_UNNAMED_INDEX);
 }
 
 /* Whether a model was trained on the column, or the caller has asked for it as a feature. */
 static bool gbti_is_wanted_as_feature(const gbti_loader *loader, const char *name) {
     const gbti_schema *known = gbti_known_names(loader);
     for (size_t i = 0; known && i < known->feature_count; i++) {
-        if (gbti_same_text(known->features[i].name, name)) {
+        if (gbti_same_string(known->features[i].name, name)) {
             return true;
         }
     }
     for (size_t i = 0; i < loader->options.role_count; i++) {
         gbt_column_role role = loader->options.roles[i];
-        if (role.role > GBT_ROLE_IGNORED && gbti_same_text(role.column, name)) {
+        if (role.role > GBT_ROLE_IGNORED && gbti_same_string(role.column, name)) {
             return true;
         }
     }

@@ -31,7 +31,7 @@ typedef struct gbti_table_column {
     bool forced;       /* by GBT_ROLE_NUMERIC or GBT_ROLE_CATEGORICAL */
     bool likely_whole; /* most early cells are digits alone; this only picks the faster way */
     gbti_notation notation;
-    gbti_words words;
+    gbti_dictionary words;
     gbti_spellings spellings; /* of known words */
 
     bool has_role;          /* other than that of a feature */
@@ -77,19 +77,19 @@ typedef struct gbti_loader {
     gbti_input input;
     bool has_reader; /* the rows go to the caller batch by batch */
     gbti_remembered remembered;
-    gbti_words missing; /* given, or else remembered */
+    gbti_dictionary missing; /* given, or else remembered */
     gbti_missing_number *missing_numbers;
     size_t missing_number_count;
     bool missing_in_features_only; /* and there, in the numeric ones */
     char *spare;                   /* for a decoded text */
 
     size_t widths[GBTI_PARTS];
-    gbti_pile piles[GBTI_PARTS]; /* the rows that no table holds yet */
-    gbti_batches blocks;         /* the features of those rows that have left their pile */
+    gbti_byte_buffer piles[GBTI_PARTS]; /* the rows that no table holds yet */
+    gbti_batches blocks;                /* the features of those rows that have left their pile */
     /* For a model that compares doubles, the features have a second pile. The floats still say
      * what is missing, and hold the codes of categories. */
     bool doubles;
-    gbti_pile exact_pile;
+    gbti_byte_buffer exact_pile;
     double *exact_rows; /* those of the last gbti_loader_extend */
     gbt_table_contents notes;
     char column_name[48]; /* the last that gbti_name_column gave */
@@ -236,8 +236,8 @@ static bool gbti_keeps_windows_apart(const gbti_loader *loader) {
 }
 
 /* Empties the pile of features into a block that ends at row `end`. */
-static gbt_status gbti_end_block(gbti_heap *heap, gbti_pile *pile, size_t end, gbti_batches *blocks,
-                                 gbt_error *error) {
+static gbt_status gbti_end_block(gbti_heap *heap, gbti_byte_buffer *pile, size_t end,
+                                 gbti_batches *blocks, gbt_error *error) {
     GBTI_TRY(GBTI_RESERVE(heap, blocks->floats, blocks->count + 1, error));
     GBTI_TRY(GBTI_RESERVE(heap, blocks->ends, blocks->count + 1, error));
     blocks->ends[blocks->count] = end;
@@ -246,7 +246,8 @@ static gbt_status gbti_end_block(gbti_heap *heap, gbti_pile *pile, size_t end, g
 }
 
 /* Room for more items on one of the piles that the table will keep, or null. */
-static void *gbti_pile_on(gbti_loader *loader, gbti_pile *pile, size_t count, size_t item_size) {
+static void *gbti_pile_on(gbti_loader *loader, gbti_byte_buffer *pile, size_t count,
+                          size_t item_size) {
     bool exact = loader->in_batches ||
                  (pile == &loader->piles[GBTI_PART_FEATURES] && gbti_keeps_windows_apart(loader));
     double to_come = exact ? 0 : gbti_input_to_come(&loader->input);
@@ -258,7 +259,7 @@ static void *gbti_pile_on(gbti_loader *loader, gbti_pile *pile, size_t count, si
 
 /* Makes room for more rows in the parts before `end`, and points `parts` at it. */
 static gbt_status gbti_loader_extend(gbti_loader *loader, size_t rows, size_t end, float **parts) {
-    gbti_pile *features = &loader->piles[GBTI_PART_FEATURES];
+    gbti_byte_buffer *features = &loader->piles[GBTI_PART_FEATURES];
     if (rows > 0 && features->size > 0 && gbti_keeps_windows_apart(loader)) {
         GBTI_TRY(
             gbti_end_block(&loader->kept, features, loader->rows, &loader->blocks, loader->error));

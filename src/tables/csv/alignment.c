@@ -186,8 +186,8 @@ static gbt_status gbti_find_alignment(gbti_loader *loader, const gbti_record *ro
         return GBT_OK;
     }
     gbti_alignment table = {rows, count, NULL, 0};
-    GBTI_TRY(GBTI_TAKE(&loader->heap, table.coverage, longest + 2, loader->error));
-    GBTI_TRY(GBTI_TAKE(&loader->heap, gutters->positions, longest / 2 + 1, loader->error));
+    GBTI_TRY(GBTI_CALLOC(&loader->heap, table.coverage, longest + 2, loader->error));
+    GBTI_TRY(GBTI_CALLOC(&loader->heap, gutters->positions, longest / 2 + 1, loader->error));
     gbti_measure_coverage(&table);
     if (!gbti_place_gutters(&table, gutters) || !gbti_gutters_fit(&table, gutters)) {
         gutters->count = 0;

@@ -10,7 +10,7 @@ typedef struct gbti_csv_head {
     size_t row_count;
     gbti_kind_counts *kinds;              /* per column */
     size_t width;                         /* the fields of most rows */
-    gbti_words expected;                  /* the column names that the caller has given */
+    gbti_dictionary expected;             /* the column names that the caller has given */
     gbti_record rows[GBTI_SURVEYED_ROWS]; /* none of them blank */
 } gbti_csv_head;
 

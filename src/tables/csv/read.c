@@ -327,7 +327,7 @@ static gbt_status gbti_add_csv_row(gbti_csv *csv, gbti_record record, size_t *co
     size_t width = loader->column_count;
     GBTI_TRY(GBTI_RESERVE(&loader->heap, csv->rows, *count + csv->pending_rows + 1, loader->error));
     if (csv->pending_rows > 0 && !csv->bare_row) {
-        GBTI_TRY(GBTI_TAKE(&loader->heap, csv->bare_row, width, loader->error));
+        GBTI_TRY(GBTI_CALLOC(&loader->heap, csv->bare_row, width, loader->error));
         memset(csv->bare_row, csv->separator, width - 1);
         csv->bare_row[width - 1] = '\n';
     }

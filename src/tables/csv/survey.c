@@ -63,7 +63,7 @@ static gbt_status gbti_survey_rows(gbti_csv_head *head, gbti_record *text) {
     gbti_loader *loader = head->loader;
     gbt_header header = loader->options.header;
     GBTI_TRY(gbti_check_column_count(head->width, loader->error));
-    GBTI_TRY(GBTI_TAKE(&loader->heap, head->kinds, head->width, loader->error));
+    GBTI_TRY(GBTI_CALLOC(&loader->heap, head->kinds, head->width, loader->error));
     GBTI_TRY(gbti_expect_names(head));
     size_t top = header == GBT_HEADER_ABSENT ? 0 : gbti_count_title_rows(head);
     bool present = header == GBT_HEADER_PRESENT;

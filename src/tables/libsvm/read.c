@@ -9,7 +9,7 @@ typedef struct gbti_libsvm {
     gbti_svm_row *rows; /* the window's */
     gbti_svm_entry *entries;
 
-    gbti_pile counts, indices, values, queries;
+    gbti_byte_buffer counts, indices, values, queries;
     size_t surveyed_entries;
     size_t next_line;
     size_t width;
@@ -256,7 +256,7 @@ static gbt_status gbti_assemble_libsvm(gbt_table *table, gbti_loader *loader, vo
 static bool gbti_was_trained_on_sparse_rows(const gbt_table_options *options) {
     if (options->model) {
         const char *sparse = gbt_model_attribute(options->model, "gbt.sparse");
-        return sparse && gbti_same_text(sparse, "true");
+        return sparse && gbti_same_string(sparse, "true");
     }
     const gbt_table_contents *like = &options->like->contents;
     bool only_a_count = like->x.rows + like->surveyed_rows == 0 && !like->options.features;

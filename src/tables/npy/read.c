@@ -220,7 +220,7 @@ static gbt_status gbti_open_npy(gbti_npy *npy, gbti_loader *loader) {
     GBTI_TRY(gbti_await_npy_rows(&loader->input, npy));
     GBTI_TRY(gbti_create_columns(loader, npy->columns));
     GBTI_TRY(gbti_assign_typed_columns(loader));
-    GBTI_TRY(GBTI_TAKE(&loader->heap, npy->spans, npy->columns, loader->error));
+    GBTI_TRY(GBTI_CALLOC(&loader->heap, npy->spans, npy->columns, loader->error));
     gbti_plan_npy_runs(loader, npy);
     return GBT_OK;
 }

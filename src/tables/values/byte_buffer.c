@@ -1,15 +1,15 @@
 /* An array that is filled before its size is known, without ever holding it twice where that can be
  * helped: it grows by realloc, and straight to its likely size if the input's length is known. */
 
-typedef struct gbti_pile {
+typedef struct gbti_byte_buffer {
     char *bytes;
     size_t size, capacity;
-} gbti_pile;
+} gbti_byte_buffer;
 
 /* Room for `count` more items, or null. `to_come` guesses how many times the present size is still
  * to follow; it is negative if nothing is known. */
-static void *gbti_pile_extend(gbti_heap *heap, gbti_pile *pile, size_t count, size_t item_size,
-                              double to_come) {
+static void *gbti_pile_extend(gbti_heap *heap, gbti_byte_buffer *pile, size_t count,
+                              size_t item_size, double to_come) {
     size_t more = gbti_product(count, item_size);
     size_t size = more <= SIZE_MAX - pile->size ? pile->size + more : SIZE_MAX;
     if (!pile->bytes || size > pile->capacity) {
@@ -33,7 +33,7 @@ static void *gbti_pile_extend(gbti_heap *heap, gbti_pile *pile, size_t count, si
 }
 
 /* Hands the array over, and leaves the pile empty. Returns null if there is no memory. */
-static void *gbti_pile_take(gbti_heap *heap, gbti_pile *pile) {
+static void *gbti_pile_take(gbti_heap *heap, gbti_byte_buffer *pile) {
     void *bytes = pile->bytes;
     /* Only realloc gives spare room back without a copy. */
     if (!bytes || !heap->allocator.allocate) {

@@ -17,16 +17,16 @@ typedef struct gbti_word_slot {
 } gbti_word_slot;
 
 /* Zeroed, it is empty. Any number of threads may look words up while none adds one. */
-typedef struct gbti_words {
+typedef struct gbti_dictionary {
     gbti_word *list;
     size_t count;
     char *bytes;
     size_t byte_count;
     gbti_word_slot *slots; /* a hash table, at most half full */
     size_t slot_count;
-} gbti_words;
+} gbti_dictionary;
 
-static inline gbti_bytes gbti_word_text(const gbti_words *words, size_t index) {
+static inline gbti_bytes gbti_word_text(const gbti_dictionary *words, size_t index) {
     gbti_bytes text = {words->bytes + words->list[index].start, words->list[index].length};
     return text;
 }
@@ -44,12 +44,12 @@ static uint32_t gbti_hash_bytes(gbti_bytes text) {
     return (uint32_t)gbti_draw(hash, part);
 }
 
-static inline gbti_word_slot *gbti_slot_at(const gbti_words *words, size_t place) {
+static inline gbti_word_slot *gbti_slot_at(const gbti_dictionary *words, size_t place) {
     return &words->slots[place & (words->slot_count - 1)];
 }
 
 /* From `place` on, the first slot that is free or has this hash. */
-static inline size_t gbti_probe_slots(const gbti_words *words, size_t place, uint32_t hash) {
+static inline size_t gbti_probe_slots(const gbti_dictionary *words, size_t place, uint32_t hash) {
     while (gbti_slot_at(words, place)->word != GBTI_NO_WORD &&
            gbti_slot_at(words, place)->hash != hash) {
         place++;
@@ -58,7 +58,7 @@ static inline size_t gbti_probe_slots(const gbti_words *words, size_t place, uin
 }
 
 /* The slot that holds a text, or else the free one that would. */
-static gbti_word_slot *gbti_slot_of(const gbti_words *words, gbti_bytes text, uint32_t hash) {
+static gbti_word_slot *gbti_slot_of(const gbti_dictionary *words, gbti_bytes text, uint32_t hash) {
     for (size_t place = hash;; place++) {
         place = gbti_probe_slots(words, place, hash);
         gbti_word_slot *slot = gbti_slot_at(words, place);
@@ -69,13 +69,13 @@ static gbti_word_slot *gbti_slot_of(const gbti_words *words, gbti_bytes text, ui
     }
 }
 
-static inline uint32_t gbti_find_word(const gbti_words *words, gbti_bytes text) {
+static inline uint32_t gbti_find_word(const gbti_dictionary *words, gbti_bytes text) {
     return words->slots ? gbti_slot_of(words, text, gbti_hash_bytes(text))->word : GBTI_NO_WORD;
 }
 
 /* One of several look-ups that are made together, in lists that are not empty. */
 typedef struct gbti_word_search {
-    const gbti_words *words;
+    const gbti_dictionary *words;
     gbti_bytes text;
     uint32_t hash;
     uint32_t found;
@@ -106,11 +106,12 @@ static void gbti_find_words(gbti_word_search *searches, size_t count) {
     }
 }
 
-static gbt_status gbti_double_word_slots(gbti_heap *heap, gbti_words *words, gbt_error *error) {
+static gbt_status gbti_double_word_slots(gbti_heap *heap, gbti_dictionary *words,
+                                         gbt_error *error) {
     gbti_word_slot *old = words->slots;
     size_t old_count = words->slot_count;
     words->slot_count = gbti_max(2 * old_count, 8);
-    GBTI_TRY(GBTI_TAKE(heap, words->slots, words->slot_count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, words->slots, words->slot_count, error));
     memset(words->slots, 0xff, words->slot_count * sizeof *words->slots);
     for (size_t i = 0; i < old_count; i++) {
         if (old[i].word == GBTI_NO_WORD) {
@@ -127,8 +128,8 @@ static gbt_status gbti_double_word_slots(gbti_heap *heap, gbti_words *words, gbt
 }
 
 /* Appends a copy of `text`. If it was there already, look-ups find the new one from now on. */
-static gbt_status gbti_add_word(gbti_heap *heap, gbti_words *words, gbti_bytes text, size_t line,
-                                gbt_error *error) {
+static gbt_status gbti_add_word(gbti_heap *heap, gbti_dictionary *words, gbti_bytes text,
+                                size_t line, gbt_error *error) {
     GBTI_TRY(GBTI_RESERVE(heap, words->list, words->count + 1, error));
     GBTI_TRY(GBTI_RESERVE(heap, words->bytes, words->byte_count + text.length + 1, error));
     if (2 * words->count >= words->slot_count) {
@@ -144,7 +145,7 @@ static gbt_status gbti_add_word(gbti_heap *heap, gbti_words *words, gbti_bytes t
     return GBT_OK;
 }
 
-static gbt_status gbti_add_words(gbti_heap *heap, gbti_words *words, const char *const *texts,
+static gbt_status gbti_add_words(gbti_heap *heap, gbti_dictionary *words, const char *const *texts,
                                  size_t count, gbt_error *error) {
     for (size_t i = 0; i < count; i++) {
         GBTI_TRY(gbti_require(texts, "a list of texts", error));
@@ -168,7 +169,7 @@ static uint32_t gbti_key_in_text(gbti_bytes text, size_t first) {
 /* Puts the numbers of `count` distinct words into the byte order of their texts. A run of words
  * that are tied so far is sorted by its next four bytes, which takes less time than comparing texts
  * all over memory. `scratch` is zeroed, and has room for GBTI_SORTING_ROOM * `count`. */
-static void gbti_sort_words(const gbti_words *words, uint32_t *order, size_t count,
+static void gbti_sort_words(const gbti_dictionary *words, uint32_t *order, size_t count,
                             uint32_t *scratch) {
     const uint32_t parted = UINT32_MAX;
     uint32_t *shared = scratch; /* the bytes known to be those of the word before, or `parted` */

@@ -13,10 +13,10 @@ static inline void gbti_start_all_left(const gbti_search *search) {
     }
 }
 
-static inline void gbti_move_right(const gbti_search *search, const gbti_pair *sums,
+static inline void gbti_move_right(const gbti_search *search, const gbti_gradient_sum *sums,
                                    size_t stride) {
     for (uint32_t k = 0; k < search->outputs; k++) {
-        search->room.left[k] = gbti_pair_subtract(search->room.left[k], sums[k * stride]);
+        search->room.left[k] = gbti_difference_of_gradients(search->room.left[k], sums[k * stride]);
     }
 }
 
@@ -34,7 +34,7 @@ static void gbti_search_one_hot(gbti_search *search) {
         gbti_try(search, 2 * code + 1);
     }
     if (gbti_feature_leads(search)) {
-        gbti_finding *finding = search->finding;
+        gbti_best_split *finding = search->finding;
         memset(finding->set, 0, gbti_set_words(search->bins) * sizeof *finding->set);
         gbti_set_bit(finding->set, finding->best.order / 2);
     }
@@ -81,7 +81,7 @@ static uint32_t gbti_keep_extremes(gbti_keyed categories, uint32_t count, uint32
 /* Lists the codes, and returns how many. Empty categories all weigh 0 and so stand in the order of
  * their codes: only the first and the last `steps` of them can be near an end. */
 static uint32_t gbti_list_categories(const gbti_search *search, uint32_t steps, uint32_t *codes) {
-    const gbti_pair *cells = search->cells;
+    const gbti_gradient_sum *cells = search->cells;
     uint32_t outputs = search->outputs;
     size_t stride = search->output_stride;
     uint32_t middle_begin = 0;

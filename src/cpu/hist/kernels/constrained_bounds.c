@@ -5,11 +5,11 @@
  * by the slack, which covers the exact rule's rounding. */
 
 /* Weights are in units of g for each unit of h. */
-typedef struct gbti_restraints {
+typedef struct gbti_weight_constraints {
     double alpha;
     double lower, upper;
     double direction; /* that the children's weights must keep, or 0 */
-} gbti_restraints;
+} gbti_weight_constraints;
 
 static inline double gbti_lesser(double a, double b) {
     return a < b ? a : b;
@@ -21,13 +21,16 @@ static inline bool gbti_is_restrained(const gbti_tree_params *params, const gbti
            node->bounds.lower > -FLT_MAX || node->bounds.upper < FLT_MAX;
 }
 
-static gbti_restraints gbti_restraints_of(const gbti_tree_params *params, gbti_scales scales,
-                                          const gbti_search_node *node, int monotone) {
+static gbti_weight_constraints gbti_weight_constraints_of(const gbti_tree_params *params,
+                                                          gbti_scales scales,
+                                                          const gbti_search_node *node,
+                                                          int monotone) {
     double factor = scales.g.factor * scales.h.unit;
     double step = params->max_delta_step > 0 ? params->max_delta_step : FLT_MAX;
-    gbti_restraints restraints = {params->alpha * scales.g.factor * (1 - GBTI_CEILING_SLACK),
-                                  gbti_greater(node->bounds.lower, -step) * factor,
-                                  gbti_lesser(node->bounds.upper, step) * factor, (double)monotone};
+    gbti_weight_constraints restraints = {
+        params->alpha * scales.g.factor * (1 - GBTI_CEILING_SLACK),
+        gbti_greater(node->bounds.lower, -step) * factor,
+        gbti_lesser(node->bounds.upper, step) * factor, (double)monotone};
     return restraints;
 }
 
@@ -37,7 +40,8 @@ typedef struct gbti_restrained_child {
     double score;
 } gbti_restrained_child;
 
-GBTI_INLINED gbti_restrained_child gbti_restrain(gbti_restraints restraints, double g, double h) {
+GBTI_INLINED gbti_restrained_child gbti_restrain(gbti_weight_constraints restraints, double g,
+                                                 double h) {
     double eased_h = h * (1 - GBTI_CEILING_SLACK);
     double inverse = 1 / eased_h;
     double pull = gbti_lesser(gbti_greater(g, -restraints.alpha), restraints.alpha) - g;
@@ -51,16 +55,17 @@ GBTI_INLINED gbti_restrained_child gbti_restrain(gbti_restraints restraints, dou
 /* The loop over a line has a fixed length and no branch, and reads copies that `ceilings` cannot
  * alias, so it becomes vector instructions. */
 GBTI_INLINED void gbti_restrain_lines(const gbti_ceiling_rule *of_node,
-                                      const gbti_restraints *of_weights, gbti_pair left,
-                                      const gbti_pair *cells, size_t count, double *ceilings) {
+                                      const gbti_weight_constraints *of_weights,
+                                      gbti_gradient_sum left, const gbti_gradient_sum *cells,
+                                      size_t count, double *ceilings) {
     const gbti_ceiling_rule rule = *of_node;
-    const gbti_restraints restraints = *of_weights;
+    const gbti_weight_constraints restraints = *of_weights;
     for (size_t first = 0; first < count; first += GBTI_CELLS_PER_LINE) {
         double g[2][GBTI_CELLS_PER_LINE];
         double h[2][GBTI_CELLS_PER_LINE];
         GBTI_UNROLLED
         for (size_t i = 0; i < GBTI_CELLS_PER_LINE; i++) {
-            left = gbti_pair_add(left, cells[first + i]);
+            left = gbti_sum_of_gradients(left, cells[first + i]);
             g[0][i] = (double)left.g;
             h[0][i] = (double)left.h;
             g[1][i] = (double)(rule.sum.g - left.g);
@@ -79,8 +84,9 @@ GBTI_INLINED void gbti_restrain_lines(const gbti_ceiling_rule *of_node,
 
 #ifdef GBTI_HAS_AVX2
 GBTI_AVX2 static void gbti_restrain_lines_avx2(const gbti_ceiling_rule *rule,
-                                               const gbti_restraints *restraints, gbti_pair left,
-                                               const gbti_pair *cells, size_t count,
+                                               const gbti_weight_constraints *restraints,
+                                               gbti_gradient_sum left,
+                                               const gbti_gradient_sum *cells, size_t count,
                                                double *ceilings) {
     gbti_restrain_lines(rule, restraints, left, cells, count, ceilings);
 }
@@ -88,8 +94,9 @@ GBTI_AVX2 static void gbti_restrain_lines_avx2(const gbti_ceiling_rule *rule,
 
 /* Writes what a gbti_ceiling_kernel would. */
 static void gbti_restrained_ceilings(const gbti_ceiling_rule *rule,
-                                     const gbti_restraints *restraints, gbti_pair left,
-                                     const gbti_pair *cells, size_t count, double *ceilings) {
+                                     const gbti_weight_constraints *restraints,
+                                     gbti_gradient_sum left, const gbti_gradient_sum *cells,
+                                     size_t count, double *ceilings) {
 #ifdef GBTI_HAS_AVX2
     if (gbti_runs_avx2()) {
         gbti_restrain_lines_avx2(rule, restraints, left, cells, count, ceilings);

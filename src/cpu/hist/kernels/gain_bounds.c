@@ -11,7 +11,7 @@
 
 /* One output of one node, in whole units. */
 typedef struct gbti_ceiling_rule {
-    gbti_pair sum;
+    gbti_gradient_sum sum;
     double lambda;
     double least_h; /* that a child may have */
     double unit;    /* what a ceiling of 1 is as a score */
@@ -21,7 +21,8 @@ typedef struct gbti_ceiling_rule {
 
 /* One of several outputs may have no hessian at all, so its lambda is kept above 0. */
 static void gbti_set_ceiling_rule(const gbti_tree_params *params, const gbti_scales *scales,
-                                  gbti_pair sum, uint32_t outputs, gbti_ceiling_rule *rule) {
+                                  gbti_gradient_sum sum, uint32_t outputs,
+                                  gbti_ceiling_rule *rule) {
     double least_h = params->min_child_weight * scales->h.factor;
     rule->sum = sum;
     rule->lambda = params->lambda * scales->h.factor;
@@ -43,7 +44,7 @@ static double gbti_safe_score(const gbti_tree_params *params, gbti_scales scales
 }
 
 /* -1 if a child is too light. */
-static inline double gbti_ceiling(const gbti_ceiling_rule *rule, gbti_pair left) {
+static inline double gbti_ceiling(const gbti_ceiling_rule *rule, gbti_gradient_sum left) {
     double left_h = (double)left.h;
     double right_h = (double)(rule->sum.h - left.h);
     if (left_h < rule->least_h || right_h < rule->least_h) {
@@ -70,14 +71,15 @@ static inline bool gbti_rare_feature_may_reach(const gbti_ceiling_rule *rule, do
 /* Writes the ceiling of sending `left` and the cells up to each one left, and returns the highest.
  * A kernel may go on to the end of the cache line, and return a height from there. Where a child is
  * too light it may write anything, so the exact rule must refuse that cut itself. */
-typedef double (*gbti_ceiling_kernel)(const gbti_ceiling_rule *rule, gbti_pair left,
-                                      const gbti_pair *cells, size_t count, double *ceilings);
+typedef double (*gbti_ceiling_kernel)(const gbti_ceiling_rule *rule, gbti_gradient_sum left,
+                                      const gbti_gradient_sum *cells, size_t count,
+                                      double *ceilings);
 
-static double gbti_ceilings_scalar(const gbti_ceiling_rule *rule, gbti_pair left,
-                                   const gbti_pair *cells, size_t count, double *ceilings) {
+static double gbti_ceilings_scalar(const gbti_ceiling_rule *rule, gbti_gradient_sum left,
+                                   const gbti_gradient_sum *cells, size_t count, double *ceilings) {
     double highest = -1;
     for (size_t i = 0; i < count; i++) {
-        left = gbti_pair_add(left, cells[i]);
+        left = gbti_sum_of_gradients(left, cells[i]);
         ceilings[i] = gbti_ceiling(rule, left);
         highest = ceilings[i] > highest ? ceilings[i] : highest;
     }
@@ -91,8 +93,9 @@ static double gbti_ceilings_scalar(const gbti_ceiling_rule *rule, gbti_pair left
  *
  * Lambda is rounded down, which can only raise it, so that L and R are whole and R does not cancel.
  * A child that is clearly too light shows in L R, and gives a ceiling of 0. */
-GBTI_AVX2_FMA static double gbti_ceilings_avx2(const gbti_ceiling_rule *rule, gbti_pair left,
-                                               const gbti_pair *cells, size_t count,
+GBTI_AVX2_FMA static double gbti_ceilings_avx2(const gbti_ceiling_rule *rule,
+                                               gbti_gradient_sum left,
+                                               const gbti_gradient_sum *cells, size_t count,
                                                double *ceilings) {
     double lambda = floor(rule->lambda);
     double lightest = rule->least_h + lambda;

@@ -80,9 +80,9 @@ static void gbti_add_byte_rows(const gbti_group_sum *sum, gbti_blocks *blocks) {
 /* `width` is a constant wherever this is inlined. */
 GBTI_INLINED void gbti_add_unstaged_lanes(const gbti_group_sum *sum, gbti_row_block block,
                                           size_t width) {
-    const gbti_gradient *units = sum->units;
+    const gbti_gradient_pair *units = sum->units;
     const uint8_t *columns[GBTI_FEWEST_STAGED_LANES];
-    gbti_pair *cells[GBTI_FEWEST_STAGED_LANES];
+    gbti_gradient_sum *cells[GBTI_FEWEST_STAGED_LANES];
     size_t stride = 0; /* the same for all of a group's */
     GBTI_UNROLLED
     for (size_t k = 0; k < width; k++) {
@@ -134,7 +134,7 @@ static void gbti_add_sparse_rows(const gbti_group_sum *sum, gbti_row_block block
     const uint32_t *rows = block.rows;
     const uint32_t *starts = sum->group->row_starts;
     const uint32_t *row_cells = sum->group->row_cells;
-    gbti_pair *cells = sum->cells;
+    gbti_gradient_sum *cells = sum->cells;
     for (size_t i = 0; i < block.count; i++) {
         gbti_prefetch(starts + rows[i + GBTI_PREFETCH_ROWS / 2]);
         gbti_prefetch(sum->units + rows[i + GBTI_PREFETCH_ROWS / 2]);

@@ -2,7 +2,7 @@
 
 /* One 128-bit operation where the compiler has vectors. Cells are aligned for it. */
 #if defined(__GNUC__) && (!defined(__i386__) || defined(__SSE2__))
-typedef int64_t gbti_cell __attribute__((vector_size(sizeof(gbti_pair)), may_alias));
+typedef int64_t gbti_cell __attribute__((vector_size(sizeof(gbti_gradient_sum)), may_alias));
 
 GBTI_INLINED void gbti_add_to_cell(void *cell, gbti_cell amount) {
     *(gbti_cell *)cell += amount;
@@ -12,14 +12,14 @@ GBTI_INLINED void gbti_take_from_cell(void *cell, gbti_cell amount) {
     *(gbti_cell *)cell -= amount;
 }
 #else
-typedef gbti_pair gbti_cell;
+typedef gbti_gradient_sum gbti_cell;
 
 GBTI_INLINED void gbti_add_to_cell(void *cell, gbti_cell amount) {
-    *(gbti_cell *)cell = gbti_pair_add(*(gbti_cell *)cell, amount);
+    *(gbti_cell *)cell = gbti_sum_of_gradients(*(gbti_cell *)cell, amount);
 }
 
 GBTI_INLINED void gbti_take_from_cell(void *cell, gbti_cell amount) {
-    *(gbti_cell *)cell = gbti_pair_subtract(*(gbti_cell *)cell, amount);
+    *(gbti_cell *)cell = gbti_difference_of_gradients(*(gbti_cell *)cell, amount);
 }
 #endif
 
@@ -27,7 +27,7 @@ GBTI_INLINED gbti_cell gbti_load_cell(const void *cell) {
     return *(const gbti_cell *)cell;
 }
 
-GBTI_INLINED gbti_cell gbti_cell_of_units(const gbti_gradient *units) {
+GBTI_INLINED gbti_cell gbti_cell_of_units(const gbti_gradient_pair *units) {
 #ifdef GBTI_HAS_AVX2
     /* These instructions are those of every x86-64. */
     const __m128d carrier = _mm_set1_pd(GBTI_CARRIER);
@@ -40,19 +40,20 @@ GBTI_INLINED gbti_cell gbti_cell_of_units(const gbti_gradient *units) {
 #endif
 }
 
-static inline gbti_pair gbti_total_of_cells(const gbti_pair *cells, size_t count) {
+static inline gbti_gradient_sum gbti_total_of_cells(const gbti_gradient_sum *cells, size_t count) {
     gbti_cell sum = {0, 0};
     GBTI_UNROLLED
     for (size_t i = 0; i < count; i++) {
         gbti_add_to_cell(&sum, gbti_load_cell(&cells[i]));
     }
-    gbti_pair total;
+    gbti_gradient_sum total;
     memcpy(&total, &sum, sizeof total);
     return total;
 }
 
 /* Here and below, `count` makes whole cache lines. */
-static void gbti_add_cells(gbti_pair *cells, const gbti_pair *others, size_t count) {
+static void gbti_add_cells(gbti_gradient_sum *cells, const gbti_gradient_sum *others,
+                           size_t count) {
     for (size_t i = 0; i < count; i += GBTI_CELLS_PER_LINE) {
         GBTI_UNROLLED
         for (size_t k = 0; k < GBTI_CELLS_PER_LINE; k++) {
@@ -62,8 +63,8 @@ static void gbti_add_cells(gbti_pair *cells, const gbti_pair *others, size_t cou
 }
 
 #ifdef GBTI_HAS_AVX2
-GBTI_AVX2 static void gbti_subtract_cells_avx2(gbti_pair *cells, const gbti_pair *others,
-                                               size_t count) {
+GBTI_AVX2 static void gbti_subtract_cells_avx2(gbti_gradient_sum *cells,
+                                               const gbti_gradient_sum *others, size_t count) {
     __m256i *halves = (__m256i *)(void *)cells;
     const __m256i *other_halves = (const __m256i *)(const void *)others;
     for (size_t i = 0; i < count / 2; i += 2) {
@@ -73,7 +74,8 @@ GBTI_AVX2 static void gbti_subtract_cells_avx2(gbti_pair *cells, const gbti_pair
 }
 #endif
 
-static void gbti_subtract_cells(gbti_pair *cells, const gbti_pair *others, size_t count) {
+static void gbti_subtract_cells(gbti_gradient_sum *cells, const gbti_gradient_sum *others,
+                                size_t count) {
 #ifdef GBTI_HAS_AVX2
     if (gbti_runs_avx2()) {
         gbti_subtract_cells_avx2(cells, others, count);

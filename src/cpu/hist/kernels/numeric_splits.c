@@ -3,17 +3,17 @@
  * Whatever there is one of per output is an array here, of length 1 unless leaves are vectors. */
 
 /* The best split found so far. */
-typedef struct gbti_finding {
+typedef struct gbti_best_split {
     gbti_candidate best;
-    gbti_pair *left_sums;
+    gbti_gradient_sum *left_sums;
     uint32_t *set; /* the categories that go right */
-} gbti_finding;
+} gbti_best_split;
 
 /* A worker's room for one node and feature. */
 typedef struct gbti_search_room {
     gbti_ceiling_rule *rules;
-    gbti_pair *missing; /* the sums of the rows that lack the feature */
-    gbti_pair *left;    /* the candidate in hand */
+    gbti_gradient_sum *missing; /* the sums of the rows that lack the feature */
+    gbti_gradient_sum *left;    /* the candidate in hand */
     double *ceilings, *output_ceilings;
     gbti_row_sorter categories; /* keys from the categories' weights, with their codes */
 } gbti_search_room;
@@ -24,7 +24,7 @@ typedef struct gbti_search {
     const gbti_scales *scales;
     const gbti_search_node *nodes;
     gbti_ceiling_kernel find_ceilings;
-    gbti_finding *finding;
+    gbti_best_split *finding;
     double own_score; /* the node's, less all rounding */
     double bar;       /* no candidate with a lower ceiling can win */
     uint32_t outputs;
@@ -33,13 +33,14 @@ typedef struct gbti_search {
     uint32_t feature;
     uint32_t bins;
     int monotone;
-    const gbti_pair *cells;
+    const gbti_gradient_sum *cells;
     size_t output_stride; /* of the cells */
 
     gbti_search_room room;
 } gbti_search;
 
-static inline const gbti_pair *gbti_output_cells(const gbti_search *search, uint32_t output) {
+static inline const gbti_gradient_sum *gbti_output_cells(const gbti_search *search,
+                                                         uint32_t output) {
     return search->cells + output * search->output_stride;
 }
 
@@ -62,10 +63,10 @@ static void gbti_begin_search(gbti_search *search) {
 
 /* For a sparse feature and scalar leaves. Most fail this test, at a fraction of a scan's cost, and
  * in a small node most are too light for a child. */
-static inline bool gbti_rare_feature_may_win(const gbti_search *search, const gbti_pair *cells,
-                                             size_t bins) {
+static inline bool gbti_rare_feature_may_win(const gbti_search *search,
+                                             const gbti_gradient_sum *cells, size_t bins) {
     int64_t present_h = 0;
-    for (const gbti_pair *line = cells; line < cells + bins; line += GBTI_CELLS_PER_LINE) {
+    for (const gbti_gradient_sum *line = cells; line < cells + bins; line += GBTI_CELLS_PER_LINE) {
         present_h += line[0].h + line[1].h + line[2].h + line[3].h;
     }
     if ((double)present_h < search->room.rules->least_h) {
@@ -73,7 +74,7 @@ static inline bool gbti_rare_feature_may_win(const gbti_search *search, const gb
     }
     int64_t all_g = 0;
     int64_t positive_g = 0;
-    for (const gbti_pair *line = cells; line < cells + bins; line += GBTI_CELLS_PER_LINE) {
+    for (const gbti_gradient_sum *line = cells; line < cells + bins; line += GBTI_CELLS_PER_LINE) {
         GBTI_UNROLLED
         for (size_t i = 0; i < GBTI_CELLS_PER_LINE; i++) {
             all_g += line[i].g;
@@ -86,16 +87,16 @@ static inline bool gbti_rare_feature_may_win(const gbti_search *search, const gb
 
 static inline void gbti_find_missing(const gbti_search *search, bool sparse) {
     for (uint32_t k = 0; k < search->outputs; k++) {
-        const gbti_pair *cells = gbti_output_cells(search, k);
+        const gbti_gradient_sum *cells = gbti_output_cells(search, k);
         search->room.missing[k] =
-            sparse
-                ? gbti_pair_subtract(search->nodes[k].sum, gbti_total_of_cells(cells, search->bins))
-                : cells[search->bins];
+            sparse ? gbti_difference_of_gradients(search->nodes[k].sum,
+                                                  gbti_total_of_cells(cells, search->bins))
+                   : cells[search->bins];
     }
 }
 
 static float gbti_gain_in_hand(const gbti_search *search) {
-    const gbti_pair *left = search->room.left;
+    const gbti_gradient_sum *left = search->room.left;
     if (search->outputs == 1) {
         return gbti_split_gain(search->params, *search->scales, search->nodes, *left,
                                search->monotone);
@@ -109,7 +110,7 @@ static float gbti_gain_in_hand(const gbti_search *search) {
 }
 
 static void gbti_try_exactly(gbti_search *search, uint32_t order) {
-    const gbti_pair *left = search->room.left;
+    const gbti_gradient_sum *left = search->room.left;
     gbti_candidate candidate = {gbti_gain_in_hand(search), search->feature, order, *left};
     if (gbti_beats(&candidate, &search->finding->best)) {
         search->finding->best = candidate;
@@ -132,19 +133,20 @@ static inline void gbti_try(gbti_search *search, uint32_t order) {
 /* Starts a candidate with nothing on its left, or with the missing rows. */
 static inline void gbti_start_left(const gbti_search *search, bool missing_left) {
     for (uint32_t k = 0; k < search->outputs; k++) {
-        gbti_pair nothing = {0, 0};
+        gbti_gradient_sum nothing = {0, 0};
         search->room.left[k] = missing_left ? search->room.missing[k] : nothing;
     }
 }
 
 static inline void gbti_move_bins_left(const gbti_search *search, uint32_t first, uint32_t end) {
     for (uint32_t k = 0; k < search->outputs; k++) {
-        gbti_pair moved = gbti_total_of_cells(gbti_output_cells(search, k) + first, end - first);
-        search->room.left[k] = gbti_pair_add(search->room.left[k], moved);
+        gbti_gradient_sum moved =
+            gbti_total_of_cells(gbti_output_cells(search, k) + first, end - first);
+        search->room.left[k] = gbti_sum_of_gradients(search->room.left[k], moved);
     }
 }
 
-static inline bool gbti_all_zero(const gbti_pair *pairs, uint32_t count, size_t stride) {
+static inline bool gbti_all_zero(const gbti_gradient_sum *pairs, uint32_t count, size_t stride) {
     int64_t bits = pairs->g | pairs->h;
     for (uint32_t k = 1; k < count; k++) {
         bits |= pairs[k * stride].g | pairs[k * stride].h;
@@ -172,13 +174,13 @@ static inline double gbti_highest_of(const double *ceilings, uint32_t count) {
 static inline double gbti_find_output_ceilings(const gbti_search *search, uint32_t k,
                                                uint32_t count, double *ceilings) {
     const gbti_ceiling_rule *rule = &search->room.rules[k];
-    const gbti_pair *cells = gbti_output_cells(search, k);
+    const gbti_gradient_sum *cells = gbti_output_cells(search, k);
     int monotone = search->outputs == 1 ? search->monotone : 0;
     if (!gbti_is_restrained(search->params, &search->nodes[k], monotone)) {
         return search->find_ceilings(rule, search->room.left[k], cells, count, ceilings);
     }
-    gbti_restraints restraints =
-        gbti_restraints_of(search->params, search->scales[k], &search->nodes[k], monotone);
+    gbti_weight_constraints restraints =
+        gbti_weight_constraints_of(search->params, search->scales[k], &search->nodes[k], monotone);
     gbti_restrained_ceilings(rule, &restraints, search->room.left[k], cells, count, ceilings);
     return gbti_highest_of(ceilings, count);
 }

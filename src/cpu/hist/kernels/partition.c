@@ -3,13 +3,13 @@
 #define GBTI_PARTITION_LANES 8
 
 /* Tells which way a row goes. */
-typedef struct gbti_signpost {
+typedef struct gbti_split_condition {
     gbti_bin_column column;
     bool two_bytes;
     const uint8_t *sides; /* for each bin, 1 if it goes right */
-} gbti_signpost;
+} gbti_split_condition;
 
-static inline size_t gbti_side_of(gbti_signpost post, size_t row) {
+static inline size_t gbti_side_of(gbti_split_condition post, size_t row) {
     const uint8_t *bin = post.column.bytes + row * post.column.stride;
     return post.sides[post.two_bytes ? gbti_two_byte_bin(bin) : *bin];
 }
@@ -59,10 +59,10 @@ GBTI_AVX2 static inline void gbti_store_lanes(uint32_t *out, __m256i rows, const
 
 /* For bins of one byte. It leaves the last few rows to the plain loop, and returns how many of the
  * others go right. */
-GBTI_AVX2 static size_t gbti_part_rows_avx2(const gbti_signpost *signpost,
+GBTI_AVX2 static size_t gbti_part_rows_avx2(const gbti_split_condition *signpost,
                                             const gbti_lane_lists *lists, uint32_t *list,
                                             size_t count, uint32_t *spare) {
-    const gbti_signpost post = *signpost;
+    const gbti_split_condition post = *signpost;
     gbti_parting parting = {list, spare, 0, 0};
     for (size_t i = 0; i + GBTI_PARTITION_LANES <= count; i += GBTI_PARTITION_LANES) {
         const uint32_t *next = parting.rows + i;
@@ -83,12 +83,12 @@ GBTI_AVX2 static size_t gbti_part_rows_avx2(const gbti_signpost *signpost,
 #endif
 
 /* Puts the rows that go left first, and returns how many they are. `spare` has room for all. */
-static size_t gbti_partition(gbti_signpost post, const gbti_lane_lists *lists, uint32_t *rows,
-                             size_t count, uint32_t *spare) {
+static size_t gbti_partition(gbti_split_condition post, const gbti_lane_lists *lists,
+                             uint32_t *rows, size_t count, uint32_t *spare) {
     gbti_parting parting = {rows, spare, 0, 0};
 #ifdef GBTI_HAS_AVX2
     if (!post.two_bytes && gbti_runs_avx2()) {
-        const gbti_signpost copy = post; /* keeps `post` in registers for the loop below */
+        const gbti_split_condition copy = post; /* keeps `post` in registers for the loop below */
         parting.rights = gbti_part_rows_avx2(&copy, lists, rows, count, spare);
         parting.lefts = count - count % GBTI_PARTITION_LANES - parting.rights;
     }

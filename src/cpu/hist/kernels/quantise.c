@@ -1,21 +1,22 @@
 /* Turns gradients into whole units, which floats hold exactly. */
 
-static gbti_pair gbti_quantise_rows_scalar(const gbti_gradient *gradients, size_t count,
-                                           gbti_scales scales, gbti_gradient *units) {
-    gbti_pair sum = {0, 0};
+static gbti_gradient_sum gbti_quantise_rows_scalar(const gbti_gradient_pair *gradients,
+                                                   size_t count, gbti_scales scales,
+                                                   gbti_gradient_pair *units) {
+    gbti_gradient_sum sum = {0, 0};
     for (size_t i = 0; i < count; i++) {
-        gbti_pair pair = gbti_quantise(gradients[i], scales);
+        gbti_gradient_sum pair = gbti_quantise(gradients[i], scales);
         units[i] = gbti_gradient_of((float)pair.g, (float)pair.h);
-        sum = gbti_pair_add(sum, pair);
+        sum = gbti_sum_of_gradients(sum, pair);
     }
     return sum;
 }
 
 #ifdef GBTI_HAS_AVX2
 /* For an even count. */
-GBTI_AVX2 static gbti_pair gbti_quantise_rows_avx2(const gbti_gradient *gradients, size_t count,
-                                                   const gbti_scales *scales,
-                                                   gbti_gradient *units) {
+GBTI_AVX2 static gbti_gradient_sum gbti_quantise_rows_avx2(const gbti_gradient_pair *gradients,
+                                                           size_t count, const gbti_scales *scales,
+                                                           gbti_gradient_pair *units) {
     const __m256d factors =
         _mm256_setr_pd(scales->g.factor, scales->h.factor, scales->g.factor, scales->h.factor);
     const __m256d least_positive = _mm256_setr_pd(0, 1, 0, 1);
@@ -30,16 +31,16 @@ GBTI_AVX2 static gbti_pair gbti_quantise_rows_avx2(const gbti_gradient *gradient
         sums = _mm256_add_epi64(
             sums, _mm256_sub_epi64(_mm256_castpd_si256(carried), _mm256_castpd_si256(carriers)));
     }
-    gbti_pair halves[2];
+    gbti_gradient_sum halves[2];
     memcpy(halves, &sums, sizeof halves);
-    return gbti_pair_add(halves[0], halves[1]);
+    return gbti_sum_of_gradients(halves[0], halves[1]);
 }
 #endif
 
 /* Returns their sum. `units` may be `gradients`. */
-static gbti_pair gbti_quantise_rows(const gbti_gradient *gradients, size_t count,
-                                    const gbti_scales *scales, gbti_gradient *units) {
-    gbti_pair sum = {0, 0};
+static gbti_gradient_sum gbti_quantise_rows(const gbti_gradient_pair *gradients, size_t count,
+                                            const gbti_scales *scales, gbti_gradient_pair *units) {
+    gbti_gradient_sum sum = {0, 0};
     size_t done = 0;
 #ifdef GBTI_HAS_AVX2
     if (gbti_runs_avx2()) {
@@ -47,6 +48,6 @@ static gbti_pair gbti_quantise_rows(const gbti_gradient *gradients, size_t count
         sum = gbti_quantise_rows_avx2(gradients, done, scales, units);
     }
 #endif
-    return gbti_pair_add(
+    return gbti_sum_of_gradients(
         sum, gbti_quantise_rows_scalar(gradients + done, count - done, *scales, units + done));
 }

@@ -43,9 +43,9 @@ typedef struct gbti_passes {
 typedef struct gbti_group_sum {
     const gbti_group *group;
     const gbti_binned_feature *features; /* of the table */
-    const gbti_gradient *units;          /* each row's gradient, as whole numbers */
+    const gbti_gradient_pair *units;     /* each row's gradient, as whole numbers */
     gbti_stage *stage;
-    gbti_pair *cells;
+    gbti_gradient_sum *cells;
     bool looks_ahead;
     size_t lane_count; /* the features to sum, by their place in the group */
     uint8_t lanes[GBTI_GROUP_BYTES];
@@ -100,7 +100,8 @@ static bool gbti_move_to_next_block(gbti_blocks *blocks, gbti_stage *stage) {
     return blocks->now.count > 0;
 }
 
-GBTI_INLINED void gbti_ask_for_row(gbti_bin_column stored, const gbti_gradient *units, size_t row) {
+GBTI_INLINED void gbti_ask_for_row(gbti_bin_column stored, const gbti_gradient_pair *units,
+                                   size_t row) {
     gbti_prefetch(stored.bytes + row * stored.stride);
     gbti_prefetch(units + row);
 }
@@ -115,7 +116,7 @@ static inline void gbti_look_ahead(const gbti_group_sum *sum, gbti_blocks *block
 }
 
 /* Returns the bins of `rows[0]`, and asks for the bins and gradient of a later row. */
-GBTI_INLINED const uint8_t *gbti_fetch_row(gbti_bin_column stored, const gbti_gradient *units,
+GBTI_INLINED const uint8_t *gbti_fetch_row(gbti_bin_column stored, const gbti_gradient_pair *units,
                                            const uint32_t *rows) {
     gbti_ask_for_row(stored, units, rows[GBTI_PREFETCH_ROWS]);
     return stored.bytes + rows[0] * stored.stride;
@@ -175,7 +176,7 @@ GBTI_AVX2 GBTI_INLINED void gbti_stage_two_passes(gbti_slot_vectors slots, __m25
 /* It reads a full group's bytes for each row, which gbti_column_bytes leaves room for. */
 GBTI_AVX2 static void gbti_stage_rows_avx2(const gbti_group_sum *sum, gbti_row_block block) {
     gbti_bin_column stored = sum->group->rows;
-    const gbti_gradient *units = sum->units;
+    const gbti_gradient_pair *units = sum->units;
     gbti_stage *stage = sum->stage;
     const gbti_slot_vectors earlier = gbti_slot_vectors_at(&sum->passes, 0);
     const gbti_slot_vectors later = gbti_slot_vectors_at(&sum->passes, 2);

@@ -14,15 +14,15 @@ typedef struct gbti_span {
     uint32_t begin, end;
 } gbti_span;
 
-typedef struct gbti_shards {
+typedef struct gbti_row_partition {
     size_t count;
     size_t rows_each; /* but for the last */
     uint32_t *list;
-} gbti_shards;
+} gbti_row_partition;
 
 /* Spilled bins have a shard for each page. */
-static gbt_status gbti_make_shards(gbti_heap *heap, const gbti_binned *binned, size_t threads,
-                                   gbti_shards *shards, gbt_error *error) {
+static gbt_status gbti_make_shards(gbti_heap *heap, const gbti_host_bins *binned, size_t threads,
+                                   gbti_row_partition *shards, gbt_error *error) {
     size_t rows = binned->rows;
     size_t count = gbti_max(rows / GBTI_FEWEST_SHARD_ROWS, 1);
     if (count > threads) {
