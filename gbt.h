@@ -914,6 +914,8 @@ typedef struct gbt_predict_options {
     const gbt_jobs *jobs;
     const gbt_allocator *allocator; /* for scratch memory */
     gbt_predictor *predictor;       /* one made from the same model, or null for the CPU */
+
+    int training; /* for gbt_booster_predict: apply the coming round's dropout */
 } gbt_predict_options;
 
 /* The floats that predicting `rows` rows writes. A row has one per output, but a single value
@@ -6241,6 +6243,7 @@ typedef struct gbti_comm {
     /* This rank's place among all training rows, which random draws and samples go by. */
     uint64_t first_row, total_rows;
     gbt_error first_error; /* once it is a failure, nothing more is exchanged */
+    bool broken;           /* the collective itself failed, or the ranks were out of step */
 } gbti_comm;
 
 static inline size_t gbti_comm_size(const gbti_comm *comm) {
@@ -6266,8 +6269,22 @@ static inline gbt_status gbti_comm_status(const gbti_comm *comm, gbt_error *erro
     return comm->first_error.status;
 }
 
+/* Whether the ranks can never exchange anything again. */
+static inline bool gbti_comm_is_broken(const gbti_comm *comm) {
+    return comm && comm->broken;
+}
+
+/* Forgets a failure that every rank has learned of, so that the object outlives a failed call. All
+ * ranks must call it at the same point, after gbti_comm_finish. A broken communicator stays so. */
+static inline void gbti_comm_recover(gbti_comm *comm) {
+    if (comm && !comm->broken) {
+        memset(&comm->first_error, 0, sizeof comm->first_error);
+    }
+}
+
 static inline bool gbti_comm_succeeded(gbti_comm *comm, const char *operation, int code) {
     if (code != 0) {
+        comm->broken = true;
         gbti_fail(&comm->first_error, GBT_ERROR_CALLBACK,
                   "the collective's %s returned %d on rank %d", operation, code,
                   comm->collective.rank);
@@ -6327,6 +6344,7 @@ static inline gbt_status gbti_comm_check(gbti_comm *comm, const gbt_error *mine,
         if (tally[0] > 0) {
             gbti_comm_spread_failure(comm, mine);
         } else if (tally[1] * tally[1] != tally[2] * comm->collective.size) {
+            comm->broken = true;
             gbti_fail(&comm->first_error, GBT_ERROR_ARGUMENT,
                       "the ranks are out of step; each must make the same calls");
         }
@@ -6421,35 +6439,53 @@ typedef struct gbti_gathered {
     int64_t *starts; /* of each rank's, and then the total */
 } gbti_gathered;
 
-/* The ranks may give different sizes. The result is the heap's two youngest blocks, `starts` the
- * older. */
-static inline gbt_status gbti_allgatherv(gbti_comm *comm, gbti_heap *heap, const void *mine,
-                                         size_t size, gbti_gathered *all, gbt_error *error) {
-    size_t ranks = gbti_comm_size(comm);
-    gbti_rank_offsets sizes;
-    GBTI_TRY(gbti_comm_offsets(comm, heap, size, &sizes, error));
-    size_t widest = sizes.largest;
-    all->starts = sizes.starts;
-    GBTI_TRY(GBTI_CALLOC(heap, all->bytes, gbti_product(widest, ranks), error));
-    char *padded = all->bytes;
-    if (comm) {
-        GBTI_TRY(GBTI_CALLOC(heap, padded, widest, error));
-    }
+static inline void gbti_free_gathered(gbti_heap *heap, gbti_gathered *all) {
+    gbti_free(heap, all->bytes);
+    gbti_free(heap, all->starts);
+    all->bytes = NULL;
+    all->starts = NULL;
+}
+
+/* The collective gathers equal sizes, so each rank pads its bytes to the largest. The padding is
+ * removed afterwards. */
+static inline gbt_status gbti_allgather_padded(gbti_comm *comm, gbti_heap *scratch,
+                                               const void *mine, size_t size, size_t padded_size,
+                                               const gbti_gathered *all, gbt_error *error) {
+    char *padded = NULL;
+    GBTI_TRY(GBTI_CALLOC(scratch, padded, padded_size, error));
     if (size > 0) {
         memcpy(padded, mine, size);
     }
-    if (!comm) {
-        return GBT_OK;
-    }
-    GBTI_TRY(gbti_comm_check(comm, NULL, ~(uint64_t)widest - 1, error));
-    int code = comm->collective.all_gather(comm->collective.user, padded, widest, all->bytes);
-    gbti_free(heap, padded);
-    for (size_t rank = 1; rank < ranks; rank++) {
-        memmove(all->bytes + all->starts[rank], all->bytes + rank * widest,
+    GBTI_TRY(gbti_comm_check(comm, NULL, ~(uint64_t)padded_size - 1, error));
+    int code = comm->collective.all_gather(comm->collective.user, padded, padded_size, all->bytes);
+    for (size_t rank = 1; rank < gbti_comm_size(comm); rank++) {
+        memmove(all->bytes + all->starts[rank], all->bytes + rank * padded_size,
                 (size_t)(all->starts[rank + 1] - all->starts[rank]));
     }
     gbti_comm_succeeded(comm, "all_gather", code);
     return gbti_comm_status(comm, error);
+}
+
+/* Gathers `size` bytes from each rank; the sizes may differ. The result is on `heap`, and
+ * gbti_free_gathered frees it early. */
+static inline gbt_status gbti_allgatherv(gbti_comm *comm, gbti_heap *heap, const void *mine,
+                                         size_t size, gbti_gathered *all, gbt_error *error) {
+    gbti_rank_offsets sizes;
+    GBTI_TRY(gbti_comm_offsets(comm, heap, size, &sizes, error));
+    all->starts = sizes.starts;
+    size_t padded_total = gbti_product(sizes.largest, gbti_comm_size(comm));
+    GBTI_TRY(GBTI_CALLOC(heap, all->bytes, padded_total, error));
+    if (!comm) {
+        if (size > 0) {
+            memcpy(all->bytes, mine, size);
+        }
+        return GBT_OK;
+    }
+    gbti_heap scratch = gbti_heap_within(heap);
+    gbt_status status =
+        gbti_allgather_padded(comm, &scratch, mine, size, sizes.largest, all, error);
+    gbti_heap_destroy(&scratch);
+    return status;
 }
 
 /* Points `*team` at `storage`, or at nothing without a collective. A collective that is itself

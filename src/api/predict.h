@@ -40,6 +40,8 @@ typedef struct gbt_predict_options {
     const gbt_jobs *jobs;
     const gbt_allocator *allocator; /* for scratch memory */
     gbt_predictor *predictor;       /* one made from the same model, or null for the CPU */
+
+    int training; /* for gbt_booster_predict: apply the coming round's dropout */
 } gbt_predict_options;
 
 /* The floats that predicting `rows` rows writes. A row has one per output, but a single value
