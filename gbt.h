@@ -301,6 +301,7 @@
  *   bins/build.c
  *   bins/start_bins.c
  *   bins/stand_ins.c
+ *   serve/model_input.c
  *   cpu/hist/kernels/row_partition.c
  *   cpu/hist/kernels/partition.c
  *   cpu/hist/kernels/histogram_arithmetic.c
@@ -370,6 +371,7 @@
  *   train/evaluate.c
  *   train/folds.c
  *   train/cross_validation.c
+ *   bins/create/start_model.c
  *   bins/create/from_data.c
  *   bins/create/batch_passes.c
  *   bins/create/from_batches.c
@@ -32673,6 +32675,76 @@ static bool gbti_is_spilled_sparse(const gbti_dataset *set) {
     return set->binned && set->binned->sparse && set->binned->cache;
 }
 
+/* ======== serve/model_input.c ======== */
+
+/* Helpers for code that reads rows as plain floats, as training and binning do, and must still match
+ * the way that a finished model reads them. */
+
+static bool gbti_is_any_named_code(const gbti_schema *schema, double number) {
+    for (size_t f = 0; number >= 0 && schema->features && f < schema->feature_count; f++) {
+        if (number < (double)schema->features[f].category_count) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* One number fits the matrix's own field, which keeps it sparse or on its device. That field is
+ * compared before any rounding, so for wide values the number must be one that a float holds.
+ * Returns whether the matrix now has all of the model's numbers. */
+static bool gbti_set_matrix_missing(const gbt_model *model, gbt_matrix *x) {
+    size_t count = gbti_missing_count_for(model, x);
+    if (count != 1) {
+        return count == 0;
+    }
+    double number = model->missing[0];
+    if (gbti_is_nan(x->missing) && (number == (float)number || !gbti_is_wide(x)) &&
+        !gbti_is_any_named_code(&model->schema, number)) {
+        x->missing = number;
+    }
+    return (float)x->missing == (float)number;
+}
+
+static bool gbti_tells_zero_from_missing(const gbti_forest *forest) {
+    for (size_t i = 0; i < forest->node_count; i++) {
+        const gbti_node *node = &forest->nodes[i];
+        if (node->left && gbti_goes_right(node, forest->sets, 0) !=
+                              gbti_goes_right(node, forest->sets, gbti_nan())) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Sets `exact` to the margins of all rounds, or to null if the trees give the same from floats.
+ * `model` is a copy of the struct, for this to change. */
+static gbt_status gbti_find_exact_margins(const gbti_context *ctx, gbt_model *model, gbt_matrix x,
+                                          const float *base_margin, float **exact,
+                                          gbt_error *error) {
+    gbt_allocator within = gbti_allocator_within(ctx->heap);
+    gbt_predict_options options;
+    memset(&options, 0, sizeof options);
+    options.output = GBT_OUTPUT_MARGIN;
+    options.end_round = model->round_count;
+    options.base_margin = base_margin;
+    options.nthread = (int)ctx->pool.threads;
+    options.jobs = &ctx->pool.jobs;
+    options.allocator = &within;
+    size_t count = gbti_product(x.rows, model->objective.outputs);
+    float *rounded = NULL;
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, *exact, count, error));
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, rounded, count, error));
+    GBTI_TRY(gbt_predict(model, x, &options, *exact, count, error));
+    model->ranked = NULL;
+    GBTI_TRY(gbt_predict(model, x, &options, rounded, count, error));
+    if (memcmp(*exact, rounded, count * sizeof *rounded) == 0) {
+        gbti_free(ctx->heap, *exact);
+        *exact = NULL;
+    }
+    gbti_free(ctx->heap, rounded);
+    return GBT_OK;
+}
+
 /* ======== cpu/hist/kernels/row_partition.c ======== */
 
 /* Which rows each node has.
@@ -38630,31 +38702,6 @@ static gbt_matrix gbti_given_matrix(const gbti_dataset *set) {
     return ((const gbti_model_input *)values->context)->given;
 }
 
-static bool gbti_is_any_named_code(const gbti_schema *schema, double number) {
-    for (size_t f = 0; number >= 0 && schema->features && f < schema->feature_count; f++) {
-        if (number < (double)schema->features[f].category_count) {
-            return true;
-        }
-    }
-    return false;
-}
-
-/* One number fits the matrix's own field, which keeps it sparse or on its device. That field is
- * compared before any rounding, so for wide values the number must be one that a float holds.
- * Returns whether the matrix now has all of the model's numbers. */
-static bool gbti_set_matrix_missing(const gbt_model *model, gbt_matrix *x) {
-    size_t count = gbti_missing_count_for(model, x);
-    if (count != 1) {
-        return count == 0;
-    }
-    double number = model->missing[0];
-    if (gbti_is_nan(x->missing) && (number == (float)number || !gbti_is_wide(x)) &&
-        !gbti_is_any_named_code(&model->schema, number)) {
-        x->missing = number;
-    }
-    return (float)x->missing == (float)number;
-}
-
 static gbt_status gbti_read_set_as_model(gbt_trainer *trainer, gbti_dataset *set,
                                          gbt_error *error) {
     const gbt_model *model = trainer->model;
@@ -38682,17 +38729,6 @@ static gbt_status gbti_read_set_as_model(gbt_trainer *trainer, gbti_dataset *set
     return GBT_OK;
 }
 
-static bool gbti_tells_zero_from_missing(const gbti_forest *forest) {
-    for (size_t i = 0; i < forest->node_count; i++) {
-        const gbti_node *node = &forest->nodes[i];
-        if (node->left && gbti_goes_right(node, forest->sets, 0) !=
-                              gbti_goes_right(node, forest->sets, gbti_nan())) {
-            return true;
-        }
-    }
-    return false;
-}
-
 /* New rounds add to a forest's mean, and to the margin that the link takes. Sparse rows can stay
  * sparse if no tree so far minds whether an absent entry is 0 or missing. */
 static void gbti_continue_conventions(gbt_trainer *trainer, const gbti_dataset *train) {
@@ -38704,61 +38740,6 @@ static void gbti_continue_conventions(gbt_trainer *trainer, const gbti_dataset *
         !gbti_tells_zero_from_missing(&trainer->start->forest)) {
         conventions->flags &= ~GBTI_ABSENT_IS_ZERO;
     }
-}
-
-/* Sets `exact` to the margins of all rounds, or to null if the trees give the same from floats.
- * `model` is a copy of the struct, for this to change. */
-static gbt_status gbti_find_exact_margins(const gbti_context *ctx, gbt_model *model, gbt_matrix x,
-                                          const float *base_margin, float **exact,
-                                          gbt_error *error) {
-    gbt_allocator within = gbti_allocator_within(ctx->heap);
-    gbt_predict_options options;
-    memset(&options, 0, sizeof options);
-    options.output = GBT_OUTPUT_MARGIN;
-    options.end_round = model->round_count;
-    options.base_margin = base_margin;
-    options.nthread = (int)ctx->pool.threads;
-    options.jobs = &ctx->pool.jobs;
-    options.allocator = &within;
-    size_t count = gbti_product(x.rows, model->objective.outputs);
-    float *rounded = NULL;
-    GBTI_TRY(GBTI_CALLOC(ctx->heap, *exact, count, error));
-    GBTI_TRY(GBTI_CALLOC(ctx->heap, rounded, count, error));
-    GBTI_TRY(gbt_predict(model, x, &options, *exact, count, error));
-    model->ranked = NULL;
-    GBTI_TRY(gbt_predict(model, x, &options, rounded, count, error));
-    if (memcmp(*exact, rounded, count * sizeof *rounded) == 0) {
-        gbti_free(ctx->heap, *exact);
-        *exact = NULL;
-    }
-    gbti_free(ctx->heap, rounded);
-    return GBT_OK;
-}
-
-/* For rows that are about to be binned for training on from `start`, which may be null. Their raw
- * values will be gone when the trainer comes to follow the model's conventions. */
-static inline gbt_status gbti_prepare_rows_for_start(const gbti_context *ctx,
-                                                     const gbt_model *start, gbt_matrix *x,
-                                                     gbt_error *error) {
-    if (!start || x->rows == 0) {
-        return GBT_OK;
-    }
-    if (gbti_is_nan(x->missing) && !gbti_set_matrix_missing(start, x)) {
-        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
-                         "the model's gbt.missing cannot be applied while binning; store NaN, and "
-                         "set the matrix's ignore_model_missing");
-    }
-    float *exact = NULL;
-    if (gbti_model_compares_doubles(start) && gbti_is_wide(x)) {
-        gbt_model copy = *start;
-        GBTI_TRY(gbti_find_exact_margins(ctx, &copy, *x, NULL, &exact, error));
-    }
-    if (exact) {
-        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
-                         "the model to start from tells apart doubles of this data that bins "
-                         "cannot; train on the raw values, without streaming or binning first");
-    }
-    return GBT_OK;
 }
 
 /* The trainer adds trees to margins by floats. Where that would send a row another way, the set
@@ -42188,6 +42169,36 @@ GBT_API gbt_progress gbt_cv_progress(const gbt_cv *cv) {
 
 GBT_API size_t gbt_cv_fold_of(const gbt_cv *cv, size_t row) {
     return cv && row < cv->rows ? cv->fold_of[row] : 0;
+}
+
+/* ======== bins/create/start_model.c ======== */
+
+/* Binning rows for a model that will be trained further or scored on them. */
+
+/* For rows that are about to be binned for training on from `start`, which may be null. Their raw
+ * values will be gone when the trainer comes to follow the model's conventions. */
+static inline gbt_status gbti_prepare_rows_for_start(const gbti_context *ctx,
+                                                     const gbt_model *start, gbt_matrix *x,
+                                                     gbt_error *error) {
+    if (!start || x->rows == 0) {
+        return GBT_OK;
+    }
+    if (gbti_is_nan(x->missing) && !gbti_set_matrix_missing(start, x)) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                         "the model's gbt.missing cannot be applied while binning; store NaN, and "
+                         "set the matrix's ignore_model_missing");
+    }
+    float *exact = NULL;
+    if (gbti_model_compares_doubles(start) && gbti_is_wide(x)) {
+        gbt_model copy = *start;
+        GBTI_TRY(gbti_find_exact_margins(ctx, &copy, *x, NULL, &exact, error));
+    }
+    if (exact) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                         "the model to start from tells apart doubles of this data that bins "
+                         "cannot; train on the raw values, without streaming or binning first");
+    }
+    return GBT_OK;
 }
 
 /* ======== bins/create/from_data.c ======== */
