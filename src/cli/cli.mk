@@ -5,11 +5,12 @@ ZLIB := $(shell echo 'int main(void) { return !zlibVersion(); }' | \
 	$(CC) -include zlib.h -x c - $(LDFLAGS) -lz -o /dev/null 2>/dev/null && echo -lz)
 endif
 
-CLI_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard src/cli/*.c))
+CLI_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard src/cli/*.c src/cli/*/*.c))
+CLI_HEADERS := $(wildcard src/cli/*/*.h)
 
 all: $(BUILD)/gbt
 
-$(CLI_OBJECTS): $(BUILD)/%.o: %.c $(HEADERS) $(wildcard src/cli/*.h) $(GPU_STAMP) $(MPI_STAMP)
+$(CLI_OBJECTS): $(BUILD)/%.o: %.c $(HEADERS) $(CLI_HEADERS) $(GPU_STAMP) $(MPI_STAMP)
 	@mkdir -p $(@D)
 	$(COMPILE) $(if $(ZLIB),-DCLI_HAS_ZLIB) -c $< -o $@
 

@@ -1,8 +1,15 @@
 /* The gbt program: finds the command and runs it. */
 #define _POSIX_C_SOURCE 200809L
-#include "cli.h"
+#include "commands/help.h"
+#include "commands/list.h"
+#include "common/arguments.h"
+#include "common/messages.h"
+#include "common/output.h"
+#include "common/parameter_file.h"
+#include "common/signals.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -19,6 +26,17 @@ static bool asks_for_help(const char *word) {
     return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
 }
 
+static void add_parameter_file(cli_args *args) {
+    size_t place = 0;
+    const char *file = cli_next_value(args, "--params", &place);
+    if (cli_next_value(args, "--params", &place)) {
+        cli_fail(CLI_WRONG_CALL, "--params can be given only once");
+    }
+    if (file) {
+        cli_read_parameter_file(args, file);
+    }
+}
+
 static void run_command(const cli_command *command, char **words) {
     for (char **word = words; *word; word++) {
         if (asks_for_help(*word)) {
@@ -27,6 +45,7 @@ static void run_command(const cli_command *command, char **words) {
         }
     }
     cli_args args = cli_parse_args(command, words);
+    add_parameter_file(&args);
     command->run(&args);
     cli_free_args(&args);
 }

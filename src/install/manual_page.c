@@ -1,5 +1,13 @@
 /* Prints gbt.1, from the tables behind `gbt help` and `gbt params`. */
-#include "../cli/cli.h"
+#include "../cli/commands/help.h"
+#include "../cli/commands/list.h"
+#include "../cli/commands/params.h"
+#include "../cli/common/arguments.h"
+#include "../cli/common/messages.h"
+#include "../cli/common/output.h"
+#include "../cli/data/tables.h"
+
+#include <stdio.h>
 
 /* Text that roff prints as it stands. */
 static void put_text(const char *text) {

@@ -44,7 +44,7 @@ a_change_of_gpu_or_mpi_is_not_overlooked() {
     for choice in GPU=amd MPI=1; do
         fresh make -n "$choice" > plan
         grep -e '-o build/gbt.o' plan
-        grep -e '-o build/src/cli/help.o' plan
+        grep -e '-o build/src/cli/commands/help.o' plan
     done
     fresh make GPU=amd MPI=1 build/gpu-amd.stamp build/mpi-on.stamp
     fresh make install PREFIX="$SCRATCH/never" 2>&1 | grep 'made with GPU=amd MPI=1'

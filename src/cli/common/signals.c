@@ -1,0 +1,103 @@
+/* Signals that end the program. They wait while a file is being saved or a round trained, and
+ * otherwise remove any draft first. */
+#define _XOPEN_SOURCE 700
+#include "signals.h"
+
+#include "macros.h"
+
+#include <signal.h>
+#include <stdatomic.h>
+#include <time.h>
+#include <unistd.h>
+
+/* `timeout` and job schedulers send one signal both to the process and to its group. */
+#define MILLISECONDS_FOR_DUPLICATES 300
+
+/* A handler may run on any of the library's threads. */
+static atomic_int received, holds;
+static atomic_bool stops_gently;
+static atomic_uint received_at; /* in milliseconds, which wrap */
+static _Atomic(const char *) draft;
+
+void cli_remove_draft(void) {
+    const char *path = atomic_exchange(&draft, NULL);
+    if (path) {
+        unlink(path);
+    }
+}
+
+static void end_by(int number) {
+    cli_remove_draft();
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static unsigned milliseconds_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (unsigned)now.tv_sec * 1000u + (unsigned)(now.tv_nsec / 1000000);
+}
+
+static void handle(int number) {
+    if (!received) {
+        received_at = milliseconds_now();
+        received = number;
+    }
+    bool insists =
+        number == SIGQUIT || (number == SIGINT && received == SIGINT &&
+                              milliseconds_now() - received_at > MILLISECONDS_FOR_DUPLICATES);
+    if (holds == 0 && (!stops_gently || insists)) {
+        end_by(number);
+    }
+}
+
+static void catch_signal(int number) {
+    struct sigaction action = {.sa_handler = handle, .sa_flags = SA_RESTART};
+    sigemptyset(&action.sa_mask);
+    sigaction(number, &action, NULL);
+}
+
+void cli_catch_signals(void) {
+    static const int fatal[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
+                                SIGALRM, SIGUSR1, SIGUSR2, SIGXCPU};
+    for (size_t i = 0; i < CLI_COUNT_OF(fatal); i++) {
+        struct sigaction inherited;
+        if (sigaction(fatal[i], NULL, &inherited) == 0 && inherited.sa_handler == SIG_DFL) {
+            catch_signal(fatal[i]);
+        }
+    }
+    /* A limit on the size of files is then a failed write, like a full disk. */
+    signal(SIGXFSZ, SIG_IGN);
+}
+
+/* A script's background jobs start with SIGINT ignored, and `kill -INT` should still stop one. */
+void cli_stop_gently(void) {
+    stops_gently = true;
+    catch_signal(SIGINT);
+    catch_signal(SIGTERM);
+    signal(SIGPIPE, SIG_IGN);
+}
+
+bool cli_is_interrupted(void) {
+    return received != 0;
+}
+
+void cli_end_if_interrupted(void) {
+    if (received) {
+        end_by(received);
+    }
+}
+
+void cli_hold_signals(void) {
+    holds++;
+}
+
+void cli_release_signals(void) {
+    if (--holds == 0 && !stops_gently) {
+        cli_end_if_interrupted();
+    }
+}
+
+void cli_remove_on_signal(const char *path) {
+    draft = path;
+}

@@ -1,0 +1,105 @@
+/* On its own, a file takes a column of nothing but NA, or TRUE and FALSE, for numbers. If another
+ * file has text there, then these are texts too, as they would be if the files were joined. */
+#include "reread.h"
+
+#include "../common/arguments.h"
+#include "../common/memory.h"
+#include "../common/messages.h"
+#include "tables.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct position_text {
+    char digits[24];
+} position_text;
+
+int cli_compare_names(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static bool classes_are_text(gbt_data_options options) {
+    bool truths = options.class_count == 2 && strcmp(options.classes[0], "FALSE") == 0 &&
+                  strcmp(options.classes[1], "TRUE") == 0;
+    return options.class_count > 0 && !truths;
+}
+
+static gbt_feature classes_of(gbt_data_options options) {
+    return (gbt_feature){.categories = options.classes, .category_count = options.class_count};
+}
+
+static bool is_number(const char *text) {
+    char *end = NULL;
+    (void)strtod(text, &end);
+    return strpbrk(text, "0123456789") && *end == '\0';
+}
+
+/* Every number and time has a digit, and no word for missing or a truth has. Where the text has
+ * numbers in it already, as ticket numbers do, more of them are no surprise. */
+static void refuse_new_figures(const char *path, const char *column, gbt_feature here,
+                               gbt_feature elsewhere) {
+    for (size_t i = 0; i < elsewhere.category_count; i++) {
+        if (is_number(elsewhere.categories[i])) {
+            return;
+        }
+    }
+    for (size_t i = 0; i < here.category_count; i++) {
+        if (strpbrk(here.categories[i], "0123456789") &&
+            !bsearch(&here.categories[i], elsewhere.categories, elsewhere.category_count,
+                     sizeof *here.categories, cli_compare_names)) {
+            cli_fail(CLI_FAILED,
+                     "%s: column \"%s\" has numbers such as %s here, and text in another file; say "
+                     "--categorical or --numeric",
+                     path, column, here.categories[i]);
+        }
+    }
+}
+
+/* How an option would name each feature: by its name, or else by its position, kept in `texts`. */
+static const char **name_features(const cli_args *args, const gbt_table_contents *found,
+                                  position_text *texts) {
+    const gbt_feature *features = found->options.features;
+    const char **names = cli_resize(NULL, found->x.columns, sizeof *names);
+    for (size_t i = 0, position = 0; i < found->x.columns; i++) {
+        names[i] = features ? features[i].name : NULL;
+        if (!names[i]) {
+            position = cli_next_feature_position(args, found, position);
+            snprintf(texts[i].digits, sizeof texts[i].digits, "%zu", position++);
+            names[i] = texts[i].digits;
+        }
+    }
+    return names;
+}
+
+gbt_table *cli_reread_as_text(const cli_args *args, const char *path, gbt_table_options options,
+                              const gbt_table_contents *found, gbt_data_options elsewhere) {
+    size_t columns = found->x.columns;
+    const gbt_feature *features = found->options.features;
+    position_text *texts = cli_resize(NULL, columns, sizeof *texts);
+    const char **names = name_features(args, found, texts);
+    const char *label = cli_value(args, "--label") ? cli_value(args, "--label") : "label";
+    gbt_column_role *roles = cli_resize(NULL, columns + 1, sizeof *roles);
+    options.roles = roles;
+    for (size_t i = 0; i < columns; i++) {
+        if (elsewhere.features[i].kind == GBT_CATEGORICAL &&
+            !(features && features[i].kind == GBT_CATEGORICAL)) {
+            roles[options.role_count++] = (gbt_column_role){names[i], GBT_ROLE_CATEGORICAL};
+        }
+    }
+    if (classes_are_text(elsewhere) && !classes_are_text(found->options)) {
+        roles[options.role_count++] = (gbt_column_role){label, GBT_ROLE_CATEGORICAL};
+    }
+    gbt_table *again = options.role_count > 0 ? cli_load_table(args, path, options) : NULL;
+    gbt_data_options here = gbt_table_describe(again).options;
+    refuse_new_figures(path, label, classes_of(here), classes_of(elsewhere));
+    for (size_t i = 0; here.features && i < columns; i++) {
+        if (elsewhere.features[i].kind == GBT_CATEGORICAL) {
+            refuse_new_figures(path, names[i], here.features[i], elsewhere.features[i]);
+        }
+    }
+    free(roles);
+    free(names);
+    free(texts);
+    return again;
+}

@@ -1,0 +1,237 @@
+/* Surveys each of a table's files, and combines what they hold into one set of columns. */
+#define _POSIX_C_SOURCE 200809L
+#include "survey.h"
+
+#include "../common/arguments.h"
+#include "../common/exchange.h"
+#include "../common/memory.h"
+#include "../common/messages.h"
+#include "findings.h"
+#include "reread.h"
+#include "tables.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+/* Sorts the names and drops repeats. Returns how many are left. */
+static size_t settle_names(cli_buffer names, const char *const **settled) {
+    const char **list = (const char **)(void *)names.bytes;
+    size_t count = names.size / sizeof *list;
+    size_t kept = 0;
+    if (count > 0) {
+        qsort(list, count, sizeof *list, cli_compare_names);
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (kept == 0 || strcmp(list[kept - 1], list[i]) != 0) {
+            list[kept++] = list[i];
+        }
+    }
+    *settled = list;
+    return kept;
+}
+
+/* The same in the order of a feature's codes. */
+static size_t settle_categories(cli_buffer names, const char *const **settled) {
+    size_t count = settle_names(names, settled);
+    gbt_sort_categories((const char **)(void *)names.bytes, count);
+    return count;
+}
+
+static size_t *count_string_cells(const cli_merger *m) {
+    size_t *counts =
+        m->feature_count > 0 ? cli_resize(NULL, m->feature_count, sizeof *counts) : NULL;
+    for (size_t i = 0; i < m->feature_count; i++) {
+        const cli_merged_feature *merged = &m->features[i];
+        counts[i] = merged->string_cells > 0 ? merged->string_cells + merged->forced_rows : 0;
+    }
+    return counts;
+}
+
+/* A model stores no categories for a column that no split uses, so training finds them anew.
+ * Returns null if there are none to add. */
+static gbt_model *add_found_categories(const cli_merger *m, const gbt_model *model) {
+    gbt_category_list *lists = cli_resize(NULL, m->feature_count, sizeof *lists);
+    gbt_copy_options options = {.category_lists = lists};
+    for (size_t i = 0; i < m->feature_count; i++) {
+        if (m->features[i].categories.size > 0 && gbt_model_feature(model, i).category_count == 0) {
+            gbt_category_list *list = &lists[options.category_list_count++];
+            list->feature = i;
+            list->category_count = settle_categories(m->features[i].categories, &list->categories);
+        }
+    }
+    gbt_error error = {GBT_OK, ""};
+    gbt_model *copy =
+        options.category_list_count > 0 ? gbt_model_copy(model, &options, &error) : NULL;
+    cli_check(&error, NULL);
+    free(lists);
+    return copy;
+}
+
+/* Each feature as `model` has it, in a table that owns them. */
+static gbt_table *columns_of_model(const gbt_model *model, gbt_data_options described) {
+    size_t count = gbt_model_feature_count(model);
+    gbt_feature *features = cli_resize(NULL, count, sizeof *features);
+    for (size_t i = 0; i < count; i++) {
+        features[i] = gbt_model_feature(model, i);
+    }
+    described.features = features;
+    gbt_error error;
+    gbt_table *columns = gbt_table_create_empty(count, &described, &error);
+    cli_check(&error, NULL);
+    free(features);
+    return columns;
+}
+
+static gbt_table *make_columns(const cli_merger *m, const cli_survey *survey) {
+    gbt_feature *features = cli_resize(NULL, m->feature_count, sizeof *features);
+    gbt_data_options first = gbt_table_describe(survey->first).options;
+    gbt_data_options described = {.attributes = first.attributes,
+                                  .attribute_count = first.attribute_count};
+    for (size_t i = 0; i < m->feature_count; i++) {
+        const cli_merged_feature *merged = &m->features[i];
+        features[i].name = merged->name[0] ? merged->name : NULL;
+        features[i].kind = merged->as_text ? GBT_CATEGORICAL : GBT_NUMERIC;
+        features[i].category_count = settle_categories(merged->categories, &features[i].categories);
+        /* Unnamed numbers go undescribed, as they do in one file. */
+        if (features[i].name || merged->as_text) {
+            described.features = features;
+        }
+    }
+    described.class_count = settle_names(m->classes, &described.classes);
+    size_t count = m->feature_count > 0 ? m->feature_count : survey->totals.x.columns;
+    gbt_error error;
+    gbt_table *columns = gbt_table_create_empty(count, &described, &error);
+    cli_check(&error, NULL);
+    free(features);
+    return columns;
+}
+
+static bool is_empty_file(const char *path) {
+    struct stat file;
+    return stat(path, &file) == 0 && file.st_size == 0;
+}
+
+/* This rank's files, each with what a survey found in it. */
+typedef struct surveyed_files {
+    const cli_args *args;
+    gbt_table_options options;
+    bool own;
+    const char **paths;
+    gbt_table **tables;
+    size_t count;
+} surveyed_files;
+
+/* Surveys the files that are empty, or else the others. */
+static void survey_some(surveyed_files *files, char *const *paths, bool empty) {
+    for (; *paths; paths++) {
+        if (is_empty_file(*paths) == empty) {
+            files->paths[files->count] = *paths;
+            files->tables[files->count++] = cli_load_table(files->args, *paths, files->options);
+        }
+    }
+}
+
+static cli_survey merge_files(const surveyed_files *files, cli_merger *m) {
+    for (size_t i = 0; i < files->count; i++) {
+        cli_put_findings(&m->findings, files->tables[i]);
+    }
+    if (files->own) {
+        cli_gather(&m->findings);
+    }
+    cli_merge_findings(m);
+    cli_survey survey = {
+        .first = files->tables[0], .totals = m->totals, .has_weights = m->has_weights};
+    /* A model's codes stand as they are, in whatever order. */
+    gbt_table_contents first = gbt_table_describe(survey.first);
+    bool known = files->options.model || files->options.like;
+    if (!known) {
+        survey.columns = make_columns(m, &survey);
+        survey.string_cells = count_string_cells(m);
+    } else if (files->options.model) {
+        survey.model = add_found_categories(m, files->options.model);
+        survey.columns = survey.model ? columns_of_model(survey.model, first.options) : NULL;
+    }
+    gbt_table_contents described = survey.columns ? gbt_table_describe(survey.columns) : first;
+    survey.totals.options = first.options;
+    survey.totals.options.features = described.options.features;
+    survey.totals.options.classes = described.options.classes;
+    survey.totals.options.class_count = described.options.class_count;
+    survey.totals.x.columns = described.x.columns;
+    size_t cells = survey.totals.x.rows * described.x.columns;
+    survey.totals.missing_cells = cells > m->present_cells ? cells - m->present_cells : 0;
+    survey.totals.title_lines = first.title_lines;
+    survey.totals.row_names = first.row_names;
+    survey.totals.ignored_columns = first.ignored_columns;
+    return survey;
+}
+
+/* Returns whether any of the files had to be read again. */
+static bool reread_text_columns(surveyed_files *files, const cli_merger *m, gbt_data_options all) {
+    bool any = false;
+    for (size_t i = 0; i < files->count; i++) {
+        gbt_table_contents found = gbt_table_describe(files->tables[i]);
+        if (found.x.layout == GBT_LAYOUT_CSR || found.surveyed_rows + found.unlabelled_rows == 0) {
+            continue;
+        }
+        gbt_feature *matches = cli_resize(NULL, found.x.columns, sizeof *matches);
+        for (size_t j = 0; j < found.x.columns; j++) {
+            const char *name = found.options.features ? found.options.features[j].name : NULL;
+            const cli_merged_feature *match = cli_find_merged_feature(m, name ? name : "", j);
+            bool text = match && match->as_text;
+            matches[j] = text ? all.features[match - m->features] : (gbt_feature){0};
+        }
+        gbt_data_options elsewhere = all;
+        elsewhere.features = matches;
+        gbt_table *again =
+            cli_reread_as_text(files->args, files->paths[i], files->options, &found, elsewhere);
+        if (again) {
+            gbt_table_free(files->tables[i]);
+            files->tables[i] = again;
+            any = true;
+        }
+        free(matches);
+    }
+    return any;
+}
+
+cli_survey cli_survey_files(const cli_args *args, char *const *paths, size_t count, bool own,
+                            gbt_table_options options) {
+    surveyed_files files = {args,
+                            options,
+                            own,
+                            cli_resize(NULL, count, sizeof *files.paths),
+                            cli_resize(NULL, count, sizeof(gbt_table *)),
+                            0};
+    files.options.survey_only = 1;
+    survey_some(&files, paths, false);
+    /* An empty file does not show its format, and only LIBSVM's allows it. */
+    const gbt_table *first = files.count > 0 ? files.tables[0] : NULL;
+    if (cli_on_any_rank(gbt_table_describe(first).x.layout == GBT_LAYOUT_CSR)) {
+        files.options.format = GBT_TABLE_LIBSVM;
+    }
+    survey_some(&files, paths, true);
+    cli_merger m = {0};
+    cli_survey survey = merge_files(&files, &m);
+    if (survey.columns && !survey.model &&
+        cli_on_any_rank(reread_text_columns(&files, &m, survey.totals.options))) {
+        cli_clear_merger(&m);
+        gbt_table_free(survey.columns);
+        free(survey.string_cells);
+        survey = merge_files(&files, &m);
+    }
+    cli_clear_merger(&m);
+    for (size_t i = 1; i < files.count; i++) {
+        gbt_table_free(files.tables[i]);
+    }
+    free(files.tables);
+    free(files.paths);
+    return survey;
+}
+
+void cli_free_survey(cli_survey survey) {
+    gbt_table_free(survey.first);
+    gbt_table_free(survey.columns);
+    gbt_model_free(survey.model);
+    free(survey.string_cells);
+}

@@ -1,0 +1,57 @@
+/* Text and charts in HTML with inline SVG. Colours and fonts are left to the page's style sheet. */
+#ifndef CLI_CHART_H
+#define CLI_CHART_H
+
+#include "../model/text.h"
+
+#include <stdbool.h>
+#include <stdio.h>
+
+/* A name that stays text, in an element or in an attribute. */
+void cli_put_html(FILE *out, const char *text);
+
+typedef struct cli_range {
+    double low, high;
+} cli_range;
+
+/* A range that holds nothing yet. */
+cli_range cli_no_range(void);
+/* What is not finite is left out, here and in drawing. */
+void cli_widen(cli_range *range, double value);
+
+typedef struct cli_point {
+    double x, y;
+} cli_point;
+
+/* One line of a chart. */
+typedef struct cli_series {
+    cli_text name; /* empty for none in the legend */
+    cli_point *points;
+    size_t count;
+} cli_series;
+
+/* The style sheet has as many colours. */
+#define CLI_MOST_SERIES 6
+
+typedef enum cli_guide {
+    CLI_NO_GUIDE,
+    CLI_DIAGONAL_GUIDE,
+    CLI_ZERO_GUIDE
+} cli_guide;
+
+typedef struct cli_chart {
+    cli_text title;
+    const char *x_name;
+    bool whole_x;  /* ticks only at whole numbers */
+    bool has_dots; /* in place of lines */
+    cli_guide guide;
+    cli_series series[CLI_MOST_SERIES];
+    size_t series_count;
+} cli_chart;
+
+/* A new series with room for `most` points. */
+cli_series *cli_add_series(cli_chart *chart, const char *name, size_t most);
+/* Writes the chart as a figure, with axes that fit its points, and frees those. */
+void cli_finish_chart(FILE *out, cli_chart *chart);
+
+#endif

@@ -1,0 +1,163 @@
+/* The report's picture of how predictions meet labels: ROC curves, or residuals. */
+#include "fit.h"
+
+#include "../common/memory.h"
+#include "../common/messages.h"
+#include "../model/text.h"
+#include "chart.h"
+#include "context.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MOST_DOTS 3000
+/* A ROC curve gets a point once it has moved this far, in shares of its axes. */
+#define LEAST_ROC_MOVE 0.004
+
+typedef struct scored_row {
+    float score, weight;
+    float share; /* of the weight that is positive: mostly 0 or 1 */
+} scored_row;
+
+/* The rows x outputs of the data's predictions. The caller frees them. */
+static float *predict_data(const cli_page *page, gbt_output output) {
+    gbt_predict_options options = {.output = output,
+                                   .base_margin = page->table.options.base_margin};
+    size_t count = gbt_predict_out_count(page->model, page->table.x.rows, &options);
+    float *values = cli_resize(NULL, count, sizeof *values);
+    gbt_error error;
+    gbt_predict(page->model, page->table.x, &options, values, count, &error);
+    cli_check(&error, page->data_name);
+    return values;
+}
+
+/* The label that an output is after. Quantiles all share one. */
+static float label_of(const cli_page *page, size_t row, size_t output) {
+    size_t columns = page->table.options.label_columns;
+    return page->table.labels[columns > 1 ? row * columns + output : row];
+}
+
+static bool is_multiclass(const gbt_model *model) {
+    return strncmp(gbt_model_objective(model), "multi:", strlen("multi:")) == 0;
+}
+
+/* Ranks rows as the probability of one class does, which multi:softmax would not give. */
+static float class_score(const float *margins, size_t classes, size_t chosen) {
+    double odds_against = 0;
+    for (size_t other = 0; other < classes; other++) {
+        odds_against += other == chosen ? 0 : exp((double)margins[other] - margins[chosen]);
+    }
+    return (float)-log(odds_against);
+}
+
+static int compare_scores(const void *a, const void *b) {
+    float first = ((const scored_row *)a)->score;
+    float second = ((const scored_row *)b)->score;
+    return (first < second) - (first > second);
+}
+
+/* The surest first. Two classes may be labelled -1 and 1. */
+static void rank_rows(const cli_page *page, const float *margins, size_t output, scored_row *rows) {
+    size_t outputs = gbt_model_output_count(page->model);
+    const float *weights = page->table.options.weights;
+    bool multiclass = is_multiclass(page->model);
+    for (size_t row = 0; row < page->table.x.rows; row++) {
+        const float *own = margins + row * outputs;
+        float label = label_of(page, row, output);
+        rows[row].score = multiclass ? class_score(own, outputs, output) : own[output];
+        rows[row].weight = weights ? weights[row] : 1;
+        rows[row].share = multiclass ? (float)(label == (float)output) : fmaxf(label, 0);
+    }
+    qsort(rows, page->table.x.rows, sizeof *rows, compare_scores);
+}
+
+static cli_point add_row(cli_point sums, scored_row row) {
+    return (cli_point){sums.x + row.weight * (1.0 - row.share), sums.y + row.weight * row.share};
+}
+
+/* Returns the area under the curve, which is NaN unless both kinds of row are there. Rows of equal
+ * score make one straight step. */
+static double trace_roc(const scored_row *rows, size_t count, cli_series *curve) {
+    cli_point total = {0, 0};
+    for (size_t i = 0; i < count; i++) {
+        total = add_row(total, rows[i]);
+    }
+    cli_point sums = {0, 0};
+    cli_point before = {0, 0};
+    double area = 0;
+    curve->points[curve->count++] = before;
+    for (size_t i = 0; i < count; i++) {
+        sums = add_row(sums, rows[i]);
+        if (i + 1 < count && rows[i + 1].score == rows[i].score) {
+            continue;
+        }
+        cli_point now = {sums.x / total.x, sums.y / total.y};
+        cli_point drawn = curve->points[curve->count - 1];
+        if (now.x - drawn.x + now.y - drawn.y >= LEAST_ROC_MOVE || i + 1 == count) {
+            curve->points[curve->count++] = now;
+        }
+        area += (now.x - before.x) * (now.y + before.y) / 2;
+        before = now;
+    }
+    return area;
+}
+
+/* A curve for each class against the rest, as many as there are colours, from the page's output. */
+static void chart_roc(const cli_page *page) {
+    size_t outputs = gbt_model_output_count(page->model);
+    size_t count = page->table.x.rows;
+    float *margins = predict_data(page, GBT_OUTPUT_MARGIN);
+    scored_row *rows = cli_resize(NULL, count, sizeof *rows);
+    cli_chart chart = {.title = {"ROC: true positive rate"},
+                       .x_name = "false positive rate",
+                       .guide = CLI_DIAGONAL_GUIDE};
+    for (size_t i = 0; i < outputs && i < CLI_MOST_SERIES; i++) {
+        size_t output = (page->output + i) % outputs;
+        rank_rows(page, margins, output, rows);
+        cli_series *curve =
+            cli_add_series(&chart, cli_output_name(page->model, output).text, count + 1);
+        double area = trace_roc(rows, count, curve);
+        cli_append(&curve->name, "%s", curve->name.text[0] ? ": " : "");
+        if (isnan(area)) {
+            cli_append(&curve->name, "no curve without both kinds of row");
+        } else {
+            cli_append(&curve->name, "AUC %.4f", area);
+        }
+    }
+    cli_finish_chart(page->out, &chart);
+    free(rows);
+    free(margins);
+}
+
+static void chart_residuals(const cli_page *page) {
+    size_t outputs = gbt_model_output_count(page->model);
+    size_t count = page->table.x.rows;
+    size_t dots = count < MOST_DOTS ? count : MOST_DOTS;
+    float *values = predict_data(page, GBT_OUTPUT_VALUE);
+    cli_chart chart = {.title = {"residuals: label minus prediction"},
+                       .x_name = "prediction",
+                       .has_dots = true,
+                       .guide = CLI_ZERO_GUIDE};
+    cli_series *series =
+        cli_add_series(&chart, cli_output_name(page->model, page->output).text, dots);
+    cli_append(&series->name, "%s%zu of %zu rows", series->name.text[0] ? ": " : "", dots, count);
+    for (size_t i = 0; i < dots; i++) {
+        size_t row = (size_t)((uint64_t)i * count / dots);
+        double value = values[row * outputs + page->output];
+        double residual = label_of(page, row, page->output) - value;
+        series->points[series->count++] = (cli_point){value, residual};
+    }
+    cli_finish_chart(page->out, &chart);
+    free(values);
+}
+
+/* A ranking or a survival model predicts no label, so it has neither chart. */
+void cli_report_fit(const cli_page *page) {
+    const char *objective = gbt_model_objective(page->model);
+    if (is_multiclass(page->model) || strstr(objective, "binary:")) {
+        chart_roc(page);
+    } else if (!strstr(objective, "rank:") && !strstr(objective, "survival:")) {
+        chart_residuals(page);
+    }
+}

@@ -1,0 +1,271 @@
+/* Checkpoints, the final model, and other places for the rounds when those cannot take them. */
+#define _POSIX_C_SOURCE 200809L
+#include "saving.h"
+
+#include "../common/arguments.h"
+#include "../common/memory.h"
+#include "../common/messages.h"
+#include "../common/output.h"
+#include "../common/paths.h"
+#include "../common/ranks.h"
+#include "../model/load.h"
+#include "progress.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define USUAL_MODEL_NAME "gbt-model.json"
+
+/* By default a checkpoint is due after so many seconds, or once the rounds have grown by so many
+ * and by such a fraction; but only when training has run so many times as long as the last one
+ * took. */
+#define CHECKPOINT_SECONDS 10
+#define CHECKPOINT_ROUNDS 10
+#define CHECKPOINT_GROWTH 0.25
+#define TRAINING_PER_SAVING 20
+
+static bool holds_finished_model(const char *path) {
+    gbt_model *model = cli_is_stream(path) ? NULL : gbt_model_load(path, NULL, NULL);
+    bool finished = model && !cli_is_checkpoint(model);
+    gbt_model_free(model);
+    return finished;
+}
+
+static void check_checkpoint_path(const cli_args *args, const cli_saver *saver) {
+    const char *path = saver->checkpoint_path;
+    cli_check_model_path(args, path);
+    if (saver->model_path && !cli_is_stream(path) && cli_is_same_file(path, saver->model_path)) {
+        cli_fail(CLI_WRONG_CALL, "-o and --checkpoint name the same file; give each its own");
+    }
+    if (holds_finished_model(path)) {
+        cli_fail(CLI_WRONG_CALL, "--checkpoint would overwrite the finished model in \"%s\"", path);
+    }
+}
+
+cli_saver cli_plan_saving(const cli_args *args, const gbt_params *params) {
+    cli_saver saver = {.model_path = cli_value(args, "-o"),
+                       .checkpoint_path = cli_value(args, "--checkpoint"),
+                       .start_path = cli_value(args, "--from"),
+                       .checkpoint_rounds = cli_count(args, "--checkpoint-every", 0),
+                       .can_resume = strcmp(params->process_type, "update") != 0,
+                       .notes_checkpoints = params->verbosity >= 2};
+    if (cli_value(args, "--checkpoint-every") &&
+        (saver.checkpoint_rounds == 0 || !saver.checkpoint_path)) {
+        cli_fail(CLI_WRONG_CALL, "--checkpoint-every needs a count above 0, and --checkpoint FILE");
+    }
+    if (saver.checkpoint_path && !saver.can_resume) {
+        cli_fail(CLI_WRONG_CALL, "process_type=update makes no checkpoints; drop --checkpoint");
+    }
+    if (cli_ranks().rank > 0) {
+        saver.model_path = saver.checkpoint_path = NULL;
+    }
+    if (saver.model_path) {
+        cli_check_model_path(args, saver.model_path);
+    }
+    if (saver.checkpoint_path) {
+        check_checkpoint_path(args, &saver);
+    }
+    return saver;
+}
+
+/* Returns whether the checkpoint has every round so far. */
+static bool update_checkpoint(cli_saver *saver, const gbt_trainer *trainer) {
+    gbt_progress progress = gbt_trainer_progress(trainer);
+    gbt_error *error = &saver->checkpoint_error;
+    if (!saver->checkpoint_path) {
+        return false;
+    }
+    double start = cli_seconds_now();
+    gbt_model *model = gbt_trainer_checkpoint(trainer, error);
+    bool saved = model && cli_save_model(model, saver->checkpoint_path, error);
+    gbt_model_free(model);
+    saver->tried_rounds = progress.rounds;
+    saver->tried_at = cli_seconds_now();
+    saver->tried_seconds = saver->tried_at - start;
+    if (saved && saver->notes_checkpoints) {
+        cli_note("checkpoint after round %zu", progress.rounds);
+    }
+    return saved;
+}
+
+/* A checkpoint holds every round, so a fixed interval would cost time quadratic in the rounds. */
+static bool is_checkpoint_due(const cli_saver *saver, size_t rounds) {
+    if (saver->checkpoint_rounds > 0) {
+        return rounds % saver->checkpoint_rounds == 0;
+    }
+    double seconds = cli_seconds_now() - saver->tried_at;
+    size_t added = rounds - saver->tried_rounds;
+    bool has_grown = added >= CHECKPOINT_ROUNDS &&
+                     (double)added >= CHECKPOINT_GROWTH * (double)saver->tried_rounds;
+    return (has_grown || seconds >= CHECKPOINT_SECONDS) &&
+           seconds >= TRAINING_PER_SAVING * saver->tried_seconds;
+}
+
+void cli_checkpoint_if_due(cli_saver *saver, const gbt_trainer *trainer) {
+    gbt_progress progress = gbt_trainer_progress(trainer);
+    if (progress.rounds == progress.first_round) {
+        saver->tried_rounds = progress.rounds;
+        saver->tried_at = cli_seconds_now();
+        return;
+    }
+    if (!saver->checkpoint_path || gbt_trainer_done(trainer) ||
+        !is_checkpoint_due(saver, progress.rounds)) {
+        return;
+    }
+    bool has_warned = saver->checkpoint_error.status != GBT_OK;
+    if (!update_checkpoint(saver, trainer) && !has_warned) {
+        cli_warn("%s; training goes on", saver->checkpoint_error.message);
+    }
+}
+
+/* A model that needs a new file. */
+typedef struct spare_file {
+    const gbt_model *model;
+    const char *like;        /* a path, whose name the file's is made from */
+    const char *tag;         /* goes before the extension */
+    const char *replaceable; /* an earlier checkpoint of the same run, or null */
+} spare_file;
+
+static bool is_taken(const spare_file *spare, const char *path) {
+    struct stat file;
+    return lstat(path, &file) == 0 &&
+           !(spare->replaceable && cli_is_same_file(path, spare->replaceable));
+}
+
+/* `folder` is empty or ends with a slash. Returns the path, or null; free it. */
+static char *save_in_folder(const spare_file *spare, const char *folder, const char *extension) {
+    const int longest_stem = 200;
+    const char *name = cli_file_name(spare->like);
+    int stem = (int)(strrchr(name, '.') - name);
+    stem = stem < longest_stem ? stem : longest_stem;
+    char *path = cli_format("%s%.*s%s%s", folder, stem, name, spare->tag, extension);
+    for (int number = 2; is_taken(spare, path); number++) {
+        free(path);
+        path = cli_format("%s%.*s%s-%d%s", folder, stem, name, spare->tag, number, extension);
+    }
+    gbt_error error;
+    if (!cli_save_model(spare->model, path, &error)) {
+        free(path);
+        return NULL;
+    }
+    return path;
+}
+
+/* The flat format is the smallest, and holds the models that XGBoost's formats cannot. */
+static char *save_with_mask(const spare_file *spare, const char *folder, mode_t forbidden) {
+    mode_t usual = umask(0777);
+    umask(usual | forbidden);
+    char *path = save_in_folder(spare, folder, strrchr(spare->like, '.'));
+    path = path ? path : save_in_folder(spare, folder, ".gbt");
+    umask(usual);
+    return path;
+}
+
+/* Beside the file that it is named after and no more public than that, or else in the working or a
+ * temporary folder. Returns the path, or null; free it. */
+static char *save_spare(const spare_file *spare) {
+    const mode_t others = S_IRWXG | S_IRWXO;
+    struct stat file;
+    mode_t forbidden = stat(spare->like, &file) == 0 ? ~file.st_mode & others : 0;
+    char *beside = cli_format("%.*s", (int)(cli_file_name(spare->like) - spare->like), spare->like);
+    const char *given = getenv("TMPDIR");
+    char *temporary = cli_format("%s/", given && *given ? given : "/var/tmp");
+    char *path = save_with_mask(spare, beside, forbidden);
+    path = path || !*beside ? path : save_with_mask(spare, "", forbidden);
+    path = path ? path : save_with_mask(spare, temporary, others);
+    free(beside);
+    free(temporary);
+    return path;
+}
+
+static const char *path_to_name_after(const cli_saver *saver) {
+    const char *path = saver->model_path ? saver->model_path : saver->checkpoint_path;
+    gbt_model_format format;
+    bool has_extension = path && gbt_model_format_of(path, &format, NULL) == GBT_OK;
+    return has_extension ? path : USUAL_MODEL_NAME;
+}
+
+/* A run that was given no path at all has not failed. */
+static void save_finished_elsewhere(const cli_saver *saver, const gbt_model *model,
+                                    const gbt_error *cause) {
+    bool failed = cause->status != GBT_OK;
+    char *path = save_spare(
+        &(spare_file){model, path_to_name_after(saver), failed ? ".recovered" : "", NULL});
+    if (!path) {
+        cli_fail(CLI_FAILED, "%s%sthe model could not be saved in any other place",
+                 failed ? cause->message : "-o was not given", ", and ");
+    }
+    if (failed) {
+        cli_fail(CLI_FAILED, "%s; the finished model is in %s", cause->message, path);
+    }
+    cli_warn("saved %s, since -o was not given; -o /dev/null saves nothing", path);
+    free(path);
+}
+
+void cli_save_finished(cli_saver *saver, const gbt_trainer *trainer) {
+    if (cli_ranks().rank > 0) {
+        return;
+    }
+    bool in_checkpoint = update_checkpoint(saver, trainer);
+    if (in_checkpoint && !saver->model_path) {
+        cli_note("saved %s", saver->checkpoint_path);
+        return;
+    }
+    gbt_error error;
+    gbt_model *model = gbt_trainer_model(trainer, &error);
+    bool saved = model && saver->model_path && cli_save_model(model, saver->model_path, &error);
+    if (saved) {
+        cli_note("saved %s", saver->model_path);
+    } else if (in_checkpoint) {
+        cli_fail(CLI_FAILED, "%s; every round is in %s, and --from %s makes the model of them",
+                 error.message, saver->checkpoint_path, saver->checkpoint_path);
+    } else if (model) {
+        save_finished_elsewhere(saver, model,
+                                saver->model_path ? &error : &saver->checkpoint_error);
+    }
+    gbt_model_free(model);
+    cli_check(&error, NULL);
+    cli_check(&saver->checkpoint_error, NULL);
+}
+
+static char *say_where(const cli_saver *saver, size_t rounds, const char *path) {
+    if (!saver->can_resume) {
+        return cli_format("saved %zu updated round%s in %s", rounds, cli_plural(rounds), path);
+    }
+    return cli_format("saved %zu round%s in %s; add --from %s to resume", rounds,
+                      cli_plural(rounds), path, path);
+}
+
+char *cli_save_unfinished(cli_saver *saver, const gbt_trainer *trainer) {
+    gbt_progress progress = gbt_trainer_progress(trainer);
+    if (cli_ranks().rank > 0) {
+        return cli_format("rank 0 saves any finished rounds");
+    }
+    if (progress.rounds == progress.first_round) {
+        return cli_format("there is no new round to save");
+    }
+    if (update_checkpoint(saver, trainer)) {
+        return say_where(saver, progress.rounds, saver->checkpoint_path);
+    }
+    if (saver->model_path && strcmp(saver->model_path, "/dev/null") == 0) {
+        return cli_format("nothing is saved");
+    }
+    gbt_error error;
+    gbt_model *model =
+        (saver->can_resume ? gbt_trainer_checkpoint : gbt_trainer_model)(trainer, &error);
+    if (!model) {
+        return cli_format("the rounds could not be saved: %s", error.message);
+    }
+    spare_file spare = {model, path_to_name_after(saver), ".partial", NULL};
+    if (saver->start_path && saver->can_resume && !holds_finished_model(saver->start_path)) {
+        spare.replaceable = saver->start_path;
+    }
+    char *path = save_spare(&spare);
+    char *words = path ? say_where(saver, progress.rounds, path)
+                       : cli_format("the rounds could not be saved in any place");
+    free(path);
+    gbt_model_free(model);
+    return words;
+}

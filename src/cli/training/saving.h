@@ -1,0 +1,34 @@
+/* Saves the rounds of `gbt train`, so that no work is lost and an unfinished model never replaces a
+ * finished one. Only rank 0 saves. */
+#ifndef CLI_SAVING_H
+#define CLI_SAVING_H
+
+#include "../common/arguments.h"
+#include "gbt.h"
+
+#include <stdbool.h>
+
+typedef struct cli_saver {
+    const char *model_path, *checkpoint_path, *start_path; /* or null */
+    size_t checkpoint_rounds;                              /* 0 to pace them by their cost */
+    bool can_resume;
+    bool notes_checkpoints;
+
+    /* The last attempt at a checkpoint. */
+    size_t tried_rounds;
+    double tried_at, tried_seconds;
+    gbt_error checkpoint_error;
+} cli_saver;
+
+/* Fails now if a path cannot be written, or would replace a file that must stay. */
+cli_saver cli_plan_saving(const cli_args *args, const gbt_params *params);
+/* Call it before the first round too. A checkpoint that fails is tried again when the next is due.
+ */
+void cli_checkpoint_if_due(cli_saver *saver, const gbt_trainer *trainer);
+/* Fails if a file that was asked for cannot be written, after saving the model elsewhere. */
+void cli_save_finished(cli_saver *saver, const gbt_trainer *trainer);
+/* After an interruption or a failed round. Returns words that say where the rounds are; free them.
+ */
+char *cli_save_unfinished(cli_saver *saver, const gbt_trainer *trainer);
+
+#endif
