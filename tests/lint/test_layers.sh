@@ -17,15 +17,32 @@ a_forbidden_call_is_found() {
     grep -q '^explain uses what layers.txt does not allow' "$SCRATCH/out"
 }
 
-a_private_name_in_the_command_is_found() {
+# planted FILE LINE MESSAGE: the command passes until the line is added to that file of it.
+planted() {
     rm -rf "$SCRATCH/src"
     cp -R src "$SCRATCH"
-    echo 'void gbti_planted(void);' > "$SCRATCH/src/cli/planted.c"
-    if check_copy base; then
+    check_copy cli
+    echo "$2" >> "$SCRATCH/src/cli/$1"
+    if check_copy cli; then
         return 1
     fi
-    grep -q 'public API alone' "$SCRATCH/out"
+    grep -qF "$3" "$SCRATCH/out"
+}
+
+a_private_name_in_the_command_is_found() {
+    planted main.c 'void gbti_planted(void);' 'public API alone'
+}
+
+a_forbidden_include_in_the_command_is_found() {
+    planted report/tree.c '#include "../training/progress.h"' \
+        'cli/report/tree.c includes cli/training/progress.h'
+}
+
+a_cycle_in_the_command_is_found() {
+    planted common/messages.c '#include "output.h"' 'in a cycle'
 }
 
 run_test a_forbidden_call_is_found
 run_test a_private_name_in_the_command_is_found
+run_test a_forbidden_include_in_the_command_is_found
+run_test a_cycle_in_the_command_is_found
