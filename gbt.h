@@ -215,22 +215,22 @@
  *   predict/request.c
  *   predict/row_values.c
  *   predict/linear.c
- *   predict/features.c
- *   predict/narrow.c
- *   predict/walk.c
- *   predict/sweep_kernels.c
- *   predict/sweep_plan.c
- *   predict/sweep.c
- *   predict/layout.c
+ *   predict/kernels/features.c
+ *   predict/kernels/narrow.c
+ *   predict/kernels/interleaved.c
+ *   predict/kernels/simd.c
+ *   predict/kernels/simd_plan.c
+ *   predict/kernels/simd_block.c
+ *   predict/kernels/layout.c
  *   predict/ranked_trees.c
  *   predict/finish.c
  *   predict/input.c
- *   predict/feed.c
- *   predict/flat_walk.c
+ *   predict/slice_reader.c
+ *   predict/node_by_node.c
  *   predict/row.c
  *   backend/select.c
  *   predict/view_batch.c
- *   predict/batch.c
+ *   predict/kernels/batch.c
  *   predict/predict.c
  *   predict/add_trees.c
  *   explain/importance.c
@@ -20178,7 +20178,7 @@ static void gbti_add_linear(const gbt_model *model, const float *row,
     }
 }
 
-/* ======== predict/features.c ======== */
+/* ======== predict/kernels/features.c ======== */
 
 /* The features that a forest tests, and rows as the kernels read them. */
 
@@ -20266,7 +20266,7 @@ typedef struct gbti_rows {
     const uint32_t *columns; /* where the feature of each rank stands in a row */
 } gbti_rows;
 
-/* ======== predict/narrow.c ======== */
+/* ======== predict/kernels/narrow.c ======== */
 
 /* Sparse input. Rows are made dense a block at a time, so a wide matrix is read as if it had only
  * the features that the forest tests, and the forest numbers them to match. */
@@ -20298,7 +20298,7 @@ static gbt_status gbti_narrow_the_forest(gbti_heap *heap, const gbti_forest *for
     return GBT_OK;
 }
 
-/* ======== predict/walk.c ======== */
+/* ======== predict/kernels/interleaved.c ======== */
 
 /* The walk: one row goes down twelve trees in step, so that their cache misses overlap and no
  * branch depends on its values. It takes any tree, and is the portable twin of the sweep. */
@@ -20480,7 +20480,7 @@ static void gbti_walk_to_leaves(const gbti_walker *walker, size_t first, size_t 
     }
 }
 
-/* ======== predict/sweep_kernels.c ======== */
+/* ======== predict/kernels/simd.c ======== */
 
 /* The sweep: a vector of rows, one byte each, passes every split of a tree.
  *
@@ -20626,7 +20626,7 @@ static gbti_sweeper gbti_best_sweeper(void) {
 #endif
 }
 
-/* ======== predict/sweep_plan.c ======== */
+/* ======== predict/kernels/simd_plan.c ======== */
 
 /* Laying a forest out for the sweep: its splits become steps, which read columns of bytes.
  *
@@ -20891,7 +20891,7 @@ static gbt_status gbti_plan_sweep(gbti_heap *heap, const gbti_forest *forest,
     return status;
 }
 
-/* ======== predict/sweep.c ======== */
+/* ======== predict/kernels/simd_block.c ======== */
 
 /* Turning a block of rows into the sweep's columns of bytes, and its leaves into margins. */
 
@@ -21025,7 +21025,7 @@ static void gbti_add_swept_leaves(const gbti_swept_block *block, size_t index, s
     }
 }
 
-/* ======== predict/layout.c ======== */
+/* ======== predict/kernels/layout.c ======== */
 
 /* A forest as the kernels want it. It is made once, when a model is loaded or trained. */
 
@@ -21386,7 +21386,7 @@ static void gbti_fill_with_absent(const gbti_model_input *input, const gbti_feat
     }
 }
 
-/* ======== predict/feed.c ======== */
+/* ======== predict/slice_reader.c ======== */
 
 /* Feeding a matrix to the kernels, a slice of rows at a time. */
 
@@ -21454,7 +21454,7 @@ static bool gbti_advance_feed(gbti_feed *feed) {
 }
 #endif /* GBT_VIEW_ONLY */
 
-/* ======== predict/flat_walk.c ======== */
+/* ======== predict/node_by_node.c ======== */
 
 /* Taking a row through a model one node at a time. A view is always walked so, where it lies, and a
  * loaded model for a row that its kernels cannot take. */
@@ -21834,7 +21834,7 @@ static gbt_status gbti_predict_viewed_rows(const gbt_model *model, const gbti_re
     return GBT_OK;
 }
 
-/* ======== predict/batch.c ======== */
+/* ======== predict/kernels/batch.c ======== */
 
 /* Taking blocks of rows through a range of trees, by whichever kernel is the quicker. */
 
