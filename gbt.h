@@ -3322,6 +3322,12 @@ GBTI_HOST_DEVICE bool gbti_has_output_per_alpha(int objective) {
     return objective == GBTI_QUANTILE_ERROR || objective == GBTI_EXPECTILE_ERROR;
 }
 
+/* Whether its derivatives are those of the logistic loss. The link alone does not tell. */
+GBTI_HOST_DEVICE bool gbti_has_logistic_loss(int objective) {
+    return objective == GBTI_REG_LOGISTIC || objective == GBTI_BINARY_LOGISTIC ||
+           objective == GBTI_LOGITRAW;
+}
+
 /* Whether it takes several label columns, with an output for each. */
 GBTI_HOST_DEVICE bool gbti_has_output_per_label(int objective) {
     const gbti_objective *row = gbti_objective_of(objective);
@@ -5197,6 +5203,12 @@ GBTI_HOST_DEVICE void gbti_add_leaf(const gbti_forest *forest, const gbti_tree *
 typedef struct gbti_scaling {
     float start, total;
 } gbti_scaling;
+
+/* Some or all of a row's margins: values[0] is that of output `first`. */
+typedef struct gbti_margin_span {
+    float *values;
+    size_t first, count;
+} gbti_margin_span;
 #ifndef GBT_VIEW_ONLY
 
 /* ======== rules/tree/packed_nodes.h ======== */
@@ -20019,12 +20031,6 @@ static gbt_status gbti_check_room(const gbti_request *request, size_t rows, cons
     return wanted > 0 ? gbti_require(out, "out", error) : GBT_OK;
 }
 
-/* Some or all of a row's margins: values[0] is that of output `first`. */
-typedef struct gbti_margin_span {
-    float *values;
-    size_t first, count;
-} gbti_margin_span;
-
 static void gbti_begin_margins(const gbt_model *model, const float *base_margin, size_t row,
                                float factor, gbti_margin_span margins) {
     for (size_t k = 0; k < margins.count; k++) {
@@ -21060,21 +21066,6 @@ static const gbti_feature_list *gbti_narrowing(const gbti_layout *layout, const 
     return gbti_is_sparse(x) && layout->narrow.ranks ? &layout->used : NULL;
 }
 
-/* Adds the trees to a row's margins, or if the request is for leaves writes those to `out`. */
-static void gbti_walk_row(const gbt_model *model, const gbti_request *request, const float *row,
-                          const gbti_margin_span *out) {
-    const gbti_layout *layout = model->layout;
-    uint32_t keys[GBTI_MOST_KEYS];
-    gbti_rows rows = {row, 0, 1, layout->forest, layout->used.features};
-    gbti_make_keys(&layout->walk, &rows, keys);
-    gbti_walker walker = {&layout->walk, layout->forest, row, keys};
-    if (request->options.output == GBT_OUTPUT_LEAF) {
-        gbti_walk_to_leaves(&walker, request->first_tree, request->end_tree, out->values);
-    } else {
-        gbti_walk_to_margins(&walker, request->first_tree, request->end_tree, out);
-    }
-}
-
 /* ======== predict/ranked_trees.c ======== */
 
 /* What a model that compares doubles needs for values that are wider than floats: each feature's
@@ -21563,6 +21554,23 @@ static void gbti_step_to_margins(const gbti_row *row, const gbti_request *reques
 
 #define GBTI_CLASSES_AT_ONCE GBTI_TUNED(128, 2)
 
+#ifndef GBT_VIEW_ONLY
+/* Adds the trees to a row's margins, or if the request is for leaves writes those to `out`. */
+static void gbti_walk_row(const gbt_model *model, const gbti_request *request, const float *row,
+                          const gbti_margin_span *out) {
+    const gbti_layout *layout = model->layout;
+    uint32_t keys[GBTI_MOST_KEYS];
+    gbti_rows rows = {row, 0, 1, layout->forest, layout->used.features};
+    gbti_make_keys(&layout->walk, &rows, keys);
+    gbti_walker walker = {&layout->walk, layout->forest, row, keys};
+    if (request->options.output == GBT_OUTPUT_LEAF) {
+        gbti_walk_to_leaves(&walker, request->first_tree, request->end_tree, out->values);
+    } else {
+        gbti_walk_to_margins(&walker, request->first_tree, request->end_tree, out);
+    }
+}
+#endif
+
 static void gbti_add_row_margins(const gbti_row *row, const gbti_request *request,
                                  gbti_margin_span margins) {
 #ifndef GBT_VIEW_ONLY
@@ -21908,11 +21916,11 @@ static size_t gbti_batch_column_bytes(const gbti_batch *batch) {
     return batch->sweeps ? (size_t)batch->layout->sweep.column_count * GBTI_SWEEP_ROWS : 0;
 }
 
-/* The batch has its matrix, layout and trees. Its `cells` are the oldest of the blocks it takes. */
-static gbt_status gbti_open_batch(gbti_batch *batch, const gbti_context *ctx, gbt_error *error) {
-    gbti_heap *heap = ctx->heap;
+/* The batch has its matrix, layout and trees. */
+static gbt_status gbti_open_batch(gbti_batch *batch, const gbti_pool *pool, gbti_heap *heap,
+                                  gbt_error *error) {
     gbti_size_batch(batch);
-    batch->workers = gbti_worker_count(&ctx->pool, batch->x->rows, batch->grain);
+    batch->workers = gbti_worker_count(pool, batch->x->rows, batch->grain);
     size_t rows = batch->workers * batch->block_rows;
     size_t keys = gbti_key_count(&batch->layout->walk);
     batch->cells = (float *)gbti_alloc(heap, rows, batch->x->columns * sizeof(float));
@@ -22093,9 +22101,10 @@ static void gbti_predict_range(void *context, size_t begin, size_t end, size_t w
     }
 }
 
-static gbt_status gbti_predict_with(const gbt_model *model, const gbti_layout *layout,
-                                    const gbti_predict_call *question, gbt_error *error) {
-    const gbti_context *ctx = &question->ctx;
+static gbt_status gbti_run_prediction(const gbt_model *model, const gbti_layout *layout,
+                                      const gbti_predict_call *question, gbti_heap *scratch,
+                                      gbt_error *error) {
+    const gbti_pool *pool = &question->ctx.pool;
     gbti_prediction prediction;
     prediction.model = model;
     prediction.question = question;
@@ -22106,14 +22115,22 @@ static gbt_status gbti_predict_with(const gbt_model *model, const gbti_layout *l
     batch->layout = layout;
     batch->first_tree = question->first_tree;
     batch->end_tree = question->end_tree;
-    GBTI_TRY(gbti_open_batch(batch, ctx, error));
+    GBTI_TRY(gbti_open_batch(batch, pool, scratch, error));
     if (question->output == GBT_OUTPUT_VALUE && question->row_size < model->objective.outputs) {
         size_t count = gbti_product(batch->workers * batch->block_rows, model->objective.outputs);
-        GBTI_TRY(GBTI_RESERVE(ctx->heap, prediction.margins, count, error));
+        GBTI_TRY(GBTI_RESERVE(scratch, prediction.margins, count, error));
     }
-    gbti_parallel_for(&ctx->pool, question->x.rows, batch->grain, gbti_predict_range, &prediction);
-    gbti_free_since(ctx->heap, batch->cells);
+    gbti_parallel_for(pool, question->x.rows, batch->grain, gbti_predict_range, &prediction);
     return GBT_OK;
+}
+
+/* Without a model, the layout's trees are added to the margins that the call's `out` holds. */
+static gbt_status gbti_predict_with(const gbt_model *model, const gbti_layout *layout,
+                                    const gbti_predict_call *question, gbt_error *error) {
+    gbti_heap scratch = gbti_heap_within(question->ctx.heap);
+    gbt_status status = gbti_run_prediction(model, layout, question, &scratch, error);
+    gbti_heap_destroy(&scratch);
+    return status;
 }
 
 static gbt_status gbti_cpu_predict(void *session, const gbti_predict_call *question,
@@ -22125,13 +22142,6 @@ static gbt_status gbti_cpu_predict(void *session, const gbti_predict_call *quest
 /* ======== predict/add_trees.c ======== */
 
 /* Adding some of a growing forest's trees to the margins of a set of rows, during training. */
-
-typedef struct gbti_addition {
-    gbti_forest picked;
-    gbti_predict_call question;
-    gbti_feed feed;
-    gbti_layout layout;
-} gbti_addition;
 
 /* Copies the range's trees that have a weight to a zeroed forest. Sets and leaf vectors stay where
  * they are. */
@@ -22156,21 +22166,24 @@ static gbt_status gbti_pick_trees(gbti_heap *heap, const gbti_forest *forest, si
     return GBT_OK;
 }
 
-static gbt_status gbti_add_picked_trees(const gbt_matrix *x, gbti_addition *addition,
-                                        float *margins, gbt_error *error) {
-    gbti_predict_call *question = &addition->question;
-    gbti_heap *heap = question->ctx.heap;
-    gbti_layout *layout = &addition->layout;
-    gbti_feed *feed = &addition->feed;
-    GBTI_TRY(gbti_lay_out(heap, &addition->picked, x->columns, layout, error));
-    GBTI_TRY(gbti_open_feed(heap, x, gbti_narrowing(layout, x), feed, error));
-    question->narrowed = feed->used != NULL;
-    question->end_tree = addition->picked.tree_count;
-    question->output = GBT_OUTPUT_MARGIN;
-    while (gbti_advance_feed(feed)) {
-        question->x = feed->x;
-        question->out = margins + feed->slices.first_row * question->row_size;
-        GBTI_TRY(gbti_predict_with(NULL, layout, question, error));
+static gbt_status gbti_add_picked_trees(const gbti_context *ctx, const gbt_matrix *x,
+                                        const gbti_forest *picked, size_t outputs, float *margins,
+                                        gbt_error *error) {
+    gbti_layout layout;
+    gbti_feed feed;
+    GBTI_TRY(gbti_lay_out(ctx->heap, picked, x->columns, &layout, error));
+    GBTI_TRY(gbti_open_feed(ctx->heap, x, gbti_narrowing(&layout, x), &feed, error));
+    gbti_predict_call question;
+    memset(&question, 0, sizeof question);
+    question.ctx = *ctx;
+    question.row_size = outputs;
+    question.narrowed = feed.used != NULL;
+    question.end_tree = picked->tree_count;
+    question.output = GBT_OUTPUT_MARGIN;
+    while (gbti_advance_feed(&feed)) {
+        question.x = feed.x;
+        question.out = margins + feed.slices.first_row * outputs;
+        GBTI_TRY(gbti_predict_with(NULL, &layout, &question, error));
     }
     return GBT_OK;
 }
@@ -22179,15 +22192,16 @@ static gbt_status gbti_add_picked_trees(const gbt_matrix *x, gbti_addition *addi
 static inline gbt_status gbti_cpu_add_trees(const gbti_context *ctx, const gbt_matrix *x,
                                             const gbti_forest *forest, size_t first, size_t end,
                                             size_t outputs, float *margins, gbt_error *error) {
-    gbti_addition *addition = NULL;
-    GBTI_TRY(GBTI_CALLOC(ctx->heap, addition, 1, error));
-    addition->question.ctx = *ctx;
-    addition->question.row_size = outputs;
-    gbt_status status = gbti_pick_trees(ctx->heap, forest, first, end, &addition->picked, error);
-    if (status == GBT_OK && addition->picked.tree_count > 0 && x->rows > 0) {
-        status = gbti_add_picked_trees(x, addition, margins, error);
+    gbti_heap scratch = gbti_heap_within(ctx->heap);
+    gbti_context scratch_ctx = *ctx;
+    scratch_ctx.heap = &scratch;
+    gbti_forest picked;
+    memset(&picked, 0, sizeof picked);
+    gbt_status status = gbti_pick_trees(&scratch, forest, first, end, &picked, error);
+    if (status == GBT_OK && picked.tree_count > 0 && x->rows > 0) {
+        status = gbti_add_picked_trees(&scratch_ctx, x, &picked, outputs, margins, error);
     }
-    gbti_free_since(ctx->heap, addition);
+    gbti_heap_destroy(&scratch);
     return status;
 }
 
@@ -22491,12 +22505,11 @@ static void gbti_allot_tree(gbti_shap_plan *plan, const gbti_tree *tree, size_t 
     plan->scratch_slots = gbti_max(plan->scratch_slots, slots);
 }
 
-/* The trees' covers have been checked. */
-static gbt_status gbti_plan_shap(gbti_heap *heap, const gbt_model *model, size_t first_tree,
-                                 size_t end_tree, gbt_shap_kind kind, gbti_shap_plan *plan,
-                                 gbt_error *error) {
-    const gbti_forest *forest = &model->forest;
-    size_t most_features = kind == GBT_SHAP_APPROXIMATE ? 0 : model->layout->used.count;
+/* The trees' covers have been checked. `used_features` is how many the forest tests. */
+static gbt_status gbti_plan_shap(gbti_heap *heap, const gbti_forest *forest, size_t used_features,
+                                 size_t first_tree, size_t end_tree, gbt_shap_kind kind,
+                                 gbti_shap_plan *plan, gbt_error *error) {
+    size_t most_features = kind == GBT_SHAP_APPROXIMATE ? 0 : used_features;
     memset(plan, 0, sizeof *plan);
     GBTI_TRY(GBTI_CALLOC(heap, plan->trees, end_tree - first_tree, error));
     for (size_t t = first_tree; t < end_tree; t++) {
@@ -22606,18 +22619,17 @@ static void gbti_explain_range(void *context, size_t begin, size_t end, size_t w
 }
 
 static gbt_status gbti_explain_some_trees(gbti_explanation *explanation, size_t first, size_t end,
-                                          size_t workers, gbt_error *error) {
+                                          size_t workers, gbti_heap *heap, gbt_error *error) {
     const gbti_predict_call *question = explanation->question;
-    gbti_heap *heap = question->ctx.heap;
     gbti_shap_plan *plan = &explanation->plan;
-    GBTI_TRY(gbti_plan_shap(heap, explanation->model, first, end, question->shap, plan, error));
+    GBTI_TRY(
+        question->plan_shap(heap, explanation->model, first, end, question->shap, plan, error));
     size_t floats = gbti_product(plan->scratch_slots, workers * GBTI_SHAP_LANES);
     GBTI_TRY(GBTI_CALLOC(heap, explanation->scratch, floats, error));
     explanation->begins = first == question->first_tree;
     explanation->finishes = end == question->end_tree;
     gbti_parallel_for(&question->ctx.pool, question->x.rows, GBTI_SHAP_LANES, gbti_explain_range,
                       explanation);
-    gbti_free_since(heap, plan->trees);
     return GBT_OK;
 }
 
@@ -22637,7 +22649,11 @@ static gbt_status gbti_cpu_explain(void *session, const gbti_predict_call *quest
         for (size_t nodes = 0; end < question->end_tree && nodes < GBTI_NODES_PER_PLAN; end++) {
             nodes += explanation.model->forest.trees[end].node_count;
         }
-        GBTI_TRY(gbti_explain_some_trees(&explanation, first, end, workers, error));
+        gbti_heap scratch = gbti_heap_within(question->ctx.heap);
+        gbt_status status =
+            gbti_explain_some_trees(&explanation, first, end, workers, &scratch, error);
+        gbti_heap_destroy(&scratch);
+        GBTI_TRY(status);
     } while (end < question->end_tree);
     return GBT_OK;
 }
@@ -22794,6 +22810,13 @@ static gbt_status gbti_ask_device(const gbti_call *call, const gbt_predictor *pr
                           : server->predict(session, question, error);
 }
 
+static gbt_status gbti_plan_model_shap(gbti_heap *heap, const gbt_model *model, size_t first_tree,
+                                       size_t end_tree, gbt_shap_kind kind, gbti_shap_plan *plan,
+                                       gbt_error *error) {
+    return gbti_plan_shap(heap, &model->forest, model->layout->used.count, first_tree, end_tree,
+                          kind, plan, error);
+}
+
 /* The slice's scratch is freed before the next one takes its own. */
 static gbt_status gbti_ask_of_slice(const gbti_call *call, const gbt_predictor *predictor,
                                     const gbti_feed *feed, const gbti_context *ctx,
@@ -22812,7 +22835,7 @@ static gbt_status gbti_ask_of_slice(const gbti_call *call, const gbt_predictor *
         base_margin ? base_margin + first_row * call->model->objective.outputs : NULL,
         call->out + first_row * call->request->row_size,
         call->request->row_size,
-        gbti_plan_shap,
+        gbti_plan_model_shap,
         *ctx,
         feed->x,
         call->request->scaling,

@@ -1785,6 +1785,12 @@ GBTI_HOST_DEVICE bool gbti_has_output_per_alpha(int objective) {
     return objective == GBTI_QUANTILE_ERROR || objective == GBTI_EXPECTILE_ERROR;
 }
 
+/* Whether its derivatives are those of the logistic loss. The link alone does not tell. */
+GBTI_HOST_DEVICE bool gbti_has_logistic_loss(int objective) {
+    return objective == GBTI_REG_LOGISTIC || objective == GBTI_BINARY_LOGISTIC ||
+           objective == GBTI_LOGITRAW;
+}
+
 /* Whether it takes several label columns, with an output for each. */
 GBTI_HOST_DEVICE bool gbti_has_output_per_label(int objective) {
     const gbti_objective *row = gbti_objective_of(objective);
@@ -3660,6 +3666,12 @@ GBTI_HOST_DEVICE void gbti_add_leaf(const gbti_forest *forest, const gbti_tree *
 typedef struct gbti_scaling {
     float start, total;
 } gbti_scaling;
+
+/* Some or all of a row's margins: values[0] is that of output `first`. */
+typedef struct gbti_margin_span {
+    float *values;
+    size_t first, count;
+} gbti_margin_span;
 #ifndef GBT_VIEW_ONLY
 
 /* ======== rules/tree/packed_nodes.h ======== */

@@ -178,12 +178,11 @@ static void gbti_allot_tree(gbti_shap_plan *plan, const gbti_tree *tree, size_t 
     plan->scratch_slots = gbti_max(plan->scratch_slots, slots);
 }
 
-/* The trees' covers have been checked. */
-static gbt_status gbti_plan_shap(gbti_heap *heap, const gbt_model *model, size_t first_tree,
-                                 size_t end_tree, gbt_shap_kind kind, gbti_shap_plan *plan,
-                                 gbt_error *error) {
-    const gbti_forest *forest = &model->forest;
-    size_t most_features = kind == GBT_SHAP_APPROXIMATE ? 0 : model->layout->used.count;
+/* The trees' covers have been checked. `used_features` is how many the forest tests. */
+static gbt_status gbti_plan_shap(gbti_heap *heap, const gbti_forest *forest, size_t used_features,
+                                 size_t first_tree, size_t end_tree, gbt_shap_kind kind,
+                                 gbti_shap_plan *plan, gbt_error *error) {
+    size_t most_features = kind == GBT_SHAP_APPROXIMATE ? 0 : used_features;
     memset(plan, 0, sizeof *plan);
     GBTI_TRY(GBTI_CALLOC(heap, plan->trees, end_tree - first_tree, error));
     for (size_t t = first_tree; t < end_tree; t++) {

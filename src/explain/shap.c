@@ -83,18 +83,17 @@ static void gbti_explain_range(void *context, size_t begin, size_t end, size_t w
 }
 
 static gbt_status gbti_explain_some_trees(gbti_explanation *explanation, size_t first, size_t end,
-                                          size_t workers, gbt_error *error) {
+                                          size_t workers, gbti_heap *heap, gbt_error *error) {
     const gbti_predict_call *question = explanation->question;
-    gbti_heap *heap = question->ctx.heap;
     gbti_shap_plan *plan = &explanation->plan;
-    GBTI_TRY(gbti_plan_shap(heap, explanation->model, first, end, question->shap, plan, error));
+    GBTI_TRY(
+        question->plan_shap(heap, explanation->model, first, end, question->shap, plan, error));
     size_t floats = gbti_product(plan->scratch_slots, workers * GBTI_SHAP_LANES);
     GBTI_TRY(GBTI_CALLOC(heap, explanation->scratch, floats, error));
     explanation->begins = first == question->first_tree;
     explanation->finishes = end == question->end_tree;
     gbti_parallel_for(&question->ctx.pool, question->x.rows, GBTI_SHAP_LANES, gbti_explain_range,
                       explanation);
-    gbti_free_since(heap, plan->trees);
     return GBT_OK;
 }
 
@@ -114,7 +113,11 @@ static gbt_status gbti_cpu_explain(void *session, const gbti_predict_call *quest
         for (size_t nodes = 0; end < question->end_tree && nodes < GBTI_NODES_PER_PLAN; end++) {
             nodes += explanation.model->forest.trees[end].node_count;
         }
-        GBTI_TRY(gbti_explain_some_trees(&explanation, first, end, workers, error));
+        gbti_heap scratch = gbti_heap_within(question->ctx.heap);
+        gbt_status status =
+            gbti_explain_some_trees(&explanation, first, end, workers, &scratch, error);
+        gbti_heap_destroy(&scratch);
+        GBTI_TRY(status);
     } while (end < question->end_tree);
     return GBT_OK;
 }

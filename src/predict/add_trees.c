@@ -1,12 +1,5 @@
 /* Adding some of a growing forest's trees to the margins of a set of rows, during training. */
 
-typedef struct gbti_addition {
-    gbti_forest picked;
-    gbti_predict_call question;
-    gbti_feed feed;
-    gbti_layout layout;
-} gbti_addition;
-
 /* Copies the range's trees that have a weight to a zeroed forest. Sets and leaf vectors stay where
  * they are. */
 static gbt_status gbti_pick_trees(gbti_heap *heap, const gbti_forest *forest, size_t first,
@@ -30,21 +23,24 @@ static gbt_status gbti_pick_trees(gbti_heap *heap, const gbti_forest *forest, si
     return GBT_OK;
 }
 
-static gbt_status gbti_add_picked_trees(const gbt_matrix *x, gbti_addition *addition,
-                                        float *margins, gbt_error *error) {
-    gbti_predict_call *question = &addition->question;
-    gbti_heap *heap = question->ctx.heap;
-    gbti_layout *layout = &addition->layout;
-    gbti_feed *feed = &addition->feed;
-    GBTI_TRY(gbti_lay_out(heap, &addition->picked, x->columns, layout, error));
-    GBTI_TRY(gbti_open_feed(heap, x, gbti_narrowing(layout, x), feed, error));
-    question->narrowed = feed->used != NULL;
-    question->end_tree = addition->picked.tree_count;
-    question->output = GBT_OUTPUT_MARGIN;
-    while (gbti_advance_feed(feed)) {
-        question->x = feed->x;
-        question->out = margins + feed->slices.first_row * question->row_size;
-        GBTI_TRY(gbti_predict_with(NULL, layout, question, error));
+static gbt_status gbti_add_picked_trees(const gbti_context *ctx, const gbt_matrix *x,
+                                        const gbti_forest *picked, size_t outputs, float *margins,
+                                        gbt_error *error) {
+    gbti_layout layout;
+    gbti_feed feed;
+    GBTI_TRY(gbti_lay_out(ctx->heap, picked, x->columns, &layout, error));
+    GBTI_TRY(gbti_open_feed(ctx->heap, x, gbti_narrowing(&layout, x), &feed, error));
+    gbti_predict_call question;
+    memset(&question, 0, sizeof question);
+    question.ctx = *ctx;
+    question.row_size = outputs;
+    question.narrowed = feed.used != NULL;
+    question.end_tree = picked->tree_count;
+    question.output = GBT_OUTPUT_MARGIN;
+    while (gbti_advance_feed(&feed)) {
+        question.x = feed.x;
+        question.out = margins + feed.slices.first_row * outputs;
+        GBTI_TRY(gbti_predict_with(NULL, &layout, &question, error));
     }
     return GBT_OK;
 }
@@ -53,14 +49,15 @@ static gbt_status gbti_add_picked_trees(const gbt_matrix *x, gbti_addition *addi
 static inline gbt_status gbti_cpu_add_trees(const gbti_context *ctx, const gbt_matrix *x,
                                             const gbti_forest *forest, size_t first, size_t end,
                                             size_t outputs, float *margins, gbt_error *error) {
-    gbti_addition *addition = NULL;
-    GBTI_TRY(GBTI_CALLOC(ctx->heap, addition, 1, error));
-    addition->question.ctx = *ctx;
-    addition->question.row_size = outputs;
-    gbt_status status = gbti_pick_trees(ctx->heap, forest, first, end, &addition->picked, error);
-    if (status == GBT_OK && addition->picked.tree_count > 0 && x->rows > 0) {
-        status = gbti_add_picked_trees(x, addition, margins, error);
+    gbti_heap scratch = gbti_heap_within(ctx->heap);
+    gbti_context scratch_ctx = *ctx;
+    scratch_ctx.heap = &scratch;
+    gbti_forest picked;
+    memset(&picked, 0, sizeof picked);
+    gbt_status status = gbti_pick_trees(&scratch, forest, first, end, &picked, error);
+    if (status == GBT_OK && picked.tree_count > 0 && x->rows > 0) {
+        status = gbti_add_picked_trees(&scratch_ctx, x, &picked, outputs, margins, error);
     }
-    gbti_free_since(ctx->heap, addition);
+    gbti_heap_destroy(&scratch);
     return status;
 }

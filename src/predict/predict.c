@@ -75,9 +75,10 @@ static void gbti_predict_range(void *context, size_t begin, size_t end, size_t w
     }
 }
 
-static gbt_status gbti_predict_with(const gbt_model *model, const gbti_layout *layout,
-                                    const gbti_predict_call *question, gbt_error *error) {
-    const gbti_context *ctx = &question->ctx;
+static gbt_status gbti_run_prediction(const gbt_model *model, const gbti_layout *layout,
+                                      const gbti_predict_call *question, gbti_heap *scratch,
+                                      gbt_error *error) {
+    const gbti_pool *pool = &question->ctx.pool;
     gbti_prediction prediction;
     prediction.model = model;
     prediction.question = question;
@@ -88,14 +89,22 @@ static gbt_status gbti_predict_with(const gbt_model *model, const gbti_layout *l
     batch->layout = layout;
     batch->first_tree = question->first_tree;
     batch->end_tree = question->end_tree;
-    GBTI_TRY(gbti_open_batch(batch, ctx, error));
+    GBTI_TRY(gbti_open_batch(batch, pool, scratch, error));
     if (question->output == GBT_OUTPUT_VALUE && question->row_size < model->objective.outputs) {
         size_t count = gbti_product(batch->workers * batch->block_rows, model->objective.outputs);
-        GBTI_TRY(GBTI_RESERVE(ctx->heap, prediction.margins, count, error));
+        GBTI_TRY(GBTI_RESERVE(scratch, prediction.margins, count, error));
     }
-    gbti_parallel_for(&ctx->pool, question->x.rows, batch->grain, gbti_predict_range, &prediction);
-    gbti_free_since(ctx->heap, batch->cells);
+    gbti_parallel_for(pool, question->x.rows, batch->grain, gbti_predict_range, &prediction);
     return GBT_OK;
+}
+
+/* Without a model, the layout's trees are added to the margins that the call's `out` holds. */
+static gbt_status gbti_predict_with(const gbt_model *model, const gbti_layout *layout,
+                                    const gbti_predict_call *question, gbt_error *error) {
+    gbti_heap scratch = gbti_heap_within(question->ctx.heap);
+    gbt_status status = gbti_run_prediction(model, layout, question, &scratch, error);
+    gbti_heap_destroy(&scratch);
+    return status;
 }
 
 static gbt_status gbti_cpu_predict(void *session, const gbti_predict_call *question,

@@ -109,12 +109,6 @@ static gbt_status gbti_check_room(const gbti_request *request, size_t rows, cons
     return wanted > 0 ? gbti_require(out, "out", error) : GBT_OK;
 }
 
-/* Some or all of a row's margins: values[0] is that of output `first`. */
-typedef struct gbti_margin_span {
-    float *values;
-    size_t first, count;
-} gbti_margin_span;
-
 static void gbti_begin_margins(const gbt_model *model, const float *base_margin, size_t row,
                                float factor, gbti_margin_span margins) {
     for (size_t k = 0; k < margins.count; k++) {

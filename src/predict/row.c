@@ -2,6 +2,23 @@
 
 #define GBTI_CLASSES_AT_ONCE GBTI_TUNED(128, 2)
 
+#ifndef GBT_VIEW_ONLY
+/* Adds the trees to a row's margins, or if the request is for leaves writes those to `out`. */
+static void gbti_walk_row(const gbt_model *model, const gbti_request *request, const float *row,
+                          const gbti_margin_span *out) {
+    const gbti_layout *layout = model->layout;
+    uint32_t keys[GBTI_MOST_KEYS];
+    gbti_rows rows = {row, 0, 1, layout->forest, layout->used.features};
+    gbti_make_keys(&layout->walk, &rows, keys);
+    gbti_walker walker = {&layout->walk, layout->forest, row, keys};
+    if (request->options.output == GBT_OUTPUT_LEAF) {
+        gbti_walk_to_leaves(&walker, request->first_tree, request->end_tree, out->values);
+    } else {
+        gbti_walk_to_margins(&walker, request->first_tree, request->end_tree, out);
+    }
+}
+#endif
+
 static void gbti_add_row_margins(const gbti_row *row, const gbti_request *request,
                                  gbti_margin_span margins) {
 #ifndef GBT_VIEW_ONLY

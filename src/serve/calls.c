@@ -48,6 +48,13 @@ static gbt_status gbti_ask_device(const gbti_call *call, const gbt_predictor *pr
                           : server->predict(session, question, error);
 }
 
+static gbt_status gbti_plan_model_shap(gbti_heap *heap, const gbt_model *model, size_t first_tree,
+                                       size_t end_tree, gbt_shap_kind kind, gbti_shap_plan *plan,
+                                       gbt_error *error) {
+    return gbti_plan_shap(heap, &model->forest, model->layout->used.count, first_tree, end_tree,
+                          kind, plan, error);
+}
+
 /* The slice's scratch is freed before the next one takes its own. */
 static gbt_status gbti_ask_of_slice(const gbti_call *call, const gbt_predictor *predictor,
                                     const gbti_feed *feed, const gbti_context *ctx,
@@ -66,7 +73,7 @@ static gbt_status gbti_ask_of_slice(const gbti_call *call, const gbt_predictor *
         base_margin ? base_margin + first_row * call->model->objective.outputs : NULL,
         call->out + first_row * call->request->row_size,
         call->request->row_size,
-        gbti_plan_shap,
+        gbti_plan_model_shap,
         *ctx,
         feed->x,
         call->request->scaling,

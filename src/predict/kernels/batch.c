@@ -70,11 +70,11 @@ static size_t gbti_batch_column_bytes(const gbti_batch *batch) {
     return batch->sweeps ? (size_t)batch->layout->sweep.column_count * GBTI_SWEEP_ROWS : 0;
 }
 
-/* The batch has its matrix, layout and trees. Its `cells` are the oldest of the blocks it takes. */
-static gbt_status gbti_open_batch(gbti_batch *batch, const gbti_context *ctx, gbt_error *error) {
-    gbti_heap *heap = ctx->heap;
+/* The batch has its matrix, layout and trees. */
+static gbt_status gbti_open_batch(gbti_batch *batch, const gbti_pool *pool, gbti_heap *heap,
+                                  gbt_error *error) {
     gbti_size_batch(batch);
-    batch->workers = gbti_worker_count(&ctx->pool, batch->x->rows, batch->grain);
+    batch->workers = gbti_worker_count(pool, batch->x->rows, batch->grain);
     size_t rows = batch->workers * batch->block_rows;
     size_t keys = gbti_key_count(&batch->layout->walk);
     batch->cells = (float *)gbti_alloc(heap, rows, batch->x->columns * sizeof(float));

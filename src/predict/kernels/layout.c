@@ -30,18 +30,3 @@ static gbt_status gbti_lay_out(gbti_heap *heap, const gbti_forest *forest, size_
 static const gbti_feature_list *gbti_narrowing(const gbti_layout *layout, const gbt_matrix *x) {
     return gbti_is_sparse(x) && layout->narrow.ranks ? &layout->used : NULL;
 }
-
-/* Adds the trees to a row's margins, or if the request is for leaves writes those to `out`. */
-static void gbti_walk_row(const gbt_model *model, const gbti_request *request, const float *row,
-                          const gbti_margin_span *out) {
-    const gbti_layout *layout = model->layout;
-    uint32_t keys[GBTI_MOST_KEYS];
-    gbti_rows rows = {row, 0, 1, layout->forest, layout->used.features};
-    gbti_make_keys(&layout->walk, &rows, keys);
-    gbti_walker walker = {&layout->walk, layout->forest, row, keys};
-    if (request->options.output == GBT_OUTPUT_LEAF) {
-        gbti_walk_to_leaves(&walker, request->first_tree, request->end_tree, out->values);
-    } else {
-        gbti_walk_to_margins(&walker, request->first_tree, request->end_tree, out);
-    }
-}

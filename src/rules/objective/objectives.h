@@ -142,6 +142,12 @@ GBTI_HOST_DEVICE bool gbti_has_output_per_alpha(int objective) {
     return objective == GBTI_QUANTILE_ERROR || objective == GBTI_EXPECTILE_ERROR;
 }
 
+/* Whether its derivatives are those of the logistic loss. The link alone does not tell. */
+GBTI_HOST_DEVICE bool gbti_has_logistic_loss(int objective) {
+    return objective == GBTI_REG_LOGISTIC || objective == GBTI_BINARY_LOGISTIC ||
+           objective == GBTI_LOGITRAW;
+}
+
 /* Whether it takes several label columns, with an output for each. */
 GBTI_HOST_DEVICE bool gbti_has_output_per_label(int objective) {
     const gbti_objective *row = gbti_objective_of(objective);

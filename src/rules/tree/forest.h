@@ -116,3 +116,9 @@ GBTI_HOST_DEVICE void gbti_add_leaf(const gbti_forest *forest, const gbti_tree *
 typedef struct gbti_scaling {
     float start, total;
 } gbti_scaling;
+
+/* Some or all of a row's margins: values[0] is that of output `first`. */
+typedef struct gbti_margin_span {
+    float *values;
+    size_t first, count;
+} gbti_margin_span;
