@@ -29,11 +29,13 @@ static bool gbti_create_draft(gbti_draft *draft, const char *folder, bool is_pri
     return draft->stream || gbti_name_draft(draft, folder, is_private);
 }
 
-/* A container may have a read-only root, and nothing writable but its shared memory. */
-static bool gbti_create_draft_elsewhere(gbti_draft *draft) {
+/* Calls `attempt`, one of the two functions above, for each temporary folder until it succeeds. A
+ * container may have a read-only root, and nothing writable but its shared memory. */
+static bool gbti_try_temporary_folders(bool (*attempt)(gbti_draft *, const char *, bool),
+                                       gbti_draft *draft) {
     const char *folders[] = {getenv("TMPDIR"), getenv("TEMP"), "/var/tmp", "/tmp", "/dev/shm"};
     for (size_t i = 0; i < GBTI_COUNT_OF(folders); i++) {
-        if (folders[i] && folders[i][0] && gbti_create_draft(draft, folders[i], true)) {
+        if (folders[i] && folders[i][0] && attempt(draft, folders[i], true)) {
             return true;
         }
     }
@@ -78,8 +80,8 @@ static bool gbti_prepare_output(gbt_output_file *file) {
     if (!destination->exists) {
         return file->draft_is_beside;
     }
-    if (!file->draft_is_beside &&
-        !(gbti_is_forbidden(errno) && gbti_create_draft_elsewhere(&file->draft))) {
+    if (!file->draft_is_beside && !(gbti_is_forbidden(errno) &&
+                                    gbti_try_temporary_folders(gbti_create_draft, &file->draft))) {
         return false;
     }
     file->must_copy = !file->draft_is_beside ||
@@ -152,14 +154,28 @@ static bool gbti_back_up(const gbt_output_file *file, gbti_draft *backup) {
     if (!old) {
         return errno == EACCES;
     }
-    bool created =
-        gbti_create_draft(backup, file->folder, true) || gbti_create_draft_elsewhere(backup);
+    bool created = gbti_create_draft(backup, file->folder, true) ||
+                   gbti_try_temporary_folders(gbti_create_draft, backup);
     bool copied = created && gbti_copy_stream(old, backup->stream);
     gbti_close_stream(&old);
     return copied;
 }
 
-/* After a failure the old content is put back, into the room that it had before. */
+/* The file is damaged, so the draft is the only complete copy and must outlive the commit. */
+static void gbti_keep_draft(gbti_draft *draft, gbt_error *error) {
+    bool kept = draft->has_name || gbti_try_temporary_folders(gbti_name_draft, draft);
+    draft->has_name = false;
+    if (!error) {
+        return;
+    }
+    gbti_append_message(error, "; its old content is lost");
+    if (kept) {
+        gbti_append_message(error, ", and the new is in ");
+        gbti_append_message(error, gbti_path_tail(draft->name));
+    }
+}
+
+/* After a failure the old content is written back, which needs no more space than it had. */
 static gbt_status gbti_copy_draft(gbt_output_file *file, gbt_error *error) {
     const char *path = file->destination.path;
     gbti_draft backup = {NULL, false, ""};
@@ -168,8 +184,8 @@ static gbt_status gbti_copy_draft(gbt_output_file *file, gbt_error *error) {
     if (!gbti_back_up(file, &backup) || !gbti_overwrite(path, file->draft.stream, &emptied)) {
         status = gbti_fail_on_file("write", file->path, errno, error);
         bool intact = !emptied || (backup.stream && gbti_overwrite(path, backup.stream, &emptied));
-        if (!intact && error) {
-            gbti_append_message(error, "; its old content could not be put back");
+        if (!intact) {
+            gbti_keep_draft(&file->draft, error);
         }
     }
     gbti_discard_draft(&backup);

@@ -36,14 +36,24 @@ static struct stat status_of(const char *path) {
     return file;
 }
 
-typedef enum hardship {
+static bool drop_privileges(void) {
+    return geteuid() != 0 || (setgid(NOBODY) == 0 && setuid(NOBODY) == 0);
+}
+
+static bool succeeds(pid_t child) {
+    int status = 0;
+    CHECK(waitpid(child, &status, 0) == child);
+    return WIFEXITED(status) && WEXITSTATUS(status) == 0;
+}
+
+typedef enum obstacle {
     NO_ROOM,
     KILLED,
     NO_PRIVILEGE
-} hardship;
+} obstacle;
 
 /* Whether a child process managed to write "the new text". */
-static bool child_writes(const char *path, hardship kind) {
+static bool child_writes(const char *path, obstacle kind) {
     fflush(stdout);
     pid_t child = fork();
     if (child == 0) {
@@ -53,14 +63,12 @@ static bool child_writes(const char *path, hardship kind) {
         } else if (kind == KILLED) {
             fflush(gbt_output_file_stream(start_writing(path, "the new text", NULL)));
             raise(SIGKILL);
-        } else if (geteuid() == 0 && (setgid(NOBODY) != 0 || setuid(NOBODY) != 0)) {
+        } else if (!drop_privileges()) {
             _exit(2);
         }
         _exit(!write_text(path, "the new text", NULL));
     }
-    int status = 0;
-    CHECK(waitpid(child, &status, 0) == child);
-    return WIFEXITED(status) && WEXITSTATUS(status) == 0;
+    return succeeds(child);
 }
 
 static void a_full_disk_or_a_kill_leaves_the_old_file(void) {
@@ -99,6 +107,46 @@ static void hard_links_stay_one_file(void) {
     CHECK(write_text("one", "a rather long old text", NULL) && link("one", "two") == 0);
     CHECK(!child_writes("one", NO_ROOM) && holds_text("two", "a rather long old text"));
     CHECK(write_text("one", "new", NULL) && holds_text("two", "new") && count_files(".") == 2);
+}
+
+static void allow_no_more_writing(int signal_number) {
+    (void)signal_number;
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){0, 0});
+}
+
+/* The size limit lets the backup through and stops the copy, whose signal then stops the restore.
+ */
+static bool failed_restore_names_the_draft(const char *path) {
+    gbt_output_file *file = start_writing(path, "the new text", NULL);
+    fflush(gbt_output_file_stream(file));
+    sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = allow_no_more_writing}, NULL);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){5, 5});
+    gbt_error error;
+    gbt_status status = gbt_output_file_commit(file, &error);
+    gbt_output_file_free(file);
+    const char *intro = "the new is in ";
+    const char *named = strstr(error.message, intro);
+    return status == GBT_ERROR_IO && named && holds_text(named + strlen(intro), "the new text");
+}
+
+static bool child_keeps_the_draft(const char *path) {
+    fflush(stdout);
+    pid_t child = fork();
+    if (child == 0) {
+        setenv("TMPDIR", "temporary", 1);
+        _exit(!drop_privileges() || !failed_restore_names_the_draft(path));
+    }
+    return succeeds(child);
+}
+
+static void the_draft_is_kept_if_the_old_content_is_lost(void) {
+    enter("lost");
+    CHECK(mkdir("temporary", 0777) == 0 && chmod("temporary", 0777) == 0);
+    CHECK(write_text("one", "old", NULL) && chmod("one", 0666) == 0 && link("one", "two") == 0);
+    CHECK(chmod(".", 0777) == 0 && child_keeps_the_draft("one") && count_files(".") == 4);
+    CHECK(write_text("one", "old", NULL) && chmod(".", 0555) == 0);
+    CHECK(child_keeps_the_draft("one") && count_files("temporary") == 1);
+    CHECK(chmod(".", 0755) == 0);
 }
 
 static void the_mode_is_kept_and_covers_the_draft(void) {
@@ -192,6 +240,7 @@ int main(void) {
     RUN(a_full_disk_or_a_kill_leaves_the_old_file);
     RUN(a_symbolic_link_stays_and_its_file_is_replaced);
     RUN(hard_links_stay_one_file);
+    RUN(the_draft_is_kept_if_the_old_content_is_lost);
     RUN(the_mode_is_kept_and_covers_the_draft);
     RUN(the_owner_and_the_group_are_kept);
 #ifdef __linux__
