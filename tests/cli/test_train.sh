@@ -107,6 +107,19 @@ gzip_is_unpacked_and_checked() {
     refuses 1 'damaged or cut off' train cut.csv.gz --label species
 }
 
+other_formats_are_named() {
+    for start in BZh91AY '\3757zXZ' '\050\265\057\375'; do
+        printf "${start}rest" > other
+        refuses 1 'other: the file is compressed; unpack it first' train other
+    done
+    for start in 'PK\003\004' '\320\317\021\340' 'PAR1\025'; do
+        printf "${start}rest" > other
+        refuses 1 'Parquet; save it as CSV' train - < other
+    done
+    printf 'PAR1,label\n1,2\n' > plain.csv
+    gbt train plain.csv num_round=1
+}
+
 a_terminal_gets_a_bar() {
     TERM=xterm script -qec "'$program' train steps.csv num_round=4" /dev/null > screen
     grep -q '\[#####\.*\] 1/4  train-rmse [0-9.]*  0:0[0-9] left' screen
@@ -191,6 +204,7 @@ run_test validation_sets_are_scored_and_stop_training
 run_test weights_come_from_a_column
 run_test standard_input_gives_the_same_model
 run_test_with gzip gzip_is_unpacked_and_checked
+run_test other_formats_are_named
 run_test_with script a_terminal_gets_a_bar
 run_test a_wrong_call_exits_with_2
 run_test options_that_cannot_work_are_refused_before_training

@@ -2,6 +2,7 @@
 #define _POSIX_C_SOURCE 200809L
 #include "input.h"
 
+#include "../common/macros.h"
 #include "../common/memory.h"
 #include "../common/messages.h"
 #include "../common/paths.h"
@@ -34,6 +35,7 @@ struct cli_input {
     watched_file *watch; /* or null */
     cli_fingerprint seen;
     bool ended;
+    bool has_delivered; /* any bytes to the reader */
 
     unsigned char block[BLOCK_BYTES];
     size_t next, end; /* what is left of it */
@@ -196,11 +198,33 @@ cli_input *cli_open_input(const char *path) {
     return input;
 }
 
-ptrdiff_t cli_read_input(void *user, void *buffer, size_t size) {
-    cli_input *input = user;
+/* The parser would reject these files too, but with a message that does not say what to do. */
+static void refuse_other_formats(const cli_input *input, const char *start, size_t size) {
+    static const char compressed[] = "compressed; unpack it first";
+    static const char container[] = "a workbook, a ZIP archive or Parquet; save it as CSV";
+    static const struct {
+        const char *signature, *description;
+    } formats[] = {
+        {"\x1f\x8b", compressed},         /* gzip, in a build without zlib */
+        {"BZh91AY", compressed},          /* bzip2 */
+        {"\3757zXZ", compressed},         /* xz */
+        {"\x28\xb5\x2f\xfd", compressed}, /* Zstandard */
+        {"PK\x03\x04", container},        /* ZIP, including .xlsx */
+        {"\xd0\xcf\x11\xe0", container},  /* .xls */
+        {"PAR1\x15", container},          /* Parquet */
+    };
+    for (size_t i = 0; i < CLI_COUNT_OF(formats); i++) {
+        size_t length = strlen(formats[i].signature);
+        if (size >= length && memcmp(start, formats[i].signature, length) == 0) {
+            cli_fail(CLI_FAILED, "%s: the file is %s", input->name, formats[i].description);
+        }
+    }
+}
+
+static size_t read_bytes(cli_input *input, void *buffer, size_t size) {
 #ifdef CLI_HAS_ZLIB
     if (input->compressed) {
-        return (ptrdiff_t)unpack(input, buffer, size);
+        return unpack(input, buffer, size);
     }
 #endif
     size_t count = 0;
@@ -210,6 +234,16 @@ ptrdiff_t cli_read_input(void *user, void *buffer, size_t size) {
         memcpy((char *)buffer + count, input->block + input->next, taken);
         input->next += taken;
         count += taken;
+    }
+    return count;
+}
+
+ptrdiff_t cli_read_input(void *user, void *buffer, size_t size) {
+    cli_input *input = user;
+    size_t count = read_bytes(input, buffer, size);
+    if (!input->has_delivered) {
+        refuse_other_formats(input, buffer, count);
+        input->has_delivered = true;
     }
     return (ptrdiff_t)count;
 }
