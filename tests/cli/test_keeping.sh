@@ -15,7 +15,7 @@ enter() {
 # start_training ARGS... returns once the third round has shown.
 start_training() {
     : > err
-    "$program" train "$@" 2> err &
+    ${launcher:-} "$program" train "$@" 2> err &
     child=$!
     until [ "$(grep -c '^round' err)" -ge 3 ]; do
         kill -0 $child
@@ -95,6 +95,17 @@ a_hang_up_keeps_the_work_unless_it_is_ignored() {
     grep -q '"num_trees":"4000"' model.json
 }
 
+# A script's background jobs start with SIGQUIT ignored.
+a_quit_signal_keeps_the_work() {
+    enter quit
+    ulimit -c 0
+    launcher='env --default-signal=QUIT'
+    start_training $endless -o model.json
+    kill -QUIT $child
+    ends_with 131
+    resumes model.partial.json
+}
+
 a_closed_pipe_does_not_end_training() {
     enter piped
     : > err
@@ -161,12 +172,23 @@ a_checkpoint_never_replaces_a_finished_model() {
     grep -q '"num_trees":"4"' model.json
 }
 
+a_checkpoint_is_replaced_only_by_the_run_that_resumes_it() {
+    enter earlier
+    gbt train steps.csv num_round=2 --checkpoint state.json
+    cp state.json copy.json
+    refuses 2 'add --from state.json to resume it' train steps.csv --checkpoint state.json
+    refuses 2 'an earlier run' train steps.csv --from copy.json --checkpoint state.json
+    cmp state.json copy.json
+    gbt train steps.csv num_round=3 --from ./state.json --checkpoint state.json
+    grep -q '"num_trees":"3"' state.json
+}
+
 # At 10 rounds apart there would be 400.
 checkpoints_grow_rarer_unless_they_are_counted() {
     enter paced
     gbt train $long verbosity=2 --checkpoint state.ubj > log
     [ "$(grep -c '^checkpoint after' err)" -lt 60 ]
-    gbt train steps.csv num_round=7 verbosity=2 --checkpoint state.ubj --checkpoint-every 3
+    gbt train steps.csv num_round=7 verbosity=2 --checkpoint other.ubj --checkpoint-every 3
     [ "$(sed -n 's/^checkpoint after round //p' err | xargs)" = '3 6 7' ]
 }
 
@@ -289,11 +311,17 @@ a_damaged_gzip_tail_is_an_error() {
 run_test an_interruption_spares_the_model_and_resumes
 run_test an_interruption_goes_to_the_checkpoint
 run_test a_hang_up_keeps_the_work_unless_it_is_ignored
+if env --default-signal=QUIT true 2> err; then
+    run_test a_quit_signal_keeps_the_work
+else
+    echo "skip a_quit_signal_keeps_the_work: it needs GNU env"
+fi
 run_test a_closed_pipe_does_not_end_training
 run_test a_failed_round_keeps_the_earlier_ones
 run_test a_model_whose_folder_is_gone_is_saved_elsewhere
 run_test a_model_is_kept_without_a_path
 run_test a_checkpoint_never_replaces_a_finished_model
+run_test a_checkpoint_is_replaced_only_by_the_run_that_resumes_it
 run_test checkpoints_grow_rarer_unless_they_are_counted
 run_test no_input_is_overwritten
 run_test results_can_go_to_standard_output_by_its_name

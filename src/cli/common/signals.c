@@ -43,10 +43,10 @@ static void handle(int number) {
         received_at = milliseconds_now();
         received = number;
     }
-    bool insists =
-        number == SIGQUIT || (number == SIGINT && received == SIGINT &&
-                              milliseconds_now() - received_at > MILLISECONDS_FOR_DUPLICATES);
-    if (holds == 0 && (!stops_gently || insists)) {
+    bool from_keyboard = number == SIGINT || number == SIGQUIT;
+    bool is_second = from_keyboard && number == received &&
+                     milliseconds_now() - received_at > MILLISECONDS_FOR_DUPLICATES;
+    if (holds == 0 && (!stops_gently || is_second)) {
         end_by(number);
     }
 }

@@ -26,11 +26,20 @@
 #define CHECKPOINT_GROWTH 0.25
 #define TRAINING_PER_SAVING 20
 
-static bool holds_finished_model(const char *path) {
+typedef enum file_contents {
+    NO_MODEL,
+    CHECKPOINT,
+    FINISHED_MODEL
+} file_contents;
+
+static file_contents contents_of(const char *path) {
     gbt_model *model = cli_is_stream(path) ? NULL : gbt_model_load(path, NULL, NULL);
-    bool finished = model && !cli_is_checkpoint(model);
+    if (!model) {
+        return NO_MODEL;
+    }
+    file_contents contents = cli_is_checkpoint(model) ? CHECKPOINT : FINISHED_MODEL;
     gbt_model_free(model);
-    return finished;
+    return contents;
 }
 
 static void check_checkpoint_path(const cli_args *args, const cli_saver *saver) {
@@ -39,8 +48,17 @@ static void check_checkpoint_path(const cli_args *args, const cli_saver *saver) 
     if (saver->model_path && !cli_is_stream(path) && cli_is_same_file(path, saver->model_path)) {
         cli_fail(CLI_WRONG_CALL, "-o and --checkpoint name the same file; give each its own");
     }
-    if (holds_finished_model(path)) {
+    file_contents contents = contents_of(path);
+    if (contents == FINISHED_MODEL) {
         cli_fail(CLI_WRONG_CALL, "--checkpoint would overwrite the finished model in \"%s\"", path);
+    }
+    /* Even the checkpoint of a run that has ended may be the only copy of its model. */
+    if (contents == CHECKPOINT &&
+        !(saver->start_path && cli_is_same_file(path, saver->start_path))) {
+        cli_fail(CLI_WRONG_CALL,
+                 "--checkpoint would overwrite an earlier run in \"%s\"; add --from %s to resume "
+                 "it, or remove the file",
+                 path, path);
     }
 }
 
@@ -259,7 +277,7 @@ char *cli_save_unfinished(cli_saver *saver, const gbt_trainer *trainer) {
         return cli_format("the rounds could not be saved: %s", error.message);
     }
     spare_file spare = {model, path_to_name_after(saver), ".partial", NULL};
-    if (saver->start_path && saver->can_resume && !holds_finished_model(saver->start_path)) {
+    if (saver->start_path && saver->can_resume && contents_of(saver->start_path) == CHECKPOINT) {
         spare.replaceable = saver->start_path;
     }
     char *path = save_spare(&spare);
