@@ -5219,7 +5219,7 @@ typedef struct gbti_margin_span {
  * which missing is the least value, and key 2r + 2, in which it is the greatest. */
 
 /* In place of a key's number: only the node itself can tell which way to go. */
-#define GBTI_ASK_THE_NODE UINT16_MAX
+#define GBTI_USE_FULL_NODE UINT16_MAX
 
 /* A node in half the bytes. A row moves `jump` nodes on, and one more if its key is above the bar.
  * A leaf reads the key of 0 and jumps nowhere, which frees its bar to hold its weighted value. A
@@ -5237,7 +5237,7 @@ GBTI_HOST_DEVICE bool gbti_is_plain_split(const gbti_node *node) {
 
 /* The kernels compare integers: a value goes right if its sort key is above the split's bar. No
  * value passes a threshold of NaN, and every bar lies between the keys 0 and UINT32_MAX. */
-GBTI_HOST_DEVICE uint32_t gbti_bar_of(const gbti_node *split) {
+GBTI_HOST_DEVICE uint32_t gbti_threshold_key(const gbti_node *split) {
     return (gbti_is_missing(split->value) ? UINT32_MAX : gbti_sort_key(split->value)) - 1;
 }
 
@@ -5356,21 +5356,23 @@ typedef struct gbti_line_of_fit {
     size_t features, stride;
 } gbti_line_of_fit;
 
-GBTI_HOST_DEVICE float gbti_linear_bias(gbti_line_of_fit fit) {
-    return fit.coefficients[fit.features * fit.stride];
+GBTI_HOST_DEVICE float gbti_linear_bias(gbti_line_of_fit weights) {
+    return weights.coefficients[weights.features * weights.stride];
 }
 
-GBTI_HOST_DEVICE float gbti_linear_term(gbti_line_of_fit fit, size_t feature, float value) {
-    return gbti_is_missing(value) ? 0 : gbti_mulf(value, fit.coefficients[feature * fit.stride]);
+GBTI_HOST_DEVICE float gbti_linear_term(gbti_line_of_fit weights, size_t feature, float value) {
+    return gbti_is_missing(value)
+               ? 0
+               : gbti_mulf(value, weights.coefficients[feature * weights.stride]);
 }
 
 /* In XGBoost's order: the bias, and then each feature that is present. */
-GBTI_HOST_DEVICE float gbti_add_linear_terms(gbti_line_of_fit fit, const float *row,
+GBTI_HOST_DEVICE float gbti_add_linear_terms(gbti_line_of_fit weights, const float *row,
                                              size_t feature_stride, float margin) {
-    margin += gbti_linear_bias(fit);
-    for (size_t f = 0; f < fit.features; f++) {
+    margin += gbti_linear_bias(weights);
+    for (size_t f = 0; f < weights.features; f++) {
         if (!gbti_is_missing(row[f * feature_stride])) {
-            margin += gbti_linear_term(fit, f, row[f * feature_stride]);
+            margin += gbti_linear_term(weights, f, row[f * feature_stride]);
         }
     }
     return margin;
@@ -5395,36 +5397,36 @@ GBTI_HOST_DEVICE float gbti_add_linear_terms(gbti_line_of_fit fit, const float *
 #define GBTI_SHAP_LANES 8
 #endif
 
-#define GBTI_NO_FORK UINT32_MAX
+#define GBTI_NO_SHAP_PARENT UINT32_MAX
 
 /* A split. A tree's forks are listed in preorder. The branches on the way to one are numbered
  * 2 x level + side, from level 1 at the root, which itself hangs from branch 0. */
-typedef struct gbti_shap_fork {
+typedef struct gbti_shap_split {
     gbti_node split;
-    uint32_t parent; /* or GBTI_NO_FORK */
+    uint32_t parent; /* or GBTI_NO_SHAP_PARENT */
     uint32_t level;
-    uint32_t above;   /* the branch that it hangs from */
-    uint32_t earlier; /* the nearest branch above that tests the same feature, or 0 */
+    uint32_t above;        /* the branch that it hangs from */
+    uint32_t same_feature; /* the nearest branch above that tests the same feature, or 0 */
 
     /* For each side. */
-    float shares[2];  /* of the cover; also the factor for a row that has disobeyed */
-    float reaches[2]; /* z: the product of this feature's shares so far */
+    float fractions[2];      /* of the cover; also the factor for a row that has disobeyed */
+    float zero_fractions[2]; /* z: the product of this feature's shares so far */
     bool leaves[2];
-} gbti_shap_fork;
+} gbti_shap_split;
 
 /* By the way that a row goes. */
-typedef struct gbti_by_way {
+typedef struct gbti_left_right {
     float left, right;
-} gbti_by_way;
+} gbti_left_right;
 
 /* A fork's table at one point, for each side. A row that has disobeyed earns no credit. */
-typedef struct gbti_fork_point {
-    gbti_by_way factors[2], credits[2];
-} gbti_fork_point;
+typedef struct gbti_shap_point {
+    gbti_left_right factors[2], credits[2];
+} gbti_shap_point;
 
 typedef struct gbti_shap_tree {
     gbti_tree tree;
-    size_t first_mean, first_fork, first_point, first_weight;
+    size_t first_mean, first_split, first_point, first_weight;
     uint32_t fork_count, points;
 } gbti_shap_tree;
 
@@ -5432,8 +5434,8 @@ typedef struct gbti_shap_tree {
 typedef struct gbti_shap_plan {
     gbti_shap_tree *trees;
     float *means; /* of the leaves below each node, by cover and times the tree's weight */
-    gbti_shap_fork *forks;
-    gbti_fork_point *points; /* the first fork's, then the next's */
+    gbti_shap_split *forks;
+    gbti_shap_point *points; /* the first fork's, then the next's */
     float *weights;          /* of the quadrature */
     size_t tree_count, mean_count, fork_count, point_count, weight_count;
     size_t scratch_slots;
@@ -5451,12 +5453,13 @@ typedef struct gbti_shap_rows {
 } gbti_shap_rows;
 
 /* What a row's results take for each output. The bias comes after the features. */
-GBTI_HOST_DEVICE size_t gbti_shap_cells(gbt_shap_kind kind, size_t features) {
+GBTI_HOST_DEVICE size_t gbti_shap_output_size(gbt_shap_kind kind, size_t features) {
     return kind == GBT_SHAP_INTERACTIONS ? (features + 1) * (features + 1) : features + 1;
 }
 
 /* Among them, the place of a feature's contribution, or with `features` that of the bias. */
-GBTI_HOST_DEVICE size_t gbti_own_cell(gbt_shap_kind kind, size_t features, size_t feature) {
+GBTI_HOST_DEVICE size_t gbti_contribution_index(gbt_shap_kind kind, size_t features,
+                                                size_t feature) {
     return kind == GBT_SHAP_INTERACTIONS ? feature * (features + 2) : feature;
 }
 
@@ -5465,8 +5468,8 @@ typedef struct gbti_shap_pass {
     gbti_shap_rows rows; /* whose `out` is that output's */
     gbt_shap_kind kind;
     const uint32_t *sets;
-    const gbti_shap_fork *forks;
-    const gbti_fork_point *table;
+    const gbti_shap_split *forks;
+    const gbti_shap_point *table;
     uint32_t points;
     const float *means;
     size_t mean_stride;
@@ -5474,19 +5477,20 @@ typedef struct gbti_shap_pass {
 
 /* A branch's first slot is 1 for the rows that obey its feature so far, and else 0. One follows for
  * each point, with the product on the way down and then the sum on the way up. */
-GBTI_HOST_DEVICE float *gbti_branch(const gbti_shap_pass *pass, size_t number) {
+GBTI_HOST_DEVICE float *gbti_branch_slots(const gbti_shap_pass *pass, size_t number) {
     return pass->rows.scratch + number * (1 + pass->points) * pass->rows.slot_stride;
 }
 
 /* The first slots of a fork's two branches. */
-typedef struct gbti_ways {
+typedef struct gbti_direction_masks {
     float *left, *right;
-} gbti_ways;
+} gbti_direction_masks;
 
-GBTI_HOST_DEVICE gbti_ways gbti_ways_at(const gbti_shap_pass *pass, const gbti_shap_fork *fork) {
-    gbti_ways ways = {gbti_branch(pass, 2 * (size_t)fork->level),
-                      gbti_branch(pass, 2 * (size_t)fork->level + 1)};
-    return ways;
+GBTI_HOST_DEVICE gbti_direction_masks gbti_direction_masks_at(const gbti_shap_pass *pass,
+                                                              const gbti_shap_split *entry) {
+    gbti_direction_masks masks = {gbti_branch_slots(pass, 2 * (size_t)entry->level),
+                                  gbti_branch_slots(pass, 2 * (size_t)entry->level + 1)};
+    return masks;
 }
 
 /* The loops over lanes below have a fixed length and cannot alias, so compilers make vectors of
@@ -5494,8 +5498,9 @@ GBTI_HOST_DEVICE gbti_ways gbti_ways_at(const gbti_shap_pass *pass, const gbti_s
 
 /* Gives 0 for a row that goes neither way. Products with 0 and 1 are exact, and unlike a condition
  * they never become a branch. */
-GBTI_HOST_DEVICE float gbti_pick(gbti_ways ways, size_t lane, gbti_by_way choices) {
-    return gbti_mulf(ways.left[lane], choices.left) + gbti_mulf(ways.right[lane], choices.right);
+GBTI_HOST_DEVICE float gbti_select_by_direction(gbti_direction_masks masks, size_t lane,
+                                                gbti_left_right choices) {
+    return gbti_mulf(masks.left[lane], choices.left) + gbti_mulf(masks.right[lane], choices.right);
 }
 
 GBTI_HOST_DEVICE void gbti_fill_lanes(float *out, float value) {
@@ -5504,17 +5509,17 @@ GBTI_HOST_DEVICE void gbti_fill_lanes(float *out, float value) {
     }
 }
 
-GBTI_HOST_DEVICE void gbti_part_lanes(float *__restrict left, float *__restrict right,
-                                      const float *obedient, const uint32_t *go_right) {
+GBTI_HOST_DEVICE void gbti_set_direction_masks(float *__restrict left, float *__restrict right,
+                                               const float *satisfied, const uint32_t *go_right) {
     for (size_t lane = 0; lane < GBTI_SHAP_LANES; lane++) {
-        float obeys = obedient[lane];
-        left[lane] = go_right[lane] ? 0 : obeys;
-        right[lane] = go_right[lane] ? obeys : 0;
+        float satisfies = satisfied[lane];
+        left[lane] = go_right[lane] ? 0 : satisfies;
+        right[lane] = go_right[lane] ? satisfies : 0;
     }
 }
 
-GBTI_HOST_DEVICE void gbti_test_lanes(const gbti_shap_pass *pass, gbti_node split,
-                                      uint32_t *go_right) {
+GBTI_HOST_DEVICE void gbti_lanes_go_right(const gbti_shap_pass *pass, gbti_node split,
+                                          uint32_t *go_right) {
     const gbti_shap_rows *rows = &pass->rows;
     const float *column = rows->values + gbti_node_feature(&split) * rows->feature_stride;
     float values[GBTI_SHAP_LANES] = {0};
@@ -5528,124 +5533,133 @@ GBTI_HOST_DEVICE void gbti_test_lanes(const gbti_shap_pass *pass, gbti_node spli
         return;
     }
     uint32_t least = (split.test & GBTI_MISSING_LEFT) != 0;
-    uint32_t bar = gbti_bar_of(&split) + least;
+    uint32_t bar = gbti_threshold_key(&split) + least;
     for (size_t lane = 0; lane < GBTI_SHAP_LANES; lane++) {
         go_right[lane] = gbti_key_or_top(values[lane]) + least > bar;
     }
 }
 
 GBTI_HOST_DEVICE void gbti_multiply_down(float *__restrict left, float *__restrict right,
-                                         const float *above, gbti_ways ways,
-                                         const gbti_by_way *factors, gbti_by_way shares) {
-    gbti_by_way of_left = factors[0];
-    gbti_by_way of_right = factors[1];
+                                         const float *above, gbti_direction_masks masks,
+                                         const gbti_left_right *factors,
+                                         gbti_left_right fractions) {
+    gbti_left_right of_left = factors[0];
+    gbti_left_right of_right = factors[1];
     for (size_t lane = 0; lane < GBTI_SHAP_LANES; lane++) {
-        float neither = 1 - ways.left[lane] - ways.right[lane];
-        float left_factor = gbti_pick(ways, lane, of_left) + gbti_mulf(neither, shares.left);
-        float right_factor = gbti_pick(ways, lane, of_right) + gbti_mulf(neither, shares.right);
+        float neither = 1 - masks.left[lane] - masks.right[lane];
+        float left_factor =
+            gbti_select_by_direction(masks, lane, of_left) + gbti_mulf(neither, fractions.left);
+        float right_factor =
+            gbti_select_by_direction(masks, lane, of_right) + gbti_mulf(neither, fractions.right);
         left[lane] = gbti_mulf(above[lane], left_factor);
         right[lane] = gbti_mulf(above[lane], right_factor);
     }
 }
 
-GBTI_HOST_DEVICE void gbti_go_down(const gbti_shap_pass *pass, size_t index) {
-    const gbti_shap_fork *fork = &pass->forks[index];
-    gbti_ways ways = gbti_ways_at(pass, fork);
+GBTI_HOST_DEVICE void gbti_shap_descend(const gbti_shap_pass *pass, size_t index) {
+    const gbti_shap_split *entry = &pass->forks[index];
+    gbti_direction_masks masks = gbti_direction_masks_at(pass, entry);
     uint32_t go_right[GBTI_SHAP_LANES];
-    gbti_test_lanes(pass, fork->split, go_right);
-    gbti_part_lanes(ways.left, ways.right, gbti_branch(pass, fork->earlier), go_right);
-    const float *above = gbti_branch(pass, fork->above);
-    gbti_by_way shares = {fork->shares[0], fork->shares[1]};
+    gbti_lanes_go_right(pass, entry->split, go_right);
+    gbti_set_direction_masks(masks.left, masks.right, gbti_branch_slots(pass, entry->same_feature),
+                             go_right);
+    const float *above = gbti_branch_slots(pass, entry->above);
+    gbti_left_right fractions = {entry->fractions[0], entry->fractions[1]};
     for (size_t q = 0; q < pass->points; q++) {
         size_t slot = (1 + q) * pass->rows.slot_stride;
-        gbti_multiply_down(ways.left + slot, ways.right + slot, above + slot, ways,
-                           pass->table[index * pass->points + q].factors, shares);
+        gbti_multiply_down(masks.left + slot, masks.right + slot, above + slot, masks,
+                           pass->table[index * pass->points + q].factors, fractions);
     }
 }
 
 /* Also leaves the point's term of the credit in `left`, for interactions. */
 GBTI_HOST_DEVICE void gbti_sum_up(float *__restrict above, float *__restrict left,
-                                  const float *right, float *__restrict total, gbti_ways ways,
-                                  const gbti_by_way *credits, gbti_by_way scales) {
-    gbti_by_way of_left = credits[0];
-    gbti_by_way of_right = credits[1];
+                                  const float *right, float *__restrict total,
+                                  gbti_direction_masks masks, const gbti_left_right *credits,
+                                  gbti_left_right scales) {
+    gbti_left_right of_left = credits[0];
+    gbti_left_right of_right = credits[1];
     for (size_t lane = 0; lane < GBTI_SHAP_LANES; lane++) {
         float left_sum = gbti_mulf(left[lane], scales.left);
         float right_sum = gbti_mulf(right[lane], scales.right);
-        float term = gbti_mulf(left_sum, gbti_pick(ways, lane, of_left)) +
-                     gbti_mulf(right_sum, gbti_pick(ways, lane, of_right));
+        float term = gbti_mulf(left_sum, gbti_select_by_direction(masks, lane, of_left)) +
+                     gbti_mulf(right_sum, gbti_select_by_direction(masks, lane, of_right));
         above[lane] = left_sum + right_sum;
         left[lane] = term;
         total[lane] += term;
     }
 }
 
-GBTI_HOST_DEVICE void gbti_add_to_results(const gbti_shap_rows *rows, size_t cell,
-                                          const float *amounts) {
-    float *out = rows->out + cell * rows->out_stride;
+GBTI_HOST_DEVICE void gbti_add_to_shap_output(const gbti_shap_rows *rows, size_t index,
+                                              const float *amounts) {
+    float *out = rows->out + index * rows->out_stride;
     for (size_t lane = 0; lane < gbti_min(GBTI_SHAP_LANES, rows->count); lane++) {
         out[lane * rows->out_row_stride] += amounts[lane];
     }
 }
 
 /* Two features interact by the credit that a branch of one earns on the terms of the other's. */
-GBTI_HOST_DEVICE void gbti_credit_pairs(const gbti_shap_pass *pass, const gbti_shap_fork *fork) {
-    size_t feature = gbti_node_feature(&fork->split);
-    const float *terms = gbti_ways_at(pass, fork).left;
-    for (const gbti_shap_fork *below = fork; below->parent != GBTI_NO_FORK;
+GBTI_HOST_DEVICE void gbti_add_interactions(const gbti_shap_pass *pass,
+                                            const gbti_shap_split *entry) {
+    size_t feature = gbti_node_feature(&entry->split);
+    const float *terms = gbti_direction_masks_at(pass, entry).left;
+    for (const gbti_shap_split *below = entry; below->parent != GBTI_NO_SHAP_PARENT;
          below = &pass->forks[below->parent]) {
         size_t other = gbti_node_feature(&pass->forks[below->parent].split);
-        gbti_ways ways = gbti_ways_at(pass, &pass->forks[below->parent]);
-        const gbti_fork_point *table = pass->table + (size_t)below->parent * pass->points;
+        gbti_direction_masks masks = gbti_direction_masks_at(pass, &pass->forks[below->parent]);
+        const gbti_shap_point *table = pass->table + (size_t)below->parent * pass->points;
         float total[GBTI_SHAP_LANES] = {0};
         if (other == feature) {
             continue;
         }
         for (size_t q = 0; q < pass->points; q++) {
             const float *term = terms + (1 + q) * pass->rows.slot_stride;
-            gbti_by_way credits = table[q].credits[below->above % 2];
+            gbti_left_right credits = table[q].credits[below->above % 2];
             for (size_t lane = 0; lane < GBTI_SHAP_LANES; lane++) {
-                total[lane] += gbti_mulf(term[lane], gbti_pick(ways, lane, credits));
+                total[lane] +=
+                    gbti_mulf(term[lane], gbti_select_by_direction(masks, lane, credits));
             }
         }
-        gbti_add_to_results(&pass->rows, feature * (pass->rows.features + 1) + other, total);
+        gbti_add_to_shap_output(&pass->rows, feature * (pass->rows.features + 1) + other, total);
     }
 }
 
 /* A leaf's sum is its product times its value. */
-GBTI_HOST_DEVICE void gbti_come_up(const gbti_shap_pass *pass, size_t index) {
-    const gbti_shap_fork *fork = &pass->forks[index];
-    gbti_ways ways = gbti_ways_at(pass, fork);
-    float *above = gbti_branch(pass, fork->above);
-    const float *means = pass->means + fork->split.left * pass->mean_stride;
-    gbti_by_way scales = {fork->leaves[0] ? means[0] : 1,
-                          fork->leaves[1] ? means[pass->mean_stride] : 1};
+GBTI_HOST_DEVICE void gbti_shap_ascend(const gbti_shap_pass *pass, size_t index) {
+    const gbti_shap_split *entry = &pass->forks[index];
+    gbti_direction_masks masks = gbti_direction_masks_at(pass, entry);
+    float *above = gbti_branch_slots(pass, entry->above);
+    const float *means = pass->means + entry->split.left * pass->mean_stride;
+    gbti_left_right scales = {entry->leaves[0] ? means[0] : 1,
+                              entry->leaves[1] ? means[pass->mean_stride] : 1};
     float total[GBTI_SHAP_LANES] = {0};
     for (size_t q = 0; q < pass->points; q++) {
         size_t slot = (1 + q) * pass->rows.slot_stride;
-        gbti_sum_up(above + slot, ways.left + slot, ways.right + slot, total, ways,
+        gbti_sum_up(above + slot, masks.left + slot, masks.right + slot, total, masks,
                     pass->table[index * pass->points + q].credits, scales);
     }
-    size_t cell = gbti_own_cell(pass->kind, pass->rows.features, gbti_node_feature(&fork->split));
-    gbti_add_to_results(&pass->rows, cell, total);
+    size_t own =
+        gbti_contribution_index(pass->kind, pass->rows.features, gbti_node_feature(&entry->split));
+    gbti_add_to_shap_output(&pass->rows, own, total);
     if (pass->kind == GBT_SHAP_INTERACTIONS) {
-        gbti_credit_pairs(pass, fork);
+        gbti_add_interactions(pass, entry);
     }
 }
 
 /* After each fork, those on the way back up to the next one's parent are finished. */
-GBTI_HOST_DEVICE void gbti_pass_over_forks(const gbti_shap_pass *pass, uint32_t count,
-                                           const float *weights) {
-    float *root = gbti_branch(pass, 0);
+GBTI_HOST_DEVICE void gbti_add_exact_shap(const gbti_shap_pass *pass, uint32_t count,
+                                          const float *weights) {
+    float *root = gbti_branch_slots(pass, 0);
     gbti_fill_lanes(root, 1);
     for (size_t q = 0; q < pass->points; q++) {
         gbti_fill_lanes(root + (1 + q) * pass->rows.slot_stride, weights[q]);
     }
     for (uint32_t index = 0; index < count; index++) {
-        gbti_go_down(pass, index);
-        uint32_t next_parent = index + 1 < count ? pass->forks[index + 1].parent : GBTI_NO_FORK;
+        gbti_shap_descend(pass, index);
+        uint32_t next_parent =
+            index + 1 < count ? pass->forks[index + 1].parent : GBTI_NO_SHAP_PARENT;
         for (uint32_t done = index; done != next_parent; done = pass->forks[done].parent) {
-            gbti_come_up(pass, done);
+            gbti_shap_ascend(pass, done);
         }
     }
 }
@@ -5661,29 +5675,30 @@ GBTI_HOST_DEVICE void gbti_begin_explanation(const gbti_shap_rows *rows, size_t 
                                              gbt_shap_kind kind, const float *margins, float factor,
                                              size_t outputs, const float *coefficients) {
     size_t features = rows->features;
-    size_t cells = gbti_shap_cells(kind, features);
+    size_t size = gbti_shap_output_size(kind, features);
     size_t stride = rows->out_stride;
     const float *row = rows->values + lane * rows->row_stride;
     for (size_t k = 0; k < outputs; k++) {
-        float *out = rows->out + lane * rows->out_row_stride + k * cells * stride;
-        for (size_t cell = 0; cell < cells; cell++) {
-            out[cell * stride] = 0;
+        float *out = rows->out + lane * rows->out_row_stride + k * size * stride;
+        for (size_t index = 0; index < size; index++) {
+            out[index * stride] = 0;
         }
         float bias = gbti_mulf(margins[k], factor);
         if (coefficients) {
-            gbti_line_of_fit fit = {coefficients + k, features, outputs};
-            bias += gbti_linear_bias(fit);
+            gbti_line_of_fit weights = {coefficients + k, features, outputs};
+            bias += gbti_linear_bias(weights);
             for (size_t f = 0; f < features; f++) {
-                out[gbti_own_cell(kind, features, f) * stride] =
-                    gbti_linear_term(fit, f, row[f * rows->feature_stride]);
+                out[gbti_contribution_index(kind, features, f) * stride] =
+                    gbti_linear_term(weights, f, row[f * rows->feature_stride]);
             }
         }
-        out[(cells - 1) * stride] = bias;
+        out[(size - 1) * stride] = bias;
     }
 }
 
 /* The approximation credits each split on a row's path with the change in the mean. */
-GBTI_HOST_DEVICE void gbti_credit_paths(const gbti_shap_pass *pass, const gbti_node *nodes) {
+GBTI_HOST_DEVICE void gbti_add_approximate_shap(const gbti_shap_pass *pass,
+                                                const gbti_node *nodes) {
     const gbti_shap_rows *rows = &pass->rows;
     for (size_t lane = 0; lane < gbti_min(GBTI_SHAP_LANES, rows->count); lane++) {
         const float *row = rows->values + lane * rows->row_stride;
@@ -5705,29 +5720,30 @@ GBTI_HOST_DEVICE void gbti_explain_tree(const gbti_shap_plan *plan, const gbti_s
     gbti_shap_pass pass = {*rows,
                            kind,
                            forest->sets,
-                           plan->forks + tree->first_fork,
+                           plan->forks + tree->first_split,
                            plan->points + tree->first_point,
                            tree->points,
                            NULL,
                            tree->tree.leaf_size};
-    size_t output_stride = gbti_shap_cells(kind, rows->features) * rows->out_stride;
+    size_t output_stride = gbti_shap_output_size(kind, rows->features) * rows->out_stride;
     for (size_t k = 0; k < tree->tree.leaf_size; k++) {
         pass.rows.out = rows->out + (tree->tree.output + k) * output_stride;
         pass.means = plan->means + tree->first_mean + k;
         float bias[GBTI_SHAP_LANES];
         gbti_fill_lanes(bias, pass.means[0]);
-        gbti_add_to_results(&pass.rows, gbti_own_cell(kind, rows->features, rows->features), bias);
+        gbti_add_to_shap_output(
+            &pass.rows, gbti_contribution_index(kind, rows->features, rows->features), bias);
         if (kind == GBT_SHAP_APPROXIMATE) {
-            gbti_credit_paths(&pass, forest->nodes + tree->tree.first_node);
+            gbti_add_approximate_shap(&pass, forest->nodes + tree->tree.first_node);
         } else if (tree->fork_count > 0) {
-            gbti_pass_over_forks(&pass, tree->fork_count, plan->weights + tree->first_weight);
+            gbti_add_exact_shap(&pass, tree->fork_count, plan->weights + tree->first_weight);
         }
     }
 }
 
 /* The trees leave a pair's interaction spread over its two cells, and each feature's whole
  * contribution on the diagonal. */
-GBTI_HOST_DEVICE void gbti_settle_interactions(float *matrix, size_t width, size_t stride) {
+GBTI_HOST_DEVICE void gbti_symmetrise_interactions(float *matrix, size_t width, size_t stride) {
     for (size_t i = 0; i < width; i++) {
         for (size_t j = 0; j < i; j++) {
             float *below = matrix + (i * width + j) * stride;
@@ -5742,14 +5758,14 @@ GBTI_HOST_DEVICE void gbti_settle_interactions(float *matrix, size_t width, size
 
 GBTI_HOST_DEVICE void gbti_finish_explanation(const gbti_shap_rows *rows, size_t lane,
                                               gbt_shap_kind kind, float factor, size_t outputs) {
-    size_t cells = gbti_shap_cells(kind, rows->features);
-    size_t output_stride = cells * rows->out_stride;
+    size_t size = gbti_shap_output_size(kind, rows->features);
+    size_t output_stride = size * rows->out_stride;
     for (size_t k = 0; kind == GBT_SHAP_INTERACTIONS && k < outputs; k++) {
-        gbti_settle_interactions(rows->out + lane * rows->out_row_stride + k * output_stride,
-                                 rows->features + 1, rows->out_stride);
+        gbti_symmetrise_interactions(rows->out + lane * rows->out_row_stride + k * output_stride,
+                                     rows->features + 1, rows->out_stride);
     }
-    for (size_t cell = 0; factor != 1 && cell < outputs * cells; cell++) {
-        rows->out[lane * rows->out_row_stride + cell * rows->out_stride] *= factor;
+    for (size_t index = 0; factor != 1 && index < outputs * size; index++) {
+        rows->out[lane * rows->out_row_stride + index * rows->out_stride] *= factor;
     }
 }
 
@@ -6885,8 +6901,8 @@ typedef struct gbti_predictor_ops {
                        void **session, gbt_error *error);
     void (*close)(void *session);
 
-    gbt_status (*predict)(void *session, const gbti_predict_call *question, gbt_error *error);
-    gbt_status (*explain)(void *session, const gbti_predict_call *question, gbt_error *error);
+    gbt_status (*predict)(void *session, const gbti_predict_call *call, gbt_error *error);
+    gbt_status (*explain)(void *session, const gbti_predict_call *call, gbt_error *error);
 } gbti_predictor_ops;
 
 /* Defined by gbt_hip.hip. */
@@ -19923,7 +19939,7 @@ GBT_API gbt_table *gbt_table_load(const char *path, const gbt_table_options *opt
 /* Checking a caller's options against a model, and the size of the answer. */
 
 /* Floats count exactly this far. */
-#define GBTI_MOST_NUMBERED_NODES 16777216u
+#define GBTI_MAX_NODES_FOR_LEAF_OUTPUT 16777216u
 
 /* Options that have been checked, in the terms of the model. */
 typedef struct gbti_request {
@@ -19954,15 +19970,15 @@ static gbt_status gbti_request_rounds(const gbt_model *model, gbti_request *requ
     return GBT_OK;
 }
 
-static gbt_status gbti_check_leaves_have_numbers(const gbt_model *model, gbt_error *error) {
+static gbt_status gbti_check_leaf_output(const gbt_model *model, gbt_error *error) {
     if (gbt_model_is_linear(model)) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "a linear model has no leaves");
     }
     /* The flat format holds no tree that is too large. */
     const gbti_forest *forest = &model->forest;
-    bool may_overflow = !gbti_is_view(model) && forest->node_count > GBTI_MOST_NUMBERED_NODES;
+    bool may_overflow = !gbti_is_view(model) && forest->node_count > GBTI_MAX_NODES_FOR_LEAF_OUTPUT;
     for (size_t t = 0; may_overflow && t < forest->tree_count; t++) {
-        if (forest->trees[t].node_count > GBTI_MOST_NUMBERED_NODES) {
+        if (forest->trees[t].node_count > GBTI_MAX_NODES_FOR_LEAF_OUTPUT) {
             return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                              "tree %zu has more nodes than a float can number", t);
         }
@@ -19982,8 +19998,8 @@ static void gbti_request_scaling(const gbt_model *model, gbti_request *request, 
 }
 
 /* All but the row size and the scaling, which needs the standard floating-point mode. */
-static gbt_status gbti_request_begin(const gbt_model *model, const gbt_predict_options *options,
-                                     gbti_request *request, gbt_error *error) {
+static gbt_status gbti_init_request(const gbt_model *model, const gbt_predict_options *options,
+                                    gbti_request *request, gbt_error *error) {
     memset(request, 0, sizeof *request);
     if (options) {
         request->options = *options;
@@ -19995,7 +20011,7 @@ static gbt_status gbti_request_begin(const gbt_model *model, const gbt_predict_o
 static gbt_status gbti_request_prediction(const gbt_model *model,
                                           const gbt_predict_options *options, gbti_request *request,
                                           gbt_error *error) {
-    GBTI_TRY(gbti_request_begin(model, options, request, error));
+    GBTI_TRY(gbti_init_request(model, options, request, error));
     switch (request->options.output) {
     case GBT_OUTPUT_VALUE:
         request->row_size = gbti_value_count(&model->objective);
@@ -20005,7 +20021,7 @@ static gbt_status gbti_request_prediction(const gbt_model *model,
         return GBT_OK;
     case GBT_OUTPUT_LEAF:
         request->row_size = request->end_tree - request->first_tree;
-        return gbti_check_leaves_have_numbers(model, error);
+        return gbti_check_leaf_output(model, error);
     default:
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "the options' output is not a gbt_output");
     }
@@ -20020,8 +20036,8 @@ static gbt_status gbti_check_width(const gbt_model *model, size_t columns, gbt_e
     return GBT_OK;
 }
 
-static gbt_status gbti_check_room(const gbti_request *request, size_t rows, const float *out,
-                                  size_t out_count, gbt_error *error) {
+static gbt_status gbti_check_out_count(const gbti_request *request, size_t rows, const float *out,
+                                       size_t out_count, gbt_error *error) {
     size_t wanted = gbti_product(rows, request->row_size);
     if (wanted > out_count || wanted == SIZE_MAX) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT,
@@ -20031,8 +20047,8 @@ static gbt_status gbti_check_room(const gbti_request *request, size_t rows, cons
     return wanted > 0 ? gbti_require(out, "out", error) : GBT_OK;
 }
 
-static void gbti_begin_margins(const gbt_model *model, const float *base_margin, size_t row,
-                               float factor, gbti_margin_span margins) {
+static void gbti_init_margins(const gbt_model *model, const float *base_margin, size_t row,
+                              float factor, gbti_margin_span margins) {
     for (size_t k = 0; k < margins.count; k++) {
         size_t output = margins.first + k;
         float start = base_margin ? base_margin[row * model->objective.outputs + output]
@@ -20069,7 +20085,7 @@ typedef struct gbti_row {
 #endif
 } gbti_row;
 
-static uint32_t gbti_named_categories(const gbt_model *model, size_t feature) {
+static uint32_t gbti_named_category_count(const gbt_model *model, size_t feature) {
 #ifndef GBT_VIEW_ONLY
     if (!gbti_is_view(model)) {
         return (uint32_t)gbti_schema_feature(&model->schema, feature).category_count;
@@ -20086,10 +20102,10 @@ static inline float gbti_missing_float(const gbt_model *model, size_t index) {
 }
 
 /* The code of a named category is never missing. */
-static float gbti_unless_missing(const gbti_row *row, size_t feature, float value) {
+static float gbti_nan_if_listed_missing(const gbti_row *row, size_t feature, float value) {
     for (size_t i = 0; i < row->missing_count; i++) {
         if (value == gbti_missing_float(row->model, i) &&
-            (value < 0 || value >= (float)gbti_named_categories(row->model, feature))) {
+            (value < 0 || value >= (float)gbti_named_category_count(row->model, feature))) {
             return gbti_nan();
         }
     }
@@ -20100,10 +20116,10 @@ static float gbti_unless_missing(const gbti_row *row, size_t feature, float valu
 static inline float gbti_row_value(const gbti_row *row, size_t feature) {
 #ifndef GBT_VIEW_ONLY
     if (row->doubles) {
-        return gbti_unless_missing(row, feature, (float)row->doubles[feature]);
+        return gbti_nan_if_listed_missing(row, feature, (float)row->doubles[feature]);
     }
 #endif
-    return gbti_unless_missing(row, feature, row->floats[feature]);
+    return gbti_nan_if_listed_missing(row, feature, row->floats[feature]);
 }
 
 #ifndef GBT_VIEW_ONLY
@@ -20116,7 +20132,7 @@ static inline double gbti_missing_double(const gbt_model *model, size_t index) {
 static bool gbti_double_is_missing(const gbti_row *row, size_t feature, double value) {
     for (size_t i = 0; i < row->missing_count; i++) {
         if (value == gbti_missing_double(row->model, i)) {
-            return value < 0 || value >= gbti_named_categories(row->model, feature);
+            return value < 0 || value >= gbti_named_category_count(row->model, feature);
         }
     }
     return gbti_is_nan(value);
@@ -20170,17 +20186,17 @@ static inline float gbti_value_for_split(const gbti_row *row, const gbti_tree *t
 
 /* The margins of a linear model. */
 
-static inline gbti_line_of_fit gbti_fit_of(const gbt_model *model, size_t output) {
-    gbti_line_of_fit fit = {model->coefficients + output, model->schema.feature_count,
-                            model->objective.outputs};
-    return fit;
+static inline gbti_line_of_fit gbti_linear_weights_of(const gbt_model *model, size_t output) {
+    gbti_line_of_fit weights = {model->coefficients + output, model->schema.feature_count,
+                                model->objective.outputs};
+    return weights;
 }
 
 static void gbti_add_linear(const gbt_model *model, const float *row,
                             const gbti_margin_span *margins) {
     for (size_t k = 0; k < margins->count; k++) {
-        gbti_line_of_fit fit = gbti_fit_of(model, margins->first + k);
-        margins->values[k] = gbti_add_linear_terms(fit, row, 1, margins->values[k]);
+        gbti_line_of_fit weights = gbti_linear_weights_of(model, margins->first + k);
+        margins->values[k] = gbti_add_linear_terms(weights, row, 1, margins->values[k]);
     }
 }
 
@@ -20209,26 +20225,27 @@ static size_t gbti_count_below(const uint32_t *values, size_t count, uint32_t va
 }
 
 /* The list's count for a feature that is not in it. */
-static inline uint32_t gbti_feature_rank(const gbti_feature_list *list, uint32_t feature) {
+static inline uint32_t gbti_inner_index(const gbti_feature_list *list, uint32_t feature) {
     size_t bucket = feature >> list->shift;
     if (bucket >= list->bucket_count) {
         return (uint32_t)list->count;
     }
-    size_t rank = list->buckets[bucket];
+    size_t inner = list->buckets[bucket];
     size_t end = list->buckets[bucket + 1];
-    rank += gbti_count_below(list->features + rank, end - rank, feature);
-    return (uint32_t)(rank < end && list->features[rank] == feature ? rank : list->count);
+    inner += gbti_count_below(list->features + inner, end - inner, feature);
+    return (uint32_t)(inner < end && list->features[inner] == feature ? inner : list->count);
 }
 
-static gbt_status gbti_index_features(gbti_heap *heap, gbti_feature_list *list, gbt_error *error) {
+static gbt_status gbti_make_feature_buckets(gbti_heap *heap, gbti_feature_list *list,
+                                            gbt_error *error) {
     uint32_t last = list->count > 0 ? list->features[list->count - 1] : 0;
     while (last >> list->shift > 8 * list->count) {
         list->shift++;
     }
     list->bucket_count = (size_t)(last >> list->shift) + 1;
     GBTI_TRY(GBTI_CALLOC(heap, list->buckets, list->bucket_count + 1, error));
-    for (size_t rank = 0; rank < list->count; rank++) {
-        list->buckets[(list->features[rank] >> list->shift) + 1]++;
+    for (size_t inner = 0; inner < list->count; inner++) {
+        list->buckets[(list->features[inner] >> list->shift) + 1]++;
     }
     for (size_t bucket = 0; bucket < list->bucket_count; bucket++) {
         list->buckets[bucket + 1] += list->buckets[bucket];
@@ -20237,8 +20254,8 @@ static gbt_status gbti_index_features(gbti_heap *heap, gbti_feature_list *list, 
 }
 
 /* Fills a zeroed list. */
-static gbt_status gbti_list_features(gbti_heap *heap, const gbti_forest *forest,
-                                     gbti_feature_list *list, gbt_error *error) {
+static gbt_status gbti_list_used_features(gbti_heap *heap, const gbti_forest *forest,
+                                          gbti_feature_list *list, gbt_error *error) {
     size_t most_splits = forest->node_count / 2;
     uint32_t *tested = GBTI_NEW(heap, uint32_t, 2 * most_splits);
     if (!tested) {
@@ -20260,17 +20277,17 @@ static gbt_status gbti_list_features(gbti_heap *heap, const gbti_forest *forest,
     }
     list->features = GBTI_NEW_COPY(heap, uint32_t, tested, list->count);
     gbti_free(heap, tested);
-    return list->features ? gbti_index_features(heap, list, error)
+    return list->features ? gbti_make_feature_buckets(heap, list, error)
                           : gbti_out_of_memory(heap, error);
 }
 
 /* Some rows, with a forest whose nodes number the columns as these rows do. */
-typedef struct gbti_rows {
+typedef struct gbti_input_block {
     const float *values;
     size_t stride, count;
     const gbti_forest *forest;
     const uint32_t *columns; /* where the feature of each rank stands in a row */
-} gbti_rows;
+} gbti_input_block;
 
 /* ======== predict/kernels/narrow.c ======== */
 
@@ -20278,28 +20295,28 @@ typedef struct gbti_rows {
  * the features that the forest tests, and the forest numbers them to match. */
 
 /* Narrowing is not worth a copy for so few unused features. */
-#define GBTI_FEW_SPARE_FEATURES GBTI_TUNED(64, 0)
+#define GBTI_FEW_UNUSED_FEATURES GBTI_TUNED(64, 0)
 
 /* A forest whose nodes test ranks. It is zeroed where it is not needed. */
 typedef struct gbti_narrow_forest {
     gbti_forest forest;
-    uint32_t *ranks; /* 0, 1, 2...: where each rank stands in a narrow row */
+    uint32_t *columns; /* 0, 1, 2...: where each rank stands in a narrow row */
 } gbti_narrow_forest;
 
-static gbt_status gbti_narrow_the_forest(gbti_heap *heap, const gbti_forest *forest,
-                                         const gbti_feature_list *used, gbti_narrow_forest *narrow,
-                                         gbt_error *error) {
+static gbt_status gbti_make_narrow_forest(gbti_heap *heap, const gbti_forest *forest,
+                                          const gbti_feature_list *used, gbti_narrow_forest *narrow,
+                                          gbt_error *error) {
     narrow->forest = *forest;
     GBTI_TRY(GBTI_CALLOC(heap, narrow->forest.nodes, forest->node_count, error));
     for (size_t i = 0; i < forest->node_count; i++) {
         gbti_node node = forest->nodes[i];
-        uint32_t rank = node.left ? gbti_feature_rank(used, gbti_node_feature(&node)) : 0;
-        node.test = (node.test & ~GBTI_FEATURE_MASK) | rank;
+        uint32_t inner = node.left ? gbti_inner_index(used, gbti_node_feature(&node)) : 0;
+        node.test = (node.test & ~GBTI_FEATURE_MASK) | inner;
         narrow->forest.nodes[i] = node;
     }
-    GBTI_TRY(GBTI_CALLOC(heap, narrow->ranks, used->count, error));
-    for (uint32_t rank = 0; rank < used->count; rank++) {
-        narrow->ranks[rank] = rank;
+    GBTI_TRY(GBTI_CALLOC(heap, narrow->columns, used->count, error));
+    for (uint32_t inner = 0; inner < used->count; inner++) {
+        narrow->columns[inner] = inner;
     }
     return GBT_OK;
 }
@@ -20309,35 +20326,35 @@ static gbt_status gbti_narrow_the_forest(gbti_heap *heap, const gbti_forest *for
 /* The walk: one row goes down twelve trees in step, so that their cache misses overlap and no
  * branch depends on its values. It takes any tree, and is the portable twin of the sweep. */
 
-#define GBTI_LANES 12 /* as many as x86-64 has registers for */
+#define GBTI_INTERLEAVED_TREES 12 /* as many as x86-64 has registers for */
 
 /* Beyond this many features a row's keys would cost more than they save. */
 #define GBTI_MOST_KEYED_FEATURES GBTI_TUNED(512, 6)
 
 #define GBTI_MOST_KEYS (1 + 2 * GBTI_MOST_KEYED_FEATURES)
 
-typedef struct gbti_walk_plan {
+typedef struct gbti_interleaved_plan {
     gbti_packed_node *hops; /* beside the forest's nodes */
     size_t keyed_features;
-    bool asks; /* whether any split asks its node */
-} gbti_walk_plan;
+    bool needs_full_nodes; /* whether any split asks its node */
+} gbti_interleaved_plan;
 
 /* `keyed` is null if rows get no keys. */
-static gbti_packed_node gbti_hop_of_split(const gbti_node *node, uint32_t jump,
-                                          const gbti_feature_list *keyed) {
-    gbti_packed_node hop = {jump, GBTI_ASK_THE_NODE, 0};
+static gbti_packed_node gbti_pack_split(const gbti_node *node, uint32_t jump,
+                                        const gbti_feature_list *keyed) {
+    gbti_packed_node packed = {jump, GBTI_USE_FULL_NODE, 0};
     if (keyed && gbti_is_plain_split(node) && jump <= UINT16_MAX) {
-        uint32_t rank = gbti_feature_rank(keyed, gbti_node_feature(node));
-        hop.bar = gbti_bar_of(node);
-        hop.key = (uint16_t)(2 * rank + (node->test & GBTI_MISSING_LEFT ? 1 : 2));
-        hop.jump = (uint16_t)jump;
+        uint32_t inner = gbti_inner_index(keyed, gbti_node_feature(node));
+        packed.bar = gbti_threshold_key(node);
+        packed.key = (uint16_t)(2 * inner + (node->test & GBTI_MISSING_LEFT ? 1 : 2));
+        packed.jump = (uint16_t)jump;
     }
-    return hop;
+    return packed;
 }
 
-static gbt_status gbti_plan_walk(gbti_heap *heap, const gbti_forest *forest,
-                                 const gbti_feature_list *used, gbti_walk_plan *plan,
-                                 gbt_error *error) {
+static gbt_status gbti_plan_interleaved(gbti_heap *heap, const gbti_forest *forest,
+                                        const gbti_feature_list *used, gbti_interleaved_plan *plan,
+                                        gbt_error *error) {
     GBTI_TRY(GBTI_CALLOC(heap, plan->hops, forest->node_count, error));
     const gbti_feature_list *keyed = used->count <= GBTI_MOST_KEYED_FEATURES ? used : NULL;
     plan->keyed_features = keyed ? used->count : 0;
@@ -20345,12 +20362,12 @@ static gbt_status gbti_plan_walk(gbti_heap *heap, const gbti_forest *forest,
         const gbti_tree *tree = &forest->trees[t];
         for (uint32_t id = 0; id < tree->node_count; id++) {
             const gbti_node *node = &forest->nodes[tree->first_node + id];
-            gbti_packed_node *hop = &plan->hops[tree->first_node + id];
+            gbti_packed_node *packed = &plan->hops[tree->first_node + id];
             if (node->left) {
-                *hop = gbti_hop_of_split(node, node->left - id, keyed);
-                plan->asks |= hop->key == GBTI_ASK_THE_NODE;
+                *packed = gbti_pack_split(node, node->left - id, keyed);
+                plan->needs_full_nodes |= packed->key == GBTI_USE_FULL_NODE;
             } else {
-                hop->bar = gbti_float_bits(gbti_mulf(node->value, tree->weight));
+                packed->bar = gbti_float_bits(gbti_mulf(node->value, tree->weight));
             }
         }
     }
@@ -20358,94 +20375,98 @@ static gbt_status gbti_plan_walk(gbti_heap *heap, const gbti_forest *forest,
 }
 
 /* One row on its way through the trees. */
-typedef struct gbti_walker {
-    const gbti_walk_plan *plan;
+typedef struct gbti_row_traversal {
+    const gbti_interleaved_plan *plan;
     const gbti_forest *forest;
     const float *row;
     const uint32_t *keys;
-} gbti_walker;
+} gbti_row_traversal;
 
-static inline size_t gbti_key_count(const gbti_walk_plan *plan) {
+static inline size_t gbti_key_count(const gbti_interleaved_plan *plan) {
     return 1 + 2 * plan->keyed_features;
 }
 
-static void gbti_make_keys(const gbti_walk_plan *plan, const gbti_rows *rows, uint32_t *keys) {
+static void gbti_make_keys(const gbti_interleaved_plan *plan, const gbti_input_block *rows,
+                           uint32_t *keys) {
     size_t features = plan->keyed_features;
     for (size_t r = 0; r < rows->count; r++) {
         const float *row = rows->values + r * rows->stride;
         *keys++ = 0;
-        for (size_t rank = 0; rank < features; rank++) {
-            uint32_t key = gbti_key_or_top(row[rows->columns[rank]]);
+        for (size_t inner = 0; inner < features; inner++) {
+            uint32_t key = gbti_key_or_top(row[rows->columns[inner]]);
             *keys++ = key + (key == UINT32_MAX);
             *keys++ = key;
         }
     }
 }
 
-static inline const gbti_packed_node *gbti_hop_by_key(const gbti_packed_node *hop,
-                                                      const uint32_t *keys) {
-    return hop + ((size_t)hop->jump + (hop->bar < keys[hop->key]));
+static inline const gbti_packed_node *gbti_child_by_key(const gbti_packed_node *packed,
+                                                        const uint32_t *keys) {
+    return packed + ((size_t)packed->jump + (packed->bar < keys[packed->key]));
 }
 
-static inline const gbti_packed_node *gbti_hop_by_node(const gbti_walker *walker,
-                                                       const gbti_packed_node *hop) {
-    const gbti_node *node = &walker->forest->nodes[hop - walker->plan->hops];
-    float value = walker->row[gbti_node_feature(node)];
-    return hop + hop->bar + gbti_goes_right(node, walker->forest->sets, value);
+static inline const gbti_packed_node *gbti_child_by_full_node(const gbti_row_traversal *traversal,
+                                                              const gbti_packed_node *packed) {
+    const gbti_node *node = &traversal->forest->nodes[packed - traversal->plan->hops];
+    float value = traversal->row[gbti_node_feature(node)];
+    return packed + packed->bar + gbti_goes_right(node, traversal->forest->sets, value);
 }
 
 /* Puts each lane at the root of its tree, and returns the greatest depth. */
-GBTI_INLINED size_t gbti_line_up(const gbti_walker *walker, const gbti_tree *trees, size_t count,
-                                 const gbti_packed_node **at) {
+GBTI_INLINED size_t gbti_start_at_roots(const gbti_row_traversal *traversal, const gbti_tree *trees,
+                                        size_t count, const gbti_packed_node **nodes) {
     size_t depth = 0;
     GBTI_UNROLLED
     for (size_t lane = 0; lane < count; lane++) {
-        at[lane] = walker->plan->hops + trees[lane].first_node;
+        nodes[lane] = traversal->plan->hops + trees[lane].first_node;
         depth = gbti_max(depth, trees[lane].depth);
     }
     return depth;
 }
 
-/* Leaves `at` on the leaves of `count` trees, which is at most GBTI_LANES. */
-static void gbti_walk(const gbti_walker *walker, const gbti_tree *trees, size_t count,
-                      const gbti_packed_node **at) {
-    const uint32_t *keys = walker->keys;
-    for (size_t depth = gbti_line_up(walker, trees, count, at); depth > 0; depth--) {
+/* Leaves `nodes` on the leaves of `count` trees, which is at most GBTI_INTERLEAVED_TREES. */
+static void gbti_find_leaves_interleaved(const gbti_row_traversal *traversal,
+                                         const gbti_tree *trees, size_t count,
+                                         const gbti_packed_node **nodes) {
+    const uint32_t *keys = traversal->keys;
+    for (size_t depth = gbti_start_at_roots(traversal, trees, count, nodes); depth > 0; depth--) {
         for (size_t lane = 0; lane < count; lane++) {
-            const gbti_packed_node *hop = at[lane];
-            at[lane] = hop->key == GBTI_ASK_THE_NODE ? gbti_hop_by_node(walker, hop)
-                                                     : gbti_hop_by_key(hop, keys);
+            const gbti_packed_node *packed = nodes[lane];
+            nodes[lane] = packed->key == GBTI_USE_FULL_NODE
+                              ? gbti_child_by_full_node(traversal, packed)
+                              : gbti_child_by_key(packed, keys);
         }
     }
 }
 
 /* The same for the common case, in registers: all lanes are taken, no split asks its node, and the
  * leaves add to the model's only margin. */
-static float gbti_walk_in_registers(const gbti_walker *walker, const gbti_tree *trees,
-                                    float margin) {
-    const uint32_t *keys = walker->keys;
-    const gbti_packed_node *at[GBTI_LANES];
-    for (size_t depth = gbti_line_up(walker, trees, GBTI_LANES, at); depth > 0; depth--) {
+static float gbti_add_trees_in_registers(const gbti_row_traversal *traversal,
+                                         const gbti_tree *trees, float margin) {
+    const uint32_t *keys = traversal->keys;
+    const gbti_packed_node *nodes[GBTI_INTERLEAVED_TREES];
+    for (size_t depth = gbti_start_at_roots(traversal, trees, GBTI_INTERLEAVED_TREES, nodes);
+         depth > 0; depth--) {
         GBTI_UNROLLED
-        for (size_t lane = 0; lane < GBTI_LANES; lane++) {
-            at[lane] = gbti_hop_by_key(at[lane], keys);
+        for (size_t lane = 0; lane < GBTI_INTERLEAVED_TREES; lane++) {
+            nodes[lane] = gbti_child_by_key(nodes[lane], keys);
         }
     }
     GBTI_UNROLLED
-    for (size_t lane = 0; lane < GBTI_LANES; lane++) {
-        margin += gbti_float_from_bits(at[lane]->bar);
+    for (size_t lane = 0; lane < GBTI_INTERLEAVED_TREES; lane++) {
+        margin += gbti_float_from_bits(nodes[lane]->bar);
     }
     return margin;
 }
 
-static void gbti_add_walked_leaves(const gbti_walker *walker, const gbti_tree *trees, size_t count,
-                                   const gbti_packed_node *const *leaves,
-                                   gbti_margin_span margins) {
+static void gbti_add_found_leaves(const gbti_row_traversal *traversal, const gbti_tree *trees,
+                                  size_t count, const gbti_packed_node *const *leaves,
+                                  gbti_margin_span margins) {
     for (size_t lane = 0; lane < count; lane++) {
         const gbti_tree *tree = &trees[lane];
         if (tree->leaf_size > 1) {
-            const gbti_node *leaf = &walker->forest->nodes[leaves[lane] - walker->plan->hops];
-            const float *values = walker->forest->leaf_values + leaf->extra + margins.first;
+            const gbti_node *leaf = &traversal->forest->nodes[leaves[lane] - traversal->plan->hops];
+            const float *values = traversal->forest->leaf_values + leaf->extra + margins.first;
             for (size_t k = 0; k < margins.count; k++) {
                 margins.values[k] += gbti_mulf(values[k], tree->weight);
             }
@@ -20455,33 +20476,35 @@ static void gbti_add_walked_leaves(const gbti_walker *walker, const gbti_tree *t
     }
 }
 
-static void gbti_walk_to_margins(const gbti_walker *walker, size_t first, size_t end,
-                                 const gbti_margin_span *span) {
+static void gbti_interleaved_margins(const gbti_row_traversal *traversal, size_t first, size_t end,
+                                     const gbti_margin_span *span) {
     const gbti_margin_span margins = *span;
-    if (margins.first + margins.count == 1 && !walker->plan->asks) {
+    if (margins.first + margins.count == 1 && !traversal->plan->needs_full_nodes) {
         float margin = margins.values[0];
-        for (; end - first >= GBTI_LANES; first += GBTI_LANES) {
-            margin = gbti_walk_in_registers(walker, walker->forest->trees + first, margin);
+        for (; end - first >= GBTI_INTERLEAVED_TREES; first += GBTI_INTERLEAVED_TREES) {
+            margin =
+                gbti_add_trees_in_registers(traversal, traversal->forest->trees + first, margin);
         }
         margins.values[0] = margin;
     }
-    for (size_t t = first; t < end; t += GBTI_LANES) {
-        const gbti_tree *trees = walker->forest->trees + t;
-        size_t count = gbti_min(end - t, GBTI_LANES);
-        const gbti_packed_node *leaves[GBTI_LANES];
-        gbti_walk(walker, trees, count, leaves);
-        gbti_add_walked_leaves(walker, trees, count, leaves, margins);
+    for (size_t t = first; t < end; t += GBTI_INTERLEAVED_TREES) {
+        const gbti_tree *trees = traversal->forest->trees + t;
+        size_t count = gbti_min(end - t, GBTI_INTERLEAVED_TREES);
+        const gbti_packed_node *leaves[GBTI_INTERLEAVED_TREES];
+        gbti_find_leaves_interleaved(traversal, trees, count, leaves);
+        gbti_add_found_leaves(traversal, trees, count, leaves, margins);
     }
 }
 
-static void gbti_walk_to_leaves(const gbti_walker *walker, size_t first, size_t end, float *out) {
-    for (size_t t = first; t < end; t += GBTI_LANES) {
-        const gbti_tree *trees = walker->forest->trees + t;
-        size_t count = gbti_min(end - t, GBTI_LANES);
-        const gbti_packed_node *leaves[GBTI_LANES];
-        gbti_walk(walker, trees, count, leaves);
+static void gbti_interleaved_leaves(const gbti_row_traversal *traversal, size_t first, size_t end,
+                                    float *out) {
+    for (size_t t = first; t < end; t += GBTI_INTERLEAVED_TREES) {
+        const gbti_tree *trees = traversal->forest->trees + t;
+        size_t count = gbti_min(end - t, GBTI_INTERLEAVED_TREES);
+        const gbti_packed_node *leaves[GBTI_INTERLEAVED_TREES];
+        gbti_find_leaves_interleaved(traversal, trees, count, leaves);
         for (size_t lane = 0; lane < count; lane++) {
-            *out++ = (float)(leaves[lane] - (walker->plan->hops + trees[lane].first_node));
+            *out++ = (float)(leaves[lane] - (traversal->plan->hops + trees[lane].first_node));
         }
     }
 }
@@ -20497,137 +20520,139 @@ static void gbti_walk_to_leaves(const gbti_walker *walker, size_t first, size_t 
  * its byte is larger than any skip. So one maximum moves the right rows and no others, whatever the
  * tree's shape, for up to 256 leaves. */
 
-#define GBTI_MOST_SWEPT_LEAVES 256
+#define GBTI_SIMD_MAX_LEAVES 256
 
 /* The rows of a block, and so the length of a column of bytes. */
-#define GBTI_SWEEP_ROWS 256
+#define GBTI_SIMD_BLOCK_ROWS 256
 
 /* A row goes right if its byte of the column, masked, is above the bar. */
 typedef struct gbti_step {
     uint32_t column;
-    int8_t mask, bar;
-    int8_t skipped; /* the leaves on the left, modulo 256 */
-    int8_t passed;  /* from this split's first leaf to the next's, or back to 0 after the last */
+    int8_t mask, threshold;
+    int8_t left_leaves; /* the leaves on the left, modulo 256 */
+    int8_t advance; /* from this split's first leaf to the next's, or back to 0 after the last */
 } gbti_step;
 
 /* One tree, for the rows of a block from some row on. */
-typedef struct gbti_strip {
-    const gbti_step *steps, *end;
+typedef struct gbti_simd_args {
+    const gbti_step *splits, *end;
     const int8_t *columns;
     uint8_t *leaves; /* takes each row's leaf, numbered from the left */
-} gbti_strip;
+} gbti_simd_args;
 
 /* A wide strip hides the vectors' latency and shares out the cost of reading a step. A narrow
  * one, of one vector, serves a few rows. */
-#define GBTI_WIDE_STRIP 4
+#define GBTI_SIMD_WIDE_VECTORS 4
 
-typedef struct gbti_sweeper {
-    void (*kernel)(const gbti_strip *strip, bool wide); /* null where the walk does all */
+typedef struct gbti_simd_kernel {
+    void (*run)(const gbti_simd_args *args, bool wide); /* null where the walk does all */
     size_t vector_rows;
-} gbti_sweeper;
+} gbti_simd_kernel;
 
-static inline const void *gbti_step_bytes(const gbti_strip *strip, const gbti_step *step) {
-    return strip->columns + (size_t)step->column * GBTI_SWEEP_ROWS;
+static inline const void *gbti_simd_column(const gbti_simd_args *args, const gbti_step *split) {
+    return args->columns + (size_t)split->column * GBTI_SIMD_BLOCK_ROWS;
 }
 
 #ifdef GBTI_HAS_AVX2
-GBTI_AVX2 GBTI_INLINED void gbti_sweep_vectors_avx2(const gbti_strip *strip, size_t vectors) {
-    __m256i ahead[GBTI_WIDE_STRIP] = {{0}};
-    for (const gbti_step *step = strip->steps; step < strip->end; step++) {
-        const __m256i *bytes = (const __m256i *)gbti_step_bytes(strip, step);
+GBTI_AVX2 GBTI_INLINED void gbti_traverse_vectors_avx2(const gbti_simd_args *args, size_t vectors) {
+    __m256i offsets[GBTI_SIMD_WIDE_VECTORS] = {{0}};
+    for (const gbti_step *split = args->splits; split < args->end; split++) {
+        const __m256i *bytes = (const __m256i *)gbti_simd_column(args, split);
         GBTI_UNROLLED
         for (size_t v = 0; v < vectors; v++) {
-            __m256i tested = bytes[v] & _mm256_set1_epi8(step->mask);
-            __m256i right = _mm256_cmpgt_epi8(tested, _mm256_set1_epi8(step->bar));
-            __m256i moved = _mm256_max_epu8(ahead[v], right & _mm256_set1_epi8(step->skipped));
-            ahead[v] = _mm256_sub_epi8(moved, _mm256_set1_epi8(step->passed));
+            __m256i tested = bytes[v] & _mm256_set1_epi8(split->mask);
+            __m256i right = _mm256_cmpgt_epi8(tested, _mm256_set1_epi8(split->threshold));
+            __m256i moved =
+                _mm256_max_epu8(offsets[v], right & _mm256_set1_epi8(split->left_leaves));
+            offsets[v] = _mm256_sub_epi8(moved, _mm256_set1_epi8(split->advance));
         }
     }
-    __m256i *leaves = (__m256i *)(void *)strip->leaves;
+    __m256i *leaves = (__m256i *)(void *)args->leaves;
     GBTI_UNROLLED
     for (size_t v = 0; v < vectors; v++) {
-        _mm256_storeu_si256(leaves + v, ahead[v]);
+        _mm256_storeu_si256(leaves + v, offsets[v]);
     }
 }
 
-GBTI_AVX2 static void gbti_sweep_avx2(const gbti_strip *strip, bool wide) {
+GBTI_AVX2 static void gbti_traverse_avx2(const gbti_simd_args *args, bool wide) {
     if (wide) {
-        gbti_sweep_vectors_avx2(strip, GBTI_WIDE_STRIP);
+        gbti_traverse_vectors_avx2(args, GBTI_SIMD_WIDE_VECTORS);
     } else {
-        gbti_sweep_vectors_avx2(strip, 1);
+        gbti_traverse_vectors_avx2(args, 1);
     }
 }
 
-GBTI_AVX512 GBTI_INLINED void gbti_sweep_vectors_avx512(const gbti_strip *strip, size_t vectors) {
-    __m512i ahead[GBTI_WIDE_STRIP] = {{0}};
-    for (const gbti_step *step = strip->steps; step < strip->end; step++) {
-        const __m512i *bytes = (const __m512i *)gbti_step_bytes(strip, step);
+GBTI_AVX512 GBTI_INLINED void gbti_traverse_vectors_avx512(const gbti_simd_args *args,
+                                                           size_t vectors) {
+    __m512i offsets[GBTI_SIMD_WIDE_VECTORS] = {{0}};
+    for (const gbti_step *split = args->splits; split < args->end; split++) {
+        const __m512i *bytes = (const __m512i *)gbti_simd_column(args, split);
         GBTI_UNROLLED
         for (size_t v = 0; v < vectors; v++) {
-            __m512i tested = bytes[v] & _mm512_set1_epi8(step->mask);
-            __mmask64 right = _mm512_cmpgt_epi8_mask(tested, _mm512_set1_epi8(step->bar));
-            __m512i moved =
-                _mm512_mask_max_epu8(ahead[v], right, ahead[v], _mm512_set1_epi8(step->skipped));
-            ahead[v] = _mm512_sub_epi8(moved, _mm512_set1_epi8(step->passed));
+            __m512i tested = bytes[v] & _mm512_set1_epi8(split->mask);
+            __mmask64 right = _mm512_cmpgt_epi8_mask(tested, _mm512_set1_epi8(split->threshold));
+            __m512i moved = _mm512_mask_max_epu8(offsets[v], right, offsets[v],
+                                                 _mm512_set1_epi8(split->left_leaves));
+            offsets[v] = _mm512_sub_epi8(moved, _mm512_set1_epi8(split->advance));
         }
     }
-    uint8_t *leaves = strip->leaves;
+    uint8_t *leaves = args->leaves;
     GBTI_UNROLLED
     for (size_t v = 0; v < vectors; v++) {
-        _mm512_storeu_si512(leaves + v * sizeof(__m512i), ahead[v]);
+        _mm512_storeu_si512(leaves + v * sizeof(__m512i), offsets[v]);
     }
 }
 
-GBTI_AVX512 static void gbti_sweep_avx512(const gbti_strip *strip, bool wide) {
+GBTI_AVX512 static void gbti_traverse_avx512(const gbti_simd_args *args, bool wide) {
     if (wide) {
-        gbti_sweep_vectors_avx512(strip, GBTI_WIDE_STRIP);
+        gbti_traverse_vectors_avx512(args, GBTI_SIMD_WIDE_VECTORS);
     } else {
-        gbti_sweep_vectors_avx512(strip, 1);
+        gbti_traverse_vectors_avx512(args, 1);
     }
 }
 #endif
 
 #ifdef GBTI_HAS_NEON
-GBTI_INLINED void gbti_sweep_vectors_neon(const gbti_strip *strip, size_t vectors) {
-    uint8x16_t ahead[GBTI_WIDE_STRIP] = {{0}};
-    for (const gbti_step *step = strip->steps; step < strip->end; step++) {
-        const int8_t *bytes = (const int8_t *)gbti_step_bytes(strip, step);
+GBTI_INLINED void gbti_traverse_vectors_neon(const gbti_simd_args *args, size_t vectors) {
+    uint8x16_t offsets[GBTI_SIMD_WIDE_VECTORS] = {{0}};
+    for (const gbti_step *split = args->splits; split < args->end; split++) {
+        const int8_t *bytes = (const int8_t *)gbti_simd_column(args, split);
         GBTI_UNROLLED
         for (size_t v = 0; v < vectors; v++) {
             int8x16_t tested =
-                vandq_s8(vld1q_s8(bytes + v * sizeof(int8x16_t)), vdupq_n_s8(step->mask));
-            uint8x16_t right = vcgtq_s8(tested, vdupq_n_s8(step->bar));
+                vandq_s8(vld1q_s8(bytes + v * sizeof(int8x16_t)), vdupq_n_s8(split->mask));
+            uint8x16_t right = vcgtq_s8(tested, vdupq_n_s8(split->threshold));
             uint8x16_t moved =
-                vmaxq_u8(ahead[v], vandq_u8(right, vdupq_n_u8((uint8_t)step->skipped)));
-            ahead[v] = vsubq_u8(moved, vdupq_n_u8((uint8_t)step->passed));
+                vmaxq_u8(offsets[v], vandq_u8(right, vdupq_n_u8((uint8_t)split->left_leaves)));
+            offsets[v] = vsubq_u8(moved, vdupq_n_u8((uint8_t)split->advance));
         }
     }
-    uint8_t *leaves = strip->leaves;
+    uint8_t *leaves = args->leaves;
     GBTI_UNROLLED
     for (size_t v = 0; v < vectors; v++) {
-        vst1q_u8(leaves + v * sizeof(uint8x16_t), ahead[v]);
+        vst1q_u8(leaves + v * sizeof(uint8x16_t), offsets[v]);
     }
 }
 
-static void gbti_sweep_neon(const gbti_strip *strip, bool wide) {
+static void gbti_traverse_neon(const gbti_simd_args *args, bool wide) {
     if (wide) {
-        gbti_sweep_vectors_neon(strip, GBTI_WIDE_STRIP);
+        gbti_traverse_vectors_neon(args, GBTI_SIMD_WIDE_VECTORS);
     } else {
-        gbti_sweep_vectors_neon(strip, 1);
+        gbti_traverse_vectors_neon(args, 1);
     }
 }
 #endif
 
-static gbti_sweeper gbti_best_sweeper(void) {
+static gbti_simd_kernel gbti_choose_simd_kernel(void) {
 #if defined(GBTI_HAS_AVX2)
-    gbti_sweeper avx512 = {gbti_sweep_avx512, sizeof(__m512i)};
-    gbti_sweeper avx2 = {gbti_runs_avx2() ? gbti_sweep_avx2 : NULL, sizeof(__m256i)};
+    gbti_simd_kernel avx512 = {gbti_traverse_avx512, sizeof(__m512i)};
+    gbti_simd_kernel avx2 = {gbti_runs_avx2() ? gbti_traverse_avx2 : NULL, sizeof(__m256i)};
     return gbti_runs_avx512() ? avx512 : avx2;
 #elif defined(GBTI_HAS_NEON)
-    gbti_sweeper neon = {gbti_sweep_neon, sizeof(uint8x16_t)};
+    gbti_simd_kernel neon = {gbti_traverse_neon, sizeof(uint8x16_t)};
     return neon;
 #else
-    gbti_sweeper none = {NULL, 0};
+    gbti_simd_kernel none = {NULL, 0};
     return none;
 #endif
 }
@@ -20640,161 +20665,165 @@ static gbti_sweeper gbti_best_sweeper(void) {
  * the first with missing as the greatest and in the second as the least. A table gives one column,
  * in which each bit says whether a category is in one split's set. */
 
-#define GBTI_MOST_RUNGS GBTI_TUNED(254, 5)
-#define GBTI_SETS_TO_A_TABLE 7 /* the eighth bit would be a sign */
+#define GBTI_THRESHOLDS_PER_GROUP GBTI_TUNED(254, 5)
+#define GBTI_SETS_PER_TABLE 7 /* the eighth bit would be a sign */
 
-typedef struct gbti_ladder {
-    uint32_t rank, column;
-    uint32_t first_bar; /* of a search tree, in which 1 is the root and i has 2i and 2i + 1 */
-    uint32_t size;      /* a power of two */
-} gbti_ladder;
+typedef struct gbti_threshold_group {
+    uint32_t inner, column;
+    uint32_t first_threshold; /* of a search tree, in which 1 is the root and i has 2i and 2i + 1 */
+    uint32_t size;            /* a power of two */
+} gbti_threshold_group;
 
-typedef struct gbti_set_table {
-    uint32_t rank, column;
+typedef struct gbti_category_set_table {
+    uint32_t inner, column;
     size_t first_byte; /* that of missing; the codes' follow */
     uint32_t last;     /* the byte of every code that is in none of the sets */
-} gbti_set_table;
+} gbti_category_set_table;
 
 /* A tree that is swept has one leaf more than steps, so its leaves start at first_step + its own
  * number. */
-typedef struct gbti_swept_tree {
-    uint32_t first_step, step_count;
-    bool swept;
-} gbti_swept_tree;
+typedef struct gbti_simd_tree {
+    uint32_t first_split, split_count;
+    bool vectorised;
+} gbti_simd_tree;
 
-typedef struct gbti_sweep_plan {
-    gbti_sweeper sweeper;
-    gbti_swept_tree *trees;
-    gbti_step *steps;
+typedef struct gbti_simd_plan {
+    gbti_simd_kernel kernel;
+    gbti_simd_tree *trees;
+    gbti_step *splits;
     uint32_t *leaf_ids;
     float *leaf_values; /* weighted */
-    gbti_ladder *ladders;
-    uint32_t *bars;
-    gbti_set_table *tables;
+    gbti_threshold_group *groups;
+    uint32_t *thresholds;
+    gbti_category_set_table *tables;
     int8_t *table_bytes;
-    size_t step_count, ladder_count, bar_count, table_count, table_byte_count;
+    size_t split_count, group_count, threshold_count, table_count, table_byte_count;
     uint32_t column_count;
     uint32_t category_flags; /* GBTI_TRUNCATES_CODES, which all category splits have or none */
-} gbti_sweep_plan;
+} gbti_simd_plan;
 
-typedef struct gbti_sweep_planner {
+typedef struct gbti_simd_planner {
     gbti_heap *heap;
-    gbti_sweep_plan *plan;
+    gbti_simd_plan *plan;
     const gbti_forest *forest;
     const gbti_feature_list *features;
-    gbti_node *splits; /* the split behind each step */
-} gbti_sweep_planner;
+    gbti_node *split_nodes; /* the split behind each step */
+} gbti_simd_planner;
 
 static int8_t gbti_low_byte(size_t value) {
     return (int8_t)((int)((value + 128) % 256) - 128);
 }
 
-static gbti_swept_tree gbti_size_up_tree(const gbti_forest *forest, const gbti_tree *tree,
-                                         size_t first_step) {
-    gbti_swept_tree sized = {(uint32_t)first_step, 0, true};
+static gbti_simd_tree gbti_measure_simd_tree(const gbti_forest *forest, const gbti_tree *tree,
+                                             size_t first_split) {
+    gbti_simd_tree measured = {(uint32_t)first_split, 0, true};
     for (uint32_t id = 0; id < tree->node_count; id++) {
         const gbti_node *node = &forest->nodes[tree->first_node + id];
-        sized.step_count += node->left != 0;
-        sized.swept &= !gbti_is_numeric_split(node) || gbti_is_plain_split(node);
+        measured.split_count += node->left != 0;
+        measured.vectorised &= !gbti_is_numeric_split(node) || gbti_is_plain_split(node);
     }
-    sized.swept &= sized.step_count < GBTI_MOST_SWEPT_LEAVES;
-    sized.step_count = sized.swept ? sized.step_count : 0;
-    return sized;
+    measured.vectorised &= measured.split_count < GBTI_SIMD_MAX_LEAVES;
+    measured.split_count = measured.vectorised ? measured.split_count : 0;
+    return measured;
 }
 
 /* Fills in a tree's leaves, and all of its steps but what they test. */
-static void gbti_order_splits(gbti_sweep_planner *planner, size_t index) {
+static void gbti_list_splits_in_preorder(gbti_simd_planner *planner, size_t index) {
     const gbti_tree *tree = &planner->forest->trees[index];
     const gbti_node *nodes = planner->forest->nodes + tree->first_node;
-    gbti_sweep_plan *plan = planner->plan;
-    size_t first_step = plan->trees[index].first_step;
-    gbti_step *steps = plan->steps + first_step;
-    gbti_node *splits = planner->splits + first_step;
-    uint8_t first_leaves[GBTI_MOST_SWEPT_LEAVES]; /* of each step */
-    uint8_t unfinished[GBTI_MOST_SWEPT_LEAVES];   /* the steps whose right side is still to come */
+    gbti_simd_plan *plan = planner->plan;
+    size_t first_split = plan->trees[index].first_split;
+    gbti_step *splits = plan->splits + first_split;
+    gbti_node *split_nodes = planner->split_nodes + first_split;
+    uint8_t first_leaves[GBTI_SIMD_MAX_LEAVES]; /* of each step */
+    uint8_t pending[GBTI_SIMD_MAX_LEAVES];      /* the steps whose right side is still to come */
     size_t count = 0;
-    size_t waiting = 0;
+    size_t pending_count = 0;
     uint32_t id = 0;
     for (size_t leaf = 0;; leaf++) {
         for (; nodes[id].left; id = nodes[id].left) {
-            splits[count] = nodes[id];
+            split_nodes[count] = nodes[id];
             if (gbti_has_set(&nodes[id])) {
                 plan->category_flags |= nodes[id].test & GBTI_TRUNCATES_CODES;
             }
             first_leaves[count] = (uint8_t)leaf;
-            unfinished[waiting++] = (uint8_t)count++;
+            pending[pending_count++] = (uint8_t)count++;
         }
-        plan->leaf_ids[first_step + index + leaf] = id;
-        plan->leaf_values[first_step + index + leaf] = gbti_mulf(nodes[id].value, tree->weight);
-        if (waiting == 0) {
+        plan->leaf_ids[first_split + index + leaf] = id;
+        plan->leaf_values[first_split + index + leaf] = gbti_mulf(nodes[id].value, tree->weight);
+        if (pending_count == 0) {
             break;
         }
-        size_t step = unfinished[--waiting];
-        steps[step].skipped = gbti_low_byte(leaf + 1 - first_leaves[step]);
-        id = splits[step].left + 1;
+        size_t split = pending[--pending_count];
+        splits[split].left_leaves = gbti_low_byte(leaf + 1 - first_leaves[split]);
+        id = split_nodes[split].left + 1;
     }
-    for (size_t step = 0; step < count; step++) {
-        size_t next = step + 1 < count ? first_leaves[step + 1] : GBTI_MOST_SWEPT_LEAVES;
-        steps[step].passed = gbti_low_byte(next - first_leaves[step]);
+    for (size_t split = 0; split < count; split++) {
+        size_t next = split + 1 < count ? first_leaves[split + 1] : GBTI_SIMD_MAX_LEAVES;
+        splits[split].advance = gbti_low_byte(next - first_leaves[split]);
     }
 }
 
 /* Some steps that test one feature in one way; numeric ones come in the order of their bars. */
-typedef struct gbti_step_run {
-    const uint32_t *steps;
+typedef struct gbti_split_run {
+    const uint32_t *splits;
     size_t count;
-    uint32_t rank;
-} gbti_step_run;
+    uint32_t inner;
+} gbti_split_run;
 
-static void gbti_advance_run(gbti_step_run *run) {
-    run->steps++;
+static void gbti_advance_split_run(gbti_split_run *run) {
+    run->splits++;
     run->count--;
 }
 
 /* Pads the ascending bars with ones that no key passes. */
-static void gbti_make_search_tree(const uint32_t *bars, size_t count, uint32_t *tree, size_t size) {
+static void gbti_make_search_tree(const uint32_t *thresholds, size_t count, uint32_t *tree,
+                                  size_t size) {
     for (size_t width = 1; width < size; width *= 2) {
         for (size_t i = 0; i < width; i++) {
-            size_t place = (2 * i + 1) * (size / width / 2) - 1;
-            tree[width + i] = place < count ? bars[place] : UINT32_MAX;
+            size_t position = (2 * i + 1) * (size / width / 2) - 1;
+            tree[width + i] = position < count ? thresholds[position] : UINT32_MAX;
         }
     }
 }
 
 /* Adds a ladder for as many of the run's steps as fit, and takes them off the run. */
-static gbt_status gbti_add_ladder(gbti_sweep_planner *planner, gbti_step_run *run,
-                                  gbt_error *error) {
-    gbti_sweep_plan *plan = planner->plan;
-    gbti_ladder ladder = {run->rank, plan->column_count, (uint32_t)plan->bar_count, 2};
-    uint32_t bars[GBTI_MOST_RUNGS];
-    size_t rungs = 0;
-    for (; run->count > 0; gbti_advance_run(run)) {
-        const gbti_node *split = &planner->splits[*run->steps];
-        if (rungs == 0 || gbti_bar_of(split) != bars[rungs - 1]) {
-            if (rungs == GBTI_MOST_RUNGS) {
+static gbt_status gbti_add_threshold_group(gbti_simd_planner *planner, gbti_split_run *run,
+                                           gbt_error *error) {
+    gbti_simd_plan *plan = planner->plan;
+    gbti_threshold_group group = {run->inner, plan->column_count, (uint32_t)plan->threshold_count,
+                                  2};
+    uint32_t thresholds[GBTI_THRESHOLDS_PER_GROUP];
+    size_t distinct = 0;
+    for (; run->count > 0; gbti_advance_split_run(run)) {
+        const gbti_node *node = &planner->split_nodes[*run->splits];
+        if (distinct == 0 || gbti_threshold_key(node) != thresholds[distinct - 1]) {
+            if (distinct == GBTI_THRESHOLDS_PER_GROUP) {
                 break;
             }
-            bars[rungs++] = gbti_bar_of(split);
+            thresholds[distinct++] = gbti_threshold_key(node);
         }
-        uint32_t missing_left = (split->test & GBTI_MISSING_LEFT) != 0;
-        gbti_step *step = &plan->steps[*run->steps];
-        step->column = ladder.column + missing_left;
-        step->mask = -1;
-        step->bar = (int8_t)(INT8_MIN + (int)(rungs - 1 + missing_left));
+        uint32_t missing_left = (node->test & GBTI_MISSING_LEFT) != 0;
+        gbti_step *split = &plan->splits[*run->splits];
+        split->column = group.column + missing_left;
+        split->mask = -1;
+        split->threshold = (int8_t)(INT8_MIN + (int)(distinct - 1 + missing_left));
     }
-    while (ladder.size <= rungs) {
-        ladder.size *= 2;
+    while (group.size <= distinct) {
+        group.size *= 2;
     }
-    GBTI_TRY(GBTI_RESERVE(planner->heap, plan->ladders, plan->ladder_count + 1, error));
-    GBTI_TRY(GBTI_RESERVE(planner->heap, plan->bars, plan->bar_count + ladder.size, error));
-    gbti_make_search_tree(bars, rungs, plan->bars + plan->bar_count, ladder.size);
-    plan->ladders[plan->ladder_count++] = ladder;
-    plan->bar_count += ladder.size;
+    GBTI_TRY(GBTI_RESERVE(planner->heap, plan->groups, plan->group_count + 1, error));
+    GBTI_TRY(
+        GBTI_RESERVE(planner->heap, plan->thresholds, plan->threshold_count + group.size, error));
+    gbti_make_search_tree(thresholds, distinct, plan->thresholds + plan->threshold_count,
+                          group.size);
+    plan->groups[plan->group_count++] = group;
+    plan->threshold_count += group.size;
     plan->column_count += 2;
     return GBT_OK;
 }
 
-static void gbti_mark_set(const uint32_t *set, int8_t bit, int8_t *code_bytes) {
+static void gbti_mark_set_members(const uint32_t *set, int8_t bit, int8_t *code_bytes) {
     for (size_t word = 0; word < set[0]; word++) {
         int8_t *byte = code_bytes + 32 * word;
         for (uint32_t members = set[1 + word]; members; members >>= 1, byte++) {
@@ -20804,59 +20833,60 @@ static void gbti_mark_set(const uint32_t *set, int8_t bit, int8_t *code_bytes) {
 }
 
 /* Adds a table for as many of the run's steps as fit, and takes them off the run. */
-static gbt_status gbti_add_set_table(gbti_sweep_planner *planner, gbti_step_run *run,
-                                     gbt_error *error) {
-    gbti_sweep_plan *plan = planner->plan;
+static gbt_status gbti_add_category_set_table(gbti_simd_planner *planner, gbti_split_run *run,
+                                              gbt_error *error) {
+    gbti_simd_plan *plan = planner->plan;
     const uint32_t *sets = planner->forest->sets;
-    size_t count = gbti_min(run->count, GBTI_SETS_TO_A_TABLE);
+    size_t count = gbti_min(run->count, GBTI_SETS_PER_TABLE);
     size_t words = 0;
     for (size_t i = 0; i < count; i++) {
-        words = gbti_max(words, sets[planner->splits[run->steps[i]].extra]);
+        words = gbti_max(words, sets[planner->split_nodes[run->splits[i]].extra]);
     }
     size_t size = 1 + 32 * words + 1;
     GBTI_TRY(GBTI_RESERVE(planner->heap, plan->tables, plan->table_count + 1, error));
     GBTI_TRY(GBTI_RESERVE(planner->heap, plan->table_bytes, plan->table_byte_count + size, error));
-    gbti_set_table table = {run->rank, plan->column_count++, plan->table_byte_count,
-                            (uint32_t)size - 1};
+    gbti_category_set_table table = {run->inner, plan->column_count++, plan->table_byte_count,
+                                     (uint32_t)size - 1};
     plan->tables[plan->table_count++] = table;
     plan->table_byte_count += size;
     int8_t *bytes = (int8_t *)memset(plan->table_bytes + table.first_byte, 0, size);
-    for (size_t i = 0; i < count; i++, gbti_advance_run(run)) {
-        const gbti_node *split = &planner->splits[*run->steps];
-        gbti_step *step = &plan->steps[*run->steps];
-        step->column = table.column;
-        step->mask = (int8_t)(1 << i);
-        step->bar = 0;
-        bytes[0] = (int8_t)(bytes[0] | (split->test & GBTI_MISSING_LEFT ? 0 : step->mask));
-        gbti_mark_set(sets + split->extra, step->mask, bytes + 1);
+    for (size_t i = 0; i < count; i++, gbti_advance_split_run(run)) {
+        const gbti_node *node = &planner->split_nodes[*run->splits];
+        gbti_step *split = &plan->splits[*run->splits];
+        split->column = table.column;
+        split->mask = (int8_t)(1 << i);
+        split->threshold = 0;
+        bytes[0] = (int8_t)(bytes[0] | (node->test & GBTI_MISSING_LEFT ? 0 : split->mask));
+        gbti_mark_set_members(sets + node->extra, split->mask, bytes + 1);
     }
     return GBT_OK;
 }
 
-/* Sorts the steps by what they test, and gives each its column. `room` has four words per step. */
-static gbt_status gbti_give_steps_columns(gbti_sweep_planner *planner, uint32_t *room,
-                                          gbt_error *error) {
-    size_t count = planner->plan->step_count;
-    gbti_keyed order = {room, room + count};
-    gbti_keyed spare = {room + 2 * count, room + 3 * count};
+/* Sorts the steps by what they test, and gives each its column. `scratch` has four words per step.
+ */
+static gbt_status gbti_assign_split_columns(gbti_simd_planner *planner, uint32_t *scratch,
+                                            gbt_error *error) {
+    size_t count = planner->plan->split_count;
+    gbti_keyed order = {scratch, scratch + count};
+    gbti_keyed spare = {scratch + 2 * count, scratch + 3 * count};
     for (size_t i = 0; i < count; i++) {
-        const gbti_node *split = &planner->splits[i];
-        order.keys[i] = gbti_is_plain_split(split) ? gbti_bar_of(split) : 0;
+        const gbti_node *node = &planner->split_nodes[i];
+        order.keys[i] = gbti_is_plain_split(node) ? gbti_threshold_key(node) : 0;
         order.payload[i] = (uint32_t)i;
     }
     gbti_sort_keys(order, spare, count);
     for (size_t i = 0; i < count; i++) {
-        order.keys[i] = planner->splits[order.payload[i]].test & ~GBTI_MISSING_LEFT;
+        order.keys[i] = planner->split_nodes[order.payload[i]].test & ~GBTI_MISSING_LEFT;
     }
     gbti_sort_keys(order, spare, count);
     for (size_t first = 0; first < count;) {
-        const gbti_node *split = &planner->splits[order.payload[first]];
+        const gbti_node *node = &planner->split_nodes[order.payload[first]];
         size_t end = gbti_count_below(order.keys, count, order.keys[first] + 1);
-        gbti_step_run run = {order.payload + first, end - first,
-                             gbti_feature_rank(planner->features, gbti_node_feature(split))};
+        gbti_split_run run = {order.payload + first, end - first,
+                              gbti_inner_index(planner->features, gbti_node_feature(node))};
         while (run.count > 0) {
-            GBTI_TRY(gbti_is_plain_split(split) ? gbti_add_ladder(planner, &run, error)
-                                                : gbti_add_set_table(planner, &run, error));
+            GBTI_TRY(gbti_is_plain_split(node) ? gbti_add_threshold_group(planner, &run, error)
+                                               : gbti_add_category_set_table(planner, &run, error));
         }
         first = end;
     }
@@ -20864,36 +20894,37 @@ static gbt_status gbti_give_steps_columns(gbti_sweep_planner *planner, uint32_t 
 }
 
 /* Leaves the zeroed plan as it is if this processor has no kernel. */
-static gbt_status gbti_plan_sweep(gbti_heap *heap, const gbti_forest *forest,
-                                  const gbti_feature_list *features, gbti_sweep_plan *plan,
-                                  gbt_error *error) {
-    plan->sweeper = gbti_best_sweeper();
-    if (!plan->sweeper.kernel) {
+static gbt_status gbti_plan_simd(gbti_heap *heap, const gbti_forest *forest,
+                                 const gbti_feature_list *features, gbti_simd_plan *plan,
+                                 gbt_error *error) {
+    plan->kernel = gbti_choose_simd_kernel();
+    if (!plan->kernel.run) {
         return GBT_OK;
     }
     GBTI_TRY(GBTI_RESERVE(heap, plan->trees, forest->tree_count, error));
     for (size_t t = 0; t < forest->tree_count; t++) {
-        plan->trees[t] = gbti_size_up_tree(forest, &forest->trees[t], plan->step_count);
-        plan->step_count += plan->trees[t].step_count;
+        plan->trees[t] = gbti_measure_simd_tree(forest, &forest->trees[t], plan->split_count);
+        plan->split_count += plan->trees[t].split_count;
     }
-    size_t steps = plan->step_count;
-    size_t leaves = steps + forest->tree_count;
-    plan->steps = GBTI_NEW(heap, gbti_step, steps);
+    size_t splits = plan->split_count;
+    size_t leaves = splits + forest->tree_count;
+    plan->splits = GBTI_NEW(heap, gbti_step, splits);
     plan->leaf_ids = GBTI_NEW(heap, uint32_t, leaves);
     plan->leaf_values = GBTI_NEW(heap, float, leaves);
-    gbti_sweep_planner planner = {heap, plan, forest, features, GBTI_NEW(heap, gbti_node, steps)};
-    uint32_t *room = GBTI_NEW(heap, uint32_t, 4 * steps);
-    if (!plan->steps || !plan->leaf_ids || !plan->leaf_values || !planner.splits || !room) {
+    gbti_simd_planner planner = {heap, plan, forest, features, GBTI_NEW(heap, gbti_node, splits)};
+    uint32_t *scratch = GBTI_NEW(heap, uint32_t, 4 * splits);
+    if (!plan->splits || !plan->leaf_ids || !plan->leaf_values || !planner.split_nodes ||
+        !scratch) {
         return gbti_out_of_memory(heap, error);
     }
     for (size_t t = 0; t < forest->tree_count; t++) {
-        if (plan->trees[t].swept) {
-            gbti_order_splits(&planner, t);
+        if (plan->trees[t].vectorised) {
+            gbti_list_splits_in_preorder(&planner, t);
         }
     }
-    gbt_status status = gbti_give_steps_columns(&planner, room, error);
-    gbti_free(heap, room);
-    gbti_free(heap, planner.splits);
+    gbt_status status = gbti_assign_split_columns(&planner, scratch, error);
+    gbti_free(heap, scratch);
+    gbti_free(heap, planner.split_nodes);
     return status;
 }
 
@@ -20901,32 +20932,32 @@ static gbt_status gbti_plan_sweep(gbti_heap *heap, const gbti_forest *forest,
 
 /* Turning a block of rows into the sweep's columns of bytes, and its leaves into margins. */
 
-#define GBTI_CLIMBERS 8
+#define GBTI_SEARCHES_AT_ONCE 8
 
 /* Searches for several keys at once, without branches. */
-static inline void gbti_climb(const uint32_t *bars, size_t size, const uint32_t *keys,
-                              uint8_t *ranks) {
-    size_t reached[GBTI_CLIMBERS];
+static inline void gbti_rank_keys(const uint32_t *thresholds, size_t size, const uint32_t *keys,
+                                  uint8_t *ranks) {
+    size_t nodes[GBTI_SEARCHES_AT_ONCE];
     GBTI_UNROLLED
-    for (size_t i = 0; i < GBTI_CLIMBERS; i++) {
-        reached[i] = 1;
+    for (size_t i = 0; i < GBTI_SEARCHES_AT_ONCE; i++) {
+        nodes[i] = 1;
     }
     for (size_t width = 1; width < size; width *= 2) {
         GBTI_UNROLLED
-        for (size_t i = 0; i < GBTI_CLIMBERS; i++) {
-            reached[i] += reached[i] + (bars[reached[i]] < keys[i]);
+        for (size_t i = 0; i < GBTI_SEARCHES_AT_ONCE; i++) {
+            nodes[i] += nodes[i] + (thresholds[nodes[i]] < keys[i]);
         }
     }
     GBTI_UNROLLED
-    for (size_t i = 0; i < GBTI_CLIMBERS; i++) {
-        ranks[i] = (uint8_t)(reached[i] - size);
+    for (size_t i = 0; i < GBTI_SEARCHES_AT_ONCE; i++) {
+        ranks[i] = (uint8_t)(nodes[i] - size);
     }
 }
 
 /* Has no branch and a fixed length, so that compilers make vectors of it. */
-static void gbti_spread_ranks(const uint32_t *keys, const uint8_t *ranks, int8_t *pair) {
-    int8_t bytes[2][GBTI_SWEEP_ROWS];
-    for (size_t r = 0; r < GBTI_SWEEP_ROWS; r++) {
+static void gbti_write_rank_columns(const uint32_t *keys, const uint8_t *ranks, int8_t *pair) {
+    int8_t bytes[2][GBTI_SIMD_BLOCK_ROWS];
+    for (size_t r = 0; r < GBTI_SIMD_BLOCK_ROWS; r++) {
         uint8_t rank = (uint8_t)(ranks[r] | (keys[r] == UINT32_MAX ? UINT8_MAX : 0));
         bytes[0][r] = (int8_t)(INT8_MIN + rank);
         bytes[1][r] = (int8_t)(INT8_MIN + (uint8_t)(rank + 1));
@@ -20934,85 +20965,88 @@ static void gbti_spread_ranks(const uint32_t *keys, const uint8_t *ranks, int8_t
     memcpy(pair, bytes, sizeof bytes);
 }
 
-static void gbti_fill_ladder_columns(const gbti_sweep_plan *plan, const gbti_rows *rows,
-                                     int8_t *columns) {
-    uint32_t keys[GBTI_SWEEP_ROWS] = {0};
-    uint8_t ranks[GBTI_SWEEP_ROWS] = {0};
-    for (size_t i = 0; i < plan->ladder_count; i++) {
-        const gbti_ladder *ladder = &plan->ladders[i];
-        const float *values = rows->values + rows->columns[ladder->rank];
+static void gbti_fill_rank_columns(const gbti_simd_plan *plan, const gbti_input_block *rows,
+                                   int8_t *columns) {
+    uint32_t keys[GBTI_SIMD_BLOCK_ROWS] = {0};
+    uint8_t ranks[GBTI_SIMD_BLOCK_ROWS] = {0};
+    for (size_t i = 0; i < plan->group_count; i++) {
+        const gbti_threshold_group *group = &plan->groups[i];
+        const float *values = rows->values + rows->columns[group->inner];
         for (size_t r = 0; r < rows->count; r++) {
             keys[r] = gbti_key_or_top(values[r * rows->stride]);
         }
-        for (size_t r = 0; r < rows->count; r += GBTI_CLIMBERS) {
-            gbti_climb(plan->bars + ladder->first_bar, ladder->size, keys + r, ranks + r);
+        for (size_t r = 0; r < rows->count; r += GBTI_SEARCHES_AT_ONCE) {
+            gbti_rank_keys(plan->thresholds + group->first_threshold, group->size, keys + r,
+                           ranks + r);
         }
-        gbti_spread_ranks(keys, ranks, columns + (size_t)ladder->column * GBTI_SWEEP_ROWS);
+        gbti_write_rank_columns(keys, ranks,
+                                columns + (size_t)group->column * GBTI_SIMD_BLOCK_ROWS);
     }
 }
 
 /* A value's place in a set table, or else a place beyond every table. */
-static uint32_t gbti_place_in_table(float value, uint32_t test) {
+static uint32_t gbti_set_table_index(float value, uint32_t test) {
     if (gbti_is_missing(value)) {
         return 0;
     }
     return gbti_is_code(value, test) ? (uint32_t)value + 1 : UINT32_MAX;
 }
 
-static void gbti_fill_table_columns(const gbti_sweep_plan *plan, const gbti_rows *rows,
-                                    int8_t *columns) {
-    uint32_t places[GBTI_SWEEP_ROWS];
+static void gbti_fill_set_columns(const gbti_simd_plan *plan, const gbti_input_block *rows,
+                                  int8_t *columns) {
+    uint32_t indices[GBTI_SIMD_BLOCK_ROWS];
     size_t count = rows->count;
     for (size_t i = 0; i < plan->table_count; i++) {
-        gbti_set_table table = plan->tables[i];
-        if (i == 0 || table.rank != plan->tables[i - 1].rank) {
-            const float *values = rows->values + rows->columns[table.rank];
+        gbti_category_set_table table = plan->tables[i];
+        if (i == 0 || table.inner != plan->tables[i - 1].inner) {
+            const float *values = rows->values + rows->columns[table.inner];
             for (size_t r = 0; r < count; r++) {
-                places[r] = gbti_place_in_table(values[r * rows->stride], plan->category_flags);
+                indices[r] = gbti_set_table_index(values[r * rows->stride], plan->category_flags);
             }
         }
         const int8_t *bytes = plan->table_bytes + table.first_byte;
-        int8_t *column = columns + (size_t)table.column * GBTI_SWEEP_ROWS;
+        int8_t *column = columns + (size_t)table.column * GBTI_SIMD_BLOCK_ROWS;
         GBTI_UNROLLED
         for (size_t r = 0; r < count; r++) {
-            column[r] = bytes[places[r] < table.last ? places[r] : table.last];
+            column[r] = bytes[indices[r] < table.last ? indices[r] : table.last];
         }
-        memset(column + count, 0, GBTI_SWEEP_ROWS - count);
+        memset(column + count, 0, GBTI_SIMD_BLOCK_ROWS - count);
     }
 }
 
 /* A block of rows in the form that the sweep reads. */
-typedef struct gbti_swept_block {
-    const gbti_sweep_plan *plan;
-    const gbti_rows *rows;
+typedef struct gbti_simd_block {
+    const gbti_simd_plan *plan;
+    const gbti_input_block *rows;
     const int8_t *columns;
-} gbti_swept_block;
+} gbti_simd_block;
 
-static gbti_swept_block gbti_fill_columns(const gbti_sweep_plan *plan, const gbti_rows *rows,
-                                          int8_t *columns) {
-    gbti_fill_ladder_columns(plan, rows, columns);
-    gbti_fill_table_columns(plan, rows, columns);
-    gbti_swept_block block = {plan, rows, columns};
+static gbti_simd_block gbti_make_simd_block(const gbti_simd_plan *plan,
+                                            const gbti_input_block *rows, int8_t *columns) {
+    gbti_fill_rank_columns(plan, rows, columns);
+    gbti_fill_set_columns(plan, rows, columns);
+    gbti_simd_block block = {plan, rows, columns};
     return block;
 }
 
 /* Numbers each row's leaf from the left, and returns where the plan lists the tree's leaves. */
-static size_t gbti_sweep(const gbti_swept_block *block, size_t tree, uint8_t *leaves) {
-    const gbti_sweep_plan *plan = block->plan;
-    gbti_swept_tree swept = plan->trees[tree];
-    const gbti_step *steps = plan->steps + swept.first_step;
-    size_t vector_rows = plan->sweeper.vector_rows;
+static size_t gbti_simd_find_leaves(const gbti_simd_block *block, size_t tree, uint8_t *leaves) {
+    const gbti_simd_plan *plan = block->plan;
+    gbti_simd_tree simd_tree = plan->trees[tree];
+    const gbti_step *splits = plan->splits + simd_tree.first_split;
+    size_t vector_rows = plan->kernel.vector_rows;
     for (size_t row = 0; row < block->rows->count;) {
-        gbti_strip strip = {steps, steps + swept.step_count, block->columns + row, leaves + row};
+        gbti_simd_args args = {splits, splits + simd_tree.split_count, block->columns + row,
+                               leaves + row};
         bool wide = block->rows->count - row > 2 * vector_rows;
-        plan->sweeper.kernel(&strip, wide);
-        row += wide ? GBTI_WIDE_STRIP * vector_rows : vector_rows;
+        plan->kernel.run(&args, wide);
+        row += wide ? GBTI_SIMD_WIDE_VECTORS * vector_rows : vector_rows;
     }
-    return swept.first_step + tree;
+    return simd_tree.first_split + tree;
 }
 
-static void gbti_add_swept_leaves(const gbti_swept_block *block, size_t index, size_t first_leaf,
-                                  const uint8_t *leaves, float *margins, size_t outputs) {
+static void gbti_add_simd_leaves(const gbti_simd_block *block, size_t index, size_t first_leaf,
+                                 const uint8_t *leaves, float *margins, size_t outputs) {
     const gbti_forest *forest = block->rows->forest;
     const gbti_tree *tree = &forest->trees[index];
     size_t count = block->rows->count;
@@ -21038,32 +21072,33 @@ static void gbti_add_swept_leaves(const gbti_swept_block *block, size_t index, s
 typedef struct gbti_layout {
     const gbti_forest *forest;
     gbti_feature_list used;
-    gbti_walk_plan walk;
-    gbti_sweep_plan sweep;
+    gbti_interleaved_plan interleaved;
+    gbti_simd_plan simd;
     gbti_narrow_forest narrow;
 } gbti_layout;
 
 /* The layout borrows the forest. `features` is the width that sparse rows may be narrowed from, or
  * 0. After a failure its parts are left for the heap to free. */
-static gbt_status gbti_lay_out(gbti_heap *heap, const gbti_forest *forest, size_t features,
-                               gbti_layout *layout, gbt_error *error) {
+static gbt_status gbti_make_layout(gbti_heap *heap, const gbti_forest *forest, size_t features,
+                                   gbti_layout *layout, gbt_error *error) {
     if (forest->node_count > INT32_MAX) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "the model has %zu nodes; the most is %d",
                          forest->node_count, INT32_MAX);
     }
     memset(layout, 0, sizeof *layout);
     layout->forest = forest;
-    GBTI_TRY(gbti_list_features(heap, forest, &layout->used, error));
-    if (features > 2 * layout->used.count + GBTI_FEW_SPARE_FEATURES) {
-        GBTI_TRY(gbti_narrow_the_forest(heap, forest, &layout->used, &layout->narrow, error));
+    GBTI_TRY(gbti_list_used_features(heap, forest, &layout->used, error));
+    if (features > 2 * layout->used.count + GBTI_FEW_UNUSED_FEATURES) {
+        GBTI_TRY(gbti_make_narrow_forest(heap, forest, &layout->used, &layout->narrow, error));
     }
-    GBTI_TRY(gbti_plan_walk(heap, forest, &layout->used, &layout->walk, error));
-    return gbti_plan_sweep(heap, forest, &layout->used, &layout->sweep, error);
+    GBTI_TRY(gbti_plan_interleaved(heap, forest, &layout->used, &layout->interleaved, error));
+    return gbti_plan_simd(heap, forest, &layout->used, &layout->simd, error);
 }
 
 /* The features to narrow a matrix to, or null if it is read at its full width. */
-static const gbti_feature_list *gbti_narrowing(const gbti_layout *layout, const gbt_matrix *x) {
-    return gbti_is_sparse(x) && layout->narrow.ranks ? &layout->used : NULL;
+static const gbti_feature_list *gbti_narrowed_features(const gbti_layout *layout,
+                                                       const gbt_matrix *x) {
+    return gbti_is_sparse(x) && layout->narrow.columns ? &layout->used : NULL;
 }
 
 /* ======== predict/ranked_trees.c ======== */
@@ -21080,20 +21115,20 @@ typedef struct gbti_ranked_trees {
     gbt_model model; /* it borrows all but its nodes and its layout */
 } gbti_ranked_trees;
 
-static int gbti_order_doubles(const void *a, const void *b) {
+static int gbti_compare_thresholds(const void *a, const void *b) {
     double first = *(const double *)a;
     double second = *(const double *)b;
     return (first > second) - (first < second);
 }
 
 static gbti_feature_input *gbti_feature_of_split(const gbt_model *model, const gbti_node *split) {
-    size_t rank = gbti_feature_rank(&model->layout->used, gbti_node_feature(split));
-    return &model->ranked->features[rank];
+    size_t inner = gbti_inner_index(&model->layout->used, gbti_node_feature(split));
+    return &model->ranked->features[inner];
 }
 
 /* Leaves each feature's range of the thresholds empty, with room for one from each of its splits.
  */
-static void gbti_allot_thresholds(const gbt_model *model) {
+static void gbti_reserve_thresholds(const gbt_model *model) {
     const gbti_forest *forest = &model->forest;
     for (size_t i = 0; i < forest->node_count; i++) {
         if (forest->nodes[i].left) {
@@ -21103,8 +21138,8 @@ static void gbti_allot_thresholds(const gbt_model *model) {
         }
     }
     size_t first = 0;
-    for (size_t rank = 0; rank < model->layout->used.count; rank++) {
-        gbti_feature_input *feature = &model->ranked->features[rank];
+    for (size_t inner = 0; inner < model->layout->used.count; inner++) {
+        gbti_feature_input *feature = &model->ranked->features[inner];
         feature->first_threshold = first;
         first += feature->threshold_count;
         feature->threshold_count = 0;
@@ -21118,8 +21153,8 @@ static void gbti_collect_thresholds(const gbt_model *model) {
         if (gbti_is_numeric_split(&forest->nodes[i]) && !gbti_is_nan(threshold) &&
             !gbti_is_nearly_zero(threshold)) {
             gbti_feature_input *feature = gbti_feature_of_split(model, &forest->nodes[i]);
-            size_t place = feature->first_threshold + feature->threshold_count++;
-            model->ranked->thresholds[place] = threshold;
+            size_t index = feature->first_threshold + feature->threshold_count++;
+            model->ranked->thresholds[index] = threshold;
         }
     }
 }
@@ -21128,10 +21163,10 @@ static void gbti_collect_thresholds(const gbt_model *model) {
 static gbt_status gbti_sort_thresholds(gbti_ranked_trees *trees, size_t features,
                                        gbt_error *error) {
     size_t kept = 0;
-    for (size_t rank = 0; rank < features; rank++) {
-        gbti_feature_input *feature = &trees->features[rank];
+    for (size_t inner = 0; inner < features; inner++) {
+        gbti_feature_input *feature = &trees->features[inner];
         double *given = trees->thresholds + feature->first_threshold;
-        qsort(given, feature->threshold_count, sizeof *given, gbti_order_doubles);
+        qsort(given, feature->threshold_count, sizeof *given, gbti_compare_thresholds);
         feature->first_threshold = kept;
         for (size_t i = 0; i < feature->threshold_count; i++) {
             if (i == 0 || given[i] != trees->thresholds[kept - 1]) {
@@ -21168,7 +21203,7 @@ static gbt_status gbti_make_ranked_trees(gbt_model *model, gbt_error *error) {
     gbti_ranked_trees *trees = model->ranked;
     GBTI_TRY(GBTI_CALLOC(heap, trees->features, model->layout->used.count, error));
     GBTI_TRY(GBTI_CALLOC(heap, trees->thresholds, model->forest.node_count / 2, error));
-    gbti_allot_thresholds(model);
+    gbti_reserve_thresholds(model);
     gbti_collect_thresholds(model);
     GBTI_TRY(gbti_sort_thresholds(trees, model->layout->used.count, error));
 
@@ -21177,7 +21212,8 @@ static gbt_status gbti_make_ranked_trees(gbt_model *model, gbt_error *error) {
     GBTI_TRY(GBTI_OWN(heap, ranked->forest.nodes, model->forest.node_count, error));
     gbti_rank_nodes(model, ranked->forest.nodes);
     GBTI_TRY(GBTI_CALLOC(heap, ranked->layout, 1, error));
-    return gbti_lay_out(heap, &ranked->forest, model->schema.feature_count, ranked->layout, error);
+    return gbti_make_layout(heap, &ranked->forest, model->schema.feature_count, ranked->layout,
+                            error);
 }
 
 /* ======== predict/finish.c ======== */
@@ -21188,7 +21224,7 @@ static gbt_status gbti_prepare_for_prediction(gbt_model *model, gbt_error *error
     GBTI_TRY(gbti_apply_conventions(model, error));
     GBTI_TRY(GBTI_RESERVE(&model->heap, model->layout, 1, error));
     size_t features = model->coefficients ? 0 : model->schema.feature_count;
-    GBTI_TRY(gbti_lay_out(&model->heap, &model->forest, features, model->layout, error));
+    GBTI_TRY(gbti_make_layout(&model->heap, &model->forest, features, model->layout, error));
     return gbti_model_compares_doubles(model) ? gbti_make_ranked_trees(model, error) : GBT_OK;
 }
 
@@ -21267,8 +21303,8 @@ static gbti_feature_input gbti_input_of_feature(const gbti_model_input *input, s
     const gbt_model *model = input->model;
     gbti_feature_input feature = {0, false, 0, 0};
     if (input->rules.ranks) {
-        size_t rank = gbti_feature_rank(&model->layout->used, (uint32_t)index);
-        feature = rank < model->layout->used.count ? model->ranked->features[rank] : feature;
+        size_t inner = gbti_inner_index(&model->layout->used, (uint32_t)index);
+        feature = inner < model->layout->used.count ? model->ranked->features[inner] : feature;
     }
     if (input->rules.missing_count > 0) {
         feature.named_categories =
@@ -21286,27 +21322,27 @@ static float gbti_read_input_entry(const void *context, size_t column, size_t en
     const gbti_model_input *input = (const gbti_model_input *)context;
     const gbt_matrix *x = &input->given;
     gbti_feature_input feature = gbti_input_of_feature(input, column);
-    const char *place = (const char *)x->values + entry * gbti_type_size(x->type);
-    return gbti_load_input(&input->rules, &feature, place, x->type, x->missing);
+    const char *address = (const char *)x->values + entry * gbti_type_size(x->type);
+    return gbti_load_input(&input->rules, &feature, address, x->type, x->missing);
 }
 
 static void gbti_read_input_column(const gbti_model_input *input, size_t column,
                                    const gbti_batch_column *from, size_t first, gbti_run to) {
     gbti_feature_input feature = gbti_input_of_feature(input, column);
     for (size_t i = 0; i < to.count; i++) {
-        gbt_column cell = gbti_column_from(from->column, first + i);
+        gbt_column source = gbti_column_from(from->column, first + i);
         float *out = &to.out[i * to.stride];
         if (!gbti_batch_is_filled(from, first + i)) {
             *out = gbti_nan();
             continue;
         }
         if (from->codes) {
-            cell.values = &from->codes[gbti_load_integer(cell.values, cell.type, 0)];
-            cell.type = GBT_F32;
+            source.values = &from->codes[gbti_load_integer(source.values, source.type, 0)];
+            source.type = GBT_F32;
         }
         double missing = from->codes ? gbti_nan() : input->given.missing;
-        *out =
-            gbti_load_input(&input->rules, &feature, (const char *)cell.values, cell.type, missing);
+        *out = gbti_load_input(&input->rules, &feature, (const char *)source.values, source.type,
+                               missing);
     }
 }
 
@@ -21382,33 +21418,34 @@ static void gbti_fill_with_absent(const gbti_model_input *input, const gbti_feat
 /* Feeding a matrix to the kernels, a slice of rows at a time. */
 
 /* A matrix as the kernels take it, slice by slice. It must not move while it is open. */
-typedef struct gbti_feed {
+typedef struct gbti_slice_reader {
     gbt_matrix x; /* the present slice: never CSC, and with ranks for columns if it is narrowed */
     gbti_slices slices;
     const gbti_feature_list *used; /* null unless it is narrowed */
     const gbti_model_input *input; /* or null */
     gbti_computed_values rows;
-} gbti_feed;
+} gbti_slice_reader;
 
 /* The slices of a CSC matrix hold entries that have been converted already. */
-static bool gbti_feed_converts_entries(const gbti_feed *feed) {
-    return feed->input && gbti_changes_values(feed->input) && !feed->slices.cursors;
+static bool gbti_reader_converts_entries(const gbti_slice_reader *reader) {
+    return reader->input && gbti_changes_values(reader->input) && !reader->slices.cursors;
 }
 
 static void gbti_read_sparse_rows(const void *context, gbti_window window, float *out) {
-    const gbti_feed *feed = (const gbti_feed *)context;
-    const gbt_matrix *x = &feed->slices.x;
-    bool converts = gbti_feed_converts_entries(feed);
-    size_t width = feed->used ? feed->used->count : x->columns;
-    gbti_fill_with_absent(feed->input, feed->used, window, out);
+    const gbti_slice_reader *reader = (const gbti_slice_reader *)context;
+    const gbt_matrix *x = &reader->slices.x;
+    bool converts = gbti_reader_converts_entries(reader);
+    size_t width = reader->used ? reader->used->count : x->columns;
+    gbti_fill_with_absent(reader->input, reader->used, window, out);
     for (size_t row = window.first_row; row < window.first_row + window.rows; row++) {
         size_t end = gbti_line_start(x, row + 1);
         for (size_t entry = gbti_line_start(x, row); entry < end; entry++) {
             size_t feature = gbti_entry_index(x, entry);
-            size_t column = feed->used ? gbti_feature_rank(feed->used, (uint32_t)feature) : feature;
+            size_t column =
+                reader->used ? gbti_inner_index(reader->used, (uint32_t)feature) : feature;
             if (column < width && column - window.first_column < window.columns) {
                 out[column - window.first_column] =
-                    converts ? gbti_read_input_entry(feed->input, feature, entry)
+                    converts ? gbti_read_input_entry(reader->input, feature, entry)
                              : gbti_entry_value(x, row, entry);
             }
         }
@@ -21417,30 +21454,31 @@ static void gbti_read_sparse_rows(const void *context, gbti_window window, float
 }
 
 /* `used` is null, or the features to narrow a sparse matrix to. Any scratch stays on `heap`. */
-static gbt_status gbti_open_feed(gbti_heap *heap, const gbt_matrix *x,
-                                 const gbti_feature_list *used, gbti_feed *feed, gbt_error *error) {
-    feed->used = used;
-    feed->input = NULL;
-    feed->rows.read = gbti_read_sparse_rows;
-    feed->rows.context = feed;
+static gbt_status gbti_open_slice_reader(gbti_heap *heap, const gbt_matrix *x,
+                                         const gbti_feature_list *used, gbti_slice_reader *reader,
+                                         gbt_error *error) {
+    reader->used = used;
+    reader->input = NULL;
+    reader->rows.read = gbti_read_sparse_rows;
+    reader->rows.context = reader;
     return gbti_open_slices_of(heap, x, used ? used->features : NULL,
-                               used ? used->count : x->columns, &feed->slices, error);
+                               used ? used->count : x->columns, &reader->slices, error);
 }
 
 /* Whether the present slice cannot be read as any other matrix is. */
-static bool gbti_feed_computes_rows(const gbti_feed *feed) {
-    bool has_zeroes = feed->input && !gbti_is_missing(feed->input->absent);
-    return gbti_is_sparse(&feed->slices.x) &&
-           (feed->used || has_zeroes || gbti_feed_converts_entries(feed));
+static bool gbti_reader_computes_rows(const gbti_slice_reader *reader) {
+    bool has_zeroes = reader->input && !gbti_is_missing(reader->input->absent);
+    return gbti_is_sparse(&reader->slices.x) &&
+           (reader->used || has_zeroes || gbti_reader_converts_entries(reader));
 }
 
-static bool gbti_advance_feed(gbti_feed *feed) {
-    bool more = gbti_next_slice(&feed->slices);
-    const gbt_matrix *slice = &feed->slices.x;
-    size_t columns = feed->used ? gbti_max(feed->used->count, 1) : slice->columns;
-    feed->x = gbti_feed_computes_rows(feed)
-                  ? gbti_computed_matrix(&feed->rows, slice->rows, columns)
-                  : *slice;
+static bool gbti_read_next_slice(gbti_slice_reader *reader) {
+    bool more = gbti_next_slice(&reader->slices);
+    const gbt_matrix *slice = &reader->slices.x;
+    size_t columns = reader->used ? gbti_max(reader->used->count, 1) : slice->columns;
+    reader->x = gbti_reader_computes_rows(reader)
+                    ? gbti_computed_matrix(&reader->rows, slice->rows, columns)
+                    : *slice;
     return more;
 }
 #endif /* GBT_VIEW_ONLY */
@@ -21454,8 +21492,8 @@ static inline gbti_tree gbti_tree_at(const gbt_model *model, size_t index) {
     return gbti_is_view(model) ? gbti_flat_tree(&model->flat, index) : model->forest.trees[index];
 }
 
-static inline gbti_node gbti_node_at(const gbt_model *model, size_t place) {
-    return gbti_is_view(model) ? gbti_flat_node(&model->flat, place) : model->forest.nodes[place];
+static inline gbti_node gbti_node_at(const gbt_model *model, size_t index) {
+    return gbti_is_view(model) ? gbti_flat_node(&model->flat, index) : model->forest.nodes[index];
 }
 
 static inline float gbti_vector_leaf_at(const gbt_model *model, const gbti_node *leaf,
@@ -21471,8 +21509,8 @@ static inline float gbti_coefficient_at(const gbt_model *model, size_t feature, 
                                : model->coefficients[index];
 }
 
-static inline bool gbti_step_goes_right(const gbt_model *model, const gbti_node *node,
-                                        float value) {
+static inline bool gbti_model_goes_right(const gbt_model *model, const gbti_node *node,
+                                         float value) {
     if (!gbti_is_view(model)) {
         return gbti_goes_right(node, model->forest.sets, value);
     }
@@ -21484,7 +21522,7 @@ static inline bool gbti_step_goes_right(const gbt_model *model, const gbti_node 
 }
 
 /* Returns the number of the leaf. */
-static uint32_t gbti_step_to_leaf(const gbti_row *row, const gbti_tree *tree, gbti_node *leaf) {
+static uint32_t gbti_find_row_leaf(const gbti_row *row, const gbti_tree *tree, gbti_node *leaf) {
     for (uint32_t id = 0;;) {
         gbti_node node = gbti_node_at(row->model, tree->first_node + id);
         if (!node.left) {
@@ -21492,20 +21530,21 @@ static uint32_t gbti_step_to_leaf(const gbti_row *row, const gbti_tree *tree, gb
             return id;
         }
         float value = gbti_value_for_split(row, tree, id, &node);
-        id = node.left + gbti_step_goes_right(row->model, &node, value);
+        id = node.left + gbti_model_goes_right(row->model, &node, value);
     }
 }
 
-static void gbti_step_to_leaves(const gbti_row *row, const gbti_request *request, float *leaves) {
+static void gbti_leaves_node_by_node(const gbti_row *row, const gbti_request *request,
+                                     float *leaves) {
     for (size_t t = request->first_tree; t < request->end_tree; t++) {
         gbti_tree tree = gbti_tree_at(row->model, t);
         gbti_node leaf;
-        *leaves++ = (float)gbti_step_to_leaf(row, &tree, &leaf);
+        *leaves++ = (float)gbti_find_row_leaf(row, &tree, &leaf);
     }
 }
 
-static void gbti_step_through_trees(const gbti_row *row, const gbti_request *request,
-                                    gbti_margin_span margins) {
+static void gbti_add_trees_node_by_node(const gbti_row *row, const gbti_request *request,
+                                        gbti_margin_span margins) {
     for (size_t t = request->first_tree; t < request->end_tree; t++) {
         gbti_tree tree = gbti_tree_at(row->model, t);
         size_t first = gbti_max(tree.output, margins.first);
@@ -21514,7 +21553,7 @@ static void gbti_step_through_trees(const gbti_row *row, const gbti_request *req
             continue;
         }
         gbti_node leaf;
-        gbti_step_to_leaf(row, &tree, &leaf);
+        gbti_find_row_leaf(row, &tree, &leaf);
         for (size_t k = first; k < end; k++) {
             float value =
                 tree.leaf_size > 1 ? gbti_vector_leaf_at(row->model, &leaf, k) : leaf.value;
@@ -21524,7 +21563,7 @@ static void gbti_step_through_trees(const gbti_row *row, const gbti_request *req
 }
 
 /* In the order of gbti_add_linear. */
-static void gbti_step_through_terms(const gbti_row *row, gbti_margin_span margins) {
+static void gbti_add_terms_one_by_one(const gbti_row *row, gbti_margin_span margins) {
     const gbt_model *model = row->model;
     size_t features = model->schema.feature_count;
     for (size_t k = 0; k < margins.count; k++) {
@@ -21539,12 +21578,12 @@ static void gbti_step_through_terms(const gbti_row *row, gbti_margin_span margin
     }
 }
 
-static void gbti_step_to_margins(const gbti_row *row, const gbti_request *request,
-                                 gbti_margin_span margins) {
+static void gbti_margins_node_by_node(const gbti_row *row, const gbti_request *request,
+                                      gbti_margin_span margins) {
     if (gbt_model_is_linear(row->model)) {
-        gbti_step_through_terms(row, margins);
+        gbti_add_terms_one_by_one(row, margins);
     } else {
-        gbti_step_through_trees(row, request, margins);
+        gbti_add_trees_node_by_node(row, request, margins);
     }
 }
 
@@ -21552,21 +21591,21 @@ static void gbti_step_to_margins(const gbti_row *row, const gbti_request *reques
 
 /* Predicting one row, with no memory but the stack. */
 
-#define GBTI_CLASSES_AT_ONCE GBTI_TUNED(128, 2)
+#define GBTI_CLASSES_PER_PASS GBTI_TUNED(128, 2)
 
 #ifndef GBT_VIEW_ONLY
 /* Adds the trees to a row's margins, or if the request is for leaves writes those to `out`. */
-static void gbti_walk_row(const gbt_model *model, const gbti_request *request, const float *row,
-                          const gbti_margin_span *out) {
+static void gbti_interleaved_row(const gbt_model *model, const gbti_request *request,
+                                 const float *row, const gbti_margin_span *out) {
     const gbti_layout *layout = model->layout;
     uint32_t keys[GBTI_MOST_KEYS];
-    gbti_rows rows = {row, 0, 1, layout->forest, layout->used.features};
-    gbti_make_keys(&layout->walk, &rows, keys);
-    gbti_walker walker = {&layout->walk, layout->forest, row, keys};
+    gbti_input_block rows = {row, 0, 1, layout->forest, layout->used.features};
+    gbti_make_keys(&layout->interleaved, &rows, keys);
+    gbti_row_traversal traversal = {&layout->interleaved, layout->forest, row, keys};
     if (request->options.output == GBT_OUTPUT_LEAF) {
-        gbti_walk_to_leaves(&walker, request->first_tree, request->end_tree, out->values);
+        gbti_interleaved_leaves(&traversal, request->first_tree, request->end_tree, out->values);
     } else {
-        gbti_walk_to_margins(&walker, request->first_tree, request->end_tree, out);
+        gbti_interleaved_margins(&traversal, request->first_tree, request->end_tree, out);
     }
 }
 #endif
@@ -21578,19 +21617,18 @@ static void gbti_add_row_margins(const gbti_row *row, const gbti_request *reques
         if (row->model->coefficients) {
             gbti_add_linear(row->model, row->floats, &margins);
         } else {
-            gbti_walk_row(row->model, request, row->floats, &margins);
+            gbti_interleaved_row(row->model, request, row->floats, &margins);
         }
         return;
     }
 #endif
-    gbti_step_to_margins(row, request, margins);
+    gbti_margins_node_by_node(row, request, margins);
 }
 
 static void gbti_row_margins(const gbti_row *row, const gbti_request *request,
                              const gbti_margin_span *span) {
     const gbti_margin_span margins = *span;
-    gbti_begin_margins(row->model, request->options.base_margin, 0, request->scaling.start,
-                       margins);
+    gbti_init_margins(row->model, request->options.base_margin, 0, request->scaling.start, margins);
     gbti_add_row_margins(row, request, margins);
     gbti_scale_margins(margins.values, margins.count, request->scaling.total);
 }
@@ -21599,21 +21637,22 @@ static void gbti_row_leaves(const gbti_row *row, const gbti_request *request, fl
 #ifndef GBT_VIEW_ONLY
     if (!gbti_is_view(row->model) && gbti_row_is_plain(row)) {
         gbti_margin_span out = {leaves, 0, request->row_size};
-        gbti_walk_row(row->model, request, row->floats, &out);
+        gbti_interleaved_row(row->model, request, row->floats, &out);
         return;
     }
 #endif
-    gbti_step_to_leaves(row, request, leaves);
+    gbti_leaves_node_by_node(row, request, leaves);
 }
 
 /* The caller has room for the class but not for the margins, so they pass by a few at a time. */
 static size_t gbti_likeliest_class(const gbti_row *row, const gbti_request *request) {
-    float values[GBTI_CLASSES_AT_ONCE];
+    float values[GBTI_CLASSES_PER_PASS];
     size_t outputs = row->model->objective.outputs;
     size_t best = 0;
     float largest = 0;
-    for (size_t first = 0; first < outputs; first += GBTI_CLASSES_AT_ONCE) {
-        gbti_margin_span margins = {values, first, gbti_min(outputs - first, GBTI_CLASSES_AT_ONCE)};
+    for (size_t first = 0; first < outputs; first += GBTI_CLASSES_PER_PASS) {
+        gbti_margin_span margins = {values, first,
+                                    gbti_min(outputs - first, GBTI_CLASSES_PER_PASS)};
         gbti_row_margins(row, request, &margins);
         for (size_t k = 0; k < margins.count; k++) {
             if (first + k == 0 || values[k] > largest) {
@@ -21625,7 +21664,7 @@ static size_t gbti_likeliest_class(const gbti_row *row, const gbti_request *requ
     return best;
 }
 
-static void gbti_answer_row(const gbti_row *row, const gbti_request *request, float *out) {
+static void gbti_write_row_results(const gbti_row *row, const gbti_request *request, float *out) {
     const gbti_objective_config *config = &row->model->objective;
     if (request->options.output == GBT_OUTPUT_LEAF) {
         gbti_row_leaves(row, request, out);
@@ -21649,11 +21688,11 @@ static inline gbt_status gbti_predict_row(gbti_row *row, const void *values, siz
     GBTI_TRY(gbti_request_prediction(row->model, options, &request, error));
     GBTI_TRY(gbti_require(values, "the row", error));
     GBTI_TRY(gbti_check_width(row->model, columns, error));
-    GBTI_TRY(gbti_check_room(&request, 1, out, out_count, error));
+    GBTI_TRY(gbti_check_out_count(&request, 1, out, out_count, error));
     row->missing_count = row->model->missing_count;
     uint64_t mode = gbti_enter_standard_floats();
     gbti_request_scaling(row->model, &request, request.options.output == GBT_OUTPUT_VALUE);
-    gbti_answer_row(row, &request, out);
+    gbti_write_row_results(row, &request, out);
     gbti_restore_floats(mode);
     return GBT_OK;
 }
@@ -21725,7 +21764,7 @@ static inline gbti_accelerator gbti_accelerator_of(gbt_device device) {
 
 /* Predicting many rows from a view, one by one. Rows of plain floats need no memory. */
 
-#define GBTI_VIEWED_TREES_WORTH_A_THREAD GBTI_TUNED(4096, 1)
+#define GBTI_VIEW_TREES_WORTH_A_THREAD GBTI_TUNED(4096, 1)
 
 /* Finding the default number of threads takes system calls, which a single range is spared. */
 static gbti_pool gbti_request_pool(const gbti_request *request, size_t count, size_t grain) {
@@ -21744,14 +21783,14 @@ typedef struct gbti_view_batch {
 
 /* NaN if the value is the matrix's `missing`. A float is judged by the model's numbers here, since
  * only here is it known that they must be rounded for it. */
-static double gbti_load_for_view(const gbti_row *row, size_t feature, gbt_column cell,
+static double gbti_load_for_view(const gbti_row *row, size_t feature, gbt_column source,
                                  double missing) {
-    if (gbti_is_wide_type(cell.type)) {
-        double value = gbti_load_wide((const char *)cell.values, cell.type);
+    if (gbti_is_wide_type(source.type)) {
+        double value = gbti_load_wide((const char *)source.values, source.type);
         return value == missing ? gbti_nan() : value;
     }
-    float value = gbti_load_float((const char *)cell.values, cell.type, missing);
-    return gbti_unless_missing(row, feature, value);
+    float value = gbti_load_float((const char *)source.values, source.type, missing);
+    return gbti_nan_if_listed_missing(row, feature, value);
 }
 
 static void gbti_read_sparse_doubles(const gbti_row *row, const gbt_matrix *x, size_t index,
@@ -21766,9 +21805,9 @@ static void gbti_read_sparse_doubles(const gbti_row *row, const gbt_matrix *x, s
         size_t end = by_rows ? gbti_line_start(x, line + 1) : gbti_seek_entry(x, line, index + 1);
         for (size_t entry = gbti_seek_entry(x, line, by_rows ? 0 : index); entry < end; entry++) {
             size_t f = by_rows ? gbti_entry_index(x, entry) : line;
-            gbt_column cell = {(const char *)x->values + entry * gbti_type_size(x->type), x->type,
-                               0};
-            out[f] = gbti_load_for_view(row, f, cell, x->missing);
+            gbt_column source = {(const char *)x->values + entry * gbti_type_size(x->type), x->type,
+                                 0};
+            out[f] = gbti_load_for_view(row, f, source, x->missing);
         }
     }
 }
@@ -21778,45 +21817,45 @@ static void gbti_read_dense_doubles(const gbti_row *row, const gbt_matrix *x, si
     gbti_row_span span = gbti_row_span_at(x, index);
     for (size_t f = 0; f < x->columns; f++) {
         gbti_batch_column from = gbti_column_of_span(x, &span, f);
-        gbt_column cell = gbti_column_from(from.column, span.first);
+        gbt_column source = gbti_column_from(from.column, span.first);
         if (!gbti_batch_is_filled(&from, span.first)) {
             out[f] = gbti_nan();
         } else if (from.codes) {
-            out[f] = from.codes[gbti_load_integer(cell.values, cell.type, 0)];
+            out[f] = from.codes[gbti_load_integer(source.values, source.type, 0)];
         } else {
-            out[f] = gbti_load_for_view(row, f, cell, x->missing);
+            out[f] = gbti_load_for_view(row, f, source, x->missing);
         }
     }
 }
 
-static gbti_row gbti_read_viewed_row(const gbti_view_batch *batch, size_t index, size_t worker) {
+static gbti_row gbti_read_view_row(const gbti_view_batch *batch, size_t index, size_t worker) {
     const gbt_matrix *x = batch->x;
     gbti_row row = {batch->model, gbti_missing_count_for(batch->model, x), NULL, NULL};
     if (!batch->doubles) {
         gbti_window window = {index, 1, 0, x->columns};
-        float *cells = batch->floats ? batch->floats + worker * x->columns : NULL;
-        row.floats = gbti_matrix_tile(x, window, cells).values;
+        float *buffer = batch->floats ? batch->floats + worker * x->columns : NULL;
+        row.floats = gbti_matrix_tile(x, window, buffer).values;
         return row;
     }
-    double *cells = batch->doubles + worker * x->columns;
+    double *buffer = batch->doubles + worker * x->columns;
     if (gbti_is_sparse(x)) {
-        gbti_read_sparse_doubles(&row, x, index, cells);
+        gbti_read_sparse_doubles(&row, x, index, buffer);
     } else {
-        gbti_read_dense_doubles(&row, x, index, cells);
+        gbti_read_dense_doubles(&row, x, index, buffer);
     }
-    row.doubles = cells;
+    row.doubles = buffer;
     return row;
 }
 
-static void gbti_predict_viewed_range(void *context, size_t begin, size_t end, size_t worker) {
+static void gbti_predict_view_range(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_view_batch *batch = (const gbti_view_batch *)context;
     const float *base_margin = batch->request->options.base_margin;
     gbti_request request = *batch->request;
     for (size_t index = begin; index < end; index++) {
-        gbti_row row = gbti_read_viewed_row(batch, index, worker);
+        gbti_row row = gbti_read_view_row(batch, index, worker);
         request.options.base_margin =
             base_margin ? base_margin + index * batch->model->objective.outputs : NULL;
-        gbti_answer_row(&row, &request, batch->out + index * request.row_size);
+        gbti_write_row_results(&row, &request, batch->out + index * request.row_size);
     }
 }
 
@@ -21825,20 +21864,20 @@ static bool gbti_view_reads_doubles(const gbt_model *model, const gbt_matrix *x)
            (gbti_is_sparse(x) && !gbti_is_missing(gbti_absent_value(model, x)));
 }
 
-static gbt_status gbti_predict_viewed_rows(const gbt_model *model, const gbti_request *request,
-                                           const gbt_matrix *x, float *out, gbti_heap *heap,
-                                           gbt_error *error) {
+static gbt_status gbti_predict_view_batch(const gbt_model *model, const gbti_request *request,
+                                          const gbt_matrix *x, float *out, gbti_heap *heap,
+                                          gbt_error *error) {
     gbti_view_batch batch = {model, request, x, NULL, NULL, out};
     size_t grain =
-        GBTI_VIEWED_TREES_WORTH_A_THREAD / (request->end_tree - request->first_tree + 1) + 1;
+        GBTI_VIEW_TREES_WORTH_A_THREAD / (request->end_tree - request->first_tree + 1) + 1;
     gbti_pool pool = gbti_request_pool(request, x->rows, grain);
-    size_t cells = gbti_product(pool.threads, x->columns);
+    size_t buffer = gbti_product(pool.threads, x->columns);
     if (gbti_view_reads_doubles(model, x)) {
-        GBTI_TRY(GBTI_CALLOC(heap, batch.doubles, cells, error));
+        GBTI_TRY(GBTI_CALLOC(heap, batch.doubles, buffer, error));
     } else if (!gbti_is_plain(x)) {
-        GBTI_TRY(GBTI_CALLOC(heap, batch.floats, cells, error));
+        GBTI_TRY(GBTI_CALLOC(heap, batch.floats, buffer, error));
     }
-    gbti_parallel_for(&pool, x->rows, grain, gbti_predict_viewed_range, &batch);
+    gbti_parallel_for(&pool, x->rows, grain, gbti_predict_view_range, &batch);
     return GBT_OK;
 }
 
@@ -21846,99 +21885,102 @@ static gbt_status gbti_predict_viewed_rows(const gbt_model *model, const gbti_re
 
 /* Taking blocks of rows through a range of trees, by whichever kernel is the quicker. */
 
-#define GBTI_WALKED_ROWS GBTI_TUNED(64, 5)
-#define GBTI_WALKED_CELLS GBTI_TUNED(65536, 64)
+#define GBTI_INTERLEAVED_BLOCK_ROWS GBTI_TUNED(64, 5)
+#define GBTI_INTERLEAVED_BLOCK_VALUES GBTI_TUNED(65536, 64)
 
 /* So few trees would leave most lanes of the walk idle, and take the plain way down. */
 #define GBTI_FEW_TREES 2
 
 /* Rough costs in processor cycles, which only choose between ways to the same result. */
-#define GBTI_CYCLES_PER_HOP 2
-#define GBTI_CYCLES_PER_STEP 2 /* for a vector of rows */
-#define GBTI_CYCLES_PER_LADDER 12
+#define GBTI_CYCLES_PER_LEVEL 2
+#define GBTI_CYCLES_PER_SPLIT 2 /* for a vector of rows */
+#define GBTI_CYCLES_PER_GROUP 12
 #define GBTI_CYCLES_PER_TABLE 2
 #define GBTI_CYCLES_PER_LEAF 4 /* beyond what the sweep spends on it */
 #define GBTI_CYCLES_WORTH_A_THREAD GBTI_TUNED(100000, 1)
 
-typedef struct gbti_batch {
+typedef struct gbti_predict_batch {
     const gbt_matrix *x;
     bool narrowed;
     const gbti_layout *layout;
     size_t first_tree, end_tree;
 
-    bool sweeps;
+    bool uses_simd;
     size_t block_rows;
     size_t grain; /* whole blocks */
     size_t workers;
 
     /* A block's worth for each worker. */
-    float *cells;
+    float *buffer;
     uint32_t *keys;
     int8_t *columns;
-} gbti_batch;
+} gbti_predict_batch;
 
-typedef struct gbti_cycles {
-    uint64_t walked, swept;
-} gbti_cycles;
+typedef struct gbti_kernel_cycles {
+    uint64_t interleaved, simd;
+} gbti_kernel_cycles;
 
 /* What each kernel would take for so many rows. */
-static gbti_cycles gbti_count_cycles(const gbti_batch *batch, size_t rows) {
-    const gbti_sweep_plan *plan = &batch->layout->sweep;
-    bool can_sweep = plan->sweeper.kernel != NULL;
-    uint64_t vectors = can_sweep ? gbti_divide_up(rows, plan->sweeper.vector_rows) : 0;
-    gbti_cycles cycles = {0, rows * ((uint64_t)plan->ladder_count * GBTI_CYCLES_PER_LADDER +
-                                     (uint64_t)plan->table_count * GBTI_CYCLES_PER_TABLE)};
+static gbti_kernel_cycles gbti_estimate_cycles(const gbti_predict_batch *batch, size_t rows) {
+    const gbti_simd_plan *plan = &batch->layout->simd;
+    bool has_kernel = plan->kernel.run != NULL;
+    uint64_t vectors = has_kernel ? gbti_divide_up(rows, plan->kernel.vector_rows) : 0;
+    gbti_kernel_cycles cycles = {0, rows * ((uint64_t)plan->group_count * GBTI_CYCLES_PER_GROUP +
+                                            (uint64_t)plan->table_count * GBTI_CYCLES_PER_TABLE)};
     for (size_t t = batch->first_tree; t < batch->end_tree; t++) {
         uint64_t depth = batch->layout->forest->trees[t].depth;
-        uint64_t walked = rows * (depth * GBTI_CYCLES_PER_HOP + GBTI_CYCLES_PER_LEAF);
-        cycles.walked += walked;
-        cycles.swept += can_sweep && plan->trees[t].swept
-                            ? vectors * plan->trees[t].step_count * GBTI_CYCLES_PER_STEP
-                            : walked;
+        uint64_t interleaved = rows * (depth * GBTI_CYCLES_PER_LEVEL + GBTI_CYCLES_PER_LEAF);
+        cycles.interleaved += interleaved;
+        cycles.simd += has_kernel && plan->trees[t].vectorised
+                           ? vectors * plan->trees[t].split_count * GBTI_CYCLES_PER_SPLIT
+                           : interleaved;
     }
     return cycles;
 }
 
 /* Chooses the kernel and the sizes, for a matrix that has rows. */
-static void gbti_size_batch(gbti_batch *batch) {
+static void gbti_plan_predict_batch(gbti_predict_batch *batch) {
     const gbt_matrix *x = batch->x;
-    size_t rows = gbti_min(x->rows, GBTI_SWEEP_ROWS);
-    gbti_cycles cycles = gbti_count_cycles(batch, rows);
-    batch->sweeps = cycles.swept < cycles.walked;
-    size_t walked_rows = gbti_min(GBTI_WALKED_ROWS, gbti_divide_up(GBTI_WALKED_CELLS, x->columns));
-    batch->block_rows = batch->sweeps ? rows : gbti_min(rows, walked_rows);
-    uint64_t row_cycles = (batch->sweeps ? cycles.swept : cycles.walked) / rows + x->columns;
+    size_t rows = gbti_min(x->rows, GBTI_SIMD_BLOCK_ROWS);
+    gbti_kernel_cycles cycles = gbti_estimate_cycles(batch, rows);
+    batch->uses_simd = cycles.simd < cycles.interleaved;
+    size_t interleaved_rows = gbti_min(GBTI_INTERLEAVED_BLOCK_ROWS,
+                                       gbti_divide_up(GBTI_INTERLEAVED_BLOCK_VALUES, x->columns));
+    batch->block_rows = batch->uses_simd ? rows : gbti_min(rows, interleaved_rows);
+    uint64_t row_cycles = (batch->uses_simd ? cycles.simd : cycles.interleaved) / rows + x->columns;
     size_t blocks = (size_t)(GBTI_CYCLES_WORTH_A_THREAD / (row_cycles * batch->block_rows)) + 1;
     batch->grain = blocks * batch->block_rows;
 }
 
-static size_t gbti_batch_column_bytes(const gbti_batch *batch) {
-    return batch->sweeps ? (size_t)batch->layout->sweep.column_count * GBTI_SWEEP_ROWS : 0;
+static size_t gbti_batch_column_bytes(const gbti_predict_batch *batch) {
+    return batch->uses_simd ? (size_t)batch->layout->simd.column_count * GBTI_SIMD_BLOCK_ROWS : 0;
 }
 
 /* The batch has its matrix, layout and trees. */
-static gbt_status gbti_open_batch(gbti_batch *batch, const gbti_pool *pool, gbti_heap *heap,
-                                  gbt_error *error) {
-    gbti_size_batch(batch);
+static gbt_status gbti_open_predict_batch(gbti_predict_batch *batch, const gbti_pool *pool,
+                                          gbti_heap *heap, gbt_error *error) {
+    gbti_plan_predict_batch(batch);
     batch->workers = gbti_worker_count(pool, batch->x->rows, batch->grain);
     size_t rows = batch->workers * batch->block_rows;
-    size_t keys = gbti_key_count(&batch->layout->walk);
-    batch->cells = (float *)gbti_alloc(heap, rows, batch->x->columns * sizeof(float));
+    size_t keys = gbti_key_count(&batch->layout->interleaved);
+    batch->buffer = (float *)gbti_alloc(heap, rows, batch->x->columns * sizeof(float));
     batch->keys = (uint32_t *)gbti_alloc(heap, rows, keys * sizeof(uint32_t));
     batch->columns = (int8_t *)gbti_alloc(heap, batch->workers, gbti_batch_column_bytes(batch));
-    return batch->cells && batch->keys && batch->columns ? GBT_OK : gbti_out_of_memory(heap, error);
+    return batch->buffer && batch->keys && batch->columns ? GBT_OK
+                                                          : gbti_out_of_memory(heap, error);
 }
 
 /* A block's results: for each row `size` margins to add to, or as many leaf numbers to write. */
-typedef struct gbti_results {
+typedef struct gbti_block_results {
     float *values;
     size_t size;
     bool leaves;
-} gbti_results;
+} gbti_block_results;
 
 /* Within its caller, the way down would be short of registers. */
-static inline void gbti_descend_block(const gbti_batch *batch, const gbti_rows *rows, size_t index,
-                                      const gbti_results *results) {
+static inline void gbti_run_plain_tree(const gbti_predict_batch *batch,
+                                       const gbti_input_block *rows, size_t index,
+                                       const gbti_block_results *results) {
     const gbti_tree *tree = &rows->forest->trees[index];
     for (size_t r = 0; r < rows->count; r++) {
         float *out = results->values + r * results->size;
@@ -21951,27 +21993,30 @@ static inline void gbti_descend_block(const gbti_batch *batch, const gbti_rows *
     }
 }
 
-static void gbti_walk_block(const gbti_batch *batch, const gbti_rows *rows, const uint32_t *keys,
-                            size_t first, size_t end, const gbti_results *results) {
-    const gbti_walk_plan *plan = &batch->layout->walk;
+static void gbti_run_interleaved_trees(const gbti_predict_batch *batch,
+                                       const gbti_input_block *rows, const uint32_t *keys,
+                                       size_t first, size_t end,
+                                       const gbti_block_results *results) {
+    const gbti_interleaved_plan *plan = &batch->layout->interleaved;
     for (size_t r = 0; r < rows->count; r++) {
-        gbti_walker walker = {plan, rows->forest, rows->values + r * rows->stride,
-                              keys + r * gbti_key_count(plan)};
+        gbti_row_traversal traversal = {plan, rows->forest, rows->values + r * rows->stride,
+                                        keys + r * gbti_key_count(plan)};
         gbti_margin_span out = {results->values + r * results->size, 0, results->size};
         if (results->leaves) {
-            gbti_walk_to_leaves(&walker, first, end, out.values + (first - batch->first_tree));
+            gbti_interleaved_leaves(&traversal, first, end,
+                                    out.values + (first - batch->first_tree));
         } else {
-            gbti_walk_to_margins(&walker, first, end, &out);
+            gbti_interleaved_margins(&traversal, first, end, &out);
         }
     }
 }
 
-static void gbti_sweep_block(const gbti_batch *batch, const gbti_swept_block *block, size_t index,
-                             const gbti_results *results) {
-    uint8_t leaves[GBTI_SWEEP_ROWS];
-    size_t first_leaf = gbti_sweep(block, index, leaves);
+static void gbti_run_simd_tree(const gbti_predict_batch *batch, const gbti_simd_block *block,
+                               size_t index, const gbti_block_results *results) {
+    uint8_t leaves[GBTI_SIMD_BLOCK_ROWS];
+    size_t first_leaf = gbti_simd_find_leaves(block, index, leaves);
     if (!results->leaves) {
-        gbti_add_swept_leaves(block, index, first_leaf, leaves, results->values, results->size);
+        gbti_add_simd_leaves(block, index, first_leaf, leaves, results->values, results->size);
         return;
     }
     const uint32_t *ids = block->plan->leaf_ids + first_leaf;
@@ -21981,42 +22026,43 @@ static void gbti_sweep_block(const gbti_batch *batch, const gbti_swept_block *bl
     }
 }
 
-static gbti_rows gbti_read_block(const gbti_batch *batch, size_t first_row, size_t count,
-                                 size_t worker) {
+static gbti_input_block gbti_read_input_block(const gbti_predict_batch *batch, size_t first_row,
+                                              size_t count, size_t worker) {
     gbti_window window = {first_row, count, 0, batch->x->columns};
-    float *cells = batch->cells + worker * batch->block_rows * window.columns;
-    gbti_tile tile = gbti_matrix_tile(batch->x, window, cells);
-    gbti_rows rows = {tile.values, tile.stride, count, batch->layout->forest,
-                      batch->layout->used.features};
+    float *buffer = batch->buffer + worker * batch->block_rows * window.columns;
+    gbti_tile tile = gbti_matrix_tile(batch->x, window, buffer);
+    gbti_input_block rows = {tile.values, tile.stride, count, batch->layout->forest,
+                             batch->layout->used.features};
     if (batch->narrowed) {
         rows.forest = &batch->layout->narrow.forest;
-        rows.columns = batch->layout->narrow.ranks;
+        rows.columns = batch->layout->narrow.columns;
     }
     return rows;
 }
 
 /* Takes at most a block of rows through the batch's trees, in their order. */
-static void gbti_run_block(const gbti_batch *batch, const gbti_rows *rows, size_t worker,
-                           const gbti_results *results) {
+static void gbti_run_trees_on_block(const gbti_predict_batch *batch, const gbti_input_block *rows,
+                                    size_t worker, const gbti_block_results *results) {
     const gbti_layout *layout = batch->layout;
-    gbti_swept_block block = {&layout->sweep, rows, NULL};
-    if (batch->sweeps) {
+    gbti_simd_block block = {&layout->simd, rows, NULL};
+    if (batch->uses_simd) {
         int8_t *columns = batch->columns + worker * gbti_batch_column_bytes(batch);
-        block = gbti_fill_columns(&layout->sweep, rows, columns);
+        block = gbti_make_simd_block(&layout->simd, rows, columns);
     }
     uint32_t *keys = NULL;
     for (size_t t = batch->first_tree; t < batch->end_tree;) {
-        if (batch->sweeps && layout->sweep.trees[t].swept) {
-            gbti_sweep_block(batch, &block, t++, results);
+        if (batch->uses_simd && layout->simd.trees[t].vectorised) {
+            gbti_run_simd_tree(batch, &block, t++, results);
         } else if (batch->end_tree - t <= GBTI_FEW_TREES) {
-            gbti_descend_block(batch, rows, t++, results);
+            gbti_run_plain_tree(batch, rows, t++, results);
         } else {
             if (!keys) {
-                keys = batch->keys + worker * batch->block_rows * gbti_key_count(&layout->walk);
-                gbti_make_keys(&layout->walk, rows, keys);
+                keys =
+                    batch->keys + worker * batch->block_rows * gbti_key_count(&layout->interleaved);
+                gbti_make_keys(&layout->interleaved, rows, keys);
             }
-            size_t end = gbti_min(t + GBTI_LANES, batch->end_tree);
-            gbti_walk_block(batch, rows, keys, t, end, results);
+            size_t end = gbti_min(t + GBTI_INTERLEAVED_TREES, batch->end_tree);
+            gbti_run_interleaved_trees(batch, rows, keys, t, end, results);
             t = end;
         }
     }
@@ -22028,9 +22074,9 @@ static void gbti_run_block(const gbti_batch *batch, const gbti_rows *rows, size_
 
 typedef struct gbti_prediction {
     const gbt_model *model; /* null if the trees add to the margins that `out` holds */
-    const gbti_predict_call *question;
+    const gbti_predict_call *call;
     float *margins; /* a block's worth per worker, if `out` has no room for them; or null */
-    gbti_batch batch;
+    gbti_predict_batch batch;
 } gbti_prediction;
 
 /* The same sum as gbti_add_linear, in the time of the entries and not of the columns. */
@@ -22038,27 +22084,27 @@ static void gbti_add_sparse_linear(const gbt_model *model, const gbt_matrix *x, 
                                    gbti_margin_span margins) {
     size_t end = gbti_line_start(x, row + 1);
     for (size_t k = 0; k < margins.count; k++) {
-        gbti_line_of_fit fit = gbti_fit_of(model, k);
-        margins.values[k] += gbti_linear_bias(fit);
+        gbti_line_of_fit weights = gbti_linear_weights_of(model, k);
+        margins.values[k] += gbti_linear_bias(weights);
         for (size_t entry = gbti_line_start(x, row); entry < end; entry++) {
             float value = gbti_entry_value(x, row, entry);
             if (!gbti_is_missing(value)) {
-                margins.values[k] += gbti_linear_term(fit, gbti_entry_index(x, entry), value);
+                margins.values[k] += gbti_linear_term(weights, gbti_entry_index(x, entry), value);
             }
         }
     }
 }
 
 /* Gives the margins all but the trees. A linear model's sparse rows are not in the block. */
-static void gbti_begin_block(const gbti_prediction *prediction, size_t first_row, size_t count,
-                             const gbti_rows *rows, const gbti_results *margins) {
+static void gbti_init_block_margins(const gbti_prediction *prediction, size_t first_row,
+                                    size_t count, const gbti_input_block *rows,
+                                    const gbti_block_results *margins) {
     const gbt_model *model = prediction->model;
-    const gbti_predict_call *question = prediction->question;
+    const gbti_predict_call *call = prediction->call;
     bool by_entries = rows->count == 0;
     for (size_t r = 0; r < count; r++) {
         gbti_margin_span span = {margins->values + r * margins->size, 0, margins->size};
-        gbti_begin_margins(model, question->base_margin, first_row + r, question->scaling.start,
-                           span);
+        gbti_init_margins(model, call->base_margin, first_row + r, call->scaling.start, span);
         if (by_entries) {
             gbti_add_sparse_linear(model, prediction->batch.x, first_row + r, span);
         } else if (model->coefficients) {
@@ -22069,27 +22115,27 @@ static void gbti_begin_block(const gbti_prediction *prediction, size_t first_row
 
 static void gbti_predict_block(const gbti_prediction *prediction, size_t first_row, size_t count,
                                size_t worker) {
-    const gbti_predict_call *question = prediction->question;
+    const gbti_predict_call *call = prediction->call;
     const gbt_model *model = prediction->model;
-    const gbti_batch *batch = &prediction->batch;
-    float *out = question->out + first_row * question->row_size;
-    gbti_results results = {out, question->row_size, question->output == GBT_OUTPUT_LEAF};
+    const gbti_predict_batch *batch = &prediction->batch;
+    float *out = call->out + first_row * call->row_size;
+    gbti_block_results results = {out, call->row_size, call->output == GBT_OUTPUT_LEAF};
     if (prediction->margins) {
         results.size = model->objective.outputs;
         results.values = prediction->margins + worker * batch->block_rows * results.size;
     }
     bool by_entries = model && model->coefficients && gbti_is_sparse(batch->x);
-    gbti_rows rows = gbti_read_block(batch, first_row, by_entries ? 0 : count, worker);
+    gbti_input_block rows = gbti_read_input_block(batch, first_row, by_entries ? 0 : count, worker);
     if (model && !results.leaves) {
-        gbti_begin_block(prediction, first_row, count, &rows, &results);
+        gbti_init_block_margins(prediction, first_row, count, &rows, &results);
     }
-    gbti_run_block(batch, &rows, worker, &results);
-    if (model && !results.leaves && question->scaling.total != 1) {
-        gbti_scale_margins(results.values, count * results.size, question->scaling.total);
+    gbti_run_trees_on_block(batch, &rows, worker, &results);
+    if (model && !results.leaves && call->scaling.total != 1) {
+        gbti_scale_margins(results.values, count * results.size, call->scaling.total);
     }
-    for (size_t r = 0; question->output == GBT_OUTPUT_VALUE && r < count; r++) {
+    for (size_t r = 0; call->output == GBT_OUTPUT_VALUE && r < count; r++) {
         gbti_transform(&model->objective, results.values + r * results.size);
-        out[r * question->row_size] = results.values[r * results.size];
+        out[r * call->row_size] = results.values[r * results.size];
     }
 }
 
@@ -22102,41 +22148,40 @@ static void gbti_predict_range(void *context, size_t begin, size_t end, size_t w
 }
 
 static gbt_status gbti_run_prediction(const gbt_model *model, const gbti_layout *layout,
-                                      const gbti_predict_call *question, gbti_heap *scratch,
+                                      const gbti_predict_call *call, gbti_heap *scratch,
                                       gbt_error *error) {
-    const gbti_pool *pool = &question->ctx.pool;
+    const gbti_pool *pool = &call->ctx.pool;
     gbti_prediction prediction;
     prediction.model = model;
-    prediction.question = question;
+    prediction.call = call;
     prediction.margins = NULL;
-    gbti_batch *batch = &prediction.batch;
-    batch->x = &question->x;
-    batch->narrowed = question->narrowed;
+    gbti_predict_batch *batch = &prediction.batch;
+    batch->x = &call->x;
+    batch->narrowed = call->narrowed;
     batch->layout = layout;
-    batch->first_tree = question->first_tree;
-    batch->end_tree = question->end_tree;
-    GBTI_TRY(gbti_open_batch(batch, pool, scratch, error));
-    if (question->output == GBT_OUTPUT_VALUE && question->row_size < model->objective.outputs) {
+    batch->first_tree = call->first_tree;
+    batch->end_tree = call->end_tree;
+    GBTI_TRY(gbti_open_predict_batch(batch, pool, scratch, error));
+    if (call->output == GBT_OUTPUT_VALUE && call->row_size < model->objective.outputs) {
         size_t count = gbti_product(batch->workers * batch->block_rows, model->objective.outputs);
         GBTI_TRY(GBTI_RESERVE(scratch, prediction.margins, count, error));
     }
-    gbti_parallel_for(pool, question->x.rows, batch->grain, gbti_predict_range, &prediction);
+    gbti_parallel_for(pool, call->x.rows, batch->grain, gbti_predict_range, &prediction);
     return GBT_OK;
 }
 
 /* Without a model, the layout's trees are added to the margins that the call's `out` holds. */
-static gbt_status gbti_predict_with(const gbt_model *model, const gbti_layout *layout,
-                                    const gbti_predict_call *question, gbt_error *error) {
-    gbti_heap scratch = gbti_heap_within(question->ctx.heap);
-    gbt_status status = gbti_run_prediction(model, layout, question, &scratch, error);
+static gbt_status gbti_predict_with_layout(const gbt_model *model, const gbti_layout *layout,
+                                           const gbti_predict_call *call, gbt_error *error) {
+    gbti_heap scratch = gbti_heap_within(call->ctx.heap);
+    gbt_status status = gbti_run_prediction(model, layout, call, &scratch, error);
     gbti_heap_destroy(&scratch);
     return status;
 }
 
-static gbt_status gbti_cpu_predict(void *session, const gbti_predict_call *question,
-                                   gbt_error *error) {
+static gbt_status gbti_cpu_predict(void *session, const gbti_predict_call *call, gbt_error *error) {
     const gbt_model *model = ((const gbti_served_model *)session)->whole;
-    return gbti_predict_with(model, model->layout, question, error);
+    return gbti_predict_with_layout(model, model->layout, call, error);
 }
 
 /* ======== predict/add_trees.c ======== */
@@ -22170,20 +22215,21 @@ static gbt_status gbti_add_picked_trees(const gbti_context *ctx, const gbt_matri
                                         const gbti_forest *picked, size_t outputs, float *margins,
                                         gbt_error *error) {
     gbti_layout layout;
-    gbti_feed feed;
-    GBTI_TRY(gbti_lay_out(ctx->heap, picked, x->columns, &layout, error));
-    GBTI_TRY(gbti_open_feed(ctx->heap, x, gbti_narrowing(&layout, x), &feed, error));
-    gbti_predict_call question;
-    memset(&question, 0, sizeof question);
-    question.ctx = *ctx;
-    question.row_size = outputs;
-    question.narrowed = feed.used != NULL;
-    question.end_tree = picked->tree_count;
-    question.output = GBT_OUTPUT_MARGIN;
-    while (gbti_advance_feed(&feed)) {
-        question.x = feed.x;
-        question.out = margins + feed.slices.first_row * outputs;
-        GBTI_TRY(gbti_predict_with(NULL, &layout, &question, error));
+    gbti_slice_reader reader;
+    GBTI_TRY(gbti_make_layout(ctx->heap, picked, x->columns, &layout, error));
+    GBTI_TRY(
+        gbti_open_slice_reader(ctx->heap, x, gbti_narrowed_features(&layout, x), &reader, error));
+    gbti_predict_call call;
+    memset(&call, 0, sizeof call);
+    call.ctx = *ctx;
+    call.row_size = outputs;
+    call.narrowed = reader.used != NULL;
+    call.end_tree = picked->tree_count;
+    call.output = GBT_OUTPUT_MARGIN;
+    while (gbti_read_next_slice(&reader)) {
+        call.x = reader.x;
+        call.out = margins + reader.slices.first_row * outputs;
+        GBTI_TRY(gbti_predict_with_layout(NULL, &layout, &call, error));
     }
     return GBT_OK;
 }
@@ -22310,7 +22356,7 @@ static double gbti_legendre(uint32_t degree, double x, double *slope) {
     return value;
 }
 
-static void gbti_gauss_legendre(uint32_t count, double *places, float *weights) {
+static void gbti_gauss_legendre(uint32_t count, double *abscissas, float *weights) {
     for (uint32_t i = 0; i < count; i++) {
         double x = gbti_rough_cosine(GBTI_PI * (i + 0.75) / (count + 0.5));
         double slope = 0;
@@ -22318,7 +22364,7 @@ static void gbti_gauss_legendre(uint32_t count, double *places, float *weights) 
             double value = gbti_legendre(count, x, &slope);
             x -= value / slope;
         }
-        places[i] = (1 + x) / 2;
+        abscissas[i] = (1 + x) / 2;
         weights[i] = (float)(1 / ((1 - gbti_mul(x, x)) * slope * slope));
     }
 }
@@ -22334,12 +22380,12 @@ typedef struct gbti_shap_planner {
     gbti_shap_tree *tree; /* in hand */
 
     /* The last quadrature made; the plan's last weights go with it. */
-    double *places;
+    double *abscissas;
     uint32_t points;
 } gbti_shap_planner;
 
 /* Where no weight came in training, neither side is the likelier. */
-static float gbti_cover_share(const gbti_node_stats *stats, uint32_t split, uint32_t child) {
+static float gbti_cover_fraction(const gbti_node_stats *stats, uint32_t split, uint32_t child) {
     return stats[split].cover > 0 ? stats[child].cover / stats[split].cover : 0.5f;
 }
 
@@ -22368,7 +22414,8 @@ static gbt_status gbti_check_covers(const gbti_forest *forest, size_t first, siz
 }
 
 /* Children follow their parents, so one pass backwards does it. */
-static void gbti_find_means(const gbti_forest *forest, const gbti_tree *tree, float *means) {
+static void gbti_compute_node_means(const gbti_forest *forest, const gbti_tree *tree,
+                                    float *means) {
     const gbti_node_stats *stats = forest->stats + tree->first_node;
     size_t size = tree->leaf_size;
     for (uint32_t id = tree->node_count; id-- > 0;) {
@@ -22381,88 +22428,90 @@ static void gbti_find_means(const gbti_forest *forest, const gbti_tree *tree, fl
             }
             continue;
         }
-        double left_share = gbti_cover_share(stats, id, node->left);
-        double right_share = gbti_cover_share(stats, id, node->left + 1);
+        double left_fraction = gbti_cover_fraction(stats, id, node->left);
+        double right_fraction = gbti_cover_fraction(stats, id, node->left + 1);
         const float *left = means + node->left * size;
         for (size_t k = 0; k < size; k++) {
-            mean[k] =
-                (float)(gbti_mul(left_share, left[k]) + gbti_mul(right_share, left[size + k]));
+            mean[k] = (float)(gbti_mul(left_fraction, left[k]) +
+                              gbti_mul(right_fraction, left[size + k]));
         }
     }
 }
 
-/* `reach` is the feature's z above the fork. */
-static void gbti_tabulate_point(double t, double reach, const float *shares,
-                                gbti_fork_point *point) {
-    double over_before = 1 / (t + gbti_mul(1 - t, reach));
-    double credit_before = gbti_mul(1 - reach, over_before);
-    float credit_for_straying = (float)(-1 / (1 - t) - credit_before);
+/* `zero_fraction` is the feature's z above the fork. */
+static void gbti_tabulate_point(double t, double zero_fraction, const float *fractions,
+                                gbti_shap_point *point) {
+    double over_before = 1 / (t + gbti_mul(1 - t, zero_fraction));
+    double credit_before = gbti_mul(1 - zero_fraction, over_before);
+    float credit_if_other_side = (float)(-1 / (1 - t) - credit_before);
     for (size_t side = 0; side < 2; side++) {
-        double after = gbti_mul(reach, shares[side]);
+        double after = gbti_mul(zero_fraction, fractions[side]);
         double unknown = gbti_mul(1 - t, after);
-        float follows = (float)((t + unknown) * over_before);
-        float strays = (float)(unknown * over_before);
+        float same_side = (float)((t + unknown) * over_before);
+        float other_side = (float)(unknown * over_before);
         float credit = (float)((1 - after) / (t + unknown) - credit_before);
-        point->factors[side].left = side == 0 ? follows : strays;
-        point->factors[side].right = side == 0 ? strays : follows;
-        point->credits[side].left = side == 0 ? credit : credit_for_straying;
-        point->credits[side].right = side == 0 ? credit_for_straying : credit;
+        point->factors[side].left = side == 0 ? same_side : other_side;
+        point->factors[side].right = side == 0 ? other_side : same_side;
+        point->credits[side].left = side == 0 ? credit : credit_if_other_side;
+        point->credits[side].right = side == 0 ? credit_if_other_side : credit;
     }
 }
 
-/* Sets the fork's `earlier`, and returns the reach of that branch. */
-static float gbti_find_earlier(const gbti_shap_fork *forks, gbti_shap_fork *fork) {
-    for (const gbti_shap_fork *below = fork; below->parent != GBTI_NO_FORK;
+/* Sets the fork's `same_feature`, and returns the reach of that branch. */
+static float gbti_find_same_feature(const gbti_shap_split *forks, gbti_shap_split *entry) {
+    for (const gbti_shap_split *below = entry; below->parent != GBTI_NO_SHAP_PARENT;
          below = &forks[below->parent]) {
-        if (gbti_node_feature(&forks[below->parent].split) == gbti_node_feature(&fork->split)) {
-            fork->earlier = below->above;
-            return forks[below->parent].reaches[below->above % 2];
+        if (gbti_node_feature(&forks[below->parent].split) == gbti_node_feature(&entry->split)) {
+            entry->same_feature = below->above;
+            return forks[below->parent].zero_fractions[below->above % 2];
         }
     }
-    fork->earlier = 0;
+    entry->same_feature = 0;
     return 1;
 }
 
 /* Lists the split on one side of `parent`, and returns its number. */
-static uint32_t gbti_list_fork(const gbti_shap_planner *planner, uint32_t parent, uint32_t side) {
+static uint32_t gbti_list_shap_split(const gbti_shap_planner *planner, uint32_t parent,
+                                     uint32_t side) {
     gbti_shap_tree *tree = planner->tree;
-    gbti_shap_fork *forks = planner->plan->forks + tree->first_fork;
+    gbti_shap_split *forks = planner->plan->forks + tree->first_split;
     const gbti_node *nodes = planner->forest->nodes + tree->tree.first_node;
     const gbti_node_stats *stats = planner->forest->stats + tree->tree.first_node;
-    uint32_t id = parent == GBTI_NO_FORK ? 0 : forks[parent].split.left + side;
-    uint32_t parent_level = parent == GBTI_NO_FORK ? 0 : forks[parent].level;
+    uint32_t id = parent == GBTI_NO_SHAP_PARENT ? 0 : forks[parent].split.left + side;
+    uint32_t parent_level = parent == GBTI_NO_SHAP_PARENT ? 0 : forks[parent].level;
     uint32_t index = tree->fork_count++;
-    gbti_shap_fork *fork = &forks[index];
-    fork->split = nodes[id];
-    fork->parent = parent;
-    fork->level = parent_level + 1;
-    fork->above = 2 * parent_level + side;
-    float reach = gbti_find_earlier(forks, fork);
+    gbti_shap_split *entry = &forks[index];
+    entry->split = nodes[id];
+    entry->parent = parent;
+    entry->level = parent_level + 1;
+    entry->above = 2 * parent_level + side;
+    float zero_fraction = gbti_find_same_feature(forks, entry);
     for (uint32_t i = 0; i < 2; i++) {
-        fork->shares[i] = gbti_cover_share(stats, id, fork->split.left + i);
-        fork->reaches[i] = reach * fork->shares[i];
-        fork->leaves[i] = !nodes[fork->split.left + i].left;
+        entry->fractions[i] = gbti_cover_fraction(stats, id, entry->split.left + i);
+        entry->zero_fractions[i] = zero_fraction * entry->fractions[i];
+        entry->leaves[i] = !nodes[entry->split.left + i].left;
     }
-    gbti_fork_point *table =
+    gbti_shap_point *table =
         planner->plan->points + tree->first_point + (size_t)index * tree->points;
     for (size_t q = 0; q < tree->points; q++) {
-        gbti_tabulate_point(planner->places[q], reach, fork->shares, &table[q]);
+        gbti_tabulate_point(planner->abscissas[q], zero_fraction, entry->fractions, &table[q]);
     }
     return index;
 }
 
 /* Goes round the tree by the forks' parents, so that no depth needs a stack. */
-static void gbti_list_all_forks(const gbti_shap_planner *planner) {
-    const gbti_shap_fork *forks = planner->plan->forks + planner->tree->first_fork;
+static void gbti_list_shap_splits(const gbti_shap_planner *planner) {
+    const gbti_shap_split *forks = planner->plan->forks + planner->tree->first_split;
     uint32_t next_side = 0;
-    for (uint32_t at = gbti_list_fork(planner, GBTI_NO_FORK, 0); at != GBTI_NO_FORK;) {
+    for (uint32_t at = gbti_list_shap_split(planner, GBTI_NO_SHAP_PARENT, 0);
+         at != GBTI_NO_SHAP_PARENT;) {
         if (next_side == 2) {
             next_side = forks[at].above % 2 + 1;
             at = forks[at].parent;
         } else if (forks[at].leaves[next_side]) {
             next_side++;
         } else {
-            at = gbti_list_fork(planner, at, next_side);
+            at = gbti_list_shap_split(planner, at, next_side);
             next_side = 0;
         }
     }
@@ -22472,9 +22521,9 @@ static gbt_status gbti_use_quadrature(gbti_shap_planner *planner, uint32_t point
                                       gbt_error *error) {
     gbti_shap_plan *plan = planner->plan;
     if (points != planner->points) {
-        GBTI_TRY(GBTI_RESERVE(planner->heap, planner->places, points, error));
+        GBTI_TRY(GBTI_RESERVE(planner->heap, planner->abscissas, points, error));
         GBTI_TRY(GBTI_RESERVE(planner->heap, plan->weights, plan->weight_count + points, error));
-        gbti_gauss_legendre(points, planner->places, plan->weights + plan->weight_count);
+        gbti_gauss_legendre(points, planner->abscissas, plan->weights + plan->weight_count);
         plan->weight_count += points;
         planner->points = points;
     }
@@ -22489,18 +22538,19 @@ static size_t gbti_add_product(size_t total, size_t a, size_t b) {
 
 /* Sets the tree's places in the plan's arrays, and counts what it takes of them. A path with d
  * features gives a polynomial of degree d - 1. */
-static void gbti_allot_tree(gbti_shap_plan *plan, const gbti_tree *tree, size_t most_features) {
+static void gbti_reserve_shap_tree(gbti_shap_plan *plan, const gbti_tree *tree,
+                                   size_t most_features) {
     size_t points = gbti_divide_up(gbti_min(tree->depth, most_features), 2);
-    size_t most_forks = points > 0 ? tree->node_count / 2 : 0;
-    gbti_shap_tree *allotted = &plan->trees[plan->tree_count++];
-    allotted->tree = *tree;
-    allotted->first_mean = plan->mean_count;
-    allotted->first_fork = plan->fork_count;
-    allotted->first_point = plan->point_count;
-    allotted->points = (uint32_t)points;
+    size_t most_splits = points > 0 ? tree->node_count / 2 : 0;
+    gbti_shap_tree *reserved = &plan->trees[plan->tree_count++];
+    reserved->tree = *tree;
+    reserved->first_mean = plan->mean_count;
+    reserved->first_split = plan->fork_count;
+    reserved->first_point = plan->point_count;
+    reserved->points = (uint32_t)points;
     plan->mean_count = gbti_add_product(plan->mean_count, tree->node_count, tree->leaf_size);
-    plan->fork_count += most_forks;
-    plan->point_count = gbti_add_product(plan->point_count, most_forks, points);
+    plan->fork_count += most_splits;
+    plan->point_count = gbti_add_product(plan->point_count, most_splits, points);
     size_t slots = gbti_product(2 * ((size_t)tree->depth + 1), 1 + points);
     plan->scratch_slots = gbti_max(plan->scratch_slots, slots);
 }
@@ -22513,20 +22563,21 @@ static gbt_status gbti_plan_shap(gbti_heap *heap, const gbti_forest *forest, siz
     memset(plan, 0, sizeof *plan);
     GBTI_TRY(GBTI_CALLOC(heap, plan->trees, end_tree - first_tree, error));
     for (size_t t = first_tree; t < end_tree; t++) {
-        gbti_allot_tree(plan, &forest->trees[t], most_features);
+        gbti_reserve_shap_tree(plan, &forest->trees[t], most_features);
     }
     plan->means = GBTI_NEW(heap, float, plan->mean_count);
-    plan->forks = GBTI_NEW(heap, gbti_shap_fork, plan->fork_count);
-    plan->points = GBTI_NEW(heap, gbti_fork_point, plan->point_count);
+    plan->forks = GBTI_NEW(heap, gbti_shap_split, plan->fork_count);
+    plan->points = GBTI_NEW(heap, gbti_shap_point, plan->point_count);
     if (!plan->means || !plan->forks || !plan->points) {
         return gbti_out_of_memory(heap, error);
     }
     gbti_shap_planner planner = {heap, plan, forest, plan->trees, NULL, 0};
     for (; planner.tree < plan->trees + plan->tree_count; planner.tree++) {
-        gbti_find_means(forest, &planner.tree->tree, plan->means + planner.tree->first_mean);
+        gbti_compute_node_means(forest, &planner.tree->tree,
+                                plan->means + planner.tree->first_mean);
         if (planner.tree->points > 0) {
             GBTI_TRY(gbti_use_quadrature(&planner, planner.tree->points, error));
-            gbti_list_all_forks(&planner);
+            gbti_list_shap_splits(&planner);
         }
     }
     return GBT_OK;
@@ -22541,11 +22592,11 @@ static gbt_status gbti_plan_shap(gbti_heap *heap, const gbti_forest *forest, siz
 
 typedef struct gbti_explanation {
     const gbt_model *model;
-    const gbti_predict_call *question;
-    bool begins, finishes; /* whether this plan is the first, and the last */
+    const gbti_predict_call *call;
+    bool is_first, is_last; /* whether this plan is the first, and the last */
 
     /* For each worker. */
-    float *cells;
+    float *buffer;
     float *scratch;
 
     gbti_shap_plan plan;
@@ -22555,7 +22606,7 @@ static void gbti_explain_trees_scalar(const gbti_explanation *explanation, gbti_
     const gbti_shap_plan *plan = &explanation->plan;
     for (size_t t = 0; t < plan->tree_count; t++) {
         gbti_explain_tree(plan, &plan->trees[t], &explanation->model->forest,
-                          explanation->question->shap, &rows);
+                          explanation->call->shap, &rows);
     }
 }
 
@@ -22581,33 +22632,26 @@ static void gbti_explain_trees(const gbti_explanation *explanation, gbti_shap_ro
 static void gbti_explain_lanes(const gbti_explanation *explanation, size_t first_row, size_t count,
                                size_t worker) {
     const gbt_model *model = explanation->model;
-    const gbti_predict_call *question = explanation->question;
-    size_t features = question->x.columns;
+    const gbti_predict_call *call = explanation->call;
+    size_t features = call->x.columns;
     gbti_window window = {first_row, count, 0, features};
-    gbti_tile tile = gbti_matrix_tile(&question->x, window,
-                                      explanation->cells + worker * GBTI_SHAP_LANES * features);
+    gbti_tile tile = gbti_matrix_tile(&call->x, window,
+                                      explanation->buffer + worker * GBTI_SHAP_LANES * features);
     size_t scratch_size = explanation->plan.scratch_slots * GBTI_SHAP_LANES;
-    gbti_shap_rows rows = {count,
-                           features,
-                           tile.values,
-                           tile.stride,
-                           1,
-                           question->out + first_row * question->row_size,
-                           question->row_size,
-                           1,
-                           explanation->scratch + worker * scratch_size,
+    gbti_shap_rows rows = {count,          features, tile.values,
+                           tile.stride,    1,        call->out + first_row * call->row_size,
+                           call->row_size, 1,        explanation->scratch + worker * scratch_size,
                            GBTI_SHAP_LANES};
     size_t outputs = model->objective.outputs;
-    for (size_t lane = 0; explanation->begins && lane < count; lane++) {
-        const float *start = question->base_margin
-                                 ? question->base_margin + (first_row + lane) * outputs
-                                 : model->intercepts;
-        gbti_begin_explanation(&rows, lane, question->shap, start, question->scaling.start, outputs,
+    for (size_t lane = 0; explanation->is_first && lane < count; lane++) {
+        const float *start = call->base_margin ? call->base_margin + (first_row + lane) * outputs
+                                               : model->intercepts;
+        gbti_begin_explanation(&rows, lane, call->shap, start, call->scaling.start, outputs,
                                model->coefficients);
     }
     gbti_explain_trees(explanation, rows);
-    for (size_t lane = 0; explanation->finishes && lane < count; lane++) {
-        gbti_finish_explanation(&rows, lane, question->shap, question->scaling.total, outputs);
+    for (size_t lane = 0; explanation->is_last && lane < count; lane++) {
+        gbti_finish_explanation(&rows, lane, call->shap, call->scaling.total, outputs);
     }
 }
 
@@ -22618,43 +22662,41 @@ static void gbti_explain_range(void *context, size_t begin, size_t end, size_t w
     }
 }
 
-static gbt_status gbti_explain_some_trees(gbti_explanation *explanation, size_t first, size_t end,
+static gbt_status gbti_explain_tree_range(gbti_explanation *explanation, size_t first, size_t end,
                                           size_t workers, gbti_heap *heap, gbt_error *error) {
-    const gbti_predict_call *question = explanation->question;
+    const gbti_predict_call *call = explanation->call;
     gbti_shap_plan *plan = &explanation->plan;
-    GBTI_TRY(
-        question->plan_shap(heap, explanation->model, first, end, question->shap, plan, error));
+    GBTI_TRY(call->plan_shap(heap, explanation->model, first, end, call->shap, plan, error));
     size_t floats = gbti_product(plan->scratch_slots, workers * GBTI_SHAP_LANES);
     GBTI_TRY(GBTI_CALLOC(heap, explanation->scratch, floats, error));
-    explanation->begins = first == question->first_tree;
-    explanation->finishes = end == question->end_tree;
-    gbti_parallel_for(&question->ctx.pool, question->x.rows, GBTI_SHAP_LANES, gbti_explain_range,
+    explanation->is_first = first == call->first_tree;
+    explanation->is_last = end == call->end_tree;
+    gbti_parallel_for(&call->ctx.pool, call->x.rows, GBTI_SHAP_LANES, gbti_explain_range,
                       explanation);
     return GBT_OK;
 }
 
-static gbt_status gbti_cpu_explain(void *session, const gbti_predict_call *question,
-                                   gbt_error *error) {
+static gbt_status gbti_cpu_explain(void *session, const gbti_predict_call *call, gbt_error *error) {
     gbti_explanation explanation;
-    explanation.cells = NULL;
+    explanation.buffer = NULL;
     explanation.model = ((const gbti_served_model *)session)->whole;
-    explanation.question = question;
-    size_t workers = gbti_worker_count(&question->ctx.pool, question->x.rows, GBTI_SHAP_LANES);
+    explanation.call = call;
+    size_t workers = gbti_worker_count(&call->ctx.pool, call->x.rows, GBTI_SHAP_LANES);
     size_t rows = workers * GBTI_SHAP_LANES;
-    GBTI_TRY(GBTI_RESERVE(question->ctx.heap, explanation.cells,
-                          gbti_product(rows, question->x.columns), error));
-    size_t end = question->first_tree;
+    GBTI_TRY(GBTI_RESERVE(call->ctx.heap, explanation.buffer, gbti_product(rows, call->x.columns),
+                          error));
+    size_t end = call->first_tree;
     do {
         size_t first = end;
-        for (size_t nodes = 0; end < question->end_tree && nodes < GBTI_NODES_PER_PLAN; end++) {
+        for (size_t nodes = 0; end < call->end_tree && nodes < GBTI_NODES_PER_PLAN; end++) {
             nodes += explanation.model->forest.trees[end].node_count;
         }
-        gbti_heap scratch = gbti_heap_within(question->ctx.heap);
+        gbti_heap scratch = gbti_heap_within(call->ctx.heap);
         gbt_status status =
-            gbti_explain_some_trees(&explanation, first, end, workers, &scratch, error);
+            gbti_explain_tree_range(&explanation, first, end, workers, &scratch, error);
         gbti_heap_destroy(&scratch);
         GBTI_TRY(status);
-    } while (end < question->end_tree);
+    } while (end < call->end_tree);
     return GBT_OK;
 }
 
@@ -22663,23 +22705,23 @@ static gbt_status gbti_cpu_explain(void *session, const gbti_predict_call *quest
 /* gbt_predictor: a model, with the table of operations of the device that serves it. */
 
 /* A model that a device has been given. */
-typedef struct gbti_open_model {
+typedef struct gbti_device_session {
     gbti_served_model parts;
     void *session;
-} gbti_open_model;
+} gbti_device_session;
 
 struct gbt_predictor {
     gbti_heap heap;
     gbt_device device;
-    gbti_open_model model;
-    gbti_open_model ranked; /* the trees for wide values, if the model compares doubles */
+    gbti_device_session model;
+    gbti_device_session ranked; /* the trees for wide values, if the model compares doubles */
 };
 
 /* The CPU needs nothing but the whole model, so that is its session, and it opens nothing. */
 static const gbti_predictor_ops gbti_cpu_predictor_ops = {NULL, NULL, gbti_cpu_predict,
                                                           gbti_cpu_explain};
 
-static void gbti_list_model_parts(gbti_served_model *served) {
+static void gbti_describe_served_model(gbti_served_model *served) {
     const gbt_model *model = served->whole;
     served->objective = model->objective;
     served->features = model->schema.feature_count;
@@ -22688,8 +22730,8 @@ static void gbti_list_model_parts(gbti_served_model *served) {
     served->forest = model->forest;
     served->used_features = model->layout->used.features;
     served->narrow_nodes = model->layout->narrow.forest.nodes;
-    served->hops = model->layout->walk.hops;
-    served->keyed_features = model->layout->walk.keyed_features;
+    served->hops = model->layout->interleaved.hops;
+    served->keyed_features = model->layout->interleaved.keyed_features;
 }
 
 static inline const gbti_predictor_ops *gbti_predictor_ops_of(const gbt_predictor *predictor) {
@@ -22698,8 +22740,8 @@ static inline const gbti_predictor_ops *gbti_predictor_ops_of(const gbt_predicto
 }
 
 /* This is all that the CPU needs. */
-static void gbti_begin_predictor(gbt_predictor *predictor, const gbt_model *model,
-                                 gbt_device device) {
+static void gbti_init_predictor(gbt_predictor *predictor, const gbt_model *model,
+                                gbt_device device) {
     predictor->device = device;
     predictor->model.parts.whole = model;
     predictor->model.session = &predictor->model.parts;
@@ -22707,9 +22749,9 @@ static void gbti_begin_predictor(gbt_predictor *predictor, const gbt_model *mode
     predictor->ranked.session = model->ranked ? &predictor->ranked.parts : NULL;
 }
 
-static gbt_status gbti_open_on_device(gbt_predictor *predictor, gbti_open_model *model,
+static gbt_status gbti_open_on_device(gbt_predictor *predictor, gbti_device_session *model,
                                       gbt_error *error) {
-    gbti_list_model_parts(&model->parts);
+    gbti_describe_served_model(&model->parts);
     return gbti_predictor_ops_of(predictor)->open(&model->parts, predictor->device.index,
                                                   &predictor->heap, &model->session, error);
 }
@@ -22719,16 +22761,16 @@ static gbt_status gbti_open_predictor(gbt_predictor *predictor, const gbt_model 
                                       gbt_device device, gbt_error *error) {
     GBTI_TRY(gbti_require_loaded(model, error));
     GBTI_TRY(gbti_check_device(device, error));
-    gbti_begin_predictor(predictor, model, device);
-    const gbti_predictor_ops *server = gbti_predictor_ops_of(predictor);
-    if (!server->open) {
+    gbti_init_predictor(predictor, model, device);
+    const gbti_predictor_ops *ops = gbti_predictor_ops_of(predictor);
+    if (!ops->open) {
         return GBT_OK;
     }
     GBTI_TRY(gbti_open_on_device(predictor, &predictor->model, error));
     gbt_status status =
         model->ranked ? gbti_open_on_device(predictor, &predictor->ranked, error) : GBT_OK;
     if (status != GBT_OK) {
-        server->close(predictor->model.session);
+        ops->close(predictor->model.session);
     }
     return status;
 }
@@ -22747,12 +22789,12 @@ GBT_API gbt_predictor *gbt_predictor_create(const gbt_model *model, gbt_device d
 
 GBT_API void gbt_predictor_free(gbt_predictor *predictor) {
     if (predictor) {
-        const gbti_predictor_ops *server = gbti_predictor_ops_of(predictor);
-        if (server->close) {
-            server->close(predictor->model.session);
+        const gbti_predictor_ops *ops = gbti_predictor_ops_of(predictor);
+        if (ops->close) {
+            ops->close(predictor->model.session);
         }
-        if (server->close && predictor->ranked.session) {
-            server->close(predictor->ranked.session);
+        if (ops->close && predictor->ranked.session) {
+            ops->close(predictor->ranked.session);
         }
         gbti_heap_destroy(&predictor->heap);
     }
@@ -22766,48 +22808,48 @@ GBT_API void gbt_predictor_free(gbt_predictor *predictor) {
  * to this many trees, is spared them. */
 #define GBTI_TREES_WORTH_THREADS 2000
 
-typedef struct gbti_call {
+typedef struct gbti_serve_call {
     const gbt_model *model;
     gbti_request *request;
     bool explains;
     bool for_link; /* see gbti_request_scaling */
     const gbt_matrix *x;
     float *out;
-} gbti_call;
+} gbti_serve_call;
 
-static int gbti_call_threads(const gbti_call *call) {
-    size_t trees = call->request->end_tree - call->request->first_tree;
-    bool few_rows = call->explains || trees > GBTI_TREES_WORTH_THREADS
-                        ? call->x->rows <= GBTI_SHAP_LANES
-                        : call->x->rows <= GBTI_SWEEP_ROWS;
-    return few_rows && call->request->options.nthread <= 0 ? 1 : call->request->options.nthread;
+static int gbti_call_threads(const gbti_serve_call *job) {
+    size_t trees = job->request->end_tree - job->request->first_tree;
+    bool few_rows = job->explains || trees > GBTI_TREES_WORTH_THREADS
+                        ? job->x->rows <= GBTI_SHAP_LANES
+                        : job->x->rows <= GBTI_SIMD_BLOCK_ROWS;
+    return few_rows && job->request->options.nthread <= 0 ? 1 : job->request->options.nthread;
 }
 
 /* A device converts the values that lie in its own memory. */
-static gbt_status gbti_describe_input(const gbti_model_input *input, gbti_predict_call *question,
-                                      gbt_error *error) {
-    if (!gbti_is_on_gpu(&question->x) || !gbti_changes_values(input)) {
+static gbt_status gbti_set_device_input(const gbti_model_input *input,
+                                        gbti_predict_call *device_call, gbt_error *error) {
+    if (!gbti_is_on_gpu(&device_call->x) || !gbti_changes_values(input)) {
         return GBT_OK;
     }
     gbti_feature_input *features = NULL;
-    GBTI_TRY(GBTI_CALLOC(question->ctx.heap, features, question->x.columns, error));
-    for (size_t f = 0; f < question->x.columns; f++) {
+    GBTI_TRY(GBTI_CALLOC(device_call->ctx.heap, features, device_call->x.columns, error));
+    for (size_t f = 0; f < device_call->x.columns; f++) {
         features[f] = gbti_input_of_feature(input, f);
-        question->input_threshold_count += features[f].threshold_count;
+        device_call->input_threshold_count += features[f].threshold_count;
     }
-    question->input = &input->rules;
-    question->input_features = features;
+    device_call->input = &input->rules;
+    device_call->input_features = features;
     return GBT_OK;
 }
 
-static gbt_status gbti_ask_device(const gbti_call *call, const gbt_predictor *predictor,
-                                  const gbti_model_input *input, gbti_predict_call *question,
-                                  gbt_error *error) {
-    GBTI_TRY(gbti_describe_input(input, question, error));
-    const gbti_predictor_ops *server = gbti_predictor_ops_of(predictor);
+static gbt_status gbti_call_device(const gbti_serve_call *job, const gbt_predictor *predictor,
+                                   const gbti_model_input *input, gbti_predict_call *device_call,
+                                   gbt_error *error) {
+    GBTI_TRY(gbti_set_device_input(input, device_call, error));
+    const gbti_predictor_ops *ops = gbti_predictor_ops_of(predictor);
     void *session = input->rules.ranks ? predictor->ranked.session : predictor->model.session;
-    return call->explains ? server->explain(session, question, error)
-                          : server->predict(session, question, error);
+    return job->explains ? ops->explain(session, device_call, error)
+                         : ops->predict(session, device_call, error);
 }
 
 static gbt_status gbti_plan_model_shap(gbti_heap *heap, const gbt_model *model, size_t first_tree,
@@ -22818,88 +22860,88 @@ static gbt_status gbti_plan_model_shap(gbti_heap *heap, const gbt_model *model, 
 }
 
 /* The slice's scratch is freed before the next one takes its own. */
-static gbt_status gbti_ask_of_slice(const gbti_call *call, const gbt_predictor *predictor,
-                                    const gbti_feed *feed, const gbti_context *ctx,
-                                    gbt_error *error) {
-    const gbt_predict_options *options = &call->request->options;
-    size_t first_row = feed->slices.first_row;
+static gbt_status gbti_predict_slice(const gbti_serve_call *job, const gbt_predictor *predictor,
+                                     const gbti_slice_reader *reader, const gbti_context *ctx,
+                                     gbt_error *error) {
+    const gbt_predict_options *options = &job->request->options;
+    size_t first_row = reader->slices.first_row;
     const float *base_margin = options->base_margin;
     gbti_heap scratch = gbti_heap_within(ctx->heap);
-    gbti_predict_call question = {
-        call->request->first_tree,
-        call->request->end_tree,
+    gbti_predict_call device_call = {
+        job->request->first_tree,
+        job->request->end_tree,
         options->output,
         options->shap,
-        feed->used != NULL,
-        gbti_is_on_gpu(call->x),
-        base_margin ? base_margin + first_row * call->model->objective.outputs : NULL,
-        call->out + first_row * call->request->row_size,
-        call->request->row_size,
+        reader->used != NULL,
+        gbti_is_on_gpu(job->x),
+        base_margin ? base_margin + first_row * job->model->objective.outputs : NULL,
+        job->out + first_row * job->request->row_size,
+        job->request->row_size,
         gbti_plan_model_shap,
         *ctx,
-        feed->x,
-        call->request->scaling,
+        reader->x,
+        job->request->scaling,
         NULL,
         NULL,
         0};
-    question.ctx.heap = &scratch;
-    gbt_status status = gbti_ask_device(call, predictor, feed->input, &question, error);
+    device_call.ctx.heap = &scratch;
+    gbt_status status = gbti_call_device(job, predictor, reader->input, &device_call, error);
     gbti_heap_destroy(&scratch);
     return status;
 }
 
-static gbt_status gbti_ask(const gbti_call *call, const gbt_predictor *predictor, gbti_heap *heap,
-                           gbt_error *error) {
-    gbti_context ctx =
-        gbti_make_context(heap, gbti_call_threads(call), call->request->options.jobs);
+static gbt_status gbti_predict_slices(const gbti_serve_call *job, const gbt_predictor *predictor,
+                                      gbti_heap *heap, gbt_error *error) {
+    gbti_context ctx = gbti_make_context(heap, gbti_call_threads(job), job->request->options.jobs);
     const gbti_feature_list *used =
-        call->explains ? NULL : gbti_narrowing(call->model->layout, call->x);
-    gbt_matrix x = *call->x;
-    gbti_feed feed;
+        job->explains ? NULL : gbti_narrowed_features(job->model->layout, job->x);
+    gbt_matrix x = *job->x;
+    gbti_slice_reader reader;
     GBTI_TRY(gbti_download_if_sparse(heap, &x, error));
     gbti_model_input input;
-    gbti_open_model_input(call->model, &x, &input);
+    gbti_open_model_input(job->model, &x, &input);
     x = gbti_input_matrix(&input);
-    GBTI_TRY(gbti_open_feed(heap, &x, used, &feed, error));
-    feed.input = &input;
-    while (gbti_advance_feed(&feed)) {
-        GBTI_TRY(gbti_ask_of_slice(call, predictor, &feed, &ctx, error));
+    GBTI_TRY(gbti_open_slice_reader(heap, &x, used, &reader, error));
+    reader.input = &input;
+    while (gbti_read_next_slice(&reader)) {
+        GBTI_TRY(gbti_predict_slice(job, predictor, &reader, &ctx, error));
     }
     return GBT_OK;
 }
 
-static gbt_status gbti_answer(const gbti_call *call, gbti_heap *heap, gbt_error *error) {
-    gbti_request_scaling(call->model, call->request, call->for_link);
-    if (gbti_is_view(call->model)) {
-        return gbti_predict_viewed_rows(call->model, call->request, call->x, call->out, heap,
-                                        error);
+static gbt_status gbti_dispatch_call(const gbti_serve_call *job, gbti_heap *heap,
+                                     gbt_error *error) {
+    gbti_request_scaling(job->model, job->request, job->for_link);
+    if (gbti_is_view(job->model)) {
+        return gbti_predict_view_batch(job->model, job->request, job->x, job->out, heap, error);
     }
-    const gbt_predictor *predictor = call->request->options.predictor;
+    const gbt_predictor *predictor = job->request->options.predictor;
     gbt_predictor on_cpu;
     if (!predictor) {
         gbt_device cpu = {GBT_CPU, 0};
-        gbti_begin_predictor(&on_cpu, call->model, cpu);
+        gbti_init_predictor(&on_cpu, job->model, cpu);
         predictor = &on_cpu;
     }
-    return gbti_ask(call, predictor, heap, error);
+    return gbti_predict_slices(job, predictor, heap, error);
 }
 
-static gbt_status gbti_serve(const gbti_call *call, size_t out_count, gbt_error *error) {
-    const gbt_predictor *predictor = call->request->options.predictor;
-    if (predictor && predictor->model.parts.whole != call->model) {
+static gbt_status gbti_check_and_predict(const gbti_serve_call *job, size_t out_count,
+                                         gbt_error *error) {
+    const gbt_predictor *predictor = job->request->options.predictor;
+    if (predictor && predictor->model.parts.whole != job->model) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "the predictor was made from another model");
     }
-    GBTI_TRY(gbti_matrix_check_anywhere(call->x, error));
+    GBTI_TRY(gbti_matrix_check_anywhere(job->x, error));
     gbt_device cpu = {GBT_CPU, 0};
-    GBTI_TRY(gbti_check_readable(call->x, predictor ? predictor->device : cpu, error));
-    GBTI_TRY(gbti_check_width(call->model, call->x->columns, error));
-    GBTI_TRY(gbti_check_room(call->request, call->x->rows, call->out, out_count, error));
-    if (call->x->rows == 0 || call->request->row_size == 0) {
+    GBTI_TRY(gbti_check_readable(job->x, predictor ? predictor->device : cpu, error));
+    GBTI_TRY(gbti_check_width(job->model, job->x->columns, error));
+    GBTI_TRY(gbti_check_out_count(job->request, job->x->rows, job->out, out_count, error));
+    if (job->x->rows == 0 || job->request->row_size == 0) {
         return GBT_OK;
     }
-    gbti_heap heap = gbti_heap_make(call->request->options.allocator);
+    gbti_heap heap = gbti_heap_make(job->request->options.allocator);
     uint64_t mode = gbti_enter_standard_floats();
-    gbt_status status = gbti_answer(call, &heap, error);
+    gbt_status status = gbti_dispatch_call(job, &heap, error);
     gbti_restore_floats(mode);
     gbti_heap_destroy(&heap);
     return status;
@@ -22911,8 +22953,9 @@ GBT_API gbt_status gbt_predict(const gbt_model *model, gbt_matrix x,
     gbti_clear_error(error);
     gbti_request request;
     GBTI_TRY(gbti_request_prediction(model, options, &request, error));
-    gbti_call call = {model, &request, false, request.options.output == GBT_OUTPUT_VALUE, &x, out};
-    return gbti_serve(&call, out_count, error);
+    gbti_serve_call job = {model, &request, false, request.options.output == GBT_OUTPUT_VALUE,
+                           &x,    out};
+    return gbti_check_and_predict(&job, out_count, error);
 }
 
 /* gbt_predict for the margins that the objective's link takes. They are GBT_OUTPUT_MARGIN times
@@ -22923,13 +22966,13 @@ static inline gbt_status gbti_predict_for_link(const gbt_model *model, gbt_matri
     gbti_request request;
     options.output = GBT_OUTPUT_MARGIN;
     GBTI_TRY(gbti_request_prediction(model, &options, &request, error));
-    gbti_call call = {model, &request, false, true, &x, out};
-    return gbti_serve(&call, out_count, error);
+    gbti_serve_call job = {model, &request, false, true, &x, out};
+    return gbti_check_and_predict(&job, out_count, error);
 }
 
 static gbt_status gbti_request_shap(const gbt_model *model, const gbt_predict_options *options,
                                     gbti_request *request, gbt_error *error) {
-    GBTI_TRY(gbti_request_begin(model, options, request, error));
+    GBTI_TRY(gbti_init_request(model, options, request, error));
     GBTI_TRY(gbti_require_loaded(model, error));
     if ((unsigned)request->options.shap > GBT_SHAP_INTERACTIONS) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "the options' shap is not a gbt_shap_kind");
@@ -22956,8 +22999,8 @@ GBT_API gbt_status gbt_shap(const gbt_model *model, gbt_matrix x,
     gbti_request request;
     GBTI_TRY(gbti_request_shap(model, options, &request, error));
     GBTI_TRY(gbti_check_covers(&model->forest, request.first_tree, request.end_tree, error));
-    gbti_call call = {model, &request, true, false, &x, out};
-    return gbti_serve(&call, out_count, error);
+    gbti_serve_call job = {model, &request, true, false, &x, out};
+    return gbti_check_and_predict(&job, out_count, error);
 }
 
 /* ======== formats/common/source.c ======== */

@@ -52,8 +52,8 @@ typedef struct gbti_predictor_ops {
                        void **session, gbt_error *error);
     void (*close)(void *session);
 
-    gbt_status (*predict)(void *session, const gbti_predict_call *question, gbt_error *error);
-    gbt_status (*explain)(void *session, const gbti_predict_call *question, gbt_error *error);
+    gbt_status (*predict)(void *session, const gbti_predict_call *call, gbt_error *error);
+    gbt_status (*explain)(void *session, const gbti_predict_call *call, gbt_error *error);
 } gbti_predictor_ops;
 
 /* Defined by gbt_hip.hip. */

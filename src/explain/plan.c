@@ -7,12 +7,12 @@ typedef struct gbti_shap_planner {
     gbti_shap_tree *tree; /* in hand */
 
     /* The last quadrature made; the plan's last weights go with it. */
-    double *places;
+    double *abscissas;
     uint32_t points;
 } gbti_shap_planner;
 
 /* Where no weight came in training, neither side is the likelier. */
-static float gbti_cover_share(const gbti_node_stats *stats, uint32_t split, uint32_t child) {
+static float gbti_cover_fraction(const gbti_node_stats *stats, uint32_t split, uint32_t child) {
     return stats[split].cover > 0 ? stats[child].cover / stats[split].cover : 0.5f;
 }
 
@@ -41,7 +41,8 @@ static gbt_status gbti_check_covers(const gbti_forest *forest, size_t first, siz
 }
 
 /* Children follow their parents, so one pass backwards does it. */
-static void gbti_find_means(const gbti_forest *forest, const gbti_tree *tree, float *means) {
+static void gbti_compute_node_means(const gbti_forest *forest, const gbti_tree *tree,
+                                    float *means) {
     const gbti_node_stats *stats = forest->stats + tree->first_node;
     size_t size = tree->leaf_size;
     for (uint32_t id = tree->node_count; id-- > 0;) {
@@ -54,88 +55,90 @@ static void gbti_find_means(const gbti_forest *forest, const gbti_tree *tree, fl
             }
             continue;
         }
-        double left_share = gbti_cover_share(stats, id, node->left);
-        double right_share = gbti_cover_share(stats, id, node->left + 1);
+        double left_fraction = gbti_cover_fraction(stats, id, node->left);
+        double right_fraction = gbti_cover_fraction(stats, id, node->left + 1);
         const float *left = means + node->left * size;
         for (size_t k = 0; k < size; k++) {
-            mean[k] =
-                (float)(gbti_mul(left_share, left[k]) + gbti_mul(right_share, left[size + k]));
+            mean[k] = (float)(gbti_mul(left_fraction, left[k]) +
+                              gbti_mul(right_fraction, left[size + k]));
         }
     }
 }
 
-/* `reach` is the feature's z above the fork. */
-static void gbti_tabulate_point(double t, double reach, const float *shares,
-                                gbti_fork_point *point) {
-    double over_before = 1 / (t + gbti_mul(1 - t, reach));
-    double credit_before = gbti_mul(1 - reach, over_before);
-    float credit_for_straying = (float)(-1 / (1 - t) - credit_before);
+/* `zero_fraction` is the feature's z above the fork. */
+static void gbti_tabulate_point(double t, double zero_fraction, const float *fractions,
+                                gbti_shap_point *point) {
+    double over_before = 1 / (t + gbti_mul(1 - t, zero_fraction));
+    double credit_before = gbti_mul(1 - zero_fraction, over_before);
+    float credit_if_other_side = (float)(-1 / (1 - t) - credit_before);
     for (size_t side = 0; side < 2; side++) {
-        double after = gbti_mul(reach, shares[side]);
+        double after = gbti_mul(zero_fraction, fractions[side]);
         double unknown = gbti_mul(1 - t, after);
-        float follows = (float)((t + unknown) * over_before);
-        float strays = (float)(unknown * over_before);
+        float same_side = (float)((t + unknown) * over_before);
+        float other_side = (float)(unknown * over_before);
         float credit = (float)((1 - after) / (t + unknown) - credit_before);
-        point->factors[side].left = side == 0 ? follows : strays;
-        point->factors[side].right = side == 0 ? strays : follows;
-        point->credits[side].left = side == 0 ? credit : credit_for_straying;
-        point->credits[side].right = side == 0 ? credit_for_straying : credit;
+        point->factors[side].left = side == 0 ? same_side : other_side;
+        point->factors[side].right = side == 0 ? other_side : same_side;
+        point->credits[side].left = side == 0 ? credit : credit_if_other_side;
+        point->credits[side].right = side == 0 ? credit_if_other_side : credit;
     }
 }
 
-/* Sets the fork's `earlier`, and returns the reach of that branch. */
-static float gbti_find_earlier(const gbti_shap_fork *forks, gbti_shap_fork *fork) {
-    for (const gbti_shap_fork *below = fork; below->parent != GBTI_NO_FORK;
+/* Sets the fork's `same_feature`, and returns the reach of that branch. */
+static float gbti_find_same_feature(const gbti_shap_split *forks, gbti_shap_split *entry) {
+    for (const gbti_shap_split *below = entry; below->parent != GBTI_NO_SHAP_PARENT;
          below = &forks[below->parent]) {
-        if (gbti_node_feature(&forks[below->parent].split) == gbti_node_feature(&fork->split)) {
-            fork->earlier = below->above;
-            return forks[below->parent].reaches[below->above % 2];
+        if (gbti_node_feature(&forks[below->parent].split) == gbti_node_feature(&entry->split)) {
+            entry->same_feature = below->above;
+            return forks[below->parent].zero_fractions[below->above % 2];
         }
     }
-    fork->earlier = 0;
+    entry->same_feature = 0;
     return 1;
 }
 
 /* Lists the split on one side of `parent`, and returns its number. */
-static uint32_t gbti_list_fork(const gbti_shap_planner *planner, uint32_t parent, uint32_t side) {
+static uint32_t gbti_list_shap_split(const gbti_shap_planner *planner, uint32_t parent,
+                                     uint32_t side) {
     gbti_shap_tree *tree = planner->tree;
-    gbti_shap_fork *forks = planner->plan->forks + tree->first_fork;
+    gbti_shap_split *forks = planner->plan->forks + tree->first_split;
     const gbti_node *nodes = planner->forest->nodes + tree->tree.first_node;
     const gbti_node_stats *stats = planner->forest->stats + tree->tree.first_node;
-    uint32_t id = parent == GBTI_NO_FORK ? 0 : forks[parent].split.left + side;
-    uint32_t parent_level = parent == GBTI_NO_FORK ? 0 : forks[parent].level;
+    uint32_t id = parent == GBTI_NO_SHAP_PARENT ? 0 : forks[parent].split.left + side;
+    uint32_t parent_level = parent == GBTI_NO_SHAP_PARENT ? 0 : forks[parent].level;
     uint32_t index = tree->fork_count++;
-    gbti_shap_fork *fork = &forks[index];
-    fork->split = nodes[id];
-    fork->parent = parent;
-    fork->level = parent_level + 1;
-    fork->above = 2 * parent_level + side;
-    float reach = gbti_find_earlier(forks, fork);
+    gbti_shap_split *entry = &forks[index];
+    entry->split = nodes[id];
+    entry->parent = parent;
+    entry->level = parent_level + 1;
+    entry->above = 2 * parent_level + side;
+    float zero_fraction = gbti_find_same_feature(forks, entry);
     for (uint32_t i = 0; i < 2; i++) {
-        fork->shares[i] = gbti_cover_share(stats, id, fork->split.left + i);
-        fork->reaches[i] = reach * fork->shares[i];
-        fork->leaves[i] = !nodes[fork->split.left + i].left;
+        entry->fractions[i] = gbti_cover_fraction(stats, id, entry->split.left + i);
+        entry->zero_fractions[i] = zero_fraction * entry->fractions[i];
+        entry->leaves[i] = !nodes[entry->split.left + i].left;
     }
-    gbti_fork_point *table =
+    gbti_shap_point *table =
         planner->plan->points + tree->first_point + (size_t)index * tree->points;
     for (size_t q = 0; q < tree->points; q++) {
-        gbti_tabulate_point(planner->places[q], reach, fork->shares, &table[q]);
+        gbti_tabulate_point(planner->abscissas[q], zero_fraction, entry->fractions, &table[q]);
     }
     return index;
 }
 
 /* Goes round the tree by the forks' parents, so that no depth needs a stack. */
-static void gbti_list_all_forks(const gbti_shap_planner *planner) {
-    const gbti_shap_fork *forks = planner->plan->forks + planner->tree->first_fork;
+static void gbti_list_shap_splits(const gbti_shap_planner *planner) {
+    const gbti_shap_split *forks = planner->plan->forks + planner->tree->first_split;
     uint32_t next_side = 0;
-    for (uint32_t at = gbti_list_fork(planner, GBTI_NO_FORK, 0); at != GBTI_NO_FORK;) {
+    for (uint32_t at = gbti_list_shap_split(planner, GBTI_NO_SHAP_PARENT, 0);
+         at != GBTI_NO_SHAP_PARENT;) {
         if (next_side == 2) {
             next_side = forks[at].above % 2 + 1;
             at = forks[at].parent;
         } else if (forks[at].leaves[next_side]) {
             next_side++;
         } else {
-            at = gbti_list_fork(planner, at, next_side);
+            at = gbti_list_shap_split(planner, at, next_side);
             next_side = 0;
         }
     }
@@ -145,9 +148,9 @@ static gbt_status gbti_use_quadrature(gbti_shap_planner *planner, uint32_t point
                                       gbt_error *error) {
     gbti_shap_plan *plan = planner->plan;
     if (points != planner->points) {
-        GBTI_TRY(GBTI_RESERVE(planner->heap, planner->places, points, error));
+        GBTI_TRY(GBTI_RESERVE(planner->heap, planner->abscissas, points, error));
         GBTI_TRY(GBTI_RESERVE(planner->heap, plan->weights, plan->weight_count + points, error));
-        gbti_gauss_legendre(points, planner->places, plan->weights + plan->weight_count);
+        gbti_gauss_legendre(points, planner->abscissas, plan->weights + plan->weight_count);
         plan->weight_count += points;
         planner->points = points;
     }
@@ -162,18 +165,19 @@ static size_t gbti_add_product(size_t total, size_t a, size_t b) {
 
 /* Sets the tree's places in the plan's arrays, and counts what it takes of them. A path with d
  * features gives a polynomial of degree d - 1. */
-static void gbti_allot_tree(gbti_shap_plan *plan, const gbti_tree *tree, size_t most_features) {
+static void gbti_reserve_shap_tree(gbti_shap_plan *plan, const gbti_tree *tree,
+                                   size_t most_features) {
     size_t points = gbti_divide_up(gbti_min(tree->depth, most_features), 2);
-    size_t most_forks = points > 0 ? tree->node_count / 2 : 0;
-    gbti_shap_tree *allotted = &plan->trees[plan->tree_count++];
-    allotted->tree = *tree;
-    allotted->first_mean = plan->mean_count;
-    allotted->first_fork = plan->fork_count;
-    allotted->first_point = plan->point_count;
-    allotted->points = (uint32_t)points;
+    size_t most_splits = points > 0 ? tree->node_count / 2 : 0;
+    gbti_shap_tree *reserved = &plan->trees[plan->tree_count++];
+    reserved->tree = *tree;
+    reserved->first_mean = plan->mean_count;
+    reserved->first_split = plan->fork_count;
+    reserved->first_point = plan->point_count;
+    reserved->points = (uint32_t)points;
     plan->mean_count = gbti_add_product(plan->mean_count, tree->node_count, tree->leaf_size);
-    plan->fork_count += most_forks;
-    plan->point_count = gbti_add_product(plan->point_count, most_forks, points);
+    plan->fork_count += most_splits;
+    plan->point_count = gbti_add_product(plan->point_count, most_splits, points);
     size_t slots = gbti_product(2 * ((size_t)tree->depth + 1), 1 + points);
     plan->scratch_slots = gbti_max(plan->scratch_slots, slots);
 }
@@ -186,20 +190,21 @@ static gbt_status gbti_plan_shap(gbti_heap *heap, const gbti_forest *forest, siz
     memset(plan, 0, sizeof *plan);
     GBTI_TRY(GBTI_CALLOC(heap, plan->trees, end_tree - first_tree, error));
     for (size_t t = first_tree; t < end_tree; t++) {
-        gbti_allot_tree(plan, &forest->trees[t], most_features);
+        gbti_reserve_shap_tree(plan, &forest->trees[t], most_features);
     }
     plan->means = GBTI_NEW(heap, float, plan->mean_count);
-    plan->forks = GBTI_NEW(heap, gbti_shap_fork, plan->fork_count);
-    plan->points = GBTI_NEW(heap, gbti_fork_point, plan->point_count);
+    plan->forks = GBTI_NEW(heap, gbti_shap_split, plan->fork_count);
+    plan->points = GBTI_NEW(heap, gbti_shap_point, plan->point_count);
     if (!plan->means || !plan->forks || !plan->points) {
         return gbti_out_of_memory(heap, error);
     }
     gbti_shap_planner planner = {heap, plan, forest, plan->trees, NULL, 0};
     for (; planner.tree < plan->trees + plan->tree_count; planner.tree++) {
-        gbti_find_means(forest, &planner.tree->tree, plan->means + planner.tree->first_mean);
+        gbti_compute_node_means(forest, &planner.tree->tree,
+                                plan->means + planner.tree->first_mean);
         if (planner.tree->points > 0) {
             GBTI_TRY(gbti_use_quadrature(&planner, planner.tree->points, error));
-            gbti_list_all_forks(&planner);
+            gbti_list_shap_splits(&planner);
         }
     }
     return GBT_OK;

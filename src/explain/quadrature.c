@@ -26,7 +26,7 @@ static double gbti_legendre(uint32_t degree, double x, double *slope) {
     return value;
 }
 
-static void gbti_gauss_legendre(uint32_t count, double *places, float *weights) {
+static void gbti_gauss_legendre(uint32_t count, double *abscissas, float *weights) {
     for (uint32_t i = 0; i < count; i++) {
         double x = gbti_rough_cosine(GBTI_PI * (i + 0.75) / (count + 0.5));
         double slope = 0;
@@ -34,7 +34,7 @@ static void gbti_gauss_legendre(uint32_t count, double *places, float *weights) 
             double value = gbti_legendre(count, x, &slope);
             x -= value / slope;
         }
-        places[i] = (1 + x) / 2;
+        abscissas[i] = (1 + x) / 2;
         weights[i] = (float)(1 / ((1 - gbti_mul(x, x)) * slope * slope));
     }
 }

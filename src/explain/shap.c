@@ -5,11 +5,11 @@
 
 typedef struct gbti_explanation {
     const gbt_model *model;
-    const gbti_predict_call *question;
-    bool begins, finishes; /* whether this plan is the first, and the last */
+    const gbti_predict_call *call;
+    bool is_first, is_last; /* whether this plan is the first, and the last */
 
     /* For each worker. */
-    float *cells;
+    float *buffer;
     float *scratch;
 
     gbti_shap_plan plan;
@@ -19,7 +19,7 @@ static void gbti_explain_trees_scalar(const gbti_explanation *explanation, gbti_
     const gbti_shap_plan *plan = &explanation->plan;
     for (size_t t = 0; t < plan->tree_count; t++) {
         gbti_explain_tree(plan, &plan->trees[t], &explanation->model->forest,
-                          explanation->question->shap, &rows);
+                          explanation->call->shap, &rows);
     }
 }
 
@@ -45,33 +45,26 @@ static void gbti_explain_trees(const gbti_explanation *explanation, gbti_shap_ro
 static void gbti_explain_lanes(const gbti_explanation *explanation, size_t first_row, size_t count,
                                size_t worker) {
     const gbt_model *model = explanation->model;
-    const gbti_predict_call *question = explanation->question;
-    size_t features = question->x.columns;
+    const gbti_predict_call *call = explanation->call;
+    size_t features = call->x.columns;
     gbti_window window = {first_row, count, 0, features};
-    gbti_tile tile = gbti_matrix_tile(&question->x, window,
-                                      explanation->cells + worker * GBTI_SHAP_LANES * features);
+    gbti_tile tile = gbti_matrix_tile(&call->x, window,
+                                      explanation->buffer + worker * GBTI_SHAP_LANES * features);
     size_t scratch_size = explanation->plan.scratch_slots * GBTI_SHAP_LANES;
-    gbti_shap_rows rows = {count,
-                           features,
-                           tile.values,
-                           tile.stride,
-                           1,
-                           question->out + first_row * question->row_size,
-                           question->row_size,
-                           1,
-                           explanation->scratch + worker * scratch_size,
+    gbti_shap_rows rows = {count,          features, tile.values,
+                           tile.stride,    1,        call->out + first_row * call->row_size,
+                           call->row_size, 1,        explanation->scratch + worker * scratch_size,
                            GBTI_SHAP_LANES};
     size_t outputs = model->objective.outputs;
-    for (size_t lane = 0; explanation->begins && lane < count; lane++) {
-        const float *start = question->base_margin
-                                 ? question->base_margin + (first_row + lane) * outputs
-                                 : model->intercepts;
-        gbti_begin_explanation(&rows, lane, question->shap, start, question->scaling.start, outputs,
+    for (size_t lane = 0; explanation->is_first && lane < count; lane++) {
+        const float *start = call->base_margin ? call->base_margin + (first_row + lane) * outputs
+                                               : model->intercepts;
+        gbti_begin_explanation(&rows, lane, call->shap, start, call->scaling.start, outputs,
                                model->coefficients);
     }
     gbti_explain_trees(explanation, rows);
-    for (size_t lane = 0; explanation->finishes && lane < count; lane++) {
-        gbti_finish_explanation(&rows, lane, question->shap, question->scaling.total, outputs);
+    for (size_t lane = 0; explanation->is_last && lane < count; lane++) {
+        gbti_finish_explanation(&rows, lane, call->shap, call->scaling.total, outputs);
     }
 }
 
@@ -82,42 +75,40 @@ static void gbti_explain_range(void *context, size_t begin, size_t end, size_t w
     }
 }
 
-static gbt_status gbti_explain_some_trees(gbti_explanation *explanation, size_t first, size_t end,
+static gbt_status gbti_explain_tree_range(gbti_explanation *explanation, size_t first, size_t end,
                                           size_t workers, gbti_heap *heap, gbt_error *error) {
-    const gbti_predict_call *question = explanation->question;
+    const gbti_predict_call *call = explanation->call;
     gbti_shap_plan *plan = &explanation->plan;
-    GBTI_TRY(
-        question->plan_shap(heap, explanation->model, first, end, question->shap, plan, error));
+    GBTI_TRY(call->plan_shap(heap, explanation->model, first, end, call->shap, plan, error));
     size_t floats = gbti_product(plan->scratch_slots, workers * GBTI_SHAP_LANES);
     GBTI_TRY(GBTI_CALLOC(heap, explanation->scratch, floats, error));
-    explanation->begins = first == question->first_tree;
-    explanation->finishes = end == question->end_tree;
-    gbti_parallel_for(&question->ctx.pool, question->x.rows, GBTI_SHAP_LANES, gbti_explain_range,
+    explanation->is_first = first == call->first_tree;
+    explanation->is_last = end == call->end_tree;
+    gbti_parallel_for(&call->ctx.pool, call->x.rows, GBTI_SHAP_LANES, gbti_explain_range,
                       explanation);
     return GBT_OK;
 }
 
-static gbt_status gbti_cpu_explain(void *session, const gbti_predict_call *question,
-                                   gbt_error *error) {
+static gbt_status gbti_cpu_explain(void *session, const gbti_predict_call *call, gbt_error *error) {
     gbti_explanation explanation;
-    explanation.cells = NULL;
+    explanation.buffer = NULL;
     explanation.model = ((const gbti_served_model *)session)->whole;
-    explanation.question = question;
-    size_t workers = gbti_worker_count(&question->ctx.pool, question->x.rows, GBTI_SHAP_LANES);
+    explanation.call = call;
+    size_t workers = gbti_worker_count(&call->ctx.pool, call->x.rows, GBTI_SHAP_LANES);
     size_t rows = workers * GBTI_SHAP_LANES;
-    GBTI_TRY(GBTI_RESERVE(question->ctx.heap, explanation.cells,
-                          gbti_product(rows, question->x.columns), error));
-    size_t end = question->first_tree;
+    GBTI_TRY(GBTI_RESERVE(call->ctx.heap, explanation.buffer, gbti_product(rows, call->x.columns),
+                          error));
+    size_t end = call->first_tree;
     do {
         size_t first = end;
-        for (size_t nodes = 0; end < question->end_tree && nodes < GBTI_NODES_PER_PLAN; end++) {
+        for (size_t nodes = 0; end < call->end_tree && nodes < GBTI_NODES_PER_PLAN; end++) {
             nodes += explanation.model->forest.trees[end].node_count;
         }
-        gbti_heap scratch = gbti_heap_within(question->ctx.heap);
+        gbti_heap scratch = gbti_heap_within(call->ctx.heap);
         gbt_status status =
-            gbti_explain_some_trees(&explanation, first, end, workers, &scratch, error);
+            gbti_explain_tree_range(&explanation, first, end, workers, &scratch, error);
         gbti_heap_destroy(&scratch);
         GBTI_TRY(status);
-    } while (end < question->end_tree);
+    } while (end < call->end_tree);
     return GBT_OK;
 }

@@ -27,20 +27,21 @@ static gbt_status gbti_add_picked_trees(const gbti_context *ctx, const gbt_matri
                                         const gbti_forest *picked, size_t outputs, float *margins,
                                         gbt_error *error) {
     gbti_layout layout;
-    gbti_feed feed;
-    GBTI_TRY(gbti_lay_out(ctx->heap, picked, x->columns, &layout, error));
-    GBTI_TRY(gbti_open_feed(ctx->heap, x, gbti_narrowing(&layout, x), &feed, error));
-    gbti_predict_call question;
-    memset(&question, 0, sizeof question);
-    question.ctx = *ctx;
-    question.row_size = outputs;
-    question.narrowed = feed.used != NULL;
-    question.end_tree = picked->tree_count;
-    question.output = GBT_OUTPUT_MARGIN;
-    while (gbti_advance_feed(&feed)) {
-        question.x = feed.x;
-        question.out = margins + feed.slices.first_row * outputs;
-        GBTI_TRY(gbti_predict_with(NULL, &layout, &question, error));
+    gbti_slice_reader reader;
+    GBTI_TRY(gbti_make_layout(ctx->heap, picked, x->columns, &layout, error));
+    GBTI_TRY(
+        gbti_open_slice_reader(ctx->heap, x, gbti_narrowed_features(&layout, x), &reader, error));
+    gbti_predict_call call;
+    memset(&call, 0, sizeof call);
+    call.ctx = *ctx;
+    call.row_size = outputs;
+    call.narrowed = reader.used != NULL;
+    call.end_tree = picked->tree_count;
+    call.output = GBT_OUTPUT_MARGIN;
+    while (gbti_read_next_slice(&reader)) {
+        call.x = reader.x;
+        call.out = margins + reader.slices.first_row * outputs;
+        GBTI_TRY(gbti_predict_with_layout(NULL, &layout, &call, error));
     }
     return GBT_OK;
 }

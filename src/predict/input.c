@@ -62,8 +62,8 @@ static gbti_feature_input gbti_input_of_feature(const gbti_model_input *input, s
     const gbt_model *model = input->model;
     gbti_feature_input feature = {0, false, 0, 0};
     if (input->rules.ranks) {
-        size_t rank = gbti_feature_rank(&model->layout->used, (uint32_t)index);
-        feature = rank < model->layout->used.count ? model->ranked->features[rank] : feature;
+        size_t inner = gbti_inner_index(&model->layout->used, (uint32_t)index);
+        feature = inner < model->layout->used.count ? model->ranked->features[inner] : feature;
     }
     if (input->rules.missing_count > 0) {
         feature.named_categories =
@@ -81,27 +81,27 @@ static float gbti_read_input_entry(const void *context, size_t column, size_t en
     const gbti_model_input *input = (const gbti_model_input *)context;
     const gbt_matrix *x = &input->given;
     gbti_feature_input feature = gbti_input_of_feature(input, column);
-    const char *place = (const char *)x->values + entry * gbti_type_size(x->type);
-    return gbti_load_input(&input->rules, &feature, place, x->type, x->missing);
+    const char *address = (const char *)x->values + entry * gbti_type_size(x->type);
+    return gbti_load_input(&input->rules, &feature, address, x->type, x->missing);
 }
 
 static void gbti_read_input_column(const gbti_model_input *input, size_t column,
                                    const gbti_batch_column *from, size_t first, gbti_run to) {
     gbti_feature_input feature = gbti_input_of_feature(input, column);
     for (size_t i = 0; i < to.count; i++) {
-        gbt_column cell = gbti_column_from(from->column, first + i);
+        gbt_column source = gbti_column_from(from->column, first + i);
         float *out = &to.out[i * to.stride];
         if (!gbti_batch_is_filled(from, first + i)) {
             *out = gbti_nan();
             continue;
         }
         if (from->codes) {
-            cell.values = &from->codes[gbti_load_integer(cell.values, cell.type, 0)];
-            cell.type = GBT_F32;
+            source.values = &from->codes[gbti_load_integer(source.values, source.type, 0)];
+            source.type = GBT_F32;
         }
         double missing = from->codes ? gbti_nan() : input->given.missing;
-        *out =
-            gbti_load_input(&input->rules, &feature, (const char *)cell.values, cell.type, missing);
+        *out = gbti_load_input(&input->rules, &feature, (const char *)source.values, source.type,
+                               missing);
     }
 }
 

@@ -5,8 +5,8 @@ static inline gbti_tree gbti_tree_at(const gbt_model *model, size_t index) {
     return gbti_is_view(model) ? gbti_flat_tree(&model->flat, index) : model->forest.trees[index];
 }
 
-static inline gbti_node gbti_node_at(const gbt_model *model, size_t place) {
-    return gbti_is_view(model) ? gbti_flat_node(&model->flat, place) : model->forest.nodes[place];
+static inline gbti_node gbti_node_at(const gbt_model *model, size_t index) {
+    return gbti_is_view(model) ? gbti_flat_node(&model->flat, index) : model->forest.nodes[index];
 }
 
 static inline float gbti_vector_leaf_at(const gbt_model *model, const gbti_node *leaf,
@@ -22,8 +22,8 @@ static inline float gbti_coefficient_at(const gbt_model *model, size_t feature, 
                                : model->coefficients[index];
 }
 
-static inline bool gbti_step_goes_right(const gbt_model *model, const gbti_node *node,
-                                        float value) {
+static inline bool gbti_model_goes_right(const gbt_model *model, const gbti_node *node,
+                                         float value) {
     if (!gbti_is_view(model)) {
         return gbti_goes_right(node, model->forest.sets, value);
     }
@@ -35,7 +35,7 @@ static inline bool gbti_step_goes_right(const gbt_model *model, const gbti_node 
 }
 
 /* Returns the number of the leaf. */
-static uint32_t gbti_step_to_leaf(const gbti_row *row, const gbti_tree *tree, gbti_node *leaf) {
+static uint32_t gbti_find_row_leaf(const gbti_row *row, const gbti_tree *tree, gbti_node *leaf) {
     for (uint32_t id = 0;;) {
         gbti_node node = gbti_node_at(row->model, tree->first_node + id);
         if (!node.left) {
@@ -43,20 +43,21 @@ static uint32_t gbti_step_to_leaf(const gbti_row *row, const gbti_tree *tree, gb
             return id;
         }
         float value = gbti_value_for_split(row, tree, id, &node);
-        id = node.left + gbti_step_goes_right(row->model, &node, value);
+        id = node.left + gbti_model_goes_right(row->model, &node, value);
     }
 }
 
-static void gbti_step_to_leaves(const gbti_row *row, const gbti_request *request, float *leaves) {
+static void gbti_leaves_node_by_node(const gbti_row *row, const gbti_request *request,
+                                     float *leaves) {
     for (size_t t = request->first_tree; t < request->end_tree; t++) {
         gbti_tree tree = gbti_tree_at(row->model, t);
         gbti_node leaf;
-        *leaves++ = (float)gbti_step_to_leaf(row, &tree, &leaf);
+        *leaves++ = (float)gbti_find_row_leaf(row, &tree, &leaf);
     }
 }
 
-static void gbti_step_through_trees(const gbti_row *row, const gbti_request *request,
-                                    gbti_margin_span margins) {
+static void gbti_add_trees_node_by_node(const gbti_row *row, const gbti_request *request,
+                                        gbti_margin_span margins) {
     for (size_t t = request->first_tree; t < request->end_tree; t++) {
         gbti_tree tree = gbti_tree_at(row->model, t);
         size_t first = gbti_max(tree.output, margins.first);
@@ -65,7 +66,7 @@ static void gbti_step_through_trees(const gbti_row *row, const gbti_request *req
             continue;
         }
         gbti_node leaf;
-        gbti_step_to_leaf(row, &tree, &leaf);
+        gbti_find_row_leaf(row, &tree, &leaf);
         for (size_t k = first; k < end; k++) {
             float value =
                 tree.leaf_size > 1 ? gbti_vector_leaf_at(row->model, &leaf, k) : leaf.value;
@@ -75,7 +76,7 @@ static void gbti_step_through_trees(const gbti_row *row, const gbti_request *req
 }
 
 /* In the order of gbti_add_linear. */
-static void gbti_step_through_terms(const gbti_row *row, gbti_margin_span margins) {
+static void gbti_add_terms_one_by_one(const gbti_row *row, gbti_margin_span margins) {
     const gbt_model *model = row->model;
     size_t features = model->schema.feature_count;
     for (size_t k = 0; k < margins.count; k++) {
@@ -90,11 +91,11 @@ static void gbti_step_through_terms(const gbti_row *row, gbti_margin_span margin
     }
 }
 
-static void gbti_step_to_margins(const gbti_row *row, const gbti_request *request,
-                                 gbti_margin_span margins) {
+static void gbti_margins_node_by_node(const gbti_row *row, const gbti_request *request,
+                                      gbti_margin_span margins) {
     if (gbt_model_is_linear(row->model)) {
-        gbti_step_through_terms(row, margins);
+        gbti_add_terms_one_by_one(row, margins);
     } else {
-        gbti_step_through_trees(row, request, margins);
+        gbti_add_trees_node_by_node(row, request, margins);
     }
 }

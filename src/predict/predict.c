@@ -2,9 +2,9 @@
 
 typedef struct gbti_prediction {
     const gbt_model *model; /* null if the trees add to the margins that `out` holds */
-    const gbti_predict_call *question;
+    const gbti_predict_call *call;
     float *margins; /* a block's worth per worker, if `out` has no room for them; or null */
-    gbti_batch batch;
+    gbti_predict_batch batch;
 } gbti_prediction;
 
 /* The same sum as gbti_add_linear, in the time of the entries and not of the columns. */
@@ -12,27 +12,27 @@ static void gbti_add_sparse_linear(const gbt_model *model, const gbt_matrix *x, 
                                    gbti_margin_span margins) {
     size_t end = gbti_line_start(x, row + 1);
     for (size_t k = 0; k < margins.count; k++) {
-        gbti_line_of_fit fit = gbti_fit_of(model, k);
-        margins.values[k] += gbti_linear_bias(fit);
+        gbti_line_of_fit weights = gbti_linear_weights_of(model, k);
+        margins.values[k] += gbti_linear_bias(weights);
         for (size_t entry = gbti_line_start(x, row); entry < end; entry++) {
             float value = gbti_entry_value(x, row, entry);
             if (!gbti_is_missing(value)) {
-                margins.values[k] += gbti_linear_term(fit, gbti_entry_index(x, entry), value);
+                margins.values[k] += gbti_linear_term(weights, gbti_entry_index(x, entry), value);
             }
         }
     }
 }
 
 /* Gives the margins all but the trees. A linear model's sparse rows are not in the block. */
-static void gbti_begin_block(const gbti_prediction *prediction, size_t first_row, size_t count,
-                             const gbti_rows *rows, const gbti_results *margins) {
+static void gbti_init_block_margins(const gbti_prediction *prediction, size_t first_row,
+                                    size_t count, const gbti_input_block *rows,
+                                    const gbti_block_results *margins) {
     const gbt_model *model = prediction->model;
-    const gbti_predict_call *question = prediction->question;
+    const gbti_predict_call *call = prediction->call;
     bool by_entries = rows->count == 0;
     for (size_t r = 0; r < count; r++) {
         gbti_margin_span span = {margins->values + r * margins->size, 0, margins->size};
-        gbti_begin_margins(model, question->base_margin, first_row + r, question->scaling.start,
-                           span);
+        gbti_init_margins(model, call->base_margin, first_row + r, call->scaling.start, span);
         if (by_entries) {
             gbti_add_sparse_linear(model, prediction->batch.x, first_row + r, span);
         } else if (model->coefficients) {
@@ -43,27 +43,27 @@ static void gbti_begin_block(const gbti_prediction *prediction, size_t first_row
 
 static void gbti_predict_block(const gbti_prediction *prediction, size_t first_row, size_t count,
                                size_t worker) {
-    const gbti_predict_call *question = prediction->question;
+    const gbti_predict_call *call = prediction->call;
     const gbt_model *model = prediction->model;
-    const gbti_batch *batch = &prediction->batch;
-    float *out = question->out + first_row * question->row_size;
-    gbti_results results = {out, question->row_size, question->output == GBT_OUTPUT_LEAF};
+    const gbti_predict_batch *batch = &prediction->batch;
+    float *out = call->out + first_row * call->row_size;
+    gbti_block_results results = {out, call->row_size, call->output == GBT_OUTPUT_LEAF};
     if (prediction->margins) {
         results.size = model->objective.outputs;
         results.values = prediction->margins + worker * batch->block_rows * results.size;
     }
     bool by_entries = model && model->coefficients && gbti_is_sparse(batch->x);
-    gbti_rows rows = gbti_read_block(batch, first_row, by_entries ? 0 : count, worker);
+    gbti_input_block rows = gbti_read_input_block(batch, first_row, by_entries ? 0 : count, worker);
     if (model && !results.leaves) {
-        gbti_begin_block(prediction, first_row, count, &rows, &results);
+        gbti_init_block_margins(prediction, first_row, count, &rows, &results);
     }
-    gbti_run_block(batch, &rows, worker, &results);
-    if (model && !results.leaves && question->scaling.total != 1) {
-        gbti_scale_margins(results.values, count * results.size, question->scaling.total);
+    gbti_run_trees_on_block(batch, &rows, worker, &results);
+    if (model && !results.leaves && call->scaling.total != 1) {
+        gbti_scale_margins(results.values, count * results.size, call->scaling.total);
     }
-    for (size_t r = 0; question->output == GBT_OUTPUT_VALUE && r < count; r++) {
+    for (size_t r = 0; call->output == GBT_OUTPUT_VALUE && r < count; r++) {
         gbti_transform(&model->objective, results.values + r * results.size);
-        out[r * question->row_size] = results.values[r * results.size];
+        out[r * call->row_size] = results.values[r * results.size];
     }
 }
 
@@ -76,39 +76,38 @@ static void gbti_predict_range(void *context, size_t begin, size_t end, size_t w
 }
 
 static gbt_status gbti_run_prediction(const gbt_model *model, const gbti_layout *layout,
-                                      const gbti_predict_call *question, gbti_heap *scratch,
+                                      const gbti_predict_call *call, gbti_heap *scratch,
                                       gbt_error *error) {
-    const gbti_pool *pool = &question->ctx.pool;
+    const gbti_pool *pool = &call->ctx.pool;
     gbti_prediction prediction;
     prediction.model = model;
-    prediction.question = question;
+    prediction.call = call;
     prediction.margins = NULL;
-    gbti_batch *batch = &prediction.batch;
-    batch->x = &question->x;
-    batch->narrowed = question->narrowed;
+    gbti_predict_batch *batch = &prediction.batch;
+    batch->x = &call->x;
+    batch->narrowed = call->narrowed;
     batch->layout = layout;
-    batch->first_tree = question->first_tree;
-    batch->end_tree = question->end_tree;
-    GBTI_TRY(gbti_open_batch(batch, pool, scratch, error));
-    if (question->output == GBT_OUTPUT_VALUE && question->row_size < model->objective.outputs) {
+    batch->first_tree = call->first_tree;
+    batch->end_tree = call->end_tree;
+    GBTI_TRY(gbti_open_predict_batch(batch, pool, scratch, error));
+    if (call->output == GBT_OUTPUT_VALUE && call->row_size < model->objective.outputs) {
         size_t count = gbti_product(batch->workers * batch->block_rows, model->objective.outputs);
         GBTI_TRY(GBTI_RESERVE(scratch, prediction.margins, count, error));
     }
-    gbti_parallel_for(pool, question->x.rows, batch->grain, gbti_predict_range, &prediction);
+    gbti_parallel_for(pool, call->x.rows, batch->grain, gbti_predict_range, &prediction);
     return GBT_OK;
 }
 
 /* Without a model, the layout's trees are added to the margins that the call's `out` holds. */
-static gbt_status gbti_predict_with(const gbt_model *model, const gbti_layout *layout,
-                                    const gbti_predict_call *question, gbt_error *error) {
-    gbti_heap scratch = gbti_heap_within(question->ctx.heap);
-    gbt_status status = gbti_run_prediction(model, layout, question, &scratch, error);
+static gbt_status gbti_predict_with_layout(const gbt_model *model, const gbti_layout *layout,
+                                           const gbti_predict_call *call, gbt_error *error) {
+    gbti_heap scratch = gbti_heap_within(call->ctx.heap);
+    gbt_status status = gbti_run_prediction(model, layout, call, &scratch, error);
     gbti_heap_destroy(&scratch);
     return status;
 }
 
-static gbt_status gbti_cpu_predict(void *session, const gbti_predict_call *question,
-                                   gbt_error *error) {
+static gbt_status gbti_cpu_predict(void *session, const gbti_predict_call *call, gbt_error *error) {
     const gbt_model *model = ((const gbti_served_model *)session)->whole;
-    return gbti_predict_with(model, model->layout, question, error);
+    return gbti_predict_with_layout(model, model->layout, call, error);
 }

@@ -10,20 +10,20 @@ typedef struct gbti_ranked_trees {
     gbt_model model; /* it borrows all but its nodes and its layout */
 } gbti_ranked_trees;
 
-static int gbti_order_doubles(const void *a, const void *b) {
+static int gbti_compare_thresholds(const void *a, const void *b) {
     double first = *(const double *)a;
     double second = *(const double *)b;
     return (first > second) - (first < second);
 }
 
 static gbti_feature_input *gbti_feature_of_split(const gbt_model *model, const gbti_node *split) {
-    size_t rank = gbti_feature_rank(&model->layout->used, gbti_node_feature(split));
-    return &model->ranked->features[rank];
+    size_t inner = gbti_inner_index(&model->layout->used, gbti_node_feature(split));
+    return &model->ranked->features[inner];
 }
 
 /* Leaves each feature's range of the thresholds empty, with room for one from each of its splits.
  */
-static void gbti_allot_thresholds(const gbt_model *model) {
+static void gbti_reserve_thresholds(const gbt_model *model) {
     const gbti_forest *forest = &model->forest;
     for (size_t i = 0; i < forest->node_count; i++) {
         if (forest->nodes[i].left) {
@@ -33,8 +33,8 @@ static void gbti_allot_thresholds(const gbt_model *model) {
         }
     }
     size_t first = 0;
-    for (size_t rank = 0; rank < model->layout->used.count; rank++) {
-        gbti_feature_input *feature = &model->ranked->features[rank];
+    for (size_t inner = 0; inner < model->layout->used.count; inner++) {
+        gbti_feature_input *feature = &model->ranked->features[inner];
         feature->first_threshold = first;
         first += feature->threshold_count;
         feature->threshold_count = 0;
@@ -48,8 +48,8 @@ static void gbti_collect_thresholds(const gbt_model *model) {
         if (gbti_is_numeric_split(&forest->nodes[i]) && !gbti_is_nan(threshold) &&
             !gbti_is_nearly_zero(threshold)) {
             gbti_feature_input *feature = gbti_feature_of_split(model, &forest->nodes[i]);
-            size_t place = feature->first_threshold + feature->threshold_count++;
-            model->ranked->thresholds[place] = threshold;
+            size_t index = feature->first_threshold + feature->threshold_count++;
+            model->ranked->thresholds[index] = threshold;
         }
     }
 }
@@ -58,10 +58,10 @@ static void gbti_collect_thresholds(const gbt_model *model) {
 static gbt_status gbti_sort_thresholds(gbti_ranked_trees *trees, size_t features,
                                        gbt_error *error) {
     size_t kept = 0;
-    for (size_t rank = 0; rank < features; rank++) {
-        gbti_feature_input *feature = &trees->features[rank];
+    for (size_t inner = 0; inner < features; inner++) {
+        gbti_feature_input *feature = &trees->features[inner];
         double *given = trees->thresholds + feature->first_threshold;
-        qsort(given, feature->threshold_count, sizeof *given, gbti_order_doubles);
+        qsort(given, feature->threshold_count, sizeof *given, gbti_compare_thresholds);
         feature->first_threshold = kept;
         for (size_t i = 0; i < feature->threshold_count; i++) {
             if (i == 0 || given[i] != trees->thresholds[kept - 1]) {
@@ -98,7 +98,7 @@ static gbt_status gbti_make_ranked_trees(gbt_model *model, gbt_error *error) {
     gbti_ranked_trees *trees = model->ranked;
     GBTI_TRY(GBTI_CALLOC(heap, trees->features, model->layout->used.count, error));
     GBTI_TRY(GBTI_CALLOC(heap, trees->thresholds, model->forest.node_count / 2, error));
-    gbti_allot_thresholds(model);
+    gbti_reserve_thresholds(model);
     gbti_collect_thresholds(model);
     GBTI_TRY(gbti_sort_thresholds(trees, model->layout->used.count, error));
 
@@ -107,5 +107,6 @@ static gbt_status gbti_make_ranked_trees(gbt_model *model, gbt_error *error) {
     GBTI_TRY(GBTI_OWN(heap, ranked->forest.nodes, model->forest.node_count, error));
     gbti_rank_nodes(model, ranked->forest.nodes);
     GBTI_TRY(GBTI_CALLOC(heap, ranked->layout, 1, error));
-    return gbti_lay_out(heap, &ranked->forest, model->schema.feature_count, ranked->layout, error);
+    return gbti_make_layout(heap, &ranked->forest, model->schema.feature_count, ranked->layout,
+                            error);
 }

@@ -1,7 +1,7 @@
 /* Checking a caller's options against a model, and the size of the answer. */
 
 /* Floats count exactly this far. */
-#define GBTI_MOST_NUMBERED_NODES 16777216u
+#define GBTI_MAX_NODES_FOR_LEAF_OUTPUT 16777216u
 
 /* Options that have been checked, in the terms of the model. */
 typedef struct gbti_request {
@@ -32,15 +32,15 @@ static gbt_status gbti_request_rounds(const gbt_model *model, gbti_request *requ
     return GBT_OK;
 }
 
-static gbt_status gbti_check_leaves_have_numbers(const gbt_model *model, gbt_error *error) {
+static gbt_status gbti_check_leaf_output(const gbt_model *model, gbt_error *error) {
     if (gbt_model_is_linear(model)) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "a linear model has no leaves");
     }
     /* The flat format holds no tree that is too large. */
     const gbti_forest *forest = &model->forest;
-    bool may_overflow = !gbti_is_view(model) && forest->node_count > GBTI_MOST_NUMBERED_NODES;
+    bool may_overflow = !gbti_is_view(model) && forest->node_count > GBTI_MAX_NODES_FOR_LEAF_OUTPUT;
     for (size_t t = 0; may_overflow && t < forest->tree_count; t++) {
-        if (forest->trees[t].node_count > GBTI_MOST_NUMBERED_NODES) {
+        if (forest->trees[t].node_count > GBTI_MAX_NODES_FOR_LEAF_OUTPUT) {
             return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                              "tree %zu has more nodes than a float can number", t);
         }
@@ -60,8 +60,8 @@ static void gbti_request_scaling(const gbt_model *model, gbti_request *request, 
 }
 
 /* All but the row size and the scaling, which needs the standard floating-point mode. */
-static gbt_status gbti_request_begin(const gbt_model *model, const gbt_predict_options *options,
-                                     gbti_request *request, gbt_error *error) {
+static gbt_status gbti_init_request(const gbt_model *model, const gbt_predict_options *options,
+                                    gbti_request *request, gbt_error *error) {
     memset(request, 0, sizeof *request);
     if (options) {
         request->options = *options;
@@ -73,7 +73,7 @@ static gbt_status gbti_request_begin(const gbt_model *model, const gbt_predict_o
 static gbt_status gbti_request_prediction(const gbt_model *model,
                                           const gbt_predict_options *options, gbti_request *request,
                                           gbt_error *error) {
-    GBTI_TRY(gbti_request_begin(model, options, request, error));
+    GBTI_TRY(gbti_init_request(model, options, request, error));
     switch (request->options.output) {
     case GBT_OUTPUT_VALUE:
         request->row_size = gbti_value_count(&model->objective);
@@ -83,7 +83,7 @@ static gbt_status gbti_request_prediction(const gbt_model *model,
         return GBT_OK;
     case GBT_OUTPUT_LEAF:
         request->row_size = request->end_tree - request->first_tree;
-        return gbti_check_leaves_have_numbers(model, error);
+        return gbti_check_leaf_output(model, error);
     default:
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "the options' output is not a gbt_output");
     }
@@ -98,8 +98,8 @@ static gbt_status gbti_check_width(const gbt_model *model, size_t columns, gbt_e
     return GBT_OK;
 }
 
-static gbt_status gbti_check_room(const gbti_request *request, size_t rows, const float *out,
-                                  size_t out_count, gbt_error *error) {
+static gbt_status gbti_check_out_count(const gbti_request *request, size_t rows, const float *out,
+                                       size_t out_count, gbt_error *error) {
     size_t wanted = gbti_product(rows, request->row_size);
     if (wanted > out_count || wanted == SIZE_MAX) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT,
@@ -109,8 +109,8 @@ static gbt_status gbti_check_room(const gbti_request *request, size_t rows, cons
     return wanted > 0 ? gbti_require(out, "out", error) : GBT_OK;
 }
 
-static void gbti_begin_margins(const gbt_model *model, const float *base_margin, size_t row,
-                               float factor, gbti_margin_span margins) {
+static void gbti_init_margins(const gbt_model *model, const float *base_margin, size_t row,
+                              float factor, gbti_margin_span margins) {
     for (size_t k = 0; k < margins.count; k++) {
         size_t output = margins.first + k;
         float start = base_margin ? base_margin[row * model->objective.outputs + output]

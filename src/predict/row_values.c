@@ -9,7 +9,7 @@ typedef struct gbti_row {
 #endif
 } gbti_row;
 
-static uint32_t gbti_named_categories(const gbt_model *model, size_t feature) {
+static uint32_t gbti_named_category_count(const gbt_model *model, size_t feature) {
 #ifndef GBT_VIEW_ONLY
     if (!gbti_is_view(model)) {
         return (uint32_t)gbti_schema_feature(&model->schema, feature).category_count;
@@ -26,10 +26,10 @@ static inline float gbti_missing_float(const gbt_model *model, size_t index) {
 }
 
 /* The code of a named category is never missing. */
-static float gbti_unless_missing(const gbti_row *row, size_t feature, float value) {
+static float gbti_nan_if_listed_missing(const gbti_row *row, size_t feature, float value) {
     for (size_t i = 0; i < row->missing_count; i++) {
         if (value == gbti_missing_float(row->model, i) &&
-            (value < 0 || value >= (float)gbti_named_categories(row->model, feature))) {
+            (value < 0 || value >= (float)gbti_named_category_count(row->model, feature))) {
             return gbti_nan();
         }
     }
@@ -40,10 +40,10 @@ static float gbti_unless_missing(const gbti_row *row, size_t feature, float valu
 static inline float gbti_row_value(const gbti_row *row, size_t feature) {
 #ifndef GBT_VIEW_ONLY
     if (row->doubles) {
-        return gbti_unless_missing(row, feature, (float)row->doubles[feature]);
+        return gbti_nan_if_listed_missing(row, feature, (float)row->doubles[feature]);
     }
 #endif
-    return gbti_unless_missing(row, feature, row->floats[feature]);
+    return gbti_nan_if_listed_missing(row, feature, row->floats[feature]);
 }
 
 #ifndef GBT_VIEW_ONLY
@@ -56,7 +56,7 @@ static inline double gbti_missing_double(const gbt_model *model, size_t index) {
 static bool gbti_double_is_missing(const gbti_row *row, size_t feature, double value) {
     for (size_t i = 0; i < row->missing_count; i++) {
         if (value == gbti_missing_double(row->model, i)) {
-            return value < 0 || value >= gbti_named_categories(row->model, feature);
+            return value < 0 || value >= gbti_named_category_count(row->model, feature);
         }
     }
     return gbti_is_nan(value);

@@ -1,23 +1,23 @@
 /* gbt_predictor: a model, with the table of operations of the device that serves it. */
 
 /* A model that a device has been given. */
-typedef struct gbti_open_model {
+typedef struct gbti_device_session {
     gbti_served_model parts;
     void *session;
-} gbti_open_model;
+} gbti_device_session;
 
 struct gbt_predictor {
     gbti_heap heap;
     gbt_device device;
-    gbti_open_model model;
-    gbti_open_model ranked; /* the trees for wide values, if the model compares doubles */
+    gbti_device_session model;
+    gbti_device_session ranked; /* the trees for wide values, if the model compares doubles */
 };
 
 /* The CPU needs nothing but the whole model, so that is its session, and it opens nothing. */
 static const gbti_predictor_ops gbti_cpu_predictor_ops = {NULL, NULL, gbti_cpu_predict,
                                                           gbti_cpu_explain};
 
-static void gbti_list_model_parts(gbti_served_model *served) {
+static void gbti_describe_served_model(gbti_served_model *served) {
     const gbt_model *model = served->whole;
     served->objective = model->objective;
     served->features = model->schema.feature_count;
@@ -26,8 +26,8 @@ static void gbti_list_model_parts(gbti_served_model *served) {
     served->forest = model->forest;
     served->used_features = model->layout->used.features;
     served->narrow_nodes = model->layout->narrow.forest.nodes;
-    served->hops = model->layout->walk.hops;
-    served->keyed_features = model->layout->walk.keyed_features;
+    served->hops = model->layout->interleaved.hops;
+    served->keyed_features = model->layout->interleaved.keyed_features;
 }
 
 static inline const gbti_predictor_ops *gbti_predictor_ops_of(const gbt_predictor *predictor) {
@@ -36,8 +36,8 @@ static inline const gbti_predictor_ops *gbti_predictor_ops_of(const gbt_predicto
 }
 
 /* This is all that the CPU needs. */
-static void gbti_begin_predictor(gbt_predictor *predictor, const gbt_model *model,
-                                 gbt_device device) {
+static void gbti_init_predictor(gbt_predictor *predictor, const gbt_model *model,
+                                gbt_device device) {
     predictor->device = device;
     predictor->model.parts.whole = model;
     predictor->model.session = &predictor->model.parts;
@@ -45,9 +45,9 @@ static void gbti_begin_predictor(gbt_predictor *predictor, const gbt_model *mode
     predictor->ranked.session = model->ranked ? &predictor->ranked.parts : NULL;
 }
 
-static gbt_status gbti_open_on_device(gbt_predictor *predictor, gbti_open_model *model,
+static gbt_status gbti_open_on_device(gbt_predictor *predictor, gbti_device_session *model,
                                       gbt_error *error) {
-    gbti_list_model_parts(&model->parts);
+    gbti_describe_served_model(&model->parts);
     return gbti_predictor_ops_of(predictor)->open(&model->parts, predictor->device.index,
                                                   &predictor->heap, &model->session, error);
 }
@@ -57,16 +57,16 @@ static gbt_status gbti_open_predictor(gbt_predictor *predictor, const gbt_model 
                                       gbt_device device, gbt_error *error) {
     GBTI_TRY(gbti_require_loaded(model, error));
     GBTI_TRY(gbti_check_device(device, error));
-    gbti_begin_predictor(predictor, model, device);
-    const gbti_predictor_ops *server = gbti_predictor_ops_of(predictor);
-    if (!server->open) {
+    gbti_init_predictor(predictor, model, device);
+    const gbti_predictor_ops *ops = gbti_predictor_ops_of(predictor);
+    if (!ops->open) {
         return GBT_OK;
     }
     GBTI_TRY(gbti_open_on_device(predictor, &predictor->model, error));
     gbt_status status =
         model->ranked ? gbti_open_on_device(predictor, &predictor->ranked, error) : GBT_OK;
     if (status != GBT_OK) {
-        server->close(predictor->model.session);
+        ops->close(predictor->model.session);
     }
     return status;
 }
@@ -85,12 +85,12 @@ GBT_API gbt_predictor *gbt_predictor_create(const gbt_model *model, gbt_device d
 
 GBT_API void gbt_predictor_free(gbt_predictor *predictor) {
     if (predictor) {
-        const gbti_predictor_ops *server = gbti_predictor_ops_of(predictor);
-        if (server->close) {
-            server->close(predictor->model.session);
+        const gbti_predictor_ops *ops = gbti_predictor_ops_of(predictor);
+        if (ops->close) {
+            ops->close(predictor->model.session);
         }
-        if (server->close && predictor->ranked.session) {
-            server->close(predictor->ranked.session);
+        if (ops->close && predictor->ranked.session) {
+            ops->close(predictor->ranked.session);
         }
         gbti_heap_destroy(&predictor->heap);
     }

@@ -21,26 +21,27 @@ static size_t gbti_count_below(const uint32_t *values, size_t count, uint32_t va
 }
 
 /* The list's count for a feature that is not in it. */
-static inline uint32_t gbti_feature_rank(const gbti_feature_list *list, uint32_t feature) {
+static inline uint32_t gbti_inner_index(const gbti_feature_list *list, uint32_t feature) {
     size_t bucket = feature >> list->shift;
     if (bucket >= list->bucket_count) {
         return (uint32_t)list->count;
     }
-    size_t rank = list->buckets[bucket];
+    size_t inner = list->buckets[bucket];
     size_t end = list->buckets[bucket + 1];
-    rank += gbti_count_below(list->features + rank, end - rank, feature);
-    return (uint32_t)(rank < end && list->features[rank] == feature ? rank : list->count);
+    inner += gbti_count_below(list->features + inner, end - inner, feature);
+    return (uint32_t)(inner < end && list->features[inner] == feature ? inner : list->count);
 }
 
-static gbt_status gbti_index_features(gbti_heap *heap, gbti_feature_list *list, gbt_error *error) {
+static gbt_status gbti_make_feature_buckets(gbti_heap *heap, gbti_feature_list *list,
+                                            gbt_error *error) {
     uint32_t last = list->count > 0 ? list->features[list->count - 1] : 0;
     while (last >> list->shift > 8 * list->count) {
         list->shift++;
     }
     list->bucket_count = (size_t)(last >> list->shift) + 1;
     GBTI_TRY(GBTI_CALLOC(heap, list->buckets, list->bucket_count + 1, error));
-    for (size_t rank = 0; rank < list->count; rank++) {
-        list->buckets[(list->features[rank] >> list->shift) + 1]++;
+    for (size_t inner = 0; inner < list->count; inner++) {
+        list->buckets[(list->features[inner] >> list->shift) + 1]++;
     }
     for (size_t bucket = 0; bucket < list->bucket_count; bucket++) {
         list->buckets[bucket + 1] += list->buckets[bucket];
@@ -49,8 +50,8 @@ static gbt_status gbti_index_features(gbti_heap *heap, gbti_feature_list *list, 
 }
 
 /* Fills a zeroed list. */
-static gbt_status gbti_list_features(gbti_heap *heap, const gbti_forest *forest,
-                                     gbti_feature_list *list, gbt_error *error) {
+static gbt_status gbti_list_used_features(gbti_heap *heap, const gbti_forest *forest,
+                                          gbti_feature_list *list, gbt_error *error) {
     size_t most_splits = forest->node_count / 2;
     uint32_t *tested = GBTI_NEW(heap, uint32_t, 2 * most_splits);
     if (!tested) {
@@ -72,14 +73,14 @@ static gbt_status gbti_list_features(gbti_heap *heap, const gbti_forest *forest,
     }
     list->features = GBTI_NEW_COPY(heap, uint32_t, tested, list->count);
     gbti_free(heap, tested);
-    return list->features ? gbti_index_features(heap, list, error)
+    return list->features ? gbti_make_feature_buckets(heap, list, error)
                           : gbti_out_of_memory(heap, error);
 }
 
 /* Some rows, with a forest whose nodes number the columns as these rows do. */
-typedef struct gbti_rows {
+typedef struct gbti_input_block {
     const float *values;
     size_t stride, count;
     const gbti_forest *forest;
     const uint32_t *columns; /* where the feature of each rank stands in a row */
-} gbti_rows;
+} gbti_input_block;

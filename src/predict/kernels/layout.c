@@ -3,30 +3,31 @@
 typedef struct gbti_layout {
     const gbti_forest *forest;
     gbti_feature_list used;
-    gbti_walk_plan walk;
-    gbti_sweep_plan sweep;
+    gbti_interleaved_plan interleaved;
+    gbti_simd_plan simd;
     gbti_narrow_forest narrow;
 } gbti_layout;
 
 /* The layout borrows the forest. `features` is the width that sparse rows may be narrowed from, or
  * 0. After a failure its parts are left for the heap to free. */
-static gbt_status gbti_lay_out(gbti_heap *heap, const gbti_forest *forest, size_t features,
-                               gbti_layout *layout, gbt_error *error) {
+static gbt_status gbti_make_layout(gbti_heap *heap, const gbti_forest *forest, size_t features,
+                                   gbti_layout *layout, gbt_error *error) {
     if (forest->node_count > INT32_MAX) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "the model has %zu nodes; the most is %d",
                          forest->node_count, INT32_MAX);
     }
     memset(layout, 0, sizeof *layout);
     layout->forest = forest;
-    GBTI_TRY(gbti_list_features(heap, forest, &layout->used, error));
-    if (features > 2 * layout->used.count + GBTI_FEW_SPARE_FEATURES) {
-        GBTI_TRY(gbti_narrow_the_forest(heap, forest, &layout->used, &layout->narrow, error));
+    GBTI_TRY(gbti_list_used_features(heap, forest, &layout->used, error));
+    if (features > 2 * layout->used.count + GBTI_FEW_UNUSED_FEATURES) {
+        GBTI_TRY(gbti_make_narrow_forest(heap, forest, &layout->used, &layout->narrow, error));
     }
-    GBTI_TRY(gbti_plan_walk(heap, forest, &layout->used, &layout->walk, error));
-    return gbti_plan_sweep(heap, forest, &layout->used, &layout->sweep, error);
+    GBTI_TRY(gbti_plan_interleaved(heap, forest, &layout->used, &layout->interleaved, error));
+    return gbti_plan_simd(heap, forest, &layout->used, &layout->simd, error);
 }
 
 /* The features to narrow a matrix to, or null if it is read at its full width. */
-static const gbti_feature_list *gbti_narrowing(const gbti_layout *layout, const gbt_matrix *x) {
-    return gbti_is_sparse(x) && layout->narrow.ranks ? &layout->used : NULL;
+static const gbti_feature_list *gbti_narrowed_features(const gbti_layout *layout,
+                                                       const gbt_matrix *x) {
+    return gbti_is_sparse(x) && layout->narrow.columns ? &layout->used : NULL;
 }

@@ -2,28 +2,28 @@
  * the features that the forest tests, and the forest numbers them to match. */
 
 /* Narrowing is not worth a copy for so few unused features. */
-#define GBTI_FEW_SPARE_FEATURES GBTI_TUNED(64, 0)
+#define GBTI_FEW_UNUSED_FEATURES GBTI_TUNED(64, 0)
 
 /* A forest whose nodes test ranks. It is zeroed where it is not needed. */
 typedef struct gbti_narrow_forest {
     gbti_forest forest;
-    uint32_t *ranks; /* 0, 1, 2...: where each rank stands in a narrow row */
+    uint32_t *columns; /* 0, 1, 2...: where each rank stands in a narrow row */
 } gbti_narrow_forest;
 
-static gbt_status gbti_narrow_the_forest(gbti_heap *heap, const gbti_forest *forest,
-                                         const gbti_feature_list *used, gbti_narrow_forest *narrow,
-                                         gbt_error *error) {
+static gbt_status gbti_make_narrow_forest(gbti_heap *heap, const gbti_forest *forest,
+                                          const gbti_feature_list *used, gbti_narrow_forest *narrow,
+                                          gbt_error *error) {
     narrow->forest = *forest;
     GBTI_TRY(GBTI_CALLOC(heap, narrow->forest.nodes, forest->node_count, error));
     for (size_t i = 0; i < forest->node_count; i++) {
         gbti_node node = forest->nodes[i];
-        uint32_t rank = node.left ? gbti_feature_rank(used, gbti_node_feature(&node)) : 0;
-        node.test = (node.test & ~GBTI_FEATURE_MASK) | rank;
+        uint32_t inner = node.left ? gbti_inner_index(used, gbti_node_feature(&node)) : 0;
+        node.test = (node.test & ~GBTI_FEATURE_MASK) | inner;
         narrow->forest.nodes[i] = node;
     }
-    GBTI_TRY(GBTI_CALLOC(heap, narrow->ranks, used->count, error));
-    for (uint32_t rank = 0; rank < used->count; rank++) {
-        narrow->ranks[rank] = rank;
+    GBTI_TRY(GBTI_CALLOC(heap, narrow->columns, used->count, error));
+    for (uint32_t inner = 0; inner < used->count; inner++) {
+        narrow->columns[inner] = inner;
     }
     return GBT_OK;
 }

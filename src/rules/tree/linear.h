@@ -6,21 +6,23 @@ typedef struct gbti_line_of_fit {
     size_t features, stride;
 } gbti_line_of_fit;
 
-GBTI_HOST_DEVICE float gbti_linear_bias(gbti_line_of_fit fit) {
-    return fit.coefficients[fit.features * fit.stride];
+GBTI_HOST_DEVICE float gbti_linear_bias(gbti_line_of_fit weights) {
+    return weights.coefficients[weights.features * weights.stride];
 }
 
-GBTI_HOST_DEVICE float gbti_linear_term(gbti_line_of_fit fit, size_t feature, float value) {
-    return gbti_is_missing(value) ? 0 : gbti_mulf(value, fit.coefficients[feature * fit.stride]);
+GBTI_HOST_DEVICE float gbti_linear_term(gbti_line_of_fit weights, size_t feature, float value) {
+    return gbti_is_missing(value)
+               ? 0
+               : gbti_mulf(value, weights.coefficients[feature * weights.stride]);
 }
 
 /* In XGBoost's order: the bias, and then each feature that is present. */
-GBTI_HOST_DEVICE float gbti_add_linear_terms(gbti_line_of_fit fit, const float *row,
+GBTI_HOST_DEVICE float gbti_add_linear_terms(gbti_line_of_fit weights, const float *row,
                                              size_t feature_stride, float margin) {
-    margin += gbti_linear_bias(fit);
-    for (size_t f = 0; f < fit.features; f++) {
+    margin += gbti_linear_bias(weights);
+    for (size_t f = 0; f < weights.features; f++) {
         if (!gbti_is_missing(row[f * feature_stride])) {
-            margin += gbti_linear_term(fit, f, row[f * feature_stride]);
+            margin += gbti_linear_term(weights, f, row[f * feature_stride]);
         }
     }
     return margin;

@@ -4,7 +4,7 @@
  * which missing is the least value, and key 2r + 2, in which it is the greatest. */
 
 /* In place of a key's number: only the node itself can tell which way to go. */
-#define GBTI_ASK_THE_NODE UINT16_MAX
+#define GBTI_USE_FULL_NODE UINT16_MAX
 
 /* A node in half the bytes. A row moves `jump` nodes on, and one more if its key is above the bar.
  * A leaf reads the key of 0 and jumps nowhere, which frees its bar to hold its weighted value. A
@@ -22,7 +22,7 @@ GBTI_HOST_DEVICE bool gbti_is_plain_split(const gbti_node *node) {
 
 /* The kernels compare integers: a value goes right if its sort key is above the split's bar. No
  * value passes a threshold of NaN, and every bar lies between the keys 0 and UINT32_MAX. */
-GBTI_HOST_DEVICE uint32_t gbti_bar_of(const gbti_node *split) {
+GBTI_HOST_DEVICE uint32_t gbti_threshold_key(const gbti_node *split) {
     return (gbti_is_missing(split->value) ? UINT32_MAX : gbti_sort_key(split->value)) - 1;
 }
 

@@ -15,36 +15,36 @@
 #define GBTI_SHAP_LANES 8
 #endif
 
-#define GBTI_NO_FORK UINT32_MAX
+#define GBTI_NO_SHAP_PARENT UINT32_MAX
 
 /* A split. A tree's forks are listed in preorder. The branches on the way to one are numbered
  * 2 x level + side, from level 1 at the root, which itself hangs from branch 0. */
-typedef struct gbti_shap_fork {
+typedef struct gbti_shap_split {
     gbti_node split;
-    uint32_t parent; /* or GBTI_NO_FORK */
+    uint32_t parent; /* or GBTI_NO_SHAP_PARENT */
     uint32_t level;
-    uint32_t above;   /* the branch that it hangs from */
-    uint32_t earlier; /* the nearest branch above that tests the same feature, or 0 */
+    uint32_t above;        /* the branch that it hangs from */
+    uint32_t same_feature; /* the nearest branch above that tests the same feature, or 0 */
 
     /* For each side. */
-    float shares[2];  /* of the cover; also the factor for a row that has disobeyed */
-    float reaches[2]; /* z: the product of this feature's shares so far */
+    float fractions[2];      /* of the cover; also the factor for a row that has disobeyed */
+    float zero_fractions[2]; /* z: the product of this feature's shares so far */
     bool leaves[2];
-} gbti_shap_fork;
+} gbti_shap_split;
 
 /* By the way that a row goes. */
-typedef struct gbti_by_way {
+typedef struct gbti_left_right {
     float left, right;
-} gbti_by_way;
+} gbti_left_right;
 
 /* A fork's table at one point, for each side. A row that has disobeyed earns no credit. */
-typedef struct gbti_fork_point {
-    gbti_by_way factors[2], credits[2];
-} gbti_fork_point;
+typedef struct gbti_shap_point {
+    gbti_left_right factors[2], credits[2];
+} gbti_shap_point;
 
 typedef struct gbti_shap_tree {
     gbti_tree tree;
-    size_t first_mean, first_fork, first_point, first_weight;
+    size_t first_mean, first_split, first_point, first_weight;
     uint32_t fork_count, points;
 } gbti_shap_tree;
 
@@ -52,8 +52,8 @@ typedef struct gbti_shap_tree {
 typedef struct gbti_shap_plan {
     gbti_shap_tree *trees;
     float *means; /* of the leaves below each node, by cover and times the tree's weight */
-    gbti_shap_fork *forks;
-    gbti_fork_point *points; /* the first fork's, then the next's */
+    gbti_shap_split *forks;
+    gbti_shap_point *points; /* the first fork's, then the next's */
     float *weights;          /* of the quadrature */
     size_t tree_count, mean_count, fork_count, point_count, weight_count;
     size_t scratch_slots;
@@ -71,12 +71,13 @@ typedef struct gbti_shap_rows {
 } gbti_shap_rows;
 
 /* What a row's results take for each output. The bias comes after the features. */
-GBTI_HOST_DEVICE size_t gbti_shap_cells(gbt_shap_kind kind, size_t features) {
+GBTI_HOST_DEVICE size_t gbti_shap_output_size(gbt_shap_kind kind, size_t features) {
     return kind == GBT_SHAP_INTERACTIONS ? (features + 1) * (features + 1) : features + 1;
 }
 
 /* Among them, the place of a feature's contribution, or with `features` that of the bias. */
-GBTI_HOST_DEVICE size_t gbti_own_cell(gbt_shap_kind kind, size_t features, size_t feature) {
+GBTI_HOST_DEVICE size_t gbti_contribution_index(gbt_shap_kind kind, size_t features,
+                                                size_t feature) {
     return kind == GBT_SHAP_INTERACTIONS ? feature * (features + 2) : feature;
 }
 
@@ -85,8 +86,8 @@ typedef struct gbti_shap_pass {
     gbti_shap_rows rows; /* whose `out` is that output's */
     gbt_shap_kind kind;
     const uint32_t *sets;
-    const gbti_shap_fork *forks;
-    const gbti_fork_point *table;
+    const gbti_shap_split *forks;
+    const gbti_shap_point *table;
     uint32_t points;
     const float *means;
     size_t mean_stride;
@@ -94,19 +95,20 @@ typedef struct gbti_shap_pass {
 
 /* A branch's first slot is 1 for the rows that obey its feature so far, and else 0. One follows for
  * each point, with the product on the way down and then the sum on the way up. */
-GBTI_HOST_DEVICE float *gbti_branch(const gbti_shap_pass *pass, size_t number) {
+GBTI_HOST_DEVICE float *gbti_branch_slots(const gbti_shap_pass *pass, size_t number) {
     return pass->rows.scratch + number * (1 + pass->points) * pass->rows.slot_stride;
 }
 
 /* The first slots of a fork's two branches. */
-typedef struct gbti_ways {
+typedef struct gbti_direction_masks {
     float *left, *right;
-} gbti_ways;
+} gbti_direction_masks;
 
-GBTI_HOST_DEVICE gbti_ways gbti_ways_at(const gbti_shap_pass *pass, const gbti_shap_fork *fork) {
-    gbti_ways ways = {gbti_branch(pass, 2 * (size_t)fork->level),
-                      gbti_branch(pass, 2 * (size_t)fork->level + 1)};
-    return ways;
+GBTI_HOST_DEVICE gbti_direction_masks gbti_direction_masks_at(const gbti_shap_pass *pass,
+                                                              const gbti_shap_split *entry) {
+    gbti_direction_masks masks = {gbti_branch_slots(pass, 2 * (size_t)entry->level),
+                                  gbti_branch_slots(pass, 2 * (size_t)entry->level + 1)};
+    return masks;
 }
 
 /* The loops over lanes below have a fixed length and cannot alias, so compilers make vectors of
@@ -114,8 +116,9 @@ GBTI_HOST_DEVICE gbti_ways gbti_ways_at(const gbti_shap_pass *pass, const gbti_s
 
 /* Gives 0 for a row that goes neither way. Products with 0 and 1 are exact, and unlike a condition
  * they never become a branch. */
-GBTI_HOST_DEVICE float gbti_pick(gbti_ways ways, size_t lane, gbti_by_way choices) {
-    return gbti_mulf(ways.left[lane], choices.left) + gbti_mulf(ways.right[lane], choices.right);
+GBTI_HOST_DEVICE float gbti_select_by_direction(gbti_direction_masks masks, size_t lane,
+                                                gbti_left_right choices) {
+    return gbti_mulf(masks.left[lane], choices.left) + gbti_mulf(masks.right[lane], choices.right);
 }
 
 GBTI_HOST_DEVICE void gbti_fill_lanes(float *out, float value) {
@@ -124,17 +127,17 @@ GBTI_HOST_DEVICE void gbti_fill_lanes(float *out, float value) {
     }
 }
 
-GBTI_HOST_DEVICE void gbti_part_lanes(float *__restrict left, float *__restrict right,
-                                      const float *obedient, const uint32_t *go_right) {
+GBTI_HOST_DEVICE void gbti_set_direction_masks(float *__restrict left, float *__restrict right,
+                                               const float *satisfied, const uint32_t *go_right) {
     for (size_t lane = 0; lane < GBTI_SHAP_LANES; lane++) {
-        float obeys = obedient[lane];
-        left[lane] = go_right[lane] ? 0 : obeys;
-        right[lane] = go_right[lane] ? obeys : 0;
+        float satisfies = satisfied[lane];
+        left[lane] = go_right[lane] ? 0 : satisfies;
+        right[lane] = go_right[lane] ? satisfies : 0;
     }
 }
 
-GBTI_HOST_DEVICE void gbti_test_lanes(const gbti_shap_pass *pass, gbti_node split,
-                                      uint32_t *go_right) {
+GBTI_HOST_DEVICE void gbti_lanes_go_right(const gbti_shap_pass *pass, gbti_node split,
+                                          uint32_t *go_right) {
     const gbti_shap_rows *rows = &pass->rows;
     const float *column = rows->values + gbti_node_feature(&split) * rows->feature_stride;
     float values[GBTI_SHAP_LANES] = {0};
@@ -148,124 +151,133 @@ GBTI_HOST_DEVICE void gbti_test_lanes(const gbti_shap_pass *pass, gbti_node spli
         return;
     }
     uint32_t least = (split.test & GBTI_MISSING_LEFT) != 0;
-    uint32_t bar = gbti_bar_of(&split) + least;
+    uint32_t bar = gbti_threshold_key(&split) + least;
     for (size_t lane = 0; lane < GBTI_SHAP_LANES; lane++) {
         go_right[lane] = gbti_key_or_top(values[lane]) + least > bar;
     }
 }
 
 GBTI_HOST_DEVICE void gbti_multiply_down(float *__restrict left, float *__restrict right,
-                                         const float *above, gbti_ways ways,
-                                         const gbti_by_way *factors, gbti_by_way shares) {
-    gbti_by_way of_left = factors[0];
-    gbti_by_way of_right = factors[1];
+                                         const float *above, gbti_direction_masks masks,
+                                         const gbti_left_right *factors,
+                                         gbti_left_right fractions) {
+    gbti_left_right of_left = factors[0];
+    gbti_left_right of_right = factors[1];
     for (size_t lane = 0; lane < GBTI_SHAP_LANES; lane++) {
-        float neither = 1 - ways.left[lane] - ways.right[lane];
-        float left_factor = gbti_pick(ways, lane, of_left) + gbti_mulf(neither, shares.left);
-        float right_factor = gbti_pick(ways, lane, of_right) + gbti_mulf(neither, shares.right);
+        float neither = 1 - masks.left[lane] - masks.right[lane];
+        float left_factor =
+            gbti_select_by_direction(masks, lane, of_left) + gbti_mulf(neither, fractions.left);
+        float right_factor =
+            gbti_select_by_direction(masks, lane, of_right) + gbti_mulf(neither, fractions.right);
         left[lane] = gbti_mulf(above[lane], left_factor);
         right[lane] = gbti_mulf(above[lane], right_factor);
     }
 }
 
-GBTI_HOST_DEVICE void gbti_go_down(const gbti_shap_pass *pass, size_t index) {
-    const gbti_shap_fork *fork = &pass->forks[index];
-    gbti_ways ways = gbti_ways_at(pass, fork);
+GBTI_HOST_DEVICE void gbti_shap_descend(const gbti_shap_pass *pass, size_t index) {
+    const gbti_shap_split *entry = &pass->forks[index];
+    gbti_direction_masks masks = gbti_direction_masks_at(pass, entry);
     uint32_t go_right[GBTI_SHAP_LANES];
-    gbti_test_lanes(pass, fork->split, go_right);
-    gbti_part_lanes(ways.left, ways.right, gbti_branch(pass, fork->earlier), go_right);
-    const float *above = gbti_branch(pass, fork->above);
-    gbti_by_way shares = {fork->shares[0], fork->shares[1]};
+    gbti_lanes_go_right(pass, entry->split, go_right);
+    gbti_set_direction_masks(masks.left, masks.right, gbti_branch_slots(pass, entry->same_feature),
+                             go_right);
+    const float *above = gbti_branch_slots(pass, entry->above);
+    gbti_left_right fractions = {entry->fractions[0], entry->fractions[1]};
     for (size_t q = 0; q < pass->points; q++) {
         size_t slot = (1 + q) * pass->rows.slot_stride;
-        gbti_multiply_down(ways.left + slot, ways.right + slot, above + slot, ways,
-                           pass->table[index * pass->points + q].factors, shares);
+        gbti_multiply_down(masks.left + slot, masks.right + slot, above + slot, masks,
+                           pass->table[index * pass->points + q].factors, fractions);
     }
 }
 
 /* Also leaves the point's term of the credit in `left`, for interactions. */
 GBTI_HOST_DEVICE void gbti_sum_up(float *__restrict above, float *__restrict left,
-                                  const float *right, float *__restrict total, gbti_ways ways,
-                                  const gbti_by_way *credits, gbti_by_way scales) {
-    gbti_by_way of_left = credits[0];
-    gbti_by_way of_right = credits[1];
+                                  const float *right, float *__restrict total,
+                                  gbti_direction_masks masks, const gbti_left_right *credits,
+                                  gbti_left_right scales) {
+    gbti_left_right of_left = credits[0];
+    gbti_left_right of_right = credits[1];
     for (size_t lane = 0; lane < GBTI_SHAP_LANES; lane++) {
         float left_sum = gbti_mulf(left[lane], scales.left);
         float right_sum = gbti_mulf(right[lane], scales.right);
-        float term = gbti_mulf(left_sum, gbti_pick(ways, lane, of_left)) +
-                     gbti_mulf(right_sum, gbti_pick(ways, lane, of_right));
+        float term = gbti_mulf(left_sum, gbti_select_by_direction(masks, lane, of_left)) +
+                     gbti_mulf(right_sum, gbti_select_by_direction(masks, lane, of_right));
         above[lane] = left_sum + right_sum;
         left[lane] = term;
         total[lane] += term;
     }
 }
 
-GBTI_HOST_DEVICE void gbti_add_to_results(const gbti_shap_rows *rows, size_t cell,
-                                          const float *amounts) {
-    float *out = rows->out + cell * rows->out_stride;
+GBTI_HOST_DEVICE void gbti_add_to_shap_output(const gbti_shap_rows *rows, size_t index,
+                                              const float *amounts) {
+    float *out = rows->out + index * rows->out_stride;
     for (size_t lane = 0; lane < gbti_min(GBTI_SHAP_LANES, rows->count); lane++) {
         out[lane * rows->out_row_stride] += amounts[lane];
     }
 }
 
 /* Two features interact by the credit that a branch of one earns on the terms of the other's. */
-GBTI_HOST_DEVICE void gbti_credit_pairs(const gbti_shap_pass *pass, const gbti_shap_fork *fork) {
-    size_t feature = gbti_node_feature(&fork->split);
-    const float *terms = gbti_ways_at(pass, fork).left;
-    for (const gbti_shap_fork *below = fork; below->parent != GBTI_NO_FORK;
+GBTI_HOST_DEVICE void gbti_add_interactions(const gbti_shap_pass *pass,
+                                            const gbti_shap_split *entry) {
+    size_t feature = gbti_node_feature(&entry->split);
+    const float *terms = gbti_direction_masks_at(pass, entry).left;
+    for (const gbti_shap_split *below = entry; below->parent != GBTI_NO_SHAP_PARENT;
          below = &pass->forks[below->parent]) {
         size_t other = gbti_node_feature(&pass->forks[below->parent].split);
-        gbti_ways ways = gbti_ways_at(pass, &pass->forks[below->parent]);
-        const gbti_fork_point *table = pass->table + (size_t)below->parent * pass->points;
+        gbti_direction_masks masks = gbti_direction_masks_at(pass, &pass->forks[below->parent]);
+        const gbti_shap_point *table = pass->table + (size_t)below->parent * pass->points;
         float total[GBTI_SHAP_LANES] = {0};
         if (other == feature) {
             continue;
         }
         for (size_t q = 0; q < pass->points; q++) {
             const float *term = terms + (1 + q) * pass->rows.slot_stride;
-            gbti_by_way credits = table[q].credits[below->above % 2];
+            gbti_left_right credits = table[q].credits[below->above % 2];
             for (size_t lane = 0; lane < GBTI_SHAP_LANES; lane++) {
-                total[lane] += gbti_mulf(term[lane], gbti_pick(ways, lane, credits));
+                total[lane] +=
+                    gbti_mulf(term[lane], gbti_select_by_direction(masks, lane, credits));
             }
         }
-        gbti_add_to_results(&pass->rows, feature * (pass->rows.features + 1) + other, total);
+        gbti_add_to_shap_output(&pass->rows, feature * (pass->rows.features + 1) + other, total);
     }
 }
 
 /* A leaf's sum is its product times its value. */
-GBTI_HOST_DEVICE void gbti_come_up(const gbti_shap_pass *pass, size_t index) {
-    const gbti_shap_fork *fork = &pass->forks[index];
-    gbti_ways ways = gbti_ways_at(pass, fork);
-    float *above = gbti_branch(pass, fork->above);
-    const float *means = pass->means + fork->split.left * pass->mean_stride;
-    gbti_by_way scales = {fork->leaves[0] ? means[0] : 1,
-                          fork->leaves[1] ? means[pass->mean_stride] : 1};
+GBTI_HOST_DEVICE void gbti_shap_ascend(const gbti_shap_pass *pass, size_t index) {
+    const gbti_shap_split *entry = &pass->forks[index];
+    gbti_direction_masks masks = gbti_direction_masks_at(pass, entry);
+    float *above = gbti_branch_slots(pass, entry->above);
+    const float *means = pass->means + entry->split.left * pass->mean_stride;
+    gbti_left_right scales = {entry->leaves[0] ? means[0] : 1,
+                              entry->leaves[1] ? means[pass->mean_stride] : 1};
     float total[GBTI_SHAP_LANES] = {0};
     for (size_t q = 0; q < pass->points; q++) {
         size_t slot = (1 + q) * pass->rows.slot_stride;
-        gbti_sum_up(above + slot, ways.left + slot, ways.right + slot, total, ways,
+        gbti_sum_up(above + slot, masks.left + slot, masks.right + slot, total, masks,
                     pass->table[index * pass->points + q].credits, scales);
     }
-    size_t cell = gbti_own_cell(pass->kind, pass->rows.features, gbti_node_feature(&fork->split));
-    gbti_add_to_results(&pass->rows, cell, total);
+    size_t own =
+        gbti_contribution_index(pass->kind, pass->rows.features, gbti_node_feature(&entry->split));
+    gbti_add_to_shap_output(&pass->rows, own, total);
     if (pass->kind == GBT_SHAP_INTERACTIONS) {
-        gbti_credit_pairs(pass, fork);
+        gbti_add_interactions(pass, entry);
     }
 }
 
 /* After each fork, those on the way back up to the next one's parent are finished. */
-GBTI_HOST_DEVICE void gbti_pass_over_forks(const gbti_shap_pass *pass, uint32_t count,
-                                           const float *weights) {
-    float *root = gbti_branch(pass, 0);
+GBTI_HOST_DEVICE void gbti_add_exact_shap(const gbti_shap_pass *pass, uint32_t count,
+                                          const float *weights) {
+    float *root = gbti_branch_slots(pass, 0);
     gbti_fill_lanes(root, 1);
     for (size_t q = 0; q < pass->points; q++) {
         gbti_fill_lanes(root + (1 + q) * pass->rows.slot_stride, weights[q]);
     }
     for (uint32_t index = 0; index < count; index++) {
-        gbti_go_down(pass, index);
-        uint32_t next_parent = index + 1 < count ? pass->forks[index + 1].parent : GBTI_NO_FORK;
+        gbti_shap_descend(pass, index);
+        uint32_t next_parent =
+            index + 1 < count ? pass->forks[index + 1].parent : GBTI_NO_SHAP_PARENT;
         for (uint32_t done = index; done != next_parent; done = pass->forks[done].parent) {
-            gbti_come_up(pass, done);
+            gbti_shap_ascend(pass, done);
         }
     }
 }

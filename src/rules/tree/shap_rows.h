@@ -7,29 +7,30 @@ GBTI_HOST_DEVICE void gbti_begin_explanation(const gbti_shap_rows *rows, size_t 
                                              gbt_shap_kind kind, const float *margins, float factor,
                                              size_t outputs, const float *coefficients) {
     size_t features = rows->features;
-    size_t cells = gbti_shap_cells(kind, features);
+    size_t size = gbti_shap_output_size(kind, features);
     size_t stride = rows->out_stride;
     const float *row = rows->values + lane * rows->row_stride;
     for (size_t k = 0; k < outputs; k++) {
-        float *out = rows->out + lane * rows->out_row_stride + k * cells * stride;
-        for (size_t cell = 0; cell < cells; cell++) {
-            out[cell * stride] = 0;
+        float *out = rows->out + lane * rows->out_row_stride + k * size * stride;
+        for (size_t index = 0; index < size; index++) {
+            out[index * stride] = 0;
         }
         float bias = gbti_mulf(margins[k], factor);
         if (coefficients) {
-            gbti_line_of_fit fit = {coefficients + k, features, outputs};
-            bias += gbti_linear_bias(fit);
+            gbti_line_of_fit weights = {coefficients + k, features, outputs};
+            bias += gbti_linear_bias(weights);
             for (size_t f = 0; f < features; f++) {
-                out[gbti_own_cell(kind, features, f) * stride] =
-                    gbti_linear_term(fit, f, row[f * rows->feature_stride]);
+                out[gbti_contribution_index(kind, features, f) * stride] =
+                    gbti_linear_term(weights, f, row[f * rows->feature_stride]);
             }
         }
-        out[(cells - 1) * stride] = bias;
+        out[(size - 1) * stride] = bias;
     }
 }
 
 /* The approximation credits each split on a row's path with the change in the mean. */
-GBTI_HOST_DEVICE void gbti_credit_paths(const gbti_shap_pass *pass, const gbti_node *nodes) {
+GBTI_HOST_DEVICE void gbti_add_approximate_shap(const gbti_shap_pass *pass,
+                                                const gbti_node *nodes) {
     const gbti_shap_rows *rows = &pass->rows;
     for (size_t lane = 0; lane < gbti_min(GBTI_SHAP_LANES, rows->count); lane++) {
         const float *row = rows->values + lane * rows->row_stride;
@@ -51,29 +52,30 @@ GBTI_HOST_DEVICE void gbti_explain_tree(const gbti_shap_plan *plan, const gbti_s
     gbti_shap_pass pass = {*rows,
                            kind,
                            forest->sets,
-                           plan->forks + tree->first_fork,
+                           plan->forks + tree->first_split,
                            plan->points + tree->first_point,
                            tree->points,
                            NULL,
                            tree->tree.leaf_size};
-    size_t output_stride = gbti_shap_cells(kind, rows->features) * rows->out_stride;
+    size_t output_stride = gbti_shap_output_size(kind, rows->features) * rows->out_stride;
     for (size_t k = 0; k < tree->tree.leaf_size; k++) {
         pass.rows.out = rows->out + (tree->tree.output + k) * output_stride;
         pass.means = plan->means + tree->first_mean + k;
         float bias[GBTI_SHAP_LANES];
         gbti_fill_lanes(bias, pass.means[0]);
-        gbti_add_to_results(&pass.rows, gbti_own_cell(kind, rows->features, rows->features), bias);
+        gbti_add_to_shap_output(
+            &pass.rows, gbti_contribution_index(kind, rows->features, rows->features), bias);
         if (kind == GBT_SHAP_APPROXIMATE) {
-            gbti_credit_paths(&pass, forest->nodes + tree->tree.first_node);
+            gbti_add_approximate_shap(&pass, forest->nodes + tree->tree.first_node);
         } else if (tree->fork_count > 0) {
-            gbti_pass_over_forks(&pass, tree->fork_count, plan->weights + tree->first_weight);
+            gbti_add_exact_shap(&pass, tree->fork_count, plan->weights + tree->first_weight);
         }
     }
 }
 
 /* The trees leave a pair's interaction spread over its two cells, and each feature's whole
  * contribution on the diagonal. */
-GBTI_HOST_DEVICE void gbti_settle_interactions(float *matrix, size_t width, size_t stride) {
+GBTI_HOST_DEVICE void gbti_symmetrise_interactions(float *matrix, size_t width, size_t stride) {
     for (size_t i = 0; i < width; i++) {
         for (size_t j = 0; j < i; j++) {
             float *below = matrix + (i * width + j) * stride;
@@ -88,13 +90,13 @@ GBTI_HOST_DEVICE void gbti_settle_interactions(float *matrix, size_t width, size
 
 GBTI_HOST_DEVICE void gbti_finish_explanation(const gbti_shap_rows *rows, size_t lane,
                                               gbt_shap_kind kind, float factor, size_t outputs) {
-    size_t cells = gbti_shap_cells(kind, rows->features);
-    size_t output_stride = cells * rows->out_stride;
+    size_t size = gbti_shap_output_size(kind, rows->features);
+    size_t output_stride = size * rows->out_stride;
     for (size_t k = 0; kind == GBT_SHAP_INTERACTIONS && k < outputs; k++) {
-        gbti_settle_interactions(rows->out + lane * rows->out_row_stride + k * output_stride,
-                                 rows->features + 1, rows->out_stride);
+        gbti_symmetrise_interactions(rows->out + lane * rows->out_row_stride + k * output_stride,
+                                     rows->features + 1, rows->out_stride);
     }
-    for (size_t cell = 0; factor != 1 && cell < outputs * cells; cell++) {
-        rows->out[lane * rows->out_row_stride + cell * rows->out_stride] *= factor;
+    for (size_t index = 0; factor != 1 && index < outputs * size; index++) {
+        rows->out[lane * rows->out_row_stride + index * rows->out_stride] *= factor;
     }
 }
