@@ -5085,7 +5085,7 @@ GBTI_HOST_DEVICE float gbti_candidate_weight(uint64_t candidate) {
 
 /* ======== rules/tree/forest.h ======== */
 
-/* Finished trees, and the way that a row takes through them. */
+/* Finished trees, and how a row traverses them. */
 
 #define GBTI_MISSING_LEFT 0x80000000u
 #define GBTI_CATEGORY_SPLIT 0x40000000u
@@ -5094,7 +5094,7 @@ GBTI_HOST_DEVICE float gbti_candidate_weight(uint64_t candidate) {
 /* The same bit in a category split from LightGBM: a value between -1 and 0 is code 0. */
 #define GBTI_TRUNCATES_CODES GBTI_ZERO_IS_MISSING
 
-/* What LightGBM takes for zero. */
+/* LightGBM treats values of up to this magnitude as zero. */
 #define GBTI_LARGEST_ZERO 1e-35f
 
 /* Nodes keep XGBoost's numbers: the root is 0, and a right child follows its left sibling. A tree
@@ -5103,11 +5103,11 @@ typedef struct gbti_node {
     float value;   /* a numeric split's threshold, or a scalar leaf's value with eta included */
     uint32_t left; /* 0 in a leaf */
     uint32_t test; /* the feature, with the flags above */
-    /* A category split's place in the forest's `sets`, or a vector leaf's in its `leaf_values`. */
+    /* A category split's offset in the forest's `sets`, or a vector leaf's in its `leaf_values`. */
     uint32_t extra;
 } gbti_node;
 
-/* What explaining and pruning need, and prediction does not. */
+/* The statistics that SHAP, importances and pruning need, and prediction does not. */
 typedef struct gbti_node_stats {
     float gain;
     float cover;  /* the sum of hessians */
@@ -5126,15 +5126,15 @@ typedef struct gbti_tree {
 typedef struct gbti_forest {
     gbti_tree *trees;
     gbti_node *nodes;
-    gbti_node_stats *stats; /* beside `nodes` */
-    /* Each set is a number of words and then as many words, with a bit set for each category that
-     * goes right. */
+    gbti_node_stats *stats; /* one for each node */
+    /* Each category set is a length, followed by a bitset of that many 32-bit words. The categories
+     * whose bits are set go right. */
     uint32_t *sets;
     float *leaf_values;
     size_t tree_count, node_count, set_words, leaf_value_count;
 
-    /* Beside the first `exact_count` nodes, in a model that compares doubles: the least double that
-     * goes right at a numeric split. The node's `value` is the least such float. */
+    /* For the first `exact_count` nodes of a model that compares doubles: the smallest double that
+     * goes right at a numeric split. The node's `value` is the smallest such float. */
     double *exact_thresholds;
     size_t exact_count;
 } gbti_forest;
@@ -5147,8 +5147,8 @@ GBTI_HOST_DEVICE bool gbti_is_numeric_split(const gbti_node *node) {
     return node->left && !(node->test & GBTI_CATEGORY_SPLIT);
 }
 
-/* Whether a value is a code once its fraction is dropped. XGBoost takes no negative value for one,
- * and LightGBM drops the fraction first. `test` is that of a category split. */
+/* Whether a value is a category code once its fraction is dropped. XGBoost rejects every negative
+ * value, but LightGBM drops the fraction first. `test` is that of a category split. */
 GBTI_HOST_DEVICE bool gbti_is_code(float value, uint32_t test) {
     float least = test & GBTI_TRUNCATES_CODES ? -0x1.fffffep-1f : 0;
     return value >= least && value < GBTI_CATEGORY_LIMIT;
@@ -5176,7 +5176,7 @@ GBTI_HOST_DEVICE bool gbti_goes_right(const gbti_node *node, const uint32_t *set
     return gbti_number_goes_right(node, value);
 }
 
-/* The number of the leaf that a dense row ends in. */
+/* The index of the leaf that a dense row ends in. */
 GBTI_HOST_DEVICE uint32_t gbti_find_leaf(const gbti_forest *forest, const gbti_tree *tree,
                                          const float *row) {
     const gbti_node *nodes = forest->nodes + tree->first_node;
@@ -5188,7 +5188,7 @@ GBTI_HOST_DEVICE uint32_t gbti_find_leaf(const gbti_forest *forest, const gbti_t
     return id;
 }
 
-/* A margin is its intercept plus one such step per tree, in the trees' order and in floats. */
+/* A margin is its intercept plus one leaf from each tree, added as floats in the trees' order. */
 GBTI_HOST_DEVICE void gbti_add_leaf(const gbti_forest *forest, const gbti_tree *tree, uint32_t leaf,
                                     float weight, float *margins) {
     const gbti_node *node = &forest->nodes[tree->first_node + leaf];
@@ -5213,30 +5213,32 @@ typedef struct gbti_margin_span {
 
 /* ======== rules/tree/packed_nodes.h ======== */
 
-/* Trees in the compact form that prediction walks, on either device.
+/* The compact nodes that prediction traverses, on the CPU and the GPU.
  *
- * A row is first turned into keys. Key 0 is 0. The tested feature of rank r has key 2r + 1, in
- * which missing is the least value, and key 2r + 2, in which it is the greatest. */
+ * A row is first converted to integer keys that sort as its values do. Key 0 is always 0. The i-th
+ * feature that the forest uses has two keys: number 2i + 1, in which missing is the smallest value,
+ * and number 2i + 2, in which it is the largest. */
 
-/* In place of a key's number: only the node itself can tell which way to go. */
+/* Stands for a key's number in a split that only the full gbti_node can decide. */
 #define GBTI_USE_FULL_NODE UINT16_MAX
 
-/* A node in half the bytes. A row moves `jump` nodes on, and one more if its key is above the bar.
- * A leaf reads the key of 0 and jumps nowhere, which frees its bar to hold its weighted value. A
- * split that asks its node has its jump in the bar. */
+/* A node in 8 bytes. A row moves `jump` nodes forward, and one more if its key is above the
+ * threshold. A leaf reads key 0 and has a jump of 0, so its `threshold` is free to hold its
+ * weighted value. A split with GBTI_USE_FULL_NODE keeps its jump in `threshold`. */
 typedef struct gbti_packed_node {
     uint32_t bar;
     uint16_t key;
     uint16_t jump;
 } gbti_packed_node;
 
-/* Whether a split does nothing but compare with its threshold and send missing values one way. */
+/* Whether a split only compares with its threshold and has a default direction. */
 GBTI_HOST_DEVICE bool gbti_is_plain_split(const gbti_node *node) {
     return (node->test & ~GBTI_MISSING_LEFT) == gbti_node_feature(node);
 }
 
-/* The kernels compare integers: a value goes right if its sort key is above the split's bar. No
- * value passes a threshold of NaN, and every bar lies between the keys 0 and UINT32_MAX. */
+/* The kernels compare integers: a value goes right if its sort key is above this. No value passes a
+ * threshold of NaN. A key of 0 is never above it and a key of UINT32_MAX always is, so those two
+ * can stand for missing. */
 GBTI_HOST_DEVICE uint32_t gbti_threshold_key(const gbti_node *split) {
     return (gbti_is_missing(split->value) ? UINT32_MAX : gbti_sort_key(split->value)) - 1;
 }
@@ -5250,22 +5252,22 @@ GBTI_HOST_DEVICE uint32_t gbti_key_or_top(float value) {
 
 /* ======== rules/tree/input.h ======== */
 
-/* Reading a value as a model wants it, on either device.
+/* Converts a value as a model requires, on the CPU or the GPU.
  *
  * The kernels compare floats. For a model that compares doubles, a wider value is replaced by its
  * rank among the thresholds of its feature, and goes through a copy of the trees whose thresholds
  * have been replaced in the same way. */
 
-/* What is done to the values of one feature. */
+/* How the values of one feature are converted. */
 typedef struct gbti_feature_input {
     uint32_t named_categories; /* their codes are never missing */
-    bool has_sets;             /* a split takes the value for a code, so it gets no rank */
+    bool has_sets;             /* a split reads the value as a category code, so it is not ranked */
     size_t first_threshold, threshold_count;
 } gbti_feature_input;
 
-/* The pointers are the host's or a device's, as the user of the struct needs. */
+/* The pointers are in the memory of whichever device uses the struct. */
 typedef struct gbti_input_rules {
-    const double *missing; /* the numbers that the model takes for missing */
+    const double *missing; /* the numbers that the model treats as missing */
     size_t missing_count;
     bool ranks;
     const double *thresholds; /* each feature's in ascending order, without those that are zero */
@@ -5286,8 +5288,9 @@ GBTI_HOST_DEVICE float gbti_round_toward_zero(double value) {
     return gbti_float_from_bits(gbti_float_bits(nearest) - farther);
 }
 
-/* A float that orders as the value does among the thresholds. What LightGBM takes for zero is kept,
- * so that a split can still tell it, and all else is at least 1 away from it. */
+/* A float that compares with the ranked thresholds as the value does with the real ones. A value
+ * that LightGBM treats as zero is kept, so that a split can still recognise it, and every other
+ * result is at least 1 away from zero. */
 GBTI_HOST_DEVICE float gbti_rank_value(const double *thresholds, size_t count, double value) {
     if (gbti_is_nearly_zero(value)) {
         return (float)value;
@@ -5300,7 +5303,8 @@ GBTI_HOST_DEVICE float gbti_rank_value(const double *thresholds, size_t count, d
     return value > 0 ? (float)(passed + 1) : -(float)(count - passed + 1);
 }
 
-/* Unless `exactly`, the value is a float and the numbers are rounded to floats too. */
+/* Unless `exactly` is set, the value is a float and the missing numbers are rounded to floats
+ * too. */
 GBTI_HOST_DEVICE bool gbti_is_listed_missing(const gbti_input_rules *input,
                                              uint32_t named_categories, double value,
                                              bool exactly) {
@@ -5333,7 +5337,7 @@ GBTI_HOST_DEVICE float gbti_ranked_input(const gbti_input_rules *input,
                            value);
 }
 
-/* The float for the kernels. `missing` is the matrix's own. */
+/* Loads a value and returns the float for the kernels. `missing` is the matrix's own. */
 GBTI_HOST_DEVICE float gbti_load_input(const gbti_input_rules *input,
                                        const gbti_feature_input *feature, const char *place,
                                        gbt_type type, double missing) {
@@ -5348,7 +5352,7 @@ GBTI_HOST_DEVICE float gbti_load_input(const gbti_input_rules *input,
 
 /* ======== rules/tree/linear.h ======== */
 
-/* What a linear model makes of a row. */
+/* The margin of a linear model. */
 
 /* One output's coefficients: feature f's is at f * stride, and the bias follows the last. */
 typedef struct gbti_line_of_fit {
@@ -5380,18 +5384,19 @@ GBTI_HOST_DEVICE float gbti_add_linear_terms(gbti_line_of_fit weights, const flo
 
 /* ======== rules/tree/shap.h ======== */
 
-/* SHAP values of trees, for a few rows at once on the CPU and one to a thread on the GPU.
+/* Exact SHAP values of trees, for a few rows at once on the CPU and one row per thread on the GPU.
  *
- * Let each feature be known with probability t. A leaf is then reached with a product of one factor
- * for each feature on its path: t o + (1 - t) z, where o is 1 if the row obeys all of that
- * feature's splits, and z is the share of the cover that does. A feature's Shapley value is the
- * integral over t of the leaf's value, times that product, times (o - z) over its own factor. That
- * is a polynomial, so a few Gauss-Legendre points give it exactly.
+ * Let each feature be known with probability t. The probability of reaching a leaf is then a
+ * product with one factor for each feature on its path: t o + (1 - t) z. As in TreeSHAP, the one
+ * fraction o is 1 if the row satisfies all the path's splits on that feature, and else 0. The zero
+ * fraction z is the fraction of the cover that satisfies them. A feature's Shapley value is the
+ * integral over t of the leaf's value, times that product, times (o - z) divided by the feature's
+ * own factor. This is a polynomial, so a few Gauss-Legendre points integrate it exactly.
  *
- * One pass over the splits serves all leaves: products go down, sums of them come up, and a branch
- * is credited with the sum below it times the change that it makes to (o - z) over the factor. At a
- * split a row goes left, goes right, or has disobeyed the feature further up. So every factor is
- * one of three from a table, and nothing is divided. */
+ * One pass over the splits serves all leaves. Products are passed down and their sums are passed
+ * up. Each branch contributes the sum below it times its credit, which is the change that it makes
+ * to (o - z) / factor. At a split a row goes left, goes right, or has already failed a split on the
+ * same feature higher up. So every factor is one of three from a table, and nothing is divided. */
 
 #ifndef GBTI_SHAP_LANES
 #define GBTI_SHAP_LANES 8
@@ -5399,27 +5404,28 @@ GBTI_HOST_DEVICE float gbti_add_linear_terms(gbti_line_of_fit weights, const flo
 
 #define GBTI_NO_SHAP_PARENT UINT32_MAX
 
-/* A split. A tree's forks are listed in preorder. The branches on the way to one are numbered
- * 2 x level + side, from level 1 at the root, which itself hangs from branch 0. */
+/* A split. A tree's splits are listed in preorder. The branches on the path to one are numbered 2 x
+ * level + side. The root has level 1, and branch 0 leads to it. */
 typedef struct gbti_shap_split {
     gbti_node split;
     uint32_t parent; /* or GBTI_NO_SHAP_PARENT */
     uint32_t level;
-    uint32_t above;        /* the branch that it hangs from */
+    uint32_t above;        /* the branch that leads to it */
     uint32_t same_feature; /* the nearest branch above that tests the same feature, or 0 */
 
     /* For each side. */
-    float fractions[2];      /* of the cover; also the factor for a row that has disobeyed */
-    float zero_fractions[2]; /* z: the product of this feature's shares so far */
+    float fractions[2];      /* of the cover; also the factor for a row whose o is 0 */
+    float zero_fractions[2]; /* z: the product of this feature's fractions so far */
     bool leaves[2];
 } gbti_shap_split;
 
-/* By the way that a row goes. */
+/* One value for a row that goes left, and one for a row that goes right. */
 typedef struct gbti_left_right {
     float left, right;
 } gbti_left_right;
 
-/* A fork's table at one point, for each side. A row that has disobeyed earns no credit. */
+/* A split's factors and credits at one quadrature point, for each side. The credit of a row whose o
+ * is already 0 is 0. */
 typedef struct gbti_shap_point {
     gbti_left_right factors[2], credits[2];
 } gbti_shap_point;
@@ -5430,12 +5436,12 @@ typedef struct gbti_shap_tree {
     uint32_t fork_count, points;
 } gbti_shap_tree;
 
-/* Some trees, ready to be explained. Approximation needs the trees and the means alone. */
+/* A range of trees, ready to be explained. GBT_SHAP_APPROXIMATE needs only `trees` and `means`. */
 typedef struct gbti_shap_plan {
     gbti_shap_tree *trees;
-    float *means; /* of the leaves below each node, by cover and times the tree's weight */
+    float *means; /* of the leaves below each node, weighted by cover, times the tree's weight */
     gbti_shap_split *forks;
-    gbti_shap_point *points; /* the first fork's, then the next's */
+    gbti_shap_point *points; /* all of the first split's, then the next split's */
     float *weights;          /* of the quadrature */
     size_t tree_count, mean_count, fork_count, point_count, weight_count;
     size_t scratch_slots;
@@ -5452,18 +5458,18 @@ typedef struct gbti_shap_rows {
     size_t slot_stride;
 } gbti_shap_rows;
 
-/* What a row's results take for each output. The bias comes after the features. */
+/* The floats that a row has for each output. The bias comes after the features. */
 GBTI_HOST_DEVICE size_t gbti_shap_output_size(gbt_shap_kind kind, size_t features) {
     return kind == GBT_SHAP_INTERACTIONS ? (features + 1) * (features + 1) : features + 1;
 }
 
-/* Among them, the place of a feature's contribution, or with `features` that of the bias. */
+/* The index among those of a feature's contribution. Pass `features` for the bias. */
 GBTI_HOST_DEVICE size_t gbti_contribution_index(gbt_shap_kind kind, size_t features,
                                                 size_t feature) {
     return kind == GBT_SHAP_INTERACTIONS ? feature * (features + 2) : feature;
 }
 
-/* One tree and one of its outputs, in the course of being explained. */
+/* The state of a pass over one tree, for one of its outputs. */
 typedef struct gbti_shap_pass {
     gbti_shap_rows rows; /* whose `out` is that output's */
     gbt_shap_kind kind;
@@ -5475,13 +5481,14 @@ typedef struct gbti_shap_pass {
     size_t mean_stride;
 } gbti_shap_pass;
 
-/* A branch's first slot is 1 for the rows that obey its feature so far, and else 0. One follows for
- * each point, with the product on the way down and then the sum on the way up. */
+/* A branch's first slot holds each row's o for the branch's feature. One slot follows for each
+ * quadrature point, which holds the product on the way down and the sum on the way up. */
 GBTI_HOST_DEVICE float *gbti_branch_slots(const gbti_shap_pass *pass, size_t number) {
     return pass->rows.scratch + number * (1 + pass->points) * pass->rows.slot_stride;
 }
 
-/* The first slots of a fork's two branches. */
+/* The first slots of a split's two branches: 1 where a row goes that way with o still 1, and else
+ * 0. */
 typedef struct gbti_direction_masks {
     float *left, *right;
 } gbti_direction_masks;
@@ -5493,11 +5500,11 @@ GBTI_HOST_DEVICE gbti_direction_masks gbti_direction_masks_at(const gbti_shap_pa
     return masks;
 }
 
-/* The loops over lanes below have a fixed length and cannot alias, so compilers make vectors of
+/* The loops over lanes below have a fixed length and no aliasing, so that compilers vectorise
  * them. */
 
-/* Gives 0 for a row that goes neither way. Products with 0 and 1 are exact, and unlike a condition
- * they never become a branch. */
+/* Returns 0 for a row that is in neither mask. Products with 0 and 1 are exact and, unlike a
+ * condition, never compile to a branch. */
 GBTI_HOST_DEVICE float gbti_select_by_direction(gbti_direction_masks masks, size_t lane,
                                                 gbti_left_right choices) {
     return gbti_mulf(masks.left[lane], choices.left) + gbti_mulf(masks.right[lane], choices.right);
@@ -5532,10 +5539,10 @@ GBTI_HOST_DEVICE void gbti_lanes_go_right(const gbti_shap_pass *pass, gbti_node 
         }
         return;
     }
-    uint32_t least = (split.test & GBTI_MISSING_LEFT) != 0;
-    uint32_t bar = gbti_threshold_key(&split) + least;
+    uint32_t missing_left = (split.test & GBTI_MISSING_LEFT) != 0;
+    uint32_t threshold = gbti_threshold_key(&split) + missing_left;
     for (size_t lane = 0; lane < GBTI_SHAP_LANES; lane++) {
-        go_right[lane] = gbti_key_or_top(values[lane]) + least > bar;
+        go_right[lane] = gbti_key_or_top(values[lane]) + missing_left > threshold;
     }
 }
 
@@ -5572,7 +5579,7 @@ GBTI_HOST_DEVICE void gbti_shap_descend(const gbti_shap_pass *pass, size_t index
     }
 }
 
-/* Also leaves the point's term of the credit in `left`, for interactions. */
+/* Also stores this point's term of the contribution in `left`, for interactions. */
 GBTI_HOST_DEVICE void gbti_sum_up(float *__restrict above, float *__restrict left,
                                   const float *right, float *__restrict total,
                                   gbti_direction_masks masks, const gbti_left_right *credits,
@@ -5598,7 +5605,8 @@ GBTI_HOST_DEVICE void gbti_add_to_shap_output(const gbti_shap_rows *rows, size_t
     }
 }
 
-/* Two features interact by the credit that a branch of one earns on the terms of the other's. */
+/* The interaction of a split's feature with one above it is the split's terms times the credit of
+ * the branch above. */
 GBTI_HOST_DEVICE void gbti_add_interactions(const gbti_shap_pass *pass,
                                             const gbti_shap_split *entry) {
     size_t feature = gbti_node_feature(&entry->split);
@@ -5646,7 +5654,8 @@ GBTI_HOST_DEVICE void gbti_shap_ascend(const gbti_shap_pass *pass, size_t index)
     }
 }
 
-/* After each fork, those on the way back up to the next one's parent are finished. */
+/* Visits the splits in preorder. After each, the splits on the way back up to the next one's parent
+ * are complete. */
 GBTI_HOST_DEVICE void gbti_add_exact_shap(const gbti_shap_pass *pass, uint32_t count,
                                           const float *weights) {
     float *root = gbti_branch_slots(pass, 0);
@@ -5666,11 +5675,11 @@ GBTI_HOST_DEVICE void gbti_add_exact_shap(const gbti_shap_pass *pass, uint32_t c
 
 /* ======== rules/tree/shap_rows.h ======== */
 
-/* Explaining rows: the beginning, each tree's part, and the end. */
+/* The three steps of explaining rows: begin, add each tree, and finish. */
 
-/* Starts from the bias alone, or for a linear model gives the whole answer: a feature contributes
- * its term, and none interact. `margins` and `coefficients` are those of all outputs, and `factor`
- * scales the margins. */
+/* Zeroes a row's results and sets the bias. For a linear model that is the whole result: each
+ * feature contributes its term, and none interact. `margins` and `coefficients` cover all outputs,
+ * and `factor` scales the margins. */
 GBTI_HOST_DEVICE void gbti_begin_explanation(const gbti_shap_rows *rows, size_t lane,
                                              gbt_shap_kind kind, const float *margins, float factor,
                                              size_t outputs, const float *coefficients) {
@@ -5696,7 +5705,7 @@ GBTI_HOST_DEVICE void gbti_begin_explanation(const gbti_shap_rows *rows, size_t 
     }
 }
 
-/* The approximation credits each split on a row's path with the change in the mean. */
+/* Each split on a row's path contributes the change in the node's mean. */
 GBTI_HOST_DEVICE void gbti_add_approximate_shap(const gbti_shap_pass *pass,
                                                 const gbti_node *nodes) {
     const gbti_shap_rows *rows = &pass->rows;
@@ -5741,8 +5750,8 @@ GBTI_HOST_DEVICE void gbti_explain_tree(const gbti_shap_plan *plan, const gbti_s
     }
 }
 
-/* The trees leave a pair's interaction spread over its two cells, and each feature's whole
- * contribution on the diagonal. */
+/* The trees leave a pair's interaction divided unevenly between its two entries, and each feature's
+ * whole contribution on the diagonal. */
 GBTI_HOST_DEVICE void gbti_symmetrise_interactions(float *matrix, size_t width, size_t stride) {
     for (size_t i = 0; i < width; i++) {
         for (size_t j = 0; j < i; j++) {
@@ -6847,8 +6856,8 @@ GBTI_EXTERN const gbti_row_keeper *gbti_hip_row_keeper(void);
 
 /* ======== backend/predictor_ops.h ======== */
 
-/* The seam's other half: all that prediction and explanation ask of a device. The terms of
- * backend/backend.h hold here too, except that a session stays usable after a failure. */
+/* The operations that prediction and SHAP need from a device. The conventions of backend/backend.h
+ * hold here too, except that a session stays usable after a failure. */
 
 /* A model's parts, in host memory. They stay valid and unchanged until `close`. The CPU is given
  * only `whole`. */
@@ -6860,26 +6869,27 @@ typedef struct gbti_served_model {
     const float *coefficients; /* null unless it is linear */
 
     gbti_forest forest;
-    const uint32_t *used_features; /* those that the forest tests, by rank */
-    const gbti_node *narrow_nodes; /* the nodes with ranks for features; or null */
-    const gbti_packed_node *hops;  /* beside the nodes */
+    const uint32_t *used_features; /* those that the forest tests, ascending */
+    const gbti_node *narrow_nodes; /* the nodes, testing positions in that list; or null */
+    const gbti_packed_node *hops;  /* one for each node */
     size_t keyed_features;         /* all that are used, or none */
 } gbti_served_model;
 
-/* One call, already checked. It has rows, and each has results. */
+/* One call, already checked. It has at least one row, and at least one result for each. */
 typedef struct gbti_predict_call {
     size_t first_tree, end_tree;
     gbt_output output;
     gbt_shap_kind shap;
-    bool narrowed; /* the columns of `x` are ranks; never when explaining */
+    bool narrowed; /* `x` has only the used features; never for SHAP */
 
-    /* Both are in the same memory as the caller's matrix, of which `x` may be the host's copy. */
+    /* Whether the caller's matrix, and so `base_margin` and `out`, are in the device's memory. `x`
+     * may still be a copy of that matrix on the host. */
     bool on_device;
     const float *base_margin; /* or null */
     float *out;
     size_t row_size;
 
-    /* When explaining: makes a plan of some of the model's trees, on `heap`. */
+    /* For SHAP: builds the plan for a range of the model's trees, on `heap`. */
     gbt_status (*plan_shap)(gbti_heap *heap, const gbt_model *model, size_t first_tree,
                             size_t end_tree, gbt_shap_kind kind, gbti_shap_plan *plan,
                             gbt_error *error);
@@ -6888,15 +6898,15 @@ typedef struct gbti_predict_call {
     gbt_matrix x; /* never CSC */
 
     gbti_scaling scaling;
-    /* If `x` is on the device and the model converts its values: how, and what for each column.
-     * Both are in the host's memory, and null otherwise. */
+    /* If `x` is on the device and the model converts its values: the rules, and each column's
+     * settings. Both are in host memory, and are null otherwise. */
     const gbti_input_rules *input;
     const gbti_feature_input *input_features;
     size_t input_threshold_count;
 } gbti_predict_call;
 
 typedef struct gbti_predictor_ops {
-    /* `heap` lasts as long as the session. If it fails it leaves nothing to close. */
+    /* `heap` lasts as long as the session. After a failure there is nothing to close. */
     gbt_status (*open)(const gbti_served_model *model, int device_index, gbti_heap *heap,
                        void **session, gbt_error *error);
     void (*close)(void *session);
@@ -19936,12 +19946,12 @@ GBT_API gbt_table *gbt_table_load(const char *path, const gbt_table_options *opt
 
 /* ======== predict/request.c ======== */
 
-/* Checking a caller's options against a model, and the size of the answer. */
+/* Checks the caller's prediction options against a model, and computes the size of the output. */
 
-/* Floats count exactly this far. */
+/* Leaf indices are returned as floats, which hold every integer up to this. */
 #define GBTI_MAX_NODES_FOR_LEAF_OUTPUT 16777216u
 
-/* Options that have been checked, in the terms of the model. */
+/* Checked options, with the rounds resolved to a range of trees. */
 typedef struct gbti_request {
     gbt_predict_options options;
     size_t first_tree, end_tree;
@@ -19974,7 +19984,7 @@ static gbt_status gbti_check_leaf_output(const gbt_model *model, gbt_error *erro
     if (gbt_model_is_linear(model)) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "a linear model has no leaves");
     }
-    /* The flat format holds no tree that is too large. */
+    /* A view needs no check, since the flat format has the same limit. */
     const gbti_forest *forest = &model->forest;
     bool may_overflow = !gbti_is_view(model) && forest->node_count > GBTI_MAX_NODES_FOR_LEAF_OUTPUT;
     for (size_t t = 0; may_overflow && t < forest->tree_count; t++) {
@@ -19986,8 +19996,9 @@ static gbt_status gbti_check_leaf_output(const gbt_model *model, gbt_error *erro
     return GBT_OK;
 }
 
-/* The leaves are made for all the rounds, and for the link. `for_link` is false where the result is
- * a margin as the caller knows it, like a base margin. */
+/* LightGBM's random forests average their rounds, and some of its objectives scale the margin by a
+ * sigmoid parameter. Stored leaves have both factors included, for the full range of rounds. With
+ * `for_link` false, the sigmoid factor is taken out again, as in the margins that a caller sees. */
 static void gbti_request_scaling(const gbt_model *model, gbti_request *request, bool for_link) {
     size_t rounds = request->options.end_round - request->options.first_round;
     bool averages = model->conventions.flags & GBTI_AVERAGES_ROUNDS && rounds > 0;
@@ -19997,7 +20008,8 @@ static void gbti_request_scaling(const gbt_model *model, gbti_request *request, 
     request->scaling.total = 1 / (for_link ? share : request->scaling.start);
 }
 
-/* All but the row size and the scaling, which needs the standard floating-point mode. */
+/* Fills in everything except the row size and the scaling. The scaling is computed later, in the
+ * standard floating-point mode. */
 static gbt_status gbti_init_request(const gbt_model *model, const gbt_predict_options *options,
                                     gbti_request *request, gbt_error *error) {
     memset(request, 0, sizeof *request);
@@ -20047,6 +20059,7 @@ static gbt_status gbti_check_out_count(const gbti_request *request, size_t rows,
     return wanted > 0 ? gbti_require(out, "out", error) : GBT_OK;
 }
 
+/* Sets a row's margins to its base margins, or else to the intercepts, times `factor`. */
 static void gbti_init_margins(const gbt_model *model, const float *base_margin, size_t row,
                               float factor, gbti_margin_span margins) {
     for (size_t k = 0; k < margins.count; k++) {
@@ -20074,11 +20087,12 @@ GBT_API size_t gbt_predict_out_count(const gbt_model *model, size_t rows,
 
 /* ======== predict/row_values.c ======== */
 
-/* Reading one row where it lies, with the model's missing numbers and without losing precision. */
+/* Reads the values of one row in place. It applies the numbers that the model treats as missing,
+ * and keeps the precision of doubles. */
 
 typedef struct gbti_row {
     const gbt_model *model;
-    size_t missing_count; /* of the model's missing numbers; 0 if they do not apply */
+    size_t missing_count; /* of the model's missing numbers; 0 to ignore them */
     const float *floats;
 #ifndef GBT_VIEW_ONLY
     const double *doubles; /* in place of the floats; or null */
@@ -20101,7 +20115,7 @@ static inline float gbti_missing_float(const gbt_model *model, size_t index) {
                                : (float)model->missing[index];
 }
 
-/* The code of a named category is never missing. */
+/* Returns NaN for one of the model's missing numbers, unless it is the code of a named category. */
 static float gbti_nan_if_listed_missing(const gbti_row *row, size_t feature, float value) {
     for (size_t i = 0; i < row->missing_count; i++) {
         if (value == gbti_missing_float(row->model, i) &&
@@ -20138,7 +20152,7 @@ static bool gbti_double_is_missing(const gbti_row *row, size_t feature, double v
     return gbti_is_nan(value);
 }
 
-/* A float that goes the way at this split that the row's double does. */
+/* Returns a float that takes the same branch at this split as the row's double does. */
 static float gbti_float_for_double(const gbti_row *row, const gbti_tree *tree, uint32_t id,
                                    const gbti_node *split) {
     const gbt_model *model = row->model;
@@ -20157,7 +20171,7 @@ static float gbti_float_for_double(const gbti_row *row, const gbti_tree *tree, u
     return value >= threshold ? gbti_infinity() : -gbti_infinity();
 }
 
-/* Whether the kernels can take the row as it is. */
+/* Whether the kernels can read the row as it is: it has floats, and no missing number but NaN. */
 static bool gbti_row_is_plain(const gbti_row *row) {
     bool plain = !row->doubles;
     size_t features = row->missing_count > 0 ? row->model->schema.feature_count : 0;
@@ -20168,7 +20182,7 @@ static bool gbti_row_is_plain(const gbti_row *row) {
 }
 #endif
 
-/* What node `id` of the tree, which is `split`, is to test. */
+/* The value for `split`, which is node `id` of the tree, to test. */
 static inline float gbti_value_for_split(const gbti_row *row, const gbti_tree *tree, uint32_t id,
                                          const gbti_node *split) {
 #ifndef GBT_VIEW_ONLY
@@ -20202,14 +20216,16 @@ static void gbti_add_linear(const gbt_model *model, const float *row,
 
 /* ======== predict/kernels/features.c ======== */
 
-/* The features that a forest tests, and rows as the kernels read them. */
+/* The list of the features that a forest's splits use, and a block of rows as the kernels read
+ * it. */
 
-/* In ascending order. A feature's place in the list is its rank. */
+/* The used features, in ascending order. A feature's position in the list is its inner index. */
 typedef struct gbti_feature_list {
     uint32_t *features;
     size_t count;
 
-    /* The first rank for each value of feature >> shift, which leaves little to search. */
+    /* The first inner index for each value of feature >> shift, which shortens the binary
+     * search. */
     uint32_t *buckets;
     size_t bucket_count;
     uint32_t shift;
@@ -20224,7 +20240,7 @@ static size_t gbti_count_below(const uint32_t *values, size_t count, uint32_t va
     return low + (count == 1 && values[low] < value);
 }
 
-/* The list's count for a feature that is not in it. */
+/* Returns the list's count for a feature that is not in it. */
 static inline uint32_t gbti_inner_index(const gbti_feature_list *list, uint32_t feature) {
     size_t bucket = feature >> list->shift;
     if (bucket >= list->bucket_count) {
@@ -20281,26 +20297,27 @@ static gbt_status gbti_list_used_features(gbti_heap *heap, const gbti_forest *fo
                           : gbti_out_of_memory(heap, error);
 }
 
-/* Some rows, with a forest whose nodes number the columns as these rows do. */
+/* A block of dense rows, and a forest whose nodes number the features as these rows do. */
 typedef struct gbti_input_block {
     const float *values;
     size_t stride, count;
     const gbti_forest *forest;
-    const uint32_t *columns; /* where the feature of each rank stands in a row */
+    const uint32_t *columns; /* for each inner index, its column in a row */
 } gbti_input_block;
 
 /* ======== predict/kernels/narrow.c ======== */
 
-/* Sparse input. Rows are made dense a block at a time, so a wide matrix is read as if it had only
- * the features that the forest tests, and the forest numbers them to match. */
+/* Narrowing, for wide sparse input. Rows are made dense a block at a time, which would be slow at
+ * the full width. So only the used features are read, and a copy of the forest tests their inner
+ * indices. */
 
-/* Narrowing is not worth a copy for so few unused features. */
+/* Dropping so few features does not pay for a copy of the nodes. */
 #define GBTI_FEW_UNUSED_FEATURES GBTI_TUNED(64, 0)
 
-/* A forest whose nodes test ranks. It is zeroed where it is not needed. */
+/* A forest whose nodes test inner indices. It is all zero if no narrowing is needed. */
 typedef struct gbti_narrow_forest {
     gbti_forest forest;
-    uint32_t *columns; /* 0, 1, 2...: where each rank stands in a narrow row */
+    uint32_t *columns; /* 0, 1, 2...: the column of each inner index in a narrow row */
 } gbti_narrow_forest;
 
 static gbt_status gbti_make_narrow_forest(gbti_heap *heap, const gbti_forest *forest,
@@ -20323,20 +20340,21 @@ static gbt_status gbti_make_narrow_forest(gbti_heap *heap, const gbti_forest *fo
 
 /* ======== predict/kernels/interleaved.c ======== */
 
-/* The walk: one row goes down twelve trees in step, so that their cache misses overlap and no
- * branch depends on its values. It takes any tree, and is the portable twin of the sweep. */
+/* The interleaved kernel. One row goes down twelve trees at once, a level at a time, so that their
+ * cache misses overlap and no branch depends on the row's values. It handles any tree on any
+ * processor. rules/tree/packed_nodes.h describes its nodes and keys. */
 
 #define GBTI_INTERLEAVED_TREES 12 /* as many as x86-64 has registers for */
 
-/* Beyond this many features a row's keys would cost more than they save. */
+/* With more features, computing a row's keys would cost more than they save. */
 #define GBTI_MOST_KEYED_FEATURES GBTI_TUNED(512, 6)
 
 #define GBTI_MOST_KEYS (1 + 2 * GBTI_MOST_KEYED_FEATURES)
 
 typedef struct gbti_interleaved_plan {
-    gbti_packed_node *hops; /* beside the forest's nodes */
+    gbti_packed_node *hops; /* one for each of the forest's nodes */
     size_t keyed_features;
-    bool needs_full_nodes; /* whether any split asks its node */
+    bool needs_full_nodes; /* whether any split is GBTI_USE_FULL_NODE */
 } gbti_interleaved_plan;
 
 /* `keyed` is null if rows get no keys. */
@@ -20374,7 +20392,7 @@ static gbt_status gbti_plan_interleaved(gbti_heap *heap, const gbti_forest *fore
     return GBT_OK;
 }
 
-/* One row on its way through the trees. */
+/* One row, and the trees that it traverses. */
 typedef struct gbti_row_traversal {
     const gbti_interleaved_plan *plan;
     const gbti_forest *forest;
@@ -20386,6 +20404,7 @@ static inline size_t gbti_key_count(const gbti_interleaved_plan *plan) {
     return 1 + 2 * plan->keyed_features;
 }
 
+/* Writes gbti_key_count keys for each row. */
 static void gbti_make_keys(const gbti_interleaved_plan *plan, const gbti_input_block *rows,
                            uint32_t *keys) {
     size_t features = plan->keyed_features;
@@ -20424,7 +20443,7 @@ GBTI_INLINED size_t gbti_start_at_roots(const gbti_row_traversal *traversal, con
     return depth;
 }
 
-/* Leaves `nodes` on the leaves of `count` trees, which is at most GBTI_INTERLEAVED_TREES. */
+/* Sets `nodes` to the row's leaves in `count` trees, at most GBTI_INTERLEAVED_TREES. */
 static void gbti_find_leaves_interleaved(const gbti_row_traversal *traversal,
                                          const gbti_tree *trees, size_t count,
                                          const gbti_packed_node **nodes) {
@@ -20439,8 +20458,8 @@ static void gbti_find_leaves_interleaved(const gbti_row_traversal *traversal,
     }
 }
 
-/* The same for the common case, in registers: all lanes are taken, no split asks its node, and the
- * leaves add to the model's only margin. */
+/* The common case, which stays in registers: a full set of trees, no split that needs its full
+ * node, and one output. Returns `margin` plus the leaves. */
 static float gbti_add_trees_in_registers(const gbti_row_traversal *traversal,
                                          const gbti_tree *trees, float margin) {
     const uint32_t *keys = traversal->keys;
@@ -20476,6 +20495,7 @@ static void gbti_add_found_leaves(const gbti_row_traversal *traversal, const gbt
     }
 }
 
+/* Adds the trees from `first` to before `end` to the row's margins. */
 static void gbti_interleaved_margins(const gbti_row_traversal *traversal, size_t first, size_t end,
                                      const gbti_margin_span *span) {
     const gbti_margin_span margins = *span;
@@ -20496,6 +20516,7 @@ static void gbti_interleaved_margins(const gbti_row_traversal *traversal, size_t
     }
 }
 
+/* Writes the row's leaf index in each of those trees. */
 static void gbti_interleaved_leaves(const gbti_row_traversal *traversal, size_t first, size_t end,
                                     float *out) {
     for (size_t t = first; t < end; t += GBTI_INTERLEAVED_TREES) {
@@ -20511,41 +20532,43 @@ static void gbti_interleaved_leaves(const gbti_row_traversal *traversal, size_t 
 
 /* ======== predict/kernels/simd.c ======== */
 
-/* The sweep: a vector of rows, one byte each, passes every split of a tree.
+/* The SIMD kernel. A vector of rows, one byte each, is tested against every split of a tree.
  *
- * Number a tree's leaves from left to right, and take its splits in preorder. A row's byte says how
- * many leaves lie between the first leaf of the present split and the first that the row can still
- * reach. It is 0 for a row that is at this split, which by going right skips the left side's
- * leaves. Any other row is bound for a leaf beyond this split's or, wrapping round, before them;
- * its byte is larger than any skip. So one maximum moves the right rows and no others, whatever the
- * tree's shape, for up to 256 leaves. */
+ * Number a tree's leaves from left to right, and visit its splits in preorder. Each row has a
+ * one-byte offset: the first leaf that the row can still reach, minus the first leaf below the
+ * current split. A row that is at this split has offset 0, and if it goes right its offset becomes
+ * the number of leaves on the left. Any other row is headed for a leaf after this split's leaves
+ * or, modulo 256, before them, so its offset is already larger than that. One unsigned maximum
+ * therefore updates exactly the rows that are at the split. This works for any tree of up to 256
+ * leaves. */
 
 #define GBTI_SIMD_MAX_LEAVES 256
 
 /* The rows of a block, and so the length of a column of bytes. */
 #define GBTI_SIMD_BLOCK_ROWS 256
 
-/* A row goes right if its byte of the column, masked, is above the bar. */
+/* A row goes right if its byte in the column, after masking, is above the threshold. */
 typedef struct gbti_step {
     uint32_t column;
     int8_t mask, threshold;
-    int8_t left_leaves; /* the leaves on the left, modulo 256 */
-    int8_t advance; /* from this split's first leaf to the next's, or back to 0 after the last */
+    int8_t left_leaves; /* modulo 256 */
+    int8_t advance; /* from this split's first leaf to the next split's; the last returns to 0 */
 } gbti_step;
 
-/* One tree, for the rows of a block from some row on. */
+/* The kernel's arguments: one tree, and the block's columns from some row on. */
 typedef struct gbti_simd_args {
     const gbti_step *splits, *end;
     const int8_t *columns;
-    uint8_t *leaves; /* takes each row's leaf, numbered from the left */
+    uint8_t *leaves; /* receives each row's leaf, numbered from the left */
 } gbti_simd_args;
 
-/* A wide strip hides the vectors' latency and shares out the cost of reading a step. A narrow
- * one, of one vector, serves a few rows. */
+/* A wide call handles this many vectors, which hides their latency and shares the cost of loading a
+ * split. A narrow call handles one, for a few rows. */
 #define GBTI_SIMD_WIDE_VECTORS 4
 
 typedef struct gbti_simd_kernel {
-    void (*run)(const gbti_simd_args *args, bool wide); /* null where the walk does all */
+    void (*run)(const gbti_simd_args *args,
+                bool wide); /* null if the processor has no SIMD kernel */
     size_t vector_rows;
 } gbti_simd_kernel;
 
@@ -20659,29 +20682,30 @@ static gbti_simd_kernel gbti_choose_simd_kernel(void) {
 
 /* ======== predict/kernels/simd_plan.c ======== */
 
-/* Laying a forest out for the sweep: its splits become steps, which read columns of bytes.
+/* Lays a forest out for the SIMD kernel, whose splits test columns of one byte per row.
  *
- * A ladder gives two columns. They hold a value's rank among some of its feature's thresholds, in
- * the first with missing as the greatest and in the second as the least. A table gives one column,
- * in which each bit says whether a category is in one split's set. */
+ * A group of one feature's thresholds makes two columns. Both hold the value's rank among those
+ * thresholds; a missing value ranks highest in the first and lowest in the second. A table of
+ * category sets makes one column, in which each bit says whether the category is in one split's
+ * set. */
 
 #define GBTI_THRESHOLDS_PER_GROUP GBTI_TUNED(254, 5)
 #define GBTI_SETS_PER_TABLE 7 /* the eighth bit would be a sign */
 
 typedef struct gbti_threshold_group {
-    uint32_t inner, column;
-    uint32_t first_threshold; /* of a search tree, in which 1 is the root and i has 2i and 2i + 1 */
+    uint32_t inner_index, column;
+    uint32_t first_threshold; /* of its search tree; see gbti_make_search_tree */
     uint32_t size;            /* a power of two */
 } gbti_threshold_group;
 
 typedef struct gbti_category_set_table {
-    uint32_t inner, column;
-    size_t first_byte; /* that of missing; the codes' follow */
-    uint32_t last;     /* the byte of every code that is in none of the sets */
+    uint32_t inner_index, column;
+    size_t first_byte; /* the entry for missing; one for each category code follows */
+    uint32_t last;     /* the entry for all the codes that are too large for any of the sets */
 } gbti_category_set_table;
 
-/* A tree that is swept has one leaf more than steps, so its leaves start at first_step + its own
- * number. */
+/* A tree has one more leaf than splits, so its leaves start at first_split plus its own index.
+ * Trees that are not `vectorised` go to the interleaved kernel, and have no splits here. */
 typedef struct gbti_simd_tree {
     uint32_t first_split, split_count;
     bool vectorised;
@@ -20692,7 +20716,7 @@ typedef struct gbti_simd_plan {
     gbti_simd_tree *trees;
     gbti_step *splits;
     uint32_t *leaf_ids;
-    float *leaf_values; /* weighted */
+    float *leaf_values; /* multiplied by the tree's weight */
     gbti_threshold_group *groups;
     uint32_t *thresholds;
     gbti_category_set_table *tables;
@@ -20707,7 +20731,7 @@ typedef struct gbti_simd_planner {
     gbti_simd_plan *plan;
     const gbti_forest *forest;
     const gbti_feature_list *features;
-    gbti_node *split_nodes; /* the split behind each step */
+    gbti_node *split_nodes; /* the node of each of the plan's splits */
 } gbti_simd_planner;
 
 static int8_t gbti_low_byte(size_t value) {
@@ -20727,7 +20751,7 @@ static gbti_simd_tree gbti_measure_simd_tree(const gbti_forest *forest, const gb
     return measured;
 }
 
-/* Fills in a tree's leaves, and all of its steps but what they test. */
+/* Lists a tree's leaves and splits. What each split tests is filled in later. */
 static void gbti_list_splits_in_preorder(gbti_simd_planner *planner, size_t index) {
     const gbti_tree *tree = &planner->forest->trees[index];
     const gbti_node *nodes = planner->forest->nodes + tree->first_node;
@@ -20735,8 +20759,8 @@ static void gbti_list_splits_in_preorder(gbti_simd_planner *planner, size_t inde
     size_t first_split = plan->trees[index].first_split;
     gbti_step *splits = plan->splits + first_split;
     gbti_node *split_nodes = planner->split_nodes + first_split;
-    uint8_t first_leaves[GBTI_SIMD_MAX_LEAVES]; /* of each step */
-    uint8_t pending[GBTI_SIMD_MAX_LEAVES];      /* the steps whose right side is still to come */
+    uint8_t first_leaves[GBTI_SIMD_MAX_LEAVES]; /* of each split */
+    uint8_t pending[GBTI_SIMD_MAX_LEAVES]; /* the splits whose right subtree is still to come */
     size_t count = 0;
     size_t pending_count = 0;
     uint32_t id = 0;
@@ -20764,11 +20788,11 @@ static void gbti_list_splits_in_preorder(gbti_simd_planner *planner, size_t inde
     }
 }
 
-/* Some steps that test one feature in one way; numeric ones come in the order of their bars. */
+/* Splits of the same kind on one feature. Numeric ones are in the order of their thresholds. */
 typedef struct gbti_split_run {
     const uint32_t *splits;
     size_t count;
-    uint32_t inner;
+    uint32_t inner_index;
 } gbti_split_run;
 
 static void gbti_advance_split_run(gbti_split_run *run) {
@@ -20776,7 +20800,8 @@ static void gbti_advance_split_run(gbti_split_run *run) {
     run->count--;
 }
 
-/* Pads the ascending bars with ones that no key passes. */
+/* Stores ascending thresholds as a binary search tree, in which 1 is the root and i has the
+ * children 2i and 2i + 1. It is padded with thresholds that no key exceeds. */
 static void gbti_make_search_tree(const uint32_t *thresholds, size_t count, uint32_t *tree,
                                   size_t size) {
     for (size_t width = 1; width < size; width *= 2) {
@@ -20787,12 +20812,13 @@ static void gbti_make_search_tree(const uint32_t *thresholds, size_t count, uint
     }
 }
 
-/* Adds a ladder for as many of the run's steps as fit, and takes them off the run. */
+/* Adds a group of thresholds for as many of the run's splits as fit, and removes those from the
+ * run. */
 static gbt_status gbti_add_threshold_group(gbti_simd_planner *planner, gbti_split_run *run,
                                            gbt_error *error) {
     gbti_simd_plan *plan = planner->plan;
-    gbti_threshold_group group = {run->inner, plan->column_count, (uint32_t)plan->threshold_count,
-                                  2};
+    gbti_threshold_group group = {run->inner_index, plan->column_count,
+                                  (uint32_t)plan->threshold_count, 2};
     uint32_t thresholds[GBTI_THRESHOLDS_PER_GROUP];
     size_t distinct = 0;
     for (; run->count > 0; gbti_advance_split_run(run)) {
@@ -20832,7 +20858,7 @@ static void gbti_mark_set_members(const uint32_t *set, int8_t bit, int8_t *code_
     }
 }
 
-/* Adds a table for as many of the run's steps as fit, and takes them off the run. */
+/* Adds a table for as many of the run's splits as fit, and removes those from the run. */
 static gbt_status gbti_add_category_set_table(gbti_simd_planner *planner, gbti_split_run *run,
                                               gbt_error *error) {
     gbti_simd_plan *plan = planner->plan;
@@ -20845,7 +20871,7 @@ static gbt_status gbti_add_category_set_table(gbti_simd_planner *planner, gbti_s
     size_t size = 1 + 32 * words + 1;
     GBTI_TRY(GBTI_RESERVE(planner->heap, plan->tables, plan->table_count + 1, error));
     GBTI_TRY(GBTI_RESERVE(planner->heap, plan->table_bytes, plan->table_byte_count + size, error));
-    gbti_category_set_table table = {run->inner, plan->column_count++, plan->table_byte_count,
+    gbti_category_set_table table = {run->inner_index, plan->column_count++, plan->table_byte_count,
                                      (uint32_t)size - 1};
     plan->tables[plan->table_count++] = table;
     plan->table_byte_count += size;
@@ -20862,8 +20888,8 @@ static gbt_status gbti_add_category_set_table(gbti_simd_planner *planner, gbti_s
     return GBT_OK;
 }
 
-/* Sorts the steps by what they test, and gives each its column. `scratch` has four words per step.
- */
+/* Sorts the splits by what they test, and assigns each its column. `scratch` has room for four
+ * integers per split. */
 static gbt_status gbti_assign_split_columns(gbti_simd_planner *planner, uint32_t *scratch,
                                             gbt_error *error) {
     size_t count = planner->plan->split_count;
@@ -20893,7 +20919,7 @@ static gbt_status gbti_assign_split_columns(gbti_simd_planner *planner, uint32_t
     return GBT_OK;
 }
 
-/* Leaves the zeroed plan as it is if this processor has no kernel. */
+/* The plan must be zeroed, and stays so if this processor has no SIMD kernel. */
 static gbt_status gbti_plan_simd(gbti_heap *heap, const gbti_forest *forest,
                                  const gbti_feature_list *features, gbti_simd_plan *plan,
                                  gbt_error *error) {
@@ -20930,11 +20956,12 @@ static gbt_status gbti_plan_simd(gbti_heap *heap, const gbti_forest *forest,
 
 /* ======== predict/kernels/simd_block.c ======== */
 
-/* Turning a block of rows into the sweep's columns of bytes, and its leaves into margins. */
+/* Converts a block of rows to the SIMD kernel's byte columns, and adds the leaves that it finds to
+ * the margins. */
 
 #define GBTI_SEARCHES_AT_ONCE 8
 
-/* Searches for several keys at once, without branches. */
+/* Finds the rank of several keys at once in a binary search tree, without branches. */
 static inline void gbti_rank_keys(const uint32_t *thresholds, size_t size, const uint32_t *keys,
                                   uint8_t *ranks) {
     size_t nodes[GBTI_SEARCHES_AT_ONCE];
@@ -20954,7 +20981,8 @@ static inline void gbti_rank_keys(const uint32_t *thresholds, size_t size, const
     }
 }
 
-/* Has no branch and a fixed length, so that compilers make vectors of it. */
+/* Writes a threshold group's two columns. The loop has a fixed length and no branch, so that
+ * compilers vectorise it. */
 static void gbti_write_rank_columns(const uint32_t *keys, const uint8_t *ranks, int8_t *pair) {
     int8_t bytes[2][GBTI_SIMD_BLOCK_ROWS];
     for (size_t r = 0; r < GBTI_SIMD_BLOCK_ROWS; r++) {
@@ -20971,7 +20999,7 @@ static void gbti_fill_rank_columns(const gbti_simd_plan *plan, const gbti_input_
     uint8_t ranks[GBTI_SIMD_BLOCK_ROWS] = {0};
     for (size_t i = 0; i < plan->group_count; i++) {
         const gbti_threshold_group *group = &plan->groups[i];
-        const float *values = rows->values + rows->columns[group->inner];
+        const float *values = rows->values + rows->columns[group->inner_index];
         for (size_t r = 0; r < rows->count; r++) {
             keys[r] = gbti_key_or_top(values[r * rows->stride]);
         }
@@ -20984,7 +21012,7 @@ static void gbti_fill_rank_columns(const gbti_simd_plan *plan, const gbti_input_
     }
 }
 
-/* A value's place in a set table, or else a place beyond every table. */
+/* A value's entry in a table of category sets, or UINT32_MAX if it is not a category code. */
 static uint32_t gbti_set_table_index(float value, uint32_t test) {
     if (gbti_is_missing(value)) {
         return 0;
@@ -20998,8 +21026,8 @@ static void gbti_fill_set_columns(const gbti_simd_plan *plan, const gbti_input_b
     size_t count = rows->count;
     for (size_t i = 0; i < plan->table_count; i++) {
         gbti_category_set_table table = plan->tables[i];
-        if (i == 0 || table.inner != plan->tables[i - 1].inner) {
-            const float *values = rows->values + rows->columns[table.inner];
+        if (i == 0 || table.inner_index != plan->tables[i - 1].inner_index) {
+            const float *values = rows->values + rows->columns[table.inner_index];
             for (size_t r = 0; r < count; r++) {
                 indices[r] = gbti_set_table_index(values[r * rows->stride], plan->category_flags);
             }
@@ -21014,7 +21042,7 @@ static void gbti_fill_set_columns(const gbti_simd_plan *plan, const gbti_input_b
     }
 }
 
-/* A block of rows in the form that the sweep reads. */
+/* A block of rows, converted for the SIMD kernel. */
 typedef struct gbti_simd_block {
     const gbti_simd_plan *plan;
     const gbti_input_block *rows;
@@ -21029,7 +21057,8 @@ static gbti_simd_block gbti_make_simd_block(const gbti_simd_plan *plan,
     return block;
 }
 
-/* Numbers each row's leaf from the left, and returns where the plan lists the tree's leaves. */
+/* Writes each row's leaf, numbered from the left. Returns the position of the tree's first leaf in
+ * the plan's arrays. */
 static size_t gbti_simd_find_leaves(const gbti_simd_block *block, size_t tree, uint8_t *leaves) {
     const gbti_simd_plan *plan = block->plan;
     gbti_simd_tree simd_tree = plan->trees[tree];
@@ -21067,7 +21096,8 @@ static void gbti_add_simd_leaves(const gbti_simd_block *block, size_t index, siz
 
 /* ======== predict/kernels/layout.c ======== */
 
-/* A forest as the kernels want it. It is made once, when a model is loaded or trained. */
+/* A forest in the forms that the kernels read. It is built once, when a model is loaded or
+ * trained. */
 
 typedef struct gbti_layout {
     const gbti_forest *forest;
@@ -21077,8 +21107,8 @@ typedef struct gbti_layout {
     gbti_narrow_forest narrow;
 } gbti_layout;
 
-/* The layout borrows the forest. `features` is the width that sparse rows may be narrowed from, or
- * 0. After a failure its parts are left for the heap to free. */
+/* The layout borrows the forest. `features` is the full width of a row, or 0 to rule out narrowing.
+ * After a failure, its memory stays on the heap. */
 static gbt_status gbti_make_layout(gbti_heap *heap, const gbti_forest *forest, size_t features,
                                    gbti_layout *layout, gbt_error *error) {
     if (forest->node_count > INT32_MAX) {
@@ -21103,14 +21133,15 @@ static const gbti_feature_list *gbti_narrowed_features(const gbti_layout *layout
 
 /* ======== predict/ranked_trees.c ======== */
 
-/* What a model that compares doubles needs for values that are wider than floats: each feature's
- * thresholds, and a copy of its trees that compares ranks among them. See rules/tree/input.h. */
+/* LightGBM's models compare doubles, but the kernels compare floats. For input that floats cannot
+ * hold, this builds each feature's sorted thresholds and a copy of the trees that compares ranks
+ * among them. See rules/tree/input.h. */
 
-/* Floats count exactly a little further. */
+/* Ranks are floats, which hold every integer to a little beyond this. */
 #define GBTI_MOST_THRESHOLDS 16000000u
 
 typedef struct gbti_ranked_trees {
-    gbti_feature_input *features; /* beside the list of those that the forest tests */
+    gbti_feature_input *features; /* one for each used feature */
     double *thresholds;
     gbt_model model; /* it borrows all but its nodes and its layout */
 } gbti_ranked_trees;
@@ -21126,8 +21157,7 @@ static gbti_feature_input *gbti_feature_of_split(const gbt_model *model, const g
     return &model->ranked->features[inner];
 }
 
-/* Leaves each feature's range of the thresholds empty, with room for one from each of its splits.
- */
+/* Reserves room for one threshold from each split, and leaves each feature's list empty. */
 static void gbti_reserve_thresholds(const gbt_model *model) {
     const gbti_forest *forest = &model->forest;
     for (size_t i = 0; i < forest->node_count; i++) {
@@ -21159,7 +21189,7 @@ static void gbti_collect_thresholds(const gbt_model *model) {
     }
 }
 
-/* Sorts each feature's thresholds, and closes up the repeats. */
+/* Sorts each feature's thresholds, and removes the duplicates. */
 static gbt_status gbti_sort_thresholds(gbti_ranked_trees *trees, size_t features,
                                        gbt_error *error) {
     size_t kept = 0;
@@ -21196,7 +21226,7 @@ static void gbti_rank_nodes(const gbt_model *model, gbti_node *nodes) {
     }
 }
 
-/* The model has its own layout already. */
+/* The model's own layout must be built first. */
 static gbt_status gbti_make_ranked_trees(gbt_model *model, gbt_error *error) {
     gbti_heap *heap = &model->heap;
     GBTI_TRY(GBTI_CALLOC(heap, model->ranked, 1, error));
@@ -21218,7 +21248,7 @@ static gbt_status gbti_make_ranked_trees(gbt_model *model, gbt_error *error) {
 
 /* ======== predict/finish.c ======== */
 
-/* Making a model ready to predict. */
+/* Makes a model ready to predict. */
 
 static gbt_status gbti_prepare_for_prediction(gbt_model *model, gbt_error *error) {
     GBTI_TRY(gbti_apply_conventions(model, error));
@@ -21228,7 +21258,7 @@ static gbt_status gbti_prepare_for_prediction(gbt_model *model, gbt_error *error
     return gbti_model_compares_doubles(model) ? gbti_make_ranked_trees(model, error) : GBT_OK;
 }
 
-/* Readers and the trainer call this last. */
+/* The last step of loading or training a model. */
 static inline gbt_status gbti_model_finish(gbt_model *model, gbt_error *error) {
     GBTI_TRY(gbti_model_check(model, error));
     uint64_t mode = gbti_enter_standard_floats();
@@ -21239,15 +21269,16 @@ static inline gbt_status gbti_model_finish(gbt_model *model, gbt_error *error) {
 
 /* ======== predict/input.c ======== */
 
-/* A matrix as a loaded model reads it: with its missing numbers, with zeroes for the entries that a
- * sparse matrix leaves out, and with ranks for wide values. Most models need none of that. */
+/* Converts a matrix as a loaded model requires: the model's missing numbers become NaN, the absent
+ * entries of a sparse matrix may become zeroes, and values wider than floats may become ranks. Most
+ * models need none of this. */
 
 typedef struct gbti_model_input {
     const gbt_model *model;
     gbti_input_rules rules;
-    float absent; /* what a sparse matrix's absent entries are */
+    float absent; /* the value of a sparse matrix's absent entries */
 
-    /* The caller's matrix, and what stands for it. */
+    /* The caller's matrix, and the readers of its converted values. */
     gbt_matrix given;
     gbti_computed_values values;
     gbti_computed_entries entries;
@@ -21279,8 +21310,9 @@ static bool gbti_is_wide(const gbt_matrix *x) {
     return false;
 }
 
-/* A matrix that names the model's one number itself needs no more, and is read as in training: it
- * keeps the values that only round to that number. */
+/* How many of the model's missing numbers apply. None does if the model has just one and it is the
+ * matrix's own `missing`. The matrix is then read as in training, which keeps the values that only
+ * round to that number. */
 static size_t gbti_missing_count_for(const gbt_model *model, const gbt_matrix *x) {
     if (x->ignore_model_missing) {
         return 0;
@@ -21294,7 +21326,7 @@ static size_t gbti_missing_count_for(const gbt_model *model, const gbt_matrix *x
     return named ? 0 : 1;
 }
 
-/* A zero that is left out means what one that is stored does. */
+/* Where absent entries are zeroes, they are missing exactly when stored zeroes are. */
 static float gbti_absent_value(const gbt_model *model, const gbt_matrix *x) {
     return model->conventions.flags & GBTI_ABSENT_IS_ZERO && x->missing != 0 ? 0 : gbti_nan();
 }
@@ -21317,7 +21349,7 @@ static bool gbti_changes_values(const gbti_model_input *input) {
     return input->rules.ranks || input->rules.missing_count > 0;
 }
 
-/* An entry of the given matrix, which is sparse. */
+/* Reads one entry of the caller's matrix, which is sparse. */
 static float gbti_read_input_entry(const void *context, size_t column, size_t entry) {
     const gbti_model_input *input = (const gbti_model_input *)context;
     const gbt_matrix *x = &input->given;
@@ -21346,7 +21378,7 @@ static void gbti_read_input_column(const gbti_model_input *input, size_t column,
     }
 }
 
-/* A window of the given matrix, which is not sparse. */
+/* Reads a window of the caller's matrix, which is not sparse. */
 static void gbti_read_input_window(const void *context, gbti_window window, float *out) {
     const gbti_model_input *input = (const gbti_model_input *)context;
     for (size_t done = 0; done < window.rows;) {
@@ -21379,8 +21411,8 @@ static void gbti_open_model_input(const gbt_model *model, const gbt_matrix *x,
     input->entries.context = input;
 }
 
-/* The matrix to read in place of the given one. A CSR matrix stays, and its reader converts each
- * entry; so does one on a GPU, which converts its values there. */
+/* The matrix to read in place of the caller's. A CSR matrix is unchanged, because its reader
+ * converts each entry. So is a matrix on a GPU, whose values are converted there. */
 static gbt_matrix gbti_input_matrix(const gbti_model_input *input) {
     gbt_matrix x = input->given;
     if (!gbti_changes_values(input) || x.layout == GBT_LAYOUT_CSR || gbti_is_on_gpu(&x)) {
@@ -21394,8 +21426,8 @@ static gbt_matrix gbti_input_matrix(const gbti_model_input *input) {
     return x;
 }
 
-/* Writes the value of an absent entry in all of a window. `columns` lists the features of a row, or
- * is null if it has them all. */
+/* Fills a window with the value of an absent entry. `columns` lists the features of a narrow row,
+ * or is null for a full one. */
 static void gbti_fill_with_absent(const gbti_model_input *input, const gbti_feature_list *columns,
                                   gbti_window window, float *out) {
     if (!input || gbti_is_missing(input->absent)) {
@@ -21415,11 +21447,11 @@ static void gbti_fill_with_absent(const gbti_model_input *input, const gbti_feat
 
 /* ======== predict/slice_reader.c ======== */
 
-/* Feeding a matrix to the kernels, a slice of rows at a time. */
+/* Reads a matrix for the kernels, a slice of rows at a time. */
 
-/* A matrix as the kernels take it, slice by slice. It must not move while it is open. */
+/* It points into itself, so it must not move once it is open. */
 typedef struct gbti_slice_reader {
-    gbt_matrix x; /* the present slice: never CSC, and with ranks for columns if it is narrowed */
+    gbt_matrix x; /* the current slice: never CSC, and only the used features if narrowed */
     gbti_slices slices;
     const gbti_feature_list *used; /* null unless it is narrowed */
     const gbti_model_input *input; /* or null */
@@ -21465,13 +21497,14 @@ static gbt_status gbti_open_slice_reader(gbti_heap *heap, const gbt_matrix *x,
                                used ? used->count : x->columns, &reader->slices, error);
 }
 
-/* Whether the present slice cannot be read as any other matrix is. */
+/* Whether the current slice needs gbti_read_sparse_rows, and cannot be passed on as it is. */
 static bool gbti_reader_computes_rows(const gbti_slice_reader *reader) {
     bool has_zeroes = reader->input && !gbti_is_missing(reader->input->absent);
     return gbti_is_sparse(&reader->slices.x) &&
            (reader->used || has_zeroes || gbti_reader_converts_entries(reader));
 }
 
+/* Returns false after the last slice. */
 static bool gbti_read_next_slice(gbti_slice_reader *reader) {
     bool more = gbti_next_slice(&reader->slices);
     const gbt_matrix *slice = &reader->slices.x;
@@ -21485,8 +21518,8 @@ static bool gbti_read_next_slice(gbti_slice_reader *reader) {
 
 /* ======== predict/node_by_node.c ======== */
 
-/* Taking a row through a model one node at a time. A view is always walked so, where it lies, and a
- * loaded model for a row that its kernels cannot take. */
+/* Predicts a row one node at a time. This serves every view, whose nodes are read in place, and
+ * those rows of a loaded model that the kernels cannot read. */
 
 static inline gbti_tree gbti_tree_at(const gbt_model *model, size_t index) {
     return gbti_is_view(model) ? gbti_flat_tree(&model->flat, index) : model->forest.trees[index];
@@ -21502,7 +21535,7 @@ static inline float gbti_vector_leaf_at(const gbt_model *model, const gbti_node 
                                : model->forest.leaf_values[leaf->extra + output];
 }
 
-/* The feature after the last has the bias. */
+/* The bias is stored as the feature after the last. */
 static inline float gbti_coefficient_at(const gbt_model *model, size_t feature, size_t output) {
     size_t index = feature * model->objective.outputs + output;
     return gbti_is_view(model) ? gbti_flat_extra(&model->flat, 0, index)
@@ -21521,7 +21554,7 @@ static inline bool gbti_model_goes_right(const gbt_model *model, const gbti_node
     return gbti_number_goes_right(node, value);
 }
 
-/* Returns the number of the leaf. */
+/* Returns the leaf's index in its tree. */
 static uint32_t gbti_find_row_leaf(const gbti_row *row, const gbti_tree *tree, gbti_node *leaf) {
     for (uint32_t id = 0;;) {
         gbti_node node = gbti_node_at(row->model, tree->first_node + id);
@@ -21562,7 +21595,7 @@ static void gbti_add_trees_node_by_node(const gbti_row *row, const gbti_request 
     }
 }
 
-/* In the order of gbti_add_linear. */
+/* Adds in the same order as gbti_add_linear, so the bits are the same. */
 static void gbti_add_terms_one_by_one(const gbti_row *row, gbti_margin_span margins) {
     const gbt_model *model = row->model;
     size_t features = model->schema.feature_count;
@@ -21589,12 +21622,12 @@ static void gbti_margins_node_by_node(const gbti_row *row, const gbti_request *r
 
 /* ======== predict/row.c ======== */
 
-/* Predicting one row, with no memory but the stack. */
+/* Predicts one row, with no memory but the stack. */
 
 #define GBTI_CLASSES_PER_PASS GBTI_TUNED(128, 2)
 
 #ifndef GBT_VIEW_ONLY
-/* Adds the trees to a row's margins, or if the request is for leaves writes those to `out`. */
+/* Adds the trees to a row's margins or, if leaves are requested, writes their indices to `out`. */
 static void gbti_interleaved_row(const gbt_model *model, const gbti_request *request,
                                  const float *row, const gbti_margin_span *out) {
     const gbti_layout *layout = model->layout;
@@ -21644,7 +21677,7 @@ static void gbti_row_leaves(const gbti_row *row, const gbti_request *request, fl
     gbti_leaves_node_by_node(row, request, leaves);
 }
 
-/* The caller has room for the class but not for the margins, so they pass by a few at a time. */
+/* `out` has room for the class but not for all margins, so they are computed a few at a time. */
 static size_t gbti_likeliest_class(const gbti_row *row, const gbti_request *request) {
     float values[GBTI_CLASSES_PER_PASS];
     size_t outputs = row->model->objective.outputs;
@@ -21679,7 +21712,8 @@ static void gbti_write_row_results(const gbti_row *row, const gbti_request *requ
     }
 }
 
-/* `row` has its model, and `values` for its floats or its doubles. */
+/* The caller has set the row's model and its floats or doubles. `values` is whichever of those it
+ * set. */
 static inline gbt_status gbti_predict_row(gbti_row *row, const void *values, size_t columns,
                                           const gbt_predict_options *options, float *out,
                                           size_t out_count, gbt_error *error) {
@@ -21762,11 +21796,11 @@ static inline gbti_accelerator gbti_accelerator_of(gbt_device device) {
 
 /* ======== predict/view_batch.c ======== */
 
-/* Predicting many rows from a view, one by one. Rows of plain floats need no memory. */
+/* Predicts a matrix with a view, row by row. Dense rows of floats need no memory. */
 
 #define GBTI_VIEW_TREES_WORTH_A_THREAD GBTI_TUNED(4096, 1)
 
-/* Finding the default number of threads takes system calls, which a single range is spared. */
+/* Finding the default number of threads takes system calls, so a single range skips it. */
 static gbti_pool gbti_request_pool(const gbti_request *request, size_t count, size_t grain) {
     return gbti_pool_make(count > grain ? request->options.nthread : 1, request->options.jobs);
 }
@@ -21775,14 +21809,14 @@ typedef struct gbti_view_batch {
     const gbt_model *model;
     const gbti_request *request;
     const gbt_matrix *x;
-    /* A row for each worker, unless the matrix can be read where it lies. */
+    /* One converted row for each worker. Both are null if the matrix is read in place. */
     float *floats;
     double *doubles;
     float *out;
 } gbti_view_batch;
 
-/* NaN if the value is the matrix's `missing`. A float is judged by the model's numbers here, since
- * only here is it known that they must be rounded for it. */
+/* Returns NaN if the value is the matrix's `missing`. A float is also compared with the model's
+ * missing numbers here, because they must be rounded for it and its type is not known later. */
 static double gbti_load_for_view(const gbti_row *row, size_t feature, gbt_column source,
                                  double missing) {
     if (gbti_is_wide_type(source.type)) {
@@ -21883,20 +21917,20 @@ static gbt_status gbti_predict_view_batch(const gbt_model *model, const gbti_req
 
 /* ======== predict/kernels/batch.c ======== */
 
-/* Taking blocks of rows through a range of trees, by whichever kernel is the quicker. */
+/* Runs blocks of rows through a range of trees, with whichever kernel is estimated to be faster. */
 
 #define GBTI_INTERLEAVED_BLOCK_ROWS GBTI_TUNED(64, 5)
 #define GBTI_INTERLEAVED_BLOCK_VALUES GBTI_TUNED(65536, 64)
 
-/* So few trees would leave most lanes of the walk idle, and take the plain way down. */
+/* With so few trees left, interleaving gains nothing over a plain traversal. */
 #define GBTI_FEW_TREES 2
 
-/* Rough costs in processor cycles, which only choose between ways to the same result. */
+/* Rough costs in processor cycles. They choose the kernel, and never change a result. */
 #define GBTI_CYCLES_PER_LEVEL 2
 #define GBTI_CYCLES_PER_SPLIT 2 /* for a vector of rows */
 #define GBTI_CYCLES_PER_GROUP 12
 #define GBTI_CYCLES_PER_TABLE 2
-#define GBTI_CYCLES_PER_LEAF 4 /* beyond what the sweep spends on it */
+#define GBTI_CYCLES_PER_LEAF 4 /* more than in the SIMD kernel */
 #define GBTI_CYCLES_WORTH_A_THREAD GBTI_TUNED(100000, 1)
 
 typedef struct gbti_predict_batch {
@@ -21910,7 +21944,7 @@ typedef struct gbti_predict_batch {
     size_t grain; /* whole blocks */
     size_t workers;
 
-    /* A block's worth for each worker. */
+    /* Scratch memory: one block's for each worker. */
     float *buffer;
     uint32_t *keys;
     int8_t *columns;
@@ -21920,7 +21954,7 @@ typedef struct gbti_kernel_cycles {
     uint64_t interleaved, simd;
 } gbti_kernel_cycles;
 
-/* What each kernel would take for so many rows. */
+/* The cost of so many rows with each kernel. */
 static gbti_kernel_cycles gbti_estimate_cycles(const gbti_predict_batch *batch, size_t rows) {
     const gbti_simd_plan *plan = &batch->layout->simd;
     bool has_kernel = plan->kernel.run != NULL;
@@ -21956,7 +21990,7 @@ static size_t gbti_batch_column_bytes(const gbti_predict_batch *batch) {
     return batch->uses_simd ? (size_t)batch->layout->simd.column_count * GBTI_SIMD_BLOCK_ROWS : 0;
 }
 
-/* The batch has its matrix, layout and trees. */
+/* The caller has set the batch's matrix, layout and trees. Its scratch memory goes on `heap`. */
 static gbt_status gbti_open_predict_batch(gbti_predict_batch *batch, const gbti_pool *pool,
                                           gbti_heap *heap, gbt_error *error) {
     gbti_plan_predict_batch(batch);
@@ -21970,14 +22004,14 @@ static gbt_status gbti_open_predict_batch(gbti_predict_batch *batch, const gbti_
                                                           : gbti_out_of_memory(heap, error);
 }
 
-/* A block's results: for each row `size` margins to add to, or as many leaf numbers to write. */
+/* A block's results. Each row has `size` margins to add to, or `size` leaf indices to write. */
 typedef struct gbti_block_results {
     float *values;
     size_t size;
     bool leaves;
 } gbti_block_results;
 
-/* Within its caller, the way down would be short of registers. */
+/* One tree, row by row. It is a function of its own because its caller is short of registers. */
 static inline void gbti_run_plain_tree(const gbti_predict_batch *batch,
                                        const gbti_input_block *rows, size_t index,
                                        const gbti_block_results *results) {
@@ -22040,7 +22074,7 @@ static gbti_input_block gbti_read_input_block(const gbti_predict_batch *batch, s
     return rows;
 }
 
-/* Takes at most a block of rows through the batch's trees, in their order. */
+/* Runs at most one block of rows through the batch's trees, in their order. */
 static void gbti_run_trees_on_block(const gbti_predict_batch *batch, const gbti_input_block *rows,
                                     size_t worker, const gbti_block_results *results) {
     const gbti_layout *layout = batch->layout;
@@ -22075,11 +22109,11 @@ static void gbti_run_trees_on_block(const gbti_predict_batch *batch, const gbti_
 typedef struct gbti_prediction {
     const gbt_model *model; /* null if the trees add to the margins that `out` holds */
     const gbti_predict_call *call;
-    float *margins; /* a block's worth per worker, if `out` has no room for them; or null */
+    float *margins; /* one block's for each worker, if `out` has no room for them; or null */
     gbti_predict_batch batch;
 } gbti_prediction;
 
-/* The same sum as gbti_add_linear, in the time of the entries and not of the columns. */
+/* The same sum as gbti_add_linear, in time proportional to the row's entries. */
 static void gbti_add_sparse_linear(const gbt_model *model, const gbt_matrix *x, size_t row,
                                    gbti_margin_span margins) {
     size_t end = gbti_line_start(x, row + 1);
@@ -22095,7 +22129,8 @@ static void gbti_add_sparse_linear(const gbt_model *model, const gbt_matrix *x, 
     }
 }
 
-/* Gives the margins all but the trees. A linear model's sparse rows are not in the block. */
+/* Sets the margins to everything but the trees: the intercept and any linear terms. For a linear
+ * model on sparse input `rows` is empty, and the matrix's entries are read directly. */
 static void gbti_init_block_margins(const gbti_prediction *prediction, size_t first_row,
                                     size_t count, const gbti_input_block *rows,
                                     const gbti_block_results *margins) {
@@ -22186,10 +22221,10 @@ static gbt_status gbti_cpu_predict(void *session, const gbti_predict_call *call,
 
 /* ======== predict/add_trees.c ======== */
 
-/* Adding some of a growing forest's trees to the margins of a set of rows, during training. */
+/* Adds a range of a growing forest's trees to the margins of some rows, during training. */
 
-/* Copies the range's trees that have a weight to a zeroed forest. Sets and leaf vectors stay where
- * they are. */
+/* Copies the range's trees whose weight is not 0 into a zeroed forest. Category sets and leaf
+ * vectors are borrowed. */
 static gbt_status gbti_pick_trees(gbti_heap *heap, const gbti_forest *forest, size_t first,
                                   size_t end, gbti_forest *picked, gbt_error *error) {
     picked->sets = forest->sets;
@@ -22253,7 +22288,7 @@ static inline gbt_status gbti_cpu_add_trees(const gbti_context *ctx, const gbt_m
 
 /* ======== explain/importance.c ======== */
 
-/* How much a model leans on each feature, from the statistics of its splits. */
+/* Feature importances, from the statistics of a model's splits. */
 
 static double gbti_split_importance(const gbt_node *node, gbt_importance kind) {
     if (kind == GBT_IMPORTANCE_WEIGHT) {
@@ -22263,8 +22298,8 @@ static double gbti_split_importance(const gbt_node *node, gbt_importance kind) {
     return by_gain ? node->gain : node->cover;
 }
 
-/* Nodes that pruning cut off show as leaves, so no walk from the root is needed. `splits` is null,
- * or counts each feature's. */
+/* Pruned nodes read as leaves, so there is no need to traverse from the root. `splits` is null, or
+ * receives each feature's number of splits. */
 static void gbti_total_importance(const gbt_model *model, gbt_importance kind, double *totals,
                                   double *splits) {
     memset(totals, 0, gbt_model_feature_count(model) * sizeof *totals);
@@ -22329,7 +22364,7 @@ GBT_API gbt_status gbt_model_importance(const gbt_model *model, gbt_importance k
 /* ======== explain/quadrature.c ======== */
 
 /* Gauss-Legendre quadrature over [0, 1]: n points integrate a polynomial of degree 2n - 1 exactly.
- * It takes nothing from libm, so it gives the same bits everywhere. */
+ * It does not use libm, so the bits are the same everywhere. */
 
 #define GBTI_PI 3.14159265358979323846
 #define GBTI_NEWTON_STEPS 5
@@ -22343,7 +22378,7 @@ static double gbti_rough_cosine(double angle) {
     return cosine;
 }
 
-/* Legendre's polynomial of a degree above 0, and its slope. */
+/* Returns the Legendre polynomial of a degree above 0, and sets `slope` to its derivative. */
 static double gbti_legendre(uint32_t degree, double x, double *slope) {
     double previous = 1;
     double value = x;
@@ -22371,25 +22406,26 @@ static void gbti_gauss_legendre(uint32_t count, double *abscissas, float *weight
 
 /* ======== explain/plan.c ======== */
 
-/* Working out the means and the tables that rules/tree/shap.h explains trees with. */
+/* Computes the node means and the tables that rules/tree/shap.h needs to explain a range of
+ * trees. */
 
 typedef struct gbti_shap_planner {
     gbti_heap *heap;
     gbti_shap_plan *plan;
     const gbti_forest *forest;
-    gbti_shap_tree *tree; /* in hand */
+    gbti_shap_tree *tree; /* the one being planned */
 
-    /* The last quadrature made; the plan's last weights go with it. */
+    /* The latest quadrature rule. Its weights are the last in the plan. */
     double *abscissas;
     uint32_t points;
 } gbti_shap_planner;
 
-/* Where no weight came in training, neither side is the likelier. */
+/* The fraction of a split's cover that went to `child`. With no cover, both sides get half. */
 static float gbti_cover_fraction(const gbti_node_stats *stats, uint32_t split, uint32_t child) {
     return stats[split].cover > 0 ? stats[child].cover / stats[split].cover : 0.5f;
 }
 
-/* A tree that was refreshed on rows without curvature has no covers, but needs none, since all its
+/* A tree that was refreshed on rows with zero hessians has no covers. It needs none, since all its
  * leaves are 0. */
 static gbt_status gbti_check_covers(const gbti_forest *forest, size_t first, size_t end,
                                     gbt_error *error) {
@@ -22413,7 +22449,7 @@ static gbt_status gbti_check_covers(const gbti_forest *forest, size_t first, siz
     return GBT_OK;
 }
 
-/* Children follow their parents, so one pass backwards does it. */
+/* Children come after their parents, so one backward pass is enough. */
 static void gbti_compute_node_means(const gbti_forest *forest, const gbti_tree *tree,
                                     float *means) {
     const gbti_node_stats *stats = forest->stats + tree->first_node;
@@ -22438,7 +22474,8 @@ static void gbti_compute_node_means(const gbti_forest *forest, const gbti_tree *
     }
 }
 
-/* `zero_fraction` is the feature's z above the fork. */
+/* Fills a split's table at the quadrature point t. `zero_fraction` is the feature's z above the
+ * split. */
 static void gbti_tabulate_point(double t, double zero_fraction, const float *fractions,
                                 gbti_shap_point *point) {
     double over_before = 1 / (t + gbti_mul(1 - t, zero_fraction));
@@ -22457,7 +22494,7 @@ static void gbti_tabulate_point(double t, double zero_fraction, const float *fra
     }
 }
 
-/* Sets the fork's `same_feature`, and returns the reach of that branch. */
+/* Sets the split's `same_feature`, and returns the zero fraction of that branch. */
 static float gbti_find_same_feature(const gbti_shap_split *forks, gbti_shap_split *entry) {
     for (const gbti_shap_split *below = entry; below->parent != GBTI_NO_SHAP_PARENT;
          below = &forks[below->parent]) {
@@ -22470,7 +22507,7 @@ static float gbti_find_same_feature(const gbti_shap_split *forks, gbti_shap_spli
     return 1;
 }
 
-/* Lists the split on one side of `parent`, and returns its number. */
+/* Lists the split on one side of `parent`, and returns its index. */
 static uint32_t gbti_list_shap_split(const gbti_shap_planner *planner, uint32_t parent,
                                      uint32_t side) {
     gbti_shap_tree *tree = planner->tree;
@@ -22499,7 +22536,7 @@ static uint32_t gbti_list_shap_split(const gbti_shap_planner *planner, uint32_t 
     return index;
 }
 
-/* Goes round the tree by the forks' parents, so that no depth needs a stack. */
+/* Lists the splits in preorder. It follows parent links, so a deep tree needs no stack. */
 static void gbti_list_shap_splits(const gbti_shap_planner *planner) {
     const gbti_shap_split *forks = planner->plan->forks + planner->tree->first_split;
     uint32_t next_side = 0;
@@ -22531,13 +22568,13 @@ static gbt_status gbti_use_quadrature(gbti_shap_planner *planner, uint32_t point
     return GBT_OK;
 }
 
-/* Like gbti_product, it saturates. */
+/* total + a * b, or SIZE_MAX if that overflows. */
 static size_t gbti_add_product(size_t total, size_t a, size_t b) {
     return total + gbti_min(gbti_product(a, b), SIZE_MAX - total);
 }
 
-/* Sets the tree's places in the plan's arrays, and counts what it takes of them. A path with d
- * features gives a polynomial of degree d - 1. */
+/* Reserves the tree's ranges of the plan's arrays. A path with d features has a polynomial of
+ * degree d - 1, which d / 2 points, rounded up, integrate exactly. */
 static void gbti_reserve_shap_tree(gbti_shap_plan *plan, const gbti_tree *tree,
                                    size_t most_features) {
     size_t points = gbti_divide_up(gbti_min(tree->depth, most_features), 2);
@@ -22585,17 +22622,17 @@ static gbt_status gbti_plan_shap(gbti_heap *heap, const gbti_forest *forest, siz
 
 /* ======== explain/shap.c ======== */
 
-/* Explaining a batch on the CPU. The trees are planned a few at a time, so that their tables stay
- * in the cache while all rows pass, and take little memory however large the model is. */
+/* SHAP for a batch on the CPU. The trees are planned a few at a time, so that their tables stay in
+ * the cache for all rows and take little memory however large the model is. */
 
 #define GBTI_NODES_PER_PLAN GBTI_TUNED(4096, 40)
 
 typedef struct gbti_explanation {
     const gbt_model *model;
     const gbti_predict_call *call;
-    bool is_first, is_last; /* whether this plan is the first, and the last */
+    bool is_first, is_last; /* which of the call's plans this is */
 
-    /* For each worker. */
+    /* Scratch memory for each worker. */
     float *buffer;
     float *scratch;
 
@@ -22610,7 +22647,7 @@ static void gbti_explain_trees_scalar(const gbti_explanation *explanation, gbti_
     }
 }
 
-/* The same code, compiled again for wider vectors, unless size comes first. */
+/* The same code compiled again for AVX2, unless the build is optimised for size. */
 #if defined(GBTI_HAS_AVX2) && !defined(__OPTIMIZE_SIZE__)
 #define GBTI_HAS_WIDE_SHAP
 GBTI_AVX2 __attribute__((flatten)) static void
@@ -22702,9 +22739,9 @@ static gbt_status gbti_cpu_explain(void *session, const gbti_predict_call *call,
 
 /* ======== serve/predictor.c ======== */
 
-/* gbt_predictor: a model, with the table of operations of the device that serves it. */
+/* gbt_predictor: a model that has been loaded onto a device. */
 
-/* A model that a device has been given. */
+/* A model, and the device's handle for it. */
 typedef struct gbti_device_session {
     gbti_served_model parts;
     void *session;
@@ -22714,10 +22751,10 @@ struct gbt_predictor {
     gbti_heap heap;
     gbt_device device;
     gbti_device_session model;
-    gbti_device_session ranked; /* the trees for wide values, if the model compares doubles */
+    gbti_device_session ranked; /* the ranked trees, if the model compares doubles */
 };
 
-/* The CPU needs nothing but the whole model, so that is its session, and it opens nothing. */
+/* The CPU has nothing to open or close. Its session is the gbti_served_model. */
 static const gbti_predictor_ops gbti_cpu_predictor_ops = {NULL, NULL, gbti_cpu_predict,
                                                           gbti_cpu_explain};
 
@@ -22739,7 +22776,7 @@ static inline const gbti_predictor_ops *gbti_predictor_ops_of(const gbt_predicto
     return gpu ? gpu : &gbti_cpu_predictor_ops;
 }
 
-/* This is all that the CPU needs. */
+/* A predictor on the CPU needs no more than this. */
 static void gbti_init_predictor(gbt_predictor *predictor, const gbt_model *model,
                                 gbt_device device) {
     predictor->device = device;
@@ -22756,7 +22793,7 @@ static gbt_status gbti_open_on_device(gbt_predictor *predictor, gbti_device_sess
                                                   &predictor->heap, &model->session, error);
 }
 
-/* The predictor has its heap, and must not move afterwards. */
+/* The predictor's heap is set up already. The predictor must not move afterwards. */
 static gbt_status gbti_open_predictor(gbt_predictor *predictor, const gbt_model *model,
                                       gbt_device device, gbt_error *error) {
     GBTI_TRY(gbti_require_loaded(model, error));
@@ -22802,10 +22839,11 @@ GBT_API void gbt_predictor_free(gbt_predictor *predictor) {
 
 /* ======== serve/calls.c ======== */
 
-/* gbt_predict and gbt_shap: checking a call, and handing it to a device. */
+/* gbt_predict and gbt_shap: these check a call and pass it to a device, a slice of rows at a
+ * time. */
 
-/* Finding the default number of threads takes system calls. A batch of one block, on a model of up
- * to this many trees, is spared them. */
+/* Finding the default number of threads takes system calls. A batch of one block skips them if the
+ * model has at most this many trees. */
 #define GBTI_TREES_WORTH_THREADS 2000
 
 typedef struct gbti_serve_call {
@@ -22825,7 +22863,7 @@ static int gbti_call_threads(const gbti_serve_call *job) {
     return few_rows && job->request->options.nthread <= 0 ? 1 : job->request->options.nthread;
 }
 
-/* A device converts the values that lie in its own memory. */
+/* Values in a GPU's memory are converted there, so the call must say how. */
 static gbt_status gbti_set_device_input(const gbti_model_input *input,
                                         gbti_predict_call *device_call, gbt_error *error) {
     if (!gbti_is_on_gpu(&device_call->x) || !gbti_changes_values(input)) {
@@ -22859,7 +22897,7 @@ static gbt_status gbti_plan_model_shap(gbti_heap *heap, const gbt_model *model, 
                           kind, plan, error);
 }
 
-/* The slice's scratch is freed before the next one takes its own. */
+/* Each slice frees its scratch memory before the next one starts. */
 static gbt_status gbti_predict_slice(const gbti_serve_call *job, const gbt_predictor *predictor,
                                      const gbti_slice_reader *reader, const gbti_context *ctx,
                                      gbt_error *error) {
@@ -22958,8 +22996,8 @@ GBT_API gbt_status gbt_predict(const gbt_model *model, gbt_matrix x,
     return gbti_check_and_predict(&job, out_count, error);
 }
 
-/* gbt_predict for the margins that the objective's link takes. They are GBT_OUTPUT_MARGIN times
- * LightGBM's sigmoid, where a model has one. */
+/* Like gbt_predict, but writes the margins as the objective's link takes them: GBT_OUTPUT_MARGIN
+ * times LightGBM's sigmoid parameter, if the model has one. */
 static inline gbt_status gbti_predict_for_link(const gbt_model *model, gbt_matrix x,
                                                gbt_predict_options options, float *out,
                                                size_t out_count, gbt_error *error) {

@@ -3548,7 +3548,7 @@ GBTI_HOST_DEVICE float gbti_candidate_weight(uint64_t candidate) {
 
 /* ======== rules/tree/forest.h ======== */
 
-/* Finished trees, and the way that a row takes through them. */
+/* Finished trees, and how a row traverses them. */
 
 #define GBTI_MISSING_LEFT 0x80000000u
 #define GBTI_CATEGORY_SPLIT 0x40000000u
@@ -3557,7 +3557,7 @@ GBTI_HOST_DEVICE float gbti_candidate_weight(uint64_t candidate) {
 /* The same bit in a category split from LightGBM: a value between -1 and 0 is code 0. */
 #define GBTI_TRUNCATES_CODES GBTI_ZERO_IS_MISSING
 
-/* What LightGBM takes for zero. */
+/* LightGBM treats values of up to this magnitude as zero. */
 #define GBTI_LARGEST_ZERO 1e-35f
 
 /* Nodes keep XGBoost's numbers: the root is 0, and a right child follows its left sibling. A tree
@@ -3566,11 +3566,11 @@ typedef struct gbti_node {
     float value;   /* a numeric split's threshold, or a scalar leaf's value with eta included */
     uint32_t left; /* 0 in a leaf */
     uint32_t test; /* the feature, with the flags above */
-    /* A category split's place in the forest's `sets`, or a vector leaf's in its `leaf_values`. */
+    /* A category split's offset in the forest's `sets`, or a vector leaf's in its `leaf_values`. */
     uint32_t extra;
 } gbti_node;
 
-/* What explaining and pruning need, and prediction does not. */
+/* The statistics that SHAP, importances and pruning need, and prediction does not. */
 typedef struct gbti_node_stats {
     float gain;
     float cover;  /* the sum of hessians */
@@ -3589,15 +3589,15 @@ typedef struct gbti_tree {
 typedef struct gbti_forest {
     gbti_tree *trees;
     gbti_node *nodes;
-    gbti_node_stats *stats; /* beside `nodes` */
-    /* Each set is a number of words and then as many words, with a bit set for each category that
-     * goes right. */
+    gbti_node_stats *stats; /* one for each node */
+    /* Each category set is a length, followed by a bitset of that many 32-bit words. The categories
+     * whose bits are set go right. */
     uint32_t *sets;
     float *leaf_values;
     size_t tree_count, node_count, set_words, leaf_value_count;
 
-    /* Beside the first `exact_count` nodes, in a model that compares doubles: the least double that
-     * goes right at a numeric split. The node's `value` is the least such float. */
+    /* For the first `exact_count` nodes of a model that compares doubles: the smallest double that
+     * goes right at a numeric split. The node's `value` is the smallest such float. */
     double *exact_thresholds;
     size_t exact_count;
 } gbti_forest;
@@ -3610,8 +3610,8 @@ GBTI_HOST_DEVICE bool gbti_is_numeric_split(const gbti_node *node) {
     return node->left && !(node->test & GBTI_CATEGORY_SPLIT);
 }
 
-/* Whether a value is a code once its fraction is dropped. XGBoost takes no negative value for one,
- * and LightGBM drops the fraction first. `test` is that of a category split. */
+/* Whether a value is a category code once its fraction is dropped. XGBoost rejects every negative
+ * value, but LightGBM drops the fraction first. `test` is that of a category split. */
 GBTI_HOST_DEVICE bool gbti_is_code(float value, uint32_t test) {
     float least = test & GBTI_TRUNCATES_CODES ? -0x1.fffffep-1f : 0;
     return value >= least && value < GBTI_CATEGORY_LIMIT;
@@ -3639,7 +3639,7 @@ GBTI_HOST_DEVICE bool gbti_goes_right(const gbti_node *node, const uint32_t *set
     return gbti_number_goes_right(node, value);
 }
 
-/* The number of the leaf that a dense row ends in. */
+/* The index of the leaf that a dense row ends in. */
 GBTI_HOST_DEVICE uint32_t gbti_find_leaf(const gbti_forest *forest, const gbti_tree *tree,
                                          const float *row) {
     const gbti_node *nodes = forest->nodes + tree->first_node;
@@ -3651,7 +3651,7 @@ GBTI_HOST_DEVICE uint32_t gbti_find_leaf(const gbti_forest *forest, const gbti_t
     return id;
 }
 
-/* A margin is its intercept plus one such step per tree, in the trees' order and in floats. */
+/* A margin is its intercept plus one leaf from each tree, added as floats in the trees' order. */
 GBTI_HOST_DEVICE void gbti_add_leaf(const gbti_forest *forest, const gbti_tree *tree, uint32_t leaf,
                                     float weight, float *margins) {
     const gbti_node *node = &forest->nodes[tree->first_node + leaf];
@@ -3676,30 +3676,32 @@ typedef struct gbti_margin_span {
 
 /* ======== rules/tree/packed_nodes.h ======== */
 
-/* Trees in the compact form that prediction walks, on either device.
+/* The compact nodes that prediction traverses, on the CPU and the GPU.
  *
- * A row is first turned into keys. Key 0 is 0. The tested feature of rank r has key 2r + 1, in
- * which missing is the least value, and key 2r + 2, in which it is the greatest. */
+ * A row is first converted to integer keys that sort as its values do. Key 0 is always 0. The i-th
+ * feature that the forest uses has two keys: number 2i + 1, in which missing is the smallest value,
+ * and number 2i + 2, in which it is the largest. */
 
-/* In place of a key's number: only the node itself can tell which way to go. */
+/* Stands for a key's number in a split that only the full gbti_node can decide. */
 #define GBTI_USE_FULL_NODE UINT16_MAX
 
-/* A node in half the bytes. A row moves `jump` nodes on, and one more if its key is above the bar.
- * A leaf reads the key of 0 and jumps nowhere, which frees its bar to hold its weighted value. A
- * split that asks its node has its jump in the bar. */
+/* A node in 8 bytes. A row moves `jump` nodes forward, and one more if its key is above the
+ * threshold. A leaf reads key 0 and has a jump of 0, so its `threshold` is free to hold its
+ * weighted value. A split with GBTI_USE_FULL_NODE keeps its jump in `threshold`. */
 typedef struct gbti_packed_node {
     uint32_t bar;
     uint16_t key;
     uint16_t jump;
 } gbti_packed_node;
 
-/* Whether a split does nothing but compare with its threshold and send missing values one way. */
+/* Whether a split only compares with its threshold and has a default direction. */
 GBTI_HOST_DEVICE bool gbti_is_plain_split(const gbti_node *node) {
     return (node->test & ~GBTI_MISSING_LEFT) == gbti_node_feature(node);
 }
 
-/* The kernels compare integers: a value goes right if its sort key is above the split's bar. No
- * value passes a threshold of NaN, and every bar lies between the keys 0 and UINT32_MAX. */
+/* The kernels compare integers: a value goes right if its sort key is above this. No value passes a
+ * threshold of NaN. A key of 0 is never above it and a key of UINT32_MAX always is, so those two
+ * can stand for missing. */
 GBTI_HOST_DEVICE uint32_t gbti_threshold_key(const gbti_node *split) {
     return (gbti_is_missing(split->value) ? UINT32_MAX : gbti_sort_key(split->value)) - 1;
 }
@@ -3713,22 +3715,22 @@ GBTI_HOST_DEVICE uint32_t gbti_key_or_top(float value) {
 
 /* ======== rules/tree/input.h ======== */
 
-/* Reading a value as a model wants it, on either device.
+/* Converts a value as a model requires, on the CPU or the GPU.
  *
  * The kernels compare floats. For a model that compares doubles, a wider value is replaced by its
  * rank among the thresholds of its feature, and goes through a copy of the trees whose thresholds
  * have been replaced in the same way. */
 
-/* What is done to the values of one feature. */
+/* How the values of one feature are converted. */
 typedef struct gbti_feature_input {
     uint32_t named_categories; /* their codes are never missing */
-    bool has_sets;             /* a split takes the value for a code, so it gets no rank */
+    bool has_sets;             /* a split reads the value as a category code, so it is not ranked */
     size_t first_threshold, threshold_count;
 } gbti_feature_input;
 
-/* The pointers are the host's or a device's, as the user of the struct needs. */
+/* The pointers are in the memory of whichever device uses the struct. */
 typedef struct gbti_input_rules {
-    const double *missing; /* the numbers that the model takes for missing */
+    const double *missing; /* the numbers that the model treats as missing */
     size_t missing_count;
     bool ranks;
     const double *thresholds; /* each feature's in ascending order, without those that are zero */
@@ -3749,8 +3751,9 @@ GBTI_HOST_DEVICE float gbti_round_toward_zero(double value) {
     return gbti_float_from_bits(gbti_float_bits(nearest) - farther);
 }
 
-/* A float that orders as the value does among the thresholds. What LightGBM takes for zero is kept,
- * so that a split can still tell it, and all else is at least 1 away from it. */
+/* A float that compares with the ranked thresholds as the value does with the real ones. A value
+ * that LightGBM treats as zero is kept, so that a split can still recognise it, and every other
+ * result is at least 1 away from zero. */
 GBTI_HOST_DEVICE float gbti_rank_value(const double *thresholds, size_t count, double value) {
     if (gbti_is_nearly_zero(value)) {
         return (float)value;
@@ -3763,7 +3766,8 @@ GBTI_HOST_DEVICE float gbti_rank_value(const double *thresholds, size_t count, d
     return value > 0 ? (float)(passed + 1) : -(float)(count - passed + 1);
 }
 
-/* Unless `exactly`, the value is a float and the numbers are rounded to floats too. */
+/* Unless `exactly` is set, the value is a float and the missing numbers are rounded to floats
+ * too. */
 GBTI_HOST_DEVICE bool gbti_is_listed_missing(const gbti_input_rules *input,
                                              uint32_t named_categories, double value,
                                              bool exactly) {
@@ -3796,7 +3800,7 @@ GBTI_HOST_DEVICE float gbti_ranked_input(const gbti_input_rules *input,
                            value);
 }
 
-/* The float for the kernels. `missing` is the matrix's own. */
+/* Loads a value and returns the float for the kernels. `missing` is the matrix's own. */
 GBTI_HOST_DEVICE float gbti_load_input(const gbti_input_rules *input,
                                        const gbti_feature_input *feature, const char *place,
                                        gbt_type type, double missing) {
@@ -3811,7 +3815,7 @@ GBTI_HOST_DEVICE float gbti_load_input(const gbti_input_rules *input,
 
 /* ======== rules/tree/linear.h ======== */
 
-/* What a linear model makes of a row. */
+/* The margin of a linear model. */
 
 /* One output's coefficients: feature f's is at f * stride, and the bias follows the last. */
 typedef struct gbti_line_of_fit {
@@ -3843,18 +3847,19 @@ GBTI_HOST_DEVICE float gbti_add_linear_terms(gbti_line_of_fit weights, const flo
 
 /* ======== rules/tree/shap.h ======== */
 
-/* SHAP values of trees, for a few rows at once on the CPU and one to a thread on the GPU.
+/* Exact SHAP values of trees, for a few rows at once on the CPU and one row per thread on the GPU.
  *
- * Let each feature be known with probability t. A leaf is then reached with a product of one factor
- * for each feature on its path: t o + (1 - t) z, where o is 1 if the row obeys all of that
- * feature's splits, and z is the share of the cover that does. A feature's Shapley value is the
- * integral over t of the leaf's value, times that product, times (o - z) over its own factor. That
- * is a polynomial, so a few Gauss-Legendre points give it exactly.
+ * Let each feature be known with probability t. The probability of reaching a leaf is then a
+ * product with one factor for each feature on its path: t o + (1 - t) z. As in TreeSHAP, the one
+ * fraction o is 1 if the row satisfies all the path's splits on that feature, and else 0. The zero
+ * fraction z is the fraction of the cover that satisfies them. A feature's Shapley value is the
+ * integral over t of the leaf's value, times that product, times (o - z) divided by the feature's
+ * own factor. This is a polynomial, so a few Gauss-Legendre points integrate it exactly.
  *
- * One pass over the splits serves all leaves: products go down, sums of them come up, and a branch
- * is credited with the sum below it times the change that it makes to (o - z) over the factor. At a
- * split a row goes left, goes right, or has disobeyed the feature further up. So every factor is
- * one of three from a table, and nothing is divided. */
+ * One pass over the splits serves all leaves. Products are passed down and their sums are passed
+ * up. Each branch contributes the sum below it times its credit, which is the change that it makes
+ * to (o - z) / factor. At a split a row goes left, goes right, or has already failed a split on the
+ * same feature higher up. So every factor is one of three from a table, and nothing is divided. */
 
 #ifndef GBTI_SHAP_LANES
 #define GBTI_SHAP_LANES 8
@@ -3862,27 +3867,28 @@ GBTI_HOST_DEVICE float gbti_add_linear_terms(gbti_line_of_fit weights, const flo
 
 #define GBTI_NO_SHAP_PARENT UINT32_MAX
 
-/* A split. A tree's forks are listed in preorder. The branches on the way to one are numbered
- * 2 x level + side, from level 1 at the root, which itself hangs from branch 0. */
+/* A split. A tree's splits are listed in preorder. The branches on the path to one are numbered 2 x
+ * level + side. The root has level 1, and branch 0 leads to it. */
 typedef struct gbti_shap_split {
     gbti_node split;
     uint32_t parent; /* or GBTI_NO_SHAP_PARENT */
     uint32_t level;
-    uint32_t above;        /* the branch that it hangs from */
+    uint32_t above;        /* the branch that leads to it */
     uint32_t same_feature; /* the nearest branch above that tests the same feature, or 0 */
 
     /* For each side. */
-    float fractions[2];      /* of the cover; also the factor for a row that has disobeyed */
-    float zero_fractions[2]; /* z: the product of this feature's shares so far */
+    float fractions[2];      /* of the cover; also the factor for a row whose o is 0 */
+    float zero_fractions[2]; /* z: the product of this feature's fractions so far */
     bool leaves[2];
 } gbti_shap_split;
 
-/* By the way that a row goes. */
+/* One value for a row that goes left, and one for a row that goes right. */
 typedef struct gbti_left_right {
     float left, right;
 } gbti_left_right;
 
-/* A fork's table at one point, for each side. A row that has disobeyed earns no credit. */
+/* A split's factors and credits at one quadrature point, for each side. The credit of a row whose o
+ * is already 0 is 0. */
 typedef struct gbti_shap_point {
     gbti_left_right factors[2], credits[2];
 } gbti_shap_point;
@@ -3893,12 +3899,12 @@ typedef struct gbti_shap_tree {
     uint32_t fork_count, points;
 } gbti_shap_tree;
 
-/* Some trees, ready to be explained. Approximation needs the trees and the means alone. */
+/* A range of trees, ready to be explained. GBT_SHAP_APPROXIMATE needs only `trees` and `means`. */
 typedef struct gbti_shap_plan {
     gbti_shap_tree *trees;
-    float *means; /* of the leaves below each node, by cover and times the tree's weight */
+    float *means; /* of the leaves below each node, weighted by cover, times the tree's weight */
     gbti_shap_split *forks;
-    gbti_shap_point *points; /* the first fork's, then the next's */
+    gbti_shap_point *points; /* all of the first split's, then the next split's */
     float *weights;          /* of the quadrature */
     size_t tree_count, mean_count, fork_count, point_count, weight_count;
     size_t scratch_slots;
@@ -3915,18 +3921,18 @@ typedef struct gbti_shap_rows {
     size_t slot_stride;
 } gbti_shap_rows;
 
-/* What a row's results take for each output. The bias comes after the features. */
+/* The floats that a row has for each output. The bias comes after the features. */
 GBTI_HOST_DEVICE size_t gbti_shap_output_size(gbt_shap_kind kind, size_t features) {
     return kind == GBT_SHAP_INTERACTIONS ? (features + 1) * (features + 1) : features + 1;
 }
 
-/* Among them, the place of a feature's contribution, or with `features` that of the bias. */
+/* The index among those of a feature's contribution. Pass `features` for the bias. */
 GBTI_HOST_DEVICE size_t gbti_contribution_index(gbt_shap_kind kind, size_t features,
                                                 size_t feature) {
     return kind == GBT_SHAP_INTERACTIONS ? feature * (features + 2) : feature;
 }
 
-/* One tree and one of its outputs, in the course of being explained. */
+/* The state of a pass over one tree, for one of its outputs. */
 typedef struct gbti_shap_pass {
     gbti_shap_rows rows; /* whose `out` is that output's */
     gbt_shap_kind kind;
@@ -3938,13 +3944,14 @@ typedef struct gbti_shap_pass {
     size_t mean_stride;
 } gbti_shap_pass;
 
-/* A branch's first slot is 1 for the rows that obey its feature so far, and else 0. One follows for
- * each point, with the product on the way down and then the sum on the way up. */
+/* A branch's first slot holds each row's o for the branch's feature. One slot follows for each
+ * quadrature point, which holds the product on the way down and the sum on the way up. */
 GBTI_HOST_DEVICE float *gbti_branch_slots(const gbti_shap_pass *pass, size_t number) {
     return pass->rows.scratch + number * (1 + pass->points) * pass->rows.slot_stride;
 }
 
-/* The first slots of a fork's two branches. */
+/* The first slots of a split's two branches: 1 where a row goes that way with o still 1, and else
+ * 0. */
 typedef struct gbti_direction_masks {
     float *left, *right;
 } gbti_direction_masks;
@@ -3956,11 +3963,11 @@ GBTI_HOST_DEVICE gbti_direction_masks gbti_direction_masks_at(const gbti_shap_pa
     return masks;
 }
 
-/* The loops over lanes below have a fixed length and cannot alias, so compilers make vectors of
+/* The loops over lanes below have a fixed length and no aliasing, so that compilers vectorise
  * them. */
 
-/* Gives 0 for a row that goes neither way. Products with 0 and 1 are exact, and unlike a condition
- * they never become a branch. */
+/* Returns 0 for a row that is in neither mask. Products with 0 and 1 are exact and, unlike a
+ * condition, never compile to a branch. */
 GBTI_HOST_DEVICE float gbti_select_by_direction(gbti_direction_masks masks, size_t lane,
                                                 gbti_left_right choices) {
     return gbti_mulf(masks.left[lane], choices.left) + gbti_mulf(masks.right[lane], choices.right);
@@ -3995,10 +4002,10 @@ GBTI_HOST_DEVICE void gbti_lanes_go_right(const gbti_shap_pass *pass, gbti_node 
         }
         return;
     }
-    uint32_t least = (split.test & GBTI_MISSING_LEFT) != 0;
-    uint32_t bar = gbti_threshold_key(&split) + least;
+    uint32_t missing_left = (split.test & GBTI_MISSING_LEFT) != 0;
+    uint32_t threshold = gbti_threshold_key(&split) + missing_left;
     for (size_t lane = 0; lane < GBTI_SHAP_LANES; lane++) {
-        go_right[lane] = gbti_key_or_top(values[lane]) + least > bar;
+        go_right[lane] = gbti_key_or_top(values[lane]) + missing_left > threshold;
     }
 }
 
@@ -4035,7 +4042,7 @@ GBTI_HOST_DEVICE void gbti_shap_descend(const gbti_shap_pass *pass, size_t index
     }
 }
 
-/* Also leaves the point's term of the credit in `left`, for interactions. */
+/* Also stores this point's term of the contribution in `left`, for interactions. */
 GBTI_HOST_DEVICE void gbti_sum_up(float *__restrict above, float *__restrict left,
                                   const float *right, float *__restrict total,
                                   gbti_direction_masks masks, const gbti_left_right *credits,
@@ -4061,7 +4068,8 @@ GBTI_HOST_DEVICE void gbti_add_to_shap_output(const gbti_shap_rows *rows, size_t
     }
 }
 
-/* Two features interact by the credit that a branch of one earns on the terms of the other's. */
+/* The interaction of a split's feature with one above it is the split's terms times the credit of
+ * the branch above. */
 GBTI_HOST_DEVICE void gbti_add_interactions(const gbti_shap_pass *pass,
                                             const gbti_shap_split *entry) {
     size_t feature = gbti_node_feature(&entry->split);
@@ -4109,7 +4117,8 @@ GBTI_HOST_DEVICE void gbti_shap_ascend(const gbti_shap_pass *pass, size_t index)
     }
 }
 
-/* After each fork, those on the way back up to the next one's parent are finished. */
+/* Visits the splits in preorder. After each, the splits on the way back up to the next one's parent
+ * are complete. */
 GBTI_HOST_DEVICE void gbti_add_exact_shap(const gbti_shap_pass *pass, uint32_t count,
                                           const float *weights) {
     float *root = gbti_branch_slots(pass, 0);
@@ -4129,11 +4138,11 @@ GBTI_HOST_DEVICE void gbti_add_exact_shap(const gbti_shap_pass *pass, uint32_t c
 
 /* ======== rules/tree/shap_rows.h ======== */
 
-/* Explaining rows: the beginning, each tree's part, and the end. */
+/* The three steps of explaining rows: begin, add each tree, and finish. */
 
-/* Starts from the bias alone, or for a linear model gives the whole answer: a feature contributes
- * its term, and none interact. `margins` and `coefficients` are those of all outputs, and `factor`
- * scales the margins. */
+/* Zeroes a row's results and sets the bias. For a linear model that is the whole result: each
+ * feature contributes its term, and none interact. `margins` and `coefficients` cover all outputs,
+ * and `factor` scales the margins. */
 GBTI_HOST_DEVICE void gbti_begin_explanation(const gbti_shap_rows *rows, size_t lane,
                                              gbt_shap_kind kind, const float *margins, float factor,
                                              size_t outputs, const float *coefficients) {
@@ -4159,7 +4168,7 @@ GBTI_HOST_DEVICE void gbti_begin_explanation(const gbti_shap_rows *rows, size_t 
     }
 }
 
-/* The approximation credits each split on a row's path with the change in the mean. */
+/* Each split on a row's path contributes the change in the node's mean. */
 GBTI_HOST_DEVICE void gbti_add_approximate_shap(const gbti_shap_pass *pass,
                                                 const gbti_node *nodes) {
     const gbti_shap_rows *rows = &pass->rows;
@@ -4204,8 +4213,8 @@ GBTI_HOST_DEVICE void gbti_explain_tree(const gbti_shap_plan *plan, const gbti_s
     }
 }
 
-/* The trees leave a pair's interaction spread over its two cells, and each feature's whole
- * contribution on the diagonal. */
+/* The trees leave a pair's interaction divided unevenly between its two entries, and each feature's
+ * whole contribution on the diagonal. */
 GBTI_HOST_DEVICE void gbti_symmetrise_interactions(float *matrix, size_t width, size_t stride) {
     for (size_t i = 0; i < width; i++) {
         for (size_t j = 0; j < i; j++) {
@@ -5310,8 +5319,8 @@ GBTI_EXTERN const gbti_row_keeper *gbti_hip_row_keeper(void);
 
 /* ======== backend/predictor_ops.h ======== */
 
-/* The seam's other half: all that prediction and explanation ask of a device. The terms of
- * backend/backend.h hold here too, except that a session stays usable after a failure. */
+/* The operations that prediction and SHAP need from a device. The conventions of backend/backend.h
+ * hold here too, except that a session stays usable after a failure. */
 
 /* A model's parts, in host memory. They stay valid and unchanged until `close`. The CPU is given
  * only `whole`. */
@@ -5323,26 +5332,27 @@ typedef struct gbti_served_model {
     const float *coefficients; /* null unless it is linear */
 
     gbti_forest forest;
-    const uint32_t *used_features; /* those that the forest tests, by rank */
-    const gbti_node *narrow_nodes; /* the nodes with ranks for features; or null */
-    const gbti_packed_node *hops;  /* beside the nodes */
+    const uint32_t *used_features; /* those that the forest tests, ascending */
+    const gbti_node *narrow_nodes; /* the nodes, testing positions in that list; or null */
+    const gbti_packed_node *hops;  /* one for each node */
     size_t keyed_features;         /* all that are used, or none */
 } gbti_served_model;
 
-/* One call, already checked. It has rows, and each has results. */
+/* One call, already checked. It has at least one row, and at least one result for each. */
 typedef struct gbti_predict_call {
     size_t first_tree, end_tree;
     gbt_output output;
     gbt_shap_kind shap;
-    bool narrowed; /* the columns of `x` are ranks; never when explaining */
+    bool narrowed; /* `x` has only the used features; never for SHAP */
 
-    /* Both are in the same memory as the caller's matrix, of which `x` may be the host's copy. */
+    /* Whether the caller's matrix, and so `base_margin` and `out`, are in the device's memory. `x`
+     * may still be a copy of that matrix on the host. */
     bool on_device;
     const float *base_margin; /* or null */
     float *out;
     size_t row_size;
 
-    /* When explaining: makes a plan of some of the model's trees, on `heap`. */
+    /* For SHAP: builds the plan for a range of the model's trees, on `heap`. */
     gbt_status (*plan_shap)(gbti_heap *heap, const gbt_model *model, size_t first_tree,
                             size_t end_tree, gbt_shap_kind kind, gbti_shap_plan *plan,
                             gbt_error *error);
@@ -5351,15 +5361,15 @@ typedef struct gbti_predict_call {
     gbt_matrix x; /* never CSC */
 
     gbti_scaling scaling;
-    /* If `x` is on the device and the model converts its values: how, and what for each column.
-     * Both are in the host's memory, and null otherwise. */
+    /* If `x` is on the device and the model converts its values: the rules, and each column's
+     * settings. Both are in host memory, and are null otherwise. */
     const gbti_input_rules *input;
     const gbti_feature_input *input_features;
     size_t input_threshold_count;
 } gbti_predict_call;
 
 typedef struct gbti_predictor_ops {
-    /* `heap` lasts as long as the session. If it fails it leaves nothing to close. */
+    /* `heap` lasts as long as the session. After a failure there is nothing to close. */
     gbt_status (*open)(const gbti_served_model *model, int device_index, gbti_heap *heap,
                        void **session, gbt_error *error);
     void (*close)(void *session);

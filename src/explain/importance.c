@@ -1,4 +1,4 @@
-/* How much a model leans on each feature, from the statistics of its splits. */
+/* Feature importances, from the statistics of a model's splits. */
 
 static double gbti_split_importance(const gbt_node *node, gbt_importance kind) {
     if (kind == GBT_IMPORTANCE_WEIGHT) {
@@ -8,8 +8,8 @@ static double gbti_split_importance(const gbt_node *node, gbt_importance kind) {
     return by_gain ? node->gain : node->cover;
 }
 
-/* Nodes that pruning cut off show as leaves, so no walk from the root is needed. `splits` is null,
- * or counts each feature's. */
+/* Pruned nodes read as leaves, so there is no need to traverse from the root. `splits` is null, or
+ * receives each feature's number of splits. */
 static void gbti_total_importance(const gbt_model *model, gbt_importance kind, double *totals,
                                   double *splits) {
     memset(totals, 0, gbt_model_feature_count(model) * sizeof *totals);

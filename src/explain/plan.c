@@ -1,22 +1,23 @@
-/* Working out the means and the tables that rules/tree/shap.h explains trees with. */
+/* Computes the node means and the tables that rules/tree/shap.h needs to explain a range of
+ * trees. */
 
 typedef struct gbti_shap_planner {
     gbti_heap *heap;
     gbti_shap_plan *plan;
     const gbti_forest *forest;
-    gbti_shap_tree *tree; /* in hand */
+    gbti_shap_tree *tree; /* the one being planned */
 
-    /* The last quadrature made; the plan's last weights go with it. */
+    /* The latest quadrature rule. Its weights are the last in the plan. */
     double *abscissas;
     uint32_t points;
 } gbti_shap_planner;
 
-/* Where no weight came in training, neither side is the likelier. */
+/* The fraction of a split's cover that went to `child`. With no cover, both sides get half. */
 static float gbti_cover_fraction(const gbti_node_stats *stats, uint32_t split, uint32_t child) {
     return stats[split].cover > 0 ? stats[child].cover / stats[split].cover : 0.5f;
 }
 
-/* A tree that was refreshed on rows without curvature has no covers, but needs none, since all its
+/* A tree that was refreshed on rows with zero hessians has no covers. It needs none, since all its
  * leaves are 0. */
 static gbt_status gbti_check_covers(const gbti_forest *forest, size_t first, size_t end,
                                     gbt_error *error) {
@@ -40,7 +41,7 @@ static gbt_status gbti_check_covers(const gbti_forest *forest, size_t first, siz
     return GBT_OK;
 }
 
-/* Children follow their parents, so one pass backwards does it. */
+/* Children come after their parents, so one backward pass is enough. */
 static void gbti_compute_node_means(const gbti_forest *forest, const gbti_tree *tree,
                                     float *means) {
     const gbti_node_stats *stats = forest->stats + tree->first_node;
@@ -65,7 +66,8 @@ static void gbti_compute_node_means(const gbti_forest *forest, const gbti_tree *
     }
 }
 
-/* `zero_fraction` is the feature's z above the fork. */
+/* Fills a split's table at the quadrature point t. `zero_fraction` is the feature's z above the
+ * split. */
 static void gbti_tabulate_point(double t, double zero_fraction, const float *fractions,
                                 gbti_shap_point *point) {
     double over_before = 1 / (t + gbti_mul(1 - t, zero_fraction));
@@ -84,7 +86,7 @@ static void gbti_tabulate_point(double t, double zero_fraction, const float *fra
     }
 }
 
-/* Sets the fork's `same_feature`, and returns the reach of that branch. */
+/* Sets the split's `same_feature`, and returns the zero fraction of that branch. */
 static float gbti_find_same_feature(const gbti_shap_split *forks, gbti_shap_split *entry) {
     for (const gbti_shap_split *below = entry; below->parent != GBTI_NO_SHAP_PARENT;
          below = &forks[below->parent]) {
@@ -97,7 +99,7 @@ static float gbti_find_same_feature(const gbti_shap_split *forks, gbti_shap_spli
     return 1;
 }
 
-/* Lists the split on one side of `parent`, and returns its number. */
+/* Lists the split on one side of `parent`, and returns its index. */
 static uint32_t gbti_list_shap_split(const gbti_shap_planner *planner, uint32_t parent,
                                      uint32_t side) {
     gbti_shap_tree *tree = planner->tree;
@@ -126,7 +128,7 @@ static uint32_t gbti_list_shap_split(const gbti_shap_planner *planner, uint32_t 
     return index;
 }
 
-/* Goes round the tree by the forks' parents, so that no depth needs a stack. */
+/* Lists the splits in preorder. It follows parent links, so a deep tree needs no stack. */
 static void gbti_list_shap_splits(const gbti_shap_planner *planner) {
     const gbti_shap_split *forks = planner->plan->forks + planner->tree->first_split;
     uint32_t next_side = 0;
@@ -158,13 +160,13 @@ static gbt_status gbti_use_quadrature(gbti_shap_planner *planner, uint32_t point
     return GBT_OK;
 }
 
-/* Like gbti_product, it saturates. */
+/* total + a * b, or SIZE_MAX if that overflows. */
 static size_t gbti_add_product(size_t total, size_t a, size_t b) {
     return total + gbti_min(gbti_product(a, b), SIZE_MAX - total);
 }
 
-/* Sets the tree's places in the plan's arrays, and counts what it takes of them. A path with d
- * features gives a polynomial of degree d - 1. */
+/* Reserves the tree's ranges of the plan's arrays. A path with d features has a polynomial of
+ * degree d - 1, which d / 2 points, rounded up, integrate exactly. */
 static void gbti_reserve_shap_tree(gbti_shap_plan *plan, const gbti_tree *tree,
                                    size_t most_features) {
     size_t points = gbti_divide_up(gbti_min(tree->depth, most_features), 2);

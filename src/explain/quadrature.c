@@ -1,5 +1,5 @@
 /* Gauss-Legendre quadrature over [0, 1]: n points integrate a polynomial of degree 2n - 1 exactly.
- * It takes nothing from libm, so it gives the same bits everywhere. */
+ * It does not use libm, so the bits are the same everywhere. */
 
 #define GBTI_PI 3.14159265358979323846
 #define GBTI_NEWTON_STEPS 5
@@ -13,7 +13,7 @@ static double gbti_rough_cosine(double angle) {
     return cosine;
 }
 
-/* Legendre's polynomial of a degree above 0, and its slope. */
+/* Returns the Legendre polynomial of a degree above 0, and sets `slope` to its derivative. */
 static double gbti_legendre(uint32_t degree, double x, double *slope) {
     double previous = 1;
     double value = x;

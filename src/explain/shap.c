@@ -1,14 +1,14 @@
-/* Explaining a batch on the CPU. The trees are planned a few at a time, so that their tables stay
- * in the cache while all rows pass, and take little memory however large the model is. */
+/* SHAP for a batch on the CPU. The trees are planned a few at a time, so that their tables stay in
+ * the cache for all rows and take little memory however large the model is. */
 
 #define GBTI_NODES_PER_PLAN GBTI_TUNED(4096, 40)
 
 typedef struct gbti_explanation {
     const gbt_model *model;
     const gbti_predict_call *call;
-    bool is_first, is_last; /* whether this plan is the first, and the last */
+    bool is_first, is_last; /* which of the call's plans this is */
 
-    /* For each worker. */
+    /* Scratch memory for each worker. */
     float *buffer;
     float *scratch;
 
@@ -23,7 +23,7 @@ static void gbti_explain_trees_scalar(const gbti_explanation *explanation, gbti_
     }
 }
 
-/* The same code, compiled again for wider vectors, unless size comes first. */
+/* The same code compiled again for AVX2, unless the build is optimised for size. */
 #if defined(GBTI_HAS_AVX2) && !defined(__OPTIMIZE_SIZE__)
 #define GBTI_HAS_WIDE_SHAP
 GBTI_AVX2 __attribute__((flatten)) static void

@@ -1,7 +1,7 @@
-/* Adding some of a growing forest's trees to the margins of a set of rows, during training. */
+/* Adds a range of a growing forest's trees to the margins of some rows, during training. */
 
-/* Copies the range's trees that have a weight to a zeroed forest. Sets and leaf vectors stay where
- * they are. */
+/* Copies the range's trees whose weight is not 0 into a zeroed forest. Category sets and leaf
+ * vectors are borrowed. */
 static gbt_status gbti_pick_trees(gbti_heap *heap, const gbti_forest *forest, size_t first,
                                   size_t end, gbti_forest *picked, gbt_error *error) {
     picked->sets = forest->sets;

@@ -1,4 +1,4 @@
-/* Making a model ready to predict. */
+/* Makes a model ready to predict. */
 
 static gbt_status gbti_prepare_for_prediction(gbt_model *model, gbt_error *error) {
     GBTI_TRY(gbti_apply_conventions(model, error));
@@ -8,7 +8,7 @@ static gbt_status gbti_prepare_for_prediction(gbt_model *model, gbt_error *error
     return gbti_model_compares_doubles(model) ? gbti_make_ranked_trees(model, error) : GBT_OK;
 }
 
-/* Readers and the trainer call this last. */
+/* The last step of loading or training a model. */
 static inline gbt_status gbti_model_finish(gbt_model *model, gbt_error *error) {
     GBTI_TRY(gbti_model_check(model, error));
     uint64_t mode = gbti_enter_standard_floats();

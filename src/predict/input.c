@@ -1,12 +1,13 @@
-/* A matrix as a loaded model reads it: with its missing numbers, with zeroes for the entries that a
- * sparse matrix leaves out, and with ranks for wide values. Most models need none of that. */
+/* Converts a matrix as a loaded model requires: the model's missing numbers become NaN, the absent
+ * entries of a sparse matrix may become zeroes, and values wider than floats may become ranks. Most
+ * models need none of this. */
 
 typedef struct gbti_model_input {
     const gbt_model *model;
     gbti_input_rules rules;
-    float absent; /* what a sparse matrix's absent entries are */
+    float absent; /* the value of a sparse matrix's absent entries */
 
-    /* The caller's matrix, and what stands for it. */
+    /* The caller's matrix, and the readers of its converted values. */
     gbt_matrix given;
     gbti_computed_values values;
     gbti_computed_entries entries;
@@ -38,8 +39,9 @@ static bool gbti_is_wide(const gbt_matrix *x) {
     return false;
 }
 
-/* A matrix that names the model's one number itself needs no more, and is read as in training: it
- * keeps the values that only round to that number. */
+/* How many of the model's missing numbers apply. None does if the model has just one and it is the
+ * matrix's own `missing`. The matrix is then read as in training, which keeps the values that only
+ * round to that number. */
 static size_t gbti_missing_count_for(const gbt_model *model, const gbt_matrix *x) {
     if (x->ignore_model_missing) {
         return 0;
@@ -53,7 +55,7 @@ static size_t gbti_missing_count_for(const gbt_model *model, const gbt_matrix *x
     return named ? 0 : 1;
 }
 
-/* A zero that is left out means what one that is stored does. */
+/* Where absent entries are zeroes, they are missing exactly when stored zeroes are. */
 static float gbti_absent_value(const gbt_model *model, const gbt_matrix *x) {
     return model->conventions.flags & GBTI_ABSENT_IS_ZERO && x->missing != 0 ? 0 : gbti_nan();
 }
@@ -76,7 +78,7 @@ static bool gbti_changes_values(const gbti_model_input *input) {
     return input->rules.ranks || input->rules.missing_count > 0;
 }
 
-/* An entry of the given matrix, which is sparse. */
+/* Reads one entry of the caller's matrix, which is sparse. */
 static float gbti_read_input_entry(const void *context, size_t column, size_t entry) {
     const gbti_model_input *input = (const gbti_model_input *)context;
     const gbt_matrix *x = &input->given;
@@ -105,7 +107,7 @@ static void gbti_read_input_column(const gbti_model_input *input, size_t column,
     }
 }
 
-/* A window of the given matrix, which is not sparse. */
+/* Reads a window of the caller's matrix, which is not sparse. */
 static void gbti_read_input_window(const void *context, gbti_window window, float *out) {
     const gbti_model_input *input = (const gbti_model_input *)context;
     for (size_t done = 0; done < window.rows;) {
@@ -138,8 +140,8 @@ static void gbti_open_model_input(const gbt_model *model, const gbt_matrix *x,
     input->entries.context = input;
 }
 
-/* The matrix to read in place of the given one. A CSR matrix stays, and its reader converts each
- * entry; so does one on a GPU, which converts its values there. */
+/* The matrix to read in place of the caller's. A CSR matrix is unchanged, because its reader
+ * converts each entry. So is a matrix on a GPU, whose values are converted there. */
 static gbt_matrix gbti_input_matrix(const gbti_model_input *input) {
     gbt_matrix x = input->given;
     if (!gbti_changes_values(input) || x.layout == GBT_LAYOUT_CSR || gbti_is_on_gpu(&x)) {
@@ -153,8 +155,8 @@ static gbt_matrix gbti_input_matrix(const gbti_model_input *input) {
     return x;
 }
 
-/* Writes the value of an absent entry in all of a window. `columns` lists the features of a row, or
- * is null if it has them all. */
+/* Fills a window with the value of an absent entry. `columns` lists the features of a narrow row,
+ * or is null for a full one. */
 static void gbti_fill_with_absent(const gbti_model_input *input, const gbti_feature_list *columns,
                                   gbti_window window, float *out) {
     if (!input || gbti_is_missing(input->absent)) {

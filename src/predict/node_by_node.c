@@ -1,5 +1,5 @@
-/* Taking a row through a model one node at a time. A view is always walked so, where it lies, and a
- * loaded model for a row that its kernels cannot take. */
+/* Predicts a row one node at a time. This serves every view, whose nodes are read in place, and
+ * those rows of a loaded model that the kernels cannot read. */
 
 static inline gbti_tree gbti_tree_at(const gbt_model *model, size_t index) {
     return gbti_is_view(model) ? gbti_flat_tree(&model->flat, index) : model->forest.trees[index];
@@ -15,7 +15,7 @@ static inline float gbti_vector_leaf_at(const gbt_model *model, const gbti_node 
                                : model->forest.leaf_values[leaf->extra + output];
 }
 
-/* The feature after the last has the bias. */
+/* The bias is stored as the feature after the last. */
 static inline float gbti_coefficient_at(const gbt_model *model, size_t feature, size_t output) {
     size_t index = feature * model->objective.outputs + output;
     return gbti_is_view(model) ? gbti_flat_extra(&model->flat, 0, index)
@@ -34,7 +34,7 @@ static inline bool gbti_model_goes_right(const gbt_model *model, const gbti_node
     return gbti_number_goes_right(node, value);
 }
 
-/* Returns the number of the leaf. */
+/* Returns the leaf's index in its tree. */
 static uint32_t gbti_find_row_leaf(const gbti_row *row, const gbti_tree *tree, gbti_node *leaf) {
     for (uint32_t id = 0;;) {
         gbti_node node = gbti_node_at(row->model, tree->first_node + id);
@@ -75,7 +75,7 @@ static void gbti_add_trees_node_by_node(const gbti_row *row, const gbti_request 
     }
 }
 
-/* In the order of gbti_add_linear. */
+/* Adds in the same order as gbti_add_linear, so the bits are the same. */
 static void gbti_add_terms_one_by_one(const gbti_row *row, gbti_margin_span margins) {
     const gbt_model *model = row->model;
     size_t features = model->schema.feature_count;

@@ -3,11 +3,11 @@
 typedef struct gbti_prediction {
     const gbt_model *model; /* null if the trees add to the margins that `out` holds */
     const gbti_predict_call *call;
-    float *margins; /* a block's worth per worker, if `out` has no room for them; or null */
+    float *margins; /* one block's for each worker, if `out` has no room for them; or null */
     gbti_predict_batch batch;
 } gbti_prediction;
 
-/* The same sum as gbti_add_linear, in the time of the entries and not of the columns. */
+/* The same sum as gbti_add_linear, in time proportional to the row's entries. */
 static void gbti_add_sparse_linear(const gbt_model *model, const gbt_matrix *x, size_t row,
                                    gbti_margin_span margins) {
     size_t end = gbti_line_start(x, row + 1);
@@ -23,7 +23,8 @@ static void gbti_add_sparse_linear(const gbt_model *model, const gbt_matrix *x, 
     }
 }
 
-/* Gives the margins all but the trees. A linear model's sparse rows are not in the block. */
+/* Sets the margins to everything but the trees: the intercept and any linear terms. For a linear
+ * model on sparse input `rows` is empty, and the matrix's entries are read directly. */
 static void gbti_init_block_margins(const gbti_prediction *prediction, size_t first_row,
                                     size_t count, const gbti_input_block *rows,
                                     const gbti_block_results *margins) {

@@ -1,11 +1,12 @@
-/* What a model that compares doubles needs for values that are wider than floats: each feature's
- * thresholds, and a copy of its trees that compares ranks among them. See rules/tree/input.h. */
+/* LightGBM's models compare doubles, but the kernels compare floats. For input that floats cannot
+ * hold, this builds each feature's sorted thresholds and a copy of the trees that compares ranks
+ * among them. See rules/tree/input.h. */
 
-/* Floats count exactly a little further. */
+/* Ranks are floats, which hold every integer to a little beyond this. */
 #define GBTI_MOST_THRESHOLDS 16000000u
 
 typedef struct gbti_ranked_trees {
-    gbti_feature_input *features; /* beside the list of those that the forest tests */
+    gbti_feature_input *features; /* one for each used feature */
     double *thresholds;
     gbt_model model; /* it borrows all but its nodes and its layout */
 } gbti_ranked_trees;
@@ -21,8 +22,7 @@ static gbti_feature_input *gbti_feature_of_split(const gbt_model *model, const g
     return &model->ranked->features[inner];
 }
 
-/* Leaves each feature's range of the thresholds empty, with room for one from each of its splits.
- */
+/* Reserves room for one threshold from each split, and leaves each feature's list empty. */
 static void gbti_reserve_thresholds(const gbt_model *model) {
     const gbti_forest *forest = &model->forest;
     for (size_t i = 0; i < forest->node_count; i++) {
@@ -54,7 +54,7 @@ static void gbti_collect_thresholds(const gbt_model *model) {
     }
 }
 
-/* Sorts each feature's thresholds, and closes up the repeats. */
+/* Sorts each feature's thresholds, and removes the duplicates. */
 static gbt_status gbti_sort_thresholds(gbti_ranked_trees *trees, size_t features,
                                        gbt_error *error) {
     size_t kept = 0;
@@ -91,7 +91,7 @@ static void gbti_rank_nodes(const gbt_model *model, gbti_node *nodes) {
     }
 }
 
-/* The model has its own layout already. */
+/* The model's own layout must be built first. */
 static gbt_status gbti_make_ranked_trees(gbt_model *model, gbt_error *error) {
     gbti_heap *heap = &model->heap;
     GBTI_TRY(GBTI_CALLOC(heap, model->ranked, 1, error));

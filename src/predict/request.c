@@ -1,9 +1,9 @@
-/* Checking a caller's options against a model, and the size of the answer. */
+/* Checks the caller's prediction options against a model, and computes the size of the output. */
 
-/* Floats count exactly this far. */
+/* Leaf indices are returned as floats, which hold every integer up to this. */
 #define GBTI_MAX_NODES_FOR_LEAF_OUTPUT 16777216u
 
-/* Options that have been checked, in the terms of the model. */
+/* Checked options, with the rounds resolved to a range of trees. */
 typedef struct gbti_request {
     gbt_predict_options options;
     size_t first_tree, end_tree;
@@ -36,7 +36,7 @@ static gbt_status gbti_check_leaf_output(const gbt_model *model, gbt_error *erro
     if (gbt_model_is_linear(model)) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "a linear model has no leaves");
     }
-    /* The flat format holds no tree that is too large. */
+    /* A view needs no check, since the flat format has the same limit. */
     const gbti_forest *forest = &model->forest;
     bool may_overflow = !gbti_is_view(model) && forest->node_count > GBTI_MAX_NODES_FOR_LEAF_OUTPUT;
     for (size_t t = 0; may_overflow && t < forest->tree_count; t++) {
@@ -48,8 +48,9 @@ static gbt_status gbti_check_leaf_output(const gbt_model *model, gbt_error *erro
     return GBT_OK;
 }
 
-/* The leaves are made for all the rounds, and for the link. `for_link` is false where the result is
- * a margin as the caller knows it, like a base margin. */
+/* LightGBM's random forests average their rounds, and some of its objectives scale the margin by a
+ * sigmoid parameter. Stored leaves have both factors included, for the full range of rounds. With
+ * `for_link` false, the sigmoid factor is taken out again, as in the margins that a caller sees. */
 static void gbti_request_scaling(const gbt_model *model, gbti_request *request, bool for_link) {
     size_t rounds = request->options.end_round - request->options.first_round;
     bool averages = model->conventions.flags & GBTI_AVERAGES_ROUNDS && rounds > 0;
@@ -59,7 +60,8 @@ static void gbti_request_scaling(const gbt_model *model, gbti_request *request, 
     request->scaling.total = 1 / (for_link ? share : request->scaling.start);
 }
 
-/* All but the row size and the scaling, which needs the standard floating-point mode. */
+/* Fills in everything except the row size and the scaling. The scaling is computed later, in the
+ * standard floating-point mode. */
 static gbt_status gbti_init_request(const gbt_model *model, const gbt_predict_options *options,
                                     gbti_request *request, gbt_error *error) {
     memset(request, 0, sizeof *request);
@@ -109,6 +111,7 @@ static gbt_status gbti_check_out_count(const gbti_request *request, size_t rows,
     return wanted > 0 ? gbti_require(out, "out", error) : GBT_OK;
 }
 
+/* Sets a row's margins to its base margins, or else to the intercepts, times `factor`. */
 static void gbti_init_margins(const gbt_model *model, const float *base_margin, size_t row,
                               float factor, gbti_margin_span margins) {
     for (size_t k = 0; k < margins.count; k++) {

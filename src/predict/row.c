@@ -1,9 +1,9 @@
-/* Predicting one row, with no memory but the stack. */
+/* Predicts one row, with no memory but the stack. */
 
 #define GBTI_CLASSES_PER_PASS GBTI_TUNED(128, 2)
 
 #ifndef GBT_VIEW_ONLY
-/* Adds the trees to a row's margins, or if the request is for leaves writes those to `out`. */
+/* Adds the trees to a row's margins or, if leaves are requested, writes their indices to `out`. */
 static void gbti_interleaved_row(const gbt_model *model, const gbti_request *request,
                                  const float *row, const gbti_margin_span *out) {
     const gbti_layout *layout = model->layout;
@@ -53,7 +53,7 @@ static void gbti_row_leaves(const gbti_row *row, const gbti_request *request, fl
     gbti_leaves_node_by_node(row, request, leaves);
 }
 
-/* The caller has room for the class but not for the margins, so they pass by a few at a time. */
+/* `out` has room for the class but not for all margins, so they are computed a few at a time. */
 static size_t gbti_likeliest_class(const gbti_row *row, const gbti_request *request) {
     float values[GBTI_CLASSES_PER_PASS];
     size_t outputs = row->model->objective.outputs;
@@ -88,7 +88,8 @@ static void gbti_write_row_results(const gbti_row *row, const gbti_request *requ
     }
 }
 
-/* `row` has its model, and `values` for its floats or its doubles. */
+/* The caller has set the row's model and its floats or doubles. `values` is whichever of those it
+ * set. */
 static inline gbt_status gbti_predict_row(gbti_row *row, const void *values, size_t columns,
                                           const gbt_predict_options *options, float *out,
                                           size_t out_count, gbt_error *error) {

@@ -1,8 +1,9 @@
-/* Reading one row where it lies, with the model's missing numbers and without losing precision. */
+/* Reads the values of one row in place. It applies the numbers that the model treats as missing,
+ * and keeps the precision of doubles. */
 
 typedef struct gbti_row {
     const gbt_model *model;
-    size_t missing_count; /* of the model's missing numbers; 0 if they do not apply */
+    size_t missing_count; /* of the model's missing numbers; 0 to ignore them */
     const float *floats;
 #ifndef GBT_VIEW_ONLY
     const double *doubles; /* in place of the floats; or null */
@@ -25,7 +26,7 @@ static inline float gbti_missing_float(const gbt_model *model, size_t index) {
                                : (float)model->missing[index];
 }
 
-/* The code of a named category is never missing. */
+/* Returns NaN for one of the model's missing numbers, unless it is the code of a named category. */
 static float gbti_nan_if_listed_missing(const gbti_row *row, size_t feature, float value) {
     for (size_t i = 0; i < row->missing_count; i++) {
         if (value == gbti_missing_float(row->model, i) &&
@@ -62,7 +63,7 @@ static bool gbti_double_is_missing(const gbti_row *row, size_t feature, double v
     return gbti_is_nan(value);
 }
 
-/* A float that goes the way at this split that the row's double does. */
+/* Returns a float that takes the same branch at this split as the row's double does. */
 static float gbti_float_for_double(const gbti_row *row, const gbti_tree *tree, uint32_t id,
                                    const gbti_node *split) {
     const gbt_model *model = row->model;
@@ -81,7 +82,7 @@ static float gbti_float_for_double(const gbti_row *row, const gbti_tree *tree, u
     return value >= threshold ? gbti_infinity() : -gbti_infinity();
 }
 
-/* Whether the kernels can take the row as it is. */
+/* Whether the kernels can read the row as it is: it has floats, and no missing number but NaN. */
 static bool gbti_row_is_plain(const gbti_row *row) {
     bool plain = !row->doubles;
     size_t features = row->missing_count > 0 ? row->model->schema.feature_count : 0;
@@ -92,7 +93,7 @@ static bool gbti_row_is_plain(const gbti_row *row) {
 }
 #endif
 
-/* What node `id` of the tree, which is `split`, is to test. */
+/* The value for `split`, which is node `id` of the tree, to test. */
 static inline float gbti_value_for_split(const gbti_row *row, const gbti_tree *tree, uint32_t id,
                                          const gbti_node *split) {
 #ifndef GBT_VIEW_ONLY

@@ -1,8 +1,8 @@
-/* Feeding a matrix to the kernels, a slice of rows at a time. */
+/* Reads a matrix for the kernels, a slice of rows at a time. */
 
-/* A matrix as the kernels take it, slice by slice. It must not move while it is open. */
+/* It points into itself, so it must not move once it is open. */
 typedef struct gbti_slice_reader {
-    gbt_matrix x; /* the present slice: never CSC, and with ranks for columns if it is narrowed */
+    gbt_matrix x; /* the current slice: never CSC, and only the used features if narrowed */
     gbti_slices slices;
     const gbti_feature_list *used; /* null unless it is narrowed */
     const gbti_model_input *input; /* or null */
@@ -48,13 +48,14 @@ static gbt_status gbti_open_slice_reader(gbti_heap *heap, const gbt_matrix *x,
                                used ? used->count : x->columns, &reader->slices, error);
 }
 
-/* Whether the present slice cannot be read as any other matrix is. */
+/* Whether the current slice needs gbti_read_sparse_rows, and cannot be passed on as it is. */
 static bool gbti_reader_computes_rows(const gbti_slice_reader *reader) {
     bool has_zeroes = reader->input && !gbti_is_missing(reader->input->absent);
     return gbti_is_sparse(&reader->slices.x) &&
            (reader->used || has_zeroes || gbti_reader_converts_entries(reader));
 }
 
+/* Returns false after the last slice. */
 static bool gbti_read_next_slice(gbti_slice_reader *reader) {
     bool more = gbti_next_slice(&reader->slices);
     const gbt_matrix *slice = &reader->slices.x;

@@ -1,8 +1,8 @@
-/* Predicting many rows from a view, one by one. Rows of plain floats need no memory. */
+/* Predicts a matrix with a view, row by row. Dense rows of floats need no memory. */
 
 #define GBTI_VIEW_TREES_WORTH_A_THREAD GBTI_TUNED(4096, 1)
 
-/* Finding the default number of threads takes system calls, which a single range is spared. */
+/* Finding the default number of threads takes system calls, so a single range skips it. */
 static gbti_pool gbti_request_pool(const gbti_request *request, size_t count, size_t grain) {
     return gbti_pool_make(count > grain ? request->options.nthread : 1, request->options.jobs);
 }
@@ -11,14 +11,14 @@ typedef struct gbti_view_batch {
     const gbt_model *model;
     const gbti_request *request;
     const gbt_matrix *x;
-    /* A row for each worker, unless the matrix can be read where it lies. */
+    /* One converted row for each worker. Both are null if the matrix is read in place. */
     float *floats;
     double *doubles;
     float *out;
 } gbti_view_batch;
 
-/* NaN if the value is the matrix's `missing`. A float is judged by the model's numbers here, since
- * only here is it known that they must be rounded for it. */
+/* Returns NaN if the value is the matrix's `missing`. A float is also compared with the model's
+ * missing numbers here, because they must be rounded for it and its type is not known later. */
 static double gbti_load_for_view(const gbti_row *row, size_t feature, gbt_column source,
                                  double missing) {
     if (gbti_is_wide_type(source.type)) {

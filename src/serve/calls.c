@@ -1,7 +1,8 @@
-/* gbt_predict and gbt_shap: checking a call, and handing it to a device. */
+/* gbt_predict and gbt_shap: these check a call and pass it to a device, a slice of rows at a
+ * time. */
 
-/* Finding the default number of threads takes system calls. A batch of one block, on a model of up
- * to this many trees, is spared them. */
+/* Finding the default number of threads takes system calls. A batch of one block skips them if the
+ * model has at most this many trees. */
 #define GBTI_TREES_WORTH_THREADS 2000
 
 typedef struct gbti_serve_call {
@@ -21,7 +22,7 @@ static int gbti_call_threads(const gbti_serve_call *job) {
     return few_rows && job->request->options.nthread <= 0 ? 1 : job->request->options.nthread;
 }
 
-/* A device converts the values that lie in its own memory. */
+/* Values in a GPU's memory are converted there, so the call must say how. */
 static gbt_status gbti_set_device_input(const gbti_model_input *input,
                                         gbti_predict_call *device_call, gbt_error *error) {
     if (!gbti_is_on_gpu(&device_call->x) || !gbti_changes_values(input)) {
@@ -55,7 +56,7 @@ static gbt_status gbti_plan_model_shap(gbti_heap *heap, const gbt_model *model, 
                           kind, plan, error);
 }
 
-/* The slice's scratch is freed before the next one takes its own. */
+/* Each slice frees its scratch memory before the next one starts. */
 static gbt_status gbti_predict_slice(const gbti_serve_call *job, const gbt_predictor *predictor,
                                      const gbti_slice_reader *reader, const gbti_context *ctx,
                                      gbt_error *error) {
@@ -154,8 +155,8 @@ GBT_API gbt_status gbt_predict(const gbt_model *model, gbt_matrix x,
     return gbti_check_and_predict(&job, out_count, error);
 }
 
-/* gbt_predict for the margins that the objective's link takes. They are GBT_OUTPUT_MARGIN times
- * LightGBM's sigmoid, where a model has one. */
+/* Like gbt_predict, but writes the margins as the objective's link takes them: GBT_OUTPUT_MARGIN
+ * times LightGBM's sigmoid parameter, if the model has one. */
 static inline gbt_status gbti_predict_for_link(const gbt_model *model, gbt_matrix x,
                                                gbt_predict_options options, float *out,
                                                size_t out_count, gbt_error *error) {

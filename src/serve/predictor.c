@@ -1,6 +1,6 @@
-/* gbt_predictor: a model, with the table of operations of the device that serves it. */
+/* gbt_predictor: a model that has been loaded onto a device. */
 
-/* A model that a device has been given. */
+/* A model, and the device's handle for it. */
 typedef struct gbti_device_session {
     gbti_served_model parts;
     void *session;
@@ -10,10 +10,10 @@ struct gbt_predictor {
     gbti_heap heap;
     gbt_device device;
     gbti_device_session model;
-    gbti_device_session ranked; /* the trees for wide values, if the model compares doubles */
+    gbti_device_session ranked; /* the ranked trees, if the model compares doubles */
 };
 
-/* The CPU needs nothing but the whole model, so that is its session, and it opens nothing. */
+/* The CPU has nothing to open or close. Its session is the gbti_served_model. */
 static const gbti_predictor_ops gbti_cpu_predictor_ops = {NULL, NULL, gbti_cpu_predict,
                                                           gbti_cpu_explain};
 
@@ -35,7 +35,7 @@ static inline const gbti_predictor_ops *gbti_predictor_ops_of(const gbt_predicto
     return gpu ? gpu : &gbti_cpu_predictor_ops;
 }
 
-/* This is all that the CPU needs. */
+/* A predictor on the CPU needs no more than this. */
 static void gbti_init_predictor(gbt_predictor *predictor, const gbt_model *model,
                                 gbt_device device) {
     predictor->device = device;
@@ -52,7 +52,7 @@ static gbt_status gbti_open_on_device(gbt_predictor *predictor, gbti_device_sess
                                                   &predictor->heap, &model->session, error);
 }
 
-/* The predictor has its heap, and must not move afterwards. */
+/* The predictor's heap is set up already. The predictor must not move afterwards. */
 static gbt_status gbti_open_predictor(gbt_predictor *predictor, const gbt_model *model,
                                       gbt_device device, gbt_error *error) {
     GBTI_TRY(gbti_require_loaded(model, error));

@@ -1,17 +1,17 @@
-/* Taking blocks of rows through a range of trees, by whichever kernel is the quicker. */
+/* Runs blocks of rows through a range of trees, with whichever kernel is estimated to be faster. */
 
 #define GBTI_INTERLEAVED_BLOCK_ROWS GBTI_TUNED(64, 5)
 #define GBTI_INTERLEAVED_BLOCK_VALUES GBTI_TUNED(65536, 64)
 
-/* So few trees would leave most lanes of the walk idle, and take the plain way down. */
+/* With so few trees left, interleaving gains nothing over a plain traversal. */
 #define GBTI_FEW_TREES 2
 
-/* Rough costs in processor cycles, which only choose between ways to the same result. */
+/* Rough costs in processor cycles. They choose the kernel, and never change a result. */
 #define GBTI_CYCLES_PER_LEVEL 2
 #define GBTI_CYCLES_PER_SPLIT 2 /* for a vector of rows */
 #define GBTI_CYCLES_PER_GROUP 12
 #define GBTI_CYCLES_PER_TABLE 2
-#define GBTI_CYCLES_PER_LEAF 4 /* beyond what the sweep spends on it */
+#define GBTI_CYCLES_PER_LEAF 4 /* more than in the SIMD kernel */
 #define GBTI_CYCLES_WORTH_A_THREAD GBTI_TUNED(100000, 1)
 
 typedef struct gbti_predict_batch {
@@ -25,7 +25,7 @@ typedef struct gbti_predict_batch {
     size_t grain; /* whole blocks */
     size_t workers;
 
-    /* A block's worth for each worker. */
+    /* Scratch memory: one block's for each worker. */
     float *buffer;
     uint32_t *keys;
     int8_t *columns;
@@ -35,7 +35,7 @@ typedef struct gbti_kernel_cycles {
     uint64_t interleaved, simd;
 } gbti_kernel_cycles;
 
-/* What each kernel would take for so many rows. */
+/* The cost of so many rows with each kernel. */
 static gbti_kernel_cycles gbti_estimate_cycles(const gbti_predict_batch *batch, size_t rows) {
     const gbti_simd_plan *plan = &batch->layout->simd;
     bool has_kernel = plan->kernel.run != NULL;
@@ -71,7 +71,7 @@ static size_t gbti_batch_column_bytes(const gbti_predict_batch *batch) {
     return batch->uses_simd ? (size_t)batch->layout->simd.column_count * GBTI_SIMD_BLOCK_ROWS : 0;
 }
 
-/* The batch has its matrix, layout and trees. */
+/* The caller has set the batch's matrix, layout and trees. Its scratch memory goes on `heap`. */
 static gbt_status gbti_open_predict_batch(gbti_predict_batch *batch, const gbti_pool *pool,
                                           gbti_heap *heap, gbt_error *error) {
     gbti_plan_predict_batch(batch);
@@ -85,14 +85,14 @@ static gbt_status gbti_open_predict_batch(gbti_predict_batch *batch, const gbti_
                                                           : gbti_out_of_memory(heap, error);
 }
 
-/* A block's results: for each row `size` margins to add to, or as many leaf numbers to write. */
+/* A block's results. Each row has `size` margins to add to, or `size` leaf indices to write. */
 typedef struct gbti_block_results {
     float *values;
     size_t size;
     bool leaves;
 } gbti_block_results;
 
-/* Within its caller, the way down would be short of registers. */
+/* One tree, row by row. It is a function of its own because its caller is short of registers. */
 static inline void gbti_run_plain_tree(const gbti_predict_batch *batch,
                                        const gbti_input_block *rows, size_t index,
                                        const gbti_block_results *results) {
@@ -155,7 +155,7 @@ static gbti_input_block gbti_read_input_block(const gbti_predict_batch *batch, s
     return rows;
 }
 
-/* Takes at most a block of rows through the batch's trees, in their order. */
+/* Runs at most one block of rows through the batch's trees, in their order. */
 static void gbti_run_trees_on_block(const gbti_predict_batch *batch, const gbti_input_block *rows,
                                     size_t worker, const gbti_block_results *results) {
     const gbti_layout *layout = batch->layout;

@@ -1,11 +1,13 @@
-/* The features that a forest tests, and rows as the kernels read them. */
+/* The list of the features that a forest's splits use, and a block of rows as the kernels read
+ * it. */
 
-/* In ascending order. A feature's place in the list is its rank. */
+/* The used features, in ascending order. A feature's position in the list is its inner index. */
 typedef struct gbti_feature_list {
     uint32_t *features;
     size_t count;
 
-    /* The first rank for each value of feature >> shift, which leaves little to search. */
+    /* The first inner index for each value of feature >> shift, which shortens the binary
+     * search. */
     uint32_t *buckets;
     size_t bucket_count;
     uint32_t shift;
@@ -20,7 +22,7 @@ static size_t gbti_count_below(const uint32_t *values, size_t count, uint32_t va
     return low + (count == 1 && values[low] < value);
 }
 
-/* The list's count for a feature that is not in it. */
+/* Returns the list's count for a feature that is not in it. */
 static inline uint32_t gbti_inner_index(const gbti_feature_list *list, uint32_t feature) {
     size_t bucket = feature >> list->shift;
     if (bucket >= list->bucket_count) {
@@ -77,10 +79,10 @@ static gbt_status gbti_list_used_features(gbti_heap *heap, const gbti_forest *fo
                           : gbti_out_of_memory(heap, error);
 }
 
-/* Some rows, with a forest whose nodes number the columns as these rows do. */
+/* A block of dense rows, and a forest whose nodes number the features as these rows do. */
 typedef struct gbti_input_block {
     const float *values;
     size_t stride, count;
     const gbti_forest *forest;
-    const uint32_t *columns; /* where the feature of each rank stands in a row */
+    const uint32_t *columns; /* for each inner index, its column in a row */
 } gbti_input_block;

@@ -1,17 +1,18 @@
-/* The walk: one row goes down twelve trees in step, so that their cache misses overlap and no
- * branch depends on its values. It takes any tree, and is the portable twin of the sweep. */
+/* The interleaved kernel. One row goes down twelve trees at once, a level at a time, so that their
+ * cache misses overlap and no branch depends on the row's values. It handles any tree on any
+ * processor. rules/tree/packed_nodes.h describes its nodes and keys. */
 
 #define GBTI_INTERLEAVED_TREES 12 /* as many as x86-64 has registers for */
 
-/* Beyond this many features a row's keys would cost more than they save. */
+/* With more features, computing a row's keys would cost more than they save. */
 #define GBTI_MOST_KEYED_FEATURES GBTI_TUNED(512, 6)
 
 #define GBTI_MOST_KEYS (1 + 2 * GBTI_MOST_KEYED_FEATURES)
 
 typedef struct gbti_interleaved_plan {
-    gbti_packed_node *hops; /* beside the forest's nodes */
+    gbti_packed_node *hops; /* one for each of the forest's nodes */
     size_t keyed_features;
-    bool needs_full_nodes; /* whether any split asks its node */
+    bool needs_full_nodes; /* whether any split is GBTI_USE_FULL_NODE */
 } gbti_interleaved_plan;
 
 /* `keyed` is null if rows get no keys. */
@@ -49,7 +50,7 @@ static gbt_status gbti_plan_interleaved(gbti_heap *heap, const gbti_forest *fore
     return GBT_OK;
 }
 
-/* One row on its way through the trees. */
+/* One row, and the trees that it traverses. */
 typedef struct gbti_row_traversal {
     const gbti_interleaved_plan *plan;
     const gbti_forest *forest;
@@ -61,6 +62,7 @@ static inline size_t gbti_key_count(const gbti_interleaved_plan *plan) {
     return 1 + 2 * plan->keyed_features;
 }
 
+/* Writes gbti_key_count keys for each row. */
 static void gbti_make_keys(const gbti_interleaved_plan *plan, const gbti_input_block *rows,
                            uint32_t *keys) {
     size_t features = plan->keyed_features;
@@ -99,7 +101,7 @@ GBTI_INLINED size_t gbti_start_at_roots(const gbti_row_traversal *traversal, con
     return depth;
 }
 
-/* Leaves `nodes` on the leaves of `count` trees, which is at most GBTI_INTERLEAVED_TREES. */
+/* Sets `nodes` to the row's leaves in `count` trees, at most GBTI_INTERLEAVED_TREES. */
 static void gbti_find_leaves_interleaved(const gbti_row_traversal *traversal,
                                          const gbti_tree *trees, size_t count,
                                          const gbti_packed_node **nodes) {
@@ -114,8 +116,8 @@ static void gbti_find_leaves_interleaved(const gbti_row_traversal *traversal,
     }
 }
 
-/* The same for the common case, in registers: all lanes are taken, no split asks its node, and the
- * leaves add to the model's only margin. */
+/* The common case, which stays in registers: a full set of trees, no split that needs its full
+ * node, and one output. Returns `margin` plus the leaves. */
 static float gbti_add_trees_in_registers(const gbti_row_traversal *traversal,
                                          const gbti_tree *trees, float margin) {
     const uint32_t *keys = traversal->keys;
@@ -151,6 +153,7 @@ static void gbti_add_found_leaves(const gbti_row_traversal *traversal, const gbt
     }
 }
 
+/* Adds the trees from `first` to before `end` to the row's margins. */
 static void gbti_interleaved_margins(const gbti_row_traversal *traversal, size_t first, size_t end,
                                      const gbti_margin_span *span) {
     const gbti_margin_span margins = *span;
@@ -171,6 +174,7 @@ static void gbti_interleaved_margins(const gbti_row_traversal *traversal, size_t
     }
 }
 
+/* Writes the row's leaf index in each of those trees. */
 static void gbti_interleaved_leaves(const gbti_row_traversal *traversal, size_t first, size_t end,
                                     float *out) {
     for (size_t t = first; t < end; t += GBTI_INTERLEAVED_TREES) {

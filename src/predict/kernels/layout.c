@@ -1,4 +1,5 @@
-/* A forest as the kernels want it. It is made once, when a model is loaded or trained. */
+/* A forest in the forms that the kernels read. It is built once, when a model is loaded or
+ * trained. */
 
 typedef struct gbti_layout {
     const gbti_forest *forest;
@@ -8,8 +9,8 @@ typedef struct gbti_layout {
     gbti_narrow_forest narrow;
 } gbti_layout;
 
-/* The layout borrows the forest. `features` is the width that sparse rows may be narrowed from, or
- * 0. After a failure its parts are left for the heap to free. */
+/* The layout borrows the forest. `features` is the full width of a row, or 0 to rule out narrowing.
+ * After a failure, its memory stays on the heap. */
 static gbt_status gbti_make_layout(gbti_heap *heap, const gbti_forest *forest, size_t features,
                                    gbti_layout *layout, gbt_error *error) {
     if (forest->node_count > INT32_MAX) {

@@ -1,13 +1,14 @@
-/* Sparse input. Rows are made dense a block at a time, so a wide matrix is read as if it had only
- * the features that the forest tests, and the forest numbers them to match. */
+/* Narrowing, for wide sparse input. Rows are made dense a block at a time, which would be slow at
+ * the full width. So only the used features are read, and a copy of the forest tests their inner
+ * indices. */
 
-/* Narrowing is not worth a copy for so few unused features. */
+/* Dropping so few features does not pay for a copy of the nodes. */
 #define GBTI_FEW_UNUSED_FEATURES GBTI_TUNED(64, 0)
 
-/* A forest whose nodes test ranks. It is zeroed where it is not needed. */
+/* A forest whose nodes test inner indices. It is all zero if no narrowing is needed. */
 typedef struct gbti_narrow_forest {
     gbti_forest forest;
-    uint32_t *columns; /* 0, 1, 2...: where each rank stands in a narrow row */
+    uint32_t *columns; /* 0, 1, 2...: the column of each inner index in a narrow row */
 } gbti_narrow_forest;
 
 static gbt_status gbti_make_narrow_forest(gbti_heap *heap, const gbti_forest *forest,

@@ -1,38 +1,40 @@
-/* The sweep: a vector of rows, one byte each, passes every split of a tree.
+/* The SIMD kernel. A vector of rows, one byte each, is tested against every split of a tree.
  *
- * Number a tree's leaves from left to right, and take its splits in preorder. A row's byte says how
- * many leaves lie between the first leaf of the present split and the first that the row can still
- * reach. It is 0 for a row that is at this split, which by going right skips the left side's
- * leaves. Any other row is bound for a leaf beyond this split's or, wrapping round, before them;
- * its byte is larger than any skip. So one maximum moves the right rows and no others, whatever the
- * tree's shape, for up to 256 leaves. */
+ * Number a tree's leaves from left to right, and visit its splits in preorder. Each row has a
+ * one-byte offset: the first leaf that the row can still reach, minus the first leaf below the
+ * current split. A row that is at this split has offset 0, and if it goes right its offset becomes
+ * the number of leaves on the left. Any other row is headed for a leaf after this split's leaves
+ * or, modulo 256, before them, so its offset is already larger than that. One unsigned maximum
+ * therefore updates exactly the rows that are at the split. This works for any tree of up to 256
+ * leaves. */
 
 #define GBTI_SIMD_MAX_LEAVES 256
 
 /* The rows of a block, and so the length of a column of bytes. */
 #define GBTI_SIMD_BLOCK_ROWS 256
 
-/* A row goes right if its byte of the column, masked, is above the bar. */
+/* A row goes right if its byte in the column, after masking, is above the threshold. */
 typedef struct gbti_step {
     uint32_t column;
     int8_t mask, threshold;
-    int8_t left_leaves; /* the leaves on the left, modulo 256 */
-    int8_t advance; /* from this split's first leaf to the next's, or back to 0 after the last */
+    int8_t left_leaves; /* modulo 256 */
+    int8_t advance; /* from this split's first leaf to the next split's; the last returns to 0 */
 } gbti_step;
 
-/* One tree, for the rows of a block from some row on. */
+/* The kernel's arguments: one tree, and the block's columns from some row on. */
 typedef struct gbti_simd_args {
     const gbti_step *splits, *end;
     const int8_t *columns;
-    uint8_t *leaves; /* takes each row's leaf, numbered from the left */
+    uint8_t *leaves; /* receives each row's leaf, numbered from the left */
 } gbti_simd_args;
 
-/* A wide strip hides the vectors' latency and shares out the cost of reading a step. A narrow
- * one, of one vector, serves a few rows. */
+/* A wide call handles this many vectors, which hides their latency and shares the cost of loading a
+ * split. A narrow call handles one, for a few rows. */
 #define GBTI_SIMD_WIDE_VECTORS 4
 
 typedef struct gbti_simd_kernel {
-    void (*run)(const gbti_simd_args *args, bool wide); /* null where the walk does all */
+    void (*run)(const gbti_simd_args *args,
+                bool wide); /* null if the processor has no SIMD kernel */
     size_t vector_rows;
 } gbti_simd_kernel;
 

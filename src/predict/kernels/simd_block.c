@@ -1,8 +1,9 @@
-/* Turning a block of rows into the sweep's columns of bytes, and its leaves into margins. */
+/* Converts a block of rows to the SIMD kernel's byte columns, and adds the leaves that it finds to
+ * the margins. */
 
 #define GBTI_SEARCHES_AT_ONCE 8
 
-/* Searches for several keys at once, without branches. */
+/* Finds the rank of several keys at once in a binary search tree, without branches. */
 static inline void gbti_rank_keys(const uint32_t *thresholds, size_t size, const uint32_t *keys,
                                   uint8_t *ranks) {
     size_t nodes[GBTI_SEARCHES_AT_ONCE];
@@ -22,7 +23,8 @@ static inline void gbti_rank_keys(const uint32_t *thresholds, size_t size, const
     }
 }
 
-/* Has no branch and a fixed length, so that compilers make vectors of it. */
+/* Writes a threshold group's two columns. The loop has a fixed length and no branch, so that
+ * compilers vectorise it. */
 static void gbti_write_rank_columns(const uint32_t *keys, const uint8_t *ranks, int8_t *pair) {
     int8_t bytes[2][GBTI_SIMD_BLOCK_ROWS];
     for (size_t r = 0; r < GBTI_SIMD_BLOCK_ROWS; r++) {
@@ -39,7 +41,7 @@ static void gbti_fill_rank_columns(const gbti_simd_plan *plan, const gbti_input_
     uint8_t ranks[GBTI_SIMD_BLOCK_ROWS] = {0};
     for (size_t i = 0; i < plan->group_count; i++) {
         const gbti_threshold_group *group = &plan->groups[i];
-        const float *values = rows->values + rows->columns[group->inner];
+        const float *values = rows->values + rows->columns[group->inner_index];
         for (size_t r = 0; r < rows->count; r++) {
             keys[r] = gbti_key_or_top(values[r * rows->stride]);
         }
@@ -52,7 +54,7 @@ static void gbti_fill_rank_columns(const gbti_simd_plan *plan, const gbti_input_
     }
 }
 
-/* A value's place in a set table, or else a place beyond every table. */
+/* A value's entry in a table of category sets, or UINT32_MAX if it is not a category code. */
 static uint32_t gbti_set_table_index(float value, uint32_t test) {
     if (gbti_is_missing(value)) {
         return 0;
@@ -66,8 +68,8 @@ static void gbti_fill_set_columns(const gbti_simd_plan *plan, const gbti_input_b
     size_t count = rows->count;
     for (size_t i = 0; i < plan->table_count; i++) {
         gbti_category_set_table table = plan->tables[i];
-        if (i == 0 || table.inner != plan->tables[i - 1].inner) {
-            const float *values = rows->values + rows->columns[table.inner];
+        if (i == 0 || table.inner_index != plan->tables[i - 1].inner_index) {
+            const float *values = rows->values + rows->columns[table.inner_index];
             for (size_t r = 0; r < count; r++) {
                 indices[r] = gbti_set_table_index(values[r * rows->stride], plan->category_flags);
             }
@@ -82,7 +84,7 @@ static void gbti_fill_set_columns(const gbti_simd_plan *plan, const gbti_input_b
     }
 }
 
-/* A block of rows in the form that the sweep reads. */
+/* A block of rows, converted for the SIMD kernel. */
 typedef struct gbti_simd_block {
     const gbti_simd_plan *plan;
     const gbti_input_block *rows;
@@ -97,7 +99,8 @@ static gbti_simd_block gbti_make_simd_block(const gbti_simd_plan *plan,
     return block;
 }
 
-/* Numbers each row's leaf from the left, and returns where the plan lists the tree's leaves. */
+/* Writes each row's leaf, numbered from the left. Returns the position of the tree's first leaf in
+ * the plan's arrays. */
 static size_t gbti_simd_find_leaves(const gbti_simd_block *block, size_t tree, uint8_t *leaves) {
     const gbti_simd_plan *plan = block->plan;
     gbti_simd_tree simd_tree = plan->trees[tree];

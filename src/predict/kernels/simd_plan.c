@@ -1,26 +1,27 @@
-/* Laying a forest out for the sweep: its splits become steps, which read columns of bytes.
+/* Lays a forest out for the SIMD kernel, whose splits test columns of one byte per row.
  *
- * A ladder gives two columns. They hold a value's rank among some of its feature's thresholds, in
- * the first with missing as the greatest and in the second as the least. A table gives one column,
- * in which each bit says whether a category is in one split's set. */
+ * A group of one feature's thresholds makes two columns. Both hold the value's rank among those
+ * thresholds; a missing value ranks highest in the first and lowest in the second. A table of
+ * category sets makes one column, in which each bit says whether the category is in one split's
+ * set. */
 
 #define GBTI_THRESHOLDS_PER_GROUP GBTI_TUNED(254, 5)
 #define GBTI_SETS_PER_TABLE 7 /* the eighth bit would be a sign */
 
 typedef struct gbti_threshold_group {
-    uint32_t inner, column;
-    uint32_t first_threshold; /* of a search tree, in which 1 is the root and i has 2i and 2i + 1 */
+    uint32_t inner_index, column;
+    uint32_t first_threshold; /* of its search tree; see gbti_make_search_tree */
     uint32_t size;            /* a power of two */
 } gbti_threshold_group;
 
 typedef struct gbti_category_set_table {
-    uint32_t inner, column;
-    size_t first_byte; /* that of missing; the codes' follow */
-    uint32_t last;     /* the byte of every code that is in none of the sets */
+    uint32_t inner_index, column;
+    size_t first_byte; /* the entry for missing; one for each category code follows */
+    uint32_t last;     /* the entry for all the codes that are too large for any of the sets */
 } gbti_category_set_table;
 
-/* A tree that is swept has one leaf more than steps, so its leaves start at first_step + its own
- * number. */
+/* A tree has one more leaf than splits, so its leaves start at first_split plus its own index.
+ * Trees that are not `vectorised` go to the interleaved kernel, and have no splits here. */
 typedef struct gbti_simd_tree {
     uint32_t first_split, split_count;
     bool vectorised;
@@ -31,7 +32,7 @@ typedef struct gbti_simd_plan {
     gbti_simd_tree *trees;
     gbti_step *splits;
     uint32_t *leaf_ids;
-    float *leaf_values; /* weighted */
+    float *leaf_values; /* multiplied by the tree's weight */
     gbti_threshold_group *groups;
     uint32_t *thresholds;
     gbti_category_set_table *tables;
@@ -46,7 +47,7 @@ typedef struct gbti_simd_planner {
     gbti_simd_plan *plan;
     const gbti_forest *forest;
     const gbti_feature_list *features;
-    gbti_node *split_nodes; /* the split behind each step */
+    gbti_node *split_nodes; /* the node of each of the plan's splits */
 } gbti_simd_planner;
 
 static int8_t gbti_low_byte(size_t value) {
@@ -66,7 +67,7 @@ static gbti_simd_tree gbti_measure_simd_tree(const gbti_forest *forest, const gb
     return measured;
 }
 
-/* Fills in a tree's leaves, and all of its steps but what they test. */
+/* Lists a tree's leaves and splits. What each split tests is filled in later. */
 static void gbti_list_splits_in_preorder(gbti_simd_planner *planner, size_t index) {
     const gbti_tree *tree = &planner->forest->trees[index];
     const gbti_node *nodes = planner->forest->nodes + tree->first_node;
@@ -74,8 +75,8 @@ static void gbti_list_splits_in_preorder(gbti_simd_planner *planner, size_t inde
     size_t first_split = plan->trees[index].first_split;
     gbti_step *splits = plan->splits + first_split;
     gbti_node *split_nodes = planner->split_nodes + first_split;
-    uint8_t first_leaves[GBTI_SIMD_MAX_LEAVES]; /* of each step */
-    uint8_t pending[GBTI_SIMD_MAX_LEAVES];      /* the steps whose right side is still to come */
+    uint8_t first_leaves[GBTI_SIMD_MAX_LEAVES]; /* of each split */
+    uint8_t pending[GBTI_SIMD_MAX_LEAVES]; /* the splits whose right subtree is still to come */
     size_t count = 0;
     size_t pending_count = 0;
     uint32_t id = 0;
@@ -103,11 +104,11 @@ static void gbti_list_splits_in_preorder(gbti_simd_planner *planner, size_t inde
     }
 }
 
-/* Some steps that test one feature in one way; numeric ones come in the order of their bars. */
+/* Splits of the same kind on one feature. Numeric ones are in the order of their thresholds. */
 typedef struct gbti_split_run {
     const uint32_t *splits;
     size_t count;
-    uint32_t inner;
+    uint32_t inner_index;
 } gbti_split_run;
 
 static void gbti_advance_split_run(gbti_split_run *run) {
@@ -115,7 +116,8 @@ static void gbti_advance_split_run(gbti_split_run *run) {
     run->count--;
 }
 
-/* Pads the ascending bars with ones that no key passes. */
+/* Stores ascending thresholds as a binary search tree, in which 1 is the root and i has the
+ * children 2i and 2i + 1. It is padded with thresholds that no key exceeds. */
 static void gbti_make_search_tree(const uint32_t *thresholds, size_t count, uint32_t *tree,
                                   size_t size) {
     for (size_t width = 1; width < size; width *= 2) {
@@ -126,12 +128,13 @@ static void gbti_make_search_tree(const uint32_t *thresholds, size_t count, uint
     }
 }
 
-/* Adds a ladder for as many of the run's steps as fit, and takes them off the run. */
+/* Adds a group of thresholds for as many of the run's splits as fit, and removes those from the
+ * run. */
 static gbt_status gbti_add_threshold_group(gbti_simd_planner *planner, gbti_split_run *run,
                                            gbt_error *error) {
     gbti_simd_plan *plan = planner->plan;
-    gbti_threshold_group group = {run->inner, plan->column_count, (uint32_t)plan->threshold_count,
-                                  2};
+    gbti_threshold_group group = {run->inner_index, plan->column_count,
+                                  (uint32_t)plan->threshold_count, 2};
     uint32_t thresholds[GBTI_THRESHOLDS_PER_GROUP];
     size_t distinct = 0;
     for (; run->count > 0; gbti_advance_split_run(run)) {
@@ -171,7 +174,7 @@ static void gbti_mark_set_members(const uint32_t *set, int8_t bit, int8_t *code_
     }
 }
 
-/* Adds a table for as many of the run's steps as fit, and takes them off the run. */
+/* Adds a table for as many of the run's splits as fit, and removes those from the run. */
 static gbt_status gbti_add_category_set_table(gbti_simd_planner *planner, gbti_split_run *run,
                                               gbt_error *error) {
     gbti_simd_plan *plan = planner->plan;
@@ -184,7 +187,7 @@ static gbt_status gbti_add_category_set_table(gbti_simd_planner *planner, gbti_s
     size_t size = 1 + 32 * words + 1;
     GBTI_TRY(GBTI_RESERVE(planner->heap, plan->tables, plan->table_count + 1, error));
     GBTI_TRY(GBTI_RESERVE(planner->heap, plan->table_bytes, plan->table_byte_count + size, error));
-    gbti_category_set_table table = {run->inner, plan->column_count++, plan->table_byte_count,
+    gbti_category_set_table table = {run->inner_index, plan->column_count++, plan->table_byte_count,
                                      (uint32_t)size - 1};
     plan->tables[plan->table_count++] = table;
     plan->table_byte_count += size;
@@ -201,8 +204,8 @@ static gbt_status gbti_add_category_set_table(gbti_simd_planner *planner, gbti_s
     return GBT_OK;
 }
 
-/* Sorts the steps by what they test, and gives each its column. `scratch` has four words per step.
- */
+/* Sorts the splits by what they test, and assigns each its column. `scratch` has room for four
+ * integers per split. */
 static gbt_status gbti_assign_split_columns(gbti_simd_planner *planner, uint32_t *scratch,
                                             gbt_error *error) {
     size_t count = planner->plan->split_count;
@@ -232,7 +235,7 @@ static gbt_status gbti_assign_split_columns(gbti_simd_planner *planner, uint32_t
     return GBT_OK;
 }
 
-/* Leaves the zeroed plan as it is if this processor has no kernel. */
+/* The plan must be zeroed, and stays so if this processor has no SIMD kernel. */
 static gbt_status gbti_plan_simd(gbti_heap *heap, const gbti_forest *forest,
                                  const gbti_feature_list *features, gbti_simd_plan *plan,
                                  gbt_error *error) {

@@ -1,4 +1,4 @@
-/* Finished trees, and the way that a row takes through them. */
+/* Finished trees, and how a row traverses them. */
 
 #define GBTI_MISSING_LEFT 0x80000000u
 #define GBTI_CATEGORY_SPLIT 0x40000000u
@@ -7,7 +7,7 @@
 /* The same bit in a category split from LightGBM: a value between -1 and 0 is code 0. */
 #define GBTI_TRUNCATES_CODES GBTI_ZERO_IS_MISSING
 
-/* What LightGBM takes for zero. */
+/* LightGBM treats values of up to this magnitude as zero. */
 #define GBTI_LARGEST_ZERO 1e-35f
 
 /* Nodes keep XGBoost's numbers: the root is 0, and a right child follows its left sibling. A tree
@@ -16,11 +16,11 @@ typedef struct gbti_node {
     float value;   /* a numeric split's threshold, or a scalar leaf's value with eta included */
     uint32_t left; /* 0 in a leaf */
     uint32_t test; /* the feature, with the flags above */
-    /* A category split's place in the forest's `sets`, or a vector leaf's in its `leaf_values`. */
+    /* A category split's offset in the forest's `sets`, or a vector leaf's in its `leaf_values`. */
     uint32_t extra;
 } gbti_node;
 
-/* What explaining and pruning need, and prediction does not. */
+/* The statistics that SHAP, importances and pruning need, and prediction does not. */
 typedef struct gbti_node_stats {
     float gain;
     float cover;  /* the sum of hessians */
@@ -39,15 +39,15 @@ typedef struct gbti_tree {
 typedef struct gbti_forest {
     gbti_tree *trees;
     gbti_node *nodes;
-    gbti_node_stats *stats; /* beside `nodes` */
-    /* Each set is a number of words and then as many words, with a bit set for each category that
-     * goes right. */
+    gbti_node_stats *stats; /* one for each node */
+    /* Each category set is a length, followed by a bitset of that many 32-bit words. The categories
+     * whose bits are set go right. */
     uint32_t *sets;
     float *leaf_values;
     size_t tree_count, node_count, set_words, leaf_value_count;
 
-    /* Beside the first `exact_count` nodes, in a model that compares doubles: the least double that
-     * goes right at a numeric split. The node's `value` is the least such float. */
+    /* For the first `exact_count` nodes of a model that compares doubles: the smallest double that
+     * goes right at a numeric split. The node's `value` is the smallest such float. */
     double *exact_thresholds;
     size_t exact_count;
 } gbti_forest;
@@ -60,8 +60,8 @@ GBTI_HOST_DEVICE bool gbti_is_numeric_split(const gbti_node *node) {
     return node->left && !(node->test & GBTI_CATEGORY_SPLIT);
 }
 
-/* Whether a value is a code once its fraction is dropped. XGBoost takes no negative value for one,
- * and LightGBM drops the fraction first. `test` is that of a category split. */
+/* Whether a value is a category code once its fraction is dropped. XGBoost rejects every negative
+ * value, but LightGBM drops the fraction first. `test` is that of a category split. */
 GBTI_HOST_DEVICE bool gbti_is_code(float value, uint32_t test) {
     float least = test & GBTI_TRUNCATES_CODES ? -0x1.fffffep-1f : 0;
     return value >= least && value < GBTI_CATEGORY_LIMIT;
@@ -89,7 +89,7 @@ GBTI_HOST_DEVICE bool gbti_goes_right(const gbti_node *node, const uint32_t *set
     return gbti_number_goes_right(node, value);
 }
 
-/* The number of the leaf that a dense row ends in. */
+/* The index of the leaf that a dense row ends in. */
 GBTI_HOST_DEVICE uint32_t gbti_find_leaf(const gbti_forest *forest, const gbti_tree *tree,
                                          const float *row) {
     const gbti_node *nodes = forest->nodes + tree->first_node;
@@ -101,7 +101,7 @@ GBTI_HOST_DEVICE uint32_t gbti_find_leaf(const gbti_forest *forest, const gbti_t
     return id;
 }
 
-/* A margin is its intercept plus one such step per tree, in the trees' order and in floats. */
+/* A margin is its intercept plus one leaf from each tree, added as floats in the trees' order. */
 GBTI_HOST_DEVICE void gbti_add_leaf(const gbti_forest *forest, const gbti_tree *tree, uint32_t leaf,
                                     float weight, float *margins) {
     const gbti_node *node = &forest->nodes[tree->first_node + leaf];

@@ -1,19 +1,19 @@
-/* Reading a value as a model wants it, on either device.
+/* Converts a value as a model requires, on the CPU or the GPU.
  *
  * The kernels compare floats. For a model that compares doubles, a wider value is replaced by its
  * rank among the thresholds of its feature, and goes through a copy of the trees whose thresholds
  * have been replaced in the same way. */
 
-/* What is done to the values of one feature. */
+/* How the values of one feature are converted. */
 typedef struct gbti_feature_input {
     uint32_t named_categories; /* their codes are never missing */
-    bool has_sets;             /* a split takes the value for a code, so it gets no rank */
+    bool has_sets;             /* a split reads the value as a category code, so it is not ranked */
     size_t first_threshold, threshold_count;
 } gbti_feature_input;
 
-/* The pointers are the host's or a device's, as the user of the struct needs. */
+/* The pointers are in the memory of whichever device uses the struct. */
 typedef struct gbti_input_rules {
-    const double *missing; /* the numbers that the model takes for missing */
+    const double *missing; /* the numbers that the model treats as missing */
     size_t missing_count;
     bool ranks;
     const double *thresholds; /* each feature's in ascending order, without those that are zero */
@@ -34,8 +34,9 @@ GBTI_HOST_DEVICE float gbti_round_toward_zero(double value) {
     return gbti_float_from_bits(gbti_float_bits(nearest) - farther);
 }
 
-/* A float that orders as the value does among the thresholds. What LightGBM takes for zero is kept,
- * so that a split can still tell it, and all else is at least 1 away from it. */
+/* A float that compares with the ranked thresholds as the value does with the real ones. A value
+ * that LightGBM treats as zero is kept, so that a split can still recognise it, and every other
+ * result is at least 1 away from zero. */
 GBTI_HOST_DEVICE float gbti_rank_value(const double *thresholds, size_t count, double value) {
     if (gbti_is_nearly_zero(value)) {
         return (float)value;
@@ -48,7 +49,8 @@ GBTI_HOST_DEVICE float gbti_rank_value(const double *thresholds, size_t count, d
     return value > 0 ? (float)(passed + 1) : -(float)(count - passed + 1);
 }
 
-/* Unless `exactly`, the value is a float and the numbers are rounded to floats too. */
+/* Unless `exactly` is set, the value is a float and the missing numbers are rounded to floats
+ * too. */
 GBTI_HOST_DEVICE bool gbti_is_listed_missing(const gbti_input_rules *input,
                                              uint32_t named_categories, double value,
                                              bool exactly) {
@@ -81,7 +83,7 @@ GBTI_HOST_DEVICE float gbti_ranked_input(const gbti_input_rules *input,
                            value);
 }
 
-/* The float for the kernels. `missing` is the matrix's own. */
+/* Loads a value and returns the float for the kernels. `missing` is the matrix's own. */
 GBTI_HOST_DEVICE float gbti_load_input(const gbti_input_rules *input,
                                        const gbti_feature_input *feature, const char *place,
                                        gbt_type type, double missing) {

@@ -1,4 +1,4 @@
-/* What a linear model makes of a row. */
+/* The margin of a linear model. */
 
 /* One output's coefficients: feature f's is at f * stride, and the bias follows the last. */
 typedef struct gbti_line_of_fit {

@@ -1,15 +1,16 @@
-/* SHAP values of trees, for a few rows at once on the CPU and one to a thread on the GPU.
+/* Exact SHAP values of trees, for a few rows at once on the CPU and one row per thread on the GPU.
  *
- * Let each feature be known with probability t. A leaf is then reached with a product of one factor
- * for each feature on its path: t o + (1 - t) z, where o is 1 if the row obeys all of that
- * feature's splits, and z is the share of the cover that does. A feature's Shapley value is the
- * integral over t of the leaf's value, times that product, times (o - z) over its own factor. That
- * is a polynomial, so a few Gauss-Legendre points give it exactly.
+ * Let each feature be known with probability t. The probability of reaching a leaf is then a
+ * product with one factor for each feature on its path: t o + (1 - t) z. As in TreeSHAP, the one
+ * fraction o is 1 if the row satisfies all the path's splits on that feature, and else 0. The zero
+ * fraction z is the fraction of the cover that satisfies them. A feature's Shapley value is the
+ * integral over t of the leaf's value, times that product, times (o - z) divided by the feature's
+ * own factor. This is a polynomial, so a few Gauss-Legendre points integrate it exactly.
  *
- * One pass over the splits serves all leaves: products go down, sums of them come up, and a branch
- * is credited with the sum below it times the change that it makes to (o - z) over the factor. At a
- * split a row goes left, goes right, or has disobeyed the feature further up. So every factor is
- * one of three from a table, and nothing is divided. */
+ * One pass over the splits serves all leaves. Products are passed down and their sums are passed
+ * up. Each branch contributes the sum below it times its credit, which is the change that it makes
+ * to (o - z) / factor. At a split a row goes left, goes right, or has already failed a split on the
+ * same feature higher up. So every factor is one of three from a table, and nothing is divided. */
 
 #ifndef GBTI_SHAP_LANES
 #define GBTI_SHAP_LANES 8
@@ -17,27 +18,28 @@
 
 #define GBTI_NO_SHAP_PARENT UINT32_MAX
 
-/* A split. A tree's forks are listed in preorder. The branches on the way to one are numbered
- * 2 x level + side, from level 1 at the root, which itself hangs from branch 0. */
+/* A split. A tree's splits are listed in preorder. The branches on the path to one are numbered 2 x
+ * level + side. The root has level 1, and branch 0 leads to it. */
 typedef struct gbti_shap_split {
     gbti_node split;
     uint32_t parent; /* or GBTI_NO_SHAP_PARENT */
     uint32_t level;
-    uint32_t above;        /* the branch that it hangs from */
+    uint32_t above;        /* the branch that leads to it */
     uint32_t same_feature; /* the nearest branch above that tests the same feature, or 0 */
 
     /* For each side. */
-    float fractions[2];      /* of the cover; also the factor for a row that has disobeyed */
-    float zero_fractions[2]; /* z: the product of this feature's shares so far */
+    float fractions[2];      /* of the cover; also the factor for a row whose o is 0 */
+    float zero_fractions[2]; /* z: the product of this feature's fractions so far */
     bool leaves[2];
 } gbti_shap_split;
 
-/* By the way that a row goes. */
+/* One value for a row that goes left, and one for a row that goes right. */
 typedef struct gbti_left_right {
     float left, right;
 } gbti_left_right;
 
-/* A fork's table at one point, for each side. A row that has disobeyed earns no credit. */
+/* A split's factors and credits at one quadrature point, for each side. The credit of a row whose o
+ * is already 0 is 0. */
 typedef struct gbti_shap_point {
     gbti_left_right factors[2], credits[2];
 } gbti_shap_point;
@@ -48,12 +50,12 @@ typedef struct gbti_shap_tree {
     uint32_t fork_count, points;
 } gbti_shap_tree;
 
-/* Some trees, ready to be explained. Approximation needs the trees and the means alone. */
+/* A range of trees, ready to be explained. GBT_SHAP_APPROXIMATE needs only `trees` and `means`. */
 typedef struct gbti_shap_plan {
     gbti_shap_tree *trees;
-    float *means; /* of the leaves below each node, by cover and times the tree's weight */
+    float *means; /* of the leaves below each node, weighted by cover, times the tree's weight */
     gbti_shap_split *forks;
-    gbti_shap_point *points; /* the first fork's, then the next's */
+    gbti_shap_point *points; /* all of the first split's, then the next split's */
     float *weights;          /* of the quadrature */
     size_t tree_count, mean_count, fork_count, point_count, weight_count;
     size_t scratch_slots;
@@ -70,18 +72,18 @@ typedef struct gbti_shap_rows {
     size_t slot_stride;
 } gbti_shap_rows;
 
-/* What a row's results take for each output. The bias comes after the features. */
+/* The floats that a row has for each output. The bias comes after the features. */
 GBTI_HOST_DEVICE size_t gbti_shap_output_size(gbt_shap_kind kind, size_t features) {
     return kind == GBT_SHAP_INTERACTIONS ? (features + 1) * (features + 1) : features + 1;
 }
 
-/* Among them, the place of a feature's contribution, or with `features` that of the bias. */
+/* The index among those of a feature's contribution. Pass `features` for the bias. */
 GBTI_HOST_DEVICE size_t gbti_contribution_index(gbt_shap_kind kind, size_t features,
                                                 size_t feature) {
     return kind == GBT_SHAP_INTERACTIONS ? feature * (features + 2) : feature;
 }
 
-/* One tree and one of its outputs, in the course of being explained. */
+/* The state of a pass over one tree, for one of its outputs. */
 typedef struct gbti_shap_pass {
     gbti_shap_rows rows; /* whose `out` is that output's */
     gbt_shap_kind kind;
@@ -93,13 +95,14 @@ typedef struct gbti_shap_pass {
     size_t mean_stride;
 } gbti_shap_pass;
 
-/* A branch's first slot is 1 for the rows that obey its feature so far, and else 0. One follows for
- * each point, with the product on the way down and then the sum on the way up. */
+/* A branch's first slot holds each row's o for the branch's feature. One slot follows for each
+ * quadrature point, which holds the product on the way down and the sum on the way up. */
 GBTI_HOST_DEVICE float *gbti_branch_slots(const gbti_shap_pass *pass, size_t number) {
     return pass->rows.scratch + number * (1 + pass->points) * pass->rows.slot_stride;
 }
 
-/* The first slots of a fork's two branches. */
+/* The first slots of a split's two branches: 1 where a row goes that way with o still 1, and else
+ * 0. */
 typedef struct gbti_direction_masks {
     float *left, *right;
 } gbti_direction_masks;
@@ -111,11 +114,11 @@ GBTI_HOST_DEVICE gbti_direction_masks gbti_direction_masks_at(const gbti_shap_pa
     return masks;
 }
 
-/* The loops over lanes below have a fixed length and cannot alias, so compilers make vectors of
+/* The loops over lanes below have a fixed length and no aliasing, so that compilers vectorise
  * them. */
 
-/* Gives 0 for a row that goes neither way. Products with 0 and 1 are exact, and unlike a condition
- * they never become a branch. */
+/* Returns 0 for a row that is in neither mask. Products with 0 and 1 are exact and, unlike a
+ * condition, never compile to a branch. */
 GBTI_HOST_DEVICE float gbti_select_by_direction(gbti_direction_masks masks, size_t lane,
                                                 gbti_left_right choices) {
     return gbti_mulf(masks.left[lane], choices.left) + gbti_mulf(masks.right[lane], choices.right);
@@ -150,10 +153,10 @@ GBTI_HOST_DEVICE void gbti_lanes_go_right(const gbti_shap_pass *pass, gbti_node 
         }
         return;
     }
-    uint32_t least = (split.test & GBTI_MISSING_LEFT) != 0;
-    uint32_t bar = gbti_threshold_key(&split) + least;
+    uint32_t missing_left = (split.test & GBTI_MISSING_LEFT) != 0;
+    uint32_t threshold = gbti_threshold_key(&split) + missing_left;
     for (size_t lane = 0; lane < GBTI_SHAP_LANES; lane++) {
-        go_right[lane] = gbti_key_or_top(values[lane]) + least > bar;
+        go_right[lane] = gbti_key_or_top(values[lane]) + missing_left > threshold;
     }
 }
 
@@ -190,7 +193,7 @@ GBTI_HOST_DEVICE void gbti_shap_descend(const gbti_shap_pass *pass, size_t index
     }
 }
 
-/* Also leaves the point's term of the credit in `left`, for interactions. */
+/* Also stores this point's term of the contribution in `left`, for interactions. */
 GBTI_HOST_DEVICE void gbti_sum_up(float *__restrict above, float *__restrict left,
                                   const float *right, float *__restrict total,
                                   gbti_direction_masks masks, const gbti_left_right *credits,
@@ -216,7 +219,8 @@ GBTI_HOST_DEVICE void gbti_add_to_shap_output(const gbti_shap_rows *rows, size_t
     }
 }
 
-/* Two features interact by the credit that a branch of one earns on the terms of the other's. */
+/* The interaction of a split's feature with one above it is the split's terms times the credit of
+ * the branch above. */
 GBTI_HOST_DEVICE void gbti_add_interactions(const gbti_shap_pass *pass,
                                             const gbti_shap_split *entry) {
     size_t feature = gbti_node_feature(&entry->split);
@@ -264,7 +268,8 @@ GBTI_HOST_DEVICE void gbti_shap_ascend(const gbti_shap_pass *pass, size_t index)
     }
 }
 
-/* After each fork, those on the way back up to the next one's parent are finished. */
+/* Visits the splits in preorder. After each, the splits on the way back up to the next one's parent
+ * are complete. */
 GBTI_HOST_DEVICE void gbti_add_exact_shap(const gbti_shap_pass *pass, uint32_t count,
                                           const float *weights) {
     float *root = gbti_branch_slots(pass, 0);

@@ -1,8 +1,8 @@
-/* Explaining rows: the beginning, each tree's part, and the end. */
+/* The three steps of explaining rows: begin, add each tree, and finish. */
 
-/* Starts from the bias alone, or for a linear model gives the whole answer: a feature contributes
- * its term, and none interact. `margins` and `coefficients` are those of all outputs, and `factor`
- * scales the margins. */
+/* Zeroes a row's results and sets the bias. For a linear model that is the whole result: each
+ * feature contributes its term, and none interact. `margins` and `coefficients` cover all outputs,
+ * and `factor` scales the margins. */
 GBTI_HOST_DEVICE void gbti_begin_explanation(const gbti_shap_rows *rows, size_t lane,
                                              gbt_shap_kind kind, const float *margins, float factor,
                                              size_t outputs, const float *coefficients) {
@@ -28,7 +28,7 @@ GBTI_HOST_DEVICE void gbti_begin_explanation(const gbti_shap_rows *rows, size_t 
     }
 }
 
-/* The approximation credits each split on a row's path with the change in the mean. */
+/* Each split on a row's path contributes the change in the node's mean. */
 GBTI_HOST_DEVICE void gbti_add_approximate_shap(const gbti_shap_pass *pass,
                                                 const gbti_node *nodes) {
     const gbti_shap_rows *rows = &pass->rows;
@@ -73,8 +73,8 @@ GBTI_HOST_DEVICE void gbti_explain_tree(const gbti_shap_plan *plan, const gbti_s
     }
 }
 
-/* The trees leave a pair's interaction spread over its two cells, and each feature's whole
- * contribution on the diagonal. */
+/* The trees leave a pair's interaction divided unevenly between its two entries, and each feature's
+ * whole contribution on the diagonal. */
 GBTI_HOST_DEVICE void gbti_symmetrise_interactions(float *matrix, size_t width, size_t stride) {
     for (size_t i = 0; i < width; i++) {
         for (size_t j = 0; j < i; j++) {
