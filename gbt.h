@@ -256,6 +256,7 @@
  *   formats/xgboost/tree_read.c
  *   formats/xgboost/tree_write.c
  *   formats/xgboost/read.c
+ *   formats/xgboost/can_predict.c
  *   formats/xgboost/write.c
  *   formats/lightgbm/text.c
  *   formats/lightgbm/tree_read.c
@@ -10911,6 +10912,30 @@ static bool gbti_write_number_key(gbti_decimal number, gbti_key_buffer *key) {
     return true;
 }
 
+/* LightGBM stores a float32 category with a double's digits (0.10000000149011612), while pandas
+ * writes it as 0.1. So a fraction that is exactly a float is replaced by its shortest digits. */
+static gbti_bytes gbti_shorten_float_fraction(gbti_bytes text, char digits[GBT_FLOAT_TEXT_SIZE]) {
+    const size_t longest_already_short = 6;
+    double value = 0;
+    if (text.length <= longest_already_short ||
+        gbti_parse_double(text.start, text.length, &value) != text.length ||
+        !(fabs(value) < 0x1p23) || value == floor(value) || (float)value != value) {
+        return text;
+    }
+    gbti_write_float(digits, (float)value);
+    return gbti_bytes_between(digits, digits + strlen(digits));
+}
+
+/* Returns false if `text` is not a number, or has too many digits for a key. */
+static bool gbti_parse_number_key(gbti_bytes text, gbti_key_buffer *key) {
+    char digits[GBT_FLOAT_TEXT_SIZE];
+    text = gbti_shorten_float_fraction(text, digits);
+    const char *end = text.start + text.length;
+    gbti_decimal number;
+    return gbti_scan_decimal(text.start, end, &number) == end && number.digit_count > 0 &&
+           gbti_write_number_key(number, key);
+}
+
 /* The same for all spellings of a number or a boolean. It lies in `text` or in `buffer`. */
 static gbti_bytes gbti_spelling_key(gbti_bytes text, gbti_key_buffer *buffer) {
     text = gbti_strip_spaces(text);
@@ -10918,12 +10943,9 @@ static gbti_bytes gbti_spelling_key(gbti_bytes text, gbti_key_buffer *buffer) {
     if (text.length >= 2 && text.start[0] == '"' && text.start[text.length - 1] == '"') {
         text = gbti_strip_spaces(gbti_bytes_between(text.start + 1, text.start + text.length - 1));
     }
-    const char *end = text.start + text.length;
-    gbti_decimal number;
     if (gbti_is_in_any_case(text, "true") || gbti_is_in_any_case(text, "false")) {
         gbti_format(buffer->text, sizeof buffer->text, "%s", text.length == 4 ? "TRUE" : "FALSE");
-    } else if (gbti_scan_decimal(text.start, end, &number) != end || number.digit_count == 0 ||
-               !gbti_write_number_key(number, buffer)) {
+    } else if (!gbti_parse_number_key(text, buffer)) {
         return text;
     }
     return gbti_bytes_between(buffer->text, buffer->text + strlen(buffer->text));
@@ -11296,6 +11318,13 @@ static gbt_status gbti_set_array_attribute(gbt_model *model, const char *name,
 #define GBTI_SNAPSHOT_ATTRIBUTE "gbt.checkpoint.best"
 #define GBTI_HISTORY_PREFIX "gbt.history."
 #define GBTI_BIAS_ATTRIBUTE "gbt.position_bias"
+
+/* The parameters that gbt trained a model with, as name=value pairs. */
+#define GBTI_PARAMS_ATTRIBUTE "gbt.params"
+
+static inline bool gbti_trained_by_gbt(const gbt_model *model) {
+    return gbt_model_attribute(model, GBTI_PARAMS_ATTRIBUTE) != NULL;
+}
 
 static void gbti_drop_attributes(gbt_model *model, const char *prefix) {
     size_t kept = 0;
@@ -25227,7 +25256,7 @@ static bool gbti_keep_certain_names(gbti_source *source, gbt_feature *feature, b
 static void gbti_find_shifted_names(gbti_source *source, gbti_file_origin origin, bool *unknown) {
     const gbt_model *model = source->model;
     /* XGBoost keeps the names that a model came with. */
-    bool trained_by_gbt = gbt_model_attribute(model, "gbt.params") != NULL;
+    bool trained_by_gbt = gbti_trained_by_gbt(model);
     bool suspect =
         !gbti_saved_before(origin, 3, 1) && gbti_saved_before(origin, 3, 4) && !trained_by_gbt;
     for (size_t f = 0; f < model->schema.feature_count; f++) {
@@ -25301,9 +25330,12 @@ static gbt_status gbti_mark_code_features(gbt_model *model, gbt_error *error) {
 
 /* ======== formats/xgboost/intercepts.c ======== */
 
-/* The intercepts in an XGBoost file of a model that has several: one that XGBoost or gbt 0.1.0
- * trained, or one without rounds. They are folded for the file alone, and unfolded on loading, so
- * that converting a model changes none of gbt's answers. */
+/* Folding the intercepts of a model that gbt trained and that still has several: one from 0.1.0, or
+ * one without rounds. Only the file is folded, and loading unfolds it, so converting a model
+ * changes none of gbt's predictions.
+ *
+ * A model that XGBoost trained is never folded. Base margins replace intercepts but not leaves, so
+ * XGBoost would predict differently from the converted file. */
 
 static gbt_status gbti_add_empty_round(gbt_model *model, gbt_error *error) {
     gbti_forest *forest = &model->forest;
@@ -25317,7 +25349,7 @@ static gbt_status gbti_add_empty_round(gbt_model *model, gbt_error *error) {
 }
 
 static gbt_status gbti_fold_for_file(gbt_model *draft, gbt_error *error) {
-    if (!gbti_needs_folding(draft)) {
+    if (!gbti_trained_by_gbt(draft) || !gbti_needs_folding(draft)) {
         return GBT_OK;
     }
     GBTI_TRY(gbti_own_draft_values(draft, error));
@@ -25940,6 +25972,105 @@ static gbt_status gbti_read_xgboost(gbti_source *source, const gbti_value *root)
     return gbti_unfold_from_file(source->model, source->error);
 }
 
+/* ======== formats/xgboost/can_predict.c ======== */
+
+/* Refusing to write a LightGBM model for XGBoost if XGBoost would predict differently from it. */
+
+typedef struct gbti_feature_threshold {
+    uint32_t feature;
+    double exact;
+} gbti_feature_threshold;
+
+static int gbti_compare_feature_thresholds(const void *first, const void *second) {
+    const gbti_feature_threshold *a = (const gbti_feature_threshold *)first;
+    const gbti_feature_threshold *b = (const gbti_feature_threshold *)second;
+    if (a->feature != b->feature) {
+        return a->feature < b->feature ? -1 : 1;
+    }
+    return (a->exact > b->exact) - (a->exact < b->exact);
+}
+
+/* Whether a threshold lies halfway between two integers that round to the same float, as between
+ * the dates 20240103 and 20240104. LightGBM puts thresholds halfway between values, so neither a
+ * column of floats nor one of round amounts has such a threshold. */
+static bool gbti_splits_integers_of_one_float(double threshold) {
+    double below = floor(threshold);
+    double slack = 4 * DBL_EPSILON * fabs(threshold);
+    return fabs(threshold) < 0x1p53 && fabs(threshold - below - 0.5) <= slack &&
+           (float)below == (float)(below + 1);
+}
+
+/* Returns a feature whose splits tell values apart that are one float, or SIZE_MAX. `thresholds`
+ * has room for every node. */
+static size_t gbti_find_feature_needing_doubles(const gbti_forest *forest,
+                                                gbti_feature_threshold *thresholds) {
+    size_t count = 0;
+    for (size_t i = 0; i < forest->node_count; i++) {
+        const gbti_node *node = &forest->nodes[i];
+        /* Trees that gbt added to the model round to floats already. */
+        if (gbti_is_numeric_split(node) &&
+            forest->exact_thresholds[i] != gbti_rounding_threshold(node->value)) {
+            thresholds[count].feature = gbti_node_feature(node);
+            thresholds[count++].exact = forest->exact_thresholds[i];
+        }
+    }
+    qsort(thresholds, count, sizeof *thresholds, gbti_compare_feature_thresholds);
+    for (size_t i = 0; i < count; i++) {
+        const gbti_feature_threshold *at = &thresholds[i];
+        bool merges = i > 0 && at[-1].feature == at->feature && at[-1].exact != at->exact &&
+                      gbti_float_threshold(at[-1].exact) == gbti_float_threshold(at->exact);
+        if (merges || gbti_splits_integers_of_one_float(at->exact)) {
+            return at->feature;
+        }
+    }
+    return SIZE_MAX;
+}
+
+static gbt_status gbti_check_floats_suffice(const gbt_model *model, gbti_heap *scratch,
+                                            gbt_error *error) {
+    if (!gbti_model_compares_doubles(model) || model->forest.node_count == 0) {
+        return GBT_OK;
+    }
+    gbti_feature_threshold *thresholds = NULL;
+    GBTI_TRY(GBTI_CALLOC(scratch, thresholds, model->forest.node_count, error));
+    uint64_t mode = gbti_enter_standard_floats();
+    size_t feature = gbti_find_feature_needing_doubles(&model->forest, thresholds);
+    gbti_restore_floats(mode);
+    gbti_free(scratch, thresholds);
+    if (feature != SIZE_MAX) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                         "the splits on %s need doubles, but XGBoost rounds to floats and would "
+                         "predict differently; save the model as .gbt",
+                         gbti_label_feature(&model->schema, feature).text);
+    }
+    return GBT_OK;
+}
+
+/* Returns the name of an objective or an option of the model that XGBoost lacks, or null. */
+static const char *gbti_find_lightgbm_only_option(const gbt_model *model) {
+    if (model->objective.kind >= GBTI_OBJECTIVE_COUNT) {
+        return gbt_model_objective(model);
+    }
+    for (size_t i = 0; i < model->forest.node_count; i++) {
+        const gbti_node *node = &model->forest.nodes[i];
+        if (gbti_is_numeric_split(node) && node->test & GBTI_ZERO_IS_MISSING) {
+            return "zero_as_missing";
+        }
+    }
+    return NULL;
+}
+
+static gbt_status gbti_check_xgboost_can_predict(const gbt_model *model, gbti_heap *scratch,
+                                                 gbt_error *error) {
+    const char *option = gbti_find_lightgbm_only_option(model);
+    if (option) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                         "XGBoost has no %s, and would predict differently; save the model as .gbt",
+                         option);
+    }
+    return gbti_check_floats_suffice(model, scratch, error);
+}
+
 /* ======== formats/xgboost/write.c ======== */
 
 /* Writing a model for XGBoost, in the forms that the most of its versions read rightly. */
@@ -26042,27 +26173,10 @@ static void gbti_write_updater_settings(gbti_emitter *out, const gbt_model *mode
     gbti_end_object(out);
 }
 
-/* Two things that come from LightGBM have no equal in XGBoost. */
-static gbt_status gbti_check_fits_xgboost(const gbt_model *model, gbt_error *error) {
-    const char *obstacle =
-        model->objective.kind >= GBTI_OBJECTIVE_COUNT ? gbt_model_objective(model) : NULL;
-    for (size_t i = 0; !obstacle && i < model->forest.node_count; i++) {
-        const gbti_node *node = &model->forest.nodes[i];
-        bool tests_zero = gbti_is_numeric_split(node) && node->test & GBTI_ZERO_IS_MISSING;
-        obstacle = tests_zero ? "zero_as_missing" : NULL;
-    }
-    if (obstacle) {
-        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
-                         "XGBoost has no %s, and would predict differently; save the model as .gbt",
-                         obstacle);
-    }
-    return GBT_OK;
-}
-
 /* `model` is a draft. */
 static gbt_status gbti_write_xgboost(gbti_emitter *out, gbt_model *model) {
     static const uint8_t version[] = {3, 4, 0}; /* whose meaning of a file we follow */
-    GBTI_TRY(gbti_check_fits_xgboost(model, out->error));
+    GBTI_TRY(gbti_check_xgboost_can_predict(model, out->scratch, out->error));
     GBTI_TRY(gbti_fold_for_file(model, out->error));
     GBTI_TRY(gbti_mark_code_features(model, out->error));
     GBTI_TRY(gbti_mark_whole_floats(model, out->error));
@@ -37140,8 +37254,6 @@ GBT_API gbt_status gbt_params_set_borrowed(gbt_params *params, const char *name,
 /* ======== params/recall.c ======== */
 
 /* Reading back the parameters that a model was trained with. */
-
-#define GBTI_PARAMS_ATTRIBUTE "gbt.params"
 
 static gbt_status gbti_refuse_attribute(const char *attribute, gbt_error *error) {
     return gbti_fail(error, GBT_ERROR_FORMAT, "the model's attribute %s is damaged", attribute);

@@ -91,6 +91,30 @@ static bool gbti_write_number_key(gbti_decimal number, gbti_key_buffer *key) {
     return true;
 }
 
+/* LightGBM stores a float32 category with a double's digits (0.10000000149011612), while pandas
+ * writes it as 0.1. So a fraction that is exactly a float is replaced by its shortest digits. */
+static gbti_bytes gbti_shorten_float_fraction(gbti_bytes text, char digits[GBT_FLOAT_TEXT_SIZE]) {
+    const size_t longest_already_short = 6;
+    double value = 0;
+    if (text.length <= longest_already_short ||
+        gbti_parse_double(text.start, text.length, &value) != text.length ||
+        !(fabs(value) < 0x1p23) || value == floor(value) || (float)value != value) {
+        return text;
+    }
+    gbti_write_float(digits, (float)value);
+    return gbti_bytes_between(digits, digits + strlen(digits));
+}
+
+/* Returns false if `text` is not a number, or has too many digits for a key. */
+static bool gbti_parse_number_key(gbti_bytes text, gbti_key_buffer *key) {
+    char digits[GBT_FLOAT_TEXT_SIZE];
+    text = gbti_shorten_float_fraction(text, digits);
+    const char *end = text.start + text.length;
+    gbti_decimal number;
+    return gbti_scan_decimal(text.start, end, &number) == end && number.digit_count > 0 &&
+           gbti_write_number_key(number, key);
+}
+
 /* The same for all spellings of a number or a boolean. It lies in `text` or in `buffer`. */
 static gbti_bytes gbti_spelling_key(gbti_bytes text, gbti_key_buffer *buffer) {
     text = gbti_strip_spaces(text);
@@ -98,12 +122,9 @@ static gbti_bytes gbti_spelling_key(gbti_bytes text, gbti_key_buffer *buffer) {
     if (text.length >= 2 && text.start[0] == '"' && text.start[text.length - 1] == '"') {
         text = gbti_strip_spaces(gbti_bytes_between(text.start + 1, text.start + text.length - 1));
     }
-    const char *end = text.start + text.length;
-    gbti_decimal number;
     if (gbti_is_in_any_case(text, "true") || gbti_is_in_any_case(text, "false")) {
         gbti_format(buffer->text, sizeof buffer->text, "%s", text.length == 4 ? "TRUE" : "FALSE");
-    } else if (gbti_scan_decimal(text.start, end, &number) != end || number.digit_count == 0 ||
-               !gbti_write_number_key(number, buffer)) {
+    } else if (!gbti_parse_number_key(text, buffer)) {
         return text;
     }
     return gbti_bytes_between(buffer->text, buffer->text + strlen(buffer->text));

@@ -1,7 +1,5 @@
 /* Reading back the parameters that a model was trained with. */
 
-#define GBTI_PARAMS_ATTRIBUTE "gbt.params"
-
 static gbt_status gbti_refuse_attribute(const char *attribute, gbt_error *error) {
     return gbti_fail(error, GBT_ERROR_FORMAT, "the model's attribute %s is damaged", attribute);
 }

@@ -260,6 +260,20 @@ static void given_intercepts_stay_apart_under_base_margins(void) {
     gbt_data_free(with_margins);
 }
 
+static void a_model_from_xgboost_keeps_its_intercepts(void) {
+    gbt_data *with_margins = data_with_margins();
+    gbt_model *ours = train_from(NULL, with_margins, kinds[0], "num_round=2 base_score=[1,2,3,4]");
+    gbt_model *original = as_in_xgboost(ours);
+    gbt_model *converted = as_in_xgboost(original);
+    gbt_predict_options from_margins = {.base_margin = given_as_margins()};
+    CHECK(file_has(original, "\"base_score\":\"[1E0,2E0,3E0,4E0]\""));
+    check_agree(converted, from_margins, original, from_margins);
+    gbt_model_free(converted);
+    gbt_model_free(original);
+    gbt_model_free(ours);
+    gbt_data_free(with_margins);
+}
+
 int main(void) {
     table = sample_table_make(ROWS, 1);
     data = labelled(&table, table.classes);
@@ -272,6 +286,7 @@ int main(void) {
     RUN(links_have_their_own_neutral_base_score);
     RUN(a_converted_model_is_folded_in_the_file_alone);
     RUN(given_intercepts_stay_apart_under_base_margins);
+    RUN(a_model_from_xgboost_keeps_its_intercepts);
     gbt_data_free(data);
     sample_table_free(table);
     return test_status();

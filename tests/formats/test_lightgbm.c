@@ -173,6 +173,51 @@ static void names_each_fault(void) {
     CHECK_ERROR(error, GBT_ERROR_UNSUPPORTED, "objective \"ternary\"");
 }
 
+static void float32_categories_match_their_short_digits(void) {
+    const char *list = "[0.10000000149011612, 0.699999988079071, 100000.1015625]";
+    gbt_model *model = load_text(edited(lightgbm_text(), "[10, 20, 30]", list), NULL);
+    CHECK(gbt_model_category_code(model, 1, "0.1") == 0);
+    CHECK(gbt_model_category_code(model, 1, "0.70") == 1);
+    CHECK(gbt_model_category_code(model, 1, "100000.1") == 2);
+    CHECK(gbt_model_category_code(model, 1, "0.10000000149011612") == 0);
+    CHECK(isnan(gbt_model_category_code(model, 1, "0.1000001")));
+    gbt_model_free(model);
+
+    list = "[0.10000000149011612, 0.1, 7]";
+    model = load_text(edited(lightgbm_text(), "[10, 20, 30]", list), NULL);
+    CHECK(gbt_model_category_code(model, 1, "0.1") == 1);
+    gbt_model_free(model);
+}
+
+static void thresholds_that_need_doubles_are_not_saved_for_xgboost(void) {
+    const struct {
+        const char *thresholds;
+        bool refused;
+    } cases[] = {
+        {"=1.5 2.5", false},
+        {"=1.5 1.5", false},
+        {"=1.5 20240103.500000004", true},
+        {"=-1700000010.4999998 1.5", true},
+        {"=1.5 25000500.000000004", false},
+        {"=1.5 1e300", false},
+        {"=1.00000001 1.00000002", true},
+    };
+    model_text numeric = edited(edited(lightgbm_text(), "type=4 1", "type=8 8"), "=0 1", "=0 0");
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        gbt_model *model = load_text(edited(numeric, "=1.5 0", cases[i].thresholds), NULL);
+        gbt_error error;
+        size_t size = 0;
+        CHECK(gbt_model_save_memory(model, GBT_MODEL_FLAT, NULL, 0, &size, NULL) == GBT_OK);
+        gbt_model_save_memory(model, GBT_MODEL_JSON, NULL, 0, &size, &error);
+        if (cases[i].refused) {
+            CHECK_ERROR(error, GBT_ERROR_UNSUPPORTED, "need doubles");
+        } else {
+            CHECK_OK(error);
+        }
+        gbt_model_free(model);
+    }
+}
+
 int main(void) {
     RUN(routes_as_lightgbm);
     RUN(needs_no_flag_where_zero_goes_the_default_way);
@@ -185,5 +230,7 @@ int main(void) {
     RUN(a_dump_has_the_exact_threshold_and_the_way_of_zero);
     RUN(thresholds_that_do_not_fit_leave_a_plain_model);
     RUN(names_each_fault);
+    RUN(float32_categories_match_their_short_digits);
+    RUN(thresholds_that_need_doubles_are_not_saved_for_xgboost);
     return test_status();
 }

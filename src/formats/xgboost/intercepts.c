@@ -1,6 +1,9 @@
-/* The intercepts in an XGBoost file of a model that has several: one that XGBoost or gbt 0.1.0
- * trained, or one without rounds. They are folded for the file alone, and unfolded on loading, so
- * that converting a model changes none of gbt's answers. */
+/* Folding the intercepts of a model that gbt trained and that still has several: one from 0.1.0, or
+ * one without rounds. Only the file is folded, and loading unfolds it, so converting a model
+ * changes none of gbt's predictions.
+ *
+ * A model that XGBoost trained is never folded. Base margins replace intercepts but not leaves, so
+ * XGBoost would predict differently from the converted file. */
 
 static gbt_status gbti_add_empty_round(gbt_model *model, gbt_error *error) {
     gbti_forest *forest = &model->forest;
@@ -14,7 +17,7 @@ static gbt_status gbti_add_empty_round(gbt_model *model, gbt_error *error) {
 }
 
 static gbt_status gbti_fold_for_file(gbt_model *draft, gbt_error *error) {
-    if (!gbti_needs_folding(draft)) {
+    if (!gbti_trained_by_gbt(draft) || !gbti_needs_folding(draft)) {
         return GBT_OK;
     }
     GBTI_TRY(gbti_own_draft_values(draft, error));

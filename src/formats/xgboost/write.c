@@ -98,27 +98,10 @@ static void gbti_write_updater_settings(gbti_emitter *out, const gbt_model *mode
     gbti_end_object(out);
 }
 
-/* Two things that come from LightGBM have no equal in XGBoost. */
-static gbt_status gbti_check_fits_xgboost(const gbt_model *model, gbt_error *error) {
-    const char *obstacle =
-        model->objective.kind >= GBTI_OBJECTIVE_COUNT ? gbt_model_objective(model) : NULL;
-    for (size_t i = 0; !obstacle && i < model->forest.node_count; i++) {
-        const gbti_node *node = &model->forest.nodes[i];
-        bool tests_zero = gbti_is_numeric_split(node) && node->test & GBTI_ZERO_IS_MISSING;
-        obstacle = tests_zero ? "zero_as_missing" : NULL;
-    }
-    if (obstacle) {
-        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
-                         "XGBoost has no %s, and would predict differently; save the model as .gbt",
-                         obstacle);
-    }
-    return GBT_OK;
-}
-
 /* `model` is a draft. */
 static gbt_status gbti_write_xgboost(gbti_emitter *out, gbt_model *model) {
     static const uint8_t version[] = {3, 4, 0}; /* whose meaning of a file we follow */
-    GBTI_TRY(gbti_check_fits_xgboost(model, out->error));
+    GBTI_TRY(gbti_check_xgboost_can_predict(model, out->scratch, out->error));
     GBTI_TRY(gbti_fold_for_file(model, out->error));
     GBTI_TRY(gbti_mark_code_features(model, out->error));
     GBTI_TRY(gbti_mark_whole_floats(model, out->error));
