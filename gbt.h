@@ -326,6 +326,7 @@
  *   cpu/hist/grow.c
  *   cpu/hist/backend.c
  *   params/domains.c
+ *   params/conditions.c
  *   params/table.c
  *   params/lists.c
  *   params/advice.c
@@ -10846,12 +10847,11 @@ static inline gbti_bytes gbti_strip_spaces(gbti_bytes text) {
 
 /* What read_csv of pandas takes as missing, even in a column of strings. */
 static bool gbti_is_na_string(gbti_bytes text) {
-    static const char strings[] = "NA\0N/A\0n/a\0#N/A\0#NA\0#N/A N/A\0<NA>\0None\0NULL\0null\0"
-                                  "NaN\0nan\0-NaN\0-nan\0"
-                                  "1.#IND\0-1.#IND\0"
-                                  "1.#QNAN\0-1.#QNAN\0";
+    static const char *const strings[] = {
+        "NA",  "N/A", "n/a",  "#N/A", "#NA",    "#N/A N/A", "<NA>",    "None",     "NULL", "null",
+        "NaN", "nan", "-NaN", "-nan", "1.#IND", "-1.#IND",  "1.#QNAN", "-1.#QNAN", NULL};
     return text.length == 0 ||
-           (text.length <= 8 && gbti_find_choice(strings, text.start, text.length) >= 0);
+           (text.length <= 8 && gbti_find_string(strings, text.start, text.length) >= 0);
 }
 
 static bool gbti_is_in_any_case(gbti_bytes text, const char *lower_case) {
@@ -23146,12 +23146,12 @@ static inline const char *gbti_skip_space(const char *next, const char *end) {
     return next;
 }
 
-/* Each of `texts` ends with a 0 byte, and an empty one ends all. */
-static bool gbti_starts_with_any(gbti_bytes bytes, const char *texts) {
-    while (*texts && !gbti_starts_with(bytes, texts)) {
-        texts = gbti_skip_texts(texts, 1);
+/* `prefixes` ends with null. */
+static bool gbti_starts_with_any(gbti_bytes bytes, const char *const *prefixes) {
+    while (*prefixes && !gbti_starts_with(bytes, *prefixes)) {
+        prefixes++;
     }
-    return *texts != '\0';
+    return *prefixes != NULL;
 }
 
 /* A terminated copy of a name that the file gives at `place`, or "" after any fault. */
@@ -23377,10 +23377,11 @@ static gbt_status gbti_reject_value(gbti_source *source, const gbti_value *value
 
 static const gbti_value *gbti_expect(gbti_source *source, const gbti_value *value,
                                      gbti_value_kind kind) {
-    static const char faults[] = "should be null\0should be a number\0should be a text\0"
-                                 "should be an array\0should be an object";
+    static const char *const faults[] = {"should be null", "should be a number",
+                                         "should be a string", "should be an array",
+                                         "should be an object"};
     if (value->kind != kind) {
-        gbti_reject_value(source, value, gbti_skip_texts(faults, kind));
+        gbti_reject_value(source, value, faults[kind]);
         return gbti_no_value();
     }
     return value;
@@ -24247,8 +24248,15 @@ static gbt_status gbti_make_even_rounds(gbti_source *source, size_t trees_per_ro
 #define GBTI_THRESHOLDS_ATTRIBUTE "gbt.thresholds"
 #define GBTI_DOUBLE_DIGITS 16
 
-/* The flags from GBTI_COMPARES_DOUBLES on, in their order. */
-static const char gbti_convention_words[] = "compares_doubles\0absent_is_zero\0averages_rounds\0";
+static const struct {
+    const char *name;
+    uint32_t flag;
+} gbti_convention_flags[] = {
+    {"compares_doubles", GBTI_COMPARES_DOUBLES},
+    {"absent_is_zero", GBTI_ABSENT_IS_ZERO},
+    {"averages_rounds", GBTI_AVERAGES_ROUNDS},
+};
+
 #define GBTI_STOPS_AT_BEST_WORD "stops_at_best"
 #define GBTI_SIGMOID_WORD "sigmoid:"
 
@@ -24265,12 +24273,10 @@ static void gbti_put_convention(gbti_sink *sink, const char *word) {
 }
 
 static void gbti_put_conventions(gbti_sink *sink, const gbt_model *model) {
-    uint32_t flag = GBTI_COMPARES_DOUBLES;
-    for (const char *word = gbti_convention_words; *word; word = gbti_skip_texts(word, 1)) {
-        if (model->conventions.flags & flag) {
-            gbti_put_convention(sink, word);
+    for (size_t i = 0; i < GBTI_COUNT_OF(gbti_convention_flags); i++) {
+        if (model->conventions.flags & gbti_convention_flags[i].flag) {
+            gbti_put_convention(sink, gbti_convention_flags[i].name);
         }
-        flag *= 2;
     }
     if (model->late_rounds > 0) {
         gbti_put_convention(sink, GBTI_STOPS_AT_BEST_WORD);
@@ -24312,11 +24318,14 @@ static inline void gbti_write_conventions(gbti_emitter *out, const gbt_model *mo
 
 static gbt_status gbti_read_convention(gbti_source *source, gbti_bytes word, const char *place) {
     gbti_conventions *conventions = &source->model->conventions;
-    int flag = gbti_find_choice(gbti_convention_words, word.start, word.length);
+    for (size_t i = 0; i < GBTI_COUNT_OF(gbti_convention_flags); i++) {
+        if (gbti_spells(word, gbti_convention_flags[i].name)) {
+            conventions->flags |= gbti_convention_flags[i].flag;
+            return GBT_OK;
+        }
+    }
     size_t opening = strlen(GBTI_SIGMOID_WORD);
-    if (flag >= 0) {
-        conventions->flags |= GBTI_COMPARES_DOUBLES << flag;
-    } else if (gbti_spells(word, GBTI_STOPS_AT_BEST_WORD)) {
+    if (gbti_spells(word, GBTI_STOPS_AT_BEST_WORD)) {
         conventions->stops_at_best = true;
     } else if (!gbti_starts_with(word, GBTI_SIGMOID_WORD) ||
                gbti_parse_float(word.start + opening, word.length - opening,
@@ -24434,73 +24443,77 @@ typedef enum gbti_settings_block {
     GBTI_LAMBDARANK_BLOCK
 } gbti_settings_block;
 
-static const char gbti_block_names[] =
-    "\0reg_loss_param\0softmax_multiclass_param\0poisson_regression_param\0"
-    "tweedie_regression_param\0pseudo_huber_param\0quantile_loss_param\0expectile_loss_param\0"
-    "aft_loss_param\0lambdarank_param";
+static const char *const gbti_block_names[] = {
+    "",
+    "reg_loss_param",
+    "softmax_multiclass_param",
+    "poisson_regression_param",
+    "tweedie_regression_param",
+    "pseudo_huber_param",
+    "quantile_loss_param",
+    "expectile_loss_param",
+    "aft_loss_param",
+    "lambdarank_param",
+};
 
 typedef struct gbti_setting {
     const char *key;
     gbti_settings_block block;
     gbti_setting_kind kind;
-    uint16_t offset; /* in gbti_objective_config */
+    size_t offset; /* in gbti_objective_config */
     float usual;
 } gbti_setting;
 
 /* In the order of their numbers in rules/objective/config.h. */
-static const char gbti_aft_distributions[] = "normal\0logistic\0extreme\0";
-static const char gbti_pair_methods[] = "topk\0mean\0";
+static const char *const gbti_aft_distributions[] = {"normal", "logistic", "extreme", NULL};
+static const char *const gbti_pair_methods[] = {"topk", "mean", NULL};
 
-static const char *gbti_setting_choices(const gbti_setting *row) {
+static const char *const *gbti_setting_choices(const gbti_setting *row) {
     return row->offset == offsetof(gbti_objective_config, pair_method) ? gbti_pair_methods
                                                                        : gbti_aft_distributions;
 }
 
 static const char *gbti_setting_choice(const gbti_setting *row, int place) {
-    return gbti_skip_texts(gbti_setting_choices(row), (size_t)place);
+    return gbti_setting_choices(row)[place];
 }
 
-/* The rows of a block stand together, in the order of their keys. Ends with a row of nulls. */
-static const gbti_setting *gbti_settings(void) {
-    /* clang-format off */
-    static const gbti_setting table[] = {
-        {"scale_pos_weight", GBTI_REG_LOSS_BLOCK,
-         GBTI_SETTING_FLOAT, offsetof(gbti_objective_config, scale_pos_weight), 1},
-        {"num_class", GBTI_SOFTMAX_BLOCK,
-         GBTI_SETTING_CLASSES, offsetof(gbti_objective_config, num_class), 0},
-        {"max_delta_step", GBTI_POISSON_BLOCK,
-         GBTI_SETTING_FLOAT, offsetof(gbti_objective_config, max_delta_step), 0.7f},
-        {"tweedie_variance_power", GBTI_TWEEDIE_BLOCK,
-         GBTI_SETTING_FLOAT, offsetof(gbti_objective_config, tweedie_variance_power), 1.5f},
-        {"huber_slope", GBTI_HUBER_BLOCK,
-         GBTI_SETTING_FLOAT, offsetof(gbti_objective_config, huber_slope), 1},
-        {"quantile_alpha", GBTI_QUANTILE_BLOCK,
-         GBTI_SETTING_ALPHAS, offsetof(gbti_objective_config, alphas), 0},
-        {"expectile_alpha", GBTI_EXPECTILE_BLOCK,
-         GBTI_SETTING_ALPHAS, offsetof(gbti_objective_config, alphas), 0},
-        {"aft_loss_distribution", GBTI_AFT_BLOCK,
-         GBTI_SETTING_CHOICE, offsetof(gbti_objective_config, aft_distribution), 0},
-        {"aft_loss_distribution_scale", GBTI_AFT_BLOCK,
-         GBTI_SETTING_FLOAT, offsetof(gbti_objective_config, aft_scale), 1},
-        {"lambdarank_bias_norm", GBTI_LAMBDARANK_BLOCK,
-         GBTI_SETTING_FLOAT, offsetof(gbti_objective_config, bias_norm), 1},
-        {"lambdarank_normalization", GBTI_LAMBDARANK_BLOCK,
-         GBTI_SETTING_FLAG, offsetof(gbti_objective_config, pair_normalization), 1},
-        {"lambdarank_num_pair_per_sample", GBTI_LAMBDARANK_BLOCK,
-         GBTI_SETTING_PAIRS, offsetof(gbti_objective_config, pairs_per_sample), 0},
-        {"lambdarank_pair_method", GBTI_LAMBDARANK_BLOCK,
-         GBTI_SETTING_CHOICE, offsetof(gbti_objective_config, pair_method), 0},
-        {"lambdarank_score_normalization", GBTI_LAMBDARANK_BLOCK,
-         GBTI_SETTING_FLAG, offsetof(gbti_objective_config, score_normalization), 1},
-        {"lambdarank_unbiased", GBTI_LAMBDARANK_BLOCK,
-         GBTI_SETTING_FLAG, offsetof(gbti_objective_config, unbiased), 0},
-        {"ndcg_exp_gain", GBTI_LAMBDARANK_BLOCK,
-         GBTI_SETTING_FLAG, offsetof(gbti_objective_config, ndcg_exp_gain), 1},
-        {NULL, GBTI_NO_BLOCK, GBTI_SETTING_FLOAT, 0, 0},
-    };
-    /* clang-format on */
-    return table;
-}
+/* The settings of a block are sorted by key, as XGBoost writes them. */
+/* clang-format off */
+static const gbti_setting gbti_settings[] = {
+    {"scale_pos_weight", GBTI_REG_LOSS_BLOCK,
+     GBTI_SETTING_FLOAT, offsetof(gbti_objective_config, scale_pos_weight), 1},
+    {"num_class", GBTI_SOFTMAX_BLOCK,
+     GBTI_SETTING_CLASSES, offsetof(gbti_objective_config, num_class), 0},
+    {"max_delta_step", GBTI_POISSON_BLOCK,
+     GBTI_SETTING_FLOAT, offsetof(gbti_objective_config, max_delta_step), 0.7f},
+    {"tweedie_variance_power", GBTI_TWEEDIE_BLOCK,
+     GBTI_SETTING_FLOAT, offsetof(gbti_objective_config, tweedie_variance_power), 1.5f},
+    {"huber_slope", GBTI_HUBER_BLOCK,
+     GBTI_SETTING_FLOAT, offsetof(gbti_objective_config, huber_slope), 1},
+    {"quantile_alpha", GBTI_QUANTILE_BLOCK,
+     GBTI_SETTING_ALPHAS, offsetof(gbti_objective_config, alphas), 0},
+    {"expectile_alpha", GBTI_EXPECTILE_BLOCK,
+     GBTI_SETTING_ALPHAS, offsetof(gbti_objective_config, alphas), 0},
+    {"aft_loss_distribution", GBTI_AFT_BLOCK,
+     GBTI_SETTING_CHOICE, offsetof(gbti_objective_config, aft_distribution), 0},
+    {"aft_loss_distribution_scale", GBTI_AFT_BLOCK,
+     GBTI_SETTING_FLOAT, offsetof(gbti_objective_config, aft_scale), 1},
+    {"lambdarank_bias_norm", GBTI_LAMBDARANK_BLOCK,
+     GBTI_SETTING_FLOAT, offsetof(gbti_objective_config, bias_norm), 1},
+    {"lambdarank_normalization", GBTI_LAMBDARANK_BLOCK,
+     GBTI_SETTING_FLAG, offsetof(gbti_objective_config, pair_normalization), 1},
+    {"lambdarank_num_pair_per_sample", GBTI_LAMBDARANK_BLOCK,
+     GBTI_SETTING_PAIRS, offsetof(gbti_objective_config, pairs_per_sample), 0},
+    {"lambdarank_pair_method", GBTI_LAMBDARANK_BLOCK,
+     GBTI_SETTING_CHOICE, offsetof(gbti_objective_config, pair_method), 0},
+    {"lambdarank_score_normalization", GBTI_LAMBDARANK_BLOCK,
+     GBTI_SETTING_FLAG, offsetof(gbti_objective_config, score_normalization), 1},
+    {"lambdarank_unbiased", GBTI_LAMBDARANK_BLOCK,
+     GBTI_SETTING_FLAG, offsetof(gbti_objective_config, unbiased), 0},
+    {"ndcg_exp_gain", GBTI_LAMBDARANK_BLOCK,
+     GBTI_SETTING_FLAG, offsetof(gbti_objective_config, ndcg_exp_gain), 1},
+};
+/* clang-format on */
 
 static gbti_settings_block gbti_block_of(int objective) {
     switch (objective) {
@@ -24537,12 +24550,13 @@ static gbti_settings_block gbti_block_of(int objective) {
 
 /* The name of an objective's block, or "" if it has none. */
 static const char *gbti_block_name(int objective) {
-    return gbti_skip_texts(gbti_block_names, gbti_block_of(objective));
+    return gbti_block_names[gbti_block_of(objective)];
 }
 
 /* The objective's setting after `previous`, or its first after null. Ends with null. */
 static const gbti_setting *gbti_next_setting(int objective, const gbti_setting *previous) {
-    for (const gbti_setting *row = previous ? previous + 1 : gbti_settings(); row->key; row++) {
+    const gbti_setting *end = gbti_settings + GBTI_COUNT_OF(gbti_settings);
+    for (const gbti_setting *row = previous ? previous + 1 : gbti_settings; row < end; row++) {
         if (row->block == gbti_block_of(objective)) {
             return row;
         }
@@ -24550,8 +24564,9 @@ static const gbti_setting *gbti_next_setting(int objective, const gbti_setting *
     return NULL;
 }
 
-static int gbti_read_choice(gbti_source *source, const gbti_value *given, const char *choices) {
-    int place = gbti_find_choice(choices, given->content.start, given->content.length);
+static int gbti_read_choice(gbti_source *source, const gbti_value *given,
+                            const char *const *choices) {
+    int place = gbti_find_string(choices, given->content.start, given->content.length);
     if (place >= 0) {
         return place;
     }
@@ -24727,7 +24742,7 @@ static bool gbti_is_kept_for_files(const char *attribute) {
     return gbti_is_conventions_attribute(attribute);
 }
 
-static const char gbti_frame_type_names[] = "float\0int\0i\0q\0c\0";
+static const char *const gbti_frame_type_names[] = {"float", "int", "i", "q", "c", NULL};
 
 /* Gives the model its features, in scratch memory, unless it has them. The caller has weighed their
  * count against the file. */
@@ -24897,7 +24912,7 @@ static void gbti_write_feature_types(gbti_emitter *out, const gbti_schema *schem
     for (size_t f = 0; f < count; f++) {
         bool categorical = schema->features[f].kind == GBT_CATEGORICAL;
         uint8_t type = categorical ? (uint8_t)GBTI_FRAME_CATEGORY : gbti_frame_type(schema, f);
-        gbti_emit_text(out, gbti_skip_texts(gbti_frame_type_names, type));
+        gbti_emit_text(out, gbti_frame_type_names[type]);
     }
     gbti_end_array(out);
 }
@@ -26223,9 +26238,9 @@ static gbti_bytes gbti_take_spaced_word(gbti_bytes *line) {
 }
 
 /* What may follow the last tree. Before version 2.2 no line says that the trees end. */
-static const char gbti_lightgbm_tails[] =
-    "end of trees\0feature importances:\0feature_importances:\0"
-    "parameters:\0pandas_categorical:\0";
+static const char *const gbti_lightgbm_tails[] = {
+    "end of trees", "feature importances:", "feature_importances:",
+    "parameters:",  "pandas_categorical:",  NULL};
 
 /* Takes a line off `text`, and those after it up to the next tree or the end of the trees. */
 static gbti_bytes gbti_take_block(gbti_bytes *text) {
@@ -26339,10 +26354,11 @@ enum {
     GBTI_TREE_LINES
 };
 
-static const char gbti_tree_line_openings[] =
-    "left_child=\0right_child=\0split_feature=\0threshold=\0leaf_value=\0decision_type=\0default_"
-    "value=\0"
-    "cat_boundaries=\0cat_threshold=\0leaf_count=\0internal_value=\0internal_count=\0split_gain=";
+static const char *const gbti_tree_line_openings[GBTI_TREE_LINES] = {
+    "left_child=",     "right_child=",    "split_feature=",  "threshold=",     "leaf_value=",
+    "decision_type=",  "default_value=",  "cat_boundaries=", "cat_threshold=", "leaf_count=",
+    "internal_value=", "internal_count=", "split_gain=",
+};
 
 typedef struct gbti_lightgbm_tree {
     gbti_lines *lines;
@@ -26357,9 +26373,8 @@ typedef struct gbti_lightgbm_tree {
 static void gbti_find_tree_lines(gbti_lightgbm_tree *tree) {
     for (size_t line = 0; line < GBTI_TREE_LINES; line++) {
         size_t count = line == GBTI_LINE_LEAF_VALUES ? tree->splits + 1 : tree->splits;
-        tree->numbers[line] =
-            gbti_number_line(tree->lines, gbti_skip_texts(gbti_tree_line_openings, line),
-                             line < GBTI_LINE_DECISIONS ? count : 0);
+        tree->numbers[line] = gbti_number_line(tree->lines, gbti_tree_line_openings[line],
+                                               line < GBTI_LINE_DECISIONS ? count : 0);
     }
     if (gbti_exists(gbti_find_line(tree->lines, "decision_type="))) {
         gbti_number_line(tree->lines, "decision_type=", tree->splits);
@@ -26866,26 +26881,41 @@ static gbt_status gbti_read_pandas_categories(gbti_lines *tail) {
 
 /* Reading a LightGBM model. It takes the objective of ours that has the same link. */
 
+static const struct {
+    const char *name;
+    int objective;
+} gbti_lightgbm_objectives[] = {
+    {"custom", GBTI_SQUARED_ERROR},
+    {"regression", GBTI_SQUARED_ERROR},
+    {"huber", GBTI_SQUARED_ERROR},
+    {"fair", GBTI_SQUARED_ERROR},
+    {"quantile", GBTI_SQUARED_ERROR},
+    {"mape", GBTI_SQUARED_ERROR},
+    {"regression_l2", GBTI_SQUARED_ERROR},
+    {"mean_squared_error", GBTI_SQUARED_ERROR},
+    {"mse", GBTI_SQUARED_ERROR},
+    {"regression_l1", GBTI_ABSOLUTE_ERROR},
+    {"mean_absolute_error", GBTI_ABSOLUTE_ERROR},
+    {"mae", GBTI_ABSOLUTE_ERROR},
+    {"poisson", GBTI_POISSON},
+    {"gamma", GBTI_GAMMA},
+    {"tweedie", GBTI_TWEEDIE},
+    {"binary", GBTI_BINARY_LOGISTIC},
+    {"multiclassova", GBTI_BINARY_LOGISTIC},
+    {"multiclass", GBTI_SOFTPROB},
+    {"cross_entropy", GBTI_REG_LOGISTIC},
+    {"xentropy", GBTI_REG_LOGISTIC},
+    {"cross_entropy_lambda", GBTI_LIGHTGBM_SOFTPLUS},
+    {"xentlambda", GBTI_LIGHTGBM_SOFTPLUS},
+    {"lambdarank", GBTI_RANK_NDCG},
+    {"rank_xendcg", GBTI_RANK_NDCG},
+};
+
+/* Returns -1 for an unknown name. */
 static int gbti_lightgbm_objective(gbti_bytes name) {
-    static const struct {
-        int objective;
-        const char *names;
-    } twins[] = {
-        {GBTI_SQUARED_ERROR, "custom\0regression\0huber\0fair\0quantile\0mape\0"
-                             "regression_l2\0mean_squared_error\0mse\0"},
-        {GBTI_ABSOLUTE_ERROR, "regression_l1\0mean_absolute_error\0mae\0"},
-        {GBTI_POISSON, "poisson\0"},
-        {GBTI_GAMMA, "gamma\0"},
-        {GBTI_TWEEDIE, "tweedie\0"},
-        {GBTI_BINARY_LOGISTIC, "binary\0multiclassova\0"},
-        {GBTI_SOFTPROB, "multiclass\0"},
-        {GBTI_REG_LOGISTIC, "cross_entropy\0xentropy\0"},
-        {GBTI_LIGHTGBM_SOFTPLUS, "cross_entropy_lambda\0xentlambda\0"},
-        {GBTI_RANK_NDCG, "lambdarank\0rank_xendcg\0"},
-    };
-    for (size_t i = 0; i < GBTI_COUNT_OF(twins); i++) {
-        if (gbti_find_choice(twins[i].names, name.start, name.length) >= 0) {
-            return twins[i].objective;
+    for (size_t i = 0; i < GBTI_COUNT_OF(gbti_lightgbm_objectives); i++) {
+        if (gbti_spells(name, gbti_lightgbm_objectives[i].name)) {
+            return gbti_lightgbm_objectives[i].objective;
         }
     }
     return name.length == 0 ? GBTI_SQUARED_ERROR : -1;
@@ -27004,7 +27034,7 @@ static void gbti_mark_split_categoricals(gbt_model *model) {
 }
 
 static bool gbti_is_lightgbm(gbti_bytes text) {
-    return gbti_starts_with_any(text, "tree\n\0tree\r\n\0");
+    return gbti_starts_with(text, "tree\n") || gbti_starts_with(text, "tree\r\n");
 }
 
 static gbt_status gbti_read_lightgbm(gbti_source *source, gbti_bytes text) {
@@ -27626,7 +27656,7 @@ static gbt_status gbti_write_flat(gbti_emitter *out, const gbt_model *model) {
 
 /* Loading a model from memory: telling its format, and naming what is not a model. */
 
-static bool gbti_holds_any(gbti_bytes bytes, const char *texts) {
+static bool gbti_holds_any(gbti_bytes bytes, const char *const *texts) {
     for (; bytes.length > 0; bytes.start++, bytes.length--) {
         if (gbti_starts_with_any(bytes, texts)) {
             return true;
@@ -27637,9 +27667,10 @@ static bool gbti_holds_any(gbti_bytes bytes, const char *texts) {
 
 /* XGBoost's first format has 136 bytes of numbers, and then names its objective and booster. */
 static bool gbti_is_old_binary(gbti_bytes opening) {
-    return gbti_starts_with_any(opening, "binf\0CONFIG-offset:\0") ||
-           (memchr(opening.start, '\0', opening.length) &&
-            gbti_holds_any(opening, "gbtree\0gblinear\0dart\0"));
+    static const char *const signatures[] = {"binf", "CONFIG-offset:", NULL};
+    static const char *const boosters[] = {"gbtree", "gblinear", "dart", NULL};
+    return gbti_starts_with_any(opening, signatures) ||
+           (memchr(opening.start, '\0', opening.length) && gbti_holds_any(opening, boosters));
 }
 
 /* Only the very start counts, since a model's names may spell anything. */
@@ -27647,15 +27678,16 @@ static bool gbti_is_dump(gbti_bytes opening) {
     while (opening.length > 0 && (opening.start[0] == '[' || gbti_is_space(opening.start[0]))) {
         opening = gbti_bytes_between(opening.start + 1, opening.start + opening.length);
     }
-    return gbti_starts_with_any(opening, "0:[\0"
-                                         "0:leaf\0booster[\0digraph\0bias:\0"
-                                         "{ \"nodeid\": 0\0{ \"bias\": [\0");
+    static const char *const prefixes[] = {"0:[",   "0:leaf",          "booster[",      "digraph",
+                                           "bias:", "{ \"nodeid\": 0", "{ \"bias\": [", NULL};
+    return gbti_starts_with_any(opening, prefixes);
 }
 
 /* Protocols before 2 have no mark, and joblib may wrap a pickle in zlib's format. */
 static bool gbti_is_pickle(gbti_bytes opening) {
-    static const char protocols[] = "ccopy_reg\0\x80\x02\0\x80\x03\0\x80\x04\0\x80\x05\0";
-    static const char zlib_levels[] = "\x78\x01\0\x78\x5e\0\x78\x9c\0\x78\xda\0";
+    static const char *const protocols[] = {"ccopy_reg", "\x80\x02", "\x80\x03",
+                                            "\x80\x04",  "\x80\x05", NULL};
+    static const char *const zlib_levels[] = {"\x78\x01", "\x78\x5e", "\x78\x9c", "\x78\xda", NULL};
     return gbti_starts_with_any(opening, protocols) || gbti_starts_with_any(opening, zlib_levels);
 }
 
@@ -27665,7 +27697,7 @@ static const char *gbti_name_stranger(gbti_bytes opening) {
         return "this is a Python pickle; load it in Python and call "
                "save_model(\"model.json\") on it";
     }
-    if (gbti_starts_with_any(opening, "\x1f\x8b\0PK\x03\x04\0")) {
+    if (gbti_starts_with(opening, "\x1f\x8b") || gbti_starts_with(opening, "PK\x03\x04")) {
         return "this is a compressed file; unpack it first";
     }
     if (gbti_is_dump(opening)) {
@@ -28028,7 +28060,7 @@ static bool gbti_has_extension(const char *path, const char *extension) {
 
 GBT_API gbt_status gbt_model_format_of(const char *path, gbt_model_format *format,
                                        gbt_error *error) {
-    static const char extensions[][6] = {".json", ".ubj", ".gbt"};
+    static const char *const extensions[] = {".json", ".ubj", ".gbt"};
     gbti_clear_error(error);
     GBTI_TRY(gbti_require(path, "the path", error));
     GBTI_TRY(gbti_require(format, "the format pointer", error));
@@ -36431,7 +36463,7 @@ static const gbti_backend *gbti_cpu_backend(void) {
 
 /* ======== params/domains.c ======== */
 
-/* The values that a parameter may take, and the conditions under which it has an effect. */
+/* The values that a parameter may take. */
 
 typedef enum gbti_param_type {
     GBTI_PARAM_INT,
@@ -36447,11 +36479,10 @@ typedef enum gbti_param_type {
 } gbti_param_type;
 
 typedef struct gbti_domain {
-    const char *words; /* how a message describes it; or for a choice, the list of them */
     gbti_param_type type;
-    signed int lowest;
-    unsigned excludes_zero;
-    float highest;
+    const char *description;    /* for messages; null in a choice */
+    const char *const *choices; /* ends with null; null in all but a choice */
+    double lowest, highest;     /* of a number */
 } gbti_domain;
 
 typedef enum gbti_domain_name {
@@ -36491,78 +36522,64 @@ typedef enum gbti_domain_name {
 
 #define GBTI_CHOICE_DOMAINS GBTI_ANY_COUNT /* they come first */
 
-/* In the order of gbti_domain_name. */
-static const gbti_domain gbti_domains[] = {
-    {"gbtree\0dart\0gblinear\0", GBTI_PARAM_CHOICE, 0, false, 0},
-    {"auto\0hist\0approx\0exact\0", GBTI_PARAM_CHOICE, 0, false, 0},
-    {"depthwise\0lossguide\0", GBTI_PARAM_CHOICE, 0, false, 0},
-    {"one_output_per_tree\0multi_output_tree\0", GBTI_PARAM_CHOICE, 0, false, 0},
-    {"uniform\0gradient_based\0", GBTI_PARAM_CHOICE, 0, false, 0},
-    {"learn\0left\0right\0", GBTI_PARAM_CHOICE, 0, false, 0},
-    {"default\0update\0", GBTI_PARAM_CHOICE, 0, false, 0},
-    {"uniform\0weighted\0", GBTI_PARAM_CHOICE, 0, false, 0},
-    {"tree\0forest\0", GBTI_PARAM_CHOICE, 0, false, 0},
-    {"cyclic\0shuffle\0random\0greedy\0thrifty\0", GBTI_PARAM_CHOICE, 0, false, 0},
-    {gbti_aft_distributions, GBTI_PARAM_CHOICE, 0, false, 0},
-    {gbti_pair_methods, GBTI_PARAM_CHOICE, 0, false, 0},
-    {"a whole number from 0", GBTI_PARAM_INT, 0, false, FLT_MAX},
-    {"a whole number from 1", GBTI_PARAM_INT, 1, false, FLT_MAX},
-    {"a number from 0", GBTI_PARAM_REAL, 0, false, FLT_MAX},
-    {"a whole number from -1 to 1024", GBTI_PARAM_INT, -1, false, GBTI_MOST_THREADS},
-    {"a whole number from 2 to 65535", GBTI_PARAM_INT, 2, false, GBTI_MOST_BINS},
-    {"a whole number from 0 to 65535", GBTI_PARAM_INT, 0, false, 65535},
-    {"a whole number from 1 to 65535", GBTI_PARAM_INT, 1, false, 65535},
-    {"a whole number of 64 bits", GBTI_PARAM_SEED, 0, false, 0},
-    {"the name of an objective", GBTI_PARAM_OBJECTIVE, 0, false, 0},
-    {"cpu, gpu or gpu:N", GBTI_PARAM_DEVICE, 0, false, 0},
-    {"a number or a list of numbers", GBTI_PARAM_LIST, 0, false, 0},
-    {"a list of metrics", GBTI_PARAM_GROWING_LIST, 0, false, 0},
-    {"true or false", GBTI_PARAM_BOOL, 0, false, 1},
-    {"a number from 0 to 1", GBTI_PARAM_REAL, 0, false, 1},
-    {"a number above 0, up to 1", GBTI_PARAM_REAL, 0, true, 1},
-    {"a number above 0", GBTI_PARAM_REAL, 0, true, FLT_MAX},
-    {"a number from 1 to below 2", GBTI_PARAM_REAL, 1, false, 2 - FLT_EPSILON},
-    {"0, 1, 2 or 3", GBTI_PARAM_INT, 0, false, 3},
-    {"a list", GBTI_PARAM_LIST, 0, false, 0},
-    {"anything", GBTI_PARAM_HINT, 0, false, 0},
-};
+/* The values of each choice, and an enum of their indices where training needs one. */
 
-/* The places of choices in those lists. */
+static const char *const gbti_boosters[] = {"gbtree", "dart", "gblinear", NULL};
+
+static const char *const gbti_tree_methods[] = {"auto", "hist", "approx", "exact", NULL};
 enum {
     GBTI_AUTO_METHOD,
     GBTI_HIST_METHOD,
     GBTI_APPROX_METHOD,
     GBTI_EXACT_METHOD
 };
+
+static const char *const gbti_grow_policies[] = {"depthwise", "lossguide", NULL};
 enum {
     GBTI_DEPTHWISE,
     GBTI_LOSSGUIDE
 };
+
+static const char *const gbti_multi_strategies[] = {"one_output_per_tree", "multi_output_tree",
+                                                    NULL};
 enum {
     GBTI_ONE_OUTPUT_PER_TREE,
     GBTI_MULTI_OUTPUT_TREE
 };
+
+static const char *const gbti_sampling_methods[] = {"uniform", "gradient_based", NULL};
 enum {
     GBTI_SAMPLE_UNIFORMLY,
     GBTI_SAMPLE_BY_GRADIENT
 };
+
+static const char *const gbti_default_directions[] = {"learn", "left", "right", NULL};
 enum {
     GBTI_LEARN_DIRECTION,
     GBTI_ALWAYS_LEFT,
     GBTI_ALWAYS_RIGHT
 };
+
+static const char *const gbti_process_types[] = {"default", "update", NULL};
 enum {
     GBTI_DEFAULT_PROCESS,
     GBTI_UPDATE_PROCESS
 };
+
+static const char *const gbti_sample_types[] = {"uniform", "weighted", NULL};
 enum {
     GBTI_DROP_UNIFORMLY,
     GBTI_DROP_BY_WEIGHT
 };
+
+static const char *const gbti_normalize_types[] = {"tree", "forest", NULL};
 enum {
     GBTI_WEIGH_AS_TREE,
     GBTI_WEIGH_AS_FOREST
 };
+
+static const char *const gbti_feature_selectors[] = {"cyclic", "shuffle", "random",
+                                                     "greedy", "thrifty", NULL};
 enum {
     GBTI_CYCLIC,
     GBTI_SHUFFLE,
@@ -36571,9 +36588,50 @@ enum {
     GBTI_THRIFTY
 };
 
-static int gbti_place_of_choice(const char *choices, const char *name) {
-    return gbti_find_choice(choices, name, strlen(name));
+/* In the order of gbti_domain_name. */
+static const gbti_domain gbti_domains[] = {
+    {GBTI_PARAM_CHOICE, NULL, gbti_boosters, 0, 0},
+    {GBTI_PARAM_CHOICE, NULL, gbti_tree_methods, 0, 0},
+    {GBTI_PARAM_CHOICE, NULL, gbti_grow_policies, 0, 0},
+    {GBTI_PARAM_CHOICE, NULL, gbti_multi_strategies, 0, 0},
+    {GBTI_PARAM_CHOICE, NULL, gbti_sampling_methods, 0, 0},
+    {GBTI_PARAM_CHOICE, NULL, gbti_default_directions, 0, 0},
+    {GBTI_PARAM_CHOICE, NULL, gbti_process_types, 0, 0},
+    {GBTI_PARAM_CHOICE, NULL, gbti_sample_types, 0, 0},
+    {GBTI_PARAM_CHOICE, NULL, gbti_normalize_types, 0, 0},
+    {GBTI_PARAM_CHOICE, NULL, gbti_feature_selectors, 0, 0},
+    {GBTI_PARAM_CHOICE, NULL, gbti_aft_distributions, 0, 0},
+    {GBTI_PARAM_CHOICE, NULL, gbti_pair_methods, 0, 0},
+    {GBTI_PARAM_INT, "a whole number from 0", NULL, 0, FLT_MAX},
+    {GBTI_PARAM_INT, "a whole number from 1", NULL, 1, FLT_MAX},
+    {GBTI_PARAM_REAL, "a number from 0", NULL, 0, FLT_MAX},
+    {GBTI_PARAM_INT, "a whole number from -1 to 1024", NULL, -1, GBTI_MOST_THREADS},
+    {GBTI_PARAM_INT, "a whole number from 2 to 65535", NULL, 2, GBTI_MOST_BINS},
+    {GBTI_PARAM_INT, "a whole number from 0 to 65535", NULL, 0, 65535},
+    {GBTI_PARAM_INT, "a whole number from 1 to 65535", NULL, 1, 65535},
+    {GBTI_PARAM_SEED, "a whole number of 64 bits", NULL, 0, 0},
+    {GBTI_PARAM_OBJECTIVE, "the name of an objective", NULL, 0, 0},
+    {GBTI_PARAM_DEVICE, "cpu, gpu or gpu:N", NULL, 0, 0},
+    {GBTI_PARAM_LIST, "a number or a list of numbers", NULL, 0, 0},
+    {GBTI_PARAM_GROWING_LIST, "a list of metrics", NULL, 0, 0},
+    {GBTI_PARAM_BOOL, "true or false", NULL, 0, 1},
+    {GBTI_PARAM_REAL, "a number from 0 to 1", NULL, 0, 1},
+    {GBTI_PARAM_REAL, "a number above 0, up to 1", NULL, FLT_MIN, 1},
+    {GBTI_PARAM_REAL, "a number above 0", NULL, FLT_MIN, FLT_MAX},
+    {GBTI_PARAM_REAL, "a number from 1 to below 2", NULL, 1, 2 - FLT_EPSILON},
+    {GBTI_PARAM_INT, "0, 1, 2 or 3", NULL, 0, 3},
+    {GBTI_PARAM_LIST, "a list", NULL, 0, 0},
+    {GBTI_PARAM_HINT, "anything", NULL, 0, 0},
+};
+
+/* Returns -1 if `name` is not in the list, which ends with null. */
+static int gbti_index_of_choice(const char *const *choices, const char *name) {
+    return gbti_find_string(choices, name, strlen(name));
 }
+
+/* ======== params/conditions.c ======== */
+
+/* The conditions under which a parameter has an effect. */
 
 typedef enum gbti_condition_name {
     GBTI_ALWAYS,
@@ -36594,236 +36652,248 @@ typedef enum gbti_condition_name {
     GBTI_IF_RANKING
 } gbti_condition_name;
 
-/* In the order of gbti_condition_name. "name=a|b" holds when that parameter starts with a or b;
- * several such stand with spaces between. */
-static const char gbti_conditions[] =
-    "\0"
-    "booster=gbtree|dart\0"
-    "booster=gbtree|dart process_type=default\0"
-    "booster=gbtree|dart process_type=default tree_method=auto|hist|approx\0"
-    "booster=gbtree|dart process_type=default tree_method=auto|hist\0"
-    "booster=gbtree|dart process_type=default tree_method=exact\0"
-    "process_type=update\0"
-    "booster=gblinear\0"
-    "feature_selector=greedy|thrifty\0"
-    "objective=multi:\0"
-    "objective=binary:logistic|binary:logitraw|reg:logistic|reg:squarederror|reg:gamma\0"
-    "objective=reg:tweedie\0"
-    "objective=reg:quantileerror\0"
-    "objective=reg:expectileerror\0"
-    "objective=survival:aft\0"
-    "objective=rank:\0";
+/* Holds if the value of the parameter `name` starts with one of the prefixes. */
+typedef struct gbti_requirement {
+    const char *name;
+    const char *prefixes[6]; /* ends with null */
+} gbti_requirement;
+
+typedef struct gbti_condition {
+    const char *text;                 /* the same, as gbt_params_describe shows it */
+    gbti_requirement requirements[4]; /* all must hold; ends with a null name */
+} gbti_condition;
+
+/* In the order of gbti_condition_name. */
+static const gbti_condition gbti_conditions[] = {
+    {NULL, {{NULL, {NULL}}}},
+    {"booster=gbtree|dart", {{"booster", {"gbtree", "dart"}}}},
+    {"booster=gbtree|dart process_type=default",
+     {{"booster", {"gbtree", "dart"}}, {"process_type", {"default"}}}},
+    {"booster=gbtree|dart process_type=default tree_method=auto|hist|approx",
+     {{"booster", {"gbtree", "dart"}},
+      {"process_type", {"default"}},
+      {"tree_method", {"auto", "hist", "approx"}}}},
+    {"booster=gbtree|dart process_type=default tree_method=auto|hist",
+     {{"booster", {"gbtree", "dart"}},
+      {"process_type", {"default"}},
+      {"tree_method", {"auto", "hist"}}}},
+    {"booster=gbtree|dart process_type=default tree_method=exact",
+     {{"booster", {"gbtree", "dart"}}, {"process_type", {"default"}}, {"tree_method", {"exact"}}}},
+    {"process_type=update", {{"process_type", {"update"}}}},
+    {"booster=gblinear", {{"booster", {"gblinear"}}}},
+    {"feature_selector=greedy|thrifty", {{"feature_selector", {"greedy", "thrifty"}}}},
+    {"objective=multi:", {{"objective", {"multi:"}}}},
+    {"objective=binary:logistic|binary:logitraw|reg:logistic|reg:squarederror|reg:gamma",
+     {{"objective",
+       {"binary:logistic", "binary:logitraw", "reg:logistic", "reg:squarederror", "reg:gamma"}}}},
+    {"objective=reg:tweedie", {{"objective", {"reg:tweedie"}}}},
+    {"objective=reg:quantileerror", {{"objective", {"reg:quantileerror"}}}},
+    {"objective=reg:expectileerror", {{"objective", {"reg:expectileerror"}}}},
+    {"objective=survival:aft", {{"objective", {"survival:aft"}}}},
+    {"objective=rank:", {{"objective", {"rank:"}}}},
+};
 
 /* ======== params/table.c ======== */
 
-/* The one table of parameters. It drives the defaults, the setter, the checks and the manual. */
+/* The table of parameters. The defaults, the setter, the checks and the manual all come from it. */
 
 typedef struct gbti_param {
-    const char *name; /* followed by two more texts: its default and its description */
-    uint16_t offset;
+    const char *name;
+    const char *alias; /* or null */
+    size_t offset;     /* in gbt_params; 0 if it has no field */
     gbti_domain_name domain;
     gbti_condition_name condition;
+    const char *default_value; /* "" leaves a real number GBT_UNSET */
+    const char *description;
 } gbti_param;
 
 #define GBTI_FIELD(name) offsetof(gbt_params, name)
 
-/* A default of "" leaves a real number GBT_UNSET. */
-#define GBTI_PARAM(field, domain, condition, default_value, description)                           \
-    { #field "\0" default_value "\0" description, GBTI_FIELD(field), domain, condition }
-/* All hints have one description. */
-#define GBTI_HINT(name)                                                                            \
-    { #name "\0", 0, GBTI_ANY_HINT, GBTI_ALWAYS }
+static const char gbti_ignored_description[] = "Accepted because XGBoost has it; it has no effect.";
 
 static const gbti_param gbti_params[] = {
-    GBTI_PARAM(num_round, GBTI_ANY_COUNT, GBTI_ALWAYS, "100", "Boosting rounds."),
-    GBTI_PARAM(early_stopping_rounds, GBTI_ANY_COUNT, GBTI_ALWAYS, "0",
-               "Stop after this many rounds without a better score, and keep the best round; 0 "
-               "never stops."),
-    GBTI_PARAM(device, GBTI_ANY_DEVICE, GBTI_ALWAYS, "cpu",
-               "Where to train; hip and cuda mean gpu."),
-    GBTI_PARAM(
-        device_bin_bytes, GBTI_ANY_AMOUNT, GBTI_ALWAYS, "0",
-        "The most bytes of bins that a GPU holds; more are paged from the host. 0 for what fits."),
-    GBTI_PARAM(nthread, GBTI_ANY_THREAD_COUNT, GBTI_ALWAYS, "0",
-               "Threads; 0 and -1 mean all that the process may use."),
-    GBTI_PARAM(seed, GBTI_ANY_SEED, GBTI_ALWAYS, "0", "The seed of every random draw."),
-    GBTI_PARAM(verbosity, GBTI_ANY_VERBOSITY, GBTI_ALWAYS, "1",
-               "What the command line reports: 0 warnings and errors, 1 also progress, 2 also the "
-               "time by phase and peak memory of gbt train."),
+    {"num_round", "n_estimators", GBTI_FIELD(num_round), GBTI_ANY_COUNT, GBTI_ALWAYS, "100",
+     "Boosting rounds."},
+    {"early_stopping_rounds", NULL, GBTI_FIELD(early_stopping_rounds), GBTI_ANY_COUNT, GBTI_ALWAYS,
+     "0",
+     "Stop after this many rounds without a better score, and keep the best round; 0 "
+     "never stops."},
+    {"device", NULL, GBTI_FIELD(device), GBTI_ANY_DEVICE, GBTI_ALWAYS, "cpu",
+     "Where to train; hip and cuda mean gpu."},
+    {"device_bin_bytes", NULL, GBTI_FIELD(device_bin_bytes), GBTI_ANY_AMOUNT, GBTI_ALWAYS, "0",
+     "The most bytes of bins that a GPU holds; more are paged from the host. 0 for what fits."},
+    {"nthread", "n_jobs", GBTI_FIELD(nthread), GBTI_ANY_THREAD_COUNT, GBTI_ALWAYS, "0",
+     "Threads; 0 and -1 mean all that the process may use."},
+    {"seed", "random_state", GBTI_FIELD(seed), GBTI_ANY_SEED, GBTI_ALWAYS, "0",
+     "The seed of every random draw."},
+    {"verbosity", NULL, GBTI_FIELD(verbosity), GBTI_ANY_VERBOSITY, GBTI_ALWAYS, "1",
+     "What the command line reports: 0 warnings and errors, 1 also progress, 2 also the "
+     "time by phase and peak memory of gbt train."},
 
-    GBTI_PARAM(booster, GBTI_ANY_BOOSTER, GBTI_ALWAYS, "gbtree",
-               "Trees or a linear model; dart is another name for gbtree."),
-    GBTI_PARAM(objective, GBTI_ANY_LOSS, GBTI_ALWAYS, "reg:squarederror", "The loss to minimise."),
-    GBTI_PARAM(num_class, GBTI_ANY_CLASS_COUNT, GBTI_IF_MULTICLASS, "0",
-               "Classes; 0 counts them in the labels."),
-    GBTI_PARAM(num_target, GBTI_ANY_COUNT, GBTI_ALWAYS, "0",
-               "Label columns, or quantiles or expectiles; 0 counts them."),
-    GBTI_PARAM(
-        base_score, GBTI_ANY_NUMBERS, GBTI_ALWAYS, "",
-        "The prediction before any tree, for all outputs or for each; by default it is estimated."),
-    GBTI_PARAM(boost_from_average, GBTI_ANY_FLAG, GBTI_ALWAYS, "true",
-               "If false, a base_score that is not given is 0.5."),
-    GBTI_PARAM(eval_metric, GBTI_ANY_METRICS, GBTI_ALWAYS, "",
-               "What to score validation sets by; by default the objective's own metric."),
-    GBTI_PARAM(disable_default_eval_metric, GBTI_ANY_FLAG, GBTI_ALWAYS, "false",
-               "Leave the objective's own metric out."),
+    {"booster", NULL, GBTI_FIELD(booster), GBTI_ANY_BOOSTER, GBTI_ALWAYS, "gbtree",
+     "Trees or a linear model; dart is another name for gbtree."},
+    {"objective", NULL, GBTI_FIELD(objective), GBTI_ANY_LOSS, GBTI_ALWAYS, "reg:squarederror",
+     "The loss to minimise."},
+    {"num_class", NULL, GBTI_FIELD(num_class), GBTI_ANY_CLASS_COUNT, GBTI_IF_MULTICLASS, "0",
+     "Classes; 0 counts them in the labels."},
+    {"num_target", NULL, GBTI_FIELD(num_target), GBTI_ANY_COUNT, GBTI_ALWAYS, "0",
+     "Label columns, or quantiles or expectiles; 0 counts them."},
+    {"base_score", NULL, GBTI_FIELD(base_score), GBTI_ANY_NUMBERS, GBTI_ALWAYS, "",
+     "The prediction before any tree, for all outputs or for each; by default it is estimated."},
+    {"boost_from_average", NULL, GBTI_FIELD(boost_from_average), GBTI_ANY_FLAG, GBTI_ALWAYS, "true",
+     "If false, a base_score that is not given is 0.5."},
+    {"eval_metric", NULL, GBTI_FIELD(eval_metric), GBTI_ANY_METRICS, GBTI_ALWAYS, "",
+     "What to score validation sets by; by default the objective's own metric."},
+    {"disable_default_eval_metric", NULL, GBTI_FIELD(disable_default_eval_metric), GBTI_ANY_FLAG,
+     GBTI_ALWAYS, "false", "Leave the objective's own metric out."},
 
-    GBTI_PARAM(scale_pos_weight, GBTI_ANY_AMOUNT, GBTI_IF_WEIGHING_ONES, "1",
-               "Multiplies the weight of each label that is 1, in training but not in metrics."),
-    GBTI_PARAM(huber_slope, GBTI_ANY_SCALE, GBTI_ALWAYS, "1",
-               "Where reg:pseudohubererror and mphe turn from squared to absolute error."),
-    GBTI_PARAM(tweedie_variance_power, GBTI_ANY_POWER, GBTI_IF_TWEEDIE, "1.5",
-               "Near 1 the labels vary as Poisson counts do, and near 2 as gamma amounts."),
-    GBTI_PARAM(quantile_alpha, GBTI_ANY_NUMBERS, GBTI_IF_QUANTILES, "",
-               "The quantiles to predict, ascending from 0 to 1."),
-    GBTI_PARAM(expectile_alpha, GBTI_ANY_NUMBERS, GBTI_IF_EXPECTILES, "",
-               "The expectiles to predict, ascending from 0 to 1."),
-    GBTI_PARAM(aft_loss_distribution, GBTI_ANY_DISTRIBUTION, GBTI_IF_AFT, "normal",
-               "The noise in the logarithm of a survival time."),
-    GBTI_PARAM(aft_loss_distribution_scale, GBTI_ANY_SCALE, GBTI_IF_AFT, "1",
-               "The width of that noise."),
-    GBTI_PARAM(lambdarank_pair_method, GBTI_ANY_PAIR_METHOD, GBTI_IF_RANKING, "topk",
-               "Pair each of the top ranks with all below it, or draw partners for every row."),
-    GBTI_PARAM(lambdarank_num_pair_per_sample, GBTI_ANY_COUNT, GBTI_IF_RANKING, "0",
-               "How many top ranks, or partners; 0 means 32 for topk and 1 for mean."),
-    GBTI_PARAM(lambdarank_normalization, GBTI_ANY_FLAG, GBTI_IF_RANKING, "true",
-               "Keep a query of many pairs from drowning the others."),
-    GBTI_PARAM(lambdarank_score_normalization, GBTI_ANY_FLAG, GBTI_IF_RANKING, "true",
-               "Weigh a pair less the further apart its margins are."),
-    GBTI_PARAM(lambdarank_unbiased, GBTI_ANY_FLAG, GBTI_IF_RANKING, "false",
-               "Correct click labels for the position of each row in its query."),
-    GBTI_PARAM(lambdarank_bias_norm, GBTI_ANY_AMOUNT, GBTI_IF_RANKING, "1",
-               "The higher it is, the milder that correction."),
-    GBTI_PARAM(ndcg_exp_gain, GBTI_ANY_FLAG, GBTI_ALWAYS, "true",
-               "In rank:ndcg and ndcg a row gains 2^label - 1; if false, its label."),
+    {"scale_pos_weight", NULL, GBTI_FIELD(scale_pos_weight), GBTI_ANY_AMOUNT, GBTI_IF_WEIGHING_ONES,
+     "1", "Multiplies the weight of each label that is 1, in training but not in metrics."},
+    {"huber_slope", NULL, GBTI_FIELD(huber_slope), GBTI_ANY_SCALE, GBTI_ALWAYS, "1",
+     "Where reg:pseudohubererror and mphe turn from squared to absolute error."},
+    {"tweedie_variance_power", NULL, GBTI_FIELD(tweedie_variance_power), GBTI_ANY_POWER,
+     GBTI_IF_TWEEDIE, "1.5",
+     "Near 1 the labels vary as Poisson counts do, and near 2 as gamma amounts."},
+    {"quantile_alpha", NULL, GBTI_FIELD(quantile_alpha), GBTI_ANY_NUMBERS, GBTI_IF_QUANTILES, "",
+     "The quantiles to predict, ascending from 0 to 1."},
+    {"expectile_alpha", NULL, GBTI_FIELD(expectile_alpha), GBTI_ANY_NUMBERS, GBTI_IF_EXPECTILES, "",
+     "The expectiles to predict, ascending from 0 to 1."},
+    {"aft_loss_distribution", NULL, GBTI_FIELD(aft_loss_distribution), GBTI_ANY_DISTRIBUTION,
+     GBTI_IF_AFT, "normal", "The noise in the logarithm of a survival time."},
+    {"aft_loss_distribution_scale", NULL, GBTI_FIELD(aft_loss_distribution_scale), GBTI_ANY_SCALE,
+     GBTI_IF_AFT, "1", "The width of that noise."},
+    {"lambdarank_pair_method", NULL, GBTI_FIELD(lambdarank_pair_method), GBTI_ANY_PAIR_METHOD,
+     GBTI_IF_RANKING, "topk",
+     "Pair each of the top ranks with all below it, or draw partners for every row."},
+    {"lambdarank_num_pair_per_sample", NULL, GBTI_FIELD(lambdarank_num_pair_per_sample),
+     GBTI_ANY_COUNT, GBTI_IF_RANKING, "0",
+     "How many top ranks, or partners; 0 means 32 for topk and 1 for mean."},
+    {"lambdarank_normalization", NULL, GBTI_FIELD(lambdarank_normalization), GBTI_ANY_FLAG,
+     GBTI_IF_RANKING, "true", "Keep a query of many pairs from drowning the others."},
+    {"lambdarank_score_normalization", NULL, GBTI_FIELD(lambdarank_score_normalization),
+     GBTI_ANY_FLAG, GBTI_IF_RANKING, "true",
+     "Weigh a pair less the further apart its margins are."},
+    {"lambdarank_unbiased", NULL, GBTI_FIELD(lambdarank_unbiased), GBTI_ANY_FLAG, GBTI_IF_RANKING,
+     "false", "Correct click labels for the position of each row in its query."},
+    {"lambdarank_bias_norm", NULL, GBTI_FIELD(lambdarank_bias_norm), GBTI_ANY_AMOUNT,
+     GBTI_IF_RANKING, "1", "The higher it is, the milder that correction."},
+    {"ndcg_exp_gain", NULL, GBTI_FIELD(ndcg_exp_gain), GBTI_ANY_FLAG, GBTI_ALWAYS, "true",
+     "In rank:ndcg and ndcg a row gains 2^label - 1; if false, its label."},
 
-    GBTI_PARAM(eta, GBTI_ANY_AMOUNT, GBTI_ALWAYS, "",
-               "The share of each step that is taken; by default 0.3, or 0.5 in a linear model."),
-    GBTI_PARAM(lambda, GBTI_ANY_AMOUNT, GBTI_ALWAYS, "",
-               "The L2 penalty on weights; by default 1, or 0 in a linear model."),
-    GBTI_PARAM(alpha, GBTI_ANY_AMOUNT, GBTI_ALWAYS, "0", "The L1 penalty on weights."),
-    GBTI_PARAM(
-        updater, GBTI_ANY_LIST, GBTI_ALWAYS, "",
-        "refresh, prune or both with process_type=update; else XGBoost's other name for a method."),
+    {"eta", "learning_rate", GBTI_FIELD(eta), GBTI_ANY_AMOUNT, GBTI_ALWAYS, "",
+     "The share of each step that is taken; by default 0.3, or 0.5 in a linear model."},
+    {"lambda", "reg_lambda", GBTI_FIELD(lambda), GBTI_ANY_AMOUNT, GBTI_ALWAYS, "",
+     "The L2 penalty on weights; by default 1, or 0 in a linear model."},
+    {"alpha", "reg_alpha", GBTI_FIELD(alpha), GBTI_ANY_AMOUNT, GBTI_ALWAYS, "0",
+     "The L1 penalty on weights."},
+    {"updater", NULL, GBTI_FIELD(updater), GBTI_ANY_LIST, GBTI_ALWAYS, "",
+     "refresh, prune or both with process_type=update; else XGBoost's other name for a method."},
 
-    GBTI_PARAM(tree_method, GBTI_ANY_TREE_METHOD, GBTI_IF_TREES, "auto",
-               "How splits are found; auto means hist, and exact runs on the CPU only."),
-    GBTI_PARAM(grow_policy, GBTI_ANY_GROW_POLICY, GBTI_IF_BINNING, "depthwise",
-               "Split level by level, or the leaf that gains most."),
-    GBTI_PARAM(multi_strategy, GBTI_ANY_MULTI_STRATEGY, GBTI_IF_HIST, "one_output_per_tree",
-               "A tree for each output, or one with a vector in each leaf."),
-    GBTI_PARAM(gamma, GBTI_ANY_AMOUNT, GBTI_IF_TREES, "0", "The least gain that a split needs."),
-    GBTI_PARAM(min_child_weight, GBTI_ANY_AMOUNT, GBTI_IF_TREES, "1",
-               "The least sum of hessians in a child."),
-    GBTI_PARAM(
-        max_delta_step, GBTI_ANY_AMOUNT, GBTI_ALWAYS, "",
-        "The largest leaf weight before eta; by default 0 for no limit, or 0.7 in count:poisson."),
-    GBTI_PARAM(max_depth, GBTI_ANY_COUNT, GBTI_IF_TREES, "6",
-               "The most splits on a path; 0 for no limit."),
-    GBTI_PARAM(max_leaves, GBTI_ANY_COUNT, GBTI_IF_BINNING, "0",
-               "The most leaves in a tree; 0 for no limit."),
-    GBTI_PARAM(max_bin, GBTI_ANY_BIN_COUNT, GBTI_IF_BINNING, "256",
-               "The most bins in a numeric column."),
-    GBTI_PARAM(
-        max_cat_to_onehot, GBTI_ANY_POSITIVE_COUNT, GBTI_IF_BINNING, "4",
-        "A column with fewer categories splits one off at a time; any other splits into two sets."),
-    GBTI_PARAM(max_cat_threshold, GBTI_ANY_POSITIVE_COUNT, GBTI_IF_BINNING, "64",
-               "The smaller side of a split into sets has fewer categories than this."),
-    GBTI_PARAM(num_parallel_tree, GBTI_ANY_FOREST_SIZE, GBTI_IF_TREES, "1",
-               "Trees for each output in a round, which share eta: a random forest."),
-    GBTI_PARAM(subsample, GBTI_ANY_SHARE, GBTI_IF_GROWING, "1",
-               "The share of rows that a tree sees."),
-    GBTI_PARAM(sampling_method, GBTI_ANY_SAMPLING_METHOD, GBTI_IF_GROWING, "uniform",
-               "Give all rows the same chance, or more to those with large gradients."),
-    GBTI_PARAM(colsample_bytree, GBTI_ANY_CHANCE, GBTI_IF_GROWING, "1",
-               "The share of columns that a tree sees."),
-    GBTI_PARAM(colsample_bylevel, GBTI_ANY_CHANCE, GBTI_IF_GROWING, "1",
-               "The share of the tree's columns that a level sees."),
-    GBTI_PARAM(colsample_bynode, GBTI_ANY_CHANCE, GBTI_IF_BINNING, "1",
-               "The share of the level's columns that a node sees."),
-    GBTI_PARAM(
-        monotone_constraints, GBTI_ANY_LIST, GBTI_IF_GROWING, "",
-        "Per column 1 if predictions may only rise with it, -1 if only fall: (1,0,-1) or {age:1}."),
-    GBTI_PARAM(interaction_constraints, GBTI_ANY_LIST, GBTI_IF_GROWING, "",
-               "Groups of columns that may share a path: [[0,1],[age,pay]]."),
-    GBTI_PARAM(default_direction, GBTI_ANY_DIRECTION, GBTI_IF_EXACT, "learn",
-               "Where missing values go."),
-    GBTI_PARAM(opt_dense_col, GBTI_ANY_CHANCE, GBTI_IF_EXACT, "1",
-               "In a column that is at least this full, missing values always go left."),
-    GBTI_PARAM(process_type, GBTI_ANY_PROCESS_TYPE, GBTI_IF_TREES, "default",
-               "Grow new trees, or pass a model's trees through the updaters, on the CPU."),
-    GBTI_PARAM(refresh_leaf, GBTI_ANY_FLAG, GBTI_IF_UPDATING, "true",
-               "Whether refresh sets the leaves' values, and not only the statistics."),
+    {"tree_method", NULL, GBTI_FIELD(tree_method), GBTI_ANY_TREE_METHOD, GBTI_IF_TREES, "auto",
+     "How splits are found; auto means hist, and exact runs on the CPU only."},
+    {"grow_policy", NULL, GBTI_FIELD(grow_policy), GBTI_ANY_GROW_POLICY, GBTI_IF_BINNING,
+     "depthwise", "Split level by level, or the leaf that gains most."},
+    {"multi_strategy", NULL, GBTI_FIELD(multi_strategy), GBTI_ANY_MULTI_STRATEGY, GBTI_IF_HIST,
+     "one_output_per_tree", "A tree for each output, or one with a vector in each leaf."},
+    {"gamma", "min_split_loss", GBTI_FIELD(gamma), GBTI_ANY_AMOUNT, GBTI_IF_TREES, "0",
+     "The least gain that a split needs."},
+    {"min_child_weight", NULL, GBTI_FIELD(min_child_weight), GBTI_ANY_AMOUNT, GBTI_IF_TREES, "1",
+     "The least sum of hessians in a child."},
+    {"max_delta_step", NULL, GBTI_FIELD(max_delta_step), GBTI_ANY_AMOUNT, GBTI_ALWAYS, "",
+     "The largest leaf weight before eta; by default 0 for no limit, or 0.7 in count:poisson."},
+    {"max_depth", NULL, GBTI_FIELD(max_depth), GBTI_ANY_COUNT, GBTI_IF_TREES, "6",
+     "The most splits on a path; 0 for no limit."},
+    {"max_leaves", NULL, GBTI_FIELD(max_leaves), GBTI_ANY_COUNT, GBTI_IF_BINNING, "0",
+     "The most leaves in a tree; 0 for no limit."},
+    {"max_bin", NULL, GBTI_FIELD(max_bin), GBTI_ANY_BIN_COUNT, GBTI_IF_BINNING, "256",
+     "The most bins in a numeric column."},
+    {"max_cat_to_onehot", NULL, GBTI_FIELD(max_cat_to_onehot), GBTI_ANY_POSITIVE_COUNT,
+     GBTI_IF_BINNING, "4",
+     "A column with fewer categories splits one off at a time; any other splits into two sets."},
+    {"max_cat_threshold", NULL, GBTI_FIELD(max_cat_threshold), GBTI_ANY_POSITIVE_COUNT,
+     GBTI_IF_BINNING, "64",
+     "The smaller side of a split into sets has fewer categories than this."},
+    {"num_parallel_tree", NULL, GBTI_FIELD(num_parallel_tree), GBTI_ANY_FOREST_SIZE, GBTI_IF_TREES,
+     "1", "Trees for each output in a round, which share eta: a random forest."},
+    {"subsample", NULL, GBTI_FIELD(subsample), GBTI_ANY_SHARE, GBTI_IF_GROWING, "1",
+     "The share of rows that a tree sees."},
+    {"sampling_method", NULL, GBTI_FIELD(sampling_method), GBTI_ANY_SAMPLING_METHOD,
+     GBTI_IF_GROWING, "uniform",
+     "Give all rows the same chance, or more to those with large gradients."},
+    {"colsample_bytree", NULL, GBTI_FIELD(colsample_bytree), GBTI_ANY_CHANCE, GBTI_IF_GROWING, "1",
+     "The share of columns that a tree sees."},
+    {"colsample_bylevel", NULL, GBTI_FIELD(colsample_bylevel), GBTI_ANY_CHANCE, GBTI_IF_GROWING,
+     "1", "The share of the tree's columns that a level sees."},
+    {"colsample_bynode", NULL, GBTI_FIELD(colsample_bynode), GBTI_ANY_CHANCE, GBTI_IF_BINNING, "1",
+     "The share of the level's columns that a node sees."},
+    {"monotone_constraints", NULL, GBTI_FIELD(monotone_constraints), GBTI_ANY_LIST, GBTI_IF_GROWING,
+     "",
+     "Per column 1 if predictions may only rise with it, -1 if only fall: (1,0,-1) or {age:1}."},
+    {"interaction_constraints", NULL, GBTI_FIELD(interaction_constraints), GBTI_ANY_LIST,
+     GBTI_IF_GROWING, "", "Groups of columns that may share a path: [[0,1],[age,pay]]."},
+    {"default_direction", NULL, GBTI_FIELD(default_direction), GBTI_ANY_DIRECTION, GBTI_IF_EXACT,
+     "learn", "Where missing values go."},
+    {"opt_dense_col", NULL, GBTI_FIELD(opt_dense_col), GBTI_ANY_CHANCE, GBTI_IF_EXACT, "1",
+     "In a column that is at least this full, missing values always go left."},
+    {"process_type", NULL, GBTI_FIELD(process_type), GBTI_ANY_PROCESS_TYPE, GBTI_IF_TREES,
+     "default", "Grow new trees, or pass a model's trees through the updaters, on the CPU."},
+    {"refresh_leaf", NULL, GBTI_FIELD(refresh_leaf), GBTI_ANY_FLAG, GBTI_IF_UPDATING, "true",
+     "Whether refresh sets the leaves' values, and not only the statistics."},
 
-    GBTI_PARAM(rate_drop, GBTI_ANY_CHANCE, GBTI_IF_GROWING, "0",
-               "Each earlier tree's chance of being left out of a round's gradients."),
-    GBTI_PARAM(skip_drop, GBTI_ANY_CHANCE, GBTI_IF_GROWING, "0",
-               "A round's chance of dropping nothing."),
-    GBTI_PARAM(one_drop, GBTI_ANY_FLAG, GBTI_IF_GROWING, "false",
-               "Drop at least one tree in a round that is not skipped."),
-    GBTI_PARAM(sample_type, GBTI_ANY_SAMPLE_TYPE, GBTI_IF_GROWING, "uniform",
-               "Drop all trees alike, or in proportion to their weights."),
-    GBTI_PARAM(normalize_type, GBTI_ANY_NORMALIZE_TYPE, GBTI_IF_GROWING, "tree",
-               "A new tree weighs as much as one dropped tree, or as all of them."),
+    {"rate_drop", NULL, GBTI_FIELD(rate_drop), GBTI_ANY_CHANCE, GBTI_IF_GROWING, "0",
+     "Each earlier tree's chance of being left out of a round's gradients."},
+    {"skip_drop", NULL, GBTI_FIELD(skip_drop), GBTI_ANY_CHANCE, GBTI_IF_GROWING, "0",
+     "A round's chance of dropping nothing."},
+    {"one_drop", NULL, GBTI_FIELD(one_drop), GBTI_ANY_FLAG, GBTI_IF_GROWING, "false",
+     "Drop at least one tree in a round that is not skipped."},
+    {"sample_type", NULL, GBTI_FIELD(sample_type), GBTI_ANY_SAMPLE_TYPE, GBTI_IF_GROWING, "uniform",
+     "Drop all trees alike, or in proportion to their weights."},
+    {"normalize_type", NULL, GBTI_FIELD(normalize_type), GBTI_ANY_NORMALIZE_TYPE, GBTI_IF_GROWING,
+     "tree", "A new tree weighs as much as one dropped tree, or as all of them."},
 
-    GBTI_PARAM(feature_selector, GBTI_ANY_SELECTOR, GBTI_IF_LINEAR, "cyclic",
-               "The order in which a round visits the coefficients."),
-    GBTI_PARAM(top_k, GBTI_ANY_COUNT, GBTI_IF_TOP_K, "0",
-               "How many coefficients a round visits; 0 for all."),
-    GBTI_PARAM(tolerance, GBTI_ANY_AMOUNT, GBTI_IF_LINEAR, "0",
-               "Stop after a round in which no coefficient moves by more than this."),
+    {"feature_selector", NULL, GBTI_FIELD(feature_selector), GBTI_ANY_SELECTOR, GBTI_IF_LINEAR,
+     "cyclic", "The order in which a round visits the coefficients."},
+    {"top_k", NULL, GBTI_FIELD(top_k), GBTI_ANY_COUNT, GBTI_IF_TOP_K, "0",
+     "How many coefficients a round visits; 0 for all."},
+    {"tolerance", NULL, GBTI_FIELD(tolerance), GBTI_ANY_AMOUNT, GBTI_IF_LINEAR, "0",
+     "Stop after a round in which no coefficient moves by more than this."},
 
-    GBTI_HINT(max_cached_hist_node),
-    GBTI_HINT(sparse_threshold),
-    GBTI_HINT(max_row_perbatch),
-    GBTI_HINT(seed_per_iteration),
-    GBTI_HINT(validate_parameters),
-    GBTI_HINT(debug_synchronize),
-    GBTI_HINT(fail_on_invalid_gpu_id),
-    GBTI_HINT(enable_categorical),
-    GBTI_HINT(predictor),
+    {"max_cached_hist_node", NULL, 0, GBTI_ANY_HINT, GBTI_ALWAYS, "", gbti_ignored_description},
+    {"sparse_threshold", NULL, 0, GBTI_ANY_HINT, GBTI_ALWAYS, "", gbti_ignored_description},
+    {"max_row_perbatch", NULL, 0, GBTI_ANY_HINT, GBTI_ALWAYS, "", gbti_ignored_description},
+    {"seed_per_iteration", NULL, 0, GBTI_ANY_HINT, GBTI_ALWAYS, "", gbti_ignored_description},
+    {"validate_parameters", NULL, 0, GBTI_ANY_HINT, GBTI_ALWAYS, "", gbti_ignored_description},
+    {"debug_synchronize", NULL, 0, GBTI_ANY_HINT, GBTI_ALWAYS, "", gbti_ignored_description},
+    {"fail_on_invalid_gpu_id", NULL, 0, GBTI_ANY_HINT, GBTI_ALWAYS, "", gbti_ignored_description},
+    {"enable_categorical", NULL, 0, GBTI_ANY_HINT, GBTI_ALWAYS, "", gbti_ignored_description},
+    {"predictor", NULL, 0, GBTI_ANY_HINT, GBTI_ALWAYS, "", gbti_ignored_description},
 };
-
-/* The second name of a parameter, or null. */
-static const char *gbti_alias_of(const gbti_param *param) {
-    switch (param->offset) {
-    case GBTI_FIELD(num_round):
-        return "n_estimators";
-    case GBTI_FIELD(nthread):
-        return "n_jobs";
-    case GBTI_FIELD(seed):
-        return "random_state";
-    case GBTI_FIELD(eta):
-        return "learning_rate";
-    case GBTI_FIELD(lambda):
-        return "reg_lambda";
-    case GBTI_FIELD(alpha):
-        return "reg_alpha";
-    case GBTI_FIELD(gamma):
-        return "min_split_loss";
-    default:
-        return NULL;
-    }
-}
 
 static const gbti_domain *gbti_domain_of(const gbti_param *param) {
     return &gbti_domains[param->domain];
 }
 
-static const char *gbti_default_of(const gbti_param *param) {
-    return gbti_skip_texts(param->name, 1);
-}
-
+/* By name or alias. Returns null if there is none. */
 static const gbti_param *gbti_find_param(const char *name, size_t length) {
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
         const gbti_param *param = &gbti_params[i];
-        const char *alias = gbti_alias_of(param);
         if (gbti_span_is(name, length, param->name) ||
-            (alias && gbti_span_is(name, length, alias))) {
+            (param->alias && gbti_span_is(name, length, param->alias))) {
             return param;
         }
     }
     return NULL;
+}
+
+/* Writes a list that ends with null, with `last_separator` before its last item. */
+static void gbti_join_choices(const char *const *choices, const char *separator,
+                              const char *last_separator, char *out, size_t capacity) {
+    gbti_format(out, capacity, "%s", choices[0]);
+    for (size_t i = 1; choices[i]; i++) {
+        size_t used = strlen(out);
+        gbti_format(out + used, capacity - used, "%s%s",
+                    choices[i + 1] ? separator : last_separator, choices[i]);
+    }
 }
 
 GBT_API gbt_param_info gbt_params_describe(size_t index) {
@@ -36835,22 +36905,14 @@ GBT_API gbt_param_info gbt_params_describe(size_t index) {
     const gbti_param *param = &gbti_params[index];
     const gbti_domain *domain = gbti_domain_of(param);
     info.name = param->name;
-    info.alias = gbti_alias_of(param);
-    info.default_value = gbti_default_of(param);
-    info.description = domain->type == GBTI_PARAM_HINT
-                           ? "Taken for XGBoost's sake; it changes nothing."
-                           : gbti_skip_texts(param->name, 2);
-    if (param->condition != GBTI_ALWAYS) {
-        info.condition = gbti_skip_texts(gbti_conditions, param->condition);
-    }
-    gbti_format(info.values, sizeof info.values, "%s", domain->words);
-    const char *next = domain->type == GBTI_PARAM_CHOICE ? gbti_skip_texts(domain->words, 1) : "";
-    while (*next) {
-        const char *choice = next;
-        size_t used = strlen(info.values);
-        next = gbti_skip_texts(choice, 1);
-        gbti_format(info.values + used, sizeof info.values - used, *next ? ", %s" : " or %s",
-                    choice);
+    info.alias = param->alias;
+    info.default_value = param->default_value;
+    info.description = param->description;
+    info.condition = gbti_conditions[param->condition].text;
+    if (domain->choices) {
+        gbti_join_choices(domain->choices, ", ", " or ", info.values, sizeof info.values);
+    } else {
+        gbti_format(info.values, sizeof info.values, "%s", domain->description);
     }
     return info;
 }
@@ -36956,21 +37018,31 @@ static gbt_status gbti_list_to_floats(const gbt_list *list, const char *name, fl
 
 /* Names that come along in XGBoost's dictionaries and configurations, but are no parameters. */
 
-/* Three texts for each: the name, any value that asks for nothing, and what to do instead. */
-static const char gbti_advices[] =
-    "missing\0nan\0give it with the data: gbt_matrix.missing, or --missing\0"
-    "feature_types\0\0give them with the data: gbt_feature.kind, or --categorical\0"
-    "feature_weights\0\0give them with the data: gbt_data_options, or --feature-weight\0"
-    "callbacks\0\0gbt_params.on_round takes their place\0"
-    "importance_type\0\0choose the kind when you ask the model for importances\0"
-    "maximize\0\0each metric knows which way is better\0"
-    "use_label_encoder\0False\0a table's text labels become classes unasked\0"
-    "gpu_id\0-1\0device=gpu:N takes its place\0"
-    "silent\0\0verbosity takes its place\0"
-    "num_boost_round\0\0num_round takes its place\0"
-    "num_trees\0\0num_round says how many rounds to train\0";
+typedef struct gbti_param_advice {
+    const char *name;
+    const char *harmless_value; /* accepted, since it asks for nothing; or null */
+    const char *advice;
+} gbti_param_advice;
 
-static const char gbti_state_names[] = "num_feature\0rng_state\0specified_updater\0updater_seq\0";
+static const char gbti_state_advice[] = "it is XGBoost's record of a trained model; leave it out";
+
+static const gbti_param_advice gbti_advice_table[] = {
+    {"missing", "nan", "give it with the data: gbt_matrix.missing, or --missing"},
+    {"feature_types", NULL, "give them with the data: gbt_feature.kind, or --categorical"},
+    {"feature_weights", NULL, "give them with the data: gbt_data_options, or --feature-weight"},
+    {"callbacks", NULL, "gbt_params.on_round takes their place"},
+    {"importance_type", NULL, "choose the kind when you ask the model for importances"},
+    {"maximize", NULL, "each metric knows which way is better"},
+    {"use_label_encoder", "False", "a table's text labels become classes unasked"},
+    {"gpu_id", "-1", "device=gpu:N takes its place"},
+    {"silent", NULL, "verbosity takes its place"},
+    {"num_boost_round", NULL, "num_round takes its place"},
+    {"num_trees", NULL, "num_round says how many rounds to train"},
+    {"num_feature", NULL, gbti_state_advice},
+    {"rng_state", NULL, gbti_state_advice},
+    {"specified_updater", NULL, gbti_state_advice},
+    {"updater_seq", NULL, gbti_state_advice},
+};
 
 /* How Python prints what was left unset. */
 static bool gbti_is_none(const char *value) {
@@ -36981,7 +37053,7 @@ static gbt_status gbti_refuse_param_name(const char *name, gbt_error *error) {
     gbti_suggestion suggestion = {name, NULL, SIZE_MAX};
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
         gbti_suggest(&suggestion, gbti_params[i].name);
-        const char *alias = gbti_alias_of(&gbti_params[i]);
+        const char *alias = gbti_params[i].alias;
         if (alias) {
             gbti_suggest(&suggestion, alias);
         }
@@ -36995,20 +37067,18 @@ static gbt_status gbti_refuse_param_name(const char *name, gbt_error *error) {
 
 /* For a name that the table of parameters lacks. */
 static gbt_status gbti_answer_other_name(const char *name, const char *value, gbt_error *error) {
-    const char *row = gbti_advices;
-    while (*row && !gbti_same_string(name, row)) {
-        row = gbti_skip_texts(row, 3);
+    for (size_t i = 0; i < GBTI_COUNT_OF(gbti_advice_table); i++) {
+        const gbti_param_advice *row = &gbti_advice_table[i];
+        if (!gbti_same_string(name, row->name)) {
+            continue;
+        }
+        if (gbti_is_none(value) ||
+            (row->harmless_value && gbti_same_string(value, row->harmless_value))) {
+            return GBT_OK;
+        }
+        return gbti_fail(error, GBT_ERROR_PARAMETER, "%s is no parameter; %s", name, row->advice);
     }
-    if (!*row && gbti_place_of_choice(gbti_state_names, name) < 0) {
-        return gbti_refuse_param_name(name, error);
-    }
-    const char *harmless = *row ? gbti_skip_texts(row, 1) : "";
-    if (gbti_is_none(value) || (*harmless && gbti_same_string(value, harmless))) {
-        return GBT_OK;
-    }
-    const char *advice =
-        *row ? gbti_skip_texts(row, 2) : "it is XGBoost's record of a trained model; leave it out";
-    return gbti_fail(error, GBT_ERROR_PARAMETER, "%s is no parameter; %s", name, advice);
+    return gbti_refuse_param_name(name, error);
 }
 
 /* ======== params/set.c ======== */
@@ -37043,8 +37113,7 @@ static bool gbti_set_seed(const char *text, int64_t *field) {
 }
 
 static bool gbti_in_domain(const gbti_domain *domain, double value) {
-    double lowest = domain->excludes_zero ? FLT_MIN : (float)domain->lowest;
-    return gbti_is_finite((float)value) && value >= lowest && value <= domain->highest;
+    return gbti_is_finite((float)value) && value >= domain->lowest && value <= domain->highest;
 }
 
 static bool gbti_set_real(const gbti_domain *domain, const char *text, double *field) {
@@ -37069,32 +37138,32 @@ static bool gbti_set_int(const gbti_domain *domain, const char *text, int *field
 }
 
 static bool gbti_set_bool(const char *text, int *field) {
-    /* Each spelling of false, and then its true. */
-    static const char spellings[] = "false\0true\0False\0True\0FALSE\0TRUE\0"
-                                    "0\0"
-                                    "1\0";
-    int place = gbti_place_of_choice(spellings, text);
-    if (place >= 0) {
-        *field = place % 2;
+    static const char *const true_spellings[] = {"true", "True", "TRUE", "1", NULL};
+    static const char *const false_spellings[] = {"false", "False", "FALSE", "0", NULL};
+    bool is_true = gbti_index_of_choice(true_spellings, text) >= 0;
+    if (!is_true && gbti_index_of_choice(false_spellings, text) < 0) {
+        return false;
     }
-    return place >= 0;
+    *field = is_true;
+    return true;
 }
 
 /* Points the field at the table's copy of the name, which outlives the caller's. */
 static bool gbti_set_choice(const gbti_domain *domain, const char *text, const char **field) {
-    int place = gbti_place_of_choice(domain->words, text);
-    if (place >= 0) {
-        *field = gbti_skip_texts(domain->words, (size_t)place);
+    int index = gbti_index_of_choice(domain->choices, text);
+    if (index >= 0) {
+        *field = domain->choices[index];
     }
-    return place >= 0;
+    return index >= 0;
 }
 
 static bool gbti_set_device(const char *text, gbt_device *field) {
+    static const char *const gpu_names[] = {"gpu", "hip", "cuda", NULL};
     size_t length = strcspn(text, ":");
     gbt_device device = {GBT_GPU, 0};
     if (gbti_same_string(text, "cpu")) {
         device.kind = GBT_CPU;
-    } else if (gbti_find_choice("gpu\0hip\0cuda\0", text, length) < 0) {
+    } else if (gbti_find_string(gpu_names, text, length) < 0) {
         return false;
     }
     if (text[length] &&
@@ -37178,7 +37247,7 @@ static gbt_status gbti_set_field(gbt_params *params, const gbti_param *param, co
 }
 
 static void gbti_set_default(gbt_params *params, const gbti_param *param) {
-    const char *text = gbti_default_of(param);
+    const char *text = param->default_value;
     if (gbti_domain_of(param)->type == GBTI_PARAM_REAL && !*text) {
         *(double *)(void *)((char *)params + param->offset) = GBT_UNSET;
     } else {
@@ -37389,7 +37458,7 @@ static double gbti_param_number(const gbt_params *params, const gbti_param *para
     case GBTI_PARAM_REAL:
         return *(const double *)field;
     case GBTI_PARAM_CHOICE:
-        return gbti_place_of_choice(domain->words, gbti_param_text(params, param));
+        return gbti_index_of_choice(domain->choices, gbti_param_text(params, param));
     default:
         return 0;
     }
@@ -37400,7 +37469,7 @@ static bool gbti_is_unset(double value) {
 }
 
 static gbt_status gbti_check_number(const gbti_param *param, double value, gbt_error *error) {
-    if ((gbti_is_unset(value) && !*gbti_default_of(param)) ||
+    if ((gbti_is_unset(value) && !*param->default_value) ||
         gbti_in_domain(gbti_domain_of(param), value)) {
         return GBT_OK;
     }
@@ -37452,32 +37521,23 @@ static bool gbti_same_value(const gbt_params *first, const gbt_params *second,
     return real ? (float)values[0] == (float)values[1] : values[0] == values[1];
 }
 
-/* `wanted` is the rest of one condition, from its '=' on. */
-static bool gbti_meets_condition(const char *value, const char *wanted) {
-    while (gbti_is_one_of(*wanted++, "=|")) {
-        size_t length = strcspn(wanted, "| ");
-        if (strncmp(value, wanted, length) == 0) {
-            return true;
-        }
-        wanted += length;
-    }
-    return false;
+static const char *gbti_named_param_text(const gbt_params *params, const char *name) {
+    return gbti_param_text(params, gbti_find_param(name, strlen(name)));
 }
 
 static gbt_status gbti_check_conditions_of(const gbt_params *params, const gbti_param *param,
                                            gbt_error *error) {
-    const char *next = gbti_skip_texts(gbti_conditions, param->condition);
-    for (; *next; next += strspn(next, " ")) {
-        size_t name_length = strcspn(next, "=");
-        size_t length = strcspn(next, " ");
-        const gbti_param *other = gbti_find_param(next, name_length);
-        const char *value = gbti_param_text(params, other);
-        if (!gbti_meets_condition(value, next + name_length)) {
+    const gbti_requirement *needed = gbti_conditions[param->condition].requirements;
+    for (; needed->name; needed++) {
+        const char *value = gbti_named_param_text(params, needed->name);
+        gbti_bytes bytes = {value, strlen(value)};
+        if (!gbti_starts_with_any(bytes, needed->prefixes)) {
+            char wanted[128];
+            gbti_join_choices(needed->prefixes, "|", "|", wanted, sizeof wanted);
             return gbti_fail(error, GBT_ERROR_PARAMETER,
-                             "%s has no effect with %s=%s; it needs %.*s", param->name, other->name,
-                             value, (int)length, next);
+                             "%s has no effect with %s=%s; it needs %s=%s", param->name,
+                             needed->name, value, needed->name, wanted);
         }
-        next += length;
     }
     return GBT_OK;
 }
@@ -37503,31 +37563,35 @@ static gbt_status gbti_check_conditions(gbt_params *params, const gbt_model *sta
     return GBT_OK;
 }
 
-/* Each of XGBoost's updaters is another name for a choice, or needs one. A row has the choice, and
- * then its updaters. */
-static const char *const gbti_updaters[] = {
-    "tree_method=hist\0grow_quantile_histmaker\0grow_gpu_hist\0",
-    "tree_method=approx\0grow_histmaker\0grow_gpu_approx\0",
-    "tree_method=exact\0grow_colmaker\0",
-    "booster=gbtree\0prune\0", /* growing obeys gamma anyway */
-    "process_type=update\0refresh\0",
-    "booster=gblinear\0coord_descent\0shotgun\0",
+/* Each of XGBoost's updaters needs a value of another parameter. It sets a tree_method of auto. */
+typedef struct gbti_updater_rule {
+    const char *updater, *param, *value;
+} gbti_updater_rule;
+
+static const gbti_updater_rule gbti_updater_rules[] = {
+    {"grow_quantile_histmaker", "tree_method", "hist"},
+    {"grow_gpu_hist", "tree_method", "hist"},
+    {"grow_histmaker", "tree_method", "approx"},
+    {"grow_gpu_approx", "tree_method", "approx"},
+    {"grow_colmaker", "tree_method", "exact"},
+    {"prune", "booster", "gbtree"}, /* growing obeys gamma anyway */
+    {"refresh", "process_type", "update"},
+    {"coord_descent", "booster", "gblinear"},
+    {"shotgun", "booster", "gblinear"},
 };
 
 static gbt_status gbti_apply_updater(gbt_params *params, gbti_list_item name, gbt_error *error) {
-    for (size_t i = 0; i < GBTI_COUNT_OF(gbti_updaters); i++) {
-        const char *choice = gbti_updaters[i];
-        if (gbti_find_choice(choice, name.text, name.length) < 1) {
+    for (size_t i = 0; i < GBTI_COUNT_OF(gbti_updater_rules); i++) {
+        const gbti_updater_rule *rule = &gbti_updater_rules[i];
+        if (!gbti_span_is(name.text, name.length, rule->updater)) {
             continue;
         }
-        size_t length = strcspn(choice, "=");
-        const gbti_param *param = gbti_find_param(choice, length);
-        const char *value = gbti_param_text(params, param);
+        const char *value = gbti_named_param_text(params, rule->param);
         if (gbti_same_string(value, "auto")) {
-            params->tree_method = choice + length + 1;
-        } else if (!gbti_same_string(value, choice + length + 1)) {
-            return gbti_fail(error, GBT_ERROR_PARAMETER, "updater %.*s needs %s", (int)name.length,
-                             name.text, choice);
+            params->tree_method = rule->value;
+        } else if (!gbti_same_string(value, rule->value)) {
+            return gbti_fail(error, GBT_ERROR_PARAMETER, "updater %s needs %s=%s", rule->updater,
+                             rule->param, rule->value);
         }
         return GBT_OK;
     }

@@ -1,6 +1,6 @@
 /* Loading a model from memory: telling its format, and naming what is not a model. */
 
-static bool gbti_holds_any(gbti_bytes bytes, const char *texts) {
+static bool gbti_holds_any(gbti_bytes bytes, const char *const *texts) {
     for (; bytes.length > 0; bytes.start++, bytes.length--) {
         if (gbti_starts_with_any(bytes, texts)) {
             return true;
@@ -11,9 +11,10 @@ static bool gbti_holds_any(gbti_bytes bytes, const char *texts) {
 
 /* XGBoost's first format has 136 bytes of numbers, and then names its objective and booster. */
 static bool gbti_is_old_binary(gbti_bytes opening) {
-    return gbti_starts_with_any(opening, "binf\0CONFIG-offset:\0") ||
-           (memchr(opening.start, '\0', opening.length) &&
-            gbti_holds_any(opening, "gbtree\0gblinear\0dart\0"));
+    static const char *const signatures[] = {"binf", "CONFIG-offset:", NULL};
+    static const char *const boosters[] = {"gbtree", "gblinear", "dart", NULL};
+    return gbti_starts_with_any(opening, signatures) ||
+           (memchr(opening.start, '\0', opening.length) && gbti_holds_any(opening, boosters));
 }
 
 /* Only the very start counts, since a model's names may spell anything. */
@@ -21,15 +22,16 @@ static bool gbti_is_dump(gbti_bytes opening) {
     while (opening.length > 0 && (opening.start[0] == '[' || gbti_is_space(opening.start[0]))) {
         opening = gbti_bytes_between(opening.start + 1, opening.start + opening.length);
     }
-    return gbti_starts_with_any(opening, "0:[\0"
-                                         "0:leaf\0booster[\0digraph\0bias:\0"
-                                         "{ \"nodeid\": 0\0{ \"bias\": [\0");
+    static const char *const prefixes[] = {"0:[",   "0:leaf",          "booster[",      "digraph",
+                                           "bias:", "{ \"nodeid\": 0", "{ \"bias\": [", NULL};
+    return gbti_starts_with_any(opening, prefixes);
 }
 
 /* Protocols before 2 have no mark, and joblib may wrap a pickle in zlib's format. */
 static bool gbti_is_pickle(gbti_bytes opening) {
-    static const char protocols[] = "ccopy_reg\0\x80\x02\0\x80\x03\0\x80\x04\0\x80\x05\0";
-    static const char zlib_levels[] = "\x78\x01\0\x78\x5e\0\x78\x9c\0\x78\xda\0";
+    static const char *const protocols[] = {"ccopy_reg", "\x80\x02", "\x80\x03",
+                                            "\x80\x04",  "\x80\x05", NULL};
+    static const char *const zlib_levels[] = {"\x78\x01", "\x78\x5e", "\x78\x9c", "\x78\xda", NULL};
     return gbti_starts_with_any(opening, protocols) || gbti_starts_with_any(opening, zlib_levels);
 }
 
@@ -39,7 +41,7 @@ static const char *gbti_name_stranger(gbti_bytes opening) {
         return "this is a Python pickle; load it in Python and call "
                "save_model(\"model.json\") on it";
     }
-    if (gbti_starts_with_any(opening, "\x1f\x8b\0PK\x03\x04\0")) {
+    if (gbti_starts_with(opening, "\x1f\x8b") || gbti_starts_with(opening, "PK\x03\x04")) {
         return "this is a compressed file; unpack it first";
     }
     if (gbti_is_dump(opening)) {

@@ -13,7 +13,7 @@ static bool gbti_has_extension(const char *path, const char *extension) {
 
 GBT_API gbt_status gbt_model_format_of(const char *path, gbt_model_format *format,
                                        gbt_error *error) {
-    static const char extensions[][6] = {".json", ".ubj", ".gbt"};
+    static const char *const extensions[] = {".json", ".ubj", ".gbt"};
     gbti_clear_error(error);
     GBTI_TRY(gbti_require(path, "the path", error));
     GBTI_TRY(gbti_require(format, "the format pointer", error));

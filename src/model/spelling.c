@@ -25,12 +25,11 @@ static inline gbti_bytes gbti_strip_spaces(gbti_bytes text) {
 
 /* What read_csv of pandas takes as missing, even in a column of strings. */
 static bool gbti_is_na_string(gbti_bytes text) {
-    static const char strings[] = "NA\0N/A\0n/a\0#N/A\0#NA\0#N/A N/A\0<NA>\0None\0NULL\0null\0"
-                                  "NaN\0nan\0-NaN\0-nan\0"
-                                  "1.#IND\0-1.#IND\0"
-                                  "1.#QNAN\0-1.#QNAN\0";
+    static const char *const strings[] = {
+        "NA",  "N/A", "n/a",  "#N/A", "#NA",    "#N/A N/A", "<NA>",    "None",     "NULL", "null",
+        "NaN", "nan", "-NaN", "-nan", "1.#IND", "-1.#IND",  "1.#QNAN", "-1.#QNAN", NULL};
     return text.length == 0 ||
-           (text.length <= 8 && gbti_find_choice(strings, text.start, text.length) >= 0);
+           (text.length <= 8 && gbti_find_string(strings, text.start, text.length) >= 0);
 }
 
 static bool gbti_is_in_any_case(gbti_bytes text, const char *lower_case) {

@@ -1,20 +1,30 @@
 /* Names that come along in XGBoost's dictionaries and configurations, but are no parameters. */
 
-/* Three texts for each: the name, any value that asks for nothing, and what to do instead. */
-static const char gbti_advices[] =
-    "missing\0nan\0give it with the data: gbt_matrix.missing, or --missing\0"
-    "feature_types\0\0give them with the data: gbt_feature.kind, or --categorical\0"
-    "feature_weights\0\0give them with the data: gbt_data_options, or --feature-weight\0"
-    "callbacks\0\0gbt_params.on_round takes their place\0"
-    "importance_type\0\0choose the kind when you ask the model for importances\0"
-    "maximize\0\0each metric knows which way is better\0"
-    "use_label_encoder\0False\0a table's text labels become classes unasked\0"
-    "gpu_id\0-1\0device=gpu:N takes its place\0"
-    "silent\0\0verbosity takes its place\0"
-    "num_boost_round\0\0num_round takes its place\0"
-    "num_trees\0\0num_round says how many rounds to train\0";
+typedef struct gbti_param_advice {
+    const char *name;
+    const char *harmless_value; /* accepted, since it asks for nothing; or null */
+    const char *advice;
+} gbti_param_advice;
 
-static const char gbti_state_names[] = "num_feature\0rng_state\0specified_updater\0updater_seq\0";
+static const char gbti_state_advice[] = "it is XGBoost's record of a trained model; leave it out";
+
+static const gbti_param_advice gbti_advice_table[] = {
+    {"missing", "nan", "give it with the data: gbt_matrix.missing, or --missing"},
+    {"feature_types", NULL, "give them with the data: gbt_feature.kind, or --categorical"},
+    {"feature_weights", NULL, "give them with the data: gbt_data_options, or --feature-weight"},
+    {"callbacks", NULL, "gbt_params.on_round takes their place"},
+    {"importance_type", NULL, "choose the kind when you ask the model for importances"},
+    {"maximize", NULL, "each metric knows which way is better"},
+    {"use_label_encoder", "False", "a table's text labels become classes unasked"},
+    {"gpu_id", "-1", "device=gpu:N takes its place"},
+    {"silent", NULL, "verbosity takes its place"},
+    {"num_boost_round", NULL, "num_round takes its place"},
+    {"num_trees", NULL, "num_round says how many rounds to train"},
+    {"num_feature", NULL, gbti_state_advice},
+    {"rng_state", NULL, gbti_state_advice},
+    {"specified_updater", NULL, gbti_state_advice},
+    {"updater_seq", NULL, gbti_state_advice},
+};
 
 /* How Python prints what was left unset. */
 static bool gbti_is_none(const char *value) {
@@ -25,7 +35,7 @@ static gbt_status gbti_refuse_param_name(const char *name, gbt_error *error) {
     gbti_suggestion suggestion = {name, NULL, SIZE_MAX};
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
         gbti_suggest(&suggestion, gbti_params[i].name);
-        const char *alias = gbti_alias_of(&gbti_params[i]);
+        const char *alias = gbti_params[i].alias;
         if (alias) {
             gbti_suggest(&suggestion, alias);
         }
@@ -39,18 +49,16 @@ static gbt_status gbti_refuse_param_name(const char *name, gbt_error *error) {
 
 /* For a name that the table of parameters lacks. */
 static gbt_status gbti_answer_other_name(const char *name, const char *value, gbt_error *error) {
-    const char *row = gbti_advices;
-    while (*row && !gbti_same_string(name, row)) {
-        row = gbti_skip_texts(row, 3);
+    for (size_t i = 0; i < GBTI_COUNT_OF(gbti_advice_table); i++) {
+        const gbti_param_advice *row = &gbti_advice_table[i];
+        if (!gbti_same_string(name, row->name)) {
+            continue;
+        }
+        if (gbti_is_none(value) ||
+            (row->harmless_value && gbti_same_string(value, row->harmless_value))) {
+            return GBT_OK;
+        }
+        return gbti_fail(error, GBT_ERROR_PARAMETER, "%s is no parameter; %s", name, row->advice);
     }
-    if (!*row && gbti_place_of_choice(gbti_state_names, name) < 0) {
-        return gbti_refuse_param_name(name, error);
-    }
-    const char *harmless = *row ? gbti_skip_texts(row, 1) : "";
-    if (gbti_is_none(value) || (*harmless && gbti_same_string(value, harmless))) {
-        return GBT_OK;
-    }
-    const char *advice =
-        *row ? gbti_skip_texts(row, 2) : "it is XGBoost's record of a trained model; leave it out";
-    return gbti_fail(error, GBT_ERROR_PARAMETER, "%s is no parameter; %s", name, advice);
+    return gbti_refuse_param_name(name, error);
 }

@@ -20,7 +20,7 @@ static double gbti_param_number(const gbt_params *params, const gbti_param *para
     case GBTI_PARAM_REAL:
         return *(const double *)field;
     case GBTI_PARAM_CHOICE:
-        return gbti_place_of_choice(domain->words, gbti_param_text(params, param));
+        return gbti_index_of_choice(domain->choices, gbti_param_text(params, param));
     default:
         return 0;
     }
@@ -31,7 +31,7 @@ static bool gbti_is_unset(double value) {
 }
 
 static gbt_status gbti_check_number(const gbti_param *param, double value, gbt_error *error) {
-    if ((gbti_is_unset(value) && !*gbti_default_of(param)) ||
+    if ((gbti_is_unset(value) && !*param->default_value) ||
         gbti_in_domain(gbti_domain_of(param), value)) {
         return GBT_OK;
     }
@@ -83,32 +83,23 @@ static bool gbti_same_value(const gbt_params *first, const gbt_params *second,
     return real ? (float)values[0] == (float)values[1] : values[0] == values[1];
 }
 
-/* `wanted` is the rest of one condition, from its '=' on. */
-static bool gbti_meets_condition(const char *value, const char *wanted) {
-    while (gbti_is_one_of(*wanted++, "=|")) {
-        size_t length = strcspn(wanted, "| ");
-        if (strncmp(value, wanted, length) == 0) {
-            return true;
-        }
-        wanted += length;
-    }
-    return false;
+static const char *gbti_named_param_text(const gbt_params *params, const char *name) {
+    return gbti_param_text(params, gbti_find_param(name, strlen(name)));
 }
 
 static gbt_status gbti_check_conditions_of(const gbt_params *params, const gbti_param *param,
                                            gbt_error *error) {
-    const char *next = gbti_skip_texts(gbti_conditions, param->condition);
-    for (; *next; next += strspn(next, " ")) {
-        size_t name_length = strcspn(next, "=");
-        size_t length = strcspn(next, " ");
-        const gbti_param *other = gbti_find_param(next, name_length);
-        const char *value = gbti_param_text(params, other);
-        if (!gbti_meets_condition(value, next + name_length)) {
+    const gbti_requirement *needed = gbti_conditions[param->condition].requirements;
+    for (; needed->name; needed++) {
+        const char *value = gbti_named_param_text(params, needed->name);
+        gbti_bytes bytes = {value, strlen(value)};
+        if (!gbti_starts_with_any(bytes, needed->prefixes)) {
+            char wanted[128];
+            gbti_join_choices(needed->prefixes, "|", "|", wanted, sizeof wanted);
             return gbti_fail(error, GBT_ERROR_PARAMETER,
-                             "%s has no effect with %s=%s; it needs %.*s", param->name, other->name,
-                             value, (int)length, next);
+                             "%s has no effect with %s=%s; it needs %s=%s", param->name,
+                             needed->name, value, needed->name, wanted);
         }
-        next += length;
     }
     return GBT_OK;
 }
@@ -134,31 +125,35 @@ static gbt_status gbti_check_conditions(gbt_params *params, const gbt_model *sta
     return GBT_OK;
 }
 
-/* Each of XGBoost's updaters is another name for a choice, or needs one. A row has the choice, and
- * then its updaters. */
-static const char *const gbti_updaters[] = {
-    "tree_method=hist\0grow_quantile_histmaker\0grow_gpu_hist\0",
-    "tree_method=approx\0grow_histmaker\0grow_gpu_approx\0",
-    "tree_method=exact\0grow_colmaker\0",
-    "booster=gbtree\0prune\0", /* growing obeys gamma anyway */
-    "process_type=update\0refresh\0",
-    "booster=gblinear\0coord_descent\0shotgun\0",
+/* Each of XGBoost's updaters needs a value of another parameter. It sets a tree_method of auto. */
+typedef struct gbti_updater_rule {
+    const char *updater, *param, *value;
+} gbti_updater_rule;
+
+static const gbti_updater_rule gbti_updater_rules[] = {
+    {"grow_quantile_histmaker", "tree_method", "hist"},
+    {"grow_gpu_hist", "tree_method", "hist"},
+    {"grow_histmaker", "tree_method", "approx"},
+    {"grow_gpu_approx", "tree_method", "approx"},
+    {"grow_colmaker", "tree_method", "exact"},
+    {"prune", "booster", "gbtree"}, /* growing obeys gamma anyway */
+    {"refresh", "process_type", "update"},
+    {"coord_descent", "booster", "gblinear"},
+    {"shotgun", "booster", "gblinear"},
 };
 
 static gbt_status gbti_apply_updater(gbt_params *params, gbti_list_item name, gbt_error *error) {
-    for (size_t i = 0; i < GBTI_COUNT_OF(gbti_updaters); i++) {
-        const char *choice = gbti_updaters[i];
-        if (gbti_find_choice(choice, name.text, name.length) < 1) {
+    for (size_t i = 0; i < GBTI_COUNT_OF(gbti_updater_rules); i++) {
+        const gbti_updater_rule *rule = &gbti_updater_rules[i];
+        if (!gbti_span_is(name.text, name.length, rule->updater)) {
             continue;
         }
-        size_t length = strcspn(choice, "=");
-        const gbti_param *param = gbti_find_param(choice, length);
-        const char *value = gbti_param_text(params, param);
+        const char *value = gbti_named_param_text(params, rule->param);
         if (gbti_same_string(value, "auto")) {
-            params->tree_method = choice + length + 1;
-        } else if (!gbti_same_string(value, choice + length + 1)) {
-            return gbti_fail(error, GBT_ERROR_PARAMETER, "updater %.*s needs %s", (int)name.length,
-                             name.text, choice);
+            params->tree_method = rule->value;
+        } else if (!gbti_same_string(value, rule->value)) {
+            return gbti_fail(error, GBT_ERROR_PARAMETER, "updater %s needs %s=%s", rule->updater,
+                             rule->param, rule->value);
         }
         return GBT_OK;
     }

@@ -1,4 +1,4 @@
-/* The values that a parameter may take, and the conditions under which it has an effect. */
+/* The values that a parameter may take. */
 
 typedef enum gbti_param_type {
     GBTI_PARAM_INT,
@@ -14,11 +14,10 @@ typedef enum gbti_param_type {
 } gbti_param_type;
 
 typedef struct gbti_domain {
-    const char *words; /* how a message describes it; or for a choice, the list of them */
     gbti_param_type type;
-    signed int lowest;
-    unsigned excludes_zero;
-    float highest;
+    const char *description;    /* for messages; null in a choice */
+    const char *const *choices; /* ends with null; null in all but a choice */
+    double lowest, highest;     /* of a number */
 } gbti_domain;
 
 typedef enum gbti_domain_name {
@@ -58,78 +57,64 @@ typedef enum gbti_domain_name {
 
 #define GBTI_CHOICE_DOMAINS GBTI_ANY_COUNT /* they come first */
 
-/* In the order of gbti_domain_name. */
-static const gbti_domain gbti_domains[] = {
-    {"gbtree\0dart\0gblinear\0", GBTI_PARAM_CHOICE, 0, false, 0},
-    {"auto\0hist\0approx\0exact\0", GBTI_PARAM_CHOICE, 0, false, 0},
-    {"depthwise\0lossguide\0", GBTI_PARAM_CHOICE, 0, false, 0},
-    {"one_output_per_tree\0multi_output_tree\0", GBTI_PARAM_CHOICE, 0, false, 0},
-    {"uniform\0gradient_based\0", GBTI_PARAM_CHOICE, 0, false, 0},
-    {"learn\0left\0right\0", GBTI_PARAM_CHOICE, 0, false, 0},
-    {"default\0update\0", GBTI_PARAM_CHOICE, 0, false, 0},
-    {"uniform\0weighted\0", GBTI_PARAM_CHOICE, 0, false, 0},
-    {"tree\0forest\0", GBTI_PARAM_CHOICE, 0, false, 0},
-    {"cyclic\0shuffle\0random\0greedy\0thrifty\0", GBTI_PARAM_CHOICE, 0, false, 0},
-    {gbti_aft_distributions, GBTI_PARAM_CHOICE, 0, false, 0},
-    {gbti_pair_methods, GBTI_PARAM_CHOICE, 0, false, 0},
-    {"a whole number from 0", GBTI_PARAM_INT, 0, false, FLT_MAX},
-    {"a whole number from 1", GBTI_PARAM_INT, 1, false, FLT_MAX},
-    {"a number from 0", GBTI_PARAM_REAL, 0, false, FLT_MAX},
-    {"a whole number from -1 to 1024", GBTI_PARAM_INT, -1, false, GBTI_MOST_THREADS},
-    {"a whole number from 2 to 65535", GBTI_PARAM_INT, 2, false, GBTI_MOST_BINS},
-    {"a whole number from 0 to 65535", GBTI_PARAM_INT, 0, false, 65535},
-    {"a whole number from 1 to 65535", GBTI_PARAM_INT, 1, false, 65535},
-    {"a whole number of 64 bits", GBTI_PARAM_SEED, 0, false, 0},
-    {"the name of an objective", GBTI_PARAM_OBJECTIVE, 0, false, 0},
-    {"cpu, gpu or gpu:N", GBTI_PARAM_DEVICE, 0, false, 0},
-    {"a number or a list of numbers", GBTI_PARAM_LIST, 0, false, 0},
-    {"a list of metrics", GBTI_PARAM_GROWING_LIST, 0, false, 0},
-    {"true or false", GBTI_PARAM_BOOL, 0, false, 1},
-    {"a number from 0 to 1", GBTI_PARAM_REAL, 0, false, 1},
-    {"a number above 0, up to 1", GBTI_PARAM_REAL, 0, true, 1},
-    {"a number above 0", GBTI_PARAM_REAL, 0, true, FLT_MAX},
-    {"a number from 1 to below 2", GBTI_PARAM_REAL, 1, false, 2 - FLT_EPSILON},
-    {"0, 1, 2 or 3", GBTI_PARAM_INT, 0, false, 3},
-    {"a list", GBTI_PARAM_LIST, 0, false, 0},
-    {"anything", GBTI_PARAM_HINT, 0, false, 0},
-};
+/* The values of each choice, and an enum of their indices where training needs one. */
 
-/* The places of choices in those lists. */
+static const char *const gbti_boosters[] = {"gbtree", "dart", "gblinear", NULL};
+
+static const char *const gbti_tree_methods[] = {"auto", "hist", "approx", "exact", NULL};
 enum {
     GBTI_AUTO_METHOD,
     GBTI_HIST_METHOD,
     GBTI_APPROX_METHOD,
     GBTI_EXACT_METHOD
 };
+
+static const char *const gbti_grow_policies[] = {"depthwise", "lossguide", NULL};
 enum {
     GBTI_DEPTHWISE,
     GBTI_LOSSGUIDE
 };
+
+static const char *const gbti_multi_strategies[] = {"one_output_per_tree", "multi_output_tree",
+                                                    NULL};
 enum {
     GBTI_ONE_OUTPUT_PER_TREE,
     GBTI_MULTI_OUTPUT_TREE
 };
+
+static const char *const gbti_sampling_methods[] = {"uniform", "gradient_based", NULL};
 enum {
     GBTI_SAMPLE_UNIFORMLY,
     GBTI_SAMPLE_BY_GRADIENT
 };
+
+static const char *const gbti_default_directions[] = {"learn", "left", "right", NULL};
 enum {
     GBTI_LEARN_DIRECTION,
     GBTI_ALWAYS_LEFT,
     GBTI_ALWAYS_RIGHT
 };
+
+static const char *const gbti_process_types[] = {"default", "update", NULL};
 enum {
     GBTI_DEFAULT_PROCESS,
     GBTI_UPDATE_PROCESS
 };
+
+static const char *const gbti_sample_types[] = {"uniform", "weighted", NULL};
 enum {
     GBTI_DROP_UNIFORMLY,
     GBTI_DROP_BY_WEIGHT
 };
+
+static const char *const gbti_normalize_types[] = {"tree", "forest", NULL};
 enum {
     GBTI_WEIGH_AS_TREE,
     GBTI_WEIGH_AS_FOREST
 };
+
+static const char *const gbti_feature_selectors[] = {"cyclic", "shuffle", "random",
+                                                     "greedy", "thrifty", NULL};
 enum {
     GBTI_CYCLIC,
     GBTI_SHUFFLE,
@@ -138,45 +123,43 @@ enum {
     GBTI_THRIFTY
 };
 
-static int gbti_place_of_choice(const char *choices, const char *name) {
-    return gbti_find_choice(choices, name, strlen(name));
+/* In the order of gbti_domain_name. */
+static const gbti_domain gbti_domains[] = {
+    {GBTI_PARAM_CHOICE, NULL, gbti_boosters, 0, 0},
+    {GBTI_PARAM_CHOICE, NULL, gbti_tree_methods, 0, 0},
+    {GBTI_PARAM_CHOICE, NULL, gbti_grow_policies, 0, 0},
+    {GBTI_PARAM_CHOICE, NULL, gbti_multi_strategies, 0, 0},
+    {GBTI_PARAM_CHOICE, NULL, gbti_sampling_methods, 0, 0},
+    {GBTI_PARAM_CHOICE, NULL, gbti_default_directions, 0, 0},
+    {GBTI_PARAM_CHOICE, NULL, gbti_process_types, 0, 0},
+    {GBTI_PARAM_CHOICE, NULL, gbti_sample_types, 0, 0},
+    {GBTI_PARAM_CHOICE, NULL, gbti_normalize_types, 0, 0},
+    {GBTI_PARAM_CHOICE, NULL, gbti_feature_selectors, 0, 0},
+    {GBTI_PARAM_CHOICE, NULL, gbti_aft_distributions, 0, 0},
+    {GBTI_PARAM_CHOICE, NULL, gbti_pair_methods, 0, 0},
+    {GBTI_PARAM_INT, "a whole number from 0", NULL, 0, FLT_MAX},
+    {GBTI_PARAM_INT, "a whole number from 1", NULL, 1, FLT_MAX},
+    {GBTI_PARAM_REAL, "a number from 0", NULL, 0, FLT_MAX},
+    {GBTI_PARAM_INT, "a whole number from -1 to 1024", NULL, -1, GBTI_MOST_THREADS},
+    {GBTI_PARAM_INT, "a whole number from 2 to 65535", NULL, 2, GBTI_MOST_BINS},
+    {GBTI_PARAM_INT, "a whole number from 0 to 65535", NULL, 0, 65535},
+    {GBTI_PARAM_INT, "a whole number from 1 to 65535", NULL, 1, 65535},
+    {GBTI_PARAM_SEED, "a whole number of 64 bits", NULL, 0, 0},
+    {GBTI_PARAM_OBJECTIVE, "the name of an objective", NULL, 0, 0},
+    {GBTI_PARAM_DEVICE, "cpu, gpu or gpu:N", NULL, 0, 0},
+    {GBTI_PARAM_LIST, "a number or a list of numbers", NULL, 0, 0},
+    {GBTI_PARAM_GROWING_LIST, "a list of metrics", NULL, 0, 0},
+    {GBTI_PARAM_BOOL, "true or false", NULL, 0, 1},
+    {GBTI_PARAM_REAL, "a number from 0 to 1", NULL, 0, 1},
+    {GBTI_PARAM_REAL, "a number above 0, up to 1", NULL, FLT_MIN, 1},
+    {GBTI_PARAM_REAL, "a number above 0", NULL, FLT_MIN, FLT_MAX},
+    {GBTI_PARAM_REAL, "a number from 1 to below 2", NULL, 1, 2 - FLT_EPSILON},
+    {GBTI_PARAM_INT, "0, 1, 2 or 3", NULL, 0, 3},
+    {GBTI_PARAM_LIST, "a list", NULL, 0, 0},
+    {GBTI_PARAM_HINT, "anything", NULL, 0, 0},
+};
+
+/* Returns -1 if `name` is not in the list, which ends with null. */
+static int gbti_index_of_choice(const char *const *choices, const char *name) {
+    return gbti_find_string(choices, name, strlen(name));
 }
-
-typedef enum gbti_condition_name {
-    GBTI_ALWAYS,
-    GBTI_IF_TREES,
-    GBTI_IF_GROWING,
-    GBTI_IF_BINNING,
-    GBTI_IF_HIST,
-    GBTI_IF_EXACT,
-    GBTI_IF_UPDATING,
-    GBTI_IF_LINEAR,
-    GBTI_IF_TOP_K,
-    GBTI_IF_MULTICLASS,
-    GBTI_IF_WEIGHING_ONES,
-    GBTI_IF_TWEEDIE,
-    GBTI_IF_QUANTILES,
-    GBTI_IF_EXPECTILES,
-    GBTI_IF_AFT,
-    GBTI_IF_RANKING
-} gbti_condition_name;
-
-/* In the order of gbti_condition_name. "name=a|b" holds when that parameter starts with a or b;
- * several such stand with spaces between. */
-static const char gbti_conditions[] =
-    "\0"
-    "booster=gbtree|dart\0"
-    "booster=gbtree|dart process_type=default\0"
-    "booster=gbtree|dart process_type=default tree_method=auto|hist|approx\0"
-    "booster=gbtree|dart process_type=default tree_method=auto|hist\0"
-    "booster=gbtree|dart process_type=default tree_method=exact\0"
-    "process_type=update\0"
-    "booster=gblinear\0"
-    "feature_selector=greedy|thrifty\0"
-    "objective=multi:\0"
-    "objective=binary:logistic|binary:logitraw|reg:logistic|reg:squarederror|reg:gamma\0"
-    "objective=reg:tweedie\0"
-    "objective=reg:quantileerror\0"
-    "objective=reg:expectileerror\0"
-    "objective=survival:aft\0"
-    "objective=rank:\0";

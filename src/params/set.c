@@ -28,8 +28,7 @@ static bool gbti_set_seed(const char *text, int64_t *field) {
 }
 
 static bool gbti_in_domain(const gbti_domain *domain, double value) {
-    double lowest = domain->excludes_zero ? FLT_MIN : (float)domain->lowest;
-    return gbti_is_finite((float)value) && value >= lowest && value <= domain->highest;
+    return gbti_is_finite((float)value) && value >= domain->lowest && value <= domain->highest;
 }
 
 static bool gbti_set_real(const gbti_domain *domain, const char *text, double *field) {
@@ -54,32 +53,32 @@ static bool gbti_set_int(const gbti_domain *domain, const char *text, int *field
 }
 
 static bool gbti_set_bool(const char *text, int *field) {
-    /* Each spelling of false, and then its true. */
-    static const char spellings[] = "false\0true\0False\0True\0FALSE\0TRUE\0"
-                                    "0\0"
-                                    "1\0";
-    int place = gbti_place_of_choice(spellings, text);
-    if (place >= 0) {
-        *field = place % 2;
+    static const char *const true_spellings[] = {"true", "True", "TRUE", "1", NULL};
+    static const char *const false_spellings[] = {"false", "False", "FALSE", "0", NULL};
+    bool is_true = gbti_index_of_choice(true_spellings, text) >= 0;
+    if (!is_true && gbti_index_of_choice(false_spellings, text) < 0) {
+        return false;
     }
-    return place >= 0;
+    *field = is_true;
+    return true;
 }
 
 /* Points the field at the table's copy of the name, which outlives the caller's. */
 static bool gbti_set_choice(const gbti_domain *domain, const char *text, const char **field) {
-    int place = gbti_place_of_choice(domain->words, text);
-    if (place >= 0) {
-        *field = gbti_skip_texts(domain->words, (size_t)place);
+    int index = gbti_index_of_choice(domain->choices, text);
+    if (index >= 0) {
+        *field = domain->choices[index];
     }
-    return place >= 0;
+    return index >= 0;
 }
 
 static bool gbti_set_device(const char *text, gbt_device *field) {
+    static const char *const gpu_names[] = {"gpu", "hip", "cuda", NULL};
     size_t length = strcspn(text, ":");
     gbt_device device = {GBT_GPU, 0};
     if (gbti_same_string(text, "cpu")) {
         device.kind = GBT_CPU;
-    } else if (gbti_find_choice("gpu\0hip\0cuda\0", text, length) < 0) {
+    } else if (gbti_find_string(gpu_names, text, length) < 0) {
         return false;
     }
     if (text[length] &&
@@ -163,7 +162,7 @@ static gbt_status gbti_set_field(gbt_params *params, const gbti_param *param, co
 }
 
 static void gbti_set_default(gbt_params *params, const gbti_param *param) {
-    const char *text = gbti_default_of(param);
+    const char *text = param->default_value;
     if (gbti_domain_of(param)->type == GBTI_PARAM_REAL && !*text) {
         *(double *)(void *)((char *)params + param->offset) = GBT_UNSET;
     } else {

@@ -195,6 +195,42 @@ static void a_long_list_must_be_borrowed(void) {
     gbt_data_free(data);
 }
 
+/* Returns whether the parameter was refused for having no effect under these settings. */
+static bool check_refusal_is_described(gbt_param_info info, const char *settings) {
+    const char *const values[] = {"0.5",       "2",        "1.25",           "0",
+                                  "1",         "left",     "mean",           "logistic",
+                                  "forest",    "weighted", "update",         "exact",
+                                  "lossguide", "random",   "gradient_based", "multi_output_tree"};
+    for (size_t i = 0; i < sizeof values / sizeof *values; i++) {
+        gbt_params params = params_from(settings);
+        if (gbt_params_set(&params, info.name, values[i], NULL) != GBT_OK) {
+            continue;
+        }
+        gbt_error error = error_from_training(&params);
+        const char *needs = strstr(error.message, "; it needs ");
+        if (needs && strstr(error.message, "has no effect") &&
+            strncmp(error.message, info.name, strlen(info.name)) == 0) {
+            CHECK(info.condition && strstr(info.condition, needs + strlen("; it needs ")));
+            return true;
+        }
+    }
+    return false;
+}
+
+static void a_refusal_names_part_of_the_described_condition(void) {
+    const char *const settings[] = {
+        "num_round=0 objective=count:poisson", "num_round=0 booster=gblinear",
+        "num_round=0 process_type=update", "num_round=0 tree_method=exact"};
+    for (size_t i = 0; gbt_params_describe(i).name; i++) {
+        gbt_param_info info = gbt_params_describe(i);
+        bool refused = false;
+        for (size_t s = 0; info.condition && s < sizeof settings / sizeof *settings; s++) {
+            refused |= check_refusal_is_described(info, settings[s]);
+        }
+        CHECK(refused == (info.condition != NULL));
+    }
+}
+
 int main(void) {
     RUN(defaults_are_xgboosts);
     RUN(unset_eta_and_lambda_mean_the_usual_values);
@@ -211,5 +247,6 @@ int main(void) {
     RUN(a_name_that_belongs_elsewhere_gets_advice_and_a_strange_one_no_guess);
     RUN(metrics_add_up_until_cleared);
     RUN(a_long_list_must_be_borrowed);
+    RUN(a_refusal_names_part_of_the_described_condition);
     return test_status();
 }

@@ -7,8 +7,15 @@
 #define GBTI_THRESHOLDS_ATTRIBUTE "gbt.thresholds"
 #define GBTI_DOUBLE_DIGITS 16
 
-/* The flags from GBTI_COMPARES_DOUBLES on, in their order. */
-static const char gbti_convention_words[] = "compares_doubles\0absent_is_zero\0averages_rounds\0";
+static const struct {
+    const char *name;
+    uint32_t flag;
+} gbti_convention_flags[] = {
+    {"compares_doubles", GBTI_COMPARES_DOUBLES},
+    {"absent_is_zero", GBTI_ABSENT_IS_ZERO},
+    {"averages_rounds", GBTI_AVERAGES_ROUNDS},
+};
+
 #define GBTI_STOPS_AT_BEST_WORD "stops_at_best"
 #define GBTI_SIGMOID_WORD "sigmoid:"
 
@@ -25,12 +32,10 @@ static void gbti_put_convention(gbti_sink *sink, const char *word) {
 }
 
 static void gbti_put_conventions(gbti_sink *sink, const gbt_model *model) {
-    uint32_t flag = GBTI_COMPARES_DOUBLES;
-    for (const char *word = gbti_convention_words; *word; word = gbti_skip_texts(word, 1)) {
-        if (model->conventions.flags & flag) {
-            gbti_put_convention(sink, word);
+    for (size_t i = 0; i < GBTI_COUNT_OF(gbti_convention_flags); i++) {
+        if (model->conventions.flags & gbti_convention_flags[i].flag) {
+            gbti_put_convention(sink, gbti_convention_flags[i].name);
         }
-        flag *= 2;
     }
     if (model->late_rounds > 0) {
         gbti_put_convention(sink, GBTI_STOPS_AT_BEST_WORD);
@@ -72,11 +77,14 @@ static inline void gbti_write_conventions(gbti_emitter *out, const gbt_model *mo
 
 static gbt_status gbti_read_convention(gbti_source *source, gbti_bytes word, const char *place) {
     gbti_conventions *conventions = &source->model->conventions;
-    int flag = gbti_find_choice(gbti_convention_words, word.start, word.length);
+    for (size_t i = 0; i < GBTI_COUNT_OF(gbti_convention_flags); i++) {
+        if (gbti_spells(word, gbti_convention_flags[i].name)) {
+            conventions->flags |= gbti_convention_flags[i].flag;
+            return GBT_OK;
+        }
+    }
     size_t opening = strlen(GBTI_SIGMOID_WORD);
-    if (flag >= 0) {
-        conventions->flags |= GBTI_COMPARES_DOUBLES << flag;
-    } else if (gbti_spells(word, GBTI_STOPS_AT_BEST_WORD)) {
+    if (gbti_spells(word, GBTI_STOPS_AT_BEST_WORD)) {
         conventions->stops_at_best = true;
     } else if (!gbti_starts_with(word, GBTI_SIGMOID_WORD) ||
                gbti_parse_float(word.start + opening, word.length - opening,

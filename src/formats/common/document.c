@@ -140,10 +140,11 @@ static gbt_status gbti_reject_value(gbti_source *source, const gbti_value *value
 
 static const gbti_value *gbti_expect(gbti_source *source, const gbti_value *value,
                                      gbti_value_kind kind) {
-    static const char faults[] = "should be null\0should be a number\0should be a text\0"
-                                 "should be an array\0should be an object";
+    static const char *const faults[] = {"should be null", "should be a number",
+                                         "should be a string", "should be an array",
+                                         "should be an object"};
     if (value->kind != kind) {
-        gbti_reject_value(source, value, gbti_skip_texts(faults, kind));
+        gbti_reject_value(source, value, faults[kind]);
         return gbti_no_value();
     }
     return value;

@@ -26,7 +26,7 @@ static bool gbti_is_kept_for_files(const char *attribute) {
     return gbti_is_conventions_attribute(attribute);
 }
 
-static const char gbti_frame_type_names[] = "float\0int\0i\0q\0c\0";
+static const char *const gbti_frame_type_names[] = {"float", "int", "i", "q", "c", NULL};
 
 /* Gives the model its features, in scratch memory, unless it has them. The caller has weighed their
  * count against the file. */
@@ -196,7 +196,7 @@ static void gbti_write_feature_types(gbti_emitter *out, const gbti_schema *schem
     for (size_t f = 0; f < count; f++) {
         bool categorical = schema->features[f].kind == GBT_CATEGORICAL;
         uint8_t type = categorical ? (uint8_t)GBTI_FRAME_CATEGORY : gbti_frame_type(schema, f);
-        gbti_emit_text(out, gbti_skip_texts(gbti_frame_type_names, type));
+        gbti_emit_text(out, gbti_frame_type_names[type]);
     }
     gbti_end_array(out);
 }

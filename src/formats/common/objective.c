@@ -23,73 +23,77 @@ typedef enum gbti_settings_block {
     GBTI_LAMBDARANK_BLOCK
 } gbti_settings_block;
 
-static const char gbti_block_names[] =
-    "\0reg_loss_param\0softmax_multiclass_param\0poisson_regression_param\0"
-    "tweedie_regression_param\0pseudo_huber_param\0quantile_loss_param\0expectile_loss_param\0"
-    "aft_loss_param\0lambdarank_param";
+static const char *const gbti_block_names[] = {
+    "",
+    "reg_loss_param",
+    "softmax_multiclass_param",
+    "poisson_regression_param",
+    "tweedie_regression_param",
+    "pseudo_huber_param",
+    "quantile_loss_param",
+    "expectile_loss_param",
+    "aft_loss_param",
+    "lambdarank_param",
+};
 
 typedef struct gbti_setting {
     const char *key;
     gbti_settings_block block;
     gbti_setting_kind kind;
-    uint16_t offset; /* in gbti_objective_config */
+    size_t offset; /* in gbti_objective_config */
     float usual;
 } gbti_setting;
 
 /* In the order of their numbers in rules/objective/config.h. */
-static const char gbti_aft_distributions[] = "normal\0logistic\0extreme\0";
-static const char gbti_pair_methods[] = "topk\0mean\0";
+static const char *const gbti_aft_distributions[] = {"normal", "logistic", "extreme", NULL};
+static const char *const gbti_pair_methods[] = {"topk", "mean", NULL};
 
-static const char *gbti_setting_choices(const gbti_setting *row) {
+static const char *const *gbti_setting_choices(const gbti_setting *row) {
     return row->offset == offsetof(gbti_objective_config, pair_method) ? gbti_pair_methods
                                                                        : gbti_aft_distributions;
 }
 
 static const char *gbti_setting_choice(const gbti_setting *row, int place) {
-    return gbti_skip_texts(gbti_setting_choices(row), (size_t)place);
+    return gbti_setting_choices(row)[place];
 }
 
-/* The rows of a block stand together, in the order of their keys. Ends with a row of nulls. */
-static const gbti_setting *gbti_settings(void) {
-    /* clang-format off */
-    static const gbti_setting table[] = {
-        {"scale_pos_weight", GBTI_REG_LOSS_BLOCK,
-         GBTI_SETTING_FLOAT, offsetof(gbti_objective_config, scale_pos_weight), 1},
-        {"num_class", GBTI_SOFTMAX_BLOCK,
-         GBTI_SETTING_CLASSES, offsetof(gbti_objective_config, num_class), 0},
-        {"max_delta_step", GBTI_POISSON_BLOCK,
-         GBTI_SETTING_FLOAT, offsetof(gbti_objective_config, max_delta_step), 0.7f},
-        {"tweedie_variance_power", GBTI_TWEEDIE_BLOCK,
-         GBTI_SETTING_FLOAT, offsetof(gbti_objective_config, tweedie_variance_power), 1.5f},
-        {"huber_slope", GBTI_HUBER_BLOCK,
-         GBTI_SETTING_FLOAT, offsetof(gbti_objective_config, huber_slope), 1},
-        {"quantile_alpha", GBTI_QUANTILE_BLOCK,
-         GBTI_SETTING_ALPHAS, offsetof(gbti_objective_config, alphas), 0},
-        {"expectile_alpha", GBTI_EXPECTILE_BLOCK,
-         GBTI_SETTING_ALPHAS, offsetof(gbti_objective_config, alphas), 0},
-        {"aft_loss_distribution", GBTI_AFT_BLOCK,
-         GBTI_SETTING_CHOICE, offsetof(gbti_objective_config, aft_distribution), 0},
-        {"aft_loss_distribution_scale", GBTI_AFT_BLOCK,
-         GBTI_SETTING_FLOAT, offsetof(gbti_objective_config, aft_scale), 1},
-        {"lambdarank_bias_norm", GBTI_LAMBDARANK_BLOCK,
-         GBTI_SETTING_FLOAT, offsetof(gbti_objective_config, bias_norm), 1},
-        {"lambdarank_normalization", GBTI_LAMBDARANK_BLOCK,
-         GBTI_SETTING_FLAG, offsetof(gbti_objective_config, pair_normalization), 1},
-        {"lambdarank_num_pair_per_sample", GBTI_LAMBDARANK_BLOCK,
-         GBTI_SETTING_PAIRS, offsetof(gbti_objective_config, pairs_per_sample), 0},
-        {"lambdarank_pair_method", GBTI_LAMBDARANK_BLOCK,
-         GBTI_SETTING_CHOICE, offsetof(gbti_objective_config, pair_method), 0},
-        {"lambdarank_score_normalization", GBTI_LAMBDARANK_BLOCK,
-         GBTI_SETTING_FLAG, offsetof(gbti_objective_config, score_normalization), 1},
-        {"lambdarank_unbiased", GBTI_LAMBDARANK_BLOCK,
-         GBTI_SETTING_FLAG, offsetof(gbti_objective_config, unbiased), 0},
-        {"ndcg_exp_gain", GBTI_LAMBDARANK_BLOCK,
-         GBTI_SETTING_FLAG, offsetof(gbti_objective_config, ndcg_exp_gain), 1},
-        {NULL, GBTI_NO_BLOCK, GBTI_SETTING_FLOAT, 0, 0},
-    };
-    /* clang-format on */
-    return table;
-}
+/* The settings of a block are sorted by key, as XGBoost writes them. */
+/* clang-format off */
+static const gbti_setting gbti_settings[] = {
+    {"scale_pos_weight", GBTI_REG_LOSS_BLOCK,
+     GBTI_SETTING_FLOAT, offsetof(gbti_objective_config, scale_pos_weight), 1},
+    {"num_class", GBTI_SOFTMAX_BLOCK,
+     GBTI_SETTING_CLASSES, offsetof(gbti_objective_config, num_class), 0},
+    {"max_delta_step", GBTI_POISSON_BLOCK,
+     GBTI_SETTING_FLOAT, offsetof(gbti_objective_config, max_delta_step), 0.7f},
+    {"tweedie_variance_power", GBTI_TWEEDIE_BLOCK,
+     GBTI_SETTING_FLOAT, offsetof(gbti_objective_config, tweedie_variance_power), 1.5f},
+    {"huber_slope", GBTI_HUBER_BLOCK,
+     GBTI_SETTING_FLOAT, offsetof(gbti_objective_config, huber_slope), 1},
+    {"quantile_alpha", GBTI_QUANTILE_BLOCK,
+     GBTI_SETTING_ALPHAS, offsetof(gbti_objective_config, alphas), 0},
+    {"expectile_alpha", GBTI_EXPECTILE_BLOCK,
+     GBTI_SETTING_ALPHAS, offsetof(gbti_objective_config, alphas), 0},
+    {"aft_loss_distribution", GBTI_AFT_BLOCK,
+     GBTI_SETTING_CHOICE, offsetof(gbti_objective_config, aft_distribution), 0},
+    {"aft_loss_distribution_scale", GBTI_AFT_BLOCK,
+     GBTI_SETTING_FLOAT, offsetof(gbti_objective_config, aft_scale), 1},
+    {"lambdarank_bias_norm", GBTI_LAMBDARANK_BLOCK,
+     GBTI_SETTING_FLOAT, offsetof(gbti_objective_config, bias_norm), 1},
+    {"lambdarank_normalization", GBTI_LAMBDARANK_BLOCK,
+     GBTI_SETTING_FLAG, offsetof(gbti_objective_config, pair_normalization), 1},
+    {"lambdarank_num_pair_per_sample", GBTI_LAMBDARANK_BLOCK,
+     GBTI_SETTING_PAIRS, offsetof(gbti_objective_config, pairs_per_sample), 0},
+    {"lambdarank_pair_method", GBTI_LAMBDARANK_BLOCK,
+     GBTI_SETTING_CHOICE, offsetof(gbti_objective_config, pair_method), 0},
+    {"lambdarank_score_normalization", GBTI_LAMBDARANK_BLOCK,
+     GBTI_SETTING_FLAG, offsetof(gbti_objective_config, score_normalization), 1},
+    {"lambdarank_unbiased", GBTI_LAMBDARANK_BLOCK,
+     GBTI_SETTING_FLAG, offsetof(gbti_objective_config, unbiased), 0},
+    {"ndcg_exp_gain", GBTI_LAMBDARANK_BLOCK,
+     GBTI_SETTING_FLAG, offsetof(gbti_objective_config, ndcg_exp_gain), 1},
+};
+/* clang-format on */
 
 static gbti_settings_block gbti_block_of(int objective) {
     switch (objective) {
@@ -126,12 +130,13 @@ static gbti_settings_block gbti_block_of(int objective) {
 
 /* The name of an objective's block, or "" if it has none. */
 static const char *gbti_block_name(int objective) {
-    return gbti_skip_texts(gbti_block_names, gbti_block_of(objective));
+    return gbti_block_names[gbti_block_of(objective)];
 }
 
 /* The objective's setting after `previous`, or its first after null. Ends with null. */
 static const gbti_setting *gbti_next_setting(int objective, const gbti_setting *previous) {
-    for (const gbti_setting *row = previous ? previous + 1 : gbti_settings(); row->key; row++) {
+    const gbti_setting *end = gbti_settings + GBTI_COUNT_OF(gbti_settings);
+    for (const gbti_setting *row = previous ? previous + 1 : gbti_settings; row < end; row++) {
         if (row->block == gbti_block_of(objective)) {
             return row;
         }
@@ -139,8 +144,9 @@ static const gbti_setting *gbti_next_setting(int objective, const gbti_setting *
     return NULL;
 }
 
-static int gbti_read_choice(gbti_source *source, const gbti_value *given, const char *choices) {
-    int place = gbti_find_choice(choices, given->content.start, given->content.length);
+static int gbti_read_choice(gbti_source *source, const gbti_value *given,
+                            const char *const *choices) {
+    int place = gbti_find_string(choices, given->content.start, given->content.length);
     if (place >= 0) {
         return place;
     }

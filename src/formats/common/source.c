@@ -72,12 +72,12 @@ static inline const char *gbti_skip_space(const char *next, const char *end) {
     return next;
 }
 
-/* Each of `texts` ends with a 0 byte, and an empty one ends all. */
-static bool gbti_starts_with_any(gbti_bytes bytes, const char *texts) {
-    while (*texts && !gbti_starts_with(bytes, texts)) {
-        texts = gbti_skip_texts(texts, 1);
+/* `prefixes` ends with null. */
+static bool gbti_starts_with_any(gbti_bytes bytes, const char *const *prefixes) {
+    while (*prefixes && !gbti_starts_with(bytes, *prefixes)) {
+        prefixes++;
     }
-    return *texts != '\0';
+    return *prefixes != NULL;
 }
 
 /* A terminated copy of a name that the file gives at `place`, or "" after any fault. */

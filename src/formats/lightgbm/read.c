@@ -1,25 +1,40 @@
 /* Reading a LightGBM model. It takes the objective of ours that has the same link. */
 
+static const struct {
+    const char *name;
+    int objective;
+} gbti_lightgbm_objectives[] = {
+    {"custom", GBTI_SQUARED_ERROR},
+    {"regression", GBTI_SQUARED_ERROR},
+    {"huber", GBTI_SQUARED_ERROR},
+    {"fair", GBTI_SQUARED_ERROR},
+    {"quantile", GBTI_SQUARED_ERROR},
+    {"mape", GBTI_SQUARED_ERROR},
+    {"regression_l2", GBTI_SQUARED_ERROR},
+    {"mean_squared_error", GBTI_SQUARED_ERROR},
+    {"mse", GBTI_SQUARED_ERROR},
+    {"regression_l1", GBTI_ABSOLUTE_ERROR},
+    {"mean_absolute_error", GBTI_ABSOLUTE_ERROR},
+    {"mae", GBTI_ABSOLUTE_ERROR},
+    {"poisson", GBTI_POISSON},
+    {"gamma", GBTI_GAMMA},
+    {"tweedie", GBTI_TWEEDIE},
+    {"binary", GBTI_BINARY_LOGISTIC},
+    {"multiclassova", GBTI_BINARY_LOGISTIC},
+    {"multiclass", GBTI_SOFTPROB},
+    {"cross_entropy", GBTI_REG_LOGISTIC},
+    {"xentropy", GBTI_REG_LOGISTIC},
+    {"cross_entropy_lambda", GBTI_LIGHTGBM_SOFTPLUS},
+    {"xentlambda", GBTI_LIGHTGBM_SOFTPLUS},
+    {"lambdarank", GBTI_RANK_NDCG},
+    {"rank_xendcg", GBTI_RANK_NDCG},
+};
+
+/* Returns -1 for an unknown name. */
 static int gbti_lightgbm_objective(gbti_bytes name) {
-    static const struct {
-        int objective;
-        const char *names;
-    } twins[] = {
-        {GBTI_SQUARED_ERROR, "custom\0regression\0huber\0fair\0quantile\0mape\0"
-                             "regression_l2\0mean_squared_error\0mse\0"},
-        {GBTI_ABSOLUTE_ERROR, "regression_l1\0mean_absolute_error\0mae\0"},
-        {GBTI_POISSON, "poisson\0"},
-        {GBTI_GAMMA, "gamma\0"},
-        {GBTI_TWEEDIE, "tweedie\0"},
-        {GBTI_BINARY_LOGISTIC, "binary\0multiclassova\0"},
-        {GBTI_SOFTPROB, "multiclass\0"},
-        {GBTI_REG_LOGISTIC, "cross_entropy\0xentropy\0"},
-        {GBTI_LIGHTGBM_SOFTPLUS, "cross_entropy_lambda\0xentlambda\0"},
-        {GBTI_RANK_NDCG, "lambdarank\0rank_xendcg\0"},
-    };
-    for (size_t i = 0; i < GBTI_COUNT_OF(twins); i++) {
-        if (gbti_find_choice(twins[i].names, name.start, name.length) >= 0) {
-            return twins[i].objective;
+    for (size_t i = 0; i < GBTI_COUNT_OF(gbti_lightgbm_objectives); i++) {
+        if (gbti_spells(name, gbti_lightgbm_objectives[i].name)) {
+            return gbti_lightgbm_objectives[i].objective;
         }
     }
     return name.length == 0 ? GBTI_SQUARED_ERROR : -1;
@@ -138,7 +153,7 @@ static void gbti_mark_split_categoricals(gbt_model *model) {
 }
 
 static bool gbti_is_lightgbm(gbti_bytes text) {
-    return gbti_starts_with_any(text, "tree\n\0tree\r\n\0");
+    return gbti_starts_with(text, "tree\n") || gbti_starts_with(text, "tree\r\n");
 }
 
 static gbt_status gbti_read_lightgbm(gbti_source *source, gbti_bytes text) {

@@ -20,9 +20,9 @@ static gbti_bytes gbti_take_spaced_word(gbti_bytes *line) {
 }
 
 /* What may follow the last tree. Before version 2.2 no line says that the trees end. */
-static const char gbti_lightgbm_tails[] =
-    "end of trees\0feature importances:\0feature_importances:\0"
-    "parameters:\0pandas_categorical:\0";
+static const char *const gbti_lightgbm_tails[] = {
+    "end of trees", "feature importances:", "feature_importances:",
+    "parameters:",  "pandas_categorical:",  NULL};
 
 /* Takes a line off `text`, and those after it up to the next tree or the end of the trees. */
 static gbti_bytes gbti_take_block(gbti_bytes *text) {

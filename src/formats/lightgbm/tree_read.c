@@ -32,10 +32,11 @@ enum {
     GBTI_TREE_LINES
 };
 
-static const char gbti_tree_line_openings[] =
-    "left_child=\0right_child=\0split_feature=\0threshold=\0leaf_value=\0decision_type=\0default_"
-    "value=\0"
-    "cat_boundaries=\0cat_threshold=\0leaf_count=\0internal_value=\0internal_count=\0split_gain=";
+static const char *const gbti_tree_line_openings[GBTI_TREE_LINES] = {
+    "left_child=",     "right_child=",    "split_feature=",  "threshold=",     "leaf_value=",
+    "decision_type=",  "default_value=",  "cat_boundaries=", "cat_threshold=", "leaf_count=",
+    "internal_value=", "internal_count=", "split_gain=",
+};
 
 typedef struct gbti_lightgbm_tree {
     gbti_lines *lines;
@@ -50,9 +51,8 @@ typedef struct gbti_lightgbm_tree {
 static void gbti_find_tree_lines(gbti_lightgbm_tree *tree) {
     for (size_t line = 0; line < GBTI_TREE_LINES; line++) {
         size_t count = line == GBTI_LINE_LEAF_VALUES ? tree->splits + 1 : tree->splits;
-        tree->numbers[line] =
-            gbti_number_line(tree->lines, gbti_skip_texts(gbti_tree_line_openings, line),
-                             line < GBTI_LINE_DECISIONS ? count : 0);
+        tree->numbers[line] = gbti_number_line(tree->lines, gbti_tree_line_openings[line],
+                                               line < GBTI_LINE_DECISIONS ? count : 0);
     }
     if (gbti_exists(gbti_find_line(tree->lines, "decision_type="))) {
         gbti_number_line(tree->lines, "decision_type=", tree->splits);
