@@ -333,6 +333,7 @@
  *   params/set.c
  *   params/recall.c
  *   params/check.c
+ *   params/get.c
  *   boost/setup/attribute_text.c
  *   cpu/objective/label_checks.c
  *   cpu/objective/signed_labels.c
@@ -790,6 +791,9 @@ typedef struct gbt_copy_options {
     const gbt_allocator *allocator;
     const gbt_category_list *category_lists; /* copied into the model */
     size_t category_list_count;
+    /* Keeps every round_step-th round from first_round on, as XGBoost's model[a:b:step] does. 0
+     * means 1. */
+    size_t round_step;
 } gbt_copy_options;
 
 /* A new model, yours to free, which shares nothing with the old. */
@@ -1156,6 +1160,13 @@ GBT_API gbt_status gbt_params_set(gbt_params *params, const char *name, const ch
  * until the trainer has been created. */
 GBT_API gbt_status gbt_params_set_borrowed(gbt_params *params, const char *name, const char *value,
                                            gbt_error *error);
+
+/* Writes a parameter's value, by name or alias, as a string that gbt_params_set turns back into the
+ * same value. An unset number and a parameter without a field are "None". Sets `size` to the bytes
+ * needed, with the terminator, and writes them unless `out` is null. Too small a `capacity` is
+ * GBT_ERROR_ARGUMENT; an unknown name or a number out of range is GBT_ERROR_PARAMETER. */
+GBT_API gbt_status gbt_params_get(const gbt_params *params, const char *name, char *out,
+                                  size_t capacity, size_t *size, gbt_error *error);
 
 /* Sets the parameters that a model was trained with, and leaves the others as they are. Call it
  * before you set your own. Every model knows its objective with its settings, its booster and its
@@ -27918,22 +27929,31 @@ static gbt_status gbti_copy_chosen_rounds(gbt_model *copy, const gbt_model *mode
     gbti_request request;
     memset(&request, 0, sizeof request);
     request.options.first_round = options->first_round;
+    size_t step = gbti_max(options->round_step, 1);
     /* A whole copy keeps the rounds after the best, and a slice predicts as that range does. */
-    size_t usual = options->first_round > 0 ? gbt_model_default_rounds(model) : model->round_count;
-    size_t end = options->end_round ? options->end_round : usual;
+    bool is_slice = options->first_round > 0 || step > 1;
+    size_t default_end = is_slice ? gbt_model_default_rounds(model) : model->round_count;
+    size_t end = options->end_round ? options->end_round : default_end;
     request.options.end_round = end;
     GBTI_TRY(gbti_request_rounds(model, &request, error));
     copy->conventions.stops_at_best &= options->end_round == 0;
+    if (model->coefficients && step > 1) {
+        return gbti_fail(
+            error, GBT_ERROR_UNSUPPORTED,
+            "a linear model does not keep its rounds apart, so it takes no round_step");
+    }
     if (model->coefficients) {
         copy->round_count = model->round_count;
         return GBT_OK;
     }
-    if (end - options->first_round < model->round_count) {
+    for (size_t round = options->first_round; round < end; round += gbti_min(step, end - round)) {
+        GBTI_TRY(gbti_model_copy_rounds(copy, model, round, round + 1, error));
+    }
+    if (copy->round_count < model->round_count) {
         gbti_drop_run_attributes(copy);
         gbti_drop_attributes(copy, GBTI_HISTORY_PREFIX);
         gbti_drop_attributes(copy, GBTI_BIAS_ATTRIBUTE);
     }
-    GBTI_TRY(gbti_model_copy_rounds(copy, model, options->first_round, end, error));
     gbti_average_kept_rounds(copy, model->round_count);
     return GBT_OK;
 }
@@ -37677,6 +37697,78 @@ static void gbti_list_choices(const gbt_params *params, uint8_t *chosen) {
             chosen[param->domain] = (uint8_t)gbti_param_number(params, param);
         }
     }
+}
+
+/* ======== params/get.c ======== */
+
+/* gbt_params_get: a parameter's value as a string that gbt_params_set accepts. */
+
+static void gbti_put_list_param(gbti_sink *sink, const gbt_list *list) {
+    gbti_list_reader reader = gbti_read_list(list);
+    for (; reader.next < reader.end; reader.next++) {
+        gbti_put_byte(sink, *reader.next);
+    }
+}
+
+static const char *gbti_real_param_string(double value, char buffer[GBTI_THRESHOLD_TEXT_SIZE]) {
+    if (gbti_is_unset(value)) {
+        return "None";
+    }
+    if (value == 0) {
+        return "0";
+    }
+    gbti_write_double(buffer, value);
+    return buffer;
+}
+
+/* For a checked field of any type but a list. The result is a constant or lies in `buffer`. */
+static const char *gbti_scalar_param_string(const gbt_params *params, const gbti_param *param,
+                                            char buffer[GBTI_THRESHOLD_TEXT_SIZE]) {
+    double number = gbti_param_number(params, param);
+    switch (gbti_domain_of(param)->type) {
+    case GBTI_PARAM_INT:
+        gbti_format(buffer, GBTI_THRESHOLD_TEXT_SIZE, "%d", (int)number);
+        return buffer;
+    case GBTI_PARAM_BOOL:
+        return number != 0 ? "true" : "false";
+    case GBTI_PARAM_SEED:
+        gbti_format(buffer, GBTI_THRESHOLD_TEXT_SIZE, "%lld", (long long)params->seed);
+        return buffer;
+    case GBTI_PARAM_REAL:
+        return gbti_real_param_string(number, buffer);
+    case GBTI_PARAM_DEVICE:
+        gbti_format(buffer, GBTI_THRESHOLD_TEXT_SIZE, "gpu:%d", params->device.index);
+        return params->device.kind == GBT_CPU ? "cpu" : buffer;
+    case GBTI_PARAM_CHOICE:
+    case GBTI_PARAM_OBJECTIVE:
+        return gbti_param_text(params, param);
+    default:
+        return "None";
+    }
+}
+
+GBT_API gbt_status gbt_params_get(const gbt_params *params, const char *name, char *out,
+                                  size_t capacity, size_t *size, gbt_error *error) {
+    gbti_clear_error(error);
+    GBTI_TRY(gbti_require(size, "the size pointer", error));
+    *size = 0;
+    GBTI_TRY(gbti_check_stamp(params, error));
+    GBTI_TRY(gbti_require(name, "the parameter's name", error));
+    const gbti_param *param = gbti_find_param(name, strlen(name));
+    if (!param) {
+        return gbti_refuse_param_name(name, error);
+    }
+    gbt_params checked = *params;
+    GBTI_TRY(gbti_check_field(&checked, param, error));
+    gbti_sink sink = gbti_memory_sink(out, capacity);
+    if (gbti_is_list_param(param)) {
+        gbti_put_list_param(&sink, (const gbt_list *)gbti_param_field(&checked, param));
+    } else {
+        char buffer[GBTI_THRESHOLD_TEXT_SIZE];
+        gbti_put_text(&sink, gbti_scalar_param_string(&checked, param, buffer));
+    }
+    gbti_put_byte(&sink, '\0');
+    return gbti_finish_memory_sink(&sink, size, error);
 }
 
 /* ======== boost/setup/attribute_text.c ======== */

@@ -55,6 +55,9 @@ typedef struct gbt_copy_options {
     const gbt_allocator *allocator;
     const gbt_category_list *category_lists; /* copied into the model */
     size_t category_list_count;
+    /* Keeps every round_step-th round from first_round on, as XGBoost's model[a:b:step] does. 0
+     * means 1. */
+    size_t round_step;
 } gbt_copy_options;
 
 /* A new model, yours to free, which shares nothing with the old. */

@@ -149,6 +149,13 @@ GBT_API gbt_status gbt_params_set(gbt_params *params, const char *name, const ch
 GBT_API gbt_status gbt_params_set_borrowed(gbt_params *params, const char *name, const char *value,
                                            gbt_error *error);
 
+/* Writes a parameter's value, by name or alias, as a string that gbt_params_set turns back into the
+ * same value. An unset number and a parameter without a field are "None". Sets `size` to the bytes
+ * needed, with the terminator, and writes them unless `out` is null. Too small a `capacity` is
+ * GBT_ERROR_ARGUMENT; an unknown name or a number out of range is GBT_ERROR_PARAMETER. */
+GBT_API gbt_status gbt_params_get(const gbt_params *params, const char *name, char *out,
+                                  size_t capacity, size_t *size, gbt_error *error);
+
 /* Sets the parameters that a model was trained with, and leaves the others as they are. Call it
  * before you set your own. Every model knows its objective with its settings, its booster and its
  * trees per round. One that gbt trained also lists the rest in the attribute "gbt.params", without

@@ -20,22 +20,31 @@ static gbt_status gbti_copy_chosen_rounds(gbt_model *copy, const gbt_model *mode
     gbti_request request;
     memset(&request, 0, sizeof request);
     request.options.first_round = options->first_round;
+    size_t step = gbti_max(options->round_step, 1);
     /* A whole copy keeps the rounds after the best, and a slice predicts as that range does. */
-    size_t usual = options->first_round > 0 ? gbt_model_default_rounds(model) : model->round_count;
-    size_t end = options->end_round ? options->end_round : usual;
+    bool is_slice = options->first_round > 0 || step > 1;
+    size_t default_end = is_slice ? gbt_model_default_rounds(model) : model->round_count;
+    size_t end = options->end_round ? options->end_round : default_end;
     request.options.end_round = end;
     GBTI_TRY(gbti_request_rounds(model, &request, error));
     copy->conventions.stops_at_best &= options->end_round == 0;
+    if (model->coefficients && step > 1) {
+        return gbti_fail(
+            error, GBT_ERROR_UNSUPPORTED,
+            "a linear model does not keep its rounds apart, so it takes no round_step");
+    }
     if (model->coefficients) {
         copy->round_count = model->round_count;
         return GBT_OK;
     }
-    if (end - options->first_round < model->round_count) {
+    for (size_t round = options->first_round; round < end; round += gbti_min(step, end - round)) {
+        GBTI_TRY(gbti_model_copy_rounds(copy, model, round, round + 1, error));
+    }
+    if (copy->round_count < model->round_count) {
         gbti_drop_run_attributes(copy);
         gbti_drop_attributes(copy, GBTI_HISTORY_PREFIX);
         gbti_drop_attributes(copy, GBTI_BIAS_ATTRIBUTE);
     }
-    GBTI_TRY(gbti_model_copy_rounds(copy, model, options->first_round, end, error));
     gbti_average_kept_rounds(copy, model->round_count);
     return GBT_OK;
 }

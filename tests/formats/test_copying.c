@@ -2,6 +2,7 @@
 #include "saved_model.h"
 #include "training.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -28,6 +29,8 @@ static void a_linear_model_is_copied_whole(void) {
     gbt_error error;
     CHECK(!gbt_model_copy(linear, &first, &error));
     CHECK_ERROR(error, GBT_ERROR_UNSUPPORTED, "takes no range");
+    CHECK(!gbt_model_copy(linear, &(gbt_copy_options){.round_step = 2}, &error));
+    CHECK_ERROR(error, GBT_ERROR_UNSUPPORTED, "takes no round_step");
     gbt_model_free(whole);
     gbt_model_free(linear);
     gbt_data_free(numbers);
@@ -121,6 +124,67 @@ static void refuses_bad_options(void) {
     }
 }
 
+enum {
+    VALUES = ROWS * SAMPLE_CLASSES
+};
+
+static void predict_margins(const gbt_model *from, size_t first, size_t end, float *margins) {
+    gbt_predict_options range = {
+        .output = GBT_OUTPUT_MARGIN, .first_round = first, .end_round = end};
+    CHECK(gbt_predict(from, sample_matrix(&table), &range, margins, VALUES, NULL) == GBT_OK);
+}
+
+/* The intercepts 0, 1, 2 and 3 are folded into round 0, so a later round predicts without them. */
+static void check_every_second_round(const gbt_model *whole, size_t first) {
+    gbt_copy_options options = {.first_round = first, .end_round = 5, .round_step = 2};
+    gbt_model *slice = gbt_model_copy(whole, &options, NULL);
+    CHECK(gbt_model_round_count(slice) == 3 - first);
+    float wanted[VALUES];
+    float got[VALUES];
+    for (size_t i = 0; i < VALUES; i++) {
+        wanted[i] = first > 0 ? (float)(i % SAMPLE_CLASSES) : 0;
+    }
+    for (size_t round = first; round < 5; round += 2) {
+        predict_margins(whole, round, round + 1, got);
+        for (size_t i = 0; i < VALUES; i++) {
+            wanted[i] += got[i];
+        }
+    }
+    predict_margins(slice, 0, 0, got);
+    for (size_t i = 0; i < VALUES; i++) {
+        CHECK_NEAR(got[i], wanted[i], 1e-5);
+    }
+    gbt_model_free(slice);
+}
+
+static void a_step_keeps_every_nth_round_and_the_intercepts(void) {
+    const char *const kinds[] = {"", "rate_drop=0.5 one_drop=1",
+                                 "num_parallel_tree=2 subsample=0.7",
+                                 "multi_strategy=multi_output_tree"};
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
+        char settings[160];
+        snprintf(settings, sizeof settings,
+                 "objective=multi:softprob base_score=0,1,2,3 max_depth=2 num_round=6 %s",
+                 kinds[i]);
+        gbt_model *whole = trained(settings, data);
+        check_every_second_round(whole, 0);
+        check_every_second_round(whole, 1);
+        gbt_model_free(whole);
+    }
+}
+
+static void a_step_past_the_end_keeps_one_round(void) {
+    gbt_copy_options leap = {.first_round = 1, .round_step = SIZE_MAX};
+    gbt_copy_options second = {.first_round = 1, .end_round = 2};
+    gbt_model *stopped = with_attribute(model, "best_iteration", "2");
+    gbt_model *got = gbt_model_copy(stopped, &leap, NULL);
+    gbt_model *wanted = gbt_model_copy(model, &second, NULL);
+    CHECK(save_alike(got, wanted, GBT_MODEL_JSON));
+    gbt_model_free(wanted);
+    gbt_model_free(got);
+    gbt_model_free(stopped);
+}
+
 int main(void) {
     table = sample_table_make(ROWS, 1);
     data = labelled(&table, table.classes);
@@ -133,6 +197,8 @@ int main(void) {
     RUN(a_best_iteration_that_is_no_round_means_all);
     RUN(sets_and_removes_attributes);
     RUN(refuses_bad_options);
+    RUN(a_step_keeps_every_nth_round_and_the_intercepts);
+    RUN(a_step_past_the_end_keeps_one_round);
     gbt_model_free(model);
     gbt_data_free(data);
     sample_table_free(table);

@@ -149,6 +149,18 @@ static void a_predictor_explains(void) {
     gbt_model_free(model);
 }
 
+static void a_copy_takes_every_second_round(void) {
+    gbt_params params = halving_params();
+    params.num_round = 3;
+    gbt_model *model = train_on(sample_data(), params);
+    gbt_copy_options options = {.round_step = 2};
+    gbt_model *copy = gbt_model_copy(model, &options, &error);
+    CHECK(gbt_model_round_count(copy) == 2 && gbt_model_node(copy, 0, 2).values[0] == 2);
+    CHECK(gbt_model_node(copy, 1, 2).values[0] == 0.5f);
+    gbt_model_free(copy);
+    gbt_model_free(model);
+}
+
 static void run_model_tests(void) {
     RUN(a_model_names_its_parts);
     RUN(a_model_shows_its_nodes);
@@ -158,4 +170,5 @@ static void run_model_tests(void) {
     RUN(a_copy_takes_the_names_of_categories);
     RUN(a_row_gives_values_margins_and_leaves);
     RUN(a_predictor_explains);
+    RUN(a_copy_takes_every_second_round);
 }

@@ -124,6 +124,16 @@ static void parameters_describe_themselves(void) {
     CHECK(info.description && info.condition && info.values[0]);
 }
 
+static void a_parameter_is_read_back_as_a_string(void) {
+    gbt_params params = params_from("eta=0.1");
+    char value[8];
+    size_t size = 0;
+    CHECK(gbt_params_get(&params, "learning_rate", NULL, 0, &size, &error) == GBT_OK && size == 4);
+    CHECK(gbt_params_get(&params, "eta", value, size, &size, &error) == GBT_OK && is(value, "0.1"));
+    CHECK(gbt_params_get(&params, "lambda", value, sizeof value, &size, &error) == GBT_OK);
+    CHECK(is(value, "None"));
+}
+
 static void run_params_tests(void) {
     RUN(the_defaults_stay);
     RUN(general_parameters_have_fields);
@@ -133,4 +143,5 @@ static void run_params_tests(void) {
     RUN(a_long_list_is_borrowed);
     RUN(a_model_gives_its_parameters_back);
     RUN(parameters_describe_themselves);
+    RUN(a_parameter_is_read_back_as_a_string);
 }

@@ -231,6 +231,66 @@ static void a_refusal_names_part_of_the_described_condition(void) {
     }
 }
 
+static const char *value_of(const gbt_params *params, const char *name) {
+    static char value[GBT_LIST_BYTES];
+    size_t size = 0;
+    CHECK(gbt_params_get(params, name, value, sizeof value, &size, NULL) == GBT_OK);
+    CHECK(size == strlen(value) + 1);
+    return value;
+}
+
+static void get_returns_what_was_set(void) {
+    const char *const cases[][2] = {{"learning_rate", "0.1"}, {"gamma", "0.30000000000000004"},
+                                    {"alpha", "5e-324"},      {"lambda", "0"},
+                                    {"lambda", "None"},       {"device_bin_bytes", "8589934593"},
+                                    {"nthread", "-1"},        {"seed", "-9007199254740993"},
+                                    {"one_drop", "true"},     {"device", "gpu:3"},
+                                    {"device", "cpu"},        {"objective", "rank:map"},
+                                    {"booster", "dart"},      {"eval_metric", "auc,error@0.7"},
+                                    {"base_score", ""},       {"predictor", "None"}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        gbt_params params = gbt_default_params();
+        CHECK(gbt_params_set(&params, cases[i][0], cases[i][1], NULL) == GBT_OK);
+        CHECK_TEXT(value_of(&params, cases[i][0]), cases[i][1]);
+    }
+}
+
+static void getting_and_setting_every_parameter_copies_them(void) {
+    gbt_params from = params_from("max_depth=3 monotone_constraints=(1,0) tree_method=approx");
+    from.subsample = 1.0 / 3;
+    gbt_params to = params_from("eta=2 gamma=1 base_score=4 refresh_leaf=0");
+    for (size_t i = 0; gbt_params_describe(i).name; i++) {
+        const char *name = gbt_params_describe(i).name;
+        CHECK(gbt_params_set(&to, name, value_of(&from, name), NULL) == GBT_OK);
+    }
+    CHECK(to.subsample == from.subsample && to.max_depth == 3 && to.eta == GBT_UNSET);
+    CHECK(to.gamma == 0 && to.refresh_leaf && !to.base_score.text[0]);
+    CHECK_TEXT(to.monotone_constraints.text, "(1,0)");
+    CHECK_TEXT(to.tree_method, "approx");
+}
+
+static void get_measures_and_refuses_bad_calls(void) {
+    gbt_params params = gbt_default_params();
+    params.updater.borrowed = "prune and more";
+    params.updater.borrowed_size = 5;
+    CHECK_TEXT(value_of(&params, "updater"), "prune");
+    char out[8] = "xxxxxxx";
+    size_t size = 0;
+    gbt_error error;
+    CHECK(gbt_params_get(&params, "booster", NULL, 0, &size, NULL) == GBT_OK && size == 7);
+    gbt_params_get(&params, "booster", out, 6, &size, &error);
+    CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "room for 6 bytes, but needs 7");
+    CHECK(out[6] == 'x');
+    gbt_params_get(&params, "max_dept", out, sizeof out, &size, &error);
+    CHECK_ERROR(error, GBT_ERROR_PARAMETER, "did you mean \"max_depth\"");
+    params.eta = NAN;
+    gbt_params_get(&params, "eta", out, sizeof out, &size, &error);
+    CHECK_ERROR(error, GBT_ERROR_PARAMETER, "eta cannot be");
+    CHECK(gbt_params_get(NULL, "eta", NULL, 0, &size, NULL) == GBT_ERROR_ARGUMENT);
+    CHECK(gbt_params_get(&params, NULL, NULL, 0, &size, NULL) == GBT_ERROR_ARGUMENT);
+    CHECK(gbt_params_get(&params, "seed", NULL, 0, NULL, NULL) == GBT_ERROR_ARGUMENT);
+}
+
 int main(void) {
     RUN(defaults_are_xgboosts);
     RUN(unset_eta_and_lambda_mean_the_usual_values);
@@ -248,5 +308,8 @@ int main(void) {
     RUN(metrics_add_up_until_cleared);
     RUN(a_long_list_must_be_borrowed);
     RUN(a_refusal_names_part_of_the_described_condition);
+    RUN(get_returns_what_was_set);
+    RUN(getting_and_setting_every_parameter_copies_them);
+    RUN(get_measures_and_refuses_bad_calls);
     return test_status();
 }
