@@ -11333,10 +11333,6 @@ static gbt_status gbti_set_array_attribute(gbt_model *model, const char *name,
 /* The parameters that gbt trained a model with, as name=value pairs. */
 #define GBTI_PARAMS_ATTRIBUTE "gbt.params"
 
-static inline bool gbti_trained_by_gbt(const gbt_model *model) {
-    return gbt_model_attribute(model, GBTI_PARAMS_ATTRIBUTE) != NULL;
-}
-
 static void gbti_drop_attributes(gbt_model *model, const char *prefix) {
     size_t kept = 0;
     for (size_t i = 0; i < model->attribute_count; i++) {
@@ -11963,6 +11959,9 @@ static gbt_status gbti_own_draft_values(gbt_model *draft, gbt_error *error) {
 /* A model that needs base margins. They replace its intercepts, which must then stay apart. */
 #define GBTI_MARGINS_ATTRIBUTE "gbt.base_margin"
 
+/* Marks a model that XGBoost wrote with several intercepts, so that no conversion folds them. */
+#define GBTI_KEEP_INTERCEPTS_ATTRIBUTE "gbt.keep_intercepts"
+
 /* One value of a leaf of an output's first tree. */
 typedef struct gbti_first_leaf {
     float *value;
@@ -12003,7 +12002,8 @@ static bool gbti_base_scores_differ(const gbt_model *model) {
 static bool gbti_needs_folding(const gbt_model *model) {
     return !model->coefficients && gbti_base_scores_differ(model) &&
            gbti_model_link(model) != GBTI_LINK_CUMULATIVE &&
-           !gbt_model_attribute(model, GBTI_MARGINS_ATTRIBUTE);
+           !gbt_model_attribute(model, GBTI_MARGINS_ATTRIBUTE) &&
+           !gbt_model_attribute(model, GBTI_KEEP_INTERCEPTS_ATTRIBUTE);
 }
 
 static gbt_status gbti_list_first_leaves(gbti_heap *heap, gbti_forest *forest,
@@ -12188,6 +12188,7 @@ static gbt_status gbti_draft_unfolded(gbt_model *draft, const gbt_model *model, 
 static inline gbt_status gbti_settle_intercepts(gbt_model *model, bool had_base_margins,
                                                 gbt_error *error) {
     gbti_model_remove_attribute(model, GBTI_MARGINS_ATTRIBUTE);
+    gbti_model_remove_attribute(model, GBTI_KEEP_INTERCEPTS_ATTRIBUTE);
     if (had_base_margins && gbti_needs_folding(model)) {
         return gbti_model_set_attribute(model, GBTI_MARGINS_ATTRIBUTE, "true", error);
     }
@@ -25282,7 +25283,7 @@ static bool gbti_keep_certain_names(gbti_source *source, gbt_feature *feature, b
 static void gbti_find_shifted_names(gbti_source *source, gbti_file_origin origin, bool *unknown) {
     const gbt_model *model = source->model;
     /* XGBoost keeps the names that a model came with. */
-    bool trained_by_gbt = gbti_trained_by_gbt(model);
+    bool trained_by_gbt = gbt_model_attribute(model, GBTI_PARAMS_ATTRIBUTE) != NULL;
     bool suspect =
         !gbti_saved_before(origin, 3, 1) && gbti_saved_before(origin, 3, 4) && !trained_by_gbt;
     for (size_t f = 0; f < model->schema.feature_count; f++) {
@@ -25375,7 +25376,7 @@ static gbt_status gbti_add_empty_round(gbt_model *model, gbt_error *error) {
 }
 
 static gbt_status gbti_fold_for_file(gbt_model *draft, gbt_error *error) {
-    if (!gbti_trained_by_gbt(draft) || !gbti_needs_folding(draft)) {
+    if (!gbti_needs_folding(draft)) {
         return GBT_OK;
     }
     GBTI_TRY(gbti_own_draft_values(draft, error));
@@ -25394,7 +25395,11 @@ static bool gbti_has_only_empty_round(const gbt_model *model) {
     return empty;
 }
 
-static gbt_status gbti_unfold_from_file(gbt_model *model, gbt_error *error) {
+static gbt_status gbti_read_file_intercepts(gbt_model *model, bool written_by_gbt,
+                                            gbt_error *error) {
+    if (!written_by_gbt && gbti_needs_folding(model)) {
+        GBTI_TRY(gbti_model_set_attribute(model, GBTI_KEEP_INTERCEPTS_ATTRIBUTE, "true", error));
+    }
     GBTI_TRY(gbti_unfold_intercepts(model, GBTI_FILE_INTERCEPTS_ATTRIBUTE, error));
     if (gbt_model_attribute(model, GBTI_ADDED_ROUND_ATTRIBUTE) &&
         gbti_has_only_empty_round(model)) {
@@ -25995,7 +26000,7 @@ static gbt_status gbti_read_xgboost(gbti_source *source, const gbti_value *root)
     GBTI_TRY(gbti_mark_lacking_categories(source, origin));
     gbti_model_remove_attribute(source->model, GBTI_CODES_ATTRIBUTE);
     gbti_model_remove_attribute(source->model, GBTI_WHOLE_FLOATS_ATTRIBUTE);
-    return gbti_unfold_from_file(source->model, source->error);
+    return gbti_read_file_intercepts(source->model, origin.by_gbt, source->error);
 }
 
 /* ======== formats/xgboost/can_predict.c ======== */

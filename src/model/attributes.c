@@ -73,10 +73,6 @@ static gbt_status gbti_set_array_attribute(gbt_model *model, const char *name,
 /* The parameters that gbt trained a model with, as name=value pairs. */
 #define GBTI_PARAMS_ATTRIBUTE "gbt.params"
 
-static inline bool gbti_trained_by_gbt(const gbt_model *model) {
-    return gbt_model_attribute(model, GBTI_PARAMS_ATTRIBUTE) != NULL;
-}
-
 static void gbti_drop_attributes(gbt_model *model, const char *prefix) {
     size_t kept = 0;
     for (size_t i = 0; i < model->attribute_count; i++) {

@@ -11,6 +11,9 @@
 /* A model that needs base margins. They replace its intercepts, which must then stay apart. */
 #define GBTI_MARGINS_ATTRIBUTE "gbt.base_margin"
 
+/* Marks a model that XGBoost wrote with several intercepts, so that no conversion folds them. */
+#define GBTI_KEEP_INTERCEPTS_ATTRIBUTE "gbt.keep_intercepts"
+
 /* One value of a leaf of an output's first tree. */
 typedef struct gbti_first_leaf {
     float *value;
@@ -51,7 +54,8 @@ static bool gbti_base_scores_differ(const gbt_model *model) {
 static bool gbti_needs_folding(const gbt_model *model) {
     return !model->coefficients && gbti_base_scores_differ(model) &&
            gbti_model_link(model) != GBTI_LINK_CUMULATIVE &&
-           !gbt_model_attribute(model, GBTI_MARGINS_ATTRIBUTE);
+           !gbt_model_attribute(model, GBTI_MARGINS_ATTRIBUTE) &&
+           !gbt_model_attribute(model, GBTI_KEEP_INTERCEPTS_ATTRIBUTE);
 }
 
 static gbt_status gbti_list_first_leaves(gbti_heap *heap, gbti_forest *forest,
@@ -236,6 +240,7 @@ static gbt_status gbti_draft_unfolded(gbt_model *draft, const gbt_model *model, 
 static inline gbt_status gbti_settle_intercepts(gbt_model *model, bool had_base_margins,
                                                 gbt_error *error) {
     gbti_model_remove_attribute(model, GBTI_MARGINS_ATTRIBUTE);
+    gbti_model_remove_attribute(model, GBTI_KEEP_INTERCEPTS_ATTRIBUTE);
     if (had_base_margins && gbti_needs_folding(model)) {
         return gbti_model_set_attribute(model, GBTI_MARGINS_ATTRIBUTE, "true", error);
     }

@@ -263,12 +263,20 @@ static void given_intercepts_stay_apart_under_base_margins(void) {
 static void a_model_from_xgboost_keeps_its_intercepts(void) {
     gbt_data *with_margins = data_with_margins();
     gbt_model *ours = train_from(NULL, with_margins, kinds[0], "num_round=2 base_score=[1,2,3,4]");
-    gbt_model *original = as_in_xgboost(ours);
-    gbt_model *converted = as_in_xgboost(original);
+    char *json = json_of(ours);
+    strstr(json, "\"gbt.base_margin")[1] = 'x';
+    strstr(json, "[3,4,0]")[5] = '2';
+    gbt_model *original = gbt_model_load_memory(json, strlen(json), NULL, NULL);
+    gbt_model *once = through(original, GBT_MODEL_UBJSON);
+    gbt_model *twice = through(once, GBT_MODEL_FLAT);
+    gbt_model *converted = as_in_xgboost(twice);
     gbt_predict_options from_margins = {.base_margin = given_as_margins()};
     CHECK(file_has(original, "\"base_score\":\"[1E0,2E0,3E0,4E0]\""));
     check_agree(converted, from_margins, original, from_margins);
     gbt_model_free(converted);
+    gbt_model_free(twice);
+    gbt_model_free(once);
+    free(json);
     gbt_model_free(original);
     gbt_model_free(ours);
     gbt_data_free(with_margins);

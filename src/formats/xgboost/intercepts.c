@@ -17,7 +17,7 @@ static gbt_status gbti_add_empty_round(gbt_model *model, gbt_error *error) {
 }
 
 static gbt_status gbti_fold_for_file(gbt_model *draft, gbt_error *error) {
-    if (!gbti_trained_by_gbt(draft) || !gbti_needs_folding(draft)) {
+    if (!gbti_needs_folding(draft)) {
         return GBT_OK;
     }
     GBTI_TRY(gbti_own_draft_values(draft, error));
@@ -36,7 +36,11 @@ static bool gbti_has_only_empty_round(const gbt_model *model) {
     return empty;
 }
 
-static gbt_status gbti_unfold_from_file(gbt_model *model, gbt_error *error) {
+static gbt_status gbti_read_file_intercepts(gbt_model *model, bool written_by_gbt,
+                                            gbt_error *error) {
+    if (!written_by_gbt && gbti_needs_folding(model)) {
+        GBTI_TRY(gbti_model_set_attribute(model, GBTI_KEEP_INTERCEPTS_ATTRIBUTE, "true", error));
+    }
     GBTI_TRY(gbti_unfold_intercepts(model, GBTI_FILE_INTERCEPTS_ATTRIBUTE, error));
     if (gbt_model_attribute(model, GBTI_ADDED_ROUND_ATTRIBUTE) &&
         gbti_has_only_empty_round(model)) {

@@ -106,7 +106,7 @@ static bool gbti_keep_certain_names(gbti_source *source, gbt_feature *feature, b
 static void gbti_find_shifted_names(gbti_source *source, gbti_file_origin origin, bool *unknown) {
     const gbt_model *model = source->model;
     /* XGBoost keeps the names that a model came with. */
-    bool trained_by_gbt = gbti_trained_by_gbt(model);
+    bool trained_by_gbt = gbt_model_attribute(model, GBTI_PARAMS_ATTRIBUTE) != NULL;
     bool suspect =
         !gbti_saved_before(origin, 3, 1) && gbti_saved_before(origin, 3, 4) && !trained_by_gbt;
     for (size_t f = 0; f < model->schema.feature_count; f++) {

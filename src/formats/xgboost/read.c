@@ -158,5 +158,5 @@ static gbt_status gbti_read_xgboost(gbti_source *source, const gbti_value *root)
     GBTI_TRY(gbti_mark_lacking_categories(source, origin));
     gbti_model_remove_attribute(source->model, GBTI_CODES_ATTRIBUTE);
     gbti_model_remove_attribute(source->model, GBTI_WHOLE_FLOATS_ATTRIBUTE);
-    return gbti_unfold_from_file(source->model, source->error);
+    return gbti_read_file_intercepts(source->model, origin.by_gbt, source->error);
 }
