@@ -1,7 +1,10 @@
 /* What the reader of LightGBM's files takes, and what it says of the rest. */
+#include "saved_model.h"
 #include "small_model.h"
+#include "training.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 static void routes_as_lightgbm(void) {
     gbt_error error;
@@ -218,6 +221,28 @@ static void thresholds_that_need_doubles_are_not_saved_for_xgboost(void) {
     }
 }
 
+static void json_keeps_the_conventions_after_further_training(void) {
+    model_text text =
+        edited(edited(lightgbm_text(), "type=4", "type=8"), "version=v4", "average_output");
+    gbt_model *start = load_text(text, NULL);
+    const float rows[] = {1, 0, 2, 1, 3, 2, 4, 0};
+    const float labels[] = {1, 1, 0, 0};
+    gbt_data *data = gbt_data_create(gbt_dense(rows, 4, 2), labels, NULL, NULL);
+    gbt_params params = params_from("objective=binary:logistic num_round=2 min_child_weight=0");
+    gbt_trainer *trainer = finished_trainer(&params, data, &(gbt_trainer_options){.start = start});
+    gbt_model *models[] = {start, gbt_trainer_model(trainer, NULL)};
+    gbt_trainer_free(trainer);
+    for (size_t i = 0; i < 2; i++) {
+        saved_model json = save_model(models[i], GBT_MODEL_JSON);
+        gbt_model *again = gbt_model_load_memory(json.bytes, json.size, NULL, NULL);
+        CHECK(again && save_alike(models[i], again, GBT_MODEL_FLAT));
+        gbt_model_free(again);
+        gbt_model_free(models[i]);
+        free(json.bytes);
+    }
+    gbt_data_free(data);
+}
+
 int main(void) {
     RUN(routes_as_lightgbm);
     RUN(needs_no_flag_where_zero_goes_the_default_way);
@@ -232,5 +257,6 @@ int main(void) {
     RUN(names_each_fault);
     RUN(float32_categories_match_their_short_digits);
     RUN(thresholds_that_need_doubles_are_not_saved_for_xgboost);
+    RUN(json_keeps_the_conventions_after_further_training);
     return test_status();
 }

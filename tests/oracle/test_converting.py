@@ -18,7 +18,8 @@ KINDS = {
     "forest": SOFTPROB | {"num_parallel_tree": 2, "subsample": 0.7},
     "vectors": SOFTPROB | {"multi_strategy": "multi_output_tree"},
 }
-SLICES = [(0, 7, 2), (1, 7, 2), (2, 6, 3), (0, 7, 7)]
+# XGBoost takes only steps that divide the range.
+SLICES = [(0, 6, 2), (1, 7, 2), (1, 7, 3), (0, 7, 7)]
 
 
 def booster(path):
@@ -61,7 +62,7 @@ def test_a_slice_with_a_step_is_xgboost_s(kind):
 @cases(KINDS)
 def test_xgboost_slices_our_folded_model_alike(kind):
     ours = gbt.train(KINDS[kind], gbt.Data(X, CLASSES), 7)
-    assert_same_margins(sliced(ours, 0, 7, 3), booster(ours.save(scratch("ours.json")))[0:7:3])
+    assert_same_margins(sliced(ours, 0, 6, 3), booster(ours.save(scratch("ours.json")))[0:6:3])
 
 
 def train_in_lightgbm(x, y):
