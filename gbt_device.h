@@ -118,28 +118,28 @@ typedef struct gbti_line {
     char *last; /* kept for the terminator */
 } gbti_line;
 
-static inline void gbti_line_put(gbti_line *line, char c) {
-    if (line->next < line->last) {
-        *line->next++ = c;
+static inline void gbti_line_put(gbti_line *builder, char c) {
+    if (builder->next < builder->last) {
+        *builder->next++ = c;
     }
 }
 
 /* Control codes become '?', so that a hostile name cannot break the line or drive a terminal. */
-static inline void gbti_line_put_text(gbti_line *line, const char *text, size_t most) {
-    for (size_t i = 0; i < most && text[i]; i++) {
-        bool control = (unsigned char)text[i] < 0x20 || text[i] == 0x7f;
-        gbti_line_put(line, (char)(control ? '?' : text[i]));
+static inline void gbti_line_put_text(gbti_line *builder, const char *string, size_t max_length) {
+    for (size_t i = 0; i < max_length && string[i]; i++) {
+        bool control = (unsigned char)string[i] < 0x20 || string[i] == 0x7f;
+        gbti_line_put(builder, (char)(control ? '?' : string[i]));
     }
 }
 
 /* The smallest build shows only sizes, and spares a 32-bit processor the code for long division. */
 #ifdef GBT_VIEW_ONLY
-typedef size_t gbti_shown_number;
+typedef size_t gbti_formatted_integer;
 #else
-typedef unsigned long long gbti_shown_number;
+typedef unsigned long long gbti_formatted_integer;
 #endif
 
-static inline void gbti_line_put_unsigned(gbti_line *line, gbti_shown_number value) {
+static inline void gbti_builder_put_unsigned(gbti_line *builder, gbti_formatted_integer value) {
     char digits[20];
     size_t count = 0;
     do {
@@ -147,20 +147,20 @@ static inline void gbti_line_put_unsigned(gbti_line *line, gbti_shown_number val
         value /= 10;
     } while (value > 0);
     while (count > 0) {
-        gbti_line_put(line, digits[--count]);
+        gbti_line_put(builder, digits[--count]);
     }
 }
 
-static inline void gbti_line_put_signed(gbti_line *line, long long value) {
+static inline void gbti_line_put_signed(gbti_line *builder, long long value) {
     if (value < 0) {
-        gbti_line_put(line, '-');
+        gbti_line_put(builder, '-');
     }
-    gbti_shown_number bits = (gbti_shown_number)value;
-    gbti_line_put_unsigned(line, value < 0 ? 0 - bits : bits);
+    gbti_formatted_integer bits = (gbti_formatted_integer)value;
+    gbti_builder_put_unsigned(builder, value < 0 ? 0 - bits : bits);
 }
 
 /* Seven significant digits of a positive number, which suit a message but not a file. */
-static inline void gbti_line_put_magnitude(gbti_line *line, double value) {
+static inline void gbti_builder_put_magnitude(gbti_line *builder, double value) {
     int exponent = 6;
     for (; value >= 9999999.5; exponent++) {
         value /= 10;
@@ -172,82 +172,83 @@ static inline void gbti_line_put_magnitude(gbti_line *line, double value) {
     bool plain = exponent >= -4 && exponent <= 6;
     int place = plain ? exponent : 0;
     if (place < 0) {
-        gbti_line_put_text(line, "0.000", (size_t)(1 - place));
+        gbti_line_put_text(builder, "0.000", (size_t)(1 - place));
     }
     for (unsigned long unit = 1000000; digits > 0 || place >= 0; unit /= 10, place--) {
-        gbti_line_put(line, (char)('0' + digits / unit));
+        gbti_line_put(builder, (char)('0' + digits / unit));
         digits %= unit;
         if (place == 0 && digits > 0) {
-            gbti_line_put(line, '.');
+            gbti_line_put(builder, '.');
         }
     }
     if (!plain) {
-        gbti_line_put(line, 'e');
-        gbti_line_put_signed(line, exponent);
+        gbti_line_put(builder, 'e');
+        gbti_line_put_signed(builder, exponent);
     }
 }
 
-static inline void gbti_line_put_real(gbti_line *line, double value) {
+static inline void gbti_builder_put_double(gbti_line *builder, double value) {
     if (value < 0) {
-        gbti_line_put(line, '-');
+        gbti_line_put(builder, '-');
         value = -value;
     }
     if (value > 0 && value <= DBL_MAX) {
-        gbti_line_put_magnitude(line, value);
+        gbti_builder_put_magnitude(builder, value);
     } else if (value == 0) {
-        gbti_line_put(line, '0');
+        gbti_line_put(builder, '0');
     } else {
-        gbti_line_put_text(line, value > 0 ? "inf" : "NaN", 3);
+        gbti_line_put_text(builder, value > 0 ? "inf" : "NaN", 3);
     }
 }
 
 /* Writes the conversion that `format` points to, after its '%', and returns what follows it. */
-static inline const char *gbti_line_convert(gbti_line *line, const char *format, va_list *values) {
+static inline const char *gbti_builder_convert(gbti_line *builder, const char *format,
+                                               va_list *values) {
     switch (format[0]) {
     case 's':
-        gbti_line_put_text(line, va_arg(*values, const char *), GBTI_LONGEST_QUOTE);
+        gbti_line_put_text(builder, va_arg(*values, const char *), GBTI_LONGEST_QUOTE);
         return format + 1;
     case 'u':
-        gbti_line_put_unsigned(line, va_arg(*values, unsigned));
+        gbti_builder_put_unsigned(builder, va_arg(*values, unsigned));
         return format + 1;
     case 'z':
-        gbti_line_put_unsigned(line, va_arg(*values, size_t));
+        gbti_builder_put_unsigned(builder, va_arg(*values, size_t));
         return format + 2;
 #ifndef GBT_VIEW_ONLY /* whose messages need none of these */
     case '.': {
         size_t length = (size_t)va_arg(*values, int);
         length = length < GBTI_LONGEST_QUOTE ? length : GBTI_LONGEST_QUOTE;
-        gbti_line_put_text(line, va_arg(*values, const char *), length);
+        gbti_line_put_text(builder, va_arg(*values, const char *), length);
         return format + 3;
     }
     case 'd':
-        gbti_line_put_signed(line, va_arg(*values, int));
+        gbti_line_put_signed(builder, va_arg(*values, int));
         return format + 1;
     case 'l':
-        gbti_line_put_signed(line, va_arg(*values, long long));
+        gbti_line_put_signed(builder, va_arg(*values, long long));
         return format + 3;
     case 'g':
-        gbti_line_put_real(line, va_arg(*values, double));
+        gbti_builder_put_double(builder, va_arg(*values, double));
         return format + 1;
 #endif
     default:
         GBT_ASSERT(format[0] == '%');
-        gbti_line_put(line, '%');
+        gbti_line_put(builder, '%');
         return format + 1;
     }
 }
 
 /* Knows %s, %.*s, %d, %u, %zu, %lld, %g and %%. Text that does not fit is dropped. */
 static inline void gbti_format_list(char *out, size_t size, const char *format, va_list *values) {
-    gbti_line line = {out, out + size - 1};
+    gbti_line builder = {out, out + size - 1};
     while (*format) {
         if (*format == '%') {
-            format = gbti_line_convert(&line, format + 1, values);
+            format = gbti_builder_convert(&builder, format + 1, values);
         } else {
-            gbti_line_put(&line, *format++);
+            gbti_line_put(&builder, *format++);
         }
     }
-    *line.next = '\0';
+    *builder.next = '\0';
 }
 
 GBTI_PRINTF_LIKE(3, 4)
@@ -273,12 +274,12 @@ static inline gbt_status gbti_fail(gbt_error *error, gbt_status status, const ch
 
 /* Adds another error's whole message, or as much as there is room for. */
 static inline void gbti_append_message(gbt_error *error, const char *message) {
-    gbti_line line = {error->message, error->message + sizeof error->message - 1};
-    while (*line.next) {
-        line.next++;
+    gbti_line builder = {error->message, error->message + sizeof error->message - 1};
+    while (*builder.next) {
+        builder.next++;
     }
-    gbti_line_put_text(&line, message, sizeof error->message);
-    *line.next = '\0';
+    gbti_line_put_text(&builder, message, sizeof error->message);
+    *builder.next = '\0';
 }
 
 /* Every public call that takes an error starts with this. */
@@ -332,11 +333,11 @@ typedef struct gbti_block {
 /* Aligning leaves spare bytes after a block's memory, where ASan would not see a stray access. */
 #ifdef GBTI_FENCED_BLOCKS
 #include <sanitizer/asan_interface.h>
-#define GBTI_FENCE(start, size) ASAN_POISON_MEMORY_REGION(start, size)
-#define GBTI_UNFENCE(start, size) ASAN_UNPOISON_MEMORY_REGION(start, size)
+#define GBTI_POISON(start, size) ASAN_POISON_MEMORY_REGION(start, size)
+#define GBTI_UNPOISON(start, size) ASAN_UNPOISON_MEMORY_REGION(start, size)
 #else
-#define GBTI_FENCE(start, size) ((void)0)
-#define GBTI_UNFENCE(start, size) ((void)0)
+#define GBTI_POISON(start, size) ((void)0)
+#define GBTI_UNPOISON(start, size) ((void)0)
 #endif
 
 typedef struct gbti_heap {
@@ -381,21 +382,21 @@ static inline gbti_heap gbti_heap_make(const gbt_allocator *allocator) {
 }
 
 /* The outermost heap, against whose limit a request is weighed. */
-static inline gbti_heap *gbti_accounts_of(gbti_heap *heap) {
+static inline gbti_heap *gbti_outermost_heap(gbti_heap *heap) {
     while (heap->outer) {
         heap = heap->outer;
     }
     return heap;
 }
 
-static inline void gbti_charge_heap(gbti_heap *heap, size_t size) {
+static inline void gbti_heap_add_used(gbti_heap *heap, size_t size) {
     for (; heap; heap = heap->outer) {
         heap->used += size;
         heap->peak = heap->used > heap->peak ? heap->used : heap->peak;
     }
 }
 
-static inline void gbti_refund_heap(gbti_heap *heap, size_t size) {
+static inline void gbti_heap_subtract_used(gbti_heap *heap, size_t size) {
     for (; heap; heap = heap->outer) {
         heap->used -= size;
     }
@@ -403,7 +404,7 @@ static inline void gbti_refund_heap(gbti_heap *heap, size_t size) {
 
 /* For an object that is handed to the caller, and so outlives the heap that it was made within. */
 static inline void gbti_heap_leave(gbti_heap *heap) {
-    gbti_refund_heap(heap->outer, heap->used);
+    gbti_heap_subtract_used(heap->outer, heap->used);
     heap->outer = NULL;
 }
 
@@ -413,28 +414,29 @@ static inline bool gbti_heap_has_room(const gbti_heap *heap, size_t size) {
 }
 
 /* The aligned part of what the allocator gave, with room for a gbti_block before it. */
-static inline char *gbti_memory_in(char *start) {
+static inline char *gbti_aligned_memory(char *start) {
     char *memory = start + GBTI_BLOCK_OVERHEAD;
     return memory - (uintptr_t)memory % GBTI_ALIGNMENT;
 }
 
-static inline void *gbti_list_block(gbti_heap *heap, char *start, size_t size) {
-    char *memory = gbti_memory_in(start);
+static inline void *gbti_link_block(gbti_heap *heap, char *start, size_t size) {
+    char *memory = gbti_aligned_memory(start);
     gbti_block *block = (gbti_block *)(void *)memory - 1;
     block->previous = NULL;
     block->next = heap->blocks;
     block->start = start;
     block->size = size;
-    GBTI_FENCE(memory + size - GBTI_BLOCK_OVERHEAD, GBTI_BLOCK_OVERHEAD - (size_t)(memory - start));
+    GBTI_POISON(memory + size - GBTI_BLOCK_OVERHEAD,
+                GBTI_BLOCK_OVERHEAD - (size_t)(memory - start));
     if (heap->blocks) {
         heap->blocks->previous = block;
     }
     heap->blocks = block;
-    gbti_charge_heap(heap, size);
+    gbti_heap_add_used(heap, size);
     return memory;
 }
 
-static inline void gbti_unlist_block(gbti_heap *heap, gbti_block block) {
+static inline void gbti_unlink_block(gbti_heap *heap, gbti_block block) {
     if (block.previous) {
         block.previous->next = block.next;
     } else {
@@ -443,25 +445,25 @@ static inline void gbti_unlist_block(gbti_heap *heap, gbti_block block) {
     if (block.next) {
         block.next->previous = block.previous;
     }
-    gbti_refund_heap(heap, block.size);
+    gbti_heap_subtract_used(heap, block.size);
 }
 
 /* Uninitialised, aligned room for `count` items, or null. No items still give a pointer. */
 static inline void *gbti_alloc(gbti_heap *heap, size_t count, size_t item_size) {
     const gbt_allocator *allocator = &heap->allocator;
-    gbti_heap *accounts = gbti_accounts_of(heap);
+    gbti_heap *outermost = gbti_outermost_heap(heap);
     bool overflows = item_size > 0 && count > (SIZE_MAX - GBTI_BLOCK_OVERHEAD) / item_size;
     size_t size = overflows ? SIZE_MAX : count * item_size + GBTI_BLOCK_OVERHEAD;
     char *start = NULL;
-    if (!overflows && gbti_heap_has_room(accounts, size)) {
+    if (!overflows && gbti_heap_has_room(outermost, size)) {
         start = (char *)(allocator->allocate ? allocator->allocate(allocator->user, size)
                                              : malloc(size));
     }
     if (!start) {
-        accounts->refused = size;
+        outermost->refused = size;
         return NULL;
     }
-    return gbti_list_block(heap, start, size);
+    return gbti_link_block(heap, start, size);
 }
 
 static inline void *gbti_alloc_zeroed(gbti_heap *heap, size_t count, size_t item_size) {
@@ -487,12 +489,12 @@ static inline void gbti_free(gbti_heap *heap, void *memory) {
         return;
     }
     gbti_block block = ((gbti_block *)memory)[-1];
-    gbti_unlist_block(heap, block);
+    gbti_unlink_block(heap, block);
     if (!heap->allocator.allocate) {
         free(block.start);
         return;
     }
-    GBTI_UNFENCE(block.start, block.size);
+    GBTI_UNPOISON(block.start, block.size);
     if (heap->allocator.release) {
         heap->allocator.release(heap->allocator.user, block.start, block.size);
     }
@@ -510,9 +512,9 @@ static inline void gbti_free_since(gbti_heap *heap, void *memory) {
  * null and leaves it alone if that fails. With malloc, a large block mostly changes without a copy.
  */
 static inline void *gbti_resize(gbti_heap *heap, void *memory, size_t kept, size_t bytes) {
-    gbti_heap *accounts = gbti_accounts_of(heap);
+    gbti_heap *outermost = gbti_outermost_heap(heap);
     if (bytes > SIZE_MAX / 2) {
-        accounts->refused = bytes;
+        outermost->refused = bytes;
         return NULL;
     }
     if (!memory || heap->allocator.allocate) {
@@ -526,17 +528,17 @@ static inline void *gbti_resize(gbti_heap *heap, void *memory, size_t kept, size
     gbti_block block = ((gbti_block *)memory)[-1];
     size_t offset = (size_t)((char *)memory - (char *)block.start);
     size_t size = bytes + GBTI_BLOCK_OVERHEAD;
-    bool allowed = size <= block.size || gbti_heap_has_room(accounts, size - block.size);
+    bool allowed = size <= block.size || gbti_heap_has_room(outermost, size - block.size);
     char *start = allowed ? (char *)realloc(block.start, size) : NULL;
     if (!start) {
-        accounts->refused = size;
+        outermost->refused = size;
         return NULL;
     }
-    gbti_unlist_block(heap, block);
-    if (gbti_memory_in(start) != start + offset) {
-        memmove(gbti_memory_in(start), start + offset, kept);
+    gbti_unlink_block(heap, block);
+    if (gbti_aligned_memory(start) != start + offset) {
+        memmove(gbti_aligned_memory(start), start + offset, kept);
     }
-    return gbti_list_block(heap, start, size);
+    return gbti_link_block(heap, start, size);
 }
 
 /* Frees every block. It works on a copy, since the heap often lives in one of them. */
@@ -549,7 +551,7 @@ static inline void gbti_heap_destroy(const gbti_heap *original) {
 
 /* Describes the request that the heap last refused. */
 static inline gbt_status gbti_out_of_memory(const gbti_heap *heap, gbt_error *error) {
-    heap = gbti_accounts_of((gbti_heap *)heap);
+    heap = gbti_outermost_heap((gbti_heap *)heap);
     if (heap->allocator.limit > 0 && !gbti_heap_has_room(heap, heap->refused)) {
         gbti_fail(
             error, GBT_ERROR_MEMORY,
@@ -572,8 +574,8 @@ static inline gbt_status gbti_reserve(gbti_heap *heap, void *array, size_t count
     if (items && count <= capacity) {
         return GBT_OK;
     }
-    size_t roomy = capacity + capacity / 2;
-    size_t wanted = count > roomy ? count : roomy;
+    size_t grown = capacity + capacity / 2;
+    size_t wanted = count > grown ? count : grown;
     bool overflows = wanted > SIZE_MAX / item_size;
     void *larger = gbti_resize(heap, items, bytes, overflows ? SIZE_MAX : wanted * item_size);
     if (!larger) {
@@ -599,8 +601,8 @@ static inline gbt_status gbti_calloc(gbti_heap *heap, void *array, size_t count,
 
 /* Replaces the pointer at `array`, which borrows `count` items, with one to a copy of them. Null
  * stays null. */
-static inline gbt_status gbti_own(gbti_heap *heap, void *array, size_t count, size_t item_size,
-                                  gbt_error *error) {
+static inline gbt_status gbti_duplicate(gbti_heap *heap, void *array, size_t count,
+                                        size_t item_size, gbt_error *error) {
     const void *items = NULL;
     memcpy(&items, array, sizeof items);
     if (!items) {
@@ -612,7 +614,7 @@ static inline gbt_status gbti_own(gbti_heap *heap, void *array, size_t count, si
 }
 
 #define GBTI_OWN(heap, array, count, error)                                                        \
-    gbti_own((heap), (void *)&(array), (count), sizeof *(array), (error))
+    gbti_duplicate((heap), (void *)&(array), (count), sizeof *(array), (error))
 
 /* A zeroed object whose first field is the heap that holds it; or null. */
 static inline void *gbti_new_object(const gbt_allocator *allocator, size_t size, gbt_error *error) {
@@ -634,9 +636,9 @@ typedef void (*gbti_range_job)(void *context, size_t begin, size_t end, size_t w
 
 /* What threads have lately been worth; see base/pace.c. Start from zeroes. */
 typedef struct gbti_pace {
-    double credit, rest_end;
-    int relapses;
-    bool resting; /* loops run on the calling thread, so cutting work up gains nothing */
+    double time_saved, end_time;
+    int doublings;
+    bool active; /* loops run on the calling thread, so cutting work up gains nothing */
 } gbti_pace;
 
 typedef struct gbti_pool {
@@ -801,19 +803,19 @@ typedef enum gbti_purpose {
     GBTI_DRAW_FOLDS
 } gbti_purpose;
 
-#define GBTI_STREAM_STEP 0x9e3779b97f4a7c15u
+#define GBTI_RNG_INCREMENT 0x9e3779b97f4a7c15u
 
 /* Draw number `index` of a stream, by the SplitMix64 generator. A draw can be a stream in turn. */
-GBTI_HOST_DEVICE uint64_t gbti_draw(uint64_t stream, uint64_t index) {
-    uint64_t bits = stream + (index + 1) * GBTI_STREAM_STEP;
+GBTI_HOST_DEVICE uint64_t gbti_draw(uint64_t rng_key, uint64_t index) {
+    uint64_t bits = rng_key + (index + 1) * GBTI_RNG_INCREMENT;
     bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9u;
     bits = (bits ^ (bits >> 27)) * 0x94d049bb133111ebu;
     return bits ^ (bits >> 31);
 }
 
 /* The stream whose draw 0 is this one's draw `first`. */
-GBTI_HOST_DEVICE uint64_t gbti_stream_from(uint64_t stream, uint64_t first) {
-    return stream + first * GBTI_STREAM_STEP;
+GBTI_HOST_DEVICE uint64_t gbti_stream_from(uint64_t rng_key, uint64_t first) {
+    return rng_key + first * GBTI_RNG_INCREMENT;
 }
 
 GBTI_HOST_DEVICE uint64_t gbti_rng_key(uint64_t seed, uint64_t round, gbti_purpose purpose) {
@@ -821,13 +823,13 @@ GBTI_HOST_DEVICE uint64_t gbti_rng_key(uint64_t seed, uint64_t round, gbti_purpo
 }
 
 /* Uniform in [0, 1). */
-GBTI_HOST_DEVICE float gbti_draw_fraction(uint64_t stream, uint64_t index) {
-    return gbti_mulf((float)(int32_t)(gbti_draw(stream, index) >> 40), 0x1p-24f);
+GBTI_HOST_DEVICE float gbti_draw_fraction(uint64_t rng_key, uint64_t index) {
+    return gbti_mulf((float)(int32_t)(gbti_draw(rng_key, index) >> 40), 0x1p-24f);
 }
 
 /* Uniform over the whole numbers below `count`. */
-GBTI_HOST_DEVICE uint32_t gbti_draw_below(uint64_t stream, uint64_t index, uint32_t count) {
-    return (uint32_t)(((gbti_draw(stream, index) >> 32) * count) >> 32);
+GBTI_HOST_DEVICE uint32_t gbti_draw_below(uint64_t rng_key, uint64_t index, uint32_t count) {
+    return (uint32_t)(((gbti_draw(rng_key, index) >> 32) * count) >> 32);
 }
 
 /* ======== rules/maths/exact_sum.h ======== */
@@ -930,8 +932,8 @@ GBTI_HOST_DEVICE double gbti_sum_value(const gbti_sum *sum) {
 
 #define GBTI_LARGEST_ROW_BITS 24
 #define GBTI_MEDIAN_ROW_BITS 16
-#define GBTI_MOST_ROW_BITS 50 /* so that a row converts exactly through a double's mantissa */
-#define GBTI_MOST_TOTAL_BITS 62
+#define GBTI_MAX_ROW_BITS 50 /* so that a row converts exactly through a double's mantissa */
+#define GBTI_MAX_TOTAL_BITS 62
 
 /* One row's derivatives for one output, with its weight multiplied in. `h` is never negative. */
 typedef struct gbti_gradient_pair {
@@ -981,8 +983,8 @@ typedef struct gbti_scales {
 
 /* Zeroes and denormals have no say in the median, and values that are not finite have none at all:
  * a back end that counts any must fail. */
-GBTI_HOST_DEVICE gbti_scale gbti_choose_scale(const gbti_exponent_counts *magnitudes) {
-    const uint64_t *counts = magnitudes->counts;
+GBTI_HOST_DEVICE gbti_scale gbti_choose_scale(const gbti_exponent_counts *exponents) {
+    const uint64_t *counts = exponents->counts;
     int largest = GBTI_NOT_FINITE_EXPONENT - 1;
     while (largest > 0 && counts[largest] == 0) {
         largest--;
@@ -999,8 +1001,8 @@ GBTI_HOST_DEVICE gbti_scale gbti_choose_scale(const gbti_exponent_counts *magnit
     }
     int bits = GBTI_MEDIAN_ROW_BITS + largest - median;
     bits = bits < GBTI_LARGEST_ROW_BITS ? GBTI_LARGEST_ROW_BITS : bits;
-    bits = bits > GBTI_MOST_ROW_BITS ? GBTI_MOST_ROW_BITS : bits;
-    while (total >> (GBTI_MOST_TOTAL_BITS - bits) > 0) {
+    bits = bits > GBTI_MAX_ROW_BITS ? GBTI_MAX_ROW_BITS : bits;
+    while (total >> (GBTI_MAX_TOTAL_BITS - bits) > 0) {
         bits--;
     }
     int shift = bits - (largest - 126);
@@ -1010,26 +1012,26 @@ GBTI_HOST_DEVICE gbti_scale gbti_choose_scale(const gbti_exponent_counts *magnit
 
 /* The nearest whole number of units, ties to even. A float holds it exactly, so a back end may
  * keep rows as eight bytes whatever their width. */
-GBTI_HOST_DEVICE int64_t gbti_to_units(float value, gbti_scale scale) {
+GBTI_HOST_DEVICE int64_t gbti_quantise_value(float value, gbti_scale scale) {
     const double rounder = 0x1.8p52;
     double shifted = gbti_mul(value, scale.factor) + rounder;
     return (int64_t)gbti_double_bits(shifted) - (int64_t)gbti_double_bits(rounder);
 }
 
 /* For hessians and weights: what is positive stays so. */
-GBTI_HOST_DEVICE int64_t gbti_to_positive_units(float value, gbti_scale scale) {
-    int64_t units = gbti_to_units(value, scale);
-    return units == 0 && value > 0 ? 1 : units;
+GBTI_HOST_DEVICE int64_t gbti_quantise_positive(float value, gbti_scale scale) {
+    int64_t quantised = gbti_quantise_value(value, scale);
+    return quantised == 0 && value > 0 ? 1 : quantised;
 }
 
 GBTI_HOST_DEVICE gbti_gradient_sum gbti_quantise(gbti_gradient_pair gradient, gbti_scales scales) {
-    gbti_gradient_sum pair = {gbti_to_units(gradient.g, scales.g),
-                              gbti_to_positive_units(gradient.h, scales.h)};
+    gbti_gradient_sum pair = {gbti_quantise_value(gradient.g, scales.g),
+                              gbti_quantise_positive(gradient.h, scales.h)};
     return pair;
 }
 
-GBTI_HOST_DEVICE double gbti_from_units(int64_t units, gbti_scale scale) {
-    return gbti_mul((double)units, scale.unit);
+GBTI_HOST_DEVICE double gbti_from_units(int64_t quantised, gbti_scale scale) {
+    return gbti_mul((double)quantised, scale.unit);
 }
 
 /* Added to a whole number below 2^51, this double carries it in its mantissa, as an integer. */
@@ -1447,12 +1449,12 @@ GBTI_HOST_DEVICE void gbti_sort_margins(float *margins, uint32_t count) {
     }
 }
 
-GBTI_HOST_DEVICE float gbti_add_gap(float previous, float margin) {
+GBTI_HOST_DEVICE float gbti_add_increment(float previous, float margin) {
     return previous + (GBTI_EPSILON + gbti_softplusf(margin));
 }
 
 /* For the links that take each margin alone. */
-GBTI_HOST_DEVICE float gbti_link_one(gbti_link link, float margin) {
+GBTI_HOST_DEVICE float gbti_link_scalar(gbti_link link, float margin) {
     switch (link) {
     case GBTI_LINK_LOGISTIC:
         return gbti_sigmoidf(margin);
@@ -1476,7 +1478,7 @@ GBTI_HOST_DEVICE void gbti_apply_link(gbti_link link, float *margins, uint32_t c
         break;
     case GBTI_LINK_CUMULATIVE:
         for (uint32_t i = 1; i < count; i++) {
-            margins[i] = gbti_add_gap(margins[i - 1], margins[i]);
+            margins[i] = gbti_add_increment(margins[i - 1], margins[i]);
         }
         break;
     case GBTI_LINK_SOFTMAX:
@@ -1487,7 +1489,7 @@ GBTI_HOST_DEVICE void gbti_apply_link(gbti_link link, float *margins, uint32_t c
         break;
     default:
         for (uint32_t i = 0; i < count; i++) {
-            margins[i] = gbti_link_one(link, margins[i]);
+            margins[i] = gbti_link_scalar(link, margins[i]);
         }
     }
 }
@@ -1497,8 +1499,8 @@ GBTI_HOST_DEVICE float gbti_logit(float probability) {
     return 0 - gbti_logf(1 / kept - 1);
 }
 
-GBTI_HOST_DEVICE float gbti_margin_of_gap(float gap) {
-    double softplus = gbti_at_leastf(gap - GBTI_EPSILON, GBTI_EPSILON);
+GBTI_HOST_DEVICE float gbti_margin_of_increment(float increment) {
+    double softplus = gbti_at_leastf(increment - GBTI_EPSILON, GBTI_EPSILON);
     return (float)(softplus + gbti_log(-gbti_expm1(-softplus)));
 }
 
@@ -1511,7 +1513,7 @@ GBTI_HOST_DEVICE float gbti_undo_link(gbti_link link, const float *scores, uint3
     case GBTI_LINK_EXP:
         return gbti_logf(scores[i]);
     case GBTI_LINK_CUMULATIVE:
-        return i == 0 ? scores[0] : gbti_margin_of_gap(scores[i] - scores[i - 1]);
+        return i == 0 ? scores[0] : gbti_margin_of_increment(scores[i] - scores[i - 1]);
     default:
         return scores[i];
     }
@@ -1522,11 +1524,11 @@ GBTI_HOST_DEVICE float gbti_undo_link(gbti_link link, const float *scores, uint3
 /* Accelerated failure time: ln(time) is the margin plus noise, which is `aft_scale` times a draw z
  * from a standard distribution. A row's time is known exactly, or to lie between two bounds. */
 
-#define GBTI_AFT_LARGEST_DERIVATIVE 15
-#define GBTI_AFT_LEAST_HESSIAN 1e-16
-#define GBTI_AFT_LARGEST_LOSS 27.631021115928547 /* that of a likelihood of 1e-12 */
+#define GBTI_AFT_MAX_DERIVATIVE 15
+#define GBTI_AFT_MIN_HESSIAN 1e-16
+#define GBTI_AFT_MAX_LOSS 27.631021115928547 /* that of a likelihood of 1e-12 */
 /* Below this, an interval's probability is too near underflow to divide by. */
-#define GBTI_AFT_LEAST_MASS 1e-280
+#define GBTI_AFT_MIN_PROBABILITY 1e-280
 
 /* The bounds as values of z. Either may be infinite. */
 typedef struct gbti_aft_bounds {
@@ -1546,44 +1548,45 @@ GBTI_HOST_DEVICE gbti_aft_bounds gbti_aft_interval(const gbti_objective_config *
 
 /* A distribution at one value of z. Each tail is found apart, since 1 less the other would round
  * a small one to nothing. */
-typedef struct gbti_noise {
+typedef struct gbti_aft_point {
     double density;
-    double decay, curvature; /* the first two derivatives of -ln(density) */
+    double slope, curvature; /* the first two derivatives of -ln(density) */
     double below, above;
-} gbti_noise;
+} gbti_aft_point;
 
-GBTI_HOST_DEVICE gbti_noise gbti_symmetric_noise(int distribution, double z) {
-    gbti_noise noise = {0, z, 1, 0, 0};
+GBTI_HOST_DEVICE gbti_aft_point gbti_symmetric_aft_point(int distribution, double z) {
+    gbti_aft_point point = {0, z, 1, 0, 0};
     double tail = 0;
     if (distribution == GBTI_AFT_NORMAL) {
-        noise.density = gbti_normal_density(z);
-        tail = gbti_mul(noise.density, gbti_mills_ratio(fabs(z)));
+        point.density = gbti_normal_density(z);
+        tail = gbti_mul(point.density, gbti_mills_ratio(fabs(z)));
     } else {
         tail = 1 / (1 + gbti_exp(fabs(z)));
-        noise.density = gbti_mul(tail, 1 - tail);
-        noise.decay = gbti_mul(z < 0 ? -2 : 2, 0.5 - tail);
-        noise.curvature = gbti_mul(2, noise.density);
+        point.density = gbti_mul(tail, 1 - tail);
+        point.slope = gbti_mul(z < 0 ? -2 : 2, 0.5 - tail);
+        point.curvature = gbti_mul(2, point.density);
     }
-    noise.below = z < 0 ? tail : 1 - tail;
-    noise.above = z < 0 ? 1 - tail : tail;
-    return noise;
+    point.below = z < 0 ? tail : 1 - tail;
+    point.above = z < 0 ? 1 - tail : tail;
+    return point;
 }
 
-GBTI_HOST_DEVICE gbti_noise gbti_noise_at(int distribution, double z) {
+GBTI_HOST_DEVICE gbti_aft_point gbti_aft_point_at(int distribution, double z) {
     if (fabs(z) > DBL_MAX) {
-        gbti_noise end = {0, 0, 0, (double)(z > 0), (double)(z < 0)};
+        gbti_aft_point end = {0, 0, 0, (double)(z > 0), (double)(z < 0)};
         return end;
     }
     if (distribution != GBTI_AFT_EXTREME) {
-        return gbti_symmetric_noise(distribution, z);
+        return gbti_symmetric_aft_point(distribution, z);
     }
     double hazard = gbti_at_most(gbti_exp(z), FLT_MAX);
     double above = gbti_exp(-hazard);
-    gbti_noise noise = {gbti_mul(hazard, above), hazard - 1, hazard, -gbti_expm1(-hazard), above};
-    return noise;
+    gbti_aft_point point = {gbti_mul(hazard, above), hazard - 1, hazard, -gbti_expm1(-hazard),
+                            above};
+    return point;
 }
 
-GBTI_HOST_DEVICE double gbti_mass_between(gbti_noise lower, gbti_noise upper) {
+GBTI_HOST_DEVICE double gbti_probability_between(gbti_aft_point lower, gbti_aft_point upper) {
     return lower.above < upper.below ? lower.above - upper.above : upper.below - lower.below;
 }
 
@@ -1596,47 +1599,49 @@ GBTI_HOST_DEVICE bool gbti_is_exact_and_normal(const gbti_objective_config *conf
 /* `time` is the row's lower bound. */
 GBTI_HOST_DEVICE double gbti_aft_loss(const gbti_objective_config *config, gbti_aft_bounds z,
                                       float time) {
-    double stretch = gbti_mul(config->aft_scale, time);
+    double scaled_time = gbti_mul(config->aft_scale, time);
     if (gbti_is_exact_and_normal(config, z)) {
-        double loss =
-            gbti_mul_add(gbti_mul(0.5, z.lower), z.lower, GBTI_LOG_ROOT_TWO_PI + gbti_log(stretch));
-        return gbti_at_most(loss, GBTI_AFT_LARGEST_LOSS);
+        double loss = gbti_mul_add(gbti_mul(0.5, z.lower), z.lower,
+                                   GBTI_LOG_ROOT_TWO_PI + gbti_log(scaled_time));
+        return gbti_at_most(loss, GBTI_AFT_MAX_LOSS);
     }
-    gbti_noise lower = gbti_noise_at(config->aft_distribution, z.lower);
+    gbti_aft_point lower = gbti_aft_point_at(config->aft_distribution, z.lower);
     double likelihood =
         z.lower == z.upper
-            ? lower.density / stretch
-            : gbti_mass_between(lower, gbti_noise_at(config->aft_distribution, z.upper));
-    return gbti_at_most(0 - gbti_log(gbti_at_least(likelihood, 0)), GBTI_AFT_LARGEST_LOSS);
+            ? lower.density / scaled_time
+            : gbti_probability_between(lower, gbti_aft_point_at(config->aft_distribution, z.upper));
+    return gbti_at_most(0 - gbti_log(gbti_at_least(likelihood, 0)), GBTI_AFT_MAX_LOSS);
 }
 
 /* From the derivatives in z to those in the margin, within XGBoost's limits. */
-GBTI_HOST_DEVICE gbti_gradient_pair gbti_aft_limit(const gbti_objective_config *config,
-                                                   double decay, double curvature) {
-    double g = gbti_at_least(-decay / config->aft_scale, -GBTI_AFT_LARGEST_DERIVATIVE);
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_aft_clipped_gradient(const gbti_objective_config *config,
+                                                              double slope, double curvature) {
+    double g = gbti_at_least(-slope / config->aft_scale, -GBTI_AFT_MAX_DERIVATIVE);
     double h = gbti_at_least(curvature / gbti_mul(config->aft_scale, config->aft_scale),
-                             GBTI_AFT_LEAST_HESSIAN);
-    return gbti_gradient_of(gbti_at_most(g, GBTI_AFT_LARGEST_DERIVATIVE),
-                            gbti_at_most(h, GBTI_AFT_LARGEST_DERIVATIVE));
+                             GBTI_AFT_MIN_HESSIAN);
+    return gbti_gradient_of(gbti_at_most(g, GBTI_AFT_MAX_DERIVATIVE),
+                            gbti_at_most(h, GBTI_AFT_MAX_DERIVATIVE));
 }
 
 /* Far out in a tail, an interval acts as an exact time at its nearer end. */
 GBTI_HOST_DEVICE gbti_gradient_pair gbti_aft_derivatives(const gbti_objective_config *config,
                                                          gbti_aft_bounds z) {
     if (gbti_is_exact_and_normal(config, z)) {
-        return gbti_aft_limit(config, z.lower, 1);
+        return gbti_aft_clipped_gradient(config, z.lower, 1);
     }
-    gbti_noise lower = gbti_noise_at(config->aft_distribution, z.lower);
-    gbti_noise upper =
-        z.lower == z.upper ? lower : gbti_noise_at(config->aft_distribution, z.upper);
-    double mass = gbti_mass_between(lower, upper);
-    if (mass < GBTI_AFT_LEAST_MASS) {
-        gbti_noise nearer = z.lower > 0 ? lower : upper;
-        return gbti_aft_limit(config, nearer.decay, nearer.curvature);
+    gbti_aft_point lower = gbti_aft_point_at(config->aft_distribution, z.lower);
+    gbti_aft_point upper =
+        z.lower == z.upper ? lower : gbti_aft_point_at(config->aft_distribution, z.upper);
+    double probability = gbti_probability_between(lower, upper);
+    if (probability < GBTI_AFT_MIN_PROBABILITY) {
+        gbti_aft_point nearer = z.lower > 0 ? lower : upper;
+        return gbti_aft_clipped_gradient(config, nearer.slope, nearer.curvature);
     }
-    double decay = (lower.density - upper.density) / mass;
-    double bend = gbti_mul(upper.density, upper.decay) - gbti_mul(lower.density, lower.decay);
-    return gbti_aft_limit(config, decay, gbti_mul_add(decay, decay, bend / mass));
+    double slope = (lower.density - upper.density) / probability;
+    double density_change =
+        gbti_mul(upper.density, upper.slope) - gbti_mul(lower.density, lower.slope);
+    return gbti_aft_clipped_gradient(config, slope,
+                                     gbti_mul_add(slope, slope, density_change / probability));
 }
 
 /* ======== rules/objective/objectives.h ======== */
@@ -1679,7 +1684,7 @@ typedef enum gbti_label_kind {
     GBTI_LABELS_ABOVE_MINUS_ONE,
     GBTI_LABELS_FROM_ZERO,
     GBTI_LABELS_POSITIVE,
-    GBTI_LABELS_UNIT, /* from 0 to 1 */
+    GBTI_LABELS_ZERO_TO_ONE, /* from 0 to 1 */
     GBTI_LABELS_BINARY,
     GBTI_LABELS_CLASS,
     GBTI_LABELS_RELEVANCE /* from 0, and under exponential gain whole and at most 31 */
@@ -1693,7 +1698,7 @@ typedef enum gbti_start {
     GBTI_START_CLASS_SHARES,
     GBTI_START_QUANTILES,
     GBTI_START_EXPECTILES,
-    GBTI_START_ZERO,
+    GBTI_INTERCEPT_ZERO,
     GBTI_START_HALF
 } gbti_start;
 
@@ -1737,11 +1742,11 @@ GBTI_HOST_DEVICE const gbti_objective *gbti_objective_of(int objective) {
         {"reg:tweedie", "tweedie-nloglik", false, GBTI_BY_ROW,
          GBTI_LINK_EXP, GBTI_LABELS_FROM_ZERO, GBTI_START_MEAN},
         {"reg:logistic", "rmse", false, GBTI_BY_ROW,
-         GBTI_LINK_LOGISTIC, GBTI_LABELS_UNIT, GBTI_START_MEAN},
+         GBTI_LINK_LOGISTIC, GBTI_LABELS_ZERO_TO_ONE, GBTI_START_MEAN},
         {"binary:logistic", "logloss", false, GBTI_BY_ROW,
-         GBTI_LINK_LOGISTIC, GBTI_LABELS_UNIT, GBTI_START_MEAN},
+         GBTI_LINK_LOGISTIC, GBTI_LABELS_ZERO_TO_ONE, GBTI_START_MEAN},
         {"binary:logitraw", "logloss", false, GBTI_BY_ROW,
-         GBTI_LINK_IDENTITY, GBTI_LABELS_UNIT, GBTI_START_MEAN},
+         GBTI_LINK_IDENTITY, GBTI_LABELS_ZERO_TO_ONE, GBTI_START_MEAN},
         {"binary:hinge", "error", false, GBTI_BY_ROW,
          GBTI_LINK_STEP, GBTI_LABELS_BINARY, GBTI_START_NEWTON},
         {"multi:softprob", "mlogloss", true, GBTI_BY_ROW,
@@ -1753,15 +1758,15 @@ GBTI_HOST_DEVICE const gbti_objective *gbti_objective_of(int objective) {
         {"survival:aft", "aft-nloglik", false, GBTI_BY_ROW,
          GBTI_LINK_EXP, GBTI_LABELS_FROM_ZERO, GBTI_START_HALF},
         {"rank:ndcg", "ndcg", false, GBTI_BY_PAIRS,
-         GBTI_LINK_IDENTITY, GBTI_LABELS_RELEVANCE, GBTI_START_ZERO},
+         GBTI_LINK_IDENTITY, GBTI_LABELS_RELEVANCE, GBTI_INTERCEPT_ZERO},
         {"rank:map", "map", false, GBTI_BY_PAIRS,
-         GBTI_LINK_IDENTITY, GBTI_LABELS_BINARY, GBTI_START_ZERO},
+         GBTI_LINK_IDENTITY, GBTI_LABELS_BINARY, GBTI_INTERCEPT_ZERO},
         {"rank:pairwise", "ndcg", false, GBTI_BY_PAIRS,
-         GBTI_LINK_IDENTITY, GBTI_LABELS_ANY, GBTI_START_ZERO},
+         GBTI_LINK_IDENTITY, GBTI_LABELS_ANY, GBTI_INTERCEPT_ZERO},
         {"lightgbm:sqrt", "rmse", false, GBTI_BY_ROW,
-         GBTI_LINK_SQUARE, GBTI_LABELS_ANY, GBTI_START_ZERO},
+         GBTI_LINK_SQUARE, GBTI_LABELS_ANY, GBTI_INTERCEPT_ZERO},
         {"lightgbm:softplus", "rmse", false, GBTI_BY_ROW,
-         GBTI_LINK_SOFTPLUS, GBTI_LABELS_ANY, GBTI_START_ZERO},
+         GBTI_LINK_SOFTPLUS, GBTI_LABELS_ANY, GBTI_INTERCEPT_ZERO},
     };
     /* clang-format on */
     return &table[objective];
@@ -1896,8 +1901,8 @@ GBTI_HOST_DEVICE void gbti_softmax_gradients(const float *margins, uint32_t clas
     }
     for (uint32_t i = 0; i < classes; i++) {
         float p = out[i * output_stride].g / (float)total;
-        float hit = label == (float)i ? 1.0f : 0.0f;
-        out[i * output_stride] = gbti_weigh(gbti_entropy_derivatives(p, hit, 2), weight);
+        float is_label = label == (float)i ? 1.0f : 0.0f;
+        out[i * output_stride] = gbti_weigh(gbti_entropy_derivatives(p, is_label, 2), weight);
     }
 }
 
@@ -1912,16 +1917,16 @@ GBTI_HOST_DEVICE void gbti_expectile_gradients(const gbti_objective_config *conf
                                                gbti_gradient_pair *out, size_t output_stride) {
     out[0].g = margins[0];
     for (uint32_t i = 1; i < config->outputs; i++) {
-        out[i * output_stride].g = gbti_add_gap(out[(i - 1) * output_stride].g, margins[i]);
+        out[i * output_stride].g = gbti_add_increment(out[(i - 1) * output_stride].g, margins[i]);
     }
     double g = 0;
     double h = 0;
     for (uint32_t i = config->outputs; i-- > 0;) {
         double residual = out[i * output_stride].g - label;
-        double tilt = gbti_tilt(residual, config->alphas[i]);
+        double alpha_weight = gbti_tilt(residual, config->alphas[i]);
         double slope = i == 0 ? 1 : gbti_sigmoidf(margins[i]);
-        g += gbti_mul(tilt, residual);
-        h += tilt;
+        g += gbti_mul(alpha_weight, residual);
+        h += alpha_weight;
         out[i * output_stride] = gbti_weigh(
             gbti_gradient_of(gbti_mul(slope, g), gbti_mul(gbti_mul(slope, slope), h)), weight);
     }
@@ -1943,9 +1948,9 @@ GBTI_HOST_DEVICE void gbti_row_gradients(const gbti_objective_config *config,
             gbti_aft_derivatives(config, gbti_aft_interval(config, info, row, margins[0])), weight);
     } else {
         for (uint32_t i = 0; i < config->outputs; i++) {
-            float boost = labels[i] == 1 ? config->scale_pos_weight : 1;
+            float class_weight = labels[i] == 1 ? config->scale_pos_weight : 1;
             out[i * output_stride] = gbti_weigh(gbti_derivatives(config, margins[i], labels[i]),
-                                                gbti_mulf(weight, boost));
+                                                gbti_mulf(weight, class_weight));
         }
     }
 }
@@ -1960,7 +1965,7 @@ GBTI_HOST_DEVICE void gbti_row_gradients(const gbti_objective_config *config,
  *   2. Give each row gbti_smoothed_gradient. */
 
 #define GBTI_QUANTILE_WIDTH 0.04
-#define GBTI_QUANTILE_LEAST_CURVATURE 3e-4
+#define GBTI_QUANTILE_MIN_CURVATURE 3e-4
 
 /* `margins` are the whole set's. */
 GBTI_HOST_DEVICE double gbti_residual(const gbti_objective_config *config,
@@ -1980,31 +1985,34 @@ GBTI_HOST_DEVICE double gbti_spread_of(gbti_terms totals) {
     return gbti_mul(mean_root, mean_root);
 }
 
-GBTI_HOST_DEVICE gbti_gradient_pair gbti_absolute_derivatives(double residual, double spread) {
-    double length = sqrt(gbti_mul_add(spread, spread, gbti_mul(residual, residual)));
-    double curvature = length > 0 ? spread / length : 1;
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_absolute_derivatives(double residual,
+                                                              double residual_scale) {
+    double length =
+        sqrt(gbti_mul_add(residual_scale, residual_scale, gbti_mul(residual, residual)));
+    double curvature = length > 0 ? residual_scale / length : 1;
     return gbti_gradient_of(gbti_mul(residual, curvature), curvature);
 }
 
-GBTI_HOST_DEVICE gbti_gradient_pair gbti_quantile_derivatives(double residual, double spread,
-                                                              double alpha) {
-    if (spread == 0) {
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_quantile_derivatives(double residual,
+                                                              double residual_scale, double alpha) {
+    if (residual_scale == 0) {
         return gbti_gradient_of(0, 0);
     }
-    double x = residual / gbti_mul(GBTI_QUANTILE_WIDTH, spread);
+    double x = residual / gbti_mul(GBTI_QUANTILE_WIDTH, residual_scale);
     double side = gbti_tanh(x);
-    double curvature = gbti_at_least(x == 0 ? 1 : side / x, GBTI_QUANTILE_LEAST_CURVATURE);
-    return gbti_gradient_of(gbti_mul(spread, gbti_mul_add(side, 0.5, 0.5 - alpha)),
+    double curvature = gbti_at_least(x == 0 ? 1 : side / x, GBTI_QUANTILE_MIN_CURVATURE);
+    return gbti_gradient_of(gbti_mul(residual_scale, gbti_mul_add(side, 0.5, 0.5 - alpha)),
                             gbti_mul(curvature, 0.5 / GBTI_QUANTILE_WIDTH));
 }
 
 GBTI_HOST_DEVICE gbti_gradient_pair gbti_smoothed_gradient(const gbti_objective_config *config,
                                                            uint32_t output, double residual,
-                                                           float weight, double spread) {
+                                                           float weight, double residual_scale) {
     if (config->kind == GBTI_ABSOLUTE_ERROR) {
-        return gbti_weigh(gbti_absolute_derivatives(residual, spread), weight);
+        return gbti_weigh(gbti_absolute_derivatives(residual, residual_scale), weight);
     }
-    return gbti_weigh(gbti_quantile_derivatives(residual, spread, config->alphas[output]), weight);
+    return gbti_weigh(gbti_quantile_derivatives(residual, residual_scale, config->alphas[output]),
+                      weight);
 }
 
 /* ======== rules/objective/cox.h ======== */
@@ -2082,34 +2090,35 @@ GBTI_HOST_DEVICE void gbti_cox_join_risks(const gbti_cox *cox) {
     }
 }
 
-/* The risks of all rows whose time is at least that at `place`. `previous` is the answer for the
+/* The risks of all rows whose time is at least that at `position`. `previous` is the answer for the
  * place before, unless this one opens a block. */
-GBTI_HOST_DEVICE double gbti_cox_remaining(const gbti_cox *cox, size_t place, double previous) {
+GBTI_HOST_DEVICE double gbti_cox_risk_set_sum(const gbti_cox *cox, size_t position,
+                                              double previous) {
     const gbti_cox_place *places = cox->places;
-    float time = fabsf(places[place].label);
-    if (place % GBTI_COX_BLOCK == 0) {
-        for (size_t low = 0; low < place;) {
-            size_t middle = low + (place - low) / 2;
+    float time = fabsf(places[position].label);
+    if (position % GBTI_COX_BLOCK == 0) {
+        for (size_t low = 0; low < position;) {
+            size_t middle = low + (position - low) / 2;
             if (fabsf(places[middle].label) < time) {
                 low = middle + 1;
             } else {
-                place = middle;
+                position = middle;
             }
         }
-    } else if (fabsf(places[place - 1].label) == time) {
+    } else if (fabsf(places[position - 1].label) == time) {
         return previous;
     }
-    return places[place].later + cox->blocks[place / GBTI_COX_BLOCK].later;
+    return places[position].later + cox->blocks[position / GBTI_COX_BLOCK].later;
 }
 
 /* As in XGBoost, every event counts once, whatever its weight. */
 GBTI_HOST_DEVICE gbti_terms gbti_cox_terms(const gbti_cox *cox, size_t block) {
     gbti_terms terms = {0, 0};
-    double remaining = 0;
+    double risk_set_sum = 0;
     for (size_t i = block * GBTI_COX_BLOCK; i < gbti_cox_block_end(cox, block); i++) {
-        remaining = gbti_cox_remaining(cox, i, remaining);
+        risk_set_sum = gbti_cox_risk_set_sum(cox, i, risk_set_sum);
         if (cox->places[i].label > 0) {
-            terms.loss += gbti_log(remaining / cox->places[i].risk);
+            terms.loss += gbti_log(risk_set_sum / cox->places[i].risk);
             terms.weight += 1;
         }
     }
@@ -2123,10 +2132,10 @@ GBTI_HOST_DEVICE gbti_hazard gbti_hazard_add(gbti_hazard a, gbti_hazard b) {
 
 GBTI_HOST_DEVICE void gbti_cox_add_hazards(const gbti_cox *cox, size_t block) {
     gbti_hazard hazard = {0, 0};
-    double remaining = 0;
+    double risk_set_sum = 0;
     for (size_t i = block * GBTI_COX_BLOCK; i < gbti_cox_block_end(cox, block); i++) {
-        remaining = gbti_cox_remaining(cox, i, remaining);
-        double inverse = (cox->places[i].label > 0) / remaining;
+        risk_set_sum = gbti_cox_risk_set_sum(cox, i, risk_set_sum);
+        double inverse = (cox->places[i].label > 0) / risk_set_sum;
         gbti_hazard step = {inverse, gbti_mul(inverse, inverse)};
         hazard = gbti_hazard_add(hazard, step);
         cox->places[i].hazard = hazard;
@@ -2147,13 +2156,14 @@ GBTI_HOST_DEVICE void gbti_cox_join_hazards(const gbti_cox *cox) {
 GBTI_HOST_DEVICE void gbti_cox_gradients(const gbti_cox *cox, size_t block,
                                          gbti_gradient_pair *out) {
     for (size_t i = block * GBTI_COX_BLOCK; i < gbti_cox_block_end(cox, block); i++) {
-        gbti_cox_place place = cox->places[i];
-        gbti_hazard hazard = gbti_hazard_add(cox->blocks[block].hazard, place.hazard);
-        double expected = gbti_mul(place.risk, hazard.sum);
-        double h = expected - gbti_mul(place.risk, gbti_mul(place.risk, hazard.squares));
+        gbti_cox_place position = cox->places[i];
+        gbti_hazard hazard = gbti_hazard_add(cox->blocks[block].hazard, position.hazard);
+        double expected = gbti_mul(position.risk, hazard.sum);
+        double h = expected - gbti_mul(position.risk, gbti_mul(position.risk, hazard.squares));
         uint32_t row = cox->info.by_label[i];
-        out[row] = gbti_weigh(gbti_gradient_of(expected - (place.label > 0), gbti_at_least(h, 0)),
-                              gbti_row_weight(&cox->info, row));
+        out[row] =
+            gbti_weigh(gbti_gradient_of(expected - (position.label > 0), gbti_at_least(h, 0)),
+                       gbti_row_weight(&cox->info, row));
     }
 }
 
@@ -2206,8 +2216,8 @@ typedef enum gbti_suffix {
     GBTI_SUFFIX_NONE,
     GBTI_SUFFIX_THRESHOLD,
     GBTI_SUFFIX_POWER,
-    GBTI_SUFFIX_SHARE,
-    GBTI_SUFFIX_RANKS
+    GBTI_SUFFIX_FRACTION,
+    GBTI_SUFFIX_TOP_K
 } gbti_suffix;
 
 #define GBTI_ANY_OBJECTIVE (-1)
@@ -2247,9 +2257,9 @@ GBTI_HOST_DEVICE const gbti_metric_row *gbti_metric_row_of(int kind) {
         {"tweedie-nloglik", false, GBTI_OVER_ROWS,
          GBTI_LABELS_FROM_ZERO, GBTI_SUFFIX_POWER, GBTI_ANY_OBJECTIVE},
         {"logloss", false, GBTI_OVER_ROWS,
-         GBTI_LABELS_UNIT, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
+         GBTI_LABELS_ZERO_TO_ONE, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
         {"error", false, GBTI_OVER_ROWS,
-         GBTI_LABELS_UNIT, GBTI_SUFFIX_THRESHOLD, GBTI_ANY_OBJECTIVE},
+         GBTI_LABELS_ZERO_TO_ONE, GBTI_SUFFIX_THRESHOLD, GBTI_ANY_OBJECTIVE},
         {"mlogloss", false, GBTI_OVER_ROWS,
          GBTI_LABELS_CLASS, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
         {"merror", false, GBTI_OVER_ROWS,
@@ -2261,17 +2271,17 @@ GBTI_HOST_DEVICE const gbti_metric_row *gbti_metric_row_of(int kind) {
         {"cox-nloglik", false, GBTI_OVER_RISKS,
          GBTI_LABELS_ANY, GBTI_SUFFIX_NONE, GBTI_COX},
         {"auc", true, GBTI_OVER_CURVES,
-         GBTI_LABELS_UNIT, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
+         GBTI_LABELS_ZERO_TO_ONE, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
         {"aucpr", true, GBTI_OVER_CURVES,
-         GBTI_LABELS_UNIT, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
+         GBTI_LABELS_ZERO_TO_ONE, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
         {"ams", true, GBTI_OVER_CUTS,
-         GBTI_LABELS_BINARY, GBTI_SUFFIX_SHARE, GBTI_ANY_OBJECTIVE},
+         GBTI_LABELS_BINARY, GBTI_SUFFIX_FRACTION, GBTI_ANY_OBJECTIVE},
         {"ndcg", true, GBTI_OVER_QUERIES,
-         GBTI_LABELS_RELEVANCE, GBTI_SUFFIX_RANKS, GBTI_ANY_OBJECTIVE},
+         GBTI_LABELS_RELEVANCE, GBTI_SUFFIX_TOP_K, GBTI_ANY_OBJECTIVE},
         {"map", true, GBTI_OVER_QUERIES,
-         GBTI_LABELS_BINARY, GBTI_SUFFIX_RANKS, GBTI_ANY_OBJECTIVE},
+         GBTI_LABELS_BINARY, GBTI_SUFFIX_TOP_K, GBTI_ANY_OBJECTIVE},
         {"pre", true, GBTI_OVER_QUERIES,
-         GBTI_LABELS_BINARY, GBTI_SUFFIX_RANKS, GBTI_ANY_OBJECTIVE},
+         GBTI_LABELS_BINARY, GBTI_SUFFIX_TOP_K, GBTI_ANY_OBJECTIVE},
     };
     /* clang-format on */
     return &table[kind];
@@ -2304,16 +2314,16 @@ GBTI_HOST_DEVICE void gbti_metric_inputs(const gbti_objective_config *config, fl
     }
 }
 
-GBTI_HOST_DEVICE double gbti_surprise(float probability) {
+GBTI_HOST_DEVICE double gbti_negative_log(float probability) {
     return 0 - gbti_log(gbti_at_leastf(probability, GBTI_LEAST_PROBABILITY));
 }
 
 /* A label of 0 or 1 needs one logarithm, and picks it without a branch that it would mislead. */
 GBTI_HOST_DEVICE double gbti_cross_entropy(float p, double label) {
     if (gbti_mul(label, 1 - label) == 0) {
-        return gbti_surprise(fabsf((float)(1 - label) - p));
+        return gbti_negative_log(fabsf((float)(1 - label) - p));
     }
-    return gbti_mul_add(label, gbti_surprise(p), gbti_mul(1 - label, gbti_surprise(1 - p)));
+    return gbti_mul_add(label, gbti_negative_log(p), gbti_mul(1 - label, gbti_negative_log(1 - p)));
 }
 
 /* In a form that cancels nothing. */
@@ -2324,7 +2334,7 @@ GBTI_HOST_DEVICE double gbti_pseudo_huber_loss(double residual, double slope) {
 
 /* Without the part that only the label decides. */
 GBTI_HOST_DEVICE double gbti_poisson_loss(float prediction, double label) {
-    return gbti_mul_add(label, gbti_surprise(prediction), prediction);
+    return gbti_mul_add(label, gbti_negative_log(prediction), prediction);
 }
 
 GBTI_HOST_DEVICE double gbti_gamma_loss(double prediction, double label) {
@@ -2387,7 +2397,7 @@ GBTI_HOST_DEVICE double gbti_row_loss(const gbti_metric *metric,
     const float *labels = gbti_row_labels(info, row);
     switch (metric->kind) {
     case GBTI_MLOGLOSS:
-        return gbti_surprise(inputs[(uint32_t)labels[0]]);
+        return gbti_negative_log(inputs[(uint32_t)labels[0]]);
     case GBTI_MERROR:
         return gbti_argmax(inputs, config->outputs) != (uint32_t)labels[0];
     case GBTI_AFT_NLOGLIK:
@@ -2456,16 +2466,17 @@ GBTI_HOST_DEVICE double gbti_units_for_total(double total) {
     return gbti_power_of_two(60 - exponent);
 }
 
-/* `units` is gbti_units_for_total of gbti_total_weight. A label between 0 and 1 is partly each. */
+/* `scale` is gbti_units_for_total of gbti_total_weight. A label between 0 and 1 is partly each. */
 GBTI_HOST_DEVICE gbti_tally gbti_row_tally(const gbti_objective_config *config,
                                            const gbti_meta_info *info, size_t row, uint32_t output,
-                                           double units) {
+                                           double scale) {
     const float *labels = gbti_row_labels(info, row);
-    double share = config->num_class > 0 ? (double)(labels[0] == (float)output) : labels[output];
-    double weight = gbti_mul(gbti_row_weight(info, row), units);
-    int64_t positive = (int64_t)gbti_mul(weight, share);
-    gbti_tally tally = {positive, (int64_t)weight - positive};
-    return tally;
+    double positive_fraction =
+        config->num_class > 0 ? (double)(labels[0] == (float)output) : labels[output];
+    double weight = gbti_mul(gbti_row_weight(info, row), scale);
+    int64_t positive = (int64_t)gbti_mul(weight, positive_fraction);
+    gbti_tally weights = {positive, (int64_t)weight - positive};
+    return weights;
 }
 
 /* Precision, integrated over positives, where negatives come at an even rate within the step. */
@@ -2494,8 +2505,8 @@ GBTI_HOST_DEVICE double gbti_step_area(const gbti_metric *metric, gbti_tally bef
 }
 
 /* From 0 to 1, or NaN if there are no positives or no negatives. */
-GBTI_HOST_DEVICE double gbti_share_under_curve(const gbti_metric *metric, double area,
-                                               gbti_tally total) {
+GBTI_HOST_DEVICE double gbti_normalised_area(const gbti_metric *metric, double area,
+                                             gbti_tally total) {
     if (total.positive == 0 || total.negative == 0) {
         return gbti_nan();
     }
@@ -2507,15 +2518,15 @@ GBTI_HOST_DEVICE double gbti_share_under_curve(const gbti_metric *metric, double
 GBTI_HOST_DEVICE void gbti_add_curve(const gbti_metric *metric, const gbti_objective_config *config,
                                      double area, gbti_tally total, gbti_terms *terms) {
     double weight = metric->kind == GBTI_AUC && config->num_class > 0 ? (double)total.positive : 1;
-    terms->loss += gbti_mul(weight, gbti_share_under_curve(metric, area, total));
+    terms->loss += gbti_mul(weight, gbti_normalised_area(metric, area, total));
     terms->weight += weight;
 }
 
 /* The approximate median significance takes steps 1 and 2, with ties in the order of the rows. Its
- * totals are {the largest of these over all places, 1}. `tally` includes the row at `place`. */
+ * totals are {the largest of these over all places, 1}. `weights` includes the row at `place`. */
 GBTI_HOST_DEVICE double gbti_significance_at(const gbti_metric *metric, const uint32_t *sorted_keys,
-                                             size_t rows, size_t place, gbti_tally tally,
-                                             double units) {
+                                             size_t rows, size_t place, gbti_tally weights,
+                                             double scale) {
     const double regulariser = 10;
     size_t top = (size_t)gbti_mulf(metric->setting, (float)rows);
     bool is_cut = top > 0 && top < rows
@@ -2524,8 +2535,8 @@ GBTI_HOST_DEVICE double gbti_significance_at(const gbti_metric *metric, const ui
     if (!is_cut) {
         return 0;
     }
-    double signal = (double)tally.positive / units;
-    double background = (double)tally.negative / units + regulariser;
+    double signal = (double)weights.positive / scale;
+    double background = (double)weights.negative / scale + regulariser;
     double evidence = gbti_mul(signal + background, gbti_log1p(signal / background)) - signal;
     return sqrt(gbti_mul(2, gbti_at_least(evidence, 0)));
 }
@@ -2537,7 +2548,7 @@ GBTI_HOST_DEVICE double gbti_significance_at(const gbti_metric *metric, const ui
  *   1. Within each query, sort the rows by gbti_descending_key of their input, ties in order.
  *   2. Take exact sums of gbti_query_terms over the queries. */
 
-#define GBTI_USUAL_TOP 32
+#define GBTI_DEFAULT_TOP_K 32
 #define GBTI_MOST_RELEVANCE 31
 
 GBTI_HOST_DEVICE double gbti_relevance_gain(const gbti_objective_config *config, float label) {
@@ -2561,23 +2572,23 @@ GBTI_HOST_DEVICE double gbti_dcg(const gbti_objective_config *config, const gbti
     return total;
 }
 
-GBTI_HOST_DEVICE double gbti_count_hits(const gbti_meta_info *info, const uint32_t *rows,
-                                        size_t count) {
-    double hits = 0;
+GBTI_HOST_DEVICE double gbti_count_relevant(const gbti_meta_info *info, const uint32_t *rows,
+                                            size_t count) {
+    double relevant = 0;
     for (size_t rank = 0; rank < count; rank++) {
-        hits += info->labels[rows[rank]];
+        relevant += info->labels[rows[rank]];
     }
-    return hits;
+    return relevant;
 }
 
-GBTI_HOST_DEVICE double gbti_precisions_at_hits(const gbti_meta_info *info, const uint32_t *rows,
-                                                size_t count) {
-    double hits = 0;
+GBTI_HOST_DEVICE double gbti_sum_of_precisions(const gbti_meta_info *info, const uint32_t *rows,
+                                               size_t count) {
+    double relevant = 0;
     double total = 0;
     for (uint32_t rank = 0; rank < count; rank++) {
         if (info->labels[rows[rank]] > 0) {
-            hits += 1;
-            total += hits / (rank + 1);
+            relevant += 1;
+            total += relevant / (rank + 1);
         }
     }
     return total;
@@ -2624,8 +2635,8 @@ GBTI_HOST_DEVICE uint64_t gbti_counted_before(const uint32_t *tree, size_t rank)
 
 /* The share of all pairs in which the row that is earlier in `by_label` scores higher; a tie counts
  * half. As in XGBoost, rows of equal label make a pair too. */
-GBTI_HOST_DEVICE double gbti_share_in_order(const gbti_ranked_query *query,
-                                            const uint32_t *by_label) {
+GBTI_HOST_DEVICE double gbti_fraction_in_order(const gbti_ranked_query *query,
+                                               const uint32_t *by_label) {
     size_t count = query->count;
     uint64_t halves = 0;
     for (size_t i = 0; i < count; i++) {
@@ -2648,22 +2659,23 @@ GBTI_HOST_DEVICE double gbti_query_aucpr(const gbti_metric *metric,
     const uint32_t *ranked = query->rows;
     const float *inputs = query->inputs;
     size_t count = query->count;
-    double units = gbti_units_for_total(gbti_mul(gbti_row_weight(info, ranked[0]), (double)count));
+    double scale = gbti_units_for_total(gbti_mul(gbti_row_weight(info, ranked[0]), (double)count));
     double area = 0;
     gbti_tally before = {0, 0};
     gbti_tally after = before;
     for (size_t i = 0; i < count; i++) {
-        after = gbti_tally_add(after, gbti_row_tally(config, info, ranked[i], 0, units));
+        after = gbti_tally_add(after, gbti_row_tally(config, info, ranked[i], 0, scale));
         if (i + 1 == count || inputs[ranked[i + 1]] != inputs[ranked[i]]) {
             area += gbti_step_area(metric, before, after);
             before = after;
         }
     }
-    return gbti_share_under_curve(metric, area, after);
+    return gbti_normalised_area(metric, area, after);
 }
 
 /* The score as a share of the best that the query allows. */
-GBTI_HOST_DEVICE double gbti_share_of_best(const gbti_metric *metric, double score, double best) {
+GBTI_HOST_DEVICE double gbti_fraction_of_ideal(const gbti_metric *metric, double score,
+                                               double best) {
     return best > 0 ? score / best : !metric->empty_is_zero;
 }
 
@@ -2676,15 +2688,15 @@ GBTI_HOST_DEVICE double gbti_query_score(const gbti_metric *metric,
     size_t top = gbti_min(query->count, metric->top);
     switch (metric->kind) {
     case GBTI_NDCG:
-        return gbti_share_of_best(metric, gbti_dcg(config, info, ranked, top),
-                                  gbti_dcg(config, info, ideal, top));
+        return gbti_fraction_of_ideal(metric, gbti_dcg(config, info, ranked, top),
+                                      gbti_dcg(config, info, ideal, top));
     case GBTI_MAP:
-        return gbti_share_of_best(metric, gbti_precisions_at_hits(info, ranked, top),
-                                  gbti_count_hits(info, ideal, top));
+        return gbti_fraction_of_ideal(metric, gbti_sum_of_precisions(info, ranked, top),
+                                      gbti_count_relevant(info, ideal, top));
     case GBTI_PRECISION:
-        return gbti_count_hits(info, ranked, top) / (double)top;
+        return gbti_count_relevant(info, ranked, top) / (double)top;
     case GBTI_AUC:
-        return gbti_share_in_order(query, ideal);
+        return gbti_fraction_in_order(query, ideal);
     default:
         return gbti_query_aucpr(metric, config, info, query);
     }
@@ -2722,9 +2734,10 @@ GBTI_HOST_DEVICE gbti_terms gbti_query_terms(const gbti_metric *metric,
  * With position bias, also add each tracked row's gbti_pull_cost to the exact sums of its position,
  * and call gbti_update_position_bias after the last query. */
 
-#define GBTI_MARGIN_GAP_FLOOR 0.01
+#define GBTI_MARGIN_DIFFERENCE_OFFSET 0.01
 #define GBTI_LEAST_BIAS_RATIO 0x1p-7
-#define GBTI_LEAST_UPSET 1e-13 /* so that a pair's cost stays under 32 times its stake */
+#define GBTI_MIN_INVERSION_PROBABILITY                                                             \
+    1e-13 /* so that a pair's cost stays under 32 times its stake */
 #define GBTI_RECIPROCAL_UNITS 0x1p56
 
 /* How likely a row is to be chosen, and to be passed over, for its position in its query alone. */
@@ -2737,8 +2750,8 @@ typedef struct gbti_position_bias {
 
 /* How many of the top ranks are paired with all below them, or how many partners each row draws. */
 GBTI_HOST_DEVICE uint32_t gbti_pairs_per_sample(const gbti_objective_config *config) {
-    uint32_t usual = config->pair_method == GBTI_PAIRS_TOPK ? GBTI_USUAL_TOP : 1;
-    return config->pairs_per_sample > 0 ? config->pairs_per_sample : usual;
+    uint32_t default_count = config->pair_method == GBTI_PAIRS_TOPK ? GBTI_DEFAULT_TOP_K : 1;
+    return config->pairs_per_sample > 0 ? config->pairs_per_sample : default_count;
 }
 
 /* For truth in the host's memory. */
@@ -2753,7 +2766,7 @@ static inline size_t gbti_longest_query(const gbti_meta_info *info) {
 static inline size_t gbti_bias_positions(const gbti_objective_config *config,
                                          size_t longest_query) {
     size_t tracked =
-        config->pair_method == GBTI_PAIRS_TOPK ? gbti_pairs_per_sample(config) : GBTI_USUAL_TOP;
+        config->pair_method == GBTI_PAIRS_TOPK ? gbti_pairs_per_sample(config) : GBTI_DEFAULT_TOP_K;
     return config->unbiased ? gbti_min(tracked, longest_query) : 0;
 }
 
@@ -2801,9 +2814,9 @@ typedef struct gbti_query {
     const gbti_contender *ranked; /* by rank */
     const uint32_t *ranks;        /* by position */
     uint32_t first, count;        /* of its rows; a row's position is its number less `first` */
-    double worth;                 /* what turns a change in its DCG or precisions into a share */
+    double inverse_ideal;         /* what turns a change in its DCG or precisions into a share */
     double units;                 /* in a pull of 1 */
-    bool divides_by_gap;
+    bool normalises_by_score;
     bool diverged; /* a margin is not finite, so that no pull would be a whole number */
 } gbti_query;
 
@@ -2819,7 +2832,7 @@ GBTI_HOST_DEVICE gbti_query gbti_open_query(const gbti_objective_config *config,
                       : ranked[count - 1].hits;
     /* No pair's pull or cost passes this, so no sum can overflow. */
     double largest = (config->unbiased ? 1 / (GBTI_LEAST_BIAS_RATIO * GBTI_LEAST_BIAS_RATIO) : 1) /
-                     GBTI_MARGIN_GAP_FLOOR;
+                     GBTI_MARGIN_DIFFERENCE_OFFSET;
     double pairs = gbti_mul(count, topk ? (double)top : gbti_pairs_per_sample(config));
     /* Infinities and NaNs sort to the ends. */
     float highest = ranked[0].margin;
@@ -2838,13 +2851,14 @@ GBTI_HOST_DEVICE gbti_query gbti_open_query(const gbti_objective_config *config,
 typedef struct gbti_partners {
     uint32_t count;
     /* If they are drawn: how many rows have a larger label, how many the same, and the stream. */
-    uint32_t better, alike;
-    uint64_t stream;
+    uint32_t better, same_label;
+    uint64_t rng_key;
 } gbti_partners;
 
 /* How many of the query's labels are above `label`, or at least it. */
-GBTI_HOST_DEVICE uint32_t gbti_count_better(const gbti_meta_info *info, const gbti_query *query,
-                                            float label, bool or_equal) {
+GBTI_HOST_DEVICE uint32_t gbti_count_higher_labels(const gbti_meta_info *info,
+                                                   const gbti_query *query, float label,
+                                                   bool or_equal) {
     uint32_t low = 0;
     for (uint32_t high = query->count; low < high;) {
         uint32_t middle = low + (high - low) / 2;
@@ -2858,38 +2872,38 @@ GBTI_HOST_DEVICE uint32_t gbti_count_better(const gbti_meta_info *info, const gb
     return low;
 }
 
-/* `stream` is the round's for GBTI_DRAW_PAIRS. */
+/* `rng_key` is the round's for GBTI_DRAW_PAIRS. */
 GBTI_HOST_DEVICE gbti_partners gbti_partners_of(const gbti_objective_config *config,
                                                 const gbti_meta_info *info, const gbti_query *query,
-                                                uint32_t rank, uint64_t stream) {
-    gbti_partners partners = {query->diverged ? 0 : gbti_pairs_per_sample(config), 0, 0, 0};
+                                                uint32_t rank, uint64_t rng_key) {
+    gbti_partners sampler = {query->diverged ? 0 : gbti_pairs_per_sample(config), 0, 0, 0};
     if (config->pair_method == GBTI_PAIRS_TOPK) {
-        partners.count = (uint32_t)gbti_min(partners.count, rank);
-        return partners;
+        sampler.count = (uint32_t)gbti_min(sampler.count, rank);
+        return sampler;
     }
     uint32_t row = query->ranked[rank].row;
-    partners.better = gbti_count_better(info, query, info->labels[row], false);
-    partners.alike = gbti_count_better(info, query, info->labels[row], true) - partners.better;
-    partners.count = partners.alike < query->count ? partners.count : 0;
-    partners.stream = gbti_draw(stream, row);
-    return partners;
+    sampler.better = gbti_count_higher_labels(info, query, info->labels[row], false);
+    sampler.same_label =
+        gbti_count_higher_labels(info, query, info->labels[row], true) - sampler.better;
+    sampler.count = sampler.same_label < query->count ? sampler.count : 0;
+    sampler.rng_key = gbti_draw(rng_key, row);
+    return sampler;
 }
 
 /* The rank of partner `i`. */
 GBTI_HOST_DEVICE uint32_t gbti_partner(const gbti_meta_info *info, const gbti_query *query,
-                                       const gbti_partners *partners, uint32_t i) {
-    if (partners->alike == 0) {
+                                       const gbti_partners *sampler, uint32_t i) {
+    if (sampler->same_label == 0) {
         return i;
     }
-    uint32_t place = gbti_draw_below(partners->stream, i, query->count - partners->alike);
-    place += place < partners->better ? 0 : partners->alike;
-    return query->ranks[info->by_label[query->first + place] - query->first];
+    uint32_t index = gbti_draw_below(sampler->rng_key, i, query->count - sampler->same_label);
+    index += index < sampler->better ? 0 : sampler->same_label;
+    return query->ranks[info->by_label[query->first + index] - query->first];
 }
 
 /* How much the precisions at the hits add up to more when the one relevant row of two has the
  * earlier rank than when it has the later. */
-GBTI_HOST_DEVICE double gbti_precision_at_stake(const gbti_query *query, uint32_t earlier,
-                                                uint32_t later) {
+GBTI_HOST_DEVICE double gbti_map_delta(const gbti_query *query, uint32_t earlier, uint32_t later) {
     const gbti_contender *ranked = query->ranked;
     double if_earlier = (ranked[earlier].hits + (ranked[earlier].gain == 0)) / (earlier + 1.0);
     double if_later = ranked[later].hits / (later + 1.0);
@@ -2898,26 +2912,26 @@ GBTI_HOST_DEVICE double gbti_precision_at_stake(const gbti_query *query, uint32_
 }
 
 /* What swapping two ranks would do to the query's score. */
-GBTI_HOST_DEVICE double gbti_at_stake(const gbti_objective_config *config, const gbti_query *query,
-                                      uint32_t a, uint32_t b) {
+GBTI_HOST_DEVICE double gbti_swap_delta(const gbti_objective_config *config,
+                                        const gbti_query *query, uint32_t a, uint32_t b) {
     const gbti_contender *ranked = query->ranked;
-    double stake = 1;
+    double delta = 1;
     if (config->kind == GBTI_RANK_NDCG) {
         double gains = (double)ranked[a].gain - ranked[b].gain;
-        stake = gbti_mul(gbti_mul(gains, ranked[a].discount - ranked[b].discount), query->worth);
+        delta = gbti_mul(gbti_mul(gains, ranked[a].discount - ranked[b].discount),
+                         query->inverse_ideal);
     } else if (config->kind == GBTI_RANK_MAP) {
-        stake =
-            gbti_mul(gbti_precision_at_stake(query, a < b ? a : b, a < b ? b : a), query->worth);
+        delta = gbti_mul(gbti_map_delta(query, a < b ? a : b, a < b ? b : a), query->inverse_ideal);
     }
-    if (query->divides_by_gap) {
-        stake /= fabs((double)ranked[a].margin - ranked[b].margin) + GBTI_MARGIN_GAP_FLOOR;
+    if (query->normalises_by_score) {
+        delta /= fabs((double)ranked[a].margin - ranked[b].margin) + GBTI_MARGIN_DIFFERENCE_OFFSET;
     }
-    return fabs(stake);
+    return fabs(delta);
 }
 
 /* The chance, by their margins, that `worse` comes before `better`. */
-GBTI_HOST_DEVICE double gbti_chance_of_upset(const gbti_contender *better,
-                                             const gbti_contender *worse) {
+GBTI_HOST_DEVICE double gbti_inversion_probability(const gbti_contender *better,
+                                                   const gbti_contender *worse) {
     double odds = better->odds + worse->odds;
     if (odds < 1e-200) {
         return 1 / (1 + gbti_exp((double)better->margin - worse->margin));
@@ -2939,46 +2953,47 @@ typedef struct gbti_pulls {
     int64_t g, h, chosen_cost, passed_cost;
 } gbti_pulls;
 
-GBTI_HOST_DEVICE int64_t gbti_round_units(double units) {
+GBTI_HOST_DEVICE int64_t gbti_round_to_int64(double units) {
     return (int64_t)(units + 0.5);
 }
 
 /* Notes the pair's costs, and returns what its positions divide its pull by. */
-GBTI_HOST_DEVICE double gbti_debias_pull(gbti_position_bias bias, const gbti_query *query,
-                                         double stake, double upset, gbti_pull *pull) {
-    size_t better = query->ranked[pull->better].row - query->first;
-    size_t worse = query->ranked[pull->worse].row - query->first;
+GBTI_HOST_DEVICE double gbti_debias_pair(gbti_position_bias bias, const gbti_query *query,
+                                         double delta, double inversion, gbti_pull *pair) {
+    size_t better = query->ranked[pair->better].row - query->first;
+    size_t worse = query->ranked[pair->worse].row - query->first;
     if (better >= bias.positions || worse >= bias.positions) {
         return 1;
     }
-    double chosen = bias.ratios[2 * better];
-    double passed = bias.ratios[2 * worse + 1];
-    double cost = gbti_mul(-stake, gbti_log(gbti_at_least(upset, GBTI_LEAST_UPSET)));
-    pull->chosen_cost = passed > 0 ? gbti_round_units(cost / passed) : 0;
-    pull->passed_cost = chosen > 0 ? gbti_round_units(cost / chosen) : 0;
-    return chosen > 0 && passed > 0 ? gbti_mul(chosen, passed) : 1;
+    double clicked = bias.ratios[2 * better];
+    double unclicked = bias.ratios[2 * worse + 1];
+    double cost =
+        gbti_mul(-delta, gbti_log(gbti_at_least(inversion, GBTI_MIN_INVERSION_PROBABILITY)));
+    pair->chosen_cost = unclicked > 0 ? gbti_round_to_int64(cost / unclicked) : 0;
+    pair->passed_cost = clicked > 0 ? gbti_round_to_int64(cost / clicked) : 0;
+    return clicked > 0 && unclicked > 0 ? gbti_mul(clicked, unclicked) : 1;
 }
 
 /* Returns false if the two ranks have the same label, and so make no pair. */
 GBTI_HOST_DEVICE bool gbti_pull_between(const gbti_objective_config *config,
                                         gbti_position_bias bias, const gbti_query *query,
-                                        uint32_t a, uint32_t b, gbti_pull *pull) {
+                                        uint32_t a, uint32_t b, gbti_pull *pair) {
     const gbti_contender *ranked = query->ranked;
     if (ranked[a].gain == ranked[b].gain) {
         return false;
     }
-    pull->better = ranked[a].gain > ranked[b].gain ? a : b;
-    pull->worse = a ^ b ^ pull->better;
-    pull->chosen_cost = 0;
-    pull->passed_cost = 0;
-    double stake = gbti_mul(gbti_at_stake(config, query, a, b), query->units);
-    double upset = gbti_chance_of_upset(&ranked[pull->better], &ranked[pull->worse]);
+    pair->better = ranked[a].gain > ranked[b].gain ? a : b;
+    pair->worse = a ^ b ^ pair->better;
+    pair->chosen_cost = 0;
+    pair->passed_cost = 0;
+    double delta = gbti_mul(gbti_swap_delta(config, query, a, b), query->units);
+    double inversion = gbti_inversion_probability(&ranked[pair->better], &ranked[pair->worse]);
     if (bias.positions > 0) {
-        stake /= gbti_debias_pull(bias, query, stake, upset, pull);
+        delta /= gbti_debias_pair(bias, query, delta, inversion, pair);
     }
-    double lambda = gbti_mul(stake, upset);
-    pull->lambda = gbti_round_units(lambda);
-    pull->h = gbti_round_units(gbti_mul(gbti_mul(2, lambda), 1 - upset));
+    double lambda = gbti_mul(delta, inversion);
+    pair->lambda = gbti_round_to_int64(lambda);
+    pair->h = gbti_round_to_int64(gbti_mul(gbti_mul(2, lambda), 1 - inversion));
     return true;
 }
 
@@ -3007,8 +3022,8 @@ GBTI_HOST_DEVICE double gbti_pull_scale(const gbti_objective_config *config,
 }
 
 /* `scale` is the query's gbti_pull_scale. */
-GBTI_HOST_DEVICE gbti_gradient_pair gbti_pulled_gradient(gbti_pulls pulls, double scale) {
-    return gbti_gradient_of(gbti_mul((double)pulls.g, scale), gbti_mul((double)pulls.h, scale));
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_pulled_gradient(gbti_pulls sums, double scale) {
+    return gbti_gradient_of(gbti_mul((double)sums.g, scale), gbti_mul((double)sums.h, scale));
 }
 #endif /* GBT_VIEW_ONLY */
 #ifndef GBT_VIEW_ONLY
@@ -3369,8 +3384,8 @@ GBTI_HOST_DEVICE uint32_t gbti_share_of_bins(uint32_t bins, uint64_t part, uint6
 GBTI_HOST_DEVICE uint32_t gbti_quantile_cuts(const gbti_sample *sample, uint32_t bins,
                                              float *cuts) {
     gbti_common_values left = gbti_find_common_values(sample, bins);
-    uint32_t assured = 2 * left.ranges <= bins - left.count;
-    uint32_t spare = bins - left.count - assured * left.ranges;
+    uint32_t guaranteed = 2 * left.ranges <= bins - left.count;
+    uint32_t spare = bins - left.count - guaranteed * left.ranges;
     gbti_cut_list list = {cuts, 0};
     for (uint32_t start = 0; start < sample->count;) {
         gbti_sample_span run = {sample->count, sample->count};
@@ -3381,7 +3396,7 @@ GBTI_HOST_DEVICE uint32_t gbti_quantile_cuts(const gbti_sample *sample, uint32_t
             gbti_sample_span range = {start, run.start};
             uint64_t weight = gbti_span_weight(sample, range);
             uint32_t share = gbti_share_of_bins(spare, weight, left.range_weight);
-            spare -= gbti_cut_range(sample, range, assured + share, &list) - assured;
+            spare -= gbti_cut_range(sample, range, guaranteed + share, &list) - guaranteed;
             left.range_weight -= weight;
         }
         if (run.start < run.end) {
@@ -3490,7 +3505,7 @@ GBTI_HOST_DEVICE bool gbti_weighted_row_in_sample(const gbti_sample_weighting *w
 /* What a row counts for in the sample, at least 1: less where its like are sampled more densely. */
 GBTI_HOST_DEVICE uint64_t gbti_sampled_weight(const gbti_sample_weighting *weighting,
                                               uint32_t shift, float weight) {
-    uint64_t units = (uint64_t)gbti_to_units(weight, weighting->scale);
+    uint64_t units = (uint64_t)gbti_quantise_value(weight, weighting->scale);
     units >>= shift - gbti_row_shift(weighting, shift, weight);
     return units > 0 ? units : 1;
 }
@@ -4254,12 +4269,12 @@ typedef struct gbti_tree_params {
 } gbti_tree_params;
 
 /* The range that monotone constraints leave to a node's weight. */
-typedef struct gbti_bounds {
+typedef struct gbti_weight_bounds {
     float lower, upper;
-} gbti_bounds;
+} gbti_weight_bounds;
 
-GBTI_HOST_DEVICE gbti_bounds gbti_no_bounds(void) {
-    gbti_bounds bounds = {-FLT_MAX, FLT_MAX};
+GBTI_HOST_DEVICE gbti_weight_bounds gbti_no_bounds(void) {
+    gbti_weight_bounds bounds = {-FLT_MAX, FLT_MAX};
     return bounds;
 }
 
@@ -4273,8 +4288,8 @@ GBTI_HOST_DEVICE gbti_totals gbti_totals_of(gbti_gradient_sum sum, gbti_scales s
     return totals;
 }
 
-GBTI_HOST_DEVICE float gbti_weight(const gbti_tree_params *params, gbti_totals sum,
-                                   gbti_bounds bounds) {
+GBTI_HOST_DEVICE float gbti_leaf_weight(const gbti_tree_params *params, gbti_totals sum,
+                                        gbti_weight_bounds bounds) {
     double weight = 0;
     double excess = fabs(sum.g) - params->alpha;
     if (sum.h > 0 && excess > 0) {
@@ -4300,7 +4315,7 @@ GBTI_HOST_DEVICE float gbti_score(const gbti_tree_params *params, gbti_totals su
 /* A node as its split search sees it. */
 typedef struct gbti_search_node {
     gbti_gradient_sum sum;
-    gbti_bounds bounds; /* for its children */
+    gbti_weight_bounds bounds; /* for its children */
     float weight;
     float score;
 } gbti_search_node;
@@ -4308,15 +4323,15 @@ typedef struct gbti_search_node {
 /* As in XGBoost, a node's own weight and score keep to the bounds of its parent. */
 GBTI_HOST_DEVICE gbti_search_node gbti_search_node_of(const gbti_tree_params *params,
                                                       gbti_scales scales, gbti_gradient_sum sum,
-                                                      gbti_bounds parent_bounds) {
+                                                      gbti_weight_bounds parent_bounds) {
     gbti_totals totals = gbti_totals_of(sum, scales);
-    float weight = gbti_weight(params, totals, parent_bounds);
+    float weight = gbti_leaf_weight(params, totals, parent_bounds);
     gbti_search_node node = {sum, parent_bounds, weight, gbti_score(params, totals, weight)};
     return node;
 }
 
 /* Here and below, `monotone` is the direction, -1, 0 or 1, of the feature that is split on. */
-GBTI_HOST_DEVICE bool gbti_breaks_order(int monotone, float left_weight, float right_weight) {
+GBTI_HOST_DEVICE bool gbti_violates_monotone(int monotone, float left_weight, float right_weight) {
     return monotone > 0 ? left_weight > right_weight : monotone < 0 && left_weight < right_weight;
 }
 
@@ -4347,9 +4362,9 @@ GBTI_HOST_DEVICE float gbti_split_gain(const gbti_tree_params *params, gbti_scal
     if (lighter <= 0 || lighter < params->min_child_weight) {
         return 0;
     }
-    float left_weight = gbti_weight(params, left, node->bounds);
-    float right_weight = gbti_weight(params, right, node->bounds);
-    if (gbti_breaks_order(monotone, left_weight, right_weight)) {
+    float left_weight = gbti_leaf_weight(params, left, node->bounds);
+    float right_weight = gbti_leaf_weight(params, right, node->bounds);
+    if (gbti_violates_monotone(monotone, left_weight, right_weight)) {
         return 0;
     }
     float scores = gbti_score(params, left, left_weight) + gbti_score(params, right, right_weight);
@@ -4396,7 +4411,7 @@ GBTI_HOST_DEVICE uint32_t gbti_partition_steps(const gbti_tree_params *params, u
 /* Orders categories by their weight and then by their code, which is the key's low half. */
 GBTI_HOST_DEVICE uint64_t gbti_category_key(const gbti_tree_params *params, gbti_scales scales,
                                             gbti_gradient_sum sum, uint32_t code) {
-    float weight = gbti_weight(params, gbti_totals_of(sum, scales), gbti_no_bounds());
+    float weight = gbti_leaf_weight(params, gbti_totals_of(sum, scales), gbti_no_bounds());
     return (uint64_t)gbti_sort_key(weight) << 32 | code;
 }
 
@@ -4441,13 +4456,13 @@ GBTI_HOST_DEVICE gbti_child_weights gbti_pooled_weights(const gbti_tree_params *
                                                         const gbti_search_node *node,
                                                         gbti_totals left, gbti_totals right,
                                                         int monotone) {
-    gbti_child_weights weights = {gbti_weight(params, left, node->bounds),
-                                  gbti_weight(params, right, node->bounds)};
-    if (gbti_breaks_order(monotone, weights.left, weights.right)) {
+    gbti_child_weights weights = {gbti_leaf_weight(params, left, node->bounds),
+                                  gbti_leaf_weight(params, right, node->bounds)};
+    if (gbti_violates_monotone(monotone, weights.left, weights.right)) {
         /* Two leaves pay lambda and alpha twice, as does one with half the sums. */
         gbti_totals whole = gbti_totals_of(node->sum, scales);
         gbti_totals half = {gbti_mul(whole.g, 0.5), gbti_mul(whole.h, 0.5)};
-        weights.left = gbti_weight(params, half, node->bounds);
+        weights.left = gbti_leaf_weight(params, half, node->bounds);
         weights.right = weights.left;
     }
     return weights;
@@ -4506,8 +4521,9 @@ GBTI_HOST_DEVICE void gbti_make_pooled_children(const gbti_tree_params *params, 
 GBTI_HOST_DEVICE double gbti_category_term(const gbti_tree_params *params, gbti_scales scales,
                                            gbti_gradient_sum node_sum,
                                            gbti_gradient_sum category_sum) {
-    return gbti_mul(gbti_weight(params, gbti_totals_of(node_sum, scales), gbti_no_bounds()),
-                    gbti_weight(params, gbti_totals_of(category_sum, scales), gbti_no_bounds()));
+    return gbti_mul(
+        gbti_leaf_weight(params, gbti_totals_of(node_sum, scales), gbti_no_bounds()),
+        gbti_leaf_weight(params, gbti_totals_of(category_sum, scales), gbti_no_bounds()));
 }
 
 /* In place of gbti_category_key. */
@@ -4544,16 +4560,16 @@ GBTI_HOST_DEVICE float gbti_gradient_size(const gbti_gradient_pair *gradients, u
 /* The threshold comes from a count of the sizes in buckets, which no order can change. The buckets'
  * width moves the number of rows kept by well under a percent, and brings no bias. */
 #define GBTI_SIZE_BUCKETS 2048
-#define GBTI_SIZE_BUCKET_SHIFT 20
+#define GBTI_NORM_BUCKET_SHIFT 20
 
-GBTI_HOST_DEVICE uint32_t gbti_size_bucket(float size) {
-    return (gbti_float_bits(size) & ~GBTI_SIGN_BIT) >> GBTI_SIZE_BUCKET_SHIFT;
+GBTI_HOST_DEVICE uint32_t gbti_size_bucket(float norm) {
+    return (gbti_float_bits(norm) & ~GBTI_SIGN_BIT) >> GBTI_NORM_BUCKET_SHIFT;
 }
 
 /* The threshold at which the probabilities add up to `share` of the rows; 0 if all may stay. */
 GBTI_HOST_DEVICE float gbti_size_threshold(const uint64_t *bucket_counts, uint64_t rows,
                                            float share) {
-    const uint32_t finite_buckets = GBTI_INFINITY_BITS >> GBTI_SIZE_BUCKET_SHIFT;
+    const uint32_t finite_buckets = GBTI_INFINITY_BITS >> GBTI_NORM_BUCKET_SHIFT;
     double wanted = gbti_mul((double)rows, share);
     uint64_t larger = rows - bucket_counts[0];
     double smaller_total = 0;
@@ -4562,29 +4578,29 @@ GBTI_HOST_DEVICE float gbti_size_threshold(const uint64_t *bucket_counts, uint64
         if (bucket_counts[bucket] == 0) {
             continue;
         }
-        float middle = gbti_float_from_bits((2 * bucket + 1) << (GBTI_SIZE_BUCKET_SHIFT - 1));
+        float middle = gbti_float_from_bits((2 * bucket + 1) << (GBTI_NORM_BUCKET_SHIFT - 1));
         smaller_total += gbti_mul((double)bucket_counts[bucket], middle);
         larger -= bucket_counts[bucket];
-        double places_left = wanted - (double)larger;
-        if (places_left > 0 && smaller_total >= gbti_mul(places_left, middle)) {
-            threshold = smaller_total / places_left;
+        double rows_left = wanted - (double)larger;
+        if (rows_left > 0 && smaller_total >= gbti_mul(rows_left, middle)) {
+            threshold = smaller_total / rows_left;
         }
     }
     return (float)threshold;
 }
 
-/* What a row's gradients are multiplied by, in floats; 0 if it is left out. `size` and `threshold`
+/* What a row's gradients are multiplied by, in floats; 0 if it is left out. `norm` and `threshold`
  * count only when sampling by gradient. */
-GBTI_HOST_DEVICE float gbti_row_factor(const gbti_row_sampling *sampling, uint64_t row, float size,
+GBTI_HOST_DEVICE float gbti_row_factor(const gbti_row_sampling *sampling, uint64_t row, float norm,
                                        float threshold) {
     float draw = gbti_draw_fraction(sampling->stream, row);
     if (!sampling->by_gradient) {
         return draw < sampling->share ? 1.0f : 0.0f;
     }
-    if (!(size < threshold)) {
+    if (!(norm < threshold)) {
         return 1;
     }
-    float probability = size / threshold;
+    float probability = norm / threshold;
     return probability > 0x1p-24f && draw < probability ? 1 / probability : 0;
 }
 
@@ -4599,8 +4615,8 @@ typedef struct gbti_feature_sampling {
 } gbti_feature_sampling;
 
 /* A node's draws follow from its path and not its number, so nodes may be grown in any order. */
-GBTI_HOST_DEVICE uint64_t gbti_child_rng_key(uint64_t parent_stream, bool right) {
-    return gbti_draw(~parent_stream, right);
+GBTI_HOST_DEVICE uint64_t gbti_child_rng_key(uint64_t parent_key, bool right) {
+    return gbti_draw(~parent_key, right);
 }
 
 /* No two features have the same key. With weights, the key is an exponential waiting time, which
@@ -4803,49 +4819,49 @@ static inline bool gbti_comm_reduce_unchecked(gbti_comm *comm, int64_t *values, 
 
 /* Spreads the error of the lowest rank that has one, a byte to a word, which needs no memory and no
  * common byte order. Halving the candidates finds that rank. */
-static inline void gbti_comm_spread_failure(gbti_comm *comm, const gbt_error *mine) {
+static inline void gbti_comm_broadcast_error(gbti_comm *comm, const gbt_error *own) {
     int first = 0;
     for (int end = comm->collective.size; end - first > 1;) {
         int middle = first + (end - first) / 2;
-        int64_t below = mine && comm->collective.rank < middle;
+        int64_t below = own && comm->collective.rank < middle;
         if (!gbti_comm_reduce_unchecked(comm, &below, 1)) {
             return;
         }
         *(below > 0 ? &end : &first) = middle;
     }
     gbt_error *first_error = &comm->first_error; /* all zero so far */
-    if (mine && comm->collective.rank == first) {
-        gbti_fail(first_error, mine->status, "rank %d: ", first);
-        gbti_append_message(first_error, mine->message);
+    if (own && comm->collective.rank == first) {
+        gbti_fail(first_error, own->status, "rank %d: ", first);
+        gbti_append_message(first_error, own->message);
     }
-    int64_t words[sizeof first_error->message];
-    words[0] = first_error->status;
-    for (size_t i = 1; i < GBTI_COUNT_OF(words); i++) {
-        words[i] = (unsigned char)first_error->message[i - 1];
+    int64_t values[sizeof first_error->message];
+    values[0] = first_error->status;
+    for (size_t i = 1; i < GBTI_COUNT_OF(values); i++) {
+        values[i] = (unsigned char)first_error->message[i - 1];
     }
-    if (gbti_comm_reduce_unchecked(comm, words, GBTI_COUNT_OF(words))) {
-        first_error->status = (gbt_status)words[0];
-        for (size_t i = 1; i < GBTI_COUNT_OF(words); i++) {
-            first_error->message[i - 1] = (char)words[i];
+    if (gbti_comm_reduce_unchecked(comm, values, GBTI_COUNT_OF(values))) {
+        first_error->status = (gbt_status)values[0];
+        for (size_t i = 1; i < GBTI_COUNT_OF(values); i++) {
+            first_error->message[i - 1] = (char)values[i];
         }
     }
 }
 
-#define GBTI_MOST_RANKS 65536
-#define GBTI_TOPIC_BITS 15
+#define GBTI_MAX_RANKS 65536
+#define GBTI_TAG_BITS 15
 
-/* `mine` is this rank's failure, or null. `topic` stands for what comes next, and must be the same
+/* `own` is this rank's failure, or null. `tag` stands for what comes next, and must be the same
  * on all ranks: it is so exactly when the square of its sum is `size` times the sum of its square.
  */
-static inline gbt_status gbti_comm_check(gbti_comm *comm, const gbt_error *mine, uint64_t topic,
+static inline gbt_status gbti_comm_check(gbti_comm *comm, const gbt_error *own, uint64_t tag,
                                          gbt_error *error) {
-    int64_t mark = (int64_t)(gbti_draw(topic, 0) >> (64 - GBTI_TOPIC_BITS));
-    int64_t tally[3] = {mine != NULL, mark, mark * mark};
+    int64_t hash = (int64_t)(gbti_draw(tag, 0) >> (64 - GBTI_TAG_BITS));
+    int64_t sums[3] = {own != NULL, hash, hash * hash};
     if (comm->first_error.status == GBT_OK &&
-        gbti_comm_reduce_unchecked(comm, tally, GBTI_COUNT_OF(tally))) {
-        if (tally[0] > 0) {
-            gbti_comm_spread_failure(comm, mine);
-        } else if (tally[1] * tally[1] != tally[2] * comm->collective.size) {
+        gbti_comm_reduce_unchecked(comm, sums, GBTI_COUNT_OF(sums))) {
+        if (sums[0] > 0) {
+            gbti_comm_broadcast_error(comm, own);
+        } else if (sums[1] * sums[1] != sums[2] * comm->collective.size) {
             comm->broken = true;
             gbti_fail(&comm->first_error, GBT_ERROR_ARGUMENT,
                       "the ranks are out of step; each must make the same calls");
@@ -4883,11 +4899,11 @@ static inline gbt_status gbti_allreduce_exact_sums(gbti_comm *comm, gbti_sum *su
 }
 
 /* The collective's all_to_all, which every rank must have. */
-static inline gbt_status gbti_alltoall(gbti_comm *comm, const void *mine, size_t size, void *all,
+static inline gbt_status gbti_alltoall(gbti_comm *comm, const void *own, size_t size, void *all,
                                        gbt_error *error) {
     GBTI_TRY(gbti_comm_check(comm, NULL, size + 1, error));
     gbti_comm_succeeded(comm, "all_to_all",
-                        comm->collective.all_to_all(comm->collective.user, mine, size, all));
+                        comm->collective.all_to_all(comm->collective.user, own, size, all));
     return gbti_comm_status(comm, error);
 }
 
@@ -4950,13 +4966,13 @@ static inline void gbti_free_gathered(gbti_heap *heap, gbti_gathered *all) {
 
 /* The collective gathers equal sizes, so each rank pads its bytes to the largest. The padding is
  * removed afterwards. */
-static inline gbt_status gbti_allgather_padded(gbti_comm *comm, gbti_heap *scratch,
-                                               const void *mine, size_t size, size_t padded_size,
+static inline gbt_status gbti_allgather_padded(gbti_comm *comm, gbti_heap *scratch, const void *own,
+                                               size_t size, size_t padded_size,
                                                const gbti_gathered *all, gbt_error *error) {
     char *padded = NULL;
     GBTI_TRY(GBTI_CALLOC(scratch, padded, padded_size, error));
     if (size > 0) {
-        memcpy(padded, mine, size);
+        memcpy(padded, own, size);
     }
     GBTI_TRY(gbti_comm_check(comm, NULL, ~(uint64_t)padded_size - 1, error));
     int code = comm->collective.all_gather(comm->collective.user, padded, padded_size, all->bytes);
@@ -4970,7 +4986,7 @@ static inline gbt_status gbti_allgather_padded(gbti_comm *comm, gbti_heap *scrat
 
 /* Gathers `size` bytes from each rank; the sizes may differ. The result is on `heap`, and
  * gbti_free_gathered frees it early. */
-static inline gbt_status gbti_allgatherv(gbti_comm *comm, gbti_heap *heap, const void *mine,
+static inline gbt_status gbti_allgatherv(gbti_comm *comm, gbti_heap *heap, const void *own,
                                          size_t size, gbti_gathered *all, gbt_error *error) {
     gbti_rank_offsets sizes;
     GBTI_TRY(gbti_comm_offsets(comm, heap, size, &sizes, error));
@@ -4979,13 +4995,12 @@ static inline gbt_status gbti_allgatherv(gbti_comm *comm, gbti_heap *heap, const
     GBTI_TRY(GBTI_CALLOC(heap, all->bytes, padded_total, error));
     if (!comm) {
         if (size > 0) {
-            memcpy(all->bytes, mine, size);
+            memcpy(all->bytes, own, size);
         }
         return GBT_OK;
     }
     gbti_heap scratch = gbti_heap_within(heap);
-    gbt_status status =
-        gbti_allgather_padded(comm, &scratch, mine, size, sizes.largest, all, error);
+    gbt_status status = gbti_allgather_padded(comm, &scratch, own, size, sizes.largest, all, error);
     gbti_heap_destroy(&scratch);
     return status;
 }
@@ -4999,7 +5014,7 @@ static inline gbt_status gbti_comm_join(const gbt_collective *collective, gbti_c
         return GBT_OK;
     }
     if (collective->rank < 0 || collective->rank >= collective->size ||
-        collective->size > GBTI_MOST_RANKS) {
+        collective->size > GBTI_MAX_RANKS) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "a collective cannot have rank %d of %d",
                          collective->rank, collective->size);
     }

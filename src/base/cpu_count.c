@@ -8,12 +8,12 @@
 #define GBTI_READS_CGROUPS
 #include <stdio.h>
 
-#define GBTI_LONGEST_CGROUP_PATH 1024
+#define GBTI_MAX_CGROUP_PATH 1024
 
 /* Reads the whole numbers that a file starts with. Those that it lacks stay as they are. */
 static inline void gbti_read_cgroup_file(const char *folder, const char *name, long long *numbers,
                                          size_t count) {
-    char text[GBTI_LONGEST_CGROUP_PATH + 32];
+    char text[GBTI_MAX_CGROUP_PATH + 32];
     FILE *file = snprintf(text, sizeof text, "%s/%s", folder, name) > 0 ? fopen(text, "r") : NULL;
     if (!file) {
         return;
@@ -42,7 +42,7 @@ static inline size_t gbti_cgroup_quota(const char *folder, bool version_1) {
 
 /* The tightest quota of a group and its ancestors. A container may see only the top of its path. */
 static inline size_t gbti_cgroup_branch_quota(const char *root, const char *group, bool version_1) {
-    char folder[GBTI_LONGEST_CGROUP_PATH];
+    char folder[GBTI_MAX_CGROUP_PATH];
     int top = snprintf(folder, sizeof folder, "%s/sys/fs/cgroup%s", root, version_1 ? "/cpu" : "");
     if (top < 0 || (size_t)top + strlen(group) >= sizeof folder) {
         return SIZE_MAX;
@@ -67,7 +67,7 @@ static inline bool gbti_lists_cpu_controller(const char *list) {
 
 /* The processors that this process's quotas allow, or SIZE_MAX. `root` stands before all paths. */
 static inline size_t gbti_cgroup_processors(const char *root) {
-    char line[GBTI_LONGEST_CGROUP_PATH];
+    char line[GBTI_MAX_CGROUP_PATH];
     FILE *file =
         snprintf(line, sizeof line, "%s/proc/self/cgroup", root) > 0 ? fopen(line, "r") : NULL;
     size_t processors = SIZE_MAX;

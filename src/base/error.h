@@ -18,28 +18,28 @@ typedef struct gbti_line {
     char *last; /* kept for the terminator */
 } gbti_line;
 
-static inline void gbti_line_put(gbti_line *line, char c) {
-    if (line->next < line->last) {
-        *line->next++ = c;
+static inline void gbti_line_put(gbti_line *builder, char c) {
+    if (builder->next < builder->last) {
+        *builder->next++ = c;
     }
 }
 
 /* Control codes become '?', so that a hostile name cannot break the line or drive a terminal. */
-static inline void gbti_line_put_text(gbti_line *line, const char *text, size_t most) {
-    for (size_t i = 0; i < most && text[i]; i++) {
-        bool control = (unsigned char)text[i] < 0x20 || text[i] == 0x7f;
-        gbti_line_put(line, (char)(control ? '?' : text[i]));
+static inline void gbti_line_put_text(gbti_line *builder, const char *string, size_t max_length) {
+    for (size_t i = 0; i < max_length && string[i]; i++) {
+        bool control = (unsigned char)string[i] < 0x20 || string[i] == 0x7f;
+        gbti_line_put(builder, (char)(control ? '?' : string[i]));
     }
 }
 
 /* The smallest build shows only sizes, and spares a 32-bit processor the code for long division. */
 #ifdef GBT_VIEW_ONLY
-typedef size_t gbti_shown_number;
+typedef size_t gbti_formatted_integer;
 #else
-typedef unsigned long long gbti_shown_number;
+typedef unsigned long long gbti_formatted_integer;
 #endif
 
-static inline void gbti_line_put_unsigned(gbti_line *line, gbti_shown_number value) {
+static inline void gbti_builder_put_unsigned(gbti_line *builder, gbti_formatted_integer value) {
     char digits[20];
     size_t count = 0;
     do {
@@ -47,20 +47,20 @@ static inline void gbti_line_put_unsigned(gbti_line *line, gbti_shown_number val
         value /= 10;
     } while (value > 0);
     while (count > 0) {
-        gbti_line_put(line, digits[--count]);
+        gbti_line_put(builder, digits[--count]);
     }
 }
 
-static inline void gbti_line_put_signed(gbti_line *line, long long value) {
+static inline void gbti_line_put_signed(gbti_line *builder, long long value) {
     if (value < 0) {
-        gbti_line_put(line, '-');
+        gbti_line_put(builder, '-');
     }
-    gbti_shown_number bits = (gbti_shown_number)value;
-    gbti_line_put_unsigned(line, value < 0 ? 0 - bits : bits);
+    gbti_formatted_integer bits = (gbti_formatted_integer)value;
+    gbti_builder_put_unsigned(builder, value < 0 ? 0 - bits : bits);
 }
 
 /* Seven significant digits of a positive number, which suit a message but not a file. */
-static inline void gbti_line_put_magnitude(gbti_line *line, double value) {
+static inline void gbti_builder_put_magnitude(gbti_line *builder, double value) {
     int exponent = 6;
     for (; value >= 9999999.5; exponent++) {
         value /= 10;
@@ -72,82 +72,83 @@ static inline void gbti_line_put_magnitude(gbti_line *line, double value) {
     bool plain = exponent >= -4 && exponent <= 6;
     int place = plain ? exponent : 0;
     if (place < 0) {
-        gbti_line_put_text(line, "0.000", (size_t)(1 - place));
+        gbti_line_put_text(builder, "0.000", (size_t)(1 - place));
     }
     for (unsigned long unit = 1000000; digits > 0 || place >= 0; unit /= 10, place--) {
-        gbti_line_put(line, (char)('0' + digits / unit));
+        gbti_line_put(builder, (char)('0' + digits / unit));
         digits %= unit;
         if (place == 0 && digits > 0) {
-            gbti_line_put(line, '.');
+            gbti_line_put(builder, '.');
         }
     }
     if (!plain) {
-        gbti_line_put(line, 'e');
-        gbti_line_put_signed(line, exponent);
+        gbti_line_put(builder, 'e');
+        gbti_line_put_signed(builder, exponent);
     }
 }
 
-static inline void gbti_line_put_real(gbti_line *line, double value) {
+static inline void gbti_builder_put_double(gbti_line *builder, double value) {
     if (value < 0) {
-        gbti_line_put(line, '-');
+        gbti_line_put(builder, '-');
         value = -value;
     }
     if (value > 0 && value <= DBL_MAX) {
-        gbti_line_put_magnitude(line, value);
+        gbti_builder_put_magnitude(builder, value);
     } else if (value == 0) {
-        gbti_line_put(line, '0');
+        gbti_line_put(builder, '0');
     } else {
-        gbti_line_put_text(line, value > 0 ? "inf" : "NaN", 3);
+        gbti_line_put_text(builder, value > 0 ? "inf" : "NaN", 3);
     }
 }
 
 /* Writes the conversion that `format` points to, after its '%', and returns what follows it. */
-static inline const char *gbti_line_convert(gbti_line *line, const char *format, va_list *values) {
+static inline const char *gbti_builder_convert(gbti_line *builder, const char *format,
+                                               va_list *values) {
     switch (format[0]) {
     case 's':
-        gbti_line_put_text(line, va_arg(*values, const char *), GBTI_LONGEST_QUOTE);
+        gbti_line_put_text(builder, va_arg(*values, const char *), GBTI_LONGEST_QUOTE);
         return format + 1;
     case 'u':
-        gbti_line_put_unsigned(line, va_arg(*values, unsigned));
+        gbti_builder_put_unsigned(builder, va_arg(*values, unsigned));
         return format + 1;
     case 'z':
-        gbti_line_put_unsigned(line, va_arg(*values, size_t));
+        gbti_builder_put_unsigned(builder, va_arg(*values, size_t));
         return format + 2;
 #ifndef GBT_VIEW_ONLY /* whose messages need none of these */
     case '.': {
         size_t length = (size_t)va_arg(*values, int);
         length = length < GBTI_LONGEST_QUOTE ? length : GBTI_LONGEST_QUOTE;
-        gbti_line_put_text(line, va_arg(*values, const char *), length);
+        gbti_line_put_text(builder, va_arg(*values, const char *), length);
         return format + 3;
     }
     case 'd':
-        gbti_line_put_signed(line, va_arg(*values, int));
+        gbti_line_put_signed(builder, va_arg(*values, int));
         return format + 1;
     case 'l':
-        gbti_line_put_signed(line, va_arg(*values, long long));
+        gbti_line_put_signed(builder, va_arg(*values, long long));
         return format + 3;
     case 'g':
-        gbti_line_put_real(line, va_arg(*values, double));
+        gbti_builder_put_double(builder, va_arg(*values, double));
         return format + 1;
 #endif
     default:
         GBT_ASSERT(format[0] == '%');
-        gbti_line_put(line, '%');
+        gbti_line_put(builder, '%');
         return format + 1;
     }
 }
 
 /* Knows %s, %.*s, %d, %u, %zu, %lld, %g and %%. Text that does not fit is dropped. */
 static inline void gbti_format_list(char *out, size_t size, const char *format, va_list *values) {
-    gbti_line line = {out, out + size - 1};
+    gbti_line builder = {out, out + size - 1};
     while (*format) {
         if (*format == '%') {
-            format = gbti_line_convert(&line, format + 1, values);
+            format = gbti_builder_convert(&builder, format + 1, values);
         } else {
-            gbti_line_put(&line, *format++);
+            gbti_line_put(&builder, *format++);
         }
     }
-    *line.next = '\0';
+    *builder.next = '\0';
 }
 
 GBTI_PRINTF_LIKE(3, 4)
@@ -173,12 +174,12 @@ static inline gbt_status gbti_fail(gbt_error *error, gbt_status status, const ch
 
 /* Adds another error's whole message, or as much as there is room for. */
 static inline void gbti_append_message(gbt_error *error, const char *message) {
-    gbti_line line = {error->message, error->message + sizeof error->message - 1};
-    while (*line.next) {
-        line.next++;
+    gbti_line builder = {error->message, error->message + sizeof error->message - 1};
+    while (*builder.next) {
+        builder.next++;
     }
-    gbti_line_put_text(&line, message, sizeof error->message);
-    *line.next = '\0';
+    gbti_line_put_text(&builder, message, sizeof error->message);
+    *builder.next = '\0';
 }
 
 /* Every public call that takes an error starts with this. */

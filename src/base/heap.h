@@ -15,11 +15,11 @@ typedef struct gbti_block {
 /* Aligning leaves spare bytes after a block's memory, where ASan would not see a stray access. */
 #ifdef GBTI_FENCED_BLOCKS
 #include <sanitizer/asan_interface.h>
-#define GBTI_FENCE(start, size) ASAN_POISON_MEMORY_REGION(start, size)
-#define GBTI_UNFENCE(start, size) ASAN_UNPOISON_MEMORY_REGION(start, size)
+#define GBTI_POISON(start, size) ASAN_POISON_MEMORY_REGION(start, size)
+#define GBTI_UNPOISON(start, size) ASAN_UNPOISON_MEMORY_REGION(start, size)
 #else
-#define GBTI_FENCE(start, size) ((void)0)
-#define GBTI_UNFENCE(start, size) ((void)0)
+#define GBTI_POISON(start, size) ((void)0)
+#define GBTI_UNPOISON(start, size) ((void)0)
 #endif
 
 typedef struct gbti_heap {
@@ -64,21 +64,21 @@ static inline gbti_heap gbti_heap_make(const gbt_allocator *allocator) {
 }
 
 /* The outermost heap, against whose limit a request is weighed. */
-static inline gbti_heap *gbti_accounts_of(gbti_heap *heap) {
+static inline gbti_heap *gbti_outermost_heap(gbti_heap *heap) {
     while (heap->outer) {
         heap = heap->outer;
     }
     return heap;
 }
 
-static inline void gbti_charge_heap(gbti_heap *heap, size_t size) {
+static inline void gbti_heap_add_used(gbti_heap *heap, size_t size) {
     for (; heap; heap = heap->outer) {
         heap->used += size;
         heap->peak = heap->used > heap->peak ? heap->used : heap->peak;
     }
 }
 
-static inline void gbti_refund_heap(gbti_heap *heap, size_t size) {
+static inline void gbti_heap_subtract_used(gbti_heap *heap, size_t size) {
     for (; heap; heap = heap->outer) {
         heap->used -= size;
     }
@@ -86,7 +86,7 @@ static inline void gbti_refund_heap(gbti_heap *heap, size_t size) {
 
 /* For an object that is handed to the caller, and so outlives the heap that it was made within. */
 static inline void gbti_heap_leave(gbti_heap *heap) {
-    gbti_refund_heap(heap->outer, heap->used);
+    gbti_heap_subtract_used(heap->outer, heap->used);
     heap->outer = NULL;
 }
 
@@ -96,28 +96,29 @@ static inline bool gbti_heap_has_room(const gbti_heap *heap, size_t size) {
 }
 
 /* The aligned part of what the allocator gave, with room for a gbti_block before it. */
-static inline char *gbti_memory_in(char *start) {
+static inline char *gbti_aligned_memory(char *start) {
     char *memory = start + GBTI_BLOCK_OVERHEAD;
     return memory - (uintptr_t)memory % GBTI_ALIGNMENT;
 }
 
-static inline void *gbti_list_block(gbti_heap *heap, char *start, size_t size) {
-    char *memory = gbti_memory_in(start);
+static inline void *gbti_link_block(gbti_heap *heap, char *start, size_t size) {
+    char *memory = gbti_aligned_memory(start);
     gbti_block *block = (gbti_block *)(void *)memory - 1;
     block->previous = NULL;
     block->next = heap->blocks;
     block->start = start;
     block->size = size;
-    GBTI_FENCE(memory + size - GBTI_BLOCK_OVERHEAD, GBTI_BLOCK_OVERHEAD - (size_t)(memory - start));
+    GBTI_POISON(memory + size - GBTI_BLOCK_OVERHEAD,
+                GBTI_BLOCK_OVERHEAD - (size_t)(memory - start));
     if (heap->blocks) {
         heap->blocks->previous = block;
     }
     heap->blocks = block;
-    gbti_charge_heap(heap, size);
+    gbti_heap_add_used(heap, size);
     return memory;
 }
 
-static inline void gbti_unlist_block(gbti_heap *heap, gbti_block block) {
+static inline void gbti_unlink_block(gbti_heap *heap, gbti_block block) {
     if (block.previous) {
         block.previous->next = block.next;
     } else {
@@ -126,25 +127,25 @@ static inline void gbti_unlist_block(gbti_heap *heap, gbti_block block) {
     if (block.next) {
         block.next->previous = block.previous;
     }
-    gbti_refund_heap(heap, block.size);
+    gbti_heap_subtract_used(heap, block.size);
 }
 
 /* Uninitialised, aligned room for `count` items, or null. No items still give a pointer. */
 static inline void *gbti_alloc(gbti_heap *heap, size_t count, size_t item_size) {
     const gbt_allocator *allocator = &heap->allocator;
-    gbti_heap *accounts = gbti_accounts_of(heap);
+    gbti_heap *outermost = gbti_outermost_heap(heap);
     bool overflows = item_size > 0 && count > (SIZE_MAX - GBTI_BLOCK_OVERHEAD) / item_size;
     size_t size = overflows ? SIZE_MAX : count * item_size + GBTI_BLOCK_OVERHEAD;
     char *start = NULL;
-    if (!overflows && gbti_heap_has_room(accounts, size)) {
+    if (!overflows && gbti_heap_has_room(outermost, size)) {
         start = (char *)(allocator->allocate ? allocator->allocate(allocator->user, size)
                                              : malloc(size));
     }
     if (!start) {
-        accounts->refused = size;
+        outermost->refused = size;
         return NULL;
     }
-    return gbti_list_block(heap, start, size);
+    return gbti_link_block(heap, start, size);
 }
 
 static inline void *gbti_alloc_zeroed(gbti_heap *heap, size_t count, size_t item_size) {
@@ -170,12 +171,12 @@ static inline void gbti_free(gbti_heap *heap, void *memory) {
         return;
     }
     gbti_block block = ((gbti_block *)memory)[-1];
-    gbti_unlist_block(heap, block);
+    gbti_unlink_block(heap, block);
     if (!heap->allocator.allocate) {
         free(block.start);
         return;
     }
-    GBTI_UNFENCE(block.start, block.size);
+    GBTI_UNPOISON(block.start, block.size);
     if (heap->allocator.release) {
         heap->allocator.release(heap->allocator.user, block.start, block.size);
     }
@@ -193,9 +194,9 @@ static inline void gbti_free_since(gbti_heap *heap, void *memory) {
  * null and leaves it alone if that fails. With malloc, a large block mostly changes without a copy.
  */
 static inline void *gbti_resize(gbti_heap *heap, void *memory, size_t kept, size_t bytes) {
-    gbti_heap *accounts = gbti_accounts_of(heap);
+    gbti_heap *outermost = gbti_outermost_heap(heap);
     if (bytes > SIZE_MAX / 2) {
-        accounts->refused = bytes;
+        outermost->refused = bytes;
         return NULL;
     }
     if (!memory || heap->allocator.allocate) {
@@ -209,17 +210,17 @@ static inline void *gbti_resize(gbti_heap *heap, void *memory, size_t kept, size
     gbti_block block = ((gbti_block *)memory)[-1];
     size_t offset = (size_t)((char *)memory - (char *)block.start);
     size_t size = bytes + GBTI_BLOCK_OVERHEAD;
-    bool allowed = size <= block.size || gbti_heap_has_room(accounts, size - block.size);
+    bool allowed = size <= block.size || gbti_heap_has_room(outermost, size - block.size);
     char *start = allowed ? (char *)realloc(block.start, size) : NULL;
     if (!start) {
-        accounts->refused = size;
+        outermost->refused = size;
         return NULL;
     }
-    gbti_unlist_block(heap, block);
-    if (gbti_memory_in(start) != start + offset) {
-        memmove(gbti_memory_in(start), start + offset, kept);
+    gbti_unlink_block(heap, block);
+    if (gbti_aligned_memory(start) != start + offset) {
+        memmove(gbti_aligned_memory(start), start + offset, kept);
     }
-    return gbti_list_block(heap, start, size);
+    return gbti_link_block(heap, start, size);
 }
 
 /* Frees every block. It works on a copy, since the heap often lives in one of them. */
@@ -232,7 +233,7 @@ static inline void gbti_heap_destroy(const gbti_heap *original) {
 
 /* Describes the request that the heap last refused. */
 static inline gbt_status gbti_out_of_memory(const gbti_heap *heap, gbt_error *error) {
-    heap = gbti_accounts_of((gbti_heap *)heap);
+    heap = gbti_outermost_heap((gbti_heap *)heap);
     if (heap->allocator.limit > 0 && !gbti_heap_has_room(heap, heap->refused)) {
         gbti_fail(
             error, GBT_ERROR_MEMORY,
@@ -255,8 +256,8 @@ static inline gbt_status gbti_reserve(gbti_heap *heap, void *array, size_t count
     if (items && count <= capacity) {
         return GBT_OK;
     }
-    size_t roomy = capacity + capacity / 2;
-    size_t wanted = count > roomy ? count : roomy;
+    size_t grown = capacity + capacity / 2;
+    size_t wanted = count > grown ? count : grown;
     bool overflows = wanted > SIZE_MAX / item_size;
     void *larger = gbti_resize(heap, items, bytes, overflows ? SIZE_MAX : wanted * item_size);
     if (!larger) {
@@ -282,8 +283,8 @@ static inline gbt_status gbti_calloc(gbti_heap *heap, void *array, size_t count,
 
 /* Replaces the pointer at `array`, which borrows `count` items, with one to a copy of them. Null
  * stays null. */
-static inline gbt_status gbti_own(gbti_heap *heap, void *array, size_t count, size_t item_size,
-                                  gbt_error *error) {
+static inline gbt_status gbti_duplicate(gbti_heap *heap, void *array, size_t count,
+                                        size_t item_size, gbt_error *error) {
     const void *items = NULL;
     memcpy(&items, array, sizeof items);
     if (!items) {
@@ -295,7 +296,7 @@ static inline gbt_status gbti_own(gbti_heap *heap, void *array, size_t count, si
 }
 
 #define GBTI_OWN(heap, array, count, error)                                                        \
-    gbti_own((heap), (void *)&(array), (count), sizeof *(array), (error))
+    gbti_duplicate((heap), (void *)&(array), (count), sizeof *(array), (error))
 
 /* A zeroed object whose first field is the heap that holds it; or null. */
 static inline void *gbti_new_object(const gbt_allocator *allocator, size_t size, gbt_error *error) {

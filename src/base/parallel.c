@@ -6,72 +6,73 @@
 
 /* Each worker has a stretch of the ranges, which keeps its data in the same cache from one loop to
  * the next. Then it helps the others with theirs, so that a slow thread holds nobody up. */
-typedef struct gbti_loop {
+typedef struct gbti_parallel_loop {
     gbti_range_job job;
     void *context;
     size_t count, grain, ranges, workers;
     /* For each stretch, its next range; the first is its worker's. They lie `spacing` apart. */
     size_t *next_ranges;
     size_t spacing;
-} gbti_loop;
+} gbti_parallel_loop;
 
-static size_t gbti_stretch_start(const gbti_loop *loop, size_t worker) {
+static size_t gbti_segment_start(const gbti_parallel_loop *loop, size_t worker) {
     return loop->ranges / loop->workers * worker + gbti_min(loop->ranges % loop->workers, worker);
 }
 
 /* Gives the stretch's end, or more, if none is left for this worker. */
-static size_t gbti_take_range(const gbti_loop *loop, size_t stretch, size_t worker, size_t end) {
-    size_t *next = loop->next_ranges + stretch * loop->spacing;
+static size_t gbti_take_range(const gbti_parallel_loop *loop, size_t segment, size_t worker,
+                              size_t end) {
+    size_t *next = loop->next_ranges + segment * loop->spacing;
 #ifdef __GNUC__
     (void)worker;
-    bool spent = __atomic_load_n(next, __ATOMIC_RELAXED) >= end;
-    return spent ? end : __atomic_fetch_add(next, 1, __ATOMIC_RELAXED);
+    bool exhausted = __atomic_load_n(next, __ATOMIC_RELAXED) >= end;
+    return exhausted ? end : __atomic_fetch_add(next, 1, __ATOMIC_RELAXED);
 #else
-    return stretch == worker ? (*next)++ : end;
+    return segment == worker ? (*next)++ : end;
 #endif
 }
 
-static void gbti_run_range(const gbti_loop *loop, size_t range, size_t worker) {
+static void gbti_run_range(const gbti_parallel_loop *loop, size_t range, size_t worker) {
     size_t begin = range * loop->grain;
     loop->job(loop->context, begin, begin + gbti_min(loop->grain, loop->count - begin), worker);
 }
 
-static void gbti_work_on_loop(void *context, int number) {
-    const gbti_loop *loop = (const gbti_loop *)context;
+static void gbti_run_loop_worker(void *context, int number) {
+    const gbti_parallel_loop *loop = (const gbti_parallel_loop *)context;
     size_t worker = (size_t)number;
-    size_t stretches = loop->ranges > loop->workers ? loop->workers : 0;
+    size_t segments = loop->ranges > loop->workers ? loop->workers : 0;
     uint64_t mode = gbti_enter_standard_floats();
-    gbti_run_range(loop, gbti_stretch_start(loop, worker), worker);
-    for (size_t i = 0; i < stretches; i++) {
-        size_t stretch = (worker + i) % loop->workers;
-        size_t end = gbti_stretch_start(loop, stretch + 1);
-        for (size_t range; (range = gbti_take_range(loop, stretch, worker, end)) < end;) {
+    gbti_run_range(loop, gbti_segment_start(loop, worker), worker);
+    for (size_t i = 0; i < segments; i++) {
+        size_t segment = (worker + i) % loop->workers;
+        size_t end = gbti_segment_start(loop, segment + 1);
+        for (size_t range; (range = gbti_take_range(loop, segment, worker, end)) < end;) {
             gbti_run_range(loop, range, worker);
         }
     }
     gbti_restore_floats(mode);
 }
 
-static void gbti_work_as_all(gbti_loop *loop) {
+static void gbti_run_workers_serially(gbti_parallel_loop *loop) {
     for (int worker = 0; worker < (int)loop->workers; worker++) {
-        gbti_work_on_loop(loop, worker);
+        gbti_run_loop_worker(loop, worker);
     }
 }
 
 #ifdef _OPENMP
-static void gbti_run_on_openmp(const gbti_pool *pool, gbti_loop *loop) {
+static void gbti_run_on_openmp(const gbti_pool *pool, gbti_parallel_loop *loop) {
     double start = omp_get_wtime();
     double worked = 0;
     if (gbti_threads_rest(pool->pace)) {
-        gbti_work_as_all(loop);
+        gbti_run_workers_serially(loop);
         return;
     }
     /* Always the whole team: some runtimes end and restart threads when its size changes. */
 #pragma omp parallel for num_threads((int)pool->threads) schedule(static, 1) reduction(+ : worked)
     for (int worker = 0; worker < (int)loop->workers; worker++) {
-        double begun = omp_get_wtime();
-        gbti_work_on_loop(loop, worker);
-        worked += omp_get_wtime() - begun;
+        double began = omp_get_wtime();
+        gbti_run_loop_worker(loop, worker);
+        worked += omp_get_wtime() - began;
     }
     if (pool->pace) {
         double end = omp_get_wtime();
@@ -80,21 +81,21 @@ static void gbti_run_on_openmp(const gbti_pool *pool, gbti_loop *loop) {
 }
 #endif
 
-static void gbti_share_loop(const gbti_pool *pool, gbti_loop loop) {
+static void gbti_run_in_parallel(const gbti_pool *pool, gbti_parallel_loop loop) {
     size_t next_ranges[GBTI_MOST_THREADS];
     loop.next_ranges = next_ranges;
     loop.spacing = gbti_min(GBTI_MOST_THREADS / loop.workers, GBTI_COUNTERS_PER_LINE);
     for (size_t worker = 0; worker < loop.workers; worker++) {
-        next_ranges[worker * loop.spacing] = gbti_stretch_start(&loop, worker) + 1;
+        next_ranges[worker * loop.spacing] = gbti_segment_start(&loop, worker) + 1;
     }
     if (pool->jobs.run) {
-        pool->jobs.run(pool->jobs.user, gbti_work_on_loop, &loop, (int)loop.workers);
+        pool->jobs.run(pool->jobs.user, gbti_run_loop_worker, &loop, (int)loop.workers);
         return;
     }
 #ifdef _OPENMP
     gbti_run_on_openmp(pool, &loop);
 #else
-    gbti_work_as_all(&loop);
+    gbti_run_workers_serially(&loop);
 #endif
 }
 
@@ -108,12 +109,12 @@ static void gbti_run_loop(const gbti_pool *pool, size_t count, size_t grain, gbt
 #endif
     size_t ranges = gbti_divide_up(count, grain);
     size_t next_range = 1;
-    gbti_loop loop = {
+    gbti_parallel_loop loop = {
         job, context, count, grain, ranges, gbti_worker_count(pool, count, grain), &next_range, 1};
     if (loop.workers > 1) {
-        gbti_share_loop(pool, loop);
+        gbti_run_in_parallel(pool, loop);
     } else {
-        gbti_work_as_all(&loop);
+        gbti_run_workers_serially(&loop);
     }
 }
 

@@ -6,9 +6,9 @@ typedef void (*gbti_range_job)(void *context, size_t begin, size_t end, size_t w
 
 /* What threads have lately been worth; see base/pace.c. Start from zeroes. */
 typedef struct gbti_pace {
-    double credit, rest_end;
-    int relapses;
-    bool resting; /* loops run on the calling thread, so cutting work up gains nothing */
+    double time_saved, end_time;
+    int doublings;
+    bool active; /* loops run on the calling thread, so cutting work up gains nothing */
 } gbti_pace;
 
 typedef struct gbti_pool {

@@ -1,8 +1,8 @@
 /* A stable sort of 32-bit keys, on one thread. */
 
-#define GBTI_FEW_KEYS 40
-#define GBTI_MANY_KEYS GBTI_TUNED(2048, 100)
-#define GBTI_WIDEST_DIGIT 11
+#define GBTI_INSERTION_SORT_KEYS 40
+#define GBTI_WIDE_DIGIT_KEYS GBTI_TUNED(2048, 100)
+#define GBTI_MAX_DIGIT_BITS 11
 #define GBTI_KEYS_AT_ONCE 4
 
 typedef struct gbti_keyed {
@@ -27,58 +27,58 @@ static inline void gbti_insertion_sort(gbti_keyed items, size_t count) {
 }
 
 /* Taking several places before any is written to keeps the reads from waiting on the writes. */
-GBTI_INLINED void gbti_deal_keys(gbti_keyed from, gbti_keyed to, size_t first, size_t count,
-                                 uint32_t *places, uint32_t shift, uint32_t mask) {
+GBTI_INLINED void gbti_scatter_keys(gbti_keyed from, gbti_keyed to, size_t first, size_t count,
+                                    uint32_t *offsets, uint32_t shift, uint32_t mask) {
     uint32_t keys[GBTI_KEYS_AT_ONCE];
-    uint32_t taken[GBTI_KEYS_AT_ONCE];
+    uint32_t targets[GBTI_KEYS_AT_ONCE];
     GBTI_UNROLLED
     for (size_t i = 0; i < count; i++) {
         keys[i] = from.keys[first + i];
-        taken[i] = places[keys[i] >> shift & mask]++;
+        targets[i] = offsets[keys[i] >> shift & mask]++;
     }
     GBTI_UNROLLED
     for (size_t i = 0; i < count; i++) {
-        to.keys[taken[i]] = keys[i];
+        to.keys[targets[i]] = keys[i];
     }
     for (size_t i = 0; from.payload && i < count; i++) {
-        to.payload[taken[i]] = from.payload[first + i];
+        to.payload[targets[i]] = from.payload[first + i];
     }
 }
 
 /* Orders the items by one digit. Returns false, and moves nothing, if all have the same digit. */
 static inline bool gbti_sort_by_digit(gbti_keyed from, gbti_keyed to, size_t count, uint32_t shift,
                                       uint32_t mask) {
-    uint32_t places[1 << GBTI_WIDEST_DIGIT];
-    memset(places, 0, (mask + 1) * sizeof *places);
+    uint32_t offsets[1 << GBTI_MAX_DIGIT_BITS];
+    memset(offsets, 0, (mask + 1) * sizeof *offsets);
     for (size_t i = 0; i < count; i++) {
-        places[from.keys[i] >> shift & mask]++;
+        offsets[from.keys[i] >> shift & mask]++;
     }
-    if (places[from.keys[0] >> shift & mask] == count) {
+    if (offsets[from.keys[0] >> shift & mask] == count) {
         return false;
     }
     uint32_t before = 0;
     for (uint32_t digit = 0; digit <= mask; digit++) {
-        uint32_t here = places[digit];
-        places[digit] = before;
+        uint32_t here = offsets[digit];
+        offsets[digit] = before;
         before += here;
     }
-    size_t dealt = 0;
-    for (; dealt + GBTI_KEYS_AT_ONCE <= count; dealt += GBTI_KEYS_AT_ONCE) {
-        gbti_deal_keys(from, to, dealt, GBTI_KEYS_AT_ONCE, places, shift, mask);
+    size_t done = 0;
+    for (; done + GBTI_KEYS_AT_ONCE <= count; done += GBTI_KEYS_AT_ONCE) {
+        gbti_scatter_keys(from, to, done, GBTI_KEYS_AT_ONCE, offsets, shift, mask);
     }
-    for (; dealt < count; dealt++) {
-        gbti_deal_keys(from, to, dealt, 1, places, shift, mask);
+    for (; done < count; done++) {
+        gbti_scatter_keys(from, to, done, 1, offsets, shift, mask);
     }
     return true;
 }
 
 /* Sorts fewer than 2^32 items in ascending order. `spare` has room for as many. */
 static inline void gbti_sort_keys(gbti_keyed items, gbti_keyed spare, size_t count) {
-    if (count <= GBTI_FEW_KEYS) {
+    if (count <= GBTI_INSERTION_SORT_KEYS) {
         gbti_insertion_sort(items, count);
         return;
     }
-    uint32_t digit_bits = count < GBTI_MANY_KEYS ? 8 : GBTI_WIDEST_DIGIT;
+    uint32_t digit_bits = count < GBTI_WIDE_DIGIT_KEYS ? 8 : GBTI_MAX_DIGIT_BITS;
     gbti_keyed from = items;
     gbti_keyed to = {spare.keys, items.payload ? spare.payload : NULL};
     for (uint32_t shift = 0; shift < 32; shift += digit_bits) {

@@ -67,49 +67,49 @@ static inline bool gbti_comm_reduce_unchecked(gbti_comm *comm, int64_t *values, 
 
 /* Spreads the error of the lowest rank that has one, a byte to a word, which needs no memory and no
  * common byte order. Halving the candidates finds that rank. */
-static inline void gbti_comm_spread_failure(gbti_comm *comm, const gbt_error *mine) {
+static inline void gbti_comm_broadcast_error(gbti_comm *comm, const gbt_error *own) {
     int first = 0;
     for (int end = comm->collective.size; end - first > 1;) {
         int middle = first + (end - first) / 2;
-        int64_t below = mine && comm->collective.rank < middle;
+        int64_t below = own && comm->collective.rank < middle;
         if (!gbti_comm_reduce_unchecked(comm, &below, 1)) {
             return;
         }
         *(below > 0 ? &end : &first) = middle;
     }
     gbt_error *first_error = &comm->first_error; /* all zero so far */
-    if (mine && comm->collective.rank == first) {
-        gbti_fail(first_error, mine->status, "rank %d: ", first);
-        gbti_append_message(first_error, mine->message);
+    if (own && comm->collective.rank == first) {
+        gbti_fail(first_error, own->status, "rank %d: ", first);
+        gbti_append_message(first_error, own->message);
     }
-    int64_t words[sizeof first_error->message];
-    words[0] = first_error->status;
-    for (size_t i = 1; i < GBTI_COUNT_OF(words); i++) {
-        words[i] = (unsigned char)first_error->message[i - 1];
+    int64_t values[sizeof first_error->message];
+    values[0] = first_error->status;
+    for (size_t i = 1; i < GBTI_COUNT_OF(values); i++) {
+        values[i] = (unsigned char)first_error->message[i - 1];
     }
-    if (gbti_comm_reduce_unchecked(comm, words, GBTI_COUNT_OF(words))) {
-        first_error->status = (gbt_status)words[0];
-        for (size_t i = 1; i < GBTI_COUNT_OF(words); i++) {
-            first_error->message[i - 1] = (char)words[i];
+    if (gbti_comm_reduce_unchecked(comm, values, GBTI_COUNT_OF(values))) {
+        first_error->status = (gbt_status)values[0];
+        for (size_t i = 1; i < GBTI_COUNT_OF(values); i++) {
+            first_error->message[i - 1] = (char)values[i];
         }
     }
 }
 
-#define GBTI_MOST_RANKS 65536
-#define GBTI_TOPIC_BITS 15
+#define GBTI_MAX_RANKS 65536
+#define GBTI_TAG_BITS 15
 
-/* `mine` is this rank's failure, or null. `topic` stands for what comes next, and must be the same
+/* `own` is this rank's failure, or null. `tag` stands for what comes next, and must be the same
  * on all ranks: it is so exactly when the square of its sum is `size` times the sum of its square.
  */
-static inline gbt_status gbti_comm_check(gbti_comm *comm, const gbt_error *mine, uint64_t topic,
+static inline gbt_status gbti_comm_check(gbti_comm *comm, const gbt_error *own, uint64_t tag,
                                          gbt_error *error) {
-    int64_t mark = (int64_t)(gbti_draw(topic, 0) >> (64 - GBTI_TOPIC_BITS));
-    int64_t tally[3] = {mine != NULL, mark, mark * mark};
+    int64_t hash = (int64_t)(gbti_draw(tag, 0) >> (64 - GBTI_TAG_BITS));
+    int64_t sums[3] = {own != NULL, hash, hash * hash};
     if (comm->first_error.status == GBT_OK &&
-        gbti_comm_reduce_unchecked(comm, tally, GBTI_COUNT_OF(tally))) {
-        if (tally[0] > 0) {
-            gbti_comm_spread_failure(comm, mine);
-        } else if (tally[1] * tally[1] != tally[2] * comm->collective.size) {
+        gbti_comm_reduce_unchecked(comm, sums, GBTI_COUNT_OF(sums))) {
+        if (sums[0] > 0) {
+            gbti_comm_broadcast_error(comm, own);
+        } else if (sums[1] * sums[1] != sums[2] * comm->collective.size) {
             comm->broken = true;
             gbti_fail(&comm->first_error, GBT_ERROR_ARGUMENT,
                       "the ranks are out of step; each must make the same calls");
@@ -147,11 +147,11 @@ static inline gbt_status gbti_allreduce_exact_sums(gbti_comm *comm, gbti_sum *su
 }
 
 /* The collective's all_to_all, which every rank must have. */
-static inline gbt_status gbti_alltoall(gbti_comm *comm, const void *mine, size_t size, void *all,
+static inline gbt_status gbti_alltoall(gbti_comm *comm, const void *own, size_t size, void *all,
                                        gbt_error *error) {
     GBTI_TRY(gbti_comm_check(comm, NULL, size + 1, error));
     gbti_comm_succeeded(comm, "all_to_all",
-                        comm->collective.all_to_all(comm->collective.user, mine, size, all));
+                        comm->collective.all_to_all(comm->collective.user, own, size, all));
     return gbti_comm_status(comm, error);
 }
 
@@ -214,13 +214,13 @@ static inline void gbti_free_gathered(gbti_heap *heap, gbti_gathered *all) {
 
 /* The collective gathers equal sizes, so each rank pads its bytes to the largest. The padding is
  * removed afterwards. */
-static inline gbt_status gbti_allgather_padded(gbti_comm *comm, gbti_heap *scratch,
-                                               const void *mine, size_t size, size_t padded_size,
+static inline gbt_status gbti_allgather_padded(gbti_comm *comm, gbti_heap *scratch, const void *own,
+                                               size_t size, size_t padded_size,
                                                const gbti_gathered *all, gbt_error *error) {
     char *padded = NULL;
     GBTI_TRY(GBTI_CALLOC(scratch, padded, padded_size, error));
     if (size > 0) {
-        memcpy(padded, mine, size);
+        memcpy(padded, own, size);
     }
     GBTI_TRY(gbti_comm_check(comm, NULL, ~(uint64_t)padded_size - 1, error));
     int code = comm->collective.all_gather(comm->collective.user, padded, padded_size, all->bytes);
@@ -234,7 +234,7 @@ static inline gbt_status gbti_allgather_padded(gbti_comm *comm, gbti_heap *scrat
 
 /* Gathers `size` bytes from each rank; the sizes may differ. The result is on `heap`, and
  * gbti_free_gathered frees it early. */
-static inline gbt_status gbti_allgatherv(gbti_comm *comm, gbti_heap *heap, const void *mine,
+static inline gbt_status gbti_allgatherv(gbti_comm *comm, gbti_heap *heap, const void *own,
                                          size_t size, gbti_gathered *all, gbt_error *error) {
     gbti_rank_offsets sizes;
     GBTI_TRY(gbti_comm_offsets(comm, heap, size, &sizes, error));
@@ -243,13 +243,12 @@ static inline gbt_status gbti_allgatherv(gbti_comm *comm, gbti_heap *heap, const
     GBTI_TRY(GBTI_CALLOC(heap, all->bytes, padded_total, error));
     if (!comm) {
         if (size > 0) {
-            memcpy(all->bytes, mine, size);
+            memcpy(all->bytes, own, size);
         }
         return GBT_OK;
     }
     gbti_heap scratch = gbti_heap_within(heap);
-    gbt_status status =
-        gbti_allgather_padded(comm, &scratch, mine, size, sizes.largest, all, error);
+    gbt_status status = gbti_allgather_padded(comm, &scratch, own, size, sizes.largest, all, error);
     gbti_heap_destroy(&scratch);
     return status;
 }
@@ -263,7 +262,7 @@ static inline gbt_status gbti_comm_join(const gbt_collective *collective, gbti_c
         return GBT_OK;
     }
     if (collective->rank < 0 || collective->rank >= collective->size ||
-        collective->size > GBTI_MOST_RANKS) {
+        collective->size > GBTI_MAX_RANKS) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "a collective cannot have rank %d of %d",
                          collective->rank, collective->size);
     }

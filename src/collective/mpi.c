@@ -3,13 +3,13 @@
 #ifdef GBT_USE_MPI
 
 /* MPI counts in ints, so more than this goes in several calls. */
-#define GBTI_MPI_MOST_ITEMS GBTI_TUNED((size_t)1 << 27, 50)
+#define GBTI_MPI_MAX_COUNT GBTI_TUNED((size_t)1 << 27, 50)
 
 /* Unsigned sums wrap, and have the same bits. */
 static int gbti_mpi_all_reduce(void *communicator, int64_t *values, size_t count) {
     int code = MPI_SUCCESS;
-    for (size_t done = 0; code == MPI_SUCCESS && done < count; done += GBTI_MPI_MOST_ITEMS) {
-        int part = (int)gbti_min(count - done, GBTI_MPI_MOST_ITEMS);
+    for (size_t done = 0; code == MPI_SUCCESS && done < count; done += GBTI_MPI_MAX_COUNT) {
+        int part = (int)gbti_min(count - done, GBTI_MPI_MAX_COUNT);
         code = MPI_Allreduce(MPI_IN_PLACE, values + done, part, MPI_UINT64_T, MPI_SUM,
                              *(MPI_Comm *)communicator);
     }
@@ -46,8 +46,8 @@ static int gbti_mpi_exchange_part(gbti_mpi_exchange exchange, MPI_Comm communica
 static int gbti_mpi_exchange_parts(gbti_mpi_exchange exchange, void *communicator, const void *mine,
                                    size_t size, void *all) {
     int code = MPI_SUCCESS;
-    for (size_t done = 0; code == MPI_SUCCESS && done < size; done += GBTI_MPI_MOST_ITEMS) {
-        int part = (int)gbti_min(size - done, GBTI_MPI_MOST_ITEMS);
+    for (size_t done = 0; code == MPI_SUCCESS && done < size; done += GBTI_MPI_MAX_COUNT) {
+        int part = (int)gbti_min(size - done, GBTI_MPI_MAX_COUNT);
         code = gbti_mpi_exchange_part(exchange, *(MPI_Comm *)communicator,
                                       (const char *)mine + done, part, size, (char *)all + done);
     }

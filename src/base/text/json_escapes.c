@@ -70,29 +70,29 @@ static gbti_bytes gbti_unescape(gbti_bytes text, char *room) {
     return gbti_bytes_between(room, out);
 }
 
-/* Completes the four characters of `stem` to a \uXXXX. */
-static void gbti_spell_byte(const char *stem, unsigned char byte, char *spelling) {
+/* Completes the four characters of `prefix` to a \uXXXX. */
+static void gbti_spell_byte(const char *prefix, unsigned char byte, char *escape) {
     static const char hex[] = "0123456789abcdef";
-    gbti_format(spelling, GBTI_UNICODE_ESCAPE_LENGTH + 1, "%s%.*s%.*s", stem, 1, hex + byte / 16, 1,
+    gbti_format(escape, GBTI_UNICODE_ESCAPE_LENGTH + 1, "%s%.*s%.*s", prefix, 1, hex + byte / 16, 1,
                 hex + byte % 16);
 }
 
 /* Spells the first character of a terminated text, and returns how many bytes it has. XGBoost reads
  * no other escapes than \", \\, \n, \r and \t. */
-static size_t gbti_escape(const char *text, char spelling[GBTI_UNICODE_ESCAPE_LENGTH + 1]) {
+static size_t gbti_escape(const char *text, char escape[GBTI_UNICODE_ESCAPE_LENGTH + 1]) {
     static const char meanings[] = "\"\\\n\r\t";
     static const char letters[] = "\"\\nrt";
     unsigned char first = (unsigned char)text[0];
     size_t length = gbti_character_length(text);
     const char *meaning = strchr(meanings, first);
-    memset(spelling, 0, GBTI_UNICODE_ESCAPE_LENGTH + 1);
+    memset(escape, 0, GBTI_UNICODE_ESCAPE_LENGTH + 1);
     if (meaning) {
-        spelling[0] = '\\';
-        spelling[1] = letters[meaning - meanings];
+        escape[0] = '\\';
+        escape[1] = letters[meaning - meanings];
     } else if (length == 0 || first < ' ') {
-        gbti_spell_byte(length == 0 ? "\\udc" : "\\u00", first, spelling);
+        gbti_spell_byte(length == 0 ? "\\udc" : "\\u00", first, escape);
     } else {
-        memcpy(spelling, text, length);
+        memcpy(escape, text, length);
     }
     return gbti_max(length, 1);
 }

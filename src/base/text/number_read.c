@@ -3,12 +3,12 @@
  * A number is a sign, digits with at most one point, and an exponent; or "inf", "infinity" or "nan"
  * in any case. One too large gives infinity. The text needs no terminator. */
 
-#define GBTI_WORD_DIGITS 19 /* so many always fit in 64 bits */
+#define GBTI_UINT64_DIGITS 19 /* so many always fit in 64 bits */
 
 typedef struct gbti_decimal {
     const char *first, *last; /* the digits, with the point among them */
     size_t digit_count;
-    uint64_t digits; /* as an integer, if there are at most GBTI_WORD_DIGITS */
+    uint64_t digits; /* as an integer, if there are at most GBTI_UINT64_DIGITS */
     int64_t power;   /* of ten, of the last digit */
     bool negative;
 } gbti_decimal;
@@ -34,7 +34,7 @@ static inline const char *gbti_scan_digits(const char *next, const char *end, ui
 
 /* `marker` is at an 'e', which belongs to the number only if digits follow it. */
 static const char *gbti_scan_exponent(const char *marker, const char *end, int64_t *power) {
-    const int64_t beyond_any_text = (int64_t)1 << 58;
+    const int64_t exponent_limit = (int64_t)1 << 58;
     const char *next = marker + 1;
     bool negative = next < end && *next == '-';
     next += next < end && (*next == '-' || *next == '+');
@@ -43,7 +43,7 @@ static const char *gbti_scan_exponent(const char *marker, const char *end, int64
     }
     int64_t exponent = 0;
     for (; next < end && gbti_is_digit(*next); next++) {
-        exponent = exponent < beyond_any_text ? exponent * 10 + (*next - '0') : exponent;
+        exponent = exponent < exponent_limit ? exponent * 10 + (*next - '0') : exponent;
     }
     *power += negative ? -exponent : exponent;
     return next;
@@ -77,7 +77,7 @@ static int gbti_gather_digits(const gbti_decimal *decimal, gbti_big *big, int64_
         if (*digit == '.') {
             continue;
         }
-        if (kept < GBTI_MOST_DIGITS) {
+        if (kept < GBTI_MAX_DECIMAL_DIGITS) {
             gbti_big_multiply(big, 10, (uint32_t)(*digit - '0'));
             kept += big->count > 0;
         } else {
@@ -119,28 +119,28 @@ static inline bool gbti_round_quickly(const gbti_decimal *decimal, uint32_t *bit
                                     1e3,   1e4,   1e5,   1e6,   1e7,   1e8,   1e9,   1e10,  1e11};
     const int least_power = -24;
     const int dropped = DBL_MANT_DIG - FLT_MANT_DIG;
-    const uint64_t doubt = 8;
+    const uint64_t max_error = 8;
     uint64_t place = (uint64_t)(decimal->power - least_power);
-    if (decimal->digit_count > GBTI_WORD_DIGITS || place >= GBTI_COUNT_OF(powers)) {
+    if (decimal->digit_count > GBTI_UINT64_DIGITS || place >= GBTI_COUNT_OF(powers)) {
         return false;
     }
     uint64_t product = gbti_double_bits((double)decimal->digits * powers[place]);
-    uint64_t rounded = product + ((uint64_t)1 << (dropped - 1)) + doubt;
+    uint64_t rounded = product + ((uint64_t)1 << (dropped - 1)) + max_error;
     uint64_t bias = (uint64_t)(DBL_MAX_EXP - FLT_MAX_EXP) << (FLT_MANT_DIG - 1);
     *bits = decimal->digits > 0 ? (uint32_t)((rounded >> dropped) - bias) : 0;
-    return rounded % ((uint64_t)1 << dropped) > 2 * doubt;
+    return rounded % ((uint64_t)1 << dropped) > 2 * max_error;
 }
 
 /* The bits of "inf" or "nan" at `text`, and the bytes of the word; or 0 bytes. */
-static size_t gbti_scan_word(const char *text, const char *end, gbti_binary_format format,
-                             uint64_t *bits) {
-    static const char *const words[] = {"nan", "infinity", "inf"};
-    for (size_t w = 0; w < GBTI_COUNT_OF(words); w++) {
+static size_t gbti_scan_inf_or_nan(const char *text, const char *end, gbti_binary_format format,
+                                   uint64_t *bits) {
+    static const char *const names[] = {"nan", "infinity", "inf"};
+    for (size_t w = 0; w < GBTI_COUNT_OF(names); w++) {
         size_t length = 0;
-        while (text + length < end && (text[length] | ' ') == words[w][length]) {
+        while (text + length < end && (text[length] | ' ') == names[w][length]) {
             length++;
         }
-        if (words[w][length] == '\0') {
+        if (names[w][length] == '\0') {
             *bits = format.infinity | (uint64_t)(w == 0) << (format.fraction_bits - 1);
             return length;
         }
@@ -157,11 +157,11 @@ static size_t gbti_parse_exactly(const char *text, size_t length, gbti_binary_fo
         *magnitude = gbti_round_exactly(&decimal, format);
         return (size_t)(end - text);
     }
-    size_t word = gbti_scan_word(decimal.first, text + length, format, magnitude);
-    return word > 0 ? (size_t)(decimal.first - text) + word : 0;
+    size_t name_length = gbti_scan_inf_or_nan(decimal.first, text + length, format, magnitude);
+    return name_length > 0 ? (size_t)(decimal.first - text) + name_length : 0;
 }
 
-static size_t gbti_parse_rare_float(const char *text, size_t length, float *out) {
+static size_t gbti_parse_float_exactly(const char *text, size_t length, float *out) {
     const gbti_binary_format format = {FLT_MANT_DIG - 1, FLT_MIN_EXP - FLT_MANT_DIG,
                                        GBTI_INFINITY_BITS};
     uint64_t bits = 0;
@@ -177,7 +177,7 @@ static inline size_t gbti_parse_float(const char *text, size_t length, float *ou
     const char *end = gbti_scan_decimal(text, text + length, &decimal);
     uint32_t bits = 0;
     if (decimal.digit_count == 0 || !gbti_round_quickly(&decimal, &bits)) {
-        return gbti_parse_rare_float(text, length, out);
+        return gbti_parse_float_exactly(text, length, out);
     }
     *out = gbti_float_from_bits(bits | (uint32_t)decimal.negative << 31);
     return (size_t)(end - text);
@@ -199,7 +199,7 @@ static inline size_t gbti_parse_integer(const char *text, size_t length, int64_t
     const char *first = text + negative;
     uint64_t magnitude = 0;
     const char *end = gbti_scan_digits(first, text + length, &magnitude);
-    if (end == first || end - first > GBTI_WORD_DIGITS ||
+    if (end == first || end - first > GBTI_UINT64_DIGITS ||
         magnitude > (uint64_t)INT64_MAX + negative) {
         return 0;
     }

@@ -2,14 +2,14 @@
  * integers alone, so neither the locale nor the floating-point mode can touch it. */
 
 /* No double has a longer exact expansion than 768 digits, so later ones only break ties. */
-#define GBTI_MOST_DIGITS 800
-#define GBTI_BIG_LIMBS 96
+#define GBTI_MAX_DECIMAL_DIGITS 800
+#define GBTI_BIGNUM_LIMBS 96
 
 typedef struct gbti_big {
     int count;
-    int exponent;                   /* the number is limbs * 2^exponent */
-    bool inexact;                   /* and a little more: a remainder was dropped */
-    uint32_t limbs[GBTI_BIG_LIMBS]; /* the lowest first; the highest in use is not 0 */
+    int exponent;                      /* the number is limbs * 2^exponent */
+    bool inexact;                      /* and a little more: a remainder was dropped */
+    uint32_t limbs[GBTI_BIGNUM_LIMBS]; /* the lowest first; the highest in use is not 0 */
 } gbti_big;
 
 /* big = big * factor + addend */
@@ -21,7 +21,7 @@ static void gbti_big_multiply(gbti_big *big, uint32_t factor, uint32_t addend) {
         carry >>= 32;
     }
     if (carry > 0) {
-        GBT_ASSERT(big->count < GBTI_BIG_LIMBS);
+        GBT_ASSERT(big->count < GBTI_BIGNUM_LIMBS);
         big->limbs[big->count++] = (uint32_t)carry;
     }
 }
@@ -33,7 +33,7 @@ static void gbti_big_set(gbti_big *big, uint32_t value, int exponent) {
     big->inexact = false;
 }
 
-static void gbti_big_divide(gbti_big *big, uint32_t divisor) {
+static void gbti_bignum_divide(gbti_big *big, uint32_t divisor) {
     uint64_t rest = 0;
     for (int i = big->count - 1; i >= 0; i--) {
         rest = rest << 32 | big->limbs[i];
@@ -45,8 +45,8 @@ static void gbti_big_divide(gbti_big *big, uint32_t divisor) {
 }
 
 /* Appends zero limbs until there are `count`, without changing the number. */
-static void gbti_big_widen(gbti_big *big, int count) {
-    GBT_ASSERT(count <= GBTI_BIG_LIMBS);
+static void gbti_bignum_widen(gbti_big *big, int count) {
+    GBT_ASSERT(count <= GBTI_BIGNUM_LIMBS);
     int added = count - big->count;
     if (added > 0) {
         memmove(big->limbs + added, big->limbs, (size_t)big->count * sizeof *big->limbs);
@@ -64,12 +64,12 @@ static void gbti_big_scale(gbti_big *big, int power) {
     big->exponent += power;
     if (power < 0) {
         int divisor_bits = -power * 7 / 3 + 1;
-        gbti_big_widen(big, divisor_bits / 32 + 4);
+        gbti_bignum_widen(big, divisor_bits / 32 + 4);
     }
     for (int left = power < 0 ? -power : power; left > 0; left -= most) {
         uint32_t factor = fives[left < most ? left : most];
         if (power < 0) {
-            gbti_big_divide(big, factor);
+            gbti_bignum_divide(big, factor);
         } else {
             gbti_big_multiply(big, factor, 0);
         }

@@ -63,22 +63,22 @@ static gbti_digits gbti_shortest_digits(float value) {
     nearest += 2 * rest > unit || (2 * rest == unit && (!range.middle_is_exact || nearest % 2));
     nearest = nearest < range.low ? range.low : nearest;
 
-    gbti_line line = {digits.text, digits.text + sizeof digits.text - 1};
-    gbti_line_put_unsigned(&line, nearest);
-    digits.count = (int)(line.next - digits.text);
+    gbti_line builder = {digits.text, digits.text + sizeof digits.text - 1};
+    gbti_builder_put_unsigned(&builder, nearest);
+    digits.count = (int)(builder.next - digits.text);
     digits.power = range.power + digits.count - 1;
     return digits;
 }
 
 /* Puts the digits, the first in the place of 10^first, with the zeros and the point they need. */
-static void gbti_line_put_digits(gbti_line *line, const gbti_digits *digits, int first) {
+static void gbti_builder_put_digits(gbti_line *builder, const gbti_digits *digits, int first) {
     int last = first - digits->count + 1;
     for (int place = first > 0 ? first : 0; place >= 0 || place >= last; place--) {
         if (place == -1) {
-            gbti_line_put(line, '.');
+            gbti_line_put(builder, '.');
         }
         bool given = place <= first && place >= last;
-        gbti_line_put(line, (char)(given ? digits->text[first - place] : '0'));
+        gbti_line_put(builder, (char)(given ? digits->text[first - place] : '0'));
     }
 }
 
@@ -90,23 +90,24 @@ typedef struct gbti_float_style {
 } gbti_float_style;
 
 static size_t gbti_write_styled_float(char *out, float value, const gbti_float_style *style) {
-    gbti_line line = {out, out + GBT_FLOAT_TEXT_SIZE - 1};
+    gbti_line builder = {out, out + GBT_FLOAT_TEXT_SIZE - 1};
     if (gbti_float_bits(value) & GBTI_SIGN_BIT && !gbti_is_missing(value)) {
-        gbti_line_put(&line, '-');
+        gbti_line_put(&builder, '-');
     }
     if (gbti_is_finite(value)) {
         gbti_digits digits = gbti_shortest_digits(value);
         bool plain = digits.power >= style->least_plain && digits.power <= style->most_plain;
-        gbti_line_put_digits(&line, &digits, plain ? digits.power : 0);
+        gbti_builder_put_digits(&builder, &digits, plain ? digits.power : 0);
         if (!plain) {
-            gbti_line_put(&line, style->exponent_mark);
-            gbti_line_put_signed(&line, digits.power);
+            gbti_line_put(&builder, style->exponent_mark);
+            gbti_line_put_signed(&builder, digits.power);
         }
     } else {
-        gbti_line_put_text(&line, gbti_is_missing(value) ? style->nan : style->infinity, SIZE_MAX);
+        gbti_line_put_text(&builder, gbti_is_missing(value) ? style->nan : style->infinity,
+                           SIZE_MAX);
     }
-    *line.next = '\0';
-    return (size_t)(line.next - out);
+    *builder.next = '\0';
+    return (size_t)(builder.next - out);
 }
 
 /* `out` has GBT_FLOAT_TEXT_SIZE bytes. Returns the length, without the terminator. */

@@ -1,29 +1,29 @@
 /* Copying and comparing names. */
 
-static inline char *gbti_copy_span(gbti_heap *heap, const char *text, size_t length) {
+static inline char *gbti_copy_span(gbti_heap *heap, const char *string, size_t length) {
     char *copy = GBTI_NEW(heap, char, length + 1);
     if (copy) {
-        memcpy(copy, text, length);
+        memcpy(copy, string, length);
         copy[length] = '\0';
     }
     return copy;
 }
 
-static inline char *gbti_copy_text(gbti_heap *heap, const char *text) {
-    return gbti_copy_span(heap, text, strlen(text));
+static inline char *gbti_copy_text(gbti_heap *heap, const char *string) {
+    return gbti_copy_span(heap, string, strlen(string));
 }
 
 /* Replaces a borrowed text with a copy. */
-static inline gbt_status gbti_own_text(gbti_heap *heap, const char **text, gbt_error *error) {
-    return GBTI_OWN(heap, *text, strlen(*text) + 1, error);
+static inline gbt_status gbti_own_text(gbti_heap *heap, const char **string, gbt_error *error) {
+    return GBTI_OWN(heap, *string, strlen(*string) + 1, error);
 }
 
 /* Copies a list of names into one block, the pointers first. */
-static inline const char **gbti_copy_texts(gbti_heap *heap, const char *const *texts,
+static inline const char **gbti_copy_texts(gbti_heap *heap, const char *const *strings,
                                            size_t count) {
     size_t bytes = count * sizeof(char *);
     for (size_t i = 0; i < count; i++) {
-        bytes += strlen(texts[i]) + 1;
+        bytes += strlen(strings[i]) + 1;
     }
     const char **copies = (const char **)gbti_alloc(heap, bytes, 1);
     if (!copies) {
@@ -31,8 +31,8 @@ static inline const char **gbti_copy_texts(gbti_heap *heap, const char *const *t
     }
     char *next = (char *)(copies + count);
     for (size_t i = 0; i < count; i++) {
-        size_t size = strlen(texts[i]) + 1;
-        copies[i] = (const char *)memcpy(next, texts[i], size);
+        size_t size = strlen(strings[i]) + 1;
+        copies[i] = (const char *)memcpy(next, strings[i], size);
         next += size;
     }
     return copies;
@@ -42,8 +42,8 @@ static inline bool gbti_same_string(const char *a, const char *b) {
     return strcmp(a, b) == 0;
 }
 
-static inline bool gbti_span_is(const char *span, size_t length, const char *text) {
-    return strlen(text) == length && memcmp(span, text, length) == 0;
+static inline bool gbti_span_is(const char *span, size_t length, const char *string) {
+    return strlen(string) == length && memcmp(span, string, length) == 0;
 }
 
 /* The place of a name among `choices`, or -1. Each ends with a 0 byte, and an empty one ends all.
@@ -69,25 +69,25 @@ static inline gbti_bytes gbti_bytes_between(const char *start, const char *end) 
     return bytes;
 }
 
-static inline bool gbti_spells(gbti_bytes bytes, const char *text) {
-    return gbti_span_is(bytes.start, bytes.length, text);
+static inline bool gbti_spells(gbti_bytes bytes, const char *string) {
+    return gbti_span_is(bytes.start, bytes.length, string);
 }
 
-static inline bool gbti_starts_with(gbti_bytes bytes, const char *text) {
-    size_t length = strlen(text);
-    return bytes.length >= length && memcmp(bytes.start, text, length) == 0;
+static inline bool gbti_starts_with(gbti_bytes bytes, const char *string) {
+    size_t length = strlen(string);
+    return bytes.length >= length && memcmp(bytes.start, string, length) == 0;
 }
 
-#define GBTI_LONGEST_COMPARED_NAME 64
+#define GBTI_MAX_COMPARED_LENGTH 64
 
 /* The edits that turn one name into the other, looking at their first bytes only. */
 static inline size_t gbti_edit_distance(const char *a, const char *b) {
-    size_t row[GBTI_LONGEST_COMPARED_NAME + 1];
-    size_t width = gbti_min(strlen(b), GBTI_LONGEST_COMPARED_NAME);
+    size_t row[GBTI_MAX_COMPARED_LENGTH + 1];
+    size_t width = gbti_min(strlen(b), GBTI_MAX_COMPARED_LENGTH);
     for (size_t j = 0; j <= width; j++) {
         row[j] = j;
     }
-    for (size_t i = 0; i < GBTI_LONGEST_COMPARED_NAME && a[i]; i++) {
+    for (size_t i = 0; i < GBTI_MAX_COMPARED_LENGTH && a[i]; i++) {
         size_t diagonal = row[0]++;
         for (size_t j = 1; j <= width; j++) {
             size_t replaced = diagonal + (a[i] != b[j - 1]);

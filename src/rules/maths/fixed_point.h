@@ -7,8 +7,8 @@
 
 #define GBTI_LARGEST_ROW_BITS 24
 #define GBTI_MEDIAN_ROW_BITS 16
-#define GBTI_MOST_ROW_BITS 50 /* so that a row converts exactly through a double's mantissa */
-#define GBTI_MOST_TOTAL_BITS 62
+#define GBTI_MAX_ROW_BITS 50 /* so that a row converts exactly through a double's mantissa */
+#define GBTI_MAX_TOTAL_BITS 62
 
 /* One row's derivatives for one output, with its weight multiplied in. `h` is never negative. */
 typedef struct gbti_gradient_pair {
@@ -58,8 +58,8 @@ typedef struct gbti_scales {
 
 /* Zeroes and denormals have no say in the median, and values that are not finite have none at all:
  * a back end that counts any must fail. */
-GBTI_HOST_DEVICE gbti_scale gbti_choose_scale(const gbti_exponent_counts *magnitudes) {
-    const uint64_t *counts = magnitudes->counts;
+GBTI_HOST_DEVICE gbti_scale gbti_choose_scale(const gbti_exponent_counts *exponents) {
+    const uint64_t *counts = exponents->counts;
     int largest = GBTI_NOT_FINITE_EXPONENT - 1;
     while (largest > 0 && counts[largest] == 0) {
         largest--;
@@ -76,8 +76,8 @@ GBTI_HOST_DEVICE gbti_scale gbti_choose_scale(const gbti_exponent_counts *magnit
     }
     int bits = GBTI_MEDIAN_ROW_BITS + largest - median;
     bits = bits < GBTI_LARGEST_ROW_BITS ? GBTI_LARGEST_ROW_BITS : bits;
-    bits = bits > GBTI_MOST_ROW_BITS ? GBTI_MOST_ROW_BITS : bits;
-    while (total >> (GBTI_MOST_TOTAL_BITS - bits) > 0) {
+    bits = bits > GBTI_MAX_ROW_BITS ? GBTI_MAX_ROW_BITS : bits;
+    while (total >> (GBTI_MAX_TOTAL_BITS - bits) > 0) {
         bits--;
     }
     int shift = bits - (largest - 126);
@@ -87,26 +87,26 @@ GBTI_HOST_DEVICE gbti_scale gbti_choose_scale(const gbti_exponent_counts *magnit
 
 /* The nearest whole number of units, ties to even. A float holds it exactly, so a back end may
  * keep rows as eight bytes whatever their width. */
-GBTI_HOST_DEVICE int64_t gbti_to_units(float value, gbti_scale scale) {
+GBTI_HOST_DEVICE int64_t gbti_quantise_value(float value, gbti_scale scale) {
     const double rounder = 0x1.8p52;
     double shifted = gbti_mul(value, scale.factor) + rounder;
     return (int64_t)gbti_double_bits(shifted) - (int64_t)gbti_double_bits(rounder);
 }
 
 /* For hessians and weights: what is positive stays so. */
-GBTI_HOST_DEVICE int64_t gbti_to_positive_units(float value, gbti_scale scale) {
-    int64_t units = gbti_to_units(value, scale);
-    return units == 0 && value > 0 ? 1 : units;
+GBTI_HOST_DEVICE int64_t gbti_quantise_positive(float value, gbti_scale scale) {
+    int64_t quantised = gbti_quantise_value(value, scale);
+    return quantised == 0 && value > 0 ? 1 : quantised;
 }
 
 GBTI_HOST_DEVICE gbti_gradient_sum gbti_quantise(gbti_gradient_pair gradient, gbti_scales scales) {
-    gbti_gradient_sum pair = {gbti_to_units(gradient.g, scales.g),
-                              gbti_to_positive_units(gradient.h, scales.h)};
+    gbti_gradient_sum pair = {gbti_quantise_value(gradient.g, scales.g),
+                              gbti_quantise_positive(gradient.h, scales.h)};
     return pair;
 }
 
-GBTI_HOST_DEVICE double gbti_from_units(int64_t units, gbti_scale scale) {
-    return gbti_mul((double)units, scale.unit);
+GBTI_HOST_DEVICE double gbti_from_units(int64_t quantised, gbti_scale scale) {
+    return gbti_mul((double)quantised, scale.unit);
 }
 
 /* Added to a whole number below 2^51, this double carries it in its mantissa, as an integer. */

@@ -12,19 +12,19 @@ typedef enum gbti_purpose {
     GBTI_DRAW_FOLDS
 } gbti_purpose;
 
-#define GBTI_STREAM_STEP 0x9e3779b97f4a7c15u
+#define GBTI_RNG_INCREMENT 0x9e3779b97f4a7c15u
 
 /* Draw number `index` of a stream, by the SplitMix64 generator. A draw can be a stream in turn. */
-GBTI_HOST_DEVICE uint64_t gbti_draw(uint64_t stream, uint64_t index) {
-    uint64_t bits = stream + (index + 1) * GBTI_STREAM_STEP;
+GBTI_HOST_DEVICE uint64_t gbti_draw(uint64_t rng_key, uint64_t index) {
+    uint64_t bits = rng_key + (index + 1) * GBTI_RNG_INCREMENT;
     bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9u;
     bits = (bits ^ (bits >> 27)) * 0x94d049bb133111ebu;
     return bits ^ (bits >> 31);
 }
 
 /* The stream whose draw 0 is this one's draw `first`. */
-GBTI_HOST_DEVICE uint64_t gbti_stream_from(uint64_t stream, uint64_t first) {
-    return stream + first * GBTI_STREAM_STEP;
+GBTI_HOST_DEVICE uint64_t gbti_stream_from(uint64_t rng_key, uint64_t first) {
+    return rng_key + first * GBTI_RNG_INCREMENT;
 }
 
 GBTI_HOST_DEVICE uint64_t gbti_rng_key(uint64_t seed, uint64_t round, gbti_purpose purpose) {
@@ -32,11 +32,11 @@ GBTI_HOST_DEVICE uint64_t gbti_rng_key(uint64_t seed, uint64_t round, gbti_purpo
 }
 
 /* Uniform in [0, 1). */
-GBTI_HOST_DEVICE float gbti_draw_fraction(uint64_t stream, uint64_t index) {
-    return gbti_mulf((float)(int32_t)(gbti_draw(stream, index) >> 40), 0x1p-24f);
+GBTI_HOST_DEVICE float gbti_draw_fraction(uint64_t rng_key, uint64_t index) {
+    return gbti_mulf((float)(int32_t)(gbti_draw(rng_key, index) >> 40), 0x1p-24f);
 }
 
 /* Uniform over the whole numbers below `count`. */
-GBTI_HOST_DEVICE uint32_t gbti_draw_below(uint64_t stream, uint64_t index, uint32_t count) {
-    return (uint32_t)(((gbti_draw(stream, index) >> 32) * count) >> 32);
+GBTI_HOST_DEVICE uint32_t gbti_draw_below(uint64_t rng_key, uint64_t index, uint32_t count) {
+    return (uint32_t)(((gbti_draw(rng_key, index) >> 32) * count) >> 32);
 }

@@ -71,34 +71,35 @@ GBTI_HOST_DEVICE void gbti_cox_join_risks(const gbti_cox *cox) {
     }
 }
 
-/* The risks of all rows whose time is at least that at `place`. `previous` is the answer for the
+/* The risks of all rows whose time is at least that at `position`. `previous` is the answer for the
  * place before, unless this one opens a block. */
-GBTI_HOST_DEVICE double gbti_cox_remaining(const gbti_cox *cox, size_t place, double previous) {
+GBTI_HOST_DEVICE double gbti_cox_risk_set_sum(const gbti_cox *cox, size_t position,
+                                              double previous) {
     const gbti_cox_place *places = cox->places;
-    float time = fabsf(places[place].label);
-    if (place % GBTI_COX_BLOCK == 0) {
-        for (size_t low = 0; low < place;) {
-            size_t middle = low + (place - low) / 2;
+    float time = fabsf(places[position].label);
+    if (position % GBTI_COX_BLOCK == 0) {
+        for (size_t low = 0; low < position;) {
+            size_t middle = low + (position - low) / 2;
             if (fabsf(places[middle].label) < time) {
                 low = middle + 1;
             } else {
-                place = middle;
+                position = middle;
             }
         }
-    } else if (fabsf(places[place - 1].label) == time) {
+    } else if (fabsf(places[position - 1].label) == time) {
         return previous;
     }
-    return places[place].later + cox->blocks[place / GBTI_COX_BLOCK].later;
+    return places[position].later + cox->blocks[position / GBTI_COX_BLOCK].later;
 }
 
 /* As in XGBoost, every event counts once, whatever its weight. */
 GBTI_HOST_DEVICE gbti_terms gbti_cox_terms(const gbti_cox *cox, size_t block) {
     gbti_terms terms = {0, 0};
-    double remaining = 0;
+    double risk_set_sum = 0;
     for (size_t i = block * GBTI_COX_BLOCK; i < gbti_cox_block_end(cox, block); i++) {
-        remaining = gbti_cox_remaining(cox, i, remaining);
+        risk_set_sum = gbti_cox_risk_set_sum(cox, i, risk_set_sum);
         if (cox->places[i].label > 0) {
-            terms.loss += gbti_log(remaining / cox->places[i].risk);
+            terms.loss += gbti_log(risk_set_sum / cox->places[i].risk);
             terms.weight += 1;
         }
     }
@@ -112,10 +113,10 @@ GBTI_HOST_DEVICE gbti_hazard gbti_hazard_add(gbti_hazard a, gbti_hazard b) {
 
 GBTI_HOST_DEVICE void gbti_cox_add_hazards(const gbti_cox *cox, size_t block) {
     gbti_hazard hazard = {0, 0};
-    double remaining = 0;
+    double risk_set_sum = 0;
     for (size_t i = block * GBTI_COX_BLOCK; i < gbti_cox_block_end(cox, block); i++) {
-        remaining = gbti_cox_remaining(cox, i, remaining);
-        double inverse = (cox->places[i].label > 0) / remaining;
+        risk_set_sum = gbti_cox_risk_set_sum(cox, i, risk_set_sum);
+        double inverse = (cox->places[i].label > 0) / risk_set_sum;
         gbti_hazard step = {inverse, gbti_mul(inverse, inverse)};
         hazard = gbti_hazard_add(hazard, step);
         cox->places[i].hazard = hazard;
@@ -136,12 +137,13 @@ GBTI_HOST_DEVICE void gbti_cox_join_hazards(const gbti_cox *cox) {
 GBTI_HOST_DEVICE void gbti_cox_gradients(const gbti_cox *cox, size_t block,
                                          gbti_gradient_pair *out) {
     for (size_t i = block * GBTI_COX_BLOCK; i < gbti_cox_block_end(cox, block); i++) {
-        gbti_cox_place place = cox->places[i];
-        gbti_hazard hazard = gbti_hazard_add(cox->blocks[block].hazard, place.hazard);
-        double expected = gbti_mul(place.risk, hazard.sum);
-        double h = expected - gbti_mul(place.risk, gbti_mul(place.risk, hazard.squares));
+        gbti_cox_place position = cox->places[i];
+        gbti_hazard hazard = gbti_hazard_add(cox->blocks[block].hazard, position.hazard);
+        double expected = gbti_mul(position.risk, hazard.sum);
+        double h = expected - gbti_mul(position.risk, gbti_mul(position.risk, hazard.squares));
         uint32_t row = cox->info.by_label[i];
-        out[row] = gbti_weigh(gbti_gradient_of(expected - (place.label > 0), gbti_at_least(h, 0)),
-                              gbti_row_weight(&cox->info, row));
+        out[row] =
+            gbti_weigh(gbti_gradient_of(expected - (position.label > 0), gbti_at_least(h, 0)),
+                       gbti_row_weight(&cox->info, row));
     }
 }

@@ -26,16 +26,17 @@ GBTI_HOST_DEVICE double gbti_units_for_total(double total) {
     return gbti_power_of_two(60 - exponent);
 }
 
-/* `units` is gbti_units_for_total of gbti_total_weight. A label between 0 and 1 is partly each. */
+/* `scale` is gbti_units_for_total of gbti_total_weight. A label between 0 and 1 is partly each. */
 GBTI_HOST_DEVICE gbti_tally gbti_row_tally(const gbti_objective_config *config,
                                            const gbti_meta_info *info, size_t row, uint32_t output,
-                                           double units) {
+                                           double scale) {
     const float *labels = gbti_row_labels(info, row);
-    double share = config->num_class > 0 ? (double)(labels[0] == (float)output) : labels[output];
-    double weight = gbti_mul(gbti_row_weight(info, row), units);
-    int64_t positive = (int64_t)gbti_mul(weight, share);
-    gbti_tally tally = {positive, (int64_t)weight - positive};
-    return tally;
+    double positive_fraction =
+        config->num_class > 0 ? (double)(labels[0] == (float)output) : labels[output];
+    double weight = gbti_mul(gbti_row_weight(info, row), scale);
+    int64_t positive = (int64_t)gbti_mul(weight, positive_fraction);
+    gbti_tally weights = {positive, (int64_t)weight - positive};
+    return weights;
 }
 
 /* Precision, integrated over positives, where negatives come at an even rate within the step. */
@@ -64,8 +65,8 @@ GBTI_HOST_DEVICE double gbti_step_area(const gbti_metric *metric, gbti_tally bef
 }
 
 /* From 0 to 1, or NaN if there are no positives or no negatives. */
-GBTI_HOST_DEVICE double gbti_share_under_curve(const gbti_metric *metric, double area,
-                                               gbti_tally total) {
+GBTI_HOST_DEVICE double gbti_normalised_area(const gbti_metric *metric, double area,
+                                             gbti_tally total) {
     if (total.positive == 0 || total.negative == 0) {
         return gbti_nan();
     }
@@ -77,15 +78,15 @@ GBTI_HOST_DEVICE double gbti_share_under_curve(const gbti_metric *metric, double
 GBTI_HOST_DEVICE void gbti_add_curve(const gbti_metric *metric, const gbti_objective_config *config,
                                      double area, gbti_tally total, gbti_terms *terms) {
     double weight = metric->kind == GBTI_AUC && config->num_class > 0 ? (double)total.positive : 1;
-    terms->loss += gbti_mul(weight, gbti_share_under_curve(metric, area, total));
+    terms->loss += gbti_mul(weight, gbti_normalised_area(metric, area, total));
     terms->weight += weight;
 }
 
 /* The approximate median significance takes steps 1 and 2, with ties in the order of the rows. Its
- * totals are {the largest of these over all places, 1}. `tally` includes the row at `place`. */
+ * totals are {the largest of these over all places, 1}. `weights` includes the row at `place`. */
 GBTI_HOST_DEVICE double gbti_significance_at(const gbti_metric *metric, const uint32_t *sorted_keys,
-                                             size_t rows, size_t place, gbti_tally tally,
-                                             double units) {
+                                             size_t rows, size_t place, gbti_tally weights,
+                                             double scale) {
     const double regulariser = 10;
     size_t top = (size_t)gbti_mulf(metric->setting, (float)rows);
     bool is_cut = top > 0 && top < rows
@@ -94,8 +95,8 @@ GBTI_HOST_DEVICE double gbti_significance_at(const gbti_metric *metric, const ui
     if (!is_cut) {
         return 0;
     }
-    double signal = (double)tally.positive / units;
-    double background = (double)tally.negative / units + regulariser;
+    double signal = (double)weights.positive / scale;
+    double background = (double)weights.negative / scale + regulariser;
     double evidence = gbti_mul(signal + background, gbti_log1p(signal / background)) - signal;
     return sqrt(gbti_mul(2, gbti_at_least(evidence, 0)));
 }

@@ -12,9 +12,10 @@
  * With position bias, also add each tracked row's gbti_pull_cost to the exact sums of its position,
  * and call gbti_update_position_bias after the last query. */
 
-#define GBTI_MARGIN_GAP_FLOOR 0.01
+#define GBTI_MARGIN_DIFFERENCE_OFFSET 0.01
 #define GBTI_LEAST_BIAS_RATIO 0x1p-7
-#define GBTI_LEAST_UPSET 1e-13 /* so that a pair's cost stays under 32 times its stake */
+#define GBTI_MIN_INVERSION_PROBABILITY                                                             \
+    1e-13 /* so that a pair's cost stays under 32 times its stake */
 #define GBTI_RECIPROCAL_UNITS 0x1p56
 
 /* How likely a row is to be chosen, and to be passed over, for its position in its query alone. */
@@ -27,8 +28,8 @@ typedef struct gbti_position_bias {
 
 /* How many of the top ranks are paired with all below them, or how many partners each row draws. */
 GBTI_HOST_DEVICE uint32_t gbti_pairs_per_sample(const gbti_objective_config *config) {
-    uint32_t usual = config->pair_method == GBTI_PAIRS_TOPK ? GBTI_USUAL_TOP : 1;
-    return config->pairs_per_sample > 0 ? config->pairs_per_sample : usual;
+    uint32_t default_count = config->pair_method == GBTI_PAIRS_TOPK ? GBTI_DEFAULT_TOP_K : 1;
+    return config->pairs_per_sample > 0 ? config->pairs_per_sample : default_count;
 }
 
 /* For truth in the host's memory. */
@@ -43,7 +44,7 @@ static inline size_t gbti_longest_query(const gbti_meta_info *info) {
 static inline size_t gbti_bias_positions(const gbti_objective_config *config,
                                          size_t longest_query) {
     size_t tracked =
-        config->pair_method == GBTI_PAIRS_TOPK ? gbti_pairs_per_sample(config) : GBTI_USUAL_TOP;
+        config->pair_method == GBTI_PAIRS_TOPK ? gbti_pairs_per_sample(config) : GBTI_DEFAULT_TOP_K;
     return config->unbiased ? gbti_min(tracked, longest_query) : 0;
 }
 
@@ -91,9 +92,9 @@ typedef struct gbti_query {
     const gbti_contender *ranked; /* by rank */
     const uint32_t *ranks;        /* by position */
     uint32_t first, count;        /* of its rows; a row's position is its number less `first` */
-    double worth;                 /* what turns a change in its DCG or precisions into a share */
+    double inverse_ideal;         /* what turns a change in its DCG or precisions into a share */
     double units;                 /* in a pull of 1 */
-    bool divides_by_gap;
+    bool normalises_by_score;
     bool diverged; /* a margin is not finite, so that no pull would be a whole number */
 } gbti_query;
 
@@ -109,7 +110,7 @@ GBTI_HOST_DEVICE gbti_query gbti_open_query(const gbti_objective_config *config,
                       : ranked[count - 1].hits;
     /* No pair's pull or cost passes this, so no sum can overflow. */
     double largest = (config->unbiased ? 1 / (GBTI_LEAST_BIAS_RATIO * GBTI_LEAST_BIAS_RATIO) : 1) /
-                     GBTI_MARGIN_GAP_FLOOR;
+                     GBTI_MARGIN_DIFFERENCE_OFFSET;
     double pairs = gbti_mul(count, topk ? (double)top : gbti_pairs_per_sample(config));
     /* Infinities and NaNs sort to the ends. */
     float highest = ranked[0].margin;
@@ -128,13 +129,14 @@ GBTI_HOST_DEVICE gbti_query gbti_open_query(const gbti_objective_config *config,
 typedef struct gbti_partners {
     uint32_t count;
     /* If they are drawn: how many rows have a larger label, how many the same, and the stream. */
-    uint32_t better, alike;
-    uint64_t stream;
+    uint32_t better, same_label;
+    uint64_t rng_key;
 } gbti_partners;
 
 /* How many of the query's labels are above `label`, or at least it. */
-GBTI_HOST_DEVICE uint32_t gbti_count_better(const gbti_meta_info *info, const gbti_query *query,
-                                            float label, bool or_equal) {
+GBTI_HOST_DEVICE uint32_t gbti_count_higher_labels(const gbti_meta_info *info,
+                                                   const gbti_query *query, float label,
+                                                   bool or_equal) {
     uint32_t low = 0;
     for (uint32_t high = query->count; low < high;) {
         uint32_t middle = low + (high - low) / 2;
@@ -148,38 +150,38 @@ GBTI_HOST_DEVICE uint32_t gbti_count_better(const gbti_meta_info *info, const gb
     return low;
 }
 
-/* `stream` is the round's for GBTI_DRAW_PAIRS. */
+/* `rng_key` is the round's for GBTI_DRAW_PAIRS. */
 GBTI_HOST_DEVICE gbti_partners gbti_partners_of(const gbti_objective_config *config,
                                                 const gbti_meta_info *info, const gbti_query *query,
-                                                uint32_t rank, uint64_t stream) {
-    gbti_partners partners = {query->diverged ? 0 : gbti_pairs_per_sample(config), 0, 0, 0};
+                                                uint32_t rank, uint64_t rng_key) {
+    gbti_partners sampler = {query->diverged ? 0 : gbti_pairs_per_sample(config), 0, 0, 0};
     if (config->pair_method == GBTI_PAIRS_TOPK) {
-        partners.count = (uint32_t)gbti_min(partners.count, rank);
-        return partners;
+        sampler.count = (uint32_t)gbti_min(sampler.count, rank);
+        return sampler;
     }
     uint32_t row = query->ranked[rank].row;
-    partners.better = gbti_count_better(info, query, info->labels[row], false);
-    partners.alike = gbti_count_better(info, query, info->labels[row], true) - partners.better;
-    partners.count = partners.alike < query->count ? partners.count : 0;
-    partners.stream = gbti_draw(stream, row);
-    return partners;
+    sampler.better = gbti_count_higher_labels(info, query, info->labels[row], false);
+    sampler.same_label =
+        gbti_count_higher_labels(info, query, info->labels[row], true) - sampler.better;
+    sampler.count = sampler.same_label < query->count ? sampler.count : 0;
+    sampler.rng_key = gbti_draw(rng_key, row);
+    return sampler;
 }
 
 /* The rank of partner `i`. */
 GBTI_HOST_DEVICE uint32_t gbti_partner(const gbti_meta_info *info, const gbti_query *query,
-                                       const gbti_partners *partners, uint32_t i) {
-    if (partners->alike == 0) {
+                                       const gbti_partners *sampler, uint32_t i) {
+    if (sampler->same_label == 0) {
         return i;
     }
-    uint32_t place = gbti_draw_below(partners->stream, i, query->count - partners->alike);
-    place += place < partners->better ? 0 : partners->alike;
-    return query->ranks[info->by_label[query->first + place] - query->first];
+    uint32_t index = gbti_draw_below(sampler->rng_key, i, query->count - sampler->same_label);
+    index += index < sampler->better ? 0 : sampler->same_label;
+    return query->ranks[info->by_label[query->first + index] - query->first];
 }
 
 /* How much the precisions at the hits add up to more when the one relevant row of two has the
  * earlier rank than when it has the later. */
-GBTI_HOST_DEVICE double gbti_precision_at_stake(const gbti_query *query, uint32_t earlier,
-                                                uint32_t later) {
+GBTI_HOST_DEVICE double gbti_map_delta(const gbti_query *query, uint32_t earlier, uint32_t later) {
     const gbti_contender *ranked = query->ranked;
     double if_earlier = (ranked[earlier].hits + (ranked[earlier].gain == 0)) / (earlier + 1.0);
     double if_later = ranked[later].hits / (later + 1.0);
@@ -188,26 +190,26 @@ GBTI_HOST_DEVICE double gbti_precision_at_stake(const gbti_query *query, uint32_
 }
 
 /* What swapping two ranks would do to the query's score. */
-GBTI_HOST_DEVICE double gbti_at_stake(const gbti_objective_config *config, const gbti_query *query,
-                                      uint32_t a, uint32_t b) {
+GBTI_HOST_DEVICE double gbti_swap_delta(const gbti_objective_config *config,
+                                        const gbti_query *query, uint32_t a, uint32_t b) {
     const gbti_contender *ranked = query->ranked;
-    double stake = 1;
+    double delta = 1;
     if (config->kind == GBTI_RANK_NDCG) {
         double gains = (double)ranked[a].gain - ranked[b].gain;
-        stake = gbti_mul(gbti_mul(gains, ranked[a].discount - ranked[b].discount), query->worth);
+        delta = gbti_mul(gbti_mul(gains, ranked[a].discount - ranked[b].discount),
+                         query->inverse_ideal);
     } else if (config->kind == GBTI_RANK_MAP) {
-        stake =
-            gbti_mul(gbti_precision_at_stake(query, a < b ? a : b, a < b ? b : a), query->worth);
+        delta = gbti_mul(gbti_map_delta(query, a < b ? a : b, a < b ? b : a), query->inverse_ideal);
     }
-    if (query->divides_by_gap) {
-        stake /= fabs((double)ranked[a].margin - ranked[b].margin) + GBTI_MARGIN_GAP_FLOOR;
+    if (query->normalises_by_score) {
+        delta /= fabs((double)ranked[a].margin - ranked[b].margin) + GBTI_MARGIN_DIFFERENCE_OFFSET;
     }
-    return fabs(stake);
+    return fabs(delta);
 }
 
 /* The chance, by their margins, that `worse` comes before `better`. */
-GBTI_HOST_DEVICE double gbti_chance_of_upset(const gbti_contender *better,
-                                             const gbti_contender *worse) {
+GBTI_HOST_DEVICE double gbti_inversion_probability(const gbti_contender *better,
+                                                   const gbti_contender *worse) {
     double odds = better->odds + worse->odds;
     if (odds < 1e-200) {
         return 1 / (1 + gbti_exp((double)better->margin - worse->margin));
@@ -229,46 +231,47 @@ typedef struct gbti_pulls {
     int64_t g, h, chosen_cost, passed_cost;
 } gbti_pulls;
 
-GBTI_HOST_DEVICE int64_t gbti_round_units(double units) {
+GBTI_HOST_DEVICE int64_t gbti_round_to_int64(double units) {
     return (int64_t)(units + 0.5);
 }
 
 /* Notes the pair's costs, and returns what its positions divide its pull by. */
-GBTI_HOST_DEVICE double gbti_debias_pull(gbti_position_bias bias, const gbti_query *query,
-                                         double stake, double upset, gbti_pull *pull) {
-    size_t better = query->ranked[pull->better].row - query->first;
-    size_t worse = query->ranked[pull->worse].row - query->first;
+GBTI_HOST_DEVICE double gbti_debias_pair(gbti_position_bias bias, const gbti_query *query,
+                                         double delta, double inversion, gbti_pull *pair) {
+    size_t better = query->ranked[pair->better].row - query->first;
+    size_t worse = query->ranked[pair->worse].row - query->first;
     if (better >= bias.positions || worse >= bias.positions) {
         return 1;
     }
-    double chosen = bias.ratios[2 * better];
-    double passed = bias.ratios[2 * worse + 1];
-    double cost = gbti_mul(-stake, gbti_log(gbti_at_least(upset, GBTI_LEAST_UPSET)));
-    pull->chosen_cost = passed > 0 ? gbti_round_units(cost / passed) : 0;
-    pull->passed_cost = chosen > 0 ? gbti_round_units(cost / chosen) : 0;
-    return chosen > 0 && passed > 0 ? gbti_mul(chosen, passed) : 1;
+    double clicked = bias.ratios[2 * better];
+    double unclicked = bias.ratios[2 * worse + 1];
+    double cost =
+        gbti_mul(-delta, gbti_log(gbti_at_least(inversion, GBTI_MIN_INVERSION_PROBABILITY)));
+    pair->chosen_cost = unclicked > 0 ? gbti_round_to_int64(cost / unclicked) : 0;
+    pair->passed_cost = clicked > 0 ? gbti_round_to_int64(cost / clicked) : 0;
+    return clicked > 0 && unclicked > 0 ? gbti_mul(clicked, unclicked) : 1;
 }
 
 /* Returns false if the two ranks have the same label, and so make no pair. */
 GBTI_HOST_DEVICE bool gbti_pull_between(const gbti_objective_config *config,
                                         gbti_position_bias bias, const gbti_query *query,
-                                        uint32_t a, uint32_t b, gbti_pull *pull) {
+                                        uint32_t a, uint32_t b, gbti_pull *pair) {
     const gbti_contender *ranked = query->ranked;
     if (ranked[a].gain == ranked[b].gain) {
         return false;
     }
-    pull->better = ranked[a].gain > ranked[b].gain ? a : b;
-    pull->worse = a ^ b ^ pull->better;
-    pull->chosen_cost = 0;
-    pull->passed_cost = 0;
-    double stake = gbti_mul(gbti_at_stake(config, query, a, b), query->units);
-    double upset = gbti_chance_of_upset(&ranked[pull->better], &ranked[pull->worse]);
+    pair->better = ranked[a].gain > ranked[b].gain ? a : b;
+    pair->worse = a ^ b ^ pair->better;
+    pair->chosen_cost = 0;
+    pair->passed_cost = 0;
+    double delta = gbti_mul(gbti_swap_delta(config, query, a, b), query->units);
+    double inversion = gbti_inversion_probability(&ranked[pair->better], &ranked[pair->worse]);
     if (bias.positions > 0) {
-        stake /= gbti_debias_pull(bias, query, stake, upset, pull);
+        delta /= gbti_debias_pair(bias, query, delta, inversion, pair);
     }
-    double lambda = gbti_mul(stake, upset);
-    pull->lambda = gbti_round_units(lambda);
-    pull->h = gbti_round_units(gbti_mul(gbti_mul(2, lambda), 1 - upset));
+    double lambda = gbti_mul(delta, inversion);
+    pair->lambda = gbti_round_to_int64(lambda);
+    pair->h = gbti_round_to_int64(gbti_mul(gbti_mul(2, lambda), 1 - inversion));
     return true;
 }
 
@@ -297,6 +300,6 @@ GBTI_HOST_DEVICE double gbti_pull_scale(const gbti_objective_config *config,
 }
 
 /* `scale` is the query's gbti_pull_scale. */
-GBTI_HOST_DEVICE gbti_gradient_pair gbti_pulled_gradient(gbti_pulls pulls, double scale) {
-    return gbti_gradient_of(gbti_mul((double)pulls.g, scale), gbti_mul((double)pulls.h, scale));
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_pulled_gradient(gbti_pulls sums, double scale) {
+    return gbti_gradient_of(gbti_mul((double)sums.g, scale), gbti_mul((double)sums.h, scale));
 }

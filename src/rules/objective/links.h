@@ -49,12 +49,12 @@ GBTI_HOST_DEVICE void gbti_sort_margins(float *margins, uint32_t count) {
     }
 }
 
-GBTI_HOST_DEVICE float gbti_add_gap(float previous, float margin) {
+GBTI_HOST_DEVICE float gbti_add_increment(float previous, float margin) {
     return previous + (GBTI_EPSILON + gbti_softplusf(margin));
 }
 
 /* For the links that take each margin alone. */
-GBTI_HOST_DEVICE float gbti_link_one(gbti_link link, float margin) {
+GBTI_HOST_DEVICE float gbti_link_scalar(gbti_link link, float margin) {
     switch (link) {
     case GBTI_LINK_LOGISTIC:
         return gbti_sigmoidf(margin);
@@ -78,7 +78,7 @@ GBTI_HOST_DEVICE void gbti_apply_link(gbti_link link, float *margins, uint32_t c
         break;
     case GBTI_LINK_CUMULATIVE:
         for (uint32_t i = 1; i < count; i++) {
-            margins[i] = gbti_add_gap(margins[i - 1], margins[i]);
+            margins[i] = gbti_add_increment(margins[i - 1], margins[i]);
         }
         break;
     case GBTI_LINK_SOFTMAX:
@@ -89,7 +89,7 @@ GBTI_HOST_DEVICE void gbti_apply_link(gbti_link link, float *margins, uint32_t c
         break;
     default:
         for (uint32_t i = 0; i < count; i++) {
-            margins[i] = gbti_link_one(link, margins[i]);
+            margins[i] = gbti_link_scalar(link, margins[i]);
         }
     }
 }
@@ -99,8 +99,8 @@ GBTI_HOST_DEVICE float gbti_logit(float probability) {
     return 0 - gbti_logf(1 / kept - 1);
 }
 
-GBTI_HOST_DEVICE float gbti_margin_of_gap(float gap) {
-    double softplus = gbti_at_leastf(gap - GBTI_EPSILON, GBTI_EPSILON);
+GBTI_HOST_DEVICE float gbti_margin_of_increment(float increment) {
+    double softplus = gbti_at_leastf(increment - GBTI_EPSILON, GBTI_EPSILON);
     return (float)(softplus + gbti_log(-gbti_expm1(-softplus)));
 }
 
@@ -113,7 +113,7 @@ GBTI_HOST_DEVICE float gbti_undo_link(gbti_link link, const float *scores, uint3
     case GBTI_LINK_EXP:
         return gbti_logf(scores[i]);
     case GBTI_LINK_CUMULATIVE:
-        return i == 0 ? scores[0] : gbti_margin_of_gap(scores[i] - scores[i - 1]);
+        return i == 0 ? scores[0] : gbti_margin_of_increment(scores[i] - scores[i - 1]);
     default:
         return scores[i];
     }

@@ -32,10 +32,10 @@ static const char *gbti_read_suffix(const char *text, size_t length, gbti_metric
         return metric->setting >= 1 && metric->setting < 2
                    ? NULL
                    : "a power from 1 to below 2, such as @1.5";
-    case GBTI_SUFFIX_SHARE:
+    case GBTI_SUFFIX_FRACTION:
         return given && value >= 0 && value <= 1 ? NULL : "a share from 0 to 1, such as @0.15";
-    case GBTI_SUFFIX_RANKS:
-        value = given ? value : GBTI_USUAL_TOP;
+    case GBTI_SUFFIX_TOP_K:
+        value = given ? value : GBTI_DEFAULT_TOP_K;
         metric->top = value >= 1 && value <= UINT32_MAX ? (uint32_t)value : 0;
         return metric->top > 0 && metric->top == value ? NULL
                                                        : "a whole number of ranks, such as @10";
@@ -45,8 +45,8 @@ static const char *gbti_read_suffix(const char *text, size_t length, gbti_metric
 }
 
 /* Why the metric cannot score the objective, or null. */
-static const char *gbti_metric_misfit(const gbti_metric_row *row,
-                                      const gbti_objective_config *config) {
+static const char *gbti_metric_mismatch(const gbti_metric_row *row,
+                                        const gbti_objective_config *config) {
     bool multiclass = gbti_objective_of(config->kind)->multiclass;
     if (row->labels == GBTI_LABELS_CLASS && !multiclass) {
         return "is not multi-class";
@@ -71,10 +71,10 @@ static gbt_status gbti_check_metric_suits(const gbti_metric *metric,
         return gbti_fail(error, GBT_ERROR_PARAMETER, "eval_metric %s needs objective=%s",
                          metric->name, gbti_objective_of(row->objective)->name);
     }
-    const char *misfit = gbti_metric_misfit(row, config);
-    if (misfit) {
+    const char *mismatch = gbti_metric_mismatch(row, config);
+    if (mismatch) {
         return gbti_fail(error, GBT_ERROR_PARAMETER, "eval_metric %s does not suit %s, which %s",
-                         metric->name, gbti_objective_of(config->kind)->name, misfit);
+                         metric->name, gbti_objective_of(config->kind)->name, mismatch);
     }
     return GBT_OK;
 }
@@ -90,13 +90,13 @@ static inline gbt_status gbti_metric_parse(const char *name, const gbti_objectiv
     memcpy(metric->name, name, length);
     metric->empty_is_zero = length > 0 && name[length - 1] == '-';
     length -= metric->empty_is_zero;
-    size_t stem = gbti_min(strcspn(name, "@"), length);
-    GBTI_TRY(gbti_find_metric(name, stem, &metric->kind, error));
+    size_t base_length = gbti_min(strcspn(name, "@"), length);
+    GBTI_TRY(gbti_find_metric(name, base_length, &metric->kind, error));
     const gbti_metric_row *row = gbti_metric_row_of(metric->kind);
     metric->maximised = row->maximised;
-    const char *wanted = metric->empty_is_zero && row->suffix != GBTI_SUFFIX_RANKS
+    const char *wanted = metric->empty_is_zero && row->suffix != GBTI_SUFFIX_TOP_K
                              ? "no '-' at its end"
-                             : gbti_read_suffix(name + stem, length - stem, metric);
+                             : gbti_read_suffix(name + base_length, length - base_length, metric);
     if (wanted) {
         return gbti_fail(error, GBT_ERROR_PARAMETER, "eval_metric '%s' is wrong: %s takes %s", name,
                          row->name, wanted);

@@ -45,8 +45,8 @@ typedef enum gbti_suffix {
     GBTI_SUFFIX_NONE,
     GBTI_SUFFIX_THRESHOLD,
     GBTI_SUFFIX_POWER,
-    GBTI_SUFFIX_SHARE,
-    GBTI_SUFFIX_RANKS
+    GBTI_SUFFIX_FRACTION,
+    GBTI_SUFFIX_TOP_K
 } gbti_suffix;
 
 #define GBTI_ANY_OBJECTIVE (-1)
@@ -86,9 +86,9 @@ GBTI_HOST_DEVICE const gbti_metric_row *gbti_metric_row_of(int kind) {
         {"tweedie-nloglik", false, GBTI_OVER_ROWS,
          GBTI_LABELS_FROM_ZERO, GBTI_SUFFIX_POWER, GBTI_ANY_OBJECTIVE},
         {"logloss", false, GBTI_OVER_ROWS,
-         GBTI_LABELS_UNIT, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
+         GBTI_LABELS_ZERO_TO_ONE, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
         {"error", false, GBTI_OVER_ROWS,
-         GBTI_LABELS_UNIT, GBTI_SUFFIX_THRESHOLD, GBTI_ANY_OBJECTIVE},
+         GBTI_LABELS_ZERO_TO_ONE, GBTI_SUFFIX_THRESHOLD, GBTI_ANY_OBJECTIVE},
         {"mlogloss", false, GBTI_OVER_ROWS,
          GBTI_LABELS_CLASS, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
         {"merror", false, GBTI_OVER_ROWS,
@@ -100,17 +100,17 @@ GBTI_HOST_DEVICE const gbti_metric_row *gbti_metric_row_of(int kind) {
         {"cox-nloglik", false, GBTI_OVER_RISKS,
          GBTI_LABELS_ANY, GBTI_SUFFIX_NONE, GBTI_COX},
         {"auc", true, GBTI_OVER_CURVES,
-         GBTI_LABELS_UNIT, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
+         GBTI_LABELS_ZERO_TO_ONE, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
         {"aucpr", true, GBTI_OVER_CURVES,
-         GBTI_LABELS_UNIT, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
+         GBTI_LABELS_ZERO_TO_ONE, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
         {"ams", true, GBTI_OVER_CUTS,
-         GBTI_LABELS_BINARY, GBTI_SUFFIX_SHARE, GBTI_ANY_OBJECTIVE},
+         GBTI_LABELS_BINARY, GBTI_SUFFIX_FRACTION, GBTI_ANY_OBJECTIVE},
         {"ndcg", true, GBTI_OVER_QUERIES,
-         GBTI_LABELS_RELEVANCE, GBTI_SUFFIX_RANKS, GBTI_ANY_OBJECTIVE},
+         GBTI_LABELS_RELEVANCE, GBTI_SUFFIX_TOP_K, GBTI_ANY_OBJECTIVE},
         {"map", true, GBTI_OVER_QUERIES,
-         GBTI_LABELS_BINARY, GBTI_SUFFIX_RANKS, GBTI_ANY_OBJECTIVE},
+         GBTI_LABELS_BINARY, GBTI_SUFFIX_TOP_K, GBTI_ANY_OBJECTIVE},
         {"pre", true, GBTI_OVER_QUERIES,
-         GBTI_LABELS_BINARY, GBTI_SUFFIX_RANKS, GBTI_ANY_OBJECTIVE},
+         GBTI_LABELS_BINARY, GBTI_SUFFIX_TOP_K, GBTI_ANY_OBJECTIVE},
     };
     /* clang-format on */
     return &table[kind];
@@ -143,16 +143,16 @@ GBTI_HOST_DEVICE void gbti_metric_inputs(const gbti_objective_config *config, fl
     }
 }
 
-GBTI_HOST_DEVICE double gbti_surprise(float probability) {
+GBTI_HOST_DEVICE double gbti_negative_log(float probability) {
     return 0 - gbti_log(gbti_at_leastf(probability, GBTI_LEAST_PROBABILITY));
 }
 
 /* A label of 0 or 1 needs one logarithm, and picks it without a branch that it would mislead. */
 GBTI_HOST_DEVICE double gbti_cross_entropy(float p, double label) {
     if (gbti_mul(label, 1 - label) == 0) {
-        return gbti_surprise(fabsf((float)(1 - label) - p));
+        return gbti_negative_log(fabsf((float)(1 - label) - p));
     }
-    return gbti_mul_add(label, gbti_surprise(p), gbti_mul(1 - label, gbti_surprise(1 - p)));
+    return gbti_mul_add(label, gbti_negative_log(p), gbti_mul(1 - label, gbti_negative_log(1 - p)));
 }
 
 /* In a form that cancels nothing. */
@@ -163,7 +163,7 @@ GBTI_HOST_DEVICE double gbti_pseudo_huber_loss(double residual, double slope) {
 
 /* Without the part that only the label decides. */
 GBTI_HOST_DEVICE double gbti_poisson_loss(float prediction, double label) {
-    return gbti_mul_add(label, gbti_surprise(prediction), prediction);
+    return gbti_mul_add(label, gbti_negative_log(prediction), prediction);
 }
 
 GBTI_HOST_DEVICE double gbti_gamma_loss(double prediction, double label) {
@@ -226,7 +226,7 @@ GBTI_HOST_DEVICE double gbti_row_loss(const gbti_metric *metric,
     const float *labels = gbti_row_labels(info, row);
     switch (metric->kind) {
     case GBTI_MLOGLOSS:
-        return gbti_surprise(inputs[(uint32_t)labels[0]]);
+        return gbti_negative_log(inputs[(uint32_t)labels[0]]);
     case GBTI_MERROR:
         return gbti_argmax(inputs, config->outputs) != (uint32_t)labels[0];
     case GBTI_AFT_NLOGLIK:

@@ -36,7 +36,7 @@ typedef enum gbti_label_kind {
     GBTI_LABELS_ABOVE_MINUS_ONE,
     GBTI_LABELS_FROM_ZERO,
     GBTI_LABELS_POSITIVE,
-    GBTI_LABELS_UNIT, /* from 0 to 1 */
+    GBTI_LABELS_ZERO_TO_ONE, /* from 0 to 1 */
     GBTI_LABELS_BINARY,
     GBTI_LABELS_CLASS,
     GBTI_LABELS_RELEVANCE /* from 0, and under exponential gain whole and at most 31 */
@@ -50,7 +50,7 @@ typedef enum gbti_start {
     GBTI_START_CLASS_SHARES,
     GBTI_START_QUANTILES,
     GBTI_START_EXPECTILES,
-    GBTI_START_ZERO,
+    GBTI_INTERCEPT_ZERO,
     GBTI_START_HALF
 } gbti_start;
 
@@ -94,11 +94,11 @@ GBTI_HOST_DEVICE const gbti_objective *gbti_objective_of(int objective) {
         {"reg:tweedie", "tweedie-nloglik", false, GBTI_BY_ROW,
          GBTI_LINK_EXP, GBTI_LABELS_FROM_ZERO, GBTI_START_MEAN},
         {"reg:logistic", "rmse", false, GBTI_BY_ROW,
-         GBTI_LINK_LOGISTIC, GBTI_LABELS_UNIT, GBTI_START_MEAN},
+         GBTI_LINK_LOGISTIC, GBTI_LABELS_ZERO_TO_ONE, GBTI_START_MEAN},
         {"binary:logistic", "logloss", false, GBTI_BY_ROW,
-         GBTI_LINK_LOGISTIC, GBTI_LABELS_UNIT, GBTI_START_MEAN},
+         GBTI_LINK_LOGISTIC, GBTI_LABELS_ZERO_TO_ONE, GBTI_START_MEAN},
         {"binary:logitraw", "logloss", false, GBTI_BY_ROW,
-         GBTI_LINK_IDENTITY, GBTI_LABELS_UNIT, GBTI_START_MEAN},
+         GBTI_LINK_IDENTITY, GBTI_LABELS_ZERO_TO_ONE, GBTI_START_MEAN},
         {"binary:hinge", "error", false, GBTI_BY_ROW,
          GBTI_LINK_STEP, GBTI_LABELS_BINARY, GBTI_START_NEWTON},
         {"multi:softprob", "mlogloss", true, GBTI_BY_ROW,
@@ -110,15 +110,15 @@ GBTI_HOST_DEVICE const gbti_objective *gbti_objective_of(int objective) {
         {"survival:aft", "aft-nloglik", false, GBTI_BY_ROW,
          GBTI_LINK_EXP, GBTI_LABELS_FROM_ZERO, GBTI_START_HALF},
         {"rank:ndcg", "ndcg", false, GBTI_BY_PAIRS,
-         GBTI_LINK_IDENTITY, GBTI_LABELS_RELEVANCE, GBTI_START_ZERO},
+         GBTI_LINK_IDENTITY, GBTI_LABELS_RELEVANCE, GBTI_INTERCEPT_ZERO},
         {"rank:map", "map", false, GBTI_BY_PAIRS,
-         GBTI_LINK_IDENTITY, GBTI_LABELS_BINARY, GBTI_START_ZERO},
+         GBTI_LINK_IDENTITY, GBTI_LABELS_BINARY, GBTI_INTERCEPT_ZERO},
         {"rank:pairwise", "ndcg", false, GBTI_BY_PAIRS,
-         GBTI_LINK_IDENTITY, GBTI_LABELS_ANY, GBTI_START_ZERO},
+         GBTI_LINK_IDENTITY, GBTI_LABELS_ANY, GBTI_INTERCEPT_ZERO},
         {"lightgbm:sqrt", "rmse", false, GBTI_BY_ROW,
-         GBTI_LINK_SQUARE, GBTI_LABELS_ANY, GBTI_START_ZERO},
+         GBTI_LINK_SQUARE, GBTI_LABELS_ANY, GBTI_INTERCEPT_ZERO},
         {"lightgbm:softplus", "rmse", false, GBTI_BY_ROW,
-         GBTI_LINK_SOFTPLUS, GBTI_LABELS_ANY, GBTI_START_ZERO},
+         GBTI_LINK_SOFTPLUS, GBTI_LABELS_ANY, GBTI_INTERCEPT_ZERO},
     };
     /* clang-format on */
     return &table[objective];
@@ -253,8 +253,8 @@ GBTI_HOST_DEVICE void gbti_softmax_gradients(const float *margins, uint32_t clas
     }
     for (uint32_t i = 0; i < classes; i++) {
         float p = out[i * output_stride].g / (float)total;
-        float hit = label == (float)i ? 1.0f : 0.0f;
-        out[i * output_stride] = gbti_weigh(gbti_entropy_derivatives(p, hit, 2), weight);
+        float is_label = label == (float)i ? 1.0f : 0.0f;
+        out[i * output_stride] = gbti_weigh(gbti_entropy_derivatives(p, is_label, 2), weight);
     }
 }
 
@@ -269,16 +269,16 @@ GBTI_HOST_DEVICE void gbti_expectile_gradients(const gbti_objective_config *conf
                                                gbti_gradient_pair *out, size_t output_stride) {
     out[0].g = margins[0];
     for (uint32_t i = 1; i < config->outputs; i++) {
-        out[i * output_stride].g = gbti_add_gap(out[(i - 1) * output_stride].g, margins[i]);
+        out[i * output_stride].g = gbti_add_increment(out[(i - 1) * output_stride].g, margins[i]);
     }
     double g = 0;
     double h = 0;
     for (uint32_t i = config->outputs; i-- > 0;) {
         double residual = out[i * output_stride].g - label;
-        double tilt = gbti_tilt(residual, config->alphas[i]);
+        double alpha_weight = gbti_tilt(residual, config->alphas[i]);
         double slope = i == 0 ? 1 : gbti_sigmoidf(margins[i]);
-        g += gbti_mul(tilt, residual);
-        h += tilt;
+        g += gbti_mul(alpha_weight, residual);
+        h += alpha_weight;
         out[i * output_stride] = gbti_weigh(
             gbti_gradient_of(gbti_mul(slope, g), gbti_mul(gbti_mul(slope, slope), h)), weight);
     }
@@ -300,9 +300,9 @@ GBTI_HOST_DEVICE void gbti_row_gradients(const gbti_objective_config *config,
             gbti_aft_derivatives(config, gbti_aft_interval(config, info, row, margins[0])), weight);
     } else {
         for (uint32_t i = 0; i < config->outputs; i++) {
-            float boost = labels[i] == 1 ? config->scale_pos_weight : 1;
+            float class_weight = labels[i] == 1 ? config->scale_pos_weight : 1;
             out[i * output_stride] = gbti_weigh(gbti_derivatives(config, margins[i], labels[i]),
-                                                gbti_mulf(weight, boost));
+                                                gbti_mulf(weight, class_weight));
         }
     }
 }

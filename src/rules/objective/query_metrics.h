@@ -3,7 +3,7 @@
  *   1. Within each query, sort the rows by gbti_descending_key of their input, ties in order.
  *   2. Take exact sums of gbti_query_terms over the queries. */
 
-#define GBTI_USUAL_TOP 32
+#define GBTI_DEFAULT_TOP_K 32
 #define GBTI_MOST_RELEVANCE 31
 
 GBTI_HOST_DEVICE double gbti_relevance_gain(const gbti_objective_config *config, float label) {
@@ -27,23 +27,23 @@ GBTI_HOST_DEVICE double gbti_dcg(const gbti_objective_config *config, const gbti
     return total;
 }
 
-GBTI_HOST_DEVICE double gbti_count_hits(const gbti_meta_info *info, const uint32_t *rows,
-                                        size_t count) {
-    double hits = 0;
+GBTI_HOST_DEVICE double gbti_count_relevant(const gbti_meta_info *info, const uint32_t *rows,
+                                            size_t count) {
+    double relevant = 0;
     for (size_t rank = 0; rank < count; rank++) {
-        hits += info->labels[rows[rank]];
+        relevant += info->labels[rows[rank]];
     }
-    return hits;
+    return relevant;
 }
 
-GBTI_HOST_DEVICE double gbti_precisions_at_hits(const gbti_meta_info *info, const uint32_t *rows,
-                                                size_t count) {
-    double hits = 0;
+GBTI_HOST_DEVICE double gbti_sum_of_precisions(const gbti_meta_info *info, const uint32_t *rows,
+                                               size_t count) {
+    double relevant = 0;
     double total = 0;
     for (uint32_t rank = 0; rank < count; rank++) {
         if (info->labels[rows[rank]] > 0) {
-            hits += 1;
-            total += hits / (rank + 1);
+            relevant += 1;
+            total += relevant / (rank + 1);
         }
     }
     return total;
@@ -90,8 +90,8 @@ GBTI_HOST_DEVICE uint64_t gbti_counted_before(const uint32_t *tree, size_t rank)
 
 /* The share of all pairs in which the row that is earlier in `by_label` scores higher; a tie counts
  * half. As in XGBoost, rows of equal label make a pair too. */
-GBTI_HOST_DEVICE double gbti_share_in_order(const gbti_ranked_query *query,
-                                            const uint32_t *by_label) {
+GBTI_HOST_DEVICE double gbti_fraction_in_order(const gbti_ranked_query *query,
+                                               const uint32_t *by_label) {
     size_t count = query->count;
     uint64_t halves = 0;
     for (size_t i = 0; i < count; i++) {
@@ -114,22 +114,23 @@ GBTI_HOST_DEVICE double gbti_query_aucpr(const gbti_metric *metric,
     const uint32_t *ranked = query->rows;
     const float *inputs = query->inputs;
     size_t count = query->count;
-    double units = gbti_units_for_total(gbti_mul(gbti_row_weight(info, ranked[0]), (double)count));
+    double scale = gbti_units_for_total(gbti_mul(gbti_row_weight(info, ranked[0]), (double)count));
     double area = 0;
     gbti_tally before = {0, 0};
     gbti_tally after = before;
     for (size_t i = 0; i < count; i++) {
-        after = gbti_tally_add(after, gbti_row_tally(config, info, ranked[i], 0, units));
+        after = gbti_tally_add(after, gbti_row_tally(config, info, ranked[i], 0, scale));
         if (i + 1 == count || inputs[ranked[i + 1]] != inputs[ranked[i]]) {
             area += gbti_step_area(metric, before, after);
             before = after;
         }
     }
-    return gbti_share_under_curve(metric, area, after);
+    return gbti_normalised_area(metric, area, after);
 }
 
 /* The score as a share of the best that the query allows. */
-GBTI_HOST_DEVICE double gbti_share_of_best(const gbti_metric *metric, double score, double best) {
+GBTI_HOST_DEVICE double gbti_fraction_of_ideal(const gbti_metric *metric, double score,
+                                               double best) {
     return best > 0 ? score / best : !metric->empty_is_zero;
 }
 
@@ -142,15 +143,15 @@ GBTI_HOST_DEVICE double gbti_query_score(const gbti_metric *metric,
     size_t top = gbti_min(query->count, metric->top);
     switch (metric->kind) {
     case GBTI_NDCG:
-        return gbti_share_of_best(metric, gbti_dcg(config, info, ranked, top),
-                                  gbti_dcg(config, info, ideal, top));
+        return gbti_fraction_of_ideal(metric, gbti_dcg(config, info, ranked, top),
+                                      gbti_dcg(config, info, ideal, top));
     case GBTI_MAP:
-        return gbti_share_of_best(metric, gbti_precisions_at_hits(info, ranked, top),
-                                  gbti_count_hits(info, ideal, top));
+        return gbti_fraction_of_ideal(metric, gbti_sum_of_precisions(info, ranked, top),
+                                      gbti_count_relevant(info, ideal, top));
     case GBTI_PRECISION:
-        return gbti_count_hits(info, ranked, top) / (double)top;
+        return gbti_count_relevant(info, ranked, top) / (double)top;
     case GBTI_AUC:
-        return gbti_share_in_order(query, ideal);
+        return gbti_fraction_in_order(query, ideal);
     default:
         return gbti_query_aucpr(metric, config, info, query);
     }

@@ -5,7 +5,7 @@
  *   2. Give each row gbti_smoothed_gradient. */
 
 #define GBTI_QUANTILE_WIDTH 0.04
-#define GBTI_QUANTILE_LEAST_CURVATURE 3e-4
+#define GBTI_QUANTILE_MIN_CURVATURE 3e-4
 
 /* `margins` are the whole set's. */
 GBTI_HOST_DEVICE double gbti_residual(const gbti_objective_config *config,
@@ -25,29 +25,32 @@ GBTI_HOST_DEVICE double gbti_spread_of(gbti_terms totals) {
     return gbti_mul(mean_root, mean_root);
 }
 
-GBTI_HOST_DEVICE gbti_gradient_pair gbti_absolute_derivatives(double residual, double spread) {
-    double length = sqrt(gbti_mul_add(spread, spread, gbti_mul(residual, residual)));
-    double curvature = length > 0 ? spread / length : 1;
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_absolute_derivatives(double residual,
+                                                              double residual_scale) {
+    double length =
+        sqrt(gbti_mul_add(residual_scale, residual_scale, gbti_mul(residual, residual)));
+    double curvature = length > 0 ? residual_scale / length : 1;
     return gbti_gradient_of(gbti_mul(residual, curvature), curvature);
 }
 
-GBTI_HOST_DEVICE gbti_gradient_pair gbti_quantile_derivatives(double residual, double spread,
-                                                              double alpha) {
-    if (spread == 0) {
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_quantile_derivatives(double residual,
+                                                              double residual_scale, double alpha) {
+    if (residual_scale == 0) {
         return gbti_gradient_of(0, 0);
     }
-    double x = residual / gbti_mul(GBTI_QUANTILE_WIDTH, spread);
+    double x = residual / gbti_mul(GBTI_QUANTILE_WIDTH, residual_scale);
     double side = gbti_tanh(x);
-    double curvature = gbti_at_least(x == 0 ? 1 : side / x, GBTI_QUANTILE_LEAST_CURVATURE);
-    return gbti_gradient_of(gbti_mul(spread, gbti_mul_add(side, 0.5, 0.5 - alpha)),
+    double curvature = gbti_at_least(x == 0 ? 1 : side / x, GBTI_QUANTILE_MIN_CURVATURE);
+    return gbti_gradient_of(gbti_mul(residual_scale, gbti_mul_add(side, 0.5, 0.5 - alpha)),
                             gbti_mul(curvature, 0.5 / GBTI_QUANTILE_WIDTH));
 }
 
 GBTI_HOST_DEVICE gbti_gradient_pair gbti_smoothed_gradient(const gbti_objective_config *config,
                                                            uint32_t output, double residual,
-                                                           float weight, double spread) {
+                                                           float weight, double residual_scale) {
     if (config->kind == GBTI_ABSOLUTE_ERROR) {
-        return gbti_weigh(gbti_absolute_derivatives(residual, spread), weight);
+        return gbti_weigh(gbti_absolute_derivatives(residual, residual_scale), weight);
     }
-    return gbti_weigh(gbti_quantile_derivatives(residual, spread, config->alphas[output]), weight);
+    return gbti_weigh(gbti_quantile_derivatives(residual, residual_scale, config->alphas[output]),
+                      weight);
 }

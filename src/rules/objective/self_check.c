@@ -29,7 +29,7 @@ static bool gbti_rewrites_arithmetic(void) {
 #endif
 }
 
-static const char *gbti_arithmetic_fault(void) {
+static const char *gbti_arithmetic_problem(void) {
     if (GBTI_EXCESS_PRECISION) {
         return "keeps excess precision; compile gbt.h with -msse2 -mfpmath=sse on x86, or with "
                "-std=gnu11 on s390x";
@@ -46,11 +46,11 @@ static const char *gbti_arithmetic_fault(void) {
 GBT_API gbt_status gbt_self_check(gbt_error *error) {
     gbti_clear_error(error);
     uint64_t mode = gbti_enter_standard_floats();
-    const char *fault = gbti_arithmetic_fault();
+    const char *problem = gbti_arithmetic_problem();
     gbti_restore_floats(mode);
-    if (fault) {
+    if (problem) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
-                         "models will differ from other builds', since this one %s", fault);
+                         "models will differ from other builds', since this one %s", problem);
     }
     return GBT_OK;
 }

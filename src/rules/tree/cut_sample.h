@@ -78,7 +78,7 @@ GBTI_HOST_DEVICE bool gbti_weighted_row_in_sample(const gbti_sample_weighting *w
 /* What a row counts for in the sample, at least 1: less where its like are sampled more densely. */
 GBTI_HOST_DEVICE uint64_t gbti_sampled_weight(const gbti_sample_weighting *weighting,
                                               uint32_t shift, float weight) {
-    uint64_t units = (uint64_t)gbti_to_units(weight, weighting->scale);
+    uint64_t units = (uint64_t)gbti_quantise_value(weight, weighting->scale);
     units >>= shift - gbti_row_shift(weighting, shift, weight);
     return units > 0 ? units : 1;
 }

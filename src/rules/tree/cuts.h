@@ -200,8 +200,8 @@ GBTI_HOST_DEVICE uint32_t gbti_share_of_bins(uint32_t bins, uint64_t part, uint6
 GBTI_HOST_DEVICE uint32_t gbti_quantile_cuts(const gbti_sample *sample, uint32_t bins,
                                              float *cuts) {
     gbti_common_values left = gbti_find_common_values(sample, bins);
-    uint32_t assured = 2 * left.ranges <= bins - left.count;
-    uint32_t spare = bins - left.count - assured * left.ranges;
+    uint32_t guaranteed = 2 * left.ranges <= bins - left.count;
+    uint32_t spare = bins - left.count - guaranteed * left.ranges;
     gbti_cut_list list = {cuts, 0};
     for (uint32_t start = 0; start < sample->count;) {
         gbti_sample_span run = {sample->count, sample->count};
@@ -212,7 +212,7 @@ GBTI_HOST_DEVICE uint32_t gbti_quantile_cuts(const gbti_sample *sample, uint32_t
             gbti_sample_span range = {start, run.start};
             uint64_t weight = gbti_span_weight(sample, range);
             uint32_t share = gbti_share_of_bins(spare, weight, left.range_weight);
-            spare -= gbti_cut_range(sample, range, assured + share, &list) - assured;
+            spare -= gbti_cut_range(sample, range, guaranteed + share, &list) - guaranteed;
             left.range_weight -= weight;
         }
         if (run.start < run.end) {

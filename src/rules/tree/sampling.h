@@ -25,16 +25,16 @@ GBTI_HOST_DEVICE float gbti_gradient_size(const gbti_gradient_pair *gradients, u
 /* The threshold comes from a count of the sizes in buckets, which no order can change. The buckets'
  * width moves the number of rows kept by well under a percent, and brings no bias. */
 #define GBTI_SIZE_BUCKETS 2048
-#define GBTI_SIZE_BUCKET_SHIFT 20
+#define GBTI_NORM_BUCKET_SHIFT 20
 
-GBTI_HOST_DEVICE uint32_t gbti_size_bucket(float size) {
-    return (gbti_float_bits(size) & ~GBTI_SIGN_BIT) >> GBTI_SIZE_BUCKET_SHIFT;
+GBTI_HOST_DEVICE uint32_t gbti_size_bucket(float norm) {
+    return (gbti_float_bits(norm) & ~GBTI_SIGN_BIT) >> GBTI_NORM_BUCKET_SHIFT;
 }
 
 /* The threshold at which the probabilities add up to `share` of the rows; 0 if all may stay. */
 GBTI_HOST_DEVICE float gbti_size_threshold(const uint64_t *bucket_counts, uint64_t rows,
                                            float share) {
-    const uint32_t finite_buckets = GBTI_INFINITY_BITS >> GBTI_SIZE_BUCKET_SHIFT;
+    const uint32_t finite_buckets = GBTI_INFINITY_BITS >> GBTI_NORM_BUCKET_SHIFT;
     double wanted = gbti_mul((double)rows, share);
     uint64_t larger = rows - bucket_counts[0];
     double smaller_total = 0;
@@ -43,29 +43,29 @@ GBTI_HOST_DEVICE float gbti_size_threshold(const uint64_t *bucket_counts, uint64
         if (bucket_counts[bucket] == 0) {
             continue;
         }
-        float middle = gbti_float_from_bits((2 * bucket + 1) << (GBTI_SIZE_BUCKET_SHIFT - 1));
+        float middle = gbti_float_from_bits((2 * bucket + 1) << (GBTI_NORM_BUCKET_SHIFT - 1));
         smaller_total += gbti_mul((double)bucket_counts[bucket], middle);
         larger -= bucket_counts[bucket];
-        double places_left = wanted - (double)larger;
-        if (places_left > 0 && smaller_total >= gbti_mul(places_left, middle)) {
-            threshold = smaller_total / places_left;
+        double rows_left = wanted - (double)larger;
+        if (rows_left > 0 && smaller_total >= gbti_mul(rows_left, middle)) {
+            threshold = smaller_total / rows_left;
         }
     }
     return (float)threshold;
 }
 
-/* What a row's gradients are multiplied by, in floats; 0 if it is left out. `size` and `threshold`
+/* What a row's gradients are multiplied by, in floats; 0 if it is left out. `norm` and `threshold`
  * count only when sampling by gradient. */
-GBTI_HOST_DEVICE float gbti_row_factor(const gbti_row_sampling *sampling, uint64_t row, float size,
+GBTI_HOST_DEVICE float gbti_row_factor(const gbti_row_sampling *sampling, uint64_t row, float norm,
                                        float threshold) {
     float draw = gbti_draw_fraction(sampling->stream, row);
     if (!sampling->by_gradient) {
         return draw < sampling->share ? 1.0f : 0.0f;
     }
-    if (!(size < threshold)) {
+    if (!(norm < threshold)) {
         return 1;
     }
-    float probability = size / threshold;
+    float probability = norm / threshold;
     return probability > 0x1p-24f && draw < probability ? 1 / probability : 0;
 }
 
@@ -80,8 +80,8 @@ typedef struct gbti_feature_sampling {
 } gbti_feature_sampling;
 
 /* A node's draws follow from its path and not its number, so nodes may be grown in any order. */
-GBTI_HOST_DEVICE uint64_t gbti_child_rng_key(uint64_t parent_stream, bool right) {
-    return gbti_draw(~parent_stream, right);
+GBTI_HOST_DEVICE uint64_t gbti_child_rng_key(uint64_t parent_key, bool right) {
+    return gbti_draw(~parent_key, right);
 }
 
 /* No two features have the same key. With weights, the key is an exponential waiting time, which

@@ -9,12 +9,12 @@ typedef struct gbti_tree_params {
 } gbti_tree_params;
 
 /* The range that monotone constraints leave to a node's weight. */
-typedef struct gbti_bounds {
+typedef struct gbti_weight_bounds {
     float lower, upper;
-} gbti_bounds;
+} gbti_weight_bounds;
 
-GBTI_HOST_DEVICE gbti_bounds gbti_no_bounds(void) {
-    gbti_bounds bounds = {-FLT_MAX, FLT_MAX};
+GBTI_HOST_DEVICE gbti_weight_bounds gbti_no_bounds(void) {
+    gbti_weight_bounds bounds = {-FLT_MAX, FLT_MAX};
     return bounds;
 }
 
@@ -28,8 +28,8 @@ GBTI_HOST_DEVICE gbti_totals gbti_totals_of(gbti_gradient_sum sum, gbti_scales s
     return totals;
 }
 
-GBTI_HOST_DEVICE float gbti_weight(const gbti_tree_params *params, gbti_totals sum,
-                                   gbti_bounds bounds) {
+GBTI_HOST_DEVICE float gbti_leaf_weight(const gbti_tree_params *params, gbti_totals sum,
+                                        gbti_weight_bounds bounds) {
     double weight = 0;
     double excess = fabs(sum.g) - params->alpha;
     if (sum.h > 0 && excess > 0) {
@@ -55,7 +55,7 @@ GBTI_HOST_DEVICE float gbti_score(const gbti_tree_params *params, gbti_totals su
 /* A node as its split search sees it. */
 typedef struct gbti_search_node {
     gbti_gradient_sum sum;
-    gbti_bounds bounds; /* for its children */
+    gbti_weight_bounds bounds; /* for its children */
     float weight;
     float score;
 } gbti_search_node;
@@ -63,15 +63,15 @@ typedef struct gbti_search_node {
 /* As in XGBoost, a node's own weight and score keep to the bounds of its parent. */
 GBTI_HOST_DEVICE gbti_search_node gbti_search_node_of(const gbti_tree_params *params,
                                                       gbti_scales scales, gbti_gradient_sum sum,
-                                                      gbti_bounds parent_bounds) {
+                                                      gbti_weight_bounds parent_bounds) {
     gbti_totals totals = gbti_totals_of(sum, scales);
-    float weight = gbti_weight(params, totals, parent_bounds);
+    float weight = gbti_leaf_weight(params, totals, parent_bounds);
     gbti_search_node node = {sum, parent_bounds, weight, gbti_score(params, totals, weight)};
     return node;
 }
 
 /* Here and below, `monotone` is the direction, -1, 0 or 1, of the feature that is split on. */
-GBTI_HOST_DEVICE bool gbti_breaks_order(int monotone, float left_weight, float right_weight) {
+GBTI_HOST_DEVICE bool gbti_violates_monotone(int monotone, float left_weight, float right_weight) {
     return monotone > 0 ? left_weight > right_weight : monotone < 0 && left_weight < right_weight;
 }
 
@@ -102,9 +102,9 @@ GBTI_HOST_DEVICE float gbti_split_gain(const gbti_tree_params *params, gbti_scal
     if (lighter <= 0 || lighter < params->min_child_weight) {
         return 0;
     }
-    float left_weight = gbti_weight(params, left, node->bounds);
-    float right_weight = gbti_weight(params, right, node->bounds);
-    if (gbti_breaks_order(monotone, left_weight, right_weight)) {
+    float left_weight = gbti_leaf_weight(params, left, node->bounds);
+    float right_weight = gbti_leaf_weight(params, right, node->bounds);
+    if (gbti_violates_monotone(monotone, left_weight, right_weight)) {
         return 0;
     }
     float scores = gbti_score(params, left, left_weight) + gbti_score(params, right, right_weight);
@@ -151,7 +151,7 @@ GBTI_HOST_DEVICE uint32_t gbti_partition_steps(const gbti_tree_params *params, u
 /* Orders categories by their weight and then by their code, which is the key's low half. */
 GBTI_HOST_DEVICE uint64_t gbti_category_key(const gbti_tree_params *params, gbti_scales scales,
                                             gbti_gradient_sum sum, uint32_t code) {
-    float weight = gbti_weight(params, gbti_totals_of(sum, scales), gbti_no_bounds());
+    float weight = gbti_leaf_weight(params, gbti_totals_of(sum, scales), gbti_no_bounds());
     return (uint64_t)gbti_sort_key(weight) << 32 | code;
 }
 

@@ -17,13 +17,13 @@ GBTI_HOST_DEVICE gbti_child_weights gbti_pooled_weights(const gbti_tree_params *
                                                         const gbti_search_node *node,
                                                         gbti_totals left, gbti_totals right,
                                                         int monotone) {
-    gbti_child_weights weights = {gbti_weight(params, left, node->bounds),
-                                  gbti_weight(params, right, node->bounds)};
-    if (gbti_breaks_order(monotone, weights.left, weights.right)) {
+    gbti_child_weights weights = {gbti_leaf_weight(params, left, node->bounds),
+                                  gbti_leaf_weight(params, right, node->bounds)};
+    if (gbti_violates_monotone(monotone, weights.left, weights.right)) {
         /* Two leaves pay lambda and alpha twice, as does one with half the sums. */
         gbti_totals whole = gbti_totals_of(node->sum, scales);
         gbti_totals half = {gbti_mul(whole.g, 0.5), gbti_mul(whole.h, 0.5)};
-        weights.left = gbti_weight(params, half, node->bounds);
+        weights.left = gbti_leaf_weight(params, half, node->bounds);
         weights.right = weights.left;
     }
     return weights;
@@ -82,8 +82,9 @@ GBTI_HOST_DEVICE void gbti_make_pooled_children(const gbti_tree_params *params, 
 GBTI_HOST_DEVICE double gbti_category_term(const gbti_tree_params *params, gbti_scales scales,
                                            gbti_gradient_sum node_sum,
                                            gbti_gradient_sum category_sum) {
-    return gbti_mul(gbti_weight(params, gbti_totals_of(node_sum, scales), gbti_no_bounds()),
-                    gbti_weight(params, gbti_totals_of(category_sum, scales), gbti_no_bounds()));
+    return gbti_mul(
+        gbti_leaf_weight(params, gbti_totals_of(node_sum, scales), gbti_no_bounds()),
+        gbti_leaf_weight(params, gbti_totals_of(category_sum, scales), gbti_no_bounds()));
 }
 
 /* In place of gbti_category_key. */
