@@ -156,7 +156,7 @@
  *   model/names.c
  *   model/view.c
  *   model/forest.c
- *   model/build.c
+ *   model/create.c
  *   model/attributes.c
  *   model/thresholds.c
  *   model/conventions.c
@@ -244,21 +244,21 @@
  *   formats/common/document.c
  *   formats/common/json_parse.c
  *   formats/common/ubjson_parse.c
- *   formats/common/numbers.c
+ *   formats/common/number_reader.c
  *   formats/common/emitter.c
  *   formats/common/tree_shape.c
  *   formats/common/conventions.c
  *   formats/common/objective.c
  *   formats/common/names.c
  *   formats/xgboost/categories.c
- *   formats/xgboost/lacking.c
+ *   formats/xgboost/unknown_categories.c
  *   formats/xgboost/intercepts.c
  *   formats/xgboost/tree_read.c
  *   formats/xgboost/tree_write.c
  *   formats/xgboost/read.c
  *   formats/xgboost/can_predict.c
  *   formats/xgboost/write.c
- *   formats/lightgbm/text.c
+ *   formats/lightgbm/lines.c
  *   formats/lightgbm/tree_read.c
  *   formats/lightgbm/categories.c
  *   formats/lightgbm/names.c
@@ -268,7 +268,7 @@
  *   formats/load.c
  *   formats/category_lists.c
  *   formats/slice.c
- *   formats/common/unused_names.c
+ *   formats/common/unused_categories.c
  *   formats/save.c
  *   formats/common/double_text.c
  *   output/state.c
@@ -331,7 +331,7 @@
  *   params/lists.c
  *   params/advice.c
  *   params/set.c
- *   params/recall.c
+ *   params/from_model.c
  *   params/check.c
  *   params/get.c
  *   boost/setup/attribute_text.c
@@ -10291,7 +10291,7 @@ enum {
 
 #define GBTI_FLAT_IS_LINEAR 1u
 #define GBTI_FLAT_IS_DESCRIBED 2u /* its features have records */
-#define GBTI_FLAT_IS_NAMED 4u     /* and names */
+#define GBTI_FLAT_HAS_NAMES 4u    /* and names */
 #define GBTI_FLAT_VERSION_1_FLAGS 7u
 
 /* Where LightGBM's models differ from XGBoost's. A loaded model has the same flags. */
@@ -10311,7 +10311,7 @@ typedef enum gbti_flat_section {
     GBTI_SECTION_FEATURES,
     GBTI_SECTION_THRESHOLDS,
     GBTI_SECTION_MISSING,
-    GBTI_SECTION_TEXTS,
+    GBTI_SECTION_STRINGS,
     GBTI_SECTION_CHECKSUM
 } gbti_flat_section;
 
@@ -10325,18 +10325,18 @@ typedef enum gbti_flat_section {
 #define GBTI_FLAT_ALL_OUTPUTS UINT32_MAX /* the output of a tree with vector leaves */
 #define GBTI_FLAT_CATEGORICAL 0x80u      /* in a feature's type */
 #define GBTI_FLAT_FLAG_BITS 3            /* a test has its flags below its feature */
-#define GBTI_FLAT_MOST_LEFT_WIDTH 3      /* so that a float can number any node */
+#define GBTI_FLAT_MAX_LEFT_WIDTH 3       /* so that a float can number any node */
 
 /* A set opens with a word: twice the length of its bytes, plus this if they are gaps, not bits. */
-#define GBTI_FLAT_SET_OF_GAPS 1u
-#define GBTI_GAP_BITS 7
-#define GBTI_GAP_GOES_ON 0x80u
+#define GBTI_FLAT_SET_OF_DELTAS 1u
+#define GBTI_VARINT_BITS 7
+#define GBTI_VARINT_CONTINUES 0x80u
 
 /* The texts that stand before the lists of names. */
 enum {
-    GBTI_FLAT_OBJECTIVE_TEXT,
-    GBTI_FLAT_SETTINGS_TEXT,
-    GBTI_FLAT_FIRST_CLASS_TEXT
+    GBTI_FLAT_OBJECTIVE_STRING,
+    GBTI_FLAT_SETTINGS_STRING,
+    GBTI_FLAT_FIRST_CLASS_STRING
 };
 
 typedef struct gbti_flat {
@@ -10377,7 +10377,7 @@ static uint64_t gbti_flat_section_size(const uint32_t *header, int section) {
      * threshold serves two of them. */
     static const struct {
         uint8_t count_word, record_size, mask, wanted;
-    } sections[GBTI_SECTION_TEXTS] = {
+    } sections[GBTI_SECTION_STRINGS] = {
         {GBTI_FLAT_OUTPUTS, GBTI_FLAT_OUTPUT_SIZE, 0, 0},
         {GBTI_FLAT_ROUNDS, GBTI_WORD_SIZE, GBTI_FLAT_IS_LINEAR, 0},
         {GBTI_FLAT_TREES, GBTI_FLAT_TREE_SIZE, 0, 0},
@@ -10433,10 +10433,10 @@ static gbti_tree gbti_flat_tree(const gbti_flat *flat, size_t index) {
 }
 
 /* Its first word is both `value` and `extra`, which here counts bytes of the extras. */
-static inline gbti_node gbti_flat_node(const gbti_flat *flat, size_t place) {
+static inline gbti_node gbti_flat_node(const gbti_flat *flat, size_t node_index) {
     const uint32_t *header = flat->header;
     const uint8_t *record =
-        flat->sections[GBTI_SECTION_NODES] + place * gbti_flat_node_size(header);
+        flat->sections[GBTI_SECTION_NODES] + node_index * gbti_flat_node_size(header);
     const uint8_t *left = record + GBTI_WORD_SIZE;
     uint32_t test =
         gbti_narrow_word_at(left + header[GBTI_FLAT_LEFT_WIDTH], header[GBTI_FLAT_TEST_WIDTH]);
@@ -10464,33 +10464,34 @@ static inline const uint8_t *gbti_flat_missing_record(const gbti_flat *flat, siz
 
 typedef struct gbti_flat_set {
     const uint8_t *next, *end;
-    bool gaps;
+    bool deltas;
 } gbti_flat_set;
 
 static inline gbti_flat_set gbti_flat_set_of(const gbti_flat *flat, const gbti_node *node) {
     const uint8_t *start = flat->sections[GBTI_SECTION_EXTRAS] + node->extra;
-    uint32_t opening = gbti_word_at(start);
+    uint32_t header_word = gbti_word_at(start);
     start += GBTI_WORD_SIZE;
-    gbti_flat_set set = {start, start + opening / 2, (opening & GBTI_FLAT_SET_OF_GAPS) != 0};
+    gbti_flat_set set = {start, start + header_word / 2,
+                         (header_word & GBTI_FLAT_SET_OF_DELTAS) != 0};
     return set;
 }
 
 /* From the code before, or from 0, to the next one. Its highest bits come first. */
-static inline uint32_t gbti_take_gap(gbti_flat_set *set) {
-    uint32_t gap = 0;
+static inline uint32_t gbti_take_delta(gbti_flat_set *set) {
+    uint32_t delta = 0;
     for (bool more = true; more && set->next < set->end; set->next++) {
-        gap = gap << GBTI_GAP_BITS | (*set->next & ~GBTI_GAP_GOES_ON);
-        more = *set->next & GBTI_GAP_GOES_ON;
+        delta = delta << GBTI_VARINT_BITS | (*set->next & ~GBTI_VARINT_CONTINUES);
+        more = *set->next & GBTI_VARINT_CONTINUES;
     }
-    return gap;
+    return delta;
 }
 
 static inline bool gbti_flat_set_has(gbti_flat_set set, uint32_t code) {
-    if (!set.gaps) {
+    if (!set.deltas) {
         return code / 8 < (size_t)(set.end - set.next) && set.next[code / 8] >> code % 8 & 1;
     }
     for (uint32_t member = 0; set.next < set.end;) {
-        member += gbti_take_gap(&set);
+        member += gbti_take_delta(&set);
         if (member >= code) {
             return member == code;
         }
@@ -10499,21 +10500,21 @@ static inline bool gbti_flat_set_has(gbti_flat_set set, uint32_t code) {
 }
 
 /* The text that stands `count` after `text`. */
-static const char *gbti_skip_texts(const char *text, size_t count) {
+static const char *gbti_skip_strings(const char *text, size_t count) {
     for (; count > 0; text++) {
         count -= *text == '\0';
     }
     return text;
 }
 
-static inline const char *gbti_flat_text(const gbti_flat *flat, size_t index) {
-    return gbti_skip_texts((const char *)flat->sections[GBTI_SECTION_TEXTS], index);
+static inline const char *gbti_flat_string(const gbti_flat *flat, size_t index) {
+    return gbti_skip_strings((const char *)flat->sections[GBTI_SECTION_STRINGS], index);
 }
 
 /* Where each list of texts starts. They are counted in 64 bits until the file has been checked. */
 
 static inline uint64_t gbti_flat_first_attribute(const gbti_flat *flat) {
-    return (uint64_t)GBTI_FLAT_FIRST_CLASS_TEXT + flat->header[GBTI_FLAT_CLASSES];
+    return (uint64_t)GBTI_FLAT_FIRST_CLASS_STRING + flat->header[GBTI_FLAT_CLASSES];
 }
 
 static inline uint64_t gbti_flat_first_name(const gbti_flat *flat) {
@@ -10521,7 +10522,7 @@ static inline uint64_t gbti_flat_first_name(const gbti_flat *flat) {
 }
 
 static inline uint64_t gbti_flat_first_category(const gbti_flat *flat) {
-    bool named = gbti_flat_is(flat, GBTI_FLAT_IS_NAMED);
+    bool named = gbti_flat_is(flat, GBTI_FLAT_HAS_NAMES);
     return gbti_flat_first_name(flat) + (named ? flat->header[GBTI_FLAT_FEATURES] : 0);
 }
 
@@ -10546,7 +10547,7 @@ static inline uint32_t gbti_flat_statistics_of(const gbti_node *node, uint32_t i
  *
  * Each check returns the first byte at fault, or null. */
 
-static const uint8_t *gbti_flat_word_place(const gbti_flat *flat, int word) {
+static const uint8_t *gbti_flat_header_address(const gbti_flat *flat, int word) {
     return flat->bytes + (size_t)word * GBTI_WORD_SIZE;
 }
 
@@ -10557,22 +10558,22 @@ static const uint8_t *gbti_check_flat_header(const gbti_flat *flat) {
         {GBTI_FLAT_OUTPUTS, 1, GBTI_MOST_OUTPUTS},
         {GBTI_FLAT_ROUNDS, 0, INT32_MAX},
         {GBTI_FLAT_PARALLEL_TREES, 1, INT32_MAX},
-        {GBTI_FLAT_LEFT_WIDTH, 1, GBTI_FLAT_MOST_LEFT_WIDTH},
+        {GBTI_FLAT_LEFT_WIDTH, 1, GBTI_FLAT_MAX_LEFT_WIDTH},
         {GBTI_FLAT_TEST_WIDTH, 1, GBTI_WORD_SIZE},
     };
     for (size_t i = 0; i < GBTI_COUNT_OF(words_and_limits); i++) {
         const uint32_t *row = words_and_limits[i];
         if (flat->header[row[0]] < row[1] || flat->header[row[0]] > row[2]) {
-            return gbti_flat_word_place(flat, (int)row[0]);
+            return gbti_flat_header_address(flat, (int)row[0]);
         }
     }
     return NULL;
 }
 
 static const uint8_t *gbti_find_flat_sections(gbti_flat *flat) {
-    const uint8_t *next = gbti_flat_word_place(flat, (int)gbti_flat_header_words(flat->header));
+    const uint8_t *next = gbti_flat_header_address(flat, (int)gbti_flat_header_words(flat->header));
     const uint8_t *end = flat->bytes + flat->header[GBTI_FLAT_SIZE] - GBTI_WORD_SIZE;
-    for (int section = 0; section < GBTI_SECTION_TEXTS; section++) {
+    for (int section = 0; section < GBTI_SECTION_STRINGS; section++) {
         uint64_t size = gbti_flat_section_size(flat->header, section);
         if (size > (size_t)(end - next)) {
             return next;
@@ -10580,33 +10581,33 @@ static const uint8_t *gbti_find_flat_sections(gbti_flat *flat) {
         flat->sections[section] = next;
         next += (size_t)size;
     }
-    flat->sections[GBTI_SECTION_TEXTS] = next;
+    flat->sections[GBTI_SECTION_STRINGS] = next;
     flat->sections[GBTI_SECTION_CHECKSUM] = end;
     return NULL;
 }
 
-static const uint8_t *gbti_check_flat_texts(const gbti_flat *flat) {
+static const uint8_t *gbti_check_flat_strings(const gbti_flat *flat) {
     const uint32_t *header = flat->header;
     uint64_t categories = 0;
     for (uint32_t f = 0;
          gbti_flat_is(flat, GBTI_FLAT_IS_DESCRIBED) && f < header[GBTI_FLAT_FEATURES]; f++) {
         categories += gbti_word_at(gbti_flat_feature_record(flat, f));
     }
-    uint32_t texts = 0;
-    for (const uint8_t *next = flat->sections[GBTI_SECTION_TEXTS];
+    uint32_t strings = 0;
+    for (const uint8_t *next = flat->sections[GBTI_SECTION_STRINGS];
          next < flat->sections[GBTI_SECTION_CHECKSUM]; next++) {
-        texts += *next == 0;
+        strings += *next == 0;
     }
     bool agree = categories == header[GBTI_FLAT_CATEGORIES] &&
-                 texts == gbti_flat_first_category(flat) + categories;
-    return agree ? NULL : flat->sections[GBTI_SECTION_TEXTS];
+                 strings == gbti_flat_first_category(flat) + categories;
+    return agree ? NULL : flat->sections[GBTI_SECTION_STRINGS];
 }
 
 /* A view finds an attribute by halving, so the names must rise. */
 static const uint8_t *gbti_check_flat_attributes(const gbti_flat *flat) {
-    const char *name = gbti_flat_text(flat, (size_t)gbti_flat_first_attribute(flat));
+    const char *name = gbti_flat_string(flat, (size_t)gbti_flat_first_attribute(flat));
     for (uint32_t left = flat->header[GBTI_FLAT_ATTRIBUTES]; left > 1; left--) {
-        const char *next = gbti_skip_texts(name, 2);
+        const char *next = gbti_skip_strings(name, 2);
         if (gbti_compare_strings(name, next) >= 0) {
             return (const uint8_t *)next;
         }
@@ -10651,10 +10652,10 @@ static const uint8_t *gbti_check_flat_nodes(const gbti_flat *flat, const gbti_tr
                                             uint32_t *extra_bytes) {
     for (uint32_t id = 0; id < tree->node_count; id++) {
         gbti_node node = gbti_flat_node(flat, tree->first_node + id);
-        bool sound = !node.left || (node.left > id && node.left < tree->node_count - 1 &&
+        bool valid = !node.left || (node.left > id && node.left < tree->node_count - 1 &&
                                     gbti_node_feature(&node) < flat->header[GBTI_FLAT_FEATURES]);
         bool has_extra = node.left ? (node.test & GBTI_CATEGORY_SPLIT) != 0 : tree->leaf_size > 1;
-        if (!sound ||
+        if (!valid ||
             (has_extra && !gbti_take_flat_extra(flat, &node, tree->leaf_size, extra_bytes))) {
             return flat->sections[GBTI_SECTION_NODES] +
                    (tree->first_node + id) * gbti_flat_node_size(flat->header);
@@ -10665,16 +10666,16 @@ static const uint8_t *gbti_check_flat_nodes(const gbti_flat *flat, const gbti_tr
 
 static const uint8_t *gbti_check_flat_trees(const gbti_flat *flat) {
     const uint32_t *header = flat->header;
-    const uint8_t *fault = NULL;
+    const uint8_t *bad_byte = NULL;
     uint32_t extra_bytes = 0;
-    for (size_t t = 0; !fault && t < header[GBTI_FLAT_TREES]; t++) {
+    for (size_t t = 0; !bad_byte && t < header[GBTI_FLAT_TREES]; t++) {
         gbti_tree tree = gbti_flat_tree(flat, t);
-        bool sound = tree.node_count > 0 && tree.output < header[GBTI_FLAT_OUTPUTS] &&
+        bool valid = tree.node_count > 0 && tree.output < header[GBTI_FLAT_OUTPUTS] &&
                      tree.node_count <= header[GBTI_FLAT_NODES] - tree.first_node;
-        fault = sound ? gbti_check_flat_nodes(flat, &tree, &extra_bytes)
-                      : flat->sections[GBTI_SECTION_TREES] + t * GBTI_FLAT_TREE_SIZE;
+        bad_byte = valid ? gbti_check_flat_nodes(flat, &tree, &extra_bytes)
+                         : flat->sections[GBTI_SECTION_TREES] + t * GBTI_FLAT_TREE_SIZE;
     }
-    return fault;
+    return bad_byte;
 }
 
 /* The magic number, the version, the size and the checksum. */
@@ -10708,22 +10709,22 @@ static gbt_status gbti_open_flat(gbti_flat *flat, const void *bytes, size_t size
                                  gbt_error *error) {
     flat->bytes = (const uint8_t *)bytes;
     GBTI_TRY(gbti_check_flat_envelope(flat, size, error));
-    const uint8_t *fault = gbti_check_flat_header(flat);
-    fault = fault ? fault : gbti_find_flat_sections(flat);
-    fault = fault ? fault : gbti_check_flat_texts(flat);
-    fault = fault ? fault : gbti_check_flat_attributes(flat);
-    fault = fault ? fault : gbti_check_flat_rounds(flat);
-    fault = fault ? fault : gbti_check_flat_trees(flat);
-    if (fault) {
+    const uint8_t *bad_byte = gbti_check_flat_header(flat);
+    bad_byte = bad_byte ? bad_byte : gbti_find_flat_sections(flat);
+    bad_byte = bad_byte ? bad_byte : gbti_check_flat_strings(flat);
+    bad_byte = bad_byte ? bad_byte : gbti_check_flat_attributes(flat);
+    bad_byte = bad_byte ? bad_byte : gbti_check_flat_rounds(flat);
+    bad_byte = bad_byte ? bad_byte : gbti_check_flat_trees(flat);
+    if (bad_byte) {
         return gbti_fail(error, GBT_ERROR_FORMAT, "byte %zu: the model contradicts itself",
-                         (size_t)(fault - flat->bytes));
+                         (size_t)(bad_byte - flat->bytes));
     }
     return GBT_OK;
 }
 
 static gbt_status gbti_find_flat_objective(const gbti_flat *flat, int *objective,
                                            gbt_error *error) {
-    const char *name = gbti_flat_text(flat, GBTI_FLAT_OBJECTIVE_TEXT);
+    const char *name = gbti_flat_string(flat, GBTI_FLAT_OBJECTIVE_STRING);
     *objective = gbti_find_objective_among(name, GBTI_MODEL_OBJECTIVE_COUNT);
     if (*objective < 0) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "gbt has no objective \"%s\"", name);
@@ -10882,7 +10883,7 @@ static bool gbti_is_na_string(gbti_bytes text) {
            (text.length <= 8 && gbti_find_string(strings, text.start, text.length) >= 0);
 }
 
-static bool gbti_is_in_any_case(gbti_bytes text, const char *lower_case) {
+static bool gbti_equals_ignoring_case(gbti_bytes text, const char *lower_case) {
     bool same = text.length == strlen(lower_case);
     for (size_t i = 0; same && i < text.length; i++) {
         same = (text.start[i] | ' ') == lower_case[i];
@@ -10971,7 +10972,7 @@ static gbti_bytes gbti_spelling_key(gbti_bytes text, gbti_key_buffer *buffer) {
     if (text.length >= 2 && text.start[0] == '"' && text.start[text.length - 1] == '"') {
         text = gbti_strip_spaces(gbti_bytes_between(text.start + 1, text.start + text.length - 1));
     }
-    if (gbti_is_in_any_case(text, "true") || gbti_is_in_any_case(text, "false")) {
+    if (gbti_equals_ignoring_case(text, "true") || gbti_equals_ignoring_case(text, "false")) {
         gbti_format(buffer->text, sizeof buffer->text, "%s", text.length == 4 ? "TRUE" : "FALSE");
     } else if (!gbti_parse_number_key(text, buffer)) {
         return text;
@@ -11011,8 +11012,8 @@ static gbti_match gbti_match_category(gbti_bytes value, gbti_bytes category) {
 
 /* The code of `value` among `count` categories; NaN if it fits none, or several equally well. They
  * are `list`, or if that is null, terminated strings that follow one another from `packed` on. */
-static inline float gbti_find_spelt_category(const char *value, const char *const *list,
-                                             const char *packed, size_t count) {
+static inline float gbti_find_matching_category(const char *value, const char *const *list,
+                                                const char *packed, size_t count) {
     gbti_bytes wanted = {value, strlen(value)};
     gbti_match best = GBTI_MATCH_NONE;
     float found = gbti_nan();
@@ -11047,8 +11048,8 @@ GBT_API gbt_feature gbt_model_feature(const gbt_model *model, size_t index) {
         return gbti_schema_feature(&model->schema, index);
     }
     const gbti_flat *flat = &model->flat;
-    if (gbti_flat_is(flat, GBTI_FLAT_IS_NAMED)) {
-        feature.name = gbti_flat_text(flat, (size_t)gbti_flat_first_name(flat) + index);
+    if (gbti_flat_is(flat, GBTI_FLAT_HAS_NAMES)) {
+        feature.name = gbti_flat_string(flat, (size_t)gbti_flat_first_name(flat) + index);
     }
     if (gbti_flat_is(flat, GBTI_FLAT_IS_DESCRIBED)) {
         feature.kind = gbti_flat_feature_kind(flat, index);
@@ -11067,15 +11068,15 @@ GBT_API ptrdiff_t gbt_model_find_feature(const gbt_model *model, const char *nam
 }
 
 static float gbti_flat_category_code(const gbti_flat *flat, size_t feature, const char *name) {
-    const char *text = gbti_flat_text(flat, (size_t)gbti_flat_first_category(flat));
+    const char *text = gbti_flat_string(flat, (size_t)gbti_flat_first_category(flat));
     for (size_t f = 0; f < feature; f++) {
-        text = gbti_skip_texts(text, gbti_word_at(gbti_flat_feature_record(flat, f)));
+        text = gbti_skip_strings(text, gbti_word_at(gbti_flat_feature_record(flat, f)));
     }
     uint32_t count = gbti_word_at(gbti_flat_feature_record(flat, feature));
 #ifndef GBT_VIEW_ONLY
-    return gbti_find_spelt_category(name, NULL, text, count);
+    return gbti_find_matching_category(name, NULL, text, count);
 #else
-    for (uint32_t code = 0; code < count; code++, text = gbti_skip_texts(text, 1)) {
+    for (uint32_t code = 0; code < count; code++, text = gbti_skip_strings(text, 1)) {
         if (gbti_compare_strings(text, name) == 0) {
             return (float)code;
         }
@@ -11091,7 +11092,7 @@ GBT_API float gbt_model_category_code(const gbt_model *model, size_t feature, co
     }
 #ifndef GBT_VIEW_ONLY
     if (!gbti_is_view(model)) {
-        return gbti_find_spelt_category(name, found.categories, NULL, found.category_count);
+        return gbti_find_matching_category(name, found.categories, NULL, found.category_count);
     }
 #endif
     return gbti_flat_category_code(&model->flat, feature, name);
@@ -11105,8 +11106,9 @@ GBT_API const char *gbt_model_class_name(const gbt_model *model, size_t index) {
     if (index >= gbt_model_class_count(model)) {
         return NULL;
     }
-    return gbti_is_view(model) ? gbti_flat_text(&model->flat, GBTI_FLAT_FIRST_CLASS_TEXT + index)
-                               : model->schema.classes[index];
+    return gbti_is_view(model)
+               ? gbti_flat_string(&model->flat, GBTI_FLAT_FIRST_CLASS_STRING + index)
+               : model->schema.classes[index];
 }
 
 static gbt_attribute gbti_attribute_at(const gbt_model *model, size_t index) {
@@ -11114,8 +11116,8 @@ static gbt_attribute gbti_attribute_at(const gbt_model *model, size_t index) {
         return model->attributes[index];
     }
     const gbti_flat *flat = &model->flat;
-    const char *name = gbti_flat_text(flat, (size_t)gbti_flat_first_attribute(flat) + 2 * index);
-    gbt_attribute attribute = {name, gbti_skip_texts(name, 1)};
+    const char *name = gbti_flat_string(flat, (size_t)gbti_flat_first_attribute(flat) + 2 * index);
+    gbt_attribute attribute = {name, gbti_skip_strings(name, 1)};
     return attribute;
 }
 
@@ -11124,7 +11126,7 @@ GBT_API const char *gbt_model_attribute_name(const gbt_model *model, size_t inde
 }
 
 /* Where an attribute of this name stands, or would. */
-static size_t gbti_attribute_place(const gbt_model *model, const char *name) {
+static size_t gbti_attribute_lower_bound(const gbt_model *model, const char *name) {
     size_t low = 0;
     size_t high = model->attribute_count;
     while (low < high) {
@@ -11142,11 +11144,11 @@ GBT_API const char *gbt_model_attribute(const gbt_model *model, const char *name
     if (!model || !name) {
         return NULL;
     }
-    size_t place = gbti_attribute_place(model, name);
-    if (place == model->attribute_count) {
+    size_t index = gbti_attribute_lower_bound(model, name);
+    if (index == model->attribute_count) {
         return NULL;
     }
-    gbt_attribute found = gbti_attribute_at(model, place);
+    gbt_attribute found = gbti_attribute_at(model, index);
     return gbti_compare_strings(found.name, name) == 0 ? found.value : NULL;
 }
 
@@ -11248,7 +11250,7 @@ static bool gbti_next_in_set(const uint32_t *set, uint32_t *code) {
     return *code / 32 < set[0];
 }
 
-/* ======== model/build.c ======== */
+/* ======== model/create.c ======== */
 
 /* Making a model of its own memory, and freeing it. */
 
@@ -11278,7 +11280,7 @@ static gbt_status gbti_model_end_round(gbt_model *model, size_t tree_count, gbt_
 /* Changing a model's attributes while it is being made. */
 
 /* Keeping them in order takes time by the square of their count. */
-#define GBTI_MOST_ATTRIBUTES 16384
+#define GBTI_MAX_ATTRIBUTES 16384
 
 /* Copies both texts, and replaces any value under that name. */
 static gbt_status gbti_model_set_attribute(gbt_model *model, const char *name, const char *value,
@@ -11288,24 +11290,24 @@ static gbt_status gbti_model_set_attribute(gbt_model *model, const char *name, c
     gbt_attribute copy = {name, value};
     GBTI_TRY(gbti_own_text(heap, &copy.name, error));
     GBTI_TRY(gbti_own_text(heap, &copy.value, error));
-    size_t place = gbti_attribute_place(model, name);
+    size_t index = gbti_attribute_lower_bound(model, name);
     if (!gbt_model_attribute(model, name)) {
-        if (model->attribute_count == GBTI_MOST_ATTRIBUTES) {
+        if (model->attribute_count == GBTI_MAX_ATTRIBUTES) {
             return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "a model holds at most %d attributes",
-                             GBTI_MOST_ATTRIBUTES);
+                             GBTI_MAX_ATTRIBUTES);
         }
-        memmove(model->attributes + place + 1, model->attributes + place,
-                (model->attribute_count++ - place) * sizeof copy);
+        memmove(model->attributes + index + 1, model->attributes + index,
+                (model->attribute_count++ - index) * sizeof copy);
     }
-    model->attributes[place] = copy;
+    model->attributes[index] = copy;
     return GBT_OK;
 }
 
 static void gbti_model_remove_attribute(gbt_model *model, const char *name) {
     if (gbt_model_attribute(model, name)) {
-        size_t place = gbti_attribute_place(model, name);
-        memmove(model->attributes + place, model->attributes + place + 1,
-                (--model->attribute_count - place) * sizeof *model->attributes);
+        size_t index = gbti_attribute_lower_bound(model, name);
+        memmove(model->attributes + index, model->attributes + index + 1,
+                (--model->attribute_count - index) * sizeof *model->attributes);
     }
 }
 
@@ -11385,7 +11387,7 @@ static float gbti_float_threshold(double exact) {
 }
 
 /* A float as a double, with infinity where the next float would be if there were one. */
-static double gbti_place_of_float(float value) {
+static double gbti_float_on_number_line(float value) {
     return gbti_is_finite(value) ? value : value > 0 ? 0x1p128 : -0x1p128;
 }
 
@@ -11395,7 +11397,7 @@ static double gbti_rounding_threshold(float threshold) {
         return threshold;
     }
     float below = threshold == 0 ? -0x1p-149f : gbti_key_value(gbti_sort_key(threshold) - 1);
-    double middle = (gbti_place_of_float(below) + gbti_place_of_float(threshold)) / 2;
+    double middle = (gbti_float_on_number_line(below) + gbti_float_on_number_line(threshold)) / 2;
     bool wins_ties = gbti_float_bits(threshold) % 2 == 0;
     return wins_ties ? middle : gbti_next_double_up(middle);
 }
@@ -11404,10 +11406,11 @@ static bool gbti_thresholds_agree(double exact, float threshold) {
     return !gbti_is_nan(exact) && gbti_float_threshold(exact) == threshold;
 }
 
-/* For the numeric split at `place` of any finished model. */
-static double gbti_exact_threshold(const gbti_forest *forest, size_t place) {
-    return place < forest->exact_count ? forest->exact_thresholds[place]
-                                       : gbti_rounding_threshold(forest->nodes[place].value);
+/* For the numeric split at `node_index` of any finished model. */
+static double gbti_exact_threshold(const gbti_forest *forest, size_t node_index) {
+    return node_index < forest->exact_count
+               ? forest->exact_thresholds[node_index]
+               : gbti_rounding_threshold(forest->nodes[node_index].value);
 }
 
 /* Gives every node a place for its threshold. A new one holds NaN. */
@@ -11821,53 +11824,53 @@ static gbt_status gbti_model_check(gbt_model *model, gbt_error *error) {
 /* Showing trees and their nodes to the caller. */
 
 GBT_API gbt_tree gbt_model_tree(const gbt_model *model, size_t index) {
-    gbt_tree shown;
-    memset(&shown, 0, sizeof shown);
+    gbt_tree result;
+    memset(&result, 0, sizeof result);
     if (model && index < model->forest.tree_count) {
         const gbti_tree *tree = &model->forest.trees[index];
-        shown.node_count = tree->node_count;
-        shown.depth = tree->depth;
-        shown.output = tree->output;
-        shown.leaf_size = tree->leaf_size;
-        shown.weight = tree->weight;
+        result.node_count = tree->node_count;
+        result.depth = tree->depth;
+        result.output = tree->output;
+        result.leaf_size = tree->leaf_size;
+        result.weight = tree->weight;
     }
-    return shown;
+    return result;
 }
 
-static void gbti_show_split(const gbti_forest *forest, size_t place, gbt_node *shown) {
-    const gbti_node *node = &forest->nodes[place];
-    shown->left = node->left;
-    shown->right = node->left + 1;
-    shown->feature = gbti_node_feature(node);
-    shown->missing_left = (node->test & GBTI_MISSING_LEFT) != 0;
+static void gbti_describe_split(const gbti_forest *forest, size_t node_index, gbt_node *result) {
+    const gbti_node *node = &forest->nodes[node_index];
+    result->left = node->left;
+    result->right = node->left + 1;
+    result->feature = gbti_node_feature(node);
+    result->missing_left = (node->test & GBTI_MISSING_LEFT) != 0;
     if (node->test & GBTI_CATEGORY_SPLIT) {
-        shown->category_words = forest->sets[node->extra];
-        shown->categories = forest->sets + node->extra + 1;
+        result->category_words = forest->sets[node->extra];
+        result->categories = forest->sets + node->extra + 1;
     } else {
-        shown->zero_is_missing = (node->test & GBTI_ZERO_IS_MISSING) != 0;
-        shown->threshold = node->value;
-        shown->exact_threshold = gbti_exact_threshold(forest, place);
+        result->zero_is_missing = (node->test & GBTI_ZERO_IS_MISSING) != 0;
+        result->threshold = node->value;
+        result->exact_threshold = gbti_exact_threshold(forest, node_index);
     }
 }
 
 GBT_API gbt_node gbt_model_node(const gbt_model *model, size_t tree, size_t index) {
-    gbt_node shown;
-    memset(&shown, 0, sizeof shown);
+    gbt_node result;
+    memset(&result, 0, sizeof result);
     if (!model || index >= gbt_model_tree(model, tree).node_count) {
-        return shown;
+        return result;
     }
     const gbti_forest *forest = &model->forest;
-    size_t place = forest->trees[tree].first_node + index;
-    const gbti_node *node = &forest->nodes[place];
+    size_t node_index = forest->trees[tree].first_node + index;
+    const gbti_node *node = &forest->nodes[node_index];
     if (node->left) {
-        gbti_show_split(forest, place, &shown);
+        gbti_describe_split(forest, node_index, &result);
     } else {
         bool vector = forest->trees[tree].leaf_size > 1;
-        shown.values = vector ? forest->leaf_values + node->extra : &node->value;
+        result.values = vector ? forest->leaf_values + node->extra : &node->value;
     }
-    shown.gain = forest->stats[place].gain;
-    shown.cover = forest->stats[place].cover;
-    return shown;
+    result.gain = forest->stats[node_index].gain;
+    result.cover = forest->stats[node_index].cover;
+    return result;
 }
 
 /* ======== model/copy.c ======== */
@@ -11942,19 +11945,19 @@ static gbt_status gbti_model_copy_head(gbt_model *to, const gbt_model *from, gbt
 
 /* A draft borrows all of a model but the list of its attributes, so that a part can be changed
  * without copying the rest. It does not predict. Destroy its heap afterwards, also on failure. */
-static gbt_status gbti_begin_model_draft(gbt_model *draft, const gbt_model *model, gbti_heap *outer,
-                                         gbt_error *error) {
-    *draft = *model;
-    draft->heap = gbti_heap_within(outer);
-    return GBTI_OWN(&draft->heap, draft->attributes, draft->attribute_count, error);
+static gbt_status gbti_begin_shallow_copy(gbt_model *copy, const gbt_model *model, gbti_heap *outer,
+                                          gbt_error *error) {
+    *copy = *model;
+    copy->heap = gbti_heap_within(outer);
+    return GBTI_OWN(&copy->heap, copy->attributes, copy->attribute_count, error);
 }
 
 /* After this its base scores, trees and leaves may be changed. */
-static gbt_status gbti_own_draft_values(gbt_model *draft, gbt_error *error) {
-    gbti_heap *heap = &draft->heap;
-    gbti_forest *forest = &draft->forest;
-    GBTI_TRY(GBTI_OWN(heap, draft->base_scores, draft->objective.outputs, error));
-    GBTI_TRY(GBTI_OWN(heap, draft->round_ends, draft->round_count, error));
+static gbt_status gbti_unshare_model_values(gbt_model *copy, gbt_error *error) {
+    gbti_heap *heap = &copy->heap;
+    gbti_forest *forest = &copy->forest;
+    GBTI_TRY(GBTI_OWN(heap, copy->base_scores, copy->objective.outputs, error));
+    GBTI_TRY(GBTI_OWN(heap, copy->round_ends, copy->round_count, error));
     GBTI_TRY(GBTI_OWN(heap, forest->trees, forest->tree_count, error));
     GBTI_TRY(GBTI_OWN(heap, forest->nodes, forest->node_count, error));
     GBTI_TRY(GBTI_OWN(heap, forest->stats, forest->node_count, error));
@@ -12190,15 +12193,15 @@ static gbt_status gbti_unfold_intercepts(gbt_model *model, const char *attribute
     return GBT_OK;
 }
 
-/* Makes `draft` the unfolded form of `model`; see gbti_begin_model_draft. */
-static gbt_status gbti_draft_unfolded(gbt_model *draft, const gbt_model *model, gbti_heap *outer,
+/* Makes `copy` the unfolded form of `model`; see gbti_begin_shallow_copy. */
+static gbt_status gbti_draft_unfolded(gbt_model *copy, const gbt_model *model, gbti_heap *outer,
                                       gbt_error *error) {
-    GBTI_TRY(gbti_begin_model_draft(draft, model, outer, error));
+    GBTI_TRY(gbti_begin_shallow_copy(copy, model, outer, error));
     if (!gbt_model_attribute(model, GBTI_INTERCEPTS_ATTRIBUTE)) {
         return GBT_OK;
     }
-    GBTI_TRY(gbti_own_draft_values(draft, error));
-    return gbti_unfold_intercepts(draft, GBTI_INTERCEPTS_ATTRIBUTE, error);
+    GBTI_TRY(gbti_unshare_model_values(copy, error));
+    return gbti_unfold_intercepts(copy, GBTI_INTERCEPTS_ATTRIBUTE, error);
 }
 
 /* The last step in making a trained model. */
@@ -23113,37 +23116,38 @@ typedef struct gbti_source {
     gbt_error *error;
 } gbti_source;
 
-static inline void gbti_record_fault(gbti_source *source, gbt_status status, const char *place,
+static inline void gbti_record_error(gbti_source *source, gbt_status status, const char *position,
                                      const char *format, va_list *values) {
     if (source->status == GBT_OK) {
-        gbt_error fault;
-        gbti_format_list(fault.message, sizeof fault.message, format, values);
+        gbt_error problem;
+        gbti_format_list(problem.message, sizeof problem.message, format, values);
         source->status = gbti_fail(source->error, status, "byte %zu: %s",
-                                   (size_t)(place - source->start), fault.message);
+                                   (size_t)(position - source->start), problem.message);
     }
 }
 
-/* The file is damaged at `place`. Returns the status of the first fault. */
+/* The file is damaged at `position`. Returns the status of the first fault. */
 GBTI_PRINTF_LIKE(3, 4)
-static gbt_status gbti_reject(gbti_source *source, const char *place, const char *format, ...) {
+static gbt_status gbti_reject(gbti_source *source, const char *position, const char *format, ...) {
     va_list values;
     va_start(values, format);
-    gbti_record_fault(source, GBT_ERROR_FORMAT, place, format, &values);
+    gbti_record_error(source, GBT_ERROR_FORMAT, position, format, &values);
     va_end(values);
     return source->status;
 }
 
 /* The same for a sound file that asks for what gbt cannot do. */
 GBTI_PRINTF_LIKE(3, 4)
-static gbt_status gbti_decline(gbti_source *source, const char *place, const char *format, ...) {
+static gbt_status gbti_reject_unsupported(gbti_source *source, const char *position,
+                                          const char *format, ...) {
     va_list values;
     va_start(values, format);
-    gbti_record_fault(source, GBT_ERROR_UNSUPPORTED, place, format, &values);
+    gbti_record_error(source, GBT_ERROR_UNSUPPORTED, position, format, &values);
     va_end(values);
     return source->status;
 }
 
-static gbt_status gbti_reject_cut(gbti_source *source) {
+static gbt_status gbti_reject_truncated(gbti_source *source) {
     return gbti_reject(source, source->end, "the model is cut off");
 }
 
@@ -23183,10 +23187,10 @@ static bool gbti_starts_with_any(gbti_bytes bytes, const char *const *prefixes) 
     return *prefixes != NULL;
 }
 
-/* A terminated copy of a name that the file gives at `place`, or "" after any fault. */
-static const char *gbti_scratch_name(gbti_source *source, gbti_bytes name, const char *place) {
+/* A terminated copy of a name that the file gives at `position`, or "" after any fault. */
+static const char *gbti_scratch_name(gbti_source *source, gbti_bytes name, const char *position) {
     if (memchr(name.start, '\0', name.length)) {
-        gbti_reject(source, place, "a name holds a zero byte");
+        gbti_reject(source, position, "a name holds a zero byte");
     }
     char *copy = GBTI_SCRATCH(source, char, name.length + 1);
     return copy ? (const char *)memcpy(copy, name.start, name.length) : "";
@@ -23194,16 +23198,17 @@ static const char *gbti_scratch_name(gbti_source *source, gbti_bytes name, const
 
 /* A set takes a bit for each code up to its highest, so a few bytes of a file can ask for 2 MiB.
  * Sets that gbt trained take at most 8 KiB each, and always pass. */
-static gbt_status gbti_add_weighed_set(gbti_source *source, const char *place, gbti_node *node,
-                                       uint32_t words) {
+static gbt_status gbti_add_size_checked_set(gbti_source *source, const char *position,
+                                            gbti_node *node, uint32_t words) {
     const size_t free_words = (size_t)1 << 21;
     const size_t words_per_byte = 256;
     gbt_model *model = source->model;
     if ((model->forest.set_words + words) / words_per_byte >
         free_words / words_per_byte + (size_t)(source->end - source->start)) {
-        return gbti_decline(source, place,
-                            "the categories' codes are so high that their sets would take over "
-                            "1,024 times the file's size");
+        return gbti_reject_unsupported(
+            source, position,
+            "the categories' codes are so high that their sets would take over "
+            "1,024 times the file's size");
     }
     return gbti_forest_add_set(&model->heap, &model->forest, node, words, source->error);
 }
@@ -23270,22 +23275,22 @@ static gbt_status gbti_begin_sized_call(const gbt_model *model, size_t *size, gb
  * The numbers of an array get no entries: they stay in the file until they are asked for. */
 
 /* No model nests a tenth as deep, and each level takes an entry for one byte of the file. */
-#define GBTI_DEEPEST_NESTING 128
+#define GBTI_MAX_JSON_DEPTH 128
 
 typedef enum gbti_value_kind {
     GBTI_VALUE_NULL,
     GBTI_VALUE_NUMBER, /* true and false are 1 and 0 */
-    GBTI_VALUE_TEXT,
+    GBTI_VALUE_STRING,
     GBTI_VALUE_ARRAY,
     GBTI_VALUE_OBJECT
 } gbti_value_kind;
 
 typedef struct gbti_value {
-    gbti_bytes key;     /* empty outside an object */
-    gbti_bytes content; /* a text's bytes; else just where the number or the first item starts */
-    const char *place;  /* in the file, for messages */
-    size_t count;       /* of items or members; 1 in a number */
-    size_t extent;      /* entries, its own included */
+    gbti_bytes key;       /* empty outside an object */
+    gbti_bytes content;   /* a text's bytes; else just where the number or the first item starts */
+    const char *position; /* in the file, for messages */
+    size_t count;         /* of items or members; 1 in a number */
+    size_t extent;        /* entries, its own included */
     gbti_value_kind kind;
     bool binary;
     char marker; /* in UBJSON, the type of its numbers, or 0 if each names its own */
@@ -23334,9 +23339,9 @@ static gbt_status gbti_parser_add(gbti_parser *parser, gbti_value *open) {
     if (value->kind == GBTI_VALUE_ARRAY || value->kind == GBTI_VALUE_OBJECT) {
         value->parent = parser->open;
         parser->open = parser->count;
-        if (++parser->depth > GBTI_DEEPEST_NESTING) {
+        if (++parser->depth > GBTI_MAX_JSON_DEPTH) {
             return gbti_reject(source, parser->next, "values nest more than %d deep",
-                               GBTI_DEEPEST_NESTING);
+                               GBTI_MAX_JSON_DEPTH);
         }
     }
     GBTI_TRY(GBTI_RESERVE(&source->scratch, parser->values, parser->count + 1, source->error));
@@ -23393,24 +23398,24 @@ static const gbti_value *gbti_find_member(const gbti_value *object, const char *
 
 /* Records a fault of `value`, which the message names by its key. */
 static gbt_status gbti_reject_value(gbti_source *source, const gbti_value *value,
-                                    const char *fault) {
-    const char *place = value->place ? value->place : source->start;
+                                    const char *problem) {
+    const char *position = value->position ? value->position : source->start;
     if (value->key.length == 0) {
-        return gbti_reject(source, place, "this item %s", fault);
+        return gbti_reject(source, position, "this item %s", problem);
     }
-    return gbti_reject(source, place, "\"%.*s\" %s", gbti_quoted_length(value->key),
-                       value->key.start, fault);
+    return gbti_reject(source, position, "\"%.*s\" %s", gbti_quoted_length(value->key),
+                       value->key.start, problem);
 }
 
 /* The look-ups below give gbti_no_value() in place of one that is absent or at fault. */
 
 static const gbti_value *gbti_expect(gbti_source *source, const gbti_value *value,
                                      gbti_value_kind kind) {
-    static const char *const faults[] = {"should be null", "should be a number",
-                                         "should be a string", "should be an array",
-                                         "should be an object"};
+    static const char *const problems[] = {"should be null", "should be a number",
+                                           "should be a string", "should be an array",
+                                           "should be an object"};
     if (value->kind != kind) {
-        gbti_reject_value(source, value, faults[kind]);
+        gbti_reject_value(source, value, problems[kind]);
         return gbti_no_value();
     }
     return value;
@@ -23426,9 +23431,9 @@ static inline const gbti_value *gbti_require_member(gbti_source *source, const g
                                                     const char *key) {
     const gbti_value *member = gbti_find_member(object, key);
     if (!gbti_exists(member)) {
-        char fault[64];
-        gbti_format(fault, sizeof fault, "has no \"%s\"", key);
-        gbti_reject_value(source, object, fault);
+        char problem[64];
+        gbti_format(problem, sizeof problem, "has no \"%s\"", key);
+        gbti_reject_value(source, object, problem);
     }
     return member;
 }
@@ -23440,9 +23445,9 @@ static const gbti_value *gbti_required(gbti_source *source, const gbti_value *ob
 
 static gbt_status gbti_expect_count(gbti_source *source, const gbti_value *array, size_t count) {
     if (array->count != count) {
-        char fault[80];
-        gbti_format(fault, sizeof fault, "has %zu items, not %zu", array->count, count);
-        gbti_reject_value(source, array, fault);
+        char problem[80];
+        gbti_format(problem, sizeof problem, "has %zu items, not %zu", array->count, count);
+        gbti_reject_value(source, array, problem);
     }
     return source->status;
 }
@@ -23462,12 +23467,12 @@ static gbt_status gbti_expect_items(gbti_source *source, const gbti_value *array
 
 /* Terminated copies of the `count` texts of an array, in scratch memory; null after any fault. */
 static const char **gbti_read_names(gbti_source *source, const gbti_value *array, size_t count) {
-    gbti_expect_items(source, array, count, GBTI_VALUE_TEXT);
+    gbti_expect_items(source, array, count, GBTI_VALUE_STRING);
     const char **names = GBTI_SCRATCH(source, const char *, count);
     const gbti_value *item = NULL;
     for (size_t i = 0; names && i < count; i++) {
         item = gbti_next_value(array, item);
-        names[i] = gbti_scratch_name(source, item->content, item->place);
+        names[i] = gbti_scratch_name(source, item->content, item->position);
     }
     return source->status == GBT_OK ? names : NULL;
 }
@@ -23477,13 +23482,13 @@ static const char **gbti_read_names(gbti_source *source, const gbti_value *array
 /* Parsing JSON into a document. As in XGBoost, NaN and Infinity are numbers. */
 
 /* A word is a number, true, false or null. What it spells is checked when it is asked for. */
-static inline bool gbti_json_in_word(char c) {
+static inline bool gbti_is_json_token_char(char c) {
     return gbti_is_digit(c) || c == '.' || c == '-' || c == '+' ||
            (unsigned char)((c | ' ') - 'a') < 26;
 }
 
-static inline const char *gbti_json_word_end(const char *next, const char *end) {
-    while (next < end && gbti_json_in_word(*next)) {
+static inline const char *gbti_json_token_end(const char *next, const char *end) {
+    while (next < end && gbti_is_json_token_char(*next)) {
         next++;
     }
     return next;
@@ -23493,7 +23498,7 @@ static inline const char *gbti_json_word_end(const char *next, const char *end) 
 static inline char gbti_json_peek(gbti_parser *parser) {
     parser->next = gbti_skip_space(parser->next, parser->end);
     if (parser->next == parser->end) {
-        gbti_reject_cut(parser->source);
+        gbti_reject_truncated(parser->source);
         return '\0';
     }
     return *parser->next;
@@ -23507,7 +23512,7 @@ static inline void gbti_json_take(gbti_parser *parser, char mark, const char *na
     }
 }
 
-static gbti_bytes gbti_json_text(gbti_parser *parser) {
+static gbti_bytes gbti_json_string(gbti_parser *parser) {
     gbti_json_take(parser, '"', "a quote");
     size_t room = (size_t)(parser->end - parser->next);
     gbti_bytes text = {parser->next, 0};
@@ -23517,7 +23522,7 @@ static gbti_bytes gbti_json_text(gbti_parser *parser) {
         text.length += text.start[text.length] == '\\' ? 2 : 1;
     }
     if (text.length >= room) {
-        gbti_reject_cut(parser->source);
+        gbti_reject_truncated(parser->source);
         return text;
     }
     parser->next += text.length + 1;
@@ -23528,19 +23533,19 @@ static gbti_bytes gbti_json_text(gbti_parser *parser) {
 static void gbti_json_value(gbti_parser *parser) {
     gbti_value *value = &parser->value;
     char first = gbti_json_peek(parser);
-    value->place = parser->next;
+    value->position = parser->next;
     if (first == '"') {
-        value->kind = GBTI_VALUE_TEXT;
-        value->content = gbti_json_text(parser);
+        value->kind = GBTI_VALUE_STRING;
+        value->content = gbti_json_string(parser);
     } else if (first == '{' || first == '[') {
         value->kind = first == '{' ? GBTI_VALUE_OBJECT : GBTI_VALUE_ARRAY;
         value->content.start = ++parser->next;
     } else {
-        parser->next = gbti_json_word_end(value->place, parser->end);
-        value->content = gbti_bytes_between(value->place, parser->next);
+        parser->next = gbti_json_token_end(value->position, parser->end);
+        value->content = gbti_bytes_between(value->position, parser->next);
         value->kind = gbti_spells(value->content, "null") ? GBTI_VALUE_NULL : GBTI_VALUE_NUMBER;
         if (value->content.length == 0) {
-            gbti_reject(parser->source, value->place, "expected a value in the JSON");
+            gbti_reject(parser->source, value->position, "expected a value in the JSON");
         }
     }
 }
@@ -23549,7 +23554,7 @@ static void gbti_json_value(gbti_parser *parser) {
 static void gbti_json_skip_numbers(gbti_parser *parser, gbti_value *array) {
     const char *next = parser->next;
     while (parser->end - next > 1 && next[0] == ',' && (gbti_is_digit(next[1]) || next[1] == '-')) {
-        next = gbti_json_word_end(next + 2, parser->end);
+        next = gbti_json_token_end(next + 2, parser->end);
         array->count++;
     }
     parser->next = next;
@@ -23569,7 +23574,7 @@ static bool gbti_json_reach_value(gbti_parser *parser, gbti_value *open) {
         gbti_json_take(parser, ',', "a comma or a closing bracket");
     }
     if (in_object) {
-        parser->value.key = gbti_json_text(parser);
+        parser->value.key = gbti_json_string(parser);
         gbti_json_take(parser, ':', "a colon");
     }
     return true;
@@ -23584,8 +23589,8 @@ static bool gbti_json_step(gbti_parser *parser, gbti_value *open) {
 }
 
 /* The names in a text that holds a JSON array of them; null after any fault. */
-static const char **gbti_read_packed_names(gbti_source *source, const gbti_value *text,
-                                           size_t *count) {
+static const char **gbti_read_names_in_string(gbti_source *source, const gbti_value *text,
+                                              size_t *count) {
     if (source->status != GBT_OK) {
         return NULL;
     }
@@ -23651,7 +23656,7 @@ static inline int64_t gbti_ubjson_number(const char *bytes, char marker) {
 /* Returns whether there was as much to skip. */
 static bool gbti_ubjson_skip(gbti_parser *parser, size_t count, size_t width) {
     if (width > 0 && count > (size_t)(parser->end - parser->next) / width) {
-        gbti_reject_cut(parser->source);
+        gbti_reject_truncated(parser->source);
         return false;
     }
     parser->next += count * width;
@@ -23668,30 +23673,30 @@ static bool gbti_ubjson_takes(gbti_parser *parser, char marker) {
     return found;
 }
 
-static void gbti_ubjson_reject(gbti_parser *parser, const char *place, const char *wanted) {
-    gbti_reject(parser->source, place, "expected a %s in the UBJSON", wanted);
+static void gbti_ubjson_reject(gbti_parser *parser, const char *position, const char *wanted) {
+    gbti_reject(parser->source, position, "expected a %s in the UBJSON", wanted);
 }
 
 /* A length or a count, which the bytes that remain must have room for; 0 if it is at fault. */
 static size_t gbti_ubjson_length(gbti_parser *parser) {
-    const char *place = parser->next;
+    const char *position = parser->next;
     char marker = gbti_ubjson_marker(parser);
     int width = gbti_ubjson_width(marker);
     if (width <= 0 || gbti_ubjson_is_real(marker)) {
-        gbti_ubjson_reject(parser, place, "length");
+        gbti_ubjson_reject(parser, position, "length");
     } else if (gbti_ubjson_skip(parser, 1, (size_t)width)) {
-        int64_t length = gbti_ubjson_number(place + 1, marker);
+        int64_t length = gbti_ubjson_number(position + 1, marker);
         if (length >= 0 && length <= parser->end - parser->next) {
             return (size_t)length;
         }
-        gbti_reject(parser->source, place,
+        gbti_reject(parser->source, position,
                     "a length of %lld passes the end: the model is cut off or damaged",
                     (long long)length);
     }
     return 0;
 }
 
-static gbti_bytes gbti_ubjson_text(gbti_parser *parser) {
+static gbti_bytes gbti_ubjson_string(gbti_parser *parser) {
     size_t length = gbti_ubjson_length(parser);
     gbti_bytes text = {parser->next, length};
     parser->next += length;
@@ -23717,7 +23722,7 @@ static void gbti_ubjson_container(gbti_parser *parser, gbti_value *container) {
 /* `marker` is the container's type, or 0. */
 static void gbti_ubjson_value(gbti_parser *parser, char marker) {
     gbti_value *value = &parser->value;
-    value->place = parser->next;
+    value->position = parser->next;
     value->binary = true;
     if (!marker) {
         marker = gbti_ubjson_marker(parser);
@@ -23729,13 +23734,13 @@ static void gbti_ubjson_value(gbti_parser *parser, char marker) {
         value->content.start = parser->next;
         gbti_ubjson_skip(parser, 1, (size_t)width);
     } else if (marker == 'S' || marker == 'H') {
-        value->kind = GBTI_VALUE_TEXT;
-        value->content = gbti_ubjson_text(parser);
+        value->kind = GBTI_VALUE_STRING;
+        value->content = gbti_ubjson_string(parser);
     } else if (marker == '{' || marker == '[') {
         value->kind = marker == '{' ? GBTI_VALUE_OBJECT : GBTI_VALUE_ARRAY;
         gbti_ubjson_container(parser, value);
     } else if (marker != 'Z') {
-        gbti_ubjson_reject(parser, value->place, "value");
+        gbti_ubjson_reject(parser, value->position, "value");
     }
 }
 
@@ -23752,7 +23757,7 @@ static bool gbti_ubjson_reach_value(gbti_parser *parser, gbti_value *open) {
         return false;
     }
     if (in_object) {
-        parser->value.key = gbti_ubjson_text(parser);
+        parser->value.key = gbti_ubjson_string(parser);
     }
     return true;
 }
@@ -23765,7 +23770,7 @@ static bool gbti_ubjson_step(gbti_parser *parser, gbti_value *open) {
     return true;
 }
 
-/* ======== formats/common/numbers.c ======== */
+/* ======== formats/common/number_reader.c ======== */
 
 /* Taking numbers out of a document. After a fault they are all 0. */
 
@@ -23811,9 +23816,9 @@ static gbti_numbers gbti_required_numbers(gbti_source *source, const gbti_value 
     return gbti_optional_numbers(source, object, key, count);
 }
 
-static void gbti_reject_number(gbti_numbers *numbers, const char *place, const char *wanted) {
+static void gbti_reject_number(gbti_numbers *numbers, const char *position, const char *wanted) {
     gbti_bytes key = numbers->key;
-    gbti_reject(numbers->source, place, "\"%.*s\" needs %s here", gbti_quoted_length(key),
+    gbti_reject(numbers->source, position, "\"%.*s\" needs %s here", gbti_quoted_length(key),
                 key.start, wanted);
     numbers->left = 0;
 }
@@ -23832,10 +23837,10 @@ static inline char gbti_take_binary_number(gbti_numbers *numbers, int64_t *bits)
 /* Steps over the next word of a JSON document. */
 static inline gbti_bytes gbti_take_word(gbti_numbers *numbers) {
     const char *first = numbers->next;
-    while (!gbti_json_in_word(*first)) {
+    while (!gbti_is_json_token_char(*first)) {
         first++;
     }
-    numbers->next = gbti_json_word_end(first, numbers->source->end);
+    numbers->next = gbti_json_token_end(first, numbers->source->end);
     return gbti_bytes_between(first, numbers->next);
 }
 
@@ -23851,65 +23856,65 @@ static float gbti_next_float(gbti_numbers *numbers) {
                : marker == 'D' ? (float)gbti_double_from_bits((uint64_t)bits)
                                : (float)bits;
     }
-    gbti_bytes word = gbti_take_word(numbers);
+    gbti_bytes token = gbti_take_word(numbers);
     float value = 0;
-    if (gbti_parse_float(word.start, word.length, &value) != word.length) {
-        gbti_reject_number(numbers, word.start, "a number");
+    if (gbti_parse_float(token.start, token.length, &value) != token.length) {
+        gbti_reject_number(numbers, token.start, "a number");
     }
     return value;
 }
 
 /* The result is in range, or else 0. */
-static int64_t gbti_next_integer(gbti_numbers *numbers, int64_t least, int64_t most) {
+static int64_t gbti_next_integer(gbti_numbers *numbers, int64_t min, int64_t max) {
     if (numbers->left == 0) {
         return 0;
     }
     numbers->left--;
-    const char *place = numbers->next;
+    const char *position = numbers->next;
     int64_t value = 0;
-    bool whole = false;
+    bool is_integer = false;
     if (numbers->binary) {
-        whole = !gbti_ubjson_is_real(gbti_take_binary_number(numbers, &value));
+        is_integer = !gbti_ubjson_is_real(gbti_take_binary_number(numbers, &value));
     } else {
-        gbti_bytes word = gbti_take_word(numbers);
-        place = word.start;
-        whole = gbti_parse_integer(word.start, word.length, &value) == word.length;
-        if (!whole) {
-            value = gbti_spells(word, "true");
-            whole = value || gbti_spells(word, "false");
+        gbti_bytes token = gbti_take_word(numbers);
+        position = token.start;
+        is_integer = gbti_parse_integer(token.start, token.length, &value) == token.length;
+        if (!is_integer) {
+            value = gbti_spells(token, "true");
+            is_integer = value || gbti_spells(token, "false");
         }
     }
-    if (!whole || value < least || value > most) {
+    if (!is_integer || value < min || value > max) {
         char wanted[80];
-        gbti_format(wanted, sizeof wanted, "a whole number from %lld to %lld", (long long)least,
-                    (long long)most);
-        gbti_reject_number(numbers, place, wanted);
+        gbti_format(wanted, sizeof wanted, "a whole number from %lld to %lld", (long long)min,
+                    (long long)max);
+        gbti_reject_number(numbers, position, wanted);
         return 0;
     }
     return value;
 }
 
-static bool gbti_is_integer_text(gbti_bytes text, int64_t *value) {
+static bool gbti_is_integer_string(gbti_bytes text, int64_t *value) {
     return text.length > 0 && gbti_parse_integer(text.start, text.length, value) == text.length;
 }
 
 /* A setting is a number or, as XGBoost writes most, a text that holds one. */
-static uint32_t gbti_whole_setting(gbti_source *source, const gbti_value *setting, uint32_t least,
-                                   uint32_t most) {
+static uint32_t gbti_uint_setting(gbti_source *source, const gbti_value *setting, uint32_t min,
+                                  uint32_t max) {
     if (setting->kind == GBTI_VALUE_NUMBER) {
         gbti_numbers number = gbti_numbers_in(source, setting);
-        return (uint32_t)gbti_max((size_t)gbti_next_integer(&number, least, most), least);
+        return (uint32_t)gbti_max((size_t)gbti_next_integer(&number, min, max), min);
     }
     int64_t value = 0;
-    if (gbti_is_integer_text(setting->content, &value) && value >= least && value <= most) {
+    if (gbti_is_integer_string(setting->content, &value) && value >= min && value <= max) {
         return (uint32_t)value;
     }
     if (gbti_exists(setting)) {
-        char fault[80];
-        gbti_format(fault, sizeof fault, "should be a whole number from %u to %u", least, most);
-        gbti_reject_value(source, setting, fault);
+        char problem[80];
+        gbti_format(problem, sizeof problem, "should be a whole number from %u to %u", min, max);
+        gbti_reject_value(source, setting, problem);
     }
-    return least;
+    return min;
 }
 
 /* Reads a number, or a text such as "5E-1" or "[1, 2.5]". Stores at most `room` of its numbers, and
@@ -23950,8 +23955,8 @@ static size_t gbti_float_settings(gbti_source *source, const gbti_value *setting
 typedef struct gbti_emitter {
     gbti_sink sink; /* first, so that its drain can find the rest */
     bool binary;
-    bool follows; /* a value came before, so JSON needs a comma */
-    char marker;  /* the UBJSON type of all items of the open array, or 0 */
+    bool needs_comma; /* a value came before, so JSON needs a comma */
+    char marker;      /* the UBJSON type of all items of the open array, or 0 */
 
     /* For the writers that need memory. */
     gbt_status status;
@@ -23985,21 +23990,21 @@ static bool gbti_emitter_reserve(gbti_emitter *out, void *array, size_t count, s
     gbti_emitter_reserve((out), (void *)&(array), (count), sizeof *(array))
 
 /* Punctuation that UBJSON does without. */
-static void gbti_put_json_mark(gbti_emitter *out, char mark) {
+static void gbti_put_json_punctuation(gbti_emitter *out, char mark) {
     if (!out->binary) {
         gbti_put_byte(&out->sink, mark);
     }
 }
 
 static void gbti_start_value(gbti_emitter *out) {
-    if (out->follows) {
-        gbti_put_json_mark(out, ',');
+    if (out->needs_comma) {
+        gbti_put_json_punctuation(out, ',');
     }
-    out->follows = true;
+    out->needs_comma = true;
 }
 
 /* A UBJSON number, whose marker an array of one type has given already. */
-static inline void gbti_put_marked(gbti_emitter *out, char marker, uint64_t bits) {
+static inline void gbti_put_ubjson_number(gbti_emitter *out, char marker, uint64_t bits) {
     if (!out->marker) {
         gbti_put_byte(&out->sink, marker);
     }
@@ -24013,7 +24018,7 @@ static void gbti_emit_integer(gbti_emitter *out, int64_t value) {
     if (out->binary) {
         char fitting = value == (int32_t)value ? GBTI_INT32_ITEMS : GBTI_INT64_ITEMS;
         fitting = (char)(value >= INT8_MIN && value <= INT8_MAX ? GBTI_INT8_ITEMS : fitting);
-        gbti_put_marked(out, (char)(out->marker ? out->marker : fitting), (uint64_t)value);
+        gbti_put_ubjson_number(out, (char)(out->marker ? out->marker : fitting), (uint64_t)value);
     } else {
         char text[24];
         gbti_format(text, sizeof text, "%lld", (long long)value);
@@ -24030,7 +24035,7 @@ static size_t gbti_write_json_float(char *out, float value) {
 static inline void gbti_emit_float(gbti_emitter *out, float value) {
     gbti_start_value(out);
     if (out->binary) {
-        gbti_put_marked(out, GBTI_FLOAT_ITEMS, gbti_float_bits(value));
+        gbti_put_ubjson_number(out, GBTI_FLOAT_ITEMS, gbti_float_bits(value));
     } else {
         char text[GBT_FLOAT_TEXT_SIZE];
         gbti_write_json_float(text, value);
@@ -24040,7 +24045,7 @@ static inline void gbti_emit_float(gbti_emitter *out, float value) {
 
 static void gbti_put_string(gbti_emitter *out, const char *text) {
     if (out->binary) {
-        gbti_put_marked(out, GBTI_INT64_ITEMS, strlen(text));
+        gbti_put_ubjson_number(out, GBTI_INT64_ITEMS, strlen(text));
         gbti_put_text(&out->sink, text);
         return;
     }
@@ -24053,7 +24058,7 @@ static void gbti_put_string(gbti_emitter *out, const char *text) {
     gbti_put_byte(&out->sink, '"');
 }
 
-static void gbti_emit_text(gbti_emitter *out, const char *text) {
+static void gbti_emit_string(gbti_emitter *out, const char *text) {
     gbti_start_value(out);
     if (out->binary) {
         gbti_put_byte(&out->sink, 'S');
@@ -24064,8 +24069,8 @@ static void gbti_emit_text(gbti_emitter *out, const char *text) {
 static void gbti_emit_key(gbti_emitter *out, const char *key) {
     gbti_start_value(out);
     gbti_put_string(out, key);
-    gbti_put_json_mark(out, ':');
-    out->follows = false;
+    gbti_put_json_punctuation(out, ':');
+    out->needs_comma = false;
 }
 
 /* `key` is null outside an object, here and below. */
@@ -24075,7 +24080,7 @@ static void gbti_begin_container(gbti_emitter *out, const char *key, char bracke
     }
     gbti_start_value(out);
     gbti_put_byte(&out->sink, bracket);
-    out->follows = false;
+    out->needs_comma = false;
 }
 
 static void gbti_begin_object(gbti_emitter *out, const char *key) {
@@ -24084,7 +24089,7 @@ static void gbti_begin_object(gbti_emitter *out, const char *key) {
 
 static void gbti_end_object(gbti_emitter *out) {
     gbti_put_byte(&out->sink, '}');
-    out->follows = true;
+    out->needs_comma = true;
 }
 
 static void gbti_begin_array(gbti_emitter *out, const char *key, char items, size_t count) {
@@ -24095,24 +24100,24 @@ static void gbti_begin_array(gbti_emitter *out, const char *key, char items, siz
             gbti_put_byte(&out->sink, items);
         }
         gbti_put_byte(&out->sink, '#');
-        gbti_put_marked(out, GBTI_INT64_ITEMS, count);
+        gbti_put_ubjson_number(out, GBTI_INT64_ITEMS, count);
         out->marker = items;
     }
 }
 
 static void gbti_end_array(gbti_emitter *out) {
-    gbti_put_json_mark(out, ']');
+    gbti_put_json_punctuation(out, ']');
     out->marker = GBTI_ANY_ITEMS;
-    out->follows = true;
+    out->needs_comma = true;
 }
 
 static void gbti_emit_setting(gbti_emitter *out, const char *key, const char *text) {
     gbti_emit_key(out, key);
-    gbti_emit_text(out, text);
+    gbti_emit_string(out, text);
 }
 
 /* XGBoost keeps the numbers of its settings in texts. */
-static void gbti_emit_whole_setting(gbti_emitter *out, const char *key, size_t value) {
+static void gbti_emit_uint_setting(gbti_emitter *out, const char *key, size_t value) {
     char text[24];
     gbti_format(text, sizeof text, "%zu", value);
     gbti_emit_setting(out, key, text);
@@ -24124,7 +24129,7 @@ static void gbti_emit_float_setting(gbti_emitter *out, const char *key, float va
     gbti_emit_setting(out, key, text);
 }
 
-static void gbti_enlarge_draft(gbti_sink *sink) {
+static void gbti_grow_nested_json(gbti_sink *sink) {
     size_t capacity = sink->capacity + sink->capacity / 2 + 64;
     if (GBTI_EMITTER_RESERVE((gbti_emitter *)sink, sink->buffer, capacity)) {
         sink->capacity = capacity;
@@ -24132,22 +24137,22 @@ static void gbti_enlarge_draft(gbti_sink *sink) {
 }
 
 /* A draft gathers JSON in scratch memory, to become one text of `out`. */
-static void gbti_begin_draft(gbti_emitter *draft, const gbti_emitter *out) {
-    gbti_start_emitter(draft, out->scratch, out->error);
-    draft->status = out->status;
-    draft->sink.drain = gbti_enlarge_draft;
+static void gbti_begin_nested_json(gbti_emitter *nested, const gbti_emitter *out) {
+    gbti_start_emitter(nested, out->scratch, out->error);
+    nested->status = out->status;
+    nested->sink.drain = gbti_grow_nested_json;
 }
 
 /* Returns its text, or "" after any failure. */
-static const char *gbti_end_draft(gbti_emitter *draft, gbti_emitter *out) {
-    gbti_put_byte(&draft->sink, '\0');
-    out->status = draft->status;
-    return draft->status == GBT_OK ? draft->sink.buffer : "";
+static const char *gbti_end_nested_json(gbti_emitter *nested, gbti_emitter *out) {
+    gbti_put_byte(&nested->sink, '\0');
+    out->status = nested->status;
+    return nested->status == GBT_OK ? nested->sink.buffer : "";
 }
 
-static void gbti_emit_draft(gbti_emitter *out, gbti_emitter *draft) {
-    gbti_emit_text(out, gbti_end_draft(draft, out));
-    gbti_free(out->scratch, draft->sink.buffer);
+static void gbti_emit_nested_json(gbti_emitter *out, gbti_emitter *nested) {
+    gbti_emit_string(out, gbti_end_nested_json(nested, out));
+    gbti_free(out->scratch, nested->sink.buffer);
 }
 
 static void gbti_emit_floats(gbti_emitter *out, const char *key, const float *values,
@@ -24163,10 +24168,10 @@ static void gbti_emit_floats(gbti_emitter *out, const char *key, const float *va
 static void gbti_emit_list_setting(gbti_emitter *out, const char *key, const float *values,
                                    size_t count) {
     gbti_emitter list;
-    gbti_begin_draft(&list, out);
+    gbti_begin_nested_json(&list, out);
     gbti_emit_floats(&list, NULL, values, count);
     gbti_emit_key(out, key);
-    gbti_emit_draft(out, &list);
+    gbti_emit_nested_json(out, &list);
 }
 
 /* ======== formats/common/tree_shape.c ======== */
@@ -24177,15 +24182,15 @@ static void gbti_emit_list_setting(gbti_emitter *out, const char *key, const flo
 #define GBTI_NO_CHILD UINT32_MAX
 
 /* A node under the peer's number. */
-typedef struct gbti_peer_node {
+typedef struct gbti_file_node {
     uint32_t children[2]; /* from the reader; a leaf's first is GBTI_NO_CHILD */
     uint32_t number;      /* ours, or GBTI_UNREACHED */
     uint32_t queued;      /* the node that has this place in the walk */
-} gbti_peer_node;
+} gbti_file_node;
 
 /* It serves one tree after another. */
 typedef struct gbti_tree_shape {
-    gbti_peer_node *peers;
+    gbti_file_node *file_nodes;
     uint32_t count;
     gbti_node *nodes; /* the tree's in the forest, once it has been added */
     gbti_node_stats *stats;
@@ -24194,63 +24199,63 @@ typedef struct gbti_tree_shape {
 /* Makes `count` leaves that nothing reaches. */
 static gbt_status gbti_shape_reset(gbti_source *source, gbti_tree_shape *shape, uint32_t count) {
     GBTI_TRY(source->status);
-    GBTI_TRY(GBTI_RESERVE(&source->scratch, shape->peers, count, source->error));
-    memset(shape->peers, 0xff, count * sizeof *shape->peers);
+    GBTI_TRY(GBTI_RESERVE(&source->scratch, shape->file_nodes, count, source->error));
+    memset(shape->file_nodes, 0xff, count * sizeof *shape->file_nodes);
     shape->count = count;
     return GBT_OK;
 }
 
-static bool gbti_peer_is_leaf(const gbti_peer_node *peer) {
-    return peer->children[0] == GBTI_NO_CHILD;
+static bool gbti_file_node_is_leaf(const gbti_file_node *file_node) {
+    return file_node->children[0] == GBTI_NO_CHILD;
 }
 
 /* Numbers the nodes level by level. Returns a node with a bad child, or GBTI_NO_CHILD. */
-static uint32_t gbti_shape_walk(gbti_peer_node *peers, uint32_t count, bool *in_order) {
-    peers[0].number = 0;
-    peers[0].queued = 0;
+static uint32_t gbti_shape_walk(gbti_file_node *file_nodes, uint32_t count, bool *in_order) {
+    file_nodes[0].number = 0;
+    file_nodes[0].queued = 0;
     for (uint32_t done = 0, queued = 1; done < queued; done++) {
-        uint32_t id = peers[done].queued;
-        const uint32_t *children = peers[id].children;
-        for (uint32_t side = 0; side < 2 && !gbti_peer_is_leaf(&peers[id]); side++) {
+        uint32_t id = file_nodes[done].queued;
+        const uint32_t *children = file_nodes[id].children;
+        for (uint32_t side = 0; side < 2 && !gbti_file_node_is_leaf(&file_nodes[id]); side++) {
             uint32_t child = children[side];
-            if (child >= count || peers[child].number != GBTI_UNREACHED) {
+            if (child >= count || file_nodes[child].number != GBTI_UNREACHED) {
                 return id;
             }
             *in_order = *in_order && child > id && child == children[0] + side;
-            peers[child].number = queued;
-            peers[queued++].queued = child;
+            file_nodes[child].number = queued;
+            file_nodes[queued++].queued = child;
         }
     }
     return GBTI_NO_CHILD;
 }
 
-/* Appends a tree of this shape, which the file gives at `place`, to the model. Its nodes have their
- * children, and the rest is for the caller to fill in. */
+/* Appends a tree of this shape, which the file gives at `position`, to the model. Its nodes have
+ * their children, and the rest is for the caller to fill in. */
 static gbt_status gbti_add_shaped_tree(gbti_source *source, gbti_tree_shape *shape,
-                                       const char *place) {
+                                       const char *position) {
     GBTI_TRY(source->status);
     gbti_forest *forest = &source->model->forest;
     bool in_order = true;
-    gbti_peer_node *peers = shape->peers;
-    uint32_t culprit = gbti_shape_walk(peers, shape->count, &in_order);
-    if (culprit != GBTI_NO_CHILD) {
-        return gbti_reject(source, place,
+    gbti_file_node *file_nodes = shape->file_nodes;
+    uint32_t bad_node = gbti_shape_walk(file_nodes, shape->count, &in_order);
+    if (bad_node != GBTI_NO_CHILD) {
+        return gbti_reject(source, position,
                            "node %u of tree %zu has a child that is out of range or not its own",
-                           culprit, forest->tree_count);
+                           bad_node, forest->tree_count);
     }
     size_t first = forest->node_count;
     GBTI_TRY(gbti_forest_add_tree(&source->model->heap, forest, shape->count, source->error));
     shape->nodes = forest->nodes + first;
     shape->stats = forest->stats + first;
     for (uint32_t id = 0; id < shape->count; id++) {
-        gbti_peer_node *peer = &peers[id];
-        if (peer->number == GBTI_UNREACHED) {
+        gbti_file_node *file_node = &file_nodes[id];
+        if (file_node->number == GBTI_UNREACHED) {
             continue;
         }
-        peer->number = in_order ? id : peer->number;
-        if (!gbti_peer_is_leaf(peer)) {
-            uint32_t left = peer->children[0];
-            shape->nodes[peer->number].left = in_order ? left : peers[left].number;
+        file_node->number = in_order ? id : file_node->number;
+        if (!gbti_file_node_is_leaf(file_node)) {
+            uint32_t left = file_node->children[0];
+            shape->nodes[file_node->number].left = in_order ? left : file_nodes[left].number;
         }
     }
     return GBT_OK;
@@ -24286,8 +24291,8 @@ static const struct {
     {"averages_rounds", GBTI_AVERAGES_ROUNDS},
 };
 
-#define GBTI_STOPS_AT_BEST_WORD "stops_at_best"
-#define GBTI_SIGMOID_WORD "sigmoid:"
+#define GBTI_STOPS_AT_BEST_TOKEN "stops_at_best"
+#define GBTI_SIGMOID_PREFIX "sigmoid:"
 
 static const char gbti_hexadecimal_digits[] = "0123456789abcdef";
 
@@ -24296,9 +24301,9 @@ static inline bool gbti_is_conventions_attribute(const char *name) {
            gbti_same_string(name, GBTI_THRESHOLDS_ATTRIBUTE);
 }
 
-static void gbti_put_convention(gbti_sink *sink, const char *word) {
+static void gbti_put_convention(gbti_sink *sink, const char *token) {
     gbti_put_text(sink, sink->size > 0 ? " " : "");
-    gbti_put_text(sink, word);
+    gbti_put_text(sink, token);
 }
 
 static void gbti_put_conventions(gbti_sink *sink, const gbt_model *model) {
@@ -24308,12 +24313,12 @@ static void gbti_put_conventions(gbti_sink *sink, const gbt_model *model) {
         }
     }
     if (model->late_rounds > 0) {
-        gbti_put_convention(sink, GBTI_STOPS_AT_BEST_WORD);
+        gbti_put_convention(sink, GBTI_STOPS_AT_BEST_TOKEN);
     }
     if (model->conventions.sigmoid > 0) {
         char number[GBT_FLOAT_TEXT_SIZE];
         gbti_write_float(number, model->conventions.sigmoid);
-        gbti_put_convention(sink, GBTI_SIGMOID_WORD);
+        gbti_put_convention(sink, GBTI_SIGMOID_PREFIX);
         gbti_put_text(sink, number);
     }
 }
@@ -24330,37 +24335,39 @@ static void gbti_put_exact_thresholds(gbti_sink *sink, const gbti_forest *forest
 
 /* Adds to the open object of attributes. */
 static inline void gbti_write_conventions(gbti_emitter *out, const gbt_model *model) {
-    gbti_emitter draft;
+    gbti_emitter nested;
     if (model->conventions.flags || model->conventions.sigmoid > 0 || model->late_rounds > 0) {
         gbti_emit_key(out, GBTI_CONVENTIONS_ATTRIBUTE);
-        gbti_begin_draft(&draft, out);
-        gbti_put_conventions(&draft.sink, model);
-        gbti_emit_draft(out, &draft);
+        gbti_begin_nested_json(&nested, out);
+        gbti_put_conventions(&nested.sink, model);
+        gbti_emit_nested_json(out, &nested);
     }
     if (gbti_model_compares_doubles(model)) {
         gbti_emit_key(out, GBTI_THRESHOLDS_ATTRIBUTE);
-        gbti_begin_draft(&draft, out);
-        gbti_put_exact_thresholds(&draft.sink, &model->forest);
-        gbti_emit_draft(out, &draft);
+        gbti_begin_nested_json(&nested, out);
+        gbti_put_exact_thresholds(&nested.sink, &model->forest);
+        gbti_emit_nested_json(out, &nested);
     }
 }
 
-static gbt_status gbti_read_convention(gbti_source *source, gbti_bytes word, const char *place) {
+static gbt_status gbti_read_convention(gbti_source *source, gbti_bytes token,
+                                       const char *position) {
     gbti_conventions *conventions = &source->model->conventions;
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_convention_flags); i++) {
-        if (gbti_spells(word, gbti_convention_flags[i].name)) {
+        if (gbti_spells(token, gbti_convention_flags[i].name)) {
             conventions->flags |= gbti_convention_flags[i].flag;
             return GBT_OK;
         }
     }
-    size_t opening = strlen(GBTI_SIGMOID_WORD);
-    if (gbti_spells(word, GBTI_STOPS_AT_BEST_WORD)) {
+    size_t prefix_length = strlen(GBTI_SIGMOID_PREFIX);
+    if (gbti_spells(token, GBTI_STOPS_AT_BEST_TOKEN)) {
         conventions->stops_at_best = true;
-    } else if (!gbti_starts_with(word, GBTI_SIGMOID_WORD) ||
-               gbti_parse_float(word.start + opening, word.length - opening,
-                                &conventions->sigmoid) != word.length - opening) {
-        return gbti_decline(source, place, "the convention \"%.*s\" needs a later gbt",
-                            gbti_quoted_length(word), word.start);
+    } else if (!gbti_starts_with(token, GBTI_SIGMOID_PREFIX) ||
+               gbti_parse_float(token.start + prefix_length, token.length - prefix_length,
+                                &conventions->sigmoid) != token.length - prefix_length) {
+        return gbti_reject_unsupported(source, position,
+                                       "the convention \"%.*s\" needs a later gbt",
+                                       gbti_quoted_length(token), token.start);
     }
     return GBT_OK;
 }
@@ -24427,15 +24434,15 @@ static gbt_status gbti_read_conventions(gbti_source *source, const gbti_value *r
     gbt_model *model = source->model;
     model->conventions.stops_at_best =
         gbt_model_attribute(model, "scikit_learn") && !gbti_was_written_by_gbt(source, root);
-    const char *words = gbt_model_attribute(model, GBTI_CONVENTIONS_ATTRIBUTE);
-    while (words && *words) {
-        size_t length = strcspn(words, " ");
-        GBTI_TRY(
-            gbti_read_convention(source, gbti_bytes_between(words, words + length), root->place));
-        words += length + (words[length] == ' ');
+    const char *tokens = gbt_model_attribute(model, GBTI_CONVENTIONS_ATTRIBUTE);
+    while (tokens && *tokens) {
+        size_t length = strcspn(tokens, " ");
+        GBTI_TRY(gbti_read_convention(source, gbti_bytes_between(tokens, tokens + length),
+                                      root->position));
+        tokens += length + (tokens[length] == ' ');
     }
     if (!gbti_conventions_fit(model)) {
-        return gbti_reject(source, root->place, "the conventions do not go with the model");
+        return gbti_reject(source, root->position, "the conventions do not go with the model");
     }
     if (gbti_model_compares_doubles(model)) {
         GBTI_TRY(gbti_read_exact_thresholds(source));
@@ -24451,7 +24458,7 @@ static gbt_status gbti_read_conventions(gbti_source *source, const gbti_value *r
 
 typedef enum gbti_setting_kind {
     GBTI_SETTING_FLOAT,
-    GBTI_SETTING_FLAG,
+    GBTI_SETTING_BOOL,
     GBTI_SETTING_PAIRS,  /* a count, with the largest for unset */
     GBTI_SETTING_CHOICE, /* the place of a word in a list */
     GBTI_SETTING_ALPHAS,
@@ -24497,13 +24504,13 @@ typedef struct gbti_setting {
 static const char *const gbti_aft_distributions[] = {"normal", "logistic", "extreme", NULL};
 static const char *const gbti_pair_methods[] = {"topk", "mean", NULL};
 
-static const char *const *gbti_setting_choices(const gbti_setting *row) {
-    return row->offset == offsetof(gbti_objective_config, pair_method) ? gbti_pair_methods
-                                                                       : gbti_aft_distributions;
+static const char *const *gbti_setting_choices(const gbti_setting *setting) {
+    return setting->offset == offsetof(gbti_objective_config, pair_method) ? gbti_pair_methods
+                                                                           : gbti_aft_distributions;
 }
 
-static const char *gbti_setting_choice(const gbti_setting *row, int place) {
-    return gbti_setting_choices(row)[place];
+static const char *gbti_setting_choice(const gbti_setting *setting, int position) {
+    return gbti_setting_choices(setting)[position];
 }
 
 /* The settings of a block are sorted by key, as XGBoost writes them. */
@@ -24530,17 +24537,17 @@ static const gbti_setting gbti_settings[] = {
     {"lambdarank_bias_norm", GBTI_LAMBDARANK_BLOCK,
      GBTI_SETTING_FLOAT, offsetof(gbti_objective_config, bias_norm), 1},
     {"lambdarank_normalization", GBTI_LAMBDARANK_BLOCK,
-     GBTI_SETTING_FLAG, offsetof(gbti_objective_config, pair_normalization), 1},
+     GBTI_SETTING_BOOL, offsetof(gbti_objective_config, pair_normalization), 1},
     {"lambdarank_num_pair_per_sample", GBTI_LAMBDARANK_BLOCK,
      GBTI_SETTING_PAIRS, offsetof(gbti_objective_config, pairs_per_sample), 0},
     {"lambdarank_pair_method", GBTI_LAMBDARANK_BLOCK,
      GBTI_SETTING_CHOICE, offsetof(gbti_objective_config, pair_method), 0},
     {"lambdarank_score_normalization", GBTI_LAMBDARANK_BLOCK,
-     GBTI_SETTING_FLAG, offsetof(gbti_objective_config, score_normalization), 1},
+     GBTI_SETTING_BOOL, offsetof(gbti_objective_config, score_normalization), 1},
     {"lambdarank_unbiased", GBTI_LAMBDARANK_BLOCK,
-     GBTI_SETTING_FLAG, offsetof(gbti_objective_config, unbiased), 0},
+     GBTI_SETTING_BOOL, offsetof(gbti_objective_config, unbiased), 0},
     {"ndcg_exp_gain", GBTI_LAMBDARANK_BLOCK,
-     GBTI_SETTING_FLAG, offsetof(gbti_objective_config, ndcg_exp_gain), 1},
+     GBTI_SETTING_BOOL, offsetof(gbti_objective_config, ndcg_exp_gain), 1},
 };
 /* clang-format on */
 
@@ -24585,9 +24592,10 @@ static const char *gbti_block_name(int objective) {
 /* The objective's setting after `previous`, or its first after null. Ends with null. */
 static const gbti_setting *gbti_next_setting(int objective, const gbti_setting *previous) {
     const gbti_setting *end = gbti_settings + GBTI_COUNT_OF(gbti_settings);
-    for (const gbti_setting *row = previous ? previous + 1 : gbti_settings; row < end; row++) {
-        if (row->block == gbti_block_of(objective)) {
-            return row;
+    for (const gbti_setting *setting = previous ? previous + 1 : gbti_settings; setting < end;
+         setting++) {
+        if (setting->block == gbti_block_of(objective)) {
+            return setting;
         }
     }
     return NULL;
@@ -24595,9 +24603,9 @@ static const gbti_setting *gbti_next_setting(int objective, const gbti_setting *
 
 static int gbti_read_choice(gbti_source *source, const gbti_value *given,
                             const char *const *choices) {
-    int place = gbti_find_string(choices, given->content.start, given->content.length);
-    if (place >= 0) {
-        return place;
+    int position = gbti_find_string(choices, given->content.start, given->content.length);
+    if (position >= 0) {
+        return position;
     }
     if (gbti_exists(given)) {
         gbti_reject_value(source, given, "has a value that gbt does not know");
@@ -24612,37 +24620,39 @@ static void gbti_read_alphas(gbti_source *source, const gbti_value *given,
     if (count != config->outputs) {
         gbti_reject_value(source, given, "should have one value for each output");
     } else if (count > GBTI_MOST_ALPHAS) {
-        gbti_decline(source, given->place, "the model has %zu alphas, and gbt takes at most %d",
-                     count, GBTI_MOST_ALPHAS);
+        gbti_reject_unsupported(source, given->position,
+                                "the model has %zu alphas, and gbt takes at most %d", count,
+                                GBTI_MOST_ALPHAS);
     }
     for (size_t i = 1; source->status == GBT_OK && i < count; i++) {
         if (config->alphas[i] < config->alphas[i - 1]) {
-            gbti_decline(source, given->place, "the alphas must ascend, as in XGBoost 3.4");
+            gbti_reject_unsupported(source, given->position,
+                                    "the alphas must ascend, as in XGBoost 3.4");
         }
     }
 }
 
-static void gbti_read_setting(gbti_source *source, const gbti_value *block, const gbti_setting *row,
-                              gbti_objective_config *config) {
-    const gbti_value *given = gbti_find_member(block, row->key);
-    void *field = (char *)config + row->offset;
-    switch (row->kind) {
+static void gbti_read_setting(gbti_source *source, const gbti_value *block,
+                              const gbti_setting *setting, gbti_objective_config *config) {
+    const gbti_value *given = gbti_find_member(block, setting->key);
+    void *field = (char *)config + setting->offset;
+    switch (setting->kind) {
     case GBTI_SETTING_FLOAT:
-        *(float *)field = row->usual;
+        *(float *)field = setting->usual;
         gbti_float_settings(source, given, (float *)field, 1);
         break;
-    case GBTI_SETTING_FLAG:
+    case GBTI_SETTING_BOOL:
         *(bool *)field =
-            gbti_exists(given) ? gbti_whole_setting(source, given, 0, 1) > 0 : row->usual > 0;
+            gbti_exists(given) ? gbti_uint_setting(source, given, 0, 1) > 0 : setting->usual > 0;
         break;
     case GBTI_SETTING_PAIRS:
-        *(uint32_t *)field = gbti_whole_setting(source, given, 0, UINT32_MAX) % UINT32_MAX;
+        *(uint32_t *)field = gbti_uint_setting(source, given, 0, UINT32_MAX) % UINT32_MAX;
         break;
     case GBTI_SETTING_CHOICE:
-        *(int *)field = gbti_read_choice(source, given, gbti_setting_choices(row));
+        *(int *)field = gbti_read_choice(source, given, gbti_setting_choices(setting));
         break;
     case GBTI_SETTING_ALPHAS:
-        gbti_read_alphas(source, gbti_require_member(source, block, row->key), config);
+        gbti_read_alphas(source, gbti_require_member(source, block, setting->key), config);
         break;
     case GBTI_SETTING_CLASSES:
         break;
@@ -24651,8 +24661,8 @@ static void gbti_read_setting(gbti_source *source, const gbti_value *block, cons
 
 /* Sets the model's task, and gives it base scores of 0. The settings that `block` lacks take
  * XGBoost's defaults. */
-static gbt_status gbti_read_task(gbti_source *source, int objective, uint32_t outputs,
-                                 const gbti_value *block) {
+static gbt_status gbti_init_objective_config(gbti_source *source, int objective, uint32_t outputs,
+                                             const gbti_value *block) {
     gbt_model *model = source->model;
     gbti_objective_config *config = &model->objective;
     bool multiclass = gbti_objective_of(objective)->multiclass;
@@ -24663,8 +24673,8 @@ static gbt_status gbti_read_task(gbti_source *source, int objective, uint32_t ou
     config->scale_pos_weight = 1;
     config->huber_slope = 1;
     config->ndcg_exp_gain = true;
-    for (const gbti_setting *row = NULL; (row = gbti_next_setting(objective, row));) {
-        gbti_read_setting(source, block, row, config);
+    for (const gbti_setting *setting = NULL; (setting = gbti_next_setting(objective, setting));) {
+        gbti_read_setting(source, block, setting, config);
     }
     GBTI_TRY(source->status);
     return GBTI_CALLOC(&model->heap, model->base_scores, outputs, source->error);
@@ -24672,37 +24682,37 @@ static gbt_status gbti_read_task(gbti_source *source, int objective, uint32_t ou
 
 static gbt_status gbti_read_objective(gbti_source *source, const gbti_value *given,
                                       uint32_t outputs) {
-    const gbti_value *text = gbti_required(source, given, "name", GBTI_VALUE_TEXT);
-    const char *name = gbti_scratch_name(source, text->content, text->place);
+    const gbti_value *text = gbti_required(source, given, "name", GBTI_VALUE_STRING);
+    const char *name = gbti_scratch_name(source, text->content, text->position);
     int objective = gbti_find_objective(name);
     if (objective < 0) {
-        return gbti_decline(source, text->place, "gbt has no objective \"%s\"", name);
+        return gbti_reject_unsupported(source, text->position, "gbt has no objective \"%s\"", name);
     }
     const char *block = gbti_block_name(objective);
-    return gbti_read_task(source, objective, outputs,
-                          gbti_optional(source, given, block, GBTI_VALUE_OBJECT));
+    return gbti_init_objective_config(source, objective, outputs,
+                                      gbti_optional(source, given, block, GBTI_VALUE_OBJECT));
 }
 
-static void gbti_write_setting(gbti_emitter *out, const gbti_setting *row,
+static void gbti_write_setting(gbti_emitter *out, const gbti_setting *setting,
                                const gbti_objective_config *config) {
-    const void *field = (const char *)config + row->offset;
-    switch (row->kind) {
+    const void *field = (const char *)config + setting->offset;
+    switch (setting->kind) {
     case GBTI_SETTING_FLOAT:
-        gbti_emit_float_setting(out, row->key, *(const float *)field);
+        gbti_emit_float_setting(out, setting->key, *(const float *)field);
         break;
-    case GBTI_SETTING_FLAG:
-        gbti_emit_whole_setting(out, row->key, *(const bool *)field);
+    case GBTI_SETTING_BOOL:
+        gbti_emit_uint_setting(out, setting->key, *(const bool *)field);
         break;
     case GBTI_SETTING_PAIRS:
     case GBTI_SETTING_CLASSES:
-        gbti_emit_whole_setting(out, row->key,
-                                *(const uint32_t *)field ? *(const uint32_t *)field : UINT32_MAX);
+        gbti_emit_uint_setting(out, setting->key,
+                               *(const uint32_t *)field ? *(const uint32_t *)field : UINT32_MAX);
         break;
     case GBTI_SETTING_CHOICE:
-        gbti_emit_setting(out, row->key, gbti_setting_choice(row, *(const int *)field));
+        gbti_emit_setting(out, setting->key, gbti_setting_choice(setting, *(const int *)field));
         break;
     case GBTI_SETTING_ALPHAS:
-        gbti_emit_list_setting(out, row->key, config->alphas, config->outputs);
+        gbti_emit_list_setting(out, setting->key, config->alphas, config->outputs);
         break;
     }
 }
@@ -24722,8 +24732,9 @@ static void gbti_write_ranking_extras(gbti_emitter *out, const gbti_objective_co
 static void gbti_write_settings(gbti_emitter *out, const char *key,
                                 const gbti_objective_config *config) {
     gbti_begin_object(out, key);
-    for (const gbti_setting *row = NULL; (row = gbti_next_setting(config->kind, row));) {
-        gbti_write_setting(out, row, config);
+    for (const gbti_setting *setting = NULL;
+         (setting = gbti_next_setting(config->kind, setting));) {
+        gbti_write_setting(out, setting, config);
     }
     gbti_end_object(out);
 }
@@ -24775,7 +24786,7 @@ static const char *const gbti_frame_type_names[] = {"float", "int", "i", "q", "c
 
 /* Gives the model its features, in scratch memory, unless it has them. The caller has weighed their
  * count against the file. */
-static gbt_status gbti_draft_features(gbti_source *source) {
+static gbt_status gbti_ensure_schema_features(gbti_source *source) {
     gbti_schema *schema = &source->model->schema;
     if (!schema->features) {
         schema->features = GBTI_SCRATCH(source, gbt_feature, schema->feature_count);
@@ -24797,12 +24808,12 @@ static gbt_status gbti_read_feature_names(gbti_source *source, const gbti_value 
     const char **names = gbti_read_names(source, given, count);
     if (gbti_exists(originals)) {
         size_t original_count = 0;
-        names = gbti_read_packed_names(source, originals, &original_count);
+        names = gbti_read_names_in_string(source, originals, &original_count);
         if (original_count != count) {
             gbti_reject_value(source, originals, "should name every feature");
         }
     }
-    GBTI_TRY(gbti_draft_features(source));
+    GBTI_TRY(gbti_ensure_schema_features(source));
     for (size_t f = 0; f < count; f++) {
         schema->features[f].name = names[f];
     }
@@ -24815,8 +24826,8 @@ static gbt_status gbti_read_feature_types(gbti_source *source, const gbti_value 
         return source->status;
     }
     const gbti_schema *schema = &source->model->schema;
-    gbti_expect_items(source, types, schema->feature_count, GBTI_VALUE_TEXT);
-    GBTI_TRY(gbti_draft_features(source));
+    gbti_expect_items(source, types, schema->feature_count, GBTI_VALUE_STRING);
+    GBTI_TRY(gbti_ensure_schema_features(source));
     size_t f = 0;
     for (const gbti_value *given = NULL; (given = gbti_next_value(types, given)); f++) {
         int type = gbti_read_choice(source, given, gbti_frame_type_names);
@@ -24837,13 +24848,13 @@ static inline bool gbti_classes_fit(const gbti_objective_config *config, size_t 
 static gbt_status gbti_read_attributes(gbti_source *source, const gbti_value *attributes) {
     gbt_model *model = source->model;
     for (const gbti_value *given = NULL; (given = gbti_next_value(attributes, given));) {
-        gbti_bytes text = gbti_expect(source, given, GBTI_VALUE_TEXT)->content;
-        const char *name = gbti_scratch_name(source, given->key, given->place);
-        const char *value = gbti_scratch_name(source, text, given->place);
+        gbti_bytes text = gbti_expect(source, given, GBTI_VALUE_STRING)->content;
+        const char *name = gbti_scratch_name(source, given->key, given->position);
+        const char *value = gbti_scratch_name(source, text, given->position);
         GBTI_TRY(source->status);
         if (gbti_same_string(name, GBTI_CLASSES_ATTRIBUTE)) {
             gbti_schema *schema = &model->schema;
-            schema->classes = gbti_read_packed_names(source, given, &schema->class_count);
+            schema->classes = gbti_read_names_in_string(source, given, &schema->class_count);
             if (!gbti_classes_fit(&model->objective, schema->class_count)) {
                 gbti_reject_value(source, given, "should name every class");
             }
@@ -24855,15 +24866,15 @@ static gbt_status gbti_read_attributes(gbti_source *source, const gbti_value *at
 }
 
 /* How many bytes at the start of `name` XGBoost takes as one character; 0 if it does not. */
-static inline size_t gbti_accepted_length(const char *name) {
+static inline size_t gbti_xgboost_char_length(const char *name) {
     bool refused = (unsigned char)*name < ' ' || strchr("[]<", *name);
     return refused ? 0 : gbti_character_length(name);
 }
 
-static bool gbti_names_need_substitutes(const gbti_schema *schema) {
+static bool gbti_names_need_escaping(const gbti_schema *schema) {
     for (size_t f = 0; gbti_schema_is_named(schema) && f < schema->feature_count; f++) {
         for (const char *next = schema->features[f].name; *next;) {
-            size_t length = gbti_accepted_length(next);
+            size_t length = gbti_xgboost_char_length(next);
             if (length == 0) {
                 return true;
             }
@@ -24874,39 +24885,39 @@ static bool gbti_names_need_substitutes(const gbti_schema *schema) {
 }
 
 /* '%' is replaced too, so that different names keep different substitutes. */
-static void gbti_emit_substitute(gbti_emitter *out, const char *name) {
+static void gbti_emit_escaped_name(gbti_emitter *out, const char *name) {
     static const char hex[] = "0123456789ABCDEF";
-    gbti_emitter draft;
-    gbti_begin_draft(&draft, out);
+    gbti_emitter nested;
+    gbti_begin_nested_json(&nested, out);
     for (const char *next = name; *next;) {
-        size_t length = *next == '%' ? 0 : gbti_accepted_length(next);
+        size_t length = *next == '%' ? 0 : gbti_xgboost_char_length(next);
         if (length == 0) {
             unsigned char byte = (unsigned char)*next++;
             const char code[] = {'%', hex[byte / 16], hex[byte % 16], '\0'};
-            gbti_put_text(&draft.sink, code);
+            gbti_put_text(&nested.sink, code);
         }
         for (; length > 0; length--) {
-            gbti_put_byte(&draft.sink, *next++);
+            gbti_put_byte(&nested.sink, *next++);
         }
     }
-    gbti_emit_draft(out, &draft);
+    gbti_emit_nested_json(out, &nested);
 }
 
 static void gbti_write_names_attribute(gbti_emitter *out, const gbti_schema *schema,
                                        bool of_classes) {
     gbti_emitter list;
-    gbti_begin_draft(&list, out);
+    gbti_begin_nested_json(&list, out);
     size_t count = of_classes ? schema->class_count : schema->feature_count;
     gbti_begin_array(&list, NULL, GBTI_ANY_ITEMS, count);
     for (size_t i = 0; i < count; i++) {
-        gbti_emit_text(&list, of_classes ? schema->classes[i] : schema->features[i].name);
+        gbti_emit_string(&list, of_classes ? schema->classes[i] : schema->features[i].name);
     }
     gbti_end_array(&list);
     gbti_emit_key(out, of_classes ? GBTI_CLASSES_ATTRIBUTE : GBTI_NAMES_ATTRIBUTE);
-    gbti_emit_draft(out, &list);
+    gbti_emit_nested_json(out, &list);
 }
 
-static void gbti_write_attributes(gbti_emitter *out, const gbt_model *model, bool substitutes) {
+static void gbti_write_attributes(gbti_emitter *out, const gbt_model *model, bool escape_names) {
     gbti_begin_object(out, "attributes");
     for (size_t i = 0; i < model->attribute_count; i++) {
         gbti_emit_setting(out, model->attributes[i].name, model->attributes[i].value);
@@ -24914,7 +24925,7 @@ static void gbti_write_attributes(gbti_emitter *out, const gbt_model *model, boo
     if (model->schema.class_count > 0) {
         gbti_write_names_attribute(out, &model->schema, true);
     }
-    if (substitutes) {
+    if (escape_names) {
         gbti_write_names_attribute(out, &model->schema, false);
     }
     gbti_write_conventions(out, model);
@@ -24922,14 +24933,14 @@ static void gbti_write_attributes(gbti_emitter *out, const gbt_model *model, boo
 }
 
 static void gbti_write_feature_names(gbti_emitter *out, const gbti_schema *schema,
-                                     bool substitutes) {
+                                     bool escape_names) {
     size_t count = gbti_schema_is_named(schema) ? schema->feature_count : 0;
     gbti_begin_array(out, "feature_names", GBTI_ANY_ITEMS, count);
     for (size_t f = 0; f < count; f++) {
-        if (substitutes) {
-            gbti_emit_substitute(out, schema->features[f].name);
+        if (escape_names) {
+            gbti_emit_escaped_name(out, schema->features[f].name);
         } else {
-            gbti_emit_text(out, schema->features[f].name);
+            gbti_emit_string(out, schema->features[f].name);
         }
     }
     gbti_end_array(out);
@@ -24941,7 +24952,7 @@ static void gbti_write_feature_types(gbti_emitter *out, const gbti_schema *schem
     for (size_t f = 0; f < count; f++) {
         bool categorical = schema->features[f].kind == GBT_CATEGORICAL;
         uint8_t type = categorical ? (uint8_t)GBTI_FRAME_CATEGORY : gbti_frame_type(schema, f);
-        gbti_emit_text(out, gbti_frame_type_names[type]);
+        gbti_emit_string(out, gbti_frame_type_names[type]);
     }
     gbti_end_array(out);
 }
@@ -24961,8 +24972,8 @@ static size_t gbti_count_categories(const gbti_schema *schema) {
  *
  * In UBJSON we give these arrays no type, since versions before 3.0 cannot parse one of bytes. */
 
-static const char **gbti_read_text_categories(gbti_source *source, const gbti_value *entry,
-                                              const gbti_value *values, size_t *count) {
+static const char **gbti_read_string_categories(gbti_source *source, const gbti_value *entry,
+                                                const gbti_value *values, size_t *count) {
     const gbti_value *starts = gbti_required(source, entry, "offsets", GBTI_VALUE_ARRAY);
     gbti_numbers offsets = gbti_numbers_in(source, starts);
     gbti_numbers bytes = gbti_numbers_in(source, values);
@@ -25017,7 +25028,7 @@ static gbt_status gbti_read_categories(gbti_source *source, const gbti_value *bo
     }
     const gbti_schema *schema = &source->model->schema;
     gbti_expect_items(source, entries, schema->feature_count, GBTI_VALUE_OBJECT);
-    GBTI_TRY(gbti_draft_features(source));
+    GBTI_TRY(gbti_ensure_schema_features(source));
     bool *floats = NULL;
     GBTI_TRY(gbti_read_feature_list(source->model, GBTI_WHOLE_FLOATS_ATTRIBUTE, &source->scratch,
                                     &floats, source->error));
@@ -25028,14 +25039,14 @@ static gbt_status gbti_read_categories(gbti_source *source, const gbti_value *bo
         const gbti_value *values = gbti_required(source, entry, "values", GBTI_VALUE_ARRAY);
         uint32_t type = GBTI_FRAME_PLAIN;
         if (gbti_exists(given)) {
-            type = gbti_whole_setting(source, given, GBTI_FRAME_FIRST_INTEGER,
-                                      GBTI_FRAME_LAST_INTEGER);
+            type =
+                gbti_uint_setting(source, given, GBTI_FRAME_FIRST_INTEGER, GBTI_FRAME_LAST_INTEGER);
             const char *suffix = floats[f] ? GBTI_WHOLE_FLOAT_SUFFIX : "";
             feature->categories = gbti_read_integer_categories(source, values, type, suffix,
                                                                &feature->category_count);
         } else {
             feature->categories =
-                gbti_read_text_categories(source, entry, values, &feature->category_count);
+                gbti_read_string_categories(source, entry, values, &feature->category_count);
         }
         if (feature->category_count > 0) {
             feature->kind = GBT_CATEGORICAL;
@@ -25060,7 +25071,7 @@ static void gbti_write_integer_categories(gbti_emitter *out, const gbt_feature *
     gbti_end_array(out);
 }
 
-static void gbti_write_text_categories(gbti_emitter *out, const gbt_feature *feature) {
+static void gbti_write_string_categories(gbti_emitter *out, const gbt_feature *feature) {
     size_t count = feature->category_count;
     size_t bytes = 0;
     gbti_begin_array(out, "offsets", GBTI_ANY_ITEMS, count > 0 ? count + 1 : 0);
@@ -25078,16 +25089,16 @@ static void gbti_write_text_categories(gbti_emitter *out, const gbt_feature *fea
     gbti_end_array(out);
 }
 
-typedef struct gbti_ranked_category {
+typedef struct gbti_sorted_category {
     int64_t integer; /* 0 among texts */
     const char *name;
     uint32_t code;
-} gbti_ranked_category;
+} gbti_sorted_category;
 
 /* XGBoost searches by signed bytes: "é" comes before "a", and "a" before "aé". */
 static int gbti_compare_categories(const void *first, const void *second) {
-    const gbti_ranked_category *a = (const gbti_ranked_category *)first;
-    const gbti_ranked_category *b = (const gbti_ranked_category *)second;
+    const gbti_sorted_category *a = (const gbti_sorted_category *)first;
+    const gbti_sorted_category *b = (const gbti_sorted_category *)second;
     if (a->integer != b->integer) {
         return a->integer < b->integer ? -1 : 1;
     }
@@ -25103,13 +25114,13 @@ static int gbti_compare_categories(const void *first, const void *second) {
 
 static void gbti_write_category_order(gbti_emitter *out, const gbt_feature *feature,
                                       bool integers) {
-    gbti_ranked_category *ranks = NULL;
+    gbti_sorted_category *ranks = NULL;
     if (!GBTI_EMITTER_RESERVE(out, ranks, feature->category_count)) {
         return;
     }
     for (uint32_t code = 0; code < feature->category_count; code++) {
         const char *name = feature->categories[code];
-        gbti_ranked_category rank = {integers ? gbti_category_integer(name) : 0, name, code};
+        gbti_sorted_category rank = {integers ? gbti_category_integer(name) : 0, name, code};
         ranks[code] = rank;
     }
     qsort(ranks, feature->category_count, sizeof *ranks, gbti_compare_categories);
@@ -25120,14 +25131,14 @@ static void gbti_write_category_order(gbti_emitter *out, const gbt_feature *feat
 }
 
 static bool gbti_integer_fits_type(int64_t value, uint8_t type) {
-    int place = type - GBTI_FRAME_FIRST_INTEGER;
-    int bits = 8 << place / 2;
-    bool is_signed = place % 2 == 0;
+    int position = type - GBTI_FRAME_FIRST_INTEGER;
+    int bits = 8 << position / 2;
+    bool is_signed = position % 2 == 0;
     if (bits == 64) {
         return is_signed || value >= 0;
     }
-    int64_t least = is_signed ? -((int64_t)1 << (bits - 1)) : 0;
-    return value >= least && value < least + ((int64_t)1 << bits);
+    int64_t min = is_signed ? -((int64_t)1 << (bits - 1)) : 0;
+    return value >= min && value < min + ((int64_t)1 << bits);
 }
 
 /* Further training may have added names that the type cannot hold, and then all are strings. */
@@ -25169,7 +25180,7 @@ static void gbti_write_categories(gbti_emitter *out, const gbti_schema *schema) 
         if (gbti_has_integer_categories(schema, f)) {
             gbti_write_integer_categories(out, &schema->features[f], gbti_frame_type(schema, f));
         } else {
-            gbti_write_text_categories(out, &schema->features[f]);
+            gbti_write_string_categories(out, &schema->features[f]);
         }
         gbti_end_object(out);
     }
@@ -25190,7 +25201,7 @@ static void gbti_write_categories(gbti_emitter *out, const gbti_schema *schema) 
     gbti_end_object(out);
 }
 
-/* ======== formats/xgboost/lacking.c ======== */
+/* ======== formats/xgboost/unknown_categories.c ======== */
 
 /* Finding the features of an XGBoost model whose categories its file does not name, or names
  * wrongly. */
@@ -25339,7 +25350,7 @@ static gbt_status gbti_find_unnamed_categories(gbti_source *source, bool *unknow
     return GBT_OK;
 }
 
-static gbt_status gbti_mark_lacking_categories(gbti_source *source, gbti_file_origin origin) {
+static gbt_status gbti_mark_unknown_categories(gbti_source *source, gbti_file_origin origin) {
     const char *attribute = GBTI_UNKNOWN_CATEGORIES_ATTRIBUTE;
     gbt_model *model = source->model;
     if (origin.by_gbt || !model->schema.features) {
@@ -25392,15 +25403,15 @@ static gbt_status gbti_add_empty_round(gbt_model *model, gbt_error *error) {
     return gbti_model_set_attribute(model, GBTI_ADDED_ROUND_ATTRIBUTE, "true", error);
 }
 
-static gbt_status gbti_fold_for_file(gbt_model *draft, gbt_error *error) {
-    if (!gbti_needs_folding(draft)) {
+static gbt_status gbti_fold_for_file(gbt_model *copy, gbt_error *error) {
+    if (!gbti_needs_folding(copy)) {
         return GBT_OK;
     }
-    GBTI_TRY(gbti_own_draft_values(draft, error));
-    if (draft->round_count == 0) {
-        GBTI_TRY(gbti_add_empty_round(draft, error));
+    GBTI_TRY(gbti_unshare_model_values(copy, error));
+    if (copy->round_count == 0) {
+        GBTI_TRY(gbti_add_empty_round(copy, error));
     }
-    return gbti_fold_intercepts(draft, GBTI_FILE_INTERCEPTS_ATTRIBUTE, error);
+    return gbti_fold_intercepts(copy, GBTI_FILE_INTERCEPTS_ATTRIBUTE, error);
 }
 
 static bool gbti_has_only_empty_round(const gbt_model *model) {
@@ -25477,16 +25488,16 @@ static gbt_status gbti_read_shape(gbti_tree_reader *reader, uint32_t count) {
     GBTI_TRY(gbti_shape_reset(reader->source, shape, count));
     for (uint32_t id = 0; id < count; id++) {
         for (int side = 0; side < 2; side++) {
-            shape->peers[id].children[side] = (uint32_t)gbti_next_integer(
+            shape->file_nodes[id].children[side] = (uint32_t)gbti_next_integer(
                 &reader->columns[GBTI_COLUMN_LEFTS + side], -1, INT32_MAX);
         }
     }
-    return gbti_add_shaped_tree(reader->source, shape, reader->given->place);
+    return gbti_add_shaped_tree(reader->source, shape, reader->given->position);
 }
 
 /* The forest's node for the peer's `id`, or null if nothing reaches that. */
 static gbti_node *gbti_shaped_node(const gbti_tree_shape *shape, uint32_t id) {
-    uint32_t number = shape->peers[id].number;
+    uint32_t number = shape->file_nodes[id].number;
     return number == GBTI_UNREACHED ? NULL : &shape->nodes[number];
 }
 
@@ -25523,7 +25534,7 @@ static void gbti_read_nodes(gbti_tree_reader *reader, bool vector) {
             stats.gain = 0;
         }
         if (node) {
-            shape->stats[shape->peers[id].number] = stats;
+            shape->stats[shape->file_nodes[id].number] = stats;
         }
     }
 }
@@ -25538,7 +25549,7 @@ static gbt_status gbti_read_set(gbti_source *source, gbti_numbers *codes, int64_
         words = gbti_max(words, (size_t)gbti_next_integer(&ahead, 0, last_code) / 32 + 1);
     }
     GBTI_TRY(source->status);
-    GBTI_TRY(gbti_add_weighed_set(source, codes->next, node, (uint32_t)words));
+    GBTI_TRY(gbti_add_size_checked_set(source, codes->next, node, (uint32_t)words));
     for (int64_t i = 0; i < size; i++) {
         gbti_set_bit(source->model->forest.sets + node->extra + 1,
                      (size_t)gbti_next_integer(codes, 0, last_code));
@@ -25570,7 +25581,7 @@ static gbt_status gbti_read_sets(gbti_tree_reader *reader) {
             }
             GBTI_TRY(wanted ? gbti_read_set(source, &codes, size, node) : GBT_OK);
         } else if (wanted) {
-            gbti_reject(source, given->place, "node %u of tree %zu has no set of categories", id,
+            gbti_reject(source, given->position, "node %u of tree %zu has no set of categories", id,
                         source->model->forest.tree_count - 1);
         }
     }
@@ -25598,7 +25609,7 @@ static gbt_status gbti_read_vector_leaves(gbti_tree_reader *reader, uint32_t siz
         if (!leaf || leaf->left) {
             continue;
         }
-        size_t row = recent ? shape->peers[id].children[1] : id;
+        size_t row = recent ? shape->file_nodes[id].children[1] : id;
         if (row >= rows || ++leaves > rows) {
             return gbti_reject_value(source, table, "lacks the values of a leaf");
         }
@@ -25616,16 +25627,16 @@ static gbt_status gbti_read_tree(gbti_tree_reader *reader, const gbti_value *giv
     gbti_forest *forest = &source->model->forest;
     reader->given = given;
     uint32_t index = (uint32_t)forest->tree_count;
-    gbti_whole_setting(source, gbti_find_member(given, "id"), index, index);
+    gbti_uint_setting(source, gbti_find_member(given, "id"), index, index);
     const gbti_value *settings = gbti_required(source, given, "tree_param", GBTI_VALUE_OBJECT);
     const gbti_value *size = gbti_find_member(settings, "size_leaf_vector");
-    uint32_t leaf_size = gbti_whole_setting(source, size, 0, GBTI_MOST_OUTPUTS);
+    uint32_t leaf_size = gbti_uint_setting(source, size, 0, GBTI_MOST_OUTPUTS);
     bool vector = leaf_size > 1;
     if (vector && leaf_size != source->model->objective.outputs) {
         return gbti_reject_value(source, size, "should be the number of outputs");
     }
-    uint32_t count = gbti_whole_setting(source, gbti_require_member(source, settings, "num_nodes"),
-                                        1, INT32_MAX);
+    uint32_t count =
+        gbti_uint_setting(source, gbti_require_member(source, settings, "num_nodes"), 1, INT32_MAX);
     gbti_find_node_columns(reader, count, vector);
     GBTI_TRY(gbti_read_shape(reader, count));
     forest->trees[index].leaf_size = vector ? leaf_size : 1;
@@ -25649,7 +25660,7 @@ typedef struct gbti_tree_writer {
     uint32_t node_count, leaf_size;
     uint32_t leaves, deleted, set_count;
     size_t code_count;
-    int64_t passed; /* the leaves or codes so far, in the array that is being written */
+    int64_t written; /* the leaves or codes so far, in the array that is being written */
 } gbti_tree_writer;
 
 /* A tree's arrays. */
@@ -25688,7 +25699,7 @@ static bool gbti_is_deleted(const gbti_tree_writer *writer, uint32_t id) {
 }
 
 /* Returns false if there is no memory for it. */
-static bool gbti_survey_tree(gbti_tree_writer *writer, const gbti_tree *tree) {
+static bool gbti_count_tree_parts(gbti_tree_writer *writer, const gbti_tree *tree) {
     const gbti_forest *forest = writer->forest;
     uint32_t count = tree->node_count;
     writer->nodes = forest->nodes + tree->first_node;
@@ -25737,7 +25748,7 @@ static int64_t gbti_integer_field(gbti_tree_writer *writer, gbti_node_field fiel
         if (left) {
             return left + 1;
         }
-        return writer->leaf_size > 1 ? writer->passed++ : -1;
+        return writer->leaf_size > 1 ? writer->written++ : -1;
     case GBTI_FIELD_PARENT:
         return gbti_written_parent(writer, id);
     case GBTI_FIELD_FEATURE:
@@ -25774,15 +25785,15 @@ static void gbti_write_vector(const gbti_tree_writer *writer, uint32_t id) {
 
 static void gbti_write_set_field(gbti_tree_writer *writer, gbti_node_field field, uint32_t id) {
     const uint32_t *set = writer->forest->sets + writer->nodes[id].extra;
-    int64_t start = writer->passed;
+    int64_t start = writer->written;
     for (uint32_t code = 0; gbti_next_in_set(set, &code); code++) {
-        writer->passed++;
+        writer->written++;
         if (field == GBTI_FIELD_CODES) {
             gbti_emit_integer(writer->out, code);
         }
     }
     if (field != GBTI_FIELD_CODES) {
-        const int64_t entries[] = {id, start, writer->passed - start};
+        const int64_t entries[] = {id, start, writer->written - start};
         gbti_emit_integer(writer->out, entries[field - GBTI_FIELD_SET_NODE]);
     }
 }
@@ -25814,7 +25825,7 @@ static void gbti_write_column(gbti_tree_writer *writer, const char *key, char it
                               gbti_node_field field) {
     size_t length = gbti_field_length(writer, field);
     gbti_begin_array(writer->out, key, items, length);
-    writer->passed = 0;
+    writer->written = 0;
     for (uint32_t id = 0; length > 0 && id < writer->node_count; id++) {
         gbti_write_field(writer, field, id);
     }
@@ -25822,7 +25833,7 @@ static void gbti_write_column(gbti_tree_writer *writer, const char *key, char it
 }
 
 static void gbti_write_tree(gbti_tree_writer *writer, size_t index, size_t feature_count) {
-    if (!gbti_survey_tree(writer, &writer->forest->trees[index])) {
+    if (!gbti_count_tree_parts(writer, &writer->forest->trees[index])) {
         return;
     }
     gbti_emitter *out = writer->out;
@@ -25847,10 +25858,10 @@ static void gbti_write_tree(gbti_tree_writer *writer, size_t index, size_t featu
     gbti_write_column(writer, "split_type", GBTI_UINT8_ITEMS, GBTI_FIELD_KIND);
     gbti_write_column(writer, "sum_hessian", GBTI_FLOAT_ITEMS, GBTI_FIELD_COVER);
     gbti_begin_object(out, "tree_param");
-    gbti_emit_whole_setting(out, "num_deleted", writer->deleted);
-    gbti_emit_whole_setting(out, "num_feature", feature_count);
-    gbti_emit_whole_setting(out, "num_nodes", writer->node_count);
-    gbti_emit_whole_setting(out, "size_leaf_vector", writer->leaf_size);
+    gbti_emit_uint_setting(out, "num_deleted", writer->deleted);
+    gbti_emit_uint_setting(out, "num_feature", feature_count);
+    gbti_emit_uint_setting(out, "num_nodes", writer->node_count);
+    gbti_emit_uint_setting(out, "size_leaf_vector", writer->leaf_size);
     gbti_end_object(out);
     gbti_end_object(out);
 }
@@ -25890,15 +25901,15 @@ static void gbti_update_raw_base_score(gbt_model *model, gbti_file_origin origin
     }
 }
 
-static gbt_status gbti_read_updater_settings(gbti_source *source, const gbti_value *learner) {
+static gbt_status gbti_read_learner_params(gbti_source *source, const gbti_value *learner) {
     const gbti_value *settings =
         gbti_required(source, learner, "learner_model_param", GBTI_VALUE_OBJECT);
-    source->model->schema.feature_count = gbti_whole_setting(
+    source->model->schema.feature_count = gbti_uint_setting(
         source, gbti_require_member(source, settings, "num_feature"), 1, GBTI_MOST_COLUMNS);
     uint32_t classes =
-        gbti_whole_setting(source, gbti_find_member(settings, "num_class"), 0, GBTI_MOST_OUTPUTS);
-    uint32_t targets = gbti_whole_setting(source, gbti_find_member(settings, "num_target"), 1,
-                                          classes > 1 ? 1 : GBTI_MOST_OUTPUTS);
+        gbti_uint_setting(source, gbti_find_member(settings, "num_class"), 0, GBTI_MOST_OUTPUTS);
+    uint32_t targets = gbti_uint_setting(source, gbti_find_member(settings, "num_target"), 1,
+                                         classes > 1 ? 1 : GBTI_MOST_OUTPUTS);
     const gbti_value *base_score = gbti_require_member(source, settings, "base_score");
     const gbti_value *objective = gbti_required(source, learner, "objective", GBTI_VALUE_OBJECT);
     GBTI_TRY(gbti_read_objective(source, objective, (uint32_t)gbti_max(classes, targets)));
@@ -25908,7 +25919,7 @@ static gbt_status gbti_read_updater_settings(gbti_source *source, const gbti_val
 static gbt_status gbti_read_linear(gbti_source *source, const gbti_value *given) {
     gbt_model *model = source->model;
     model->round_count =
-        gbti_whole_setting(source, gbti_find_member(given, "boosted_rounds"), 0, INT32_MAX);
+        gbti_uint_setting(source, gbti_find_member(given, "boosted_rounds"), 0, INT32_MAX);
     size_t count = gbti_product(model->schema.feature_count + 1, model->objective.outputs);
     gbti_numbers weights = gbti_required_numbers(source, given, "weights", count);
     GBTI_TRY(source->status);
@@ -25944,10 +25955,10 @@ static gbt_status gbti_read_forest(gbti_source *source, const gbti_value *booste
     gbt_model *model = source->model;
     const gbti_value *settings =
         gbti_required(source, given, "gbtree_model_param", GBTI_VALUE_OBJECT);
-    size_t count = gbti_whole_setting(source, gbti_require_member(source, settings, "num_trees"), 0,
-                                      INT32_MAX);
+    size_t count =
+        gbti_uint_setting(source, gbti_require_member(source, settings, "num_trees"), 0, INT32_MAX);
     model->parallel_trees =
-        gbti_whole_setting(source, gbti_find_member(settings, "num_parallel_tree"), 1, INT32_MAX);
+        gbti_uint_setting(source, gbti_find_member(settings, "num_parallel_tree"), 1, INT32_MAX);
     const gbti_value *trees = gbti_required(source, given, "trees", GBTI_VALUE_ARRAY);
     gbti_numbers outputs = gbti_required_numbers(source, given, "tree_info", count);
     const gbti_value *holder =
@@ -25971,12 +25982,12 @@ static gbt_status gbti_read_forest(gbti_source *source, const gbti_value *booste
 static gbt_status gbti_read_booster(gbti_source *source, const gbti_value *learner) {
     const gbti_value *booster =
         gbti_required(source, learner, "gradient_booster", GBTI_VALUE_OBJECT);
-    const gbti_value *name = gbti_required(source, booster, "name", GBTI_VALUE_TEXT);
+    const gbti_value *name = gbti_required(source, booster, "name", GBTI_VALUE_STRING);
     bool linear = gbti_spells(name->content, "gblinear");
     bool wrapped = gbti_spells(name->content, "dart");
     if (!linear && !wrapped && !gbti_spells(name->content, "gbtree")) {
-        return gbti_decline(source, name->place, "gbt has no booster \"%.*s\"",
-                            gbti_quoted_length(name->content), name->content.start);
+        return gbti_reject_unsupported(source, name->position, "gbt has no booster \"%.*s\"",
+                                       gbti_quoted_length(name->content), name->content.start);
     }
     const gbti_value *inner =
         wrapped ? gbti_required(source, booster, "gbtree", GBTI_VALUE_OBJECT) : booster;
@@ -25986,14 +25997,14 @@ static gbt_status gbti_read_booster(gbti_source *source, const gbti_value *learn
 }
 
 /* JSON that the peers write for other ends gets a message of its own. */
-static const gbti_value *gbti_find_updater(gbti_source *source, const gbti_value *root) {
+static const gbti_value *gbti_find_learner(gbti_source *source, const gbti_value *root) {
     const gbti_value *learner = gbti_find_member(root, "learner");
     if (gbti_exists(gbti_find_member(learner, "learner_train_param"))) {
-        gbti_reject(source, root->place,
+        gbti_reject(source, root->position,
                     "this is XGBoost's configuration, which has no trees; use save_model, not "
                     "save_config");
     } else if (!gbti_exists(learner)) {
-        gbti_reject(source, root->place,
+        gbti_reject(source, root->position,
                     gbti_exists(gbti_find_member(root, "tree_info"))
                         ? "this is a dump of LightGBM's trees; use save_model, not dump_model"
                         : "this is not an XGBoost model: it has no \"learner\"");
@@ -26005,8 +26016,8 @@ static gbt_status gbti_read_xgboost(gbti_source *source, const gbti_value *root)
     /* XGBoost's snapshots hold the model beside its configuration. */
     const gbti_value *snapshot = gbti_optional(source, root, "Model", GBTI_VALUE_OBJECT);
     root = gbti_exists(snapshot) ? snapshot : root;
-    const gbti_value *learner = gbti_find_updater(source, root);
-    GBTI_TRY(gbti_read_updater_settings(source, learner));
+    const gbti_value *learner = gbti_find_learner(source, root);
+    GBTI_TRY(gbti_read_learner_params(source, learner));
     gbti_file_origin origin = gbti_read_origin(source, root);
     gbti_update_raw_base_score(source->model, origin);
     const gbti_value *attributes = gbti_optional(source, learner, "attributes", GBTI_VALUE_OBJECT);
@@ -26014,7 +26025,7 @@ static gbt_status gbti_read_xgboost(gbti_source *source, const gbti_value *root)
     GBTI_TRY(gbti_read_feature_names(source, learner, attributes));
     GBTI_TRY(gbti_read_feature_types(source, learner));
     GBTI_TRY(gbti_read_booster(source, learner));
-    GBTI_TRY(gbti_mark_lacking_categories(source, origin));
+    GBTI_TRY(gbti_mark_unknown_categories(source, origin));
     gbti_model_remove_attribute(source->model, GBTI_CODES_ATTRIBUTE);
     gbti_model_remove_attribute(source->model, GBTI_WHOLE_FLOATS_ATTRIBUTE);
     return gbti_read_file_intercepts(source->model, origin.by_gbt, source->error);
@@ -26135,8 +26146,8 @@ static bool gbti_has_dropout(const gbti_forest *forest) {
 static void gbti_write_forest(gbti_emitter *out, const gbt_model *model) {
     const gbti_forest *forest = &model->forest;
     gbti_begin_object(out, "gbtree_model_param");
-    gbti_emit_whole_setting(out, "num_parallel_tree", model->parallel_trees);
-    gbti_emit_whole_setting(out, "num_trees", forest->tree_count);
+    gbti_emit_uint_setting(out, "num_parallel_tree", model->parallel_trees);
+    gbti_emit_uint_setting(out, "num_trees", forest->tree_count);
     gbti_end_object(out);
     gbti_begin_array(out, "iteration_indptr", GBTI_ANY_ITEMS, model->round_count + 1);
     for (size_t round = 0; round <= model->round_count; round++) {
@@ -26210,14 +26221,14 @@ static void gbti_write_base_score(gbti_emitter *out, const gbt_model *model) {
     }
 }
 
-static void gbti_write_updater_settings(gbti_emitter *out, const gbt_model *model) {
+static void gbti_write_learner_params(gbti_emitter *out, const gbt_model *model) {
     const gbti_objective_config *config = &model->objective;
     gbti_begin_object(out, "learner_model_param");
     gbti_write_base_score(out, model);
     gbti_emit_setting(out, "boost_from_average", "0");
-    gbti_emit_whole_setting(out, "num_class", config->num_class);
-    gbti_emit_whole_setting(out, "num_feature", model->schema.feature_count);
-    gbti_emit_whole_setting(out, "num_target", config->num_class > 0 ? 1 : config->outputs);
+    gbti_emit_uint_setting(out, "num_class", config->num_class);
+    gbti_emit_uint_setting(out, "num_feature", model->schema.feature_count);
+    gbti_emit_uint_setting(out, "num_target", config->num_class > 0 ? 1 : config->outputs);
     gbti_end_object(out);
 }
 
@@ -26230,12 +26241,12 @@ static gbt_status gbti_write_xgboost(gbti_emitter *out, gbt_model *model) {
     GBTI_TRY(gbti_mark_whole_floats(model, out->error));
     gbti_begin_object(out, NULL);
     gbti_begin_object(out, "learner");
-    bool substitutes = gbti_names_need_substitutes(&model->schema);
-    gbti_write_attributes(out, model, substitutes);
-    gbti_write_feature_names(out, &model->schema, substitutes);
+    bool escape_names = gbti_names_need_escaping(&model->schema);
+    gbti_write_attributes(out, model, escape_names);
+    gbti_write_feature_names(out, &model->schema, escape_names);
     gbti_write_feature_types(out, &model->schema);
     gbti_write_booster(out, model);
-    gbti_write_updater_settings(out, model);
+    gbti_write_learner_params(out, model);
     gbti_write_objective(out, &model->objective);
     gbti_end_object(out);
     gbti_begin_array(out, "version", GBTI_ANY_ITEMS, GBTI_COUNT_OF(version));
@@ -26247,22 +26258,22 @@ static gbt_status gbti_write_xgboost(gbti_emitter *out, gbt_model *model) {
     return out->status;
 }
 
-/* ======== formats/lightgbm/text.c ======== */
+/* ======== formats/lightgbm/lines.c ======== */
 
 /* The text of LightGBM's models: blocks of "key=value" lines, whose values are lists of words. */
 
 /* Takes the first line off `text`, and gives it without its ending. */
 static gbti_bytes gbti_take_line(gbti_bytes *text) {
     const char *end = text->start + text->length;
-    const char *feed = (const char *)memchr(text->start, '\n', text->length);
-    gbti_bytes line = gbti_bytes_between(text->start, feed ? feed : end);
+    const char *newline = (const char *)memchr(text->start, '\n', text->length);
+    gbti_bytes line = gbti_bytes_between(text->start, newline ? newline : end);
     line.length -= line.length > 0 && line.start[line.length - 1] == '\r';
-    *text = gbti_bytes_between(feed ? feed + 1 : end, end);
+    *text = gbti_bytes_between(newline ? newline + 1 : end, end);
     return line;
 }
 
 /* Takes the first word off `line`. It is empty if there is none. */
-static gbti_bytes gbti_take_spaced_word(gbti_bytes *line) {
+static gbti_bytes gbti_take_line_token(gbti_bytes *line) {
     const char *end = line->start + line->length;
     const char *first = gbti_skip_space(line->start, end);
     const char *space = (const char *)memchr(first, ' ', (size_t)(end - first));
@@ -26271,7 +26282,7 @@ static gbti_bytes gbti_take_spaced_word(gbti_bytes *line) {
 }
 
 /* What may follow the last tree. Before version 2.2 no line says that the trees end. */
-static const char *const gbti_lightgbm_tails[] = {
+static const char *const gbti_lightgbm_trailers[] = {
     "end of trees", "feature importances:", "feature_importances:",
     "parameters:",  "pandas_categorical:",  NULL};
 
@@ -26281,7 +26292,7 @@ static gbti_bytes gbti_take_block(gbti_bytes *text) {
     do {
         gbti_take_line(text);
     } while (text->length > 0 && !gbti_starts_with(*text, "Tree=") &&
-             !gbti_starts_with_any(*text, gbti_lightgbm_tails));
+             !gbti_starts_with_any(*text, gbti_lightgbm_trailers));
     return gbti_bytes_between(start, text->start);
 }
 
@@ -26292,17 +26303,17 @@ typedef struct gbti_lines {
     gbti_value found; /* by the last look-up */
 } gbti_lines;
 
-/* The rest of the line that starts with `opening`, as a text whose key is the opening without its
+/* The rest of the line that starts with `prefix`, as a text whose key is the opening without its
  * last mark. It does not exist if there is no such line, and lasts until the next look-up. */
-static gbti_value *gbti_find_line(gbti_lines *lines, const char *opening) {
+static gbti_value *gbti_find_line(gbti_lines *lines, const char *prefix) {
     gbti_value *found = &lines->found;
     *found = *gbti_no_value();
     for (gbti_bytes rest = lines->block; rest.length > 0 && !gbti_exists(found);) {
         gbti_bytes line = gbti_take_line(&rest);
-        if (gbti_starts_with(line, opening)) {
-            const char *content = line.start + strlen(opening);
-            found->kind = GBTI_VALUE_TEXT;
-            found->place = line.start;
+        if (gbti_starts_with(line, prefix)) {
+            const char *content = line.start + strlen(prefix);
+            found->kind = GBTI_VALUE_STRING;
+            found->position = line.start;
             found->key = gbti_bytes_between(line.start, content - 1);
             found->content = gbti_bytes_between(content, line.start + line.length);
         }
@@ -26310,28 +26321,27 @@ static gbti_value *gbti_find_line(gbti_lines *lines, const char *opening) {
     return found;
 }
 
-static gbti_value *gbti_required_line(gbti_lines *lines, const char *opening) {
-    if (!gbti_exists(gbti_find_line(lines, opening))) {
-        gbti_reject(lines->source, lines->block.start, "this block has no line \"%s\"", opening);
+static gbti_value *gbti_required_line(gbti_lines *lines, const char *prefix) {
+    if (!gbti_exists(gbti_find_line(lines, prefix))) {
+        gbti_reject(lines->source, lines->block.start, "this block has no line \"%s\"", prefix);
     }
     return &lines->found;
 }
 
-static uint32_t gbti_whole_line(gbti_lines *lines, const char *opening, uint32_t least,
-                                uint32_t most) {
-    return gbti_whole_setting(lines->source, gbti_required_line(lines, opening), least, most);
+static uint32_t gbti_uint_line(gbti_lines *lines, const char *prefix, uint32_t min, uint32_t max) {
+    return gbti_uint_setting(lines->source, gbti_required_line(lines, prefix), min, max);
 }
 
 /* The numbers on a line, whatever stands between them. Unless `count` is 0, the line must be there
  * and have that many. */
-static gbti_numbers gbti_number_line(gbti_lines *lines, const char *opening, size_t count) {
+static gbti_numbers gbti_number_line(gbti_lines *lines, const char *prefix, size_t count) {
     gbti_value *line =
-        count > 0 ? gbti_required_line(lines, opening) : gbti_find_line(lines, opening);
+        count > 0 ? gbti_required_line(lines, prefix) : gbti_find_line(lines, prefix);
     const char *end = line->content.start + line->content.length;
     for (const char *next = line->content.start; next < end;) {
-        const char *word_end = gbti_json_word_end(next, end);
-        line->count += word_end > next;
-        next = word_end > next ? word_end : next + 1;
+        const char *token_end = gbti_json_token_end(next, end);
+        line->count += token_end > next;
+        next = token_end > next ? token_end : next + 1;
     }
     if (count > 0) {
         gbti_expect_count(lines->source, line, count);
@@ -26343,9 +26353,9 @@ static double gbti_next_double(gbti_numbers *numbers) {
     double value = 0;
     if (numbers->left > 0) {
         numbers->left--;
-        gbti_bytes word = gbti_take_word(numbers);
-        if (gbti_parse_double(word.start, word.length, &value) != word.length) {
-            gbti_reject_number(numbers, word.start, "a number");
+        gbti_bytes token = gbti_take_word(numbers);
+        if (gbti_parse_double(token.start, token.length, &value) != token.length) {
+            gbti_reject_number(numbers, token.start, "a number");
         }
     }
     return value;
@@ -26373,7 +26383,7 @@ enum {
     GBTI_LINE_LEFTS,
     GBTI_LINE_RIGHTS,
     GBTI_LINE_FEATURES,
-    GBTI_LINE_LIMITS,
+    GBTI_LINE_THRESHOLDS,
     GBTI_LINE_LEAF_VALUES,
     /* These may be absent. */
     GBTI_LINE_DECISIONS,
@@ -26387,7 +26397,7 @@ enum {
     GBTI_TREE_LINES
 };
 
-static const char *const gbti_tree_line_openings[GBTI_TREE_LINES] = {
+static const char *const gbti_tree_line_prefixes[GBTI_TREE_LINES] = {
     "left_child=",     "right_child=",    "split_feature=",  "threshold=",     "leaf_value=",
     "decision_type=",  "default_value=",  "cat_boundaries=", "cat_threshold=", "leaf_count=",
     "internal_value=", "internal_count=", "split_gain=",
@@ -26406,7 +26416,7 @@ typedef struct gbti_lightgbm_tree {
 static void gbti_find_tree_lines(gbti_lightgbm_tree *tree) {
     for (size_t line = 0; line < GBTI_TREE_LINES; line++) {
         size_t count = line == GBTI_LINE_LEAF_VALUES ? tree->splits + 1 : tree->splits;
-        tree->numbers[line] = gbti_number_line(tree->lines, gbti_tree_line_openings[line],
+        tree->numbers[line] = gbti_number_line(tree->lines, gbti_tree_line_prefixes[line],
                                                line < GBTI_LINE_DECISIONS ? count : 0);
     }
     if (gbti_exists(gbti_find_line(tree->lines, "decision_type="))) {
@@ -26423,67 +26433,71 @@ static uint32_t gbti_next_child(gbti_numbers *children, uint32_t splits) {
 
 /* LightGBM sends left a set of categories, or with a limit of infinity every number. We can only
  * send those right, so the children swap. */
-static bool gbti_swaps_children(double limit, int64_t decision) {
-    return decision & GBTI_DECIDES_BY_CATEGORY || limit == gbti_infinity();
+static bool gbti_swaps_children(double file_threshold, int64_t decision) {
+    return decision & GBTI_DECIDES_BY_CATEGORY || file_threshold == gbti_infinity();
 }
 
 static gbt_status gbti_read_lightgbm_shape(gbti_lightgbm_tree *tree) {
     gbti_source *source = tree->lines->source;
     gbti_tree_shape *shape = &tree->shape;
     gbti_numbers decisions = tree->numbers[GBTI_LINE_DECISIONS];
-    gbti_numbers limits = tree->numbers[GBTI_LINE_LIMITS];
+    gbti_numbers limits = tree->numbers[GBTI_LINE_THRESHOLDS];
     GBTI_TRY(gbti_shape_reset(source, shape, 2 * tree->splits + 1));
     for (uint32_t id = 0; id < tree->splits; id++) {
         int64_t decision = gbti_next_integer(&decisions, 0, GBTI_LAST_DECISION);
         bool swaps = gbti_swaps_children(gbti_next_double(&limits), decision);
         for (int side = 0; side < 2; side++) {
-            shape->peers[id].children[side ^ swaps] =
+            shape->file_nodes[id].children[side ^ swaps] =
                 gbti_next_child(&tree->numbers[GBTI_LINE_LEFTS + side], tree->splits);
         }
     }
     GBTI_TRY(gbti_add_shaped_tree(source, shape, tree->lines->block.start));
     for (uint32_t id = 0; id < shape->count; id++) {
-        if (shape->peers[id].number == GBTI_UNREACHED) {
+        if (shape->file_nodes[id].number == GBTI_UNREACHED) {
             return gbti_reject(source, tree->lines->block.start, "this tree has a stray node");
         }
     }
     return GBT_OK;
 }
 
-/* LightGBM sends left what is at most `limit`, and first reads all that is nearly zero as zero. */
-static double gbti_least_double_going_right(double limit) {
+/* LightGBM sends left what is at most `file_threshold`, and first reads all that is nearly zero as
+ * zero. */
+static double gbti_least_double_going_right(double file_threshold) {
     const double zero = GBTI_LARGEST_ZERO;
-    if (limit >= -zero && limit < 0) {
+    if (file_threshold >= -zero && file_threshold < 0) {
         return -zero;
     }
-    return gbti_next_double_up(limit >= 0 && limit < zero ? zero : limit);
+    return gbti_next_double_up(file_threshold >= 0 && file_threshold < zero ? zero
+                                                                            : file_threshold);
 }
 
 /* Returns the exact threshold. `zero` is what the split compares in place of a zero. */
-static double gbti_set_numeric_test(gbti_node *node, double limit, int64_t decision, double zero) {
+static double gbti_set_numeric_test(gbti_node *node, double file_threshold, int64_t decision,
+                                    double zero) {
     int64_t missing = decision >> GBTI_MISSING_KIND_SHIFT;
-    bool left = missing == GBTI_NAN_IS_ZERO ? zero <= limit : (decision & GBTI_DEFAULTS_LEFT) != 0;
-    bool swaps = gbti_swaps_children(limit, decision);
+    bool left =
+        missing == GBTI_NAN_IS_ZERO ? zero <= file_threshold : (decision & GBTI_DEFAULTS_LEFT) != 0;
+    bool swaps = gbti_swaps_children(file_threshold, decision);
     node->test |= left != swaps ? GBTI_MISSING_LEFT : 0;
     /* Only where it matters, since the flag bars the quickest paths and XGBoost's files. */
-    if (missing != GBTI_NAN_IS_MISSING && left != (limit >= 0)) {
+    if (missing != GBTI_NAN_IS_MISSING && left != (file_threshold >= 0)) {
         node->test |= GBTI_ZERO_IS_MISSING;
     }
-    double threshold = swaps ? -gbti_infinity() : gbti_least_double_going_right(limit);
+    double threshold = swaps ? -gbti_infinity() : gbti_least_double_going_right(file_threshold);
     node->value = gbti_float_threshold(threshold);
     return threshold;
 }
 
 /* The versions that have such splits read NaN as a zero, and compare `zero` in its place. */
-static gbt_status gbti_read_lone_category(gbti_lightgbm_tree *tree, double category, double zero,
-                                          gbti_node *node) {
+static gbt_status gbti_read_single_category(gbti_lightgbm_tree *tree, double category, double zero,
+                                            gbti_node *node) {
     gbti_source *source = tree->lines->source;
-    const char *place = tree->lines->block.start;
+    const char *position = tree->lines->block.start;
     if (!(category >= 0 && category < GBTI_CATEGORY_LIMIT)) {
-        return gbti_reject(source, place, "a split of this tree has no category");
+        return gbti_reject(source, position, "a split of this tree has no category");
     }
     uint32_t code = (uint32_t)category;
-    GBTI_TRY(gbti_add_weighed_set(source, place, node, code / 32 + 1));
+    GBTI_TRY(gbti_add_size_checked_set(source, position, node, code / 32 + 1));
     uint32_t *bits = source->model->forest.sets + node->extra + 1;
     if (code > 0) {
         gbti_set_bit(bits, code);
@@ -26504,10 +26518,10 @@ static gbt_status gbti_read_lightgbm_set(gbti_lightgbm_tree *tree, double index,
         return gbti_reject(source, tree->lines->block.start,
                            "a split of this tree has no set of categories");
     }
-    const size_t most_words = (size_t)GBTI_CATEGORY_LIMIT / 32;
+    const size_t max_words = (size_t)GBTI_CATEGORY_LIMIT / 32;
     int64_t start = tree->set_words_taken;
     tree->set_words_taken =
-        gbti_next_integer(ends, start, start + (int64_t)gbti_min(words->left, most_words));
+        gbti_next_integer(ends, start, start + (int64_t)gbti_min(words->left, max_words));
     GBTI_TRY(source->status);
     gbti_forest *forest = &source->model->forest;
     uint32_t count = (uint32_t)(tree->set_words_taken - start);
@@ -26522,20 +26536,20 @@ static gbt_status gbti_read_lightgbm_set(gbti_lightgbm_tree *tree, double index,
 static gbt_status gbti_read_lightgbm_split(gbti_lightgbm_tree *tree, gbti_node *node) {
     int64_t last_feature = (int64_t)tree->lines->source->model->schema.feature_count - 1;
     node->test = (uint32_t)gbti_next_integer(&tree->numbers[GBTI_LINE_FEATURES], 0, last_feature);
-    double limit = gbti_next_double(&tree->numbers[GBTI_LINE_LIMITS]);
+    double file_threshold = gbti_next_double(&tree->numbers[GBTI_LINE_THRESHOLDS]);
     int64_t decision =
         gbti_next_integer(&tree->numbers[GBTI_LINE_DECISIONS], 0, GBTI_LAST_DECISION);
     double zero = gbti_next_double(&tree->numbers[GBTI_LINE_ZERO_VALUES]);
     if (decision & GBTI_DECIDES_BY_CATEGORY) {
-        return tree->has_sets ? gbti_read_lightgbm_set(tree, limit, node)
-                              : gbti_read_lone_category(tree, limit, zero, node);
+        return tree->has_sets ? gbti_read_lightgbm_set(tree, file_threshold, node)
+                              : gbti_read_single_category(tree, file_threshold, zero, node);
     }
-    if (gbti_is_nan(limit)) {
+    if (gbti_is_nan(file_threshold)) {
         return gbti_reject(tree->lines->source, tree->lines->block.start, "a threshold is NaN");
     }
     gbti_forest *forest = &tree->lines->source->model->forest;
     forest->exact_thresholds[node - forest->nodes] =
-        gbti_set_numeric_test(node, limit, decision, zero);
+        gbti_set_numeric_test(node, file_threshold, decision, zero);
     return GBT_OK;
 }
 
@@ -26547,8 +26561,8 @@ static gbt_status gbti_read_lightgbm_nodes(gbti_lightgbm_tree *tree) {
     tree->set_words_taken = gbti_next_integer(&numbers[GBTI_LINE_SET_ENDS], 0, 0);
     for (uint32_t id = 0; id < shape->count; id++) {
         bool leaf = id >= tree->splits;
-        gbti_node *node = &shape->nodes[shape->peers[id].number];
-        gbti_node_stats *stats = &shape->stats[shape->peers[id].number];
+        gbti_node *node = &shape->nodes[shape->file_nodes[id].number];
+        gbti_node_stats *stats = &shape->stats[shape->file_nodes[id].number];
         double value =
             gbti_next_double(&numbers[leaf ? GBTI_LINE_LEAF_VALUES : GBTI_LINE_SPLIT_VALUES]);
         stats->weight = (float)(value * tree->scale);
@@ -26568,11 +26582,12 @@ static gbt_status gbti_read_lightgbm_nodes(gbti_lightgbm_tree *tree) {
 static gbt_status gbti_read_lightgbm_tree(gbti_lightgbm_tree *tree) {
     gbti_source *source = tree->lines->source;
     const gbti_value *linear = gbti_find_line(tree->lines, "is_linear=");
-    if (gbti_whole_setting(source, linear, 0, 1)) {
-        return gbti_decline(source, linear->place,
-                            "gbt has no linear leaves; train the model without linear_tree");
+    if (gbti_uint_setting(source, linear, 0, 1)) {
+        return gbti_reject_unsupported(
+            source, linear->position,
+            "gbt has no linear leaves; train the model without linear_tree");
     }
-    tree->splits = gbti_whole_line(tree->lines, "num_leaves=", 1, INT32_MAX / 2) - 1;
+    tree->splits = gbti_uint_line(tree->lines, "num_leaves=", 1, INT32_MAX / 2) - 1;
     gbti_find_tree_lines(tree);
     GBTI_TRY(gbti_read_lightgbm_shape(tree));
     gbt_model *model = source->model;
@@ -26595,7 +26610,7 @@ typedef struct gbti_pandas_list {
     size_t count;
     bool numbers;
     size_t first_equal;      /* the start of its run of equal lists */
-    size_t usual_column;     /* with LightGBM's default settings */
+    size_t default_column;   /* with LightGBM's default settings */
     size_t earliest, latest; /* its columns in the extreme matchings */
 } gbti_pandas_list;
 
@@ -26603,7 +26618,7 @@ typedef struct gbti_pandas_list {
 typedef struct gbti_seen_values {
     bool constant; /* then nothing else is known */
     bool codes;    /* whether they can be codes: whole numbers from 0 */
-    double least, most;
+    double min, max;
 } gbti_seen_values;
 
 typedef struct gbti_list_matcher {
@@ -26611,7 +26626,7 @@ typedef struct gbti_list_matcher {
     gbti_pandas_list *lists;
     gbti_seen_values *columns;
     size_t list_count, column_count;
-    bool usual; /* whether the lists fit the columns that are split as categories */
+    bool by_default; /* whether the lists fit the columns that are split as categories */
 } gbti_list_matcher;
 
 /* The document keeps no numbers, so a list of mixed items is read from the text. */
@@ -26624,10 +26639,10 @@ static const char **gbti_read_pandas_items(gbti_source *source, const gbti_value
     parser.end = source->end;
     for (size_t code = 0; source->status == GBT_OK && code < list->count; code++) {
         gbti_json_value(&parser);
-        if (parser.value.kind != GBTI_VALUE_TEXT && parser.value.kind != GBTI_VALUE_NUMBER) {
+        if (parser.value.kind != GBTI_VALUE_STRING && parser.value.kind != GBTI_VALUE_NUMBER) {
             return NULL;
         }
-        names[code] = gbti_scratch_name(source, parser.value.content, list->place);
+        names[code] = gbti_scratch_name(source, parser.value.content, list->position);
         parser.next = gbti_skip_space(parser.next, parser.end) + 1;
     }
     return source->status == GBT_OK ? names : NULL;
@@ -26678,8 +26693,8 @@ static gbti_seen_values gbti_read_seen_values(gbti_bytes info) {
         next += gbti_max(used, 1);
         if (used > 0 && (range || value >= 0)) {
             seen.codes = seen.codes && value >= 0 && value == floor(value);
-            seen.least = seen.constant || value < seen.least ? value : seen.least;
-            seen.most = value > seen.most ? value : seen.most;
+            seen.min = seen.constant || value < seen.min ? value : seen.min;
+            seen.max = value > seen.max ? value : seen.max;
             seen.constant = false;
         }
     }
@@ -26698,7 +26713,7 @@ static gbt_status gbti_find_seen_values(gbti_list_matcher *matcher, gbti_bytes i
     matcher->columns = GBTI_SCRATCH(matcher->source, gbti_seen_values, matcher->column_count);
     GBTI_TRY(matcher->source->status);
     for (size_t f = 0; f < matcher->column_count; f++) {
-        matcher->columns[f] = gbti_read_seen_values(gbti_take_spaced_word(&infos));
+        matcher->columns[f] = gbti_read_seen_values(gbti_take_line_token(&infos));
     }
     for (size_t i = 0; i < model->forest.node_count; i++) {
         const gbti_node *node = &model->forest.nodes[i];
@@ -26710,15 +26725,14 @@ static gbt_status gbti_find_seen_values(gbti_list_matcher *matcher, gbti_bytes i
 }
 
 static bool gbti_list_covers(const gbti_pandas_list *list, const gbti_seen_values *seen) {
-    return seen->constant || (seen->codes && seen->most < (double)list->count);
+    return seen->constant || (seen->codes && seen->max < (double)list->count);
 }
 
-static bool gbti_list_is_exhausted(const gbti_pandas_list *list, const gbti_seen_values *seen) {
-    return !seen->constant && seen->codes && seen->least == 0 &&
-           seen->most + 1 == (double)list->count;
+static bool gbti_list_is_fully_used(const gbti_pandas_list *list, const gbti_seen_values *seen) {
+    return !seen->constant && seen->codes && seen->min == 0 && seen->max + 1 == (double)list->count;
 }
 
-static bool gbti_find_usual_matching(gbti_list_matcher *matcher) {
+static bool gbti_find_default_matching(gbti_list_matcher *matcher) {
     const gbt_feature *features = matcher->source->model->schema.features;
     size_t taken = 0;
     for (size_t f = 0; f < matcher->column_count; f++) {
@@ -26729,7 +26743,7 @@ static bool gbti_find_usual_matching(gbti_list_matcher *matcher) {
             !gbti_list_covers(&matcher->lists[taken], &matcher->columns[f])) {
             return false;
         }
-        matcher->lists[taken++].usual_column = f;
+        matcher->lists[taken++].default_column = f;
     }
     return taken == matcher->list_count;
 }
@@ -26738,13 +26752,13 @@ static bool gbti_find_usual_matching(gbti_list_matcher *matcher) {
  * column of 0 and 1 next to a categorical one would. */
 static bool gbti_list_may_belong(const gbti_list_matcher *matcher, size_t index, size_t column) {
     const gbti_pandas_list *list = &matcher->lists[index];
-    if (!matcher->usual) {
+    if (!matcher->by_default) {
         return gbti_list_covers(list, &matcher->columns[column]);
     }
-    const gbti_seen_values *usual = &matcher->columns[list->usual_column];
-    bool doubtful = !usual->constant && !gbti_list_is_exhausted(list, usual);
-    return column == list->usual_column ||
-           (doubtful && gbti_list_is_exhausted(list, &matcher->columns[column]));
+    const gbti_seen_values *expected = &matcher->columns[list->default_column];
+    bool doubtful = !expected->constant && !gbti_list_is_fully_used(list, expected);
+    return column == list->default_column ||
+           (doubtful && gbti_list_is_fully_used(list, &matcher->columns[column]));
 }
 
 /* Returns false if there is no matching at all. */
@@ -26788,7 +26802,8 @@ static bool gbti_choose_list(const gbti_list_matcher *matcher, size_t column, si
     return *chosen == GBTI_NO_LIST || (!may_have_none && lists[*chosen].names);
 }
 
-static void gbti_give_list(gbti_source *source, const gbti_pandas_list *list, size_t column) {
+static void gbti_assign_pandas_list(gbti_source *source, const gbti_pandas_list *list,
+                                    size_t column) {
     gbt_feature *feature = &source->model->schema.features[column];
     feature->kind = GBT_CATEGORICAL;
     feature->categories = list->names;
@@ -26800,7 +26815,7 @@ static void gbti_give_list(gbti_source *source, const gbti_pandas_list *list, si
 
 /* Names the columns that are certain, and sets `unknown` for the others. */
 static void gbti_match_lists(gbti_list_matcher *matcher, bool *unknown) {
-    matcher->usual = gbti_find_usual_matching(matcher);
+    matcher->by_default = gbti_find_default_matching(matcher);
     bool possible = gbti_find_extreme_matchings(matcher);
     for (size_t f = 0, first = 0, end = 0; f < matcher->column_count; f++) {
         if (!possible) {
@@ -26816,7 +26831,7 @@ static void gbti_match_lists(gbti_list_matcher *matcher, bool *unknown) {
         size_t chosen = GBTI_NO_LIST;
         unknown[f] = !gbti_choose_list(matcher, f, first, end, &chosen);
         if (!unknown[f] && chosen != GBTI_NO_LIST) {
-            gbti_give_list(matcher->source, &matcher->lists[chosen], f);
+            gbti_assign_pandas_list(matcher->source, &matcher->lists[chosen], f);
         }
     }
 }
@@ -26847,21 +26862,21 @@ static gbt_status gbti_read_lightgbm_features(gbti_lines *header) {
     if (!gbti_exists(names)) {
         return source->status;
     }
-    for (gbti_bytes rest = names->content; gbti_take_spaced_word(&rest).length > 0;) {
+    for (gbti_bytes rest = names->content; gbti_take_line_token(&rest).length > 0;) {
         names->count++;
     }
     gbti_expect_count(source, names, count);
-    GBTI_TRY(gbti_draft_features(source));
+    GBTI_TRY(gbti_ensure_schema_features(source));
     bool named = false;
     for (size_t f = 0; f < count; f++) {
         char placeholder[32];
         gbti_format(placeholder, sizeof placeholder, "Column_%zu", f);
         const char *name =
-            gbti_scratch_name(source, gbti_take_spaced_word(&names->content), names->place);
+            gbti_scratch_name(source, gbti_take_line_token(&names->content), names->position);
         named = named || !gbti_same_string(name, placeholder);
         schema->features[f].name = name;
         /* A number has a range in brackets, a category its codes, and an unused column "none". */
-        gbti_bytes range = gbti_take_spaced_word(&ranges);
+        gbti_bytes range = gbti_take_line_token(&ranges);
         bool categorical = range.length > 0 && range.start[0] != '[' && !gbti_spells(range, "none");
         schema->features[f].kind = categorical ? GBT_CATEGORICAL : GBT_NUMERIC;
     }
@@ -26876,7 +26891,7 @@ static gbt_status gbti_read_lightgbm_features(gbti_lines *header) {
 static void gbti_mark_listed_categoricals(gbti_lines *tail, const gbti_schema *schema) {
     gbti_numbers listed = gbti_number_line(tail, "[categorical_feature:", 0);
     int64_t f = 0;
-    for (; listed.left > 0 && gbti_is_integer_text(gbti_take_word(&listed), &f); listed.left--) {
+    for (; listed.left > 0 && gbti_is_integer_string(gbti_take_word(&listed), &f); listed.left--) {
         if ((uint64_t)f < schema->feature_count) {
             schema->features[f].kind = GBT_CATEGORICAL;
         }
@@ -26889,14 +26904,14 @@ static gbt_status gbti_read_pandas_categories(gbti_lines *tail) {
     const gbti_schema *schema = &source->model->schema;
     const gbti_value *line = gbti_find_line(tail, "pandas_categorical:");
     gbti_bytes given = line->content;
-    const char *place = line->place;
+    const char *position = line->position;
     const gbti_value *lists =
         gbti_exists(line) ? gbti_parse_document(source, given, gbti_json_step) : line;
     if (!gbti_exists(lists) || gbti_expect(source, lists, GBTI_VALUE_ARRAY)->count == 0) {
         return source->status;
     }
     GBTI_TRY(gbti_expect_items(source, lists, lists->count, GBTI_VALUE_ARRAY));
-    GBTI_TRY(gbti_draft_features(source));
+    GBTI_TRY(gbti_ensure_schema_features(source));
     gbti_mark_listed_categoricals(tail, schema);
     gbti_bytes file = gbti_bytes_between(source->start, source->end);
     gbti_lines header = {source, gbti_take_block(&file), *gbti_no_value()};
@@ -26905,7 +26920,7 @@ static gbt_status gbti_read_pandas_categories(gbti_lines *tail) {
     if (!gbt_model_attribute(source->model, GBTI_UNKNOWN_CATEGORIES_ATTRIBUTE)) {
         return GBT_OK;
     }
-    const char *text = gbti_scratch_name(source, given, place);
+    const char *text = gbti_scratch_name(source, given, position);
     GBTI_TRY(source->status);
     return gbti_model_set_attribute(source->model, "pandas_categorical", text, source->error);
 }
@@ -26956,7 +26971,8 @@ static int gbti_lightgbm_objective(gbti_bytes name) {
 
 /* Up to version 2.0 the link follows from a line of its own and the number of classes, whatever the
  * objective is. */
-static int gbti_early_objective(gbti_lines *header, int named, uint32_t outputs, double *scale) {
+static int gbti_objective_of_old_version(gbti_lines *header, int named, uint32_t outputs,
+                                         double *scale) {
     gbti_numbers line = gbti_number_line(header, "sigmoid=", 0);
     if (line.left == 0) {
         return named;
@@ -26973,44 +26989,45 @@ static int gbti_early_objective(gbti_lines *header, int named, uint32_t outputs,
 }
 
 static uint32_t gbti_read_lightgbm_outputs(gbti_lines *header) {
-    const char *opening = "num_tree_per_iteration=";
-    opening = gbti_exists(gbti_find_line(header, opening)) ? opening : "num_class=";
-    return gbti_whole_line(header, opening, 1, GBTI_MOST_OUTPUTS);
+    const char *prefix = "num_tree_per_iteration=";
+    prefix = gbti_exists(gbti_find_line(header, prefix)) ? prefix : "num_class=";
+    return gbti_uint_line(header, prefix, 1, GBTI_MOST_OUTPUTS);
 }
 
 /* The line is a name and then words such as "sqrt" and "sigmoid:2". The latter multiplies the
  * margin, so it goes into the `scale` of the leaves. */
-static gbt_status gbti_read_lightgbm_task(gbti_lines *header, double *scale) {
+static gbt_status gbti_read_lightgbm_objective(gbti_lines *header, double *scale) {
     gbti_source *source = header->source;
     uint32_t outputs = gbti_read_lightgbm_outputs(header);
     gbti_value *line = gbti_find_line(header, "objective=");
-    gbti_bytes name = gbti_take_spaced_word(&line->content);
+    gbti_bytes name = gbti_take_line_token(&line->content);
     int objective = gbti_lightgbm_objective(name);
     if (objective < 0) {
-        return gbti_decline(source, line->place, "gbt does not know LightGBM's objective \"%.*s\"",
-                            gbti_quoted_length(name), name.start);
+        return gbti_reject_unsupported(source, line->position,
+                                       "gbt does not know LightGBM's objective \"%.*s\"",
+                                       gbti_quoted_length(name), name.start);
     }
-    for (gbti_bytes word; (word = gbti_take_spaced_word(&line->content)).length > 0;) {
+    for (gbti_bytes token; (token = gbti_take_line_token(&line->content)).length > 0;) {
         static const char sigmoid[] = "sigmoid:";
-        size_t digits = word.length - gbti_min(word.length, strlen(sigmoid));
-        if (gbti_spells(word, "sqrt")) {
+        size_t digits = token.length - gbti_min(token.length, strlen(sigmoid));
+        if (gbti_spells(token, "sqrt")) {
             objective = GBTI_LIGHTGBM_SQUARE;
-        } else if (gbti_starts_with(word, sigmoid) &&
+        } else if (gbti_starts_with(token, sigmoid) &&
                    (digits == 0 ||
-                    gbti_parse_double(word.start + strlen(sigmoid), digits, scale) != digits)) {
-            return gbti_reject(source, word.start, "\"sigmoid\" needs a number here");
+                    gbti_parse_double(token.start + strlen(sigmoid), digits, scale) != digits)) {
+            return gbti_reject(source, token.start, "\"sigmoid\" needs a number here");
         }
     }
-    objective = gbti_early_objective(header, objective, outputs, scale);
+    objective = gbti_objective_of_old_version(header, objective, outputs, scale);
     if (!(*scale >= FLT_MIN && *scale <= FLT_MAX)) {
         return gbti_reject(source, header->block.start, "\"sigmoid\" needs a number above 0");
     }
     source->model->conventions.sigmoid = (float)*scale == 1 ? 0 : (float)*scale;
-    return gbti_read_task(source, objective, outputs, gbti_no_value());
+    return gbti_init_objective_config(source, objective, outputs, gbti_no_value());
 }
 
 /* The intercept is in the first trees, so the base score is what a margin of 0 predicts. */
-static void gbti_start_from_zero(gbt_model *model) {
+static void gbti_set_zero_margin_base_score(gbt_model *model) {
     gbti_link link = gbti_objective_of(model->objective.kind)->link;
     if (link == GBTI_LINK_LOGISTIC || link == GBTI_LINK_EXP) {
         gbti_transform(&model->objective, model->base_scores);
@@ -27019,7 +27036,7 @@ static void gbti_start_from_zero(gbt_model *model) {
 
 /* Whether the trees are whole although nothing follows them: the header lists as many, and the last
  * has its empty line. */
-static bool gbti_trees_are_whole(gbti_lines *header, gbti_bytes trees, size_t count) {
+static bool gbti_trees_are_complete(gbti_lines *header, gbti_bytes trees, size_t count) {
     const char ending[] = "\n\n";
     size_t length = strlen(ending);
     return gbti_number_line(header, "tree_sizes=", 0).left == count && trees.length >= length &&
@@ -27035,8 +27052,8 @@ static gbt_status gbti_read_lightgbm_forest(gbti_lines *lines, gbti_bytes *text,
     for (; gbti_starts_with(rest, "Tree="); count++) {
         gbti_take_block(&rest);
     }
-    if (rest.length == 0 && !gbti_trees_are_whole(lines, *text, count)) {
-        return gbti_reject_cut(source);
+    if (rest.length == 0 && !gbti_trees_are_complete(lines, *text, count)) {
+        return gbti_reject_truncated(source);
     }
     size_t rounds = count / model->objective.outputs;
     if (count % model->objective.outputs != 0) {
@@ -27049,7 +27066,7 @@ static gbt_status gbti_read_lightgbm_forest(gbti_lines *lines, gbti_bytes *text,
     tree->scale = averages && rounds > 0 ? scale / (double)rounds : scale;
     for (size_t t = 0; t < count; t++) {
         lines->block = gbti_take_block(text);
-        gbti_whole_line(lines, "Tree=", (uint32_t)t, (uint32_t)t);
+        gbti_uint_line(lines, "Tree=", (uint32_t)t, (uint32_t)t);
         GBTI_TRY(gbti_read_lightgbm_tree(tree));
         model->forest.trees[t].output = (uint32_t)(t % model->objective.outputs);
     }
@@ -27075,10 +27092,10 @@ static gbt_status gbti_read_lightgbm(gbti_source *source, gbti_bytes text) {
     lines.source = source;
     lines.block = gbti_take_block(&text);
     if (text.length == 0) {
-        return gbti_reject_cut(source);
+        return gbti_reject_truncated(source);
     }
     source->model->schema.feature_count =
-        (size_t)gbti_whole_line(&lines, "max_feature_idx=", 0, GBTI_MOST_COLUMNS - 1) + 1;
+        (size_t)gbti_uint_line(&lines, "max_feature_idx=", 0, GBTI_MOST_COLUMNS - 1) + 1;
     bool averages = gbti_exists(gbti_find_line(&lines, "average_output"));
     double scale = 1;
     source->model->conventions.flags =
@@ -27087,8 +27104,8 @@ static gbt_status gbti_read_lightgbm(gbti_source *source, gbti_bytes text) {
     gbti_required_line(&lines, "feature_names=");
     GBTI_TRY(source->status);
     GBTI_TRY(gbti_read_lightgbm_features(&lines));
-    GBTI_TRY(gbti_read_lightgbm_task(&lines, &scale));
-    gbti_start_from_zero(source->model);
+    GBTI_TRY(gbti_read_lightgbm_objective(&lines, &scale));
+    gbti_set_zero_margin_base_score(source->model);
     GBTI_TRY(gbti_read_lightgbm_forest(&lines, &text, scale));
     if (!described) {
         gbti_mark_split_categoricals(source->model);
@@ -27117,15 +27134,15 @@ static gbt_status gbti_check_flat_intercepts(gbti_source *source, const gbti_fla
     return GBT_OK;
 }
 
-static gbt_status gbti_read_flat_task(gbti_source *source, const gbti_flat *flat) {
+static gbt_status gbti_read_flat_objective(gbti_source *source, const gbti_flat *flat) {
     gbt_model *model = source->model;
     int objective = 0;
     GBTI_TRY(gbti_find_flat_objective(flat, &objective, source->error));
-    const char *text = gbti_flat_text(flat, GBTI_FLAT_SETTINGS_TEXT);
+    const char *text = gbti_flat_string(flat, GBTI_FLAT_SETTINGS_STRING);
     const gbti_value *settings =
         gbti_parse_document(source, gbti_bytes_between(text, text + strlen(text)), gbti_json_step);
     uint32_t outputs = flat->header[GBTI_FLAT_OUTPUTS];
-    GBTI_TRY(gbti_read_task(source, objective, outputs, settings));
+    GBTI_TRY(gbti_init_objective_config(source, objective, outputs, settings));
     for (size_t k = 0; k < outputs; k++) {
         const uint8_t *record = flat->sections[GBTI_SECTION_OUTPUTS] + k * GBTI_FLAT_OUTPUT_SIZE;
         model->base_scores[k] = gbti_float_at(record + GBTI_WORD_SIZE);
@@ -27135,9 +27152,9 @@ static gbt_status gbti_read_flat_task(gbti_source *source, const gbti_flat *flat
 
 /* The set's highest code, or where it would be; more than any code if the gaps are wild. */
 static uint64_t gbti_flat_set_extent(gbti_flat_set set) {
-    uint64_t extent = set.gaps ? 0 : 8 * (uint64_t)gbti_max((size_t)(set.end - set.next), 1) - 1;
-    while (set.gaps && set.next < set.end) {
-        extent += gbti_take_gap(&set);
+    uint64_t extent = set.deltas ? 0 : 8 * (uint64_t)gbti_max((size_t)(set.end - set.next), 1) - 1;
+    while (set.deltas && set.next < set.end) {
+        extent += gbti_take_delta(&set);
     }
     return extent;
 }
@@ -27149,25 +27166,25 @@ static gbt_status gbti_read_flat_set(gbti_source *source, gbti_flat_set set, gbt
         return gbti_reject(source, (const char *)set.next, "a category's code is too high");
     }
     uint32_t words = (uint32_t)extent / 32 + 1;
-    GBTI_TRY(gbti_add_weighed_set(source, (const char *)set.next, node, words));
+    GBTI_TRY(gbti_add_size_checked_set(source, (const char *)set.next, node, words));
     uint32_t *bits = model->forest.sets + node->extra + 1;
-    for (uint32_t place = 0; set.next < set.end;) {
-        if (set.gaps) {
-            place += gbti_take_gap(&set);
-            gbti_set_bit(bits, place);
+    for (uint32_t position = 0; set.next < set.end;) {
+        if (set.deltas) {
+            position += gbti_take_delta(&set);
+            gbti_set_bit(bits, position);
         } else {
-            bits[place / 32] |= (uint32_t)*set.next++ << place % 32;
-            place += 8;
+            bits[position / 32] |= (uint32_t)*set.next++ << position % 32;
+            position += 8;
         }
     }
     return GBT_OK;
 }
 
-static gbt_status gbti_read_flat_node(gbti_source *source, const gbti_flat *flat, size_t place,
+static gbt_status gbti_read_flat_node(gbti_source *source, const gbti_flat *flat, size_t position,
                                       uint32_t leaf_size) {
     gbt_model *model = source->model;
-    gbti_node given = gbti_flat_node(flat, place);
-    gbti_node *node = &model->forest.nodes[place];
+    gbti_node given = gbti_flat_node(flat, position);
+    gbti_node *node = &model->forest.nodes[position];
     node->left = given.left;
     node->test = given.left ? given.test : 0;
     if (gbti_has_set(&given)) {
@@ -27197,10 +27214,10 @@ static gbt_status gbti_read_flat_node(gbti_source *source, const gbti_flat *flat
 
 /* Takes a node's statistics from `next`. Where a leaf's weight is not stored, it is its value. */
 static gbt_status gbti_read_flat_statistics(gbti_source *source, const gbti_flat *flat,
-                                            const uint8_t **next, size_t place, uint32_t id) {
+                                            const uint8_t **next, size_t position, uint32_t id) {
     gbti_forest *forest = &source->model->forest;
-    float values[] = {0, 0, forest->nodes[place].value};
-    for (uint32_t i = 0; i < gbti_flat_statistics_of(&forest->nodes[place], id); i++) {
+    float values[] = {0, 0, forest->nodes[position].value};
+    for (uint32_t i = 0; i < gbti_flat_statistics_of(&forest->nodes[position], id); i++) {
         if (*next == flat->sections[GBTI_SECTION_FEATURES]) {
             return gbti_reject(source, (const char *)*next, "the statistics end too soon");
         }
@@ -27208,7 +27225,7 @@ static gbt_status gbti_read_flat_statistics(gbti_source *source, const gbti_flat
         *next += GBTI_WORD_SIZE;
     }
     gbti_node_stats stats = {values[1], values[0], values[2]};
-    forest->stats[place] = stats;
+    forest->stats[position] = stats;
     return GBT_OK;
 }
 
@@ -27221,10 +27238,10 @@ static gbt_status gbti_read_flat_forest(gbti_source *source, const gbti_flat *fl
             gbti_forest_add_tree(&model->heap, &model->forest, tree.node_count, source->error));
         model->forest.trees[t] = tree;
         for (uint32_t id = 0; id < tree.node_count; id++) {
-            size_t place = tree.first_node + id;
-            GBTI_TRY(gbti_read_flat_node(source, flat, place, tree.leaf_size));
+            size_t position = tree.first_node + id;
+            GBTI_TRY(gbti_read_flat_node(source, flat, position, tree.leaf_size));
             if (flat->header[GBTI_FLAT_STATISTICS] > 0) {
-                GBTI_TRY(gbti_read_flat_statistics(source, flat, &statistics, place, id));
+                GBTI_TRY(gbti_read_flat_statistics(source, flat, &statistics, position, id));
             }
         }
     }
@@ -27255,14 +27272,14 @@ static bool gbti_frame_type_fits(uint8_t type, gbt_feature_kind kind) {
 }
 
 static gbt_status gbti_read_flat_features(gbti_source *source, const gbti_flat *flat,
-                                          const char **texts) {
-    GBTI_TRY(gbti_draft_features(source));
-    const char **names = texts + gbti_flat_first_name(flat);
-    const char **categories = texts + gbti_flat_first_category(flat);
+                                          const char **strings) {
+    GBTI_TRY(gbti_ensure_schema_features(source));
+    const char **names = strings + gbti_flat_first_name(flat);
+    const char **categories = strings + gbti_flat_first_category(flat);
     for (size_t f = 0; f < flat->header[GBTI_FLAT_FEATURES]; f++) {
         const uint8_t *record = gbti_flat_feature_record(flat, f);
         gbt_feature *feature = &source->model->schema.features[f];
-        feature->name = gbti_flat_is(flat, GBTI_FLAT_IS_NAMED) ? names[f] : NULL;
+        feature->name = gbti_flat_is(flat, GBTI_FLAT_HAS_NAMES) ? names[f] : NULL;
         feature->kind = gbti_flat_feature_kind(flat, f);
         feature->categories = categories;
         feature->category_count = gbti_word_at(record);
@@ -27278,27 +27295,28 @@ static gbt_status gbti_read_flat_features(gbti_source *source, const gbti_flat *
 static gbt_status gbti_read_flat_names(gbti_source *source, const gbti_flat *flat) {
     gbt_model *model = source->model;
     size_t count = (size_t)gbti_flat_first_category(flat) + flat->header[GBTI_FLAT_CATEGORIES];
-    const char **texts = GBTI_SCRATCH(source, const char *, count);
+    const char **strings = GBTI_SCRATCH(source, const char *, count);
     GBTI_TRY(source->status);
     for (size_t i = 0; i < count; i++) {
-        texts[i] = i == 0 ? gbti_flat_text(flat, 0) : gbti_skip_texts(texts[i - 1], 1);
+        strings[i] = i == 0 ? gbti_flat_string(flat, 0) : gbti_skip_strings(strings[i - 1], 1);
     }
-    model->schema.classes = texts + GBTI_FLAT_FIRST_CLASS_TEXT;
+    model->schema.classes = strings + GBTI_FLAT_FIRST_CLASS_STRING;
     model->schema.class_count = flat->header[GBTI_FLAT_CLASSES];
     if (model->schema.class_count > 0 &&
         !gbti_classes_fit(&model->objective, model->schema.class_count)) {
-        return gbti_reject(source, texts[GBTI_FLAT_FIRST_CLASS_TEXT],
+        return gbti_reject(source, strings[GBTI_FLAT_FIRST_CLASS_STRING],
                            "the classes do not go with the outputs");
     }
     for (size_t i = (size_t)gbti_flat_first_attribute(flat); i < gbti_flat_first_name(flat);
          i += 2) {
-        if (gbti_is_kept_for_files(texts[i])) {
-            return gbti_reject(source, texts[i], "\"%s\" cannot be an attribute", texts[i]);
+        if (gbti_is_kept_for_files(strings[i])) {
+            return gbti_reject(source, strings[i], "\"%s\" cannot be an attribute", strings[i]);
         }
-        GBTI_TRY(gbti_model_set_attribute(model, texts[i], texts[i + 1], source->error));
+        GBTI_TRY(gbti_model_set_attribute(model, strings[i], strings[i + 1], source->error));
     }
-    return gbti_flat_is(flat, GBTI_FLAT_IS_DESCRIBED) ? gbti_read_flat_features(source, flat, texts)
-                                                      : GBT_OK;
+    return gbti_flat_is(flat, GBTI_FLAT_IS_DESCRIBED)
+               ? gbti_read_flat_features(source, flat, strings)
+               : GBT_OK;
 }
 
 static gbt_status gbti_read_flat_thresholds(gbti_source *source, const gbti_flat *flat) {
@@ -27363,7 +27381,7 @@ static gbt_status gbti_read_flat(gbti_source *source) {
         gbti_open_flat(&flat, source->start, (size_t)(source->end - source->start), source->error));
     source->model->schema.feature_count = flat.header[GBTI_FLAT_FEATURES];
     source->model->parallel_trees = flat.header[GBTI_FLAT_PARALLEL_TREES];
-    GBTI_TRY(gbti_read_flat_task(source, &flat));
+    GBTI_TRY(gbti_read_flat_objective(source, &flat));
     GBTI_TRY(gbti_read_flat_names(source, &flat));
     GBTI_TRY(gbti_flat_is(&flat, GBTI_FLAT_IS_LINEAR) ? gbti_read_flat_linear(source, &flat)
                                                       : gbti_read_flat_forest(source, &flat));
@@ -27400,45 +27418,46 @@ static void gbti_flat_put_floats(gbti_flat_writer *writer, const float *values, 
     }
 }
 
-static void gbti_flat_put_text(gbti_flat_writer *writer, const char *text) {
+static void gbti_flat_put_string(gbti_flat_writer *writer, const char *text) {
     do {
         gbti_flat_put(writer, (unsigned char)*text, 1);
     } while (*text++);
 }
 
 /* How many pieces of `bits` bits a number needs. */
-static uint32_t gbti_pieces_of(uint32_t value, uint32_t bits) {
-    uint32_t pieces = 1;
+static uint32_t gbti_digits_needed(uint32_t value, uint32_t bits) {
+    uint32_t digits = 1;
     while (value >>= bits) {
-        pieces++;
+        digits++;
     }
-    return pieces;
+    return digits;
 }
 
 /* The word that opens a set, in whichever form is the shorter. */
-static uint32_t gbti_flat_set_opening(const uint32_t *set) {
+static uint32_t gbti_flat_set_header(const uint32_t *set) {
     uint32_t bit_bytes = 0;
-    uint32_t gap_bytes = 0;
+    uint32_t delta_bytes = 0;
     for (uint32_t code = 0, last = 0; gbti_next_in_set(set, &code); last = code++) {
         bit_bytes = code / 8 + 1;
-        gap_bytes += gbti_pieces_of(code - last, GBTI_GAP_BITS);
+        delta_bytes += gbti_digits_needed(code - last, GBTI_VARINT_BITS);
     }
-    return gap_bytes < bit_bytes ? 2 * gap_bytes + GBTI_FLAT_SET_OF_GAPS : 2 * bit_bytes;
+    return delta_bytes < bit_bytes ? 2 * delta_bytes + GBTI_FLAT_SET_OF_DELTAS : 2 * bit_bytes;
 }
 
 static void gbti_flat_put_set(gbti_flat_writer *writer, const uint32_t *set) {
-    uint32_t opening = gbti_flat_set_opening(set);
-    gbti_flat_put_word(writer, opening);
-    if (!(opening & GBTI_FLAT_SET_OF_GAPS)) {
-        for (uint32_t byte = 0; byte < opening / 2; byte++) {
+    uint32_t header_word = gbti_flat_set_header(set);
+    gbti_flat_put_word(writer, header_word);
+    if (!(header_word & GBTI_FLAT_SET_OF_DELTAS)) {
+        for (uint32_t byte = 0; byte < header_word / 2; byte++) {
             gbti_flat_put(writer, set[1 + byte / 4] >> byte % 4 * 8, 1);
         }
         return;
     }
     for (uint32_t code = 0, last = 0; gbti_next_in_set(set, &code); last = code++) {
-        for (uint32_t piece = gbti_pieces_of(code - last, GBTI_GAP_BITS); piece-- > 0;) {
-            uint32_t bits = (code - last) >> piece * GBTI_GAP_BITS;
-            gbti_flat_put(writer, piece > 0 ? bits | GBTI_GAP_GOES_ON : bits & ~GBTI_GAP_GOES_ON,
+        for (uint32_t digit = gbti_digits_needed(code - last, GBTI_VARINT_BITS); digit-- > 0;) {
+            uint32_t bits = (code - last) >> digit * GBTI_VARINT_BITS;
+            gbti_flat_put(writer,
+                          digit > 0 ? bits | GBTI_VARINT_CONTINUES : bits & ~GBTI_VARINT_CONTINUES,
                           1);
         }
     }
@@ -27447,7 +27466,7 @@ static void gbti_flat_put_set(gbti_flat_writer *writer, const uint32_t *set) {
 static size_t gbti_flat_extra_size(const gbti_forest *forest, const gbti_tree *tree,
                                    const gbti_node *node) {
     if (gbti_has_set(node)) {
-        return GBTI_WORD_SIZE + gbti_flat_set_opening(forest->sets + node->extra) / 2;
+        return GBTI_WORD_SIZE + gbti_flat_set_header(forest->sets + node->extra) / 2;
     }
     return !node->left && tree->leaf_size > 1 ? (size_t)tree->leaf_size * GBTI_WORD_SIZE : 0;
 }
@@ -27545,30 +27564,30 @@ static void gbti_flat_put_missing(gbti_flat_writer *writer) {
     gbti_restore_floats(mode);
 }
 
-static void gbti_flat_put_texts(gbti_flat_writer *writer) {
+static void gbti_flat_put_strings(gbti_flat_writer *writer) {
     const gbt_model *model = writer->model;
     const gbti_schema *schema = &model->schema;
-    gbti_flat_put_text(writer, gbt_model_objective(model));
-    gbti_flat_put_text(writer, writer->settings);
+    gbti_flat_put_string(writer, gbt_model_objective(model));
+    gbti_flat_put_string(writer, writer->settings);
     for (size_t i = 0; i < schema->class_count; i++) {
-        gbti_flat_put_text(writer, schema->classes[i]);
+        gbti_flat_put_string(writer, schema->classes[i]);
     }
     for (size_t i = 0; i < model->attribute_count; i++) {
-        gbti_flat_put_text(writer, model->attributes[i].name);
-        gbti_flat_put_text(writer, model->attributes[i].value);
+        gbti_flat_put_string(writer, model->attributes[i].name);
+        gbti_flat_put_string(writer, model->attributes[i].value);
     }
     for (size_t f = 0; gbti_schema_is_named(schema) && f < schema->feature_count; f++) {
-        gbti_flat_put_text(writer, schema->features[f].name);
+        gbti_flat_put_string(writer, schema->features[f].name);
     }
     for (size_t f = 0; schema->features && f < schema->feature_count; f++) {
         for (size_t code = 0; code < schema->features[f].category_count; code++) {
-            gbti_flat_put_text(writer, schema->features[f].categories[code]);
+            gbti_flat_put_string(writer, schema->features[f].categories[code]);
         }
     }
 }
 
 /* Fills in the words of the header that the nodes decide. Returns the bytes of their extras. */
-static uint64_t gbti_flat_survey_nodes(const gbti_forest *forest, uint32_t *header) {
+static uint64_t gbti_flat_count_nodes(const gbti_forest *forest, uint32_t *header) {
     uint32_t lefts = 0;
     uint32_t tests = 0;
     uint32_t statistics = 0;
@@ -27588,16 +27607,16 @@ static uint64_t gbti_flat_survey_nodes(const gbti_forest *forest, uint32_t *head
     }
     header[GBTI_FLAT_TREES] = (uint32_t)forest->tree_count;
     header[GBTI_FLAT_NODES] = (uint32_t)forest->node_count;
-    header[GBTI_FLAT_LEFT_WIDTH] = gbti_pieces_of(lefts, 8);
-    header[GBTI_FLAT_TEST_WIDTH] = gbti_pieces_of(tests, 8);
+    header[GBTI_FLAT_LEFT_WIDTH] = gbti_digits_needed(lefts, 8);
+    header[GBTI_FLAT_TEST_WIDTH] = gbti_digits_needed(tests, 8);
     header[GBTI_FLAT_STATISTICS] = has_statistics ? statistics : 0;
     return extra_bytes;
 }
 
-static void gbti_flat_survey_names(const gbt_model *model, uint32_t *header) {
+static void gbti_flat_count_names(const gbt_model *model, uint32_t *header) {
     const gbti_schema *schema = &model->schema;
     header[GBTI_FLAT_FLAGS] |= schema->features ? GBTI_FLAT_IS_DESCRIBED : 0;
-    header[GBTI_FLAT_FLAGS] |= gbti_schema_is_named(schema) ? GBTI_FLAT_IS_NAMED : 0;
+    header[GBTI_FLAT_FLAGS] |= gbti_schema_is_named(schema) ? GBTI_FLAT_HAS_NAMES : 0;
     header[GBTI_FLAT_FEATURES] = (uint32_t)schema->feature_count;
     header[GBTI_FLAT_CLASSES] = (uint32_t)schema->class_count;
     header[GBTI_FLAT_ATTRIBUTES] = (uint32_t)model->attribute_count;
@@ -27605,7 +27624,7 @@ static void gbti_flat_survey_names(const gbt_model *model, uint32_t *header) {
 }
 
 /* Earlier releases can read a model that needs none of this. */
-static void gbti_flat_survey_conventions(const gbt_model *model, uint32_t *header) {
+static void gbti_flat_set_conventions(const gbt_model *model, uint32_t *header) {
     header[GBTI_FLAT_FLAGS] |= model->conventions.flags;
     header[GBTI_FLAT_LATE_ROUNDS] = (uint32_t)model->late_rounds;
     header[GBTI_FLAT_MISSING] = (uint32_t)model->missing_count;
@@ -27623,22 +27642,22 @@ static gbt_status gbti_make_flat_header(gbti_flat_writer *writer, gbt_error *err
     header[GBTI_FLAT_OUTPUTS] = model->objective.outputs;
     header[GBTI_FLAT_ROUNDS] = (uint32_t)model->round_count;
     header[GBTI_FLAT_PARALLEL_TREES] = model->parallel_trees;
-    gbti_flat_survey_names(model, header);
-    gbti_flat_survey_conventions(model, header);
-    uint64_t size = gbti_flat_survey_nodes(&model->forest, header);
+    gbti_flat_count_names(model, header);
+    gbti_flat_set_conventions(model, header);
+    uint64_t size = gbti_flat_count_nodes(&model->forest, header);
     size += model->coefficients ? (uint64_t)gbti_coefficient_count(model) * GBTI_WORD_SIZE : 0;
     header[GBTI_FLAT_EXTRA_BYTES] = (uint32_t)size;
 
-    gbti_sink texts = gbti_memory_sink(NULL, 0);
-    gbti_flat_writer measurer = *writer;
-    measurer.sink = &texts;
-    gbti_flat_put_texts(&measurer);
-    size += gbti_flat_header_words(header) * GBTI_WORD_SIZE + texts.size + GBTI_WORD_SIZE;
-    for (int section = 0; section < GBTI_SECTION_TEXTS; section++) {
+    gbti_sink strings = gbti_memory_sink(NULL, 0);
+    gbti_flat_writer counter = *writer;
+    counter.sink = &strings;
+    gbti_flat_put_strings(&counter);
+    size += gbti_flat_header_words(header) * GBTI_WORD_SIZE + strings.size + GBTI_WORD_SIZE;
+    for (int section = 0; section < GBTI_SECTION_STRINGS; section++) {
         size += section == GBTI_SECTION_EXTRAS ? 0 : gbti_flat_section_size(header, section);
     }
     header[GBTI_FLAT_SIZE] = (uint32_t)size;
-    if (size > UINT32_MAX || header[GBTI_FLAT_LEFT_WIDTH] > GBTI_FLAT_MOST_LEFT_WIDTH) {
+    if (size > UINT32_MAX || header[GBTI_FLAT_LEFT_WIDTH] > GBTI_FLAT_MAX_LEFT_WIDTH) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                          "a flat model holds under 4 GiB, and under 2^24 nodes in a tree");
     }
@@ -27648,9 +27667,9 @@ static gbt_status gbti_make_flat_header(gbti_flat_writer *writer, gbt_error *err
 static gbt_status gbti_write_flat(gbti_emitter *out, const gbt_model *model) {
     const gbti_forest *forest = &model->forest;
     gbti_emitter settings;
-    gbti_begin_draft(&settings, out);
+    gbti_begin_nested_json(&settings, out);
     gbti_write_settings(&settings, NULL, &model->objective);
-    gbti_flat_writer writer = {model, &out->sink, gbti_end_draft(&settings, out), 0, {0}};
+    gbti_flat_writer writer = {model, &out->sink, gbti_end_nested_json(&settings, out), 0, {0}};
     GBTI_TRY(out->status);
     GBTI_TRY(gbti_make_flat_header(&writer, out->error));
     for (size_t word = 0; word < gbti_flat_header_words(writer.header); word++) {
@@ -27680,7 +27699,7 @@ static gbt_status gbti_write_flat(gbti_emitter *out, const gbt_model *model) {
     gbti_flat_put_features(&writer);
     GBTI_TRY(gbti_flat_put_thresholds(&writer, out));
     gbti_flat_put_missing(&writer);
-    gbti_flat_put_texts(&writer);
+    gbti_flat_put_strings(&writer);
     gbti_flat_put_word(&writer, writer.checksum);
     return GBT_OK;
 }
@@ -27689,9 +27708,9 @@ static gbt_status gbti_write_flat(gbti_emitter *out, const gbt_model *model) {
 
 /* Loading a model from memory: telling its format, and naming what is not a model. */
 
-static bool gbti_holds_any(gbti_bytes bytes, const char *const *texts) {
+static bool gbti_contains_any(gbti_bytes bytes, const char *const *needles) {
     for (; bytes.length > 0; bytes.start++, bytes.length--) {
-        if (gbti_starts_with_any(bytes, texts)) {
+        if (gbti_starts_with_any(bytes, needles)) {
             return true;
         }
     }
@@ -27699,41 +27718,41 @@ static bool gbti_holds_any(gbti_bytes bytes, const char *const *texts) {
 }
 
 /* XGBoost's first format has 136 bytes of numbers, and then names its objective and booster. */
-static bool gbti_is_old_binary(gbti_bytes opening) {
+static bool gbti_is_old_binary(gbti_bytes head) {
     static const char *const signatures[] = {"binf", "CONFIG-offset:", NULL};
     static const char *const boosters[] = {"gbtree", "gblinear", "dart", NULL};
-    return gbti_starts_with_any(opening, signatures) ||
-           (memchr(opening.start, '\0', opening.length) && gbti_holds_any(opening, boosters));
+    return gbti_starts_with_any(head, signatures) ||
+           (memchr(head.start, '\0', head.length) && gbti_contains_any(head, boosters));
 }
 
 /* Only the very start counts, since a model's names may spell anything. */
-static bool gbti_is_dump(gbti_bytes opening) {
-    while (opening.length > 0 && (opening.start[0] == '[' || gbti_is_space(opening.start[0]))) {
-        opening = gbti_bytes_between(opening.start + 1, opening.start + opening.length);
+static bool gbti_is_dump(gbti_bytes head) {
+    while (head.length > 0 && (head.start[0] == '[' || gbti_is_space(head.start[0]))) {
+        head = gbti_bytes_between(head.start + 1, head.start + head.length);
     }
     static const char *const prefixes[] = {"0:[",   "0:leaf",          "booster[",      "digraph",
                                            "bias:", "{ \"nodeid\": 0", "{ \"bias\": [", NULL};
-    return gbti_starts_with_any(opening, prefixes);
+    return gbti_starts_with_any(head, prefixes);
 }
 
 /* Protocols before 2 have no mark, and joblib may wrap a pickle in zlib's format. */
-static bool gbti_is_pickle(gbti_bytes opening) {
+static bool gbti_is_pickle(gbti_bytes head) {
     static const char *const protocols[] = {"ccopy_reg", "\x80\x02", "\x80\x03",
                                             "\x80\x04",  "\x80\x05", NULL};
     static const char *const zlib_levels[] = {"\x78\x01", "\x78\x5e", "\x78\x9c", "\x78\xda", NULL};
-    return gbti_starts_with_any(opening, protocols) || gbti_starts_with_any(opening, zlib_levels);
+    return gbti_starts_with_any(head, protocols) || gbti_starts_with_any(head, zlib_levels);
 }
 
 /* What to say of a file that people often take for a model, or null. */
-static const char *gbti_name_stranger(gbti_bytes opening) {
-    if (gbti_is_pickle(opening)) {
+static const char *gbti_describe_non_model(gbti_bytes head) {
+    if (gbti_is_pickle(head)) {
         return "this is a Python pickle; load it in Python and call "
                "save_model(\"model.json\") on it";
     }
-    if (gbti_starts_with(opening, "\x1f\x8b") || gbti_starts_with(opening, "PK\x03\x04")) {
+    if (gbti_starts_with(head, "\x1f\x8b") || gbti_starts_with(head, "PK\x03\x04")) {
         return "this is a compressed file; unpack it first";
     }
-    if (gbti_is_dump(opening)) {
+    if (gbti_is_dump(head)) {
         return "this is a dump of XGBoost's trees, which lacks the intercept and the objective; "
                "use save_model(\"model.json\"), not dump_model";
     }
@@ -27750,18 +27769,18 @@ static gbt_status gbti_read_by_content(gbti_source *source) {
     size_t skipped = gbti_starts_with(all, byte_order_mark) ? strlen(byte_order_mark) : 0;
     gbti_bytes text =
         gbti_bytes_between(gbti_skip_space(all.start + skipped, source->end), source->end);
-    gbti_bytes opening = {all.start, gbti_min(all.length, 256)};
-    const char *stranger = gbti_name_stranger(opening);
-    if (text.length == 0 || stranger) {
+    gbti_bytes head = {all.start, gbti_min(all.length, 256)};
+    const char *description = gbti_describe_non_model(head);
+    if (text.length == 0 || description) {
         return gbti_fail(source->error, GBT_ERROR_FORMAT, "%s",
-                         stranger ? stranger : "the model is empty");
+                         description ? description : "the model is empty");
     }
     if (gbti_is_lightgbm(text)) {
         return gbti_read_lightgbm(source, text);
     }
     bool binary = text.length > 1 && text.start[0] == '{' && text.start[1] &&
                   strchr("LlIiU$#", text.start[1]);
-    if (!binary && !gbti_starts_with(text, "{\"") && gbti_is_old_binary(opening)) {
+    if (!binary && !gbti_starts_with(text, "{\"") && gbti_is_old_binary(head)) {
         return gbti_fail(source->error, GBT_ERROR_FORMAT,
                          "this is XGBoost's old binary format; load it in XGBoost 3.0 or earlier "
                          "and call save_model(\"model.json\")");
@@ -27776,7 +27795,7 @@ static gbt_status gbti_read_by_content(gbti_source *source) {
 }
 
 /* Moves the model's names out of the file and the scratch memory, and checks that they differ. */
-static gbt_status gbti_keep_schema(gbt_model *model, gbt_error *error) {
+static gbt_status gbti_own_loaded_schema(gbt_model *model, gbt_error *error) {
     gbt_status status = gbti_schema_own(&model->heap, &model->schema, error);
     if (status == GBT_OK || status == GBT_ERROR_MEMORY) {
         return status;
@@ -27800,7 +27819,7 @@ static gbt_status gbti_read_model(gbt_model *model, gbti_bytes bytes, gbt_error 
     gbt_status status = gbti_read_by_content(&source);
     gbti_restore_floats(mode);
     if (status == GBT_OK) {
-        status = gbti_keep_schema(model, error);
+        status = gbti_own_loaded_schema(model, error);
     }
     gbti_heap_destroy(&source.scratch);
     return status;
@@ -28040,49 +28059,50 @@ GBT_API size_t gbt_model_best_rounds(const gbt_model *model) {
     const char *text = gbt_model_attribute(model, "best_iteration");
     size_t rounds = gbt_model_round_count(model);
     int64_t best = 0;
-    bool valid = text && gbti_is_integer_text(gbti_bytes_between(text, text + strlen(text)), &best);
+    bool valid =
+        text && gbti_is_integer_string(gbti_bytes_between(text, text + strlen(text)), &best);
     return valid && (uint64_t)best < rounds && !gbt_model_is_linear(model) ? (size_t)best + 1
                                                                            : rounds;
 }
 
-/* ======== formats/common/unused_names.c ======== */
+/* ======== formats/common/unused_categories.c ======== */
 
 /* Saving a model without the category names that no split uses. */
 
 /* XGBoost matches a data frame's categories for all columns or for none, and then refuses a
  * categorical column whose list is empty. So beside a list that is needed, short ones stay. */
-#define GBTI_MOST_UNUSED_NAMES 256
+#define GBTI_MAX_UNUSED_CATEGORIES 256
 
-static gbt_status gbti_drop_unused_names(gbt_model *draft, gbt_error *error) {
+static gbt_status gbti_drop_unused_categories(gbt_model *copy, gbt_error *error) {
     const char *attribute = GBTI_UNKNOWN_CATEGORIES_ATTRIBUTE;
-    gbti_schema *schema = &draft->schema;
+    gbti_schema *schema = &copy->schema;
     /* The rounds that follow a checkpoint may use any column. */
     if (gbti_count_categories(schema) == 0 ||
-        gbt_model_attribute(draft, GBTI_CHECKPOINT_ATTRIBUTE)) {
+        gbt_model_attribute(copy, GBTI_CHECKPOINT_ATTRIBUTE)) {
         return GBT_OK;
     }
     bool *used = NULL;
     bool *unknown = NULL;
     uint8_t *types = NULL;
-    GBTI_TRY(gbti_find_used_features(draft, &draft->heap, &used, error));
-    GBTI_TRY(gbti_read_feature_list(draft, attribute, &draft->heap, &unknown, error));
-    GBTI_TRY(gbti_own_frame_types(draft, &types, error));
-    GBTI_TRY(GBTI_OWN(&draft->heap, schema->features, schema->feature_count, error));
-    size_t most_kept = 0;
+    GBTI_TRY(gbti_find_used_features(copy, &copy->heap, &used, error));
+    GBTI_TRY(gbti_read_feature_list(copy, attribute, &copy->heap, &unknown, error));
+    GBTI_TRY(gbti_own_frame_types(copy, &types, error));
+    GBTI_TRY(GBTI_OWN(&copy->heap, schema->features, schema->feature_count, error));
+    size_t max_kept = 0;
     for (size_t f = 0; f < schema->feature_count; f++) {
         if (used[f] && schema->features[f].category_count > 0) {
-            most_kept = GBTI_MOST_UNUSED_NAMES;
+            max_kept = GBTI_MAX_UNUSED_CATEGORIES;
         }
     }
     for (size_t f = 0; f < schema->feature_count; f++) {
-        if (!used[f] && schema->features[f].category_count > most_kept) {
+        if (!used[f] && schema->features[f].category_count > max_kept) {
             schema->features[f].categories = NULL;
             schema->features[f].category_count = 0;
             types[f] = GBTI_FRAME_PLAIN;
             unknown[f] = true;
         }
     }
-    return gbti_write_feature_list(draft, attribute, unknown, error);
+    return gbti_write_feature_list(copy, attribute, unknown, error);
 }
 
 /* ======== formats/save.c ======== */
@@ -28117,10 +28137,11 @@ GBT_API gbt_status gbt_model_format_of(const char *path, gbt_model_format *forma
                      gbti_path_tail(path));
 }
 
-static gbt_status gbti_write_draft(gbti_emitter *out, gbt_model *draft, gbt_model_format format) {
-    GBTI_TRY(gbti_drop_unused_names(draft, out->error));
+static gbt_status gbti_write_shallow_copy(gbti_emitter *out, gbt_model *copy,
+                                          gbt_model_format format) {
+    GBTI_TRY(gbti_drop_unused_categories(copy, out->error));
     out->binary = format == GBT_MODEL_UBJSON;
-    return format == GBT_MODEL_FLAT ? gbti_write_flat(out, draft) : gbti_write_xgboost(out, draft);
+    return format == GBT_MODEL_FLAT ? gbti_write_flat(out, copy) : gbti_write_xgboost(out, copy);
 }
 
 static gbt_status gbti_write_model(gbti_emitter *out, const gbt_model *model,
@@ -28128,12 +28149,12 @@ static gbt_status gbti_write_model(gbti_emitter *out, const gbt_model *model,
     if ((unsigned)format > GBT_MODEL_FLAT) {
         return gbti_fail(out->error, GBT_ERROR_ARGUMENT, "the format is not a gbt_model_format");
     }
-    gbt_model draft;
-    gbt_status status = gbti_begin_model_draft(&draft, model, out->scratch, out->error);
+    gbt_model copy;
+    gbt_status status = gbti_begin_shallow_copy(&copy, model, out->scratch, out->error);
     if (status == GBT_OK) {
-        status = gbti_write_draft(out, &draft, format);
+        status = gbti_write_shallow_copy(out, &copy, format);
     }
-    gbti_heap_destroy(&draft.heap);
+    gbti_heap_destroy(&copy.heap);
     return status;
 }
 
@@ -28214,10 +28235,11 @@ static void gbti_write_double(char out[GBTI_THRESHOLD_TEXT_SIZE], double value) 
     int first = plain ? power : 0;
     gbti_line line = {out, out + GBTI_THRESHOLD_TEXT_SIZE - 1};
     gbti_line_put_text(&line, "-", value < 0);
-    for (int place = first > 0 ? first : 0; place >= 0 || place > first - count; place--) {
-        gbti_line_put_text(&line, ".", place == -1);
-        bool given = place <= first && place > first - count;
-        gbti_line_put(&line, (char)(given ? digits[first - place] : '0'));
+    for (int position = first > 0 ? first : 0; position >= 0 || position > first - count;
+         position--) {
+        gbti_line_put_text(&line, ".", position == -1);
+        bool given = position <= first && position > first - count;
+        gbti_line_put(&line, (char)(given ? digits[first - position] : '0'));
     }
     if (!plain) {
         gbti_line_put(&line, 'e');
@@ -29034,7 +29056,7 @@ typedef struct gbti_dump {
 } gbti_dump;
 
 /* `before` is the layout that leads up to a piece, here and below. */
-static void gbti_dump_whole(gbti_dump *dump, const char *before, size_t value) {
+static void gbti_dump_integer(gbti_dump *dump, const char *before, size_t value) {
     char text[24];
     gbti_format(text, sizeof text, "%zu", value);
     gbti_put_text(&dump->sink, before);
@@ -29097,7 +29119,7 @@ static size_t gbti_dump_character(gbti_dump *dump, const char *text) {
 static void gbti_dump_feature(gbti_dump *dump, size_t feature) {
     const char *name = gbt_model_feature(dump->model, feature).name;
     if (!name) {
-        gbti_dump_whole(dump, "f", feature);
+        gbti_dump_integer(dump, "f", feature);
     }
     while (name && *name) {
         name += gbti_dump_character(dump, name);
@@ -29128,7 +29150,7 @@ static void gbti_dump_condition(gbti_dump *dump, const gbt_node *node) {
     const char *before = "";
     const uint32_t *set = node->categories - 1; /* the count of its words comes first */
     for (uint32_t code = 0; gbti_next_in_set(set, &code); code++) {
-        gbti_dump_whole(dump, before, code);
+        gbti_dump_integer(dump, before, code);
         before = json ? ", " : ",";
     }
     gbti_put_byte(&dump->sink, json ? ']' : '}');
@@ -29166,9 +29188,9 @@ static void gbti_dump_stats(gbti_dump *dump, const gbt_node *node, const char *b
 
 /* A tree as text, JSON or Graphviz, laid out as XGBoost does it. */
 
-typedef struct gbti_dump_place {
+typedef struct gbti_dump_entry {
     size_t index, depth;
-} gbti_dump_place;
+} gbti_dump_entry;
 
 /* Where a row goes if the test as written holds. */
 static size_t gbti_yes_child(const gbt_node *node) {
@@ -29181,44 +29203,44 @@ static size_t gbti_missing_child(const gbt_node *node) {
 
 static void gbti_dump_branches(gbti_dump *dump, const gbt_node *node, const char *before_yes,
                                const char *before_no, const char *before_missing) {
-    gbti_dump_whole(dump, before_yes, gbti_yes_child(node));
-    gbti_dump_whole(dump, before_no, node->categories ? node->left : node->right);
-    gbti_dump_whole(dump, before_missing, gbti_missing_child(node));
+    gbti_dump_integer(dump, before_yes, gbti_yes_child(node));
+    gbti_dump_integer(dump, before_no, node->categories ? node->left : node->right);
+    gbti_dump_integer(dump, before_missing, gbti_missing_child(node));
 }
 
-static void gbti_dump_text_node(gbti_dump *dump, const gbt_node *node, gbti_dump_place at) {
+static void gbti_dump_text_node(gbti_dump *dump, const gbt_node *node, gbti_dump_entry at) {
     gbti_dump_repeated(dump, "\t", at.depth);
-    gbti_dump_whole(dump, "", at.index);
+    gbti_dump_integer(dump, "", at.index);
     gbti_put_text(&dump->sink, node->left ? ":[" : ":");
     gbti_dump_label(dump, node);
     if (node->left) {
         gbti_dump_branches(dump, node, "] yes=", ",no=", ",missing=");
     }
     if (node->zero_is_missing) {
-        gbti_dump_whole(dump, ",zero=", gbti_missing_child(node));
+        gbti_dump_integer(dump, ",zero=", gbti_missing_child(node));
     }
     gbti_dump_stats(dump, node, ",gain=", ",cover=");
     gbti_put_text(&dump->sink, "\n");
 }
 
 static void gbti_dump_json_split(gbti_dump *dump, const gbt_node *node, size_t depth) {
-    gbti_dump_whole(dump, ", \"depth\": ", depth);
+    gbti_dump_integer(dump, ", \"depth\": ", depth);
     gbti_put_text(&dump->sink, ", \"split\": \"");
     gbti_dump_feature(dump, node->feature);
     gbti_put_text(&dump->sink, "\", \"split_condition\": ");
     gbti_dump_condition(dump, node);
     gbti_dump_branches(dump, node, ", \"yes\": ", ", \"no\": ", ", \"missing\": ");
     if (node->zero_is_missing) {
-        gbti_dump_whole(dump, ", \"zero\": ", gbti_missing_child(node));
+        gbti_dump_integer(dump, ", \"zero\": ", gbti_missing_child(node));
     }
     gbti_put_byte(&dump->sink, ' ');
 }
 
 /* A leaf also closes the splits that end with it: those down from `next_depth`. */
-static void gbti_dump_json_node(gbti_dump *dump, const gbt_node *node, gbti_dump_place at,
+static void gbti_dump_json_node(gbti_dump *dump, const gbt_node *node, gbti_dump_entry at,
                                 size_t next_depth) {
     gbti_dump_repeated(dump, "  ", at.depth + 1);
-    gbti_dump_whole(dump, "{ \"nodeid\": ", at.index);
+    gbti_dump_integer(dump, "{ \"nodeid\": ", at.index);
     if (node->left) {
         gbti_dump_json_split(dump, node, at.depth);
         gbti_dump_stats(dump, node, ", \"gain\": ", ", \"cover\": ");
@@ -29238,8 +29260,8 @@ static void gbti_dump_json_node(gbti_dump *dump, const gbt_node *node, gbti_dump
 }
 
 static void gbti_dump_dot_edge(gbti_dump *dump, const gbt_node *node, size_t index, size_t child) {
-    gbti_dump_whole(dump, "    ", index);
-    gbti_dump_whole(dump, " -> ", child);
+    gbti_dump_integer(dump, "    ", index);
+    gbti_dump_integer(dump, " -> ", child);
     gbti_put_text(&dump->sink, child == gbti_yes_child(node) ? " [label=\"yes" : " [label=\"no");
     if (node->zero_is_missing && child == gbti_missing_child(node)) {
         gbti_put_text(&dump->sink, ", zero");
@@ -29250,7 +29272,7 @@ static void gbti_dump_dot_edge(gbti_dump *dump, const gbt_node *node, size_t ind
 }
 
 static void gbti_dump_dot_node(gbti_dump *dump, const gbt_node *node, size_t index) {
-    gbti_dump_whole(dump, "\n    ", index);
+    gbti_dump_integer(dump, "\n    ", index);
     gbti_put_text(&dump->sink, " [ label=\"");
     gbti_dump_label(dump, node);
     gbti_dump_stats(dump, node, "\ngain=", "\ncover=");
@@ -29260,23 +29282,23 @@ static void gbti_dump_dot_node(gbti_dump *dump, const gbt_node *node, size_t ind
     }
 }
 
-/* Parents first and left before right. `waiting` has a place for each level of the tree. */
-static void gbti_dump_nodes(gbti_dump *dump, gbti_dump_place *waiting) {
-    const gbti_dump_place root = {0, 0};
-    waiting[0] = root;
+/* Parents first and left before right. `stack` has a place for each level of the tree. */
+static void gbti_dump_nodes(gbti_dump *dump, gbti_dump_entry *stack) {
+    const gbti_dump_entry root = {0, 0};
+    stack[0] = root;
     for (size_t count = 1; count > 0;) {
-        gbti_dump_place at = waiting[--count];
+        gbti_dump_entry at = stack[--count];
         gbt_node node = gbt_model_node(dump->model, dump->tree, at.index);
         if (node.left) {
-            gbti_dump_place left = {node.left, at.depth + 1};
-            gbti_dump_place right = {node.right, at.depth + 1};
-            waiting[count++] = right;
-            waiting[count++] = left;
+            gbti_dump_entry left = {node.left, at.depth + 1};
+            gbti_dump_entry right = {node.right, at.depth + 1};
+            stack[count++] = right;
+            stack[count++] = left;
         }
         if (dump->options.format == GBT_DUMP_TEXT) {
             gbti_dump_text_node(dump, &node, at);
         } else if (dump->options.format == GBT_DUMP_JSON) {
-            gbti_dump_json_node(dump, &node, at, count > 0 ? waiting[count - 1].depth : 0);
+            gbti_dump_json_node(dump, &node, at, count > 0 ? stack[count - 1].depth : 0);
         } else {
             gbti_dump_dot_node(dump, &node, at.index);
         }
@@ -29285,13 +29307,13 @@ static void gbti_dump_nodes(gbti_dump *dump, gbti_dump_place *waiting) {
 
 static gbt_status gbti_dump_tree(gbti_dump *dump, gbt_error *error) {
     gbti_heap heap = gbti_heap_make(&dump->model->heap.allocator);
-    gbti_dump_place *waiting = NULL;
+    gbti_dump_entry *stack = NULL;
     const gbti_tree *tree = &dump->model->forest.trees[dump->tree];
     dump->leaf_size = tree->leaf_size;
-    GBTI_TRY(GBTI_CALLOC(&heap, waiting, (size_t)tree->depth + 1, error));
+    GBTI_TRY(GBTI_CALLOC(&heap, stack, (size_t)tree->depth + 1, error));
     bool dot = dump->options.format == GBT_DUMP_DOT;
     gbti_put_text(&dump->sink, dot ? "digraph {\n    graph [ rankdir=TB ]\n" : "");
-    gbti_dump_nodes(dump, waiting);
+    gbti_dump_nodes(dump, stack);
     gbti_put_text(&dump->sink, dot ? "}" : "");
     gbti_heap_destroy(&heap);
     return GBT_OK;
@@ -36528,7 +36550,7 @@ typedef struct gbti_domain {
 } gbti_domain;
 
 typedef enum gbti_domain_name {
-    GBTI_ANY_BOOSTER,
+    GBTI_DOMAIN_BOOSTER,
     GBTI_ANY_TREE_METHOD,
     GBTI_ANY_GROW_POLICY,
     GBTI_ANY_MULTI_STRATEGY,
@@ -36540,29 +36562,29 @@ typedef enum gbti_domain_name {
     GBTI_ANY_SELECTOR,
     GBTI_ANY_DISTRIBUTION,
     GBTI_ANY_PAIR_METHOD,
-    GBTI_ANY_COUNT,
-    GBTI_ANY_POSITIVE_COUNT,
-    GBTI_ANY_AMOUNT,
-    GBTI_ANY_THREAD_COUNT,
-    GBTI_ANY_BIN_COUNT,
-    GBTI_ANY_CLASS_COUNT,
-    GBTI_ANY_FOREST_SIZE,
-    GBTI_ANY_SEED,
-    GBTI_ANY_LOSS,
-    GBTI_ANY_DEVICE,
-    GBTI_ANY_NUMBERS,
-    GBTI_ANY_METRICS,
-    GBTI_ANY_FLAG,
-    GBTI_ANY_CHANCE,
-    GBTI_ANY_SHARE,
-    GBTI_ANY_SCALE,
-    GBTI_ANY_POWER,
-    GBTI_ANY_VERBOSITY,
-    GBTI_ANY_LIST,
-    GBTI_ANY_HINT
+    GBTI_DOMAIN_COUNT,
+    GBTI_DOMAIN_POSITIVE_COUNT,
+    GBTI_DOMAIN_NON_NEGATIVE,
+    GBTI_DOMAIN_THREAD_COUNT,
+    GBTI_DOMAIN_BIN_COUNT,
+    GBTI_DOMAIN_CLASS_COUNT,
+    GBTI_DOMAIN_PARALLEL_TREES,
+    GBTI_DOMAIN_SEED,
+    GBTI_DOMAIN_OBJECTIVE,
+    GBTI_DOMAIN_DEVICE,
+    GBTI_DOMAIN_NUMBERS,
+    GBTI_DOMAIN_METRICS,
+    GBTI_DOMAIN_BOOLEAN,
+    GBTI_DOMAIN_PROBABILITY,
+    GBTI_DOMAIN_POSITIVE_FRACTION,
+    GBTI_DOMAIN_POSITIVE,
+    GBTI_DOMAIN_TWEEDIE_POWER,
+    GBTI_DOMAIN_VERBOSITY,
+    GBTI_DOMAIN_LIST,
+    GBTI_DOMAIN_IGNORED
 } gbti_domain_name;
 
-#define GBTI_CHOICE_DOMAINS GBTI_ANY_COUNT /* they come first */
+#define GBTI_CHOICE_DOMAINS GBTI_DOMAIN_COUNT /* they come first */
 
 /* The values of each choice, and an enum of their indices where training needs one. */
 
@@ -36616,7 +36638,7 @@ enum {
 
 static const char *const gbti_normalize_types[] = {"tree", "forest", NULL};
 enum {
-    GBTI_WEIGH_AS_TREE,
+    GBTI_NORMALIZE_TREE,
     GBTI_WEIGH_AS_FOREST
 };
 
@@ -36686,7 +36708,7 @@ typedef enum gbti_condition_name {
     GBTI_IF_LINEAR,
     GBTI_IF_TOP_K,
     GBTI_IF_MULTICLASS,
-    GBTI_IF_WEIGHING_ONES,
+    GBTI_IF_REG_LOSS,
     GBTI_IF_TWEEDIE,
     GBTI_IF_QUANTILES,
     GBTI_IF_EXPECTILES,
@@ -36754,81 +36776,83 @@ typedef struct gbti_param {
 static const char gbti_ignored_description[] = "Accepted because XGBoost has it; it has no effect.";
 
 static const gbti_param gbti_params[] = {
-    {"num_round", "n_estimators", GBTI_FIELD(num_round), GBTI_ANY_COUNT, GBTI_ALWAYS, "100",
+    {"num_round", "n_estimators", GBTI_FIELD(num_round), GBTI_DOMAIN_COUNT, GBTI_ALWAYS, "100",
      "Boosting rounds."},
-    {"early_stopping_rounds", NULL, GBTI_FIELD(early_stopping_rounds), GBTI_ANY_COUNT, GBTI_ALWAYS,
-     "0",
+    {"early_stopping_rounds", NULL, GBTI_FIELD(early_stopping_rounds), GBTI_DOMAIN_COUNT,
+     GBTI_ALWAYS, "0",
      "Stop after this many rounds without a better score, and keep the best round; 0 "
      "never stops."},
-    {"device", NULL, GBTI_FIELD(device), GBTI_ANY_DEVICE, GBTI_ALWAYS, "cpu",
+    {"device", NULL, GBTI_FIELD(device), GBTI_DOMAIN_DEVICE, GBTI_ALWAYS, "cpu",
      "Where to train; hip and cuda mean gpu."},
-    {"device_bin_bytes", NULL, GBTI_FIELD(device_bin_bytes), GBTI_ANY_AMOUNT, GBTI_ALWAYS, "0",
+    {"device_bin_bytes", NULL, GBTI_FIELD(device_bin_bytes), GBTI_DOMAIN_NON_NEGATIVE, GBTI_ALWAYS,
+     "0",
      "The most bytes of bins that a GPU holds; more are paged from the host. 0 for what fits."},
-    {"nthread", "n_jobs", GBTI_FIELD(nthread), GBTI_ANY_THREAD_COUNT, GBTI_ALWAYS, "0",
+    {"nthread", "n_jobs", GBTI_FIELD(nthread), GBTI_DOMAIN_THREAD_COUNT, GBTI_ALWAYS, "0",
      "Threads; 0 and -1 mean all that the process may use."},
-    {"seed", "random_state", GBTI_FIELD(seed), GBTI_ANY_SEED, GBTI_ALWAYS, "0",
+    {"seed", "random_state", GBTI_FIELD(seed), GBTI_DOMAIN_SEED, GBTI_ALWAYS, "0",
      "The seed of every random draw."},
-    {"verbosity", NULL, GBTI_FIELD(verbosity), GBTI_ANY_VERBOSITY, GBTI_ALWAYS, "1",
+    {"verbosity", NULL, GBTI_FIELD(verbosity), GBTI_DOMAIN_VERBOSITY, GBTI_ALWAYS, "1",
      "What the command line reports: 0 warnings and errors, 1 also progress, 2 also the "
      "time by phase and peak memory of gbt train."},
 
-    {"booster", NULL, GBTI_FIELD(booster), GBTI_ANY_BOOSTER, GBTI_ALWAYS, "gbtree",
+    {"booster", NULL, GBTI_FIELD(booster), GBTI_DOMAIN_BOOSTER, GBTI_ALWAYS, "gbtree",
      "Trees or a linear model; dart is another name for gbtree."},
-    {"objective", NULL, GBTI_FIELD(objective), GBTI_ANY_LOSS, GBTI_ALWAYS, "reg:squarederror",
-     "The loss to minimise."},
-    {"num_class", NULL, GBTI_FIELD(num_class), GBTI_ANY_CLASS_COUNT, GBTI_IF_MULTICLASS, "0",
+    {"objective", NULL, GBTI_FIELD(objective), GBTI_DOMAIN_OBJECTIVE, GBTI_ALWAYS,
+     "reg:squarederror", "The loss to minimise."},
+    {"num_class", NULL, GBTI_FIELD(num_class), GBTI_DOMAIN_CLASS_COUNT, GBTI_IF_MULTICLASS, "0",
      "Classes; 0 counts them in the labels."},
-    {"num_target", NULL, GBTI_FIELD(num_target), GBTI_ANY_COUNT, GBTI_ALWAYS, "0",
+    {"num_target", NULL, GBTI_FIELD(num_target), GBTI_DOMAIN_COUNT, GBTI_ALWAYS, "0",
      "Label columns, or quantiles or expectiles; 0 counts them."},
-    {"base_score", NULL, GBTI_FIELD(base_score), GBTI_ANY_NUMBERS, GBTI_ALWAYS, "",
+    {"base_score", NULL, GBTI_FIELD(base_score), GBTI_DOMAIN_NUMBERS, GBTI_ALWAYS, "",
      "The prediction before any tree, for all outputs or for each; by default it is estimated."},
-    {"boost_from_average", NULL, GBTI_FIELD(boost_from_average), GBTI_ANY_FLAG, GBTI_ALWAYS, "true",
-     "If false, a base_score that is not given is 0.5."},
-    {"eval_metric", NULL, GBTI_FIELD(eval_metric), GBTI_ANY_METRICS, GBTI_ALWAYS, "",
+    {"boost_from_average", NULL, GBTI_FIELD(boost_from_average), GBTI_DOMAIN_BOOLEAN, GBTI_ALWAYS,
+     "true", "If false, a base_score that is not given is 0.5."},
+    {"eval_metric", NULL, GBTI_FIELD(eval_metric), GBTI_DOMAIN_METRICS, GBTI_ALWAYS, "",
      "What to score validation sets by; by default the objective's own metric."},
-    {"disable_default_eval_metric", NULL, GBTI_FIELD(disable_default_eval_metric), GBTI_ANY_FLAG,
-     GBTI_ALWAYS, "false", "Leave the objective's own metric out."},
+    {"disable_default_eval_metric", NULL, GBTI_FIELD(disable_default_eval_metric),
+     GBTI_DOMAIN_BOOLEAN, GBTI_ALWAYS, "false", "Leave the objective's own metric out."},
 
-    {"scale_pos_weight", NULL, GBTI_FIELD(scale_pos_weight), GBTI_ANY_AMOUNT, GBTI_IF_WEIGHING_ONES,
-     "1", "Multiplies the weight of each label that is 1, in training but not in metrics."},
-    {"huber_slope", NULL, GBTI_FIELD(huber_slope), GBTI_ANY_SCALE, GBTI_ALWAYS, "1",
+    {"scale_pos_weight", NULL, GBTI_FIELD(scale_pos_weight), GBTI_DOMAIN_NON_NEGATIVE,
+     GBTI_IF_REG_LOSS, "1",
+     "Multiplies the weight of each label that is 1, in training but not in metrics."},
+    {"huber_slope", NULL, GBTI_FIELD(huber_slope), GBTI_DOMAIN_POSITIVE, GBTI_ALWAYS, "1",
      "Where reg:pseudohubererror and mphe turn from squared to absolute error."},
-    {"tweedie_variance_power", NULL, GBTI_FIELD(tweedie_variance_power), GBTI_ANY_POWER,
+    {"tweedie_variance_power", NULL, GBTI_FIELD(tweedie_variance_power), GBTI_DOMAIN_TWEEDIE_POWER,
      GBTI_IF_TWEEDIE, "1.5",
      "Near 1 the labels vary as Poisson counts do, and near 2 as gamma amounts."},
-    {"quantile_alpha", NULL, GBTI_FIELD(quantile_alpha), GBTI_ANY_NUMBERS, GBTI_IF_QUANTILES, "",
+    {"quantile_alpha", NULL, GBTI_FIELD(quantile_alpha), GBTI_DOMAIN_NUMBERS, GBTI_IF_QUANTILES, "",
      "The quantiles to predict, ascending from 0 to 1."},
-    {"expectile_alpha", NULL, GBTI_FIELD(expectile_alpha), GBTI_ANY_NUMBERS, GBTI_IF_EXPECTILES, "",
-     "The expectiles to predict, ascending from 0 to 1."},
+    {"expectile_alpha", NULL, GBTI_FIELD(expectile_alpha), GBTI_DOMAIN_NUMBERS, GBTI_IF_EXPECTILES,
+     "", "The expectiles to predict, ascending from 0 to 1."},
     {"aft_loss_distribution", NULL, GBTI_FIELD(aft_loss_distribution), GBTI_ANY_DISTRIBUTION,
      GBTI_IF_AFT, "normal", "The noise in the logarithm of a survival time."},
-    {"aft_loss_distribution_scale", NULL, GBTI_FIELD(aft_loss_distribution_scale), GBTI_ANY_SCALE,
-     GBTI_IF_AFT, "1", "The width of that noise."},
+    {"aft_loss_distribution_scale", NULL, GBTI_FIELD(aft_loss_distribution_scale),
+     GBTI_DOMAIN_POSITIVE, GBTI_IF_AFT, "1", "The width of that noise."},
     {"lambdarank_pair_method", NULL, GBTI_FIELD(lambdarank_pair_method), GBTI_ANY_PAIR_METHOD,
      GBTI_IF_RANKING, "topk",
      "Pair each of the top ranks with all below it, or draw partners for every row."},
     {"lambdarank_num_pair_per_sample", NULL, GBTI_FIELD(lambdarank_num_pair_per_sample),
-     GBTI_ANY_COUNT, GBTI_IF_RANKING, "0",
+     GBTI_DOMAIN_COUNT, GBTI_IF_RANKING, "0",
      "How many top ranks, or partners; 0 means 32 for topk and 1 for mean."},
-    {"lambdarank_normalization", NULL, GBTI_FIELD(lambdarank_normalization), GBTI_ANY_FLAG,
+    {"lambdarank_normalization", NULL, GBTI_FIELD(lambdarank_normalization), GBTI_DOMAIN_BOOLEAN,
      GBTI_IF_RANKING, "true", "Keep a query of many pairs from drowning the others."},
     {"lambdarank_score_normalization", NULL, GBTI_FIELD(lambdarank_score_normalization),
-     GBTI_ANY_FLAG, GBTI_IF_RANKING, "true",
+     GBTI_DOMAIN_BOOLEAN, GBTI_IF_RANKING, "true",
      "Weigh a pair less the further apart its margins are."},
-    {"lambdarank_unbiased", NULL, GBTI_FIELD(lambdarank_unbiased), GBTI_ANY_FLAG, GBTI_IF_RANKING,
-     "false", "Correct click labels for the position of each row in its query."},
-    {"lambdarank_bias_norm", NULL, GBTI_FIELD(lambdarank_bias_norm), GBTI_ANY_AMOUNT,
+    {"lambdarank_unbiased", NULL, GBTI_FIELD(lambdarank_unbiased), GBTI_DOMAIN_BOOLEAN,
+     GBTI_IF_RANKING, "false", "Correct click labels for the position of each row in its query."},
+    {"lambdarank_bias_norm", NULL, GBTI_FIELD(lambdarank_bias_norm), GBTI_DOMAIN_NON_NEGATIVE,
      GBTI_IF_RANKING, "1", "The higher it is, the milder that correction."},
-    {"ndcg_exp_gain", NULL, GBTI_FIELD(ndcg_exp_gain), GBTI_ANY_FLAG, GBTI_ALWAYS, "true",
+    {"ndcg_exp_gain", NULL, GBTI_FIELD(ndcg_exp_gain), GBTI_DOMAIN_BOOLEAN, GBTI_ALWAYS, "true",
      "In rank:ndcg and ndcg a row gains 2^label - 1; if false, its label."},
 
-    {"eta", "learning_rate", GBTI_FIELD(eta), GBTI_ANY_AMOUNT, GBTI_ALWAYS, "",
+    {"eta", "learning_rate", GBTI_FIELD(eta), GBTI_DOMAIN_NON_NEGATIVE, GBTI_ALWAYS, "",
      "The share of each step that is taken; by default 0.3, or 0.5 in a linear model."},
-    {"lambda", "reg_lambda", GBTI_FIELD(lambda), GBTI_ANY_AMOUNT, GBTI_ALWAYS, "",
+    {"lambda", "reg_lambda", GBTI_FIELD(lambda), GBTI_DOMAIN_NON_NEGATIVE, GBTI_ALWAYS, "",
      "The L2 penalty on weights; by default 1, or 0 in a linear model."},
-    {"alpha", "reg_alpha", GBTI_FIELD(alpha), GBTI_ANY_AMOUNT, GBTI_ALWAYS, "0",
+    {"alpha", "reg_alpha", GBTI_FIELD(alpha), GBTI_DOMAIN_NON_NEGATIVE, GBTI_ALWAYS, "0",
      "The L1 penalty on weights."},
-    {"updater", NULL, GBTI_FIELD(updater), GBTI_ANY_LIST, GBTI_ALWAYS, "",
+    {"updater", NULL, GBTI_FIELD(updater), GBTI_DOMAIN_LIST, GBTI_ALWAYS, "",
      "refresh, prune or both with process_type=update; else XGBoost's other name for a method."},
 
     {"tree_method", NULL, GBTI_FIELD(tree_method), GBTI_ANY_TREE_METHOD, GBTI_IF_TREES, "auto",
@@ -36837,56 +36861,56 @@ static const gbti_param gbti_params[] = {
      "depthwise", "Split level by level, or the leaf that gains most."},
     {"multi_strategy", NULL, GBTI_FIELD(multi_strategy), GBTI_ANY_MULTI_STRATEGY, GBTI_IF_HIST,
      "one_output_per_tree", "A tree for each output, or one with a vector in each leaf."},
-    {"gamma", "min_split_loss", GBTI_FIELD(gamma), GBTI_ANY_AMOUNT, GBTI_IF_TREES, "0",
+    {"gamma", "min_split_loss", GBTI_FIELD(gamma), GBTI_DOMAIN_NON_NEGATIVE, GBTI_IF_TREES, "0",
      "The least gain that a split needs."},
-    {"min_child_weight", NULL, GBTI_FIELD(min_child_weight), GBTI_ANY_AMOUNT, GBTI_IF_TREES, "1",
-     "The least sum of hessians in a child."},
-    {"max_delta_step", NULL, GBTI_FIELD(max_delta_step), GBTI_ANY_AMOUNT, GBTI_ALWAYS, "",
+    {"min_child_weight", NULL, GBTI_FIELD(min_child_weight), GBTI_DOMAIN_NON_NEGATIVE,
+     GBTI_IF_TREES, "1", "The least sum of hessians in a child."},
+    {"max_delta_step", NULL, GBTI_FIELD(max_delta_step), GBTI_DOMAIN_NON_NEGATIVE, GBTI_ALWAYS, "",
      "The largest leaf weight before eta; by default 0 for no limit, or 0.7 in count:poisson."},
-    {"max_depth", NULL, GBTI_FIELD(max_depth), GBTI_ANY_COUNT, GBTI_IF_TREES, "6",
+    {"max_depth", NULL, GBTI_FIELD(max_depth), GBTI_DOMAIN_COUNT, GBTI_IF_TREES, "6",
      "The most splits on a path; 0 for no limit."},
-    {"max_leaves", NULL, GBTI_FIELD(max_leaves), GBTI_ANY_COUNT, GBTI_IF_BINNING, "0",
+    {"max_leaves", NULL, GBTI_FIELD(max_leaves), GBTI_DOMAIN_COUNT, GBTI_IF_BINNING, "0",
      "The most leaves in a tree; 0 for no limit."},
-    {"max_bin", NULL, GBTI_FIELD(max_bin), GBTI_ANY_BIN_COUNT, GBTI_IF_BINNING, "256",
+    {"max_bin", NULL, GBTI_FIELD(max_bin), GBTI_DOMAIN_BIN_COUNT, GBTI_IF_BINNING, "256",
      "The most bins in a numeric column."},
-    {"max_cat_to_onehot", NULL, GBTI_FIELD(max_cat_to_onehot), GBTI_ANY_POSITIVE_COUNT,
+    {"max_cat_to_onehot", NULL, GBTI_FIELD(max_cat_to_onehot), GBTI_DOMAIN_POSITIVE_COUNT,
      GBTI_IF_BINNING, "4",
      "A column with fewer categories splits one off at a time; any other splits into two sets."},
-    {"max_cat_threshold", NULL, GBTI_FIELD(max_cat_threshold), GBTI_ANY_POSITIVE_COUNT,
+    {"max_cat_threshold", NULL, GBTI_FIELD(max_cat_threshold), GBTI_DOMAIN_POSITIVE_COUNT,
      GBTI_IF_BINNING, "64",
      "The smaller side of a split into sets has fewer categories than this."},
-    {"num_parallel_tree", NULL, GBTI_FIELD(num_parallel_tree), GBTI_ANY_FOREST_SIZE, GBTI_IF_TREES,
-     "1", "Trees for each output in a round, which share eta: a random forest."},
-    {"subsample", NULL, GBTI_FIELD(subsample), GBTI_ANY_SHARE, GBTI_IF_GROWING, "1",
+    {"num_parallel_tree", NULL, GBTI_FIELD(num_parallel_tree), GBTI_DOMAIN_PARALLEL_TREES,
+     GBTI_IF_TREES, "1", "Trees for each output in a round, which share eta: a random forest."},
+    {"subsample", NULL, GBTI_FIELD(subsample), GBTI_DOMAIN_POSITIVE_FRACTION, GBTI_IF_GROWING, "1",
      "The share of rows that a tree sees."},
     {"sampling_method", NULL, GBTI_FIELD(sampling_method), GBTI_ANY_SAMPLING_METHOD,
      GBTI_IF_GROWING, "uniform",
      "Give all rows the same chance, or more to those with large gradients."},
-    {"colsample_bytree", NULL, GBTI_FIELD(colsample_bytree), GBTI_ANY_CHANCE, GBTI_IF_GROWING, "1",
-     "The share of columns that a tree sees."},
-    {"colsample_bylevel", NULL, GBTI_FIELD(colsample_bylevel), GBTI_ANY_CHANCE, GBTI_IF_GROWING,
-     "1", "The share of the tree's columns that a level sees."},
-    {"colsample_bynode", NULL, GBTI_FIELD(colsample_bynode), GBTI_ANY_CHANCE, GBTI_IF_BINNING, "1",
-     "The share of the level's columns that a node sees."},
-    {"monotone_constraints", NULL, GBTI_FIELD(monotone_constraints), GBTI_ANY_LIST, GBTI_IF_GROWING,
-     "",
+    {"colsample_bytree", NULL, GBTI_FIELD(colsample_bytree), GBTI_DOMAIN_PROBABILITY,
+     GBTI_IF_GROWING, "1", "The share of columns that a tree sees."},
+    {"colsample_bylevel", NULL, GBTI_FIELD(colsample_bylevel), GBTI_DOMAIN_PROBABILITY,
+     GBTI_IF_GROWING, "1", "The share of the tree's columns that a level sees."},
+    {"colsample_bynode", NULL, GBTI_FIELD(colsample_bynode), GBTI_DOMAIN_PROBABILITY,
+     GBTI_IF_BINNING, "1", "The share of the level's columns that a node sees."},
+    {"monotone_constraints", NULL, GBTI_FIELD(monotone_constraints), GBTI_DOMAIN_LIST,
+     GBTI_IF_GROWING, "",
      "Per column 1 if predictions may only rise with it, -1 if only fall: (1,0,-1) or {age:1}."},
-    {"interaction_constraints", NULL, GBTI_FIELD(interaction_constraints), GBTI_ANY_LIST,
+    {"interaction_constraints", NULL, GBTI_FIELD(interaction_constraints), GBTI_DOMAIN_LIST,
      GBTI_IF_GROWING, "", "Groups of columns that may share a path: [[0,1],[age,pay]]."},
     {"default_direction", NULL, GBTI_FIELD(default_direction), GBTI_ANY_DIRECTION, GBTI_IF_EXACT,
      "learn", "Where missing values go."},
-    {"opt_dense_col", NULL, GBTI_FIELD(opt_dense_col), GBTI_ANY_CHANCE, GBTI_IF_EXACT, "1",
+    {"opt_dense_col", NULL, GBTI_FIELD(opt_dense_col), GBTI_DOMAIN_PROBABILITY, GBTI_IF_EXACT, "1",
      "In a column that is at least this full, missing values always go left."},
     {"process_type", NULL, GBTI_FIELD(process_type), GBTI_ANY_PROCESS_TYPE, GBTI_IF_TREES,
      "default", "Grow new trees, or pass a model's trees through the updaters, on the CPU."},
-    {"refresh_leaf", NULL, GBTI_FIELD(refresh_leaf), GBTI_ANY_FLAG, GBTI_IF_UPDATING, "true",
+    {"refresh_leaf", NULL, GBTI_FIELD(refresh_leaf), GBTI_DOMAIN_BOOLEAN, GBTI_IF_UPDATING, "true",
      "Whether refresh sets the leaves' values, and not only the statistics."},
 
-    {"rate_drop", NULL, GBTI_FIELD(rate_drop), GBTI_ANY_CHANCE, GBTI_IF_GROWING, "0",
+    {"rate_drop", NULL, GBTI_FIELD(rate_drop), GBTI_DOMAIN_PROBABILITY, GBTI_IF_GROWING, "0",
      "Each earlier tree's chance of being left out of a round's gradients."},
-    {"skip_drop", NULL, GBTI_FIELD(skip_drop), GBTI_ANY_CHANCE, GBTI_IF_GROWING, "0",
+    {"skip_drop", NULL, GBTI_FIELD(skip_drop), GBTI_DOMAIN_PROBABILITY, GBTI_IF_GROWING, "0",
      "A round's chance of dropping nothing."},
-    {"one_drop", NULL, GBTI_FIELD(one_drop), GBTI_ANY_FLAG, GBTI_IF_GROWING, "false",
+    {"one_drop", NULL, GBTI_FIELD(one_drop), GBTI_DOMAIN_BOOLEAN, GBTI_IF_GROWING, "false",
      "Drop at least one tree in a round that is not skipped."},
     {"sample_type", NULL, GBTI_FIELD(sample_type), GBTI_ANY_SAMPLE_TYPE, GBTI_IF_GROWING, "uniform",
      "Drop all trees alike, or in proportion to their weights."},
@@ -36895,20 +36919,23 @@ static const gbti_param gbti_params[] = {
 
     {"feature_selector", NULL, GBTI_FIELD(feature_selector), GBTI_ANY_SELECTOR, GBTI_IF_LINEAR,
      "cyclic", "The order in which a round visits the coefficients."},
-    {"top_k", NULL, GBTI_FIELD(top_k), GBTI_ANY_COUNT, GBTI_IF_TOP_K, "0",
+    {"top_k", NULL, GBTI_FIELD(top_k), GBTI_DOMAIN_COUNT, GBTI_IF_TOP_K, "0",
      "How many coefficients a round visits; 0 for all."},
-    {"tolerance", NULL, GBTI_FIELD(tolerance), GBTI_ANY_AMOUNT, GBTI_IF_LINEAR, "0",
+    {"tolerance", NULL, GBTI_FIELD(tolerance), GBTI_DOMAIN_NON_NEGATIVE, GBTI_IF_LINEAR, "0",
      "Stop after a round in which no coefficient moves by more than this."},
 
-    {"max_cached_hist_node", NULL, 0, GBTI_ANY_HINT, GBTI_ALWAYS, "", gbti_ignored_description},
-    {"sparse_threshold", NULL, 0, GBTI_ANY_HINT, GBTI_ALWAYS, "", gbti_ignored_description},
-    {"max_row_perbatch", NULL, 0, GBTI_ANY_HINT, GBTI_ALWAYS, "", gbti_ignored_description},
-    {"seed_per_iteration", NULL, 0, GBTI_ANY_HINT, GBTI_ALWAYS, "", gbti_ignored_description},
-    {"validate_parameters", NULL, 0, GBTI_ANY_HINT, GBTI_ALWAYS, "", gbti_ignored_description},
-    {"debug_synchronize", NULL, 0, GBTI_ANY_HINT, GBTI_ALWAYS, "", gbti_ignored_description},
-    {"fail_on_invalid_gpu_id", NULL, 0, GBTI_ANY_HINT, GBTI_ALWAYS, "", gbti_ignored_description},
-    {"enable_categorical", NULL, 0, GBTI_ANY_HINT, GBTI_ALWAYS, "", gbti_ignored_description},
-    {"predictor", NULL, 0, GBTI_ANY_HINT, GBTI_ALWAYS, "", gbti_ignored_description},
+    {"max_cached_hist_node", NULL, 0, GBTI_DOMAIN_IGNORED, GBTI_ALWAYS, "",
+     gbti_ignored_description},
+    {"sparse_threshold", NULL, 0, GBTI_DOMAIN_IGNORED, GBTI_ALWAYS, "", gbti_ignored_description},
+    {"max_row_perbatch", NULL, 0, GBTI_DOMAIN_IGNORED, GBTI_ALWAYS, "", gbti_ignored_description},
+    {"seed_per_iteration", NULL, 0, GBTI_DOMAIN_IGNORED, GBTI_ALWAYS, "", gbti_ignored_description},
+    {"validate_parameters", NULL, 0, GBTI_DOMAIN_IGNORED, GBTI_ALWAYS, "",
+     gbti_ignored_description},
+    {"debug_synchronize", NULL, 0, GBTI_DOMAIN_IGNORED, GBTI_ALWAYS, "", gbti_ignored_description},
+    {"fail_on_invalid_gpu_id", NULL, 0, GBTI_DOMAIN_IGNORED, GBTI_ALWAYS, "",
+     gbti_ignored_description},
+    {"enable_categorical", NULL, 0, GBTI_DOMAIN_IGNORED, GBTI_ALWAYS, "", gbti_ignored_description},
+    {"predictor", NULL, 0, GBTI_DOMAIN_IGNORED, GBTI_ALWAYS, "", gbti_ignored_description},
 };
 
 static const gbti_domain *gbti_domain_of(const gbti_param *param) {
@@ -37108,7 +37135,7 @@ static gbt_status gbti_refuse_param_name(const char *name, gbt_error *error) {
 }
 
 /* For a name that the table of parameters lacks. */
-static gbt_status gbti_answer_other_name(const char *name, const char *value, gbt_error *error) {
+static gbt_status gbti_handle_unknown_param(const char *name, const char *value, gbt_error *error) {
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_advice_table); i++) {
         const gbti_param_advice *row = &gbti_advice_table[i];
         if (!gbti_same_string(name, row->name)) {
@@ -37209,7 +37236,7 @@ static bool gbti_set_device(const char *text, gbt_device *field) {
         return false;
     }
     if (text[length] &&
-        !gbti_set_int(&gbti_domains[GBTI_ANY_COUNT], text + length + 1, &device.index)) {
+        !gbti_set_int(&gbti_domains[GBTI_DOMAIN_COUNT], text + length + 1, &device.index)) {
         return false;
     }
     *field = device;
@@ -37341,7 +37368,7 @@ static gbt_status gbti_params_set(gbt_params *params, const char *name, const ch
     GBTI_TRY(gbti_require(value, "the parameter's value", error));
     const gbti_param *param = gbti_find_param(name, strlen(name));
     if (!param) {
-        return gbti_answer_other_name(name, value, error);
+        return gbti_handle_unknown_param(name, value, error);
     }
     if (gbti_asks_for_default(param, value)) {
         gbti_set_default(params, param);
@@ -37362,7 +37389,7 @@ GBT_API gbt_status gbt_params_set_borrowed(gbt_params *params, const char *name,
     return gbti_params_set(params, name, value, true, error);
 }
 
-/* ======== params/recall.c ======== */
+/* ======== params/from_model.c ======== */
 
 /* Reading back the parameters that a model was trained with. */
 
@@ -37382,7 +37409,7 @@ static bool gbti_is_machine_param(const gbti_param *param) {
 }
 
 /* A list that is too long for its field borrows `value`. */
-static bool gbti_recall_value(gbt_params *params, const gbti_param *param, gbti_bytes value) {
+static bool gbti_restore_param(gbt_params *params, const gbti_param *param, gbti_bytes value) {
     char text[GBT_LIST_BYTES];
     gbti_set_default(params, param);
     if (value.length < sizeof text) {
@@ -37400,18 +37427,18 @@ static bool gbti_recall_value(gbt_params *params, const gbti_param *param, gbti_
 }
 
 /* The attribute is a line of name=value with spaces between. `model` may be null. */
-static gbt_status gbti_recall_listed_params(const gbt_model *model, gbt_params *params,
-                                            gbt_error *error) {
-    const char *word = gbt_model_attribute(model, GBTI_PARAMS_ATTRIBUTE);
-    while (word && *word) {
-        const char *end = word + strcspn(word, " ");
-        const char *equals = word + strcspn(word, "= ");
-        const gbti_param *param = gbti_find_param(word, (size_t)(equals - word));
+static gbt_status gbti_restore_recorded_params(const gbt_model *model, gbt_params *params,
+                                               gbt_error *error) {
+    const char *pair = gbt_model_attribute(model, GBTI_PARAMS_ATTRIBUTE);
+    while (pair && *pair) {
+        const char *end = pair + strcspn(pair, " ");
+        const char *equals = pair + strcspn(pair, "= ");
+        const gbti_param *param = gbti_find_param(pair, (size_t)(equals - pair));
         if (equals == end || !param || gbti_is_machine_param(param) ||
-            !gbti_recall_value(params, param, gbti_bytes_between(equals + 1, end))) {
+            !gbti_restore_param(params, param, gbti_bytes_between(equals + 1, end))) {
             return gbti_refuse_attribute(GBTI_PARAMS_ATTRIBUTE, error);
         }
-        word = end + strspn(end, " ");
+        pair = end + strspn(end, " ");
     }
     return GBT_OK;
 }
@@ -37422,7 +37449,7 @@ static float gbti_setting_value(const gbti_setting *setting, const gbti_objectiv
     switch (setting->kind) {
     case GBTI_SETTING_FLOAT:
         return *(const float *)field;
-    case GBTI_SETTING_FLAG:
+    case GBTI_SETTING_BOOL:
         return *(const bool *)field ? 1.0f : 0.0f;
     case GBTI_SETTING_PAIRS:
         return (float)*(const uint32_t *)field;
@@ -37440,8 +37467,8 @@ static const char *gbti_setting_text(const gbti_setting *setting, float value, c
 }
 
 /* XGBoost's files keep these beside the objective. */
-static gbt_status gbti_recall_objective_settings(const gbti_objective_config *config,
-                                                 gbt_params *params, gbt_error *error) {
+static gbt_status gbti_restore_objective_settings(const gbti_objective_config *config,
+                                                  gbt_params *params, gbt_error *error) {
     for (const gbti_setting *row = NULL; (row = gbti_next_setting(config->kind, row));) {
         float value = gbti_setting_value(row, config);
         if (value != row->usual) {
@@ -37454,7 +37481,7 @@ static gbt_status gbti_recall_objective_settings(const gbti_objective_config *co
     return GBT_OK;
 }
 
-static void gbti_recall_model_kind(const gbt_model *model, gbt_params *params) {
+static void gbti_restore_model_kind(const gbt_model *model, gbt_params *params) {
     params->objective = gbt_model_objective(model);
     params->booster = model->coefficients ? "gblinear" : "gbtree";
     if (model->forest.tree_count > 0) {
@@ -37468,11 +37495,11 @@ GBT_API gbt_status gbt_model_params(const gbt_model *model, gbt_params *params, 
     gbti_clear_error(error);
     GBTI_TRY(gbti_require_loaded(model, error));
     GBTI_TRY(gbti_check_stamp(params, error));
-    gbt_params recalled = *params;
-    GBTI_TRY(gbti_recall_listed_params(model, &recalled, error));
-    GBTI_TRY(gbti_recall_objective_settings(&model->objective, &recalled, error));
-    gbti_recall_model_kind(model, &recalled);
-    *params = recalled;
+    gbt_params restored = *params;
+    GBTI_TRY(gbti_restore_recorded_params(model, &restored, error));
+    GBTI_TRY(gbti_restore_objective_settings(&model->objective, &restored, error));
+    gbti_restore_model_kind(model, &restored);
+    *params = restored;
     return GBT_OK;
 }
 
@@ -37563,7 +37590,7 @@ static bool gbti_same_value(const gbt_params *first, const gbt_params *second,
     return real ? (float)values[0] == (float)values[1] : values[0] == values[1];
 }
 
-static const char *gbti_named_param_text(const gbt_params *params, const char *name) {
+static const char *gbti_named_param_string(const gbt_params *params, const char *name) {
     return gbti_param_text(params, gbti_find_param(name, strlen(name)));
 }
 
@@ -37571,7 +37598,7 @@ static gbt_status gbti_check_conditions_of(const gbt_params *params, const gbti_
                                            gbt_error *error) {
     const gbti_requirement *needed = gbti_conditions[param->condition].requirements;
     for (; needed->name; needed++) {
-        const char *value = gbti_named_param_text(params, needed->name);
+        const char *value = gbti_named_param_string(params, needed->name);
         gbti_bytes bytes = {value, strlen(value)};
         if (!gbti_starts_with_any(bytes, needed->prefixes)) {
             char wanted[128];
@@ -37589,14 +37616,14 @@ static gbt_status gbti_check_conditions_of(const gbt_params *params, const gbti_
 static gbt_status gbti_check_conditions(gbt_params *params, const gbt_model *start,
                                         gbt_error *error) {
     gbt_params defaults = gbt_default_params();
-    gbt_params recalled = defaults;
-    GBTI_TRY(gbti_recall_listed_params(start, &recalled, error));
+    gbt_params restored = defaults;
+    GBTI_TRY(gbti_restore_recorded_params(start, &restored, error));
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
         const gbti_param *param = &gbti_params[i];
         if (param->condition == GBTI_ALWAYS || gbti_same_value(params, &defaults, param)) {
             continue;
         }
-        if (!gbti_same_value(params, &recalled, param)) {
+        if (!gbti_same_value(params, &restored, param)) {
             GBTI_TRY(gbti_check_conditions_of(params, param, error));
         } else if (gbti_check_conditions_of(params, param, NULL) != GBT_OK) {
             gbti_set_default(params, param);
@@ -37628,7 +37655,7 @@ static gbt_status gbti_apply_updater(gbt_params *params, gbti_list_item name, gb
         if (!gbti_span_is(name.text, name.length, rule->updater)) {
             continue;
         }
-        const char *value = gbti_named_param_text(params, rule->param);
+        const char *value = gbti_named_param_string(params, rule->param);
         if (gbti_same_string(value, "auto")) {
             params->tree_method = rule->value;
         } else if (!gbti_same_string(value, rule->value)) {
@@ -37645,8 +37672,8 @@ static gbt_status gbti_apply_updaters(gbt_params *params, gbt_error *error) {
     gbti_list_reader reader = gbti_read_list(&params->updater);
     gbti_list_item name;
     bool grows = gbti_same_string(params->process_type, "default");
-    for (size_t place = 0; gbti_next_item(&reader, &name); place++) {
-        if (grows && place == 0 && gbti_span_is(name.text, name.length, "prune")) {
+    for (size_t position = 0; gbti_next_item(&reader, &name); position++) {
+        if (grows && position == 0 && gbti_span_is(name.text, name.length, "prune")) {
             return gbti_fail(error, GBT_ERROR_PARAMETER,
                              "updater prune needs process_type=update, or a grower before it");
         }

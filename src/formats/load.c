@@ -1,8 +1,8 @@
 /* Loading a model from memory: telling its format, and naming what is not a model. */
 
-static bool gbti_holds_any(gbti_bytes bytes, const char *const *texts) {
+static bool gbti_contains_any(gbti_bytes bytes, const char *const *needles) {
     for (; bytes.length > 0; bytes.start++, bytes.length--) {
-        if (gbti_starts_with_any(bytes, texts)) {
+        if (gbti_starts_with_any(bytes, needles)) {
             return true;
         }
     }
@@ -10,41 +10,41 @@ static bool gbti_holds_any(gbti_bytes bytes, const char *const *texts) {
 }
 
 /* XGBoost's first format has 136 bytes of numbers, and then names its objective and booster. */
-static bool gbti_is_old_binary(gbti_bytes opening) {
+static bool gbti_is_old_binary(gbti_bytes head) {
     static const char *const signatures[] = {"binf", "CONFIG-offset:", NULL};
     static const char *const boosters[] = {"gbtree", "gblinear", "dart", NULL};
-    return gbti_starts_with_any(opening, signatures) ||
-           (memchr(opening.start, '\0', opening.length) && gbti_holds_any(opening, boosters));
+    return gbti_starts_with_any(head, signatures) ||
+           (memchr(head.start, '\0', head.length) && gbti_contains_any(head, boosters));
 }
 
 /* Only the very start counts, since a model's names may spell anything. */
-static bool gbti_is_dump(gbti_bytes opening) {
-    while (opening.length > 0 && (opening.start[0] == '[' || gbti_is_space(opening.start[0]))) {
-        opening = gbti_bytes_between(opening.start + 1, opening.start + opening.length);
+static bool gbti_is_dump(gbti_bytes head) {
+    while (head.length > 0 && (head.start[0] == '[' || gbti_is_space(head.start[0]))) {
+        head = gbti_bytes_between(head.start + 1, head.start + head.length);
     }
     static const char *const prefixes[] = {"0:[",   "0:leaf",          "booster[",      "digraph",
                                            "bias:", "{ \"nodeid\": 0", "{ \"bias\": [", NULL};
-    return gbti_starts_with_any(opening, prefixes);
+    return gbti_starts_with_any(head, prefixes);
 }
 
 /* Protocols before 2 have no mark, and joblib may wrap a pickle in zlib's format. */
-static bool gbti_is_pickle(gbti_bytes opening) {
+static bool gbti_is_pickle(gbti_bytes head) {
     static const char *const protocols[] = {"ccopy_reg", "\x80\x02", "\x80\x03",
                                             "\x80\x04",  "\x80\x05", NULL};
     static const char *const zlib_levels[] = {"\x78\x01", "\x78\x5e", "\x78\x9c", "\x78\xda", NULL};
-    return gbti_starts_with_any(opening, protocols) || gbti_starts_with_any(opening, zlib_levels);
+    return gbti_starts_with_any(head, protocols) || gbti_starts_with_any(head, zlib_levels);
 }
 
 /* What to say of a file that people often take for a model, or null. */
-static const char *gbti_name_stranger(gbti_bytes opening) {
-    if (gbti_is_pickle(opening)) {
+static const char *gbti_describe_non_model(gbti_bytes head) {
+    if (gbti_is_pickle(head)) {
         return "this is a Python pickle; load it in Python and call "
                "save_model(\"model.json\") on it";
     }
-    if (gbti_starts_with(opening, "\x1f\x8b") || gbti_starts_with(opening, "PK\x03\x04")) {
+    if (gbti_starts_with(head, "\x1f\x8b") || gbti_starts_with(head, "PK\x03\x04")) {
         return "this is a compressed file; unpack it first";
     }
-    if (gbti_is_dump(opening)) {
+    if (gbti_is_dump(head)) {
         return "this is a dump of XGBoost's trees, which lacks the intercept and the objective; "
                "use save_model(\"model.json\"), not dump_model";
     }
@@ -61,18 +61,18 @@ static gbt_status gbti_read_by_content(gbti_source *source) {
     size_t skipped = gbti_starts_with(all, byte_order_mark) ? strlen(byte_order_mark) : 0;
     gbti_bytes text =
         gbti_bytes_between(gbti_skip_space(all.start + skipped, source->end), source->end);
-    gbti_bytes opening = {all.start, gbti_min(all.length, 256)};
-    const char *stranger = gbti_name_stranger(opening);
-    if (text.length == 0 || stranger) {
+    gbti_bytes head = {all.start, gbti_min(all.length, 256)};
+    const char *description = gbti_describe_non_model(head);
+    if (text.length == 0 || description) {
         return gbti_fail(source->error, GBT_ERROR_FORMAT, "%s",
-                         stranger ? stranger : "the model is empty");
+                         description ? description : "the model is empty");
     }
     if (gbti_is_lightgbm(text)) {
         return gbti_read_lightgbm(source, text);
     }
     bool binary = text.length > 1 && text.start[0] == '{' && text.start[1] &&
                   strchr("LlIiU$#", text.start[1]);
-    if (!binary && !gbti_starts_with(text, "{\"") && gbti_is_old_binary(opening)) {
+    if (!binary && !gbti_starts_with(text, "{\"") && gbti_is_old_binary(head)) {
         return gbti_fail(source->error, GBT_ERROR_FORMAT,
                          "this is XGBoost's old binary format; load it in XGBoost 3.0 or earlier "
                          "and call save_model(\"model.json\")");
@@ -87,7 +87,7 @@ static gbt_status gbti_read_by_content(gbti_source *source) {
 }
 
 /* Moves the model's names out of the file and the scratch memory, and checks that they differ. */
-static gbt_status gbti_keep_schema(gbt_model *model, gbt_error *error) {
+static gbt_status gbti_own_loaded_schema(gbt_model *model, gbt_error *error) {
     gbt_status status = gbti_schema_own(&model->heap, &model->schema, error);
     if (status == GBT_OK || status == GBT_ERROR_MEMORY) {
         return status;
@@ -111,7 +111,7 @@ static gbt_status gbti_read_model(gbt_model *model, gbti_bytes bytes, gbt_error 
     gbt_status status = gbti_read_by_content(&source);
     gbti_restore_floats(mode);
     if (status == GBT_OK) {
-        status = gbti_keep_schema(model, error);
+        status = gbti_own_loaded_schema(model, error);
     }
     gbti_heap_destroy(&source.scratch);
     return status;

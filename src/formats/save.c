@@ -28,10 +28,11 @@ GBT_API gbt_status gbt_model_format_of(const char *path, gbt_model_format *forma
                      gbti_path_tail(path));
 }
 
-static gbt_status gbti_write_draft(gbti_emitter *out, gbt_model *draft, gbt_model_format format) {
-    GBTI_TRY(gbti_drop_unused_names(draft, out->error));
+static gbt_status gbti_write_shallow_copy(gbti_emitter *out, gbt_model *copy,
+                                          gbt_model_format format) {
+    GBTI_TRY(gbti_drop_unused_categories(copy, out->error));
     out->binary = format == GBT_MODEL_UBJSON;
-    return format == GBT_MODEL_FLAT ? gbti_write_flat(out, draft) : gbti_write_xgboost(out, draft);
+    return format == GBT_MODEL_FLAT ? gbti_write_flat(out, copy) : gbti_write_xgboost(out, copy);
 }
 
 static gbt_status gbti_write_model(gbti_emitter *out, const gbt_model *model,
@@ -39,12 +40,12 @@ static gbt_status gbti_write_model(gbti_emitter *out, const gbt_model *model,
     if ((unsigned)format > GBT_MODEL_FLAT) {
         return gbti_fail(out->error, GBT_ERROR_ARGUMENT, "the format is not a gbt_model_format");
     }
-    gbt_model draft;
-    gbt_status status = gbti_begin_model_draft(&draft, model, out->scratch, out->error);
+    gbt_model copy;
+    gbt_status status = gbti_begin_shallow_copy(&copy, model, out->scratch, out->error);
     if (status == GBT_OK) {
-        status = gbti_write_draft(out, &draft, format);
+        status = gbti_write_shallow_copy(out, &copy, format);
     }
-    gbti_heap_destroy(&draft.heap);
+    gbti_heap_destroy(&copy.heap);
     return status;
 }
 

@@ -109,7 +109,8 @@ GBT_API size_t gbt_model_best_rounds(const gbt_model *model) {
     const char *text = gbt_model_attribute(model, "best_iteration");
     size_t rounds = gbt_model_round_count(model);
     int64_t best = 0;
-    bool valid = text && gbti_is_integer_text(gbti_bytes_between(text, text + strlen(text)), &best);
+    bool valid =
+        text && gbti_is_integer_string(gbti_bytes_between(text, text + strlen(text)), &best);
     return valid && (uint64_t)best < rounds && !gbt_model_is_linear(model) ? (size_t)best + 1
                                                                            : rounds;
 }

@@ -1,7 +1,7 @@
 /* Changing a model's attributes while it is being made. */
 
 /* Keeping them in order takes time by the square of their count. */
-#define GBTI_MOST_ATTRIBUTES 16384
+#define GBTI_MAX_ATTRIBUTES 16384
 
 /* Copies both texts, and replaces any value under that name. */
 static gbt_status gbti_model_set_attribute(gbt_model *model, const char *name, const char *value,
@@ -11,24 +11,24 @@ static gbt_status gbti_model_set_attribute(gbt_model *model, const char *name, c
     gbt_attribute copy = {name, value};
     GBTI_TRY(gbti_own_text(heap, &copy.name, error));
     GBTI_TRY(gbti_own_text(heap, &copy.value, error));
-    size_t place = gbti_attribute_place(model, name);
+    size_t index = gbti_attribute_lower_bound(model, name);
     if (!gbt_model_attribute(model, name)) {
-        if (model->attribute_count == GBTI_MOST_ATTRIBUTES) {
+        if (model->attribute_count == GBTI_MAX_ATTRIBUTES) {
             return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "a model holds at most %d attributes",
-                             GBTI_MOST_ATTRIBUTES);
+                             GBTI_MAX_ATTRIBUTES);
         }
-        memmove(model->attributes + place + 1, model->attributes + place,
-                (model->attribute_count++ - place) * sizeof copy);
+        memmove(model->attributes + index + 1, model->attributes + index,
+                (model->attribute_count++ - index) * sizeof copy);
     }
-    model->attributes[place] = copy;
+    model->attributes[index] = copy;
     return GBT_OK;
 }
 
 static void gbti_model_remove_attribute(gbt_model *model, const char *name) {
     if (gbt_model_attribute(model, name)) {
-        size_t place = gbti_attribute_place(model, name);
-        memmove(model->attributes + place, model->attributes + place + 1,
-                (--model->attribute_count - place) * sizeof *model->attributes);
+        size_t index = gbti_attribute_lower_bound(model, name);
+        memmove(model->attributes + index, model->attributes + index + 1,
+                (--model->attribute_count - index) * sizeof *model->attributes);
     }
 }
 

@@ -68,19 +68,19 @@ static gbt_status gbti_model_copy_head(gbt_model *to, const gbt_model *from, gbt
 
 /* A draft borrows all of a model but the list of its attributes, so that a part can be changed
  * without copying the rest. It does not predict. Destroy its heap afterwards, also on failure. */
-static gbt_status gbti_begin_model_draft(gbt_model *draft, const gbt_model *model, gbti_heap *outer,
-                                         gbt_error *error) {
-    *draft = *model;
-    draft->heap = gbti_heap_within(outer);
-    return GBTI_OWN(&draft->heap, draft->attributes, draft->attribute_count, error);
+static gbt_status gbti_begin_shallow_copy(gbt_model *copy, const gbt_model *model, gbti_heap *outer,
+                                          gbt_error *error) {
+    *copy = *model;
+    copy->heap = gbti_heap_within(outer);
+    return GBTI_OWN(&copy->heap, copy->attributes, copy->attribute_count, error);
 }
 
 /* After this its base scores, trees and leaves may be changed. */
-static gbt_status gbti_own_draft_values(gbt_model *draft, gbt_error *error) {
-    gbti_heap *heap = &draft->heap;
-    gbti_forest *forest = &draft->forest;
-    GBTI_TRY(GBTI_OWN(heap, draft->base_scores, draft->objective.outputs, error));
-    GBTI_TRY(GBTI_OWN(heap, draft->round_ends, draft->round_count, error));
+static gbt_status gbti_unshare_model_values(gbt_model *copy, gbt_error *error) {
+    gbti_heap *heap = &copy->heap;
+    gbti_forest *forest = &copy->forest;
+    GBTI_TRY(GBTI_OWN(heap, copy->base_scores, copy->objective.outputs, error));
+    GBTI_TRY(GBTI_OWN(heap, copy->round_ends, copy->round_count, error));
     GBTI_TRY(GBTI_OWN(heap, forest->trees, forest->tree_count, error));
     GBTI_TRY(GBTI_OWN(heap, forest->nodes, forest->node_count, error));
     GBTI_TRY(GBTI_OWN(heap, forest->stats, forest->node_count, error));

@@ -35,7 +35,7 @@ enum {
 
 #define GBTI_FLAT_IS_LINEAR 1u
 #define GBTI_FLAT_IS_DESCRIBED 2u /* its features have records */
-#define GBTI_FLAT_IS_NAMED 4u     /* and names */
+#define GBTI_FLAT_HAS_NAMES 4u    /* and names */
 #define GBTI_FLAT_VERSION_1_FLAGS 7u
 
 /* Where LightGBM's models differ from XGBoost's. A loaded model has the same flags. */
@@ -55,7 +55,7 @@ typedef enum gbti_flat_section {
     GBTI_SECTION_FEATURES,
     GBTI_SECTION_THRESHOLDS,
     GBTI_SECTION_MISSING,
-    GBTI_SECTION_TEXTS,
+    GBTI_SECTION_STRINGS,
     GBTI_SECTION_CHECKSUM
 } gbti_flat_section;
 
@@ -69,18 +69,18 @@ typedef enum gbti_flat_section {
 #define GBTI_FLAT_ALL_OUTPUTS UINT32_MAX /* the output of a tree with vector leaves */
 #define GBTI_FLAT_CATEGORICAL 0x80u      /* in a feature's type */
 #define GBTI_FLAT_FLAG_BITS 3            /* a test has its flags below its feature */
-#define GBTI_FLAT_MOST_LEFT_WIDTH 3      /* so that a float can number any node */
+#define GBTI_FLAT_MAX_LEFT_WIDTH 3       /* so that a float can number any node */
 
 /* A set opens with a word: twice the length of its bytes, plus this if they are gaps, not bits. */
-#define GBTI_FLAT_SET_OF_GAPS 1u
-#define GBTI_GAP_BITS 7
-#define GBTI_GAP_GOES_ON 0x80u
+#define GBTI_FLAT_SET_OF_DELTAS 1u
+#define GBTI_VARINT_BITS 7
+#define GBTI_VARINT_CONTINUES 0x80u
 
 /* The texts that stand before the lists of names. */
 enum {
-    GBTI_FLAT_OBJECTIVE_TEXT,
-    GBTI_FLAT_SETTINGS_TEXT,
-    GBTI_FLAT_FIRST_CLASS_TEXT
+    GBTI_FLAT_OBJECTIVE_STRING,
+    GBTI_FLAT_SETTINGS_STRING,
+    GBTI_FLAT_FIRST_CLASS_STRING
 };
 
 typedef struct gbti_flat {
@@ -121,7 +121,7 @@ static uint64_t gbti_flat_section_size(const uint32_t *header, int section) {
      * threshold serves two of them. */
     static const struct {
         uint8_t count_word, record_size, mask, wanted;
-    } sections[GBTI_SECTION_TEXTS] = {
+    } sections[GBTI_SECTION_STRINGS] = {
         {GBTI_FLAT_OUTPUTS, GBTI_FLAT_OUTPUT_SIZE, 0, 0},
         {GBTI_FLAT_ROUNDS, GBTI_WORD_SIZE, GBTI_FLAT_IS_LINEAR, 0},
         {GBTI_FLAT_TREES, GBTI_FLAT_TREE_SIZE, 0, 0},
@@ -177,10 +177,10 @@ static gbti_tree gbti_flat_tree(const gbti_flat *flat, size_t index) {
 }
 
 /* Its first word is both `value` and `extra`, which here counts bytes of the extras. */
-static inline gbti_node gbti_flat_node(const gbti_flat *flat, size_t place) {
+static inline gbti_node gbti_flat_node(const gbti_flat *flat, size_t node_index) {
     const uint32_t *header = flat->header;
     const uint8_t *record =
-        flat->sections[GBTI_SECTION_NODES] + place * gbti_flat_node_size(header);
+        flat->sections[GBTI_SECTION_NODES] + node_index * gbti_flat_node_size(header);
     const uint8_t *left = record + GBTI_WORD_SIZE;
     uint32_t test =
         gbti_narrow_word_at(left + header[GBTI_FLAT_LEFT_WIDTH], header[GBTI_FLAT_TEST_WIDTH]);
@@ -208,33 +208,34 @@ static inline const uint8_t *gbti_flat_missing_record(const gbti_flat *flat, siz
 
 typedef struct gbti_flat_set {
     const uint8_t *next, *end;
-    bool gaps;
+    bool deltas;
 } gbti_flat_set;
 
 static inline gbti_flat_set gbti_flat_set_of(const gbti_flat *flat, const gbti_node *node) {
     const uint8_t *start = flat->sections[GBTI_SECTION_EXTRAS] + node->extra;
-    uint32_t opening = gbti_word_at(start);
+    uint32_t header_word = gbti_word_at(start);
     start += GBTI_WORD_SIZE;
-    gbti_flat_set set = {start, start + opening / 2, (opening & GBTI_FLAT_SET_OF_GAPS) != 0};
+    gbti_flat_set set = {start, start + header_word / 2,
+                         (header_word & GBTI_FLAT_SET_OF_DELTAS) != 0};
     return set;
 }
 
 /* From the code before, or from 0, to the next one. Its highest bits come first. */
-static inline uint32_t gbti_take_gap(gbti_flat_set *set) {
-    uint32_t gap = 0;
+static inline uint32_t gbti_take_delta(gbti_flat_set *set) {
+    uint32_t delta = 0;
     for (bool more = true; more && set->next < set->end; set->next++) {
-        gap = gap << GBTI_GAP_BITS | (*set->next & ~GBTI_GAP_GOES_ON);
-        more = *set->next & GBTI_GAP_GOES_ON;
+        delta = delta << GBTI_VARINT_BITS | (*set->next & ~GBTI_VARINT_CONTINUES);
+        more = *set->next & GBTI_VARINT_CONTINUES;
     }
-    return gap;
+    return delta;
 }
 
 static inline bool gbti_flat_set_has(gbti_flat_set set, uint32_t code) {
-    if (!set.gaps) {
+    if (!set.deltas) {
         return code / 8 < (size_t)(set.end - set.next) && set.next[code / 8] >> code % 8 & 1;
     }
     for (uint32_t member = 0; set.next < set.end;) {
-        member += gbti_take_gap(&set);
+        member += gbti_take_delta(&set);
         if (member >= code) {
             return member == code;
         }
@@ -243,21 +244,21 @@ static inline bool gbti_flat_set_has(gbti_flat_set set, uint32_t code) {
 }
 
 /* The text that stands `count` after `text`. */
-static const char *gbti_skip_texts(const char *text, size_t count) {
+static const char *gbti_skip_strings(const char *text, size_t count) {
     for (; count > 0; text++) {
         count -= *text == '\0';
     }
     return text;
 }
 
-static inline const char *gbti_flat_text(const gbti_flat *flat, size_t index) {
-    return gbti_skip_texts((const char *)flat->sections[GBTI_SECTION_TEXTS], index);
+static inline const char *gbti_flat_string(const gbti_flat *flat, size_t index) {
+    return gbti_skip_strings((const char *)flat->sections[GBTI_SECTION_STRINGS], index);
 }
 
 /* Where each list of texts starts. They are counted in 64 bits until the file has been checked. */
 
 static inline uint64_t gbti_flat_first_attribute(const gbti_flat *flat) {
-    return (uint64_t)GBTI_FLAT_FIRST_CLASS_TEXT + flat->header[GBTI_FLAT_CLASSES];
+    return (uint64_t)GBTI_FLAT_FIRST_CLASS_STRING + flat->header[GBTI_FLAT_CLASSES];
 }
 
 static inline uint64_t gbti_flat_first_name(const gbti_flat *flat) {
@@ -265,7 +266,7 @@ static inline uint64_t gbti_flat_first_name(const gbti_flat *flat) {
 }
 
 static inline uint64_t gbti_flat_first_category(const gbti_flat *flat) {
-    bool named = gbti_flat_is(flat, GBTI_FLAT_IS_NAMED);
+    bool named = gbti_flat_is(flat, GBTI_FLAT_HAS_NAMES);
     return gbti_flat_first_name(flat) + (named ? flat->header[GBTI_FLAT_FEATURES] : 0);
 }
 

@@ -2,7 +2,7 @@
  *
  * Each check returns the first byte at fault, or null. */
 
-static const uint8_t *gbti_flat_word_place(const gbti_flat *flat, int word) {
+static const uint8_t *gbti_flat_header_address(const gbti_flat *flat, int word) {
     return flat->bytes + (size_t)word * GBTI_WORD_SIZE;
 }
 
@@ -13,22 +13,22 @@ static const uint8_t *gbti_check_flat_header(const gbti_flat *flat) {
         {GBTI_FLAT_OUTPUTS, 1, GBTI_MOST_OUTPUTS},
         {GBTI_FLAT_ROUNDS, 0, INT32_MAX},
         {GBTI_FLAT_PARALLEL_TREES, 1, INT32_MAX},
-        {GBTI_FLAT_LEFT_WIDTH, 1, GBTI_FLAT_MOST_LEFT_WIDTH},
+        {GBTI_FLAT_LEFT_WIDTH, 1, GBTI_FLAT_MAX_LEFT_WIDTH},
         {GBTI_FLAT_TEST_WIDTH, 1, GBTI_WORD_SIZE},
     };
     for (size_t i = 0; i < GBTI_COUNT_OF(words_and_limits); i++) {
         const uint32_t *row = words_and_limits[i];
         if (flat->header[row[0]] < row[1] || flat->header[row[0]] > row[2]) {
-            return gbti_flat_word_place(flat, (int)row[0]);
+            return gbti_flat_header_address(flat, (int)row[0]);
         }
     }
     return NULL;
 }
 
 static const uint8_t *gbti_find_flat_sections(gbti_flat *flat) {
-    const uint8_t *next = gbti_flat_word_place(flat, (int)gbti_flat_header_words(flat->header));
+    const uint8_t *next = gbti_flat_header_address(flat, (int)gbti_flat_header_words(flat->header));
     const uint8_t *end = flat->bytes + flat->header[GBTI_FLAT_SIZE] - GBTI_WORD_SIZE;
-    for (int section = 0; section < GBTI_SECTION_TEXTS; section++) {
+    for (int section = 0; section < GBTI_SECTION_STRINGS; section++) {
         uint64_t size = gbti_flat_section_size(flat->header, section);
         if (size > (size_t)(end - next)) {
             return next;
@@ -36,33 +36,33 @@ static const uint8_t *gbti_find_flat_sections(gbti_flat *flat) {
         flat->sections[section] = next;
         next += (size_t)size;
     }
-    flat->sections[GBTI_SECTION_TEXTS] = next;
+    flat->sections[GBTI_SECTION_STRINGS] = next;
     flat->sections[GBTI_SECTION_CHECKSUM] = end;
     return NULL;
 }
 
-static const uint8_t *gbti_check_flat_texts(const gbti_flat *flat) {
+static const uint8_t *gbti_check_flat_strings(const gbti_flat *flat) {
     const uint32_t *header = flat->header;
     uint64_t categories = 0;
     for (uint32_t f = 0;
          gbti_flat_is(flat, GBTI_FLAT_IS_DESCRIBED) && f < header[GBTI_FLAT_FEATURES]; f++) {
         categories += gbti_word_at(gbti_flat_feature_record(flat, f));
     }
-    uint32_t texts = 0;
-    for (const uint8_t *next = flat->sections[GBTI_SECTION_TEXTS];
+    uint32_t strings = 0;
+    for (const uint8_t *next = flat->sections[GBTI_SECTION_STRINGS];
          next < flat->sections[GBTI_SECTION_CHECKSUM]; next++) {
-        texts += *next == 0;
+        strings += *next == 0;
     }
     bool agree = categories == header[GBTI_FLAT_CATEGORIES] &&
-                 texts == gbti_flat_first_category(flat) + categories;
-    return agree ? NULL : flat->sections[GBTI_SECTION_TEXTS];
+                 strings == gbti_flat_first_category(flat) + categories;
+    return agree ? NULL : flat->sections[GBTI_SECTION_STRINGS];
 }
 
 /* A view finds an attribute by halving, so the names must rise. */
 static const uint8_t *gbti_check_flat_attributes(const gbti_flat *flat) {
-    const char *name = gbti_flat_text(flat, (size_t)gbti_flat_first_attribute(flat));
+    const char *name = gbti_flat_string(flat, (size_t)gbti_flat_first_attribute(flat));
     for (uint32_t left = flat->header[GBTI_FLAT_ATTRIBUTES]; left > 1; left--) {
-        const char *next = gbti_skip_texts(name, 2);
+        const char *next = gbti_skip_strings(name, 2);
         if (gbti_compare_strings(name, next) >= 0) {
             return (const uint8_t *)next;
         }
@@ -107,10 +107,10 @@ static const uint8_t *gbti_check_flat_nodes(const gbti_flat *flat, const gbti_tr
                                             uint32_t *extra_bytes) {
     for (uint32_t id = 0; id < tree->node_count; id++) {
         gbti_node node = gbti_flat_node(flat, tree->first_node + id);
-        bool sound = !node.left || (node.left > id && node.left < tree->node_count - 1 &&
+        bool valid = !node.left || (node.left > id && node.left < tree->node_count - 1 &&
                                     gbti_node_feature(&node) < flat->header[GBTI_FLAT_FEATURES]);
         bool has_extra = node.left ? (node.test & GBTI_CATEGORY_SPLIT) != 0 : tree->leaf_size > 1;
-        if (!sound ||
+        if (!valid ||
             (has_extra && !gbti_take_flat_extra(flat, &node, tree->leaf_size, extra_bytes))) {
             return flat->sections[GBTI_SECTION_NODES] +
                    (tree->first_node + id) * gbti_flat_node_size(flat->header);
@@ -121,16 +121,16 @@ static const uint8_t *gbti_check_flat_nodes(const gbti_flat *flat, const gbti_tr
 
 static const uint8_t *gbti_check_flat_trees(const gbti_flat *flat) {
     const uint32_t *header = flat->header;
-    const uint8_t *fault = NULL;
+    const uint8_t *bad_byte = NULL;
     uint32_t extra_bytes = 0;
-    for (size_t t = 0; !fault && t < header[GBTI_FLAT_TREES]; t++) {
+    for (size_t t = 0; !bad_byte && t < header[GBTI_FLAT_TREES]; t++) {
         gbti_tree tree = gbti_flat_tree(flat, t);
-        bool sound = tree.node_count > 0 && tree.output < header[GBTI_FLAT_OUTPUTS] &&
+        bool valid = tree.node_count > 0 && tree.output < header[GBTI_FLAT_OUTPUTS] &&
                      tree.node_count <= header[GBTI_FLAT_NODES] - tree.first_node;
-        fault = sound ? gbti_check_flat_nodes(flat, &tree, &extra_bytes)
-                      : flat->sections[GBTI_SECTION_TREES] + t * GBTI_FLAT_TREE_SIZE;
+        bad_byte = valid ? gbti_check_flat_nodes(flat, &tree, &extra_bytes)
+                         : flat->sections[GBTI_SECTION_TREES] + t * GBTI_FLAT_TREE_SIZE;
     }
-    return fault;
+    return bad_byte;
 }
 
 /* The magic number, the version, the size and the checksum. */
@@ -164,22 +164,22 @@ static gbt_status gbti_open_flat(gbti_flat *flat, const void *bytes, size_t size
                                  gbt_error *error) {
     flat->bytes = (const uint8_t *)bytes;
     GBTI_TRY(gbti_check_flat_envelope(flat, size, error));
-    const uint8_t *fault = gbti_check_flat_header(flat);
-    fault = fault ? fault : gbti_find_flat_sections(flat);
-    fault = fault ? fault : gbti_check_flat_texts(flat);
-    fault = fault ? fault : gbti_check_flat_attributes(flat);
-    fault = fault ? fault : gbti_check_flat_rounds(flat);
-    fault = fault ? fault : gbti_check_flat_trees(flat);
-    if (fault) {
+    const uint8_t *bad_byte = gbti_check_flat_header(flat);
+    bad_byte = bad_byte ? bad_byte : gbti_find_flat_sections(flat);
+    bad_byte = bad_byte ? bad_byte : gbti_check_flat_strings(flat);
+    bad_byte = bad_byte ? bad_byte : gbti_check_flat_attributes(flat);
+    bad_byte = bad_byte ? bad_byte : gbti_check_flat_rounds(flat);
+    bad_byte = bad_byte ? bad_byte : gbti_check_flat_trees(flat);
+    if (bad_byte) {
         return gbti_fail(error, GBT_ERROR_FORMAT, "byte %zu: the model contradicts itself",
-                         (size_t)(fault - flat->bytes));
+                         (size_t)(bad_byte - flat->bytes));
     }
     return GBT_OK;
 }
 
 static gbt_status gbti_find_flat_objective(const gbti_flat *flat, int *objective,
                                            gbt_error *error) {
-    const char *name = gbti_flat_text(flat, GBTI_FLAT_OBJECTIVE_TEXT);
+    const char *name = gbti_flat_string(flat, GBTI_FLAT_OBJECTIVE_STRING);
     *objective = gbti_find_objective_among(name, GBTI_MODEL_OBJECTIVE_COUNT);
     if (*objective < 0) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "gbt has no objective \"%s\"", name);

@@ -225,15 +225,15 @@ static gbt_status gbti_unfold_intercepts(gbt_model *model, const char *attribute
     return GBT_OK;
 }
 
-/* Makes `draft` the unfolded form of `model`; see gbti_begin_model_draft. */
-static gbt_status gbti_draft_unfolded(gbt_model *draft, const gbt_model *model, gbti_heap *outer,
+/* Makes `copy` the unfolded form of `model`; see gbti_begin_shallow_copy. */
+static gbt_status gbti_draft_unfolded(gbt_model *copy, const gbt_model *model, gbti_heap *outer,
                                       gbt_error *error) {
-    GBTI_TRY(gbti_begin_model_draft(draft, model, outer, error));
+    GBTI_TRY(gbti_begin_shallow_copy(copy, model, outer, error));
     if (!gbt_model_attribute(model, GBTI_INTERCEPTS_ATTRIBUTE)) {
         return GBT_OK;
     }
-    GBTI_TRY(gbti_own_draft_values(draft, error));
-    return gbti_unfold_intercepts(draft, GBTI_INTERCEPTS_ATTRIBUTE, error);
+    GBTI_TRY(gbti_unshare_model_values(copy, error));
+    return gbti_unfold_intercepts(copy, GBTI_INTERCEPTS_ATTRIBUTE, error);
 }
 
 /* The last step in making a trained model. */

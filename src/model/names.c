@@ -9,8 +9,8 @@ GBT_API gbt_feature gbt_model_feature(const gbt_model *model, size_t index) {
         return gbti_schema_feature(&model->schema, index);
     }
     const gbti_flat *flat = &model->flat;
-    if (gbti_flat_is(flat, GBTI_FLAT_IS_NAMED)) {
-        feature.name = gbti_flat_text(flat, (size_t)gbti_flat_first_name(flat) + index);
+    if (gbti_flat_is(flat, GBTI_FLAT_HAS_NAMES)) {
+        feature.name = gbti_flat_string(flat, (size_t)gbti_flat_first_name(flat) + index);
     }
     if (gbti_flat_is(flat, GBTI_FLAT_IS_DESCRIBED)) {
         feature.kind = gbti_flat_feature_kind(flat, index);
@@ -29,15 +29,15 @@ GBT_API ptrdiff_t gbt_model_find_feature(const gbt_model *model, const char *nam
 }
 
 static float gbti_flat_category_code(const gbti_flat *flat, size_t feature, const char *name) {
-    const char *text = gbti_flat_text(flat, (size_t)gbti_flat_first_category(flat));
+    const char *text = gbti_flat_string(flat, (size_t)gbti_flat_first_category(flat));
     for (size_t f = 0; f < feature; f++) {
-        text = gbti_skip_texts(text, gbti_word_at(gbti_flat_feature_record(flat, f)));
+        text = gbti_skip_strings(text, gbti_word_at(gbti_flat_feature_record(flat, f)));
     }
     uint32_t count = gbti_word_at(gbti_flat_feature_record(flat, feature));
 #ifndef GBT_VIEW_ONLY
-    return gbti_find_spelt_category(name, NULL, text, count);
+    return gbti_find_matching_category(name, NULL, text, count);
 #else
-    for (uint32_t code = 0; code < count; code++, text = gbti_skip_texts(text, 1)) {
+    for (uint32_t code = 0; code < count; code++, text = gbti_skip_strings(text, 1)) {
         if (gbti_compare_strings(text, name) == 0) {
             return (float)code;
         }
@@ -53,7 +53,7 @@ GBT_API float gbt_model_category_code(const gbt_model *model, size_t feature, co
     }
 #ifndef GBT_VIEW_ONLY
     if (!gbti_is_view(model)) {
-        return gbti_find_spelt_category(name, found.categories, NULL, found.category_count);
+        return gbti_find_matching_category(name, found.categories, NULL, found.category_count);
     }
 #endif
     return gbti_flat_category_code(&model->flat, feature, name);
@@ -67,8 +67,9 @@ GBT_API const char *gbt_model_class_name(const gbt_model *model, size_t index) {
     if (index >= gbt_model_class_count(model)) {
         return NULL;
     }
-    return gbti_is_view(model) ? gbti_flat_text(&model->flat, GBTI_FLAT_FIRST_CLASS_TEXT + index)
-                               : model->schema.classes[index];
+    return gbti_is_view(model)
+               ? gbti_flat_string(&model->flat, GBTI_FLAT_FIRST_CLASS_STRING + index)
+               : model->schema.classes[index];
 }
 
 static gbt_attribute gbti_attribute_at(const gbt_model *model, size_t index) {
@@ -76,8 +77,8 @@ static gbt_attribute gbti_attribute_at(const gbt_model *model, size_t index) {
         return model->attributes[index];
     }
     const gbti_flat *flat = &model->flat;
-    const char *name = gbti_flat_text(flat, (size_t)gbti_flat_first_attribute(flat) + 2 * index);
-    gbt_attribute attribute = {name, gbti_skip_texts(name, 1)};
+    const char *name = gbti_flat_string(flat, (size_t)gbti_flat_first_attribute(flat) + 2 * index);
+    gbt_attribute attribute = {name, gbti_skip_strings(name, 1)};
     return attribute;
 }
 
@@ -86,7 +87,7 @@ GBT_API const char *gbt_model_attribute_name(const gbt_model *model, size_t inde
 }
 
 /* Where an attribute of this name stands, or would. */
-static size_t gbti_attribute_place(const gbt_model *model, const char *name) {
+static size_t gbti_attribute_lower_bound(const gbt_model *model, const char *name) {
     size_t low = 0;
     size_t high = model->attribute_count;
     while (low < high) {
@@ -104,10 +105,10 @@ GBT_API const char *gbt_model_attribute(const gbt_model *model, const char *name
     if (!model || !name) {
         return NULL;
     }
-    size_t place = gbti_attribute_place(model, name);
-    if (place == model->attribute_count) {
+    size_t index = gbti_attribute_lower_bound(model, name);
+    if (index == model->attribute_count) {
         return NULL;
     }
-    gbt_attribute found = gbti_attribute_at(model, place);
+    gbt_attribute found = gbti_attribute_at(model, index);
     return gbti_compare_strings(found.name, name) == 0 ? found.value : NULL;
 }

@@ -32,7 +32,7 @@ static bool gbti_is_na_string(gbti_bytes text) {
            (text.length <= 8 && gbti_find_string(strings, text.start, text.length) >= 0);
 }
 
-static bool gbti_is_in_any_case(gbti_bytes text, const char *lower_case) {
+static bool gbti_equals_ignoring_case(gbti_bytes text, const char *lower_case) {
     bool same = text.length == strlen(lower_case);
     for (size_t i = 0; same && i < text.length; i++) {
         same = (text.start[i] | ' ') == lower_case[i];
@@ -121,7 +121,7 @@ static gbti_bytes gbti_spelling_key(gbti_bytes text, gbti_key_buffer *buffer) {
     if (text.length >= 2 && text.start[0] == '"' && text.start[text.length - 1] == '"') {
         text = gbti_strip_spaces(gbti_bytes_between(text.start + 1, text.start + text.length - 1));
     }
-    if (gbti_is_in_any_case(text, "true") || gbti_is_in_any_case(text, "false")) {
+    if (gbti_equals_ignoring_case(text, "true") || gbti_equals_ignoring_case(text, "false")) {
         gbti_format(buffer->text, sizeof buffer->text, "%s", text.length == 4 ? "TRUE" : "FALSE");
     } else if (!gbti_parse_number_key(text, buffer)) {
         return text;
@@ -161,8 +161,8 @@ static gbti_match gbti_match_category(gbti_bytes value, gbti_bytes category) {
 
 /* The code of `value` among `count` categories; NaN if it fits none, or several equally well. They
  * are `list`, or if that is null, terminated strings that follow one another from `packed` on. */
-static inline float gbti_find_spelt_category(const char *value, const char *const *list,
-                                             const char *packed, size_t count) {
+static inline float gbti_find_matching_category(const char *value, const char *const *list,
+                                                const char *packed, size_t count) {
     gbti_bytes wanted = {value, strlen(value)};
     gbti_match best = GBTI_MATCH_NONE;
     float found = gbti_nan();

@@ -13,7 +13,7 @@ static float gbti_float_threshold(double exact) {
 }
 
 /* A float as a double, with infinity where the next float would be if there were one. */
-static double gbti_place_of_float(float value) {
+static double gbti_float_on_number_line(float value) {
     return gbti_is_finite(value) ? value : value > 0 ? 0x1p128 : -0x1p128;
 }
 
@@ -23,7 +23,7 @@ static double gbti_rounding_threshold(float threshold) {
         return threshold;
     }
     float below = threshold == 0 ? -0x1p-149f : gbti_key_value(gbti_sort_key(threshold) - 1);
-    double middle = (gbti_place_of_float(below) + gbti_place_of_float(threshold)) / 2;
+    double middle = (gbti_float_on_number_line(below) + gbti_float_on_number_line(threshold)) / 2;
     bool wins_ties = gbti_float_bits(threshold) % 2 == 0;
     return wins_ties ? middle : gbti_next_double_up(middle);
 }
@@ -32,10 +32,11 @@ static bool gbti_thresholds_agree(double exact, float threshold) {
     return !gbti_is_nan(exact) && gbti_float_threshold(exact) == threshold;
 }
 
-/* For the numeric split at `place` of any finished model. */
-static double gbti_exact_threshold(const gbti_forest *forest, size_t place) {
-    return place < forest->exact_count ? forest->exact_thresholds[place]
-                                       : gbti_rounding_threshold(forest->nodes[place].value);
+/* For the numeric split at `node_index` of any finished model. */
+static double gbti_exact_threshold(const gbti_forest *forest, size_t node_index) {
+    return node_index < forest->exact_count
+               ? forest->exact_thresholds[node_index]
+               : gbti_rounding_threshold(forest->nodes[node_index].value);
 }
 
 /* Gives every node a place for its threshold. A new one holds NaN. */

@@ -48,7 +48,7 @@ static gbt_status gbti_refuse_param_name(const char *name, gbt_error *error) {
 }
 
 /* For a name that the table of parameters lacks. */
-static gbt_status gbti_answer_other_name(const char *name, const char *value, gbt_error *error) {
+static gbt_status gbti_handle_unknown_param(const char *name, const char *value, gbt_error *error) {
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_advice_table); i++) {
         const gbti_param_advice *row = &gbti_advice_table[i];
         if (!gbti_same_string(name, row->name)) {

@@ -83,7 +83,7 @@ static bool gbti_same_value(const gbt_params *first, const gbt_params *second,
     return real ? (float)values[0] == (float)values[1] : values[0] == values[1];
 }
 
-static const char *gbti_named_param_text(const gbt_params *params, const char *name) {
+static const char *gbti_named_param_string(const gbt_params *params, const char *name) {
     return gbti_param_text(params, gbti_find_param(name, strlen(name)));
 }
 
@@ -91,7 +91,7 @@ static gbt_status gbti_check_conditions_of(const gbt_params *params, const gbti_
                                            gbt_error *error) {
     const gbti_requirement *needed = gbti_conditions[param->condition].requirements;
     for (; needed->name; needed++) {
-        const char *value = gbti_named_param_text(params, needed->name);
+        const char *value = gbti_named_param_string(params, needed->name);
         gbti_bytes bytes = {value, strlen(value)};
         if (!gbti_starts_with_any(bytes, needed->prefixes)) {
             char wanted[128];
@@ -109,14 +109,14 @@ static gbt_status gbti_check_conditions_of(const gbt_params *params, const gbti_
 static gbt_status gbti_check_conditions(gbt_params *params, const gbt_model *start,
                                         gbt_error *error) {
     gbt_params defaults = gbt_default_params();
-    gbt_params recalled = defaults;
-    GBTI_TRY(gbti_recall_listed_params(start, &recalled, error));
+    gbt_params restored = defaults;
+    GBTI_TRY(gbti_restore_recorded_params(start, &restored, error));
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
         const gbti_param *param = &gbti_params[i];
         if (param->condition == GBTI_ALWAYS || gbti_same_value(params, &defaults, param)) {
             continue;
         }
-        if (!gbti_same_value(params, &recalled, param)) {
+        if (!gbti_same_value(params, &restored, param)) {
             GBTI_TRY(gbti_check_conditions_of(params, param, error));
         } else if (gbti_check_conditions_of(params, param, NULL) != GBT_OK) {
             gbti_set_default(params, param);
@@ -148,7 +148,7 @@ static gbt_status gbti_apply_updater(gbt_params *params, gbti_list_item name, gb
         if (!gbti_span_is(name.text, name.length, rule->updater)) {
             continue;
         }
-        const char *value = gbti_named_param_text(params, rule->param);
+        const char *value = gbti_named_param_string(params, rule->param);
         if (gbti_same_string(value, "auto")) {
             params->tree_method = rule->value;
         } else if (!gbti_same_string(value, rule->value)) {
@@ -165,8 +165,8 @@ static gbt_status gbti_apply_updaters(gbt_params *params, gbt_error *error) {
     gbti_list_reader reader = gbti_read_list(&params->updater);
     gbti_list_item name;
     bool grows = gbti_same_string(params->process_type, "default");
-    for (size_t place = 0; gbti_next_item(&reader, &name); place++) {
-        if (grows && place == 0 && gbti_span_is(name.text, name.length, "prune")) {
+    for (size_t position = 0; gbti_next_item(&reader, &name); position++) {
+        if (grows && position == 0 && gbti_span_is(name.text, name.length, "prune")) {
             return gbti_fail(error, GBT_ERROR_PARAMETER,
                              "updater prune needs process_type=update, or a grower before it");
         }

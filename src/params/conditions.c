@@ -11,7 +11,7 @@ typedef enum gbti_condition_name {
     GBTI_IF_LINEAR,
     GBTI_IF_TOP_K,
     GBTI_IF_MULTICLASS,
-    GBTI_IF_WEIGHING_ONES,
+    GBTI_IF_REG_LOSS,
     GBTI_IF_TWEEDIE,
     GBTI_IF_QUANTILES,
     GBTI_IF_EXPECTILES,

@@ -82,7 +82,7 @@ static bool gbti_set_device(const char *text, gbt_device *field) {
         return false;
     }
     if (text[length] &&
-        !gbti_set_int(&gbti_domains[GBTI_ANY_COUNT], text + length + 1, &device.index)) {
+        !gbti_set_int(&gbti_domains[GBTI_DOMAIN_COUNT], text + length + 1, &device.index)) {
         return false;
     }
     *field = device;
@@ -214,7 +214,7 @@ static gbt_status gbti_params_set(gbt_params *params, const char *name, const ch
     GBTI_TRY(gbti_require(value, "the parameter's value", error));
     const gbti_param *param = gbti_find_param(name, strlen(name));
     if (!param) {
-        return gbti_answer_other_name(name, value, error);
+        return gbti_handle_unknown_param(name, value, error);
     }
     if (gbti_asks_for_default(param, value)) {
         gbti_set_default(params, param);

@@ -16,8 +16,8 @@ static const struct {
     {"averages_rounds", GBTI_AVERAGES_ROUNDS},
 };
 
-#define GBTI_STOPS_AT_BEST_WORD "stops_at_best"
-#define GBTI_SIGMOID_WORD "sigmoid:"
+#define GBTI_STOPS_AT_BEST_TOKEN "stops_at_best"
+#define GBTI_SIGMOID_PREFIX "sigmoid:"
 
 static const char gbti_hexadecimal_digits[] = "0123456789abcdef";
 
@@ -26,9 +26,9 @@ static inline bool gbti_is_conventions_attribute(const char *name) {
            gbti_same_string(name, GBTI_THRESHOLDS_ATTRIBUTE);
 }
 
-static void gbti_put_convention(gbti_sink *sink, const char *word) {
+static void gbti_put_convention(gbti_sink *sink, const char *token) {
     gbti_put_text(sink, sink->size > 0 ? " " : "");
-    gbti_put_text(sink, word);
+    gbti_put_text(sink, token);
 }
 
 static void gbti_put_conventions(gbti_sink *sink, const gbt_model *model) {
@@ -38,12 +38,12 @@ static void gbti_put_conventions(gbti_sink *sink, const gbt_model *model) {
         }
     }
     if (model->late_rounds > 0) {
-        gbti_put_convention(sink, GBTI_STOPS_AT_BEST_WORD);
+        gbti_put_convention(sink, GBTI_STOPS_AT_BEST_TOKEN);
     }
     if (model->conventions.sigmoid > 0) {
         char number[GBT_FLOAT_TEXT_SIZE];
         gbti_write_float(number, model->conventions.sigmoid);
-        gbti_put_convention(sink, GBTI_SIGMOID_WORD);
+        gbti_put_convention(sink, GBTI_SIGMOID_PREFIX);
         gbti_put_text(sink, number);
     }
 }
@@ -60,37 +60,39 @@ static void gbti_put_exact_thresholds(gbti_sink *sink, const gbti_forest *forest
 
 /* Adds to the open object of attributes. */
 static inline void gbti_write_conventions(gbti_emitter *out, const gbt_model *model) {
-    gbti_emitter draft;
+    gbti_emitter nested;
     if (model->conventions.flags || model->conventions.sigmoid > 0 || model->late_rounds > 0) {
         gbti_emit_key(out, GBTI_CONVENTIONS_ATTRIBUTE);
-        gbti_begin_draft(&draft, out);
-        gbti_put_conventions(&draft.sink, model);
-        gbti_emit_draft(out, &draft);
+        gbti_begin_nested_json(&nested, out);
+        gbti_put_conventions(&nested.sink, model);
+        gbti_emit_nested_json(out, &nested);
     }
     if (gbti_model_compares_doubles(model)) {
         gbti_emit_key(out, GBTI_THRESHOLDS_ATTRIBUTE);
-        gbti_begin_draft(&draft, out);
-        gbti_put_exact_thresholds(&draft.sink, &model->forest);
-        gbti_emit_draft(out, &draft);
+        gbti_begin_nested_json(&nested, out);
+        gbti_put_exact_thresholds(&nested.sink, &model->forest);
+        gbti_emit_nested_json(out, &nested);
     }
 }
 
-static gbt_status gbti_read_convention(gbti_source *source, gbti_bytes word, const char *place) {
+static gbt_status gbti_read_convention(gbti_source *source, gbti_bytes token,
+                                       const char *position) {
     gbti_conventions *conventions = &source->model->conventions;
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_convention_flags); i++) {
-        if (gbti_spells(word, gbti_convention_flags[i].name)) {
+        if (gbti_spells(token, gbti_convention_flags[i].name)) {
             conventions->flags |= gbti_convention_flags[i].flag;
             return GBT_OK;
         }
     }
-    size_t opening = strlen(GBTI_SIGMOID_WORD);
-    if (gbti_spells(word, GBTI_STOPS_AT_BEST_WORD)) {
+    size_t prefix_length = strlen(GBTI_SIGMOID_PREFIX);
+    if (gbti_spells(token, GBTI_STOPS_AT_BEST_TOKEN)) {
         conventions->stops_at_best = true;
-    } else if (!gbti_starts_with(word, GBTI_SIGMOID_WORD) ||
-               gbti_parse_float(word.start + opening, word.length - opening,
-                                &conventions->sigmoid) != word.length - opening) {
-        return gbti_decline(source, place, "the convention \"%.*s\" needs a later gbt",
-                            gbti_quoted_length(word), word.start);
+    } else if (!gbti_starts_with(token, GBTI_SIGMOID_PREFIX) ||
+               gbti_parse_float(token.start + prefix_length, token.length - prefix_length,
+                                &conventions->sigmoid) != token.length - prefix_length) {
+        return gbti_reject_unsupported(source, position,
+                                       "the convention \"%.*s\" needs a later gbt",
+                                       gbti_quoted_length(token), token.start);
     }
     return GBT_OK;
 }
@@ -157,15 +159,15 @@ static gbt_status gbti_read_conventions(gbti_source *source, const gbti_value *r
     gbt_model *model = source->model;
     model->conventions.stops_at_best =
         gbt_model_attribute(model, "scikit_learn") && !gbti_was_written_by_gbt(source, root);
-    const char *words = gbt_model_attribute(model, GBTI_CONVENTIONS_ATTRIBUTE);
-    while (words && *words) {
-        size_t length = strcspn(words, " ");
-        GBTI_TRY(
-            gbti_read_convention(source, gbti_bytes_between(words, words + length), root->place));
-        words += length + (words[length] == ' ');
+    const char *tokens = gbt_model_attribute(model, GBTI_CONVENTIONS_ATTRIBUTE);
+    while (tokens && *tokens) {
+        size_t length = strcspn(tokens, " ");
+        GBTI_TRY(gbti_read_convention(source, gbti_bytes_between(tokens, tokens + length),
+                                      root->position));
+        tokens += length + (tokens[length] == ' ');
     }
     if (!gbti_conventions_fit(model)) {
-        return gbti_reject(source, root->place, "the conventions do not go with the model");
+        return gbti_reject(source, root->position, "the conventions do not go with the model");
     }
     if (gbti_model_compares_doubles(model)) {
         GBTI_TRY(gbti_read_exact_thresholds(source));

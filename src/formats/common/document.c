@@ -4,22 +4,22 @@
  * The numbers of an array get no entries: they stay in the file until they are asked for. */
 
 /* No model nests a tenth as deep, and each level takes an entry for one byte of the file. */
-#define GBTI_DEEPEST_NESTING 128
+#define GBTI_MAX_JSON_DEPTH 128
 
 typedef enum gbti_value_kind {
     GBTI_VALUE_NULL,
     GBTI_VALUE_NUMBER, /* true and false are 1 and 0 */
-    GBTI_VALUE_TEXT,
+    GBTI_VALUE_STRING,
     GBTI_VALUE_ARRAY,
     GBTI_VALUE_OBJECT
 } gbti_value_kind;
 
 typedef struct gbti_value {
-    gbti_bytes key;     /* empty outside an object */
-    gbti_bytes content; /* a text's bytes; else just where the number or the first item starts */
-    const char *place;  /* in the file, for messages */
-    size_t count;       /* of items or members; 1 in a number */
-    size_t extent;      /* entries, its own included */
+    gbti_bytes key;       /* empty outside an object */
+    gbti_bytes content;   /* a text's bytes; else just where the number or the first item starts */
+    const char *position; /* in the file, for messages */
+    size_t count;         /* of items or members; 1 in a number */
+    size_t extent;        /* entries, its own included */
     gbti_value_kind kind;
     bool binary;
     char marker; /* in UBJSON, the type of its numbers, or 0 if each names its own */
@@ -68,9 +68,9 @@ static gbt_status gbti_parser_add(gbti_parser *parser, gbti_value *open) {
     if (value->kind == GBTI_VALUE_ARRAY || value->kind == GBTI_VALUE_OBJECT) {
         value->parent = parser->open;
         parser->open = parser->count;
-        if (++parser->depth > GBTI_DEEPEST_NESTING) {
+        if (++parser->depth > GBTI_MAX_JSON_DEPTH) {
             return gbti_reject(source, parser->next, "values nest more than %d deep",
-                               GBTI_DEEPEST_NESTING);
+                               GBTI_MAX_JSON_DEPTH);
         }
     }
     GBTI_TRY(GBTI_RESERVE(&source->scratch, parser->values, parser->count + 1, source->error));
@@ -127,24 +127,24 @@ static const gbti_value *gbti_find_member(const gbti_value *object, const char *
 
 /* Records a fault of `value`, which the message names by its key. */
 static gbt_status gbti_reject_value(gbti_source *source, const gbti_value *value,
-                                    const char *fault) {
-    const char *place = value->place ? value->place : source->start;
+                                    const char *problem) {
+    const char *position = value->position ? value->position : source->start;
     if (value->key.length == 0) {
-        return gbti_reject(source, place, "this item %s", fault);
+        return gbti_reject(source, position, "this item %s", problem);
     }
-    return gbti_reject(source, place, "\"%.*s\" %s", gbti_quoted_length(value->key),
-                       value->key.start, fault);
+    return gbti_reject(source, position, "\"%.*s\" %s", gbti_quoted_length(value->key),
+                       value->key.start, problem);
 }
 
 /* The look-ups below give gbti_no_value() in place of one that is absent or at fault. */
 
 static const gbti_value *gbti_expect(gbti_source *source, const gbti_value *value,
                                      gbti_value_kind kind) {
-    static const char *const faults[] = {"should be null", "should be a number",
-                                         "should be a string", "should be an array",
-                                         "should be an object"};
+    static const char *const problems[] = {"should be null", "should be a number",
+                                           "should be a string", "should be an array",
+                                           "should be an object"};
     if (value->kind != kind) {
-        gbti_reject_value(source, value, faults[kind]);
+        gbti_reject_value(source, value, problems[kind]);
         return gbti_no_value();
     }
     return value;
@@ -160,9 +160,9 @@ static inline const gbti_value *gbti_require_member(gbti_source *source, const g
                                                     const char *key) {
     const gbti_value *member = gbti_find_member(object, key);
     if (!gbti_exists(member)) {
-        char fault[64];
-        gbti_format(fault, sizeof fault, "has no \"%s\"", key);
-        gbti_reject_value(source, object, fault);
+        char problem[64];
+        gbti_format(problem, sizeof problem, "has no \"%s\"", key);
+        gbti_reject_value(source, object, problem);
     }
     return member;
 }
@@ -174,9 +174,9 @@ static const gbti_value *gbti_required(gbti_source *source, const gbti_value *ob
 
 static gbt_status gbti_expect_count(gbti_source *source, const gbti_value *array, size_t count) {
     if (array->count != count) {
-        char fault[80];
-        gbti_format(fault, sizeof fault, "has %zu items, not %zu", array->count, count);
-        gbti_reject_value(source, array, fault);
+        char problem[80];
+        gbti_format(problem, sizeof problem, "has %zu items, not %zu", array->count, count);
+        gbti_reject_value(source, array, problem);
     }
     return source->status;
 }
@@ -196,12 +196,12 @@ static gbt_status gbti_expect_items(gbti_source *source, const gbti_value *array
 
 /* Terminated copies of the `count` texts of an array, in scratch memory; null after any fault. */
 static const char **gbti_read_names(gbti_source *source, const gbti_value *array, size_t count) {
-    gbti_expect_items(source, array, count, GBTI_VALUE_TEXT);
+    gbti_expect_items(source, array, count, GBTI_VALUE_STRING);
     const char **names = GBTI_SCRATCH(source, const char *, count);
     const gbti_value *item = NULL;
     for (size_t i = 0; names && i < count; i++) {
         item = gbti_next_value(array, item);
-        names[i] = gbti_scratch_name(source, item->content, item->place);
+        names[i] = gbti_scratch_name(source, item->content, item->position);
     }
     return source->status == GBT_OK ? names : NULL;
 }

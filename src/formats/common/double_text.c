@@ -60,10 +60,11 @@ static void gbti_write_double(char out[GBTI_THRESHOLD_TEXT_SIZE], double value) 
     int first = plain ? power : 0;
     gbti_line line = {out, out + GBTI_THRESHOLD_TEXT_SIZE - 1};
     gbti_line_put_text(&line, "-", value < 0);
-    for (int place = first > 0 ? first : 0; place >= 0 || place > first - count; place--) {
-        gbti_line_put_text(&line, ".", place == -1);
-        bool given = place <= first && place > first - count;
-        gbti_line_put(&line, (char)(given ? digits[first - place] : '0'));
+    for (int position = first > 0 ? first : 0; position >= 0 || position > first - count;
+         position--) {
+        gbti_line_put_text(&line, ".", position == -1);
+        bool given = position <= first && position > first - count;
+        gbti_line_put(&line, (char)(given ? digits[first - position] : '0'));
     }
     if (!plain) {
         gbti_line_put(&line, 'e');

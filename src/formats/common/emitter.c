@@ -6,8 +6,8 @@
 typedef struct gbti_emitter {
     gbti_sink sink; /* first, so that its drain can find the rest */
     bool binary;
-    bool follows; /* a value came before, so JSON needs a comma */
-    char marker;  /* the UBJSON type of all items of the open array, or 0 */
+    bool needs_comma; /* a value came before, so JSON needs a comma */
+    char marker;      /* the UBJSON type of all items of the open array, or 0 */
 
     /* For the writers that need memory. */
     gbt_status status;
@@ -41,21 +41,21 @@ static bool gbti_emitter_reserve(gbti_emitter *out, void *array, size_t count, s
     gbti_emitter_reserve((out), (void *)&(array), (count), sizeof *(array))
 
 /* Punctuation that UBJSON does without. */
-static void gbti_put_json_mark(gbti_emitter *out, char mark) {
+static void gbti_put_json_punctuation(gbti_emitter *out, char mark) {
     if (!out->binary) {
         gbti_put_byte(&out->sink, mark);
     }
 }
 
 static void gbti_start_value(gbti_emitter *out) {
-    if (out->follows) {
-        gbti_put_json_mark(out, ',');
+    if (out->needs_comma) {
+        gbti_put_json_punctuation(out, ',');
     }
-    out->follows = true;
+    out->needs_comma = true;
 }
 
 /* A UBJSON number, whose marker an array of one type has given already. */
-static inline void gbti_put_marked(gbti_emitter *out, char marker, uint64_t bits) {
+static inline void gbti_put_ubjson_number(gbti_emitter *out, char marker, uint64_t bits) {
     if (!out->marker) {
         gbti_put_byte(&out->sink, marker);
     }
@@ -69,7 +69,7 @@ static void gbti_emit_integer(gbti_emitter *out, int64_t value) {
     if (out->binary) {
         char fitting = value == (int32_t)value ? GBTI_INT32_ITEMS : GBTI_INT64_ITEMS;
         fitting = (char)(value >= INT8_MIN && value <= INT8_MAX ? GBTI_INT8_ITEMS : fitting);
-        gbti_put_marked(out, (char)(out->marker ? out->marker : fitting), (uint64_t)value);
+        gbti_put_ubjson_number(out, (char)(out->marker ? out->marker : fitting), (uint64_t)value);
     } else {
         char text[24];
         gbti_format(text, sizeof text, "%lld", (long long)value);
@@ -86,7 +86,7 @@ static size_t gbti_write_json_float(char *out, float value) {
 static inline void gbti_emit_float(gbti_emitter *out, float value) {
     gbti_start_value(out);
     if (out->binary) {
-        gbti_put_marked(out, GBTI_FLOAT_ITEMS, gbti_float_bits(value));
+        gbti_put_ubjson_number(out, GBTI_FLOAT_ITEMS, gbti_float_bits(value));
     } else {
         char text[GBT_FLOAT_TEXT_SIZE];
         gbti_write_json_float(text, value);
@@ -96,7 +96,7 @@ static inline void gbti_emit_float(gbti_emitter *out, float value) {
 
 static void gbti_put_string(gbti_emitter *out, const char *text) {
     if (out->binary) {
-        gbti_put_marked(out, GBTI_INT64_ITEMS, strlen(text));
+        gbti_put_ubjson_number(out, GBTI_INT64_ITEMS, strlen(text));
         gbti_put_text(&out->sink, text);
         return;
     }
@@ -109,7 +109,7 @@ static void gbti_put_string(gbti_emitter *out, const char *text) {
     gbti_put_byte(&out->sink, '"');
 }
 
-static void gbti_emit_text(gbti_emitter *out, const char *text) {
+static void gbti_emit_string(gbti_emitter *out, const char *text) {
     gbti_start_value(out);
     if (out->binary) {
         gbti_put_byte(&out->sink, 'S');
@@ -120,8 +120,8 @@ static void gbti_emit_text(gbti_emitter *out, const char *text) {
 static void gbti_emit_key(gbti_emitter *out, const char *key) {
     gbti_start_value(out);
     gbti_put_string(out, key);
-    gbti_put_json_mark(out, ':');
-    out->follows = false;
+    gbti_put_json_punctuation(out, ':');
+    out->needs_comma = false;
 }
 
 /* `key` is null outside an object, here and below. */
@@ -131,7 +131,7 @@ static void gbti_begin_container(gbti_emitter *out, const char *key, char bracke
     }
     gbti_start_value(out);
     gbti_put_byte(&out->sink, bracket);
-    out->follows = false;
+    out->needs_comma = false;
 }
 
 static void gbti_begin_object(gbti_emitter *out, const char *key) {
@@ -140,7 +140,7 @@ static void gbti_begin_object(gbti_emitter *out, const char *key) {
 
 static void gbti_end_object(gbti_emitter *out) {
     gbti_put_byte(&out->sink, '}');
-    out->follows = true;
+    out->needs_comma = true;
 }
 
 static void gbti_begin_array(gbti_emitter *out, const char *key, char items, size_t count) {
@@ -151,24 +151,24 @@ static void gbti_begin_array(gbti_emitter *out, const char *key, char items, siz
             gbti_put_byte(&out->sink, items);
         }
         gbti_put_byte(&out->sink, '#');
-        gbti_put_marked(out, GBTI_INT64_ITEMS, count);
+        gbti_put_ubjson_number(out, GBTI_INT64_ITEMS, count);
         out->marker = items;
     }
 }
 
 static void gbti_end_array(gbti_emitter *out) {
-    gbti_put_json_mark(out, ']');
+    gbti_put_json_punctuation(out, ']');
     out->marker = GBTI_ANY_ITEMS;
-    out->follows = true;
+    out->needs_comma = true;
 }
 
 static void gbti_emit_setting(gbti_emitter *out, const char *key, const char *text) {
     gbti_emit_key(out, key);
-    gbti_emit_text(out, text);
+    gbti_emit_string(out, text);
 }
 
 /* XGBoost keeps the numbers of its settings in texts. */
-static void gbti_emit_whole_setting(gbti_emitter *out, const char *key, size_t value) {
+static void gbti_emit_uint_setting(gbti_emitter *out, const char *key, size_t value) {
     char text[24];
     gbti_format(text, sizeof text, "%zu", value);
     gbti_emit_setting(out, key, text);
@@ -180,7 +180,7 @@ static void gbti_emit_float_setting(gbti_emitter *out, const char *key, float va
     gbti_emit_setting(out, key, text);
 }
 
-static void gbti_enlarge_draft(gbti_sink *sink) {
+static void gbti_grow_nested_json(gbti_sink *sink) {
     size_t capacity = sink->capacity + sink->capacity / 2 + 64;
     if (GBTI_EMITTER_RESERVE((gbti_emitter *)sink, sink->buffer, capacity)) {
         sink->capacity = capacity;
@@ -188,22 +188,22 @@ static void gbti_enlarge_draft(gbti_sink *sink) {
 }
 
 /* A draft gathers JSON in scratch memory, to become one text of `out`. */
-static void gbti_begin_draft(gbti_emitter *draft, const gbti_emitter *out) {
-    gbti_start_emitter(draft, out->scratch, out->error);
-    draft->status = out->status;
-    draft->sink.drain = gbti_enlarge_draft;
+static void gbti_begin_nested_json(gbti_emitter *nested, const gbti_emitter *out) {
+    gbti_start_emitter(nested, out->scratch, out->error);
+    nested->status = out->status;
+    nested->sink.drain = gbti_grow_nested_json;
 }
 
 /* Returns its text, or "" after any failure. */
-static const char *gbti_end_draft(gbti_emitter *draft, gbti_emitter *out) {
-    gbti_put_byte(&draft->sink, '\0');
-    out->status = draft->status;
-    return draft->status == GBT_OK ? draft->sink.buffer : "";
+static const char *gbti_end_nested_json(gbti_emitter *nested, gbti_emitter *out) {
+    gbti_put_byte(&nested->sink, '\0');
+    out->status = nested->status;
+    return nested->status == GBT_OK ? nested->sink.buffer : "";
 }
 
-static void gbti_emit_draft(gbti_emitter *out, gbti_emitter *draft) {
-    gbti_emit_text(out, gbti_end_draft(draft, out));
-    gbti_free(out->scratch, draft->sink.buffer);
+static void gbti_emit_nested_json(gbti_emitter *out, gbti_emitter *nested) {
+    gbti_emit_string(out, gbti_end_nested_json(nested, out));
+    gbti_free(out->scratch, nested->sink.buffer);
 }
 
 static void gbti_emit_floats(gbti_emitter *out, const char *key, const float *values,
@@ -219,8 +219,8 @@ static void gbti_emit_floats(gbti_emitter *out, const char *key, const float *va
 static void gbti_emit_list_setting(gbti_emitter *out, const char *key, const float *values,
                                    size_t count) {
     gbti_emitter list;
-    gbti_begin_draft(&list, out);
+    gbti_begin_nested_json(&list, out);
     gbti_emit_floats(&list, NULL, values, count);
     gbti_emit_key(out, key);
-    gbti_emit_draft(out, &list);
+    gbti_emit_nested_json(out, &list);
 }

@@ -1,13 +1,13 @@
 /* Parsing JSON into a document. As in XGBoost, NaN and Infinity are numbers. */
 
 /* A word is a number, true, false or null. What it spells is checked when it is asked for. */
-static inline bool gbti_json_in_word(char c) {
+static inline bool gbti_is_json_token_char(char c) {
     return gbti_is_digit(c) || c == '.' || c == '-' || c == '+' ||
            (unsigned char)((c | ' ') - 'a') < 26;
 }
 
-static inline const char *gbti_json_word_end(const char *next, const char *end) {
-    while (next < end && gbti_json_in_word(*next)) {
+static inline const char *gbti_json_token_end(const char *next, const char *end) {
+    while (next < end && gbti_is_json_token_char(*next)) {
         next++;
     }
     return next;
@@ -17,7 +17,7 @@ static inline const char *gbti_json_word_end(const char *next, const char *end) 
 static inline char gbti_json_peek(gbti_parser *parser) {
     parser->next = gbti_skip_space(parser->next, parser->end);
     if (parser->next == parser->end) {
-        gbti_reject_cut(parser->source);
+        gbti_reject_truncated(parser->source);
         return '\0';
     }
     return *parser->next;
@@ -31,7 +31,7 @@ static inline void gbti_json_take(gbti_parser *parser, char mark, const char *na
     }
 }
 
-static gbti_bytes gbti_json_text(gbti_parser *parser) {
+static gbti_bytes gbti_json_string(gbti_parser *parser) {
     gbti_json_take(parser, '"', "a quote");
     size_t room = (size_t)(parser->end - parser->next);
     gbti_bytes text = {parser->next, 0};
@@ -41,7 +41,7 @@ static gbti_bytes gbti_json_text(gbti_parser *parser) {
         text.length += text.start[text.length] == '\\' ? 2 : 1;
     }
     if (text.length >= room) {
-        gbti_reject_cut(parser->source);
+        gbti_reject_truncated(parser->source);
         return text;
     }
     parser->next += text.length + 1;
@@ -52,19 +52,19 @@ static gbti_bytes gbti_json_text(gbti_parser *parser) {
 static void gbti_json_value(gbti_parser *parser) {
     gbti_value *value = &parser->value;
     char first = gbti_json_peek(parser);
-    value->place = parser->next;
+    value->position = parser->next;
     if (first == '"') {
-        value->kind = GBTI_VALUE_TEXT;
-        value->content = gbti_json_text(parser);
+        value->kind = GBTI_VALUE_STRING;
+        value->content = gbti_json_string(parser);
     } else if (first == '{' || first == '[') {
         value->kind = first == '{' ? GBTI_VALUE_OBJECT : GBTI_VALUE_ARRAY;
         value->content.start = ++parser->next;
     } else {
-        parser->next = gbti_json_word_end(value->place, parser->end);
-        value->content = gbti_bytes_between(value->place, parser->next);
+        parser->next = gbti_json_token_end(value->position, parser->end);
+        value->content = gbti_bytes_between(value->position, parser->next);
         value->kind = gbti_spells(value->content, "null") ? GBTI_VALUE_NULL : GBTI_VALUE_NUMBER;
         if (value->content.length == 0) {
-            gbti_reject(parser->source, value->place, "expected a value in the JSON");
+            gbti_reject(parser->source, value->position, "expected a value in the JSON");
         }
     }
 }
@@ -73,7 +73,7 @@ static void gbti_json_value(gbti_parser *parser) {
 static void gbti_json_skip_numbers(gbti_parser *parser, gbti_value *array) {
     const char *next = parser->next;
     while (parser->end - next > 1 && next[0] == ',' && (gbti_is_digit(next[1]) || next[1] == '-')) {
-        next = gbti_json_word_end(next + 2, parser->end);
+        next = gbti_json_token_end(next + 2, parser->end);
         array->count++;
     }
     parser->next = next;
@@ -93,7 +93,7 @@ static bool gbti_json_reach_value(gbti_parser *parser, gbti_value *open) {
         gbti_json_take(parser, ',', "a comma or a closing bracket");
     }
     if (in_object) {
-        parser->value.key = gbti_json_text(parser);
+        parser->value.key = gbti_json_string(parser);
         gbti_json_take(parser, ':', "a colon");
     }
     return true;
@@ -108,8 +108,8 @@ static bool gbti_json_step(gbti_parser *parser, gbti_value *open) {
 }
 
 /* The names in a text that holds a JSON array of them; null after any fault. */
-static const char **gbti_read_packed_names(gbti_source *source, const gbti_value *text,
-                                           size_t *count) {
+static const char **gbti_read_names_in_string(gbti_source *source, const gbti_value *text,
+                                              size_t *count) {
     if (source->status != GBT_OK) {
         return NULL;
     }

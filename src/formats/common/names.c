@@ -30,7 +30,7 @@ static const char *const gbti_frame_type_names[] = {"float", "int", "i", "q", "c
 
 /* Gives the model its features, in scratch memory, unless it has them. The caller has weighed their
  * count against the file. */
-static gbt_status gbti_draft_features(gbti_source *source) {
+static gbt_status gbti_ensure_schema_features(gbti_source *source) {
     gbti_schema *schema = &source->model->schema;
     if (!schema->features) {
         schema->features = GBTI_SCRATCH(source, gbt_feature, schema->feature_count);
@@ -52,12 +52,12 @@ static gbt_status gbti_read_feature_names(gbti_source *source, const gbti_value 
     const char **names = gbti_read_names(source, given, count);
     if (gbti_exists(originals)) {
         size_t original_count = 0;
-        names = gbti_read_packed_names(source, originals, &original_count);
+        names = gbti_read_names_in_string(source, originals, &original_count);
         if (original_count != count) {
             gbti_reject_value(source, originals, "should name every feature");
         }
     }
-    GBTI_TRY(gbti_draft_features(source));
+    GBTI_TRY(gbti_ensure_schema_features(source));
     for (size_t f = 0; f < count; f++) {
         schema->features[f].name = names[f];
     }
@@ -70,8 +70,8 @@ static gbt_status gbti_read_feature_types(gbti_source *source, const gbti_value 
         return source->status;
     }
     const gbti_schema *schema = &source->model->schema;
-    gbti_expect_items(source, types, schema->feature_count, GBTI_VALUE_TEXT);
-    GBTI_TRY(gbti_draft_features(source));
+    gbti_expect_items(source, types, schema->feature_count, GBTI_VALUE_STRING);
+    GBTI_TRY(gbti_ensure_schema_features(source));
     size_t f = 0;
     for (const gbti_value *given = NULL; (given = gbti_next_value(types, given)); f++) {
         int type = gbti_read_choice(source, given, gbti_frame_type_names);
@@ -92,13 +92,13 @@ static inline bool gbti_classes_fit(const gbti_objective_config *config, size_t 
 static gbt_status gbti_read_attributes(gbti_source *source, const gbti_value *attributes) {
     gbt_model *model = source->model;
     for (const gbti_value *given = NULL; (given = gbti_next_value(attributes, given));) {
-        gbti_bytes text = gbti_expect(source, given, GBTI_VALUE_TEXT)->content;
-        const char *name = gbti_scratch_name(source, given->key, given->place);
-        const char *value = gbti_scratch_name(source, text, given->place);
+        gbti_bytes text = gbti_expect(source, given, GBTI_VALUE_STRING)->content;
+        const char *name = gbti_scratch_name(source, given->key, given->position);
+        const char *value = gbti_scratch_name(source, text, given->position);
         GBTI_TRY(source->status);
         if (gbti_same_string(name, GBTI_CLASSES_ATTRIBUTE)) {
             gbti_schema *schema = &model->schema;
-            schema->classes = gbti_read_packed_names(source, given, &schema->class_count);
+            schema->classes = gbti_read_names_in_string(source, given, &schema->class_count);
             if (!gbti_classes_fit(&model->objective, schema->class_count)) {
                 gbti_reject_value(source, given, "should name every class");
             }
@@ -110,15 +110,15 @@ static gbt_status gbti_read_attributes(gbti_source *source, const gbti_value *at
 }
 
 /* How many bytes at the start of `name` XGBoost takes as one character; 0 if it does not. */
-static inline size_t gbti_accepted_length(const char *name) {
+static inline size_t gbti_xgboost_char_length(const char *name) {
     bool refused = (unsigned char)*name < ' ' || strchr("[]<", *name);
     return refused ? 0 : gbti_character_length(name);
 }
 
-static bool gbti_names_need_substitutes(const gbti_schema *schema) {
+static bool gbti_names_need_escaping(const gbti_schema *schema) {
     for (size_t f = 0; gbti_schema_is_named(schema) && f < schema->feature_count; f++) {
         for (const char *next = schema->features[f].name; *next;) {
-            size_t length = gbti_accepted_length(next);
+            size_t length = gbti_xgboost_char_length(next);
             if (length == 0) {
                 return true;
             }
@@ -129,39 +129,39 @@ static bool gbti_names_need_substitutes(const gbti_schema *schema) {
 }
 
 /* '%' is replaced too, so that different names keep different substitutes. */
-static void gbti_emit_substitute(gbti_emitter *out, const char *name) {
+static void gbti_emit_escaped_name(gbti_emitter *out, const char *name) {
     static const char hex[] = "0123456789ABCDEF";
-    gbti_emitter draft;
-    gbti_begin_draft(&draft, out);
+    gbti_emitter nested;
+    gbti_begin_nested_json(&nested, out);
     for (const char *next = name; *next;) {
-        size_t length = *next == '%' ? 0 : gbti_accepted_length(next);
+        size_t length = *next == '%' ? 0 : gbti_xgboost_char_length(next);
         if (length == 0) {
             unsigned char byte = (unsigned char)*next++;
             const char code[] = {'%', hex[byte / 16], hex[byte % 16], '\0'};
-            gbti_put_text(&draft.sink, code);
+            gbti_put_text(&nested.sink, code);
         }
         for (; length > 0; length--) {
-            gbti_put_byte(&draft.sink, *next++);
+            gbti_put_byte(&nested.sink, *next++);
         }
     }
-    gbti_emit_draft(out, &draft);
+    gbti_emit_nested_json(out, &nested);
 }
 
 static void gbti_write_names_attribute(gbti_emitter *out, const gbti_schema *schema,
                                        bool of_classes) {
     gbti_emitter list;
-    gbti_begin_draft(&list, out);
+    gbti_begin_nested_json(&list, out);
     size_t count = of_classes ? schema->class_count : schema->feature_count;
     gbti_begin_array(&list, NULL, GBTI_ANY_ITEMS, count);
     for (size_t i = 0; i < count; i++) {
-        gbti_emit_text(&list, of_classes ? schema->classes[i] : schema->features[i].name);
+        gbti_emit_string(&list, of_classes ? schema->classes[i] : schema->features[i].name);
     }
     gbti_end_array(&list);
     gbti_emit_key(out, of_classes ? GBTI_CLASSES_ATTRIBUTE : GBTI_NAMES_ATTRIBUTE);
-    gbti_emit_draft(out, &list);
+    gbti_emit_nested_json(out, &list);
 }
 
-static void gbti_write_attributes(gbti_emitter *out, const gbt_model *model, bool substitutes) {
+static void gbti_write_attributes(gbti_emitter *out, const gbt_model *model, bool escape_names) {
     gbti_begin_object(out, "attributes");
     for (size_t i = 0; i < model->attribute_count; i++) {
         gbti_emit_setting(out, model->attributes[i].name, model->attributes[i].value);
@@ -169,7 +169,7 @@ static void gbti_write_attributes(gbti_emitter *out, const gbt_model *model, boo
     if (model->schema.class_count > 0) {
         gbti_write_names_attribute(out, &model->schema, true);
     }
-    if (substitutes) {
+    if (escape_names) {
         gbti_write_names_attribute(out, &model->schema, false);
     }
     gbti_write_conventions(out, model);
@@ -177,14 +177,14 @@ static void gbti_write_attributes(gbti_emitter *out, const gbt_model *model, boo
 }
 
 static void gbti_write_feature_names(gbti_emitter *out, const gbti_schema *schema,
-                                     bool substitutes) {
+                                     bool escape_names) {
     size_t count = gbti_schema_is_named(schema) ? schema->feature_count : 0;
     gbti_begin_array(out, "feature_names", GBTI_ANY_ITEMS, count);
     for (size_t f = 0; f < count; f++) {
-        if (substitutes) {
-            gbti_emit_substitute(out, schema->features[f].name);
+        if (escape_names) {
+            gbti_emit_escaped_name(out, schema->features[f].name);
         } else {
-            gbti_emit_text(out, schema->features[f].name);
+            gbti_emit_string(out, schema->features[f].name);
         }
     }
     gbti_end_array(out);
@@ -196,7 +196,7 @@ static void gbti_write_feature_types(gbti_emitter *out, const gbti_schema *schem
     for (size_t f = 0; f < count; f++) {
         bool categorical = schema->features[f].kind == GBT_CATEGORICAL;
         uint8_t type = categorical ? (uint8_t)GBTI_FRAME_CATEGORY : gbti_frame_type(schema, f);
-        gbti_emit_text(out, gbti_frame_type_names[type]);
+        gbti_emit_string(out, gbti_frame_type_names[type]);
     }
     gbti_end_array(out);
 }

@@ -2,7 +2,7 @@
 
 typedef enum gbti_setting_kind {
     GBTI_SETTING_FLOAT,
-    GBTI_SETTING_FLAG,
+    GBTI_SETTING_BOOL,
     GBTI_SETTING_PAIRS,  /* a count, with the largest for unset */
     GBTI_SETTING_CHOICE, /* the place of a word in a list */
     GBTI_SETTING_ALPHAS,
@@ -48,13 +48,13 @@ typedef struct gbti_setting {
 static const char *const gbti_aft_distributions[] = {"normal", "logistic", "extreme", NULL};
 static const char *const gbti_pair_methods[] = {"topk", "mean", NULL};
 
-static const char *const *gbti_setting_choices(const gbti_setting *row) {
-    return row->offset == offsetof(gbti_objective_config, pair_method) ? gbti_pair_methods
-                                                                       : gbti_aft_distributions;
+static const char *const *gbti_setting_choices(const gbti_setting *setting) {
+    return setting->offset == offsetof(gbti_objective_config, pair_method) ? gbti_pair_methods
+                                                                           : gbti_aft_distributions;
 }
 
-static const char *gbti_setting_choice(const gbti_setting *row, int place) {
-    return gbti_setting_choices(row)[place];
+static const char *gbti_setting_choice(const gbti_setting *setting, int position) {
+    return gbti_setting_choices(setting)[position];
 }
 
 /* The settings of a block are sorted by key, as XGBoost writes them. */
@@ -81,17 +81,17 @@ static const gbti_setting gbti_settings[] = {
     {"lambdarank_bias_norm", GBTI_LAMBDARANK_BLOCK,
      GBTI_SETTING_FLOAT, offsetof(gbti_objective_config, bias_norm), 1},
     {"lambdarank_normalization", GBTI_LAMBDARANK_BLOCK,
-     GBTI_SETTING_FLAG, offsetof(gbti_objective_config, pair_normalization), 1},
+     GBTI_SETTING_BOOL, offsetof(gbti_objective_config, pair_normalization), 1},
     {"lambdarank_num_pair_per_sample", GBTI_LAMBDARANK_BLOCK,
      GBTI_SETTING_PAIRS, offsetof(gbti_objective_config, pairs_per_sample), 0},
     {"lambdarank_pair_method", GBTI_LAMBDARANK_BLOCK,
      GBTI_SETTING_CHOICE, offsetof(gbti_objective_config, pair_method), 0},
     {"lambdarank_score_normalization", GBTI_LAMBDARANK_BLOCK,
-     GBTI_SETTING_FLAG, offsetof(gbti_objective_config, score_normalization), 1},
+     GBTI_SETTING_BOOL, offsetof(gbti_objective_config, score_normalization), 1},
     {"lambdarank_unbiased", GBTI_LAMBDARANK_BLOCK,
-     GBTI_SETTING_FLAG, offsetof(gbti_objective_config, unbiased), 0},
+     GBTI_SETTING_BOOL, offsetof(gbti_objective_config, unbiased), 0},
     {"ndcg_exp_gain", GBTI_LAMBDARANK_BLOCK,
-     GBTI_SETTING_FLAG, offsetof(gbti_objective_config, ndcg_exp_gain), 1},
+     GBTI_SETTING_BOOL, offsetof(gbti_objective_config, ndcg_exp_gain), 1},
 };
 /* clang-format on */
 
@@ -136,9 +136,10 @@ static const char *gbti_block_name(int objective) {
 /* The objective's setting after `previous`, or its first after null. Ends with null. */
 static const gbti_setting *gbti_next_setting(int objective, const gbti_setting *previous) {
     const gbti_setting *end = gbti_settings + GBTI_COUNT_OF(gbti_settings);
-    for (const gbti_setting *row = previous ? previous + 1 : gbti_settings; row < end; row++) {
-        if (row->block == gbti_block_of(objective)) {
-            return row;
+    for (const gbti_setting *setting = previous ? previous + 1 : gbti_settings; setting < end;
+         setting++) {
+        if (setting->block == gbti_block_of(objective)) {
+            return setting;
         }
     }
     return NULL;
@@ -146,9 +147,9 @@ static const gbti_setting *gbti_next_setting(int objective, const gbti_setting *
 
 static int gbti_read_choice(gbti_source *source, const gbti_value *given,
                             const char *const *choices) {
-    int place = gbti_find_string(choices, given->content.start, given->content.length);
-    if (place >= 0) {
-        return place;
+    int position = gbti_find_string(choices, given->content.start, given->content.length);
+    if (position >= 0) {
+        return position;
     }
     if (gbti_exists(given)) {
         gbti_reject_value(source, given, "has a value that gbt does not know");
@@ -163,37 +164,39 @@ static void gbti_read_alphas(gbti_source *source, const gbti_value *given,
     if (count != config->outputs) {
         gbti_reject_value(source, given, "should have one value for each output");
     } else if (count > GBTI_MOST_ALPHAS) {
-        gbti_decline(source, given->place, "the model has %zu alphas, and gbt takes at most %d",
-                     count, GBTI_MOST_ALPHAS);
+        gbti_reject_unsupported(source, given->position,
+                                "the model has %zu alphas, and gbt takes at most %d", count,
+                                GBTI_MOST_ALPHAS);
     }
     for (size_t i = 1; source->status == GBT_OK && i < count; i++) {
         if (config->alphas[i] < config->alphas[i - 1]) {
-            gbti_decline(source, given->place, "the alphas must ascend, as in XGBoost 3.4");
+            gbti_reject_unsupported(source, given->position,
+                                    "the alphas must ascend, as in XGBoost 3.4");
         }
     }
 }
 
-static void gbti_read_setting(gbti_source *source, const gbti_value *block, const gbti_setting *row,
-                              gbti_objective_config *config) {
-    const gbti_value *given = gbti_find_member(block, row->key);
-    void *field = (char *)config + row->offset;
-    switch (row->kind) {
+static void gbti_read_setting(gbti_source *source, const gbti_value *block,
+                              const gbti_setting *setting, gbti_objective_config *config) {
+    const gbti_value *given = gbti_find_member(block, setting->key);
+    void *field = (char *)config + setting->offset;
+    switch (setting->kind) {
     case GBTI_SETTING_FLOAT:
-        *(float *)field = row->usual;
+        *(float *)field = setting->usual;
         gbti_float_settings(source, given, (float *)field, 1);
         break;
-    case GBTI_SETTING_FLAG:
+    case GBTI_SETTING_BOOL:
         *(bool *)field =
-            gbti_exists(given) ? gbti_whole_setting(source, given, 0, 1) > 0 : row->usual > 0;
+            gbti_exists(given) ? gbti_uint_setting(source, given, 0, 1) > 0 : setting->usual > 0;
         break;
     case GBTI_SETTING_PAIRS:
-        *(uint32_t *)field = gbti_whole_setting(source, given, 0, UINT32_MAX) % UINT32_MAX;
+        *(uint32_t *)field = gbti_uint_setting(source, given, 0, UINT32_MAX) % UINT32_MAX;
         break;
     case GBTI_SETTING_CHOICE:
-        *(int *)field = gbti_read_choice(source, given, gbti_setting_choices(row));
+        *(int *)field = gbti_read_choice(source, given, gbti_setting_choices(setting));
         break;
     case GBTI_SETTING_ALPHAS:
-        gbti_read_alphas(source, gbti_require_member(source, block, row->key), config);
+        gbti_read_alphas(source, gbti_require_member(source, block, setting->key), config);
         break;
     case GBTI_SETTING_CLASSES:
         break;
@@ -202,8 +205,8 @@ static void gbti_read_setting(gbti_source *source, const gbti_value *block, cons
 
 /* Sets the model's task, and gives it base scores of 0. The settings that `block` lacks take
  * XGBoost's defaults. */
-static gbt_status gbti_read_task(gbti_source *source, int objective, uint32_t outputs,
-                                 const gbti_value *block) {
+static gbt_status gbti_init_objective_config(gbti_source *source, int objective, uint32_t outputs,
+                                             const gbti_value *block) {
     gbt_model *model = source->model;
     gbti_objective_config *config = &model->objective;
     bool multiclass = gbti_objective_of(objective)->multiclass;
@@ -214,8 +217,8 @@ static gbt_status gbti_read_task(gbti_source *source, int objective, uint32_t ou
     config->scale_pos_weight = 1;
     config->huber_slope = 1;
     config->ndcg_exp_gain = true;
-    for (const gbti_setting *row = NULL; (row = gbti_next_setting(objective, row));) {
-        gbti_read_setting(source, block, row, config);
+    for (const gbti_setting *setting = NULL; (setting = gbti_next_setting(objective, setting));) {
+        gbti_read_setting(source, block, setting, config);
     }
     GBTI_TRY(source->status);
     return GBTI_CALLOC(&model->heap, model->base_scores, outputs, source->error);
@@ -223,37 +226,37 @@ static gbt_status gbti_read_task(gbti_source *source, int objective, uint32_t ou
 
 static gbt_status gbti_read_objective(gbti_source *source, const gbti_value *given,
                                       uint32_t outputs) {
-    const gbti_value *text = gbti_required(source, given, "name", GBTI_VALUE_TEXT);
-    const char *name = gbti_scratch_name(source, text->content, text->place);
+    const gbti_value *text = gbti_required(source, given, "name", GBTI_VALUE_STRING);
+    const char *name = gbti_scratch_name(source, text->content, text->position);
     int objective = gbti_find_objective(name);
     if (objective < 0) {
-        return gbti_decline(source, text->place, "gbt has no objective \"%s\"", name);
+        return gbti_reject_unsupported(source, text->position, "gbt has no objective \"%s\"", name);
     }
     const char *block = gbti_block_name(objective);
-    return gbti_read_task(source, objective, outputs,
-                          gbti_optional(source, given, block, GBTI_VALUE_OBJECT));
+    return gbti_init_objective_config(source, objective, outputs,
+                                      gbti_optional(source, given, block, GBTI_VALUE_OBJECT));
 }
 
-static void gbti_write_setting(gbti_emitter *out, const gbti_setting *row,
+static void gbti_write_setting(gbti_emitter *out, const gbti_setting *setting,
                                const gbti_objective_config *config) {
-    const void *field = (const char *)config + row->offset;
-    switch (row->kind) {
+    const void *field = (const char *)config + setting->offset;
+    switch (setting->kind) {
     case GBTI_SETTING_FLOAT:
-        gbti_emit_float_setting(out, row->key, *(const float *)field);
+        gbti_emit_float_setting(out, setting->key, *(const float *)field);
         break;
-    case GBTI_SETTING_FLAG:
-        gbti_emit_whole_setting(out, row->key, *(const bool *)field);
+    case GBTI_SETTING_BOOL:
+        gbti_emit_uint_setting(out, setting->key, *(const bool *)field);
         break;
     case GBTI_SETTING_PAIRS:
     case GBTI_SETTING_CLASSES:
-        gbti_emit_whole_setting(out, row->key,
-                                *(const uint32_t *)field ? *(const uint32_t *)field : UINT32_MAX);
+        gbti_emit_uint_setting(out, setting->key,
+                               *(const uint32_t *)field ? *(const uint32_t *)field : UINT32_MAX);
         break;
     case GBTI_SETTING_CHOICE:
-        gbti_emit_setting(out, row->key, gbti_setting_choice(row, *(const int *)field));
+        gbti_emit_setting(out, setting->key, gbti_setting_choice(setting, *(const int *)field));
         break;
     case GBTI_SETTING_ALPHAS:
-        gbti_emit_list_setting(out, row->key, config->alphas, config->outputs);
+        gbti_emit_list_setting(out, setting->key, config->alphas, config->outputs);
         break;
     }
 }
@@ -273,8 +276,9 @@ static void gbti_write_ranking_extras(gbti_emitter *out, const gbti_objective_co
 static void gbti_write_settings(gbti_emitter *out, const char *key,
                                 const gbti_objective_config *config) {
     gbti_begin_object(out, key);
-    for (const gbti_setting *row = NULL; (row = gbti_next_setting(config->kind, row));) {
-        gbti_write_setting(out, row, config);
+    for (const gbti_setting *setting = NULL;
+         (setting = gbti_next_setting(config->kind, setting));) {
+        gbti_write_setting(out, setting, config);
     }
     gbti_end_object(out);
 }

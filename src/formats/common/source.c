@@ -10,37 +10,38 @@ typedef struct gbti_source {
     gbt_error *error;
 } gbti_source;
 
-static inline void gbti_record_fault(gbti_source *source, gbt_status status, const char *place,
+static inline void gbti_record_error(gbti_source *source, gbt_status status, const char *position,
                                      const char *format, va_list *values) {
     if (source->status == GBT_OK) {
-        gbt_error fault;
-        gbti_format_list(fault.message, sizeof fault.message, format, values);
+        gbt_error problem;
+        gbti_format_list(problem.message, sizeof problem.message, format, values);
         source->status = gbti_fail(source->error, status, "byte %zu: %s",
-                                   (size_t)(place - source->start), fault.message);
+                                   (size_t)(position - source->start), problem.message);
     }
 }
 
-/* The file is damaged at `place`. Returns the status of the first fault. */
+/* The file is damaged at `position`. Returns the status of the first fault. */
 GBTI_PRINTF_LIKE(3, 4)
-static gbt_status gbti_reject(gbti_source *source, const char *place, const char *format, ...) {
+static gbt_status gbti_reject(gbti_source *source, const char *position, const char *format, ...) {
     va_list values;
     va_start(values, format);
-    gbti_record_fault(source, GBT_ERROR_FORMAT, place, format, &values);
+    gbti_record_error(source, GBT_ERROR_FORMAT, position, format, &values);
     va_end(values);
     return source->status;
 }
 
 /* The same for a sound file that asks for what gbt cannot do. */
 GBTI_PRINTF_LIKE(3, 4)
-static gbt_status gbti_decline(gbti_source *source, const char *place, const char *format, ...) {
+static gbt_status gbti_reject_unsupported(gbti_source *source, const char *position,
+                                          const char *format, ...) {
     va_list values;
     va_start(values, format);
-    gbti_record_fault(source, GBT_ERROR_UNSUPPORTED, place, format, &values);
+    gbti_record_error(source, GBT_ERROR_UNSUPPORTED, position, format, &values);
     va_end(values);
     return source->status;
 }
 
-static gbt_status gbti_reject_cut(gbti_source *source) {
+static gbt_status gbti_reject_truncated(gbti_source *source) {
     return gbti_reject(source, source->end, "the model is cut off");
 }
 
@@ -80,10 +81,10 @@ static bool gbti_starts_with_any(gbti_bytes bytes, const char *const *prefixes) 
     return *prefixes != NULL;
 }
 
-/* A terminated copy of a name that the file gives at `place`, or "" after any fault. */
-static const char *gbti_scratch_name(gbti_source *source, gbti_bytes name, const char *place) {
+/* A terminated copy of a name that the file gives at `position`, or "" after any fault. */
+static const char *gbti_scratch_name(gbti_source *source, gbti_bytes name, const char *position) {
     if (memchr(name.start, '\0', name.length)) {
-        gbti_reject(source, place, "a name holds a zero byte");
+        gbti_reject(source, position, "a name holds a zero byte");
     }
     char *copy = GBTI_SCRATCH(source, char, name.length + 1);
     return copy ? (const char *)memcpy(copy, name.start, name.length) : "";
@@ -91,16 +92,17 @@ static const char *gbti_scratch_name(gbti_source *source, gbti_bytes name, const
 
 /* A set takes a bit for each code up to its highest, so a few bytes of a file can ask for 2 MiB.
  * Sets that gbt trained take at most 8 KiB each, and always pass. */
-static gbt_status gbti_add_weighed_set(gbti_source *source, const char *place, gbti_node *node,
-                                       uint32_t words) {
+static gbt_status gbti_add_size_checked_set(gbti_source *source, const char *position,
+                                            gbti_node *node, uint32_t words) {
     const size_t free_words = (size_t)1 << 21;
     const size_t words_per_byte = 256;
     gbt_model *model = source->model;
     if ((model->forest.set_words + words) / words_per_byte >
         free_words / words_per_byte + (size_t)(source->end - source->start)) {
-        return gbti_decline(source, place,
-                            "the categories' codes are so high that their sets would take over "
-                            "1,024 times the file's size");
+        return gbti_reject_unsupported(
+            source, position,
+            "the categories' codes are so high that their sets would take over "
+            "1,024 times the file's size");
     }
     return gbti_forest_add_set(&model->heap, &model->forest, node, words, source->error);
 }

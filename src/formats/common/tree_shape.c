@@ -4,15 +4,15 @@
 #define GBTI_NO_CHILD UINT32_MAX
 
 /* A node under the peer's number. */
-typedef struct gbti_peer_node {
+typedef struct gbti_file_node {
     uint32_t children[2]; /* from the reader; a leaf's first is GBTI_NO_CHILD */
     uint32_t number;      /* ours, or GBTI_UNREACHED */
     uint32_t queued;      /* the node that has this place in the walk */
-} gbti_peer_node;
+} gbti_file_node;
 
 /* It serves one tree after another. */
 typedef struct gbti_tree_shape {
-    gbti_peer_node *peers;
+    gbti_file_node *file_nodes;
     uint32_t count;
     gbti_node *nodes; /* the tree's in the forest, once it has been added */
     gbti_node_stats *stats;
@@ -21,63 +21,63 @@ typedef struct gbti_tree_shape {
 /* Makes `count` leaves that nothing reaches. */
 static gbt_status gbti_shape_reset(gbti_source *source, gbti_tree_shape *shape, uint32_t count) {
     GBTI_TRY(source->status);
-    GBTI_TRY(GBTI_RESERVE(&source->scratch, shape->peers, count, source->error));
-    memset(shape->peers, 0xff, count * sizeof *shape->peers);
+    GBTI_TRY(GBTI_RESERVE(&source->scratch, shape->file_nodes, count, source->error));
+    memset(shape->file_nodes, 0xff, count * sizeof *shape->file_nodes);
     shape->count = count;
     return GBT_OK;
 }
 
-static bool gbti_peer_is_leaf(const gbti_peer_node *peer) {
-    return peer->children[0] == GBTI_NO_CHILD;
+static bool gbti_file_node_is_leaf(const gbti_file_node *file_node) {
+    return file_node->children[0] == GBTI_NO_CHILD;
 }
 
 /* Numbers the nodes level by level. Returns a node with a bad child, or GBTI_NO_CHILD. */
-static uint32_t gbti_shape_walk(gbti_peer_node *peers, uint32_t count, bool *in_order) {
-    peers[0].number = 0;
-    peers[0].queued = 0;
+static uint32_t gbti_shape_walk(gbti_file_node *file_nodes, uint32_t count, bool *in_order) {
+    file_nodes[0].number = 0;
+    file_nodes[0].queued = 0;
     for (uint32_t done = 0, queued = 1; done < queued; done++) {
-        uint32_t id = peers[done].queued;
-        const uint32_t *children = peers[id].children;
-        for (uint32_t side = 0; side < 2 && !gbti_peer_is_leaf(&peers[id]); side++) {
+        uint32_t id = file_nodes[done].queued;
+        const uint32_t *children = file_nodes[id].children;
+        for (uint32_t side = 0; side < 2 && !gbti_file_node_is_leaf(&file_nodes[id]); side++) {
             uint32_t child = children[side];
-            if (child >= count || peers[child].number != GBTI_UNREACHED) {
+            if (child >= count || file_nodes[child].number != GBTI_UNREACHED) {
                 return id;
             }
             *in_order = *in_order && child > id && child == children[0] + side;
-            peers[child].number = queued;
-            peers[queued++].queued = child;
+            file_nodes[child].number = queued;
+            file_nodes[queued++].queued = child;
         }
     }
     return GBTI_NO_CHILD;
 }
 
-/* Appends a tree of this shape, which the file gives at `place`, to the model. Its nodes have their
- * children, and the rest is for the caller to fill in. */
+/* Appends a tree of this shape, which the file gives at `position`, to the model. Its nodes have
+ * their children, and the rest is for the caller to fill in. */
 static gbt_status gbti_add_shaped_tree(gbti_source *source, gbti_tree_shape *shape,
-                                       const char *place) {
+                                       const char *position) {
     GBTI_TRY(source->status);
     gbti_forest *forest = &source->model->forest;
     bool in_order = true;
-    gbti_peer_node *peers = shape->peers;
-    uint32_t culprit = gbti_shape_walk(peers, shape->count, &in_order);
-    if (culprit != GBTI_NO_CHILD) {
-        return gbti_reject(source, place,
+    gbti_file_node *file_nodes = shape->file_nodes;
+    uint32_t bad_node = gbti_shape_walk(file_nodes, shape->count, &in_order);
+    if (bad_node != GBTI_NO_CHILD) {
+        return gbti_reject(source, position,
                            "node %u of tree %zu has a child that is out of range or not its own",
-                           culprit, forest->tree_count);
+                           bad_node, forest->tree_count);
     }
     size_t first = forest->node_count;
     GBTI_TRY(gbti_forest_add_tree(&source->model->heap, forest, shape->count, source->error));
     shape->nodes = forest->nodes + first;
     shape->stats = forest->stats + first;
     for (uint32_t id = 0; id < shape->count; id++) {
-        gbti_peer_node *peer = &peers[id];
-        if (peer->number == GBTI_UNREACHED) {
+        gbti_file_node *file_node = &file_nodes[id];
+        if (file_node->number == GBTI_UNREACHED) {
             continue;
         }
-        peer->number = in_order ? id : peer->number;
-        if (!gbti_peer_is_leaf(peer)) {
-            uint32_t left = peer->children[0];
-            shape->nodes[peer->number].left = in_order ? left : peers[left].number;
+        file_node->number = in_order ? id : file_node->number;
+        if (!gbti_file_node_is_leaf(file_node)) {
+            uint32_t left = file_node->children[0];
+            shape->nodes[file_node->number].left = in_order ? left : file_nodes[left].number;
         }
     }
     return GBT_OK;

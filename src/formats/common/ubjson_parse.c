@@ -41,7 +41,7 @@ static inline int64_t gbti_ubjson_number(const char *bytes, char marker) {
 /* Returns whether there was as much to skip. */
 static bool gbti_ubjson_skip(gbti_parser *parser, size_t count, size_t width) {
     if (width > 0 && count > (size_t)(parser->end - parser->next) / width) {
-        gbti_reject_cut(parser->source);
+        gbti_reject_truncated(parser->source);
         return false;
     }
     parser->next += count * width;
@@ -58,30 +58,30 @@ static bool gbti_ubjson_takes(gbti_parser *parser, char marker) {
     return found;
 }
 
-static void gbti_ubjson_reject(gbti_parser *parser, const char *place, const char *wanted) {
-    gbti_reject(parser->source, place, "expected a %s in the UBJSON", wanted);
+static void gbti_ubjson_reject(gbti_parser *parser, const char *position, const char *wanted) {
+    gbti_reject(parser->source, position, "expected a %s in the UBJSON", wanted);
 }
 
 /* A length or a count, which the bytes that remain must have room for; 0 if it is at fault. */
 static size_t gbti_ubjson_length(gbti_parser *parser) {
-    const char *place = parser->next;
+    const char *position = parser->next;
     char marker = gbti_ubjson_marker(parser);
     int width = gbti_ubjson_width(marker);
     if (width <= 0 || gbti_ubjson_is_real(marker)) {
-        gbti_ubjson_reject(parser, place, "length");
+        gbti_ubjson_reject(parser, position, "length");
     } else if (gbti_ubjson_skip(parser, 1, (size_t)width)) {
-        int64_t length = gbti_ubjson_number(place + 1, marker);
+        int64_t length = gbti_ubjson_number(position + 1, marker);
         if (length >= 0 && length <= parser->end - parser->next) {
             return (size_t)length;
         }
-        gbti_reject(parser->source, place,
+        gbti_reject(parser->source, position,
                     "a length of %lld passes the end: the model is cut off or damaged",
                     (long long)length);
     }
     return 0;
 }
 
-static gbti_bytes gbti_ubjson_text(gbti_parser *parser) {
+static gbti_bytes gbti_ubjson_string(gbti_parser *parser) {
     size_t length = gbti_ubjson_length(parser);
     gbti_bytes text = {parser->next, length};
     parser->next += length;
@@ -107,7 +107,7 @@ static void gbti_ubjson_container(gbti_parser *parser, gbti_value *container) {
 /* `marker` is the container's type, or 0. */
 static void gbti_ubjson_value(gbti_parser *parser, char marker) {
     gbti_value *value = &parser->value;
-    value->place = parser->next;
+    value->position = parser->next;
     value->binary = true;
     if (!marker) {
         marker = gbti_ubjson_marker(parser);
@@ -119,13 +119,13 @@ static void gbti_ubjson_value(gbti_parser *parser, char marker) {
         value->content.start = parser->next;
         gbti_ubjson_skip(parser, 1, (size_t)width);
     } else if (marker == 'S' || marker == 'H') {
-        value->kind = GBTI_VALUE_TEXT;
-        value->content = gbti_ubjson_text(parser);
+        value->kind = GBTI_VALUE_STRING;
+        value->content = gbti_ubjson_string(parser);
     } else if (marker == '{' || marker == '[') {
         value->kind = marker == '{' ? GBTI_VALUE_OBJECT : GBTI_VALUE_ARRAY;
         gbti_ubjson_container(parser, value);
     } else if (marker != 'Z') {
-        gbti_ubjson_reject(parser, value->place, "value");
+        gbti_ubjson_reject(parser, value->position, "value");
     }
 }
 
@@ -142,7 +142,7 @@ static bool gbti_ubjson_reach_value(gbti_parser *parser, gbti_value *open) {
         return false;
     }
     if (in_object) {
-        parser->value.key = gbti_ubjson_text(parser);
+        parser->value.key = gbti_ubjson_string(parser);
     }
     return true;
 }

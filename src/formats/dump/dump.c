@@ -1,8 +1,8 @@
 /* A tree as text, JSON or Graphviz, laid out as XGBoost does it. */
 
-typedef struct gbti_dump_place {
+typedef struct gbti_dump_entry {
     size_t index, depth;
-} gbti_dump_place;
+} gbti_dump_entry;
 
 /* Where a row goes if the test as written holds. */
 static size_t gbti_yes_child(const gbt_node *node) {
@@ -15,44 +15,44 @@ static size_t gbti_missing_child(const gbt_node *node) {
 
 static void gbti_dump_branches(gbti_dump *dump, const gbt_node *node, const char *before_yes,
                                const char *before_no, const char *before_missing) {
-    gbti_dump_whole(dump, before_yes, gbti_yes_child(node));
-    gbti_dump_whole(dump, before_no, node->categories ? node->left : node->right);
-    gbti_dump_whole(dump, before_missing, gbti_missing_child(node));
+    gbti_dump_integer(dump, before_yes, gbti_yes_child(node));
+    gbti_dump_integer(dump, before_no, node->categories ? node->left : node->right);
+    gbti_dump_integer(dump, before_missing, gbti_missing_child(node));
 }
 
-static void gbti_dump_text_node(gbti_dump *dump, const gbt_node *node, gbti_dump_place at) {
+static void gbti_dump_text_node(gbti_dump *dump, const gbt_node *node, gbti_dump_entry at) {
     gbti_dump_repeated(dump, "\t", at.depth);
-    gbti_dump_whole(dump, "", at.index);
+    gbti_dump_integer(dump, "", at.index);
     gbti_put_text(&dump->sink, node->left ? ":[" : ":");
     gbti_dump_label(dump, node);
     if (node->left) {
         gbti_dump_branches(dump, node, "] yes=", ",no=", ",missing=");
     }
     if (node->zero_is_missing) {
-        gbti_dump_whole(dump, ",zero=", gbti_missing_child(node));
+        gbti_dump_integer(dump, ",zero=", gbti_missing_child(node));
     }
     gbti_dump_stats(dump, node, ",gain=", ",cover=");
     gbti_put_text(&dump->sink, "\n");
 }
 
 static void gbti_dump_json_split(gbti_dump *dump, const gbt_node *node, size_t depth) {
-    gbti_dump_whole(dump, ", \"depth\": ", depth);
+    gbti_dump_integer(dump, ", \"depth\": ", depth);
     gbti_put_text(&dump->sink, ", \"split\": \"");
     gbti_dump_feature(dump, node->feature);
     gbti_put_text(&dump->sink, "\", \"split_condition\": ");
     gbti_dump_condition(dump, node);
     gbti_dump_branches(dump, node, ", \"yes\": ", ", \"no\": ", ", \"missing\": ");
     if (node->zero_is_missing) {
-        gbti_dump_whole(dump, ", \"zero\": ", gbti_missing_child(node));
+        gbti_dump_integer(dump, ", \"zero\": ", gbti_missing_child(node));
     }
     gbti_put_byte(&dump->sink, ' ');
 }
 
 /* A leaf also closes the splits that end with it: those down from `next_depth`. */
-static void gbti_dump_json_node(gbti_dump *dump, const gbt_node *node, gbti_dump_place at,
+static void gbti_dump_json_node(gbti_dump *dump, const gbt_node *node, gbti_dump_entry at,
                                 size_t next_depth) {
     gbti_dump_repeated(dump, "  ", at.depth + 1);
-    gbti_dump_whole(dump, "{ \"nodeid\": ", at.index);
+    gbti_dump_integer(dump, "{ \"nodeid\": ", at.index);
     if (node->left) {
         gbti_dump_json_split(dump, node, at.depth);
         gbti_dump_stats(dump, node, ", \"gain\": ", ", \"cover\": ");
@@ -72,8 +72,8 @@ static void gbti_dump_json_node(gbti_dump *dump, const gbt_node *node, gbti_dump
 }
 
 static void gbti_dump_dot_edge(gbti_dump *dump, const gbt_node *node, size_t index, size_t child) {
-    gbti_dump_whole(dump, "    ", index);
-    gbti_dump_whole(dump, " -> ", child);
+    gbti_dump_integer(dump, "    ", index);
+    gbti_dump_integer(dump, " -> ", child);
     gbti_put_text(&dump->sink, child == gbti_yes_child(node) ? " [label=\"yes" : " [label=\"no");
     if (node->zero_is_missing && child == gbti_missing_child(node)) {
         gbti_put_text(&dump->sink, ", zero");
@@ -84,7 +84,7 @@ static void gbti_dump_dot_edge(gbti_dump *dump, const gbt_node *node, size_t ind
 }
 
 static void gbti_dump_dot_node(gbti_dump *dump, const gbt_node *node, size_t index) {
-    gbti_dump_whole(dump, "\n    ", index);
+    gbti_dump_integer(dump, "\n    ", index);
     gbti_put_text(&dump->sink, " [ label=\"");
     gbti_dump_label(dump, node);
     gbti_dump_stats(dump, node, "\ngain=", "\ncover=");
@@ -94,23 +94,23 @@ static void gbti_dump_dot_node(gbti_dump *dump, const gbt_node *node, size_t ind
     }
 }
 
-/* Parents first and left before right. `waiting` has a place for each level of the tree. */
-static void gbti_dump_nodes(gbti_dump *dump, gbti_dump_place *waiting) {
-    const gbti_dump_place root = {0, 0};
-    waiting[0] = root;
+/* Parents first and left before right. `stack` has a place for each level of the tree. */
+static void gbti_dump_nodes(gbti_dump *dump, gbti_dump_entry *stack) {
+    const gbti_dump_entry root = {0, 0};
+    stack[0] = root;
     for (size_t count = 1; count > 0;) {
-        gbti_dump_place at = waiting[--count];
+        gbti_dump_entry at = stack[--count];
         gbt_node node = gbt_model_node(dump->model, dump->tree, at.index);
         if (node.left) {
-            gbti_dump_place left = {node.left, at.depth + 1};
-            gbti_dump_place right = {node.right, at.depth + 1};
-            waiting[count++] = right;
-            waiting[count++] = left;
+            gbti_dump_entry left = {node.left, at.depth + 1};
+            gbti_dump_entry right = {node.right, at.depth + 1};
+            stack[count++] = right;
+            stack[count++] = left;
         }
         if (dump->options.format == GBT_DUMP_TEXT) {
             gbti_dump_text_node(dump, &node, at);
         } else if (dump->options.format == GBT_DUMP_JSON) {
-            gbti_dump_json_node(dump, &node, at, count > 0 ? waiting[count - 1].depth : 0);
+            gbti_dump_json_node(dump, &node, at, count > 0 ? stack[count - 1].depth : 0);
         } else {
             gbti_dump_dot_node(dump, &node, at.index);
         }
@@ -119,13 +119,13 @@ static void gbti_dump_nodes(gbti_dump *dump, gbti_dump_place *waiting) {
 
 static gbt_status gbti_dump_tree(gbti_dump *dump, gbt_error *error) {
     gbti_heap heap = gbti_heap_make(&dump->model->heap.allocator);
-    gbti_dump_place *waiting = NULL;
+    gbti_dump_entry *stack = NULL;
     const gbti_tree *tree = &dump->model->forest.trees[dump->tree];
     dump->leaf_size = tree->leaf_size;
-    GBTI_TRY(GBTI_CALLOC(&heap, waiting, (size_t)tree->depth + 1, error));
+    GBTI_TRY(GBTI_CALLOC(&heap, stack, (size_t)tree->depth + 1, error));
     bool dot = dump->options.format == GBT_DUMP_DOT;
     gbti_put_text(&dump->sink, dot ? "digraph {\n    graph [ rankdir=TB ]\n" : "");
-    gbti_dump_nodes(dump, waiting);
+    gbti_dump_nodes(dump, stack);
     gbti_put_text(&dump->sink, dot ? "}" : "");
     gbti_heap_destroy(&heap);
     return GBT_OK;

@@ -9,7 +9,7 @@ typedef struct gbti_dump {
 } gbti_dump;
 
 /* `before` is the layout that leads up to a piece, here and below. */
-static void gbti_dump_whole(gbti_dump *dump, const char *before, size_t value) {
+static void gbti_dump_integer(gbti_dump *dump, const char *before, size_t value) {
     char text[24];
     gbti_format(text, sizeof text, "%zu", value);
     gbti_put_text(&dump->sink, before);
@@ -72,7 +72,7 @@ static size_t gbti_dump_character(gbti_dump *dump, const char *text) {
 static void gbti_dump_feature(gbti_dump *dump, size_t feature) {
     const char *name = gbt_model_feature(dump->model, feature).name;
     if (!name) {
-        gbti_dump_whole(dump, "f", feature);
+        gbti_dump_integer(dump, "f", feature);
     }
     while (name && *name) {
         name += gbti_dump_character(dump, name);
@@ -103,7 +103,7 @@ static void gbti_dump_condition(gbti_dump *dump, const gbt_node *node) {
     const char *before = "";
     const uint32_t *set = node->categories - 1; /* the count of its words comes first */
     for (uint32_t code = 0; gbti_next_in_set(set, &code); code++) {
-        gbti_dump_whole(dump, before, code);
+        gbti_dump_integer(dump, before, code);
         before = json ? ", " : ",";
     }
     gbti_put_byte(&dump->sink, json ? ']' : '}');

@@ -16,15 +16,15 @@ static gbt_status gbti_check_flat_intercepts(gbti_source *source, const gbti_fla
     return GBT_OK;
 }
 
-static gbt_status gbti_read_flat_task(gbti_source *source, const gbti_flat *flat) {
+static gbt_status gbti_read_flat_objective(gbti_source *source, const gbti_flat *flat) {
     gbt_model *model = source->model;
     int objective = 0;
     GBTI_TRY(gbti_find_flat_objective(flat, &objective, source->error));
-    const char *text = gbti_flat_text(flat, GBTI_FLAT_SETTINGS_TEXT);
+    const char *text = gbti_flat_string(flat, GBTI_FLAT_SETTINGS_STRING);
     const gbti_value *settings =
         gbti_parse_document(source, gbti_bytes_between(text, text + strlen(text)), gbti_json_step);
     uint32_t outputs = flat->header[GBTI_FLAT_OUTPUTS];
-    GBTI_TRY(gbti_read_task(source, objective, outputs, settings));
+    GBTI_TRY(gbti_init_objective_config(source, objective, outputs, settings));
     for (size_t k = 0; k < outputs; k++) {
         const uint8_t *record = flat->sections[GBTI_SECTION_OUTPUTS] + k * GBTI_FLAT_OUTPUT_SIZE;
         model->base_scores[k] = gbti_float_at(record + GBTI_WORD_SIZE);
@@ -34,9 +34,9 @@ static gbt_status gbti_read_flat_task(gbti_source *source, const gbti_flat *flat
 
 /* The set's highest code, or where it would be; more than any code if the gaps are wild. */
 static uint64_t gbti_flat_set_extent(gbti_flat_set set) {
-    uint64_t extent = set.gaps ? 0 : 8 * (uint64_t)gbti_max((size_t)(set.end - set.next), 1) - 1;
-    while (set.gaps && set.next < set.end) {
-        extent += gbti_take_gap(&set);
+    uint64_t extent = set.deltas ? 0 : 8 * (uint64_t)gbti_max((size_t)(set.end - set.next), 1) - 1;
+    while (set.deltas && set.next < set.end) {
+        extent += gbti_take_delta(&set);
     }
     return extent;
 }
@@ -48,25 +48,25 @@ static gbt_status gbti_read_flat_set(gbti_source *source, gbti_flat_set set, gbt
         return gbti_reject(source, (const char *)set.next, "a category's code is too high");
     }
     uint32_t words = (uint32_t)extent / 32 + 1;
-    GBTI_TRY(gbti_add_weighed_set(source, (const char *)set.next, node, words));
+    GBTI_TRY(gbti_add_size_checked_set(source, (const char *)set.next, node, words));
     uint32_t *bits = model->forest.sets + node->extra + 1;
-    for (uint32_t place = 0; set.next < set.end;) {
-        if (set.gaps) {
-            place += gbti_take_gap(&set);
-            gbti_set_bit(bits, place);
+    for (uint32_t position = 0; set.next < set.end;) {
+        if (set.deltas) {
+            position += gbti_take_delta(&set);
+            gbti_set_bit(bits, position);
         } else {
-            bits[place / 32] |= (uint32_t)*set.next++ << place % 32;
-            place += 8;
+            bits[position / 32] |= (uint32_t)*set.next++ << position % 32;
+            position += 8;
         }
     }
     return GBT_OK;
 }
 
-static gbt_status gbti_read_flat_node(gbti_source *source, const gbti_flat *flat, size_t place,
+static gbt_status gbti_read_flat_node(gbti_source *source, const gbti_flat *flat, size_t position,
                                       uint32_t leaf_size) {
     gbt_model *model = source->model;
-    gbti_node given = gbti_flat_node(flat, place);
-    gbti_node *node = &model->forest.nodes[place];
+    gbti_node given = gbti_flat_node(flat, position);
+    gbti_node *node = &model->forest.nodes[position];
     node->left = given.left;
     node->test = given.left ? given.test : 0;
     if (gbti_has_set(&given)) {
@@ -96,10 +96,10 @@ static gbt_status gbti_read_flat_node(gbti_source *source, const gbti_flat *flat
 
 /* Takes a node's statistics from `next`. Where a leaf's weight is not stored, it is its value. */
 static gbt_status gbti_read_flat_statistics(gbti_source *source, const gbti_flat *flat,
-                                            const uint8_t **next, size_t place, uint32_t id) {
+                                            const uint8_t **next, size_t position, uint32_t id) {
     gbti_forest *forest = &source->model->forest;
-    float values[] = {0, 0, forest->nodes[place].value};
-    for (uint32_t i = 0; i < gbti_flat_statistics_of(&forest->nodes[place], id); i++) {
+    float values[] = {0, 0, forest->nodes[position].value};
+    for (uint32_t i = 0; i < gbti_flat_statistics_of(&forest->nodes[position], id); i++) {
         if (*next == flat->sections[GBTI_SECTION_FEATURES]) {
             return gbti_reject(source, (const char *)*next, "the statistics end too soon");
         }
@@ -107,7 +107,7 @@ static gbt_status gbti_read_flat_statistics(gbti_source *source, const gbti_flat
         *next += GBTI_WORD_SIZE;
     }
     gbti_node_stats stats = {values[1], values[0], values[2]};
-    forest->stats[place] = stats;
+    forest->stats[position] = stats;
     return GBT_OK;
 }
 
@@ -120,10 +120,10 @@ static gbt_status gbti_read_flat_forest(gbti_source *source, const gbti_flat *fl
             gbti_forest_add_tree(&model->heap, &model->forest, tree.node_count, source->error));
         model->forest.trees[t] = tree;
         for (uint32_t id = 0; id < tree.node_count; id++) {
-            size_t place = tree.first_node + id;
-            GBTI_TRY(gbti_read_flat_node(source, flat, place, tree.leaf_size));
+            size_t position = tree.first_node + id;
+            GBTI_TRY(gbti_read_flat_node(source, flat, position, tree.leaf_size));
             if (flat->header[GBTI_FLAT_STATISTICS] > 0) {
-                GBTI_TRY(gbti_read_flat_statistics(source, flat, &statistics, place, id));
+                GBTI_TRY(gbti_read_flat_statistics(source, flat, &statistics, position, id));
             }
         }
     }
@@ -154,14 +154,14 @@ static bool gbti_frame_type_fits(uint8_t type, gbt_feature_kind kind) {
 }
 
 static gbt_status gbti_read_flat_features(gbti_source *source, const gbti_flat *flat,
-                                          const char **texts) {
-    GBTI_TRY(gbti_draft_features(source));
-    const char **names = texts + gbti_flat_first_name(flat);
-    const char **categories = texts + gbti_flat_first_category(flat);
+                                          const char **strings) {
+    GBTI_TRY(gbti_ensure_schema_features(source));
+    const char **names = strings + gbti_flat_first_name(flat);
+    const char **categories = strings + gbti_flat_first_category(flat);
     for (size_t f = 0; f < flat->header[GBTI_FLAT_FEATURES]; f++) {
         const uint8_t *record = gbti_flat_feature_record(flat, f);
         gbt_feature *feature = &source->model->schema.features[f];
-        feature->name = gbti_flat_is(flat, GBTI_FLAT_IS_NAMED) ? names[f] : NULL;
+        feature->name = gbti_flat_is(flat, GBTI_FLAT_HAS_NAMES) ? names[f] : NULL;
         feature->kind = gbti_flat_feature_kind(flat, f);
         feature->categories = categories;
         feature->category_count = gbti_word_at(record);
@@ -177,27 +177,28 @@ static gbt_status gbti_read_flat_features(gbti_source *source, const gbti_flat *
 static gbt_status gbti_read_flat_names(gbti_source *source, const gbti_flat *flat) {
     gbt_model *model = source->model;
     size_t count = (size_t)gbti_flat_first_category(flat) + flat->header[GBTI_FLAT_CATEGORIES];
-    const char **texts = GBTI_SCRATCH(source, const char *, count);
+    const char **strings = GBTI_SCRATCH(source, const char *, count);
     GBTI_TRY(source->status);
     for (size_t i = 0; i < count; i++) {
-        texts[i] = i == 0 ? gbti_flat_text(flat, 0) : gbti_skip_texts(texts[i - 1], 1);
+        strings[i] = i == 0 ? gbti_flat_string(flat, 0) : gbti_skip_strings(strings[i - 1], 1);
     }
-    model->schema.classes = texts + GBTI_FLAT_FIRST_CLASS_TEXT;
+    model->schema.classes = strings + GBTI_FLAT_FIRST_CLASS_STRING;
     model->schema.class_count = flat->header[GBTI_FLAT_CLASSES];
     if (model->schema.class_count > 0 &&
         !gbti_classes_fit(&model->objective, model->schema.class_count)) {
-        return gbti_reject(source, texts[GBTI_FLAT_FIRST_CLASS_TEXT],
+        return gbti_reject(source, strings[GBTI_FLAT_FIRST_CLASS_STRING],
                            "the classes do not go with the outputs");
     }
     for (size_t i = (size_t)gbti_flat_first_attribute(flat); i < gbti_flat_first_name(flat);
          i += 2) {
-        if (gbti_is_kept_for_files(texts[i])) {
-            return gbti_reject(source, texts[i], "\"%s\" cannot be an attribute", texts[i]);
+        if (gbti_is_kept_for_files(strings[i])) {
+            return gbti_reject(source, strings[i], "\"%s\" cannot be an attribute", strings[i]);
         }
-        GBTI_TRY(gbti_model_set_attribute(model, texts[i], texts[i + 1], source->error));
+        GBTI_TRY(gbti_model_set_attribute(model, strings[i], strings[i + 1], source->error));
     }
-    return gbti_flat_is(flat, GBTI_FLAT_IS_DESCRIBED) ? gbti_read_flat_features(source, flat, texts)
-                                                      : GBT_OK;
+    return gbti_flat_is(flat, GBTI_FLAT_IS_DESCRIBED)
+               ? gbti_read_flat_features(source, flat, strings)
+               : GBT_OK;
 }
 
 static gbt_status gbti_read_flat_thresholds(gbti_source *source, const gbti_flat *flat) {
@@ -262,7 +263,7 @@ static gbt_status gbti_read_flat(gbti_source *source) {
         gbti_open_flat(&flat, source->start, (size_t)(source->end - source->start), source->error));
     source->model->schema.feature_count = flat.header[GBTI_FLAT_FEATURES];
     source->model->parallel_trees = flat.header[GBTI_FLAT_PARALLEL_TREES];
-    GBTI_TRY(gbti_read_flat_task(source, &flat));
+    GBTI_TRY(gbti_read_flat_objective(source, &flat));
     GBTI_TRY(gbti_read_flat_names(source, &flat));
     GBTI_TRY(gbti_flat_is(&flat, GBTI_FLAT_IS_LINEAR) ? gbti_read_flat_linear(source, &flat)
                                                       : gbti_read_flat_forest(source, &flat));

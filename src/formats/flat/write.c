@@ -26,45 +26,46 @@ static void gbti_flat_put_floats(gbti_flat_writer *writer, const float *values, 
     }
 }
 
-static void gbti_flat_put_text(gbti_flat_writer *writer, const char *text) {
+static void gbti_flat_put_string(gbti_flat_writer *writer, const char *text) {
     do {
         gbti_flat_put(writer, (unsigned char)*text, 1);
     } while (*text++);
 }
 
 /* How many pieces of `bits` bits a number needs. */
-static uint32_t gbti_pieces_of(uint32_t value, uint32_t bits) {
-    uint32_t pieces = 1;
+static uint32_t gbti_digits_needed(uint32_t value, uint32_t bits) {
+    uint32_t digits = 1;
     while (value >>= bits) {
-        pieces++;
+        digits++;
     }
-    return pieces;
+    return digits;
 }
 
 /* The word that opens a set, in whichever form is the shorter. */
-static uint32_t gbti_flat_set_opening(const uint32_t *set) {
+static uint32_t gbti_flat_set_header(const uint32_t *set) {
     uint32_t bit_bytes = 0;
-    uint32_t gap_bytes = 0;
+    uint32_t delta_bytes = 0;
     for (uint32_t code = 0, last = 0; gbti_next_in_set(set, &code); last = code++) {
         bit_bytes = code / 8 + 1;
-        gap_bytes += gbti_pieces_of(code - last, GBTI_GAP_BITS);
+        delta_bytes += gbti_digits_needed(code - last, GBTI_VARINT_BITS);
     }
-    return gap_bytes < bit_bytes ? 2 * gap_bytes + GBTI_FLAT_SET_OF_GAPS : 2 * bit_bytes;
+    return delta_bytes < bit_bytes ? 2 * delta_bytes + GBTI_FLAT_SET_OF_DELTAS : 2 * bit_bytes;
 }
 
 static void gbti_flat_put_set(gbti_flat_writer *writer, const uint32_t *set) {
-    uint32_t opening = gbti_flat_set_opening(set);
-    gbti_flat_put_word(writer, opening);
-    if (!(opening & GBTI_FLAT_SET_OF_GAPS)) {
-        for (uint32_t byte = 0; byte < opening / 2; byte++) {
+    uint32_t header_word = gbti_flat_set_header(set);
+    gbti_flat_put_word(writer, header_word);
+    if (!(header_word & GBTI_FLAT_SET_OF_DELTAS)) {
+        for (uint32_t byte = 0; byte < header_word / 2; byte++) {
             gbti_flat_put(writer, set[1 + byte / 4] >> byte % 4 * 8, 1);
         }
         return;
     }
     for (uint32_t code = 0, last = 0; gbti_next_in_set(set, &code); last = code++) {
-        for (uint32_t piece = gbti_pieces_of(code - last, GBTI_GAP_BITS); piece-- > 0;) {
-            uint32_t bits = (code - last) >> piece * GBTI_GAP_BITS;
-            gbti_flat_put(writer, piece > 0 ? bits | GBTI_GAP_GOES_ON : bits & ~GBTI_GAP_GOES_ON,
+        for (uint32_t digit = gbti_digits_needed(code - last, GBTI_VARINT_BITS); digit-- > 0;) {
+            uint32_t bits = (code - last) >> digit * GBTI_VARINT_BITS;
+            gbti_flat_put(writer,
+                          digit > 0 ? bits | GBTI_VARINT_CONTINUES : bits & ~GBTI_VARINT_CONTINUES,
                           1);
         }
     }
@@ -73,7 +74,7 @@ static void gbti_flat_put_set(gbti_flat_writer *writer, const uint32_t *set) {
 static size_t gbti_flat_extra_size(const gbti_forest *forest, const gbti_tree *tree,
                                    const gbti_node *node) {
     if (gbti_has_set(node)) {
-        return GBTI_WORD_SIZE + gbti_flat_set_opening(forest->sets + node->extra) / 2;
+        return GBTI_WORD_SIZE + gbti_flat_set_header(forest->sets + node->extra) / 2;
     }
     return !node->left && tree->leaf_size > 1 ? (size_t)tree->leaf_size * GBTI_WORD_SIZE : 0;
 }
@@ -171,30 +172,30 @@ static void gbti_flat_put_missing(gbti_flat_writer *writer) {
     gbti_restore_floats(mode);
 }
 
-static void gbti_flat_put_texts(gbti_flat_writer *writer) {
+static void gbti_flat_put_strings(gbti_flat_writer *writer) {
     const gbt_model *model = writer->model;
     const gbti_schema *schema = &model->schema;
-    gbti_flat_put_text(writer, gbt_model_objective(model));
-    gbti_flat_put_text(writer, writer->settings);
+    gbti_flat_put_string(writer, gbt_model_objective(model));
+    gbti_flat_put_string(writer, writer->settings);
     for (size_t i = 0; i < schema->class_count; i++) {
-        gbti_flat_put_text(writer, schema->classes[i]);
+        gbti_flat_put_string(writer, schema->classes[i]);
     }
     for (size_t i = 0; i < model->attribute_count; i++) {
-        gbti_flat_put_text(writer, model->attributes[i].name);
-        gbti_flat_put_text(writer, model->attributes[i].value);
+        gbti_flat_put_string(writer, model->attributes[i].name);
+        gbti_flat_put_string(writer, model->attributes[i].value);
     }
     for (size_t f = 0; gbti_schema_is_named(schema) && f < schema->feature_count; f++) {
-        gbti_flat_put_text(writer, schema->features[f].name);
+        gbti_flat_put_string(writer, schema->features[f].name);
     }
     for (size_t f = 0; schema->features && f < schema->feature_count; f++) {
         for (size_t code = 0; code < schema->features[f].category_count; code++) {
-            gbti_flat_put_text(writer, schema->features[f].categories[code]);
+            gbti_flat_put_string(writer, schema->features[f].categories[code]);
         }
     }
 }
 
 /* Fills in the words of the header that the nodes decide. Returns the bytes of their extras. */
-static uint64_t gbti_flat_survey_nodes(const gbti_forest *forest, uint32_t *header) {
+static uint64_t gbti_flat_count_nodes(const gbti_forest *forest, uint32_t *header) {
     uint32_t lefts = 0;
     uint32_t tests = 0;
     uint32_t statistics = 0;
@@ -214,16 +215,16 @@ static uint64_t gbti_flat_survey_nodes(const gbti_forest *forest, uint32_t *head
     }
     header[GBTI_FLAT_TREES] = (uint32_t)forest->tree_count;
     header[GBTI_FLAT_NODES] = (uint32_t)forest->node_count;
-    header[GBTI_FLAT_LEFT_WIDTH] = gbti_pieces_of(lefts, 8);
-    header[GBTI_FLAT_TEST_WIDTH] = gbti_pieces_of(tests, 8);
+    header[GBTI_FLAT_LEFT_WIDTH] = gbti_digits_needed(lefts, 8);
+    header[GBTI_FLAT_TEST_WIDTH] = gbti_digits_needed(tests, 8);
     header[GBTI_FLAT_STATISTICS] = has_statistics ? statistics : 0;
     return extra_bytes;
 }
 
-static void gbti_flat_survey_names(const gbt_model *model, uint32_t *header) {
+static void gbti_flat_count_names(const gbt_model *model, uint32_t *header) {
     const gbti_schema *schema = &model->schema;
     header[GBTI_FLAT_FLAGS] |= schema->features ? GBTI_FLAT_IS_DESCRIBED : 0;
-    header[GBTI_FLAT_FLAGS] |= gbti_schema_is_named(schema) ? GBTI_FLAT_IS_NAMED : 0;
+    header[GBTI_FLAT_FLAGS] |= gbti_schema_is_named(schema) ? GBTI_FLAT_HAS_NAMES : 0;
     header[GBTI_FLAT_FEATURES] = (uint32_t)schema->feature_count;
     header[GBTI_FLAT_CLASSES] = (uint32_t)schema->class_count;
     header[GBTI_FLAT_ATTRIBUTES] = (uint32_t)model->attribute_count;
@@ -231,7 +232,7 @@ static void gbti_flat_survey_names(const gbt_model *model, uint32_t *header) {
 }
 
 /* Earlier releases can read a model that needs none of this. */
-static void gbti_flat_survey_conventions(const gbt_model *model, uint32_t *header) {
+static void gbti_flat_set_conventions(const gbt_model *model, uint32_t *header) {
     header[GBTI_FLAT_FLAGS] |= model->conventions.flags;
     header[GBTI_FLAT_LATE_ROUNDS] = (uint32_t)model->late_rounds;
     header[GBTI_FLAT_MISSING] = (uint32_t)model->missing_count;
@@ -249,22 +250,22 @@ static gbt_status gbti_make_flat_header(gbti_flat_writer *writer, gbt_error *err
     header[GBTI_FLAT_OUTPUTS] = model->objective.outputs;
     header[GBTI_FLAT_ROUNDS] = (uint32_t)model->round_count;
     header[GBTI_FLAT_PARALLEL_TREES] = model->parallel_trees;
-    gbti_flat_survey_names(model, header);
-    gbti_flat_survey_conventions(model, header);
-    uint64_t size = gbti_flat_survey_nodes(&model->forest, header);
+    gbti_flat_count_names(model, header);
+    gbti_flat_set_conventions(model, header);
+    uint64_t size = gbti_flat_count_nodes(&model->forest, header);
     size += model->coefficients ? (uint64_t)gbti_coefficient_count(model) * GBTI_WORD_SIZE : 0;
     header[GBTI_FLAT_EXTRA_BYTES] = (uint32_t)size;
 
-    gbti_sink texts = gbti_memory_sink(NULL, 0);
-    gbti_flat_writer measurer = *writer;
-    measurer.sink = &texts;
-    gbti_flat_put_texts(&measurer);
-    size += gbti_flat_header_words(header) * GBTI_WORD_SIZE + texts.size + GBTI_WORD_SIZE;
-    for (int section = 0; section < GBTI_SECTION_TEXTS; section++) {
+    gbti_sink strings = gbti_memory_sink(NULL, 0);
+    gbti_flat_writer counter = *writer;
+    counter.sink = &strings;
+    gbti_flat_put_strings(&counter);
+    size += gbti_flat_header_words(header) * GBTI_WORD_SIZE + strings.size + GBTI_WORD_SIZE;
+    for (int section = 0; section < GBTI_SECTION_STRINGS; section++) {
         size += section == GBTI_SECTION_EXTRAS ? 0 : gbti_flat_section_size(header, section);
     }
     header[GBTI_FLAT_SIZE] = (uint32_t)size;
-    if (size > UINT32_MAX || header[GBTI_FLAT_LEFT_WIDTH] > GBTI_FLAT_MOST_LEFT_WIDTH) {
+    if (size > UINT32_MAX || header[GBTI_FLAT_LEFT_WIDTH] > GBTI_FLAT_MAX_LEFT_WIDTH) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                          "a flat model holds under 4 GiB, and under 2^24 nodes in a tree");
     }
@@ -274,9 +275,9 @@ static gbt_status gbti_make_flat_header(gbti_flat_writer *writer, gbt_error *err
 static gbt_status gbti_write_flat(gbti_emitter *out, const gbt_model *model) {
     const gbti_forest *forest = &model->forest;
     gbti_emitter settings;
-    gbti_begin_draft(&settings, out);
+    gbti_begin_nested_json(&settings, out);
     gbti_write_settings(&settings, NULL, &model->objective);
-    gbti_flat_writer writer = {model, &out->sink, gbti_end_draft(&settings, out), 0, {0}};
+    gbti_flat_writer writer = {model, &out->sink, gbti_end_nested_json(&settings, out), 0, {0}};
     GBTI_TRY(out->status);
     GBTI_TRY(gbti_make_flat_header(&writer, out->error));
     for (size_t word = 0; word < gbti_flat_header_words(writer.header); word++) {
@@ -306,7 +307,7 @@ static gbt_status gbti_write_flat(gbti_emitter *out, const gbt_model *model) {
     gbti_flat_put_features(&writer);
     GBTI_TRY(gbti_flat_put_thresholds(&writer, out));
     gbti_flat_put_missing(&writer);
-    gbti_flat_put_texts(&writer);
+    gbti_flat_put_strings(&writer);
     gbti_flat_put_word(&writer, writer.checksum);
     return GBT_OK;
 }

@@ -11,7 +11,7 @@ typedef struct gbti_pandas_list {
     size_t count;
     bool numbers;
     size_t first_equal;      /* the start of its run of equal lists */
-    size_t usual_column;     /* with LightGBM's default settings */
+    size_t default_column;   /* with LightGBM's default settings */
     size_t earliest, latest; /* its columns in the extreme matchings */
 } gbti_pandas_list;
 
@@ -19,7 +19,7 @@ typedef struct gbti_pandas_list {
 typedef struct gbti_seen_values {
     bool constant; /* then nothing else is known */
     bool codes;    /* whether they can be codes: whole numbers from 0 */
-    double least, most;
+    double min, max;
 } gbti_seen_values;
 
 typedef struct gbti_list_matcher {
@@ -27,7 +27,7 @@ typedef struct gbti_list_matcher {
     gbti_pandas_list *lists;
     gbti_seen_values *columns;
     size_t list_count, column_count;
-    bool usual; /* whether the lists fit the columns that are split as categories */
+    bool by_default; /* whether the lists fit the columns that are split as categories */
 } gbti_list_matcher;
 
 /* The document keeps no numbers, so a list of mixed items is read from the text. */
@@ -40,10 +40,10 @@ static const char **gbti_read_pandas_items(gbti_source *source, const gbti_value
     parser.end = source->end;
     for (size_t code = 0; source->status == GBT_OK && code < list->count; code++) {
         gbti_json_value(&parser);
-        if (parser.value.kind != GBTI_VALUE_TEXT && parser.value.kind != GBTI_VALUE_NUMBER) {
+        if (parser.value.kind != GBTI_VALUE_STRING && parser.value.kind != GBTI_VALUE_NUMBER) {
             return NULL;
         }
-        names[code] = gbti_scratch_name(source, parser.value.content, list->place);
+        names[code] = gbti_scratch_name(source, parser.value.content, list->position);
         parser.next = gbti_skip_space(parser.next, parser.end) + 1;
     }
     return source->status == GBT_OK ? names : NULL;
@@ -94,8 +94,8 @@ static gbti_seen_values gbti_read_seen_values(gbti_bytes info) {
         next += gbti_max(used, 1);
         if (used > 0 && (range || value >= 0)) {
             seen.codes = seen.codes && value >= 0 && value == floor(value);
-            seen.least = seen.constant || value < seen.least ? value : seen.least;
-            seen.most = value > seen.most ? value : seen.most;
+            seen.min = seen.constant || value < seen.min ? value : seen.min;
+            seen.max = value > seen.max ? value : seen.max;
             seen.constant = false;
         }
     }
@@ -114,7 +114,7 @@ static gbt_status gbti_find_seen_values(gbti_list_matcher *matcher, gbti_bytes i
     matcher->columns = GBTI_SCRATCH(matcher->source, gbti_seen_values, matcher->column_count);
     GBTI_TRY(matcher->source->status);
     for (size_t f = 0; f < matcher->column_count; f++) {
-        matcher->columns[f] = gbti_read_seen_values(gbti_take_spaced_word(&infos));
+        matcher->columns[f] = gbti_read_seen_values(gbti_take_line_token(&infos));
     }
     for (size_t i = 0; i < model->forest.node_count; i++) {
         const gbti_node *node = &model->forest.nodes[i];
@@ -126,15 +126,14 @@ static gbt_status gbti_find_seen_values(gbti_list_matcher *matcher, gbti_bytes i
 }
 
 static bool gbti_list_covers(const gbti_pandas_list *list, const gbti_seen_values *seen) {
-    return seen->constant || (seen->codes && seen->most < (double)list->count);
+    return seen->constant || (seen->codes && seen->max < (double)list->count);
 }
 
-static bool gbti_list_is_exhausted(const gbti_pandas_list *list, const gbti_seen_values *seen) {
-    return !seen->constant && seen->codes && seen->least == 0 &&
-           seen->most + 1 == (double)list->count;
+static bool gbti_list_is_fully_used(const gbti_pandas_list *list, const gbti_seen_values *seen) {
+    return !seen->constant && seen->codes && seen->min == 0 && seen->max + 1 == (double)list->count;
 }
 
-static bool gbti_find_usual_matching(gbti_list_matcher *matcher) {
+static bool gbti_find_default_matching(gbti_list_matcher *matcher) {
     const gbt_feature *features = matcher->source->model->schema.features;
     size_t taken = 0;
     for (size_t f = 0; f < matcher->column_count; f++) {
@@ -145,7 +144,7 @@ static bool gbti_find_usual_matching(gbti_list_matcher *matcher) {
             !gbti_list_covers(&matcher->lists[taken], &matcher->columns[f])) {
             return false;
         }
-        matcher->lists[taken++].usual_column = f;
+        matcher->lists[taken++].default_column = f;
     }
     return taken == matcher->list_count;
 }
@@ -154,13 +153,13 @@ static bool gbti_find_usual_matching(gbti_list_matcher *matcher) {
  * column of 0 and 1 next to a categorical one would. */
 static bool gbti_list_may_belong(const gbti_list_matcher *matcher, size_t index, size_t column) {
     const gbti_pandas_list *list = &matcher->lists[index];
-    if (!matcher->usual) {
+    if (!matcher->by_default) {
         return gbti_list_covers(list, &matcher->columns[column]);
     }
-    const gbti_seen_values *usual = &matcher->columns[list->usual_column];
-    bool doubtful = !usual->constant && !gbti_list_is_exhausted(list, usual);
-    return column == list->usual_column ||
-           (doubtful && gbti_list_is_exhausted(list, &matcher->columns[column]));
+    const gbti_seen_values *expected = &matcher->columns[list->default_column];
+    bool doubtful = !expected->constant && !gbti_list_is_fully_used(list, expected);
+    return column == list->default_column ||
+           (doubtful && gbti_list_is_fully_used(list, &matcher->columns[column]));
 }
 
 /* Returns false if there is no matching at all. */
@@ -204,7 +203,8 @@ static bool gbti_choose_list(const gbti_list_matcher *matcher, size_t column, si
     return *chosen == GBTI_NO_LIST || (!may_have_none && lists[*chosen].names);
 }
 
-static void gbti_give_list(gbti_source *source, const gbti_pandas_list *list, size_t column) {
+static void gbti_assign_pandas_list(gbti_source *source, const gbti_pandas_list *list,
+                                    size_t column) {
     gbt_feature *feature = &source->model->schema.features[column];
     feature->kind = GBT_CATEGORICAL;
     feature->categories = list->names;
@@ -216,7 +216,7 @@ static void gbti_give_list(gbti_source *source, const gbti_pandas_list *list, si
 
 /* Names the columns that are certain, and sets `unknown` for the others. */
 static void gbti_match_lists(gbti_list_matcher *matcher, bool *unknown) {
-    matcher->usual = gbti_find_usual_matching(matcher);
+    matcher->by_default = gbti_find_default_matching(matcher);
     bool possible = gbti_find_extreme_matchings(matcher);
     for (size_t f = 0, first = 0, end = 0; f < matcher->column_count; f++) {
         if (!possible) {
@@ -232,7 +232,7 @@ static void gbti_match_lists(gbti_list_matcher *matcher, bool *unknown) {
         size_t chosen = GBTI_NO_LIST;
         unknown[f] = !gbti_choose_list(matcher, f, first, end, &chosen);
         if (!unknown[f] && chosen != GBTI_NO_LIST) {
-            gbti_give_list(matcher->source, &matcher->lists[chosen], f);
+            gbti_assign_pandas_list(matcher->source, &matcher->lists[chosen], f);
         }
     }
 }

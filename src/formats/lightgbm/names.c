@@ -10,21 +10,21 @@ static gbt_status gbti_read_lightgbm_features(gbti_lines *header) {
     if (!gbti_exists(names)) {
         return source->status;
     }
-    for (gbti_bytes rest = names->content; gbti_take_spaced_word(&rest).length > 0;) {
+    for (gbti_bytes rest = names->content; gbti_take_line_token(&rest).length > 0;) {
         names->count++;
     }
     gbti_expect_count(source, names, count);
-    GBTI_TRY(gbti_draft_features(source));
+    GBTI_TRY(gbti_ensure_schema_features(source));
     bool named = false;
     for (size_t f = 0; f < count; f++) {
         char placeholder[32];
         gbti_format(placeholder, sizeof placeholder, "Column_%zu", f);
         const char *name =
-            gbti_scratch_name(source, gbti_take_spaced_word(&names->content), names->place);
+            gbti_scratch_name(source, gbti_take_line_token(&names->content), names->position);
         named = named || !gbti_same_string(name, placeholder);
         schema->features[f].name = name;
         /* A number has a range in brackets, a category its codes, and an unused column "none". */
-        gbti_bytes range = gbti_take_spaced_word(&ranges);
+        gbti_bytes range = gbti_take_line_token(&ranges);
         bool categorical = range.length > 0 && range.start[0] != '[' && !gbti_spells(range, "none");
         schema->features[f].kind = categorical ? GBT_CATEGORICAL : GBT_NUMERIC;
     }
@@ -39,7 +39,7 @@ static gbt_status gbti_read_lightgbm_features(gbti_lines *header) {
 static void gbti_mark_listed_categoricals(gbti_lines *tail, const gbti_schema *schema) {
     gbti_numbers listed = gbti_number_line(tail, "[categorical_feature:", 0);
     int64_t f = 0;
-    for (; listed.left > 0 && gbti_is_integer_text(gbti_take_word(&listed), &f); listed.left--) {
+    for (; listed.left > 0 && gbti_is_integer_string(gbti_take_word(&listed), &f); listed.left--) {
         if ((uint64_t)f < schema->feature_count) {
             schema->features[f].kind = GBT_CATEGORICAL;
         }
@@ -52,14 +52,14 @@ static gbt_status gbti_read_pandas_categories(gbti_lines *tail) {
     const gbti_schema *schema = &source->model->schema;
     const gbti_value *line = gbti_find_line(tail, "pandas_categorical:");
     gbti_bytes given = line->content;
-    const char *place = line->place;
+    const char *position = line->position;
     const gbti_value *lists =
         gbti_exists(line) ? gbti_parse_document(source, given, gbti_json_step) : line;
     if (!gbti_exists(lists) || gbti_expect(source, lists, GBTI_VALUE_ARRAY)->count == 0) {
         return source->status;
     }
     GBTI_TRY(gbti_expect_items(source, lists, lists->count, GBTI_VALUE_ARRAY));
-    GBTI_TRY(gbti_draft_features(source));
+    GBTI_TRY(gbti_ensure_schema_features(source));
     gbti_mark_listed_categoricals(tail, schema);
     gbti_bytes file = gbti_bytes_between(source->start, source->end);
     gbti_lines header = {source, gbti_take_block(&file), *gbti_no_value()};
@@ -68,7 +68,7 @@ static gbt_status gbti_read_pandas_categories(gbti_lines *tail) {
     if (!gbt_model_attribute(source->model, GBTI_UNKNOWN_CATEGORIES_ATTRIBUTE)) {
         return GBT_OK;
     }
-    const char *text = gbti_scratch_name(source, given, place);
+    const char *text = gbti_scratch_name(source, given, position);
     GBTI_TRY(source->status);
     return gbti_model_set_attribute(source->model, "pandas_categorical", text, source->error);
 }

@@ -42,7 +42,8 @@ static int gbti_lightgbm_objective(gbti_bytes name) {
 
 /* Up to version 2.0 the link follows from a line of its own and the number of classes, whatever the
  * objective is. */
-static int gbti_early_objective(gbti_lines *header, int named, uint32_t outputs, double *scale) {
+static int gbti_objective_of_old_version(gbti_lines *header, int named, uint32_t outputs,
+                                         double *scale) {
     gbti_numbers line = gbti_number_line(header, "sigmoid=", 0);
     if (line.left == 0) {
         return named;
@@ -59,44 +60,45 @@ static int gbti_early_objective(gbti_lines *header, int named, uint32_t outputs,
 }
 
 static uint32_t gbti_read_lightgbm_outputs(gbti_lines *header) {
-    const char *opening = "num_tree_per_iteration=";
-    opening = gbti_exists(gbti_find_line(header, opening)) ? opening : "num_class=";
-    return gbti_whole_line(header, opening, 1, GBTI_MOST_OUTPUTS);
+    const char *prefix = "num_tree_per_iteration=";
+    prefix = gbti_exists(gbti_find_line(header, prefix)) ? prefix : "num_class=";
+    return gbti_uint_line(header, prefix, 1, GBTI_MOST_OUTPUTS);
 }
 
 /* The line is a name and then words such as "sqrt" and "sigmoid:2". The latter multiplies the
  * margin, so it goes into the `scale` of the leaves. */
-static gbt_status gbti_read_lightgbm_task(gbti_lines *header, double *scale) {
+static gbt_status gbti_read_lightgbm_objective(gbti_lines *header, double *scale) {
     gbti_source *source = header->source;
     uint32_t outputs = gbti_read_lightgbm_outputs(header);
     gbti_value *line = gbti_find_line(header, "objective=");
-    gbti_bytes name = gbti_take_spaced_word(&line->content);
+    gbti_bytes name = gbti_take_line_token(&line->content);
     int objective = gbti_lightgbm_objective(name);
     if (objective < 0) {
-        return gbti_decline(source, line->place, "gbt does not know LightGBM's objective \"%.*s\"",
-                            gbti_quoted_length(name), name.start);
+        return gbti_reject_unsupported(source, line->position,
+                                       "gbt does not know LightGBM's objective \"%.*s\"",
+                                       gbti_quoted_length(name), name.start);
     }
-    for (gbti_bytes word; (word = gbti_take_spaced_word(&line->content)).length > 0;) {
+    for (gbti_bytes token; (token = gbti_take_line_token(&line->content)).length > 0;) {
         static const char sigmoid[] = "sigmoid:";
-        size_t digits = word.length - gbti_min(word.length, strlen(sigmoid));
-        if (gbti_spells(word, "sqrt")) {
+        size_t digits = token.length - gbti_min(token.length, strlen(sigmoid));
+        if (gbti_spells(token, "sqrt")) {
             objective = GBTI_LIGHTGBM_SQUARE;
-        } else if (gbti_starts_with(word, sigmoid) &&
+        } else if (gbti_starts_with(token, sigmoid) &&
                    (digits == 0 ||
-                    gbti_parse_double(word.start + strlen(sigmoid), digits, scale) != digits)) {
-            return gbti_reject(source, word.start, "\"sigmoid\" needs a number here");
+                    gbti_parse_double(token.start + strlen(sigmoid), digits, scale) != digits)) {
+            return gbti_reject(source, token.start, "\"sigmoid\" needs a number here");
         }
     }
-    objective = gbti_early_objective(header, objective, outputs, scale);
+    objective = gbti_objective_of_old_version(header, objective, outputs, scale);
     if (!(*scale >= FLT_MIN && *scale <= FLT_MAX)) {
         return gbti_reject(source, header->block.start, "\"sigmoid\" needs a number above 0");
     }
     source->model->conventions.sigmoid = (float)*scale == 1 ? 0 : (float)*scale;
-    return gbti_read_task(source, objective, outputs, gbti_no_value());
+    return gbti_init_objective_config(source, objective, outputs, gbti_no_value());
 }
 
 /* The intercept is in the first trees, so the base score is what a margin of 0 predicts. */
-static void gbti_start_from_zero(gbt_model *model) {
+static void gbti_set_zero_margin_base_score(gbt_model *model) {
     gbti_link link = gbti_objective_of(model->objective.kind)->link;
     if (link == GBTI_LINK_LOGISTIC || link == GBTI_LINK_EXP) {
         gbti_transform(&model->objective, model->base_scores);
@@ -105,7 +107,7 @@ static void gbti_start_from_zero(gbt_model *model) {
 
 /* Whether the trees are whole although nothing follows them: the header lists as many, and the last
  * has its empty line. */
-static bool gbti_trees_are_whole(gbti_lines *header, gbti_bytes trees, size_t count) {
+static bool gbti_trees_are_complete(gbti_lines *header, gbti_bytes trees, size_t count) {
     const char ending[] = "\n\n";
     size_t length = strlen(ending);
     return gbti_number_line(header, "tree_sizes=", 0).left == count && trees.length >= length &&
@@ -121,8 +123,8 @@ static gbt_status gbti_read_lightgbm_forest(gbti_lines *lines, gbti_bytes *text,
     for (; gbti_starts_with(rest, "Tree="); count++) {
         gbti_take_block(&rest);
     }
-    if (rest.length == 0 && !gbti_trees_are_whole(lines, *text, count)) {
-        return gbti_reject_cut(source);
+    if (rest.length == 0 && !gbti_trees_are_complete(lines, *text, count)) {
+        return gbti_reject_truncated(source);
     }
     size_t rounds = count / model->objective.outputs;
     if (count % model->objective.outputs != 0) {
@@ -135,7 +137,7 @@ static gbt_status gbti_read_lightgbm_forest(gbti_lines *lines, gbti_bytes *text,
     tree->scale = averages && rounds > 0 ? scale / (double)rounds : scale;
     for (size_t t = 0; t < count; t++) {
         lines->block = gbti_take_block(text);
-        gbti_whole_line(lines, "Tree=", (uint32_t)t, (uint32_t)t);
+        gbti_uint_line(lines, "Tree=", (uint32_t)t, (uint32_t)t);
         GBTI_TRY(gbti_read_lightgbm_tree(tree));
         model->forest.trees[t].output = (uint32_t)(t % model->objective.outputs);
     }
@@ -161,10 +163,10 @@ static gbt_status gbti_read_lightgbm(gbti_source *source, gbti_bytes text) {
     lines.source = source;
     lines.block = gbti_take_block(&text);
     if (text.length == 0) {
-        return gbti_reject_cut(source);
+        return gbti_reject_truncated(source);
     }
     source->model->schema.feature_count =
-        (size_t)gbti_whole_line(&lines, "max_feature_idx=", 0, GBTI_MOST_COLUMNS - 1) + 1;
+        (size_t)gbti_uint_line(&lines, "max_feature_idx=", 0, GBTI_MOST_COLUMNS - 1) + 1;
     bool averages = gbti_exists(gbti_find_line(&lines, "average_output"));
     double scale = 1;
     source->model->conventions.flags =
@@ -173,8 +175,8 @@ static gbt_status gbti_read_lightgbm(gbti_source *source, gbti_bytes text) {
     gbti_required_line(&lines, "feature_names=");
     GBTI_TRY(source->status);
     GBTI_TRY(gbti_read_lightgbm_features(&lines));
-    GBTI_TRY(gbti_read_lightgbm_task(&lines, &scale));
-    gbti_start_from_zero(source->model);
+    GBTI_TRY(gbti_read_lightgbm_objective(&lines, &scale));
+    gbti_set_zero_margin_base_score(source->model);
     GBTI_TRY(gbti_read_lightgbm_forest(&lines, &text, scale));
     if (!described) {
         gbti_mark_split_categoricals(source->model);

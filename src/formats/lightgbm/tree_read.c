@@ -18,7 +18,7 @@ enum {
     GBTI_LINE_LEFTS,
     GBTI_LINE_RIGHTS,
     GBTI_LINE_FEATURES,
-    GBTI_LINE_LIMITS,
+    GBTI_LINE_THRESHOLDS,
     GBTI_LINE_LEAF_VALUES,
     /* These may be absent. */
     GBTI_LINE_DECISIONS,
@@ -32,7 +32,7 @@ enum {
     GBTI_TREE_LINES
 };
 
-static const char *const gbti_tree_line_openings[GBTI_TREE_LINES] = {
+static const char *const gbti_tree_line_prefixes[GBTI_TREE_LINES] = {
     "left_child=",     "right_child=",    "split_feature=",  "threshold=",     "leaf_value=",
     "decision_type=",  "default_value=",  "cat_boundaries=", "cat_threshold=", "leaf_count=",
     "internal_value=", "internal_count=", "split_gain=",
@@ -51,7 +51,7 @@ typedef struct gbti_lightgbm_tree {
 static void gbti_find_tree_lines(gbti_lightgbm_tree *tree) {
     for (size_t line = 0; line < GBTI_TREE_LINES; line++) {
         size_t count = line == GBTI_LINE_LEAF_VALUES ? tree->splits + 1 : tree->splits;
-        tree->numbers[line] = gbti_number_line(tree->lines, gbti_tree_line_openings[line],
+        tree->numbers[line] = gbti_number_line(tree->lines, gbti_tree_line_prefixes[line],
                                                line < GBTI_LINE_DECISIONS ? count : 0);
     }
     if (gbti_exists(gbti_find_line(tree->lines, "decision_type="))) {
@@ -68,67 +68,71 @@ static uint32_t gbti_next_child(gbti_numbers *children, uint32_t splits) {
 
 /* LightGBM sends left a set of categories, or with a limit of infinity every number. We can only
  * send those right, so the children swap. */
-static bool gbti_swaps_children(double limit, int64_t decision) {
-    return decision & GBTI_DECIDES_BY_CATEGORY || limit == gbti_infinity();
+static bool gbti_swaps_children(double file_threshold, int64_t decision) {
+    return decision & GBTI_DECIDES_BY_CATEGORY || file_threshold == gbti_infinity();
 }
 
 static gbt_status gbti_read_lightgbm_shape(gbti_lightgbm_tree *tree) {
     gbti_source *source = tree->lines->source;
     gbti_tree_shape *shape = &tree->shape;
     gbti_numbers decisions = tree->numbers[GBTI_LINE_DECISIONS];
-    gbti_numbers limits = tree->numbers[GBTI_LINE_LIMITS];
+    gbti_numbers limits = tree->numbers[GBTI_LINE_THRESHOLDS];
     GBTI_TRY(gbti_shape_reset(source, shape, 2 * tree->splits + 1));
     for (uint32_t id = 0; id < tree->splits; id++) {
         int64_t decision = gbti_next_integer(&decisions, 0, GBTI_LAST_DECISION);
         bool swaps = gbti_swaps_children(gbti_next_double(&limits), decision);
         for (int side = 0; side < 2; side++) {
-            shape->peers[id].children[side ^ swaps] =
+            shape->file_nodes[id].children[side ^ swaps] =
                 gbti_next_child(&tree->numbers[GBTI_LINE_LEFTS + side], tree->splits);
         }
     }
     GBTI_TRY(gbti_add_shaped_tree(source, shape, tree->lines->block.start));
     for (uint32_t id = 0; id < shape->count; id++) {
-        if (shape->peers[id].number == GBTI_UNREACHED) {
+        if (shape->file_nodes[id].number == GBTI_UNREACHED) {
             return gbti_reject(source, tree->lines->block.start, "this tree has a stray node");
         }
     }
     return GBT_OK;
 }
 
-/* LightGBM sends left what is at most `limit`, and first reads all that is nearly zero as zero. */
-static double gbti_least_double_going_right(double limit) {
+/* LightGBM sends left what is at most `file_threshold`, and first reads all that is nearly zero as
+ * zero. */
+static double gbti_least_double_going_right(double file_threshold) {
     const double zero = GBTI_LARGEST_ZERO;
-    if (limit >= -zero && limit < 0) {
+    if (file_threshold >= -zero && file_threshold < 0) {
         return -zero;
     }
-    return gbti_next_double_up(limit >= 0 && limit < zero ? zero : limit);
+    return gbti_next_double_up(file_threshold >= 0 && file_threshold < zero ? zero
+                                                                            : file_threshold);
 }
 
 /* Returns the exact threshold. `zero` is what the split compares in place of a zero. */
-static double gbti_set_numeric_test(gbti_node *node, double limit, int64_t decision, double zero) {
+static double gbti_set_numeric_test(gbti_node *node, double file_threshold, int64_t decision,
+                                    double zero) {
     int64_t missing = decision >> GBTI_MISSING_KIND_SHIFT;
-    bool left = missing == GBTI_NAN_IS_ZERO ? zero <= limit : (decision & GBTI_DEFAULTS_LEFT) != 0;
-    bool swaps = gbti_swaps_children(limit, decision);
+    bool left =
+        missing == GBTI_NAN_IS_ZERO ? zero <= file_threshold : (decision & GBTI_DEFAULTS_LEFT) != 0;
+    bool swaps = gbti_swaps_children(file_threshold, decision);
     node->test |= left != swaps ? GBTI_MISSING_LEFT : 0;
     /* Only where it matters, since the flag bars the quickest paths and XGBoost's files. */
-    if (missing != GBTI_NAN_IS_MISSING && left != (limit >= 0)) {
+    if (missing != GBTI_NAN_IS_MISSING && left != (file_threshold >= 0)) {
         node->test |= GBTI_ZERO_IS_MISSING;
     }
-    double threshold = swaps ? -gbti_infinity() : gbti_least_double_going_right(limit);
+    double threshold = swaps ? -gbti_infinity() : gbti_least_double_going_right(file_threshold);
     node->value = gbti_float_threshold(threshold);
     return threshold;
 }
 
 /* The versions that have such splits read NaN as a zero, and compare `zero` in its place. */
-static gbt_status gbti_read_lone_category(gbti_lightgbm_tree *tree, double category, double zero,
-                                          gbti_node *node) {
+static gbt_status gbti_read_single_category(gbti_lightgbm_tree *tree, double category, double zero,
+                                            gbti_node *node) {
     gbti_source *source = tree->lines->source;
-    const char *place = tree->lines->block.start;
+    const char *position = tree->lines->block.start;
     if (!(category >= 0 && category < GBTI_CATEGORY_LIMIT)) {
-        return gbti_reject(source, place, "a split of this tree has no category");
+        return gbti_reject(source, position, "a split of this tree has no category");
     }
     uint32_t code = (uint32_t)category;
-    GBTI_TRY(gbti_add_weighed_set(source, place, node, code / 32 + 1));
+    GBTI_TRY(gbti_add_size_checked_set(source, position, node, code / 32 + 1));
     uint32_t *bits = source->model->forest.sets + node->extra + 1;
     if (code > 0) {
         gbti_set_bit(bits, code);
@@ -149,10 +153,10 @@ static gbt_status gbti_read_lightgbm_set(gbti_lightgbm_tree *tree, double index,
         return gbti_reject(source, tree->lines->block.start,
                            "a split of this tree has no set of categories");
     }
-    const size_t most_words = (size_t)GBTI_CATEGORY_LIMIT / 32;
+    const size_t max_words = (size_t)GBTI_CATEGORY_LIMIT / 32;
     int64_t start = tree->set_words_taken;
     tree->set_words_taken =
-        gbti_next_integer(ends, start, start + (int64_t)gbti_min(words->left, most_words));
+        gbti_next_integer(ends, start, start + (int64_t)gbti_min(words->left, max_words));
     GBTI_TRY(source->status);
     gbti_forest *forest = &source->model->forest;
     uint32_t count = (uint32_t)(tree->set_words_taken - start);
@@ -167,20 +171,20 @@ static gbt_status gbti_read_lightgbm_set(gbti_lightgbm_tree *tree, double index,
 static gbt_status gbti_read_lightgbm_split(gbti_lightgbm_tree *tree, gbti_node *node) {
     int64_t last_feature = (int64_t)tree->lines->source->model->schema.feature_count - 1;
     node->test = (uint32_t)gbti_next_integer(&tree->numbers[GBTI_LINE_FEATURES], 0, last_feature);
-    double limit = gbti_next_double(&tree->numbers[GBTI_LINE_LIMITS]);
+    double file_threshold = gbti_next_double(&tree->numbers[GBTI_LINE_THRESHOLDS]);
     int64_t decision =
         gbti_next_integer(&tree->numbers[GBTI_LINE_DECISIONS], 0, GBTI_LAST_DECISION);
     double zero = gbti_next_double(&tree->numbers[GBTI_LINE_ZERO_VALUES]);
     if (decision & GBTI_DECIDES_BY_CATEGORY) {
-        return tree->has_sets ? gbti_read_lightgbm_set(tree, limit, node)
-                              : gbti_read_lone_category(tree, limit, zero, node);
+        return tree->has_sets ? gbti_read_lightgbm_set(tree, file_threshold, node)
+                              : gbti_read_single_category(tree, file_threshold, zero, node);
     }
-    if (gbti_is_nan(limit)) {
+    if (gbti_is_nan(file_threshold)) {
         return gbti_reject(tree->lines->source, tree->lines->block.start, "a threshold is NaN");
     }
     gbti_forest *forest = &tree->lines->source->model->forest;
     forest->exact_thresholds[node - forest->nodes] =
-        gbti_set_numeric_test(node, limit, decision, zero);
+        gbti_set_numeric_test(node, file_threshold, decision, zero);
     return GBT_OK;
 }
 
@@ -192,8 +196,8 @@ static gbt_status gbti_read_lightgbm_nodes(gbti_lightgbm_tree *tree) {
     tree->set_words_taken = gbti_next_integer(&numbers[GBTI_LINE_SET_ENDS], 0, 0);
     for (uint32_t id = 0; id < shape->count; id++) {
         bool leaf = id >= tree->splits;
-        gbti_node *node = &shape->nodes[shape->peers[id].number];
-        gbti_node_stats *stats = &shape->stats[shape->peers[id].number];
+        gbti_node *node = &shape->nodes[shape->file_nodes[id].number];
+        gbti_node_stats *stats = &shape->stats[shape->file_nodes[id].number];
         double value =
             gbti_next_double(&numbers[leaf ? GBTI_LINE_LEAF_VALUES : GBTI_LINE_SPLIT_VALUES]);
         stats->weight = (float)(value * tree->scale);
@@ -213,11 +217,12 @@ static gbt_status gbti_read_lightgbm_nodes(gbti_lightgbm_tree *tree) {
 static gbt_status gbti_read_lightgbm_tree(gbti_lightgbm_tree *tree) {
     gbti_source *source = tree->lines->source;
     const gbti_value *linear = gbti_find_line(tree->lines, "is_linear=");
-    if (gbti_whole_setting(source, linear, 0, 1)) {
-        return gbti_decline(source, linear->place,
-                            "gbt has no linear leaves; train the model without linear_tree");
+    if (gbti_uint_setting(source, linear, 0, 1)) {
+        return gbti_reject_unsupported(
+            source, linear->position,
+            "gbt has no linear leaves; train the model without linear_tree");
     }
-    tree->splits = gbti_whole_line(tree->lines, "num_leaves=", 1, INT32_MAX / 2) - 1;
+    tree->splits = gbti_uint_line(tree->lines, "num_leaves=", 1, INT32_MAX / 2) - 1;
     gbti_find_tree_lines(tree);
     GBTI_TRY(gbti_read_lightgbm_shape(tree));
     gbt_model *model = source->model;

@@ -3,8 +3,8 @@
  *
  * In UBJSON we give these arrays no type, since versions before 3.0 cannot parse one of bytes. */
 
-static const char **gbti_read_text_categories(gbti_source *source, const gbti_value *entry,
-                                              const gbti_value *values, size_t *count) {
+static const char **gbti_read_string_categories(gbti_source *source, const gbti_value *entry,
+                                                const gbti_value *values, size_t *count) {
     const gbti_value *starts = gbti_required(source, entry, "offsets", GBTI_VALUE_ARRAY);
     gbti_numbers offsets = gbti_numbers_in(source, starts);
     gbti_numbers bytes = gbti_numbers_in(source, values);
@@ -59,7 +59,7 @@ static gbt_status gbti_read_categories(gbti_source *source, const gbti_value *bo
     }
     const gbti_schema *schema = &source->model->schema;
     gbti_expect_items(source, entries, schema->feature_count, GBTI_VALUE_OBJECT);
-    GBTI_TRY(gbti_draft_features(source));
+    GBTI_TRY(gbti_ensure_schema_features(source));
     bool *floats = NULL;
     GBTI_TRY(gbti_read_feature_list(source->model, GBTI_WHOLE_FLOATS_ATTRIBUTE, &source->scratch,
                                     &floats, source->error));
@@ -70,14 +70,14 @@ static gbt_status gbti_read_categories(gbti_source *source, const gbti_value *bo
         const gbti_value *values = gbti_required(source, entry, "values", GBTI_VALUE_ARRAY);
         uint32_t type = GBTI_FRAME_PLAIN;
         if (gbti_exists(given)) {
-            type = gbti_whole_setting(source, given, GBTI_FRAME_FIRST_INTEGER,
-                                      GBTI_FRAME_LAST_INTEGER);
+            type =
+                gbti_uint_setting(source, given, GBTI_FRAME_FIRST_INTEGER, GBTI_FRAME_LAST_INTEGER);
             const char *suffix = floats[f] ? GBTI_WHOLE_FLOAT_SUFFIX : "";
             feature->categories = gbti_read_integer_categories(source, values, type, suffix,
                                                                &feature->category_count);
         } else {
             feature->categories =
-                gbti_read_text_categories(source, entry, values, &feature->category_count);
+                gbti_read_string_categories(source, entry, values, &feature->category_count);
         }
         if (feature->category_count > 0) {
             feature->kind = GBT_CATEGORICAL;
@@ -102,7 +102,7 @@ static void gbti_write_integer_categories(gbti_emitter *out, const gbt_feature *
     gbti_end_array(out);
 }
 
-static void gbti_write_text_categories(gbti_emitter *out, const gbt_feature *feature) {
+static void gbti_write_string_categories(gbti_emitter *out, const gbt_feature *feature) {
     size_t count = feature->category_count;
     size_t bytes = 0;
     gbti_begin_array(out, "offsets", GBTI_ANY_ITEMS, count > 0 ? count + 1 : 0);
@@ -120,16 +120,16 @@ static void gbti_write_text_categories(gbti_emitter *out, const gbt_feature *fea
     gbti_end_array(out);
 }
 
-typedef struct gbti_ranked_category {
+typedef struct gbti_sorted_category {
     int64_t integer; /* 0 among texts */
     const char *name;
     uint32_t code;
-} gbti_ranked_category;
+} gbti_sorted_category;
 
 /* XGBoost searches by signed bytes: "é" comes before "a", and "a" before "aé". */
 static int gbti_compare_categories(const void *first, const void *second) {
-    const gbti_ranked_category *a = (const gbti_ranked_category *)first;
-    const gbti_ranked_category *b = (const gbti_ranked_category *)second;
+    const gbti_sorted_category *a = (const gbti_sorted_category *)first;
+    const gbti_sorted_category *b = (const gbti_sorted_category *)second;
     if (a->integer != b->integer) {
         return a->integer < b->integer ? -1 : 1;
     }
@@ -145,13 +145,13 @@ static int gbti_compare_categories(const void *first, const void *second) {
 
 static void gbti_write_category_order(gbti_emitter *out, const gbt_feature *feature,
                                       bool integers) {
-    gbti_ranked_category *ranks = NULL;
+    gbti_sorted_category *ranks = NULL;
     if (!GBTI_EMITTER_RESERVE(out, ranks, feature->category_count)) {
         return;
     }
     for (uint32_t code = 0; code < feature->category_count; code++) {
         const char *name = feature->categories[code];
-        gbti_ranked_category rank = {integers ? gbti_category_integer(name) : 0, name, code};
+        gbti_sorted_category rank = {integers ? gbti_category_integer(name) : 0, name, code};
         ranks[code] = rank;
     }
     qsort(ranks, feature->category_count, sizeof *ranks, gbti_compare_categories);
@@ -162,14 +162,14 @@ static void gbti_write_category_order(gbti_emitter *out, const gbt_feature *feat
 }
 
 static bool gbti_integer_fits_type(int64_t value, uint8_t type) {
-    int place = type - GBTI_FRAME_FIRST_INTEGER;
-    int bits = 8 << place / 2;
-    bool is_signed = place % 2 == 0;
+    int position = type - GBTI_FRAME_FIRST_INTEGER;
+    int bits = 8 << position / 2;
+    bool is_signed = position % 2 == 0;
     if (bits == 64) {
         return is_signed || value >= 0;
     }
-    int64_t least = is_signed ? -((int64_t)1 << (bits - 1)) : 0;
-    return value >= least && value < least + ((int64_t)1 << bits);
+    int64_t min = is_signed ? -((int64_t)1 << (bits - 1)) : 0;
+    return value >= min && value < min + ((int64_t)1 << bits);
 }
 
 /* Further training may have added names that the type cannot hold, and then all are strings. */
@@ -211,7 +211,7 @@ static void gbti_write_categories(gbti_emitter *out, const gbti_schema *schema) 
         if (gbti_has_integer_categories(schema, f)) {
             gbti_write_integer_categories(out, &schema->features[f], gbti_frame_type(schema, f));
         } else {
-            gbti_write_text_categories(out, &schema->features[f]);
+            gbti_write_string_categories(out, &schema->features[f]);
         }
         gbti_end_object(out);
     }

@@ -16,15 +16,15 @@ static gbt_status gbti_add_empty_round(gbt_model *model, gbt_error *error) {
     return gbti_model_set_attribute(model, GBTI_ADDED_ROUND_ATTRIBUTE, "true", error);
 }
 
-static gbt_status gbti_fold_for_file(gbt_model *draft, gbt_error *error) {
-    if (!gbti_needs_folding(draft)) {
+static gbt_status gbti_fold_for_file(gbt_model *copy, gbt_error *error) {
+    if (!gbti_needs_folding(copy)) {
         return GBT_OK;
     }
-    GBTI_TRY(gbti_own_draft_values(draft, error));
-    if (draft->round_count == 0) {
-        GBTI_TRY(gbti_add_empty_round(draft, error));
+    GBTI_TRY(gbti_unshare_model_values(copy, error));
+    if (copy->round_count == 0) {
+        GBTI_TRY(gbti_add_empty_round(copy, error));
     }
-    return gbti_fold_intercepts(draft, GBTI_FILE_INTERCEPTS_ATTRIBUTE, error);
+    return gbti_fold_intercepts(copy, GBTI_FILE_INTERCEPTS_ATTRIBUTE, error);
 }
 
 static bool gbti_has_only_empty_round(const gbt_model *model) {

@@ -31,15 +31,15 @@ static void gbti_update_raw_base_score(gbt_model *model, gbti_file_origin origin
     }
 }
 
-static gbt_status gbti_read_updater_settings(gbti_source *source, const gbti_value *learner) {
+static gbt_status gbti_read_learner_params(gbti_source *source, const gbti_value *learner) {
     const gbti_value *settings =
         gbti_required(source, learner, "learner_model_param", GBTI_VALUE_OBJECT);
-    source->model->schema.feature_count = gbti_whole_setting(
+    source->model->schema.feature_count = gbti_uint_setting(
         source, gbti_require_member(source, settings, "num_feature"), 1, GBTI_MOST_COLUMNS);
     uint32_t classes =
-        gbti_whole_setting(source, gbti_find_member(settings, "num_class"), 0, GBTI_MOST_OUTPUTS);
-    uint32_t targets = gbti_whole_setting(source, gbti_find_member(settings, "num_target"), 1,
-                                          classes > 1 ? 1 : GBTI_MOST_OUTPUTS);
+        gbti_uint_setting(source, gbti_find_member(settings, "num_class"), 0, GBTI_MOST_OUTPUTS);
+    uint32_t targets = gbti_uint_setting(source, gbti_find_member(settings, "num_target"), 1,
+                                         classes > 1 ? 1 : GBTI_MOST_OUTPUTS);
     const gbti_value *base_score = gbti_require_member(source, settings, "base_score");
     const gbti_value *objective = gbti_required(source, learner, "objective", GBTI_VALUE_OBJECT);
     GBTI_TRY(gbti_read_objective(source, objective, (uint32_t)gbti_max(classes, targets)));
@@ -49,7 +49,7 @@ static gbt_status gbti_read_updater_settings(gbti_source *source, const gbti_val
 static gbt_status gbti_read_linear(gbti_source *source, const gbti_value *given) {
     gbt_model *model = source->model;
     model->round_count =
-        gbti_whole_setting(source, gbti_find_member(given, "boosted_rounds"), 0, INT32_MAX);
+        gbti_uint_setting(source, gbti_find_member(given, "boosted_rounds"), 0, INT32_MAX);
     size_t count = gbti_product(model->schema.feature_count + 1, model->objective.outputs);
     gbti_numbers weights = gbti_required_numbers(source, given, "weights", count);
     GBTI_TRY(source->status);
@@ -85,10 +85,10 @@ static gbt_status gbti_read_forest(gbti_source *source, const gbti_value *booste
     gbt_model *model = source->model;
     const gbti_value *settings =
         gbti_required(source, given, "gbtree_model_param", GBTI_VALUE_OBJECT);
-    size_t count = gbti_whole_setting(source, gbti_require_member(source, settings, "num_trees"), 0,
-                                      INT32_MAX);
+    size_t count =
+        gbti_uint_setting(source, gbti_require_member(source, settings, "num_trees"), 0, INT32_MAX);
     model->parallel_trees =
-        gbti_whole_setting(source, gbti_find_member(settings, "num_parallel_tree"), 1, INT32_MAX);
+        gbti_uint_setting(source, gbti_find_member(settings, "num_parallel_tree"), 1, INT32_MAX);
     const gbti_value *trees = gbti_required(source, given, "trees", GBTI_VALUE_ARRAY);
     gbti_numbers outputs = gbti_required_numbers(source, given, "tree_info", count);
     const gbti_value *holder =
@@ -112,12 +112,12 @@ static gbt_status gbti_read_forest(gbti_source *source, const gbti_value *booste
 static gbt_status gbti_read_booster(gbti_source *source, const gbti_value *learner) {
     const gbti_value *booster =
         gbti_required(source, learner, "gradient_booster", GBTI_VALUE_OBJECT);
-    const gbti_value *name = gbti_required(source, booster, "name", GBTI_VALUE_TEXT);
+    const gbti_value *name = gbti_required(source, booster, "name", GBTI_VALUE_STRING);
     bool linear = gbti_spells(name->content, "gblinear");
     bool wrapped = gbti_spells(name->content, "dart");
     if (!linear && !wrapped && !gbti_spells(name->content, "gbtree")) {
-        return gbti_decline(source, name->place, "gbt has no booster \"%.*s\"",
-                            gbti_quoted_length(name->content), name->content.start);
+        return gbti_reject_unsupported(source, name->position, "gbt has no booster \"%.*s\"",
+                                       gbti_quoted_length(name->content), name->content.start);
     }
     const gbti_value *inner =
         wrapped ? gbti_required(source, booster, "gbtree", GBTI_VALUE_OBJECT) : booster;
@@ -127,14 +127,14 @@ static gbt_status gbti_read_booster(gbti_source *source, const gbti_value *learn
 }
 
 /* JSON that the peers write for other ends gets a message of its own. */
-static const gbti_value *gbti_find_updater(gbti_source *source, const gbti_value *root) {
+static const gbti_value *gbti_find_learner(gbti_source *source, const gbti_value *root) {
     const gbti_value *learner = gbti_find_member(root, "learner");
     if (gbti_exists(gbti_find_member(learner, "learner_train_param"))) {
-        gbti_reject(source, root->place,
+        gbti_reject(source, root->position,
                     "this is XGBoost's configuration, which has no trees; use save_model, not "
                     "save_config");
     } else if (!gbti_exists(learner)) {
-        gbti_reject(source, root->place,
+        gbti_reject(source, root->position,
                     gbti_exists(gbti_find_member(root, "tree_info"))
                         ? "this is a dump of LightGBM's trees; use save_model, not dump_model"
                         : "this is not an XGBoost model: it has no \"learner\"");
@@ -146,8 +146,8 @@ static gbt_status gbti_read_xgboost(gbti_source *source, const gbti_value *root)
     /* XGBoost's snapshots hold the model beside its configuration. */
     const gbti_value *snapshot = gbti_optional(source, root, "Model", GBTI_VALUE_OBJECT);
     root = gbti_exists(snapshot) ? snapshot : root;
-    const gbti_value *learner = gbti_find_updater(source, root);
-    GBTI_TRY(gbti_read_updater_settings(source, learner));
+    const gbti_value *learner = gbti_find_learner(source, root);
+    GBTI_TRY(gbti_read_learner_params(source, learner));
     gbti_file_origin origin = gbti_read_origin(source, root);
     gbti_update_raw_base_score(source->model, origin);
     const gbti_value *attributes = gbti_optional(source, learner, "attributes", GBTI_VALUE_OBJECT);
@@ -155,7 +155,7 @@ static gbt_status gbti_read_xgboost(gbti_source *source, const gbti_value *root)
     GBTI_TRY(gbti_read_feature_names(source, learner, attributes));
     GBTI_TRY(gbti_read_feature_types(source, learner));
     GBTI_TRY(gbti_read_booster(source, learner));
-    GBTI_TRY(gbti_mark_lacking_categories(source, origin));
+    GBTI_TRY(gbti_mark_unknown_categories(source, origin));
     gbti_model_remove_attribute(source->model, GBTI_CODES_ATTRIBUTE);
     gbti_model_remove_attribute(source->model, GBTI_WHOLE_FLOATS_ATTRIBUTE);
     return gbti_read_file_intercepts(source->model, origin.by_gbt, source->error);

@@ -45,16 +45,16 @@ static gbt_status gbti_read_shape(gbti_tree_reader *reader, uint32_t count) {
     GBTI_TRY(gbti_shape_reset(reader->source, shape, count));
     for (uint32_t id = 0; id < count; id++) {
         for (int side = 0; side < 2; side++) {
-            shape->peers[id].children[side] = (uint32_t)gbti_next_integer(
+            shape->file_nodes[id].children[side] = (uint32_t)gbti_next_integer(
                 &reader->columns[GBTI_COLUMN_LEFTS + side], -1, INT32_MAX);
         }
     }
-    return gbti_add_shaped_tree(reader->source, shape, reader->given->place);
+    return gbti_add_shaped_tree(reader->source, shape, reader->given->position);
 }
 
 /* The forest's node for the peer's `id`, or null if nothing reaches that. */
 static gbti_node *gbti_shaped_node(const gbti_tree_shape *shape, uint32_t id) {
-    uint32_t number = shape->peers[id].number;
+    uint32_t number = shape->file_nodes[id].number;
     return number == GBTI_UNREACHED ? NULL : &shape->nodes[number];
 }
 
@@ -91,7 +91,7 @@ static void gbti_read_nodes(gbti_tree_reader *reader, bool vector) {
             stats.gain = 0;
         }
         if (node) {
-            shape->stats[shape->peers[id].number] = stats;
+            shape->stats[shape->file_nodes[id].number] = stats;
         }
     }
 }
@@ -106,7 +106,7 @@ static gbt_status gbti_read_set(gbti_source *source, gbti_numbers *codes, int64_
         words = gbti_max(words, (size_t)gbti_next_integer(&ahead, 0, last_code) / 32 + 1);
     }
     GBTI_TRY(source->status);
-    GBTI_TRY(gbti_add_weighed_set(source, codes->next, node, (uint32_t)words));
+    GBTI_TRY(gbti_add_size_checked_set(source, codes->next, node, (uint32_t)words));
     for (int64_t i = 0; i < size; i++) {
         gbti_set_bit(source->model->forest.sets + node->extra + 1,
                      (size_t)gbti_next_integer(codes, 0, last_code));
@@ -138,7 +138,7 @@ static gbt_status gbti_read_sets(gbti_tree_reader *reader) {
             }
             GBTI_TRY(wanted ? gbti_read_set(source, &codes, size, node) : GBT_OK);
         } else if (wanted) {
-            gbti_reject(source, given->place, "node %u of tree %zu has no set of categories", id,
+            gbti_reject(source, given->position, "node %u of tree %zu has no set of categories", id,
                         source->model->forest.tree_count - 1);
         }
     }
@@ -166,7 +166,7 @@ static gbt_status gbti_read_vector_leaves(gbti_tree_reader *reader, uint32_t siz
         if (!leaf || leaf->left) {
             continue;
         }
-        size_t row = recent ? shape->peers[id].children[1] : id;
+        size_t row = recent ? shape->file_nodes[id].children[1] : id;
         if (row >= rows || ++leaves > rows) {
             return gbti_reject_value(source, table, "lacks the values of a leaf");
         }
@@ -184,16 +184,16 @@ static gbt_status gbti_read_tree(gbti_tree_reader *reader, const gbti_value *giv
     gbti_forest *forest = &source->model->forest;
     reader->given = given;
     uint32_t index = (uint32_t)forest->tree_count;
-    gbti_whole_setting(source, gbti_find_member(given, "id"), index, index);
+    gbti_uint_setting(source, gbti_find_member(given, "id"), index, index);
     const gbti_value *settings = gbti_required(source, given, "tree_param", GBTI_VALUE_OBJECT);
     const gbti_value *size = gbti_find_member(settings, "size_leaf_vector");
-    uint32_t leaf_size = gbti_whole_setting(source, size, 0, GBTI_MOST_OUTPUTS);
+    uint32_t leaf_size = gbti_uint_setting(source, size, 0, GBTI_MOST_OUTPUTS);
     bool vector = leaf_size > 1;
     if (vector && leaf_size != source->model->objective.outputs) {
         return gbti_reject_value(source, size, "should be the number of outputs");
     }
-    uint32_t count = gbti_whole_setting(source, gbti_require_member(source, settings, "num_nodes"),
-                                        1, INT32_MAX);
+    uint32_t count =
+        gbti_uint_setting(source, gbti_require_member(source, settings, "num_nodes"), 1, INT32_MAX);
     gbti_find_node_columns(reader, count, vector);
     GBTI_TRY(gbti_read_shape(reader, count));
     forest->trees[index].leaf_size = vector ? leaf_size : 1;

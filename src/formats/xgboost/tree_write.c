@@ -11,7 +11,7 @@ typedef struct gbti_tree_writer {
     uint32_t node_count, leaf_size;
     uint32_t leaves, deleted, set_count;
     size_t code_count;
-    int64_t passed; /* the leaves or codes so far, in the array that is being written */
+    int64_t written; /* the leaves or codes so far, in the array that is being written */
 } gbti_tree_writer;
 
 /* A tree's arrays. */
@@ -50,7 +50,7 @@ static bool gbti_is_deleted(const gbti_tree_writer *writer, uint32_t id) {
 }
 
 /* Returns false if there is no memory for it. */
-static bool gbti_survey_tree(gbti_tree_writer *writer, const gbti_tree *tree) {
+static bool gbti_count_tree_parts(gbti_tree_writer *writer, const gbti_tree *tree) {
     const gbti_forest *forest = writer->forest;
     uint32_t count = tree->node_count;
     writer->nodes = forest->nodes + tree->first_node;
@@ -99,7 +99,7 @@ static int64_t gbti_integer_field(gbti_tree_writer *writer, gbti_node_field fiel
         if (left) {
             return left + 1;
         }
-        return writer->leaf_size > 1 ? writer->passed++ : -1;
+        return writer->leaf_size > 1 ? writer->written++ : -1;
     case GBTI_FIELD_PARENT:
         return gbti_written_parent(writer, id);
     case GBTI_FIELD_FEATURE:
@@ -136,15 +136,15 @@ static void gbti_write_vector(const gbti_tree_writer *writer, uint32_t id) {
 
 static void gbti_write_set_field(gbti_tree_writer *writer, gbti_node_field field, uint32_t id) {
     const uint32_t *set = writer->forest->sets + writer->nodes[id].extra;
-    int64_t start = writer->passed;
+    int64_t start = writer->written;
     for (uint32_t code = 0; gbti_next_in_set(set, &code); code++) {
-        writer->passed++;
+        writer->written++;
         if (field == GBTI_FIELD_CODES) {
             gbti_emit_integer(writer->out, code);
         }
     }
     if (field != GBTI_FIELD_CODES) {
-        const int64_t entries[] = {id, start, writer->passed - start};
+        const int64_t entries[] = {id, start, writer->written - start};
         gbti_emit_integer(writer->out, entries[field - GBTI_FIELD_SET_NODE]);
     }
 }
@@ -176,7 +176,7 @@ static void gbti_write_column(gbti_tree_writer *writer, const char *key, char it
                               gbti_node_field field) {
     size_t length = gbti_field_length(writer, field);
     gbti_begin_array(writer->out, key, items, length);
-    writer->passed = 0;
+    writer->written = 0;
     for (uint32_t id = 0; length > 0 && id < writer->node_count; id++) {
         gbti_write_field(writer, field, id);
     }
@@ -184,7 +184,7 @@ static void gbti_write_column(gbti_tree_writer *writer, const char *key, char it
 }
 
 static void gbti_write_tree(gbti_tree_writer *writer, size_t index, size_t feature_count) {
-    if (!gbti_survey_tree(writer, &writer->forest->trees[index])) {
+    if (!gbti_count_tree_parts(writer, &writer->forest->trees[index])) {
         return;
     }
     gbti_emitter *out = writer->out;
@@ -209,10 +209,10 @@ static void gbti_write_tree(gbti_tree_writer *writer, size_t index, size_t featu
     gbti_write_column(writer, "split_type", GBTI_UINT8_ITEMS, GBTI_FIELD_KIND);
     gbti_write_column(writer, "sum_hessian", GBTI_FLOAT_ITEMS, GBTI_FIELD_COVER);
     gbti_begin_object(out, "tree_param");
-    gbti_emit_whole_setting(out, "num_deleted", writer->deleted);
-    gbti_emit_whole_setting(out, "num_feature", feature_count);
-    gbti_emit_whole_setting(out, "num_nodes", writer->node_count);
-    gbti_emit_whole_setting(out, "size_leaf_vector", writer->leaf_size);
+    gbti_emit_uint_setting(out, "num_deleted", writer->deleted);
+    gbti_emit_uint_setting(out, "num_feature", feature_count);
+    gbti_emit_uint_setting(out, "num_nodes", writer->node_count);
+    gbti_emit_uint_setting(out, "size_leaf_vector", writer->leaf_size);
     gbti_end_object(out);
     gbti_end_object(out);
 }

@@ -12,8 +12,8 @@ static bool gbti_has_dropout(const gbti_forest *forest) {
 static void gbti_write_forest(gbti_emitter *out, const gbt_model *model) {
     const gbti_forest *forest = &model->forest;
     gbti_begin_object(out, "gbtree_model_param");
-    gbti_emit_whole_setting(out, "num_parallel_tree", model->parallel_trees);
-    gbti_emit_whole_setting(out, "num_trees", forest->tree_count);
+    gbti_emit_uint_setting(out, "num_parallel_tree", model->parallel_trees);
+    gbti_emit_uint_setting(out, "num_trees", forest->tree_count);
     gbti_end_object(out);
     gbti_begin_array(out, "iteration_indptr", GBTI_ANY_ITEMS, model->round_count + 1);
     for (size_t round = 0; round <= model->round_count; round++) {
@@ -87,14 +87,14 @@ static void gbti_write_base_score(gbti_emitter *out, const gbt_model *model) {
     }
 }
 
-static void gbti_write_updater_settings(gbti_emitter *out, const gbt_model *model) {
+static void gbti_write_learner_params(gbti_emitter *out, const gbt_model *model) {
     const gbti_objective_config *config = &model->objective;
     gbti_begin_object(out, "learner_model_param");
     gbti_write_base_score(out, model);
     gbti_emit_setting(out, "boost_from_average", "0");
-    gbti_emit_whole_setting(out, "num_class", config->num_class);
-    gbti_emit_whole_setting(out, "num_feature", model->schema.feature_count);
-    gbti_emit_whole_setting(out, "num_target", config->num_class > 0 ? 1 : config->outputs);
+    gbti_emit_uint_setting(out, "num_class", config->num_class);
+    gbti_emit_uint_setting(out, "num_feature", model->schema.feature_count);
+    gbti_emit_uint_setting(out, "num_target", config->num_class > 0 ? 1 : config->outputs);
     gbti_end_object(out);
 }
 
@@ -107,12 +107,12 @@ static gbt_status gbti_write_xgboost(gbti_emitter *out, gbt_model *model) {
     GBTI_TRY(gbti_mark_whole_floats(model, out->error));
     gbti_begin_object(out, NULL);
     gbti_begin_object(out, "learner");
-    bool substitutes = gbti_names_need_substitutes(&model->schema);
-    gbti_write_attributes(out, model, substitutes);
-    gbti_write_feature_names(out, &model->schema, substitutes);
+    bool escape_names = gbti_names_need_escaping(&model->schema);
+    gbti_write_attributes(out, model, escape_names);
+    gbti_write_feature_names(out, &model->schema, escape_names);
     gbti_write_feature_types(out, &model->schema);
     gbti_write_booster(out, model);
-    gbti_write_updater_settings(out, model);
+    gbti_write_learner_params(out, model);
     gbti_write_objective(out, &model->objective);
     gbti_end_object(out);
     gbti_begin_array(out, "version", GBTI_ANY_ITEMS, GBTI_COUNT_OF(version));

@@ -145,7 +145,7 @@ static gbt_status gbti_find_unnamed_categories(gbti_source *source, bool *unknow
     return GBT_OK;
 }
 
-static gbt_status gbti_mark_lacking_categories(gbti_source *source, gbti_file_origin origin) {
+static gbt_status gbti_mark_unknown_categories(gbti_source *source, gbti_file_origin origin) {
     const char *attribute = GBTI_UNKNOWN_CATEGORIES_ATTRIBUTE;
     gbt_model *model = source->model;
     if (origin.by_gbt || !model->schema.features) {

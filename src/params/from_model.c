@@ -16,7 +16,7 @@ static bool gbti_is_machine_param(const gbti_param *param) {
 }
 
 /* A list that is too long for its field borrows `value`. */
-static bool gbti_recall_value(gbt_params *params, const gbti_param *param, gbti_bytes value) {
+static bool gbti_restore_param(gbt_params *params, const gbti_param *param, gbti_bytes value) {
     char text[GBT_LIST_BYTES];
     gbti_set_default(params, param);
     if (value.length < sizeof text) {
@@ -34,18 +34,18 @@ static bool gbti_recall_value(gbt_params *params, const gbti_param *param, gbti_
 }
 
 /* The attribute is a line of name=value with spaces between. `model` may be null. */
-static gbt_status gbti_recall_listed_params(const gbt_model *model, gbt_params *params,
-                                            gbt_error *error) {
-    const char *word = gbt_model_attribute(model, GBTI_PARAMS_ATTRIBUTE);
-    while (word && *word) {
-        const char *end = word + strcspn(word, " ");
-        const char *equals = word + strcspn(word, "= ");
-        const gbti_param *param = gbti_find_param(word, (size_t)(equals - word));
+static gbt_status gbti_restore_recorded_params(const gbt_model *model, gbt_params *params,
+                                               gbt_error *error) {
+    const char *pair = gbt_model_attribute(model, GBTI_PARAMS_ATTRIBUTE);
+    while (pair && *pair) {
+        const char *end = pair + strcspn(pair, " ");
+        const char *equals = pair + strcspn(pair, "= ");
+        const gbti_param *param = gbti_find_param(pair, (size_t)(equals - pair));
         if (equals == end || !param || gbti_is_machine_param(param) ||
-            !gbti_recall_value(params, param, gbti_bytes_between(equals + 1, end))) {
+            !gbti_restore_param(params, param, gbti_bytes_between(equals + 1, end))) {
             return gbti_refuse_attribute(GBTI_PARAMS_ATTRIBUTE, error);
         }
-        word = end + strspn(end, " ");
+        pair = end + strspn(end, " ");
     }
     return GBT_OK;
 }
@@ -56,7 +56,7 @@ static float gbti_setting_value(const gbti_setting *setting, const gbti_objectiv
     switch (setting->kind) {
     case GBTI_SETTING_FLOAT:
         return *(const float *)field;
-    case GBTI_SETTING_FLAG:
+    case GBTI_SETTING_BOOL:
         return *(const bool *)field ? 1.0f : 0.0f;
     case GBTI_SETTING_PAIRS:
         return (float)*(const uint32_t *)field;
@@ -74,8 +74,8 @@ static const char *gbti_setting_text(const gbti_setting *setting, float value, c
 }
 
 /* XGBoost's files keep these beside the objective. */
-static gbt_status gbti_recall_objective_settings(const gbti_objective_config *config,
-                                                 gbt_params *params, gbt_error *error) {
+static gbt_status gbti_restore_objective_settings(const gbti_objective_config *config,
+                                                  gbt_params *params, gbt_error *error) {
     for (const gbti_setting *row = NULL; (row = gbti_next_setting(config->kind, row));) {
         float value = gbti_setting_value(row, config);
         if (value != row->usual) {
@@ -88,7 +88,7 @@ static gbt_status gbti_recall_objective_settings(const gbti_objective_config *co
     return GBT_OK;
 }
 
-static void gbti_recall_model_kind(const gbt_model *model, gbt_params *params) {
+static void gbti_restore_model_kind(const gbt_model *model, gbt_params *params) {
     params->objective = gbt_model_objective(model);
     params->booster = model->coefficients ? "gblinear" : "gbtree";
     if (model->forest.tree_count > 0) {
@@ -102,10 +102,10 @@ GBT_API gbt_status gbt_model_params(const gbt_model *model, gbt_params *params, 
     gbti_clear_error(error);
     GBTI_TRY(gbti_require_loaded(model, error));
     GBTI_TRY(gbti_check_stamp(params, error));
-    gbt_params recalled = *params;
-    GBTI_TRY(gbti_recall_listed_params(model, &recalled, error));
-    GBTI_TRY(gbti_recall_objective_settings(&model->objective, &recalled, error));
-    gbti_recall_model_kind(model, &recalled);
-    *params = recalled;
+    gbt_params restored = *params;
+    GBTI_TRY(gbti_restore_recorded_params(model, &restored, error));
+    GBTI_TRY(gbti_restore_objective_settings(&model->objective, &restored, error));
+    gbti_restore_model_kind(model, &restored);
+    *params = restored;
     return GBT_OK;
 }

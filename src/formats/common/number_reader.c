@@ -42,9 +42,9 @@ static gbti_numbers gbti_required_numbers(gbti_source *source, const gbti_value 
     return gbti_optional_numbers(source, object, key, count);
 }
 
-static void gbti_reject_number(gbti_numbers *numbers, const char *place, const char *wanted) {
+static void gbti_reject_number(gbti_numbers *numbers, const char *position, const char *wanted) {
     gbti_bytes key = numbers->key;
-    gbti_reject(numbers->source, place, "\"%.*s\" needs %s here", gbti_quoted_length(key),
+    gbti_reject(numbers->source, position, "\"%.*s\" needs %s here", gbti_quoted_length(key),
                 key.start, wanted);
     numbers->left = 0;
 }
@@ -63,10 +63,10 @@ static inline char gbti_take_binary_number(gbti_numbers *numbers, int64_t *bits)
 /* Steps over the next word of a JSON document. */
 static inline gbti_bytes gbti_take_word(gbti_numbers *numbers) {
     const char *first = numbers->next;
-    while (!gbti_json_in_word(*first)) {
+    while (!gbti_is_json_token_char(*first)) {
         first++;
     }
-    numbers->next = gbti_json_word_end(first, numbers->source->end);
+    numbers->next = gbti_json_token_end(first, numbers->source->end);
     return gbti_bytes_between(first, numbers->next);
 }
 
@@ -82,65 +82,65 @@ static float gbti_next_float(gbti_numbers *numbers) {
                : marker == 'D' ? (float)gbti_double_from_bits((uint64_t)bits)
                                : (float)bits;
     }
-    gbti_bytes word = gbti_take_word(numbers);
+    gbti_bytes token = gbti_take_word(numbers);
     float value = 0;
-    if (gbti_parse_float(word.start, word.length, &value) != word.length) {
-        gbti_reject_number(numbers, word.start, "a number");
+    if (gbti_parse_float(token.start, token.length, &value) != token.length) {
+        gbti_reject_number(numbers, token.start, "a number");
     }
     return value;
 }
 
 /* The result is in range, or else 0. */
-static int64_t gbti_next_integer(gbti_numbers *numbers, int64_t least, int64_t most) {
+static int64_t gbti_next_integer(gbti_numbers *numbers, int64_t min, int64_t max) {
     if (numbers->left == 0) {
         return 0;
     }
     numbers->left--;
-    const char *place = numbers->next;
+    const char *position = numbers->next;
     int64_t value = 0;
-    bool whole = false;
+    bool is_integer = false;
     if (numbers->binary) {
-        whole = !gbti_ubjson_is_real(gbti_take_binary_number(numbers, &value));
+        is_integer = !gbti_ubjson_is_real(gbti_take_binary_number(numbers, &value));
     } else {
-        gbti_bytes word = gbti_take_word(numbers);
-        place = word.start;
-        whole = gbti_parse_integer(word.start, word.length, &value) == word.length;
-        if (!whole) {
-            value = gbti_spells(word, "true");
-            whole = value || gbti_spells(word, "false");
+        gbti_bytes token = gbti_take_word(numbers);
+        position = token.start;
+        is_integer = gbti_parse_integer(token.start, token.length, &value) == token.length;
+        if (!is_integer) {
+            value = gbti_spells(token, "true");
+            is_integer = value || gbti_spells(token, "false");
         }
     }
-    if (!whole || value < least || value > most) {
+    if (!is_integer || value < min || value > max) {
         char wanted[80];
-        gbti_format(wanted, sizeof wanted, "a whole number from %lld to %lld", (long long)least,
-                    (long long)most);
-        gbti_reject_number(numbers, place, wanted);
+        gbti_format(wanted, sizeof wanted, "a whole number from %lld to %lld", (long long)min,
+                    (long long)max);
+        gbti_reject_number(numbers, position, wanted);
         return 0;
     }
     return value;
 }
 
-static bool gbti_is_integer_text(gbti_bytes text, int64_t *value) {
+static bool gbti_is_integer_string(gbti_bytes text, int64_t *value) {
     return text.length > 0 && gbti_parse_integer(text.start, text.length, value) == text.length;
 }
 
 /* A setting is a number or, as XGBoost writes most, a text that holds one. */
-static uint32_t gbti_whole_setting(gbti_source *source, const gbti_value *setting, uint32_t least,
-                                   uint32_t most) {
+static uint32_t gbti_uint_setting(gbti_source *source, const gbti_value *setting, uint32_t min,
+                                  uint32_t max) {
     if (setting->kind == GBTI_VALUE_NUMBER) {
         gbti_numbers number = gbti_numbers_in(source, setting);
-        return (uint32_t)gbti_max((size_t)gbti_next_integer(&number, least, most), least);
+        return (uint32_t)gbti_max((size_t)gbti_next_integer(&number, min, max), min);
     }
     int64_t value = 0;
-    if (gbti_is_integer_text(setting->content, &value) && value >= least && value <= most) {
+    if (gbti_is_integer_string(setting->content, &value) && value >= min && value <= max) {
         return (uint32_t)value;
     }
     if (gbti_exists(setting)) {
-        char fault[80];
-        gbti_format(fault, sizeof fault, "should be a whole number from %u to %u", least, most);
-        gbti_reject_value(source, setting, fault);
+        char problem[80];
+        gbti_format(problem, sizeof problem, "should be a whole number from %u to %u", min, max);
+        gbti_reject_value(source, setting, problem);
     }
-    return least;
+    return min;
 }
 
 /* Reads a number, or a text such as "5E-1" or "[1, 2.5]". Stores at most `room` of its numbers, and
