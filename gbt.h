@@ -170,17 +170,21 @@
  *   tables/values/times.c
  *   tables/values/units.c
  *   tables/values/values.c
+ *   tables/values/amounts.c
  *   tables/common/column_counts.c
  *   tables/values/dictionary.c
  *   tables/common/spellings.c
  *   tables/values/double_text.c
  *   tables/values/byte_buffer.c
+ *   tables/values/json.c
  *   tables/csv/gutters.c
  *   tables/common/input.c
  *   tables/common/table.c
  *   tables/common/missing.c
  *   tables/common/remembered.c
+ *   tables/common/notation_read.c
  *   tables/common/attributes.c
+ *   tables/common/notation_write.c
  *   tables/common/unseen.c
  *   tables/common/ids.c
  *   tables/common/category_order.c
@@ -192,6 +196,7 @@
  *   tables/common/assemble.c
  *   tables/common/stored_index.c
  *   tables/csv/fields.c
+ *   tables/csv/names.c
  *   tables/csv/head.c
  *   tables/csv/alignment.c
  *   tables/csv/spaces.c
@@ -1451,6 +1456,13 @@ typedef struct gbt_table_options {
     /* The file that a stream reads, so that side files such as PATH.query are found; or null.
      * gbt_table_load sets it. */
     const char *path;
+
+    /* For further training of `model`: a category that it does not know gets a code after its own,
+     * in place of being missing. A load or a survey does this; a reader cannot. */
+    int add_categories;
+    /* With `model`: read its features with the categories of this table, such as a survey that was
+     * made under `add_categories`. */
+    const gbt_table *categories_from;
 } gbt_table_options;
 
 /* Any source of bytes. `read` stores up to `size` of them and returns how many: 0 at the end, and
@@ -1487,6 +1499,12 @@ GBT_API gbt_table *gbt_table_from_arrow(const struct ArrowSchema *schema,
 GBT_API gbt_table *gbt_table_create_empty(size_t columns, const gbt_data_options *options,
                                           gbt_error *error);
 
+/* For a table in several files. `table` comes from gbt_table_create_empty, with the merged features
+ * of their surveys, and `notations` has each survey's `notation`. The table then remembers units,
+ * date orders and rare categories as it would for one file. Different units are an error. */
+GBT_API gbt_status gbt_table_merge_notations(gbt_table *table, const char *const *notations,
+                                             size_t count, gbt_error *error);
+
 GBT_API void gbt_table_free(gbt_table *table);
 
 /* What a table holds, and what was made of its file. The pointers live as long as the table. */
@@ -1518,6 +1536,12 @@ typedef struct gbt_table_contents {
     /* Left out under `drop_id_columns`, and among the ignored: names, or else positions. */
     const char *const *id_columns;
     size_t id_column_count;
+
+    /* Under `survey_only`: what the file showed of its columns, for gbt_table_merge_notations. */
+    const char *notation;
+    /* How many features follow a column that was left out unasked, as an id or as pandas' index.
+     * Their numbers are lower than the file suggests. */
+    size_t shifted_features;
 } gbt_table_contents;
 
 GBT_API gbt_table_contents gbt_table_describe(const gbt_table *table);
@@ -1527,6 +1551,10 @@ GBT_API gbt_table_contents gbt_table_describe(const gbt_table *table);
  * For a table in several files, merge their surveys' categories and add their counts. */
 GBT_API size_t gbt_find_id_columns(const gbt_feature *features, const size_t *string_cells,
                                    size_t count, unsigned char *is_id);
+
+/* Fails if a feature that `is_id` flags holds amounts, such as "98.8 furlongs", and not ids. */
+GBT_API gbt_status gbt_check_id_columns(const gbt_feature *features, const unsigned char *is_id,
+                                        size_t count, gbt_error *error);
 
 /* Puts a feature's categories in the order in which a table codes them. */
 GBT_API void gbt_sort_categories(const char **names, size_t count);
@@ -12544,7 +12572,17 @@ static const char *const gbti_units[] = {
     "kw",        "kwh",  "mah",  "v",     "hp",    "bhp",  "nm",  "hz",       "mhz",
     "ghz",       "kcal", "pa",   "kpa",   "hpa",   "bar",  "psi", "mmhg",     "ppm",
     "mg/dl",     "db",   "kb",   "mb",    "gb",    "tb",   "usd", "eur",      "gbp",
-    "chf"};
+    "chf",       "acre", "ha"};
+
+/* The entry of the list, in any case; or null. */
+static const char *gbti_unit_named(gbti_bytes name) {
+    for (size_t i = 0; i < GBTI_COUNT_OF(gbti_units); i++) {
+        if (gbti_is_word(name, gbti_units[i])) {
+            return gbti_units[i];
+        }
+    }
+    return NULL;
+}
 
 /* Returns the unit that `text` ends with, in any case, and sets `number` to what precedes it; or
  * returns null. One unit always gives the same pointer. */
@@ -12565,13 +12603,9 @@ static const char *gbti_find_unit(gbti_bytes text, gbti_bytes *number) {
         return NULL;
     }
     bool plural = suffix.length > 2 && gbti_lower_case(suffix.start[suffix.length - 1]) == 's';
-    gbti_bytes singular = {suffix.start, suffix.length - plural};
-    for (size_t i = 0; i < GBTI_COUNT_OF(gbti_units); i++) {
-        if (gbti_is_word(suffix, gbti_units[i]) || gbti_is_word(singular, gbti_units[i])) {
-            return gbti_units[i];
-        }
-    }
-    return NULL;
+    gbti_bytes singular = {suffix.start, suffix.length - 1};
+    const char *unit = gbti_unit_named(suffix);
+    return unit || !plural ? unit : gbti_unit_named(singular);
 }
 
 /* ======== tables/values/values.c ======== */
@@ -12623,9 +12657,9 @@ static bool gbti_take_group_mark(gbti_bytes *rest, char decimal_mark) {
 }
 
 static bool gbti_take_currency(gbti_bytes *rest) {
-    /* Dollar, euro, pound and yen, and the last three in Windows-1252. */
-    static const gbti_mark signs[] = {"$",    "\xe2\x82\xac", "\xc2\xa3", "\xc2\xa5",
-                                      "\x80", "\xa3",         "\xa5"};
+    /* Dollar, rupee, euro, pound and yen, and the last three in Windows-1252. */
+    static const gbti_mark signs[] = {"$",        "\xe2\x82\xb9", "\xe2\x82\xac", "\xc2\xa3",
+                                      "\xc2\xa5", "\x80",         "\xa3",         "\xa5"};
     return gbti_take_any_mark(rest, signs, GBTI_COUNT_OF(signs));
 }
 
@@ -12853,6 +12887,140 @@ static inline bool gbti_reading_takes(gbti_reading reading, gbti_cell_kind kind)
     }
 }
 
+/* ======== tables/values/amounts.c ======== */
+
+/* Tells codes such as "PC 17599" from amounts such as "Rs 1200", where neither reads as a number.
+ * Codes are categories or ids. Amounts must never pass for those silently. */
+
+/* A currency, or a word for "about". */
+static bool gbti_is_amount_prefix(gbti_bytes letters) {
+    static const char *const prefixes[] = {"about", "approx", "ca",  "circa", "kr",  "rs",  "aud",
+                                           "brl",   "cad",    "chf", "cny",   "dkk", "eur", "gbp",
+                                           "inr",   "jpy",    "nok", "pln",   "sek", "usd"};
+    /* "CA 2144" is a ticket. */
+    if (gbti_spells(letters, "CA")) {
+        return false;
+    }
+    for (size_t i = 0; i < GBTI_COUNT_OF(prefixes); i++) {
+        if (gbti_is_word(letters, prefixes[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool gbti_is_capital(char c) {
+    return c >= 'A' && c <= 'Z';
+}
+
+static gbti_bytes gbti_take_up_to_digit(gbti_bytes *rest) {
+    const char *start = rest->start;
+    while (rest->length > 0 && !gbti_is_digit(rest->start[0])) {
+        gbti_bytes_drop(rest, 1);
+    }
+    return gbti_bytes_between(start, rest->start);
+}
+
+/* "PC 17599", "A/5 21171", "b52" and "85123A" are codes. "12k", "3M", "Rs 5" and "over 5" are not.
+ */
+static bool gbti_looks_like_code(gbti_bytes text) {
+    gbti_bytes rest = text;
+    gbti_bytes prefix = gbti_take_letters(&rest);
+    if (prefix.length > 0) {
+        gbti_bytes between = gbti_take_up_to_digit(&rest);
+        bool spaced = memchr(between.start, ' ', between.length) != NULL;
+        bool plain_word = spaced && !gbti_is_capital(prefix.start[prefix.length - 1]);
+        return rest.length > 0 && !plain_word && !gbti_is_amount_prefix(prefix);
+    }
+    gbti_take_digits(&rest);
+    gbti_take_char(&rest, '-');
+    gbti_bytes letters = gbti_take_letters(&rest);
+    if (letters.length == 0 || !gbti_is_capital(letters.start[0])) {
+        return false;
+    }
+    return rest.length > 0 || !(gbti_is_word(letters, "k") || gbti_is_word(letters, "m"));
+}
+
+/* "V57" or "E888.1", as in the codes of diagnoses. */
+static bool gbti_is_letter_and_number(gbti_bytes text) {
+    return text.length > 2 && gbti_is_capital(text.start[0]) && gbti_is_digit(text.start[1]);
+}
+
+/* 2019-12, 2019/12 or 2019Q4. */
+static bool gbti_is_period(gbti_bytes rest) {
+    int64_t year = gbti_take_whole(&rest, 4, 4);
+    bool marked = gbti_take_one_of(&rest, "-/");
+    marked = gbti_take_one_of(&rest, "QWM") || marked;
+    int64_t part = gbti_take_whole(&rest, 1, 2);
+    return year >= 1800 && year <= 2200 && marked && part >= 1 && part <= 53 && rest.length == 0;
+}
+
+/* Takes digits with any marks of grouping, and returns whether they end in a fraction. */
+static bool gbti_take_amount_digits(gbti_bytes *rest) {
+    size_t points = 0;
+    gbti_take_digits(rest);
+    while (rest->length > 1 && (rest->start[0] == '.' || rest->start[0] == ',') &&
+           gbti_is_digit(rest->start[1])) {
+        points += rest->start[0] == '.';
+        gbti_bytes_drop(rest, 1);
+        gbti_take_digits(rest);
+    }
+    return points == 1;
+}
+
+/* What would mark a string as an amount if most of its column shared it: the word after its number,
+ * the currency before it, or a name for its form. Empty for any other string. */
+static gbti_bytes gbti_amount_affix(gbti_bytes text) {
+    gbti_bytes none = {text.start, 0};
+    if (gbti_is_period(text)) {
+        return gbti_bytes_of("(period)");
+    }
+    gbti_bytes rest = text;
+    gbti_take_one_of(&rest, "+-");
+    gbti_bytes prefix = gbti_take_up_to_digit(&rest);
+    if (rest.length == 0) {
+        return none;
+    }
+    bool fraction = gbti_take_amount_digits(&rest);
+    if (rest.length == 0 && fraction) {
+        return gbti_bytes_of("(fraction)");
+    }
+    if (prefix.length > 0) {
+        gbti_bytes sign = gbti_trim(prefix);
+        bool symbol = sign.length > 0 && sign.length <= 3 &&
+                      ((sign.start[0] & 0x80) || strchr("$~<>", sign.start[sign.length - 1]));
+        bool amount = symbol || gbti_is_amount_prefix(gbti_take_letters(&sign));
+        return amount && rest.length == 0 ? prefix : none;
+    }
+    bool spaced = gbti_take_char(&rest, ' ');
+    gbti_bytes suffix = gbti_take_up_to_digit(&rest);
+    if (suffix.length == 0 ||
+        !(gbti_is_ascii_letter(suffix.start[0]) || (suffix.start[0] & 0x80))) {
+        return none;
+    }
+    return spaced || (rest.length == 0 && !gbti_is_capital(suffix.start[0])) ? suffix : none;
+}
+
+/* Returns one of the strings if most of them are amounts of one kind, and otherwise null. */
+static const char *gbti_find_common_amount(const char *const *strings, size_t count) {
+    /* The majority vote of Boyer and Moore leaves the only affix that can have a majority. */
+    const char *example = NULL;
+    gbti_bytes candidate = {"", 0};
+    for (size_t i = 0, lead = 0; i < count; i++) {
+        gbti_bytes affix = gbti_amount_affix(gbti_bytes_of(strings[i]));
+        if (lead == 0) {
+            candidate = affix;
+            example = strings[i];
+        }
+        lead = gbti_same_bytes(affix, candidate) ? lead + 1 : lead - 1;
+    }
+    size_t sharing = 0;
+    for (size_t i = 0; candidate.length > 0 && i < count; i++) {
+        sharing += gbti_same_bytes(gbti_amount_affix(gbti_bytes_of(strings[i])), candidate);
+    }
+    return 2 * sharing > count ? example : NULL;
+}
+
 /* ======== tables/common/column_counts.c ======== */
 
 /* What a column's cells show of it: whether it holds numbers, and how they are written. */
@@ -12871,8 +13039,9 @@ typedef struct gbti_kind_counts {
     size_t day_first, month_first;
 
     /* Of the words. */
-    size_t codes;     /* letters and digits, as in "PC 17599" */
-    const char *unit; /* the first that followed a number */
+    size_t codes;       /* letters and digits, as in "PC 17599" */
+    size_t short_codes; /* of those, a capital and a number, as in "V57" */
+    const char *unit;   /* the first that followed a number */
     size_t with_unit, with_other_unit;
 } gbti_kind_counts;
 
@@ -12903,24 +13072,6 @@ static bool gbti_has_comma(gbti_bytes text) {
     return text.length > 0 && memchr(text.start, ',', text.length) != NULL;
 }
 
-/* "PC 17599", "A/5 21171" and "85123A" are codes. "12k", "3M" and "5 or so" are amounts. */
-static bool gbti_looks_like_code(gbti_bytes text) {
-    gbti_bytes rest = text;
-    if (gbti_take_letters(&rest).length > 0) {
-        while (rest.length > 0 && !gbti_is_digit(rest.start[0])) {
-            gbti_bytes_drop(&rest, 1);
-        }
-        return rest.length > 0;
-    }
-    gbti_take_digits(&rest);
-    gbti_take_char(&rest, '-');
-    gbti_bytes letters = gbti_take_letters(&rest);
-    if (letters.length == 0 || gbti_lower_case(letters.start[0]) == letters.start[0]) {
-        return false;
-    }
-    return rest.length > 0 || !(gbti_is_word(letters, "k") || gbti_is_word(letters, "m"));
-}
-
 static void gbti_count_number(gbti_kind_counts *kinds, gbti_bytes text, float value, size_t uses) {
     bool first = kinds->of[GBTI_CELL_NUMBER] + kinds->of[GBTI_CELL_AMBIGUOUS] == 0;
     kinds->lowest = first || value < kinds->lowest ? value : kinds->lowest;
@@ -12942,6 +13093,7 @@ static void gbti_count_word(gbti_kind_counts *kinds, gbti_bytes text, size_t use
         *(unit == kinds->unit ? &kinds->with_unit : &kinds->with_other_unit) += uses;
     } else if (gbti_looks_like_code(text)) {
         kinds->codes += uses;
+        kinds->short_codes += gbti_is_letter_and_number(text) ? uses : 0;
     }
 }
 
@@ -12966,11 +13118,14 @@ static void gbti_count_cell(gbti_kind_counts *kinds, gbti_bytes text, char decim
     kinds->of[kind] += uses;
 }
 
-/* Whole numbers, of which too many have letters for that to be a slip: one in twenty. */
+/* Numbers of which too many have letters for that to be a slip: one in twenty. They are whole, as
+ * tickets are, or go with single capitals, as the diagnoses 250.01 and V57 do. */
 static bool gbti_holds_codes(const gbti_kind_counts *kinds) {
     size_t figures = gbti_figures_among(kinds);
+    bool diagnoses =
+        kinds->short_codes == kinds->codes && gbti_times_among(kinds) == 0 && kinds->lowest >= 0;
     return kinds->codes >= 3 && 20 * kinds->codes >= figures + kinds->codes &&
-           kinds->whole == figures;
+           (kinds->whole == figures || diagnoses);
 }
 
 /* Figures make a column numeric if they outnumber its words, which are then errors. */
@@ -12980,6 +13135,10 @@ static inline gbti_reading gbti_reading_for(const gbti_kind_counts *kinds) {
         return GBTI_READ_NEW_WORDS;
     }
     return 2 * gbti_times_among(kinds) > figures ? GBTI_READ_TIMES : GBTI_READ_NUMBERS;
+}
+
+static bool gbti_has_ordered_dates(const gbti_kind_counts *kinds) {
+    return kinds->day_first + kinds->month_first + kinds->of[GBTI_CELL_AMBIGUOUS_DATE] > 0;
 }
 
 static gbt_date_order gbti_date_order_for(size_t day_first, size_t month_first) {
@@ -13367,6 +13526,112 @@ static void *gbti_pile_take(gbti_heap *heap, gbti_byte_buffer *pile) {
     return bytes;
 }
 
+/* ======== tables/values/json.c ======== */
+
+/* Reads and writes the little JSON that a table's attributes need: strings and counts, in arrays
+ * and objects. */
+
+typedef struct gbti_attribute_parser {
+    gbti_heap *heap;
+    gbt_error *error;
+    const char *name;
+    gbti_bytes rest;
+} gbti_attribute_parser;
+
+static gbt_status gbti_refuse_json(const gbti_attribute_parser *parser) {
+    return gbti_fail(parser->error, GBT_ERROR_FORMAT,
+                     "the model's attribute %s is damaged at \"%.*s\"", parser->name,
+                     gbti_excerpt_length(parser->rest), parser->rest.start);
+}
+
+/* Moves past any white space, and then past `token` if that comes next. */
+static bool gbti_take_json_token(gbti_attribute_parser *parser, char token) {
+    while (parser->rest.length > 0 && strchr(" \t\r\n", parser->rest.start[0])) {
+        gbti_bytes_drop(&parser->rest, 1);
+    }
+    return gbti_take_char(&parser->rest, token);
+}
+
+static gbt_status gbti_expect_json_token(gbti_attribute_parser *parser, char token) {
+    return gbti_take_json_token(parser, token) ? GBT_OK : gbti_refuse_json(parser);
+}
+
+/* A string, which stays on the parser's heap; or else a count, and then `string` is null. */
+static gbt_status gbti_take_json_item(gbti_attribute_parser *parser, const char **string,
+                                      size_t *number) {
+    gbti_bytes *rest = &parser->rest;
+    *string = NULL;
+    if (!gbti_take_json_token(parser, '"')) {
+        int64_t whole = gbti_take_whole(rest, 1, 10);
+        *number = (size_t)whole;
+        return whole >= 0 ? GBT_OK : gbti_refuse_json(parser);
+    }
+    gbti_bytes escaped = {rest->start, 0};
+    while (escaped.length < rest->length && rest->start[escaped.length] != '"') {
+        escaped.length += rest->start[escaped.length] == '\\' ? 2 : 1;
+    }
+    if (escaped.length >= rest->length) {
+        return gbti_refuse_json(parser);
+    }
+    char *room = NULL;
+    GBTI_TRY(GBTI_CALLOC(parser->heap, room, escaped.length + 1, parser->error));
+    *string = gbti_unescape(escaped, room).start;
+    gbti_bytes_drop(rest, escaped.length + 1);
+    return GBT_OK;
+}
+
+/* A member's key, and the colon after it. */
+static gbt_status gbti_take_json_key(gbti_attribute_parser *parser, const char **key) {
+    size_t number = 0;
+    GBTI_TRY(gbti_take_json_item(parser, key, &number));
+    return *key && gbti_take_json_token(parser, ':') ? GBT_OK : gbti_refuse_json(parser);
+}
+
+/* After a failure it takes no more, so that only the end needs a check. */
+typedef struct gbti_attribute_writer {
+    gbti_heap *heap;
+    gbt_error *error;
+    char *text;
+    size_t length;
+    gbt_status status;
+} gbti_attribute_writer;
+
+static void gbti_attribute_put(gbti_attribute_writer *writer, const char *part) {
+    size_t size = strlen(part) + 1;
+    if (writer->status == GBT_OK) {
+        writer->status =
+            GBTI_RESERVE(writer->heap, writer->text, writer->length + size, writer->error);
+    }
+    if (writer->status == GBT_OK) {
+        memcpy(writer->text + writer->length, part, size);
+        writer->length += size - 1;
+    }
+}
+
+static void gbti_attribute_put_string(gbti_attribute_writer *writer, const char *string) {
+    gbti_attribute_put(writer, "\"");
+    while (*string) {
+        char spelling[GBTI_UNICODE_ESCAPE_LENGTH + 1];
+        string += gbti_escape(string, spelling);
+        gbti_attribute_put(writer, spelling);
+    }
+    gbti_attribute_put(writer, "\"");
+}
+
+static void gbti_attribute_put_count(gbti_attribute_writer *writer, size_t count) {
+    char digits[24];
+    gbti_format(digits, sizeof digits, "%zu", count);
+    gbti_attribute_put(writer, digits);
+}
+
+/* Starts a member of the object that is open. */
+static void gbti_attribute_put_key(gbti_attribute_writer *writer, const char *key) {
+    bool first = writer->length > 0 && writer->text[writer->length - 1] == '{';
+    gbti_attribute_put(writer, first ? "" : ",");
+    gbti_attribute_put_string(writer, key);
+    gbti_attribute_put(writer, ":");
+}
+
 /* ======== tables/csv/gutters.c ======== */
 
 /* Turns text whose columns are set apart by runs of blanks into TSV, in place: one blank of each
@@ -13736,6 +14001,11 @@ typedef struct gbti_table_column {
     bool typed_as_strings;  /* by a binary format, whatever they spell */
     bool partly_known;      /* the model has the names of only some of its categories */
     bool unused;            /* by the splits of the model */
+    bool left_out_unasked;  /* as an id or an index */
+    bool named_numeric;     /* by the caller, now or in training */
+    bool has_ordered_dates; /* such as 1/2/2024, for which the order of day and month matters */
+    bool adds_categories;   /* after the known ones, of which there are `known_count` */
+    size_t known_count;
     size_t category_cells, unseen_cells;
     char first_unseen[40];
 } gbti_table_column;
@@ -13748,6 +14018,21 @@ typedef struct gbti_remembered {
     size_t count;
     size_t column_count; /* of a file without a header, or 0 */
 } gbti_remembered;
+
+/* How a column was written in training, which later files are read by. */
+typedef struct gbti_column_note {
+    const char *unit;     /* from gbti_find_unit, or null */
+    unsigned date_orders; /* each gbt_date_order that was met, as a bit */
+    bool numeric;         /* by GBT_ROLE_NUMERIC */
+    bool rare_categories; /* so many that most values of a later file may well be unknown */
+    size_t value_count;   /* of a column whose categories come from the file; no model stores it */
+} gbti_column_note;
+
+typedef struct gbti_table_notes {
+    gbti_column_note *columns; /* by gbti_note_index; null if there are none */
+    size_t count;
+    char decimal_mark; /* that the caller gave, or 0 */
+} gbti_table_notes;
 
 typedef struct gbti_missing_number {
     double exact;
@@ -13774,6 +14059,7 @@ typedef struct gbti_loader {
     gbti_input input;
     bool has_reader; /* the rows go to the caller batch by batch */
     gbti_remembered remembered;
+    gbti_table_notes known_notes;
     gbti_dictionary missing; /* given, or else remembered */
     gbti_missing_number *missing_numbers;
     size_t missing_number_count;
@@ -13797,8 +14083,19 @@ static const gbti_schema *gbti_known_names(const gbti_loader *loader) {
     return loader->known && gbti_schema_is_named(loader->known) ? loader->known : NULL;
 }
 
+/* Whether the file decides some of the column's codes, which are then final only at its end. */
+static inline bool gbti_finds_categories(const gbti_table_column *column) {
+    return column->reading == GBTI_READ_NEW_WORDS || column->adds_categories;
+}
+
 static inline bool gbti_reads_words(const gbti_table_column *column) {
     return column->reading >= GBTI_READ_NEW_WORDS;
+}
+
+/* The mark that the caller gave, now or else in training; or 0. */
+static char gbti_given_decimal_mark(const gbti_loader *loader) {
+    char given = loader->options.decimal_mark;
+    return (char)(given ? given : loader->known_notes.decimal_mark);
 }
 
 static inline char gbti_decimal_mark_of(const gbti_loader *loader, gbti_bytes text) {
@@ -13859,6 +14156,10 @@ static const char *gbti_describe_misfit(const gbti_loader *loader, const gbti_ta
         return "has another decimal mark than the rest; choose one with --decimal, or read the "
                "column as text with --categorical";
     }
+    gbti_bytes number;
+    if (loader->known && gbti_find_unit(text, &number) && !column->notation.unit) {
+        return "has a unit, but training had plain numbers; write the column as it was there";
+    }
     if (column->reading == GBTI_READ_EITHER) {
         return "is not a number, which this column must hold; --numeric reads such cells as "
                "missing";
@@ -13881,6 +14182,15 @@ static gbt_status gbti_refuse_field(gbti_loader *loader, const gbti_table_column
 /* For a value that is not of its column's kind. */
 static gbt_status gbti_refuse_misfit(gbti_loader *loader, const gbti_table_column *column,
                                      gbti_bytes text) {
+    gbti_bytes number;
+    const char *unit = gbti_find_unit(text, &number);
+    const char *expected = column->notation.unit;
+    if (loader->known && unit && expected && unit != expected) {
+        char problem[80];
+        gbti_format(problem, sizeof problem, "has another unit than training had; convert it to %s",
+                    expected);
+        return gbti_refuse_field(loader, column, &text, problem);
+    }
     return gbti_refuse_field(loader, column, &text, gbti_describe_misfit(loader, column, text));
 }
 
@@ -14020,7 +14330,7 @@ static gbt_status gbti_add_missing_values(gbti_loader *loader, const char *const
         GBTI_TRY(gbti_require(texts[i], "a text in a list", loader->error));
         gbti_bytes text = gbti_trim(gbti_bytes_of(texts[i]));
         GBTI_TRY(gbti_add_word(&loader->heap, &loader->missing, text, 0, loader->error));
-        char mark = memchr(text.start, ',', text.length) ? loader->options.decimal_mark : '.';
+        char mark = memchr(text.start, ',', text.length) ? gbti_given_decimal_mark(loader) : '.';
         gbti_missing_number number = {0, 0};
         gbti_cell_kind kind = gbti_read_value(text, mark, &number.rounded);
         if (kind == GBTI_CELL_NUMBER || kind == GBTI_CELL_INFINITY) {
@@ -14141,67 +14451,18 @@ static const char *gbti_known_attribute(const gbti_loader *loader, const char *n
     return gbt_model_attribute(loader->options.model, name);
 }
 
-typedef struct gbti_attribute_parser {
-    gbti_loader *loader;
-    const char *name;
-    gbti_bytes rest;
-} gbti_attribute_parser;
-
-static gbt_status gbti_refuse_remembered(const gbti_attribute_parser *parser) {
-    return gbti_fail(parser->loader->error, GBT_ERROR_FORMAT,
-                     "the model's attribute %s is damaged at \"%.*s\"", parser->name,
-                     gbti_excerpt_length(parser->rest), parser->rest.start);
-}
-
-/* Moves past any white space, and then past `token` if that comes next. */
-static bool gbti_take_json_token(gbti_attribute_parser *parser, char token) {
-    while (parser->rest.length > 0 && strchr(" \t\r\n", parser->rest.start[0])) {
-        gbti_bytes_drop(&parser->rest, 1);
-    }
-    return gbti_take_char(&parser->rest, token);
-}
-
-static gbt_status gbti_expect_json_token(gbti_attribute_parser *parser, char token) {
-    return gbti_take_json_token(parser, token) ? GBT_OK : gbti_refuse_remembered(parser);
-}
-
-/* A string, which stays on the loader's heap; or else a count, and then `string` is null. */
-static gbt_status gbti_take_json_item(gbti_attribute_parser *parser, const char **string,
-                                      size_t *number) {
-    gbti_bytes *rest = &parser->rest;
-    *string = NULL;
-    if (!gbti_take_json_token(parser, '"')) {
-        int64_t whole = gbti_take_whole(rest, 1, 9);
-        *number = (size_t)whole;
-        return whole >= 0 ? GBT_OK : gbti_refuse_remembered(parser);
-    }
-    gbti_bytes escaped = {rest->start, 0};
-    while (escaped.length < rest->length && rest->start[escaped.length] != '"') {
-        escaped.length += rest->start[escaped.length] == '\\' ? 2 : 1;
-    }
-    if (escaped.length >= rest->length) {
-        return gbti_refuse_remembered(parser);
-    }
-    char *room = NULL;
-    GBTI_TRY(GBTI_CALLOC(&parser->loader->heap, room, escaped.length + 1, parser->loader->error));
-    *string = gbti_unescape(escaped, room).start;
-    gbti_bytes_drop(rest, escaped.length + 1);
-    return GBT_OK;
-}
-
 /* Appends the items of an array to `list`, each with this role. */
 static gbt_status gbti_take_json_array(gbti_attribute_parser *parser, gbt_role role,
                                        gbti_remembered *list) {
-    gbti_loader *loader = parser->loader;
     GBTI_TRY(gbti_expect_json_token(parser, '['));
     if (gbti_take_json_token(parser, ']')) {
         return GBT_OK;
     }
     do {
         size_t i = list->count++;
-        GBTI_TRY(GBTI_RESERVE(&loader->heap, list->names, list->count, loader->error));
-        GBTI_TRY(GBTI_RESERVE(&loader->heap, list->positions, list->count, loader->error));
-        GBTI_TRY(GBTI_RESERVE(&loader->heap, list->roles, list->count, loader->error));
+        GBTI_TRY(GBTI_RESERVE(parser->heap, list->names, list->count, parser->error));
+        GBTI_TRY(GBTI_RESERVE(parser->heap, list->positions, list->count, parser->error));
+        GBTI_TRY(GBTI_RESERVE(parser->heap, list->roles, list->count, parser->error));
         list->roles[i] = role;
         list->positions[i] = SIZE_MAX;
         GBTI_TRY(gbti_take_json_item(parser, &list->names[i], &list->positions[i]));
@@ -14209,14 +14470,10 @@ static gbt_status gbti_take_json_array(gbti_attribute_parser *parser, gbt_role r
     return gbti_expect_json_token(parser, ']');
 }
 
-static gbt_status gbti_take_remembered_member(gbti_attribute_parser *parser) {
-    gbti_loader *loader = parser->loader;
+static gbt_status gbti_take_remembered_member(gbti_loader *loader, gbti_attribute_parser *parser) {
     const char *key = NULL;
     size_t number = 0;
-    GBTI_TRY(gbti_take_json_item(parser, &key, &number));
-    if (!key || !gbti_take_json_token(parser, ':')) {
-        return gbti_refuse_remembered(parser);
-    }
+    GBTI_TRY(gbti_take_json_key(parser, &key));
     for (size_t role = 0; role < GBTI_COUNT_OF(gbti_role_keys); role++) {
         if (gbti_same_string(key, gbti_role_keys[role])) {
             return gbti_take_json_array(parser, (gbt_role)role, &loader->remembered);
@@ -14239,13 +14496,14 @@ static gbt_status gbti_recall_columns(gbti_loader *loader) {
     if (!text) {
         return GBT_OK;
     }
-    gbti_attribute_parser parser = {loader, GBTI_TABLE_COLUMNS_KEY, gbti_bytes_of(text)};
+    gbti_attribute_parser parser = {&loader->heap, loader->error, GBTI_TABLE_COLUMNS_KEY,
+                                    gbti_bytes_of(text)};
     GBTI_TRY(gbti_expect_json_token(&parser, '{'));
     if (gbti_take_json_token(&parser, '}')) {
         return GBT_OK;
     }
     do {
-        GBTI_TRY(gbti_take_remembered_member(&parser));
+        GBTI_TRY(gbti_take_remembered_member(loader, &parser));
     } while (gbti_take_json_token(&parser, ','));
     return gbti_expect_json_token(&parser, '}');
 }
@@ -14258,16 +14516,195 @@ static gbt_status gbti_recall_missing(gbti_loader *loader) {
         loader->missing_in_features_only = false;
         return gbti_add_missing_values(loader, options->missing, options->missing_count);
     }
-    gbti_attribute_parser parser = {loader, GBTI_TABLE_MISSING_KEY, gbti_bytes_of(text)};
+    gbti_attribute_parser parser = {&loader->heap, loader->error, GBTI_TABLE_MISSING_KEY,
+                                    gbti_bytes_of(text)};
     gbti_remembered list;
     memset(&list, 0, sizeof list);
     GBTI_TRY(gbti_take_json_array(&parser, GBT_ROLE_IGNORED, &list));
     for (size_t i = 0; i < list.count; i++) {
         if (!list.names[i]) {
-            return gbti_refuse_remembered(&parser);
+            return gbti_refuse_json(&parser);
         }
     }
     return gbti_add_missing_values(loader, list.names, list.count);
+}
+
+/* ======== tables/common/notation_read.c ======== */
+
+/* Reads the attribute gbt.notation, which says how the columns were written in training:
+ *
+ *     [{"decimal":","},{"feature":0,"unit":"mm"},{"feature":2,"dates":"day-first"},
+ *      {"feature":3,"numeric":1},{"feature":5,"rare_categories":1},{"label":0,"unit":"kg"}]
+ *
+ * A survey's `notation` has the same form, with each feature's "name" and its count of "values". */
+
+#define GBTI_TABLE_NOTATION_KEY "gbt.notation"
+
+/* In the order of gbt_date_order. */
+static const char *const gbti_date_order_names[] = {"", "day-first", "month-first", NULL};
+
+/* In the order of gbti_part. */
+static const char *const gbti_part_keys[] = {"label",  "label_upper", "weight", "query",
+                                             "margin", "feature",     NULL};
+
+/* Each feature has a note, after one for the first column of each other part. Returns SIZE_MAX for
+ * a column without one. */
+static size_t gbti_note_index(gbti_part part, size_t place) {
+    bool noted = part == GBTI_PART_FEATURES || (part != GBTI_PART_NONE && place == 0);
+    return noted ? (size_t)part + place : SIZE_MAX;
+}
+
+/* `index` may be beyond the notes. */
+static gbti_column_note gbti_note_at(const gbti_table_notes *notes, size_t index) {
+    gbti_column_note none = {NULL, 0, false, false, 0};
+    return index < notes->count ? notes->columns[index] : none;
+}
+
+static gbti_column_note gbti_known_note(const gbti_loader *loader,
+                                        const gbti_table_column *column) {
+    return gbti_note_at(&loader->known_notes, gbti_note_index(column->part, column->place));
+}
+
+/* Files that disagree leave the order open. */
+static gbt_date_order gbti_noted_date_order(gbti_column_note note) {
+    if (note.date_orders == 1u << GBT_DATES_DAY_FIRST) {
+        return GBT_DATES_DAY_FIRST;
+    }
+    return note.date_orders == 1u << GBT_DATES_MONTH_FIRST ? GBT_DATES_MONTH_FIRST : GBT_DATES_AUTO;
+}
+
+static gbt_status gbti_create_notes(gbti_heap *heap, size_t feature_count, gbti_table_notes *notes,
+                                    gbt_error *error) {
+    notes->count = GBTI_PART_FEATURES + feature_count;
+    return GBTI_CALLOC(heap, notes->columns, notes->count, error);
+}
+
+/* One object of the array. */
+typedef struct gbti_note_entry {
+    size_t index;
+    const char *name;
+    char decimal_mark;
+    gbti_column_note note;
+} gbti_note_entry;
+
+/* Returns false for a unit, date order or decimal mark that does not exist. */
+static bool gbti_set_note_string(gbti_note_entry *entry, const char *key, const char *value) {
+    if (gbti_same_string(key, "name")) {
+        entry->name = value;
+    } else if (gbti_same_string(key, "unit")) {
+        entry->note.unit = gbti_unit_named(gbti_bytes_of(value));
+        return entry->note.unit != NULL;
+    } else if (gbti_same_string(key, "dates")) {
+        int order = gbti_find_string(gbti_date_order_names, value, strlen(value));
+        entry->note.date_orders = order > 0 ? 1u << order : 0;
+        return order > 0;
+    } else if (gbti_same_string(key, "decimal")) {
+        entry->decimal_mark = value[0];
+        return value[0] == '.' || value[0] == ',';
+    }
+    return true;
+}
+
+static void gbti_set_note_count(gbti_note_entry *entry, const char *key, size_t value) {
+    int part = gbti_find_string(gbti_part_keys, key, strlen(key));
+    if (part >= 0) {
+        entry->index = gbti_note_index((gbti_part)part, value);
+    } else if (gbti_same_string(key, "numeric")) {
+        entry->note.numeric = value > 0;
+    } else if (gbti_same_string(key, "rare_categories")) {
+        entry->note.rare_categories = value > 0;
+    } else if (gbti_same_string(key, "values")) {
+        entry->note.value_count = value;
+    }
+}
+
+static gbt_status gbti_take_note_entry(gbti_attribute_parser *parser, gbti_note_entry *entry) {
+    memset(entry, 0, sizeof *entry);
+    entry->index = SIZE_MAX;
+    GBTI_TRY(gbti_expect_json_token(parser, '{'));
+    do {
+        const char *key = NULL;
+        const char *string = NULL;
+        size_t count = 0;
+        GBTI_TRY(gbti_take_json_key(parser, &key));
+        GBTI_TRY(gbti_take_json_item(parser, &string, &count));
+        if (!string) {
+            gbti_set_note_count(entry, key, count);
+        } else if (!gbti_set_note_string(entry, key, string)) {
+            return gbti_refuse_json(parser);
+        }
+    } while (gbti_take_json_token(parser, ','));
+    return gbti_expect_json_token(parser, '}');
+}
+
+static gbt_status gbti_merge_note_entry(gbti_table_notes *notes, const gbti_note_entry *entry,
+                                        gbt_error *error) {
+    if (entry->decimal_mark) {
+        notes->decimal_mark = entry->decimal_mark;
+    }
+    if (entry->index >= notes->count) {
+        return GBT_OK;
+    }
+    gbti_column_note *note = &notes->columns[entry->index];
+    if (note->unit && entry->note.unit && note->unit != entry->note.unit) {
+        return gbti_fail(error, GBT_ERROR_DATA,
+                         "%s%s is in %s in one file and in %s in another; convert one of them",
+                         entry->name ? "column " : "a column", entry->name ? entry->name : "",
+                         note->unit, entry->note.unit);
+    }
+    note->unit = note->unit ? note->unit : entry->note.unit;
+    note->date_orders |= entry->note.date_orders;
+    note->numeric = note->numeric || entry->note.numeric;
+    note->rare_categories = note->rare_categories || entry->note.rare_categories;
+    note->value_count += entry->note.value_count;
+    return GBT_OK;
+}
+
+/* Adds what `text` says to `notes`. An entry with a name goes to the feature of that name in
+ * `names`, unless those are empty, since files may order their columns differently. */
+static gbt_status gbti_read_notes(gbti_heap *heap, const char *text, const gbti_dictionary *names,
+                                  gbti_table_notes *notes, gbt_error *error) {
+    gbti_attribute_parser parser = {heap, error, GBTI_TABLE_NOTATION_KEY, gbti_bytes_of(text)};
+    GBTI_TRY(gbti_expect_json_token(&parser, '['));
+    if (gbti_take_json_token(&parser, ']')) {
+        return GBT_OK;
+    }
+    do {
+        gbti_note_entry entry;
+        GBTI_TRY(gbti_take_note_entry(&parser, &entry));
+        if (entry.name && names->count > 0) {
+            uint32_t feature = gbti_find_word(names, gbti_bytes_of(entry.name));
+            entry.index =
+                feature == GBTI_NO_WORD ? SIZE_MAX : gbti_note_index(GBTI_PART_FEATURES, feature);
+        }
+        GBTI_TRY(gbti_merge_note_entry(notes, &entry, error));
+    } while (gbti_take_json_token(&parser, ','));
+    return gbti_expect_json_token(&parser, ']');
+}
+
+static gbt_status gbti_recall_notation(gbti_loader *loader) {
+    const char *text = gbti_known_attribute(loader, GBTI_TABLE_NOTATION_KEY);
+    if (!text) {
+        return GBT_OK;
+    }
+    gbti_dictionary no_names;
+    memset(&no_names, 0, sizeof no_names);
+    gbti_table_notes *notes = &loader->known_notes;
+    GBTI_TRY(gbti_create_notes(&loader->heap, loader->known->feature_count, notes, loader->error));
+    return gbti_read_notes(&loader->heap, text, &no_names, notes, loader->error);
+}
+
+/* For a numeric column of `model` or `like`. The unit must be that of training. The date order of
+ * training applies unless the caller or the file has settled it. */
+static void gbti_apply_known_note(const gbti_loader *loader, gbti_table_column *column) {
+    gbti_column_note note = gbti_known_note(loader, column);
+    bool other_unit = column->notation.unit && column->notation.unit != note.unit;
+    column->named_numeric = column->named_numeric || note.numeric;
+    column->forced = column->named_numeric && !other_unit;
+    column->notation.unit = note.unit;
+    if (column->notation.date_order == GBT_DATES_AUTO) {
+        column->notation.date_order = gbti_noted_date_order(note);
+    }
 }
 
 /* ======== tables/common/attributes.c ======== */
@@ -14287,61 +14724,28 @@ static gbt_status gbti_table_add_attribute(gbt_table *table, const char *name, c
     return GBT_OK;
 }
 
-/* After a failure it takes no more, so that only the end needs a check. */
-typedef struct gbti_attribute_writer {
-    gbti_loader *loader;
-    char *text;
-    size_t length;
-    gbt_status status;
-} gbti_attribute_writer;
-
-static void gbti_attribute_put(gbti_attribute_writer *writer, const char *part) {
-    gbti_loader *loader = writer->loader;
-    size_t size = strlen(part) + 1;
-    if (writer->status == GBT_OK) {
-        writer->status =
-            GBTI_RESERVE(&loader->heap, writer->text, writer->length + size, loader->error);
+static void gbti_table_remove_attribute(gbt_table *table, const char *name) {
+    gbt_data_options *options = &table->contents.options;
+    size_t kept = 0;
+    for (size_t i = 0; i < options->attribute_count; i++) {
+        if (!gbti_same_string(table->attributes[i].name, name)) {
+            table->attributes[kept++] = table->attributes[i];
+        }
     }
-    if (writer->status == GBT_OK) {
-        memcpy(writer->text + writer->length, part, size);
-        writer->length += size - 1;
-    }
-}
-
-static void gbti_attribute_put_string(gbti_attribute_writer *writer, const char *string) {
-    gbti_attribute_put(writer, "\"");
-    while (*string) {
-        char spelling[GBTI_UNICODE_ESCAPE_LENGTH + 1];
-        string += gbti_escape(string, spelling);
-        gbti_attribute_put(writer, spelling);
-    }
-    gbti_attribute_put(writer, "\"");
-}
-
-static void gbti_attribute_put_count(gbti_attribute_writer *writer, size_t count) {
-    char digits[24];
-    gbti_format(digits, sizeof digits, "%zu", count);
-    gbti_attribute_put(writer, digits);
-}
-
-/* In an object whose brace is the first byte. */
-static void gbti_attribute_put_key(gbti_attribute_writer *writer, const char *key) {
-    gbti_attribute_put(writer, writer->length > 1 ? "," : "");
-    gbti_attribute_put_string(writer, key);
-    gbti_attribute_put(writer, ":");
+    options->attribute_count = kept;
 }
 
 static gbt_status gbti_attribute_finish(gbti_attribute_writer *writer, gbt_table *table,
                                         const char *name) {
     GBTI_TRY(writer->status);
-    GBTI_TRY(gbti_table_add_attribute(table, name, writer->text, writer->loader->error));
-    gbti_free(&writer->loader->heap, writer->text);
+    GBTI_TRY(gbti_table_add_attribute(table, name, writer->text, writer->error));
+    gbti_free(writer->heap, writer->text);
     return GBT_OK;
 }
 
 /* Lists the columns of a role in the order of their places. `order` has room for all columns. */
-static void gbti_attribute_put_role(gbti_attribute_writer *writer, gbt_role role, size_t *order) {
-    const gbti_loader *loader = writer->loader;
+static void gbti_attribute_put_role(gbti_attribute_writer *writer, const gbti_loader *loader,
+                                    gbt_role role, size_t *order) {
     gbti_part part = role == GBT_ROLE_IGNORED ? GBTI_PART_NONE : (gbti_part)role;
     size_t count = 0;
     for (size_t i = 0; i < loader->column_count; i++) {
@@ -14388,13 +14792,13 @@ static bool gbti_has_columns_to_record(const gbti_loader *loader) {
 static gbt_status gbti_record_columns(gbt_table *table, gbti_loader *loader) {
     size_t *order = NULL;
     GBTI_TRY(GBTI_CALLOC(&loader->heap, order, loader->column_count, loader->error));
-    gbti_attribute_writer writer = {loader, NULL, 0, GBT_OK};
+    gbti_attribute_writer writer = {&loader->heap, loader->error, NULL, 0, GBT_OK};
     gbti_attribute_put(&writer, "{");
     for (int role = GBT_ROLE_LABEL; role <= GBT_ROLE_MARGIN; role++) {
-        gbti_attribute_put_role(&writer, (gbt_role)role, order);
+        gbti_attribute_put_role(&writer, loader, (gbt_role)role, order);
     }
     if (!loader->columns[0].name) {
-        gbti_attribute_put_role(&writer, GBT_ROLE_IGNORED, order);
+        gbti_attribute_put_role(&writer, loader, GBT_ROLE_IGNORED, order);
         gbti_attribute_put_key(&writer, GBTI_COUNT_KEY);
         gbti_attribute_put_count(&writer, loader->column_count);
     }
@@ -14408,7 +14812,7 @@ static gbt_status gbti_record_columns(gbt_table *table, gbti_loader *loader) {
 }
 
 static gbt_status gbti_record_missing(gbt_table *table, gbti_loader *loader) {
-    gbti_attribute_writer writer = {loader, NULL, 0, GBT_OK};
+    gbti_attribute_writer writer = {&loader->heap, loader->error, NULL, 0, GBT_OK};
     for (size_t i = 0; i < loader->missing.count; i++) {
         gbti_attribute_put(&writer, i > 0 ? "," : "[");
         gbti_attribute_put_string(&writer, gbti_word_text(&loader->missing, i).start);
@@ -14419,7 +14823,7 @@ static gbt_status gbti_record_missing(gbt_table *table, gbti_loader *loader) {
 
 /* A model stores categories that spell integers as integers, unless this attribute lists them. */
 static gbt_status gbti_record_string_categories(gbt_table *table, gbti_loader *loader) {
-    gbti_attribute_writer writer = {loader, NULL, 0, GBT_OK};
+    gbti_attribute_writer writer = {&loader->heap, loader->error, NULL, 0, GBT_OK};
     for (size_t i = 0; i < loader->column_count; i++) {
         const gbti_table_column *column = &loader->columns[i];
         if (column->part != GBTI_PART_FEATURES || !column->typed_as_strings ||
@@ -14466,6 +14870,176 @@ static gbt_status gbti_table_copy_attributes(gbt_table *table, const gbt_data_op
     return GBT_OK;
 }
 
+/* ======== tables/common/notation_write.c ======== */
+
+/* Writes the attribute gbt.notation, for one file or for the merged surveys of several. */
+
+#define GBTI_FEWEST_RARE_CATEGORIES 20
+
+/* About as many values of a later file are unknown as occur once in training. With two distinct
+ * values in five, that share can come near a half. */
+static bool gbti_has_rare_categories(size_t category_count, size_t value_count) {
+    return category_count >= GBTI_FEWEST_RARE_CATEGORIES && value_count > 0 &&
+           category_count >= value_count / 5 * 2;
+}
+
+static void gbti_put_note_string(gbti_attribute_writer *writer, const char *key,
+                                 const char *value) {
+    if (value && *value) {
+        gbti_attribute_put_key(writer, key);
+        gbti_attribute_put_string(writer, value);
+    }
+}
+
+static void gbti_put_note_count(gbti_attribute_writer *writer, const char *key, size_t value) {
+    if (value > 0) {
+        gbti_attribute_put_key(writer, key);
+        gbti_attribute_put_count(writer, value);
+    }
+}
+
+/* A survey has the counts in place of what follows from them, since they must be added first. */
+static void gbti_put_note(gbti_attribute_writer *writer, const gbti_schema *schema, size_t index,
+                          gbti_column_note note, bool for_survey) {
+    size_t part = gbti_min(index, GBTI_PART_FEATURES);
+    gbt_feature feature = {NULL, GBT_NUMERIC, NULL, 0};
+    if (part == GBTI_PART_FEATURES) {
+        feature = gbti_schema_feature(schema, index - part);
+    }
+    if (!for_survey) {
+        note.rare_categories = note.rare_categories ||
+                               gbti_has_rare_categories(feature.category_count, note.value_count);
+        note.value_count = 0;
+    }
+    gbt_date_order order = gbti_noted_date_order(note);
+    if (!note.unit && !order && !note.numeric && !note.rare_categories && !note.value_count) {
+        return;
+    }
+    gbti_attribute_put(writer, writer->length > 1 ? ",{" : "{");
+    gbti_attribute_put_key(writer, gbti_part_keys[part]);
+    gbti_attribute_put_count(writer, index - part);
+    gbti_put_note_string(writer, "name", for_survey ? feature.name : NULL);
+    gbti_put_note_string(writer, "unit", note.unit);
+    gbti_put_note_string(writer, "dates", gbti_date_order_names[order]);
+    gbti_put_note_count(writer, "numeric", note.numeric);
+    gbti_put_note_count(writer, "rare_categories", note.rare_categories);
+    gbti_put_note_count(writer, "values", note.value_count);
+    gbti_attribute_put(writer, "}");
+}
+
+/* Sets `text` to a new string on `heap`. */
+static gbt_status gbti_write_notes(gbti_heap *heap, const gbti_schema *schema,
+                                   const gbti_table_notes *notes, bool for_survey,
+                                   const char **text, gbt_error *error) {
+    gbti_attribute_writer writer = {heap, error, NULL, 0, GBT_OK};
+    gbti_attribute_put(&writer, "[");
+    if (notes->decimal_mark) {
+        gbti_attribute_put(&writer, "{");
+        gbti_put_note_string(&writer, "decimal", notes->decimal_mark == ',' ? "," : ".");
+        gbti_attribute_put(&writer, "}");
+    }
+    for (size_t i = 0; i < notes->count; i++) {
+        gbti_put_note(&writer, schema, i, notes->columns[i], for_survey);
+    }
+    gbti_attribute_put(&writer, "]");
+    *text = writer.text;
+    return writer.status;
+}
+
+/* With nothing to say there is no attribute, so that a plain file gives its matrix's model. */
+static gbt_status gbti_set_notation_attribute(gbt_table *table, gbti_heap *scratch,
+                                              const gbti_table_notes *notes, gbt_error *error) {
+    const char *text = NULL;
+    GBTI_TRY(gbti_write_notes(scratch, &table->schema, notes, false, &text, error));
+    gbti_table_remove_attribute(table, GBTI_TABLE_NOTATION_KEY);
+    return gbti_same_string(text, "[]")
+               ? GBT_OK
+               : gbti_table_add_attribute(table, GBTI_TABLE_NOTATION_KEY, text, error);
+}
+
+static gbti_column_note gbti_note_column(const gbti_loader *loader,
+                                         const gbti_table_column *column) {
+    gbti_column_note note = gbti_known_note(loader, column);
+    if (column->reading == GBTI_READ_NEW_WORDS) {
+        note.value_count = column->category_cells;
+    } else if (!gbti_reads_words(column)) {
+        note.unit = column->notation.unit;
+        note.numeric = column->named_numeric;
+        if (!note.date_orders && column->has_ordered_dates && column->notation.date_order) {
+            note.date_orders = 1u << column->notation.date_order;
+        }
+    }
+    return note;
+}
+
+static gbt_status gbti_note_columns(gbt_table *table, const gbti_loader *loader,
+                                    gbti_heap *scratch) {
+    gbti_table_notes notes = loader->known_notes;
+    if (loader->options.decimal_mark) {
+        notes.decimal_mark = loader->options.decimal_mark;
+    }
+    GBTI_TRY(gbti_create_notes(scratch, table->schema.feature_count, &notes, loader->error));
+    for (size_t i = 0; i < notes.count; i++) {
+        notes.columns[i] = gbti_note_at(&loader->known_notes, i);
+    }
+    for (size_t i = 0; i < loader->column_count; i++) {
+        const gbti_table_column *column = &loader->columns[i];
+        size_t index = gbti_note_index(column->part, column->place);
+        if (index < notes.count) {
+            notes.columns[index] = gbti_note_column(loader, column);
+        }
+    }
+    if (loader->options.survey_only) {
+        GBTI_TRY(gbti_write_notes(&table->heap, &table->schema, &notes, true,
+                                  &table->contents.notation, loader->error));
+    }
+    return gbti_set_notation_attribute(table, scratch, &notes, loader->error);
+}
+
+/* LIBSVM has no columns to note, and rows for prediction give no model. */
+static gbt_status gbti_record_notation(gbt_table *table, gbti_loader *loader) {
+    table->contents.notation = loader->options.survey_only ? "[]" : NULL;
+    if (loader->column_count == 0 || loader->options.features_only) {
+        return GBT_OK;
+    }
+    gbti_heap scratch = gbti_heap_within(&loader->heap);
+    gbt_status status = gbti_note_columns(table, loader, &scratch);
+    gbti_heap_destroy(&scratch);
+    return status;
+}
+
+static gbt_status gbti_merge_notations(gbt_table *table, const char *const *notations, size_t count,
+                                       gbti_heap *scratch, gbt_error *error) {
+    const gbti_schema *schema = &table->schema;
+    gbti_dictionary names;
+    memset(&names, 0, sizeof names);
+    size_t name_count = gbti_schema_is_named(schema) ? schema->feature_count : 0;
+    for (size_t i = 0; i < name_count; i++) {
+        GBTI_TRY(gbti_add_words(scratch, &names, &schema->features[i].name, 1, error));
+    }
+    /* The table of a wide LIBSVM file should not pay for notes that it cannot have. */
+    gbti_table_notes notes = {NULL, 0, '\0'};
+    for (size_t i = 0; i < count; i++) {
+        GBTI_TRY(gbti_require(notations, "the list of notations", error));
+        GBTI_TRY(gbti_require(notations[i], "a notation", error));
+        if (!notes.columns && !gbti_same_string(notations[i], "[]")) {
+            GBTI_TRY(gbti_create_notes(scratch, schema->feature_count, &notes, error));
+        }
+        GBTI_TRY(gbti_read_notes(scratch, notations[i], &names, &notes, error));
+    }
+    return gbti_set_notation_attribute(table, scratch, &notes, error);
+}
+
+GBT_API gbt_status gbt_table_merge_notations(gbt_table *table, const char *const *notations,
+                                             size_t count, gbt_error *error) {
+    gbti_clear_error(error);
+    GBTI_TRY(gbti_require(table, "the table", error));
+    gbti_heap scratch = gbti_heap_within(&table->heap);
+    gbt_status status = gbti_merge_notations(table, notations, count, &scratch, error);
+    gbti_heap_destroy(&scratch);
+    return status;
+}
+
 /* ======== tables/common/unseen.c ======== */
 
 /* Refuses a column most of whose values are not among the known categories. That is rarely news in
@@ -14488,8 +15062,11 @@ static void gbti_count_category_cells(gbti_table_column *column, gbti_run cells)
         if (gbti_float_bits(*cell) == GBTI_UNSEEN_BITS) {
             column->unseen_cells++;
             *cell = gbti_nan();
+        } else if (!gbti_is_missing(*cell)) {
+            bool added = column->adds_categories && (size_t)*cell >= column->known_count;
+            column->unseen_cells += added;
+            column->category_cells += !added;
         }
-        column->category_cells += !gbti_is_missing(*cell);
     }
 }
 
@@ -14533,15 +15110,16 @@ static gbt_status gbti_check_unseen(gbti_loader *loader) {
         const gbti_table_column *column = &loader->columns[i];
         size_t unseen = column->unseen_cells;
         if (column->unused || unseen < GBTI_FEWEST_UNSEEN_TO_REFUSE ||
-            unseen <= column->category_cells) {
+            unseen <= column->category_cells || gbti_known_note(loader, column).rare_categories) {
             continue;
         }
         gbti_bytes known = gbti_word_text(&column->words, 0);
         return gbti_fail(loader->error, GBT_ERROR_DATA,
                          "%s: %zu of %zu values are unknown categories, such as \"%s\" where "
-                         "training had \"%.*s\"; --allow-unseen reads them as missing",
+                         "training had \"%.*s\"; --allow-unseen %s",
                          gbti_name_column(loader, column), unseen, unseen + column->category_cells,
-                         column->first_unseen, gbti_excerpt_length(known), known.start);
+                         column->first_unseen, gbti_excerpt_length(known), known.start,
+                         column->adds_categories ? "adds them" : "reads them as missing");
     }
     return GBT_OK;
 }
@@ -14567,6 +15145,30 @@ GBT_API size_t gbt_find_id_columns(const gbt_feature *features, const size_t *st
         return 0;
     }
     return found;
+}
+
+GBT_API gbt_status gbt_check_id_columns(const gbt_feature *features, const unsigned char *is_id,
+                                        size_t count, gbt_error *error) {
+    gbti_clear_error(error);
+    for (size_t i = 0; features && is_id && i < count; i++) {
+        const gbt_feature *feature = &features[i];
+        const char *amount =
+            is_id[i] ? gbti_find_common_amount(feature->categories, feature->category_count) : NULL;
+        if (!amount) {
+            continue;
+        }
+        char name[48];
+        gbti_format(name, sizeof name, "feature %zu", i);
+        if (feature->name) {
+            gbti_format(name, sizeof name, "column \"%.*s\"",
+                        gbti_excerpt_length(gbti_bytes_of(feature->name)), feature->name);
+        }
+        return gbti_fail(error, GBT_ERROR_DATA,
+                         "%s has amounts such as \"%.*s\" that cannot be read as numbers; write "
+                         "plain numbers or dates, or say --ignore or --categorical",
+                         name, gbti_excerpt_length(gbti_bytes_of(amount)), amount);
+    }
+    return GBT_OK;
 }
 
 static gbt_status gbti_list_string_cells(gbt_table *table, const gbti_loader *loader) {
@@ -14640,6 +15242,7 @@ static gbt_status gbti_ignore_id_columns(gbt_table *table, gbti_loader *loader,
         GBTI_TRY(gbti_own_text(&table->heap, &name, loader->error));
         names[contents->id_column_count++] = name;
         column->part = GBTI_PART_NONE;
+        column->left_out_unasked = true;
         contents->missing_cells -=
             contents->x.rows + contents->surveyed_rows - column->category_cells;
     }
@@ -14660,6 +15263,7 @@ static gbt_status gbti_settle_id_columns(gbt_table *table, gbti_loader *loader) 
     if (count == 0) {
         return GBT_OK;
     }
+    GBTI_TRY(gbt_check_id_columns(table->schema.features, is_id, width, loader->error));
     GBTI_TRY(gbti_ignore_id_columns(table, loader, is_id, count));
     gbti_remove_id_values(table, is_id, count);
     return gbti_list_string_cells(table, loader);
@@ -14873,6 +15477,7 @@ static gbt_status gbti_give_role(gbti_loader *loader, size_t index, gbt_role rol
     gbti_table_column *column = &loader->columns[index];
     if (role == GBT_ROLE_NUMERIC || role == GBT_ROLE_CATEGORICAL) {
         column->forced = true;
+        column->named_numeric = role == GBT_ROLE_NUMERIC;
         column->named_categorical = role == GBT_ROLE_CATEGORICAL;
         column->reading = role == GBT_ROLE_NUMERIC ? GBTI_READ_EITHER : GBTI_READ_NEW_WORDS;
         return GBT_OK;
@@ -15035,15 +15640,20 @@ static gbt_status gbti_create_columns(gbti_loader *loader, size_t count) {
 static gbt_status gbti_expect_categories(gbti_loader *loader, gbti_table_column *column,
                                          const char *const *names, size_t count) {
     column->reading = GBTI_READ_KNOWN_WORDS;
+    column->known_count = count;
     GBTI_TRY(gbti_add_words(&loader->heap, &column->words, names, count, loader->error));
     return gbti_index_spellings(&loader->heap, &column->words, &column->spellings, loader->error);
 }
 
-/* No tree depends on the codes of such a column, so further training may choose its own. A reader
- * cannot, since codes are not final before the last row. */
+/* A reader cannot, since codes are not final before the last row. */
+static bool gbti_may_learn_categories(const gbti_loader *loader) {
+    return !loader->options.features_only && !loader->has_reader;
+}
+
+/* No tree depends on the codes of such a column, so further training may choose its own. */
 static void gbti_read_without_names(const gbti_loader *loader, gbti_table_column *column) {
-    bool learns = !loader->options.features_only && !loader->has_reader;
-    column->reading = learns ? GBTI_READ_NEW_WORDS : GBTI_READ_KNOWN_WORDS;
+    column->reading =
+        gbti_may_learn_categories(loader) ? GBTI_READ_NEW_WORDS : GBTI_READ_KNOWN_WORDS;
     column->forced = true;
 }
 
@@ -15061,6 +15671,8 @@ static gbt_status gbti_read_as_known_feature(gbti_loader *loader, gbti_table_col
                          gbti_name_column(loader, column));
     }
     if (feature.category_count > 0) {
+        column->adds_categories =
+            model && loader->options.add_categories && gbti_may_learn_categories(loader);
         return gbti_expect_categories(loader, column, feature.categories, feature.category_count);
     }
     if (model && gbti_model_dropped_categories(model, column->place)) {
@@ -15087,6 +15699,9 @@ static gbt_status gbti_fix_reading(gbti_loader *loader, gbti_table_column *colum
     }
     column->forced = column->forced && column->reading == GBTI_READ_EITHER;
     column->reading = GBTI_READ_EITHER;
+    if (known) {
+        gbti_apply_known_note(loader, column);
+    }
     if (column->part == GBTI_PART_FEATURES) {
         return gbti_read_as_known_feature(loader, column, marks && marks[column->place]);
     }
@@ -15430,6 +16045,10 @@ static uint32_t gbti_look_up_word(const gbti_loader *loader, const gbti_table_co
     if (word == GBTI_NO_WORD && known && loader->decimal_mark == ',') {
         word = gbti_find_comma_category(column, text);
     }
+    /* Added categories match only exactly, or their list would depend on the order of the rows. */
+    if (column->adds_categories && word >= column->known_count && word != GBTI_SEVERAL_WORDS) {
+        word = gbti_find_word(words, text);
+    }
     if (word == GBTI_NO_WORD || word == GBTI_SEVERAL_WORDS) {
         return word;
     }
@@ -15441,6 +16060,20 @@ static void gbti_note_unknown_cell(gbti_loader *loader, const gbti_table_column 
     if (column->part == GBTI_PART_FEATURES && loader->notes.unknown_cells++ == 0) {
         loader->notes.first_unknown_feature = column->place;
     }
+}
+
+static gbt_status gbti_read_new_word(gbti_loader *loader, gbti_table_column *column,
+                                     gbti_bytes text, float *cell) {
+    if (column->words.count == GBTI_MOST_WORDS) {
+        return gbti_fail(loader->error, GBT_ERROR_DATA,
+                         "%s %zu, %s: past the limit of %zu distinct texts; --ignore the column",
+                         loader->unit, loader->line, gbti_name_column(loader, column),
+                         GBTI_MOST_WORDS);
+    }
+    *cell = (float)(uint32_t)column->words.count;
+    /* Among known categories, a line would mark the entry as a repeat. */
+    size_t line = column->adds_categories ? 0 : loader->line;
+    return gbti_add_word(&loader->heap, &column->words, text, line, loader->error);
 }
 
 static gbt_status gbti_read_unknown_word(gbti_loader *loader, gbti_table_column *column,
@@ -15457,6 +16090,9 @@ static gbt_status gbti_read_unknown_word(gbti_loader *loader, gbti_table_column 
     if (!column->first_unseen[0]) {
         gbti_format(column->first_unseen, sizeof column->first_unseen, "%.*s",
                     gbti_excerpt_length(text), text.start);
+    }
+    if (column->adds_categories) {
+        return gbti_read_new_word(loader, column, gbti_strip_spaces(text), cell);
     }
     *cell = gbti_float_from_bits(GBTI_UNSEEN_BITS);
     gbti_note_unknown_cell(loader, column);
@@ -15500,18 +16136,6 @@ static gbt_status gbti_check_na_label(gbti_loader *loader, const gbti_table_colu
         return gbti_refuse_field(loader, column, NULL, problem);
     }
     return GBT_OK;
-}
-
-static gbt_status gbti_read_new_word(gbti_loader *loader, gbti_table_column *column,
-                                     gbti_bytes text, float *cell) {
-    if (column->words.count == GBTI_MOST_WORDS) {
-        return gbti_fail(loader->error, GBT_ERROR_DATA,
-                         "%s %zu, %s: past the limit of %zu distinct texts; --ignore the column",
-                         loader->unit, loader->line, gbti_name_column(loader, column),
-                         GBTI_MOST_WORDS);
-    }
-    *cell = (float)(uint32_t)column->words.count;
-    return gbti_add_word(&loader->heap, &column->words, text, loader->line, loader->error);
 }
 
 /* For a column that is read as words. It may add one, so it is not for workers. */
@@ -15703,6 +16327,7 @@ static gbti_reading gbti_judge_words(const gbti_worded_column *worded, gbti_kind
         notation->date_order = gbti_date_order_for(cells->day_first, cells->month_first);
     }
     notation->unit = gbti_unit_for(cells);
+    worded->column->has_ordered_dates = gbti_has_ordered_dates(cells);
     if (gbti_figures_among(cells) + cells->of[GBTI_CELL_WORD] == 0 ||
         gbti_holds_measurements(worded->column->part, cells, &distinct)) {
         return GBTI_READ_NUMBERS;
@@ -15758,9 +16383,34 @@ static gbt_status gbti_code_as_names(gbti_worded_column *worded, gbt_feature *na
     return GBT_OK;
 }
 
+/* The known categories keep their codes, and those that the file has added follow in order. */
+static gbt_status gbti_code_added_categories(gbti_worded_column *worded, gbt_feature *names) {
+    const gbti_dictionary *words = &worded->column->words;
+    size_t known = worded->column->known_count;
+    const char **list = NULL;
+    GBTI_TRY(GBTI_CALLOC(&worded->loader->heap, list, words->count, worded->loader->error));
+    size_t count = 0;
+    for (size_t i = 0; i < words->count; i++) {
+        worded->codes[i] = (float)i;
+        if (i < known || words->list[i].uses > 0) {
+            list[count++] = gbti_word_text(words, i).start;
+        }
+    }
+    gbt_sort_categories(list + known, count - known);
+    for (size_t code = known; code < count; code++) {
+        worded->codes[gbti_find_word(words, gbti_bytes_of(list[code]))] = (float)code;
+    }
+    names->categories = list;
+    names->category_count = count > known ? count : 0;
+    return GBT_OK;
+}
+
 static gbt_status gbti_choose_codes(gbti_worded_column *worded, gbt_feature *names) {
     static const char *const truths[] = {"FALSE", "TRUE"};
     gbti_table_column *column = worded->column;
+    if (column->adds_categories) {
+        return gbti_code_added_categories(worded, names);
+    }
     gbti_kind_counts cells;
     memset(&cells, 0, sizeof cells);
     if (!column->forced) {
@@ -15844,7 +16494,7 @@ static gbt_status gbti_settle_part(gbti_loader *loader, gbti_part part, const gb
                                    gbt_feature *names) {
     for (size_t i = 0; i < loader->column_count; i++) {
         gbti_table_column *column = &loader->columns[i];
-        if (column->part == part && column->reading == GBTI_READ_NEW_WORDS) {
+        if (column->part == part && gbti_finds_categories(column)) {
             gbti_column_cells cells = {blocks, column->place, loader->widths[part]};
             GBTI_TRY(gbti_settle_column(loader, column, &cells, &names[column->place]));
             gbti_finish_late_figures(loader, column, &cells);
@@ -15978,7 +16628,7 @@ static bool gbti_says_nothing(const gbti_schema *schema) {
     return true;
 }
 
-/* The known schema, and any categories that were found for features that it has no names for. */
+/* The known schema, and any categories that were found beyond those that it has. */
 static gbt_status gbti_take_known_schema(gbt_table *table, gbti_loader *loader) {
     const gbt_feature *found = table->schema.features;
     gbti_schema *schema = &table->schema;
@@ -15998,6 +16648,17 @@ static gbt_status gbti_take_known_schema(gbt_table *table, gbti_loader *loader) 
     return GBT_OK;
 }
 
+static size_t gbti_count_shifted_features(const gbti_loader *loader) {
+    size_t count = 0;
+    bool shifted = false;
+    for (size_t i = 0; i < loader->column_count; i++) {
+        const gbti_table_column *column = &loader->columns[i];
+        shifted = shifted || (column->left_out_unasked && !column->has_role);
+        count += shifted && column->part == GBTI_PART_FEATURES;
+    }
+    return count;
+}
+
 static gbt_status gbti_settle_schema(gbt_table *table, gbti_loader *loader) {
     if (table->blocks.columns) {
         gbti_count_categories_in_matrix(loader, &table->contents.x);
@@ -16008,6 +16669,7 @@ static gbt_status gbti_settle_schema(gbt_table *table, gbti_loader *loader) {
     }
     if (loader->column_count > 0) {
         GBTI_TRY(gbti_settle_id_columns(table, loader));
+        table->contents.shifted_features = gbti_count_shifted_features(loader);
     }
     if (gbti_says_nothing(&table->schema)) {
         table->schema.features = NULL;
@@ -16022,6 +16684,7 @@ static gbt_status gbti_table_publish(gbt_table *table, gbti_loader *loader) {
     if (table->contents.x.layout == GBT_LAYOUT_CSR) {
         GBTI_TRY(gbti_table_add_attribute(table, "gbt.sparse", "true", loader->error));
     }
+    GBTI_TRY(gbti_record_notation(table, loader));
     /* A reader's batch is outlived by the schema, which may be far larger than its rows. */
     if (!loader->in_batches || loader->options.survey_only) {
         GBTI_TRY(gbti_schema_own(&table->heap, &table->schema, loader->error));
@@ -16149,7 +16812,7 @@ static void gbti_forget_rows(gbti_loader *loader) {
     gbti_count_categories_in_rows(loader, parts[GBTI_PART_FEATURES], rows);
     for (size_t i = 0; i < loader->column_count; i++) {
         gbti_table_column *column = &loader->columns[i];
-        if (column->part != GBTI_PART_NONE && column->reading == GBTI_READ_NEW_WORDS) {
+        if (column->part != GBTI_PART_NONE && gbti_finds_categories(column)) {
             gbti_run cells = {gbti_cell_in(loader, parts, column, 0), rows,
                               loader->widths[column->part]};
             gbti_count_word_uses(&column->words, cells);
@@ -16175,7 +16838,11 @@ static bool gbti_is_index_placeholder(const char *name) {
     if (gbti_take_text(&rest, "__index_level_")) {
         return gbti_take_digits(&rest).length > 0 && gbti_spells(rest, "__");
     }
-    return gbti_same_string(name, GBTI_UNNAMED_INDEX);
+    /* Each further round trip through CSV adds "Unnamed: 0.1", "Unnamed: 0.2" and so on. */
+    if (!gbti_take_text(&rest, GBTI_UNNAMED_INDEX)) {
+        return false;
+    }
+    return rest.length == 0 || (gbti_take_char(&rest, '.') && gbti_is_all_digits(rest));
 }
 
 /* Whether a model was trained on the column, or the caller has asked for it as a feature. */
@@ -16199,6 +16866,7 @@ static bool gbti_is_wanted_as_feature(const gbti_loader *loader, const char *nam
 static void gbti_leave_out_index(const gbti_loader *loader, gbti_table_column *column) {
     if (!gbti_is_wanted_as_feature(loader, column->name)) {
         column->part = GBTI_PART_NONE;
+        column->left_out_unasked = true;
     }
 }
 
@@ -16332,6 +17000,97 @@ static gbt_status gbti_read_rest_of_record(gbti_input *input, const gbti_record 
                          "line %zu opens a quote that is not closed", rest->line);
     }
     return gbti_input_continue(input, rest->line);
+}
+
+/* ======== tables/csv/names.c ======== */
+
+/* Names the columns of a CSV file from its header, and leaves out those of a stored index. */
+
+/* Whether the caller or the model speaks of a column by exactly this name. */
+static bool gbti_is_expected_name(const gbti_loader *loader, const char *name) {
+    for (size_t i = 0; i < loader->options.role_count; i++) {
+        if (gbti_same_string(loader->options.roles[i].column, name)) {
+            return true;
+        }
+    }
+    for (size_t i = 0; i < loader->remembered.count; i++) {
+        if (loader->remembered.names[i] && gbti_same_string(loader->remembered.names[i], name)) {
+            return true;
+        }
+    }
+    return gbti_is_wanted_as_feature(loader, name);
+}
+
+/* numpy.savetxt writes "# " before its header, whereas "# of rooms" is a name. */
+static const char *gbti_without_header_mark(const gbti_loader *loader, const char *name) {
+    gbti_bytes rest = gbti_bytes_of(name);
+    bool marked = gbti_take_text(&rest, "# ") && !gbti_starts_with(rest, "of ");
+    return marked && !gbti_is_expected_name(loader, name) ? gbti_trim(rest).start : name;
+}
+
+static bool gbti_has_column_named(const gbti_loader *loader, const char *name) {
+    for (size_t i = 0; i < loader->column_count; i++) {
+        if (gbti_same_string(loader->columns[i].name, name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A model may have been trained on a level of the index, under the name that pandas gave it. */
+static gbt_status gbti_name_unnamed_column(gbti_loader *loader, size_t index, bool is_index) {
+    char name[40];
+    gbti_format(name, sizeof name, "Unnamed: %zu", index);
+    if (is_index && gbti_has_column_named(loader, name)) {
+        gbti_format(name, sizeof name, "Unnamed: %zu.1", index);
+    }
+    if (!is_index || !gbti_is_wanted_as_feature(loader, name)) {
+        gbti_format(name, sizeof name, "unnamed_%zu", index);
+    }
+    loader->columns[index].name = gbti_copy_text(&loader->heap, name);
+    return loader->columns[index].name ? GBT_OK : gbti_out_of_memory(&loader->heap, loader->error);
+}
+
+/* The levels of an index come first. They have no names, or those that pandas makes up. */
+static gbt_status gbti_leave_out_csv_index(gbti_loader *loader) {
+    bool leading = true;
+    for (size_t i = 0; i < loader->column_count; i++) {
+        gbti_table_column *column = &loader->columns[i];
+        char made_up[40];
+        gbti_format(made_up, sizeof made_up, "Unnamed: %zu", i);
+        bool unnamed = !column->name[0];
+        bool placeholder = gbti_is_index_placeholder(column->name);
+        leading = leading && (unnamed || placeholder || gbti_same_string(column->name, made_up));
+        if (unnamed) {
+            GBTI_TRY(gbti_name_unnamed_column(loader, i, leading));
+        }
+        if (leading || placeholder) {
+            gbti_leave_out_index(loader, column);
+        }
+        if (i == 0 && unnamed && column->part == GBTI_PART_NONE) {
+            /* Row names are not counted as a column. */
+            loader->notes.row_names = 1;
+            column->left_out_unasked = false;
+        }
+    }
+    return GBT_OK;
+}
+
+/* The header has no field for the columns before `first`. */
+static gbt_status gbti_read_column_names(gbti_loader *loader, gbti_record header, char separator,
+                                         size_t first) {
+    loader->line = header.line;
+    for (size_t i = 0; i < loader->column_count; i++) {
+        gbti_field field = {{"", 0}, false};
+        if (i >= first) {
+            gbti_take_field(&header, separator, &field);
+        }
+        GBTI_TRY(gbti_decode_field(loader, &field));
+        const char *name = field.text.start;
+        loader->columns[i].name = i == first ? gbti_without_header_mark(loader, name) : name;
+        GBTI_TRY(gbti_own_text(&loader->heap, &loader->columns[i].name, loader->error));
+    }
+    return gbti_leave_out_csv_index(loader);
 }
 
 /* ======== tables/csv/head.c ======== */
@@ -17202,6 +17961,11 @@ static gbt_status gbti_refuse_borrowed_mark(const gbti_csv_head *head, size_t co
 static gbt_status gbti_choose_decimal_mark(gbti_csv_head *head) {
     gbti_loader *loader = head->loader;
     char used = gbti_shown_decimal_mark(head, true);
+    char remembered = loader->known_notes.decimal_mark;
+    if (remembered && (!used || used == remembered)) {
+        loader->decimal_mark = remembered;
+        return GBT_OK;
+    }
     char mark = (char)(used ? used : gbti_shown_decimal_mark(head, false));
     bool borrowed = false;
     for (size_t i = 0; mark && i < gbti_min(head->width, loader->column_count); i++) {
@@ -17245,6 +18009,7 @@ static void gbti_choose_readings(gbti_csv_head *head) {
         const gbti_kind_counts *kinds = &head->kinds[i];
         *order = *order ? *order : gbti_date_order_for(kinds->day_first, kinds->month_first);
         column->notation.unit = gbti_unit_for(kinds);
+        column->has_ordered_dates = gbti_has_ordered_dates(kinds);
         column->likely_whole = 8 * (gbti_figures_among(kinds) - kinds->whole) < head->row_count;
         /* Dates that have not shown their order wait, as words, for the rest of the file. */
         if (*order != GBT_DATES_AUTO || kinds->of[GBTI_CELL_AMBIGUOUS_DATE] == 0) {
@@ -17256,40 +18021,6 @@ static void gbti_choose_readings(gbti_csv_head *head) {
 /* ======== tables/csv/survey.c ======== */
 
 /* Works out a CSV file's form from its first rows, and creates its columns. */
-
-static gbt_status gbti_read_column_names(gbti_csv_head *head, gbti_record header, size_t first) {
-    gbti_loader *loader = head->loader;
-    loader->line = header.line;
-    for (size_t i = 0; i < loader->column_count; i++) {
-        gbti_field field = {{"", 0}, false};
-        char stand_in[32];
-        if (i >= first) {
-            gbti_take_field(&header, head->separator, &field);
-        }
-        GBTI_TRY(gbti_decode_field(loader, &field));
-        const char *name = field.text.start;
-        if (!*name) {
-            gbti_format(stand_in, sizeof stand_in, "unnamed_%zu", i);
-            name = stand_in;
-        }
-        /* A model may have been trained on the index, under the name that pandas gave it. */
-        if (i == 0 && name == stand_in && gbti_is_wanted_as_feature(loader, GBTI_UNNAMED_INDEX)) {
-            name = GBTI_UNNAMED_INDEX;
-        }
-        loader->columns[i].name = gbti_copy_text(&loader->heap, name);
-        if (!loader->columns[i].name) {
-            return gbti_out_of_memory(&loader->heap, loader->error);
-        }
-        loader->notes.row_names |= i == 0 && name == stand_in;
-        if (gbti_is_index_placeholder(name)) {
-            gbti_leave_out_index(loader, &loader->columns[i]);
-        }
-    }
-    if (loader->notes.row_names) {
-        loader->columns[0].part = GBTI_PART_NONE;
-    }
-    return GBT_OK;
-}
 
 /* R writes no name above its row names. Spreadsheets write empty columns after the last. */
 static gbt_status gbti_create_named_columns(gbti_csv_head *head, size_t top) {
@@ -17304,7 +18035,7 @@ static gbt_status gbti_create_named_columns(gbti_csv_head *head, size_t top) {
     }
     size_t unnamed = reach == header.fields + 1 && 2 * longer_rows >= end - top;
     GBTI_TRY(gbti_create_columns(head->loader, gbti_min(reach, header.fields + unnamed)));
-    return gbti_read_column_names(head, head->rows[top], unnamed);
+    return gbti_read_column_names(head->loader, head->rows[top], head->separator, unnamed);
 }
 
 /* pandas prints the name of its index on a line of its own, where it would print NaN for a missing
@@ -17397,8 +18128,8 @@ static gbt_status gbti_survey_csv(gbti_loader *loader, gbti_record *text, char *
 
 /* Recognises the row of totals that spreadsheets and reports put under a table. */
 
-/* Whether a row has "Total" or the like as its first cell, and otherwise only numbers. */
-static bool gbti_looks_like_totals(gbti_record row, char separator) {
+/* Whether the first field that is not empty is "Total" or the like. */
+static bool gbti_is_named_as_totals(gbti_record row, char separator) {
     static const char *const names[] = {"total", "totals", "total:", "grand total", "sum"};
     const char *first = row.begin;
     while (*first == separator || *first == '"' || gbti_is_padding(*first)) {
@@ -17415,10 +18146,6 @@ static bool gbti_looks_like_totals(gbti_record row, char separator) {
     for (size_t i = 0; i < GBTI_COUNT_OF(names); i++) {
         named = named || gbti_is_word(field.text, names[i]);
     }
-    while (named && gbti_take_field(&row, separator, &field)) {
-        float value = 0;
-        named = gbti_read_value(field.text, 0, &value) != GBTI_CELL_WORD;
-    }
     return named;
 }
 
@@ -17433,30 +18160,95 @@ static bool gbti_has_no_rows(gbti_record text, char separator) {
     return text.begin == text.end;
 }
 
-/* gbti_take_record, but for a last row of totals, which it leaves out unless each row is to be
- * predicted. Where that cannot be told before the next window, the row stays in `text`. A name that
- * an earlier row had too is a category, and `is_category` remembers that. */
-static bool gbti_take_unless_totals(gbti_loader *loader, gbti_record *text, char separator,
-                                    bool *is_category, gbti_record *record) {
-    if (!gbti_take_record(text, separator, record)) {
-        return false;
+/* Over the finite values of a numeric column so far. */
+typedef struct gbti_column_sum {
+    double sum;
+    double magnitude; /* the sum of absolute values, which bounds the error of reading floats */
+} gbti_column_sum;
+
+/* Zeroed, it has seen no row. */
+typedef struct gbti_csv_totals {
+    gbti_column_sum *sums[GBTI_PARTS]; /* by place */
+    size_t rows;
+} gbti_csv_totals;
+
+/* Adds `count` rows, as gbti_loader_extend has laid them out. */
+static gbt_status gbti_add_to_totals(gbti_loader *loader, gbti_csv_totals *totals,
+                                     float *const *parts, size_t count) {
+    for (size_t part = 0; part < GBTI_PARTS; part++) {
+        size_t width = loader->widths[part];
+        if (width > 0 && !totals->sums[part]) {
+            GBTI_TRY(GBTI_CALLOC(&loader->heap, totals->sums[part], width, loader->error));
+        }
+        gbti_column_sum *sums = totals->sums[part];
+        for (size_t row = 0; row < count; row++) {
+            for (size_t i = 0; i < width; i++) {
+                float value = parts[part][row * width + i];
+                double finite = gbti_is_finite(value) ? value : 0;
+                sums[i].sum += finite;
+                sums[i].magnitude += fabs(finite);
+            }
+        }
     }
-    if (loader->options.features_only || *is_category ||
-        !gbti_looks_like_totals(*record, separator)) {
-        return true;
+    totals->rows += count;
+    return GBT_OK;
+}
+
+/* One in the last decimal place that a number shows, or 0 for a whole number. */
+static double gbti_last_decimal_place(gbti_bytes text, float value) {
+    size_t end = text.length;
+    while (end > 0 && text.start[end - 1] != '.' && text.start[end - 1] != ',') {
+        end--;
     }
-    if (!gbti_has_no_rows(*text, separator)) {
-        *is_category = true;
-        return true;
+    gbti_bytes_drop(&text, end);
+    size_t decimals = gbti_take_digits(&text).length;
+    if (end == 0 || (decimals == 3 && gbti_is_exact_integer(value))) {
+        return 0;
     }
-    if (loader->input.ended) {
-        loader->notes.total_rows++;
-        text->begin = text->end;
-    } else {
-        text->begin = record->begin;
-        text->line = record->line;
+    double place = 1;
+    while (decimals-- > 0) {
+        place /= 10;
     }
-    return false;
+    return place;
+}
+
+/* A spreadsheet adds the exact values and shows each rounded, so a fraction may be a little off. */
+static bool gbti_equals_sum(gbti_bytes text, float value, gbti_column_sum column, size_t rows) {
+    double rounding = gbti_last_decimal_place(text, value) * (double)(rows + 1) / 2;
+    double most = 0.05 * fabs(column.sum);
+    double tolerance = FLT_EPSILON * column.magnitude + (rounding < most ? rounding : most);
+    return fabs(value - column.sum) <= tolerance;
+}
+
+/* Whether a row that is named as totals has, after that name, no string, and in each numeric column
+ * nothing or its sum. Sums of 0 alone are no evidence. */
+static bool gbti_holds_the_sums(const gbti_loader *loader, const gbti_csv_totals *totals,
+                                gbti_record row, char separator) {
+    bool past_name = false;
+    bool any = false;
+    gbti_field field;
+    for (size_t i = 0; i < loader->column_count && gbti_take_field(&row, separator, &field); i++) {
+        const gbti_table_column *column = &loader->columns[i];
+        if (!past_name) {
+            past_name = field.text.length > 0;
+            continue;
+        }
+        float value = 0;
+        gbti_cell_kind kind = gbti_read_figure(loader, column, field.text, &value);
+        if (kind == GBTI_CELL_WORD) {
+            return false;
+        }
+        if (kind != GBTI_CELL_NUMBER || column->part == GBTI_PART_NONE ||
+            gbti_reads_words(column)) {
+            continue;
+        }
+        gbti_column_sum sum = totals->sums[column->part][column->place];
+        if (!gbti_equals_sum(field.text, value, sum, totals->rows)) {
+            return false;
+        }
+        any = any || value != 0;
+    }
+    return any;
 }
 
 /* ======== tables/csv/read.c ======== */
@@ -17476,7 +18268,6 @@ typedef struct gbti_csv {
     gbti_loader *loader;
     gbti_record text; /* the lines of the window that have not been read */
     bool started;
-    bool has_total_category;
     char separator;
     bool plain_numbers;   /* what the number parser accepts needs no second look */
     bool keeps_bare_rows; /* a row of separators alone is data with every value missing */
@@ -17487,6 +18278,7 @@ typedef struct gbti_csv {
     char *bare_row;     /* which stands in for each of them */
     gbti_csv_row *rows; /* the window's */
     float *parts[GBTI_PARTS];
+    gbti_csv_totals totals;
 } gbti_csv;
 
 #define GBTI_WORDS_AT_ONCE GBTI_TUNED(64, 3)
@@ -17814,14 +18606,20 @@ static bool gbti_record_is_data(gbti_csv *csv, const gbti_record *record) {
     return !bad;
 }
 
-/* Reads the whole records of `text`, and moves it past them. */
-static gbt_status gbti_read_csv_window(gbti_csv *csv, gbti_record *text) {
+/* Reads the whole records of `text`, and moves it past them. Under `stop_at_totals` it stops before
+ * a row that is named as totals, if no other row follows that in `text`. */
+static gbt_status gbti_read_csv_rows(gbti_csv *csv, gbti_record *text, bool stop_at_totals) {
     gbti_loader *loader = csv->loader;
     size_t size = (size_t)(text->end - text->begin);
     size_t count = 0;
     gbti_record record;
-    while (
-        gbti_take_unless_totals(loader, text, csv->separator, &csv->has_total_category, &record)) {
+    while (gbti_take_record(text, csv->separator, &record)) {
+        if (stop_at_totals && gbti_is_named_as_totals(record, csv->separator) &&
+            gbti_has_no_rows(*text, csv->separator)) {
+            text->begin = record.begin;
+            text->line = record.line;
+            break;
+        }
         if (!gbti_record_is_data(csv, &record)) {
             continue;
         }
@@ -17838,6 +18636,24 @@ static gbt_status gbti_read_csv_window(gbti_csv *csv, gbti_record *text) {
             GBTI_TRY(gbti_read_row_alone(csv, row));
         }
     }
+    return stop_at_totals ? gbti_add_to_totals(loader, &csv->totals, csv->parts, count) : GBT_OK;
+}
+
+/* Leaves out a last row of totals, except in prediction, where results must line up with rows. A
+ * row that may be one stays in `text` until the input has ended. */
+static gbt_status gbti_read_csv_window(gbti_csv *csv, gbti_record *text) {
+    gbti_loader *loader = csv->loader;
+    GBTI_TRY(gbti_read_csv_rows(csv, text, !loader->options.features_only));
+    gbti_record rest = *text;
+    gbti_record last;
+    if (!loader->input.ended || !gbti_take_record(&rest, csv->separator, &last)) {
+        return GBT_OK;
+    }
+    if (!gbti_holds_the_sums(loader, &csv->totals, last, csv->separator)) {
+        return gbti_read_csv_rows(csv, text, false);
+    }
+    loader->notes.total_rows++;
+    text->begin = text->end;
     return GBT_OK;
 }
 
@@ -18407,6 +19223,9 @@ static gbt_status gbti_advance_libsvm(gbti_loader *loader, void *reader) {
 /* The files that LightGBM and XGBoost keep beside a data file: PATH.query with the number of rows
  * in each query, PATH.weight and PATH.init. What the data file itself holds comes first. */
 
+/* "true" for a model that was trained on margins from a side file. */
+#define GBTI_MARGIN_FILE_KEY "gbt.margin_file"
+
 typedef struct gbti_side_file {
     const char *path; /* null if there is none */
     double *values;
@@ -18503,11 +19322,16 @@ static gbt_status gbti_try_side_file(gbti_loader *loader, gbti_side_file *side, 
 }
 
 static gbt_status gbti_try_side_files(gbti_loader *loader, gbti_side_files *side, gbti_bytes stem) {
-    GBTI_TRY(gbti_try_side_file(loader, &side->queries, stem, ".query"));
-    GBTI_TRY(gbti_try_side_file(loader, &side->queries, stem, ".group"));
-    GBTI_TRY(gbti_try_side_file(loader, &side->weights, stem, ".weight"));
-    GBTI_TRY(gbti_try_side_file(loader, &side->margins, stem, ".init"));
-    return gbti_try_side_file(loader, &side->margins, stem, ".base_margin");
+    if (!loader->options.features_only) {
+        GBTI_TRY(gbti_try_side_file(loader, &side->queries, stem, ".query"));
+        GBTI_TRY(gbti_try_side_file(loader, &side->queries, stem, ".group"));
+        GBTI_TRY(gbti_try_side_file(loader, &side->weights, stem, ".weight"));
+    }
+    if (!loader->options.no_margin) {
+        GBTI_TRY(gbti_try_side_file(loader, &side->margins, stem, ".init"));
+        GBTI_TRY(gbti_try_side_file(loader, &side->margins, stem, ".base_margin"));
+    }
+    return GBT_OK;
 }
 
 /* Those of a compressed file may have kept the names that they had before. */
@@ -18626,14 +19450,8 @@ static gbt_status gbti_add_side_values(gbti_side_files *side, gbt_table *table, 
     return GBT_OK;
 }
 
-/* Gives a table, or the next batch of one, what the files beside `options.path` hold for its rows.
- * As in LightGBM, prediction uses none of them. */
-static gbt_status gbti_apply_side_files(gbti_side_files *side, gbti_loader *loader,
-                                        gbt_table *table) {
-    const char *path = loader->options.path;
-    if (!path || gbti_same_string(path, "-") || loader->options.features_only) {
-        return GBT_OK;
-    }
+static gbt_status gbti_add_side_files(gbti_side_files *side, gbti_loader *loader,
+                                      gbt_table *table) {
     if (!side->searched) {
         side->searched = true;
         GBTI_TRY(gbti_find_side_files(loader, side));
@@ -18650,6 +19468,30 @@ static gbt_status gbti_apply_side_files(gbti_side_files *side, gbti_loader *load
     }
     GBTI_TRY(gbti_check_side_files(side, loader, &table->contents));
     return gbti_add_side_values(side, table, loader->error);
+}
+
+/* Gives a table, or the next batch of one, what the files beside `options.path` hold for its rows.
+ * Prediction uses only margins, and only for a model that was trained on such a file. */
+static gbt_status gbti_apply_side_files(gbti_side_files *side, gbti_loader *loader,
+                                        gbt_table *table) {
+    const gbt_table_options *options = &loader->options;
+    const char *remembered = gbti_known_attribute(loader, GBTI_MARGIN_FILE_KEY);
+    bool expects_margins = remembered && gbti_same_string(remembered, "true");
+    if (options->path && !gbti_same_string(options->path, "-") &&
+        (expects_margins || !options->features_only)) {
+        GBTI_TRY(gbti_add_side_files(side, loader, table));
+    }
+    bool has_margins = side->margins.path || loader->widths[GBTI_PART_MARGINS] > 0;
+    if (expects_margins && !has_margins && !options->no_margin) {
+        return gbti_fail(loader->error, GBT_ERROR_DATA,
+                         "training had its margins in a .init or .base_margin file, and this data "
+                         "has none; choose a column with --margin, or do without by --no-margin");
+    }
+    if (options->features_only || !(side->margins.path || remembered)) {
+        return GBT_OK;
+    }
+    return gbti_table_add_attribute(table, GBTI_MARGIN_FILE_KEY,
+                                    side->margins.path ? "true" : "false", loader->error);
 }
 
 /* ======== tables/npy/read.c ======== */
@@ -19557,7 +20399,7 @@ static gbt_status gbti_add_arrow_feature(gbti_arrow *arrow, gbt_table *table) {
         table->blocks.columns[i * table->contents.x.columns + column->place] =
             arrow->stretches[i].view;
     }
-    if (column->reading != GBTI_READ_NEW_WORDS) {
+    if (!gbti_finds_categories(column)) {
         return GBT_OK;
     }
     gbti_batches block = gbti_one_block(&arrow->cells, &arrow->cell_count);
@@ -19696,6 +20538,10 @@ static gbt_status gbti_check_table_options(const gbt_table_options *options, gbt
     const char *problem = NULL;
     if (options->model && options->like) {
         problem = "give `model` or `like`, not both";
+    } else if (options->categories_from &&
+               (!options->model || options->model->schema.feature_count !=
+                                       options->categories_from->schema.feature_count)) {
+        problem = "`categories_from` needs a `model` with as many features";
     } else if (options->separator && !strchr(",;|\t :~^", options->separator)) {
         problem = "the separator must be a tab, a space or one of , ; | : ~ ^";
     } else if (options->decimal_mark && !strchr(".,", options->decimal_mark)) {
@@ -19742,11 +20588,15 @@ static gbt_status gbti_loader_open(gbti_loader *loader, const gbt_table_options 
     if (options->model || options->like) {
         loader->known = options->model ? &options->model->schema : &options->like->schema;
     }
+    if (options->categories_from) {
+        loader->known = &options->categories_from->schema;
+    }
     loader->decimal_mark = options->decimal_mark;
     loader->pool = gbti_pool_make(options->nthread, options->jobs);
     loader->doubles = options->model ? gbti_model_compares_doubles(options->model)
                                      : options->like && options->like->doubles;
     GBTI_TRY(gbti_recall_columns(loader));
+    GBTI_TRY(gbti_recall_notation(loader));
     return gbti_recall_missing(loader);
 }
 

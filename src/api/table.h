@@ -81,6 +81,13 @@ typedef struct gbt_table_options {
     /* The file that a stream reads, so that side files such as PATH.query are found; or null.
      * gbt_table_load sets it. */
     const char *path;
+
+    /* For further training of `model`: a category that it does not know gets a code after its own,
+     * in place of being missing. A load or a survey does this; a reader cannot. */
+    int add_categories;
+    /* With `model`: read its features with the categories of this table, such as a survey that was
+     * made under `add_categories`. */
+    const gbt_table *categories_from;
 } gbt_table_options;
 
 /* Any source of bytes. `read` stores up to `size` of them and returns how many: 0 at the end, and
@@ -117,6 +124,12 @@ GBT_API gbt_table *gbt_table_from_arrow(const struct ArrowSchema *schema,
 GBT_API gbt_table *gbt_table_create_empty(size_t columns, const gbt_data_options *options,
                                           gbt_error *error);
 
+/* For a table in several files. `table` comes from gbt_table_create_empty, with the merged features
+ * of their surveys, and `notations` has each survey's `notation`. The table then remembers units,
+ * date orders and rare categories as it would for one file. Different units are an error. */
+GBT_API gbt_status gbt_table_merge_notations(gbt_table *table, const char *const *notations,
+                                             size_t count, gbt_error *error);
+
 GBT_API void gbt_table_free(gbt_table *table);
 
 /* What a table holds, and what was made of its file. The pointers live as long as the table. */
@@ -148,6 +161,12 @@ typedef struct gbt_table_contents {
     /* Left out under `drop_id_columns`, and among the ignored: names, or else positions. */
     const char *const *id_columns;
     size_t id_column_count;
+
+    /* Under `survey_only`: what the file showed of its columns, for gbt_table_merge_notations. */
+    const char *notation;
+    /* How many features follow a column that was left out unasked, as an id or as pandas' index.
+     * Their numbers are lower than the file suggests. */
+    size_t shifted_features;
 } gbt_table_contents;
 
 GBT_API gbt_table_contents gbt_table_describe(const gbt_table *table);
@@ -157,6 +176,10 @@ GBT_API gbt_table_contents gbt_table_describe(const gbt_table *table);
  * For a table in several files, merge their surveys' categories and add their counts. */
 GBT_API size_t gbt_find_id_columns(const gbt_feature *features, const size_t *string_cells,
                                    size_t count, unsigned char *is_id);
+
+/* Fails if a feature that `is_id` flags holds amounts, such as "98.8 furlongs", and not ids. */
+GBT_API gbt_status gbt_check_id_columns(const gbt_feature *features, const unsigned char *is_id,
+                                        size_t count, gbt_error *error);
 
 /* Puts a feature's categories in the order in which a table codes them. */
 GBT_API void gbt_sort_categories(const char **names, size_t count);

@@ -14,6 +14,10 @@ static gbt_status gbti_check_table_options(const gbt_table_options *options, gbt
     const char *problem = NULL;
     if (options->model && options->like) {
         problem = "give `model` or `like`, not both";
+    } else if (options->categories_from &&
+               (!options->model || options->model->schema.feature_count !=
+                                       options->categories_from->schema.feature_count)) {
+        problem = "`categories_from` needs a `model` with as many features";
     } else if (options->separator && !strchr(",;|\t :~^", options->separator)) {
         problem = "the separator must be a tab, a space or one of , ; | : ~ ^";
     } else if (options->decimal_mark && !strchr(".,", options->decimal_mark)) {
@@ -60,11 +64,15 @@ static gbt_status gbti_loader_open(gbti_loader *loader, const gbt_table_options 
     if (options->model || options->like) {
         loader->known = options->model ? &options->model->schema : &options->like->schema;
     }
+    if (options->categories_from) {
+        loader->known = &options->categories_from->schema;
+    }
     loader->decimal_mark = options->decimal_mark;
     loader->pool = gbti_pool_make(options->nthread, options->jobs);
     loader->doubles = options->model ? gbti_model_compares_doubles(options->model)
                                      : options->like && options->like->doubles;
     GBTI_TRY(gbti_recall_columns(loader));
+    GBTI_TRY(gbti_recall_notation(loader));
     return gbti_recall_missing(loader);
 }
 

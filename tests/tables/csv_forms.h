@@ -210,7 +210,7 @@ static void a_header_is_told_from_data(void) {
     CHECK_TEXT(render_with("a,b,c\n3,y,4\n", last), "a,b{y}: 3,0 -> 4");
     CHECK_TEXT(render_with("a,b\nx,y\nx,z\n", last), "a{x} -> {y|z}: 0 -> 0; 0 -> 1");
     CHECK_TEXT(render_with("x,y\nx,z\nx,y\n", last), "#{x} -> {y|z}: 0 -> 0; 0 -> 1; 0 -> 0");
-    CHECK_TEXT(render("# a,label\n5,6\n"), "# a: 5 -> 6");
+    CHECK_TEXT(render("# a,label\n5,6\n"), "a: 5 -> 6");
     CHECK_TEXT(render("0,1,2,label\n5,6,7,8\n"), "0,1,2: 5,6,7 -> 8");
     CHECK_TEXT(render_with("0,1,2\n5,6,7\n", last),
                "line 1 could be a header or data; say --header or --no-header");

@@ -83,7 +83,7 @@ static void a_column_shows_whether_its_days_come_first(void) {
 
     gbt_table *known = gbt_table_load_memory(file, strlen(file), &options, NULL);
     options = (gbt_table_options){.like = known};
-    CHECK_SAYS(render_with(file, options), "say --dates");
+    CHECK_TEXT(render_with(file, options), "a: 0 -> 0; 2678400 -> 1");
     CHECK_TEXT(render_with("a,label\n1/2/70,0\n1/13/70,1\n", options),
                "a: 86400 -> 0; 1036800 -> 1");
     gbt_table_free(known);
@@ -102,7 +102,7 @@ static void numbers_with_one_unit_are_numbers(void) {
     gbt_table *known = gbt_table_load_memory(file, strlen(file), NULL, NULL);
     gbt_table_options like = {.like = known};
     CHECK_TEXT(render_with("a,b,label\n5 mm,7,0\n", like), "a,b: 5,7 -> 0");
-    CHECK_SAYS(render_with("a,b,label\n5 mm,7,0\n6 cm,7,0\n", like), "\"6 cm\" is not a number");
+    CHECK_SAYS(render_with("a,b,label\n5 mm,7,0\n6 cm,7,0\n", like), "\"6 cm\" has another unit");
     gbt_table_free(known);
     CHECK_SAYS(render("a,label\n1st,0\n2nd,0\n"), "a{1st|2nd}");
     CHECK_SAYS(render("a,label\n1,36 months\n2,60 months\n"), "a -> {36 months|60 months}");
@@ -120,7 +120,13 @@ static void numbers_with_one_unit_are_numbers(void) {
 static void a_last_row_of_totals_is_left_out(void) {
     CHECK_TEXT(render("a,b,label\nx,1,2\ny,3,4\nTotal,4,6\n,,\n"), "a{x|y},b: 0,1 -> 2; 1,3 -> 4");
     CHECK_TEXT(render("a,b,label\n7,1,2\n8,3,4\n\"Grand Total\",,6"), "a,b: 7,1 -> 2; 8,3 -> 4");
-    CHECK_TEXT(render("a,label\nTotal,1\nx,2\nTotal,3\n"), "a{Total|x}: 0 -> 1; 1 -> 2; 0 -> 3");
+    CHECK_TEXT(render("a,label\nTotal,1\nx,2\nTotal,4\n"), "a{Total|x}: 0 -> 1; 1 -> 2; 0 -> 4");
+    CHECK_SAYS(render("a,b,label\nShell,1,2\nBP,3,4\nTotal,4,7\n"), "a{BP|Shell|Total}");
+    CHECK_SAYS(render("a,b,label\nShell,5000,2\nBP,3000,4\nTotal,8001,6\n"), "a{BP|Shell|Total}");
+    CHECK_SAYS(render("a,label\nShell,0\nBP,0\nTotal,0\n"), "a{BP|Shell|Total}");
+    CHECK_SAYS(render("a,label\nShell,no\nTotal,\n"), "line 3");
+    CHECK_TEXT(render("a,label\nx,1.2\ny,1.2\nz,1.2\nSum,3.7\n"),
+               "a{x|y|z}: 0 -> 1.2; 1 -> 1.2; 2 -> 1.2");
     CHECK_SAYS(render("a,b,label\nShell,UK,1\nTotal,France,2\n"), "a{Shell|Total}");
     CHECK_TEXT(render_with("a,b\nx,1\nTotal,1\n", (gbt_table_options){.features_only = 1}),
                "a{Total|x},b: 1,1; 0,1");

@@ -21,7 +21,7 @@ static void runs_of_blanks_separate_columns(void) {
                "#,#,#{ford torino|saab}: 8,307,0 -> 18; 12,70,1 -> 9");
     CHECK_TEXT(render_with(" 1  5 \n 2  7 \n", first), "#: 5 -> 1; 7 -> 2");
     CHECK_TEXT(render_with("1,5 2,5\n3,5 4,5\n", first), "#: 2.5 -> 1.5; 4.5 -> 3.5");
-    CHECK_TEXT(render("# a b label\n1 2 3\n"), "# a,b: 1,2 -> 3");
+    CHECK_TEXT(render("# a b label\n1 2 3\n"), "a,b: 1,2 -> 3");
     first.separator = ' ';
     CHECK_TEXT(render_with("1   5\n22  7\n", first), "#: 5 -> 1; 7 -> 22");
     CHECK_TEXT(render_with("1  5\n2 3 4\n", first), "#,#: _,5 -> 1; 3,4 -> 2");

@@ -19,6 +19,7 @@
 #include "sweeps.h"
 #include "side_files.h"
 #include "known.h"
+#include "remembered_notation.h"
 
 #include <locale.h>
 #include <stdlib.h>
@@ -150,6 +151,7 @@ int main(void) {
     RUN(a_long_list_of_columns_is_cut_short);
 
     run_tests_of_known_columns();
+    run_tests_of_remembered_notation();
 
     RUN(csv_outlives_each_fault);
     RUN(libsvm_outlives_each_fault);

@@ -241,7 +241,7 @@ static gbt_status gbti_add_arrow_feature(gbti_arrow *arrow, gbt_table *table) {
         table->blocks.columns[i * table->contents.x.columns + column->place] =
             arrow->stretches[i].view;
     }
-    if (column->reading != GBTI_READ_NEW_WORDS) {
+    if (!gbti_finds_categories(column)) {
         return GBT_OK;
     }
     gbti_batches block = gbti_one_block(&arrow->cells, &arrow->cell_count);

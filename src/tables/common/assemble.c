@@ -47,7 +47,7 @@ static gbt_status gbti_settle_part(gbti_loader *loader, gbti_part part, const gb
                                    gbt_feature *names) {
     for (size_t i = 0; i < loader->column_count; i++) {
         gbti_table_column *column = &loader->columns[i];
-        if (column->part == part && column->reading == GBTI_READ_NEW_WORDS) {
+        if (column->part == part && gbti_finds_categories(column)) {
             gbti_column_cells cells = {blocks, column->place, loader->widths[part]};
             GBTI_TRY(gbti_settle_column(loader, column, &cells, &names[column->place]));
             gbti_finish_late_figures(loader, column, &cells);
@@ -181,7 +181,7 @@ static bool gbti_says_nothing(const gbti_schema *schema) {
     return true;
 }
 
-/* The known schema, and any categories that were found for features that it has no names for. */
+/* The known schema, and any categories that were found beyond those that it has. */
 static gbt_status gbti_take_known_schema(gbt_table *table, gbti_loader *loader) {
     const gbt_feature *found = table->schema.features;
     gbti_schema *schema = &table->schema;
@@ -201,6 +201,17 @@ static gbt_status gbti_take_known_schema(gbt_table *table, gbti_loader *loader) 
     return GBT_OK;
 }
 
+static size_t gbti_count_shifted_features(const gbti_loader *loader) {
+    size_t count = 0;
+    bool shifted = false;
+    for (size_t i = 0; i < loader->column_count; i++) {
+        const gbti_table_column *column = &loader->columns[i];
+        shifted = shifted || (column->left_out_unasked && !column->has_role);
+        count += shifted && column->part == GBTI_PART_FEATURES;
+    }
+    return count;
+}
+
 static gbt_status gbti_settle_schema(gbt_table *table, gbti_loader *loader) {
     if (table->blocks.columns) {
         gbti_count_categories_in_matrix(loader, &table->contents.x);
@@ -211,6 +222,7 @@ static gbt_status gbti_settle_schema(gbt_table *table, gbti_loader *loader) {
     }
     if (loader->column_count > 0) {
         GBTI_TRY(gbti_settle_id_columns(table, loader));
+        table->contents.shifted_features = gbti_count_shifted_features(loader);
     }
     if (gbti_says_nothing(&table->schema)) {
         table->schema.features = NULL;
@@ -225,6 +237,7 @@ static gbt_status gbti_table_publish(gbt_table *table, gbti_loader *loader) {
     if (table->contents.x.layout == GBT_LAYOUT_CSR) {
         GBTI_TRY(gbti_table_add_attribute(table, "gbt.sparse", "true", loader->error));
     }
+    GBTI_TRY(gbti_record_notation(table, loader));
     /* A reader's batch is outlived by the schema, which may be far larger than its rows. */
     if (!loader->in_batches || loader->options.survey_only) {
         GBTI_TRY(gbti_schema_own(&table->heap, &table->schema, loader->error));
@@ -352,7 +365,7 @@ static void gbti_forget_rows(gbti_loader *loader) {
     gbti_count_categories_in_rows(loader, parts[GBTI_PART_FEATURES], rows);
     for (size_t i = 0; i < loader->column_count; i++) {
         gbti_table_column *column = &loader->columns[i];
-        if (column->part != GBTI_PART_NONE && column->reading == GBTI_READ_NEW_WORDS) {
+        if (column->part != GBTI_PART_NONE && gbti_finds_categories(column)) {
             gbti_run cells = {gbti_cell_in(loader, parts, column, 0), rows,
                               loader->widths[column->part]};
             gbti_count_word_uses(&column->words, cells);

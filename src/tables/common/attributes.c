@@ -13,61 +13,28 @@ static gbt_status gbti_table_add_attribute(gbt_table *table, const char *name, c
     return GBT_OK;
 }
 
-/* After a failure it takes no more, so that only the end needs a check. */
-typedef struct gbti_attribute_writer {
-    gbti_loader *loader;
-    char *text;
-    size_t length;
-    gbt_status status;
-} gbti_attribute_writer;
-
-static void gbti_attribute_put(gbti_attribute_writer *writer, const char *part) {
-    gbti_loader *loader = writer->loader;
-    size_t size = strlen(part) + 1;
-    if (writer->status == GBT_OK) {
-        writer->status =
-            GBTI_RESERVE(&loader->heap, writer->text, writer->length + size, loader->error);
+static void gbti_table_remove_attribute(gbt_table *table, const char *name) {
+    gbt_data_options *options = &table->contents.options;
+    size_t kept = 0;
+    for (size_t i = 0; i < options->attribute_count; i++) {
+        if (!gbti_same_string(table->attributes[i].name, name)) {
+            table->attributes[kept++] = table->attributes[i];
+        }
     }
-    if (writer->status == GBT_OK) {
-        memcpy(writer->text + writer->length, part, size);
-        writer->length += size - 1;
-    }
-}
-
-static void gbti_attribute_put_string(gbti_attribute_writer *writer, const char *string) {
-    gbti_attribute_put(writer, "\"");
-    while (*string) {
-        char spelling[GBTI_UNICODE_ESCAPE_LENGTH + 1];
-        string += gbti_escape(string, spelling);
-        gbti_attribute_put(writer, spelling);
-    }
-    gbti_attribute_put(writer, "\"");
-}
-
-static void gbti_attribute_put_count(gbti_attribute_writer *writer, size_t count) {
-    char digits[24];
-    gbti_format(digits, sizeof digits, "%zu", count);
-    gbti_attribute_put(writer, digits);
-}
-
-/* In an object whose brace is the first byte. */
-static void gbti_attribute_put_key(gbti_attribute_writer *writer, const char *key) {
-    gbti_attribute_put(writer, writer->length > 1 ? "," : "");
-    gbti_attribute_put_string(writer, key);
-    gbti_attribute_put(writer, ":");
+    options->attribute_count = kept;
 }
 
 static gbt_status gbti_attribute_finish(gbti_attribute_writer *writer, gbt_table *table,
                                         const char *name) {
     GBTI_TRY(writer->status);
-    GBTI_TRY(gbti_table_add_attribute(table, name, writer->text, writer->loader->error));
-    gbti_free(&writer->loader->heap, writer->text);
+    GBTI_TRY(gbti_table_add_attribute(table, name, writer->text, writer->error));
+    gbti_free(writer->heap, writer->text);
     return GBT_OK;
 }
 
 /* Lists the columns of a role in the order of their places. `order` has room for all columns. */
-static void gbti_attribute_put_role(gbti_attribute_writer *writer, gbt_role role, size_t *order) {
-    const gbti_loader *loader = writer->loader;
+static void gbti_attribute_put_role(gbti_attribute_writer *writer, const gbti_loader *loader,
+                                    gbt_role role, size_t *order) {
     gbti_part part = role == GBT_ROLE_IGNORED ? GBTI_PART_NONE : (gbti_part)role;
     size_t count = 0;
     for (size_t i = 0; i < loader->column_count; i++) {
@@ -114,13 +81,13 @@ static bool gbti_has_columns_to_record(const gbti_loader *loader) {
 static gbt_status gbti_record_columns(gbt_table *table, gbti_loader *loader) {
     size_t *order = NULL;
     GBTI_TRY(GBTI_CALLOC(&loader->heap, order, loader->column_count, loader->error));
-    gbti_attribute_writer writer = {loader, NULL, 0, GBT_OK};
+    gbti_attribute_writer writer = {&loader->heap, loader->error, NULL, 0, GBT_OK};
     gbti_attribute_put(&writer, "{");
     for (int role = GBT_ROLE_LABEL; role <= GBT_ROLE_MARGIN; role++) {
-        gbti_attribute_put_role(&writer, (gbt_role)role, order);
+        gbti_attribute_put_role(&writer, loader, (gbt_role)role, order);
     }
     if (!loader->columns[0].name) {
-        gbti_attribute_put_role(&writer, GBT_ROLE_IGNORED, order);
+        gbti_attribute_put_role(&writer, loader, GBT_ROLE_IGNORED, order);
         gbti_attribute_put_key(&writer, GBTI_COUNT_KEY);
         gbti_attribute_put_count(&writer, loader->column_count);
     }
@@ -134,7 +101,7 @@ static gbt_status gbti_record_columns(gbt_table *table, gbti_loader *loader) {
 }
 
 static gbt_status gbti_record_missing(gbt_table *table, gbti_loader *loader) {
-    gbti_attribute_writer writer = {loader, NULL, 0, GBT_OK};
+    gbti_attribute_writer writer = {&loader->heap, loader->error, NULL, 0, GBT_OK};
     for (size_t i = 0; i < loader->missing.count; i++) {
         gbti_attribute_put(&writer, i > 0 ? "," : "[");
         gbti_attribute_put_string(&writer, gbti_word_text(&loader->missing, i).start);
@@ -145,7 +112,7 @@ static gbt_status gbti_record_missing(gbt_table *table, gbti_loader *loader) {
 
 /* A model stores categories that spell integers as integers, unless this attribute lists them. */
 static gbt_status gbti_record_string_categories(gbt_table *table, gbti_loader *loader) {
-    gbti_attribute_writer writer = {loader, NULL, 0, GBT_OK};
+    gbti_attribute_writer writer = {&loader->heap, loader->error, NULL, 0, GBT_OK};
     for (size_t i = 0; i < loader->column_count; i++) {
         const gbti_table_column *column = &loader->columns[i];
         if (column->part != GBTI_PART_FEATURES || !column->typed_as_strings ||

@@ -99,6 +99,10 @@ static uint32_t gbti_look_up_word(const gbti_loader *loader, const gbti_table_co
     if (word == GBTI_NO_WORD && known && loader->decimal_mark == ',') {
         word = gbti_find_comma_category(column, text);
     }
+    /* Added categories match only exactly, or their list would depend on the order of the rows. */
+    if (column->adds_categories && word >= column->known_count && word != GBTI_SEVERAL_WORDS) {
+        word = gbti_find_word(words, text);
+    }
     if (word == GBTI_NO_WORD || word == GBTI_SEVERAL_WORDS) {
         return word;
     }
@@ -110,6 +114,20 @@ static void gbti_note_unknown_cell(gbti_loader *loader, const gbti_table_column 
     if (column->part == GBTI_PART_FEATURES && loader->notes.unknown_cells++ == 0) {
         loader->notes.first_unknown_feature = column->place;
     }
+}
+
+static gbt_status gbti_read_new_word(gbti_loader *loader, gbti_table_column *column,
+                                     gbti_bytes text, float *cell) {
+    if (column->words.count == GBTI_MOST_WORDS) {
+        return gbti_fail(loader->error, GBT_ERROR_DATA,
+                         "%s %zu, %s: past the limit of %zu distinct texts; --ignore the column",
+                         loader->unit, loader->line, gbti_name_column(loader, column),
+                         GBTI_MOST_WORDS);
+    }
+    *cell = (float)(uint32_t)column->words.count;
+    /* Among known categories, a line would mark the entry as a repeat. */
+    size_t line = column->adds_categories ? 0 : loader->line;
+    return gbti_add_word(&loader->heap, &column->words, text, line, loader->error);
 }
 
 static gbt_status gbti_read_unknown_word(gbti_loader *loader, gbti_table_column *column,
@@ -126,6 +144,9 @@ static gbt_status gbti_read_unknown_word(gbti_loader *loader, gbti_table_column 
     if (!column->first_unseen[0]) {
         gbti_format(column->first_unseen, sizeof column->first_unseen, "%.*s",
                     gbti_excerpt_length(text), text.start);
+    }
+    if (column->adds_categories) {
+        return gbti_read_new_word(loader, column, gbti_strip_spaces(text), cell);
     }
     *cell = gbti_float_from_bits(GBTI_UNSEEN_BITS);
     gbti_note_unknown_cell(loader, column);
@@ -169,18 +190,6 @@ static gbt_status gbti_check_na_label(gbti_loader *loader, const gbti_table_colu
         return gbti_refuse_field(loader, column, NULL, problem);
     }
     return GBT_OK;
-}
-
-static gbt_status gbti_read_new_word(gbti_loader *loader, gbti_table_column *column,
-                                     gbti_bytes text, float *cell) {
-    if (column->words.count == GBTI_MOST_WORDS) {
-        return gbti_fail(loader->error, GBT_ERROR_DATA,
-                         "%s %zu, %s: past the limit of %zu distinct texts; --ignore the column",
-                         loader->unit, loader->line, gbti_name_column(loader, column),
-                         GBTI_MOST_WORDS);
-    }
-    *cell = (float)(uint32_t)column->words.count;
-    return gbti_add_word(&loader->heap, &column->words, text, loader->line, loader->error);
 }
 
 /* For a column that is read as words. It may add one, so it is not for workers. */

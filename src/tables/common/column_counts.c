@@ -14,8 +14,9 @@ typedef struct gbti_kind_counts {
     size_t day_first, month_first;
 
     /* Of the words. */
-    size_t codes;     /* letters and digits, as in "PC 17599" */
-    const char *unit; /* the first that followed a number */
+    size_t codes;       /* letters and digits, as in "PC 17599" */
+    size_t short_codes; /* of those, a capital and a number, as in "V57" */
+    const char *unit;   /* the first that followed a number */
     size_t with_unit, with_other_unit;
 } gbti_kind_counts;
 
@@ -46,24 +47,6 @@ static bool gbti_has_comma(gbti_bytes text) {
     return text.length > 0 && memchr(text.start, ',', text.length) != NULL;
 }
 
-/* "PC 17599", "A/5 21171" and "85123A" are codes. "12k", "3M" and "5 or so" are amounts. */
-static bool gbti_looks_like_code(gbti_bytes text) {
-    gbti_bytes rest = text;
-    if (gbti_take_letters(&rest).length > 0) {
-        while (rest.length > 0 && !gbti_is_digit(rest.start[0])) {
-            gbti_bytes_drop(&rest, 1);
-        }
-        return rest.length > 0;
-    }
-    gbti_take_digits(&rest);
-    gbti_take_char(&rest, '-');
-    gbti_bytes letters = gbti_take_letters(&rest);
-    if (letters.length == 0 || gbti_lower_case(letters.start[0]) == letters.start[0]) {
-        return false;
-    }
-    return rest.length > 0 || !(gbti_is_word(letters, "k") || gbti_is_word(letters, "m"));
-}
-
 static void gbti_count_number(gbti_kind_counts *kinds, gbti_bytes text, float value, size_t uses) {
     bool first = kinds->of[GBTI_CELL_NUMBER] + kinds->of[GBTI_CELL_AMBIGUOUS] == 0;
     kinds->lowest = first || value < kinds->lowest ? value : kinds->lowest;
@@ -85,6 +68,7 @@ static void gbti_count_word(gbti_kind_counts *kinds, gbti_bytes text, size_t use
         *(unit == kinds->unit ? &kinds->with_unit : &kinds->with_other_unit) += uses;
     } else if (gbti_looks_like_code(text)) {
         kinds->codes += uses;
+        kinds->short_codes += gbti_is_letter_and_number(text) ? uses : 0;
     }
 }
 
@@ -109,11 +93,14 @@ static void gbti_count_cell(gbti_kind_counts *kinds, gbti_bytes text, char decim
     kinds->of[kind] += uses;
 }
 
-/* Whole numbers, of which too many have letters for that to be a slip: one in twenty. */
+/* Numbers of which too many have letters for that to be a slip: one in twenty. They are whole, as
+ * tickets are, or go with single capitals, as the diagnoses 250.01 and V57 do. */
 static bool gbti_holds_codes(const gbti_kind_counts *kinds) {
     size_t figures = gbti_figures_among(kinds);
+    bool diagnoses =
+        kinds->short_codes == kinds->codes && gbti_times_among(kinds) == 0 && kinds->lowest >= 0;
     return kinds->codes >= 3 && 20 * kinds->codes >= figures + kinds->codes &&
-           kinds->whole == figures;
+           (kinds->whole == figures || diagnoses);
 }
 
 /* Figures make a column numeric if they outnumber its words, which are then errors. */
@@ -123,6 +110,10 @@ static inline gbti_reading gbti_reading_for(const gbti_kind_counts *kinds) {
         return GBTI_READ_NEW_WORDS;
     }
     return 2 * gbti_times_among(kinds) > figures ? GBTI_READ_TIMES : GBTI_READ_NUMBERS;
+}
+
+static bool gbti_has_ordered_dates(const gbti_kind_counts *kinds) {
+    return kinds->day_first + kinds->month_first + kinds->of[GBTI_CELL_AMBIGUOUS_DATE] > 0;
 }
 
 static gbt_date_order gbti_date_order_for(size_t day_first, size_t month_first) {

@@ -141,6 +141,7 @@ static gbt_status gbti_give_role(gbti_loader *loader, size_t index, gbt_role rol
     gbti_table_column *column = &loader->columns[index];
     if (role == GBT_ROLE_NUMERIC || role == GBT_ROLE_CATEGORICAL) {
         column->forced = true;
+        column->named_numeric = role == GBT_ROLE_NUMERIC;
         column->named_categorical = role == GBT_ROLE_CATEGORICAL;
         column->reading = role == GBT_ROLE_NUMERIC ? GBTI_READ_EITHER : GBTI_READ_NEW_WORDS;
         return GBT_OK;

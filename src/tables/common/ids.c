@@ -19,6 +19,30 @@ GBT_API size_t gbt_find_id_columns(const gbt_feature *features, const size_t *st
     return found;
 }
 
+GBT_API gbt_status gbt_check_id_columns(const gbt_feature *features, const unsigned char *is_id,
+                                        size_t count, gbt_error *error) {
+    gbti_clear_error(error);
+    for (size_t i = 0; features && is_id && i < count; i++) {
+        const gbt_feature *feature = &features[i];
+        const char *amount =
+            is_id[i] ? gbti_find_common_amount(feature->categories, feature->category_count) : NULL;
+        if (!amount) {
+            continue;
+        }
+        char name[48];
+        gbti_format(name, sizeof name, "feature %zu", i);
+        if (feature->name) {
+            gbti_format(name, sizeof name, "column \"%.*s\"",
+                        gbti_excerpt_length(gbti_bytes_of(feature->name)), feature->name);
+        }
+        return gbti_fail(error, GBT_ERROR_DATA,
+                         "%s has amounts such as \"%.*s\" that cannot be read as numbers; write "
+                         "plain numbers or dates, or say --ignore or --categorical",
+                         name, gbti_excerpt_length(gbti_bytes_of(amount)), amount);
+    }
+    return GBT_OK;
+}
+
 static gbt_status gbti_list_string_cells(gbt_table *table, const gbti_loader *loader) {
     size_t *cells = NULL;
     GBTI_TRY(GBTI_CALLOC(&table->heap, cells, table->contents.x.columns, loader->error));
@@ -90,6 +114,7 @@ static gbt_status gbti_ignore_id_columns(gbt_table *table, gbti_loader *loader,
         GBTI_TRY(gbti_own_text(&table->heap, &name, loader->error));
         names[contents->id_column_count++] = name;
         column->part = GBTI_PART_NONE;
+        column->left_out_unasked = true;
         contents->missing_cells -=
             contents->x.rows + contents->surveyed_rows - column->category_cells;
     }
@@ -110,6 +135,7 @@ static gbt_status gbti_settle_id_columns(gbt_table *table, gbti_loader *loader) 
     if (count == 0) {
         return GBT_OK;
     }
+    GBTI_TRY(gbt_check_id_columns(table->schema.features, is_id, width, loader->error));
     GBTI_TRY(gbti_ignore_id_columns(table, loader, is_id, count));
     gbti_remove_id_values(table, is_id, count);
     return gbti_list_string_cells(table, loader);

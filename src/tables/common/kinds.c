@@ -74,6 +74,7 @@ static gbti_reading gbti_judge_words(const gbti_worded_column *worded, gbti_kind
         notation->date_order = gbti_date_order_for(cells->day_first, cells->month_first);
     }
     notation->unit = gbti_unit_for(cells);
+    worded->column->has_ordered_dates = gbti_has_ordered_dates(cells);
     if (gbti_figures_among(cells) + cells->of[GBTI_CELL_WORD] == 0 ||
         gbti_holds_measurements(worded->column->part, cells, &distinct)) {
         return GBTI_READ_NUMBERS;
@@ -129,9 +130,34 @@ static gbt_status gbti_code_as_names(gbti_worded_column *worded, gbt_feature *na
     return GBT_OK;
 }
 
+/* The known categories keep their codes, and those that the file has added follow in order. */
+static gbt_status gbti_code_added_categories(gbti_worded_column *worded, gbt_feature *names) {
+    const gbti_dictionary *words = &worded->column->words;
+    size_t known = worded->column->known_count;
+    const char **list = NULL;
+    GBTI_TRY(GBTI_CALLOC(&worded->loader->heap, list, words->count, worded->loader->error));
+    size_t count = 0;
+    for (size_t i = 0; i < words->count; i++) {
+        worded->codes[i] = (float)i;
+        if (i < known || words->list[i].uses > 0) {
+            list[count++] = gbti_word_text(words, i).start;
+        }
+    }
+    gbt_sort_categories(list + known, count - known);
+    for (size_t code = known; code < count; code++) {
+        worded->codes[gbti_find_word(words, gbti_bytes_of(list[code]))] = (float)code;
+    }
+    names->categories = list;
+    names->category_count = count > known ? count : 0;
+    return GBT_OK;
+}
+
 static gbt_status gbti_choose_codes(gbti_worded_column *worded, gbt_feature *names) {
     static const char *const truths[] = {"FALSE", "TRUE"};
     gbti_table_column *column = worded->column;
+    if (column->adds_categories) {
+        return gbti_code_added_categories(worded, names);
+    }
     gbti_kind_counts cells;
     memset(&cells, 0, sizeof cells);
     if (!column->forced) {

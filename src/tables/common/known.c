@@ -3,15 +3,20 @@
 static gbt_status gbti_expect_categories(gbti_loader *loader, gbti_table_column *column,
                                          const char *const *names, size_t count) {
     column->reading = GBTI_READ_KNOWN_WORDS;
+    column->known_count = count;
     GBTI_TRY(gbti_add_words(&loader->heap, &column->words, names, count, loader->error));
     return gbti_index_spellings(&loader->heap, &column->words, &column->spellings, loader->error);
 }
 
-/* No tree depends on the codes of such a column, so further training may choose its own. A reader
- * cannot, since codes are not final before the last row. */
+/* A reader cannot, since codes are not final before the last row. */
+static bool gbti_may_learn_categories(const gbti_loader *loader) {
+    return !loader->options.features_only && !loader->has_reader;
+}
+
+/* No tree depends on the codes of such a column, so further training may choose its own. */
 static void gbti_read_without_names(const gbti_loader *loader, gbti_table_column *column) {
-    bool learns = !loader->options.features_only && !loader->has_reader;
-    column->reading = learns ? GBTI_READ_NEW_WORDS : GBTI_READ_KNOWN_WORDS;
+    column->reading =
+        gbti_may_learn_categories(loader) ? GBTI_READ_NEW_WORDS : GBTI_READ_KNOWN_WORDS;
     column->forced = true;
 }
 
@@ -29,6 +34,8 @@ static gbt_status gbti_read_as_known_feature(gbti_loader *loader, gbti_table_col
                          gbti_name_column(loader, column));
     }
     if (feature.category_count > 0) {
+        column->adds_categories =
+            model && loader->options.add_categories && gbti_may_learn_categories(loader);
         return gbti_expect_categories(loader, column, feature.categories, feature.category_count);
     }
     if (model && gbti_model_dropped_categories(model, column->place)) {
@@ -55,6 +62,9 @@ static gbt_status gbti_fix_reading(gbti_loader *loader, gbti_table_column *colum
     }
     column->forced = column->forced && column->reading == GBTI_READ_EITHER;
     column->reading = GBTI_READ_EITHER;
+    if (known) {
+        gbti_apply_known_note(loader, column);
+    }
     if (column->part == GBTI_PART_FEATURES) {
         return gbti_read_as_known_feature(loader, column, marks && marks[column->place]);
     }

@@ -14,7 +14,7 @@ static gbt_status gbti_add_missing_values(gbti_loader *loader, const char *const
         GBTI_TRY(gbti_require(texts[i], "a text in a list", loader->error));
         gbti_bytes text = gbti_trim(gbti_bytes_of(texts[i]));
         GBTI_TRY(gbti_add_word(&loader->heap, &loader->missing, text, 0, loader->error));
-        char mark = memchr(text.start, ',', text.length) ? loader->options.decimal_mark : '.';
+        char mark = memchr(text.start, ',', text.length) ? gbti_given_decimal_mark(loader) : '.';
         gbti_missing_number number = {0, 0};
         gbti_cell_kind kind = gbti_read_value(text, mark, &number.rounded);
         if (kind == GBTI_CELL_NUMBER || kind == GBTI_CELL_INFINITY) {

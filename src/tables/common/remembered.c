@@ -24,67 +24,18 @@ static const char *gbti_known_attribute(const gbti_loader *loader, const char *n
     return gbt_model_attribute(loader->options.model, name);
 }
 
-typedef struct gbti_attribute_parser {
-    gbti_loader *loader;
-    const char *name;
-    gbti_bytes rest;
-} gbti_attribute_parser;
-
-static gbt_status gbti_refuse_remembered(const gbti_attribute_parser *parser) {
-    return gbti_fail(parser->loader->error, GBT_ERROR_FORMAT,
-                     "the model's attribute %s is damaged at \"%.*s\"", parser->name,
-                     gbti_excerpt_length(parser->rest), parser->rest.start);
-}
-
-/* Moves past any white space, and then past `token` if that comes next. */
-static bool gbti_take_json_token(gbti_attribute_parser *parser, char token) {
-    while (parser->rest.length > 0 && strchr(" \t\r\n", parser->rest.start[0])) {
-        gbti_bytes_drop(&parser->rest, 1);
-    }
-    return gbti_take_char(&parser->rest, token);
-}
-
-static gbt_status gbti_expect_json_token(gbti_attribute_parser *parser, char token) {
-    return gbti_take_json_token(parser, token) ? GBT_OK : gbti_refuse_remembered(parser);
-}
-
-/* A string, which stays on the loader's heap; or else a count, and then `string` is null. */
-static gbt_status gbti_take_json_item(gbti_attribute_parser *parser, const char **string,
-                                      size_t *number) {
-    gbti_bytes *rest = &parser->rest;
-    *string = NULL;
-    if (!gbti_take_json_token(parser, '"')) {
-        int64_t whole = gbti_take_whole(rest, 1, 9);
-        *number = (size_t)whole;
-        return whole >= 0 ? GBT_OK : gbti_refuse_remembered(parser);
-    }
-    gbti_bytes escaped = {rest->start, 0};
-    while (escaped.length < rest->length && rest->start[escaped.length] != '"') {
-        escaped.length += rest->start[escaped.length] == '\\' ? 2 : 1;
-    }
-    if (escaped.length >= rest->length) {
-        return gbti_refuse_remembered(parser);
-    }
-    char *room = NULL;
-    GBTI_TRY(GBTI_CALLOC(&parser->loader->heap, room, escaped.length + 1, parser->loader->error));
-    *string = gbti_unescape(escaped, room).start;
-    gbti_bytes_drop(rest, escaped.length + 1);
-    return GBT_OK;
-}
-
 /* Appends the items of an array to `list`, each with this role. */
 static gbt_status gbti_take_json_array(gbti_attribute_parser *parser, gbt_role role,
                                        gbti_remembered *list) {
-    gbti_loader *loader = parser->loader;
     GBTI_TRY(gbti_expect_json_token(parser, '['));
     if (gbti_take_json_token(parser, ']')) {
         return GBT_OK;
     }
     do {
         size_t i = list->count++;
-        GBTI_TRY(GBTI_RESERVE(&loader->heap, list->names, list->count, loader->error));
-        GBTI_TRY(GBTI_RESERVE(&loader->heap, list->positions, list->count, loader->error));
-        GBTI_TRY(GBTI_RESERVE(&loader->heap, list->roles, list->count, loader->error));
+        GBTI_TRY(GBTI_RESERVE(parser->heap, list->names, list->count, parser->error));
+        GBTI_TRY(GBTI_RESERVE(parser->heap, list->positions, list->count, parser->error));
+        GBTI_TRY(GBTI_RESERVE(parser->heap, list->roles, list->count, parser->error));
         list->roles[i] = role;
         list->positions[i] = SIZE_MAX;
         GBTI_TRY(gbti_take_json_item(parser, &list->names[i], &list->positions[i]));
@@ -92,14 +43,10 @@ static gbt_status gbti_take_json_array(gbti_attribute_parser *parser, gbt_role r
     return gbti_expect_json_token(parser, ']');
 }
 
-static gbt_status gbti_take_remembered_member(gbti_attribute_parser *parser) {
-    gbti_loader *loader = parser->loader;
+static gbt_status gbti_take_remembered_member(gbti_loader *loader, gbti_attribute_parser *parser) {
     const char *key = NULL;
     size_t number = 0;
-    GBTI_TRY(gbti_take_json_item(parser, &key, &number));
-    if (!key || !gbti_take_json_token(parser, ':')) {
-        return gbti_refuse_remembered(parser);
-    }
+    GBTI_TRY(gbti_take_json_key(parser, &key));
     for (size_t role = 0; role < GBTI_COUNT_OF(gbti_role_keys); role++) {
         if (gbti_same_string(key, gbti_role_keys[role])) {
             return gbti_take_json_array(parser, (gbt_role)role, &loader->remembered);
@@ -122,13 +69,14 @@ static gbt_status gbti_recall_columns(gbti_loader *loader) {
     if (!text) {
         return GBT_OK;
     }
-    gbti_attribute_parser parser = {loader, GBTI_TABLE_COLUMNS_KEY, gbti_bytes_of(text)};
+    gbti_attribute_parser parser = {&loader->heap, loader->error, GBTI_TABLE_COLUMNS_KEY,
+                                    gbti_bytes_of(text)};
     GBTI_TRY(gbti_expect_json_token(&parser, '{'));
     if (gbti_take_json_token(&parser, '}')) {
         return GBT_OK;
     }
     do {
-        GBTI_TRY(gbti_take_remembered_member(&parser));
+        GBTI_TRY(gbti_take_remembered_member(loader, &parser));
     } while (gbti_take_json_token(&parser, ','));
     return gbti_expect_json_token(&parser, '}');
 }
@@ -141,13 +89,14 @@ static gbt_status gbti_recall_missing(gbti_loader *loader) {
         loader->missing_in_features_only = false;
         return gbti_add_missing_values(loader, options->missing, options->missing_count);
     }
-    gbti_attribute_parser parser = {loader, GBTI_TABLE_MISSING_KEY, gbti_bytes_of(text)};
+    gbti_attribute_parser parser = {&loader->heap, loader->error, GBTI_TABLE_MISSING_KEY,
+                                    gbti_bytes_of(text)};
     gbti_remembered list;
     memset(&list, 0, sizeof list);
     GBTI_TRY(gbti_take_json_array(&parser, GBT_ROLE_IGNORED, &list));
     for (size_t i = 0; i < list.count; i++) {
         if (!list.names[i]) {
-            return gbti_refuse_remembered(&parser);
+            return gbti_refuse_json(&parser);
         }
     }
     return gbti_add_missing_values(loader, list.names, list.count);

@@ -1,6 +1,9 @@
 /* The files that LightGBM and XGBoost keep beside a data file: PATH.query with the number of rows
  * in each query, PATH.weight and PATH.init. What the data file itself holds comes first. */
 
+/* "true" for a model that was trained on margins from a side file. */
+#define GBTI_MARGIN_FILE_KEY "gbt.margin_file"
+
 typedef struct gbti_side_file {
     const char *path; /* null if there is none */
     double *values;
@@ -97,11 +100,16 @@ static gbt_status gbti_try_side_file(gbti_loader *loader, gbti_side_file *side, 
 }
 
 static gbt_status gbti_try_side_files(gbti_loader *loader, gbti_side_files *side, gbti_bytes stem) {
-    GBTI_TRY(gbti_try_side_file(loader, &side->queries, stem, ".query"));
-    GBTI_TRY(gbti_try_side_file(loader, &side->queries, stem, ".group"));
-    GBTI_TRY(gbti_try_side_file(loader, &side->weights, stem, ".weight"));
-    GBTI_TRY(gbti_try_side_file(loader, &side->margins, stem, ".init"));
-    return gbti_try_side_file(loader, &side->margins, stem, ".base_margin");
+    if (!loader->options.features_only) {
+        GBTI_TRY(gbti_try_side_file(loader, &side->queries, stem, ".query"));
+        GBTI_TRY(gbti_try_side_file(loader, &side->queries, stem, ".group"));
+        GBTI_TRY(gbti_try_side_file(loader, &side->weights, stem, ".weight"));
+    }
+    if (!loader->options.no_margin) {
+        GBTI_TRY(gbti_try_side_file(loader, &side->margins, stem, ".init"));
+        GBTI_TRY(gbti_try_side_file(loader, &side->margins, stem, ".base_margin"));
+    }
+    return GBT_OK;
 }
 
 /* Those of a compressed file may have kept the names that they had before. */
@@ -220,14 +228,8 @@ static gbt_status gbti_add_side_values(gbti_side_files *side, gbt_table *table, 
     return GBT_OK;
 }
 
-/* Gives a table, or the next batch of one, what the files beside `options.path` hold for its rows.
- * As in LightGBM, prediction uses none of them. */
-static gbt_status gbti_apply_side_files(gbti_side_files *side, gbti_loader *loader,
-                                        gbt_table *table) {
-    const char *path = loader->options.path;
-    if (!path || gbti_same_string(path, "-") || loader->options.features_only) {
-        return GBT_OK;
-    }
+static gbt_status gbti_add_side_files(gbti_side_files *side, gbti_loader *loader,
+                                      gbt_table *table) {
     if (!side->searched) {
         side->searched = true;
         GBTI_TRY(gbti_find_side_files(loader, side));
@@ -244,4 +246,28 @@ static gbt_status gbti_apply_side_files(gbti_side_files *side, gbti_loader *load
     }
     GBTI_TRY(gbti_check_side_files(side, loader, &table->contents));
     return gbti_add_side_values(side, table, loader->error);
+}
+
+/* Gives a table, or the next batch of one, what the files beside `options.path` hold for its rows.
+ * Prediction uses only margins, and only for a model that was trained on such a file. */
+static gbt_status gbti_apply_side_files(gbti_side_files *side, gbti_loader *loader,
+                                        gbt_table *table) {
+    const gbt_table_options *options = &loader->options;
+    const char *remembered = gbti_known_attribute(loader, GBTI_MARGIN_FILE_KEY);
+    bool expects_margins = remembered && gbti_same_string(remembered, "true");
+    if (options->path && !gbti_same_string(options->path, "-") &&
+        (expects_margins || !options->features_only)) {
+        GBTI_TRY(gbti_add_side_files(side, loader, table));
+    }
+    bool has_margins = side->margins.path || loader->widths[GBTI_PART_MARGINS] > 0;
+    if (expects_margins && !has_margins && !options->no_margin) {
+        return gbti_fail(loader->error, GBT_ERROR_DATA,
+                         "training had its margins in a .init or .base_margin file, and this data "
+                         "has none; choose a column with --margin, or do without by --no-margin");
+    }
+    if (options->features_only || !(side->margins.path || remembered)) {
+        return GBT_OK;
+    }
+    return gbti_table_add_attribute(table, GBTI_MARGIN_FILE_KEY,
+                                    side->margins.path ? "true" : "false", loader->error);
 }

@@ -9,7 +9,11 @@ static bool gbti_is_index_placeholder(const char *name) {
     if (gbti_take_text(&rest, "__index_level_")) {
         return gbti_take_digits(&rest).length > 0 && gbti_spells(rest, "__");
     }
-    return gbti_same_string(name, GBTI_UNNAMED_INDEX);
+    /* Each further round trip through CSV adds "Unnamed: 0.1", "Unnamed: 0.2" and so on. */
+    if (!gbti_take_text(&rest, GBTI_UNNAMED_INDEX)) {
+        return false;
+    }
+    return rest.length == 0 || (gbti_take_char(&rest, '.') && gbti_is_all_digits(rest));
 }
 
 /* Whether a model was trained on the column, or the caller has asked for it as a feature. */
@@ -33,5 +37,6 @@ static bool gbti_is_wanted_as_feature(const gbti_loader *loader, const char *nam
 static void gbti_leave_out_index(const gbti_loader *loader, gbti_table_column *column) {
     if (!gbti_is_wanted_as_feature(loader, column->name)) {
         column->part = GBTI_PART_NONE;
+        column->left_out_unasked = true;
     }
 }

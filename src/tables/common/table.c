@@ -39,6 +39,11 @@ typedef struct gbti_table_column {
     bool typed_as_strings;  /* by a binary format, whatever they spell */
     bool partly_known;      /* the model has the names of only some of its categories */
     bool unused;            /* by the splits of the model */
+    bool left_out_unasked;  /* as an id or an index */
+    bool named_numeric;     /* by the caller, now or in training */
+    bool has_ordered_dates; /* such as 1/2/2024, for which the order of day and month matters */
+    bool adds_categories;   /* after the known ones, of which there are `known_count` */
+    size_t known_count;
     size_t category_cells, unseen_cells;
     char first_unseen[40];
 } gbti_table_column;
@@ -51,6 +56,21 @@ typedef struct gbti_remembered {
     size_t count;
     size_t column_count; /* of a file without a header, or 0 */
 } gbti_remembered;
+
+/* How a column was written in training, which later files are read by. */
+typedef struct gbti_column_note {
+    const char *unit;     /* from gbti_find_unit, or null */
+    unsigned date_orders; /* each gbt_date_order that was met, as a bit */
+    bool numeric;         /* by GBT_ROLE_NUMERIC */
+    bool rare_categories; /* so many that most values of a later file may well be unknown */
+    size_t value_count;   /* of a column whose categories come from the file; no model stores it */
+} gbti_column_note;
+
+typedef struct gbti_table_notes {
+    gbti_column_note *columns; /* by gbti_note_index; null if there are none */
+    size_t count;
+    char decimal_mark; /* that the caller gave, or 0 */
+} gbti_table_notes;
 
 typedef struct gbti_missing_number {
     double exact;
@@ -77,6 +97,7 @@ typedef struct gbti_loader {
     gbti_input input;
     bool has_reader; /* the rows go to the caller batch by batch */
     gbti_remembered remembered;
+    gbti_table_notes known_notes;
     gbti_dictionary missing; /* given, or else remembered */
     gbti_missing_number *missing_numbers;
     size_t missing_number_count;
@@ -100,8 +121,19 @@ static const gbti_schema *gbti_known_names(const gbti_loader *loader) {
     return loader->known && gbti_schema_is_named(loader->known) ? loader->known : NULL;
 }
 
+/* Whether the file decides some of the column's codes, which are then final only at its end. */
+static inline bool gbti_finds_categories(const gbti_table_column *column) {
+    return column->reading == GBTI_READ_NEW_WORDS || column->adds_categories;
+}
+
 static inline bool gbti_reads_words(const gbti_table_column *column) {
     return column->reading >= GBTI_READ_NEW_WORDS;
+}
+
+/* The mark that the caller gave, now or else in training; or 0. */
+static char gbti_given_decimal_mark(const gbti_loader *loader) {
+    char given = loader->options.decimal_mark;
+    return (char)(given ? given : loader->known_notes.decimal_mark);
 }
 
 static inline char gbti_decimal_mark_of(const gbti_loader *loader, gbti_bytes text) {
@@ -162,6 +194,10 @@ static const char *gbti_describe_misfit(const gbti_loader *loader, const gbti_ta
         return "has another decimal mark than the rest; choose one with --decimal, or read the "
                "column as text with --categorical";
     }
+    gbti_bytes number;
+    if (loader->known && gbti_find_unit(text, &number) && !column->notation.unit) {
+        return "has a unit, but training had plain numbers; write the column as it was there";
+    }
     if (column->reading == GBTI_READ_EITHER) {
         return "is not a number, which this column must hold; --numeric reads such cells as "
                "missing";
@@ -184,6 +220,15 @@ static gbt_status gbti_refuse_field(gbti_loader *loader, const gbti_table_column
 /* For a value that is not of its column's kind. */
 static gbt_status gbti_refuse_misfit(gbti_loader *loader, const gbti_table_column *column,
                                      gbti_bytes text) {
+    gbti_bytes number;
+    const char *unit = gbti_find_unit(text, &number);
+    const char *expected = column->notation.unit;
+    if (loader->known && unit && expected && unit != expected) {
+        char problem[80];
+        gbti_format(problem, sizeof problem, "has another unit than training had; convert it to %s",
+                    expected);
+        return gbti_refuse_field(loader, column, &text, problem);
+    }
     return gbti_refuse_field(loader, column, &text, gbti_describe_misfit(loader, column, text));
 }
 

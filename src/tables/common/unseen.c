@@ -18,8 +18,11 @@ static void gbti_count_category_cells(gbti_table_column *column, gbti_run cells)
         if (gbti_float_bits(*cell) == GBTI_UNSEEN_BITS) {
             column->unseen_cells++;
             *cell = gbti_nan();
+        } else if (!gbti_is_missing(*cell)) {
+            bool added = column->adds_categories && (size_t)*cell >= column->known_count;
+            column->unseen_cells += added;
+            column->category_cells += !added;
         }
-        column->category_cells += !gbti_is_missing(*cell);
     }
 }
 
@@ -63,15 +66,16 @@ static gbt_status gbti_check_unseen(gbti_loader *loader) {
         const gbti_table_column *column = &loader->columns[i];
         size_t unseen = column->unseen_cells;
         if (column->unused || unseen < GBTI_FEWEST_UNSEEN_TO_REFUSE ||
-            unseen <= column->category_cells) {
+            unseen <= column->category_cells || gbti_known_note(loader, column).rare_categories) {
             continue;
         }
         gbti_bytes known = gbti_word_text(&column->words, 0);
         return gbti_fail(loader->error, GBT_ERROR_DATA,
                          "%s: %zu of %zu values are unknown categories, such as \"%s\" where "
-                         "training had \"%.*s\"; --allow-unseen reads them as missing",
+                         "training had \"%.*s\"; --allow-unseen %s",
                          gbti_name_column(loader, column), unseen, unseen + column->category_cells,
-                         column->first_unseen, gbti_excerpt_length(known), known.start);
+                         column->first_unseen, gbti_excerpt_length(known), known.start,
+                         column->adds_categories ? "adds them" : "reads them as missing");
     }
     return GBT_OK;
 }

@@ -45,6 +45,11 @@ static gbt_status gbti_refuse_borrowed_mark(const gbti_csv_head *head, size_t co
 static gbt_status gbti_choose_decimal_mark(gbti_csv_head *head) {
     gbti_loader *loader = head->loader;
     char used = gbti_shown_decimal_mark(head, true);
+    char remembered = loader->known_notes.decimal_mark;
+    if (remembered && (!used || used == remembered)) {
+        loader->decimal_mark = remembered;
+        return GBT_OK;
+    }
     char mark = (char)(used ? used : gbti_shown_decimal_mark(head, false));
     bool borrowed = false;
     for (size_t i = 0; mark && i < gbti_min(head->width, loader->column_count); i++) {
@@ -88,6 +93,7 @@ static void gbti_choose_readings(gbti_csv_head *head) {
         const gbti_kind_counts *kinds = &head->kinds[i];
         *order = *order ? *order : gbti_date_order_for(kinds->day_first, kinds->month_first);
         column->notation.unit = gbti_unit_for(kinds);
+        column->has_ordered_dates = gbti_has_ordered_dates(kinds);
         column->likely_whole = 8 * (gbti_figures_among(kinds) - kinds->whole) < head->row_count;
         /* Dates that have not shown their order wait, as words, for the rest of the file. */
         if (*order != GBT_DATES_AUTO || kinds->of[GBTI_CELL_AMBIGUOUS_DATE] == 0) {

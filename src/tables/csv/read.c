@@ -13,7 +13,6 @@ typedef struct gbti_csv {
     gbti_loader *loader;
     gbti_record text; /* the lines of the window that have not been read */
     bool started;
-    bool has_total_category;
     char separator;
     bool plain_numbers;   /* what the number parser accepts needs no second look */
     bool keeps_bare_rows; /* a row of separators alone is data with every value missing */
@@ -24,6 +23,7 @@ typedef struct gbti_csv {
     char *bare_row;     /* which stands in for each of them */
     gbti_csv_row *rows; /* the window's */
     float *parts[GBTI_PARTS];
+    gbti_csv_totals totals;
 } gbti_csv;
 
 #define GBTI_WORDS_AT_ONCE GBTI_TUNED(64, 3)
@@ -351,14 +351,20 @@ static bool gbti_record_is_data(gbti_csv *csv, const gbti_record *record) {
     return !bad;
 }
 
-/* Reads the whole records of `text`, and moves it past them. */
-static gbt_status gbti_read_csv_window(gbti_csv *csv, gbti_record *text) {
+/* Reads the whole records of `text`, and moves it past them. Under `stop_at_totals` it stops before
+ * a row that is named as totals, if no other row follows that in `text`. */
+static gbt_status gbti_read_csv_rows(gbti_csv *csv, gbti_record *text, bool stop_at_totals) {
     gbti_loader *loader = csv->loader;
     size_t size = (size_t)(text->end - text->begin);
     size_t count = 0;
     gbti_record record;
-    while (
-        gbti_take_unless_totals(loader, text, csv->separator, &csv->has_total_category, &record)) {
+    while (gbti_take_record(text, csv->separator, &record)) {
+        if (stop_at_totals && gbti_is_named_as_totals(record, csv->separator) &&
+            gbti_has_no_rows(*text, csv->separator)) {
+            text->begin = record.begin;
+            text->line = record.line;
+            break;
+        }
         if (!gbti_record_is_data(csv, &record)) {
             continue;
         }
@@ -375,6 +381,24 @@ static gbt_status gbti_read_csv_window(gbti_csv *csv, gbti_record *text) {
             GBTI_TRY(gbti_read_row_alone(csv, row));
         }
     }
+    return stop_at_totals ? gbti_add_to_totals(loader, &csv->totals, csv->parts, count) : GBT_OK;
+}
+
+/* Leaves out a last row of totals, except in prediction, where results must line up with rows. A
+ * row that may be one stays in `text` until the input has ended. */
+static gbt_status gbti_read_csv_window(gbti_csv *csv, gbti_record *text) {
+    gbti_loader *loader = csv->loader;
+    GBTI_TRY(gbti_read_csv_rows(csv, text, !loader->options.features_only));
+    gbti_record rest = *text;
+    gbti_record last;
+    if (!loader->input.ended || !gbti_take_record(&rest, csv->separator, &last)) {
+        return GBT_OK;
+    }
+    if (!gbti_holds_the_sums(loader, &csv->totals, last, csv->separator)) {
+        return gbti_read_csv_rows(csv, text, false);
+    }
+    loader->notes.total_rows++;
+    text->begin = text->end;
     return GBT_OK;
 }
 

@@ -1,39 +1,5 @@
 /* Works out a CSV file's form from its first rows, and creates its columns. */
 
-static gbt_status gbti_read_column_names(gbti_csv_head *head, gbti_record header, size_t first) {
-    gbti_loader *loader = head->loader;
-    loader->line = header.line;
-    for (size_t i = 0; i < loader->column_count; i++) {
-        gbti_field field = {{"", 0}, false};
-        char stand_in[32];
-        if (i >= first) {
-            gbti_take_field(&header, head->separator, &field);
-        }
-        GBTI_TRY(gbti_decode_field(loader, &field));
-        const char *name = field.text.start;
-        if (!*name) {
-            gbti_format(stand_in, sizeof stand_in, "unnamed_%zu", i);
-            name = stand_in;
-        }
-        /* A model may have been trained on the index, under the name that pandas gave it. */
-        if (i == 0 && name == stand_in && gbti_is_wanted_as_feature(loader, GBTI_UNNAMED_INDEX)) {
-            name = GBTI_UNNAMED_INDEX;
-        }
-        loader->columns[i].name = gbti_copy_text(&loader->heap, name);
-        if (!loader->columns[i].name) {
-            return gbti_out_of_memory(&loader->heap, loader->error);
-        }
-        loader->notes.row_names |= i == 0 && name == stand_in;
-        if (gbti_is_index_placeholder(name)) {
-            gbti_leave_out_index(loader, &loader->columns[i]);
-        }
-    }
-    if (loader->notes.row_names) {
-        loader->columns[0].part = GBTI_PART_NONE;
-    }
-    return GBT_OK;
-}
-
 /* R writes no name above its row names. Spreadsheets write empty columns after the last. */
 static gbt_status gbti_create_named_columns(gbti_csv_head *head, size_t top) {
     gbti_row_shape header = gbti_measure_head_row(head, top);
@@ -47,7 +13,7 @@ static gbt_status gbti_create_named_columns(gbti_csv_head *head, size_t top) {
     }
     size_t unnamed = reach == header.fields + 1 && 2 * longer_rows >= end - top;
     GBTI_TRY(gbti_create_columns(head->loader, gbti_min(reach, header.fields + unnamed)));
-    return gbti_read_column_names(head, head->rows[top], unnamed);
+    return gbti_read_column_names(head->loader, head->rows[top], head->separator, unnamed);
 }
 
 /* pandas prints the name of its index on a line of its own, where it would print NaN for a missing

@@ -1,7 +1,7 @@
 /* Recognises the row of totals that spreadsheets and reports put under a table. */
 
-/* Whether a row has "Total" or the like as its first cell, and otherwise only numbers. */
-static bool gbti_looks_like_totals(gbti_record row, char separator) {
+/* Whether the first field that is not empty is "Total" or the like. */
+static bool gbti_is_named_as_totals(gbti_record row, char separator) {
     static const char *const names[] = {"total", "totals", "total:", "grand total", "sum"};
     const char *first = row.begin;
     while (*first == separator || *first == '"' || gbti_is_padding(*first)) {
@@ -18,10 +18,6 @@ static bool gbti_looks_like_totals(gbti_record row, char separator) {
     for (size_t i = 0; i < GBTI_COUNT_OF(names); i++) {
         named = named || gbti_is_word(field.text, names[i]);
     }
-    while (named && gbti_take_field(&row, separator, &field)) {
-        float value = 0;
-        named = gbti_read_value(field.text, 0, &value) != GBTI_CELL_WORD;
-    }
     return named;
 }
 
@@ -36,28 +32,93 @@ static bool gbti_has_no_rows(gbti_record text, char separator) {
     return text.begin == text.end;
 }
 
-/* gbti_take_record, but for a last row of totals, which it leaves out unless each row is to be
- * predicted. Where that cannot be told before the next window, the row stays in `text`. A name that
- * an earlier row had too is a category, and `is_category` remembers that. */
-static bool gbti_take_unless_totals(gbti_loader *loader, gbti_record *text, char separator,
-                                    bool *is_category, gbti_record *record) {
-    if (!gbti_take_record(text, separator, record)) {
-        return false;
+/* Over the finite values of a numeric column so far. */
+typedef struct gbti_column_sum {
+    double sum;
+    double magnitude; /* the sum of absolute values, which bounds the error of reading floats */
+} gbti_column_sum;
+
+/* Zeroed, it has seen no row. */
+typedef struct gbti_csv_totals {
+    gbti_column_sum *sums[GBTI_PARTS]; /* by place */
+    size_t rows;
+} gbti_csv_totals;
+
+/* Adds `count` rows, as gbti_loader_extend has laid them out. */
+static gbt_status gbti_add_to_totals(gbti_loader *loader, gbti_csv_totals *totals,
+                                     float *const *parts, size_t count) {
+    for (size_t part = 0; part < GBTI_PARTS; part++) {
+        size_t width = loader->widths[part];
+        if (width > 0 && !totals->sums[part]) {
+            GBTI_TRY(GBTI_CALLOC(&loader->heap, totals->sums[part], width, loader->error));
+        }
+        gbti_column_sum *sums = totals->sums[part];
+        for (size_t row = 0; row < count; row++) {
+            for (size_t i = 0; i < width; i++) {
+                float value = parts[part][row * width + i];
+                double finite = gbti_is_finite(value) ? value : 0;
+                sums[i].sum += finite;
+                sums[i].magnitude += fabs(finite);
+            }
+        }
     }
-    if (loader->options.features_only || *is_category ||
-        !gbti_looks_like_totals(*record, separator)) {
-        return true;
+    totals->rows += count;
+    return GBT_OK;
+}
+
+/* One in the last decimal place that a number shows, or 0 for a whole number. */
+static double gbti_last_decimal_place(gbti_bytes text, float value) {
+    size_t end = text.length;
+    while (end > 0 && text.start[end - 1] != '.' && text.start[end - 1] != ',') {
+        end--;
     }
-    if (!gbti_has_no_rows(*text, separator)) {
-        *is_category = true;
-        return true;
+    gbti_bytes_drop(&text, end);
+    size_t decimals = gbti_take_digits(&text).length;
+    if (end == 0 || (decimals == 3 && gbti_is_exact_integer(value))) {
+        return 0;
     }
-    if (loader->input.ended) {
-        loader->notes.total_rows++;
-        text->begin = text->end;
-    } else {
-        text->begin = record->begin;
-        text->line = record->line;
+    double place = 1;
+    while (decimals-- > 0) {
+        place /= 10;
     }
-    return false;
+    return place;
+}
+
+/* A spreadsheet adds the exact values and shows each rounded, so a fraction may be a little off. */
+static bool gbti_equals_sum(gbti_bytes text, float value, gbti_column_sum column, size_t rows) {
+    double rounding = gbti_last_decimal_place(text, value) * (double)(rows + 1) / 2;
+    double most = 0.05 * fabs(column.sum);
+    double tolerance = FLT_EPSILON * column.magnitude + (rounding < most ? rounding : most);
+    return fabs(value - column.sum) <= tolerance;
+}
+
+/* Whether a row that is named as totals has, after that name, no string, and in each numeric column
+ * nothing or its sum. Sums of 0 alone are no evidence. */
+static bool gbti_holds_the_sums(const gbti_loader *loader, const gbti_csv_totals *totals,
+                                gbti_record row, char separator) {
+    bool past_name = false;
+    bool any = false;
+    gbti_field field;
+    for (size_t i = 0; i < loader->column_count && gbti_take_field(&row, separator, &field); i++) {
+        const gbti_table_column *column = &loader->columns[i];
+        if (!past_name) {
+            past_name = field.text.length > 0;
+            continue;
+        }
+        float value = 0;
+        gbti_cell_kind kind = gbti_read_figure(loader, column, field.text, &value);
+        if (kind == GBTI_CELL_WORD) {
+            return false;
+        }
+        if (kind != GBTI_CELL_NUMBER || column->part == GBTI_PART_NONE ||
+            gbti_reads_words(column)) {
+            continue;
+        }
+        gbti_column_sum sum = totals->sums[column->part][column->place];
+        if (!gbti_equals_sum(field.text, value, sum, totals->rows)) {
+            return false;
+        }
+        any = any || value != 0;
+    }
+    return any;
 }

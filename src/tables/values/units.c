@@ -11,7 +11,17 @@ static const char *const gbti_units[] = {
     "kw",        "kwh",  "mah",  "v",     "hp",    "bhp",  "nm",  "hz",       "mhz",
     "ghz",       "kcal", "pa",   "kpa",   "hpa",   "bar",  "psi", "mmhg",     "ppm",
     "mg/dl",     "db",   "kb",   "mb",    "gb",    "tb",   "usd", "eur",      "gbp",
-    "chf"};
+    "chf",       "acre", "ha"};
+
+/* The entry of the list, in any case; or null. */
+static const char *gbti_unit_named(gbti_bytes name) {
+    for (size_t i = 0; i < GBTI_COUNT_OF(gbti_units); i++) {
+        if (gbti_is_word(name, gbti_units[i])) {
+            return gbti_units[i];
+        }
+    }
+    return NULL;
+}
 
 /* Returns the unit that `text` ends with, in any case, and sets `number` to what precedes it; or
  * returns null. One unit always gives the same pointer. */
@@ -32,11 +42,7 @@ static const char *gbti_find_unit(gbti_bytes text, gbti_bytes *number) {
         return NULL;
     }
     bool plural = suffix.length > 2 && gbti_lower_case(suffix.start[suffix.length - 1]) == 's';
-    gbti_bytes singular = {suffix.start, suffix.length - plural};
-    for (size_t i = 0; i < GBTI_COUNT_OF(gbti_units); i++) {
-        if (gbti_is_word(suffix, gbti_units[i]) || gbti_is_word(singular, gbti_units[i])) {
-            return gbti_units[i];
-        }
-    }
-    return NULL;
+    gbti_bytes singular = {suffix.start, suffix.length - 1};
+    const char *unit = gbti_unit_named(suffix);
+    return unit || !plural ? unit : gbti_unit_named(singular);
 }

@@ -45,9 +45,9 @@ static bool gbti_take_group_mark(gbti_bytes *rest, char decimal_mark) {
 }
 
 static bool gbti_take_currency(gbti_bytes *rest) {
-    /* Dollar, euro, pound and yen, and the last three in Windows-1252. */
-    static const gbti_mark signs[] = {"$",    "\xe2\x82\xac", "\xc2\xa3", "\xc2\xa5",
-                                      "\x80", "\xa3",         "\xa5"};
+    /* Dollar, rupee, euro, pound and yen, and the last three in Windows-1252. */
+    static const gbti_mark signs[] = {"$",        "\xe2\x82\xb9", "\xe2\x82\xac", "\xc2\xa3",
+                                      "\xc2\xa5", "\x80",         "\xa3",         "\xa5"};
     return gbti_take_any_mark(rest, signs, GBTI_COUNT_OF(signs));
 }
 
