@@ -1460,7 +1460,7 @@ typedef struct gbt_table_options {
     /* For further training of `model`: a category that it does not know gets a code after its own,
      * in place of being missing. A load or a survey does this; a reader cannot. */
     int add_categories;
-    /* With `model`: read its features with the categories of this table, such as a survey that was
+    /* With `model`: take the categories and attributes of this table, such as a survey that was
      * made under `add_categories`. */
     const gbt_table *categories_from;
 } gbt_table_options;
@@ -14440,9 +14440,10 @@ static inline bool gbti_is_missing_figure(const gbti_loader *loader,
 static const char *const gbti_role_keys[] = {"label", "label_upper", "weight",
                                              "query", "margin",      "ignored"};
 
-/* The value of an attribute of `model` or `like`, or null. */
+/* The value of an attribute of `like` or `categories_from`, or else of `model`; or null. */
 static const char *gbti_known_attribute(const gbti_loader *loader, const char *name) {
-    const gbt_table *like = loader->options.like;
+    const gbt_table *like =
+        loader->options.like ? loader->options.like : loader->options.categories_from;
     for (size_t i = 0; like && i < like->contents.options.attribute_count; i++) {
         if (gbti_same_string(like->contents.options.attributes[i].name, name)) {
             return like->contents.options.attributes[i].value;

@@ -85,7 +85,7 @@ typedef struct gbt_table_options {
     /* For further training of `model`: a category that it does not know gets a code after its own,
      * in place of being missing. A load or a survey does this; a reader cannot. */
     int add_categories;
-    /* With `model`: read its features with the categories of this table, such as a survey that was
+    /* With `model`: take the categories and attributes of this table, such as a survey that was
      * made under `add_categories`. */
     const gbt_table *categories_from;
 } gbt_table_options;

@@ -7,9 +7,9 @@ FUZZ ?= json ubjson lightgbm flat csv libsvm npy params
 FUZZ_SECONDS ?= 60
 FUZZ_CC ?= clang
 
-FUZZ_SOURCES := $(addprefix tests/fuzz/,inputs.c models.c params.c tables.c) src/cli/parameter_file.c
+FUZZ_SOURCES := $(addprefix tests/fuzz/,inputs.c models.c params.c tables.c) src/cli/common/parameter_file.c
 
-$(BUILD)/tests/fuzz/params.o: src/cli/cli.h
+$(BUILD)/tests/fuzz/params.o: $(CLI_HEADERS)
 $(BUILD)/tests/fuzz/test_replay: $(FUZZ_SOURCES:%.c=$(BUILD)/%.o)
 
 FUZZ_BUILD := $(BUILD)/fuzz
@@ -26,7 +26,7 @@ $(FUZZ_BUILD)/gbt.o: $(BUILD)/linked/gbt.h
 	echo '#include <gbt.h>' | $(FUZZ_COMPILE) -DGBT_IMPLEMENTATION -DGBTI_TINY_SIZES \
 		-DGBTI_FENCED_BLOCKS -x c -c - -o $@
 
-$(FUZZ_BUILD)/%.o: %.c $(BUILD)/linked/gbt.h $(wildcard tests/*/*.h) src/cli/cli.h
+$(FUZZ_BUILD)/%.o: %.c $(BUILD)/linked/gbt.h $(wildcard tests/*/*.h) $(CLI_HEADERS)
 	@mkdir -p $(@D)
 	$(FUZZ_COMPILE) -c $< -o $@
 

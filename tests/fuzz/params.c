@@ -1,6 +1,8 @@
 /* The target for parameters. An input is the command line's file of parameters or, if it has a
  * zero byte, names and values for the setter with such a byte after each. */
-#include "../../src/cli/cli.h"
+#include "../../src/cli/common/memory.h"
+#include "../../src/cli/common/messages.h"
+#include "../../src/cli/common/parameter_file.h"
 #include "sample_table.h"
 #include "targets.h"
 
@@ -12,7 +14,7 @@ enum {
     ROWS = SAMPLE_ROWS_PER_QUERY + 4
 };
 
-/* ---- In place of the program's messages.c, where a failure ends the process ---- */
+/* ---- In place of the command's own, in which a failure ends the process ---- */
 
 static jmp_buf on_failure;
 static void *last_block;

@@ -118,7 +118,8 @@ static gbt_data *stream_data(const training *t, cli_source *source) {
 static void load_training_set(training *t) {
     const char *const *paths = t->args->operands;
     dataset *set = &t->sets[t->set_count++];
-    gbt_table_options options = {.model = t->start, .drop_id_columns = !t->start};
+    gbt_table_options options = {
+        .model = t->start, .drop_id_columns = !t->start, .add_categories = t->start != NULL};
     gbt_table_contents whole = open_dataset(t, set, paths, options, t->memory_limit > 0);
     snprintf(set->name, sizeof set->name, "train");
     if (whole.x.rows > 0) {

@@ -38,6 +38,7 @@ void cli_put_findings(cli_buffer *out, const gbt_table *table) {
     put_count(out, found.unknown_cells);
     put_count(out, found.first_unknown_feature);
     put_count(out, found.options.weights != NULL);
+    put_names(out, &found.notation, 1);
     put_names(out, found.options.classes, found.options.class_count);
     size_t described = found.x.layout == GBT_LAYOUT_CSR ? 0 : found.x.columns;
     put_count(out, described);
@@ -125,6 +126,7 @@ static void merge_findings(cli_merger *m, const char **next) {
     losses.first_unknown_feature = take_count(next);
     cli_add_losses(totals, &losses);
     m->has_weights = take_count(next) || m->has_weights;
+    take_names(next, &m->notations);
     take_names(next, &m->classes);
     size_t described = take_count(next);
     if (m->files == 0) {
@@ -156,6 +158,7 @@ void cli_clear_merger(cli_merger *m) {
     free(m->features);
     free(m->by_name);
     free(m->classes.bytes);
+    free(m->notations.bytes);
     free(m->findings.bytes);
     *m = (cli_merger){0};
 }

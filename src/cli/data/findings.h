@@ -22,7 +22,8 @@ typedef struct cli_merger {
     gbt_table_contents totals; /* only the shape, and the counts of dropped rows and values */
     size_t present_cells;
     bool has_weights;
-    cli_buffer classes; /* like a feature's categories */
+    cli_buffer classes;   /* like a feature's categories */
+    cli_buffer notations; /* a pointer for each file */
     cli_merged_feature *features;
     cli_merged_feature **by_name;
     size_t feature_count;

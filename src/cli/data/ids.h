@@ -8,7 +8,8 @@
 typedef struct cli_ids {
     char **names; /* as an option would name the columns */
     size_t count;
-    cli_args args; /* the command's arguments, plus --ignore for each id column */
+    cli_args args;           /* the command's arguments, plus --ignore for each id column */
+    size_t shifted_features; /* the other features after the first id */
 } cli_ids;
 
 cli_ids cli_find_ids(const cli_args *args, const cli_survey *survey);

@@ -66,9 +66,13 @@ static void survey_source(cli_source *source, size_t count, bool own) {
         *survey = cli_survey_files(source->args, source->paths, count, own, source->options);
         survey->totals.id_columns = (const char *const *)source->ids.names;
         survey->totals.id_column_count = source->ids.count;
+        if (source->ids.shifted_features > survey->totals.shifted_features) {
+            survey->totals.shifted_features = source->ids.shifted_features;
+        }
     }
-    if (survey->model) {
-        source->options.model = survey->model;
+    source->options.add_categories = 0;
+    if (survey->columns && source->options.model) {
+        source->options.categories_from = survey->columns;
     } else if (survey->columns) {
         source->options.like = survey->columns;
     }
@@ -135,8 +139,8 @@ gbt_table_contents cli_describe_source(const cli_source *source) {
                                           .label_columns = first.options.label_columns,
                                           .base_margin_columns = first.options.base_margin_columns,
                                           .is_share = cli_ranks().size > 0,
-                                          .attributes = first.options.attributes,
-                                          .attribute_count = first.options.attribute_count};
+                                          .attributes = contents.options.attributes,
+                                          .attribute_count = contents.options.attribute_count};
     return contents;
 }
 

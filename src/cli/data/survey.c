@@ -48,37 +48,55 @@ static size_t *count_string_cells(const cli_merger *m) {
     return counts;
 }
 
-/* A model stores no categories for a column that no split uses, so training finds them anew.
- * Returns null if there are none to add. */
-static gbt_model *add_found_categories(const cli_merger *m, const gbt_model *model) {
-    gbt_category_list *lists = cli_resize(NULL, m->feature_count, sizeof *lists);
-    gbt_copy_options options = {.category_lists = lists};
-    for (size_t i = 0; i < m->feature_count; i++) {
-        if (m->features[i].categories.size > 0 && gbt_model_feature(model, i).category_count == 0) {
-            gbt_category_list *list = &lists[options.category_list_count++];
-            list->feature = i;
-            list->category_count = settle_categories(m->features[i].categories, &list->categories);
-        }
-    }
-    gbt_error error = {GBT_OK, ""};
-    gbt_model *copy =
-        options.category_list_count > 0 ? gbt_model_copy(model, &options, &error) : NULL;
-    cli_check(&error, NULL);
-    free(lists);
-    return copy;
-}
-
-/* Each feature as `model` has it, in a table that owns them. */
-static gbt_table *columns_of_model(const gbt_model *model, gbt_data_options described) {
-    size_t count = gbt_model_feature_count(model);
-    gbt_feature *features = cli_resize(NULL, count, sizeof *features);
-    for (size_t i = 0; i < count; i++) {
-        features[i] = gbt_model_feature(model, i);
-    }
-    described.features = features;
+static gbt_table *create_columns(const cli_merger *m, size_t count, gbt_data_options described) {
     gbt_error error;
     gbt_table *columns = gbt_table_create_empty(count, &described, &error);
     cli_check(&error, NULL);
+    gbt_table_merge_notations(columns, (const char *const *)(void *)m->notations.bytes, m->files,
+                              &error);
+    cli_check(&error, NULL);
+    return columns;
+}
+
+/* Each file lists the model's categories, and then its own. Returns a new list of the model's,
+ * followed by those of all files in order. */
+static const char **extend_categories(cli_buffer found, gbt_feature *feature) {
+    size_t known = feature->category_count;
+    const char *const *names = NULL;
+    size_t count = settle_names(found, &names);
+    const char **list = cli_resize(NULL, known + count, sizeof *list);
+    const char **sorted = cli_resize(NULL, known, sizeof *sorted);
+    for (size_t i = 0; i < known; i++) {
+        list[i] = sorted[i] = feature->categories[i];
+    }
+    qsort(sorted, known, sizeof *sorted, cli_compare_names);
+    for (size_t i = 0; i < count; i++) {
+        if (!bsearch(&names[i], sorted, known, sizeof *sorted, cli_compare_names)) {
+            list[feature->category_count++] = names[i];
+        }
+    }
+    free(sorted);
+    gbt_sort_categories(list + known, feature->category_count - known);
+    feature->categories = feature->category_count > 0 ? list : NULL;
+    return list;
+}
+
+/* The features of `model`, with the categories that the files add. */
+static gbt_table *columns_of_model(const cli_merger *m, const gbt_model *model,
+                                   gbt_data_options described) {
+    size_t count = m->feature_count;
+    gbt_feature *features = cli_resize(NULL, count, sizeof *features);
+    const char ***lists = cli_resize(NULL, count, sizeof *lists);
+    for (size_t i = 0; i < count; i++) {
+        features[i] = gbt_model_feature(model, i);
+        lists[i] = extend_categories(m->features[i].categories, &features[i]);
+    }
+    described.features = described.features ? features : NULL;
+    gbt_table *columns = create_columns(m, count, described);
+    for (size_t i = 0; i < count; i++) {
+        free(lists[i]);
+    }
+    free(lists);
     free(features);
     return columns;
 }
@@ -100,9 +118,7 @@ static gbt_table *make_columns(const cli_merger *m, const cli_survey *survey) {
     }
     described.class_count = settle_names(m->classes, &described.classes);
     size_t count = m->feature_count > 0 ? m->feature_count : survey->totals.x.columns;
-    gbt_error error;
-    gbt_table *columns = gbt_table_create_empty(count, &described, &error);
-    cli_check(&error, NULL);
+    gbt_table *columns = create_columns(m, count, described);
     free(features);
     return columns;
 }
@@ -148,15 +164,17 @@ static cli_survey merge_files(const surveyed_files *files, cli_merger *m) {
     if (!known) {
         survey.columns = make_columns(m, &survey);
         survey.string_cells = count_string_cells(m);
-    } else if (files->options.model) {
-        survey.model = add_found_categories(m, files->options.model);
-        survey.columns = survey.model ? columns_of_model(survey.model, first.options) : NULL;
+    } else if (files->options.add_categories && m->feature_count > 0) {
+        survey.columns = columns_of_model(m, files->options.model, first.options);
     }
     gbt_table_contents described = survey.columns ? gbt_table_describe(survey.columns) : first;
     survey.totals.options = first.options;
     survey.totals.options.features = described.options.features;
     survey.totals.options.classes = described.options.classes;
     survey.totals.options.class_count = described.options.class_count;
+    survey.totals.options.attributes = described.options.attributes;
+    survey.totals.options.attribute_count = described.options.attribute_count;
+    survey.totals.shifted_features = first.shifted_features;
     survey.totals.x.columns = described.x.columns;
     size_t cells = survey.totals.x.rows * described.x.columns;
     survey.totals.missing_cells = cells > m->present_cells ? cells - m->present_cells : 0;
@@ -213,7 +231,7 @@ cli_survey cli_survey_files(const cli_args *args, char *const *paths, size_t cou
     survey_some(&files, paths, true);
     cli_merger m = {0};
     cli_survey survey = merge_files(&files, &m);
-    if (survey.columns && !survey.model &&
+    if (survey.columns && !options.model &&
         cli_on_any_rank(reread_text_columns(&files, &m, survey.totals.options))) {
         cli_clear_merger(&m);
         gbt_table_free(survey.columns);
@@ -232,6 +250,5 @@ cli_survey cli_survey_files(const cli_args *args, char *const *paths, size_t cou
 void cli_free_survey(cli_survey survey) {
     gbt_table_free(survey.first);
     gbt_table_free(survey.columns);
-    gbt_model_free(survey.model);
     free(survey.string_cells);
 }

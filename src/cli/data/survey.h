@@ -9,10 +9,8 @@
 #include <stdbool.h>
 
 typedef struct cli_survey {
-    gbt_table *first;   /* of the first file: shows whether rows have labels, weights and so on */
-    gbt_table *columns; /* the features and classes of all files, on all ranks */
-    /* If the starting model has no categories for some columns: a copy with those found. */
-    gbt_model *model;
+    gbt_table *first;     /* of the first file: shows whether rows have labels, weights and so on */
+    gbt_table *columns;   /* the features and classes of all files, on all ranks */
     size_t *string_cells; /* per feature, over all files; null if the features were known */
     /* The counts over all files, with the description from `columns`. Its matrix has no values. */
     gbt_table_contents totals;

@@ -13,9 +13,10 @@
 static const char *const gbti_role_keys[] = {"label", "label_upper", "weight",
                                              "query", "margin",      "ignored"};
 
-/* The value of an attribute of `model` or `like`, or null. */
+/* The value of an attribute of `like` or `categories_from`, or else of `model`; or null. */
 static const char *gbti_known_attribute(const gbti_loader *loader, const char *name) {
-    const gbt_table *like = loader->options.like;
+    const gbt_table *like =
+        loader->options.like ? loader->options.like : loader->options.categories_from;
     for (size_t i = 0; like && i < like->contents.options.attribute_count; i++) {
         if (gbti_same_string(like->contents.options.attributes[i].name, name)) {
             return like->contents.options.attributes[i].value;
