@@ -19,9 +19,9 @@
  *     GBT_PREDICT_ONLY  leave out training and the readers of tables
  *     GBT_VIEW_ONLY     keep only gbt_model_view, a model's names and counts, and gbt_predict_row;
  *                       this is freestanding, and needs no heap, libm or stdio
- *     GBT_NO_STDIO      leave out all that opens a file
+ *     GBT_NO_STDIO      leave out everything that opens a file
  *     GBT_STATIC        keep every function private to this file
- *     GBT_NO_SIMD       use the scalar twins of the vector kernels; the results are the same
+ *     GBT_NO_SIMD       use scalar code in place of the vector kernels; the results are the same
  *     GBT_ASSERT(x)     replace assert, which checks for our bugs and never for your input
  *     GBT_API           replace `extern` before each function, say to export it from a DLL
  *
@@ -30,24 +30,24 @@
  *   - A call that can fail returns a status or a null pointer, and fills the gbt_error that you
  *     pass it. It leaks nothing and leaves its arguments usable. A null object makes such a call
  *     fail with GBT_ERROR_ARGUMENT, and to any other call it is empty.
- *   - A call that returns an object, such as data or a model, by a pointer that is not const gives
- *     it to you, for its own gbt_..._free, which takes null too. No call keeps a pointer that you
- *     pass unless its comment says so.
+ *   - You own an object, such as data or a model, that a call returns by a non-const pointer. Free
+ *     it with its gbt_..._free, which also takes null. No call keeps a pointer that you pass unless
+ *     its comment says so.
  *   - Every options, allocator and error pointer may be null. A zeroed options struct means the
  *     defaults; gbt_params alone comes from a function, since zero is a value there.
  *   - Rows, columns and rounds count from 0, in messages too.
  *   - The library never prints, exits or keeps a mutable global. Threads may share any object that
- *     they pass as const, except a trainer; any other use needs the object to itself.
+ *     they pass as const, except a trainer; any other use needs exclusive access.
  *   - Your callbacks must return to the library, and not leave by longjmp or an exception.
  *   - The same data, parameters and seed give the same model bytes on any machine, thread count
  *     and device. Builds with -ffast-math, x87 arithmetic or Clang's -ffp-contract=fast fall
  *     outside that promise; gbt_self_check tells you whether yours does.
  *
  * Later versions will compile your program and read your model files and checkpoints, but may train
- * other bytes and word their messages otherwise. They add to the ends of structs and enums, so
- * compile again, start each struct from zeroes or from its function, and expect new statuses. Names
- * that start with gbti_ or GBTI_ are private, and so is all of gbt_device.h; take it and
- * gbt_hip.hip from the same version as this file.
+ * different models and reword messages. They add to the ends of structs and enums, so recompile,
+ * start each struct from zeroes or from its function, and expect new statuses. Names that start
+ * with gbti_ or GBTI_ are private, and so is all of gbt_device.h; take it and gbt_hip.hip from the
+ * same version as this file.
  */
 
 /* Contents; search for a name to jump to it.
@@ -416,7 +416,7 @@
 
 typedef enum gbt_status {
     GBT_OK = 0,
-    GBT_ERROR_ARGUMENT,    /* a null pointer, a buffer too small, a row of the wrong width */
+    GBT_ERROR_ARGUMENT,    /* a null pointer, too small a buffer, a row of the wrong width */
     GBT_ERROR_PARAMETER,   /* an unknown parameter, or a value out of range */
     GBT_ERROR_DATA,        /* a bad label, weight or feature value */
     GBT_ERROR_FORMAT,      /* a file that is damaged or of another kind */
@@ -433,22 +433,21 @@ typedef struct gbt_error {
     char message[256];
 } gbt_error;
 
-/* "GBT_OK", "GBT_ERROR_DATA" and so on, as a constant text. */
+/* Returns "GBT_OK", "GBT_ERROR_DATA" and so on, as a constant string. */
 GBT_API const char *gbt_status_name(gbt_status status);
 
 /* Where an object gets its memory. The struct is copied; `user` must outlive the object. The
  * functions are called only on the thread that called the library. `allocate` need not align, and
- * returns null when it has no room. Leave both null for malloc and free, or only `release` for an
- * arena.
+ * returns null on failure. Leave both null for malloc and free, or only `release` for an arena.
  *
- * `limit` caps the bytes that are out at once, as `allocate` sees them, for the object or the call
- * that was given the allocator. That is its scratch memory and all that it builds: a trainer with
- * the model that it is handing out, or every fold of a cross-validation. It counts neither device
- * memory, nor what you pass in (data, a model to continue or to save), nor an object once it has
- * been handed to you. To cap several objects together, count in `allocate`.
+ * `limit` caps the bytes that are allocated at one time, as `allocate` sees them, by the object or
+ * call that was given the allocator. That covers its scratch memory and everything that it builds,
+ * such as a trainer and the model that it is returning, or all folds of a cross-validation. It does
+ * not cover device memory, what you pass in (data, or a model to continue or save), or an object
+ * that has already been returned to you. To cap several objects together, count in `allocate`.
  *
- * Saving and dumping a model, and its importances, take scratch memory from the model's allocator.
- * If threads make those calls at once, it must be safe for that. */
+ * Saving or dumping a model and computing its importances use the model's allocator for scratch
+ * memory. If threads make those calls at the same time, it must be thread-safe. */
 typedef struct gbt_allocator {
     void *(*allocate)(void *user, size_t size);
     void (*release)(void *user, void *memory, size_t size);
@@ -475,21 +474,22 @@ typedef struct gbt_device {
 } gbt_device;
 
 #ifndef GBT_VIEW_ONLY
-/* The threads that nthread=0 means here and now: the processors that the affinity mask and any
- * cgroup quota allow, or 1 inside an OpenMP parallel region or without OpenMP. */
+/* Returns the number of threads that nthread=0 means: the processors that the affinity mask and any
+ * cgroup quota allow. It is 1 inside an OpenMP parallel region, and without OpenMP. */
 GBT_API int gbt_default_threads(void);
 
-/* The widest vector kernels that this build runs on this processor: "avx512", "avx2", "neon" or
- * "scalar". */
+/* Returns the widest vector instructions that this build uses on this processor: "avx512", "avx2",
+ * "neon" or "scalar". */
 GBT_API const char *gbt_vector_level(void);
 
-/* Fails, naming the cause, if this build's arithmetic would give other models than elsewhere. */
+/* Fails, and names the cause, if this build's arithmetic would train different models from other
+ * builds. */
 GBT_API gbt_status gbt_self_check(gbt_error *error);
 
 #define GBT_FLOAT_TEXT_SIZE 24
 
 /* Writes the fewest digits that read back as `value`, in any locale: "0.1", "300", "1.5e-7", "-inf"
- * or "nan". `out` has room for GBT_FLOAT_TEXT_SIZE bytes. Returns the length of the text. */
+ * or "nan". `out` has room for GBT_FLOAT_TEXT_SIZE bytes. Returns the length of the string. */
 GBT_API size_t gbt_float_text(float value, char *out);
 #endif
 #ifndef GBT_VIEW_ONLY
@@ -605,14 +605,14 @@ typedef struct gbt_feature {
 
 /* ======== api/collective.h ======== */
 
-/* Several processes, called ranks, that train one model on their shares of the rows. The table is
- * rank 0's rows, then rank 1's, and so on, and every rank gets the model that one process would.
+/* Several processes, called ranks, can train one model, each on a part of the rows. The whole table
+ * is rank 0's rows, then rank 1's, and so on. Every rank gets the model that one process would.
  *
- * The library opens no connection: it talks through these functions, on the calling thread.
- * If a call fails on one rank, it fails on all with that rank's message.
+ * The library opens no connection: it calls these functions, on the calling thread. If a library
+ * call fails on one rank, it fails on all with that rank's message.
  *
- * Each function returns 0, or else a code that fails the call with GBT_ERROR_CALLBACK. That rank
- * then makes no further exchange, so yours is the task of failing the others' too. */
+ * Each function returns 0 on success. Any other code fails the call with GBT_ERROR_CALLBACK. That
+ * rank then makes no more exchanges, so you must make the other ranks' functions fail too. */
 typedef struct gbt_collective {
     int rank;
     int size; /* 0 to train alone */
@@ -620,8 +620,8 @@ typedef struct gbt_collective {
     int (*all_reduce)(void *user, int64_t *values, size_t count);
     /* Fills `all` with every rank's `size` bytes, in the order of the ranks. */
     int (*all_gather)(void *user, const void *mine, size_t size, void *all);
-    /* May be null, and makes training faster if no rank's is. `mine` is `size` bytes for each rank,
-     * and `all` gets those that each has for this one, both in the order of the ranks. */
+    /* Optional. Training is faster if every rank has it. `mine` holds `size` bytes for each rank,
+     * and `all` receives the bytes that each rank has for this one. Both are in rank order. */
     int (*all_to_all)(void *user, const void *mine, size_t size, void *all);
     void *user;
 } gbt_collective;
@@ -629,8 +629,8 @@ typedef struct gbt_collective {
 #ifdef GBT_USE_MPI
 #include <mpi.h>
 
-/* The ranks of a communicator, after MPI_Init. `*communicator` must outlive the collective. With
- * several threads in a rank, MPI_THREAD_FUNNELED is enough. */
+/* Returns the collective of an MPI communicator; call it after MPI_Init. `*communicator` must
+ * outlive the collective. With several threads in a rank, MPI_THREAD_FUNNELED is enough. */
 GBT_API gbt_collective gbt_mpi_collective(MPI_Comm *communicator);
 #endif
 #ifndef GBT_PREDICT_ONLY
@@ -895,19 +895,19 @@ GBT_API gbt_node gbt_model_node(const gbt_model *model, size_t tree, size_t inde
 typedef enum gbt_output {
     GBT_OUTPUT_VALUE,  /* in the space of the labels: a probability, a count, a class */
     GBT_OUTPUT_MARGIN, /* the sum over the trees, before the objective's link */
-    GBT_OUTPUT_LEAF    /* per tree, the number of the node that the row ends in */
+    GBT_OUTPUT_LEAF    /* for each tree, the index of the row's leaf among its nodes */
 } gbt_output;
 
-/* A row's results are, for each output, a contribution per feature and then the bias; together they
- * make the margin. For interactions they are a symmetric matrix over the same list, whose rows sum
- * to the contributions. */
+/* For each output, a row has one contribution per feature and then the bias; they sum to the
+ * margin. Interactions are a symmetric matrix over the same list, whose rows sum to the
+ * contributions. */
 typedef enum gbt_shap_kind {
     GBT_SHAP_EXACT,       /* Shapley values, where an unknown feature follows the trees' covers */
-    GBT_SHAP_APPROXIMATE, /* each split on the row's path is credited with its change to the mean */
+    GBT_SHAP_APPROXIMATE, /* each split on the row's path contributes its change to the mean */
     GBT_SHAP_INTERACTIONS
 } gbt_shap_kind;
 
-/* A model made ready on one device. Use it from one thread at a time. */
+/* A model that has been loaded onto one device. Use it from one thread at a time. */
 typedef struct gbt_predictor gbt_predictor;
 
 /* Nothing in it is kept after the call. */
@@ -915,12 +915,12 @@ typedef struct gbt_predict_options {
     gbt_output output;  /* for gbt_predict and gbt_predict_row */
     gbt_shap_kind shap; /* for gbt_shap */
 
-    /* The rounds from first_round to before end_round, where an end of 0 means
-     * gbt_model_default_rounds. The intercept counts in any range, and a range of LightGBM's random
-     * forest gives its mean.
-     * Several intercepts that gbt estimated are in the first round's leaves instead. */
+    /* The rounds from first_round to before end_round. An end of 0 means gbt_model_default_rounds.
+     * Every range includes the intercept, except that when gbt estimated several intercepts they
+     * are part of the first round's leaves. A range of LightGBM's random forest predicts its
+     * mean. */
     size_t first_round, end_round;
-    const float *base_margin; /* rows x outputs, in place of the intercept; apart from `out` */
+    const float *base_margin; /* rows x outputs; replaces the intercept; must not overlap `out` */
 
     /* gbt_predict_row runs on the calling thread, and needs none of these. */
     int nthread; /* 0 for gbt_default_threads; a small batch stays on the calling thread */
@@ -931,9 +931,9 @@ typedef struct gbt_predict_options {
     int training; /* for gbt_booster_predict: apply the coming round's dropout */
 } gbt_predict_options;
 
-/* The floats that predicting `rows` rows writes. A row has one per output, but a single value
- * under multi:softmax and one leaf per tree. It is 0 for options that the model would refuse, and
- * SIZE_MAX if the count overflows. */
+/* Returns how many floats a prediction of `rows` rows writes. A row has one per output, but a
+ * single value under multi:softmax, and one per tree for leaves. Returns 0 for options that the
+ * model would refuse, and SIZE_MAX if the count overflows. */
 GBT_API size_t gbt_predict_out_count(const gbt_model *model, size_t rows,
                                      const gbt_predict_options *options);
 
@@ -957,7 +957,7 @@ GBT_API gbt_status gbt_predict_row_f64(const gbt_model *model, const double *row
                                        const gbt_predict_options *options, float *out,
                                        size_t out_count, gbt_error *error);
 
-/* Like gbt_predict_out_count and gbt_predict, for explanations. A view, or a model whose trees have
+/* Like gbt_predict_out_count and gbt_predict, for SHAP values. A view, or a model whose trees have
  * no covers, is GBT_ERROR_UNSUPPORTED. */
 GBT_API size_t gbt_shap_out_count(const gbt_model *model, size_t rows,
                                   const gbt_predict_options *options);
@@ -965,10 +965,10 @@ GBT_API gbt_status gbt_shap(const gbt_model *model, gbt_matrix x,
                             const gbt_predict_options *options, float *out, size_t out_count,
                             gbt_error *error);
 
-/* Copies the model to the device; the model must outlive the predictor. Calls that name it give the
- * CPU's bits, and send a matrix to the device in chunks, so its size is no limit. If the matrix is
- * already in that device's memory, `out` and any base margins must be there too. A GPU that is
- * absent is GBT_ERROR_DEVICE, and a build without GBT_USE_HIP GBT_ERROR_UNSUPPORTED. */
+/* Copies the model to the device; the model must outlive the predictor. Predictions with it have
+ * the same bits as on the CPU. A matrix goes to the device in chunks, so it can have any size. If
+ * the matrix is already in that device's memory, `out` and any base margins must be there too. An
+ * absent GPU is GBT_ERROR_DEVICE, and a build without GBT_USE_HIP is GBT_ERROR_UNSUPPORTED. */
 GBT_API gbt_predictor *gbt_predictor_create(const gbt_model *model, gbt_device device,
                                             const gbt_allocator *allocator, gbt_error *error);
 GBT_API void gbt_predictor_free(gbt_predictor *predictor);
@@ -977,7 +977,7 @@ GBT_API void gbt_predictor_free(gbt_predictor *predictor);
 
 /* ======== api/inspect.h ======== */
 
-/* Seeing what a model has learned. */
+/* Feature importances, and dumps of trees. */
 
 typedef enum gbt_importance {
     GBT_IMPORTANCE_WEIGHT,     /* how many splits use the feature */
@@ -988,7 +988,7 @@ typedef enum gbt_importance {
 } gbt_importance;
 
 /* Writes one value per feature to `out`, which has room for `out_count`; an unused feature gets 0.
- * A linear model has GBT_IMPORTANCE_WEIGHT only, and gives its coefficients: features x outputs.
+ * A linear model has only GBT_IMPORTANCE_WEIGHT, which writes its coefficients: features x outputs.
  * A model that was stripped of its statistics has gains and covers of 0. */
 GBT_API gbt_status gbt_model_importance(const gbt_model *model, gbt_importance kind, double *out,
                                         size_t out_count, gbt_error *error);
@@ -1004,9 +1004,9 @@ typedef struct gbt_dump_options {
     int with_statistics; /* add each node's gain and cover */
 } gbt_dump_options;
 
-/* Writes one tree as XGBoost's get_dump does; a linear model counts as tree 0. `*size` becomes the
- * bytes of the text with its terminator. With a null `out` that is all; too small a `capacity` is
- * GBT_ERROR_ARGUMENT. */
+/* Writes one tree as XGBoost's get_dump does; a linear model counts as tree 0. Sets `*size` to the
+ * length of the string plus its terminator. Pass a null `out` to get only that. Too small a
+ * `capacity` is GBT_ERROR_ARGUMENT. */
 GBT_API gbt_status gbt_model_dump(const gbt_model *model, size_t tree,
                                   const gbt_dump_options *options, char *out, size_t capacity,
                                   size_t *size, gbt_error *error);
@@ -1612,8 +1612,8 @@ GBT_API const gbt_table *gbt_table_reader_next(gbt_table_reader *reader, gbt_err
 #include <string.h>
 #define GBTI_COPY_BITS memcpy
 #else
-/* There may be no C library. A compiler needs the first two of any program; the others stand only
- * in inline functions that this build never calls. */
+/* There may be no C library. Compilers require memcpy and memset of any program. The other two
+ * appear only in inline functions that this build never calls. */
 void *memcpy(void *, const void *, size_t);
 void *memset(void *, int, size_t);
 double fabs(double);
@@ -1665,8 +1665,8 @@ double sqrt(double);
 #endif
 #pragma GCC optimize("fp-contract=off")
 #if __GNUC__ >= 12 && defined(__x86_64__) && !defined(__OPTIMIZE_SIZE__)
-/* Intel's Skylake is slow at a jump that crosses 32 bytes, so a loop's speed would hang on the size
- * of all the code before it. */
+/* Intel's Skylake is slow at a jump that crosses a 32-byte boundary, so a loop's speed would depend
+ * on the size of all the code before it. */
 #pragma GCC optimize("align-functions=32", "align-loops=32")
 #endif
 #elif defined(_MSC_VER)
@@ -1688,9 +1688,10 @@ double sqrt(double);
         }                                                                                          \
     } while (0)
 
-/* A name from the user is cut to this many bytes, which leaves room for the rest of the message. */
+/* A string in a message is cut to this many bytes, which leaves room for the rest. */
 #define GBTI_LONGEST_QUOTE 160
 
+/* Appends to a buffer of fixed size, and drops what does not fit. */
 typedef struct gbti_line {
     char *next;
     char *last; /* kept for the terminator */
@@ -1702,7 +1703,8 @@ static inline void gbti_line_put(gbti_line *builder, char c) {
     }
 }
 
-/* Control codes become '?', so that a hostile name cannot break the line or drive a terminal. */
+/* Control characters become '?', so that a name from a file cannot break the line or control a
+ * terminal. */
 static inline void gbti_line_put_text(gbti_line *builder, const char *string, size_t max_length) {
     for (size_t i = 0; i < max_length && string[i]; i++) {
         bool control = (unsigned char)string[i] < 0x20 || string[i] == 0x7f;
@@ -1710,7 +1712,8 @@ static inline void gbti_line_put_text(gbti_line *builder, const char *string, si
     }
 }
 
-/* The smallest build shows only sizes, and spares a 32-bit processor the code for long division. */
+/* The view-only build formats only sizes, which spares a 32-bit processor the code for 64-bit
+ * division. */
 #ifdef GBT_VIEW_ONLY
 typedef size_t gbti_formatted_integer;
 #else
@@ -1737,7 +1740,7 @@ static inline void gbti_line_put_signed(gbti_line *builder, long long value) {
     gbti_builder_put_unsigned(builder, value < 0 ? 0 - bits : bits);
 }
 
-/* Seven significant digits of a positive number, which suit a message but not a file. */
+/* Seven significant digits of a positive number: enough for a message, but not for a file. */
 static inline void gbti_builder_put_magnitude(gbti_line *builder, double value) {
     int exponent = 6;
     for (; value >= 9999999.5; exponent++) {
@@ -1816,7 +1819,7 @@ static inline const char *gbti_builder_convert(gbti_line *builder, const char *f
     }
 }
 
-/* Knows %s, %.*s, %d, %u, %zu, %lld, %g and %%. Text that does not fit is dropped. */
+/* Supports %s, %.*s, %d, %u, %zu, %lld, %g and %%. Output that does not fit is dropped. */
 static inline void gbti_format_list(char *out, size_t size, const char *format, va_list *values) {
     gbti_line builder = {out, out + size - 1};
     while (*format) {
@@ -1850,7 +1853,7 @@ static inline gbt_status gbti_fail(gbt_error *error, gbt_status status, const ch
     return status;
 }
 
-/* Adds another error's whole message, or as much as there is room for. */
+/* Appends another error's message, or as much of it as fits. */
 static inline void gbti_append_message(gbt_error *error, const char *message) {
     gbti_line builder = {error->message, error->message + sizeof error->message - 1};
     while (*builder.next) {
@@ -1868,6 +1871,7 @@ static inline void gbti_clear_error(gbt_error *error) {
     }
 }
 
+/* Fails with GBT_ERROR_ARGUMENT if `pointer` is null. */
 static inline gbt_status gbti_require(const void *pointer, const char *name, gbt_error *error) {
     if (!pointer) {
         gbti_fail(error, GBT_ERROR_ARGUMENT, "%s is null", name);
@@ -1894,12 +1898,14 @@ static inline gbt_status gbti_prefix_error(gbt_status status, const char *contex
 
 /* ======== base/heap.h ======== */
 
-/* A heap owns the memory of one object or call. It remembers every block, so that one call frees
- * them all and no error path has to. It serves one thread: reserve before going parallel. */
+/* A heap owns the memory of one object or call. It lists its blocks, so one call frees them all and
+ * error paths need not. It is not thread-safe: allocate before a parallel loop.
+ *
+ * For temporary memory, open a scratch heap with gbti_heap_within and destroy it on every exit. */
 
 #define GBTI_ALIGNMENT 64
 
-/* Stands just before the memory that it describes. */
+/* The header just before each block's memory. */
 typedef struct gbti_block {
     struct gbti_block *previous, *next;
     void *start;
@@ -1908,7 +1914,7 @@ typedef struct gbti_block {
 
 #define GBTI_BLOCK_OVERHEAD (sizeof(gbti_block) + GBTI_ALIGNMENT - 1)
 
-/* Aligning leaves spare bytes after a block's memory, where ASan would not see a stray access. */
+/* Alignment leaves unused bytes after a block's memory. Poisoning them lets ASan see an overrun. */
 #ifdef GBTI_FENCED_BLOCKS
 #include <sanitizer/asan_interface.h>
 #define GBTI_POISON(start, size) ASAN_POISON_MEMORY_REGION(start, size)
@@ -1921,25 +1927,26 @@ typedef struct gbti_block {
 typedef struct gbti_heap {
     gbt_allocator allocator;
     gbti_block *blocks;
-    struct gbti_heap *outer; /* the heap whose limit covers this one too; or null */
-    size_t used, peak;       /* with what the heaps within this one hold */
+    struct gbti_heap *outer; /* the heap whose limit also covers this one; or null */
+    size_t used, peak;       /* including the heaps within this one */
     size_t refused;          /* the size of the last request that failed */
 } gbti_heap;
 
-/* For memory that is freed apart from a heap's, and first, or that leaves it. `outer` must not
- * move. */
+/* A heap that counts towards the limit of `outer`, but is destroyed on its own. Destroy or detach
+ * it before `outer`, which must not move in the meantime. */
 static inline gbti_heap gbti_heap_within(gbti_heap *outer) {
     gbti_heap heap = {outer->allocator, NULL, outer, 0, 0, 0};
     return heap;
 }
 
-/* Never called: it marks the allocator below. */
+/* Never called. Its address identifies the allocator below. */
 static inline void *gbti_allocate_within(void *outer, size_t size) {
     (void)size;
     return outer;
 }
 
-/* To hand to one of our own public calls, so that the heap that it makes is within `outer`. */
+/* An allocator for one of our own public calls, so that the heap which that call makes is within
+ * `outer`. */
 static inline gbt_allocator gbti_allocator_within(gbti_heap *outer) {
     gbt_allocator allocator = {gbti_allocate_within, NULL, outer, 0};
     return allocator;
@@ -1959,7 +1966,7 @@ static inline gbti_heap gbti_heap_make(const gbt_allocator *allocator) {
     return heap;
 }
 
-/* The outermost heap, against whose limit a request is weighed. */
+/* The outermost heap's limit is the one that applies. */
 static inline gbti_heap *gbti_outermost_heap(gbti_heap *heap) {
     while (heap->outer) {
         heap = heap->outer;
@@ -1980,7 +1987,8 @@ static inline void gbti_heap_subtract_used(gbti_heap *heap, size_t size) {
     }
 }
 
-/* For an object that is handed to the caller, and so outlives the heap that it was made within. */
+/* Stops counting a heap in its outer one. This is for an object that is returned to the caller, and
+ * so outlives the outer heap. */
 static inline void gbti_heap_leave(gbti_heap *heap) {
     gbti_heap_subtract_used(heap->outer, heap->used);
     heap->outer = NULL;
@@ -1991,7 +1999,7 @@ static inline bool gbti_heap_has_room(const gbti_heap *heap, size_t size) {
     return size <= limit - heap->used;
 }
 
-/* The aligned part of what the allocator gave, with room for a gbti_block before it. */
+/* The aligned address within an allocation, with room for a gbti_block before it. */
 static inline char *gbti_aligned_memory(char *start) {
     char *memory = start + GBTI_BLOCK_OVERHEAD;
     return memory - (uintptr_t)memory % GBTI_ALIGNMENT;
@@ -2026,7 +2034,8 @@ static inline void gbti_unlink_block(gbti_heap *heap, gbti_block block) {
     gbti_heap_subtract_used(heap, block.size);
 }
 
-/* Uninitialised, aligned room for `count` items, or null. No items still give a pointer. */
+/* Returns uninitialised, aligned memory for `count` items, or null on failure. A count of 0 still
+ * returns a pointer. */
 static inline void *gbti_alloc(gbti_heap *heap, size_t count, size_t item_size) {
     const gbt_allocator *allocator = &heap->allocator;
     gbti_heap *outermost = gbti_outermost_heap(heap);
@@ -2086,9 +2095,9 @@ static inline void gbti_free_since(gbti_heap *heap, void *memory) {
     gbti_free(heap, memory);
 }
 
-/* Gives a block, or null for a new one, another size, and keeps its first `kept` bytes. Returns
- * null and leaves it alone if that fails. With malloc, a large block mostly changes without a copy.
- */
+/* Resizes a block, or allocates one if `memory` is null, and keeps its first `kept` bytes. On
+ * failure it returns null and leaves the block as it was. With malloc, a large block is usually
+ * resized without a copy. */
 static inline void *gbti_resize(gbti_heap *heap, void *memory, size_t kept, size_t bytes) {
     gbti_heap *outermost = gbti_outermost_heap(heap);
     if (bytes > SIZE_MAX / 2) {
@@ -2127,7 +2136,7 @@ static inline void gbti_heap_destroy(const gbti_heap *original) {
     }
 }
 
-/* Describes the request that the heap last refused. */
+/* Reports the allocation that last failed on this heap. */
 static inline gbt_status gbti_out_of_memory(const gbti_heap *heap, gbt_error *error) {
     heap = gbti_outermost_heap((gbti_heap *)heap);
     if (heap->allocator.limit > 0 && !gbti_heap_has_room(heap, heap->refused)) {
@@ -2166,7 +2175,7 @@ static inline gbt_status gbti_reserve(gbti_heap *heap, void *array, size_t count
 #define GBTI_RESERVE(heap, array, count, error)                                                    \
     gbti_reserve((heap), (void *)&(array), (count), sizeof *(array), (error))
 
-/* Points the pointer at `array` to `count` zeroed items. */
+/* Allocates `count` zeroed items. `array` is the address of the pointer to set. */
 static inline gbt_status gbti_calloc(gbti_heap *heap, void *array, size_t count, size_t item_size,
                                      gbt_error *error) {
     void *items = gbti_alloc_zeroed(heap, count, item_size);
@@ -2177,8 +2186,8 @@ static inline gbt_status gbti_calloc(gbti_heap *heap, void *array, size_t count,
 #define GBTI_CALLOC(heap, array, count, error)                                                     \
     gbti_calloc((heap), (void *)&(array), (count), sizeof *(array), (error))
 
-/* Replaces the pointer at `array`, which borrows `count` items, with one to a copy of them. Null
- * stays null. */
+/* Replaces a borrowed array of `count` items with a copy on the heap. `array` is the address of its
+ * pointer. A null pointer stays null. */
 static inline gbt_status gbti_duplicate(gbti_heap *heap, void *array, size_t count,
                                         size_t item_size, gbt_error *error) {
     const void *items = NULL;
@@ -2194,7 +2203,8 @@ static inline gbt_status gbti_duplicate(gbti_heap *heap, void *array, size_t cou
 #define GBTI_OWN(heap, array, count, error)                                                        \
     gbti_duplicate((heap), (void *)&(array), (count), sizeof *(array), (error))
 
-/* A zeroed object whose first field is the heap that holds it; or null. */
+/* Allocates a zeroed object whose first field is the heap that holds it. Returns null on
+ * failure. */
 static inline void *gbti_new_object(const gbt_allocator *allocator, size_t size, gbt_error *error) {
     gbti_heap heap = gbti_heap_make(allocator);
     void *object = NULL;
@@ -2206,17 +2216,18 @@ static inline void *gbti_new_object(const gbt_allocator *allocator, size_t size,
 
 /* ======== base/parallel.h ======== */
 
-/* The one parallel loop. A back end in another file reaches it through the pointer in the pool. */
+/* The library's one parallel loop. A back end in another translation unit calls it through the
+ * pointer in the pool. */
 
 /* Handles the items from `begin` to before `end`. `worker` is below the pool's thread count and
  * is held by one thread at a time, so it may index scratch memory. */
 typedef void (*gbti_range_job)(void *context, size_t begin, size_t end, size_t worker);
 
-/* What threads have lately been worth; see base/pace.c. Start from zeroes. */
+/* How much time threads have saved lately; see base/backoff.c. Start from zeroes. */
 typedef struct gbti_pace {
     double time_saved, end_time;
     int doublings;
-    bool active; /* loops run on the calling thread, so cutting work up gains nothing */
+    bool active; /* loops run on the calling thread, so dividing work gains nothing */
 } gbti_pace;
 
 typedef struct gbti_pool {
@@ -2227,9 +2238,9 @@ typedef struct gbti_pool {
     gbti_pace *pace; /* for a pool that runs many short loops; or null */
 } gbti_pool;
 
-/* Covers `count` items in ranges of `grain`, each starting at a multiple of it, under the standard
- * floating-point mode. A single range runs on the calling thread and wakes no other, so make a
- * grain worth some ten microseconds. */
+/* Runs `job` over `count` items, in ranges of `grain` that start at multiples of it, in the
+ * standard floating-point mode. A single range runs on the calling thread and wakes no other.
+ * Choose a grain that takes about ten microseconds. */
 static inline void gbti_parallel_for(const gbti_pool *pool, size_t count, size_t grain,
                                      gbti_range_job job, void *context) {
     pool->run(pool, count, grain, job, context);
@@ -2241,7 +2252,8 @@ static inline size_t gbti_worker_count(const gbti_pool *pool, size_t count, size
     return ranges < pool->threads ? ranges : pool->threads;
 }
 
-/* The pool, or the calling thread alone if `steps` of about a nanosecond are too few to share. */
+/* Returns the pool, limited to the calling thread if the work is too small to divide. A step is
+ * about a nanosecond. */
 static inline gbti_pool gbti_pool_for_work(const gbti_pool *pool, size_t steps) {
     gbti_pool fitting = *pool;
     if (steps < GBTI_TUNED(16000, 16)) {
@@ -2253,7 +2265,7 @@ static inline gbti_pool gbti_pool_for_work(const gbti_pool *pool, size_t steps) 
 
 /* ======== base/bits.h ======== */
 
-/* The bits of numbers, and products that no compiler may fuse. */
+/* Small helpers: sizes, the bits of floats, and products that no compiler may fuse. */
 
 GBTI_HOST_DEVICE size_t gbti_min(size_t a, size_t b) {
     return a < b ? a : b;
@@ -2267,7 +2279,7 @@ GBTI_HOST_DEVICE size_t gbti_divide_up(size_t count, size_t part) {
     return count / part + (count % part != 0);
 }
 
-/* A count that no heap will grant, if the product overflows. */
+/* Returns SIZE_MAX if the product overflows, which makes any allocation of it fail. */
 static inline size_t gbti_product(size_t a, size_t b) {
     return b > 0 && a > SIZE_MAX / b ? SIZE_MAX : a * b;
 }
@@ -2307,7 +2319,7 @@ GBTI_HOST_DEVICE float gbti_infinity(void) {
     return gbti_float_from_bits(GBTI_INFINITY_BITS);
 }
 
-/* By the bits, so that a fast-math build cannot drop the test. */
+/* Missing is NaN. Testing the bits keeps a fast-math build from removing the test. */
 GBTI_HOST_DEVICE bool gbti_is_missing(float value) {
     return (gbti_float_bits(value) & ~GBTI_SIGN_BIT) > GBTI_INFINITY_BITS;
 }
@@ -2331,8 +2343,9 @@ GBTI_HOST_DEVICE double gbti_power_of_two(int exponent) {
     return gbti_double_from_bits((uint64_t)(exponent + 1023) << 52);
 }
 
-/* In rules and kernels, write every product that feeds a sum with these. nvcc obeys no pragma and
- * fuses all else; hipcc obeys the pragma but would fuse the intrinsics. */
+/* In rules and kernels, use these for every product that feeds a sum, so that it is never fused.
+ * nvcc ignores the pragma and fuses everything but its intrinsics; hipcc obeys the pragma but would
+ * fuse the intrinsics. */
 GBTI_HOST_DEVICE float gbti_mulf(float a, float b) {
 #ifdef __CUDA_ARCH__
     return __fmul_rn(a, b);
@@ -2367,7 +2380,8 @@ static inline int gbti_compare_strings(const char *a, const char *b) {
 
 /* ======== rules/maths/random.h ======== */
 
-/* Random draws. Each is a hash of where it is used, so no order of work can change it. */
+/* Counter-based random numbers. A draw is a hash of a key and an index, such as a row number, so
+ * the order of work cannot change it. */
 
 typedef enum gbti_purpose {
     GBTI_DRAW_CUT_SAMPLE = 1,
@@ -2383,7 +2397,8 @@ typedef enum gbti_purpose {
 
 #define GBTI_RNG_INCREMENT 0x9e3779b97f4a7c15u
 
-/* Draw number `index` of a stream, by the SplitMix64 generator. A draw can be a stream in turn. */
+/* Returns the key's draw number `index`, by the SplitMix64 generator. A draw can serve as a key in
+ * turn. */
 GBTI_HOST_DEVICE uint64_t gbti_draw(uint64_t rng_key, uint64_t index) {
     uint64_t bits = rng_key + (index + 1) * GBTI_RNG_INCREMENT;
     bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9u;
@@ -2391,7 +2406,7 @@ GBTI_HOST_DEVICE uint64_t gbti_draw(uint64_t rng_key, uint64_t index) {
     return bits ^ (bits >> 31);
 }
 
-/* The stream whose draw 0 is this one's draw `first`. */
+/* The key whose draw 0 is this key's draw `first`. */
 GBTI_HOST_DEVICE uint64_t gbti_stream_from(uint64_t rng_key, uint64_t first) {
     return rng_key + first * GBTI_RNG_INCREMENT;
 }
@@ -2405,26 +2420,26 @@ GBTI_HOST_DEVICE float gbti_draw_fraction(uint64_t rng_key, uint64_t index) {
     return gbti_mulf((float)(int32_t)(gbti_draw(rng_key, index) >> 40), 0x1p-24f);
 }
 
-/* Uniform over the whole numbers below `count`. */
+/* Uniform over the integers below `count`. */
 GBTI_HOST_DEVICE uint32_t gbti_draw_below(uint64_t rng_key, uint64_t index, uint32_t count) {
     return (uint32_t)(((gbti_draw(rng_key, index) >> 32) * count) >> 32);
 }
 
 /* ======== rules/maths/exact_sum.h ======== */
 
-/* A sum of doubles that loses no bit, and so is the same in any order. Metrics and intercepts use
- * it. It is one long fixed-point number, in limbs of 32 bits that are 64 wide to hold carries. */
+/* An exact sum of doubles, which is therefore the same in any order. Metrics and intercepts use it.
+ * It is one long fixed-point number in 32-bit limbs, each stored in 64 bits to hold carries. */
 
 #define GBTI_SUM_LIMBS 66
 #define GBTI_SUM_WORDS (GBTI_SUM_LIMBS + 3)
 
-/* Start from zeroes. Two sums merge by adding their words, and take under 2^31 terms. The three
- * words after the limbs count the terms that were +inf, -inf and NaN. */
+/* Start from zeroes. It holds fewer than 2^31 terms. Two sums merge by adding their 64-bit words.
+ * The three words after the limbs count the terms that were +inf, -inf and NaN. */
 typedef struct gbti_sum {
     int64_t words[GBTI_SUM_WORDS];
 } gbti_sum;
 
-/* One term, as amounts for three words in a row. */
+/* One term, as the amounts to add to three consecutive words. */
 typedef struct gbti_term {
     uint32_t first_word;
     int64_t amounts[3];
@@ -2465,7 +2480,7 @@ GBTI_HOST_DEVICE void gbti_sum_merge(gbti_sum *sum, const gbti_sum *other) {
     }
 }
 
-/* Passes the carries up, after which the sum counts as one term. Its value stays the same. */
+/* Propagates the carries, after which the sum counts as one term. Its value stays the same. */
 GBTI_HOST_DEVICE void gbti_sum_carry(gbti_sum *sum) {
     for (int limb = 0; limb + 1 < GBTI_SUM_LIMBS; limb++) {
         int64_t digit = (int64_t)((uint64_t)sum->words[limb] & 0xffffffffu);
@@ -2501,12 +2516,13 @@ GBTI_HOST_DEVICE double gbti_sum_value(const gbti_sum *sum) {
 
 /* ======== rules/maths/fixed_point.h ======== */
 
-/* Gradients as whole numbers, whose sums are the same in any order.
+/* Gradients are quantised to integers, whose sums are the same in any order.
  *
- * Each tree picks a power-of-two scale for g and one for h, per output, from a count of their
- * exponents. The scale is the smallest that gives the largest value 24 bits and the median value
- * 16, so one wild label or weight costs the other rows nothing, while on ordinary data a row fits
- * 32 bits, which halves a GPU's atomic adds. It is lowered if the total would pass 62 bits. */
+ * For each output, each tree picks one power-of-two scale for g and one for h, from a histogram of
+ * their exponents. The scale is the smallest that gives the largest value 24 bits and the median
+ * value 16. So one extreme label or weight costs the other rows no precision, and on ordinary data
+ * a row fits in 32 bits, which halves a GPU's atomic adds. The scale is lowered if the total would
+ * exceed 62 bits. */
 
 #define GBTI_LARGEST_ROW_BITS 24
 #define GBTI_MEDIAN_ROW_BITS 16
@@ -2518,7 +2534,7 @@ typedef struct gbti_gradient_pair {
     float g, h;
 } gbti_gradient_pair;
 
-/* The same in whole units, or a sum of such. */
+/* A quantised gradient pair, or a sum of them. */
 typedef struct gbti_gradient_sum {
     int64_t g, h;
 } gbti_gradient_sum;
@@ -2551,15 +2567,15 @@ GBTI_HOST_DEVICE uint32_t gbti_exponent_field(float value) {
 }
 
 typedef struct gbti_scale {
-    double factor; /* units in 1 */
-    double unit;   /* its inverse */
+    double factor; /* multiplies a value to quantise it */
+    double unit;   /* 1 / factor */
 } gbti_scale;
 
 typedef struct gbti_scales {
     gbti_scale g, h;
 } gbti_scales;
 
-/* Zeroes and denormals have no say in the median, and values that are not finite have none at all:
+/* Zeroes and denormals do not count towards the median. Values that are not finite are ignored, and
  * a back end that counts any must fail. */
 GBTI_HOST_DEVICE gbti_scale gbti_choose_scale(const gbti_exponent_counts *exponents) {
     const uint64_t *counts = exponents->counts;
@@ -2588,15 +2604,15 @@ GBTI_HOST_DEVICE gbti_scale gbti_choose_scale(const gbti_exponent_counts *expone
     return scale;
 }
 
-/* The nearest whole number of units, ties to even. A float holds it exactly, so a back end may
- * keep rows as eight bytes whatever their width. */
+/* Rounds to nearest, ties to even. A float holds the result exactly, so a back end may store a
+ * row's pair in eight bytes whatever its number of bits. */
 GBTI_HOST_DEVICE int64_t gbti_quantise_value(float value, gbti_scale scale) {
     const double rounder = 0x1.8p52;
     double shifted = gbti_mul(value, scale.factor) + rounder;
     return (int64_t)gbti_double_bits(shifted) - (int64_t)gbti_double_bits(rounder);
 }
 
-/* For hessians and weights: what is positive stays so. */
+/* For hessians and weights: a positive value never rounds to 0. */
 GBTI_HOST_DEVICE int64_t gbti_quantise_positive(float value, gbti_scale scale) {
     int64_t quantised = gbti_quantise_value(value, scale);
     return quantised == 0 && value > 0 ? 1 : quantised;
@@ -2612,7 +2628,7 @@ GBTI_HOST_DEVICE double gbti_from_units(int64_t quantised, gbti_scale scale) {
     return gbti_mul((double)quantised, scale.unit);
 }
 
-/* Added to a whole number below 2^51, this double carries it in its mantissa, as an integer. */
+/* Adding this to an integer below 2^51 puts that integer in the low bits of the mantissa. */
 #define GBTI_CARRIER 0x1.8p52
 
 /* ======== rules/maths/maths.h ======== */
@@ -2635,7 +2651,7 @@ GBTI_HOST_DEVICE double gbti_from_units(int64_t quantised, gbti_scale scale) {
 /* e^x is still finite as a float here. */
 #define GBTI_SIGMOID_LIMIT 88.7f
 
-/* These two return `value` if it is NaN, so that a fault is not hidden. */
+/* These return `value` if it is NaN, so that an error is not hidden. */
 GBTI_HOST_DEVICE float gbti_at_leastf(float value, float floor) {
     return value < floor ? floor : value;
 }
@@ -2657,8 +2673,8 @@ GBTI_HOST_DEVICE double gbti_mul_add(double a, double b, double c) {
     return gbti_mul(a, b) + c;
 }
 
-/* The nearest whole number, ties to even. It is read from the bits of the sum, since a fast-math
- * build would cancel a subtraction. */
+/* The nearest integer, ties to even. It is read from the bits of the sum, since a fast-math build
+ * would cancel a subtraction. */
 GBTI_HOST_DEVICE int32_t gbti_nearest_int(double value) {
     return (int32_t)(uint32_t)gbti_double_bits(value + 0x1.8p52);
 }
@@ -2762,8 +2778,8 @@ GBTI_HOST_DEVICE double gbti_pow(double base, double exponent) {
     return gbti_exp(gbti_mul(exponent, gbti_log(base)));
 }
 
-/* ln(1 + e^x). It takes the steps of gbti_log1p but compares only floats, which spares the smallest
- * build the routines that compare doubles. */
+/* ln(1 + e^x). It follows gbti_log1p but compares only floats, which spares the view-only build the
+ * routines that compare doubles. */
 GBTI_HOST_DEVICE float gbti_softplusf(float x) {
     float power = gbti_expf(x > 0 ? -x : x);
     if (!(power <= 1)) {
@@ -2784,7 +2800,8 @@ static inline double gbti_greater(double a, double b) {
 
 /* ======== rules/maths/special.h ======== */
 
-/* The rarer functions that objectives need, built as those of rules/maths/maths.h are. */
+/* The special functions that objectives need. Like those of rules/maths/maths.h, they round the
+ * same everywhere. */
 
 #define GBTI_LOG_ROOT_TWO_PI 0.9189385332046728
 #define GBTI_ROOT_TWO_PI 2.5066282746310007
@@ -2867,7 +2884,7 @@ GBTI_HOST_DEVICE double gbti_mills_ratio(double z) {
 
 /* ======== rules/objective/config.h ======== */
 
-/* What is being learned: the objective with its settings, and the truth that it is held against. */
+/* The objective's settings, and the labels, weights and queries that it is computed from. */
 
 #define GBTI_MOST_ALPHAS 128
 
@@ -2904,7 +2921,7 @@ typedef struct gbti_objective_config {
     float alphas[GBTI_MOST_ALPHAS]; /* of the quantiles or expectiles, one per output */
 } gbti_objective_config;
 
-/* The pointers are the host's or a device's, as the user of the struct needs. */
+/* Like XGBoost's MetaInfo. The pointers are in the memory of whichever device uses the struct. */
 typedef struct gbti_meta_info {
     size_t rows;
     size_t label_columns;
@@ -2944,7 +2961,7 @@ GBTI_HOST_DEVICE float gbti_row_weight(const gbti_meta_info *info, size_t row) {
     return info->weights ? info->weights[row] : 1;
 }
 
-/* For truth in the host's memory. */
+/* `info` must be in host memory. */
 static inline double gbti_total_weight(const gbti_meta_info *info) {
     if (!info->weights) {
         return (double)info->rows;
@@ -2956,7 +2973,7 @@ static inline double gbti_total_weight(const gbti_meta_info *info) {
     return gbti_sum_value(&total);
 }
 
-/* A weighted loss and its weight, or the totals of many. */
+/* A loss times its weight, and that weight; or the sums of many such. */
 typedef struct gbti_terms {
     double loss, weight;
 } gbti_terms;
@@ -2966,7 +2983,7 @@ GBTI_HOST_DEVICE gbti_gradient_pair gbti_gradient_of(double g, double h) {
     return gradient;
 }
 
-/* A row of no weight has no say, even if its derivatives overflow. */
+/* A row of weight 0 contributes nothing, even if its derivatives overflow. */
 GBTI_HOST_DEVICE gbti_gradient_pair gbti_weigh(gbti_gradient_pair gradient, float weight) {
     if (weight == 0) {
         return gbti_gradient_of(0, 0);
@@ -2976,8 +2993,8 @@ GBTI_HOST_DEVICE gbti_gradient_pair gbti_weigh(gbti_gradient_pair gradient, floa
 
 /* ======== rules/objective/links.h ======== */
 
-/* Links: how a row's margins become its predictions, and a stored base score a margin. The
- * roundings are XGBoost's. */
+/* Link functions turn a row's margins into its predictions, and their inverses turn a base score
+ * into a margin. They round as XGBoost's do. */
 
 #define GBTI_EPSILON 1e-6f
 #define GBTI_LEAST_PROBABILITY 1e-16f
@@ -2988,14 +3005,14 @@ typedef enum gbti_link {
     GBTI_LINK_EXP,
     GBTI_LINK_STEP, /* 1 above 0, and else 0 */
     GBTI_LINK_SOFTMAX,
-    GBTI_LINK_ARGMAX,     /* the first margin becomes the number of the likeliest class */
+    GBTI_LINK_ARGMAX,     /* the first margin becomes the most likely class */
     GBTI_LINK_SORTED,     /* so that quantiles cannot cross */
-    GBTI_LINK_CUMULATIVE, /* each margin after the first sets a positive gap */
+    GBTI_LINK_CUMULATIVE, /* each later margin adds a positive increment */
     GBTI_LINK_SQUARE,     /* which keeps the sign */
     GBTI_LINK_SOFTPLUS
 } gbti_link;
 
-/* The first of the largest. */
+/* The index of the largest value, or the first of several. */
 GBTI_HOST_DEVICE uint32_t gbti_argmax(const float *values, uint32_t count) {
     uint32_t best = 0;
     for (uint32_t i = 1; i < count; i++) {
@@ -3082,8 +3099,8 @@ GBTI_HOST_DEVICE float gbti_margin_of_increment(float increment) {
     return (float)(softplus + gbti_log(-gbti_expm1(-softplus)));
 }
 
-/* The margin of output `i`, which is not finite if the link cannot give its score. A link that
- * cannot be undone has margins for base scores. */
+/* Returns the margin of output `i`, which is not finite if the link cannot produce that score. For
+ * a link that has no inverse, base scores are margins already. */
 GBTI_HOST_DEVICE float gbti_undo_link(gbti_link link, const float *scores, uint32_t i) {
     switch (link) {
     case GBTI_LINK_LOGISTIC:
@@ -3099,8 +3116,8 @@ GBTI_HOST_DEVICE float gbti_undo_link(gbti_link link, const float *scores, uint3
 
 /* ======== rules/objective/aft.h ======== */
 
-/* Accelerated failure time: ln(time) is the margin plus noise, which is `aft_scale` times a draw z
- * from a standard distribution. A row's time is known exactly, or to lie between two bounds. */
+/* Accelerated failure time: ln(time) is the margin plus `aft_scale` times z, where z has a standard
+ * distribution. A row's time is known exactly, or known to lie between two bounds. */
 
 #define GBTI_AFT_MAX_DERIVATIVE 15
 #define GBTI_AFT_MIN_HESSIAN 1e-16
@@ -3124,8 +3141,8 @@ GBTI_HOST_DEVICE gbti_aft_bounds gbti_aft_interval(const gbti_objective_config *
     return interval;
 }
 
-/* A distribution at one value of z. Each tail is found apart, since 1 less the other would round
- * a small one to nothing. */
+/* The distribution at one value of z. Each tail is computed on its own, since 1 minus the other
+ * would round a small tail to 0. */
 typedef struct gbti_aft_point {
     double density;
     double slope, curvature; /* the first two derivatives of -ln(density) */
@@ -3168,7 +3185,8 @@ GBTI_HOST_DEVICE double gbti_probability_between(gbti_aft_point lower, gbti_aft_
     return lower.above < upper.below ? lower.above - upper.above : upper.below - lower.below;
 }
 
-/* An exact time under normal noise, the commonest case, needs neither tails nor an exponential. */
+/* An exact time with the normal distribution, the commonest case, needs no tails and no
+ * exponential. */
 GBTI_HOST_DEVICE bool gbti_is_exact_and_normal(const gbti_objective_config *config,
                                                gbti_aft_bounds z) {
     return z.lower == z.upper && config->aft_distribution == GBTI_AFT_NORMAL;
@@ -3191,7 +3209,7 @@ GBTI_HOST_DEVICE double gbti_aft_loss(const gbti_objective_config *config, gbti_
     return gbti_at_most(0 - gbti_log(gbti_at_least(likelihood, 0)), GBTI_AFT_MAX_LOSS);
 }
 
-/* From the derivatives in z to those in the margin, within XGBoost's limits. */
+/* Converts derivatives in z to derivatives in the margin, clipped as in XGBoost. */
 GBTI_HOST_DEVICE gbti_gradient_pair gbti_aft_clipped_gradient(const gbti_objective_config *config,
                                                               double slope, double curvature) {
     double g = gbti_at_least(-slope / config->aft_scale, -GBTI_AFT_MAX_DERIVATIVE);
@@ -3224,9 +3242,22 @@ GBTI_HOST_DEVICE gbti_gradient_pair gbti_aft_derivatives(const gbti_objective_co
 
 /* ======== rules/objective/objectives.h ======== */
 
-/* The table of objectives, and their derivatives. A new objective is a name in the list, a row of
- * the table and a case in gbti_derivatives. A kernel cannot call through the host's pointers, so a
- * switch stands where a column of functions would. */
+/* The table of objectives, and their gradients and hessians.
+ *
+ * To add an objective whose loss depends on one margin and one label, edit only this file:
+ *
+ *   1. Add a constant to the enum below, just before GBTI_OBJECTIVE_COUNT.
+ *   2. Add a row to the table in gbti_objective_of, at the same position: after "rank:pairwise".
+ *      gbti_objective describes the columns; use GBTI_BY_ROW. The row provides the name, the check
+ *      of the labels, the intercept and the link, for the CPU and the GPU alike.
+ *   3. Add a case to gbti_derivatives. GBTI_GAMMA is a short one to copy.
+ *
+ * Models must have the same bits everywhere. So use the functions of rules/maths/maths.h, not
+ * libm's (sqrt and fabs are fine), and write each product that feeds a sum as gbti_mul or
+ * gbti_mulf. The derivatives are a switch because a GPU kernel cannot call the host's function
+ * pointers.
+ *
+ * Then add the objective to tests/gpu/tasks.c and to docs/objectives.md. */
 
 enum {
     GBTI_SQUARED_ERROR,
@@ -3250,7 +3281,7 @@ enum {
     GBTI_RANK_MAP,
     GBTI_RANK_PAIRWISE,
     GBTI_OBJECTIVE_COUNT,
-    /* Links that only a model from LightGBM can have. Nothing trains under them. */
+    /* Only a model from LightGBM can have these. They cannot be trained. */
     GBTI_LIGHTGBM_SQUARE = GBTI_OBJECTIVE_COUNT,
     GBTI_LIGHTGBM_SOFTPLUS,
     GBTI_MODEL_OBJECTIVE_COUNT
@@ -3262,17 +3293,17 @@ typedef enum gbti_label_kind {
     GBTI_LABELS_ABOVE_MINUS_ONE,
     GBTI_LABELS_FROM_ZERO,
     GBTI_LABELS_POSITIVE,
-    GBTI_LABELS_ZERO_TO_ONE, /* from 0 to 1 */
+    GBTI_LABELS_ZERO_TO_ONE,
     GBTI_LABELS_BINARY,
     GBTI_LABELS_CLASS,
-    GBTI_LABELS_RELEVANCE /* from 0, and under exponential gain whole and at most 31 */
+    GBTI_LABELS_RELEVANCE /* from 0; with ndcg_exp_gain, integers up to 31 */
 } gbti_label_kind;
 
-/* How the base scores are estimated. */
+/* How the intercept is estimated when base_score is not given. */
 typedef enum gbti_start {
-    GBTI_START_MEAN,
-    GBTI_START_NEWTON,           /* one step from a margin of 0 */
-    GBTI_START_NEWTON_FROM_MEAN, /* one step from the mean */
+    GBTI_START_MEAN,             /* the weighted mean label, through the inverse link */
+    GBTI_START_NEWTON,           /* one Newton step from a margin of 0 */
+    GBTI_START_NEWTON_FROM_MEAN, /* one Newton step from the mean */
     GBTI_START_CLASS_SHARES,
     GBTI_START_QUANTILES,
     GBTI_START_EXPECTILES,
@@ -3280,20 +3311,20 @@ typedef enum gbti_start {
     GBTI_START_HALF
 } gbti_start;
 
-/* The work that the gradients take. */
+/* How the gradients are computed. */
 typedef enum gbti_gradient_shape {
-    GBTI_BY_ROW,    /* gbti_row_gradients */
+    GBTI_BY_ROW,    /* each row on its own, by gbti_row_gradients */
     GBTI_BY_SPREAD, /* see rules/objective/residual_scale.h */
     GBTI_BY_PAIRS,  /* see rules/objective/lambdarank.h */
     GBTI_BY_RISK    /* see rules/objective/cox.h */
 } gbti_gradient_shape;
 
 typedef struct gbti_objective {
-    char name[24];
-    char default_metric[16]; /* gbti_default_metric adds any suffix */
-    bool multiclass;
+    char name[24];           /* as in objective=; the array must hold the terminator too */
+    char default_metric[16]; /* a name in rules/objective/metrics.h, without any '@' suffix */
+    bool multiclass;         /* it takes num_class, and has the gradients of softmax */
     gbti_gradient_shape shape;
-    gbti_link link;
+    gbti_link link; /* from margin to prediction; see rules/objective/links.h */
     gbti_label_kind labels;
     gbti_start start;
 } gbti_objective;
@@ -3341,6 +3372,7 @@ GBTI_HOST_DEVICE const gbti_objective *gbti_objective_of(int objective) {
          GBTI_LINK_IDENTITY, GBTI_LABELS_BINARY, GBTI_INTERCEPT_ZERO},
         {"rank:pairwise", "ndcg", false, GBTI_BY_PAIRS,
          GBTI_LINK_IDENTITY, GBTI_LABELS_ANY, GBTI_INTERCEPT_ZERO},
+        /* A new objective goes here. */
         {"lightgbm:sqrt", "rmse", false, GBTI_BY_ROW,
          GBTI_LINK_SQUARE, GBTI_LABELS_ANY, GBTI_INTERCEPT_ZERO},
         {"lightgbm:softplus", "rmse", false, GBTI_BY_ROW,
@@ -3350,7 +3382,7 @@ GBTI_HOST_DEVICE const gbti_objective *gbti_objective_of(int objective) {
     return &table[objective];
 }
 
-/* Searches the first `count` rows; -1 if it is not there. */
+/* Searches the first `count` rows of the table. Returns -1 if the name is not there. */
 static inline int gbti_find_objective_among(const char *name, int count) {
     for (int objective = 0; objective < count; objective++) {
         if (gbti_compare_strings(name, gbti_objective_of(objective)->name) == 0) {
@@ -3386,12 +3418,13 @@ GBTI_HOST_DEVICE uint32_t gbti_value_count(const gbti_objective_config *config) 
     return gbti_objective_of(config->kind)->link == GBTI_LINK_ARGMAX ? 1 : config->outputs;
 }
 
-/* Turns one row's margins into its predictions, which then stand first. */
+/* Turns one row's margins into its predictions, in place. */
 GBTI_HOST_DEVICE void gbti_transform(const gbti_objective_config *config, float *margins) {
     gbti_apply_link(gbti_objective_of(config->kind)->link, margins, config->outputs);
 }
 
-/* A base score that the objective could never predict gives a margin that is not finite. */
+/* Turns base scores into margins. One that the objective could never predict becomes a margin that
+ * is not finite. */
 GBTI_HOST_DEVICE void gbti_intercepts_of(const gbti_objective_config *config,
                                          const float *base_scores, float *margins) {
     for (uint32_t i = 0; i < config->outputs; i++) {
@@ -3399,7 +3432,7 @@ GBTI_HOST_DEVICE void gbti_intercepts_of(const gbti_objective_config *config,
     }
 }
 
-/* Of cross-entropy, at the probability `p`. */
+/* The derivatives of cross-entropy at the probability `p`. `curvature` scales the hessian. */
 GBTI_HOST_DEVICE gbti_gradient_pair gbti_entropy_derivatives(float p, float label,
                                                              float curvature) {
     float h = gbti_mulf(gbti_mulf(curvature, p), 1 - p);
@@ -3438,7 +3471,8 @@ GBTI_HOST_DEVICE gbti_gradient_pair gbti_hinge_derivatives(float margin, float l
     return gbti_mulf(side, margin) < 1 ? gbti_gradient_of(-side, 1) : gbti_gradient_of(0, 0);
 }
 
-/* Before weighting, for the objectives that need just one margin and one label. */
+/* The first and second derivatives of the loss with respect to the margin, for one margin and one
+ * label. The caller applies the row's weight. The hessian must not be negative. */
 GBTI_HOST_DEVICE gbti_gradient_pair gbti_derivatives(const gbti_objective_config *config,
                                                      float margin, float label) {
     switch (config->kind) {
@@ -3461,12 +3495,12 @@ GBTI_HOST_DEVICE gbti_gradient_pair gbti_derivatives(const gbti_objective_config
         return gbti_entropy_derivatives(gbti_sigmoidf(margin), label, 1);
     case GBTI_HINGE:
         return gbti_hinge_derivatives(margin, label);
-    default:
+    default: /* GBTI_SQUARED_ERROR */
         return gbti_gradient_of(margin - label, 1);
     }
 }
 
-/* XGBoost doubles the hessian, to make up for the classes all stepping at once. */
+/* XGBoost doubles the hessian, because all the classes take a step at once. */
 GBTI_HOST_DEVICE void gbti_softmax_gradients(const float *margins, uint32_t classes, float label,
                                              float weight, gbti_gradient_pair *out,
                                              size_t output_stride) {
@@ -3484,7 +3518,7 @@ GBTI_HOST_DEVICE void gbti_softmax_gradients(const float *margins, uint32_t clas
     }
 }
 
-/* How much an error counts at `alpha`, for quantiles and expectiles. */
+/* The asymmetric weight of a residual, for quantiles and expectiles. */
 GBTI_HOST_DEVICE double gbti_tilt(double residual, double alpha) {
     return residual < 0 ? alpha : 1 - alpha;
 }
@@ -3510,7 +3544,8 @@ GBTI_HOST_DEVICE void gbti_expectile_gradients(const gbti_objective_config *conf
     }
 }
 
-/* `margins` are the row's own. Output i's gradient goes to out[i * output_stride]. */
+/* One row's weighted gradients. `margins` are the row's own, and output i's gradient goes to out[i
+ * * output_stride]. */
 GBTI_HOST_DEVICE void gbti_row_gradients(const gbti_objective_config *config,
                                          const gbti_meta_info *info, size_t row,
                                          const float *margins, gbti_gradient_pair *out,
@@ -3536,16 +3571,17 @@ GBTI_HOST_DEVICE void gbti_row_gradients(const gbti_objective_config *config,
 
 /* ======== rules/objective/residual_scale.h ======== */
 
-/* Absolute and quantile error. Their losses have a corner and no curvature, so XGBoost rounds the
- * corner off, over a width that follows the residuals. For each output, in every round:
+/* Absolute and quantile error. Their losses have a corner and no curvature, so XGBoost smooths the
+ * corner, over a width that follows the scale of the residuals. For each output, in every round:
  *
- *   1. Take exact sums of gbti_spread_terms over the rows, and gbti_spread_of those.
- *   2. Give each row gbti_smoothed_gradient. */
+ *   1. Take exact sums of gbti_spread_terms over the rows.
+ *   2. Pass those sums to gbti_spread_of.
+ *   3. Give each row gbti_smoothed_gradient. */
 
 #define GBTI_QUANTILE_WIDTH 0.04
 #define GBTI_QUANTILE_MIN_CURVATURE 3e-4
 
-/* `margins` are the whole set's. */
+/* `margins` are those of all rows. */
 GBTI_HOST_DEVICE double gbti_residual(const gbti_objective_config *config,
                                       const gbti_meta_info *info, const float *margins, size_t row,
                                       uint32_t output) {
@@ -3595,25 +3631,25 @@ GBTI_HOST_DEVICE gbti_gradient_pair gbti_smoothed_gradient(const gbti_objective_
 
 /* ======== rules/objective/cox.h ======== */
 
-/* Cox's proportional hazards. A label is a time, and is not positive if the row was censored then.
+/* Cox's proportional hazards. A label is a time, negated if the row was censored at that time.
  *
- * It needs running totals along the rows by time. Their terms span too wide a range for whole
- * numbers, so they are doubles, added in a fixed order: within blocks, and then across them. A step
- * below may take its blocks in any order, once the step before it has ended.
+ * It needs running sums over the rows in order of time. Their terms span too wide a range for
+ * integers, so they are doubles, added in a fixed order: within blocks, and then across blocks.
+ * Each step below may take its blocks in any order, once the previous step has ended.
  *
  *   1. gbti_cox_add_risks for each block, and then gbti_cox_join_risks once.
  *   2. For the metric, take exact sums of gbti_cox_terms over the blocks, and stop.
  *   3. gbti_cox_add_hazards for each block, and then gbti_cox_join_hazards once.
  *   4. gbti_cox_gradients for each block. */
 
-#define GBTI_COX_BLOCK 256 /* part of the model's bits, so not a size to tune */
+#define GBTI_COX_BLOCK 256 /* changing this changes the model's bits */
 
-/* Over the events so far: the inverse of the risk that remained at each, and its square. */
+/* Sums over the events so far: of 1 / (the risks of the event's risk set), and of its square. */
 typedef struct gbti_hazard {
     double sum, squares;
 } gbti_hazard;
 
-/* A place is an index into the truth's `by_label`. */
+/* One row, at its position in `by_label`. */
 typedef struct gbti_cox_place {
     double risk;        /* e^margin */
     double later;       /* the risks from here to the end of the block */
@@ -3645,7 +3681,7 @@ GBTI_HOST_DEVICE size_t gbti_cox_block_end(const gbti_cox *cox, size_t block) {
 GBTI_HOST_DEVICE void gbti_cox_add_risks(const gbti_cox *cox, size_t block) {
     size_t first = block * GBTI_COX_BLOCK;
     size_t end = gbti_cox_block_end(cox, block);
-    /* A loop of nothing but the scattered reads lets them overlap. */
+    /* The scattered reads have a loop of their own, so that their cache misses overlap. */
     for (size_t i = first; i < end; i++) {
         cox->places[i].risk = cox->margins[cox->info.by_label[i]];
         cox->places[i].label = cox->info.labels[cox->info.by_label[i]];
@@ -3668,8 +3704,8 @@ GBTI_HOST_DEVICE void gbti_cox_join_risks(const gbti_cox *cox) {
     }
 }
 
-/* The risks of all rows whose time is at least that at `position`. `previous` is the answer for the
- * place before, unless this one opens a block. */
+/* The sum of the risks of all rows whose time is at least the time at `position`. `previous` is the
+ * result for the position before, and is ignored at the start of a block. */
 GBTI_HOST_DEVICE double gbti_cox_risk_set_sum(const gbti_cox *cox, size_t position,
                                               double previous) {
     const gbti_cox_place *places = cox->places;
@@ -3730,7 +3766,7 @@ GBTI_HOST_DEVICE void gbti_cox_join_hazards(const gbti_cox *cox) {
     }
 }
 
-/* `out` has a gradient for each row of the set. */
+/* `out` has a gradient for each row of the data set. */
 GBTI_HOST_DEVICE void gbti_cox_gradients(const gbti_cox *cox, size_t block,
                                          gbti_gradient_pair *out) {
     for (size_t i = block * GBTI_COX_BLOCK; i < gbti_cox_block_end(cox, block); i++) {
@@ -3747,10 +3783,20 @@ GBTI_HOST_DEVICE void gbti_cox_gradients(const gbti_cox *cox, size_t block,
 
 /* ======== rules/objective/metrics.h ======== */
 
-/* The table of metrics, and those that are a mean over rows. A new one of these is a name in the
- * list, a row of the table and a case in gbti_loss.
+/* The table of metrics, and the metrics that are a weighted mean over rows.
  *
- * Every metric starts from gbti_metric_inputs, and ends as gbti_metric_value of two totals. */
+ * To add such a metric, edit only this file:
+ *
+ *   1. Add a constant to the enum below, just before GBTI_METRIC_COUNT.
+ *   2. Add a row at the end of the table in gbti_metric_row_of. gbti_metric_row describes the
+ *      columns; use GBTI_OVER_ROWS.
+ *   3. Add a case to gbti_loss, which scores one prediction against one label. A metric that needs
+ *      all of a row's outputs goes in gbti_row_loss instead.
+ *   4. If the result is a function of the mean, as the root is in rmse, add that to
+ *      gbti_metric_value.
+ *
+ * Write the arithmetic as the top of rules/objective/objectives.h says. Then add the metric to
+ * tests/gpu/tasks.c and to docs/objectives.md. */
 
 enum {
     GBTI_RMSE,
@@ -3780,9 +3826,9 @@ enum {
     GBTI_METRIC_COUNT
 };
 
-/* The work that a metric takes. */
+/* How a metric is computed. */
 typedef enum gbti_metric_shape {
-    GBTI_OVER_ROWS,    /* exact sums of gbti_row_terms */
+    GBTI_OVER_ROWS,    /* exact sums of gbti_row_terms over the rows */
     GBTI_OVER_CURVES,  /* see rules/objective/curves.h */
     GBTI_OVER_CUTS,    /* see gbti_significance_at */
     GBTI_OVER_QUERIES, /* see rules/objective/query_metrics.h */
@@ -3802,11 +3848,11 @@ typedef enum gbti_suffix {
 
 typedef struct gbti_metric_row {
     char name[31];
-    bool maximised;
+    bool maximised; /* higher is better */
     gbti_metric_shape shape;
-    gbti_label_kind labels;
+    gbti_label_kind labels; /* see rules/objective/objectives.h */
     gbti_suffix suffix;
-    int8_t objective; /* the only one that it goes with */
+    int8_t objective; /* the only objective that it works with, or GBTI_ANY_OBJECTIVE */
 } gbti_metric_row;
 
 GBTI_HOST_DEVICE const gbti_metric_row *gbti_metric_row_of(int kind) {
@@ -3870,8 +3916,8 @@ typedef struct gbti_metric {
     char name[48];
     int kind; /* a row of the table */
     bool maximised;
-    float setting;      /* the threshold, power or share in its name */
-    uint32_t top;       /* the ranks that it looks at */
+    float setting;      /* the threshold, power or fraction after the '@' */
+    uint32_t top;       /* how many of a query's top rows it looks at */
     bool empty_is_zero; /* the name ends in '-': a query with nothing relevant scores 0, not 1 */
 } gbti_metric;
 
@@ -3882,8 +3928,8 @@ GBTI_HOST_DEVICE gbti_metric_shape gbti_shape_of(const gbti_metric *metric,
     return shape == GBTI_OVER_CURVES && info->query_starts ? GBTI_OVER_QUERIES : shape;
 }
 
-/* Turns a copy of one row's margins into what a metric sees: the predictions, except that every
- * class keeps its probability and survival times stay logarithms. */
+/* Turns a copy of one row's margins into a metric's inputs. These are the predictions, except that
+ * multi:softmax keeps each class's probability and survival:aft keeps the logarithm of the time. */
 GBTI_HOST_DEVICE void gbti_metric_inputs(const gbti_objective_config *config, float *margins) {
     gbti_link link = gbti_objective_of(config->kind)->link;
     if (config->kind != GBTI_AFT) {
@@ -3896,7 +3942,8 @@ GBTI_HOST_DEVICE double gbti_negative_log(float probability) {
     return 0 - gbti_log(gbti_at_leastf(probability, GBTI_LEAST_PROBABILITY));
 }
 
-/* A label of 0 or 1 needs one logarithm, and picks it without a branch that it would mislead. */
+/* A label of 0 or 1 needs only one logarithm. Its argument is chosen without a branch, which would
+ * often be mispredicted. */
 GBTI_HOST_DEVICE double gbti_cross_entropy(float p, double label) {
     if (gbti_mul(label, 1 - label) == 0) {
         return gbti_negative_log(fabsf((float)(1 - label) - p));
@@ -3904,13 +3951,13 @@ GBTI_HOST_DEVICE double gbti_cross_entropy(float p, double label) {
     return gbti_mul_add(label, gbti_negative_log(p), gbti_mul(1 - label, gbti_negative_log(1 - p)));
 }
 
-/* In a form that cancels nothing. */
+/* This form avoids cancellation. */
 GBTI_HOST_DEVICE double gbti_pseudo_huber_loss(double residual, double slope) {
     double root = sqrt(gbti_mul_add(residual / slope, residual / slope, 1));
     return gbti_mul(residual, residual) / (root + 1);
 }
 
-/* Without the part that only the label decides. */
+/* Without the term that depends only on the label. */
 GBTI_HOST_DEVICE double gbti_poisson_loss(float prediction, double label) {
     return gbti_mul_add(label, gbti_negative_log(prediction), prediction);
 }
@@ -3933,6 +3980,8 @@ GBTI_HOST_DEVICE double gbti_tweedie_loss(float prediction, double label, double
     return gbti_mul(scaled, mean / (2 - power) - label / (1 - power));
 }
 
+/* The loss of one prediction, before weighting. `prediction` has been through the objective's
+ * link. */
 GBTI_HOST_DEVICE double gbti_loss(const gbti_metric *metric, const gbti_objective_config *config,
                                   uint32_t output, float prediction, double label) {
     double residual = prediction - label;
@@ -3963,7 +4012,7 @@ GBTI_HOST_DEVICE double gbti_loss(const gbti_metric *metric, const gbti_objectiv
             config->kind == GBTI_LOGITRAW ? gbti_sigmoidf(prediction) : prediction, label);
     case GBTI_ERROR_RATE:
         return fabs((prediction > metric->setting) - label);
-    default:
+    default: /* GBTI_RMSE */
         return gbti_mul(residual, residual);
     }
 }
@@ -3994,7 +4043,7 @@ GBTI_HOST_DEVICE double gbti_row_loss(const gbti_metric *metric,
     return config->outputs == 1 ? total : total / config->outputs;
 }
 
-/* A row of no weight has no say, even if its loss is infinite. */
+/* A row of weight 0 contributes nothing, even if its loss is infinite. */
 GBTI_HOST_DEVICE gbti_terms gbti_row_terms(const gbti_metric *metric,
                                            const gbti_objective_config *config,
                                            const gbti_meta_info *info, size_t row,
@@ -4006,6 +4055,7 @@ GBTI_HOST_DEVICE gbti_terms gbti_row_terms(const gbti_metric *metric,
     return terms;
 }
 
+/* The metric's value, from the sums over all rows or queries. */
 GBTI_HOST_DEVICE double gbti_metric_value(const gbti_metric *metric, gbti_terms totals) {
     if (totals.weight == 0 || totals.loss != totals.loss) {
         return gbti_nan();
@@ -4016,15 +4066,14 @@ GBTI_HOST_DEVICE double gbti_metric_value(const gbti_metric *metric, gbti_terms 
 
 /* ======== rules/objective/curves.h ======== */
 
-/* Areas under curves. There is one curve for each output:
+/* Areas under the ROC and precision-recall curves. There is one curve for each output:
  *
- *   1. Sort the rows by gbti_descending_key of their input. The order within a tie is free.
- *   2. Take running totals of gbti_row_tally. They are whole numbers, so a scan may go in any
- *      order.
+ *   1. Sort the rows by gbti_descending_key of their input. Ties may be in any order.
+ *   2. Take prefix sums of gbti_row_tally. They are integers, so any order of adding works.
  *   3. Each run of equal keys is one step. Add gbti_step_area of all steps in an exact sum.
- *   4. Fold the curves into one gbti_terms with gbti_add_curve, in the order of the outputs. */
+ *   4. Combine the curves with gbti_add_curve, in the order of the outputs. */
 
-/* The weight of positives and of negatives, in whole units. */
+/* The quantised weights of the positives and of the negatives. */
 typedef struct gbti_tally {
     int64_t positive, negative;
 } gbti_tally;
@@ -4038,13 +4087,14 @@ GBTI_HOST_DEVICE uint32_t gbti_descending_key(float value) {
     return ~gbti_sort_key(value);
 }
 
-/* The power of two that brings a positive total to between 2^60 and 2^61 units. */
+/* The power of two that scales a positive total to between 2^60 and 2^61. */
 GBTI_HOST_DEVICE double gbti_units_for_total(double total) {
     int exponent = (int)(gbti_double_bits(total) >> 52) - 1023;
     return gbti_power_of_two(60 - exponent);
 }
 
-/* `scale` is gbti_units_for_total of gbti_total_weight. A label between 0 and 1 is partly each. */
+/* `scale` is gbti_units_for_total of the total weight. A label between 0 and 1 is partly positive
+ * and partly negative. */
 GBTI_HOST_DEVICE gbti_tally gbti_row_tally(const gbti_objective_config *config,
                                            const gbti_meta_info *info, size_t row, uint32_t output,
                                            double scale) {
@@ -4100,8 +4150,9 @@ GBTI_HOST_DEVICE void gbti_add_curve(const gbti_metric *metric, const gbti_objec
     terms->weight += weight;
 }
 
-/* The approximate median significance takes steps 1 and 2, with ties in the order of the rows. Its
- * totals are {the largest of these over all places, 1}. `weights` includes the row at `place`. */
+/* The approximate median significance (ams) of a cut after `place`. It uses steps 1 and 2, with
+ * ties in the order of the rows, and `weights` includes the row at `place`. The metric is the
+ * largest of these over all places. */
 GBTI_HOST_DEVICE double gbti_significance_at(const gbti_metric *metric, const uint32_t *sorted_keys,
                                              size_t rows, size_t place, gbti_tally weights,
                                              double scale) {
@@ -4172,8 +4223,8 @@ GBTI_HOST_DEVICE double gbti_sum_of_precisions(const gbti_meta_info *info, const
     return total;
 }
 
-/* One query's rows after step 1. `scratch` has a word for each, and `inputs` are the whole set's.
- */
+/* One query's rows after step 1. `scratch` has one integer for each, and `inputs` are those of all
+ * rows. */
 typedef struct gbti_ranked_query {
     const uint32_t *rows;
     size_t count;
@@ -4211,8 +4262,8 @@ GBTI_HOST_DEVICE uint64_t gbti_counted_before(const uint32_t *tree, size_t rank)
     return total;
 }
 
-/* The share of all pairs in which the row that is earlier in `by_label` scores higher; a tie counts
- * half. As in XGBoost, rows of equal label make a pair too. */
+/* The fraction of all pairs in which the row that is earlier in `by_label` scores higher; a tie
+ * counts half. As in XGBoost, rows of equal label form a pair too. */
 GBTI_HOST_DEVICE double gbti_fraction_in_order(const gbti_ranked_query *query,
                                                const uint32_t *by_label) {
     size_t count = query->count;
@@ -4251,13 +4302,13 @@ GBTI_HOST_DEVICE double gbti_query_aucpr(const gbti_metric *metric,
     return gbti_normalised_area(metric, area, after);
 }
 
-/* The score as a share of the best that the query allows. */
+/* The score as a fraction of the best that the query allows. */
 GBTI_HOST_DEVICE double gbti_fraction_of_ideal(const gbti_metric *metric, double score,
                                                double best) {
     return best > 0 ? score / best : !metric->empty_is_zero;
 }
 
-/* `ideal` lists its rows by label. NaN if the query cannot be scored. */
+/* `ideal` lists the query's rows by descending label. Returns NaN if the query cannot be scored. */
 GBTI_HOST_DEVICE double gbti_query_score(const gbti_metric *metric,
                                          const gbti_objective_config *config,
                                          const gbti_meta_info *info, const gbti_ranked_query *query,
@@ -4280,7 +4331,7 @@ GBTI_HOST_DEVICE double gbti_query_score(const gbti_metric *metric,
     }
 }
 
-/* As in XGBoost, the areas under curves weigh all queries alike. */
+/* As in XGBoost, auc and aucpr give all queries the same weight. */
 GBTI_HOST_DEVICE gbti_terms gbti_query_terms(const gbti_metric *metric,
                                              const gbti_objective_config *config,
                                              const gbti_meta_info *info, size_t index,
@@ -4298,15 +4349,17 @@ GBTI_HOST_DEVICE gbti_terms gbti_query_terms(const gbti_metric *metric,
 
 /* ======== rules/objective/lambdarank.h ======== */
 
-/* LambdaMART. In each pair of rows with different labels, the better row is pulled up and the worse
- * one down. Pulls are whole numbers, so that threads may add them in any order. For each query:
+/* LambdaMART. Each pair of rows with different labels has a lambda, which is subtracted from the
+ * gradient of the more relevant row and added to that of the other. Lambdas are quantised, so that
+ * threads may add them in any order. For each query:
  *
  *   1. Sort the rows by gbti_descending_key of their margin, ties in order.
- *   2. Make a gbti_rank_row of each, and note each row's rank. For rank:map, replace `hits` and
- *      `reciprocals` by their running totals.
- *   3. gbti_open_query.
- *   4. For each rank, and each of its gbti_partners_of: find the gbti_pull_between them, and add it
- *      to the gbti_pulls of the two rows and its `lambda` to the query's total.
+ *   2. Call gbti_rank_row for each rank, and record each row's rank. For rank:map,
+ *      replace `hits` and `reciprocals` by their prefix sums.
+ *   3. Call gbti_open_query.
+ *   4. For each rank, gbti_partners_of says which ranks it is paired with. For each pair,
+ *      call gbti_pull_between. Add the result to the sums of both rows, and its `lambda`
+ *      to the query's total.
  *   5. Give each row its gbti_pulled_gradient.
  *
  * With position bias, also add each tracked row's gbti_pull_cost to the exact sums of its position,
@@ -4314,25 +4367,26 @@ GBTI_HOST_DEVICE gbti_terms gbti_query_terms(const gbti_metric *metric,
 
 #define GBTI_MARGIN_DIFFERENCE_OFFSET 0.01
 #define GBTI_LEAST_BIAS_RATIO 0x1p-7
-#define GBTI_MIN_INVERSION_PROBABILITY                                                             \
-    1e-13 /* so that a pair's cost stays under 32 times its stake */
+#define GBTI_MIN_INVERSION_PROBABILITY 1e-13 /* keeps a pair's cost below 32 times its delta */
 #define GBTI_RECIPROCAL_UNITS 0x1p56
 
-/* How likely a row is to be chosen, and to be passed over, for its position in its query alone. */
+/* Unbiased LambdaMART: how likely a row is to be clicked, and not to be, because of its position
+ * alone. */
 typedef struct gbti_position_bias {
     size_t positions; /* 0 when there is no debiasing */
-    /* Two for each position, chosen and passed over, relative to position 0. They start at 1, and
+    /* Two for each position, clicked and unclicked, relative to position 0. They start at 1, and
      * are 0 where nothing is known. */
     float *ratios;
 } gbti_position_bias;
 
-/* How many of the top ranks are paired with all below them, or how many partners each row draws. */
+/* With topk, how many top ranks are paired with all below them. With mean, how many pairs each row
+ * draws. */
 GBTI_HOST_DEVICE uint32_t gbti_pairs_per_sample(const gbti_objective_config *config) {
     uint32_t default_count = config->pair_method == GBTI_PAIRS_TOPK ? GBTI_DEFAULT_TOP_K : 1;
     return config->pairs_per_sample > 0 ? config->pairs_per_sample : default_count;
 }
 
-/* For truth in the host's memory. */
+/* `info` must be in host memory. */
 static inline size_t gbti_longest_query(const gbti_meta_info *info) {
     size_t longest = 0;
     for (size_t query = 0; query < gbti_query_count(info); query++) {
@@ -4364,14 +4418,14 @@ static inline void gbti_update_position_bias(const gbti_objective_config *config
 typedef struct gbti_contender {
     double odds;         /* e^(margin - the query's best), which spares each pair an exponential */
     double discount;     /* rank:ndcg */
-    int64_t reciprocals; /* rank:map: 1 / (rank + 1) if the row is relevant, in whole units */
+    int64_t reciprocals; /* rank:map: 1 / (rank + 1) if the row is relevant, quantised */
     uint32_t hits;       /* rank:map: 1 if the row is relevant */
     uint32_t row;
     float margin;
     float gain; /* rises with the label */
 } gbti_contender;
 
-/* `rows` are the query's, after step 1. `margins` are the whole set's. */
+/* `rows` are the query's, after step 1. `margins` are those of all rows. */
 GBTI_HOST_DEVICE gbti_contender gbti_rank_row(const gbti_objective_config *config,
                                               const gbti_meta_info *info, const float *margins,
                                               const uint32_t *rows, uint32_t rank) {
@@ -4392,10 +4446,10 @@ typedef struct gbti_query {
     const gbti_contender *ranked; /* by rank */
     const uint32_t *ranks;        /* by position */
     uint32_t first, count;        /* of its rows; a row's position is its number less `first` */
-    double inverse_ideal;         /* what turns a change in its DCG or precisions into a share */
-    double units;                 /* in a pull of 1 */
+    double inverse_ideal;         /* 1 / its ideal DCG, or 1 / its relevant rows */
+    double units;                 /* the factor that quantises a lambda */
     bool normalises_by_score;
-    bool diverged; /* a margin is not finite, so that no pull would be a whole number */
+    bool diverged; /* a margin is not finite, so lambdas cannot be quantised */
 } gbti_query;
 
 GBTI_HOST_DEVICE gbti_query gbti_open_query(const gbti_objective_config *config,
@@ -4408,7 +4462,7 @@ GBTI_HOST_DEVICE gbti_query gbti_open_query(const gbti_objective_config *config,
     double best = config->kind == GBTI_RANK_NDCG
                       ? gbti_dcg(config, info, info->by_label + first, top)
                       : ranked[count - 1].hits;
-    /* No pair's pull or cost passes this, so no sum can overflow. */
+    /* No pair's lambda or cost exceeds this, so no sum can overflow. */
     double largest = (config->unbiased ? 1 / (GBTI_LEAST_BIAS_RATIO * GBTI_LEAST_BIAS_RATIO) : 1) /
                      GBTI_MARGIN_DIFFERENCE_OFFSET;
     double pairs = gbti_mul(count, topk ? (double)top : gbti_pairs_per_sample(config));
@@ -4426,9 +4480,10 @@ GBTI_HOST_DEVICE gbti_query gbti_open_query(const gbti_objective_config *config,
     return query;
 }
 
+/* The pairs of one rank. */
 typedef struct gbti_partners {
     uint32_t count;
-    /* If they are drawn: how many rows have a larger label, how many the same, and the stream. */
+    /* If pairs are drawn at random: how many rows have a higher label, and how many the same. */
     uint32_t better, same_label;
     uint64_t rng_key;
 } gbti_partners;
@@ -4450,7 +4505,7 @@ GBTI_HOST_DEVICE uint32_t gbti_count_higher_labels(const gbti_meta_info *info,
     return low;
 }
 
-/* `rng_key` is the round's for GBTI_DRAW_PAIRS. */
+/* `rng_key` is the round's key for GBTI_DRAW_PAIRS. */
 GBTI_HOST_DEVICE gbti_partners gbti_partners_of(const gbti_objective_config *config,
                                                 const gbti_meta_info *info, const gbti_query *query,
                                                 uint32_t rank, uint64_t rng_key) {
@@ -4468,7 +4523,7 @@ GBTI_HOST_DEVICE gbti_partners gbti_partners_of(const gbti_objective_config *con
     return sampler;
 }
 
-/* The rank of partner `i`. */
+/* The other rank of pair `i`. */
 GBTI_HOST_DEVICE uint32_t gbti_partner(const gbti_meta_info *info, const gbti_query *query,
                                        const gbti_partners *sampler, uint32_t i) {
     if (sampler->same_label == 0) {
@@ -4479,8 +4534,8 @@ GBTI_HOST_DEVICE uint32_t gbti_partner(const gbti_meta_info *info, const gbti_qu
     return query->ranks[info->by_label[query->first + index] - query->first];
 }
 
-/* How much the precisions at the hits add up to more when the one relevant row of two has the
- * earlier rank than when it has the later. */
+/* Of two rows, one is relevant. Returns how much larger the sum of precisions is when that row has
+ * the earlier rank than when it has the later. */
 GBTI_HOST_DEVICE double gbti_map_delta(const gbti_query *query, uint32_t earlier, uint32_t later) {
     const gbti_contender *ranked = query->ranked;
     double if_earlier = (ranked[earlier].hits + (ranked[earlier].gain == 0)) / (earlier + 1.0);
@@ -4489,7 +4544,7 @@ GBTI_HOST_DEVICE double gbti_map_delta(const gbti_query *query, uint32_t earlier
     return if_earlier - if_later + gbti_mul(between, 1 / GBTI_RECIPROCAL_UNITS);
 }
 
-/* What swapping two ranks would do to the query's score. */
+/* How much swapping two ranks would change the query's metric. */
 GBTI_HOST_DEVICE double gbti_swap_delta(const gbti_objective_config *config,
                                         const gbti_query *query, uint32_t a, uint32_t b) {
     const gbti_contender *ranked = query->ranked;
@@ -4507,7 +4562,7 @@ GBTI_HOST_DEVICE double gbti_swap_delta(const gbti_objective_config *config,
     return fabs(delta);
 }
 
-/* The chance, by their margins, that `worse` comes before `better`. */
+/* The probability, by their margins, that `worse` is ranked before `better`. */
 GBTI_HOST_DEVICE double gbti_inversion_probability(const gbti_contender *better,
                                                    const gbti_contender *worse) {
     double odds = better->odds + worse->odds;
@@ -4517,16 +4572,16 @@ GBTI_HOST_DEVICE double gbti_inversion_probability(const gbti_contender *better,
     return worse->odds / odds;
 }
 
-/* One pair's, in the query's units. */
+/* One pair's contribution, quantised. */
 typedef struct gbti_pull {
     uint32_t better, worse; /* ranks */
-    int64_t lambda;         /* taken from the better row's g, and added to the worse row's */
+    int64_t lambda;         /* subtracted from the better row's g, added to the worse row's */
     int64_t h;              /* added to both */
     int64_t chosen_cost;    /* the better row's */
     int64_t passed_cost;    /* the worse row's */
 } gbti_pull;
 
-/* One row's totals. */
+/* One row's sums over its pairs. */
 typedef struct gbti_pulls {
     int64_t g, h, chosen_cost, passed_cost;
 } gbti_pulls;
@@ -4535,7 +4590,7 @@ GBTI_HOST_DEVICE int64_t gbti_round_to_int64(double units) {
     return (int64_t)(units + 0.5);
 }
 
-/* Notes the pair's costs, and returns what its positions divide its pull by. */
+/* Sets the pair's costs, and returns the position bias that its lambda is divided by. */
 GBTI_HOST_DEVICE double gbti_debias_pair(gbti_position_bias bias, const gbti_query *query,
                                          double delta, double inversion, gbti_pull *pair) {
     size_t better = query->ranked[pair->better].row - query->first;
@@ -4579,9 +4634,9 @@ GBTI_HOST_DEVICE double gbti_pull_cost(const gbti_query *query, int64_t cost) {
     return (double)cost / query->units;
 }
 
-/* What turns the query's pulls into gradients. Normalization keeps a query of many pairs from
- * drowning the others. A query that has diverged gets NaN, which a learner refuses, unless it has
- * no weight. */
+/* The factor that turns the query's sums of lambdas into gradients. Normalization keeps a query
+ * with many pairs from outweighing the others. A query that has diverged gets NaN, which fails the
+ * round, unless its weight is 0. */
 GBTI_HOST_DEVICE double gbti_pull_scale(const gbti_objective_config *config,
                                         const gbti_meta_info *info, const gbti_query *query,
                                         int64_t total_lambda) {
@@ -4647,7 +4702,7 @@ typedef union gbti_scalar {
     uint64_t u64;
 } gbti_scalar;
 
-/* Each size has a copy of its own, which the compiler turns into one load. */
+/* Each size has its own memcpy, which the compiler turns into one load. */
 GBTI_HOST_DEVICE gbti_scalar gbti_load_scalar(const char *place, gbt_type type) {
     gbti_scalar scalar;
     scalar.u64 = 0;
@@ -4688,8 +4743,8 @@ GBTI_HOST_DEVICE int64_t gbti_load_integer(const void *array, gbt_type type, siz
     }
 }
 
-/* The nearest float, or NaN if the value is `missing`. That is judged before any rounding, so that
- * a neighbour of the missing value is not lost with it. */
+/* The nearest float, or NaN if the value is `missing`. The comparison comes before rounding, so
+ * that a value close to `missing` is not taken for it. */
 GBTI_HOST_DEVICE float gbti_load_float(const char *place, gbt_type type, double missing) {
     gbti_scalar scalar = gbti_load_scalar(place, type);
     double exact = 0;
@@ -4712,7 +4767,7 @@ GBTI_HOST_DEVICE float gbti_load_float(const char *place, gbt_type type, double 
     return exact == missing ? gbti_nan() : value;
 }
 
-/* Whether it has values that no float holds. */
+/* Whether the type has values that a float cannot hold exactly. */
 GBTI_HOST_DEVICE bool gbti_is_wide_type(gbt_type type) {
     return type == GBT_F64 || type >= GBT_I32;
 }
@@ -4741,12 +4796,12 @@ static inline gbt_column gbti_matrix_column(const gbt_matrix *x, size_t index) {
 
 /* ======== rules/tree/values.h ======== */
 
-/* What one feature value means. */
+/* Which feature values training accepts. */
 
-/* Codes are stored in floats, which count exactly this far. */
+/* Category codes are stored in floats, which hold every integer up to this. */
 #define GBTI_CATEGORY_LIMIT 16777216.0f
 
-/* A bin takes at most two bytes, and missing needs one. */
+/* A bin index has at most two bytes, and one index is needed for missing. */
 #define GBTI_MOST_BINS 65535u
 
 /* Whether training takes a value that is not missing. */
@@ -4762,12 +4817,13 @@ GBTI_HOST_DEVICE bool gbti_is_trainable(float value, bool categorical, uint32_t 
 
 /* Where a column is cut into bins.
  *
- * A numeric column with no more distinct values than it may have bins is cut at every value but
- * the smallest. In any other, each common value of the sample (see cut_sample.h) gets one bin, and
- * the other bins share the rest of the weight evenly. A closing cut above the largest value ends
- * both. A categorical column has no cuts, and a bin for each code up to its largest. Rows of weight
- * 0 add no distinct value and are in no sample, but every row needs a bin, so they do count for the
- * largest value and for whether the column has gaps. */
+ * A numeric column with no more distinct values than it may have bins is cut at every value but the
+ * smallest. In any other, each common value of the sample (see cut_sample.h) gets its own bin, and
+ * the other bins share the rest of the weight evenly. Both kinds end with a closing cut above the
+ * largest value. A categorical column has no cuts, and a bin for each code up to its largest.
+ *
+ * Rows of weight 0 add no distinct value and are not sampled. But every row needs a bin, so they do
+ * count for the largest value and for whether the column has missing values. */
 
 /* The bins of all features, as host arrays. Missing is not among them: a back end gives it a bin
  * of its own or leaves it out of the histograms. */
@@ -4777,7 +4833,8 @@ typedef struct gbti_cuts {
     float *values;  /* each bin's upper bound, which it excludes; unused for a category */
 } gbti_cuts;
 
-/* By default a column with gaps gives one bin up, so that missing fits in the same byte. */
+/* At the default max_bin, a column with missing values has one bin fewer, so that missing fits in
+ * the same byte. */
 GBTI_HOST_DEVICE uint32_t gbti_bin_limit(uint32_t max_bin, bool has_missing) {
     return has_missing && max_bin == 256 ? 255 : max_bin;
 }
@@ -4951,14 +5008,14 @@ GBTI_HOST_DEVICE uint32_t gbti_cut_range(const gbti_sample *sample, gbti_sample_
     return made;
 }
 
-/* The nearest whole number to bins * part / whole. */
+/* The nearest integer to bins * part / whole. */
 GBTI_HOST_DEVICE uint32_t gbti_share_of_bins(uint32_t bins, uint64_t part, uint64_t whole) {
     return (uint32_t)(gbti_mul((double)part / (double)whole, bins) + 0.5);
 }
 
-/* Writes the cuts but for the closing one, and returns how many: fewer than `bins`. Each range gets
- * one bin however light it is, if that takes at most half of those that the common values leave.
- * The spare bins go to the ranges by weight. */
+/* Writes all cuts except the closing one, and returns how many: fewer than `bins`. Each range gets
+ * one bin however light it is, if that takes at most half of the bins that the common values leave.
+ * The remaining bins go to the ranges in proportion to their weight. */
 GBTI_HOST_DEVICE uint32_t gbti_quantile_cuts(const gbti_sample *sample, uint32_t bins,
                                              float *cuts) {
     gbti_common_values left = gbti_find_common_values(sample, bins);
@@ -5042,8 +5099,8 @@ typedef struct gbti_sample_weighting {
     uint8_t most_shifts[GBTI_EXPONENTS]; /* by the exponent field of a row's weight */
 } gbti_sample_weighting;
 
-/* Rows are grouped by their weights' exponents. Each group from the median's up gives enough rows
- * to be cut well, since in some column it may hold nearly all the weight. */
+/* Rows are grouped by the exponents of their weights. Each group from the median's upwards
+ * contributes enough rows for good cuts, since in some column it may hold nearly all the weight. */
 static inline void gbti_choose_weighting(const gbti_exponent_counts *weights, uint32_t max_bin,
                                          gbti_sample_weighting *weighting) {
     uint64_t most = (uint64_t)GBTI_HEAVY_ROWS_PER_BIN * gbti_sampled_bins(max_bin);
@@ -5070,7 +5127,7 @@ GBTI_HOST_DEVICE uint32_t gbti_row_shift(const gbti_sample_weighting *weighting,
     return most < shift ? most : shift;
 }
 
-/* The seed has no say, so that binned data serves any seed. */
+/* This does not depend on the seed, so that binned data can be trained with any seed. */
 GBTI_HOST_DEVICE bool gbti_row_in_sample(uint64_t row, uint32_t shift) {
     return (gbti_draw(GBTI_DRAW_CUT_SAMPLE, row) & (((uint64_t)1 << shift) - 1)) == 0;
 }
@@ -5080,7 +5137,8 @@ GBTI_HOST_DEVICE bool gbti_weighted_row_in_sample(const gbti_sample_weighting *w
     return weight > 0 && gbti_row_in_sample(row, gbti_row_shift(weighting, shift, weight));
 }
 
-/* What a row counts for in the sample, at least 1: less where its like are sampled more densely. */
+/* A row's weight in the sample, at least 1. It is smaller for rows that are sampled more
+ * densely. */
 GBTI_HOST_DEVICE uint64_t gbti_sampled_weight(const gbti_sample_weighting *weighting,
                                               uint32_t shift, float weight) {
     uint64_t units = (uint64_t)gbti_quantise_value(weight, weighting->scale);
@@ -5836,8 +5894,8 @@ GBTI_HOST_DEVICE void gbti_finish_explanation(const gbti_shap_rows *rows, size_t
 
 /* ======== rules/tree/split.h ======== */
 
-/* The worth of a leaf and of a split, and which splits there are to choose from. The formulas and
- * their roundings are XGBoost's, so that the two grow the same trees. */
+/* Leaf weights, split gains, and the candidate splits of a feature. The formulas and their
+ * roundings are XGBoost's, so that the two grow the same trees. */
 
 typedef struct gbti_tree_params {
     float lambda, alpha, gamma;
@@ -5856,7 +5914,7 @@ GBTI_HOST_DEVICE gbti_weight_bounds gbti_no_bounds(void) {
     return bounds;
 }
 
-/* Sums of gradients and hessians, back in their own units. */
+/* Sums of gradients and hessians, dequantised. */
 typedef struct gbti_totals {
     double g, h;
 } gbti_totals;
@@ -5882,7 +5940,8 @@ GBTI_HOST_DEVICE float gbti_leaf_weight(const gbti_tree_params *params, gbti_tot
     return rounded > bounds.upper ? bounds.upper : rounded;
 }
 
-/* Twice the fall in loss that `weight` brings; G^2 / (H + lambda) when nothing restrains it. */
+/* Twice the reduction in loss from a leaf of this weight: G^2 / (H + lambda) if nothing constrains
+ * it. */
 GBTI_HOST_DEVICE float gbti_score(const gbti_tree_params *params, gbti_totals sum, float weight) {
     double linear = gbti_mul(2 * sum.g, weight);
     double quadratic = gbti_mul(sum.h + params->lambda, gbti_mulf(weight, weight));
@@ -5890,7 +5949,7 @@ GBTI_HOST_DEVICE float gbti_score(const gbti_tree_params *params, gbti_totals su
     return (float)-(linear + quadratic + penalty);
 }
 
-/* A node as its split search sees it. */
+/* What the split search needs to know of a node. */
 typedef struct gbti_search_node {
     gbti_gradient_sum sum;
     gbti_weight_bounds bounds; /* for its children */
@@ -5956,7 +6015,7 @@ GBTI_HOST_DEVICE bool gbti_worth_splitting(const gbti_tree_params *params, float
     return gain > GBTI_LEAST_GAIN && gain >= params->gamma;
 }
 
-/* The candidates of a feature with B bins, by their `order`, which settles ties:
+/* The candidate splits of a feature with B bins, by their `order`, which breaks ties:
  *
  *   numeric     i < B: bins up to i go left, missing right. Then, only if the missing rows' sum is
  *               not zero, B + i: the top i + 1 bins go right, missing left.
@@ -5993,7 +6052,7 @@ GBTI_HOST_DEVICE uint64_t gbti_category_key(const gbti_tree_params *params, gbti
     return (uint64_t)gbti_sort_key(weight) << 32 | code;
 }
 
-/* What a candidate's order means. */
+/* A candidate's `order`, decoded. */
 typedef struct gbti_cut_point {
     bool missing_left;
     /* Numeric: how many bins go left. One-hot: the category that goes right. Partition: how many
@@ -6022,13 +6081,13 @@ GBTI_HOST_DEVICE gbti_cut_point gbti_cut_point_of(const gbti_tree_params *params
  * zero. Sums over the outputs are doubles that start at 0 and take the outputs in order. That goes
  * for a node's cover too, which sums gbti_from_units of its hessians. */
 
-/* What one output's children would weigh. */
+/* The leaf weights of the two children, for one output. */
 typedef struct gbti_child_weights {
     float left, right;
 } gbti_child_weights;
 
-/* Where the two would break a monotone constraint, both get the weight that is best for them
- * together. The split stays, since other outputs may gain by it. */
+/* If the two would violate a monotone constraint, both get the weight that is best for them
+ * together. The split is still allowed, since other outputs may gain from it. */
 GBTI_HOST_DEVICE gbti_child_weights gbti_pooled_weights(const gbti_tree_params *params,
                                                         gbti_scales scales,
                                                         const gbti_search_node *node,
@@ -6037,7 +6096,8 @@ GBTI_HOST_DEVICE gbti_child_weights gbti_pooled_weights(const gbti_tree_params *
     gbti_child_weights weights = {gbti_leaf_weight(params, left, node->bounds),
                                   gbti_leaf_weight(params, right, node->bounds)};
     if (gbti_violates_monotone(monotone, weights.left, weights.right)) {
-        /* Two leaves pay lambda and alpha twice, as does one with half the sums. */
+        /* Two leaves incur lambda and alpha twice, which is equivalent to one leaf with half the
+         * sums. */
         gbti_totals whole = gbti_totals_of(node->sum, scales);
         gbti_totals half = {gbti_mul(whole.g, 0.5), gbti_mul(whole.h, 0.5)};
         weights.left = gbti_leaf_weight(params, half, node->bounds);
@@ -6111,19 +6171,19 @@ GBTI_HOST_DEVICE uint64_t gbti_vector_category_key(double dot_product, uint32_t 
 
 /* ======== rules/tree/sampling.h ======== */
 
-/* Which rows and features a tree may see.
+/* Row and feature sampling.
  *
- * A tree's gradients are sampled first, and its scales chosen from the result. A row that loses has
- * zero gradients, but its margins still move with the tree. */
+ * A tree's gradients are sampled first, and its scales are chosen from the result. A row that is
+ * left out has zero gradients, but the tree still updates its margins. */
 
 typedef struct gbti_row_sampling {
-    float share; /* 1 keeps every row as it is */
+    float share; /* subsample; 1 keeps every row unchanged */
     bool by_gradient;
     uint64_t stream;
 } gbti_row_sampling;
 
-/* Sampling by gradient keeps a row with probability size / threshold, and scales it up by as much.
- * `gradients` are the row's own, for each output that the tree fits. */
+/* Gradient-based sampling keeps a row with probability norm / threshold, and divides its gradients
+ * by that probability. `gradients` are the row's own, for each output that the tree fits. */
 GBTI_HOST_DEVICE float gbti_gradient_size(const gbti_gradient_pair *gradients, uint32_t outputs,
                                           size_t output_stride) {
     double squares = 0;
@@ -6135,8 +6195,8 @@ GBTI_HOST_DEVICE float gbti_gradient_size(const gbti_gradient_pair *gradients, u
     return (float)sqrt(squares);
 }
 
-/* The threshold comes from a count of the sizes in buckets, which no order can change. The buckets'
- * width moves the number of rows kept by well under a percent, and brings no bias. */
+/* The threshold comes from a histogram of the norms, which is the same in any order. The width of
+ * the buckets changes the number of rows kept by well under a percent, and adds no bias. */
 #define GBTI_SIZE_BUCKETS 2048
 #define GBTI_NORM_BUCKET_SHIFT 20
 
@@ -6144,7 +6204,8 @@ GBTI_HOST_DEVICE uint32_t gbti_size_bucket(float norm) {
     return (gbti_float_bits(norm) & ~GBTI_SIGN_BIT) >> GBTI_NORM_BUCKET_SHIFT;
 }
 
-/* The threshold at which the probabilities add up to `share` of the rows; 0 if all may stay. */
+/* The threshold at which the probabilities add up to the fraction `share` of the rows, or 0 if all
+ * rows may stay. */
 GBTI_HOST_DEVICE float gbti_size_threshold(const uint64_t *bucket_counts, uint64_t rows,
                                            float share) {
     const uint32_t finite_buckets = GBTI_INFINITY_BITS >> GBTI_NORM_BUCKET_SHIFT;
@@ -6183,13 +6244,12 @@ GBTI_HOST_DEVICE float gbti_row_factor(const gbti_row_sampling *sampling, uint64
 }
 
 /* Features are sampled for the tree, from those for each level, and from those for each node. A
- * sample is the features of its parent sample that have the smallest keys in its stream. */
+ * sample consists of the features of its parent sample that have the smallest gbti_feature_key. */
 typedef struct gbti_feature_sampling {
     const uint32_t *features; /* the tree's own, ascending, as a host array; null for all */
     uint32_t tree_count, level_count, node_count;
-    uint64_t
-        level_streams;    /* a level's stream is gbti_draw of this and its depth; the root's is 0 */
-    uint64_t root_stream; /* see gbti_child_rng_key */
+    uint64_t level_streams; /* a level's key is gbti_draw of this and its depth */
+    uint64_t root_stream;   /* see gbti_child_rng_key */
 } gbti_feature_sampling;
 
 /* A node's draws follow from its path and not its number, so nodes may be grown in any order. */
@@ -6233,7 +6293,7 @@ GBTI_HOST_DEVICE uint64_t gbti_select_key(uint64_t *keys, uint32_t count, uint32
     return keys[low];
 }
 
-/* Writes the `wanted` features of `from` (null for 0 to count - 1) that a stream picks, in their
+/* Samples `wanted` of the features in `from` (null for 0 to count - 1), and writes them in their
  * order. `keys` is scratch for `count` keys, and `out` may be `from`. */
 GBTI_HOST_DEVICE void gbti_sample_features(const uint32_t *from, uint32_t count, uint32_t wanted,
                                            uint64_t stream, const float *weights, uint64_t *keys,
@@ -6288,19 +6348,20 @@ GBTI_HOST_DEVICE void gbti_narrow_interactions(gbti_interactions limits, const u
 
 /* ======== rules/tree/tree_config.h ======== */
 
-/* What the boosting loop asks of one tree, and the tree that it gets back.
+/* The configuration for growing one tree, and the tree that a back end returns.
  *
- * Depthwise growth splits nodes in the order of their numbers. Best-first growth takes the leaf
- * whose split gains most, and of equals the lowest number. Children take the next two numbers, left
- * first. A node is split if its best candidate is worth it and the limits allow. */
+ * Depthwise growth splits nodes in the order of their numbers. Best-first growth (lossguide) splits
+ * the leaf with the largest gain, or the lowest-numbered of several. Children take the next two
+ * numbers, left first. A node is split if gbti_worth_splitting accepts its best gain and the limits
+ * allow. */
 
-/* Every tree of a session has the same plan, but for `output` and the samples' contents. */
+/* All trees of one grower have the same configuration, except for `output` and what is sampled. */
 typedef struct gbti_tree_config {
     gbti_tree_params params;
     uint32_t max_depth, max_leaves; /* 0 for no limit */
     bool best_first;
-    uint32_t output;    /* the first whose gradients it fits and whose margins it moves */
-    uint32_t leaf_size; /* how many: 1, or with vector leaves all */
+    uint32_t output;    /* the first output that the tree fits */
+    uint32_t leaf_size; /* how many it fits: 1, or all with vector leaves */
     float eta;          /* a leaf adds gbti_mulf(weight, eta) to its rows' margins */
     gbti_row_sampling rows;
     gbti_feature_sampling features;
@@ -6309,8 +6370,8 @@ typedef struct gbti_tree_config {
 typedef struct gbti_grown_node {
     uint32_t left; /* 0 in a leaf, where only `cover` and `weight` count */
     uint32_t feature;
-    /* Numeric: how many bins go left. Categorical: where its set starts in the tree's `sets`: a
-     * word for every 32 bins, with a bit for each category that goes right. */
+    /* Numeric: how many bins go left. Categorical: the offset in the tree's `sets` of a bitset,
+     * with one 32-bit word for every 32 bins, of the categories that go right. */
     uint32_t position;
     uint32_t missing_left;
     float gain;
@@ -6318,7 +6379,7 @@ typedef struct gbti_grown_node {
     float weight;
 } gbti_grown_node;
 
-/* Host memory that the back end owns, good until it grows another. */
+/* In host memory that the back end owns. It is valid until the back end grows another tree. */
 typedef struct gbti_grown_tree {
     const gbti_grown_node *nodes;
     uint32_t node_count;
@@ -6328,17 +6389,19 @@ typedef struct gbti_grown_tree {
 
 /* ======== collective/comm.h ======== */
 
-/* The ranks of one run, and how they fail together.
+/* The communicator: collective operations between ranks, and the handling of errors across them.
  *
- * Every exchange opens with a vote of a fixed size. A rank that has failed returns to its public
- * call, and there casts one vote against, which meets whatever vote the others have come to. So no
- * rank waits for one that has left, and all learn why. A null team is one rank alone. */
+ * Every operation starts with a check, which is an all-reduce of a fixed size. A rank that has
+ * failed returns to its public call and makes one last check there, with its error. That check
+ * pairs with whichever check the other ranks have reached. So no rank waits for one that has left,
+ * and all of them learn the error. A null communicator means a single process. */
 
 typedef struct gbti_comm {
     gbt_collective collective;
-    /* This rank's place among all training rows, which random draws and samples go by. */
+    /* Where this rank's rows start among all training rows. Random draws use the global row
+     * number. */
     uint64_t first_row, total_rows;
-    gbt_error first_error; /* once it is a failure, nothing more is exchanged */
+    gbt_error first_error; /* after a failure, nothing is exchanged until gbti_comm_recover */
     bool broken;           /* the collective itself failed, or the ranks were out of step */
 } gbti_comm;
 
@@ -6388,15 +6451,16 @@ static inline bool gbti_comm_succeeded(gbti_comm *comm, const char *operation, i
     return code == 0;
 }
 
-/* With no vote before it. */
+/* An all-reduce with no check before it. */
 static inline bool gbti_comm_reduce_unchecked(gbti_comm *comm, int64_t *values, size_t count) {
     const gbt_collective *collective = &comm->collective;
     return gbti_comm_succeeded(comm, "all_reduce",
                                collective->all_reduce(collective->user, values, count));
 }
 
-/* Spreads the error of the lowest rank that has one, a byte to a word, which needs no memory and no
- * common byte order. Halving the candidates finds that rank. */
+/* Gives every rank the error of the lowest rank that has one, which a binary search finds. The
+ * message is all-reduced with one byte in each value, which needs no allocation and no common byte
+ * order. */
 static inline void gbti_comm_broadcast_error(gbti_comm *comm, const gbt_error *own) {
     int first = 0;
     for (int end = comm->collective.size; end - first > 1;) {
@@ -6428,9 +6492,9 @@ static inline void gbti_comm_broadcast_error(gbti_comm *comm, const gbt_error *o
 #define GBTI_MAX_RANKS 65536
 #define GBTI_TAG_BITS 15
 
-/* `own` is this rank's failure, or null. `tag` stands for what comes next, and must be the same
- * on all ranks: it is so exactly when the square of its sum is `size` times the sum of its square.
- */
+/* Checks that no rank has failed, and that all are about to do the same thing. `own` is this rank's
+ * error, or null. `tag` identifies the next operation. The ranks' hashes of it are all equal
+ * exactly when the square of their sum is the number of ranks times the sum of their squares. */
 static inline gbt_status gbti_comm_check(gbti_comm *comm, const gbt_error *own, uint64_t tag,
                                          gbt_error *error) {
     int64_t hash = (int64_t)(gbti_draw(tag, 0) >> (64 - GBTI_TAG_BITS));
@@ -6448,7 +6512,8 @@ static inline gbt_status gbti_comm_check(gbti_comm *comm, const gbt_error *own, 
     return gbti_comm_status(comm, error);
 }
 
-/* Ends a public call, whose outcome on this rank is in `error`, with the outcome of all. */
+/* The last exchange of a public call. `error` holds this rank's outcome; if any rank failed, all
+ * return its error. */
 static inline gbt_status gbti_comm_finish(gbti_comm *comm, gbt_error *error) {
     if (!comm) {
         return error->status;
@@ -6485,9 +6550,9 @@ static inline gbt_status gbti_alltoall(gbti_comm *comm, const void *own, size_t 
     return gbti_comm_status(comm, error);
 }
 
-/* The ranks' amounts of something, laid end to end. */
+/* The prefix sums of one count from each rank. */
 typedef struct gbti_rank_offsets {
-    int64_t *starts; /* of each rank's, and then the total; for the caller to free */
+    int64_t *starts; /* each rank's offset, and then the total; the caller frees it */
     size_t largest;
 } gbti_rank_offsets;
 
@@ -6529,10 +6594,10 @@ static inline gbt_status gbti_comm_count_rows(gbti_comm *comm, gbti_heap *heap, 
     return GBT_OK;
 }
 
-/* Every rank's bytes, one rank's after another's. */
+/* All the ranks' bytes, concatenated in rank order. */
 typedef struct gbti_gathered {
     char *bytes;
-    int64_t *starts; /* of each rank's, and then the total */
+    int64_t *starts; /* each rank's offset, and then the total */
 } gbti_gathered;
 
 static inline void gbti_free_gathered(gbti_heap *heap, gbti_gathered *all) {
@@ -6583,8 +6648,9 @@ static inline gbt_status gbti_allgatherv(gbti_comm *comm, gbti_heap *heap, const
     return status;
 }
 
-/* Points `*team` at `storage`, or at nothing without a collective. A collective that is itself
- * wrong fails on this rank only, since it cannot be used to tell the others. */
+/* Initialises `storage` and points `*comm` at it, or sets `*comm` to null if there is no
+ * collective. An invalid collective fails on this rank only, since it cannot be used to tell the
+ * others. */
 static inline gbt_status gbti_comm_join(const gbt_collective *collective, gbti_comm *storage,
                                         gbti_comm **comm, gbt_error *error) {
     *comm = NULL;
@@ -6977,7 +7043,7 @@ GBTI_EXTERN const gbti_predictor_ops *gbti_hip_predictor_ops(void);
 
 /* ======== base/strict_end.h ======== */
 
-/* Gives the user's floating-point settings back. */
+/* Restores the user's floating-point settings. */
 
 #if defined(__clang__)
 #if (defined(__x86_64__) || defined(__i386__)) && !defined(__HIP_DEVICE_COMPILE__)
@@ -7014,8 +7080,8 @@ GBTI_EXTERN const gbti_predictor_ops *gbti_hip_predictor_ops(void);
 #endif
 #pragma GCC optimize("fp-contract=off")
 #if __GNUC__ >= 12 && defined(__x86_64__) && !defined(__OPTIMIZE_SIZE__)
-/* Intel's Skylake is slow at a jump that crosses 32 bytes, so a loop's speed would hang on the size
- * of all the code before it. */
+/* Intel's Skylake is slow at a jump that crosses a 32-byte boundary, so a loop's speed would depend
+ * on the size of all the code before it. */
 #pragma GCC optimize("align-functions=32", "align-loops=32")
 #endif
 #elif defined(_MSC_VER)
@@ -7038,9 +7104,10 @@ GBT_API const char *gbt_status_name(gbt_status status) {
 
 /* ======== base/crc32.c ======== */
 
-/* The CRC-32 of zlib and PNG, half a byte at a time, so that the table suits a small chip. */
+/* The CRC-32 of zlib and PNG. It takes four bits at a time, so that the table suits a
+ * microcontroller. */
 
-/* Goes on from the checksum of the bytes before, which is 0 for none. */
+/* `before` is the checksum of the preceding bytes, or 0 at the start. */
 static inline uint32_t gbti_crc32(uint32_t before, const uint8_t *bytes, size_t size) {
     static const uint32_t table[16] = {0x00000000, 0x1db71064, 0x3b6e20c8, 0x26d930ac,
                                        0x76dc4190, 0x6b6b51f4, 0x4db26158, 0x5005713c,
@@ -7058,7 +7125,7 @@ static inline uint32_t gbti_crc32(uint32_t before, const uint8_t *bytes, size_t 
 
 /* ======== base/text/strings.c ======== */
 
-/* Copying and comparing names. */
+/* Copying, comparing and searching strings. */
 
 static inline char *gbti_copy_span(gbti_heap *heap, const char *string, size_t length) {
     char *copy = GBTI_NEW(heap, char, length + 1);
@@ -7073,12 +7140,12 @@ static inline char *gbti_copy_text(gbti_heap *heap, const char *string) {
     return gbti_copy_span(heap, string, strlen(string));
 }
 
-/* Replaces a borrowed text with a copy. */
+/* Replaces a borrowed string with a copy on the heap. */
 static inline gbt_status gbti_own_text(gbti_heap *heap, const char **string, gbt_error *error) {
     return GBTI_OWN(heap, *string, strlen(*string) + 1, error);
 }
 
-/* Copies a list of names into one block, the pointers first. */
+/* Copies a list of strings into one block, the pointers first. */
 static inline const char **gbti_copy_texts(gbti_heap *heap, const char *const *strings,
                                            size_t count) {
     size_t bytes = count * sizeof(char *);
@@ -7118,7 +7185,7 @@ static inline int gbti_find_choice(const char *choices, const char *name, size_t
     return -1;
 }
 
-/* Borrowed text without a terminator. */
+/* A borrowed string without a terminator. */
 typedef struct gbti_bytes {
     const char *start;
     size_t length;
@@ -7140,7 +7207,7 @@ static inline bool gbti_starts_with(gbti_bytes bytes, const char *string) {
 
 #define GBTI_MAX_COMPARED_LENGTH 64
 
-/* The edits that turn one name into the other, looking at their first bytes only. */
+/* The Levenshtein distance between two names. Only their first bytes count. */
 static inline size_t gbti_edit_distance(const char *a, const char *b) {
     size_t row[GBTI_MAX_COMPARED_LENGTH + 1];
     size_t width = gbti_min(strlen(b), GBTI_MAX_COMPARED_LENGTH);
@@ -7158,7 +7225,8 @@ static inline size_t gbti_edit_distance(const char *a, const char *b) {
     return row[width];
 }
 
-/* Finds what a misspelt name may have meant: start from {name, NULL, SIZE_MAX}, and offer each. */
+/* Finds the known name nearest to a misspelt one. Start from {name, NULL, SIZE_MAX}, and call
+ * gbti_suggest with each known name. */
 typedef struct gbti_suggestion {
     const char *misspelt;
     const char *nearest;
@@ -7173,7 +7241,7 @@ static inline void gbti_suggest(gbti_suggestion *suggestion, const char *candida
     }
 }
 
-/* The end of a long path says the most, and leaves room for the cause. */
+/* Shortens a path for a message. Its end says the most, and the cause must still fit. */
 static inline const char *gbti_path_tail(const char *path) {
     const size_t longest = 70;
     size_t length = strlen(path);
@@ -7206,7 +7274,7 @@ static inline size_t gbti_write_utf8(char *out, uint32_t code) {
     return following + 1;
 }
 
-/* The bytes of the character that a text of at least one byte starts with; 0 if it is malformed. */
+/* The length of the first character of a non-empty string, or 0 if it is malformed. */
 static inline size_t gbti_utf8_length(const char *text, size_t length) {
     static const uint32_t least[] = {0, 0x80, 0x800, 0x10000};
     uint32_t code = (unsigned char)text[0];
@@ -7240,8 +7308,8 @@ static inline bool gbti_is_utf8(const char *text, size_t length) {
 
 /* ======== base/text/number_scale.c ======== */
 
-/* Exact scaling by powers of two and ten, on which reading and writing decimals rest. It uses
- * integers alone, so neither the locale nor the floating-point mode can touch it. */
+/* Exact scaling by powers of two and ten, for reading and writing decimals. It uses only integers,
+ * so neither the locale nor the floating-point mode affects it. */
 
 /* No double has a longer exact expansion than 768 digits, so later ones only break ties. */
 #define GBTI_MAX_DECIMAL_DIGITS 800
@@ -7250,7 +7318,7 @@ static inline bool gbti_is_utf8(const char *text, size_t length) {
 typedef struct gbti_big {
     int count;
     int exponent;                      /* the number is limbs * 2^exponent */
-    bool inexact;                      /* and a little more: a remainder was dropped */
+    bool inexact;                      /* a remainder was dropped, so the true number is larger */
     uint32_t limbs[GBTI_BIGNUM_LIMBS]; /* the lowest first; the highest in use is not 0 */
 } gbti_big;
 
@@ -7327,7 +7395,7 @@ static int gbti_big_magnitude(const gbti_big *big) {
     return bit + big->exponent;
 }
 
-/* The whole part of big / 2^power, which must fit in 64 bits. A fraction sets `inexact`. */
+/* The integer part of big / 2^power, which must fit in 64 bits. A fraction sets `inexact`. */
 static uint64_t gbti_big_floor(gbti_big *big, int power) {
     uint64_t whole = 0;
     for (int i = 0; i < big->count; i++) {
@@ -7416,7 +7484,7 @@ static inline const char *gbti_scan_decimal(const char *next, const char *end, g
     return next < end && (*next | ' ') == 'e' ? gbti_scan_exponent(next, end, &out->power) : next;
 }
 
-/* Gathers the significant digits, and returns how many it kept. */
+/* Collects the significant digits, and returns how many it kept. */
 static int gbti_gather_digits(const gbti_decimal *decimal, gbti_big *big, int64_t *power) {
     int kept = 0;
     gbti_big_set(big, 0, 0);
@@ -7458,8 +7526,9 @@ static uint64_t gbti_round_exactly(const gbti_decimal *decimal, gbti_binary_form
     return bits < format.infinity ? bits : format.infinity;
 }
 
-/* One product in doubles errs by a few of its last places, and a float drops 29 of them. So the
- * product decides the rounding unless it lies that near to the middle between two floats. */
+/* The fast path. One product in doubles is off by a few units in its last place, and a float drops
+ * 29 bits of it. So the product decides the rounding, unless it is that close to halfway between
+ * two floats. Returns false if it cannot decide. */
 static inline bool gbti_round_quickly(const gbti_decimal *decimal, uint32_t *bits) {
     static const double powers[] = {1e-24, 1e-23, 1e-22, 1e-21, 1e-20, 1e-19, 1e-18, 1e-17, 1e-16,
                                     1e-15, 1e-14, 1e-13, 1e-12, 1e-11, 1e-10, 1e-9,  1e-8,  1e-7,
@@ -7479,7 +7548,7 @@ static inline bool gbti_round_quickly(const gbti_decimal *decimal, uint32_t *bit
     return rounded % ((uint64_t)1 << dropped) > 2 * max_error;
 }
 
-/* The bits of "inf" or "nan" at `text`, and the bytes of the word; or 0 bytes. */
+/* Reads "inf", "infinity" or "nan" into `bits`. Returns the bytes used, or 0 if there is none. */
 static size_t gbti_scan_inf_or_nan(const char *text, const char *end, gbti_binary_format format,
                                    uint64_t *bits) {
     static const char *const names[] = {"nan", "infinity", "inf"};
@@ -7541,7 +7610,8 @@ static inline size_t gbti_parse_double(const char *text, size_t length, double *
     return used;
 }
 
-/* Likewise for a whole number with or without a minus. One beyond 64 bits counts as none. */
+/* The same for an integer with an optional minus sign. It returns 0 for one that needs more than 64
+ * bits. */
 static inline size_t gbti_parse_integer(const char *text, size_t length, int64_t *out) {
     bool negative = length > 0 && text[0] == '-';
     const char *first = text + negative;
@@ -7565,7 +7635,7 @@ typedef struct gbti_digits {
     int power; /* of ten, of the first digit */
 } gbti_digits;
 
-/* The whole part of value * 2^exponent * 10^power. */
+/* The integer part of value * 2^exponent * 10^power. */
 static uint64_t gbti_scale_down(uint32_t value, int exponent, int power, bool *exact) {
     gbti_big big;
     gbti_big_set(&big, value, exponent);
@@ -7575,7 +7645,7 @@ static uint64_t gbti_scale_down(uint32_t value, int exponent, int power, bool *e
     return whole;
 }
 
-/* A float and all that rounds to it, scaled to whole numbers of ten digits or more. */
+/* A float and the interval that rounds to it, scaled to integers of ten digits or more. */
 typedef struct gbti_interval {
     uint64_t low, middle, high;
     bool middle_is_exact;
@@ -7629,7 +7699,8 @@ static gbti_digits gbti_shortest_digits(float value) {
     return digits;
 }
 
-/* Puts the digits, the first in the place of 10^first, with the zeros and the point they need. */
+/* Writes the digits, the first with the value 10^first, and the zeroes and decimal point that they
+ * need. */
 static void gbti_builder_put_digits(gbti_line *builder, const gbti_digits *digits, int first) {
     int last = first - digits->count + 1;
     for (int place = first > 0 ? first : 0; place >= 0 || place >= last; place--) {
@@ -7641,7 +7712,7 @@ static void gbti_builder_put_digits(gbti_line *builder, const gbti_digits *digit
     }
 }
 
-/* How to spell a float. Powers of ten from `least_plain` to `most_plain` need no exponent. */
+/* How to write a float. Powers of ten from `least_plain` to `most_plain` need no exponent. */
 typedef struct gbti_float_style {
     const char *nan, *infinity;
     char exponent_mark;
@@ -7681,18 +7752,18 @@ GBT_API size_t gbt_float_text(float value, char *out) {
 
 /* ======== base/text/json_escapes.c ======== */
 
-/* The escapes in the texts of JSON.
+/* Escaping and unescaping JSON strings.
  *
- * A name may hold bytes that are not UTF-8. As in Python, such a byte is spelt as a lone surrogate
- * from \udc80 to \udcff, which keeps the file valid and the name whole. */
+ * A name may hold bytes that are not UTF-8. As in Python, such a byte is written as a lone
+ * surrogate from \udc80 to \udcff, which keeps the file valid and loses nothing. */
 
 #define GBTI_HIGH_SURROGATES 0xd800u
 #define GBTI_LOW_SURROGATES 0xdc00u
 #define GBTI_SURROGATE_COUNT 0x400u
 #define GBTI_UNICODE_ESCAPE_LENGTH 6
 
-/* The bytes of the character that a terminated text starts with, or 0 if it is not UTF-8. No
- * character holds a zero byte, so the terminator ends the reading in time. */
+/* The length of the first character of a terminated string, or 0 if it is not UTF-8. No character
+ * contains a zero byte, so reading stops at the terminator. */
 static size_t gbti_character_length(const char *text) {
     return gbti_utf8_length(text, SIZE_MAX);
 }
@@ -7739,7 +7810,8 @@ static const char *gbti_decode_escape(const char *next, const char *end, char **
     return next;
 }
 
-/* `text` is what stood between two quotes. The result is never longer. */
+/* `text` is the content of a JSON string, without its quotes. The result is written to `room`, and
+ * is never longer. */
 static gbti_bytes gbti_unescape(gbti_bytes text, char *room) {
     const char *end = text.start + text.length;
     char *out = room;
@@ -7753,15 +7825,15 @@ static gbti_bytes gbti_unescape(gbti_bytes text, char *room) {
     return gbti_bytes_between(room, out);
 }
 
-/* Completes the four characters of `prefix` to a \uXXXX. */
+/* Writes \uXXXX: the four characters of `prefix`, and the byte in hexadecimal. */
 static void gbti_spell_byte(const char *prefix, unsigned char byte, char *escape) {
     static const char hex[] = "0123456789abcdef";
     gbti_format(escape, GBTI_UNICODE_ESCAPE_LENGTH + 1, "%s%.*s%.*s", prefix, 1, hex + byte / 16, 1,
                 hex + byte % 16);
 }
 
-/* Spells the first character of a terminated text, and returns how many bytes it has. XGBoost reads
- * no other escapes than \", \\, \n, \r and \t. */
+/* Writes the first character of a terminated string as JSON needs it, and returns how many bytes it
+ * consumed. XGBoost reads only the escapes \", \\, \n, \r and \t. */
 static size_t gbti_escape(const char *text, char escape[GBTI_UNICODE_ESCAPE_LENGTH + 1]) {
     static const char meanings[] = "\"\\\n\r\t";
     static const char letters[] = "\"\\nrt";
@@ -7783,14 +7855,14 @@ static size_t gbti_escape(const char *text, char escape[GBTI_UNICODE_ESCAPE_LENG
 
 /* ======== base/float_mode.c ======== */
 
-/* Games switch on flush-to-zero, and some programs change the rounding. Either would change a
- * model, so each thread that works for us takes the standard mode and then puts its own back. */
+/* Games turn on flush-to-zero, and some programs change the rounding mode. Either would change a
+ * model, so each thread switches to the standard mode for our work and then restores its own. */
 
 #if defined(__HIP_DEVICE_COMPILE__) || defined(__wasm__) ||                                        \
     (defined(GBT_VIEW_ONLY) && !defined(__SSE2__) && !defined(_M_X64) && !defined(__ARM_FP))
 
-/* WebAssembly has one mode only, and a GPU compiler's device pass never runs this code. The
- * smallest build has no libm, so it leaves the mode of other processors as it is. */
+/* WebAssembly has only one mode, and a GPU compiler's device pass never runs this code. The
+ * view-only build has no libm, so on other processors it leaves the mode as it is. */
 static inline uint64_t gbti_enter_standard_floats(void) {
     return 0;
 }
@@ -7872,7 +7944,7 @@ static inline void gbti_restore_floats(uint64_t saved) {
 
 #define GBTI_MAX_CGROUP_PATH 1024
 
-/* Reads the whole numbers that a file starts with. Those that it lacks stay as they are. */
+/* Reads the integers at the start of a file. `numbers` is unchanged if there is no such file. */
 static inline void gbti_read_cgroup_file(const char *folder, const char *name, long long *numbers,
                                          size_t count) {
     char text[GBTI_MAX_CGROUP_PATH + 32];
@@ -7887,7 +7959,8 @@ static inline void gbti_read_cgroup_file(const char *folder, const char *name, l
     (void)fclose(file);
 }
 
-/* The whole processors that one group may keep busy. A quota of "max" or -1 is none. */
+/* How many processors one cgroup may keep busy, rounded down. A quota of "max" or -1 means no
+ * limit. */
 static inline size_t gbti_cgroup_quota(const char *folder, bool version_1) {
     long long times[2] = {0, 0}; /* the quota, and the period that it is for */
     if (version_1) {
@@ -7927,7 +8000,8 @@ static inline bool gbti_lists_cpu_controller(const char *list) {
     return false;
 }
 
-/* The processors that this process's quotas allow, or SIZE_MAX. `root` stands before all paths. */
+/* The processors that this process's quotas allow, or SIZE_MAX. `root` is prefixed to every
+ * path. */
 static inline size_t gbti_cgroup_processors(const char *root) {
     char line[GBTI_MAX_CGROUP_PATH];
     FILE *file =
@@ -7973,13 +8047,13 @@ GBT_API int gbt_default_threads(void) {
 
 /* ======== base/backoff.c ======== */
 
-/* Notices when threads cost more than they bring, and does without them for a while.
+/* Detects when threads make loops slower, and backs off to one thread for a while.
  *
- * A loop ends only when every thread has been through it. Beside a busy process one of them may be
- * off its processor for milliseconds while the others spin, and short loops then run many times
- * slower than on one thread. Which thread runs a range never changes a result. */
+ * A loop ends only when every thread has been through it. Beside a busy process, one thread may be
+ * descheduled for milliseconds while the others spin, and short loops then run many times slower
+ * than on one thread. Which thread runs a range never changes a result. */
 
-#define GBTI_MAX_TIME_SAVED 0.05 /* seconds */
+#define GBTI_MAX_TIME_SAVED 0.05 /* all three in seconds */
 #define GBTI_MAX_TIME_LOST 0.002
 #define GBTI_MAX_BACKOFF 1.0
 #define GBTI_MAX_BACKOFF_DOUBLINGS 5
@@ -7992,8 +8066,8 @@ static inline void gbti_end_rest_when_due(gbti_pace *pace, double now) {
     pace->active = now < pace->end_time;
 }
 
-/* `saved` is the time that a loop's threads worked in all, less the time that the loop took. A rest
- * lasts as long as the loss that caused it, and twice as long with each relapse. */
+/* `saved` is the total working time of a loop's threads, minus the loop's elapsed time. A back-off
+ * lasts as long as the time that was lost, and doubles each time that it is needed again. */
 static inline void gbti_record_loop(gbti_pace *pace, double saved, double now) {
     pace->time_saved += saved;
     if (pace->time_saved >= GBTI_MAX_TIME_SAVED) {
@@ -8010,19 +8084,21 @@ static inline void gbti_record_loop(gbti_pace *pace, double saved, double now) {
 
 /* ======== base/parallel.c ======== */
 
-/* Runs the parallel loop on OpenMP, on the host's job system, or on the calling thread. */
+/* Runs the parallel loop on OpenMP, on the caller's job system, or on the calling thread. */
 
 #define GBTI_MOST_THREADS 1024
 #define GBTI_STEPS_PER_THREAD 32000
 #define GBTI_COUNTERS_PER_LINE (GBTI_ALIGNMENT / sizeof(size_t))
 
-/* Each worker has a stretch of the ranges, which keeps its data in the same cache from one loop to
- * the next. Then it helps the others with theirs, so that a slow thread holds nobody up. */
+/* Each worker has its own segment of the ranges, which keeps its data in the same cache from one
+ * loop to the next. When that is done it steals ranges from the others, so a slow thread does not
+ * delay the loop. */
 typedef struct gbti_parallel_loop {
     gbti_range_job job;
     void *context;
     size_t count, grain, ranges, workers;
-    /* For each stretch, its next range; the first is its worker's. They lie `spacing` apart. */
+    /* Each segment's next unclaimed range, `spacing` entries apart. A segment's first range is
+     * reserved for its own worker. */
     size_t *next_ranges;
     size_t spacing;
 } gbti_parallel_loop;
@@ -8031,7 +8107,7 @@ static size_t gbti_segment_start(const gbti_parallel_loop *loop, size_t worker) 
     return loop->ranges / loop->workers * worker + gbti_min(loop->ranges % loop->workers, worker);
 }
 
-/* Gives the stretch's end, or more, if none is left for this worker. */
+/* Claims a range of the segment. Returns `end` or more if none is left for this worker. */
 static size_t gbti_take_range(const gbti_parallel_loop *loop, size_t segment, size_t worker,
                               size_t end) {
     size_t *next = loop->next_ranges + segment * loop->spacing;
@@ -8079,7 +8155,8 @@ static void gbti_run_on_openmp(const gbti_pool *pool, gbti_parallel_loop *loop) 
         gbti_run_workers_serially(loop);
         return;
     }
-    /* Always the whole team: some runtimes end and restart threads when its size changes. */
+    /* Always use all the threads: some runtimes end and restart threads when their number
+     * changes. */
 #pragma omp parallel for num_threads((int)pool->threads) schedule(static, 1) reduction(+ : worked)
     for (int worker = 0; worker < (int)loop->workers; worker++) {
         double began = omp_get_wtime();
@@ -8146,8 +8223,8 @@ static inline gbti_pool gbti_pool_make(int threads, const gbt_jobs *jobs) {
     return pool;
 }
 
-/* Keeps to the threads that loops of so many steps pay for, and to OpenMP's processors. A loop
- * wakes all of a pool's threads or none, and each makes its start and end slower. */
+/* Limits a pool to the threads that loops of so many steps can use, and to OpenMP's processors. A
+ * loop wakes all of a pool's threads or none, and each one makes its start and end slower. */
 static inline void gbti_limit_threads(gbti_pool *pool, size_t steps) {
     pool->threads = gbti_min(pool->threads, steps / GBTI_TUNED(GBTI_STEPS_PER_THREAD, 1) + 2);
 #ifdef _OPENMP
@@ -8164,18 +8241,20 @@ static inline void gbti_limit_threads(gbti_pool *pool, size_t steps) {
  *
  * A child has only the thread that forked, but GCC's runtime still counts that thread's workers and
  * would wait for them for ever. So they are ended just before each fork, and the next parallel
- * region starts new ones, in the parent and in the child. LLVM's runtime sees to this itself. */
+ * region starts new ones, in the parent and in the child. LLVM's runtime handles this itself. */
 
 #if defined(_OPENMP) && defined(__GNUC__) && __GNUC__ >= 9 && !defined(KMP_VERSION_MAJOR) &&       \
     (defined(__unix__) || defined(__APPLE__))
 #include <pthread.h>
 
 static void gbti_end_openmp_workers(void) {
-    /* It declines inside a parallel region, where a child runs our loops on its one thread. */
+    /* This does nothing inside a parallel region, where a child runs our loops on its one
+     * thread. */
     (void)omp_pause_resource_all(omp_pause_soft);
 }
 
-/* At load time, since the program may use OpenMP and fork before its first call of ours. */
+/* Runs at load time, since the program may use OpenMP and fork before it first calls the
+ * library. */
 __attribute__((constructor)) static void gbti_prepare_for_fork(void) {
     (void)pthread_atfork(gbti_end_openmp_workers, NULL, NULL);
 }
@@ -8199,7 +8278,7 @@ __attribute__((constructor)) static void gbti_prepare_for_fork(void) {
 #endif
 /* Compiles one function for AVX2 whatever the flags are. It leaves FMA out on purpose. */
 #define GBTI_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
-/* Only for bounds, whose rounding cannot reach a model. */
+/* Only for bounds on gains, whose rounding cannot affect a model. */
 #define GBTI_AVX2_FMA __attribute__((target("avx2,fma")))
 #define GBTI_AVX512 __attribute__((target("avx512f,avx512bw")))
 #endif
@@ -8246,7 +8325,7 @@ static inline void gbti_prefetch(const void *address) {
 #endif
 }
 
-/* Stands before a loop of a few steps, which GCC would leave rolled at -O2. */
+/* Put this before a loop of a few iterations, which GCC would not unroll at -O2. */
 #if defined(__GNUC__) && !defined(__clang__) && !defined(__CUDACC__) && __GNUC__ >= 8 &&           \
     !defined(__OPTIMIZE_SIZE__)
 #define GBTI_UNROLLED _Pragma("GCC unroll 16")
@@ -8264,7 +8343,7 @@ static inline void gbti_prefetch(const void *address) {
 
 /* ======== base/sort.c ======== */
 
-/* A stable sort of 32-bit keys, on one thread. */
+/* A stable radix sort of 32-bit keys, on one thread. */
 
 #define GBTI_INSERTION_SORT_KEYS 40
 #define GBTI_WIDE_DIGIT_KEYS GBTI_TUNED(2048, 100)
@@ -8292,7 +8371,7 @@ static inline void gbti_insertion_sort(gbti_keyed items, size_t count) {
     }
 }
 
-/* Taking several places before any is written to keeps the reads from waiting on the writes. */
+/* Claiming several positions before writing to any keeps the reads from waiting for the writes. */
 GBTI_INLINED void gbti_scatter_keys(gbti_keyed from, gbti_keyed to, size_t first, size_t count,
                                     uint32_t *offsets, uint32_t shift, uint32_t mask) {
     uint32_t keys[GBTI_KEYS_AT_ONCE];
@@ -8364,7 +8443,7 @@ static inline void gbti_sort_keys(gbti_keyed items, gbti_keyed spare, size_t cou
 
 /* ======== rules/objective/metric_names.c ======== */
 
-/* From the name of a metric, such as "ndcg@5-", to the metric. */
+/* Parses the name of a metric, such as "ndcg@5-", and checks that it suits the objective. */
 
 static gbt_status gbti_find_metric(const char *name, size_t length, int *kind, gbt_error *error) {
     gbti_suggestion suggestion = {name, NULL, SIZE_MAX};
@@ -8380,8 +8459,8 @@ static gbt_status gbti_find_metric(const char *name, size_t length, int *kind, g
     return GBT_ERROR_PARAMETER;
 }
 
-/* Reads what follows the name proper: nothing, or '@' and a number. Returns null, or else what the
- * metric takes. */
+/* Reads what follows the base name: nothing, or '@' and a number. Returns null on success, and
+ * otherwise a description of what the metric takes. */
 static const char *gbti_read_suffix(const char *text, size_t length, gbti_metric *metric) {
     bool given = length > 0;
     double value = 0;
@@ -8399,7 +8478,7 @@ static const char *gbti_read_suffix(const char *text, size_t length, gbti_metric
                    ? NULL
                    : "a power from 1 to below 2, such as @1.5";
     case GBTI_SUFFIX_FRACTION:
-        return given && value >= 0 && value <= 1 ? NULL : "a share from 0 to 1, such as @0.15";
+        return given && value >= 0 && value <= 1 ? NULL : "a fraction from 0 to 1, such as @0.15";
     case GBTI_SUFFIX_TOP_K:
         value = given ? value : GBTI_DEFAULT_TOP_K;
         metric->top = value >= 1 && value <= UINT32_MAX ? (uint32_t)value : 0;
@@ -8445,7 +8524,7 @@ static gbt_status gbti_check_metric_suits(const gbti_metric *metric,
     return GBT_OK;
 }
 
-/* With a null `task` it checks the name alone. */
+/* With a null `config` it checks only the name. */
 static inline gbt_status gbti_metric_parse(const char *name, const gbti_objective_config *config,
                                            gbti_metric *metric, gbt_error *error) {
     memset(metric, 0, sizeof *metric);
@@ -8470,7 +8549,8 @@ static inline gbt_status gbti_metric_parse(const char *name, const gbti_objectiv
     return config ? gbti_check_metric_suits(metric, config, error) : GBT_OK;
 }
 
-/* The objective's own metric. Drawn pairs come from all ranks, and so their metric sees all. */
+/* The objective's default metric. With lambdarank_pair_method=mean, pairs come from the whole
+ * query, so the metric looks at the whole query too. */
 static inline gbt_status gbti_default_metric(const gbti_objective_config *config,
                                              gbti_metric *metric, gbt_error *error) {
     const gbti_objective *objective = gbti_objective_of(config->kind);
@@ -8493,8 +8573,8 @@ static inline gbt_status gbti_default_metric(const gbti_objective_config *config
 
 /* ======== rules/objective/self_check.c ======== */
 
-/* gbt_self_check. A header does not own the compiler's flags, so it tries the arithmetic out. The
- * operands are volatile to keep the compiler from working the answers out beforehand. */
+/* gbt_self_check. A header cannot control the compiler's flags, so this tests the arithmetic. The
+ * operands are volatile so that the compiler cannot compute the results beforehand. */
 
 /* 16 and 32 only add how half-precision floats are evaluated. */
 #if FLT_EVAL_METHOD == 0 || FLT_EVAL_METHOD == 16 || FLT_EVAL_METHOD == 32
@@ -30212,7 +30292,7 @@ GBT_API gbt_status gbt_model_dump(const gbt_model *model, size_t tree,
 
 /* ======== collective/mpi.c ======== */
 
-/* The collective of an MPI communicator. */
+/* A gbt_collective that uses an MPI communicator. */
 
 #ifdef GBT_USE_MPI
 
@@ -30234,8 +30314,8 @@ static int gbti_mpi_all_reduce(void *communicator, int64_t *values, size_t count
 typedef int (*gbti_mpi_exchange)(const void *, int, MPI_Datatype, void *, int, MPI_Datatype,
                                  MPI_Comm);
 
-/* The parts of one rank must lie `size` apart from those of the next, which takes a type with that
- * extent. */
+/* Exchanges `part` bytes of each rank's `size`. Successive ranks' parts lie `size` bytes apart,
+ * which needs a datatype with that extent. */
 static int gbti_mpi_exchange_part(gbti_mpi_exchange exchange, MPI_Comm communicator,
                                   const char *mine, int part, size_t size, char *all) {
     MPI_Datatype bytes;
@@ -44227,7 +44307,7 @@ GBT_API gbt_data *gbt_data_from_batches(const gbt_batch_stream *stream,
 
 /* ======== base/strict_end.h ======== */
 
-/* Gives the user's floating-point settings back. */
+/* Restores the user's floating-point settings. */
 
 #if defined(__clang__)
 #if (defined(__x86_64__) || defined(__i386__)) && !defined(__HIP_DEVICE_COMPILE__)

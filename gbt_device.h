@@ -34,8 +34,8 @@
 #include <string.h>
 #define GBTI_COPY_BITS memcpy
 #else
-/* There may be no C library. A compiler needs the first two of any program; the others stand only
- * in inline functions that this build never calls. */
+/* There may be no C library. Compilers require memcpy and memset of any program. The other two
+ * appear only in inline functions that this build never calls. */
 void *memcpy(void *, const void *, size_t);
 void *memset(void *, int, size_t);
 double fabs(double);
@@ -87,8 +87,8 @@ double sqrt(double);
 #endif
 #pragma GCC optimize("fp-contract=off")
 #if __GNUC__ >= 12 && defined(__x86_64__) && !defined(__OPTIMIZE_SIZE__)
-/* Intel's Skylake is slow at a jump that crosses 32 bytes, so a loop's speed would hang on the size
- * of all the code before it. */
+/* Intel's Skylake is slow at a jump that crosses a 32-byte boundary, so a loop's speed would depend
+ * on the size of all the code before it. */
 #pragma GCC optimize("align-functions=32", "align-loops=32")
 #endif
 #elif defined(_MSC_VER)
@@ -110,9 +110,10 @@ double sqrt(double);
         }                                                                                          \
     } while (0)
 
-/* A name from the user is cut to this many bytes, which leaves room for the rest of the message. */
+/* A string in a message is cut to this many bytes, which leaves room for the rest. */
 #define GBTI_LONGEST_QUOTE 160
 
+/* Appends to a buffer of fixed size, and drops what does not fit. */
 typedef struct gbti_line {
     char *next;
     char *last; /* kept for the terminator */
@@ -124,7 +125,8 @@ static inline void gbti_line_put(gbti_line *builder, char c) {
     }
 }
 
-/* Control codes become '?', so that a hostile name cannot break the line or drive a terminal. */
+/* Control characters become '?', so that a name from a file cannot break the line or control a
+ * terminal. */
 static inline void gbti_line_put_text(gbti_line *builder, const char *string, size_t max_length) {
     for (size_t i = 0; i < max_length && string[i]; i++) {
         bool control = (unsigned char)string[i] < 0x20 || string[i] == 0x7f;
@@ -132,7 +134,8 @@ static inline void gbti_line_put_text(gbti_line *builder, const char *string, si
     }
 }
 
-/* The smallest build shows only sizes, and spares a 32-bit processor the code for long division. */
+/* The view-only build formats only sizes, which spares a 32-bit processor the code for 64-bit
+ * division. */
 #ifdef GBT_VIEW_ONLY
 typedef size_t gbti_formatted_integer;
 #else
@@ -159,7 +162,7 @@ static inline void gbti_line_put_signed(gbti_line *builder, long long value) {
     gbti_builder_put_unsigned(builder, value < 0 ? 0 - bits : bits);
 }
 
-/* Seven significant digits of a positive number, which suit a message but not a file. */
+/* Seven significant digits of a positive number: enough for a message, but not for a file. */
 static inline void gbti_builder_put_magnitude(gbti_line *builder, double value) {
     int exponent = 6;
     for (; value >= 9999999.5; exponent++) {
@@ -238,7 +241,7 @@ static inline const char *gbti_builder_convert(gbti_line *builder, const char *f
     }
 }
 
-/* Knows %s, %.*s, %d, %u, %zu, %lld, %g and %%. Text that does not fit is dropped. */
+/* Supports %s, %.*s, %d, %u, %zu, %lld, %g and %%. Output that does not fit is dropped. */
 static inline void gbti_format_list(char *out, size_t size, const char *format, va_list *values) {
     gbti_line builder = {out, out + size - 1};
     while (*format) {
@@ -272,7 +275,7 @@ static inline gbt_status gbti_fail(gbt_error *error, gbt_status status, const ch
     return status;
 }
 
-/* Adds another error's whole message, or as much as there is room for. */
+/* Appends another error's message, or as much of it as fits. */
 static inline void gbti_append_message(gbt_error *error, const char *message) {
     gbti_line builder = {error->message, error->message + sizeof error->message - 1};
     while (*builder.next) {
@@ -290,6 +293,7 @@ static inline void gbti_clear_error(gbt_error *error) {
     }
 }
 
+/* Fails with GBT_ERROR_ARGUMENT if `pointer` is null. */
 static inline gbt_status gbti_require(const void *pointer, const char *name, gbt_error *error) {
     if (!pointer) {
         gbti_fail(error, GBT_ERROR_ARGUMENT, "%s is null", name);
@@ -316,12 +320,14 @@ static inline gbt_status gbti_prefix_error(gbt_status status, const char *contex
 
 /* ======== base/heap.h ======== */
 
-/* A heap owns the memory of one object or call. It remembers every block, so that one call frees
- * them all and no error path has to. It serves one thread: reserve before going parallel. */
+/* A heap owns the memory of one object or call. It lists its blocks, so one call frees them all and
+ * error paths need not. It is not thread-safe: allocate before a parallel loop.
+ *
+ * For temporary memory, open a scratch heap with gbti_heap_within and destroy it on every exit. */
 
 #define GBTI_ALIGNMENT 64
 
-/* Stands just before the memory that it describes. */
+/* The header just before each block's memory. */
 typedef struct gbti_block {
     struct gbti_block *previous, *next;
     void *start;
@@ -330,7 +336,7 @@ typedef struct gbti_block {
 
 #define GBTI_BLOCK_OVERHEAD (sizeof(gbti_block) + GBTI_ALIGNMENT - 1)
 
-/* Aligning leaves spare bytes after a block's memory, where ASan would not see a stray access. */
+/* Alignment leaves unused bytes after a block's memory. Poisoning them lets ASan see an overrun. */
 #ifdef GBTI_FENCED_BLOCKS
 #include <sanitizer/asan_interface.h>
 #define GBTI_POISON(start, size) ASAN_POISON_MEMORY_REGION(start, size)
@@ -343,25 +349,26 @@ typedef struct gbti_block {
 typedef struct gbti_heap {
     gbt_allocator allocator;
     gbti_block *blocks;
-    struct gbti_heap *outer; /* the heap whose limit covers this one too; or null */
-    size_t used, peak;       /* with what the heaps within this one hold */
+    struct gbti_heap *outer; /* the heap whose limit also covers this one; or null */
+    size_t used, peak;       /* including the heaps within this one */
     size_t refused;          /* the size of the last request that failed */
 } gbti_heap;
 
-/* For memory that is freed apart from a heap's, and first, or that leaves it. `outer` must not
- * move. */
+/* A heap that counts towards the limit of `outer`, but is destroyed on its own. Destroy or detach
+ * it before `outer`, which must not move in the meantime. */
 static inline gbti_heap gbti_heap_within(gbti_heap *outer) {
     gbti_heap heap = {outer->allocator, NULL, outer, 0, 0, 0};
     return heap;
 }
 
-/* Never called: it marks the allocator below. */
+/* Never called. Its address identifies the allocator below. */
 static inline void *gbti_allocate_within(void *outer, size_t size) {
     (void)size;
     return outer;
 }
 
-/* To hand to one of our own public calls, so that the heap that it makes is within `outer`. */
+/* An allocator for one of our own public calls, so that the heap which that call makes is within
+ * `outer`. */
 static inline gbt_allocator gbti_allocator_within(gbti_heap *outer) {
     gbt_allocator allocator = {gbti_allocate_within, NULL, outer, 0};
     return allocator;
@@ -381,7 +388,7 @@ static inline gbti_heap gbti_heap_make(const gbt_allocator *allocator) {
     return heap;
 }
 
-/* The outermost heap, against whose limit a request is weighed. */
+/* The outermost heap's limit is the one that applies. */
 static inline gbti_heap *gbti_outermost_heap(gbti_heap *heap) {
     while (heap->outer) {
         heap = heap->outer;
@@ -402,7 +409,8 @@ static inline void gbti_heap_subtract_used(gbti_heap *heap, size_t size) {
     }
 }
 
-/* For an object that is handed to the caller, and so outlives the heap that it was made within. */
+/* Stops counting a heap in its outer one. This is for an object that is returned to the caller, and
+ * so outlives the outer heap. */
 static inline void gbti_heap_leave(gbti_heap *heap) {
     gbti_heap_subtract_used(heap->outer, heap->used);
     heap->outer = NULL;
@@ -413,7 +421,7 @@ static inline bool gbti_heap_has_room(const gbti_heap *heap, size_t size) {
     return size <= limit - heap->used;
 }
 
-/* The aligned part of what the allocator gave, with room for a gbti_block before it. */
+/* The aligned address within an allocation, with room for a gbti_block before it. */
 static inline char *gbti_aligned_memory(char *start) {
     char *memory = start + GBTI_BLOCK_OVERHEAD;
     return memory - (uintptr_t)memory % GBTI_ALIGNMENT;
@@ -448,7 +456,8 @@ static inline void gbti_unlink_block(gbti_heap *heap, gbti_block block) {
     gbti_heap_subtract_used(heap, block.size);
 }
 
-/* Uninitialised, aligned room for `count` items, or null. No items still give a pointer. */
+/* Returns uninitialised, aligned memory for `count` items, or null on failure. A count of 0 still
+ * returns a pointer. */
 static inline void *gbti_alloc(gbti_heap *heap, size_t count, size_t item_size) {
     const gbt_allocator *allocator = &heap->allocator;
     gbti_heap *outermost = gbti_outermost_heap(heap);
@@ -508,9 +517,9 @@ static inline void gbti_free_since(gbti_heap *heap, void *memory) {
     gbti_free(heap, memory);
 }
 
-/* Gives a block, or null for a new one, another size, and keeps its first `kept` bytes. Returns
- * null and leaves it alone if that fails. With malloc, a large block mostly changes without a copy.
- */
+/* Resizes a block, or allocates one if `memory` is null, and keeps its first `kept` bytes. On
+ * failure it returns null and leaves the block as it was. With malloc, a large block is usually
+ * resized without a copy. */
 static inline void *gbti_resize(gbti_heap *heap, void *memory, size_t kept, size_t bytes) {
     gbti_heap *outermost = gbti_outermost_heap(heap);
     if (bytes > SIZE_MAX / 2) {
@@ -549,7 +558,7 @@ static inline void gbti_heap_destroy(const gbti_heap *original) {
     }
 }
 
-/* Describes the request that the heap last refused. */
+/* Reports the allocation that last failed on this heap. */
 static inline gbt_status gbti_out_of_memory(const gbti_heap *heap, gbt_error *error) {
     heap = gbti_outermost_heap((gbti_heap *)heap);
     if (heap->allocator.limit > 0 && !gbti_heap_has_room(heap, heap->refused)) {
@@ -588,7 +597,7 @@ static inline gbt_status gbti_reserve(gbti_heap *heap, void *array, size_t count
 #define GBTI_RESERVE(heap, array, count, error)                                                    \
     gbti_reserve((heap), (void *)&(array), (count), sizeof *(array), (error))
 
-/* Points the pointer at `array` to `count` zeroed items. */
+/* Allocates `count` zeroed items. `array` is the address of the pointer to set. */
 static inline gbt_status gbti_calloc(gbti_heap *heap, void *array, size_t count, size_t item_size,
                                      gbt_error *error) {
     void *items = gbti_alloc_zeroed(heap, count, item_size);
@@ -599,8 +608,8 @@ static inline gbt_status gbti_calloc(gbti_heap *heap, void *array, size_t count,
 #define GBTI_CALLOC(heap, array, count, error)                                                     \
     gbti_calloc((heap), (void *)&(array), (count), sizeof *(array), (error))
 
-/* Replaces the pointer at `array`, which borrows `count` items, with one to a copy of them. Null
- * stays null. */
+/* Replaces a borrowed array of `count` items with a copy on the heap. `array` is the address of its
+ * pointer. A null pointer stays null. */
 static inline gbt_status gbti_duplicate(gbti_heap *heap, void *array, size_t count,
                                         size_t item_size, gbt_error *error) {
     const void *items = NULL;
@@ -616,7 +625,8 @@ static inline gbt_status gbti_duplicate(gbti_heap *heap, void *array, size_t cou
 #define GBTI_OWN(heap, array, count, error)                                                        \
     gbti_duplicate((heap), (void *)&(array), (count), sizeof *(array), (error))
 
-/* A zeroed object whose first field is the heap that holds it; or null. */
+/* Allocates a zeroed object whose first field is the heap that holds it. Returns null on
+ * failure. */
 static inline void *gbti_new_object(const gbt_allocator *allocator, size_t size, gbt_error *error) {
     gbti_heap heap = gbti_heap_make(allocator);
     void *object = NULL;
@@ -628,17 +638,18 @@ static inline void *gbti_new_object(const gbt_allocator *allocator, size_t size,
 
 /* ======== base/parallel.h ======== */
 
-/* The one parallel loop. A back end in another file reaches it through the pointer in the pool. */
+/* The library's one parallel loop. A back end in another translation unit calls it through the
+ * pointer in the pool. */
 
 /* Handles the items from `begin` to before `end`. `worker` is below the pool's thread count and
  * is held by one thread at a time, so it may index scratch memory. */
 typedef void (*gbti_range_job)(void *context, size_t begin, size_t end, size_t worker);
 
-/* What threads have lately been worth; see base/pace.c. Start from zeroes. */
+/* How much time threads have saved lately; see base/backoff.c. Start from zeroes. */
 typedef struct gbti_pace {
     double time_saved, end_time;
     int doublings;
-    bool active; /* loops run on the calling thread, so cutting work up gains nothing */
+    bool active; /* loops run on the calling thread, so dividing work gains nothing */
 } gbti_pace;
 
 typedef struct gbti_pool {
@@ -649,9 +660,9 @@ typedef struct gbti_pool {
     gbti_pace *pace; /* for a pool that runs many short loops; or null */
 } gbti_pool;
 
-/* Covers `count` items in ranges of `grain`, each starting at a multiple of it, under the standard
- * floating-point mode. A single range runs on the calling thread and wakes no other, so make a
- * grain worth some ten microseconds. */
+/* Runs `job` over `count` items, in ranges of `grain` that start at multiples of it, in the
+ * standard floating-point mode. A single range runs on the calling thread and wakes no other.
+ * Choose a grain that takes about ten microseconds. */
 static inline void gbti_parallel_for(const gbti_pool *pool, size_t count, size_t grain,
                                      gbti_range_job job, void *context) {
     pool->run(pool, count, grain, job, context);
@@ -663,7 +674,8 @@ static inline size_t gbti_worker_count(const gbti_pool *pool, size_t count, size
     return ranges < pool->threads ? ranges : pool->threads;
 }
 
-/* The pool, or the calling thread alone if `steps` of about a nanosecond are too few to share. */
+/* Returns the pool, limited to the calling thread if the work is too small to divide. A step is
+ * about a nanosecond. */
 static inline gbti_pool gbti_pool_for_work(const gbti_pool *pool, size_t steps) {
     gbti_pool fitting = *pool;
     if (steps < GBTI_TUNED(16000, 16)) {
@@ -675,7 +687,7 @@ static inline gbti_pool gbti_pool_for_work(const gbti_pool *pool, size_t steps) 
 
 /* ======== base/bits.h ======== */
 
-/* The bits of numbers, and products that no compiler may fuse. */
+/* Small helpers: sizes, the bits of floats, and products that no compiler may fuse. */
 
 GBTI_HOST_DEVICE size_t gbti_min(size_t a, size_t b) {
     return a < b ? a : b;
@@ -689,7 +701,7 @@ GBTI_HOST_DEVICE size_t gbti_divide_up(size_t count, size_t part) {
     return count / part + (count % part != 0);
 }
 
-/* A count that no heap will grant, if the product overflows. */
+/* Returns SIZE_MAX if the product overflows, which makes any allocation of it fail. */
 static inline size_t gbti_product(size_t a, size_t b) {
     return b > 0 && a > SIZE_MAX / b ? SIZE_MAX : a * b;
 }
@@ -729,7 +741,7 @@ GBTI_HOST_DEVICE float gbti_infinity(void) {
     return gbti_float_from_bits(GBTI_INFINITY_BITS);
 }
 
-/* By the bits, so that a fast-math build cannot drop the test. */
+/* Missing is NaN. Testing the bits keeps a fast-math build from removing the test. */
 GBTI_HOST_DEVICE bool gbti_is_missing(float value) {
     return (gbti_float_bits(value) & ~GBTI_SIGN_BIT) > GBTI_INFINITY_BITS;
 }
@@ -753,8 +765,9 @@ GBTI_HOST_DEVICE double gbti_power_of_two(int exponent) {
     return gbti_double_from_bits((uint64_t)(exponent + 1023) << 52);
 }
 
-/* In rules and kernels, write every product that feeds a sum with these. nvcc obeys no pragma and
- * fuses all else; hipcc obeys the pragma but would fuse the intrinsics. */
+/* In rules and kernels, use these for every product that feeds a sum, so that it is never fused.
+ * nvcc ignores the pragma and fuses everything but its intrinsics; hipcc obeys the pragma but would
+ * fuse the intrinsics. */
 GBTI_HOST_DEVICE float gbti_mulf(float a, float b) {
 #ifdef __CUDA_ARCH__
     return __fmul_rn(a, b);
@@ -789,7 +802,8 @@ static inline int gbti_compare_strings(const char *a, const char *b) {
 
 /* ======== rules/maths/random.h ======== */
 
-/* Random draws. Each is a hash of where it is used, so no order of work can change it. */
+/* Counter-based random numbers. A draw is a hash of a key and an index, such as a row number, so
+ * the order of work cannot change it. */
 
 typedef enum gbti_purpose {
     GBTI_DRAW_CUT_SAMPLE = 1,
@@ -805,7 +819,8 @@ typedef enum gbti_purpose {
 
 #define GBTI_RNG_INCREMENT 0x9e3779b97f4a7c15u
 
-/* Draw number `index` of a stream, by the SplitMix64 generator. A draw can be a stream in turn. */
+/* Returns the key's draw number `index`, by the SplitMix64 generator. A draw can serve as a key in
+ * turn. */
 GBTI_HOST_DEVICE uint64_t gbti_draw(uint64_t rng_key, uint64_t index) {
     uint64_t bits = rng_key + (index + 1) * GBTI_RNG_INCREMENT;
     bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9u;
@@ -813,7 +828,7 @@ GBTI_HOST_DEVICE uint64_t gbti_draw(uint64_t rng_key, uint64_t index) {
     return bits ^ (bits >> 31);
 }
 
-/* The stream whose draw 0 is this one's draw `first`. */
+/* The key whose draw 0 is this key's draw `first`. */
 GBTI_HOST_DEVICE uint64_t gbti_stream_from(uint64_t rng_key, uint64_t first) {
     return rng_key + first * GBTI_RNG_INCREMENT;
 }
@@ -827,26 +842,26 @@ GBTI_HOST_DEVICE float gbti_draw_fraction(uint64_t rng_key, uint64_t index) {
     return gbti_mulf((float)(int32_t)(gbti_draw(rng_key, index) >> 40), 0x1p-24f);
 }
 
-/* Uniform over the whole numbers below `count`. */
+/* Uniform over the integers below `count`. */
 GBTI_HOST_DEVICE uint32_t gbti_draw_below(uint64_t rng_key, uint64_t index, uint32_t count) {
     return (uint32_t)(((gbti_draw(rng_key, index) >> 32) * count) >> 32);
 }
 
 /* ======== rules/maths/exact_sum.h ======== */
 
-/* A sum of doubles that loses no bit, and so is the same in any order. Metrics and intercepts use
- * it. It is one long fixed-point number, in limbs of 32 bits that are 64 wide to hold carries. */
+/* An exact sum of doubles, which is therefore the same in any order. Metrics and intercepts use it.
+ * It is one long fixed-point number in 32-bit limbs, each stored in 64 bits to hold carries. */
 
 #define GBTI_SUM_LIMBS 66
 #define GBTI_SUM_WORDS (GBTI_SUM_LIMBS + 3)
 
-/* Start from zeroes. Two sums merge by adding their words, and take under 2^31 terms. The three
- * words after the limbs count the terms that were +inf, -inf and NaN. */
+/* Start from zeroes. It holds fewer than 2^31 terms. Two sums merge by adding their 64-bit words.
+ * The three words after the limbs count the terms that were +inf, -inf and NaN. */
 typedef struct gbti_sum {
     int64_t words[GBTI_SUM_WORDS];
 } gbti_sum;
 
-/* One term, as amounts for three words in a row. */
+/* One term, as the amounts to add to three consecutive words. */
 typedef struct gbti_term {
     uint32_t first_word;
     int64_t amounts[3];
@@ -887,7 +902,7 @@ GBTI_HOST_DEVICE void gbti_sum_merge(gbti_sum *sum, const gbti_sum *other) {
     }
 }
 
-/* Passes the carries up, after which the sum counts as one term. Its value stays the same. */
+/* Propagates the carries, after which the sum counts as one term. Its value stays the same. */
 GBTI_HOST_DEVICE void gbti_sum_carry(gbti_sum *sum) {
     for (int limb = 0; limb + 1 < GBTI_SUM_LIMBS; limb++) {
         int64_t digit = (int64_t)((uint64_t)sum->words[limb] & 0xffffffffu);
@@ -923,12 +938,13 @@ GBTI_HOST_DEVICE double gbti_sum_value(const gbti_sum *sum) {
 
 /* ======== rules/maths/fixed_point.h ======== */
 
-/* Gradients as whole numbers, whose sums are the same in any order.
+/* Gradients are quantised to integers, whose sums are the same in any order.
  *
- * Each tree picks a power-of-two scale for g and one for h, per output, from a count of their
- * exponents. The scale is the smallest that gives the largest value 24 bits and the median value
- * 16, so one wild label or weight costs the other rows nothing, while on ordinary data a row fits
- * 32 bits, which halves a GPU's atomic adds. It is lowered if the total would pass 62 bits. */
+ * For each output, each tree picks one power-of-two scale for g and one for h, from a histogram of
+ * their exponents. The scale is the smallest that gives the largest value 24 bits and the median
+ * value 16. So one extreme label or weight costs the other rows no precision, and on ordinary data
+ * a row fits in 32 bits, which halves a GPU's atomic adds. The scale is lowered if the total would
+ * exceed 62 bits. */
 
 #define GBTI_LARGEST_ROW_BITS 24
 #define GBTI_MEDIAN_ROW_BITS 16
@@ -940,7 +956,7 @@ typedef struct gbti_gradient_pair {
     float g, h;
 } gbti_gradient_pair;
 
-/* The same in whole units, or a sum of such. */
+/* A quantised gradient pair, or a sum of them. */
 typedef struct gbti_gradient_sum {
     int64_t g, h;
 } gbti_gradient_sum;
@@ -973,15 +989,15 @@ GBTI_HOST_DEVICE uint32_t gbti_exponent_field(float value) {
 }
 
 typedef struct gbti_scale {
-    double factor; /* units in 1 */
-    double unit;   /* its inverse */
+    double factor; /* multiplies a value to quantise it */
+    double unit;   /* 1 / factor */
 } gbti_scale;
 
 typedef struct gbti_scales {
     gbti_scale g, h;
 } gbti_scales;
 
-/* Zeroes and denormals have no say in the median, and values that are not finite have none at all:
+/* Zeroes and denormals do not count towards the median. Values that are not finite are ignored, and
  * a back end that counts any must fail. */
 GBTI_HOST_DEVICE gbti_scale gbti_choose_scale(const gbti_exponent_counts *exponents) {
     const uint64_t *counts = exponents->counts;
@@ -1010,15 +1026,15 @@ GBTI_HOST_DEVICE gbti_scale gbti_choose_scale(const gbti_exponent_counts *expone
     return scale;
 }
 
-/* The nearest whole number of units, ties to even. A float holds it exactly, so a back end may
- * keep rows as eight bytes whatever their width. */
+/* Rounds to nearest, ties to even. A float holds the result exactly, so a back end may store a
+ * row's pair in eight bytes whatever its number of bits. */
 GBTI_HOST_DEVICE int64_t gbti_quantise_value(float value, gbti_scale scale) {
     const double rounder = 0x1.8p52;
     double shifted = gbti_mul(value, scale.factor) + rounder;
     return (int64_t)gbti_double_bits(shifted) - (int64_t)gbti_double_bits(rounder);
 }
 
-/* For hessians and weights: what is positive stays so. */
+/* For hessians and weights: a positive value never rounds to 0. */
 GBTI_HOST_DEVICE int64_t gbti_quantise_positive(float value, gbti_scale scale) {
     int64_t quantised = gbti_quantise_value(value, scale);
     return quantised == 0 && value > 0 ? 1 : quantised;
@@ -1034,7 +1050,7 @@ GBTI_HOST_DEVICE double gbti_from_units(int64_t quantised, gbti_scale scale) {
     return gbti_mul((double)quantised, scale.unit);
 }
 
-/* Added to a whole number below 2^51, this double carries it in its mantissa, as an integer. */
+/* Adding this to an integer below 2^51 puts that integer in the low bits of the mantissa. */
 #define GBTI_CARRIER 0x1.8p52
 
 /* ======== rules/maths/maths.h ======== */
@@ -1057,7 +1073,7 @@ GBTI_HOST_DEVICE double gbti_from_units(int64_t quantised, gbti_scale scale) {
 /* e^x is still finite as a float here. */
 #define GBTI_SIGMOID_LIMIT 88.7f
 
-/* These two return `value` if it is NaN, so that a fault is not hidden. */
+/* These return `value` if it is NaN, so that an error is not hidden. */
 GBTI_HOST_DEVICE float gbti_at_leastf(float value, float floor) {
     return value < floor ? floor : value;
 }
@@ -1079,8 +1095,8 @@ GBTI_HOST_DEVICE double gbti_mul_add(double a, double b, double c) {
     return gbti_mul(a, b) + c;
 }
 
-/* The nearest whole number, ties to even. It is read from the bits of the sum, since a fast-math
- * build would cancel a subtraction. */
+/* The nearest integer, ties to even. It is read from the bits of the sum, since a fast-math build
+ * would cancel a subtraction. */
 GBTI_HOST_DEVICE int32_t gbti_nearest_int(double value) {
     return (int32_t)(uint32_t)gbti_double_bits(value + 0x1.8p52);
 }
@@ -1184,8 +1200,8 @@ GBTI_HOST_DEVICE double gbti_pow(double base, double exponent) {
     return gbti_exp(gbti_mul(exponent, gbti_log(base)));
 }
 
-/* ln(1 + e^x). It takes the steps of gbti_log1p but compares only floats, which spares the smallest
- * build the routines that compare doubles. */
+/* ln(1 + e^x). It follows gbti_log1p but compares only floats, which spares the view-only build the
+ * routines that compare doubles. */
 GBTI_HOST_DEVICE float gbti_softplusf(float x) {
     float power = gbti_expf(x > 0 ? -x : x);
     if (!(power <= 1)) {
@@ -1206,7 +1222,8 @@ static inline double gbti_greater(double a, double b) {
 
 /* ======== rules/maths/special.h ======== */
 
-/* The rarer functions that objectives need, built as those of rules/maths/maths.h are. */
+/* The special functions that objectives need. Like those of rules/maths/maths.h, they round the
+ * same everywhere. */
 
 #define GBTI_LOG_ROOT_TWO_PI 0.9189385332046728
 #define GBTI_ROOT_TWO_PI 2.5066282746310007
@@ -1289,7 +1306,7 @@ GBTI_HOST_DEVICE double gbti_mills_ratio(double z) {
 
 /* ======== rules/objective/config.h ======== */
 
-/* What is being learned: the objective with its settings, and the truth that it is held against. */
+/* The objective's settings, and the labels, weights and queries that it is computed from. */
 
 #define GBTI_MOST_ALPHAS 128
 
@@ -1326,7 +1343,7 @@ typedef struct gbti_objective_config {
     float alphas[GBTI_MOST_ALPHAS]; /* of the quantiles or expectiles, one per output */
 } gbti_objective_config;
 
-/* The pointers are the host's or a device's, as the user of the struct needs. */
+/* Like XGBoost's MetaInfo. The pointers are in the memory of whichever device uses the struct. */
 typedef struct gbti_meta_info {
     size_t rows;
     size_t label_columns;
@@ -1366,7 +1383,7 @@ GBTI_HOST_DEVICE float gbti_row_weight(const gbti_meta_info *info, size_t row) {
     return info->weights ? info->weights[row] : 1;
 }
 
-/* For truth in the host's memory. */
+/* `info` must be in host memory. */
 static inline double gbti_total_weight(const gbti_meta_info *info) {
     if (!info->weights) {
         return (double)info->rows;
@@ -1378,7 +1395,7 @@ static inline double gbti_total_weight(const gbti_meta_info *info) {
     return gbti_sum_value(&total);
 }
 
-/* A weighted loss and its weight, or the totals of many. */
+/* A loss times its weight, and that weight; or the sums of many such. */
 typedef struct gbti_terms {
     double loss, weight;
 } gbti_terms;
@@ -1388,7 +1405,7 @@ GBTI_HOST_DEVICE gbti_gradient_pair gbti_gradient_of(double g, double h) {
     return gradient;
 }
 
-/* A row of no weight has no say, even if its derivatives overflow. */
+/* A row of weight 0 contributes nothing, even if its derivatives overflow. */
 GBTI_HOST_DEVICE gbti_gradient_pair gbti_weigh(gbti_gradient_pair gradient, float weight) {
     if (weight == 0) {
         return gbti_gradient_of(0, 0);
@@ -1398,8 +1415,8 @@ GBTI_HOST_DEVICE gbti_gradient_pair gbti_weigh(gbti_gradient_pair gradient, floa
 
 /* ======== rules/objective/links.h ======== */
 
-/* Links: how a row's margins become its predictions, and a stored base score a margin. The
- * roundings are XGBoost's. */
+/* Link functions turn a row's margins into its predictions, and their inverses turn a base score
+ * into a margin. They round as XGBoost's do. */
 
 #define GBTI_EPSILON 1e-6f
 #define GBTI_LEAST_PROBABILITY 1e-16f
@@ -1410,14 +1427,14 @@ typedef enum gbti_link {
     GBTI_LINK_EXP,
     GBTI_LINK_STEP, /* 1 above 0, and else 0 */
     GBTI_LINK_SOFTMAX,
-    GBTI_LINK_ARGMAX,     /* the first margin becomes the number of the likeliest class */
+    GBTI_LINK_ARGMAX,     /* the first margin becomes the most likely class */
     GBTI_LINK_SORTED,     /* so that quantiles cannot cross */
-    GBTI_LINK_CUMULATIVE, /* each margin after the first sets a positive gap */
+    GBTI_LINK_CUMULATIVE, /* each later margin adds a positive increment */
     GBTI_LINK_SQUARE,     /* which keeps the sign */
     GBTI_LINK_SOFTPLUS
 } gbti_link;
 
-/* The first of the largest. */
+/* The index of the largest value, or the first of several. */
 GBTI_HOST_DEVICE uint32_t gbti_argmax(const float *values, uint32_t count) {
     uint32_t best = 0;
     for (uint32_t i = 1; i < count; i++) {
@@ -1504,8 +1521,8 @@ GBTI_HOST_DEVICE float gbti_margin_of_increment(float increment) {
     return (float)(softplus + gbti_log(-gbti_expm1(-softplus)));
 }
 
-/* The margin of output `i`, which is not finite if the link cannot give its score. A link that
- * cannot be undone has margins for base scores. */
+/* Returns the margin of output `i`, which is not finite if the link cannot produce that score. For
+ * a link that has no inverse, base scores are margins already. */
 GBTI_HOST_DEVICE float gbti_undo_link(gbti_link link, const float *scores, uint32_t i) {
     switch (link) {
     case GBTI_LINK_LOGISTIC:
@@ -1521,8 +1538,8 @@ GBTI_HOST_DEVICE float gbti_undo_link(gbti_link link, const float *scores, uint3
 
 /* ======== rules/objective/aft.h ======== */
 
-/* Accelerated failure time: ln(time) is the margin plus noise, which is `aft_scale` times a draw z
- * from a standard distribution. A row's time is known exactly, or to lie between two bounds. */
+/* Accelerated failure time: ln(time) is the margin plus `aft_scale` times z, where z has a standard
+ * distribution. A row's time is known exactly, or known to lie between two bounds. */
 
 #define GBTI_AFT_MAX_DERIVATIVE 15
 #define GBTI_AFT_MIN_HESSIAN 1e-16
@@ -1546,8 +1563,8 @@ GBTI_HOST_DEVICE gbti_aft_bounds gbti_aft_interval(const gbti_objective_config *
     return interval;
 }
 
-/* A distribution at one value of z. Each tail is found apart, since 1 less the other would round
- * a small one to nothing. */
+/* The distribution at one value of z. Each tail is computed on its own, since 1 minus the other
+ * would round a small tail to 0. */
 typedef struct gbti_aft_point {
     double density;
     double slope, curvature; /* the first two derivatives of -ln(density) */
@@ -1590,7 +1607,8 @@ GBTI_HOST_DEVICE double gbti_probability_between(gbti_aft_point lower, gbti_aft_
     return lower.above < upper.below ? lower.above - upper.above : upper.below - lower.below;
 }
 
-/* An exact time under normal noise, the commonest case, needs neither tails nor an exponential. */
+/* An exact time with the normal distribution, the commonest case, needs no tails and no
+ * exponential. */
 GBTI_HOST_DEVICE bool gbti_is_exact_and_normal(const gbti_objective_config *config,
                                                gbti_aft_bounds z) {
     return z.lower == z.upper && config->aft_distribution == GBTI_AFT_NORMAL;
@@ -1613,7 +1631,7 @@ GBTI_HOST_DEVICE double gbti_aft_loss(const gbti_objective_config *config, gbti_
     return gbti_at_most(0 - gbti_log(gbti_at_least(likelihood, 0)), GBTI_AFT_MAX_LOSS);
 }
 
-/* From the derivatives in z to those in the margin, within XGBoost's limits. */
+/* Converts derivatives in z to derivatives in the margin, clipped as in XGBoost. */
 GBTI_HOST_DEVICE gbti_gradient_pair gbti_aft_clipped_gradient(const gbti_objective_config *config,
                                                               double slope, double curvature) {
     double g = gbti_at_least(-slope / config->aft_scale, -GBTI_AFT_MAX_DERIVATIVE);
@@ -1646,9 +1664,22 @@ GBTI_HOST_DEVICE gbti_gradient_pair gbti_aft_derivatives(const gbti_objective_co
 
 /* ======== rules/objective/objectives.h ======== */
 
-/* The table of objectives, and their derivatives. A new objective is a name in the list, a row of
- * the table and a case in gbti_derivatives. A kernel cannot call through the host's pointers, so a
- * switch stands where a column of functions would. */
+/* The table of objectives, and their gradients and hessians.
+ *
+ * To add an objective whose loss depends on one margin and one label, edit only this file:
+ *
+ *   1. Add a constant to the enum below, just before GBTI_OBJECTIVE_COUNT.
+ *   2. Add a row to the table in gbti_objective_of, at the same position: after "rank:pairwise".
+ *      gbti_objective describes the columns; use GBTI_BY_ROW. The row provides the name, the check
+ *      of the labels, the intercept and the link, for the CPU and the GPU alike.
+ *   3. Add a case to gbti_derivatives. GBTI_GAMMA is a short one to copy.
+ *
+ * Models must have the same bits everywhere. So use the functions of rules/maths/maths.h, not
+ * libm's (sqrt and fabs are fine), and write each product that feeds a sum as gbti_mul or
+ * gbti_mulf. The derivatives are a switch because a GPU kernel cannot call the host's function
+ * pointers.
+ *
+ * Then add the objective to tests/gpu/tasks.c and to docs/objectives.md. */
 
 enum {
     GBTI_SQUARED_ERROR,
@@ -1672,7 +1703,7 @@ enum {
     GBTI_RANK_MAP,
     GBTI_RANK_PAIRWISE,
     GBTI_OBJECTIVE_COUNT,
-    /* Links that only a model from LightGBM can have. Nothing trains under them. */
+    /* Only a model from LightGBM can have these. They cannot be trained. */
     GBTI_LIGHTGBM_SQUARE = GBTI_OBJECTIVE_COUNT,
     GBTI_LIGHTGBM_SOFTPLUS,
     GBTI_MODEL_OBJECTIVE_COUNT
@@ -1684,17 +1715,17 @@ typedef enum gbti_label_kind {
     GBTI_LABELS_ABOVE_MINUS_ONE,
     GBTI_LABELS_FROM_ZERO,
     GBTI_LABELS_POSITIVE,
-    GBTI_LABELS_ZERO_TO_ONE, /* from 0 to 1 */
+    GBTI_LABELS_ZERO_TO_ONE,
     GBTI_LABELS_BINARY,
     GBTI_LABELS_CLASS,
-    GBTI_LABELS_RELEVANCE /* from 0, and under exponential gain whole and at most 31 */
+    GBTI_LABELS_RELEVANCE /* from 0; with ndcg_exp_gain, integers up to 31 */
 } gbti_label_kind;
 
-/* How the base scores are estimated. */
+/* How the intercept is estimated when base_score is not given. */
 typedef enum gbti_start {
-    GBTI_START_MEAN,
-    GBTI_START_NEWTON,           /* one step from a margin of 0 */
-    GBTI_START_NEWTON_FROM_MEAN, /* one step from the mean */
+    GBTI_START_MEAN,             /* the weighted mean label, through the inverse link */
+    GBTI_START_NEWTON,           /* one Newton step from a margin of 0 */
+    GBTI_START_NEWTON_FROM_MEAN, /* one Newton step from the mean */
     GBTI_START_CLASS_SHARES,
     GBTI_START_QUANTILES,
     GBTI_START_EXPECTILES,
@@ -1702,20 +1733,20 @@ typedef enum gbti_start {
     GBTI_START_HALF
 } gbti_start;
 
-/* The work that the gradients take. */
+/* How the gradients are computed. */
 typedef enum gbti_gradient_shape {
-    GBTI_BY_ROW,    /* gbti_row_gradients */
+    GBTI_BY_ROW,    /* each row on its own, by gbti_row_gradients */
     GBTI_BY_SPREAD, /* see rules/objective/residual_scale.h */
     GBTI_BY_PAIRS,  /* see rules/objective/lambdarank.h */
     GBTI_BY_RISK    /* see rules/objective/cox.h */
 } gbti_gradient_shape;
 
 typedef struct gbti_objective {
-    char name[24];
-    char default_metric[16]; /* gbti_default_metric adds any suffix */
-    bool multiclass;
+    char name[24];           /* as in objective=; the array must hold the terminator too */
+    char default_metric[16]; /* a name in rules/objective/metrics.h, without any '@' suffix */
+    bool multiclass;         /* it takes num_class, and has the gradients of softmax */
     gbti_gradient_shape shape;
-    gbti_link link;
+    gbti_link link; /* from margin to prediction; see rules/objective/links.h */
     gbti_label_kind labels;
     gbti_start start;
 } gbti_objective;
@@ -1763,6 +1794,7 @@ GBTI_HOST_DEVICE const gbti_objective *gbti_objective_of(int objective) {
          GBTI_LINK_IDENTITY, GBTI_LABELS_BINARY, GBTI_INTERCEPT_ZERO},
         {"rank:pairwise", "ndcg", false, GBTI_BY_PAIRS,
          GBTI_LINK_IDENTITY, GBTI_LABELS_ANY, GBTI_INTERCEPT_ZERO},
+        /* A new objective goes here. */
         {"lightgbm:sqrt", "rmse", false, GBTI_BY_ROW,
          GBTI_LINK_SQUARE, GBTI_LABELS_ANY, GBTI_INTERCEPT_ZERO},
         {"lightgbm:softplus", "rmse", false, GBTI_BY_ROW,
@@ -1772,7 +1804,7 @@ GBTI_HOST_DEVICE const gbti_objective *gbti_objective_of(int objective) {
     return &table[objective];
 }
 
-/* Searches the first `count` rows; -1 if it is not there. */
+/* Searches the first `count` rows of the table. Returns -1 if the name is not there. */
 static inline int gbti_find_objective_among(const char *name, int count) {
     for (int objective = 0; objective < count; objective++) {
         if (gbti_compare_strings(name, gbti_objective_of(objective)->name) == 0) {
@@ -1808,12 +1840,13 @@ GBTI_HOST_DEVICE uint32_t gbti_value_count(const gbti_objective_config *config) 
     return gbti_objective_of(config->kind)->link == GBTI_LINK_ARGMAX ? 1 : config->outputs;
 }
 
-/* Turns one row's margins into its predictions, which then stand first. */
+/* Turns one row's margins into its predictions, in place. */
 GBTI_HOST_DEVICE void gbti_transform(const gbti_objective_config *config, float *margins) {
     gbti_apply_link(gbti_objective_of(config->kind)->link, margins, config->outputs);
 }
 
-/* A base score that the objective could never predict gives a margin that is not finite. */
+/* Turns base scores into margins. One that the objective could never predict becomes a margin that
+ * is not finite. */
 GBTI_HOST_DEVICE void gbti_intercepts_of(const gbti_objective_config *config,
                                          const float *base_scores, float *margins) {
     for (uint32_t i = 0; i < config->outputs; i++) {
@@ -1821,7 +1854,7 @@ GBTI_HOST_DEVICE void gbti_intercepts_of(const gbti_objective_config *config,
     }
 }
 
-/* Of cross-entropy, at the probability `p`. */
+/* The derivatives of cross-entropy at the probability `p`. `curvature` scales the hessian. */
 GBTI_HOST_DEVICE gbti_gradient_pair gbti_entropy_derivatives(float p, float label,
                                                              float curvature) {
     float h = gbti_mulf(gbti_mulf(curvature, p), 1 - p);
@@ -1860,7 +1893,8 @@ GBTI_HOST_DEVICE gbti_gradient_pair gbti_hinge_derivatives(float margin, float l
     return gbti_mulf(side, margin) < 1 ? gbti_gradient_of(-side, 1) : gbti_gradient_of(0, 0);
 }
 
-/* Before weighting, for the objectives that need just one margin and one label. */
+/* The first and second derivatives of the loss with respect to the margin, for one margin and one
+ * label. The caller applies the row's weight. The hessian must not be negative. */
 GBTI_HOST_DEVICE gbti_gradient_pair gbti_derivatives(const gbti_objective_config *config,
                                                      float margin, float label) {
     switch (config->kind) {
@@ -1883,12 +1917,12 @@ GBTI_HOST_DEVICE gbti_gradient_pair gbti_derivatives(const gbti_objective_config
         return gbti_entropy_derivatives(gbti_sigmoidf(margin), label, 1);
     case GBTI_HINGE:
         return gbti_hinge_derivatives(margin, label);
-    default:
+    default: /* GBTI_SQUARED_ERROR */
         return gbti_gradient_of(margin - label, 1);
     }
 }
 
-/* XGBoost doubles the hessian, to make up for the classes all stepping at once. */
+/* XGBoost doubles the hessian, because all the classes take a step at once. */
 GBTI_HOST_DEVICE void gbti_softmax_gradients(const float *margins, uint32_t classes, float label,
                                              float weight, gbti_gradient_pair *out,
                                              size_t output_stride) {
@@ -1906,7 +1940,7 @@ GBTI_HOST_DEVICE void gbti_softmax_gradients(const float *margins, uint32_t clas
     }
 }
 
-/* How much an error counts at `alpha`, for quantiles and expectiles. */
+/* The asymmetric weight of a residual, for quantiles and expectiles. */
 GBTI_HOST_DEVICE double gbti_tilt(double residual, double alpha) {
     return residual < 0 ? alpha : 1 - alpha;
 }
@@ -1932,7 +1966,8 @@ GBTI_HOST_DEVICE void gbti_expectile_gradients(const gbti_objective_config *conf
     }
 }
 
-/* `margins` are the row's own. Output i's gradient goes to out[i * output_stride]. */
+/* One row's weighted gradients. `margins` are the row's own, and output i's gradient goes to out[i
+ * * output_stride]. */
 GBTI_HOST_DEVICE void gbti_row_gradients(const gbti_objective_config *config,
                                          const gbti_meta_info *info, size_t row,
                                          const float *margins, gbti_gradient_pair *out,
@@ -1958,16 +1993,17 @@ GBTI_HOST_DEVICE void gbti_row_gradients(const gbti_objective_config *config,
 
 /* ======== rules/objective/residual_scale.h ======== */
 
-/* Absolute and quantile error. Their losses have a corner and no curvature, so XGBoost rounds the
- * corner off, over a width that follows the residuals. For each output, in every round:
+/* Absolute and quantile error. Their losses have a corner and no curvature, so XGBoost smooths the
+ * corner, over a width that follows the scale of the residuals. For each output, in every round:
  *
- *   1. Take exact sums of gbti_spread_terms over the rows, and gbti_spread_of those.
- *   2. Give each row gbti_smoothed_gradient. */
+ *   1. Take exact sums of gbti_spread_terms over the rows.
+ *   2. Pass those sums to gbti_spread_of.
+ *   3. Give each row gbti_smoothed_gradient. */
 
 #define GBTI_QUANTILE_WIDTH 0.04
 #define GBTI_QUANTILE_MIN_CURVATURE 3e-4
 
-/* `margins` are the whole set's. */
+/* `margins` are those of all rows. */
 GBTI_HOST_DEVICE double gbti_residual(const gbti_objective_config *config,
                                       const gbti_meta_info *info, const float *margins, size_t row,
                                       uint32_t output) {
@@ -2017,25 +2053,25 @@ GBTI_HOST_DEVICE gbti_gradient_pair gbti_smoothed_gradient(const gbti_objective_
 
 /* ======== rules/objective/cox.h ======== */
 
-/* Cox's proportional hazards. A label is a time, and is not positive if the row was censored then.
+/* Cox's proportional hazards. A label is a time, negated if the row was censored at that time.
  *
- * It needs running totals along the rows by time. Their terms span too wide a range for whole
- * numbers, so they are doubles, added in a fixed order: within blocks, and then across them. A step
- * below may take its blocks in any order, once the step before it has ended.
+ * It needs running sums over the rows in order of time. Their terms span too wide a range for
+ * integers, so they are doubles, added in a fixed order: within blocks, and then across blocks.
+ * Each step below may take its blocks in any order, once the previous step has ended.
  *
  *   1. gbti_cox_add_risks for each block, and then gbti_cox_join_risks once.
  *   2. For the metric, take exact sums of gbti_cox_terms over the blocks, and stop.
  *   3. gbti_cox_add_hazards for each block, and then gbti_cox_join_hazards once.
  *   4. gbti_cox_gradients for each block. */
 
-#define GBTI_COX_BLOCK 256 /* part of the model's bits, so not a size to tune */
+#define GBTI_COX_BLOCK 256 /* changing this changes the model's bits */
 
-/* Over the events so far: the inverse of the risk that remained at each, and its square. */
+/* Sums over the events so far: of 1 / (the risks of the event's risk set), and of its square. */
 typedef struct gbti_hazard {
     double sum, squares;
 } gbti_hazard;
 
-/* A place is an index into the truth's `by_label`. */
+/* One row, at its position in `by_label`. */
 typedef struct gbti_cox_place {
     double risk;        /* e^margin */
     double later;       /* the risks from here to the end of the block */
@@ -2067,7 +2103,7 @@ GBTI_HOST_DEVICE size_t gbti_cox_block_end(const gbti_cox *cox, size_t block) {
 GBTI_HOST_DEVICE void gbti_cox_add_risks(const gbti_cox *cox, size_t block) {
     size_t first = block * GBTI_COX_BLOCK;
     size_t end = gbti_cox_block_end(cox, block);
-    /* A loop of nothing but the scattered reads lets them overlap. */
+    /* The scattered reads have a loop of their own, so that their cache misses overlap. */
     for (size_t i = first; i < end; i++) {
         cox->places[i].risk = cox->margins[cox->info.by_label[i]];
         cox->places[i].label = cox->info.labels[cox->info.by_label[i]];
@@ -2090,8 +2126,8 @@ GBTI_HOST_DEVICE void gbti_cox_join_risks(const gbti_cox *cox) {
     }
 }
 
-/* The risks of all rows whose time is at least that at `position`. `previous` is the answer for the
- * place before, unless this one opens a block. */
+/* The sum of the risks of all rows whose time is at least the time at `position`. `previous` is the
+ * result for the position before, and is ignored at the start of a block. */
 GBTI_HOST_DEVICE double gbti_cox_risk_set_sum(const gbti_cox *cox, size_t position,
                                               double previous) {
     const gbti_cox_place *places = cox->places;
@@ -2152,7 +2188,7 @@ GBTI_HOST_DEVICE void gbti_cox_join_hazards(const gbti_cox *cox) {
     }
 }
 
-/* `out` has a gradient for each row of the set. */
+/* `out` has a gradient for each row of the data set. */
 GBTI_HOST_DEVICE void gbti_cox_gradients(const gbti_cox *cox, size_t block,
                                          gbti_gradient_pair *out) {
     for (size_t i = block * GBTI_COX_BLOCK; i < gbti_cox_block_end(cox, block); i++) {
@@ -2169,10 +2205,20 @@ GBTI_HOST_DEVICE void gbti_cox_gradients(const gbti_cox *cox, size_t block,
 
 /* ======== rules/objective/metrics.h ======== */
 
-/* The table of metrics, and those that are a mean over rows. A new one of these is a name in the
- * list, a row of the table and a case in gbti_loss.
+/* The table of metrics, and the metrics that are a weighted mean over rows.
  *
- * Every metric starts from gbti_metric_inputs, and ends as gbti_metric_value of two totals. */
+ * To add such a metric, edit only this file:
+ *
+ *   1. Add a constant to the enum below, just before GBTI_METRIC_COUNT.
+ *   2. Add a row at the end of the table in gbti_metric_row_of. gbti_metric_row describes the
+ *      columns; use GBTI_OVER_ROWS.
+ *   3. Add a case to gbti_loss, which scores one prediction against one label. A metric that needs
+ *      all of a row's outputs goes in gbti_row_loss instead.
+ *   4. If the result is a function of the mean, as the root is in rmse, add that to
+ *      gbti_metric_value.
+ *
+ * Write the arithmetic as the top of rules/objective/objectives.h says. Then add the metric to
+ * tests/gpu/tasks.c and to docs/objectives.md. */
 
 enum {
     GBTI_RMSE,
@@ -2202,9 +2248,9 @@ enum {
     GBTI_METRIC_COUNT
 };
 
-/* The work that a metric takes. */
+/* How a metric is computed. */
 typedef enum gbti_metric_shape {
-    GBTI_OVER_ROWS,    /* exact sums of gbti_row_terms */
+    GBTI_OVER_ROWS,    /* exact sums of gbti_row_terms over the rows */
     GBTI_OVER_CURVES,  /* see rules/objective/curves.h */
     GBTI_OVER_CUTS,    /* see gbti_significance_at */
     GBTI_OVER_QUERIES, /* see rules/objective/query_metrics.h */
@@ -2224,11 +2270,11 @@ typedef enum gbti_suffix {
 
 typedef struct gbti_metric_row {
     char name[31];
-    bool maximised;
+    bool maximised; /* higher is better */
     gbti_metric_shape shape;
-    gbti_label_kind labels;
+    gbti_label_kind labels; /* see rules/objective/objectives.h */
     gbti_suffix suffix;
-    int8_t objective; /* the only one that it goes with */
+    int8_t objective; /* the only objective that it works with, or GBTI_ANY_OBJECTIVE */
 } gbti_metric_row;
 
 GBTI_HOST_DEVICE const gbti_metric_row *gbti_metric_row_of(int kind) {
@@ -2292,8 +2338,8 @@ typedef struct gbti_metric {
     char name[48];
     int kind; /* a row of the table */
     bool maximised;
-    float setting;      /* the threshold, power or share in its name */
-    uint32_t top;       /* the ranks that it looks at */
+    float setting;      /* the threshold, power or fraction after the '@' */
+    uint32_t top;       /* how many of a query's top rows it looks at */
     bool empty_is_zero; /* the name ends in '-': a query with nothing relevant scores 0, not 1 */
 } gbti_metric;
 
@@ -2304,8 +2350,8 @@ GBTI_HOST_DEVICE gbti_metric_shape gbti_shape_of(const gbti_metric *metric,
     return shape == GBTI_OVER_CURVES && info->query_starts ? GBTI_OVER_QUERIES : shape;
 }
 
-/* Turns a copy of one row's margins into what a metric sees: the predictions, except that every
- * class keeps its probability and survival times stay logarithms. */
+/* Turns a copy of one row's margins into a metric's inputs. These are the predictions, except that
+ * multi:softmax keeps each class's probability and survival:aft keeps the logarithm of the time. */
 GBTI_HOST_DEVICE void gbti_metric_inputs(const gbti_objective_config *config, float *margins) {
     gbti_link link = gbti_objective_of(config->kind)->link;
     if (config->kind != GBTI_AFT) {
@@ -2318,7 +2364,8 @@ GBTI_HOST_DEVICE double gbti_negative_log(float probability) {
     return 0 - gbti_log(gbti_at_leastf(probability, GBTI_LEAST_PROBABILITY));
 }
 
-/* A label of 0 or 1 needs one logarithm, and picks it without a branch that it would mislead. */
+/* A label of 0 or 1 needs only one logarithm. Its argument is chosen without a branch, which would
+ * often be mispredicted. */
 GBTI_HOST_DEVICE double gbti_cross_entropy(float p, double label) {
     if (gbti_mul(label, 1 - label) == 0) {
         return gbti_negative_log(fabsf((float)(1 - label) - p));
@@ -2326,13 +2373,13 @@ GBTI_HOST_DEVICE double gbti_cross_entropy(float p, double label) {
     return gbti_mul_add(label, gbti_negative_log(p), gbti_mul(1 - label, gbti_negative_log(1 - p)));
 }
 
-/* In a form that cancels nothing. */
+/* This form avoids cancellation. */
 GBTI_HOST_DEVICE double gbti_pseudo_huber_loss(double residual, double slope) {
     double root = sqrt(gbti_mul_add(residual / slope, residual / slope, 1));
     return gbti_mul(residual, residual) / (root + 1);
 }
 
-/* Without the part that only the label decides. */
+/* Without the term that depends only on the label. */
 GBTI_HOST_DEVICE double gbti_poisson_loss(float prediction, double label) {
     return gbti_mul_add(label, gbti_negative_log(prediction), prediction);
 }
@@ -2355,6 +2402,8 @@ GBTI_HOST_DEVICE double gbti_tweedie_loss(float prediction, double label, double
     return gbti_mul(scaled, mean / (2 - power) - label / (1 - power));
 }
 
+/* The loss of one prediction, before weighting. `prediction` has been through the objective's
+ * link. */
 GBTI_HOST_DEVICE double gbti_loss(const gbti_metric *metric, const gbti_objective_config *config,
                                   uint32_t output, float prediction, double label) {
     double residual = prediction - label;
@@ -2385,7 +2434,7 @@ GBTI_HOST_DEVICE double gbti_loss(const gbti_metric *metric, const gbti_objectiv
             config->kind == GBTI_LOGITRAW ? gbti_sigmoidf(prediction) : prediction, label);
     case GBTI_ERROR_RATE:
         return fabs((prediction > metric->setting) - label);
-    default:
+    default: /* GBTI_RMSE */
         return gbti_mul(residual, residual);
     }
 }
@@ -2416,7 +2465,7 @@ GBTI_HOST_DEVICE double gbti_row_loss(const gbti_metric *metric,
     return config->outputs == 1 ? total : total / config->outputs;
 }
 
-/* A row of no weight has no say, even if its loss is infinite. */
+/* A row of weight 0 contributes nothing, even if its loss is infinite. */
 GBTI_HOST_DEVICE gbti_terms gbti_row_terms(const gbti_metric *metric,
                                            const gbti_objective_config *config,
                                            const gbti_meta_info *info, size_t row,
@@ -2428,6 +2477,7 @@ GBTI_HOST_DEVICE gbti_terms gbti_row_terms(const gbti_metric *metric,
     return terms;
 }
 
+/* The metric's value, from the sums over all rows or queries. */
 GBTI_HOST_DEVICE double gbti_metric_value(const gbti_metric *metric, gbti_terms totals) {
     if (totals.weight == 0 || totals.loss != totals.loss) {
         return gbti_nan();
@@ -2438,15 +2488,14 @@ GBTI_HOST_DEVICE double gbti_metric_value(const gbti_metric *metric, gbti_terms 
 
 /* ======== rules/objective/curves.h ======== */
 
-/* Areas under curves. There is one curve for each output:
+/* Areas under the ROC and precision-recall curves. There is one curve for each output:
  *
- *   1. Sort the rows by gbti_descending_key of their input. The order within a tie is free.
- *   2. Take running totals of gbti_row_tally. They are whole numbers, so a scan may go in any
- *      order.
+ *   1. Sort the rows by gbti_descending_key of their input. Ties may be in any order.
+ *   2. Take prefix sums of gbti_row_tally. They are integers, so any order of adding works.
  *   3. Each run of equal keys is one step. Add gbti_step_area of all steps in an exact sum.
- *   4. Fold the curves into one gbti_terms with gbti_add_curve, in the order of the outputs. */
+ *   4. Combine the curves with gbti_add_curve, in the order of the outputs. */
 
-/* The weight of positives and of negatives, in whole units. */
+/* The quantised weights of the positives and of the negatives. */
 typedef struct gbti_tally {
     int64_t positive, negative;
 } gbti_tally;
@@ -2460,13 +2509,14 @@ GBTI_HOST_DEVICE uint32_t gbti_descending_key(float value) {
     return ~gbti_sort_key(value);
 }
 
-/* The power of two that brings a positive total to between 2^60 and 2^61 units. */
+/* The power of two that scales a positive total to between 2^60 and 2^61. */
 GBTI_HOST_DEVICE double gbti_units_for_total(double total) {
     int exponent = (int)(gbti_double_bits(total) >> 52) - 1023;
     return gbti_power_of_two(60 - exponent);
 }
 
-/* `scale` is gbti_units_for_total of gbti_total_weight. A label between 0 and 1 is partly each. */
+/* `scale` is gbti_units_for_total of the total weight. A label between 0 and 1 is partly positive
+ * and partly negative. */
 GBTI_HOST_DEVICE gbti_tally gbti_row_tally(const gbti_objective_config *config,
                                            const gbti_meta_info *info, size_t row, uint32_t output,
                                            double scale) {
@@ -2522,8 +2572,9 @@ GBTI_HOST_DEVICE void gbti_add_curve(const gbti_metric *metric, const gbti_objec
     terms->weight += weight;
 }
 
-/* The approximate median significance takes steps 1 and 2, with ties in the order of the rows. Its
- * totals are {the largest of these over all places, 1}. `weights` includes the row at `place`. */
+/* The approximate median significance (ams) of a cut after `place`. It uses steps 1 and 2, with
+ * ties in the order of the rows, and `weights` includes the row at `place`. The metric is the
+ * largest of these over all places. */
 GBTI_HOST_DEVICE double gbti_significance_at(const gbti_metric *metric, const uint32_t *sorted_keys,
                                              size_t rows, size_t place, gbti_tally weights,
                                              double scale) {
@@ -2594,8 +2645,8 @@ GBTI_HOST_DEVICE double gbti_sum_of_precisions(const gbti_meta_info *info, const
     return total;
 }
 
-/* One query's rows after step 1. `scratch` has a word for each, and `inputs` are the whole set's.
- */
+/* One query's rows after step 1. `scratch` has one integer for each, and `inputs` are those of all
+ * rows. */
 typedef struct gbti_ranked_query {
     const uint32_t *rows;
     size_t count;
@@ -2633,8 +2684,8 @@ GBTI_HOST_DEVICE uint64_t gbti_counted_before(const uint32_t *tree, size_t rank)
     return total;
 }
 
-/* The share of all pairs in which the row that is earlier in `by_label` scores higher; a tie counts
- * half. As in XGBoost, rows of equal label make a pair too. */
+/* The fraction of all pairs in which the row that is earlier in `by_label` scores higher; a tie
+ * counts half. As in XGBoost, rows of equal label form a pair too. */
 GBTI_HOST_DEVICE double gbti_fraction_in_order(const gbti_ranked_query *query,
                                                const uint32_t *by_label) {
     size_t count = query->count;
@@ -2673,13 +2724,13 @@ GBTI_HOST_DEVICE double gbti_query_aucpr(const gbti_metric *metric,
     return gbti_normalised_area(metric, area, after);
 }
 
-/* The score as a share of the best that the query allows. */
+/* The score as a fraction of the best that the query allows. */
 GBTI_HOST_DEVICE double gbti_fraction_of_ideal(const gbti_metric *metric, double score,
                                                double best) {
     return best > 0 ? score / best : !metric->empty_is_zero;
 }
 
-/* `ideal` lists its rows by label. NaN if the query cannot be scored. */
+/* `ideal` lists the query's rows by descending label. Returns NaN if the query cannot be scored. */
 GBTI_HOST_DEVICE double gbti_query_score(const gbti_metric *metric,
                                          const gbti_objective_config *config,
                                          const gbti_meta_info *info, const gbti_ranked_query *query,
@@ -2702,7 +2753,7 @@ GBTI_HOST_DEVICE double gbti_query_score(const gbti_metric *metric,
     }
 }
 
-/* As in XGBoost, the areas under curves weigh all queries alike. */
+/* As in XGBoost, auc and aucpr give all queries the same weight. */
 GBTI_HOST_DEVICE gbti_terms gbti_query_terms(const gbti_metric *metric,
                                              const gbti_objective_config *config,
                                              const gbti_meta_info *info, size_t index,
@@ -2720,15 +2771,17 @@ GBTI_HOST_DEVICE gbti_terms gbti_query_terms(const gbti_metric *metric,
 
 /* ======== rules/objective/lambdarank.h ======== */
 
-/* LambdaMART. In each pair of rows with different labels, the better row is pulled up and the worse
- * one down. Pulls are whole numbers, so that threads may add them in any order. For each query:
+/* LambdaMART. Each pair of rows with different labels has a lambda, which is subtracted from the
+ * gradient of the more relevant row and added to that of the other. Lambdas are quantised, so that
+ * threads may add them in any order. For each query:
  *
  *   1. Sort the rows by gbti_descending_key of their margin, ties in order.
- *   2. Make a gbti_rank_row of each, and note each row's rank. For rank:map, replace `hits` and
- *      `reciprocals` by their running totals.
- *   3. gbti_open_query.
- *   4. For each rank, and each of its gbti_partners_of: find the gbti_pull_between them, and add it
- *      to the gbti_pulls of the two rows and its `lambda` to the query's total.
+ *   2. Call gbti_rank_row for each rank, and record each row's rank. For rank:map,
+ *      replace `hits` and `reciprocals` by their prefix sums.
+ *   3. Call gbti_open_query.
+ *   4. For each rank, gbti_partners_of says which ranks it is paired with. For each pair,
+ *      call gbti_pull_between. Add the result to the sums of both rows, and its `lambda`
+ *      to the query's total.
  *   5. Give each row its gbti_pulled_gradient.
  *
  * With position bias, also add each tracked row's gbti_pull_cost to the exact sums of its position,
@@ -2736,25 +2789,26 @@ GBTI_HOST_DEVICE gbti_terms gbti_query_terms(const gbti_metric *metric,
 
 #define GBTI_MARGIN_DIFFERENCE_OFFSET 0.01
 #define GBTI_LEAST_BIAS_RATIO 0x1p-7
-#define GBTI_MIN_INVERSION_PROBABILITY                                                             \
-    1e-13 /* so that a pair's cost stays under 32 times its stake */
+#define GBTI_MIN_INVERSION_PROBABILITY 1e-13 /* keeps a pair's cost below 32 times its delta */
 #define GBTI_RECIPROCAL_UNITS 0x1p56
 
-/* How likely a row is to be chosen, and to be passed over, for its position in its query alone. */
+/* Unbiased LambdaMART: how likely a row is to be clicked, and not to be, because of its position
+ * alone. */
 typedef struct gbti_position_bias {
     size_t positions; /* 0 when there is no debiasing */
-    /* Two for each position, chosen and passed over, relative to position 0. They start at 1, and
+    /* Two for each position, clicked and unclicked, relative to position 0. They start at 1, and
      * are 0 where nothing is known. */
     float *ratios;
 } gbti_position_bias;
 
-/* How many of the top ranks are paired with all below them, or how many partners each row draws. */
+/* With topk, how many top ranks are paired with all below them. With mean, how many pairs each row
+ * draws. */
 GBTI_HOST_DEVICE uint32_t gbti_pairs_per_sample(const gbti_objective_config *config) {
     uint32_t default_count = config->pair_method == GBTI_PAIRS_TOPK ? GBTI_DEFAULT_TOP_K : 1;
     return config->pairs_per_sample > 0 ? config->pairs_per_sample : default_count;
 }
 
-/* For truth in the host's memory. */
+/* `info` must be in host memory. */
 static inline size_t gbti_longest_query(const gbti_meta_info *info) {
     size_t longest = 0;
     for (size_t query = 0; query < gbti_query_count(info); query++) {
@@ -2786,14 +2840,14 @@ static inline void gbti_update_position_bias(const gbti_objective_config *config
 typedef struct gbti_contender {
     double odds;         /* e^(margin - the query's best), which spares each pair an exponential */
     double discount;     /* rank:ndcg */
-    int64_t reciprocals; /* rank:map: 1 / (rank + 1) if the row is relevant, in whole units */
+    int64_t reciprocals; /* rank:map: 1 / (rank + 1) if the row is relevant, quantised */
     uint32_t hits;       /* rank:map: 1 if the row is relevant */
     uint32_t row;
     float margin;
     float gain; /* rises with the label */
 } gbti_contender;
 
-/* `rows` are the query's, after step 1. `margins` are the whole set's. */
+/* `rows` are the query's, after step 1. `margins` are those of all rows. */
 GBTI_HOST_DEVICE gbti_contender gbti_rank_row(const gbti_objective_config *config,
                                               const gbti_meta_info *info, const float *margins,
                                               const uint32_t *rows, uint32_t rank) {
@@ -2814,10 +2868,10 @@ typedef struct gbti_query {
     const gbti_contender *ranked; /* by rank */
     const uint32_t *ranks;        /* by position */
     uint32_t first, count;        /* of its rows; a row's position is its number less `first` */
-    double inverse_ideal;         /* what turns a change in its DCG or precisions into a share */
-    double units;                 /* in a pull of 1 */
+    double inverse_ideal;         /* 1 / its ideal DCG, or 1 / its relevant rows */
+    double units;                 /* the factor that quantises a lambda */
     bool normalises_by_score;
-    bool diverged; /* a margin is not finite, so that no pull would be a whole number */
+    bool diverged; /* a margin is not finite, so lambdas cannot be quantised */
 } gbti_query;
 
 GBTI_HOST_DEVICE gbti_query gbti_open_query(const gbti_objective_config *config,
@@ -2830,7 +2884,7 @@ GBTI_HOST_DEVICE gbti_query gbti_open_query(const gbti_objective_config *config,
     double best = config->kind == GBTI_RANK_NDCG
                       ? gbti_dcg(config, info, info->by_label + first, top)
                       : ranked[count - 1].hits;
-    /* No pair's pull or cost passes this, so no sum can overflow. */
+    /* No pair's lambda or cost exceeds this, so no sum can overflow. */
     double largest = (config->unbiased ? 1 / (GBTI_LEAST_BIAS_RATIO * GBTI_LEAST_BIAS_RATIO) : 1) /
                      GBTI_MARGIN_DIFFERENCE_OFFSET;
     double pairs = gbti_mul(count, topk ? (double)top : gbti_pairs_per_sample(config));
@@ -2848,9 +2902,10 @@ GBTI_HOST_DEVICE gbti_query gbti_open_query(const gbti_objective_config *config,
     return query;
 }
 
+/* The pairs of one rank. */
 typedef struct gbti_partners {
     uint32_t count;
-    /* If they are drawn: how many rows have a larger label, how many the same, and the stream. */
+    /* If pairs are drawn at random: how many rows have a higher label, and how many the same. */
     uint32_t better, same_label;
     uint64_t rng_key;
 } gbti_partners;
@@ -2872,7 +2927,7 @@ GBTI_HOST_DEVICE uint32_t gbti_count_higher_labels(const gbti_meta_info *info,
     return low;
 }
 
-/* `rng_key` is the round's for GBTI_DRAW_PAIRS. */
+/* `rng_key` is the round's key for GBTI_DRAW_PAIRS. */
 GBTI_HOST_DEVICE gbti_partners gbti_partners_of(const gbti_objective_config *config,
                                                 const gbti_meta_info *info, const gbti_query *query,
                                                 uint32_t rank, uint64_t rng_key) {
@@ -2890,7 +2945,7 @@ GBTI_HOST_DEVICE gbti_partners gbti_partners_of(const gbti_objective_config *con
     return sampler;
 }
 
-/* The rank of partner `i`. */
+/* The other rank of pair `i`. */
 GBTI_HOST_DEVICE uint32_t gbti_partner(const gbti_meta_info *info, const gbti_query *query,
                                        const gbti_partners *sampler, uint32_t i) {
     if (sampler->same_label == 0) {
@@ -2901,8 +2956,8 @@ GBTI_HOST_DEVICE uint32_t gbti_partner(const gbti_meta_info *info, const gbti_qu
     return query->ranks[info->by_label[query->first + index] - query->first];
 }
 
-/* How much the precisions at the hits add up to more when the one relevant row of two has the
- * earlier rank than when it has the later. */
+/* Of two rows, one is relevant. Returns how much larger the sum of precisions is when that row has
+ * the earlier rank than when it has the later. */
 GBTI_HOST_DEVICE double gbti_map_delta(const gbti_query *query, uint32_t earlier, uint32_t later) {
     const gbti_contender *ranked = query->ranked;
     double if_earlier = (ranked[earlier].hits + (ranked[earlier].gain == 0)) / (earlier + 1.0);
@@ -2911,7 +2966,7 @@ GBTI_HOST_DEVICE double gbti_map_delta(const gbti_query *query, uint32_t earlier
     return if_earlier - if_later + gbti_mul(between, 1 / GBTI_RECIPROCAL_UNITS);
 }
 
-/* What swapping two ranks would do to the query's score. */
+/* How much swapping two ranks would change the query's metric. */
 GBTI_HOST_DEVICE double gbti_swap_delta(const gbti_objective_config *config,
                                         const gbti_query *query, uint32_t a, uint32_t b) {
     const gbti_contender *ranked = query->ranked;
@@ -2929,7 +2984,7 @@ GBTI_HOST_DEVICE double gbti_swap_delta(const gbti_objective_config *config,
     return fabs(delta);
 }
 
-/* The chance, by their margins, that `worse` comes before `better`. */
+/* The probability, by their margins, that `worse` is ranked before `better`. */
 GBTI_HOST_DEVICE double gbti_inversion_probability(const gbti_contender *better,
                                                    const gbti_contender *worse) {
     double odds = better->odds + worse->odds;
@@ -2939,16 +2994,16 @@ GBTI_HOST_DEVICE double gbti_inversion_probability(const gbti_contender *better,
     return worse->odds / odds;
 }
 
-/* One pair's, in the query's units. */
+/* One pair's contribution, quantised. */
 typedef struct gbti_pull {
     uint32_t better, worse; /* ranks */
-    int64_t lambda;         /* taken from the better row's g, and added to the worse row's */
+    int64_t lambda;         /* subtracted from the better row's g, added to the worse row's */
     int64_t h;              /* added to both */
     int64_t chosen_cost;    /* the better row's */
     int64_t passed_cost;    /* the worse row's */
 } gbti_pull;
 
-/* One row's totals. */
+/* One row's sums over its pairs. */
 typedef struct gbti_pulls {
     int64_t g, h, chosen_cost, passed_cost;
 } gbti_pulls;
@@ -2957,7 +3012,7 @@ GBTI_HOST_DEVICE int64_t gbti_round_to_int64(double units) {
     return (int64_t)(units + 0.5);
 }
 
-/* Notes the pair's costs, and returns what its positions divide its pull by. */
+/* Sets the pair's costs, and returns the position bias that its lambda is divided by. */
 GBTI_HOST_DEVICE double gbti_debias_pair(gbti_position_bias bias, const gbti_query *query,
                                          double delta, double inversion, gbti_pull *pair) {
     size_t better = query->ranked[pair->better].row - query->first;
@@ -3001,9 +3056,9 @@ GBTI_HOST_DEVICE double gbti_pull_cost(const gbti_query *query, int64_t cost) {
     return (double)cost / query->units;
 }
 
-/* What turns the query's pulls into gradients. Normalization keeps a query of many pairs from
- * drowning the others. A query that has diverged gets NaN, which a learner refuses, unless it has
- * no weight. */
+/* The factor that turns the query's sums of lambdas into gradients. Normalization keeps a query
+ * with many pairs from outweighing the others. A query that has diverged gets NaN, which fails the
+ * round, unless its weight is 0. */
 GBTI_HOST_DEVICE double gbti_pull_scale(const gbti_objective_config *config,
                                         const gbti_meta_info *info, const gbti_query *query,
                                         int64_t total_lambda) {
@@ -3069,7 +3124,7 @@ typedef union gbti_scalar {
     uint64_t u64;
 } gbti_scalar;
 
-/* Each size has a copy of its own, which the compiler turns into one load. */
+/* Each size has its own memcpy, which the compiler turns into one load. */
 GBTI_HOST_DEVICE gbti_scalar gbti_load_scalar(const char *place, gbt_type type) {
     gbti_scalar scalar;
     scalar.u64 = 0;
@@ -3110,8 +3165,8 @@ GBTI_HOST_DEVICE int64_t gbti_load_integer(const void *array, gbt_type type, siz
     }
 }
 
-/* The nearest float, or NaN if the value is `missing`. That is judged before any rounding, so that
- * a neighbour of the missing value is not lost with it. */
+/* The nearest float, or NaN if the value is `missing`. The comparison comes before rounding, so
+ * that a value close to `missing` is not taken for it. */
 GBTI_HOST_DEVICE float gbti_load_float(const char *place, gbt_type type, double missing) {
     gbti_scalar scalar = gbti_load_scalar(place, type);
     double exact = 0;
@@ -3134,7 +3189,7 @@ GBTI_HOST_DEVICE float gbti_load_float(const char *place, gbt_type type, double 
     return exact == missing ? gbti_nan() : value;
 }
 
-/* Whether it has values that no float holds. */
+/* Whether the type has values that a float cannot hold exactly. */
 GBTI_HOST_DEVICE bool gbti_is_wide_type(gbt_type type) {
     return type == GBT_F64 || type >= GBT_I32;
 }
@@ -3163,12 +3218,12 @@ static inline gbt_column gbti_matrix_column(const gbt_matrix *x, size_t index) {
 
 /* ======== rules/tree/values.h ======== */
 
-/* What one feature value means. */
+/* Which feature values training accepts. */
 
-/* Codes are stored in floats, which count exactly this far. */
+/* Category codes are stored in floats, which hold every integer up to this. */
 #define GBTI_CATEGORY_LIMIT 16777216.0f
 
-/* A bin takes at most two bytes, and missing needs one. */
+/* A bin index has at most two bytes, and one index is needed for missing. */
 #define GBTI_MOST_BINS 65535u
 
 /* Whether training takes a value that is not missing. */
@@ -3184,12 +3239,13 @@ GBTI_HOST_DEVICE bool gbti_is_trainable(float value, bool categorical, uint32_t 
 
 /* Where a column is cut into bins.
  *
- * A numeric column with no more distinct values than it may have bins is cut at every value but
- * the smallest. In any other, each common value of the sample (see cut_sample.h) gets one bin, and
- * the other bins share the rest of the weight evenly. A closing cut above the largest value ends
- * both. A categorical column has no cuts, and a bin for each code up to its largest. Rows of weight
- * 0 add no distinct value and are in no sample, but every row needs a bin, so they do count for the
- * largest value and for whether the column has gaps. */
+ * A numeric column with no more distinct values than it may have bins is cut at every value but the
+ * smallest. In any other, each common value of the sample (see cut_sample.h) gets its own bin, and
+ * the other bins share the rest of the weight evenly. Both kinds end with a closing cut above the
+ * largest value. A categorical column has no cuts, and a bin for each code up to its largest.
+ *
+ * Rows of weight 0 add no distinct value and are not sampled. But every row needs a bin, so they do
+ * count for the largest value and for whether the column has missing values. */
 
 /* The bins of all features, as host arrays. Missing is not among them: a back end gives it a bin
  * of its own or leaves it out of the histograms. */
@@ -3199,7 +3255,8 @@ typedef struct gbti_cuts {
     float *values;  /* each bin's upper bound, which it excludes; unused for a category */
 } gbti_cuts;
 
-/* By default a column with gaps gives one bin up, so that missing fits in the same byte. */
+/* At the default max_bin, a column with missing values has one bin fewer, so that missing fits in
+ * the same byte. */
 GBTI_HOST_DEVICE uint32_t gbti_bin_limit(uint32_t max_bin, bool has_missing) {
     return has_missing && max_bin == 256 ? 255 : max_bin;
 }
@@ -3373,14 +3430,14 @@ GBTI_HOST_DEVICE uint32_t gbti_cut_range(const gbti_sample *sample, gbti_sample_
     return made;
 }
 
-/* The nearest whole number to bins * part / whole. */
+/* The nearest integer to bins * part / whole. */
 GBTI_HOST_DEVICE uint32_t gbti_share_of_bins(uint32_t bins, uint64_t part, uint64_t whole) {
     return (uint32_t)(gbti_mul((double)part / (double)whole, bins) + 0.5);
 }
 
-/* Writes the cuts but for the closing one, and returns how many: fewer than `bins`. Each range gets
- * one bin however light it is, if that takes at most half of those that the common values leave.
- * The spare bins go to the ranges by weight. */
+/* Writes all cuts except the closing one, and returns how many: fewer than `bins`. Each range gets
+ * one bin however light it is, if that takes at most half of the bins that the common values leave.
+ * The remaining bins go to the ranges in proportion to their weight. */
 GBTI_HOST_DEVICE uint32_t gbti_quantile_cuts(const gbti_sample *sample, uint32_t bins,
                                              float *cuts) {
     gbti_common_values left = gbti_find_common_values(sample, bins);
@@ -3464,8 +3521,8 @@ typedef struct gbti_sample_weighting {
     uint8_t most_shifts[GBTI_EXPONENTS]; /* by the exponent field of a row's weight */
 } gbti_sample_weighting;
 
-/* Rows are grouped by their weights' exponents. Each group from the median's up gives enough rows
- * to be cut well, since in some column it may hold nearly all the weight. */
+/* Rows are grouped by the exponents of their weights. Each group from the median's upwards
+ * contributes enough rows for good cuts, since in some column it may hold nearly all the weight. */
 static inline void gbti_choose_weighting(const gbti_exponent_counts *weights, uint32_t max_bin,
                                          gbti_sample_weighting *weighting) {
     uint64_t most = (uint64_t)GBTI_HEAVY_ROWS_PER_BIN * gbti_sampled_bins(max_bin);
@@ -3492,7 +3549,7 @@ GBTI_HOST_DEVICE uint32_t gbti_row_shift(const gbti_sample_weighting *weighting,
     return most < shift ? most : shift;
 }
 
-/* The seed has no say, so that binned data serves any seed. */
+/* This does not depend on the seed, so that binned data can be trained with any seed. */
 GBTI_HOST_DEVICE bool gbti_row_in_sample(uint64_t row, uint32_t shift) {
     return (gbti_draw(GBTI_DRAW_CUT_SAMPLE, row) & (((uint64_t)1 << shift) - 1)) == 0;
 }
@@ -3502,7 +3559,8 @@ GBTI_HOST_DEVICE bool gbti_weighted_row_in_sample(const gbti_sample_weighting *w
     return weight > 0 && gbti_row_in_sample(row, gbti_row_shift(weighting, shift, weight));
 }
 
-/* What a row counts for in the sample, at least 1: less where its like are sampled more densely. */
+/* A row's weight in the sample, at least 1. It is smaller for rows that are sampled more
+ * densely. */
 GBTI_HOST_DEVICE uint64_t gbti_sampled_weight(const gbti_sample_weighting *weighting,
                                               uint32_t shift, float weight) {
     uint64_t units = (uint64_t)gbti_quantise_value(weight, weighting->scale);
@@ -4258,8 +4316,8 @@ GBTI_HOST_DEVICE void gbti_finish_explanation(const gbti_shap_rows *rows, size_t
 
 /* ======== rules/tree/split.h ======== */
 
-/* The worth of a leaf and of a split, and which splits there are to choose from. The formulas and
- * their roundings are XGBoost's, so that the two grow the same trees. */
+/* Leaf weights, split gains, and the candidate splits of a feature. The formulas and their
+ * roundings are XGBoost's, so that the two grow the same trees. */
 
 typedef struct gbti_tree_params {
     float lambda, alpha, gamma;
@@ -4278,7 +4336,7 @@ GBTI_HOST_DEVICE gbti_weight_bounds gbti_no_bounds(void) {
     return bounds;
 }
 
-/* Sums of gradients and hessians, back in their own units. */
+/* Sums of gradients and hessians, dequantised. */
 typedef struct gbti_totals {
     double g, h;
 } gbti_totals;
@@ -4304,7 +4362,8 @@ GBTI_HOST_DEVICE float gbti_leaf_weight(const gbti_tree_params *params, gbti_tot
     return rounded > bounds.upper ? bounds.upper : rounded;
 }
 
-/* Twice the fall in loss that `weight` brings; G^2 / (H + lambda) when nothing restrains it. */
+/* Twice the reduction in loss from a leaf of this weight: G^2 / (H + lambda) if nothing constrains
+ * it. */
 GBTI_HOST_DEVICE float gbti_score(const gbti_tree_params *params, gbti_totals sum, float weight) {
     double linear = gbti_mul(2 * sum.g, weight);
     double quadratic = gbti_mul(sum.h + params->lambda, gbti_mulf(weight, weight));
@@ -4312,7 +4371,7 @@ GBTI_HOST_DEVICE float gbti_score(const gbti_tree_params *params, gbti_totals su
     return (float)-(linear + quadratic + penalty);
 }
 
-/* A node as its split search sees it. */
+/* What the split search needs to know of a node. */
 typedef struct gbti_search_node {
     gbti_gradient_sum sum;
     gbti_weight_bounds bounds; /* for its children */
@@ -4378,7 +4437,7 @@ GBTI_HOST_DEVICE bool gbti_worth_splitting(const gbti_tree_params *params, float
     return gain > GBTI_LEAST_GAIN && gain >= params->gamma;
 }
 
-/* The candidates of a feature with B bins, by their `order`, which settles ties:
+/* The candidate splits of a feature with B bins, by their `order`, which breaks ties:
  *
  *   numeric     i < B: bins up to i go left, missing right. Then, only if the missing rows' sum is
  *               not zero, B + i: the top i + 1 bins go right, missing left.
@@ -4415,7 +4474,7 @@ GBTI_HOST_DEVICE uint64_t gbti_category_key(const gbti_tree_params *params, gbti
     return (uint64_t)gbti_sort_key(weight) << 32 | code;
 }
 
-/* What a candidate's order means. */
+/* A candidate's `order`, decoded. */
 typedef struct gbti_cut_point {
     bool missing_left;
     /* Numeric: how many bins go left. One-hot: the category that goes right. Partition: how many
@@ -4444,13 +4503,13 @@ GBTI_HOST_DEVICE gbti_cut_point gbti_cut_point_of(const gbti_tree_params *params
  * zero. Sums over the outputs are doubles that start at 0 and take the outputs in order. That goes
  * for a node's cover too, which sums gbti_from_units of its hessians. */
 
-/* What one output's children would weigh. */
+/* The leaf weights of the two children, for one output. */
 typedef struct gbti_child_weights {
     float left, right;
 } gbti_child_weights;
 
-/* Where the two would break a monotone constraint, both get the weight that is best for them
- * together. The split stays, since other outputs may gain by it. */
+/* If the two would violate a monotone constraint, both get the weight that is best for them
+ * together. The split is still allowed, since other outputs may gain from it. */
 GBTI_HOST_DEVICE gbti_child_weights gbti_pooled_weights(const gbti_tree_params *params,
                                                         gbti_scales scales,
                                                         const gbti_search_node *node,
@@ -4459,7 +4518,8 @@ GBTI_HOST_DEVICE gbti_child_weights gbti_pooled_weights(const gbti_tree_params *
     gbti_child_weights weights = {gbti_leaf_weight(params, left, node->bounds),
                                   gbti_leaf_weight(params, right, node->bounds)};
     if (gbti_violates_monotone(monotone, weights.left, weights.right)) {
-        /* Two leaves pay lambda and alpha twice, as does one with half the sums. */
+        /* Two leaves incur lambda and alpha twice, which is equivalent to one leaf with half the
+         * sums. */
         gbti_totals whole = gbti_totals_of(node->sum, scales);
         gbti_totals half = {gbti_mul(whole.g, 0.5), gbti_mul(whole.h, 0.5)};
         weights.left = gbti_leaf_weight(params, half, node->bounds);
@@ -4533,19 +4593,19 @@ GBTI_HOST_DEVICE uint64_t gbti_vector_category_key(double dot_product, uint32_t 
 
 /* ======== rules/tree/sampling.h ======== */
 
-/* Which rows and features a tree may see.
+/* Row and feature sampling.
  *
- * A tree's gradients are sampled first, and its scales chosen from the result. A row that loses has
- * zero gradients, but its margins still move with the tree. */
+ * A tree's gradients are sampled first, and its scales are chosen from the result. A row that is
+ * left out has zero gradients, but the tree still updates its margins. */
 
 typedef struct gbti_row_sampling {
-    float share; /* 1 keeps every row as it is */
+    float share; /* subsample; 1 keeps every row unchanged */
     bool by_gradient;
     uint64_t stream;
 } gbti_row_sampling;
 
-/* Sampling by gradient keeps a row with probability size / threshold, and scales it up by as much.
- * `gradients` are the row's own, for each output that the tree fits. */
+/* Gradient-based sampling keeps a row with probability norm / threshold, and divides its gradients
+ * by that probability. `gradients` are the row's own, for each output that the tree fits. */
 GBTI_HOST_DEVICE float gbti_gradient_size(const gbti_gradient_pair *gradients, uint32_t outputs,
                                           size_t output_stride) {
     double squares = 0;
@@ -4557,8 +4617,8 @@ GBTI_HOST_DEVICE float gbti_gradient_size(const gbti_gradient_pair *gradients, u
     return (float)sqrt(squares);
 }
 
-/* The threshold comes from a count of the sizes in buckets, which no order can change. The buckets'
- * width moves the number of rows kept by well under a percent, and brings no bias. */
+/* The threshold comes from a histogram of the norms, which is the same in any order. The width of
+ * the buckets changes the number of rows kept by well under a percent, and adds no bias. */
 #define GBTI_SIZE_BUCKETS 2048
 #define GBTI_NORM_BUCKET_SHIFT 20
 
@@ -4566,7 +4626,8 @@ GBTI_HOST_DEVICE uint32_t gbti_size_bucket(float norm) {
     return (gbti_float_bits(norm) & ~GBTI_SIGN_BIT) >> GBTI_NORM_BUCKET_SHIFT;
 }
 
-/* The threshold at which the probabilities add up to `share` of the rows; 0 if all may stay. */
+/* The threshold at which the probabilities add up to the fraction `share` of the rows, or 0 if all
+ * rows may stay. */
 GBTI_HOST_DEVICE float gbti_size_threshold(const uint64_t *bucket_counts, uint64_t rows,
                                            float share) {
     const uint32_t finite_buckets = GBTI_INFINITY_BITS >> GBTI_NORM_BUCKET_SHIFT;
@@ -4605,13 +4666,12 @@ GBTI_HOST_DEVICE float gbti_row_factor(const gbti_row_sampling *sampling, uint64
 }
 
 /* Features are sampled for the tree, from those for each level, and from those for each node. A
- * sample is the features of its parent sample that have the smallest keys in its stream. */
+ * sample consists of the features of its parent sample that have the smallest gbti_feature_key. */
 typedef struct gbti_feature_sampling {
     const uint32_t *features; /* the tree's own, ascending, as a host array; null for all */
     uint32_t tree_count, level_count, node_count;
-    uint64_t
-        level_streams;    /* a level's stream is gbti_draw of this and its depth; the root's is 0 */
-    uint64_t root_stream; /* see gbti_child_rng_key */
+    uint64_t level_streams; /* a level's key is gbti_draw of this and its depth */
+    uint64_t root_stream;   /* see gbti_child_rng_key */
 } gbti_feature_sampling;
 
 /* A node's draws follow from its path and not its number, so nodes may be grown in any order. */
@@ -4655,7 +4715,7 @@ GBTI_HOST_DEVICE uint64_t gbti_select_key(uint64_t *keys, uint32_t count, uint32
     return keys[low];
 }
 
-/* Writes the `wanted` features of `from` (null for 0 to count - 1) that a stream picks, in their
+/* Samples `wanted` of the features in `from` (null for 0 to count - 1), and writes them in their
  * order. `keys` is scratch for `count` keys, and `out` may be `from`. */
 GBTI_HOST_DEVICE void gbti_sample_features(const uint32_t *from, uint32_t count, uint32_t wanted,
                                            uint64_t stream, const float *weights, uint64_t *keys,
@@ -4710,19 +4770,20 @@ GBTI_HOST_DEVICE void gbti_narrow_interactions(gbti_interactions limits, const u
 
 /* ======== rules/tree/tree_config.h ======== */
 
-/* What the boosting loop asks of one tree, and the tree that it gets back.
+/* The configuration for growing one tree, and the tree that a back end returns.
  *
- * Depthwise growth splits nodes in the order of their numbers. Best-first growth takes the leaf
- * whose split gains most, and of equals the lowest number. Children take the next two numbers, left
- * first. A node is split if its best candidate is worth it and the limits allow. */
+ * Depthwise growth splits nodes in the order of their numbers. Best-first growth (lossguide) splits
+ * the leaf with the largest gain, or the lowest-numbered of several. Children take the next two
+ * numbers, left first. A node is split if gbti_worth_splitting accepts its best gain and the limits
+ * allow. */
 
-/* Every tree of a session has the same plan, but for `output` and the samples' contents. */
+/* All trees of one grower have the same configuration, except for `output` and what is sampled. */
 typedef struct gbti_tree_config {
     gbti_tree_params params;
     uint32_t max_depth, max_leaves; /* 0 for no limit */
     bool best_first;
-    uint32_t output;    /* the first whose gradients it fits and whose margins it moves */
-    uint32_t leaf_size; /* how many: 1, or with vector leaves all */
+    uint32_t output;    /* the first output that the tree fits */
+    uint32_t leaf_size; /* how many it fits: 1, or all with vector leaves */
     float eta;          /* a leaf adds gbti_mulf(weight, eta) to its rows' margins */
     gbti_row_sampling rows;
     gbti_feature_sampling features;
@@ -4731,8 +4792,8 @@ typedef struct gbti_tree_config {
 typedef struct gbti_grown_node {
     uint32_t left; /* 0 in a leaf, where only `cover` and `weight` count */
     uint32_t feature;
-    /* Numeric: how many bins go left. Categorical: where its set starts in the tree's `sets`: a
-     * word for every 32 bins, with a bit for each category that goes right. */
+    /* Numeric: how many bins go left. Categorical: the offset in the tree's `sets` of a bitset,
+     * with one 32-bit word for every 32 bins, of the categories that go right. */
     uint32_t position;
     uint32_t missing_left;
     float gain;
@@ -4740,7 +4801,7 @@ typedef struct gbti_grown_node {
     float weight;
 } gbti_grown_node;
 
-/* Host memory that the back end owns, good until it grows another. */
+/* In host memory that the back end owns. It is valid until the back end grows another tree. */
 typedef struct gbti_grown_tree {
     const gbti_grown_node *nodes;
     uint32_t node_count;
@@ -4750,17 +4811,19 @@ typedef struct gbti_grown_tree {
 
 /* ======== collective/comm.h ======== */
 
-/* The ranks of one run, and how they fail together.
+/* The communicator: collective operations between ranks, and the handling of errors across them.
  *
- * Every exchange opens with a vote of a fixed size. A rank that has failed returns to its public
- * call, and there casts one vote against, which meets whatever vote the others have come to. So no
- * rank waits for one that has left, and all learn why. A null team is one rank alone. */
+ * Every operation starts with a check, which is an all-reduce of a fixed size. A rank that has
+ * failed returns to its public call and makes one last check there, with its error. That check
+ * pairs with whichever check the other ranks have reached. So no rank waits for one that has left,
+ * and all of them learn the error. A null communicator means a single process. */
 
 typedef struct gbti_comm {
     gbt_collective collective;
-    /* This rank's place among all training rows, which random draws and samples go by. */
+    /* Where this rank's rows start among all training rows. Random draws use the global row
+     * number. */
     uint64_t first_row, total_rows;
-    gbt_error first_error; /* once it is a failure, nothing more is exchanged */
+    gbt_error first_error; /* after a failure, nothing is exchanged until gbti_comm_recover */
     bool broken;           /* the collective itself failed, or the ranks were out of step */
 } gbti_comm;
 
@@ -4810,15 +4873,16 @@ static inline bool gbti_comm_succeeded(gbti_comm *comm, const char *operation, i
     return code == 0;
 }
 
-/* With no vote before it. */
+/* An all-reduce with no check before it. */
 static inline bool gbti_comm_reduce_unchecked(gbti_comm *comm, int64_t *values, size_t count) {
     const gbt_collective *collective = &comm->collective;
     return gbti_comm_succeeded(comm, "all_reduce",
                                collective->all_reduce(collective->user, values, count));
 }
 
-/* Spreads the error of the lowest rank that has one, a byte to a word, which needs no memory and no
- * common byte order. Halving the candidates finds that rank. */
+/* Gives every rank the error of the lowest rank that has one, which a binary search finds. The
+ * message is all-reduced with one byte in each value, which needs no allocation and no common byte
+ * order. */
 static inline void gbti_comm_broadcast_error(gbti_comm *comm, const gbt_error *own) {
     int first = 0;
     for (int end = comm->collective.size; end - first > 1;) {
@@ -4850,9 +4914,9 @@ static inline void gbti_comm_broadcast_error(gbti_comm *comm, const gbt_error *o
 #define GBTI_MAX_RANKS 65536
 #define GBTI_TAG_BITS 15
 
-/* `own` is this rank's failure, or null. `tag` stands for what comes next, and must be the same
- * on all ranks: it is so exactly when the square of its sum is `size` times the sum of its square.
- */
+/* Checks that no rank has failed, and that all are about to do the same thing. `own` is this rank's
+ * error, or null. `tag` identifies the next operation. The ranks' hashes of it are all equal
+ * exactly when the square of their sum is the number of ranks times the sum of their squares. */
 static inline gbt_status gbti_comm_check(gbti_comm *comm, const gbt_error *own, uint64_t tag,
                                          gbt_error *error) {
     int64_t hash = (int64_t)(gbti_draw(tag, 0) >> (64 - GBTI_TAG_BITS));
@@ -4870,7 +4934,8 @@ static inline gbt_status gbti_comm_check(gbti_comm *comm, const gbt_error *own, 
     return gbti_comm_status(comm, error);
 }
 
-/* Ends a public call, whose outcome on this rank is in `error`, with the outcome of all. */
+/* The last exchange of a public call. `error` holds this rank's outcome; if any rank failed, all
+ * return its error. */
 static inline gbt_status gbti_comm_finish(gbti_comm *comm, gbt_error *error) {
     if (!comm) {
         return error->status;
@@ -4907,9 +4972,9 @@ static inline gbt_status gbti_alltoall(gbti_comm *comm, const void *own, size_t 
     return gbti_comm_status(comm, error);
 }
 
-/* The ranks' amounts of something, laid end to end. */
+/* The prefix sums of one count from each rank. */
 typedef struct gbti_rank_offsets {
-    int64_t *starts; /* of each rank's, and then the total; for the caller to free */
+    int64_t *starts; /* each rank's offset, and then the total; the caller frees it */
     size_t largest;
 } gbti_rank_offsets;
 
@@ -4951,10 +5016,10 @@ static inline gbt_status gbti_comm_count_rows(gbti_comm *comm, gbti_heap *heap, 
     return GBT_OK;
 }
 
-/* Every rank's bytes, one rank's after another's. */
+/* All the ranks' bytes, concatenated in rank order. */
 typedef struct gbti_gathered {
     char *bytes;
-    int64_t *starts; /* of each rank's, and then the total */
+    int64_t *starts; /* each rank's offset, and then the total */
 } gbti_gathered;
 
 static inline void gbti_free_gathered(gbti_heap *heap, gbti_gathered *all) {
@@ -5005,8 +5070,9 @@ static inline gbt_status gbti_allgatherv(gbti_comm *comm, gbti_heap *heap, const
     return status;
 }
 
-/* Points `*team` at `storage`, or at nothing without a collective. A collective that is itself
- * wrong fails on this rank only, since it cannot be used to tell the others. */
+/* Initialises `storage` and points `*comm` at it, or sets `*comm` to null if there is no
+ * collective. An invalid collective fails on this rank only, since it cannot be used to tell the
+ * others. */
 static inline gbt_status gbti_comm_join(const gbt_collective *collective, gbti_comm *storage,
                                         gbti_comm **comm, gbt_error *error) {
     *comm = NULL;
@@ -5399,7 +5465,7 @@ GBTI_EXTERN const gbti_predictor_ops *gbti_hip_predictor_ops(void);
 
 /* ======== base/strict_end.h ======== */
 
-/* Gives the user's floating-point settings back. */
+/* Restores the user's floating-point settings. */
 
 #if defined(__clang__)
 #if (defined(__x86_64__) || defined(__i386__)) && !defined(__HIP_DEVICE_COMPILE__)

@@ -21,7 +21,7 @@
 
 typedef enum gbt_status {
     GBT_OK = 0,
-    GBT_ERROR_ARGUMENT,    /* a null pointer, a buffer too small, a row of the wrong width */
+    GBT_ERROR_ARGUMENT,    /* a null pointer, too small a buffer, a row of the wrong width */
     GBT_ERROR_PARAMETER,   /* an unknown parameter, or a value out of range */
     GBT_ERROR_DATA,        /* a bad label, weight or feature value */
     GBT_ERROR_FORMAT,      /* a file that is damaged or of another kind */
@@ -38,22 +38,21 @@ typedef struct gbt_error {
     char message[256];
 } gbt_error;
 
-/* "GBT_OK", "GBT_ERROR_DATA" and so on, as a constant text. */
+/* Returns "GBT_OK", "GBT_ERROR_DATA" and so on, as a constant string. */
 GBT_API const char *gbt_status_name(gbt_status status);
 
 /* Where an object gets its memory. The struct is copied; `user` must outlive the object. The
  * functions are called only on the thread that called the library. `allocate` need not align, and
- * returns null when it has no room. Leave both null for malloc and free, or only `release` for an
- * arena.
+ * returns null on failure. Leave both null for malloc and free, or only `release` for an arena.
  *
- * `limit` caps the bytes that are out at once, as `allocate` sees them, for the object or the call
- * that was given the allocator. That is its scratch memory and all that it builds: a trainer with
- * the model that it is handing out, or every fold of a cross-validation. It counts neither device
- * memory, nor what you pass in (data, a model to continue or to save), nor an object once it has
- * been handed to you. To cap several objects together, count in `allocate`.
+ * `limit` caps the bytes that are allocated at one time, as `allocate` sees them, by the object or
+ * call that was given the allocator. That covers its scratch memory and everything that it builds,
+ * such as a trainer and the model that it is returning, or all folds of a cross-validation. It does
+ * not cover device memory, what you pass in (data, or a model to continue or save), or an object
+ * that has already been returned to you. To cap several objects together, count in `allocate`.
  *
- * Saving and dumping a model, and its importances, take scratch memory from the model's allocator.
- * If threads make those calls at once, it must be safe for that. */
+ * Saving or dumping a model and computing its importances use the model's allocator for scratch
+ * memory. If threads make those calls at the same time, it must be thread-safe. */
 typedef struct gbt_allocator {
     void *(*allocate)(void *user, size_t size);
     void (*release)(void *user, void *memory, size_t size);
@@ -80,20 +79,21 @@ typedef struct gbt_device {
 } gbt_device;
 
 #ifndef GBT_VIEW_ONLY
-/* The threads that nthread=0 means here and now: the processors that the affinity mask and any
- * cgroup quota allow, or 1 inside an OpenMP parallel region or without OpenMP. */
+/* Returns the number of threads that nthread=0 means: the processors that the affinity mask and any
+ * cgroup quota allow. It is 1 inside an OpenMP parallel region, and without OpenMP. */
 GBT_API int gbt_default_threads(void);
 
-/* The widest vector kernels that this build runs on this processor: "avx512", "avx2", "neon" or
- * "scalar". */
+/* Returns the widest vector instructions that this build uses on this processor: "avx512", "avx2",
+ * "neon" or "scalar". */
 GBT_API const char *gbt_vector_level(void);
 
-/* Fails, naming the cause, if this build's arithmetic would give other models than elsewhere. */
+/* Fails, and names the cause, if this build's arithmetic would train different models from other
+ * builds. */
 GBT_API gbt_status gbt_self_check(gbt_error *error);
 
 #define GBT_FLOAT_TEXT_SIZE 24
 
 /* Writes the fewest digits that read back as `value`, in any locale: "0.1", "300", "1.5e-7", "-inf"
- * or "nan". `out` has room for GBT_FLOAT_TEXT_SIZE bytes. Returns the length of the text. */
+ * or "nan". `out` has room for GBT_FLOAT_TEXT_SIZE bytes. Returns the length of the string. */
 GBT_API size_t gbt_float_text(float value, char *out);
 #endif

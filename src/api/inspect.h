@@ -1,4 +1,4 @@
-/* Seeing what a model has learned. */
+/* Feature importances, and dumps of trees. */
 
 typedef enum gbt_importance {
     GBT_IMPORTANCE_WEIGHT,     /* how many splits use the feature */
@@ -9,7 +9,7 @@ typedef enum gbt_importance {
 } gbt_importance;
 
 /* Writes one value per feature to `out`, which has room for `out_count`; an unused feature gets 0.
- * A linear model has GBT_IMPORTANCE_WEIGHT only, and gives its coefficients: features x outputs.
+ * A linear model has only GBT_IMPORTANCE_WEIGHT, which writes its coefficients: features x outputs.
  * A model that was stripped of its statistics has gains and covers of 0. */
 GBT_API gbt_status gbt_model_importance(const gbt_model *model, gbt_importance kind, double *out,
                                         size_t out_count, gbt_error *error);
@@ -25,9 +25,9 @@ typedef struct gbt_dump_options {
     int with_statistics; /* add each node's gain and cover */
 } gbt_dump_options;
 
-/* Writes one tree as XGBoost's get_dump does; a linear model counts as tree 0. `*size` becomes the
- * bytes of the text with its terminator. With a null `out` that is all; too small a `capacity` is
- * GBT_ERROR_ARGUMENT. */
+/* Writes one tree as XGBoost's get_dump does; a linear model counts as tree 0. Sets `*size` to the
+ * length of the string plus its terminator. Pass a null `out` to get only that. Too small a
+ * `capacity` is GBT_ERROR_ARGUMENT. */
 GBT_API gbt_status gbt_model_dump(const gbt_model *model, size_t tree,
                                   const gbt_dump_options *options, char *out, size_t capacity,
                                   size_t *size, gbt_error *error);

@@ -1,10 +1,10 @@
-/* Notices when threads cost more than they bring, and does without them for a while.
+/* Detects when threads make loops slower, and backs off to one thread for a while.
  *
- * A loop ends only when every thread has been through it. Beside a busy process one of them may be
- * off its processor for milliseconds while the others spin, and short loops then run many times
- * slower than on one thread. Which thread runs a range never changes a result. */
+ * A loop ends only when every thread has been through it. Beside a busy process, one thread may be
+ * descheduled for milliseconds while the others spin, and short loops then run many times slower
+ * than on one thread. Which thread runs a range never changes a result. */
 
-#define GBTI_MAX_TIME_SAVED 0.05 /* seconds */
+#define GBTI_MAX_TIME_SAVED 0.05 /* all three in seconds */
 #define GBTI_MAX_TIME_LOST 0.002
 #define GBTI_MAX_BACKOFF 1.0
 #define GBTI_MAX_BACKOFF_DOUBLINGS 5
@@ -17,8 +17,8 @@ static inline void gbti_end_rest_when_due(gbti_pace *pace, double now) {
     pace->active = now < pace->end_time;
 }
 
-/* `saved` is the time that a loop's threads worked in all, less the time that the loop took. A rest
- * lasts as long as the loss that caused it, and twice as long with each relapse. */
+/* `saved` is the total working time of a loop's threads, minus the loop's elapsed time. A back-off
+ * lasts as long as the time that was lost, and doubles each time that it is needed again. */
 static inline void gbti_record_loop(gbti_pace *pace, double saved, double now) {
     pace->time_saved += saved;
     if (pace->time_saved >= GBTI_MAX_TIME_SAVED) {

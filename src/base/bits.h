@@ -1,4 +1,4 @@
-/* The bits of numbers, and products that no compiler may fuse. */
+/* Small helpers: sizes, the bits of floats, and products that no compiler may fuse. */
 
 GBTI_HOST_DEVICE size_t gbti_min(size_t a, size_t b) {
     return a < b ? a : b;
@@ -12,7 +12,7 @@ GBTI_HOST_DEVICE size_t gbti_divide_up(size_t count, size_t part) {
     return count / part + (count % part != 0);
 }
 
-/* A count that no heap will grant, if the product overflows. */
+/* Returns SIZE_MAX if the product overflows, which makes any allocation of it fail. */
 static inline size_t gbti_product(size_t a, size_t b) {
     return b > 0 && a > SIZE_MAX / b ? SIZE_MAX : a * b;
 }
@@ -52,7 +52,7 @@ GBTI_HOST_DEVICE float gbti_infinity(void) {
     return gbti_float_from_bits(GBTI_INFINITY_BITS);
 }
 
-/* By the bits, so that a fast-math build cannot drop the test. */
+/* Missing is NaN. Testing the bits keeps a fast-math build from removing the test. */
 GBTI_HOST_DEVICE bool gbti_is_missing(float value) {
     return (gbti_float_bits(value) & ~GBTI_SIGN_BIT) > GBTI_INFINITY_BITS;
 }
@@ -76,8 +76,9 @@ GBTI_HOST_DEVICE double gbti_power_of_two(int exponent) {
     return gbti_double_from_bits((uint64_t)(exponent + 1023) << 52);
 }
 
-/* In rules and kernels, write every product that feeds a sum with these. nvcc obeys no pragma and
- * fuses all else; hipcc obeys the pragma but would fuse the intrinsics. */
+/* In rules and kernels, use these for every product that feeds a sum, so that it is never fused.
+ * nvcc ignores the pragma and fuses everything but its intrinsics; hipcc obeys the pragma but would
+ * fuse the intrinsics. */
 GBTI_HOST_DEVICE float gbti_mulf(float a, float b) {
 #ifdef __CUDA_ARCH__
     return __fmul_rn(a, b);

@@ -10,7 +10,7 @@
 
 #define GBTI_MAX_CGROUP_PATH 1024
 
-/* Reads the whole numbers that a file starts with. Those that it lacks stay as they are. */
+/* Reads the integers at the start of a file. `numbers` is unchanged if there is no such file. */
 static inline void gbti_read_cgroup_file(const char *folder, const char *name, long long *numbers,
                                          size_t count) {
     char text[GBTI_MAX_CGROUP_PATH + 32];
@@ -25,7 +25,8 @@ static inline void gbti_read_cgroup_file(const char *folder, const char *name, l
     (void)fclose(file);
 }
 
-/* The whole processors that one group may keep busy. A quota of "max" or -1 is none. */
+/* How many processors one cgroup may keep busy, rounded down. A quota of "max" or -1 means no
+ * limit. */
 static inline size_t gbti_cgroup_quota(const char *folder, bool version_1) {
     long long times[2] = {0, 0}; /* the quota, and the period that it is for */
     if (version_1) {
@@ -65,7 +66,8 @@ static inline bool gbti_lists_cpu_controller(const char *list) {
     return false;
 }
 
-/* The processors that this process's quotas allow, or SIZE_MAX. `root` stands before all paths. */
+/* The processors that this process's quotas allow, or SIZE_MAX. `root` is prefixed to every
+ * path. */
 static inline size_t gbti_cgroup_processors(const char *root) {
     char line[GBTI_MAX_CGROUP_PATH];
     FILE *file =

@@ -1,6 +1,7 @@
-/* The CRC-32 of zlib and PNG, half a byte at a time, so that the table suits a small chip. */
+/* The CRC-32 of zlib and PNG. It takes four bits at a time, so that the table suits a
+ * microcontroller. */
 
-/* Goes on from the checksum of the bytes before, which is 0 for none. */
+/* `before` is the checksum of the preceding bytes, or 0 at the start. */
 static inline uint32_t gbti_crc32(uint32_t before, const uint8_t *bytes, size_t size) {
     static const uint32_t table[16] = {0x00000000, 0x1db71064, 0x3b6e20c8, 0x26d930ac,
                                        0x76dc4190, 0x6b6b51f4, 0x4db26158, 0x5005713c,

@@ -10,9 +10,10 @@
         }                                                                                          \
     } while (0)
 
-/* A name from the user is cut to this many bytes, which leaves room for the rest of the message. */
+/* A string in a message is cut to this many bytes, which leaves room for the rest. */
 #define GBTI_LONGEST_QUOTE 160
 
+/* Appends to a buffer of fixed size, and drops what does not fit. */
 typedef struct gbti_line {
     char *next;
     char *last; /* kept for the terminator */
@@ -24,7 +25,8 @@ static inline void gbti_line_put(gbti_line *builder, char c) {
     }
 }
 
-/* Control codes become '?', so that a hostile name cannot break the line or drive a terminal. */
+/* Control characters become '?', so that a name from a file cannot break the line or control a
+ * terminal. */
 static inline void gbti_line_put_text(gbti_line *builder, const char *string, size_t max_length) {
     for (size_t i = 0; i < max_length && string[i]; i++) {
         bool control = (unsigned char)string[i] < 0x20 || string[i] == 0x7f;
@@ -32,7 +34,8 @@ static inline void gbti_line_put_text(gbti_line *builder, const char *string, si
     }
 }
 
-/* The smallest build shows only sizes, and spares a 32-bit processor the code for long division. */
+/* The view-only build formats only sizes, which spares a 32-bit processor the code for 64-bit
+ * division. */
 #ifdef GBT_VIEW_ONLY
 typedef size_t gbti_formatted_integer;
 #else
@@ -59,7 +62,7 @@ static inline void gbti_line_put_signed(gbti_line *builder, long long value) {
     gbti_builder_put_unsigned(builder, value < 0 ? 0 - bits : bits);
 }
 
-/* Seven significant digits of a positive number, which suit a message but not a file. */
+/* Seven significant digits of a positive number: enough for a message, but not for a file. */
 static inline void gbti_builder_put_magnitude(gbti_line *builder, double value) {
     int exponent = 6;
     for (; value >= 9999999.5; exponent++) {
@@ -138,7 +141,7 @@ static inline const char *gbti_builder_convert(gbti_line *builder, const char *f
     }
 }
 
-/* Knows %s, %.*s, %d, %u, %zu, %lld, %g and %%. Text that does not fit is dropped. */
+/* Supports %s, %.*s, %d, %u, %zu, %lld, %g and %%. Output that does not fit is dropped. */
 static inline void gbti_format_list(char *out, size_t size, const char *format, va_list *values) {
     gbti_line builder = {out, out + size - 1};
     while (*format) {
@@ -172,7 +175,7 @@ static inline gbt_status gbti_fail(gbt_error *error, gbt_status status, const ch
     return status;
 }
 
-/* Adds another error's whole message, or as much as there is room for. */
+/* Appends another error's message, or as much of it as fits. */
 static inline void gbti_append_message(gbt_error *error, const char *message) {
     gbti_line builder = {error->message, error->message + sizeof error->message - 1};
     while (*builder.next) {
@@ -190,6 +193,7 @@ static inline void gbti_clear_error(gbt_error *error) {
     }
 }
 
+/* Fails with GBT_ERROR_ARGUMENT if `pointer` is null. */
 static inline gbt_status gbti_require(const void *pointer, const char *name, gbt_error *error) {
     if (!pointer) {
         gbti_fail(error, GBT_ERROR_ARGUMENT, "%s is null", name);

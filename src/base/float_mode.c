@@ -1,11 +1,11 @@
-/* Games switch on flush-to-zero, and some programs change the rounding. Either would change a
- * model, so each thread that works for us takes the standard mode and then puts its own back. */
+/* Games turn on flush-to-zero, and some programs change the rounding mode. Either would change a
+ * model, so each thread switches to the standard mode for our work and then restores its own. */
 
 #if defined(__HIP_DEVICE_COMPILE__) || defined(__wasm__) ||                                        \
     (defined(GBT_VIEW_ONLY) && !defined(__SSE2__) && !defined(_M_X64) && !defined(__ARM_FP))
 
-/* WebAssembly has one mode only, and a GPU compiler's device pass never runs this code. The
- * smallest build has no libm, so it leaves the mode of other processors as it is. */
+/* WebAssembly has only one mode, and a GPU compiler's device pass never runs this code. The
+ * view-only build has no libm, so on other processors it leaves the mode as it is. */
 static inline uint64_t gbti_enter_standard_floats(void) {
     return 0;
 }

@@ -1,9 +1,11 @@
-/* A heap owns the memory of one object or call. It remembers every block, so that one call frees
- * them all and no error path has to. It serves one thread: reserve before going parallel. */
+/* A heap owns the memory of one object or call. It lists its blocks, so one call frees them all and
+ * error paths need not. It is not thread-safe: allocate before a parallel loop.
+ *
+ * For temporary memory, open a scratch heap with gbti_heap_within and destroy it on every exit. */
 
 #define GBTI_ALIGNMENT 64
 
-/* Stands just before the memory that it describes. */
+/* The header just before each block's memory. */
 typedef struct gbti_block {
     struct gbti_block *previous, *next;
     void *start;
@@ -12,7 +14,7 @@ typedef struct gbti_block {
 
 #define GBTI_BLOCK_OVERHEAD (sizeof(gbti_block) + GBTI_ALIGNMENT - 1)
 
-/* Aligning leaves spare bytes after a block's memory, where ASan would not see a stray access. */
+/* Alignment leaves unused bytes after a block's memory. Poisoning them lets ASan see an overrun. */
 #ifdef GBTI_FENCED_BLOCKS
 #include <sanitizer/asan_interface.h>
 #define GBTI_POISON(start, size) ASAN_POISON_MEMORY_REGION(start, size)
@@ -25,25 +27,26 @@ typedef struct gbti_block {
 typedef struct gbti_heap {
     gbt_allocator allocator;
     gbti_block *blocks;
-    struct gbti_heap *outer; /* the heap whose limit covers this one too; or null */
-    size_t used, peak;       /* with what the heaps within this one hold */
+    struct gbti_heap *outer; /* the heap whose limit also covers this one; or null */
+    size_t used, peak;       /* including the heaps within this one */
     size_t refused;          /* the size of the last request that failed */
 } gbti_heap;
 
-/* For memory that is freed apart from a heap's, and first, or that leaves it. `outer` must not
- * move. */
+/* A heap that counts towards the limit of `outer`, but is destroyed on its own. Destroy or detach
+ * it before `outer`, which must not move in the meantime. */
 static inline gbti_heap gbti_heap_within(gbti_heap *outer) {
     gbti_heap heap = {outer->allocator, NULL, outer, 0, 0, 0};
     return heap;
 }
 
-/* Never called: it marks the allocator below. */
+/* Never called. Its address identifies the allocator below. */
 static inline void *gbti_allocate_within(void *outer, size_t size) {
     (void)size;
     return outer;
 }
 
-/* To hand to one of our own public calls, so that the heap that it makes is within `outer`. */
+/* An allocator for one of our own public calls, so that the heap which that call makes is within
+ * `outer`. */
 static inline gbt_allocator gbti_allocator_within(gbti_heap *outer) {
     gbt_allocator allocator = {gbti_allocate_within, NULL, outer, 0};
     return allocator;
@@ -63,7 +66,7 @@ static inline gbti_heap gbti_heap_make(const gbt_allocator *allocator) {
     return heap;
 }
 
-/* The outermost heap, against whose limit a request is weighed. */
+/* The outermost heap's limit is the one that applies. */
 static inline gbti_heap *gbti_outermost_heap(gbti_heap *heap) {
     while (heap->outer) {
         heap = heap->outer;
@@ -84,7 +87,8 @@ static inline void gbti_heap_subtract_used(gbti_heap *heap, size_t size) {
     }
 }
 
-/* For an object that is handed to the caller, and so outlives the heap that it was made within. */
+/* Stops counting a heap in its outer one. This is for an object that is returned to the caller, and
+ * so outlives the outer heap. */
 static inline void gbti_heap_leave(gbti_heap *heap) {
     gbti_heap_subtract_used(heap->outer, heap->used);
     heap->outer = NULL;
@@ -95,7 +99,7 @@ static inline bool gbti_heap_has_room(const gbti_heap *heap, size_t size) {
     return size <= limit - heap->used;
 }
 
-/* The aligned part of what the allocator gave, with room for a gbti_block before it. */
+/* The aligned address within an allocation, with room for a gbti_block before it. */
 static inline char *gbti_aligned_memory(char *start) {
     char *memory = start + GBTI_BLOCK_OVERHEAD;
     return memory - (uintptr_t)memory % GBTI_ALIGNMENT;
@@ -130,7 +134,8 @@ static inline void gbti_unlink_block(gbti_heap *heap, gbti_block block) {
     gbti_heap_subtract_used(heap, block.size);
 }
 
-/* Uninitialised, aligned room for `count` items, or null. No items still give a pointer. */
+/* Returns uninitialised, aligned memory for `count` items, or null on failure. A count of 0 still
+ * returns a pointer. */
 static inline void *gbti_alloc(gbti_heap *heap, size_t count, size_t item_size) {
     const gbt_allocator *allocator = &heap->allocator;
     gbti_heap *outermost = gbti_outermost_heap(heap);
@@ -190,9 +195,9 @@ static inline void gbti_free_since(gbti_heap *heap, void *memory) {
     gbti_free(heap, memory);
 }
 
-/* Gives a block, or null for a new one, another size, and keeps its first `kept` bytes. Returns
- * null and leaves it alone if that fails. With malloc, a large block mostly changes without a copy.
- */
+/* Resizes a block, or allocates one if `memory` is null, and keeps its first `kept` bytes. On
+ * failure it returns null and leaves the block as it was. With malloc, a large block is usually
+ * resized without a copy. */
 static inline void *gbti_resize(gbti_heap *heap, void *memory, size_t kept, size_t bytes) {
     gbti_heap *outermost = gbti_outermost_heap(heap);
     if (bytes > SIZE_MAX / 2) {
@@ -231,7 +236,7 @@ static inline void gbti_heap_destroy(const gbti_heap *original) {
     }
 }
 
-/* Describes the request that the heap last refused. */
+/* Reports the allocation that last failed on this heap. */
 static inline gbt_status gbti_out_of_memory(const gbti_heap *heap, gbt_error *error) {
     heap = gbti_outermost_heap((gbti_heap *)heap);
     if (heap->allocator.limit > 0 && !gbti_heap_has_room(heap, heap->refused)) {
@@ -270,7 +275,7 @@ static inline gbt_status gbti_reserve(gbti_heap *heap, void *array, size_t count
 #define GBTI_RESERVE(heap, array, count, error)                                                    \
     gbti_reserve((heap), (void *)&(array), (count), sizeof *(array), (error))
 
-/* Points the pointer at `array` to `count` zeroed items. */
+/* Allocates `count` zeroed items. `array` is the address of the pointer to set. */
 static inline gbt_status gbti_calloc(gbti_heap *heap, void *array, size_t count, size_t item_size,
                                      gbt_error *error) {
     void *items = gbti_alloc_zeroed(heap, count, item_size);
@@ -281,8 +286,8 @@ static inline gbt_status gbti_calloc(gbti_heap *heap, void *array, size_t count,
 #define GBTI_CALLOC(heap, array, count, error)                                                     \
     gbti_calloc((heap), (void *)&(array), (count), sizeof *(array), (error))
 
-/* Replaces the pointer at `array`, which borrows `count` items, with one to a copy of them. Null
- * stays null. */
+/* Replaces a borrowed array of `count` items with a copy on the heap. `array` is the address of its
+ * pointer. A null pointer stays null. */
 static inline gbt_status gbti_duplicate(gbti_heap *heap, void *array, size_t count,
                                         size_t item_size, gbt_error *error) {
     const void *items = NULL;
@@ -298,7 +303,8 @@ static inline gbt_status gbti_duplicate(gbti_heap *heap, void *array, size_t cou
 #define GBTI_OWN(heap, array, count, error)                                                        \
     gbti_duplicate((heap), (void *)&(array), (count), sizeof *(array), (error))
 
-/* A zeroed object whose first field is the heap that holds it; or null. */
+/* Allocates a zeroed object whose first field is the heap that holds it. Returns null on
+ * failure. */
 static inline void *gbti_new_object(const gbt_allocator *allocator, size_t size, gbt_error *error) {
     gbti_heap heap = gbti_heap_make(allocator);
     void *object = NULL;

@@ -1,16 +1,18 @@
-/* Runs the parallel loop on OpenMP, on the host's job system, or on the calling thread. */
+/* Runs the parallel loop on OpenMP, on the caller's job system, or on the calling thread. */
 
 #define GBTI_MOST_THREADS 1024
 #define GBTI_STEPS_PER_THREAD 32000
 #define GBTI_COUNTERS_PER_LINE (GBTI_ALIGNMENT / sizeof(size_t))
 
-/* Each worker has a stretch of the ranges, which keeps its data in the same cache from one loop to
- * the next. Then it helps the others with theirs, so that a slow thread holds nobody up. */
+/* Each worker has its own segment of the ranges, which keeps its data in the same cache from one
+ * loop to the next. When that is done it steals ranges from the others, so a slow thread does not
+ * delay the loop. */
 typedef struct gbti_parallel_loop {
     gbti_range_job job;
     void *context;
     size_t count, grain, ranges, workers;
-    /* For each stretch, its next range; the first is its worker's. They lie `spacing` apart. */
+    /* Each segment's next unclaimed range, `spacing` entries apart. A segment's first range is
+     * reserved for its own worker. */
     size_t *next_ranges;
     size_t spacing;
 } gbti_parallel_loop;
@@ -19,7 +21,7 @@ static size_t gbti_segment_start(const gbti_parallel_loop *loop, size_t worker) 
     return loop->ranges / loop->workers * worker + gbti_min(loop->ranges % loop->workers, worker);
 }
 
-/* Gives the stretch's end, or more, if none is left for this worker. */
+/* Claims a range of the segment. Returns `end` or more if none is left for this worker. */
 static size_t gbti_take_range(const gbti_parallel_loop *loop, size_t segment, size_t worker,
                               size_t end) {
     size_t *next = loop->next_ranges + segment * loop->spacing;
@@ -67,7 +69,8 @@ static void gbti_run_on_openmp(const gbti_pool *pool, gbti_parallel_loop *loop) 
         gbti_run_workers_serially(loop);
         return;
     }
-    /* Always the whole team: some runtimes end and restart threads when its size changes. */
+    /* Always use all the threads: some runtimes end and restart threads when their number
+     * changes. */
 #pragma omp parallel for num_threads((int)pool->threads) schedule(static, 1) reduction(+ : worked)
     for (int worker = 0; worker < (int)loop->workers; worker++) {
         double began = omp_get_wtime();
@@ -134,8 +137,8 @@ static inline gbti_pool gbti_pool_make(int threads, const gbt_jobs *jobs) {
     return pool;
 }
 
-/* Keeps to the threads that loops of so many steps pay for, and to OpenMP's processors. A loop
- * wakes all of a pool's threads or none, and each makes its start and end slower. */
+/* Limits a pool to the threads that loops of so many steps can use, and to OpenMP's processors. A
+ * loop wakes all of a pool's threads or none, and each one makes its start and end slower. */
 static inline void gbti_limit_threads(gbti_pool *pool, size_t steps) {
     pool->threads = gbti_min(pool->threads, steps / GBTI_TUNED(GBTI_STEPS_PER_THREAD, 1) + 2);
 #ifdef _OPENMP

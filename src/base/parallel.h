@@ -1,14 +1,15 @@
-/* The one parallel loop. A back end in another file reaches it through the pointer in the pool. */
+/* The library's one parallel loop. A back end in another translation unit calls it through the
+ * pointer in the pool. */
 
 /* Handles the items from `begin` to before `end`. `worker` is below the pool's thread count and
  * is held by one thread at a time, so it may index scratch memory. */
 typedef void (*gbti_range_job)(void *context, size_t begin, size_t end, size_t worker);
 
-/* What threads have lately been worth; see base/pace.c. Start from zeroes. */
+/* How much time threads have saved lately; see base/backoff.c. Start from zeroes. */
 typedef struct gbti_pace {
     double time_saved, end_time;
     int doublings;
-    bool active; /* loops run on the calling thread, so cutting work up gains nothing */
+    bool active; /* loops run on the calling thread, so dividing work gains nothing */
 } gbti_pace;
 
 typedef struct gbti_pool {
@@ -19,9 +20,9 @@ typedef struct gbti_pool {
     gbti_pace *pace; /* for a pool that runs many short loops; or null */
 } gbti_pool;
 
-/* Covers `count` items in ranges of `grain`, each starting at a multiple of it, under the standard
- * floating-point mode. A single range runs on the calling thread and wakes no other, so make a
- * grain worth some ten microseconds. */
+/* Runs `job` over `count` items, in ranges of `grain` that start at multiples of it, in the
+ * standard floating-point mode. A single range runs on the calling thread and wakes no other.
+ * Choose a grain that takes about ten microseconds. */
 static inline void gbti_parallel_for(const gbti_pool *pool, size_t count, size_t grain,
                                      gbti_range_job job, void *context) {
     pool->run(pool, count, grain, job, context);
@@ -33,7 +34,8 @@ static inline size_t gbti_worker_count(const gbti_pool *pool, size_t count, size
     return ranges < pool->threads ? ranges : pool->threads;
 }
 
-/* The pool, or the calling thread alone if `steps` of about a nanosecond are too few to share. */
+/* Returns the pool, limited to the calling thread if the work is too small to divide. A step is
+ * about a nanosecond. */
 static inline gbti_pool gbti_pool_for_work(const gbti_pool *pool, size_t steps) {
     gbti_pool fitting = *pool;
     if (steps < GBTI_TUNED(16000, 16)) {

@@ -27,8 +27,8 @@
 #include <string.h>
 #define GBTI_COPY_BITS memcpy
 #else
-/* There may be no C library. A compiler needs the first two of any program; the others stand only
- * in inline functions that this build never calls. */
+/* There may be no C library. Compilers require memcpy and memset of any program. The other two
+ * appear only in inline functions that this build never calls. */
 void *memcpy(void *, const void *, size_t);
 void *memset(void *, int, size_t);
 double fabs(double);

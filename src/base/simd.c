@@ -14,7 +14,7 @@
 #endif
 /* Compiles one function for AVX2 whatever the flags are. It leaves FMA out on purpose. */
 #define GBTI_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
-/* Only for bounds, whose rounding cannot reach a model. */
+/* Only for bounds on gains, whose rounding cannot affect a model. */
 #define GBTI_AVX2_FMA __attribute__((target("avx2,fma")))
 #define GBTI_AVX512 __attribute__((target("avx512f,avx512bw")))
 #endif
@@ -61,7 +61,7 @@ static inline void gbti_prefetch(const void *address) {
 #endif
 }
 
-/* Stands before a loop of a few steps, which GCC would leave rolled at -O2. */
+/* Put this before a loop of a few iterations, which GCC would not unroll at -O2. */
 #if defined(__GNUC__) && !defined(__clang__) && !defined(__CUDACC__) && __GNUC__ >= 8 &&           \
     !defined(__OPTIMIZE_SIZE__)
 #define GBTI_UNROLLED _Pragma("GCC unroll 16")

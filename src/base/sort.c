@@ -1,4 +1,4 @@
-/* A stable sort of 32-bit keys, on one thread. */
+/* A stable radix sort of 32-bit keys, on one thread. */
 
 #define GBTI_INSERTION_SORT_KEYS 40
 #define GBTI_WIDE_DIGIT_KEYS GBTI_TUNED(2048, 100)
@@ -26,7 +26,7 @@ static inline void gbti_insertion_sort(gbti_keyed items, size_t count) {
     }
 }
 
-/* Taking several places before any is written to keeps the reads from waiting on the writes. */
+/* Claiming several positions before writing to any keeps the reads from waiting for the writes. */
 GBTI_INLINED void gbti_scatter_keys(gbti_keyed from, gbti_keyed to, size_t first, size_t count,
                                     uint32_t *offsets, uint32_t shift, uint32_t mask) {
     uint32_t keys[GBTI_KEYS_AT_ONCE];

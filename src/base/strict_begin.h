@@ -17,8 +17,8 @@
 #endif
 #pragma GCC optimize("fp-contract=off")
 #if __GNUC__ >= 12 && defined(__x86_64__) && !defined(__OPTIMIZE_SIZE__)
-/* Intel's Skylake is slow at a jump that crosses 32 bytes, so a loop's speed would hang on the size
- * of all the code before it. */
+/* Intel's Skylake is slow at a jump that crosses a 32-byte boundary, so a loop's speed would depend
+ * on the size of all the code before it. */
 #pragma GCC optimize("align-functions=32", "align-loops=32")
 #endif
 #elif defined(_MSC_VER)

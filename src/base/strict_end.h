@@ -1,4 +1,4 @@
-/* Gives the user's floating-point settings back. */
+/* Restores the user's floating-point settings. */
 
 #if defined(__clang__)
 #if (defined(__x86_64__) || defined(__i386__)) && !defined(__HIP_DEVICE_COMPILE__)

@@ -1,14 +1,16 @@
-/* The ranks of one run, and how they fail together.
+/* The communicator: collective operations between ranks, and the handling of errors across them.
  *
- * Every exchange opens with a vote of a fixed size. A rank that has failed returns to its public
- * call, and there casts one vote against, which meets whatever vote the others have come to. So no
- * rank waits for one that has left, and all learn why. A null team is one rank alone. */
+ * Every operation starts with a check, which is an all-reduce of a fixed size. A rank that has
+ * failed returns to its public call and makes one last check there, with its error. That check
+ * pairs with whichever check the other ranks have reached. So no rank waits for one that has left,
+ * and all of them learn the error. A null communicator means a single process. */
 
 typedef struct gbti_comm {
     gbt_collective collective;
-    /* This rank's place among all training rows, which random draws and samples go by. */
+    /* Where this rank's rows start among all training rows. Random draws use the global row
+     * number. */
     uint64_t first_row, total_rows;
-    gbt_error first_error; /* once it is a failure, nothing more is exchanged */
+    gbt_error first_error; /* after a failure, nothing is exchanged until gbti_comm_recover */
     bool broken;           /* the collective itself failed, or the ranks were out of step */
 } gbti_comm;
 
@@ -58,15 +60,16 @@ static inline bool gbti_comm_succeeded(gbti_comm *comm, const char *operation, i
     return code == 0;
 }
 
-/* With no vote before it. */
+/* An all-reduce with no check before it. */
 static inline bool gbti_comm_reduce_unchecked(gbti_comm *comm, int64_t *values, size_t count) {
     const gbt_collective *collective = &comm->collective;
     return gbti_comm_succeeded(comm, "all_reduce",
                                collective->all_reduce(collective->user, values, count));
 }
 
-/* Spreads the error of the lowest rank that has one, a byte to a word, which needs no memory and no
- * common byte order. Halving the candidates finds that rank. */
+/* Gives every rank the error of the lowest rank that has one, which a binary search finds. The
+ * message is all-reduced with one byte in each value, which needs no allocation and no common byte
+ * order. */
 static inline void gbti_comm_broadcast_error(gbti_comm *comm, const gbt_error *own) {
     int first = 0;
     for (int end = comm->collective.size; end - first > 1;) {
@@ -98,9 +101,9 @@ static inline void gbti_comm_broadcast_error(gbti_comm *comm, const gbt_error *o
 #define GBTI_MAX_RANKS 65536
 #define GBTI_TAG_BITS 15
 
-/* `own` is this rank's failure, or null. `tag` stands for what comes next, and must be the same
- * on all ranks: it is so exactly when the square of its sum is `size` times the sum of its square.
- */
+/* Checks that no rank has failed, and that all are about to do the same thing. `own` is this rank's
+ * error, or null. `tag` identifies the next operation. The ranks' hashes of it are all equal
+ * exactly when the square of their sum is the number of ranks times the sum of their squares. */
 static inline gbt_status gbti_comm_check(gbti_comm *comm, const gbt_error *own, uint64_t tag,
                                          gbt_error *error) {
     int64_t hash = (int64_t)(gbti_draw(tag, 0) >> (64 - GBTI_TAG_BITS));
@@ -118,7 +121,8 @@ static inline gbt_status gbti_comm_check(gbti_comm *comm, const gbt_error *own, 
     return gbti_comm_status(comm, error);
 }
 
-/* Ends a public call, whose outcome on this rank is in `error`, with the outcome of all. */
+/* The last exchange of a public call. `error` holds this rank's outcome; if any rank failed, all
+ * return its error. */
 static inline gbt_status gbti_comm_finish(gbti_comm *comm, gbt_error *error) {
     if (!comm) {
         return error->status;
@@ -155,9 +159,9 @@ static inline gbt_status gbti_alltoall(gbti_comm *comm, const void *own, size_t 
     return gbti_comm_status(comm, error);
 }
 
-/* The ranks' amounts of something, laid end to end. */
+/* The prefix sums of one count from each rank. */
 typedef struct gbti_rank_offsets {
-    int64_t *starts; /* of each rank's, and then the total; for the caller to free */
+    int64_t *starts; /* each rank's offset, and then the total; the caller frees it */
     size_t largest;
 } gbti_rank_offsets;
 
@@ -199,10 +203,10 @@ static inline gbt_status gbti_comm_count_rows(gbti_comm *comm, gbti_heap *heap, 
     return GBT_OK;
 }
 
-/* Every rank's bytes, one rank's after another's. */
+/* All the ranks' bytes, concatenated in rank order. */
 typedef struct gbti_gathered {
     char *bytes;
-    int64_t *starts; /* of each rank's, and then the total */
+    int64_t *starts; /* each rank's offset, and then the total */
 } gbti_gathered;
 
 static inline void gbti_free_gathered(gbti_heap *heap, gbti_gathered *all) {
@@ -253,8 +257,9 @@ static inline gbt_status gbti_allgatherv(gbti_comm *comm, gbti_heap *heap, const
     return status;
 }
 
-/* Points `*team` at `storage`, or at nothing without a collective. A collective that is itself
- * wrong fails on this rank only, since it cannot be used to tell the others. */
+/* Initialises `storage` and points `*comm` at it, or sets `*comm` to null if there is no
+ * collective. An invalid collective fails on this rank only, since it cannot be used to tell the
+ * others. */
 static inline gbt_status gbti_comm_join(const gbt_collective *collective, gbti_comm *storage,
                                         gbti_comm **comm, gbt_error *error) {
     *comm = NULL;

@@ -1,4 +1,4 @@
-/* The collective of an MPI communicator. */
+/* A gbt_collective that uses an MPI communicator. */
 
 #ifdef GBT_USE_MPI
 
@@ -20,8 +20,8 @@ static int gbti_mpi_all_reduce(void *communicator, int64_t *values, size_t count
 typedef int (*gbti_mpi_exchange)(const void *, int, MPI_Datatype, void *, int, MPI_Datatype,
                                  MPI_Comm);
 
-/* The parts of one rank must lie `size` apart from those of the next, which takes a type with that
- * extent. */
+/* Exchanges `part` bytes of each rank's `size`. Successive ranks' parts lie `size` bytes apart,
+ * which needs a datatype with that extent. */
 static int gbti_mpi_exchange_part(gbti_mpi_exchange exchange, MPI_Comm communicator,
                                   const char *mine, int part, size_t size, char *all) {
     MPI_Datatype bytes;

@@ -99,7 +99,7 @@ static void a_metric_with_a_wrong_suffix_is_refused(void) {
         {"error@nan", "only a number"},
         {"tweedie-nloglik", "a power from 1"},
         {"tweedie-nloglik@2", "a power from 1"},
-        {"ams", "a share from 0 to 1"},
+        {"ams", "a fraction from 0 to 1"},
         {"ndcg@0", "a whole number of ranks"},
         {"map@2.5-", "a whole number of ranks"},
         {"pre@1e10", "a whole number of ranks"},

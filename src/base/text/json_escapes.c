@@ -1,15 +1,15 @@
-/* The escapes in the texts of JSON.
+/* Escaping and unescaping JSON strings.
  *
- * A name may hold bytes that are not UTF-8. As in Python, such a byte is spelt as a lone surrogate
- * from \udc80 to \udcff, which keeps the file valid and the name whole. */
+ * A name may hold bytes that are not UTF-8. As in Python, such a byte is written as a lone
+ * surrogate from \udc80 to \udcff, which keeps the file valid and loses nothing. */
 
 #define GBTI_HIGH_SURROGATES 0xd800u
 #define GBTI_LOW_SURROGATES 0xdc00u
 #define GBTI_SURROGATE_COUNT 0x400u
 #define GBTI_UNICODE_ESCAPE_LENGTH 6
 
-/* The bytes of the character that a terminated text starts with, or 0 if it is not UTF-8. No
- * character holds a zero byte, so the terminator ends the reading in time. */
+/* The length of the first character of a terminated string, or 0 if it is not UTF-8. No character
+ * contains a zero byte, so reading stops at the terminator. */
 static size_t gbti_character_length(const char *text) {
     return gbti_utf8_length(text, SIZE_MAX);
 }
@@ -56,7 +56,8 @@ static const char *gbti_decode_escape(const char *next, const char *end, char **
     return next;
 }
 
-/* `text` is what stood between two quotes. The result is never longer. */
+/* `text` is the content of a JSON string, without its quotes. The result is written to `room`, and
+ * is never longer. */
 static gbti_bytes gbti_unescape(gbti_bytes text, char *room) {
     const char *end = text.start + text.length;
     char *out = room;
@@ -70,15 +71,15 @@ static gbti_bytes gbti_unescape(gbti_bytes text, char *room) {
     return gbti_bytes_between(room, out);
 }
 
-/* Completes the four characters of `prefix` to a \uXXXX. */
+/* Writes \uXXXX: the four characters of `prefix`, and the byte in hexadecimal. */
 static void gbti_spell_byte(const char *prefix, unsigned char byte, char *escape) {
     static const char hex[] = "0123456789abcdef";
     gbti_format(escape, GBTI_UNICODE_ESCAPE_LENGTH + 1, "%s%.*s%.*s", prefix, 1, hex + byte / 16, 1,
                 hex + byte % 16);
 }
 
-/* Spells the first character of a terminated text, and returns how many bytes it has. XGBoost reads
- * no other escapes than \", \\, \n, \r and \t. */
+/* Writes the first character of a terminated string as JSON needs it, and returns how many bytes it
+ * consumed. XGBoost reads only the escapes \", \\, \n, \r and \t. */
 static size_t gbti_escape(const char *text, char escape[GBTI_UNICODE_ESCAPE_LENGTH + 1]) {
     static const char meanings[] = "\"\\\n\r\t";
     static const char letters[] = "\"\\nrt";

@@ -68,7 +68,7 @@ static inline const char *gbti_scan_decimal(const char *next, const char *end, g
     return next < end && (*next | ' ') == 'e' ? gbti_scan_exponent(next, end, &out->power) : next;
 }
 
-/* Gathers the significant digits, and returns how many it kept. */
+/* Collects the significant digits, and returns how many it kept. */
 static int gbti_gather_digits(const gbti_decimal *decimal, gbti_big *big, int64_t *power) {
     int kept = 0;
     gbti_big_set(big, 0, 0);
@@ -110,8 +110,9 @@ static uint64_t gbti_round_exactly(const gbti_decimal *decimal, gbti_binary_form
     return bits < format.infinity ? bits : format.infinity;
 }
 
-/* One product in doubles errs by a few of its last places, and a float drops 29 of them. So the
- * product decides the rounding unless it lies that near to the middle between two floats. */
+/* The fast path. One product in doubles is off by a few units in its last place, and a float drops
+ * 29 bits of it. So the product decides the rounding, unless it is that close to halfway between
+ * two floats. Returns false if it cannot decide. */
 static inline bool gbti_round_quickly(const gbti_decimal *decimal, uint32_t *bits) {
     static const double powers[] = {1e-24, 1e-23, 1e-22, 1e-21, 1e-20, 1e-19, 1e-18, 1e-17, 1e-16,
                                     1e-15, 1e-14, 1e-13, 1e-12, 1e-11, 1e-10, 1e-9,  1e-8,  1e-7,
@@ -131,7 +132,7 @@ static inline bool gbti_round_quickly(const gbti_decimal *decimal, uint32_t *bit
     return rounded % ((uint64_t)1 << dropped) > 2 * max_error;
 }
 
-/* The bits of "inf" or "nan" at `text`, and the bytes of the word; or 0 bytes. */
+/* Reads "inf", "infinity" or "nan" into `bits`. Returns the bytes used, or 0 if there is none. */
 static size_t gbti_scan_inf_or_nan(const char *text, const char *end, gbti_binary_format format,
                                    uint64_t *bits) {
     static const char *const names[] = {"nan", "infinity", "inf"};
@@ -193,7 +194,8 @@ static inline size_t gbti_parse_double(const char *text, size_t length, double *
     return used;
 }
 
-/* Likewise for a whole number with or without a minus. One beyond 64 bits counts as none. */
+/* The same for an integer with an optional minus sign. It returns 0 for one that needs more than 64
+ * bits. */
 static inline size_t gbti_parse_integer(const char *text, size_t length, int64_t *out) {
     bool negative = length > 0 && text[0] == '-';
     const char *first = text + negative;

@@ -1,5 +1,5 @@
-/* Exact scaling by powers of two and ten, on which reading and writing decimals rest. It uses
- * integers alone, so neither the locale nor the floating-point mode can touch it. */
+/* Exact scaling by powers of two and ten, for reading and writing decimals. It uses only integers,
+ * so neither the locale nor the floating-point mode affects it. */
 
 /* No double has a longer exact expansion than 768 digits, so later ones only break ties. */
 #define GBTI_MAX_DECIMAL_DIGITS 800
@@ -8,7 +8,7 @@
 typedef struct gbti_big {
     int count;
     int exponent;                      /* the number is limbs * 2^exponent */
-    bool inexact;                      /* and a little more: a remainder was dropped */
+    bool inexact;                      /* a remainder was dropped, so the true number is larger */
     uint32_t limbs[GBTI_BIGNUM_LIMBS]; /* the lowest first; the highest in use is not 0 */
 } gbti_big;
 
@@ -85,7 +85,7 @@ static int gbti_big_magnitude(const gbti_big *big) {
     return bit + big->exponent;
 }
 
-/* The whole part of big / 2^power, which must fit in 64 bits. A fraction sets `inexact`. */
+/* The integer part of big / 2^power, which must fit in 64 bits. A fraction sets `inexact`. */
 static uint64_t gbti_big_floor(gbti_big *big, int power) {
     uint64_t whole = 0;
     for (int i = 0; i < big->count; i++) {

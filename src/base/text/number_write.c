@@ -6,7 +6,7 @@ typedef struct gbti_digits {
     int power; /* of ten, of the first digit */
 } gbti_digits;
 
-/* The whole part of value * 2^exponent * 10^power. */
+/* The integer part of value * 2^exponent * 10^power. */
 static uint64_t gbti_scale_down(uint32_t value, int exponent, int power, bool *exact) {
     gbti_big big;
     gbti_big_set(&big, value, exponent);
@@ -16,7 +16,7 @@ static uint64_t gbti_scale_down(uint32_t value, int exponent, int power, bool *e
     return whole;
 }
 
-/* A float and all that rounds to it, scaled to whole numbers of ten digits or more. */
+/* A float and the interval that rounds to it, scaled to integers of ten digits or more. */
 typedef struct gbti_interval {
     uint64_t low, middle, high;
     bool middle_is_exact;
@@ -70,7 +70,8 @@ static gbti_digits gbti_shortest_digits(float value) {
     return digits;
 }
 
-/* Puts the digits, the first in the place of 10^first, with the zeros and the point they need. */
+/* Writes the digits, the first with the value 10^first, and the zeroes and decimal point that they
+ * need. */
 static void gbti_builder_put_digits(gbti_line *builder, const gbti_digits *digits, int first) {
     int last = first - digits->count + 1;
     for (int place = first > 0 ? first : 0; place >= 0 || place >= last; place--) {
@@ -82,7 +83,7 @@ static void gbti_builder_put_digits(gbti_line *builder, const gbti_digits *digit
     }
 }
 
-/* How to spell a float. Powers of ten from `least_plain` to `most_plain` need no exponent. */
+/* How to write a float. Powers of ten from `least_plain` to `most_plain` need no exponent. */
 typedef struct gbti_float_style {
     const char *nan, *infinity;
     char exponent_mark;

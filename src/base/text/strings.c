@@ -1,4 +1,4 @@
-/* Copying and comparing names. */
+/* Copying, comparing and searching strings. */
 
 static inline char *gbti_copy_span(gbti_heap *heap, const char *string, size_t length) {
     char *copy = GBTI_NEW(heap, char, length + 1);
@@ -13,12 +13,12 @@ static inline char *gbti_copy_text(gbti_heap *heap, const char *string) {
     return gbti_copy_span(heap, string, strlen(string));
 }
 
-/* Replaces a borrowed text with a copy. */
+/* Replaces a borrowed string with a copy on the heap. */
 static inline gbt_status gbti_own_text(gbti_heap *heap, const char **string, gbt_error *error) {
     return GBTI_OWN(heap, *string, strlen(*string) + 1, error);
 }
 
-/* Copies a list of names into one block, the pointers first. */
+/* Copies a list of strings into one block, the pointers first. */
 static inline const char **gbti_copy_texts(gbti_heap *heap, const char *const *strings,
                                            size_t count) {
     size_t bytes = count * sizeof(char *);
@@ -58,7 +58,7 @@ static inline int gbti_find_choice(const char *choices, const char *name, size_t
     return -1;
 }
 
-/* Borrowed text without a terminator. */
+/* A borrowed string without a terminator. */
 typedef struct gbti_bytes {
     const char *start;
     size_t length;
@@ -80,7 +80,7 @@ static inline bool gbti_starts_with(gbti_bytes bytes, const char *string) {
 
 #define GBTI_MAX_COMPARED_LENGTH 64
 
-/* The edits that turn one name into the other, looking at their first bytes only. */
+/* The Levenshtein distance between two names. Only their first bytes count. */
 static inline size_t gbti_edit_distance(const char *a, const char *b) {
     size_t row[GBTI_MAX_COMPARED_LENGTH + 1];
     size_t width = gbti_min(strlen(b), GBTI_MAX_COMPARED_LENGTH);
@@ -98,7 +98,8 @@ static inline size_t gbti_edit_distance(const char *a, const char *b) {
     return row[width];
 }
 
-/* Finds what a misspelt name may have meant: start from {name, NULL, SIZE_MAX}, and offer each. */
+/* Finds the known name nearest to a misspelt one. Start from {name, NULL, SIZE_MAX}, and call
+ * gbti_suggest with each known name. */
 typedef struct gbti_suggestion {
     const char *misspelt;
     const char *nearest;
@@ -113,7 +114,7 @@ static inline void gbti_suggest(gbti_suggestion *suggestion, const char *candida
     }
 }
 
-/* The end of a long path says the most, and leaves room for the cause. */
+/* Shortens a path for a message. Its end says the most, and the cause must still fit. */
 static inline const char *gbti_path_tail(const char *path) {
     const size_t longest = 70;
     size_t length = strlen(path);

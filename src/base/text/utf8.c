@@ -12,7 +12,7 @@ static inline size_t gbti_write_utf8(char *out, uint32_t code) {
     return following + 1;
 }
 
-/* The bytes of the character that a text of at least one byte starts with; 0 if it is malformed. */
+/* The length of the first character of a non-empty string, or 0 if it is malformed. */
 static inline size_t gbti_utf8_length(const char *text, size_t length) {
     static const uint32_t least[] = {0, 0x80, 0x800, 0x10000};
     uint32_t code = (unsigned char)text[0];

@@ -1,16 +1,16 @@
-/* A sum of doubles that loses no bit, and so is the same in any order. Metrics and intercepts use
- * it. It is one long fixed-point number, in limbs of 32 bits that are 64 wide to hold carries. */
+/* An exact sum of doubles, which is therefore the same in any order. Metrics and intercepts use it.
+ * It is one long fixed-point number in 32-bit limbs, each stored in 64 bits to hold carries. */
 
 #define GBTI_SUM_LIMBS 66
 #define GBTI_SUM_WORDS (GBTI_SUM_LIMBS + 3)
 
-/* Start from zeroes. Two sums merge by adding their words, and take under 2^31 terms. The three
- * words after the limbs count the terms that were +inf, -inf and NaN. */
+/* Start from zeroes. It holds fewer than 2^31 terms. Two sums merge by adding their 64-bit words.
+ * The three words after the limbs count the terms that were +inf, -inf and NaN. */
 typedef struct gbti_sum {
     int64_t words[GBTI_SUM_WORDS];
 } gbti_sum;
 
-/* One term, as amounts for three words in a row. */
+/* One term, as the amounts to add to three consecutive words. */
 typedef struct gbti_term {
     uint32_t first_word;
     int64_t amounts[3];
@@ -51,7 +51,7 @@ GBTI_HOST_DEVICE void gbti_sum_merge(gbti_sum *sum, const gbti_sum *other) {
     }
 }
 
-/* Passes the carries up, after which the sum counts as one term. Its value stays the same. */
+/* Propagates the carries, after which the sum counts as one term. Its value stays the same. */
 GBTI_HOST_DEVICE void gbti_sum_carry(gbti_sum *sum) {
     for (int limb = 0; limb + 1 < GBTI_SUM_LIMBS; limb++) {
         int64_t digit = (int64_t)((uint64_t)sum->words[limb] & 0xffffffffu);

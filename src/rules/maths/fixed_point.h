@@ -1,9 +1,10 @@
-/* Gradients as whole numbers, whose sums are the same in any order.
+/* Gradients are quantised to integers, whose sums are the same in any order.
  *
- * Each tree picks a power-of-two scale for g and one for h, per output, from a count of their
- * exponents. The scale is the smallest that gives the largest value 24 bits and the median value
- * 16, so one wild label or weight costs the other rows nothing, while on ordinary data a row fits
- * 32 bits, which halves a GPU's atomic adds. It is lowered if the total would pass 62 bits. */
+ * For each output, each tree picks one power-of-two scale for g and one for h, from a histogram of
+ * their exponents. The scale is the smallest that gives the largest value 24 bits and the median
+ * value 16. So one extreme label or weight costs the other rows no precision, and on ordinary data
+ * a row fits in 32 bits, which halves a GPU's atomic adds. The scale is lowered if the total would
+ * exceed 62 bits. */
 
 #define GBTI_LARGEST_ROW_BITS 24
 #define GBTI_MEDIAN_ROW_BITS 16
@@ -15,7 +16,7 @@ typedef struct gbti_gradient_pair {
     float g, h;
 } gbti_gradient_pair;
 
-/* The same in whole units, or a sum of such. */
+/* A quantised gradient pair, or a sum of them. */
 typedef struct gbti_gradient_sum {
     int64_t g, h;
 } gbti_gradient_sum;
@@ -48,15 +49,15 @@ GBTI_HOST_DEVICE uint32_t gbti_exponent_field(float value) {
 }
 
 typedef struct gbti_scale {
-    double factor; /* units in 1 */
-    double unit;   /* its inverse */
+    double factor; /* multiplies a value to quantise it */
+    double unit;   /* 1 / factor */
 } gbti_scale;
 
 typedef struct gbti_scales {
     gbti_scale g, h;
 } gbti_scales;
 
-/* Zeroes and denormals have no say in the median, and values that are not finite have none at all:
+/* Zeroes and denormals do not count towards the median. Values that are not finite are ignored, and
  * a back end that counts any must fail. */
 GBTI_HOST_DEVICE gbti_scale gbti_choose_scale(const gbti_exponent_counts *exponents) {
     const uint64_t *counts = exponents->counts;
@@ -85,15 +86,15 @@ GBTI_HOST_DEVICE gbti_scale gbti_choose_scale(const gbti_exponent_counts *expone
     return scale;
 }
 
-/* The nearest whole number of units, ties to even. A float holds it exactly, so a back end may
- * keep rows as eight bytes whatever their width. */
+/* Rounds to nearest, ties to even. A float holds the result exactly, so a back end may store a
+ * row's pair in eight bytes whatever its number of bits. */
 GBTI_HOST_DEVICE int64_t gbti_quantise_value(float value, gbti_scale scale) {
     const double rounder = 0x1.8p52;
     double shifted = gbti_mul(value, scale.factor) + rounder;
     return (int64_t)gbti_double_bits(shifted) - (int64_t)gbti_double_bits(rounder);
 }
 
-/* For hessians and weights: what is positive stays so. */
+/* For hessians and weights: a positive value never rounds to 0. */
 GBTI_HOST_DEVICE int64_t gbti_quantise_positive(float value, gbti_scale scale) {
     int64_t quantised = gbti_quantise_value(value, scale);
     return quantised == 0 && value > 0 ? 1 : quantised;
@@ -109,5 +110,5 @@ GBTI_HOST_DEVICE double gbti_from_units(int64_t quantised, gbti_scale scale) {
     return gbti_mul((double)quantised, scale.unit);
 }
 
-/* Added to a whole number below 2^51, this double carries it in its mantissa, as an integer. */
+/* Adding this to an integer below 2^51 puts that integer in the low bits of the mantissa. */
 #define GBTI_CARRIER 0x1.8p52

@@ -16,7 +16,7 @@
 /* e^x is still finite as a float here. */
 #define GBTI_SIGMOID_LIMIT 88.7f
 
-/* These two return `value` if it is NaN, so that a fault is not hidden. */
+/* These return `value` if it is NaN, so that an error is not hidden. */
 GBTI_HOST_DEVICE float gbti_at_leastf(float value, float floor) {
     return value < floor ? floor : value;
 }
@@ -38,8 +38,8 @@ GBTI_HOST_DEVICE double gbti_mul_add(double a, double b, double c) {
     return gbti_mul(a, b) + c;
 }
 
-/* The nearest whole number, ties to even. It is read from the bits of the sum, since a fast-math
- * build would cancel a subtraction. */
+/* The nearest integer, ties to even. It is read from the bits of the sum, since a fast-math build
+ * would cancel a subtraction. */
 GBTI_HOST_DEVICE int32_t gbti_nearest_int(double value) {
     return (int32_t)(uint32_t)gbti_double_bits(value + 0x1.8p52);
 }
@@ -143,8 +143,8 @@ GBTI_HOST_DEVICE double gbti_pow(double base, double exponent) {
     return gbti_exp(gbti_mul(exponent, gbti_log(base)));
 }
 
-/* ln(1 + e^x). It takes the steps of gbti_log1p but compares only floats, which spares the smallest
- * build the routines that compare doubles. */
+/* ln(1 + e^x). It follows gbti_log1p but compares only floats, which spares the view-only build the
+ * routines that compare doubles. */
 GBTI_HOST_DEVICE float gbti_softplusf(float x) {
     float power = gbti_expf(x > 0 ? -x : x);
     if (!(power <= 1)) {

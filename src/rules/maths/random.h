@@ -1,4 +1,5 @@
-/* Random draws. Each is a hash of where it is used, so no order of work can change it. */
+/* Counter-based random numbers. A draw is a hash of a key and an index, such as a row number, so
+ * the order of work cannot change it. */
 
 typedef enum gbti_purpose {
     GBTI_DRAW_CUT_SAMPLE = 1,
@@ -14,7 +15,8 @@ typedef enum gbti_purpose {
 
 #define GBTI_RNG_INCREMENT 0x9e3779b97f4a7c15u
 
-/* Draw number `index` of a stream, by the SplitMix64 generator. A draw can be a stream in turn. */
+/* Returns the key's draw number `index`, by the SplitMix64 generator. A draw can serve as a key in
+ * turn. */
 GBTI_HOST_DEVICE uint64_t gbti_draw(uint64_t rng_key, uint64_t index) {
     uint64_t bits = rng_key + (index + 1) * GBTI_RNG_INCREMENT;
     bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9u;
@@ -22,7 +24,7 @@ GBTI_HOST_DEVICE uint64_t gbti_draw(uint64_t rng_key, uint64_t index) {
     return bits ^ (bits >> 31);
 }
 
-/* The stream whose draw 0 is this one's draw `first`. */
+/* The key whose draw 0 is this key's draw `first`. */
 GBTI_HOST_DEVICE uint64_t gbti_stream_from(uint64_t rng_key, uint64_t first) {
     return rng_key + first * GBTI_RNG_INCREMENT;
 }
@@ -36,7 +38,7 @@ GBTI_HOST_DEVICE float gbti_draw_fraction(uint64_t rng_key, uint64_t index) {
     return gbti_mulf((float)(int32_t)(gbti_draw(rng_key, index) >> 40), 0x1p-24f);
 }
 
-/* Uniform over the whole numbers below `count`. */
+/* Uniform over the integers below `count`. */
 GBTI_HOST_DEVICE uint32_t gbti_draw_below(uint64_t rng_key, uint64_t index, uint32_t count) {
     return (uint32_t)(((gbti_draw(rng_key, index) >> 32) * count) >> 32);
 }

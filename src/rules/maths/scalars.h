@@ -37,7 +37,7 @@ typedef union gbti_scalar {
     uint64_t u64;
 } gbti_scalar;
 
-/* Each size has a copy of its own, which the compiler turns into one load. */
+/* Each size has its own memcpy, which the compiler turns into one load. */
 GBTI_HOST_DEVICE gbti_scalar gbti_load_scalar(const char *place, gbt_type type) {
     gbti_scalar scalar;
     scalar.u64 = 0;
@@ -78,8 +78,8 @@ GBTI_HOST_DEVICE int64_t gbti_load_integer(const void *array, gbt_type type, siz
     }
 }
 
-/* The nearest float, or NaN if the value is `missing`. That is judged before any rounding, so that
- * a neighbour of the missing value is not lost with it. */
+/* The nearest float, or NaN if the value is `missing`. The comparison comes before rounding, so
+ * that a value close to `missing` is not taken for it. */
 GBTI_HOST_DEVICE float gbti_load_float(const char *place, gbt_type type, double missing) {
     gbti_scalar scalar = gbti_load_scalar(place, type);
     double exact = 0;
@@ -102,7 +102,7 @@ GBTI_HOST_DEVICE float gbti_load_float(const char *place, gbt_type type, double 
     return exact == missing ? gbti_nan() : value;
 }
 
-/* Whether it has values that no float holds. */
+/* Whether the type has values that a float cannot hold exactly. */
 GBTI_HOST_DEVICE bool gbti_is_wide_type(gbt_type type) {
     return type == GBT_F64 || type >= GBT_I32;
 }

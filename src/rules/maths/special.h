@@ -1,4 +1,5 @@
-/* The rarer functions that objectives need, built as those of rules/maths/maths.h are. */
+/* The special functions that objectives need. Like those of rules/maths/maths.h, they round the
+ * same everywhere. */
 
 #define GBTI_LOG_ROOT_TWO_PI 0.9189385332046728
 #define GBTI_ROOT_TWO_PI 2.5066282746310007

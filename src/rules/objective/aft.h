@@ -1,5 +1,5 @@
-/* Accelerated failure time: ln(time) is the margin plus noise, which is `aft_scale` times a draw z
- * from a standard distribution. A row's time is known exactly, or to lie between two bounds. */
+/* Accelerated failure time: ln(time) is the margin plus `aft_scale` times z, where z has a standard
+ * distribution. A row's time is known exactly, or known to lie between two bounds. */
 
 #define GBTI_AFT_MAX_DERIVATIVE 15
 #define GBTI_AFT_MIN_HESSIAN 1e-16
@@ -23,8 +23,8 @@ GBTI_HOST_DEVICE gbti_aft_bounds gbti_aft_interval(const gbti_objective_config *
     return interval;
 }
 
-/* A distribution at one value of z. Each tail is found apart, since 1 less the other would round
- * a small one to nothing. */
+/* The distribution at one value of z. Each tail is computed on its own, since 1 minus the other
+ * would round a small tail to 0. */
 typedef struct gbti_aft_point {
     double density;
     double slope, curvature; /* the first two derivatives of -ln(density) */
@@ -67,7 +67,8 @@ GBTI_HOST_DEVICE double gbti_probability_between(gbti_aft_point lower, gbti_aft_
     return lower.above < upper.below ? lower.above - upper.above : upper.below - lower.below;
 }
 
-/* An exact time under normal noise, the commonest case, needs neither tails nor an exponential. */
+/* An exact time with the normal distribution, the commonest case, needs no tails and no
+ * exponential. */
 GBTI_HOST_DEVICE bool gbti_is_exact_and_normal(const gbti_objective_config *config,
                                                gbti_aft_bounds z) {
     return z.lower == z.upper && config->aft_distribution == GBTI_AFT_NORMAL;
@@ -90,7 +91,7 @@ GBTI_HOST_DEVICE double gbti_aft_loss(const gbti_objective_config *config, gbti_
     return gbti_at_most(0 - gbti_log(gbti_at_least(likelihood, 0)), GBTI_AFT_MAX_LOSS);
 }
 
-/* From the derivatives in z to those in the margin, within XGBoost's limits. */
+/* Converts derivatives in z to derivatives in the margin, clipped as in XGBoost. */
 GBTI_HOST_DEVICE gbti_gradient_pair gbti_aft_clipped_gradient(const gbti_objective_config *config,
                                                               double slope, double curvature) {
     double g = gbti_at_least(-slope / config->aft_scale, -GBTI_AFT_MAX_DERIVATIVE);

@@ -1,4 +1,4 @@
-/* What is being learned: the objective with its settings, and the truth that it is held against. */
+/* The objective's settings, and the labels, weights and queries that it is computed from. */
 
 #define GBTI_MOST_ALPHAS 128
 
@@ -35,7 +35,7 @@ typedef struct gbti_objective_config {
     float alphas[GBTI_MOST_ALPHAS]; /* of the quantiles or expectiles, one per output */
 } gbti_objective_config;
 
-/* The pointers are the host's or a device's, as the user of the struct needs. */
+/* Like XGBoost's MetaInfo. The pointers are in the memory of whichever device uses the struct. */
 typedef struct gbti_meta_info {
     size_t rows;
     size_t label_columns;
@@ -75,7 +75,7 @@ GBTI_HOST_DEVICE float gbti_row_weight(const gbti_meta_info *info, size_t row) {
     return info->weights ? info->weights[row] : 1;
 }
 
-/* For truth in the host's memory. */
+/* `info` must be in host memory. */
 static inline double gbti_total_weight(const gbti_meta_info *info) {
     if (!info->weights) {
         return (double)info->rows;
@@ -87,7 +87,7 @@ static inline double gbti_total_weight(const gbti_meta_info *info) {
     return gbti_sum_value(&total);
 }
 
-/* A weighted loss and its weight, or the totals of many. */
+/* A loss times its weight, and that weight; or the sums of many such. */
 typedef struct gbti_terms {
     double loss, weight;
 } gbti_terms;
@@ -97,7 +97,7 @@ GBTI_HOST_DEVICE gbti_gradient_pair gbti_gradient_of(double g, double h) {
     return gradient;
 }
 
-/* A row of no weight has no say, even if its derivatives overflow. */
+/* A row of weight 0 contributes nothing, even if its derivatives overflow. */
 GBTI_HOST_DEVICE gbti_gradient_pair gbti_weigh(gbti_gradient_pair gradient, float weight) {
     if (weight == 0) {
         return gbti_gradient_of(0, 0);

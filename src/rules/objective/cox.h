@@ -1,22 +1,22 @@
-/* Cox's proportional hazards. A label is a time, and is not positive if the row was censored then.
+/* Cox's proportional hazards. A label is a time, negated if the row was censored at that time.
  *
- * It needs running totals along the rows by time. Their terms span too wide a range for whole
- * numbers, so they are doubles, added in a fixed order: within blocks, and then across them. A step
- * below may take its blocks in any order, once the step before it has ended.
+ * It needs running sums over the rows in order of time. Their terms span too wide a range for
+ * integers, so they are doubles, added in a fixed order: within blocks, and then across blocks.
+ * Each step below may take its blocks in any order, once the previous step has ended.
  *
  *   1. gbti_cox_add_risks for each block, and then gbti_cox_join_risks once.
  *   2. For the metric, take exact sums of gbti_cox_terms over the blocks, and stop.
  *   3. gbti_cox_add_hazards for each block, and then gbti_cox_join_hazards once.
  *   4. gbti_cox_gradients for each block. */
 
-#define GBTI_COX_BLOCK 256 /* part of the model's bits, so not a size to tune */
+#define GBTI_COX_BLOCK 256 /* changing this changes the model's bits */
 
-/* Over the events so far: the inverse of the risk that remained at each, and its square. */
+/* Sums over the events so far: of 1 / (the risks of the event's risk set), and of its square. */
 typedef struct gbti_hazard {
     double sum, squares;
 } gbti_hazard;
 
-/* A place is an index into the truth's `by_label`. */
+/* One row, at its position in `by_label`. */
 typedef struct gbti_cox_place {
     double risk;        /* e^margin */
     double later;       /* the risks from here to the end of the block */
@@ -48,7 +48,7 @@ GBTI_HOST_DEVICE size_t gbti_cox_block_end(const gbti_cox *cox, size_t block) {
 GBTI_HOST_DEVICE void gbti_cox_add_risks(const gbti_cox *cox, size_t block) {
     size_t first = block * GBTI_COX_BLOCK;
     size_t end = gbti_cox_block_end(cox, block);
-    /* A loop of nothing but the scattered reads lets them overlap. */
+    /* The scattered reads have a loop of their own, so that their cache misses overlap. */
     for (size_t i = first; i < end; i++) {
         cox->places[i].risk = cox->margins[cox->info.by_label[i]];
         cox->places[i].label = cox->info.labels[cox->info.by_label[i]];
@@ -71,8 +71,8 @@ GBTI_HOST_DEVICE void gbti_cox_join_risks(const gbti_cox *cox) {
     }
 }
 
-/* The risks of all rows whose time is at least that at `position`. `previous` is the answer for the
- * place before, unless this one opens a block. */
+/* The sum of the risks of all rows whose time is at least the time at `position`. `previous` is the
+ * result for the position before, and is ignored at the start of a block. */
 GBTI_HOST_DEVICE double gbti_cox_risk_set_sum(const gbti_cox *cox, size_t position,
                                               double previous) {
     const gbti_cox_place *places = cox->places;
@@ -133,7 +133,7 @@ GBTI_HOST_DEVICE void gbti_cox_join_hazards(const gbti_cox *cox) {
     }
 }
 
-/* `out` has a gradient for each row of the set. */
+/* `out` has a gradient for each row of the data set. */
 GBTI_HOST_DEVICE void gbti_cox_gradients(const gbti_cox *cox, size_t block,
                                          gbti_gradient_pair *out) {
     for (size_t i = block * GBTI_COX_BLOCK; i < gbti_cox_block_end(cox, block); i++) {

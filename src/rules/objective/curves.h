@@ -1,12 +1,11 @@
-/* Areas under curves. There is one curve for each output:
+/* Areas under the ROC and precision-recall curves. There is one curve for each output:
  *
- *   1. Sort the rows by gbti_descending_key of their input. The order within a tie is free.
- *   2. Take running totals of gbti_row_tally. They are whole numbers, so a scan may go in any
- *      order.
+ *   1. Sort the rows by gbti_descending_key of their input. Ties may be in any order.
+ *   2. Take prefix sums of gbti_row_tally. They are integers, so any order of adding works.
  *   3. Each run of equal keys is one step. Add gbti_step_area of all steps in an exact sum.
- *   4. Fold the curves into one gbti_terms with gbti_add_curve, in the order of the outputs. */
+ *   4. Combine the curves with gbti_add_curve, in the order of the outputs. */
 
-/* The weight of positives and of negatives, in whole units. */
+/* The quantised weights of the positives and of the negatives. */
 typedef struct gbti_tally {
     int64_t positive, negative;
 } gbti_tally;
@@ -20,13 +19,14 @@ GBTI_HOST_DEVICE uint32_t gbti_descending_key(float value) {
     return ~gbti_sort_key(value);
 }
 
-/* The power of two that brings a positive total to between 2^60 and 2^61 units. */
+/* The power of two that scales a positive total to between 2^60 and 2^61. */
 GBTI_HOST_DEVICE double gbti_units_for_total(double total) {
     int exponent = (int)(gbti_double_bits(total) >> 52) - 1023;
     return gbti_power_of_two(60 - exponent);
 }
 
-/* `scale` is gbti_units_for_total of gbti_total_weight. A label between 0 and 1 is partly each. */
+/* `scale` is gbti_units_for_total of the total weight. A label between 0 and 1 is partly positive
+ * and partly negative. */
 GBTI_HOST_DEVICE gbti_tally gbti_row_tally(const gbti_objective_config *config,
                                            const gbti_meta_info *info, size_t row, uint32_t output,
                                            double scale) {
@@ -82,8 +82,9 @@ GBTI_HOST_DEVICE void gbti_add_curve(const gbti_metric *metric, const gbti_objec
     terms->weight += weight;
 }
 
-/* The approximate median significance takes steps 1 and 2, with ties in the order of the rows. Its
- * totals are {the largest of these over all places, 1}. `weights` includes the row at `place`. */
+/* The approximate median significance (ams) of a cut after `place`. It uses steps 1 and 2, with
+ * ties in the order of the rows, and `weights` includes the row at `place`. The metric is the
+ * largest of these over all places. */
 GBTI_HOST_DEVICE double gbti_significance_at(const gbti_metric *metric, const uint32_t *sorted_keys,
                                              size_t rows, size_t place, gbti_tally weights,
                                              double scale) {

@@ -1,12 +1,14 @@
-/* LambdaMART. In each pair of rows with different labels, the better row is pulled up and the worse
- * one down. Pulls are whole numbers, so that threads may add them in any order. For each query:
+/* LambdaMART. Each pair of rows with different labels has a lambda, which is subtracted from the
+ * gradient of the more relevant row and added to that of the other. Lambdas are quantised, so that
+ * threads may add them in any order. For each query:
  *
  *   1. Sort the rows by gbti_descending_key of their margin, ties in order.
- *   2. Make a gbti_rank_row of each, and note each row's rank. For rank:map, replace `hits` and
- *      `reciprocals` by their running totals.
- *   3. gbti_open_query.
- *   4. For each rank, and each of its gbti_partners_of: find the gbti_pull_between them, and add it
- *      to the gbti_pulls of the two rows and its `lambda` to the query's total.
+ *   2. Call gbti_rank_row for each rank, and record each row's rank. For rank:map,
+ *      replace `hits` and `reciprocals` by their prefix sums.
+ *   3. Call gbti_open_query.
+ *   4. For each rank, gbti_partners_of says which ranks it is paired with. For each pair,
+ *      call gbti_pull_between. Add the result to the sums of both rows, and its `lambda`
+ *      to the query's total.
  *   5. Give each row its gbti_pulled_gradient.
  *
  * With position bias, also add each tracked row's gbti_pull_cost to the exact sums of its position,
@@ -14,25 +16,26 @@
 
 #define GBTI_MARGIN_DIFFERENCE_OFFSET 0.01
 #define GBTI_LEAST_BIAS_RATIO 0x1p-7
-#define GBTI_MIN_INVERSION_PROBABILITY                                                             \
-    1e-13 /* so that a pair's cost stays under 32 times its stake */
+#define GBTI_MIN_INVERSION_PROBABILITY 1e-13 /* keeps a pair's cost below 32 times its delta */
 #define GBTI_RECIPROCAL_UNITS 0x1p56
 
-/* How likely a row is to be chosen, and to be passed over, for its position in its query alone. */
+/* Unbiased LambdaMART: how likely a row is to be clicked, and not to be, because of its position
+ * alone. */
 typedef struct gbti_position_bias {
     size_t positions; /* 0 when there is no debiasing */
-    /* Two for each position, chosen and passed over, relative to position 0. They start at 1, and
+    /* Two for each position, clicked and unclicked, relative to position 0. They start at 1, and
      * are 0 where nothing is known. */
     float *ratios;
 } gbti_position_bias;
 
-/* How many of the top ranks are paired with all below them, or how many partners each row draws. */
+/* With topk, how many top ranks are paired with all below them. With mean, how many pairs each row
+ * draws. */
 GBTI_HOST_DEVICE uint32_t gbti_pairs_per_sample(const gbti_objective_config *config) {
     uint32_t default_count = config->pair_method == GBTI_PAIRS_TOPK ? GBTI_DEFAULT_TOP_K : 1;
     return config->pairs_per_sample > 0 ? config->pairs_per_sample : default_count;
 }
 
-/* For truth in the host's memory. */
+/* `info` must be in host memory. */
 static inline size_t gbti_longest_query(const gbti_meta_info *info) {
     size_t longest = 0;
     for (size_t query = 0; query < gbti_query_count(info); query++) {
@@ -64,14 +67,14 @@ static inline void gbti_update_position_bias(const gbti_objective_config *config
 typedef struct gbti_contender {
     double odds;         /* e^(margin - the query's best), which spares each pair an exponential */
     double discount;     /* rank:ndcg */
-    int64_t reciprocals; /* rank:map: 1 / (rank + 1) if the row is relevant, in whole units */
+    int64_t reciprocals; /* rank:map: 1 / (rank + 1) if the row is relevant, quantised */
     uint32_t hits;       /* rank:map: 1 if the row is relevant */
     uint32_t row;
     float margin;
     float gain; /* rises with the label */
 } gbti_contender;
 
-/* `rows` are the query's, after step 1. `margins` are the whole set's. */
+/* `rows` are the query's, after step 1. `margins` are those of all rows. */
 GBTI_HOST_DEVICE gbti_contender gbti_rank_row(const gbti_objective_config *config,
                                               const gbti_meta_info *info, const float *margins,
                                               const uint32_t *rows, uint32_t rank) {
@@ -92,10 +95,10 @@ typedef struct gbti_query {
     const gbti_contender *ranked; /* by rank */
     const uint32_t *ranks;        /* by position */
     uint32_t first, count;        /* of its rows; a row's position is its number less `first` */
-    double inverse_ideal;         /* what turns a change in its DCG or precisions into a share */
-    double units;                 /* in a pull of 1 */
+    double inverse_ideal;         /* 1 / its ideal DCG, or 1 / its relevant rows */
+    double units;                 /* the factor that quantises a lambda */
     bool normalises_by_score;
-    bool diverged; /* a margin is not finite, so that no pull would be a whole number */
+    bool diverged; /* a margin is not finite, so lambdas cannot be quantised */
 } gbti_query;
 
 GBTI_HOST_DEVICE gbti_query gbti_open_query(const gbti_objective_config *config,
@@ -108,7 +111,7 @@ GBTI_HOST_DEVICE gbti_query gbti_open_query(const gbti_objective_config *config,
     double best = config->kind == GBTI_RANK_NDCG
                       ? gbti_dcg(config, info, info->by_label + first, top)
                       : ranked[count - 1].hits;
-    /* No pair's pull or cost passes this, so no sum can overflow. */
+    /* No pair's lambda or cost exceeds this, so no sum can overflow. */
     double largest = (config->unbiased ? 1 / (GBTI_LEAST_BIAS_RATIO * GBTI_LEAST_BIAS_RATIO) : 1) /
                      GBTI_MARGIN_DIFFERENCE_OFFSET;
     double pairs = gbti_mul(count, topk ? (double)top : gbti_pairs_per_sample(config));
@@ -126,9 +129,10 @@ GBTI_HOST_DEVICE gbti_query gbti_open_query(const gbti_objective_config *config,
     return query;
 }
 
+/* The pairs of one rank. */
 typedef struct gbti_partners {
     uint32_t count;
-    /* If they are drawn: how many rows have a larger label, how many the same, and the stream. */
+    /* If pairs are drawn at random: how many rows have a higher label, and how many the same. */
     uint32_t better, same_label;
     uint64_t rng_key;
 } gbti_partners;
@@ -150,7 +154,7 @@ GBTI_HOST_DEVICE uint32_t gbti_count_higher_labels(const gbti_meta_info *info,
     return low;
 }
 
-/* `rng_key` is the round's for GBTI_DRAW_PAIRS. */
+/* `rng_key` is the round's key for GBTI_DRAW_PAIRS. */
 GBTI_HOST_DEVICE gbti_partners gbti_partners_of(const gbti_objective_config *config,
                                                 const gbti_meta_info *info, const gbti_query *query,
                                                 uint32_t rank, uint64_t rng_key) {
@@ -168,7 +172,7 @@ GBTI_HOST_DEVICE gbti_partners gbti_partners_of(const gbti_objective_config *con
     return sampler;
 }
 
-/* The rank of partner `i`. */
+/* The other rank of pair `i`. */
 GBTI_HOST_DEVICE uint32_t gbti_partner(const gbti_meta_info *info, const gbti_query *query,
                                        const gbti_partners *sampler, uint32_t i) {
     if (sampler->same_label == 0) {
@@ -179,8 +183,8 @@ GBTI_HOST_DEVICE uint32_t gbti_partner(const gbti_meta_info *info, const gbti_qu
     return query->ranks[info->by_label[query->first + index] - query->first];
 }
 
-/* How much the precisions at the hits add up to more when the one relevant row of two has the
- * earlier rank than when it has the later. */
+/* Of two rows, one is relevant. Returns how much larger the sum of precisions is when that row has
+ * the earlier rank than when it has the later. */
 GBTI_HOST_DEVICE double gbti_map_delta(const gbti_query *query, uint32_t earlier, uint32_t later) {
     const gbti_contender *ranked = query->ranked;
     double if_earlier = (ranked[earlier].hits + (ranked[earlier].gain == 0)) / (earlier + 1.0);
@@ -189,7 +193,7 @@ GBTI_HOST_DEVICE double gbti_map_delta(const gbti_query *query, uint32_t earlier
     return if_earlier - if_later + gbti_mul(between, 1 / GBTI_RECIPROCAL_UNITS);
 }
 
-/* What swapping two ranks would do to the query's score. */
+/* How much swapping two ranks would change the query's metric. */
 GBTI_HOST_DEVICE double gbti_swap_delta(const gbti_objective_config *config,
                                         const gbti_query *query, uint32_t a, uint32_t b) {
     const gbti_contender *ranked = query->ranked;
@@ -207,7 +211,7 @@ GBTI_HOST_DEVICE double gbti_swap_delta(const gbti_objective_config *config,
     return fabs(delta);
 }
 
-/* The chance, by their margins, that `worse` comes before `better`. */
+/* The probability, by their margins, that `worse` is ranked before `better`. */
 GBTI_HOST_DEVICE double gbti_inversion_probability(const gbti_contender *better,
                                                    const gbti_contender *worse) {
     double odds = better->odds + worse->odds;
@@ -217,16 +221,16 @@ GBTI_HOST_DEVICE double gbti_inversion_probability(const gbti_contender *better,
     return worse->odds / odds;
 }
 
-/* One pair's, in the query's units. */
+/* One pair's contribution, quantised. */
 typedef struct gbti_pull {
     uint32_t better, worse; /* ranks */
-    int64_t lambda;         /* taken from the better row's g, and added to the worse row's */
+    int64_t lambda;         /* subtracted from the better row's g, added to the worse row's */
     int64_t h;              /* added to both */
     int64_t chosen_cost;    /* the better row's */
     int64_t passed_cost;    /* the worse row's */
 } gbti_pull;
 
-/* One row's totals. */
+/* One row's sums over its pairs. */
 typedef struct gbti_pulls {
     int64_t g, h, chosen_cost, passed_cost;
 } gbti_pulls;
@@ -235,7 +239,7 @@ GBTI_HOST_DEVICE int64_t gbti_round_to_int64(double units) {
     return (int64_t)(units + 0.5);
 }
 
-/* Notes the pair's costs, and returns what its positions divide its pull by. */
+/* Sets the pair's costs, and returns the position bias that its lambda is divided by. */
 GBTI_HOST_DEVICE double gbti_debias_pair(gbti_position_bias bias, const gbti_query *query,
                                          double delta, double inversion, gbti_pull *pair) {
     size_t better = query->ranked[pair->better].row - query->first;
@@ -279,9 +283,9 @@ GBTI_HOST_DEVICE double gbti_pull_cost(const gbti_query *query, int64_t cost) {
     return (double)cost / query->units;
 }
 
-/* What turns the query's pulls into gradients. Normalization keeps a query of many pairs from
- * drowning the others. A query that has diverged gets NaN, which a learner refuses, unless it has
- * no weight. */
+/* The factor that turns the query's sums of lambdas into gradients. Normalization keeps a query
+ * with many pairs from outweighing the others. A query that has diverged gets NaN, which fails the
+ * round, unless its weight is 0. */
 GBTI_HOST_DEVICE double gbti_pull_scale(const gbti_objective_config *config,
                                         const gbti_meta_info *info, const gbti_query *query,
                                         int64_t total_lambda) {

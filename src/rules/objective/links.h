@@ -1,5 +1,5 @@
-/* Links: how a row's margins become its predictions, and a stored base score a margin. The
- * roundings are XGBoost's. */
+/* Link functions turn a row's margins into its predictions, and their inverses turn a base score
+ * into a margin. They round as XGBoost's do. */
 
 #define GBTI_EPSILON 1e-6f
 #define GBTI_LEAST_PROBABILITY 1e-16f
@@ -10,14 +10,14 @@ typedef enum gbti_link {
     GBTI_LINK_EXP,
     GBTI_LINK_STEP, /* 1 above 0, and else 0 */
     GBTI_LINK_SOFTMAX,
-    GBTI_LINK_ARGMAX,     /* the first margin becomes the number of the likeliest class */
+    GBTI_LINK_ARGMAX,     /* the first margin becomes the most likely class */
     GBTI_LINK_SORTED,     /* so that quantiles cannot cross */
-    GBTI_LINK_CUMULATIVE, /* each margin after the first sets a positive gap */
+    GBTI_LINK_CUMULATIVE, /* each later margin adds a positive increment */
     GBTI_LINK_SQUARE,     /* which keeps the sign */
     GBTI_LINK_SOFTPLUS
 } gbti_link;
 
-/* The first of the largest. */
+/* The index of the largest value, or the first of several. */
 GBTI_HOST_DEVICE uint32_t gbti_argmax(const float *values, uint32_t count) {
     uint32_t best = 0;
     for (uint32_t i = 1; i < count; i++) {
@@ -104,8 +104,8 @@ GBTI_HOST_DEVICE float gbti_margin_of_increment(float increment) {
     return (float)(softplus + gbti_log(-gbti_expm1(-softplus)));
 }
 
-/* The margin of output `i`, which is not finite if the link cannot give its score. A link that
- * cannot be undone has margins for base scores. */
+/* Returns the margin of output `i`, which is not finite if the link cannot produce that score. For
+ * a link that has no inverse, base scores are margins already. */
 GBTI_HOST_DEVICE float gbti_undo_link(gbti_link link, const float *scores, uint32_t i) {
     switch (link) {
     case GBTI_LINK_LOGISTIC:

@@ -1,4 +1,4 @@
-/* From the name of a metric, such as "ndcg@5-", to the metric. */
+/* Parses the name of a metric, such as "ndcg@5-", and checks that it suits the objective. */
 
 static gbt_status gbti_find_metric(const char *name, size_t length, int *kind, gbt_error *error) {
     gbti_suggestion suggestion = {name, NULL, SIZE_MAX};
@@ -14,8 +14,8 @@ static gbt_status gbti_find_metric(const char *name, size_t length, int *kind, g
     return GBT_ERROR_PARAMETER;
 }
 
-/* Reads what follows the name proper: nothing, or '@' and a number. Returns null, or else what the
- * metric takes. */
+/* Reads what follows the base name: nothing, or '@' and a number. Returns null on success, and
+ * otherwise a description of what the metric takes. */
 static const char *gbti_read_suffix(const char *text, size_t length, gbti_metric *metric) {
     bool given = length > 0;
     double value = 0;
@@ -33,7 +33,7 @@ static const char *gbti_read_suffix(const char *text, size_t length, gbti_metric
                    ? NULL
                    : "a power from 1 to below 2, such as @1.5";
     case GBTI_SUFFIX_FRACTION:
-        return given && value >= 0 && value <= 1 ? NULL : "a share from 0 to 1, such as @0.15";
+        return given && value >= 0 && value <= 1 ? NULL : "a fraction from 0 to 1, such as @0.15";
     case GBTI_SUFFIX_TOP_K:
         value = given ? value : GBTI_DEFAULT_TOP_K;
         metric->top = value >= 1 && value <= UINT32_MAX ? (uint32_t)value : 0;
@@ -79,7 +79,7 @@ static gbt_status gbti_check_metric_suits(const gbti_metric *metric,
     return GBT_OK;
 }
 
-/* With a null `task` it checks the name alone. */
+/* With a null `config` it checks only the name. */
 static inline gbt_status gbti_metric_parse(const char *name, const gbti_objective_config *config,
                                            gbti_metric *metric, gbt_error *error) {
     memset(metric, 0, sizeof *metric);
@@ -104,7 +104,8 @@ static inline gbt_status gbti_metric_parse(const char *name, const gbti_objectiv
     return config ? gbti_check_metric_suits(metric, config, error) : GBT_OK;
 }
 
-/* The objective's own metric. Drawn pairs come from all ranks, and so their metric sees all. */
+/* The objective's default metric. With lambdarank_pair_method=mean, pairs come from the whole
+ * query, so the metric looks at the whole query too. */
 static inline gbt_status gbti_default_metric(const gbti_objective_config *config,
                                              gbti_metric *metric, gbt_error *error) {
     const gbti_objective *objective = gbti_objective_of(config->kind);

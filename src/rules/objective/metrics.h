@@ -1,7 +1,17 @@
-/* The table of metrics, and those that are a mean over rows. A new one of these is a name in the
- * list, a row of the table and a case in gbti_loss.
+/* The table of metrics, and the metrics that are a weighted mean over rows.
  *
- * Every metric starts from gbti_metric_inputs, and ends as gbti_metric_value of two totals. */
+ * To add such a metric, edit only this file:
+ *
+ *   1. Add a constant to the enum below, just before GBTI_METRIC_COUNT.
+ *   2. Add a row at the end of the table in gbti_metric_row_of. gbti_metric_row describes the
+ *      columns; use GBTI_OVER_ROWS.
+ *   3. Add a case to gbti_loss, which scores one prediction against one label. A metric that needs
+ *      all of a row's outputs goes in gbti_row_loss instead.
+ *   4. If the result is a function of the mean, as the root is in rmse, add that to
+ *      gbti_metric_value.
+ *
+ * Write the arithmetic as the top of rules/objective/objectives.h says. Then add the metric to
+ * tests/gpu/tasks.c and to docs/objectives.md. */
 
 enum {
     GBTI_RMSE,
@@ -31,9 +41,9 @@ enum {
     GBTI_METRIC_COUNT
 };
 
-/* The work that a metric takes. */
+/* How a metric is computed. */
 typedef enum gbti_metric_shape {
-    GBTI_OVER_ROWS,    /* exact sums of gbti_row_terms */
+    GBTI_OVER_ROWS,    /* exact sums of gbti_row_terms over the rows */
     GBTI_OVER_CURVES,  /* see rules/objective/curves.h */
     GBTI_OVER_CUTS,    /* see gbti_significance_at */
     GBTI_OVER_QUERIES, /* see rules/objective/query_metrics.h */
@@ -53,11 +63,11 @@ typedef enum gbti_suffix {
 
 typedef struct gbti_metric_row {
     char name[31];
-    bool maximised;
+    bool maximised; /* higher is better */
     gbti_metric_shape shape;
-    gbti_label_kind labels;
+    gbti_label_kind labels; /* see rules/objective/objectives.h */
     gbti_suffix suffix;
-    int8_t objective; /* the only one that it goes with */
+    int8_t objective; /* the only objective that it works with, or GBTI_ANY_OBJECTIVE */
 } gbti_metric_row;
 
 GBTI_HOST_DEVICE const gbti_metric_row *gbti_metric_row_of(int kind) {
@@ -121,8 +131,8 @@ typedef struct gbti_metric {
     char name[48];
     int kind; /* a row of the table */
     bool maximised;
-    float setting;      /* the threshold, power or share in its name */
-    uint32_t top;       /* the ranks that it looks at */
+    float setting;      /* the threshold, power or fraction after the '@' */
+    uint32_t top;       /* how many of a query's top rows it looks at */
     bool empty_is_zero; /* the name ends in '-': a query with nothing relevant scores 0, not 1 */
 } gbti_metric;
 
@@ -133,8 +143,8 @@ GBTI_HOST_DEVICE gbti_metric_shape gbti_shape_of(const gbti_metric *metric,
     return shape == GBTI_OVER_CURVES && info->query_starts ? GBTI_OVER_QUERIES : shape;
 }
 
-/* Turns a copy of one row's margins into what a metric sees: the predictions, except that every
- * class keeps its probability and survival times stay logarithms. */
+/* Turns a copy of one row's margins into a metric's inputs. These are the predictions, except that
+ * multi:softmax keeps each class's probability and survival:aft keeps the logarithm of the time. */
 GBTI_HOST_DEVICE void gbti_metric_inputs(const gbti_objective_config *config, float *margins) {
     gbti_link link = gbti_objective_of(config->kind)->link;
     if (config->kind != GBTI_AFT) {
@@ -147,7 +157,8 @@ GBTI_HOST_DEVICE double gbti_negative_log(float probability) {
     return 0 - gbti_log(gbti_at_leastf(probability, GBTI_LEAST_PROBABILITY));
 }
 
-/* A label of 0 or 1 needs one logarithm, and picks it without a branch that it would mislead. */
+/* A label of 0 or 1 needs only one logarithm. Its argument is chosen without a branch, which would
+ * often be mispredicted. */
 GBTI_HOST_DEVICE double gbti_cross_entropy(float p, double label) {
     if (gbti_mul(label, 1 - label) == 0) {
         return gbti_negative_log(fabsf((float)(1 - label) - p));
@@ -155,13 +166,13 @@ GBTI_HOST_DEVICE double gbti_cross_entropy(float p, double label) {
     return gbti_mul_add(label, gbti_negative_log(p), gbti_mul(1 - label, gbti_negative_log(1 - p)));
 }
 
-/* In a form that cancels nothing. */
+/* This form avoids cancellation. */
 GBTI_HOST_DEVICE double gbti_pseudo_huber_loss(double residual, double slope) {
     double root = sqrt(gbti_mul_add(residual / slope, residual / slope, 1));
     return gbti_mul(residual, residual) / (root + 1);
 }
 
-/* Without the part that only the label decides. */
+/* Without the term that depends only on the label. */
 GBTI_HOST_DEVICE double gbti_poisson_loss(float prediction, double label) {
     return gbti_mul_add(label, gbti_negative_log(prediction), prediction);
 }
@@ -184,6 +195,8 @@ GBTI_HOST_DEVICE double gbti_tweedie_loss(float prediction, double label, double
     return gbti_mul(scaled, mean / (2 - power) - label / (1 - power));
 }
 
+/* The loss of one prediction, before weighting. `prediction` has been through the objective's
+ * link. */
 GBTI_HOST_DEVICE double gbti_loss(const gbti_metric *metric, const gbti_objective_config *config,
                                   uint32_t output, float prediction, double label) {
     double residual = prediction - label;
@@ -214,7 +227,7 @@ GBTI_HOST_DEVICE double gbti_loss(const gbti_metric *metric, const gbti_objectiv
             config->kind == GBTI_LOGITRAW ? gbti_sigmoidf(prediction) : prediction, label);
     case GBTI_ERROR_RATE:
         return fabs((prediction > metric->setting) - label);
-    default:
+    default: /* GBTI_RMSE */
         return gbti_mul(residual, residual);
     }
 }
@@ -245,7 +258,7 @@ GBTI_HOST_DEVICE double gbti_row_loss(const gbti_metric *metric,
     return config->outputs == 1 ? total : total / config->outputs;
 }
 
-/* A row of no weight has no say, even if its loss is infinite. */
+/* A row of weight 0 contributes nothing, even if its loss is infinite. */
 GBTI_HOST_DEVICE gbti_terms gbti_row_terms(const gbti_metric *metric,
                                            const gbti_objective_config *config,
                                            const gbti_meta_info *info, size_t row,
@@ -257,6 +270,7 @@ GBTI_HOST_DEVICE gbti_terms gbti_row_terms(const gbti_metric *metric,
     return terms;
 }
 
+/* The metric's value, from the sums over all rows or queries. */
 GBTI_HOST_DEVICE double gbti_metric_value(const gbti_metric *metric, gbti_terms totals) {
     if (totals.weight == 0 || totals.loss != totals.loss) {
         return gbti_nan();

@@ -1,6 +1,19 @@
-/* The table of objectives, and their derivatives. A new objective is a name in the list, a row of
- * the table and a case in gbti_derivatives. A kernel cannot call through the host's pointers, so a
- * switch stands where a column of functions would. */
+/* The table of objectives, and their gradients and hessians.
+ *
+ * To add an objective whose loss depends on one margin and one label, edit only this file:
+ *
+ *   1. Add a constant to the enum below, just before GBTI_OBJECTIVE_COUNT.
+ *   2. Add a row to the table in gbti_objective_of, at the same position: after "rank:pairwise".
+ *      gbti_objective describes the columns; use GBTI_BY_ROW. The row provides the name, the check
+ *      of the labels, the intercept and the link, for the CPU and the GPU alike.
+ *   3. Add a case to gbti_derivatives. GBTI_GAMMA is a short one to copy.
+ *
+ * Models must have the same bits everywhere. So use the functions of rules/maths/maths.h, not
+ * libm's (sqrt and fabs are fine), and write each product that feeds a sum as gbti_mul or
+ * gbti_mulf. The derivatives are a switch because a GPU kernel cannot call the host's function
+ * pointers.
+ *
+ * Then add the objective to tests/gpu/tasks.c and to docs/objectives.md. */
 
 enum {
     GBTI_SQUARED_ERROR,
@@ -24,7 +37,7 @@ enum {
     GBTI_RANK_MAP,
     GBTI_RANK_PAIRWISE,
     GBTI_OBJECTIVE_COUNT,
-    /* Links that only a model from LightGBM can have. Nothing trains under them. */
+    /* Only a model from LightGBM can have these. They cannot be trained. */
     GBTI_LIGHTGBM_SQUARE = GBTI_OBJECTIVE_COUNT,
     GBTI_LIGHTGBM_SOFTPLUS,
     GBTI_MODEL_OBJECTIVE_COUNT
@@ -36,17 +49,17 @@ typedef enum gbti_label_kind {
     GBTI_LABELS_ABOVE_MINUS_ONE,
     GBTI_LABELS_FROM_ZERO,
     GBTI_LABELS_POSITIVE,
-    GBTI_LABELS_ZERO_TO_ONE, /* from 0 to 1 */
+    GBTI_LABELS_ZERO_TO_ONE,
     GBTI_LABELS_BINARY,
     GBTI_LABELS_CLASS,
-    GBTI_LABELS_RELEVANCE /* from 0, and under exponential gain whole and at most 31 */
+    GBTI_LABELS_RELEVANCE /* from 0; with ndcg_exp_gain, integers up to 31 */
 } gbti_label_kind;
 
-/* How the base scores are estimated. */
+/* How the intercept is estimated when base_score is not given. */
 typedef enum gbti_start {
-    GBTI_START_MEAN,
-    GBTI_START_NEWTON,           /* one step from a margin of 0 */
-    GBTI_START_NEWTON_FROM_MEAN, /* one step from the mean */
+    GBTI_START_MEAN,             /* the weighted mean label, through the inverse link */
+    GBTI_START_NEWTON,           /* one Newton step from a margin of 0 */
+    GBTI_START_NEWTON_FROM_MEAN, /* one Newton step from the mean */
     GBTI_START_CLASS_SHARES,
     GBTI_START_QUANTILES,
     GBTI_START_EXPECTILES,
@@ -54,20 +67,20 @@ typedef enum gbti_start {
     GBTI_START_HALF
 } gbti_start;
 
-/* The work that the gradients take. */
+/* How the gradients are computed. */
 typedef enum gbti_gradient_shape {
-    GBTI_BY_ROW,    /* gbti_row_gradients */
+    GBTI_BY_ROW,    /* each row on its own, by gbti_row_gradients */
     GBTI_BY_SPREAD, /* see rules/objective/residual_scale.h */
     GBTI_BY_PAIRS,  /* see rules/objective/lambdarank.h */
     GBTI_BY_RISK    /* see rules/objective/cox.h */
 } gbti_gradient_shape;
 
 typedef struct gbti_objective {
-    char name[24];
-    char default_metric[16]; /* gbti_default_metric adds any suffix */
-    bool multiclass;
+    char name[24];           /* as in objective=; the array must hold the terminator too */
+    char default_metric[16]; /* a name in rules/objective/metrics.h, without any '@' suffix */
+    bool multiclass;         /* it takes num_class, and has the gradients of softmax */
     gbti_gradient_shape shape;
-    gbti_link link;
+    gbti_link link; /* from margin to prediction; see rules/objective/links.h */
     gbti_label_kind labels;
     gbti_start start;
 } gbti_objective;
@@ -115,6 +128,7 @@ GBTI_HOST_DEVICE const gbti_objective *gbti_objective_of(int objective) {
          GBTI_LINK_IDENTITY, GBTI_LABELS_BINARY, GBTI_INTERCEPT_ZERO},
         {"rank:pairwise", "ndcg", false, GBTI_BY_PAIRS,
          GBTI_LINK_IDENTITY, GBTI_LABELS_ANY, GBTI_INTERCEPT_ZERO},
+        /* A new objective goes here. */
         {"lightgbm:sqrt", "rmse", false, GBTI_BY_ROW,
          GBTI_LINK_SQUARE, GBTI_LABELS_ANY, GBTI_INTERCEPT_ZERO},
         {"lightgbm:softplus", "rmse", false, GBTI_BY_ROW,
@@ -124,7 +138,7 @@ GBTI_HOST_DEVICE const gbti_objective *gbti_objective_of(int objective) {
     return &table[objective];
 }
 
-/* Searches the first `count` rows; -1 if it is not there. */
+/* Searches the first `count` rows of the table. Returns -1 if the name is not there. */
 static inline int gbti_find_objective_among(const char *name, int count) {
     for (int objective = 0; objective < count; objective++) {
         if (gbti_compare_strings(name, gbti_objective_of(objective)->name) == 0) {
@@ -160,12 +174,13 @@ GBTI_HOST_DEVICE uint32_t gbti_value_count(const gbti_objective_config *config) 
     return gbti_objective_of(config->kind)->link == GBTI_LINK_ARGMAX ? 1 : config->outputs;
 }
 
-/* Turns one row's margins into its predictions, which then stand first. */
+/* Turns one row's margins into its predictions, in place. */
 GBTI_HOST_DEVICE void gbti_transform(const gbti_objective_config *config, float *margins) {
     gbti_apply_link(gbti_objective_of(config->kind)->link, margins, config->outputs);
 }
 
-/* A base score that the objective could never predict gives a margin that is not finite. */
+/* Turns base scores into margins. One that the objective could never predict becomes a margin that
+ * is not finite. */
 GBTI_HOST_DEVICE void gbti_intercepts_of(const gbti_objective_config *config,
                                          const float *base_scores, float *margins) {
     for (uint32_t i = 0; i < config->outputs; i++) {
@@ -173,7 +188,7 @@ GBTI_HOST_DEVICE void gbti_intercepts_of(const gbti_objective_config *config,
     }
 }
 
-/* Of cross-entropy, at the probability `p`. */
+/* The derivatives of cross-entropy at the probability `p`. `curvature` scales the hessian. */
 GBTI_HOST_DEVICE gbti_gradient_pair gbti_entropy_derivatives(float p, float label,
                                                              float curvature) {
     float h = gbti_mulf(gbti_mulf(curvature, p), 1 - p);
@@ -212,7 +227,8 @@ GBTI_HOST_DEVICE gbti_gradient_pair gbti_hinge_derivatives(float margin, float l
     return gbti_mulf(side, margin) < 1 ? gbti_gradient_of(-side, 1) : gbti_gradient_of(0, 0);
 }
 
-/* Before weighting, for the objectives that need just one margin and one label. */
+/* The first and second derivatives of the loss with respect to the margin, for one margin and one
+ * label. The caller applies the row's weight. The hessian must not be negative. */
 GBTI_HOST_DEVICE gbti_gradient_pair gbti_derivatives(const gbti_objective_config *config,
                                                      float margin, float label) {
     switch (config->kind) {
@@ -235,12 +251,12 @@ GBTI_HOST_DEVICE gbti_gradient_pair gbti_derivatives(const gbti_objective_config
         return gbti_entropy_derivatives(gbti_sigmoidf(margin), label, 1);
     case GBTI_HINGE:
         return gbti_hinge_derivatives(margin, label);
-    default:
+    default: /* GBTI_SQUARED_ERROR */
         return gbti_gradient_of(margin - label, 1);
     }
 }
 
-/* XGBoost doubles the hessian, to make up for the classes all stepping at once. */
+/* XGBoost doubles the hessian, because all the classes take a step at once. */
 GBTI_HOST_DEVICE void gbti_softmax_gradients(const float *margins, uint32_t classes, float label,
                                              float weight, gbti_gradient_pair *out,
                                              size_t output_stride) {
@@ -258,7 +274,7 @@ GBTI_HOST_DEVICE void gbti_softmax_gradients(const float *margins, uint32_t clas
     }
 }
 
-/* How much an error counts at `alpha`, for quantiles and expectiles. */
+/* The asymmetric weight of a residual, for quantiles and expectiles. */
 GBTI_HOST_DEVICE double gbti_tilt(double residual, double alpha) {
     return residual < 0 ? alpha : 1 - alpha;
 }
@@ -284,7 +300,8 @@ GBTI_HOST_DEVICE void gbti_expectile_gradients(const gbti_objective_config *conf
     }
 }
 
-/* `margins` are the row's own. Output i's gradient goes to out[i * output_stride]. */
+/* One row's weighted gradients. `margins` are the row's own, and output i's gradient goes to out[i
+ * * output_stride]. */
 GBTI_HOST_DEVICE void gbti_row_gradients(const gbti_objective_config *config,
                                          const gbti_meta_info *info, size_t row,
                                          const float *margins, gbti_gradient_pair *out,

@@ -49,8 +49,8 @@ GBTI_HOST_DEVICE double gbti_sum_of_precisions(const gbti_meta_info *info, const
     return total;
 }
 
-/* One query's rows after step 1. `scratch` has a word for each, and `inputs` are the whole set's.
- */
+/* One query's rows after step 1. `scratch` has one integer for each, and `inputs` are those of all
+ * rows. */
 typedef struct gbti_ranked_query {
     const uint32_t *rows;
     size_t count;
@@ -88,8 +88,8 @@ GBTI_HOST_DEVICE uint64_t gbti_counted_before(const uint32_t *tree, size_t rank)
     return total;
 }
 
-/* The share of all pairs in which the row that is earlier in `by_label` scores higher; a tie counts
- * half. As in XGBoost, rows of equal label make a pair too. */
+/* The fraction of all pairs in which the row that is earlier in `by_label` scores higher; a tie
+ * counts half. As in XGBoost, rows of equal label form a pair too. */
 GBTI_HOST_DEVICE double gbti_fraction_in_order(const gbti_ranked_query *query,
                                                const uint32_t *by_label) {
     size_t count = query->count;
@@ -128,13 +128,13 @@ GBTI_HOST_DEVICE double gbti_query_aucpr(const gbti_metric *metric,
     return gbti_normalised_area(metric, area, after);
 }
 
-/* The score as a share of the best that the query allows. */
+/* The score as a fraction of the best that the query allows. */
 GBTI_HOST_DEVICE double gbti_fraction_of_ideal(const gbti_metric *metric, double score,
                                                double best) {
     return best > 0 ? score / best : !metric->empty_is_zero;
 }
 
-/* `ideal` lists its rows by label. NaN if the query cannot be scored. */
+/* `ideal` lists the query's rows by descending label. Returns NaN if the query cannot be scored. */
 GBTI_HOST_DEVICE double gbti_query_score(const gbti_metric *metric,
                                          const gbti_objective_config *config,
                                          const gbti_meta_info *info, const gbti_ranked_query *query,
@@ -157,7 +157,7 @@ GBTI_HOST_DEVICE double gbti_query_score(const gbti_metric *metric,
     }
 }
 
-/* As in XGBoost, the areas under curves weigh all queries alike. */
+/* As in XGBoost, auc and aucpr give all queries the same weight. */
 GBTI_HOST_DEVICE gbti_terms gbti_query_terms(const gbti_metric *metric,
                                              const gbti_objective_config *config,
                                              const gbti_meta_info *info, size_t index,

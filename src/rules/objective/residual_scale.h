@@ -1,13 +1,14 @@
-/* Absolute and quantile error. Their losses have a corner and no curvature, so XGBoost rounds the
- * corner off, over a width that follows the residuals. For each output, in every round:
+/* Absolute and quantile error. Their losses have a corner and no curvature, so XGBoost smooths the
+ * corner, over a width that follows the scale of the residuals. For each output, in every round:
  *
- *   1. Take exact sums of gbti_spread_terms over the rows, and gbti_spread_of those.
- *   2. Give each row gbti_smoothed_gradient. */
+ *   1. Take exact sums of gbti_spread_terms over the rows.
+ *   2. Pass those sums to gbti_spread_of.
+ *   3. Give each row gbti_smoothed_gradient. */
 
 #define GBTI_QUANTILE_WIDTH 0.04
 #define GBTI_QUANTILE_MIN_CURVATURE 3e-4
 
-/* `margins` are the whole set's. */
+/* `margins` are those of all rows. */
 GBTI_HOST_DEVICE double gbti_residual(const gbti_objective_config *config,
                                       const gbti_meta_info *info, const float *margins, size_t row,
                                       uint32_t output) {

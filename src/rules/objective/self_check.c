@@ -1,5 +1,5 @@
-/* gbt_self_check. A header does not own the compiler's flags, so it tries the arithmetic out. The
- * operands are volatile to keep the compiler from working the answers out beforehand. */
+/* gbt_self_check. A header cannot control the compiler's flags, so this tests the arithmetic. The
+ * operands are volatile so that the compiler cannot compute the results beforehand. */
 
 /* 16 and 32 only add how half-precision floats are evaluated. */
 #if FLT_EVAL_METHOD == 0 || FLT_EVAL_METHOD == 16 || FLT_EVAL_METHOD == 32

@@ -37,8 +37,8 @@ typedef struct gbti_sample_weighting {
     uint8_t most_shifts[GBTI_EXPONENTS]; /* by the exponent field of a row's weight */
 } gbti_sample_weighting;
 
-/* Rows are grouped by their weights' exponents. Each group from the median's up gives enough rows
- * to be cut well, since in some column it may hold nearly all the weight. */
+/* Rows are grouped by the exponents of their weights. Each group from the median's upwards
+ * contributes enough rows for good cuts, since in some column it may hold nearly all the weight. */
 static inline void gbti_choose_weighting(const gbti_exponent_counts *weights, uint32_t max_bin,
                                          gbti_sample_weighting *weighting) {
     uint64_t most = (uint64_t)GBTI_HEAVY_ROWS_PER_BIN * gbti_sampled_bins(max_bin);
@@ -65,7 +65,7 @@ GBTI_HOST_DEVICE uint32_t gbti_row_shift(const gbti_sample_weighting *weighting,
     return most < shift ? most : shift;
 }
 
-/* The seed has no say, so that binned data serves any seed. */
+/* This does not depend on the seed, so that binned data can be trained with any seed. */
 GBTI_HOST_DEVICE bool gbti_row_in_sample(uint64_t row, uint32_t shift) {
     return (gbti_draw(GBTI_DRAW_CUT_SAMPLE, row) & (((uint64_t)1 << shift) - 1)) == 0;
 }
@@ -75,7 +75,8 @@ GBTI_HOST_DEVICE bool gbti_weighted_row_in_sample(const gbti_sample_weighting *w
     return weight > 0 && gbti_row_in_sample(row, gbti_row_shift(weighting, shift, weight));
 }
 
-/* What a row counts for in the sample, at least 1: less where its like are sampled more densely. */
+/* A row's weight in the sample, at least 1. It is smaller for rows that are sampled more
+ * densely. */
 GBTI_HOST_DEVICE uint64_t gbti_sampled_weight(const gbti_sample_weighting *weighting,
                                               uint32_t shift, float weight) {
     uint64_t units = (uint64_t)gbti_quantise_value(weight, weighting->scale);

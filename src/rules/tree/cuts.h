@@ -1,11 +1,12 @@
 /* Where a column is cut into bins.
  *
- * A numeric column with no more distinct values than it may have bins is cut at every value but
- * the smallest. In any other, each common value of the sample (see cut_sample.h) gets one bin, and
- * the other bins share the rest of the weight evenly. A closing cut above the largest value ends
- * both. A categorical column has no cuts, and a bin for each code up to its largest. Rows of weight
- * 0 add no distinct value and are in no sample, but every row needs a bin, so they do count for the
- * largest value and for whether the column has gaps. */
+ * A numeric column with no more distinct values than it may have bins is cut at every value but the
+ * smallest. In any other, each common value of the sample (see cut_sample.h) gets its own bin, and
+ * the other bins share the rest of the weight evenly. Both kinds end with a closing cut above the
+ * largest value. A categorical column has no cuts, and a bin for each code up to its largest.
+ *
+ * Rows of weight 0 add no distinct value and are not sampled. But every row needs a bin, so they do
+ * count for the largest value and for whether the column has missing values. */
 
 /* The bins of all features, as host arrays. Missing is not among them: a back end gives it a bin
  * of its own or leaves it out of the histograms. */
@@ -15,7 +16,8 @@ typedef struct gbti_cuts {
     float *values;  /* each bin's upper bound, which it excludes; unused for a category */
 } gbti_cuts;
 
-/* By default a column with gaps gives one bin up, so that missing fits in the same byte. */
+/* At the default max_bin, a column with missing values has one bin fewer, so that missing fits in
+ * the same byte. */
 GBTI_HOST_DEVICE uint32_t gbti_bin_limit(uint32_t max_bin, bool has_missing) {
     return has_missing && max_bin == 256 ? 255 : max_bin;
 }
@@ -189,14 +191,14 @@ GBTI_HOST_DEVICE uint32_t gbti_cut_range(const gbti_sample *sample, gbti_sample_
     return made;
 }
 
-/* The nearest whole number to bins * part / whole. */
+/* The nearest integer to bins * part / whole. */
 GBTI_HOST_DEVICE uint32_t gbti_share_of_bins(uint32_t bins, uint64_t part, uint64_t whole) {
     return (uint32_t)(gbti_mul((double)part / (double)whole, bins) + 0.5);
 }
 
-/* Writes the cuts but for the closing one, and returns how many: fewer than `bins`. Each range gets
- * one bin however light it is, if that takes at most half of those that the common values leave.
- * The spare bins go to the ranges by weight. */
+/* Writes all cuts except the closing one, and returns how many: fewer than `bins`. Each range gets
+ * one bin however light it is, if that takes at most half of the bins that the common values leave.
+ * The remaining bins go to the ranges in proportion to their weight. */
 GBTI_HOST_DEVICE uint32_t gbti_quantile_cuts(const gbti_sample *sample, uint32_t bins,
                                              float *cuts) {
     gbti_common_values left = gbti_find_common_values(sample, bins);

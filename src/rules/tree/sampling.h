@@ -1,16 +1,16 @@
-/* Which rows and features a tree may see.
+/* Row and feature sampling.
  *
- * A tree's gradients are sampled first, and its scales chosen from the result. A row that loses has
- * zero gradients, but its margins still move with the tree. */
+ * A tree's gradients are sampled first, and its scales are chosen from the result. A row that is
+ * left out has zero gradients, but the tree still updates its margins. */
 
 typedef struct gbti_row_sampling {
-    float share; /* 1 keeps every row as it is */
+    float share; /* subsample; 1 keeps every row unchanged */
     bool by_gradient;
     uint64_t stream;
 } gbti_row_sampling;
 
-/* Sampling by gradient keeps a row with probability size / threshold, and scales it up by as much.
- * `gradients` are the row's own, for each output that the tree fits. */
+/* Gradient-based sampling keeps a row with probability norm / threshold, and divides its gradients
+ * by that probability. `gradients` are the row's own, for each output that the tree fits. */
 GBTI_HOST_DEVICE float gbti_gradient_size(const gbti_gradient_pair *gradients, uint32_t outputs,
                                           size_t output_stride) {
     double squares = 0;
@@ -22,8 +22,8 @@ GBTI_HOST_DEVICE float gbti_gradient_size(const gbti_gradient_pair *gradients, u
     return (float)sqrt(squares);
 }
 
-/* The threshold comes from a count of the sizes in buckets, which no order can change. The buckets'
- * width moves the number of rows kept by well under a percent, and brings no bias. */
+/* The threshold comes from a histogram of the norms, which is the same in any order. The width of
+ * the buckets changes the number of rows kept by well under a percent, and adds no bias. */
 #define GBTI_SIZE_BUCKETS 2048
 #define GBTI_NORM_BUCKET_SHIFT 20
 
@@ -31,7 +31,8 @@ GBTI_HOST_DEVICE uint32_t gbti_size_bucket(float norm) {
     return (gbti_float_bits(norm) & ~GBTI_SIGN_BIT) >> GBTI_NORM_BUCKET_SHIFT;
 }
 
-/* The threshold at which the probabilities add up to `share` of the rows; 0 if all may stay. */
+/* The threshold at which the probabilities add up to the fraction `share` of the rows, or 0 if all
+ * rows may stay. */
 GBTI_HOST_DEVICE float gbti_size_threshold(const uint64_t *bucket_counts, uint64_t rows,
                                            float share) {
     const uint32_t finite_buckets = GBTI_INFINITY_BITS >> GBTI_NORM_BUCKET_SHIFT;
@@ -70,13 +71,12 @@ GBTI_HOST_DEVICE float gbti_row_factor(const gbti_row_sampling *sampling, uint64
 }
 
 /* Features are sampled for the tree, from those for each level, and from those for each node. A
- * sample is the features of its parent sample that have the smallest keys in its stream. */
+ * sample consists of the features of its parent sample that have the smallest gbti_feature_key. */
 typedef struct gbti_feature_sampling {
     const uint32_t *features; /* the tree's own, ascending, as a host array; null for all */
     uint32_t tree_count, level_count, node_count;
-    uint64_t
-        level_streams;    /* a level's stream is gbti_draw of this and its depth; the root's is 0 */
-    uint64_t root_stream; /* see gbti_child_rng_key */
+    uint64_t level_streams; /* a level's key is gbti_draw of this and its depth */
+    uint64_t root_stream;   /* see gbti_child_rng_key */
 } gbti_feature_sampling;
 
 /* A node's draws follow from its path and not its number, so nodes may be grown in any order. */
@@ -120,7 +120,7 @@ GBTI_HOST_DEVICE uint64_t gbti_select_key(uint64_t *keys, uint32_t count, uint32
     return keys[low];
 }
 
-/* Writes the `wanted` features of `from` (null for 0 to count - 1) that a stream picks, in their
+/* Samples `wanted` of the features in `from` (null for 0 to count - 1), and writes them in their
  * order. `keys` is scratch for `count` keys, and `out` may be `from`. */
 GBTI_HOST_DEVICE void gbti_sample_features(const uint32_t *from, uint32_t count, uint32_t wanted,
                                            uint64_t stream, const float *weights, uint64_t *keys,

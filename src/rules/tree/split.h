@@ -1,5 +1,5 @@
-/* The worth of a leaf and of a split, and which splits there are to choose from. The formulas and
- * their roundings are XGBoost's, so that the two grow the same trees. */
+/* Leaf weights, split gains, and the candidate splits of a feature. The formulas and their
+ * roundings are XGBoost's, so that the two grow the same trees. */
 
 typedef struct gbti_tree_params {
     float lambda, alpha, gamma;
@@ -18,7 +18,7 @@ GBTI_HOST_DEVICE gbti_weight_bounds gbti_no_bounds(void) {
     return bounds;
 }
 
-/* Sums of gradients and hessians, back in their own units. */
+/* Sums of gradients and hessians, dequantised. */
 typedef struct gbti_totals {
     double g, h;
 } gbti_totals;
@@ -44,7 +44,8 @@ GBTI_HOST_DEVICE float gbti_leaf_weight(const gbti_tree_params *params, gbti_tot
     return rounded > bounds.upper ? bounds.upper : rounded;
 }
 
-/* Twice the fall in loss that `weight` brings; G^2 / (H + lambda) when nothing restrains it. */
+/* Twice the reduction in loss from a leaf of this weight: G^2 / (H + lambda) if nothing constrains
+ * it. */
 GBTI_HOST_DEVICE float gbti_score(const gbti_tree_params *params, gbti_totals sum, float weight) {
     double linear = gbti_mul(2 * sum.g, weight);
     double quadratic = gbti_mul(sum.h + params->lambda, gbti_mulf(weight, weight));
@@ -52,7 +53,7 @@ GBTI_HOST_DEVICE float gbti_score(const gbti_tree_params *params, gbti_totals su
     return (float)-(linear + quadratic + penalty);
 }
 
-/* A node as its split search sees it. */
+/* What the split search needs to know of a node. */
 typedef struct gbti_search_node {
     gbti_gradient_sum sum;
     gbti_weight_bounds bounds; /* for its children */
@@ -118,7 +119,7 @@ GBTI_HOST_DEVICE bool gbti_worth_splitting(const gbti_tree_params *params, float
     return gain > GBTI_LEAST_GAIN && gain >= params->gamma;
 }
 
-/* The candidates of a feature with B bins, by their `order`, which settles ties:
+/* The candidate splits of a feature with B bins, by their `order`, which breaks ties:
  *
  *   numeric     i < B: bins up to i go left, missing right. Then, only if the missing rows' sum is
  *               not zero, B + i: the top i + 1 bins go right, missing left.
@@ -155,7 +156,7 @@ GBTI_HOST_DEVICE uint64_t gbti_category_key(const gbti_tree_params *params, gbti
     return (uint64_t)gbti_sort_key(weight) << 32 | code;
 }
 
-/* What a candidate's order means. */
+/* A candidate's `order`, decoded. */
 typedef struct gbti_cut_point {
     bool missing_left;
     /* Numeric: how many bins go left. One-hot: the category that goes right. Partition: how many

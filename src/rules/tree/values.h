@@ -1,9 +1,9 @@
-/* What one feature value means. */
+/* Which feature values training accepts. */
 
-/* Codes are stored in floats, which count exactly this far. */
+/* Category codes are stored in floats, which hold every integer up to this. */
 #define GBTI_CATEGORY_LIMIT 16777216.0f
 
-/* A bin takes at most two bytes, and missing needs one. */
+/* A bin index has at most two bytes, and one index is needed for missing. */
 #define GBTI_MOST_BINS 65535u
 
 /* Whether training takes a value that is not missing. */

@@ -5,13 +5,13 @@
  * zero. Sums over the outputs are doubles that start at 0 and take the outputs in order. That goes
  * for a node's cover too, which sums gbti_from_units of its hessians. */
 
-/* What one output's children would weigh. */
+/* The leaf weights of the two children, for one output. */
 typedef struct gbti_child_weights {
     float left, right;
 } gbti_child_weights;
 
-/* Where the two would break a monotone constraint, both get the weight that is best for them
- * together. The split stays, since other outputs may gain by it. */
+/* If the two would violate a monotone constraint, both get the weight that is best for them
+ * together. The split is still allowed, since other outputs may gain from it. */
 GBTI_HOST_DEVICE gbti_child_weights gbti_pooled_weights(const gbti_tree_params *params,
                                                         gbti_scales scales,
                                                         const gbti_search_node *node,
@@ -20,7 +20,8 @@ GBTI_HOST_DEVICE gbti_child_weights gbti_pooled_weights(const gbti_tree_params *
     gbti_child_weights weights = {gbti_leaf_weight(params, left, node->bounds),
                                   gbti_leaf_weight(params, right, node->bounds)};
     if (gbti_violates_monotone(monotone, weights.left, weights.right)) {
-        /* Two leaves pay lambda and alpha twice, as does one with half the sums. */
+        /* Two leaves incur lambda and alpha twice, which is equivalent to one leaf with half the
+         * sums. */
         gbti_totals whole = gbti_totals_of(node->sum, scales);
         gbti_totals half = {gbti_mul(whole.g, 0.5), gbti_mul(whole.h, 0.5)};
         weights.left = gbti_leaf_weight(params, half, node->bounds);
