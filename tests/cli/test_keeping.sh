@@ -183,6 +183,24 @@ a_checkpoint_is_replaced_only_by_the_run_that_resumes_it() {
     grep -q '"num_trees":"3"' state.json
 }
 
+# The split treats zero as missing, which XGBoost's formats cannot express.
+a_format_that_cannot_hold_the_model_is_refused_before_training() {
+    enter formats
+    printf '%s\n' tree version=v4 num_class=1 num_tree_per_iteration=1 label_index=0 \
+        max_feature_idx=0 objective=regression feature_names=x feature_infos=none '' \
+        Tree=0 num_leaves=2 num_cat=0 split_feature=0 split_gain=1 threshold=2.5 decision_type=4 \
+        left_child=-1 right_child=-2 'leaf_value=10 20' 'leaf_weight=2 2' 'leaf_count=2 2' \
+        internal_value=15 internal_weight=4 internal_count=4 shrinkage=1 '' 'end of trees' > start.txt
+    for option in -o --checkpoint; do
+        refuses 2 'more.json: ' train steps.csv --from start.txt $option more.json
+        fails says 'round 2'
+    done
+    gbt train steps.csv --from start.txt num_round=1 -o more.gbt
+    gbt train steps.csv --from start.txt num_round=1 -o /dev/null
+    gbt train steps.csv --from start.txt num_round=1
+    says 'saved gbt-model.gbt'
+}
+
 # At 10 rounds apart there would be 400.
 checkpoints_grow_rarer_unless_they_are_counted() {
     enter paced
@@ -322,6 +340,7 @@ run_test a_model_whose_folder_is_gone_is_saved_elsewhere
 run_test a_model_is_kept_without_a_path
 run_test a_checkpoint_never_replaces_a_finished_model
 run_test a_checkpoint_is_replaced_only_by_the_run_that_resumes_it
+run_test a_format_that_cannot_hold_the_model_is_refused_before_training
 run_test checkpoints_grow_rarer_unless_they_are_counted
 run_test no_input_is_overwritten
 run_test results_can_go_to_standard_output_by_its_name

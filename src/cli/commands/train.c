@@ -77,7 +77,7 @@ static void read_request(training *t) {
     t->start = start_path ? cli_read_model(args, start_path) : NULL;
     t->params = cli_params(args, t->start);
     t->params.collective = cli_ranks();
-    t->saver = cli_plan_saving(args, &t->params);
+    t->saver = cli_plan_saving(args, &t->params, t->start);
     cli_check_label_upper(args, &t->params);
     if (t->params.early_stopping_rounds > 0 && !cli_value(args, "--valid")) {
         do_without_early_stopping(t);

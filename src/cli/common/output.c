@@ -82,9 +82,24 @@ void cli_check_model_path(const cli_args *args, const char *path) {
 }
 
 /* A stream's name need not have an extension, and then it gets JSON. */
-static bool send_model(const gbt_model *model, const char *path, gbt_error *error) {
+static gbt_model_format format_for(const char *path) {
     gbt_model_format format = GBT_MODEL_JSON;
     gbt_model_format_of(path, &format, NULL);
+    return format;
+}
+
+void cli_check_model_format(const gbt_model *model, const char *path) {
+    size_t size = 0;
+    gbt_error error;
+    if (strcmp(path, "/dev/null") != 0 &&
+        gbt_model_save_memory(model, format_for(path), NULL, 0, &size, &error) ==
+            GBT_ERROR_UNSUPPORTED) {
+        cli_fail(CLI_WRONG_CALL, "%s: %s", path, error.message);
+    }
+}
+
+static bool send_model(const gbt_model *model, const char *path, gbt_error *error) {
+    gbt_model_format format = format_for(path);
     size_t size = 0;
     if (gbt_model_save_memory(model, format, NULL, 0, &size, error) != GBT_OK) {
         return false;

@@ -13,6 +13,8 @@
 void cli_check_output_path(const cli_args *args, const char *path);
 /* Also checks that the extension names a model format. `path` must not be null. */
 void cli_check_model_path(const cli_args *args, const char *path);
+/* Fails if the format of `path` cannot hold the model. */
+void cli_check_model_format(const gbt_model *model, const char *path);
 
 /* Null or "-" means standard output. A file is replaced only when it is closed. */
 FILE *cli_open_output(const char *path);

@@ -62,7 +62,7 @@ static void check_checkpoint_path(const cli_args *args, const cli_saver *saver) 
     }
 }
 
-cli_saver cli_plan_saving(const cli_args *args, const gbt_params *params) {
+cli_saver cli_plan_saving(const cli_args *args, const gbt_params *params, const gbt_model *start) {
     cli_saver saver = {.model_path = cli_value(args, "-o"),
                        .checkpoint_path = cli_value(args, "--checkpoint"),
                        .start_path = cli_value(args, "--from"),
@@ -84,6 +84,12 @@ cli_saver cli_plan_saving(const cli_args *args, const gbt_params *params) {
     }
     if (saver.checkpoint_path) {
         check_checkpoint_path(args, &saver);
+    }
+    if (start && saver.model_path) {
+        cli_check_model_format(start, saver.model_path);
+    }
+    if (start && saver.checkpoint_path) {
+        cli_check_model_format(start, saver.checkpoint_path);
     }
     return saver;
 }
