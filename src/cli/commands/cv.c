@@ -7,6 +7,7 @@
 #include "../data/summary.h"
 #include "../data/tables.h"
 #include "../model/params.h"
+#include "../training/positions.h"
 #include "../training/progress.h"
 #include "../training/setup.h"
 
@@ -65,6 +66,7 @@ static void run(const cli_args *args) {
     }
     gbt_data *data = cli_training_data(args, contents);
     cli_describe_table(args, gbt_table_describe(table), args->operands[0]);
+    cli_check_positions(args, &params, &contents);
     cli_fit_objective(args, &contents, &params);
     cli_note("objective %s, %zu folds", params.objective, folding.folds);
 

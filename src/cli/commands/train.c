@@ -12,6 +12,7 @@
 #include "../data/warnings.h"
 #include "../model/load.h"
 #include "../model/params.h"
+#include "../training/positions.h"
 #include "../training/progress.h"
 #include "../training/saving.h"
 #include "../training/setup.h"
@@ -126,6 +127,7 @@ static void load_training_set(training *t) {
         cli_describe_table(t->args, whole, paths[1] ? "the files" : paths[0]);
     }
     if (!t->start) {
+        cli_check_positions(t->args, &t->params, &whole);
         cli_fit_objective(t->args, &whole, &t->params);
     }
     set->data = t->memory_limit > 0 ? stream_data(t, set->source)
