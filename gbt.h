@@ -593,13 +593,13 @@ GBT_API gbt_matrix gbt_csc(gbt_sparse arrays, size_t rows, size_t columns);
 
 typedef enum gbt_feature_kind {
     GBT_NUMERIC,
-    GBT_CATEGORICAL /* values are whole codes from 0 */
+    GBT_CATEGORICAL /* values are integer codes from 0 */
 } gbt_feature_kind;
 
 typedef struct gbt_feature {
     const char *name; /* UTF-8; name every feature or none */
     gbt_feature_kind kind;
-    const char *const *categories; /* the text of each code, or null for bare codes */
+    const char *const *categories; /* the name of each code, or null if there are only codes */
     size_t category_count;
 } gbt_feature;
 
@@ -677,23 +677,23 @@ GBT_API size_t gbt_data_column_count(const gbt_data *data);
 
 /* ======== api/model.h ======== */
 
-/* Models. A model never changes, so threads share it without locks. What the calls below return
- * lives as long as the model; an index out of range gives null or 0. */
+/* Models. A model never changes, so threads can share it without locks. Pointers that these calls
+ * return live as long as the model. An index out of range returns null or 0. */
 
 typedef struct gbt_model gbt_model;
 
-/* Room for a view. What it holds is private, and a later version may make it larger. */
+/* Storage for a view. Its content is private, and a later version may make it larger. */
 typedef union gbt_model_storage {
     unsigned char bytes[1280];
     uint64_t aligned_as_a_number;
     void *aligned_as_a_pointer;
 } gbt_model_storage;
 
-/* Checks a model in the flat format and uses it where it lies, at any alignment, with no heap. The
- * bytes and `storage` must stay as they are while the view is in use; there is nothing to free.
+/* Checks a model in the flat format and uses it in place, at any alignment, without allocating. The
+ * bytes and `storage` must not change while the view is in use. There is nothing to free.
  *
- * A view serves gbt_predict, gbt_predict_row, gbt_predict_out_count, gbt_model_best_rounds and the
- * calls up to gbt_model_attribute_name. To all others it shows no trees, or is
+ * A view supports gbt_predict, gbt_predict_row, gbt_predict_out_count, gbt_model_best_rounds and
+ * the calls up to gbt_model_attribute_name. Other calls see no trees, or return
  * GBT_ERROR_UNSUPPORTED. */
 GBT_API const gbt_model *gbt_model_view(const void *bytes, size_t size, gbt_model_storage *storage,
                                         gbt_error *error);
@@ -702,27 +702,27 @@ GBT_API const gbt_model *gbt_model_view(const void *bytes, size_t size, gbt_mode
 GBT_API const char *gbt_model_objective(const gbt_model *model);
 
 GBT_API size_t gbt_model_feature_count(const gbt_model *model);
-/* A view gives the name and the kind, but no list of categories. */
+/* A view returns the name and the kind, but no list of categories. */
 GBT_API gbt_feature gbt_model_feature(const gbt_model *model, size_t index);
-/* The index of the feature with exactly this name, or -1. It searches, so keep the answer. */
+/* The index of the feature with exactly this name, or -1. The search is linear, so keep the
+ * result. */
 GBT_API ptrdiff_t gbt_model_find_feature(const gbt_model *model, const char *name);
-/* The value that stands for a category in a row, or NaN, which means missing, if there is none.
- * Unless one matches exactly, spaces around a name, the case of true and false, and the spelling of
- * a number (2, 2.0) do not matter; it is NaN if several then fit. A view-only build matches only
- * exactly. */
+/* The code of a category, to put in a row; NaN (missing) if it is unknown. An exact match wins.
+ * Otherwise surrounding spaces, the case of true and false, and the spelling of a number (2, 2.0)
+ * are ignored, and several matches return NaN. A view-only build matches only exactly. */
 GBT_API float gbt_model_category_code(const gbt_model *model, size_t feature, const char *name);
 
 /* Margins per row: one, or one per class, target or quantile. */
 GBT_API size_t gbt_model_output_count(const gbt_model *model);
 GBT_API size_t gbt_model_round_count(const gbt_model *model);
-/* The rounds that a prediction uses if its end_round is 0. That is all, but only those up to the
- * best for a model that XGBoost's scikit-learn classes saved after early stopping. */
+/* The rounds that a prediction uses if its end_round is 0: all of them, or those up to the best if
+ * XGBoost's scikit-learn classes saved the model after early stopping. */
 GBT_API size_t gbt_model_default_rounds(const gbt_model *model);
 GBT_API size_t gbt_model_tree_count(const gbt_model *model);
 /* Nonzero for a model of booster=gblinear, which has coefficients and no trees. */
 GBT_API int gbt_model_is_linear(const gbt_model *model);
 
-/* The classes that have names: none, for a model trained on numeric labels. */
+/* The number of class names; 0 for a model trained on numeric labels. */
 GBT_API size_t gbt_model_class_count(const gbt_model *model);
 GBT_API const char *gbt_model_class_name(const gbt_model *model, size_t index);
 
@@ -731,7 +731,7 @@ typedef struct gbt_attribute {
     const char *name, *value;
 } gbt_attribute;
 
-/* The text stored under `name` in the model's attributes, such as "best_score", or null. */
+/* The value of an attribute, such as "best_score", or null. */
 GBT_API const char *gbt_model_attribute(const gbt_model *model, const char *name);
 /* The attributes' names in byte order, and null after the last. */
 GBT_API const char *gbt_model_attribute_name(const gbt_model *model, size_t index);
@@ -741,8 +741,8 @@ GBT_API const char *gbt_model_attribute_name(const gbt_model *model, size_t inde
 
 /* Loading, saving and copying models. */
 
-/* Reads a model of XGBoost, LightGBM or gbt, telling the format by its content. The bytes need no
- * terminator or alignment, and are not kept. The model is yours to free. A damaged one is
+/* Reads an XGBoost, LightGBM or gbt model, and detects the format from the content. The bytes need
+ * no terminator or alignment, and are not kept. The caller frees the model. A damaged file is
  * GBT_ERROR_FORMAT, with a message that names the byte or the node. */
 GBT_API gbt_model *gbt_model_load_memory(const void *bytes, size_t size,
                                          const gbt_allocator *allocator, gbt_error *error);
@@ -753,7 +753,7 @@ GBT_API void gbt_model_free(gbt_model *model);
 typedef enum gbt_model_format {
     GBT_MODEL_JSON,   /* .json: XGBoost's text format */
     GBT_MODEL_UBJSON, /* .ubj: XGBoost's binary format */
-    GBT_MODEL_FLAT    /* .gbt: ours, the smallest, which gbt_model_view uses in place */
+    GBT_MODEL_FLAT    /* .gbt: the smallest, which gbt_model_view uses in place */
 } gbt_model_format;
 
 /* The format that a path's extension names, in either case; any other is GBT_ERROR_ARGUMENT. */
@@ -771,7 +771,7 @@ GBT_API gbt_status gbt_model_save_memory(const gbt_model *model, gbt_model_forma
 GBT_API gbt_model *gbt_model_load(const char *path, const gbt_allocator *allocator,
                                   gbt_error *error);
 
-/* Writes the format that the path's extension names, as a gbt_output_file: all or nothing. */
+/* Saves atomically, through a gbt_output_file, in the format of the path's extension. */
 GBT_API gbt_status gbt_model_save(const gbt_model *model, const char *path, gbt_error *error);
 #endif
 
@@ -785,13 +785,13 @@ typedef struct gbt_category_list {
 } gbt_category_list;
 
 typedef struct gbt_copy_options {
-    /* The rounds from first_round to before end_round, where an end of 0 means all that are left.
-     * Fewer than all lose the attributes that speak of training, such as "best_iteration". */
+    /* Keeps the rounds from first_round up to but not including end_round; an end of 0 means all. A
+     * slice loses the attributes that describe the training run, such as "best_iteration". */
     size_t first_round, end_round;
     const gbt_attribute *attributes; /* copied into the model; a null value removes one */
     size_t attribute_count;
-    /* Drops gains and covers, which explaining needs and predicting not, and the record of
-     * training. */
+    /* Drops the training history, and the gains and covers. SHAP needs them; prediction does
+     * not. */
     int without_statistics;
     const gbt_allocator *allocator;
     const gbt_category_list *category_lists; /* copied into the model */
@@ -801,7 +801,7 @@ typedef struct gbt_copy_options {
     size_t round_step;
 } gbt_copy_options;
 
-/* A new model, yours to free, which shares nothing with the old. */
+/* Returns a new model, which shares nothing with the old one. The caller frees it. */
 GBT_API gbt_model *gbt_model_copy(const gbt_model *model, const gbt_copy_options *options,
                                   gbt_error *error);
 
@@ -849,11 +849,11 @@ GBT_API void gbt_output_file_free(gbt_output_file *file);
 
 /* ======== api/nodes.h ======== */
 
-/* A model's trees and their nodes. An index out of range gives zeroes, and a node's pointers live
- * as long as the model. */
+/* A model's trees and their nodes. An index out of range returns a zeroed struct. A node's pointers
+ * live as long as the model. */
 
 typedef struct gbt_tree {
-    size_t node_count; /* with any that pruning cut off; walk from the root, which is node 0 */
+    size_t node_count; /* includes pruned nodes; walk from the root, which is node 0 */
     size_t depth;      /* splits on the longest path */
     size_t output;     /* the first margin that it adds to */
     size_t leaf_size;  /* values per leaf: 1, or one per output */
@@ -868,15 +868,15 @@ typedef struct gbt_node {
     size_t left, right; /* 0 in a leaf */
     size_t feature;
     int missing_left;    /* whether a missing value goes left */
-    int zero_is_missing; /* in some models of LightGBM: so does a value within 1e-35 of 0 */
+    int zero_is_missing; /* in some LightGBM models, |value| <= 1e-35 is missing too */
     float threshold;
     const uint32_t *categories; /* null unless the split is categorical */
     size_t category_words;
     const float *values; /* a leaf's, with eta included; null in a split */
     float gain;          /* of a split */
     float cover;         /* the sum of the hessians that reached the node in training */
-    /* The least double that goes right, as `threshold` is the least float. LightGBM's models
-     * compare with it; all others round a double to a float first, which comes to the same. */
+    /* The smallest double that goes right, as `threshold` is the smallest such float. LightGBM
+     * models compare with it. All others round a double to a float first, with the same result. */
     double exact_threshold;
 } gbt_node;
 
@@ -1015,14 +1015,14 @@ GBT_API gbt_status gbt_model_dump(const gbt_model *model, size_t tree,
 
 /* ======== api/params.h ======== */
 
-/* Parameters, named as in XGBoost. `gbt params` describes each and gives its default. */
+/* Parameters, named as in XGBoost. `gbt params` describes each one and its default. */
 
 /* The default of eta, lambda and max_delta_step, which the booster or the objective decides. */
 #define GBT_UNSET (-1e300)
 
 #define GBT_LIST_BYTES 256
 
-/* A list, as text in XGBoost's spelling: "auc,logloss", "(1,0,-1)", "[[0,1],[2,3]]". */
+/* A list, as a string in XGBoost's syntax: "auc,logloss", "(1,0,-1)", "[[0,1],[2,3]]". */
 typedef struct gbt_list {
     char text[GBT_LIST_BYTES];
     const char *borrowed; /* if not null, `borrowed_size` bytes that are used in place of `text` */
@@ -1035,7 +1035,7 @@ typedef struct gbt_score {
     double value;
 } gbt_score;
 
-/* Where training stands. The pointers are good until the trainer steps again or is freed. */
+/* The state of training. The pointers are valid until the trainer steps again or is freed. */
 typedef struct gbt_progress {
     size_t rounds;       /* finished, with those of the model that training started from */
     size_t first_round;  /* how many that model had */
@@ -1052,8 +1052,8 @@ typedef struct gbt_progress {
     const double *deviations;
 } gbt_progress;
 
-/* What a custom objective or metric sees. The arrays are row-major, and good during the call. With
- * ranks an objective sees the rank's own rows, and a metric those of all. */
+/* The input of a custom objective or metric. The arrays are row-major, and valid during the call.
+ * With ranks, an objective sees its own rank's rows and a metric sees all rows. */
 typedef struct gbt_margins {
     const gbt_data *data;
     size_t rows, outputs, label_columns;
@@ -1074,10 +1074,10 @@ typedef struct gbt_custom_metric {
     int maximised; /* whether early stopping looks for a higher value */
 } gbt_custom_metric;
 
-/* Start from gbt_default_params. The struct owns nothing, so copy it as you like. A text that you
- * assign must last until the call that takes the struct returns. */
+/* Start from gbt_default_params. The struct owns nothing, so it can be copied freely. A string that
+ * you assign must stay valid until the call that takes the struct returns. */
 typedef struct gbt_params {
-    uint32_t stamp; /* tells a struct from gbt_default_params from a zeroed one */
+    uint32_t stamp; /* detects a struct that did not come from gbt_default_params */
 
     int num_round;
     int early_stopping_rounds; /* 0 for none */
@@ -1134,7 +1134,7 @@ typedef struct gbt_params {
     int top_k;
     double tolerance;
 
-    /* In place of the objective's gradients. `objective` still gives the link and the outputs, and
+    /* Replaces the objective's gradients. `objective` still decides the link and the outputs, and
      * base_score is not estimated. */
     gbt_custom_objective custom_objective;
     const gbt_custom_metric *custom_metrics; /* scored after those of eval_metric */
@@ -1145,8 +1145,8 @@ typedef struct gbt_params {
     /* With ranks, each passes its share of every set, and makes the same calls of gbt_data_bin,
      * gbt_train, gbt_trainer_create and gbt_trainer_step. Any rank's `on_round` stops them all. */
     gbt_collective collective;
-    /* Called after each round, on the thread that steps. Return nonzero to end training there; that
-     * is no failure, and the finished rounds are kept. */
+    /* Called after each round, on the thread that steps. Return nonzero to stop training; that is
+     * not an error, and the finished rounds are kept. */
     int (*on_round)(void *user, const gbt_progress *progress);
     void *user; /* passed to the callbacks */
 
@@ -1155,9 +1155,9 @@ typedef struct gbt_params {
 
 GBT_API gbt_params gbt_default_params(void);
 
-/* Sets a field by its name or alias, from text. "eval_metric" adds to its list, and an empty value
- * clears it. Python's "None" restores a default. Neither text is kept. An unknown name or a bad
- * value is GBT_ERROR_PARAMETER, and leaves `params` as it was. */
+/* Sets a parameter by name or alias, from a string. "eval_metric" appends to its list, and an empty
+ * value clears it. Python's "None" restores the default. Neither string is kept. An unknown name or
+ * a bad value is GBT_ERROR_PARAMETER, and leaves `params` unchanged. */
 GBT_API gbt_status gbt_params_set(gbt_params *params, const char *name, const char *value,
                                   gbt_error *error);
 
@@ -1173,10 +1173,10 @@ GBT_API gbt_status gbt_params_set_borrowed(gbt_params *params, const char *name,
 GBT_API gbt_status gbt_params_get(const gbt_params *params, const char *name, char *out,
                                   size_t capacity, size_t *size, gbt_error *error);
 
-/* Sets the parameters that a model was trained with, and leaves the others as they are. Call it
- * before you set your own. Every model knows its objective with its settings, its booster and its
- * trees per round. One that gbt trained also lists the rest in the attribute "gbt.params", without
- * those of the machine, and with `num_round` only if it is a checkpoint. Long lists are borrowed
+/* Sets the parameters that a model was trained with, and leaves the others unchanged. Call it
+ * before you set your own. Every model stores its objective with its settings, its booster and its
+ * trees per round. A model that gbt trained has the rest in the attribute "gbt.params", except for
+ * nthread, verbosity and the device's; only a checkpoint has `num_round`. Long lists are borrowed
  * from the model. */
 GBT_API gbt_status gbt_model_params(const gbt_model *model, gbt_params *params, gbt_error *error);
 
@@ -1186,10 +1186,10 @@ typedef struct gbt_param_info {
     const char *default_value; /* empty if there is none, or if the description gives it */
     const char *description;
     const char *condition; /* such as "booster=gblinear", if it applies only then; else null */
-    char values[128];      /* what it takes, in words */
+    char values[128];      /* describes the accepted values */
 } gbt_param_info;
 
-/* The parameters one by one, from 0. The texts are constants. */
+/* Describes the parameter with this index, counted from 0. The strings are constants. */
 GBT_API gbt_param_info gbt_params_describe(size_t index);
 
 /* ======== api/train.h ======== */
@@ -10362,16 +10362,17 @@ static gbt_status gbti_agree_on_data(const gbti_context *ctx, const gbt_data *da
 
 /* ======== model/flat.c ======== */
 
-/* The flat format, and reading it where it lies. docs/flat-format.md gives every byte. Numbers are
- * put together from single bytes, so neither alignment nor the machine's byte order matters. */
+/* Reading the flat format in place. docs/flat-format.md specifies it. Numbers are assembled from
+ * single bytes, so neither alignment nor the machine's byte order matters. */
 
 #define GBTI_FLAT_MAGIC 0x54424789u /* "\x89GBT" */
-#define GBTI_FLAT_VERSION 2u        /* the latest; a model that needs none of it is written as 1 */
+#define GBTI_FLAT_VERSION                                                                          \
+    2u /* the latest; a model that needs none of its additions is written as 1 */
 
-/* Far more than any task has, yet few enough that a damaged count cannot ask for gigabytes. */
+/* Far more than any model has, yet few enough that a damaged count cannot allocate gigabytes. */
 #define GBTI_MOST_OUTPUTS 1048576u
 
-/* The words of the header. */
+/* The 32-bit words of the header. */
 enum {
     GBTI_FLAT_MAGIC_WORD,
     GBTI_FLAT_VERSION_WORD,
@@ -10432,15 +10433,16 @@ typedef enum gbti_flat_section {
 
 #define GBTI_FLAT_ALL_OUTPUTS UINT32_MAX /* the output of a tree with vector leaves */
 #define GBTI_FLAT_CATEGORICAL 0x80u      /* in a feature's type */
-#define GBTI_FLAT_FLAG_BITS 3            /* a test has its flags below its feature */
+#define GBTI_FLAT_FLAG_BITS 3            /* a node's test has its flags below its feature index */
 #define GBTI_FLAT_MAX_LEFT_WIDTH 3       /* so that a float can number any node */
 
-/* A set opens with a word: twice the length of its bytes, plus this if they are gaps, not bits. */
+/* A category set starts with a word: twice its length in bytes, plus this flag if it is stored as
+ * varint deltas between codes and not as a bitmap. */
 #define GBTI_FLAT_SET_OF_DELTAS 1u
 #define GBTI_VARINT_BITS 7
 #define GBTI_VARINT_CONTINUES 0x80u
 
-/* The texts that stand before the lists of names. */
+/* The strings that precede the lists of names. */
 enum {
     GBTI_FLAT_OBJECTIVE_STRING,
     GBTI_FLAT_SETTINGS_STRING,
@@ -10448,7 +10450,7 @@ enum {
 };
 
 typedef struct gbti_flat {
-    const uint8_t *bytes; /* null in a model that is no view */
+    const uint8_t *bytes; /* null unless the model is a view */
     uint32_t header[GBTI_FLAT_HEADER_WORDS];
     const uint8_t *sections[GBTI_SECTION_CHECKSUM + 1];
 } gbti_flat;
@@ -10466,7 +10468,8 @@ static inline double gbti_double_at(const uint8_t *bytes) {
     return gbti_double_from_bits(high << 32 | gbti_word_at(bytes));
 }
 
-/* A number of 1 to 4 bytes. A whole word is there to read, since the checksum ends the file. */
+/* Reads an integer of 1 to 4 bytes. Loading a whole word is safe, since the checksum ends the
+ * file. */
 static inline uint32_t gbti_narrow_word_at(const uint8_t *bytes, uint32_t width) {
     return gbti_word_at(bytes) & UINT32_MAX >> (32 - 8 * width);
 }
@@ -10479,10 +10482,10 @@ static inline size_t gbti_flat_header_words(const uint32_t *header) {
     return header[GBTI_FLAT_VERSION_WORD] > 1 ? GBTI_FLAT_HEADER_WORDS : GBTI_FLAT_LATE_ROUNDS;
 }
 
-/* For the sections before the texts, which take what is left. */
+/* For the sections before the strings, which take the remaining bytes. */
 static uint64_t gbti_flat_section_size(const uint32_t *header, int section) {
-    /* A section is there if the flags under `mask` are `wanted`. Nodes have no fixed size, and a
-     * threshold serves two of them. */
+    /* A section is present if the flags under `mask` equal `wanted`. The size of a node comes from
+     * the header, and there is one threshold for every two nodes. */
     static const struct {
         uint8_t count_word, record_size, mask, wanted;
     } sections[GBTI_SECTION_STRINGS] = {
@@ -10525,7 +10528,7 @@ static uint32_t gbti_flat_round_start(const gbti_flat *flat, size_t round) {
     return gbti_word_at(flat->sections[GBTI_SECTION_ROUNDS] + (round - 1) * GBTI_WORD_SIZE);
 }
 
-/* Without its depth. */
+/* The depth is left 0. */
 static gbti_tree gbti_flat_tree(const gbti_flat *flat, size_t index) {
     const uint8_t *record = flat->sections[GBTI_SECTION_TREES] + index * GBTI_FLAT_TREE_SIZE;
     uint32_t first = index > 0 ? gbti_word_at(record - GBTI_FLAT_TREE_SIZE) : 0;
@@ -10540,7 +10543,8 @@ static gbti_tree gbti_flat_tree(const gbti_flat *flat, size_t index) {
     return tree;
 }
 
-/* Its first word is both `value` and `extra`, which here counts bytes of the extras. */
+/* A record's first word is both `value` and `extra`, which here is a byte offset into the
+ * extras. */
 static inline gbti_node gbti_flat_node(const gbti_flat *flat, size_t node_index) {
     const uint32_t *header = flat->header;
     const uint8_t *record =
@@ -10554,8 +10558,7 @@ static inline gbti_node gbti_flat_node(const gbti_flat *flat, size_t node_index)
     return node;
 }
 
-/* A split has two children of its own, so half the place of the first is a number that no other
- * split has. */
+/* Each split has its own pair of children, so half the left child's index is unique to it. */
 static inline size_t gbti_threshold_slot(const gbti_tree *tree, const gbti_node *split) {
     return (tree->first_node + split->left) / 2;
 }
@@ -10584,7 +10587,7 @@ static inline gbti_flat_set gbti_flat_set_of(const gbti_flat *flat, const gbti_n
     return set;
 }
 
-/* From the code before, or from 0, to the next one. Its highest bits come first. */
+/* Reads the distance from the previous code, or from 0, as a varint with its highest bits first. */
 static inline uint32_t gbti_take_delta(gbti_flat_set *set) {
     uint32_t delta = 0;
     for (bool more = true; more && set->next < set->end; set->next++) {
@@ -10607,7 +10610,7 @@ static inline bool gbti_flat_set_has(gbti_flat_set set, uint32_t code) {
     return false;
 }
 
-/* The text that stands `count` after `text`. */
+/* Skips `count` terminated strings that are stored one after another. */
 static const char *gbti_skip_strings(const char *text, size_t count) {
     for (; count > 0; text++) {
         count -= *text == '\0';
@@ -10619,7 +10622,8 @@ static inline const char *gbti_flat_string(const gbti_flat *flat, size_t index) 
     return gbti_skip_strings((const char *)flat->sections[GBTI_SECTION_STRINGS], index);
 }
 
-/* Where each list of texts starts. They are counted in 64 bits until the file has been checked. */
+/* The index of the first string of each list. These are 64-bit so that an unchecked header cannot
+ * overflow them. */
 
 static inline uint64_t gbti_flat_first_attribute(const gbti_flat *flat) {
     return (uint64_t)GBTI_FLAT_FIRST_CLASS_STRING + flat->header[GBTI_FLAT_CLASSES];
@@ -10634,7 +10638,7 @@ static inline uint64_t gbti_flat_first_category(const gbti_flat *flat) {
     return gbti_flat_first_name(flat) + (named ? flat->header[GBTI_FLAT_FEATURES] : 0);
 }
 
-/* For a model whose features are described. */
+/* Only for a file that has a features section. */
 static inline const uint8_t *gbti_flat_feature_record(const gbti_flat *flat, size_t feature) {
     return flat->sections[GBTI_SECTION_FEATURES] + feature * GBTI_FLAT_FEATURE_SIZE;
 }
@@ -10644,16 +10648,17 @@ static inline gbt_feature_kind gbti_flat_feature_kind(const gbti_flat *flat, siz
     return type & GBTI_FLAT_CATEGORICAL ? GBT_CATEGORICAL : GBT_NUMERIC;
 }
 
-/* A node's statistics are its cover, and in a split or a root its gain and its weight too. */
+/* The number of floats: a node's cover, and for a split or a root also its gain and its weight. */
 static inline uint32_t gbti_flat_statistics_of(const gbti_node *node, uint32_t id) {
     return node->left || id == 0 ? 3 : 1;
 }
 
 /* ======== model/flat_check.c ======== */
 
-/* Checking flat bytes once, without any memory, so that no later reading of them can stray or loop.
+/* Validating a flat model once, without allocating, so that later reads cannot go out of bounds or
+ * loop.
  *
- * Each check returns the first byte at fault, or null. */
+ * Each check returns the address of the first invalid byte, or null. */
 
 static const uint8_t *gbti_flat_header_address(const gbti_flat *flat, int word) {
     return flat->bytes + (size_t)word * GBTI_WORD_SIZE;
@@ -10711,7 +10716,7 @@ static const uint8_t *gbti_check_flat_strings(const gbti_flat *flat) {
     return agree ? NULL : flat->sections[GBTI_SECTION_STRINGS];
 }
 
-/* A view finds an attribute by halving, so the names must rise. */
+/* A view finds attributes by binary search, so their names must be sorted. */
 static const uint8_t *gbti_check_flat_attributes(const gbti_flat *flat) {
     const char *name = gbti_flat_string(flat, (size_t)gbti_flat_first_attribute(flat));
     for (uint32_t left = flat->header[GBTI_FLAT_ATTRIBUTES]; left > 1; left--) {
@@ -10743,7 +10748,7 @@ static const uint8_t *gbti_check_flat_rounds(const gbti_flat *flat) {
     return trees == header[GBTI_FLAT_TREES] ? NULL : flat->sections[GBTI_SECTION_ROUNDS];
 }
 
-/* The extras belong to the nodes in their order, so each node's start where the last one's end. */
+/* The extras are in node order, so each node's must start where the previous node's end. */
 static bool gbti_take_flat_extra(const gbti_flat *flat, const gbti_node *node, uint32_t leaf_size,
                                  uint32_t *used) {
     uint32_t room = flat->header[GBTI_FLAT_EXTRA_BYTES] - *used;
@@ -10844,20 +10849,20 @@ static gbt_status gbti_find_flat_objective(const gbti_flat *flat, int *objective
 
 /* gbt_model, and its counts. */
 
-/* How a model from elsewhere predicts, where that is not how XGBoost's Booster does. */
+/* The ways in which an imported model predicts differently from XGBoost's Booster. */
 typedef struct gbti_conventions {
     uint32_t flags; /* of GBTI_LIGHTGBM_FLAGS */
     float sigmoid;  /* LightGBM's factor between margin and link, which the leaves include; or 0 */
     bool stops_at_best; /* as XGBoost's scikit-learn classes do */
 } gbti_conventions;
 
-/* A reader or the trainer fills one in, and gbti_model_finish makes it ready for use. A view
- * has only `flat`, the objective, the conventions, and the counts outside its forest. */
+/* A reader or the trainer fills this in, and gbti_model_finish prepares it for use. A view has only
+ * `flat`, the objective, the conventions, and the counts outside `forest`. */
 struct gbt_model {
 #ifndef GBT_VIEW_ONLY
     gbti_heap heap;
 #endif
-    /* What a view uses comes first, where a small processor reaches it with the shortest code. */
+    /* A view's fields come first, where small offsets make the view-only build's code shorter. */
     size_t round_count;
     size_t late_rounds;   /* those after the best, if predictions leave them out by default */
     size_t missing_count; /* of the numbers in the attribute "gbt.missing" */
@@ -10892,7 +10897,7 @@ static inline bool gbti_is_view(const gbt_model *model) {
 #endif
 }
 
-/* Whether a value that no float holds must reach the model unrounded. */
+/* Whether doubles must reach the model without being rounded to floats. */
 static inline bool gbti_model_compares_doubles(const gbt_model *model) {
     return (model->conventions.flags & GBTI_COMPARES_DOUBLES) != 0;
 }
@@ -10957,10 +10962,11 @@ GBT_API int gbt_model_is_linear(const gbt_model *model) {
 
 /* ======== model/spelling.c ======== */
 
-/* The spellings of a category that count as the same, since pandas, R and spreadsheets differ.
+/* Matching a value to a category although pandas, R and spreadsheets write values differently.
  *
- * A value finds a category exactly; or else without the padding around both; or else by the keys of
- * both. The first way that fits any category decides, and it must fit only one. */
+ * Three comparisons are tried in order: exact, without surrounding spaces, and by a canonical key
+ * for numbers and booleans. The first that matches any category decides, and it must match only
+ * one. */
 #ifndef GBT_VIEW_ONLY
 
 #define GBTI_KEY_DIGITS 40
@@ -11016,8 +11022,8 @@ static int64_t gbti_round_key_digits(char *digits, size_t *count, int64_t power)
     return power;
 }
 
-/* The significant digits and a power of ten: 2.50 is "25e-1". Going by the digits keeps long ids
- * apart that one double would stand for. */
+/* A number's key is its significant digits and a power of ten: 2.50 is "25e-1". Using the digits
+ * keeps long ids distinct even if they round to the same double. */
 static bool gbti_write_number_key(gbti_decimal number, gbti_key_buffer *key) {
     while (number.first < number.last && (*number.first == '0' || *number.first == '.')) {
         number.first++;
@@ -11073,7 +11079,8 @@ static bool gbti_parse_number_key(gbti_bytes text, gbti_key_buffer *key) {
            gbti_write_number_key(number, key);
 }
 
-/* The same for all spellings of a number or a boolean. It lies in `text` or in `buffer`. */
+/* Returns a key that is equal for all spellings of a number or a boolean. It points into `text` or
+ * `buffer`. */
 static gbti_bytes gbti_spelling_key(gbti_bytes text, gbti_key_buffer *buffer) {
     text = gbti_strip_spaces(text);
     /* pandas keeps the quotes of a field that starts with a space. */
@@ -11118,8 +11125,8 @@ static gbti_match gbti_match_category(gbti_bytes value, gbti_bytes category) {
     return same ? GBTI_MATCH_KEY : GBTI_MATCH_NONE;
 }
 
-/* The code of `value` among `count` categories; NaN if it fits none, or several equally well. They
- * are `list`, or if that is null, terminated strings that follow one another from `packed` on. */
+/* Returns the code of `value` among `count` categories, or NaN if none or several match. They are
+ * `list` or, if that is null, consecutive terminated strings starting at `packed`. */
 static inline float gbti_find_matching_category(const char *value, const char *const *list,
                                                 const char *packed, size_t count) {
     gbti_bytes wanted = {value, strlen(value)};
@@ -11233,7 +11240,7 @@ GBT_API const char *gbt_model_attribute_name(const gbt_model *model, size_t inde
     return model && index < model->attribute_count ? gbti_attribute_at(model, index).name : NULL;
 }
 
-/* Where an attribute of this name stands, or would. */
+/* The index of the first attribute whose name is not less than `name`. */
 static size_t gbti_attribute_lower_bound(const gbt_model *model, const char *name) {
     size_t low = 0;
     size_t high = model->attribute_count;
@@ -11262,7 +11269,7 @@ GBT_API const char *gbt_model_attribute(const gbt_model *model, const char *name
 
 /* ======== model/view.c ======== */
 
-/* gbt_model_view: a model that is only a way into flat bytes. */
+/* gbt_model_view: a model that reads flat bytes in place. */
 
 typedef char gbti_a_model_fits_its_storage[sizeof(gbt_model) <= sizeof(gbt_model_storage) ? 1 : -1];
 
@@ -11350,7 +11357,7 @@ static bool gbti_has_set(const gbti_node *node) {
     return node->left && node->test & GBTI_CATEGORY_SPLIT;
 }
 
-/* Moves `code` on to the set's next member, which may be itself. Returns whether there is one. */
+/* Advances `code` to the set's first member at or after it. Returns false if there is none. */
 static bool gbti_next_in_set(const uint32_t *set, uint32_t *code) {
     while (*code / 32 < set[0] && !gbti_has_bit(set + 1, *code)) {
         *code = set[1 + *code / 32] >> *code % 32 ? *code + 1 : (*code / 32 + 1) * 32;
@@ -11360,7 +11367,7 @@ static bool gbti_next_in_set(const uint32_t *set, uint32_t *code) {
 
 /* ======== model/create.c ======== */
 
-/* Making a model of its own memory, and freeing it. */
+/* Creating and freeing a model that owns its memory. */
 
 static gbt_model *gbti_model_create(const gbt_allocator *allocator, gbt_error *error) {
     gbt_model *model = (gbt_model *)gbti_new_object(allocator, sizeof *model, error);
@@ -11376,7 +11383,7 @@ GBT_API void gbt_model_free(gbt_model *model) {
     }
 }
 
-/* Closes a round after the first `tree_count` trees. */
+/* Appends a round that ends after the first `tree_count` trees. */
 static gbt_status gbti_model_end_round(gbt_model *model, size_t tree_count, gbt_error *error) {
     GBTI_TRY(GBTI_RESERVE(&model->heap, model->round_ends, model->round_count + 1, error));
     model->round_ends[model->round_count++] = tree_count;
@@ -11385,12 +11392,12 @@ static gbt_status gbti_model_end_round(gbt_model *model, size_t tree_count, gbt_
 
 /* ======== model/attributes.c ======== */
 
-/* Changing a model's attributes while it is being made. */
+/* Changing the attributes of a model under construction. */
 
-/* Keeping them in order takes time by the square of their count. */
+/* Sorted insertion takes quadratic time, so the count is limited. */
 #define GBTI_MAX_ATTRIBUTES 16384
 
-/* Copies both texts, and replaces any value under that name. */
+/* Copies both strings, and replaces any value under that name. */
 static gbt_status gbti_model_set_attribute(gbt_model *model, const char *name, const char *value,
                                            gbt_error *error) {
     gbti_heap *heap = &model->heap;
@@ -11419,7 +11426,7 @@ static void gbti_model_remove_attribute(gbt_model *model, const char *name) {
     }
 }
 
-/* A JSON array that grows. After each item its text is complete. */
+/* A JSON array under construction. `text` is valid JSON after each item. */
 typedef struct gbti_json_array {
     gbti_heap *heap;
     char *text;
@@ -11449,9 +11456,9 @@ static gbt_status gbti_set_array_attribute(gbt_model *model, const char *name,
     return GBT_OK;
 }
 
-/* A checkpoint is a model with these attributes. The first holds the round that its run began at,
- * the rounds up to the best, the bits of the best score, and "converged" if a linear model has. The
- * second is the best snapshot. */
+/* A checkpoint is a model with these attributes. The first holds the run's first round, the number
+ * of rounds up to the best, the bits of the best score, and "converged" if a linear model has
+ * converged. The second holds the snapshot of the best round. */
 #define GBTI_CHECKPOINT_ATTRIBUTE "gbt.checkpoint"
 #define GBTI_SNAPSHOT_ATTRIBUTE "gbt.checkpoint.best"
 #define GBTI_HISTORY_PREFIX "gbt.history."
@@ -11470,7 +11477,7 @@ static void gbti_drop_attributes(gbt_model *model, const char *prefix) {
     model->attribute_count = kept;
 }
 
-/* Those that speak of how one run of training ended, and so do not hold for other rounds. */
+/* Drops the attributes that describe how a training run ended, which other rounds make wrong. */
 static void gbti_drop_run_attributes(gbt_model *model) {
     gbti_drop_attributes(model, GBTI_CHECKPOINT_ATTRIBUTE);
     gbti_model_remove_attribute(model, "best_iteration");
@@ -11480,7 +11487,8 @@ static void gbti_drop_run_attributes(gbt_model *model) {
 
 /* ======== model/thresholds.c ======== */
 
-/* The thresholds of a model that compares doubles. Each is the least double that goes right. */
+/* Exact thresholds, for models that compare doubles as LightGBM does. Each is the smallest double
+ * that goes right. */
 
 /* For any double but NaN and positive infinity. */
 static double gbti_next_double_up(double value) {
@@ -11488,18 +11496,18 @@ static double gbti_next_double_up(double value) {
     return gbti_double_from_bits(value == 0 ? 1 : value > 0 ? bits + 1 : bits - 1);
 }
 
-/* The least float that goes right. */
+/* The smallest float that goes right. */
 static float gbti_float_threshold(double exact) {
     float nearest = (float)exact;
     return nearest >= exact ? nearest : gbti_key_value(gbti_sort_key(nearest) + 1);
 }
 
-/* A float as a double, with infinity where the next float would be if there were one. */
+/* Converts to double, with infinity at 2^128, where the float after FLT_MAX would be. */
 static double gbti_float_on_number_line(float value) {
     return gbti_is_finite(value) ? value : value > 0 ? 0x1p128 : -0x1p128;
 }
 
-/* The least double that goes right at a split which rounds it to a float first. */
+/* The smallest double that goes right at a split that first rounds it to a float. */
 static double gbti_rounding_threshold(float threshold) {
     if (gbti_is_missing(threshold) || threshold == -gbti_infinity()) {
         return threshold;
@@ -11521,7 +11529,7 @@ static double gbti_exact_threshold(const gbti_forest *forest, size_t node_index)
                : gbti_rounding_threshold(forest->nodes[node_index].value);
 }
 
-/* Gives every node a place for its threshold. A new one holds NaN. */
+/* Extends the array of exact thresholds to all nodes. New entries are NaN. */
 static gbt_status gbti_extend_exact_thresholds(gbti_heap *heap, gbti_forest *forest,
                                                gbt_error *error) {
     GBTI_TRY(GBTI_RESERVE(heap, forest->exact_thresholds, forest->node_count, error));
@@ -11544,7 +11552,8 @@ static inline gbt_status gbti_copy_exact_thresholds(gbti_heap *heap, gbti_forest
     return GBT_OK;
 }
 
-/* Trees that were trained here, after LightGBM's, go on rounding to floats as they did then. */
+/* Trees that gbt added to a LightGBM model were trained on floats, so their exact thresholds
+ * reproduce that rounding. */
 static gbt_status gbti_complete_exact_thresholds(gbti_heap *heap, gbti_forest *forest,
                                                  gbt_error *error) {
     GBTI_TRY(gbti_extend_exact_thresholds(heap, forest, error));
@@ -11562,11 +11571,12 @@ static gbt_status gbti_complete_exact_thresholds(gbti_heap *heap, gbti_forest *f
 
 /* ======== model/conventions.c ======== */
 
-/* What a model's attributes and origin mean for its predictions. */
+/* Prediction rules that follow from a model's origin and attributes: extra missing values, stopping
+ * at the best round, and LightGBM's differences from XGBoost. */
 
 #define GBTI_MISSING_ATTRIBUTE "gbt.missing"
 
-/* Takes the next string off a JSON array, with any escapes as they stand. */
+/* Takes the next string off a JSON array, without decoding its escapes. */
 static bool gbti_take_json_string(const char **text, gbti_bytes *string) {
     const char *quote = strchr(*text, '"');
     if (!quote) {
@@ -11602,7 +11612,7 @@ static size_t gbti_count_late_rounds(const gbt_model *model) {
     return stops ? model->round_count - gbt_model_best_rounds(model) : 0;
 }
 
-/* For a model from a file. LightGBM's conventions are for trees with scalar leaves. */
+/* Validates the conventions read from a file. LightGBM's apply only to trees with scalar leaves. */
 static bool gbti_conventions_fit(const gbt_model *model) {
     const gbti_conventions *conventions = &model->conventions;
     bool has_sigmoid = gbti_float_bits(conventions->sigmoid) != 0;
@@ -11623,7 +11633,7 @@ static gbt_status gbti_apply_conventions(gbt_model *model, gbt_error *error) {
     return gbti_list_missing_numbers(model, error);
 }
 
-/* For a copy of some of a model's rounds. Part of a random forest is the mean of that part. */
+/* Rescales a slice of a LightGBM random forest, so that it predicts the mean of the rounds kept. */
 static inline void gbti_average_kept_rounds(gbt_model *copy, size_t original_rounds) {
     if (!(copy->conventions.flags & GBTI_AVERAGES_ROUNDS) || copy->round_count == 0) {
         return;
@@ -11642,14 +11652,14 @@ static inline void gbti_average_kept_rounds(gbt_model *copy, size_t original_rou
 
 /* ======== model/categories.c ======== */
 
-/* The features whose category names a model lacks, so that a value in a file may or may not be the
- * code. An attribute lists them, which every format and XGBoost itself keep. */
+/* Features whose category names the model lacks, so that a value in a data file cannot be turned
+ * into a code. An attribute lists them, because every format and XGBoost itself keep attributes. */
 
 #define GBTI_UNKNOWN_CATEGORIES_ATTRIBUTE "gbt.unknown_categories"
 
-/* Whether a split uses the feature and a value cannot be turned into its code. The feature may be
- * numeric, since LightGBM splits an ordered categorical as a number. If it has names, they are
- * right, but only those of its first codes. */
+/* Whether a split uses the feature although its names are incomplete. The feature may be numeric,
+ * since LightGBM splits an ordered categorical as a number. Any names that it has are correct, but
+ * cover only its first codes. */
 static inline bool gbti_model_lacks_categories(const gbt_model *model, size_t feature) {
     return gbti_category_state_of(&model->schema, feature) == GBTI_CATEGORIES_LACKING;
 }
@@ -11659,8 +11669,8 @@ static inline bool gbti_model_dropped_categories(const gbt_model *model, size_t 
     return gbti_category_state_of(&model->schema, feature) == GBTI_CATEGORIES_DROPPED;
 }
 
-/* Sets `listed` to a new array with a flag for each feature: whether the attribute, a JSON array of
- * numbers, lists it. */
+/* Reads an attribute that is a JSON array of feature indices. Sets `listed` to a new array with a
+ * boolean for each feature. */
 static gbt_status gbti_read_feature_list(const gbt_model *model, const char *attribute,
                                          gbti_heap *heap, bool **listed, gbt_error *error) {
     size_t count = model->schema.feature_count;
@@ -11680,7 +11690,7 @@ static gbt_status gbti_read_feature_list(const gbt_model *model, const char *att
     return GBT_OK;
 }
 
-/* The reverse. With no feature listed there is no attribute. */
+/* Writes such an attribute, or removes it if no feature is listed. */
 static gbt_status gbti_write_feature_list(gbt_model *model, const char *attribute,
                                           const bool *listed, gbt_error *error) {
     gbti_json_array list = {&model->heap, NULL, 0};
@@ -11694,7 +11704,7 @@ static gbt_status gbti_write_feature_list(gbt_model *model, const char *attribut
     return gbti_set_array_attribute(model, attribute, &list, error);
 }
 
-/* Sets `used` to a new array with a flag for each feature: whether it affects predictions. */
+/* Sets `used` to a new array with a boolean for each feature: whether it affects predictions. */
 static gbt_status gbti_find_used_features(const gbt_model *model, gbti_heap *heap, bool **used,
                                           gbt_error *error) {
     GBTI_TRY(GBTI_CALLOC(heap, *used, model->schema.feature_count, error));
@@ -11741,12 +11751,13 @@ static inline gbt_status gbti_derive_category_states(gbt_model *model, gbt_error
 
 /* ======== model/category_types.c ======== */
 
-/* Which categories are integers. XGBoost takes a data frame only if its categories have the type
- * that the model's have, and pandas reads a column of whole numbers as 64-bit integers. */
+/* Deciding which categories are integers. XGBoost accepts a data frame only if its categories have
+ * the same type as the model's, and pandas reads a column of integers as int64. */
 
 #define GBTI_INTEGER_TEXT_SIZE 24
 
-/* A data attribute: the features whose categories are strings in the file, whatever they spell. */
+/* An attribute of the data: the features whose categories are strings even if they look like
+ * numbers. */
 #define GBTI_STRING_CATEGORIES_ATTRIBUTE "gbt.string_categories"
 
 /* How pandas writes an integer in a column that has missing values. */
@@ -11758,8 +11769,8 @@ static int64_t gbti_category_integer(const char *name) {
     return value;
 }
 
-/* Whether each name is an integer in its plain spelling, and then `suffix`. "07" and "+7" are not:
- * they would read back as other names. */
+/* Whether each name is an integer in canonical form followed by `suffix`. "07" and "+7" are not,
+ * since they would read back as different names. */
 static bool gbti_names_spell_integers(const gbt_feature *feature, const char *suffix) {
     for (size_t code = 0; code < feature->category_count; code++) {
         const char *name = feature->categories[code];
@@ -11772,7 +11783,7 @@ static bool gbti_names_spell_integers(const gbt_feature *feature, const char *su
     return feature->category_count > 0;
 }
 
-/* A schema that a model borrows gets frame types of its own first. */
+/* Gives the model its own writable copy of the frame types, which its schema may be borrowing. */
 static gbt_status gbti_own_frame_types(gbt_model *model, uint8_t **types, gbt_error *error) {
     gbti_schema *schema = &model->schema;
     GBTI_TRY(GBTI_CALLOC(&model->heap, *types, schema->feature_count, error));
@@ -11790,8 +11801,8 @@ static uint8_t gbti_infer_category_type(const gbt_feature *feature) {
     return (uint8_t)(integers ? GBTI_FRAME_INT64 : GBTI_FRAME_PLAIN);
 }
 
-/* For a model in training, once it has the data's attributes. It takes the data's names for those
- * that it was saved without, and gives a type to all that are new to it. */
+/* Call this once a model in training has the data's attributes. It takes from the data the category
+ * names that the model was saved without, and infers the type of each list that is new. */
 static inline gbt_status gbti_learn_categories(gbt_model *model, const gbti_schema *data,
                                                gbt_error *error) {
     gbti_schema *schema = &model->schema;
@@ -11829,11 +11840,12 @@ static inline gbt_status gbti_learn_categories(gbt_model *model, const gbti_sche
 
 /* ======== model/check.c ======== */
 
-/* What must hold of a whole model. Each reader has checked every number against its range. */
+/* Checks of a whole model's structure. The readers have already checked the range of each
+ * number. */
 
 #define GBTI_UNREACHED UINT32_MAX
 
-/* Children that follow their one parent make a tree: no walk can loop, and none can blow up. */
+/* If each child has one parent and comes after it, no walk can loop or take exponential time. */
 static gbt_status gbti_check_split(const gbt_model *model, size_t index, uint32_t id,
                                    const uint32_t *depths, gbt_error *error) {
     const gbti_tree *tree = &model->forest.trees[index];
@@ -11846,8 +11858,8 @@ static gbt_status gbti_check_split(const gbt_model *model, size_t index, uint32_
     return GBT_OK;
 }
 
-/* Also measures the depth, and zeroes the nodes that nothing leads to. `scratch` is a growing array
- * on the model's heap. */
+/* Also computes the depth, and zeroes unreachable nodes. `scratch` is a growing array on the
+ * model's heap. */
 static gbt_status gbti_check_tree(gbt_model *model, size_t index, uint32_t **scratch,
                                   gbt_error *error) {
     gbti_tree *tree = &model->forest.trees[index];
@@ -11918,8 +11930,8 @@ static gbt_status gbti_derive_intercepts(gbt_model *model, bool from_params, gbt
     return GBT_OK;
 }
 
-/* Checks the structure, and fills in the trees' depths and the intercepts. The places of category
- * sets and leaf vectors need no check, since model/forest.c hands them out. */
+/* Checks the structure, and fills in the trees' depths and the intercepts. The offsets of category
+ * sets and leaf vectors need no check, since model/forest.c assigns them. */
 static gbt_status gbti_model_check(gbt_model *model, gbt_error *error) {
     GBTI_TRY(gbti_check_rounds(model, error));
     GBTI_TRY(gbti_check_forest(model, error));
@@ -11929,7 +11941,7 @@ static gbt_status gbti_model_check(gbt_model *model, gbt_error *error) {
 
 /* ======== model/nodes.c ======== */
 
-/* Showing trees and their nodes to the caller. */
+/* The public accessors for trees and nodes. */
 
 GBT_API gbt_tree gbt_model_tree(const gbt_model *model, size_t index) {
     gbt_tree result;
@@ -12051,8 +12063,9 @@ static gbt_status gbti_model_copy_head(gbt_model *to, const gbt_model *from, gbt
     return GBT_OK;
 }
 
-/* A draft borrows all of a model but the list of its attributes, so that a part can be changed
- * without copying the rest. It does not predict. Destroy its heap afterwards, also on failure. */
+/* A shallow copy borrows everything but the list of attributes, so that one part of a model can be
+ * changed without copying the rest. It cannot predict. Destroy its heap afterwards, also on
+ * failure. */
 static gbt_status gbti_begin_shallow_copy(gbt_model *copy, const gbt_model *model, gbti_heap *outer,
                                           gbt_error *error) {
     *copy = *model;
@@ -12060,7 +12073,7 @@ static gbt_status gbti_begin_shallow_copy(gbt_model *copy, const gbt_model *mode
     return GBTI_OWN(&copy->heap, copy->attributes, copy->attribute_count, error);
 }
 
-/* After this its base scores, trees and leaves may be changed. */
+/* Copies the base scores, trees and leaves of a shallow copy, so that they can be changed. */
 static gbt_status gbti_unshare_model_values(gbt_model *copy, gbt_error *error) {
     gbti_heap *heap = &copy->heap;
     gbti_forest *forest = &copy->forest;
@@ -12076,15 +12089,17 @@ static gbt_status gbti_unshare_model_values(gbt_model *copy, gbt_error *error) {
 
 /* Folding intercepts that differ between outputs into the first round's leaves, and back.
  *
- * XGBoost before 3.1 reads only one base score. A folded model has the base score whose margin is
- * 0, and each output's first tree has weight 1 and leaves that hold the first step of the margin's
- * sum, so no margin changes by a bit. An attribute keeps what was replaced, as a JSON array: the
- * base scores, the weight of each output's first tree, and those trees' leaves. */
+ * XGBoost before 3.1 reads only one base score. In a folded model the base score has a margin of 0,
+ * and each output's first tree has weight 1 and leaves that hold intercept + weight * leaf. That is
+ * the first step of the margin's sum, so every margin keeps its exact bits. An attribute stores the
+ * originals as a JSON array: the base scores, the weight of each output's first tree, and those
+ * trees' leaves. */
 
-/* In a model that was trained so. It is unfolded only to be sliced or trained further. */
+/* The originals of a model that was folded in training. It is unfolded only to be sliced or trained
+ * further. */
 #define GBTI_INTERCEPTS_ATTRIBUTE "gbt.intercepts"
 
-/* A model that needs base margins. They replace its intercepts, which must then stay apart. */
+/* Marks a model trained with base margins. They replace its intercepts, so those are not folded. */
 #define GBTI_MARGINS_ATTRIBUTE "gbt.base_margin"
 
 /* Marks a model that XGBoost wrote with several intercepts, so that no conversion folds them. */
@@ -12126,7 +12141,8 @@ static bool gbti_base_scores_differ(const gbt_model *model) {
     return false;
 }
 
-/* Expectiles have no neutral base score, and only versions that read several know them. */
+/* Expectiles have no neutral base score, and every XGBoost that has them reads several
+ * intercepts. */
 static bool gbti_needs_folding(const gbt_model *model) {
     return !model->coefficients && gbti_base_scores_differ(model) &&
            gbti_model_link(model) != GBTI_LINK_CUMULATIVE &&
@@ -12199,7 +12215,8 @@ static float gbti_folded_value(const gbt_model *model, const gbti_first_trees *f
     return intercept + gbti_mulf(values[leaf], weights[output]);
 }
 
-/* A base weight that is the leaf's value stays so, since the flat format stores only one. */
+/* A base weight that equals the leaf's value changes with it, since the flat format stores only one
+ * of them. */
 static void gbti_set_first_leaf(const gbti_first_leaf *leaf, float value) {
     if (leaf->base_weight && gbti_same_float(*leaf->base_weight, *leaf->value)) {
         *leaf->base_weight = value;
@@ -12226,7 +12243,7 @@ static gbt_status gbti_record_originals(gbt_model *model, const char *attribute,
     return gbti_set_array_attribute(model, attribute, &array, error);
 }
 
-/* For a model that is being made. After a failure it is unchanged. */
+/* For a model under construction. After a failure it is unchanged. */
 static gbt_status gbti_fold_intercepts(gbt_model *model, const char *attribute, gbt_error *error) {
     if (!gbti_needs_folding(model)) {
         return GBT_OK;
@@ -12261,7 +12278,8 @@ static bool gbti_parse_originals(const char *next, float *numbers, size_t count)
     return gbti_same_string(next, "]");
 }
 
-/* XGBoost keeps the attribute when it slices, prunes or reweighs the trees. */
+/* Whether the attribute still describes the trees. XGBoost keeps it when it slices, prunes or
+ * reweights them. */
 static bool gbti_originals_fit(const gbt_model *model, const gbti_first_trees *first) {
     bool fit = first->leaf_count > 0;
     for (uint32_t k = 0; fit && k < model->objective.outputs; k++) {
@@ -24035,8 +24053,8 @@ GBT_API gbt_status gbt_shap(const gbt_model *model, gbt_matrix x,
 
 /* ======== formats/common/source.c ======== */
 
-/* A model file being read. It keeps the first fault and ignores later ones, so a reader may take
- * several steps and then look at the status once. */
+/* A model file being read. It keeps the first error and ignores later ones, so a reader may take
+ * several steps and then check the status once. */
 
 typedef struct gbti_source {
     gbti_heap scratch; /* lives until the reading ends */
@@ -24057,7 +24075,7 @@ static inline void gbti_record_error(gbti_source *source, gbt_status status, con
     }
 }
 
-/* The file is damaged at `position`. Returns the status of the first fault. */
+/* Records that the file is damaged at `position`. Returns the status of the first error. */
 GBTI_PRINTF_LIKE(3, 4)
 static gbt_status gbti_reject(gbti_source *source, const char *position, const char *format, ...) {
     va_list values;
@@ -24067,7 +24085,7 @@ static gbt_status gbti_reject(gbti_source *source, const char *position, const c
     return source->status;
 }
 
-/* The same for a sound file that asks for what gbt cannot do. */
+/* The same for a valid file that uses something gbt does not support. */
 GBTI_PRINTF_LIKE(3, 4)
 static gbt_status gbti_reject_unsupported(gbti_source *source, const char *position,
                                           const char *format, ...) {
@@ -24082,7 +24100,7 @@ static gbt_status gbti_reject_truncated(gbti_source *source) {
     return gbti_reject(source, source->end, "the model is cut off");
 }
 
-/* Zeroed scratch memory, or null after any fault. */
+/* Returns zeroed scratch memory, or null after an error. */
 static inline void *gbti_scratch(gbti_source *source, size_t count, size_t item_size) {
     void *memory = NULL;
     if (source->status == GBT_OK) {
@@ -24118,7 +24136,7 @@ static bool gbti_starts_with_any(gbti_bytes bytes, const char *const *prefixes) 
     return *prefixes != NULL;
 }
 
-/* A terminated copy of a name that the file gives at `position`, or "" after any fault. */
+/* Returns a terminated copy of a name found at `position`, or "" after an error. */
 static const char *gbti_scratch_name(gbti_source *source, gbti_bytes name, const char *position) {
     if (memchr(name.start, '\0', name.length)) {
         gbti_reject(source, position, "a name holds a zero byte");
@@ -24127,8 +24145,9 @@ static const char *gbti_scratch_name(gbti_source *source, gbti_bytes name, const
     return copy ? (const char *)memcpy(copy, name.start, name.length) : "";
 }
 
-/* A set takes a bit for each code up to its highest, so a few bytes of a file can ask for 2 MiB.
- * Sets that gbt trained take at most 8 KiB each, and always pass. */
+/* A set takes a bit for each code up to its highest, so a few bytes of a file can demand 2 MiB. The
+ * total is therefore limited by the file's size. Sets that gbt trained take at most 8 KiB each, and
+ * always pass. */
 static gbt_status gbti_add_size_checked_set(gbti_source *source, const char *position,
                                             gbti_node *node, uint32_t words) {
     const size_t free_words = (size_t)1 << 21;
@@ -24146,13 +24165,13 @@ static gbt_status gbti_add_size_checked_set(gbti_source *source, const char *pos
 
 /* ======== formats/common/sink.c ======== */
 
-/* Where a writer's bytes go: into the caller's memory, through a buffer to a file, or nowhere when
- * only their number is wanted. */
+/* The destination of a writer's bytes: the caller's memory, a buffered file, or nowhere when only
+ * the size is wanted. */
 
 typedef struct gbti_sink {
     char *buffer;
     size_t capacity, used;
-    uint64_t size; /* all that was put, kept or not */
+    uint64_t size; /* bytes written, including dropped ones */
     /* Empties or enlarges a full buffer. Without it, what does not fit is dropped. */
     void (*drain)(struct gbti_sink *sink);
     void *context;
@@ -24163,7 +24182,7 @@ static inline gbti_sink gbti_memory_sink(void *memory, size_t capacity) {
     return sink;
 }
 
-/* Tells the caller the size of it all, and fails if memory was given that could not hold it. */
+/* Returns the total size, and fails if a buffer was given that could not hold it. */
 static gbt_status gbti_finish_memory_sink(const gbti_sink *sink, size_t *size, gbt_error *error) {
     *size = sink->size < SIZE_MAX ? (size_t)sink->size : SIZE_MAX;
     if (sink->buffer && sink->size > sink->capacity) {
@@ -24190,7 +24209,7 @@ static inline void gbti_put_text(gbti_sink *sink, const char *text) {
     }
 }
 
-/* The first steps of a call that writes a model to memory, and tells its size. */
+/* Checks the arguments of a call that writes a model to memory and returns its size. */
 static gbt_status gbti_begin_sized_call(const gbt_model *model, size_t *size, gbt_error *error) {
     gbti_clear_error(error);
     GBTI_TRY(gbti_require(size, "the size pointer", error));
@@ -24200,12 +24219,12 @@ static gbt_status gbti_begin_sized_call(const gbt_model *model, size_t *size, gb
 
 /* ======== formats/common/document.c ======== */
 
-/* The tree of values that JSON and UBJSON both spell, and finding things in it.
+/* A parsed JSON or UBJSON document, and look-ups in it.
  *
- * A document is one array of values in the order of the file, each followed by those inside it.
- * The numbers of an array get no entries: they stay in the file until they are asked for. */
+ * A document is one array of values in file order, each followed by those inside it. The numbers in
+ * an array get no entries: they are parsed from the file on demand. */
 
-/* No model nests a tenth as deep, and each level takes an entry for one byte of the file. */
+/* Far deeper than any model. Without a limit, each byte of a file could cost an entry. */
 #define GBTI_MAX_JSON_DEPTH 128
 
 typedef enum gbti_value_kind {
@@ -24218,7 +24237,7 @@ typedef enum gbti_value_kind {
 
 typedef struct gbti_value {
     gbti_bytes key;       /* empty outside an object */
-    gbti_bytes content;   /* a text's bytes; else just where the number or the first item starts */
+    gbti_bytes content;   /* a string's bytes; else only the start of the number or first item */
     const char *position; /* in the file, for messages */
     size_t count;         /* of items or members; 1 in a number */
     size_t extent;        /* entries, its own included */
@@ -24226,7 +24245,7 @@ typedef struct gbti_value {
     bool binary;
     char marker; /* in UBJSON, the type of its numbers, or 0 if each names its own */
 
-    /* While it is open. */
+    /* Used while the container is being parsed. */
     size_t parent;
     size_t declared_count; /* or SIZE_MAX if a bracket ends it */
 } gbti_value;
@@ -24241,11 +24260,11 @@ typedef struct gbti_parser {
     gbti_value value; /* the one being read */
 } gbti_parser;
 
-/* Reads the next value, with its key, or else steps over the end of `open` and returns false.
- * `open` is null for the outermost value. A step leaves its faults in the source. */
+/* Reads the next value with its key, or else consumes the end of `open` and returns false. `open`
+ * is null for the outermost value. Errors are recorded in the source. */
 typedef bool (*gbti_parser_step)(gbti_parser *parser, gbti_value *open);
 
-/* What a look-up finds when there is nothing: it has no key, no text and no items. */
+/* The result of a failed look-up: it has no key, no content and no items. */
 static const gbti_value *gbti_no_value(void) {
     static const gbti_value none = {{"", 0},         {"", 0}, NULL, 0, 1,
                                     GBTI_VALUE_NULL, false,   0,    0, SIZE_MAX};
@@ -24286,8 +24305,8 @@ static void gbti_parser_close(gbti_parser *parser, gbti_value *open) {
     parser->depth--;
 }
 
-/* Repeats `step` until the outermost value has ended, and returns that, or gbti_no_value() after
- * any fault. White space and terminators may follow it. */
+/* Repeats `step` until the outermost value has ended, and returns that value, or gbti_no_value()
+ * after an error. White space and zero bytes may follow it. */
 static const gbti_value *gbti_parse_document(gbti_source *source, gbti_bytes text,
                                              gbti_parser_step step) {
     gbti_parser parser;
@@ -24312,7 +24331,7 @@ static const gbti_value *gbti_parse_document(gbti_source *source, gbti_bytes tex
     return source->status == GBT_OK ? parser.values : gbti_no_value();
 }
 
-/* The value inside `container` that follows `previous`, or its first after null. Ends with null. */
+/* Iterates over `container`: pass null for the first value. Returns null after the last. */
 static const gbti_value *gbti_next_value(const gbti_value *container, const gbti_value *previous) {
     const gbti_value *next = previous ? previous + previous->extent : container + 1;
     return next < container + container->extent ? next : NULL;
@@ -24327,7 +24346,7 @@ static const gbti_value *gbti_find_member(const gbti_value *object, const char *
     return gbti_no_value();
 }
 
-/* Records a fault of `value`, which the message names by its key. */
+/* Records an error about `value`, naming it by its key. */
 static gbt_status gbti_reject_value(gbti_source *source, const gbti_value *value,
                                     const char *problem) {
     const char *position = value->position ? value->position : source->start;
@@ -24338,7 +24357,7 @@ static gbt_status gbti_reject_value(gbti_source *source, const gbti_value *value
                        value->key.start, problem);
 }
 
-/* The look-ups below give gbti_no_value() in place of one that is absent or at fault. */
+/* The look-ups below return gbti_no_value() for a value that is absent or invalid. */
 
 static const gbti_value *gbti_expect(gbti_source *source, const gbti_value *value,
                                      gbti_value_kind kind) {
@@ -24383,7 +24402,7 @@ static gbt_status gbti_expect_count(gbti_source *source, const gbti_value *array
     return source->status;
 }
 
-/* The array holds `count` items, all texts or all objects. */
+/* Checks that the array has `count` items, all strings or all objects. */
 static gbt_status gbti_expect_items(gbti_source *source, const gbti_value *array, size_t count,
                                     gbti_value_kind kind) {
     size_t found = 0;
@@ -24396,7 +24415,8 @@ static gbt_status gbti_expect_items(gbti_source *source, const gbti_value *array
     return gbti_expect_count(source, array, count);
 }
 
-/* Terminated copies of the `count` texts of an array, in scratch memory; null after any fault. */
+/* Returns terminated copies of an array's `count` strings in scratch memory, or null after an
+ * error. */
 static const char **gbti_read_names(gbti_source *source, const gbti_value *array, size_t count) {
     gbti_expect_items(source, array, count, GBTI_VALUE_STRING);
     const char **names = GBTI_SCRATCH(source, const char *, count);
@@ -24412,7 +24432,7 @@ static const char **gbti_read_names(gbti_source *source, const gbti_value *array
 
 /* Parsing JSON into a document. As in XGBoost, NaN and Infinity are numbers. */
 
-/* A word is a number, true, false or null. What it spells is checked when it is asked for. */
+/* A token is a number, true, false or null. It is validated only when its value is read. */
 static inline bool gbti_is_json_token_char(char c) {
     return gbti_is_digit(c) || c == '.' || c == '-' || c == '+' ||
            (unsigned char)((c | ' ') - 'a') < 26;
@@ -24481,7 +24501,7 @@ static void gbti_json_value(gbti_parser *parser) {
     }
 }
 
-/* Nearly all of a model is numbers that follow a comma in an array, so those take a short cut. */
+/* A fast path for numbers after a comma in an array, which are nearly all of a model. */
 static void gbti_json_skip_numbers(gbti_parser *parser, gbti_value *array) {
     const char *next = parser->next;
     while (parser->end - next > 1 && next[0] == ',' && (gbti_is_digit(next[1]) || next[1] == '-')) {
@@ -24519,13 +24539,13 @@ static bool gbti_json_step(gbti_parser *parser, gbti_value *open) {
     return true;
 }
 
-/* The names in a text that holds a JSON array of them; null after any fault. */
+/* Parses a string value that holds a JSON array of names. Returns null after an error. */
 static const char **gbti_read_names_in_string(gbti_source *source, const gbti_value *text,
                                               size_t *count) {
     if (source->status != GBT_OK) {
         return NULL;
     }
-    /* Once unescaped, the text lies outside the file. It stands in for that while it is read. */
+    /* An unescaped string lies outside the file, so it replaces the file while it is parsed. */
     const char *start = source->start;
     const char *end = source->end;
     source->start = text->content.start;
@@ -24536,7 +24556,7 @@ static const char **gbti_read_names_in_string(gbti_source *source, const gbti_va
     source->start = start;
     source->end = end;
     if (source->status == GBT_ERROR_FORMAT) {
-        source->status = GBT_OK; /* to tell of the fault at a place in the file */
+        source->status = GBT_OK; /* report the error at a position in the file */
         gbti_reject_value(source, text, "should hold a JSON array of names");
     }
     return names;
@@ -24544,7 +24564,7 @@ static const char **gbti_read_names_in_string(gbti_source *source, const gbti_va
 
 /* ======== formats/common/ubjson_parse.c ======== */
 
-/* Parsing UBJSON, the binary spelling of JSON, into a document. */
+/* Parsing UBJSON, the binary form of JSON, into a document. */
 
 /* The bytes that follow a number's marker, or -1 if it marks no number. */
 static inline int gbti_ubjson_width(char marker) {
@@ -24584,7 +24604,7 @@ static inline int64_t gbti_ubjson_number(const char *bytes, char marker) {
     return (int64_t)bits;
 }
 
-/* Returns whether there was as much to skip. */
+/* Returns false if the file ends first. */
 static bool gbti_ubjson_skip(gbti_parser *parser, size_t count, size_t width) {
     if (width > 0 && count > (size_t)(parser->end - parser->next) / width) {
         gbti_reject_truncated(parser->source);
@@ -24608,7 +24628,7 @@ static void gbti_ubjson_reject(gbti_parser *parser, const char *position, const 
     gbti_reject(parser->source, position, "expected a %s in the UBJSON", wanted);
 }
 
-/* A length or a count, which the bytes that remain must have room for; 0 if it is at fault. */
+/* Reads a length or a count, which must fit in the remaining bytes. Returns 0 after an error. */
 static size_t gbti_ubjson_length(gbti_parser *parser) {
     const char *position = parser->next;
     char marker = gbti_ubjson_marker(parser);
@@ -24703,7 +24723,7 @@ static bool gbti_ubjson_step(gbti_parser *parser, gbti_value *open) {
 
 /* ======== formats/common/number_reader.c ======== */
 
-/* Taking numbers out of a document. After a fault they are all 0. */
+/* Reading the numbers of a document. After an error they all read as 0. */
 
 typedef struct gbti_numbers {
     gbti_source *source;
@@ -24714,7 +24734,7 @@ typedef struct gbti_numbers {
     size_t left;
 } gbti_numbers;
 
-/* `value` is an array of numbers, or one. */
+/* `value` is an array of numbers, or a single number. */
 static inline gbti_numbers gbti_numbers_in(gbti_source *source, const gbti_value *value) {
     gbti_numbers numbers = {source,        value->key,           value->binary,
                             value->marker, value->content.start, value->count};
@@ -24765,7 +24785,7 @@ static inline char gbti_take_binary_number(gbti_numbers *numbers, int64_t *bits)
     return marker;
 }
 
-/* Steps over the next word of a JSON document. */
+/* Steps over the next token of a JSON document. */
 static inline gbti_bytes gbti_take_word(gbti_numbers *numbers) {
     const char *first = numbers->next;
     while (!gbti_is_json_token_char(*first)) {
@@ -24829,7 +24849,7 @@ static bool gbti_is_integer_string(gbti_bytes text, int64_t *value) {
     return text.length > 0 && gbti_parse_integer(text.start, text.length, value) == text.length;
 }
 
-/* A setting is a number or, as XGBoost writes most, a text that holds one. */
+/* A setting is a number or, as XGBoost writes most, a string that holds one. */
 static uint32_t gbti_uint_setting(gbti_source *source, const gbti_value *setting, uint32_t min,
                                   uint32_t max) {
     if (setting->kind == GBTI_VALUE_NUMBER) {
@@ -24848,8 +24868,8 @@ static uint32_t gbti_uint_setting(gbti_source *source, const gbti_value *setting
     return min;
 }
 
-/* Reads a number, or a text such as "5E-1" or "[1, 2.5]". Stores at most `room` of its numbers, and
- * returns how many it has. */
+/* Reads a number, or a string such as "5E-1" or "[1, 2.5]". Stores at most `room` numbers, and
+ * returns how many there are. */
 static size_t gbti_float_settings(gbti_source *source, const gbti_value *setting, float *out,
                                   size_t room) {
     size_t count = 0;
@@ -24878,15 +24898,15 @@ static size_t gbti_float_settings(gbti_source *source, const gbti_value *setting
 
 /* ======== formats/common/emitter.c ======== */
 
-/* Writing a tree of values as JSON or as UBJSON, in the forms that XGBoost reads.
+/* Writing JSON or UBJSON, in the forms that XGBoost reads.
  *
- * A member of an object is a key and then a value. An array is told its count when it begins. An
- * emitter keeps the first failure to get memory, so a writer need not check each step. */
+ * A member of an object is a key and then a value. An array needs its count when it begins. The
+ * emitter remembers the first allocation failure, so a writer need not check each step. */
 
 typedef struct gbti_emitter {
-    gbti_sink sink; /* first, so that its drain can find the rest */
+    gbti_sink sink; /* first, so that `drain` can cast it to the emitter */
     bool binary;
-    bool needs_comma; /* a value came before, so JSON needs a comma */
+    bool needs_comma; /* in JSON, after a value */
     char marker;      /* the UBJSON type of all items of the open array, or 0 */
 
     /* For the writers that need memory. */
@@ -24902,7 +24922,7 @@ typedef struct gbti_emitter {
 #define GBTI_INT32_ITEMS 'l'
 #define GBTI_INT64_ITEMS 'L'
 
-/* It starts out as JSON that goes nowhere. */
+/* The emitter starts as JSON with a sink that discards everything. */
 static inline void gbti_start_emitter(gbti_emitter *out, gbti_heap *scratch, gbt_error *error) {
     memset(out, 0, sizeof *out);
     out->scratch = scratch;
@@ -24920,7 +24940,7 @@ static bool gbti_emitter_reserve(gbti_emitter *out, void *array, size_t count, s
 #define GBTI_EMITTER_RESERVE(out, array, count)                                                    \
     gbti_emitter_reserve((out), (void *)&(array), (count), sizeof *(array))
 
-/* Punctuation that UBJSON does without. */
+/* Writes nothing in UBJSON. */
 static void gbti_put_json_punctuation(gbti_emitter *out, char mark) {
     if (!out->binary) {
         gbti_put_byte(&out->sink, mark);
@@ -24934,7 +24954,7 @@ static void gbti_start_value(gbti_emitter *out) {
     out->needs_comma = true;
 }
 
-/* A UBJSON number, whose marker an array of one type has given already. */
+/* The marker is left out inside a typed array, whose header has it. */
 static inline void gbti_put_ubjson_number(gbti_emitter *out, char marker, uint64_t bits) {
     if (!out->marker) {
         gbti_put_byte(&out->sink, marker);
@@ -24957,7 +24977,7 @@ static void gbti_emit_integer(gbti_emitter *out, int64_t value) {
     }
 }
 
-/* Always with an exponent: XGBoost takes "3" for an integer, which it refuses among floats. */
+/* Always with an exponent: XGBoost reads "3" as an integer, which it refuses among floats. */
 static size_t gbti_write_json_float(char *out, float value) {
     static const gbti_float_style style = {"NaN", "Infinity", 'E', 1, 0};
     return gbti_write_styled_float(out, value, &style);
@@ -25047,7 +25067,7 @@ static void gbti_emit_setting(gbti_emitter *out, const char *key, const char *te
     gbti_emit_string(out, text);
 }
 
-/* XGBoost keeps the numbers of its settings in texts. */
+/* XGBoost stores numeric settings as strings. */
 static void gbti_emit_uint_setting(gbti_emitter *out, const char *key, size_t value) {
     char text[24];
     gbti_format(text, sizeof text, "%zu", value);
@@ -25067,14 +25087,14 @@ static void gbti_grow_nested_json(gbti_sink *sink) {
     }
 }
 
-/* A draft gathers JSON in scratch memory, to become one text of `out`. */
+/* Starts collecting JSON in scratch memory, to become one string value of `out`. */
 static void gbti_begin_nested_json(gbti_emitter *nested, const gbti_emitter *out) {
     gbti_start_emitter(nested, out->scratch, out->error);
     nested->status = out->status;
     nested->sink.drain = gbti_grow_nested_json;
 }
 
-/* Returns its text, or "" after any failure. */
+/* Returns the collected string, or "" after a failure. */
 static const char *gbti_end_nested_json(gbti_emitter *nested, gbti_emitter *out) {
     gbti_put_byte(&nested->sink, '\0');
     out->status = nested->status;
@@ -25095,7 +25115,7 @@ static void gbti_emit_floats(gbti_emitter *out, const char *key, const float *va
     gbti_end_array(out);
 }
 
-/* A text such as "[1E0,2.5E0]". */
+/* Writes a string such as "[1E0,2.5E0]". */
 static void gbti_emit_list_setting(gbti_emitter *out, const char *key, const float *values,
                                    size_t count) {
     gbti_emitter list;
@@ -25107,19 +25127,20 @@ static void gbti_emit_list_setting(gbti_emitter *out, const char *key, const flo
 
 /* ======== formats/common/tree_shape.c ======== */
 
-/* Numbering the nodes of a peer's tree as the forest needs: children side by side, after their
- * parent. A tree that is already so keeps its numbers, since leaf predictions show them. */
+/* Renumbering the nodes of an imported tree as the forest needs: children adjacent, and after their
+ * parent. A tree that is already in this order keeps its numbers, since leaf predictions expose
+ * them. */
 
 #define GBTI_NO_CHILD UINT32_MAX
 
-/* A node under the peer's number. */
+/* A node, indexed by its number in the file. */
 typedef struct gbti_file_node {
     uint32_t children[2]; /* from the reader; a leaf's first is GBTI_NO_CHILD */
-    uint32_t number;      /* ours, or GBTI_UNREACHED */
-    uint32_t queued;      /* the node that has this place in the walk */
+    uint32_t number;      /* in the forest, or GBTI_UNREACHED */
+    uint32_t queued;      /* this array doubles as the queue of a breadth-first walk */
 } gbti_file_node;
 
-/* It serves one tree after another. */
+/* Reused for one tree after another. */
 typedef struct gbti_tree_shape {
     gbti_file_node *file_nodes;
     uint32_t count;
@@ -25127,7 +25148,7 @@ typedef struct gbti_tree_shape {
     gbti_node_stats *stats;
 } gbti_tree_shape;
 
-/* Makes `count` leaves that nothing reaches. */
+/* Resets the shape to `count` unreached leaves. */
 static gbt_status gbti_shape_reset(gbti_source *source, gbti_tree_shape *shape, uint32_t count) {
     GBTI_TRY(source->status);
     GBTI_TRY(GBTI_RESERVE(&source->scratch, shape->file_nodes, count, source->error));
@@ -25160,8 +25181,8 @@ static uint32_t gbti_shape_walk(gbti_file_node *file_nodes, uint32_t count, bool
     return GBTI_NO_CHILD;
 }
 
-/* Appends a tree of this shape, which the file gives at `position`, to the model. Its nodes have
- * their children, and the rest is for the caller to fill in. */
+/* Appends a tree of this shape, found at `position`, to the model. Only the children are set; the
+ * caller fills in the rest. */
 static gbt_status gbti_add_shaped_tree(gbti_source *source, gbti_tree_shape *shape,
                                        const char *position) {
     GBTI_TRY(source->status);
@@ -25204,10 +25225,10 @@ static gbt_status gbti_make_even_rounds(gbti_source *source, size_t trees_per_ro
 
 /* ======== formats/common/conventions.c ======== */
 
-/* A model's conventions in XGBoost's formats, which have no place for them but the attributes.
+/* Storing a model's gbti_conventions in the attributes of an XGBoost file.
  *
- * "gbt.conventions" has words, and then the sigmoid if there is one. "gbt.thresholds" has the bits
- * of a double, in hexadecimal, for each numeric split. */
+ * "gbt.conventions" lists flags, and then the sigmoid if there is one. "gbt.thresholds" has the
+ * bits of a double, in hexadecimal, for each numeric split. */
 
 #define GBTI_CONVENTIONS_ATTRIBUTE "gbt.conventions"
 #define GBTI_THRESHOLDS_ATTRIBUTE "gbt.thresholds"
@@ -25303,7 +25324,7 @@ static gbt_status gbti_read_convention(gbti_source *source, gbti_bytes token,
     return GBT_OK;
 }
 
-/* Returns whether there is a double for each numeric split, and each goes with its float. */
+/* Returns whether each numeric split has a double that agrees with its float. */
 static bool gbti_parse_exact_thresholds(const char *text, gbti_forest *forest) {
     for (size_t i = 0; i < forest->node_count; i++) {
         if (!gbti_is_numeric_split(&forest->nodes[i])) {
@@ -25325,8 +25346,8 @@ static bool gbti_parse_exact_thresholds(const char *text, gbti_forest *forest) {
     return *text == '\0';
 }
 
-/* XGBoost keeps the attributes when it slices a model or trains on. The thresholds then no longer
- * fit, and the model is XGBoost's own. */
+/* XGBoost keeps the attributes when it slices a model or trains it further. The thresholds then no
+ * longer match, and the model follows XGBoost's rules. */
 static gbt_status gbti_read_exact_thresholds(gbti_source *source) {
     gbt_model *model = source->model;
     const char *text = gbt_model_attribute(model, GBTI_THRESHOLDS_ATTRIBUTE);
@@ -25339,8 +25360,8 @@ static gbt_status gbti_read_exact_thresholds(gbti_source *source) {
     return GBT_OK;
 }
 
-/* gbt claims version 3.4.0 and an intercept that was given. XGBoost 3.4.0 may say the same, but
- * then has a list in brackets that repeats that one intercept. */
+/* gbt writes version 3.4.0 and boost_from_average=0. XGBoost 3.4.0 may write the same, but its
+ * base_score is then a bracketed list that repeats one value. */
 static bool gbti_was_written_by_gbt(gbti_source *source, const gbti_value *root) {
     const gbti_value *settings =
         gbti_find_member(gbti_find_member(root, "learner"), "learner_model_param");
@@ -25359,8 +25380,8 @@ static bool gbti_was_written_by_gbt(gbti_source *source, const gbti_value *root)
            (differ || !gbti_starts_with(gbti_find_member(settings, "base_score")->content, "["));
 }
 
-/* For a model that has been read from `root`. A file that gbt wrote says so if it stops at its best
- * round, and so those of 0.1 go on using all rounds. */
+/* Call this after reading the model from `root`. A file from gbt stops at its best round only if it
+ * says so, which keeps files from 0.1 predicting with all rounds. */
 static gbt_status gbti_read_conventions(gbti_source *source, const gbti_value *root) {
     gbt_model *model = source->model;
     model->conventions.stops_at_best =
@@ -25385,18 +25406,18 @@ static gbt_status gbti_read_conventions(gbti_source *source, const gbti_value *r
 
 /* ======== formats/common/objective.c ======== */
 
-/* The "objective" of XGBoost's models, read and written: a name, and a block of its settings. */
+/* Reading and writing the "objective" of XGBoost models: a name, and a block of settings. */
 
 typedef enum gbti_setting_kind {
     GBTI_SETTING_FLOAT,
     GBTI_SETTING_BOOL,
-    GBTI_SETTING_PAIRS,  /* a count, with the largest for unset */
-    GBTI_SETTING_CHOICE, /* the place of a word in a list */
+    GBTI_SETTING_PAIRS,  /* a count; UINT32_MAX in the file means unset */
+    GBTI_SETTING_CHOICE, /* an index into a list of strings */
     GBTI_SETTING_ALPHAS,
     GBTI_SETTING_CLASSES /* repeats the model's num_class */
 } gbti_setting_kind;
 
-/* The blocks that settings stand in, in the order of their names below. */
+/* The JSON objects that hold settings, in the order of their names below. */
 typedef enum gbti_settings_block {
     GBTI_NO_BLOCK,
     GBTI_REG_LOSS_BLOCK,
@@ -25520,7 +25541,7 @@ static const char *gbti_block_name(int objective) {
     return gbti_block_names[gbti_block_of(objective)];
 }
 
-/* The objective's setting after `previous`, or its first after null. Ends with null. */
+/* Iterates over an objective's settings: pass null for the first. Returns null after the last. */
 static const gbti_setting *gbti_next_setting(int objective, const gbti_setting *previous) {
     const gbti_setting *end = gbti_settings + GBTI_COUNT_OF(gbti_settings);
     for (const gbti_setting *setting = previous ? previous + 1 : gbti_settings; setting < end;
@@ -25590,8 +25611,8 @@ static void gbti_read_setting(gbti_source *source, const gbti_value *block,
     }
 }
 
-/* Sets the model's task, and gives it base scores of 0. The settings that `block` lacks take
- * XGBoost's defaults. */
+/* Sets the model's objective, with base scores of 0. Settings that `block` lacks get XGBoost's
+ * defaults. */
 static gbt_status gbti_init_objective_config(gbti_source *source, int objective, uint32_t outputs,
                                              const gbti_value *block) {
     gbt_model *model = source->model;
@@ -25648,8 +25669,9 @@ static void gbti_write_setting(gbti_emitter *out, const gbti_setting *setting,
     }
 }
 
-/* XGBoost 1.x cannot load a ranking model without a block of its own, nor later versions an
- * unbiased one without its position biases. Empty ones start afresh if training goes on. */
+/* XGBoost 1.x cannot load a ranking model without lambda_rank_param, and later versions cannot load
+ * an unbiased one without position biases. Empty biases are estimated again if training
+ * continues. */
 static void gbti_write_ranking_extras(gbti_emitter *out, const gbti_objective_config *config) {
     gbti_begin_object(out, "lambda_rank_param");
     gbti_emit_setting(out, "fix_list_weight", "0");
@@ -25685,17 +25707,18 @@ static void gbti_write_objective(gbti_emitter *out, const gbti_objective_config 
 
 /* ======== formats/common/names.c ======== */
 
-/* The attributes, feature names and feature types of XGBoost's models, read and written.
+/* Reading and writing the attributes, feature names and feature types of XGBoost models.
  *
- * XGBoost has no place for class names, and refuses some feature names. Both go into attributes, as
- * JSON arrays, and a refused name is written with %XX in place of each byte at fault. */
+ * XGBoost does not store class names, and refuses some feature names. Both go into attributes as
+ * JSON arrays, and a refused name is written with %XX for each offending byte. */
 
 #define GBTI_CLASSES_ATTRIBUTE "gbt.classes"
 #define GBTI_NAMES_ATTRIBUTE "gbt.feature_names"
 
-/* The categorical features that take codes, which stays known if XGBoost saves the model anew. */
+/* The categorical features whose values are codes. An attribute survives if XGBoost saves the model
+ * again. */
 #define GBTI_CODES_ATTRIBUTE "gbt.category_codes"
-/* The features whose categories are written as integers, but are named as whole floats. */
+/* The features whose categories are written as integers, but named like "5.0". */
 #define GBTI_WHOLE_FLOATS_ATTRIBUTE "gbt.float_categories"
 /* See formats/xgboost/intercepts.c. */
 #define GBTI_FILE_INTERCEPTS_ATTRIBUTE "gbt.file_intercepts"
@@ -25715,8 +25738,8 @@ static bool gbti_is_kept_for_files(const char *attribute) {
 
 static const char *const gbti_frame_type_names[] = {"float", "int", "i", "q", "c", NULL};
 
-/* Gives the model its features, in scratch memory, unless it has them. The caller has weighed their
- * count against the file. */
+/* Allocates the schema's features in scratch memory, unless it has them. The caller has checked
+ * their count against the file. */
 static gbt_status gbti_ensure_schema_features(gbti_source *source) {
     gbti_schema *schema = &source->model->schema;
     if (!schema->features) {
@@ -25796,7 +25819,7 @@ static gbt_status gbti_read_attributes(gbti_source *source, const gbti_value *at
     return source->status;
 }
 
-/* How many bytes at the start of `name` XGBoost takes as one character; 0 if it does not. */
+/* The length of the first character of `name`, or 0 if XGBoost refuses that character. */
 static inline size_t gbti_xgboost_char_length(const char *name) {
     bool refused = (unsigned char)*name < ' ' || strchr("[]<", *name);
     return refused ? 0 : gbti_character_length(name);
@@ -25815,7 +25838,7 @@ static bool gbti_names_need_escaping(const gbti_schema *schema) {
     return false;
 }
 
-/* '%' is replaced too, so that different names keep different substitutes. */
+/* '%' is escaped too, so that different names stay different. */
 static void gbti_emit_escaped_name(gbti_emitter *out, const char *name) {
     static const char hex[] = "0123456789ABCDEF";
     gbti_emitter nested;
@@ -25898,10 +25921,11 @@ static size_t gbti_count_categories(const gbti_schema *schema) {
 
 /* ======== formats/xgboost/categories.c ======== */
 
-/* "cats", read and written: the categories of each feature, by which XGBoost 3.1 and later re-code
- * a data frame. Categories that are integers get their decimal text for names.
+/* Reading and writing "cats": the categories of each feature, by which XGBoost 3.1 and later recode
+ * a data frame. Integer categories are named by their decimal strings.
  *
- * In UBJSON we give these arrays no type, since versions before 3.0 cannot parse one of bytes. */
+ * In UBJSON these arrays are written untyped, since versions before 3.0 cannot parse a typed array
+ * of bytes. */
 
 static const char **gbti_read_string_categories(gbti_source *source, const gbti_value *entry,
                                                 const gbti_value *values, size_t *count) {
@@ -26021,7 +26045,7 @@ static void gbti_write_string_categories(gbti_emitter *out, const gbt_feature *f
 }
 
 typedef struct gbti_sorted_category {
-    int64_t integer; /* 0 among texts */
+    int64_t integer; /* 0 among strings */
     const char *name;
     uint32_t code;
 } gbti_sorted_category;
@@ -26146,9 +26170,9 @@ static bool gbti_saved_before(gbti_file_origin origin, int64_t major, int64_t mi
     return origin.major < major || (origin.major == major && origin.minor < minor);
 }
 
-/* From pandas, XGBoost 3.1 to 3.3 store each name's length in characters, and only as many bytes as
- * all names have characters. That shifts the names from the first that is not ASCII on, and loses
- * the last. From other sources they store bytes, and the file does not say which it was. */
+/* Given a pandas frame, XGBoost 3.1 to 3.3 store each name's length in characters instead of bytes,
+ * and truncate the bytes to that total. This shifts all names from the first non-ASCII one, and
+ * loses the last. Other sources are stored correctly, and the file does not say which it was. */
 
 static size_t gbti_count_ascii_names(const gbt_feature *feature) {
     for (size_t code = 0; code < feature->category_count; code++) {
@@ -26204,7 +26228,7 @@ static bool gbti_is_cut_utf8(gbti_bytes text) {
     return text.length == 0 || (text.length < 4 && (unsigned char)text.start[0] >= 0xc2);
 }
 
-/* Takes the names' lengths for characters, and keeps the names that are then complete. */
+/* Reinterprets the lengths as counts of characters, and keeps the names that are then complete. */
 static void gbti_recover_names(gbti_source *source, gbt_feature *feature, gbti_bytes joined) {
     const char **names = GBTI_SCRATCH(source, const char *, feature->category_count);
     size_t count = 0;
@@ -26401,7 +26425,7 @@ typedef struct gbti_tree_reader {
     gbti_numbers columns[GBTI_NODE_COLUMNS];
 } gbti_tree_reader;
 
-/* The weights of a vector tree are no such column, and read as zeroes. */
+/* A vector-leaf tree has several base weights for each node, so that column reads as zeroes. */
 static void gbti_find_node_columns(gbti_tree_reader *reader, uint32_t count, bool vector) {
     for (size_t i = 0; i < GBTI_NODE_COLUMNS; i++) {
         const gbti_value *tree =
@@ -26426,7 +26450,7 @@ static gbt_status gbti_read_shape(gbti_tree_reader *reader, uint32_t count) {
     return gbti_add_shaped_tree(reader->source, shape, reader->given->position);
 }
 
-/* The forest's node for the peer's `id`, or null if nothing reaches that. */
+/* The forest's node for the file's `id`, or null if it is unreachable. */
 static gbti_node *gbti_shaped_node(const gbti_tree_shape *shape, uint32_t id) {
     uint32_t number = shape->file_nodes[id].number;
     return number == GBTI_UNREACHED ? NULL : &shape->nodes[number];
@@ -26578,7 +26602,8 @@ static gbt_status gbti_read_tree(gbti_tree_reader *reader, const gbti_value *giv
 
 /* ======== formats/xgboost/tree_write.c ======== */
 
-/* Writing a tree as XGBoost does. Vector leaves go where both its old and its new versions look. */
+/* Writing a tree in XGBoost's layout. Vector leaves are written both where old and where new
+ * versions look for them. */
 
 #define GBTI_XGBOOST_NONE INT32_MAX /* the root's parent, and a deleted node's feature */
 
@@ -26624,12 +26649,13 @@ static uint32_t gbti_set_size(const uint32_t *set) {
     return size;
 }
 
-/* XGBoost deletes no nodes from vector trees; there they pass for leaves that nothing reaches. */
+/* XGBoost has no deleted nodes in vector-leaf trees, so there they are written as unreachable
+ * leaves. */
 static bool gbti_is_deleted(const gbti_tree_writer *writer, uint32_t id) {
     return id > 0 && writer->parents[id] == GBTI_UNREACHED && writer->leaf_size == 1;
 }
 
-/* Returns false if there is no memory for it. */
+/* Finds the parents, and counts leaves, sets and codes. Returns false if memory runs out. */
 static bool gbti_count_tree_parts(gbti_tree_writer *writer, const gbti_tree *tree) {
     const gbti_forest *forest = writer->forest;
     uint32_t count = tree->node_count;
@@ -26879,8 +26905,8 @@ static gbt_status gbti_read_rounds(gbti_source *source, const gbti_value *given)
     return source->status;
 }
 
-/* `booster` holds `given`, or from 1.0 to 3.2 under dropout another booster that does. The weights
- * of dropout stand in the outer one up to 3.3, and then in `given`. */
+/* `given` is the "model" object inside `booster`, or with dropout from 1.0 to 3.2 inside a nested
+ * booster. The dropout weights are in `booster` up to 3.3, and in `given` after that. */
 static gbt_status gbti_read_forest(gbti_source *source, const gbti_value *booster,
                                    const gbti_value *given) {
     gbt_model *model = source->model;
@@ -26927,7 +26953,7 @@ static gbt_status gbti_read_booster(gbti_source *source, const gbti_value *learn
     return linear ? gbti_read_linear(source, given) : gbti_read_forest(source, booster, given);
 }
 
-/* JSON that the peers write for other ends gets a message of its own. */
+/* A configuration or a dump, which are JSON too, gets a specific message. */
 static const gbti_value *gbti_find_learner(gbti_source *source, const gbti_value *root) {
     const gbti_value *learner = gbti_find_member(root, "learner");
     if (gbti_exists(gbti_find_member(learner, "learner_train_param"))) {
@@ -27063,7 +27089,7 @@ static gbt_status gbti_check_xgboost_can_predict(const gbt_model *model, gbti_he
 
 /* ======== formats/xgboost/write.c ======== */
 
-/* Writing a model for XGBoost, in the forms that the most of its versions read rightly. */
+/* Writing a model for XGBoost, in the forms that the most versions read correctly. */
 
 static bool gbti_has_dropout(const gbti_forest *forest) {
     for (size_t t = 0; t < forest->tree_count; t++) {
@@ -27120,8 +27146,8 @@ static void gbti_write_plain_booster(gbti_emitter *out, const gbt_model *model) 
     gbti_emit_setting(out, "name", model->coefficients ? "gblinear" : "gbtree");
 }
 
-/* The oldest of dropout's three forms: a version that does not know a newer one ignores its
- * weights. */
+/* Dropout is written in the oldest of its three layouts: a version that does not know a newer
+ * layout ignores the weights. */
 static void gbti_write_booster(gbti_emitter *out, const gbt_model *model) {
     const gbti_forest *forest = &model->forest;
     bool dropout = gbti_has_dropout(forest);
@@ -27142,8 +27168,8 @@ static void gbti_write_booster(gbti_emitter *out, const gbt_model *model) {
     gbti_end_object(out);
 }
 
-/* Versions before 3.1 take a list for 0.5 without a word, so a list is the last resort. A linear
- * model uses only its first base score. */
+/* Versions before 3.1 silently read a list as 0.5, so a list is the last resort. A linear model
+ * uses only its first base score. */
 static void gbti_write_base_score(gbti_emitter *out, const gbt_model *model) {
     if (model->coefficients || !gbti_base_scores_differ(model)) {
         gbti_emit_float_setting(out, "base_score", model->base_scores[0]);
@@ -27163,7 +27189,7 @@ static void gbti_write_learner_params(gbti_emitter *out, const gbt_model *model)
     gbti_end_object(out);
 }
 
-/* `model` is a draft. */
+/* `model` is a shallow copy, which this changes. */
 static gbt_status gbti_write_xgboost(gbti_emitter *out, gbt_model *model) {
     static const uint8_t version[] = {3, 4, 0}; /* whose meaning of a file we follow */
     GBTI_TRY(gbti_check_xgboost_can_predict(model, out->scratch, out->error));
@@ -27191,9 +27217,9 @@ static gbt_status gbti_write_xgboost(gbti_emitter *out, gbt_model *model) {
 
 /* ======== formats/lightgbm/lines.c ======== */
 
-/* The text of LightGBM's models: blocks of "key=value" lines, whose values are lists of words. */
+/* The syntax of LightGBM models: blocks of "key=value" lines, whose values are lists of tokens. */
 
-/* Takes the first line off `text`, and gives it without its ending. */
+/* Takes the first line off `text`, and returns it without its line ending. */
 static gbti_bytes gbti_take_line(gbti_bytes *text) {
     const char *end = text->start + text->length;
     const char *newline = (const char *)memchr(text->start, '\n', text->length);
@@ -27203,7 +27229,7 @@ static gbti_bytes gbti_take_line(gbti_bytes *text) {
     return line;
 }
 
-/* Takes the first word off `line`. It is empty if there is none. */
+/* Takes the first space-separated token off `line`. It is empty if there is none. */
 static gbti_bytes gbti_take_line_token(gbti_bytes *line) {
     const char *end = line->start + line->length;
     const char *first = gbti_skip_space(line->start, end);
@@ -27234,8 +27260,9 @@ typedef struct gbti_lines {
     gbti_value found; /* by the last look-up */
 } gbti_lines;
 
-/* The rest of the line that starts with `prefix`, as a text whose key is the opening without its
- * last mark. It does not exist if there is no such line, and lasts until the next look-up. */
+/* Returns the rest of the line that starts with `prefix`, as a string value whose key is the prefix
+ * without its last character. The value is null if there is no such line, and is valid until the
+ * next look-up. */
 static gbti_value *gbti_find_line(gbti_lines *lines, const char *prefix) {
     gbti_value *found = &lines->found;
     *found = *gbti_no_value();
@@ -27294,7 +27321,8 @@ static double gbti_next_double(gbti_numbers *numbers) {
 
 /* ======== formats/lightgbm/tree_read.c ======== */
 
-/* Reading one of LightGBM's trees. It numbers splits and leaves apart; here leaves come last. */
+/* Reading one LightGBM tree. The file numbers splits and leaves separately; here leaves come
+ * last. */
 
 /* The parts of a split's "decision_type". */
 #define GBTI_DECIDES_BY_CATEGORY 1
@@ -27308,7 +27336,7 @@ enum {
     GBTI_NAN_IS_MISSING
 };
 
-/* The lines of numbers that a tree has, in the order of their openings below. */
+/* The lines of numbers that a tree has, in the order of their prefixes below. */
 enum {
     /* These have a number for each split. */
     GBTI_LINE_LEFTS,
@@ -27362,8 +27390,8 @@ static uint32_t gbti_next_child(gbti_numbers *children, uint32_t splits) {
     return (uint32_t)(child >= 0 ? child : splits - 1 - child);
 }
 
-/* LightGBM sends left a set of categories, or with a limit of infinity every number. We can only
- * send those right, so the children swap. */
+/* LightGBM sends a set of categories left, and with an infinite threshold every number. gbt can
+ * only send those right, so the children are swapped. */
 static bool gbti_swaps_children(double file_threshold, int64_t decision) {
     return decision & GBTI_DECIDES_BY_CATEGORY || file_threshold == gbti_infinity();
 }
@@ -27391,8 +27419,7 @@ static gbt_status gbti_read_lightgbm_shape(gbti_lightgbm_tree *tree) {
     return GBT_OK;
 }
 
-/* LightGBM sends left what is at most `file_threshold`, and first reads all that is nearly zero as
- * zero. */
+/* LightGBM sends values up to `file_threshold` left, after replacing nearly zero values by zero. */
 static double gbti_least_double_going_right(double file_threshold) {
     const double zero = GBTI_LARGEST_ZERO;
     if (file_threshold >= -zero && file_threshold < 0) {
@@ -27410,7 +27437,8 @@ static double gbti_set_numeric_test(gbti_node *node, double file_threshold, int6
         missing == GBTI_NAN_IS_ZERO ? zero <= file_threshold : (decision & GBTI_DEFAULTS_LEFT) != 0;
     bool swaps = gbti_swaps_children(file_threshold, decision);
     node->test |= left != swaps ? GBTI_MISSING_LEFT : 0;
-    /* Only where it matters, since the flag bars the quickest paths and XGBoost's files. */
+    /* Set the flag only where it matters: it rules out the fastest kernels and XGBoost's
+     * formats. */
     if (missing != GBTI_NAN_IS_MISSING && left != (file_threshold >= 0)) {
         node->test |= GBTI_ZERO_IS_MISSING;
     }
@@ -27419,7 +27447,7 @@ static double gbti_set_numeric_test(gbti_node *node, double file_threshold, int6
     return threshold;
 }
 
-/* The versions that have such splits read NaN as a zero, and compare `zero` in its place. */
+/* Versions with single-category splits read NaN as zero, and then replace zero by `zero`. */
 static gbt_status gbti_read_single_category(gbti_lightgbm_tree *tree, double category, double zero,
                                             gbti_node *node) {
     gbti_source *source = tree->lines->source;
@@ -27484,7 +27512,7 @@ static gbt_status gbti_read_lightgbm_split(gbti_lightgbm_tree *tree, gbti_node *
     return GBT_OK;
 }
 
-/* A node's cover is its count of rows, by which LightGBM weighs its own explanations. */
+/* A node's cover is its row count, which LightGBM also uses for SHAP. */
 static gbt_status gbti_read_lightgbm_nodes(gbti_lightgbm_tree *tree) {
     const gbti_tree_shape *shape = &tree->shape;
     gbti_numbers *numbers = tree->numbers;
@@ -27541,14 +27569,14 @@ typedef struct gbti_pandas_list {
     size_t count;
     bool numbers;
     size_t first_equal;      /* the start of its run of equal lists */
-    size_t default_column;   /* with LightGBM's default settings */
-    size_t earliest, latest; /* its columns in the extreme matchings */
+    size_t default_column;   /* if LightGBM's default settings were used */
+    size_t earliest, latest; /* its first and last possible column */
 } gbti_pandas_list;
 
-/* What training saw of a column. */
+/* The range of a column in the training data. */
 typedef struct gbti_seen_values {
     bool constant; /* then nothing else is known */
-    bool codes;    /* whether they can be codes: whole numbers from 0 */
+    bool codes;    /* whether all may be integers from 0 */
     double min, max;
 } gbti_seen_values;
 
@@ -27560,7 +27588,7 @@ typedef struct gbti_list_matcher {
     bool by_default; /* whether the lists fit the columns that are split as categories */
 } gbti_list_matcher;
 
-/* The document keeps no numbers, so a list of mixed items is read from the text. */
+/* A document has no entries for numbers, so a mixed list is parsed again from the file. */
 static const char **gbti_read_pandas_items(gbti_source *source, const gbti_value *list) {
     const char **names = GBTI_SCRATCH(source, const char *, list->count);
     gbti_parser parser;
@@ -27598,7 +27626,7 @@ static gbt_status gbti_read_pandas_lists(gbti_list_matcher *matcher, const gbti_
         list->count = given->count;
         list->numbers = given->extent == 1;
         list->names = gbti_read_pandas_items(source, given);
-        /* The number 1 and the string "1" are two categories in pandas, and one cell in a file. */
+        /* The number 1 and the string "1" are two categories in pandas, but one value in a file. */
         if (list->names) {
             gbt_status status =
                 gbti_check_names(&source->scratch, list->names, list->count, "", NULL);
@@ -27679,8 +27707,8 @@ static bool gbti_find_default_matching(gbti_list_matcher *matcher) {
     return taken == matcher->list_count;
 }
 
-/* If the usual matching fits, only a column that fits a list better puts it in doubt. Otherwise any
- * column of 0 and 1 next to a categorical one would. */
+/* If the default matching fits, only a column that fits a list better puts it in doubt. Otherwise
+ * any column of 0s and 1s next to a categorical one would. */
 static bool gbti_list_may_belong(const gbti_list_matcher *matcher, size_t index, size_t column) {
     const gbti_pandas_list *list = &matcher->lists[index];
     if (!matcher->by_default) {
@@ -27692,7 +27720,8 @@ static bool gbti_list_may_belong(const gbti_list_matcher *matcher, size_t index,
            (doubtful && gbti_list_is_fully_used(list, &matcher->columns[column]));
 }
 
-/* Returns false if there is no matching at all. */
+/* Finds each list's first and last possible column. Returns false if there is no matching at
+ * all. */
 static bool gbti_find_extreme_matchings(gbti_list_matcher *matcher) {
     size_t placed = 0;
     for (size_t f = 0; f < matcher->column_count && placed < matcher->list_count; f++) {
@@ -27783,7 +27812,8 @@ static gbt_status gbti_name_pandas_columns(gbti_source *source, const gbti_value
 
 /* The names of the features and categories of LightGBM's models. */
 
-/* LightGBM calls the columns of a plain array Column_0, Column_1 and so on: those are no names. */
+/* LightGBM calls the columns of a plain array Column_0, Column_1 and so on. Those count as
+ * unnamed. */
 static gbt_status gbti_read_lightgbm_features(gbti_lines *header) {
     gbti_source *source = header->source;
     const gbti_schema *schema = &source->model->schema;
@@ -27817,8 +27847,8 @@ static gbt_status gbti_read_lightgbm_features(gbti_lines *header) {
     return source->status;
 }
 
-/* The parameters also list the categorical columns that were of no use. They may do so by name,
- * which pandas frames never do. */
+/* The parameters also list the categorical columns that training did not use. A list by name is
+ * skipped, since it never comes from a pandas frame. */
 static void gbti_mark_listed_categoricals(gbti_lines *tail, const gbti_schema *schema) {
     gbti_numbers listed = gbti_number_line(tail, "[categorical_feature:", 0);
     int64_t f = 0;
@@ -27858,7 +27888,7 @@ static gbt_status gbti_read_pandas_categories(gbti_lines *tail) {
 
 /* ======== formats/lightgbm/read.c ======== */
 
-/* Reading a LightGBM model. It takes the objective of ours that has the same link. */
+/* Reading a LightGBM model. Its objective maps to the gbt objective with the same link. */
 
 static const struct {
     const char *name;
@@ -27925,7 +27955,7 @@ static uint32_t gbti_read_lightgbm_outputs(gbti_lines *header) {
     return gbti_uint_line(header, prefix, 1, GBTI_MOST_OUTPUTS);
 }
 
-/* The line is a name and then words such as "sqrt" and "sigmoid:2". The latter multiplies the
+/* The line is a name and then options such as "sqrt" and "sigmoid:2". The sigmoid multiplies the
  * margin, so it goes into the `scale` of the leaves. */
 static gbt_status gbti_read_lightgbm_objective(gbti_lines *header, double *scale) {
     gbti_source *source = header->source;
@@ -27965,8 +27995,8 @@ static void gbti_set_zero_margin_base_score(gbt_model *model) {
     }
 }
 
-/* Whether the trees are whole although nothing follows them: the header lists as many, and the last
- * has its empty line. */
+/* Whether the trees are complete although nothing follows them: the header lists as many, and the
+ * last ends with an empty line. */
 static bool gbti_trees_are_complete(gbti_lines *header, gbti_bytes trees, size_t count) {
     const char ending[] = "\n\n";
     size_t length = strlen(ending);
@@ -28004,7 +28034,7 @@ static gbt_status gbti_read_lightgbm_forest(gbti_lines *lines, gbti_bytes *text,
     return gbti_make_even_rounds(source, model->objective.outputs);
 }
 
-/* Version 1 does not describe its features, so their splits must tell. */
+/* Version 1 has no feature_infos, so the splits show which features are categorical. */
 static void gbti_mark_split_categoricals(gbt_model *model) {
     for (size_t i = 0; i < model->forest.node_count; i++) {
         const gbti_node *node = &model->forest.nodes[i];
@@ -28047,7 +28077,7 @@ static gbt_status gbti_read_lightgbm(gbti_source *source, gbti_bytes text) {
 
 /* ======== formats/flat/read.c ======== */
 
-/* Loading the flat format into a model of its own, which can do all that a view cannot. */
+/* Loading the flat format into a full model, which supports every call, unlike a view. */
 
 /* A view uses the file's intercepts, and a loaded model derives its own from the base scores. They
  * may differ by the rounding of a build with other arithmetic, and no more. */
@@ -28081,7 +28111,7 @@ static gbt_status gbti_read_flat_objective(gbti_source *source, const gbti_flat 
     return gbti_check_flat_intercepts(source, flat);
 }
 
-/* The set's highest code, or where it would be; more than any code if the gaps are wild. */
+/* An upper bound of the set's codes. It has 64 bits, so damaged deltas cannot overflow it. */
 static uint64_t gbti_flat_set_extent(gbti_flat_set set) {
     uint64_t extent = set.deltas ? 0 : 8 * (uint64_t)gbti_max((size_t)(set.end - set.next), 1) - 1;
     while (set.deltas && set.next < set.end) {
@@ -28126,7 +28156,7 @@ static gbt_status gbti_read_flat_node(gbti_source *source, const gbti_flat *flat
         }
         return gbti_read_flat_set(source, gbti_flat_set_of(flat, &given), node);
     }
-    /* It sends all left here, and would send all right in XGBoost's files. */
+    /* A NaN threshold sends every row left here, but would send every row right in XGBoost. */
     if (given.left && gbti_is_missing(given.value)) {
         return gbti_reject(source, (const char *)flat->sections[GBTI_SECTION_NODES],
                            "a threshold is NaN");
@@ -28355,7 +28385,7 @@ static void gbti_flat_put_string(gbti_flat_writer *writer, const char *text) {
     } while (*text++);
 }
 
-/* How many pieces of `bits` bits a number needs. */
+/* The number of `bits`-bit digits that a value needs. */
 static uint32_t gbti_digits_needed(uint32_t value, uint32_t bits) {
     uint32_t digits = 1;
     while (value >>= bits) {
@@ -28364,7 +28394,7 @@ static uint32_t gbti_digits_needed(uint32_t value, uint32_t bits) {
     return digits;
 }
 
-/* The word that opens a set, in whichever form is the shorter. */
+/* The first word of a set, for the shorter of its two encodings. */
 static uint32_t gbti_flat_set_header(const uint32_t *set) {
     uint32_t bit_bytes = 0;
     uint32_t delta_bytes = 0;
@@ -28427,7 +28457,7 @@ static void gbti_flat_put_extra(gbti_flat_writer *writer, const gbti_tree *tree,
     }
 }
 
-/* One of the three sections that go node by node. */
+/* Writes the nodes, the extras or the statistics, which all go node by node. */
 static void gbti_flat_put_section(gbti_flat_writer *writer, int section) {
     const gbti_forest *forest = &writer->model->forest;
     size_t extra_bytes = 0;
@@ -28554,7 +28584,7 @@ static void gbti_flat_count_names(const gbt_model *model, uint32_t *header) {
     header[GBTI_FLAT_CATEGORIES] = (uint32_t)gbti_count_categories(schema);
 }
 
-/* Earlier releases can read a model that needs none of this. */
+/* A model without conventions is written as version 1, which earlier releases read. */
 static void gbti_flat_set_conventions(const gbt_model *model, uint32_t *header) {
     header[GBTI_FLAT_FLAGS] |= model->conventions.flags;
     header[GBTI_FLAT_LATE_ROUNDS] = (uint32_t)model->late_rounds;
@@ -28637,7 +28667,7 @@ static gbt_status gbti_write_flat(gbti_emitter *out, const gbt_model *model) {
 
 /* ======== formats/load.c ======== */
 
-/* Loading a model from memory: telling its format, and naming what is not a model. */
+/* Loading a model from memory: detecting its format, and recognising files that are not models. */
 
 static bool gbti_contains_any(gbti_bytes bytes, const char *const *needles) {
     for (; bytes.length > 0; bytes.start++, bytes.length--) {
@@ -28656,7 +28686,7 @@ static bool gbti_is_old_binary(gbti_bytes head) {
            (memchr(head.start, '\0', head.length) && gbti_contains_any(head, boosters));
 }
 
-/* Only the very start counts, since a model's names may spell anything. */
+/* Only the very start counts, since a model's names may contain anything. */
 static bool gbti_is_dump(gbti_bytes head) {
     while (head.length > 0 && (head.start[0] == '[' || gbti_is_space(head.start[0]))) {
         head = gbti_bytes_between(head.start + 1, head.start + head.length);
@@ -28666,7 +28696,7 @@ static bool gbti_is_dump(gbti_bytes head) {
     return gbti_starts_with_any(head, prefixes);
 }
 
-/* Protocols before 2 have no mark, and joblib may wrap a pickle in zlib's format. */
+/* Protocols before 2 have no signature, and joblib may compress a pickle with zlib. */
 static bool gbti_is_pickle(gbti_bytes head) {
     static const char *const protocols[] = {"ccopy_reg", "\x80\x02", "\x80\x03",
                                             "\x80\x04",  "\x80\x05", NULL};
@@ -28674,7 +28704,7 @@ static bool gbti_is_pickle(gbti_bytes head) {
     return gbti_starts_with_any(head, protocols) || gbti_starts_with_any(head, zlib_levels);
 }
 
-/* What to say of a file that people often take for a model, or null. */
+/* Returns a message for a kind of file that is often mistaken for a model, or null. */
 static const char *gbti_describe_non_model(gbti_bytes head) {
     if (gbti_is_pickle(head)) {
         return "this is a Python pickle; load it in Python and call "
@@ -28725,7 +28755,8 @@ static gbt_status gbti_read_by_content(gbti_source *source) {
     return gbti_read_conventions(source, root);
 }
 
-/* Moves the model's names out of the file and the scratch memory, and checks that they differ. */
+/* Copies the model's names out of the file and the scratch memory, and checks that they are
+ * unique. */
 static gbt_status gbti_own_loaded_schema(gbt_model *model, gbt_error *error) {
     gbt_status status = gbti_schema_own(&model->heap, &model->schema, error);
     if (status == GBT_OK || status == GBT_ERROR_MEMORY) {
@@ -28737,7 +28768,7 @@ static gbt_status gbti_own_loaded_schema(gbt_model *model, gbt_error *error) {
     return GBT_ERROR_FORMAT;
 }
 
-/* Fills a fresh model. One limit covers it and the scratch memory. */
+/* Fills a new model. The allocator's limit covers both it and the scratch memory. */
 static gbt_status gbti_read_model(gbt_model *model, gbti_bytes bytes, gbt_error *error) {
     gbti_source source = {gbti_heap_within(&model->heap),
                           bytes.start,
@@ -28756,7 +28787,7 @@ static gbt_status gbti_read_model(gbt_model *model, gbti_bytes bytes, gbt_error 
     return status;
 }
 
-/* Hands a model that was read to the caller, or frees it. */
+/* Finishes a model and returns it, or frees it after an error. */
 static gbt_model *gbti_finish_loading(gbt_model *model, gbt_status status, gbt_error *error) {
     if (status != GBT_OK || gbti_model_finish(model, error) != GBT_OK) {
         gbt_model_free(model);
@@ -28778,7 +28809,7 @@ GBT_API gbt_model *gbt_model_load_memory(const void *bytes, size_t size,
 
 /* ======== formats/category_lists.c ======== */
 
-/* Giving a copy of a model the categories that its caller lists. */
+/* Applying gbt_copy_options.category_lists to a copy of a model. */
 
 static gbt_status gbti_check_list_covers_splits(const gbt_model *model,
                                                 const gbt_category_list *list, gbt_error *error) {
@@ -28798,7 +28829,7 @@ static gbt_status gbti_check_list_covers_splits(const gbt_model *model,
     return GBT_OK;
 }
 
-/* What a model that lacks some names does know must agree with the list. */
+/* The names that the model does have must match the start of the list. */
 static gbt_status gbti_check_list_keeps_names(const gbti_schema *schema,
                                               const gbt_category_list *list, gbt_error *error) {
     const gbt_feature *feature = &schema->features[list->feature];
@@ -28936,7 +28967,7 @@ static gbt_status gbti_copy_slice(gbt_model *copy, const gbt_model *model,
     return gbti_copy_chosen_rounds(copy, model, options, error);
 }
 
-/* Intercepts that lie in the first round's leaves move on to the first round that is kept. */
+/* Intercepts folded into the first round move to the first round that is kept. */
 static gbt_status gbti_copy_keeping_intercepts(gbt_model *copy, const gbt_model *model,
                                                const gbt_copy_options *options, gbt_error *error) {
     if (options->first_round == 0 || !gbt_model_attribute(model, GBTI_INTERCEPTS_ATTRIBUTE)) {
@@ -29000,8 +29031,8 @@ GBT_API size_t gbt_model_best_rounds(const gbt_model *model) {
 
 /* Saving a model without the category names that no split uses. */
 
-/* XGBoost matches a data frame's categories for all columns or for none, and then refuses a
- * categorical column whose list is empty. So beside a list that is needed, short ones stay. */
+/* XGBoost recodes a data frame's categories for all columns or for none, and refuses a categorical
+ * column whose list is empty. So if any list is needed, short unused lists are kept too. */
 #define GBTI_MAX_UNUSED_CATEGORIES 256
 
 static gbt_status gbti_drop_unused_categories(gbt_model *copy, gbt_error *error) {
@@ -29976,7 +30007,7 @@ GBT_API gbt_status gbt_model_save(const gbt_model *model, const char *path, gbt_
 
 /* ======== formats/dump/parts.c ======== */
 
-/* The pieces that the three forms of a dump are made of. */
+/* The parts that text, JSON and Graphviz dumps share. */
 
 typedef struct gbti_dump {
     gbti_sink sink;
@@ -29986,7 +30017,7 @@ typedef struct gbti_dump {
     size_t leaf_size;
 } gbti_dump;
 
-/* `before` is the layout that leads up to a piece, here and below. */
+/* `before` is written first, here and below. */
 static void gbti_dump_integer(gbti_dump *dump, const char *before, size_t value) {
     char text[24];
     gbti_format(text, sizeof text, "%zu", value);
@@ -30024,8 +30055,8 @@ static bool gbti_starts_with_control_code(const char *text) {
     return bytes[0] < ' ' || bytes[0] == 0x7f || (bytes[0] == 0xc2 && bytes[1] < 0xa0);
 }
 
-/* Writes the first character of a name so that it stays text, and returns how many bytes it has.
- * Graphviz reads entities even in a plain label. */
+/* Writes the first character of a name, escaped for the format, and returns its length in bytes.
+ * Graphviz decodes entities even in a plain label. */
 static size_t gbti_dump_character(gbti_dump *dump, const char *text) {
     char spelling[GBTI_UNICODE_ESCAPE_LENGTH + 1];
     size_t length = gbti_escape(text, spelling);
@@ -30036,7 +30067,7 @@ static size_t gbti_dump_character(gbti_dump *dump, const char *text) {
     if (form != GBT_DUMP_JSON && (malformed || control)) {
         shown = "?";
     } else if (control && spelling[0] != '\\') {
-        /* JSON would let these stand, but a terminal may be reading. */
+        /* JSON allows these unescaped, but the dump may go to a terminal. */
         gbti_spell_byte("\\u00", (unsigned char)text[length - 1], spelling);
     } else if (form == GBT_DUMP_DOT && text[0] == '&') {
         shown = "&amp;";
@@ -30213,7 +30244,7 @@ static void gbti_dump_dot_node(gbti_dump *dump, const gbt_node *node, size_t ind
     }
 }
 
-/* Parents first and left before right. `stack` has a place for each level of the tree. */
+/* Writes the nodes in preorder. `stack` has an entry for each level of the tree. */
 static void gbti_dump_nodes(gbti_dump *dump, gbti_dump_entry *stack) {
     const gbti_dump_entry root = {0, 0};
     stack[0] = root;
@@ -37468,9 +37499,9 @@ typedef enum gbti_param_type {
     GBTI_PARAM_CHOICE,
     GBTI_PARAM_OBJECTIVE,
     GBTI_PARAM_DEVICE,
-    GBTI_PARAM_HINT, /* tunes XGBoost's insides, and has no field here */
+    GBTI_PARAM_HINT, /* tunes XGBoost's internals, and has no field here */
     GBTI_PARAM_LIST,
-    GBTI_PARAM_GROWING_LIST /* each setting adds to it */
+    GBTI_PARAM_GROWING_LIST /* each gbt_params_set appends to it */
 } gbti_param_type;
 
 typedef struct gbti_domain {
@@ -37919,7 +37950,7 @@ GBT_API gbt_param_info gbt_params_describe(size_t index) {
 
 /* ======== params/lists.c ======== */
 
-/* Reading the lists that parameters hold as text. */
+/* Parsing the parameters that are lists. */
 
 typedef struct gbti_list_item {
     const char *text;
@@ -37959,8 +37990,8 @@ static gbti_list_item gbti_read_quoted_item(gbti_list_reader *reader) {
     return item;
 }
 
-/* Items stand between commas, colons and brackets of any kind, and may be quoted, so that Python's
- * lists, tuples and dictionaries can be pasted as they print. */
+/* Items are separated by commas, colons and brackets of any kind, and may be quoted, so that
+ * Python's lists, tuples and dictionaries can be pasted as they print. */
 static bool gbti_next_item(gbti_list_reader *reader, gbti_list_item *item) {
     for (; reader->next < reader->end && gbti_is_one_of(*reader->next, " \t\r\n,:([{}])");
          reader->next++) {
@@ -38016,7 +38047,8 @@ static gbt_status gbti_list_to_floats(const gbt_list *list, const char *name, fl
 
 /* ======== params/advice.c ======== */
 
-/* Names that come along in XGBoost's dictionaries and configurations, but are no parameters. */
+/* Advice for names that appear in XGBoost's dictionaries and configurations but are not
+ * parameters. */
 
 typedef struct gbti_param_advice {
     const char *name;
@@ -38065,7 +38097,7 @@ static gbt_status gbti_refuse_param_name(const char *name, gbt_error *error) {
                      name, suggestion.nearest);
 }
 
-/* For a name that the table of parameters lacks. */
+/* Handles a name that is not in the table of parameters. */
 static gbt_status gbti_handle_unknown_param(const char *name, const char *value, gbt_error *error) {
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_advice_table); i++) {
         const gbti_param_advice *row = &gbti_advice_table[i];
@@ -38083,7 +38115,7 @@ static gbt_status gbti_handle_unknown_param(const char *name, const char *value,
 
 /* ======== params/set.c ======== */
 
-/* Setting parameters from text, and their defaults. */
+/* Setting parameters from strings, and their defaults. */
 
 #define GBTI_PARAMS_STAMP 0x70746267u
 
@@ -38127,7 +38159,7 @@ static bool gbti_set_real(const gbti_domain *domain, const char *text, double *f
     return true;
 }
 
-/* Takes "6.0" too, which is how a search over parameters often prints a depth. */
+/* Accepts "6.0" too, which is how a hyperparameter search often prints a depth. */
 static bool gbti_set_int(const gbti_domain *domain, const char *text, int *field) {
     double value = 0;
     if (!gbti_set_real(domain, text, &value) || value > INT32_MAX || value != (int)value) {
@@ -38333,7 +38365,7 @@ static bool gbti_is_list_param(const gbti_param *param) {
     return type == GBTI_PARAM_LIST || type == GBTI_PARAM_GROWING_LIST;
 }
 
-/* Those that say where and how fast to train, and cannot change a model. */
+/* Parameters that say where and how fast to train, and cannot change a model. */
 static bool gbti_is_machine_param(const gbti_param *param) {
     return param->offset == GBTI_FIELD(nthread) || param->offset == GBTI_FIELD(verbosity) ||
            param->offset == GBTI_FIELD(device) || param->offset == GBTI_FIELD(device_bin_bytes);
@@ -38357,7 +38389,7 @@ static bool gbti_restore_param(gbt_params *params, const gbti_param *param, gbti
     return true;
 }
 
-/* The attribute is a line of name=value with spaces between. `model` may be null. */
+/* The attribute holds name=value pairs separated by spaces. `model` may be null. */
 static gbt_status gbti_restore_recorded_params(const gbt_model *model, gbt_params *params,
                                                gbt_error *error) {
     const char *pair = gbt_model_attribute(model, GBTI_PARAMS_ATTRIBUTE);
@@ -38374,7 +38406,7 @@ static gbt_status gbti_restore_recorded_params(const gbt_model *model, gbt_param
     return GBT_OK;
 }
 
-/* A setting as a number, where a choice is its place. Alphas and classes count as unchanged. */
+/* A setting as a number; for a choice, its index. Alphas and num_class return their defaults. */
 static float gbti_setting_value(const gbti_setting *setting, const gbti_objective_config *config) {
     const void *field = (const char *)config + setting->offset;
     switch (setting->kind) {
@@ -38391,7 +38423,7 @@ static float gbti_setting_value(const gbti_setting *setting, const gbti_objectiv
     }
 }
 
-/* As its parameter spells it. `number` has room for GBT_FLOAT_TEXT_SIZE bytes. */
+/* The value as gbt_params_set accepts it. `number` has room for GBT_FLOAT_TEXT_SIZE bytes. */
 static const char *gbti_setting_text(const gbti_setting *setting, float value, char *number) {
     gbt_float_text(value, number);
     return setting->kind == GBTI_SETTING_CHOICE ? gbti_setting_choice(setting, (int)value) : number;
@@ -38446,7 +38478,7 @@ static const char *gbti_param_text(const gbt_params *params, const gbti_param *p
     return *(const char *const *)gbti_param_field(params, param);
 }
 
-/* Of a number or a flag; or a choice's place in its list. */
+/* The value of a number or a boolean, or the index of a choice. */
 static double gbti_param_number(const gbt_params *params, const gbti_param *param) {
     const void *field = gbti_param_field(params, param);
     const gbti_domain *domain = gbti_domain_of(param);
@@ -38478,7 +38510,7 @@ static gbt_status gbti_check_number(const gbti_param *param, double value, gbt_e
     return gbti_refuse_value(param, text, error);
 }
 
-/* Also points a name at the table's copy of it, so that the caller's need not last. */
+/* Also points a string field at the table's copy, so that the caller's need not stay valid. */
 static gbt_status gbti_check_field(gbt_params *params, const gbti_param *param, gbt_error *error) {
     switch (gbti_domain_of(param)->type) {
     case GBTI_PARAM_INT:
@@ -38542,8 +38574,8 @@ static gbt_status gbti_check_conditions_of(const gbt_params *params, const gbti_
     return GBT_OK;
 }
 
-/* A parameter that was changed and would do nothing is more likely a mistake than a wish, unless
- * it came along from the model to start from. */
+/* A changed parameter that has no effect is probably a mistake, so it is an error. If it was
+ * inherited from the starting model, it is reset instead. */
 static gbt_status gbti_check_conditions(gbt_params *params, const gbt_model *start,
                                         gbt_error *error) {
     gbt_params defaults = gbt_default_params();
@@ -38642,7 +38674,8 @@ static void gbti_round_params_to_floats(gbt_params *params) {
     }
 }
 
-/* Makes a checked copy in which nothing is unset. `given` has its stamp; `start` may be null. */
+/* Makes a validated copy in which nothing is unset. The caller has checked the stamp of `given`.
+ * `start` may be null. */
 static gbt_status gbti_resolve_params_from(const gbt_params *given, const gbt_model *start,
                                            gbt_params *params, gbt_error *error) {
     *params = *given;
@@ -38669,7 +38702,7 @@ static gbt_status gbti_resolve_params(const gbt_params *given, gbt_params *param
     return gbti_resolve_params_from(given, NULL, params, error);
 }
 
-/* Writes the place of each choice, by its domain. */
+/* Writes the index of each choice parameter's value to chosen[its domain]. */
 static void gbti_list_choices(const gbt_params *params, uint8_t *chosen) {
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
         const gbti_param *param = &gbti_params[i];

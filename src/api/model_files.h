@@ -1,7 +1,7 @@
 /* Loading, saving and copying models. */
 
-/* Reads a model of XGBoost, LightGBM or gbt, telling the format by its content. The bytes need no
- * terminator or alignment, and are not kept. The model is yours to free. A damaged one is
+/* Reads an XGBoost, LightGBM or gbt model, and detects the format from the content. The bytes need
+ * no terminator or alignment, and are not kept. The caller frees the model. A damaged file is
  * GBT_ERROR_FORMAT, with a message that names the byte or the node. */
 GBT_API gbt_model *gbt_model_load_memory(const void *bytes, size_t size,
                                          const gbt_allocator *allocator, gbt_error *error);
@@ -12,7 +12,7 @@ GBT_API void gbt_model_free(gbt_model *model);
 typedef enum gbt_model_format {
     GBT_MODEL_JSON,   /* .json: XGBoost's text format */
     GBT_MODEL_UBJSON, /* .ubj: XGBoost's binary format */
-    GBT_MODEL_FLAT    /* .gbt: ours, the smallest, which gbt_model_view uses in place */
+    GBT_MODEL_FLAT    /* .gbt: the smallest, which gbt_model_view uses in place */
 } gbt_model_format;
 
 /* The format that a path's extension names, in either case; any other is GBT_ERROR_ARGUMENT. */
@@ -30,7 +30,7 @@ GBT_API gbt_status gbt_model_save_memory(const gbt_model *model, gbt_model_forma
 GBT_API gbt_model *gbt_model_load(const char *path, const gbt_allocator *allocator,
                                   gbt_error *error);
 
-/* Writes the format that the path's extension names, as a gbt_output_file: all or nothing. */
+/* Saves atomically, through a gbt_output_file, in the format of the path's extension. */
 GBT_API gbt_status gbt_model_save(const gbt_model *model, const char *path, gbt_error *error);
 #endif
 
@@ -44,13 +44,13 @@ typedef struct gbt_category_list {
 } gbt_category_list;
 
 typedef struct gbt_copy_options {
-    /* The rounds from first_round to before end_round, where an end of 0 means all that are left.
-     * Fewer than all lose the attributes that speak of training, such as "best_iteration". */
+    /* Keeps the rounds from first_round up to but not including end_round; an end of 0 means all. A
+     * slice loses the attributes that describe the training run, such as "best_iteration". */
     size_t first_round, end_round;
     const gbt_attribute *attributes; /* copied into the model; a null value removes one */
     size_t attribute_count;
-    /* Drops gains and covers, which explaining needs and predicting not, and the record of
-     * training. */
+    /* Drops the training history, and the gains and covers. SHAP needs them; prediction does
+     * not. */
     int without_statistics;
     const gbt_allocator *allocator;
     const gbt_category_list *category_lists; /* copied into the model */
@@ -60,7 +60,7 @@ typedef struct gbt_copy_options {
     size_t round_step;
 } gbt_copy_options;
 
-/* A new model, yours to free, which shares nothing with the old. */
+/* Returns a new model, which shares nothing with the old one. The caller frees it. */
 GBT_API gbt_model *gbt_model_copy(const gbt_model *model, const gbt_copy_options *options,
                                   gbt_error *error);
 

@@ -1,11 +1,11 @@
-/* Parameters, named as in XGBoost. `gbt params` describes each and gives its default. */
+/* Parameters, named as in XGBoost. `gbt params` describes each one and its default. */
 
 /* The default of eta, lambda and max_delta_step, which the booster or the objective decides. */
 #define GBT_UNSET (-1e300)
 
 #define GBT_LIST_BYTES 256
 
-/* A list, as text in XGBoost's spelling: "auc,logloss", "(1,0,-1)", "[[0,1],[2,3]]". */
+/* A list, as a string in XGBoost's syntax: "auc,logloss", "(1,0,-1)", "[[0,1],[2,3]]". */
 typedef struct gbt_list {
     char text[GBT_LIST_BYTES];
     const char *borrowed; /* if not null, `borrowed_size` bytes that are used in place of `text` */
@@ -18,7 +18,7 @@ typedef struct gbt_score {
     double value;
 } gbt_score;
 
-/* Where training stands. The pointers are good until the trainer steps again or is freed. */
+/* The state of training. The pointers are valid until the trainer steps again or is freed. */
 typedef struct gbt_progress {
     size_t rounds;       /* finished, with those of the model that training started from */
     size_t first_round;  /* how many that model had */
@@ -35,8 +35,8 @@ typedef struct gbt_progress {
     const double *deviations;
 } gbt_progress;
 
-/* What a custom objective or metric sees. The arrays are row-major, and good during the call. With
- * ranks an objective sees the rank's own rows, and a metric those of all. */
+/* The input of a custom objective or metric. The arrays are row-major, and valid during the call.
+ * With ranks, an objective sees its own rank's rows and a metric sees all rows. */
 typedef struct gbt_margins {
     const gbt_data *data;
     size_t rows, outputs, label_columns;
@@ -57,10 +57,10 @@ typedef struct gbt_custom_metric {
     int maximised; /* whether early stopping looks for a higher value */
 } gbt_custom_metric;
 
-/* Start from gbt_default_params. The struct owns nothing, so copy it as you like. A text that you
- * assign must last until the call that takes the struct returns. */
+/* Start from gbt_default_params. The struct owns nothing, so it can be copied freely. A string that
+ * you assign must stay valid until the call that takes the struct returns. */
 typedef struct gbt_params {
-    uint32_t stamp; /* tells a struct from gbt_default_params from a zeroed one */
+    uint32_t stamp; /* detects a struct that did not come from gbt_default_params */
 
     int num_round;
     int early_stopping_rounds; /* 0 for none */
@@ -117,7 +117,7 @@ typedef struct gbt_params {
     int top_k;
     double tolerance;
 
-    /* In place of the objective's gradients. `objective` still gives the link and the outputs, and
+    /* Replaces the objective's gradients. `objective` still decides the link and the outputs, and
      * base_score is not estimated. */
     gbt_custom_objective custom_objective;
     const gbt_custom_metric *custom_metrics; /* scored after those of eval_metric */
@@ -128,8 +128,8 @@ typedef struct gbt_params {
     /* With ranks, each passes its share of every set, and makes the same calls of gbt_data_bin,
      * gbt_train, gbt_trainer_create and gbt_trainer_step. Any rank's `on_round` stops them all. */
     gbt_collective collective;
-    /* Called after each round, on the thread that steps. Return nonzero to end training there; that
-     * is no failure, and the finished rounds are kept. */
+    /* Called after each round, on the thread that steps. Return nonzero to stop training; that is
+     * not an error, and the finished rounds are kept. */
     int (*on_round)(void *user, const gbt_progress *progress);
     void *user; /* passed to the callbacks */
 
@@ -138,9 +138,9 @@ typedef struct gbt_params {
 
 GBT_API gbt_params gbt_default_params(void);
 
-/* Sets a field by its name or alias, from text. "eval_metric" adds to its list, and an empty value
- * clears it. Python's "None" restores a default. Neither text is kept. An unknown name or a bad
- * value is GBT_ERROR_PARAMETER, and leaves `params` as it was. */
+/* Sets a parameter by name or alias, from a string. "eval_metric" appends to its list, and an empty
+ * value clears it. Python's "None" restores the default. Neither string is kept. An unknown name or
+ * a bad value is GBT_ERROR_PARAMETER, and leaves `params` unchanged. */
 GBT_API gbt_status gbt_params_set(gbt_params *params, const char *name, const char *value,
                                   gbt_error *error);
 
@@ -156,10 +156,10 @@ GBT_API gbt_status gbt_params_set_borrowed(gbt_params *params, const char *name,
 GBT_API gbt_status gbt_params_get(const gbt_params *params, const char *name, char *out,
                                   size_t capacity, size_t *size, gbt_error *error);
 
-/* Sets the parameters that a model was trained with, and leaves the others as they are. Call it
- * before you set your own. Every model knows its objective with its settings, its booster and its
- * trees per round. One that gbt trained also lists the rest in the attribute "gbt.params", without
- * those of the machine, and with `num_round` only if it is a checkpoint. Long lists are borrowed
+/* Sets the parameters that a model was trained with, and leaves the others unchanged. Call it
+ * before you set your own. Every model stores its objective with its settings, its booster and its
+ * trees per round. A model that gbt trained has the rest in the attribute "gbt.params", except for
+ * nthread, verbosity and the device's; only a checkpoint has `num_round`. Long lists are borrowed
  * from the model. */
 GBT_API gbt_status gbt_model_params(const gbt_model *model, gbt_params *params, gbt_error *error);
 
@@ -169,8 +169,8 @@ typedef struct gbt_param_info {
     const char *default_value; /* empty if there is none, or if the description gives it */
     const char *description;
     const char *condition; /* such as "booster=gblinear", if it applies only then; else null */
-    char values[128];      /* what it takes, in words */
+    char values[128];      /* describes the accepted values */
 } gbt_param_info;
 
-/* The parameters one by one, from 0. The texts are constants. */
+/* Describes the parameter with this index, counted from 0. The strings are constants. */
 GBT_API gbt_param_info gbt_params_describe(size_t index);

@@ -1,4 +1,4 @@
-/* Giving a copy of a model the categories that its caller lists. */
+/* Applying gbt_copy_options.category_lists to a copy of a model. */
 
 static gbt_status gbti_check_list_covers_splits(const gbt_model *model,
                                                 const gbt_category_list *list, gbt_error *error) {
@@ -18,7 +18,7 @@ static gbt_status gbti_check_list_covers_splits(const gbt_model *model,
     return GBT_OK;
 }
 
-/* What a model that lacks some names does know must agree with the list. */
+/* The names that the model does have must match the start of the list. */
 static gbt_status gbti_check_list_keeps_names(const gbti_schema *schema,
                                               const gbt_category_list *list, gbt_error *error) {
     const gbt_feature *feature = &schema->features[list->feature];

@@ -1,4 +1,4 @@
-/* Loading a model from memory: telling its format, and naming what is not a model. */
+/* Loading a model from memory: detecting its format, and recognising files that are not models. */
 
 static bool gbti_contains_any(gbti_bytes bytes, const char *const *needles) {
     for (; bytes.length > 0; bytes.start++, bytes.length--) {
@@ -17,7 +17,7 @@ static bool gbti_is_old_binary(gbti_bytes head) {
            (memchr(head.start, '\0', head.length) && gbti_contains_any(head, boosters));
 }
 
-/* Only the very start counts, since a model's names may spell anything. */
+/* Only the very start counts, since a model's names may contain anything. */
 static bool gbti_is_dump(gbti_bytes head) {
     while (head.length > 0 && (head.start[0] == '[' || gbti_is_space(head.start[0]))) {
         head = gbti_bytes_between(head.start + 1, head.start + head.length);
@@ -27,7 +27,7 @@ static bool gbti_is_dump(gbti_bytes head) {
     return gbti_starts_with_any(head, prefixes);
 }
 
-/* Protocols before 2 have no mark, and joblib may wrap a pickle in zlib's format. */
+/* Protocols before 2 have no signature, and joblib may compress a pickle with zlib. */
 static bool gbti_is_pickle(gbti_bytes head) {
     static const char *const protocols[] = {"ccopy_reg", "\x80\x02", "\x80\x03",
                                             "\x80\x04",  "\x80\x05", NULL};
@@ -35,7 +35,7 @@ static bool gbti_is_pickle(gbti_bytes head) {
     return gbti_starts_with_any(head, protocols) || gbti_starts_with_any(head, zlib_levels);
 }
 
-/* What to say of a file that people often take for a model, or null. */
+/* Returns a message for a kind of file that is often mistaken for a model, or null. */
 static const char *gbti_describe_non_model(gbti_bytes head) {
     if (gbti_is_pickle(head)) {
         return "this is a Python pickle; load it in Python and call "
@@ -86,7 +86,8 @@ static gbt_status gbti_read_by_content(gbti_source *source) {
     return gbti_read_conventions(source, root);
 }
 
-/* Moves the model's names out of the file and the scratch memory, and checks that they differ. */
+/* Copies the model's names out of the file and the scratch memory, and checks that they are
+ * unique. */
 static gbt_status gbti_own_loaded_schema(gbt_model *model, gbt_error *error) {
     gbt_status status = gbti_schema_own(&model->heap, &model->schema, error);
     if (status == GBT_OK || status == GBT_ERROR_MEMORY) {
@@ -98,7 +99,7 @@ static gbt_status gbti_own_loaded_schema(gbt_model *model, gbt_error *error) {
     return GBT_ERROR_FORMAT;
 }
 
-/* Fills a fresh model. One limit covers it and the scratch memory. */
+/* Fills a new model. The allocator's limit covers both it and the scratch memory. */
 static gbt_status gbti_read_model(gbt_model *model, gbti_bytes bytes, gbt_error *error) {
     gbti_source source = {gbti_heap_within(&model->heap),
                           bytes.start,
@@ -117,7 +118,7 @@ static gbt_status gbti_read_model(gbt_model *model, gbti_bytes bytes, gbt_error 
     return status;
 }
 
-/* Hands a model that was read to the caller, or frees it. */
+/* Finishes a model and returns it, or frees it after an error. */
 static gbt_model *gbti_finish_loading(gbt_model *model, gbt_status status, gbt_error *error) {
     if (status != GBT_OK || gbti_model_finish(model, error) != GBT_OK) {
         gbt_model_free(model);

@@ -55,7 +55,7 @@ static gbt_status gbti_copy_slice(gbt_model *copy, const gbt_model *model,
     return gbti_copy_chosen_rounds(copy, model, options, error);
 }
 
-/* Intercepts that lie in the first round's leaves move on to the first round that is kept. */
+/* Intercepts folded into the first round move to the first round that is kept. */
 static gbt_status gbti_copy_keeping_intercepts(gbt_model *copy, const gbt_model *model,
                                                const gbt_copy_options *options, gbt_error *error) {
     if (options->first_round == 0 || !gbt_model_attribute(model, GBTI_INTERCEPTS_ATTRIBUTE)) {

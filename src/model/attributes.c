@@ -1,9 +1,9 @@
-/* Changing a model's attributes while it is being made. */
+/* Changing the attributes of a model under construction. */
 
-/* Keeping them in order takes time by the square of their count. */
+/* Sorted insertion takes quadratic time, so the count is limited. */
 #define GBTI_MAX_ATTRIBUTES 16384
 
-/* Copies both texts, and replaces any value under that name. */
+/* Copies both strings, and replaces any value under that name. */
 static gbt_status gbti_model_set_attribute(gbt_model *model, const char *name, const char *value,
                                            gbt_error *error) {
     gbti_heap *heap = &model->heap;
@@ -32,7 +32,7 @@ static void gbti_model_remove_attribute(gbt_model *model, const char *name) {
     }
 }
 
-/* A JSON array that grows. After each item its text is complete. */
+/* A JSON array under construction. `text` is valid JSON after each item. */
 typedef struct gbti_json_array {
     gbti_heap *heap;
     char *text;
@@ -62,9 +62,9 @@ static gbt_status gbti_set_array_attribute(gbt_model *model, const char *name,
     return GBT_OK;
 }
 
-/* A checkpoint is a model with these attributes. The first holds the round that its run began at,
- * the rounds up to the best, the bits of the best score, and "converged" if a linear model has. The
- * second is the best snapshot. */
+/* A checkpoint is a model with these attributes. The first holds the run's first round, the number
+ * of rounds up to the best, the bits of the best score, and "converged" if a linear model has
+ * converged. The second holds the snapshot of the best round. */
 #define GBTI_CHECKPOINT_ATTRIBUTE "gbt.checkpoint"
 #define GBTI_SNAPSHOT_ATTRIBUTE "gbt.checkpoint.best"
 #define GBTI_HISTORY_PREFIX "gbt.history."
@@ -83,7 +83,7 @@ static void gbti_drop_attributes(gbt_model *model, const char *prefix) {
     model->attribute_count = kept;
 }
 
-/* Those that speak of how one run of training ended, and so do not hold for other rounds. */
+/* Drops the attributes that describe how a training run ended, which other rounds make wrong. */
 static void gbti_drop_run_attributes(gbt_model *model) {
     gbti_drop_attributes(model, GBTI_CHECKPOINT_ATTRIBUTE);
     gbti_model_remove_attribute(model, "best_iteration");

@@ -1,11 +1,11 @@
-/* The features whose category names a model lacks, so that a value in a file may or may not be the
- * code. An attribute lists them, which every format and XGBoost itself keep. */
+/* Features whose category names the model lacks, so that a value in a data file cannot be turned
+ * into a code. An attribute lists them, because every format and XGBoost itself keep attributes. */
 
 #define GBTI_UNKNOWN_CATEGORIES_ATTRIBUTE "gbt.unknown_categories"
 
-/* Whether a split uses the feature and a value cannot be turned into its code. The feature may be
- * numeric, since LightGBM splits an ordered categorical as a number. If it has names, they are
- * right, but only those of its first codes. */
+/* Whether a split uses the feature although its names are incomplete. The feature may be numeric,
+ * since LightGBM splits an ordered categorical as a number. Any names that it has are correct, but
+ * cover only its first codes. */
 static inline bool gbti_model_lacks_categories(const gbt_model *model, size_t feature) {
     return gbti_category_state_of(&model->schema, feature) == GBTI_CATEGORIES_LACKING;
 }
@@ -15,8 +15,8 @@ static inline bool gbti_model_dropped_categories(const gbt_model *model, size_t 
     return gbti_category_state_of(&model->schema, feature) == GBTI_CATEGORIES_DROPPED;
 }
 
-/* Sets `listed` to a new array with a flag for each feature: whether the attribute, a JSON array of
- * numbers, lists it. */
+/* Reads an attribute that is a JSON array of feature indices. Sets `listed` to a new array with a
+ * boolean for each feature. */
 static gbt_status gbti_read_feature_list(const gbt_model *model, const char *attribute,
                                          gbti_heap *heap, bool **listed, gbt_error *error) {
     size_t count = model->schema.feature_count;
@@ -36,7 +36,7 @@ static gbt_status gbti_read_feature_list(const gbt_model *model, const char *att
     return GBT_OK;
 }
 
-/* The reverse. With no feature listed there is no attribute. */
+/* Writes such an attribute, or removes it if no feature is listed. */
 static gbt_status gbti_write_feature_list(gbt_model *model, const char *attribute,
                                           const bool *listed, gbt_error *error) {
     gbti_json_array list = {&model->heap, NULL, 0};
@@ -50,7 +50,7 @@ static gbt_status gbti_write_feature_list(gbt_model *model, const char *attribut
     return gbti_set_array_attribute(model, attribute, &list, error);
 }
 
-/* Sets `used` to a new array with a flag for each feature: whether it affects predictions. */
+/* Sets `used` to a new array with a boolean for each feature: whether it affects predictions. */
 static gbt_status gbti_find_used_features(const gbt_model *model, gbti_heap *heap, bool **used,
                                           gbt_error *error) {
     GBTI_TRY(GBTI_CALLOC(heap, *used, model->schema.feature_count, error));

@@ -1,9 +1,10 @@
-/* Which categories are integers. XGBoost takes a data frame only if its categories have the type
- * that the model's have, and pandas reads a column of whole numbers as 64-bit integers. */
+/* Deciding which categories are integers. XGBoost accepts a data frame only if its categories have
+ * the same type as the model's, and pandas reads a column of integers as int64. */
 
 #define GBTI_INTEGER_TEXT_SIZE 24
 
-/* A data attribute: the features whose categories are strings in the file, whatever they spell. */
+/* An attribute of the data: the features whose categories are strings even if they look like
+ * numbers. */
 #define GBTI_STRING_CATEGORIES_ATTRIBUTE "gbt.string_categories"
 
 /* How pandas writes an integer in a column that has missing values. */
@@ -15,8 +16,8 @@ static int64_t gbti_category_integer(const char *name) {
     return value;
 }
 
-/* Whether each name is an integer in its plain spelling, and then `suffix`. "07" and "+7" are not:
- * they would read back as other names. */
+/* Whether each name is an integer in canonical form followed by `suffix`. "07" and "+7" are not,
+ * since they would read back as different names. */
 static bool gbti_names_spell_integers(const gbt_feature *feature, const char *suffix) {
     for (size_t code = 0; code < feature->category_count; code++) {
         const char *name = feature->categories[code];
@@ -29,7 +30,7 @@ static bool gbti_names_spell_integers(const gbt_feature *feature, const char *su
     return feature->category_count > 0;
 }
 
-/* A schema that a model borrows gets frame types of its own first. */
+/* Gives the model its own writable copy of the frame types, which its schema may be borrowing. */
 static gbt_status gbti_own_frame_types(gbt_model *model, uint8_t **types, gbt_error *error) {
     gbti_schema *schema = &model->schema;
     GBTI_TRY(GBTI_CALLOC(&model->heap, *types, schema->feature_count, error));
@@ -47,8 +48,8 @@ static uint8_t gbti_infer_category_type(const gbt_feature *feature) {
     return (uint8_t)(integers ? GBTI_FRAME_INT64 : GBTI_FRAME_PLAIN);
 }
 
-/* For a model in training, once it has the data's attributes. It takes the data's names for those
- * that it was saved without, and gives a type to all that are new to it. */
+/* Call this once a model in training has the data's attributes. It takes from the data the category
+ * names that the model was saved without, and infers the type of each list that is new. */
 static inline gbt_status gbti_learn_categories(gbt_model *model, const gbti_schema *data,
                                                gbt_error *error) {
     gbti_schema *schema = &model->schema;

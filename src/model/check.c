@@ -1,8 +1,9 @@
-/* What must hold of a whole model. Each reader has checked every number against its range. */
+/* Checks of a whole model's structure. The readers have already checked the range of each
+ * number. */
 
 #define GBTI_UNREACHED UINT32_MAX
 
-/* Children that follow their one parent make a tree: no walk can loop, and none can blow up. */
+/* If each child has one parent and comes after it, no walk can loop or take exponential time. */
 static gbt_status gbti_check_split(const gbt_model *model, size_t index, uint32_t id,
                                    const uint32_t *depths, gbt_error *error) {
     const gbti_tree *tree = &model->forest.trees[index];
@@ -15,8 +16,8 @@ static gbt_status gbti_check_split(const gbt_model *model, size_t index, uint32_
     return GBT_OK;
 }
 
-/* Also measures the depth, and zeroes the nodes that nothing leads to. `scratch` is a growing array
- * on the model's heap. */
+/* Also computes the depth, and zeroes unreachable nodes. `scratch` is a growing array on the
+ * model's heap. */
 static gbt_status gbti_check_tree(gbt_model *model, size_t index, uint32_t **scratch,
                                   gbt_error *error) {
     gbti_tree *tree = &model->forest.trees[index];
@@ -87,8 +88,8 @@ static gbt_status gbti_derive_intercepts(gbt_model *model, bool from_params, gbt
     return GBT_OK;
 }
 
-/* Checks the structure, and fills in the trees' depths and the intercepts. The places of category
- * sets and leaf vectors need no check, since model/forest.c hands them out. */
+/* Checks the structure, and fills in the trees' depths and the intercepts. The offsets of category
+ * sets and leaf vectors need no check, since model/forest.c assigns them. */
 static gbt_status gbti_model_check(gbt_model *model, gbt_error *error) {
     GBTI_TRY(gbti_check_rounds(model, error));
     GBTI_TRY(gbti_check_forest(model, error));

@@ -1,8 +1,9 @@
-/* What a model's attributes and origin mean for its predictions. */
+/* Prediction rules that follow from a model's origin and attributes: extra missing values, stopping
+ * at the best round, and LightGBM's differences from XGBoost. */
 
 #define GBTI_MISSING_ATTRIBUTE "gbt.missing"
 
-/* Takes the next string off a JSON array, with any escapes as they stand. */
+/* Takes the next string off a JSON array, without decoding its escapes. */
 static bool gbti_take_json_string(const char **text, gbti_bytes *string) {
     const char *quote = strchr(*text, '"');
     if (!quote) {
@@ -38,7 +39,7 @@ static size_t gbti_count_late_rounds(const gbt_model *model) {
     return stops ? model->round_count - gbt_model_best_rounds(model) : 0;
 }
 
-/* For a model from a file. LightGBM's conventions are for trees with scalar leaves. */
+/* Validates the conventions read from a file. LightGBM's apply only to trees with scalar leaves. */
 static bool gbti_conventions_fit(const gbt_model *model) {
     const gbti_conventions *conventions = &model->conventions;
     bool has_sigmoid = gbti_float_bits(conventions->sigmoid) != 0;
@@ -59,7 +60,7 @@ static gbt_status gbti_apply_conventions(gbt_model *model, gbt_error *error) {
     return gbti_list_missing_numbers(model, error);
 }
 
-/* For a copy of some of a model's rounds. Part of a random forest is the mean of that part. */
+/* Rescales a slice of a LightGBM random forest, so that it predicts the mean of the rounds kept. */
 static inline void gbti_average_kept_rounds(gbt_model *copy, size_t original_rounds) {
     if (!(copy->conventions.flags & GBTI_AVERAGES_ROUNDS) || copy->round_count == 0) {
         return;

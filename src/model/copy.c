@@ -66,8 +66,9 @@ static gbt_status gbti_model_copy_head(gbt_model *to, const gbt_model *from, gbt
     return GBT_OK;
 }
 
-/* A draft borrows all of a model but the list of its attributes, so that a part can be changed
- * without copying the rest. It does not predict. Destroy its heap afterwards, also on failure. */
+/* A shallow copy borrows everything but the list of attributes, so that one part of a model can be
+ * changed without copying the rest. It cannot predict. Destroy its heap afterwards, also on
+ * failure. */
 static gbt_status gbti_begin_shallow_copy(gbt_model *copy, const gbt_model *model, gbti_heap *outer,
                                           gbt_error *error) {
     *copy = *model;
@@ -75,7 +76,7 @@ static gbt_status gbti_begin_shallow_copy(gbt_model *copy, const gbt_model *mode
     return GBTI_OWN(&copy->heap, copy->attributes, copy->attribute_count, error);
 }
 
-/* After this its base scores, trees and leaves may be changed. */
+/* Copies the base scores, trees and leaves of a shallow copy, so that they can be changed. */
 static gbt_status gbti_unshare_model_values(gbt_model *copy, gbt_error *error) {
     gbti_heap *heap = &copy->heap;
     gbti_forest *forest = &copy->forest;

@@ -1,4 +1,4 @@
-/* Making a model of its own memory, and freeing it. */
+/* Creating and freeing a model that owns its memory. */
 
 static gbt_model *gbti_model_create(const gbt_allocator *allocator, gbt_error *error) {
     gbt_model *model = (gbt_model *)gbti_new_object(allocator, sizeof *model, error);
@@ -14,7 +14,7 @@ GBT_API void gbt_model_free(gbt_model *model) {
     }
 }
 
-/* Closes a round after the first `tree_count` trees. */
+/* Appends a round that ends after the first `tree_count` trees. */
 static gbt_status gbti_model_end_round(gbt_model *model, size_t tree_count, gbt_error *error) {
     GBTI_TRY(GBTI_RESERVE(&model->heap, model->round_ends, model->round_count + 1, error));
     model->round_ends[model->round_count++] = tree_count;

@@ -1,13 +1,14 @@
-/* The flat format, and reading it where it lies. docs/flat-format.md gives every byte. Numbers are
- * put together from single bytes, so neither alignment nor the machine's byte order matters. */
+/* Reading the flat format in place. docs/flat-format.md specifies it. Numbers are assembled from
+ * single bytes, so neither alignment nor the machine's byte order matters. */
 
 #define GBTI_FLAT_MAGIC 0x54424789u /* "\x89GBT" */
-#define GBTI_FLAT_VERSION 2u        /* the latest; a model that needs none of it is written as 1 */
+#define GBTI_FLAT_VERSION                                                                          \
+    2u /* the latest; a model that needs none of its additions is written as 1 */
 
-/* Far more than any task has, yet few enough that a damaged count cannot ask for gigabytes. */
+/* Far more than any model has, yet few enough that a damaged count cannot allocate gigabytes. */
 #define GBTI_MOST_OUTPUTS 1048576u
 
-/* The words of the header. */
+/* The 32-bit words of the header. */
 enum {
     GBTI_FLAT_MAGIC_WORD,
     GBTI_FLAT_VERSION_WORD,
@@ -68,15 +69,16 @@ typedef enum gbti_flat_section {
 
 #define GBTI_FLAT_ALL_OUTPUTS UINT32_MAX /* the output of a tree with vector leaves */
 #define GBTI_FLAT_CATEGORICAL 0x80u      /* in a feature's type */
-#define GBTI_FLAT_FLAG_BITS 3            /* a test has its flags below its feature */
+#define GBTI_FLAT_FLAG_BITS 3            /* a node's test has its flags below its feature index */
 #define GBTI_FLAT_MAX_LEFT_WIDTH 3       /* so that a float can number any node */
 
-/* A set opens with a word: twice the length of its bytes, plus this if they are gaps, not bits. */
+/* A category set starts with a word: twice its length in bytes, plus this flag if it is stored as
+ * varint deltas between codes and not as a bitmap. */
 #define GBTI_FLAT_SET_OF_DELTAS 1u
 #define GBTI_VARINT_BITS 7
 #define GBTI_VARINT_CONTINUES 0x80u
 
-/* The texts that stand before the lists of names. */
+/* The strings that precede the lists of names. */
 enum {
     GBTI_FLAT_OBJECTIVE_STRING,
     GBTI_FLAT_SETTINGS_STRING,
@@ -84,7 +86,7 @@ enum {
 };
 
 typedef struct gbti_flat {
-    const uint8_t *bytes; /* null in a model that is no view */
+    const uint8_t *bytes; /* null unless the model is a view */
     uint32_t header[GBTI_FLAT_HEADER_WORDS];
     const uint8_t *sections[GBTI_SECTION_CHECKSUM + 1];
 } gbti_flat;
@@ -102,7 +104,8 @@ static inline double gbti_double_at(const uint8_t *bytes) {
     return gbti_double_from_bits(high << 32 | gbti_word_at(bytes));
 }
 
-/* A number of 1 to 4 bytes. A whole word is there to read, since the checksum ends the file. */
+/* Reads an integer of 1 to 4 bytes. Loading a whole word is safe, since the checksum ends the
+ * file. */
 static inline uint32_t gbti_narrow_word_at(const uint8_t *bytes, uint32_t width) {
     return gbti_word_at(bytes) & UINT32_MAX >> (32 - 8 * width);
 }
@@ -115,10 +118,10 @@ static inline size_t gbti_flat_header_words(const uint32_t *header) {
     return header[GBTI_FLAT_VERSION_WORD] > 1 ? GBTI_FLAT_HEADER_WORDS : GBTI_FLAT_LATE_ROUNDS;
 }
 
-/* For the sections before the texts, which take what is left. */
+/* For the sections before the strings, which take the remaining bytes. */
 static uint64_t gbti_flat_section_size(const uint32_t *header, int section) {
-    /* A section is there if the flags under `mask` are `wanted`. Nodes have no fixed size, and a
-     * threshold serves two of them. */
+    /* A section is present if the flags under `mask` equal `wanted`. The size of a node comes from
+     * the header, and there is one threshold for every two nodes. */
     static const struct {
         uint8_t count_word, record_size, mask, wanted;
     } sections[GBTI_SECTION_STRINGS] = {
@@ -161,7 +164,7 @@ static uint32_t gbti_flat_round_start(const gbti_flat *flat, size_t round) {
     return gbti_word_at(flat->sections[GBTI_SECTION_ROUNDS] + (round - 1) * GBTI_WORD_SIZE);
 }
 
-/* Without its depth. */
+/* The depth is left 0. */
 static gbti_tree gbti_flat_tree(const gbti_flat *flat, size_t index) {
     const uint8_t *record = flat->sections[GBTI_SECTION_TREES] + index * GBTI_FLAT_TREE_SIZE;
     uint32_t first = index > 0 ? gbti_word_at(record - GBTI_FLAT_TREE_SIZE) : 0;
@@ -176,7 +179,8 @@ static gbti_tree gbti_flat_tree(const gbti_flat *flat, size_t index) {
     return tree;
 }
 
-/* Its first word is both `value` and `extra`, which here counts bytes of the extras. */
+/* A record's first word is both `value` and `extra`, which here is a byte offset into the
+ * extras. */
 static inline gbti_node gbti_flat_node(const gbti_flat *flat, size_t node_index) {
     const uint32_t *header = flat->header;
     const uint8_t *record =
@@ -190,8 +194,7 @@ static inline gbti_node gbti_flat_node(const gbti_flat *flat, size_t node_index)
     return node;
 }
 
-/* A split has two children of its own, so half the place of the first is a number that no other
- * split has. */
+/* Each split has its own pair of children, so half the left child's index is unique to it. */
 static inline size_t gbti_threshold_slot(const gbti_tree *tree, const gbti_node *split) {
     return (tree->first_node + split->left) / 2;
 }
@@ -220,7 +223,7 @@ static inline gbti_flat_set gbti_flat_set_of(const gbti_flat *flat, const gbti_n
     return set;
 }
 
-/* From the code before, or from 0, to the next one. Its highest bits come first. */
+/* Reads the distance from the previous code, or from 0, as a varint with its highest bits first. */
 static inline uint32_t gbti_take_delta(gbti_flat_set *set) {
     uint32_t delta = 0;
     for (bool more = true; more && set->next < set->end; set->next++) {
@@ -243,7 +246,7 @@ static inline bool gbti_flat_set_has(gbti_flat_set set, uint32_t code) {
     return false;
 }
 
-/* The text that stands `count` after `text`. */
+/* Skips `count` terminated strings that are stored one after another. */
 static const char *gbti_skip_strings(const char *text, size_t count) {
     for (; count > 0; text++) {
         count -= *text == '\0';
@@ -255,7 +258,8 @@ static inline const char *gbti_flat_string(const gbti_flat *flat, size_t index) 
     return gbti_skip_strings((const char *)flat->sections[GBTI_SECTION_STRINGS], index);
 }
 
-/* Where each list of texts starts. They are counted in 64 bits until the file has been checked. */
+/* The index of the first string of each list. These are 64-bit so that an unchecked header cannot
+ * overflow them. */
 
 static inline uint64_t gbti_flat_first_attribute(const gbti_flat *flat) {
     return (uint64_t)GBTI_FLAT_FIRST_CLASS_STRING + flat->header[GBTI_FLAT_CLASSES];
@@ -270,7 +274,7 @@ static inline uint64_t gbti_flat_first_category(const gbti_flat *flat) {
     return gbti_flat_first_name(flat) + (named ? flat->header[GBTI_FLAT_FEATURES] : 0);
 }
 
-/* For a model whose features are described. */
+/* Only for a file that has a features section. */
 static inline const uint8_t *gbti_flat_feature_record(const gbti_flat *flat, size_t feature) {
     return flat->sections[GBTI_SECTION_FEATURES] + feature * GBTI_FLAT_FEATURE_SIZE;
 }
@@ -280,7 +284,7 @@ static inline gbt_feature_kind gbti_flat_feature_kind(const gbti_flat *flat, siz
     return type & GBTI_FLAT_CATEGORICAL ? GBT_CATEGORICAL : GBT_NUMERIC;
 }
 
-/* A node's statistics are its cover, and in a split or a root its gain and its weight too. */
+/* The number of floats: a node's cover, and for a split or a root also its gain and its weight. */
 static inline uint32_t gbti_flat_statistics_of(const gbti_node *node, uint32_t id) {
     return node->left || id == 0 ? 3 : 1;
 }

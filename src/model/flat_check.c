@@ -1,6 +1,7 @@
-/* Checking flat bytes once, without any memory, so that no later reading of them can stray or loop.
+/* Validating a flat model once, without allocating, so that later reads cannot go out of bounds or
+ * loop.
  *
- * Each check returns the first byte at fault, or null. */
+ * Each check returns the address of the first invalid byte, or null. */
 
 static const uint8_t *gbti_flat_header_address(const gbti_flat *flat, int word) {
     return flat->bytes + (size_t)word * GBTI_WORD_SIZE;
@@ -58,7 +59,7 @@ static const uint8_t *gbti_check_flat_strings(const gbti_flat *flat) {
     return agree ? NULL : flat->sections[GBTI_SECTION_STRINGS];
 }
 
-/* A view finds an attribute by halving, so the names must rise. */
+/* A view finds attributes by binary search, so their names must be sorted. */
 static const uint8_t *gbti_check_flat_attributes(const gbti_flat *flat) {
     const char *name = gbti_flat_string(flat, (size_t)gbti_flat_first_attribute(flat));
     for (uint32_t left = flat->header[GBTI_FLAT_ATTRIBUTES]; left > 1; left--) {
@@ -90,7 +91,7 @@ static const uint8_t *gbti_check_flat_rounds(const gbti_flat *flat) {
     return trees == header[GBTI_FLAT_TREES] ? NULL : flat->sections[GBTI_SECTION_ROUNDS];
 }
 
-/* The extras belong to the nodes in their order, so each node's start where the last one's end. */
+/* The extras are in node order, so each node's must start where the previous node's end. */
 static bool gbti_take_flat_extra(const gbti_flat *flat, const gbti_node *node, uint32_t leaf_size,
                                  uint32_t *used) {
     uint32_t room = flat->header[GBTI_FLAT_EXTRA_BYTES] - *used;

@@ -53,7 +53,7 @@ static bool gbti_has_set(const gbti_node *node) {
     return node->left && node->test & GBTI_CATEGORY_SPLIT;
 }
 
-/* Moves `code` on to the set's next member, which may be itself. Returns whether there is one. */
+/* Advances `code` to the set's first member at or after it. Returns false if there is none. */
 static bool gbti_next_in_set(const uint32_t *set, uint32_t *code) {
     while (*code / 32 < set[0] && !gbti_has_bit(set + 1, *code)) {
         *code = set[1 + *code / 32] >> *code % 32 ? *code + 1 : (*code / 32 + 1) * 32;

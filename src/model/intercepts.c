@@ -1,14 +1,16 @@
 /* Folding intercepts that differ between outputs into the first round's leaves, and back.
  *
- * XGBoost before 3.1 reads only one base score. A folded model has the base score whose margin is
- * 0, and each output's first tree has weight 1 and leaves that hold the first step of the margin's
- * sum, so no margin changes by a bit. An attribute keeps what was replaced, as a JSON array: the
- * base scores, the weight of each output's first tree, and those trees' leaves. */
+ * XGBoost before 3.1 reads only one base score. In a folded model the base score has a margin of 0,
+ * and each output's first tree has weight 1 and leaves that hold intercept + weight * leaf. That is
+ * the first step of the margin's sum, so every margin keeps its exact bits. An attribute stores the
+ * originals as a JSON array: the base scores, the weight of each output's first tree, and those
+ * trees' leaves. */
 
-/* In a model that was trained so. It is unfolded only to be sliced or trained further. */
+/* The originals of a model that was folded in training. It is unfolded only to be sliced or trained
+ * further. */
 #define GBTI_INTERCEPTS_ATTRIBUTE "gbt.intercepts"
 
-/* A model that needs base margins. They replace its intercepts, which must then stay apart. */
+/* Marks a model trained with base margins. They replace its intercepts, so those are not folded. */
 #define GBTI_MARGINS_ATTRIBUTE "gbt.base_margin"
 
 /* Marks a model that XGBoost wrote with several intercepts, so that no conversion folds them. */
@@ -50,7 +52,8 @@ static bool gbti_base_scores_differ(const gbt_model *model) {
     return false;
 }
 
-/* Expectiles have no neutral base score, and only versions that read several know them. */
+/* Expectiles have no neutral base score, and every XGBoost that has them reads several
+ * intercepts. */
 static bool gbti_needs_folding(const gbt_model *model) {
     return !model->coefficients && gbti_base_scores_differ(model) &&
            gbti_model_link(model) != GBTI_LINK_CUMULATIVE &&
@@ -123,7 +126,8 @@ static float gbti_folded_value(const gbt_model *model, const gbti_first_trees *f
     return intercept + gbti_mulf(values[leaf], weights[output]);
 }
 
-/* A base weight that is the leaf's value stays so, since the flat format stores only one. */
+/* A base weight that equals the leaf's value changes with it, since the flat format stores only one
+ * of them. */
 static void gbti_set_first_leaf(const gbti_first_leaf *leaf, float value) {
     if (leaf->base_weight && gbti_same_float(*leaf->base_weight, *leaf->value)) {
         *leaf->base_weight = value;
@@ -150,7 +154,7 @@ static gbt_status gbti_record_originals(gbt_model *model, const char *attribute,
     return gbti_set_array_attribute(model, attribute, &array, error);
 }
 
-/* For a model that is being made. After a failure it is unchanged. */
+/* For a model under construction. After a failure it is unchanged. */
 static gbt_status gbti_fold_intercepts(gbt_model *model, const char *attribute, gbt_error *error) {
     if (!gbti_needs_folding(model)) {
         return GBT_OK;
@@ -185,7 +189,8 @@ static bool gbti_parse_originals(const char *next, float *numbers, size_t count)
     return gbti_same_string(next, "]");
 }
 
-/* XGBoost keeps the attribute when it slices, prunes or reweighs the trees. */
+/* Whether the attribute still describes the trees. XGBoost keeps it when it slices, prunes or
+ * reweights them. */
 static bool gbti_originals_fit(const gbt_model *model, const gbti_first_trees *first) {
     bool fit = first->leaf_count > 0;
     for (uint32_t k = 0; fit && k < model->objective.outputs; k++) {

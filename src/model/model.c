@@ -1,19 +1,19 @@
 /* gbt_model, and its counts. */
 
-/* How a model from elsewhere predicts, where that is not how XGBoost's Booster does. */
+/* The ways in which an imported model predicts differently from XGBoost's Booster. */
 typedef struct gbti_conventions {
     uint32_t flags; /* of GBTI_LIGHTGBM_FLAGS */
     float sigmoid;  /* LightGBM's factor between margin and link, which the leaves include; or 0 */
     bool stops_at_best; /* as XGBoost's scikit-learn classes do */
 } gbti_conventions;
 
-/* A reader or the trainer fills one in, and gbti_model_finish makes it ready for use. A view
- * has only `flat`, the objective, the conventions, and the counts outside its forest. */
+/* A reader or the trainer fills this in, and gbti_model_finish prepares it for use. A view has only
+ * `flat`, the objective, the conventions, and the counts outside `forest`. */
 struct gbt_model {
 #ifndef GBT_VIEW_ONLY
     gbti_heap heap;
 #endif
-    /* What a view uses comes first, where a small processor reaches it with the shortest code. */
+    /* A view's fields come first, where small offsets make the view-only build's code shorter. */
     size_t round_count;
     size_t late_rounds;   /* those after the best, if predictions leave them out by default */
     size_t missing_count; /* of the numbers in the attribute "gbt.missing" */
@@ -48,7 +48,7 @@ static inline bool gbti_is_view(const gbt_model *model) {
 #endif
 }
 
-/* Whether a value that no float holds must reach the model unrounded. */
+/* Whether doubles must reach the model without being rounded to floats. */
 static inline bool gbti_model_compares_doubles(const gbt_model *model) {
     return (model->conventions.flags & GBTI_COMPARES_DOUBLES) != 0;
 }

@@ -86,7 +86,7 @@ GBT_API const char *gbt_model_attribute_name(const gbt_model *model, size_t inde
     return model && index < model->attribute_count ? gbti_attribute_at(model, index).name : NULL;
 }
 
-/* Where an attribute of this name stands, or would. */
+/* The index of the first attribute whose name is not less than `name`. */
 static size_t gbti_attribute_lower_bound(const gbt_model *model, const char *name) {
     size_t low = 0;
     size_t high = model->attribute_count;

@@ -1,4 +1,4 @@
-/* Showing trees and their nodes to the caller. */
+/* The public accessors for trees and nodes. */
 
 GBT_API gbt_tree gbt_model_tree(const gbt_model *model, size_t index) {
     gbt_tree result;

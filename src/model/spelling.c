@@ -1,7 +1,8 @@
-/* The spellings of a category that count as the same, since pandas, R and spreadsheets differ.
+/* Matching a value to a category although pandas, R and spreadsheets write values differently.
  *
- * A value finds a category exactly; or else without the padding around both; or else by the keys of
- * both. The first way that fits any category decides, and it must fit only one. */
+ * Three comparisons are tried in order: exact, without surrounding spaces, and by a canonical key
+ * for numbers and booleans. The first that matches any category decides, and it must match only
+ * one. */
 #ifndef GBT_VIEW_ONLY
 
 #define GBTI_KEY_DIGITS 40
@@ -57,8 +58,8 @@ static int64_t gbti_round_key_digits(char *digits, size_t *count, int64_t power)
     return power;
 }
 
-/* The significant digits and a power of ten: 2.50 is "25e-1". Going by the digits keeps long ids
- * apart that one double would stand for. */
+/* A number's key is its significant digits and a power of ten: 2.50 is "25e-1". Using the digits
+ * keeps long ids distinct even if they round to the same double. */
 static bool gbti_write_number_key(gbti_decimal number, gbti_key_buffer *key) {
     while (number.first < number.last && (*number.first == '0' || *number.first == '.')) {
         number.first++;
@@ -114,7 +115,8 @@ static bool gbti_parse_number_key(gbti_bytes text, gbti_key_buffer *key) {
            gbti_write_number_key(number, key);
 }
 
-/* The same for all spellings of a number or a boolean. It lies in `text` or in `buffer`. */
+/* Returns a key that is equal for all spellings of a number or a boolean. It points into `text` or
+ * `buffer`. */
 static gbti_bytes gbti_spelling_key(gbti_bytes text, gbti_key_buffer *buffer) {
     text = gbti_strip_spaces(text);
     /* pandas keeps the quotes of a field that starts with a space. */
@@ -159,8 +161,8 @@ static gbti_match gbti_match_category(gbti_bytes value, gbti_bytes category) {
     return same ? GBTI_MATCH_KEY : GBTI_MATCH_NONE;
 }
 
-/* The code of `value` among `count` categories; NaN if it fits none, or several equally well. They
- * are `list`, or if that is null, terminated strings that follow one another from `packed` on. */
+/* Returns the code of `value` among `count` categories, or NaN if none or several match. They are
+ * `list` or, if that is null, consecutive terminated strings starting at `packed`. */
 static inline float gbti_find_matching_category(const char *value, const char *const *list,
                                                 const char *packed, size_t count) {
     gbti_bytes wanted = {value, strlen(value)};

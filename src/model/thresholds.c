@@ -1,4 +1,5 @@
-/* The thresholds of a model that compares doubles. Each is the least double that goes right. */
+/* Exact thresholds, for models that compare doubles as LightGBM does. Each is the smallest double
+ * that goes right. */
 
 /* For any double but NaN and positive infinity. */
 static double gbti_next_double_up(double value) {
@@ -6,18 +7,18 @@ static double gbti_next_double_up(double value) {
     return gbti_double_from_bits(value == 0 ? 1 : value > 0 ? bits + 1 : bits - 1);
 }
 
-/* The least float that goes right. */
+/* The smallest float that goes right. */
 static float gbti_float_threshold(double exact) {
     float nearest = (float)exact;
     return nearest >= exact ? nearest : gbti_key_value(gbti_sort_key(nearest) + 1);
 }
 
-/* A float as a double, with infinity where the next float would be if there were one. */
+/* Converts to double, with infinity at 2^128, where the float after FLT_MAX would be. */
 static double gbti_float_on_number_line(float value) {
     return gbti_is_finite(value) ? value : value > 0 ? 0x1p128 : -0x1p128;
 }
 
-/* The least double that goes right at a split which rounds it to a float first. */
+/* The smallest double that goes right at a split that first rounds it to a float. */
 static double gbti_rounding_threshold(float threshold) {
     if (gbti_is_missing(threshold) || threshold == -gbti_infinity()) {
         return threshold;
@@ -39,7 +40,7 @@ static double gbti_exact_threshold(const gbti_forest *forest, size_t node_index)
                : gbti_rounding_threshold(forest->nodes[node_index].value);
 }
 
-/* Gives every node a place for its threshold. A new one holds NaN. */
+/* Extends the array of exact thresholds to all nodes. New entries are NaN. */
 static gbt_status gbti_extend_exact_thresholds(gbti_heap *heap, gbti_forest *forest,
                                                gbt_error *error) {
     GBTI_TRY(GBTI_RESERVE(heap, forest->exact_thresholds, forest->node_count, error));
@@ -62,7 +63,8 @@ static inline gbt_status gbti_copy_exact_thresholds(gbti_heap *heap, gbti_forest
     return GBT_OK;
 }
 
-/* Trees that were trained here, after LightGBM's, go on rounding to floats as they did then. */
+/* Trees that gbt added to a LightGBM model were trained on floats, so their exact thresholds
+ * reproduce that rounding. */
 static gbt_status gbti_complete_exact_thresholds(gbti_heap *heap, gbti_forest *forest,
                                                  gbt_error *error) {
     GBTI_TRY(gbti_extend_exact_thresholds(heap, forest, error));

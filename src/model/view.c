@@ -1,4 +1,4 @@
-/* gbt_model_view: a model that is only a way into flat bytes. */
+/* gbt_model_view: a model that reads flat bytes in place. */
 
 typedef char gbti_a_model_fits_its_storage[sizeof(gbt_model) <= sizeof(gbt_model_storage) ? 1 : -1];
 

@@ -1,4 +1,5 @@
-/* Names that come along in XGBoost's dictionaries and configurations, but are no parameters. */
+/* Advice for names that appear in XGBoost's dictionaries and configurations but are not
+ * parameters. */
 
 typedef struct gbti_param_advice {
     const char *name;
@@ -47,7 +48,7 @@ static gbt_status gbti_refuse_param_name(const char *name, gbt_error *error) {
                      name, suggestion.nearest);
 }
 
-/* For a name that the table of parameters lacks. */
+/* Handles a name that is not in the table of parameters. */
 static gbt_status gbti_handle_unknown_param(const char *name, const char *value, gbt_error *error) {
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_advice_table); i++) {
         const gbti_param_advice *row = &gbti_advice_table[i];

@@ -8,7 +8,7 @@ static const char *gbti_param_text(const gbt_params *params, const gbti_param *p
     return *(const char *const *)gbti_param_field(params, param);
 }
 
-/* Of a number or a flag; or a choice's place in its list. */
+/* The value of a number or a boolean, or the index of a choice. */
 static double gbti_param_number(const gbt_params *params, const gbti_param *param) {
     const void *field = gbti_param_field(params, param);
     const gbti_domain *domain = gbti_domain_of(param);
@@ -40,7 +40,7 @@ static gbt_status gbti_check_number(const gbti_param *param, double value, gbt_e
     return gbti_refuse_value(param, text, error);
 }
 
-/* Also points a name at the table's copy of it, so that the caller's need not last. */
+/* Also points a string field at the table's copy, so that the caller's need not stay valid. */
 static gbt_status gbti_check_field(gbt_params *params, const gbti_param *param, gbt_error *error) {
     switch (gbti_domain_of(param)->type) {
     case GBTI_PARAM_INT:
@@ -104,8 +104,8 @@ static gbt_status gbti_check_conditions_of(const gbt_params *params, const gbti_
     return GBT_OK;
 }
 
-/* A parameter that was changed and would do nothing is more likely a mistake than a wish, unless
- * it came along from the model to start from. */
+/* A changed parameter that has no effect is probably a mistake, so it is an error. If it was
+ * inherited from the starting model, it is reset instead. */
 static gbt_status gbti_check_conditions(gbt_params *params, const gbt_model *start,
                                         gbt_error *error) {
     gbt_params defaults = gbt_default_params();
@@ -204,7 +204,8 @@ static void gbti_round_params_to_floats(gbt_params *params) {
     }
 }
 
-/* Makes a checked copy in which nothing is unset. `given` has its stamp; `start` may be null. */
+/* Makes a validated copy in which nothing is unset. The caller has checked the stamp of `given`.
+ * `start` may be null. */
 static gbt_status gbti_resolve_params_from(const gbt_params *given, const gbt_model *start,
                                            gbt_params *params, gbt_error *error) {
     *params = *given;
@@ -231,7 +232,7 @@ static gbt_status gbti_resolve_params(const gbt_params *given, gbt_params *param
     return gbti_resolve_params_from(given, NULL, params, error);
 }
 
-/* Writes the place of each choice, by its domain. */
+/* Writes the index of each choice parameter's value to chosen[its domain]. */
 static void gbti_list_choices(const gbt_params *params, uint8_t *chosen) {
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
         const gbti_param *param = &gbti_params[i];

@@ -8,9 +8,9 @@ typedef enum gbti_param_type {
     GBTI_PARAM_CHOICE,
     GBTI_PARAM_OBJECTIVE,
     GBTI_PARAM_DEVICE,
-    GBTI_PARAM_HINT, /* tunes XGBoost's insides, and has no field here */
+    GBTI_PARAM_HINT, /* tunes XGBoost's internals, and has no field here */
     GBTI_PARAM_LIST,
-    GBTI_PARAM_GROWING_LIST /* each setting adds to it */
+    GBTI_PARAM_GROWING_LIST /* each gbt_params_set appends to it */
 } gbti_param_type;
 
 typedef struct gbti_domain {

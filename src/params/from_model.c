@@ -9,7 +9,7 @@ static bool gbti_is_list_param(const gbti_param *param) {
     return type == GBTI_PARAM_LIST || type == GBTI_PARAM_GROWING_LIST;
 }
 
-/* Those that say where and how fast to train, and cannot change a model. */
+/* Parameters that say where and how fast to train, and cannot change a model. */
 static bool gbti_is_machine_param(const gbti_param *param) {
     return param->offset == GBTI_FIELD(nthread) || param->offset == GBTI_FIELD(verbosity) ||
            param->offset == GBTI_FIELD(device) || param->offset == GBTI_FIELD(device_bin_bytes);
@@ -33,7 +33,7 @@ static bool gbti_restore_param(gbt_params *params, const gbti_param *param, gbti
     return true;
 }
 
-/* The attribute is a line of name=value with spaces between. `model` may be null. */
+/* The attribute holds name=value pairs separated by spaces. `model` may be null. */
 static gbt_status gbti_restore_recorded_params(const gbt_model *model, gbt_params *params,
                                                gbt_error *error) {
     const char *pair = gbt_model_attribute(model, GBTI_PARAMS_ATTRIBUTE);
@@ -50,7 +50,7 @@ static gbt_status gbti_restore_recorded_params(const gbt_model *model, gbt_param
     return GBT_OK;
 }
 
-/* A setting as a number, where a choice is its place. Alphas and classes count as unchanged. */
+/* A setting as a number; for a choice, its index. Alphas and num_class return their defaults. */
 static float gbti_setting_value(const gbti_setting *setting, const gbti_objective_config *config) {
     const void *field = (const char *)config + setting->offset;
     switch (setting->kind) {
@@ -67,7 +67,7 @@ static float gbti_setting_value(const gbti_setting *setting, const gbti_objectiv
     }
 }
 
-/* As its parameter spells it. `number` has room for GBT_FLOAT_TEXT_SIZE bytes. */
+/* The value as gbt_params_set accepts it. `number` has room for GBT_FLOAT_TEXT_SIZE bytes. */
 static const char *gbti_setting_text(const gbti_setting *setting, float value, char *number) {
     gbt_float_text(value, number);
     return setting->kind == GBTI_SETTING_CHOICE ? gbti_setting_choice(setting, (int)value) : number;

@@ -1,4 +1,4 @@
-/* Reading the lists that parameters hold as text. */
+/* Parsing the parameters that are lists. */
 
 typedef struct gbti_list_item {
     const char *text;
@@ -38,8 +38,8 @@ static gbti_list_item gbti_read_quoted_item(gbti_list_reader *reader) {
     return item;
 }
 
-/* Items stand between commas, colons and brackets of any kind, and may be quoted, so that Python's
- * lists, tuples and dictionaries can be pasted as they print. */
+/* Items are separated by commas, colons and brackets of any kind, and may be quoted, so that
+ * Python's lists, tuples and dictionaries can be pasted as they print. */
 static bool gbti_next_item(gbti_list_reader *reader, gbti_list_item *item) {
     for (; reader->next < reader->end && gbti_is_one_of(*reader->next, " \t\r\n,:([{}])");
          reader->next++) {

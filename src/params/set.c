@@ -1,4 +1,4 @@
-/* Setting parameters from text, and their defaults. */
+/* Setting parameters from strings, and their defaults. */
 
 #define GBTI_PARAMS_STAMP 0x70746267u
 
@@ -42,7 +42,7 @@ static bool gbti_set_real(const gbti_domain *domain, const char *text, double *f
     return true;
 }
 
-/* Takes "6.0" too, which is how a search over parameters often prints a depth. */
+/* Accepts "6.0" too, which is how a hyperparameter search often prints a depth. */
 static bool gbti_set_int(const gbti_domain *domain, const char *text, int *field) {
     double value = 0;
     if (!gbti_set_real(domain, text, &value) || value > INT32_MAX || value != (int)value) {

@@ -1,4 +1,4 @@
-/* Faults of the system in loading, saving and spilling. system_calls.c injects them. */
+/* Failed system calls in loading, saving and external memory. system_calls.c injects them. */
 #define _POSIX_C_SOURCE 200809L
 #include "saved_model.h"
 #include "streamed_rows.h"

@@ -97,7 +97,7 @@ static void sweep_peer_files(fixture *from) {
     }
 }
 
-/* The peers' files have no names of classes, and none that XGBoost's formats must escape. */
+/* The recorded files have no class names, and no names that XGBoost's formats must escape. */
 static void a_model_of_our_own_outlives_each_failed_allocation(void) {
     static const char *const classes[] = {"no", "yes"};
     gbt_feature features[SAMPLE_COLUMNS];

@@ -50,7 +50,8 @@ static bool loads(const char *bytes, size_t size) {
     return model != NULL;
 }
 
-/* The checksum catches any such change. Behind a mended one, the other checks must hold alone. */
+/* The checksum catches any such change. With the checksum corrected, the other checks must
+ * suffice. */
 static void try_flat(char *bytes, size_t size, bool changed) {
     gbt_model_storage storage;
     CHECK(!changed || !gbt_model_view(bytes, size, &storage, NULL));

@@ -1,5 +1,5 @@
-/* Intercepts that differ between outputs lie in the first round's leaves, so that XGBoost
- * before 3.1 reads them. tests/oracle/test_old_versions.py asks those versions themselves. */
+/* Intercepts that differ between outputs are folded into the first round's leaves, so that XGBoost
+ * before 3.1 reads them. tests/oracle/test_old_versions.py checks that with those versions. */
 #include "saved_model.h"
 #include "training.h"
 

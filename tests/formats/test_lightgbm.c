@@ -1,4 +1,4 @@
-/* What the reader of LightGBM's files takes, and what it says of the rest. */
+/* Which LightGBM files load, and the errors for those that do not. */
 #include "saved_model.h"
 #include "small_model.h"
 #include "training.h"
@@ -123,7 +123,7 @@ static void a_dump_has_the_exact_threshold_and_the_way_of_zero(void) {
     check_dump("=inf", GBT_DUMP_TEXT, "<-inf]");
 }
 
-/* As when XGBoost has sliced the model, or trained on. */
+/* As when XGBoost has sliced the model, or trained it further. */
 static void thresholds_that_do_not_fit_leave_a_plain_model(void) {
     gbt_model *model = load_text(edited(lightgbm_text(), "type=4", "type=8"), NULL);
     model_text json = {""};

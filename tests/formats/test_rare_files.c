@@ -1,4 +1,4 @@
-/* What the peers write only now and then, and so no recorded file holds. */
+/* Rare forms of XGBoost and LightGBM files, which no recorded fixture has. */
 #include "saved_model.h"
 #include "small_model.h"
 

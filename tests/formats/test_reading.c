@@ -1,4 +1,4 @@
-/* What the reader of XGBoost's files takes, and what it says of the rest. */
+/* Which XGBoost files load, and the errors for those that do not. */
 #include "saved_model.h"
 #include "small_model.h"
 

@@ -29,7 +29,7 @@ static void writes_the_promised_bytes(void) {
     gbt_model_free(model);
 }
 
-/* XGBoost vouches for these bytes in tests/oracle; their FNV-1a hash keeps them from changing. */
+/* tests/oracle checks these bytes with XGBoost; their FNV-1a hash keeps them from changing. */
 static void writes_the_promised_ubjson(void) {
     saved_model saved = save_model(small, GBT_MODEL_UBJSON);
     uint32_t hash = 2166136261u;

@@ -1,4 +1,4 @@
-/* Two ways to say one thing give one model. */
+/* Equivalent ways of writing a parameter train the same model. */
 #include "training.h"
 
 static sample_table table;

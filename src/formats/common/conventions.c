@@ -1,7 +1,7 @@
-/* A model's conventions in XGBoost's formats, which have no place for them but the attributes.
+/* Storing a model's gbti_conventions in the attributes of an XGBoost file.
  *
- * "gbt.conventions" has words, and then the sigmoid if there is one. "gbt.thresholds" has the bits
- * of a double, in hexadecimal, for each numeric split. */
+ * "gbt.conventions" lists flags, and then the sigmoid if there is one. "gbt.thresholds" has the
+ * bits of a double, in hexadecimal, for each numeric split. */
 
 #define GBTI_CONVENTIONS_ATTRIBUTE "gbt.conventions"
 #define GBTI_THRESHOLDS_ATTRIBUTE "gbt.thresholds"
@@ -97,7 +97,7 @@ static gbt_status gbti_read_convention(gbti_source *source, gbti_bytes token,
     return GBT_OK;
 }
 
-/* Returns whether there is a double for each numeric split, and each goes with its float. */
+/* Returns whether each numeric split has a double that agrees with its float. */
 static bool gbti_parse_exact_thresholds(const char *text, gbti_forest *forest) {
     for (size_t i = 0; i < forest->node_count; i++) {
         if (!gbti_is_numeric_split(&forest->nodes[i])) {
@@ -119,8 +119,8 @@ static bool gbti_parse_exact_thresholds(const char *text, gbti_forest *forest) {
     return *text == '\0';
 }
 
-/* XGBoost keeps the attributes when it slices a model or trains on. The thresholds then no longer
- * fit, and the model is XGBoost's own. */
+/* XGBoost keeps the attributes when it slices a model or trains it further. The thresholds then no
+ * longer match, and the model follows XGBoost's rules. */
 static gbt_status gbti_read_exact_thresholds(gbti_source *source) {
     gbt_model *model = source->model;
     const char *text = gbt_model_attribute(model, GBTI_THRESHOLDS_ATTRIBUTE);
@@ -133,8 +133,8 @@ static gbt_status gbti_read_exact_thresholds(gbti_source *source) {
     return GBT_OK;
 }
 
-/* gbt claims version 3.4.0 and an intercept that was given. XGBoost 3.4.0 may say the same, but
- * then has a list in brackets that repeats that one intercept. */
+/* gbt writes version 3.4.0 and boost_from_average=0. XGBoost 3.4.0 may write the same, but its
+ * base_score is then a bracketed list that repeats one value. */
 static bool gbti_was_written_by_gbt(gbti_source *source, const gbti_value *root) {
     const gbti_value *settings =
         gbti_find_member(gbti_find_member(root, "learner"), "learner_model_param");
@@ -153,8 +153,8 @@ static bool gbti_was_written_by_gbt(gbti_source *source, const gbti_value *root)
            (differ || !gbti_starts_with(gbti_find_member(settings, "base_score")->content, "["));
 }
 
-/* For a model that has been read from `root`. A file that gbt wrote says so if it stops at its best
- * round, and so those of 0.1 go on using all rounds. */
+/* Call this after reading the model from `root`. A file from gbt stops at its best round only if it
+ * says so, which keeps files from 0.1 predicting with all rounds. */
 static gbt_status gbti_read_conventions(gbti_source *source, const gbti_value *root) {
     gbt_model *model = source->model;
     model->conventions.stops_at_best =

@@ -1,9 +1,9 @@
-/* The tree of values that JSON and UBJSON both spell, and finding things in it.
+/* A parsed JSON or UBJSON document, and look-ups in it.
  *
- * A document is one array of values in the order of the file, each followed by those inside it.
- * The numbers of an array get no entries: they stay in the file until they are asked for. */
+ * A document is one array of values in file order, each followed by those inside it. The numbers in
+ * an array get no entries: they are parsed from the file on demand. */
 
-/* No model nests a tenth as deep, and each level takes an entry for one byte of the file. */
+/* Far deeper than any model. Without a limit, each byte of a file could cost an entry. */
 #define GBTI_MAX_JSON_DEPTH 128
 
 typedef enum gbti_value_kind {
@@ -16,7 +16,7 @@ typedef enum gbti_value_kind {
 
 typedef struct gbti_value {
     gbti_bytes key;       /* empty outside an object */
-    gbti_bytes content;   /* a text's bytes; else just where the number or the first item starts */
+    gbti_bytes content;   /* a string's bytes; else only the start of the number or first item */
     const char *position; /* in the file, for messages */
     size_t count;         /* of items or members; 1 in a number */
     size_t extent;        /* entries, its own included */
@@ -24,7 +24,7 @@ typedef struct gbti_value {
     bool binary;
     char marker; /* in UBJSON, the type of its numbers, or 0 if each names its own */
 
-    /* While it is open. */
+    /* Used while the container is being parsed. */
     size_t parent;
     size_t declared_count; /* or SIZE_MAX if a bracket ends it */
 } gbti_value;
@@ -39,11 +39,11 @@ typedef struct gbti_parser {
     gbti_value value; /* the one being read */
 } gbti_parser;
 
-/* Reads the next value, with its key, or else steps over the end of `open` and returns false.
- * `open` is null for the outermost value. A step leaves its faults in the source. */
+/* Reads the next value with its key, or else consumes the end of `open` and returns false. `open`
+ * is null for the outermost value. Errors are recorded in the source. */
 typedef bool (*gbti_parser_step)(gbti_parser *parser, gbti_value *open);
 
-/* What a look-up finds when there is nothing: it has no key, no text and no items. */
+/* The result of a failed look-up: it has no key, no content and no items. */
 static const gbti_value *gbti_no_value(void) {
     static const gbti_value none = {{"", 0},         {"", 0}, NULL, 0, 1,
                                     GBTI_VALUE_NULL, false,   0,    0, SIZE_MAX};
@@ -84,8 +84,8 @@ static void gbti_parser_close(gbti_parser *parser, gbti_value *open) {
     parser->depth--;
 }
 
-/* Repeats `step` until the outermost value has ended, and returns that, or gbti_no_value() after
- * any fault. White space and terminators may follow it. */
+/* Repeats `step` until the outermost value has ended, and returns that value, or gbti_no_value()
+ * after an error. White space and zero bytes may follow it. */
 static const gbti_value *gbti_parse_document(gbti_source *source, gbti_bytes text,
                                              gbti_parser_step step) {
     gbti_parser parser;
@@ -110,7 +110,7 @@ static const gbti_value *gbti_parse_document(gbti_source *source, gbti_bytes tex
     return source->status == GBT_OK ? parser.values : gbti_no_value();
 }
 
-/* The value inside `container` that follows `previous`, or its first after null. Ends with null. */
+/* Iterates over `container`: pass null for the first value. Returns null after the last. */
 static const gbti_value *gbti_next_value(const gbti_value *container, const gbti_value *previous) {
     const gbti_value *next = previous ? previous + previous->extent : container + 1;
     return next < container + container->extent ? next : NULL;
@@ -125,7 +125,7 @@ static const gbti_value *gbti_find_member(const gbti_value *object, const char *
     return gbti_no_value();
 }
 
-/* Records a fault of `value`, which the message names by its key. */
+/* Records an error about `value`, naming it by its key. */
 static gbt_status gbti_reject_value(gbti_source *source, const gbti_value *value,
                                     const char *problem) {
     const char *position = value->position ? value->position : source->start;
@@ -136,7 +136,7 @@ static gbt_status gbti_reject_value(gbti_source *source, const gbti_value *value
                        value->key.start, problem);
 }
 
-/* The look-ups below give gbti_no_value() in place of one that is absent or at fault. */
+/* The look-ups below return gbti_no_value() for a value that is absent or invalid. */
 
 static const gbti_value *gbti_expect(gbti_source *source, const gbti_value *value,
                                      gbti_value_kind kind) {
@@ -181,7 +181,7 @@ static gbt_status gbti_expect_count(gbti_source *source, const gbti_value *array
     return source->status;
 }
 
-/* The array holds `count` items, all texts or all objects. */
+/* Checks that the array has `count` items, all strings or all objects. */
 static gbt_status gbti_expect_items(gbti_source *source, const gbti_value *array, size_t count,
                                     gbti_value_kind kind) {
     size_t found = 0;
@@ -194,7 +194,8 @@ static gbt_status gbti_expect_items(gbti_source *source, const gbti_value *array
     return gbti_expect_count(source, array, count);
 }
 
-/* Terminated copies of the `count` texts of an array, in scratch memory; null after any fault. */
+/* Returns terminated copies of an array's `count` strings in scratch memory, or null after an
+ * error. */
 static const char **gbti_read_names(gbti_source *source, const gbti_value *array, size_t count) {
     gbti_expect_items(source, array, count, GBTI_VALUE_STRING);
     const char **names = GBTI_SCRATCH(source, const char *, count);

@@ -1,12 +1,12 @@
-/* Writing a tree of values as JSON or as UBJSON, in the forms that XGBoost reads.
+/* Writing JSON or UBJSON, in the forms that XGBoost reads.
  *
- * A member of an object is a key and then a value. An array is told its count when it begins. An
- * emitter keeps the first failure to get memory, so a writer need not check each step. */
+ * A member of an object is a key and then a value. An array needs its count when it begins. The
+ * emitter remembers the first allocation failure, so a writer need not check each step. */
 
 typedef struct gbti_emitter {
-    gbti_sink sink; /* first, so that its drain can find the rest */
+    gbti_sink sink; /* first, so that `drain` can cast it to the emitter */
     bool binary;
-    bool needs_comma; /* a value came before, so JSON needs a comma */
+    bool needs_comma; /* in JSON, after a value */
     char marker;      /* the UBJSON type of all items of the open array, or 0 */
 
     /* For the writers that need memory. */
@@ -22,7 +22,7 @@ typedef struct gbti_emitter {
 #define GBTI_INT32_ITEMS 'l'
 #define GBTI_INT64_ITEMS 'L'
 
-/* It starts out as JSON that goes nowhere. */
+/* The emitter starts as JSON with a sink that discards everything. */
 static inline void gbti_start_emitter(gbti_emitter *out, gbti_heap *scratch, gbt_error *error) {
     memset(out, 0, sizeof *out);
     out->scratch = scratch;
@@ -40,7 +40,7 @@ static bool gbti_emitter_reserve(gbti_emitter *out, void *array, size_t count, s
 #define GBTI_EMITTER_RESERVE(out, array, count)                                                    \
     gbti_emitter_reserve((out), (void *)&(array), (count), sizeof *(array))
 
-/* Punctuation that UBJSON does without. */
+/* Writes nothing in UBJSON. */
 static void gbti_put_json_punctuation(gbti_emitter *out, char mark) {
     if (!out->binary) {
         gbti_put_byte(&out->sink, mark);
@@ -54,7 +54,7 @@ static void gbti_start_value(gbti_emitter *out) {
     out->needs_comma = true;
 }
 
-/* A UBJSON number, whose marker an array of one type has given already. */
+/* The marker is left out inside a typed array, whose header has it. */
 static inline void gbti_put_ubjson_number(gbti_emitter *out, char marker, uint64_t bits) {
     if (!out->marker) {
         gbti_put_byte(&out->sink, marker);
@@ -77,7 +77,7 @@ static void gbti_emit_integer(gbti_emitter *out, int64_t value) {
     }
 }
 
-/* Always with an exponent: XGBoost takes "3" for an integer, which it refuses among floats. */
+/* Always with an exponent: XGBoost reads "3" as an integer, which it refuses among floats. */
 static size_t gbti_write_json_float(char *out, float value) {
     static const gbti_float_style style = {"NaN", "Infinity", 'E', 1, 0};
     return gbti_write_styled_float(out, value, &style);
@@ -167,7 +167,7 @@ static void gbti_emit_setting(gbti_emitter *out, const char *key, const char *te
     gbti_emit_string(out, text);
 }
 
-/* XGBoost keeps the numbers of its settings in texts. */
+/* XGBoost stores numeric settings as strings. */
 static void gbti_emit_uint_setting(gbti_emitter *out, const char *key, size_t value) {
     char text[24];
     gbti_format(text, sizeof text, "%zu", value);
@@ -187,14 +187,14 @@ static void gbti_grow_nested_json(gbti_sink *sink) {
     }
 }
 
-/* A draft gathers JSON in scratch memory, to become one text of `out`. */
+/* Starts collecting JSON in scratch memory, to become one string value of `out`. */
 static void gbti_begin_nested_json(gbti_emitter *nested, const gbti_emitter *out) {
     gbti_start_emitter(nested, out->scratch, out->error);
     nested->status = out->status;
     nested->sink.drain = gbti_grow_nested_json;
 }
 
-/* Returns its text, or "" after any failure. */
+/* Returns the collected string, or "" after a failure. */
 static const char *gbti_end_nested_json(gbti_emitter *nested, gbti_emitter *out) {
     gbti_put_byte(&nested->sink, '\0');
     out->status = nested->status;
@@ -215,7 +215,7 @@ static void gbti_emit_floats(gbti_emitter *out, const char *key, const float *va
     gbti_end_array(out);
 }
 
-/* A text such as "[1E0,2.5E0]". */
+/* Writes a string such as "[1E0,2.5E0]". */
 static void gbti_emit_list_setting(gbti_emitter *out, const char *key, const float *values,
                                    size_t count) {
     gbti_emitter list;

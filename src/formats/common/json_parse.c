@@ -1,6 +1,6 @@
 /* Parsing JSON into a document. As in XGBoost, NaN and Infinity are numbers. */
 
-/* A word is a number, true, false or null. What it spells is checked when it is asked for. */
+/* A token is a number, true, false or null. It is validated only when its value is read. */
 static inline bool gbti_is_json_token_char(char c) {
     return gbti_is_digit(c) || c == '.' || c == '-' || c == '+' ||
            (unsigned char)((c | ' ') - 'a') < 26;
@@ -69,7 +69,7 @@ static void gbti_json_value(gbti_parser *parser) {
     }
 }
 
-/* Nearly all of a model is numbers that follow a comma in an array, so those take a short cut. */
+/* A fast path for numbers after a comma in an array, which are nearly all of a model. */
 static void gbti_json_skip_numbers(gbti_parser *parser, gbti_value *array) {
     const char *next = parser->next;
     while (parser->end - next > 1 && next[0] == ',' && (gbti_is_digit(next[1]) || next[1] == '-')) {
@@ -107,13 +107,13 @@ static bool gbti_json_step(gbti_parser *parser, gbti_value *open) {
     return true;
 }
 
-/* The names in a text that holds a JSON array of them; null after any fault. */
+/* Parses a string value that holds a JSON array of names. Returns null after an error. */
 static const char **gbti_read_names_in_string(gbti_source *source, const gbti_value *text,
                                               size_t *count) {
     if (source->status != GBT_OK) {
         return NULL;
     }
-    /* Once unescaped, the text lies outside the file. It stands in for that while it is read. */
+    /* An unescaped string lies outside the file, so it replaces the file while it is parsed. */
     const char *start = source->start;
     const char *end = source->end;
     source->start = text->content.start;
@@ -124,7 +124,7 @@ static const char **gbti_read_names_in_string(gbti_source *source, const gbti_va
     source->start = start;
     source->end = end;
     if (source->status == GBT_ERROR_FORMAT) {
-        source->status = GBT_OK; /* to tell of the fault at a place in the file */
+        source->status = GBT_OK; /* report the error at a position in the file */
         gbti_reject_value(source, text, "should hold a JSON array of names");
     }
     return names;

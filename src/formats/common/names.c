@@ -1,14 +1,15 @@
-/* The attributes, feature names and feature types of XGBoost's models, read and written.
+/* Reading and writing the attributes, feature names and feature types of XGBoost models.
  *
- * XGBoost has no place for class names, and refuses some feature names. Both go into attributes, as
- * JSON arrays, and a refused name is written with %XX in place of each byte at fault. */
+ * XGBoost does not store class names, and refuses some feature names. Both go into attributes as
+ * JSON arrays, and a refused name is written with %XX for each offending byte. */
 
 #define GBTI_CLASSES_ATTRIBUTE "gbt.classes"
 #define GBTI_NAMES_ATTRIBUTE "gbt.feature_names"
 
-/* The categorical features that take codes, which stays known if XGBoost saves the model anew. */
+/* The categorical features whose values are codes. An attribute survives if XGBoost saves the model
+ * again. */
 #define GBTI_CODES_ATTRIBUTE "gbt.category_codes"
-/* The features whose categories are written as integers, but are named as whole floats. */
+/* The features whose categories are written as integers, but named like "5.0". */
 #define GBTI_WHOLE_FLOATS_ATTRIBUTE "gbt.float_categories"
 /* See formats/xgboost/intercepts.c. */
 #define GBTI_FILE_INTERCEPTS_ATTRIBUTE "gbt.file_intercepts"
@@ -28,8 +29,8 @@ static bool gbti_is_kept_for_files(const char *attribute) {
 
 static const char *const gbti_frame_type_names[] = {"float", "int", "i", "q", "c", NULL};
 
-/* Gives the model its features, in scratch memory, unless it has them. The caller has weighed their
- * count against the file. */
+/* Allocates the schema's features in scratch memory, unless it has them. The caller has checked
+ * their count against the file. */
 static gbt_status gbti_ensure_schema_features(gbti_source *source) {
     gbti_schema *schema = &source->model->schema;
     if (!schema->features) {
@@ -109,7 +110,7 @@ static gbt_status gbti_read_attributes(gbti_source *source, const gbti_value *at
     return source->status;
 }
 
-/* How many bytes at the start of `name` XGBoost takes as one character; 0 if it does not. */
+/* The length of the first character of `name`, or 0 if XGBoost refuses that character. */
 static inline size_t gbti_xgboost_char_length(const char *name) {
     bool refused = (unsigned char)*name < ' ' || strchr("[]<", *name);
     return refused ? 0 : gbti_character_length(name);
@@ -128,7 +129,7 @@ static bool gbti_names_need_escaping(const gbti_schema *schema) {
     return false;
 }
 
-/* '%' is replaced too, so that different names keep different substitutes. */
+/* '%' is escaped too, so that different names stay different. */
 static void gbti_emit_escaped_name(gbti_emitter *out, const char *name) {
     static const char hex[] = "0123456789ABCDEF";
     gbti_emitter nested;

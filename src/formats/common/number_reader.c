@@ -1,4 +1,4 @@
-/* Taking numbers out of a document. After a fault they are all 0. */
+/* Reading the numbers of a document. After an error they all read as 0. */
 
 typedef struct gbti_numbers {
     gbti_source *source;
@@ -9,7 +9,7 @@ typedef struct gbti_numbers {
     size_t left;
 } gbti_numbers;
 
-/* `value` is an array of numbers, or one. */
+/* `value` is an array of numbers, or a single number. */
 static inline gbti_numbers gbti_numbers_in(gbti_source *source, const gbti_value *value) {
     gbti_numbers numbers = {source,        value->key,           value->binary,
                             value->marker, value->content.start, value->count};
@@ -60,7 +60,7 @@ static inline char gbti_take_binary_number(gbti_numbers *numbers, int64_t *bits)
     return marker;
 }
 
-/* Steps over the next word of a JSON document. */
+/* Steps over the next token of a JSON document. */
 static inline gbti_bytes gbti_take_word(gbti_numbers *numbers) {
     const char *first = numbers->next;
     while (!gbti_is_json_token_char(*first)) {
@@ -124,7 +124,7 @@ static bool gbti_is_integer_string(gbti_bytes text, int64_t *value) {
     return text.length > 0 && gbti_parse_integer(text.start, text.length, value) == text.length;
 }
 
-/* A setting is a number or, as XGBoost writes most, a text that holds one. */
+/* A setting is a number or, as XGBoost writes most, a string that holds one. */
 static uint32_t gbti_uint_setting(gbti_source *source, const gbti_value *setting, uint32_t min,
                                   uint32_t max) {
     if (setting->kind == GBTI_VALUE_NUMBER) {
@@ -143,8 +143,8 @@ static uint32_t gbti_uint_setting(gbti_source *source, const gbti_value *setting
     return min;
 }
 
-/* Reads a number, or a text such as "5E-1" or "[1, 2.5]". Stores at most `room` of its numbers, and
- * returns how many it has. */
+/* Reads a number, or a string such as "5E-1" or "[1, 2.5]". Stores at most `room` numbers, and
+ * returns how many there are. */
 static size_t gbti_float_settings(gbti_source *source, const gbti_value *setting, float *out,
                                   size_t room) {
     size_t count = 0;

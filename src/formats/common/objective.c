@@ -1,15 +1,15 @@
-/* The "objective" of XGBoost's models, read and written: a name, and a block of its settings. */
+/* Reading and writing the "objective" of XGBoost models: a name, and a block of settings. */
 
 typedef enum gbti_setting_kind {
     GBTI_SETTING_FLOAT,
     GBTI_SETTING_BOOL,
-    GBTI_SETTING_PAIRS,  /* a count, with the largest for unset */
-    GBTI_SETTING_CHOICE, /* the place of a word in a list */
+    GBTI_SETTING_PAIRS,  /* a count; UINT32_MAX in the file means unset */
+    GBTI_SETTING_CHOICE, /* an index into a list of strings */
     GBTI_SETTING_ALPHAS,
     GBTI_SETTING_CLASSES /* repeats the model's num_class */
 } gbti_setting_kind;
 
-/* The blocks that settings stand in, in the order of their names below. */
+/* The JSON objects that hold settings, in the order of their names below. */
 typedef enum gbti_settings_block {
     GBTI_NO_BLOCK,
     GBTI_REG_LOSS_BLOCK,
@@ -133,7 +133,7 @@ static const char *gbti_block_name(int objective) {
     return gbti_block_names[gbti_block_of(objective)];
 }
 
-/* The objective's setting after `previous`, or its first after null. Ends with null. */
+/* Iterates over an objective's settings: pass null for the first. Returns null after the last. */
 static const gbti_setting *gbti_next_setting(int objective, const gbti_setting *previous) {
     const gbti_setting *end = gbti_settings + GBTI_COUNT_OF(gbti_settings);
     for (const gbti_setting *setting = previous ? previous + 1 : gbti_settings; setting < end;
@@ -203,8 +203,8 @@ static void gbti_read_setting(gbti_source *source, const gbti_value *block,
     }
 }
 
-/* Sets the model's task, and gives it base scores of 0. The settings that `block` lacks take
- * XGBoost's defaults. */
+/* Sets the model's objective, with base scores of 0. Settings that `block` lacks get XGBoost's
+ * defaults. */
 static gbt_status gbti_init_objective_config(gbti_source *source, int objective, uint32_t outputs,
                                              const gbti_value *block) {
     gbt_model *model = source->model;
@@ -261,8 +261,9 @@ static void gbti_write_setting(gbti_emitter *out, const gbti_setting *setting,
     }
 }
 
-/* XGBoost 1.x cannot load a ranking model without a block of its own, nor later versions an
- * unbiased one without its position biases. Empty ones start afresh if training goes on. */
+/* XGBoost 1.x cannot load a ranking model without lambda_rank_param, and later versions cannot load
+ * an unbiased one without position biases. Empty biases are estimated again if training
+ * continues. */
 static void gbti_write_ranking_extras(gbti_emitter *out, const gbti_objective_config *config) {
     gbti_begin_object(out, "lambda_rank_param");
     gbti_emit_setting(out, "fix_list_weight", "0");

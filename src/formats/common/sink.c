@@ -1,10 +1,10 @@
-/* Where a writer's bytes go: into the caller's memory, through a buffer to a file, or nowhere when
- * only their number is wanted. */
+/* The destination of a writer's bytes: the caller's memory, a buffered file, or nowhere when only
+ * the size is wanted. */
 
 typedef struct gbti_sink {
     char *buffer;
     size_t capacity, used;
-    uint64_t size; /* all that was put, kept or not */
+    uint64_t size; /* bytes written, including dropped ones */
     /* Empties or enlarges a full buffer. Without it, what does not fit is dropped. */
     void (*drain)(struct gbti_sink *sink);
     void *context;
@@ -15,7 +15,7 @@ static inline gbti_sink gbti_memory_sink(void *memory, size_t capacity) {
     return sink;
 }
 
-/* Tells the caller the size of it all, and fails if memory was given that could not hold it. */
+/* Returns the total size, and fails if a buffer was given that could not hold it. */
 static gbt_status gbti_finish_memory_sink(const gbti_sink *sink, size_t *size, gbt_error *error) {
     *size = sink->size < SIZE_MAX ? (size_t)sink->size : SIZE_MAX;
     if (sink->buffer && sink->size > sink->capacity) {
@@ -42,7 +42,7 @@ static inline void gbti_put_text(gbti_sink *sink, const char *text) {
     }
 }
 
-/* The first steps of a call that writes a model to memory, and tells its size. */
+/* Checks the arguments of a call that writes a model to memory and returns its size. */
 static gbt_status gbti_begin_sized_call(const gbt_model *model, size_t *size, gbt_error *error) {
     gbti_clear_error(error);
     GBTI_TRY(gbti_require(size, "the size pointer", error));

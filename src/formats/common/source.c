@@ -1,5 +1,5 @@
-/* A model file being read. It keeps the first fault and ignores later ones, so a reader may take
- * several steps and then look at the status once. */
+/* A model file being read. It keeps the first error and ignores later ones, so a reader may take
+ * several steps and then check the status once. */
 
 typedef struct gbti_source {
     gbti_heap scratch; /* lives until the reading ends */
@@ -20,7 +20,7 @@ static inline void gbti_record_error(gbti_source *source, gbt_status status, con
     }
 }
 
-/* The file is damaged at `position`. Returns the status of the first fault. */
+/* Records that the file is damaged at `position`. Returns the status of the first error. */
 GBTI_PRINTF_LIKE(3, 4)
 static gbt_status gbti_reject(gbti_source *source, const char *position, const char *format, ...) {
     va_list values;
@@ -30,7 +30,7 @@ static gbt_status gbti_reject(gbti_source *source, const char *position, const c
     return source->status;
 }
 
-/* The same for a sound file that asks for what gbt cannot do. */
+/* The same for a valid file that uses something gbt does not support. */
 GBTI_PRINTF_LIKE(3, 4)
 static gbt_status gbti_reject_unsupported(gbti_source *source, const char *position,
                                           const char *format, ...) {
@@ -45,7 +45,7 @@ static gbt_status gbti_reject_truncated(gbti_source *source) {
     return gbti_reject(source, source->end, "the model is cut off");
 }
 
-/* Zeroed scratch memory, or null after any fault. */
+/* Returns zeroed scratch memory, or null after an error. */
 static inline void *gbti_scratch(gbti_source *source, size_t count, size_t item_size) {
     void *memory = NULL;
     if (source->status == GBT_OK) {
@@ -81,7 +81,7 @@ static bool gbti_starts_with_any(gbti_bytes bytes, const char *const *prefixes) 
     return *prefixes != NULL;
 }
 
-/* A terminated copy of a name that the file gives at `position`, or "" after any fault. */
+/* Returns a terminated copy of a name found at `position`, or "" after an error. */
 static const char *gbti_scratch_name(gbti_source *source, gbti_bytes name, const char *position) {
     if (memchr(name.start, '\0', name.length)) {
         gbti_reject(source, position, "a name holds a zero byte");
@@ -90,8 +90,9 @@ static const char *gbti_scratch_name(gbti_source *source, gbti_bytes name, const
     return copy ? (const char *)memcpy(copy, name.start, name.length) : "";
 }
 
-/* A set takes a bit for each code up to its highest, so a few bytes of a file can ask for 2 MiB.
- * Sets that gbt trained take at most 8 KiB each, and always pass. */
+/* A set takes a bit for each code up to its highest, so a few bytes of a file can demand 2 MiB. The
+ * total is therefore limited by the file's size. Sets that gbt trained take at most 8 KiB each, and
+ * always pass. */
 static gbt_status gbti_add_size_checked_set(gbti_source *source, const char *position,
                                             gbti_node *node, uint32_t words) {
     const size_t free_words = (size_t)1 << 21;

@@ -1,16 +1,17 @@
-/* Numbering the nodes of a peer's tree as the forest needs: children side by side, after their
- * parent. A tree that is already so keeps its numbers, since leaf predictions show them. */
+/* Renumbering the nodes of an imported tree as the forest needs: children adjacent, and after their
+ * parent. A tree that is already in this order keeps its numbers, since leaf predictions expose
+ * them. */
 
 #define GBTI_NO_CHILD UINT32_MAX
 
-/* A node under the peer's number. */
+/* A node, indexed by its number in the file. */
 typedef struct gbti_file_node {
     uint32_t children[2]; /* from the reader; a leaf's first is GBTI_NO_CHILD */
-    uint32_t number;      /* ours, or GBTI_UNREACHED */
-    uint32_t queued;      /* the node that has this place in the walk */
+    uint32_t number;      /* in the forest, or GBTI_UNREACHED */
+    uint32_t queued;      /* this array doubles as the queue of a breadth-first walk */
 } gbti_file_node;
 
-/* It serves one tree after another. */
+/* Reused for one tree after another. */
 typedef struct gbti_tree_shape {
     gbti_file_node *file_nodes;
     uint32_t count;
@@ -18,7 +19,7 @@ typedef struct gbti_tree_shape {
     gbti_node_stats *stats;
 } gbti_tree_shape;
 
-/* Makes `count` leaves that nothing reaches. */
+/* Resets the shape to `count` unreached leaves. */
 static gbt_status gbti_shape_reset(gbti_source *source, gbti_tree_shape *shape, uint32_t count) {
     GBTI_TRY(source->status);
     GBTI_TRY(GBTI_RESERVE(&source->scratch, shape->file_nodes, count, source->error));
@@ -51,8 +52,8 @@ static uint32_t gbti_shape_walk(gbti_file_node *file_nodes, uint32_t count, bool
     return GBTI_NO_CHILD;
 }
 
-/* Appends a tree of this shape, which the file gives at `position`, to the model. Its nodes have
- * their children, and the rest is for the caller to fill in. */
+/* Appends a tree of this shape, found at `position`, to the model. Only the children are set; the
+ * caller fills in the rest. */
 static gbt_status gbti_add_shaped_tree(gbti_source *source, gbti_tree_shape *shape,
                                        const char *position) {
     GBTI_TRY(source->status);

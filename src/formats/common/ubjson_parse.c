@@ -1,4 +1,4 @@
-/* Parsing UBJSON, the binary spelling of JSON, into a document. */
+/* Parsing UBJSON, the binary form of JSON, into a document. */
 
 /* The bytes that follow a number's marker, or -1 if it marks no number. */
 static inline int gbti_ubjson_width(char marker) {
@@ -38,7 +38,7 @@ static inline int64_t gbti_ubjson_number(const char *bytes, char marker) {
     return (int64_t)bits;
 }
 
-/* Returns whether there was as much to skip. */
+/* Returns false if the file ends first. */
 static bool gbti_ubjson_skip(gbti_parser *parser, size_t count, size_t width) {
     if (width > 0 && count > (size_t)(parser->end - parser->next) / width) {
         gbti_reject_truncated(parser->source);
@@ -62,7 +62,7 @@ static void gbti_ubjson_reject(gbti_parser *parser, const char *position, const 
     gbti_reject(parser->source, position, "expected a %s in the UBJSON", wanted);
 }
 
-/* A length or a count, which the bytes that remain must have room for; 0 if it is at fault. */
+/* Reads a length or a count, which must fit in the remaining bytes. Returns 0 after an error. */
 static size_t gbti_ubjson_length(gbti_parser *parser) {
     const char *position = parser->next;
     char marker = gbti_ubjson_marker(parser);

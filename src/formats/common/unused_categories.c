@@ -1,7 +1,7 @@
 /* Saving a model without the category names that no split uses. */
 
-/* XGBoost matches a data frame's categories for all columns or for none, and then refuses a
- * categorical column whose list is empty. So beside a list that is needed, short ones stay. */
+/* XGBoost recodes a data frame's categories for all columns or for none, and refuses a categorical
+ * column whose list is empty. So if any list is needed, short unused lists are kept too. */
 #define GBTI_MAX_UNUSED_CATEGORIES 256
 
 static gbt_status gbti_drop_unused_categories(gbt_model *copy, gbt_error *error) {

@@ -94,7 +94,7 @@ static void gbti_dump_dot_node(gbti_dump *dump, const gbt_node *node, size_t ind
     }
 }
 
-/* Parents first and left before right. `stack` has a place for each level of the tree. */
+/* Writes the nodes in preorder. `stack` has an entry for each level of the tree. */
 static void gbti_dump_nodes(gbti_dump *dump, gbti_dump_entry *stack) {
     const gbti_dump_entry root = {0, 0};
     stack[0] = root;

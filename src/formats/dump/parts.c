@@ -1,4 +1,4 @@
-/* The pieces that the three forms of a dump are made of. */
+/* The parts that text, JSON and Graphviz dumps share. */
 
 typedef struct gbti_dump {
     gbti_sink sink;
@@ -8,7 +8,7 @@ typedef struct gbti_dump {
     size_t leaf_size;
 } gbti_dump;
 
-/* `before` is the layout that leads up to a piece, here and below. */
+/* `before` is written first, here and below. */
 static void gbti_dump_integer(gbti_dump *dump, const char *before, size_t value) {
     char text[24];
     gbti_format(text, sizeof text, "%zu", value);
@@ -46,8 +46,8 @@ static bool gbti_starts_with_control_code(const char *text) {
     return bytes[0] < ' ' || bytes[0] == 0x7f || (bytes[0] == 0xc2 && bytes[1] < 0xa0);
 }
 
-/* Writes the first character of a name so that it stays text, and returns how many bytes it has.
- * Graphviz reads entities even in a plain label. */
+/* Writes the first character of a name, escaped for the format, and returns its length in bytes.
+ * Graphviz decodes entities even in a plain label. */
 static size_t gbti_dump_character(gbti_dump *dump, const char *text) {
     char spelling[GBTI_UNICODE_ESCAPE_LENGTH + 1];
     size_t length = gbti_escape(text, spelling);
@@ -58,7 +58,7 @@ static size_t gbti_dump_character(gbti_dump *dump, const char *text) {
     if (form != GBT_DUMP_JSON && (malformed || control)) {
         shown = "?";
     } else if (control && spelling[0] != '\\') {
-        /* JSON would let these stand, but a terminal may be reading. */
+        /* JSON allows these unescaped, but the dump may go to a terminal. */
         gbti_spell_byte("\\u00", (unsigned char)text[length - 1], spelling);
     } else if (form == GBT_DUMP_DOT && text[0] == '&') {
         shown = "&amp;";

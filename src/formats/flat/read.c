@@ -1,4 +1,4 @@
-/* Loading the flat format into a model of its own, which can do all that a view cannot. */
+/* Loading the flat format into a full model, which supports every call, unlike a view. */
 
 /* A view uses the file's intercepts, and a loaded model derives its own from the base scores. They
  * may differ by the rounding of a build with other arithmetic, and no more. */
@@ -32,7 +32,7 @@ static gbt_status gbti_read_flat_objective(gbti_source *source, const gbti_flat 
     return gbti_check_flat_intercepts(source, flat);
 }
 
-/* The set's highest code, or where it would be; more than any code if the gaps are wild. */
+/* An upper bound of the set's codes. It has 64 bits, so damaged deltas cannot overflow it. */
 static uint64_t gbti_flat_set_extent(gbti_flat_set set) {
     uint64_t extent = set.deltas ? 0 : 8 * (uint64_t)gbti_max((size_t)(set.end - set.next), 1) - 1;
     while (set.deltas && set.next < set.end) {
@@ -77,7 +77,7 @@ static gbt_status gbti_read_flat_node(gbti_source *source, const gbti_flat *flat
         }
         return gbti_read_flat_set(source, gbti_flat_set_of(flat, &given), node);
     }
-    /* It sends all left here, and would send all right in XGBoost's files. */
+    /* A NaN threshold sends every row left here, but would send every row right in XGBoost. */
     if (given.left && gbti_is_missing(given.value)) {
         return gbti_reject(source, (const char *)flat->sections[GBTI_SECTION_NODES],
                            "a threshold is NaN");

@@ -32,7 +32,7 @@ static void gbti_flat_put_string(gbti_flat_writer *writer, const char *text) {
     } while (*text++);
 }
 
-/* How many pieces of `bits` bits a number needs. */
+/* The number of `bits`-bit digits that a value needs. */
 static uint32_t gbti_digits_needed(uint32_t value, uint32_t bits) {
     uint32_t digits = 1;
     while (value >>= bits) {
@@ -41,7 +41,7 @@ static uint32_t gbti_digits_needed(uint32_t value, uint32_t bits) {
     return digits;
 }
 
-/* The word that opens a set, in whichever form is the shorter. */
+/* The first word of a set, for the shorter of its two encodings. */
 static uint32_t gbti_flat_set_header(const uint32_t *set) {
     uint32_t bit_bytes = 0;
     uint32_t delta_bytes = 0;
@@ -104,7 +104,7 @@ static void gbti_flat_put_extra(gbti_flat_writer *writer, const gbti_tree *tree,
     }
 }
 
-/* One of the three sections that go node by node. */
+/* Writes the nodes, the extras or the statistics, which all go node by node. */
 static void gbti_flat_put_section(gbti_flat_writer *writer, int section) {
     const gbti_forest *forest = &writer->model->forest;
     size_t extra_bytes = 0;
@@ -231,7 +231,7 @@ static void gbti_flat_count_names(const gbt_model *model, uint32_t *header) {
     header[GBTI_FLAT_CATEGORIES] = (uint32_t)gbti_count_categories(schema);
 }
 
-/* Earlier releases can read a model that needs none of this. */
+/* A model without conventions is written as version 1, which earlier releases read. */
 static void gbti_flat_set_conventions(const gbt_model *model, uint32_t *header) {
     header[GBTI_FLAT_FLAGS] |= model->conventions.flags;
     header[GBTI_FLAT_LATE_ROUNDS] = (uint32_t)model->late_rounds;

@@ -11,14 +11,14 @@ typedef struct gbti_pandas_list {
     size_t count;
     bool numbers;
     size_t first_equal;      /* the start of its run of equal lists */
-    size_t default_column;   /* with LightGBM's default settings */
-    size_t earliest, latest; /* its columns in the extreme matchings */
+    size_t default_column;   /* if LightGBM's default settings were used */
+    size_t earliest, latest; /* its first and last possible column */
 } gbti_pandas_list;
 
-/* What training saw of a column. */
+/* The range of a column in the training data. */
 typedef struct gbti_seen_values {
     bool constant; /* then nothing else is known */
-    bool codes;    /* whether they can be codes: whole numbers from 0 */
+    bool codes;    /* whether all may be integers from 0 */
     double min, max;
 } gbti_seen_values;
 
@@ -30,7 +30,7 @@ typedef struct gbti_list_matcher {
     bool by_default; /* whether the lists fit the columns that are split as categories */
 } gbti_list_matcher;
 
-/* The document keeps no numbers, so a list of mixed items is read from the text. */
+/* A document has no entries for numbers, so a mixed list is parsed again from the file. */
 static const char **gbti_read_pandas_items(gbti_source *source, const gbti_value *list) {
     const char **names = GBTI_SCRATCH(source, const char *, list->count);
     gbti_parser parser;
@@ -68,7 +68,7 @@ static gbt_status gbti_read_pandas_lists(gbti_list_matcher *matcher, const gbti_
         list->count = given->count;
         list->numbers = given->extent == 1;
         list->names = gbti_read_pandas_items(source, given);
-        /* The number 1 and the string "1" are two categories in pandas, and one cell in a file. */
+        /* The number 1 and the string "1" are two categories in pandas, but one value in a file. */
         if (list->names) {
             gbt_status status =
                 gbti_check_names(&source->scratch, list->names, list->count, "", NULL);
@@ -149,8 +149,8 @@ static bool gbti_find_default_matching(gbti_list_matcher *matcher) {
     return taken == matcher->list_count;
 }
 
-/* If the usual matching fits, only a column that fits a list better puts it in doubt. Otherwise any
- * column of 0 and 1 next to a categorical one would. */
+/* If the default matching fits, only a column that fits a list better puts it in doubt. Otherwise
+ * any column of 0s and 1s next to a categorical one would. */
 static bool gbti_list_may_belong(const gbti_list_matcher *matcher, size_t index, size_t column) {
     const gbti_pandas_list *list = &matcher->lists[index];
     if (!matcher->by_default) {
@@ -162,7 +162,8 @@ static bool gbti_list_may_belong(const gbti_list_matcher *matcher, size_t index,
            (doubtful && gbti_list_is_fully_used(list, &matcher->columns[column]));
 }
 
-/* Returns false if there is no matching at all. */
+/* Finds each list's first and last possible column. Returns false if there is no matching at
+ * all. */
 static bool gbti_find_extreme_matchings(gbti_list_matcher *matcher) {
     size_t placed = 0;
     for (size_t f = 0; f < matcher->column_count && placed < matcher->list_count; f++) {

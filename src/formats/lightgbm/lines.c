@@ -1,6 +1,6 @@
-/* The text of LightGBM's models: blocks of "key=value" lines, whose values are lists of words. */
+/* The syntax of LightGBM models: blocks of "key=value" lines, whose values are lists of tokens. */
 
-/* Takes the first line off `text`, and gives it without its ending. */
+/* Takes the first line off `text`, and returns it without its line ending. */
 static gbti_bytes gbti_take_line(gbti_bytes *text) {
     const char *end = text->start + text->length;
     const char *newline = (const char *)memchr(text->start, '\n', text->length);
@@ -10,7 +10,7 @@ static gbti_bytes gbti_take_line(gbti_bytes *text) {
     return line;
 }
 
-/* Takes the first word off `line`. It is empty if there is none. */
+/* Takes the first space-separated token off `line`. It is empty if there is none. */
 static gbti_bytes gbti_take_line_token(gbti_bytes *line) {
     const char *end = line->start + line->length;
     const char *first = gbti_skip_space(line->start, end);
@@ -41,8 +41,9 @@ typedef struct gbti_lines {
     gbti_value found; /* by the last look-up */
 } gbti_lines;
 
-/* The rest of the line that starts with `prefix`, as a text whose key is the opening without its
- * last mark. It does not exist if there is no such line, and lasts until the next look-up. */
+/* Returns the rest of the line that starts with `prefix`, as a string value whose key is the prefix
+ * without its last character. The value is null if there is no such line, and is valid until the
+ * next look-up. */
 static gbti_value *gbti_find_line(gbti_lines *lines, const char *prefix) {
     gbti_value *found = &lines->found;
     *found = *gbti_no_value();

@@ -1,6 +1,7 @@
 /* The names of the features and categories of LightGBM's models. */
 
-/* LightGBM calls the columns of a plain array Column_0, Column_1 and so on: those are no names. */
+/* LightGBM calls the columns of a plain array Column_0, Column_1 and so on. Those count as
+ * unnamed. */
 static gbt_status gbti_read_lightgbm_features(gbti_lines *header) {
     gbti_source *source = header->source;
     const gbti_schema *schema = &source->model->schema;
@@ -34,8 +35,8 @@ static gbt_status gbti_read_lightgbm_features(gbti_lines *header) {
     return source->status;
 }
 
-/* The parameters also list the categorical columns that were of no use. They may do so by name,
- * which pandas frames never do. */
+/* The parameters also list the categorical columns that training did not use. A list by name is
+ * skipped, since it never comes from a pandas frame. */
 static void gbti_mark_listed_categoricals(gbti_lines *tail, const gbti_schema *schema) {
     gbti_numbers listed = gbti_number_line(tail, "[categorical_feature:", 0);
     int64_t f = 0;

@@ -1,4 +1,4 @@
-/* Reading a LightGBM model. It takes the objective of ours that has the same link. */
+/* Reading a LightGBM model. Its objective maps to the gbt objective with the same link. */
 
 static const struct {
     const char *name;
@@ -65,7 +65,7 @@ static uint32_t gbti_read_lightgbm_outputs(gbti_lines *header) {
     return gbti_uint_line(header, prefix, 1, GBTI_MOST_OUTPUTS);
 }
 
-/* The line is a name and then words such as "sqrt" and "sigmoid:2". The latter multiplies the
+/* The line is a name and then options such as "sqrt" and "sigmoid:2". The sigmoid multiplies the
  * margin, so it goes into the `scale` of the leaves. */
 static gbt_status gbti_read_lightgbm_objective(gbti_lines *header, double *scale) {
     gbti_source *source = header->source;
@@ -105,8 +105,8 @@ static void gbti_set_zero_margin_base_score(gbt_model *model) {
     }
 }
 
-/* Whether the trees are whole although nothing follows them: the header lists as many, and the last
- * has its empty line. */
+/* Whether the trees are complete although nothing follows them: the header lists as many, and the
+ * last ends with an empty line. */
 static bool gbti_trees_are_complete(gbti_lines *header, gbti_bytes trees, size_t count) {
     const char ending[] = "\n\n";
     size_t length = strlen(ending);
@@ -144,7 +144,7 @@ static gbt_status gbti_read_lightgbm_forest(gbti_lines *lines, gbti_bytes *text,
     return gbti_make_even_rounds(source, model->objective.outputs);
 }
 
-/* Version 1 does not describe its features, so their splits must tell. */
+/* Version 1 has no feature_infos, so the splits show which features are categorical. */
 static void gbti_mark_split_categoricals(gbt_model *model) {
     for (size_t i = 0; i < model->forest.node_count; i++) {
         const gbti_node *node = &model->forest.nodes[i];

@@ -1,4 +1,5 @@
-/* Reading one of LightGBM's trees. It numbers splits and leaves apart; here leaves come last. */
+/* Reading one LightGBM tree. The file numbers splits and leaves separately; here leaves come
+ * last. */
 
 /* The parts of a split's "decision_type". */
 #define GBTI_DECIDES_BY_CATEGORY 1
@@ -12,7 +13,7 @@ enum {
     GBTI_NAN_IS_MISSING
 };
 
-/* The lines of numbers that a tree has, in the order of their openings below. */
+/* The lines of numbers that a tree has, in the order of their prefixes below. */
 enum {
     /* These have a number for each split. */
     GBTI_LINE_LEFTS,
@@ -66,8 +67,8 @@ static uint32_t gbti_next_child(gbti_numbers *children, uint32_t splits) {
     return (uint32_t)(child >= 0 ? child : splits - 1 - child);
 }
 
-/* LightGBM sends left a set of categories, or with a limit of infinity every number. We can only
- * send those right, so the children swap. */
+/* LightGBM sends a set of categories left, and with an infinite threshold every number. gbt can
+ * only send those right, so the children are swapped. */
 static bool gbti_swaps_children(double file_threshold, int64_t decision) {
     return decision & GBTI_DECIDES_BY_CATEGORY || file_threshold == gbti_infinity();
 }
@@ -95,8 +96,7 @@ static gbt_status gbti_read_lightgbm_shape(gbti_lightgbm_tree *tree) {
     return GBT_OK;
 }
 
-/* LightGBM sends left what is at most `file_threshold`, and first reads all that is nearly zero as
- * zero. */
+/* LightGBM sends values up to `file_threshold` left, after replacing nearly zero values by zero. */
 static double gbti_least_double_going_right(double file_threshold) {
     const double zero = GBTI_LARGEST_ZERO;
     if (file_threshold >= -zero && file_threshold < 0) {
@@ -114,7 +114,8 @@ static double gbti_set_numeric_test(gbti_node *node, double file_threshold, int6
         missing == GBTI_NAN_IS_ZERO ? zero <= file_threshold : (decision & GBTI_DEFAULTS_LEFT) != 0;
     bool swaps = gbti_swaps_children(file_threshold, decision);
     node->test |= left != swaps ? GBTI_MISSING_LEFT : 0;
-    /* Only where it matters, since the flag bars the quickest paths and XGBoost's files. */
+    /* Set the flag only where it matters: it rules out the fastest kernels and XGBoost's
+     * formats. */
     if (missing != GBTI_NAN_IS_MISSING && left != (file_threshold >= 0)) {
         node->test |= GBTI_ZERO_IS_MISSING;
     }
@@ -123,7 +124,7 @@ static double gbti_set_numeric_test(gbti_node *node, double file_threshold, int6
     return threshold;
 }
 
-/* The versions that have such splits read NaN as a zero, and compare `zero` in its place. */
+/* Versions with single-category splits read NaN as zero, and then replace zero by `zero`. */
 static gbt_status gbti_read_single_category(gbti_lightgbm_tree *tree, double category, double zero,
                                             gbti_node *node) {
     gbti_source *source = tree->lines->source;
@@ -188,7 +189,7 @@ static gbt_status gbti_read_lightgbm_split(gbti_lightgbm_tree *tree, gbti_node *
     return GBT_OK;
 }
 
-/* A node's cover is its count of rows, by which LightGBM weighs its own explanations. */
+/* A node's cover is its row count, which LightGBM also uses for SHAP. */
 static gbt_status gbti_read_lightgbm_nodes(gbti_lightgbm_tree *tree) {
     const gbti_tree_shape *shape = &tree->shape;
     gbti_numbers *numbers = tree->numbers;

@@ -1,7 +1,8 @@
-/* "cats", read and written: the categories of each feature, by which XGBoost 3.1 and later re-code
- * a data frame. Categories that are integers get their decimal text for names.
+/* Reading and writing "cats": the categories of each feature, by which XGBoost 3.1 and later recode
+ * a data frame. Integer categories are named by their decimal strings.
  *
- * In UBJSON we give these arrays no type, since versions before 3.0 cannot parse one of bytes. */
+ * In UBJSON these arrays are written untyped, since versions before 3.0 cannot parse a typed array
+ * of bytes. */
 
 static const char **gbti_read_string_categories(gbti_source *source, const gbti_value *entry,
                                                 const gbti_value *values, size_t *count) {
@@ -121,7 +122,7 @@ static void gbti_write_string_categories(gbti_emitter *out, const gbt_feature *f
 }
 
 typedef struct gbti_sorted_category {
-    int64_t integer; /* 0 among texts */
+    int64_t integer; /* 0 among strings */
     const char *name;
     uint32_t code;
 } gbti_sorted_category;

@@ -78,8 +78,8 @@ static gbt_status gbti_read_rounds(gbti_source *source, const gbti_value *given)
     return source->status;
 }
 
-/* `booster` holds `given`, or from 1.0 to 3.2 under dropout another booster that does. The weights
- * of dropout stand in the outer one up to 3.3, and then in `given`. */
+/* `given` is the "model" object inside `booster`, or with dropout from 1.0 to 3.2 inside a nested
+ * booster. The dropout weights are in `booster` up to 3.3, and in `given` after that. */
 static gbt_status gbti_read_forest(gbti_source *source, const gbti_value *booster,
                                    const gbti_value *given) {
     gbt_model *model = source->model;
@@ -126,7 +126,7 @@ static gbt_status gbti_read_booster(gbti_source *source, const gbti_value *learn
     return linear ? gbti_read_linear(source, given) : gbti_read_forest(source, booster, given);
 }
 
-/* JSON that the peers write for other ends gets a message of its own. */
+/* A configuration or a dump, which are JSON too, gets a specific message. */
 static const gbti_value *gbti_find_learner(gbti_source *source, const gbti_value *root) {
     const gbti_value *learner = gbti_find_member(root, "learner");
     if (gbti_exists(gbti_find_member(learner, "learner_train_param"))) {

@@ -27,7 +27,7 @@ typedef struct gbti_tree_reader {
     gbti_numbers columns[GBTI_NODE_COLUMNS];
 } gbti_tree_reader;
 
-/* The weights of a vector tree are no such column, and read as zeroes. */
+/* A vector-leaf tree has several base weights for each node, so that column reads as zeroes. */
 static void gbti_find_node_columns(gbti_tree_reader *reader, uint32_t count, bool vector) {
     for (size_t i = 0; i < GBTI_NODE_COLUMNS; i++) {
         const gbti_value *tree =
@@ -52,7 +52,7 @@ static gbt_status gbti_read_shape(gbti_tree_reader *reader, uint32_t count) {
     return gbti_add_shaped_tree(reader->source, shape, reader->given->position);
 }
 
-/* The forest's node for the peer's `id`, or null if nothing reaches that. */
+/* The forest's node for the file's `id`, or null if it is unreachable. */
 static gbti_node *gbti_shaped_node(const gbti_tree_shape *shape, uint32_t id) {
     uint32_t number = shape->file_nodes[id].number;
     return number == GBTI_UNREACHED ? NULL : &shape->nodes[number];

@@ -1,4 +1,5 @@
-/* Writing a tree as XGBoost does. Vector leaves go where both its old and its new versions look. */
+/* Writing a tree in XGBoost's layout. Vector leaves are written both where old and where new
+ * versions look for them. */
 
 #define GBTI_XGBOOST_NONE INT32_MAX /* the root's parent, and a deleted node's feature */
 
@@ -44,12 +45,13 @@ static uint32_t gbti_set_size(const uint32_t *set) {
     return size;
 }
 
-/* XGBoost deletes no nodes from vector trees; there they pass for leaves that nothing reaches. */
+/* XGBoost has no deleted nodes in vector-leaf trees, so there they are written as unreachable
+ * leaves. */
 static bool gbti_is_deleted(const gbti_tree_writer *writer, uint32_t id) {
     return id > 0 && writer->parents[id] == GBTI_UNREACHED && writer->leaf_size == 1;
 }
 
-/* Returns false if there is no memory for it. */
+/* Finds the parents, and counts leaves, sets and codes. Returns false if memory runs out. */
 static bool gbti_count_tree_parts(gbti_tree_writer *writer, const gbti_tree *tree) {
     const gbti_forest *forest = writer->forest;
     uint32_t count = tree->node_count;

@@ -10,9 +10,9 @@ static bool gbti_saved_before(gbti_file_origin origin, int64_t major, int64_t mi
     return origin.major < major || (origin.major == major && origin.minor < minor);
 }
 
-/* From pandas, XGBoost 3.1 to 3.3 store each name's length in characters, and only as many bytes as
- * all names have characters. That shifts the names from the first that is not ASCII on, and loses
- * the last. From other sources they store bytes, and the file does not say which it was. */
+/* Given a pandas frame, XGBoost 3.1 to 3.3 store each name's length in characters instead of bytes,
+ * and truncate the bytes to that total. This shifts all names from the first non-ASCII one, and
+ * loses the last. Other sources are stored correctly, and the file does not say which it was. */
 
 static size_t gbti_count_ascii_names(const gbt_feature *feature) {
     for (size_t code = 0; code < feature->category_count; code++) {
@@ -68,7 +68,7 @@ static bool gbti_is_cut_utf8(gbti_bytes text) {
     return text.length == 0 || (text.length < 4 && (unsigned char)text.start[0] >= 0xc2);
 }
 
-/* Takes the names' lengths for characters, and keeps the names that are then complete. */
+/* Reinterprets the lengths as counts of characters, and keeps the names that are then complete. */
 static void gbti_recover_names(gbti_source *source, gbt_feature *feature, gbti_bytes joined) {
     const char **names = GBTI_SCRATCH(source, const char *, feature->category_count);
     size_t count = 0;

@@ -1,4 +1,4 @@
-/* Writing a model for XGBoost, in the forms that the most of its versions read rightly. */
+/* Writing a model for XGBoost, in the forms that the most versions read correctly. */
 
 static bool gbti_has_dropout(const gbti_forest *forest) {
     for (size_t t = 0; t < forest->tree_count; t++) {
@@ -55,8 +55,8 @@ static void gbti_write_plain_booster(gbti_emitter *out, const gbt_model *model) 
     gbti_emit_setting(out, "name", model->coefficients ? "gblinear" : "gbtree");
 }
 
-/* The oldest of dropout's three forms: a version that does not know a newer one ignores its
- * weights. */
+/* Dropout is written in the oldest of its three layouts: a version that does not know a newer
+ * layout ignores the weights. */
 static void gbti_write_booster(gbti_emitter *out, const gbt_model *model) {
     const gbti_forest *forest = &model->forest;
     bool dropout = gbti_has_dropout(forest);
@@ -77,8 +77,8 @@ static void gbti_write_booster(gbti_emitter *out, const gbt_model *model) {
     gbti_end_object(out);
 }
 
-/* Versions before 3.1 take a list for 0.5 without a word, so a list is the last resort. A linear
- * model uses only its first base score. */
+/* Versions before 3.1 silently read a list as 0.5, so a list is the last resort. A linear model
+ * uses only its first base score. */
 static void gbti_write_base_score(gbti_emitter *out, const gbt_model *model) {
     if (model->coefficients || !gbti_base_scores_differ(model)) {
         gbti_emit_float_setting(out, "base_score", model->base_scores[0]);
@@ -98,7 +98,7 @@ static void gbti_write_learner_params(gbti_emitter *out, const gbt_model *model)
     gbti_end_object(out);
 }
 
-/* `model` is a draft. */
+/* `model` is a shallow copy, which this changes. */
 static gbt_status gbti_write_xgboost(gbti_emitter *out, gbt_model *model) {
     static const uint8_t version[] = {3, 4, 0}; /* whose meaning of a file we follow */
     GBTI_TRY(gbti_check_xgboost_can_predict(model, out->scratch, out->error));
