@@ -10799,7 +10799,7 @@ static gbt_status gbti_check_flat_envelope(gbti_flat *flat, size_t size, gbt_err
         header[word] = gbti_word_at(flat->bytes + word * GBTI_WORD_SIZE);
     }
     if (header[GBTI_FLAT_MAGIC_WORD] != GBTI_FLAT_MAGIC) {
-        return gbti_fail(error, GBT_ERROR_FORMAT, "this is no flat model; gbt convert makes one");
+        return gbti_fail(error, GBT_ERROR_FORMAT, "not a flat model; gbt convert makes one");
     }
     if (header[GBTI_FLAT_VERSION_WORD] > GBTI_FLAT_VERSION) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "flat version %u needs a later gbt",
@@ -10811,7 +10811,7 @@ static gbt_status gbti_check_flat_envelope(gbti_flat *flat, size_t size, gbt_err
     }
     size_t summed = stated - GBTI_WORD_SIZE;
     if (gbti_crc32(0, flat->bytes, summed) != gbti_word_at(flat->bytes + summed)) {
-        return gbti_fail(error, GBT_ERROR_FORMAT, "byte %zu: the checksum shows damage", summed);
+        return gbti_fail(error, GBT_ERROR_FORMAT, "byte %zu: the checksum does not match", summed);
     }
     return GBT_OK;
 }
@@ -24786,7 +24786,7 @@ static inline char gbti_take_binary_number(gbti_numbers *numbers, int64_t *bits)
 }
 
 /* Steps over the next token of a JSON document. */
-static inline gbti_bytes gbti_take_word(gbti_numbers *numbers) {
+static inline gbti_bytes gbti_take_number_token(gbti_numbers *numbers) {
     const char *first = numbers->next;
     while (!gbti_is_json_token_char(*first)) {
         first++;
@@ -24807,7 +24807,7 @@ static float gbti_next_float(gbti_numbers *numbers) {
                : marker == 'D' ? (float)gbti_double_from_bits((uint64_t)bits)
                                : (float)bits;
     }
-    gbti_bytes token = gbti_take_word(numbers);
+    gbti_bytes token = gbti_take_number_token(numbers);
     float value = 0;
     if (gbti_parse_float(token.start, token.length, &value) != token.length) {
         gbti_reject_number(numbers, token.start, "a number");
@@ -24827,7 +24827,7 @@ static int64_t gbti_next_integer(gbti_numbers *numbers, int64_t min, int64_t max
     if (numbers->binary) {
         is_integer = !gbti_ubjson_is_real(gbti_take_binary_number(numbers, &value));
     } else {
-        gbti_bytes token = gbti_take_word(numbers);
+        gbti_bytes token = gbti_take_number_token(numbers);
         position = token.start;
         is_integer = gbti_parse_integer(token.start, token.length, &value) == token.length;
         if (!is_integer) {
@@ -25394,7 +25394,7 @@ static gbt_status gbti_read_conventions(gbti_source *source, const gbti_value *r
         tokens += length + (tokens[length] == ' ');
     }
     if (!gbti_conventions_fit(model)) {
-        return gbti_reject(source, root->position, "the conventions do not go with the model");
+        return gbti_reject(source, root->position, "the conventions do not match the model");
     }
     if (gbti_model_compares_doubles(model)) {
         GBTI_TRY(gbti_read_exact_thresholds(source));
@@ -25964,9 +25964,9 @@ static const char **gbti_read_integer_categories(gbti_source *source, const gbti
     gbti_numbers integers = gbti_numbers_in(source, values);
     *count = integers.left;
     const char **names = GBTI_SCRATCH(source, const char *, *count);
-    char *texts = (char *)gbti_scratch(source, *count, GBTI_INTEGER_TEXT_SIZE);
+    char *strings = (char *)gbti_scratch(source, *count, GBTI_INTEGER_TEXT_SIZE);
     for (size_t code = 0; code < *count && source->status == GBT_OK; code++) {
-        char *text = texts + code * GBTI_INTEGER_TEXT_SIZE;
+        char *text = strings + code * GBTI_INTEGER_TEXT_SIZE;
         int64_t stored = gbti_next_integer(&integers, INT64_MIN, INT64_MAX);
         gbti_format(text, GBTI_INTEGER_TEXT_SIZE, "%lld%s", gbti_stored_integer(stored, type),
                     suffix);
@@ -27290,7 +27290,7 @@ static uint32_t gbti_uint_line(gbti_lines *lines, const char *prefix, uint32_t m
     return gbti_uint_setting(lines->source, gbti_required_line(lines, prefix), min, max);
 }
 
-/* The numbers on a line, whatever stands between them. Unless `count` is 0, the line must be there
+/* The numbers on a line, with any separators. Unless `count` is 0, the line must be there
  * and have that many. */
 static gbti_numbers gbti_number_line(gbti_lines *lines, const char *prefix, size_t count) {
     gbti_value *line =
@@ -27311,7 +27311,7 @@ static double gbti_next_double(gbti_numbers *numbers) {
     double value = 0;
     if (numbers->left > 0) {
         numbers->left--;
-        gbti_bytes token = gbti_take_word(numbers);
+        gbti_bytes token = gbti_take_number_token(numbers);
         if (gbti_parse_double(token.start, token.length, &value) != token.length) {
             gbti_reject_number(numbers, token.start, "a number");
         }
@@ -27413,7 +27413,8 @@ static gbt_status gbti_read_lightgbm_shape(gbti_lightgbm_tree *tree) {
     GBTI_TRY(gbti_add_shaped_tree(source, shape, tree->lines->block.start));
     for (uint32_t id = 0; id < shape->count; id++) {
         if (shape->file_nodes[id].number == GBTI_UNREACHED) {
-            return gbti_reject(source, tree->lines->block.start, "this tree has a stray node");
+            return gbti_reject(source, tree->lines->block.start,
+                               "this tree has an unreachable node");
         }
     }
     return GBT_OK;
@@ -27852,7 +27853,8 @@ static gbt_status gbti_read_lightgbm_features(gbti_lines *header) {
 static void gbti_mark_listed_categoricals(gbti_lines *tail, const gbti_schema *schema) {
     gbti_numbers listed = gbti_number_line(tail, "[categorical_feature:", 0);
     int64_t f = 0;
-    for (; listed.left > 0 && gbti_is_integer_string(gbti_take_word(&listed), &f); listed.left--) {
+    for (; listed.left > 0 && gbti_is_integer_string(gbti_take_number_token(&listed), &f);
+         listed.left--) {
         if ((uint64_t)f < schema->feature_count) {
             schema->features[f].kind = GBT_CATEGORICAL;
         }
@@ -28089,7 +28091,7 @@ static gbt_status gbti_check_flat_intercepts(gbti_source *source, const gbti_fla
         float derived = gbti_undo_link(link, model->base_scores, linear ? 0 : k);
         if (!(fabsf(derived - gbti_flat_intercept(flat, k)) <= 1e-5f * (1 + fabsf(derived)))) {
             return gbti_reject(source, (const char *)flat->sections[GBTI_SECTION_OUTPUTS],
-                               "the intercepts do not go with the base scores");
+                               "the intercepts do not match the base scores");
         }
     }
     return GBT_OK;
@@ -28152,7 +28154,7 @@ static gbt_status gbti_read_flat_node(gbti_source *source, const gbti_flat *flat
         bool truncates = (given.test & GBTI_TRUNCATES_CODES) != 0;
         if (truncates != gbti_flat_is(flat, GBTI_COMPARES_DOUBLES)) {
             return gbti_reject(source, (const char *)flat->sections[GBTI_SECTION_NODES],
-                               "a category split does not go with the flags");
+                               "a category split does not match the flags");
         }
         return gbti_read_flat_set(source, gbti_flat_set_of(flat, &given), node);
     }
@@ -28266,7 +28268,7 @@ static gbt_status gbti_read_flat_names(gbti_source *source, const gbti_flat *fla
     if (model->schema.class_count > 0 &&
         !gbti_classes_fit(&model->objective, model->schema.class_count)) {
         return gbti_reject(source, strings[GBTI_FLAT_FIRST_CLASS_STRING],
-                           "the classes do not go with the outputs");
+                           "the classes do not match the outputs");
     }
     for (size_t i = (size_t)gbti_flat_first_attribute(flat); i < gbti_flat_first_name(flat);
          i += 2) {
@@ -28292,7 +28294,7 @@ static gbt_status gbti_read_flat_thresholds(gbti_source *source, const gbti_flat
             forest->exact_thresholds[i] = gbti_flat_threshold(flat, tree, &forest->nodes[i]);
             if (!gbti_thresholds_agree(forest->exact_thresholds[i], forest->nodes[i].value)) {
                 return gbti_reject(source, (const char *)flat->sections[GBTI_SECTION_THRESHOLDS],
-                                   "a threshold's double does not go with its float");
+                                   "a threshold's double does not match its float");
             }
         }
     }
@@ -28327,7 +28329,7 @@ static gbt_status gbti_read_flat_conventions(gbti_source *source, const gbti_fla
     model->conventions.stops_at_best = header[GBTI_FLAT_LATE_ROUNDS] > 0;
     if (!gbti_conventions_fit(model) ||
         gbti_count_late_rounds(model) != header[GBTI_FLAT_LATE_ROUNDS]) {
-        return gbti_reject(source, source->start, "the header does not go with the model");
+        return gbti_reject(source, source->start, "the header does not match the model");
     }
     if (gbti_model_compares_doubles(model)) {
         GBTI_TRY(gbti_read_flat_thresholds(source, flat));
@@ -28917,8 +28919,8 @@ static gbt_status gbti_apply_attribute(gbt_model *model, gbt_attribute attribute
                                        gbt_error *error) {
     GBTI_TRY(gbti_require(attribute.name, "an attribute's name", error));
     if (gbti_is_kept_for_files(attribute.name)) {
-        return gbti_fail(error, GBT_ERROR_ARGUMENT, "the attribute \"%s\" is kept for model files",
-                         attribute.name);
+        return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                         "the attribute \"%s\" is reserved for model files", attribute.name);
     }
     if (attribute.value) {
         return gbti_model_set_attribute(model, attribute.name, attribute.value, error);
@@ -30306,7 +30308,7 @@ GBT_API gbt_status gbt_model_dump(const gbt_model *model, size_t tree,
     gbti_dump dump = {gbti_memory_sink(out, capacity), model, tree, options ? *options : defaults,
                       0};
     if ((unsigned)dump.options.format > GBT_DUMP_DOT) {
-        return gbti_fail(error, GBT_ERROR_ARGUMENT, "%d is no form of dump",
+        return gbti_fail(error, GBT_ERROR_ARGUMENT, "%d is not a gbt_dump_format",
                          (int)dump.options.format);
     }
     size_t trees = model->coefficients ? 1 : model->forest.tree_count;
@@ -37747,8 +37749,7 @@ static const gbti_param gbti_params[] = {
     {"device", NULL, GBTI_FIELD(device), GBTI_DOMAIN_DEVICE, GBTI_ALWAYS, "cpu",
      "Where to train; hip and cuda mean gpu."},
     {"device_bin_bytes", NULL, GBTI_FIELD(device_bin_bytes), GBTI_DOMAIN_NON_NEGATIVE, GBTI_ALWAYS,
-     "0",
-     "The most bytes of bins that a GPU holds; more are paged from the host. 0 for what fits."},
+     "0", "The most bytes of bins to keep on a GPU; the rest are paged in. 0 uses as many as fit."},
     {"nthread", "n_jobs", GBTI_FIELD(nthread), GBTI_DOMAIN_THREAD_COUNT, GBTI_ALWAYS, "0",
      "Threads; 0 and -1 mean all that the process may use."},
     {"seed", "random_state", GBTI_FIELD(seed), GBTI_DOMAIN_SEED, GBTI_ALWAYS, "0",
@@ -37770,7 +37771,7 @@ static const gbti_param gbti_params[] = {
     {"boost_from_average", NULL, GBTI_FIELD(boost_from_average), GBTI_DOMAIN_BOOLEAN, GBTI_ALWAYS,
      "true", "If false, a base_score that is not given is 0.5."},
     {"eval_metric", NULL, GBTI_FIELD(eval_metric), GBTI_DOMAIN_METRICS, GBTI_ALWAYS, "",
-     "What to score validation sets by; by default the objective's own metric."},
+     "The metrics for validation sets; by default the objective's own."},
     {"disable_default_eval_metric", NULL, GBTI_FIELD(disable_default_eval_metric),
      GBTI_DOMAIN_BOOLEAN, GBTI_ALWAYS, "false", "Leave the objective's own metric out."},
 
@@ -37780,16 +37781,15 @@ static const gbti_param gbti_params[] = {
     {"huber_slope", NULL, GBTI_FIELD(huber_slope), GBTI_DOMAIN_POSITIVE, GBTI_ALWAYS, "1",
      "Where reg:pseudohubererror and mphe turn from squared to absolute error."},
     {"tweedie_variance_power", NULL, GBTI_FIELD(tweedie_variance_power), GBTI_DOMAIN_TWEEDIE_POWER,
-     GBTI_IF_TWEEDIE, "1.5",
-     "Near 1 the labels vary as Poisson counts do, and near 2 as gamma amounts."},
+     GBTI_IF_TWEEDIE, "1.5", "Near 1 the distribution is like Poisson, and near 2 like gamma."},
     {"quantile_alpha", NULL, GBTI_FIELD(quantile_alpha), GBTI_DOMAIN_NUMBERS, GBTI_IF_QUANTILES, "",
      "The quantiles to predict, ascending from 0 to 1."},
     {"expectile_alpha", NULL, GBTI_FIELD(expectile_alpha), GBTI_DOMAIN_NUMBERS, GBTI_IF_EXPECTILES,
      "", "The expectiles to predict, ascending from 0 to 1."},
     {"aft_loss_distribution", NULL, GBTI_FIELD(aft_loss_distribution), GBTI_ANY_DISTRIBUTION,
-     GBTI_IF_AFT, "normal", "The noise in the logarithm of a survival time."},
+     GBTI_IF_AFT, "normal", "The distribution of the noise in the logarithm of a survival time."},
     {"aft_loss_distribution_scale", NULL, GBTI_FIELD(aft_loss_distribution_scale),
-     GBTI_DOMAIN_POSITIVE, GBTI_IF_AFT, "1", "The width of that noise."},
+     GBTI_DOMAIN_POSITIVE, GBTI_IF_AFT, "1", "The scale of that distribution."},
     {"lambdarank_pair_method", NULL, GBTI_FIELD(lambdarank_pair_method), GBTI_ANY_PAIR_METHOD,
      GBTI_IF_RANKING, "topk",
      "Pair each of the top ranks with all below it, or draw partners for every row."},
@@ -37797,25 +37797,26 @@ static const gbti_param gbti_params[] = {
      GBTI_DOMAIN_COUNT, GBTI_IF_RANKING, "0",
      "How many top ranks, or partners; 0 means 32 for topk and 1 for mean."},
     {"lambdarank_normalization", NULL, GBTI_FIELD(lambdarank_normalization), GBTI_DOMAIN_BOOLEAN,
-     GBTI_IF_RANKING, "true", "Keep a query of many pairs from drowning the others."},
+     GBTI_IF_RANKING, "true",
+     "Normalise gradients, so that queries with many pairs do not dominate."},
     {"lambdarank_score_normalization", NULL, GBTI_FIELD(lambdarank_score_normalization),
      GBTI_DOMAIN_BOOLEAN, GBTI_IF_RANKING, "true",
      "Weigh a pair less the further apart its margins are."},
     {"lambdarank_unbiased", NULL, GBTI_FIELD(lambdarank_unbiased), GBTI_DOMAIN_BOOLEAN,
      GBTI_IF_RANKING, "false", "Correct click labels for the position of each row in its query."},
     {"lambdarank_bias_norm", NULL, GBTI_FIELD(lambdarank_bias_norm), GBTI_DOMAIN_NON_NEGATIVE,
-     GBTI_IF_RANKING, "1", "The higher it is, the milder that correction."},
+     GBTI_IF_RANKING, "1", "Regularises that correction: higher is milder."},
     {"ndcg_exp_gain", NULL, GBTI_FIELD(ndcg_exp_gain), GBTI_DOMAIN_BOOLEAN, GBTI_ALWAYS, "true",
-     "In rank:ndcg and ndcg a row gains 2^label - 1; if false, its label."},
+     "In rank:ndcg and ndcg a row's gain is 2^label - 1; if false, its label."},
 
     {"eta", "learning_rate", GBTI_FIELD(eta), GBTI_DOMAIN_NON_NEGATIVE, GBTI_ALWAYS, "",
-     "The share of each step that is taken; by default 0.3, or 0.5 in a linear model."},
+     "The learning rate; by default 0.3, or 0.5 in a linear model."},
     {"lambda", "reg_lambda", GBTI_FIELD(lambda), GBTI_DOMAIN_NON_NEGATIVE, GBTI_ALWAYS, "",
      "The L2 penalty on weights; by default 1, or 0 in a linear model."},
     {"alpha", "reg_alpha", GBTI_FIELD(alpha), GBTI_DOMAIN_NON_NEGATIVE, GBTI_ALWAYS, "0",
      "The L1 penalty on weights."},
     {"updater", NULL, GBTI_FIELD(updater), GBTI_DOMAIN_LIST, GBTI_ALWAYS, "",
-     "refresh, prune or both with process_type=update; else XGBoost's other name for a method."},
+     "refresh, prune or both with process_type=update; or XGBoost's name for a tree method."},
 
     {"tree_method", NULL, GBTI_FIELD(tree_method), GBTI_ANY_TREE_METHOD, GBTI_IF_TREES, "auto",
      "How splits are found; auto means hist, and exact runs on the CPU only."},
@@ -37824,17 +37825,17 @@ static const gbti_param gbti_params[] = {
     {"multi_strategy", NULL, GBTI_FIELD(multi_strategy), GBTI_ANY_MULTI_STRATEGY, GBTI_IF_HIST,
      "one_output_per_tree", "A tree for each output, or one with a vector in each leaf."},
     {"gamma", "min_split_loss", GBTI_FIELD(gamma), GBTI_DOMAIN_NON_NEGATIVE, GBTI_IF_TREES, "0",
-     "The least gain that a split needs."},
+     "The minimum gain of a split."},
     {"min_child_weight", NULL, GBTI_FIELD(min_child_weight), GBTI_DOMAIN_NON_NEGATIVE,
-     GBTI_IF_TREES, "1", "The least sum of hessians in a child."},
+     GBTI_IF_TREES, "1", "The minimum sum of hessians in a child."},
     {"max_delta_step", NULL, GBTI_FIELD(max_delta_step), GBTI_DOMAIN_NON_NEGATIVE, GBTI_ALWAYS, "",
      "The largest leaf weight before eta; by default 0 for no limit, or 0.7 in count:poisson."},
     {"max_depth", NULL, GBTI_FIELD(max_depth), GBTI_DOMAIN_COUNT, GBTI_IF_TREES, "6",
-     "The most splits on a path; 0 for no limit."},
+     "The maximum depth of a tree; 0 for no limit."},
     {"max_leaves", NULL, GBTI_FIELD(max_leaves), GBTI_DOMAIN_COUNT, GBTI_IF_BINNING, "0",
-     "The most leaves in a tree; 0 for no limit."},
+     "The maximum number of leaves in a tree; 0 for no limit."},
     {"max_bin", NULL, GBTI_FIELD(max_bin), GBTI_DOMAIN_BIN_COUNT, GBTI_IF_BINNING, "256",
-     "The most bins in a numeric column."},
+     "The maximum number of bins in a numeric column."},
     {"max_cat_to_onehot", NULL, GBTI_FIELD(max_cat_to_onehot), GBTI_DOMAIN_POSITIVE_COUNT,
      GBTI_IF_BINNING, "4",
      "A column with fewer categories splits one off at a time; any other splits into two sets."},
@@ -37844,16 +37845,15 @@ static const gbti_param gbti_params[] = {
     {"num_parallel_tree", NULL, GBTI_FIELD(num_parallel_tree), GBTI_DOMAIN_PARALLEL_TREES,
      GBTI_IF_TREES, "1", "Trees for each output in a round, which share eta: a random forest."},
     {"subsample", NULL, GBTI_FIELD(subsample), GBTI_DOMAIN_POSITIVE_FRACTION, GBTI_IF_GROWING, "1",
-     "The share of rows that a tree sees."},
+     "The fraction of rows sampled for each tree."},
     {"sampling_method", NULL, GBTI_FIELD(sampling_method), GBTI_ANY_SAMPLING_METHOD,
-     GBTI_IF_GROWING, "uniform",
-     "Give all rows the same chance, or more to those with large gradients."},
+     GBTI_IF_GROWING, "uniform", "Sample rows uniformly, or favour those with large gradients."},
     {"colsample_bytree", NULL, GBTI_FIELD(colsample_bytree), GBTI_DOMAIN_PROBABILITY,
-     GBTI_IF_GROWING, "1", "The share of columns that a tree sees."},
+     GBTI_IF_GROWING, "1", "The fraction of columns sampled for each tree."},
     {"colsample_bylevel", NULL, GBTI_FIELD(colsample_bylevel), GBTI_DOMAIN_PROBABILITY,
-     GBTI_IF_GROWING, "1", "The share of the tree's columns that a level sees."},
+     GBTI_IF_GROWING, "1", "The fraction of the tree's columns sampled for each level."},
     {"colsample_bynode", NULL, GBTI_FIELD(colsample_bynode), GBTI_DOMAIN_PROBABILITY,
-     GBTI_IF_BINNING, "1", "The share of the level's columns that a node sees."},
+     GBTI_IF_BINNING, "1", "The fraction of the level's columns sampled for each node."},
     {"monotone_constraints", NULL, GBTI_FIELD(monotone_constraints), GBTI_DOMAIN_LIST,
      GBTI_IF_GROWING, "",
      "Per column 1 if predictions may only rise with it, -1 if only fall: (1,0,-1) or {age:1}."},
@@ -37869,9 +37869,9 @@ static const gbti_param gbti_params[] = {
      "Whether refresh sets the leaves' values, and not only the statistics."},
 
     {"rate_drop", NULL, GBTI_FIELD(rate_drop), GBTI_DOMAIN_PROBABILITY, GBTI_IF_GROWING, "0",
-     "Each earlier tree's chance of being left out of a round's gradients."},
+     "The probability that a round drops each earlier tree."},
     {"skip_drop", NULL, GBTI_FIELD(skip_drop), GBTI_DOMAIN_PROBABILITY, GBTI_IF_GROWING, "0",
-     "A round's chance of dropping nothing."},
+     "The probability that a round skips dropout."},
     {"one_drop", NULL, GBTI_FIELD(one_drop), GBTI_DOMAIN_BOOLEAN, GBTI_IF_GROWING, "false",
      "Drop at least one tree in a round that is not skipped."},
     {"sample_type", NULL, GBTI_FIELD(sample_type), GBTI_ANY_SAMPLE_TYPE, GBTI_IF_GROWING, "uniform",
@@ -38059,16 +38059,16 @@ typedef struct gbti_param_advice {
 static const char gbti_state_advice[] = "it is XGBoost's record of a trained model; leave it out";
 
 static const gbti_param_advice gbti_advice_table[] = {
-    {"missing", "nan", "give it with the data: gbt_matrix.missing, or --missing"},
-    {"feature_types", NULL, "give them with the data: gbt_feature.kind, or --categorical"},
-    {"feature_weights", NULL, "give them with the data: gbt_data_options, or --feature-weight"},
-    {"callbacks", NULL, "gbt_params.on_round takes their place"},
+    {"missing", "nan", "set it on the data: gbt_matrix.missing, or --missing"},
+    {"feature_types", NULL, "set them on the data: gbt_feature.kind, or --categorical"},
+    {"feature_weights", NULL, "set them on the data: gbt_data_options, or --feature-weight"},
+    {"callbacks", NULL, "use gbt_params.on_round"},
     {"importance_type", NULL, "choose the kind when you ask the model for importances"},
-    {"maximize", NULL, "each metric knows which way is better"},
-    {"use_label_encoder", "False", "a table's text labels become classes unasked"},
-    {"gpu_id", "-1", "device=gpu:N takes its place"},
-    {"silent", NULL, "verbosity takes its place"},
-    {"num_boost_round", NULL, "num_round takes its place"},
+    {"maximize", NULL, "each metric has its own direction for early stopping"},
+    {"use_label_encoder", "False", "a table's string labels become classes automatically"},
+    {"gpu_id", "-1", "use device=gpu:N"},
+    {"silent", NULL, "use verbosity"},
+    {"num_boost_round", NULL, "use num_round"},
     {"num_trees", NULL, "num_round says how many rounds to train"},
     {"num_feature", NULL, gbti_state_advice},
     {"rng_state", NULL, gbti_state_advice},
@@ -38108,7 +38108,8 @@ static gbt_status gbti_handle_unknown_param(const char *name, const char *value,
             (row->harmless_value && gbti_same_string(value, row->harmless_value))) {
             return GBT_OK;
         }
-        return gbti_fail(error, GBT_ERROR_PARAMETER, "%s is no parameter; %s", name, row->advice);
+        return gbti_fail(error, GBT_ERROR_PARAMETER, "%s is not a parameter; %s", name,
+                         row->advice);
     }
     return gbti_refuse_param_name(name, error);
 }

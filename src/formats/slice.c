@@ -5,8 +5,8 @@ static gbt_status gbti_apply_attribute(gbt_model *model, gbt_attribute attribute
                                        gbt_error *error) {
     GBTI_TRY(gbti_require(attribute.name, "an attribute's name", error));
     if (gbti_is_kept_for_files(attribute.name)) {
-        return gbti_fail(error, GBT_ERROR_ARGUMENT, "the attribute \"%s\" is kept for model files",
-                         attribute.name);
+        return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                         "the attribute \"%s\" is reserved for model files", attribute.name);
     }
     if (attribute.value) {
         return gbti_model_set_attribute(model, attribute.name, attribute.value, error);

@@ -142,7 +142,7 @@ static gbt_status gbti_check_flat_envelope(gbti_flat *flat, size_t size, gbt_err
         header[word] = gbti_word_at(flat->bytes + word * GBTI_WORD_SIZE);
     }
     if (header[GBTI_FLAT_MAGIC_WORD] != GBTI_FLAT_MAGIC) {
-        return gbti_fail(error, GBT_ERROR_FORMAT, "this is no flat model; gbt convert makes one");
+        return gbti_fail(error, GBT_ERROR_FORMAT, "not a flat model; gbt convert makes one");
     }
     if (header[GBTI_FLAT_VERSION_WORD] > GBTI_FLAT_VERSION) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "flat version %u needs a later gbt",
@@ -154,7 +154,7 @@ static gbt_status gbti_check_flat_envelope(gbti_flat *flat, size_t size, gbt_err
     }
     size_t summed = stated - GBTI_WORD_SIZE;
     if (gbti_crc32(0, flat->bytes, summed) != gbti_word_at(flat->bytes + summed)) {
-        return gbti_fail(error, GBT_ERROR_FORMAT, "byte %zu: the checksum shows damage", summed);
+        return gbti_fail(error, GBT_ERROR_FORMAT, "byte %zu: the checksum does not match", summed);
     }
     return GBT_OK;
 }

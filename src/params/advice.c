@@ -10,16 +10,16 @@ typedef struct gbti_param_advice {
 static const char gbti_state_advice[] = "it is XGBoost's record of a trained model; leave it out";
 
 static const gbti_param_advice gbti_advice_table[] = {
-    {"missing", "nan", "give it with the data: gbt_matrix.missing, or --missing"},
-    {"feature_types", NULL, "give them with the data: gbt_feature.kind, or --categorical"},
-    {"feature_weights", NULL, "give them with the data: gbt_data_options, or --feature-weight"},
-    {"callbacks", NULL, "gbt_params.on_round takes their place"},
+    {"missing", "nan", "set it on the data: gbt_matrix.missing, or --missing"},
+    {"feature_types", NULL, "set them on the data: gbt_feature.kind, or --categorical"},
+    {"feature_weights", NULL, "set them on the data: gbt_data_options, or --feature-weight"},
+    {"callbacks", NULL, "use gbt_params.on_round"},
     {"importance_type", NULL, "choose the kind when you ask the model for importances"},
-    {"maximize", NULL, "each metric knows which way is better"},
-    {"use_label_encoder", "False", "a table's text labels become classes unasked"},
-    {"gpu_id", "-1", "device=gpu:N takes its place"},
-    {"silent", NULL, "verbosity takes its place"},
-    {"num_boost_round", NULL, "num_round takes its place"},
+    {"maximize", NULL, "each metric has its own direction for early stopping"},
+    {"use_label_encoder", "False", "a table's string labels become classes automatically"},
+    {"gpu_id", "-1", "use device=gpu:N"},
+    {"silent", NULL, "use verbosity"},
+    {"num_boost_round", NULL, "use num_round"},
     {"num_trees", NULL, "num_round says how many rounds to train"},
     {"num_feature", NULL, gbti_state_advice},
     {"rng_state", NULL, gbti_state_advice},
@@ -59,7 +59,8 @@ static gbt_status gbti_handle_unknown_param(const char *name, const char *value,
             (row->harmless_value && gbti_same_string(value, row->harmless_value))) {
             return GBT_OK;
         }
-        return gbti_fail(error, GBT_ERROR_PARAMETER, "%s is no parameter; %s", name, row->advice);
+        return gbti_fail(error, GBT_ERROR_PARAMETER, "%s is not a parameter; %s", name,
+                         row->advice);
     }
     return gbti_refuse_param_name(name, error);
 }

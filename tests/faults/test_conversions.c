@@ -28,7 +28,7 @@ static void load_and_name(const void *file) {
     gbt_model_free(model);
 }
 
-static void naming_outlives_each_failed_allocation(void) {
+static void naming_survives_each_failed_allocation(void) {
     model_text old = as_json(edited(edited(small_text(), "'cats'", "'none'"), "3,4,0", "2,1,4"));
     sweep(FAULT_ALLOCATION, load_and_name, &old, "no names");
     model_text cut = edited(small_text(), "-61,-87,98,108,117,101", "103,114,101,101,110,-61");
@@ -43,7 +43,7 @@ typedef struct earlier_run {
     const gbt_data *data;
 } earlier_run;
 
-static void slice_and_go_on(const void *context) {
+static void slice_and_continue(const void *context) {
     const earlier_run *run = context;
     copy_and_note(run->model, (gbt_copy_options){.first_round = 1});
     gbt_params params = params_from("objective=multi:softprob num_round=1");
@@ -63,20 +63,20 @@ static void slice_and_go_on(const void *context) {
     gbt_trainer_free(trainer);
 }
 
-static void folding_outlives_each_failed_allocation(void) {
+static void folding_survives_each_failed_allocation(void) {
     sample_table table = sample_table_make(60, 1);
     gbt_data *data = labelled(&table, table.classes);
     gbt_model *model = reloaded(trained("objective=multi:softprob num_round=2 max_depth=1", data));
     CHECK(gbt_model_attribute(model, "gbt.intercepts"));
     earlier_run run = {model, data};
-    sweep(FAULT_ALLOCATION, slice_and_go_on, &run, "a folded model");
+    sweep(FAULT_ALLOCATION, slice_and_continue, &run, "a folded model");
     gbt_model_free(model);
     gbt_data_free(data);
     sample_table_free(table);
 }
 
 int main(void) {
-    RUN(naming_outlives_each_failed_allocation);
-    RUN(folding_outlives_each_failed_allocation);
+    RUN(naming_survives_each_failed_allocation);
+    RUN(folding_survives_each_failed_allocation);
     return test_status();
 }

@@ -68,7 +68,7 @@ static void save_twice(const void *name) {
     replace_file(name, new_model, old_model);
 }
 
-static void model_files_outlive_each_fault(void) {
+static void model_files_survive_each_fault(void) {
     static const char *const names[] = {"model.json", "model.ubj", "model.gbt"};
     /* As JSON it is more than one buffer of the writer. */
     old_model = random_model(&(model_shape){.features = 3, .rounds = 4, .leaves = 180, .depth = 9});
@@ -99,7 +99,7 @@ static void load_table(const void *name) {
 }
 
 /* The file is longer than the reader's first window, and its later rows are the shorter. */
-static void a_table_file_outlives_each_fault(void) {
+static void a_table_file_survives_each_fault(void) {
     FILE *file = fopen(scratch_path("table.csv"), "w");
     if (CHECK(file != NULL)) {
         fputs("a,label\n", file);
@@ -112,7 +112,7 @@ static void a_table_file_outlives_each_fault(void) {
     sweep_files(FAULT_ALLOCATION, load_table, "table.csv", "table.csv");
 }
 
-static void spilling_outlives_each_fault(void) {
+static void external_memory_survives_each_fault(void) {
     sample_table table = table_to_stream(120);
     for (int sparse = 0; sparse < 2; sparse++) {
         streamed_rows rows = {
@@ -127,8 +127,8 @@ int main(void) {
 #ifdef NO_WRAPPED_CALLS
     return puts("skip faults_of_the_system: the linker cannot wrap calls") < 0;
 #endif
-    RUN(model_files_outlive_each_fault);
-    RUN(a_table_file_outlives_each_fault);
-    RUN(spilling_outlives_each_fault);
+    RUN(model_files_survive_each_fault);
+    RUN(a_table_file_survives_each_fault);
+    RUN(external_memory_survives_each_fault);
     return test_status();
 }

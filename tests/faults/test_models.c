@@ -98,7 +98,7 @@ static void sweep_peer_files(fixture *from) {
 }
 
 /* The recorded files have no class names, and no names that XGBoost's formats must escape. */
-static void a_model_of_our_own_outlives_each_failed_allocation(void) {
+static void a_model_of_our_own_survives_each_failed_allocation(void) {
     static const char *const classes[] = {"no", "yes"};
     gbt_feature features[SAMPLE_COLUMNS];
     memcpy(features, sample_features(), sizeof features);
@@ -161,7 +161,7 @@ static void predict_and_explain(const void *context) {
     gbt_predictor_free(options.predictor);
 }
 
-static void predicting_and_explaining_outlive_each_failed_allocation(void) {
+static void predicting_and_explaining_survive_each_failed_allocation(void) {
     static const model_shape shapes[] = {
         {.features = 4, .rounds = 9, .leaves = 8, .depth = 3},
         {.features = 6, .rounds = 2, .leaves = 9, .depth = 9, .categories = 40, .dropout = true},
@@ -187,7 +187,7 @@ static void predicting_and_explaining_outlive_each_failed_allocation(void) {
 int main(void) {
     run_fixtures("tests/formats/fixtures/xgboost-3.4.2.txt", sweep_peer_files);
     run_fixtures("tests/formats/fixtures/lightgbm-4.7.0.txt", sweep_peer_files);
-    RUN(a_model_of_our_own_outlives_each_failed_allocation);
-    RUN(predicting_and_explaining_outlive_each_failed_allocation);
+    RUN(a_model_of_our_own_survives_each_failed_allocation);
+    RUN(predicting_and_explaining_survive_each_failed_allocation);
     return test_status();
 }

@@ -127,7 +127,7 @@ static gbt_model *with_list(const gbt_model *model, gbt_category_list list) {
 
 static const char *const abc[] = {"a", "b", "c", "a"};
 
-static void the_caller_settles_what_is_unknown(void) {
+static void the_caller_supplies_unknown_categories(void) {
     gbt_model *old = load_text(without_names("2,1,4"), NULL);
     check_categories(with_list(old, (gbt_category_list){1, abc, 3}), "[]", "a,b,c");
     check_categories(with_list(old, (gbt_category_list){1, NULL, 0}), "[]", "");
@@ -143,8 +143,8 @@ static void the_caller_settles_what_is_unknown(void) {
 static void refuses_a_list_that_cannot_be_right(void) {
     const struct {
         gbt_category_list list;
-        const char *words;
-    } faults[] = {
+        const char *message;
+    } cases[] = {
         {{2, abc, 3}, "the model has 2 columns"},
         {{0, abc, 3}, "which is a number in the model"},
         {{1, abc, 2}, "the model splits on code 2"},
@@ -152,9 +152,9 @@ static void refuses_a_list_that_cannot_be_right(void) {
         {{1, NULL, 3}, "categories pointer is null"},
     };
     gbt_model *model = with_stored_names("3,3,0", "0,1,2,3", "ab\xc3");
-    for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) {
-        CHECK(!with_list(model, faults[i].list));
-        CHECK_ERROR(error, GBT_ERROR_ARGUMENT, faults[i].words);
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        CHECK(!with_list(model, cases[i].list));
+        CHECK_ERROR(error, GBT_ERROR_ARGUMENT, cases[i].message);
     }
     CHECK(!with_list(model, (gbt_category_list){1, abc, 4}));
     CHECK_ERROR(error, GBT_ERROR_DATA, "stands twice");
@@ -169,23 +169,23 @@ enum {
     IDS = 300
 };
 
-static float cells[ROWS][2];
+static float values_of_rows[ROWS][2];
 static float labels[ROWS];
 
 /* One stump splits on column 0, and later ones on column 1. */
 static gbt_data *two_columns(gbt_feature first, const char *const *names, size_t count,
                              const gbt_attribute *attribute) {
     for (size_t row = 0; row < ROWS; row++) {
-        cells[row][0] = row < ROWS / 2;
-        cells[row][1] = (float)(row % count);
-        labels[row] = 100 * cells[row][0] + (row % count % 2 == 0);
+        values_of_rows[row][0] = row < ROWS / 2;
+        values_of_rows[row][1] = (float)(row % count);
+        labels[row] = 100 * values_of_rows[row][0] + (row % count % 2 == 0);
     }
     gbt_feature features[] = {
         first,
         {.name = "kind", .kind = GBT_CATEGORICAL, .categories = names, .category_count = count}};
     gbt_data_options options = {
         .features = features, .attributes = attribute, .attribute_count = attribute != NULL};
-    return gbt_data_create(gbt_dense(cells[0], ROWS, 2), labels, &options, NULL);
+    return gbt_data_create(gbt_dense(values_of_rows[0], ROWS, 2), labels, &options, NULL);
 }
 
 static const gbt_feature number = {.name = "x"};
@@ -249,7 +249,7 @@ static void unused_names_are_not_saved(void) {
     }
 }
 
-static void training_goes_on_with_the_names_of_the_data(void) {
+static void continued_training_takes_the_names_from_the_data(void) {
     gbt_data *data = two_columns(number, ids(), IDS, NULL);
     gbt_params params = params_from("num_round=1 max_depth=1 eta=1");
     gbt_trainer *first = finished_trainer(&params, data, NULL);
@@ -277,10 +277,10 @@ int main(void) {
     RUN(arrays_and_our_own_models_hold_codes);
     RUN(only_certain_names_are_taken_from_shifted_ones);
     RUN(lightgbm_lists_go_to_the_only_columns_that_fit);
-    RUN(the_caller_settles_what_is_unknown);
+    RUN(the_caller_supplies_unknown_categories);
     RUN(refuses_a_list_that_cannot_be_right);
     RUN(integers_are_written_as_integers);
     RUN(unused_names_are_not_saved);
-    RUN(training_goes_on_with_the_names_of_the_data);
+    RUN(continued_training_takes_the_names_from_the_data);
     return test_status();
 }

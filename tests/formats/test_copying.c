@@ -110,17 +110,17 @@ static void refuses_bad_options(void) {
     const gbt_attribute nameless = {NULL, ""};
     const struct {
         gbt_copy_options options;
-        const char *words;
-    } faults[] = {
+        const char *message;
+    } cases[] = {
         {{.end_round = 5}, "no range of the model's 4 rounds"},
         {{.attribute_count = 1}, "the attributes pointer is null"},
         {{.attributes = &nameless, .attribute_count = 1}, "an attribute's name is null"},
-        {{.attributes = &kept, .attribute_count = 1}, "kept for model files"},
+        {{.attributes = &kept, .attribute_count = 1}, "reserved for model files"},
     };
-    for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) {
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         gbt_error error;
-        CHECK(!gbt_model_copy(model, &faults[i].options, &error));
-        CHECK_ERROR(error, GBT_ERROR_ARGUMENT, faults[i].words);
+        CHECK(!gbt_model_copy(model, &cases[i].options, &error));
+        CHECK_ERROR(error, GBT_ERROR_ARGUMENT, cases[i].message);
     }
 }
 

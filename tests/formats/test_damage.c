@@ -14,15 +14,15 @@ enum {
 };
 
 /* A model may ask for much, such as 2 MiB for a set that holds the highest category. */
-static const gbt_allocator modest = {.limit = 1 << 20};
+static const gbt_allocator small_limit = {.limit = 1 << 20};
 
 static void use(const gbt_model *model) {
-    const float cells[] = {NAN, 0, 2, -1e30f, INFINITY};
+    const float values_of_rows[] = {NAN, 0, 2, -1e30f, INFINITY};
     size_t columns = gbt_model_feature_count(model);
     float rows[5 * MOST_COLUMNS];
     float out[MOST_RESULTS];
     for (size_t i = 0; columns <= MOST_COLUMNS && i < 5 * columns; i++) {
-        rows[i] = cells[(i / columns + i % columns) % 5];
+        rows[i] = values_of_rows[(i / columns + i % columns) % 5];
     }
     for (int output = GBT_OUTPUT_VALUE; columns <= MOST_COLUMNS && output <= GBT_OUTPUT_LEAF;
          output++) {
@@ -39,7 +39,7 @@ static void use(const gbt_model *model) {
 
 static bool loads(const char *bytes, size_t size) {
     gbt_error error;
-    gbt_model *model = gbt_model_load_memory(bytes, size, &modest, &error);
+    gbt_model *model = gbt_model_load_memory(bytes, size, &small_limit, &error);
     CHECK(model ? error.status == GBT_OK : error.status != GBT_OK && error.message[0]);
     if (model) {
         use(model);
@@ -56,7 +56,7 @@ static void try_flat(char *bytes, size_t size, bool changed) {
     gbt_model_storage storage;
     CHECK(!changed || !gbt_model_view(bytes, size, &storage, NULL));
     char *mended = exact_copy(bytes, size);
-    mend_checksum(mended, size);
+    fix_checksum(mended, size);
     const gbt_model *view = gbt_model_view(mended, size, &storage, NULL);
     if (view) {
         use(view);

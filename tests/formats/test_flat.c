@@ -7,7 +7,7 @@
 
 /* The small model as docs/flat-format.md spells it, without its checksum. */
 /* clang-format off */
-static const char promised[] =
+static const char expected[] =
     "\x89GBT" "\1\0\0\0" "\xe0\0\0\0" "\6\0\0\0"            /* magic, version, size, flags */
     "\2\0\0\0" "\1\0\0\0" "\1\0\0\0" "\1\0\0\0"             /* features, outputs, rounds, parallel */
     "\1\0\0\0" "\5\0\0\0" "\1\0\0\0" "\1\0\0\0"             /* trees, nodes, the two widths */
@@ -31,10 +31,10 @@ static saved_model without_statistics(const gbt_model *model) {
     return saved;
 }
 
-static char small[sizeof promised + 4];
+static char small[sizeof expected + 4];
 static gbt_model_storage storage;
 
-static void writes_the_promised_bytes(void) {
+static void writes_the_expected_bytes(void) {
     gbt_model *model = load_text(small_text(), NULL);
     saved_model saved = without_statistics(model);
     CHECK(saved.size == sizeof small && memcmp(saved.bytes, small, sizeof small) == 0);
@@ -76,8 +76,8 @@ static void a_view_has_the_names(void) {
 
 static void a_view_refuses_all_but_prediction(void) {
     const gbt_model *view = gbt_model_view(small, sizeof small, &storage, NULL);
-    const float cells[] = {1, 0, 2, 1};
-    gbt_data *data = gbt_data_create(gbt_dense(cells, 2, 2), cells, NULL, NULL);
+    const float values_of_rows[] = {1, 0, 2, 1};
+    gbt_data *data = gbt_data_create(gbt_dense(values_of_rows, 2, 2), values_of_rows, NULL, NULL);
     gbt_trainer_options start = {.start = view};
     gbt_table_options reading = {.model = view};
     gbt_evaluation evaluation;
@@ -93,7 +93,7 @@ static void a_view_refuses_all_but_prediction(void) {
     gbt_model_importance(view, GBT_IMPORTANCE_WEIGHT, importances, 2, &errors[5]);
     gbt_model_dump(view, 0, NULL, NULL, 0, &size, &errors[6]);
     CHECK(!gbt_table_load_memory("size,colour\n1,red\n", 18, &reading, &errors[7]));
-    gbt_shap(view, gbt_dense(cells, 1, 2), NULL, out, 3, &errors[8]);
+    gbt_shap(view, gbt_dense(values_of_rows, 1, 2), NULL, out, 3, &errors[8]);
     CHECK(!gbt_predictor_create(view, (gbt_device){GBT_CPU, 0}, NULL, &errors[9]));
     for (size_t i = 0; i < sizeof errors / sizeof *errors; i++) {
         CHECK_ERROR(errors[i], GBT_ERROR_UNSUPPORTED, "a view only predicts");
@@ -102,14 +102,14 @@ static void a_view_refuses_all_but_prediction(void) {
     gbt_data_free(data);
 }
 
-static void names_each_fault(void) {
+static void names_each_error(void) {
     const struct {
         size_t at;
         char byte;
         gbt_status status;
-        const char *words;
-    } faults[] = {
-        {0, '{', GBT_ERROR_FORMAT, "no flat model"},
+        const char *message;
+    } cases[] = {
+        {0, '{', GBT_ERROR_FORMAT, "not a flat model"},
         {4, 3, GBT_ERROR_UNSUPPORTED, "flat version 3"},
         {9, 2, GBT_ERROR_FORMAT, "the model is cut off"},
         {40, 4, GBT_ERROR_FORMAT, "byte 40: the model contradicts itself"},
@@ -118,12 +118,12 @@ static void names_each_fault(void) {
     };
     gbt_error error;
     char bytes[sizeof small];
-    for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) {
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         memcpy(bytes, small, sizeof small);
-        bytes[faults[i].at] = faults[i].byte;
-        mend_checksum(bytes, sizeof bytes);
+        bytes[cases[i].at] = cases[i].byte;
+        fix_checksum(bytes, sizeof bytes);
         CHECK(!gbt_model_view(bytes, sizeof bytes, &storage, &error));
-        CHECK_ERROR(error, faults[i].status, faults[i].words);
+        CHECK_ERROR(error, cases[i].status, cases[i].message);
     }
     bytes[100] ^= 1;
     CHECK(!gbt_model_view(bytes, sizeof bytes, &storage, &error));
@@ -144,7 +144,7 @@ static void attributes_must_be_in_order(void) {
     static const char *const names[] = {"notf", "note", "notd"};
     for (size_t i = 0; i < 3; i++) {
         memcpy(name, names[i], 4);
-        mend_checksum(saved.bytes, saved.size);
+        fix_checksum(saved.bytes, saved.size);
         gbt_error error;
         const gbt_model *view = gbt_model_view(saved.bytes, saved.size, &storage, &error);
         if (i == 0) {
@@ -178,7 +178,7 @@ static void check_same_answers(const gbt_model *model, const gbt_model *view, gb
     free(out);
 }
 
-static void check_flat_twin(const gbt_model *model, gbt_matrix x) {
+static void check_flat_copy(const gbt_model *model, gbt_matrix x) {
     saved_model ubjson = save_model(model, GBT_MODEL_UBJSON);
     saved_model flat = save_model(model, GBT_MODEL_FLAT);
     saved_model lean = without_statistics(model);
@@ -208,14 +208,14 @@ static void is_small_loses_nothing_and_predicts_the_same_bits(void) {
     gbt_data *data = labelled(&table, table.classes);
     for (size_t i = 0; i < sizeof settings / sizeof *settings; i++) {
         gbt_model *model = trained(settings[i], data);
-        check_flat_twin(model, sample_matrix(&table));
+        check_flat_copy(model, sample_matrix(&table));
         gbt_model_free(model);
     }
     gbt_data_free(data);
     sample_table_free(table);
 }
 
-static void keeps_a_sparse_set_as_gaps(void) {
+static void stores_a_sparse_set_as_deltas(void) {
     model_text text =
         edited(small_text(), "'categories':[0,2]", "'categories':[0,127,255,16777215]");
     gbt_model *model = load_text(edited(text, "sizes':[2]", "sizes':[4]"), NULL);
@@ -234,15 +234,15 @@ static void keeps_a_sparse_set_as_gaps(void) {
 }
 
 int main(void) {
-    memcpy(small, promised, sizeof promised);
-    mend_checksum(small, sizeof small);
-    RUN(writes_the_promised_bytes);
+    memcpy(small, expected, sizeof expected);
+    fix_checksum(small, sizeof small);
+    RUN(writes_the_expected_bytes);
     RUN(is_viewed_at_any_alignment_in_a_larger_space);
     RUN(a_view_has_the_names);
     RUN(a_view_refuses_all_but_prediction);
-    RUN(names_each_fault);
+    RUN(names_each_error);
     RUN(attributes_must_be_in_order);
     RUN(is_small_loses_nothing_and_predicts_the_same_bits);
-    RUN(keeps_a_sparse_set_as_gaps);
+    RUN(stores_a_sparse_set_as_deltas);
     return test_status();
 }

@@ -116,25 +116,25 @@ static void folding_changes_no_margin(void) {
         char more[64];
         snprintf(more, sizeof more, "num_round=4 %s", given_setting);
         gbt_model *folded = train_from(NULL, data, kinds[i], more);
-        gbt_model *apart = train_from(NULL, with_margins, kinds[i], "num_round=4");
+        gbt_model *unfolded = train_from(NULL, with_margins, kinds[i], "num_round=4");
         CHECK(file_has(folded, "\"base_score\":\"0E0\""));
-        CHECK(!file_has(apart, "\"base_score\":\"[") && !file_has(apart, "intercepts"));
-        check_agree(folded, plain, apart, from_margins);
+        CHECK(!file_has(unfolded, "\"base_score\":\"[") && !file_has(unfolded, "intercepts"));
+        check_agree(folded, plain, unfolded, from_margins);
 
         gbt_copy_options rounds = {.first_round = 1, .end_round = 3};
         gbt_predict_options range = {.first_round = 1, .end_round = 3};
         range.base_margin = given_as_margins();
         gbt_model *slice = gbt_model_copy(folded, &rounds, NULL);
         CHECK(file_has(slice, "\"base_score\":\"0E0\""));
-        check_agree(slice, plain, apart, range);
+        check_agree(slice, plain, unfolded, range);
         gbt_model_free(slice);
         gbt_model_free(folded);
-        gbt_model_free(apart);
+        gbt_model_free(unfolded);
     }
     gbt_data_free(with_margins);
 }
 
-static void every_format_answers_as_xgboost_does(void) {
+static void every_format_predicts_as_xgboost_does(void) {
     const gbt_predict_options requests[] = {
         {.end_round = 2}, {.first_round = 1}, {.base_margin = given_as_margins()}};
     for (size_t i = 0; i < KIND_COUNT; i++) {
@@ -154,7 +154,7 @@ static void every_format_answers_as_xgboost_does(void) {
     }
 }
 
-static void going_on_gives_the_trees_of_not_stopping(void) {
+static void continued_training_equals_uninterrupted_training(void) {
     for (size_t i = 0; i < KIND_COUNT; i++) {
         gbt_model *whole = train_from(NULL, data, kinds[i], "num_round=5");
         gbt_model *first = reloaded(train_from(NULL, data, kinds[i], "num_round=2"));
@@ -252,7 +252,7 @@ static void a_converted_model_is_folded_in_the_file_alone(void) {
     }
 }
 
-static void given_intercepts_stay_apart_under_base_margins(void) {
+static void given_intercepts_are_not_folded_under_base_margins(void) {
     gbt_data *with_margins = data_with_margins();
     gbt_model *model = train_from(NULL, with_margins, kinds[0], "num_round=1 base_score=[1,2,3,4]");
     CHECK(file_has(model, "\"base_score\":\"[1E0,2E0,3E0,4E0]\""));
@@ -286,14 +286,14 @@ int main(void) {
     table = sample_table_make(ROWS, 1);
     data = labelled(&table, table.classes);
     RUN(folding_changes_no_margin);
-    RUN(every_format_answers_as_xgboost_does);
-    RUN(going_on_gives_the_trees_of_not_stopping);
+    RUN(every_format_predicts_as_xgboost_does);
+    RUN(continued_training_equals_uninterrupted_training);
     RUN(refreshing_on_the_same_rows_keeps_the_intercepts);
     RUN(an_attribute_that_does_not_fit_is_ignored);
     RUN(a_model_without_rounds_gets_one_in_the_file);
     RUN(links_have_their_own_neutral_base_score);
     RUN(a_converted_model_is_folded_in_the_file_alone);
-    RUN(given_intercepts_stay_apart_under_base_margins);
+    RUN(given_intercepts_are_not_folded_under_base_margins);
     RUN(a_model_from_xgboost_keeps_its_intercepts);
     gbt_data_free(data);
     sample_table_free(table);

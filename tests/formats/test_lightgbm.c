@@ -101,17 +101,17 @@ static void needs_nothing_after_trees_that_the_header_counts(void) {
     CHECK_ERROR(error, GBT_ERROR_FORMAT, "the model is cut off");
 }
 
-static void check_dump(const char *threshold, gbt_dump_format format, const char *words) {
+static void check_dump(const char *threshold, gbt_dump_format format, const char *message) {
     gbt_model *model = load_text(edited(lightgbm_text(), "=1.5", threshold), NULL);
     char dump[1024] = "";
     size_t size = 0;
     gbt_model_dump(model, 0, &(gbt_dump_options){.format = format}, dump, sizeof dump, &size, NULL);
-    CHECK_TEXT(strstr(dump, words) ? words : dump, words);
+    CHECK_TEXT(strstr(dump, message) ? message : dump, message);
     gbt_model_free(model);
 }
 
 /* Each is the double after the file's. */
-static void a_dump_has_the_exact_threshold_and_the_way_of_zero(void) {
+static void a_dump_has_the_exact_threshold_and_the_child_for_zero(void) {
     check_dump("=1.5", GBT_DUMP_TEXT, "[size<1.5000000000000002] yes=1,no=2,missing=2,zero=2\n");
     check_dump("=20240101.5", GBT_DUMP_JSON,
                "20240101.500000004, \"yes\": 1, \"no\": 2, \"missing\": 2, \"zero\": 2 ");
@@ -144,8 +144,8 @@ static void thresholds_that_do_not_fit_leave_a_plain_model(void) {
     CHECK_ERROR(error, GBT_ERROR_UNSUPPORTED, "\"absent_is_one\" needs a later gbt");
 }
 
-static void names_each_fault(void) {
-    const char *faults[][3] = {
+static void names_each_error(void) {
+    const char *cases[][3] = {
         {"end of trees\n\n[categorical_feature: 1]\npandas_categorical:", "",
          "the model is cut off"},
         {"max_feature_idx=1", "", "byte 0: this block has no line \"max_feature_idx=\""},
@@ -159,16 +159,16 @@ static void names_each_fault(void) {
         {"Tree=0", "Tree=1", "\"Tree\" should be a whole number from 0 to 0"},
         {"feature=0 1", "feature=0 2", "\"split_feature\" needs a whole number from 0 to 1"},
         {"=1 -2", "=0 -2", "node 0 of tree 0 has a child"},
-        {"=1 -2", "=-2 1", "a stray node"},
+        {"=1 -2", "=-2 1", "an unreachable node"},
         {"1.5 0", "1.5 1", "no set of categories"},
         {"boundaries=0 1", "boundaries=0 2", "\"cat_boundaries\" needs"},
         {"-0.5 1", "-0.5 one", "\"leaf_value\" needs a number"},
         {"30]]", "30]", "cut off"},
     };
     gbt_error error;
-    for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) {
-        CHECK(!load_text(edited(lightgbm_text(), faults[i][0], faults[i][1]), &error));
-        CHECK_ERROR(error, GBT_ERROR_FORMAT, faults[i][2]);
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        CHECK(!load_text(edited(lightgbm_text(), cases[i][0], cases[i][1]), &error));
+        CHECK_ERROR(error, GBT_ERROR_FORMAT, cases[i][2]);
     }
     CHECK(!load_text(edited(lightgbm_text(), "is_linear=0", "is_linear=1"), &error));
     CHECK_ERROR(error, GBT_ERROR_UNSUPPORTED, "no linear leaves");
@@ -252,9 +252,9 @@ int main(void) {
     RUN(compares_a_default_value_in_place_of_zero);
     RUN(takes_the_old_names_of_objectives);
     RUN(needs_nothing_after_trees_that_the_header_counts);
-    RUN(a_dump_has_the_exact_threshold_and_the_way_of_zero);
+    RUN(a_dump_has_the_exact_threshold_and_the_child_for_zero);
     RUN(thresholds_that_do_not_fit_leave_a_plain_model);
-    RUN(names_each_fault);
+    RUN(names_each_error);
     RUN(float32_categories_match_their_short_digits);
     RUN(thresholds_that_need_doubles_are_not_saved_for_xgboost);
     RUN(json_keeps_the_conventions_after_further_training);

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-static const char text_categories[] =
+static const char string_categories[] =
     "{'offsets':[0,3,5,9],'values':[114,101,100,-61,-87,98,108,117,101]}";
 
 /* XGBoost stores the bits of an unsigned category in a signed number. */
@@ -15,7 +15,7 @@ static void categories_that_are_integers_are_named_by_their_value(void) {
                                            {"{'type':12,'values':[7,-2,30]}", "65534"},
                                            {"{'type':14,'values':[7,-2,30]}", "4294967294"}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
-        gbt_model *model = load_text(edited(small_text(), text_categories, cases[i][0]), NULL);
+        gbt_model *model = load_text(edited(small_text(), string_categories, cases[i][0]), NULL);
         for (int format = GBT_MODEL_JSON; format <= GBT_MODEL_FLAT + 1; format++) {
             CHECK(gbt_model_category_code(model, 1, cases[i][1]) == 1);
             CHECK(gbt_model_category_code(model, 1, "30") == 2);

@@ -53,7 +53,7 @@ static void shows_nodes(void) {
     gbt_model_free(model);
 }
 
-static void takes_other_spellings(void) {
+static void accepts_other_json_syntax(void) {
     const char *edits[][2] = {
         {"{'learner'", "\xef\xbb\xbf \r\n{\t'learner'"},
         {"[1,-1,3,-1,-1]", "[ 1 ,\n -1, 3 , -1,-1\n]"},
@@ -121,7 +121,7 @@ static void finds_dropout_weights_in_each_place(void) {
     }
 }
 
-static void renumbers_children_that_stand_apart(void) {
+static void renumbers_children_that_are_not_adjacent(void) {
     model_text swapped = edited(small_text(), "[1,-1,3,-1,-1]", "[1,-1,4,-1,-1]");
     gbt_model *model = load_text(edited(swapped, "[2,-1,4,-1,-1]", "[2,-1,3,-1,-1]"), NULL);
     CHECK(margin_of(model, 1, 0) == -1 && margin_of(model, 2, 0) == 2);
@@ -151,8 +151,8 @@ static void takes_the_ubjson_of_other_writers(void) {
     gbt_model_free(model);
 }
 
-static void names_each_fault(void) {
-    const char *faults[][3] = {
+static void names_each_error(void) {
+    const char *cases[][3] = {
         {"'learner':", "'learner' ", "byte 11: expected a colon"},
         {"[3,4,0]}", "[3,4,0]}}", "something follows the end"},
         {"[3,4,0]", "[3,4,]", "expected a value"},
@@ -186,14 +186,14 @@ static void names_each_fault(void) {
         {",\\'yes\\'", "", "should name every class"},
         {"\\'yes\\']", "", "should hold a JSON array of names"},
     };
-    for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) {
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         gbt_error error;
-        CHECK(!load_text(edited(small_text(), faults[i][0], faults[i][1]), &error));
-        CHECK_ERROR(error, GBT_ERROR_FORMAT, faults[i][2]);
+        CHECK(!load_text(edited(small_text(), cases[i][0], cases[i][1]), &error));
+        CHECK_ERROR(error, GBT_ERROR_FORMAT, cases[i][2]);
     }
 }
 
-static void declines_what_it_lacks(void) {
+static void refuses_what_is_unsupported(void) {
     gbt_error error;
     CHECK(!load_text(edited(small_text(), "binary:logistic", "binary:magic"), &error));
     CHECK_ERROR(error, GBT_ERROR_UNSUPPORTED, "no objective \"binary:magic\"");
@@ -201,7 +201,7 @@ static void declines_what_it_lacks(void) {
     CHECK_ERROR(error, GBT_ERROR_UNSUPPORTED, "no booster \"gbbush\"");
 }
 
-static void names_what_is_no_model(void) {
+static void recognises_files_that_are_not_models(void) {
     const char *strangers[][2] = {
         {" \n", "the model is empty"},
         {"\x80\x04\x95", "Python pickle"},
@@ -227,15 +227,15 @@ static void names_what_is_no_model(void) {
 int main(void) {
     RUN(shows_names_and_counts);
     RUN(shows_nodes);
-    RUN(takes_other_spellings);
+    RUN(accepts_other_json_syntax);
     RUN(takes_unknown_values_to_the_deepest_nesting);
     RUN(decodes_and_keeps_any_name);
     RUN(finds_dropout_weights_in_each_place);
-    RUN(renumbers_children_that_stand_apart);
+    RUN(renumbers_children_that_are_not_adjacent);
     RUN(sends_all_right_at_the_lowest_thresholds);
     RUN(takes_the_ubjson_of_other_writers);
-    RUN(names_each_fault);
-    RUN(declines_what_it_lacks);
-    RUN(names_what_is_no_model);
+    RUN(names_each_error);
+    RUN(refuses_what_is_unsupported);
+    RUN(recognises_files_that_are_not_models);
     return test_status();
 }

@@ -21,7 +21,7 @@ static void check_file_holds(const char *name, const gbt_model *model) {
     gbt_model_free(loaded);
 }
 
-static void writes_the_promised_bytes(void) {
+static void writes_the_expected_bytes(void) {
     gbt_model *model = load_text(small_text(), NULL);
     saved_model saved = save_model(model, GBT_MODEL_JSON);
     CHECK_TEXT(saved.bytes, as_json(small_text()).text);
@@ -30,7 +30,7 @@ static void writes_the_promised_bytes(void) {
 }
 
 /* tests/oracle checks these bytes with XGBoost; their FNV-1a hash keeps them from changing. */
-static void writes_the_promised_ubjson(void) {
+static void writes_the_expected_ubjson(void) {
     saved_model saved = save_model(small, GBT_MODEL_UBJSON);
     uint32_t hash = 2166136261u;
     for (size_t i = 0; i < saved.size; i++) {
@@ -44,7 +44,7 @@ static void writes_the_promised_ubjson(void) {
 static void ignores_a_decimal_comma(void) {
     if (CHECK(setlocale(LC_NUMERIC, getenv("COMMA_LOCALE")) != NULL)) {
         CHECK_TEXT(localeconv()->decimal_point, ",");
-        writes_the_promised_bytes();
+        writes_the_expected_bytes();
     }
 }
 
@@ -70,7 +70,7 @@ static void refuses_bad_arguments(void) {
     CHECK(CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "end it in .json") && !exists("model.bin"));
 }
 
-static void tells_formats_by_extension(void) {
+static void picks_the_format_by_extension(void) {
     gbt_model_format format = GBT_MODEL_JSON;
     CHECK(gbt_model_format_of("a.json.UBJ", &format, NULL) == GBT_OK && format == GBT_MODEL_UBJSON);
     CHECK(gbt_model_format_of("json", &format, NULL) == GBT_ERROR_ARGUMENT);
@@ -109,11 +109,11 @@ int main(void) {
         return test_status();
     }
     small = load_text(small_text(), NULL);
-    RUN(writes_the_promised_bytes);
-    RUN(writes_the_promised_ubjson);
+    RUN(writes_the_expected_bytes);
+    RUN(writes_the_expected_ubjson);
     RUN(stays_inside_the_memory_given);
     RUN(refuses_bad_arguments);
-    RUN(tells_formats_by_extension);
+    RUN(picks_the_format_by_extension);
     RUN(names_the_file_that_fails);
     RUN(one_limit_covers_the_model_and_its_reading);
     gbt_model_free(small);

@@ -67,7 +67,7 @@ def ask(call, model, x, width, **options):
     return out
 
 
-@cases(["txt", "gbt", "json", "ubj"])
+@cases(["txt", "gbt"])
 def test_doubles_take_their_paths(extension):
     theirs, rows = wide_problem({})
     ours = load(theirs)

@@ -92,10 +92,7 @@ def test_xgboost_s_models_go_there_and_back(case):
 
     back = booster(ours.save(scratch(f"ours.{suffix}")))
     np.testing.assert_array_equal(back.predict(matrix(x)), theirs.predict(matrix(x)))
-    # Several intercepts are folded into the first round.
-    first = 1 if back.attr("gbt.file_intercepts") else 0
-    rest = [model[first:] if first else model for model in (back, theirs)]
-    assert rest[0].get_dump(with_stats=True) == rest[1].get_dump(with_stats=True)
+    assert back.get_dump(with_stats=True) == theirs.get_dump(with_stats=True)
     assert (back.feature_names, back.feature_types) == (theirs.feature_names, theirs.feature_types)
     again = gbt.load(scratch(f"ours.{suffix}"))
     assert_alike(again, theirs, x, exact=kind != "dropout")

@@ -35,6 +35,8 @@ def write_models(folder):
         stem = f"{version}-{kind.replace(':', '-')}"
         np.save(folder / f"{stem}.npy", rows)
         since = (STRUCTURES | OBJECTIVES)[kind][0]
+        if lib.gbt_model_attribute(model.handle, "gbt.keep_intercepts"):
+            since = max(since, (3, 1))
         for suffix in ("json", "ubj"):
             model.save(folder / f"{stem}.{suffix}")
             yield f"{stem}.{suffix}", since, model.predict(rows).ravel()

@@ -75,7 +75,7 @@ static void devices_have_three_names_and_an_index(void) {
     }
 }
 
-static void a_misspelt_name_gets_the_nearest(void) {
+static void a_misspelt_name_gets_a_suggestion(void) {
     gbt_error error = error_from_setting("max_dept", "3");
     CHECK_TEXT(error.message, "unknown parameter \"max_dept\"; did you mean \"max_depth\"?");
     error = error_from_setting("learningrate", "3");
@@ -161,16 +161,16 @@ static void what_xgboost_prints_is_taken(void) {
     }
 }
 
-static void a_name_that_belongs_elsewhere_gets_advice_and_a_strange_one_no_guess(void) {
+static void a_known_non_parameter_gets_advice_and_an_unknown_name_no_suggestion(void) {
     gbt_error error = error_from_setting("missing", "-999");
-    CHECK_ERROR(error, GBT_ERROR_PARAMETER, "missing is no parameter; give it with the data");
+    CHECK_ERROR(error, GBT_ERROR_PARAMETER, "missing is not a parameter; set it on the data");
     error = error_from_setting("gpu_id", "1");
     CHECK_ERROR(error, GBT_ERROR_PARAMETER, "device=gpu:N");
     error = error_from_setting("bagging_freq", "1");
     CHECK_TEXT(error.message, "unknown parameter \"bagging_freq\"");
 }
 
-static void metrics_add_up_until_cleared(void) {
+static void eval_metric_appends_until_cleared(void) {
     CHECK_TEXT(params_from("eval_metric=auc eval_metric=error").eval_metric.text, "auc,error");
     CHECK_TEXT(params_from("eval_metric=auc eval_metric= eval_metric=rmse").eval_metric.text,
                "rmse");
@@ -297,15 +297,15 @@ int main(void) {
     RUN(every_listed_default_can_be_set);
     RUN(aliases_and_spellings_reach_the_fields);
     RUN(devices_have_three_names_and_an_index);
-    RUN(a_misspelt_name_gets_the_nearest);
+    RUN(a_misspelt_name_gets_a_suggestion);
     RUN(a_bad_value_is_named_and_changes_nothing);
     RUN(assigned_fields_are_checked_too);
     RUN(a_zeroed_struct_is_explained);
     RUN(a_parameter_without_effect_is_refused);
     RUN(pythons_none_restores_each_default);
     RUN(what_xgboost_prints_is_taken);
-    RUN(a_name_that_belongs_elsewhere_gets_advice_and_a_strange_one_no_guess);
-    RUN(metrics_add_up_until_cleared);
+    RUN(a_known_non_parameter_gets_advice_and_an_unknown_name_no_suggestion);
+    RUN(eval_metric_appends_until_cleared);
     RUN(a_long_list_must_be_borrowed);
     RUN(a_refusal_names_part_of_the_described_condition);
     RUN(get_returns_what_was_set);

@@ -167,7 +167,7 @@ static gbt_status gbti_read_conventions(gbti_source *source, const gbti_value *r
         tokens += length + (tokens[length] == ' ');
     }
     if (!gbti_conventions_fit(model)) {
-        return gbti_reject(source, root->position, "the conventions do not go with the model");
+        return gbti_reject(source, root->position, "the conventions do not match the model");
     }
     if (gbti_model_compares_doubles(model)) {
         GBTI_TRY(gbti_read_exact_thresholds(source));

@@ -61,7 +61,7 @@ static inline char gbti_take_binary_number(gbti_numbers *numbers, int64_t *bits)
 }
 
 /* Steps over the next token of a JSON document. */
-static inline gbti_bytes gbti_take_word(gbti_numbers *numbers) {
+static inline gbti_bytes gbti_take_number_token(gbti_numbers *numbers) {
     const char *first = numbers->next;
     while (!gbti_is_json_token_char(*first)) {
         first++;
@@ -82,7 +82,7 @@ static float gbti_next_float(gbti_numbers *numbers) {
                : marker == 'D' ? (float)gbti_double_from_bits((uint64_t)bits)
                                : (float)bits;
     }
-    gbti_bytes token = gbti_take_word(numbers);
+    gbti_bytes token = gbti_take_number_token(numbers);
     float value = 0;
     if (gbti_parse_float(token.start, token.length, &value) != token.length) {
         gbti_reject_number(numbers, token.start, "a number");
@@ -102,7 +102,7 @@ static int64_t gbti_next_integer(gbti_numbers *numbers, int64_t min, int64_t max
     if (numbers->binary) {
         is_integer = !gbti_ubjson_is_real(gbti_take_binary_number(numbers, &value));
     } else {
-        gbti_bytes token = gbti_take_word(numbers);
+        gbti_bytes token = gbti_take_number_token(numbers);
         position = token.start;
         is_integer = gbti_parse_integer(token.start, token.length, &value) == token.length;
         if (!is_integer) {

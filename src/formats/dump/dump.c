@@ -156,7 +156,7 @@ GBT_API gbt_status gbt_model_dump(const gbt_model *model, size_t tree,
     gbti_dump dump = {gbti_memory_sink(out, capacity), model, tree, options ? *options : defaults,
                       0};
     if ((unsigned)dump.options.format > GBT_DUMP_DOT) {
-        return gbti_fail(error, GBT_ERROR_ARGUMENT, "%d is no form of dump",
+        return gbti_fail(error, GBT_ERROR_ARGUMENT, "%d is not a gbt_dump_format",
                          (int)dump.options.format);
     }
     size_t trees = model->coefficients ? 1 : model->forest.tree_count;

@@ -10,7 +10,7 @@ static gbt_status gbti_check_flat_intercepts(gbti_source *source, const gbti_fla
         float derived = gbti_undo_link(link, model->base_scores, linear ? 0 : k);
         if (!(fabsf(derived - gbti_flat_intercept(flat, k)) <= 1e-5f * (1 + fabsf(derived)))) {
             return gbti_reject(source, (const char *)flat->sections[GBTI_SECTION_OUTPUTS],
-                               "the intercepts do not go with the base scores");
+                               "the intercepts do not match the base scores");
         }
     }
     return GBT_OK;
@@ -73,7 +73,7 @@ static gbt_status gbti_read_flat_node(gbti_source *source, const gbti_flat *flat
         bool truncates = (given.test & GBTI_TRUNCATES_CODES) != 0;
         if (truncates != gbti_flat_is(flat, GBTI_COMPARES_DOUBLES)) {
             return gbti_reject(source, (const char *)flat->sections[GBTI_SECTION_NODES],
-                               "a category split does not go with the flags");
+                               "a category split does not match the flags");
         }
         return gbti_read_flat_set(source, gbti_flat_set_of(flat, &given), node);
     }
@@ -187,7 +187,7 @@ static gbt_status gbti_read_flat_names(gbti_source *source, const gbti_flat *fla
     if (model->schema.class_count > 0 &&
         !gbti_classes_fit(&model->objective, model->schema.class_count)) {
         return gbti_reject(source, strings[GBTI_FLAT_FIRST_CLASS_STRING],
-                           "the classes do not go with the outputs");
+                           "the classes do not match the outputs");
     }
     for (size_t i = (size_t)gbti_flat_first_attribute(flat); i < gbti_flat_first_name(flat);
          i += 2) {
@@ -213,7 +213,7 @@ static gbt_status gbti_read_flat_thresholds(gbti_source *source, const gbti_flat
             forest->exact_thresholds[i] = gbti_flat_threshold(flat, tree, &forest->nodes[i]);
             if (!gbti_thresholds_agree(forest->exact_thresholds[i], forest->nodes[i].value)) {
                 return gbti_reject(source, (const char *)flat->sections[GBTI_SECTION_THRESHOLDS],
-                                   "a threshold's double does not go with its float");
+                                   "a threshold's double does not match its float");
             }
         }
     }
@@ -248,7 +248,7 @@ static gbt_status gbti_read_flat_conventions(gbti_source *source, const gbti_fla
     model->conventions.stops_at_best = header[GBTI_FLAT_LATE_ROUNDS] > 0;
     if (!gbti_conventions_fit(model) ||
         gbti_count_late_rounds(model) != header[GBTI_FLAT_LATE_ROUNDS]) {
-        return gbti_reject(source, source->start, "the header does not go with the model");
+        return gbti_reject(source, source->start, "the header does not match the model");
     }
     if (gbti_model_compares_doubles(model)) {
         GBTI_TRY(gbti_read_flat_thresholds(source, flat));

@@ -71,7 +71,7 @@ static uint32_t gbti_uint_line(gbti_lines *lines, const char *prefix, uint32_t m
     return gbti_uint_setting(lines->source, gbti_required_line(lines, prefix), min, max);
 }
 
-/* The numbers on a line, whatever stands between them. Unless `count` is 0, the line must be there
+/* The numbers on a line, with any separators. Unless `count` is 0, the line must be there
  * and have that many. */
 static gbti_numbers gbti_number_line(gbti_lines *lines, const char *prefix, size_t count) {
     gbti_value *line =
@@ -92,7 +92,7 @@ static double gbti_next_double(gbti_numbers *numbers) {
     double value = 0;
     if (numbers->left > 0) {
         numbers->left--;
-        gbti_bytes token = gbti_take_word(numbers);
+        gbti_bytes token = gbti_take_number_token(numbers);
         if (gbti_parse_double(token.start, token.length, &value) != token.length) {
             gbti_reject_number(numbers, token.start, "a number");
         }

@@ -40,7 +40,8 @@ static gbt_status gbti_read_lightgbm_features(gbti_lines *header) {
 static void gbti_mark_listed_categoricals(gbti_lines *tail, const gbti_schema *schema) {
     gbti_numbers listed = gbti_number_line(tail, "[categorical_feature:", 0);
     int64_t f = 0;
-    for (; listed.left > 0 && gbti_is_integer_string(gbti_take_word(&listed), &f); listed.left--) {
+    for (; listed.left > 0 && gbti_is_integer_string(gbti_take_number_token(&listed), &f);
+         listed.left--) {
         if ((uint64_t)f < schema->feature_count) {
             schema->features[f].kind = GBT_CATEGORICAL;
         }

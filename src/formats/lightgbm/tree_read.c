@@ -90,7 +90,8 @@ static gbt_status gbti_read_lightgbm_shape(gbti_lightgbm_tree *tree) {
     GBTI_TRY(gbti_add_shaped_tree(source, shape, tree->lines->block.start));
     for (uint32_t id = 0; id < shape->count; id++) {
         if (shape->file_nodes[id].number == GBTI_UNREACHED) {
-            return gbti_reject(source, tree->lines->block.start, "this tree has a stray node");
+            return gbti_reject(source, tree->lines->block.start,
+                               "this tree has an unreachable node");
         }
     }
     return GBT_OK;

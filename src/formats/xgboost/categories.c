@@ -41,9 +41,9 @@ static const char **gbti_read_integer_categories(gbti_source *source, const gbti
     gbti_numbers integers = gbti_numbers_in(source, values);
     *count = integers.left;
     const char **names = GBTI_SCRATCH(source, const char *, *count);
-    char *texts = (char *)gbti_scratch(source, *count, GBTI_INTEGER_TEXT_SIZE);
+    char *strings = (char *)gbti_scratch(source, *count, GBTI_INTEGER_TEXT_SIZE);
     for (size_t code = 0; code < *count && source->status == GBT_OK; code++) {
-        char *text = texts + code * GBTI_INTEGER_TEXT_SIZE;
+        char *text = strings + code * GBTI_INTEGER_TEXT_SIZE;
         int64_t stored = gbti_next_integer(&integers, INT64_MIN, INT64_MAX);
         gbti_format(text, GBTI_INTEGER_TEXT_SIZE, "%lld%s", gbti_stored_integer(stored, type),
                     suffix);
