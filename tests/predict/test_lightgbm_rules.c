@@ -106,9 +106,10 @@ static void check_mixed_columns(const gbt_model *model, bool is_view) {
     check_matrix(model, is_view, x);
 }
 
-/* XGBoost's formats have no zero_as_missing. Sparse rows of many features are narrowed. */
+/* These models need doubles, so only the flat format holds them. Sparse rows of many features are
+ * narrowed. */
 static void check_each_sample(void (*check)(const gbt_model *, bool)) {
-    check_each_form(make_sample(&sample, SAMPLE_TESTED, false, regression), GBT_MODEL_JSON, check);
+    check_each_form(make_sample(&sample, SAMPLE_TESTED, false, regression), GBT_MODEL_FLAT, check);
     check_each_form(make_sample(&sample, SAMPLE_TESTED, true, regression), GBT_MODEL_FLAT, check);
     if (check != check_mixed_columns) {
         check_each_form(make_sample(&sample, SAMPLE_MOST_FEATURES, false, regression),
@@ -153,7 +154,7 @@ static void check_missing_numbers(const gbt_model *model, bool is_view) {
 
 static void missing_numbers_are_compared_as_doubles(void) {
     gbt_model *model = make_sample(&sample, SAMPLE_MOST_FEATURES, false, regression);
-    check_each_form(with_attribute(model, "gbt.missing", "[\"10.03\",\"0\"]"), GBT_MODEL_JSON,
+    check_each_form(with_attribute(model, "gbt.missing", "[\"10.03\",\"0\"]"), GBT_MODEL_FLAT,
                     check_missing_numbers);
 }
 
@@ -182,7 +183,7 @@ static void check_mean_of_part(const gbt_model *model, bool is_view) {
 }
 
 static void part_of_a_forest_is_its_mean(void) {
-    check_each_form(make_sample(&sample, SAMPLE_TESTED, false, "average_output"), GBT_MODEL_JSON,
+    check_each_form(make_sample(&sample, SAMPLE_TESTED, false, "average_output"), GBT_MODEL_FLAT,
                     check_mean_of_part);
 }
 
@@ -217,7 +218,7 @@ static void check_raw_scores(const gbt_model *model, bool is_view) {
 static void the_margin_is_the_raw_score_under_any_sigmoid(void) {
     check_each_form(
         make_sample(&sample, SAMPLE_TESTED, false, "objective=binary sigmoid:0.0009765625"),
-        GBT_MODEL_JSON, check_raw_scores);
+        GBT_MODEL_FLAT, check_raw_scores);
 }
 
 /* Leaves only values that training takes. */
@@ -267,7 +268,7 @@ static void training_goes_on_from_lightgbms_predictions(void) {
     for (size_t i = 0; i < COUNT_OF(layouts); i++) {
         gbt_model *model = train_on(start, layouts[i], "0");
         if (CHECK_OK(error)) {
-            gbt_model_free(reloaded(model, GBT_MODEL_JSON));
+            gbt_model_free(reloaded(model, GBT_MODEL_FLAT));
         }
         gbt_model_free(model);
     }
