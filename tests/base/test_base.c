@@ -17,7 +17,7 @@ static void numbers_in_messages_read_as_people_write_them(void) {
     CHECK_TEXT(text, "-7 4000000000 0 -9223372036854775808 5%");
 }
 
-static void a_message_stays_one_line_within_its_room(void) {
+static void a_message_stays_one_line_within_its_buffer(void) {
     char text[8];
     gbti_format(text, sizeof text, "%.*s%s", 2, "abcd", "\n\033[31mred");
     CHECK_TEXT(text, "ab??[31");
@@ -68,7 +68,7 @@ static void every_status_has_its_name(void) {
 
 int main(void) {
     RUN(numbers_in_messages_read_as_people_write_them);
-    RUN(a_message_stays_one_line_within_its_room);
+    RUN(a_message_stays_one_line_within_its_buffer);
     RUN(blocks_are_aligned_and_freed_in_any_order);
     RUN(a_size_that_overflows_is_refused);
     RUN(an_array_grows_up_to_the_limit_and_keeps_its_items);

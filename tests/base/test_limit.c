@@ -90,10 +90,10 @@ static void check_limit_holds(work job) {
     CHECK(peak_under(needed, job, &error) == needed && CHECK_OK(error));
     const size_t limits[] = {needed - 1, needed - needed / 8, needed / 2};
     for (size_t i = 0; i < sizeof limits / sizeof *limits; i++) {
-        char words[40];
-        snprintf(words, sizeof words, "limit of %zu", limits[i]);
+        char message[40];
+        snprintf(message, sizeof message, "limit of %zu", limits[i]);
         CHECK(peak_under(limits[i], job, &error) <= limits[i]);
-        CHECK_ERROR(error, GBT_ERROR_MEMORY, words);
+        CHECK_ERROR(error, GBT_ERROR_MEMORY, message);
     }
 }
 
@@ -115,7 +115,7 @@ static void a_reader_and_what_it_reads_share_the_limit(void) {
     check_limit_holds(read_table);
 }
 
-static void a_model_that_was_handed_out_is_not_counted(void) {
+static void a_model_that_was_returned_is_not_counted(void) {
     gbt_params params = params_from("num_round=3 nthread=1");
     gbt_trainer *trainer = finished_trainer(&params, data, NULL);
     gbt_model *first = gbt_trainer_model(trainer, NULL);
@@ -172,7 +172,7 @@ static void return_to_pool(void *user, void *memory, size_t size) {
     free(memory);
 }
 
-static void a_trainer_out_of_memory_hands_over_its_rounds(void) {
+static void a_trainer_out_of_memory_returns_its_rounds(void) {
     const char *const settings[] = {
         "eta=0.01 nthread=1",
         "eta=0.01 nthread=1 max_depth=1 max_cat_to_onehot=1 colsample_bytree=0.2",
@@ -202,11 +202,11 @@ int main(void) {
         csv_size += (size_t)sprintf(csv + csv_size, "%d,kind%d,%d\n", row, row % 50, row % 3);
     }
     RUN(a_trainer_and_its_model_share_the_limit);
-    RUN(a_trainer_out_of_memory_hands_over_its_rounds);
+    RUN(a_trainer_out_of_memory_returns_its_rounds);
     RUN(folds_share_the_limit);
     RUN(a_score_and_its_predictions_share_the_limit);
     RUN(a_reader_and_what_it_reads_share_the_limit);
-    RUN(a_model_that_was_handed_out_is_not_counted);
+    RUN(a_model_that_was_returned_is_not_counted);
     gbt_model_free(model);
     gbt_data_free(data);
     sample_table_free(table);

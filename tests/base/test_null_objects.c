@@ -1,4 +1,4 @@
-/* What gbt.h promises of a null object: a call that can fail does, and to others it is empty. */
+/* Null objects: a call that can fail does fail, and other calls treat the object as empty. */
 #include "check.h"
 
 #include "gbt.h"
@@ -27,7 +27,7 @@ static void a_null_model_has_nothing(void) {
     CHECK(gbt_predict_out_count(NULL, 1, NULL) == 0 && gbt_shap_out_count(NULL, 1, NULL) == 0);
 }
 
-static void nor_has_any_other_null_object(void) {
+static void other_null_objects_have_nothing(void) {
     CHECK(gbt_data_row_count(NULL) == 0 && gbt_data_column_count(NULL) == 0);
     CHECK(gbt_trainer_done(NULL) && gbt_trainer_progress(NULL).rounds == 0);
     CHECK(gbt_trainer_usage(NULL).peak_host_bytes == 0);
@@ -55,7 +55,7 @@ static void a_null_model_is_refused(void) {
     gbt_data_free(data);
 }
 
-static void so_is_any_other_null_object(void) {
+static void other_null_objects_are_refused(void) {
     gbt_params params = gbt_default_params();
     CHECK(gbt_params_set(NULL, "eta", "1", &error) && refused());
     CHECK(gbt_data_bin(NULL, &params, &error) && refused());
@@ -72,8 +72,8 @@ static void so_is_any_other_null_object(void) {
 
 int main(void) {
     RUN(a_null_model_has_nothing);
-    RUN(nor_has_any_other_null_object);
+    RUN(other_null_objects_have_nothing);
     RUN(a_null_model_is_refused);
-    RUN(so_is_any_other_null_object);
+    RUN(other_null_objects_are_refused);
     return test_status();
 }

@@ -5,7 +5,7 @@
 
 #include "board.h"
 
-/* The test writes these: model_bytes, and the rows and the full library's answers for them. */
+/* The test generates these: model_bytes, the rows, and the full library's predictions for them. */
 #include "model.h"
 
 static const float rows[] = {

@@ -1,4 +1,4 @@
-# The smallest build on a Cortex-M4, under an emulator.
+# The view-only build on a Cortex-M4, under an emulator.
 root=$PWD
 . tests/cli/commands.sh
 
@@ -42,7 +42,7 @@ as_floats() {
     sed -e 1d -e 's/$/,/' | sed -E 's/([^,]+),/(float)\1,/g; s/[(]float[)]nan/__builtin_nanf("")/g'
 }
 
-# Numbers with gaps, a category and a label that suits every objective below.
+# Numbers with missing values, a category and a label that suits every objective below.
 write_table() {
     awk 'BEGIN {
         print "x,y,kind,label"

@@ -27,7 +27,7 @@ static gbt_model *model_with(const char *name, gbt_error *error) {
     return gbt_model_load_memory(text, strlen(text), NULL, error);
 }
 
-/* The text is good until the next call. */
+/* The string is valid until the next call. */
 static const char *dump_of(const char *name, gbt_dump_format form, int with_statistics) {
     static char text[2048];
     gbt_error error;
@@ -66,11 +66,11 @@ static void text_shows_each_node_under_its_parent(void) {
                "\t\t6:leaf=4,cover=2\n");
 }
 
-static void json_spells_an_infinity_as_a_number(void) {
+static void json_writes_an_infinity_as_a_number(void) {
     CHECK(strstr(dump_of("age", GBT_DUMP_JSON, 0), "\"split_condition\": -1e999,") != NULL);
 }
 
-static void names_stay_text_in_every_form(void) {
+static void names_stay_strings_in_every_format(void) {
     const char *name = "\\\"a\\\\N&lt;\\n\\u001b\\u009b\\udcff\\u00e9";
     CHECK(strstr(dump_of(name, GBT_DUMP_TEXT, 0), "0:[\"a\\N&lt;????\xc3\xa9<2.5]") != NULL);
     CHECK(strstr(dump_of(name, GBT_DUMP_DOT, 0), "=\"\\\"a\\\\N&amp;lt;????\xc3\xa9<2.5\"") !=
@@ -128,7 +128,7 @@ static void a_linear_model_has_only_coefficients_to_show(void) {
     gbt_data_free(data);
 }
 
-/* The texts are laid out as XGBoost's get_dump gives them. */
+/* The dumps are laid out as XGBoost's get_dump returns them. */
 static void a_linear_model_dumps_its_bias_and_weights(void) {
     const char *file =
         "{\"learner\":{\"objective\":{\"name\":\"reg:squarederror\"},\"learner_model_param\":{"
@@ -154,8 +154,8 @@ static void a_linear_model_dumps_its_bias_and_weights(void) {
 int main(void) {
     RUN(importances_count_add_and_average);
     RUN(text_shows_each_node_under_its_parent);
-    RUN(json_spells_an_infinity_as_a_number);
-    RUN(names_stay_text_in_every_form);
+    RUN(json_writes_an_infinity_as_a_number);
+    RUN(names_stay_strings_in_every_format);
     RUN(attributes_are_listed_in_order);
     RUN(wrong_calls_are_refused);
     RUN(a_linear_model_has_only_coefficients_to_show);

@@ -23,9 +23,9 @@ def path_of(name: str, part: str, form: str = "csv") -> Path:
 
 
 def load(name: str) -> tuple[Table, Table]:
-    """(frame, labels) to train on and to test on. Text columns become categories, in sorted order.
+    """(frame, labels) to train on and to test on. String columns become categories, in sorted order.
 
-    XGBoost refuses a category that training never saw, so such a cell becomes missing.
+    XGBoost refuses a category that training never saw, so such a value becomes missing.
     """
     import pandas as pd
 
@@ -46,7 +46,7 @@ def load(name: str) -> tuple[Table, Table]:
 
 
 def codes_of(frame: Any) -> np.ndarray:
-    """A pandas frame as floats, with a category's code in place of its text."""
+    """A pandas frame as floats, with a category's code in place of its name."""
     columns = [
         column.cat.codes.where(column.notna()) if column.dtype == "category" else column
         for _, column in frame.items()

@@ -1,6 +1,6 @@
-"""Reads the C declarations of the preprocessed gbt.h, and gives them as ctypes types.
+"""Reads the C declarations of the preprocessed gbt.h, and returns them as ctypes types.
 
-It knows the few forms that the public API uses. Every pointer but text is a plain address.
+It knows the few forms that the public API uses. Every pointer but a string is a plain address.
 """
 
 import ctypes

@@ -14,7 +14,7 @@ from fixture_files import write_fixture
 
 ROWS = 400
 KINDS = 40
-ZERO = np.float32(1e-35)  # what LightGBM takes for zero
+ZERO = np.float32(1e-35)  # what LightGBM treats as zero
 
 CASES: dict[str, dict[str, Any]] = {
     "regression": {},
@@ -36,7 +36,7 @@ MORE_OBJECTIVES = ["regression_l1", "huber", "fair", "quantile", "mape", "gamma"
 
 
 def make_table() -> tuple[np.ndarray, np.ndarray]:
-    """A number with gaps, one with zeroes that mean something of their own, and a category."""
+    """A number with missing values, one whose zeroes have their own effect, and a category."""
     rng = np.random.RandomState(1)
     size = np.where(rng.rand(ROWS) < 0.2, np.nan, rng.randn(ROWS))
     count, kind = rng.randint(-3, 4, ROWS), rng.randint(0, KINDS, ROWS)
@@ -96,7 +96,7 @@ def probes_of(booster: lgb.Booster) -> Iterator[np.ndarray]:
 
 
 def wide_problem(params: dict[str, Any]) -> tuple[lgb.Booster, np.ndarray]:
-    """A model of Unix times, prices, a number with gaps and a code, with rows at its thresholds."""
+    """A model of Unix times, prices, missing values and codes, with rows at its thresholds."""
     rng = np.random.RandomState(2)
     x = np.c_[
         1_700_000_000 + 60 * rng.randint(0, 30, ROWS),

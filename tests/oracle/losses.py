@@ -1,4 +1,4 @@
-"""One measure of test loss for every library, so that none marks its own work."""
+"""One measure of test loss for every library, so that none is scored by its own code."""
 
 import numpy as np
 

@@ -101,8 +101,8 @@ def compare(name: str, objective: str, metric: str, settings: Params) -> bool:
         spread = f" ({min(nearby):.5g} to {max(nearby):.5g})"
     title = f"`{objective}`{', mean pairs' * (settings is DRAWN)}"
     better = f"{-worse:+.2%}" if round(worse, 4) else "0.00%"
-    cells = [name, title, metric, f"{ours:.5g}", f"{theirs:.5g}{spread}", better]
-    print("|", " | ".join(cells), "|", flush=True)
+    fields = [name, title, metric, f"{ours:.5g}", f"{theirs:.5g}{spread}", better]
+    print("|", " | ".join(fields), "|", flush=True)
     return good
 
 

@@ -1,4 +1,4 @@
-"""The binding that the other tests stand on agrees with the C compiler."""
+"""The binding that the other tests use agrees with the C compiler."""
 
 import ctypes
 import os

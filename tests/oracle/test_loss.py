@@ -45,7 +45,7 @@ def test_real_data(name):
     check_loss(name, params | COMMON, rounds, *datasets.load(name))
 
 
-def test_long_skewed_columns_with_gaps():
+def test_long_skewed_columns_with_missing_values():
     rng = np.random.default_rng(0)
     x = rng.lognormal(sigma=2, size=(120_000, 6))
     y = np.log(x[:, 0]) * np.tanh(x[:, 1]) + np.sin(np.log(x[:, 2])) + rng.normal(size=len(x))

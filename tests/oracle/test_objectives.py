@@ -73,22 +73,22 @@ def huge_labels(rows):
     rows.y *= 1e30
 
 
-SPOILERS = {
-    spoil.__name__: spoil
-    for spoil in (one_wild_label, one_wild_weight, mostly_no_weight, tiny_labels, huge_labels)
+DEGENERATIONS = {
+    degrade.__name__: degrade
+    for degrade in (one_wild_label, one_wild_weight, mostly_no_weight, tiny_labels, huge_labels)
 }
 OF_AMOUNTS = ["reg:squarederror", "reg:absoluteerror", "reg:gamma", "reg:squaredlogerror"]
 OF_AMOUNTS += ["reg:quantileerror", "count:poisson", "reg:tweedie"]
-DEGENERATE = [(name, spoiler) for name in OF_AMOUNTS for spoiler in SPOILERS]
+DEGENERATE = [(name, degeneration) for name in OF_AMOUNTS for degeneration in DEGENERATIONS]
 DEGENERATE += [
-    (name, spoiler)
+    (name, degeneration)
     for name in ("binary:logistic", "multi:softprob", "survival:aft normal")
-    for spoiler in ("one_wild_weight", "mostly_no_weight")
+    for degeneration in ("one_wild_weight", "mostly_no_weight")
 ]
 
 
 def typical_error(name, predicted, y):
-    """A median, so that it tells how the ordinary rows fare beside a wild one."""
+    """A median, which measures the fit of the ordinary rows beside an outlier."""
     if name == "multi:softprob":
         return np.median(1 - predicted[np.arange(ROWS), y.astype(int)])
     middle = predicted[:, 1] if predicted.ndim == 2 else predicted
@@ -97,10 +97,10 @@ def typical_error(name, predicted, y):
 
 @cases(DEGENERATE)
 def test_degenerate_data_is_fitted_as_well(case):
-    name, spoiler = case
+    name, degeneration = case
     rows = make_rows(name, ROWS)
     rows.extras["weights"] = np.ones(ROWS)
-    SPOILERS[spoiler](rows)
+    DEGENERATIONS[degeneration](rows)
     ours, theirs = train_both(params_of(name) | {"max_depth": 4}, rows, 80)
     predicted = ours.predict(rows.x)
     assert np.isfinite(predicted).all()

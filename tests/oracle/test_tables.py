@@ -100,7 +100,7 @@ def mixed_frame():
             "petal length (cm)": random.integers(-500, 500, 90) / 4,
             "town": random.choice(["New York", "Malmö", "Rio de Janeiro"], 90),
             "when": pd.to_datetime(random.integers(1, 10**9, 90), unit="s"),
-            "gaps": np.where(random.random(90) < 0.3, np.nan, random.integers(0, 9, 90)),
+            "missing": np.where(random.random(90) < 0.3, np.nan, random.integers(0, 9, 90)),
             "label": random.integers(0, 50, 90),
         }
     )
@@ -153,7 +153,7 @@ def test_npy_files_give_the_model_of_their_array(dtype):
         assert model == json.loads(expected)
 
 
-def test_scipy_matrices_give_the_model_of_the_array_with_gaps():
+def test_scipy_matrices_give_the_model_of_the_array_with_nans():
     array = sample("f8")
     y = array.sum(axis=1)
     array[array < 60] = 0

@@ -37,7 +37,7 @@ class Table:
 
 
 def make_table(rows: int, seed: int) -> Table:
-    """Four columns of numbers and three of categories, with gaps in every other one."""
+    """Four columns of numbers and three of categories, half of them with missing values."""
     random = np.random.default_rng(seed)
     x = np.column_stack([random.integers(0, n, rows) for n in (40, 12, 2, 7, 3, 6, 12)]) * 1.0
     effects = random.normal(size=12)
@@ -45,9 +45,9 @@ def make_table(rows: int, seed: int) -> Table:
     signal += effects[x[:, 6].astype(int)] + 0.5 * effects[x[:, 5].astype(int)]
     x[:, 0] = x[:, 0] / 4 - 5
     for column, effect in ((0, 1), (3, -2), (4, 0), (6, 1)):
-        gaps = random.random(rows) < 0.15
-        x[gaps, column] = np.nan
-        signal += effect * gaps
+        missing = random.random(rows) < 0.15
+        x[missing, column] = np.nan
+        signal += effect * missing
     target = signal - signal.mean() + random.normal(size=rows)
     labels = [
         target.round(2),

@@ -1,7 +1,7 @@
 # A program built with -ffast-math, which also starts under flush-to-zero, gets the same bits.
 . tests/support/check.sh
 
-# Gaps, categories, and a column of denormals that decides the label.
+# Missing values, categories, and a column of denormals that decides the label.
 awk 'BEGIN {
     print "tiny,wide,kind,two,three"
     for (i = 0; i < 600; i++) {
@@ -25,7 +25,7 @@ bits() {
     done > "$name.bits"
 }
 
-a_plain_build_sets_the_standard() {
+a_plain_build_sets_the_expected_bits() {
     train two three objective=binary:logistic
     train three two objective=multi:softprob
     grep -q 'E-42' "$SCRATCH/two.json"
@@ -47,6 +47,6 @@ fast_math_changes_no_bit_under_clang() {
     check_fast_math clang
 }
 
-run_test a_plain_build_sets_the_standard
+run_test a_plain_build_sets_the_expected_bits
 run_test_with gcc fast_math_changes_no_bit_under_gcc
 run_test_with clang fast_math_changes_no_bit_under_clang

@@ -152,9 +152,9 @@ static inline gbt_model *make_sample(lightgbm_sample *s, size_t features, bool z
         print_sample_tree(s, t);
     }
     sample_print(s, "end of trees\n");
-    for (size_t cell = 0; cell < SAMPLE_ROWS * features; cell++) {
-        int feature = (int)(cell % features);
-        s->rows[cell] = feature < SAMPLE_TESTED ? sample_value(s, feature) : 0;
+    for (size_t index = 0; index < SAMPLE_ROWS * features; index++) {
+        int feature = (int)(index % features);
+        s->rows[index] = feature < SAMPLE_TESTED ? sample_value(s, feature) : 0;
     }
     gbt_error error;
     gbt_model *model = gbt_model_load_memory(s->text, strlen(s->text), NULL, &error);

@@ -38,7 +38,7 @@ static void a_few_trees_a_round(void) {
     check_validation("num_round=3");
 }
 
-static void enough_trees_a_round_to_sweep(void) {
+static void enough_trees_a_round_for_simd(void) {
     check_validation("num_round=2 num_parallel_tree=12 max_depth=4");
 }
 
@@ -48,7 +48,7 @@ static void dropped_trees(void) {
 
 int main(void) {
     RUN(a_few_trees_a_round);
-    RUN(enough_trees_a_round_to_sweep);
+    RUN(enough_trees_a_round_for_simd);
     RUN(dropped_trees);
     return test_status();
 }

@@ -260,7 +260,7 @@ static gbt_model *train_on(const gbt_model *start, gbt_matrix x, const char *rat
     return model;
 }
 
-static void training_goes_on_from_lightgbms_predictions(void) {
+static void training_continues_from_lightgbms_predictions(void) {
     gbt_model *start = make_sample(&sample, SAMPLE_TESTED, false, regression);
     make_rows_trainable();
     gbt_matrix layouts[] = {dense_sample_matrix(&sample),
@@ -312,7 +312,7 @@ int main(void) {
     RUN(missing_numbers_are_compared_as_doubles);
     RUN(part_of_a_forest_is_its_mean);
     RUN(the_margin_is_the_raw_score_under_any_sigmoid);
-    RUN(training_goes_on_from_lightgbms_predictions);
+    RUN(training_continues_from_lightgbms_predictions);
     RUN(bins_refuse_doubles_that_they_cannot_follow);
     return test_status();
 }

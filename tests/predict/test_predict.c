@@ -1,4 +1,4 @@
-/* Every kernel, at every batch size, gives the bits of a plain walk. */
+/* Every kernel, at every batch size, has the same bits as a plain traversal. */
 #include "check.h"
 #include "random_model.h"
 
@@ -7,17 +7,17 @@
 #include <string.h>
 
 enum {
-    ROWS = 555 /* two of the sweep's blocks, and a ragged end */
+    ROWS = 555 /* two SIMD blocks, and a partial one */
 };
 
-typedef struct trial {
+typedef struct test_case {
     const model_shape *shape;
     gbt_model *model;
     float *rows;
     size_t outputs, trees_per_round;
-} trial;
+} test_case;
 
-static void add_plain_trees(const trial *t, size_t first, size_t end, const float *row,
+static void add_plain_trees(const test_case *t, size_t first, size_t end, const float *row,
                             float *margins, float *leaves) {
     for (size_t index = first; index < end; index++) {
         gbt_tree tree = gbt_model_tree(t->model, index);
@@ -31,7 +31,8 @@ static void add_plain_trees(const trial *t, size_t first, size_t end, const floa
     }
 }
 
-static void check_other_layouts(const trial *t, gbt_predict_options options, const float *want) {
+static void check_other_layouts(const test_case *t, gbt_predict_options options,
+                                const float *want) {
     size_t columns = t->shape->features;
     size_t count = gbt_predict_out_count(t->model, ROWS, &options);
     float *got = (float *)calloc(count + 1, sizeof *got);
@@ -55,7 +56,7 @@ static void check_other_layouts(const trial *t, gbt_predict_options options, con
 }
 
 /* In batches of several sizes and row by row, with room for not one float more. */
-static void check_every_way(const trial *t, gbt_predict_options options, const float *want) {
+static void check_every_way(const test_case *t, gbt_predict_options options, const float *want) {
     static const size_t batches[] = {ROWS, 256, 100, 16, 1};
     const float *base_margin = options.base_margin;
     size_t columns = t->shape->features;
@@ -80,7 +81,7 @@ static void check_every_way(const trial *t, gbt_predict_options options, const f
     free(got);
 }
 
-static void check_values(const trial *t, gbt_predict_options options, const float *margins) {
+static void check_values(const test_case *t, gbt_predict_options options, const float *margins) {
     options.output = GBT_OUTPUT_VALUE;
     size_t size = gbt_predict_out_count(t->model, 1, &options);
     float *values = (float *)calloc(ROWS * size, sizeof *values);
@@ -102,7 +103,7 @@ static void check_values(const trial *t, gbt_predict_options options, const floa
     free(values);
 }
 
-static void check_options(const trial *t, gbt_predict_options options) {
+static void check_options(const test_case *t, gbt_predict_options options) {
     size_t first = options.first_round * t->trees_per_round;
     size_t end = (options.end_round ? options.end_round : t->shape->rounds) * t->trees_per_round;
     float *margins = (float *)calloc(ROWS * t->outputs, sizeof *margins);
@@ -126,7 +127,7 @@ static void check_options(const trial *t, gbt_predict_options options) {
 }
 
 static void check_shape(model_shape shape) {
-    trial t = {&shape, random_model(&shape), random_rows(&shape, ROWS), 0, 0};
+    test_case t = {&shape, random_model(&shape), random_rows(&shape, ROWS), 0, 0};
     t.outputs = gbt_model_output_count(t.model);
     t.trees_per_round = gbt_model_tree_count(t.model) / shape.rounds;
     check_options(&t, (gbt_predict_options){0});
@@ -157,7 +158,7 @@ static void chains_of_256_leaves(void) {
         .seed = 3, .features = 4, .rounds = 9, .leaves = 256, .depth = 255, .chains = true});
 }
 
-static void trees_too_large_to_sweep_among_others(void) {
+static void trees_too_large_for_simd_among_others(void) {
     check_shape((model_shape){
         .seed = 4, .features = 3, .rounds = 50, .leaves = 300, .depth = 20, .ragged = true});
 }
@@ -183,7 +184,7 @@ static void features_with_many_thresholds(void) {
         .seed = 7, .features = 2, .rounds = 90, .leaves = 30, .depth = 7, .thresholds = 700});
 }
 
-static void more_features_than_the_walk_keeps_keys_for(void) {
+static void more_features_than_get_keys(void) {
     check_shape((model_shape){.seed = 8, .features = 700, .rounds = 30, .leaves = 64, .depth = 8});
 }
 
@@ -248,7 +249,7 @@ static void linear_models(void) {
         CLASSES = 3
     };
     model_shape shape = {.features = FEATURES, .rounds = 2, .classes = CLASSES, .linear = true};
-    trial t = {&shape, random_model(&shape), random_rows(&shape, ROWS), CLASSES, 0};
+    test_case t = {&shape, random_model(&shape), random_rows(&shape, ROWS), CLASSES, 0};
     const float zeroes[FEATURES] = {0};
     float biases[CLASSES];
     gbt_predict_options options = {.output = GBT_OUTPUT_MARGIN, .base_margin = zeroes};
@@ -289,12 +290,12 @@ int main(void) {
     RUN(balanced_trees);
     RUN(trees_of_exactly_256_leaves);
     RUN(chains_of_256_leaves);
-    RUN(trees_too_large_to_sweep_among_others);
+    RUN(trees_too_large_for_simd_among_others);
     RUN(children_too_far_for_a_short_jump);
     RUN(trees_of_one_or_two_leaves);
     RUN(one_two_and_three_trees);
     RUN(features_with_many_thresholds);
-    RUN(more_features_than_the_walk_keeps_keys_for);
+    RUN(more_features_than_get_keys);
     RUN(few_and_many_categories);
     RUN(several_classes);
     RUN(more_classes_than_one_row_holds_at_once);

@@ -37,16 +37,16 @@ static void sizes_follow_the_kind_of_output(void) {
     CHECK(gbt_predict_out_count(NULL, 7, NULL) == 0);
 }
 
-/* Both calls refuse in the same words, and write nothing. */
+/* Both calls fail with the same message, and write nothing. */
 static void check_refusal(const gbt_model *asked, size_t columns, gbt_predict_options options,
-                          size_t room, const char *words) {
+                          size_t room, const char *message) {
     gbt_error error;
     out[0] = -7;
     gbt_matrix x = gbt_dense(rows, 1, columns);
     CHECK(gbt_predict(asked, x, &options, out, room, &error) == GBT_ERROR_ARGUMENT);
-    CHECK_ERROR(error, GBT_ERROR_ARGUMENT, words);
+    CHECK_ERROR(error, GBT_ERROR_ARGUMENT, message);
     CHECK(gbt_predict_row(asked, rows, columns, &options, out, room, &error) == GBT_ERROR_ARGUMENT);
-    CHECK_ERROR(error, GBT_ERROR_ARGUMENT, words);
+    CHECK_ERROR(error, GBT_ERROR_ARGUMENT, message);
     CHECK(gbt_predict_row(asked, rows, columns, &options, out, room, NULL) == GBT_ERROR_ARGUMENT);
     CHECK(out[0] == -7);
 }

@@ -1,4 +1,4 @@
-/* Explanations against their definitions. */
+/* SHAP values against their definitions. */
 #include "check.h"
 #include "random_model.h"
 
@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum {
-    ROWS = 37,         /* two sets of lanes, and a ragged end */
+    ROWS = 37,         /* two full sets of lanes, and a partial one */
     CHECKED_EVERY = 9, /* row, since the definitions are slow */
     MOST_FEATURES = 7,
     MOST_NODES = 200,
@@ -75,7 +75,8 @@ static game game_of(const gbt_model *model, size_t output, const float *row) {
     return g;
 }
 
-/* The chance that a given `before` of the `others` are just those who come before a player. */
+/* The Shapley weight: the probability that exactly a given set of `before` of the `others` precedes
+ * a feature. */
 static double order_weight(size_t before, size_t others) {
     return tgamma((double)before + 1) * tgamma((double)(others - before) + 1) /
            tgamma((double)others + 2);
@@ -207,7 +208,8 @@ static void several_outputs(void) {
     check_shape(shape);
 }
 
-/* The features on the way to a node: whether the row obeys each, and the share that does. */
+/* The features on the path to a node: whether the row satisfies each one's splits, and the fraction
+ * of the cover that does. */
 typedef struct path {
     size_t length;
     size_t features[DEEP];
@@ -260,7 +262,7 @@ static void credit_tree(const gbt_model *model, size_t tree, const float *row, d
     }
 }
 
-/* Sends a row to the foot of a chain, where it obeys as many features as it can. */
+/* Sends a row to the deepest leaf of a chain, so that it satisfies as many splits as it can. */
 static void steer_down(const gbt_model *model, size_t tree, float *row) {
     for (gbt_node node = gbt_model_node(model, tree, 0); node.left;) {
         gbt_node right = gbt_model_node(model, tree, node.right);
@@ -307,12 +309,12 @@ static void check_sums(const model_shape *shape, gbt_predict_options options, do
     for (int kind = GBT_SHAP_EXACT; kind <= GBT_SHAP_INTERACTIONS; kind++) {
         options.shap = (gbt_shap_kind)kind;
         options.nthread = 3;
-        size_t cells = gbt_shap_out_count(model, ROWS, &options) / count;
+        size_t size = gbt_shap_out_count(model, ROWS, &options) / count;
         float *values = explained(model, rows, ROWS, options);
         for (size_t i = 0; i < count; i++) {
             double sum = 0;
-            for (size_t cell = 0; cell < cells; cell++) {
-                sum += values[i * cells + cell];
+            for (size_t index = 0; index < size; index++) {
+                sum += values[i * size + index];
             }
             CHECK_NEAR(sum, margins[i], tolerance);
         }

@@ -47,15 +47,15 @@ static void a_model_without_usable_covers_is_refused(void) {
 static void bad_calls_are_reported(void) {
     gbt_model *model = random_model(
         &(model_shape){.features = 3, .rounds = 4, .leaves = 9, .depth = 9, .ragged = true});
-    float cells[16] = {0};
+    float buffer[16] = {0};
     gbt_error error;
     gbt_predict_options options = {.shap = GBT_SHAP_INTERACTIONS};
-    gbt_shap(model, gbt_dense(cells, 1, 3), &options, cells, 15, &error);
+    gbt_shap(model, gbt_dense(buffer, 1, 3), &options, buffer, 15, &error);
     CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "room for 15 floats, but needs 16");
-    gbt_shap(model, gbt_dense(cells, 1, 2), &options, cells, 16, &error);
+    gbt_shap(model, gbt_dense(buffer, 1, 2), &options, buffer, 16, &error);
     CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "takes 3 columns");
     options.shap = (gbt_shap_kind)3;
-    gbt_shap(model, gbt_dense(cells, 1, 3), &options, cells, 16, &error);
+    gbt_shap(model, gbt_dense(buffer, 1, 3), &options, buffer, 16, &error);
     CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "not a gbt_shap_kind");
     CHECK(gbt_shap_out_count(model, 1, &options) == 0);
     gbt_model_free(model);

@@ -1,4 +1,4 @@
-# gbt_self_check tells each way in which a build's arithmetic can go astray.
+# gbt_self_check detects each way in which a build's arithmetic can differ.
 . tests/support/check.sh
 
 # Prints what gbt_self_check says when compiler $1 builds it with the flags that follow.
@@ -17,7 +17,7 @@ PROGRAM
     "$SCRATCH/probe"
 }
 
-a_plain_build_is_sound() {
+a_plain_build_passes() {
     [ "$(verdict $CC -O2)" = sound ]
 }
 
@@ -25,7 +25,7 @@ fast_math_is_found() {
     verdict $CC -O2 -ffast-math | grep -e -ffast-math
 }
 
-reordering_is_found_though_no_macro_tells() {
+reordering_is_found_without_a_macro() {
     verdict clang -O2 -fassociative-math -fno-signed-zeros | grep -e -ffast-math
     verdict clang -O2 -freciprocal-math | grep -e -ffast-math
 }
@@ -39,9 +39,9 @@ fusing_is_found_where_the_pragma_is_overruled() {
     verdict clang -O2 -mfma -ffp-contract=fast | grep fuses
 }
 
-run_test a_plain_build_is_sound
+run_test a_plain_build_passes
 run_test fast_math_is_found
-run_test_with clang reordering_is_found_though_no_macro_tells
+run_test_with clang reordering_is_found_without_a_macro
 if [ "$(uname -m)" = x86_64 ] && grep -qsw fma /proc/cpuinfo; then
     run_test_with gcc excess_precision_is_found
     run_test_with clang fusing_is_found_where_the_pragma_is_overruled

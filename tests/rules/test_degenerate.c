@@ -1,5 +1,5 @@
 /* Degenerate data gives every objective a finite model, or else a clear error. */
-#include "trial.h"
+#include "training_run.h"
 
 #include "gbt_device.h"
 
@@ -12,7 +12,7 @@ enum {
     ORDINARY,
     CONSTANT,
     ALL_MISSING,
-    ONLY_WITHOUT_WEIGHT /* varies only in the rows that `no_weight` spoils */
+    ONLY_WITHOUT_WEIGHT /* varies only in the rows whose weight `no_weight` sets to 0 */
 };
 
 typedef struct table {
@@ -35,7 +35,7 @@ static table ordinary_table(const gbti_objective *objective) {
     return made;
 }
 
-static trial train_on(const gbti_objective *objective, const table *from) {
+static training_run train_on(const gbti_objective *objective, const table *from) {
     char settings[128];
     snprintf(settings, sizeof settings, "num_round=20 objective=%s %s", objective->name,
              objective->link == GBTI_LINK_SORTED       ? "quantile_alpha=0,0.5,1"
@@ -47,7 +47,7 @@ static trial train_on(const gbti_objective *objective, const table *from) {
                         &options);
 }
 
-/* Checks too that no tree has split on a column that can tell it nothing. */
+/* Also checks that no tree splits on a column without information. */
 static void check_sound(const gbt_model *model, const table *from) {
     gbt_matrix x = gbt_dense(from->x[0], from->rows, COLUMNS);
     float *predicted = predictions_of(model, x, GBT_OUTPUT_VALUE);
@@ -63,14 +63,15 @@ static void check_sound(const gbt_model *model, const table *from) {
     free(predicted);
 }
 
-/* An objective that takes only a few labels may refuse the spoiled ones by their row. */
-static void try_every_objective(void (*spoil)(table *), bool spoils_labels) {
+/* An objective that accepts only a few labels may refuse the changed ones, and must name the
+ * row. */
+static void try_every_objective(void (*degrade)(table *), bool changes_labels) {
     for (int number = 0; number <= GBTI_RANK_PAIRWISE; number++) {
         const gbti_objective *objective = gbti_objective_of(number);
         table spoiled = ordinary_table(objective);
-        spoil(&spoiled);
-        trial run = train_on(objective, &spoiled);
-        if (spoils_labels && run.error.status == GBT_ERROR_DATA &&
+        degrade(&spoiled);
+        training_run run = train_on(objective, &spoiled);
+        if (changes_labels && run.error.status == GBT_ERROR_DATA &&
             strstr(run.error.message, " of row ")) {
             continue;
         }
@@ -147,7 +148,7 @@ static void gradients_that_overflow_are_an_error(void) {
     table spoiled = ordinary_table(objective);
     huge_labels(&spoiled);
     one_wild_weight(&spoiled);
-    trial run = train_on(objective, &spoiled);
+    training_run run = train_on(objective, &spoiled);
     CHECK_ERROR(run.error, GBT_ERROR_DATA, "not a finite float; scale the labels or weights down");
 }
 

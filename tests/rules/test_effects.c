@@ -1,5 +1,5 @@
 /* Each objective does what it is for. */
-#include "trial.h"
+#include "training_run.h"
 
 #include "gbt_device.h"
 
@@ -10,8 +10,8 @@ static float feature[ROWS];
 static float labels[ROWS];
 
 /* Evenly spread over (0, 1), with no pattern along the rows. */
-static float noise(uint64_t stream, size_t row) {
-    return (gbti_draw_fraction(stream, row) + 1e-7f) / (1 + 1e-6f);
+static float noise(uint64_t key, size_t row) {
+    return (gbti_draw_fraction(key, row) + 1e-7f) / (1 + 1e-6f);
 }
 
 static gbt_matrix matrix(void) {
@@ -28,13 +28,14 @@ static void make_waits(void) {
 
 /* The predictions for the first two rows. */
 static void fit(const char *settings, const gbt_data_options *options, float out[6]) {
-    trial run = try_training(settings, matrix(), labels, options);
+    training_run run = try_training(settings, matrix(), labels, options);
     CHECK_OK(run.error);
     CHECK(gbt_predict(run.model, gbt_dense(feature, 2, 1), NULL, out, 6, NULL) == GBT_OK);
     gbt_model_free(run.model);
 }
 
-/* Of the rows of one side: how many labels are under `value`, and by how much under and over. */
+/* For the rows with one value of the feature: how many labels are below `value`, and their total
+ * distances below and above it. */
 typedef struct balance {
     double share_under, under, over;
 } balance;
@@ -49,7 +50,7 @@ static balance balance_at(size_t side, double value) {
     return found;
 }
 
-static void quantiles_cover_their_share_and_expectiles_balance(void) {
+static void quantiles_cover_their_fraction_and_expectiles_balance(void) {
     const double alphas[] = {0.1, 0.5, 0.9};
     float quantiles[6];
     float expectiles[6];
@@ -63,11 +64,11 @@ static void quantiles_cover_their_share_and_expectiles_balance(void) {
         CHECK_NEAR(balance_at(i / 3, quantiles[i]).share_under, alphas[i % 3], 0.015);
         CHECK_NEAR(tilted.under / (tilted.under + tilted.over), alphas[i % 3], 0.001);
     }
-    /* The rounded corner leaves it between the median and the mean, which covers 63%. */
+    /* The smoothed corner puts the result between the median and the mean, which covers 63%. */
     CHECK_NEAR(balance_at(1, medians[1]).share_under, 0.53, 0.03);
 }
 
-static void the_objectives_of_amounts_find_the_mean(void) {
+static void poisson_gamma_and_tweedie_find_the_mean(void) {
     const char *settings[] = {"objective=count:poisson", "objective=reg:gamma",
                               "objective=reg:tweedie"};
     make_waits();
@@ -79,7 +80,7 @@ static void the_objectives_of_amounts_find_the_mean(void) {
     }
 }
 
-static void robust_objectives_shrug_outliers_off(void) {
+static void robust_objectives_resist_outliers(void) {
     const char *settings[] = {"objective=reg:pseudohubererror base_score=1",
                               "objective=reg:absoluteerror", "objective=reg:squaredlogerror"};
     float predicted[6];
@@ -93,8 +94,9 @@ static void robust_objectives_shrug_outliers_off(void) {
     }
 }
 
-/* Cut off at 2, the waits seem short; only an objective that knows of censoring sees through. */
-static void survival_objectives_see_past_censoring(void) {
+/* Censored at 2, the times look short. Only an objective that allows for censoring corrects
+ * that. */
+static void survival_objectives_allow_for_censoring(void) {
     static float upper[ROWS];
     float predicted[6];
     make_waits();
@@ -153,7 +155,7 @@ static float lead_after(const char *settings, bool by_merit) {
     return margins[0] - margins[1];
 }
 
-static void debiasing_keeps_merit_and_removes_most_of_position(void) {
+static void debiasing_keeps_relevance_and_removes_most_position_bias(void) {
     const char *unbiased = PAIRWISE " lambdarank_unbiased=1 lambdarank_bias_norm=0";
     float unearned = lead_after(PAIRWISE, false);
     CHECK(unearned > 1 && fabsf(lead_after(unbiased, false)) < unearned / 2);
@@ -174,7 +176,7 @@ static gbt_model *go_on(const char *settings, const gbt_data *data, gbt_model *s
 
 #define UNBIASED "objective=rank:ndcg lambdarank_unbiased=1 lambdarank_pair_method=mean num_round="
 
-static void position_bias_outlasts_a_save(void) {
+static void position_bias_survives_a_save(void) {
     gbt_data_options options = make_clicks(false);
     gbt_data *data = gbt_data_create(matrix(), labels, &options, NULL);
     gbt_model *whole = go_on(UNBIASED "6", data, NULL, false);
@@ -194,12 +196,12 @@ static void position_bias_outlasts_a_save(void) {
 }
 
 int main(void) {
-    RUN(quantiles_cover_their_share_and_expectiles_balance);
-    RUN(the_objectives_of_amounts_find_the_mean);
-    RUN(robust_objectives_shrug_outliers_off);
-    RUN(survival_objectives_see_past_censoring);
+    RUN(quantiles_cover_their_fraction_and_expectiles_balance);
+    RUN(poisson_gamma_and_tweedie_find_the_mean);
+    RUN(robust_objectives_resist_outliers);
+    RUN(survival_objectives_allow_for_censoring);
     RUN(scale_pos_weight_multiplies_the_odds);
-    RUN(debiasing_keeps_merit_and_removes_most_of_position);
-    RUN(position_bias_outlasts_a_save);
+    RUN(debiasing_keeps_relevance_and_removes_most_position_bias);
+    RUN(position_bias_survives_a_save);
     return test_status();
 }

@@ -1,4 +1,4 @@
-/* The sum that loses no bit. */
+/* Exact sums of doubles. */
 #include "check.h"
 #include "gbt_device.h"
 
@@ -26,7 +26,7 @@ static void one_term_comes_back_unchanged(void) {
     }
 }
 
-static void the_smallest_term_outlasts_all_that_cancel(void) {
+static void the_smallest_term_survives_cancellation(void) {
     static double terms[2 * TERMS + 1];
     for (size_t i = 0; i < TERMS; i++) {
         terms[i] = wild_term(i);
@@ -36,7 +36,7 @@ static void the_smallest_term_outlasts_all_that_cancel(void) {
     CHECK(total_of(terms, GBTI_COUNT_OF(terms)) == -0x1p-1074);
 }
 
-static void it_agrees_with_whole_numbers(void) {
+static void it_agrees_with_integer_arithmetic(void) {
     gbti_sum sum = {{0}};
     int64_t want = 0;
     for (size_t i = 0; i < TERMS; i++) {
@@ -70,7 +70,7 @@ static void it_holds_as_many_terms_as_promised(void) {
     CHECK_NEAR(gbti_sum_value(&sum) / (all_ones * INT32_MAX), 1, 2 * DBL_EPSILON);
 }
 
-static void infinities_and_nan_spread(void) {
+static void infinities_and_nan_propagate(void) {
     const double terms[] = {1, INFINITY, 2, -INFINITY, 3, NAN};
     const double too_large[] = {DBL_MAX, DBL_MAX, -DBL_MAX};
     CHECK(total_of(terms, 3) == INFINITY);
@@ -81,10 +81,10 @@ static void infinities_and_nan_spread(void) {
 
 int main(void) {
     RUN(one_term_comes_back_unchanged);
-    RUN(the_smallest_term_outlasts_all_that_cancel);
-    RUN(it_agrees_with_whole_numbers);
+    RUN(the_smallest_term_survives_cancellation);
+    RUN(it_agrees_with_integer_arithmetic);
     RUN(parts_merge_to_the_whole);
     RUN(it_holds_as_many_terms_as_promised);
-    RUN(infinities_and_nan_spread);
+    RUN(infinities_and_nan_propagate);
     return test_status();
 }

@@ -1,5 +1,5 @@
 /* A label or a metric that does not suit the objective is an error that says which and why. */
-#include "trial.h"
+#include "training_run.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -16,9 +16,10 @@ static const gbt_data_options *options_for(const char *settings) {
 }
 
 static void expect_refusal(const char *settings, const float *labels,
-                           const gbt_data_options *options, gbt_status status, const char *words) {
-    trial refused = try_training(settings, gbt_dense(feature, ROWS, 1), labels, options);
-    CHECK_ERROR(refused.error, status, words);
+                           const gbt_data_options *options, gbt_status status,
+                           const char *message) {
+    training_run refused = try_training(settings, gbt_dense(feature, ROWS, 1), labels, options);
+    CHECK_ERROR(refused.error, status, message);
     CHECK(!refused.model);
     gbt_model_free(refused.model);
 }
@@ -27,7 +28,7 @@ static void a_bad_label_is_named_by_its_row(void) {
     static const struct {
         const char *settings;
         float labels[ROWS];
-        const char *words;
+        const char *message;
     } cases[] = {
         {"objective=binary:logistic",
          {0, 1, -1, 2},
@@ -59,7 +60,7 @@ static void a_bad_label_is_named_by_its_row(void) {
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         expect_refusal(cases[i].settings, cases[i].labels, options_for(cases[i].settings),
-                       GBT_ERROR_DATA, cases[i].words);
+                       GBT_ERROR_DATA, cases[i].message);
     }
 }
 
@@ -119,7 +120,7 @@ static void a_metric_with_a_wrong_suffix_is_refused(void) {
     gbt_data_free(data);
 }
 
-static void what_goes_with_the_labels_is_checked_too(void) {
+static void label_metadata_is_checked_too(void) {
     static const float labels[2 * ROWS] = {0, 1, 0, 1, 0, 1, 1, 0};
     static const float negative[ROWS] = {1, 1, -1, 1};
     static const int64_t scattered[ROWS] = {7, 8, 8, 7};
@@ -175,8 +176,8 @@ static void minus_one_and_one_are_two_classes(void) {
         char settings[80];
         snprintf(settings, sizeof settings, "objective=binary:%s min_child_weight=0 num_round=2",
                  objectives[i]);
-        trial expected = try_training(settings, x, plain, NULL);
-        trial got = try_training(settings, x, with_signs, NULL);
+        training_run expected = try_training(settings, x, plain, NULL);
+        training_run got = try_training(settings, x, with_signs, NULL);
         gbt_evaluation result = {0};
         CHECK(same_bytes(got.model, expected.model) && got.score == expected.score);
         CHECK(gbt_evaluate(got.model, data, NULL, NULL, &result, NULL) == GBT_OK);
@@ -187,7 +188,7 @@ static void minus_one_and_one_are_two_classes(void) {
         gbt_model_free(expected.model);
     }
     /* In a regression they are numbers. */
-    trial mean = try_training("num_round=0", x, with_signs, NULL);
+    training_run mean = try_training("num_round=0", x, with_signs, NULL);
     float prediction = 0;
     gbt_predict_row(mean.model, feature, 1, NULL, &prediction, 1, NULL);
     CHECK(prediction == -0.5f);
@@ -199,7 +200,7 @@ int main(void) {
     RUN(ranking_needs_queries_to_train_to_validate_and_to_be_scored);
     RUN(minus_one_and_one_are_two_classes);
     RUN(a_metric_with_a_wrong_suffix_is_refused);
-    RUN(what_goes_with_the_labels_is_checked_too);
+    RUN(label_metadata_is_checked_too);
     RUN(a_bad_label_is_named_by_its_row);
     RUN(a_setting_must_suit_the_objective);
     return test_status();

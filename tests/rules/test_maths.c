@@ -37,12 +37,12 @@ static size_t misrounded(float (*ours)(float), long double (*reference)(long dou
     return count;
 }
 
-static void exp_is_within_two_places(void) {
+static void exp_is_within_two_ulps(void) {
     CHECK(worst_error(gbti_exp, expl, -1, 1) < 2);
     CHECK(worst_error(gbti_exp, expl, -746, 709.7) < 2);
 }
 
-static void log_is_within_two_places(void) {
+static void log_is_within_two_ulps(void) {
     CHECK(worst_error(gbti_log, logl, 0.5, 2) < 2);
     CHECK(worst_error(gbti_log, logl, 1 - 1e-9, 1 + 1e-9) < 2);
     CHECK(worst_error(gbti_log, logl, 1, 1e300) < 2);
@@ -78,7 +78,7 @@ static void floats_are_nearly_always_correctly_rounded(void) {
     CHECK(misrounded(gbti_logf, logl, 1e-3, 3) == 0);
 }
 
-static void exp_and_log_know_their_ends(void) {
+static void exp_and_log_handle_extreme_arguments(void) {
     CHECK(gbti_exp(0) == 1 && gbti_expf(0) == 1 && gbti_log(1) == 0);
     CHECK(gbti_exp(709.8) == INFINITY && gbti_exp(INFINITY) == INFINITY);
     CHECK(gbti_exp(-745) == 0x1p-1074 && gbti_exp(-745.2) == 0 && gbti_exp(-INFINITY) == 0);
@@ -104,12 +104,12 @@ static void softmax_takes_any_margins(void) {
 }
 
 int main(void) {
-    RUN(exp_is_within_two_places);
-    RUN(log_is_within_two_places);
+    RUN(exp_is_within_two_ulps);
+    RUN(log_is_within_two_ulps);
     RUN(log1p_expm1_and_tanh_keep_small_arguments);
     RUN(lgamma_and_the_normal_tail_have_13_digits);
     RUN(floats_are_nearly_always_correctly_rounded);
-    RUN(exp_and_log_know_their_ends);
+    RUN(exp_and_log_handle_extreme_arguments);
     RUN(sigmoid_never_reaches_zero);
     RUN(softmax_takes_any_margins);
     return test_status();

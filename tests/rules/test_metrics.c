@@ -1,6 +1,6 @@
 /* Metrics and intercepts on more rows than a fixture holds, against plain arithmetic. */
 #include "sample_table.h"
-#include "trial.h"
+#include "training_run.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -24,11 +24,12 @@ static double auc_by_pairs(const float *scores) {
     return right / all;
 }
 
-static void auc_is_the_share_of_pairs_in_order(void) {
+static void auc_is_the_fraction_of_pairs_in_order(void) {
     static float scores[ROWS];
     gbt_data_options options = {.weights = table.weights};
-    trial run = try_training("objective=binary:logistic eval_metric=auc num_round=2 max_depth=3",
-                             sample_matrix(&table), table.flags, &options);
+    training_run run =
+        try_training("objective=binary:logistic eval_metric=auc num_round=2 max_depth=3",
+                     sample_matrix(&table), table.flags, &options);
     CHECK(gbt_predict(run.model, sample_matrix(&table), NULL, scores, ROWS, NULL) == GBT_OK);
     CHECK_NEAR(run.score, auc_by_pairs(scores), 1e-14);
     gbt_model_free(run.model);
@@ -39,8 +40,8 @@ static void auc_in_a_query_counts_every_pair(void) {
     static float scores[ROWS];
     static const int64_t one_query[ROWS] = {0};
     gbt_data_options options = {.query_ids = one_query};
-    trial run = try_training("objective=rank:ndcg eval_metric=auc num_round=2 max_depth=3",
-                             sample_matrix(&table), table.classes, &options);
+    training_run run = try_training("objective=rank:ndcg eval_metric=auc num_round=2 max_depth=3",
+                                    sample_matrix(&table), table.classes, &options);
     CHECK(gbt_predict(run.model, sample_matrix(&table), NULL, scores, ROWS, NULL) == GBT_OK);
     double right = 0;
     for (size_t i = 0; i < ROWS; i++) {
@@ -59,8 +60,8 @@ static void a_pseudo_huber_intercept_stays_among_the_labels(void) {
     const float labels[] = {90, -7, 104, -9, 100, -3};
     const float same[] = {1, 1, 1};
     gbt_data_options options = {.label_columns = 2};
-    trial run = try_training("objective=reg:pseudohubererror num_round=0", gbt_dense(same, 3, 1),
-                             labels, &options);
+    training_run run = try_training("objective=reg:pseudohubererror num_round=0",
+                                    gbt_dense(same, 3, 1), labels, &options);
     float predictions[2] = {0};
     CHECK(gbt_predict_row(run.model, same, 1, NULL, predictions, 2, NULL) == GBT_OK);
     CHECK(predictions[0] == 100 && predictions[1] == -7);
@@ -69,8 +70,8 @@ static void a_pseudo_huber_intercept_stays_among_the_labels(void) {
 
 static void auc_of_one_class_is_not_a_number(void) {
     static const float zeroes[ROWS] = {0};
-    trial run = try_training("objective=binary:logistic eval_metric=auc num_round=1",
-                             sample_matrix(&table), zeroes, NULL);
+    training_run run = try_training("objective=binary:logistic eval_metric=auc num_round=1",
+                                    sample_matrix(&table), zeroes, NULL);
     CHECK_OK(run.error);
     CHECK(isnan(run.score));
     gbt_model_free(run.model);
@@ -82,7 +83,7 @@ static void cox_nloglik_is_the_partial_likelihood(void) {
     for (size_t row = 0; row < ROWS; row++) {
         times[row] = (4 - table.classes[row]) * (row % 3 ? 1.0f : -1.0f);
     }
-    trial run =
+    training_run run =
         try_training("objective=survival:cox num_round=3", sample_matrix(&table), times, NULL);
     float *margins = predictions_of(run.model, sample_matrix(&table), GBT_OUTPUT_MARGIN);
     double total = 0;
@@ -103,14 +104,14 @@ static void cox_nloglik_is_the_partial_likelihood(void) {
 /* The score before any tree has moved the margins. */
 static double score_of(const char *settings, const float *labels, size_t rows,
                        gbt_data_options options) {
-    trial run = try_training(settings, gbt_dense(table.targets, rows, 1), labels, &options);
+    training_run run = try_training(settings, gbt_dense(table.targets, rows, 1), labels, &options);
     CHECK_OK(run.error);
     gbt_model_free(run.model);
     return run.score;
 }
 
 /* XGBoost drops the weight of the query with no hit, and takes logarithms of raw margins. */
-static void faults_of_xgboost_are_not_copied(void) {
+static void errors_of_xgboost_are_not_copied(void) {
     const float labels[] = {0, 0, 0, 1};
     const float weights[] = {3, 3, 1, 1};
     const float margins[] = {0, 0, 2, -1};
@@ -137,7 +138,7 @@ static void rmsle_and_the_tweedie_loss_at_power_1(void) {
 static void the_intercept_loses_no_label(void) {
     const float labels[] = {1e30f, 3, 5, -1e30f};
     const float same[] = {1, 1, 1, 1};
-    trial run = try_training("num_round=0", gbt_dense(same, 4, 1), labels, NULL);
+    training_run run = try_training("num_round=0", gbt_dense(same, 4, 1), labels, NULL);
     float prediction = 0;
     CHECK(gbt_predict_row(run.model, same, 1, NULL, &prediction, 1, NULL) == GBT_OK);
     CHECK(prediction == 2);
@@ -146,12 +147,12 @@ static void the_intercept_loses_no_label(void) {
 
 int main(void) {
     table = sample_table_make(ROWS, 1);
-    RUN(auc_is_the_share_of_pairs_in_order);
+    RUN(auc_is_the_fraction_of_pairs_in_order);
     RUN(auc_in_a_query_counts_every_pair);
     RUN(a_pseudo_huber_intercept_stays_among_the_labels);
     RUN(auc_of_one_class_is_not_a_number);
     RUN(cox_nloglik_is_the_partial_likelihood);
-    RUN(faults_of_xgboost_are_not_copied);
+    RUN(errors_of_xgboost_are_not_copied);
     RUN(rmsle_and_the_tweedie_loss_at_power_1);
     RUN(the_intercept_loses_no_label);
     sample_table_free(table);

@@ -1,5 +1,6 @@
-/* Gradients, intercepts, predictions and metrics against XGBoost's recorded answers, and the CPU's
- * threaded vector code against the plain rules. The API shows no gradient, so this looks inside. */
+/* Gradients, intercepts, predictions and metrics against XGBoost's recorded results, and the CPU's
+ * threaded vector code against the scalar rules. The API does not return gradients, so this uses
+ * private functions. */
 #define GBT_IMPLEMENTATION
 #define GBT_STATIC
 #define GBTI_TINY_SIZES

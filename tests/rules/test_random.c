@@ -28,13 +28,13 @@ static bool independent(uint64_t first, uint64_t second, size_t lag) {
     return chi_squared > 50 && chi_squared < 170;
 }
 
-static void neighbouring_streams_are_independent(void) {
-    uint64_t stream = gbti_rng_key(0, 0, GBTI_DRAW_ROWS);
-    CHECK(!independent(stream, stream, 0));
-    CHECK(independent(stream, stream, 1));
-    CHECK(independent(stream, gbti_rng_key(1, 0, GBTI_DRAW_ROWS), 0));
-    CHECK(independent(stream, gbti_rng_key(0, 1, GBTI_DRAW_ROWS), 0));
-    CHECK(independent(stream, gbti_rng_key(0, 0, GBTI_DRAW_PAIRS), 0));
+static void neighbouring_keys_are_independent(void) {
+    uint64_t key = gbti_rng_key(0, 0, GBTI_DRAW_ROWS);
+    CHECK(!independent(key, key, 0));
+    CHECK(independent(key, key, 1));
+    CHECK(independent(key, gbti_rng_key(1, 0, GBTI_DRAW_ROWS), 0));
+    CHECK(independent(key, gbti_rng_key(0, 1, GBTI_DRAW_ROWS), 0));
+    CHECK(independent(key, gbti_rng_key(0, 0, GBTI_DRAW_PAIRS), 0));
     CHECK(independent(gbti_rng_key(1, 0, GBTI_DRAW_ROWS), gbti_rng_key(0, 1, GBTI_DRAW_ROWS), 0));
 }
 
@@ -48,7 +48,7 @@ static void draws_stay_in_range(void) {
 
 int main(void) {
     RUN(draws_are_splitmix64);
-    RUN(neighbouring_streams_are_independent);
+    RUN(neighbouring_keys_are_independent);
     RUN(draws_stay_in_range);
     return test_status();
 }

@@ -99,8 +99,8 @@ static void a_missing_number_adds_no_term(void) {
 static void a_matrix_with_the_same_number_keeps_its_neighbours(void) {
     gbt_model *model =
         load_text(with_attributes(small_text(), "'gbt.missing':'[\\'1e8\\']'"), NULL);
-    const int32_t cells[] = {99999999, 1, 100000000, 1};
-    gbt_matrix x = gbt_strided(cells, GBT_I32, 2, 2, 8, 4);
+    const int32_t buffer[] = {99999999, 1, 100000000, 1};
+    gbt_matrix x = gbt_strided(buffer, GBT_I32, 2, 2, 8, 4);
     x.missing = 99999999;
     float out[2] = {0};
     gbt_predict(model, x, &(gbt_predict_options){.output = GBT_OUTPUT_MARGIN}, out, 2, NULL);
@@ -133,14 +133,14 @@ static gbt_model *train_on(const float *x, const gbt_model *start, const char *b
     return model;
 }
 
-static void training_goes_on_with_the_same_numbers_missing(void) {
-    const float gaps[] = {NAN, 1, 2, NAN, 3, 4};
+static void training_continues_with_the_same_numbers_missing(void) {
+    const float with_missing[] = {NAN, 1, 2, NAN, 3, 4};
     const float marked[][6] = {{-1, 1, 2, -1, 3, 4}, {-1, 1, 2, 2.5f, 3, 4}};
     const char *lists[] = {"[\"-1\"]", "[\"-1\",\"2.5\"]"};
     for (size_t i = 0; i < 4; i++) {
         const char *booster = i < 2 ? "gbtree" : "gblinear";
-        gbt_model *start = train_on(gaps, NULL, booster, lists[i % 2]);
-        gbt_model *wanted = train_on(gaps, start, booster, NULL);
+        gbt_model *start = train_on(with_missing, NULL, booster, lists[i % 2]);
+        gbt_model *wanted = train_on(with_missing, start, booster, NULL);
         gbt_model *got = train_on(marked[i % 2], start, booster, NULL);
         CHECK(save_alike(got, wanted, GBT_MODEL_FLAT));
         gbt_model_free(got);
@@ -233,7 +233,7 @@ int main(void) {
     RUN(a_missing_number_adds_no_term);
     RUN(a_matrix_with_the_same_number_keeps_its_neighbours);
     RUN(a_list_without_numbers_needs_no_new_version);
-    RUN(training_goes_on_with_the_same_numbers_missing);
+    RUN(training_continues_with_the_same_numbers_missing);
     RUN(an_estimator_stops_at_its_best_round);
     RUN(a_booster_uses_all_rounds);
     RUN(an_estimator_that_0_1_converted_uses_all_rounds);
