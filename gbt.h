@@ -29324,7 +29324,7 @@ int(fileno)(FILE *);
 #define GBTI_NAMELESS_FLAG __O_TMPFILE
 #endif
 
-#define GBTI_MOST_LINKS 40
+#define GBTI_MAX_LINKS 40
 
 /* Takes over the descriptor, which may be that of a failed call. */
 static FILE *gbti_stream_of(int descriptor, const char *mode) {
@@ -29364,7 +29364,7 @@ static int gbti_descriptor_named(const char *path) {
 /* The file at the end of the links need not exist yet. */
 static bool gbti_follow_links(char *path) {
     char target[GBTI_PATH_BYTES];
-    for (int links = 0; links < GBTI_MOST_LINKS && gbti_descriptor_named(path) < 0; links++) {
+    for (int links = 0; links < GBTI_MAX_LINKS && gbti_descriptor_named(path) < 0; links++) {
         ssize_t length = readlink(path, target, sizeof target - 1);
         if (length < 0) {
             break;
@@ -29661,7 +29661,7 @@ static bool gbti_sync_folder(const char *folder) {
 
 /* Writing a file all or nothing: a draft, which is then renamed or copied over the file. */
 
-#define GBTI_MOST_DRAFT_NAMES 10000
+#define GBTI_MAX_DRAFT_NAMES 10000
 
 /* Creates the draft under a free name in `folder`, or gives that name to a nameless one. The name
  * is short, since the file's own may be as long as the system allows. */
@@ -29669,7 +29669,7 @@ static bool gbti_name_draft(gbti_draft *draft, const char *folder, bool is_priva
     size_t length = strlen(folder);
     const char *separator = gbti_folder_length(folder) == length ? "" : "/";
     errno = EEXIST;
-    for (int i = 0; !draft->has_name && errno == EEXIST && i < GBTI_MOST_DRAFT_NAMES; i++) {
+    for (int i = 0; !draft->has_name && errno == EEXIST && i < GBTI_MAX_DRAFT_NAMES; i++) {
         char name[32];
         gbti_format(name, sizeof name, "%s.gbt-%d.tmp", separator, i);
         if (!gbti_put_path(draft->name, 0, folder) || !gbti_put_path(draft->name, length, name)) {
@@ -29792,12 +29792,12 @@ static bool gbti_flush_stream(FILE *stream) {
 /* All of `from`, from its start. */
 static bool gbti_copy_stream(FILE *from, FILE *to) {
     char bytes[4096];
-    bool sound = fseek(from, 0, SEEK_SET) == 0;
-    for (size_t count = sizeof bytes; sound && count == sizeof bytes;) {
+    bool ok = fseek(from, 0, SEEK_SET) == 0;
+    for (size_t count = sizeof bytes; ok && count == sizeof bytes;) {
         count = fread(bytes, 1, sizeof bytes, from);
-        sound = !ferror(from) && fwrite(bytes, 1, count, to) == count;
+        ok = !ferror(from) && fwrite(bytes, 1, count, to) == count;
     }
-    return sound && gbti_flush_stream(to);
+    return ok && gbti_flush_stream(to);
 }
 
 /* Sets `emptied` once the old content is gone. */

@@ -7,7 +7,7 @@
 
 enum {
     FRAMES = 900,
-    FRAMES_PER_LESSON = 300
+    FRAMES_PER_RUN = 300
 };
 
 typedef struct shot {
@@ -20,10 +20,10 @@ static shot shots[FRAMES];
 static float hits[FRAMES];
 
 /* A lesson is one run of training, on the shots that were logged when it began. */
-typedef struct lesson {
+typedef struct training_run {
     gbt_data *data;
     gbt_trainer *trainer;
-} lesson;
+} training_run;
 
 static void play(int frame) {
     shot taken = {(float)(frame * 37 % 100), (int16_t)(frame * 13 % 17), frame % 7 < 2};
@@ -32,7 +32,7 @@ static void play(int frame) {
     hits[frame] = difficulty < 80 ? 1 : 0;
 }
 
-static lesson begin_lesson(size_t logged, gbt_error *error) {
+static training_run begin_run(size_t logged, gbt_error *error) {
     static const gbt_column fields[] = {{&shots[0].distance, GBT_F32, sizeof(shot)},
                                         {&shots[0].target_speed, GBT_I16, sizeof(shot)},
                                         {&shots[0].in_cover, GBT_U8, sizeof(shot)}};
@@ -44,12 +44,12 @@ static lesson begin_lesson(size_t logged, gbt_error *error) {
     /* For the trainer and its model together. To need more is an error, which the game outlives. */
     params.allocator.limit = 512 * 1024;
 
-    lesson begun = {gbt_data_create(gbt_columns(fields, logged, 3), hits, NULL, error), NULL};
-    begun.trainer = begun.data ? gbt_trainer_create(&params, begun.data, NULL, error) : NULL;
-    return begun;
+    training_run run = {gbt_data_create(gbt_columns(fields, logged, 3), hits, NULL, error), NULL};
+    run.trainer = run.data ? gbt_trainer_create(&params, run.data, NULL, error) : NULL;
+    return run;
 }
 
-static void end_lesson(lesson *current) {
+static void end_run(training_run *current) {
     gbt_trainer_free(current->trainer);
     gbt_data_free(current->data);
     current->trainer = NULL;
@@ -58,36 +58,36 @@ static void end_lesson(lesson *current) {
 
 int main(void) {
     gbt_error error = {GBT_OK, ""};
-    lesson current = {NULL, NULL};
+    training_run current = {NULL, NULL};
     gbt_model *model = NULL;
-    int guesses = 0;
-    int right = 0;
+    int predictions = 0;
+    int correct = 0;
     for (int frame = 0; frame < FRAMES && error.status == GBT_OK; frame++) {
         play(frame);
         if (model) {
             shot now = shots[frame];
             float row[] = {now.distance, (float)now.target_speed, (float)now.in_cover};
-            float chance = 0;
-            gbt_predict_row(model, row, 3, NULL, &chance, 1, NULL); /* allocates nothing */
-            guesses++;
-            right += (chance > 0.5f) == (hits[frame] == 1);
+            float probability = 0;
+            gbt_predict_row(model, row, 3, NULL, &probability, 1, NULL); /* allocates nothing */
+            predictions++;
+            correct += (probability > 0.5f) == (hits[frame] == 1);
         }
-        if (frame > 0 && frame % FRAMES_PER_LESSON == 0) {
-            current = begin_lesson((size_t)frame, &error);
+        if (frame > 0 && frame % FRAMES_PER_RUN == 0) {
+            current = begin_run((size_t)frame, &error);
         } else if (current.trainer && !gbt_trainer_done(current.trainer)) {
             gbt_trainer_step(current.trainer, &error);
         } else if (current.trainer) {
             gbt_model_free(model);
             model = gbt_trainer_model(current.trainer, &error);
-            end_lesson(&current);
+            end_run(&current);
         }
     }
-    end_lesson(&current);
+    end_run(&current);
     gbt_model_free(model);
     if (error.status != GBT_OK) {
         fprintf(stderr, "%s\n", error.message);
         return 1;
     }
-    printf("foresaw %d of %d shots\n", right, guesses);
+    printf("foresaw %d of %d shots\n", correct, predictions);
     return 0;
 }

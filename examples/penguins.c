@@ -40,31 +40,33 @@ static gbt_model *train(const gbt_table_contents *birds, gbt_error *error) {
     return model;
 }
 
-static size_t likeliest(const float *chances) {
+static size_t likeliest(const float *probabilities) {
     size_t best = 0;
     for (size_t species = 1; species < SPECIES; species++) {
-        best = chances[species] > chances[best] ? species : best;
+        best = probabilities[species] > probabilities[best] ? species : best;
     }
     return best;
 }
 
-static void show(const gbt_model *model, const gbt_table_contents *birds, const float *chances) {
-    size_t tried = 0;
-    size_t right = 0;
+static void show(const gbt_model *model, const gbt_table_contents *birds,
+                 const float *probabilities) {
+    size_t tested = 0;
+    size_t correct = 0;
     printf("bird  species    predicted\n");
     for (size_t row = 0; row < birds->x.rows; row += HOLD_OUT_EVERY) {
         size_t actual = (size_t)birds->labels[row];
-        size_t guess = likeliest(chances + row * SPECIES);
-        tried++;
-        right += guess == actual;
-        if (row % SHOW_EVERY == 0 || guess != actual) {
+        size_t predicted = likeliest(probabilities + row * SPECIES);
+        tested++;
+        correct += predicted == actual;
+        if (row % SHOW_EVERY == 0 || predicted != actual) {
             printf("%4zu  %-9s  %-9s %3.0f%% sure%s\n", row, gbt_model_class_name(model, actual),
-                   gbt_model_class_name(model, guess), 100 * chances[row * SPECIES + guess],
-                   guess == actual ? "" : ", and wrong");
+                   gbt_model_class_name(model, predicted),
+                   100 * probabilities[row * SPECIES + predicted],
+                   predicted == actual ? "" : ", and wrong");
         }
     }
-    printf("\nheld-out accuracy: %.1f%% (%zu of %zu birds)\n", 100 * (double)right / (double)tried,
-           right, tried);
+    printf("\nheld-out accuracy: %.1f%% (%zu of %zu birds)\n",
+           100 * (double)correct / (double)tested, correct, tested);
 }
 
 int main(int argc, char **argv) {
@@ -83,14 +85,15 @@ int main(int argc, char **argv) {
     gbt_table_contents birds = gbt_table_describe(table);
     gbt_model *model = train(&birds, &error);
     size_t count = birds.x.rows * SPECIES;
-    float *chances = (float *)malloc(count * sizeof *chances);
-    int failed = !model || gbt_predict(model, birds.x, NULL, chances, count, &error) != GBT_OK;
+    float *probabilities = (float *)malloc(count * sizeof *probabilities);
+    int failed =
+        !model || gbt_predict(model, birds.x, NULL, probabilities, count, &error) != GBT_OK;
     if (failed) {
         fprintf(stderr, "%s\n", error.message);
     } else {
-        show(model, &birds, chances);
+        show(model, &birds, probabilities);
     }
-    free(chances);
+    free(probabilities);
     gbt_model_free(model);
     gbt_table_free(table);
     return failed;

@@ -16,75 +16,76 @@
 #include <string.h>
 
 enum {
-    MOST_REQUESTS = 64,
-    MOST_VALUES = 256
+    MAX_REQUESTS = 64,
+    MAX_VALUES = 256
 };
 
 typedef struct request {
     const gbt_model *model;
     const char *text;
-    float answer[MOST_VALUES];
+    float answer[MAX_VALUES];
     gbt_error error;
     pthread_t thread;
 } request;
 
 /* A category goes by its name, if the model has names. An empty field is missing, and so is a
  * name that training never saw. */
-static float value_of(request *asked, size_t column, const char *field) {
-    if (gbt_model_feature(asked->model, column).categories) {
-        return gbt_model_category_code(asked->model, column, field);
+static float value_of(request *current, size_t column, const char *field) {
+    if (gbt_model_feature(current->model, column).categories) {
+        return gbt_model_category_code(current->model, column, field);
     }
     char *end = NULL;
     float value = strtof(field, &end);
     if (*end) {
-        asked->error.status = GBT_ERROR_DATA;
-        snprintf(asked->error.message, sizeof asked->error.message, "%.99s is no number", field);
+        current->error.status = GBT_ERROR_DATA;
+        snprintf(current->error.message, sizeof current->error.message, "%.99s is no number",
+                 field);
     }
     return *field ? value : NAN;
 }
 
 /* A bad row gets an error, and the other requests are none the worse. */
 static void *answer(void *argument) {
-    request *asked = (request *)argument;
-    float row[MOST_VALUES];
+    request *current = (request *)argument;
+    float row[MAX_VALUES];
     size_t columns = 0;
-    const char *next = asked->text;
+    const char *next = current->text;
     do {
         char field[256];
         size_t length = strcspn(next, ",");
         snprintf(field, sizeof field, "%.*s", (int)length, next);
-        row[columns] = value_of(asked, columns, field);
+        row[columns] = value_of(current, columns, field);
         next += length;
-    } while (++columns < MOST_VALUES && *next++ == ',');
+    } while (++columns < MAX_VALUES && *next++ == ',');
 
     /* Python's estimators leave out the rounds after the best, if they stopped early. */
     gbt_predict_options options;
     memset(&options, 0, sizeof options);
-    options.end_round = gbt_model_best_rounds(asked->model);
-    if (asked->error.status == GBT_OK) {
-        gbt_predict_row(asked->model, row, columns, &options, asked->answer, MOST_VALUES,
-                        &asked->error);
+    options.end_round = gbt_model_best_rounds(current->model);
+    if (current->error.status == GBT_OK) {
+        gbt_predict_row(current->model, row, columns, &options, current->answer, MAX_VALUES,
+                        &current->error);
     }
     return NULL;
 }
 
-static void print_answer(const request *asked) {
-    printf("%s:", asked->text);
-    if (asked->error.status != GBT_OK) {
-        printf(" %s\n", asked->error.message);
+static void print_answer(const request *current) {
+    printf("%s:", current->text);
+    if (current->error.status != GBT_OK) {
+        printf(" %s\n", current->error.message);
         return;
     }
-    for (size_t i = 0; i < gbt_predict_out_count(asked->model, 1, NULL); i++) {
-        printf(" %.9g", asked->answer[i]);
+    for (size_t i = 0; i < gbt_predict_out_count(current->model, 1, NULL); i++) {
+        printf(" %.9g", current->answer[i]);
     }
     printf("\n");
 }
 
 int main(int argc, char **argv) {
-    static request requests[MOST_REQUESTS];
+    static request requests[MAX_REQUESTS];
     int count = argc - 2;
-    if (count < 1 || count > MOST_REQUESTS) {
-        fprintf(stderr, "usage: serve MODEL ROW..., with up to %d rows\n", MOST_REQUESTS);
+    if (count < 1 || count > MAX_REQUESTS) {
+        fprintf(stderr, "usage: serve MODEL ROW..., with up to %d rows\n", MAX_REQUESTS);
         return 2;
     }
     gbt_error error;

@@ -7,8 +7,8 @@
 enum {
     WRITE_TEXT = 0x04,
     EXIT = 0x18,
-    ENDED_WELL = 0x20026,
-    ENDED_BADLY = 0x20023
+    EXIT_NORMAL = 0x20026,
+    EXIT_ERROR = 0x20023
 };
 
 /* From board.ld. */
@@ -32,7 +32,7 @@ void *memcpy(void *to, const void *from, size_t size) {
     return to;
 }
 
-static void ask_debugger(uintptr_t request, uintptr_t argument) {
+static void semihosting_call(uintptr_t request, uintptr_t argument) {
     __asm__ volatile("mov r0, %0; mov r1, %1; bkpt 0xab"
                      :
                      : "r"(request), "r"(argument)
@@ -40,12 +40,12 @@ static void ask_debugger(uintptr_t request, uintptr_t argument) {
 }
 
 void board_print(const char *line) {
-    ask_debugger(WRITE_TEXT, (uintptr_t)line);
-    ask_debugger(WRITE_TEXT, (uintptr_t) "\n");
+    semihosting_call(WRITE_TEXT, (uintptr_t)line);
+    semihosting_call(WRITE_TEXT, (uintptr_t) "\n");
 }
 
 static void fault(void) {
-    ask_debugger(EXIT, ENDED_BADLY);
+    semihosting_call(EXIT, EXIT_ERROR);
 }
 
 static void reset(void) {
@@ -53,7 +53,7 @@ static void reset(void) {
     coprocessor_access |= floating_point_unit;
     __asm__ volatile("dsb; isb" : : : "memory");
     memset(zeroed_start, 0, (size_t)(zeroed_end - zeroed_start));
-    ask_debugger(EXIT, main() == 0 ? ENDED_WELL : ENDED_BADLY);
+    semihosting_call(EXIT, main() == 0 ? EXIT_NORMAL : EXIT_ERROR);
 }
 
 __attribute__((section(".vectors"), used)) static const struct {

@@ -19,12 +19,12 @@ int main(void) {
     /* Island, bill length and depth, flipper length, mass, sex and year. */
     const float penguin[] = {gbt_model_category_code(model, 0, "Biscoe"), 48.7f, 14.1f, 210, 4450,
                              gbt_model_category_code(model, 5, "female"), 2007};
-    float odds[3];
-    if (gbt_predict_row(model, penguin, 7, NULL, odds, 3, &error) != GBT_OK) {
+    float probabilities[3];
+    if (gbt_predict_row(model, penguin, 7, NULL, probabilities, 3, &error) != GBT_OK) {
         board_print(error.message);
         return 1;
     }
-    size_t best = odds[1] > odds[0];
-    board_print(gbt_model_class_name(model, odds[2] > odds[best] ? 2 : best));
+    size_t best = probabilities[1] > probabilities[0];
+    board_print(gbt_model_class_name(model, probabilities[2] > probabilities[best] ? 2 : best));
     return 0;
 }

@@ -22,14 +22,14 @@ static const cli_command *find_command(const char *name) {
     cli_fail(CLI_WRONG_CALL, "\"%s\" is not a command; `gbt help` lists them", name);
 }
 
-static bool asks_for_help(const char *word) {
-    return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
+static bool asks_for_help(const char *argument) {
+    return strcmp(argument, "--help") == 0 || strcmp(argument, "-h") == 0;
 }
 
 static void add_parameter_file(cli_args *args) {
-    size_t place = 0;
-    const char *file = cli_next_value(args, "--params", &place);
-    if (cli_next_value(args, "--params", &place)) {
+    size_t cursor = 0;
+    const char *file = cli_next_option_value(args, "--params", &cursor);
+    if (cli_next_option_value(args, "--params", &cursor)) {
         cli_fail(CLI_WRONG_CALL, "--params can be given only once");
     }
     if (file) {
@@ -37,14 +37,14 @@ static void add_parameter_file(cli_args *args) {
     }
 }
 
-static void run_command(const cli_command *command, char **words) {
-    for (char **word = words; *word; word++) {
-        if (asks_for_help(*word)) {
+static void run_command(const cli_command *command, char **arguments) {
+    for (char **argument = arguments; *argument; argument++) {
+        if (asks_for_help(*argument)) {
             cli_print_usage(stdout, command);
             return;
         }
     }
-    cli_args args = cli_parse_args(command, words);
+    cli_args args = cli_parse_args(command, arguments);
     add_parameter_file(&args);
     command->run(&args);
     cli_free_args(&args);

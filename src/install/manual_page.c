@@ -37,10 +37,10 @@ static void put_line(const char *text) {
 }
 
 /* Opens an indented paragraph, under a name in bold and a value in italics. */
-static void put_term(const char *name, const char *joint, const char *value) {
+static void put_term(const char *name, const char *separator, const char *value) {
     fputs(".TP\n\\fB", stdout);
     put_text(name);
-    printf("\\fR%s\\fI", value && *value ? joint : "");
+    printf("\\fR%s\\fI", value && *value ? separator : "");
     put_text(value ? value : "");
     puts("\\fR");
 }
@@ -62,7 +62,7 @@ static void put_command(const cli_command *command) {
     printf(".SS gbt %s %s\n", command->name, command->operands);
     put_text(command->summary);
     puts(".");
-    for (size_t i = 0; i < CLI_MOST_OPTION_LISTS && command->options[i]; i++) {
+    for (size_t i = 0; i < CLI_MAX_OPTION_LISTS && command->options[i]; i++) {
         if (command->options[i] == cli_column_options) {
             puts(".PP\nIt also takes the options under TABLES.");
         } else if (command->options[i] != cli_file_options) {

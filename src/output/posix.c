@@ -24,7 +24,7 @@ int(fileno)(FILE *);
 #define GBTI_NAMELESS_FLAG __O_TMPFILE
 #endif
 
-#define GBTI_MOST_LINKS 40
+#define GBTI_MAX_LINKS 40
 
 /* Takes over the descriptor, which may be that of a failed call. */
 static FILE *gbti_stream_of(int descriptor, const char *mode) {
@@ -64,7 +64,7 @@ static int gbti_descriptor_named(const char *path) {
 /* The file at the end of the links need not exist yet. */
 static bool gbti_follow_links(char *path) {
     char target[GBTI_PATH_BYTES];
-    for (int links = 0; links < GBTI_MOST_LINKS && gbti_descriptor_named(path) < 0; links++) {
+    for (int links = 0; links < GBTI_MAX_LINKS && gbti_descriptor_named(path) < 0; links++) {
         ssize_t length = readlink(path, target, sizeof target - 1);
         if (length < 0) {
             break;

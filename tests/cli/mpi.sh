@@ -11,8 +11,8 @@ launch() {
         --mca btl_vader_single_copy_mechanism none --mca oob_tcp_if_include lo -n "$@" > out 2> err
 }
 
-# on RANKS STATUS ARGS...
-on() {
+# train_on RANKS STATUS ARGS...
+train_on() {
     count=$1
     expected=$2
     shift 2
@@ -30,7 +30,7 @@ the_program_builds_with_mpi() {
 ranks_divide_one_file() {
     gbt train towns.csv $towns --valid towns-2.csv eval_metric=auc -o alone.json
     for count in 2 5; do
-        on $count 0 towns.csv $towns --valid towns-2.csv eval_metric=auc -o "on-$count.json"
+        train_on $count 0 towns.csv $towns --valid towns-2.csv eval_metric=auc -o "on-$count.json"
         cmp alone.json "on-$count.json"
         [ "$(grep -c '^round 1/' err)" -eq 1 ]
     done
@@ -39,7 +39,7 @@ ranks_divide_one_file() {
 # The last rank's file has no rows.
 ranks_stream_their_own_files() {
     gbt train towns.csv $towns -o alone.json
-    on 4 0 'towns-{rank}.csv' $towns --memory 1G -o own.json
+    train_on 4 0 'towns-{rank}.csv' $towns --memory 1G -o own.json
     says '900 rows'
     cmp alone.json own.json
 }
@@ -47,26 +47,26 @@ ranks_stream_their_own_files() {
 # A quarter of the rows ends inside a query.
 queries_stay_whole() {
     gbt train search.svm $search -o alone.json
-    on 4 0 search.svm $search -o divided.json
+    train_on 4 0 search.svm $search -o divided.json
     cmp alone.json divided.json
-    on 3 0 search.svm $search --memory 1K --cache . -o spilled.json
-    cmp alone.json spilled.json
+    train_on 3 0 search.svm $search --memory 1K --cache . -o on_disk.json
+    cmp alone.json on_disk.json
 }
 
 a_ranks_libsvm_file_may_be_empty() {
     gbt train search.svm $search -o alone.json
-    : > gaps-0.svm
-    cp search.svm gaps-1.svm
-    on 2 0 'gaps-{rank}.svm' $search --valid 'gaps-{rank}.svm' -o held.json
+    : > share-0.svm
+    cp search.svm share-1.svm
+    train_on 2 0 'share-{rank}.svm' $search --valid 'share-{rank}.svm' -o held.json
     cmp alone.json held.json
-    on 2 0 'gaps-{rank}.svm' $search --memory 1K --cache . -o spilled.json
-    cmp alone.json spilled.json
+    train_on 2 0 'share-{rank}.svm' $search --memory 1K --cache . -o on_disk.json
+    cmp alone.json on_disk.json
 }
 
 a_checkpoint_goes_to_any_number_of_ranks() {
     gbt train towns.csv $towns num_round=5 -o alone.json
-    on 2 0 towns.csv $towns --checkpoint state.ubj
-    on 3 0 towns.csv $towns num_round=5 --from state.ubj -o resumed.json
+    train_on 2 0 towns.csv $towns --checkpoint state.ubj
+    train_on 3 0 towns.csv $towns num_round=5 --from state.ubj -o resumed.json
     cmp alone.json resumed.json
 }
 
@@ -86,7 +86,7 @@ a_killed_rank_ends_all_and_others_take_over() {
     trees=$(sed 's/.*"num_trees":"\([0-9]*\)".*/\1/' killed.json)
     rounds=$((trees / 3 + 2))
     gbt train towns.csv $towns num_round=$rounds -o alone.json
-    on 2 0 towns.csv $towns num_round=$rounds --from killed.json -o restarted.json
+    train_on 2 0 towns.csv $towns num_round=$rounds --from killed.json -o restarted.json
     cmp alone.json restarted.json
 }
 
@@ -102,43 +102,43 @@ an_interrupted_rank_or_a_failed_round_keeps_the_work() {
     fails wait $launcher
     says 'add --from cut.partial.json'
     [ ! -e cut.json ]
-    on 2 1 steps.csv eta=1e30 base_score=0 -o failed.json
+    train_on 2 1 steps.csv eta=1e30 base_score=0 -o failed.json
     grep -q '"num_trees":"1"' failed.partial.json
 }
 
 # No rank has enough rows to tell an id by itself.
-ranks_agree_on_ids_and_on_what_is_remembered() {
+ranks_agree_on_id_columns_and_stored_settings() {
     awk 'BEGIN { print "key,x,price"; for (i = 0; i < 80; i++) print "k" i "," i % 9 "," i % 7 }' > keys.csv
     head -n 41 keys.csv > keys-0.csv
     sed 2,41d keys.csv > keys-1.csv
     how='--label price --missing 4.5 num_round=2'
     gbt train keys.csv $how -o alone.json
-    on 2 0 'keys-{rank}.csv' $how -o own.json
+    train_on 2 0 'keys-{rank}.csv' $how -o own.json
     says 'left out: column "key"'
     cmp alone.json own.json
 }
 
-a_fault_on_one_rank_ends_all() {
+an_error_on_one_rank_ends_all() {
     cp towns-0.csv bad-0.csv
     { cat towns-2.csv; echo oops,t1,,low; } > bad-1.csv
-    on 2 1 'bad-{rank}.csv' -o never.json
+    train_on 2 1 'bad-{rank}.csv' -o never.json
     says 'bad-1.csv: line 202, column "x": "oops"'
     [ ! -e never.json ]
 }
 
-# unlike STATUS WORDS FIRST SECOND: two ranks, each with arguments of its own, end with the words.
-unlike() {
-    on 1 "$1" $3 : -n 1 "$shared_program" train $4
+# fails_with_different_arguments STATUS WORDS FIRST SECOND: two ranks, each with arguments of its own, end with the words.
+fails_with_different_arguments() {
+    train_on 1 "$1" $3 : -n 1 "$shared_program" train $4
     says "$2"
 }
 
 ranks_with_other_options_all_end() {
     gbt train towns.csv $towns -o start.json
     for option in '--valid towns-2.csv' '--from start.json' '--memory 1G'; do
-        unlike 2 "${option% *} is not the same" "towns.csv $option" towns.csv
+        fails_with_different_arguments 2 "${option% *} is not the same" "towns.csv $option" towns.csv
     done
-    unlike 2 '--valid is not the same' 'towns.csv --valid towns.csv' 'towns.csv --valid towns-2.csv'
-    unlike 2 'rank 1: eta is not the same' 'towns.csv eta=0.1' towns.csv
+    fails_with_different_arguments 2 '--valid is not the same' 'towns.csv --valid towns.csv' 'towns.csv --valid towns-2.csv'
+    fails_with_different_arguments 2 'rank 1: eta is not the same' 'towns.csv eta=0.1' towns.csv
 }
 
 # As on two machines. The files have the same size and columns.
@@ -164,7 +164,7 @@ run_test a_ranks_libsvm_file_may_be_empty
 run_test a_checkpoint_goes_to_any_number_of_ranks
 run_test a_killed_rank_ends_all_and_others_take_over
 run_test an_interrupted_rank_or_a_failed_round_keeps_the_work
-run_test ranks_agree_on_ids_and_on_what_is_remembered
-run_test a_fault_on_one_rank_ends_all
+run_test ranks_agree_on_id_columns_and_stored_settings
+run_test an_error_on_one_rank_ends_all
 run_test ranks_with_other_options_all_end
 run_test one_path_must_name_one_file

@@ -41,7 +41,7 @@ keeps_the_rounds_that_early_stopping_chose() {
     grep -qF '"iteration_indptr":[0,3]' last.json
 }
 
-refuses_wrong_calls() {
+refuses_usage_errors() {
     refuses 2 'end it in .json, .ubj or .gbt' convert model.json model.bin
     refuses 2 'would be overwritten' convert model.json model.json
     refuses 2 'NAME=VALUE' convert model.json other.json --set note
@@ -79,5 +79,5 @@ END
 run_test passes_through_every_format_unchanged
 run_test strips_what_predicting_does_not_need
 run_test keeps_the_rounds_that_early_stopping_chose
-run_test refuses_wrong_calls
+run_test refuses_usage_errors
 run_test embeds_the_bytes_of_the_stripped_model

@@ -10,7 +10,7 @@ stump() {
 }
 
 # Four rows 5 from their mean give a gain of 4 * 5 * 5.
-inspect_sums_a_model_up() {
+inspect_summarises_a_model() {
     stump
     gbt inspect stump.json
     prints 'objective   reg:squarederror' 'features    2 (1 numeric, 1 categorical)' \
@@ -95,7 +95,7 @@ report_shows_the_area_under_the_roc_curve() {
 }
 
 # The stump takes 5 from the rows with a low x, and adds 5 to the others.
-report_shows_what_each_feature_adds() {
+report_shows_shap_values() {
     stump
     printf '10 0:1\n20 0:4\n20\n' > sparse.libsvm
     gbt report stump.json steps.csv
@@ -134,7 +134,7 @@ a_linear_model_has_coefficients_and_no_tree() {
     refuses 2 'one importance' inspect line.json --importance gain
 }
 
-names_stay_text() {
+names_are_escaped() {
     name=$(printf '</svg><b>&\033[2J')
     printf '%s,label\n' "$name" > odd.csv
     printf '<i>,<u>\n<q>,<s>\n' >> odd.csv
@@ -149,15 +149,15 @@ names_stay_text() {
     done
 }
 
-run_test inspect_sums_a_model_up
+run_test inspect_summarises_a_model
 run_test inspect_ranks_by_the_kind_asked_for
 run_test dump_writes_one_tree_or_all
 run_test report_without_data_shows_the_model
 run_test report_shows_residuals
 run_test report_names_the_first_categories_of_a_split
 run_test report_shows_the_area_under_the_roc_curve
-run_test report_shows_what_each_feature_adds
+run_test report_shows_shap_values
 run_test report_has_a_curve_for_each_class
 run_test report_draws_the_scores_that_training_kept
 run_test a_linear_model_has_coefficients_and_no_tree
-run_test names_stay_text
+run_test names_are_escaped

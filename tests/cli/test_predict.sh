@@ -16,10 +16,10 @@ numeric_labels_give_one_column_per_output() {
     prints prediction_0,prediction_1 30,1 10,3
 }
 
-a_row_of_empty_cells_gets_a_result() {
+a_row_of_empty_fields_gets_a_result() {
     gbt train steps.csv $exact -o model.json
-    printf 'id,x,colour\nA,1,red\n,,\n\nB,4,red\n,,\n' > gaps.csv
-    gbt predict model.json gaps.csv
+    printf 'id,x,colour\nA,1,red\n,,\n\nB,4,red\n,,\n' > empty_fields.csv
+    gbt predict model.json empty_fields.csv
     [ "$(sed -n '2p;4p' out | xargs)" = '10 20' ]
     [ "$(wc -l < out)" -eq 4 ]
     printf 'id,x,colour\nA,1,red\nB,4,red\n,,\n\n' > padded.csv
@@ -28,7 +28,7 @@ a_row_of_empty_cells_gets_a_result() {
     [ ! -s err ]
 }
 
-explanations_name_their_columns() {
+shap_columns_are_named() {
     gbt train steps.csv $exact -o model.json
     for kind in shap approximate-shap; do
         gbt predict model.json steps.csv --output $kind device=cpu nthread=1
@@ -49,7 +49,7 @@ explanations_name_their_columns() {
     refuses 2 'predict takes no parameter eta' predict model.json bare.csv eta=1
 }
 
-text_labels_give_the_class_and_probabilities() {
+string_labels_give_the_class_and_probabilities() {
     gbt train "$penguins" --label species num_round=20 -o model.json
     gbt predict model.json "$penguins"
     [ "$(head -n 1 out)" = prediction,Adelie,Chinstrap,Gentoo ]
@@ -57,12 +57,12 @@ text_labels_give_the_class_and_probabilities() {
     paste -d , out "$penguins" | awk -F , 'NR > 1 {
         right += $1 == $5; total = $2 + $3 + $4; if (total < 0.9999 || total > 1.0001) exit 1 }
         END { if (right < 342) exit 1 }'
-    printf 'x,label\n1,no\n1,yes\n1,yes\n1,yes\n' > lopsided.csv
-    gbt train lopsided.csv num_round=1 eta=0 base_score=0.5 -o model.json
-    gbt predict model.json lopsided.csv
+    printf 'x,label\n1,no\n1,yes\n1,yes\n1,yes\n' > unbalanced.csv
+    gbt train unbalanced.csv num_round=1 eta=0 base_score=0.5 -o model.json
+    gbt predict model.json unbalanced.csv
     prints prediction,no,yes no,0.5,0.5 no,0.5,0.5 no,0.5,0.5 no,0.5,0.5
-    gbt train lopsided.csv num_round=1 -o model.json
-    gbt predict model.json lopsided.csv
+    gbt train unbalanced.csv num_round=1 -o model.json
+    gbt predict model.json unbalanced.csv
     grep -Eq '^yes,0\.2(5|4999)[0-9]*,0\.7(5|4999)[0-9]*$' out
 }
 
@@ -158,9 +158,9 @@ a_failure_leaves_no_half_written_file() {
 }
 
 run_test numeric_labels_give_one_column_per_output
-run_test a_row_of_empty_cells_gets_a_result
-run_test explanations_name_their_columns
-run_test text_labels_give_the_class_and_probabilities
+run_test a_row_of_empty_fields_gets_a_result
+run_test shap_columns_are_named
+run_test string_labels_give_the_class_and_probabilities
 run_test the_positive_class_is_named_wherever_it_matters
 run_test columns_and_categories_are_matched_by_name
 run_test a_long_input_is_predicted_in_order

@@ -13,8 +13,8 @@ several_files_are_one_table() {
     cmp whole.json parts.json
 }
 
-# like_joined HEADER FIRST SECOND OPTION...: two files of these rows, in either order, against one.
-like_joined() {
+# same_as_joined HEADER FIRST SECOND OPTION...: two files of these rows, in either order, against one.
+same_as_joined() {
     header=$1
     printf "$header$2" > a.csv
     printf "$header$3" > b.csv
@@ -29,22 +29,22 @@ like_joined() {
     cmp whole.json parts.json
 }
 
-a_column_of_text_is_text_in_every_file() {
-    like_joined 'x,region,label\n' '1,EU,1\n1,AS,2\n' '1,NA,9\n1,NA,9\n'
+a_string_column_is_categorical_in_every_file() {
+    same_as_joined 'x,region,label\n' '1,EU,1\n1,AS,2\n' '1,NA,9\n1,NA,9\n'
     says '25.0% missing'
-    like_joined 'x,region,label\n' '1,EU,1\n1,AS,2\n' '1,NA,9\n1,NA,9\n' --keep-na
+    same_as_joined 'x,region,label\n' '1,EU,1\n1,AS,2\n' '1,NA,9\n1,NA,9\n' --keep-na
     says ' 0.0% missing'
-    like_joined 'x,size,label\n' '1,100,1\n1,5,2\n' '1,20,9\n' --categorical size
-    like_joined 'x,ticket,label\n' '1,A 1,1\n1,PC 2,2\n1,B 3,3\n1,C 9,3\n1,17,4\n' '1,18,9\n'
-    like_joined 'x,paid,label\n' '1,partly,1\n' '1,true,5\n1,None,7\n1,,9\n'
-    like_joined '' '0,1,EU,7,1\n0,1,AS,7,2\n' '0,1,NA,7,9\n' --ignore 0 --weight -2 --label -1
-    like_joined 'x,label\n' '1,maybe\n2,true\n' '3,true\n4,false\n'
-    like_joined 'x,label\n' '1,EU\n2,AS\n' '3,NA\n4,\n' --skip-unlabelled
-    like_joined 'x,label\n' '1,true\n2,FALSE\n' '3,NA\n' --skip-unlabelled
+    same_as_joined 'x,size,label\n' '1,100,1\n1,5,2\n' '1,20,9\n' --categorical size
+    same_as_joined 'x,ticket,label\n' '1,A 1,1\n1,PC 2,2\n1,B 3,3\n1,C 9,3\n1,17,4\n' '1,18,9\n'
+    same_as_joined 'x,paid,label\n' '1,partly,1\n' '1,true,5\n1,None,7\n1,,9\n'
+    same_as_joined '' '0,1,EU,7,1\n0,1,AS,7,2\n' '0,1,NA,7,9\n' --ignore 0 --weight -2 --label -1
+    same_as_joined 'x,label\n' '1,maybe\n2,true\n' '3,true\n4,false\n'
+    same_as_joined 'x,label\n' '1,EU\n2,AS\n' '3,NA\n4,\n' --skip-unlabelled
+    same_as_joined 'x,label\n' '1,true\n2,FALSE\n' '3,NA\n' --skip-unlabelled
 }
 
-# like_one_file FILE HEADER_LINES OPTION...: in three parts, and streamed.
-like_one_file() {
+# same_as_one_file FILE HEADER_LINES OPTION...: in three parts, and streamed.
+same_as_one_file() {
     file=$1
     top=$2
     shift 2
@@ -66,16 +66,16 @@ awk 'BEGIN { print "w,customer,x,colour,price"
 an_id_column_is_left_out_however_the_rows_come() {
     cut -d , -f 1,3- orders.csv > anonymous.csv
     how='--label price --weight w --missing -999 num_round=3'
-    like_one_file orders.csv 1 $how --valid anonymous.csv
+    same_as_one_file orders.csv 1 $how --valid anonymous.csv
     says 'left out: column "customer"'
     gbt train anonymous.csv $how --valid ./anonymous.csv -o without.json
     cmp whole.json without.json
-    like_one_file orders.csv 1 $how --categorical customer
+    same_as_one_file orders.csv 1 $how --categorical customer
     says 'customer (120)'
     gbt cv orders.csv $how
     says 'left out: column "customer"'
     sed 1d orders.csv > bare.csv
-    like_one_file bare.csv 0 --no-header --label -1 --weight 0 num_round=3 --valid ./bare.csv
+    same_as_one_file bare.csv 0 --no-header --label -1 --weight 0 num_round=3 --valid ./bare.csv
     says 'left out: column "1"'
 }
 
@@ -83,7 +83,7 @@ categories_that_a_model_dropped_are_found_again() {
     how='--label price --ignore w eta=1 max_depth=1'
     gbt train orders.csv $how num_round=1 -o first.json
     fails grep -q '107,48' first.json # "k0"
-    like_one_file orders.csv 1 --from first.json num_round=8 --valid ./orders.csv
+    same_as_one_file orders.csv 1 --from first.json num_round=8 --valid ./orders.csv
     gbt dump whole.json
     grep -q colour out
 }
@@ -108,8 +108,8 @@ files_that_disagree_are_refused() {
     gbt train towns.csv numbered.csv --categorical town num_round=1
     printf 'x,town,rare,label\n1,t1,,3\n' > scored.csv
     refuses 1 'scored.csv: column "label" has numbers such as 3 here' train scored.csv towns.csv
-    printf 'x,TOWN,rare,label\n1,new,,low\n' > shouting.csv
-    refuses 1 'in how it spells the name of a column' train towns.csv shouting.csv
+    printf 'x,TOWN,rare,label\n1,new,,low\n' > upper_case.csv
+    refuses 1 'in how it spells the name of a column' train towns.csv upper_case.csv
     printf 'x,town,label\n1,t1,low\n' > narrow.csv
     refuses 1 'narrow.csv: no column is named "rare"' train towns.csv narrow.csv
     refuses 2 'standard input is not a plain file' train - --memory 1G
@@ -145,8 +145,8 @@ a_stream_gives_the_same_model() {
     gbt train search.svm $search -o whole.json
     gbt train search.svm $search --memory 1.5g -o streamed.json
     cmp whole.json streamed.json
-    gbt train search.svm $search --memory 1K --cache . -o spilled.json
-    cmp whole.json spilled.json
+    gbt train search.svm $search --memory 1K --cache . -o on_disk.json
+    cmp whole.json on_disk.json
 }
 
 a_stream_continues_a_model_grown_on_other_rows() {
@@ -157,19 +157,19 @@ a_stream_continues_a_model_grown_on_other_rows() {
 }
 
 # The file has several batches, and the limit leaves no room for their bins.
-spilled_bins_give_the_same_model() {
+bins_on_disk_give_the_same_model() {
     awk 'BEGIN { print "a,b,label"; for (i = 0; i < 70000; i++) print i % 997 ",c" i % 13 "," i % 997 + i % 13 }' \
         > long.csv
     mkdir cache
     gbt train long.csv num_round=2 nthread=1 -o whole.json
-    gbt train long.csv num_round=2 nthread=1 --memory 1K --cache cache -o spilled.json
-    cmp whole.json spilled.json
+    gbt train long.csv num_round=2 nthread=1 --memory 1K --cache cache -o on_disk.json
+    cmp whole.json on_disk.json
     [ -z "$(ls cache)" ]
     refuses 1 absent train long.csv --memory 1K --cache absent
 }
 
-# cramped ARGS... must fail when no file may pass two blocks, which leaves room for the message.
-cramped() {
+# fails_with_small_file_limit ARGS... must fail when no file may pass two blocks, which leaves room for the message.
+fails_with_small_file_limit() {
     status=0
     (ulimit -f 2 && exec "$program" "$@") > out 2> err || status=$?
     [ "$status" -eq 1 ]
@@ -179,15 +179,15 @@ cramped() {
 a_file_that_cannot_grow_is_an_error_and_leaves_nothing() {
     gbt train towns.csv $towns -o whole.json
     mkdir tight
-    cramped train towns.csv $towns --quiet --memory 1K --cache tight
+    fails_with_small_file_limit train towns.csv $towns --quiet --memory 1K --cache tight
     says 'cache folder'
-    TMPDIR=tight cramped train towns.csv $towns --quiet -o tight/model.json
-    cramped predict whole.json towns.csv -o tight/predictions.csv
+    TMPDIR=tight fails_with_small_file_limit train towns.csv $towns --quiet -o tight/model.json
+    fails_with_small_file_limit predict whole.json towns.csv -o tight/predictions.csv
     [ -z "$(ls -A tight)" ]
 }
 
 run_test several_files_are_one_table
-run_test a_column_of_text_is_text_in_every_file
+run_test a_string_column_is_categorical_in_every_file
 run_test an_id_column_is_left_out_however_the_rows_come
 run_test categories_that_a_model_dropped_are_found_again
 run_test each_file_may_have_side_files
@@ -195,5 +195,5 @@ run_test files_that_disagree_are_refused
 run_test some_files_may_have_no_rows
 run_test a_stream_gives_the_same_model
 run_test a_stream_continues_a_model_grown_on_other_rows
-run_test spilled_bins_give_the_same_model
+run_test bins_on_disk_give_the_same_model
 run_test a_file_that_cannot_grow_is_an_error_and_leaves_nothing

@@ -1,7 +1,7 @@
 # gbt train, and the program's help and exit statuses.
 . tests/cli/commands.sh
 
-it_says_what_it_understood() {
+the_data_is_summarised() {
     gbt train "$penguins" --label species num_round=3 -o model.json
     [ ! -s out ]
     says '344 rows, 7 features (5 numeric, 2 categorical), 0.8% missing'
@@ -14,12 +14,12 @@ it_says_what_it_understood() {
     [ ! -s err ]
     cmp model.json quiet.json
     gbt train steps.csv num_round=1 verbosity=2
-    for figure in 'to read' 'to set up' 'for gradients' 'to grow' 'to score' 'on the host' 'on the device'; do
-        grep -q "[0-9] $figure" err
+    for item in 'to read' 'to set up' 'for gradients' 'to grow' 'to score' 'on the host' 'on the device'; do
+        grep -q "[0-9] $item" err
     done
 }
 
-a_near_miss_gets_the_option_that_was_meant() {
+a_misspelt_option_gets_a_suggestion() {
     refuses 2 'no option --skip-unlabeled; did you mean --skip-unlabelled?' train steps.csv --skip-unlabeled
     refuses 2 'no option --output; did you mean -o?' train steps.csv --output model.json
     refuses 2 'no option --colour; see' train steps.csv --colour
@@ -29,7 +29,7 @@ a_near_miss_gets_the_option_that_was_meant() {
     fails says 'name their column'
 }
 
-it_warns_of_columns_that_look_mistaken() {
+suspicious_columns_get_warnings() {
     awk 'BEGIN { print "no,key,price,day,town,size,label"
         for (i = 1; i <= 40; i++) {
             print i ",k" i "," i % 3 " kr 5,0" 1 + i % 3 ".44.2024," (i % 2 ? "Oslo" : "oslo") "," i * i ",1"
@@ -93,7 +93,7 @@ standard_input_gives_the_same_model() {
     cmp file.json pipe.json
 }
 
-gzip_is_unpacked_and_checked() {
+gzip_is_decompressed_and_checked() {
     gzip < "$penguins" > packed.csv.gz
     gbt --version
     if grep -q 'gzip: no' out; then
@@ -126,7 +126,7 @@ a_terminal_gets_a_bar() {
     fails grep -q 'round 2/4' screen
 }
 
-a_wrong_call_exits_with_2() {
+a_usage_error_exits_with_2() {
     exits 2
     refuses 2 'not a command' trian
     refuses 2 'usage: gbt train DATA' train
@@ -172,13 +172,13 @@ a_failure_exits_with_1_and_keeps_the_old_model() {
     [ "$(cat model.json)" = old ]
 }
 
-names_cannot_drive_the_terminal() {
+control_characters_in_names_are_replaced() {
     printf 'a\033[2Jb\302\233,label\nx\007,1\n' > codes.csv
     gbt train codes.csv num_round=1
     says 'a?[2Jb? (1)'
 }
 
-a_parameter_written_as_an_option_is_put_right() {
+a_parameter_written_as_an_option_gets_a_hint() {
     refuses 2 'write max_depth=VALUE' train steps.csv --max-depth 3
     refuses 2 'write learning_rate=VALUE' cv steps.csv --learning_rate=0.1
 }
@@ -197,19 +197,19 @@ help_covers_every_command() {
     grep -q '^vector level: ' out
 }
 
-run_test it_says_what_it_understood
-run_test a_near_miss_gets_the_option_that_was_meant
-run_test it_warns_of_columns_that_look_mistaken
+run_test the_data_is_summarised
+run_test a_misspelt_option_gets_a_suggestion
+run_test suspicious_columns_get_warnings
 run_test validation_sets_are_scored_and_stop_training
 run_test weights_come_from_a_column
 run_test standard_input_gives_the_same_model
-run_test_with gzip gzip_is_unpacked_and_checked
+run_test_with gzip gzip_is_decompressed_and_checked
 run_test other_formats_are_named
 run_test_with script a_terminal_gets_a_bar
-run_test a_wrong_call_exits_with_2
+run_test a_usage_error_exits_with_2
 run_test options_that_cannot_work_are_refused_before_training
 run_test a_failed_round_leaves_the_earlier_ones_in_the_checkpoint
 run_test a_failure_exits_with_1_and_keeps_the_old_model
-run_test names_cannot_drive_the_terminal
-run_test a_parameter_written_as_an_option_is_put_right
+run_test control_characters_in_names_are_replaced
+run_test a_parameter_written_as_an_option_gets_a_hint
 run_test help_covers_every_command

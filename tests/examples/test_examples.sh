@@ -14,7 +14,7 @@ the_readme_shows_the_quick_start() {
     sed -n '/^```c$/,/^```$/p' README.md | sed '1d; /^```$/,$d' | diff - examples/quick_start.c
 }
 
-penguins_are_told_apart() {
+penguins_are_classified() {
     "$examples/penguins" examples/penguins.csv > "$SCRATCH/out"
     grep -q 'Gentoo  *Gentoo' "$SCRATCH/out"
     test "$(sed -n 's/^held-out accuracy.*(\([0-9]*\) of 86 birds)$/\1/p' "$SCRATCH/out")" -ge 82
@@ -53,7 +53,7 @@ the_stream_learns_areas_and_leaves_no_file() {
 
 run_test quick_start_prices_a_flat_and_saves_its_model
 run_test the_readme_shows_the_quick_start
-run_test penguins_are_told_apart
+run_test penguins_are_classified
 run_test penguins_names_a_file_that_is_absent
 run_test the_game_learns_which_shots_hit
 run_test serve_answers_each_request_on_its_own

@@ -11,13 +11,13 @@ new_project() {
     cp "$root/tests/install/main.c" .
 }
 
-does_the_job() {
+program_works() {
     rm -f stump.json
     [ "$("$@")" = "10 20 from $version" ]
     grep -q '"num_trees":"1"' stump.json
 }
 
-command_does_the_job() {
+command_works() {
     printf 'x,label\n1,10\n2,10\n3,20\n4,20\n' > steps.csv
     "$1" train steps.csv num_round=1 eta=1 lambda=0 -o stump.ubj
     [ "$("$1" predict stump.ubj steps.csv | xargs)" = 'prediction 10 10 20 20' ]

@@ -27,7 +27,7 @@ it_installs_these_files_for_all_to_read() {
 
 the_command_works_and_has_what_was_asked_for() {
     new_project command
-    command_does_the_job "$prefix/bin/gbt"
+    command_works "$prefix/bin/gbt"
     "$prefix/bin/gbt" --version > has
     grep -x "gbt $version" has
     grep -x "GPU: $([ -n "$GPU" ] && echo yes || echo no)" has
@@ -67,14 +67,14 @@ pkg_config_links_the_shared_library() {
     [ "$(pkg-config --modversion gbt)" = "$version" ]
     eval "$CC main.c $(pkg-config --cflags --libs gbt) -o program"
     needs_libgbt program
-    does_the_job env LD_LIBRARY_PATH="$prefix/lib" ./program
+    program_works env LD_LIBRARY_PATH="$prefix/lib" ./program
 }
 
 pkg_config_links_the_static_library() {
     new_project static
     eval "$CC main.c $(pkg-config --static --cflags --libs gbt | sed 's/-lgbt/-l:libgbt.a/') -o program"
     [ -z "$(needs_libgbt program)" ]
-    does_the_job ./program
+    program_works ./program
 }
 
 find_package_gives_both_libraries() {
@@ -86,9 +86,9 @@ find_package_gives_both_libraries() {
     } | write_cmake_project
     build_with_cmake -DCMAKE_PREFIX_PATH="$prefix"
     needs_libgbt build/program
-    does_the_job build/program
+    program_works build/program
     [ -z "$(needs_libgbt build/alone)" ]
-    does_the_job build/alone
+    program_works build/alone
 }
 
 find_package_compares_versions() {
@@ -110,15 +110,15 @@ another_folder_can_hold_the_libraries() {
     $MAKE -C "$root" install PREFIX="$PWD/usr" LIBDIR=lib/triplet
     export PKG_CONFIG_PATH="$PWD/usr/lib/triplet/pkgconfig"
     documented sh 'pkg-config --cflags --libs' | sh -e
-    does_the_job env LD_LIBRARY_PATH=usr/lib/triplet ./program
+    program_works env LD_LIBRARY_PATH=usr/lib/triplet ./program
     documented sh 'pkg-config --static' | sh -e
-    does_the_job ./program
+    program_works ./program
     documented cmake find_package | write_cmake_project
     build_with_cmake -Dgbt_DIR="$PWD/usr/lib/triplet/cmake/gbt"
-    does_the_job build/program
+    program_works build/program
 }
 
-a_folder_that_makes_no_sense_is_refused() {
+an_invalid_folder_is_refused() {
     for wrong in PREFIX=usr LIBDIR=/elsewhere LIBDIR=../lib; do
         $MAKE install DESTDIR="$SCRATCH/refused/" "$wrong" 2>&1 | grep "^${wrong%=*} must"
     done
@@ -142,5 +142,5 @@ run_test_with pkg-config pkg_config_links_the_static_library
 run_test_with cmake find_package_gives_both_libraries
 run_test_with cmake find_package_compares_versions
 run_test_with 'cmake pkg-config' another_folder_can_hold_the_libraries
-run_test a_folder_that_makes_no_sense_is_refused
+run_test an_invalid_folder_is_refused
 run_test uninstall_leaves_nothing_of_ours

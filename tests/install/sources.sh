@@ -10,7 +10,7 @@ the_header_is_enough() {
     new_project header
     cp "$root/gbt.h" .
     $CC -DGBT_IMPLEMENTATION -I. main.c -lm -o program
-    does_the_job ./program
+    program_works ./program
 }
 
 the_archive_holds_the_project_in_one_folder() {
@@ -26,13 +26,13 @@ the_archive_builds_and_installs() {
     new_project unpacked
     (umask 077 && tar -xzf "$archive" --no-same-permissions)
     fresh make -C "$name" install CFLAGS=-O0 PREFIX="$PWD/usr"
-    command_does_the_job usr/bin/gbt
+    command_works usr/bin/gbt
     $CC -Iusr/include main.c -Lusr/lib -lgbt -o program
-    does_the_job env LD_LIBRARY_PATH=usr/lib ./program
+    program_works env LD_LIBRARY_PATH=usr/lib ./program
 }
 
 # With other dates and permissions, no git, and a build beside the sources.
-the_archive_makes_itself_again() {
+the_archive_is_reproducible() {
     cd "$SCRATCH/unpacked/$name"
     touch README.md
     fresh make dist
@@ -63,7 +63,7 @@ a_clone_runs_the_demo() {
     git clone --quiet "file://$repository" gbt
     fresh make -C gbt demo CFLAGS=-O0 | grep -E 'accuracy.*\(8[2-6] of 86'
     $CC -fopenmp -Igbt main.c gbt/build/gbt.o -lm -o program
-    does_the_job ./program
+    program_works ./program
     [ -z "$(git -C gbt status --porcelain)" ]
 }
 
@@ -71,13 +71,13 @@ fetch_content_builds_the_library() {
     new_project fetched
     documented cmake FetchContent | write_cmake_project
     build_with_cmake -DGBT_URL="file://$repository"
-    does_the_job build/program
+    program_works build/program
 }
 
 run_test the_header_is_enough
 run_test the_archive_holds_the_project_in_one_folder
 run_test the_archive_builds_and_installs
-run_test the_archive_makes_itself_again
+run_test the_archive_is_reproducible
 run_test a_change_of_gpu_or_mpi_is_not_overlooked
 run_test_with git a_clone_runs_the_demo
 run_test_with 'git cmake' fetch_content_builds_the_library

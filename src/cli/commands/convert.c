@@ -10,7 +10,8 @@ static void run(const cli_args *args) {
     cli_args inputs = *args;
     inputs.operands = input;
     cli_check_model_path(&inputs, args->operands[1]);
-    gbt_model *model = cli_load_changed_model(args, cli_value(args, "--no-statistics") != NULL);
+    gbt_model *model =
+        cli_load_changed_model(args, cli_option_value(args, "--no-statistics") != NULL);
     gbt_error error;
     cli_save_model(model, args->operands[1], &error);
     cli_check(&error, NULL);
@@ -26,8 +27,8 @@ static const cli_option options[] = {
 const cli_command cli_convert = {
     .name = "convert",
     .operands = "IN OUT",
-    .least_operands = 2,
-    .most_operands = 2,
+    .min_operands = 2,
+    .max_operands = 2,
     .summary = "Write a model as .json, .ubj or .gbt, whole or in part",
     .options = {options, cli_change_options, cli_model_options},
     .run = run,

@@ -29,8 +29,8 @@ static void write_scores(FILE *out, const gbt_progress *progress) {
     for (size_t round = 0; round < progress->best_rounds; round++) {
         fprintf(out, "%zu", round + 1);
         for (size_t i = 0; i < progress->score_count; i++) {
-            size_t place = round * progress->score_count + i;
-            fprintf(out, ",%.9g,%.9g", progress->history[place], progress->deviations[place]);
+            size_t index = round * progress->score_count + i;
+            fprintf(out, ",%.9g,%.9g", progress->history[index], progress->deviations[index]);
         }
         fputc('\n', out);
     }
@@ -42,43 +42,44 @@ static void run(const cli_args *args) {
         cli_fail(CLI_WRONG_CALL, "cv cannot be shared among ranks; run it without mpirun");
     }
     cli_leave_ranks();
-    gbt_params params = cli_params(args, NULL);
+    gbt_params params = cli_make_params(args, NULL);
     cli_check_label_upper(args, &params);
-    gbt_cv_options folding = {.folds = cli_count(args, "--folds", 5),
-                              .stratified = cli_value(args, "--stratified") != NULL};
-    if (folding.folds < 2) {
+    gbt_cv_options cv_options = {.folds = cli_option_count(args, "--folds", 5),
+                                 .stratified = cli_option_value(args, "--stratified") != NULL};
+    if (cv_options.folds < 2) {
         cli_fail(CLI_WRONG_CALL, "--folds must be 2 or more");
     }
-    if (cli_value(args, "--group") && cli_value(args, "--query")) {
+    if (cli_option_value(args, "--group") && cli_option_value(args, "--query")) {
         cli_fail(CLI_WRONG_CALL, "--group cannot go with --query, whose rows stay together anyway");
     }
-    if (folding.stratified && (cli_value(args, "--group") || cli_value(args, "--query"))) {
+    if (cv_options.stratified &&
+        (cli_option_value(args, "--group") || cli_option_value(args, "--query"))) {
         cli_fail(CLI_WRONG_CALL, "--stratified cannot go with --group or --query");
     }
-    cli_check_output_path(args, cli_value(args, "-o"));
+    cli_check_output_path(args, cli_option_value(args, "-o"));
     gbt_table_options reading = {.nthread = params.nthread, .drop_id_columns = 1};
     gbt_table *table = cli_load_table(args, args->operands[0], reading);
     gbt_table_contents contents = gbt_table_describe(table);
     /* Groups are read as queries are, but their rows may be scattered. */
-    if (cli_value(args, "--group")) {
-        folding.group_ids = contents.options.query_ids;
+    if (cli_option_value(args, "--group")) {
+        cv_options.group_ids = contents.options.query_ids;
         contents.options.query_ids = NULL;
     }
     gbt_data *data = cli_training_data(args, contents);
     cli_describe_table(args, gbt_table_describe(table), args->operands[0]);
     cli_check_positions(args, &params, &contents);
-    cli_fit_objective(args, &contents, &params);
-    cli_note("objective %s, %zu folds", params.objective, folding.folds);
+    cli_choose_objective(args, &contents, &params);
+    cli_note("objective %s, %zu folds", params.objective, cv_options.folds);
 
     cli_progress display = cli_progress_start();
     params.on_round = show_round;
     params.user = &display;
     gbt_error error;
-    gbt_cv *cv = gbt_cross_validate(&params, data, &folding, &error);
+    gbt_cv *cv = gbt_cross_validate(&params, data, &cv_options, &error);
     cli_check(&error, NULL);
     gbt_progress progress = gbt_cv_progress(cv);
     cli_progress_end(&display, &progress);
-    FILE *out = cli_open_output(cli_value(args, "-o"));
+    FILE *out = cli_open_output(cli_option_value(args, "-o"));
     write_scores(out, &progress);
     cli_close_output(out);
     gbt_cv_free(cv);
@@ -97,8 +98,8 @@ static const cli_option options[] = {
 const cli_command cli_cv = {
     .name = "cv",
     .operands = "DATA",
-    .least_operands = 1,
-    .most_operands = 1,
+    .min_operands = 1,
+    .max_operands = 1,
     .summary = "Cross-validate, and write each round's scores as CSV",
     .options = {options, cli_training_options, cli_column_options, cli_file_options},
     .takes_params = true,

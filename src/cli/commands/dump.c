@@ -44,13 +44,14 @@ static void write_all_trees(FILE *out, const gbt_model *model, const gbt_dump_op
 
 static void run(const cli_args *args) {
     static const char *const forms[] = {"text", "json", "dot", NULL};
-    gbt_dump_options options = {.format = (gbt_dump_format)cli_choice(args, "--format", forms),
-                                .with_statistics = cli_value(args, "--statistics") != NULL};
-    cli_check_output_path(args, cli_value(args, "-o"));
+    gbt_dump_options options = {.format =
+                                    (gbt_dump_format)cli_option_choice(args, "--format", forms),
+                                .with_statistics = cli_option_value(args, "--statistics") != NULL};
+    cli_check_output_path(args, cli_option_value(args, "-o"));
     gbt_model *model = cli_read_model(args, args->operands[0]);
-    FILE *out = cli_open_output(cli_value(args, "-o"));
-    if (cli_value(args, "--tree")) {
-        write_tree(out, model, cli_count(args, "--tree", 0), &options);
+    FILE *out = cli_open_output(cli_option_value(args, "-o"));
+    if (cli_option_value(args, "--tree")) {
+        write_tree(out, model, cli_option_count(args, "--tree", 0), &options);
     } else {
         write_all_trees(out, model, &options);
     }
@@ -69,8 +70,8 @@ static const cli_option options[] = {
 const cli_command cli_dump = {
     .name = "dump",
     .operands = "MODEL",
-    .least_operands = 1,
-    .most_operands = 1,
+    .min_operands = 1,
+    .max_operands = 1,
     .summary = "Write a model's trees as text, JSON or Graphviz",
     .options = {options, cli_model_options},
     .run = run,

@@ -48,12 +48,13 @@ static void write_bytes(FILE *out, const unsigned char *bytes, size_t size) {
 }
 
 static void run(const cli_args *args) {
-    const char *name = cli_value(args, "--name") ? cli_value(args, "--name") : "model_bytes";
+    const char *name =
+        cli_option_value(args, "--name") ? cli_option_value(args, "--name") : "model_bytes";
     if (!is_identifier(name)) {
         cli_fail(CLI_WRONG_CALL, "--name takes a C identifier, not \"%s\"", name);
     }
-    cli_check_output_path(args, cli_value(args, "-o"));
-    gbt_model *model = cli_load_changed_model(args, !cli_value(args, "--statistics"));
+    cli_check_output_path(args, cli_option_value(args, "-o"));
+    gbt_model *model = cli_load_changed_model(args, !cli_option_value(args, "--statistics"));
     size_t size = 0;
     gbt_error error;
     gbt_model_save_memory(model, GBT_MODEL_FLAT, NULL, 0, &size, &error);
@@ -62,7 +63,7 @@ static void run(const cli_args *args) {
     gbt_model_save_memory(model, GBT_MODEL_FLAT, bytes, size, &size, &error);
     cli_check(&error, NULL);
 
-    FILE *out = cli_open_output(cli_value(args, "-o"));
+    FILE *out = cli_open_output(cli_option_value(args, "-o"));
     write_opening(out, name, model, size);
     write_bytes(out, bytes, size);
     cli_close_output(out);
@@ -80,8 +81,8 @@ static const cli_option options[] = {
 const cli_command cli_embed = {
     .name = "embed",
     .operands = "MODEL",
-    .least_operands = 1,
-    .most_operands = 1,
+    .min_operands = 1,
+    .max_operands = 1,
     .summary = "Write a model as constant data in a C header",
     .options = {options, cli_change_options, cli_model_options},
     .run = run,

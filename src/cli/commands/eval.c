@@ -26,7 +26,7 @@ static void print_scores(const gbt_model *model, const gbt_data *data, gbt_list 
 static void run(const cli_args *args) {
     cli_check_output_path(args, NULL);
     gbt_model *model = cli_read_model(args, args->operands[0]);
-    gbt_params params = cli_params(args, model);
+    gbt_params params = cli_make_params(args, model);
     cli_check_label_upper(args, &params);
     gbt_predict_options options = {.end_round = cli_end_round(args, model),
                                    .nthread = params.nthread};
@@ -34,7 +34,7 @@ static void run(const cli_args *args) {
     gbt_table *table = cli_load_table(args, args->operands[1], reading);
     gbt_table_contents contents = gbt_table_describe(table);
     gbt_data *data = cli_make_data(&contents, args->operands[1]);
-    cli_warn_of_losses(&contents, args->operands[1]);
+    cli_warn_of_skipped(&contents, args->operands[1]);
     cli_note_positive_class(model);
     print_scores(model, data, params.eval_metric, &options);
     gbt_data_free(data);
@@ -52,8 +52,8 @@ static const cli_option options[] = {
 const cli_command cli_eval = {
     .name = "eval",
     .operands = "MODEL DATA",
-    .least_operands = 2,
-    .most_operands = 2,
+    .min_operands = 2,
+    .max_operands = 2,
     .summary = "Score a model on a table with labels",
     .options = {options, cli_model_options, cli_column_options, cli_file_options},
     .run = run,

@@ -51,10 +51,10 @@ void cli_print_synopsis(FILE *out, const cli_command *command) {
 }
 
 static void print_option(FILE *out, const cli_option *option) {
-    char words[64];
-    snprintf(words, sizeof words, "%s%s%s", option->name, cli_is_param(option) ? "=" : " ",
+    char usage[64];
+    snprintf(usage, sizeof usage, "%s%s%s", option->name, cli_is_param(option) ? "=" : " ",
              option->value ? option->value : "");
-    fprintf(out, "  %-25s %s\n", words, option->help);
+    fprintf(out, "  %-25s %s\n", usage, option->help);
 }
 
 void cli_print_usage(FILE *out, const cli_command *command) {
@@ -62,7 +62,7 @@ void cli_print_usage(FILE *out, const cli_command *command) {
     cli_print_synopsis(out, command);
     fprintf(out, "\n\n%s.\n", command->summary);
     bool reads_tables = false;
-    for (size_t list = 0; list < CLI_MOST_OPTION_LISTS && command->options[list]; list++) {
+    for (size_t list = 0; list < CLI_MAX_OPTION_LISTS && command->options[list]; list++) {
         fputc('\n', out);
         reads_tables = reads_tables || command->options[list] == cli_column_options;
         for (const cli_option *option = command->options[list]; option->name; option++) {

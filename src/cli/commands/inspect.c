@@ -13,19 +13,19 @@
 #define TOPIC_WIDTH 12
 #define LINE_WIDTH 79
 #define FEATURES_SHOWN 12
-#define LONGEST_NAME_SHOWN 27
+#define MAX_NAME_SHOWN 27
 
 /* Breaks lines between parameters, so that they fit a terminal. */
-static void print_wrapped(char *words) {
+static void print_wrapped(char *settings) {
     size_t used = 0;
-    for (const char *word = strtok(words, " "); word; word = strtok(NULL, " ")) {
-        if (used > 0 && TOPIC_WIDTH + used + 1 + strlen(word) > LINE_WIDTH) {
+    for (const char *setting = strtok(settings, " "); setting; setting = strtok(NULL, " ")) {
+        if (used > 0 && TOPIC_WIDTH + used + 1 + strlen(setting) > LINE_WIDTH) {
             printf("\n%*s", TOPIC_WIDTH, "");
             used = 0;
         }
         fputs(used > 0 ? " " : "", stdout);
-        cli_put_text(stdout, word);
-        used += (used > 0) + strlen(word);
+        cli_put_string(stdout, setting);
+        used += (used > 0) + strlen(setting);
     }
 }
 
@@ -37,7 +37,7 @@ static void print_facts(const gbt_model *model) {
         if (strcmp(fact->topic, "parameters") == 0) {
             print_wrapped(fact->value.text);
         } else {
-            cli_put_text(stdout, fact->value.text);
+            cli_put_string(stdout, fact->value.text);
         }
         putchar('\n');
     }
@@ -45,20 +45,20 @@ static void print_facts(const gbt_model *model) {
 
 /* The name comes last, where its width cannot bend the columns. */
 static void print_feature(const gbt_model *model, const cli_importances *importances,
-                          size_t feature, size_t longest) {
+                          size_t feature, size_t max_length) {
     for (size_t kind = 0; kind < importances->kinds; kind++) {
         printf("%*s", kind < GBT_IMPORTANCE_TOTAL_GAIN ? 9 : 12,
-               cli_figure(importances->values[kind][feature]).text);
+               cli_short_number(importances->values[kind][feature]).text);
     }
     fputs("  ", stdout);
-    cli_text name = cli_feature_name(model, feature, longest);
-    cli_put_text(stdout, name.text);
+    cli_string name = cli_feature_name(model, feature, max_length);
+    cli_put_string(stdout, name.text);
     putchar('\n');
 }
 
 static void print_importances(const cli_args *args, const gbt_model *model,
                               const cli_importances *importances) {
-    size_t shown = cli_count(args, "--top", FEATURES_SHOWN);
+    size_t shown = cli_option_count(args, "--top", FEATURES_SHOWN);
     shown = shown < importances->used ? shown : importances->used;
     if (shown > 0) {
         putchar('\n');
@@ -67,9 +67,9 @@ static void print_importances(const cli_args *args, const gbt_model *model,
         }
         puts("  feature");
     }
-    size_t longest = cli_value(args, "--top") ? CLI_LONGEST_NAME : LONGEST_NAME_SHOWN;
+    size_t max_length = cli_option_value(args, "--top") ? CLI_MAX_NAME_LENGTH : MAX_NAME_SHOWN;
     for (size_t i = 0; i < shown; i++) {
-        print_feature(model, importances, importances->ranking[i].feature, longest);
+        print_feature(model, importances, importances->ranking[i].feature, max_length);
     }
     size_t unused = gbt_model_feature_count(model) - importances->used;
     if (shown < importances->used) {
@@ -93,8 +93,8 @@ static void run(const cli_args *args) {
 const cli_command cli_inspect = {
     .name = "inspect",
     .operands = "MODEL",
-    .least_operands = 1,
-    .most_operands = 1,
+    .min_operands = 1,
+    .max_operands = 1,
     .summary = "Show a model's size and its most important features",
     .options = {cli_importance_options, cli_model_options},
     .run = run,

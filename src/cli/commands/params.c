@@ -18,8 +18,8 @@ static void print_wrapped(const char *text) {
             putchar('\n');
             column = 0;
         }
-        int gap = column == 0 ? INDENT : 1;
-        column += (size_t)printf("%*s%.*s", gap, "", (int)length, text);
+        int spaces = column == 0 ? INDENT : 1;
+        column += (size_t)printf("%*s%.*s", spaces, "", (int)length, text);
         text += length + strspn(text + length, " ");
     }
     putchar('\n');
@@ -59,7 +59,7 @@ static void run(const cli_args *args) {
 const cli_command cli_list_params = {
     .name = "params",
     .operands = "[WORD]",
-    .most_operands = 1,
+    .max_operands = 1,
     .summary = "List the training parameters, or those with WORD in their name",
     .run = run,
 };

@@ -14,7 +14,7 @@
 #include <string.h>
 
 /* Results can be far wider than the rows that they come from. */
-#define MOST_RESULTS_AT_ONCE ((size_t)1 << 22)
+#define MAX_RESULTS_AT_ONCE ((size_t)1 << 22)
 
 typedef struct prediction {
     const gbt_model *model;
@@ -24,7 +24,7 @@ typedef struct prediction {
     float *results;
     FILE *out;
     bool has_header;
-    gbt_table_contents losses;
+    gbt_table_contents skipped;
 } prediction;
 
 static bool names_classes(const prediction *p) {
@@ -32,16 +32,17 @@ static bool names_classes(const prediction *p) {
            gbt_model_class_count(p->model) > 0;
 }
 
-static bool gives_probabilities(const gbt_model *model) {
+static bool outputs_probabilities(const gbt_model *model) {
     const char *objective = gbt_model_objective(model);
     return strstr(objective, ":softprob") || strstr(objective, ":logistic");
 }
 
 static void write_class_header(const prediction *p) {
     fputs("prediction", p->out);
-    for (size_t i = 0; gives_probabilities(p->model) && i < gbt_model_class_count(p->model); i++) {
+    for (size_t i = 0; outputs_probabilities(p->model) && i < gbt_model_class_count(p->model);
+         i++) {
         fputc(',', p->out);
-        cli_put_csv_text(p->out, gbt_model_class_name(p->model, i));
+        cli_put_csv_string(p->out, gbt_model_class_name(p->model, i));
     }
 }
 
@@ -69,10 +70,10 @@ static void name_term(const gbt_model *model, size_t index, char *name, size_t s
 }
 
 /* TERM, or TERM*TERM for interactions, after OUTPUT: if there are several. */
-static void name_explanation(const prediction *p, size_t cell, char *name, size_t size) {
+static void name_explanation(const prediction *p, size_t column, char *name, size_t size) {
     size_t terms = gbt_model_feature_count(p->model) + 1;
     size_t outputs = gbt_model_output_count(p->model);
-    size_t output = cell / (p->width / outputs);
+    size_t output = column / (p->width / outputs);
     const char *class_name = gbt_model_class_name(p->model, output);
     name[0] = '\0';
     if (outputs > 1 && class_name) {
@@ -81,18 +82,18 @@ static void name_explanation(const prediction *p, size_t cell, char *name, size_
         snprintf(name, size / 4, "%zu:", output);
     }
     if (p->options.shap == GBT_SHAP_INTERACTIONS) {
-        name_term(p->model, cell / terms % terms, name + strlen(name), size / 4);
+        name_term(p->model, column / terms % terms, name + strlen(name), size / 4);
         snprintf(name + strlen(name), size / 4, "*");
     }
-    name_term(p->model, cell % terms, name + strlen(name), size / 4);
+    name_term(p->model, column % terms, name + strlen(name), size / 4);
 }
 
 static void write_explanation_header(const prediction *p) {
     char name[4096];
-    for (size_t cell = 0; cell < p->width; cell++) {
-        name_explanation(p, cell, name, sizeof name);
-        fputs(cell > 0 ? "," : "", p->out);
-        cli_put_csv_text(p->out, name);
+    for (size_t column = 0; column < p->width; column++) {
+        name_explanation(p, column, name, sizeof name);
+        fputs(column > 0 ? "," : "", p->out);
+        cli_put_csv_string(p->out, name);
     }
 }
 
@@ -137,15 +138,15 @@ static void write_values(FILE *out, const float *values, size_t count) {
 }
 
 static void write_class(const prediction *p, const float *values) {
-    cli_put_csv_text(p->out, gbt_model_class_name(p->model, predicted_class(p, values)));
-    if (gives_probabilities(p->model)) {
+    cli_put_csv_string(p->out, gbt_model_class_name(p->model, predicted_class(p, values)));
+    if (outputs_probabilities(p->model)) {
         float both[] = {1 - values[0], values[0]};
         fputc(',', p->out);
         write_values(p->out, p->width == 1 ? both : values, gbt_model_class_count(p->model));
     }
 }
 
-static void ask(const prediction *p, gbt_matrix x, float *out, size_t count) {
+static void predict_or_explain(const prediction *p, gbt_matrix x, float *out, size_t count) {
     gbt_error error;
     (p->explains ? gbt_shap : gbt_predict)(p->model, x, &p->options, out, count, &error);
     cli_check(&error, NULL);
@@ -154,7 +155,7 @@ static void ask(const prediction *p, gbt_matrix x, float *out, size_t count) {
 static void predict_rows(prediction *p, gbt_matrix x) {
     size_t count = x.rows * p->width;
     p->results = cli_resize(p->results, count, sizeof *p->results);
-    ask(p, x, p->results, count);
+    predict_or_explain(p, x, p->results, count);
     write_header_once(p);
     for (size_t row = 0; row < x.rows; row++) {
         const float *values = p->results + row * p->width;
@@ -175,12 +176,12 @@ static void predict_batch(prediction *p, gbt_table_contents contents) {
         cli_fail(CLI_WRONG_CALL, "--margin must name a column for each of the model's %zu outputs",
                  outputs);
     }
-    size_t step = 1 + MOST_RESULTS_AT_ONCE / (1 + p->width);
+    size_t step = 1 + MAX_RESULTS_AT_ONCE / (1 + p->width);
     for (size_t first = 0; first < x.rows; first += step) {
         p->options.base_margin = margins ? margins + first * outputs : NULL;
         predict_rows(p, cli_rows_of(x, first, x.rows - first < step ? x.rows - first : step));
     }
-    cli_add_losses(&p->losses, &contents);
+    cli_add_skipped(&p->skipped, &contents);
     if (ferror(p->out)) {
         cli_close_output(p->out);
     }
@@ -189,18 +190,18 @@ static void predict_batch(prediction *p, gbt_table_contents contents) {
 /* Predicts no rows, so that the library says what it would refuse before any are read. */
 static void check_request(const prediction *p) {
     float unused = 0;
-    ask(p, gbt_dense(&unused, 0, gbt_model_feature_count(p->model)), &unused, 0);
+    predict_or_explain(p, gbt_dense(&unused, 0, gbt_model_feature_count(p->model)), &unused, 0);
 }
 
 /* The kinds of gbt_output come first, and then those of gbt_shap_kind. */
 static void choose_output(prediction *p, const cli_args *args) {
     static const char *const kinds[] = {
         "value", "margin", "leaf", "shap", "approximate-shap", "interactions", NULL};
-    const char *given = cli_value(args, "--output");
+    const char *given = cli_option_value(args, "--output");
     if (given && strpbrk(given, "./")) {
         cli_fail(CLI_WRONG_CALL, "--output says what to predict; for a file, write -o %s", given);
     }
-    size_t kind = cli_choice(args, "--output", kinds);
+    size_t kind = cli_option_choice(args, "--output", kinds);
     p->explains = kind > GBT_OUTPUT_LEAF;
     if (p->explains) {
         p->options.shap = (gbt_shap_kind)(kind - GBT_OUTPUT_LEAF - 1);
@@ -221,23 +222,23 @@ static gbt_predictor *make_predictor(const gbt_model *model, gbt_device device) 
 }
 
 /* The batches are gone by now, so the model gives the names. */
-static void warn_of_losses(prediction *p, const char *path) {
-    size_t count = p->losses.first_unknown_feature + 1;
+static void warn_of_skipped(prediction *p, const char *path) {
+    size_t count = p->skipped.first_unknown_feature + 1;
     gbt_feature *features = cli_resize(NULL, count, sizeof *features);
     for (size_t i = 0; i < count; i++) {
         features[i] = gbt_model_feature(p->model, i);
     }
-    p->losses.options.features = features;
-    cli_warn_of_losses(&p->losses, path);
+    p->skipped.options.features = features;
+    cli_warn_of_skipped(&p->skipped, path);
     free(features);
 }
 
 static void run(const cli_args *args) {
     prediction p = {0};
     choose_output(&p, args);
-    gbt_params params = cli_params(args, NULL);
+    gbt_params params = cli_make_params(args, NULL);
     p.options.nthread = params.nthread;
-    cli_check_output_path(args, cli_value(args, "-o"));
+    cli_check_output_path(args, cli_option_value(args, "-o"));
     gbt_model *model = cli_read_model(args, args->operands[0]);
     p.model = model;
     p.options.end_round = cli_end_round(args, model);
@@ -247,7 +248,7 @@ static void run(const cli_args *args) {
     }
     p.options.predictor = make_predictor(model, params.device);
     p.width = (p.explains ? gbt_shap_out_count : gbt_predict_out_count)(model, 1, &p.options);
-    p.out = cli_open_output(cli_value(args, "-o"));
+    p.out = cli_open_output(cli_option_value(args, "-o"));
 
     gbt_table_options reading = {.model = model, .features_only = 1, .nthread = p.options.nthread};
     cli_file *file = cli_open_file(args, args->operands[1], reading);
@@ -256,7 +257,7 @@ static void run(const cli_args *args) {
     }
     write_header_once(&p);
     cli_close_output(p.out);
-    warn_of_losses(&p, args->operands[1]);
+    warn_of_skipped(&p, args->operands[1]);
     cli_close_file(file);
     gbt_predictor_free(p.options.predictor);
     gbt_model_free(model);
@@ -275,8 +276,8 @@ static const cli_option options[] = {
 const cli_command cli_predict = {
     .name = "predict",
     .operands = "MODEL DATA",
-    .least_operands = 2,
-    .most_operands = 2,
+    .min_operands = 2,
+    .max_operands = 2,
     .summary = "Write a model's predictions for a table, as CSV",
     .options = {options, cli_model_options, cli_column_options, cli_file_options},
     .run = run,

@@ -44,15 +44,15 @@ typedef struct training {
 
 /* For what decides which exchanges a rank makes, so that none waits for one that never comes. The
  * library compares all else. */
-static void agree_on(const char *option, bool here) {
+static void require_on_all_or_none(const char *option, bool here) {
     if (cli_differs_among_ranks(&here, sizeof here)) {
         cli_fail(CLI_WRONG_CALL, "%s is not the same on every rank", option);
     }
 }
 
 /* More rounds for a finished model need no validation set, but a run that is resumed does. */
-static void do_without_early_stopping(training *t) {
-    if (cli_was_given(t->args, "early_stopping_rounds")) {
+static void disable_early_stopping(training *t) {
+    if (cli_has_param(t->args, "early_stopping_rounds")) {
         cli_fail(CLI_WRONG_CALL, "early_stopping_rounds needs a validation set: --valid FILE");
     }
     if (cli_is_checkpoint(t->start)) {
@@ -62,26 +62,26 @@ static void do_without_early_stopping(training *t) {
     t->params.early_stopping_rounds = 0;
 }
 
-static void read_request(training *t) {
+static void read_options(training *t) {
     const cli_args *args = t->args;
-    t->memory_limit = cli_bytes(args, "--memory");
-    agree_on("--memory", t->memory_limit > 0);
-    if (t->memory_limit == 0 && cli_value(args, "--cache")) {
+    t->memory_limit = cli_option_bytes(args, "--memory");
+    require_on_all_or_none("--memory", t->memory_limit > 0);
+    if (t->memory_limit == 0 && cli_option_value(args, "--cache")) {
         cli_fail(CLI_WRONG_CALL, "--cache has no use without --memory");
     }
-    const char *start_path = cli_value(args, "--from");
-    if (!start_path && cli_value(args, "--categories")) {
+    const char *start_path = cli_option_value(args, "--from");
+    if (!start_path && cli_option_value(args, "--categories")) {
         cli_fail(CLI_WRONG_CALL, "--categories is for the model of --from; to read a column as "
                                  "categories, say --categorical COLUMN");
     }
-    agree_on("--from", start_path != NULL);
+    require_on_all_or_none("--from", start_path != NULL);
     t->start = start_path ? cli_read_model(args, start_path) : NULL;
-    t->params = cli_params(args, t->start);
+    t->params = cli_make_params(args, t->start);
     t->params.collective = cli_ranks();
-    t->saver = cli_plan_saving(args, &t->params, t->start);
+    t->saver = cli_prepare_saving(args, &t->params, t->start);
     cli_check_label_upper(args, &t->params);
-    if (t->params.early_stopping_rounds > 0 && !cli_value(args, "--valid")) {
-        do_without_early_stopping(t);
+    if (t->params.early_stopping_rounds > 0 && !cli_option_value(args, "--valid")) {
+        disable_early_stopping(t);
     }
 }
 
@@ -99,7 +99,7 @@ static gbt_table_contents open_dataset(const training *t, dataset *set, const ch
 }
 
 static gbt_table_contents rows_of(const dataset *set) {
-    return set->source ? cli_hold_source(set->source) : gbt_table_describe(set->table);
+    return set->source ? cli_load_source(set->source) : gbt_table_describe(set->table);
 }
 
 static gbt_data *stream_data(const training *t, cli_source *source) {
@@ -107,7 +107,7 @@ static gbt_data *stream_data(const training *t, cli_source *source) {
     float *weights = cli_feature_weights(t->args, &contents);
     contents.options.feature_weights = weights;
     gbt_batch_stream batches = {cli_read_source, source, contents.x.columns, t->memory_limit,
-                                cli_value(t->args, "--cache")};
+                                cli_option_value(t->args, "--cache")};
     gbt_error error;
     gbt_data *data =
         gbt_data_from_batches_for_model(&batches, &contents.options, t->start, &t->params, &error);
@@ -128,7 +128,7 @@ static void load_training_set(training *t) {
     }
     if (!t->start) {
         cli_check_positions(t->args, &t->params, &whole);
-        cli_fit_objective(t->args, &whole, &t->params);
+        cli_choose_objective(t->args, &whole, &t->params);
     }
     set->data = t->memory_limit > 0 ? stream_data(t, set->source)
                                     : cli_training_data(t->args, rows_of(set));
@@ -145,12 +145,12 @@ static void load_validation_set(training *t, const char *path) {
     snprintf(set->name, sizeof set->name, "valid%zu", t->set_count++);
     cli_note("%s: %zu row%s to validate on", cli_path_name(path), whole.x.rows,
              cli_plural(whole.x.rows));
-    cli_warn_of_losses(&whole, path);
+    cli_warn_of_skipped(&whole, path);
 }
 
-static const char *next_validation_path(const training *t, size_t *place) {
-    const char *path = cli_next_value(t->args, "--valid", place);
-    agree_on("--valid", path != NULL);
+static const char *next_validation_path(const training *t, size_t *cursor) {
+    const char *path = cli_next_option_value(t->args, "--valid", cursor);
+    require_on_all_or_none("--valid", path != NULL);
     return path;
 }
 
@@ -159,11 +159,11 @@ static void load_sets(training *t) {
     double start = cli_seconds_now();
     t->sets = cli_resize(NULL, 1 + t->args->option_count, sizeof *t->sets);
     load_training_set(t);
-    t->scores_training_set = !cli_value(t->args, "--valid");
-    size_t place = 0;
-    for (const char *path = NULL; (path = next_validation_path(t, &place));) {
+    t->scores_training_set = !cli_option_value(t->args, "--valid");
+    size_t cursor = 0;
+    for (const char *path = NULL; (path = next_validation_path(t, &cursor));) {
         bool is_training_set = strcmp(path, t->args->operands[0]) == 0 && !t->args->operands[1];
-        agree_on("--valid", is_training_set);
+        require_on_all_or_none("--valid", is_training_set);
         if (is_training_set) {
             t->scores_training_set = true;
         } else {
@@ -244,10 +244,10 @@ static bool train_and_save(training *t, gbt_trainer *trainer) {
 static void run(const cli_args *args) {
     cli_join_ranks();
     training t = {.args = args};
-    read_request(&t);
+    read_options(&t);
     load_sets(&t);
     gbt_trainer *trainer = create_trainer(&t);
-    cli_stop_gently();
+    cli_stop_gracefully();
     cli_note("objective %s", t.params.objective);
     bool finished = train_and_save(&t, trainer);
     gbt_trainer_free(trainer);
@@ -279,8 +279,8 @@ static const cli_option options[] = {
 const cli_command cli_train = {
     .name = "train",
     .operands = "DATA...",
-    .least_operands = 1,
-    .most_operands = SIZE_MAX,
+    .min_operands = 1,
+    .max_operands = SIZE_MAX,
     .summary = "Train a model on a table, in one file or several",
     .options = {options, cli_training_options, cli_model_options, cli_column_options,
                 cli_file_options},

@@ -15,7 +15,7 @@ bool cli_is_param(const cli_option *option) {
 
 /* Null if the command has none of that name. */
 static const cli_option *find_option(const cli_command *command, const char *name) {
-    for (size_t list = 0; list < CLI_MOST_OPTION_LISTS && command->options[list]; list++) {
+    for (size_t list = 0; list < CLI_MAX_OPTION_LISTS && command->options[list]; list++) {
         for (const cli_option *option = command->options[list]; option->name; option++) {
             if (strcmp(option->name, name) == 0) {
                 return option;
@@ -35,19 +35,19 @@ static bool takes_param(const cli_command *command, const char *name) {
     return find_option(command, name) != NULL;
 }
 
-/* The option that starts most as `word` does, if that is more than a few letters; or null. */
-static const char *find_similar_option(const cli_command *command, const char *word) {
+/* The option that starts most as `argument` does, if that is more than a few letters; or null. */
+static const char *find_similar_option(const cli_command *command, const char *argument) {
     const char *nearest =
-        strncmp(word, "--out", 5) == 0 && find_option(command, "-o") ? "-o" : NULL;
-    size_t most = strlen("--") + 3;
-    for (size_t list = 0; list < CLI_MOST_OPTION_LISTS && command->options[list]; list++) {
+        strncmp(argument, "--out", 5) == 0 && find_option(command, "-o") ? "-o" : NULL;
+    size_t longest_prefix = strlen("--") + 3;
+    for (size_t list = 0; list < CLI_MAX_OPTION_LISTS && command->options[list]; list++) {
         for (const cli_option *option = command->options[list]; option->name; option++) {
-            size_t shared = 0;
-            while (word[shared] && word[shared] == option->name[shared]) {
-                shared++;
+            size_t prefix = 0;
+            while (argument[prefix] && argument[prefix] == option->name[prefix]) {
+                prefix++;
             }
-            if (shared > most) {
-                most = shared;
+            if (prefix > longest_prefix) {
+                longest_prefix = prefix;
                 nearest = option->name;
             }
         }
@@ -56,28 +56,28 @@ static const char *find_similar_option(const cli_command *command, const char *w
 }
 
 /* One who writes --max-depth means max_depth. */
-static _Noreturn void refuse_option(const cli_command *command, const char *word) {
+static _Noreturn void refuse_option(const cli_command *command, const char *argument) {
     char name[64];
-    snprintf(name, sizeof name, "%s", word + strspn(word, "-"));
+    snprintf(name, sizeof name, "%s", argument + strspn(argument, "-"));
     for (char *dash = strchr(name, '-'); dash; dash = strchr(dash, '-')) {
         *dash = '_';
     }
     if (takes_param(command, name)) {
         cli_fail(CLI_WRONG_CALL, "%s is a parameter: write %s=VALUE in place of %s", name, name,
-                 word);
+                 argument);
     }
-    const char *similar = find_similar_option(command, word);
+    const char *similar = find_similar_option(command, argument);
     if (similar) {
-        cli_fail(CLI_WRONG_CALL, "%s has no option %s; did you mean %s?", command->name, word,
+        cli_fail(CLI_WRONG_CALL, "%s has no option %s; did you mean %s?", command->name, argument,
                  similar);
     }
-    cli_fail(CLI_WRONG_CALL, "%s has no option %s; see `gbt %s --help`", command->name, word,
+    cli_fail(CLI_WRONG_CALL, "%s has no option %s; see `gbt %s --help`", command->name, argument,
              command->name);
 }
 
 /* Ends a word at its first '=', and returns what followed that, or null. */
-static const char *split_at_equals(char *word) {
-    char *equals = strchr(word, '=');
+static const char *split_at_equals(char *argument) {
+    char *equals = strchr(argument, '=');
     if (!equals) {
         return NULL;
     }
@@ -86,71 +86,72 @@ static const char *split_at_equals(char *word) {
 }
 
 /* Returns the last word that the option uses. */
-static char **take_option(const cli_command *command, char **word, cli_args *args) {
-    const char *value = split_at_equals(*word);
-    const cli_option *option = find_option(command, *word);
+static char **parse_option(const cli_command *command, char **argument, cli_args *args) {
+    const char *value = split_at_equals(*argument);
+    const cli_option *option = find_option(command, *argument);
     if (!option) {
-        refuse_option(command, *word);
+        refuse_option(command, *argument);
     }
     if (!option->value && value) {
         cli_fail(CLI_WRONG_CALL, "%s takes no value", option->name);
     }
     if (option->value && !value) {
-        value = *++word;
+        value = *++argument;
         if (!value) {
             cli_fail(CLI_WRONG_CALL, "%s needs a value: %s", option->name, option->value);
         }
     }
     args->options[args->option_count++] = (cli_setting){option->name, value ? value : "", 0};
-    return word;
+    return argument;
 }
 
 /* A path with '=' in it, such as year=2024/part.csv, can be written with ./ before it. */
-static bool is_parameter(const char *word) {
-    const char *end = word;
+static bool is_parameter(const char *argument) {
+    const char *end = argument;
     while (isalnum((unsigned char)*end) || *end == '_') {
         end++;
     }
-    return end > word && *end == '=';
+    return end > argument && *end == '=';
 }
 
-static void take_parameter(const cli_command *command, char *word, cli_args *args) {
-    const char *value = split_at_equals(word);
-    if (!command->takes_params && !find_option(command, word)) {
+static void parse_parameter(const cli_command *command, char *argument, cli_args *args) {
+    const char *value = split_at_equals(argument);
+    if (!command->takes_params && !find_option(command, argument)) {
         cli_fail(CLI_WRONG_CALL, "%s takes no parameter %s; if that is a path, put ./ before it",
-                 command->name, word);
+                 command->name, argument);
     }
-    args->params[args->param_count++] = (cli_setting){word, value, 0};
+    args->params[args->param_count++] = (cli_setting){argument, value, 0};
 }
 
-cli_args cli_parse_args(const cli_command *command, char **words) {
-    size_t word_count = 0;
-    while (words[word_count]) {
-        word_count++;
+cli_args cli_parse_args(const cli_command *command, char **arguments) {
+    size_t argument_count = 0;
+    while (arguments[argument_count]) {
+        argument_count++;
     }
     cli_args args = {0};
-    args.options = cli_resize(NULL, word_count, sizeof *args.options);
-    args.params = cli_resize(NULL, word_count, sizeof *args.params);
-    size_t room = 1 + (command->most_operands == SIZE_MAX ? word_count : command->most_operands);
-    args.operands = cli_resize(NULL, room, sizeof *args.operands);
-    for (size_t i = 0; i < room; i++) {
+    args.options = cli_resize(NULL, argument_count, sizeof *args.options);
+    args.params = cli_resize(NULL, argument_count, sizeof *args.params);
+    size_t capacity =
+        1 + (command->max_operands == SIZE_MAX ? argument_count : command->max_operands);
+    args.operands = cli_resize(NULL, capacity, sizeof *args.operands);
+    for (size_t i = 0; i < capacity; i++) {
         args.operands[i] = NULL;
     }
     size_t operands = 0;
-    for (char **word = words; *word; word++) {
-        if ((*word)[0] == '-' && (*word)[1]) {
-            word = take_option(command, word, &args);
-        } else if (is_parameter(*word)) {
-            take_parameter(command, *word, &args);
-        } else if (operands < command->most_operands) {
-            args.operands[operands++] = *word;
+    for (char **argument = arguments; *argument; argument++) {
+        if ((*argument)[0] == '-' && (*argument)[1]) {
+            argument = parse_option(command, argument, &args);
+        } else if (is_parameter(*argument)) {
+            parse_parameter(command, *argument, &args);
+        } else if (operands < command->max_operands) {
+            args.operands[operands++] = *argument;
         } else {
             cli_fail(CLI_WRONG_CALL,
-                     "\"%s\" is one word too many for `gbt %s %s`; see `gbt %s --help`", *word,
+                     "\"%s\" is one word too many for `gbt %s %s`; see `gbt %s --help`", *argument,
                      command->name, command->operands, command->name);
         }
     }
-    if (operands < command->least_operands) {
+    if (operands < command->min_operands) {
         cli_fail(CLI_WRONG_CALL, "usage: gbt %s %s; see `gbt %s --help`", command->name,
                  command->operands, command->name);
     }
@@ -164,9 +165,9 @@ void cli_free_args(cli_args *args) {
     free(args->file_text);
 }
 
-const char *cli_next_value(const cli_args *args, const char *option, size_t *place) {
-    while (*place < args->option_count) {
-        cli_setting given = args->options[(*place)++];
+const char *cli_next_option_value(const cli_args *args, const char *option, size_t *cursor) {
+    while (*cursor < args->option_count) {
+        cli_setting given = args->options[(*cursor)++];
         if (strcmp(given.name, option) == 0) {
             return given.value;
         }
@@ -174,17 +175,17 @@ const char *cli_next_value(const cli_args *args, const char *option, size_t *pla
     return NULL;
 }
 
-const char *cli_value(const cli_args *args, const char *option) {
+const char *cli_option_value(const cli_args *args, const char *option) {
     const char *last = NULL;
     const char *value = NULL;
-    for (size_t place = 0; (value = cli_next_value(args, option, &place));) {
+    for (size_t cursor = 0; (value = cli_next_option_value(args, option, &cursor));) {
         last = value;
     }
     return last;
 }
 
-size_t cli_count(const cli_args *args, const char *option, size_t fallback) {
-    const char *value = cli_value(args, option);
+size_t cli_option_count(const cli_args *args, const char *option, size_t fallback) {
+    const char *value = cli_option_value(args, option);
     if (!value) {
         return fallback;
     }
@@ -196,9 +197,9 @@ size_t cli_count(const cli_args *args, const char *option, size_t fallback) {
     return strtoul(value, NULL, 10);
 }
 
-size_t cli_bytes(const cli_args *args, const char *option) {
+size_t cli_option_bytes(const cli_args *args, const char *option) {
     static const char units[] = "KMGT";
-    const char *value = cli_value(args, option);
+    const char *value = cli_option_value(args, option);
     if (!value) {
         return 0;
     }
@@ -214,8 +215,8 @@ size_t cli_bytes(const cli_args *args, const char *option) {
     return (size_t)bytes;
 }
 
-size_t cli_choice(const cli_args *args, const char *option, const char *const *choices) {
-    const char *value = cli_value(args, option);
+size_t cli_option_choice(const cli_args *args, const char *option, const char *const *choices) {
+    const char *value = cli_option_value(args, option);
     char list[256] = "";
     for (size_t i = 0; choices[i]; i++) {
         if (!value || strcmp(value, choices[i]) == 0) {

@@ -18,7 +18,7 @@ typedef struct cli_setting {
     size_t line; /* in the parameter file, or 0 */
 } cli_setting;
 
-#define CLI_MOST_OPTION_LISTS 5
+#define CLI_MAX_OPTION_LISTS 5
 
 typedef struct cli_args {
     const char **operands; /* ends with null; an optional operand that is absent is null too */
@@ -31,27 +31,27 @@ typedef struct cli_args {
 
 typedef struct cli_command {
     const char *name;
-    const char *operands;                 /* as help shows them: "MODEL [DATA]" */
-    size_t least_operands, most_operands; /* SIZE_MAX for any number */
+    const char *operands;              /* as help shows them: "MODEL [DATA]" */
+    size_t min_operands, max_operands; /* SIZE_MAX for any number */
     const char *summary;
-    const cli_option *options[CLI_MOST_OPTION_LISTS];
+    const cli_option *options[CLI_MAX_OPTION_LISTS];
     bool takes_params; /* all training parameters, and not only those listed in `options` */
     void (*run)(const cli_args *args);
 } cli_command;
 
 bool cli_is_param(const cli_option *option);
 /* Parses the arguments after the command's name. It modifies them, and keeps pointers into them. */
-cli_args cli_parse_args(const cli_command *command, char **words);
+cli_args cli_parse_args(const cli_command *command, char **arguments);
 void cli_free_args(cli_args *args);
 
 /* Returns the last value given for an option, or null. */
-const char *cli_value(const cli_args *args, const char *option);
-/* Returns each of its values in turn, and then null. Start with `place` at 0. */
-const char *cli_next_value(const cli_args *args, const char *option, size_t *place);
+const char *cli_option_value(const cli_args *args, const char *option);
+/* Returns each of its values in turn, and then null. Start with `cursor` at 0. */
+const char *cli_next_option_value(const cli_args *args, const char *option, size_t *cursor);
 /* Parses a size such as 500M or 2G, in powers of 1024. Returns 0 if the option is absent. */
-size_t cli_bytes(const cli_args *args, const char *option);
-size_t cli_count(const cli_args *args, const char *option, size_t fallback);
+size_t cli_option_bytes(const cli_args *args, const char *option);
+size_t cli_option_count(const cli_args *args, const char *option, size_t fallback);
 /* Returns the value's index in `choices`, which ends with null, or 0 if the option is absent. */
-size_t cli_choice(const cli_args *args, const char *option, const char *const *choices);
+size_t cli_option_choice(const cli_args *args, const char *option, const char *const *choices);
 
 #endif

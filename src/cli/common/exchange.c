@@ -31,7 +31,7 @@ bool cli_on_any_rank(bool here) {
 }
 
 /* The ranks exchange equal sizes, so each sends as much as the longest has. */
-void cli_gather(cli_buffer *buffer) {
+void cli_allgather(cli_buffer *buffer) {
     gbt_collective ranks = cli_ranks();
     size_t count = (size_t)ranks.size;
     if (count == 0) {
@@ -51,7 +51,7 @@ void cli_gather(cli_buffer *buffer) {
     check_exchange(ranks.all_gather(ranks.user, buffer->bytes, longest, all));
     buffer->size = 0;
     for (size_t i = 0; i < count; i++) {
-        cli_extend(buffer, all + i * longest, (size_t)sizes[i]);
+        cli_buffer_append(buffer, all + i * longest, (size_t)sizes[i]);
     }
     free(all);
     free(sizes);
@@ -60,8 +60,8 @@ void cli_gather(cli_buffer *buffer) {
 bool cli_differs_among_ranks(const void *bytes, size_t size) {
     size_t count = cli_ranks().size > 0 ? (size_t)cli_ranks().size : 1;
     cli_buffer all = {0};
-    cli_extend(&all, bytes, size);
-    cli_gather(&all);
+    cli_buffer_append(&all, bytes, size);
+    cli_allgather(&all);
     bool differs =
         all.size != count * size || memcmp(all.bytes, all.bytes + size, all.size - size) != 0;
     free(all.bytes);

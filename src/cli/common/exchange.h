@@ -11,7 +11,7 @@
 /* A command that several ranks can run starts with this, and ends with cli_leave_ranks. */
 void cli_join_ranks(void);
 /* Replaces `buffer` with the buffers of all ranks, joined in rank order. */
-void cli_gather(cli_buffer *buffer);
+void cli_allgather(cli_buffer *buffer);
 bool cli_on_any_rank(bool here);
 bool cli_differs_among_ranks(const void *bytes, size_t size);
 

@@ -29,7 +29,7 @@ char *cli_format(const char *format, ...) {
     return text;
 }
 
-void cli_extend(cli_buffer *buffer, const void *items, size_t size) {
+void cli_buffer_append(cli_buffer *buffer, const void *items, size_t size) {
     if (!buffer->bytes || size > buffer->capacity - buffer->size) {
         buffer->capacity = buffer->size + buffer->size / 2 + size;
         buffer->bytes = cli_resize(buffer->bytes, buffer->capacity, 1);

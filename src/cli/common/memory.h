@@ -17,6 +17,6 @@ typedef struct cli_buffer {
     size_t size, capacity;
 } cli_buffer;
 
-void cli_extend(cli_buffer *buffer, const void *items, size_t size);
+void cli_buffer_append(cli_buffer *buffer, const void *items, size_t size);
 
 #endif

@@ -28,7 +28,7 @@ size_t cli_control_length(const char *text) {
     return bytes[0] < 0x20 || bytes[0] == 0x7f;
 }
 
-void cli_put_text(FILE *out, const char *text) {
+void cli_put_string(FILE *out, const char *text) {
     while (*text) {
         size_t control = cli_control_length(text);
         fputc(control ? '?' : *text, out);
@@ -37,23 +37,23 @@ void cli_put_text(FILE *out, const char *text) {
 }
 
 CLI_PRINTF_LIKE(2, 0)
-static void say(const char *prefix, const char *format, va_list values) {
+static void print_message(const char *prefix, const char *format, va_list values) {
     char line[2048];
     vsnprintf(line, sizeof line, format, values);
     /* The work goes on when the reader of the messages has left. */
-    void (*usual)(int) = signal(SIGPIPE, SIG_IGN);
+    void (*previous)(int) = signal(SIGPIPE, SIG_IGN);
     fputs(prefix, stderr);
-    cli_put_text(stderr, line);
+    cli_put_string(stderr, line);
     fputc('\n', stderr);
     fflush(stderr);
-    signal(SIGPIPE, usual);
+    signal(SIGPIPE, previous);
 }
 
 void cli_note(const char *format, ...) {
     if (!cli_is_quiet()) {
         va_list values;
         va_start(values, format);
-        say("", format, values);
+        print_message("", format, values);
         va_end(values);
     }
 }
@@ -64,17 +64,17 @@ void cli_warn(const char *format, ...) {
     }
     va_list values;
     va_start(values, format);
-    say("gbt: warning: ", format, values);
+    print_message("gbt: warning: ", format, values);
     va_end(values);
 }
 
 /* Memory is left to the system, so this ends without the leak check of a sanitised build. */
 void cli_fail(int status, const char *format, ...) {
     fflush(stdout);
-    cli_let_first_rank_speak();
+    cli_let_rank_0_report();
     va_list values;
     va_start(values, format);
-    say("gbt: ", format, values);
+    print_message("gbt: ", format, values);
     va_end(values);
     cli_remove_draft();
     fflush(NULL); /* for results that go to a pipe or a device */

@@ -26,7 +26,7 @@ void cli_be_quiet(void);
 bool cli_is_quiet(void);
 
 /* Writes a string with '?' for each control character, so that it cannot control the terminal. */
-void cli_put_text(FILE *out, const char *text);
+void cli_put_string(FILE *out, const char *text);
 /* Returns the length of the control character that `text` starts with: 0, 1 or 2 bytes. */
 size_t cli_control_length(const char *text);
 /* Returns "s" unless `count` is 1. */

@@ -98,7 +98,7 @@ void cli_check_model_format(const gbt_model *model, const char *path) {
     }
 }
 
-static bool send_model(const gbt_model *model, const char *path, gbt_error *error) {
+static bool write_model_to_stream(const gbt_model *model, const char *path, gbt_error *error) {
     gbt_model_format format = format_for(path);
     size_t size = 0;
     if (gbt_model_save_memory(model, format, NULL, 0, &size, error) != GBT_OK) {
@@ -124,7 +124,7 @@ bool cli_save_model(const gbt_model *model, const char *path, gbt_error *error) 
         return true;
     }
     if (cli_is_stream(path)) {
-        return send_model(model, path, error);
+        return write_model_to_stream(model, path, error);
     }
     cli_hold_signals();
     gbt_status status = gbt_model_save(model, path, error);
@@ -141,7 +141,7 @@ static bool could_be_formula(const char *text) {
     return *text == '=' || *text == '@' || *text == '\t' || *text == '\n';
 }
 
-void cli_put_csv_text(FILE *out, const char *text) {
+void cli_put_csv_string(FILE *out, const char *text) {
     /* Where a spreadsheet splits at semicolons or tabs, a formula could start after one. */
     bool quoted = strpbrk(text, ",;\t\"\n") != NULL;
     fputs(quoted ? "\"" : "", out);

@@ -23,7 +23,7 @@ void cli_close_output(FILE *out);
 bool cli_save_model(const gbt_model *model, const char *path, gbt_error *error);
 
 /* Writes a CSV field, escaped so that a spreadsheet does not take it for a formula. */
-void cli_put_csv_text(FILE *out, const char *text);
+void cli_put_csv_string(FILE *out, const char *text);
 void cli_put_float(FILE *out, float value);
 
 #endif

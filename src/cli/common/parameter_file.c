@@ -11,28 +11,28 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define LARGEST_FILE ((size_t)1 << 24)
+#define MAX_FILE_BYTES ((size_t)1 << 24)
 
 static char *read_text(const char *path) {
     FILE *file = fopen(path, "rb");
     if (!file) {
         cli_fail(CLI_FAILED, "cannot open %s: %s", path, strerror(errno));
     }
-    char *text = cli_resize(NULL, LARGEST_FILE + 1, 1);
-    size_t size = fread(text, 1, LARGEST_FILE + 1, file);
+    char *text = cli_resize(NULL, MAX_FILE_BYTES + 1, 1);
+    size_t size = fread(text, 1, MAX_FILE_BYTES + 1, file);
     if (ferror(file)) {
         cli_fail(CLI_FAILED, "cannot read %s: %s", path, strerror(errno));
     }
     fclose(file);
-    if (size > LARGEST_FILE || memchr(text, 0, size)) {
-        cli_fail(CLI_FAILED, "%s is not UTF-8 text of at most %zu MiB", path, LARGEST_FILE >> 20);
+    if (size > MAX_FILE_BYTES || memchr(text, 0, size)) {
+        cli_fail(CLI_FAILED, "%s is not UTF-8 text of at most %zu MiB", path, MAX_FILE_BYTES >> 20);
     }
     text[size] = '\0';
     return cli_resize(text, size + 1, 1);
 }
 
 /* Takes off spaces, and then a pair of quotes. */
-static char *unwrap(char *text) {
+static char *trim_and_unquote(char *text) {
     text += strspn(text, " \t");
     size_t length = strlen(text);
     while (length > 0 && strchr(" \t", text[length - 1])) {
@@ -43,7 +43,7 @@ static char *unwrap(char *text) {
     return text + quoted;
 }
 
-static void cut_comment(char *line) {
+static void strip_comment(char *line) {
     bool quoted = false;
     for (; *line && (quoted || *line != '#'); line++) {
         quoted = quoted != (*line == '"');
@@ -52,7 +52,7 @@ static void cut_comment(char *line) {
 }
 
 /* The old command line also took its task and its files from such lines. */
-static void refuse_if_no_parameter(const char *name, const char *path, size_t line) {
+static void refuse_old_setting(const char *name, const char *path, size_t line) {
     static const cli_setting replaced[] = {
         {"task", "the command", 0},      {"data", "DATA", 0},
         {"eval[", "--valid", 0},         {"eval_train", "--valid DATA", 0},
@@ -70,19 +70,19 @@ static void refuse_if_no_parameter(const char *name, const char *path, size_t li
 
 /* Returns false for a line with nothing on it. */
 static bool read_line(char *text, const char *path, cli_setting *setting) {
-    cut_comment(text);
+    strip_comment(text);
     char *equals = strchr(text, '=');
     if (!equals) {
-        if (*unwrap(text)) {
+        if (*trim_and_unquote(text)) {
             cli_fail(CLI_WRONG_CALL, "%s, line %zu: \"%.60s\" is not name = value", path,
                      setting->line, text);
         }
         return false;
     }
     *equals = '\0';
-    setting->name = unwrap(text);
-    setting->value = unwrap(equals + 1);
-    refuse_if_no_parameter(setting->name, path, setting->line);
+    setting->name = trim_and_unquote(text);
+    setting->value = trim_and_unquote(equals + 1);
+    refuse_old_setting(setting->name, path, setting->line);
     return true;
 }
 

@@ -18,16 +18,16 @@
 static const char *const input_options[] = {"--valid", "--params"};
 
 char *cli_path_for_rank(const char *pattern, int rank) {
-    static const char mark[] = "{rank}";
+    static const char placeholder[] = "{rank}";
     char number[16];
     snprintf(number, sizeof number, "%d", rank);
     cli_buffer path = {0};
-    for (const char *found = NULL; (found = strstr(pattern, mark));) {
-        cli_extend(&path, pattern, (size_t)(found - pattern));
-        cli_extend(&path, number, strlen(number));
-        pattern = found + strlen(mark);
+    for (const char *found = NULL; (found = strstr(pattern, placeholder));) {
+        cli_buffer_append(&path, pattern, (size_t)(found - pattern));
+        cli_buffer_append(&path, number, strlen(number));
+        pattern = found + strlen(placeholder);
     }
-    cli_extend(&path, pattern, strlen(pattern) + 1);
+    cli_buffer_append(&path, pattern, strlen(pattern) + 1);
     return path.bytes;
 }
 
@@ -37,11 +37,11 @@ const char *cli_file_name(const char *path) {
 }
 
 /* "-" stands for the `standard` descriptor. */
-static bool find_file(const char *path, int standard, struct stat *file) {
+static bool stat_file(const char *path, int standard, struct stat *file) {
     return (strcmp(path, "-") == 0 ? fstat(standard, file) : stat(path, file)) == 0;
 }
 
-static bool find_folder_of(const char *path, struct stat *folder) {
+static bool stat_folder_of(const char *path, struct stat *folder) {
     char *name = cli_format("%.*s.", (int)(cli_file_name(path) - path), path);
     bool found = stat(name, folder) == 0;
     free(name);
@@ -57,8 +57,8 @@ bool cli_is_same_file(const char *a, const char *b) {
     if (stat(a, &first) == 0 && stat(b, &second) == 0) {
         return are_same(&first, &second);
     }
-    return strcmp(cli_file_name(a), cli_file_name(b)) == 0 && find_folder_of(a, &first) &&
-           find_folder_of(b, &second) && are_same(&first, &second);
+    return strcmp(cli_file_name(a), cli_file_name(b)) == 0 && stat_folder_of(a, &first) &&
+           stat_folder_of(b, &second) && are_same(&first, &second);
 }
 
 bool cli_is_stream(const char *path) {
@@ -70,7 +70,7 @@ bool cli_is_stream(const char *path) {
 
 static bool is_file(const char *path, const struct stat *output) {
     struct stat file;
-    return find_file(path, STDIN_FILENO, &file) && are_same(&file, output);
+    return stat_file(path, STDIN_FILENO, &file) && are_same(&file, output);
 }
 
 /* The library reads these beside a table, also beside its name without .gz. */
@@ -90,7 +90,7 @@ static bool is_side_file(const char *path, const struct stat *output) {
 }
 
 /* On any rank. */
-static bool leads_to(const char *pattern, const struct stat *output) {
+static bool reads_file(const char *pattern, const struct stat *output) {
     bool found = false;
     for (int rank = 0; !found && (rank == 0 || rank < cli_ranks().size); rank++) {
         char *path = cli_path_for_rank(pattern, rank);
@@ -103,24 +103,24 @@ static bool leads_to(const char *pattern, const struct stat *output) {
 static bool is_among_inputs(const cli_args *args, const struct stat *output) {
     bool found = false;
     for (size_t i = 0; args->operands[i]; i++) {
-        found = found || leads_to(args->operands[i], output);
+        found = found || reads_file(args->operands[i], output);
     }
     for (size_t i = 0; i < CLI_COUNT_OF(input_options); i++) {
         const char *path = NULL;
-        for (size_t place = 0; (path = cli_next_value(args, input_options[i], &place));) {
-            found = found || leads_to(path, output);
+        for (size_t cursor = 0; (path = cli_next_option_value(args, input_options[i], &cursor));) {
+            found = found || reads_file(path, output);
         }
     }
     const char *list = NULL;
-    for (size_t place = 0; (list = cli_next_value(args, "--categories", &place));) {
-        found = found || (strstr(list, "=@") && leads_to(strstr(list, "=@") + 2, output));
+    for (size_t cursor = 0; (list = cli_next_option_value(args, "--categories", &cursor));) {
+        found = found || (strstr(list, "=@") && reads_file(strstr(list, "=@") + 2, output));
     }
     return found;
 }
 
 bool cli_is_input(const cli_args *args, const char *path) {
     struct stat file;
-    return find_file(path, STDOUT_FILENO, &file) && S_ISREG(file.st_mode) &&
+    return stat_file(path, STDOUT_FILENO, &file) && S_ISREG(file.st_mode) &&
            is_among_inputs(args, &file);
 }
 

@@ -51,7 +51,7 @@ gbt_collective cli_ranks(void) {
     return ranks;
 }
 
-void cli_let_first_rank_speak(void) {
+void cli_let_rank_0_report(void) {
     if (ranks.rank > 0) {
         sleep(2);
     }

@@ -13,7 +13,7 @@ void cli_leave_ranks(void);
 gbt_collective cli_ranks(void);
 /* Call it before printing an error. If all ranks have the same error, only rank 0 then prints it,
  * and aborts the others. */
-void cli_let_first_rank_speak(void);
+void cli_let_rank_0_report(void);
 void cli_abort_ranks(int status);
 
 #endif

@@ -15,7 +15,7 @@
 
 /* A handler may run on any of the library's threads. */
 static atomic_int received, holds;
-static atomic_bool stops_gently;
+static atomic_bool stops_gracefully;
 static atomic_uint received_at; /* in milliseconds, which wrap */
 static _Atomic(const char *) draft;
 
@@ -26,7 +26,7 @@ void cli_remove_draft(void) {
     }
 }
 
-static void end_by(int number) {
+static void end_by_signal(int number) {
     cli_remove_draft();
     signal(number, SIG_DFL);
     raise(number);
@@ -38,7 +38,7 @@ static unsigned milliseconds_now(void) {
     return (unsigned)now.tv_sec * 1000u + (unsigned)(now.tv_nsec / 1000000);
 }
 
-static void handle(int number) {
+static void handle_signal(int number) {
     if (!received) {
         received_at = milliseconds_now();
         received = number;
@@ -46,13 +46,13 @@ static void handle(int number) {
     bool from_keyboard = number == SIGINT || number == SIGQUIT;
     bool is_second = from_keyboard && number == received &&
                      milliseconds_now() - received_at > MILLISECONDS_FOR_DUPLICATES;
-    if (holds == 0 && (!stops_gently || is_second)) {
-        end_by(number);
+    if (holds == 0 && (!stops_gracefully || is_second)) {
+        end_by_signal(number);
     }
 }
 
 static void catch_signal(int number) {
-    struct sigaction action = {.sa_handler = handle, .sa_flags = SA_RESTART};
+    struct sigaction action = {.sa_handler = handle_signal, .sa_flags = SA_RESTART};
     sigemptyset(&action.sa_mask);
     sigaction(number, &action, NULL);
 }
@@ -71,8 +71,8 @@ void cli_catch_signals(void) {
 }
 
 /* A script's background jobs start with SIGINT ignored, and `kill -INT` should still stop one. */
-void cli_stop_gently(void) {
-    stops_gently = true;
+void cli_stop_gracefully(void) {
+    stops_gracefully = true;
     catch_signal(SIGINT);
     catch_signal(SIGTERM);
     signal(SIGPIPE, SIG_IGN);
@@ -84,7 +84,7 @@ bool cli_is_interrupted(void) {
 
 void cli_end_if_interrupted(void) {
     if (received) {
-        end_by(received);
+        end_by_signal(received);
     }
 }
 
@@ -93,7 +93,7 @@ void cli_hold_signals(void) {
 }
 
 void cli_release_signals(void) {
-    if (--holds == 0 && !stops_gently) {
+    if (--holds == 0 && !stops_gracefully) {
         cli_end_if_interrupted();
     }
 }

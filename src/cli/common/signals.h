@@ -17,7 +17,7 @@ void cli_remove_draft(void);
 
 /* From now on a signal only sets cli_is_interrupted, and a closed pipe is a failed write. A second
  * Ctrl-C still ends the program, unless signals are held. */
-void cli_stop_gently(void);
+void cli_stop_gracefully(void);
 bool cli_is_interrupted(void);
 /* Raises the signal again, so that a shell script that runs gbt stops too. */
 void cli_end_if_interrupted(void);

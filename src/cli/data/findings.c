@@ -9,20 +9,20 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void put_text(cli_buffer *out, const char *text) {
-    cli_extend(out, text, strlen(text) + 1);
+static void put_string(cli_buffer *out, const char *text) {
+    cli_buffer_append(out, text, strlen(text) + 1);
 }
 
 static void put_count(cli_buffer *out, size_t count) {
     char text[32];
     snprintf(text, sizeof text, "%zu", count);
-    put_text(out, text);
+    put_string(out, text);
 }
 
 static void put_names(cli_buffer *out, const char *const *names, size_t count) {
     put_count(out, count);
     for (size_t i = 0; i < count; i++) {
-        put_text(out, names[i]);
+        put_string(out, names[i]);
     }
 }
 
@@ -44,29 +44,29 @@ void cli_put_findings(cli_buffer *out, const gbt_table *table) {
     put_count(out, described);
     for (size_t i = 0; i < described; i++) {
         gbt_feature feature = features ? features[i] : (gbt_feature){0};
-        put_text(out, feature.name ? feature.name : "");
+        put_string(out, feature.name ? feature.name : "");
         put_count(out, found.string_cells ? found.string_cells[i] : 0);
         put_count(out, feature.kind);
         put_names(out, feature.categories, feature.category_count);
     }
 }
 
-static const char *take_text(const char **next) {
+static const char *take_string(const char **next) {
     const char *text = *next;
     *next += strlen(text) + 1;
     return text;
 }
 
 static size_t take_count(const char **next) {
-    return (size_t)strtoull(take_text(next), NULL, 10);
+    return (size_t)strtoull(take_string(next), NULL, 10);
 }
 
 /* `names` is an array of pointers into the findings, or null to pass them by. */
 static void take_names(const char **next, cli_buffer *names) {
     for (size_t count = take_count(next); count > 0; count--) {
-        const char *name = take_text(next);
+        const char *name = take_string(next);
         if (names) {
-            cli_extend(names, (const void *)&name, sizeof name);
+            cli_buffer_append(names, (const void *)&name, sizeof name);
         }
     }
 }
@@ -104,7 +104,7 @@ static void merge_feature(cli_merged_feature *feature, const char **next, size_t
     size_t size_before = feature ? feature->categories.size : 0;
     take_names(next, feature ? &feature->categories : NULL);
     if (feature && text) {
-        feature->as_text = true;
+        feature->is_categorical = true;
         feature->string_cells += string_cells;
         bool forced = string_cells == 0 && feature->categories.size > size_before;
         feature->forced_rows += forced ? rows : 0;
@@ -117,14 +117,14 @@ static void merge_findings(cli_merger *m, const char **next) {
     size_t columns = take_count(next);
     totals->x.rows += rows;
     totals->x.columns = columns > totals->x.columns ? columns : totals->x.columns;
-    m->present_cells += take_count(next);
-    gbt_table_contents losses = {0};
-    losses.unlabelled_rows = take_count(next);
-    losses.bad_rows = take_count(next);
-    losses.total_rows = take_count(next);
-    losses.unknown_cells = take_count(next);
-    losses.first_unknown_feature = take_count(next);
-    cli_add_losses(totals, &losses);
+    m->present_values += take_count(next);
+    gbt_table_contents skipped = {0};
+    skipped.unlabelled_rows = take_count(next);
+    skipped.bad_rows = take_count(next);
+    skipped.total_rows = take_count(next);
+    skipped.unknown_cells = take_count(next);
+    skipped.first_unknown_feature = take_count(next);
+    cli_add_skipped(totals, &skipped);
     m->has_weights = take_count(next) || m->has_weights;
     take_names(next, &m->notations);
     take_names(next, &m->classes);
@@ -134,7 +134,7 @@ static void merge_findings(cli_merger *m, const char **next) {
         m->feature_count = described;
     }
     for (size_t i = 0; i < described; i++) {
-        const char *name = take_text(next);
+        const char *name = take_string(next);
         if (m->files == 0) {
             m->features[i] = (cli_merged_feature){.name = name};
         }

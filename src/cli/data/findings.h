@@ -9,7 +9,7 @@
 
 typedef struct cli_merged_feature {
     const char *name;      /* empty if it has none */
-    bool as_text;          /* in any file */
+    bool is_categorical;   /* in any file */
     cli_buffer categories; /* pointers into the findings, with duplicates */
     size_t string_cells;
     size_t forced_rows; /* in files where an option made it categorical, which count no strings */
@@ -20,7 +20,7 @@ typedef struct cli_merger {
     cli_buffer findings; /* the input: what cli_put_findings wrote for each file */
     size_t files;
     gbt_table_contents totals; /* only the shape, and the counts of dropped rows and values */
-    size_t present_cells;
+    size_t present_values;
     bool has_weights;
     cli_buffer classes;   /* like a feature's categories */
     cli_buffer notations; /* a pointer for each file */

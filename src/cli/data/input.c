@@ -49,11 +49,11 @@ struct cli_input {
 
 /* Files are read in order, so the search starts where the last one ended. */
 static watched_file *find_watched(const char *path) {
-    static size_t place;
-    for (size_t i = 0; i < watched_count; i++, place++) {
-        place %= watched_count;
-        if (watched[place].path == path) {
-            return &watched[place];
+    static size_t cursor;
+    for (size_t i = 0; i < watched_count; i++, cursor++) {
+        cursor %= watched_count;
+        if (watched[cursor].path == path) {
+            return &watched[cursor];
         }
     }
     return NULL;
@@ -85,7 +85,7 @@ static void hash_block(cli_input *input) {
     input->seen.size += input->end;
 }
 
-static bool was_written_to(const cli_input *input) {
+static bool was_modified(const cli_input *input) {
     struct stat now;
     return S_ISREG(input->at_opening.st_mode) && input->at_opening.st_size > 0 &&
            fstat(fileno(input->handle), &now) == 0 &&
@@ -101,7 +101,7 @@ static void check_unchanged(cli_input *input) {
     if (watch && (watch->first.size != input->seen.size || watch->first.hash != input->seen.hash)) {
         cli_fail(CLI_FAILED, "%s changed between two passes over it", input->name);
     }
-    if (was_written_to(input)) {
+    if (was_modified(input)) {
         cli_fail(CLI_FAILED, "%s changed while it was being read", input->name);
     }
 }
@@ -138,7 +138,7 @@ static _Noreturn void refuse_gzip(cli_input *input) {
     cli_fail(CLI_FAILED, "cannot read %s: its gzip data is damaged or cut off", input->name);
 }
 
-static void start_unpacking(cli_input *input) {
+static void start_decompressing(cli_input *input) {
     const int gzip_only = 16;
     input->compressed =
         has_bytes(input) && input->end >= 2 && input->block[0] == 0x1f && input->block[1] == 0x8b;
@@ -161,10 +161,10 @@ static bool has_another_member(cli_input *input) {
 }
 
 /* zlib's own gzread would silently drop whatever follows a member and does not start another. */
-static size_t unpack(cli_input *input, void *buffer, size_t size) {
+static size_t decompress(cli_input *input, void *buffer, size_t size) {
     z_stream *stream = &input->stream;
-    const size_t most = (size_t)1 << 30;
-    size = size < most ? size : most;
+    const size_t max_size = (size_t)1 << 30;
+    size = size < max_size ? size : max_size;
     stream->next_out = buffer;
     stream->avail_out = (uInt)size;
     while (stream->avail_out > 0 && (input->in_member || has_another_member(input))) {
@@ -193,7 +193,7 @@ cli_input *cli_open_input(const char *path) {
         cli_fail(CLI_FAILED, "cannot open %s: %s", input->name, strerror(errno));
     }
 #ifdef CLI_HAS_ZLIB
-    start_unpacking(input);
+    start_decompressing(input);
 #endif
     return input;
 }
@@ -224,7 +224,7 @@ static void refuse_other_formats(const cli_input *input, const char *start, size
 static size_t read_bytes(cli_input *input, void *buffer, size_t size) {
 #ifdef CLI_HAS_ZLIB
     if (input->compressed) {
-        return unpack(input, buffer, size);
+        return decompress(input, buffer, size);
     }
 #endif
     size_t count = 0;

@@ -11,18 +11,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct position_text {
+typedef struct position_string {
     char digits[24];
-} position_text;
+} position_string;
 
 int cli_compare_names(const void *a, const void *b) {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-static bool classes_are_text(gbt_data_options options) {
-    bool truths = options.class_count == 2 && strcmp(options.classes[0], "FALSE") == 0 &&
-                  strcmp(options.classes[1], "TRUE") == 0;
-    return options.class_count > 0 && !truths;
+static bool classes_are_strings(gbt_data_options options) {
+    bool booleans = options.class_count == 2 && strcmp(options.classes[0], "FALSE") == 0 &&
+                    strcmp(options.classes[1], "TRUE") == 0;
+    return options.class_count > 0 && !booleans;
 }
 
 static gbt_feature classes_of(gbt_data_options options) {
@@ -37,7 +37,7 @@ static bool is_number(const char *text) {
 
 /* Every number and time has a digit, and no word for missing or a truth has. Where the text has
  * numbers in it already, as ticket numbers do, more of them are no surprise. */
-static void refuse_new_figures(const char *path, const char *column, gbt_feature here,
+static void refuse_new_numbers(const char *path, const char *column, gbt_feature here,
                                gbt_feature elsewhere) {
     for (size_t i = 0; i < elsewhere.category_count; i++) {
         if (is_number(elsewhere.categories[i])) {
@@ -56,29 +56,32 @@ static void refuse_new_figures(const char *path, const char *column, gbt_feature
     }
 }
 
-/* How an option would name each feature: by its name, or else by its position, kept in `texts`. */
+/* How an option would name each feature: by its name, or else by its position, kept in `positions`.
+ */
 static const char **name_features(const cli_args *args, const gbt_table_contents *found,
-                                  position_text *texts) {
+                                  position_string *positions) {
     const gbt_feature *features = found->options.features;
     const char **names = cli_resize(NULL, found->x.columns, sizeof *names);
     for (size_t i = 0, position = 0; i < found->x.columns; i++) {
         names[i] = features ? features[i].name : NULL;
         if (!names[i]) {
             position = cli_next_feature_position(args, found, position);
-            snprintf(texts[i].digits, sizeof texts[i].digits, "%zu", position++);
-            names[i] = texts[i].digits;
+            snprintf(positions[i].digits, sizeof positions[i].digits, "%zu", position++);
+            names[i] = positions[i].digits;
         }
     }
     return names;
 }
 
-gbt_table *cli_reread_as_text(const cli_args *args, const char *path, gbt_table_options options,
-                              const gbt_table_contents *found, gbt_data_options elsewhere) {
+gbt_table *cli_reread_as_categorical(const cli_args *args, const char *path,
+                                     gbt_table_options options, const gbt_table_contents *found,
+                                     gbt_data_options elsewhere) {
     size_t columns = found->x.columns;
     const gbt_feature *features = found->options.features;
-    position_text *texts = cli_resize(NULL, columns, sizeof *texts);
-    const char **names = name_features(args, found, texts);
-    const char *label = cli_value(args, "--label") ? cli_value(args, "--label") : "label";
+    position_string *positions = cli_resize(NULL, columns, sizeof *positions);
+    const char **names = name_features(args, found, positions);
+    const char *label =
+        cli_option_value(args, "--label") ? cli_option_value(args, "--label") : "label";
     gbt_column_role *roles = cli_resize(NULL, columns + 1, sizeof *roles);
     options.roles = roles;
     for (size_t i = 0; i < columns; i++) {
@@ -87,19 +90,19 @@ gbt_table *cli_reread_as_text(const cli_args *args, const char *path, gbt_table_
             roles[options.role_count++] = (gbt_column_role){names[i], GBT_ROLE_CATEGORICAL};
         }
     }
-    if (classes_are_text(elsewhere) && !classes_are_text(found->options)) {
+    if (classes_are_strings(elsewhere) && !classes_are_strings(found->options)) {
         roles[options.role_count++] = (gbt_column_role){label, GBT_ROLE_CATEGORICAL};
     }
     gbt_table *again = options.role_count > 0 ? cli_load_table(args, path, options) : NULL;
     gbt_data_options here = gbt_table_describe(again).options;
-    refuse_new_figures(path, label, classes_of(here), classes_of(elsewhere));
+    refuse_new_numbers(path, label, classes_of(here), classes_of(elsewhere));
     for (size_t i = 0; here.features && i < columns; i++) {
         if (elsewhere.features[i].kind == GBT_CATEGORICAL) {
-            refuse_new_figures(path, names[i], here.features[i], elsewhere.features[i]);
+            refuse_new_numbers(path, names[i], here.features[i], elsewhere.features[i]);
         }
     }
     free(roles);
     free(names);
-    free(texts);
+    free(positions);
     return again;
 }

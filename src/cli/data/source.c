@@ -33,7 +33,7 @@ static char *path_for_this_rank(const char *pattern) {
 static bool paths_differ_among_ranks(char *const *paths) {
     cli_buffer all = {0};
     for (; *paths; paths++) {
-        cli_extend(&all, *paths, strlen(*paths) + 1);
+        cli_buffer_append(&all, *paths, strlen(*paths) + 1);
     }
     bool differ = cli_differs_among_ranks(all.bytes, all.size);
     free(all.bytes);
@@ -42,8 +42,8 @@ static bool paths_differ_among_ranks(char *const *paths) {
 
 /* On several machines one path may name several files, and dividing those would lose rows. */
 static void check_same_on_all_ranks(const char *path) {
-    cli_fingerprint mark = cli_fingerprint_of(path);
-    if (cli_differs_among_ranks(&mark, sizeof mark)) {
+    cli_fingerprint fingerprint = cli_fingerprint_of(path);
+    if (cli_differs_among_ranks(&fingerprint, sizeof fingerprint)) {
         cli_fail(CLI_FAILED,
                  "%s is not the same file on every rank; if each has its own rows, put {rank} in "
                  "the path",
@@ -52,18 +52,18 @@ static void check_same_on_all_ranks(const char *path) {
 }
 
 /* Leaves the source's options as the later passes, and any validation sets, need them. */
-static void survey_source(cli_source *source, size_t count, bool own) {
+static void survey_source(cli_source *source, size_t count, bool per_rank) {
     cli_survey *survey = &source->survey;
     bool drops_ids = source->options.drop_id_columns;
     source->options.drop_id_columns = 0; /* no single file can tell */
-    *survey = cli_survey_files(source->args, source->paths, count, own, source->options);
+    *survey = cli_survey_files(source->args, source->paths, count, per_rank, source->options);
     if (drops_ids) {
         source->ids = cli_find_ids(source->args, survey);
     }
     if (source->ids.count > 0) {
         source->args = &source->ids.args;
         cli_free_survey(*survey);
-        *survey = cli_survey_files(source->args, source->paths, count, own, source->options);
+        *survey = cli_survey_files(source->args, source->paths, count, per_rank, source->options);
         survey->totals.id_columns = (const char *const *)source->ids.names;
         survey->totals.id_column_count = source->ids.count;
         if (source->ids.shifted_features > survey->totals.shifted_features) {
@@ -91,14 +91,14 @@ cli_source *cli_open_source(const cli_args *args, const char *const *paths,
         source->paths[i] = i < count ? path_for_this_rank(paths[i]) : NULL;
     }
     cli_watch_inputs(source->paths, count);
-    bool own = paths_differ_among_ranks(source->paths);
-    survey_source(source, count, own);
+    bool per_rank = paths_differ_among_ranks(source->paths);
+    survey_source(source, count, per_rank);
     uint64_t rows = source->survey.totals.x.rows;
     if (rows == 0) {
         cli_fail(CLI_FAILED, "%s: the table has no rows of data", paths[0]);
     }
     gbt_collective ranks = cli_ranks();
-    if (!own && ranks.size > 0) {
+    if (!per_rank && ranks.size > 0) {
         for (size_t i = 0; i < count; i++) {
             check_same_on_all_ranks(source->paths[i]);
         }
@@ -144,7 +144,7 @@ gbt_table_contents cli_describe_source(const cli_source *source) {
     return contents;
 }
 
-static void close_present_file(cli_source *source) {
+static void close_current_file(cli_source *source) {
     cli_close_file(source->file);
     source->file = NULL;
 }
@@ -156,13 +156,13 @@ static void check_batch(cli_source *source, const gbt_table_contents *batch) {
         !batch->options.query_ids != !first.options.query_ids ||
         batch->options.label_columns != first.options.label_columns ||
         batch->options.base_margin_columns != first.options.base_margin_columns) {
-        close_present_file(source); /* which finds out if the file has changed instead */
+        close_current_file(source); /* which finds out if the file has changed instead */
         cli_fail(CLI_FAILED, "%s differs from %s in its format, queries, labels or margins", path,
                  source->paths[0]);
     }
     /* The survey has seen every category, but it matches only names that are spelt alike. */
     if (source->survey.columns && source->unknown_cells > source->survey.totals.unknown_cells) {
-        close_present_file(source);
+        close_current_file(source);
         cli_fail(CLI_FAILED, "%s differs from %s in how it spells the name of a column of text",
                  path, source->paths[0]);
     }
@@ -171,7 +171,7 @@ static void check_batch(cli_source *source, const gbt_table_contents *batch) {
 /* The next batch of the files, whoever's rows it has. */
 static bool read_files(cli_source *source, gbt_table_contents *batch) {
     while (!source->file || !cli_read_batch(source->file, batch)) {
-        close_present_file(source);
+        close_current_file(source);
         if (!source->paths[source->next_path]) {
             return false;
         }
@@ -223,7 +223,7 @@ gbt_status cli_read_source(void *user, size_t index, gbt_batch *batch, gbt_error
     cli_source *source = user;
     (void)error;
     if (index == 0) {
-        close_present_file(source);
+        close_current_file(source);
         source->next_path = source->row = source->query_start = source->unknown_cells = 0;
     }
     gbt_table_contents read;
@@ -231,7 +231,7 @@ gbt_status cli_read_source(void *user, size_t index, gbt_batch *batch, gbt_error
     size_t count = 0;
     while (count == 0) {
         if ((source->row > 0 && source->query_start >= source->end) || !read_files(source, &read)) {
-            close_present_file(source);
+            close_current_file(source);
             return GBT_OK;
         }
         count = find_own_rows(source, &read, &first);
@@ -246,50 +246,53 @@ gbt_status cli_read_source(void *user, size_t index, gbt_batch *batch, gbt_error
     return GBT_OK;
 }
 
-static void hold_matrix(cli_share *share, gbt_matrix x) {
+static void append_matrix(cli_share *share, gbt_matrix x) {
     size_t size = cli_value_size(x);
     if (x.layout != GBT_LAYOUT_CSR) {
-        cli_extend(&share->values, x.values, x.rows * x.columns * size);
+        cli_buffer_append(&share->values, x.values, x.rows * x.columns * size);
         return;
     }
     const uint64_t *starts = x.starts;
     for (size_t row = 1; row <= x.rows; row++) {
         uint64_t end = share->values.size / size + starts[row] - starts[0];
-        cli_extend(&share->starts, &end, sizeof end);
+        cli_buffer_append(&share->starts, &end, sizeof end);
     }
     size_t count = (size_t)(starts[x.rows] - starts[0]);
-    cli_extend(&share->indices, (const uint32_t *)x.indices + starts[0], count * sizeof(uint32_t));
-    cli_extend(&share->values, (const char *)x.values + starts[0] * size, count * size);
+    cli_buffer_append(&share->indices, (const uint32_t *)x.indices + starts[0],
+                      count * sizeof(uint32_t));
+    cli_buffer_append(&share->values, (const char *)x.values + starts[0] * size, count * size);
 }
 
 /* Returns all that is held so far; null stays null. */
-static const void *hold(cli_buffer *held, const void *items, size_t count, size_t item_size) {
+static const void *append_array(cli_buffer *array, const void *items, size_t count,
+                                size_t item_size) {
     if (items) {
-        cli_extend(held, items, count * item_size);
+        cli_buffer_append(array, items, count * item_size);
     }
-    return held->bytes;
+    return array->bytes;
 }
 
-static void hold_batch(cli_share *share, const gbt_batch *batch, gbt_table_contents *contents) {
+static void append_batch(cli_share *share, const gbt_batch *batch, gbt_table_contents *contents) {
     gbt_data_options *options = &contents->options;
     size_t rows = batch->x.rows;
-    hold_matrix(share, batch->x);
+    append_matrix(share, batch->x);
     contents->x.rows += rows;
     contents->x.type = batch->x.type;
     contents->labels =
-        hold(&share->labels, batch->labels, rows * options->label_columns, sizeof(float));
-    options->weights = hold(&share->weights, batch->weights, rows, sizeof(float));
-    options->label_upper = hold(&share->upper_bounds, batch->label_upper, rows, sizeof(float));
-    options->base_margin = hold(&share->margins, batch->base_margin,
-                                rows * options->base_margin_columns, sizeof(float));
-    options->query_ids = hold(&share->query_ids, batch->query_ids, rows, sizeof(int64_t));
+        append_array(&share->labels, batch->labels, rows * options->label_columns, sizeof(float));
+    options->weights = append_array(&share->weights, batch->weights, rows, sizeof(float));
+    options->label_upper =
+        append_array(&share->upper_bounds, batch->label_upper, rows, sizeof(float));
+    options->base_margin = append_array(&share->margins, batch->base_margin,
+                                        rows * options->base_margin_columns, sizeof(float));
+    options->query_ids = append_array(&share->query_ids, batch->query_ids, rows, sizeof(int64_t));
 }
 
-gbt_table_contents cli_hold_source(cli_source *source) {
+gbt_table_contents cli_load_source(cli_source *source) {
     cli_share *share = &source->share;
     gbt_table_contents contents = cli_describe_source(source);
     const uint64_t start = 0;
-    cli_extend(&share->starts, &start, sizeof start);
+    cli_buffer_append(&share->starts, &start, sizeof start);
 
     /* The survey's empty arrays come first, so that a share without rows has the same ones. */
     gbt_table_contents first = gbt_table_describe(source->survey.first);
@@ -301,7 +304,7 @@ gbt_table_contents cli_hold_source(cli_source *source) {
                        first.options.query_ids};
     size_t index = 0;
     do {
-        hold_batch(share, &batch, &contents);
+        append_batch(share, &batch, &contents);
         batch = (gbt_batch){0};
         cli_read_source(source, index++, &batch, NULL);
     } while (batch.x.rows > 0);

@@ -46,6 +46,6 @@ gbt_table_contents cli_describe_source(const cli_source *source);
 /* For gbt_batch_stream, with the source as `user`. */
 gbt_status cli_read_source(void *user, size_t index, gbt_batch *batch, gbt_error *error);
 /* Reads this rank's rows into memory that the source owns. */
-gbt_table_contents cli_hold_source(cli_source *source);
+gbt_table_contents cli_load_source(cli_source *source);
 
 #endif

@@ -71,6 +71,6 @@ void cli_describe_table(const cli_args *args, gbt_table_contents contents, const
     if (ignored > 0) {
         cli_note("  left out: %zu column%s", ignored, cli_plural(ignored));
     }
-    cli_warn_of_losses(&contents, path);
+    cli_warn_of_skipped(&contents, path);
     cli_warn_of_columns(args, &contents);
 }

@@ -15,7 +15,7 @@
 #include <sys/stat.h>
 
 /* Sorts the names and drops repeats. Returns how many are left. */
-static size_t settle_names(cli_buffer names, const char *const **settled) {
+static size_t sort_unique_names(cli_buffer names, const char *const **sorted) {
     const char **list = (const char **)(void *)names.bytes;
     size_t count = names.size / sizeof *list;
     size_t kept = 0;
@@ -27,13 +27,13 @@ static size_t settle_names(cli_buffer names, const char *const **settled) {
             list[kept++] = list[i];
         }
     }
-    *settled = list;
+    *sorted = list;
     return kept;
 }
 
 /* The same in the order of a feature's codes. */
-static size_t settle_categories(cli_buffer names, const char *const **settled) {
-    size_t count = settle_names(names, settled);
+static size_t sort_unique_categories(cli_buffer names, const char *const **sorted) {
+    size_t count = sort_unique_names(names, sorted);
     gbt_sort_categories((const char **)(void *)names.bytes, count);
     return count;
 }
@@ -63,7 +63,7 @@ static gbt_table *create_columns(const cli_merger *m, size_t count, gbt_data_opt
 static const char **extend_categories(cli_buffer found, gbt_feature *feature) {
     size_t known = feature->category_count;
     const char *const *names = NULL;
-    size_t count = settle_names(found, &names);
+    size_t count = sort_unique_names(found, &names);
     const char **list = cli_resize(NULL, known + count, sizeof *list);
     const char **sorted = cli_resize(NULL, known, sizeof *sorted);
     for (size_t i = 0; i < known; i++) {
@@ -109,14 +109,15 @@ static gbt_table *make_columns(const cli_merger *m, const cli_survey *survey) {
     for (size_t i = 0; i < m->feature_count; i++) {
         const cli_merged_feature *merged = &m->features[i];
         features[i].name = merged->name[0] ? merged->name : NULL;
-        features[i].kind = merged->as_text ? GBT_CATEGORICAL : GBT_NUMERIC;
-        features[i].category_count = settle_categories(merged->categories, &features[i].categories);
+        features[i].kind = merged->is_categorical ? GBT_CATEGORICAL : GBT_NUMERIC;
+        features[i].category_count =
+            sort_unique_categories(merged->categories, &features[i].categories);
         /* Unnamed numbers go undescribed, as they do in one file. */
-        if (features[i].name || merged->as_text) {
+        if (features[i].name || merged->is_categorical) {
             described.features = features;
         }
     }
-    described.class_count = settle_names(m->classes, &described.classes);
+    described.class_count = sort_unique_names(m->classes, &described.classes);
     size_t count = m->feature_count > 0 ? m->feature_count : survey->totals.x.columns;
     gbt_table *columns = create_columns(m, count, described);
     free(features);
@@ -132,14 +133,14 @@ static bool is_empty_file(const char *path) {
 typedef struct surveyed_files {
     const cli_args *args;
     gbt_table_options options;
-    bool own;
+    bool per_rank;
     const char **paths;
     gbt_table **tables;
     size_t count;
 } surveyed_files;
 
 /* Surveys the files that are empty, or else the others. */
-static void survey_some(surveyed_files *files, char *const *paths, bool empty) {
+static void survey_where_empty(surveyed_files *files, char *const *paths, bool empty) {
     for (; *paths; paths++) {
         if (is_empty_file(*paths) == empty) {
             files->paths[files->count] = *paths;
@@ -152,8 +153,8 @@ static cli_survey merge_files(const surveyed_files *files, cli_merger *m) {
     for (size_t i = 0; i < files->count; i++) {
         cli_put_findings(&m->findings, files->tables[i]);
     }
-    if (files->own) {
-        cli_gather(&m->findings);
+    if (files->per_rank) {
+        cli_allgather(&m->findings);
     }
     cli_merge_findings(m);
     cli_survey survey = {
@@ -176,8 +177,8 @@ static cli_survey merge_files(const surveyed_files *files, cli_merger *m) {
     survey.totals.options.attribute_count = described.options.attribute_count;
     survey.totals.shifted_features = first.shifted_features;
     survey.totals.x.columns = described.x.columns;
-    size_t cells = survey.totals.x.rows * described.x.columns;
-    survey.totals.missing_cells = cells > m->present_cells ? cells - m->present_cells : 0;
+    size_t values = survey.totals.x.rows * described.x.columns;
+    survey.totals.missing_cells = values > m->present_values ? values - m->present_values : 0;
     survey.totals.title_lines = first.title_lines;
     survey.totals.row_names = first.row_names;
     survey.totals.ignored_columns = first.ignored_columns;
@@ -185,7 +186,8 @@ static cli_survey merge_files(const surveyed_files *files, cli_merger *m) {
 }
 
 /* Returns whether any of the files had to be read again. */
-static bool reread_text_columns(surveyed_files *files, const cli_merger *m, gbt_data_options all) {
+static bool reread_string_columns(surveyed_files *files, const cli_merger *m,
+                                  gbt_data_options all) {
     bool any = false;
     for (size_t i = 0; i < files->count; i++) {
         gbt_table_contents found = gbt_table_describe(files->tables[i]);
@@ -196,13 +198,13 @@ static bool reread_text_columns(surveyed_files *files, const cli_merger *m, gbt_
         for (size_t j = 0; j < found.x.columns; j++) {
             const char *name = found.options.features ? found.options.features[j].name : NULL;
             const cli_merged_feature *match = cli_find_merged_feature(m, name ? name : "", j);
-            bool text = match && match->as_text;
-            matches[j] = text ? all.features[match - m->features] : (gbt_feature){0};
+            bool categorical = match && match->is_categorical;
+            matches[j] = categorical ? all.features[match - m->features] : (gbt_feature){0};
         }
         gbt_data_options elsewhere = all;
         elsewhere.features = matches;
-        gbt_table *again =
-            cli_reread_as_text(files->args, files->paths[i], files->options, &found, elsewhere);
+        gbt_table *again = cli_reread_as_categorical(files->args, files->paths[i], files->options,
+                                                     &found, elsewhere);
         if (again) {
             gbt_table_free(files->tables[i]);
             files->tables[i] = again;
@@ -213,26 +215,26 @@ static bool reread_text_columns(surveyed_files *files, const cli_merger *m, gbt_
     return any;
 }
 
-cli_survey cli_survey_files(const cli_args *args, char *const *paths, size_t count, bool own,
+cli_survey cli_survey_files(const cli_args *args, char *const *paths, size_t count, bool per_rank,
                             gbt_table_options options) {
     surveyed_files files = {args,
                             options,
-                            own,
+                            per_rank,
                             cli_resize(NULL, count, sizeof *files.paths),
                             cli_resize(NULL, count, sizeof(gbt_table *)),
                             0};
     files.options.survey_only = 1;
-    survey_some(&files, paths, false);
+    survey_where_empty(&files, paths, false);
     /* An empty file does not show its format, and only LIBSVM's allows it. */
     const gbt_table *first = files.count > 0 ? files.tables[0] : NULL;
     if (cli_on_any_rank(gbt_table_describe(first).x.layout == GBT_LAYOUT_CSR)) {
         files.options.format = GBT_TABLE_LIBSVM;
     }
-    survey_some(&files, paths, true);
+    survey_where_empty(&files, paths, true);
     cli_merger m = {0};
     cli_survey survey = merge_files(&files, &m);
     if (survey.columns && !options.model &&
-        cli_on_any_rank(reread_text_columns(&files, &m, survey.totals.options))) {
+        cli_on_any_rank(reread_string_columns(&files, &m, survey.totals.options))) {
         cli_clear_merger(&m);
         gbt_table_free(survey.columns);
         free(survey.string_cells);

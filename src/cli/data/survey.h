@@ -17,8 +17,8 @@ typedef struct cli_survey {
     bool has_weights;
 } cli_survey;
 
-/* With `own`, each rank has different files, and the ranks exchange what they found. */
-cli_survey cli_survey_files(const cli_args *args, char *const *paths, size_t count, bool own,
+/* With `per_rank`, each rank has different files, and the ranks exchange what they found. */
+cli_survey cli_survey_files(const cli_args *args, char *const *paths, size_t count, bool per_rank,
                             gbt_table_options options);
 void cli_free_survey(cli_survey survey);
 

@@ -56,8 +56,8 @@ static const struct {
 
 /* `roles` and `missing` have room for every option, and `roles` for those of `options` after them.
  */
-static void gather_lists(const cli_args *args, gbt_column_role *roles, const char **missing,
-                         gbt_table_options *options) {
+static void collect_list_options(const cli_args *args, gbt_column_role *roles, const char **missing,
+                                 gbt_table_options *options) {
     size_t count = 0;
     for (size_t i = 0; i < args->option_count; i++) {
         cli_setting given = args->options[i];
@@ -78,12 +78,12 @@ static void gather_lists(const cli_args *args, gbt_column_role *roles, const cha
     options->missing = missing;
 }
 
-static bool is_set_aside(const cli_args *args, long position, long columns) {
+static bool is_not_feature(const cli_args *args, long position, long columns) {
     for (size_t i = 0; i < CLI_COUNT_OF(role_options); i++) {
-        size_t place = 0;
+        size_t cursor = 0;
         const char *value = NULL;
         while (role_options[i].role <= GBT_ROLE_IGNORED &&
-               (value = cli_next_value(args, role_options[i].option, &place))) {
+               (value = cli_next_option_value(args, role_options[i].option, &cursor))) {
             long given = strtol(value, NULL, 10);
             if (given == position || given + columns == position) {
                 return true;
@@ -109,14 +109,15 @@ size_t cli_next_feature_position(const cli_args *args, const gbt_table_contents 
     size_t columns = contents->x.columns + contents->ignored_columns + others->label_columns +
                      others->base_margin_columns + (others->label_upper != NULL) +
                      (others->weights != NULL) + (others->query_ids != NULL);
-    while (is_set_aside(args, (long)position, (long)columns) || is_id_column(contents, position)) {
+    while (is_not_feature(args, (long)position, (long)columns) ||
+           is_id_column(contents, position)) {
         position++;
     }
     return position;
 }
 
 static char character_option(const cli_args *args, const char *option) {
-    const char *value = cli_value(args, option);
+    const char *value = cli_option_value(args, option);
     if (!value) {
         return '\0';
     }
@@ -137,27 +138,27 @@ static void apply_file_options(const cli_args *args, gbt_table_options *options)
     static const char *const date_orders[] = {"auto", "day-first", "month-first", NULL};
     static const char *const answers[] = {"auto", "yes", "no", NULL};
     if (options->format == GBT_TABLE_AUTO) {
-        options->format = (gbt_table_format)cli_choice(args, "--format", formats);
+        options->format = (gbt_table_format)cli_option_choice(args, "--format", formats);
     }
     options->separator = character_option(args, "--separator");
     options->decimal_mark = character_option(args, "--decimal");
-    if (cli_value(args, "--header") && cli_value(args, "--no-header")) {
+    if (cli_option_value(args, "--header") && cli_option_value(args, "--no-header")) {
         cli_fail(CLI_WRONG_CALL, "--header and --no-header cannot both hold");
     }
-    if (cli_value(args, "--header")) {
+    if (cli_option_value(args, "--header")) {
         options->header = GBT_HEADER_PRESENT;
-    } else if (cli_value(args, "--no-header")) {
+    } else if (cli_option_value(args, "--no-header")) {
         options->header = GBT_HEADER_ABSENT;
     }
-    options->skip_lines = cli_count(args, "--skip-lines", 0);
-    options->skip_unlabelled = cli_value(args, "--skip-unlabelled") != NULL;
-    options->skip_bad_rows = cli_value(args, "--skip-bad-rows") != NULL;
-    options->keep_na = cli_value(args, "--keep-na") != NULL;
-    options->no_margin = cli_value(args, "--no-margin") != NULL;
-    options->allow_unseen = cli_value(args, "--allow-unseen") != NULL;
-    options->ignore_extra_indices = cli_value(args, "--ignore-extra-indices") != NULL;
-    options->date_order = (gbt_date_order)cli_choice(args, "--dates", date_orders);
-    options->libsvm_labels = (gbt_libsvm_labels)cli_choice(args, "--libsvm-labels", answers);
+    options->skip_lines = cli_option_count(args, "--skip-lines", 0);
+    options->skip_unlabelled = cli_option_value(args, "--skip-unlabelled") != NULL;
+    options->skip_bad_rows = cli_option_value(args, "--skip-bad-rows") != NULL;
+    options->keep_na = cli_option_value(args, "--keep-na") != NULL;
+    options->no_margin = cli_option_value(args, "--no-margin") != NULL;
+    options->allow_unseen = cli_option_value(args, "--allow-unseen") != NULL;
+    options->ignore_extra_indices = cli_option_value(args, "--ignore-extra-indices") != NULL;
+    options->date_order = (gbt_date_order)cli_option_choice(args, "--dates", date_orders);
+    options->libsvm_labels = (gbt_libsvm_labels)cli_option_choice(args, "--libsvm-labels", answers);
 }
 
 struct cli_file {
@@ -176,7 +177,7 @@ cli_file *cli_open_file(const cli_args *args, const char *path, gbt_table_option
         .roles = cli_resize(NULL, args->option_count + options.role_count, sizeof *file->roles),
         .missing = cli_resize(NULL, args->option_count, sizeof *file->missing),
         .options = options};
-    gather_lists(args, file->roles, file->missing, &file->options);
+    collect_list_options(args, file->roles, file->missing, &file->options);
     apply_file_options(args, &file->options);
     file->options.path = strcmp(path, "-") == 0 ? NULL : path;
     file->input = cli_open_input(path);
@@ -194,7 +195,7 @@ void cli_close_file(cli_file *file) {
 }
 
 /* A reader's arguments all come from options. */
-static void check_reading(const cli_file *file, const gbt_error *error) {
+static void check_reader_error(const cli_file *file, const gbt_error *error) {
     if (error->status == GBT_ERROR_ARGUMENT) {
         cli_fail(CLI_WRONG_CALL, "%s", error->message);
     }
@@ -209,10 +210,10 @@ bool cli_read_batch(cli_file *file, gbt_table_contents *batch) {
     if (!file->reader) {
         file->reader = gbt_table_reader_create((gbt_byte_stream){cli_read_input, file->input, 0},
                                                &file->options, &error);
-        check_reading(file, &error);
+        check_reader_error(file, &error);
     }
     const gbt_table *table = gbt_table_reader_next(file->reader, &error);
-    check_reading(file, &error);
+    check_reader_error(file, &error);
     *batch = gbt_table_describe(table);
     return table != NULL;
 }
@@ -222,7 +223,7 @@ gbt_table *cli_load_table(const cli_args *args, const char *path, gbt_table_opti
     gbt_error error;
     gbt_table *table = gbt_table_load_stream((gbt_byte_stream){cli_read_input, file->input, 0},
                                              &file->options, &error);
-    check_reading(file, &error);
+    check_reader_error(file, &error);
     cli_close_file(file);
     return table;
 }

@@ -13,8 +13,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define FEWEST_ROWS_TO_JUDGE 20
-#define MOST_WARNINGS 12
+#define MIN_ROWS_FOR_ID 20
+#define MAX_WARNINGS 12
 
 typedef struct feature_title {
     char text[128];
@@ -31,7 +31,7 @@ static feature_title name_feature(const char *name, size_t index) {
     return named;
 }
 
-void cli_add_losses(gbt_table_contents *total, const gbt_table_contents *part) {
+void cli_add_skipped(gbt_table_contents *total, const gbt_table_contents *part) {
     if (total->unknown_cells == 0) {
         total->first_unknown_feature = part->first_unknown_feature;
     }
@@ -41,7 +41,7 @@ void cli_add_losses(gbt_table_contents *total, const gbt_table_contents *part) {
     total->total_rows += part->total_rows;
 }
 
-void cli_warn_of_losses(const gbt_table_contents *contents, const char *path) {
+void cli_warn_of_skipped(const gbt_table_contents *contents, const char *path) {
     path = cli_path_name(path);
     if (contents->total_rows > 0) {
         cli_note("%s: left out %zu row%s of totals", path, contents->total_rows,
@@ -130,7 +130,7 @@ static bool holds_serial_numbers(column c) {
 }
 
 static bool looks_like_id(column c) {
-    if (c.rows < FEWEST_ROWS_TO_JUDGE) {
+    if (c.rows < MIN_ROWS_FOR_ID) {
         return false;
     }
     if (c.feature.kind == GBT_CATEGORICAL) {
@@ -140,7 +140,7 @@ static bool looks_like_id(column c) {
 }
 
 /* Mostly digits, as in "1/31/2024", "31-Jan-24" or "39.1 mm". */
-static bool is_nearly_figure(const char *text) {
+static bool resembles_number(const char *text) {
     size_t digits = 0;
     size_t letters = 0;
     for (const char *c = text; *c; c++) {
@@ -158,11 +158,11 @@ static bool is_plain_number(const char *text) {
 }
 
 /* An example, if most of the names are nearly figures. */
-static const char *find_misread_figure(const char *const *names, size_t count) {
+static const char *find_misread_number(const char *const *names, size_t count) {
     const char *example = NULL;
     size_t found = 0;
     for (size_t i = 0; i < count; i++) {
-        if (is_nearly_figure(names[i]) && !is_plain_number(names[i])) {
+        if (resembles_number(names[i]) && !is_plain_number(names[i])) {
             example = names[i];
             found++;
         }
@@ -170,29 +170,29 @@ static const char *find_misread_figure(const char *const *names, size_t count) {
     return 2 * found > count ? example : NULL;
 }
 
-static bool warn_of_twins(const char *subject, const char *const *names, size_t count) {
+static bool warn_of_near_duplicates(const char *subject, const char *const *names, size_t count) {
     const char **sorted = cli_resize(NULL, count, sizeof *sorted);
     for (size_t i = 0; i < count; i++) {
         sorted[i] = names[i];
     }
     qsort(sorted, count, sizeof *sorted, compare_names);
-    size_t twin = 1;
-    while (twin < count && compare_names(&sorted[twin - 1], &sorted[twin]) != 0) {
-        twin++;
+    size_t next = 1;
+    while (next < count && compare_names(&sorted[next - 1], &sorted[next]) != 0) {
+        next++;
     }
-    if (twin < count) {
+    if (next < count) {
         cli_warn("%s has both \"%.40s\" and \"%.40s\", which count as different", subject,
-                 sorted[twin - 1], sorted[twin]);
+                 sorted[next - 1], sorted[next]);
     }
     free(sorted);
-    return twin < count;
+    return next < count;
 }
 
 static bool warn_of_names(const char *subject, const char *const *names, size_t count) {
-    const char *figure = find_misread_figure(names, count);
-    if (figure) {
+    const char *misread = find_misread_number(names, count);
+    if (misread) {
         cli_warn("%s is read as text, since \"%.40s\" is neither a plain number nor a date",
-                 subject, figure);
+                 subject, misread);
         return true;
     }
     for (size_t i = 0; i < count; i++) {
@@ -209,7 +209,7 @@ static bool warn_of_names(const char *subject, const char *const *names, size_t 
             return true;
         }
     }
-    return warn_of_twins(subject, names, count);
+    return warn_of_near_duplicates(subject, names, count);
 }
 
 static bool warn_of_column(column c, size_t index) {
@@ -238,7 +238,7 @@ void cli_warn_of_columns(const cli_args *args, const gbt_table_contents *content
                     x.values && x.type == GBT_F32 ? (const float *)x.values + i : NULL, x.rows,
                     x.columns, position++};
         warnings += warn_of_column(c, i);
-        if (warnings == MOST_WARNINGS) {
+        if (warnings == MAX_WARNINGS) {
             cli_warn("the remaining columns were not looked at");
             return;
         }

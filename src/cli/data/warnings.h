@@ -6,9 +6,9 @@
 #include "gbt.h"
 
 /* Adds a batch's counts of dropped rows and unreadable values to `total`. */
-void cli_add_losses(gbt_table_contents *total, const gbt_table_contents *part);
+void cli_add_skipped(gbt_table_contents *total, const gbt_table_contents *part);
 /* Reports those counts. */
-void cli_warn_of_losses(const gbt_table_contents *contents, const char *path);
+void cli_warn_of_skipped(const gbt_table_contents *contents, const char *path);
 /* Warns of columns that look like ids, misread numbers or misspelt categories. */
 void cli_warn_of_columns(const cli_args *args, const gbt_table_contents *contents);
 

@@ -33,10 +33,10 @@ static char *add_change(changes *to, const char *text) {
 static changes changes_of(const cli_args *args) {
     changes made = {NULL, 0};
     const char *text = NULL;
-    for (size_t place = 0; (text = cli_next_value(args, "--unset", &place));) {
+    for (size_t cursor = 0; (text = cli_next_option_value(args, "--unset", &cursor));) {
         add_change(&made, text);
     }
-    for (size_t place = 0; (text = cli_next_value(args, "--set", &place));) {
+    for (size_t cursor = 0; (text = cli_next_option_value(args, "--set", &cursor));) {
         char *equals = strchr(add_change(&made, text), '=');
         if (!equals) {
             cli_fail(CLI_WRONG_CALL, "--set takes NAME=VALUE, not \"%s\"", text);
@@ -48,7 +48,7 @@ static changes changes_of(const cli_args *args) {
 }
 
 size_t cli_end_round(const cli_args *args, const gbt_model *model) {
-    const char *given = cli_value(args, "--rounds");
+    const char *given = cli_option_value(args, "--rounds");
     size_t best = gbt_model_best_rounds(model);
     if (given && strcmp(given, "best") == 0) {
         return best;
@@ -63,7 +63,7 @@ size_t cli_end_round(const cli_args *args, const gbt_model *model) {
         cli_note("going up to round %zu; early stopping chose the first %zu (--rounds best)",
                  gbt_model_round_count(model), best);
     }
-    size_t rounds = cli_count(args, "--rounds", 0);
+    size_t rounds = cli_option_count(args, "--rounds", 0);
     if (given && rounds == 0) {
         cli_fail(CLI_WRONG_CALL, "--rounds takes a count above 0, best or all");
     }
@@ -72,8 +72,8 @@ size_t cli_end_round(const cli_args *args, const gbt_model *model) {
 
 /* A part of a model loses its best round, so it must end where the whole one stops predicting. */
 static size_t last_round_to_keep(const cli_args *args, const gbt_model *model) {
-    bool is_part = cli_count(args, "--skip-rounds", 0) > 0;
-    if (!cli_value(args, "--rounds") &&
+    bool is_part = cli_option_count(args, "--skip-rounds", 0) > 0;
+    if (!cli_option_value(args, "--rounds") &&
         gbt_model_default_rounds(model) < gbt_model_round_count(model)) {
         return is_part ? gbt_model_default_rounds(model) : 0;
     }
@@ -81,7 +81,7 @@ static size_t last_round_to_keep(const cli_args *args, const gbt_model *model) {
 }
 
 static size_t first_round(const cli_args *args, const gbt_model *model, size_t end_round) {
-    size_t skipped = cli_count(args, "--skip-rounds", 0);
+    size_t skipped = cli_option_count(args, "--skip-rounds", 0);
     size_t rounds = end_round > 0 ? end_round : gbt_model_round_count(model);
     if (skipped > 0 && skipped >= rounds) {
         cli_fail(CLI_WRONG_CALL, "--skip-rounds %zu leaves none of %zu rounds", skipped, rounds);

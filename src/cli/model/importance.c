@@ -56,11 +56,11 @@ const cli_option cli_importance_options[] = {
 cli_importances cli_find_importances(const cli_args *args, const gbt_model *model) {
     size_t features = gbt_model_feature_count(model);
     cli_importances found = {.kinds = gbt_model_is_linear(model) ? 1 : CLI_IMPORTANCE_KINDS};
-    found.order = cli_choice(args, "--importance", cli_importance_names);
+    found.order = cli_option_choice(args, "--importance", cli_importance_names);
     if (found.order >= found.kinds) {
         cli_fail(CLI_WRONG_CALL, "a linear model has one importance: weight");
     }
-    if (!cli_value(args, "--importance") && found.kinds > 1) {
+    if (!cli_option_value(args, "--importance") && found.kinds > 1) {
         found.order = GBT_IMPORTANCE_TOTAL_GAIN;
     }
     for (size_t kind = 0; kind < found.kinds; kind++) {

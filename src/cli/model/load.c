@@ -28,8 +28,8 @@ typedef struct category_lists {
     cli_buffer owned; /* pointers to free */
 } category_lists;
 
-static void own(category_lists *all, void *memory) {
-    cli_extend(&all->owned, (const void *)&memory, sizeof memory);
+static void free_later(category_lists *all, void *memory) {
+    cli_buffer_append(&all->owned, (const void *)&memory, sizeof memory);
 }
 
 /* By its name, or else by its number, which may have XGBoost's f before it. */
@@ -65,10 +65,10 @@ static char *read_text(const char *path) {
     cli_buffer text = {0};
     char block[4096];
     for (ptrdiff_t count = 0; (count = cli_read_input(input, block, sizeof block)) > 0;) {
-        cli_extend(&text, block, (size_t)count);
+        cli_buffer_append(&text, block, (size_t)count);
     }
     cli_close_input(input);
-    cli_extend(&text, "", 1);
+    cli_buffer_append(&text, "", 1);
     if (strlen(text.bytes) + 1 < text.size) {
         cli_fail(CLI_FAILED, "%s is not UTF-8 text", cli_path_name(path));
     }
@@ -114,17 +114,17 @@ static void read_names(category_lists *all, gbt_category_list *list, const char 
     static const char byte_order_mark[] = "\xef\xbb\xbf";
     bool in_file = *given == '@';
     char *name = in_file ? read_text(given + 1) : cli_format("%s", given);
-    own(all, name);
+    free_later(all, name);
     name += in_file && strncmp(name, byte_order_mark, 3) == 0 ? 3 : 0;
     if (!*name) {
         cli_fail(CLI_WRONG_CALL, "--categories %.100s lists no categories", setting);
     }
     cli_buffer names = {0};
     for (; name; list->category_count++) {
-        cli_extend(&names, (const void *)&name, sizeof name);
+        cli_buffer_append(&names, (const void *)&name, sizeof name);
         name = end_name(name, in_file ? '\n' : ',', setting);
     }
-    own(all, names.bytes);
+    free_later(all, names.bytes);
     list->categories = (const char *const *)(void *)names.bytes;
 }
 
@@ -149,12 +149,12 @@ static void add_setting(category_lists *all, const gbt_model *model, const char 
 static category_lists read_lists(const cli_args *args, const gbt_model *model) {
     category_lists all = {.count = gbt_model_feature_count(model)};
     all.lists = cli_resize(NULL, all.count, sizeof *all.lists);
-    own(&all, all.lists);
+    free_later(&all, all.lists);
     for (size_t i = 0; i < all.count; i++) {
         all.lists[i] = (gbt_category_list){.feature = NO_FEATURE};
     }
     const char *setting = NULL;
-    for (size_t place = 0; (setting = cli_next_value(args, "--categories", &place));) {
+    for (size_t cursor = 0; (setting = cli_next_option_value(args, "--categories", &cursor));) {
         add_setting(&all, model, setting);
     }
     size_t kept = 0;
@@ -180,7 +180,7 @@ bool cli_is_checkpoint(const gbt_model *model) {
 
 gbt_model *cli_read_model(const cli_args *args, const char *path) {
     gbt_model *model = load_file(path);
-    if (!cli_value(args, "--categories")) {
+    if (!cli_option_value(args, "--categories")) {
         return model;
     }
     category_lists all = read_lists(args, model);

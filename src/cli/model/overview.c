@@ -10,9 +10,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MOST_CLASSES_NAMED 4
+#define MAX_CLASSES_NAMED 4
 
-static cli_text *add_fact(cli_facts *facts, const char *topic) {
+static cli_string *add_fact(cli_facts *facts, const char *topic) {
     cli_fact *fact = &facts->list[facts->count++];
     fact->topic = topic;
     return &fact->value;
@@ -21,15 +21,15 @@ static cli_text *add_fact(cli_facts *facts, const char *topic) {
 static void describe_outputs(cli_facts *facts, const gbt_model *model) {
     size_t classes = gbt_model_class_count(model);
     if (classes > 0) {
-        cli_text *fact = add_fact(facts, "classes");
-        cli_append(fact, "%zu: ", classes);
-        for (size_t i = 0; i < classes && i < MOST_CLASSES_NAMED; i++) {
-            cli_text name = cli_clip(gbt_model_class_name(model, i), 14);
-            cli_append(fact, "%s%s", i > 0 ? ", " : "", name.text);
+        cli_string *fact = add_fact(facts, "classes");
+        cli_string_append(fact, "%zu: ", classes);
+        for (size_t i = 0; i < classes && i < MAX_CLASSES_NAMED; i++) {
+            cli_string name = cli_truncate(gbt_model_class_name(model, i), 14);
+            cli_string_append(fact, "%s%s", i > 0 ? ", " : "", name.text);
         }
-        cli_append(fact, "%s", classes > MOST_CLASSES_NAMED ? ", ..." : "");
+        cli_string_append(fact, "%s", classes > MAX_CLASSES_NAMED ? ", ..." : "");
     } else if (gbt_model_output_count(model) > 1) {
-        cli_append(add_fact(facts, "outputs"), "%zu", gbt_model_output_count(model));
+        cli_string_append(add_fact(facts, "outputs"), "%zu", gbt_model_output_count(model));
     }
 }
 
@@ -39,8 +39,8 @@ static void describe_features(cli_facts *facts, const gbt_model *model) {
     for (size_t i = 0; i < count; i++) {
         categorical += gbt_model_feature(model, i).kind == GBT_CATEGORICAL;
     }
-    cli_append(add_fact(facts, "features"), "%zu (%zu numeric, %zu categorical)", count,
-               count - categorical, categorical);
+    cli_string_append(add_fact(facts, "features"), "%zu (%zu numeric, %zu categorical)", count,
+                      count - categorical, categorical);
 }
 
 /* Counted from the splits, since the nodes that pruning cut off look like leaves. */
@@ -64,13 +64,13 @@ static void describe_trees(cli_facts *facts, const gbt_model *model) {
         deepest = tree.depth > deepest ? tree.depth : deepest;
         dropout = dropout || tree.weight != 1;
     }
-    cli_append(add_fact(facts, "trees"), "%zu in %zu round%s%s%s", trees, rounds,
-               cli_plural(rounds),
-               gbt_model_tree(model, 0).leaf_size > 1 ? ", with vector leaves" : "",
-               dropout ? ", weighted by dropout" : "");
+    cli_string_append(add_fact(facts, "trees"), "%zu in %zu round%s%s%s", trees, rounds,
+                      cli_plural(rounds),
+                      gbt_model_tree(model, 0).leaf_size > 1 ? ", with vector leaves" : "",
+                      dropout ? ", weighted by dropout" : "");
     if (trees > 0) {
-        cli_append(add_fact(facts, "leaves"), "%zu, or %.1f a tree, at depths up to %zu", leaves,
-                   (double)leaves / (double)trees, deepest);
+        cli_string_append(add_fact(facts, "leaves"), "%zu, or %.1f a tree, at depths up to %zu",
+                          leaves, (double)leaves / (double)trees, deepest);
     }
 }
 
@@ -82,7 +82,7 @@ static void describe_array(cli_facts *facts, const char *topic, const char *arra
         end += *end == '\\' && end[1];
     }
     char *items = cli_format("%.*s", (int)(end - array - 1), array + 1);
-    *add_fact(facts, topic) = cli_clip(items, CLI_LONGEST_NAME);
+    *add_fact(facts, topic) = cli_truncate(items, CLI_MAX_NAME_LENGTH);
     free(items);
 }
 
@@ -108,46 +108,47 @@ static void describe_columns(cli_facts *facts, const gbt_model *model) {
 
 /* The objective has a line of its own. A long list is cut short, so that the others fit. */
 static void describe_params(cli_facts *facts, const gbt_model *model) {
-    const size_t longest_word = 64;
+    const size_t max_length = 64;
     const char *recorded = gbt_model_attribute(model, "gbt.params");
     if (!recorded) {
         return;
     }
-    cli_text *fact = add_fact(facts, "parameters");
-    char *words = cli_format("%s", recorded);
-    for (const char *word = strtok(words, " "); word; word = strtok(NULL, " ")) {
-        if (strncmp(word, "objective=", strlen("objective=")) != 0) {
-            cli_append(fact, "%s%s", fact->text[0] ? " " : "", cli_clip(word, longest_word).text);
+    cli_string *fact = add_fact(facts, "parameters");
+    char *settings = cli_format("%s", recorded);
+    for (const char *setting = strtok(settings, " "); setting; setting = strtok(NULL, " ")) {
+        if (strncmp(setting, "objective=", strlen("objective=")) != 0) {
+            cli_string_append(fact, "%s%s", fact->text[0] ? " " : "",
+                              cli_truncate(setting, max_length).text);
         }
     }
-    cli_append(fact, "%s", fact->text[0] ? "" : "the defaults");
-    free(words);
+    cli_string_append(fact, "%s", fact->text[0] ? "" : "the defaults");
+    free(settings);
 }
 
 cli_facts cli_model_facts(const gbt_model *model) {
     cli_facts facts = {0};
-    cli_append(add_fact(&facts, "objective"), "%s", gbt_model_objective(model));
+    cli_string_append(add_fact(&facts, "objective"), "%s", gbt_model_objective(model));
     describe_outputs(&facts, model);
     describe_features(&facts, model);
     if (gbt_model_is_linear(model)) {
         size_t rounds = gbt_model_round_count(model);
-        cli_append(add_fact(&facts, "booster"), "linear, after %zu round%s", rounds,
-                   cli_plural(rounds));
+        cli_string_append(add_fact(&facts, "booster"), "linear, after %zu round%s", rounds,
+                          cli_plural(rounds));
     } else {
         describe_trees(&facts, model);
     }
     const char *best_score = gbt_model_attribute(model, "best_score");
     if (best_score && gbt_model_attribute(model, "best_iteration")) {
         size_t rounds = gbt_model_best_rounds(model);
-        cli_append(add_fact(&facts, "best score"), "%.30s after %zu round%s", best_score, rounds,
-                   cli_plural(rounds));
+        cli_string_append(add_fact(&facts, "best score"), "%.30s after %zu round%s", best_score,
+                          rounds, cli_plural(rounds));
     }
     if (gbt_model_default_rounds(model) < gbt_model_round_count(model)) {
-        cli_append(add_fact(&facts, "predicts"), "up to round %zu",
-                   gbt_model_default_rounds(model));
+        cli_string_append(add_fact(&facts, "predicts"), "up to round %zu",
+                          gbt_model_default_rounds(model));
     }
     if (cli_is_checkpoint(model)) {
-        cli_append(add_fact(&facts, "checkpoint"), "gbt train --from resumes its run");
+        cli_string_append(add_fact(&facts, "checkpoint"), "gbt train --from resumes its run");
     }
     describe_columns(&facts, model);
     describe_params(&facts, model);

@@ -5,16 +5,16 @@
 #include "text.h"
 #include "gbt.h"
 
-#define CLI_MOST_FACTS 16
+#define CLI_MAX_FACTS 16
 
 /* Such as "trees" and "100 in 100 rounds". */
 typedef struct cli_fact {
     const char *topic;
-    cli_text value;
+    cli_string value;
 } cli_fact;
 
 typedef struct cli_facts {
-    cli_fact list[CLI_MOST_FACTS];
+    cli_fact list[CLI_MAX_FACTS];
     size_t count;
 } cli_facts;
 

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-bool cli_was_given(const cli_args *args, const char *param) {
+bool cli_has_param(const cli_args *args, const char *param) {
     for (size_t i = 0; i < args->param_count; i++) {
         if (strcmp(args->params[i].name, param) == 0) {
             return true;
@@ -15,38 +15,38 @@ bool cli_was_given(const cli_args *args, const char *param) {
     return false;
 }
 
-static gbt_params remembered_params(const cli_args *args, const gbt_model *model) {
+static gbt_params stored_params(const cli_args *args, const gbt_model *model) {
     gbt_params params = gbt_default_params();
     gbt_error error;
     gbt_model_params(model, &params, &error);
     cli_check(&error, NULL);
     /* Setting it adds to the list, but metrics that are given replace those remembered. */
-    if (cli_was_given(args, "eval_metric")) {
+    if (cli_has_param(args, "eval_metric")) {
         gbt_params_set(&params, "eval_metric", "", NULL);
     }
     return params;
 }
 
-gbt_params cli_params(const cli_args *args, const gbt_model *model) {
-    gbt_params params = model ? remembered_params(args, model) : gbt_default_params();
+gbt_params cli_make_params(const cli_args *args, const gbt_model *model) {
+    gbt_params params = model ? stored_params(args, model) : gbt_default_params();
     for (size_t i = 0; i < args->param_count; i++) {
         cli_setting given = args->params[i];
         gbt_error error;
         gbt_status status = gbt_params_set_borrowed(&params, given.name, given.value, &error);
         if (status != GBT_OK && given.line > 0) {
-            cli_fail(CLI_WRONG_CALL, "%s, line %zu: %s", cli_value(args, "--params"), given.line,
-                     error.message);
+            cli_fail(CLI_WRONG_CALL, "%s, line %zu: %s", cli_option_value(args, "--params"),
+                     given.line, error.message);
         }
         cli_check(&error, NULL);
     }
-    if (cli_value(args, "--quiet") || params.verbosity == 0) {
+    if (cli_option_value(args, "--quiet") || params.verbosity == 0) {
         cli_be_quiet();
     }
     return params;
 }
 
 void cli_check_label_upper(const cli_args *args, const gbt_params *params) {
-    if (cli_value(args, "--label-upper") && strcmp(params->objective, "survival:aft") != 0) {
+    if (cli_option_value(args, "--label-upper") && strcmp(params->objective, "survival:aft") != 0) {
         cli_fail(CLI_WRONG_CALL, "--label-upper has no effect without objective=survival:aft");
     }
 }

@@ -9,8 +9,8 @@
 
 /* Returns the parameters that `model` was trained with, or the defaults if it is null, with the
  * user's applied on top. The result borrows from `args` and `model`. */
-gbt_params cli_params(const cli_args *args, const gbt_model *model);
-bool cli_was_given(const cli_args *args, const char *param);
+gbt_params cli_make_params(const cli_args *args, const gbt_model *model);
+bool cli_has_param(const cli_args *args, const char *param);
 /* Fails if --label-upper is given with an objective that would ignore it. */
 void cli_check_label_upper(const cli_args *args, const gbt_params *params);
 

@@ -35,7 +35,7 @@ gbt_evaluation *cli_score_all(const gbt_model *model, const gbt_data *data, gbt_
 }
 
 gbt_evaluation cli_main_score(const gbt_model *model, const gbt_data *data) {
-    gbt_params params = cli_params(&(cli_args){0}, model);
+    gbt_params params = cli_make_params(&(cli_args){0}, model);
     size_t count = 0;
     gbt_evaluation *results = cli_score_all(model, data, params.eval_metric, NULL, &count);
     gbt_evaluation last = results[count - 1];

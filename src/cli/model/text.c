@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
-void cli_append(cli_text *to, const char *format, ...) {
+void cli_string_append(cli_string *to, const char *format, ...) {
     size_t used = strlen(to->text);
     va_list values;
     va_start(values, format);
@@ -27,42 +27,42 @@ static int prefix_length(const char *text, size_t count) {
     return length;
 }
 
-cli_text cli_clip(const char *name, size_t longest) {
-    cli_text clipped = {""};
-    bool fits = name[prefix_length(name, longest)] == '\0';
-    cli_append(&clipped, "%.*s%s", prefix_length(name, fits ? longest : longest - 3), name,
-               fits ? "" : "...");
-    return clipped;
+cli_string cli_truncate(const char *name, size_t max_length) {
+    cli_string truncated = {""};
+    bool fits = name[prefix_length(name, max_length)] == '\0';
+    cli_string_append(&truncated, "%.*s%s", prefix_length(name, fits ? max_length : max_length - 3),
+                      name, fits ? "" : "...");
+    return truncated;
 }
 
-cli_text cli_feature_name(const gbt_model *model, size_t feature, size_t longest) {
+cli_string cli_feature_name(const gbt_model *model, size_t feature, size_t max_length) {
     const char *name = gbt_model_feature(model, feature).name;
-    cli_text number = {""};
-    cli_append(&number, "f%zu", feature);
-    return name ? cli_clip(name, longest) : number;
+    cli_string number = {""};
+    cli_string_append(&number, "f%zu", feature);
+    return name ? cli_truncate(name, max_length) : number;
 }
 
 /* The one output of a binary model is the margin of its second class. */
-cli_text cli_output_name(const gbt_model *model, size_t output) {
-    bool lone = gbt_model_output_count(model) == 1;
-    const char *name = gbt_model_class_name(model, lone ? 1 : output);
-    cli_text number = {""};
-    if (!lone) {
-        cli_append(&number, "output %zu", output);
+cli_string cli_output_name(const gbt_model *model, size_t output) {
+    bool single = gbt_model_output_count(model) == 1;
+    const char *name = gbt_model_class_name(model, single ? 1 : output);
+    cli_string number = {""};
+    if (!single) {
+        cli_string_append(&number, "output %zu", output);
     }
-    return name ? cli_clip(name, CLI_LONGEST_NAME / 2) : number;
+    return name ? cli_truncate(name, CLI_MAX_NAME_LENGTH / 2) : number;
 }
 
-cli_text cli_figure(double value) {
-    cli_text figure = {""};
+cli_string cli_short_number(double value) {
+    cli_string number = {""};
     double size = fabs(value);
     if (!(size >= 999.5 && size < 999.5e9)) {
-        cli_append(&figure, "%.3g", value);
+        cli_string_append(&number, "%.3g", value);
     } else if (size < 9999.5) {
-        cli_append(&figure, "%.0f", value);
+        cli_string_append(&number, "%.0f", value);
     } else {
         int thousands = 1 + (size >= 999.5e3) + (size >= 999.5e6);
-        cli_append(&figure, "%.3g%c", value / pow(1000, thousands), "kMG"[thousands - 1]);
+        cli_string_append(&number, "%.3g%c", value / pow(1000, thousands), "kMG"[thousands - 1]);
     }
-    return figure;
+    return number;
 }

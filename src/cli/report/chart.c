@@ -19,7 +19,7 @@ enum {
     BOTTOM = 220
 };
 
-#define MOST_TICK_STEPS 6
+#define MAX_TICK_STEPS 6
 
 void cli_put_html(FILE *out, const char *text) {
     while (*text) {
@@ -33,7 +33,7 @@ void cli_put_html(FILE *out, const char *text) {
     }
 }
 
-cli_range cli_no_range(void) {
+cli_range cli_empty_range(void) {
     return (cli_range){INFINITY, -INFINITY};
 }
 
@@ -51,13 +51,13 @@ typedef struct axis {
     double from, to; /* in the drawing */
 } axis;
 
-static axis fit_axis(cli_range range, double least_step, double from, double to) {
+static axis fit_axis(cli_range range, double min_step, double from, double to) {
     if (range.low > range.high) {
         range = (cli_range){0, 1};
     }
     double size = fmax(fabs(range.low), fabs(range.high));
     double span = fmax(range.high - range.low, size > 0 ? size / 1000 : 1);
-    double rough = fmax(span / MOST_TICK_STEPS, least_step);
+    double rough = fmax(span / MAX_TICK_STEPS, min_step);
     double power = pow(10, floor(log10(rough)));
     double step = power * (rough <= power       ? 1
                            : rough <= 2 * power ? 2
@@ -67,7 +67,7 @@ static axis fit_axis(cli_range range, double least_step, double from, double to)
     return (axis){first * step, step, (int)fmax(ceil(range.high / step) - first, 1), from, to};
 }
 
-static double place(const axis *along, double value) {
+static double coordinate(const axis *along, double value) {
     double share = (value - along->low) / (along->steps * along->step);
     return along->from + share * (along->to - along->from);
 }
@@ -76,7 +76,7 @@ static void put_tick_label(FILE *out, const axis *along, double value) {
     if (fabs(value) < along->step / 2) {
         fputs("0", out);
     } else if (fabs(value) >= 1e4 && along->step * 100 >= fabs(value)) {
-        fputs(cli_figure(value).text, out);
+        fputs(cli_short_number(value).text, out);
     } else {
         fprintf(out, "%.5g", value);
     }
@@ -86,14 +86,14 @@ static void put_tick_label(FILE *out, const axis *along, double value) {
 static void draw_axes(FILE *out, const axis *x, const axis *y, const char *x_name) {
     for (int i = 0; i <= x->steps; i++) {
         double value = x->low + i * x->step;
-        double at = place(x, value);
+        double at = coordinate(x, value);
         fprintf(out, "<path class=grid d='M%.1f %dV%d'/><text x=%.1f y=%d text-anchor=middle>", at,
                 TOP, BOTTOM, at, BOTTOM + 15);
         put_tick_label(out, x, value);
     }
     for (int i = 0; i <= y->steps; i++) {
         double value = y->low + i * y->step;
-        double at = place(y, value);
+        double at = coordinate(y, value);
         fprintf(out, "<path class=grid d='M%d %.1fH%d'/><text x=%d y=%.1f text-anchor=end>", LEFT,
                 at, RIGHT, LEFT - 5, at + 4);
         put_tick_label(out, y, value);
@@ -106,7 +106,7 @@ static void draw_guide(FILE *out, cli_guide guide, const axis *y) {
     if (guide == CLI_DIAGONAL_GUIDE) {
         fprintf(out, "<path class=guide d='M%d %dL%d %d'/>\n", LEFT, BOTTOM, RIGHT, TOP);
     } else if (guide == CLI_ZERO_GUIDE) {
-        fprintf(out, "<path class=guide d='M%d %.1fH%d'/>\n", LEFT, place(y, 0), RIGHT);
+        fprintf(out, "<path class=guide d='M%d %.1fH%d'/>\n", LEFT, coordinate(y, 0), RIGHT);
     }
 }
 
@@ -121,8 +121,8 @@ static void draw_series(FILE *out, const cli_chart *chart, size_t index, const a
         cli_point point = series->points[i];
         bool finite = isfinite(point.x) && isfinite(point.y);
         if (finite) {
-            fprintf(out, "%c%.1f %.1f%s", drawing ? 'L' : 'M', place(x, point.x), place(y, point.y),
-                    has_dots ? "h0" : "");
+            fprintf(out, "%c%.1f %.1f%s", drawing ? 'L' : 'M', coordinate(x, point.x),
+                    coordinate(y, point.y), has_dots ? "h0" : "");
         }
         drawing = finite && !has_dots;
     }
@@ -141,24 +141,24 @@ static void write_legend(FILE *out, const cli_chart *chart) {
     fputs("</p>", out);
 }
 
-cli_series *cli_add_series(cli_chart *chart, const char *name, size_t most) {
+cli_series *cli_add_series(cli_chart *chart, const char *name, size_t capacity) {
     cli_series *series = &chart->series[chart->series_count++];
-    series->name = cli_clip(name, CLI_LONGEST_NAME);
-    series->points = cli_resize(NULL, most, sizeof *series->points);
+    series->name = cli_truncate(name, CLI_MAX_NAME_LENGTH);
+    series->points = cli_resize(NULL, capacity, sizeof *series->points);
     return series;
 }
 
 void cli_finish_chart(FILE *out, cli_chart *chart) {
-    cli_range across = cli_no_range();
-    cli_range up = chart->guide == CLI_ZERO_GUIDE ? (cli_range){0, 0} : cli_no_range();
+    cli_range x_range = cli_empty_range();
+    cli_range y_range = chart->guide == CLI_ZERO_GUIDE ? (cli_range){0, 0} : cli_empty_range();
     for (size_t i = 0; i < chart->series_count; i++) {
         for (size_t j = 0; j < chart->series[i].count; j++) {
-            cli_widen(&across, chart->series[i].points[j].x);
-            cli_widen(&up, chart->series[i].points[j].y);
+            cli_widen(&x_range, chart->series[i].points[j].x);
+            cli_widen(&y_range, chart->series[i].points[j].y);
         }
     }
-    axis x = fit_axis(across, chart->whole_x, LEFT, RIGHT);
-    axis y = fit_axis(up, 0, BOTTOM, TOP);
+    axis x = fit_axis(x_range, chart->integer_x, LEFT, RIGHT);
+    axis y = fit_axis(y_range, 0, BOTTOM, TOP);
     fputs("<figure><figcaption>", out);
     cli_put_html(out, chart->title.text);
     fprintf(out, "</figcaption>\n<svg class=chart viewBox='0 0 %d %d'>\n", WIDTH, HEIGHT);

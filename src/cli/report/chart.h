@@ -15,7 +15,7 @@ typedef struct cli_range {
 } cli_range;
 
 /* A range that holds nothing yet. */
-cli_range cli_no_range(void);
+cli_range cli_empty_range(void);
 /* What is not finite is left out, here and in drawing. */
 void cli_widen(cli_range *range, double value);
 
@@ -25,13 +25,13 @@ typedef struct cli_point {
 
 /* One line of a chart. */
 typedef struct cli_series {
-    cli_text name; /* empty for none in the legend */
+    cli_string name; /* empty for none in the legend */
     cli_point *points;
     size_t count;
 } cli_series;
 
 /* The style sheet has as many colours. */
-#define CLI_MOST_SERIES 6
+#define CLI_MAX_SERIES 6
 
 typedef enum cli_guide {
     CLI_NO_GUIDE,
@@ -40,17 +40,17 @@ typedef enum cli_guide {
 } cli_guide;
 
 typedef struct cli_chart {
-    cli_text title;
+    cli_string title;
     const char *x_name;
-    bool whole_x;  /* ticks only at whole numbers */
-    bool has_dots; /* in place of lines */
+    bool integer_x; /* ticks only at whole numbers */
+    bool has_dots;  /* in place of lines */
     cli_guide guide;
-    cli_series series[CLI_MOST_SERIES];
+    cli_series series[CLI_MAX_SERIES];
     size_t series_count;
 } cli_chart;
 
-/* A new series with room for `most` points. */
-cli_series *cli_add_series(cli_chart *chart, const char *name, size_t most);
+/* A new series with room for `capacity` points. */
+cli_series *cli_add_series(cli_chart *chart, const char *name, size_t capacity);
 /* Writes the chart as a figure, with axes that fit its points, and frees those. */
 void cli_finish_chart(FILE *out, cli_chart *chart);
 

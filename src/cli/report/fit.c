@@ -11,9 +11,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MOST_DOTS 3000
+#define MAX_DOTS 3000
 /* A ROC curve gets a point once it has moved this far, in shares of its axes. */
-#define LEAST_ROC_MOVE 0.004
+#define MIN_ROC_STEP 0.004
 
 typedef struct scored_row {
     float score, weight;
@@ -94,7 +94,7 @@ static double trace_roc(const scored_row *rows, size_t count, cli_series *curve)
         }
         cli_point now = {sums.x / total.x, sums.y / total.y};
         cli_point drawn = curve->points[curve->count - 1];
-        if (now.x - drawn.x + now.y - drawn.y >= LEAST_ROC_MOVE || i + 1 == count) {
+        if (now.x - drawn.x + now.y - drawn.y >= MIN_ROC_STEP || i + 1 == count) {
             curve->points[curve->count++] = now;
         }
         area += (now.x - before.x) * (now.y + before.y) / 2;
@@ -112,17 +112,17 @@ static void chart_roc(const cli_page *page) {
     cli_chart chart = {.title = {"ROC: true positive rate"},
                        .x_name = "false positive rate",
                        .guide = CLI_DIAGONAL_GUIDE};
-    for (size_t i = 0; i < outputs && i < CLI_MOST_SERIES; i++) {
+    for (size_t i = 0; i < outputs && i < CLI_MAX_SERIES; i++) {
         size_t output = (page->output + i) % outputs;
         rank_rows(page, margins, output, rows);
         cli_series *curve =
             cli_add_series(&chart, cli_output_name(page->model, output).text, count + 1);
         double area = trace_roc(rows, count, curve);
-        cli_append(&curve->name, "%s", curve->name.text[0] ? ": " : "");
+        cli_string_append(&curve->name, "%s", curve->name.text[0] ? ": " : "");
         if (isnan(area)) {
-            cli_append(&curve->name, "no curve without both kinds of row");
+            cli_string_append(&curve->name, "no curve without both kinds of row");
         } else {
-            cli_append(&curve->name, "AUC %.4f", area);
+            cli_string_append(&curve->name, "AUC %.4f", area);
         }
     }
     cli_finish_chart(page->out, &chart);
@@ -133,7 +133,7 @@ static void chart_roc(const cli_page *page) {
 static void chart_residuals(const cli_page *page) {
     size_t outputs = gbt_model_output_count(page->model);
     size_t count = page->table.x.rows;
-    size_t dots = count < MOST_DOTS ? count : MOST_DOTS;
+    size_t dots = count < MAX_DOTS ? count : MAX_DOTS;
     float *values = predict_data(page, GBT_OUTPUT_VALUE);
     cli_chart chart = {.title = {"residuals: label minus prediction"},
                        .x_name = "prediction",
@@ -141,7 +141,8 @@ static void chart_residuals(const cli_page *page) {
                        .guide = CLI_ZERO_GUIDE};
     cli_series *series =
         cli_add_series(&chart, cli_output_name(page->model, page->output).text, dots);
-    cli_append(&series->name, "%s%zu of %zu rows", series->name.text[0] ? ": " : "", dots, count);
+    cli_string_append(&series->name, "%s%zu of %zu rows", series->name.text[0] ? ": " : "", dots,
+                      count);
     for (size_t i = 0; i < dots; i++) {
         size_t row = (size_t)((uint64_t)i * count / dots);
         double value = values[row * outputs + page->output];

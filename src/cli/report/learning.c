@@ -14,7 +14,7 @@
 
 #define HISTORY_PREFIX "gbt.history."
 /* Each is a pass over the data. */
-#define MOST_EVALUATIONS 24
+#define MAX_EVALUATIONS 24
 
 /* "valid-auc" of the attribute "gbt.history.valid-auc", or null for any other attribute. */
 static const char *score_name(const gbt_model *model, size_t attribute) {
@@ -32,8 +32,8 @@ static const char *metric_of(const char *score) {
 static void add_history(cli_chart *chart, const gbt_model *model, size_t attribute) {
     const char *score = score_name(model, attribute);
     const char *text = gbt_model_attribute(model, gbt_model_attribute_name(model, attribute));
-    cli_text set = {""};
-    cli_append(&set, "%.*s", (int)(metric_of(score) - 1 - score), score);
+    cli_string set = {""};
+    cli_string_append(&set, "%.*s", (int)(metric_of(score) - 1 - score), score);
     cli_series *series = cli_add_series(chart, set.text, strlen(text));
     for (char *end = NULL;; text = end) {
         double value = strtod(text, &end);
@@ -55,10 +55,11 @@ static bool has_metric(const gbt_model *model, size_t attribute, const char *met
 
 /* Every set that was scored by this metric, on one chart. */
 static void chart_history(const cli_page *page, const char *metric) {
-    cli_chart chart = {.x_name = "rounds", .whole_x = true};
-    cli_append(&chart.title, "%s during training", cli_clip(metric, CLI_LONGEST_NAME).text);
+    cli_chart chart = {.x_name = "rounds", .integer_x = true};
+    cli_string_append(&chart.title, "%s during training",
+                      cli_truncate(metric, CLI_MAX_NAME_LENGTH).text);
     for (size_t i = 0; gbt_model_attribute_name(page->model, i); i++) {
-        if (has_metric(page->model, i, metric) && chart.series_count < CLI_MOST_SERIES) {
+        if (has_metric(page->model, i, metric) && chart.series_count < CLI_MAX_SERIES) {
             add_history(&chart, page->model, i);
         }
     }
@@ -83,20 +84,20 @@ static void chart_histories(const cli_page *page) {
 /* The rounds that are scored lie closer together at the start, where the curve bends. */
 static void chart_scores(const cli_page *page) {
     size_t rounds = gbt_model_round_count(page->model);
-    cli_chart chart = {.x_name = "rounds", .whole_x = true};
-    cli_series *series = cli_add_series(&chart, page->data_name, MOST_EVALUATIONS);
+    cli_chart chart = {.x_name = "rounds", .integer_x = true};
+    cli_series *series = cli_add_series(&chart, page->data_name, MAX_EVALUATIONS);
     gbt_predict_options options = {0};
     gbt_evaluation metric = cli_main_score(page->model, page->data);
     gbt_evaluation score = metric;
     for (size_t i = 1; options.end_round < rounds; i++) {
-        size_t spaced = rounds * i * i / MOST_EVALUATIONS / MOST_EVALUATIONS;
+        size_t spaced = rounds * i * i / MAX_EVALUATIONS / MAX_EVALUATIONS;
         options.end_round = spaced > i ? spaced : i;
         gbt_error error;
         gbt_evaluate(page->model, page->data, metric.metric, &options, &score, &error);
         cli_check(&error, page->data_name);
         series->points[series->count++] = (cli_point){(double)options.end_round, score.value};
     }
-    cli_append(&chart.title, "%s on the data", score.metric);
+    cli_string_append(&chart.title, "%s on the data", score.metric);
     cli_finish_chart(page->out, &chart);
 }
 
@@ -114,7 +115,7 @@ static void chart_gains(const cli_page *page) {
     size_t rounds = gbt_model_round_count(page->model);
     size_t trees = gbt_model_tree_count(page->model);
     cli_chart chart = {
-        .title = {"gain of each round's splits"}, .x_name = "rounds", .whole_x = true};
+        .title = {"gain of each round's splits"}, .x_name = "rounds", .integer_x = true};
     cli_series *series = cli_add_series(&chart, "", rounds);
     for (; series->count < rounds; series->count++) {
         series->points[series->count] = (cli_point){(double)series->count + 1, 0};

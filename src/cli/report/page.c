@@ -79,9 +79,9 @@ static void write_facts(const cli_page *page) {
     }
     if (page->data) {
         gbt_evaluation score = cli_main_score(page->model, page->data);
-        cli_text value = cli_clip(page->data_name, CLI_LONGEST_NAME);
-        cli_append(&value, ": %zu row%s, %s %.6g", page->table.x.rows,
-                   cli_plural(page->table.x.rows), score.metric, score.value);
+        cli_string value = cli_truncate(page->data_name, CLI_MAX_NAME_LENGTH);
+        cli_string_append(&value, ": %zu row%s, %s %.6g", page->table.x.rows,
+                          cli_plural(page->table.x.rows), score.metric, score.value);
         write_fact(page->out, "data", value.text);
     }
     fputs("</dl>\n", page->out);
@@ -98,11 +98,11 @@ static void write_importance(const cli_page *page, const cli_importances *import
     cli_ranked_feature ranked = importances->ranking[rank];
     double share = ranked.score > 0 ? ranked.score / importances->ranking[0].score : 0;
     fputs("<tr><td>", out);
-    cli_put_html(out, cli_feature_name(page->model, ranked.feature, CLI_LONGEST_NAME).text);
+    cli_put_html(out, cli_feature_name(page->model, ranked.feature, CLI_MAX_NAME_LENGTH).text);
     fprintf(out, "<td><svg height=14><rect class=bar width=%.1f%% height=14 /></svg>", 100 * share);
     for (size_t kind = 0; kind < importances->kinds; kind++) {
         fprintf(out, "<td%s>%s", column_class(importances, kind),
-                cli_figure(importances->values[kind][ranked.feature]).text);
+                cli_short_number(importances->values[kind][ranked.feature]).text);
     }
     fputc('\n', out);
 }

@@ -15,10 +15,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MOST_ROWS 400
-#define MOST_KEPT_RESULTS ((size_t)1 << 24)
+#define MAX_ROWS 400
+#define MAX_KEPT_RESULTS ((size_t)1 << 24)
 /* A row has a result for every column, used or not, so wide rows are explained a few at a time. */
-#define MOST_BATCH_RESULTS ((size_t)1 << 16)
+#define MAX_BATCH_RESULTS ((size_t)1 << 16)
 
 enum {
     STRIP_HEIGHT = 30,
@@ -29,7 +29,7 @@ enum {
 typedef struct sample {
     size_t rows, columns;
     const cli_ranked_feature *features; /* of the columns */
-    float *values, *effects;            /* rows x columns */
+    float *values, *shap_values;        /* rows x columns */
 } sample;
 
 /* Some of the sample's rows in full. A table from a file is dense, or sparse with 64-bit starts and
@@ -57,14 +57,14 @@ static void add_row(batch *rows, gbt_matrix table, size_t row) {
     const uint64_t *starts = table.starts;
     size_t first = sparse ? (size_t)starts[row] : row * table.columns;
     size_t count = sparse ? (size_t)starts[row + 1] - first : table.columns;
-    size_t place = (size_t)rows->starts[rows->x.rows];
+    size_t index = (size_t)rows->starts[rows->x.rows];
     size_t size = cli_value_size(table);
-    memcpy(rows->values + place * size, (const char *)table.values + first * size, count * size);
+    memcpy(rows->values + index * size, (const char *)table.values + first * size, count * size);
     for (size_t i = 0; i < count; i++) {
-        rows->indices[place + i] =
+        rows->indices[index + i] =
             sparse ? ((const uint32_t *)table.indices)[first + i] : (uint32_t)i;
     }
-    rows->starts[++rows->x.rows] = place + count;
+    rows->starts[++rows->x.rows] = index + count;
 }
 
 static int compare_indices(const void *a, const void *b) {
@@ -80,35 +80,35 @@ static float value_in(const batch *rows, size_t row, uint32_t feature) {
     if (!found) {
         return NAN;
     }
-    size_t place = (size_t)(found - rows->indices);
-    return rows->x.type == GBT_F64 ? (float)((const double *)rows->x.values)[place]
-                                   : ((const float *)rows->x.values)[place];
+    size_t index = (size_t)(found - rows->indices);
+    return rows->x.type == GBT_F64 ? (float)((const double *)rows->x.values)[index]
+                                   : ((const float *)rows->x.values)[index];
 }
 
 /* `results` are one row's, for the page's output. */
-static void keep_row(sample *drawn, size_t place, const batch *rows, size_t row,
+static void keep_row(sample *sampled, size_t index, const batch *rows, size_t row,
                      const float *results) {
-    for (size_t column = 0; column < drawn->columns; column++) {
-        size_t feature = drawn->features[column].feature;
-        drawn->values[place * drawn->columns + column] = value_in(rows, row, (uint32_t)feature);
-        drawn->effects[place * drawn->columns + column] = results[feature];
+    for (size_t column = 0; column < sampled->columns; column++) {
+        size_t feature = sampled->features[column].feature;
+        sampled->values[index * sampled->columns + column] = value_in(rows, row, (uint32_t)feature);
+        sampled->shap_values[index * sampled->columns + column] = results[feature];
     }
 }
 
-static void explain_sample(const cli_page *page, sample *drawn, gbt_error *error) {
+static void explain_sample(const cli_page *page, sample *sampled, gbt_error *error) {
     gbt_matrix table = page->table.x;
     size_t width = gbt_shap_out_count(page->model, 1, NULL);
-    size_t most = 1 + MOST_BATCH_RESULTS / (1 + table.columns + width);
-    float *results = cli_resize(NULL, most * width, sizeof *results);
-    batch rows = make_batch(table, most);
-    for (size_t first = 0; first < drawn->rows && error->status == GBT_OK; first += most) {
+    size_t max_rows = 1 + MAX_BATCH_RESULTS / (1 + table.columns + width);
+    float *results = cli_resize(NULL, max_rows * width, sizeof *results);
+    batch rows = make_batch(table, max_rows);
+    for (size_t first = 0; first < sampled->rows && error->status == GBT_OK; first += max_rows) {
         rows.x.rows = 0;
-        for (size_t i = first; i < drawn->rows && i < first + most; i++) {
-            add_row(&rows, table, (size_t)((uint64_t)i * table.rows / drawn->rows));
+        for (size_t i = first; i < sampled->rows && i < first + max_rows; i++) {
+            add_row(&rows, table, (size_t)((uint64_t)i * table.rows / sampled->rows));
         }
-        gbt_shap(page->model, rows.x, NULL, results, most * width, error);
+        gbt_shap(page->model, rows.x, NULL, results, max_rows * width, error);
         for (size_t i = 0; i < rows.x.rows && error->status == GBT_OK; i++) {
-            keep_row(drawn, first + i, &rows, i,
+            keep_row(sampled, first + i, &rows, i,
                      results + i * width + page->output * (table.columns + 1));
         }
     }
@@ -119,47 +119,49 @@ static void explain_sample(const cli_page *page, sample *drawn, gbt_error *error
 }
 
 static sample make_sample(const cli_page *page, const cli_importances *importances) {
-    sample drawn = {.columns = importances->used, .features = importances->ranking};
-    size_t most = 1 + MOST_KEPT_RESULTS / (1 + drawn.columns);
-    most = most < MOST_ROWS ? most : MOST_ROWS;
-    drawn.rows = page->table.x.rows < most ? page->table.x.rows : most;
-    drawn.values = cli_resize(NULL, drawn.rows * drawn.columns, sizeof *drawn.values);
-    drawn.effects = cli_resize(NULL, drawn.rows * drawn.columns, sizeof *drawn.effects);
-    return drawn;
+    sample sampled = {.columns = importances->used, .features = importances->ranking};
+    size_t max_rows = 1 + MAX_KEPT_RESULTS / (1 + sampled.columns);
+    max_rows = max_rows < MAX_ROWS ? max_rows : MAX_ROWS;
+    sampled.rows = page->table.x.rows < max_rows ? page->table.x.rows : max_rows;
+    sampled.values = cli_resize(NULL, sampled.rows * sampled.columns, sizeof *sampled.values);
+    sampled.shap_values =
+        cli_resize(NULL, sampled.rows * sampled.columns, sizeof *sampled.shap_values);
+    return sampled;
 }
 
-static float effect_of(const sample *drawn, size_t row, size_t column) {
-    return drawn->effects[row * drawn->columns + column];
+static float shap_value_of(const sample *sampled, size_t row, size_t column) {
+    return sampled->shap_values[row * sampled->columns + column];
 }
 
-/* The sample's columns by the mean size of their effects. `effects` is widened to hold them all. */
-static cli_ranked_feature *rank_by_effect(const sample *drawn, cli_range *effects) {
-    double *means = cli_resize(NULL, drawn->columns, sizeof *means);
-    for (size_t column = 0; column < drawn->columns; column++) {
+/* The sample's columns by the mean size of their effects. `shap_values` is widened to hold them
+ * all. */
+static cli_ranked_feature *rank_by_shap(const sample *sampled, cli_range *shap_values) {
+    double *means = cli_resize(NULL, sampled->columns, sizeof *means);
+    for (size_t column = 0; column < sampled->columns; column++) {
         means[column] = 0;
-        for (size_t row = 0; row < drawn->rows; row++) {
-            means[column] += fabsf(effect_of(drawn, row, column)) / (double)drawn->rows;
-            cli_widen(effects, effect_of(drawn, row, column));
+        for (size_t row = 0; row < sampled->rows; row++) {
+            means[column] += fabsf(shap_value_of(sampled, row, column)) / (double)sampled->rows;
+            cli_widen(shap_values, shap_value_of(sampled, row, column));
         }
     }
-    cli_ranked_feature *ranking = cli_rank_features(means, drawn->columns);
+    cli_ranked_feature *ranking = cli_rank_features(means, sampled->columns);
     free(means);
     return ranking;
 }
 
 /* The style sheet's class for a value: v0 to v4 by its rank in the column, so that an outlier does
  * not wash out the rest. */
-static const char *shade_of(const sample *drawn, size_t row, size_t column) {
-    static const char *const shades[] = {"v0", "v1", "v2", "v3", "v4"};
-    float value = drawn->values[row * drawn->columns + column];
+static const char *colour_of(const sample *sampled, size_t row, size_t column) {
+    static const char *const colours[] = {"v0", "v1", "v2", "v3", "v4"};
+    float value = sampled->values[row * sampled->columns + column];
     size_t below = 0;
     size_t above = 0;
-    for (size_t other = 0; other < drawn->rows; other++) {
-        below += drawn->values[other * drawn->columns + column] < value;
-        above += drawn->values[other * drawn->columns + column] > value;
+    for (size_t other = 0; other < sampled->rows; other++) {
+        below += sampled->values[other * sampled->columns + column] < value;
+        above += sampled->values[other * sampled->columns + column] > value;
     }
     double rank = below + above > 0 ? (double)below / (double)(below + above) : 0.5;
-    return isnan(value) ? "unordered" : shades[lround(4 * rank)];
+    return isnan(value) ? "unordered" : colours[lround(4 * rank)];
 }
 
 static double share_of(cli_range range, double value) {
@@ -167,47 +169,47 @@ static double share_of(cli_range range, double value) {
 }
 
 /* Dots that would hide each other go above and below in turn, and wrap round at the edge. */
-static void draw_strip(const cli_page *page, const sample *drawn, size_t column,
-                       cli_range effects) {
+static void draw_strip(const cli_page *page, const sample *sampled, size_t column,
+                       cli_range shap_values) {
     FILE *out = page->out;
     bool ordered =
-        gbt_model_feature(page->model, drawn->features[column].feature).kind == GBT_NUMERIC;
+        gbt_model_feature(page->model, sampled->features[column].feature).kind == GBT_NUMERIC;
     fprintf(out, "<svg height=%d><rect class=zero x=%.1f%% width=1 height=%d />\n", STRIP_HEIGHT,
-            100 * share_of(effects, 0), STRIP_HEIGHT);
+            100 * share_of(shap_values, 0), STRIP_HEIGHT);
     int stacked[SLICES + 1] = {0};
-    for (size_t row = 0; row < drawn->rows; row++) {
-        double share = share_of(effects, effect_of(drawn, row, column));
+    for (size_t row = 0; row < sampled->rows; row++) {
+        double share = share_of(shap_values, shap_value_of(sampled, row, column));
         if (isfinite(share)) {
-            int place = stacked[(size_t)(share * SLICES)]++;
-            int rise = (place + 1) / 2 % (STRIP_HEIGHT / 2 - 2) * (place % 2 ? 1 : -1);
+            int index = stacked[(size_t)(share * SLICES)]++;
+            int rise = (index + 1) / 2 % (STRIP_HEIGHT / 2 - 2) * (index % 2 ? 1 : -1);
             fprintf(out, "<circle class=%s cx=%.1f%% cy=%d r=2 />",
-                    ordered ? shade_of(drawn, row, column) : "unordered", 100 * share,
+                    ordered ? colour_of(sampled, row, column) : "unordered", 100 * share,
                     STRIP_HEIGHT / 2 + rise);
         }
     }
     fputs("</svg>", out);
 }
 
-static void write_summary(const cli_page *page, const sample *drawn) {
+static void write_summary(const cli_page *page, const sample *sampled) {
     FILE *out = page->out;
-    cli_range effects = {0, 0};
-    cli_ranked_feature *ranking = rank_by_effect(drawn, &effects);
-    cli_text output = cli_output_name(page->model, page->output);
+    cli_range shap_values = {0, 0};
+    cli_ranked_feature *ranking = rank_by_shap(sampled, &shap_values);
+    cli_string output = cli_output_name(page->model, page->output);
     fprintf(out, "What each feature adds to the margin%s", output.text[0] ? " of " : "");
     cli_put_html(out, output.text);
     fprintf(out,
             ", in %zu row%s.</p>\n<p class=legend><span><i class=v0></i>low value</span> <span><i "
             "class=v4></i>high value</span> <span><i class=unordered></i>missing, or a category"
             "</span></p>\n<table>\n<tr><th>feature<th class=strip><span>%s</span>%s<th>mean size\n",
-            drawn->rows, cli_plural(drawn->rows), cli_figure(effects.low).text,
-            cli_figure(effects.high).text);
-    for (size_t i = 0; i < page->features && i < drawn->columns && ranking[i].score > 0; i++) {
+            sampled->rows, cli_plural(sampled->rows), cli_short_number(shap_values.low).text,
+            cli_short_number(shap_values.high).text);
+    for (size_t i = 0; i < page->features && i < sampled->columns && ranking[i].score > 0; i++) {
         fputs("<tr><td>", out);
-        size_t feature = drawn->features[ranking[i].feature].feature;
-        cli_put_html(out, cli_feature_name(page->model, feature, CLI_LONGEST_NAME).text);
+        size_t feature = sampled->features[ranking[i].feature].feature;
+        cli_put_html(out, cli_feature_name(page->model, feature, CLI_MAX_NAME_LENGTH).text);
         fputs("<td>", out);
-        draw_strip(page, drawn, ranking[i].feature, effects);
-        fprintf(out, "<td>%s\n", cli_figure(ranking[i].score).text);
+        draw_strip(page, sampled, ranking[i].feature, shap_values);
+        fprintf(out, "<td>%s\n", cli_short_number(ranking[i].score).text);
     }
     fputs("</table>\n", out);
     free(ranking);
@@ -215,17 +217,17 @@ static void write_summary(const cli_page *page, const sample *drawn) {
 
 /* A model that cannot be explained still gets the rest of its report, and the reason. */
 void cli_report_shap(const cli_page *page, const cli_importances *importances) {
-    sample drawn = make_sample(page, importances);
+    sample sampled = make_sample(page, importances);
     gbt_error error = {GBT_OK, ""};
-    explain_sample(page, &drawn, &error);
+    explain_sample(page, &sampled, &error);
     fputs("<h2>SHAP values</h2>\n<p class=note>", page->out);
     if (error.status == GBT_ERROR_UNSUPPORTED) {
         cli_put_html(page->out, error.message);
         fputs("</p>\n", page->out);
     } else {
         cli_check(&error, page->data_name);
-        write_summary(page, &drawn);
+        write_summary(page, &sampled);
     }
-    free(drawn.effects);
-    free(drawn.values);
+    free(sampled.shap_values);
+    free(sampled.values);
 }

@@ -22,7 +22,7 @@ enum {
     BOX_CHARACTERS = 21
 };
 
-#define MOST_CATEGORIES_NAMED 20
+#define MAX_CATEGORIES_NAMED 20
 
 typedef struct slot {
     bool used;
@@ -81,63 +81,65 @@ static size_t count_categories(const gbt_node *node) {
     return count;
 }
 
-static cli_text describe_categories(const gbt_model *model, const gbt_node *node) {
+static cli_string describe_categories(const gbt_model *model, const gbt_node *node) {
     gbt_feature feature = gbt_model_feature(model, node->feature);
-    cli_text list = {"in"};
+    cli_string list = {"in"};
     size_t count = count_categories(node);
-    for (size_t i = 0, code = 0; i < count && i < MOST_CATEGORIES_NAMED; i++, code++) {
+    for (size_t i = 0, code = 0; i < count && i < MAX_CATEGORIES_NAMED; i++, code++) {
         code = next_category(node, code);
-        cli_append(&list, "%s", i > 0 ? ", " : " ");
+        cli_string_append(&list, "%s", i > 0 ? ", " : " ");
         if (code < feature.category_count) {
-            cli_append(&list, "%s", cli_clip(feature.categories[code], BOX_CHARACTERS).text);
+            cli_string_append(&list, "%s",
+                              cli_truncate(feature.categories[code], BOX_CHARACTERS).text);
         } else {
-            cli_append(&list, "%zu", code);
+            cli_string_append(&list, "%zu", code);
         }
     }
-    if (count > MOST_CATEGORIES_NAMED) {
-        cli_append(&list, " and %zu more", count - MOST_CATEGORIES_NAMED);
+    if (count > MAX_CATEGORIES_NAMED) {
+        cli_string_append(&list, " and %zu more", count - MAX_CATEGORIES_NAMED);
     }
     return list;
 }
 
 /* A box's second line: a split's condition, or a leaf's values. */
-static cli_text describe_node(const cli_page *page, const gbt_node *node) {
-    cli_text line = {""};
+static cli_string describe_node(const cli_page *page, const gbt_node *node) {
+    cli_string line = {""};
     if (node->categories) {
         return describe_categories(page->model, node);
     }
     if (node->left) {
         char threshold[GBT_FLOAT_TEXT_SIZE];
         gbt_float_text(node->threshold, threshold);
-        cli_append(&line, "< %s", threshold);
+        cli_string_append(&line, "< %s", threshold);
     }
     for (size_t k = 0; !node->left && k < gbt_model_tree(page->model, page->tree).leaf_size; k++) {
-        cli_append(&line, "%s%s", k > 0 ? ", " : "", cli_figure(node->values[k]).text);
+        cli_string_append(&line, "%s%s", k > 0 ? ", " : "", cli_short_number(node->values[k]).text);
     }
     return line;
 }
 
 static void put_box_line(FILE *out, const char *text, int y, const char *style) {
     fprintf(out, "<text class=%s x=7 y=%d>", style, y);
-    cli_put_html(out, cli_clip(text, BOX_CHARACTERS).text);
+    cli_put_html(out, cli_truncate(text, BOX_CHARACTERS).text);
     fputs("</text>", out);
 }
 
 static void draw_box(const cli_page *page, const slot *at) {
     FILE *out = page->out;
     const gbt_node *node = &at->node;
-    cli_text name = {"leaf"};
+    cli_string name = {"leaf"};
     if (node->left) {
-        name = cli_feature_name(page->model, node->feature, CLI_LONGEST_NAME);
+        name = cli_feature_name(page->model, node->feature, CLI_MAX_NAME_LENGTH);
     }
-    cli_text detail = describe_node(page, node);
+    cli_string detail = describe_node(page, node);
     fprintf(out, "<g transform='translate(%d %.1f)'><title>", 1 + at->level * COLUMN_WIDTH,
             middle_of(at) - BOX_HEIGHT / 2.0);
     cli_put_html(out, name.text);
     fputc(' ', out);
     cli_put_html(out, detail.text);
     fprintf(out, "; cover %s</title><rect class=%s width=%d height=%d rx=5 />",
-            cli_figure(node->cover).text, node->left ? "split" : "leaf", BOX_WIDTH, BOX_HEIGHT);
+            cli_short_number(node->cover).text, node->left ? "split" : "leaf", BOX_WIDTH,
+            BOX_HEIGHT);
     put_box_line(out, name.text, 15, "name");
     put_box_line(out, detail.text, 29, "detail");
     if (node->left && !shows_children(at)) {

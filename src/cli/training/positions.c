@@ -77,7 +77,7 @@ static void check_feature_weights(const cli_args *args, const gbt_table_contents
         return;
     }
     const char *setting = NULL;
-    for (size_t cursor = 0; (setting = cli_next_value(args, "--feature-weight", &cursor));) {
+    for (size_t cursor = 0; (setting = cli_next_option_value(args, "--feature-weight", &cursor));) {
         check_position("--feature-weight", parse_number(setting, "="), contents);
     }
 }

@@ -66,7 +66,7 @@ static void draw_bar(const gbt_progress *progress, double elapsed) {
         line[width] = '\0';
     }
     fputc('\r', stderr);
-    cli_put_text(stderr, line);
+    cli_put_string(stderr, line);
     fputs("\033[K", stderr);
     fflush(stderr);
 }

@@ -16,7 +16,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define USUAL_MODEL_NAME "gbt-model.json"
+#define DEFAULT_MODEL_NAME "gbt-model.json"
 
 /* By default a checkpoint is due after so many seconds, or once the rounds have grown by so many
  * and by such a fraction; but only when training has run so many times as long as the last one
@@ -62,14 +62,15 @@ static void check_checkpoint_path(const cli_args *args, const cli_saver *saver) 
     }
 }
 
-cli_saver cli_plan_saving(const cli_args *args, const gbt_params *params, const gbt_model *start) {
-    cli_saver saver = {.model_path = cli_value(args, "-o"),
-                       .checkpoint_path = cli_value(args, "--checkpoint"),
-                       .start_path = cli_value(args, "--from"),
-                       .checkpoint_rounds = cli_count(args, "--checkpoint-every", 0),
+cli_saver cli_prepare_saving(const cli_args *args, const gbt_params *params,
+                             const gbt_model *start) {
+    cli_saver saver = {.model_path = cli_option_value(args, "-o"),
+                       .checkpoint_path = cli_option_value(args, "--checkpoint"),
+                       .start_path = cli_option_value(args, "--from"),
+                       .checkpoint_rounds = cli_option_count(args, "--checkpoint-every", 0),
                        .can_resume = strcmp(params->process_type, "update") != 0,
                        .notes_checkpoints = params->verbosity >= 2};
-    if (cli_value(args, "--checkpoint-every") &&
+    if (cli_option_value(args, "--checkpoint-every") &&
         (saver.checkpoint_rounds == 0 || !saver.checkpoint_path)) {
         cli_fail(CLI_WRONG_CALL, "--checkpoint-every needs a count above 0, and --checkpoint FILE");
     }
@@ -145,32 +146,33 @@ void cli_checkpoint_if_due(cli_saver *saver, const gbt_trainer *trainer) {
 }
 
 /* A model that needs a new file. */
-typedef struct spare_file {
+typedef struct fallback_file {
     const gbt_model *model;
     const char *like;        /* a path, whose name the file's is made from */
     const char *tag;         /* goes before the extension */
     const char *replaceable; /* an earlier checkpoint of the same run, or null */
-} spare_file;
+} fallback_file;
 
-static bool is_taken(const spare_file *spare, const char *path) {
+static bool is_taken(const fallback_file *fallback, const char *path) {
     struct stat file;
     return lstat(path, &file) == 0 &&
-           !(spare->replaceable && cli_is_same_file(path, spare->replaceable));
+           !(fallback->replaceable && cli_is_same_file(path, fallback->replaceable));
 }
 
 /* `folder` is empty or ends with a slash. Returns the path, or null; free it. */
-static char *save_in_folder(const spare_file *spare, const char *folder, const char *extension) {
-    const int longest_stem = 200;
-    const char *name = cli_file_name(spare->like);
+static char *save_in_folder(const fallback_file *fallback, const char *folder,
+                            const char *extension) {
+    const int max_stem = 200;
+    const char *name = cli_file_name(fallback->like);
     int stem = (int)(strrchr(name, '.') - name);
-    stem = stem < longest_stem ? stem : longest_stem;
-    char *path = cli_format("%s%.*s%s%s", folder, stem, name, spare->tag, extension);
-    for (int number = 2; is_taken(spare, path); number++) {
+    stem = stem < max_stem ? stem : max_stem;
+    char *path = cli_format("%s%.*s%s%s", folder, stem, name, fallback->tag, extension);
+    for (int number = 2; is_taken(fallback, path); number++) {
         free(path);
-        path = cli_format("%s%.*s%s-%d%s", folder, stem, name, spare->tag, number, extension);
+        path = cli_format("%s%.*s%s-%d%s", folder, stem, name, fallback->tag, number, extension);
     }
     gbt_error error;
-    if (!cli_save_model(spare->model, path, &error)) {
+    if (!cli_save_model(fallback->model, path, &error)) {
         free(path);
         return NULL;
     }
@@ -178,27 +180,28 @@ static char *save_in_folder(const spare_file *spare, const char *folder, const c
 }
 
 /* The flat format is the smallest, and holds the models that XGBoost's formats cannot. */
-static char *save_with_mask(const spare_file *spare, const char *folder, mode_t forbidden) {
-    mode_t usual = umask(0777);
-    umask(usual | forbidden);
-    char *path = save_in_folder(spare, folder, strrchr(spare->like, '.'));
-    path = path ? path : save_in_folder(spare, folder, ".gbt");
-    umask(usual);
+static char *save_with_mask(const fallback_file *fallback, const char *folder, mode_t forbidden) {
+    mode_t previous = umask(0777);
+    umask(previous | forbidden);
+    char *path = save_in_folder(fallback, folder, strrchr(fallback->like, '.'));
+    path = path ? path : save_in_folder(fallback, folder, ".gbt");
+    umask(previous);
     return path;
 }
 
 /* Beside the file that it is named after and no more public than that, or else in the working or a
  * temporary folder. Returns the path, or null; free it. */
-static char *save_spare(const spare_file *spare) {
+static char *save_fallback(const fallback_file *fallback) {
     const mode_t others = S_IRWXG | S_IRWXO;
     struct stat file;
-    mode_t forbidden = stat(spare->like, &file) == 0 ? ~file.st_mode & others : 0;
-    char *beside = cli_format("%.*s", (int)(cli_file_name(spare->like) - spare->like), spare->like);
+    mode_t forbidden = stat(fallback->like, &file) == 0 ? ~file.st_mode & others : 0;
+    char *beside =
+        cli_format("%.*s", (int)(cli_file_name(fallback->like) - fallback->like), fallback->like);
     const char *given = getenv("TMPDIR");
     char *temporary = cli_format("%s/", given && *given ? given : "/var/tmp");
-    char *path = save_with_mask(spare, beside, forbidden);
-    path = path || !*beside ? path : save_with_mask(spare, "", forbidden);
-    path = path ? path : save_with_mask(spare, temporary, others);
+    char *path = save_with_mask(fallback, beside, forbidden);
+    path = path || !*beside ? path : save_with_mask(fallback, "", forbidden);
+    path = path ? path : save_with_mask(fallback, temporary, others);
     free(beside);
     free(temporary);
     return path;
@@ -208,15 +211,15 @@ static const char *path_to_name_after(const cli_saver *saver) {
     const char *path = saver->model_path ? saver->model_path : saver->checkpoint_path;
     gbt_model_format format;
     bool has_extension = path && gbt_model_format_of(path, &format, NULL) == GBT_OK;
-    return has_extension ? path : USUAL_MODEL_NAME;
+    return has_extension ? path : DEFAULT_MODEL_NAME;
 }
 
 /* A run that was given no path at all has not failed. */
 static void save_finished_elsewhere(const cli_saver *saver, const gbt_model *model,
                                     const gbt_error *cause) {
     bool failed = cause->status != GBT_OK;
-    char *path = save_spare(
-        &(spare_file){model, path_to_name_after(saver), failed ? ".recovered" : "", NULL});
+    char *path = save_fallback(
+        &(fallback_file){model, path_to_name_after(saver), failed ? ".recovered" : "", NULL});
     if (!path) {
         cli_fail(CLI_FAILED, "%s%sthe model could not be saved in any other place",
                  failed ? cause->message : "-o was not given", ", and ");
@@ -254,7 +257,7 @@ void cli_save_finished(cli_saver *saver, const gbt_trainer *trainer) {
     cli_check(&saver->checkpoint_error, NULL);
 }
 
-static char *say_where(const cli_saver *saver, size_t rounds, const char *path) {
+static char *describe_saved(const cli_saver *saver, size_t rounds, const char *path) {
     if (!saver->can_resume) {
         return cli_format("saved %zu updated round%s in %s", rounds, cli_plural(rounds), path);
     }
@@ -271,7 +274,7 @@ char *cli_save_unfinished(cli_saver *saver, const gbt_trainer *trainer) {
         return cli_format("there is no new round to save");
     }
     if (update_checkpoint(saver, trainer)) {
-        return say_where(saver, progress.rounds, saver->checkpoint_path);
+        return describe_saved(saver, progress.rounds, saver->checkpoint_path);
     }
     if (saver->model_path && strcmp(saver->model_path, "/dev/null") == 0) {
         return cli_format("nothing is saved");
@@ -282,14 +285,14 @@ char *cli_save_unfinished(cli_saver *saver, const gbt_trainer *trainer) {
     if (!model) {
         return cli_format("the rounds could not be saved: %s", error.message);
     }
-    spare_file spare = {model, path_to_name_after(saver), ".partial", NULL};
+    fallback_file fallback = {model, path_to_name_after(saver), ".partial", NULL};
     if (saver->start_path && saver->can_resume && contents_of(saver->start_path) == CHECKPOINT) {
-        spare.replaceable = saver->start_path;
+        fallback.replaceable = saver->start_path;
     }
-    char *path = save_spare(&spare);
-    char *words = path ? say_where(saver, progress.rounds, path)
-                       : cli_format("the rounds could not be saved in any place");
+    char *path = save_fallback(&fallback);
+    char *message = path ? describe_saved(saver, progress.rounds, path)
+                         : cli_format("the rounds could not be saved in any place");
     free(path);
     gbt_model_free(model);
-    return words;
+    return message;
 }

@@ -21,7 +21,8 @@ typedef struct cli_saver {
 } cli_saver;
 
 /* Fails now if a path cannot be written, or would replace a file that must stay. */
-cli_saver cli_plan_saving(const cli_args *args, const gbt_params *params, const gbt_model *start);
+cli_saver cli_prepare_saving(const cli_args *args, const gbt_params *params,
+                             const gbt_model *start);
 /* Call it before the first round too. A checkpoint that fails is tried again when the next is due.
  */
 void cli_checkpoint_if_due(cli_saver *saver, const gbt_trainer *trainer);

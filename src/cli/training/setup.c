@@ -39,8 +39,8 @@ static void warn_of_coded_classes(const gbt_table_contents *contents, const char
     }
 }
 
-void cli_fit_objective(const cli_args *args, const gbt_table_contents *contents,
-                       gbt_params *params) {
+void cli_choose_objective(const cli_args *args, const gbt_table_contents *contents,
+                          gbt_params *params) {
     gbt_data_options options = contents->options;
     if (options.class_count == 1) {
         cli_fail(CLI_FAILED, "every label is \"%s\"; classification needs two classes or more",
@@ -50,7 +50,7 @@ void cli_fit_objective(const cli_args *args, const gbt_table_contents *contents,
         warn_of_coded_classes(contents, params->objective);
         return;
     }
-    if (!cli_was_given(args, "objective")) {
+    if (!cli_has_param(args, "objective")) {
         bool binary = options.class_count == 2 && params->num_class == 0;
         params->objective = binary ? "binary:logistic" : "multi:softprob";
     } else if (!classifies(params->objective)) {
@@ -62,8 +62,8 @@ void cli_fit_objective(const cli_args *args, const gbt_table_contents *contents,
 }
 
 /* A feature without a name goes by its number. */
-static bool is_called(const gbt_table_contents *contents, size_t feature, const char *name,
-                      size_t length) {
+static bool has_name(const gbt_table_contents *contents, size_t feature, const char *name,
+                     size_t length) {
     const char *own = contents->options.features ? contents->options.features[feature].name : NULL;
     char number[32];
     snprintf(number, sizeof number, "%zu", feature);
@@ -80,7 +80,7 @@ static void set_feature_weight(const gbt_table_contents *contents, const char *s
         cli_fail(CLI_WRONG_CALL, "--feature-weight takes NAME=NUMBER, not \"%s\"", setting);
     }
     for (size_t i = 0; i < contents->x.columns; i++) {
-        if (is_called(contents, i, setting, (size_t)(equals - setting))) {
+        if (has_name(contents, i, setting, (size_t)(equals - setting))) {
             weights[i] = weight;
             return;
         }
@@ -89,7 +89,7 @@ static void set_feature_weight(const gbt_table_contents *contents, const char *s
 }
 
 float *cli_feature_weights(const cli_args *args, const gbt_table_contents *contents) {
-    if (!cli_value(args, "--feature-weight")) {
+    if (!cli_option_value(args, "--feature-weight")) {
         return NULL;
     }
     float *weights = cli_resize(NULL, contents->x.columns, sizeof *weights);
@@ -97,7 +97,7 @@ float *cli_feature_weights(const cli_args *args, const gbt_table_contents *conte
         weights[i] = 1;
     }
     const char *setting = NULL;
-    for (size_t place = 0; (setting = cli_next_value(args, "--feature-weight", &place));) {
+    for (size_t cursor = 0; (setting = cli_next_option_value(args, "--feature-weight", &cursor));) {
         set_feature_weight(contents, setting, weights);
     }
     return weights;

@@ -12,7 +12,7 @@ float *cli_feature_weights(const cli_args *args, const gbt_table_contents *conte
 /* cli_make_data for the first operand's table, with any feature weights. */
 gbt_data *cli_training_data(const cli_args *args, gbt_table_contents contents);
 /* String labels mean classification: sets the objective for them, unless the user chose one. */
-void cli_fit_objective(const cli_args *args, const gbt_table_contents *contents,
-                       gbt_params *params);
+void cli_choose_objective(const cli_args *args, const gbt_table_contents *contents,
+                          gbt_params *params);
 
 #endif

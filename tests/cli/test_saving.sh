@@ -48,7 +48,7 @@ resumes() {
     cmp resumed.json whole.json
 }
 
-an_interruption_spares_the_model_and_resumes() {
+an_interruption_keeps_the_old_model_and_resumes() {
     enter interrupted
     echo old > model.json
     chmod 600 model.json
@@ -129,7 +129,7 @@ a_failed_round_keeps_the_earlier_ones() {
 }
 
 a_model_whose_folder_is_gone_is_saved_elsewhere() {
-    enter homeless
+    enter removed_folder
     gbt train $long -o whole.json --quiet
     mkdir models
     start_piped $long -o models/model.json
@@ -241,8 +241,8 @@ results_can_go_to_standard_output_by_its_name() {
 closed_descriptors_harm_no_file() {
     enter closed
     gbt train steps.csv $exact -o model.json
-    "$program" train steps.csv $exact --memory 1 --cache . -o spilled.json <&- >&- 2>&-
-    cmp model.json spilled.json
+    "$program" train steps.csv $exact --memory 1 --cache . -o on_disk.json <&- >&- 2>&-
+    cmp model.json on_disk.json
     fails "$program" predict model.json steps.csv >&-
 }
 
@@ -312,8 +312,8 @@ a_damaged_gzip_tail_is_an_error() {
     head -n 3 steps.csv | gzip > first.gz
     tail -n 2 steps.csv | gzip > second.gz
     gbt train steps.csv $exact -o model.json
-    { cat first.gz second.gz; head -c 70000 /dev/zero; } > sound.gz
-    gbt train sound.gz $exact -o packed.json
+    { cat first.gz second.gz; head -c 70000 /dev/zero; } > valid.gz
+    gbt train valid.gz $exact -o packed.json
     cmp model.json packed.json
     { cat first.gz; printf x; tail -c +2 second.gz; } > bad1.gz
     { cat first.gz; head -c 1 second.gz; } > bad2.gz
@@ -326,7 +326,7 @@ a_damaged_gzip_tail_is_an_error() {
     done
 }
 
-run_test an_interruption_spares_the_model_and_resumes
+run_test an_interruption_keeps_the_old_model_and_resumes
 run_test an_interruption_goes_to_the_checkpoint
 run_test a_hang_up_keeps_the_work_unless_it_is_ignored
 if env --default-signal=QUIT true 2> err; then

@@ -4,7 +4,7 @@
 
 sampled="--label species subsample=0.7 colsample_bytree=0.7 seed=3"
 
-parameters_come_from_a_file_and_the_line_wins() {
+the_command_line_overrides_the_parameter_file() {
     printf '\357\273\277# mine\r\n\r\neta = 0.5  # slow\r\nmax_depth="2"\r\nnum_round = 9' > my.conf
     gbt train "$penguins" --label species num_round=2 --params my.conf -o file.json
     gbt train "$penguins" --label species num_round=2 eta=0.5 max_depth=2 -o line.json
@@ -26,7 +26,7 @@ margins_replace_the_intercept() {
     prints metric,value rmse,0
 }
 
-feature_weights_steer_the_sampling() {
+feature_weights_affect_column_sampling() {
     gbt train steps.csv $exact colsample_bytree=0.5 --feature-weight x=0 -o model.json
     gbt predict model.json steps.csv
     prints prediction 15 15 15 15
@@ -45,13 +45,13 @@ more_rounds_equal_a_longer_run() {
 }
 
 eval_scores_a_saved_model() {
-    printf 'x,label\n1,no\n1,yes\n1,yes\n1,yes\n' > lopsided.csv
-    gbt train lopsided.csv num_round=1 eta=0 base_score=0.5 -o model.json
-    gbt eval model.json lopsided.csv eval_metric=error,auc
+    printf 'x,label\n1,no\n1,yes\n1,yes\n1,yes\n' > unbalanced.csv
+    gbt train unbalanced.csv num_round=1 eta=0 base_score=0.5 -o model.json
+    gbt eval model.json unbalanced.csv eval_metric=error,auc
     prints metric,value error,0.75 auc,0.5
-    gbt eval model.json lopsided.csv
+    gbt eval model.json unbalanced.csv
     grep -q '^logloss,0.693147' out
-    refuses 2 'loglos' eval model.json lopsided.csv eval_metric=error eval_metric=loglos
+    refuses 2 'loglos' eval model.json unbalanced.csv eval_metric=error eval_metric=loglos
 }
 
 # With one fold for each label, a model that is only a mean misses the other label by 10.
@@ -74,7 +74,7 @@ cv_ends_its_table_at_the_best_round() {
     prints round,train-rmse-mean,train-rmse-std,test-rmse-mean,test-rmse-std 1,0,0,10,0
 }
 
-an_area_that_is_nan_is_explained() {
+an_auc_of_nan_is_explained() {
     printf 'x,label\n1,0\n2,0\n3,1\n4,1\n' > few.csv
     gbt cv few.csv --folds 4 objective=binary:logistic eval_metric=auc num_round=1
     says 'test-auc is nan, since a fold has no row of some class'
@@ -119,14 +119,14 @@ survival_bounds_come_from_two_columns() {
     awk 'NR == 2 && ($1 < 9.9 || $1 > 10.1) || NR == 3 && $1 < 20 { exit 1 }' out
 }
 
-run_test parameters_come_from_a_file_and_the_line_wins
+run_test the_command_line_overrides_the_parameter_file
 run_test margins_replace_the_intercept
-run_test feature_weights_steer_the_sampling
+run_test feature_weights_affect_column_sampling
 run_test more_rounds_equal_a_longer_run
 run_test eval_scores_a_saved_model
 run_test cv_keeps_groups_together
 run_test cv_ends_its_table_at_the_best_round
-run_test an_area_that_is_nan_is_explained
+run_test an_auc_of_nan_is_explained
 run_test more_rounds_warn_of_categories_that_the_model_lacks
 run_test queries_come_from_a_column_or_from_libsvm
 run_test survival_bounds_come_from_two_columns

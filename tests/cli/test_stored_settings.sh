@@ -25,7 +25,7 @@ columns_and_missing_values_need_no_repeating() {
     done
 }
 
-what_is_given_again_wins() {
+options_override_stored_settings() {
     gbt train shop.csv $shop $exact -o model.json
     gbt predict model.json shop.csv --missing 1
     prints prediction 103 201 303 401
@@ -36,7 +36,7 @@ what_is_given_again_wins() {
     gbt predict model.json bare.csv --no-margin
 }
 
-metrics_are_remembered_and_replaced() {
+metrics_are_stored_and_replaced() {
     gbt train steps.csv $exact eval_metric=mae,rmse -o model.json
     gbt eval model.json steps.csv
     prints metric,value mae,0 rmse,0
@@ -66,7 +66,7 @@ eval_scores_every_kind_of_model() {
     scores_like_training kinds.csv --label x --query q objective=rank:ndcg eval_metric=ndcg@1
 }
 
-more_rounds_go_on_as_the_model_began() {
+more_rounds_use_the_stored_settings() {
     how='--label species --missing 3750 --ignore year --feature-weight island=3 eta=0.1 max_depth=2
         colsample_bytree=0.5 seed=5 eval_metric=merror'
     gbt train "$penguins" $how num_round=6 -o whole.json
@@ -80,7 +80,7 @@ more_rounds_go_on_as_the_model_began() {
     grep -q 'eta=0.2 .*max_depth=2' out
 }
 
-early_stopping_is_remembered_where_it_can_apply() {
+stored_early_stopping_needs_a_validation_set() {
     gbt train steps.csv --valid steps.csv early_stopping_rounds=3 num_round=2 -o model.json \
         --checkpoint state.json
     gbt train steps.csv --from model.json num_round=2 -o more.json
@@ -152,11 +152,11 @@ bad_lists_of_categories_are_refused() {
 }
 
 run_test columns_and_missing_values_need_no_repeating
-run_test what_is_given_again_wins
-run_test metrics_are_remembered_and_replaced
+run_test options_override_stored_settings
+run_test metrics_are_stored_and_replaced
 run_test eval_scores_every_kind_of_model
-run_test more_rounds_go_on_as_the_model_began
-run_test early_stopping_is_remembered_where_it_can_apply
+run_test more_rounds_use_the_stored_settings
+run_test stored_early_stopping_needs_a_validation_set
 run_test an_update_keeps_every_round_and_is_not_repeated
 run_test a_model_of_scikit_learn_stops_at_its_best_round
 run_test categories_are_given_inline_or_in_a_file
