@@ -811,11 +811,11 @@ GBT_API size_t gbt_model_best_rounds(const gbt_model *model);
 
 /* ======== api/output.h ======== */
 
-/* Files that are written all or nothing, as gbt_model_save writes them.
+/* Files that are replaced whole or not at all, as gbt_model_save writes them.
  *
- * The bytes go to a draft, which replaces the file only when it is committed. The file keeps its
- * permissions, owner and group, and links to it stay. A device, a pipe or a name such as
- * /dev/stdout has no draft, and gets the bytes as they are written. */
+ * The bytes go to a temporary file, the draft, which replaces the file only when it is committed.
+ * The file keeps its permissions, owner and group, and links to it stay. A device, a pipe or a name
+ * such as /dev/stdout has no draft, and gets the bytes as they are written. */
 
 #ifndef GBT_NO_STDIO
 #include <stdio.h>
@@ -827,23 +827,22 @@ typedef struct gbt_output_file gbt_output_file;
 GBT_API gbt_output_file *gbt_output_file_open(const char *path, const gbt_allocator *allocator,
                                               gbt_error *error);
 
-/* The binary stream to write to, which you must not close. Null after a commit. */
+/* Returns the binary stream to write to, or null after a commit. Do not close it. */
 GBT_API FILE *gbt_output_file_stream(const gbt_output_file *file);
 
-/* The draft's path, for a signal handler to remove. Null if there is nothing to remove: on Linux a
- * draft mostly has no name, and vanishes however the process ends. */
+/* Returns the draft's path, for a signal handler to remove, or null if there is nothing to remove:
+ * on Linux a draft usually has no name, and disappears however the process ends. */
 GBT_API const char *gbt_output_file_draft(const gbt_output_file *file);
 
-/* Puts the draft in the file's place, and syncs the file and its folder to the disk. If that or an
- * earlier write to the stream fails, it is GBT_ERROR_IO and the file stays as it was, unless the
+/* Replaces the file with the draft, and syncs the file and its folder to the disk. If that or an
+ * earlier write to the stream fails, it returns GBT_ERROR_IO and the file is unchanged, unless the
  * message says otherwise. A file can be committed once.
  *
- * Where renaming cannot do it, the draft is copied over the file: one that is a mount point, has
- * hard links, lies in a read-only folder or belongs to another user. Hold back signals meanwhile.
- */
+ * The draft is copied over a file that renaming cannot replace: one that is a mount point, has hard
+ * links, is in a read-only folder or belongs to another user. Block signals during this call. */
 GBT_API gbt_status gbt_output_file_commit(gbt_output_file *file, gbt_error *error);
 
-/* Discards a draft that was not committed. Does nothing to null. */
+/* Discards a draft that was not committed. Accepts null. */
 GBT_API void gbt_output_file_free(gbt_output_file *file);
 #endif
 
@@ -29238,7 +29237,7 @@ typedef struct gbti_draft {
 typedef struct gbti_destination {
     char path[GBTI_PATH_BYTES]; /* after symbolic links */
     bool exists, has_hard_links;
-    FILE *device; /* open, if it is no regular file */
+    FILE *device; /* open if it is not a regular file */
 } gbti_destination;
 
 struct gbt_output_file {
@@ -29258,7 +29257,7 @@ static bool gbti_can_write(const char *path);
 static FILE *gbti_create_file(const char *name, bool is_private);
 static FILE *gbti_create_nameless_file(const char *folder, bool is_private);
 static bool gbti_name_file(FILE *nameless, const char *name);
-/* The owner, the group and who may read and write. */
+/* Copies the owner, the group and the access rights. */
 static bool gbti_copy_permissions(const char *from, const gbti_draft *to);
 static bool gbti_sync_file(FILE *stream);
 static bool gbti_sync_folder(const char *folder);
@@ -29275,7 +29274,7 @@ static bool gbti_put_path(char *path, size_t offset, const char *text) {
     return true;
 }
 
-/* With its last separator; 0 for a bare name. */
+/* Returns the length of a path's folder with its last separator, or 0 for a bare name. */
 static size_t gbti_folder_length(const char *path) {
 #ifdef GBTI_WINDOWS_FILES
     const char *separators = "/\\:";
@@ -29326,7 +29325,7 @@ int(fileno)(FILE *);
 
 #define GBTI_MAX_LINKS 40
 
-/* Takes over the descriptor, which may be that of a failed call. */
+/* Takes ownership of the descriptor. Returns null if it is negative. */
 static FILE *gbti_stream_of(int descriptor, const char *mode) {
     if (descriptor < 0) {
         return NULL;
@@ -29341,7 +29340,7 @@ static FILE *gbti_stream_of(int descriptor, const char *mode) {
     return stream;
 }
 
-/* The descriptor that a path such as /dev/fd/3 stands for, or -1. */
+/* Returns the descriptor that a path such as /dev/fd/3 names, or -1. */
 static int gbti_descriptor_named(const char *path) {
     static const char *const standard[] = {"/dev/stdin", "/dev/stdout", "/dev/stderr"};
     static const char *const folders[] = {"/dev/fd/", "/proc/self/fd/"};
@@ -29378,7 +29377,7 @@ static bool gbti_follow_links(char *path) {
 }
 
 static bool gbti_find_destination(const char *path, gbti_destination *found) {
-    /* The system goes first, since it refuses loops, and links that it does not trust. */
+    /* stat comes first, since the kernel refuses link loops and links that it does not trust. */
     struct stat file;
     found->exists = stat(path, &file) == 0;
     if ((!found->exists && errno != ENOENT) || !gbti_put_path(found->path, 0, path) ||
@@ -29436,7 +29435,7 @@ static bool gbti_copy_access_list(const char *from, int descriptor) {
     if (errno == ERANGE) {
         return false;
     }
-    fremovexattr(descriptor, name); /* one that the folder handed down */
+    fremovexattr(descriptor, name); /* one inherited from the folder */
 #else
     (void)from;
     (void)descriptor;
@@ -29512,7 +29511,7 @@ GBTI_WINDOWS_CALL(int)
 GetFileSecurityA(const char *, unsigned long, void *, unsigned long, unsigned long *);
 GBTI_WINDOWS_CALL(int) SetFileSecurityA(const char *, unsigned long, void *);
 
-/* Takes over the descriptor, which may be that of a failed call. */
+/* Takes ownership of the descriptor. Returns null if it is negative. */
 static FILE *gbti_stream_of(int descriptor, const char *mode) {
     FILE *stream = descriptor >= 0 ? _fdopen(descriptor, mode) : NULL;
     if (!stream && descriptor >= 0) {
@@ -29521,7 +29520,7 @@ static FILE *gbti_stream_of(int descriptor, const char *mode) {
     return stream;
 }
 
-/* Where the system cannot say, the path stays as it was given. */
+/* If the final path cannot be found, `path` is left unchanged. */
 static void gbti_follow_links(int descriptor, char *path) {
     char target[GBTI_PATH_BYTES];
     void *handle = (void *)_get_osfhandle(descriptor);
@@ -29603,7 +29602,7 @@ static bool gbti_replace_file(const char *from, const char *to) {
 
 /* ======== output/iso.c ======== */
 
-/* Output files in ISO C, for what the system offers nothing better. */
+/* The ISO C versions of the file operations, used where the system has nothing better. */
 
 #ifndef GBTI_WINDOWS_FILES
 static bool gbti_replace_file(const char *from, const char *to) {
@@ -29659,7 +29658,8 @@ static bool gbti_sync_folder(const char *folder) {
 
 /* ======== output/output.c ======== */
 
-/* Writing a file all or nothing: a draft, which is then renamed or copied over the file. */
+/* Writes a file atomically: the bytes go to a temporary file, the draft, which is then renamed or
+ * copied over the destination. */
 
 #define GBTI_MAX_DRAFT_NAMES 10000
 
@@ -29703,7 +29703,7 @@ static bool gbti_try_temporary_folders(bool (*attempt)(gbti_draft *, const char 
     return false;
 }
 
-/* For a stream that has been synced or is not wanted. Keeps errno. */
+/* Ignores errors, so it is for a stream that has been synced or is discarded. Preserves errno. */
 static void gbti_close_stream(FILE **stream) {
     int cause = errno;
     if (*stream) {
@@ -29721,7 +29721,7 @@ static void gbti_discard_draft(gbti_draft *draft) {
     }
 }
 
-/* Whether the folder or a mount forbids what writing the file itself may still achieve. */
+/* Whether the error comes from the folder or a mount, so that writing in place may still work. */
 static bool gbti_is_forbidden(int code) {
     return code == EACCES || code == EPERM || code == EROFS || code == EBUSY || code == EXDEV;
 }
@@ -29789,7 +29789,7 @@ static bool gbti_flush_stream(FILE *stream) {
     return fflush(stream) == 0 && !ferror(stream);
 }
 
-/* All of `from`, from its start. */
+/* Copies all of `from`, from its start. */
 static bool gbti_copy_stream(FILE *from, FILE *to) {
     char bytes[4096];
     bool ok = fseek(from, 0, SEEK_SET) == 0;

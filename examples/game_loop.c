@@ -1,5 +1,6 @@
-/* A game that learns as it runs. It logs each shot in an array of structs, trains on that array in
- * place, one round a frame and under a memory cap, and asks the latest model every frame. */
+/* A game that learns as it runs. It logs each shot in an array of structs, and trains on that array
+ * in place, one round a frame and under a memory limit. Every frame predicts with the latest
+ * model. */
 #define GBT_IMPLEMENTATION
 #include "gbt.h"
 
@@ -19,7 +20,7 @@ typedef struct shot {
 static shot shots[FRAMES];
 static float hits[FRAMES];
 
-/* A lesson is one run of training, on the shots that were logged when it began. */
+/* One run of training, on the shots that had been logged when it began. */
 typedef struct training_run {
     gbt_data *data;
     gbt_trainer *trainer;
@@ -41,7 +42,7 @@ static training_run begin_run(size_t logged, gbt_error *error) {
     params.num_round = 40;
     params.max_depth = 3;
     params.nthread = 1;
-    /* For the trainer and its model together. To need more is an error, which the game outlives. */
+    /* For the trainer and its model together. Exceeding it returns an error, and does not abort. */
     params.allocator.limit = 512 * 1024;
 
     training_run run = {gbt_data_create(gbt_columns(fields, logged, 3), hits, NULL, error), NULL};
@@ -88,6 +89,6 @@ int main(void) {
         fprintf(stderr, "%s\n", error.message);
         return 1;
     }
-    printf("foresaw %d of %d shots\n", correct, predictions);
+    printf("predicted %d of %d shots\n", correct, predictions);
     return 0;
 }

@@ -1,5 +1,5 @@
-/* Learns a penguin's species from a CSV file with text columns and gaps, and tries the model on
- * birds that it has not seen.
+/* Learns a penguin's species from a CSV file with strings and missing values, and tests the model
+ * on birds that it has not seen.
  *
  *     penguins examples/penguins.csv
  */
@@ -16,7 +16,7 @@ enum {
     SHOW_EVERY = 40
 };
 
-/* A row of weight 0 has no say in training, which holds it out without copying the table. */
+/* A row of weight 0 does not affect training, so it is held out without copying the table. */
 static gbt_model *train(const gbt_table_contents *birds, gbt_error *error) {
     float *weights = (float *)malloc(birds->x.rows * sizeof *weights);
     if (!weights) {

@@ -28,8 +28,8 @@ typedef struct request {
     pthread_t thread;
 } request;
 
-/* A category goes by its name, if the model has names. An empty field is missing, and so is a
- * name that training never saw. */
+/* A category is given by name, if the model has names. An empty field is missing, and so is a
+ * category that training never saw. */
 static float value_of(request *current, size_t column, const char *field) {
     if (gbt_model_feature(current->model, column).categories) {
         return gbt_model_category_code(current->model, column, field);
@@ -38,13 +38,13 @@ static float value_of(request *current, size_t column, const char *field) {
     float value = strtof(field, &end);
     if (*end) {
         current->error.status = GBT_ERROR_DATA;
-        snprintf(current->error.message, sizeof current->error.message, "%.99s is no number",
+        snprintf(current->error.message, sizeof current->error.message, "%.99s is not a number",
                  field);
     }
     return *field ? value : NAN;
 }
 
-/* A bad row gets an error, and the other requests are none the worse. */
+/* A bad row gets an error, which does not affect the other requests. */
 static void *answer(void *argument) {
     request *current = (request *)argument;
     float row[MAX_VALUES];

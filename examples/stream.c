@@ -14,7 +14,7 @@ typedef struct buffer {
     float labels[BATCH_ROWS];
 } buffer;
 
-/* Yours would read a file or a database. It is asked for every batch several times. */
+/* A real callback would read a file or a database. It is called several times for each batch. */
 static gbt_status read_batch(void *user, size_t index, gbt_batch *batch, gbt_error *error) {
     buffer *rows = (buffer *)user;
     (void)error;

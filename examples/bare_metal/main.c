@@ -1,5 +1,5 @@
-/* Names a penguin on a Cortex-M4 with no operating system, heap or C library. The model stays in
- * flash, and is used there. examples/README.md has the commands. */
+/* Classifies a penguin on a Cortex-M4 with no operating system, heap or C library. The model is
+ * used in place, in flash. examples/README.md has the commands. */
 #define GBT_VIEW_ONLY
 #define GBT_IMPLEMENTATION
 #include "gbt.h"

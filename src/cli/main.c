@@ -50,8 +50,8 @@ static void run_command(const cli_command *command, char **arguments) {
     cli_free_args(&args);
 }
 
-/* A file that took a closed descriptor's number would get the messages. Each stand-in is opened the
- * wrong way round, so that using it still fails. */
+/* A file that reused a closed descriptor's number would receive the messages. /dev/null is opened
+ * in the opposite direction, so that using the descriptor still fails. */
 static void occupy_standard_descriptors(void) {
     for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++) {
         if (fcntl(descriptor, F_GETFD) < 0) {
@@ -62,7 +62,7 @@ static void occupy_standard_descriptors(void) {
 
 int main(int argc, char **argv) {
     occupy_standard_descriptors();
-    /* Messages are put together a character at a time. */
+    /* Messages are written one character at a time. */
     setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
     cli_catch_signals();
     if (argc < 2) {

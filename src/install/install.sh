@@ -1,5 +1,5 @@
 #!/bin/sh
-# Puts each installed file in its place, or takes it away. install.mk sets the environment.
+# Installs or uninstalls the files. install.mk sets the environment.
 #
 #     sh src/install/install.sh install [FLAG...]   the flags are those that linking libgbt.a needs
 #     sh src/install/install.sh uninstall
@@ -27,7 +27,7 @@ case $LIBDIR in
 esac
 root=$DESTDIR${PREFIX%/}
 
-# Prints a template with its values. They name no folder of the installation, so it can be moved.
+# Prints a template with its values filled in. None is an absolute path, so the tree can be moved.
 filled() {
     sed -e "s|@VERSION@|$VERSION|" -e "s|@SONAME@|$SONAME|" -e "s|@LIBDIR@|$LIBDIR|" \
         -e "s|@LIBDIR_TO_PREFIX@|$(echo "${LIBDIR%/}" | sed 's|[^/][^/]*|..|g')|" \

@@ -9,7 +9,7 @@
 
 #include <stdio.h>
 
-/* Text that roff prints as it stands. */
+/* Writes text with roff's special characters escaped. */
 static void put_text(const char *text) {
     for (bool starts_line = true; *text; starts_line = *text++ == '\n') {
         if (starts_line && (*text == '.' || *text == '\'')) {
@@ -104,7 +104,7 @@ int main(void) {
         gbt_param_info param = gbt_params_describe(i);
         put_param(&param);
     }
-    printf(".SH EXIT STATUS\n0 for success, %d for a failure and %d for a wrong call.\n",
+    printf(".SH EXIT STATUS\n0 for success, %d for a failure and %d for a usage error.\n",
            CLI_FAILED, CLI_WRONG_CALL);
     puts(".SH EXAMPLES\n.nf");
     put_text(cli_examples);

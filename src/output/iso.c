@@ -1,4 +1,4 @@
-/* Output files in ISO C, for what the system offers nothing better. */
+/* The ISO C versions of the file operations, used where the system has nothing better. */
 
 #ifndef GBTI_WINDOWS_FILES
 static bool gbti_replace_file(const char *from, const char *to) {

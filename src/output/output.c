@@ -1,4 +1,5 @@
-/* Writing a file all or nothing: a draft, which is then renamed or copied over the file. */
+/* Writes a file atomically: the bytes go to a temporary file, the draft, which is then renamed or
+ * copied over the destination. */
 
 #define GBTI_MAX_DRAFT_NAMES 10000
 
@@ -42,7 +43,7 @@ static bool gbti_try_temporary_folders(bool (*attempt)(gbti_draft *, const char 
     return false;
 }
 
-/* For a stream that has been synced or is not wanted. Keeps errno. */
+/* Ignores errors, so it is for a stream that has been synced or is discarded. Preserves errno. */
 static void gbti_close_stream(FILE **stream) {
     int cause = errno;
     if (*stream) {
@@ -60,7 +61,7 @@ static void gbti_discard_draft(gbti_draft *draft) {
     }
 }
 
-/* Whether the folder or a mount forbids what writing the file itself may still achieve. */
+/* Whether the error comes from the folder or a mount, so that writing in place may still work. */
 static bool gbti_is_forbidden(int code) {
     return code == EACCES || code == EPERM || code == EROFS || code == EBUSY || code == EXDEV;
 }
@@ -128,7 +129,7 @@ static bool gbti_flush_stream(FILE *stream) {
     return fflush(stream) == 0 && !ferror(stream);
 }
 
-/* All of `from`, from its start. */
+/* Copies all of `from`, from its start. */
 static bool gbti_copy_stream(FILE *from, FILE *to) {
     char bytes[4096];
     bool ok = fseek(from, 0, SEEK_SET) == 0;

@@ -26,7 +26,7 @@ int(fileno)(FILE *);
 
 #define GBTI_MAX_LINKS 40
 
-/* Takes over the descriptor, which may be that of a failed call. */
+/* Takes ownership of the descriptor. Returns null if it is negative. */
 static FILE *gbti_stream_of(int descriptor, const char *mode) {
     if (descriptor < 0) {
         return NULL;
@@ -41,7 +41,7 @@ static FILE *gbti_stream_of(int descriptor, const char *mode) {
     return stream;
 }
 
-/* The descriptor that a path such as /dev/fd/3 stands for, or -1. */
+/* Returns the descriptor that a path such as /dev/fd/3 names, or -1. */
 static int gbti_descriptor_named(const char *path) {
     static const char *const standard[] = {"/dev/stdin", "/dev/stdout", "/dev/stderr"};
     static const char *const folders[] = {"/dev/fd/", "/proc/self/fd/"};
@@ -78,7 +78,7 @@ static bool gbti_follow_links(char *path) {
 }
 
 static bool gbti_find_destination(const char *path, gbti_destination *found) {
-    /* The system goes first, since it refuses loops, and links that it does not trust. */
+    /* stat comes first, since the kernel refuses link loops and links that it does not trust. */
     struct stat file;
     found->exists = stat(path, &file) == 0;
     if ((!found->exists && errno != ENOENT) || !gbti_put_path(found->path, 0, path) ||
@@ -136,7 +136,7 @@ static bool gbti_copy_access_list(const char *from, int descriptor) {
     if (errno == ERANGE) {
         return false;
     }
-    fremovexattr(descriptor, name); /* one that the folder handed down */
+    fremovexattr(descriptor, name); /* one inherited from the folder */
 #else
     (void)from;
     (void)descriptor;

@@ -21,7 +21,7 @@ typedef struct gbti_draft {
 typedef struct gbti_destination {
     char path[GBTI_PATH_BYTES]; /* after symbolic links */
     bool exists, has_hard_links;
-    FILE *device; /* open, if it is no regular file */
+    FILE *device; /* open if it is not a regular file */
 } gbti_destination;
 
 struct gbt_output_file {
@@ -41,7 +41,7 @@ static bool gbti_can_write(const char *path);
 static FILE *gbti_create_file(const char *name, bool is_private);
 static FILE *gbti_create_nameless_file(const char *folder, bool is_private);
 static bool gbti_name_file(FILE *nameless, const char *name);
-/* The owner, the group and who may read and write. */
+/* Copies the owner, the group and the access rights. */
 static bool gbti_copy_permissions(const char *from, const gbti_draft *to);
 static bool gbti_sync_file(FILE *stream);
 static bool gbti_sync_folder(const char *folder);
@@ -58,7 +58,7 @@ static bool gbti_put_path(char *path, size_t offset, const char *text) {
     return true;
 }
 
-/* With its last separator; 0 for a bare name. */
+/* Returns the length of a path's folder with its last separator, or 0 for a bare name. */
 static size_t gbti_folder_length(const char *path) {
 #ifdef GBTI_WINDOWS_FILES
     const char *separators = "/\\:";

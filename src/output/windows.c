@@ -24,7 +24,7 @@ GBTI_WINDOWS_CALL(int)
 GetFileSecurityA(const char *, unsigned long, void *, unsigned long, unsigned long *);
 GBTI_WINDOWS_CALL(int) SetFileSecurityA(const char *, unsigned long, void *);
 
-/* Takes over the descriptor, which may be that of a failed call. */
+/* Takes ownership of the descriptor. Returns null if it is negative. */
 static FILE *gbti_stream_of(int descriptor, const char *mode) {
     FILE *stream = descriptor >= 0 ? _fdopen(descriptor, mode) : NULL;
     if (!stream && descriptor >= 0) {
@@ -33,7 +33,7 @@ static FILE *gbti_stream_of(int descriptor, const char *mode) {
     return stream;
 }
 
-/* Where the system cannot say, the path stays as it was given. */
+/* If the final path cannot be found, `path` is left unchanged. */
 static void gbti_follow_links(int descriptor, char *path) {
     char target[GBTI_PATH_BYTES];
     void *handle = (void *)_get_osfhandle(descriptor);

@@ -26,7 +26,7 @@ says() {
     grep -qF -- "$1" err
 }
 
-# refuses STATUS WORDS ARGS...: the last message has the words, and nothing is printed.
+# refuses STATUS WORDS ARGS...: the last message contains WORDS, and there is no output.
 refuses() {
     refusal=$1
     words=$2

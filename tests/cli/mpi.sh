@@ -106,7 +106,7 @@ an_interrupted_rank_or_a_failed_round_keeps_the_work() {
     grep -q '"num_trees":"1"' failed.partial.json
 }
 
-# No rank has enough rows to tell an id by itself.
+# No single rank has enough rows to identify the id column.
 ranks_agree_on_id_columns_and_stored_settings() {
     awk 'BEGIN { print "key,x,price"; for (i = 0; i < 80; i++) print "k" i "," i % 9 "," i % 7 }' > keys.csv
     head -n 41 keys.csv > keys-0.csv
@@ -126,7 +126,7 @@ an_error_on_one_rank_ends_all() {
     [ ! -e never.json ]
 }
 
-# fails_with_different_arguments STATUS WORDS FIRST SECOND: two ranks, each with arguments of its own, end with the words.
+# fails_with_different_arguments STATUS WORDS FIRST SECOND: one rank gets each.
 fails_with_different_arguments() {
     train_on 1 "$1" $3 : -n 1 "$shared_program" train $4
     says "$2"

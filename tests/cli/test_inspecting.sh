@@ -69,7 +69,7 @@ report_shows_residuals() {
     has "class='dots s0' d='M52.0 10.0h0M364.0 220.0h0'"
 }
 
-# The set has words without a bit, and bits at both ends of a word.
+# The category bitset has empty 32-bit words, and bits set at both ends of a word.
 report_names_the_first_categories_of_a_split() {
     awk 'BEGIN { print "c,label"
         for (i = 0; i < 300; i++) printf "c%03d,%d\n", i, i != 31 && i != 32 && (i < 200 || i > 222) }' > many.csv
@@ -79,7 +79,7 @@ report_names_the_first_categories_of_a_split() {
     has 'c216, c217 and 5 more;'
 }
 
-# Of the four pairs of a yes and a no, one is ranked rightly, two tie and one is ranked wrongly. The
+# Of the four pairs of a yes and a no, one is ordered correctly, two tie and one is inverted. The
 # weights make those 3 * 1, 3 * 1 + 1 * 1 and 1 * 1 of 8.
 report_shows_the_area_under_the_roc_curve() {
     printf 'x,label\n1,no\n2,yes\n' > two.csv
@@ -91,7 +91,7 @@ report_shows_the_area_under_the_roc_curve() {
     has 'yes: AUC 0.6250'
     head -n 3 mixed.csv > one_kind.csv
     gbt report two.json one_kind.csv
-    has 'no curve without both kinds of row'
+    has 'no curve without positive and negative rows'
 }
 
 # The stump takes 5 from the rows with a low x, and adds 5 to the others.

@@ -1,4 +1,4 @@
-# What a model remembers of its columns is the same for one file, several files and a stream.
+# What a model stores about its columns is the same for one file, several files and a stream.
 tests=$PWD/tests/cli
 . "$tests/commands.sh"
 
@@ -17,7 +17,7 @@ in_each_way() {
 }
 
 # Only the last part shows a unit or a date, and no part alone shows that cabins are rare.
-units_dates_and_rare_categories_are_remembered() {
+units_dates_and_rare_categories_are_stored() {
     awk 'BEGIN { print "length,day,cabin,label"
         for (i = 0; i < 120; i++)
             print (i < 80 ? "," : i " mm," i % 20 + 1 "/1/2024") ",c" (i % 2 ? i : 0) "," i % 2 }' > ship.csv
@@ -52,6 +52,6 @@ amounts_are_not_left_out_as_ids_in_several_files() {
     says 'column "way" has amounts such as'
 }
 
-run_test units_dates_and_rare_categories_are_remembered
+run_test units_dates_and_rare_categories_are_stored
 run_test further_training_learns_new_categories
 run_test amounts_are_not_left_out_as_ids_in_several_files

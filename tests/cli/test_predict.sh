@@ -87,7 +87,7 @@ columns_and_categories_are_matched_by_name() {
     printf 'note;colour;x\na;red;1\nb;green;1\nc;blue;1\n' > new.csv
     gbt predict model.json new.csv
     prints prediction 10 20 20
-    says '1 cell with an unseen category'
+    says '1 value with an unseen category'
     says 'in column "colour"'
     printf '1,blue\n1,red\n' > bare.csv
     gbt predict model.json bare.csv

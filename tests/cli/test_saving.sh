@@ -1,9 +1,9 @@
-# No work is lost, and no file is harmed: interruptions, failed saves, and outputs that are inputs.
+# No work is lost and no file is damaged: interruptions, failed saves, and outputs that are inputs.
 . tests/cli/commands.sh
 
 run="$penguins --label species subsample=0.7 seed=3 nthread=1 max_depth=2"
 endless="$run num_round=10000000"
-# Their lines of progress overfill a pipe, so training cannot end while nobody reads.
+# The progress lines of this run fill a pipe, so training cannot end while nobody reads.
 long='steps.csv num_round=4000 eta=0.001 nthread=1'
 
 enter() {
@@ -143,7 +143,7 @@ a_model_whose_folder_is_gone_is_saved_elsewhere() {
     mv states gone
     cat <&3 > err
     ends_with 1
-    [ "$(grep -c 'training goes on' err)" -eq 1 ]
+    [ "$(grep -c 'training continues' err)" -eq 1 ]
     cmp whole.json model.json
 }
 

@@ -1,4 +1,4 @@
-# A model remembers its parameters, columns and missing values, and can be told its categories.
+# A model stores its parameters, columns and missing values, and can be given category names.
 . tests/cli/commands.sh
 
 # The stump gives the margin plus 1 where x is under 3, and plus 3 where it is larger or missing.
@@ -148,7 +148,7 @@ bad_lists_of_categories_are_refused() {
     refuses 2 'closing quote' inspect unnamed.json --categories '0="a"b,c'
     refuses 2 'no categories' embed unnamed.json --categories 0=
     refuses 2 '--categories: ' inspect unnamed.json --categories 0=a,b,b,c
-    refuses 2 'say --categorical' train named.csv --categories 0=a
+    refuses 2 'use --categorical' train named.csv --categories 0=a
 }
 
 run_test columns_and_missing_values_need_no_repeating

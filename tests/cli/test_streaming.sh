@@ -58,7 +58,7 @@ same_as_one_file() {
     cmp whole.json streamed.json
 }
 
-# No part has enough rows to tell. The colour is of no use until the second round.
+# No part has enough rows to identify the id column. The colour is of no use until the second round.
 awk 'BEGIN { print "w,customer,x,colour,price"
     for (i = 0; i < 120; i++) print 1 + i % 2 ",c" i "," (i % 7 ? i % 2 : -999) ",k" i % 3 "," 100 * (i % 2) + i % 3 }' \
     > orders.csv
@@ -112,7 +112,7 @@ files_that_disagree_are_refused() {
     refuses 1 'in how it spells the name of a column' train towns.csv upper_case.csv
     printf 'x,town,label\n1,t1,low\n' > narrow.csv
     refuses 1 'narrow.csv: no column is named "rare"' train towns.csv narrow.csv
-    refuses 2 'standard input is not a plain file' train - --memory 1G
+    refuses 2 'standard input is not a regular file' train - --memory 1G
     refuses 2 'such as 500M' train towns.csv --memory lots
 }
 

@@ -37,8 +37,8 @@ suspicious_columns_get_warnings() {
     gbt train odd.csv num_round=1
     says 'column "no" looks like an id'
     says 'column "key" looks like an id'
-    says 'column "price" is read as text'
-    says 'column "day" is read as text'
+    says 'column "price" is read as categorical'
+    says 'column "day" is read as categorical'
     says 'column "town" has both'
     fails says '"size"'
     gbt train odd.csv num_round=1 --ignore no --ignore=key
@@ -59,7 +59,7 @@ suspicious_columns_get_warnings() {
         > forms.csv
     gbt train forms.csv --categorical code num_round=1
     for column in dots dashes mass; do
-        says "column \"$column\" is read as text"
+        says "column \"$column\" is read as categorical"
     done
     fails says 'column "code"'
 }
@@ -132,7 +132,7 @@ a_usage_error_exits_with_2() {
     refuses 2 'usage: gbt train DATA' train
     refuses 2 'no option --lable' train steps.csv --lable x
     refuses 2 '--label needs a value' train steps.csv --label
-    refuses 2 'one word too many' cv steps.csv steps.csv
+    refuses 2 'one argument too many' cv steps.csv steps.csv
     refuses 2 'max_depth' train steps.csv max_dept=3
     refuses 2 'eta' train steps.csv eta=fast
     refuses 2 '--valid FILE' train steps.csv early_stopping_rounds=3

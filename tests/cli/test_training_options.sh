@@ -1,4 +1,4 @@
-# The ways to learn that the command line reaches: files of parameters, margins, more rounds,
+# Training options of the command line: parameter files, margins, continued training,
 # cross-validation and scoring.
 . tests/cli/commands.sh
 
@@ -14,7 +14,7 @@ the_command_line_overrides_the_parameter_file() {
     echo 'eta 1' > bad.conf
     refuses 2 'line 1: "eta 1" is not name = value' train steps.csv --params bad.conf
     echo 'eval[test] = "a.txt"' > bad.conf
-    refuses 2 '--valid takes its place' train steps.csv --params bad.conf
+    refuses 2 'use --valid instead' train steps.csv --params bad.conf
 }
 
 margins_replace_the_intercept() {
@@ -63,8 +63,8 @@ cv_keeps_groups_together() {
     tail -n 1 out | grep -qx 1,5,0,5,0
     refuses 1 '3 folds need' cv groups.csv --group g --folds 3
     refuses 2 '2 or more' cv groups.csv --folds 0
-    refuses 2 'cannot go with' cv groups.csv --group g --stratified
-    refuses 2 'cannot go with' cv groups.csv --query g --stratified
+    refuses 2 'cannot be used with' cv groups.csv --group g --stratified
+    refuses 2 'cannot be used with' cv groups.csv --query g --stratified
 }
 
 # No round improves on the first.
@@ -89,7 +89,7 @@ more_rounds_warn_of_categories_that_the_model_lacks() {
     printf 'x,colour,label\n1,red,10\n2,blue,10\n3,green,20\n' > new.csv
     for way in --quiet --memory=1M; do
         gbt train new.csv --from model.json num_round=1 $way
-        says '2 cells with an unseen category'
+        says '2 values with an unseen category'
         says 'the first in column "colour"'
     done
 }
@@ -110,7 +110,7 @@ queries_come_from_a_column_or_from_libsvm() {
     refuses 1 'row 2' train scattered.csv --query q $ranking
 }
 
-# Both rows are known to last 10, but only the first to end there.
+# The first row has an event at time 10, and the second is right-censored at 10.
 survival_bounds_come_from_two_columns() {
     printf 'x,low,high\n1,10,10\n2,10,\n' > lives.csv
     gbt train lives.csv --label low --label-upper high objective=survival:aft min_child_weight=0 \

@@ -1,4 +1,4 @@
-# Each example runs, and says what it should.
+# Each example runs and prints the expected output.
 . tests/support/check.sh
 
 examples=$(cd "$BUILD/examples" && pwd)
@@ -27,10 +27,10 @@ penguins_names_a_file_that_is_absent() {
     grep -q absent.csv "$SCRATCH/out"
 }
 
-# Lessons start at frames 300 and 600 and take 41 more, which leaves 558 frames to guess in.
+# Training starts at frames 300 and 600 and takes 41 more, which leaves 558 frames to predict.
 the_game_learns_which_shots_hit() {
     "$examples/game_loop" > "$SCRATCH/out"
-    test "$(sed -n 's/^foresaw \([0-9]*\) of 558 shots$/\1/p' "$SCRATCH/out")" -ge 520
+    test "$(sed -n 's/^predicted \([0-9]*\) of 558 shots$/\1/p' "$SCRATCH/out")" -ge 520
 }
 
 serve_answers_each_request_on_its_own() {
@@ -41,7 +41,7 @@ serve_answers_each_request_on_its_own() {
     grep '^7: the model takes 2 columns' out
     grep -E '^50,nan: (159\.9|160)' out
     grep -E '^50,: (159\.9|160)' out
-    grep '^50,old: old is no number' out
+    grep '^50,old: old is not a number' out
 }
 
 the_stream_learns_areas_and_leaves_no_file() {

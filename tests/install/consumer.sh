@@ -35,7 +35,7 @@ write_cmake_project() {
     cat >> CMakeLists.txt
 }
 
-# A make that knows nothing of the one that runs these tests.
+# Runs a command without the variables of the make that runs these tests.
 fresh() {
     env -u MAKEFLAGS -u MAKELEVEL -u BUILD -u CFLAGS -u DEV -u GPU -u MPI -u RCCL "$@"
 }

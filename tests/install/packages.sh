@@ -1,4 +1,4 @@
-# What `make install` leaves serves a user's program. It installs the build in $BUILD, whatever GPU
+# What `make install` leaves works in a user's program. It installs the build in $BUILD, whatever GPU
 # and MPI that has. The prefix has a space, and is moved before it is used.
 . tests/install/consumer.sh
 

@@ -1,4 +1,4 @@
-# Each way to get the sources serves a user's program. The repository that is cloned is made here
+# Each way to get the sources works in a user's program. The repository that is cloned is made here
 # from the archive, so that these tests see uncommitted changes and need no history.
 . tests/install/consumer.sh
 

@@ -1,4 +1,4 @@
-/* gbt convert: a model in another format. */
+/* gbt convert: saves a model in another format. */
 #include "../common/arguments.h"
 #include "../common/messages.h"
 #include "../common/output.h"

@@ -39,7 +39,7 @@ static void write_scores(FILE *out, const gbt_progress *progress) {
 static void run(const cli_args *args) {
     cli_join_ranks();
     if (cli_ranks().size > 0) {
-        cli_fail(CLI_WRONG_CALL, "cv cannot be shared among ranks; run it without mpirun");
+        cli_fail(CLI_WRONG_CALL, "cv cannot run on several ranks; run it without mpirun");
     }
     cli_leave_ranks();
     gbt_params params = cli_make_params(args, NULL);
@@ -50,11 +50,12 @@ static void run(const cli_args *args) {
         cli_fail(CLI_WRONG_CALL, "--folds must be 2 or more");
     }
     if (cli_option_value(args, "--group") && cli_option_value(args, "--query")) {
-        cli_fail(CLI_WRONG_CALL, "--group cannot go with --query, whose rows stay together anyway");
+        cli_fail(CLI_WRONG_CALL,
+                 "--group cannot be used with --query, whose rows stay together anyway");
     }
     if (cv_options.stratified &&
         (cli_option_value(args, "--group") || cli_option_value(args, "--query"))) {
-        cli_fail(CLI_WRONG_CALL, "--stratified cannot go with --group or --query");
+        cli_fail(CLI_WRONG_CALL, "--stratified cannot be used with --group or --query");
     }
     cli_check_output_path(args, cli_option_value(args, "-o"));
     gbt_table_options reading = {.nthread = params.nthread, .drop_id_columns = 1};
@@ -90,8 +91,8 @@ static void run(const cli_args *args) {
 static const cli_option options[] = {
     {"--folds", "COUNT", "5 by default"},
     {"--stratified", NULL, "give each fold an even share of every label"},
-    {"--group", "COLUMN", "keep the rows with one value there in one fold"},
-    {"-o", "FILE", "where to write, in place of standard output"},
+    {"--group", "COLUMN", "keep the rows that share a value of this column in one fold"},
+    {"-o", "FILE", "where to write; standard output by default"},
     {NULL, NULL, NULL},
 };
 

@@ -27,7 +27,7 @@ static void write_tree(FILE *out, const gbt_model *model, size_t tree,
     free(text);
 }
 
-/* Framed as XGBoost's dump_model does. Graphviz reads one graph after another. */
+/* Separates the trees as XGBoost's dump_model does. Graphviz reads consecutive graphs. */
 static void write_all_trees(FILE *out, const gbt_model *model, const gbt_dump_options *options) {
     size_t count = gbt_model_is_linear(model) ? 1 : gbt_model_tree_count(model);
     bool json = options->format == GBT_DUMP_JSON;
@@ -63,7 +63,7 @@ static const cli_option options[] = {
     {"--format", "FORMAT", "text (the default), json, or dot for Graphviz"},
     {"--tree", "NUMBER", "only this tree, counting from 0"},
     {"--statistics", NULL, "add each node's gain and cover"},
-    {"-o", "FILE", "where to write, in place of standard output"},
+    {"-o", "FILE", "where to write; standard output by default"},
     {NULL, NULL, NULL},
 };
 

@@ -1,5 +1,5 @@
-/* gbt embed: a flat model as constant data in a C header. It is one string, which a compiler takes
- * many times faster than a list of numbers. */
+/* gbt embed: writes a flat model as constant data in a C header. The data is one string literal,
+ * which compiles many times faster than a list of numbers. */
 #include "../common/arguments.h"
 #include "../common/memory.h"
 #include "../common/messages.h"
@@ -37,7 +37,7 @@ static void write_opening(FILE *out, const char *name, const gbt_model *model, s
             gbt_model_output_count(model), size, name, name, name);
 }
 
-/* Every byte is an escape, so none can run on into the next or make a trigraph. */
+/* Every byte is escaped, so that none can extend the escape before it or form a trigraph. */
 static void write_bytes(FILE *out, const unsigned char *bytes, size_t size) {
     for (size_t i = 0; i < size; i++) {
         fputs(i % BYTES_PER_LINE == 0 ? "\n    \"" : "", out);
@@ -72,9 +72,10 @@ static void run(const cli_args *args) {
 }
 
 static const cli_option options[] = {
-    {"-o", "FILE", "where to write, in place of standard output"},
-    {"--name", "NAME", "of the array; model_bytes by default"},
-    {"--statistics", NULL, "keep gains, covers and training history, for explaining"},
+    {"-o", "FILE", "where to write; standard output by default"},
+    {"--name", "NAME", "the array's name; model_bytes by default"},
+    {"--statistics", NULL,
+     "keep gains, covers and training history, which SHAP and importance need"},
     {NULL, NULL, NULL},
 };
 

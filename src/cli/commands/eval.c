@@ -11,7 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Every score is found before any is printed, so that a failure leaves no output. */
+/* All scores are computed before any is printed, so that a failure leaves no output. */
 static void print_scores(const gbt_model *model, const gbt_data *data, gbt_list metrics,
                          const gbt_predict_options *options) {
     size_t count = 0;

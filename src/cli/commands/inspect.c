@@ -1,4 +1,4 @@
-/* gbt inspect: a model on one screen. */
+/* gbt inspect: prints a summary of a model and its most important features. */
 #include "../common/arguments.h"
 #include "../common/messages.h"
 #include "../common/output.h"
@@ -43,7 +43,7 @@ static void print_facts(const gbt_model *model) {
     }
 }
 
-/* The name comes last, where its width cannot bend the columns. */
+/* The name comes last, so that its width cannot misalign the columns. */
 static void print_feature(const gbt_model *model, const cli_importances *importances,
                           size_t feature, size_t max_length) {
     for (size_t kind = 0; kind < importances->kinds; kind++) {

@@ -13,7 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Results can be far wider than the rows that they come from. */
+/* Limits memory, since a row's results can be far larger than the row. */
 #define MAX_RESULTS_AT_ONCE ((size_t)1 << 22)
 
 typedef struct prediction {
@@ -57,7 +57,7 @@ static void write_numbered_header(const prediction *p) {
     }
 }
 
-/* A feature's name, or its number as XGBoost spells it, or after the last the bias. */
+/* Writes a feature's name, or "f3" as XGBoost does, or "bias" after the last feature. */
 static void name_term(const gbt_model *model, size_t index, char *name, size_t size) {
     const char *given = gbt_model_feature(model, index).name;
     if (index == gbt_model_feature_count(model)) {
@@ -69,7 +69,8 @@ static void name_term(const gbt_model *model, size_t index, char *name, size_t s
     }
 }
 
-/* TERM, or TERM*TERM for interactions, after OUTPUT: if there are several. */
+/* A SHAP column is named FEATURE, or FEATURE*FEATURE for interactions, with the prefix OUTPUT: if
+ * there are several outputs. */
 static void name_explanation(const prediction *p, size_t column, char *name, size_t size) {
     size_t terms = gbt_model_feature_count(p->model) + 1;
     size_t outputs = gbt_model_output_count(p->model);
@@ -97,7 +98,7 @@ static void write_explanation_header(const prediction *p) {
     }
 }
 
-/* It waits for the first rows, so that a file which cannot be read leaves no output. */
+/* Called once the first rows are predicted, so that an unreadable file leaves no output. */
 static void write_header_once(prediction *p) {
     if (p->has_header) {
         return;
@@ -187,7 +188,7 @@ static void predict_batch(prediction *p, gbt_table_contents contents) {
     }
 }
 
-/* Predicts no rows, so that the library says what it would refuse before any are read. */
+/* Predicts zero rows, so that the library reports a bad request before any data is read. */
 static void check_request(const prediction *p) {
     float unused = 0;
     predict_or_explain(p, gbt_dense(&unused, 0, gbt_model_feature_count(p->model)), &unused, 0);
@@ -210,7 +211,7 @@ static void choose_output(prediction *p, const cli_args *args) {
     }
 }
 
-/* Null for the CPU, which needs none. */
+/* Returns null for the CPU, which needs no predictor. */
 static gbt_predictor *make_predictor(const gbt_model *model, gbt_device device) {
     if (device.kind == GBT_CPU) {
         return NULL;
@@ -221,7 +222,7 @@ static gbt_predictor *make_predictor(const gbt_model *model, gbt_device device) 
     return predictor;
 }
 
-/* The batches are gone by now, so the model gives the names. */
+/* The batches have been freed, so the feature names come from the model. */
 static void warn_of_skipped(prediction *p, const char *path) {
     size_t count = p->skipped.first_unknown_feature + 1;
     gbt_feature *features = cli_resize(NULL, count, sizeof *features);
@@ -266,7 +267,7 @@ static void run(const cli_args *args) {
 
 static const cli_option options[] = {
     {"--output", "KIND", "value (the default), margin, leaf, shap, approximate-shap, interactions"},
-    {"-o", "FILE", "where to write, in place of standard output"},
+    {"-o", "FILE", "where to write; standard output by default"},
     {"--rounds", "COUNT", "use only the first rounds; or best, or all"},
     {"device", "DEVICE", "cpu (the default), gpu or gpu:N"},
     {"nthread", "COUNT", "by default, every processor that may be used"},

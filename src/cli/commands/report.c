@@ -63,7 +63,7 @@ static void run(const cli_args *args) {
 }
 
 static const cli_option options[] = {
-    {"-o", "FILE", "where to write the page, in place of standard output"},
+    {"-o", "FILE", "where to write the page; standard output by default"},
     {"--tree", "NUMBER", "the tree to draw, counting from 0"},
     {"--class", "CLASS", "the class or output to chart, by name or counting from 0"},
     {NULL, NULL, NULL},
@@ -74,7 +74,7 @@ const cli_command cli_report = {
     .operands = "MODEL [DATA]",
     .min_operands = 1,
     .max_operands = 2,
-    .summary = "Write a web page about a model, and how it does on a table",
+    .summary = "Write a web page about a model and its results on a table",
     .options = {options, cli_importance_options, cli_model_options, cli_column_options,
                 cli_file_options},
     .run = run,

@@ -1,4 +1,4 @@
-/* gbt train: from a table to a saved model. */
+/* gbt train: reads the data, trains a model and saves it. */
 #include "../common/arguments.h"
 #include "../common/exchange.h"
 #include "../common/memory.h"
@@ -26,7 +26,7 @@ typedef struct dataset {
     gbt_table *table;   /* if it was loaded in one call */
     cli_source *source; /* if not */
     gbt_data *data;
-    char name[32]; /* in scores */
+    char name[32]; /* as in "valid-auc" */
 } dataset;
 
 typedef struct training {
@@ -39,24 +39,25 @@ typedef struct training {
     dataset *sets; /* the training set, and then the validation sets */
     size_t set_count;
     bool scores_training_set;
-    double reading_seconds; /* with the binning of a stream */
+    double reading_seconds; /* includes binning if the data is streamed */
 } training;
 
-/* For what decides which exchanges a rank makes, so that none waits for one that never comes. The
- * library compares all else. */
+/* These options decide which collective calls a rank makes, so a difference would deadlock. The
+ * library compares everything else. */
 static void require_on_all_or_none(const char *option, bool here) {
     if (cli_differs_among_ranks(&here, sizeof here)) {
         cli_fail(CLI_WRONG_CALL, "%s is not the same on every rank", option);
     }
 }
 
-/* More rounds for a finished model need no validation set, but a run that is resumed does. */
+/* For early stopping without --valid. A finished model can gain rounds without it, but a checkpoint
+ * needs the validation set of its run. */
 static void disable_early_stopping(training *t) {
     if (cli_has_param(t->args, "early_stopping_rounds")) {
         cli_fail(CLI_WRONG_CALL, "early_stopping_rounds needs a validation set: --valid FILE");
     }
     if (cli_is_checkpoint(t->start)) {
-        cli_fail(CLI_WRONG_CALL, "the checkpoint's run stops early, so it needs its --valid FILE "
+        cli_fail(CLI_WRONG_CALL, "the checkpoint uses early stopping, so it needs its --valid FILE "
                                  "again, or else early_stopping_rounds=0");
     }
     t->params.early_stopping_rounds = 0;
@@ -67,12 +68,12 @@ static void read_options(training *t) {
     t->memory_limit = cli_option_bytes(args, "--memory");
     require_on_all_or_none("--memory", t->memory_limit > 0);
     if (t->memory_limit == 0 && cli_option_value(args, "--cache")) {
-        cli_fail(CLI_WRONG_CALL, "--cache has no use without --memory");
+        cli_fail(CLI_WRONG_CALL, "--cache has no effect without --memory");
     }
     const char *start_path = cli_option_value(args, "--from");
     if (!start_path && cli_option_value(args, "--categories")) {
         cli_fail(CLI_WRONG_CALL, "--categories is for the model of --from; to read a column as "
-                                 "categories, say --categorical COLUMN");
+                                 "categories, use --categorical COLUMN");
     }
     require_on_all_or_none("--from", start_path != NULL);
     t->start = start_path ? cli_read_model(args, start_path) : NULL;
@@ -85,7 +86,7 @@ static void read_options(training *t) {
     }
 }
 
-/* Returns what the whole table holds, on all ranks. */
+/* Returns the description and counts of the whole table, over all ranks. */
 static gbt_table_contents open_dataset(const training *t, dataset *set, const char *const *paths,
                                        gbt_table_options options, bool streamed) {
     options.nthread = t->params.nthread;
@@ -202,8 +203,8 @@ static void note_usage(const training *t, gbt_usage usage) {
 static void save_unfinished(training *t, const gbt_trainer *trainer, const gbt_error *error) {
     gbt_progress progress = gbt_trainer_progress(trainer);
     char *outcome = cli_save_unfinished(&t->saver, trainer);
-    /* A rank that ended now would take the first one with it, in the midst of saving. A failed
-     * exchange would only fail again. */
+    /* A barrier: a rank that exited now would abort rank 0 while it saves. It is skipped after a
+     * failed exchange, since it would fail too. */
     if (error->status != GBT_ERROR_CALLBACK) {
         cli_on_any_rank(false);
     }
@@ -216,7 +217,7 @@ static void save_unfinished(training *t, const gbt_trainer *trainer, const gbt_e
     free(outcome);
 }
 
-/* Returns whether training came to its end. */
+/* Returns whether training finished. */
 static bool train_and_save(training *t, gbt_trainer *trainer) {
     cli_progress display = cli_progress_start();
     gbt_error error = {GBT_OK, ""};
@@ -270,9 +271,9 @@ static const cli_option options[] = {
     {"--valid", "FILE", "data to score after each round; early stopping watches the last"},
     {"--from", "MODEL", "add rounds to a model, or resume from a checkpoint"},
     {"--checkpoint", "MODEL", "where to keep the state of training, for --from"},
-    {"--checkpoint-every", "COUNT", "rounds between checkpoints; by default paced by their cost"},
+    {"--checkpoint-every", "COUNT", "rounds between checkpoints; chosen automatically by default"},
     {"--memory", "SIZE", "such as 2G: keep only the bins, and put those beyond SIZE on disk"},
-    {"--cache", "FOLDER", "where those go; by default $TMPDIR or /var/tmp"},
+    {"--cache", "FOLDER", "where to put those bins; by default $TMPDIR or /var/tmp"},
     {NULL, NULL, NULL},
 };
 

@@ -1,4 +1,4 @@
-/* Sorts a command's words into operands, options and parameters. */
+/* Parses a command's arguments into operands, options and parameters. */
 #include "arguments.h"
 
 #include "memory.h"
@@ -13,7 +13,7 @@ bool cli_is_param(const cli_option *option) {
     return option->name[0] != '-';
 }
 
-/* Null if the command has none of that name. */
+/* Returns null if the command has no such option. */
 static const cli_option *find_option(const cli_command *command, const char *name) {
     for (size_t list = 0; list < CLI_MAX_OPTION_LISTS && command->options[list]; list++) {
         for (const cli_option *option = command->options[list]; option->name; option++) {
@@ -35,7 +35,8 @@ static bool takes_param(const cli_command *command, const char *name) {
     return find_option(command, name) != NULL;
 }
 
-/* The option that starts most as `argument` does, if that is more than a few letters; or null. */
+/* Returns the option with the longest prefix in common with `argument`, or null if none shares more
+ * than three letters. */
 static const char *find_similar_option(const cli_command *command, const char *argument) {
     const char *nearest =
         strncmp(argument, "--out", 5) == 0 && find_option(command, "-o") ? "-o" : NULL;
@@ -55,7 +56,7 @@ static const char *find_similar_option(const cli_command *command, const char *a
     return nearest;
 }
 
-/* One who writes --max-depth means max_depth. */
+/* Suggests max_depth=VALUE for --max-depth, or else a similar option. */
 static _Noreturn void refuse_option(const cli_command *command, const char *argument) {
     char name[64];
     snprintf(name, sizeof name, "%s", argument + strspn(argument, "-"));
@@ -75,7 +76,7 @@ static _Noreturn void refuse_option(const cli_command *command, const char *argu
              command->name);
 }
 
-/* Ends a word at its first '=', and returns what followed that, or null. */
+/* Terminates `argument` at its first '='. Returns the rest, or null if there is no '='. */
 static const char *split_at_equals(char *argument) {
     char *equals = strchr(argument, '=');
     if (!equals) {
@@ -85,7 +86,7 @@ static const char *split_at_equals(char *argument) {
     return equals + 1;
 }
 
-/* Returns the last word that the option uses. */
+/* Returns the last argument that the option consumes. */
 static char **parse_option(const cli_command *command, char **argument, cli_args *args) {
     const char *value = split_at_equals(*argument);
     const cli_option *option = find_option(command, *argument);
@@ -147,8 +148,8 @@ cli_args cli_parse_args(const cli_command *command, char **arguments) {
             args.operands[operands++] = *argument;
         } else {
             cli_fail(CLI_WRONG_CALL,
-                     "\"%s\" is one word too many for `gbt %s %s`; see `gbt %s --help`", *argument,
-                     command->name, command->operands, command->name);
+                     "\"%s\" is one argument too many for `gbt %s %s`; see `gbt %s --help`",
+                     *argument, command->name, command->operands, command->name);
         }
     }
     if (operands < command->min_operands) {
@@ -191,7 +192,7 @@ size_t cli_option_count(const cli_args *args, const char *option, size_t fallbac
     }
     size_t digits = strspn(value, "0123456789");
     if (digits == 0 || digits > 9 || value[digits]) {
-        cli_fail(CLI_WRONG_CALL, "%s takes a whole number of up to 9 digits, not \"%s\"", option,
+        cli_fail(CLI_WRONG_CALL, "%s takes an integer of up to 9 digits, not \"%s\"", option,
                  value);
     }
     return strtoul(value, NULL, 10);

@@ -30,7 +30,7 @@ bool cli_on_any_rank(bool here) {
     return count > 0;
 }
 
-/* The ranks exchange equal sizes, so each sends as much as the longest has. */
+/* all_gather needs equal sizes, so each buffer is padded to the longest. */
 void cli_allgather(cli_buffer *buffer) {
     gbt_collective ranks = cli_ranks();
     size_t count = (size_t)ranks.size;

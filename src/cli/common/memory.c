@@ -1,4 +1,4 @@
-/* Allocation that cannot return a failure. */
+/* Arrays, strings and buffers on the C library's heap. */
 #include "memory.h"
 
 #include "messages.h"

@@ -1,4 +1,4 @@
-/* What the program says on standard error, and how it ends after a failure. */
+/* Prints messages, and ends the program after an error. */
 #define _POSIX_C_SOURCE 200809L
 #include "messages.h"
 
@@ -40,7 +40,7 @@ CLI_PRINTF_LIKE(2, 0)
 static void print_message(const char *prefix, const char *format, va_list values) {
     char line[2048];
     vsnprintf(line, sizeof line, format, values);
-    /* The work goes on when the reader of the messages has left. */
+    /* A closed pipe on standard error must not end the work. */
     void (*previous)(int) = signal(SIGPIPE, SIG_IGN);
     fputs(prefix, stderr);
     cli_put_string(stderr, line);
@@ -68,7 +68,7 @@ void cli_warn(const char *format, ...) {
     va_end(values);
 }
 
-/* Memory is left to the system, so this ends without the leak check of a sanitised build. */
+/* Nothing is freed here, so _Exit is used to skip the leak check of a sanitised build. */
 void cli_fail(int status, const char *format, ...) {
     fflush(stdout);
     cli_let_rank_0_report();

@@ -1,4 +1,4 @@
-/* Where results go, and how text stands in CSV. A command has one output open at a time. */
+/* Opens, checks and commits output files, and formats CSV fields. */
 #include "output.h"
 
 #include "arguments.h"
@@ -17,7 +17,7 @@ FILE *cli_open_output(const char *path) {
     if (!path || strcmp(path, "-") == 0) {
         return stdout;
     }
-    /* Opening a pipe waits for its reader, and a signal must be able to end that. */
+    /* Opening a pipe blocks until it has a reader, so signals are not held for one. */
     bool has_draft = !cli_is_stream(path);
     gbt_error error;
     if (has_draft) {
@@ -41,7 +41,7 @@ static void discard_output(void) {
 }
 
 void cli_close_output(FILE *out) {
-    /* Like opening a pipe, writing to one may wait. */
+    /* Writing to a pipe may block too, so this comes before signals are held. */
     bool flushed = fflush(out) == 0 && !ferror(out);
     if (out == stdout) {
         if (!flushed) {
@@ -65,7 +65,7 @@ void cli_check_output_path(const cli_args *args, const char *path) {
         }
         cli_fail(CLI_WRONG_CALL, "\"%s\" is an input, and would be overwritten", path);
     }
-    /* Opening a pipe just to try it would tell its reader that the data has ended. */
+    /* Opening and closing a pipe as a test would send its reader an end of file. */
     if (!cli_is_stream(path)) {
         cli_open_output(path);
         discard_output();
@@ -81,7 +81,7 @@ void cli_check_model_path(const cli_args *args, const char *path) {
     }
 }
 
-/* A stream's name need not have an extension, and then it gets JSON. */
+/* The format is JSON unless the name has the extension of another. */
 static gbt_model_format format_for(const char *path) {
     gbt_model_format format = GBT_MODEL_JSON;
     gbt_model_format_of(path, &format, NULL);

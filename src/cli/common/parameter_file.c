@@ -31,7 +31,7 @@ static char *read_text(const char *path) {
     return cli_resize(text, size + 1, 1);
 }
 
-/* Takes off spaces, and then a pair of quotes. */
+/* Removes surrounding spaces, and then one pair of quotes. */
 static char *trim_and_unquote(char *text) {
     text += strspn(text, " \t");
     size_t length = strlen(text);
@@ -51,7 +51,7 @@ static void strip_comment(char *line) {
     *line = '\0';
 }
 
-/* The old command line also took its task and its files from such lines. */
+/* XGBoost's old configuration files also named the task and the files. */
 static void refuse_old_setting(const char *name, const char *path, size_t line) {
     static const cli_setting replaced[] = {
         {"task", "the command", 0},      {"data", "DATA", 0},
@@ -62,13 +62,13 @@ static void refuse_old_setting(const char *name, const char *path, size_t line) 
     };
     for (size_t i = 0; i < CLI_COUNT_OF(replaced); i++) {
         if (strncmp(name, replaced[i].name, strlen(replaced[i].name)) == 0) {
-            cli_fail(CLI_WRONG_CALL, "%s, line %zu: %s is no parameter; %s takes its place", path,
+            cli_fail(CLI_WRONG_CALL, "%s, line %zu: %s is not a parameter; use %s instead", path,
                      line, name, replaced[i].value);
         }
     }
 }
 
-/* Returns false for a line with nothing on it. */
+/* Returns false for an empty line or a comment. */
 static bool read_line(char *text, const char *path, cli_setting *setting) {
     strip_comment(text);
     char *equals = strchr(text, '=');

@@ -13,8 +13,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* The options whose values are files to read. --from is not among them, since a model that gains
- * rounds may replace itself. */
+/* The options that name input files. --from is left out, since continued training may replace the
+ * model that it starts from. */
 static const char *const input_options[] = {"--valid", "--params"};
 
 char *cli_path_for_rank(const char *pattern, int rank) {
@@ -73,7 +73,7 @@ static bool is_file(const char *path, const struct stat *output) {
     return stat_file(path, STDIN_FILENO, &file) && are_same(&file, output);
 }
 
-/* The library reads these beside a table, also beside its name without .gz. */
+/* The library reads side files such as PATH.query, also with .gz removed from PATH. */
 static bool is_side_file(const char *path, const struct stat *output) {
     static const char *const endings[] = {".query", ".group", ".weight", ".init", ".base_margin"};
     const char *dot = strrchr(path, '.');
@@ -89,7 +89,7 @@ static bool is_side_file(const char *path, const struct stat *output) {
     return found;
 }
 
-/* On any rank. */
+/* Whether the input `pattern` makes any rank read `output`. */
 static bool reads_file(const char *pattern, const struct stat *output) {
     bool found = false;
     for (int rank = 0; !found && (rank == 0 || rank < cli_ranks().size); rank++) {

@@ -1,5 +1,5 @@
-/* Signals that end the program. They wait while a file is being saved or a round trained, and
- * otherwise remove any draft first. */
+/* Fatal signals are deferred while a file is being saved or a round is being trained. At other
+ * times they remove the unfinished output file and end the program. */
 #define _XOPEN_SOURCE 700
 #include "signals.h"
 
@@ -66,7 +66,7 @@ void cli_catch_signals(void) {
             catch_signal(fatal[i]);
         }
     }
-    /* A limit on the size of files is then a failed write, like a full disk. */
+    /* Exceeding the file size limit is then a failed write, like a full disk. */
     signal(SIGXFSZ, SIG_IGN);
 }
 

@@ -61,7 +61,7 @@ static size_t take_count(const char **next) {
     return (size_t)strtoull(take_string(next), NULL, 10);
 }
 
-/* `names` is an array of pointers into the findings, or null to pass them by. */
+/* Appends pointers into the findings to `names`, or skips them if it is null. */
 static void take_names(const char **next, cli_buffer *names) {
     for (size_t count = take_count(next); count > 0; count--) {
         const char *name = take_string(next);

@@ -1,4 +1,4 @@
-/* Leaves out the id columns of a surveyed table, as a table that is loaded in one call does. */
+/* Finds the id columns of a table in several files, by the rule of `drop_id_columns`. */
 #include "ids.h"
 
 #include "../common/arguments.h"

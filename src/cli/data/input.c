@@ -1,4 +1,4 @@
-/* The bytes of an input file. With zlib, it may be compressed. */
+/* Reads an input file in blocks. With zlib, it decompresses gzip. */
 #define _POSIX_C_SOURCE 200809L
 #include "input.h"
 
@@ -38,7 +38,7 @@ struct cli_input {
     bool has_delivered; /* any bytes to the reader */
 
     unsigned char block[BLOCK_BYTES];
-    size_t next, end; /* what is left of it */
+    size_t next, end; /* the unread part of `block` */
 
     bool compressed;
 #ifdef CLI_HAS_ZLIB
@@ -106,7 +106,7 @@ static void check_unchanged(cli_input *input) {
     }
 }
 
-/* Returns whether any bytes are left, and reads the next block if it has to. */
+/* Returns whether any bytes are left, after reading the next block if needed. */
 static bool has_bytes(cli_input *input) {
     if (input->next < input->end || input->ended) {
         return input->next < input->end;

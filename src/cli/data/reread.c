@@ -1,5 +1,6 @@
-/* On its own, a file takes a column of nothing but NA, or TRUE and FALSE, for numbers. If another
- * file has text there, then these are texts too, as they would be if the files were joined. */
+/* Read alone, a file whose column has only NA, or TRUE and FALSE, makes that column numeric. If
+ * another file has strings there, these values are strings too, as they would be in the joined
+ * file. */
 #include "reread.h"
 
 #include "../common/arguments.h"
@@ -35,8 +36,9 @@ static bool is_number(const char *text) {
     return strpbrk(text, "0123456789") && *end == '\0';
 }
 
-/* Every number and time has a digit, and no word for missing or a truth has. Where the text has
- * numbers in it already, as ticket numbers do, more of them are no surprise. */
+/* Fails if one file has numbers in a column where the others have only strings. Every number and
+ * date has a digit, and no missing marker or boolean has one. A column that already mixes numbers
+ * and strings, as ticket codes do, is accepted. */
 static void refuse_new_numbers(const char *path, const char *column, gbt_feature here,
                                gbt_feature elsewhere) {
     for (size_t i = 0; i < elsewhere.category_count; i++) {
@@ -48,16 +50,16 @@ static void refuse_new_numbers(const char *path, const char *column, gbt_feature
         if (strpbrk(here.categories[i], "0123456789") &&
             !bsearch(&here.categories[i], elsewhere.categories, elsewhere.category_count,
                      sizeof *here.categories, cli_compare_names)) {
-            cli_fail(CLI_FAILED,
-                     "%s: column \"%s\" has numbers such as %s here, and text in another file; say "
-                     "--categorical or --numeric",
-                     path, column, here.categories[i]);
+            cli_fail(
+                CLI_FAILED,
+                "%s: column \"%s\" has numbers such as %s here, and strings in another file; use "
+                "--categorical or --numeric",
+                path, column, here.categories[i]);
         }
     }
 }
 
-/* How an option would name each feature: by its name, or else by its position, kept in `positions`.
- */
+/* Returns each feature's name, or else its position as a string, stored in `positions`. */
 static const char **name_features(const cli_args *args, const gbt_table_contents *found,
                                   position_string *positions) {
     const gbt_feature *features = found->options.features;

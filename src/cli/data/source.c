@@ -22,10 +22,11 @@ static char *path_for_this_rank(const char *pattern) {
     char *path = cli_path_for_rank(pattern, cli_ranks().rank);
     struct stat file;
     if (strcmp(path, "-") == 0 || (stat(path, &file) == 0 && !S_ISREG(file.st_mode))) {
-        cli_fail(CLI_WRONG_CALL,
-                 "%s is not a plain file; several files, several ranks and --memory need one that "
-                 "can be read again",
-                 cli_path_name(path));
+        cli_fail(
+            CLI_WRONG_CALL,
+            "%s is not a regular file; several files, several ranks and --memory need one that "
+            "can be read again",
+            cli_path_name(path));
     }
     return path;
 }
@@ -40,7 +41,7 @@ static bool paths_differ_among_ranks(char *const *paths) {
     return differ;
 }
 
-/* On several machines one path may name several files, and dividing those would lose rows. */
+/* On several machines one path may name different files, and dividing those would lose rows. */
 static void check_same_on_all_ranks(const char *path) {
     cli_fingerprint fingerprint = cli_fingerprint_of(path);
     if (cli_differs_among_ranks(&fingerprint, sizeof fingerprint)) {
@@ -51,11 +52,11 @@ static void check_same_on_all_ranks(const char *path) {
     }
 }
 
-/* Leaves the source's options as the later passes, and any validation sets, need them. */
+/* Also sets `source->options` for the later passes and for any validation sets. */
 static void survey_source(cli_source *source, size_t count, bool per_rank) {
     cli_survey *survey = &source->survey;
     bool drops_ids = source->options.drop_id_columns;
-    source->options.drop_id_columns = 0; /* no single file can tell */
+    source->options.drop_id_columns = 0; /* only the merged survey can decide */
     *survey = cli_survey_files(source->args, source->paths, count, per_rank, source->options);
     if (drops_ids) {
         source->ids = cli_find_ids(source->args, survey);
@@ -156,19 +157,19 @@ static void check_batch(cli_source *source, const gbt_table_contents *batch) {
         !batch->options.query_ids != !first.options.query_ids ||
         batch->options.label_columns != first.options.label_columns ||
         batch->options.base_margin_columns != first.options.base_margin_columns) {
-        close_current_file(source); /* which finds out if the file has changed instead */
+        close_current_file(source); /* this reports a changed file instead, if that is the cause */
         cli_fail(CLI_FAILED, "%s differs from %s in its format, queries, labels or margins", path,
                  source->paths[0]);
     }
     /* The survey has seen every category, but it matches only names that are spelt alike. */
     if (source->survey.columns && source->unknown_cells > source->survey.totals.unknown_cells) {
         close_current_file(source);
-        cli_fail(CLI_FAILED, "%s differs from %s in how it spells the name of a column of text",
+        cli_fail(CLI_FAILED, "%s differs from %s in how it spells the name of a categorical column",
                  path, source->paths[0]);
     }
 }
 
-/* The next batch of the files, whoever's rows it has. */
+/* Reads the next batch of the files, which may have other ranks' rows. */
 static bool read_files(cli_source *source, gbt_table_contents *batch) {
     while (!source->file || !cli_read_batch(source->file, batch)) {
         close_current_file(source);
@@ -187,7 +188,7 @@ static bool read_files(cli_source *source, gbt_table_contents *batch) {
     return true;
 }
 
-/* Moves past the batch's rows. Returns how many are this rank's, and sets the first of those. */
+/* Advances past the batch. Returns how many of its rows are this rank's, and sets `first`. */
 static size_t find_own_rows(cli_source *source, const gbt_table_contents *batch, size_t *first) {
     const int64_t *ids = batch->options.query_ids;
     size_t count = 0;
@@ -263,7 +264,7 @@ static void append_matrix(cli_share *share, gbt_matrix x) {
     cli_buffer_append(&share->values, (const char *)x.values + starts[0] * size, count * size);
 }
 
-/* Returns all that is held so far; null stays null. */
+/* Returns the whole array so far, which stays null if `items` always is. */
 static const void *append_array(cli_buffer *array, const void *items, size_t count,
                                 size_t item_size) {
     if (items) {

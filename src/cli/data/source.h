@@ -10,7 +10,7 @@
 #include "tables.h"
 #include "gbt.h"
 
-/* The arrays of a share that is held in memory. */
+/* This rank's rows, if they are loaded into memory. */
 typedef struct cli_share {
     cli_buffer starts, indices, values, labels, weights, upper_bounds, margins, query_ids;
 } cli_share;
@@ -21,9 +21,9 @@ typedef struct cli_source {
     gbt_table_options options;
     cli_survey survey;
     cli_ids ids;
-    size_t begin, end; /* this rank has the rows, or whole queries, that start among these */
+    size_t begin, end; /* this rank reads the rows, or whole queries, that start in this range */
 
-    /* Where the present pass stands. */
+    /* The position in the current pass. */
     size_t next_path;
     cli_file *file;
     size_t row;
@@ -41,9 +41,9 @@ cli_source *cli_open_source(const cli_args *args, const char *const *paths,
                             gbt_table_options options);
 void cli_close_source(cli_source *source);
 
-/* The shape and the description of this rank's rows, without any. */
+/* Returns the columns and options of this rank's data, with no rows. */
 gbt_table_contents cli_describe_source(const cli_source *source);
-/* For gbt_batch_stream, with the source as `user`. */
+/* The callback of a gbt_batch_stream, with the source as `user`. */
 gbt_status cli_read_source(void *user, size_t index, gbt_batch *batch, gbt_error *error);
 /* Reads this rank's rows into memory that the source owns. */
 gbt_table_contents cli_load_source(cli_source *source);

@@ -1,4 +1,4 @@
-/* Says what was made of a file, so that a wrong guess is seen before it costs a model. */
+/* Prints how a file was read, so that the user can see a wrong guess before training. */
 #include "summary.h"
 
 #include "../common/arguments.h"

@@ -14,7 +14,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-/* Sorts the names and drops repeats. Returns how many are left. */
+/* Sorts the names and removes duplicates. Returns how many are left. */
 static size_t sort_unique_names(cli_buffer names, const char *const **sorted) {
     const char **list = (const char **)(void *)names.bytes;
     size_t count = names.size / sizeof *list;
@@ -31,7 +31,7 @@ static size_t sort_unique_names(cli_buffer names, const char *const **sorted) {
     return kept;
 }
 
-/* The same in the order of a feature's codes. */
+/* The same, but in the order that gives categories their codes. */
 static size_t sort_unique_categories(cli_buffer names, const char *const **sorted) {
     size_t count = sort_unique_names(names, sorted);
     gbt_sort_categories((const char **)(void *)names.bytes, count);
@@ -81,7 +81,7 @@ static const char **extend_categories(cli_buffer found, gbt_feature *feature) {
     return list;
 }
 
-/* The features of `model`, with the categories that the files add. */
+/* Returns an empty table with the model's features and the categories that the files add. */
 static gbt_table *columns_of_model(const cli_merger *m, const gbt_model *model,
                                    gbt_data_options described) {
     size_t count = m->feature_count;
@@ -112,7 +112,7 @@ static gbt_table *make_columns(const cli_merger *m, const cli_survey *survey) {
         features[i].kind = merged->is_categorical ? GBT_CATEGORICAL : GBT_NUMERIC;
         features[i].category_count =
             sort_unique_categories(merged->categories, &features[i].categories);
-        /* Unnamed numbers go undescribed, as they do in one file. */
+        /* If all features are numeric and unnamed, `features` stays null, as for one file. */
         if (features[i].name || merged->is_categorical) {
             described.features = features;
         }
@@ -139,7 +139,7 @@ typedef struct surveyed_files {
     size_t count;
 } surveyed_files;
 
-/* Surveys the files that are empty, or else the others. */
+/* Surveys only the empty files, or only the others. */
 static void survey_where_empty(surveyed_files *files, char *const *paths, bool empty) {
     for (; *paths; paths++) {
         if (is_empty_file(*paths) == empty) {
@@ -159,7 +159,7 @@ static cli_survey merge_files(const surveyed_files *files, cli_merger *m) {
     cli_merge_findings(m);
     cli_survey survey = {
         .first = files->tables[0], .totals = m->totals, .has_weights = m->has_weights};
-    /* A model's codes stand as they are, in whatever order. */
+    /* A model's category codes are kept, in whatever order they are. */
     gbt_table_contents first = gbt_table_describe(survey.first);
     bool known = files->options.model || files->options.like;
     if (!known) {
@@ -225,7 +225,7 @@ cli_survey cli_survey_files(const cli_args *args, char *const *paths, size_t cou
                             0};
     files.options.survey_only = 1;
     survey_where_empty(&files, paths, false);
-    /* An empty file does not show its format, and only LIBSVM's allows it. */
+    /* The format of an empty file cannot be detected, and only LIBSVM allows one. */
     const gbt_table *first = files.count > 0 ? files.tables[0] : NULL;
     if (cli_on_any_rank(gbt_table_describe(first).x.layout == GBT_LAYOUT_CSR)) {
         files.options.format = GBT_TABLE_LIBSVM;

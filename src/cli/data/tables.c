@@ -1,4 +1,4 @@
-/* Reading the tables that a command is given, under its options. */
+/* Turns the command's options into gbt_table_options, and reads files with them. */
 #include "tables.h"
 
 #include "../common/arguments.h"
@@ -18,23 +18,22 @@ const cli_option cli_column_options[] = {
     {"--query", "COLUMN", "for ranking: the query that a row belongs to"},
     {"--margin", "COLUMN", "the margin to start from, in place of the intercept"},
     {"--ignore", "COLUMN", "leave a column out"},
-    {"--categorical", "COLUMN", "read a column as text, even if it holds numbers"},
-    {"--numeric", "COLUMN", "read a column as numbers, and any word in it as missing"},
-    {"--no-margin", NULL, "do without the margin column that the model was trained with"},
+    {"--categorical", "COLUMN", "read a column as categories, even if it holds numbers"},
+    {"--numeric", "COLUMN", "read a column as numbers, and any string in it as missing"},
+    {"--no-margin", NULL, "do not use the margin column that the model was trained with"},
     {"--allow-unseen", NULL, "accept a column of mostly unknown categories, as missing"},
     {NULL, NULL, NULL},
 };
 
 const cli_option cli_file_options[] = {
-    {"--format", "FORMAT", "csv or libsvm; by default it is found, as .npy always is"},
-    {"--separator", "CHARACTER",
-     "what stands between fields, or tab or space; by default it is found"},
+    {"--format", "FORMAT", "csv or libsvm; detected by default, as .npy always is"},
+    {"--separator", "CHARACTER", "the field separator, or tab or space; detected by default"},
     {"--decimal", "MARK", "the decimal mark, . or ,"},
     {"--dates", "ORDER", "how to read 1/2/2024: day-first or month-first"},
     {"--header", NULL, "the first row names the columns"},
     {"--no-header", NULL, "the first row is data"},
     {"--skip-lines", "COUNT", "lines to leave out at the top"},
-    {"--missing", "TEXT", "one more text that means missing, in any column"},
+    {"--missing", "TEXT", "another string that means missing, in any column"},
     {"--keep-na", NULL, "among strings, NA, None and null are strings too"},
     {"--skip-unlabelled", NULL, "leave out the rows that have no label"},
     {"--skip-bad-rows", NULL, "leave out the rows with too few or too many fields"},
@@ -54,8 +53,8 @@ static const struct {
     {"--numeric", GBT_ROLE_NUMERIC},
 };
 
-/* `roles` and `missing` have room for every option, and `roles` for those of `options` after them.
- */
+/* Collects the repeatable options. `roles` and `missing` have room for every option, and `roles`
+ * also for those already in `options`, which go last. */
 static void collect_list_options(const cli_args *args, gbt_column_role *roles, const char **missing,
                                  gbt_table_options *options) {
     size_t count = 0;
@@ -143,7 +142,7 @@ static void apply_file_options(const cli_args *args, gbt_table_options *options)
     options->separator = character_option(args, "--separator");
     options->decimal_mark = character_option(args, "--decimal");
     if (cli_option_value(args, "--header") && cli_option_value(args, "--no-header")) {
-        cli_fail(CLI_WRONG_CALL, "--header and --no-header cannot both hold");
+        cli_fail(CLI_WRONG_CALL, "--header and --no-header cannot be used together");
     }
     if (cli_option_value(args, "--header")) {
         options->header = GBT_HEADER_PRESENT;
@@ -167,7 +166,7 @@ struct cli_file {
     gbt_column_role *roles;
     const char **missing;
     gbt_table_options options;
-    gbt_table_reader *reader; /* null until a batch is asked for */
+    gbt_table_reader *reader; /* null until the first batch is read */
 };
 
 cli_file *cli_open_file(const cli_args *args, const char *path, gbt_table_options options) {
@@ -194,7 +193,7 @@ void cli_close_file(cli_file *file) {
     }
 }
 
-/* A reader's arguments all come from options. */
+/* A bad argument to the reader comes from an option, so it is a usage error. */
 static void check_reader_error(const cli_file *file, const gbt_error *error) {
     if (error->status == GBT_ERROR_ARGUMENT) {
         cli_fail(CLI_WRONG_CALL, "%s", error->message);

@@ -48,7 +48,7 @@ void cli_warn_of_skipped(const gbt_table_contents *contents, const char *path) {
                  cli_plural(contents->total_rows));
     }
     if (contents->bad_rows > 0) {
-        cli_warn("%s: left out %zu row%s of the wrong width", path, contents->bad_rows,
+        cli_warn("%s: left out %zu row%s with the wrong number of fields", path, contents->bad_rows,
                  cli_plural(contents->bad_rows));
     }
     if (contents->unlabelled_rows > 0) {
@@ -58,11 +58,12 @@ void cli_warn_of_skipped(const gbt_table_contents *contents, const char *path) {
     if (contents->unknown_cells > 0) {
         const gbt_feature *features = contents->options.features;
         size_t first = contents->first_unknown_feature;
-        cli_warn("%s: %zu cell%s with an unseen category or a word among numbers, read as missing, "
-                 "%sin %s",
-                 path, contents->unknown_cells, cli_plural(contents->unknown_cells),
-                 contents->unknown_cells > 1 ? "the first " : "",
-                 name_feature(features ? features[first].name : NULL, first).text);
+        cli_warn(
+            "%s: %zu value%s with an unseen category or a string among numbers, read as missing, "
+            "%sin %s",
+            path, contents->unknown_cells, cli_plural(contents->unknown_cells),
+            contents->unknown_cells > 1 ? "the first " : "",
+            name_feature(features ? features[first].name : NULL, first).text);
     }
 }
 
@@ -80,7 +81,7 @@ static int compare_floats(const void *a, const void *b) {
     return (first > second) - (first < second);
 }
 
-/* Takes no notice of letter case, nor of a full stop at the end. */
+/* Ignores letter case and a trailing full stop. */
 static int compare_loosely(const char *a, const char *b) {
     for (;; a++, b++) {
         int first = strcmp(a, ".") == 0 ? 0 : tolower((unsigned char)*a);
@@ -105,7 +106,8 @@ static bool is_named_as_id(const char *name) {
            (islower((unsigned char)name[length - 3]) && name[length - 2] == 'I');
 }
 
-/* Whole numbers that hardly repeat, and that fill their range, are long codes or are named so. */
+/* Serial numbers are integers that rarely repeat, and that fill their range, have five digits or
+ * more in an unnamed column, or have a name such as "id". */
 static bool holds_serial_numbers(column c) {
     for (size_t row = 0; row < c.rows; row++) {
         float value = c.values[row * c.stride];
@@ -157,7 +159,7 @@ static bool is_plain_number(const char *text) {
     return *end == '\0';
 }
 
-/* An example, if most of the names are nearly figures. */
+/* Returns an example if most of the categories resemble numbers, and otherwise null. */
 static const char *find_misread_number(const char *const *names, size_t count) {
     const char *example = NULL;
     size_t found = 0;
@@ -191,7 +193,7 @@ static bool warn_of_near_duplicates(const char *subject, const char *const *name
 static bool warn_of_names(const char *subject, const char *const *names, size_t count) {
     const char *misread = find_misread_number(names, count);
     if (misread) {
-        cli_warn("%s is read as text, since \"%.40s\" is neither a plain number nor a date",
+        cli_warn("%s is read as categorical, since \"%.40s\" is neither a plain number nor a date",
                  subject, misread);
         return true;
     }
@@ -203,8 +205,8 @@ static bool warn_of_names(const char *subject, const char *const *names, size_t 
         }
         /* 0xcc starts the combining accents, as macOS writes them. */
         if (strchr(names[i], 0xcc)) {
-            cli_warn("%s has \"%.40s\" with its accent apart, which differs from the same word "
-                     "with an accented letter",
+            cli_warn("%s has \"%.40s\" with a combining accent, which differs from the same string "
+                     "with a precomposed letter",
                      subject, names[i]);
             return true;
         }
@@ -214,7 +216,7 @@ static bool warn_of_names(const char *subject, const char *const *names, size_t 
 
 static bool warn_of_column(column c, size_t index) {
     feature_title title = name_feature(c.feature.name, index);
-    /* Numbers that were read as text hardly repeat either, so both may need saying. */
+    /* Numbers that were read as strings rarely repeat either, so both warnings may apply. */
     bool warned = warn_of_names(title.text, c.feature.categories, c.feature.category_count);
     if (!looks_like_id(c)) {
         return warned;
@@ -239,7 +241,7 @@ void cli_warn_of_columns(const cli_args *args, const gbt_table_contents *content
                     x.columns, position++};
         warnings += warn_of_column(c, i);
         if (warnings == MAX_WARNINGS) {
-            cli_warn("the remaining columns were not looked at");
+            cli_warn("the remaining columns were not checked");
             return;
         }
     }

@@ -18,7 +18,7 @@ const cli_option cli_change_options[] = {
 };
 
 typedef struct changes {
-    gbt_attribute *list; /* each name is a copy, and a value lies in the same copy */
+    gbt_attribute *list; /* each name is allocated, and its value is in the same block */
     size_t count;
 } changes;
 
@@ -57,10 +57,10 @@ size_t cli_end_round(const cli_args *args, const gbt_model *model) {
         return gbt_model_round_count(model);
     }
     if (!given && gbt_model_default_rounds(model) < gbt_model_round_count(model)) {
-        cli_note("going up to round %zu of %zu, which early stopping chose (--rounds all)",
+        cli_note("using rounds up to %zu of %zu, which early stopping chose (--rounds all)",
                  gbt_model_default_rounds(model), gbt_model_round_count(model));
     } else if (!given && best < gbt_model_round_count(model)) {
-        cli_note("going up to round %zu; early stopping chose the first %zu (--rounds best)",
+        cli_note("using rounds up to %zu; early stopping chose the first %zu (--rounds best)",
                  gbt_model_round_count(model), best);
     }
     size_t rounds = cli_option_count(args, "--rounds", 0);
@@ -70,7 +70,8 @@ size_t cli_end_round(const cli_args *args, const gbt_model *model) {
     return rounds;
 }
 
-/* A part of a model loses its best round, so it must end where the whole one stops predicting. */
+/* A slice of a model has no best_iteration, so it must end at the round where the whole model stops
+ * predicting by default. */
 static size_t last_round_to_keep(const cli_args *args, const gbt_model *model) {
     bool is_part = cli_option_count(args, "--skip-rounds", 0) > 0;
     if (!cli_option_value(args, "--rounds") &&

@@ -10,7 +10,7 @@ typedef struct cli_ranked_feature {
     double score;
 } cli_ranked_feature;
 
-/* Every feature with its score, the highest first. The caller frees the list. */
+/* Returns every feature with its score, highest first. The caller frees the list. */
 cli_ranked_feature *cli_rank_features(const double *scores, size_t count);
 
 #define CLI_IMPORTANCE_KINDS 5
@@ -19,13 +19,13 @@ cli_ranked_feature *cli_rank_features(const double *scores, size_t count);
 extern const char *const cli_importance_names[CLI_IMPORTANCE_KINDS + 1];
 
 typedef struct cli_importances {
-    /* By gbt_importance, one per feature. A linear model has only the first kind: the magnitudes of
-     * a feature's coefficients, added up. */
+    /* Indexed by gbt_importance and then by feature. A linear model has only the first kind: the
+     * sum of the absolute values of a feature's coefficients. */
     double *values[CLI_IMPORTANCE_KINDS];
     size_t kinds;
     size_t order; /* the kind that ranks them */
     cli_ranked_feature *ranking;
-    size_t used; /* the features that the model reads at all */
+    size_t used; /* how many features the model uses; they come first in `ranking` */
 } cli_importances;
 
 extern const cli_option cli_importance_options[];

@@ -17,11 +17,11 @@
 #define NO_FEATURE SIZE_MAX
 
 const cli_option cli_model_options[] = {
-    {"--categories", "COLUMN=LIST", "those that a model lacks, in order: a,b,c or @FILE or codes"},
+    {"--categories", "COLUMN=LIST", "category names that the model lacks: a,b,c or @FILE or codes"},
     {NULL, NULL, NULL},
 };
 
-/* Each list's names and their text are in `owned`. */
+/* The lists point into the blocks in `owned`. */
 typedef struct category_lists {
     gbt_category_list *lists;
     size_t count;
@@ -32,7 +32,7 @@ static void free_later(category_lists *all, void *memory) {
     cli_buffer_append(&all->owned, (const void *)&memory, sizeof memory);
 }
 
-/* By its name, or else by its number, which may have XGBoost's f before it. */
+/* Finds a feature by name, or else by number, as "3" or XGBoost's "f3". */
 static size_t find_feature(const gbt_model *model, const char *name) {
     ptrdiff_t named = gbt_model_find_feature(model, name);
     if (named >= 0) {
@@ -44,7 +44,7 @@ static size_t find_feature(const gbt_model *model, const char *name) {
     return number < gbt_model_feature_count(model) ? number : NO_FEATURE;
 }
 
-/* A name may hold '=' too. Returns the list, and sets `feature`. */
+/* A name may contain '=' too. Returns the list, and sets `feature`. */
 static const char *split_setting(const gbt_model *model, const char *setting, size_t *feature) {
     for (const char *equals = setting; (equals = strchr(equals, '=')); equals++) {
         char *name = cli_format("%.*s", (int)(equals - setting), setting);
@@ -75,7 +75,7 @@ static char *read_text(const char *path) {
     return text.bytes;
 }
 
-/* The bytes that end a name at `text`, or 0. */
+/* Returns the length of the separator at `text`, or 0 if there is none. */
 static size_t separator_length(const char *text, char separator) {
     return separator == '\n' && strncmp(text, "\r\n", 2) == 0 ? 2 : *text == separator;
 }
@@ -128,7 +128,7 @@ static void read_names(category_lists *all, gbt_category_list *list, const char 
     list->categories = (const char *const *)(void *)names.bytes;
 }
 
-/* `lists` has a place for each feature, so a later list replaces an earlier one. */
+/* `lists` has an entry for each feature, so a later list replaces an earlier one. */
 static void add_setting(category_lists *all, const gbt_model *model, const char *setting) {
     if (strcmp(setting, "*=codes") == 0) {
         for (size_t i = 0; i < all->count; i++) {

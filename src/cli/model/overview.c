@@ -43,7 +43,7 @@ static void describe_features(cli_facts *facts, const gbt_model *model) {
                       count - categorical, categorical);
 }
 
-/* Counted from the splits, since the nodes that pruning cut off look like leaves. */
+/* Counts the splits, since nodes that pruning has removed look like leaves. */
 static size_t count_leaves(const gbt_model *model, size_t tree) {
     size_t leaves = 1;
     for (size_t node = 0; node < gbt_model_tree(model, tree).node_count; node++) {
@@ -106,7 +106,7 @@ static void describe_columns(cli_facts *facts, const gbt_model *model) {
     }
 }
 
-/* The objective has a line of its own. A long list is cut short, so that the others fit. */
+/* The objective has its own line. A long value is truncated, so that the others fit. */
 static void describe_params(cli_facts *facts, const gbt_model *model) {
     const size_t max_length = 64;
     const char *recorded = gbt_model_attribute(model, "gbt.params");

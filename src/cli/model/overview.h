@@ -7,7 +7,7 @@
 
 #define CLI_MAX_FACTS 16
 
-/* Such as "trees" and "100 in 100 rounds". */
+/* One line of the summary, such as "trees" and "100 in 100 rounds". */
 typedef struct cli_fact {
     const char *topic;
     cli_string value;

@@ -20,7 +20,7 @@ static gbt_params stored_params(const cli_args *args, const gbt_model *model) {
     gbt_error error;
     gbt_model_params(model, &params, &error);
     cli_check(&error, NULL);
-    /* Setting it adds to the list, but metrics that are given replace those remembered. */
+    /* Setting eval_metric appends to the list, but the user's metrics replace the stored ones. */
     if (cli_has_param(args, "eval_metric")) {
         gbt_params_set(&params, "eval_metric", "", NULL);
     }

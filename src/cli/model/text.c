@@ -15,7 +15,7 @@ void cli_string_append(cli_string *to, const char *format, ...) {
     va_end(values);
 }
 
-/* The bytes of the first `count` characters of UTF-8. */
+/* Returns the length in bytes of the first `count` UTF-8 characters. */
 static int prefix_length(const char *text, size_t count) {
     int length = 0;
     for (size_t i = 0; i < count && text[length]; i++) {

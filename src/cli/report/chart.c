@@ -9,7 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The drawing, and the plot within it. It is small, so that its text is legible on a phone. */
+/* The size of the SVG, and the edges of the plot. It is small, so that its text is legible on a
+ * phone. */
 enum {
     WIDTH = 380,
     HEIGHT = 260,
@@ -44,11 +45,11 @@ void cli_widen(cli_range *range, double value) {
     }
 }
 
-/* It runs over a whole number of steps, each 1, 2 or 5 times a power of ten. */
+/* An axis has a whole number of steps, each 1, 2 or 5 times a power of ten. */
 typedef struct axis {
     double low, step;
     int steps;
-    double from, to; /* in the drawing */
+    double from, to; /* SVG coordinates */
 } axis;
 
 static axis fit_axis(cli_range range, double min_step, double from, double to) {

@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-/* A name that stays text, in an element or in an attribute. */
+/* Writes a string escaped for an HTML element or attribute. */
 void cli_put_html(FILE *out, const char *text);
 
 typedef struct cli_range {
@@ -16,7 +16,7 @@ typedef struct cli_range {
 
 /* A range that holds nothing yet. */
 cli_range cli_empty_range(void);
-/* What is not finite is left out, here and in drawing. */
+/* Values that are not finite are ignored, here and in drawing. */
 void cli_widen(cli_range *range, double value);
 
 typedef struct cli_point {
@@ -30,7 +30,7 @@ typedef struct cli_series {
     size_t count;
 } cli_series;
 
-/* The style sheet has as many colours. */
+/* The style sheet has this many colours. */
 #define CLI_MAX_SERIES 6
 
 typedef enum cli_guide {
@@ -42,16 +42,16 @@ typedef enum cli_guide {
 typedef struct cli_chart {
     cli_string title;
     const char *x_name;
-    bool integer_x; /* ticks only at whole numbers */
+    bool integer_x; /* ticks only at integers */
     bool has_dots;  /* in place of lines */
     cli_guide guide;
     cli_series series[CLI_MAX_SERIES];
     size_t series_count;
 } cli_chart;
 
-/* A new series with room for `capacity` points. */
+/* Adds a series with room for `capacity` points. */
 cli_series *cli_add_series(cli_chart *chart, const char *name, size_t capacity);
-/* Writes the chart as a figure, with axes that fit its points, and frees those. */
+/* Writes the chart as a <figure>, with axes that fit its points, and frees the points. */
 void cli_finish_chart(FILE *out, cli_chart *chart);
 
 #endif

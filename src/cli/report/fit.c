@@ -1,4 +1,4 @@
-/* The report's picture of how predictions meet labels: ROC curves, or residuals. */
+/* Compares predictions with labels: ROC curves for a classifier, or residuals for a regression. */
 #include "fit.h"
 
 #include "../common/memory.h"
@@ -12,7 +12,7 @@
 #include <string.h>
 
 #define MAX_DOTS 3000
-/* A ROC curve gets a point once it has moved this far, in shares of its axes. */
+/* A ROC curve gets a new point once it has moved this far, as a fraction of the axes. */
 #define MIN_ROC_STEP 0.004
 
 typedef struct scored_row {
@@ -20,7 +20,7 @@ typedef struct scored_row {
     float share; /* of the weight that is positive: mostly 0 or 1 */
 } scored_row;
 
-/* The rows x outputs of the data's predictions. The caller frees them. */
+/* Returns rows x outputs predictions for the data. The caller frees them. */
 static float *predict_data(const cli_page *page, gbt_output output) {
     gbt_predict_options options = {.output = output,
                                    .base_margin = page->table.options.base_margin};
@@ -32,7 +32,7 @@ static float *predict_data(const cli_page *page, gbt_output output) {
     return values;
 }
 
-/* The label that an output is after. Quantiles all share one. */
+/* Returns the label for an output. The outputs of a quantile model share one. */
 static float label_of(const cli_page *page, size_t row, size_t output) {
     size_t columns = page->table.options.label_columns;
     return page->table.labels[columns > 1 ? row * columns + output : row];
@@ -42,7 +42,7 @@ static bool is_multiclass(const gbt_model *model) {
     return strncmp(gbt_model_objective(model), "multi:", strlen("multi:")) == 0;
 }
 
-/* Ranks rows as the probability of one class does, which multi:softmax would not give. */
+/* Returns the log odds of one class from the margins, since multi:softmax has no probabilities. */
 static float class_score(const float *margins, size_t classes, size_t chosen) {
     double odds_against = 0;
     for (size_t other = 0; other < classes; other++) {
@@ -57,7 +57,7 @@ static int compare_scores(const void *a, const void *b) {
     return (first < second) - (first > second);
 }
 
-/* The surest first. Two classes may be labelled -1 and 1. */
+/* Sorts by descending score. Binary labels may be -1 and 1. */
 static void rank_rows(const cli_page *page, const float *margins, size_t output, scored_row *rows) {
     size_t outputs = gbt_model_output_count(page->model);
     const float *weights = page->table.options.weights;
@@ -76,8 +76,8 @@ static cli_point add_row(cli_point sums, scored_row row) {
     return (cli_point){sums.x + row.weight * (1.0 - row.share), sums.y + row.weight * row.share};
 }
 
-/* Returns the area under the curve, which is NaN unless both kinds of row are there. Rows of equal
- * score make one straight step. */
+/* Returns the area under the curve, or NaN unless there are positive and negative rows. Rows with
+ * equal scores make one straight segment. */
 static double trace_roc(const scored_row *rows, size_t count, cli_series *curve) {
     cli_point total = {0, 0};
     for (size_t i = 0; i < count; i++) {
@@ -103,7 +103,7 @@ static double trace_roc(const scored_row *rows, size_t count, cli_series *curve)
     return area;
 }
 
-/* A curve for each class against the rest, as many as there are colours, from the page's output. */
+/* Draws one-vs-rest curves for up to CLI_MAX_SERIES classes, starting at `page->output`. */
 static void chart_roc(const cli_page *page) {
     size_t outputs = gbt_model_output_count(page->model);
     size_t count = page->table.x.rows;
@@ -120,7 +120,7 @@ static void chart_roc(const cli_page *page) {
         double area = trace_roc(rows, count, curve);
         cli_string_append(&curve->name, "%s", curve->name.text[0] ? ": " : "");
         if (isnan(area)) {
-            cli_string_append(&curve->name, "no curve without both kinds of row");
+            cli_string_append(&curve->name, "no curve without positive and negative rows");
         } else {
             cli_string_append(&curve->name, "AUC %.4f", area);
         }

@@ -1,5 +1,5 @@
-/* The report's learning curves: those kept from training, the score on the given data, and the gain
- * that each round's splits found. */
+/* Charts the scores stored in training, the score on the given data, and the total gain of each
+ * round's splits. */
 #include "learning.h"
 
 #include "../common/macros.h"
@@ -13,10 +13,10 @@
 #include <string.h>
 
 #define HISTORY_PREFIX "gbt.history."
-/* Each is a pass over the data. */
+/* Each evaluation is a pass over the data. */
 #define MAX_EVALUATIONS 24
 
-/* "valid-auc" of the attribute "gbt.history.valid-auc", or null for any other attribute. */
+/* Returns "valid-auc" for the attribute "gbt.history.valid-auc", or null for other attributes. */
 static const char *score_name(const gbt_model *model, size_t attribute) {
     const char *name = gbt_model_attribute_name(model, attribute);
     size_t length = strlen(HISTORY_PREFIX);
@@ -110,7 +110,7 @@ static double total_gain(const gbt_model *model, size_t tree) {
     return total;
 }
 
-/* Every model of trees has this curve, whoever trained it. */
+/* Needs only the trees, so models from other libraries have this chart too. */
 static void chart_gains(const cli_page *page) {
     size_t rounds = gbt_model_round_count(page->model);
     size_t trees = gbt_model_tree_count(page->model);

@@ -1,5 +1,5 @@
-/* The report's SHAP summary: for each leading feature, a dot for what it adds to each row's margin,
- * coloured by the feature's value there. */
+/* For each of the most important features, draws a dot for each row's SHAP value, coloured by the
+ * feature's value in that row. */
 #include "shap.h"
 
 #include "../common/memory.h"
@@ -32,8 +32,8 @@ typedef struct sample {
     float *values, *shap_values;        /* rows x columns */
 } sample;
 
-/* Some of the sample's rows in full. A table from a file is dense, or sparse with 64-bit starts and
- * 32-bit indices. */
+/* A batch of the sampled rows, with all their columns. A table from a file is dense, or CSR with
+ * 64-bit starts and 32-bit indices. */
 typedef struct batch {
     gbt_matrix x;
     char *values;
@@ -133,8 +133,8 @@ static float shap_value_of(const sample *sampled, size_t row, size_t column) {
     return sampled->shap_values[row * sampled->columns + column];
 }
 
-/* The sample's columns by the mean size of their effects. `shap_values` is widened to hold them
- * all. */
+/* Ranks the sample's columns by mean absolute SHAP value, and widens `shap_values` to cover
+ * them. */
 static cli_ranked_feature *rank_by_shap(const sample *sampled, cli_range *shap_values) {
     double *means = cli_resize(NULL, sampled->columns, sizeof *means);
     for (size_t column = 0; column < sampled->columns; column++) {
@@ -149,8 +149,8 @@ static cli_ranked_feature *rank_by_shap(const sample *sampled, cli_range *shap_v
     return ranking;
 }
 
-/* The style sheet's class for a value: v0 to v4 by its rank in the column, so that an outlier does
- * not wash out the rest. */
+/* Returns the CSS class for a value: v0 to v4 by its rank in the column, so that one outlier does
+ * not give all other values the same colour. */
 static const char *colour_of(const sample *sampled, size_t row, size_t column) {
     static const char *const colours[] = {"v0", "v1", "v2", "v3", "v4"};
     float value = sampled->values[row * sampled->columns + column];
@@ -200,7 +200,8 @@ static void write_summary(const cli_page *page, const sample *sampled) {
     fprintf(out,
             ", in %zu row%s.</p>\n<p class=legend><span><i class=v0></i>low value</span> <span><i "
             "class=v4></i>high value</span> <span><i class=unordered></i>missing, or a category"
-            "</span></p>\n<table>\n<tr><th>feature<th class=strip><span>%s</span>%s<th>mean size\n",
+            "</span></p>\n<table>\n<tr><th>feature<th class=strip><span>%s</span>%s<th>mean "
+            "magnitude\n",
             sampled->rows, cli_plural(sampled->rows), cli_short_number(shap_values.low).text,
             cli_short_number(shap_values.high).text);
     for (size_t i = 0; i < page->features && i < sampled->columns && ranking[i].score > 0; i++) {

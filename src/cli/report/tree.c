@@ -1,4 +1,4 @@
-/* The report's drawing of the top of one tree, from left to right. */
+/* Draws the first levels of one tree, from left to right. */
 #include "tree.h"
 
 #include "../model/text.h"
@@ -28,7 +28,7 @@ typedef struct slot {
     bool used;
     gbt_node node;
     int level;
-    int top, rows; /* the band that it and its descendants take */
+    int top, rows; /* the rows of the drawing that its subtree covers */
 } slot;
 
 static bool shows_children(const slot *at) {
@@ -60,7 +60,8 @@ static void fill_slots(const cli_page *page, slot *slots) {
     }
 }
 
-/* The first code in a node's set from `code` on; there is one. A set may span millions of codes. */
+/* Returns the first category of a node's set from `code` on, which must exist. It skips empty
+ * words, since a set may span millions of codes. */
 static size_t next_category(const gbt_node *node, size_t code) {
     for (;;) {
         uint32_t rest = node->categories[code / 32] >> code % 32;
@@ -148,7 +149,7 @@ static void draw_box(const cli_page *page, const slot *at) {
     fputs("</g>\n", out);
 }
 
-/* Its thickness shows the share of the root's cover that takes it. */
+/* A branch's thickness shows its share of the root's cover. */
 static void draw_branch(FILE *out, const slot *slots, size_t s) {
     const slot *parent = &slots[s / 2];
     bool yes = s % 2 == 0;
@@ -178,7 +179,7 @@ void cli_report_tree(const cli_page *page) {
     if (tree.depth >= LEVELS) {
         fprintf(out, "These are the first %d of its %zu levels. ", LEVELS, tree.depth + 1);
     }
-    fputs("A thicker branch has more cover, and ? marks the way of a missing value. Point at a box "
+    fputs("A thicker branch has more cover, and ? marks where a missing value goes. Point at a box "
           "to read all of it.</p>\n",
           out);
     int columns = tree.depth < LEVELS ? (int)tree.depth : LEVELS - 1;

@@ -1,4 +1,4 @@
-/* Shows how training goes. */
+/* Draws the progress bar, and prints the scores. */
 #define _POSIX_C_SOURCE 200809L
 #include "progress.h"
 
@@ -34,7 +34,7 @@ static int usable_width(void) {
     return known ? size.ws_col - 1 : 79;
 }
 
-/* The scores from `first` on, as they stood after `rounds` rounds. */
+/* Formats the scores from index `first` on, as they were after `rounds` rounds. */
 static void format_scores(char *out, size_t size, const gbt_progress *progress, size_t first,
                           size_t rounds) {
     out[0] = '\0';

@@ -1,4 +1,4 @@
-/* Checkpoints, the final model, and other places for the rounds when those cannot take them. */
+/* Saves checkpoints and the final model, and falls back to other files if those fail. */
 #define _POSIX_C_SOURCE 200809L
 #include "saving.h"
 
@@ -18,9 +18,9 @@
 
 #define DEFAULT_MODEL_NAME "gbt-model.json"
 
-/* By default a checkpoint is due after so many seconds, or once the rounds have grown by so many
- * and by such a fraction; but only when training has run so many times as long as the last one
- * took. */
+/* By default a checkpoint is due after CHECKPOINT_SECONDS, or once the model has grown by both
+ * CHECKPOINT_ROUNDS and the fraction CHECKPOINT_GROWTH. It also waits until training has run
+ * TRAINING_PER_SAVING times as long as the last checkpoint took. */
 #define CHECKPOINT_SECONDS 10
 #define CHECKPOINT_ROUNDS 10
 #define CHECKPOINT_GROWTH 0.25
@@ -141,14 +141,14 @@ void cli_checkpoint_if_due(cli_saver *saver, const gbt_trainer *trainer) {
     }
     bool has_warned = saver->checkpoint_error.status != GBT_OK;
     if (!update_checkpoint(saver, trainer) && !has_warned) {
-        cli_warn("%s; training goes on", saver->checkpoint_error.message);
+        cli_warn("%s; training continues", saver->checkpoint_error.message);
     }
 }
 
-/* A model that needs a new file. */
+/* A model to save under a generated name. */
 typedef struct fallback_file {
     const gbt_model *model;
-    const char *like;        /* a path, whose name the file's is made from */
+    const char *like;        /* the path that the name is derived from */
     const char *tag;         /* goes before the extension */
     const char *replaceable; /* an earlier checkpoint of the same run, or null */
 } fallback_file;
@@ -159,7 +159,7 @@ static bool is_taken(const fallback_file *fallback, const char *path) {
            !(fallback->replaceable && cli_is_same_file(path, fallback->replaceable));
 }
 
-/* `folder` is empty or ends with a slash. Returns the path, or null; free it. */
+/* `folder` is empty or ends with a slash. Returns the new path, or null on failure. */
 static char *save_in_folder(const fallback_file *fallback, const char *folder,
                             const char *extension) {
     const int max_stem = 200;
@@ -179,7 +179,7 @@ static char *save_in_folder(const fallback_file *fallback, const char *folder,
     return path;
 }
 
-/* The flat format is the smallest, and holds the models that XGBoost's formats cannot. */
+/* Tries the flat format second: it is the smallest, and holds models that XGBoost's cannot. */
 static char *save_with_mask(const fallback_file *fallback, const char *folder, mode_t forbidden) {
     mode_t previous = umask(0777);
     umask(previous | forbidden);
@@ -189,8 +189,8 @@ static char *save_with_mask(const fallback_file *fallback, const char *folder, m
     return path;
 }
 
-/* Beside the file that it is named after and no more public than that, or else in the working or a
- * temporary folder. Returns the path, or null; free it. */
+/* Tries the folder of `like`, with no wider permissions than that file has, then the working
+ * folder, then a temporary folder. Returns the path, which the caller frees, or null. */
 static char *save_fallback(const fallback_file *fallback) {
     const mode_t others = S_IRWXG | S_IRWXO;
     struct stat file;
@@ -214,14 +214,14 @@ static const char *path_to_name_after(const cli_saver *saver) {
     return has_extension ? path : DEFAULT_MODEL_NAME;
 }
 
-/* A run that was given no path at all has not failed. */
+/* `cause` is GBT_OK if the user gave no path, which is not a failure. */
 static void save_finished_elsewhere(const cli_saver *saver, const gbt_model *model,
                                     const gbt_error *cause) {
     bool failed = cause->status != GBT_OK;
     char *path = save_fallback(
         &(fallback_file){model, path_to_name_after(saver), failed ? ".recovered" : "", NULL});
     if (!path) {
-        cli_fail(CLI_FAILED, "%s%sthe model could not be saved in any other place",
+        cli_fail(CLI_FAILED, "%s%sthe model could not be saved anywhere else",
                  failed ? cause->message : "-o was not given", ", and ");
     }
     if (failed) {
@@ -246,7 +246,7 @@ void cli_save_finished(cli_saver *saver, const gbt_trainer *trainer) {
     if (saved) {
         cli_note("saved %s", saver->model_path);
     } else if (in_checkpoint) {
-        cli_fail(CLI_FAILED, "%s; every round is in %s, and --from %s makes the model of them",
+        cli_fail(CLI_FAILED, "%s; every round is in %s, and --from %s turns them into the model",
                  error.message, saver->checkpoint_path, saver->checkpoint_path);
     } else if (model) {
         save_finished_elsewhere(saver, model,
@@ -291,7 +291,7 @@ char *cli_save_unfinished(cli_saver *saver, const gbt_trainer *trainer) {
     }
     char *path = save_fallback(&fallback);
     char *message = path ? describe_saved(saver, progress.rounds, path)
-                         : cli_format("the rounds could not be saved in any place");
+                         : cli_format("the rounds could not be saved anywhere");
     free(path);
     gbt_model_free(model);
     return message;

@@ -10,7 +10,7 @@
 
 typedef struct cli_saver {
     const char *model_path, *checkpoint_path, *start_path; /* or null */
-    size_t checkpoint_rounds;                              /* 0 to pace them by their cost */
+    size_t checkpoint_rounds; /* the interval, or 0 to choose it automatically */
     bool can_resume;
     bool notes_checkpoints;
 
@@ -20,7 +20,7 @@ typedef struct cli_saver {
     gbt_error checkpoint_error;
 } cli_saver;
 
-/* Fails now if a path cannot be written, or would replace a file that must stay. */
+/* Fails before training if a path cannot be written, or would replace a file that must stay. */
 cli_saver cli_prepare_saving(const cli_args *args, const gbt_params *params,
                              const gbt_model *start);
 /* Call it before the first round too. A checkpoint that fails is tried again when the next is due.
@@ -28,8 +28,8 @@ cli_saver cli_prepare_saving(const cli_args *args, const gbt_params *params,
 void cli_checkpoint_if_due(cli_saver *saver, const gbt_trainer *trainer);
 /* Fails if a file that was asked for cannot be written, after saving the model elsewhere. */
 void cli_save_finished(cli_saver *saver, const gbt_trainer *trainer);
-/* After an interruption or a failed round. Returns words that say where the rounds are; free them.
- */
+/* After an interruption or a failed round. Returns a message that says where the rounds were saved;
+ * the caller frees it. */
 char *cli_save_unfinished(cli_saver *saver, const gbt_trainer *trainer);
 
 #endif

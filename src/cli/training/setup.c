@@ -12,8 +12,8 @@
 #include <string.h>
 
 const cli_option cli_training_options[] = {
-    {"--params", "FILE", "lines of name = value; those on the command line win"},
-    {"--feature-weight", "NAME=W", "a feature's odds under column sampling; the others have 1"},
+    {"--params", "FILE", "lines of name = value; the command line overrides them"},
+    {"--feature-weight", "NAME=W", "a feature's weight in column sampling; 1 by default"},
     {"--quiet", NULL, "print only warnings and errors, as verbosity=0 does"},
     {NULL, NULL, NULL},
 };
@@ -23,7 +23,7 @@ static bool classifies(const char *objective) {
            strstr(objective, ":logistic");
 }
 
-/* The library refuses such labels, but does not know of the option. */
+/* The library refuses such labels, but cannot suggest the command's option. */
 static void warn_of_coded_classes(const gbt_table_contents *contents, const char *objective) {
     if (!strstr(objective, "binary:") || contents->x.layout != GBT_LAYOUT_DENSE) {
         return;
@@ -55,13 +55,13 @@ void cli_choose_objective(const cli_args *args, const gbt_table_contents *conten
         params->objective = binary ? "binary:logistic" : "multi:softprob";
     } else if (!classifies(params->objective)) {
         cli_fail(CLI_FAILED,
-                 "the labels are text, such as \"%s\", which means classification, but the "
+                 "the labels are strings, such as \"%s\", which means classification, but the "
                  "objective is %s",
                  options.classes[0], params->objective);
     }
 }
 
-/* A feature without a name goes by its number. */
+/* A feature without a name is matched by its number. */
 static bool has_name(const gbt_table_contents *contents, size_t feature, const char *name,
                      size_t length) {
     const char *own = contents->options.features ? contents->options.features[feature].name : NULL;
