@@ -109,7 +109,7 @@ files_that_disagree_are_refused() {
     printf 'x,town,rare,label\n1,t1,,3\n' > scored.csv
     refuses 1 'scored.csv: column "label" has numbers such as 3 here' train scored.csv towns.csv
     printf 'x,TOWN,rare,label\n1,new,,low\n' > upper_case.csv
-    refuses 1 'in how it spells the name of a column' train towns.csv upper_case.csv
+    refuses 1 'in how it spells the name of a categorical column' train towns.csv upper_case.csv
     printf 'x,town,label\n1,t1,low\n' > narrow.csv
     refuses 1 'narrow.csv: no column is named "rare"' train towns.csv narrow.csv
     refuses 2 'standard input is not a regular file' train - --memory 1G

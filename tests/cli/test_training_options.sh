@@ -83,12 +83,14 @@ an_auc_of_nan_is_explained() {
     fails says nan
 }
 
-more_rounds_warn_of_categories_that_the_model_lacks() {
+more_rounds_warn_of_new_categories_only_in_validation_data() {
     printf 'x,colour,label\n1,red,10\n1,pink,20\n' > old.csv
     gbt train old.csv $exact -o model.json
     printf 'x,colour,label\n1,red,10\n2,blue,10\n3,green,20\n' > new.csv
     for way in --quiet --memory=1M; do
         gbt train new.csv --from model.json num_round=1 $way
+        fails says 'unseen category'
+        gbt train old.csv --valid new.csv --allow-unseen --from model.json num_round=1 $way
         says '2 values with an unseen category'
         says 'the first in column "colour"'
     done
@@ -127,6 +129,6 @@ run_test eval_scores_a_saved_model
 run_test cv_keeps_groups_together
 run_test cv_ends_its_table_at_the_best_round
 run_test an_auc_of_nan_is_explained
-run_test more_rounds_warn_of_categories_that_the_model_lacks
+run_test more_rounds_warn_of_new_categories_only_in_validation_data
 run_test queries_come_from_a_column_or_from_libsvm
 run_test survival_bounds_come_from_two_columns
