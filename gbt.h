@@ -122,6 +122,7 @@
  *   base/text/number_scale.c
  *   base/text/number_read.c
  *   base/text/number_write.c
+ *   base/text/double_write.c
  *   base/text/json_escapes.c
  *   base/float_mode.c
  *   base/cpu_count.c
@@ -171,15 +172,17 @@
  *   tables/values/units.c
  *   tables/values/values.c
  *   tables/values/amounts.c
- *   tables/common/column_counts.c
+ *   tables/values/type_counts.c
  *   tables/values/dictionary.c
- *   tables/common/spellings.c
- *   tables/values/double_text.c
+ *   tables/values/spellings.c
  *   tables/values/byte_buffer.c
  *   tables/values/json.c
- *   tables/csv/gutters.c
- *   tables/common/input.c
+ *   tables/input/encoding.c
+ *   tables/input/window.c
+ *   tables/input/lines.c
  *   tables/common/table.c
+ *   tables/common/row_buffers.c
+ *   tables/common/value_errors.c
  *   tables/common/missing.c
  *   tables/common/remembered.c
  *   tables/common/notation_read.c
@@ -191,23 +194,29 @@
  *   tables/common/columns.c
  *   tables/common/known.c
  *   tables/common/roles.c
- *   tables/common/cells.c
- *   tables/common/kinds.c
+ *   tables/common/strings.c
+ *   tables/common/typed_values.c
+ *   tables/common/string_columns.c
+ *   tables/common/unlabelled.c
  *   tables/common/assemble.c
  *   tables/common/stored_index.c
  *   tables/csv/fields.c
+ *   tables/csv/gutters.c
  *   tables/csv/names.c
- *   tables/csv/head.c
- *   tables/csv/alignment.c
- *   tables/csv/spaces.c
- *   tables/csv/number_names.c
- *   tables/csv/header.c
- *   tables/csv/notation.c
- *   tables/csv/survey.c
  *   tables/csv/totals.c
+ *   tables/csv/plain_numbers.c
+ *   tables/csv/rows.c
  *   tables/csv/read.c
+ *   tables/csv/sniff/sample.c
+ *   tables/csv/sniff/alignment.c
+ *   tables/csv/sniff/spaces.c
+ *   tables/csv/sniff/numeric_header.c
+ *   tables/csv/sniff/header.c
+ *   tables/csv/sniff/columns.c
+ *   tables/csv/sniff/layout.c
+ *   tables/csv/sniff/open.c
  *   tables/libsvm/items.c
- *   tables/libsvm/survey.c
+ *   tables/libsvm/sniff.c
  *   tables/libsvm/read.c
  *   tables/common/side_files.c
  *   tables/npy/read.c
@@ -275,7 +284,6 @@
  *   formats/slice.c
  *   formats/common/unused_categories.c
  *   formats/save.c
- *   formats/common/double_text.c
  *   output/state.c
  *   output/posix.c
  *   output/windows.c
@@ -7749,6 +7757,90 @@ GBT_API size_t gbt_float_text(float value, char *out) {
     return out ? gbti_write_float(out, value) : 0;
 }
 
+/* ======== base/text/double_write.c ======== */
+
+/* Writes a double with the fewest digits that read back as the same double. */
+
+#define GBTI_DOUBLE_TEXT_SIZE 48
+
+/* digits * 10^power */
+typedef struct gbti_short_decimal {
+    uint64_t digits;
+    int power;
+} gbti_short_decimal;
+
+/* The first 18 or 19 digits of a positive finite number. */
+static gbti_short_decimal gbti_leading_digits(double value) {
+    const uint64_t leading_bit = UINT64_C(1) << (DBL_MANT_DIG - 1);
+    uint64_t bits = gbti_double_bits(value);
+    int biased = (int)(bits / leading_bit);
+    uint64_t significand = bits % leading_bit + (biased > 0 ? leading_bit : 0);
+    gbti_big big;
+    gbti_big_set(&big, (uint32_t)(significand >> 24),
+                 (biased > 0 ? biased - 1 : 0) + DBL_MIN_EXP - DBL_MANT_DIG);
+    gbti_big_multiply(&big, 1u << 24, (uint32_t)(significand & 0xffffff));
+    /* The power of ten of the first digit, or one less. The offset makes the division round down.
+     */
+    int first = (gbti_big_magnitude(&big) * 30103 + 400 * 100000) / 100000 - 400;
+    gbti_big_scale(&big, 17 - first);
+    gbti_short_decimal leading = {gbti_big_floor(&big, 0), first - 17};
+    return leading;
+}
+
+static bool gbti_reads_back(gbti_short_decimal decimal, double value) {
+    char text[GBTI_DOUBLE_TEXT_SIZE];
+    gbti_format(text, sizeof text, "%llde%d", (long long)decimal.digits, decimal.power);
+    double read = 0;
+    gbti_parse_double(text, strlen(text), &read);
+    return gbti_double_bits(read) == gbti_double_bits(value);
+}
+
+/* Rounds to as few digits as read back the same, which 17 always do. */
+static gbti_short_decimal gbti_shorten_double(double value) {
+    gbti_short_decimal leading = gbti_leading_digits(value);
+    gbti_short_decimal shortest = leading;
+    int power = leading.power + 1;
+    for (uint64_t unit = 10; unit <= leading.digits; unit *= 10, power++) {
+        gbti_short_decimal rounded = {(leading.digits + unit / 2) / unit, power};
+        shortest = gbti_reads_back(rounded, value) ? rounded : shortest;
+    }
+    for (; shortest.digits % 10 == 0; shortest.digits /= 10) {
+        shortest.power++;
+    }
+    return shortest;
+}
+
+/* For a finite number other than 0. One below 10^least_plain, or of 10^16 or more, gets an
+ * exponent. */
+static void gbti_write_styled_double(char out[GBTI_DOUBLE_TEXT_SIZE], double value,
+                                     int least_plain) {
+    gbti_short_decimal decimal = gbti_shorten_double(value < 0 ? -value : value);
+    char digits[GBTI_DOUBLE_TEXT_SIZE];
+    gbti_format(digits, sizeof digits, "%lld", (long long)decimal.digits);
+    int count = (int)strlen(digits);
+    int power = decimal.power + count - 1;
+    bool plain = power >= least_plain && power <= 15;
+    int first = plain ? power : 0;
+    gbti_line line = {out, out + GBTI_DOUBLE_TEXT_SIZE - 1};
+    gbti_line_put_text(&line, "-", value < 0);
+    for (int position = first > 0 ? first : 0; position >= 0 || position > first - count;
+         position--) {
+        gbti_line_put_text(&line, ".", position == -1);
+        bool given = position <= first && position > first - count;
+        gbti_line_put(&line, (char)(given ? digits[first - position] : '0'));
+    }
+    if (!plain) {
+        gbti_line_put(&line, 'e');
+        gbti_line_put_signed(&line, power);
+    }
+    *line.next = '\0';
+}
+
+/* In the style of gbti_write_float. */
+static inline void gbti_write_double(char out[GBTI_DOUBLE_TEXT_SIZE], double value) {
+    gbti_write_styled_double(out, value, -4);
+}
+
 /* ======== base/text/json_escapes.c ======== */
 
 /* Escaping and unescaping JSON strings.
@@ -13118,7 +13210,7 @@ static const char *gbti_find_common_amount(const char *const *strings, size_t co
     return 2 * sharing > count ? example : NULL;
 }
 
-/* ======== tables/common/column_counts.c ======== */
+/* ======== tables/values/type_counts.c ======== */
 
 /* What a column's cells show of it: whether it holds numbers, and how they are written. */
 
@@ -13450,7 +13542,7 @@ static void gbti_sort_words(const gbti_dictionary *words, uint32_t *order, size_
     }
 }
 
-/* ======== tables/common/spellings.c ======== */
+/* ======== tables/values/spellings.c ======== */
 
 /* Finds a value among a column's known categories by the rule of model/spelling.c, in hash tables.
  * Any number of threads may search at once. */
@@ -13520,60 +13612,6 @@ static uint32_t gbti_find_category(const gbti_dictionary *categories,
     gbti_key_buffer buffer;
     return gbti_find_only_word(spellings->keys.count > 0 ? &spellings->keys : stripped,
                                gbti_spelling_key(value, &buffer));
-}
-
-/* ======== tables/values/double_text.c ======== */
-
-/* The text of a double that stands for a category, with enough digits to tell it from any other. */
-
-#define GBTI_DOUBLE_TEXT_SIZE 48
-
-/* The magnitude of a normal double times 10^power, rounded to a whole number that fits 63 bits. */
-static uint64_t gbti_scale_double(double value, int power) {
-    const int fraction_bits = DBL_MANT_DIG - 1;
-    const int low_bits = 26;
-    uint64_t bits = gbti_double_bits(value);
-    uint64_t significand = bits % ((uint64_t)1 << fraction_bits) + ((uint64_t)1 << fraction_bits);
-    int exponent = (int)(bits >> fraction_bits & 0x7ff) - (DBL_MAX_EXP - 1) - fraction_bits;
-    gbti_big big;
-    gbti_big_set(&big, (uint32_t)(significand >> low_bits), exponent);
-    gbti_big_multiply(&big, 1u << low_bits, (uint32_t)(significand % (1u << low_bits)));
-    gbti_big_scale(&big, power);
-    return (gbti_big_floor(&big, -1) + 1) / 2;
-}
-
-/* Writes `whole` / 10^decimals. */
-static void gbti_write_decimals(char *text, bool negative, uint64_t whole, int decimals) {
-    char digits[24];
-    gbti_format(digits, sizeof digits, "%lld", (long long)whole);
-    int before = (int)strlen(digits) - decimals;
-    const char *sign = negative ? "-" : "";
-    if (before > 0) {
-        gbti_format(text, GBTI_DOUBLE_TEXT_SIZE, "%s%.*s.%s", sign, before, digits,
-                    digits + before);
-    } else {
-        gbti_format(text, GBTI_DOUBLE_TEXT_SIZE, "%s0.%.*s%s", sign, -before, "00000000000000",
-                    digits);
-    }
-}
-
-/* Whole numbers have no point. Those beyond any likely category get the digits of a float. */
-static void gbti_write_double_category(char text[GBTI_DOUBLE_TEXT_SIZE], double value) {
-    double size = value < 0 ? -value : value;
-    if (size < 1e18 && value == (double)(long long)value) {
-        gbti_format(text, GBTI_DOUBLE_TEXT_SIZE, "%lld", (long long)value);
-        return;
-    }
-    if (size < 1e-12 || size >= 1e18) {
-        gbt_float_text((float)value, text);
-        return;
-    }
-    /* With 17 significant digits at the latest, the text reads back as the same double. */
-    double read = 0;
-    for (int decimals = 1; read != value; decimals++) {
-        gbti_write_decimals(text, value < 0, gbti_scale_double(value, decimals), decimals);
-        gbti_parse_double(text, strlen(text), &read);
-    }
 }
 
 /* ======== tables/values/byte_buffer.c ======== */
@@ -13729,25 +13767,305 @@ static void gbti_attribute_put_key(gbti_attribute_writer *writer, const char *ke
     gbti_attribute_put(writer, ":");
 }
 
-/* ======== tables/csv/gutters.c ======== */
+/* ======== tables/input/encoding.c ======== */
 
-/* Turns text whose columns are set apart by runs of blanks into TSV, in place: one blank of each
- * gutter becomes a tab, and the others are padding. */
+/* Turns the bytes of a file into text with 8-bit units and '\n' line ends. */
 
-/* Zeroed, it changes nothing. */
-typedef struct gbti_gutters {
-    bool present;
-    /* Where cells may hold spaces or be empty: for each gutter, a position in characters. */
-    size_t *positions;
-    size_t count;
-} gbti_gutters;
+typedef enum gbti_encoding {
+    GBTI_EIGHT_BIT, /* UTF-8 or Windows-1252, which gbti_copy_as_utf8 tells apart field by field */
+    GBTI_UTF16_LITTLE,
+    GBTI_UTF16_BIG
+} gbti_encoding;
+
+typedef struct gbti_decoder {
+    gbti_encoding encoding;
+    bool after_return;       /* the last byte was '\r' */
+    uint32_t high_surrogate; /* that waits for its low one, or 0 */
+} gbti_decoder;
+
+/* UTF-16 is known by its byte-order mark. */
+static gbti_decoder gbti_decoder_for(gbti_bytes start) {
+    gbti_decoder decoder = {GBTI_EIGHT_BIT, false, 0};
+    if (gbti_starts_with(start, "\xff\xfe")) {
+        decoder.encoding = GBTI_UTF16_LITTLE;
+    } else if (gbti_starts_with(start, "\xfe\xff")) {
+        decoder.encoding = GBTI_UTF16_BIG;
+    }
+    return decoder;
+}
+
+/* Turns CRLF and CR into LF in place, and returns the new size. */
+static size_t gbti_unify_line_ends(gbti_decoder *decoder, char *text, size_t size) {
+    const char *from = text;
+    const char *end = text + size;
+    char *to = text;
+    while (from < end) {
+        from += decoder->after_return && *from == '\n';
+        const char *found = (const char *)memchr(from, '\r', (size_t)(end - from));
+        size_t length = (size_t)((found ? found : end) - from);
+        if (to != from) {
+            memmove(to, from, length);
+        }
+        to += length;
+        from += length;
+        decoder->after_return = found != NULL;
+        if (found) {
+            *to++ = '\n';
+            from++;
+        }
+    }
+    return (size_t)(to - text);
+}
+
+/* Writes at most 3 bytes of UTF-8 for each unit, and 3 more. Returns false for half a character. */
+static bool gbti_decode_utf16(gbti_decoder *decoder, const unsigned char *raw, char *out,
+                              size_t *size) {
+    size_t high = decoder->encoding == GBTI_UTF16_LITTLE;
+    char *next = out;
+    bool whole = *size % 2 == 0;
+    for (size_t i = 0; whole && i < *size; i += 2) {
+        uint32_t code = (uint32_t)raw[i + high] << 8 | raw[i + 1 - high];
+        bool low_surrogate = code >= 0xdc00 && code <= 0xdfff;
+        whole = low_surrogate == (decoder->high_surrogate != 0);
+        if (low_surrogate) {
+            code = 0x10000 + ((decoder->high_surrogate & 0x3ff) << 10 | (code & 0x3ff));
+        }
+        decoder->high_surrogate = code >= 0xd800 && code <= 0xdbff ? code : 0;
+        next += decoder->high_surrogate ? 0 : gbti_write_utf8(next, code);
+    }
+    *size = (size_t)(next - out);
+    return whole;
+}
+
+/* Decodes the next `*size` bytes of a file into `out`, and sets `*size` to the length of the text.
+ * 8-bit text is decoded in place, so for it `raw` must be `out`. */
+static gbt_status gbti_decode_text(gbti_decoder *decoder, const char *raw, bool last, char *out,
+                                   size_t *size, gbt_error *error) {
+    if (decoder->encoding != GBTI_EIGHT_BIT &&
+        (!gbti_decode_utf16(decoder, (const unsigned char *)raw, out, size) ||
+         (last && decoder->high_surrogate))) {
+        return gbti_fail(error, GBT_ERROR_FORMAT, "the UTF-16 text has half a character in it");
+    }
+    *size = gbti_unify_line_ends(decoder, out, *size);
+    return GBT_OK;
+}
+
+/* Windows-1252 differs from Unicode only in the 32 characters from 0x80 on. */
+static uint32_t gbti_from_windows_1252(unsigned char byte) {
+    static const uint16_t codes[] = {
+        0x20ac, 0x0081, 0x201a, 0x0192, 0x201e, 0x2026, 0x2020, 0x2021, 0x02c6, 0x2030, 0x0160,
+        0x2039, 0x0152, 0x008d, 0x017d, 0x008f, 0x0090, 0x2018, 0x2019, 0x201c, 0x201d, 0x2022,
+        0x2013, 0x2014, 0x02dc, 0x2122, 0x0161, 0x203a, 0x0153, 0x009d, 0x017e, 0x0178};
+    return byte >= 0x80 && byte < 0xa0 ? codes[byte - 0x80] : byte;
+}
+
+/* Copies a field as UTF-8 with a terminator, and returns where that is. A field that is not UTF-8
+ * is Windows-1252, as spreadsheets export it without any mark. `out` needs 3 bytes for each, and
+ * one. */
+static char *gbti_copy_as_utf8(gbti_bytes raw, bool doubled_quotes, char *out) {
+    bool is_utf8 = gbti_is_utf8(raw.start, raw.length);
+    for (size_t i = 0; i < raw.length; i++) {
+        if (is_utf8) {
+            *out++ = raw.start[i];
+        } else {
+            out += gbti_write_utf8(out, gbti_from_windows_1252((unsigned char)raw.start[i]));
+        }
+        i += doubled_quotes && raw.start[i] == '"';
+    }
+    *out = '\0';
+    return out;
+}
+
+/* ======== tables/input/window.c ======== */
+
+/* A window that moves over a stream. Text arrives in it with 8-bit units and '\n' line ends. */
+
+/* The window starts small, as most files are, and grows to a size worth sharing among threads. */
+#define GBTI_FIRST_WINDOW GBTI_TUNED((size_t)1 << 18, 64)
+#define GBTI_FULL_WINDOW GBTI_TUNED((size_t)1 << 21, 256)
+#define GBTI_LONGEST_LINE ((size_t)1 << 26)
+
+typedef struct gbti_input {
+    gbt_byte_stream stream;
+    gbti_heap *heap;
+    gbt_error *error;
+    char *bytes;
+    size_t begin, end; /* what has been read and not yet used */
+    size_t window;
+    uint64_t total; /* read from the stream so far */
+    bool ended;
+
+    bool is_text;
+    gbti_decoder decoder;
+    char *utf16; /* where UTF-16 is read before it is decoded; null for other input */
+} gbti_input;
+
+/* Stores fewer than `size` bytes only at the end of the stream. */
+static gbt_status gbti_read_fully(gbti_input *input, void *out, size_t size, size_t *count) {
+    *count = 0;
+    while (*count < size && !input->ended) {
+        ptrdiff_t got = input->stream.read(input->stream.user, (char *)out + *count, size - *count);
+        if (got < 0 || (size_t)got > size - *count) {
+            return gbti_fail(input->error, GBT_ERROR_IO, "the input could not be read");
+        }
+        *count += (size_t)got;
+        input->total += (size_t)got;
+        input->ended = got == 0;
+    }
+    return GBT_OK;
+}
+
+/* Where the last whole line in the window ends. */
+static const char *gbti_input_lines_end(const gbti_input *input) {
+    size_t end = input->end;
+    while (end > input->begin && input->bytes[end - 1] != '\n') {
+        end--;
+    }
+    return input->bytes + end;
+}
+
+/* Adds `size` bytes, just read, to the window. The last line of a text gets a line end. */
+static gbt_status gbti_input_accept(gbti_input *input, size_t size) {
+    char *fresh = input->bytes + input->end;
+    if (input->is_text) {
+        const char *raw = input->utf16 ? input->utf16 : fresh;
+        GBTI_TRY(gbti_decode_text(&input->decoder, raw, input->ended, fresh, &size, input->error));
+    }
+    input->end += size;
+    if (input->is_text && input->ended && input->end > input->begin &&
+        input->bytes[input->end - 1] != '\n') {
+        input->bytes[input->end++] = '\n';
+    }
+    return GBT_OK;
+}
+
+/* Reads on, keeping what has not been used. Pointers into the window do not survive. */
+static gbt_status gbti_input_fill(gbti_input *input) {
+    size_t kept = input->end - input->begin;
+    if (kept > 0) {
+        memmove(input->bytes, input->bytes + input->begin, kept);
+    }
+    input->begin = 0;
+    input->end = kept;
+    if (input->window < GBTI_FULL_WINDOW || kept > input->window / 2) {
+        input->window = gbti_max(2 * input->window, GBTI_FIRST_WINDOW);
+    }
+    GBTI_TRY(GBTI_RESERVE(input->heap, input->bytes, input->window + 4, input->error));
+    size_t room = input->window - kept;
+    size_t size = 0;
+    if (input->utf16) {
+        GBTI_TRY(GBTI_RESERVE(input->heap, input->utf16, room, input->error));
+        GBTI_TRY(gbti_read_fully(input, input->utf16, room / 3 * 2, &size));
+    } else {
+        GBTI_TRY(gbti_read_fully(input, input->bytes + kept, room, &size));
+    }
+    return gbti_input_accept(input, size);
+}
+
+static bool gbti_input_starts_with(const gbti_input *input, const char *prefix) {
+    return gbti_starts_with(
+        gbti_bytes_between(input->bytes + input->begin, input->bytes + input->end), prefix);
+}
+
+/* After the first fill: takes the window, and all that follows, as text. */
+static gbt_status gbti_input_begin_text(gbti_input *input) {
+    size_t size = input->end;
+    input->is_text = true;
+    input->decoder = gbti_decoder_for(gbti_bytes_between(input->bytes, input->bytes + size));
+    input->end = 0;
+    if (input->decoder.encoding != GBTI_EIGHT_BIT) {
+        input->utf16 = input->bytes;
+        input->bytes = NULL;
+        input->window *= 2;
+        GBTI_TRY(GBTI_RESERVE(input->heap, input->bytes, input->window + 4, input->error));
+    }
+    GBTI_TRY(gbti_input_accept(input, size));
+    input->begin = gbti_input_starts_with(input, "\xef\xbb\xbf") ? 3 : 0;
+    if (memchr(input->bytes, 0, gbti_min(input->end, 8))) {
+        return gbti_fail(input->error, GBT_ERROR_FORMAT,
+                         "the file is not text: it has a 0 byte near its start");
+    }
+    return GBT_OK;
+}
+
+/* Reads on in a text, when what is left in the window is the start of line `line`. */
+static gbt_status gbti_input_continue(gbti_input *input, size_t line) {
+    if (input->end - input->begin > GBTI_LONGEST_LINE) {
+        return gbti_fail(input->error, GBT_ERROR_FORMAT,
+                         "line %zu is longer than the limit of %zu MiB", line,
+                         GBTI_LONGEST_LINE >> 20);
+    }
+    return gbti_input_fill(input);
+}
+
+/* How many of a window's rows a thread takes at a time, when together they have `size` bytes. */
+static size_t gbti_rows_per_share(size_t rows, size_t size) {
+    return 1 + rows / (1 + size / GBTI_TUNED(1 << 15, 16));
+}
+
+/* How many times what has been read is still to come, or -1 if the stream's size is not known. */
+static double gbti_input_to_come(const gbti_input *input) {
+    if (input->ended) {
+        return 0;
+    }
+    int64_t done = (int64_t)input->total;
+    int64_t left = (int64_t)(input->stream.size - input->total);
+    return done > 0 && left >= 0 ? (double)left / (double)done : -1;
+}
+
+/* ======== tables/input/lines.c ======== */
+
+/* Lines, and the tokens between blanks, for every text format. */
+
+/* A row of the file; quotes may make it longer than a line. */
+typedef struct gbti_record {
+    const char *begin;
+    const char *end; /* just past its '\n' */
+    size_t line;
+} gbti_record;
+
+static inline const char *gbti_skip_padding(const char *at, char separator) {
+    while (gbti_is_padding(*at) && *at != separator) {
+        at++;
+    }
+    return at;
+}
+
+/* The whole lines in the window, of which the first is number `line`. */
+static gbti_record gbti_lines_in_window(const gbti_input *input, size_t line) {
+    gbti_record lines = {input->bytes + input->begin, gbti_input_lines_end(input), line};
+    return lines;
+}
+
+/* Takes a line off `rest`, and returns what stands before any comment. */
+static gbti_bytes gbti_take_uncommented_line(gbti_record *rest) {
+    const char *begin = rest->begin;
+    const char *end = (const char *)memchr(begin, '\n', (size_t)(rest->end - begin));
+    const char *comment = (const char *)memchr(begin, '#', (size_t)(end - begin));
+    rest->begin = end + 1;
+    rest->line++;
+    return gbti_trim(gbti_bytes_between(begin, comment ? comment : end));
+}
+
+static gbt_status gbti_skip_lines(gbti_input *input, size_t count) {
+    for (size_t skipped = 0; skipped < count;) {
+        const char *begin = input->bytes + input->begin;
+        const char *last = (const char *)memchr(begin, '\n', input->end - input->begin);
+        if (last) {
+            input->begin += (size_t)(last - begin) + 1;
+            skipped++;
+        } else if (input->ended) {
+            return gbti_fail(input->error, GBT_ERROR_DATA, "the file has only %zu lines to skip",
+                             skipped);
+        } else {
+            GBTI_TRY(gbti_input_continue(input, skipped + 1));
+        }
+    }
+    return GBT_OK;
+}
 
 static inline bool gbti_is_blank(char c) {
     return c == ' ' || c == '\t';
-}
-
-static inline bool gbti_starts_character(char byte) {
-    return (byte & 0xc0) != 0x80;
 }
 
 /* Past the quote that ends a token which opens with one, or else `end`. */
@@ -13781,278 +14099,6 @@ static bool gbti_take_token(gbti_bytes *rest, gbti_bytes *token) {
     *token = gbti_bytes_between(first, at);
     *rest = gbti_bytes_between(at, end);
     return token->length > 0;
-}
-
-/* NumPy writes "# " before a header, and that is no column. */
-static gbti_bytes gbti_after_comment_mark(gbti_bytes line) {
-    gbti_take_text(&line, "# ");
-    return line;
-}
-
-static void gbti_mark_between_tokens(char *line, size_t length) {
-    gbti_bytes rest = gbti_after_comment_mark(gbti_bytes_between(line, line + length));
-    for (size_t i = 0; i < length; i++) {
-        line[i] = (char)(line[i] == '\t' ? ' ' : line[i]);
-    }
-    gbti_bytes token;
-    gbti_take_token(&rest, &token);
-    while (gbti_take_token(&rest, &token)) {
-        line[token.start - line - 1] = '\t';
-    }
-}
-
-/* Returns false, with some of the tabs written, if the line is not blank at every position. */
-static bool gbti_mark_at_positions(const gbti_gutters *gutters, char *line, size_t length) {
-    size_t next = 0;
-    for (size_t i = 0, position = 0; i < length && next < gutters->count; i++) {
-        if (gbti_starts_character(line[i]) && position++ == gutters->positions[next]) {
-            if (line[i] != ' ') {
-                return false;
-            }
-            line[i] = '\t';
-            next++;
-        }
-    }
-    return next == gutters->count;
-}
-
-/* `begin` and `end` enclose whole lines. */
-static void gbti_mark_gutters(const gbti_gutters *gutters, char *begin, const char *end) {
-    while (gutters->present && begin < end) {
-        char *last = (char *)memchr(begin, '\n', (size_t)(end - begin));
-        size_t length = (size_t)(last - begin);
-        if (gutters->count == 0 || !gbti_mark_at_positions(gutters, begin, length)) {
-            gbti_mark_between_tokens(begin, length);
-        }
-        begin = last + 1;
-    }
-}
-
-/* ======== tables/common/input.c ======== */
-
-/* A window that moves over a stream. Text arrives in it with 8-bit units and '\n' line ends. */
-
-/* The window starts small, as most files are, and grows to a size worth sharing among threads. */
-#define GBTI_FIRST_WINDOW GBTI_TUNED((size_t)1 << 18, 64)
-#define GBTI_FULL_WINDOW GBTI_TUNED((size_t)1 << 21, 256)
-#define GBTI_LONGEST_LINE ((size_t)1 << 26)
-
-typedef enum gbti_encoding {
-    GBTI_BINARY,
-    GBTI_EIGHT_BIT,
-    GBTI_UTF16_LITTLE,
-    GBTI_UTF16_BIG
-} gbti_encoding;
-
-typedef struct gbti_input {
-    gbt_byte_stream stream;
-    gbti_heap *heap;
-    gbt_error *error;
-    gbti_encoding encoding;
-    char *bytes;
-    size_t begin, end; /* what has been read and not yet used */
-    size_t window;
-    uint64_t total; /* read from the stream so far */
-    bool ended;
-
-    bool after_return;     /* the last byte was '\r' */
-    unsigned char *units;  /* room for UTF-16 on its way in */
-    uint32_t leading_half; /* of a surrogate pair, or 0 */
-    gbti_gutters gutters;
-} gbti_input;
-
-/* Stores fewer than `size` bytes only at the end of the stream. */
-static gbt_status gbti_read_fully(gbti_input *input, void *out, size_t size, size_t *count) {
-    *count = 0;
-    while (*count < size && !input->ended) {
-        ptrdiff_t got = input->stream.read(input->stream.user, (char *)out + *count, size - *count);
-        if (got < 0 || (size_t)got > size - *count) {
-            return gbti_fail(input->error, GBT_ERROR_IO, "the input could not be read");
-        }
-        *count += (size_t)got;
-        input->total += (size_t)got;
-        input->ended = got == 0;
-    }
-    return GBT_OK;
-}
-
-/* Turns CRLF and CR into LF in place, and returns the new size. */
-static size_t gbti_unify_line_ends(gbti_input *input, char *text, size_t size) {
-    const char *from = text;
-    const char *end = text + size;
-    char *to = text;
-    while (from < end) {
-        from += input->after_return && *from == '\n';
-        const char *found = (const char *)memchr(from, '\r', (size_t)(end - from));
-        size_t length = (size_t)((found ? found : end) - from);
-        if (to != from) {
-            memmove(to, from, length);
-        }
-        to += length;
-        from += length;
-        input->after_return = found != NULL;
-        if (found) {
-            *to++ = '\n';
-            from++;
-        }
-    }
-    return (size_t)(to - text);
-}
-
-/* Writes at most 3 bytes of UTF-8 for each unit, and 3 more. */
-static gbt_status gbti_decode_utf16(gbti_input *input, size_t *size, char *out) {
-    size_t high = input->encoding == GBTI_UTF16_LITTLE;
-    char *next = out;
-    bool whole = *size % 2 == 0;
-    for (size_t i = 0; whole && i < *size; i += 2) {
-        uint32_t code = (uint32_t)input->units[i + high] << 8 | input->units[i + 1 - high];
-        bool trailing = code >= 0xdc00 && code <= 0xdfff;
-        whole = trailing == (input->leading_half != 0);
-        if (trailing) {
-            code = 0x10000 + ((input->leading_half & 0x3ff) << 10 | (code & 0x3ff));
-        }
-        input->leading_half = code >= 0xd800 && code <= 0xdbff ? code : 0;
-        next += input->leading_half ? 0 : gbti_write_utf8(next, code);
-    }
-    if (!whole || (input->ended && input->leading_half)) {
-        return gbti_fail(input->error, GBT_ERROR_FORMAT,
-                         "the UTF-16 text has half a character in it");
-    }
-    *size = (size_t)(next - out);
-    return GBT_OK;
-}
-
-/* Where the last whole line in the window ends. */
-static const char *gbti_input_lines_end(const gbti_input *input) {
-    size_t end = input->end;
-    while (end > input->begin && input->bytes[end - 1] != '\n') {
-        end--;
-    }
-    return input->bytes + end;
-}
-
-/* Adds `size` bytes, just read, to the window. The last line of a text gets a line end. */
-static gbt_status gbti_input_accept(gbti_input *input, size_t size) {
-    char *fresh = input->bytes + input->end;
-    if (input->units) {
-        GBTI_TRY(gbti_decode_utf16(input, &size, fresh));
-    }
-    if (input->encoding == GBTI_BINARY) {
-        input->end += size;
-        return GBT_OK;
-    }
-    size_t unfinished_line = (size_t)(gbti_input_lines_end(input) - input->bytes);
-    input->end += gbti_unify_line_ends(input, fresh, size);
-    if (input->ended && input->end > input->begin && input->bytes[input->end - 1] != '\n') {
-        input->bytes[input->end++] = '\n';
-    }
-    gbti_mark_gutters(&input->gutters, input->bytes + unfinished_line, gbti_input_lines_end(input));
-    return GBT_OK;
-}
-
-/* Reads on, keeping what has not been used. Pointers into the window do not survive. */
-static gbt_status gbti_input_fill(gbti_input *input) {
-    size_t kept = input->end - input->begin;
-    if (kept > 0) {
-        memmove(input->bytes, input->bytes + input->begin, kept);
-    }
-    input->begin = 0;
-    input->end = kept;
-    if (input->window < GBTI_FULL_WINDOW || kept > input->window / 2) {
-        input->window = gbti_max(2 * input->window, GBTI_FIRST_WINDOW);
-    }
-    GBTI_TRY(GBTI_RESERVE(input->heap, input->bytes, input->window + 4, input->error));
-    size_t room = input->window - kept;
-    size_t size = 0;
-    if (input->units) {
-        GBTI_TRY(GBTI_RESERVE(input->heap, input->units, room, input->error));
-        GBTI_TRY(gbti_read_fully(input, input->units, room / 3 * 2, &size));
-    } else {
-        GBTI_TRY(gbti_read_fully(input, input->bytes + kept, room, &size));
-    }
-    return gbti_input_accept(input, size);
-}
-
-static bool gbti_input_starts_with(const gbti_input *input, const char *prefix) {
-    return gbti_starts_with(
-        gbti_bytes_between(input->bytes + input->begin, input->bytes + input->end), prefix);
-}
-
-/* Without a byte-order mark, UTF-16 shows by the zero bytes of its first two characters. */
-static gbti_encoding gbti_guess_encoding(const gbti_input *input) {
-    const char *bytes = input->bytes;
-    bool long_enough = input->end >= 4;
-    if (gbti_input_starts_with(input, "\xff\xfe") ||
-        (long_enough && bytes[0] && !bytes[1] && bytes[2] && !bytes[3])) {
-        return GBTI_UTF16_LITTLE;
-    }
-    if (gbti_input_starts_with(input, "\xfe\xff") ||
-        (long_enough && !bytes[0] && bytes[1] && !bytes[2] && bytes[3])) {
-        return GBTI_UTF16_BIG;
-    }
-    return GBTI_EIGHT_BIT;
-}
-
-static gbt_status gbti_refuse_other_formats(const gbti_input *input) {
-    static const char starts[][8] = {"\x1f\x8b",         "BZh91AY",    "\3757zXZ",
-                                     "\x28\xb5\x2f\xfd", "PK\x03\x04", "\xd0\xcf\x11\xe0",
-                                     "PAR1\x15"};
-    const size_t compressed = 4; /* gzip, bzip2, xz and Zstandard */
-    for (size_t i = 0; i < GBTI_COUNT_OF(starts); i++) {
-        if (gbti_input_starts_with(input, starts[i])) {
-            return gbti_fail(input->error, GBT_ERROR_FORMAT, "the file is %s",
-                             i < compressed
-                                 ? "compressed; unpack it first"
-                                 : "a workbook, a ZIP archive or Parquet; save it as CSV");
-        }
-    }
-    return GBT_OK;
-}
-
-/* After the first fill: takes the window, and all that follows, as text. */
-static gbt_status gbti_input_begin_text(gbti_input *input) {
-    GBTI_TRY(gbti_refuse_other_formats(input));
-    size_t size = input->end;
-    input->encoding = gbti_guess_encoding(input);
-    input->end = 0;
-    if (input->encoding != GBTI_EIGHT_BIT) {
-        input->units = (unsigned char *)input->bytes;
-        input->bytes = NULL;
-        input->window *= 2;
-        GBTI_TRY(GBTI_RESERVE(input->heap, input->bytes, input->window + 4, input->error));
-    }
-    GBTI_TRY(gbti_input_accept(input, size));
-    input->begin = gbti_input_starts_with(input, "\xef\xbb\xbf") ? 3 : 0;
-    if (memchr(input->bytes, 0, gbti_min(input->end, 8))) {
-        return gbti_fail(input->error, GBT_ERROR_FORMAT,
-                         "the file is not text: it starts with a 0 byte");
-    }
-    return GBT_OK;
-}
-
-/* Reads on in a text, when what is left in the window is the start of line `line`. */
-static gbt_status gbti_input_continue(gbti_input *input, size_t line) {
-    if (input->end - input->begin > GBTI_LONGEST_LINE) {
-        return gbti_fail(input->error, GBT_ERROR_FORMAT,
-                         "line %zu is longer than the limit of %zu MiB", line,
-                         GBTI_LONGEST_LINE >> 20);
-    }
-    return gbti_input_fill(input);
-}
-
-/* How many of a window's rows a thread takes at a time, when together they have `size` bytes. */
-static size_t gbti_rows_per_share(size_t rows, size_t size) {
-    return 1 + rows / (1 + size / GBTI_TUNED(1 << 15, 16));
-}
-
-/* How many times what has been read is still to come, or -1 if the stream's size is not known. */
-static double gbti_input_to_come(const gbti_input *input) {
-    if (input->ended) {
-        return 0;
-    }
-    int64_t done = (int64_t)input->total;
-    int64_t left = (int64_t)(input->stream.size - input->total);
-    return done > 0 && left >= 0 ? (double)left / (double)done : -1;
 }
 
 /* ======== tables/common/table.c ======== */
@@ -14222,6 +14268,106 @@ static inline double gbti_read_exact_figure(const gbti_loader *loader,
     return gbti_read_double(text, gbti_decimal_mark_of(loader, text), &column->notation);
 }
 
+GBT_API void gbt_table_free(gbt_table *table) {
+    if (table) {
+        gbti_heap_destroy(&table->heap);
+    }
+}
+
+GBT_API gbt_table_contents gbt_table_describe(const gbt_table *table) {
+    gbt_table_contents nothing;
+    memset(&nothing, 0, sizeof nothing);
+    return table ? table->contents : nothing;
+}
+
+GBT_API gbt_data *gbt_data_from_table(const gbt_table *table, gbt_error *error) {
+    if (gbti_require(table, "the table", error) != GBT_OK) {
+        return NULL;
+    }
+    const gbt_table_contents *contents = &table->contents;
+    return gbt_data_create(contents->x, contents->labels, &contents->options, error);
+}
+
+/* ======== tables/common/row_buffers.c ======== */
+
+/* The buffers that hold the rows which have been read, until a table takes them. */
+
+/* Where a column's value goes, in rows for which gbti_loader_extend has made room. */
+static inline float *gbti_cell_in(const gbti_loader *loader, float *const *parts,
+                                  const gbti_table_column *column, size_t row) {
+    return parts[column->part] + row * loader->widths[column->part] + column->place;
+}
+
+/* Where its double goes too, or null if none is kept. */
+static inline double *gbti_exact_cell(const gbti_loader *loader, const gbti_table_column *column,
+                                      size_t row) {
+    if (!loader->doubles || column->part != GBTI_PART_FEATURES || gbti_reads_words(column)) {
+        return NULL;
+    }
+    return loader->exact_rows + row * loader->widths[GBTI_PART_FEATURES] + column->place;
+}
+
+/* The caller's allocator cannot grow a block in place, and a copy would hold the features twice.
+ * So where their size cannot be foreseen, those of each window stay in a block of their own. */
+static bool gbti_keeps_windows_apart(const gbti_loader *loader) {
+    return loader->kept.allocator.allocate && loader->input.stream.size == 0 &&
+           !loader->in_batches && !loader->doubles;
+}
+
+/* Empties the pile of features into a block that ends at row `end`. */
+static gbt_status gbti_end_block(gbti_heap *heap, gbti_byte_buffer *pile, size_t end,
+                                 gbti_batches *blocks, gbt_error *error) {
+    GBTI_TRY(GBTI_RESERVE(heap, blocks->floats, blocks->count + 1, error));
+    GBTI_TRY(GBTI_RESERVE(heap, blocks->ends, blocks->count + 1, error));
+    blocks->ends[blocks->count] = end;
+    blocks->floats[blocks->count] = (float *)gbti_pile_take(heap, pile);
+    return blocks->floats[blocks->count++] ? GBT_OK : gbti_out_of_memory(heap, error);
+}
+
+/* Room for more items on one of the piles that the table will keep, or null. */
+static void *gbti_pile_on(gbti_loader *loader, gbti_byte_buffer *pile, size_t count,
+                          size_t item_size) {
+    bool exact = loader->in_batches ||
+                 (pile == &loader->piles[GBTI_PART_FEATURES] && gbti_keeps_windows_apart(loader));
+    double to_come = exact ? 0 : gbti_input_to_come(&loader->input);
+    return gbti_pile_extend(&loader->kept, pile, count, item_size, to_come);
+}
+
+#define GBTI_PILE_ON(loader, pile, type, count)                                                    \
+    ((type *)gbti_pile_on((loader), (pile), (count), sizeof(type)))
+
+/* Makes room for more rows in the parts before `end`, and points `parts` at it. */
+static gbt_status gbti_loader_extend(gbti_loader *loader, size_t rows, size_t end, float **parts) {
+    gbti_byte_buffer *features = &loader->piles[GBTI_PART_FEATURES];
+    if (rows > 0 && features->size > 0 && gbti_keeps_windows_apart(loader)) {
+        GBTI_TRY(
+            gbti_end_block(&loader->kept, features, loader->rows, &loader->blocks, loader->error));
+    }
+    for (size_t part = 0; part < end; part++) {
+        size_t row_size = loader->widths[part] * sizeof(float);
+        parts[part] = NULL;
+        if (row_size > 0) {
+            parts[part] = (float *)gbti_pile_on(loader, &loader->piles[part], rows, row_size);
+            if (!parts[part]) {
+                return gbti_out_of_memory(&loader->kept, loader->error);
+            }
+        }
+    }
+    if (loader->doubles && end == GBTI_PARTS) {
+        size_t row_size = loader->widths[GBTI_PART_FEATURES] * sizeof(double);
+        loader->exact_rows = (double *)gbti_pile_on(loader, &loader->exact_pile, rows, row_size);
+        if (!loader->exact_rows) {
+            return gbti_out_of_memory(&loader->kept, loader->error);
+        }
+    }
+    loader->rows += rows;
+    return GBT_OK;
+}
+
+/* ======== tables/common/value_errors.c ======== */
+
+/* Which values a column accepts, and the errors for the others. */
+
 /* How a message speaks of a column: by name, or by the position that options take. */
 static const char *gbti_name_column(gbti_loader *loader, const gbti_table_column *column) {
     char *text = loader->column_name;
@@ -14315,98 +14461,6 @@ static gbt_status gbti_check_usable(gbti_loader *loader, const gbti_table_column
         problem = "the label is missing; --skip-unlabelled leaves such rows out";
     }
     return gbti_refuse_field(loader, column, NULL, problem);
-}
-
-/* Where a column's value goes, in rows for which gbti_loader_extend has made room. */
-static inline float *gbti_cell_in(const gbti_loader *loader, float *const *parts,
-                                  const gbti_table_column *column, size_t row) {
-    return parts[column->part] + row * loader->widths[column->part] + column->place;
-}
-
-/* Where its double goes too, or null if none is kept. */
-static inline double *gbti_exact_cell(const gbti_loader *loader, const gbti_table_column *column,
-                                      size_t row) {
-    if (!loader->doubles || column->part != GBTI_PART_FEATURES || gbti_reads_words(column)) {
-        return NULL;
-    }
-    return loader->exact_rows + row * loader->widths[GBTI_PART_FEATURES] + column->place;
-}
-
-/* The caller's allocator cannot grow a block in place, and a copy would hold the features twice.
- * So where their size cannot be foreseen, those of each window stay in a block of their own. */
-static bool gbti_keeps_windows_apart(const gbti_loader *loader) {
-    return loader->kept.allocator.allocate && loader->input.stream.size == 0 &&
-           !loader->in_batches && !loader->doubles;
-}
-
-/* Empties the pile of features into a block that ends at row `end`. */
-static gbt_status gbti_end_block(gbti_heap *heap, gbti_byte_buffer *pile, size_t end,
-                                 gbti_batches *blocks, gbt_error *error) {
-    GBTI_TRY(GBTI_RESERVE(heap, blocks->floats, blocks->count + 1, error));
-    GBTI_TRY(GBTI_RESERVE(heap, blocks->ends, blocks->count + 1, error));
-    blocks->ends[blocks->count] = end;
-    blocks->floats[blocks->count] = (float *)gbti_pile_take(heap, pile);
-    return blocks->floats[blocks->count++] ? GBT_OK : gbti_out_of_memory(heap, error);
-}
-
-/* Room for more items on one of the piles that the table will keep, or null. */
-static void *gbti_pile_on(gbti_loader *loader, gbti_byte_buffer *pile, size_t count,
-                          size_t item_size) {
-    bool exact = loader->in_batches ||
-                 (pile == &loader->piles[GBTI_PART_FEATURES] && gbti_keeps_windows_apart(loader));
-    double to_come = exact ? 0 : gbti_input_to_come(&loader->input);
-    return gbti_pile_extend(&loader->kept, pile, count, item_size, to_come);
-}
-
-#define GBTI_PILE_ON(loader, pile, type, count)                                                    \
-    ((type *)gbti_pile_on((loader), (pile), (count), sizeof(type)))
-
-/* Makes room for more rows in the parts before `end`, and points `parts` at it. */
-static gbt_status gbti_loader_extend(gbti_loader *loader, size_t rows, size_t end, float **parts) {
-    gbti_byte_buffer *features = &loader->piles[GBTI_PART_FEATURES];
-    if (rows > 0 && features->size > 0 && gbti_keeps_windows_apart(loader)) {
-        GBTI_TRY(
-            gbti_end_block(&loader->kept, features, loader->rows, &loader->blocks, loader->error));
-    }
-    for (size_t part = 0; part < end; part++) {
-        size_t row_size = loader->widths[part] * sizeof(float);
-        parts[part] = NULL;
-        if (row_size > 0) {
-            parts[part] = (float *)gbti_pile_on(loader, &loader->piles[part], rows, row_size);
-            if (!parts[part]) {
-                return gbti_out_of_memory(&loader->kept, loader->error);
-            }
-        }
-    }
-    if (loader->doubles && end == GBTI_PARTS) {
-        size_t row_size = loader->widths[GBTI_PART_FEATURES] * sizeof(double);
-        loader->exact_rows = (double *)gbti_pile_on(loader, &loader->exact_pile, rows, row_size);
-        if (!loader->exact_rows) {
-            return gbti_out_of_memory(&loader->kept, loader->error);
-        }
-    }
-    loader->rows += rows;
-    return GBT_OK;
-}
-
-GBT_API void gbt_table_free(gbt_table *table) {
-    if (table) {
-        gbti_heap_destroy(&table->heap);
-    }
-}
-
-GBT_API gbt_table_contents gbt_table_describe(const gbt_table *table) {
-    gbt_table_contents nothing;
-    memset(&nothing, 0, sizeof nothing);
-    return table ? table->contents : nothing;
-}
-
-GBT_API gbt_data *gbt_data_from_table(const gbt_table *table, gbt_error *error) {
-    if (gbti_require(table, "the table", error) != GBT_OK) {
-        return NULL;
-    }
-    const gbt_table_contents *contents = &table->contents;
-    return gbt_data_create(contents->x, contents->labels, &contents->options, error);
 }
 
 /* ======== tables/common/missing.c ======== */
@@ -16040,7 +16094,7 @@ static gbt_status gbti_assign_columns(gbti_loader *loader) {
     return gbti_fix_readings(loader);
 }
 
-/* ======== tables/common/cells.c ======== */
+/* ======== tables/common/strings.c ======== */
 
 /* Turning the text of a cell into its column's code, for the readers of every format. */
 
@@ -16051,20 +16105,10 @@ typedef struct gbti_field {
     bool escaped;    /* it holds doubled quotes */
 } gbti_field;
 
-/* Windows-1252 differs from Unicode only in the 32 characters from 0x80 on. */
-static uint32_t gbti_from_windows_1252(unsigned char byte) {
-    static const uint16_t codes[] = {
-        0x20ac, 0x0081, 0x201a, 0x0192, 0x201e, 0x2026, 0x2020, 0x2021, 0x02c6, 0x2030, 0x0160,
-        0x2039, 0x0152, 0x008d, 0x017d, 0x008f, 0x0090, 0x2018, 0x2019, 0x201c, 0x201d, 0x2022,
-        0x2013, 0x2014, 0x02dc, 0x2122, 0x0161, 0x203a, 0x0153, 0x009d, 0x017e, 0x0178};
-    return byte >= 0x80 && byte < 0xa0 ? codes[byte - 0x80] : byte;
-}
-
 /* Makes a field the text that it stands for, as UTF-8 with a terminator. That lasts until the next
  * call. */
 static gbt_status gbti_decode_field(gbti_loader *loader, gbti_field *field) {
     gbti_bytes raw = field->text;
-    bool escaped = field->escaped;
     if (raw.length > GBTI_LONGEST_FIELD) {
         return gbti_fail(loader->error, GBT_ERROR_FORMAT,
                          "%s %zu has a text of %zu bytes; the limit is %zu", loader->unit,
@@ -16075,18 +16119,8 @@ static gbt_status gbti_decode_field(gbti_loader *loader, gbti_field *field) {
                          loader->unit, loader->line);
     }
     GBTI_TRY(GBTI_RESERVE(&loader->heap, loader->spare, 3 * raw.length + 1, loader->error));
-    bool is_utf8 = gbti_is_utf8(raw.start, raw.length);
-    char *next = loader->spare;
-    for (size_t i = 0; i < raw.length; i++) {
-        if (is_utf8) {
-            *next++ = raw.start[i];
-        } else {
-            next += gbti_write_utf8(next, gbti_from_windows_1252((unsigned char)raw.start[i]));
-        }
-        i += escaped && raw.start[i] == '"';
-    }
-    *next = '\0';
-    field->text = gbti_bytes_between(loader->spare, next);
+    char *end = gbti_copy_as_utf8(raw, field->escaped, loader->spare);
+    field->text = gbti_bytes_between(loader->spare, end);
     field->escaped = false;
     return GBT_OK;
 }
@@ -16254,6 +16288,10 @@ static gbt_status gbti_read_word(gbti_loader *loader, gbti_table_column *column,
     return gbti_read_unknown_word(loader, column, text, cell);
 }
 
+/* ======== tables/common/typed_values.c ======== */
+
+/* Reads the numbers of the binary formats, .npy and Arrow, as values or as categories. */
+
 static inline bool gbti_takes_numbers_as_they_are(const gbti_loader *loader,
                                                   const gbti_table_column *column) {
     return !gbti_reads_words(column) && loader->missing_number_count == 0;
@@ -16269,6 +16307,18 @@ static inline double gbti_typed_value(const char *place, gbt_type type) {
     }
     return gbti_is_integer_type(type) ? (double)gbti_load_integer(place, type, 0)
                                       : gbti_load_float(place, type, gbti_nan());
+}
+
+/* Whole numbers have no point. Those beyond any likely category get the digits of a float. */
+static void gbti_write_double_category(char text[GBTI_DOUBLE_TEXT_SIZE], double value) {
+    double size = fabs(value);
+    if (size < 1e18 && value == (double)(long long)value) {
+        gbti_format(text, GBTI_DOUBLE_TEXT_SIZE, "%lld", (long long)value);
+    } else if (size < 1e-12 || size >= 1e18) {
+        gbt_float_text((float)value, text);
+    } else {
+        gbti_write_styled_double(text, value, -13);
+    }
 }
 
 static void gbti_write_typed_category(char text[GBTI_DOUBLE_TEXT_SIZE], const char *place,
@@ -16347,7 +16397,7 @@ static gbt_status gbti_assign_typed_columns(gbti_loader *loader) {
     return GBT_OK;
 }
 
-/* ======== tables/common/kinds.c ======== */
+/* ======== tables/common/string_columns.c ======== */
 
 /* Settles the columns that were read as words, now that all of their cells are known. Most become
  * categories or classes. The others only showed no figures at the start of the file. */
@@ -16541,6 +16591,60 @@ static gbt_status gbti_settle_column(gbti_loader *loader, gbti_table_column *col
     return GBT_OK;
 }
 
+/* ======== tables/common/unlabelled.c ======== */
+
+/* Removes the rows without a label, under `skip_unlabelled`. */
+
+static size_t gbti_count_missing(const float *values, size_t count) {
+    size_t missing = 0;
+    for (size_t i = 0; i < count; i++) {
+        missing += gbti_is_missing(values[i]);
+    }
+    return missing;
+}
+
+/* Under `skip_unlabelled`, closes the gaps that such rows leave in one part's `values`, which start
+ * at row `first` of the labels. Returns the rows that remain. */
+static size_t gbti_keep_labelled(const gbti_loader *loader, const float *labels, size_t first,
+                                 size_t rows, void *values, size_t row_size) {
+    size_t label_width = loader->widths[GBTI_PART_LABELS];
+    if (!loader->options.skip_unlabelled || label_width == 0) {
+        return rows;
+    }
+    size_t kept = 0;
+    for (size_t row = 0; row < rows; row++) {
+        if (gbti_count_missing(labels + (first + row) * label_width, label_width) == 0) {
+            memmove((char *)values + kept++ * row_size, (char *)values + row * row_size, row_size);
+        }
+    }
+    return kept;
+}
+
+/* The same for each part that is there. The labels go last, since they say what stays. */
+static size_t gbti_keep_labelled_rows(const gbti_loader *loader, float *const *parts) {
+    size_t kept = loader->rows;
+    for (size_t part = GBTI_PARTS; part-- > 0;) {
+        if (parts[part]) {
+            kept = gbti_keep_labelled(loader, parts[GBTI_PART_LABELS], 0, loader->rows, parts[part],
+                                      loader->widths[part] * sizeof(float));
+        }
+    }
+    return kept;
+}
+
+/* And for the table's blocks of features. */
+static void gbti_keep_labelled_blocks(gbt_table *table, const gbti_loader *loader) {
+    gbti_batches *blocks = &table->blocks;
+    size_t width = loader->widths[GBTI_PART_FEATURES];
+    for (size_t i = 0, first = 0; i < blocks->count; i++) {
+        size_t kept =
+            gbti_keep_labelled(loader, table->parts[GBTI_PART_LABELS], first,
+                               blocks->ends[i] - first, blocks->floats[i], width * sizeof(float));
+        first = blocks->ends[i];
+        blocks->ends[i] = gbti_batch_start(blocks, i) + kept;
+    }
+}
+
 /* ======== tables/common/assemble.c ======== */
 
 /* Makes a table of the rows that a reader has piled up. */
@@ -16610,56 +16714,6 @@ static gbt_status gbti_settle_labels(gbt_table *table, gbti_loader *loader) {
     table->schema.classes = label.categories;
     table->schema.class_count = label.category_count;
     return GBT_OK;
-}
-
-static size_t gbti_count_missing(const float *values, size_t count) {
-    size_t missing = 0;
-    for (size_t i = 0; i < count; i++) {
-        missing += gbti_is_missing(values[i]);
-    }
-    return missing;
-}
-
-/* Under `skip_unlabelled`, closes the gaps that such rows leave in one part's `values`, which start
- * at row `first` of the labels. Returns the rows that remain. */
-static size_t gbti_keep_labelled(const gbti_loader *loader, const float *labels, size_t first,
-                                 size_t rows, void *values, size_t row_size) {
-    size_t label_width = loader->widths[GBTI_PART_LABELS];
-    if (!loader->options.skip_unlabelled || label_width == 0) {
-        return rows;
-    }
-    size_t kept = 0;
-    for (size_t row = 0; row < rows; row++) {
-        if (gbti_count_missing(labels + (first + row) * label_width, label_width) == 0) {
-            memmove((char *)values + kept++ * row_size, (char *)values + row * row_size, row_size);
-        }
-    }
-    return kept;
-}
-
-/* The same for each part that is there. The labels go last, since they say what stays. */
-static size_t gbti_keep_labelled_rows(const gbti_loader *loader, float *const *parts) {
-    size_t kept = loader->rows;
-    for (size_t part = GBTI_PARTS; part-- > 0;) {
-        if (parts[part]) {
-            kept = gbti_keep_labelled(loader, parts[GBTI_PART_LABELS], 0, loader->rows, parts[part],
-                                      loader->widths[part] * sizeof(float));
-        }
-    }
-    return kept;
-}
-
-/* And for the table's blocks of features. */
-static void gbti_keep_labelled_blocks(gbt_table *table, const gbti_loader *loader) {
-    gbti_batches *blocks = &table->blocks;
-    size_t width = loader->widths[GBTI_PART_FEATURES];
-    for (size_t i = 0, first = 0; i < blocks->count; i++) {
-        size_t kept =
-            gbti_keep_labelled(loader, table->parts[GBTI_PART_LABELS], first,
-                               blocks->ends[i] - first, blocks->floats[i], width * sizeof(float));
-        first = blocks->ends[i];
-        blocks->ends[i] = gbti_batch_start(blocks, i) + kept;
-    }
 }
 
 /* Gives the table a schema of numeric features, on the loader's heap. */
@@ -16972,20 +17026,6 @@ static void gbti_leave_out_index(const gbti_loader *loader, gbti_table_column *c
 
 /* Cuts CSV text into records and fields. The text always ends with '\n'. */
 
-/* A row of the file; quotes may make it longer than a line. */
-typedef struct gbti_record {
-    const char *begin;
-    const char *end; /* just past its '\n' */
-    size_t line;
-} gbti_record;
-
-static inline const char *gbti_skip_padding(const char *at, char separator) {
-    while (gbti_is_padding(*at) && *at != separator) {
-        at++;
-    }
-    return at;
-}
-
 /* Returns the quote that closes a field which opens at `at`, or null. */
 static inline const char *gbti_closing_quote(const char *at, const char *end, bool *escaped) {
     for (;; at++) {
@@ -17084,12 +17124,6 @@ static inline bool gbti_record_is_blank(const gbti_record *record, char separato
     return true;
 }
 
-/* The whole lines in the window, of which the first is number `line`. */
-static gbti_record gbti_lines_in_window(const gbti_input *input, size_t line) {
-    gbti_record lines = {input->bytes + input->begin, gbti_input_lines_end(input), line};
-    return lines;
-}
-
 /* Reads on, when `rest` starts with a record that is not all there. */
 static gbt_status gbti_read_rest_of_record(gbti_input *input, const gbti_record *rest) {
     size_t open = (size_t)(rest->end - rest->begin);
@@ -17098,6 +17132,68 @@ static gbt_status gbti_read_rest_of_record(gbti_input *input, const gbti_record 
                          "line %zu opens a quote that is not closed", rest->line);
     }
     return gbti_input_continue(input, rest->line);
+}
+
+/* ======== tables/csv/gutters.c ======== */
+
+/* Turns text whose columns are set apart by runs of blanks into TSV, in place: one blank of each
+ * gutter becomes a tab, and the others are padding. */
+
+/* Zeroed, it changes nothing. */
+typedef struct gbti_gutters {
+    bool present;
+    /* Where cells may hold spaces or be empty: for each gutter, a position in characters. */
+    size_t *positions;
+    size_t count;
+} gbti_gutters;
+
+static inline bool gbti_starts_character(char byte) {
+    return (byte & 0xc0) != 0x80;
+}
+
+/* NumPy writes "# " before a header, and that is no column. */
+static gbti_bytes gbti_after_comment_mark(gbti_bytes line) {
+    gbti_take_text(&line, "# ");
+    return line;
+}
+
+static void gbti_mark_between_tokens(char *line, size_t length) {
+    gbti_bytes rest = gbti_after_comment_mark(gbti_bytes_between(line, line + length));
+    for (size_t i = 0; i < length; i++) {
+        line[i] = (char)(line[i] == '\t' ? ' ' : line[i]);
+    }
+    gbti_bytes token;
+    gbti_take_token(&rest, &token);
+    while (gbti_take_token(&rest, &token)) {
+        line[token.start - line - 1] = '\t';
+    }
+}
+
+/* Returns false, with some of the tabs written, if the line is not blank at every position. */
+static bool gbti_mark_at_positions(const gbti_gutters *gutters, char *line, size_t length) {
+    size_t next = 0;
+    for (size_t i = 0, position = 0; i < length && next < gutters->count; i++) {
+        if (gbti_starts_character(line[i]) && position++ == gutters->positions[next]) {
+            if (line[i] != ' ') {
+                return false;
+            }
+            line[i] = '\t';
+            next++;
+        }
+    }
+    return next == gutters->count;
+}
+
+/* `begin` and `end` enclose whole lines. */
+static void gbti_mark_gutters(const gbti_gutters *gutters, char *begin, const char *end) {
+    while (gutters->present && begin < end) {
+        char *last = (char *)memchr(begin, '\n', (size_t)(end - begin));
+        size_t length = (size_t)(last - begin);
+        if (gutters->count == 0 || !gbti_mark_at_positions(gutters, begin, length)) {
+            gbti_mark_between_tokens(begin, length);
+        }
+        begin = last + 1;
+    }
 }
 
 /* ======== tables/csv/names.c ======== */
@@ -17191,7 +17287,596 @@ static gbt_status gbti_read_column_names(gbti_loader *loader, gbti_record header
     return gbti_leave_out_csv_index(loader);
 }
 
-/* ======== tables/csv/head.c ======== */
+/* ======== tables/csv/totals.c ======== */
+
+/* Recognises the row of totals that spreadsheets and reports put under a table. */
+
+/* Whether the first field that is not empty is "Total" or the like. */
+static bool gbti_is_named_as_totals(gbti_record row, char separator) {
+    static const char *const names[] = {"total", "totals", "total:", "grand total", "sum"};
+    const char *first = row.begin;
+    while (*first == separator || *first == '"' || gbti_is_padding(*first)) {
+        first++;
+    }
+    char initial = gbti_lower_case(*first);
+    if (initial != 't' && initial != 'g' && initial != 's') {
+        return false;
+    }
+    gbti_field field = {{"", 0}, false};
+    while (field.text.length == 0 && gbti_take_field(&row, separator, &field)) {
+    }
+    bool named = false;
+    for (size_t i = 0; i < GBTI_COUNT_OF(names); i++) {
+        named = named || gbti_is_word(field.text, names[i]);
+    }
+    return named;
+}
+
+/* Whether `text`, which holds whole lines, has only blank rows. */
+static bool gbti_has_no_rows(gbti_record text, char separator) {
+    gbti_record record;
+    while (gbti_take_record(&text, separator, &record)) {
+        if (!gbti_record_is_blank(&record, separator)) {
+            return false;
+        }
+    }
+    return text.begin == text.end;
+}
+
+/* Over the finite values of a numeric column so far. */
+typedef struct gbti_column_sum {
+    double sum;
+    double magnitude; /* the sum of absolute values, which bounds the error of reading floats */
+} gbti_column_sum;
+
+/* Zeroed, it has seen no row. */
+typedef struct gbti_csv_totals {
+    gbti_column_sum *sums[GBTI_PARTS]; /* by place */
+    size_t rows;
+} gbti_csv_totals;
+
+/* Adds `count` rows, as gbti_loader_extend has laid them out. */
+static gbt_status gbti_add_to_totals(gbti_loader *loader, gbti_csv_totals *totals,
+                                     float *const *parts, size_t count) {
+    for (size_t part = 0; part < GBTI_PARTS; part++) {
+        size_t width = loader->widths[part];
+        if (width > 0 && !totals->sums[part]) {
+            GBTI_TRY(GBTI_CALLOC(&loader->heap, totals->sums[part], width, loader->error));
+        }
+        gbti_column_sum *sums = totals->sums[part];
+        for (size_t row = 0; row < count; row++) {
+            for (size_t i = 0; i < width; i++) {
+                float value = parts[part][row * width + i];
+                double finite = gbti_is_finite(value) ? value : 0;
+                sums[i].sum += finite;
+                sums[i].magnitude += fabs(finite);
+            }
+        }
+    }
+    totals->rows += count;
+    return GBT_OK;
+}
+
+/* One in the last decimal place that a number shows, or 0 for a whole number. */
+static double gbti_last_decimal_place(gbti_bytes text, float value) {
+    size_t end = text.length;
+    while (end > 0 && text.start[end - 1] != '.' && text.start[end - 1] != ',') {
+        end--;
+    }
+    gbti_bytes_drop(&text, end);
+    size_t decimals = gbti_take_digits(&text).length;
+    if (end == 0 || (decimals == 3 && gbti_is_exact_integer(value))) {
+        return 0;
+    }
+    double place = 1;
+    while (decimals-- > 0) {
+        place /= 10;
+    }
+    return place;
+}
+
+/* A spreadsheet adds the exact values and shows each rounded, so a fraction may be a little off. */
+static bool gbti_equals_sum(gbti_bytes text, float value, gbti_column_sum column, size_t rows) {
+    double rounding = gbti_last_decimal_place(text, value) * (double)(rows + 1) / 2;
+    double most = 0.05 * fabs(column.sum);
+    double tolerance = FLT_EPSILON * column.magnitude + (rounding < most ? rounding : most);
+    return fabs(value - column.sum) <= tolerance;
+}
+
+/* Whether a row that is named as totals has, after that name, no string, and in each numeric column
+ * nothing or its sum. Sums of 0 alone are no evidence. */
+static bool gbti_holds_the_sums(const gbti_loader *loader, const gbti_csv_totals *totals,
+                                gbti_record row, char separator) {
+    bool past_name = false;
+    bool any = false;
+    gbti_field field;
+    for (size_t i = 0; i < loader->column_count && gbti_take_field(&row, separator, &field); i++) {
+        const gbti_table_column *column = &loader->columns[i];
+        if (!past_name) {
+            past_name = field.text.length > 0;
+            continue;
+        }
+        float value = 0;
+        gbti_cell_kind kind = gbti_read_figure(loader, column, field.text, &value);
+        if (kind == GBTI_CELL_WORD) {
+            return false;
+        }
+        if (kind != GBTI_CELL_NUMBER || column->part == GBTI_PART_NONE ||
+            gbti_reads_words(column)) {
+            continue;
+        }
+        gbti_column_sum sum = totals->sums[column->part][column->place];
+        if (!gbti_equals_sum(field.text, value, sum, totals->rows)) {
+            return false;
+        }
+        any = any || value != 0;
+    }
+    return any;
+}
+
+/* ======== tables/csv/plain_numbers.c ======== */
+
+/* The fast path for a field that is a plain number. */
+
+/* Reads up to 7 digits out of 8 bytes, and returns how many there are. A loop would stop at a place
+ * that the processor cannot foresee, which costs more than all of this. */
+static inline size_t gbti_read_short_whole(const char *text, float *value) {
+    const uint64_t each_byte = 0x0101010101010101u;
+    const unsigned char *b = (const unsigned char *)text;
+    uint32_t low = b[0] | (uint32_t)b[1] << 8 | (uint32_t)b[2] << 16 | (uint32_t)b[3] << 24;
+    uint32_t high = b[4] | (uint32_t)b[5] << 8 | (uint32_t)b[6] << 16 | (uint32_t)b[7] << 24;
+    uint64_t digits = (low | (uint64_t)high << 32) ^ '0' * each_byte;
+
+    /* The top bit of each byte above 9, and of the last. Below the first of them lie the digits. */
+    uint64_t stops = ((digits | (digits + 0x76 * each_byte)) & 0x80 * each_byte) | (uint64_t)1
+                                                                                       << 63;
+    uint64_t before_stop = ((stops & (0 - stops)) >> 7) - 1;
+    size_t length = (size_t)((before_stop & each_byte) * each_byte >> 56);
+
+    /* With zeroes before them, join the digits into pairs, fours and one eight. */
+    digits = digits << 8 << (56 - 8 * length);
+    digits = (digits * 10 + (digits >> 8)) & 0x00ff00ff00ff00ffu;
+    digits = (digits * 100 + (digits >> 16)) & 0x0000ffff0000ffffu;
+    *value = (float)(int32_t)((digits * 10000 + (digits >> 32)) & 0xffffffffu);
+    return length;
+}
+
+/* The usual case, in one pass over the bytes: a number, and straight after it the separator. */
+static inline bool gbti_take_plain_number(gbti_record *rest, char separator, bool likely_whole,
+                                          float *cell) {
+    size_t room = (size_t)(rest->end - rest->begin);
+    const char *after = rest->begin;
+    if (likely_whole && room >= 8) {
+        after += gbti_read_short_whole(rest->begin, cell);
+    }
+    if (after == rest->begin || (*after != separator && *after != '\n')) {
+        after = rest->begin + gbti_parse_float(rest->begin, room, cell);
+    }
+    if (after == rest->begin || (*after != separator && *after != '\n')) {
+        return false;
+    }
+    rest->begin = after + 1;
+    return true;
+}
+
+/* ======== tables/csv/rows.c ======== */
+
+/* Reads the values of a CSV row.
+ *
+ * Threads read all the rows of a window first, changing nothing that they share. A row with a new
+ * string or an error is deferred, and read again by the calling thread, which may add strings and
+ * report errors. So both come in the order of the file. */
+
+typedef struct gbti_csv_row {
+    gbti_record record;
+    bool put_off;
+} gbti_csv_row;
+
+typedef struct gbti_csv {
+    gbti_loader *loader;
+    gbti_record text; /* the lines of the window that have not been read */
+    bool started;
+    gbti_gutters gutters;
+    char separator;
+    bool plain_numbers;   /* what the number parser accepts needs no second look */
+    bool keeps_bare_rows; /* a row of separators alone is data with every value missing */
+    bool second_look;     /* a number may be a missing value, or be wanted as a double */
+    size_t blank_run;     /* the blank rows that were left out since the last row of data */
+    /* In prediction, the blank rows since then that count if more data follows. */
+    size_t pending_rows, pending_line;
+    char *bare_row;     /* which stands in for each of them */
+    gbti_csv_row *rows; /* the window's */
+    float *parts[GBTI_PARTS];
+    gbti_csv_totals totals;
+} gbti_csv;
+
+#define GBTI_WORDS_AT_ONCE GBTI_TUNED(64, 3)
+
+/* The words that a thread has met, and has yet to look up. */
+typedef struct gbti_waiting_words {
+    gbti_word_search searches[GBTI_WORDS_AT_ONCE];
+    float *cells[GBTI_WORDS_AT_ONCE];
+    gbti_csv_row *rows[GBTI_WORDS_AT_ONCE];
+    const gbti_table_column *columns[GBTI_WORDS_AT_ONCE];
+    const gbti_loader *loader;
+    size_t count;
+} gbti_waiting_words;
+
+/* Returns false for a word that only the calling thread can deal with. */
+static bool gbti_try_other_word(const gbti_loader *loader, const gbti_table_column *column,
+                                gbti_bytes text, float *cell) {
+    return gbti_look_up_word(loader, column, text, cell) == 0 &&
+           gbti_is_usable(loader, column->part, *cell);
+}
+
+static void gbti_read_waiting_words(gbti_waiting_words *waiting) {
+    gbti_find_words(waiting->searches, waiting->count);
+    for (size_t i = 0; i < waiting->count; i++) {
+        const gbti_word_search *search = &waiting->searches[i];
+        *waiting->cells[i] = (float)search->found;
+        if (search->found == GBTI_NO_WORD && !waiting->rows[i]->put_off) {
+            waiting->rows[i]->put_off = !gbti_try_other_word(waiting->loader, waiting->columns[i],
+                                                             search->text, waiting->cells[i]);
+        }
+    }
+    waiting->count = 0;
+}
+
+static inline bool gbti_try_word(gbti_waiting_words *waiting, const gbti_table_column *column,
+                                 const gbti_field *field, gbti_csv_row *row, float *cell) {
+    if (field->escaped) {
+        return false;
+    }
+    if (column->words.count == 0 ||
+        gbti_is_missing_text(waiting->loader, column, gbti_strip_spaces(field->text))) {
+        return gbti_try_other_word(waiting->loader, column, field->text, cell);
+    }
+    gbti_word_search search = {&column->words, field->text, 0, 0};
+    waiting->searches[waiting->count] = search;
+    waiting->columns[waiting->count] = column;
+    waiting->cells[waiting->count] = cell;
+    waiting->rows[waiting->count] = row;
+    if (++waiting->count == GBTI_WORDS_AT_ONCE) {
+        gbti_read_waiting_words(waiting);
+    }
+    return true;
+}
+
+/* Gives a field back its padding, where some of the column's categories have any. `whole` is all
+ * that lies between its separators. */
+static void gbti_restore_padding(const gbti_csv *csv, const gbti_table_column *column,
+                                 gbti_bytes whole, gbti_field *field) {
+    if (memchr(whole.start, 0, whole.length)) {
+        return;
+    }
+    gbti_bytes bare = gbti_strip_spaces(whole);
+    bool quoted = bare.length >= 2 && bare.start[0] == '"' && bare.start != field->text.start;
+    bool aligned = csv->separator == ' ';
+    /* After a space, pandas takes quotes for a part of the value. */
+    bool literal = quoted && bare.start != whole.start &&
+                   gbti_find_word(&column->words, whole) != GBTI_NO_WORD;
+    if (!aligned && (!quoted || literal)) {
+        field->text = whole;
+        field->escaped = false;
+    } else if (quoted) {
+        field->text = gbti_bytes_between(bare.start + 1, bare.start + bare.length - 1);
+    }
+}
+
+static inline bool gbti_take_cell(const gbti_csv *csv, const gbti_table_column *column,
+                                  gbti_record *rest, gbti_field *field) {
+    const char *begin = rest->begin;
+    bool taken = gbti_take_field(rest, csv->separator, field);
+    if (taken && column->spellings.stripped.count > 0) {
+        gbti_restore_padding(csv, column, gbti_bytes_between(begin, rest->begin - 1), field);
+    }
+    return taken;
+}
+
+/* For a cell whose `text` has been read as a float. */
+static void gbti_finish_figure(const gbti_csv *csv, const gbti_table_column *column,
+                               gbti_bytes text, size_t row) {
+    const gbti_loader *loader = csv->loader;
+    float *cell = gbti_cell_in(loader, csv->parts, column, row);
+    double *exact = gbti_exact_cell(loader, column, row);
+    if (gbti_is_missing_figure(loader, column, text, *cell)) {
+        *cell = gbti_nan();
+    } else if (exact && !gbti_is_missing(*cell)) {
+        *exact = gbti_read_exact_figure(loader, column, text);
+    }
+}
+
+/* Reads a missing value or a figure, in a numeric column. Returns false for anything else. */
+static inline bool gbti_try_cell(const gbti_csv *csv, const gbti_table_column *column,
+                                 const gbti_field *field, float *cell) {
+    const gbti_loader *loader = csv->loader;
+    if (field->text.length == 0 || gbti_is_missing_text(loader, column, field->text)) {
+        *cell = gbti_nan();
+        return true;
+    }
+    return !field->escaped &&
+           gbti_reading_takes(column->reading, gbti_read_figure(loader, column, field->text, cell));
+}
+
+/* For a cell that gbti_try_cell has turned down. */
+static gbt_status gbti_read_hard_cell(gbti_csv *csv, gbti_table_column *column, gbti_field *field,
+                                      float *cell) {
+    gbti_loader *loader = csv->loader;
+    GBTI_TRY(gbti_decode_field(loader, field));
+    if (gbti_try_cell(csv, column, field, cell)) {
+        return GBT_OK;
+    }
+    if (!column->forced || gbti_read_marked_number(field->text, 0, cell) != GBTI_CELL_WORD) {
+        return gbti_refuse_misfit(loader, column, field->text);
+    }
+    *cell = gbti_nan();
+    gbti_note_unknown_cell(loader, column);
+    return GBT_OK;
+}
+
+static inline bool gbti_try_figure(const gbti_csv *csv, const gbti_table_column *column,
+                                   gbti_record *rest, size_t row, float *cell) {
+    const char *begin = rest->begin;
+    gbti_field field;
+    if (column->reading != GBTI_READ_TIMES && csv->plain_numbers && begin < rest->end &&
+        gbti_take_plain_number(rest, csv->separator, column->likely_whole, cell)) {
+        field.text = gbti_bytes_between(begin, rest->begin - 1);
+    } else if (!gbti_take_field(rest, csv->separator, &field) ||
+               !gbti_try_cell(csv, column, &field, cell)) {
+        return false;
+    }
+    if (csv->second_look) {
+        gbti_finish_figure(csv, column, field.text, row);
+    }
+    return true;
+}
+
+static bool gbti_try_row(const gbti_csv *csv, size_t row, gbti_waiting_words *waiting) {
+    const gbti_loader *loader = csv->loader;
+    gbti_record rest = csv->rows[row].record;
+    gbti_field field;
+    for (size_t i = 0; i < loader->column_count; i++) {
+        const gbti_table_column *column = &loader->columns[i];
+        if (column->part == GBTI_PART_NONE) {
+            if (!gbti_take_field(&rest, csv->separator, &field)) {
+                return false;
+            }
+            continue;
+        }
+        float *cell = gbti_cell_in(loader, csv->parts, column, row);
+        if (gbti_reads_words(column)) {
+            if (!gbti_take_cell(csv, column, &rest, &field) ||
+                !gbti_try_word(waiting, column, &field, &csv->rows[row], cell)) {
+                return false;
+            }
+            continue;
+        }
+        if (!gbti_try_figure(csv, column, &rest, row, cell)) {
+            return false;
+        }
+        if (!gbti_is_usable(loader, column->part, *cell)) {
+            return false;
+        }
+    }
+    return gbti_record_is_blank(&rest, csv->separator);
+}
+
+static void gbti_try_rows(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_csv *csv = (const gbti_csv *)context;
+    gbti_waiting_words waiting;
+    waiting.loader = csv->loader;
+    waiting.count = 0;
+    (void)worker;
+    for (size_t row = begin; row < end; row++) {
+        csv->rows[row].put_off = false;
+        if (!gbti_try_row(csv, row, &waiting)) {
+            csv->rows[row].put_off = true;
+        }
+    }
+    gbti_read_waiting_words(&waiting);
+}
+
+static gbt_status gbti_check_row_width(const gbti_csv *csv, const gbti_record *row,
+                                       gbt_error *error) {
+    gbti_record record = *row;
+    gbti_loader *loader = csv->loader;
+    size_t fields = 0;
+    size_t reach = 0;
+    gbti_field field;
+    while (gbti_take_field(&record, csv->separator, &field)) {
+        fields++;
+        reach = field.text.length > 0 ? fields : reach;
+    }
+    if (fields < loader->column_count) {
+        return gbti_fail(error, GBT_ERROR_DATA,
+                         "line %zu has %zu of its %zu fields, and stops before %s; --skip-bad-rows "
+                         "leaves such rows out",
+                         record.line, fields, loader->column_count,
+                         gbti_name_column(loader, &loader->columns[fields]));
+    }
+    if (reach > loader->column_count) {
+        return gbti_fail(error, GBT_ERROR_DATA,
+                         "line %zu has %zu fields, where the columns are %zu; quote a text that "
+                         "holds the separator, or leave such rows out with --skip-bad-rows",
+                         record.line, fields, loader->column_count);
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_read_row_alone(gbti_csv *csv, size_t row) {
+    gbti_loader *loader = csv->loader;
+    gbti_record rest = csv->rows[row].record;
+    GBTI_TRY(gbti_check_row_width(csv, &rest, loader->error));
+    loader->line = rest.line;
+    gbti_field field;
+    for (size_t i = 0; i < loader->column_count; i++) {
+        gbti_table_column *column = &loader->columns[i];
+        if (!gbti_take_cell(csv, column, &rest, &field) || column->part == GBTI_PART_NONE) {
+            continue;
+        }
+        float *cell = gbti_cell_in(loader, csv->parts, column, row);
+        if (gbti_reads_words(column)) {
+            GBTI_TRY(gbti_read_word(loader, column, &field, cell));
+        } else {
+            if (!gbti_try_cell(csv, column, &field, cell)) {
+                GBTI_TRY(gbti_read_hard_cell(csv, column, &field, cell));
+            }
+            gbti_finish_figure(csv, column, field.text, row);
+        }
+        GBTI_TRY(gbti_check_usable(loader, column, *cell));
+    }
+    return GBT_OK;
+}
+
+/* ======== tables/csv/read.c ======== */
+
+/* Reads a CSV file of a given layout, a window at a time. Nothing here guesses: what the caller
+ * left automatic, the pass in sniff/ has filled in. */
+
+typedef struct gbti_csv_layout {
+    char separator;
+    gbti_gutters gutters; /* where blanks separate the columns; the separator is then a tab */
+    size_t column_count;
+    gbti_record header; /* its `begin` is null if there is none */
+    size_t row_names;   /* 1 if the header has no field for the first column */
+    size_t title_lines;
+    gbti_record data; /* the lines of the window after the header */
+} gbti_csv_layout;
+
+/* "" or ",," is a row where features are all that a row has. In prediction, where results must line
+ * up with the rows, it is one if data follows, and so is an empty line in a file of one column. */
+static bool gbti_blank_record_is_data(gbti_csv *csv, const gbti_record *record) {
+    bool empty = *gbti_skip_padding(record->begin, csv->separator) == '\n';
+    bool fits = gbti_check_row_width(csv, record, NULL) == GBT_OK;
+    if (fits && !empty && csv->keeps_bare_rows) {
+        return true;
+    }
+    if (!fits || !csv->loader->options.features_only) {
+        csv->blank_run++;
+    } else if (csv->pending_rows++ == 0) {
+        csv->pending_line = record->line;
+    }
+    return false;
+}
+
+/* Adds a row of data to the window's `count` rows, after those that were waiting for one. */
+static gbt_status gbti_add_csv_row(gbti_csv *csv, gbti_record record, size_t *count) {
+    gbti_loader *loader = csv->loader;
+    size_t width = loader->column_count;
+    GBTI_TRY(GBTI_RESERVE(&loader->heap, csv->rows, *count + csv->pending_rows + 1, loader->error));
+    if (csv->pending_rows > 0 && !csv->bare_row) {
+        GBTI_TRY(GBTI_CALLOC(&loader->heap, csv->bare_row, width, loader->error));
+        memset(csv->bare_row, csv->separator, width - 1);
+        csv->bare_row[width - 1] = '\n';
+    }
+    for (; csv->pending_rows > 0; csv->pending_rows--) {
+        gbti_record bare = {csv->bare_row, csv->bare_row + width, csv->pending_line++};
+        csv->rows[(*count)++].record = bare;
+    }
+    csv->rows[(*count)++].record = record;
+    loader->notes.blank_rows += csv->blank_run;
+    csv->blank_run = 0;
+    return GBT_OK;
+}
+
+static bool gbti_record_is_data(gbti_csv *csv, const gbti_record *record) {
+    if (gbti_record_is_blank(record, csv->separator)) {
+        return gbti_blank_record_is_data(csv, record);
+    }
+    bool bad =
+        csv->loader->options.skip_bad_rows && gbti_check_row_width(csv, record, NULL) != GBT_OK;
+    csv->loader->notes.bad_rows += bad;
+    return !bad;
+}
+
+/* Reads the whole records of `text`, and moves it past them. Under `stop_at_totals` it stops before
+ * a row that is named as totals, if no other row follows that in `text`. */
+static gbt_status gbti_read_csv_rows(gbti_csv *csv, gbti_record *text, bool stop_at_totals) {
+    gbti_loader *loader = csv->loader;
+    size_t size = (size_t)(text->end - text->begin);
+    size_t count = 0;
+    gbti_record record;
+    while (gbti_take_record(text, csv->separator, &record)) {
+        if (stop_at_totals && gbti_is_named_as_totals(record, csv->separator) &&
+            gbti_has_no_rows(*text, csv->separator)) {
+            text->begin = record.begin;
+            text->line = record.line;
+            break;
+        }
+        if (!gbti_record_is_data(csv, &record)) {
+            continue;
+        }
+        /* Room is made by the header's width, which short rows must not be able to claim. */
+        if ((size_t)(record.end - record.begin) < loader->column_count) {
+            return gbti_check_row_width(csv, &record, loader->error);
+        }
+        GBTI_TRY(gbti_add_csv_row(csv, record, &count));
+    }
+    GBTI_TRY(gbti_loader_extend(loader, count, GBTI_PARTS, csv->parts));
+    gbti_parallel_for(&loader->pool, count, gbti_rows_per_share(count, size), gbti_try_rows, csv);
+    for (size_t row = 0; row < count; row++) {
+        if (csv->rows[row].put_off) {
+            GBTI_TRY(gbti_read_row_alone(csv, row));
+        }
+    }
+    return stop_at_totals ? gbti_add_to_totals(loader, &csv->totals, csv->parts, count) : GBT_OK;
+}
+
+/* Leaves out a last row of totals, except in prediction, where results must line up with rows. A
+ * row that may be one stays in `text` until the input has ended. */
+static gbt_status gbti_read_csv_window(gbti_csv *csv, gbti_record *text) {
+    gbti_loader *loader = csv->loader;
+    GBTI_TRY(gbti_read_csv_rows(csv, text, !loader->options.features_only));
+    gbti_record rest = *text;
+    gbti_record last;
+    if (!loader->input.ended || !gbti_take_record(&rest, csv->separator, &last)) {
+        return GBT_OK;
+    }
+    if (!gbti_holds_the_sums(loader, &csv->totals, last, csv->separator)) {
+        return gbti_read_csv_rows(csv, text, false);
+    }
+    loader->notes.total_rows++;
+    text->begin = text->end;
+    return GBT_OK;
+}
+
+static gbt_status gbti_create_csv_columns(gbti_loader *loader, const gbti_csv_layout *layout) {
+    loader->notes.title_lines = layout->title_lines;
+    GBTI_TRY(gbti_create_columns(loader, layout->column_count));
+    if (!layout->header.begin) {
+        return GBT_OK;
+    }
+    return gbti_read_column_names(loader, layout->header, layout->separator, layout->row_names);
+}
+
+/* For a loader whose columns have their roles and types, and which has its decimal mark. */
+static void gbti_start_csv(gbti_csv *csv, gbti_loader *loader, const gbti_csv_layout *layout) {
+    csv->loader = loader;
+    csv->text = layout->data;
+    csv->separator = layout->separator;
+    csv->gutters = layout->gutters;
+    csv->plain_numbers = loader->points_are_decimal;
+    csv->second_look = loader->doubles || loader->missing_number_count > 0;
+    csv->keeps_bare_rows = loader->widths[GBTI_PART_FEATURES] == loader->column_count;
+}
+
+static gbt_status gbti_advance_csv(gbti_loader *loader, void *reader) {
+    gbti_csv *csv = (gbti_csv *)reader;
+    gbti_input *input = &loader->input;
+    if (csv->started) {
+        size_t marked = (size_t)(csv->text.end - csv->text.begin);
+        GBTI_TRY(gbti_read_rest_of_record(input, &csv->text));
+        csv->text = gbti_lines_in_window(input, csv->text.line);
+        gbti_mark_gutters(&csv->gutters, input->bytes + input->begin + marked, csv->text.end);
+    }
+    csv->started = true;
+    GBTI_TRY(gbti_read_csv_window(csv, &csv->text));
+    input->begin = (size_t)(csv->text.begin - input->bytes);
+    loader->ended = input->ended && input->begin == input->end;
+    return GBT_OK;
+}
+
+/* ======== tables/csv/sniff/sample.c ======== */
 
 /* A CSV file's first rows, and the separator that fits them. */
 
@@ -17200,7 +17885,10 @@ static gbt_status gbti_read_column_names(gbti_loader *loader, gbti_record header
 
 typedef struct gbti_csv_head {
     gbti_loader *loader;
+    gbti_heap *scratch;
     char separator;
+    gbti_gutters gutters;
+    size_t first_data_row;
     gbti_record text; /* the whole lines in the window */
     size_t row_count;
     gbti_kind_counts *kinds;              /* per column */
@@ -17326,7 +18014,7 @@ static void gbti_count_kinds_in_rows(gbti_csv_head *head, size_t first, size_t e
     }
 }
 
-/* ======== tables/csv/alignment.c ======== */
+/* ======== tables/csv/sniff/alignment.c ======== */
 
 /* Finds the gutters of a table whose cells stand under their names, as pandas and R print it. There
  * a name or a cell may hold single spaces, so the columns show only by position. */
@@ -17526,7 +18214,7 @@ static gbt_status gbti_find_alignment(gbti_loader *loader, const gbti_record *ro
     return GBT_OK;
 }
 
-/* ======== tables/csv/spaces.c ======== */
+/* ======== tables/csv/sniff/spaces.c ======== */
 
 /* Decides whether spaces separate a file's columns, and how: singly, in runs, or by position. */
 
@@ -17669,13 +18357,13 @@ static gbt_status gbti_choose_spaces(gbti_csv_head *head) {
         gbti_use_separator(head, ' ');
         return GBT_OK;
     }
-    input->gutters = gutters;
+    head->gutters = gutters;
     gbti_mark_gutters(&gutters, input->bytes + input->begin, head->text.end);
     gbti_use_separator(head, '\t');
     return GBT_OK;
 }
 
-/* ======== tables/csv/number_names.c ======== */
+/* ======== tables/csv/sniff/numeric_header.c ======== */
 
 /* Decides whether a row with numbers in it is a header: years, positions, wavelengths. No single
  * sign is enough, since a first row of data can show any one of them by chance. */
@@ -17860,14 +18548,14 @@ static gbti_verdict gbti_judge_number_names(const gbti_csv_head *head, size_t ro
     return gbti_judge_other_numbers(numbers, new_words, other_sign);
 }
 
-/* ======== tables/csv/header.c ======== */
+/* ======== tables/csv/sniff/header.c ======== */
 
 /* Finds the header of a CSV file, if it has one, and any title above it. */
 
 static gbt_status gbti_expect_names(gbti_csv_head *head) {
     gbti_loader *loader = head->loader;
     const gbti_schema *known = gbti_known_names(loader);
-    gbti_heap *heap = &loader->heap;
+    gbti_heap *heap = head->scratch;
     for (size_t i = 0; i < loader->options.role_count; i++) {
         const char *name = loader->options.roles[i].column;
         if (gbti_column_at_position(name, head->width) == GBTI_NO_COLUMN) {
@@ -18010,10 +18698,9 @@ static gbt_status gbti_detect_header(gbti_csv_head *head, size_t top, bool *pres
     return GBT_OK;
 }
 
-/* ======== tables/csv/notation.c ======== */
+/* ======== tables/csv/sniff/columns.c ======== */
 
-/* Finds how a CSV file writes its numbers and dates, from the counts of its first rows. The columns
- * have their roles by now, so that one which is not read decides nothing for the others. */
+/* Finds the type of each column of a CSV file, and how it writes numbers and dates. */
 
 static bool gbti_is_read_by_its_looks(const gbti_table_column *column) {
     return column->part != GBTI_PART_NONE && column->part != GBTI_PART_QUERIES &&
@@ -18081,6 +18768,19 @@ static gbt_status gbti_choose_decimal_mark(gbti_csv_head *head) {
     return GBT_OK;
 }
 
+/* For columns that have their roles, so that one which is not read decides nothing for the others.
+ */
+static gbt_status gbti_sniff_decimal_mark(gbti_csv_head *head) {
+    gbti_loader *loader = head->loader;
+    if (!loader->decimal_mark) {
+        GBTI_TRY(gbti_choose_decimal_mark(head));
+    }
+    /* Only a file with semicolons is likely to group its thousands with points. */
+    loader->points_are_decimal =
+        loader->decimal_mark ? loader->decimal_mark == '.' : head->separator != ';';
+    return GBT_OK;
+}
+
 /* The order of day and month that the file shows, unless it shows both. */
 static gbt_date_order gbti_shown_date_order(const gbti_csv_head *head) {
     size_t day_first = 0;
@@ -18093,8 +18793,9 @@ static gbt_date_order gbti_shown_date_order(const gbti_csv_head *head) {
 }
 
 /* Gives the columns their readings and notations, before any role or model overrules those. */
-static void gbti_choose_readings(gbti_csv_head *head) {
+static void gbti_sniff_column_types(gbti_csv_head *head) {
     gbti_loader *loader = head->loader;
+    gbti_count_kinds_in_rows(head, head->first_data_row, head->row_count, loader->decimal_mark);
     gbt_date_order shared = gbti_shown_date_order(head);
     for (size_t i = 0; i < loader->column_count; i++) {
         gbti_table_column *column = &loader->columns[i];
@@ -18116,63 +18817,9 @@ static void gbti_choose_readings(gbti_csv_head *head) {
     }
 }
 
-/* ======== tables/csv/survey.c ======== */
+/* ======== tables/csv/sniff/layout.c ======== */
 
-/* Works out a CSV file's form from its first rows, and creates its columns. */
-
-/* R writes no name above its row names. Spreadsheets write empty columns after the last. */
-static gbt_status gbti_create_named_columns(gbti_csv_head *head, size_t top) {
-    gbti_row_shape header = gbti_measure_head_row(head, top);
-    size_t reach = header.reach;
-    size_t longer_rows = 0;
-    size_t end = gbti_min(head->row_count, top + GBTI_SEPARATOR_ROWS);
-    for (size_t row = top + 1; row < end; row++) {
-        gbti_row_shape shape = gbti_measure_head_row(head, row);
-        reach = gbti_max(reach, shape.reach);
-        longer_rows += shape.fields == header.fields + 1;
-    }
-    size_t unnamed = reach == header.fields + 1 && 2 * longer_rows >= end - top;
-    GBTI_TRY(gbti_create_columns(head->loader, gbti_min(reach, header.fields + unnamed)));
-    return gbti_read_column_names(head->loader, head->rows[top], head->separator, unnamed);
-}
-
-/* pandas prints the name of its index on a line of its own, where it would print NaN for a missing
- * value. */
-static bool gbti_is_index_name(const gbti_csv_head *head, size_t row) {
-    const gbti_loader *loader = head->loader;
-    return loader->input.gutters.count > 0 && loader->notes.row_names && row < head->row_count &&
-           gbti_measure_head_row(head, row).reach == 1;
-}
-
-/* Creates the loader's columns, and moves `text` past any title and header. */
-static gbt_status gbti_survey_rows(gbti_csv_head *head, gbti_record *text) {
-    gbti_loader *loader = head->loader;
-    gbt_header header = loader->options.header;
-    GBTI_TRY(gbti_check_column_count(head->width, loader->error));
-    GBTI_TRY(GBTI_CALLOC(&loader->heap, head->kinds, head->width, loader->error));
-    GBTI_TRY(gbti_expect_names(head));
-    size_t top = header == GBT_HEADER_ABSENT ? 0 : gbti_count_title_rows(head);
-    bool present = header == GBT_HEADER_PRESENT;
-    if (header == GBT_HEADER_AUTO) {
-        GBTI_TRY(gbti_detect_header(head, top, &present));
-    }
-    GBTI_TRY(present ? gbti_create_named_columns(head, top)
-                     : gbti_create_columns(loader, head->width));
-    size_t first = present ? top + 1 + gbti_is_index_name(head, top + 1) : 0;
-    gbti_record record;
-    while (first > 0 && text->begin < head->rows[first - 1].end) {
-        gbti_take_record(text, head->separator, &record);
-    }
-    loader->notes.title_lines = top;
-    gbti_count_kinds_in_rows(head, first, head->row_count, loader->decimal_mark);
-    gbti_choose_readings(head);
-    GBTI_TRY(gbti_assign_columns(loader));
-    if (!loader->decimal_mark) {
-        GBTI_TRY(gbti_choose_decimal_mark(head));
-    }
-    gbti_free(&loader->heap, head->kinds);
-    return GBT_OK;
-}
+/* Finds what the caller left automatic of a CSV file's layout: its separator, title and header. */
 
 /* Its declarations would pass for a title, or for rows. Its comments start with %. */
 static gbt_status gbti_refuse_arff(gbti_record text, gbt_error *error) {
@@ -18190,596 +18837,122 @@ static gbt_status gbti_refuse_arff(gbti_record text, gbt_error *error) {
     return GBT_OK;
 }
 
-/* Reads on until the window holds enough rows to judge by. `text` gets what follows the header. */
-static gbt_status gbti_survey_csv(gbti_loader *loader, gbti_record *text, char *separator) {
-    gbti_input *input = &loader->input;
-    gbti_csv_head *head = GBTI_NEW_ZEROED(&loader->heap, gbti_csv_head, 1);
-    if (!head) {
-        return gbti_out_of_memory(&loader->heap, loader->error);
-    }
-    head->loader = loader;
+/* Reads on until the window holds enough rows to judge by, and chooses their separator. */
+static gbt_status gbti_sample_csv(gbti_csv_head *head, size_t first_line) {
+    gbti_input *input = &head->loader->input;
     for (;;) {
-        *text = gbti_lines_in_window(input, text->line);
-        head->text = *text;
-        GBTI_TRY(gbti_refuse_arff(*text, loader->error));
+        head->text = gbti_lines_in_window(input, first_line);
+        GBTI_TRY(gbti_refuse_arff(head->text, input->error));
         gbti_choose_separator(head);
         size_t size = input->end - input->begin;
         if (input->ended || head->row_count >= GBTI_SEPARATOR_ROWS ||
             (head->row_count > 1 && size > GBTI_LONGEST_FIELD)) {
             break;
         }
-        GBTI_TRY(gbti_input_continue(input, text->line + head->row_count));
+        GBTI_TRY(gbti_input_continue(input, first_line + head->row_count));
     }
     if (head->row_count > 0) {
         GBTI_TRY(gbti_choose_spaces(head));
     }
-    *separator = head->separator;
     if (head->row_count == 0) {
-        bool quoted = memchr(text->begin, '"', (size_t)(text->end - text->begin)) != NULL;
-        return gbti_fail(loader->error, GBT_ERROR_DATA, "the file %s",
+        gbti_record text = head->text;
+        bool quoted = memchr(text.begin, '"', (size_t)(text.end - text.begin)) != NULL;
+        return gbti_fail(input->error, GBT_ERROR_DATA, "the file %s",
                          quoted ? "has no whole row; is a quote not closed?" : "is empty");
     }
-    return gbti_survey_rows(head, text);
-}
-
-/* ======== tables/csv/totals.c ======== */
-
-/* Recognises the row of totals that spreadsheets and reports put under a table. */
-
-/* Whether the first field that is not empty is "Total" or the like. */
-static bool gbti_is_named_as_totals(gbti_record row, char separator) {
-    static const char *const names[] = {"total", "totals", "total:", "grand total", "sum"};
-    const char *first = row.begin;
-    while (*first == separator || *first == '"' || gbti_is_padding(*first)) {
-        first++;
-    }
-    char initial = gbti_lower_case(*first);
-    if (initial != 't' && initial != 'g' && initial != 's') {
-        return false;
-    }
-    gbti_field field = {{"", 0}, false};
-    while (field.text.length == 0 && gbti_take_field(&row, separator, &field)) {
-    }
-    bool named = false;
-    for (size_t i = 0; i < GBTI_COUNT_OF(names); i++) {
-        named = named || gbti_is_word(field.text, names[i]);
-    }
-    return named;
-}
-
-/* Whether `text`, which holds whole lines, has only blank rows. */
-static bool gbti_has_no_rows(gbti_record text, char separator) {
-    gbti_record record;
-    while (gbti_take_record(&text, separator, &record)) {
-        if (!gbti_record_is_blank(&record, separator)) {
-            return false;
-        }
-    }
-    return text.begin == text.end;
-}
-
-/* Over the finite values of a numeric column so far. */
-typedef struct gbti_column_sum {
-    double sum;
-    double magnitude; /* the sum of absolute values, which bounds the error of reading floats */
-} gbti_column_sum;
-
-/* Zeroed, it has seen no row. */
-typedef struct gbti_csv_totals {
-    gbti_column_sum *sums[GBTI_PARTS]; /* by place */
-    size_t rows;
-} gbti_csv_totals;
-
-/* Adds `count` rows, as gbti_loader_extend has laid them out. */
-static gbt_status gbti_add_to_totals(gbti_loader *loader, gbti_csv_totals *totals,
-                                     float *const *parts, size_t count) {
-    for (size_t part = 0; part < GBTI_PARTS; part++) {
-        size_t width = loader->widths[part];
-        if (width > 0 && !totals->sums[part]) {
-            GBTI_TRY(GBTI_CALLOC(&loader->heap, totals->sums[part], width, loader->error));
-        }
-        gbti_column_sum *sums = totals->sums[part];
-        for (size_t row = 0; row < count; row++) {
-            for (size_t i = 0; i < width; i++) {
-                float value = parts[part][row * width + i];
-                double finite = gbti_is_finite(value) ? value : 0;
-                sums[i].sum += finite;
-                sums[i].magnitude += fabs(finite);
-            }
-        }
-    }
-    totals->rows += count;
     return GBT_OK;
 }
 
-/* One in the last decimal place that a number shows, or 0 for a whole number. */
-static double gbti_last_decimal_place(gbti_bytes text, float value) {
-    size_t end = text.length;
-    while (end > 0 && text.start[end - 1] != '.' && text.start[end - 1] != ',') {
-        end--;
+/* R writes no name above its row names. Spreadsheets write empty columns after the last. */
+static void gbti_count_named_columns(const gbti_csv_head *head, size_t top,
+                                     gbti_csv_layout *layout) {
+    gbti_row_shape header = gbti_measure_head_row(head, top);
+    size_t reach = header.reach;
+    size_t longer_rows = 0;
+    size_t end = gbti_min(head->row_count, top + GBTI_SEPARATOR_ROWS);
+    for (size_t row = top + 1; row < end; row++) {
+        gbti_row_shape shape = gbti_measure_head_row(head, row);
+        reach = gbti_max(reach, shape.reach);
+        longer_rows += shape.fields == header.fields + 1;
     }
-    gbti_bytes_drop(&text, end);
-    size_t decimals = gbti_take_digits(&text).length;
-    if (end == 0 || (decimals == 3 && gbti_is_exact_integer(value))) {
-        return 0;
-    }
-    double place = 1;
-    while (decimals-- > 0) {
-        place /= 10;
-    }
-    return place;
+    layout->row_names = reach == header.fields + 1 && 2 * longer_rows >= end - top;
+    layout->column_count = gbti_min(reach, header.fields + layout->row_names);
 }
 
-/* A spreadsheet adds the exact values and shows each rounded, so a fraction may be a little off. */
-static bool gbti_equals_sum(gbti_bytes text, float value, gbti_column_sum column, size_t rows) {
-    double rounding = gbti_last_decimal_place(text, value) * (double)(rows + 1) / 2;
-    double most = 0.05 * fabs(column.sum);
-    double tolerance = FLT_EPSILON * column.magnitude + (rounding < most ? rounding : most);
-    return fabs(value - column.sum) <= tolerance;
+/* In an aligned table, pandas prints the name of its index alone on the line under the header. That
+ * is no row of missing values, for which it would print NaN. */
+static bool gbti_is_index_name(const gbti_csv_head *head, const gbti_csv_layout *layout,
+                               size_t row) {
+    gbti_record header = layout->header;
+    gbti_field corner = {{"", 0}, false};
+    gbti_take_field(&header, layout->separator, &corner);
+    bool has_index = layout->row_names || corner.text.length == 0;
+    return layout->gutters.count > 0 && has_index && row < head->row_count &&
+           gbti_measure_head_row(head, row).reach == 1;
 }
 
-/* Whether a row that is named as totals has, after that name, no string, and in each numeric column
- * nothing or its sum. Sums of 0 alone are no evidence. */
-static bool gbti_holds_the_sums(const gbti_loader *loader, const gbti_csv_totals *totals,
-                                gbti_record row, char separator) {
-    bool past_name = false;
-    bool any = false;
-    gbti_field field;
-    for (size_t i = 0; i < loader->column_count && gbti_take_field(&row, separator, &field); i++) {
-        const gbti_table_column *column = &loader->columns[i];
-        if (!past_name) {
-            past_name = field.text.length > 0;
-            continue;
-        }
-        float value = 0;
-        gbti_cell_kind kind = gbti_read_figure(loader, column, field.text, &value);
-        if (kind == GBTI_CELL_WORD) {
-            return false;
-        }
-        if (kind != GBTI_CELL_NUMBER || column->part == GBTI_PART_NONE ||
-            gbti_reads_words(column)) {
-            continue;
-        }
-        gbti_column_sum sum = totals->sums[column->part][column->place];
-        if (!gbti_equals_sum(field.text, value, sum, totals->rows)) {
-            return false;
-        }
-        any = any || value != 0;
-    }
-    return any;
-}
-
-/* ======== tables/csv/read.c ======== */
-
-/* Reads the rows of a CSV file, a window at a time.
- *
- * Threads read all the rows first, changing nothing that they share. A row with a new word or a
- * fault is put off, and read again by the calling thread, which may add words and report errors.
- * So words and errors come in the order of the file. */
-
-typedef struct gbti_csv_row {
-    gbti_record record;
-    bool put_off;
-} gbti_csv_row;
-
-typedef struct gbti_csv {
-    gbti_loader *loader;
-    gbti_record text; /* the lines of the window that have not been read */
-    bool started;
-    char separator;
-    bool plain_numbers;   /* what the number parser accepts needs no second look */
-    bool keeps_bare_rows; /* a row of separators alone is data with every value missing */
-    bool second_look;     /* a number may be a missing value, or be wanted as a double */
-    size_t blank_run;     /* the blank rows that were left out since the last row of data */
-    /* In prediction, the blank rows since then that count if more data follows. */
-    size_t pending_rows, pending_line;
-    char *bare_row;     /* which stands in for each of them */
-    gbti_csv_row *rows; /* the window's */
-    float *parts[GBTI_PARTS];
-    gbti_csv_totals totals;
-} gbti_csv;
-
-#define GBTI_WORDS_AT_ONCE GBTI_TUNED(64, 3)
-
-/* The words that a thread has met, and has yet to look up. */
-typedef struct gbti_waiting_words {
-    gbti_word_search searches[GBTI_WORDS_AT_ONCE];
-    float *cells[GBTI_WORDS_AT_ONCE];
-    gbti_csv_row *rows[GBTI_WORDS_AT_ONCE];
-    const gbti_table_column *columns[GBTI_WORDS_AT_ONCE];
-    const gbti_loader *loader;
-    size_t count;
-} gbti_waiting_words;
-
-/* Returns false for a word that only the calling thread can deal with. */
-static bool gbti_try_other_word(const gbti_loader *loader, const gbti_table_column *column,
-                                gbti_bytes text, float *cell) {
-    return gbti_look_up_word(loader, column, text, cell) == 0 &&
-           gbti_is_usable(loader, column->part, *cell);
-}
-
-static void gbti_read_waiting_words(gbti_waiting_words *waiting) {
-    gbti_find_words(waiting->searches, waiting->count);
-    for (size_t i = 0; i < waiting->count; i++) {
-        const gbti_word_search *search = &waiting->searches[i];
-        *waiting->cells[i] = (float)search->found;
-        if (search->found == GBTI_NO_WORD && !waiting->rows[i]->put_off) {
-            waiting->rows[i]->put_off = !gbti_try_other_word(waiting->loader, waiting->columns[i],
-                                                             search->text, waiting->cells[i]);
-        }
-    }
-    waiting->count = 0;
-}
-
-static inline bool gbti_try_word(gbti_waiting_words *waiting, const gbti_table_column *column,
-                                 const gbti_field *field, gbti_csv_row *row, float *cell) {
-    if (field->escaped) {
-        return false;
-    }
-    if (column->words.count == 0 ||
-        gbti_is_missing_text(waiting->loader, column, gbti_strip_spaces(field->text))) {
-        return gbti_try_other_word(waiting->loader, column, field->text, cell);
-    }
-    gbti_word_search search = {&column->words, field->text, 0, 0};
-    waiting->searches[waiting->count] = search;
-    waiting->columns[waiting->count] = column;
-    waiting->cells[waiting->count] = cell;
-    waiting->rows[waiting->count] = row;
-    if (++waiting->count == GBTI_WORDS_AT_ONCE) {
-        gbti_read_waiting_words(waiting);
-    }
-    return true;
-}
-
-/* Gives a field back its padding, where some of the column's categories have any. `whole` is all
- * that lies between its separators. */
-static void gbti_restore_padding(const gbti_csv *csv, const gbti_table_column *column,
-                                 gbti_bytes whole, gbti_field *field) {
-    if (memchr(whole.start, 0, whole.length)) {
-        return;
-    }
-    gbti_bytes bare = gbti_strip_spaces(whole);
-    bool quoted = bare.length >= 2 && bare.start[0] == '"' && bare.start != field->text.start;
-    bool aligned = csv->separator == ' ';
-    /* After a space, pandas takes quotes for a part of the value. */
-    bool literal = quoted && bare.start != whole.start &&
-                   gbti_find_word(&column->words, whole) != GBTI_NO_WORD;
-    if (!aligned && (!quoted || literal)) {
-        field->text = whole;
-        field->escaped = false;
-    } else if (quoted) {
-        field->text = gbti_bytes_between(bare.start + 1, bare.start + bare.length - 1);
+static void gbti_use_header(gbti_csv_head *head, size_t top, gbti_csv_layout *layout) {
+    layout->header = head->rows[top];
+    gbti_count_named_columns(head, top, layout);
+    head->first_data_row = top + 1 + gbti_is_index_name(head, layout, top + 1);
+    gbti_record skipped;
+    while (layout->data.begin < head->rows[head->first_data_row - 1].end) {
+        gbti_take_record(&layout->data, layout->separator, &skipped);
     }
 }
 
-static inline bool gbti_take_cell(const gbti_csv *csv, const gbti_table_column *column,
-                                  gbti_record *rest, gbti_field *field) {
-    const char *begin = rest->begin;
-    bool taken = gbti_take_field(rest, csv->separator, field);
-    if (taken && column->spellings.stripped.count > 0) {
-        gbti_restore_padding(csv, column, gbti_bytes_between(begin, rest->begin - 1), field);
-    }
-    return taken;
-}
+static gbt_status gbti_sniff_layout(gbti_csv_head *head, size_t first_line,
+                                    gbti_csv_layout *layout) {
+    gbti_loader *loader = head->loader;
+    GBTI_TRY(gbti_sample_csv(head, first_line));
+    memset(layout, 0, sizeof *layout);
+    layout->separator = head->separator;
+    layout->gutters = head->gutters;
+    layout->column_count = head->width;
+    layout->data = head->text;
 
-/* For a cell whose `text` has been read as a float. */
-static void gbti_finish_figure(const gbti_csv *csv, const gbti_table_column *column,
-                               gbti_bytes text, size_t row) {
-    const gbti_loader *loader = csv->loader;
-    float *cell = gbti_cell_in(loader, csv->parts, column, row);
-    double *exact = gbti_exact_cell(loader, column, row);
-    if (gbti_is_missing_figure(loader, column, text, *cell)) {
-        *cell = gbti_nan();
-    } else if (exact && !gbti_is_missing(*cell)) {
-        *exact = gbti_read_exact_figure(loader, column, text);
+    GBTI_TRY(gbti_check_column_count(head->width, loader->error));
+    GBTI_TRY(GBTI_CALLOC(head->scratch, head->kinds, head->width, loader->error));
+    GBTI_TRY(gbti_expect_names(head));
+    gbt_header header = loader->options.header;
+    layout->title_lines = header == GBT_HEADER_ABSENT ? 0 : gbti_count_title_rows(head);
+    bool present = header == GBT_HEADER_PRESENT;
+    if (header == GBT_HEADER_AUTO) {
+        GBTI_TRY(gbti_detect_header(head, layout->title_lines, &present));
     }
-}
-
-/* Reads a missing value or a figure, in a numeric column. Returns false for anything else. */
-static inline bool gbti_try_cell(const gbti_csv *csv, const gbti_table_column *column,
-                                 const gbti_field *field, float *cell) {
-    const gbti_loader *loader = csv->loader;
-    if (field->text.length == 0 || gbti_is_missing_text(loader, column, field->text)) {
-        *cell = gbti_nan();
-        return true;
-    }
-    return !field->escaped &&
-           gbti_reading_takes(column->reading, gbti_read_figure(loader, column, field->text, cell));
-}
-
-/* For a cell that gbti_try_cell has turned down. */
-static gbt_status gbti_read_hard_cell(gbti_csv *csv, gbti_table_column *column, gbti_field *field,
-                                      float *cell) {
-    gbti_loader *loader = csv->loader;
-    GBTI_TRY(gbti_decode_field(loader, field));
-    if (gbti_try_cell(csv, column, field, cell)) {
-        return GBT_OK;
-    }
-    if (!column->forced || gbti_read_marked_number(field->text, 0, cell) != GBTI_CELL_WORD) {
-        return gbti_refuse_misfit(loader, column, field->text);
-    }
-    *cell = gbti_nan();
-    gbti_note_unknown_cell(loader, column);
-    return GBT_OK;
-}
-
-/* Reads up to 7 digits out of 8 bytes, and returns how many there are. A loop would stop at a place
- * that the processor cannot foresee, which costs more than all of this. */
-static inline size_t gbti_read_short_whole(const char *text, float *value) {
-    const uint64_t each_byte = 0x0101010101010101u;
-    const unsigned char *b = (const unsigned char *)text;
-    uint32_t low = b[0] | (uint32_t)b[1] << 8 | (uint32_t)b[2] << 16 | (uint32_t)b[3] << 24;
-    uint32_t high = b[4] | (uint32_t)b[5] << 8 | (uint32_t)b[6] << 16 | (uint32_t)b[7] << 24;
-    uint64_t digits = (low | (uint64_t)high << 32) ^ '0' * each_byte;
-
-    /* The top bit of each byte above 9, and of the last. Below the first of them lie the digits. */
-    uint64_t stops = ((digits | (digits + 0x76 * each_byte)) & 0x80 * each_byte) | (uint64_t)1
-                                                                                       << 63;
-    uint64_t before_stop = ((stops & (0 - stops)) >> 7) - 1;
-    size_t length = (size_t)((before_stop & each_byte) * each_byte >> 56);
-
-    /* With zeroes before them, join the digits into pairs, fours and one eight. */
-    digits = digits << 8 << (56 - 8 * length);
-    digits = (digits * 10 + (digits >> 8)) & 0x00ff00ff00ff00ffu;
-    digits = (digits * 100 + (digits >> 16)) & 0x0000ffff0000ffffu;
-    *value = (float)(int32_t)((digits * 10000 + (digits >> 32)) & 0xffffffffu);
-    return length;
-}
-
-/* The usual case, in one pass over the bytes: a number, and straight after it the separator. */
-static inline bool gbti_take_plain_number(gbti_record *rest, char separator, bool likely_whole,
-                                          float *cell) {
-    size_t room = (size_t)(rest->end - rest->begin);
-    const char *after = rest->begin;
-    if (likely_whole && room >= 8) {
-        after += gbti_read_short_whole(rest->begin, cell);
-    }
-    if (after == rest->begin || (*after != separator && *after != '\n')) {
-        after = rest->begin + gbti_parse_float(rest->begin, room, cell);
-    }
-    if (after == rest->begin || (*after != separator && *after != '\n')) {
-        return false;
-    }
-    rest->begin = after + 1;
-    return true;
-}
-
-static inline bool gbti_try_figure(const gbti_csv *csv, const gbti_table_column *column,
-                                   gbti_record *rest, size_t row, float *cell) {
-    const char *begin = rest->begin;
-    gbti_field field;
-    if (column->reading != GBTI_READ_TIMES && csv->plain_numbers && begin < rest->end &&
-        gbti_take_plain_number(rest, csv->separator, column->likely_whole, cell)) {
-        field.text = gbti_bytes_between(begin, rest->begin - 1);
-    } else if (!gbti_take_field(rest, csv->separator, &field) ||
-               !gbti_try_cell(csv, column, &field, cell)) {
-        return false;
-    }
-    if (csv->second_look) {
-        gbti_finish_figure(csv, column, field.text, row);
-    }
-    return true;
-}
-
-static bool gbti_try_row(const gbti_csv *csv, size_t row, gbti_waiting_words *waiting) {
-    const gbti_loader *loader = csv->loader;
-    gbti_record rest = csv->rows[row].record;
-    gbti_field field;
-    for (size_t i = 0; i < loader->column_count; i++) {
-        const gbti_table_column *column = &loader->columns[i];
-        if (column->part == GBTI_PART_NONE) {
-            if (!gbti_take_field(&rest, csv->separator, &field)) {
-                return false;
-            }
-            continue;
-        }
-        float *cell = gbti_cell_in(loader, csv->parts, column, row);
-        if (gbti_reads_words(column)) {
-            if (!gbti_take_cell(csv, column, &rest, &field) ||
-                !gbti_try_word(waiting, column, &field, &csv->rows[row], cell)) {
-                return false;
-            }
-            continue;
-        }
-        if (!gbti_try_figure(csv, column, &rest, row, cell)) {
-            return false;
-        }
-        if (!gbti_is_usable(loader, column->part, *cell)) {
-            return false;
-        }
-    }
-    return gbti_record_is_blank(&rest, csv->separator);
-}
-
-static void gbti_try_rows(void *context, size_t begin, size_t end, size_t worker) {
-    const gbti_csv *csv = (const gbti_csv *)context;
-    gbti_waiting_words waiting;
-    waiting.loader = csv->loader;
-    waiting.count = 0;
-    (void)worker;
-    for (size_t row = begin; row < end; row++) {
-        csv->rows[row].put_off = false;
-        if (!gbti_try_row(csv, row, &waiting)) {
-            csv->rows[row].put_off = true;
-        }
-    }
-    gbti_read_waiting_words(&waiting);
-}
-
-static gbt_status gbti_check_row_width(const gbti_csv *csv, const gbti_record *row,
-                                       gbt_error *error) {
-    gbti_record record = *row;
-    gbti_loader *loader = csv->loader;
-    size_t fields = 0;
-    size_t reach = 0;
-    gbti_field field;
-    while (gbti_take_field(&record, csv->separator, &field)) {
-        fields++;
-        reach = field.text.length > 0 ? fields : reach;
-    }
-    if (fields < loader->column_count) {
-        return gbti_fail(error, GBT_ERROR_DATA,
-                         "line %zu has %zu of its %zu fields, and stops before %s; --skip-bad-rows "
-                         "leaves such rows out",
-                         record.line, fields, loader->column_count,
-                         gbti_name_column(loader, &loader->columns[fields]));
-    }
-    if (reach > loader->column_count) {
-        return gbti_fail(error, GBT_ERROR_DATA,
-                         "line %zu has %zu fields, where the columns are %zu; quote a text that "
-                         "holds the separator, or leave such rows out with --skip-bad-rows",
-                         record.line, fields, loader->column_count);
+    if (present) {
+        gbti_use_header(head, layout->title_lines, layout);
     }
     return GBT_OK;
 }
 
-static gbt_status gbti_read_row_alone(gbti_csv *csv, size_t row) {
-    gbti_loader *loader = csv->loader;
-    gbti_record rest = csv->rows[row].record;
-    GBTI_TRY(gbti_check_row_width(csv, &rest, loader->error));
-    loader->line = rest.line;
-    gbti_field field;
-    for (size_t i = 0; i < loader->column_count; i++) {
-        gbti_table_column *column = &loader->columns[i];
-        if (!gbti_take_cell(csv, column, &rest, &field) || column->part == GBTI_PART_NONE) {
-            continue;
-        }
-        float *cell = gbti_cell_in(loader, csv->parts, column, row);
-        if (gbti_reads_words(column)) {
-            GBTI_TRY(gbti_read_word(loader, column, &field, cell));
-        } else {
-            if (!gbti_try_cell(csv, column, &field, cell)) {
-                GBTI_TRY(gbti_read_hard_cell(csv, column, &field, cell));
-            }
-            gbti_finish_figure(csv, column, field.text, row);
-        }
-        GBTI_TRY(gbti_check_usable(loader, column, *cell));
-    }
-    return GBT_OK;
-}
+/* ======== tables/csv/sniff/open.c ======== */
 
-/* "" or ",," is a row where features are all that a row has. In prediction, where results must line
- * up with the rows, it is one if data follows, and so is an empty line in a file of one column. */
-static bool gbti_blank_record_is_data(gbti_csv *csv, const gbti_record *record) {
-    bool empty = *gbti_skip_padding(record->begin, csv->separator) == '\n';
-    bool fits = gbti_check_row_width(csv, record, NULL) == GBT_OK;
-    if (fits && !empty && csv->keeps_bare_rows) {
-        return true;
-    }
-    if (!fits || !csv->loader->options.features_only) {
-        csv->blank_run++;
-    } else if (csv->pending_rows++ == 0) {
-        csv->pending_line = record->line;
-    }
-    return false;
-}
+/* Opens a CSV file. One pass over its first rows fills in what the caller left automatic; an option
+ * that was given is never overruled. The parser then reads the file by the result. */
 
-/* Adds a row of data to the window's `count` rows, after those that were waiting for one. */
-static gbt_status gbti_add_csv_row(gbti_csv *csv, gbti_record record, size_t *count) {
-    gbti_loader *loader = csv->loader;
-    size_t width = loader->column_count;
-    GBTI_TRY(GBTI_RESERVE(&loader->heap, csv->rows, *count + csv->pending_rows + 1, loader->error));
-    if (csv->pending_rows > 0 && !csv->bare_row) {
-        GBTI_TRY(GBTI_CALLOC(&loader->heap, csv->bare_row, width, loader->error));
-        memset(csv->bare_row, csv->separator, width - 1);
-        csv->bare_row[width - 1] = '\n';
-    }
-    for (; csv->pending_rows > 0; csv->pending_rows--) {
-        gbti_record bare = {csv->bare_row, csv->bare_row + width, csv->pending_line++};
-        csv->rows[(*count)++].record = bare;
-    }
-    csv->rows[(*count)++].record = record;
-    loader->notes.blank_rows += csv->blank_run;
-    csv->blank_run = 0;
-    return GBT_OK;
-}
-
-static bool gbti_record_is_data(gbti_csv *csv, const gbti_record *record) {
-    if (gbti_record_is_blank(record, csv->separator)) {
-        return gbti_blank_record_is_data(csv, record);
-    }
-    bool bad =
-        csv->loader->options.skip_bad_rows && gbti_check_row_width(csv, record, NULL) != GBT_OK;
-    csv->loader->notes.bad_rows += bad;
-    return !bad;
-}
-
-/* Reads the whole records of `text`, and moves it past them. Under `stop_at_totals` it stops before
- * a row that is named as totals, if no other row follows that in `text`. */
-static gbt_status gbti_read_csv_rows(gbti_csv *csv, gbti_record *text, bool stop_at_totals) {
-    gbti_loader *loader = csv->loader;
-    size_t size = (size_t)(text->end - text->begin);
-    size_t count = 0;
-    gbti_record record;
-    while (gbti_take_record(text, csv->separator, &record)) {
-        if (stop_at_totals && gbti_is_named_as_totals(record, csv->separator) &&
-            gbti_has_no_rows(*text, csv->separator)) {
-            text->begin = record.begin;
-            text->line = record.line;
-            break;
-        }
-        if (!gbti_record_is_data(csv, &record)) {
-            continue;
-        }
-        /* Room is made by the header's width, which short rows must not be able to claim. */
-        if ((size_t)(record.end - record.begin) < loader->column_count) {
-            return gbti_check_row_width(csv, &record, loader->error);
-        }
-        GBTI_TRY(gbti_add_csv_row(csv, record, &count));
-    }
-    GBTI_TRY(gbti_loader_extend(loader, count, GBTI_PARTS, csv->parts));
-    gbti_parallel_for(&loader->pool, count, gbti_rows_per_share(count, size), gbti_try_rows, csv);
-    for (size_t row = 0; row < count; row++) {
-        if (csv->rows[row].put_off) {
-            GBTI_TRY(gbti_read_row_alone(csv, row));
-        }
-    }
-    return stop_at_totals ? gbti_add_to_totals(loader, &csv->totals, csv->parts, count) : GBT_OK;
-}
-
-/* Leaves out a last row of totals, except in prediction, where results must line up with rows. A
- * row that may be one stays in `text` until the input has ended. */
-static gbt_status gbti_read_csv_window(gbti_csv *csv, gbti_record *text) {
-    gbti_loader *loader = csv->loader;
-    GBTI_TRY(gbti_read_csv_rows(csv, text, !loader->options.features_only));
-    gbti_record rest = *text;
-    gbti_record last;
-    if (!loader->input.ended || !gbti_take_record(&rest, csv->separator, &last)) {
-        return GBT_OK;
-    }
-    if (!gbti_holds_the_sums(loader, &csv->totals, last, csv->separator)) {
-        return gbti_read_csv_rows(csv, text, false);
-    }
-    loader->notes.total_rows++;
-    text->begin = text->end;
-    return GBT_OK;
+static gbt_status gbti_sniff_csv(gbti_loader *loader, gbti_heap *scratch, size_t first_line,
+                                 gbti_csv_layout *layout) {
+    gbti_csv_head *head = NULL;
+    GBTI_TRY(GBTI_CALLOC(scratch, head, 1, loader->error));
+    head->loader = loader;
+    head->scratch = scratch;
+    GBTI_TRY(gbti_sniff_layout(head, first_line, layout));
+    GBTI_TRY(gbti_create_csv_columns(loader, layout));
+    gbti_sniff_column_types(head);
+    GBTI_TRY(gbti_assign_columns(loader));
+    return gbti_sniff_decimal_mark(head);
 }
 
 static gbt_status gbti_open_csv(gbti_csv *csv, gbti_loader *loader, size_t first_line) {
-    csv->loader = loader;
-    csv->text.line = first_line;
-    GBTI_TRY(gbti_survey_csv(loader, &csv->text, &csv->separator));
-    /* Only a file with semicolons is likely to group its thousands with points. */
-    loader->points_are_decimal =
-        loader->decimal_mark ? loader->decimal_mark == '.' : csv->separator != ';';
-    csv->plain_numbers = loader->points_are_decimal;
-    csv->second_look = loader->doubles || loader->missing_number_count > 0;
-    csv->keeps_bare_rows = loader->widths[GBTI_PART_FEATURES] == loader->column_count;
-    return GBT_OK;
-}
-
-static gbt_status gbti_advance_csv(gbti_loader *loader, void *reader) {
-    gbti_csv *csv = (gbti_csv *)reader;
-    gbti_input *input = &loader->input;
-    if (csv->started) {
-        GBTI_TRY(gbti_read_rest_of_record(input, &csv->text));
-        csv->text = gbti_lines_in_window(input, csv->text.line);
+    gbti_csv_layout layout;
+    gbti_heap scratch = gbti_heap_within(&loader->heap);
+    gbt_status status = gbti_sniff_csv(loader, &scratch, first_line, &layout);
+    gbti_heap_destroy(&scratch);
+    if (status == GBT_OK) {
+        gbti_start_csv(csv, loader, &layout);
     }
-    csv->started = true;
-    GBTI_TRY(gbti_read_csv_window(csv, &csv->text));
-    input->begin = (size_t)(csv->text.begin - input->bytes);
-    loader->ended = input->ended && input->begin == input->end;
-    return GBT_OK;
+    return status;
 }
 
 /* ======== tables/libsvm/items.c ======== */
@@ -18856,17 +19029,7 @@ static gbti_bytes gbti_first_svm_item(gbti_bytes text) {
     return item;
 }
 
-/* Takes a line off `rest`, and returns what stands before any comment. */
-static gbti_bytes gbti_take_svm_line(gbti_record *rest) {
-    const char *begin = rest->begin;
-    const char *end = (const char *)memchr(begin, '\n', (size_t)(rest->end - begin));
-    const char *comment = (const char *)memchr(begin, '#', (size_t)(end - begin));
-    rest->begin = end + 1;
-    rest->line++;
-    return gbti_trim(gbti_bytes_between(begin, comment ? comment : end));
-}
-
-/* ======== tables/libsvm/survey.c ======== */
+/* ======== tables/libsvm/sniff.c ======== */
 
 /* Tells LIBSVM text from CSV, and whether its lines start with labels. */
 
@@ -18898,7 +19061,7 @@ static gbt_status gbti_detect_libsvm(gbti_input *input, size_t line, bool *found
         size_t size = (size_t)(lines.end - lines.begin);
         lines.begin += judged;
         while (lines.begin < lines.end) {
-            gbti_bytes text = gbti_take_svm_line(&lines);
+            gbti_bytes text = gbti_take_uncommented_line(&lines);
             gbti_bytes rest = text;
             gbti_svm_row row;
             if (text.length > 0 && !(gbti_take_svm_label(&rest, &row) && rest.length == 0)) {
@@ -18961,6 +19124,7 @@ static void gbti_survey_svm_line(gbti_svm_start *start, gbti_bytes rest) {
     }
 }
 
+#define GBTI_FEWEST_SNIFFED_SVM_LINES 64
 #define GBTI_SURVEYED_SVM_LINES 1000
 #define GBTI_LINES_TO_DOUBT_LABELS 8
 
@@ -18971,12 +19135,12 @@ static gbt_status gbti_survey_svm_start(gbti_input *input, size_t line, gbti_svm
         gbti_record lines = gbti_lines_in_window(input, line);
         size_t size = (size_t)(lines.end - lines.begin);
         while (lines.begin < lines.end && !start->label && start->lines < GBTI_SURVEYED_SVM_LINES) {
-            gbti_bytes text = gbti_take_svm_line(&lines);
+            gbti_bytes text = gbti_take_uncommented_line(&lines);
             if (text.length > 0) {
                 gbti_survey_svm_line(start, text);
             }
         }
-        if (input->ended || start->label || start->lines >= GBTI_SEPARATOR_ROWS ||
+        if (input->ended || start->label || start->lines >= GBTI_FEWEST_SNIFFED_SVM_LINES ||
             size > GBTI_LONGEST_FIELD) {
             return GBT_OK;
         }
@@ -19213,7 +19377,7 @@ static gbt_status gbti_read_svm_window(gbti_libsvm *svm, gbti_record *text) {
         row->line = text->line;
         row->entries = svm->entries + (text->begin - begin) / GBTI_SHORTEST_ENTRY;
         bool is_empty = *gbti_skip_padding(text->begin, '\n') == '\n';
-        row->text = gbti_take_svm_line(text);
+        row->text = gbti_take_uncommented_line(text);
         /* Without a label, that is how a row without entries is written. */
         count += row->text.length > 0 || (is_empty && !svm->has_labels && !svm->has_queries);
     }
@@ -19382,7 +19546,7 @@ static gbt_status gbti_read_side_file(gbti_loader *loader, gbti_side_file *side,
     for (size_t line = 1;;) {
         gbti_record text = gbti_lines_in_window(&input, line);
         for (; text.begin < text.end; line++) {
-            GBTI_TRY(gbti_read_side_line(loader, side, gbti_take_svm_line(&text), line));
+            GBTI_TRY(gbti_read_side_line(loader, side, gbti_take_uncommented_line(&text), line));
         }
         if (input.ended) {
             gbti_free(&loader->heap, input.bytes);
@@ -20650,23 +20814,6 @@ static gbt_status gbti_check_table_options(const gbt_table_options *options, gbt
         problem = "`libsvm_labels` is not a gbt_libsvm_labels";
     }
     return problem ? gbti_fail(error, GBT_ERROR_ARGUMENT, "%s", problem) : GBT_OK;
-}
-
-static gbt_status gbti_skip_lines(gbti_input *input, size_t count) {
-    for (size_t skipped = 0; skipped < count;) {
-        const char *begin = input->bytes + input->begin;
-        const char *last = (const char *)memchr(begin, '\n', input->end - input->begin);
-        if (last) {
-            input->begin += (size_t)(last - begin) + 1;
-            skipped++;
-        } else if (input->ended) {
-            return gbti_fail(input->error, GBT_ERROR_DATA, "the file has only %zu lines to skip",
-                             skipped);
-        } else {
-            GBTI_TRY(gbti_input_continue(input, skipped + 1));
-        }
-    }
-    return GBT_OK;
 }
 
 /* Whatever it returns, gbti_loader_close must follow. */
@@ -29133,83 +29280,6 @@ GBT_API gbt_status gbt_model_save_memory(const gbt_model *model, gbt_model_forma
     GBTI_TRY(status);
     return gbti_finish_memory_sink(&emitter.sink, size, error);
 }
-
-/* ======== formats/common/double_text.c ======== */
-
-/* Writing a double in decimal, so that it reads back the same. Only dumps need that. */
-
-#define GBTI_THRESHOLD_TEXT_SIZE 32
-
-/* digits * 10^power */
-typedef struct gbti_short_decimal {
-    uint64_t digits;
-    int power;
-} gbti_short_decimal;
-
-/* The first 18 or 19 digits of a positive finite number. */
-static gbti_short_decimal gbti_leading_digits(double value) {
-    const uint64_t leading_bit = UINT64_C(1) << (DBL_MANT_DIG - 1);
-    uint64_t bits = gbti_double_bits(value);
-    int biased = (int)(bits / leading_bit);
-    uint64_t significand = bits % leading_bit + (biased > 0 ? leading_bit : 0);
-    gbti_big big;
-    gbti_big_set(&big, (uint32_t)(significand >> 24),
-                 (biased > 0 ? biased - 1 : 0) + DBL_MIN_EXP - DBL_MANT_DIG);
-    gbti_big_multiply(&big, 1u << 24, (uint32_t)(significand & 0xffffff));
-    /* The power of ten of the first digit, or one less. The offset makes the division round down.
-     */
-    int first = (gbti_big_magnitude(&big) * 30103 + 400 * 100000) / 100000 - 400;
-    gbti_big_scale(&big, 17 - first);
-    gbti_short_decimal leading = {gbti_big_floor(&big, 0), first - 17};
-    return leading;
-}
-
-static bool gbti_reads_back(gbti_short_decimal decimal, double value) {
-    char text[GBTI_THRESHOLD_TEXT_SIZE];
-    gbti_format(text, sizeof text, "%llde%d", (long long)decimal.digits, decimal.power);
-    double read = 0;
-    gbti_parse_double(text, strlen(text), &read);
-    return gbti_double_bits(read) == gbti_double_bits(value);
-}
-
-/* Rounds to as few digits as read back the same, which 17 always do. */
-static gbti_short_decimal gbti_shorten_double(double value) {
-    gbti_short_decimal leading = gbti_leading_digits(value);
-    gbti_short_decimal shortest = leading;
-    int power = leading.power + 1;
-    for (uint64_t unit = 10; unit <= leading.digits; unit *= 10, power++) {
-        gbti_short_decimal rounded = {(leading.digits + unit / 2) / unit, power};
-        shortest = gbti_reads_back(rounded, value) ? rounded : shortest;
-    }
-    for (; shortest.digits % 10 == 0; shortest.digits /= 10) {
-        shortest.power++;
-    }
-    return shortest;
-}
-
-/* For a finite number other than 0, in the style of gbti_write_float. */
-static void gbti_write_double(char out[GBTI_THRESHOLD_TEXT_SIZE], double value) {
-    gbti_short_decimal decimal = gbti_shorten_double(value < 0 ? -value : value);
-    char digits[GBTI_THRESHOLD_TEXT_SIZE];
-    gbti_format(digits, sizeof digits, "%lld", (long long)decimal.digits);
-    int count = (int)strlen(digits);
-    int power = decimal.power + count - 1;
-    bool plain = power >= -4 && power <= 15;
-    int first = plain ? power : 0;
-    gbti_line line = {out, out + GBTI_THRESHOLD_TEXT_SIZE - 1};
-    gbti_line_put_text(&line, "-", value < 0);
-    for (int position = first > 0 ? first : 0; position >= 0 || position > first - count;
-         position--) {
-        gbti_line_put_text(&line, ".", position == -1);
-        bool given = position <= first && position > first - count;
-        gbti_line_put(&line, (char)(given ? digits[first - position] : '0'));
-    }
-    if (!plain) {
-        gbti_line_put(&line, 'e');
-        gbti_line_put_signed(&line, power);
-    }
-    *line.next = '\0';
-}
 #ifndef GBT_NO_STDIO
 
 /* ======== output/state.c ======== */
@@ -30097,7 +30167,7 @@ static void gbti_dump_threshold(gbti_dump *dump, const char *before, const gbt_n
         gbti_dump_float(dump, before, node->threshold);
         return;
     }
-    char text[GBTI_THRESHOLD_TEXT_SIZE];
+    char text[GBTI_DOUBLE_TEXT_SIZE];
     gbti_write_double(text, exact);
     gbti_put_text(&dump->sink, before);
     gbti_put_text(&dump->sink, text);
@@ -38724,7 +38794,7 @@ static void gbti_put_list_param(gbti_sink *sink, const gbt_list *list) {
     }
 }
 
-static const char *gbti_real_param_string(double value, char buffer[GBTI_THRESHOLD_TEXT_SIZE]) {
+static const char *gbti_real_param_string(double value, char buffer[GBTI_DOUBLE_TEXT_SIZE]) {
     if (gbti_is_unset(value)) {
         return "None";
     }
@@ -38737,21 +38807,21 @@ static const char *gbti_real_param_string(double value, char buffer[GBTI_THRESHO
 
 /* For a checked field of any type but a list. The result is a constant or lies in `buffer`. */
 static const char *gbti_scalar_param_string(const gbt_params *params, const gbti_param *param,
-                                            char buffer[GBTI_THRESHOLD_TEXT_SIZE]) {
+                                            char buffer[GBTI_DOUBLE_TEXT_SIZE]) {
     double number = gbti_param_number(params, param);
     switch (gbti_domain_of(param)->type) {
     case GBTI_PARAM_INT:
-        gbti_format(buffer, GBTI_THRESHOLD_TEXT_SIZE, "%d", (int)number);
+        gbti_format(buffer, GBTI_DOUBLE_TEXT_SIZE, "%d", (int)number);
         return buffer;
     case GBTI_PARAM_BOOL:
         return number != 0 ? "true" : "false";
     case GBTI_PARAM_SEED:
-        gbti_format(buffer, GBTI_THRESHOLD_TEXT_SIZE, "%lld", (long long)params->seed);
+        gbti_format(buffer, GBTI_DOUBLE_TEXT_SIZE, "%lld", (long long)params->seed);
         return buffer;
     case GBTI_PARAM_REAL:
         return gbti_real_param_string(number, buffer);
     case GBTI_PARAM_DEVICE:
-        gbti_format(buffer, GBTI_THRESHOLD_TEXT_SIZE, "gpu:%d", params->device.index);
+        gbti_format(buffer, GBTI_DOUBLE_TEXT_SIZE, "gpu:%d", params->device.index);
         return params->device.kind == GBT_CPU ? "cpu" : buffer;
     case GBTI_PARAM_CHOICE:
     case GBTI_PARAM_OBJECTIVE:
@@ -38778,7 +38848,7 @@ GBT_API gbt_status gbt_params_get(const gbt_params *params, const char *name, ch
     if (gbti_is_list_param(param)) {
         gbti_put_list_param(&sink, (const gbt_list *)gbti_param_field(&checked, param));
     } else {
-        char buffer[GBTI_THRESHOLD_TEXT_SIZE];
+        char buffer[GBTI_DOUBLE_TEXT_SIZE];
         gbti_put_text(&sink, gbti_scalar_param_string(&checked, param, buffer));
     }
     gbti_put_byte(&sink, '\0');

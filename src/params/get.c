@@ -7,7 +7,7 @@ static void gbti_put_list_param(gbti_sink *sink, const gbt_list *list) {
     }
 }
 
-static const char *gbti_real_param_string(double value, char buffer[GBTI_THRESHOLD_TEXT_SIZE]) {
+static const char *gbti_real_param_string(double value, char buffer[GBTI_DOUBLE_TEXT_SIZE]) {
     if (gbti_is_unset(value)) {
         return "None";
     }
@@ -20,21 +20,21 @@ static const char *gbti_real_param_string(double value, char buffer[GBTI_THRESHO
 
 /* For a checked field of any type but a list. The result is a constant or lies in `buffer`. */
 static const char *gbti_scalar_param_string(const gbt_params *params, const gbti_param *param,
-                                            char buffer[GBTI_THRESHOLD_TEXT_SIZE]) {
+                                            char buffer[GBTI_DOUBLE_TEXT_SIZE]) {
     double number = gbti_param_number(params, param);
     switch (gbti_domain_of(param)->type) {
     case GBTI_PARAM_INT:
-        gbti_format(buffer, GBTI_THRESHOLD_TEXT_SIZE, "%d", (int)number);
+        gbti_format(buffer, GBTI_DOUBLE_TEXT_SIZE, "%d", (int)number);
         return buffer;
     case GBTI_PARAM_BOOL:
         return number != 0 ? "true" : "false";
     case GBTI_PARAM_SEED:
-        gbti_format(buffer, GBTI_THRESHOLD_TEXT_SIZE, "%lld", (long long)params->seed);
+        gbti_format(buffer, GBTI_DOUBLE_TEXT_SIZE, "%lld", (long long)params->seed);
         return buffer;
     case GBTI_PARAM_REAL:
         return gbti_real_param_string(number, buffer);
     case GBTI_PARAM_DEVICE:
-        gbti_format(buffer, GBTI_THRESHOLD_TEXT_SIZE, "gpu:%d", params->device.index);
+        gbti_format(buffer, GBTI_DOUBLE_TEXT_SIZE, "gpu:%d", params->device.index);
         return params->device.kind == GBT_CPU ? "cpu" : buffer;
     case GBTI_PARAM_CHOICE:
     case GBTI_PARAM_OBJECTIVE:
@@ -61,7 +61,7 @@ GBT_API gbt_status gbt_params_get(const gbt_params *params, const char *name, ch
     if (gbti_is_list_param(param)) {
         gbti_put_list_param(&sink, (const gbt_list *)gbti_param_field(&checked, param));
     } else {
-        char buffer[GBTI_THRESHOLD_TEXT_SIZE];
+        char buffer[GBTI_DOUBLE_TEXT_SIZE];
         gbti_put_text(&sink, gbti_scalar_param_string(&checked, param, buffer));
     }
     gbti_put_byte(&sink, '\0');

@@ -30,23 +30,6 @@ static gbt_status gbti_check_table_options(const gbt_table_options *options, gbt
     return problem ? gbti_fail(error, GBT_ERROR_ARGUMENT, "%s", problem) : GBT_OK;
 }
 
-static gbt_status gbti_skip_lines(gbti_input *input, size_t count) {
-    for (size_t skipped = 0; skipped < count;) {
-        const char *begin = input->bytes + input->begin;
-        const char *last = (const char *)memchr(begin, '\n', input->end - input->begin);
-        if (last) {
-            input->begin += (size_t)(last - begin) + 1;
-            skipped++;
-        } else if (input->ended) {
-            return gbti_fail(input->error, GBT_ERROR_DATA, "the file has only %zu lines to skip",
-                             skipped);
-        } else {
-            GBTI_TRY(gbti_input_continue(input, skipped + 1));
-        }
-    }
-    return GBT_OK;
-}
-
 /* Whatever it returns, gbti_loader_close must follow. */
 static gbt_status gbti_loader_open(gbti_loader *loader, const gbt_table_options *given,
                                    gbt_error *error) {

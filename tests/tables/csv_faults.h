@@ -81,12 +81,6 @@ static void columns_that_cannot_be_told_are_listed(void) {
 static void what_is_no_table_is_refused(void) {
     CHECK_TEXT(render(""), "the file is empty");
     CHECK_TEXT(render("\n \n"), "the file is empty");
-    CHECK_SAYS(render("\x1f\x8b\x08"), "compressed; unpack it");
-    CHECK_SAYS(render("BZh91AY&SY"), "compressed; unpack it");
-    CHECK_SAYS(render("\xfd\x37zXZ"), "compressed; unpack it");
-    CHECK_SAYS(render("\x28\xb5\x2f\xfd\x04"), "compressed; unpack it");
-    CHECK_SAYS(render("PAR1\x15"), "Parquet; save it as CSV");
-    CHECK_SAYS(render("PK\x03\x04"), "workbook");
     CHECK_SAYS(render_bytes("\0\0\0\0", 4, NULL), "not text");
     CHECK_SAYS(render_bytes("a,label\nx\0y,1\n", 14, NULL), "line 2 is not text");
     CHECK_SAYS(render_with("a", (gbt_table_options){.separator = '"'}), "the separator must be");

@@ -152,8 +152,7 @@ static void words_for_missing_are_missing(void) {
 
 static void utf16_is_read_in_both_byte_orders(void) {
     const char *text = "size,city,label\r\n1234.5,Z\xfcrich,yes\r\n,Oslo,no\r\n-2,Oslo,yes\r\n";
-    for (size_t form = 0; form < 4; form++) {
-        size_t high = form % 2;
+    for (size_t high = 0; high < 2; high++) {
         unsigned char bytes[256] = {0};
         bytes[high] = 0xfe;
         bytes[1 - high] = 0xff;
@@ -161,8 +160,8 @@ static void utf16_is_read_in_both_byte_orders(void) {
         for (const char *c = text; *c; c++, size += 2) {
             bytes[size + 1 - high] = (unsigned char)*c;
         }
-        size_t mark = form < 2 ? 0 : 2;
-        CHECK_TEXT(render_bytes(bytes + mark, size - mark, NULL), CLEAN_TABLE);
+        CHECK_TEXT(render_bytes(bytes, size, NULL), CLEAN_TABLE);
+        CHECK_SAYS(render_bytes(bytes + 2, size - 2, NULL), "not text");
         CHECK_SAYS(render_bytes(bytes, size - 1, NULL), "half a character");
     }
     static const char pair[] = "\xff\xfe=\xd8\x00\xde,\0l\0a\0b\0e\0l\0\n\0001\0,\0002\0";

@@ -93,11 +93,11 @@ static void csv_outlives_each_fault(void) {
                       {"3", GBT_ROLE_MARGIN}, {"4", GBT_ROLE_CATEGORICAL}),
                 "CSV without a header");
     gbti_bytes narrow = numbered_lines("label,a\n", "1,");
-    char wide[1024] = {0};
+    char wide[1024] = "\xff\xfe";
     for (size_t i = 0; i < narrow.length; i++) {
-        wide[2 * i] = narrow.start[i];
+        wide[2 + 2 * i] = narrow.start[i];
     }
-    sweep_input((gbti_bytes){wide, 2 * narrow.length}, (gbt_table_options){0}, "UTF-16");
+    sweep_input((gbti_bytes){wide, 2 + 2 * narrow.length}, (gbt_table_options){0}, "UTF-16");
 }
 
 static void libsvm_outlives_each_fault(void) {

@@ -86,7 +86,7 @@ static void gbti_dump_threshold(gbti_dump *dump, const char *before, const gbt_n
         gbti_dump_float(dump, before, node->threshold);
         return;
     }
-    char text[GBTI_THRESHOLD_TEXT_SIZE];
+    char text[GBTI_DOUBLE_TEXT_SIZE];
     gbti_write_double(text, exact);
     gbti_put_text(&dump->sink, before);
     gbti_put_text(&dump->sink, text);

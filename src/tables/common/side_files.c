@@ -62,7 +62,7 @@ static gbt_status gbti_read_side_file(gbti_loader *loader, gbti_side_file *side,
     for (size_t line = 1;;) {
         gbti_record text = gbti_lines_in_window(&input, line);
         for (; text.begin < text.end; line++) {
-            GBTI_TRY(gbti_read_side_line(loader, side, gbti_take_svm_line(&text), line));
+            GBTI_TRY(gbti_read_side_line(loader, side, gbti_take_uncommented_line(&text), line));
         }
         if (input.ended) {
             gbti_free(&loader->heap, input.bytes);

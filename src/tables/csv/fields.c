@@ -1,19 +1,5 @@
 /* Cuts CSV text into records and fields. The text always ends with '\n'. */
 
-/* A row of the file; quotes may make it longer than a line. */
-typedef struct gbti_record {
-    const char *begin;
-    const char *end; /* just past its '\n' */
-    size_t line;
-} gbti_record;
-
-static inline const char *gbti_skip_padding(const char *at, char separator) {
-    while (gbti_is_padding(*at) && *at != separator) {
-        at++;
-    }
-    return at;
-}
-
 /* Returns the quote that closes a field which opens at `at`, or null. */
 static inline const char *gbti_closing_quote(const char *at, const char *end, bool *escaped) {
     for (;; at++) {
@@ -110,12 +96,6 @@ static inline bool gbti_record_is_blank(const gbti_record *record, char separato
         }
     }
     return true;
-}
-
-/* The whole lines in the window, of which the first is number `line`. */
-static gbti_record gbti_lines_in_window(const gbti_input *input, size_t line) {
-    gbti_record lines = {input->bytes + input->begin, gbti_input_lines_end(input), line};
-    return lines;
 }
 
 /* Reads on, when `rest` starts with a record that is not all there. */

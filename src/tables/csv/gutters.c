@@ -9,45 +9,8 @@ typedef struct gbti_gutters {
     size_t count;
 } gbti_gutters;
 
-static inline bool gbti_is_blank(char c) {
-    return c == ' ' || c == '\t';
-}
-
 static inline bool gbti_starts_character(char byte) {
     return (byte & 0xc0) != 0x80;
-}
-
-/* Past the quote that ends a token which opens with one, or else `end`. */
-static const char *gbti_quoted_token_end(const char *at, const char *end) {
-    for (at++; at < end; at++) {
-        if (*at != '"') {
-            continue;
-        }
-        if (at + 1 == end || gbti_is_blank(at[1])) {
-            return at + 1;
-        }
-        at += at[1] == '"';
-    }
-    return end;
-}
-
-/* Takes what stands between blanks, unless nothing is left. */
-static bool gbti_take_token(gbti_bytes *rest, gbti_bytes *token) {
-    const char *at = rest->start;
-    const char *end = at + rest->length;
-    while (at < end && gbti_is_blank(*at)) {
-        at++;
-    }
-    const char *first = at;
-    if (at < end && *at == '"') {
-        at = gbti_quoted_token_end(at, end);
-    }
-    while (at < end && !gbti_is_blank(*at)) {
-        at++;
-    }
-    *token = gbti_bytes_between(first, at);
-    *rest = gbti_bytes_between(at, end);
-    return token->length > 0;
 }
 
 /* NumPy writes "# " before a header, and that is no column. */

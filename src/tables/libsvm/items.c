@@ -69,13 +69,3 @@ static gbti_bytes gbti_first_svm_item(gbti_bytes text) {
     }
     return item;
 }
-
-/* Takes a line off `rest`, and returns what stands before any comment. */
-static gbti_bytes gbti_take_svm_line(gbti_record *rest) {
-    const char *begin = rest->begin;
-    const char *end = (const char *)memchr(begin, '\n', (size_t)(rest->end - begin));
-    const char *comment = (const char *)memchr(begin, '#', (size_t)(end - begin));
-    rest->begin = end + 1;
-    rest->line++;
-    return gbti_trim(gbti_bytes_between(begin, comment ? comment : end));
-}

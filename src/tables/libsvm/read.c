@@ -201,7 +201,7 @@ static gbt_status gbti_read_svm_window(gbti_libsvm *svm, gbti_record *text) {
         row->line = text->line;
         row->entries = svm->entries + (text->begin - begin) / GBTI_SHORTEST_ENTRY;
         bool is_empty = *gbti_skip_padding(text->begin, '\n') == '\n';
-        row->text = gbti_take_svm_line(text);
+        row->text = gbti_take_uncommented_line(text);
         /* Without a label, that is how a row without entries is written. */
         count += row->text.length > 0 || (is_empty && !svm->has_labels && !svm->has_queries);
     }

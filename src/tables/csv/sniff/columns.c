@@ -1,5 +1,4 @@
-/* Finds how a CSV file writes its numbers and dates, from the counts of its first rows. The columns
- * have their roles by now, so that one which is not read decides nothing for the others. */
+/* Finds the type of each column of a CSV file, and how it writes numbers and dates. */
 
 static bool gbti_is_read_by_its_looks(const gbti_table_column *column) {
     return column->part != GBTI_PART_NONE && column->part != GBTI_PART_QUERIES &&
@@ -67,6 +66,19 @@ static gbt_status gbti_choose_decimal_mark(gbti_csv_head *head) {
     return GBT_OK;
 }
 
+/* For columns that have their roles, so that one which is not read decides nothing for the others.
+ */
+static gbt_status gbti_sniff_decimal_mark(gbti_csv_head *head) {
+    gbti_loader *loader = head->loader;
+    if (!loader->decimal_mark) {
+        GBTI_TRY(gbti_choose_decimal_mark(head));
+    }
+    /* Only a file with semicolons is likely to group its thousands with points. */
+    loader->points_are_decimal =
+        loader->decimal_mark ? loader->decimal_mark == '.' : head->separator != ';';
+    return GBT_OK;
+}
+
 /* The order of day and month that the file shows, unless it shows both. */
 static gbt_date_order gbti_shown_date_order(const gbti_csv_head *head) {
     size_t day_first = 0;
@@ -79,8 +91,9 @@ static gbt_date_order gbti_shown_date_order(const gbti_csv_head *head) {
 }
 
 /* Gives the columns their readings and notations, before any role or model overrules those. */
-static void gbti_choose_readings(gbti_csv_head *head) {
+static void gbti_sniff_column_types(gbti_csv_head *head) {
     gbti_loader *loader = head->loader;
+    gbti_count_kinds_in_rows(head, head->first_data_row, head->row_count, loader->decimal_mark);
     gbt_date_order shared = gbti_shown_date_order(head);
     for (size_t i = 0; i < loader->column_count; i++) {
         gbti_table_column *column = &loader->columns[i];

@@ -7,20 +7,10 @@ typedef struct gbti_field {
     bool escaped;    /* it holds doubled quotes */
 } gbti_field;
 
-/* Windows-1252 differs from Unicode only in the 32 characters from 0x80 on. */
-static uint32_t gbti_from_windows_1252(unsigned char byte) {
-    static const uint16_t codes[] = {
-        0x20ac, 0x0081, 0x201a, 0x0192, 0x201e, 0x2026, 0x2020, 0x2021, 0x02c6, 0x2030, 0x0160,
-        0x2039, 0x0152, 0x008d, 0x017d, 0x008f, 0x0090, 0x2018, 0x2019, 0x201c, 0x201d, 0x2022,
-        0x2013, 0x2014, 0x02dc, 0x2122, 0x0161, 0x203a, 0x0153, 0x009d, 0x017e, 0x0178};
-    return byte >= 0x80 && byte < 0xa0 ? codes[byte - 0x80] : byte;
-}
-
 /* Makes a field the text that it stands for, as UTF-8 with a terminator. That lasts until the next
  * call. */
 static gbt_status gbti_decode_field(gbti_loader *loader, gbti_field *field) {
     gbti_bytes raw = field->text;
-    bool escaped = field->escaped;
     if (raw.length > GBTI_LONGEST_FIELD) {
         return gbti_fail(loader->error, GBT_ERROR_FORMAT,
                          "%s %zu has a text of %zu bytes; the limit is %zu", loader->unit,
@@ -31,18 +21,8 @@ static gbt_status gbti_decode_field(gbti_loader *loader, gbti_field *field) {
                          loader->unit, loader->line);
     }
     GBTI_TRY(GBTI_RESERVE(&loader->heap, loader->spare, 3 * raw.length + 1, loader->error));
-    bool is_utf8 = gbti_is_utf8(raw.start, raw.length);
-    char *next = loader->spare;
-    for (size_t i = 0; i < raw.length; i++) {
-        if (is_utf8) {
-            *next++ = raw.start[i];
-        } else {
-            next += gbti_write_utf8(next, gbti_from_windows_1252((unsigned char)raw.start[i]));
-        }
-        i += escaped && raw.start[i] == '"';
-    }
-    *next = '\0';
-    field->text = gbti_bytes_between(loader->spare, next);
+    char *end = gbti_copy_as_utf8(raw, field->escaped, loader->spare);
+    field->text = gbti_bytes_between(loader->spare, end);
     field->escaped = false;
     return GBT_OK;
 }
@@ -208,97 +188,4 @@ static gbt_status gbti_read_word(gbti_loader *loader, gbti_table_column *column,
         return gbti_refuse_ambiguous_word(loader, column, text);
     }
     return gbti_read_unknown_word(loader, column, text, cell);
-}
-
-static inline bool gbti_takes_numbers_as_they_are(const gbti_loader *loader,
-                                                  const gbti_table_column *column) {
-    return !gbti_reads_words(column) && loader->missing_number_count == 0;
-}
-
-/* Exact for all but integers beyond 2^53. */
-static inline double gbti_typed_value(const char *place, gbt_type type) {
-    if (type == GBT_F64) {
-        return gbti_load_scalar(place, type).f64;
-    }
-    if (type == GBT_U64) {
-        return (double)gbti_load_scalar(place, type).u64;
-    }
-    return gbti_is_integer_type(type) ? (double)gbti_load_integer(place, type, 0)
-                                      : gbti_load_float(place, type, gbti_nan());
-}
-
-static void gbti_write_typed_category(char text[GBTI_DOUBLE_TEXT_SIZE], const char *place,
-                                      gbt_type type) {
-    double value = gbti_typed_value(place, type);
-    uint64_t unsigned_value = gbti_load_scalar(place, type).u64;
-    if (type == GBT_U64 && unsigned_value > INT64_MAX) {
-        gbti_format(text, GBTI_DOUBLE_TEXT_SIZE, "%lld%u", (long long)(unsigned_value / 10),
-                    (unsigned)(unsigned_value % 10));
-    } else if (gbti_is_integer_type(type)) {
-        gbti_format(text, GBTI_DOUBLE_TEXT_SIZE, "%lld",
-                    (long long)gbti_load_integer(place, type, 0));
-    } else if (type == GBT_F64 || value >= 0x1p24 || value <= -0x1p24) {
-        gbti_write_double_category(text, value);
-    } else {
-        gbt_float_text((float)value, text);
-    }
-}
-
-/* A fraction may be known by the digits of a float or by those of a double, whatever its type. */
-static void gbti_choose_known_digits(const gbti_table_column *column, double value,
-                                     char text[GBTI_DOUBLE_TEXT_SIZE]) {
-    char other[GBTI_DOUBLE_TEXT_SIZE];
-    bool fraction = strchr(text, '.') != NULL;
-    if (!fraction || gbti_find_category(&column->words, &column->spellings, gbti_bytes_of(text),
-                                        GBTI_MATCH_KEY) != GBTI_NO_WORD) {
-        return;
-    }
-    gbt_float_text((float)value, other);
-    if (gbti_same_string(other, text)) {
-        gbti_write_double_category(other, value);
-    }
-    if (strchr(other, '.') &&
-        gbti_find_word(&column->words, gbti_bytes_of(other)) != GBTI_NO_WORD) {
-        memcpy(text, other, strlen(other) + 1);
-    }
-}
-
-/* A number from a binary format. In a column of words it stands for its text, as in CSV. */
-static gbt_status gbti_read_typed_cell(gbti_loader *loader, gbti_table_column *column,
-                                       const char *place, gbt_type type, float *cell) {
-    *cell = gbti_load_float(place, type, gbti_nan());
-    if (gbti_is_missing(*cell) || gbti_takes_numbers_as_they_are(loader, column)) {
-        *cell = gbti_is_missing(*cell) ? gbti_nan() : *cell;
-        return GBT_OK;
-    }
-    double value = gbti_typed_value(place, type);
-    if (gbti_reads_words(column)) {
-        char text[GBTI_DOUBLE_TEXT_SIZE];
-        column->typed_as_strings = false;
-        gbti_write_typed_category(text, place, type);
-        if (column->reading == GBTI_READ_KNOWN_WORDS) {
-            gbti_choose_known_digits(column, value, text);
-        }
-        gbti_field field = {gbti_bytes_of(text), false};
-        return gbti_read_word(loader, column, &field, cell);
-    }
-    bool missing = gbti_is_missing_double(loader, value);
-    if (type == GBT_F32) {
-        missing = gbti_is_missing_float(loader, *cell);
-    } else if (column->part == GBTI_PART_FEATURES) {
-        missing = gbti_is_missing_number(loader, value);
-    }
-    *cell = missing && gbti_has_missing_values(loader, column) ? gbti_nan() : *cell;
-    return GBT_OK;
-}
-
-/* Binary formats say what their columns are, so the look of the values decides nothing. */
-static gbt_status gbti_assign_typed_columns(gbti_loader *loader) {
-    loader->unit = "row";
-    GBTI_TRY(gbti_assign_columns(loader));
-    for (size_t i = 0; i < loader->column_count; i++) {
-        loader->columns[i].forced = true;
-        loader->columns[i].typed_as_strings = true; /* until a number is read */
-    }
-    return GBT_OK;
 }

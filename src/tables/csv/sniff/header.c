@@ -3,7 +3,7 @@
 static gbt_status gbti_expect_names(gbti_csv_head *head) {
     gbti_loader *loader = head->loader;
     const gbti_schema *known = gbti_known_names(loader);
-    gbti_heap *heap = &loader->heap;
+    gbti_heap *heap = head->scratch;
     for (size_t i = 0; i < loader->options.role_count; i++) {
         const char *name = loader->options.roles[i].column;
         if (gbti_column_at_position(name, head->width) == GBTI_NO_COLUMN) {

@@ -1,6 +1,6 @@
-/* Writing a double in decimal, so that it reads back the same. Only dumps need that. */
+/* Writes a double with the fewest digits that read back as the same double. */
 
-#define GBTI_THRESHOLD_TEXT_SIZE 32
+#define GBTI_DOUBLE_TEXT_SIZE 48
 
 /* digits * 10^power */
 typedef struct gbti_short_decimal {
@@ -27,7 +27,7 @@ static gbti_short_decimal gbti_leading_digits(double value) {
 }
 
 static bool gbti_reads_back(gbti_short_decimal decimal, double value) {
-    char text[GBTI_THRESHOLD_TEXT_SIZE];
+    char text[GBTI_DOUBLE_TEXT_SIZE];
     gbti_format(text, sizeof text, "%llde%d", (long long)decimal.digits, decimal.power);
     double read = 0;
     gbti_parse_double(text, strlen(text), &read);
@@ -49,16 +49,18 @@ static gbti_short_decimal gbti_shorten_double(double value) {
     return shortest;
 }
 
-/* For a finite number other than 0, in the style of gbti_write_float. */
-static void gbti_write_double(char out[GBTI_THRESHOLD_TEXT_SIZE], double value) {
+/* For a finite number other than 0. One below 10^least_plain, or of 10^16 or more, gets an
+ * exponent. */
+static void gbti_write_styled_double(char out[GBTI_DOUBLE_TEXT_SIZE], double value,
+                                     int least_plain) {
     gbti_short_decimal decimal = gbti_shorten_double(value < 0 ? -value : value);
-    char digits[GBTI_THRESHOLD_TEXT_SIZE];
+    char digits[GBTI_DOUBLE_TEXT_SIZE];
     gbti_format(digits, sizeof digits, "%lld", (long long)decimal.digits);
     int count = (int)strlen(digits);
     int power = decimal.power + count - 1;
-    bool plain = power >= -4 && power <= 15;
+    bool plain = power >= least_plain && power <= 15;
     int first = plain ? power : 0;
-    gbti_line line = {out, out + GBTI_THRESHOLD_TEXT_SIZE - 1};
+    gbti_line line = {out, out + GBTI_DOUBLE_TEXT_SIZE - 1};
     gbti_line_put_text(&line, "-", value < 0);
     for (int position = first > 0 ? first : 0; position >= 0 || position > first - count;
          position--) {
@@ -71,4 +73,9 @@ static void gbti_write_double(char out[GBTI_THRESHOLD_TEXT_SIZE], double value) 
         gbti_line_put_signed(&line, power);
     }
     *line.next = '\0';
+}
+
+/* In the style of gbti_write_float. */
+static inline void gbti_write_double(char out[GBTI_DOUBLE_TEXT_SIZE], double value) {
+    gbti_write_styled_double(out, value, -4);
 }

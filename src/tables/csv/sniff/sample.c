@@ -5,7 +5,10 @@
 
 typedef struct gbti_csv_head {
     gbti_loader *loader;
+    gbti_heap *scratch;
     char separator;
+    gbti_gutters gutters;
+    size_t first_data_row;
     gbti_record text; /* the whole lines in the window */
     size_t row_count;
     gbti_kind_counts *kinds;              /* per column */

@@ -139,7 +139,7 @@ static gbt_status gbti_choose_spaces(gbti_csv_head *head) {
         gbti_use_separator(head, ' ');
         return GBT_OK;
     }
-    input->gutters = gutters;
+    head->gutters = gutters;
     gbti_mark_gutters(&gutters, input->bytes + input->begin, head->text.end);
     gbti_use_separator(head, '\t');
     return GBT_OK;

@@ -28,7 +28,7 @@ static gbt_status gbti_detect_libsvm(gbti_input *input, size_t line, bool *found
         size_t size = (size_t)(lines.end - lines.begin);
         lines.begin += judged;
         while (lines.begin < lines.end) {
-            gbti_bytes text = gbti_take_svm_line(&lines);
+            gbti_bytes text = gbti_take_uncommented_line(&lines);
             gbti_bytes rest = text;
             gbti_svm_row row;
             if (text.length > 0 && !(gbti_take_svm_label(&rest, &row) && rest.length == 0)) {
@@ -91,6 +91,7 @@ static void gbti_survey_svm_line(gbti_svm_start *start, gbti_bytes rest) {
     }
 }
 
+#define GBTI_FEWEST_SNIFFED_SVM_LINES 64
 #define GBTI_SURVEYED_SVM_LINES 1000
 #define GBTI_LINES_TO_DOUBT_LABELS 8
 
@@ -101,12 +102,12 @@ static gbt_status gbti_survey_svm_start(gbti_input *input, size_t line, gbti_svm
         gbti_record lines = gbti_lines_in_window(input, line);
         size_t size = (size_t)(lines.end - lines.begin);
         while (lines.begin < lines.end && !start->label && start->lines < GBTI_SURVEYED_SVM_LINES) {
-            gbti_bytes text = gbti_take_svm_line(&lines);
+            gbti_bytes text = gbti_take_uncommented_line(&lines);
             if (text.length > 0) {
                 gbti_survey_svm_line(start, text);
             }
         }
-        if (input->ended || start->label || start->lines >= GBTI_SEPARATOR_ROWS ||
+        if (input->ended || start->label || start->lines >= GBTI_FEWEST_SNIFFED_SVM_LINES ||
             size > GBTI_LONGEST_FIELD) {
             return GBT_OK;
         }
