@@ -46,7 +46,7 @@ static inline gbt_model *load_and_free(saved_model file) {
 }
 
 /* Gives a flat model the CRC-32 of its bytes, worked out bit by bit. */
-static inline void fix_checksum(char *bytes, size_t size) {
+static inline void mend_checksum(char *bytes, size_t size) {
     uint32_t crc = UINT32_MAX;
     for (size_t bit = 0; bit < 8 * (size - 4); bit++) {
         bool differs = ((uint32_t)(unsigned char)bytes[bit / 8] >> bit % 8 ^ crc) & 1;

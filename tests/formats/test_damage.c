@@ -56,7 +56,7 @@ static void try_flat(char *bytes, size_t size, bool changed) {
     gbt_model_storage storage;
     CHECK(!changed || !gbt_model_view(bytes, size, &storage, NULL));
     char *mended = exact_copy(bytes, size);
-    fix_checksum(mended, size);
+    mend_checksum(mended, size);
     const gbt_model *view = gbt_model_view(mended, size, &storage, NULL);
     if (view) {
         use(view);

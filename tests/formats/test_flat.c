@@ -121,7 +121,7 @@ static void names_each_error(void) {
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         memcpy(bytes, small, sizeof small);
         bytes[cases[i].at] = cases[i].byte;
-        fix_checksum(bytes, sizeof bytes);
+        mend_checksum(bytes, sizeof bytes);
         CHECK(!gbt_model_view(bytes, sizeof bytes, &storage, &error));
         CHECK_ERROR(error, cases[i].status, cases[i].message);
     }
@@ -144,7 +144,7 @@ static void attributes_must_be_in_order(void) {
     static const char *const names[] = {"notf", "note", "notd"};
     for (size_t i = 0; i < 3; i++) {
         memcpy(name, names[i], 4);
-        fix_checksum(saved.bytes, saved.size);
+        mend_checksum(saved.bytes, saved.size);
         gbt_error error;
         const gbt_model *view = gbt_model_view(saved.bytes, saved.size, &storage, &error);
         if (i == 0) {
@@ -235,7 +235,7 @@ static void stores_a_sparse_set_as_deltas(void) {
 
 int main(void) {
     memcpy(small, expected, sizeof expected);
-    fix_checksum(small, sizeof small);
+    mend_checksum(small, sizeof small);
     RUN(writes_the_expected_bytes);
     RUN(is_viewed_at_any_alignment_in_a_larger_space);
     RUN(a_view_has_the_names);
