@@ -49,7 +49,7 @@ GBT_API gbt_status gbt_model_importance(const gbt_model *model, gbt_importance k
     GBTI_TRY(gbti_require_loaded(model, error));
     GBTI_TRY(gbti_require(out, "out", error));
     if ((unsigned)kind > GBT_IMPORTANCE_TOTAL_COVER) {
-        return gbti_fail(error, GBT_ERROR_ARGUMENT, "%d is no kind of importance", (int)kind);
+        return gbti_fail(error, GBT_ERROR_ARGUMENT, "%d is not a gbt_importance", (int)kind);
     }
     if (model->coefficients && kind != GBT_IMPORTANCE_WEIGHT) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,

@@ -95,7 +95,7 @@ static void wrong_calls_are_refused(void) {
     gbt_model_importance(model, GBT_IMPORTANCE_GAIN, values, 2, &error);
     CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "room for 2");
     gbt_model_importance(model, (gbt_importance)5, values, 3, &error);
-    CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "5 is no kind");
+    CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "5 is not a gbt_importance");
     gbt_model_importance(NULL, GBT_IMPORTANCE_GAIN, values, 3, &error);
     CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "the model is null");
 
@@ -147,7 +147,7 @@ static void a_linear_model_dumps_its_bias_and_weights(void) {
     gbt_error error;
     options.format = (gbt_dump_format)3;
     gbt_model_dump(model, 0, &options, text, sizeof text, &size, &error);
-    CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "3 is no form");
+    CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "3 is not a gbt_dump_format");
     gbt_model_free(model);
 }
 

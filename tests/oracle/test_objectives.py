@@ -53,11 +53,11 @@ def test_drawn_pairs_pull_as_xgboosts_do(objective):
     np.testing.assert_allclose(ours.predict(rows.x), wanted, atol=0.01 * np.ptp(wanted))
 
 
-def one_wild_label(rows):
+def one_extreme_label(rows):
     rows.y[0] = 1e10
 
 
-def one_wild_weight(rows):
+def one_extreme_weight(rows):
     rows.extras["weights"][0] = 1e10
 
 
@@ -75,7 +75,13 @@ def huge_labels(rows):
 
 DEGENERATIONS = {
     degrade.__name__: degrade
-    for degrade in (one_wild_label, one_wild_weight, mostly_no_weight, tiny_labels, huge_labels)
+    for degrade in (
+        one_extreme_label,
+        one_extreme_weight,
+        mostly_no_weight,
+        tiny_labels,
+        huge_labels,
+    )
 }
 OF_AMOUNTS = ["reg:squarederror", "reg:absoluteerror", "reg:gamma", "reg:squaredlogerror"]
 OF_AMOUNTS += ["reg:quantileerror", "count:poisson", "reg:tweedie"]
@@ -83,7 +89,7 @@ DEGENERATE = [(name, degeneration) for name in OF_AMOUNTS for degeneration in DE
 DEGENERATE += [
     (name, degeneration)
     for name in ("binary:logistic", "multi:softprob", "survival:aft normal")
-    for degeneration in ("one_wild_weight", "mostly_no_weight")
+    for degeneration in ("one_extreme_weight", "mostly_no_weight")
 ]
 
 

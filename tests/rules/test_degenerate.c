@@ -48,7 +48,7 @@ static training_run train_on(const gbti_objective *objective, const table *from)
 }
 
 /* Also checks that no tree splits on a column without information. */
-static void check_sound(const gbt_model *model, const table *from) {
+static void check_finite_model(const gbt_model *model, const table *from) {
     gbt_matrix x = gbt_dense(from->x[0], from->rows, COLUMNS);
     float *predicted = predictions_of(model, x, GBT_OUTPUT_VALUE);
     for (size_t i = 0; i < gbt_predict_out_count(model, from->rows, NULL); i++) {
@@ -68,15 +68,15 @@ static void check_sound(const gbt_model *model, const table *from) {
 static void try_every_objective(void (*degrade)(table *), bool changes_labels) {
     for (int number = 0; number <= GBTI_RANK_PAIRWISE; number++) {
         const gbti_objective *objective = gbti_objective_of(number);
-        table spoiled = ordinary_table(objective);
-        degrade(&spoiled);
-        training_run run = train_on(objective, &spoiled);
+        table degenerate = ordinary_table(objective);
+        degrade(&degenerate);
+        training_run run = train_on(objective, &degenerate);
         if (changes_labels && run.error.status == GBT_ERROR_DATA &&
             strstr(run.error.message, " of row ")) {
             continue;
         }
         if (CHECK_OK(run.error)) {
-            check_sound(run.model, &spoiled);
+            check_finite_model(run.model, &degenerate);
         } else {
             printf("  under %s\n", objective->name);
         }
@@ -95,7 +95,7 @@ static void no_weight(table *to) {
     }
 }
 
-static void one_wild_weight(table *to) {
+static void one_extreme_weight(table *to) {
     for (size_t row = 0; row < 4; row++) {
         to->weights[row] = 1e10f;
     }
@@ -125,7 +125,7 @@ static void huge_labels(table *to) {
     scale_labels(to, 1e30f);
 }
 
-static void one_wild_label(table *to) {
+static void one_extreme_label(table *to) {
     to->labels[1] = 1e10f;
 }
 
@@ -133,22 +133,22 @@ static void few_rows_one_class_and_odd_weights(void) {
     try_every_objective(one_row, false);
     try_every_objective(all_labels_1, false);
     try_every_objective(no_weight, false);
-    try_every_objective(one_wild_weight, false);
+    try_every_objective(one_extreme_weight, false);
 }
 
 static void labels_of_any_size(void) {
     try_every_objective(all_labels_0, true);
     try_every_objective(tiny_labels, true);
     try_every_objective(huge_labels, true);
-    try_every_objective(one_wild_label, true);
+    try_every_objective(one_extreme_label, true);
 }
 
 static void gradients_that_overflow_are_an_error(void) {
     const gbti_objective *objective = gbti_objective_of(GBTI_SQUARED_ERROR);
-    table spoiled = ordinary_table(objective);
-    huge_labels(&spoiled);
-    one_wild_weight(&spoiled);
-    training_run run = train_on(objective, &spoiled);
+    table degenerate = ordinary_table(objective);
+    huge_labels(&degenerate);
+    one_extreme_weight(&degenerate);
+    training_run run = train_on(objective, &degenerate);
     CHECK_ERROR(run.error, GBT_ERROR_DATA, "not a finite float; scale the labels or weights down");
 }
 
