@@ -4369,8 +4369,8 @@ GBTI_HOST_DEVICE gbti_terms gbti_query_terms(const gbti_metric *metric,
  *      to the query's total.
  *   5. Give each row its gbti_pulled_gradient.
  *
- * With position bias, also add each tracked row's gbti_pull_cost to the exact sums of its position,
- * and call gbti_update_position_bias after the last query. */
+ * With position bias, also add each tracked row's gbti_pull_cost to the exact sums of its
+ * position, and call gbti_update_position_bias after the last query. */
 
 #define GBTI_MARGIN_DIFFERENCE_OFFSET 0.01
 #define GBTI_LEAST_BIAS_RATIO 0x1p-7
@@ -7424,7 +7424,7 @@ static uint64_t gbti_big_floor(gbti_big *big, int power) {
 /* Reading decimal numbers, rounded to nearest whatever the locale and the floating-point mode.
  *
  * A number is a sign, digits with at most one point, and an exponent; or "inf", "infinity" or "nan"
- * in any case. One too large gives infinity. The text needs no terminator. */
+ * in any case. One too large becomes infinity. The string needs no terminator. */
 
 #define GBTI_UINT64_DIGITS 19 /* so many always fit in 64 bits */
 

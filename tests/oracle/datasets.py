@@ -23,7 +23,7 @@ def path_of(name: str, part: str, form: str = "csv") -> Path:
 
 
 def load(name: str) -> tuple[Table, Table]:
-    """(frame, labels) to train on and to test on. String columns become categories, in sorted order.
+    """(frame, labels) to train on and to test on. Strings become categories, in sorted order.
 
     XGBoost refuses a category that training never saw, so such a value becomes missing.
     """

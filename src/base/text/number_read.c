@@ -1,7 +1,7 @@
 /* Reading decimal numbers, rounded to nearest whatever the locale and the floating-point mode.
  *
  * A number is a sign, digits with at most one point, and an exponent; or "inf", "infinity" or "nan"
- * in any case. One too large gives infinity. The text needs no terminator. */
+ * in any case. One too large becomes infinity. The string needs no terminator. */
 
 #define GBTI_UINT64_DIGITS 19 /* so many always fit in 64 bits */
 

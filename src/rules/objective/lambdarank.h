@@ -11,8 +11,8 @@
  *      to the query's total.
  *   5. Give each row its gbti_pulled_gradient.
  *
- * With position bias, also add each tracked row's gbti_pull_cost to the exact sums of its position,
- * and call gbti_update_position_bias after the last query. */
+ * With position bias, also add each tracked row's gbti_pull_cost to the exact sums of its
+ * position, and call gbti_update_position_bias after the last query. */
 
 #define GBTI_MARGIN_DIFFERENCE_OFFSET 0.01
 #define GBTI_LEAST_BIAS_RATIO 0x1p-7
