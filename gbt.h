@@ -170,7 +170,7 @@
  *   tables/values/cursor.c
  *   tables/values/times.c
  *   tables/values/units.c
- *   tables/values/values.c
+ *   tables/values/parse.c
  *   tables/values/amounts.c
  *   tables/values/type_counts.c
  *   tables/values/dictionary.c
@@ -12450,12 +12450,12 @@ static inline char gbti_lower_case(char c) {
 }
 
 /* `word` is in lower case. */
-static inline bool gbti_is_word(gbti_bytes bytes, const char *word) {
+static inline bool gbti_lowercase_equals(gbti_bytes bytes, const char *lower) {
     size_t i = 0;
-    while (i < bytes.length && word[i] && gbti_lower_case(bytes.start[i]) == word[i]) {
+    while (i < bytes.length && lower[i] && gbti_lower_case(bytes.start[i]) == lower[i]) {
         i++;
     }
-    return i == bytes.length && !word[i];
+    return i == bytes.length && !lower[i];
 }
 
 static inline void gbti_bytes_drop(gbti_bytes *rest, size_t count) {
@@ -12478,7 +12478,7 @@ static inline char gbti_take_one_of(gbti_bytes *rest, const char *choices) {
     return *choices;
 }
 
-static inline bool gbti_take_text(gbti_bytes *rest, const char *text) {
+static inline bool gbti_take_prefix(gbti_bytes *rest, const char *text) {
     size_t length = 0;
     for (; text[length]; length++) {
         if (length == rest->length || rest->start[length] != text[length]) {
@@ -12512,9 +12512,9 @@ static inline gbti_bytes gbti_take_letters(gbti_bytes *rest) {
 }
 
 /* A whole number of `fewest` to `most` digits, where `most` is 18 or less; or else -1. */
-static inline int64_t gbti_take_whole(gbti_bytes *rest, size_t fewest, size_t most) {
+static inline int64_t gbti_take_unsigned(gbti_bytes *rest, size_t min_digits, size_t max_digits) {
     gbti_bytes digits = gbti_take_digits(rest);
-    if (digits.length < fewest || digits.length > most) {
+    if (digits.length < min_digits || digits.length > max_digits) {
         return -1;
     }
     int64_t value = 0;
@@ -12564,8 +12564,8 @@ static int gbti_days_before_year(int year) {
 }
 
 /* `mark`, and then a number of `fewest` to 2 digits; or else -1. */
-static int gbti_take_time_part(gbti_bytes *rest, char mark, size_t fewest) {
-    return gbti_take_char(rest, mark) ? (int)gbti_take_whole(rest, fewest, 2) : -1;
+static int gbti_take_time_part(gbti_bytes *rest, char mark, size_t min_digits) {
+    return gbti_take_char(rest, mark) ? (int)gbti_take_unsigned(rest, min_digits, 2) : -1;
 }
 
 /* Returns false for a day that does not exist. */
@@ -12584,7 +12584,7 @@ static bool gbti_date_to_seconds(int year, int month, int day, int64_t *seconds)
 /* Four digits, or if allowed two, which as in POSIX mean 1969 to 2068; or else -1. */
 static int gbti_take_year(gbti_bytes *rest, bool may_be_short) {
     size_t before = rest->length;
-    int year = (int)gbti_take_whole(rest, 2, 4);
+    int year = (int)gbti_take_unsigned(rest, 2, 4);
     size_t digits = before - rest->length;
     if (digits == 2 && may_be_short) {
         return year + (year < 69 ? 2000 : 1900);
@@ -12597,18 +12597,18 @@ static int gbti_take_month_name(gbti_bytes *rest) {
     static const char *const names[] = {"january",   "february", "march",    "april",
                                         "may",       "june",     "july",     "august",
                                         "september", "october",  "november", "december"};
-    gbti_bytes word = gbti_take_letters(rest);
-    for (int month = 1; month <= 12 && word.length >= 3; month++) {
+    gbti_bytes letters = gbti_take_letters(rest);
+    for (int month = 1; month <= 12 && letters.length >= 3; month++) {
         const char *name = names[month - 1];
-        if (name[0] != gbti_lower_case(word.start[0])) {
+        if (name[0] != gbti_lower_case(letters.start[0])) {
             continue;
         }
         char abbreviation[] = {name[0], name[1], name[2], '\0'};
-        if (gbti_is_word(word, abbreviation) || gbti_is_word(word, name)) {
+        if (gbti_lowercase_equals(letters, abbreviation) || gbti_lowercase_equals(letters, name)) {
             return month;
         }
     }
-    return gbti_is_word(word, "sept") ? 9 : -1;
+    return gbti_lowercase_equals(letters, "sept") ? 9 : -1;
 }
 
 /* 2024-01-31, 2024/01/31 or 2024.01.31. */
@@ -12618,13 +12618,13 @@ static bool gbti_take_year_first_date(gbti_bytes *rest, int64_t *seconds) {
     if (year < 0 || !mark) {
         return false;
     }
-    int month = (int)gbti_take_whole(rest, 1, 2);
+    int month = (int)gbti_take_unsigned(rest, 1, 2);
     return gbti_date_to_seconds(year, month, gbti_take_time_part(rest, mark, 1), seconds);
 }
 
 /* 31-Jan-24, 31 January 2024 or 31JAN2024. */
 static bool gbti_take_day_and_month_name(gbti_bytes *rest, int64_t *seconds) {
-    int day = (int)gbti_take_whole(rest, 1, 2);
+    int day = (int)gbti_take_unsigned(rest, 1, 2);
     gbti_take_one_of(rest, "-/ ");
     int month = day < 0 ? -1 : gbti_take_month_name(rest);
     gbti_take_one_of(rest, "-/ ");
@@ -12642,9 +12642,9 @@ static bool gbti_take_month_name_and_day(gbti_bytes *rest, int64_t *seconds) {
 
 /* 1/2/2024, 1/2/24 or 1-2-2024 in the given order; 1.2.2024 always has the day first. */
 static bool gbti_take_year_last_date(gbti_bytes *rest, bool day_first, int64_t *seconds) {
-    int first = (int)gbti_take_whole(rest, 1, 2);
+    int first = (int)gbti_take_unsigned(rest, 1, 2);
     char mark = gbti_take_one_of(rest, "-/.");
-    int second = (int)gbti_take_whole(rest, 1, 2);
+    int second = (int)gbti_take_unsigned(rest, 1, 2);
     if (!mark || !gbti_take_char(rest, mark)) {
         return false;
     }
@@ -12676,9 +12676,9 @@ static bool gbti_take_date(gbti_bytes *rest, bool day_first, int64_t *seconds) {
 static int gbti_take_half_of_day(gbti_bytes *rest, int hour) {
     gbti_bytes ahead = *rest;
     gbti_take_char(&ahead, ' ');
-    gbti_bytes word = gbti_take_letters(&ahead);
-    bool afternoon = gbti_is_word(word, "pm");
-    if (!afternoon && !gbti_is_word(word, "am")) {
+    gbti_bytes letters = gbti_take_letters(&ahead);
+    bool afternoon = gbti_lowercase_equals(letters, "pm");
+    if (!afternoon && !gbti_lowercase_equals(letters, "am")) {
         return hour;
     }
     *rest = ahead;
@@ -12687,7 +12687,7 @@ static int gbti_take_half_of_day(gbti_bytes *rest, int hour) {
 
 /* 14:19, 14:19:05, 14:19:05.25 or 2:19 PM. */
 static bool gbti_take_clock(gbti_bytes *rest, double *seconds) {
-    int hour = (int)gbti_take_whole(rest, 1, 2);
+    int hour = (int)gbti_take_unsigned(rest, 1, 2);
     int minute = hour < 0 ? -1 : gbti_take_time_part(rest, ':', 2);
     if (minute < 0) {
         return false;
@@ -12695,7 +12695,7 @@ static bool gbti_take_clock(gbti_bytes *rest, double *seconds) {
     int second = 0;
     double fraction = 0;
     if (gbti_take_char(rest, ':')) {
-        second = (int)gbti_take_whole(rest, 2, 2);
+        second = (int)gbti_take_unsigned(rest, 2, 2);
         const char *point = rest->start;
         if (gbti_take_char(rest, '.')) {
             gbti_parse_double(point, 1 + gbti_take_digits(rest).length, &fraction);
@@ -12711,11 +12711,11 @@ static bool gbti_take_zone(gbti_bytes *rest, int *seconds_ahead) {
     gbti_take_char(rest, ' ');
     bool behind = gbti_take_char(rest, '-');
     if (!behind && !gbti_take_char(rest, '+')) {
-        return rest->length == 0 || gbti_take_char(rest, 'Z') || gbti_take_text(rest, "UTC");
+        return rest->length == 0 || gbti_take_char(rest, 'Z') || gbti_take_prefix(rest, "UTC");
     }
     bool compact = rest->length == 4;
-    int hours = (int)gbti_take_whole(rest, 2, compact ? 4 : 2);
-    int minutes = gbti_take_char(rest, ':') ? (int)gbti_take_whole(rest, 2, 2) : 0;
+    int hours = (int)gbti_take_unsigned(rest, 2, compact ? 4 : 2);
+    int minutes = gbti_take_char(rest, ':') ? (int)gbti_take_unsigned(rest, 2, 2) : 0;
     if (hours < 0 || minutes < 0) {
         return false;
     }
@@ -12766,7 +12766,7 @@ static const char *const gbti_units[] = {
 /* The entry of the list, in any case; or null. */
 static const char *gbti_unit_named(gbti_bytes name) {
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_units); i++) {
-        if (gbti_is_word(name, gbti_units[i])) {
+        if (gbti_lowercase_equals(name, gbti_units[i])) {
             return gbti_units[i];
         }
     }
@@ -12797,21 +12797,21 @@ static const char *gbti_find_unit(gbti_bytes text, gbti_bytes *number) {
     return unit || !plural ? unit : gbti_unit_named(singular);
 }
 
-/* ======== tables/values/values.c ======== */
+/* ======== tables/values/parse.c ======== */
 
 /* What the text of one cell stands for, and what a column of such cells is. */
 
-typedef enum gbti_cell_kind {
-    GBTI_CELL_GAP, /* empty, or NA and its like */
-    GBTI_CELL_INFINITY,
-    GBTI_CELL_NUMBER,
-    GBTI_CELL_AMBIGUOUS, /* 1,234, where nothing tells which mark is the decimal one */
-    GBTI_CELL_TRUTH,
-    GBTI_CELL_TIME,
-    GBTI_CELL_AMBIGUOUS_DATE, /* 1/2/2024, where nothing tells whether the day comes first */
-    GBTI_CELL_WORD,
-    GBTI_CELL_KINDS
-} gbti_cell_kind;
+typedef enum gbti_field_type {
+    GBTI_FIELD_MISSING, /* empty, or NA and its like */
+    GBTI_FIELD_INFINITY,
+    GBTI_FIELD_NUMBER,
+    GBTI_FIELD_AMBIGUOUS_NUMBER, /* 1,234, where nothing tells which mark is the decimal one */
+    GBTI_FIELD_BOOLEAN,
+    GBTI_FIELD_TIME,
+    GBTI_FIELD_AMBIGUOUS_DATE, /* 1/2/2024, where nothing tells whether the day comes first */
+    GBTI_FIELD_STRING,
+    GBTI_FIELD_TYPE_COUNT
+} gbti_field_type;
 
 /* A number with its marks of grouping and percentage rewritten, for the exact parser. */
 typedef struct gbti_plain_number {
@@ -12833,7 +12833,7 @@ static bool gbti_take_any_mark(gbti_bytes *rest, const gbti_mark *marks, size_t 
     }
     bool found = false;
     for (size_t i = 0; !found && i < count; i++) {
-        found = gbti_take_text(rest, marks[i]);
+        found = gbti_take_prefix(rest, marks[i]);
     }
     return found;
 }
@@ -12847,9 +12847,9 @@ static bool gbti_take_group_mark(gbti_bytes *rest, char decimal_mark) {
 
 static bool gbti_take_currency(gbti_bytes *rest) {
     /* Dollar, rupee, euro, pound and yen, and the last three in Windows-1252. */
-    static const gbti_mark signs[] = {"$",        "\xe2\x82\xb9", "\xe2\x82\xac", "\xc2\xa3",
-                                      "\xc2\xa5", "\x80",         "\xa3",         "\xa5"};
-    return gbti_take_any_mark(rest, signs, GBTI_COUNT_OF(signs));
+    static const gbti_mark symbols[] = {"$",        "\xe2\x82\xb9", "\xe2\x82\xac", "\xc2\xa3",
+                                        "\xc2\xa5", "\x80",         "\xa3",         "\xa5"};
+    return gbti_take_any_mark(rest, symbols, GBTI_COUNT_OF(symbols));
 }
 
 /* A minus, plain or typographic, or as accountants write a loss: (5) or 5-. */
@@ -12863,7 +12863,7 @@ static bool gbti_take_minus(gbti_bytes *rest) {
         rest->length--;
         return true;
     }
-    return gbti_take_char(rest, '-') || gbti_take_text(rest, "\xe2\x88\x92");
+    return gbti_take_char(rest, '-') || gbti_take_prefix(rest, "\xe2\x88\x92");
 }
 
 /* Digits, in groups of three if they are grouped at all. */
@@ -12889,7 +12889,7 @@ static bool gbti_rewrite_number(gbti_bytes rest, char decimal_mark, gbti_plain_n
     if (is_money) {
         gbti_take_char(&rest, ' ');
         /* A spreadsheet's accounting format writes 0 as a dash. */
-        rest = gbti_is_word(rest, "-") ? gbti_bytes_of("0") : rest;
+        rest = gbti_lowercase_equals(rest, "-") ? gbti_bytes_of("0") : rest;
     }
     if (gbti_take_minus(&rest)) {
         plain->text[plain->length++] = '-';
@@ -12909,7 +12909,7 @@ static bool gbti_rewrite_number(gbti_bytes rest, char decimal_mark, gbti_plain_n
         if (is_money) {
             return false;
         }
-        if (gbti_is_word(rest, "%")) {
+        if (gbti_lowercase_equals(rest, "%")) {
             gbti_plain_append(plain, gbti_bytes_of("e-2"));
         } else if (!gbti_take_currency(&rest) || rest.length > 0) {
             return false;
@@ -12928,39 +12928,40 @@ static bool gbti_make_number_plain(gbti_bytes *text, char decimal_mark, gbti_pla
     return rewritten;
 }
 
-static bool gbti_read_number(gbti_bytes text, char decimal_mark, float *value) {
+static bool gbti_parse_marked_float(gbti_bytes text, char decimal_mark, float *value) {
     gbti_plain_number plain;
     return gbti_make_number_plain(&text, decimal_mark, &plain) &&
            gbti_parse_float(text.start, text.length, value) == text.length;
 }
 
-static bool gbti_read_exact_number(gbti_bytes text, char decimal_mark, double *value) {
+static bool gbti_parse_marked_double(gbti_bytes text, char decimal_mark, double *value) {
     gbti_plain_number plain;
     return gbti_make_number_plain(&text, decimal_mark, &plain) &&
            gbti_parse_double(text.start, text.length, value) == text.length;
 }
 
 /* With a decimal mark of 0, a number must mean one thing under both. */
-static gbti_cell_kind gbti_read_marked_number(gbti_bytes text, char decimal_mark, float *value) {
+static gbti_field_type gbti_classify_number(gbti_bytes text, char decimal_mark, float *value) {
     if (decimal_mark) {
-        return gbti_read_number(text, decimal_mark, value) ? GBTI_CELL_NUMBER : GBTI_CELL_WORD;
+        return gbti_parse_marked_float(text, decimal_mark, value) ? GBTI_FIELD_NUMBER
+                                                                  : GBTI_FIELD_STRING;
     }
     float with_comma = 0;
-    bool point_fits = gbti_read_number(text, '.', value);
-    if (!gbti_read_number(text, ',', &with_comma)) {
-        return point_fits ? GBTI_CELL_NUMBER : GBTI_CELL_WORD;
+    bool point_fits = gbti_parse_marked_float(text, '.', value);
+    if (!gbti_parse_marked_float(text, ',', &with_comma)) {
+        return point_fits ? GBTI_FIELD_NUMBER : GBTI_FIELD_STRING;
     }
     bool differ = point_fits && *value != with_comma;
     *value = with_comma;
-    return differ ? GBTI_CELL_AMBIGUOUS : GBTI_CELL_NUMBER;
+    return differ ? GBTI_FIELD_AMBIGUOUS_NUMBER : GBTI_FIELD_NUMBER;
 }
 
 static bool gbti_means_missing(gbti_bytes text) {
-    static const char *const words[] = {
+    static const char *const spellings[] = {
         "",     "na",  "n/a", "#n/a",     "nan",    "-nan",    "null",    "none",    "?",
         "<na>", "\\n", "#na", "#n/a n/a", "1.#ind", "-1.#ind", "1.#qnan", "-1.#qnan"};
-    for (size_t i = 0; i < GBTI_COUNT_OF(words); i++) {
-        if (gbti_is_word(text, words[i])) {
+    for (size_t i = 0; i < GBTI_COUNT_OF(spellings); i++) {
+        if (gbti_lowercase_equals(text, spellings[i])) {
             return true;
         }
     }
@@ -12968,8 +12969,8 @@ static bool gbti_means_missing(gbti_bytes text) {
 }
 
 /* 1 for "true" and 0 for "false", in any case; or else -1. */
-static int gbti_spelt_truth(gbti_bytes text) {
-    return gbti_is_word(text, "true") ? 1 : gbti_is_word(text, "false") ? 0 : -1;
+static int gbti_parse_boolean(gbti_bytes text) {
+    return gbti_lowercase_equals(text, "true") ? 1 : gbti_lowercase_equals(text, "false") ? 0 : -1;
 }
 
 /* What a column's cells share, beyond the file's decimal mark. Zeroed, nothing is known. */
@@ -12979,19 +12980,20 @@ typedef struct gbti_notation {
 } gbti_notation;
 
 /* Without an order, a date must be valid in only one, or mean the same in both. */
-static gbti_cell_kind gbti_read_ordered_time(gbti_bytes text, gbt_date_order order, double *value) {
+static gbti_field_type gbti_read_ordered_time(gbti_bytes text, gbt_date_order order,
+                                              double *value) {
     if (order != GBT_DATES_AUTO) {
         bool valid = gbti_read_time(text, order == GBT_DATES_DAY_FIRST, value);
-        return valid ? GBTI_CELL_TIME : GBTI_CELL_WORD;
+        return valid ? GBTI_FIELD_TIME : GBTI_FIELD_STRING;
     }
     double month_first = 0;
     bool day_fits = gbti_read_time(text, true, value);
     if (!gbti_read_time(text, false, &month_first)) {
-        return day_fits ? GBTI_CELL_TIME : GBTI_CELL_WORD;
+        return day_fits ? GBTI_FIELD_TIME : GBTI_FIELD_STRING;
     }
     bool differ = day_fits && *value != month_first;
     *value = month_first;
-    return differ ? GBTI_CELL_AMBIGUOUS_DATE : GBTI_CELL_TIME;
+    return differ ? GBTI_FIELD_AMBIGUOUS_DATE : GBTI_FIELD_TIME;
 }
 
 static gbti_bytes gbti_without_unit(gbti_bytes text, const char *unit) {
@@ -13000,77 +13002,77 @@ static gbti_bytes gbti_without_unit(gbti_bytes text, const char *unit) {
 }
 
 /* `value` is NaN for a gap or a word. */
-static gbti_cell_kind gbti_read_cell(gbti_bytes text, char decimal_mark,
-                                     const gbti_notation *notation, float *value) {
-    gbti_cell_kind kind =
-        gbti_read_marked_number(gbti_without_unit(text, notation->unit), decimal_mark, value);
-    if (kind != GBTI_CELL_WORD) {
-        return kind;
+static gbti_field_type gbti_parse_field(gbti_bytes text, char decimal_mark,
+                                        const gbti_notation *notation, float *value) {
+    gbti_field_type type =
+        gbti_classify_number(gbti_without_unit(text, notation->unit), decimal_mark, value);
+    if (type != GBTI_FIELD_STRING) {
+        return type;
     }
     double time = 0;
-    kind = gbti_read_ordered_time(text, notation->date_order, &time);
-    if (kind != GBTI_CELL_WORD) {
+    type = gbti_read_ordered_time(text, notation->date_order, &time);
+    if (type != GBTI_FIELD_STRING) {
         *value = (float)time;
-        return kind;
+        return type;
     }
-    int truth = gbti_spelt_truth(text);
-    if (truth >= 0) {
-        *value = (float)truth;
-        return GBTI_CELL_TRUTH;
+    int boolean = gbti_parse_boolean(text);
+    if (boolean >= 0) {
+        *value = (float)boolean;
+        return GBTI_FIELD_BOOLEAN;
     }
     *value = gbti_nan();
     if (gbti_means_missing(text)) {
-        return GBTI_CELL_GAP;
+        return GBTI_FIELD_MISSING;
     }
     bool negative = gbti_take_char(&text, '-');
     gbti_take_char(&text, '+');
-    if (gbti_is_word(text, "inf") || gbti_is_word(text, "infinity")) {
+    if (gbti_lowercase_equals(text, "inf") || gbti_lowercase_equals(text, "infinity")) {
         *value = negative ? -gbti_infinity() : gbti_infinity();
-        return GBTI_CELL_INFINITY;
+        return GBTI_FIELD_INFINITY;
     }
-    return GBTI_CELL_WORD;
+    return GBTI_FIELD_STRING;
 }
 
 /* The same, for a cell whose column has not been looked at. */
-static gbti_cell_kind gbti_read_value(gbti_bytes text, char decimal_mark, float *value) {
+static gbti_field_type gbti_parse_bare_field(gbti_bytes text, char decimal_mark, float *value) {
     gbti_notation unknown = {GBT_DATES_AUTO, NULL};
-    return gbti_read_cell(text, decimal_mark, &unknown, value);
+    return gbti_parse_field(text, decimal_mark, &unknown, value);
 }
 
-/* What gbti_read_cell gives, rounded once to a double. */
-static inline double gbti_read_double(gbti_bytes text, char decimal_mark,
-                                      const gbti_notation *notation) {
+/* What gbti_parse_field gives, rounded once to a double. */
+static inline double gbti_parse_field_as_double(gbti_bytes text, char decimal_mark,
+                                                const gbti_notation *notation) {
     gbti_bytes number = gbti_without_unit(text, notation->unit);
     double exact = 0;
-    if ((decimal_mark != ',' && gbti_read_exact_number(number, '.', &exact)) ||
-        (decimal_mark != '.' && gbti_read_exact_number(number, ',', &exact)) ||
-        gbti_read_ordered_time(text, notation->date_order, &exact) == GBTI_CELL_TIME) {
+    if ((decimal_mark != ',' && gbti_parse_marked_double(number, '.', &exact)) ||
+        (decimal_mark != '.' && gbti_parse_marked_double(number, ',', &exact)) ||
+        gbti_read_ordered_time(text, notation->date_order, &exact) == GBTI_FIELD_TIME) {
         return exact;
     }
     float value = 0;
-    gbti_read_cell(text, decimal_mark, notation, &value);
+    gbti_parse_field(text, decimal_mark, notation, &value);
     return value;
 }
 
 /* How a column is read. */
-typedef enum gbti_reading {
-    GBTI_READ_NUMBERS,
-    GBTI_READ_TIMES,
-    GBTI_READ_EITHER,    /* a model does not record which of the two it was trained on */
-    GBTI_READ_NEW_WORDS, /* this and the next are the readings of words */
-    GBTI_READ_KNOWN_WORDS
-} gbti_reading;
+typedef enum gbti_column_type {
+    GBTI_COLUMN_NUMBERS,
+    GBTI_COLUMN_TIMES,
+    GBTI_COLUMN_NUMBERS_OR_TIMES, /* a model does not record which of the two it was trained on */
+    GBTI_COLUMN_NEW_STRINGS,      /* this and the next are the readings of words */
+    GBTI_COLUMN_KNOWN_STRINGS
+} gbti_column_type;
 
-static inline bool gbti_reading_takes(gbti_reading reading, gbti_cell_kind kind) {
-    switch (kind) {
-    case GBTI_CELL_GAP:
-    case GBTI_CELL_INFINITY:
+static inline bool gbti_column_type_accepts(gbti_column_type column, gbti_field_type field) {
+    switch (field) {
+    case GBTI_FIELD_MISSING:
+    case GBTI_FIELD_INFINITY:
         return true;
-    case GBTI_CELL_NUMBER:
-    case GBTI_CELL_TRUTH:
-        return reading != GBTI_READ_TIMES;
-    case GBTI_CELL_TIME:
-        return reading != GBTI_READ_NUMBERS;
+    case GBTI_FIELD_NUMBER:
+    case GBTI_FIELD_BOOLEAN:
+        return column != GBTI_COLUMN_TIMES;
+    case GBTI_FIELD_TIME:
+        return column != GBTI_COLUMN_NUMBERS;
     default:
         return false;
     }
@@ -13091,7 +13093,7 @@ static bool gbti_is_amount_prefix(gbti_bytes letters) {
         return false;
     }
     for (size_t i = 0; i < GBTI_COUNT_OF(prefixes); i++) {
-        if (gbti_is_word(letters, prefixes[i])) {
+        if (gbti_lowercase_equals(letters, prefixes[i])) {
             return true;
         }
     }
@@ -13118,8 +13120,8 @@ static bool gbti_looks_like_code(gbti_bytes text) {
     if (prefix.length > 0) {
         gbti_bytes between = gbti_take_up_to_digit(&rest);
         bool spaced = memchr(between.start, ' ', between.length) != NULL;
-        bool plain_word = spaced && !gbti_is_capital(prefix.start[prefix.length - 1]);
-        return rest.length > 0 && !plain_word && !gbti_is_amount_prefix(prefix);
+        bool prose = spaced && !gbti_is_capital(prefix.start[prefix.length - 1]);
+        return rest.length > 0 && !prose && !gbti_is_amount_prefix(prefix);
     }
     gbti_take_digits(&rest);
     gbti_take_char(&rest, '-');
@@ -13127,7 +13129,8 @@ static bool gbti_looks_like_code(gbti_bytes text) {
     if (letters.length == 0 || !gbti_is_capital(letters.start[0])) {
         return false;
     }
-    return rest.length > 0 || !(gbti_is_word(letters, "k") || gbti_is_word(letters, "m"));
+    return rest.length > 0 ||
+           !(gbti_lowercase_equals(letters, "k") || gbti_lowercase_equals(letters, "m"));
 }
 
 /* "V57" or "E888.1", as in the codes of diagnoses. */
@@ -13137,10 +13140,10 @@ static bool gbti_is_letter_and_number(gbti_bytes text) {
 
 /* 2019-12, 2019/12 or 2019Q4. */
 static bool gbti_is_period(gbti_bytes rest) {
-    int64_t year = gbti_take_whole(&rest, 4, 4);
+    int64_t year = gbti_take_unsigned(&rest, 4, 4);
     bool marked = gbti_take_one_of(&rest, "-/");
     marked = gbti_take_one_of(&rest, "QWM") || marked;
-    int64_t part = gbti_take_whole(&rest, 1, 2);
+    int64_t part = gbti_take_unsigned(&rest, 1, 2);
     return year >= 1800 && year <= 2200 && marked && part >= 1 && part <= 53 && rest.length == 0;
 }
 
@@ -13214,8 +13217,8 @@ static const char *gbti_find_common_amount(const char *const *strings, size_t co
 
 /* What a column's cells show of it: whether it holds numbers, and how they are written. */
 
-typedef struct gbti_kind_counts {
-    size_t of[GBTI_CELL_KINDS];
+typedef struct gbti_type_counts {
+    size_t of[GBTI_FIELD_TYPE_COUNT];
 
     /* Of the numbers. */
     size_t whole; /* digits alone */
@@ -13232,21 +13235,22 @@ typedef struct gbti_kind_counts {
     size_t short_codes; /* of those, a capital and a number, as in "V57" */
     const char *unit;   /* the first that followed a number */
     size_t with_unit, with_other_unit;
-} gbti_kind_counts;
+} gbti_type_counts;
 
-static inline size_t gbti_times_among(const gbti_kind_counts *kinds) {
-    return kinds->of[GBTI_CELL_TIME] + kinds->of[GBTI_CELL_AMBIGUOUS_DATE];
+static inline size_t gbti_count_times(const gbti_type_counts *counts) {
+    return counts->of[GBTI_FIELD_TIME] + counts->of[GBTI_FIELD_AMBIGUOUS_DATE];
 }
 
-static inline size_t gbti_figures_among(const gbti_kind_counts *kinds) {
-    return kinds->of[GBTI_CELL_NUMBER] + kinds->of[GBTI_CELL_AMBIGUOUS] + gbti_times_among(kinds);
+static inline size_t gbti_count_numeric(const gbti_type_counts *counts) {
+    return counts->of[GBTI_FIELD_NUMBER] + counts->of[GBTI_FIELD_AMBIGUOUS_NUMBER] +
+           gbti_count_times(counts);
 }
 
-static bool gbti_is_figure(gbti_bytes text) {
+static bool gbti_is_number_or_time(gbti_bytes text) {
     float value = 0;
-    gbti_cell_kind kind = gbti_read_value(text, 0, &value);
-    return kind == GBTI_CELL_NUMBER || kind == GBTI_CELL_AMBIGUOUS || kind == GBTI_CELL_TIME ||
-           kind == GBTI_CELL_AMBIGUOUS_DATE;
+    gbti_field_type type = gbti_parse_bare_field(text, 0, &value);
+    return type == GBTI_FIELD_NUMBER || type == GBTI_FIELD_AMBIGUOUS_NUMBER ||
+           type == GBTI_FIELD_TIME || type == GBTI_FIELD_AMBIGUOUS_DATE;
 }
 
 static bool gbti_is_all_digits(gbti_bytes text) {
@@ -13261,73 +13265,73 @@ static bool gbti_has_comma(gbti_bytes text) {
     return text.length > 0 && memchr(text.start, ',', text.length) != NULL;
 }
 
-static void gbti_count_number(gbti_kind_counts *kinds, gbti_bytes text, float value, size_t uses) {
-    bool first = kinds->of[GBTI_CELL_NUMBER] + kinds->of[GBTI_CELL_AMBIGUOUS] == 0;
-    kinds->lowest = first || value < kinds->lowest ? value : kinds->lowest;
-    kinds->highest = first || value > kinds->highest ? value : kinds->highest;
+static void gbti_count_number(gbti_type_counts *counts, gbti_bytes text, float value, size_t uses) {
+    bool first = counts->of[GBTI_FIELD_NUMBER] + counts->of[GBTI_FIELD_AMBIGUOUS_NUMBER] == 0;
+    counts->lowest = first || value < counts->lowest ? value : counts->lowest;
+    counts->highest = first || value > counts->highest ? value : counts->highest;
     if (gbti_is_all_digits(text)) {
-        kinds->whole += uses;
-        kinds->years += gbti_is_year(value) ? uses : 0;
+        counts->whole += uses;
+        counts->years += gbti_is_year(value) ? uses : 0;
         return;
     }
-    kinds->point_only += gbti_read_number(text, ',', &value) ? 0 : uses;
-    kinds->comma_only += gbti_read_number(text, '.', &value) ? 0 : uses;
+    counts->point_only += gbti_parse_marked_float(text, ',', &value) ? 0 : uses;
+    counts->comma_only += gbti_parse_marked_float(text, '.', &value) ? 0 : uses;
 }
 
-static void gbti_count_word(gbti_kind_counts *kinds, gbti_bytes text, size_t uses) {
+static void gbti_count_string(gbti_type_counts *counts, gbti_bytes text, size_t uses) {
     gbti_bytes number = text;
     const char *unit = gbti_find_unit(text, &number);
-    if (unit && gbti_is_figure(number)) {
-        kinds->unit = kinds->unit ? kinds->unit : unit;
-        *(unit == kinds->unit ? &kinds->with_unit : &kinds->with_other_unit) += uses;
+    if (unit && gbti_is_number_or_time(number)) {
+        counts->unit = counts->unit ? counts->unit : unit;
+        *(unit == counts->unit ? &counts->with_unit : &counts->with_other_unit) += uses;
     } else if (gbti_looks_like_code(text)) {
-        kinds->codes += uses;
-        kinds->short_codes += gbti_is_letter_and_number(text) ? uses : 0;
+        counts->codes += uses;
+        counts->short_codes += gbti_is_letter_and_number(text) ? uses : 0;
     }
 }
 
 /* Counts a text that stands in `uses` cells. The counts may borrow it. */
-static void gbti_count_cell(gbti_kind_counts *kinds, gbti_bytes text, char decimal_mark,
-                            size_t uses) {
+static void gbti_count_field(gbti_type_counts *counts, gbti_bytes text, char decimal_mark,
+                             size_t uses) {
     float value = 0;
     double time = 0;
-    gbti_cell_kind kind = gbti_read_value(text, decimal_mark, &value);
-    if (kind == GBTI_CELL_NUMBER || kind == GBTI_CELL_AMBIGUOUS) {
-        gbti_count_number(kinds, text, value, uses);
-    } else if (kind == GBTI_CELL_TIME) {
-        kinds->day_first += gbti_read_time(text, false, &time) ? 0 : uses;
-        kinds->month_first += gbti_read_time(text, true, &time) ? 0 : uses;
-    } else if (kind == GBTI_CELL_WORD) {
-        gbti_count_word(kinds, text, uses);
+    gbti_field_type type = gbti_parse_bare_field(text, decimal_mark, &value);
+    if (type == GBTI_FIELD_NUMBER || type == GBTI_FIELD_AMBIGUOUS_NUMBER) {
+        gbti_count_number(counts, text, value, uses);
+    } else if (type == GBTI_FIELD_TIME) {
+        counts->day_first += gbti_read_time(text, false, &time) ? 0 : uses;
+        counts->month_first += gbti_read_time(text, true, &time) ? 0 : uses;
+    } else if (type == GBTI_FIELD_STRING) {
+        gbti_count_string(counts, text, uses);
     }
-    if (kind == GBTI_CELL_AMBIGUOUS &&
-        (kinds->of[kind] == 0 || (gbti_has_comma(text) && !gbti_has_comma(kinds->ambiguous)))) {
-        kinds->ambiguous = text;
+    if (type == GBTI_FIELD_AMBIGUOUS_NUMBER &&
+        (counts->of[type] == 0 || (gbti_has_comma(text) && !gbti_has_comma(counts->ambiguous)))) {
+        counts->ambiguous = text;
     }
-    kinds->of[kind] += uses;
+    counts->of[type] += uses;
 }
 
 /* Numbers of which too many have letters for that to be a slip: one in twenty. They are whole, as
  * tickets are, or go with single capitals, as the diagnoses 250.01 and V57 do. */
-static bool gbti_holds_codes(const gbti_kind_counts *kinds) {
-    size_t figures = gbti_figures_among(kinds);
-    bool diagnoses =
-        kinds->short_codes == kinds->codes && gbti_times_among(kinds) == 0 && kinds->lowest >= 0;
-    return kinds->codes >= 3 && 20 * kinds->codes >= figures + kinds->codes &&
-           (kinds->whole == figures || diagnoses);
+static bool gbti_holds_codes(const gbti_type_counts *counts) {
+    size_t numbers = gbti_count_numeric(counts);
+    bool diagnoses = counts->short_codes == counts->codes && gbti_count_times(counts) == 0 &&
+                     counts->lowest >= 0;
+    return counts->codes >= 3 && 20 * counts->codes >= numbers + counts->codes &&
+           (counts->whole == numbers || diagnoses);
 }
 
 /* Figures make a column numeric if they outnumber its words, which are then errors. */
-static inline gbti_reading gbti_reading_for(const gbti_kind_counts *kinds) {
-    size_t figures = gbti_figures_among(kinds);
-    if (figures <= kinds->of[GBTI_CELL_WORD] || gbti_holds_codes(kinds)) {
-        return GBTI_READ_NEW_WORDS;
+static inline gbti_column_type gbti_infer_column_type(const gbti_type_counts *counts) {
+    size_t numbers = gbti_count_numeric(counts);
+    if (numbers <= counts->of[GBTI_FIELD_STRING] || gbti_holds_codes(counts)) {
+        return GBTI_COLUMN_NEW_STRINGS;
     }
-    return 2 * gbti_times_among(kinds) > figures ? GBTI_READ_TIMES : GBTI_READ_NUMBERS;
+    return 2 * gbti_count_times(counts) > numbers ? GBTI_COLUMN_TIMES : GBTI_COLUMN_NUMBERS;
 }
 
-static bool gbti_has_ordered_dates(const gbti_kind_counts *kinds) {
-    return kinds->day_first + kinds->month_first + kinds->of[GBTI_CELL_AMBIGUOUS_DATE] > 0;
+static bool gbti_has_ordered_dates(const gbti_type_counts *counts) {
+    return counts->day_first + counts->month_first + counts->of[GBTI_FIELD_AMBIGUOUS_DATE] > 0;
 }
 
 static gbt_date_order gbti_date_order_for(size_t day_first, size_t month_first) {
@@ -13338,44 +13342,45 @@ static gbt_date_order gbti_date_order_for(size_t day_first, size_t month_first) 
 }
 
 /* The unit, if most cells are numbers with one; or null. */
-static const char *gbti_unit_for(const gbti_kind_counts *kinds) {
-    size_t measured = kinds->with_unit + kinds->with_other_unit;
-    return 2 * measured > gbti_figures_among(kinds) + kinds->of[GBTI_CELL_WORD] ? kinds->unit
-                                                                                : NULL;
+static const char *gbti_unit_for(const gbti_type_counts *counts) {
+    size_t measured = counts->with_unit + counts->with_other_unit;
+    return 2 * measured > gbti_count_numeric(counts) + counts->of[GBTI_FIELD_STRING] ? counts->unit
+                                                                                     : NULL;
 }
 
 /* ======== tables/values/dictionary.c ======== */
 
 /* The distinct texts of a column, numbered in the order in which they came. */
 
-#define GBTI_NO_WORD UINT32_MAX
-#define GBTI_MOST_WORDS ((size_t)GBTI_CATEGORY_LIMIT)
+#define GBTI_NO_ENTRY UINT32_MAX
+#define GBTI_MAX_DISTINCT_STRINGS ((size_t)GBTI_CATEGORY_LIMIT)
 #define GBTI_COMPARED_AT_ONCE 32 /* memcmp may load this many bytes of the shortest text */
 
-typedef struct gbti_word {
+typedef struct gbti_dictionary_entry {
     size_t start, length; /* in the list's bytes, where a terminator follows */
     size_t line;          /* on which it first stood */
     size_t uses;          /* the cells that hold it, once they have been counted */
-} gbti_word;
+} gbti_dictionary_entry;
 
 /* With the hash at hand, neither a probe nor a larger table has to fetch another word's text. */
-typedef struct gbti_word_slot {
+typedef struct gbti_dictionary_slot {
     uint32_t hash;
-    uint32_t word;
-} gbti_word_slot;
+    uint32_t entry;
+} gbti_dictionary_slot;
 
 /* Zeroed, it is empty. Any number of threads may look words up while none adds one. */
 typedef struct gbti_dictionary {
-    gbti_word *list;
+    gbti_dictionary_entry *list;
     size_t count;
     char *bytes;
     size_t byte_count;
-    gbti_word_slot *slots; /* a hash table, at most half full */
+    gbti_dictionary_slot *slots; /* a hash table, at most half full */
     size_t slot_count;
 } gbti_dictionary;
 
-static inline gbti_bytes gbti_word_text(const gbti_dictionary *words, size_t index) {
-    gbti_bytes text = {words->bytes + words->list[index].start, words->list[index].length};
+static inline gbti_bytes gbti_dictionary_string(const gbti_dictionary *dictionary, size_t index) {
+    gbti_bytes text = {dictionary->bytes + dictionary->list[index].start,
+                       dictionary->list[index].length};
     return text;
 }
 
@@ -13392,119 +13397,124 @@ static uint32_t gbti_hash_bytes(gbti_bytes text) {
     return (uint32_t)gbti_draw(hash, part);
 }
 
-static inline gbti_word_slot *gbti_slot_at(const gbti_dictionary *words, size_t place) {
-    return &words->slots[place & (words->slot_count - 1)];
+static inline gbti_dictionary_slot *gbti_slot_at(const gbti_dictionary *dictionary, size_t place) {
+    return &dictionary->slots[place & (dictionary->slot_count - 1)];
 }
 
 /* From `place` on, the first slot that is free or has this hash. */
-static inline size_t gbti_probe_slots(const gbti_dictionary *words, size_t place, uint32_t hash) {
-    while (gbti_slot_at(words, place)->word != GBTI_NO_WORD &&
-           gbti_slot_at(words, place)->hash != hash) {
+static inline size_t gbti_probe_slots(const gbti_dictionary *dictionary, size_t place,
+                                      uint32_t hash) {
+    while (gbti_slot_at(dictionary, place)->entry != GBTI_NO_ENTRY &&
+           gbti_slot_at(dictionary, place)->hash != hash) {
         place++;
     }
     return place;
 }
 
 /* The slot that holds a text, or else the free one that would. */
-static gbti_word_slot *gbti_slot_of(const gbti_dictionary *words, gbti_bytes text, uint32_t hash) {
+static gbti_dictionary_slot *gbti_slot_of(const gbti_dictionary *dictionary, gbti_bytes text,
+                                          uint32_t hash) {
     for (size_t place = hash;; place++) {
-        place = gbti_probe_slots(words, place, hash);
-        gbti_word_slot *slot = gbti_slot_at(words, place);
-        if (slot->word == GBTI_NO_WORD ||
-            gbti_same_bytes(gbti_word_text(words, slot->word), text)) {
+        place = gbti_probe_slots(dictionary, place, hash);
+        gbti_dictionary_slot *slot = gbti_slot_at(dictionary, place);
+        if (slot->entry == GBTI_NO_ENTRY ||
+            gbti_same_bytes(gbti_dictionary_string(dictionary, slot->entry), text)) {
             return slot;
         }
     }
 }
 
-static inline uint32_t gbti_find_word(const gbti_dictionary *words, gbti_bytes text) {
-    return words->slots ? gbti_slot_of(words, text, gbti_hash_bytes(text))->word : GBTI_NO_WORD;
+static inline uint32_t gbti_dictionary_find(const gbti_dictionary *dictionary, gbti_bytes text) {
+    return dictionary->slots ? gbti_slot_of(dictionary, text, gbti_hash_bytes(text))->entry
+                             : GBTI_NO_ENTRY;
 }
 
 /* One of several look-ups that are made together, in lists that are not empty. */
-typedef struct gbti_word_search {
-    const gbti_dictionary *words;
+typedef struct gbti_dictionary_lookup {
+    const gbti_dictionary *dictionary;
     gbti_bytes text;
     uint32_t hash;
     uint32_t found;
-} gbti_word_search;
+} gbti_dictionary_lookup;
 
 /* In a long list a look-up waits for memory three times: for the slot, the word and its text.
  * Taking each step for all the searches before the next lets them wait together. */
-static void gbti_find_words(gbti_word_search *searches, size_t count) {
-    gbti_word_search *end = searches + count;
-    for (gbti_word_search *at = searches; at < end; at++) {
+static void gbti_dictionary_find_batch(gbti_dictionary_lookup *lookups, size_t count) {
+    gbti_dictionary_lookup *end = lookups + count;
+    for (gbti_dictionary_lookup *at = lookups; at < end; at++) {
         at->hash = gbti_hash_bytes(at->text);
-        gbti_prefetch(gbti_slot_at(at->words, at->hash));
+        gbti_prefetch(gbti_slot_at(at->dictionary, at->hash));
     }
-    for (gbti_word_search *at = searches; at < end; at++) {
-        size_t place = gbti_probe_slots(at->words, at->hash, at->hash);
-        uint32_t likely = gbti_slot_at(at->words, place)->word;
-        at->found = likely == GBTI_NO_WORD ? 0 : likely;
-        gbti_prefetch(&at->words->list[at->found]);
+    for (gbti_dictionary_lookup *at = lookups; at < end; at++) {
+        size_t place = gbti_probe_slots(at->dictionary, at->hash, at->hash);
+        uint32_t likely = gbti_slot_at(at->dictionary, place)->entry;
+        at->found = likely == GBTI_NO_ENTRY ? 0 : likely;
+        gbti_prefetch(&at->dictionary->list[at->found]);
     }
-    for (gbti_word_search *at = searches; at < end; at++) {
-        size_t start = at->words->list[at->found].start;
-        gbti_prefetch(at->words->bytes + start);
-        gbti_prefetch(at->words->bytes +
-                      gbti_min(start + GBTI_COMPARED_AT_ONCE, at->words->byte_count));
+    for (gbti_dictionary_lookup *at = lookups; at < end; at++) {
+        size_t start = at->dictionary->list[at->found].start;
+        gbti_prefetch(at->dictionary->bytes + start);
+        gbti_prefetch(at->dictionary->bytes +
+                      gbti_min(start + GBTI_COMPARED_AT_ONCE, at->dictionary->byte_count));
     }
-    for (gbti_word_search *at = searches; at < end; at++) {
-        at->found = gbti_slot_of(at->words, at->text, at->hash)->word;
+    for (gbti_dictionary_lookup *at = lookups; at < end; at++) {
+        at->found = gbti_slot_of(at->dictionary, at->text, at->hash)->entry;
     }
 }
 
-static gbt_status gbti_double_word_slots(gbti_heap *heap, gbti_dictionary *words,
-                                         gbt_error *error) {
-    gbti_word_slot *old = words->slots;
-    size_t old_count = words->slot_count;
-    words->slot_count = gbti_max(2 * old_count, 8);
-    GBTI_TRY(GBTI_CALLOC(heap, words->slots, words->slot_count, error));
-    memset(words->slots, 0xff, words->slot_count * sizeof *words->slots);
+static gbt_status gbti_dictionary_grow(gbti_heap *heap, gbti_dictionary *dictionary,
+                                       gbt_error *error) {
+    gbti_dictionary_slot *old = dictionary->slots;
+    size_t old_count = dictionary->slot_count;
+    dictionary->slot_count = gbti_max(2 * old_count, 8);
+    GBTI_TRY(GBTI_CALLOC(heap, dictionary->slots, dictionary->slot_count, error));
+    memset(dictionary->slots, 0xff, dictionary->slot_count * sizeof *dictionary->slots);
     for (size_t i = 0; i < old_count; i++) {
-        if (old[i].word == GBTI_NO_WORD) {
+        if (old[i].entry == GBTI_NO_ENTRY) {
             continue;
         }
         size_t place = old[i].hash;
-        while (gbti_slot_at(words, place)->word != GBTI_NO_WORD) {
+        while (gbti_slot_at(dictionary, place)->entry != GBTI_NO_ENTRY) {
             place++;
         }
-        *gbti_slot_at(words, place) = old[i];
+        *gbti_slot_at(dictionary, place) = old[i];
     }
     gbti_free(heap, old);
     return GBT_OK;
 }
 
 /* Appends a copy of `text`. If it was there already, look-ups find the new one from now on. */
-static gbt_status gbti_add_word(gbti_heap *heap, gbti_dictionary *words, gbti_bytes text,
-                                size_t line, gbt_error *error) {
-    GBTI_TRY(GBTI_RESERVE(heap, words->list, words->count + 1, error));
-    GBTI_TRY(GBTI_RESERVE(heap, words->bytes, words->byte_count + text.length + 1, error));
-    if (2 * words->count >= words->slot_count) {
-        GBTI_TRY(gbti_double_word_slots(heap, words, error));
+static gbt_status gbti_dictionary_add(gbti_heap *heap, gbti_dictionary *dictionary, gbti_bytes text,
+                                      size_t line, gbt_error *error) {
+    GBTI_TRY(GBTI_RESERVE(heap, dictionary->list, dictionary->count + 1, error));
+    GBTI_TRY(
+        GBTI_RESERVE(heap, dictionary->bytes, dictionary->byte_count + text.length + 1, error));
+    if (2 * dictionary->count >= dictionary->slot_count) {
+        GBTI_TRY(gbti_dictionary_grow(heap, dictionary, error));
     }
-    gbti_word word = {words->byte_count, text.length, line, 0};
-    memcpy(words->bytes + word.start, text.start, text.length);
-    words->bytes[word.start + word.length] = '\0';
-    words->byte_count += text.length + 1;
-    words->list[words->count] = word;
-    gbti_word_slot slot = {gbti_hash_bytes(text), (uint32_t)words->count++};
-    *gbti_slot_of(words, text, slot.hash) = slot;
+    gbti_dictionary_entry entry = {dictionary->byte_count, text.length, line, 0};
+    memcpy(dictionary->bytes + entry.start, text.start, text.length);
+    dictionary->bytes[entry.start + entry.length] = '\0';
+    dictionary->byte_count += text.length + 1;
+    dictionary->list[dictionary->count] = entry;
+    gbti_dictionary_slot slot = {gbti_hash_bytes(text), (uint32_t)dictionary->count++};
+    *gbti_slot_of(dictionary, text, slot.hash) = slot;
     return GBT_OK;
 }
 
-static gbt_status gbti_add_words(gbti_heap *heap, gbti_dictionary *words, const char *const *texts,
-                                 size_t count, gbt_error *error) {
+static gbt_status gbti_dictionary_add_all(gbti_heap *heap, gbti_dictionary *dictionary,
+                                          const char *const *strings, size_t count,
+                                          gbt_error *error) {
     for (size_t i = 0; i < count; i++) {
-        GBTI_TRY(gbti_require(texts, "a list of texts", error));
-        GBTI_TRY(gbti_require(texts[i], "a text in a list", error));
-        GBTI_TRY(gbti_add_word(heap, words, gbti_bytes_of(texts[i]), 0, error));
+        GBTI_TRY(gbti_require(strings, "a list of texts", error));
+        GBTI_TRY(gbti_require(strings[i], "a text in a list", error));
+        GBTI_TRY(gbti_dictionary_add(heap, dictionary, gbti_bytes_of(strings[i]), 0, error));
     }
     return GBT_OK;
 }
 
 /* Four bytes from `first` on, as a number in their order. Those past the text's end are 0. */
-static uint32_t gbti_key_in_text(gbti_bytes text, size_t first) {
+static uint32_t gbti_string_sort_key(gbti_bytes text, size_t first) {
     uint32_t key = 0;
     for (size_t i = first; i < first + sizeof key; i++) {
         key = key << 8 | (i < text.length ? (unsigned char)text.start[i] : 0u);
@@ -13512,13 +13522,13 @@ static uint32_t gbti_key_in_text(gbti_bytes text, size_t first) {
     return key;
 }
 
-#define GBTI_SORTING_ROOM 4
+#define GBTI_SORT_SCRATCH_PER_ENTRY 4
 
 /* Puts the numbers of `count` distinct words into the byte order of their texts. A run of words
  * that are tied so far is sorted by its next four bytes, which takes less time than comparing texts
- * all over memory. `scratch` is zeroed, and has room for GBTI_SORTING_ROOM * `count`. */
-static void gbti_sort_words(const gbti_dictionary *words, uint32_t *order, size_t count,
-                            uint32_t *scratch) {
+ * all over memory. `scratch` is zeroed, and has room for GBTI_SORT_SCRATCH_PER_ENTRY * `count`. */
+static void gbti_dictionary_sort(const gbti_dictionary *dictionary, uint32_t *order, size_t count,
+                                 uint32_t *scratch) {
     const uint32_t parted = UINT32_MAX;
     uint32_t *shared = scratch; /* the bytes known to be those of the word before, or `parted` */
     uint32_t *keys = scratch + count;
@@ -13532,7 +13542,8 @@ static void gbti_sort_words(const gbti_dictionary *words, uint32_t *order, size_
         gbti_keyed run = {keys, order + first};
         size_t length = 0;
         do {
-            keys[length] = gbti_key_in_text(gbti_word_text(words, run.payload[length]), depth);
+            keys[length] = gbti_string_sort_key(
+                gbti_dictionary_string(dictionary, run.payload[length]), depth);
             length++;
         } while (first + length < count && shared[first + length] != parted);
         gbti_sort_keys(run, spare, length);
@@ -13547,7 +13558,7 @@ static void gbti_sort_words(const gbti_dictionary *words, uint32_t *order, size_
 /* Finds a value among a column's known categories by the rule of model/spelling.c, in hash tables.
  * Any number of threads may search at once. */
 
-#define GBTI_SEVERAL_WORDS (GBTI_NO_WORD - 1)
+#define GBTI_SEVERAL_ENTRIES (GBTI_NO_ENTRY - 1)
 
 /* Each list has a word for each category, with a line of 1 if an earlier one is the same. */
 typedef struct gbti_spellings {
@@ -13556,23 +13567,24 @@ typedef struct gbti_spellings {
     bool all_spaced;          /* every category starts with a space */
 } gbti_spellings;
 
-static gbti_bytes gbti_respell(gbti_bytes text, gbti_match way, gbti_key_buffer *buffer) {
+static gbti_bytes gbti_normalize_spelling(gbti_bytes text, gbti_match way,
+                                          gbti_key_buffer *buffer) {
     return way == GBTI_MATCH_KEY ? gbti_spelling_key(text, buffer) : gbti_strip_spaces(text);
 }
 
 /* Fills `index` with the respelt words of `from`, unless that would change none. */
-static gbt_status gbti_index_respelt(gbti_heap *heap, const gbti_dictionary *from, gbti_match way,
-                                     gbti_dictionary *index, gbt_error *error) {
+static gbt_status gbti_index_normalized(gbti_heap *heap, const gbti_dictionary *from,
+                                        gbti_match way, gbti_dictionary *index, gbt_error *error) {
     gbti_key_buffer buffer;
     bool changes = false;
     for (size_t i = 0; !changes && i < from->count; i++) {
-        gbti_bytes text = gbti_word_text(from, i);
-        changes = !gbti_same_bytes(text, gbti_respell(text, way, &buffer));
+        gbti_bytes text = gbti_dictionary_string(from, i);
+        changes = !gbti_same_bytes(text, gbti_normalize_spelling(text, way, &buffer));
     }
     for (size_t i = 0; changes && i < from->count; i++) {
-        gbti_bytes text = gbti_respell(gbti_word_text(from, i), way, &buffer);
-        bool repeated = gbti_find_word(index, text) != GBTI_NO_WORD;
-        GBTI_TRY(gbti_add_word(heap, index, text, repeated, error));
+        gbti_bytes text = gbti_normalize_spelling(gbti_dictionary_string(from, i), way, &buffer);
+        bool repeated = gbti_dictionary_find(index, text) != GBTI_NO_ENTRY;
+        GBTI_TRY(gbti_dictionary_add(heap, index, text, repeated, error));
     }
     return GBT_OK;
 }
@@ -13581,37 +13593,37 @@ static gbt_status gbti_index_spellings(gbti_heap *heap, const gbti_dictionary *c
                                        gbti_spellings *spellings, gbt_error *error) {
     spellings->all_spaced = true;
     for (size_t i = 0; i < categories->count; i++) {
-        spellings->all_spaced &= gbti_word_text(categories, i).start[0] == ' ';
+        spellings->all_spaced &= gbti_dictionary_string(categories, i).start[0] == ' ';
     }
     GBTI_TRY(
-        gbti_index_respelt(heap, categories, GBTI_MATCH_STRIPPED, &spellings->stripped, error));
+        gbti_index_normalized(heap, categories, GBTI_MATCH_STRIPPED, &spellings->stripped, error));
     const gbti_dictionary *stripped =
         spellings->stripped.count > 0 ? &spellings->stripped : categories;
-    return gbti_index_respelt(heap, stripped, GBTI_MATCH_KEY, &spellings->keys, error);
+    return gbti_index_normalized(heap, stripped, GBTI_MATCH_KEY, &spellings->keys, error);
 }
 
-static uint32_t gbti_find_only_word(const gbti_dictionary *words, gbti_bytes text) {
-    uint32_t found = gbti_find_word(words, text);
-    return found != GBTI_NO_WORD && words->list[found].line ? GBTI_SEVERAL_WORDS : found;
+static uint32_t gbti_find_unique_entry(const gbti_dictionary *strings, gbti_bytes text) {
+    uint32_t found = gbti_dictionary_find(strings, text);
+    return found != GBTI_NO_ENTRY && strings->list[found].line ? GBTI_SEVERAL_ENTRIES : found;
 }
 
-/* The code of `value`, by the ways up to `loosest`; or GBTI_NO_WORD, or GBTI_SEVERAL_WORDS. */
+/* The code of `value`, by the ways up to `loosest`; or GBTI_NO_ENTRY, or GBTI_SEVERAL_ENTRIES. */
 static uint32_t gbti_find_category(const gbti_dictionary *categories,
                                    const gbti_spellings *spellings, gbti_bytes value,
                                    gbti_match loosest) {
-    uint32_t found = gbti_find_word(categories, value);
-    if (found != GBTI_NO_WORD || gbti_matches_only_exactly(value, spellings->all_spaced)) {
+    uint32_t found = gbti_dictionary_find(categories, value);
+    if (found != GBTI_NO_ENTRY || gbti_matches_only_exactly(value, spellings->all_spaced)) {
         return found;
     }
     const gbti_dictionary *stripped =
         spellings->stripped.count > 0 ? &spellings->stripped : categories;
-    found = gbti_find_only_word(stripped, gbti_strip_spaces(value));
-    if (found != GBTI_NO_WORD || loosest == GBTI_MATCH_STRIPPED) {
+    found = gbti_find_unique_entry(stripped, gbti_strip_spaces(value));
+    if (found != GBTI_NO_ENTRY || loosest == GBTI_MATCH_STRIPPED) {
         return found;
     }
     gbti_key_buffer buffer;
-    return gbti_find_only_word(spellings->keys.count > 0 ? &spellings->keys : stripped,
-                               gbti_spelling_key(value, &buffer));
+    return gbti_find_unique_entry(spellings->keys.count > 0 ? &spellings->keys : stripped,
+                                  gbti_spelling_key(value, &buffer));
 }
 
 /* ======== tables/values/byte_buffer.c ======== */
@@ -13626,38 +13638,38 @@ typedef struct gbti_byte_buffer {
 
 /* Room for `count` more items, or null. `to_come` guesses how many times the present size is still
  * to follow; it is negative if nothing is known. */
-static void *gbti_pile_extend(gbti_heap *heap, gbti_byte_buffer *pile, size_t count,
-                              size_t item_size, double to_come) {
+static void *gbti_byte_buffer_extend(gbti_heap *heap, gbti_byte_buffer *buffer, size_t count,
+                                     size_t item_size, double remaining) {
     size_t more = gbti_product(count, item_size);
-    size_t size = more <= SIZE_MAX - pile->size ? pile->size + more : SIZE_MAX;
-    if (!pile->bytes || size > pile->capacity) {
+    size_t size = more <= SIZE_MAX - buffer->size ? buffer->size + more : SIZE_MAX;
+    if (!buffer->bytes || size > buffer->capacity) {
         /* Small steps keep a copy from holding much more than the array twice. */
         double blind_growth = heap->allocator.allocate ? 1.125 : 1.5;
-        double likely = (double)size * (to_come < 0 ? blind_growth : 1 + 1.125 * to_come);
+        double likely = (double)size * (remaining < 0 ? blind_growth : 1 + 1.125 * remaining);
         size_t capacity = likely < (double)(SIZE_MAX / 2) ? gbti_max((size_t)likely, size) : size;
         if (!gbti_heap_has_room(heap, capacity + GBTI_BLOCK_OVERHEAD)) {
             capacity = size;
         }
-        char *bytes = (char *)gbti_resize(heap, pile->bytes, pile->size, capacity);
+        char *bytes = (char *)gbti_resize(heap, buffer->bytes, buffer->size, capacity);
         if (!bytes) {
             return NULL;
         }
-        pile->bytes = bytes;
-        pile->capacity = capacity;
+        buffer->bytes = bytes;
+        buffer->capacity = capacity;
     }
-    void *room = pile->bytes + pile->size;
-    pile->size = size;
+    void *room = buffer->bytes + buffer->size;
+    buffer->size = size;
     return room;
 }
 
 /* Hands the array over, and leaves the pile empty. Returns null if there is no memory. */
-static void *gbti_pile_take(gbti_heap *heap, gbti_byte_buffer *pile) {
-    void *bytes = pile->bytes;
+static void *gbti_byte_buffer_release(gbti_heap *heap, gbti_byte_buffer *buffer) {
+    void *bytes = buffer->bytes;
     /* Only realloc gives spare room back without a copy. */
     if (!bytes || !heap->allocator.allocate) {
-        bytes = gbti_resize(heap, bytes, pile->size, pile->size);
+        bytes = gbti_resize(heap, bytes, buffer->size, buffer->size);
     }
-    memset(pile, 0, sizeof *pile);
+    memset(buffer, 0, sizeof *buffer);
     return bytes;
 }
 
@@ -13697,7 +13709,7 @@ static gbt_status gbti_take_json_item(gbti_attribute_parser *parser, const char 
     gbti_bytes *rest = &parser->rest;
     *string = NULL;
     if (!gbti_take_json_token(parser, '"')) {
-        int64_t whole = gbti_take_whole(rest, 1, 10);
+        int64_t whole = gbti_take_unsigned(rest, 1, 10);
         *number = (size_t)whole;
         return whole >= 0 ? GBT_OK : gbti_refuse_json(parser);
     }
@@ -13883,7 +13895,7 @@ static char *gbti_copy_as_utf8(gbti_bytes raw, bool doubled_quotes, char *out) {
 /* The window starts small, as most files are, and grows to a size worth sharing among threads. */
 #define GBTI_FIRST_WINDOW GBTI_TUNED((size_t)1 << 18, 64)
 #define GBTI_FULL_WINDOW GBTI_TUNED((size_t)1 << 21, 256)
-#define GBTI_LONGEST_LINE ((size_t)1 << 26)
+#define GBTI_MAX_LINE_LENGTH ((size_t)1 << 26)
 
 typedef struct gbti_input {
     gbt_byte_stream stream;
@@ -13990,21 +14002,21 @@ static gbt_status gbti_input_begin_text(gbti_input *input) {
 
 /* Reads on in a text, when what is left in the window is the start of line `line`. */
 static gbt_status gbti_input_continue(gbti_input *input, size_t line) {
-    if (input->end - input->begin > GBTI_LONGEST_LINE) {
+    if (input->end - input->begin > GBTI_MAX_LINE_LENGTH) {
         return gbti_fail(input->error, GBT_ERROR_FORMAT,
                          "line %zu is longer than the limit of %zu MiB", line,
-                         GBTI_LONGEST_LINE >> 20);
+                         GBTI_MAX_LINE_LENGTH >> 20);
     }
     return gbti_input_fill(input);
 }
 
 /* How many of a window's rows a thread takes at a time, when together they have `size` bytes. */
-static size_t gbti_rows_per_share(size_t rows, size_t size) {
+static size_t gbti_rows_per_task(size_t rows, size_t size) {
     return 1 + rows / (1 + size / GBTI_TUNED(1 << 15, 16));
 }
 
 /* How many times what has been read is still to come, or -1 if the stream's size is not known. */
-static double gbti_input_to_come(const gbti_input *input) {
+static double gbti_input_remaining_ratio(const gbti_input *input) {
     if (input->ended) {
         return 0;
     }
@@ -14132,11 +14144,11 @@ typedef struct gbti_table_column {
     const char *name; /* null in a file without a header */
     gbti_part part;
     size_t place; /* among the columns of its part */
-    gbti_reading reading;
-    bool forced;       /* by GBT_ROLE_NUMERIC or GBT_ROLE_CATEGORICAL */
-    bool likely_whole; /* most early cells are digits alone; this only picks the faster way */
+    gbti_column_type type;
+    bool forced;         /* by GBT_ROLE_NUMERIC or GBT_ROLE_CATEGORICAL */
+    bool likely_integer; /* most early cells are digits alone; this only picks the faster way */
     gbti_notation notation;
-    gbti_dictionary words;
+    gbti_dictionary strings;
     gbti_spellings spellings; /* of known words */
 
     bool has_role;          /* other than that of a feature */
@@ -14149,7 +14161,7 @@ typedef struct gbti_table_column {
     bool has_ordered_dates; /* such as 1/2/2024, for which the order of day and month matters */
     bool adds_categories;   /* after the known ones, of which there are `known_count` */
     size_t known_count;
-    size_t category_cells, unseen_cells;
+    size_t category_values, unseen_values;
     char first_unseen[40];
 } gbti_table_column;
 
@@ -14210,13 +14222,13 @@ typedef struct gbti_loader {
     char *spare;                   /* for a decoded text */
 
     size_t widths[GBTI_PARTS];
-    gbti_byte_buffer piles[GBTI_PARTS]; /* the rows that no table holds yet */
-    gbti_batches blocks;                /* the features of those rows that have left their pile */
+    gbti_byte_buffer buffers[GBTI_PARTS]; /* the rows that no table holds yet */
+    gbti_batches blocks;                  /* the features of those rows that have left their pile */
     /* For a model that compares doubles, the features have a second pile. The floats still say
      * what is missing, and hold the codes of categories. */
     bool doubles;
-    gbti_byte_buffer exact_pile;
-    double *exact_rows; /* those of the last gbti_loader_extend */
+    gbti_byte_buffer double_buffer;
+    double *double_rows; /* those of the last gbti_loader_extend */
     gbt_table_contents notes;
     char column_name[48]; /* the last that gbti_name_column gave */
 } gbti_loader;
@@ -14228,11 +14240,11 @@ static const gbti_schema *gbti_known_names(const gbti_loader *loader) {
 
 /* Whether the file decides some of the column's codes, which are then final only at its end. */
 static inline bool gbti_finds_categories(const gbti_table_column *column) {
-    return column->reading == GBTI_READ_NEW_WORDS || column->adds_categories;
+    return column->type == GBTI_COLUMN_NEW_STRINGS || column->adds_categories;
 }
 
-static inline bool gbti_reads_words(const gbti_table_column *column) {
-    return column->reading >= GBTI_READ_NEW_WORDS;
+static inline bool gbti_is_string_column(const gbti_table_column *column) {
+    return column->type >= GBTI_COLUMN_NEW_STRINGS;
 }
 
 /* The mark that the caller gave, now or else in training; or 0. */
@@ -14246,15 +14258,15 @@ static inline char gbti_decimal_mark_of(const gbti_loader *loader, gbti_bytes te
     return (char)(by_point ? '.' : loader->decimal_mark);
 }
 
-static inline gbti_cell_kind gbti_read_figure(const gbti_loader *loader,
-                                              const gbti_table_column *column, gbti_bytes text,
-                                              float *value) {
-    return gbti_read_cell(text, gbti_decimal_mark_of(loader, text), &column->notation, value);
+static inline gbti_field_type gbti_parse_column_value(const gbti_loader *loader,
+                                                      const gbti_table_column *column,
+                                                      gbti_bytes text, float *value) {
+    return gbti_parse_field(text, gbti_decimal_mark_of(loader, text), &column->notation, value);
 }
 
 /* Most numbers are a quotient of two doubles that are exact, which one division rounds rightly. */
-static inline double gbti_read_exact_figure(const gbti_loader *loader,
-                                            const gbti_table_column *column, gbti_bytes text) {
+static inline double gbti_parse_column_double(const gbti_loader *loader,
+                                              const gbti_table_column *column, gbti_bytes text) {
     static const double powers[] = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                     1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
     const char *end = text.start + text.length;
@@ -14265,7 +14277,7 @@ static inline double gbti_read_exact_figure(const gbti_loader *loader,
         double size = (double)decimal.digits / powers[-decimal.power];
         return decimal.negative ? -size : size;
     }
-    return gbti_read_double(text, gbti_decimal_mark_of(loader, text), &column->notation);
+    return gbti_parse_field_as_double(text, gbti_decimal_mark_of(loader, text), &column->notation);
 }
 
 GBT_API void gbt_table_free(gbt_table *table) {
@@ -14293,53 +14305,53 @@ GBT_API gbt_data *gbt_data_from_table(const gbt_table *table, gbt_error *error) 
 /* The buffers that hold the rows which have been read, until a table takes them. */
 
 /* Where a column's value goes, in rows for which gbti_loader_extend has made room. */
-static inline float *gbti_cell_in(const gbti_loader *loader, float *const *parts,
-                                  const gbti_table_column *column, size_t row) {
+static inline float *gbti_value_address(const gbti_loader *loader, float *const *parts,
+                                        const gbti_table_column *column, size_t row) {
     return parts[column->part] + row * loader->widths[column->part] + column->place;
 }
 
 /* Where its double goes too, or null if none is kept. */
-static inline double *gbti_exact_cell(const gbti_loader *loader, const gbti_table_column *column,
-                                      size_t row) {
-    if (!loader->doubles || column->part != GBTI_PART_FEATURES || gbti_reads_words(column)) {
+static inline double *gbti_double_address(const gbti_loader *loader,
+                                          const gbti_table_column *column, size_t row) {
+    if (!loader->doubles || column->part != GBTI_PART_FEATURES || gbti_is_string_column(column)) {
         return NULL;
     }
-    return loader->exact_rows + row * loader->widths[GBTI_PART_FEATURES] + column->place;
+    return loader->double_rows + row * loader->widths[GBTI_PART_FEATURES] + column->place;
 }
 
 /* The caller's allocator cannot grow a block in place, and a copy would hold the features twice.
  * So where their size cannot be foreseen, those of each window stay in a block of their own. */
-static bool gbti_keeps_windows_apart(const gbti_loader *loader) {
+static bool gbti_keeps_block_per_window(const gbti_loader *loader) {
     return loader->kept.allocator.allocate && loader->input.stream.size == 0 &&
            !loader->in_batches && !loader->doubles;
 }
 
 /* Empties the pile of features into a block that ends at row `end`. */
-static gbt_status gbti_end_block(gbti_heap *heap, gbti_byte_buffer *pile, size_t end,
+static gbt_status gbti_end_block(gbti_heap *heap, gbti_byte_buffer *buffer, size_t end,
                                  gbti_batches *blocks, gbt_error *error) {
     GBTI_TRY(GBTI_RESERVE(heap, blocks->floats, blocks->count + 1, error));
     GBTI_TRY(GBTI_RESERVE(heap, blocks->ends, blocks->count + 1, error));
     blocks->ends[blocks->count] = end;
-    blocks->floats[blocks->count] = (float *)gbti_pile_take(heap, pile);
+    blocks->floats[blocks->count] = (float *)gbti_byte_buffer_release(heap, buffer);
     return blocks->floats[blocks->count++] ? GBT_OK : gbti_out_of_memory(heap, error);
 }
 
 /* Room for more items on one of the piles that the table will keep, or null. */
-static void *gbti_pile_on(gbti_loader *loader, gbti_byte_buffer *pile, size_t count,
-                          size_t item_size) {
-    bool exact = loader->in_batches ||
-                 (pile == &loader->piles[GBTI_PART_FEATURES] && gbti_keeps_windows_apart(loader));
-    double to_come = exact ? 0 : gbti_input_to_come(&loader->input);
-    return gbti_pile_extend(&loader->kept, pile, count, item_size, to_come);
+static void *gbti_append_items(gbti_loader *loader, gbti_byte_buffer *buffer, size_t count,
+                               size_t item_size) {
+    bool exact = loader->in_batches || (buffer == &loader->buffers[GBTI_PART_FEATURES] &&
+                                        gbti_keeps_block_per_window(loader));
+    double remaining = exact ? 0 : gbti_input_remaining_ratio(&loader->input);
+    return gbti_byte_buffer_extend(&loader->kept, buffer, count, item_size, remaining);
 }
 
-#define GBTI_PILE_ON(loader, pile, type, count)                                                    \
-    ((type *)gbti_pile_on((loader), (pile), (count), sizeof(type)))
+#define GBTI_APPEND_ITEMS(loader, buffer, type, count)                                             \
+    ((type *)gbti_append_items((loader), (buffer), (count), sizeof(type)))
 
 /* Makes room for more rows in the parts before `end`, and points `parts` at it. */
 static gbt_status gbti_loader_extend(gbti_loader *loader, size_t rows, size_t end, float **parts) {
-    gbti_byte_buffer *features = &loader->piles[GBTI_PART_FEATURES];
-    if (rows > 0 && features->size > 0 && gbti_keeps_windows_apart(loader)) {
+    gbti_byte_buffer *features = &loader->buffers[GBTI_PART_FEATURES];
+    if (rows > 0 && features->size > 0 && gbti_keeps_block_per_window(loader)) {
         GBTI_TRY(
             gbti_end_block(&loader->kept, features, loader->rows, &loader->blocks, loader->error));
     }
@@ -14347,7 +14359,8 @@ static gbt_status gbti_loader_extend(gbti_loader *loader, size_t rows, size_t en
         size_t row_size = loader->widths[part] * sizeof(float);
         parts[part] = NULL;
         if (row_size > 0) {
-            parts[part] = (float *)gbti_pile_on(loader, &loader->piles[part], rows, row_size);
+            parts[part] =
+                (float *)gbti_append_items(loader, &loader->buffers[part], rows, row_size);
             if (!parts[part]) {
                 return gbti_out_of_memory(&loader->kept, loader->error);
             }
@@ -14355,8 +14368,9 @@ static gbt_status gbti_loader_extend(gbti_loader *loader, size_t rows, size_t en
     }
     if (loader->doubles && end == GBTI_PARTS) {
         size_t row_size = loader->widths[GBTI_PART_FEATURES] * sizeof(double);
-        loader->exact_rows = (double *)gbti_pile_on(loader, &loader->exact_pile, rows, row_size);
-        if (!loader->exact_rows) {
+        loader->double_rows =
+            (double *)gbti_append_items(loader, &loader->double_buffer, rows, row_size);
+        if (!loader->double_rows) {
             return gbti_out_of_memory(&loader->kept, loader->error);
         }
     }
@@ -14381,21 +14395,21 @@ static const char *gbti_name_column(gbti_loader *loader, const gbti_table_column
     return text;
 }
 
-static const char *gbti_describe_misfit(const gbti_loader *loader, const gbti_table_column *column,
-                                        gbti_bytes text) {
+static const char *gbti_describe_type_mismatch(const gbti_loader *loader,
+                                               const gbti_table_column *column, gbti_bytes text) {
     float value = 0;
-    gbti_cell_kind kind = gbti_read_figure(loader, column, text, &value);
-    if (kind == GBTI_CELL_AMBIGUOUS_DATE) {
+    gbti_field_type type = gbti_parse_column_value(loader, column, text, &value);
+    if (type == GBTI_FIELD_AMBIGUOUS_DATE) {
         return "may have the day or the month first; say --dates day-first or --dates month-first";
     }
-    if (kind == GBTI_CELL_AMBIGUOUS) {
+    if (type == GBTI_FIELD_AMBIGUOUS_NUMBER) {
         return "may have a decimal mark or a thousands separator; say --decimal . or --decimal ,";
     }
-    if (column->reading == GBTI_READ_TIMES) {
+    if (column->type == GBTI_COLUMN_TIMES) {
         return "is not a date or time, as the others are; --numeric reads such cells as "
                "missing, and --categorical the column as text";
     }
-    if (gbti_read_marked_number(text, 0, &value) != GBTI_CELL_WORD) {
+    if (gbti_classify_number(text, 0, &value) != GBTI_FIELD_STRING) {
         return "has another decimal mark than the rest; choose one with --decimal, or read the "
                "column as text with --categorical";
     }
@@ -14403,7 +14417,7 @@ static const char *gbti_describe_misfit(const gbti_loader *loader, const gbti_ta
     if (loader->known && gbti_find_unit(text, &number) && !column->notation.unit) {
         return "has a unit, but training had plain numbers; write the column as it was there";
     }
-    if (column->reading == GBTI_READ_EITHER) {
+    if (column->type == GBTI_COLUMN_NUMBERS_OR_TIMES) {
         return "is not a number, which this column must hold; --numeric reads such cells as "
                "missing";
     }
@@ -14423,8 +14437,8 @@ static gbt_status gbti_refuse_field(gbti_loader *loader, const gbti_table_column
 }
 
 /* For a value that is not of its column's kind. */
-static gbt_status gbti_refuse_misfit(gbti_loader *loader, const gbti_table_column *column,
-                                     gbti_bytes text) {
+static gbt_status gbti_refuse_type_mismatch(gbti_loader *loader, const gbti_table_column *column,
+                                            gbti_bytes text) {
     gbti_bytes number;
     const char *unit = gbti_find_unit(text, &number);
     const char *expected = column->notation.unit;
@@ -14434,7 +14448,8 @@ static gbt_status gbti_refuse_misfit(gbti_loader *loader, const gbti_table_colum
                     expected);
         return gbti_refuse_field(loader, column, &text, problem);
     }
-    return gbti_refuse_field(loader, column, &text, gbti_describe_misfit(loader, column, text));
+    return gbti_refuse_field(loader, column, &text,
+                             gbti_describe_type_mismatch(loader, column, text));
 }
 
 /* Features may have gaps, and be infinite unless they are to be trained on. An upper bound may be
@@ -14468,24 +14483,24 @@ static gbt_status gbti_check_usable(gbti_loader *loader, const gbti_table_column
 /* The values that the caller or the model has named as missing. Those that are numbers are compared
  * as numbers. */
 
-static double gbti_read_bare_double(gbti_bytes text, char decimal_mark) {
+static double gbti_parse_bare_double(gbti_bytes text, char decimal_mark) {
     gbti_notation unknown = {GBT_DATES_AUTO, NULL};
-    return gbti_read_double(text, decimal_mark, &unknown);
+    return gbti_parse_field_as_double(text, decimal_mark, &unknown);
 }
 
-static gbt_status gbti_add_missing_values(gbti_loader *loader, const char *const *texts,
+static gbt_status gbti_add_missing_values(gbti_loader *loader, const char *const *strings,
                                           size_t count) {
     GBTI_TRY(GBTI_CALLOC(&loader->heap, loader->missing_numbers, count, loader->error));
     for (size_t i = 0; i < count; i++) {
-        GBTI_TRY(gbti_require(texts, "a list of texts", loader->error));
-        GBTI_TRY(gbti_require(texts[i], "a text in a list", loader->error));
-        gbti_bytes text = gbti_trim(gbti_bytes_of(texts[i]));
-        GBTI_TRY(gbti_add_word(&loader->heap, &loader->missing, text, 0, loader->error));
+        GBTI_TRY(gbti_require(strings, "a list of texts", loader->error));
+        GBTI_TRY(gbti_require(strings[i], "a text in a list", loader->error));
+        gbti_bytes text = gbti_trim(gbti_bytes_of(strings[i]));
+        GBTI_TRY(gbti_dictionary_add(&loader->heap, &loader->missing, text, 0, loader->error));
         char mark = memchr(text.start, ',', text.length) ? gbti_given_decimal_mark(loader) : '.';
         gbti_missing_number number = {0, 0};
-        gbti_cell_kind kind = gbti_read_value(text, mark, &number.rounded);
-        if (kind == GBTI_CELL_NUMBER || kind == GBTI_CELL_INFINITY) {
-            number.exact = gbti_read_bare_double(text, mark);
+        gbti_field_type type = gbti_parse_bare_field(text, mark, &number.rounded);
+        if (type == GBTI_FIELD_NUMBER || type == GBTI_FIELD_INFINITY) {
+            number.exact = gbti_parse_bare_double(text, mark);
             loader->missing_numbers[loader->missing_number_count++] = number;
         }
     }
@@ -14536,42 +14551,42 @@ static bool gbti_spells_missing_number(const gbti_loader *loader, gbti_bytes tex
         return false;
     }
     char mark = gbti_decimal_mark_of(loader, text);
-    gbti_cell_kind kind = gbti_read_value(text, mark, &value);
-    return (kind == GBTI_CELL_NUMBER || kind == GBTI_CELL_INFINITY) &&
-           gbti_is_missing_double(loader, gbti_read_bare_double(text, mark));
+    gbti_field_type type = gbti_parse_bare_field(text, mark, &value);
+    return (type == GBTI_FIELD_NUMBER || type == GBTI_FIELD_INFINITY) &&
+           gbti_is_missing_double(loader, gbti_parse_bare_double(text, mark));
 }
 
 /* For judging a file's form, before its columns have roles. */
-static inline bool gbti_is_gap(const gbti_loader *loader, gbti_bytes text) {
-    return text.length == 0 || gbti_find_word(&loader->missing, text) != GBTI_NO_WORD ||
+static inline bool gbti_is_missing_field(const gbti_loader *loader, gbti_bytes text) {
+    return text.length == 0 || gbti_dictionary_find(&loader->missing, text) != GBTI_NO_ENTRY ||
            gbti_spells_missing_number(loader, text);
 }
 
 static inline bool gbti_has_missing_values(const gbti_loader *loader,
                                            const gbti_table_column *column) {
     if (loader->missing_in_features_only) {
-        return column->part == GBTI_PART_FEATURES && !gbti_reads_words(column);
+        return column->part == GBTI_PART_FEATURES && !gbti_is_string_column(column);
     }
     return loader->missing.count > 0;
 }
 
-static inline bool gbti_is_missing_text(const gbti_loader *loader, const gbti_table_column *column,
-                                        gbti_bytes text) {
+static inline bool gbti_is_listed_as_missing(const gbti_loader *loader,
+                                             const gbti_table_column *column, gbti_bytes text) {
     return gbti_has_missing_values(loader, column) &&
-           gbti_find_word(&loader->missing, text) != GBTI_NO_WORD;
+           gbti_dictionary_find(&loader->missing, text) != GBTI_NO_ENTRY;
 }
 
 /* For a cell of a numeric column whose `text` has been read as `value`. */
-static inline bool gbti_is_missing_figure(const gbti_loader *loader,
-                                          const gbti_table_column *column, gbti_bytes text,
-                                          float value) {
+static inline bool gbti_is_missing_csv_number(const gbti_loader *loader,
+                                              const gbti_table_column *column, gbti_bytes text,
+                                              float value) {
     if (!gbti_is_missing_float(loader, value) || !gbti_has_missing_values(loader, column)) {
         return false;
     }
     if (column->part != GBTI_PART_FEATURES) {
         return gbti_spells_missing_number(loader, text);
     }
-    return gbti_is_missing_number(loader, gbti_read_exact_figure(loader, column, text));
+    return gbti_is_missing_number(loader, gbti_parse_column_double(loader, column, text));
 }
 
 /* ======== tables/common/remembered.c ======== */
@@ -14825,9 +14840,9 @@ static gbt_status gbti_read_notes(gbti_heap *heap, const char *text, const gbti_
         gbti_note_entry entry;
         GBTI_TRY(gbti_take_note_entry(&parser, &entry));
         if (entry.name && names->count > 0) {
-            uint32_t feature = gbti_find_word(names, gbti_bytes_of(entry.name));
+            uint32_t feature = gbti_dictionary_find(names, gbti_bytes_of(entry.name));
             entry.index =
-                feature == GBTI_NO_WORD ? SIZE_MAX : gbti_note_index(GBTI_PART_FEATURES, feature);
+                feature == GBTI_NO_ENTRY ? SIZE_MAX : gbti_note_index(GBTI_PART_FEATURES, feature);
         }
         GBTI_TRY(gbti_merge_note_entry(notes, &entry, error));
     } while (gbti_take_json_token(&parser, ','));
@@ -14967,7 +14982,7 @@ static gbt_status gbti_record_missing(gbt_table *table, gbti_loader *loader) {
     gbti_attribute_writer writer = {&loader->heap, loader->error, NULL, 0, GBT_OK};
     for (size_t i = 0; i < loader->missing.count; i++) {
         gbti_attribute_put(&writer, i > 0 ? "," : "[");
-        gbti_attribute_put_string(&writer, gbti_word_text(&loader->missing, i).start);
+        gbti_attribute_put_string(&writer, gbti_dictionary_string(&loader->missing, i).start);
     }
     gbti_attribute_put(&writer, "]");
     return gbti_attribute_finish(&writer, table, GBTI_TABLE_MISSING_KEY);
@@ -14979,7 +14994,7 @@ static gbt_status gbti_record_string_categories(gbt_table *table, gbti_loader *l
     for (size_t i = 0; i < loader->column_count; i++) {
         const gbti_table_column *column = &loader->columns[i];
         if (column->part != GBTI_PART_FEATURES || !column->typed_as_strings ||
-            column->reading != GBTI_READ_NEW_WORDS) {
+            column->type != GBTI_COLUMN_NEW_STRINGS) {
             continue;
         }
         gbt_feature feature = gbti_schema_feature(&table->schema, column->place);
@@ -14997,7 +15012,7 @@ static gbt_status gbti_record_string_categories(gbt_table *table, gbti_loader *l
 }
 
 /* Rows for prediction give no model, and have lost their roles. */
-static gbt_status gbti_table_record_reading(gbt_table *table, gbti_loader *loader) {
+static gbt_status gbti_table_record_attributes(gbt_table *table, gbti_loader *loader) {
     if (loader->options.features_only) {
         return GBT_OK;
     }
@@ -15026,12 +15041,12 @@ static gbt_status gbti_table_copy_attributes(gbt_table *table, const gbt_data_op
 
 /* Writes the attribute gbt.notation, for one file or for the merged surveys of several. */
 
-#define GBTI_FEWEST_RARE_CATEGORIES 20
+#define GBTI_MIN_RARE_CATEGORIES 20
 
 /* About as many values of a later file are unknown as occur once in training. With two distinct
  * values in five, that share can come near a half. */
 static bool gbti_has_rare_categories(size_t category_count, size_t value_count) {
-    return category_count >= GBTI_FEWEST_RARE_CATEGORIES && value_count > 0 &&
+    return category_count >= GBTI_MIN_RARE_CATEGORIES && value_count > 0 &&
            category_count >= value_count / 5 * 2;
 }
 
@@ -15112,9 +15127,9 @@ static gbt_status gbti_set_notation_attribute(gbt_table *table, gbti_heap *scrat
 static gbti_column_note gbti_note_column(const gbti_loader *loader,
                                          const gbti_table_column *column) {
     gbti_column_note note = gbti_known_note(loader, column);
-    if (column->reading == GBTI_READ_NEW_WORDS) {
-        note.value_count = column->category_cells;
-    } else if (!gbti_reads_words(column)) {
+    if (column->type == GBTI_COLUMN_NEW_STRINGS) {
+        note.value_count = column->category_values;
+    } else if (!gbti_is_string_column(column)) {
         note.unit = column->notation.unit;
         note.numeric = column->named_numeric;
         if (!note.date_orders && column->has_ordered_dates && column->notation.date_order) {
@@ -15167,7 +15182,7 @@ static gbt_status gbti_merge_notations(gbt_table *table, const char *const *nota
     memset(&names, 0, sizeof names);
     size_t name_count = gbti_schema_is_named(schema) ? schema->feature_count : 0;
     for (size_t i = 0; i < name_count; i++) {
-        GBTI_TRY(gbti_add_words(scratch, &names, &schema->features[i].name, 1, error));
+        GBTI_TRY(gbti_dictionary_add_all(scratch, &names, &schema->features[i].name, 1, error));
     }
     /* The table of a wide LIBSVM file should not pay for notes that it cannot have. */
     gbti_table_notes notes = {NULL, 0, '\0'};
@@ -15200,7 +15215,7 @@ GBT_API gbt_status gbt_table_merge_notations(gbt_table *table, const char *const
  * The counts run over the whole input, so the verdict does not depend on the size of a batch. */
 
 /* One or two new values are no evidence, however short the file. */
-#define GBTI_FEWEST_UNSEEN_TO_REFUSE 3
+#define GBTI_MIN_UNSEEN_TO_REFUSE 3
 
 /* An unseen category is this NaN until it has been counted, since one entry of an Arrow dictionary
  * may stand for any number of rows. */
@@ -15208,22 +15223,22 @@ GBT_API gbt_status gbt_table_merge_notations(gbt_table *table, const char *const
 
 #define GBTI_COUNTED_ROWS GBTI_TUNED(256, 3)
 
-static void gbti_count_category_cells(gbti_table_column *column, gbti_run cells) {
-    for (size_t row = 0; row < cells.count; row++) {
-        float *cell = &cells.out[row * cells.stride];
-        if (gbti_float_bits(*cell) == GBTI_UNSEEN_BITS) {
-            column->unseen_cells++;
-            *cell = gbti_nan();
-        } else if (!gbti_is_missing(*cell)) {
-            bool added = column->adds_categories && (size_t)*cell >= column->known_count;
-            column->unseen_cells += added;
-            column->category_cells += !added;
+static void gbti_count_category_values(gbti_table_column *column, gbti_run run) {
+    for (size_t row = 0; row < run.count; row++) {
+        float *value = &run.out[row * run.stride];
+        if (gbti_float_bits(*value) == GBTI_UNSEEN_BITS) {
+            column->unseen_values++;
+            *value = gbti_nan();
+        } else if (!gbti_is_missing(*value)) {
+            bool added = column->adds_categories && (size_t)*value >= column->known_count;
+            column->unseen_values += added;
+            column->category_values += !added;
         }
     }
 }
 
 static inline bool gbti_is_category_feature(const gbti_table_column *column) {
-    return column->part == GBTI_PART_FEATURES && gbti_reads_words(column);
+    return column->part == GBTI_PART_FEATURES && gbti_is_string_column(column);
 }
 
 /* For `rows` rows of features, one after another. */
@@ -15233,9 +15248,9 @@ static void gbti_count_categories_in_rows(gbti_loader *loader, float *features, 
         for (size_t i = 0; i < loader->column_count; i++) {
             gbti_table_column *column = &loader->columns[i];
             if (gbti_is_category_feature(column)) {
-                gbti_run cells = {features + first * width + column->place,
-                                  gbti_min(GBTI_COUNTED_ROWS, rows - first), width};
-                gbti_count_category_cells(column, cells);
+                gbti_run run = {features + first * width + column->place,
+                                gbti_min(GBTI_COUNTED_ROWS, rows - first), width};
+                gbti_count_category_values(column, run);
             }
         }
     }
@@ -15248,10 +15263,10 @@ static void gbti_count_categories_in_matrix(gbti_loader *loader, const gbt_matri
         gbti_table_column *column = &loader->columns[i];
         for (size_t first = 0; gbti_is_category_feature(column) && first < x->rows;
              first += GBTI_COUNTED_ROWS) {
-            gbti_run cells = {values, gbti_min(GBTI_COUNTED_ROWS, x->rows - first), 1};
-            gbti_window window = {first, cells.count, column->place, 1};
+            gbti_run run = {values, gbti_min(GBTI_COUNTED_ROWS, x->rows - first), 1};
+            gbti_window window = {first, run.count, column->place, 1};
             gbti_matrix_copy_window(x, window, values);
-            gbti_count_category_cells(column, cells);
+            gbti_count_category_values(column, run);
         }
     }
 }
@@ -15260,16 +15275,16 @@ static void gbti_count_categories_in_matrix(gbti_loader *loader, const gbt_matri
 static gbt_status gbti_check_unseen(gbti_loader *loader) {
     for (size_t i = 0; !loader->options.allow_unseen && i < loader->column_count; i++) {
         const gbti_table_column *column = &loader->columns[i];
-        size_t unseen = column->unseen_cells;
-        if (column->unused || unseen < GBTI_FEWEST_UNSEEN_TO_REFUSE ||
-            unseen <= column->category_cells || gbti_known_note(loader, column).rare_categories) {
+        size_t unseen = column->unseen_values;
+        if (column->unused || unseen < GBTI_MIN_UNSEEN_TO_REFUSE ||
+            unseen <= column->category_values || gbti_known_note(loader, column).rare_categories) {
             continue;
         }
-        gbti_bytes known = gbti_word_text(&column->words, 0);
+        gbti_bytes known = gbti_dictionary_string(&column->strings, 0);
         return gbti_fail(loader->error, GBT_ERROR_DATA,
                          "%s: %zu of %zu values are unknown categories, such as \"%s\" where "
                          "training had \"%.*s\"; --allow-unseen %s",
-                         gbti_name_column(loader, column), unseen, unseen + column->category_cells,
+                         gbti_name_column(loader, column), unseen, unseen + column->category_values,
                          column->first_unseen, gbti_excerpt_length(known), known.start,
                          column->adds_categories ? "adds them" : "reads them as missing");
     }
@@ -15281,15 +15296,15 @@ static gbt_status gbti_check_unseen(gbti_loader *loader) {
 /* Finds and leaves out the columns of nearly all-distinct strings. Trees can only memorise those,
  * and the model would carry every string. */
 
-#define GBTI_FEWEST_ID_CELLS 50
+#define GBTI_MIN_ID_VALUES 50
 
 GBT_API size_t gbt_find_id_columns(const gbt_feature *features, const size_t *string_cells,
                                    size_t count, unsigned char *is_id) {
     size_t found = 0;
     for (size_t i = 0; is_id && i < count; i++) {
-        size_t cells = features && string_cells ? string_cells[i] : 0;
+        size_t counts = features && string_cells ? string_cells[i] : 0;
         is_id[i] =
-            cells >= GBTI_FEWEST_ID_CELLS && features[i].category_count >= cells - cells / 10;
+            counts >= GBTI_MIN_ID_VALUES && features[i].category_count >= counts - counts / 10;
         found += is_id[i];
     }
     if (found > 0 && found == count) {
@@ -15323,16 +15338,16 @@ GBT_API gbt_status gbt_check_id_columns(const gbt_feature *features, const unsig
     return GBT_OK;
 }
 
-static gbt_status gbti_list_string_cells(gbt_table *table, const gbti_loader *loader) {
-    size_t *cells = NULL;
-    GBTI_TRY(GBTI_CALLOC(&table->heap, cells, table->contents.x.columns, loader->error));
+static gbt_status gbti_list_string_counts(gbt_table *table, const gbti_loader *loader) {
+    size_t *counts = NULL;
+    GBTI_TRY(GBTI_CALLOC(&table->heap, counts, table->contents.x.columns, loader->error));
     for (size_t i = 0; i < loader->column_count; i++) {
         const gbti_table_column *column = &loader->columns[i];
         if (gbti_is_category_feature(column) && !column->named_categorical) {
-            cells[column->place] = column->category_cells;
+            counts[column->place] = column->category_values;
         }
     }
-    table->contents.string_cells = cells;
+    table->contents.string_cells = counts;
     return GBT_OK;
 }
 
@@ -15396,14 +15411,14 @@ static gbt_status gbti_ignore_id_columns(gbt_table *table, gbti_loader *loader,
         column->part = GBTI_PART_NONE;
         column->left_out_unasked = true;
         contents->missing_cells -=
-            contents->x.rows + contents->surveyed_rows - column->category_cells;
+            contents->x.rows + contents->surveyed_rows - column->category_values;
     }
     return GBT_OK;
 }
 
 /* For a table whose file has decided its features, before it owns their names. */
-static gbt_status gbti_settle_id_columns(gbt_table *table, gbti_loader *loader) {
-    GBTI_TRY(gbti_list_string_cells(table, loader));
+static gbt_status gbti_apply_id_rule(gbt_table *table, gbti_loader *loader) {
+    GBTI_TRY(gbti_list_string_counts(table, loader));
     if (!loader->options.drop_id_columns) {
         return GBT_OK;
     }
@@ -15418,7 +15433,7 @@ static gbt_status gbti_settle_id_columns(gbt_table *table, gbti_loader *loader) 
     GBTI_TRY(gbt_check_id_columns(table->schema.features, is_id, width, loader->error));
     GBTI_TRY(gbti_ignore_id_columns(table, loader, is_id, count));
     gbti_remove_id_values(table, is_id, count);
-    return gbti_list_string_cells(table, loader);
+    return gbti_list_string_counts(table, loader);
 }
 
 /* ======== tables/common/category_order.c ======== */
@@ -15480,7 +15495,7 @@ static inline void gbti_order_numeric_categories(const gbti_table_column *column
     }
     gbt_sort_categories(names, count);
     for (size_t code = 0; code < count; code++) {
-        codes[gbti_find_word(&column->words, gbti_bytes_of(names[code]))] = (float)code;
+        codes[gbti_dictionary_find(&column->strings, gbti_bytes_of(names[code]))] = (float)code;
     }
 }
 
@@ -15488,7 +15503,7 @@ static inline void gbti_order_numeric_categories(const gbti_table_column *column
 
 /* Finds a file's columns: those that the caller's roles name, and a known schema's features. */
 
-#define GBTI_MOST_TABLE_COLUMNS ((size_t)1 << 22)
+#define GBTI_MAX_TABLE_COLUMNS ((size_t)1 << 22)
 #define GBTI_NO_COLUMN SIZE_MAX
 
 /* Finds columns by their exact names, and failing that by their loose ones. */
@@ -15506,7 +15521,7 @@ static inline bool gbti_is_accented_capital(const char *name, size_t i) {
 }
 
 /* A name without what people vary: letter case, spaces around it, and spaces for underscores. */
-static gbt_status gbti_loosen_name(gbti_column_finder *finder, const char *name) {
+static gbt_status gbti_normalize_name(gbti_column_finder *finder, const char *name) {
     gbti_bytes trimmed = gbti_trim(gbti_bytes_of(name));
     size_t length = trimmed.length;
     name = trimmed.start;
@@ -15523,15 +15538,15 @@ static gbt_status gbti_loosen_name(gbti_column_finder *finder, const char *name)
 
 /* A repeated name keeps 1 as its line, so that asking for it can be refused. */
 static gbt_status gbti_index_name(gbti_loader *loader, gbti_dictionary *names, gbti_bytes name) {
-    bool repeated = gbti_find_word(names, name) != GBTI_NO_WORD;
-    return gbti_add_word(&loader->heap, names, name, repeated, loader->error);
+    bool repeated = gbti_dictionary_find(names, name) != GBTI_NO_ENTRY;
+    return gbti_dictionary_add(&loader->heap, names, name, repeated, loader->error);
 }
 
 static gbt_status gbti_index_columns(gbti_column_finder *finder) {
     gbti_loader *loader = finder->loader;
     for (size_t i = 0; i < loader->column_count && loader->columns[i].name; i++) {
         const char *name = loader->columns[i].name;
-        GBTI_TRY(gbti_loosen_name(finder, name));
+        GBTI_TRY(gbti_normalize_name(finder, name));
         GBTI_TRY(gbti_index_name(loader, &finder->exact, gbti_bytes_of(name)));
         GBTI_TRY(gbti_index_name(loader, &finder->loose, finder->loose_name));
     }
@@ -15551,7 +15566,8 @@ static size_t gbti_only_column_named(const gbti_loader *loader, const gbti_dicti
     size_t count = 0;
     for (size_t i = 0; i <= last; i++) {
         if (loader->columns[i].part != GBTI_PART_NONE &&
-            gbti_same_bytes(gbti_word_text(names, i), gbti_word_text(names, last))) {
+            gbti_same_bytes(gbti_dictionary_string(names, i),
+                            gbti_dictionary_string(names, last))) {
             found = i;
             count++;
         }
@@ -15571,19 +15587,19 @@ static gbti_bytes gbti_without_outer_underscores(gbti_bytes name) {
 
 static gbt_status gbti_find_column(gbti_column_finder *finder, const char *name, size_t *column) {
     const gbti_dictionary *names = &finder->exact;
-    uint32_t found = gbti_find_word(names, gbti_bytes_of(name));
-    if (found == GBTI_NO_WORD) {
-        GBTI_TRY(gbti_loosen_name(finder, name));
+    uint32_t found = gbti_dictionary_find(names, gbti_bytes_of(name));
+    if (found == GBTI_NO_ENTRY) {
+        GBTI_TRY(gbti_normalize_name(finder, name));
         names = &finder->loose;
-        found = gbti_find_word(names, finder->loose_name);
+        found = gbti_dictionary_find(names, finder->loose_name);
     }
     const gbt_model *model = finder->loader->options.model;
-    if (found == GBTI_NO_WORD && model && gbti_model_compares_doubles(model)) {
+    if (found == GBTI_NO_ENTRY && model && gbti_model_compares_doubles(model)) {
         /* LightGBM writes the spaces around a name as underscores too. */
-        found = gbti_find_word(names, gbti_without_outer_underscores(finder->loose_name));
+        found = gbti_dictionary_find(names, gbti_without_outer_underscores(finder->loose_name));
     }
-    *column = found == GBTI_NO_WORD ? GBTI_NO_COLUMN : found;
-    if (found != GBTI_NO_WORD && names->list[found].line) {
+    *column = found == GBTI_NO_ENTRY ? GBTI_NO_COLUMN : found;
+    if (found != GBTI_NO_ENTRY && names->list[found].line) {
         *column = gbti_only_column_named(finder->loader, names, found);
         return *column == GBTI_NO_COLUMN ? gbti_refuse_repeated_name(name, finder->loader->error)
                                          : GBT_OK;
@@ -15594,7 +15610,7 @@ static gbt_status gbti_find_column(gbti_column_finder *finder, const char *name,
 static size_t gbti_column_at_position(const char *position, size_t column_count) {
     gbti_bytes rest = gbti_bytes_of(position);
     bool from_the_end = gbti_take_char(&rest, '-');
-    int64_t count = gbti_take_whole(&rest, 1, 9);
+    int64_t count = gbti_take_unsigned(&rest, 1, 9);
     if (count < 0 || rest.length > 0) {
         return GBTI_NO_COLUMN;
     }
@@ -15631,7 +15647,8 @@ static gbt_status gbti_give_role(gbti_loader *loader, size_t index, gbt_role rol
         column->forced = true;
         column->named_numeric = role == GBT_ROLE_NUMERIC;
         column->named_categorical = role == GBT_ROLE_CATEGORICAL;
-        column->reading = role == GBT_ROLE_NUMERIC ? GBTI_READ_EITHER : GBTI_READ_NEW_WORDS;
+        column->type =
+            role == GBT_ROLE_NUMERIC ? GBTI_COLUMN_NUMBERS_OR_TIMES : GBTI_COLUMN_NEW_STRINGS;
         return GBT_OK;
     }
     bool unused = loader->options.features_only && role != GBT_ROLE_MARGIN;
@@ -15766,9 +15783,9 @@ static gbt_status gbti_check_part_widths(const gbti_loader *loader) {
 }
 
 static gbt_status gbti_check_column_count(size_t count, gbt_error *error) {
-    if (count > GBTI_MOST_TABLE_COLUMNS) {
+    if (count > GBTI_MAX_TABLE_COLUMNS) {
         return gbti_fail(error, GBT_ERROR_FORMAT, "the file has %zu columns; the limit is %zu",
-                         count, GBTI_MOST_TABLE_COLUMNS);
+                         count, GBTI_MAX_TABLE_COLUMNS);
     }
     return GBT_OK;
 }
@@ -15791,10 +15808,10 @@ static gbt_status gbti_create_columns(gbti_loader *loader, size_t count) {
 
 static gbt_status gbti_expect_categories(gbti_loader *loader, gbti_table_column *column,
                                          const char *const *names, size_t count) {
-    column->reading = GBTI_READ_KNOWN_WORDS;
+    column->type = GBTI_COLUMN_KNOWN_STRINGS;
     column->known_count = count;
-    GBTI_TRY(gbti_add_words(&loader->heap, &column->words, names, count, loader->error));
-    return gbti_index_spellings(&loader->heap, &column->words, &column->spellings, loader->error);
+    GBTI_TRY(gbti_dictionary_add_all(&loader->heap, &column->strings, names, count, loader->error));
+    return gbti_index_spellings(&loader->heap, &column->strings, &column->spellings, loader->error);
 }
 
 /* A reader cannot, since codes are not final before the last row. */
@@ -15804,8 +15821,8 @@ static bool gbti_may_learn_categories(const gbti_loader *loader) {
 
 /* No tree depends on the codes of such a column, so further training may choose its own. */
 static void gbti_read_without_names(const gbti_loader *loader, gbti_table_column *column) {
-    column->reading =
-        gbti_may_learn_categories(loader) ? GBTI_READ_NEW_WORDS : GBTI_READ_KNOWN_WORDS;
+    column->type =
+        gbti_may_learn_categories(loader) ? GBTI_COLUMN_NEW_STRINGS : GBTI_COLUMN_KNOWN_STRINGS;
     column->forced = true;
 }
 
@@ -15830,7 +15847,7 @@ static gbt_status gbti_read_as_known_feature(gbti_loader *loader, gbti_table_col
     if (model && gbti_model_dropped_categories(model, column->place)) {
         gbti_read_without_names(loader, column);
     } else if (column->unused && marked && loader->options.features_only) {
-        column->reading = GBTI_READ_KNOWN_WORDS; /* with no words, so all is missing */
+        column->type = GBTI_COLUMN_KNOWN_STRINGS; /* with no words, so all is missing */
     } else if (column->unused && (marked || feature.kind == GBT_CATEGORICAL)) {
         column->forced = true;
     }
@@ -15838,19 +15855,19 @@ static gbt_status gbti_read_as_known_feature(gbti_loader *loader, gbti_table_col
 }
 
 /* Where a known schema or a column's part settles how it is read, this overrules its looks. */
-static gbt_status gbti_fix_reading(gbti_loader *loader, gbti_table_column *column,
-                                   const bool *marks) {
+static gbt_status gbti_apply_known_type(gbti_loader *loader, gbti_table_column *column,
+                                        const bool *marks) {
     const gbti_schema *known = loader->known;
     bool sole_label = column->part == GBTI_PART_LABELS && loader->widths[GBTI_PART_LABELS] == 1;
     if (column->part == GBTI_PART_QUERIES) {
-        column->reading = GBTI_READ_NEW_WORDS;
+        column->type = GBTI_COLUMN_NEW_STRINGS;
         return GBT_OK;
     }
     if (!known && (sole_label || column->part == GBTI_PART_FEATURES)) {
         return GBT_OK;
     }
-    column->forced = column->forced && column->reading == GBTI_READ_EITHER;
-    column->reading = GBTI_READ_EITHER;
+    column->forced = column->forced && column->type == GBTI_COLUMN_NUMBERS_OR_TIMES;
+    column->type = GBTI_COLUMN_NUMBERS_OR_TIMES;
     if (known) {
         gbti_apply_known_note(loader, column);
     }
@@ -15864,7 +15881,7 @@ static gbt_status gbti_fix_reading(gbti_loader *loader, gbti_table_column *colum
 }
 
 /* For columns that have their parts and places. */
-static gbt_status gbti_fix_readings(gbti_loader *loader) {
+static gbt_status gbti_apply_known_types(gbti_loader *loader) {
     const gbt_model *model = loader->options.model;
     bool *used = NULL;
     bool *marks = NULL;
@@ -15880,7 +15897,7 @@ static gbt_status gbti_fix_readings(gbti_loader *loader) {
             loader->notes.ignored_columns++;
         } else {
             column->unused = used && column->part == GBTI_PART_FEATURES && !used[column->place];
-            GBTI_TRY(gbti_fix_reading(loader, column, marks));
+            GBTI_TRY(gbti_apply_known_type(loader, column, marks));
         }
     }
     return GBT_OK;
@@ -16032,7 +16049,7 @@ static gbt_status gbti_recall_positions(gbti_column_finder *finder) {
 }
 
 /* Unless told, the labels are those remembered, and failing that the column named "label". */
-static gbt_status gbti_settle_label_role(gbti_column_finder *finder) {
+static gbt_status gbti_assign_label_role(gbti_column_finder *finder) {
     gbti_loader *loader = finder->loader;
     const gbti_remembered *remembered = &loader->remembered;
     bool for_prediction = loader->options.features_only;
@@ -16075,7 +16092,7 @@ static gbt_status gbti_apply_roles(gbti_column_finder *finder) {
     GBTI_TRY(gbti_mark_known_features(finder));
     GBTI_TRY(loader->remembered.column_count > 0 ? gbti_recall_positions(finder)
                                                  : gbti_recall_named_roles(finder));
-    return gbti_settle_label_role(finder);
+    return gbti_assign_label_role(finder);
 }
 
 /* For columns that have their names, and the readings that their looks suggest. */
@@ -16091,14 +16108,14 @@ static gbt_status gbti_assign_columns(gbti_loader *loader) {
     } else {
         GBTI_TRY(gbti_number_features(&finder));
     }
-    return gbti_fix_readings(loader);
+    return gbti_apply_known_types(loader);
 }
 
 /* ======== tables/common/strings.c ======== */
 
 /* Turning the text of a cell into its column's code, for the readers of every format. */
 
-#define GBTI_LONGEST_FIELD ((size_t)1 << 20)
+#define GBTI_MAX_FIELD_LENGTH ((size_t)1 << 20)
 
 typedef struct gbti_field {
     gbti_bytes text; /* without its quotes and padding */
@@ -16109,10 +16126,10 @@ typedef struct gbti_field {
  * call. */
 static gbt_status gbti_decode_field(gbti_loader *loader, gbti_field *field) {
     gbti_bytes raw = field->text;
-    if (raw.length > GBTI_LONGEST_FIELD) {
+    if (raw.length > GBTI_MAX_FIELD_LENGTH) {
         return gbti_fail(loader->error, GBT_ERROR_FORMAT,
                          "%s %zu has a text of %zu bytes; the limit is %zu", loader->unit,
-                         loader->line, raw.length, GBTI_LONGEST_FIELD);
+                         loader->line, raw.length, GBTI_MAX_FIELD_LENGTH);
     }
     if (memchr(raw.start, 0, raw.length)) {
         return gbti_fail(loader->error, GBT_ERROR_FORMAT, "%s %zu is not text: it holds a 0 byte",
@@ -16126,13 +16143,13 @@ static gbt_status gbti_decode_field(gbti_loader *loader, gbti_field *field) {
 }
 
 /* Whether a text that is not among the column's words means missing. */
-static bool gbti_is_missing_word(const gbti_loader *loader, const gbti_table_column *column,
-                                 gbti_bytes text) {
+static bool gbti_is_missing_string(const gbti_loader *loader, const gbti_table_column *column,
+                                   gbti_bytes text) {
     if (text.length == 0 ||
         (gbti_has_missing_values(loader, column) && gbti_spells_missing_number(loader, text))) {
         return true;
     }
-    if (column->reading == GBTI_READ_KNOWN_WORDS) {
+    if (column->type == GBTI_COLUMN_KNOWN_STRINGS) {
         return gbti_means_missing(text);
     }
     return column->part != GBTI_PART_QUERIES && !loader->options.keep_na && gbti_is_na_string(text);
@@ -16143,73 +16160,73 @@ static uint32_t gbti_find_comma_category(const gbti_table_column *column, gbti_b
     char with_point[GBTI_KEY_DIGITS];
     const char *comma = (const char *)memchr(text.start, ',', text.length);
     float value = 0;
-    if (!comma || text.length > sizeof with_point || !gbti_read_number(text, ',', &value)) {
-        return GBTI_NO_WORD;
+    if (!comma || text.length > sizeof with_point || !gbti_parse_marked_float(text, ',', &value)) {
+        return GBTI_NO_ENTRY;
     }
     memcpy(with_point, text.start, text.length);
     with_point[comma - text.start] = '.';
-    return gbti_find_category(&column->words, &column->spellings,
+    return gbti_find_category(&column->strings, &column->spellings,
                               gbti_bytes_between(with_point, with_point + text.length),
                               GBTI_MATCH_KEY);
 }
 
 /* Sets `cell` to the code of a text with its padding, or to NaN if it means missing, and returns 0;
- * or else returns GBTI_NO_WORD or GBTI_SEVERAL_WORDS. It changes nothing that workers share. */
-static uint32_t gbti_look_up_word(const gbti_loader *loader, const gbti_table_column *column,
-                                  gbti_bytes padded, float *cell) {
-    const gbti_dictionary *words = &column->words;
-    bool known = column->reading == GBTI_READ_KNOWN_WORDS;
+ * or else returns GBTI_NO_ENTRY or GBTI_SEVERAL_ENTRIES. It changes nothing that workers share. */
+static uint32_t gbti_look_up_string(const gbti_loader *loader, const gbti_table_column *column,
+                                    gbti_bytes padded, float *dest) {
+    const gbti_dictionary *strings = &column->strings;
+    bool known = column->type == GBTI_COLUMN_KNOWN_STRINGS;
     gbti_bytes text = known ? gbti_strip_spaces(padded) : padded;
-    *cell = gbti_nan();
-    if (gbti_is_missing_text(loader, column, gbti_strip_spaces(text)) ||
-        (known && words->count == 0)) {
+    *dest = gbti_nan();
+    if (gbti_is_listed_as_missing(loader, column, gbti_strip_spaces(text)) ||
+        (known && strings->count == 0)) {
         return 0;
     }
-    uint32_t word = known
-                        ? gbti_find_category(words, &column->spellings, padded, GBTI_MATCH_STRIPPED)
-                        : gbti_find_word(words, text);
-    if (word == GBTI_NO_WORD && gbti_is_missing_word(loader, column, text)) {
+    uint32_t code =
+        known ? gbti_find_category(strings, &column->spellings, padded, GBTI_MATCH_STRIPPED)
+              : gbti_dictionary_find(strings, text);
+    if (code == GBTI_NO_ENTRY && gbti_is_missing_string(loader, column, text)) {
         return 0;
     }
-    if (word == GBTI_NO_WORD && known) {
-        word = gbti_find_category(words, &column->spellings, padded, GBTI_MATCH_KEY);
+    if (code == GBTI_NO_ENTRY && known) {
+        code = gbti_find_category(strings, &column->spellings, padded, GBTI_MATCH_KEY);
     }
-    if (word == GBTI_NO_WORD && known && loader->decimal_mark == ',') {
-        word = gbti_find_comma_category(column, text);
+    if (code == GBTI_NO_ENTRY && known && loader->decimal_mark == ',') {
+        code = gbti_find_comma_category(column, text);
     }
     /* Added categories match only exactly, or their list would depend on the order of the rows. */
-    if (column->adds_categories && word >= column->known_count && word != GBTI_SEVERAL_WORDS) {
-        word = gbti_find_word(words, text);
+    if (column->adds_categories && code >= column->known_count && code != GBTI_SEVERAL_ENTRIES) {
+        code = gbti_dictionary_find(strings, text);
     }
-    if (word == GBTI_NO_WORD || word == GBTI_SEVERAL_WORDS) {
-        return word;
+    if (code == GBTI_NO_ENTRY || code == GBTI_SEVERAL_ENTRIES) {
+        return code;
     }
-    *cell = (float)word;
+    *dest = (float)code;
     return 0;
 }
 
-static void gbti_note_unknown_cell(gbti_loader *loader, const gbti_table_column *column) {
+static void gbti_note_unknown_value(gbti_loader *loader, const gbti_table_column *column) {
     if (column->part == GBTI_PART_FEATURES && loader->notes.unknown_cells++ == 0) {
         loader->notes.first_unknown_feature = column->place;
     }
 }
 
-static gbt_status gbti_read_new_word(gbti_loader *loader, gbti_table_column *column,
-                                     gbti_bytes text, float *cell) {
-    if (column->words.count == GBTI_MOST_WORDS) {
+static gbt_status gbti_add_new_string(gbti_loader *loader, gbti_table_column *column,
+                                      gbti_bytes text, float *dest) {
+    if (column->strings.count == GBTI_MAX_DISTINCT_STRINGS) {
         return gbti_fail(loader->error, GBT_ERROR_DATA,
                          "%s %zu, %s: past the limit of %zu distinct texts; --ignore the column",
                          loader->unit, loader->line, gbti_name_column(loader, column),
-                         GBTI_MOST_WORDS);
+                         GBTI_MAX_DISTINCT_STRINGS);
     }
-    *cell = (float)(uint32_t)column->words.count;
+    *dest = (float)(uint32_t)column->strings.count;
     /* Among known categories, a line would mark the entry as a repeat. */
     size_t line = column->adds_categories ? 0 : loader->line;
-    return gbti_add_word(&loader->heap, &column->words, text, line, loader->error);
+    return gbti_dictionary_add(&loader->heap, &column->strings, text, line, loader->error);
 }
 
-static gbt_status gbti_read_unknown_word(gbti_loader *loader, gbti_table_column *column,
-                                         gbti_bytes text, float *cell) {
+static gbt_status gbti_read_unknown_string(gbti_loader *loader, gbti_table_column *column,
+                                           gbti_bytes text, float *dest) {
     if (column->part == GBTI_PART_LABELS) {
         return gbti_refuse_field(loader, column, &text,
                                  "is not among the classes that were trained on");
@@ -16224,22 +16241,23 @@ static gbt_status gbti_read_unknown_word(gbti_loader *loader, gbti_table_column 
                     gbti_excerpt_length(text), text.start);
     }
     if (column->adds_categories) {
-        return gbti_read_new_word(loader, column, gbti_strip_spaces(text), cell);
+        return gbti_add_new_string(loader, column, gbti_strip_spaces(text), dest);
     }
-    *cell = gbti_float_from_bits(GBTI_UNSEEN_BITS);
-    gbti_note_unknown_cell(loader, column);
+    *dest = gbti_float_from_bits(GBTI_UNSEEN_BITS);
+    gbti_note_unknown_value(loader, column);
     return GBT_OK;
 }
 
 /* Names the first two of the categories that fit equally well. */
-static gbt_status gbti_refuse_ambiguous_word(gbti_loader *loader, const gbti_table_column *column,
-                                             gbti_bytes text) {
+static gbt_status gbti_refuse_ambiguous_category(gbti_loader *loader,
+                                                 const gbti_table_column *column, gbti_bytes text) {
     gbti_bytes fits[2] = {{"", 0}, {"", 0}};
     size_t count = 0;
     for (int way = GBTI_MATCH_STRIPPED; count == 0 && way <= GBTI_MATCH_KEY; way++) {
-        for (size_t i = 0; count < 2 && i < column->words.count; i++) {
-            if ((int)gbti_match_category(text, gbti_word_text(&column->words, i)) == way) {
-                fits[count++] = gbti_word_text(&column->words, i);
+        for (size_t i = 0; count < 2 && i < column->strings.count; i++) {
+            if ((int)gbti_match_category(text, gbti_dictionary_string(&column->strings, i)) ==
+                way) {
+                fits[count++] = gbti_dictionary_string(&column->strings, i);
             }
         }
     }
@@ -16256,9 +16274,9 @@ static gbt_status gbti_refuse_ambiguous_word(gbti_loader *loader, const gbti_tab
 /* "None" may well be a class, so leaving the row out is not the only remedy. */
 static gbt_status gbti_check_na_label(gbti_loader *loader, const gbti_table_column *column,
                                       gbti_bytes text) {
-    bool doubtful = column->part == GBTI_PART_LABELS && column->reading == GBTI_READ_NEW_WORDS &&
+    bool doubtful = column->part == GBTI_PART_LABELS && column->type == GBTI_COLUMN_NEW_STRINGS &&
                     text.length > 0 && gbti_is_na_string(text) &&
-                    !gbti_is_missing_text(loader, column, text);
+                    !gbti_is_listed_as_missing(loader, column, text);
     if (doubtful && !loader->options.skip_unlabelled) {
         char problem[128];
         gbti_format(problem, sizeof problem,
@@ -16271,30 +16289,30 @@ static gbt_status gbti_check_na_label(gbti_loader *loader, const gbti_table_colu
 }
 
 /* For a column that is read as words. It may add one, so it is not for workers. */
-static gbt_status gbti_read_word(gbti_loader *loader, gbti_table_column *column, gbti_field *field,
-                                 float *cell) {
+static gbt_status gbti_read_string_field(gbti_loader *loader, gbti_table_column *column,
+                                         gbti_field *field, float *dest) {
     GBTI_TRY(gbti_decode_field(loader, field));
     gbti_bytes text = field->text;
-    uint32_t outcome = gbti_look_up_word(loader, column, text, cell);
+    uint32_t outcome = gbti_look_up_string(loader, column, text, dest);
     if (outcome == 0) {
-        return gbti_is_missing(*cell) ? gbti_check_na_label(loader, column, text) : GBT_OK;
+        return gbti_is_missing(*dest) ? gbti_check_na_label(loader, column, text) : GBT_OK;
     }
-    if (column->reading == GBTI_READ_NEW_WORDS) {
-        return gbti_read_new_word(loader, column, text, cell);
+    if (column->type == GBTI_COLUMN_NEW_STRINGS) {
+        return gbti_add_new_string(loader, column, text, dest);
     }
-    if (outcome == GBTI_SEVERAL_WORDS && !column->unused) {
-        return gbti_refuse_ambiguous_word(loader, column, text);
+    if (outcome == GBTI_SEVERAL_ENTRIES && !column->unused) {
+        return gbti_refuse_ambiguous_category(loader, column, text);
     }
-    return gbti_read_unknown_word(loader, column, text, cell);
+    return gbti_read_unknown_string(loader, column, text, dest);
 }
 
 /* ======== tables/common/typed_values.c ======== */
 
 /* Reads the numbers of the binary formats, .npy and Arrow, as values or as categories. */
 
-static inline bool gbti_takes_numbers_as_they_are(const gbti_loader *loader,
-                                                  const gbti_table_column *column) {
-    return !gbti_reads_words(column) && loader->missing_number_count == 0;
+static inline bool gbti_copies_numbers_unchanged(const gbti_loader *loader,
+                                                 const gbti_table_column *column) {
+    return !gbti_is_string_column(column) && loader->missing_number_count == 0;
 }
 
 /* Exact for all but integers beyond 2^53. */
@@ -16343,8 +16361,8 @@ static void gbti_choose_known_digits(const gbti_table_column *column, double val
                                      char text[GBTI_DOUBLE_TEXT_SIZE]) {
     char other[GBTI_DOUBLE_TEXT_SIZE];
     bool fraction = strchr(text, '.') != NULL;
-    if (!fraction || gbti_find_category(&column->words, &column->spellings, gbti_bytes_of(text),
-                                        GBTI_MATCH_KEY) != GBTI_NO_WORD) {
+    if (!fraction || gbti_find_category(&column->strings, &column->spellings, gbti_bytes_of(text),
+                                        GBTI_MATCH_KEY) != GBTI_NO_ENTRY) {
         return;
     }
     gbt_float_text((float)value, other);
@@ -16352,37 +16370,37 @@ static void gbti_choose_known_digits(const gbti_table_column *column, double val
         gbti_write_double_category(other, value);
     }
     if (strchr(other, '.') &&
-        gbti_find_word(&column->words, gbti_bytes_of(other)) != GBTI_NO_WORD) {
+        gbti_dictionary_find(&column->strings, gbti_bytes_of(other)) != GBTI_NO_ENTRY) {
         memcpy(text, other, strlen(other) + 1);
     }
 }
 
 /* A number from a binary format. In a column of words it stands for its text, as in CSV. */
-static gbt_status gbti_read_typed_cell(gbti_loader *loader, gbti_table_column *column,
-                                       const char *place, gbt_type type, float *cell) {
-    *cell = gbti_load_float(place, type, gbti_nan());
-    if (gbti_is_missing(*cell) || gbti_takes_numbers_as_they_are(loader, column)) {
-        *cell = gbti_is_missing(*cell) ? gbti_nan() : *cell;
+static gbt_status gbti_read_typed_value(gbti_loader *loader, gbti_table_column *column,
+                                        const char *place, gbt_type type, float *dest) {
+    *dest = gbti_load_float(place, type, gbti_nan());
+    if (gbti_is_missing(*dest) || gbti_copies_numbers_unchanged(loader, column)) {
+        *dest = gbti_is_missing(*dest) ? gbti_nan() : *dest;
         return GBT_OK;
     }
     double value = gbti_typed_value(place, type);
-    if (gbti_reads_words(column)) {
+    if (gbti_is_string_column(column)) {
         char text[GBTI_DOUBLE_TEXT_SIZE];
         column->typed_as_strings = false;
         gbti_write_typed_category(text, place, type);
-        if (column->reading == GBTI_READ_KNOWN_WORDS) {
+        if (column->type == GBTI_COLUMN_KNOWN_STRINGS) {
             gbti_choose_known_digits(column, value, text);
         }
         gbti_field field = {gbti_bytes_of(text), false};
-        return gbti_read_word(loader, column, &field, cell);
+        return gbti_read_string_field(loader, column, &field, dest);
     }
     bool missing = gbti_is_missing_double(loader, value);
     if (type == GBT_F32) {
-        missing = gbti_is_missing_float(loader, *cell);
+        missing = gbti_is_missing_float(loader, *dest);
     } else if (column->part == GBTI_PART_FEATURES) {
         missing = gbti_is_missing_number(loader, value);
     }
-    *cell = missing && gbti_has_missing_values(loader, column) ? gbti_nan() : *cell;
+    *dest = missing && gbti_has_missing_values(loader, column) ? gbti_nan() : *dest;
     return GBT_OK;
 }
 
@@ -16403,43 +16421,43 @@ static gbt_status gbti_assign_typed_columns(gbti_loader *loader) {
  * categories or classes. The others only showed no figures at the start of the file. */
 
 /* A column's cells, in blocks of rows that are `width` floats long. */
-typedef struct gbti_column_cells {
+typedef struct gbti_column_blocks {
     const gbti_batches *blocks;
     size_t place, width;
-} gbti_column_cells;
+} gbti_column_blocks;
 
 static gbti_batches gbti_one_block(float **floats, size_t *rows) {
     gbti_batches block = {rows, NULL, floats, 1};
     return block;
 }
 
-static gbti_run gbti_cells_in_block(const gbti_column_cells *cells, size_t block) {
-    size_t rows = cells->blocks->ends[block] - gbti_batch_start(cells->blocks, block);
-    gbti_run run = {cells->blocks->floats[block] + cells->place, rows, cells->width};
+static gbti_run gbti_values_in_block(const gbti_column_blocks *values, size_t block) {
+    size_t rows = values->blocks->ends[block] - gbti_batch_start(values->blocks, block);
+    gbti_run run = {values->blocks->floats[block] + values->place, rows, values->width};
     return run;
 }
 
 /* One such column of a table. Its cells hold word numbers, until `codes` replaces them. */
-typedef struct gbti_worded_column {
+typedef struct gbti_string_column {
     gbti_loader *loader;
     gbti_table_column *column;
     float *codes; /* per word */
-} gbti_worded_column;
+} gbti_string_column;
 
-static void gbti_count_word_uses(gbti_dictionary *words, gbti_run cells) {
-    for (size_t row = 0; row < cells.count; row++) {
-        float cell = cells.out[row * cells.stride];
-        if (!gbti_is_missing(cell)) {
-            words->list[(uint32_t)cell].uses++;
+static void gbti_count_string_uses(gbti_dictionary *strings, gbti_run values) {
+    for (size_t row = 0; row < values.count; row++) {
+        float code = values.out[row * values.stride];
+        if (!gbti_is_missing(code)) {
+            strings->list[(uint32_t)code].uses++;
         }
     }
 }
 
-static void gbti_recode_cells(const gbti_worded_column *worded, gbti_run cells) {
-    for (size_t row = 0; row < cells.count; row++) {
-        float *cell = &cells.out[row * cells.stride];
-        if (!gbti_is_missing(*cell)) {
-            *cell = worded->codes[(uint32_t)*cell];
+static void gbti_recode_values(const gbti_string_column *pending, gbti_run values) {
+    for (size_t row = 0; row < values.count; row++) {
+        float *dest = &values.out[row * values.stride];
+        if (!gbti_is_missing(*dest)) {
+            *dest = pending->codes[(uint32_t)*dest];
         }
     }
 }
@@ -16449,81 +16467,83 @@ static void gbti_recode_cells(const gbti_worded_column *worded, gbti_run cells) 
 
 /* Numbers with a unit are numbers, though a few of them in a label are classes. Among many of them
  * another unit or a word is an error. */
-static bool gbti_holds_measurements(gbti_part part, const gbti_kind_counts *cells,
-                                    const gbti_kind_counts *distinct) {
-    bool uniform = cells->with_unit == cells->of[GBTI_CELL_WORD];
-    return gbti_unit_for(cells) && ((uniform && part != GBTI_PART_LABELS) ||
-                                    distinct->of[GBTI_CELL_WORD] > GBTI_FEW_MEASUREMENTS);
+static bool gbti_holds_measurements(gbti_part part, const gbti_type_counts *counts,
+                                    const gbti_type_counts *distinct) {
+    bool uniform = counts->with_unit == counts->of[GBTI_FIELD_STRING];
+    return gbti_unit_for(counts) && ((uniform && part != GBTI_PART_LABELS) ||
+                                     distinct->of[GBTI_FIELD_STRING] > GBTI_FEW_MEASUREMENTS);
 }
 
 /* Figures win by their number of cells, or of distinct values: a column that is mostly "-" and
  * otherwise prices is no list of categories. Unless the caller has chosen a decimal mark, either
  * counts, so that a column with the other one is refused and not taken for text. */
-static gbti_reading gbti_judge_words(const gbti_worded_column *worded, gbti_kind_counts *cells) {
-    const gbti_dictionary *words = &worded->column->words;
-    gbti_notation *notation = &worded->column->notation;
-    char mark = worded->loader->options.decimal_mark;
-    gbti_kind_counts distinct;
+static gbti_column_type gbti_infer_type_of_strings(const gbti_string_column *pending,
+                                                   gbti_type_counts *counts) {
+    const gbti_dictionary *strings = &pending->column->strings;
+    gbti_notation *notation = &pending->column->notation;
+    char mark = pending->loader->options.decimal_mark;
+    gbti_type_counts distinct;
     memset(&distinct, 0, sizeof distinct);
-    for (size_t i = 0; i < words->count; i++) {
-        if (words->list[i].uses > 0) {
-            gbti_count_cell(cells, gbti_word_text(words, i), mark, words->list[i].uses);
-            gbti_count_cell(&distinct, gbti_word_text(words, i), mark, 1);
+    for (size_t i = 0; i < strings->count; i++) {
+        if (strings->list[i].uses > 0) {
+            gbti_count_field(counts, gbti_dictionary_string(strings, i), mark,
+                             strings->list[i].uses);
+            gbti_count_field(&distinct, gbti_dictionary_string(strings, i), mark, 1);
         }
     }
     if (notation->date_order == GBT_DATES_AUTO) {
-        notation->date_order = gbti_date_order_for(cells->day_first, cells->month_first);
+        notation->date_order = gbti_date_order_for(counts->day_first, counts->month_first);
     }
-    notation->unit = gbti_unit_for(cells);
-    worded->column->has_ordered_dates = gbti_has_ordered_dates(cells);
-    if (gbti_figures_among(cells) + cells->of[GBTI_CELL_WORD] == 0 ||
-        gbti_holds_measurements(worded->column->part, cells, &distinct)) {
-        return GBTI_READ_NUMBERS;
+    notation->unit = gbti_unit_for(counts);
+    pending->column->has_ordered_dates = gbti_has_ordered_dates(counts);
+    if (gbti_count_numeric(counts) + counts->of[GBTI_FIELD_STRING] == 0 ||
+        gbti_holds_measurements(pending->column->part, counts, &distinct)) {
+        return GBTI_COLUMN_NUMBERS;
     }
-    gbti_reading reading = gbti_reading_for(cells);
-    bool undecided = reading == GBTI_READ_NEW_WORDS && !gbti_holds_codes(cells);
-    return undecided ? gbti_reading_for(&distinct) : reading;
+    gbti_column_type type = gbti_infer_column_type(counts);
+    bool undecided = type == GBTI_COLUMN_NEW_STRINGS && !gbti_holds_codes(counts);
+    return undecided ? gbti_infer_column_type(&distinct) : type;
 }
 
-static gbt_status gbti_code_as_figures(gbti_worded_column *worded) {
-    gbti_loader *loader = worded->loader;
-    const gbti_table_column *column = worded->column;
-    for (size_t i = 0; i < column->words.count; i++) {
-        gbti_bytes text = gbti_word_text(&column->words, i);
-        loader->line = column->words.list[i].line;
-        gbti_cell_kind kind = gbti_read_figure(loader, column, text, &worded->codes[i]);
-        if (column->words.list[i].uses == 0) {
+static gbt_status gbti_encode_as_numbers(gbti_string_column *pending) {
+    gbti_loader *loader = pending->loader;
+    const gbti_table_column *column = pending->column;
+    for (size_t i = 0; i < column->strings.count; i++) {
+        gbti_bytes text = gbti_dictionary_string(&column->strings, i);
+        loader->line = column->strings.list[i].line;
+        gbti_field_type kind = gbti_parse_column_value(loader, column, text, &pending->codes[i]);
+        if (column->strings.list[i].uses == 0) {
             continue;
         }
-        if (!gbti_reading_takes(column->reading, kind)) {
-            return gbti_refuse_misfit(loader, column, text);
+        if (!gbti_column_type_accepts(column->type, kind)) {
+            return gbti_refuse_type_mismatch(loader, column, text);
         }
-        GBTI_TRY(gbti_check_usable(loader, column, worded->codes[i]));
+        GBTI_TRY(gbti_check_usable(loader, column, pending->codes[i]));
     }
     return GBT_OK;
 }
 
 /* `names` gets the words that are in use, in byte order, borrowed from the column. */
-static gbt_status gbti_code_as_names(gbti_worded_column *worded, gbt_feature *names) {
-    const gbti_dictionary *words = &worded->column->words;
-    gbti_heap *heap = &worded->loader->heap;
+static gbt_status gbti_encode_as_categories(gbti_string_column *pending, gbt_feature *names) {
+    const gbti_dictionary *strings = &pending->column->strings;
+    gbti_heap *heap = &pending->loader->heap;
     const char **sorted = NULL;
     uint32_t *order = NULL;
-    GBTI_TRY(GBTI_CALLOC(heap, sorted, words->count, worded->loader->error));
-    GBTI_TRY(
-        GBTI_CALLOC(heap, order, (1 + GBTI_SORTING_ROOM) * words->count, worded->loader->error));
+    GBTI_TRY(GBTI_CALLOC(heap, sorted, strings->count, pending->loader->error));
+    GBTI_TRY(GBTI_CALLOC(heap, order, (1 + GBTI_SORT_SCRATCH_PER_ENTRY) * strings->count,
+                         pending->loader->error));
     size_t count = 0;
-    for (size_t i = 0; i < words->count; i++) {
-        if (words->list[i].uses > 0) {
+    for (size_t i = 0; i < strings->count; i++) {
+        if (strings->list[i].uses > 0) {
             order[count++] = (uint32_t)i;
         }
     }
-    gbti_sort_words(words, order, count, order + count);
+    gbti_dictionary_sort(strings, order, count, order + count);
     for (uint32_t code = 0; code < count; code++) {
-        sorted[code] = gbti_word_text(words, order[code]).start;
-        worded->codes[order[code]] = (float)code;
+        sorted[code] = gbti_dictionary_string(strings, order[code]).start;
+        pending->codes[order[code]] = (float)code;
     }
-    gbti_order_numeric_categories(worded->column, sorted, count, worded->codes);
+    gbti_order_numeric_categories(pending->column, sorted, count, pending->codes);
     gbti_free(heap, order);
     names->kind = GBT_CATEGORICAL;
     names->categories = sorted;
@@ -16532,62 +16552,63 @@ static gbt_status gbti_code_as_names(gbti_worded_column *worded, gbt_feature *na
 }
 
 /* The known categories keep their codes, and those that the file has added follow in order. */
-static gbt_status gbti_code_added_categories(gbti_worded_column *worded, gbt_feature *names) {
-    const gbti_dictionary *words = &worded->column->words;
-    size_t known = worded->column->known_count;
+static gbt_status gbti_encode_added_categories(gbti_string_column *pending, gbt_feature *names) {
+    const gbti_dictionary *strings = &pending->column->strings;
+    size_t known = pending->column->known_count;
     const char **list = NULL;
-    GBTI_TRY(GBTI_CALLOC(&worded->loader->heap, list, words->count, worded->loader->error));
+    GBTI_TRY(GBTI_CALLOC(&pending->loader->heap, list, strings->count, pending->loader->error));
     size_t count = 0;
-    for (size_t i = 0; i < words->count; i++) {
-        worded->codes[i] = (float)i;
-        if (i < known || words->list[i].uses > 0) {
-            list[count++] = gbti_word_text(words, i).start;
+    for (size_t i = 0; i < strings->count; i++) {
+        pending->codes[i] = (float)i;
+        if (i < known || strings->list[i].uses > 0) {
+            list[count++] = gbti_dictionary_string(strings, i).start;
         }
     }
     gbt_sort_categories(list + known, count - known);
     for (size_t code = known; code < count; code++) {
-        worded->codes[gbti_find_word(words, gbti_bytes_of(list[code]))] = (float)code;
+        pending->codes[gbti_dictionary_find(strings, gbti_bytes_of(list[code]))] = (float)code;
     }
     names->categories = list;
     names->category_count = count > known ? count : 0;
     return GBT_OK;
 }
 
-static gbt_status gbti_choose_codes(gbti_worded_column *worded, gbt_feature *names) {
-    static const char *const truths[] = {"FALSE", "TRUE"};
-    gbti_table_column *column = worded->column;
+static gbt_status gbti_choose_codes(gbti_string_column *pending, gbt_feature *names) {
+    static const char *const booleans[] = {"FALSE", "TRUE"};
+    gbti_table_column *column = pending->column;
     if (column->adds_categories) {
-        return gbti_code_added_categories(worded, names);
+        return gbti_encode_added_categories(pending, names);
     }
-    gbti_kind_counts cells;
-    memset(&cells, 0, sizeof cells);
+    gbti_type_counts counts;
+    memset(&counts, 0, sizeof counts);
     if (!column->forced) {
-        column->reading = gbti_judge_words(worded, &cells);
+        column->type = gbti_infer_type_of_strings(pending, &counts);
     }
-    if (column->reading == GBTI_READ_NEW_WORDS) {
-        return gbti_code_as_names(worded, names);
+    if (column->type == GBTI_COLUMN_NEW_STRINGS) {
+        return gbti_encode_as_categories(pending, names);
     }
-    if (column->part == GBTI_PART_LABELS && cells.of[GBTI_CELL_TRUTH] > 0 &&
-        gbti_figures_among(&cells) == 0) {
-        names->categories = truths;
-        names->category_count = GBTI_COUNT_OF(truths);
+    if (column->part == GBTI_PART_LABELS && counts.of[GBTI_FIELD_BOOLEAN] > 0 &&
+        gbti_count_numeric(&counts) == 0) {
+        names->categories = booleans;
+        names->category_count = GBTI_COUNT_OF(booleans);
     }
-    return gbti_code_as_figures(worded);
+    return gbti_encode_as_numbers(pending);
 }
 
 /* Rewrites the column's cells, and gives `names` its kind and any categories. */
-static gbt_status gbti_settle_column(gbti_loader *loader, gbti_table_column *column,
-                                     const gbti_column_cells *cells, gbt_feature *names) {
-    gbti_worded_column worded = {loader, column, NULL};
-    GBTI_TRY(GBTI_CALLOC(&loader->heap, worded.codes, column->words.count, loader->error));
-    for (size_t block = 0; block < cells->blocks->count; block++) {
-        gbti_count_word_uses(&column->words, gbti_cells_in_block(cells, block));
+static gbt_status gbti_finalize_string_column(gbti_loader *loader, gbti_table_column *column,
+                                              const gbti_column_blocks *values,
+                                              gbt_feature *names) {
+    gbti_string_column pending = {loader, column, NULL};
+    GBTI_TRY(GBTI_CALLOC(&loader->heap, pending.codes, column->strings.count, loader->error));
+    for (size_t block = 0; block < values->blocks->count; block++) {
+        gbti_count_string_uses(&column->strings, gbti_values_in_block(values, block));
     }
-    GBTI_TRY(gbti_choose_codes(&worded, names));
-    for (size_t block = 0; block < cells->blocks->count; block++) {
-        gbti_recode_cells(&worded, gbti_cells_in_block(cells, block));
+    GBTI_TRY(gbti_choose_codes(&pending, names));
+    for (size_t block = 0; block < values->blocks->count; block++) {
+        gbti_recode_values(&pending, gbti_values_in_block(values, block));
     }
-    gbti_free(&loader->heap, worded.codes);
+    gbti_free(&loader->heap, pending.codes);
     return GBT_OK;
 }
 
@@ -16668,7 +16689,8 @@ static gbt_table *gbti_table_create(gbti_loader *loader) {
 static gbt_status gbti_table_take_parts(gbt_table *table, gbti_loader *loader) {
     for (size_t part = 0; part < GBTI_PART_FEATURES; part++) {
         if (loader->widths[part] > 0) {
-            table->parts[part] = (float *)gbti_pile_take(&table->heap, &loader->piles[part]);
+            table->parts[part] =
+                (float *)gbti_byte_buffer_release(&table->heap, &loader->buffers[part]);
             if (!table->parts[part]) {
                 return gbti_out_of_memory(&table->heap, loader->error);
             }
@@ -16678,39 +16700,40 @@ static gbt_status gbti_table_take_parts(gbt_table *table, gbti_loader *loader) {
 }
 
 /* A feature that turned out to be numeric has yet to be compared with the missing numbers. */
-static void gbti_finish_late_figures(const gbti_loader *loader, const gbti_table_column *column,
-                                     const gbti_column_cells *cells) {
+static void gbti_mask_missing_numbers(const gbti_loader *loader, const gbti_table_column *column,
+                                      const gbti_column_blocks *column_blocks) {
     bool wanted = loader->missing_number_count > 0 && column->part == GBTI_PART_FEATURES &&
-                  !gbti_reads_words(column);
-    for (size_t block = 0; wanted && block < cells->blocks->count; block++) {
-        gbti_run run = gbti_cells_in_block(cells, block);
+                  !gbti_is_string_column(column);
+    for (size_t block = 0; wanted && block < column_blocks->blocks->count; block++) {
+        gbti_run run = gbti_values_in_block(column_blocks, block);
         for (size_t row = 0; row < run.count; row++) {
-            float *cell = &run.out[row * run.stride];
-            *cell = gbti_is_missing_number(loader, *cell) ? gbti_nan() : *cell;
+            float *value = &run.out[row * run.stride];
+            *value = gbti_is_missing_number(loader, *value) ? gbti_nan() : *value;
         }
     }
 }
 
 /* Settles the columns of one part that were read as words. `names` has an entry for each place. */
-static gbt_status gbti_settle_part(gbti_loader *loader, gbti_part part, const gbti_batches *blocks,
-                                   gbt_feature *names) {
+static gbt_status gbti_finalize_string_columns(gbti_loader *loader, gbti_part part,
+                                               const gbti_batches *blocks, gbt_feature *names) {
     for (size_t i = 0; i < loader->column_count; i++) {
         gbti_table_column *column = &loader->columns[i];
         if (column->part == part && gbti_finds_categories(column)) {
-            gbti_column_cells cells = {blocks, column->place, loader->widths[part]};
-            GBTI_TRY(gbti_settle_column(loader, column, &cells, &names[column->place]));
-            gbti_finish_late_figures(loader, column, &cells);
+            gbti_column_blocks column_blocks = {blocks, column->place, loader->widths[part]};
+            GBTI_TRY(
+                gbti_finalize_string_column(loader, column, &column_blocks, &names[column->place]));
+            gbti_mask_missing_numbers(loader, column, &column_blocks);
         }
     }
     return GBT_OK;
 }
 
 /* Only a sole label column is ever read as words. */
-static gbt_status gbti_settle_labels(gbt_table *table, gbti_loader *loader) {
+static gbt_status gbti_finalize_labels(gbt_table *table, gbti_loader *loader) {
     gbt_feature label;
     memset(&label, 0, sizeof label);
     gbti_batches labels = gbti_one_block(&table->parts[GBTI_PART_LABELS], &table->contents.x.rows);
-    GBTI_TRY(gbti_settle_part(loader, GBTI_PART_LABELS, &labels, &label));
+    GBTI_TRY(gbti_finalize_string_columns(loader, GBTI_PART_LABELS, &labels, &label));
     table->schema.classes = label.categories;
     table->schema.class_count = label.category_count;
     return GBT_OK;
@@ -16758,20 +16781,21 @@ static gbt_status gbti_table_number_queries(gbt_table *table, const gbti_loader 
         column++;
     }
     for (size_t row = 0; row < table->contents.x.rows; row++) {
-        ids[row] = gbti_query_id_of(gbti_word_text(&column->words, (uint32_t)numbers[row]));
+        ids[row] =
+            gbti_query_id_of(gbti_dictionary_string(&column->strings, (uint32_t)numbers[row]));
     }
     table->contents.options.query_ids = ids;
     return GBT_OK;
 }
 
-static void gbti_open_upper_bounds(float *bounds, size_t rows) {
+static void gbti_fill_missing_upper_bounds(float *bounds, size_t rows) {
     for (size_t row = 0; bounds && row < rows; row++) {
         bounds[row] = gbti_is_missing(bounds[row]) ? gbti_infinity() : bounds[row];
     }
 }
 
 /* Unnamed numbers go undescribed, so that they give the model that a bare matrix gives. */
-static bool gbti_says_nothing(const gbti_schema *schema) {
+static bool gbti_schema_is_trivial(const gbti_schema *schema) {
     for (size_t i = 0; schema->features && i < schema->feature_count; i++) {
         if (schema->features[i].name || schema->features[i].kind != GBT_NUMERIC) {
             return false;
@@ -16811,7 +16835,7 @@ static size_t gbti_count_shifted_features(const gbti_loader *loader) {
     return count;
 }
 
-static gbt_status gbti_settle_schema(gbt_table *table, gbti_loader *loader) {
+static gbt_status gbti_finalize_schema(gbt_table *table, gbti_loader *loader) {
     if (table->blocks.columns) {
         gbti_count_categories_in_matrix(loader, &table->contents.x);
     }
@@ -16820,10 +16844,10 @@ static gbt_status gbti_settle_schema(gbt_table *table, gbti_loader *loader) {
         return gbti_take_known_schema(table, loader);
     }
     if (loader->column_count > 0) {
-        GBTI_TRY(gbti_settle_id_columns(table, loader));
+        GBTI_TRY(gbti_apply_id_rule(table, loader));
         table->contents.shifted_features = gbti_count_shifted_features(loader);
     }
-    if (gbti_says_nothing(&table->schema)) {
+    if (gbti_schema_is_trivial(&table->schema)) {
         table->schema.features = NULL;
     }
     return GBT_OK;
@@ -16831,8 +16855,8 @@ static gbt_status gbti_settle_schema(gbt_table *table, gbti_loader *loader) {
 
 /* The last step for any format: copies the schema, and points the contents at the parts. */
 static gbt_status gbti_table_publish(gbt_table *table, gbti_loader *loader) {
-    GBTI_TRY(gbti_settle_schema(table, loader));
-    GBTI_TRY(gbti_table_record_reading(table, loader));
+    GBTI_TRY(gbti_finalize_schema(table, loader));
+    GBTI_TRY(gbti_table_record_attributes(table, loader));
     if (table->contents.x.layout == GBT_LAYOUT_CSR) {
         GBTI_TRY(gbti_table_add_attribute(table, "gbt.sparse", "true", loader->error));
     }
@@ -16842,7 +16866,7 @@ static gbt_status gbti_table_publish(gbt_table *table, gbti_loader *loader) {
         GBTI_TRY(gbti_schema_own(&table->heap, &table->schema, loader->error));
     }
     GBTI_TRY(gbti_table_number_queries(table, loader));
-    gbti_open_upper_bounds(table->parts[GBTI_PART_UPPER], table->contents.x.rows);
+    gbti_fill_missing_upper_bounds(table->parts[GBTI_PART_UPPER], table->contents.x.rows);
     gbt_data_options *options = &table->contents.options;
     table->contents.x.ignore_model_missing = 1;
     table->contents.labels = table->parts[GBTI_PART_LABELS];
@@ -16868,9 +16892,9 @@ static void gbti_take_doubles(gbt_table *table, const gbti_loader *loader, doubl
             if (column->part != GBTI_PART_FEATURES) {
                 continue;
             }
-            size_t cell = row * x->columns + column->place;
-            if (gbti_reads_words(column) || gbti_is_missing(floats[cell])) {
-                exact[cell] = floats[cell];
+            size_t item = row * x->columns + column->place;
+            if (gbti_is_string_column(column) || gbti_is_missing(floats[item])) {
+                exact[item] = floats[item];
             }
         }
     }
@@ -16881,8 +16905,8 @@ static void gbti_take_doubles(gbt_table *table, const gbti_loader *loader, doubl
 }
 
 /* Closes the gaps of unlabelled rows while the labels still show them. */
-static gbt_status gbti_take_exact_pile(gbt_table *table, gbti_loader *loader, double **exact) {
-    *exact = (double *)gbti_pile_take(&table->heap, &loader->exact_pile);
+static gbt_status gbti_take_double_buffer(gbt_table *table, gbti_loader *loader, double **exact) {
+    *exact = (double *)gbti_byte_buffer_release(&table->heap, &loader->double_buffer);
     if (!*exact) {
         return gbti_out_of_memory(&table->heap, loader->error);
     }
@@ -16896,8 +16920,8 @@ static gbt_status gbti_assemble_dense(gbt_table *table, gbti_loader *loader, voi
     gbt_matrix *x = &table->contents.x;
     gbti_batches *blocks = &table->blocks;
     GBTI_TRY(gbti_table_take_parts(table, loader));
-    GBTI_TRY(gbti_end_block(&table->heap, &loader->piles[GBTI_PART_FEATURES], loader->rows, blocks,
-                            loader->error));
+    GBTI_TRY(gbti_end_block(&table->heap, &loader->buffers[GBTI_PART_FEATURES], loader->rows,
+                            blocks, loader->error));
     *x = gbt_dense(blocks->floats[0], loader->rows, loader->widths[GBTI_PART_FEATURES]);
     if (blocks->count > 1) {
         x->layout = GBT_LAYOUT_ARROW;
@@ -16905,15 +16929,16 @@ static gbt_status gbti_assemble_dense(gbt_table *table, gbti_loader *loader, voi
     }
 
     /* Labels come first, so that a row without one adds no category. */
-    GBTI_TRY(gbti_settle_labels(table, loader));
+    GBTI_TRY(gbti_finalize_labels(table, loader));
     double *exact = NULL;
-    GBTI_TRY(loader->doubles ? gbti_take_exact_pile(table, loader, &exact) : GBT_OK);
+    GBTI_TRY(loader->doubles ? gbti_take_double_buffer(table, loader, &exact) : GBT_OK);
     gbti_keep_labelled_blocks(table, loader);
     x->rows = gbti_keep_labelled_rows(loader, table->parts);
     table->contents.unlabelled_rows += loader->rows - x->rows;
     if (!loader->has_reader) {
         GBTI_TRY(gbti_name_features(table, loader));
-        GBTI_TRY(gbti_settle_part(loader, GBTI_PART_FEATURES, blocks, table->schema.features));
+        GBTI_TRY(gbti_finalize_string_columns(loader, GBTI_PART_FEATURES, blocks,
+                                              table->schema.features));
     }
     for (size_t i = 0; i < blocks->count; i++) {
         size_t rows = blocks->ends[i] - gbti_batch_start(blocks, i);
@@ -16953,21 +16978,21 @@ static gbt_status gbti_assemble(gbti_loader *loader, gbti_assembler fill, void *
 }
 
 /* For a survey: keeps what the piled rows say of the columns' words, and drops the rows. */
-static void gbti_forget_rows(gbti_loader *loader) {
+static void gbti_discard_surveyed_rows(gbti_loader *loader) {
     float *parts[GBTI_PARTS];
     for (size_t part = 0; part < GBTI_PARTS; part++) {
-        parts[part] = (float *)(void *)loader->piles[part].bytes;
-        loader->piles[part].size = 0;
+        parts[part] = (float *)(void *)loader->buffers[part].bytes;
+        loader->buffers[part].size = 0;
     }
-    loader->exact_pile.size = 0;
+    loader->double_buffer.size = 0;
     size_t rows = gbti_keep_labelled_rows(loader, parts);
     gbti_count_categories_in_rows(loader, parts[GBTI_PART_FEATURES], rows);
     for (size_t i = 0; i < loader->column_count; i++) {
         gbti_table_column *column = &loader->columns[i];
         if (column->part != GBTI_PART_NONE && gbti_finds_categories(column)) {
-            gbti_run cells = {gbti_cell_in(loader, parts, column, 0), rows,
-                              loader->widths[column->part]};
-            gbti_count_word_uses(&column->words, cells);
+            gbti_run column_blocks = {gbti_value_address(loader, parts, column, 0), rows,
+                                      loader->widths[column->part]};
+            gbti_count_string_uses(&column->strings, column_blocks);
         }
     }
     loader->notes.missing_cells +=
@@ -16987,11 +17012,11 @@ static void gbti_forget_rows(gbti_loader *loader) {
 /* The names that an index without one of its own goes by. */
 static bool gbti_is_index_placeholder(const char *name) {
     gbti_bytes rest = gbti_bytes_of(name);
-    if (gbti_take_text(&rest, "__index_level_")) {
+    if (gbti_take_prefix(&rest, "__index_level_")) {
         return gbti_take_digits(&rest).length > 0 && gbti_spells(rest, "__");
     }
     /* Each further round trip through CSV adds "Unnamed: 0.1", "Unnamed: 0.2" and so on. */
-    if (!gbti_take_text(&rest, GBTI_UNNAMED_INDEX)) {
+    if (!gbti_take_prefix(&rest, GBTI_UNNAMED_INDEX)) {
         return false;
     }
     return rest.length == 0 || (gbti_take_char(&rest, '.') && gbti_is_all_digits(rest));
@@ -17127,7 +17152,7 @@ static inline bool gbti_record_is_blank(const gbti_record *record, char separato
 /* Reads on, when `rest` starts with a record that is not all there. */
 static gbt_status gbti_read_rest_of_record(gbti_input *input, const gbti_record *rest) {
     size_t open = (size_t)(rest->end - rest->begin);
-    if (open > 0 && (input->ended || open > GBTI_LONGEST_LINE / 8)) {
+    if (open > 0 && (input->ended || open > GBTI_MAX_LINE_LENGTH / 8)) {
         return gbti_fail(input->error, GBT_ERROR_FORMAT,
                          "line %zu opens a quote that is not closed", rest->line);
     }
@@ -17153,7 +17178,7 @@ static inline bool gbti_starts_character(char byte) {
 
 /* NumPy writes "# " before a header, and that is no column. */
 static gbti_bytes gbti_after_comment_mark(gbti_bytes line) {
-    gbti_take_text(&line, "# ");
+    gbti_take_prefix(&line, "# ");
     return line;
 }
 
@@ -17218,7 +17243,7 @@ static bool gbti_is_expected_name(const gbti_loader *loader, const char *name) {
 /* numpy.savetxt writes "# " before its header, whereas "# of rooms" is a name. */
 static const char *gbti_without_header_mark(const gbti_loader *loader, const char *name) {
     gbti_bytes rest = gbti_bytes_of(name);
-    bool marked = gbti_take_text(&rest, "# ") && !gbti_starts_with(rest, "of ");
+    bool marked = gbti_take_prefix(&rest, "# ") && !gbti_starts_with(rest, "of ");
     return marked && !gbti_is_expected_name(loader, name) ? gbti_trim(rest).start : name;
 }
 
@@ -17307,7 +17332,7 @@ static bool gbti_is_named_as_totals(gbti_record row, char separator) {
     }
     bool named = false;
     for (size_t i = 0; i < GBTI_COUNT_OF(names); i++) {
-        named = named || gbti_is_word(field.text, names[i]);
+        named = named || gbti_lowercase_equals(field.text, names[i]);
     }
     return named;
 }
@@ -17397,12 +17422,12 @@ static bool gbti_holds_the_sums(const gbti_loader *loader, const gbti_csv_totals
             continue;
         }
         float value = 0;
-        gbti_cell_kind kind = gbti_read_figure(loader, column, field.text, &value);
-        if (kind == GBTI_CELL_WORD) {
+        gbti_field_type type = gbti_parse_column_value(loader, column, field.text, &value);
+        if (type == GBTI_FIELD_STRING) {
             return false;
         }
-        if (kind != GBTI_CELL_NUMBER || column->part == GBTI_PART_NONE ||
-            gbti_reads_words(column)) {
+        if (type != GBTI_FIELD_NUMBER || column->part == GBTI_PART_NONE ||
+            gbti_is_string_column(column)) {
             continue;
         }
         gbti_column_sum sum = totals->sums[column->part][column->place];
@@ -17420,7 +17445,7 @@ static bool gbti_holds_the_sums(const gbti_loader *loader, const gbti_csv_totals
 
 /* Reads up to 7 digits out of 8 bytes, and returns how many there are. A loop would stop at a place
  * that the processor cannot foresee, which costs more than all of this. */
-static inline size_t gbti_read_short_whole(const char *text, float *value) {
+static inline size_t gbti_parse_short_integer(const char *text, float *value) {
     const uint64_t each_byte = 0x0101010101010101u;
     const unsigned char *b = (const unsigned char *)text;
     uint32_t low = b[0] | (uint32_t)b[1] << 8 | (uint32_t)b[2] << 16 | (uint32_t)b[3] << 24;
@@ -17442,15 +17467,15 @@ static inline size_t gbti_read_short_whole(const char *text, float *value) {
 }
 
 /* The usual case, in one pass over the bytes: a number, and straight after it the separator. */
-static inline bool gbti_take_plain_number(gbti_record *rest, char separator, bool likely_whole,
-                                          float *cell) {
+static inline bool gbti_take_plain_number(gbti_record *rest, char separator, bool likely_integer,
+                                          float *dest) {
     size_t room = (size_t)(rest->end - rest->begin);
     const char *after = rest->begin;
-    if (likely_whole && room >= 8) {
-        after += gbti_read_short_whole(rest->begin, cell);
+    if (likely_integer && room >= 8) {
+        after += gbti_parse_short_integer(rest->begin, dest);
     }
     if (after == rest->begin || (*after != separator && *after != '\n')) {
-        after = rest->begin + gbti_parse_float(rest->begin, room, cell);
+        after = rest->begin + gbti_parse_float(rest->begin, room, dest);
     }
     if (after == rest->begin || (*after != separator && *after != '\n')) {
         return false;
@@ -17469,7 +17494,7 @@ static inline bool gbti_take_plain_number(gbti_record *rest, char separator, boo
 
 typedef struct gbti_csv_row {
     gbti_record record;
-    bool put_off;
+    bool deferred;
 } gbti_csv_row;
 
 typedef struct gbti_csv {
@@ -17478,10 +17503,10 @@ typedef struct gbti_csv {
     bool started;
     gbti_gutters gutters;
     char separator;
-    bool plain_numbers;   /* what the number parser accepts needs no second look */
-    bool keeps_bare_rows; /* a row of separators alone is data with every value missing */
-    bool second_look;     /* a number may be a missing value, or be wanted as a double */
-    size_t blank_run;     /* the blank rows that were left out since the last row of data */
+    bool plain_numbers;        /* what the number parser accepts needs no second look */
+    bool keeps_bare_rows;      /* a row of separators alone is data with every value missing */
+    bool needs_postprocessing; /* a number may be a missing value, or be wanted as a double */
+    size_t blank_run;          /* the blank rows that were left out since the last row of data */
     /* In prediction, the blank rows since then that count if more data follows. */
     size_t pending_rows, pending_line;
     char *bare_row;     /* which stands in for each of them */
@@ -17490,54 +17515,54 @@ typedef struct gbti_csv {
     gbti_csv_totals totals;
 } gbti_csv;
 
-#define GBTI_WORDS_AT_ONCE GBTI_TUNED(64, 3)
+#define GBTI_LOOKUP_BATCH GBTI_TUNED(64, 3)
 
 /* The words that a thread has met, and has yet to look up. */
-typedef struct gbti_waiting_words {
-    gbti_word_search searches[GBTI_WORDS_AT_ONCE];
-    float *cells[GBTI_WORDS_AT_ONCE];
-    gbti_csv_row *rows[GBTI_WORDS_AT_ONCE];
-    const gbti_table_column *columns[GBTI_WORDS_AT_ONCE];
+typedef struct gbti_pending_lookups {
+    gbti_dictionary_lookup lookups[GBTI_LOOKUP_BATCH];
+    float *dests[GBTI_LOOKUP_BATCH];
+    gbti_csv_row *rows[GBTI_LOOKUP_BATCH];
+    const gbti_table_column *columns[GBTI_LOOKUP_BATCH];
     const gbti_loader *loader;
     size_t count;
-} gbti_waiting_words;
+} gbti_pending_lookups;
 
 /* Returns false for a word that only the calling thread can deal with. */
-static bool gbti_try_other_word(const gbti_loader *loader, const gbti_table_column *column,
-                                gbti_bytes text, float *cell) {
-    return gbti_look_up_word(loader, column, text, cell) == 0 &&
-           gbti_is_usable(loader, column->part, *cell);
+static bool gbti_try_inexact_string(const gbti_loader *loader, const gbti_table_column *column,
+                                    gbti_bytes text, float *dest) {
+    return gbti_look_up_string(loader, column, text, dest) == 0 &&
+           gbti_is_usable(loader, column->part, *dest);
 }
 
-static void gbti_read_waiting_words(gbti_waiting_words *waiting) {
-    gbti_find_words(waiting->searches, waiting->count);
-    for (size_t i = 0; i < waiting->count; i++) {
-        const gbti_word_search *search = &waiting->searches[i];
-        *waiting->cells[i] = (float)search->found;
-        if (search->found == GBTI_NO_WORD && !waiting->rows[i]->put_off) {
-            waiting->rows[i]->put_off = !gbti_try_other_word(waiting->loader, waiting->columns[i],
-                                                             search->text, waiting->cells[i]);
+static void gbti_resolve_pending_lookups(gbti_pending_lookups *pending) {
+    gbti_dictionary_find_batch(pending->lookups, pending->count);
+    for (size_t i = 0; i < pending->count; i++) {
+        const gbti_dictionary_lookup *lookup = &pending->lookups[i];
+        *pending->dests[i] = (float)lookup->found;
+        if (lookup->found == GBTI_NO_ENTRY && !pending->rows[i]->deferred) {
+            pending->rows[i]->deferred = !gbti_try_inexact_string(
+                pending->loader, pending->columns[i], lookup->text, pending->dests[i]);
         }
     }
-    waiting->count = 0;
+    pending->count = 0;
 }
 
-static inline bool gbti_try_word(gbti_waiting_words *waiting, const gbti_table_column *column,
-                                 const gbti_field *field, gbti_csv_row *row, float *cell) {
+static inline bool gbti_try_string(gbti_pending_lookups *pending, const gbti_table_column *column,
+                                   const gbti_field *field, gbti_csv_row *row, float *dest) {
     if (field->escaped) {
         return false;
     }
-    if (column->words.count == 0 ||
-        gbti_is_missing_text(waiting->loader, column, gbti_strip_spaces(field->text))) {
-        return gbti_try_other_word(waiting->loader, column, field->text, cell);
+    if (column->strings.count == 0 ||
+        gbti_is_listed_as_missing(pending->loader, column, gbti_strip_spaces(field->text))) {
+        return gbti_try_inexact_string(pending->loader, column, field->text, dest);
     }
-    gbti_word_search search = {&column->words, field->text, 0, 0};
-    waiting->searches[waiting->count] = search;
-    waiting->columns[waiting->count] = column;
-    waiting->cells[waiting->count] = cell;
-    waiting->rows[waiting->count] = row;
-    if (++waiting->count == GBTI_WORDS_AT_ONCE) {
-        gbti_read_waiting_words(waiting);
+    gbti_dictionary_lookup lookup = {&column->strings, field->text, 0, 0};
+    pending->lookups[pending->count] = lookup;
+    pending->columns[pending->count] = column;
+    pending->dests[pending->count] = dest;
+    pending->rows[pending->count] = row;
+    if (++pending->count == GBTI_LOOKUP_BATCH) {
+        gbti_resolve_pending_lookups(pending);
     }
     return true;
 }
@@ -17554,7 +17579,7 @@ static void gbti_restore_padding(const gbti_csv *csv, const gbti_table_column *c
     bool aligned = csv->separator == ' ';
     /* After a space, pandas takes quotes for a part of the value. */
     bool literal = quoted && bare.start != whole.start &&
-                   gbti_find_word(&column->words, whole) != GBTI_NO_WORD;
+                   gbti_dictionary_find(&column->strings, whole) != GBTI_NO_ENTRY;
     if (!aligned && (!quoted || literal)) {
         field->text = whole;
         field->escaped = false;
@@ -17563,8 +17588,8 @@ static void gbti_restore_padding(const gbti_csv *csv, const gbti_table_column *c
     }
 }
 
-static inline bool gbti_take_cell(const gbti_csv *csv, const gbti_table_column *column,
-                                  gbti_record *rest, gbti_field *field) {
+static inline bool gbti_take_column_field(const gbti_csv *csv, const gbti_table_column *column,
+                                          gbti_record *rest, gbti_field *field) {
     const char *begin = rest->begin;
     bool taken = gbti_take_field(rest, csv->separator, field);
     if (taken && column->spellings.stripped.count > 0) {
@@ -17574,64 +17599,65 @@ static inline bool gbti_take_cell(const gbti_csv *csv, const gbti_table_column *
 }
 
 /* For a cell whose `text` has been read as a float. */
-static void gbti_finish_figure(const gbti_csv *csv, const gbti_table_column *column,
+static void gbti_finish_number(const gbti_csv *csv, const gbti_table_column *column,
                                gbti_bytes text, size_t row) {
     const gbti_loader *loader = csv->loader;
-    float *cell = gbti_cell_in(loader, csv->parts, column, row);
-    double *exact = gbti_exact_cell(loader, column, row);
-    if (gbti_is_missing_figure(loader, column, text, *cell)) {
-        *cell = gbti_nan();
-    } else if (exact && !gbti_is_missing(*cell)) {
-        *exact = gbti_read_exact_figure(loader, column, text);
+    float *dest = gbti_value_address(loader, csv->parts, column, row);
+    double *exact = gbti_double_address(loader, column, row);
+    if (gbti_is_missing_csv_number(loader, column, text, *dest)) {
+        *dest = gbti_nan();
+    } else if (exact && !gbti_is_missing(*dest)) {
+        *exact = gbti_parse_column_double(loader, column, text);
     }
 }
 
 /* Reads a missing value or a figure, in a numeric column. Returns false for anything else. */
-static inline bool gbti_try_cell(const gbti_csv *csv, const gbti_table_column *column,
-                                 const gbti_field *field, float *cell) {
+static inline bool gbti_try_numeric_field(const gbti_csv *csv, const gbti_table_column *column,
+                                          const gbti_field *field, float *dest) {
     const gbti_loader *loader = csv->loader;
-    if (field->text.length == 0 || gbti_is_missing_text(loader, column, field->text)) {
-        *cell = gbti_nan();
+    if (field->text.length == 0 || gbti_is_listed_as_missing(loader, column, field->text)) {
+        *dest = gbti_nan();
         return true;
     }
     return !field->escaped &&
-           gbti_reading_takes(column->reading, gbti_read_figure(loader, column, field->text, cell));
+           gbti_column_type_accepts(column->type,
+                                    gbti_parse_column_value(loader, column, field->text, dest));
 }
 
-/* For a cell that gbti_try_cell has turned down. */
-static gbt_status gbti_read_hard_cell(gbti_csv *csv, gbti_table_column *column, gbti_field *field,
-                                      float *cell) {
+/* For a cell that gbti_try_numeric_field has turned down. */
+static gbt_status gbti_read_rejected_field(gbti_csv *csv, gbti_table_column *column,
+                                           gbti_field *field, float *dest) {
     gbti_loader *loader = csv->loader;
     GBTI_TRY(gbti_decode_field(loader, field));
-    if (gbti_try_cell(csv, column, field, cell)) {
+    if (gbti_try_numeric_field(csv, column, field, dest)) {
         return GBT_OK;
     }
-    if (!column->forced || gbti_read_marked_number(field->text, 0, cell) != GBTI_CELL_WORD) {
-        return gbti_refuse_misfit(loader, column, field->text);
+    if (!column->forced || gbti_classify_number(field->text, 0, dest) != GBTI_FIELD_STRING) {
+        return gbti_refuse_type_mismatch(loader, column, field->text);
     }
-    *cell = gbti_nan();
-    gbti_note_unknown_cell(loader, column);
+    *dest = gbti_nan();
+    gbti_note_unknown_value(loader, column);
     return GBT_OK;
 }
 
-static inline bool gbti_try_figure(const gbti_csv *csv, const gbti_table_column *column,
-                                   gbti_record *rest, size_t row, float *cell) {
+static inline bool gbti_try_number(const gbti_csv *csv, const gbti_table_column *column,
+                                   gbti_record *rest, size_t row, float *dest) {
     const char *begin = rest->begin;
     gbti_field field;
-    if (column->reading != GBTI_READ_TIMES && csv->plain_numbers && begin < rest->end &&
-        gbti_take_plain_number(rest, csv->separator, column->likely_whole, cell)) {
+    if (column->type != GBTI_COLUMN_TIMES && csv->plain_numbers && begin < rest->end &&
+        gbti_take_plain_number(rest, csv->separator, column->likely_integer, dest)) {
         field.text = gbti_bytes_between(begin, rest->begin - 1);
     } else if (!gbti_take_field(rest, csv->separator, &field) ||
-               !gbti_try_cell(csv, column, &field, cell)) {
+               !gbti_try_numeric_field(csv, column, &field, dest)) {
         return false;
     }
-    if (csv->second_look) {
-        gbti_finish_figure(csv, column, field.text, row);
+    if (csv->needs_postprocessing) {
+        gbti_finish_number(csv, column, field.text, row);
     }
     return true;
 }
 
-static bool gbti_try_row(const gbti_csv *csv, size_t row, gbti_waiting_words *waiting) {
+static bool gbti_try_row(const gbti_csv *csv, size_t row, gbti_pending_lookups *pending) {
     const gbti_loader *loader = csv->loader;
     gbti_record rest = csv->rows[row].record;
     gbti_field field;
@@ -17643,18 +17669,18 @@ static bool gbti_try_row(const gbti_csv *csv, size_t row, gbti_waiting_words *wa
             }
             continue;
         }
-        float *cell = gbti_cell_in(loader, csv->parts, column, row);
-        if (gbti_reads_words(column)) {
-            if (!gbti_take_cell(csv, column, &rest, &field) ||
-                !gbti_try_word(waiting, column, &field, &csv->rows[row], cell)) {
+        float *dest = gbti_value_address(loader, csv->parts, column, row);
+        if (gbti_is_string_column(column)) {
+            if (!gbti_take_column_field(csv, column, &rest, &field) ||
+                !gbti_try_string(pending, column, &field, &csv->rows[row], dest)) {
                 return false;
             }
             continue;
         }
-        if (!gbti_try_figure(csv, column, &rest, row, cell)) {
+        if (!gbti_try_number(csv, column, &rest, row, dest)) {
             return false;
         }
-        if (!gbti_is_usable(loader, column->part, *cell)) {
+        if (!gbti_is_usable(loader, column->part, *dest)) {
             return false;
         }
     }
@@ -17663,17 +17689,17 @@ static bool gbti_try_row(const gbti_csv *csv, size_t row, gbti_waiting_words *wa
 
 static void gbti_try_rows(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_csv *csv = (const gbti_csv *)context;
-    gbti_waiting_words waiting;
-    waiting.loader = csv->loader;
-    waiting.count = 0;
+    gbti_pending_lookups pending;
+    pending.loader = csv->loader;
+    pending.count = 0;
     (void)worker;
     for (size_t row = begin; row < end; row++) {
-        csv->rows[row].put_off = false;
-        if (!gbti_try_row(csv, row, &waiting)) {
-            csv->rows[row].put_off = true;
+        csv->rows[row].deferred = false;
+        if (!gbti_try_row(csv, row, &pending)) {
+            csv->rows[row].deferred = true;
         }
     }
-    gbti_read_waiting_words(&waiting);
+    gbti_resolve_pending_lookups(&pending);
 }
 
 static gbt_status gbti_check_row_width(const gbti_csv *csv, const gbti_record *row,
@@ -17703,7 +17729,7 @@ static gbt_status gbti_check_row_width(const gbti_csv *csv, const gbti_record *r
     return GBT_OK;
 }
 
-static gbt_status gbti_read_row_alone(gbti_csv *csv, size_t row) {
+static gbt_status gbti_read_row_serially(gbti_csv *csv, size_t row) {
     gbti_loader *loader = csv->loader;
     gbti_record rest = csv->rows[row].record;
     GBTI_TRY(gbti_check_row_width(csv, &rest, loader->error));
@@ -17711,19 +17737,19 @@ static gbt_status gbti_read_row_alone(gbti_csv *csv, size_t row) {
     gbti_field field;
     for (size_t i = 0; i < loader->column_count; i++) {
         gbti_table_column *column = &loader->columns[i];
-        if (!gbti_take_cell(csv, column, &rest, &field) || column->part == GBTI_PART_NONE) {
+        if (!gbti_take_column_field(csv, column, &rest, &field) || column->part == GBTI_PART_NONE) {
             continue;
         }
-        float *cell = gbti_cell_in(loader, csv->parts, column, row);
-        if (gbti_reads_words(column)) {
-            GBTI_TRY(gbti_read_word(loader, column, &field, cell));
+        float *dest = gbti_value_address(loader, csv->parts, column, row);
+        if (gbti_is_string_column(column)) {
+            GBTI_TRY(gbti_read_string_field(loader, column, &field, dest));
         } else {
-            if (!gbti_try_cell(csv, column, &field, cell)) {
-                GBTI_TRY(gbti_read_hard_cell(csv, column, &field, cell));
+            if (!gbti_try_numeric_field(csv, column, &field, dest)) {
+                GBTI_TRY(gbti_read_rejected_field(csv, column, &field, dest));
             }
-            gbti_finish_figure(csv, column, field.text, row);
+            gbti_finish_number(csv, column, field.text, row);
         }
-        GBTI_TRY(gbti_check_usable(loader, column, *cell));
+        GBTI_TRY(gbti_check_usable(loader, column, *dest));
     }
     return GBT_OK;
 }
@@ -17813,10 +17839,10 @@ static gbt_status gbti_read_csv_rows(gbti_csv *csv, gbti_record *text, bool stop
         GBTI_TRY(gbti_add_csv_row(csv, record, &count));
     }
     GBTI_TRY(gbti_loader_extend(loader, count, GBTI_PARTS, csv->parts));
-    gbti_parallel_for(&loader->pool, count, gbti_rows_per_share(count, size), gbti_try_rows, csv);
+    gbti_parallel_for(&loader->pool, count, gbti_rows_per_task(count, size), gbti_try_rows, csv);
     for (size_t row = 0; row < count; row++) {
-        if (csv->rows[row].put_off) {
-            GBTI_TRY(gbti_read_row_alone(csv, row));
+        if (csv->rows[row].deferred) {
+            GBTI_TRY(gbti_read_row_serially(csv, row));
         }
     }
     return stop_at_totals ? gbti_add_to_totals(loader, &csv->totals, csv->parts, count) : GBT_OK;
@@ -17856,7 +17882,7 @@ static void gbti_start_csv(gbti_csv *csv, gbti_loader *loader, const gbti_csv_la
     csv->separator = layout->separator;
     csv->gutters = layout->gutters;
     csv->plain_numbers = loader->points_are_decimal;
-    csv->second_look = loader->doubles || loader->missing_number_count > 0;
+    csv->needs_postprocessing = loader->doubles || loader->missing_number_count > 0;
     csv->keeps_bare_rows = loader->widths[GBTI_PART_FEATURES] == loader->column_count;
 }
 
@@ -17880,10 +17906,10 @@ static gbt_status gbti_advance_csv(gbti_loader *loader, void *reader) {
 
 /* A CSV file's first rows, and the separator that fits them. */
 
-#define GBTI_SURVEYED_ROWS 1000
+#define GBTI_SNIFFED_ROWS 1000
 #define GBTI_SEPARATOR_ROWS 64 /* enough to tell the separator by, and more than any title has */
 
-typedef struct gbti_csv_head {
+typedef struct gbti_csv_sample {
     gbti_loader *loader;
     gbti_heap *scratch;
     char separator;
@@ -17891,25 +17917,26 @@ typedef struct gbti_csv_head {
     size_t first_data_row;
     gbti_record text; /* the whole lines in the window */
     size_t row_count;
-    gbti_kind_counts *kinds;              /* per column */
-    size_t width;                         /* the fields of most rows */
-    gbti_dictionary expected;             /* the column names that the caller has given */
-    gbti_record rows[GBTI_SURVEYED_ROWS]; /* none of them blank */
-} gbti_csv_head;
+    gbti_type_counts *counts;            /* per column */
+    size_t width;                        /* the fields of most rows */
+    gbti_dictionary expected;            /* the column names that the caller has given */
+    gbti_record rows[GBTI_SNIFFED_ROWS]; /* none of them blank */
+} gbti_csv_sample;
 
-static void gbti_gather_rows(gbti_csv_head *head, size_t most) {
-    gbti_record text = head->text;
-    head->row_count = 0;
-    while (head->row_count < most &&
-           gbti_take_record(&text, head->separator, &head->rows[head->row_count])) {
-        head->row_count += !gbti_record_is_blank(&head->rows[head->row_count], head->separator);
+static void gbti_gather_rows(gbti_csv_sample *sample, size_t most) {
+    gbti_record text = sample->text;
+    sample->row_count = 0;
+    while (sample->row_count < most &&
+           gbti_take_record(&text, sample->separator, &sample->rows[sample->row_count])) {
+        sample->row_count +=
+            !gbti_record_is_blank(&sample->rows[sample->row_count], sample->separator);
     }
 }
 
 typedef struct gbti_row_shape {
     size_t fields;
     size_t filled;
-    size_t figures;
+    size_t numbers;
     size_t reach; /* the fields up to the last that is filled */
 } gbti_row_shape;
 
@@ -17919,30 +17946,30 @@ static gbti_row_shape gbti_measure_record(gbti_record record, char separator) {
     while (gbti_take_field(&record, separator, &field)) {
         shape.fields++;
         shape.filled += field.text.length > 0;
-        shape.figures += gbti_is_figure(field.text);
+        shape.numbers += gbti_is_number_or_time(field.text);
         shape.reach = field.text.length > 0 ? shape.fields : shape.reach;
     }
     return shape;
 }
 
-static gbti_row_shape gbti_measure_head_row(const gbti_csv_head *head, size_t row) {
-    return gbti_measure_record(head->rows[row], head->separator);
+static gbti_row_shape gbti_measure_sample_row(const gbti_csv_sample *sample, size_t row) {
+    return gbti_measure_record(sample->rows[row], sample->separator);
 }
 
 /* Sets the survey's separator and width, and says how well they fit: by the rows that agree on that
  * width, and then by the share of figures, which tells "1,5;2,5" from "a;b,1,2". */
-static uint64_t gbti_judge_separator(gbti_csv_head *head, char separator) {
-    head->separator = separator;
-    gbti_gather_rows(head, GBTI_SEPARATOR_ROWS);
+static uint64_t gbti_score_separator(gbti_csv_sample *sample, char separator) {
+    sample->separator = separator;
+    gbti_gather_rows(sample, GBTI_SEPARATOR_ROWS);
     size_t widths[GBTI_SEPARATOR_ROWS];
     size_t most_alike = 0;
-    uint64_t figures = 0;
+    uint64_t numbers = 0;
     uint64_t fields = 1;
-    head->width = 1;
-    for (size_t i = 0; i < head->row_count; i++) {
-        gbti_row_shape shape = gbti_measure_head_row(head, i);
+    sample->width = 1;
+    for (size_t i = 0; i < sample->row_count; i++) {
+        gbti_row_shape shape = gbti_measure_sample_row(sample, i);
         widths[i] = shape.fields;
-        figures += shape.figures;
+        numbers += shape.numbers;
         fields += shape.fields;
         size_t alike = 0;
         for (size_t j = 0; j <= i; j++) {
@@ -17950,24 +17977,25 @@ static uint64_t gbti_judge_separator(gbti_csv_head *head, char separator) {
         }
         if (alike >= most_alike) {
             most_alike = alike;
-            head->width = widths[i];
+            sample->width = widths[i];
         }
     }
-    return head->width > 1 ? ((uint64_t)most_alike << 32) + (figures << 32) / fields : 0;
+    return sample->width > 1 ? ((uint64_t)most_alike << 32) + (numbers << 32) / fields : 0;
 }
 
 /* A file of one column shows no separator, and the commas in its numbers must not pass for one.
  * Such a file has none in its first row, unless the caller has said that they are decimal marks. */
-static bool gbti_commas_are_in_numbers(gbti_csv_head *head) {
-    size_t first = head->loader->options.decimal_mark == ',' ? 0 : 1;
+static bool gbti_commas_are_in_numbers(gbti_csv_sample *sample) {
+    size_t first = sample->loader->options.decimal_mark == ',' ? 0 : 1;
     bool any = false;
-    head->separator = ',';
-    gbti_gather_rows(head, GBTI_SURVEYED_ROWS);
-    for (size_t i = 0; i < head->row_count; i++) {
-        gbti_bytes row = gbti_trim(gbti_bytes_between(head->rows[i].begin, head->rows[i].end - 1));
+    sample->separator = ',';
+    gbti_gather_rows(sample, GBTI_SNIFFED_ROWS);
+    for (size_t i = 0; i < sample->row_count; i++) {
+        gbti_bytes row =
+            gbti_trim(gbti_bytes_between(sample->rows[i].begin, sample->rows[i].end - 1));
         float value = 0;
         if (memchr(row.start, ',', row.length)) {
-            if (i < first || gbti_read_marked_number(row, 0, &value) == GBTI_CELL_WORD) {
+            if (i < first || gbti_classify_number(row, 0, &value) == GBTI_FIELD_STRING) {
                 return false;
             }
             any = true;
@@ -17976,40 +18004,40 @@ static bool gbti_commas_are_in_numbers(gbti_csv_head *head) {
     return any;
 }
 
-static void gbti_use_separator(gbti_csv_head *head, char separator) {
-    gbti_judge_separator(head, separator);
-    gbti_gather_rows(head, GBTI_SURVEYED_ROWS);
+static void gbti_use_separator(gbti_csv_sample *sample, char separator) {
+    gbti_score_separator(sample, separator);
+    gbti_gather_rows(sample, GBTI_SNIFFED_ROWS);
 }
 
-static void gbti_choose_separator(gbti_csv_head *head) {
-    char chosen = head->loader->options.separator;
+static void gbti_choose_separator(gbti_csv_sample *sample) {
+    char chosen = sample->loader->options.separator;
     const char *candidates = "";
     if (!chosen) {
-        candidates = gbti_commas_are_in_numbers(head) ? ";\t|" : ",\t;|";
+        candidates = gbti_commas_are_in_numbers(sample) ? ";\t|" : ",\t;|";
     }
     uint64_t best = 0;
     for (; *candidates; candidates++) {
-        uint64_t fit = gbti_judge_separator(head, *candidates);
+        uint64_t fit = gbti_score_separator(sample, *candidates);
         if (fit > best || !chosen) {
             best = fit;
             chosen = *candidates;
         }
     }
-    gbti_use_separator(head, chosen);
+    gbti_use_separator(sample, chosen);
 }
 
 /* Counts the kinds of value in each column, over the rows from `first` on. */
-static void gbti_count_kinds_in_rows(gbti_csv_head *head, size_t first, size_t end,
+static void gbti_count_types_in_rows(gbti_csv_sample *sample, size_t first, size_t end,
                                      char decimal_mark) {
-    memset(head->kinds, 0, head->width * sizeof *head->kinds);
-    for (size_t row = first; row < gbti_min(end, head->row_count); row++) {
-        gbti_record rest = head->rows[row];
+    memset(sample->counts, 0, sample->width * sizeof *sample->counts);
+    for (size_t row = first; row < gbti_min(end, sample->row_count); row++) {
+        gbti_record rest = sample->rows[row];
         gbti_field field;
-        for (size_t i = 0; i < head->width && gbti_take_field(&rest, head->separator, &field);
+        for (size_t i = 0; i < sample->width && gbti_take_field(&rest, sample->separator, &field);
              i++) {
-            bool missing = gbti_is_gap(head->loader, field.text);
-            gbti_count_cell(&head->kinds[i], missing ? gbti_bytes_of("") : field.text, decimal_mark,
-                            1);
+            bool missing = gbti_is_missing_field(sample->loader, field.text);
+            gbti_count_field(&sample->counts[i], missing ? gbti_bytes_of("") : field.text,
+                             decimal_mark, 1);
         }
     }
 }
@@ -18117,9 +18145,9 @@ static bool gbti_splits_a_time(const gbti_alignment *table, size_t first, size_t
 }
 
 /* Row names that are not numbers may have more words, in some rows and under no name. */
-static bool gbti_row_names_go_on(const gbti_alignment *table, size_t position) {
+static bool gbti_row_names_continue(const gbti_alignment *table, size_t position) {
     gbti_bytes line = gbti_record_text(&table->rows[table->row_count - 1]);
-    if (gbti_is_figure(gbti_trim(gbti_text_at_positions(line, 0, position)))) {
+    if (gbti_is_number_or_time(gbti_trim(gbti_text_at_positions(line, 0, position)))) {
         return false;
     }
     gbti_coverage next = {false, 0};
@@ -18142,7 +18170,7 @@ static bool gbti_place_gutters(const gbti_alignment *table, gbti_gutters *gutter
         bool row_names = gutters->count == 0 && (size_t)column.rows + 1 == table->row_count;
         if (gbti_is_covered(table, position + 1)) {
             bool whole = column.header ? column.rows > 0
-                                       : row_names && !gbti_row_names_go_on(table, position);
+                                       : row_names && !gbti_row_names_continue(table, position);
             if (!whole || !gbti_column_follows(table, position) ||
                 gbti_splits_a_time(table, first, position)) {
                 continue;
@@ -18160,13 +18188,13 @@ static bool gbti_place_gutters(const gbti_alignment *table, gbti_gutters *gutter
 }
 
 /* Several numbers, or texts that stand far apart, are the cells of columns that have drifted. */
-static bool gbti_is_one_cell(gbti_bytes text) {
+static bool gbti_is_one_field(gbti_bytes text) {
     size_t tokens = 0;
     size_t numbers = 0;
     gbti_bytes token;
     for (gbti_bytes rest = text; gbti_take_token(&rest, &token); tokens++) {
         float value = 0;
-        numbers += gbti_read_marked_number(token, 0, &value) != GBTI_CELL_WORD;
+        numbers += gbti_classify_number(token, 0, &value) != GBTI_FIELD_STRING;
     }
     return tokens < 2 || (numbers < tokens && !gbti_has_wide_gutter(gbti_trim(text)));
 }
@@ -18176,11 +18204,11 @@ static bool gbti_gutters_fit(const gbti_alignment *table, const gbti_gutters *gu
         gbti_bytes rest = gbti_record_text(&table->rows[row]);
         for (size_t i = 0, first = 0; i <= gutters->count; i++) {
             size_t end = i < gutters->count ? gutters->positions[i] : table->length;
-            gbti_bytes cell = gbti_text_at_positions(rest, 0, end - first);
-            if (!gbti_is_one_cell(cell)) {
+            gbti_bytes dest = gbti_text_at_positions(rest, 0, end - first);
+            if (!gbti_is_one_field(dest)) {
                 return false;
             }
-            gbti_bytes_drop(&rest, cell.length);
+            gbti_bytes_drop(&rest, dest.length);
             first = end;
         }
     }
@@ -18225,7 +18253,7 @@ typedef struct gbti_split {
     size_t width;      /* of the last row */
     size_t other_rows; /* after the first, those of another width than the last */
     size_t divided_rows;
-    size_t fields, figures;
+    size_t fields, numbers;
 } gbti_split;
 
 #define GBTI_RUNS_OF_BLANKS '\0'
@@ -18234,24 +18262,24 @@ static gbti_row_shape gbti_measure_tokens(const gbti_record *row) {
     gbti_row_shape shape = {0, 0, 0, 0};
     gbti_bytes rest = gbti_after_comment_mark(gbti_record_text(row));
     for (gbti_bytes token; gbti_take_token(&rest, &token); shape.fields++) {
-        shape.figures += gbti_is_figure(token);
+        shape.numbers += gbti_is_number_or_time(token);
     }
     return shape;
 }
 
-static gbti_split gbti_measure_split(const gbti_csv_head *head, size_t top, char separator) {
+static gbti_split gbti_measure_split(const gbti_csv_sample *sample, size_t top, char separator) {
     gbti_split split;
     memset(&split, 0, sizeof split);
-    for (size_t row = gbti_min(head->row_count, top + GBTI_SEPARATOR_ROWS); row-- > top;) {
+    for (size_t row = gbti_min(sample->row_count, top + GBTI_SEPARATOR_ROWS); row-- > top;) {
         gbti_row_shape shape = separator == GBTI_RUNS_OF_BLANKS
-                                   ? gbti_measure_tokens(&head->rows[row])
-                                   : gbti_measure_record(head->rows[row], separator);
+                                   ? gbti_measure_tokens(&sample->rows[row])
+                                   : gbti_measure_record(sample->rows[row], separator);
         split.width = split.rows++ == 0 ? shape.fields : split.width;
         split.first_width = shape.fields;
         split.other_rows += row > top && shape.fields != split.width;
         split.divided_rows += shape.fields > 1;
         split.fields += shape.fields;
-        split.figures += shape.figures;
+        split.numbers += shape.numbers;
     }
     return split;
 }
@@ -18261,9 +18289,9 @@ static bool gbti_split_is_even(gbti_split split) {
 }
 
 /* The first row that is no comment. */
-static size_t gbti_skip_comment_rows(const gbti_csv_head *head) {
+static size_t gbti_skip_comment_rows(const gbti_csv_sample *sample) {
     size_t top = 0;
-    while (top + 1 < head->row_count && head->rows[top].begin[0] == '#') {
+    while (top + 1 < sample->row_count && sample->rows[top].begin[0] == '#') {
         top++;
     }
     return top;
@@ -18271,18 +18299,18 @@ static size_t gbti_skip_comment_rows(const gbti_csv_head *head) {
 
 /* Without another separator the choice is between spaces and a file of one column, which only the
  * prediction of a model with one feature can use. */
-static bool gbti_is_several_columns(const gbti_csv_head *head, size_t top, gbti_split runs) {
-    const gbti_schema *known = head->loader->known;
+static bool gbti_is_several_columns(const gbti_csv_sample *sample, size_t top, gbti_split runs) {
+    const gbti_schema *known = sample->loader->known;
     if (2 * runs.divided_rows <= runs.rows) {
         return false;
     }
-    if (!head->loader->options.features_only || (known && known->feature_count > 1)) {
+    if (!sample->loader->options.features_only || (known && known->feature_count > 1)) {
         return true;
     }
-    gbti_bytes first = gbti_trim(gbti_record_text(&head->rows[top]));
-    gbti_bytes last = gbti_trim(gbti_record_text(&head->rows[head->row_count - 1]));
-    bool named = gbti_known_names(head->loader) && gbti_spells(first, known->features[0].name);
-    return !named && runs.first_width > 1 && runs.figures > 0 && !gbti_is_figure(last);
+    gbti_bytes first = gbti_trim(gbti_record_text(&sample->rows[top]));
+    gbti_bytes last = gbti_trim(gbti_record_text(&sample->rows[sample->row_count - 1]));
+    bool named = gbti_known_names(sample->loader) && gbti_spells(first, known->features[0].name);
+    return !named && runs.first_width > 1 && runs.numbers > 0 && !gbti_is_number_or_time(last);
 }
 
 /* As in "1, 2". */
@@ -18298,68 +18326,69 @@ static bool gbti_has_blank_beside(gbti_bytes line, char separator) {
 
 /* For a first row without the separator that the others have. It is a title, unless spaces show
  * numbers in the next row, and more of them than ", " does. */
-static bool gbti_is_title_above_table(const gbti_csv_head *head, size_t top, gbti_split runs,
+static bool gbti_is_title_above_table(const gbti_csv_sample *sample, size_t top, gbti_split runs,
                                       gbti_split other) {
-    if (runs.rows < 2 || gbti_measure_tokens(&head->rows[top + 1]).figures == 0) {
+    if (runs.rows < 2 || gbti_measure_tokens(&sample->rows[top + 1]).numbers == 0) {
         return true;
     }
-    bool padded = gbti_has_blank_beside(gbti_record_text(&head->rows[top + 1]), head->separator);
-    return runs.figures < other.figures + (padded ? runs.rows - 1 : 0);
+    bool padded =
+        gbti_has_blank_beside(gbti_record_text(&sample->rows[top + 1]), sample->separator);
+    return runs.numbers < other.numbers + (padded ? runs.rows - 1 : 0);
 }
 
 /* The separator that was found may only stand in the cells, as in "Braund, Mr. Owen" or "1,5". */
-static bool gbti_spaces_fit_better(const gbti_csv_head *head, size_t top, gbti_split runs,
+static bool gbti_spaces_fit_better(const gbti_csv_sample *sample, size_t top, gbti_split runs,
                                    bool aligned) {
-    gbti_split other = gbti_measure_split(head, top, head->separator);
+    gbti_split other = gbti_measure_split(sample, top, sample->separator);
     bool even = gbti_split_is_even(runs);
     if (other.first_width == 1) {
         bool fit = aligned || (runs.width > 1 && runs.other_rows == 0 &&
                                (even || runs.first_width + 1 == runs.width));
-        return fit && !gbti_is_title_above_table(head, top, runs, other);
+        return fit && !gbti_is_title_above_table(sample, top, runs, other);
     }
-    if (head->separator == '\t') {
-        return even && (other.other_rows > 0 || runs.figures > 2 * other.figures + runs.rows);
+    if (sample->separator == '\t') {
+        return even && (other.other_rows > 0 || runs.numbers > 2 * other.numbers + runs.rows);
     }
-    return even && runs.figures == runs.fields && other.figures < other.fields &&
-           !gbti_has_blank_beside(gbti_record_text(&head->rows[top]), head->separator);
+    return even && runs.numbers == runs.fields && other.numbers < other.fields &&
+           !gbti_has_blank_beside(gbti_record_text(&sample->rows[top]), sample->separator);
 }
 
 /* Where one space is the separator, two enclose an empty cell. A header has no such cell. */
-static bool gbti_spaces_stand_singly(const gbti_csv_head *head, size_t top, gbti_split runs,
-                                     bool aligned) {
-    if (gbti_split_is_even(runs) || !gbti_split_is_even(gbti_measure_split(head, top, ' '))) {
+static bool gbti_single_space_separates(const gbti_csv_sample *sample, size_t top, gbti_split runs,
+                                        bool aligned) {
+    if (gbti_split_is_even(runs) || !gbti_split_is_even(gbti_measure_split(sample, top, ' '))) {
         return false;
     }
-    return !aligned || !gbti_has_wide_gutter(gbti_record_text(&head->rows[top]));
+    return !aligned || !gbti_has_wide_gutter(gbti_record_text(&sample->rows[top]));
 }
 
 /* Follows gbti_choose_separator, and overrules it if spaces are the separator. */
-static gbt_status gbti_choose_spaces(gbti_csv_head *head) {
-    gbti_loader *loader = head->loader;
+static gbt_status gbti_choose_spaces(gbti_csv_sample *sample) {
+    gbti_loader *loader = sample->loader;
     gbti_input *input = &loader->input;
     char given = loader->options.separator;
     if (given && given != ' ') {
         return GBT_OK;
     }
-    size_t top = gbti_skip_comment_rows(head);
-    gbti_split runs = gbti_measure_split(head, top, GBTI_RUNS_OF_BLANKS);
+    size_t top = gbti_skip_comment_rows(sample);
+    gbti_split runs = gbti_measure_split(sample, top, GBTI_RUNS_OF_BLANKS);
     gbti_gutters gutters = {true, NULL, 0};
-    GBTI_TRY(gbti_find_alignment(loader, head->rows + top, head->row_count - top, &gutters));
+    GBTI_TRY(gbti_find_alignment(loader, sample->rows + top, sample->row_count - top, &gutters));
     if (gbti_split_is_even(runs) && gutters.count + 1 != runs.width) {
         gutters.count = 0;
     }
     bool aligned = gutters.count > 0;
-    if (!given && !(head->width == 1 ? gbti_is_several_columns(head, top, runs)
-                                     : gbti_spaces_fit_better(head, top, runs, aligned))) {
+    if (!given && !(sample->width == 1 ? gbti_is_several_columns(sample, top, runs)
+                                       : gbti_spaces_fit_better(sample, top, runs, aligned))) {
         return GBT_OK;
     }
-    if (gbti_spaces_stand_singly(head, top, runs, aligned)) {
-        gbti_use_separator(head, ' ');
+    if (gbti_single_space_separates(sample, top, runs, aligned)) {
+        gbti_use_separator(sample, ' ');
         return GBT_OK;
     }
-    head->gutters = gutters;
-    gbti_mark_gutters(&gutters, input->bytes + input->begin, head->text.end);
-    gbti_use_separator(head, '\t');
+    sample->gutters = gutters;
+    gbti_mark_gutters(&gutters, input->bytes + input->begin, sample->text.end);
+    gbti_use_separator(sample, '\t');
     return GBT_OK;
 }
 
@@ -18368,17 +18397,17 @@ static gbt_status gbti_choose_spaces(gbti_csv_head *head) {
 /* Decides whether a row with numbers in it is a header: years, positions, wavelengths. No single
  * sign is enough, since a first row of data can show any one of them by chance. */
 
-typedef enum gbti_verdict {
+typedef enum gbti_header_decision {
     GBTI_IS_DATA,
     GBTI_IS_AMBIGUOUS,
     GBTI_IS_HEADER
-} gbti_verdict;
+} gbti_header_decision;
 
 #define GBTI_ROWS_TO_SHOW_A_RANGE 16
 
 /* The numbers of a row, and how they compare with their columns. */
 typedef struct gbti_row_numbers {
-    size_t count, words;
+    size_t count, strings;
     size_t whole;
     size_t years;   /* above a column that holds hardly any */
     size_t outside; /* of their column's range */
@@ -18402,48 +18431,49 @@ static void gbti_follow_sequence(gbti_row_numbers *numbers, float value) {
 }
 
 static void gbti_compare_with_column(gbti_row_numbers *numbers, gbti_bytes text, float value,
-                                     const gbti_kind_counts *below) {
-    size_t count = below->of[GBTI_CELL_NUMBER] + below->of[GBTI_CELL_AMBIGUOUS];
+                                     const gbti_type_counts *below) {
+    size_t count = below->of[GBTI_FIELD_NUMBER] + below->of[GBTI_FIELD_AMBIGUOUS_NUMBER];
     bool whole = gbti_is_all_digits(text);
     bool has_range = count >= GBTI_ROWS_TO_SHOW_A_RANGE;
     float margin = 3 * (below->highest - below->lowest) + 1;
     bool distant = has_range && (value < below->lowest - margin || value > below->highest + margin);
     bool above_fractions = whole && count >= 3 && 10 * below->whole < count;
-    bool above_text = count == 0 && below->of[GBTI_CELL_WORD] >= 3;
+    bool above_strings = count == 0 && below->of[GBTI_FIELD_STRING] >= 3;
     numbers->whole += whole;
     numbers->years += whole && gbti_is_year(value) && 10 * below->years < gbti_max(count, 1);
     numbers->outside += has_range && (value < below->lowest || value > below->highest);
     numbers->distant += distant;
-    numbers->unlike += distant || above_fractions || above_text;
+    numbers->unlike += distant || above_fractions || above_strings;
 }
 
 /* The head's counts are those of the rows below. The row's first cell is in column `shift`. */
-static gbti_row_numbers gbti_read_row_numbers(const gbti_csv_head *head, size_t row, size_t shift) {
+static gbti_row_numbers gbti_read_row_numbers(const gbti_csv_sample *sample, size_t row,
+                                              size_t shift) {
     gbti_row_numbers numbers;
     memset(&numbers, 0, sizeof numbers);
     numbers.monotonic = numbers.evenly_spaced = true;
-    gbti_record rest = head->rows[row];
+    gbti_record rest = sample->rows[row];
     gbti_field field;
-    for (size_t i = shift; i < head->width && gbti_take_field(&rest, head->separator, &field);
+    for (size_t i = shift; i < sample->width && gbti_take_field(&rest, sample->separator, &field);
          i++) {
         float value = 0;
-        gbti_cell_kind kind = gbti_read_value(field.text, 0, &value);
-        numbers.words += kind == GBTI_CELL_WORD;
-        if (kind == GBTI_CELL_NUMBER || kind == GBTI_CELL_AMBIGUOUS) {
+        gbti_field_type type = gbti_parse_bare_field(field.text, 0, &value);
+        numbers.strings += type == GBTI_FIELD_STRING;
+        if (type == GBTI_FIELD_NUMBER || type == GBTI_FIELD_AMBIGUOUS_NUMBER) {
             gbti_follow_sequence(&numbers, value);
-            gbti_compare_with_column(&numbers, field.text, value, &head->kinds[i]);
+            gbti_compare_with_column(&numbers, field.text, value, &sample->counts[i]);
         }
     }
     return numbers;
 }
 
 /* Whether the first of `count` texts stands alone, while each of the others comes again. */
-static bool gbti_only_first_is_unique(const gbti_bytes *texts, size_t count) {
+static bool gbti_only_first_is_unique(const gbti_bytes *fields, size_t count) {
     /* The last may be the start of a run that goes on. */
     for (size_t i = 0; i + 1 < count; i++) {
         size_t alike = 0;
         for (size_t j = 0; j < count; j++) {
-            alike += gbti_same_bytes(texts[i], texts[j]);
+            alike += gbti_same_bytes(fields[i], fields[j]);
         }
         if ((alike == 1) != (i == 0)) {
             return false;
@@ -18453,21 +18483,21 @@ static bool gbti_only_first_is_unique(const gbti_bytes *texts, size_t count) {
 }
 
 /* The words of a row that stand above a column of repeated categories, and are none of them. */
-static size_t gbti_count_new_words(const gbti_csv_head *head, size_t top) {
+static size_t gbti_count_new_strings(const gbti_csv_sample *sample, size_t top) {
     gbti_record cursors[GBTI_SEPARATOR_ROWS];
-    gbti_bytes texts[GBTI_SEPARATOR_ROWS];
-    size_t count = gbti_min(head->row_count - top, GBTI_SEPARATOR_ROWS);
-    memcpy(cursors, head->rows + top, count * sizeof *cursors);
+    gbti_bytes fields[GBTI_SEPARATOR_ROWS];
+    size_t count = gbti_min(sample->row_count - top, GBTI_SEPARATOR_ROWS);
+    memcpy(cursors, sample->rows + top, count * sizeof *cursors);
     size_t found = 0;
-    for (size_t column = 0; column < head->width; column++) {
+    for (size_t column = 0; column < sample->width; column++) {
         for (size_t i = 0; i < count; i++) {
             gbti_field field = {{"", 0}, false};
-            gbti_take_field(&cursors[i], head->separator, &field);
-            texts[i] = field.text;
+            gbti_take_field(&cursors[i], sample->separator, &field);
+            fields[i] = field.text;
         }
         float value = 0;
-        found += gbti_read_value(texts[0], 0, &value) == GBTI_CELL_WORD &&
-                 gbti_only_first_is_unique(texts, count);
+        found += gbti_parse_bare_field(fields[0], 0, &value) == GBTI_FIELD_STRING &&
+                 gbti_only_first_is_unique(fields, count);
     }
     return found;
 }
@@ -18476,15 +18506,15 @@ static bool gbti_counts_from_zero(gbti_row_numbers numbers) {
     return numbers.evenly_spaced && numbers.first == 0 && numbers.step == 1;
 }
 
-static gbti_verdict gbti_judge_years(gbti_row_numbers numbers, bool other_sign) {
+static gbti_header_decision gbti_decide_by_years(gbti_row_numbers numbers, bool other_evidence) {
     bool close = numbers.count > 1 && numbers.step >= -10 && numbers.step <= 10;
-    return close || other_sign || numbers.unlike > 0 ? GBTI_IS_HEADER : GBTI_IS_AMBIGUOUS;
+    return close || other_evidence || numbers.unlike > 0 ? GBTI_IS_HEADER : GBTI_IS_AMBIGUOUS;
 }
 
 /* For three or more evenly spaced numbers. */
-static gbti_verdict gbti_judge_sequence(gbti_row_numbers numbers, bool other_sign) {
+static gbti_header_decision gbti_decide_by_sequence(gbti_row_numbers numbers, bool other_evidence) {
     bool long_run = numbers.count >= 5;
-    if (other_sign || 2 * numbers.unlike >= numbers.count || numbers.count >= 32 ||
+    if (other_evidence || 2 * numbers.unlike >= numbers.count || numbers.count >= 32 ||
         (long_run && 2 * numbers.outside > numbers.count)) {
         return GBTI_IS_HEADER;
     }
@@ -18494,166 +18524,171 @@ static gbti_verdict gbti_judge_sequence(gbti_row_numbers numbers, bool other_sig
 }
 
 /* For numbers that are neither years nor a longer sequence. */
-static gbti_verdict gbti_judge_other_numbers(gbti_row_numbers numbers, size_t new_words,
-                                             bool other_sign) {
+static gbti_header_decision gbti_decide_by_other_numbers(gbti_row_numbers numbers,
+                                                         size_t new_strings, bool other_evidence) {
     if (numbers.unlike < numbers.count) {
-        bool names = new_words > 0 && new_words == numbers.words && numbers.whole == numbers.count;
+        bool names =
+            new_strings > 0 && new_strings == numbers.strings && numbers.whole == numbers.count;
         return names ? GBTI_IS_AMBIGUOUS : GBTI_IS_DATA;
     }
-    if (other_sign) {
+    if (other_evidence) {
         return GBTI_IS_HEADER;
     }
     bool unusual =
-        numbers.words > 0 || numbers.distant == numbers.count || gbti_counts_from_zero(numbers);
+        numbers.strings > 0 || numbers.distant == numbers.count || gbti_counts_from_zero(numbers);
     return unusual ? GBTI_IS_AMBIGUOUS : GBTI_IS_DATA;
 }
 
 /* pandas writes ",0,1,2" above an array and its index. */
-static bool gbti_are_positions_after_index(const gbti_csv_head *head, size_t row, size_t shift,
+static bool gbti_are_positions_after_index(const gbti_csv_sample *sample, size_t row, size_t shift,
                                            gbti_row_numbers numbers) {
-    bool positions = numbers.count + 1 == head->width && numbers.whole == numbers.count &&
+    bool positions = numbers.count + 1 == sample->width && numbers.whole == numbers.count &&
                      numbers.first == 0 && numbers.evenly_spaced &&
                      (numbers.count == 1 || numbers.step == 1);
-    gbti_record rest = head->rows[row];
+    gbti_record rest = sample->rows[row];
     gbti_field corner;
-    gbti_take_field(&rest, head->separator, &corner);
+    gbti_take_field(&rest, sample->separator, &corner);
     return positions && (shift > 0 || corner.text.length == 0) &&
-           head->kinds[0].of[GBTI_CELL_GAP] == 0;
+           sample->counts[0].of[GBTI_FIELD_MISSING] == 0;
 }
 
 /* `other_sign` says that some cell of the row already looks like a name. */
-static gbti_verdict gbti_judge_number_names(const gbti_csv_head *head, size_t row, size_t shift,
-                                            bool other_sign) {
-    gbti_row_numbers numbers = gbti_read_row_numbers(head, row, shift);
+static gbti_header_decision gbti_decide_by_numbers(const gbti_csv_sample *sample, size_t row,
+                                                   size_t shift, bool other_evidence) {
+    gbti_row_numbers numbers = gbti_read_row_numbers(sample, row, shift);
     if (numbers.count == 0 || !numbers.monotonic) {
         return GBTI_IS_DATA;
     }
-    bool has_next = row + 1 < head->row_count;
-    if (has_next && gbti_are_positions_after_index(head, row, shift, numbers)) {
+    bool has_next = row + 1 < sample->row_count;
+    if (has_next && gbti_are_positions_after_index(sample, row, shift, numbers)) {
         return GBTI_IS_HEADER;
     }
-    size_t new_words = shift == 0 && numbers.words > 0 ? gbti_count_new_words(head, row) : 0;
-    other_sign = other_sign || new_words > 0;
+    size_t new_strings =
+        shift == 0 && numbers.strings > 0 ? gbti_count_new_strings(sample, row) : 0;
+    other_evidence = other_evidence || new_strings > 0;
     if (has_next && numbers.years == numbers.count) {
-        return gbti_judge_years(numbers, other_sign);
+        return gbti_decide_by_years(numbers, other_evidence);
     }
     if (numbers.count >= 3 && numbers.evenly_spaced) {
-        if (has_next && !gbti_read_row_numbers(head, row + 1, 0).evenly_spaced) {
-            return gbti_judge_sequence(numbers, other_sign);
+        if (has_next && !gbti_read_row_numbers(sample, row + 1, 0).evenly_spaced) {
+            return gbti_decide_by_sequence(numbers, other_evidence);
         }
         if (gbti_counts_from_zero(numbers)) {
             return GBTI_IS_AMBIGUOUS;
         }
     }
-    return gbti_judge_other_numbers(numbers, new_words, other_sign);
+    return gbti_decide_by_other_numbers(numbers, new_strings, other_evidence);
 }
 
 /* ======== tables/csv/sniff/header.c ======== */
 
 /* Finds the header of a CSV file, if it has one, and any title above it. */
 
-static gbt_status gbti_expect_names(gbti_csv_head *head) {
-    gbti_loader *loader = head->loader;
+static gbt_status gbti_expect_names(gbti_csv_sample *sample) {
+    gbti_loader *loader = sample->loader;
     const gbti_schema *known = gbti_known_names(loader);
-    gbti_heap *heap = head->scratch;
+    gbti_heap *heap = sample->scratch;
     for (size_t i = 0; i < loader->options.role_count; i++) {
         const char *name = loader->options.roles[i].column;
-        if (gbti_column_at_position(name, head->width) == GBTI_NO_COLUMN) {
-            GBTI_TRY(gbti_add_words(heap, &head->expected, &name, 1, loader->error));
+        if (gbti_column_at_position(name, sample->width) == GBTI_NO_COLUMN) {
+            GBTI_TRY(gbti_dictionary_add_all(heap, &sample->expected, &name, 1, loader->error));
         }
     }
     for (size_t i = 0; i < loader->remembered.count; i++) {
         const char *name = loader->remembered.names[i];
-        if (name && gbti_column_at_position(name, head->width) == GBTI_NO_COLUMN) {
-            GBTI_TRY(gbti_add_words(heap, &head->expected, &name, 1, loader->error));
+        if (name && gbti_column_at_position(name, sample->width) == GBTI_NO_COLUMN) {
+            GBTI_TRY(gbti_dictionary_add_all(heap, &sample->expected, &name, 1, loader->error));
         }
     }
     for (size_t i = 0; known && i < known->feature_count; i++) {
-        GBTI_TRY(gbti_add_words(heap, &head->expected, &known->features[i].name, 1, loader->error));
+        GBTI_TRY(gbti_dictionary_add_all(heap, &sample->expected, &known->features[i].name, 1,
+                                         loader->error));
     }
     return GBT_OK;
 }
 
 /* What speaks for and against one row being the header. */
-typedef struct gbti_header_signs {
+typedef struct gbti_header_evidence {
     size_t expected;      /* words that the caller has named */
     size_t numbered;      /* figures that the caller has named */
-    size_t above_figures; /* words or dates at the top of a column of numbers, times or truths */
-    size_t figures;
+    size_t above_numbers; /* words or dates at the top of a column of numbers, times or truths */
+    size_t numbers;
     size_t fields;
     bool repeats; /* one of those figures, which a header would not */
-    gbti_verdict by_numbers;
+    gbti_header_decision by_numbers;
     bool sure; /* that it is the header */
-} gbti_header_signs;
+} gbti_header_evidence;
 
-static void gbti_read_header_cell(gbti_csv_head *head, gbti_bytes text,
-                                  const gbti_kind_counts *below, gbti_header_signs *signs) {
+static void gbti_weigh_header_field(gbti_csv_sample *sample, gbti_bytes text,
+                                    const gbti_type_counts *below, gbti_header_evidence *evidence) {
     float value = 0;
-    gbti_cell_kind kind = gbti_read_value(text, 0, &value);
-    uint32_t name = gbti_find_word(&head->expected, text);
-    bool is_time = kind == GBTI_CELL_TIME || kind == GBTI_CELL_AMBIGUOUS_DATE;
-    if (kind == GBTI_CELL_WORD || (is_time && gbti_reading_for(below) == GBTI_READ_NUMBERS)) {
-        signs->expected += name != GBTI_NO_WORD || gbti_is_word(text, "label");
-        signs->above_figures +=
-            gbti_figures_among(below) + below->of[GBTI_CELL_TRUTH] > below->of[GBTI_CELL_WORD] &&
-            !(gbti_holds_codes(below) && gbti_looks_like_code(text));
-    } else if (kind != GBTI_CELL_GAP) {
-        signs->figures++;
-        if (name != GBTI_NO_WORD) {
-            signs->numbered++;
-            signs->repeats = signs->repeats || head->expected.list[name].uses++ > 0;
+    gbti_field_type type = gbti_parse_bare_field(text, 0, &value);
+    uint32_t name = gbti_dictionary_find(&sample->expected, text);
+    bool is_time = type == GBTI_FIELD_TIME || type == GBTI_FIELD_AMBIGUOUS_DATE;
+    if (type == GBTI_FIELD_STRING ||
+        (is_time && gbti_infer_column_type(below) == GBTI_COLUMN_NUMBERS)) {
+        evidence->expected += name != GBTI_NO_ENTRY || gbti_lowercase_equals(text, "label");
+        evidence->above_numbers += gbti_count_numeric(below) + below->of[GBTI_FIELD_BOOLEAN] >
+                                       below->of[GBTI_FIELD_STRING] &&
+                                   !(gbti_holds_codes(below) && gbti_looks_like_code(text));
+    } else if (type != GBTI_FIELD_MISSING) {
+        evidence->numbers++;
+        if (name != GBTI_NO_ENTRY) {
+            evidence->numbered++;
+            evidence->repeats = evidence->repeats || sample->expected.list[name].uses++ > 0;
         }
     }
 }
 
-static gbti_header_signs gbti_read_header_signs(gbti_csv_head *head, size_t row) {
-    gbti_header_signs signs;
-    memset(&signs, 0, sizeof signs);
-    for (size_t i = 0; i < head->expected.count; i++) {
-        head->expected.list[i].uses = 0;
+static gbti_header_evidence gbti_gather_header_evidence(gbti_csv_sample *sample, size_t row) {
+    gbti_header_evidence evidence;
+    memset(&evidence, 0, sizeof evidence);
+    for (size_t i = 0; i < sample->expected.count; i++) {
+        sample->expected.list[i].uses = 0;
     }
-    gbti_count_kinds_in_rows(head, row + 1, row + GBTI_SEPARATOR_ROWS, 0);
+    gbti_count_types_in_rows(sample, row + 1, row + GBTI_SEPARATOR_ROWS, 0);
     /* R writes no name above its row names. */
-    size_t shift = gbti_measure_head_row(head, row).fields + 1 == head->width;
-    gbti_record rest = head->rows[row];
+    size_t shift = gbti_measure_sample_row(sample, row).fields + 1 == sample->width;
+    gbti_record rest = sample->rows[row];
     gbti_field field;
-    for (; gbti_take_field(&rest, head->separator, &field); signs.fields++) {
-        size_t column = gbti_min(signs.fields + shift, head->width - 1);
-        gbti_read_header_cell(head, field.text, &head->kinds[column], &signs);
+    for (; gbti_take_field(&rest, sample->separator, &field); evidence.fields++) {
+        size_t column = gbti_min(evidence.fields + shift, sample->width - 1);
+        gbti_weigh_header_field(sample, field.text, &sample->counts[column], &evidence);
     }
     /* A model's features may be named 0, 1 and 2. Its header would have each of them once. */
-    const gbti_schema *known = gbti_known_names(head->loader);
-    if (signs.repeats || (known && signs.numbered < known->feature_count)) {
-        signs.numbered = 0;
+    const gbti_schema *known = gbti_known_names(sample->loader);
+    if (evidence.repeats || (known && evidence.numbered < known->feature_count)) {
+        evidence.numbered = 0;
     }
-    signs.by_numbers =
-        gbti_judge_number_names(head, row, shift, signs.above_figures + signs.numbered > 0);
-    signs.sure = signs.expected > 0 || 2 * signs.numbered > signs.fields ||
-                 signs.above_figures > signs.figures || signs.by_numbers == GBTI_IS_HEADER;
-    return signs;
+    evidence.by_numbers =
+        gbti_decide_by_numbers(sample, row, shift, evidence.above_numbers + evidence.numbered > 0);
+    evidence.sure = evidence.expected > 0 || 2 * evidence.numbered > evidence.fields ||
+                    evidence.above_numbers > evidence.numbers ||
+                    evidence.by_numbers == GBTI_IS_HEADER;
+    return evidence;
 }
 
-static bool gbti_ends_title(gbti_csv_head *head, size_t row, gbti_row_shape shape) {
-    gbti_header_signs signs = gbti_read_header_signs(head, row);
-    return signs.sure &&
-           (2 * signs.figures < shape.filled + 2 || signs.by_numbers == GBTI_IS_HEADER);
+static bool gbti_ends_title(gbti_csv_sample *sample, size_t row, gbti_row_shape shape) {
+    gbti_header_evidence evidence = gbti_gather_header_evidence(sample, row);
+    return evidence.sure &&
+           (2 * evidence.numbers < shape.filled + 2 || evidence.by_numbers == GBTI_IS_HEADER);
 }
 
 /* A title is any lines above a header that has more cells filled than each of them. */
-static size_t gbti_count_title_rows(gbti_csv_head *head) {
+static size_t gbti_count_title_rows(gbti_csv_sample *sample) {
     size_t top = 0;
     size_t fullest = 0;
-    for (size_t row = 0; row < gbti_min(head->row_count, GBTI_SEPARATOR_ROWS / 2); row++) {
-        gbti_row_shape shape = gbti_measure_head_row(head, row);
-        if (row > 0 && shape.filled > fullest && gbti_ends_title(head, row, shape)) {
+    for (size_t row = 0; row < gbti_min(sample->row_count, GBTI_SEPARATOR_ROWS / 2); row++) {
+        gbti_row_shape shape = gbti_measure_sample_row(sample, row);
+        if (row > 0 && shape.filled > fullest && gbti_ends_title(sample, row, shape)) {
             top = row;
         }
         /* A sentence may hold any number of commas, and a comment as many as the header. */
-        const char *start = head->rows[row].begin;
-        if (shape.reach <= head->width && !(start[0] == '#' && start[1] == ' ')) {
+        const char *start = sample->rows[row].begin;
+        if (shape.reach <= sample->width && !(start[0] == '#' && start[1] == ' ')) {
             fullest = gbti_max(fullest, shape.filled);
         }
-        if (fullest == head->width) {
+        if (fullest == sample->width) {
             break;
         }
     }
@@ -18661,39 +18696,39 @@ static size_t gbti_count_title_rows(gbti_csv_head *head) {
 }
 
 /* In a file of words alone, a row is data if most of its cells come again below it. */
-static bool gbti_row_recurs(gbti_csv_head *head, size_t top) {
+static bool gbti_row_recurs(gbti_csv_sample *sample, size_t top) {
     gbti_record cursors[GBTI_SEPARATOR_ROWS];
-    size_t count = gbti_min(head->row_count - top, GBTI_SEPARATOR_ROWS);
-    memcpy(cursors, head->rows + top, count * sizeof *cursors);
+    size_t count = gbti_min(sample->row_count - top, GBTI_SEPARATOR_ROWS);
+    memcpy(cursors, sample->rows + top, count * sizeof *cursors);
     size_t recurring = 0;
     gbti_field first;
-    while (gbti_take_field(&cursors[0], head->separator, &first)) {
+    while (gbti_take_field(&cursors[0], sample->separator, &first)) {
         bool recurs = false;
         for (size_t i = 1; i < count; i++) {
             gbti_field other;
-            if (gbti_take_field(&cursors[i], head->separator, &other)) {
+            if (gbti_take_field(&cursors[i], sample->separator, &other)) {
                 recurs = recurs || gbti_same_bytes(first.text, other.text);
             }
         }
         recurring += recurs;
     }
-    return 2 * recurring > head->width;
+    return 2 * recurring > sample->width;
 }
 
-static gbt_status gbti_detect_header(gbti_csv_head *head, size_t top, bool *present) {
-    gbti_header_signs signs = gbti_read_header_signs(head, top);
-    *present = signs.sure;
+static gbt_status gbti_detect_header(gbti_csv_sample *sample, size_t top, bool *present) {
+    gbti_header_evidence evidence = gbti_gather_header_evidence(sample, top);
+    *present = evidence.sure;
     if (*present) {
         return GBT_OK;
     }
     /* A header would have shown one of a known schema's names. */
-    bool stray_words = signs.above_figures > 0 && !gbti_known_names(head->loader);
-    if (signs.figures == 0) {
-        *present = !gbti_row_recurs(head, top);
-    } else if (stray_words || signs.numbered > 0 || signs.by_numbers == GBTI_IS_AMBIGUOUS) {
-        return gbti_fail(head->loader->error, GBT_ERROR_DATA,
+    bool stray_strings = evidence.above_numbers > 0 && !gbti_known_names(sample->loader);
+    if (evidence.numbers == 0) {
+        *present = !gbti_row_recurs(sample, top);
+    } else if (stray_strings || evidence.numbered > 0 || evidence.by_numbers == GBTI_IS_AMBIGUOUS) {
+        return gbti_fail(sample->loader->error, GBT_ERROR_DATA,
                          "line %zu could be a header or data; say --header or --no-header",
-                         head->rows[top].line);
+                         sample->rows[top].line);
     }
     return GBT_OK;
 }
@@ -18702,21 +18737,21 @@ static gbt_status gbti_detect_header(gbti_csv_head *head, size_t top, bool *pres
 
 /* Finds the type of each column of a CSV file, and how it writes numbers and dates. */
 
-static bool gbti_is_read_by_its_looks(const gbti_table_column *column) {
+static bool gbti_is_used_numeric_column(const gbti_table_column *column) {
     return column->part != GBTI_PART_NONE && column->part != GBTI_PART_QUERIES &&
-           !gbti_reads_words(column);
+           !gbti_is_string_column(column);
 }
 
 /* The mark under which more can be read, or 0: in the columns that are used, or in the others. */
-static char gbti_shown_decimal_mark(const gbti_csv_head *head, bool used) {
+static char gbti_shown_decimal_mark(const gbti_csv_sample *sample, bool used) {
     size_t points = 0;
     size_t commas = 0;
-    for (size_t i = 0; i < gbti_min(head->width, head->loader->column_count); i++) {
-        const gbti_kind_counts *kinds = &head->kinds[i];
-        if (gbti_is_read_by_its_looks(&head->loader->columns[i]) == used &&
-            gbti_reading_for(kinds) != GBTI_READ_NEW_WORDS) {
-            points += kinds->point_only;
-            commas += kinds->comma_only;
+    for (size_t i = 0; i < gbti_min(sample->width, sample->loader->column_count); i++) {
+        const gbti_type_counts *counts = &sample->counts[i];
+        if (gbti_is_used_numeric_column(&sample->loader->columns[i]) == used &&
+            gbti_infer_column_type(counts) != GBTI_COLUMN_NEW_STRINGS) {
+            points += counts->point_only;
+            commas += counts->comma_only;
         }
     }
     return (char)(points == commas ? '\0' : points > commas ? '.' : ',');
@@ -18731,88 +18766,91 @@ static bool gbti_may_borrow_mark(char separator, char mark, bool from_used, gbti
     return separator == ';' && (from_used || gbti_has_comma(number));
 }
 
-static gbt_status gbti_refuse_borrowed_mark(const gbti_csv_head *head, size_t column) {
-    const gbti_bytes *text = &head->kinds[column].ambiguous;
-    const gbti_record *row = head->rows;
+static gbt_status gbti_refuse_borrowed_mark(const gbti_csv_sample *sample, size_t column) {
+    const gbti_bytes *text = &sample->counts[column].ambiguous;
+    const gbti_record *row = sample->rows;
     while (row->end <= text->start) {
         row++;
     }
-    head->loader->line = row->line;
-    return gbti_refuse_field(head->loader, &head->loader->columns[column], text,
+    sample->loader->line = row->line;
+    return gbti_refuse_field(sample->loader, &sample->loader->columns[column], text,
                              "may have a decimal mark or a thousands separator, and only another "
                              "column suggests which; say --decimal . or --decimal ,");
 }
 
-static gbt_status gbti_choose_decimal_mark(gbti_csv_head *head) {
-    gbti_loader *loader = head->loader;
-    char used = gbti_shown_decimal_mark(head, true);
+static gbt_status gbti_choose_decimal_mark(gbti_csv_sample *sample) {
+    gbti_loader *loader = sample->loader;
+    char used = gbti_shown_decimal_mark(sample, true);
     char remembered = loader->known_notes.decimal_mark;
     if (remembered && (!used || used == remembered)) {
         loader->decimal_mark = remembered;
         return GBT_OK;
     }
-    char mark = (char)(used ? used : gbti_shown_decimal_mark(head, false));
+    char mark = (char)(used ? used : gbti_shown_decimal_mark(sample, false));
     bool borrowed = false;
-    for (size_t i = 0; mark && i < gbti_min(head->width, loader->column_count); i++) {
-        const gbti_kind_counts *kinds = &head->kinds[i];
-        if (gbti_is_read_by_its_looks(&loader->columns[i]) && kinds->of[GBTI_CELL_AMBIGUOUS] > 0 &&
-            kinds->point_only + kinds->comma_only == 0) {
-            if (!gbti_may_borrow_mark(head->separator, mark, used != 0, kinds->ambiguous)) {
-                return gbti_refuse_borrowed_mark(head, i);
+    for (size_t i = 0; mark && i < gbti_min(sample->width, loader->column_count); i++) {
+        const gbti_type_counts *counts = &sample->counts[i];
+        if (gbti_is_used_numeric_column(&loader->columns[i]) &&
+            counts->of[GBTI_FIELD_AMBIGUOUS_NUMBER] > 0 &&
+            counts->point_only + counts->comma_only == 0) {
+            if (!gbti_may_borrow_mark(sample->separator, mark, used != 0, counts->ambiguous)) {
+                return gbti_refuse_borrowed_mark(sample, i);
             }
             borrowed = true;
         }
     }
     /* Between commas it is a point unless shown. */
-    loader->decimal_mark = (char)(used || borrowed ? mark : head->separator == ',' ? '.' : '\0');
+    loader->decimal_mark = (char)(used || borrowed ? mark : sample->separator == ',' ? '.' : '\0');
     return GBT_OK;
 }
 
 /* For columns that have their roles, so that one which is not read decides nothing for the others.
  */
-static gbt_status gbti_sniff_decimal_mark(gbti_csv_head *head) {
-    gbti_loader *loader = head->loader;
+static gbt_status gbti_sniff_decimal_mark(gbti_csv_sample *sample) {
+    gbti_loader *loader = sample->loader;
     if (!loader->decimal_mark) {
-        GBTI_TRY(gbti_choose_decimal_mark(head));
+        GBTI_TRY(gbti_choose_decimal_mark(sample));
     }
     /* Only a file with semicolons is likely to group its thousands with points. */
     loader->points_are_decimal =
-        loader->decimal_mark ? loader->decimal_mark == '.' : head->separator != ';';
+        loader->decimal_mark ? loader->decimal_mark == '.' : sample->separator != ';';
     return GBT_OK;
 }
 
 /* The order of day and month that the file shows, unless it shows both. */
-static gbt_date_order gbti_shown_date_order(const gbti_csv_head *head) {
+static gbt_date_order gbti_shown_date_order(const gbti_csv_sample *sample) {
     size_t day_first = 0;
     size_t month_first = 0;
-    for (size_t i = 0; i < head->width; i++) {
-        day_first += head->kinds[i].day_first;
-        month_first += head->kinds[i].month_first;
+    for (size_t i = 0; i < sample->width; i++) {
+        day_first += sample->counts[i].day_first;
+        month_first += sample->counts[i].month_first;
     }
     return day_first && month_first ? GBT_DATES_AUTO : gbti_date_order_for(day_first, month_first);
 }
 
 /* Gives the columns their readings and notations, before any role or model overrules those. */
-static void gbti_sniff_column_types(gbti_csv_head *head) {
-    gbti_loader *loader = head->loader;
-    gbti_count_kinds_in_rows(head, head->first_data_row, head->row_count, loader->decimal_mark);
-    gbt_date_order shared = gbti_shown_date_order(head);
+static void gbti_sniff_column_types(gbti_csv_sample *sample) {
+    gbti_loader *loader = sample->loader;
+    gbti_count_types_in_rows(sample, sample->first_data_row, sample->row_count,
+                             loader->decimal_mark);
+    gbt_date_order shared = gbti_shown_date_order(sample);
     for (size_t i = 0; i < loader->column_count; i++) {
         gbti_table_column *column = &loader->columns[i];
         gbt_date_order *order = &column->notation.date_order;
-        column->reading = GBTI_READ_NEW_WORDS;
+        column->type = GBTI_COLUMN_NEW_STRINGS;
         *order = loader->options.date_order ? loader->options.date_order : shared;
-        if (i >= head->width) {
+        if (i >= sample->width) {
             continue;
         }
-        const gbti_kind_counts *kinds = &head->kinds[i];
-        *order = *order ? *order : gbti_date_order_for(kinds->day_first, kinds->month_first);
-        column->notation.unit = gbti_unit_for(kinds);
-        column->has_ordered_dates = gbti_has_ordered_dates(kinds);
-        column->likely_whole = 8 * (gbti_figures_among(kinds) - kinds->whole) < head->row_count;
+        const gbti_type_counts *counts = &sample->counts[i];
+        *order = *order ? *order : gbti_date_order_for(counts->day_first, counts->month_first);
+        column->notation.unit = gbti_unit_for(counts);
+        column->has_ordered_dates = gbti_has_ordered_dates(counts);
+        column->likely_integer =
+            8 * (gbti_count_numeric(counts) - counts->whole) < sample->row_count;
         /* Dates that have not shown their order wait, as words, for the rest of the file. */
-        if (*order != GBT_DATES_AUTO || kinds->of[GBTI_CELL_AMBIGUOUS_DATE] == 0) {
-            column->reading = gbti_reading_for(kinds);
+        if (*order != GBT_DATES_AUTO || counts->of[GBTI_FIELD_AMBIGUOUS_DATE] == 0) {
+            column->type = gbti_infer_column_type(counts);
         }
     }
 }
@@ -18823,14 +18861,14 @@ static void gbti_sniff_column_types(gbti_csv_head *head) {
 
 /* Its declarations would pass for a title, or for rows. Its comments start with %. */
 static gbt_status gbti_refuse_arff(gbti_record text, gbt_error *error) {
-    gbti_bytes word = {"%", 1};
-    while (text.begin < text.end && (word.length == 0 || word.start[0] == '%')) {
+    gbti_bytes token = {"%", 1};
+    while (text.begin < text.end && (token.length == 0 || token.start[0] == '%')) {
         const char *end = (const char *)memchr(text.begin, '\n', (size_t)(text.end - text.begin));
         gbti_bytes line = gbti_bytes_between(text.begin, end);
-        gbti_take_token(&line, &word);
+        gbti_take_token(&line, &token);
         text.begin = end + 1;
     }
-    if (gbti_is_word(word, "@relation")) {
+    if (gbti_lowercase_equals(token, "@relation")) {
         return gbti_fail(error, GBT_ERROR_FORMAT,
                          "the file is ARFF, Weka's format; save it as CSV");
     }
@@ -18838,24 +18876,24 @@ static gbt_status gbti_refuse_arff(gbti_record text, gbt_error *error) {
 }
 
 /* Reads on until the window holds enough rows to judge by, and chooses their separator. */
-static gbt_status gbti_sample_csv(gbti_csv_head *head, size_t first_line) {
-    gbti_input *input = &head->loader->input;
+static gbt_status gbti_sample_csv(gbti_csv_sample *sample, size_t first_line) {
+    gbti_input *input = &sample->loader->input;
     for (;;) {
-        head->text = gbti_lines_in_window(input, first_line);
-        GBTI_TRY(gbti_refuse_arff(head->text, input->error));
-        gbti_choose_separator(head);
+        sample->text = gbti_lines_in_window(input, first_line);
+        GBTI_TRY(gbti_refuse_arff(sample->text, input->error));
+        gbti_choose_separator(sample);
         size_t size = input->end - input->begin;
-        if (input->ended || head->row_count >= GBTI_SEPARATOR_ROWS ||
-            (head->row_count > 1 && size > GBTI_LONGEST_FIELD)) {
+        if (input->ended || sample->row_count >= GBTI_SEPARATOR_ROWS ||
+            (sample->row_count > 1 && size > GBTI_MAX_FIELD_LENGTH)) {
             break;
         }
-        GBTI_TRY(gbti_input_continue(input, first_line + head->row_count));
+        GBTI_TRY(gbti_input_continue(input, first_line + sample->row_count));
     }
-    if (head->row_count > 0) {
-        GBTI_TRY(gbti_choose_spaces(head));
+    if (sample->row_count > 0) {
+        GBTI_TRY(gbti_choose_spaces(sample));
     }
-    if (head->row_count == 0) {
-        gbti_record text = head->text;
+    if (sample->row_count == 0) {
+        gbti_record text = sample->text;
         bool quoted = memchr(text.begin, '"', (size_t)(text.end - text.begin)) != NULL;
         return gbti_fail(input->error, GBT_ERROR_DATA, "the file %s",
                          quoted ? "has no whole row; is a quote not closed?" : "is empty");
@@ -18864,14 +18902,14 @@ static gbt_status gbti_sample_csv(gbti_csv_head *head, size_t first_line) {
 }
 
 /* R writes no name above its row names. Spreadsheets write empty columns after the last. */
-static void gbti_count_named_columns(const gbti_csv_head *head, size_t top,
+static void gbti_count_named_columns(const gbti_csv_sample *sample, size_t top,
                                      gbti_csv_layout *layout) {
-    gbti_row_shape header = gbti_measure_head_row(head, top);
+    gbti_row_shape header = gbti_measure_sample_row(sample, top);
     size_t reach = header.reach;
     size_t longer_rows = 0;
-    size_t end = gbti_min(head->row_count, top + GBTI_SEPARATOR_ROWS);
+    size_t end = gbti_min(sample->row_count, top + GBTI_SEPARATOR_ROWS);
     for (size_t row = top + 1; row < end; row++) {
-        gbti_row_shape shape = gbti_measure_head_row(head, row);
+        gbti_row_shape shape = gbti_measure_sample_row(sample, row);
         reach = gbti_max(reach, shape.reach);
         longer_rows += shape.fields == header.fields + 1;
     }
@@ -18881,47 +18919,47 @@ static void gbti_count_named_columns(const gbti_csv_head *head, size_t top,
 
 /* In an aligned table, pandas prints the name of its index alone on the line under the header. That
  * is no row of missing values, for which it would print NaN. */
-static bool gbti_is_index_name(const gbti_csv_head *head, const gbti_csv_layout *layout,
+static bool gbti_is_index_name(const gbti_csv_sample *sample, const gbti_csv_layout *layout,
                                size_t row) {
     gbti_record header = layout->header;
     gbti_field corner = {{"", 0}, false};
     gbti_take_field(&header, layout->separator, &corner);
     bool has_index = layout->row_names || corner.text.length == 0;
-    return layout->gutters.count > 0 && has_index && row < head->row_count &&
-           gbti_measure_head_row(head, row).reach == 1;
+    return layout->gutters.count > 0 && has_index && row < sample->row_count &&
+           gbti_measure_sample_row(sample, row).reach == 1;
 }
 
-static void gbti_use_header(gbti_csv_head *head, size_t top, gbti_csv_layout *layout) {
-    layout->header = head->rows[top];
-    gbti_count_named_columns(head, top, layout);
-    head->first_data_row = top + 1 + gbti_is_index_name(head, layout, top + 1);
+static void gbti_use_header(gbti_csv_sample *sample, size_t top, gbti_csv_layout *layout) {
+    layout->header = sample->rows[top];
+    gbti_count_named_columns(sample, top, layout);
+    sample->first_data_row = top + 1 + gbti_is_index_name(sample, layout, top + 1);
     gbti_record skipped;
-    while (layout->data.begin < head->rows[head->first_data_row - 1].end) {
+    while (layout->data.begin < sample->rows[sample->first_data_row - 1].end) {
         gbti_take_record(&layout->data, layout->separator, &skipped);
     }
 }
 
-static gbt_status gbti_sniff_layout(gbti_csv_head *head, size_t first_line,
+static gbt_status gbti_sniff_layout(gbti_csv_sample *sample, size_t first_line,
                                     gbti_csv_layout *layout) {
-    gbti_loader *loader = head->loader;
-    GBTI_TRY(gbti_sample_csv(head, first_line));
+    gbti_loader *loader = sample->loader;
+    GBTI_TRY(gbti_sample_csv(sample, first_line));
     memset(layout, 0, sizeof *layout);
-    layout->separator = head->separator;
-    layout->gutters = head->gutters;
-    layout->column_count = head->width;
-    layout->data = head->text;
+    layout->separator = sample->separator;
+    layout->gutters = sample->gutters;
+    layout->column_count = sample->width;
+    layout->data = sample->text;
 
-    GBTI_TRY(gbti_check_column_count(head->width, loader->error));
-    GBTI_TRY(GBTI_CALLOC(head->scratch, head->kinds, head->width, loader->error));
-    GBTI_TRY(gbti_expect_names(head));
+    GBTI_TRY(gbti_check_column_count(sample->width, loader->error));
+    GBTI_TRY(GBTI_CALLOC(sample->scratch, sample->counts, sample->width, loader->error));
+    GBTI_TRY(gbti_expect_names(sample));
     gbt_header header = loader->options.header;
-    layout->title_lines = header == GBT_HEADER_ABSENT ? 0 : gbti_count_title_rows(head);
+    layout->title_lines = header == GBT_HEADER_ABSENT ? 0 : gbti_count_title_rows(sample);
     bool present = header == GBT_HEADER_PRESENT;
     if (header == GBT_HEADER_AUTO) {
-        GBTI_TRY(gbti_detect_header(head, layout->title_lines, &present));
+        GBTI_TRY(gbti_detect_header(sample, layout->title_lines, &present));
     }
     if (present) {
-        gbti_use_header(head, layout->title_lines, layout);
+        gbti_use_header(sample, layout->title_lines, layout);
     }
     return GBT_OK;
 }
@@ -18933,15 +18971,15 @@ static gbt_status gbti_sniff_layout(gbti_csv_head *head, size_t first_line,
 
 static gbt_status gbti_sniff_csv(gbti_loader *loader, gbti_heap *scratch, size_t first_line,
                                  gbti_csv_layout *layout) {
-    gbti_csv_head *head = NULL;
-    GBTI_TRY(GBTI_CALLOC(scratch, head, 1, loader->error));
-    head->loader = loader;
-    head->scratch = scratch;
-    GBTI_TRY(gbti_sniff_layout(head, first_line, layout));
+    gbti_csv_sample *sample = NULL;
+    GBTI_TRY(GBTI_CALLOC(scratch, sample, 1, loader->error));
+    sample->loader = loader;
+    sample->scratch = scratch;
+    GBTI_TRY(gbti_sniff_layout(sample, first_line, layout));
     GBTI_TRY(gbti_create_csv_columns(loader, layout));
-    gbti_sniff_column_types(head);
+    gbti_sniff_column_types(sample);
     GBTI_TRY(gbti_assign_columns(loader));
-    return gbti_sniff_decimal_mark(head);
+    return gbti_sniff_decimal_mark(sample);
 }
 
 static gbt_status gbti_open_csv(gbti_csv *csv, gbti_loader *loader, size_t first_line) {
@@ -18974,7 +19012,7 @@ typedef struct gbti_svm_row {
     size_t width;   /* its largest index, plus 1 */
     float label, weight;
     int64_t query;
-    bool has_weight, has_query, faulty;
+    bool has_weight, has_query, invalid;
 } gbti_svm_row;
 
 static inline bool gbti_take_float(gbti_bytes *rest, float *value) {
@@ -19001,7 +19039,7 @@ static bool gbti_take_svm_label(gbti_bytes *rest, gbti_svm_row *row) {
 }
 
 static bool gbti_take_svm_query(gbti_bytes *rest, gbti_svm_row *row) {
-    row->has_query = gbti_take_text(rest, "qid:");
+    row->has_query = gbti_take_prefix(rest, "qid:");
     if (!row->has_query) {
         return true;
     }
@@ -19012,7 +19050,7 @@ static bool gbti_take_svm_query(gbti_bytes *rest, gbti_svm_row *row) {
 
 /* Takes "index:", and returns the index, or else -1. */
 static inline int64_t gbti_take_svm_index(gbti_bytes *rest) {
-    int64_t index = gbti_take_whole(rest, 1, 18);
+    int64_t index = gbti_take_unsigned(rest, 1, 18);
     return index >= 0 && gbti_take_char(rest, ':') ? index : -1;
 }
 
@@ -19051,7 +19089,7 @@ static bool gbti_looks_like_libsvm(gbti_bytes line) {
         rest = gbti_trim(line);
         labelled = gbti_take_svm_index(&rest) >= 0 && gbti_take_svm_value(&rest, &row.label);
     }
-    return labelled && (gbti_take_text(&rest, "qid:") || gbti_take_svm_index(&rest) >= 0);
+    return labelled && (gbti_take_prefix(&rest, "qid:") || gbti_take_svm_index(&rest) >= 0);
 }
 
 /* Judges by the first line that holds more than a label. */
@@ -19073,7 +19111,7 @@ static gbt_status gbti_detect_libsvm(gbti_input *input, size_t line, bool *found
             *found = *found ||
                      (text.length > 0 && row.has_weight && !gbti_read_time(text, false, &time));
         }
-        if (input->ended || size > GBTI_LONGEST_FIELD) {
+        if (input->ended || size > GBTI_MAX_FIELD_LENGTH) {
             return GBT_OK;
         }
         judged = size;
@@ -19097,7 +19135,7 @@ static uint64_t gbti_index_bit(int64_t index) {
     return index < 64 ? (uint64_t)1 << index : 0;
 }
 
-static void gbti_survey_svm_line(gbti_svm_start *start, gbti_bytes rest) {
+static void gbti_sniff_svm_line(gbti_svm_start *start, gbti_bytes rest) {
     float value = 0;
     if (gbti_starts_with(rest, "qid:")) {
         start->no_label = true;
@@ -19124,24 +19162,25 @@ static void gbti_survey_svm_line(gbti_svm_start *start, gbti_bytes rest) {
     }
 }
 
-#define GBTI_FEWEST_SNIFFED_SVM_LINES 64
-#define GBTI_SURVEYED_SVM_LINES 1000
+#define GBTI_MIN_SNIFFED_SVM_LINES 64
+#define GBTI_MAX_SNIFFED_SVM_LINES 1000
 #define GBTI_LINES_TO_DOUBT_LABELS 8
 
 /* Reads on until the window has enough lines to judge by. */
-static gbt_status gbti_survey_svm_start(gbti_input *input, size_t line, gbti_svm_start *start) {
+static gbt_status gbti_sniff_svm_start(gbti_input *input, size_t line, gbti_svm_start *start) {
     for (;;) {
         memset(start, 0, sizeof *start);
         gbti_record lines = gbti_lines_in_window(input, line);
         size_t size = (size_t)(lines.end - lines.begin);
-        while (lines.begin < lines.end && !start->label && start->lines < GBTI_SURVEYED_SVM_LINES) {
+        while (lines.begin < lines.end && !start->label &&
+               start->lines < GBTI_MAX_SNIFFED_SVM_LINES) {
             gbti_bytes text = gbti_take_uncommented_line(&lines);
             if (text.length > 0) {
-                gbti_survey_svm_line(start, text);
+                gbti_sniff_svm_line(start, text);
             }
         }
-        if (input->ended || start->label || start->lines >= GBTI_FEWEST_SNIFFED_SVM_LINES ||
-            size > GBTI_LONGEST_FIELD) {
+        if (input->ended || start->label || start->lines >= GBTI_MIN_SNIFFED_SVM_LINES ||
+            size > GBTI_MAX_FIELD_LENGTH) {
             return GBT_OK;
         }
         GBTI_TRY(gbti_input_continue(input, line));
@@ -19152,7 +19191,7 @@ static gbt_status gbti_survey_svm_start(gbti_input *input, size_t line, gbti_svm
  * have later, or weigh nothing but 1. Where labels are needed, a few such lines may be chance. */
 static gbt_status gbti_detect_svm_labels(gbti_loader *loader, size_t line, bool *present) {
     gbti_svm_start start;
-    GBTI_TRY(gbti_survey_svm_start(&loader->input, line, &start));
+    GBTI_TRY(gbti_sniff_svm_start(&loader->input, line, &start));
     bool fits = !start.label && (!start.late_first || start.unsorted_rest);
     if (!fits || (start.lines == 0 && !start.no_label)) {
         *present = true;
@@ -19177,8 +19216,8 @@ static gbt_status gbti_detect_svm_labels(gbti_loader *loader, size_t line, bool 
 /* Reads LIBSVM text: rows of a sparse matrix. As in XGBoost, an index
  * is used as written, so a file that counts from 1 has an empty column 0. */
 
-#define GBTI_MOST_LIBSVM_COLUMNS ((size_t)1 << 26)
-#define GBTI_SHORTEST_ENTRY 4 /* " 1:1" */
+#define GBTI_MAX_LIBSVM_COLUMNS ((size_t)1 << 26)
+#define GBTI_MIN_SVM_ENTRY_LENGTH 4 /* " 1:1" */
 
 typedef struct gbti_libsvm {
     gbti_loader *loader;
@@ -19254,9 +19293,9 @@ static gbt_status gbti_read_svm_entries(const gbti_libsvm *svm, gbti_bytes rest,
         if (index < 0 || !gbti_take_svm_value(&rest, &value)) {
             return gbti_refuse_svm_item(row, item, "is not index:value", error);
         }
-        if (index >= (int64_t)GBTI_MOST_LIBSVM_COLUMNS) {
+        if (index >= (int64_t)GBTI_MAX_LIBSVM_COLUMNS) {
             return gbti_fail(error, GBT_ERROR_FORMAT, "line %zu has index %lld; the limit is %zu",
-                             row->line, (long long)index, GBTI_MOST_LIBSVM_COLUMNS - 1);
+                             row->line, (long long)index, GBTI_MAX_LIBSVM_COLUMNS - 1);
         }
         if ((size_t)index >= kept_width && !svm->ignores_extra_indices) {
             return gbti_refuse_extra_index(loader, row, index, error);
@@ -19301,7 +19340,7 @@ static void gbti_read_svm_rows(void *context, size_t begin, size_t end, size_t w
     const gbti_libsvm *svm = (const gbti_libsvm *)context;
     (void)worker;
     for (size_t i = begin; i < end; i++) {
-        svm->rows[i].faulty = gbti_read_svm_row(svm, &svm->rows[i], NULL) != GBT_OK;
+        svm->rows[i].invalid = gbti_read_svm_row(svm, &svm->rows[i], NULL) != GBT_OK;
     }
 }
 
@@ -19309,7 +19348,7 @@ static void gbti_read_svm_rows(void *context, size_t begin, size_t end, size_t w
 static gbt_status gbti_check_svm_rows(gbti_libsvm *svm, size_t count, size_t *entries) {
     for (size_t i = 0; i < count; i++) {
         gbti_svm_row *row = &svm->rows[i];
-        if (row->faulty) {
+        if (row->invalid) {
             return gbti_read_svm_row(svm, row, svm->loader->error);
         }
         if (svm->first_line == 0) {
@@ -19329,16 +19368,16 @@ static gbt_status gbti_check_svm_rows(gbti_libsvm *svm, size_t count, size_t *en
     return GBT_OK;
 }
 
-static gbt_status gbti_pile_svm_rows(gbti_libsvm *svm, size_t count, size_t entries) {
+static gbt_status gbti_store_svm_rows(gbti_libsvm *svm, size_t count, size_t entries) {
     float *parts[GBTI_PARTS];
     GBTI_TRY(gbti_loader_extend(svm->loader, count, GBTI_PART_FEATURES, parts));
-    uint32_t *counts = GBTI_PILE_ON(svm->loader, &svm->counts, uint32_t, count);
+    uint32_t *counts = GBTI_APPEND_ITEMS(svm->loader, &svm->counts, uint32_t, count);
     int64_t *queries =
-        GBTI_PILE_ON(svm->loader, &svm->queries, int64_t, svm->has_queries ? count : 0);
-    uint32_t *indices = GBTI_PILE_ON(svm->loader, &svm->indices, uint32_t, entries);
+        GBTI_APPEND_ITEMS(svm->loader, &svm->queries, int64_t, svm->has_queries ? count : 0);
+    uint32_t *indices = GBTI_APPEND_ITEMS(svm->loader, &svm->indices, uint32_t, entries);
     bool doubles = svm->loader->doubles;
-    void *values =
-        gbti_pile_on(svm->loader, &svm->values, entries, doubles ? sizeof(double) : sizeof(float));
+    void *values = gbti_append_items(svm->loader, &svm->values, entries,
+                                     doubles ? sizeof(double) : sizeof(float));
     if (!counts || !queries || !indices || !values) {
         return gbti_out_of_memory(&svm->loader->kept, svm->loader->error);
     }
@@ -19368,27 +19407,27 @@ static gbt_status gbti_read_svm_window(gbti_libsvm *svm, gbti_record *text) {
     gbti_loader *loader = svm->loader;
     const char *begin = text->begin;
     size_t size = (size_t)(text->end - begin);
-    GBTI_TRY(
-        GBTI_RESERVE(&loader->heap, svm->entries, size / GBTI_SHORTEST_ENTRY + 1, loader->error));
+    GBTI_TRY(GBTI_RESERVE(&loader->heap, svm->entries, size / GBTI_MIN_SVM_ENTRY_LENGTH + 1,
+                          loader->error));
     size_t count = 0;
     while (text->begin < text->end) {
         GBTI_TRY(GBTI_RESERVE(&loader->heap, svm->rows, count + 1, loader->error));
         gbti_svm_row *row = &svm->rows[count];
         row->line = text->line;
-        row->entries = svm->entries + (text->begin - begin) / GBTI_SHORTEST_ENTRY;
+        row->entries = svm->entries + (text->begin - begin) / GBTI_MIN_SVM_ENTRY_LENGTH;
         bool is_empty = *gbti_skip_padding(text->begin, '\n') == '\n';
         row->text = gbti_take_uncommented_line(text);
         /* Without a label, that is how a row without entries is written. */
         count += row->text.length > 0 || (is_empty && !svm->has_labels && !svm->has_queries);
     }
-    gbti_parallel_for(&loader->pool, count, gbti_rows_per_share(count, size), gbti_read_svm_rows,
+    gbti_parallel_for(&loader->pool, count, gbti_rows_per_task(count, size), gbti_read_svm_rows,
                       svm);
     size_t entries = 0;
     GBTI_TRY(gbti_check_svm_rows(svm, count, &entries));
     bool kept = !loader->options.survey_only;
     loader->notes.surveyed_rows += kept ? 0 : count;
     svm->surveyed_entries += kept ? 0 : entries;
-    return kept ? gbti_pile_svm_rows(svm, count, entries) : GBT_OK;
+    return kept ? gbti_store_svm_rows(svm, count, entries) : GBT_OK;
 }
 
 static gbt_status gbti_assemble_libsvm(gbt_table *table, gbti_loader *loader, void *reader) {
@@ -19399,12 +19438,12 @@ static gbt_status gbti_assemble_libsvm(gbt_table *table, gbti_loader *loader, vo
     uint64_t *starts = GBTI_NEW_ZEROED(&table->heap, uint64_t, rows + 1);
     gbt_sparse own = {starts,
                       GBT_U64,
-                      gbti_pile_take(&table->heap, &svm->indices),
+                      gbti_byte_buffer_release(&table->heap, &svm->indices),
                       GBT_U32,
-                      gbti_pile_take(&table->heap, &svm->values),
+                      gbti_byte_buffer_release(&table->heap, &svm->values),
                       loader->doubles ? GBT_F64 : GBT_F32};
-    const int64_t *queries = (const int64_t *)gbti_pile_take(&table->heap, &svm->queries);
-    uint32_t *counts = (uint32_t *)gbti_pile_take(&table->heap, &svm->counts);
+    const int64_t *queries = (const int64_t *)gbti_byte_buffer_release(&table->heap, &svm->queries);
+    uint32_t *counts = (uint32_t *)gbti_byte_buffer_release(&table->heap, &svm->counts);
     if (!counts || !own.starts || !own.indices || !own.values || !queries) {
         return gbti_out_of_memory(&table->heap, loader->error);
     }
@@ -19762,14 +19801,14 @@ static gbt_status gbti_apply_side_files(gbti_side_files *side, gbti_loader *load
  * no names, so roles go by position. */
 
 #define GBTI_NPY_MAGIC "\x93NUMPY"
-#define GBTI_LONGEST_NPY_HEADER 65535
-#define GBTI_SHORTEST_NPY_RUN GBTI_TUNED(16, 3)
+#define GBTI_MAX_NPY_HEADER 65535
+#define GBTI_MIN_NPY_RUN GBTI_TUNED(16, 3)
 
 typedef struct gbti_npy {
     gbt_type type;
     bool swapped; /* its byte order is not this machine's */
     bool by_columns;
-    bool downwards; /* it is read down its columns: they are stored so, or its rows are short */
+    bool column_wise; /* it is read down its columns: they are stored so, or its rows are short */
     size_t rows, columns;
     size_t item_size, row_size;
     size_t rows_read;
@@ -19777,7 +19816,7 @@ typedef struct gbti_npy {
 } gbti_npy;
 
 /* The window grows only as bytes arrive, so a false size allocates nothing. */
-static gbt_status gbti_npy_await(gbti_input *input, size_t size) {
+static gbt_status gbti_npy_require_bytes(gbti_input *input, size_t size) {
     while (input->end - input->begin < size) {
         if (input->ended) {
             return gbti_fail(input->error, GBT_ERROR_FORMAT, "the .npy file is cut off");
@@ -19789,7 +19828,7 @@ static gbt_status gbti_npy_await(gbti_input *input, size_t size) {
 
 /* What follows `'key':` in the header, or nothing. */
 static gbti_bytes gbti_npy_entry(gbti_bytes header, const char *quoted_key) {
-    while (header.length > 0 && !gbti_take_text(&header, quoted_key)) {
+    while (header.length > 0 && !gbti_take_prefix(&header, quoted_key)) {
         gbti_bytes_drop(&header, 1);
     }
     header = gbti_trim(header);
@@ -19803,13 +19842,13 @@ static bool gbti_read_npy_type(gbti_bytes rest, gbti_npy *npy) {
                                     "u2'", "i4'", "u4'", "i8'", "u8'", "b1'"};
     const uint16_t probe = 1;
     bool little_machine = *(const unsigned char *)&probe == 1;
-    npy->swapped = gbti_take_text(&rest, little_machine ? "'>" : "'<");
-    if (!npy->swapped && !gbti_take_text(&rest, little_machine ? "'<" : "'>") &&
-        !gbti_take_text(&rest, "'|")) {
+    npy->swapped = gbti_take_prefix(&rest, little_machine ? "'>" : "'<");
+    if (!npy->swapped && !gbti_take_prefix(&rest, little_machine ? "'<" : "'>") &&
+        !gbti_take_prefix(&rest, "'|")) {
         return false;
     }
     for (size_t i = 0; i < GBTI_COUNT_OF(codes); i++) {
-        if (gbti_take_text(&rest, codes[i])) {
+        if (gbti_take_prefix(&rest, codes[i])) {
             npy->type = i <= GBT_U64 ? (gbt_type)i : GBT_U8;
             return true;
         }
@@ -19818,37 +19857,37 @@ static bool gbti_read_npy_type(gbti_bytes rest, gbti_npy *npy) {
 }
 
 /* Columns take memory, and without a row nothing shows that there are so many. */
-#define GBTI_WIDEST_EMPTY_NPY 65536
+#define GBTI_MAX_EMPTY_NPY_COLUMNS 65536
 
 /* (rows, columns), or (rows,) for one column. */
 static bool gbti_read_npy_shape(gbti_bytes rest, gbti_npy *npy) {
-    int64_t rows = gbti_take_char(&rest, '(') ? gbti_take_whole(&rest, 1, 18) : -1;
+    int64_t rows = gbti_take_char(&rest, '(') ? gbti_take_unsigned(&rest, 1, 18) : -1;
     if (rows < 0 || !gbti_take_char(&rest, ',')) {
         return false;
     }
     rest = gbti_trim(rest);
-    int64_t columns = gbti_starts_with(rest, ")") ? 1 : gbti_take_whole(&rest, 1, 18);
+    int64_t columns = gbti_starts_with(rest, ")") ? 1 : gbti_take_unsigned(&rest, 1, 18);
     npy->rows = (uint64_t)rows < SIZE_MAX ? (size_t)rows : SIZE_MAX;
     npy->columns = (uint64_t)columns < SIZE_MAX ? (size_t)columns : SIZE_MAX;
     return gbti_take_char(&rest, ')') && columns > 0 &&
-           (rows > 0 || columns <= GBTI_WIDEST_EMPTY_NPY);
+           (rows > 0 || columns <= GBTI_MAX_EMPTY_NPY_COLUMNS);
 }
 
 /* After the magic come two bytes of version, and the header's length in 2 bytes, or later 4. */
 static gbt_status gbti_take_npy_header(gbti_input *input, gbti_bytes *header) {
     const size_t version_place = sizeof GBTI_NPY_MAGIC - 1;
-    GBTI_TRY(gbti_npy_await(input, version_place + 6));
+    GBTI_TRY(gbti_npy_require_bytes(input, version_place + 6));
     const unsigned char *version = (const unsigned char *)input->bytes + version_place;
     size_t length_size = version[0] == 1 ? 2 : 4;
     size_t length = 0;
     for (size_t i = 0; i < length_size; i++) {
         length |= (size_t)version[2 + i] << 8 * i;
     }
-    if (version[0] < 1 || version[0] > 3 || length > GBTI_LONGEST_NPY_HEADER) {
+    if (version[0] < 1 || version[0] > 3 || length > GBTI_MAX_NPY_HEADER) {
         return gbti_fail(input->error, GBT_ERROR_FORMAT, "the .npy file's header is damaged");
     }
     size_t start = version_place + 2 + length_size;
-    GBTI_TRY(gbti_npy_await(input, start + length));
+    GBTI_TRY(gbti_npy_require_bytes(input, start + length));
     input->begin = start + length;
     *header = gbti_bytes_between(input->bytes + start, input->bytes + input->begin);
     return GBT_OK;
@@ -19867,7 +19906,7 @@ static gbt_status gbti_read_npy_header(gbti_input *input, gbti_npy *npy) {
         return gbti_fail(input->error, GBT_ERROR_UNSUPPORTED,
                          "the .npy file's shape must be (rows, columns) or (rows,), with at least "
                          "one column, and with no rows at most %d",
-                         GBTI_WIDEST_EMPTY_NPY);
+                         GBTI_MAX_EMPTY_NPY_COLUMNS);
     }
     gbti_bytes order = gbti_npy_entry(header, "'fortran_order'");
     npy->by_columns = gbti_starts_with(order, "True");
@@ -19890,23 +19929,23 @@ static void gbti_swap_byte_order(char *items, size_t count, size_t size) {
 }
 
 /* Reads a run of cells that starts in `column` and `row`. */
-static gbt_status gbti_read_npy_cells(gbti_loader *loader, const gbti_npy *npy,
-                                      gbti_table_column *column, size_t row, const char *items,
-                                      gbti_run to) {
-    size_t step = npy->downwards && !npy->by_columns ? npy->row_size : npy->item_size;
+static gbt_status gbti_read_npy_run(gbti_loader *loader, const gbti_npy *npy,
+                                    gbti_table_column *column, size_t row, const char *items,
+                                    gbti_run to) {
+    size_t step = npy->column_wise && !npy->by_columns ? npy->row_size : npy->item_size;
     gbt_column from = {items, npy->type, (ptrdiff_t)step};
-    bool plain = gbti_takes_numbers_as_they_are(loader, column);
+    bool plain = gbti_copies_numbers_unchanged(loader, column);
     gbti_convert(from, gbti_nan(), to);
     for (size_t i = 0; i < to.count; i++) {
-        float *cell = &to.out[i * to.stride];
-        if (plain && gbti_is_usable(loader, column->part, *cell)) {
+        float *dest = &to.out[i * to.stride];
+        if (plain && gbti_is_usable(loader, column->part, *dest)) {
             continue;
         }
-        gbti_table_column *its_column = npy->downwards ? column : column + i;
-        loader->line = npy->downwards ? row + i : row;
+        gbti_table_column *its_column = npy->column_wise ? column : column + i;
+        loader->line = npy->column_wise ? row + i : row;
         const char *item = (const char *)gbti_column_from(from, i).values;
-        GBTI_TRY(gbti_read_typed_cell(loader, its_column, item, npy->type, cell));
-        GBTI_TRY(gbti_check_usable(loader, its_column, *cell));
+        GBTI_TRY(gbti_read_typed_value(loader, its_column, item, npy->type, dest));
+        GBTI_TRY(gbti_check_usable(loader, its_column, *dest));
     }
     return GBT_OK;
 }
@@ -19916,7 +19955,7 @@ static void gbti_keep_npy_doubles(const gbti_loader *loader, const gbti_npy *npy
                                   size_t count) {
     for (size_t row = 0; row < count; row++) {
         for (size_t i = 0; i < npy->columns; i++) {
-            double *exact = gbti_exact_cell(loader, &loader->columns[i], row);
+            double *exact = gbti_double_address(loader, &loader->columns[i], row);
             size_t item = npy->by_columns ? i * count + row : row * npy->columns + i;
             if (exact) {
                 *exact = gbti_typed_value(items + item * npy->item_size, npy->type);
@@ -19933,20 +19972,20 @@ static gbt_status gbti_read_npy_rows(gbti_loader *loader, const gbti_npy *npy, s
     }
     float *parts[GBTI_PARTS];
     GBTI_TRY(gbti_loader_extend(loader, count, GBTI_PARTS, parts));
-    for (size_t row = 0; row < count; row += npy->downwards ? GBTI_CONVERTED_ROWS : 1) {
+    for (size_t row = 0; row < count; row += npy->column_wise ? GBTI_CONVERTED_ROWS : 1) {
         for (size_t i = 0; i < npy->columns; i += npy->spans[i]) {
             gbti_table_column *column = &loader->columns[i];
             if (column->part == GBTI_PART_NONE) {
                 continue;
             }
             size_t first = npy->by_columns ? i * count + row : row * npy->columns + i;
-            gbti_run to = {gbti_cell_in(loader, parts, column, row), npy->spans[i], 1};
-            if (npy->downwards) {
+            gbti_run to = {gbti_value_address(loader, parts, column, row), npy->spans[i], 1};
+            if (npy->column_wise) {
                 to.count = gbti_min(GBTI_CONVERTED_ROWS, count - row);
                 to.stride = loader->widths[column->part];
             }
-            GBTI_TRY(gbti_read_npy_cells(loader, npy, column, npy->rows_read + row,
-                                         items + first * npy->item_size, to));
+            GBTI_TRY(gbti_read_npy_run(loader, npy, column, npy->rows_read + row,
+                                       items + first * npy->item_size, to));
         }
     }
     if (loader->doubles) {
@@ -19959,25 +19998,25 @@ static gbt_status gbti_read_npy_rows(gbti_loader *loader, const gbti_npy *npy, s
 /* Features are numbered in the file's order, so neighbours there are neighbours in the table. */
 static void gbti_plan_npy_runs(const gbti_loader *loader, gbti_npy *npy) {
     uint32_t following = 0;
-    npy->downwards = npy->by_columns || npy->columns < GBTI_SHORTEST_NPY_RUN;
+    npy->column_wise = npy->by_columns || npy->columns < GBTI_MIN_NPY_RUN;
     for (size_t i = npy->columns; i-- > 0;) {
         const gbti_table_column *column = &loader->columns[i];
-        bool joins = !npy->downwards && column->part == GBTI_PART_FEATURES &&
-                     gbti_takes_numbers_as_they_are(loader, column);
+        bool joins = !npy->column_wise && column->part == GBTI_PART_FEATURES &&
+                     gbti_copies_numbers_unchanged(loader, column);
         following = joins ? following + 1 : 0;
         npy->spans[i] = joins ? following : 1;
     }
 }
 
 /* Stored by columns, no row is whole before the file has ended. */
-static gbt_status gbti_await_npy_rows(gbti_input *input, const gbti_npy *npy) {
-    return gbti_npy_await(input,
-                          gbti_product(npy->by_columns ? npy->rows : npy->rows > 0, npy->row_size));
+static gbt_status gbti_require_npy_rows(gbti_input *input, const gbti_npy *npy) {
+    return gbti_npy_require_bytes(
+        input, gbti_product(npy->by_columns ? npy->rows : npy->rows > 0, npy->row_size));
 }
 
 static gbt_status gbti_open_npy(gbti_npy *npy, gbti_loader *loader) {
     GBTI_TRY(gbti_read_npy_header(&loader->input, npy));
-    GBTI_TRY(gbti_await_npy_rows(&loader->input, npy));
+    GBTI_TRY(gbti_require_npy_rows(&loader->input, npy));
     GBTI_TRY(gbti_create_columns(loader, npy->columns));
     GBTI_TRY(gbti_assign_typed_columns(loader));
     GBTI_TRY(GBTI_CALLOC(&loader->heap, npy->spans, npy->columns, loader->error));
@@ -19988,7 +20027,7 @@ static gbt_status gbti_open_npy(gbti_npy *npy, gbti_loader *loader) {
 static gbt_status gbti_advance_npy(gbti_loader *loader, void *reader) {
     gbti_npy *npy = (gbti_npy *)reader;
     gbti_input *input = &loader->input;
-    GBTI_TRY(gbti_await_npy_rows(input, npy));
+    GBTI_TRY(gbti_require_npy_rows(input, npy));
     size_t at_hand = (input->end - input->begin) / npy->row_size;
     size_t count = gbti_min(at_hand, npy->rows - npy->rows_read);
     GBTI_TRY(gbti_read_npy_rows(loader, npy, count));
@@ -20011,63 +20050,63 @@ static gbt_status gbti_advance_npy(gbti_loader *loader, void *reader) {
 
 /* Arrow's decimals: a two's complement integer of 32 to 256 bits, over a power of ten. */
 
-#define GBTI_DECIMAL_WORDS 8
+#define GBTI_DECIMAL_LIMBS 8
 
 typedef struct gbti_arrow_decimal {
-    size_t words; /* of 32 bits */
+    size_t limbs; /* of 32 bits */
     int scale;
 } gbti_arrow_decimal;
 
 /* "d:PRECISION,SCALE", and then ",BITS" unless they are 128. */
 static bool gbti_read_decimal_format(const char *format, gbti_arrow_decimal *decimal) {
     gbti_bytes rest = gbti_bytes_of(format);
-    if (!gbti_take_text(&rest, "d:") || gbti_take_whole(&rest, 1, 3) < 0 ||
+    if (!gbti_take_prefix(&rest, "d:") || gbti_take_unsigned(&rest, 1, 3) < 0 ||
         !gbti_take_char(&rest, ',')) {
         return false;
     }
     bool negative = gbti_take_char(&rest, '-');
-    int scale = (int)gbti_take_whole(&rest, 1, 4);
-    int64_t bits = gbti_take_char(&rest, ',') ? gbti_take_whole(&rest, 2, 3) : 128;
+    int scale = (int)gbti_take_unsigned(&rest, 1, 4);
+    int64_t bits = gbti_take_char(&rest, ',') ? gbti_take_unsigned(&rest, 2, 3) : 128;
     decimal->scale = negative ? -scale : scale;
-    decimal->words = (size_t)(bits / 32);
+    decimal->limbs = (size_t)(bits / 32);
     return scale >= 0 && rest.length == 0 &&
            (bits == 32 || bits == 64 || bits == 128 || bits == 256);
 }
 
 /* Stores the magnitude in `words`, the lowest first, and returns whether the value is negative. */
-static bool gbti_load_decimal_words(const char *place, size_t count, uint32_t *words) {
+static bool gbti_load_decimal_limbs(const char *place, size_t count, uint32_t *limbs) {
     const uint16_t probe = 1;
     bool little_machine = *(const unsigned char *)&probe == 1;
     for (size_t i = 0; i < count; i++) {
-        memcpy(&words[i], place + sizeof *words * (little_machine ? i : count - 1 - i),
-               sizeof *words);
+        memcpy(&limbs[i], place + sizeof *limbs * (little_machine ? i : count - 1 - i),
+               sizeof *limbs);
     }
-    bool negative = words[count - 1] >> 31 != 0;
+    bool negative = limbs[count - 1] >> 31 != 0;
     bool carry = true;
     for (size_t i = 0; negative && i < count; i++) {
-        words[i] = ~words[i] + carry;
-        carry = carry && words[i] == 0;
+        limbs[i] = ~limbs[i] + carry;
+        carry = carry && limbs[i] == 0;
     }
     return negative;
 }
 
 /* Divides by ten, and returns the remainder. */
-static uint32_t gbti_take_last_digit(uint32_t *words, size_t count) {
+static uint32_t gbti_take_last_digit(uint32_t *limbs, size_t count) {
     uint64_t remainder = 0;
     for (size_t i = count; i-- > 0;) {
-        uint64_t part = remainder << 32 | words[i];
-        words[i] = (uint32_t)(part / 10);
+        uint64_t part = remainder << 32 | limbs[i];
+        limbs[i] = (uint32_t)(part / 10);
         remainder = part % 10;
     }
     return (uint32_t)remainder;
 }
 
 /* Goes through the digits, so that the value is rounded once. */
-static double gbti_round_long_decimal(uint32_t *words, gbti_arrow_decimal decimal) {
-    char text[10 * GBTI_DECIMAL_WORDS + sizeof "e-9999"];
-    size_t digits = 10 * decimal.words;
+static double gbti_round_long_decimal(uint32_t *limbs, gbti_arrow_decimal decimal) {
+    char text[10 * GBTI_DECIMAL_LIMBS + sizeof "e-9999"];
+    size_t digits = 10 * decimal.limbs;
     for (size_t i = digits; i-- > 0;) {
-        text[i] = (char)('0' + gbti_take_last_digit(words, decimal.words));
+        text[i] = (char)('0' + gbti_take_last_digit(limbs, decimal.limbs));
     }
     gbti_format(text + digits, sizeof text - digits, "e%d", -decimal.scale);
     double value = 0;
@@ -20077,21 +20116,21 @@ static double gbti_round_long_decimal(uint32_t *words, gbti_arrow_decimal decima
 
 /* The double nearest to item `item` of `values`. */
 static double gbti_load_decimal(const char *values, size_t item, gbti_arrow_decimal decimal) {
-    uint32_t words[GBTI_DECIMAL_WORDS] = {0};
-    bool negative = gbti_load_decimal_words(values + item * decimal.words * sizeof *words,
-                                            decimal.words, words);
+    uint32_t limbs[GBTI_DECIMAL_LIMBS] = {0};
+    bool negative = gbti_load_decimal_limbs(values + item * decimal.limbs * sizeof *limbs,
+                                            decimal.limbs, limbs);
 
     /* Doubles hold integers of 53 bits and powers up to 1e22, so their quotient is rounded once. */
-    bool exact = words[1] >> 21 == 0 && decimal.scale >= 0 && decimal.scale <= 22;
-    for (size_t i = 2; i < GBTI_DECIMAL_WORDS; i++) {
-        exact = exact && words[i] == 0;
+    bool exact = limbs[1] >> 21 == 0 && decimal.scale >= 0 && decimal.scale <= 22;
+    for (size_t i = 2; i < GBTI_DECIMAL_LIMBS; i++) {
+        exact = exact && limbs[i] == 0;
     }
     double power = 1;
     for (int i = 0; exact && i < decimal.scale; i++) {
         power *= 10;
     }
-    double magnitude = exact ? (double)((uint64_t)words[1] << 32 | words[0]) / power
-                             : gbti_round_long_decimal(words, decimal);
+    double magnitude = exact ? (double)((uint64_t)limbs[1] << 32 | limbs[0]) / power
+                             : gbti_round_long_decimal(limbs, decimal);
     return negative ? -magnitude : magnitude;
 }
 
@@ -20135,9 +20174,9 @@ typedef enum gbti_arrow_kind {
     GBTI_ARROW_NUMBERS,
     GBTI_ARROW_TIMES, /* and durations */
     GBTI_ARROW_DECIMALS,
-    GBTI_ARROW_BITS,
-    GBTI_ARROW_TEXTS,
-    GBTI_ARROW_TEXT_VIEWS
+    GBTI_ARROW_BOOLEANS,
+    GBTI_ARROW_STRINGS,
+    GBTI_ARROW_STRING_VIEWS
 } gbti_arrow_kind;
 
 typedef struct gbti_arrow_type {
@@ -20148,14 +20187,14 @@ typedef struct gbti_arrow_type {
 
 static const gbti_arrow_type *gbti_find_arrow_type(const char *format) {
     static const gbti_arrow_type types[] = {
-        {"n", GBTI_ARROW_NULLS, GBT_U8},     {"b", GBTI_ARROW_BITS, GBT_U8},
+        {"n", GBTI_ARROW_NULLS, GBT_U8},     {"b", GBTI_ARROW_BOOLEANS, GBT_U8},
         {"c", GBTI_ARROW_NUMBERS, GBT_I8},   {"C", GBTI_ARROW_NUMBERS, GBT_U8},
         {"s", GBTI_ARROW_NUMBERS, GBT_I16},  {"S", GBTI_ARROW_NUMBERS, GBT_U16},
         {"i", GBTI_ARROW_NUMBERS, GBT_I32},  {"I", GBTI_ARROW_NUMBERS, GBT_U32},
         {"l", GBTI_ARROW_NUMBERS, GBT_I64},  {"L", GBTI_ARROW_NUMBERS, GBT_U64},
         {"e", GBTI_ARROW_NUMBERS, GBT_F16},  {"f", GBTI_ARROW_NUMBERS, GBT_F32},
-        {"g", GBTI_ARROW_NUMBERS, GBT_F64},  {"u", GBTI_ARROW_TEXTS, GBT_I32},
-        {"U", GBTI_ARROW_TEXTS, GBT_I64},    {"vu", GBTI_ARROW_TEXT_VIEWS, GBT_I32},
+        {"g", GBTI_ARROW_NUMBERS, GBT_F64},  {"u", GBTI_ARROW_STRINGS, GBT_I32},
+        {"U", GBTI_ARROW_STRINGS, GBT_I64},  {"vu", GBTI_ARROW_STRING_VIEWS, GBT_I32},
         {"tdD", GBTI_ARROW_TIMES, GBT_I32},  {"tdm", GBTI_ARROW_TIMES, GBT_I64},
         {"tts", GBTI_ARROW_TIMES, GBT_I32},  {"ttm", GBTI_ARROW_TIMES, GBT_I32},
         {"ttu", GBTI_ARROW_TIMES, GBT_I64},  {"ttn", GBTI_ARROW_TIMES, GBT_I64},
@@ -20193,20 +20232,20 @@ static double gbti_arrow_seconds(const gbti_arrow_type *type, int64_t ticks) {
     }
 }
 
-static inline bool gbti_is_arrow_text(const gbti_arrow_type *type) {
-    return type->kind == GBTI_ARROW_TEXTS || type->kind == GBTI_ARROW_TEXT_VIEWS;
+static inline bool gbti_is_arrow_string(const gbti_arrow_type *type) {
+    return type->kind == GBTI_ARROW_STRINGS || type->kind == GBTI_ARROW_STRING_VIEWS;
 }
 
 /* Whether an array has what its type needs, for `rows` rows from `first` on. */
-static bool gbti_is_sound_array(const gbti_arrow_array *array, const gbti_arrow_type *type,
-                                int64_t first, int64_t rows) {
+static bool gbti_is_valid_arrow_array(const gbti_arrow_array *array, const gbti_arrow_type *type,
+                                      int64_t first, int64_t rows) {
     if (array->offset < 0 || rows < 0 || array->length < rows || array->length - rows < first) {
         return false;
     }
     if (type->kind == GBTI_ARROW_NULLS) {
         return true;
     }
-    int64_t buffers = gbti_is_arrow_text(type) ? 3 : 2;
+    int64_t buffers = gbti_is_arrow_string(type) ? 3 : 2;
     return array->buffer_count >= buffers && array->buffers && (rows == 0 || array->buffers[1]);
 }
 
@@ -20224,7 +20263,7 @@ static gbti_batch_column gbti_view_arrow_numbers(const gbti_arrow_array *array,
 
 /* A view is four 32-bit fields: the length, and then either the text itself or its first bytes,
  * its buffer and its place there. The last buffer holds the sizes of the others. */
-static bool gbti_find_viewed_text(const gbti_arrow_array *array, size_t item, gbti_bytes *text) {
+static bool gbti_find_viewed_string(const gbti_arrow_array *array, size_t item, gbti_bytes *text) {
     const int64_t longest_inline = 12;
     const char *view = (const char *)array->buffers[1] + 16 * item;
     int64_t length = gbti_load_integer(view, GBT_I32, 0);
@@ -20243,10 +20282,10 @@ static bool gbti_find_viewed_text(const gbti_arrow_array *array, size_t item, gb
            gbti_load_integer(array->buffers[array->buffer_count - 1], GBT_I64, (size_t)buffer);
 }
 
-static bool gbti_find_arrow_text(const gbti_arrow_array *array, const gbti_arrow_type *type,
-                                 size_t item, gbti_bytes *text) {
-    if (type->kind == GBTI_ARROW_TEXT_VIEWS) {
-        return gbti_find_viewed_text(array, item, text);
+static bool gbti_find_arrow_string(const gbti_arrow_array *array, const gbti_arrow_type *type,
+                                   size_t item, gbti_bytes *text) {
+    if (type->kind == GBTI_ARROW_STRING_VIEWS) {
+        return gbti_find_viewed_string(array, item, text);
     }
     int64_t start = gbti_load_integer(array->buffers[1], gbti_stored_arrow_type(type), item);
     int64_t end = gbti_load_integer(array->buffers[1], gbti_stored_arrow_type(type), item + 1);
@@ -20290,7 +20329,7 @@ static double gbti_arrow_number(const gbti_arrow_array *array, const gbti_arrow_
         return gbti_arrow_seconds(of->type, gbti_load_integer(values, stored, item));
     case GBTI_ARROW_DECIMALS:
         return gbti_load_decimal(values, item, of->decimal);
-    case GBTI_ARROW_BITS:
+    case GBTI_ARROW_BOOLEANS:
         return gbti_bitmap_has((const uint8_t *)values, item);
     default:
         return gbti_typed_value(values + item * gbti_type_size(stored), stored);
@@ -20300,13 +20339,13 @@ static double gbti_arrow_number(const gbti_arrow_array *array, const gbti_arrow_
 /* Reads the value at `index` of an array that has no dictionary. */
 static gbt_status gbti_read_arrow_value(gbti_loader *loader, gbti_table_column *column,
                                         const gbti_arrow_array *array, const gbti_arrow_values *of,
-                                        size_t index, float *cell) {
+                                        size_t index, float *dest) {
     const gbti_arrow_type *type = of->type;
     size_t item = (size_t)array->offset + index;
     if (type->kind == GBTI_ARROW_NULLS ||
         (array->null_count != 0 && array->buffers[0] &&
          !gbti_bitmap_has((const uint8_t *)array->buffers[0], item))) {
-        *cell = gbti_nan();
+        *dest = gbti_nan();
         return GBT_OK;
     }
     const char *values = (const char *)array->buffers[1];
@@ -20314,33 +20353,34 @@ static gbt_status gbti_read_arrow_value(gbti_loader *loader, gbti_table_column *
     gbti_field field = {{"", 0}, false};
     switch (type->kind) {
     case GBTI_ARROW_NUMBERS:
-        return gbti_read_typed_cell(loader, column, values + item * gbti_type_size(stored), stored,
-                                    cell);
+        return gbti_read_typed_value(loader, column, values + item * gbti_type_size(stored), stored,
+                                     dest);
     case GBTI_ARROW_TIMES:
     case GBTI_ARROW_DECIMALS: {
         double number = gbti_arrow_number(array, of, index);
-        return gbti_read_typed_cell(loader, column, (const char *)&number, GBT_F64, cell);
+        return gbti_read_typed_value(loader, column, (const char *)&number, GBT_F64, dest);
     }
-    case GBTI_ARROW_BITS: {
-        bool truth = gbti_bitmap_has((const uint8_t *)values, item);
-        *cell = gbti_is_missing_number(loader, truth) ? gbti_nan() : (float)truth;
-        field.text = gbti_bytes_of(truth ? "TRUE" : "FALSE");
+    case GBTI_ARROW_BOOLEANS: {
+        bool boolean = gbti_bitmap_has((const uint8_t *)values, item);
+        *dest = gbti_is_missing_number(loader, boolean) ? gbti_nan() : (float)boolean;
+        field.text = gbti_bytes_of(boolean ? "TRUE" : "FALSE");
         break;
     }
     default:
-        if (!gbti_find_arrow_text(array, type, item, &field.text)) {
+        if (!gbti_find_arrow_string(array, type, item, &field.text)) {
             return gbti_refuse_arrow_column(loader, column);
         }
     }
     /* Only a truth may stand in a column of numbers. */
-    return gbti_reads_words(column) ? gbti_read_word(loader, column, &field, cell) : GBT_OK;
+    return gbti_is_string_column(column) ? gbti_read_string_field(loader, column, &field, dest)
+                                         : GBT_OK;
 }
 
 /* ======== tables/arrow/index.c ======== */
 
 /* Finds pandas' index among the columns of an Arrow schema. */
 
-static gbti_bytes gbti_take_metadata_text(const char **next) {
+static gbti_bytes gbti_take_metadata_string(const char **next) {
     int64_t length = gbti_load_integer(*next, GBT_I32, 0);
     gbti_bytes text = {*next + sizeof(int32_t), length > 0 ? (size_t)length : 0};
     *next = text.start + text.length;
@@ -20352,8 +20392,8 @@ static gbti_bytes gbti_find_arrow_metadata(const char *metadata, const char *key
     int64_t pairs = metadata ? gbti_load_integer(metadata, GBT_I32, 0) : 0;
     const char *next = metadata ? metadata + sizeof(int32_t) : NULL;
     for (int64_t i = 0; i < pairs; i++) {
-        bool found = gbti_spells(gbti_take_metadata_text(&next), key);
-        gbti_bytes value = gbti_take_metadata_text(&next);
+        bool found = gbti_spells(gbti_take_metadata_string(&next), key);
+        gbti_bytes value = gbti_take_metadata_string(&next);
         if (found) {
             return value;
         }
@@ -20425,17 +20465,17 @@ static gbt_status gbti_leave_out_arrow_index(gbti_loader *loader, const char *me
  * double. */
 
 /* One batch, and what it has of the column in hand. */
-typedef struct gbti_arrow_stretch {
+typedef struct gbti_arrow_chunk {
     const struct ArrowArray *const *children;
     int64_t first, rows;     /* of each child */
     bool repeats_dictionary; /* and shares the floats of the batch before */
     gbti_batch_column view;
     gbti_arrow_array array, entries; /* the latter of its dictionary */
-} gbti_arrow_stretch;
+} gbti_arrow_chunk;
 
 typedef struct gbti_arrow {
     gbti_loader *loader;
-    gbti_arrow_stretch *stretches;
+    gbti_arrow_chunk *chunks;
     size_t batch_count;
     size_t rows;
     const struct ArrowSchema *const *fields;
@@ -20444,20 +20484,20 @@ typedef struct gbti_arrow {
     gbti_table_column *column;
     gbti_arrow_values values;
     const gbti_arrow_type *index_type; /* null unless it has a dictionary */
-    float *cells;                      /* the floats made for it, batch after batch */
-    size_t cell_count;
+    float *floats;                     /* the floats made for it, batch after batch */
+    size_t float_count;
 } gbti_arrow;
 
 static gbt_status gbti_open_arrow_batches(gbti_arrow *arrow, const struct ArrowArray *batches,
                                           int64_t columns) {
     gbt_error *error = arrow->loader->error;
-    GBTI_TRY(GBTI_CALLOC(&arrow->loader->heap, arrow->stretches, arrow->batch_count, error));
+    GBTI_TRY(GBTI_CALLOC(&arrow->loader->heap, arrow->chunks, arrow->batch_count, error));
     for (size_t i = 0; i < arrow->batch_count; i++) {
         gbti_arrow_array batch;
         gbti_open_arrow_array(&batch, (const char *)batches + i * sizeof batch);
-        bool sound = batch.release && batch.child_count == columns && batch.children &&
+        bool valid = batch.release && batch.child_count == columns && batch.children &&
                      batch.offset >= 0 && batch.length >= 0;
-        if (!sound) {
+        if (!valid) {
             return gbti_fail(error, GBT_ERROR_ARGUMENT,
                              "Arrow batch %zu has been released, or does not fit the schema", i);
         }
@@ -20470,16 +20510,16 @@ static gbt_status gbti_open_arrow_batches(gbti_arrow *arrow, const struct ArrowA
                              GBTI_MOST_ROWS);
         }
         arrow->rows += (size_t)batch.length;
-        gbti_arrow_stretch *stretch = &arrow->stretches[i];
-        stretch->children = batch.children;
-        stretch->first = batch.offset;
-        stretch->rows = batch.length;
+        gbti_arrow_chunk *chunk = &arrow->chunks[i];
+        chunk->children = batch.children;
+        chunk->first = batch.offset;
+        chunk->rows = batch.length;
     }
     return GBT_OK;
 }
 
 /* Takes a column in hand, and returns its name. */
-static const char *gbti_open_arrow_column(gbti_arrow *arrow, size_t index) {
+static const char *gbti_select_arrow_column(gbti_arrow *arrow, size_t index) {
     gbti_arrow_schema field = gbti_open_arrow_schema(arrow->fields[index]);
     const gbti_arrow_type *type = gbti_find_arrow_type(field.format);
     arrow->column = &arrow->loader->columns[index];
@@ -20498,11 +20538,11 @@ static gbt_status gbti_create_arrow_columns(gbti_arrow *arrow, size_t count, con
     gbti_loader *loader = arrow->loader;
     GBTI_TRY(gbti_create_columns(loader, count));
     for (size_t i = 0; i < count; i++) {
-        const char *name = gbti_open_arrow_column(arrow, i);
-        bool worded =
-            arrow->index_type || (arrow->values.type && gbti_is_arrow_text(arrow->values.type));
+        const char *name = gbti_select_arrow_column(arrow, i);
+        bool has_strings =
+            arrow->index_type || (arrow->values.type && gbti_is_arrow_string(arrow->values.type));
         arrow->column->name = name;
-        arrow->column->reading = worded ? GBTI_READ_NEW_WORDS : GBTI_READ_NUMBERS;
+        arrow->column->type = has_strings ? GBTI_COLUMN_NEW_STRINGS : GBTI_COLUMN_NUMBERS;
     }
     GBTI_TRY(gbti_leave_out_arrow_index(loader, metadata));
     return gbti_assign_typed_columns(loader);
@@ -20515,7 +20555,7 @@ static const gbti_arrow_type *gbti_outer_arrow_type(const gbti_arrow *arrow) {
 
 static bool gbti_is_read_in_place(const gbti_arrow *arrow) {
     return !arrow->index_type && arrow->values.type->kind == GBTI_ARROW_NUMBERS &&
-           gbti_takes_numbers_as_they_are(arrow->loader, arrow->column);
+           gbti_copies_numbers_unchanged(arrow->loader, arrow->column);
 }
 
 /* Whether two arrays that have been checked lie in the same place. */
@@ -20526,63 +20566,64 @@ static bool gbti_same_arrow_array(const gbti_arrow_array *a, const gbti_arrow_ar
 }
 
 /* Opens a batch's array of the column. Returns the floats that it needs, or -1 if it is unsound. */
-static int64_t gbti_open_arrow_stretch(const gbti_arrow *arrow, gbti_arrow_stretch *stretch,
-                                       size_t index) {
-    const gbti_arrow_array *array = &stretch->array;
-    const gbti_arrow_array *entries = &stretch->entries;
-    gbti_open_arrow_array(&stretch->array, stretch->children[index]);
-    if (!gbti_is_sound_array(array, gbti_outer_arrow_type(arrow), stretch->first, stretch->rows) ||
+static int64_t gbti_open_arrow_chunk(const gbti_arrow *arrow, gbti_arrow_chunk *chunk,
+                                     size_t index) {
+    const gbti_arrow_array *array = &chunk->array;
+    const gbti_arrow_array *entries = &chunk->entries;
+    gbti_open_arrow_array(&chunk->array, chunk->children[index]);
+    if (!gbti_is_valid_arrow_array(array, gbti_outer_arrow_type(arrow), chunk->first,
+                                   chunk->rows) ||
         (array->dictionary != NULL) != (arrow->index_type != NULL)) {
         return -1;
     }
     if (!array->dictionary) {
-        return gbti_is_read_in_place(arrow) ? 0 : stretch->rows;
+        return gbti_is_read_in_place(arrow) ? 0 : chunk->rows;
     }
-    gbti_open_arrow_array(&stretch->entries, array->dictionary);
-    if (!gbti_is_sound_array(entries, arrow->values.type, 0, entries->length)) {
+    gbti_open_arrow_array(&chunk->entries, array->dictionary);
+    if (!gbti_is_valid_arrow_array(entries, arrow->values.type, 0, entries->length)) {
         return -1;
     }
-    stretch->repeats_dictionary =
-        stretch > arrow->stretches && gbti_same_arrow_array(&stretch[-1].entries, entries);
-    return stretch->repeats_dictionary ? 0 : entries->length;
+    chunk->repeats_dictionary =
+        chunk > arrow->chunks && gbti_same_arrow_array(&chunk[-1].entries, entries);
+    return chunk->repeats_dictionary ? 0 : entries->length;
 }
 
 /* Checks the column, and counts the floats that it needs. */
 static gbt_status gbti_size_arrow_column(gbti_arrow *arrow, size_t index) {
     gbti_loader *loader = arrow->loader;
     if (!arrow->values.type ||
-        (gbti_is_arrow_text(arrow->values.type) && !gbti_reads_words(arrow->column))) {
+        (gbti_is_arrow_string(arrow->values.type) && !gbti_is_string_column(arrow->column))) {
         return gbti_fail(loader->error, GBT_ERROR_UNSUPPORTED, "%s %s; cast it, or --ignore it",
                          gbti_name_column(loader, arrow->column),
                          arrow->values.type
                              ? "holds text where numbers are needed"
                              : "has an Arrow type that is not a number, time, truth or text");
     }
-    arrow->cell_count = 0;
+    arrow->float_count = 0;
     for (size_t i = 0; i < arrow->batch_count; i++) {
-        int64_t count = gbti_open_arrow_stretch(arrow, &arrow->stretches[i], index);
-        if (count < 0 || (uint64_t)count > SIZE_MAX - arrow->cell_count) {
+        int64_t count = gbti_open_arrow_chunk(arrow, &arrow->chunks[i], index);
+        if (count < 0 || (uint64_t)count > SIZE_MAX - arrow->float_count) {
             return gbti_refuse_arrow_column(loader, arrow->column);
         }
-        arrow->cell_count += (size_t)count;
+        arrow->float_count += (size_t)count;
     }
     return GBT_OK;
 }
 
 /* Reads the entries that some row uses. The others keep the NaN that marks them as unread. */
-static gbt_status gbti_read_arrow_dictionary(const gbti_arrow *arrow, gbti_arrow_stretch *stretch,
-                                             float **cells) {
+static gbt_status gbti_read_arrow_dictionary(const gbti_arrow *arrow, gbti_arrow_chunk *chunk,
+                                             float **floats) {
     const uint32_t unread = UINT32_MAX;
     gbti_loader *loader = arrow->loader;
-    const gbti_arrow_array *entries = &stretch->entries;
-    const gbti_batch_column *view = &stretch->view;
-    if (!stretch->repeats_dictionary) {
-        memset(*cells, 0xff, (size_t)entries->length * sizeof **cells);
-        *cells += entries->length;
+    const gbti_arrow_array *entries = &chunk->entries;
+    const gbti_batch_column *view = &chunk->view;
+    if (!chunk->repeats_dictionary) {
+        memset(*floats, 0xff, (size_t)entries->length * sizeof **floats);
+        *floats += entries->length;
     }
-    float *codes = *cells - entries->length;
-    stretch->view.codes = codes;
-    for (size_t row = 0; row < (size_t)stretch->rows; row++, loader->line++) {
+    float *codes = *floats - entries->length;
+    chunk->view.codes = codes;
+    for (size_t row = 0; row < (size_t)chunk->rows; row++, loader->line++) {
         if (!gbti_batch_is_filled(view, row)) {
             continue;
         }
@@ -20601,28 +20642,27 @@ static gbt_status gbti_read_arrow_dictionary(const gbti_arrow *arrow, gbti_arrow
 }
 
 /* Gives the stretch its view, and moves `cells` past the floats that it has used. */
-static gbt_status gbti_read_arrow_stretch(const gbti_arrow *arrow, gbti_arrow_stretch *stretch,
-                                          float **cells) {
+static gbt_status gbti_read_arrow_chunk(const gbti_arrow *arrow, gbti_arrow_chunk *chunk,
+                                        float **floats) {
     gbti_loader *loader = arrow->loader;
-    size_t first = (size_t)stretch->first;
+    size_t first = (size_t)chunk->first;
     if (arrow->index_type || gbti_is_read_in_place(arrow)) {
-        stretch->view =
-            gbti_view_arrow_numbers(&stretch->array, gbti_outer_arrow_type(arrow), first);
-        return arrow->index_type ? gbti_read_arrow_dictionary(arrow, stretch, cells) : GBT_OK;
+        chunk->view = gbti_view_arrow_numbers(&chunk->array, gbti_outer_arrow_type(arrow), first);
+        return arrow->index_type ? gbti_read_arrow_dictionary(arrow, chunk, floats) : GBT_OK;
     }
-    gbti_batch_column floats = {{*cells, GBT_F32, sizeof(float)}, NULL, 0, NULL};
-    stretch->view = floats;
-    for (size_t row = 0; row < (size_t)stretch->rows; row++, loader->line++) {
-        GBTI_TRY(gbti_read_arrow_value(loader, arrow->column, &stretch->array, &arrow->values,
-                                       first + row, (*cells)++));
+    gbti_batch_column view = {{*floats, GBT_F32, sizeof(float)}, NULL, 0, NULL};
+    chunk->view = view;
+    for (size_t row = 0; row < (size_t)chunk->rows; row++, loader->line++) {
+        GBTI_TRY(gbti_read_arrow_value(loader, arrow->column, &chunk->array, &arrow->values,
+                                       first + row, (*floats)++));
     }
     return GBT_OK;
 }
 
 /* The floats of a stretch say which of its rows are missing. */
-static double gbti_exact_arrow_cell(const gbti_arrow *arrow, const gbti_arrow_stretch *stretch,
-                                    size_t row) {
-    const gbti_batch_column *view = &stretch->view;
+static double gbti_arrow_double_at(const gbti_arrow *arrow, const gbti_arrow_chunk *chunk,
+                                   size_t row) {
+    const gbti_batch_column *view = &chunk->view;
     float rounded = 0;
     gbti_run to = {&rounded, 1, 1};
     gbti_read_batch_column(view, row, gbti_nan(), to);
@@ -20630,10 +20670,10 @@ static double gbti_exact_arrow_cell(const gbti_arrow *arrow, const gbti_arrow_st
         return rounded;
     }
     if (!arrow->index_type) {
-        return gbti_arrow_number(&stretch->array, &arrow->values, (size_t)stretch->first + row);
+        return gbti_arrow_number(&chunk->array, &arrow->values, (size_t)chunk->first + row);
     }
     int64_t index = gbti_load_integer(view->column.values, view->column.type, row);
-    return gbti_arrow_number(&stretch->entries, &arrow->values, (size_t)index);
+    return gbti_arrow_number(&chunk->entries, &arrow->values, (size_t)index);
 }
 
 /* Replaces the floats that were made for a numeric column with doubles. */
@@ -20641,33 +20681,33 @@ static gbt_status gbti_keep_arrow_doubles(gbti_arrow *arrow, gbt_table *table) {
     double *next = NULL;
     GBTI_TRY(GBTI_CALLOC(&table->heap, next, arrow->rows, arrow->loader->error));
     for (size_t i = 0; i < arrow->batch_count; i++) {
-        gbti_arrow_stretch *stretch = &arrow->stretches[i];
+        gbti_arrow_chunk *chunk = &arrow->chunks[i];
         gbti_batch_column doubles = {{next, GBT_F64, sizeof(double)}, NULL, 0, NULL};
-        for (size_t row = 0; row < (size_t)stretch->rows; row++) {
-            *next++ = gbti_exact_arrow_cell(arrow, stretch, row);
+        for (size_t row = 0; row < (size_t)chunk->rows; row++) {
+            *next++ = gbti_arrow_double_at(arrow, chunk, row);
         }
-        stretch->view = doubles;
+        chunk->view = doubles;
     }
-    gbti_free(&table->heap, arrow->cells);
+    gbti_free(&table->heap, arrow->floats);
     return GBT_OK;
 }
 
 static gbt_status gbti_add_arrow_feature(gbti_arrow *arrow, gbt_table *table) {
     gbti_table_column *column = arrow->column;
-    if (arrow->loader->doubles && !gbti_reads_words(column) && !gbti_is_read_in_place(arrow)) {
+    if (arrow->loader->doubles && !gbti_is_string_column(column) && !gbti_is_read_in_place(arrow)) {
         GBTI_TRY(gbti_keep_arrow_doubles(arrow, table));
     }
     for (size_t i = 0; i < arrow->batch_count; i++) {
         table->blocks.columns[i * table->contents.x.columns + column->place] =
-            arrow->stretches[i].view;
+            arrow->chunks[i].view;
     }
     if (!gbti_finds_categories(column)) {
         return GBT_OK;
     }
-    gbti_batches block = gbti_one_block(&arrow->cells, &arrow->cell_count);
-    gbti_column_cells cells = {&block, 0, 1};
-    return gbti_settle_column(arrow->loader, column, &cells,
-                              &table->schema.features[column->place]);
+    gbti_batches block = gbti_one_block(&arrow->floats, &arrow->float_count);
+    gbti_column_blocks floats = {&block, 0, 1};
+    return gbti_finalize_string_column(arrow->loader, column, &floats,
+                                       &table->schema.features[column->place]);
 }
 
 /* Labels, weights and the like are copied, as gbt_data_options wants them. */
@@ -20676,39 +20716,39 @@ static gbt_status gbti_copy_arrow_column(const gbti_arrow *arrow, gbt_table *tab
     const gbti_table_column *column = arrow->column;
     loader->line = 0;
     for (size_t i = 0; i < arrow->batch_count; i++) {
-        if (arrow->stretches[i].rows == 0) {
+        if (arrow->chunks[i].rows == 0) {
             continue;
         }
-        gbti_run to = {gbti_cell_in(loader, table->parts, column, loader->line),
-                       (size_t)arrow->stretches[i].rows, loader->widths[column->part]};
-        gbti_read_batch_column(&arrow->stretches[i].view, 0, gbti_nan(), to);
+        gbti_run to = {gbti_value_address(loader, table->parts, column, loader->line),
+                       (size_t)arrow->chunks[i].rows, loader->widths[column->part]};
+        gbti_read_batch_column(&arrow->chunks[i].view, 0, gbti_nan(), to);
         for (size_t row = 0; row < to.count; row++, loader->line++) {
             GBTI_TRY(gbti_check_usable(loader, column, to.out[row * to.stride]));
         }
     }
-    gbti_free(&table->heap, arrow->cells);
+    gbti_free(&table->heap, arrow->floats);
     return GBT_OK;
 }
 
 static gbt_status gbti_read_arrow_column(gbti_arrow *arrow, size_t index, gbt_table *table) {
     gbti_loader *loader = arrow->loader;
-    gbti_open_arrow_column(arrow, index);
+    gbti_select_arrow_column(arrow, index);
     if (arrow->column->part == GBTI_PART_NONE) {
         return GBT_OK;
     }
     GBTI_TRY(gbti_size_arrow_column(arrow, index));
-    GBTI_TRY(GBTI_CALLOC(&table->heap, arrow->cells, arrow->cell_count, loader->error));
-    float *cells = arrow->cells;
+    GBTI_TRY(GBTI_CALLOC(&table->heap, arrow->floats, arrow->float_count, loader->error));
+    float *floats = arrow->floats;
     loader->line = 0;
     for (size_t i = 0; i < arrow->batch_count; i++) {
-        GBTI_TRY(gbti_read_arrow_stretch(arrow, &arrow->stretches[i], &cells));
+        GBTI_TRY(gbti_read_arrow_chunk(arrow, &arrow->chunks[i], &floats));
     }
     return arrow->column->part == GBTI_PART_FEATURES ? gbti_add_arrow_feature(arrow, table)
                                                      : gbti_copy_arrow_column(arrow, table);
 }
 
-static gbt_status gbti_count_missing_cells(gbti_heap *heap, gbt_table_contents *contents,
-                                           gbt_error *error) {
+static gbt_status gbti_count_missing_in_matrix(gbti_heap *heap, gbt_table_contents *contents,
+                                               gbt_error *error) {
     const gbt_matrix *x = &contents->x;
     size_t step = gbti_divide_up(GBTI_TUNED(16384, 8), x->columns);
     float *values = NULL;
@@ -20732,7 +20772,7 @@ static gbt_status gbti_lay_out_arrow_table(gbt_table *table, const gbti_arrow *a
     GBTI_TRY(GBTI_CALLOC(heap, batches->columns,
                          gbti_product(batches->count, widths[GBTI_PART_FEATURES]), error));
     for (size_t i = 0, rows = 0; i < batches->count; i++) {
-        rows += (size_t)arrow->stretches[i].rows;
+        rows += (size_t)arrow->chunks[i].rows;
         batches->ends[i] = rows;
     }
     for (size_t part = 0; part < GBTI_PART_FEATURES; part++) {
@@ -20755,8 +20795,8 @@ static gbt_status gbti_assemble_arrow(gbt_table *table, gbti_loader *loader, voi
     }
     table->contents.unknown_cells = loader->notes.unknown_cells;
     table->contents.first_unknown_feature = loader->notes.first_unknown_feature;
-    GBTI_TRY(gbti_settle_labels(table, loader));
-    return gbti_count_missing_cells(&loader->heap, &table->contents, loader->error);
+    GBTI_TRY(gbti_finalize_labels(table, loader));
+    return gbti_count_missing_in_matrix(&loader->heap, &table->contents, loader->error);
 }
 
 static gbt_status gbti_read_arrow(gbti_loader *loader, const struct ArrowSchema *schema,
@@ -20918,7 +20958,7 @@ static gbt_table *gbti_reader_take(gbt_table_reader *reader, bool all) {
     do {
         status = reader->advance(loader, &reader->format);
         if (status == GBT_OK && loader->options.survey_only) {
-            gbti_forget_rows(loader);
+            gbti_discard_surveyed_rows(loader);
         }
     } while (status == GBT_OK && all && !loader->ended);
     if (status == GBT_OK) {

@@ -132,7 +132,7 @@ static gbt_table *gbti_reader_take(gbt_table_reader *reader, bool all) {
     do {
         status = reader->advance(loader, &reader->format);
         if (status == GBT_OK && loader->options.survey_only) {
-            gbti_forget_rows(loader);
+            gbti_discard_surveyed_rows(loader);
         }
     } while (status == GBT_OK && all && !loader->ended);
     if (status == GBT_OK) {

@@ -110,7 +110,7 @@ static void batches_share_the_floats_of_one_dictionary(void) {
     gbt_table_free(known);
 }
 
-static void faulty_arrow_batches_are_refused(void) {
+static void invalid_arrow_batches_are_refused(void) {
     const gbt_table_options plain = {0};
     arrow_sample s;
     make_arrow_sample(&s);

@@ -29,7 +29,7 @@ static void arrow_times_are_seconds(void) {
                ": 1 -> 0; 60 -> 0; -0.25 -> 1; 0.5 -> 1");
 }
 
-static void arrow_truths_are_numbers_or_categories(void) {
+static void arrow_booleans_are_numbers_or_categories(void) {
     const uint8_t filled = 0x0b;
     const uint8_t truths = 0x06;
     const void *buffers[] = {&filled, &truths};
@@ -53,7 +53,7 @@ static void arrow_numbers_may_be_categories_or_mean_missing(void) {
     CHECK_SAYS(render_arrow(s, options), ": 0.5 -> 0; _ -> 0; 7 -> 1; 7 -> 1");
 }
 
-static void arrow_views_hold_short_texts_and_point_to_long_ones(void) {
+static void arrow_views_hold_short_strings_and_point_to_long_ones(void) {
     struct {
         int32_t length;
         char start[4];

@@ -22,7 +22,7 @@ static void short_whole_numbers_are_read_up_to_any_other_byte(void) {
             text[length] = (char)stop;
             size_t expected = gbti_min(strspn(text, "0123456789"), 7);
             float value = -1;
-            size_t used = gbti_read_short_whole(text, &value);
+            size_t used = gbti_parse_short_integer(text, &value);
             text[expected] = '\0';
             CHECK(used == expected && value == (float)strtol(text, NULL, 10));
         }
@@ -37,7 +37,7 @@ static void codes_follow_byte_order(void) {
 }
 
 /* Row r has the number r in binary after a stem, so that texts share starts of every length. */
-static void many_words_that_start_alike_are_coded_in_byte_order(void) {
+static void many_strings_that_start_alike_are_coded_in_byte_order(void) {
     enum {
         WORDS = 700
     };
@@ -66,7 +66,7 @@ static void many_words_that_start_alike_are_coded_in_byte_order(void) {
     gbt_table_free(table);
 }
 
-static void words_with_one_hash_stay_apart(void) {
+static void strings_with_one_hash_stay_apart(void) {
     const char *first = "w003332";
     const char *second = "w045518";
     CHECK(gbti_hash_bytes(gbti_bytes_of(first)) == gbti_hash_bytes(gbti_bytes_of(second)));
@@ -84,7 +84,7 @@ static gbt_table *load_known(void) {
     return gbt_table_load_memory(file, strlen(file), NULL, NULL);
 }
 
-static void a_second_file_is_read_by_name_and_by_text(void) {
+static void a_second_file_is_read_by_name_and_by_string(void) {
     gbt_table *known = load_known();
     gbt_table_options like = {.like = known};
     CHECK_TEXT(render_with("label,extra,FLAG,code,n\nyes,?,false,7,5\nyes,,1,7.0,6\n", like),
@@ -107,7 +107,7 @@ static void a_second_file_is_read_by_name_and_by_text(void) {
     gbt_table_free(known);
 }
 
-static void a_model_finds_features_by_name_and_categories_by_text(void) {
+static void a_model_finds_features_by_name_and_categories_by_string(void) {
     gbt_table *known = load_known();
     gbt_data *data = gbt_data_from_table(known, NULL);
     gbt_params params = gbt_default_params();
@@ -167,7 +167,7 @@ static void windows_threads_and_short_reads_change_nothing(void) {
     }
 }
 
-static void a_late_fault_has_the_right_line(void) {
+static void a_late_error_has_the_right_line(void) {
     static char file[LONG_ROWS * 48];
     snprintf(file, sizeof file, "%sx,w,0,1\ny,w,0,1\n", long_file());
     CHECK_SAYS(render(file), "line 3002, column \"n\": \"x\"");
@@ -189,7 +189,7 @@ static void a_survey_finds_the_codes_and_keeps_no_rows(void) {
     gbt_table_free(survey);
 }
 
-static void a_reader_gives_small_batches_in_order(void) {
+static void a_reader_returns_small_batches_in_order(void) {
     gbti_bytes rest = gbti_bytes_of(long_file());
     gbt_table *survey = survey_of(rest.start, (gbt_table_options){0});
     CHECK(gbt_table_describe(survey).surveyed_rows == LONG_ROWS);

@@ -116,7 +116,7 @@ static void accounts_have_losses_in_brackets_and_a_dash_for_nothing(void) {
 }
 
 /* The surrogates, U+D800 to U+DFFF, have no UTF-8. */
-static void a_text_that_is_not_quite_utf8_is_windows_1252(void) {
+static void a_string_that_is_not_quite_utf8_is_windows_1252(void) {
     static const char *const cases[][2] = {{"\xed\x9f\xbf", "\xed\x9f\xbf"},
                                            {"\xed\xa0\x80", "í\xc2\xa0€"},
                                            {"\xed\xbf\xbf", "í¿¿"},
@@ -131,7 +131,7 @@ static void a_text_that_is_not_quite_utf8_is_windows_1252(void) {
     }
 }
 
-static void words_for_missing_are_missing(void) {
+static void spellings_of_missing_are_missing(void) {
     static const char *const words[] = {"NA", "N/A", "#N/A", "NaN", "null", "?", "n/a", "None"};
     for (size_t i = 0; i < GBTI_COUNT_OF(words); i++) {
         char file[128];
@@ -175,7 +175,7 @@ static void quotes_hold_separators_line_ends_and_quotes(void) {
     CHECK_TEXT(render("a,label\n\x80 \x93x\x94,0\n"), "a{€ “x”}: 0 -> 0");
 }
 
-static void truths_are_numbers_in_features_and_classes_in_labels(void) {
+static void booleans_are_numbers_in_features_and_classes_in_labels(void) {
     CHECK_TEXT(render("a,label\nTRUE,true\nfalse,False\n,TRUE\n"),
                "a -> {FALSE|TRUE}: 1 -> 1; 0 -> 0; _ -> 1");
     CHECK_TEXT(render("a,label\nTRUE,0\nmaybe,1\n"), "a{TRUE|maybe}: 0 -> 0; 1 -> 1");
@@ -195,7 +195,7 @@ static void iso_times_are_seconds(void) {
     };
     for (size_t i = 0; i < GBTI_COUNT_OF(times); i++) {
         float value = 1;
-        CHECK(gbti_read_value(gbti_bytes_of(times[i].text), '.', &value) == GBTI_CELL_TIME);
+        CHECK(gbti_parse_bare_field(gbti_bytes_of(times[i].text), '.', &value) == GBTI_FIELD_TIME);
         CHECK_NEAR(value, (float)times[i].seconds, 0);
     }
     CHECK_TEXT(render("a,label\n1970-01-02,0\nNA,1\n"), "a: 86400 -> 0; _ -> 1");

@@ -60,13 +60,13 @@ static void dates_are_read_in_their_usual_forms(void) {
     };
     gbti_notation unknown = {0};
     for (size_t i = 0; i < GBTI_COUNT_OF(times); i++) {
-        CHECK_NEAR(gbti_read_double(gbti_bytes_of(times[i].text), '.', &unknown), times[i].seconds,
-                   0);
+        CHECK_NEAR(gbti_parse_field_as_double(gbti_bytes_of(times[i].text), '.', &unknown),
+                   times[i].seconds, 0);
     }
     static const char *const words[] = {"1.2.24",      "10-11-12", "1/2/202", "May",
                                         "30 Feb 2024", "13:00 PM", "1/2"};
     for (size_t i = 0; i < GBTI_COUNT_OF(words); i++) {
-        CHECK(!gbti_is_figure(gbti_bytes_of(words[i])));
+        CHECK(!gbti_is_number_or_time(gbti_bytes_of(words[i])));
     }
 }
 

@@ -28,7 +28,7 @@ static void runs_of_blanks_separate_columns(void) {
     CHECK_SAYS(render("a b label\n1 2 3\n4 5\n6 7 8\n"), "line 3 has 2 of its 3 fields");
 }
 
-static void aligned_names_and_cells_may_hold_spaces(void) {
+static void aligned_names_and_fields_may_hold_spaces(void) {
     CHECK_TEXT(render(" petal length (cm)     city  label\n"
                       "               1.5 New York      0\n"
                       "              12.5    Malmö      1\n"),
@@ -56,7 +56,7 @@ static void aligned_names_and_cells_may_hold_spaces(void) {
                "0: 5 -> 6; 7 -> 8");
 }
 
-static void spaces_in_cells_separate_nothing(void) {
+static void spaces_in_fields_separate_nothing(void) {
     gbt_table_options options = {.features_only = 1};
     CHECK_TEXT(render_with("city\nNew York\nSan Juan\n", options), "city{New York|San Juan}: 0; 1");
     CHECK_TEXT(render_with("1970-01-01 00:01\n1970-01-01 00:02\n", options), "#: 60; 120");

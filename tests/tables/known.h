@@ -266,7 +266,7 @@ static void a_value_is_a_code_only_if_the_model_was_trained_on_codes(void) {
     gbt_model_free(model);
 }
 
-static void a_column_whose_names_were_not_stored_is_learnt_again_for_training(void) {
+static void a_column_whose_names_were_not_stored_is_learned_again_for_training(void) {
     const char *file = "kind,n,label\nz,1,0\n7,2,0\ny,3,1\n";
     gbt_model *model =
         with_attribute(model_with_categories(NULL, 1), "gbt.unknown_categories", "[0]");
@@ -554,7 +554,7 @@ static void read_by_a_model_through_faults(const void *model) {
     gbt_table_free(load_through_faults(gbti_bytes_of("kind,n,y\na,1,1\n2,-9.0,2\n"), &options));
 }
 
-static void what_a_model_remembers_outlives_each_failed_allocation(void) {
+static void what_a_model_remembers_survives_each_failed_allocation(void) {
     for (size_t used = 0; used < 2; used++) {
         gbt_model *model = model_with_categories(used == 0 ? NAMES(" a", "2.0") : NULL, used);
         model = with_attribute(model, "gbt.unknown_categories", "[0]");
@@ -582,7 +582,7 @@ static void run_tests_of_known_columns(void) {
     RUN(a_column_of_mostly_unknown_values_is_refused);
     RUN(a_reader_judges_unknown_values_by_the_whole_file);
     RUN(a_value_is_a_code_only_if_the_model_was_trained_on_codes);
-    RUN(a_column_whose_names_were_not_stored_is_learnt_again_for_training);
+    RUN(a_column_whose_names_were_not_stored_is_learned_again_for_training);
     RUN(what_pandas_takes_as_missing_is_no_category);
     RUN(categories_that_are_numbers_are_coded_by_value);
     RUN(missing_values_are_compared_as_numbers);
@@ -595,5 +595,5 @@ static void run_tests_of_known_columns(void) {
     RUN(few_repeated_named_or_sole_strings_are_no_ids);
     RUN(a_model_that_compares_doubles_gets_them_unrounded);
     RUN(blank_rows_before_more_data_get_predictions);
-    RUN(what_a_model_remembers_outlives_each_failed_allocation);
+    RUN(what_a_model_remembers_survives_each_failed_allocation);
 }

@@ -18,7 +18,7 @@ static void a_libsvm_file_may_be_narrower_or_wider_than_the_model(void) {
     gbt_table_free(known);
 }
 
-static void a_fault_in_libsvm_is_named(void) {
+static void an_error_in_libsvm_is_named(void) {
     CHECK_TEXT(render("1 1:1\n\n0 1:1 2:x 3:1\n"), "line 3: \"2:x\" is not index:value");
     CHECK_TEXT(render("1 1:1\n0 -1:1\n"), "line 2: \"-1:1\" is not index:value");
     CHECK_SAYS(render("1 1:1\nnan 1:1\n"), "line 2: \"nan\" is not a label");

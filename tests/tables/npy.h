@@ -16,7 +16,7 @@ static const char *render_npy(size_t size, gbt_table_options options) {
     return render_bytes(npy_file, size, &options);
 }
 
-static void npy_is_read_in_either_order_of_cells_and_bytes(void) {
+static void npy_is_read_in_either_order_of_values_and_bytes(void) {
     gbt_table_options last = ROLES({"-1", GBT_ROLE_LABEL});
     CHECK_TEXT(render_npy(make_npy("|i1", "False", "(2, 3)", "\1\2\3\4\5\xff", 6), last),
                "#,#: 1,2 -> 3; 4,5 -> -1");

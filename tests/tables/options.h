@@ -46,7 +46,7 @@ static void a_feature_named_label_stays_one_for_prediction(void) {
     gbt_table_free(first);
 }
 
-static void truths_match_their_classes_in_any_case(void) {
+static void booleans_match_their_classes_in_any_case(void) {
     const char *file = "a,label\n1,TRUE\n2,FALSE\n";
     gbt_table *first = gbt_table_load_memory(file, strlen(file), NULL, NULL);
     CHECK_TEXT(render_with("a,label\n1,False\n2,true\n", (gbt_table_options){.like = first}),

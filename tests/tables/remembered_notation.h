@@ -227,7 +227,7 @@ static void add_categories_through_faults(const void *model) {
     gbt_table_free(load_through_faults(gbti_bytes_of("kind,n,label\na,1 mm,1\nc,,2\n"), &options));
 }
 
-static void notations_outlive_each_failed_allocation(void) {
+static void notations_survive_each_failed_allocation(void) {
     gbt_model *model = model_of_file("kind,n,label\na,1 mm,1\nb,1 mm,2\n", (gbt_table_options){0});
     sweep(FAULT_ALLOCATION, add_categories_through_faults, model, "adding categories");
     gbt_model_free(model);
@@ -247,5 +247,5 @@ static void run_tests_of_remembered_notation(void) {
     RUN(features_after_a_column_left_out_unasked_are_counted);
     RUN(the_mark_before_a_numpy_header_is_no_part_of_a_name);
     RUN(a_model_remembers_margins_from_a_side_file);
-    RUN(notations_outlive_each_failed_allocation);
+    RUN(notations_survive_each_failed_allocation);
 }

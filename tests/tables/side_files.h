@@ -107,7 +107,7 @@ static void load_aligned_with_side_files(const void *path) {
         load_through_faults(gbti_bytes_of("a b  label\n  1      2\n  3      4\n"), &options));
 }
 
-static void gutters_and_side_files_outlive_each_failed_allocation(void) {
+static void gutters_and_side_files_survive_each_failed_allocation(void) {
     write_side_file("e.txt.query", "1\n1\n");
     write_side_file("e.txt.weight", "1\n2\n");
     write_side_file("e.txt.init", "1\n2\n");

@@ -84,7 +84,7 @@ static gbti_bytes numbered_lines(const char *head, const char *line_start) {
     return gbti_bytes_of(text);
 }
 
-static void csv_outlives_each_fault(void) {
+static void csv_survives_each_injected_failure(void) {
     const char *head = "Title\nn;w;q;when;label;town\nNA;1;1;;no;\"K\xf6ln \"\"am\"\" Rhein\"\n";
     sweep_input(numbered_lines(head, "1,5;2;7;2020-01-02;yes;town"),
                 ROLES({"w", GBT_ROLE_WEIGHT}, {"q", GBT_ROLE_IGNORED}), "CSV");
@@ -100,12 +100,12 @@ static void csv_outlives_each_fault(void) {
     sweep_input((gbti_bytes){wide, 2 + 2 * narrow.length}, (gbt_table_options){0}, "UTF-16");
 }
 
-static void libsvm_outlives_each_fault(void) {
+static void libsvm_survives_each_injected_failure(void) {
     sweep_input(numbered_lines("1:2 qid:1 1:1 2:2\n", "0 qid:2 1:1 3:"), (gbt_table_options){0},
                 "LIBSVM");
 }
 
-static void npy_outlives_each_fault(void) {
+static void npy_survives_each_injected_failure(void) {
     const char *items = numbered_lines("", "12345").start;
     gbti_bytes file = {npy_file, make_npy("|u1", "False", "(50, 3)", items, 150)};
     sweep_input(file, ROLES({"-1", GBT_ROLE_LABEL}), ".npy by rows");
@@ -127,7 +127,7 @@ static void load_arrow_twice(const void *sample) {
     gbt_table_free(tables[0]);
 }
 
-static void arrow_outlives_each_failed_allocation(void) {
+static void arrow_survives_each_failed_allocation(void) {
     arrow_sample sample;
     make_arrow_sample(&sample);
     sweep(FAULT_ALLOCATION, load_arrow_twice, &sample, "Arrow");

@@ -36,9 +36,9 @@ typedef enum gbti_arrow_kind {
     GBTI_ARROW_NUMBERS,
     GBTI_ARROW_TIMES, /* and durations */
     GBTI_ARROW_DECIMALS,
-    GBTI_ARROW_BITS,
-    GBTI_ARROW_TEXTS,
-    GBTI_ARROW_TEXT_VIEWS
+    GBTI_ARROW_BOOLEANS,
+    GBTI_ARROW_STRINGS,
+    GBTI_ARROW_STRING_VIEWS
 } gbti_arrow_kind;
 
 typedef struct gbti_arrow_type {
@@ -49,14 +49,14 @@ typedef struct gbti_arrow_type {
 
 static const gbti_arrow_type *gbti_find_arrow_type(const char *format) {
     static const gbti_arrow_type types[] = {
-        {"n", GBTI_ARROW_NULLS, GBT_U8},     {"b", GBTI_ARROW_BITS, GBT_U8},
+        {"n", GBTI_ARROW_NULLS, GBT_U8},     {"b", GBTI_ARROW_BOOLEANS, GBT_U8},
         {"c", GBTI_ARROW_NUMBERS, GBT_I8},   {"C", GBTI_ARROW_NUMBERS, GBT_U8},
         {"s", GBTI_ARROW_NUMBERS, GBT_I16},  {"S", GBTI_ARROW_NUMBERS, GBT_U16},
         {"i", GBTI_ARROW_NUMBERS, GBT_I32},  {"I", GBTI_ARROW_NUMBERS, GBT_U32},
         {"l", GBTI_ARROW_NUMBERS, GBT_I64},  {"L", GBTI_ARROW_NUMBERS, GBT_U64},
         {"e", GBTI_ARROW_NUMBERS, GBT_F16},  {"f", GBTI_ARROW_NUMBERS, GBT_F32},
-        {"g", GBTI_ARROW_NUMBERS, GBT_F64},  {"u", GBTI_ARROW_TEXTS, GBT_I32},
-        {"U", GBTI_ARROW_TEXTS, GBT_I64},    {"vu", GBTI_ARROW_TEXT_VIEWS, GBT_I32},
+        {"g", GBTI_ARROW_NUMBERS, GBT_F64},  {"u", GBTI_ARROW_STRINGS, GBT_I32},
+        {"U", GBTI_ARROW_STRINGS, GBT_I64},  {"vu", GBTI_ARROW_STRING_VIEWS, GBT_I32},
         {"tdD", GBTI_ARROW_TIMES, GBT_I32},  {"tdm", GBTI_ARROW_TIMES, GBT_I64},
         {"tts", GBTI_ARROW_TIMES, GBT_I32},  {"ttm", GBTI_ARROW_TIMES, GBT_I32},
         {"ttu", GBTI_ARROW_TIMES, GBT_I64},  {"ttn", GBTI_ARROW_TIMES, GBT_I64},
@@ -94,20 +94,20 @@ static double gbti_arrow_seconds(const gbti_arrow_type *type, int64_t ticks) {
     }
 }
 
-static inline bool gbti_is_arrow_text(const gbti_arrow_type *type) {
-    return type->kind == GBTI_ARROW_TEXTS || type->kind == GBTI_ARROW_TEXT_VIEWS;
+static inline bool gbti_is_arrow_string(const gbti_arrow_type *type) {
+    return type->kind == GBTI_ARROW_STRINGS || type->kind == GBTI_ARROW_STRING_VIEWS;
 }
 
 /* Whether an array has what its type needs, for `rows` rows from `first` on. */
-static bool gbti_is_sound_array(const gbti_arrow_array *array, const gbti_arrow_type *type,
-                                int64_t first, int64_t rows) {
+static bool gbti_is_valid_arrow_array(const gbti_arrow_array *array, const gbti_arrow_type *type,
+                                      int64_t first, int64_t rows) {
     if (array->offset < 0 || rows < 0 || array->length < rows || array->length - rows < first) {
         return false;
     }
     if (type->kind == GBTI_ARROW_NULLS) {
         return true;
     }
-    int64_t buffers = gbti_is_arrow_text(type) ? 3 : 2;
+    int64_t buffers = gbti_is_arrow_string(type) ? 3 : 2;
     return array->buffer_count >= buffers && array->buffers && (rows == 0 || array->buffers[1]);
 }
 
@@ -125,7 +125,7 @@ static gbti_batch_column gbti_view_arrow_numbers(const gbti_arrow_array *array,
 
 /* A view is four 32-bit fields: the length, and then either the text itself or its first bytes,
  * its buffer and its place there. The last buffer holds the sizes of the others. */
-static bool gbti_find_viewed_text(const gbti_arrow_array *array, size_t item, gbti_bytes *text) {
+static bool gbti_find_viewed_string(const gbti_arrow_array *array, size_t item, gbti_bytes *text) {
     const int64_t longest_inline = 12;
     const char *view = (const char *)array->buffers[1] + 16 * item;
     int64_t length = gbti_load_integer(view, GBT_I32, 0);
@@ -144,10 +144,10 @@ static bool gbti_find_viewed_text(const gbti_arrow_array *array, size_t item, gb
            gbti_load_integer(array->buffers[array->buffer_count - 1], GBT_I64, (size_t)buffer);
 }
 
-static bool gbti_find_arrow_text(const gbti_arrow_array *array, const gbti_arrow_type *type,
-                                 size_t item, gbti_bytes *text) {
-    if (type->kind == GBTI_ARROW_TEXT_VIEWS) {
-        return gbti_find_viewed_text(array, item, text);
+static bool gbti_find_arrow_string(const gbti_arrow_array *array, const gbti_arrow_type *type,
+                                   size_t item, gbti_bytes *text) {
+    if (type->kind == GBTI_ARROW_STRING_VIEWS) {
+        return gbti_find_viewed_string(array, item, text);
     }
     int64_t start = gbti_load_integer(array->buffers[1], gbti_stored_arrow_type(type), item);
     int64_t end = gbti_load_integer(array->buffers[1], gbti_stored_arrow_type(type), item + 1);
@@ -191,7 +191,7 @@ static double gbti_arrow_number(const gbti_arrow_array *array, const gbti_arrow_
         return gbti_arrow_seconds(of->type, gbti_load_integer(values, stored, item));
     case GBTI_ARROW_DECIMALS:
         return gbti_load_decimal(values, item, of->decimal);
-    case GBTI_ARROW_BITS:
+    case GBTI_ARROW_BOOLEANS:
         return gbti_bitmap_has((const uint8_t *)values, item);
     default:
         return gbti_typed_value(values + item * gbti_type_size(stored), stored);
@@ -201,13 +201,13 @@ static double gbti_arrow_number(const gbti_arrow_array *array, const gbti_arrow_
 /* Reads the value at `index` of an array that has no dictionary. */
 static gbt_status gbti_read_arrow_value(gbti_loader *loader, gbti_table_column *column,
                                         const gbti_arrow_array *array, const gbti_arrow_values *of,
-                                        size_t index, float *cell) {
+                                        size_t index, float *dest) {
     const gbti_arrow_type *type = of->type;
     size_t item = (size_t)array->offset + index;
     if (type->kind == GBTI_ARROW_NULLS ||
         (array->null_count != 0 && array->buffers[0] &&
          !gbti_bitmap_has((const uint8_t *)array->buffers[0], item))) {
-        *cell = gbti_nan();
+        *dest = gbti_nan();
         return GBT_OK;
     }
     const char *values = (const char *)array->buffers[1];
@@ -215,24 +215,25 @@ static gbt_status gbti_read_arrow_value(gbti_loader *loader, gbti_table_column *
     gbti_field field = {{"", 0}, false};
     switch (type->kind) {
     case GBTI_ARROW_NUMBERS:
-        return gbti_read_typed_cell(loader, column, values + item * gbti_type_size(stored), stored,
-                                    cell);
+        return gbti_read_typed_value(loader, column, values + item * gbti_type_size(stored), stored,
+                                     dest);
     case GBTI_ARROW_TIMES:
     case GBTI_ARROW_DECIMALS: {
         double number = gbti_arrow_number(array, of, index);
-        return gbti_read_typed_cell(loader, column, (const char *)&number, GBT_F64, cell);
+        return gbti_read_typed_value(loader, column, (const char *)&number, GBT_F64, dest);
     }
-    case GBTI_ARROW_BITS: {
-        bool truth = gbti_bitmap_has((const uint8_t *)values, item);
-        *cell = gbti_is_missing_number(loader, truth) ? gbti_nan() : (float)truth;
-        field.text = gbti_bytes_of(truth ? "TRUE" : "FALSE");
+    case GBTI_ARROW_BOOLEANS: {
+        bool boolean = gbti_bitmap_has((const uint8_t *)values, item);
+        *dest = gbti_is_missing_number(loader, boolean) ? gbti_nan() : (float)boolean;
+        field.text = gbti_bytes_of(boolean ? "TRUE" : "FALSE");
         break;
     }
     default:
-        if (!gbti_find_arrow_text(array, type, item, &field.text)) {
+        if (!gbti_find_arrow_string(array, type, item, &field.text)) {
             return gbti_refuse_arrow_column(loader, column);
         }
     }
     /* Only a truth may stand in a column of numbers. */
-    return gbti_reads_words(column) ? gbti_read_word(loader, column, &field, cell) : GBT_OK;
+    return gbti_is_string_column(column) ? gbti_read_string_field(loader, column, &field, dest)
+                                         : GBT_OK;
 }

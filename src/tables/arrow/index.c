@@ -1,6 +1,6 @@
 /* Finds pandas' index among the columns of an Arrow schema. */
 
-static gbti_bytes gbti_take_metadata_text(const char **next) {
+static gbti_bytes gbti_take_metadata_string(const char **next) {
     int64_t length = gbti_load_integer(*next, GBT_I32, 0);
     gbti_bytes text = {*next + sizeof(int32_t), length > 0 ? (size_t)length : 0};
     *next = text.start + text.length;
@@ -12,8 +12,8 @@ static gbti_bytes gbti_find_arrow_metadata(const char *metadata, const char *key
     int64_t pairs = metadata ? gbti_load_integer(metadata, GBT_I32, 0) : 0;
     const char *next = metadata ? metadata + sizeof(int32_t) : NULL;
     for (int64_t i = 0; i < pairs; i++) {
-        bool found = gbti_spells(gbti_take_metadata_text(&next), key);
-        gbti_bytes value = gbti_take_metadata_text(&next);
+        bool found = gbti_spells(gbti_take_metadata_string(&next), key);
+        gbti_bytes value = gbti_take_metadata_string(&next);
         if (found) {
             return value;
         }

@@ -5,17 +5,17 @@
  * double. */
 
 /* One batch, and what it has of the column in hand. */
-typedef struct gbti_arrow_stretch {
+typedef struct gbti_arrow_chunk {
     const struct ArrowArray *const *children;
     int64_t first, rows;     /* of each child */
     bool repeats_dictionary; /* and shares the floats of the batch before */
     gbti_batch_column view;
     gbti_arrow_array array, entries; /* the latter of its dictionary */
-} gbti_arrow_stretch;
+} gbti_arrow_chunk;
 
 typedef struct gbti_arrow {
     gbti_loader *loader;
-    gbti_arrow_stretch *stretches;
+    gbti_arrow_chunk *chunks;
     size_t batch_count;
     size_t rows;
     const struct ArrowSchema *const *fields;
@@ -24,20 +24,20 @@ typedef struct gbti_arrow {
     gbti_table_column *column;
     gbti_arrow_values values;
     const gbti_arrow_type *index_type; /* null unless it has a dictionary */
-    float *cells;                      /* the floats made for it, batch after batch */
-    size_t cell_count;
+    float *floats;                     /* the floats made for it, batch after batch */
+    size_t float_count;
 } gbti_arrow;
 
 static gbt_status gbti_open_arrow_batches(gbti_arrow *arrow, const struct ArrowArray *batches,
                                           int64_t columns) {
     gbt_error *error = arrow->loader->error;
-    GBTI_TRY(GBTI_CALLOC(&arrow->loader->heap, arrow->stretches, arrow->batch_count, error));
+    GBTI_TRY(GBTI_CALLOC(&arrow->loader->heap, arrow->chunks, arrow->batch_count, error));
     for (size_t i = 0; i < arrow->batch_count; i++) {
         gbti_arrow_array batch;
         gbti_open_arrow_array(&batch, (const char *)batches + i * sizeof batch);
-        bool sound = batch.release && batch.child_count == columns && batch.children &&
+        bool valid = batch.release && batch.child_count == columns && batch.children &&
                      batch.offset >= 0 && batch.length >= 0;
-        if (!sound) {
+        if (!valid) {
             return gbti_fail(error, GBT_ERROR_ARGUMENT,
                              "Arrow batch %zu has been released, or does not fit the schema", i);
         }
@@ -50,16 +50,16 @@ static gbt_status gbti_open_arrow_batches(gbti_arrow *arrow, const struct ArrowA
                              GBTI_MOST_ROWS);
         }
         arrow->rows += (size_t)batch.length;
-        gbti_arrow_stretch *stretch = &arrow->stretches[i];
-        stretch->children = batch.children;
-        stretch->first = batch.offset;
-        stretch->rows = batch.length;
+        gbti_arrow_chunk *chunk = &arrow->chunks[i];
+        chunk->children = batch.children;
+        chunk->first = batch.offset;
+        chunk->rows = batch.length;
     }
     return GBT_OK;
 }
 
 /* Takes a column in hand, and returns its name. */
-static const char *gbti_open_arrow_column(gbti_arrow *arrow, size_t index) {
+static const char *gbti_select_arrow_column(gbti_arrow *arrow, size_t index) {
     gbti_arrow_schema field = gbti_open_arrow_schema(arrow->fields[index]);
     const gbti_arrow_type *type = gbti_find_arrow_type(field.format);
     arrow->column = &arrow->loader->columns[index];
@@ -78,11 +78,11 @@ static gbt_status gbti_create_arrow_columns(gbti_arrow *arrow, size_t count, con
     gbti_loader *loader = arrow->loader;
     GBTI_TRY(gbti_create_columns(loader, count));
     for (size_t i = 0; i < count; i++) {
-        const char *name = gbti_open_arrow_column(arrow, i);
-        bool worded =
-            arrow->index_type || (arrow->values.type && gbti_is_arrow_text(arrow->values.type));
+        const char *name = gbti_select_arrow_column(arrow, i);
+        bool has_strings =
+            arrow->index_type || (arrow->values.type && gbti_is_arrow_string(arrow->values.type));
         arrow->column->name = name;
-        arrow->column->reading = worded ? GBTI_READ_NEW_WORDS : GBTI_READ_NUMBERS;
+        arrow->column->type = has_strings ? GBTI_COLUMN_NEW_STRINGS : GBTI_COLUMN_NUMBERS;
     }
     GBTI_TRY(gbti_leave_out_arrow_index(loader, metadata));
     return gbti_assign_typed_columns(loader);
@@ -95,7 +95,7 @@ static const gbti_arrow_type *gbti_outer_arrow_type(const gbti_arrow *arrow) {
 
 static bool gbti_is_read_in_place(const gbti_arrow *arrow) {
     return !arrow->index_type && arrow->values.type->kind == GBTI_ARROW_NUMBERS &&
-           gbti_takes_numbers_as_they_are(arrow->loader, arrow->column);
+           gbti_copies_numbers_unchanged(arrow->loader, arrow->column);
 }
 
 /* Whether two arrays that have been checked lie in the same place. */
@@ -106,63 +106,64 @@ static bool gbti_same_arrow_array(const gbti_arrow_array *a, const gbti_arrow_ar
 }
 
 /* Opens a batch's array of the column. Returns the floats that it needs, or -1 if it is unsound. */
-static int64_t gbti_open_arrow_stretch(const gbti_arrow *arrow, gbti_arrow_stretch *stretch,
-                                       size_t index) {
-    const gbti_arrow_array *array = &stretch->array;
-    const gbti_arrow_array *entries = &stretch->entries;
-    gbti_open_arrow_array(&stretch->array, stretch->children[index]);
-    if (!gbti_is_sound_array(array, gbti_outer_arrow_type(arrow), stretch->first, stretch->rows) ||
+static int64_t gbti_open_arrow_chunk(const gbti_arrow *arrow, gbti_arrow_chunk *chunk,
+                                     size_t index) {
+    const gbti_arrow_array *array = &chunk->array;
+    const gbti_arrow_array *entries = &chunk->entries;
+    gbti_open_arrow_array(&chunk->array, chunk->children[index]);
+    if (!gbti_is_valid_arrow_array(array, gbti_outer_arrow_type(arrow), chunk->first,
+                                   chunk->rows) ||
         (array->dictionary != NULL) != (arrow->index_type != NULL)) {
         return -1;
     }
     if (!array->dictionary) {
-        return gbti_is_read_in_place(arrow) ? 0 : stretch->rows;
+        return gbti_is_read_in_place(arrow) ? 0 : chunk->rows;
     }
-    gbti_open_arrow_array(&stretch->entries, array->dictionary);
-    if (!gbti_is_sound_array(entries, arrow->values.type, 0, entries->length)) {
+    gbti_open_arrow_array(&chunk->entries, array->dictionary);
+    if (!gbti_is_valid_arrow_array(entries, arrow->values.type, 0, entries->length)) {
         return -1;
     }
-    stretch->repeats_dictionary =
-        stretch > arrow->stretches && gbti_same_arrow_array(&stretch[-1].entries, entries);
-    return stretch->repeats_dictionary ? 0 : entries->length;
+    chunk->repeats_dictionary =
+        chunk > arrow->chunks && gbti_same_arrow_array(&chunk[-1].entries, entries);
+    return chunk->repeats_dictionary ? 0 : entries->length;
 }
 
 /* Checks the column, and counts the floats that it needs. */
 static gbt_status gbti_size_arrow_column(gbti_arrow *arrow, size_t index) {
     gbti_loader *loader = arrow->loader;
     if (!arrow->values.type ||
-        (gbti_is_arrow_text(arrow->values.type) && !gbti_reads_words(arrow->column))) {
+        (gbti_is_arrow_string(arrow->values.type) && !gbti_is_string_column(arrow->column))) {
         return gbti_fail(loader->error, GBT_ERROR_UNSUPPORTED, "%s %s; cast it, or --ignore it",
                          gbti_name_column(loader, arrow->column),
                          arrow->values.type
                              ? "holds text where numbers are needed"
                              : "has an Arrow type that is not a number, time, truth or text");
     }
-    arrow->cell_count = 0;
+    arrow->float_count = 0;
     for (size_t i = 0; i < arrow->batch_count; i++) {
-        int64_t count = gbti_open_arrow_stretch(arrow, &arrow->stretches[i], index);
-        if (count < 0 || (uint64_t)count > SIZE_MAX - arrow->cell_count) {
+        int64_t count = gbti_open_arrow_chunk(arrow, &arrow->chunks[i], index);
+        if (count < 0 || (uint64_t)count > SIZE_MAX - arrow->float_count) {
             return gbti_refuse_arrow_column(loader, arrow->column);
         }
-        arrow->cell_count += (size_t)count;
+        arrow->float_count += (size_t)count;
     }
     return GBT_OK;
 }
 
 /* Reads the entries that some row uses. The others keep the NaN that marks them as unread. */
-static gbt_status gbti_read_arrow_dictionary(const gbti_arrow *arrow, gbti_arrow_stretch *stretch,
-                                             float **cells) {
+static gbt_status gbti_read_arrow_dictionary(const gbti_arrow *arrow, gbti_arrow_chunk *chunk,
+                                             float **floats) {
     const uint32_t unread = UINT32_MAX;
     gbti_loader *loader = arrow->loader;
-    const gbti_arrow_array *entries = &stretch->entries;
-    const gbti_batch_column *view = &stretch->view;
-    if (!stretch->repeats_dictionary) {
-        memset(*cells, 0xff, (size_t)entries->length * sizeof **cells);
-        *cells += entries->length;
+    const gbti_arrow_array *entries = &chunk->entries;
+    const gbti_batch_column *view = &chunk->view;
+    if (!chunk->repeats_dictionary) {
+        memset(*floats, 0xff, (size_t)entries->length * sizeof **floats);
+        *floats += entries->length;
     }
-    float *codes = *cells - entries->length;
-    stretch->view.codes = codes;
-    for (size_t row = 0; row < (size_t)stretch->rows; row++, loader->line++) {
+    float *codes = *floats - entries->length;
+    chunk->view.codes = codes;
+    for (size_t row = 0; row < (size_t)chunk->rows; row++, loader->line++) {
         if (!gbti_batch_is_filled(view, row)) {
             continue;
         }
@@ -181,28 +182,27 @@ static gbt_status gbti_read_arrow_dictionary(const gbti_arrow *arrow, gbti_arrow
 }
 
 /* Gives the stretch its view, and moves `cells` past the floats that it has used. */
-static gbt_status gbti_read_arrow_stretch(const gbti_arrow *arrow, gbti_arrow_stretch *stretch,
-                                          float **cells) {
+static gbt_status gbti_read_arrow_chunk(const gbti_arrow *arrow, gbti_arrow_chunk *chunk,
+                                        float **floats) {
     gbti_loader *loader = arrow->loader;
-    size_t first = (size_t)stretch->first;
+    size_t first = (size_t)chunk->first;
     if (arrow->index_type || gbti_is_read_in_place(arrow)) {
-        stretch->view =
-            gbti_view_arrow_numbers(&stretch->array, gbti_outer_arrow_type(arrow), first);
-        return arrow->index_type ? gbti_read_arrow_dictionary(arrow, stretch, cells) : GBT_OK;
+        chunk->view = gbti_view_arrow_numbers(&chunk->array, gbti_outer_arrow_type(arrow), first);
+        return arrow->index_type ? gbti_read_arrow_dictionary(arrow, chunk, floats) : GBT_OK;
     }
-    gbti_batch_column floats = {{*cells, GBT_F32, sizeof(float)}, NULL, 0, NULL};
-    stretch->view = floats;
-    for (size_t row = 0; row < (size_t)stretch->rows; row++, loader->line++) {
-        GBTI_TRY(gbti_read_arrow_value(loader, arrow->column, &stretch->array, &arrow->values,
-                                       first + row, (*cells)++));
+    gbti_batch_column view = {{*floats, GBT_F32, sizeof(float)}, NULL, 0, NULL};
+    chunk->view = view;
+    for (size_t row = 0; row < (size_t)chunk->rows; row++, loader->line++) {
+        GBTI_TRY(gbti_read_arrow_value(loader, arrow->column, &chunk->array, &arrow->values,
+                                       first + row, (*floats)++));
     }
     return GBT_OK;
 }
 
 /* The floats of a stretch say which of its rows are missing. */
-static double gbti_exact_arrow_cell(const gbti_arrow *arrow, const gbti_arrow_stretch *stretch,
-                                    size_t row) {
-    const gbti_batch_column *view = &stretch->view;
+static double gbti_arrow_double_at(const gbti_arrow *arrow, const gbti_arrow_chunk *chunk,
+                                   size_t row) {
+    const gbti_batch_column *view = &chunk->view;
     float rounded = 0;
     gbti_run to = {&rounded, 1, 1};
     gbti_read_batch_column(view, row, gbti_nan(), to);
@@ -210,10 +210,10 @@ static double gbti_exact_arrow_cell(const gbti_arrow *arrow, const gbti_arrow_st
         return rounded;
     }
     if (!arrow->index_type) {
-        return gbti_arrow_number(&stretch->array, &arrow->values, (size_t)stretch->first + row);
+        return gbti_arrow_number(&chunk->array, &arrow->values, (size_t)chunk->first + row);
     }
     int64_t index = gbti_load_integer(view->column.values, view->column.type, row);
-    return gbti_arrow_number(&stretch->entries, &arrow->values, (size_t)index);
+    return gbti_arrow_number(&chunk->entries, &arrow->values, (size_t)index);
 }
 
 /* Replaces the floats that were made for a numeric column with doubles. */
@@ -221,33 +221,33 @@ static gbt_status gbti_keep_arrow_doubles(gbti_arrow *arrow, gbt_table *table) {
     double *next = NULL;
     GBTI_TRY(GBTI_CALLOC(&table->heap, next, arrow->rows, arrow->loader->error));
     for (size_t i = 0; i < arrow->batch_count; i++) {
-        gbti_arrow_stretch *stretch = &arrow->stretches[i];
+        gbti_arrow_chunk *chunk = &arrow->chunks[i];
         gbti_batch_column doubles = {{next, GBT_F64, sizeof(double)}, NULL, 0, NULL};
-        for (size_t row = 0; row < (size_t)stretch->rows; row++) {
-            *next++ = gbti_exact_arrow_cell(arrow, stretch, row);
+        for (size_t row = 0; row < (size_t)chunk->rows; row++) {
+            *next++ = gbti_arrow_double_at(arrow, chunk, row);
         }
-        stretch->view = doubles;
+        chunk->view = doubles;
     }
-    gbti_free(&table->heap, arrow->cells);
+    gbti_free(&table->heap, arrow->floats);
     return GBT_OK;
 }
 
 static gbt_status gbti_add_arrow_feature(gbti_arrow *arrow, gbt_table *table) {
     gbti_table_column *column = arrow->column;
-    if (arrow->loader->doubles && !gbti_reads_words(column) && !gbti_is_read_in_place(arrow)) {
+    if (arrow->loader->doubles && !gbti_is_string_column(column) && !gbti_is_read_in_place(arrow)) {
         GBTI_TRY(gbti_keep_arrow_doubles(arrow, table));
     }
     for (size_t i = 0; i < arrow->batch_count; i++) {
         table->blocks.columns[i * table->contents.x.columns + column->place] =
-            arrow->stretches[i].view;
+            arrow->chunks[i].view;
     }
     if (!gbti_finds_categories(column)) {
         return GBT_OK;
     }
-    gbti_batches block = gbti_one_block(&arrow->cells, &arrow->cell_count);
-    gbti_column_cells cells = {&block, 0, 1};
-    return gbti_settle_column(arrow->loader, column, &cells,
-                              &table->schema.features[column->place]);
+    gbti_batches block = gbti_one_block(&arrow->floats, &arrow->float_count);
+    gbti_column_blocks floats = {&block, 0, 1};
+    return gbti_finalize_string_column(arrow->loader, column, &floats,
+                                       &table->schema.features[column->place]);
 }
 
 /* Labels, weights and the like are copied, as gbt_data_options wants them. */
@@ -256,39 +256,39 @@ static gbt_status gbti_copy_arrow_column(const gbti_arrow *arrow, gbt_table *tab
     const gbti_table_column *column = arrow->column;
     loader->line = 0;
     for (size_t i = 0; i < arrow->batch_count; i++) {
-        if (arrow->stretches[i].rows == 0) {
+        if (arrow->chunks[i].rows == 0) {
             continue;
         }
-        gbti_run to = {gbti_cell_in(loader, table->parts, column, loader->line),
-                       (size_t)arrow->stretches[i].rows, loader->widths[column->part]};
-        gbti_read_batch_column(&arrow->stretches[i].view, 0, gbti_nan(), to);
+        gbti_run to = {gbti_value_address(loader, table->parts, column, loader->line),
+                       (size_t)arrow->chunks[i].rows, loader->widths[column->part]};
+        gbti_read_batch_column(&arrow->chunks[i].view, 0, gbti_nan(), to);
         for (size_t row = 0; row < to.count; row++, loader->line++) {
             GBTI_TRY(gbti_check_usable(loader, column, to.out[row * to.stride]));
         }
     }
-    gbti_free(&table->heap, arrow->cells);
+    gbti_free(&table->heap, arrow->floats);
     return GBT_OK;
 }
 
 static gbt_status gbti_read_arrow_column(gbti_arrow *arrow, size_t index, gbt_table *table) {
     gbti_loader *loader = arrow->loader;
-    gbti_open_arrow_column(arrow, index);
+    gbti_select_arrow_column(arrow, index);
     if (arrow->column->part == GBTI_PART_NONE) {
         return GBT_OK;
     }
     GBTI_TRY(gbti_size_arrow_column(arrow, index));
-    GBTI_TRY(GBTI_CALLOC(&table->heap, arrow->cells, arrow->cell_count, loader->error));
-    float *cells = arrow->cells;
+    GBTI_TRY(GBTI_CALLOC(&table->heap, arrow->floats, arrow->float_count, loader->error));
+    float *floats = arrow->floats;
     loader->line = 0;
     for (size_t i = 0; i < arrow->batch_count; i++) {
-        GBTI_TRY(gbti_read_arrow_stretch(arrow, &arrow->stretches[i], &cells));
+        GBTI_TRY(gbti_read_arrow_chunk(arrow, &arrow->chunks[i], &floats));
     }
     return arrow->column->part == GBTI_PART_FEATURES ? gbti_add_arrow_feature(arrow, table)
                                                      : gbti_copy_arrow_column(arrow, table);
 }
 
-static gbt_status gbti_count_missing_cells(gbti_heap *heap, gbt_table_contents *contents,
-                                           gbt_error *error) {
+static gbt_status gbti_count_missing_in_matrix(gbti_heap *heap, gbt_table_contents *contents,
+                                               gbt_error *error) {
     const gbt_matrix *x = &contents->x;
     size_t step = gbti_divide_up(GBTI_TUNED(16384, 8), x->columns);
     float *values = NULL;
@@ -312,7 +312,7 @@ static gbt_status gbti_lay_out_arrow_table(gbt_table *table, const gbti_arrow *a
     GBTI_TRY(GBTI_CALLOC(heap, batches->columns,
                          gbti_product(batches->count, widths[GBTI_PART_FEATURES]), error));
     for (size_t i = 0, rows = 0; i < batches->count; i++) {
-        rows += (size_t)arrow->stretches[i].rows;
+        rows += (size_t)arrow->chunks[i].rows;
         batches->ends[i] = rows;
     }
     for (size_t part = 0; part < GBTI_PART_FEATURES; part++) {
@@ -335,8 +335,8 @@ static gbt_status gbti_assemble_arrow(gbt_table *table, gbti_loader *loader, voi
     }
     table->contents.unknown_cells = loader->notes.unknown_cells;
     table->contents.first_unknown_feature = loader->notes.first_unknown_feature;
-    GBTI_TRY(gbti_settle_labels(table, loader));
-    return gbti_count_missing_cells(&loader->heap, &table->contents, loader->error);
+    GBTI_TRY(gbti_finalize_labels(table, loader));
+    return gbti_count_missing_in_matrix(&loader->heap, &table->contents, loader->error);
 }
 
 static gbt_status gbti_read_arrow(gbti_loader *loader, const struct ArrowSchema *schema,

@@ -19,7 +19,8 @@ static gbt_table *gbti_table_create(gbti_loader *loader) {
 static gbt_status gbti_table_take_parts(gbt_table *table, gbti_loader *loader) {
     for (size_t part = 0; part < GBTI_PART_FEATURES; part++) {
         if (loader->widths[part] > 0) {
-            table->parts[part] = (float *)gbti_pile_take(&table->heap, &loader->piles[part]);
+            table->parts[part] =
+                (float *)gbti_byte_buffer_release(&table->heap, &loader->buffers[part]);
             if (!table->parts[part]) {
                 return gbti_out_of_memory(&table->heap, loader->error);
             }
@@ -29,39 +30,40 @@ static gbt_status gbti_table_take_parts(gbt_table *table, gbti_loader *loader) {
 }
 
 /* A feature that turned out to be numeric has yet to be compared with the missing numbers. */
-static void gbti_finish_late_figures(const gbti_loader *loader, const gbti_table_column *column,
-                                     const gbti_column_cells *cells) {
+static void gbti_mask_missing_numbers(const gbti_loader *loader, const gbti_table_column *column,
+                                      const gbti_column_blocks *column_blocks) {
     bool wanted = loader->missing_number_count > 0 && column->part == GBTI_PART_FEATURES &&
-                  !gbti_reads_words(column);
-    for (size_t block = 0; wanted && block < cells->blocks->count; block++) {
-        gbti_run run = gbti_cells_in_block(cells, block);
+                  !gbti_is_string_column(column);
+    for (size_t block = 0; wanted && block < column_blocks->blocks->count; block++) {
+        gbti_run run = gbti_values_in_block(column_blocks, block);
         for (size_t row = 0; row < run.count; row++) {
-            float *cell = &run.out[row * run.stride];
-            *cell = gbti_is_missing_number(loader, *cell) ? gbti_nan() : *cell;
+            float *value = &run.out[row * run.stride];
+            *value = gbti_is_missing_number(loader, *value) ? gbti_nan() : *value;
         }
     }
 }
 
 /* Settles the columns of one part that were read as words. `names` has an entry for each place. */
-static gbt_status gbti_settle_part(gbti_loader *loader, gbti_part part, const gbti_batches *blocks,
-                                   gbt_feature *names) {
+static gbt_status gbti_finalize_string_columns(gbti_loader *loader, gbti_part part,
+                                               const gbti_batches *blocks, gbt_feature *names) {
     for (size_t i = 0; i < loader->column_count; i++) {
         gbti_table_column *column = &loader->columns[i];
         if (column->part == part && gbti_finds_categories(column)) {
-            gbti_column_cells cells = {blocks, column->place, loader->widths[part]};
-            GBTI_TRY(gbti_settle_column(loader, column, &cells, &names[column->place]));
-            gbti_finish_late_figures(loader, column, &cells);
+            gbti_column_blocks column_blocks = {blocks, column->place, loader->widths[part]};
+            GBTI_TRY(
+                gbti_finalize_string_column(loader, column, &column_blocks, &names[column->place]));
+            gbti_mask_missing_numbers(loader, column, &column_blocks);
         }
     }
     return GBT_OK;
 }
 
 /* Only a sole label column is ever read as words. */
-static gbt_status gbti_settle_labels(gbt_table *table, gbti_loader *loader) {
+static gbt_status gbti_finalize_labels(gbt_table *table, gbti_loader *loader) {
     gbt_feature label;
     memset(&label, 0, sizeof label);
     gbti_batches labels = gbti_one_block(&table->parts[GBTI_PART_LABELS], &table->contents.x.rows);
-    GBTI_TRY(gbti_settle_part(loader, GBTI_PART_LABELS, &labels, &label));
+    GBTI_TRY(gbti_finalize_string_columns(loader, GBTI_PART_LABELS, &labels, &label));
     table->schema.classes = label.categories;
     table->schema.class_count = label.category_count;
     return GBT_OK;
@@ -109,20 +111,21 @@ static gbt_status gbti_table_number_queries(gbt_table *table, const gbti_loader 
         column++;
     }
     for (size_t row = 0; row < table->contents.x.rows; row++) {
-        ids[row] = gbti_query_id_of(gbti_word_text(&column->words, (uint32_t)numbers[row]));
+        ids[row] =
+            gbti_query_id_of(gbti_dictionary_string(&column->strings, (uint32_t)numbers[row]));
     }
     table->contents.options.query_ids = ids;
     return GBT_OK;
 }
 
-static void gbti_open_upper_bounds(float *bounds, size_t rows) {
+static void gbti_fill_missing_upper_bounds(float *bounds, size_t rows) {
     for (size_t row = 0; bounds && row < rows; row++) {
         bounds[row] = gbti_is_missing(bounds[row]) ? gbti_infinity() : bounds[row];
     }
 }
 
 /* Unnamed numbers go undescribed, so that they give the model that a bare matrix gives. */
-static bool gbti_says_nothing(const gbti_schema *schema) {
+static bool gbti_schema_is_trivial(const gbti_schema *schema) {
     for (size_t i = 0; schema->features && i < schema->feature_count; i++) {
         if (schema->features[i].name || schema->features[i].kind != GBT_NUMERIC) {
             return false;
@@ -162,7 +165,7 @@ static size_t gbti_count_shifted_features(const gbti_loader *loader) {
     return count;
 }
 
-static gbt_status gbti_settle_schema(gbt_table *table, gbti_loader *loader) {
+static gbt_status gbti_finalize_schema(gbt_table *table, gbti_loader *loader) {
     if (table->blocks.columns) {
         gbti_count_categories_in_matrix(loader, &table->contents.x);
     }
@@ -171,10 +174,10 @@ static gbt_status gbti_settle_schema(gbt_table *table, gbti_loader *loader) {
         return gbti_take_known_schema(table, loader);
     }
     if (loader->column_count > 0) {
-        GBTI_TRY(gbti_settle_id_columns(table, loader));
+        GBTI_TRY(gbti_apply_id_rule(table, loader));
         table->contents.shifted_features = gbti_count_shifted_features(loader);
     }
-    if (gbti_says_nothing(&table->schema)) {
+    if (gbti_schema_is_trivial(&table->schema)) {
         table->schema.features = NULL;
     }
     return GBT_OK;
@@ -182,8 +185,8 @@ static gbt_status gbti_settle_schema(gbt_table *table, gbti_loader *loader) {
 
 /* The last step for any format: copies the schema, and points the contents at the parts. */
 static gbt_status gbti_table_publish(gbt_table *table, gbti_loader *loader) {
-    GBTI_TRY(gbti_settle_schema(table, loader));
-    GBTI_TRY(gbti_table_record_reading(table, loader));
+    GBTI_TRY(gbti_finalize_schema(table, loader));
+    GBTI_TRY(gbti_table_record_attributes(table, loader));
     if (table->contents.x.layout == GBT_LAYOUT_CSR) {
         GBTI_TRY(gbti_table_add_attribute(table, "gbt.sparse", "true", loader->error));
     }
@@ -193,7 +196,7 @@ static gbt_status gbti_table_publish(gbt_table *table, gbti_loader *loader) {
         GBTI_TRY(gbti_schema_own(&table->heap, &table->schema, loader->error));
     }
     GBTI_TRY(gbti_table_number_queries(table, loader));
-    gbti_open_upper_bounds(table->parts[GBTI_PART_UPPER], table->contents.x.rows);
+    gbti_fill_missing_upper_bounds(table->parts[GBTI_PART_UPPER], table->contents.x.rows);
     gbt_data_options *options = &table->contents.options;
     table->contents.x.ignore_model_missing = 1;
     table->contents.labels = table->parts[GBTI_PART_LABELS];
@@ -219,9 +222,9 @@ static void gbti_take_doubles(gbt_table *table, const gbti_loader *loader, doubl
             if (column->part != GBTI_PART_FEATURES) {
                 continue;
             }
-            size_t cell = row * x->columns + column->place;
-            if (gbti_reads_words(column) || gbti_is_missing(floats[cell])) {
-                exact[cell] = floats[cell];
+            size_t item = row * x->columns + column->place;
+            if (gbti_is_string_column(column) || gbti_is_missing(floats[item])) {
+                exact[item] = floats[item];
             }
         }
     }
@@ -232,8 +235,8 @@ static void gbti_take_doubles(gbt_table *table, const gbti_loader *loader, doubl
 }
 
 /* Closes the gaps of unlabelled rows while the labels still show them. */
-static gbt_status gbti_take_exact_pile(gbt_table *table, gbti_loader *loader, double **exact) {
-    *exact = (double *)gbti_pile_take(&table->heap, &loader->exact_pile);
+static gbt_status gbti_take_double_buffer(gbt_table *table, gbti_loader *loader, double **exact) {
+    *exact = (double *)gbti_byte_buffer_release(&table->heap, &loader->double_buffer);
     if (!*exact) {
         return gbti_out_of_memory(&table->heap, loader->error);
     }
@@ -247,8 +250,8 @@ static gbt_status gbti_assemble_dense(gbt_table *table, gbti_loader *loader, voi
     gbt_matrix *x = &table->contents.x;
     gbti_batches *blocks = &table->blocks;
     GBTI_TRY(gbti_table_take_parts(table, loader));
-    GBTI_TRY(gbti_end_block(&table->heap, &loader->piles[GBTI_PART_FEATURES], loader->rows, blocks,
-                            loader->error));
+    GBTI_TRY(gbti_end_block(&table->heap, &loader->buffers[GBTI_PART_FEATURES], loader->rows,
+                            blocks, loader->error));
     *x = gbt_dense(blocks->floats[0], loader->rows, loader->widths[GBTI_PART_FEATURES]);
     if (blocks->count > 1) {
         x->layout = GBT_LAYOUT_ARROW;
@@ -256,15 +259,16 @@ static gbt_status gbti_assemble_dense(gbt_table *table, gbti_loader *loader, voi
     }
 
     /* Labels come first, so that a row without one adds no category. */
-    GBTI_TRY(gbti_settle_labels(table, loader));
+    GBTI_TRY(gbti_finalize_labels(table, loader));
     double *exact = NULL;
-    GBTI_TRY(loader->doubles ? gbti_take_exact_pile(table, loader, &exact) : GBT_OK);
+    GBTI_TRY(loader->doubles ? gbti_take_double_buffer(table, loader, &exact) : GBT_OK);
     gbti_keep_labelled_blocks(table, loader);
     x->rows = gbti_keep_labelled_rows(loader, table->parts);
     table->contents.unlabelled_rows += loader->rows - x->rows;
     if (!loader->has_reader) {
         GBTI_TRY(gbti_name_features(table, loader));
-        GBTI_TRY(gbti_settle_part(loader, GBTI_PART_FEATURES, blocks, table->schema.features));
+        GBTI_TRY(gbti_finalize_string_columns(loader, GBTI_PART_FEATURES, blocks,
+                                              table->schema.features));
     }
     for (size_t i = 0; i < blocks->count; i++) {
         size_t rows = blocks->ends[i] - gbti_batch_start(blocks, i);
@@ -304,21 +308,21 @@ static gbt_status gbti_assemble(gbti_loader *loader, gbti_assembler fill, void *
 }
 
 /* For a survey: keeps what the piled rows say of the columns' words, and drops the rows. */
-static void gbti_forget_rows(gbti_loader *loader) {
+static void gbti_discard_surveyed_rows(gbti_loader *loader) {
     float *parts[GBTI_PARTS];
     for (size_t part = 0; part < GBTI_PARTS; part++) {
-        parts[part] = (float *)(void *)loader->piles[part].bytes;
-        loader->piles[part].size = 0;
+        parts[part] = (float *)(void *)loader->buffers[part].bytes;
+        loader->buffers[part].size = 0;
     }
-    loader->exact_pile.size = 0;
+    loader->double_buffer.size = 0;
     size_t rows = gbti_keep_labelled_rows(loader, parts);
     gbti_count_categories_in_rows(loader, parts[GBTI_PART_FEATURES], rows);
     for (size_t i = 0; i < loader->column_count; i++) {
         gbti_table_column *column = &loader->columns[i];
         if (column->part != GBTI_PART_NONE && gbti_finds_categories(column)) {
-            gbti_run cells = {gbti_cell_in(loader, parts, column, 0), rows,
-                              loader->widths[column->part]};
-            gbti_count_word_uses(&column->words, cells);
+            gbti_run column_blocks = {gbti_value_address(loader, parts, column, 0), rows,
+                                      loader->widths[column->part]};
+            gbti_count_string_uses(&column->strings, column_blocks);
         }
     }
     loader->notes.missing_cells +=

@@ -104,7 +104,7 @@ static gbt_status gbti_record_missing(gbt_table *table, gbti_loader *loader) {
     gbti_attribute_writer writer = {&loader->heap, loader->error, NULL, 0, GBT_OK};
     for (size_t i = 0; i < loader->missing.count; i++) {
         gbti_attribute_put(&writer, i > 0 ? "," : "[");
-        gbti_attribute_put_string(&writer, gbti_word_text(&loader->missing, i).start);
+        gbti_attribute_put_string(&writer, gbti_dictionary_string(&loader->missing, i).start);
     }
     gbti_attribute_put(&writer, "]");
     return gbti_attribute_finish(&writer, table, GBTI_TABLE_MISSING_KEY);
@@ -116,7 +116,7 @@ static gbt_status gbti_record_string_categories(gbt_table *table, gbti_loader *l
     for (size_t i = 0; i < loader->column_count; i++) {
         const gbti_table_column *column = &loader->columns[i];
         if (column->part != GBTI_PART_FEATURES || !column->typed_as_strings ||
-            column->reading != GBTI_READ_NEW_WORDS) {
+            column->type != GBTI_COLUMN_NEW_STRINGS) {
             continue;
         }
         gbt_feature feature = gbti_schema_feature(&table->schema, column->place);
@@ -134,7 +134,7 @@ static gbt_status gbti_record_string_categories(gbt_table *table, gbti_loader *l
 }
 
 /* Rows for prediction give no model, and have lost their roles. */
-static gbt_status gbti_table_record_reading(gbt_table *table, gbti_loader *loader) {
+static gbt_status gbti_table_record_attributes(gbt_table *table, gbti_loader *loader) {
     if (loader->options.features_only) {
         return GBT_OK;
     }

@@ -55,6 +55,6 @@ static inline void gbti_order_numeric_categories(const gbti_table_column *column
     }
     gbt_sort_categories(names, count);
     for (size_t code = 0; code < count; code++) {
-        codes[gbti_find_word(&column->words, gbti_bytes_of(names[code]))] = (float)code;
+        codes[gbti_dictionary_find(&column->strings, gbti_bytes_of(names[code]))] = (float)code;
     }
 }

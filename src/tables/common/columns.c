@@ -1,6 +1,6 @@
 /* Finds a file's columns: those that the caller's roles name, and a known schema's features. */
 
-#define GBTI_MOST_TABLE_COLUMNS ((size_t)1 << 22)
+#define GBTI_MAX_TABLE_COLUMNS ((size_t)1 << 22)
 #define GBTI_NO_COLUMN SIZE_MAX
 
 /* Finds columns by their exact names, and failing that by their loose ones. */
@@ -18,7 +18,7 @@ static inline bool gbti_is_accented_capital(const char *name, size_t i) {
 }
 
 /* A name without what people vary: letter case, spaces around it, and spaces for underscores. */
-static gbt_status gbti_loosen_name(gbti_column_finder *finder, const char *name) {
+static gbt_status gbti_normalize_name(gbti_column_finder *finder, const char *name) {
     gbti_bytes trimmed = gbti_trim(gbti_bytes_of(name));
     size_t length = trimmed.length;
     name = trimmed.start;
@@ -35,15 +35,15 @@ static gbt_status gbti_loosen_name(gbti_column_finder *finder, const char *name)
 
 /* A repeated name keeps 1 as its line, so that asking for it can be refused. */
 static gbt_status gbti_index_name(gbti_loader *loader, gbti_dictionary *names, gbti_bytes name) {
-    bool repeated = gbti_find_word(names, name) != GBTI_NO_WORD;
-    return gbti_add_word(&loader->heap, names, name, repeated, loader->error);
+    bool repeated = gbti_dictionary_find(names, name) != GBTI_NO_ENTRY;
+    return gbti_dictionary_add(&loader->heap, names, name, repeated, loader->error);
 }
 
 static gbt_status gbti_index_columns(gbti_column_finder *finder) {
     gbti_loader *loader = finder->loader;
     for (size_t i = 0; i < loader->column_count && loader->columns[i].name; i++) {
         const char *name = loader->columns[i].name;
-        GBTI_TRY(gbti_loosen_name(finder, name));
+        GBTI_TRY(gbti_normalize_name(finder, name));
         GBTI_TRY(gbti_index_name(loader, &finder->exact, gbti_bytes_of(name)));
         GBTI_TRY(gbti_index_name(loader, &finder->loose, finder->loose_name));
     }
@@ -63,7 +63,8 @@ static size_t gbti_only_column_named(const gbti_loader *loader, const gbti_dicti
     size_t count = 0;
     for (size_t i = 0; i <= last; i++) {
         if (loader->columns[i].part != GBTI_PART_NONE &&
-            gbti_same_bytes(gbti_word_text(names, i), gbti_word_text(names, last))) {
+            gbti_same_bytes(gbti_dictionary_string(names, i),
+                            gbti_dictionary_string(names, last))) {
             found = i;
             count++;
         }
@@ -83,19 +84,19 @@ static gbti_bytes gbti_without_outer_underscores(gbti_bytes name) {
 
 static gbt_status gbti_find_column(gbti_column_finder *finder, const char *name, size_t *column) {
     const gbti_dictionary *names = &finder->exact;
-    uint32_t found = gbti_find_word(names, gbti_bytes_of(name));
-    if (found == GBTI_NO_WORD) {
-        GBTI_TRY(gbti_loosen_name(finder, name));
+    uint32_t found = gbti_dictionary_find(names, gbti_bytes_of(name));
+    if (found == GBTI_NO_ENTRY) {
+        GBTI_TRY(gbti_normalize_name(finder, name));
         names = &finder->loose;
-        found = gbti_find_word(names, finder->loose_name);
+        found = gbti_dictionary_find(names, finder->loose_name);
     }
     const gbt_model *model = finder->loader->options.model;
-    if (found == GBTI_NO_WORD && model && gbti_model_compares_doubles(model)) {
+    if (found == GBTI_NO_ENTRY && model && gbti_model_compares_doubles(model)) {
         /* LightGBM writes the spaces around a name as underscores too. */
-        found = gbti_find_word(names, gbti_without_outer_underscores(finder->loose_name));
+        found = gbti_dictionary_find(names, gbti_without_outer_underscores(finder->loose_name));
     }
-    *column = found == GBTI_NO_WORD ? GBTI_NO_COLUMN : found;
-    if (found != GBTI_NO_WORD && names->list[found].line) {
+    *column = found == GBTI_NO_ENTRY ? GBTI_NO_COLUMN : found;
+    if (found != GBTI_NO_ENTRY && names->list[found].line) {
         *column = gbti_only_column_named(finder->loader, names, found);
         return *column == GBTI_NO_COLUMN ? gbti_refuse_repeated_name(name, finder->loader->error)
                                          : GBT_OK;
@@ -106,7 +107,7 @@ static gbt_status gbti_find_column(gbti_column_finder *finder, const char *name,
 static size_t gbti_column_at_position(const char *position, size_t column_count) {
     gbti_bytes rest = gbti_bytes_of(position);
     bool from_the_end = gbti_take_char(&rest, '-');
-    int64_t count = gbti_take_whole(&rest, 1, 9);
+    int64_t count = gbti_take_unsigned(&rest, 1, 9);
     if (count < 0 || rest.length > 0) {
         return GBTI_NO_COLUMN;
     }
@@ -143,7 +144,8 @@ static gbt_status gbti_give_role(gbti_loader *loader, size_t index, gbt_role rol
         column->forced = true;
         column->named_numeric = role == GBT_ROLE_NUMERIC;
         column->named_categorical = role == GBT_ROLE_CATEGORICAL;
-        column->reading = role == GBT_ROLE_NUMERIC ? GBTI_READ_EITHER : GBTI_READ_NEW_WORDS;
+        column->type =
+            role == GBT_ROLE_NUMERIC ? GBTI_COLUMN_NUMBERS_OR_TIMES : GBTI_COLUMN_NEW_STRINGS;
         return GBT_OK;
     }
     bool unused = loader->options.features_only && role != GBT_ROLE_MARGIN;
@@ -278,9 +280,9 @@ static gbt_status gbti_check_part_widths(const gbti_loader *loader) {
 }
 
 static gbt_status gbti_check_column_count(size_t count, gbt_error *error) {
-    if (count > GBTI_MOST_TABLE_COLUMNS) {
+    if (count > GBTI_MAX_TABLE_COLUMNS) {
         return gbti_fail(error, GBT_ERROR_FORMAT, "the file has %zu columns; the limit is %zu",
-                         count, GBTI_MOST_TABLE_COLUMNS);
+                         count, GBTI_MAX_TABLE_COLUMNS);
     }
     return GBT_OK;
 }

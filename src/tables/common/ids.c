@@ -1,15 +1,15 @@
 /* Finds and leaves out the columns of nearly all-distinct strings. Trees can only memorise those,
  * and the model would carry every string. */
 
-#define GBTI_FEWEST_ID_CELLS 50
+#define GBTI_MIN_ID_VALUES 50
 
 GBT_API size_t gbt_find_id_columns(const gbt_feature *features, const size_t *string_cells,
                                    size_t count, unsigned char *is_id) {
     size_t found = 0;
     for (size_t i = 0; is_id && i < count; i++) {
-        size_t cells = features && string_cells ? string_cells[i] : 0;
+        size_t counts = features && string_cells ? string_cells[i] : 0;
         is_id[i] =
-            cells >= GBTI_FEWEST_ID_CELLS && features[i].category_count >= cells - cells / 10;
+            counts >= GBTI_MIN_ID_VALUES && features[i].category_count >= counts - counts / 10;
         found += is_id[i];
     }
     if (found > 0 && found == count) {
@@ -43,16 +43,16 @@ GBT_API gbt_status gbt_check_id_columns(const gbt_feature *features, const unsig
     return GBT_OK;
 }
 
-static gbt_status gbti_list_string_cells(gbt_table *table, const gbti_loader *loader) {
-    size_t *cells = NULL;
-    GBTI_TRY(GBTI_CALLOC(&table->heap, cells, table->contents.x.columns, loader->error));
+static gbt_status gbti_list_string_counts(gbt_table *table, const gbti_loader *loader) {
+    size_t *counts = NULL;
+    GBTI_TRY(GBTI_CALLOC(&table->heap, counts, table->contents.x.columns, loader->error));
     for (size_t i = 0; i < loader->column_count; i++) {
         const gbti_table_column *column = &loader->columns[i];
         if (gbti_is_category_feature(column) && !column->named_categorical) {
-            cells[column->place] = column->category_cells;
+            counts[column->place] = column->category_values;
         }
     }
-    table->contents.string_cells = cells;
+    table->contents.string_cells = counts;
     return GBT_OK;
 }
 
@@ -116,14 +116,14 @@ static gbt_status gbti_ignore_id_columns(gbt_table *table, gbti_loader *loader,
         column->part = GBTI_PART_NONE;
         column->left_out_unasked = true;
         contents->missing_cells -=
-            contents->x.rows + contents->surveyed_rows - column->category_cells;
+            contents->x.rows + contents->surveyed_rows - column->category_values;
     }
     return GBT_OK;
 }
 
 /* For a table whose file has decided its features, before it owns their names. */
-static gbt_status gbti_settle_id_columns(gbt_table *table, gbti_loader *loader) {
-    GBTI_TRY(gbti_list_string_cells(table, loader));
+static gbt_status gbti_apply_id_rule(gbt_table *table, gbti_loader *loader) {
+    GBTI_TRY(gbti_list_string_counts(table, loader));
     if (!loader->options.drop_id_columns) {
         return GBT_OK;
     }
@@ -138,5 +138,5 @@ static gbt_status gbti_settle_id_columns(gbt_table *table, gbti_loader *loader) 
     GBTI_TRY(gbt_check_id_columns(table->schema.features, is_id, width, loader->error));
     GBTI_TRY(gbti_ignore_id_columns(table, loader, is_id, count));
     gbti_remove_id_values(table, is_id, count);
-    return gbti_list_string_cells(table, loader);
+    return gbti_list_string_counts(table, loader);
 }

@@ -2,10 +2,10 @@
 
 static gbt_status gbti_expect_categories(gbti_loader *loader, gbti_table_column *column,
                                          const char *const *names, size_t count) {
-    column->reading = GBTI_READ_KNOWN_WORDS;
+    column->type = GBTI_COLUMN_KNOWN_STRINGS;
     column->known_count = count;
-    GBTI_TRY(gbti_add_words(&loader->heap, &column->words, names, count, loader->error));
-    return gbti_index_spellings(&loader->heap, &column->words, &column->spellings, loader->error);
+    GBTI_TRY(gbti_dictionary_add_all(&loader->heap, &column->strings, names, count, loader->error));
+    return gbti_index_spellings(&loader->heap, &column->strings, &column->spellings, loader->error);
 }
 
 /* A reader cannot, since codes are not final before the last row. */
@@ -15,8 +15,8 @@ static bool gbti_may_learn_categories(const gbti_loader *loader) {
 
 /* No tree depends on the codes of such a column, so further training may choose its own. */
 static void gbti_read_without_names(const gbti_loader *loader, gbti_table_column *column) {
-    column->reading =
-        gbti_may_learn_categories(loader) ? GBTI_READ_NEW_WORDS : GBTI_READ_KNOWN_WORDS;
+    column->type =
+        gbti_may_learn_categories(loader) ? GBTI_COLUMN_NEW_STRINGS : GBTI_COLUMN_KNOWN_STRINGS;
     column->forced = true;
 }
 
@@ -41,7 +41,7 @@ static gbt_status gbti_read_as_known_feature(gbti_loader *loader, gbti_table_col
     if (model && gbti_model_dropped_categories(model, column->place)) {
         gbti_read_without_names(loader, column);
     } else if (column->unused && marked && loader->options.features_only) {
-        column->reading = GBTI_READ_KNOWN_WORDS; /* with no words, so all is missing */
+        column->type = GBTI_COLUMN_KNOWN_STRINGS; /* with no words, so all is missing */
     } else if (column->unused && (marked || feature.kind == GBT_CATEGORICAL)) {
         column->forced = true;
     }
@@ -49,19 +49,19 @@ static gbt_status gbti_read_as_known_feature(gbti_loader *loader, gbti_table_col
 }
 
 /* Where a known schema or a column's part settles how it is read, this overrules its looks. */
-static gbt_status gbti_fix_reading(gbti_loader *loader, gbti_table_column *column,
-                                   const bool *marks) {
+static gbt_status gbti_apply_known_type(gbti_loader *loader, gbti_table_column *column,
+                                        const bool *marks) {
     const gbti_schema *known = loader->known;
     bool sole_label = column->part == GBTI_PART_LABELS && loader->widths[GBTI_PART_LABELS] == 1;
     if (column->part == GBTI_PART_QUERIES) {
-        column->reading = GBTI_READ_NEW_WORDS;
+        column->type = GBTI_COLUMN_NEW_STRINGS;
         return GBT_OK;
     }
     if (!known && (sole_label || column->part == GBTI_PART_FEATURES)) {
         return GBT_OK;
     }
-    column->forced = column->forced && column->reading == GBTI_READ_EITHER;
-    column->reading = GBTI_READ_EITHER;
+    column->forced = column->forced && column->type == GBTI_COLUMN_NUMBERS_OR_TIMES;
+    column->type = GBTI_COLUMN_NUMBERS_OR_TIMES;
     if (known) {
         gbti_apply_known_note(loader, column);
     }
@@ -75,7 +75,7 @@ static gbt_status gbti_fix_reading(gbti_loader *loader, gbti_table_column *colum
 }
 
 /* For columns that have their parts and places. */
-static gbt_status gbti_fix_readings(gbti_loader *loader) {
+static gbt_status gbti_apply_known_types(gbti_loader *loader) {
     const gbt_model *model = loader->options.model;
     bool *used = NULL;
     bool *marks = NULL;
@@ -91,7 +91,7 @@ static gbt_status gbti_fix_readings(gbti_loader *loader) {
             loader->notes.ignored_columns++;
         } else {
             column->unused = used && column->part == GBTI_PART_FEATURES && !used[column->place];
-            GBTI_TRY(gbti_fix_reading(loader, column, marks));
+            GBTI_TRY(gbti_apply_known_type(loader, column, marks));
         }
     }
     return GBT_OK;

@@ -1,24 +1,24 @@
 /* The values that the caller or the model has named as missing. Those that are numbers are compared
  * as numbers. */
 
-static double gbti_read_bare_double(gbti_bytes text, char decimal_mark) {
+static double gbti_parse_bare_double(gbti_bytes text, char decimal_mark) {
     gbti_notation unknown = {GBT_DATES_AUTO, NULL};
-    return gbti_read_double(text, decimal_mark, &unknown);
+    return gbti_parse_field_as_double(text, decimal_mark, &unknown);
 }
 
-static gbt_status gbti_add_missing_values(gbti_loader *loader, const char *const *texts,
+static gbt_status gbti_add_missing_values(gbti_loader *loader, const char *const *strings,
                                           size_t count) {
     GBTI_TRY(GBTI_CALLOC(&loader->heap, loader->missing_numbers, count, loader->error));
     for (size_t i = 0; i < count; i++) {
-        GBTI_TRY(gbti_require(texts, "a list of texts", loader->error));
-        GBTI_TRY(gbti_require(texts[i], "a text in a list", loader->error));
-        gbti_bytes text = gbti_trim(gbti_bytes_of(texts[i]));
-        GBTI_TRY(gbti_add_word(&loader->heap, &loader->missing, text, 0, loader->error));
+        GBTI_TRY(gbti_require(strings, "a list of texts", loader->error));
+        GBTI_TRY(gbti_require(strings[i], "a text in a list", loader->error));
+        gbti_bytes text = gbti_trim(gbti_bytes_of(strings[i]));
+        GBTI_TRY(gbti_dictionary_add(&loader->heap, &loader->missing, text, 0, loader->error));
         char mark = memchr(text.start, ',', text.length) ? gbti_given_decimal_mark(loader) : '.';
         gbti_missing_number number = {0, 0};
-        gbti_cell_kind kind = gbti_read_value(text, mark, &number.rounded);
-        if (kind == GBTI_CELL_NUMBER || kind == GBTI_CELL_INFINITY) {
-            number.exact = gbti_read_bare_double(text, mark);
+        gbti_field_type type = gbti_parse_bare_field(text, mark, &number.rounded);
+        if (type == GBTI_FIELD_NUMBER || type == GBTI_FIELD_INFINITY) {
+            number.exact = gbti_parse_bare_double(text, mark);
             loader->missing_numbers[loader->missing_number_count++] = number;
         }
     }
@@ -69,40 +69,40 @@ static bool gbti_spells_missing_number(const gbti_loader *loader, gbti_bytes tex
         return false;
     }
     char mark = gbti_decimal_mark_of(loader, text);
-    gbti_cell_kind kind = gbti_read_value(text, mark, &value);
-    return (kind == GBTI_CELL_NUMBER || kind == GBTI_CELL_INFINITY) &&
-           gbti_is_missing_double(loader, gbti_read_bare_double(text, mark));
+    gbti_field_type type = gbti_parse_bare_field(text, mark, &value);
+    return (type == GBTI_FIELD_NUMBER || type == GBTI_FIELD_INFINITY) &&
+           gbti_is_missing_double(loader, gbti_parse_bare_double(text, mark));
 }
 
 /* For judging a file's form, before its columns have roles. */
-static inline bool gbti_is_gap(const gbti_loader *loader, gbti_bytes text) {
-    return text.length == 0 || gbti_find_word(&loader->missing, text) != GBTI_NO_WORD ||
+static inline bool gbti_is_missing_field(const gbti_loader *loader, gbti_bytes text) {
+    return text.length == 0 || gbti_dictionary_find(&loader->missing, text) != GBTI_NO_ENTRY ||
            gbti_spells_missing_number(loader, text);
 }
 
 static inline bool gbti_has_missing_values(const gbti_loader *loader,
                                            const gbti_table_column *column) {
     if (loader->missing_in_features_only) {
-        return column->part == GBTI_PART_FEATURES && !gbti_reads_words(column);
+        return column->part == GBTI_PART_FEATURES && !gbti_is_string_column(column);
     }
     return loader->missing.count > 0;
 }
 
-static inline bool gbti_is_missing_text(const gbti_loader *loader, const gbti_table_column *column,
-                                        gbti_bytes text) {
+static inline bool gbti_is_listed_as_missing(const gbti_loader *loader,
+                                             const gbti_table_column *column, gbti_bytes text) {
     return gbti_has_missing_values(loader, column) &&
-           gbti_find_word(&loader->missing, text) != GBTI_NO_WORD;
+           gbti_dictionary_find(&loader->missing, text) != GBTI_NO_ENTRY;
 }
 
 /* For a cell of a numeric column whose `text` has been read as `value`. */
-static inline bool gbti_is_missing_figure(const gbti_loader *loader,
-                                          const gbti_table_column *column, gbti_bytes text,
-                                          float value) {
+static inline bool gbti_is_missing_csv_number(const gbti_loader *loader,
+                                              const gbti_table_column *column, gbti_bytes text,
+                                              float value) {
     if (!gbti_is_missing_float(loader, value) || !gbti_has_missing_values(loader, column)) {
         return false;
     }
     if (column->part != GBTI_PART_FEATURES) {
         return gbti_spells_missing_number(loader, text);
     }
-    return gbti_is_missing_number(loader, gbti_read_exact_figure(loader, column, text));
+    return gbti_is_missing_number(loader, gbti_parse_column_double(loader, column, text));
 }

@@ -140,9 +140,9 @@ static gbt_status gbti_read_notes(gbti_heap *heap, const char *text, const gbti_
         gbti_note_entry entry;
         GBTI_TRY(gbti_take_note_entry(&parser, &entry));
         if (entry.name && names->count > 0) {
-            uint32_t feature = gbti_find_word(names, gbti_bytes_of(entry.name));
+            uint32_t feature = gbti_dictionary_find(names, gbti_bytes_of(entry.name));
             entry.index =
-                feature == GBTI_NO_WORD ? SIZE_MAX : gbti_note_index(GBTI_PART_FEATURES, feature);
+                feature == GBTI_NO_ENTRY ? SIZE_MAX : gbti_note_index(GBTI_PART_FEATURES, feature);
         }
         GBTI_TRY(gbti_merge_note_entry(notes, &entry, error));
     } while (gbti_take_json_token(&parser, ','));

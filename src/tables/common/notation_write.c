@@ -1,11 +1,11 @@
 /* Writes the attribute gbt.notation, for one file or for the merged surveys of several. */
 
-#define GBTI_FEWEST_RARE_CATEGORIES 20
+#define GBTI_MIN_RARE_CATEGORIES 20
 
 /* About as many values of a later file are unknown as occur once in training. With two distinct
  * values in five, that share can come near a half. */
 static bool gbti_has_rare_categories(size_t category_count, size_t value_count) {
-    return category_count >= GBTI_FEWEST_RARE_CATEGORIES && value_count > 0 &&
+    return category_count >= GBTI_MIN_RARE_CATEGORIES && value_count > 0 &&
            category_count >= value_count / 5 * 2;
 }
 
@@ -86,9 +86,9 @@ static gbt_status gbti_set_notation_attribute(gbt_table *table, gbti_heap *scrat
 static gbti_column_note gbti_note_column(const gbti_loader *loader,
                                          const gbti_table_column *column) {
     gbti_column_note note = gbti_known_note(loader, column);
-    if (column->reading == GBTI_READ_NEW_WORDS) {
-        note.value_count = column->category_cells;
-    } else if (!gbti_reads_words(column)) {
+    if (column->type == GBTI_COLUMN_NEW_STRINGS) {
+        note.value_count = column->category_values;
+    } else if (!gbti_is_string_column(column)) {
         note.unit = column->notation.unit;
         note.numeric = column->named_numeric;
         if (!note.date_orders && column->has_ordered_dates && column->notation.date_order) {
@@ -141,7 +141,7 @@ static gbt_status gbti_merge_notations(gbt_table *table, const char *const *nota
     memset(&names, 0, sizeof names);
     size_t name_count = gbti_schema_is_named(schema) ? schema->feature_count : 0;
     for (size_t i = 0; i < name_count; i++) {
-        GBTI_TRY(gbti_add_words(scratch, &names, &schema->features[i].name, 1, error));
+        GBTI_TRY(gbti_dictionary_add_all(scratch, &names, &schema->features[i].name, 1, error));
     }
     /* The table of a wide LIBSVM file should not pay for notes that it cannot have. */
     gbti_table_notes notes = {NULL, 0, '\0'};

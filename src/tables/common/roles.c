@@ -142,7 +142,7 @@ static gbt_status gbti_recall_positions(gbti_column_finder *finder) {
 }
 
 /* Unless told, the labels are those remembered, and failing that the column named "label". */
-static gbt_status gbti_settle_label_role(gbti_column_finder *finder) {
+static gbt_status gbti_assign_label_role(gbti_column_finder *finder) {
     gbti_loader *loader = finder->loader;
     const gbti_remembered *remembered = &loader->remembered;
     bool for_prediction = loader->options.features_only;
@@ -185,7 +185,7 @@ static gbt_status gbti_apply_roles(gbti_column_finder *finder) {
     GBTI_TRY(gbti_mark_known_features(finder));
     GBTI_TRY(loader->remembered.column_count > 0 ? gbti_recall_positions(finder)
                                                  : gbti_recall_named_roles(finder));
-    return gbti_settle_label_role(finder);
+    return gbti_assign_label_role(finder);
 }
 
 /* For columns that have their names, and the readings that their looks suggest. */
@@ -201,5 +201,5 @@ static gbt_status gbti_assign_columns(gbti_loader *loader) {
     } else {
         GBTI_TRY(gbti_number_features(&finder));
     }
-    return gbti_fix_readings(loader);
+    return gbti_apply_known_types(loader);
 }

@@ -1,53 +1,53 @@
 /* The buffers that hold the rows which have been read, until a table takes them. */
 
 /* Where a column's value goes, in rows for which gbti_loader_extend has made room. */
-static inline float *gbti_cell_in(const gbti_loader *loader, float *const *parts,
-                                  const gbti_table_column *column, size_t row) {
+static inline float *gbti_value_address(const gbti_loader *loader, float *const *parts,
+                                        const gbti_table_column *column, size_t row) {
     return parts[column->part] + row * loader->widths[column->part] + column->place;
 }
 
 /* Where its double goes too, or null if none is kept. */
-static inline double *gbti_exact_cell(const gbti_loader *loader, const gbti_table_column *column,
-                                      size_t row) {
-    if (!loader->doubles || column->part != GBTI_PART_FEATURES || gbti_reads_words(column)) {
+static inline double *gbti_double_address(const gbti_loader *loader,
+                                          const gbti_table_column *column, size_t row) {
+    if (!loader->doubles || column->part != GBTI_PART_FEATURES || gbti_is_string_column(column)) {
         return NULL;
     }
-    return loader->exact_rows + row * loader->widths[GBTI_PART_FEATURES] + column->place;
+    return loader->double_rows + row * loader->widths[GBTI_PART_FEATURES] + column->place;
 }
 
 /* The caller's allocator cannot grow a block in place, and a copy would hold the features twice.
  * So where their size cannot be foreseen, those of each window stay in a block of their own. */
-static bool gbti_keeps_windows_apart(const gbti_loader *loader) {
+static bool gbti_keeps_block_per_window(const gbti_loader *loader) {
     return loader->kept.allocator.allocate && loader->input.stream.size == 0 &&
            !loader->in_batches && !loader->doubles;
 }
 
 /* Empties the pile of features into a block that ends at row `end`. */
-static gbt_status gbti_end_block(gbti_heap *heap, gbti_byte_buffer *pile, size_t end,
+static gbt_status gbti_end_block(gbti_heap *heap, gbti_byte_buffer *buffer, size_t end,
                                  gbti_batches *blocks, gbt_error *error) {
     GBTI_TRY(GBTI_RESERVE(heap, blocks->floats, blocks->count + 1, error));
     GBTI_TRY(GBTI_RESERVE(heap, blocks->ends, blocks->count + 1, error));
     blocks->ends[blocks->count] = end;
-    blocks->floats[blocks->count] = (float *)gbti_pile_take(heap, pile);
+    blocks->floats[blocks->count] = (float *)gbti_byte_buffer_release(heap, buffer);
     return blocks->floats[blocks->count++] ? GBT_OK : gbti_out_of_memory(heap, error);
 }
 
 /* Room for more items on one of the piles that the table will keep, or null. */
-static void *gbti_pile_on(gbti_loader *loader, gbti_byte_buffer *pile, size_t count,
-                          size_t item_size) {
-    bool exact = loader->in_batches ||
-                 (pile == &loader->piles[GBTI_PART_FEATURES] && gbti_keeps_windows_apart(loader));
-    double to_come = exact ? 0 : gbti_input_to_come(&loader->input);
-    return gbti_pile_extend(&loader->kept, pile, count, item_size, to_come);
+static void *gbti_append_items(gbti_loader *loader, gbti_byte_buffer *buffer, size_t count,
+                               size_t item_size) {
+    bool exact = loader->in_batches || (buffer == &loader->buffers[GBTI_PART_FEATURES] &&
+                                        gbti_keeps_block_per_window(loader));
+    double remaining = exact ? 0 : gbti_input_remaining_ratio(&loader->input);
+    return gbti_byte_buffer_extend(&loader->kept, buffer, count, item_size, remaining);
 }
 
-#define GBTI_PILE_ON(loader, pile, type, count)                                                    \
-    ((type *)gbti_pile_on((loader), (pile), (count), sizeof(type)))
+#define GBTI_APPEND_ITEMS(loader, buffer, type, count)                                             \
+    ((type *)gbti_append_items((loader), (buffer), (count), sizeof(type)))
 
 /* Makes room for more rows in the parts before `end`, and points `parts` at it. */
 static gbt_status gbti_loader_extend(gbti_loader *loader, size_t rows, size_t end, float **parts) {
-    gbti_byte_buffer *features = &loader->piles[GBTI_PART_FEATURES];
-    if (rows > 0 && features->size > 0 && gbti_keeps_windows_apart(loader)) {
+    gbti_byte_buffer *features = &loader->buffers[GBTI_PART_FEATURES];
+    if (rows > 0 && features->size > 0 && gbti_keeps_block_per_window(loader)) {
         GBTI_TRY(
             gbti_end_block(&loader->kept, features, loader->rows, &loader->blocks, loader->error));
     }
@@ -55,7 +55,8 @@ static gbt_status gbti_loader_extend(gbti_loader *loader, size_t rows, size_t en
         size_t row_size = loader->widths[part] * sizeof(float);
         parts[part] = NULL;
         if (row_size > 0) {
-            parts[part] = (float *)gbti_pile_on(loader, &loader->piles[part], rows, row_size);
+            parts[part] =
+                (float *)gbti_append_items(loader, &loader->buffers[part], rows, row_size);
             if (!parts[part]) {
                 return gbti_out_of_memory(&loader->kept, loader->error);
             }
@@ -63,8 +64,9 @@ static gbt_status gbti_loader_extend(gbti_loader *loader, size_t rows, size_t en
     }
     if (loader->doubles && end == GBTI_PARTS) {
         size_t row_size = loader->widths[GBTI_PART_FEATURES] * sizeof(double);
-        loader->exact_rows = (double *)gbti_pile_on(loader, &loader->exact_pile, rows, row_size);
-        if (!loader->exact_rows) {
+        loader->double_rows =
+            (double *)gbti_append_items(loader, &loader->double_buffer, rows, row_size);
+        if (!loader->double_rows) {
             return gbti_out_of_memory(&loader->kept, loader->error);
         }
     }

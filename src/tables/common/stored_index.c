@@ -6,11 +6,11 @@
 /* The names that an index without one of its own goes by. */
 static bool gbti_is_index_placeholder(const char *name) {
     gbti_bytes rest = gbti_bytes_of(name);
-    if (gbti_take_text(&rest, "__index_level_")) {
+    if (gbti_take_prefix(&rest, "__index_level_")) {
         return gbti_take_digits(&rest).length > 0 && gbti_spells(rest, "__");
     }
     /* Each further round trip through CSV adds "Unnamed: 0.1", "Unnamed: 0.2" and so on. */
-    if (!gbti_take_text(&rest, GBTI_UNNAMED_INDEX)) {
+    if (!gbti_take_prefix(&rest, GBTI_UNNAMED_INDEX)) {
         return false;
     }
     return rest.length == 0 || (gbti_take_char(&rest, '.') && gbti_is_all_digits(rest));

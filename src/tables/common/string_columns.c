@@ -2,43 +2,43 @@
  * categories or classes. The others only showed no figures at the start of the file. */
 
 /* A column's cells, in blocks of rows that are `width` floats long. */
-typedef struct gbti_column_cells {
+typedef struct gbti_column_blocks {
     const gbti_batches *blocks;
     size_t place, width;
-} gbti_column_cells;
+} gbti_column_blocks;
 
 static gbti_batches gbti_one_block(float **floats, size_t *rows) {
     gbti_batches block = {rows, NULL, floats, 1};
     return block;
 }
 
-static gbti_run gbti_cells_in_block(const gbti_column_cells *cells, size_t block) {
-    size_t rows = cells->blocks->ends[block] - gbti_batch_start(cells->blocks, block);
-    gbti_run run = {cells->blocks->floats[block] + cells->place, rows, cells->width};
+static gbti_run gbti_values_in_block(const gbti_column_blocks *values, size_t block) {
+    size_t rows = values->blocks->ends[block] - gbti_batch_start(values->blocks, block);
+    gbti_run run = {values->blocks->floats[block] + values->place, rows, values->width};
     return run;
 }
 
 /* One such column of a table. Its cells hold word numbers, until `codes` replaces them. */
-typedef struct gbti_worded_column {
+typedef struct gbti_string_column {
     gbti_loader *loader;
     gbti_table_column *column;
     float *codes; /* per word */
-} gbti_worded_column;
+} gbti_string_column;
 
-static void gbti_count_word_uses(gbti_dictionary *words, gbti_run cells) {
-    for (size_t row = 0; row < cells.count; row++) {
-        float cell = cells.out[row * cells.stride];
-        if (!gbti_is_missing(cell)) {
-            words->list[(uint32_t)cell].uses++;
+static void gbti_count_string_uses(gbti_dictionary *strings, gbti_run values) {
+    for (size_t row = 0; row < values.count; row++) {
+        float code = values.out[row * values.stride];
+        if (!gbti_is_missing(code)) {
+            strings->list[(uint32_t)code].uses++;
         }
     }
 }
 
-static void gbti_recode_cells(const gbti_worded_column *worded, gbti_run cells) {
-    for (size_t row = 0; row < cells.count; row++) {
-        float *cell = &cells.out[row * cells.stride];
-        if (!gbti_is_missing(*cell)) {
-            *cell = worded->codes[(uint32_t)*cell];
+static void gbti_recode_values(const gbti_string_column *pending, gbti_run values) {
+    for (size_t row = 0; row < values.count; row++) {
+        float *dest = &values.out[row * values.stride];
+        if (!gbti_is_missing(*dest)) {
+            *dest = pending->codes[(uint32_t)*dest];
         }
     }
 }
@@ -48,81 +48,83 @@ static void gbti_recode_cells(const gbti_worded_column *worded, gbti_run cells) 
 
 /* Numbers with a unit are numbers, though a few of them in a label are classes. Among many of them
  * another unit or a word is an error. */
-static bool gbti_holds_measurements(gbti_part part, const gbti_kind_counts *cells,
-                                    const gbti_kind_counts *distinct) {
-    bool uniform = cells->with_unit == cells->of[GBTI_CELL_WORD];
-    return gbti_unit_for(cells) && ((uniform && part != GBTI_PART_LABELS) ||
-                                    distinct->of[GBTI_CELL_WORD] > GBTI_FEW_MEASUREMENTS);
+static bool gbti_holds_measurements(gbti_part part, const gbti_type_counts *counts,
+                                    const gbti_type_counts *distinct) {
+    bool uniform = counts->with_unit == counts->of[GBTI_FIELD_STRING];
+    return gbti_unit_for(counts) && ((uniform && part != GBTI_PART_LABELS) ||
+                                     distinct->of[GBTI_FIELD_STRING] > GBTI_FEW_MEASUREMENTS);
 }
 
 /* Figures win by their number of cells, or of distinct values: a column that is mostly "-" and
  * otherwise prices is no list of categories. Unless the caller has chosen a decimal mark, either
  * counts, so that a column with the other one is refused and not taken for text. */
-static gbti_reading gbti_judge_words(const gbti_worded_column *worded, gbti_kind_counts *cells) {
-    const gbti_dictionary *words = &worded->column->words;
-    gbti_notation *notation = &worded->column->notation;
-    char mark = worded->loader->options.decimal_mark;
-    gbti_kind_counts distinct;
+static gbti_column_type gbti_infer_type_of_strings(const gbti_string_column *pending,
+                                                   gbti_type_counts *counts) {
+    const gbti_dictionary *strings = &pending->column->strings;
+    gbti_notation *notation = &pending->column->notation;
+    char mark = pending->loader->options.decimal_mark;
+    gbti_type_counts distinct;
     memset(&distinct, 0, sizeof distinct);
-    for (size_t i = 0; i < words->count; i++) {
-        if (words->list[i].uses > 0) {
-            gbti_count_cell(cells, gbti_word_text(words, i), mark, words->list[i].uses);
-            gbti_count_cell(&distinct, gbti_word_text(words, i), mark, 1);
+    for (size_t i = 0; i < strings->count; i++) {
+        if (strings->list[i].uses > 0) {
+            gbti_count_field(counts, gbti_dictionary_string(strings, i), mark,
+                             strings->list[i].uses);
+            gbti_count_field(&distinct, gbti_dictionary_string(strings, i), mark, 1);
         }
     }
     if (notation->date_order == GBT_DATES_AUTO) {
-        notation->date_order = gbti_date_order_for(cells->day_first, cells->month_first);
+        notation->date_order = gbti_date_order_for(counts->day_first, counts->month_first);
     }
-    notation->unit = gbti_unit_for(cells);
-    worded->column->has_ordered_dates = gbti_has_ordered_dates(cells);
-    if (gbti_figures_among(cells) + cells->of[GBTI_CELL_WORD] == 0 ||
-        gbti_holds_measurements(worded->column->part, cells, &distinct)) {
-        return GBTI_READ_NUMBERS;
+    notation->unit = gbti_unit_for(counts);
+    pending->column->has_ordered_dates = gbti_has_ordered_dates(counts);
+    if (gbti_count_numeric(counts) + counts->of[GBTI_FIELD_STRING] == 0 ||
+        gbti_holds_measurements(pending->column->part, counts, &distinct)) {
+        return GBTI_COLUMN_NUMBERS;
     }
-    gbti_reading reading = gbti_reading_for(cells);
-    bool undecided = reading == GBTI_READ_NEW_WORDS && !gbti_holds_codes(cells);
-    return undecided ? gbti_reading_for(&distinct) : reading;
+    gbti_column_type type = gbti_infer_column_type(counts);
+    bool undecided = type == GBTI_COLUMN_NEW_STRINGS && !gbti_holds_codes(counts);
+    return undecided ? gbti_infer_column_type(&distinct) : type;
 }
 
-static gbt_status gbti_code_as_figures(gbti_worded_column *worded) {
-    gbti_loader *loader = worded->loader;
-    const gbti_table_column *column = worded->column;
-    for (size_t i = 0; i < column->words.count; i++) {
-        gbti_bytes text = gbti_word_text(&column->words, i);
-        loader->line = column->words.list[i].line;
-        gbti_cell_kind kind = gbti_read_figure(loader, column, text, &worded->codes[i]);
-        if (column->words.list[i].uses == 0) {
+static gbt_status gbti_encode_as_numbers(gbti_string_column *pending) {
+    gbti_loader *loader = pending->loader;
+    const gbti_table_column *column = pending->column;
+    for (size_t i = 0; i < column->strings.count; i++) {
+        gbti_bytes text = gbti_dictionary_string(&column->strings, i);
+        loader->line = column->strings.list[i].line;
+        gbti_field_type kind = gbti_parse_column_value(loader, column, text, &pending->codes[i]);
+        if (column->strings.list[i].uses == 0) {
             continue;
         }
-        if (!gbti_reading_takes(column->reading, kind)) {
-            return gbti_refuse_misfit(loader, column, text);
+        if (!gbti_column_type_accepts(column->type, kind)) {
+            return gbti_refuse_type_mismatch(loader, column, text);
         }
-        GBTI_TRY(gbti_check_usable(loader, column, worded->codes[i]));
+        GBTI_TRY(gbti_check_usable(loader, column, pending->codes[i]));
     }
     return GBT_OK;
 }
 
 /* `names` gets the words that are in use, in byte order, borrowed from the column. */
-static gbt_status gbti_code_as_names(gbti_worded_column *worded, gbt_feature *names) {
-    const gbti_dictionary *words = &worded->column->words;
-    gbti_heap *heap = &worded->loader->heap;
+static gbt_status gbti_encode_as_categories(gbti_string_column *pending, gbt_feature *names) {
+    const gbti_dictionary *strings = &pending->column->strings;
+    gbti_heap *heap = &pending->loader->heap;
     const char **sorted = NULL;
     uint32_t *order = NULL;
-    GBTI_TRY(GBTI_CALLOC(heap, sorted, words->count, worded->loader->error));
-    GBTI_TRY(
-        GBTI_CALLOC(heap, order, (1 + GBTI_SORTING_ROOM) * words->count, worded->loader->error));
+    GBTI_TRY(GBTI_CALLOC(heap, sorted, strings->count, pending->loader->error));
+    GBTI_TRY(GBTI_CALLOC(heap, order, (1 + GBTI_SORT_SCRATCH_PER_ENTRY) * strings->count,
+                         pending->loader->error));
     size_t count = 0;
-    for (size_t i = 0; i < words->count; i++) {
-        if (words->list[i].uses > 0) {
+    for (size_t i = 0; i < strings->count; i++) {
+        if (strings->list[i].uses > 0) {
             order[count++] = (uint32_t)i;
         }
     }
-    gbti_sort_words(words, order, count, order + count);
+    gbti_dictionary_sort(strings, order, count, order + count);
     for (uint32_t code = 0; code < count; code++) {
-        sorted[code] = gbti_word_text(words, order[code]).start;
-        worded->codes[order[code]] = (float)code;
+        sorted[code] = gbti_dictionary_string(strings, order[code]).start;
+        pending->codes[order[code]] = (float)code;
     }
-    gbti_order_numeric_categories(worded->column, sorted, count, worded->codes);
+    gbti_order_numeric_categories(pending->column, sorted, count, pending->codes);
     gbti_free(heap, order);
     names->kind = GBT_CATEGORICAL;
     names->categories = sorted;
@@ -131,61 +133,62 @@ static gbt_status gbti_code_as_names(gbti_worded_column *worded, gbt_feature *na
 }
 
 /* The known categories keep their codes, and those that the file has added follow in order. */
-static gbt_status gbti_code_added_categories(gbti_worded_column *worded, gbt_feature *names) {
-    const gbti_dictionary *words = &worded->column->words;
-    size_t known = worded->column->known_count;
+static gbt_status gbti_encode_added_categories(gbti_string_column *pending, gbt_feature *names) {
+    const gbti_dictionary *strings = &pending->column->strings;
+    size_t known = pending->column->known_count;
     const char **list = NULL;
-    GBTI_TRY(GBTI_CALLOC(&worded->loader->heap, list, words->count, worded->loader->error));
+    GBTI_TRY(GBTI_CALLOC(&pending->loader->heap, list, strings->count, pending->loader->error));
     size_t count = 0;
-    for (size_t i = 0; i < words->count; i++) {
-        worded->codes[i] = (float)i;
-        if (i < known || words->list[i].uses > 0) {
-            list[count++] = gbti_word_text(words, i).start;
+    for (size_t i = 0; i < strings->count; i++) {
+        pending->codes[i] = (float)i;
+        if (i < known || strings->list[i].uses > 0) {
+            list[count++] = gbti_dictionary_string(strings, i).start;
         }
     }
     gbt_sort_categories(list + known, count - known);
     for (size_t code = known; code < count; code++) {
-        worded->codes[gbti_find_word(words, gbti_bytes_of(list[code]))] = (float)code;
+        pending->codes[gbti_dictionary_find(strings, gbti_bytes_of(list[code]))] = (float)code;
     }
     names->categories = list;
     names->category_count = count > known ? count : 0;
     return GBT_OK;
 }
 
-static gbt_status gbti_choose_codes(gbti_worded_column *worded, gbt_feature *names) {
-    static const char *const truths[] = {"FALSE", "TRUE"};
-    gbti_table_column *column = worded->column;
+static gbt_status gbti_choose_codes(gbti_string_column *pending, gbt_feature *names) {
+    static const char *const booleans[] = {"FALSE", "TRUE"};
+    gbti_table_column *column = pending->column;
     if (column->adds_categories) {
-        return gbti_code_added_categories(worded, names);
+        return gbti_encode_added_categories(pending, names);
     }
-    gbti_kind_counts cells;
-    memset(&cells, 0, sizeof cells);
+    gbti_type_counts counts;
+    memset(&counts, 0, sizeof counts);
     if (!column->forced) {
-        column->reading = gbti_judge_words(worded, &cells);
+        column->type = gbti_infer_type_of_strings(pending, &counts);
     }
-    if (column->reading == GBTI_READ_NEW_WORDS) {
-        return gbti_code_as_names(worded, names);
+    if (column->type == GBTI_COLUMN_NEW_STRINGS) {
+        return gbti_encode_as_categories(pending, names);
     }
-    if (column->part == GBTI_PART_LABELS && cells.of[GBTI_CELL_TRUTH] > 0 &&
-        gbti_figures_among(&cells) == 0) {
-        names->categories = truths;
-        names->category_count = GBTI_COUNT_OF(truths);
+    if (column->part == GBTI_PART_LABELS && counts.of[GBTI_FIELD_BOOLEAN] > 0 &&
+        gbti_count_numeric(&counts) == 0) {
+        names->categories = booleans;
+        names->category_count = GBTI_COUNT_OF(booleans);
     }
-    return gbti_code_as_figures(worded);
+    return gbti_encode_as_numbers(pending);
 }
 
 /* Rewrites the column's cells, and gives `names` its kind and any categories. */
-static gbt_status gbti_settle_column(gbti_loader *loader, gbti_table_column *column,
-                                     const gbti_column_cells *cells, gbt_feature *names) {
-    gbti_worded_column worded = {loader, column, NULL};
-    GBTI_TRY(GBTI_CALLOC(&loader->heap, worded.codes, column->words.count, loader->error));
-    for (size_t block = 0; block < cells->blocks->count; block++) {
-        gbti_count_word_uses(&column->words, gbti_cells_in_block(cells, block));
+static gbt_status gbti_finalize_string_column(gbti_loader *loader, gbti_table_column *column,
+                                              const gbti_column_blocks *values,
+                                              gbt_feature *names) {
+    gbti_string_column pending = {loader, column, NULL};
+    GBTI_TRY(GBTI_CALLOC(&loader->heap, pending.codes, column->strings.count, loader->error));
+    for (size_t block = 0; block < values->blocks->count; block++) {
+        gbti_count_string_uses(&column->strings, gbti_values_in_block(values, block));
     }
-    GBTI_TRY(gbti_choose_codes(&worded, names));
-    for (size_t block = 0; block < cells->blocks->count; block++) {
-        gbti_recode_cells(&worded, gbti_cells_in_block(cells, block));
+    GBTI_TRY(gbti_choose_codes(&pending, names));
+    for (size_t block = 0; block < values->blocks->count; block++) {
+        gbti_recode_values(&pending, gbti_values_in_block(values, block));
     }
-    gbti_free(&loader->heap, worded.codes);
+    gbti_free(&loader->heap, pending.codes);
     return GBT_OK;
 }

@@ -1,6 +1,6 @@
 /* Turning the text of a cell into its column's code, for the readers of every format. */
 
-#define GBTI_LONGEST_FIELD ((size_t)1 << 20)
+#define GBTI_MAX_FIELD_LENGTH ((size_t)1 << 20)
 
 typedef struct gbti_field {
     gbti_bytes text; /* without its quotes and padding */
@@ -11,10 +11,10 @@ typedef struct gbti_field {
  * call. */
 static gbt_status gbti_decode_field(gbti_loader *loader, gbti_field *field) {
     gbti_bytes raw = field->text;
-    if (raw.length > GBTI_LONGEST_FIELD) {
+    if (raw.length > GBTI_MAX_FIELD_LENGTH) {
         return gbti_fail(loader->error, GBT_ERROR_FORMAT,
                          "%s %zu has a text of %zu bytes; the limit is %zu", loader->unit,
-                         loader->line, raw.length, GBTI_LONGEST_FIELD);
+                         loader->line, raw.length, GBTI_MAX_FIELD_LENGTH);
     }
     if (memchr(raw.start, 0, raw.length)) {
         return gbti_fail(loader->error, GBT_ERROR_FORMAT, "%s %zu is not text: it holds a 0 byte",
@@ -28,13 +28,13 @@ static gbt_status gbti_decode_field(gbti_loader *loader, gbti_field *field) {
 }
 
 /* Whether a text that is not among the column's words means missing. */
-static bool gbti_is_missing_word(const gbti_loader *loader, const gbti_table_column *column,
-                                 gbti_bytes text) {
+static bool gbti_is_missing_string(const gbti_loader *loader, const gbti_table_column *column,
+                                   gbti_bytes text) {
     if (text.length == 0 ||
         (gbti_has_missing_values(loader, column) && gbti_spells_missing_number(loader, text))) {
         return true;
     }
-    if (column->reading == GBTI_READ_KNOWN_WORDS) {
+    if (column->type == GBTI_COLUMN_KNOWN_STRINGS) {
         return gbti_means_missing(text);
     }
     return column->part != GBTI_PART_QUERIES && !loader->options.keep_na && gbti_is_na_string(text);
@@ -45,73 +45,73 @@ static uint32_t gbti_find_comma_category(const gbti_table_column *column, gbti_b
     char with_point[GBTI_KEY_DIGITS];
     const char *comma = (const char *)memchr(text.start, ',', text.length);
     float value = 0;
-    if (!comma || text.length > sizeof with_point || !gbti_read_number(text, ',', &value)) {
-        return GBTI_NO_WORD;
+    if (!comma || text.length > sizeof with_point || !gbti_parse_marked_float(text, ',', &value)) {
+        return GBTI_NO_ENTRY;
     }
     memcpy(with_point, text.start, text.length);
     with_point[comma - text.start] = '.';
-    return gbti_find_category(&column->words, &column->spellings,
+    return gbti_find_category(&column->strings, &column->spellings,
                               gbti_bytes_between(with_point, with_point + text.length),
                               GBTI_MATCH_KEY);
 }
 
 /* Sets `cell` to the code of a text with its padding, or to NaN if it means missing, and returns 0;
- * or else returns GBTI_NO_WORD or GBTI_SEVERAL_WORDS. It changes nothing that workers share. */
-static uint32_t gbti_look_up_word(const gbti_loader *loader, const gbti_table_column *column,
-                                  gbti_bytes padded, float *cell) {
-    const gbti_dictionary *words = &column->words;
-    bool known = column->reading == GBTI_READ_KNOWN_WORDS;
+ * or else returns GBTI_NO_ENTRY or GBTI_SEVERAL_ENTRIES. It changes nothing that workers share. */
+static uint32_t gbti_look_up_string(const gbti_loader *loader, const gbti_table_column *column,
+                                    gbti_bytes padded, float *dest) {
+    const gbti_dictionary *strings = &column->strings;
+    bool known = column->type == GBTI_COLUMN_KNOWN_STRINGS;
     gbti_bytes text = known ? gbti_strip_spaces(padded) : padded;
-    *cell = gbti_nan();
-    if (gbti_is_missing_text(loader, column, gbti_strip_spaces(text)) ||
-        (known && words->count == 0)) {
+    *dest = gbti_nan();
+    if (gbti_is_listed_as_missing(loader, column, gbti_strip_spaces(text)) ||
+        (known && strings->count == 0)) {
         return 0;
     }
-    uint32_t word = known
-                        ? gbti_find_category(words, &column->spellings, padded, GBTI_MATCH_STRIPPED)
-                        : gbti_find_word(words, text);
-    if (word == GBTI_NO_WORD && gbti_is_missing_word(loader, column, text)) {
+    uint32_t code =
+        known ? gbti_find_category(strings, &column->spellings, padded, GBTI_MATCH_STRIPPED)
+              : gbti_dictionary_find(strings, text);
+    if (code == GBTI_NO_ENTRY && gbti_is_missing_string(loader, column, text)) {
         return 0;
     }
-    if (word == GBTI_NO_WORD && known) {
-        word = gbti_find_category(words, &column->spellings, padded, GBTI_MATCH_KEY);
+    if (code == GBTI_NO_ENTRY && known) {
+        code = gbti_find_category(strings, &column->spellings, padded, GBTI_MATCH_KEY);
     }
-    if (word == GBTI_NO_WORD && known && loader->decimal_mark == ',') {
-        word = gbti_find_comma_category(column, text);
+    if (code == GBTI_NO_ENTRY && known && loader->decimal_mark == ',') {
+        code = gbti_find_comma_category(column, text);
     }
     /* Added categories match only exactly, or their list would depend on the order of the rows. */
-    if (column->adds_categories && word >= column->known_count && word != GBTI_SEVERAL_WORDS) {
-        word = gbti_find_word(words, text);
+    if (column->adds_categories && code >= column->known_count && code != GBTI_SEVERAL_ENTRIES) {
+        code = gbti_dictionary_find(strings, text);
     }
-    if (word == GBTI_NO_WORD || word == GBTI_SEVERAL_WORDS) {
-        return word;
+    if (code == GBTI_NO_ENTRY || code == GBTI_SEVERAL_ENTRIES) {
+        return code;
     }
-    *cell = (float)word;
+    *dest = (float)code;
     return 0;
 }
 
-static void gbti_note_unknown_cell(gbti_loader *loader, const gbti_table_column *column) {
+static void gbti_note_unknown_value(gbti_loader *loader, const gbti_table_column *column) {
     if (column->part == GBTI_PART_FEATURES && loader->notes.unknown_cells++ == 0) {
         loader->notes.first_unknown_feature = column->place;
     }
 }
 
-static gbt_status gbti_read_new_word(gbti_loader *loader, gbti_table_column *column,
-                                     gbti_bytes text, float *cell) {
-    if (column->words.count == GBTI_MOST_WORDS) {
+static gbt_status gbti_add_new_string(gbti_loader *loader, gbti_table_column *column,
+                                      gbti_bytes text, float *dest) {
+    if (column->strings.count == GBTI_MAX_DISTINCT_STRINGS) {
         return gbti_fail(loader->error, GBT_ERROR_DATA,
                          "%s %zu, %s: past the limit of %zu distinct texts; --ignore the column",
                          loader->unit, loader->line, gbti_name_column(loader, column),
-                         GBTI_MOST_WORDS);
+                         GBTI_MAX_DISTINCT_STRINGS);
     }
-    *cell = (float)(uint32_t)column->words.count;
+    *dest = (float)(uint32_t)column->strings.count;
     /* Among known categories, a line would mark the entry as a repeat. */
     size_t line = column->adds_categories ? 0 : loader->line;
-    return gbti_add_word(&loader->heap, &column->words, text, line, loader->error);
+    return gbti_dictionary_add(&loader->heap, &column->strings, text, line, loader->error);
 }
 
-static gbt_status gbti_read_unknown_word(gbti_loader *loader, gbti_table_column *column,
-                                         gbti_bytes text, float *cell) {
+static gbt_status gbti_read_unknown_string(gbti_loader *loader, gbti_table_column *column,
+                                           gbti_bytes text, float *dest) {
     if (column->part == GBTI_PART_LABELS) {
         return gbti_refuse_field(loader, column, &text,
                                  "is not among the classes that were trained on");
@@ -126,22 +126,23 @@ static gbt_status gbti_read_unknown_word(gbti_loader *loader, gbti_table_column 
                     gbti_excerpt_length(text), text.start);
     }
     if (column->adds_categories) {
-        return gbti_read_new_word(loader, column, gbti_strip_spaces(text), cell);
+        return gbti_add_new_string(loader, column, gbti_strip_spaces(text), dest);
     }
-    *cell = gbti_float_from_bits(GBTI_UNSEEN_BITS);
-    gbti_note_unknown_cell(loader, column);
+    *dest = gbti_float_from_bits(GBTI_UNSEEN_BITS);
+    gbti_note_unknown_value(loader, column);
     return GBT_OK;
 }
 
 /* Names the first two of the categories that fit equally well. */
-static gbt_status gbti_refuse_ambiguous_word(gbti_loader *loader, const gbti_table_column *column,
-                                             gbti_bytes text) {
+static gbt_status gbti_refuse_ambiguous_category(gbti_loader *loader,
+                                                 const gbti_table_column *column, gbti_bytes text) {
     gbti_bytes fits[2] = {{"", 0}, {"", 0}};
     size_t count = 0;
     for (int way = GBTI_MATCH_STRIPPED; count == 0 && way <= GBTI_MATCH_KEY; way++) {
-        for (size_t i = 0; count < 2 && i < column->words.count; i++) {
-            if ((int)gbti_match_category(text, gbti_word_text(&column->words, i)) == way) {
-                fits[count++] = gbti_word_text(&column->words, i);
+        for (size_t i = 0; count < 2 && i < column->strings.count; i++) {
+            if ((int)gbti_match_category(text, gbti_dictionary_string(&column->strings, i)) ==
+                way) {
+                fits[count++] = gbti_dictionary_string(&column->strings, i);
             }
         }
     }
@@ -158,9 +159,9 @@ static gbt_status gbti_refuse_ambiguous_word(gbti_loader *loader, const gbti_tab
 /* "None" may well be a class, so leaving the row out is not the only remedy. */
 static gbt_status gbti_check_na_label(gbti_loader *loader, const gbti_table_column *column,
                                       gbti_bytes text) {
-    bool doubtful = column->part == GBTI_PART_LABELS && column->reading == GBTI_READ_NEW_WORDS &&
+    bool doubtful = column->part == GBTI_PART_LABELS && column->type == GBTI_COLUMN_NEW_STRINGS &&
                     text.length > 0 && gbti_is_na_string(text) &&
-                    !gbti_is_missing_text(loader, column, text);
+                    !gbti_is_listed_as_missing(loader, column, text);
     if (doubtful && !loader->options.skip_unlabelled) {
         char problem[128];
         gbti_format(problem, sizeof problem,
@@ -173,19 +174,19 @@ static gbt_status gbti_check_na_label(gbti_loader *loader, const gbti_table_colu
 }
 
 /* For a column that is read as words. It may add one, so it is not for workers. */
-static gbt_status gbti_read_word(gbti_loader *loader, gbti_table_column *column, gbti_field *field,
-                                 float *cell) {
+static gbt_status gbti_read_string_field(gbti_loader *loader, gbti_table_column *column,
+                                         gbti_field *field, float *dest) {
     GBTI_TRY(gbti_decode_field(loader, field));
     gbti_bytes text = field->text;
-    uint32_t outcome = gbti_look_up_word(loader, column, text, cell);
+    uint32_t outcome = gbti_look_up_string(loader, column, text, dest);
     if (outcome == 0) {
-        return gbti_is_missing(*cell) ? gbti_check_na_label(loader, column, text) : GBT_OK;
+        return gbti_is_missing(*dest) ? gbti_check_na_label(loader, column, text) : GBT_OK;
     }
-    if (column->reading == GBTI_READ_NEW_WORDS) {
-        return gbti_read_new_word(loader, column, text, cell);
+    if (column->type == GBTI_COLUMN_NEW_STRINGS) {
+        return gbti_add_new_string(loader, column, text, dest);
     }
-    if (outcome == GBTI_SEVERAL_WORDS && !column->unused) {
-        return gbti_refuse_ambiguous_word(loader, column, text);
+    if (outcome == GBTI_SEVERAL_ENTRIES && !column->unused) {
+        return gbti_refuse_ambiguous_category(loader, column, text);
     }
-    return gbti_read_unknown_word(loader, column, text, cell);
+    return gbti_read_unknown_string(loader, column, text, dest);
 }

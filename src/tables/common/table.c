@@ -27,11 +27,11 @@ typedef struct gbti_table_column {
     const char *name; /* null in a file without a header */
     gbti_part part;
     size_t place; /* among the columns of its part */
-    gbti_reading reading;
-    bool forced;       /* by GBT_ROLE_NUMERIC or GBT_ROLE_CATEGORICAL */
-    bool likely_whole; /* most early cells are digits alone; this only picks the faster way */
+    gbti_column_type type;
+    bool forced;         /* by GBT_ROLE_NUMERIC or GBT_ROLE_CATEGORICAL */
+    bool likely_integer; /* most early cells are digits alone; this only picks the faster way */
     gbti_notation notation;
-    gbti_dictionary words;
+    gbti_dictionary strings;
     gbti_spellings spellings; /* of known words */
 
     bool has_role;          /* other than that of a feature */
@@ -44,7 +44,7 @@ typedef struct gbti_table_column {
     bool has_ordered_dates; /* such as 1/2/2024, for which the order of day and month matters */
     bool adds_categories;   /* after the known ones, of which there are `known_count` */
     size_t known_count;
-    size_t category_cells, unseen_cells;
+    size_t category_values, unseen_values;
     char first_unseen[40];
 } gbti_table_column;
 
@@ -105,13 +105,13 @@ typedef struct gbti_loader {
     char *spare;                   /* for a decoded text */
 
     size_t widths[GBTI_PARTS];
-    gbti_byte_buffer piles[GBTI_PARTS]; /* the rows that no table holds yet */
-    gbti_batches blocks;                /* the features of those rows that have left their pile */
+    gbti_byte_buffer buffers[GBTI_PARTS]; /* the rows that no table holds yet */
+    gbti_batches blocks;                  /* the features of those rows that have left their pile */
     /* For a model that compares doubles, the features have a second pile. The floats still say
      * what is missing, and hold the codes of categories. */
     bool doubles;
-    gbti_byte_buffer exact_pile;
-    double *exact_rows; /* those of the last gbti_loader_extend */
+    gbti_byte_buffer double_buffer;
+    double *double_rows; /* those of the last gbti_loader_extend */
     gbt_table_contents notes;
     char column_name[48]; /* the last that gbti_name_column gave */
 } gbti_loader;
@@ -123,11 +123,11 @@ static const gbti_schema *gbti_known_names(const gbti_loader *loader) {
 
 /* Whether the file decides some of the column's codes, which are then final only at its end. */
 static inline bool gbti_finds_categories(const gbti_table_column *column) {
-    return column->reading == GBTI_READ_NEW_WORDS || column->adds_categories;
+    return column->type == GBTI_COLUMN_NEW_STRINGS || column->adds_categories;
 }
 
-static inline bool gbti_reads_words(const gbti_table_column *column) {
-    return column->reading >= GBTI_READ_NEW_WORDS;
+static inline bool gbti_is_string_column(const gbti_table_column *column) {
+    return column->type >= GBTI_COLUMN_NEW_STRINGS;
 }
 
 /* The mark that the caller gave, now or else in training; or 0. */
@@ -141,15 +141,15 @@ static inline char gbti_decimal_mark_of(const gbti_loader *loader, gbti_bytes te
     return (char)(by_point ? '.' : loader->decimal_mark);
 }
 
-static inline gbti_cell_kind gbti_read_figure(const gbti_loader *loader,
-                                              const gbti_table_column *column, gbti_bytes text,
-                                              float *value) {
-    return gbti_read_cell(text, gbti_decimal_mark_of(loader, text), &column->notation, value);
+static inline gbti_field_type gbti_parse_column_value(const gbti_loader *loader,
+                                                      const gbti_table_column *column,
+                                                      gbti_bytes text, float *value) {
+    return gbti_parse_field(text, gbti_decimal_mark_of(loader, text), &column->notation, value);
 }
 
 /* Most numbers are a quotient of two doubles that are exact, which one division rounds rightly. */
-static inline double gbti_read_exact_figure(const gbti_loader *loader,
-                                            const gbti_table_column *column, gbti_bytes text) {
+static inline double gbti_parse_column_double(const gbti_loader *loader,
+                                              const gbti_table_column *column, gbti_bytes text) {
     static const double powers[] = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                     1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
     const char *end = text.start + text.length;
@@ -160,7 +160,7 @@ static inline double gbti_read_exact_figure(const gbti_loader *loader,
         double size = (double)decimal.digits / powers[-decimal.power];
         return decimal.negative ? -size : size;
     }
-    return gbti_read_double(text, gbti_decimal_mark_of(loader, text), &column->notation);
+    return gbti_parse_field_as_double(text, gbti_decimal_mark_of(loader, text), &column->notation);
 }
 
 GBT_API void gbt_table_free(gbt_table *table) {

@@ -1,8 +1,8 @@
 /* Reads the numbers of the binary formats, .npy and Arrow, as values or as categories. */
 
-static inline bool gbti_takes_numbers_as_they_are(const gbti_loader *loader,
-                                                  const gbti_table_column *column) {
-    return !gbti_reads_words(column) && loader->missing_number_count == 0;
+static inline bool gbti_copies_numbers_unchanged(const gbti_loader *loader,
+                                                 const gbti_table_column *column) {
+    return !gbti_is_string_column(column) && loader->missing_number_count == 0;
 }
 
 /* Exact for all but integers beyond 2^53. */
@@ -51,8 +51,8 @@ static void gbti_choose_known_digits(const gbti_table_column *column, double val
                                      char text[GBTI_DOUBLE_TEXT_SIZE]) {
     char other[GBTI_DOUBLE_TEXT_SIZE];
     bool fraction = strchr(text, '.') != NULL;
-    if (!fraction || gbti_find_category(&column->words, &column->spellings, gbti_bytes_of(text),
-                                        GBTI_MATCH_KEY) != GBTI_NO_WORD) {
+    if (!fraction || gbti_find_category(&column->strings, &column->spellings, gbti_bytes_of(text),
+                                        GBTI_MATCH_KEY) != GBTI_NO_ENTRY) {
         return;
     }
     gbt_float_text((float)value, other);
@@ -60,37 +60,37 @@ static void gbti_choose_known_digits(const gbti_table_column *column, double val
         gbti_write_double_category(other, value);
     }
     if (strchr(other, '.') &&
-        gbti_find_word(&column->words, gbti_bytes_of(other)) != GBTI_NO_WORD) {
+        gbti_dictionary_find(&column->strings, gbti_bytes_of(other)) != GBTI_NO_ENTRY) {
         memcpy(text, other, strlen(other) + 1);
     }
 }
 
 /* A number from a binary format. In a column of words it stands for its text, as in CSV. */
-static gbt_status gbti_read_typed_cell(gbti_loader *loader, gbti_table_column *column,
-                                       const char *place, gbt_type type, float *cell) {
-    *cell = gbti_load_float(place, type, gbti_nan());
-    if (gbti_is_missing(*cell) || gbti_takes_numbers_as_they_are(loader, column)) {
-        *cell = gbti_is_missing(*cell) ? gbti_nan() : *cell;
+static gbt_status gbti_read_typed_value(gbti_loader *loader, gbti_table_column *column,
+                                        const char *place, gbt_type type, float *dest) {
+    *dest = gbti_load_float(place, type, gbti_nan());
+    if (gbti_is_missing(*dest) || gbti_copies_numbers_unchanged(loader, column)) {
+        *dest = gbti_is_missing(*dest) ? gbti_nan() : *dest;
         return GBT_OK;
     }
     double value = gbti_typed_value(place, type);
-    if (gbti_reads_words(column)) {
+    if (gbti_is_string_column(column)) {
         char text[GBTI_DOUBLE_TEXT_SIZE];
         column->typed_as_strings = false;
         gbti_write_typed_category(text, place, type);
-        if (column->reading == GBTI_READ_KNOWN_WORDS) {
+        if (column->type == GBTI_COLUMN_KNOWN_STRINGS) {
             gbti_choose_known_digits(column, value, text);
         }
         gbti_field field = {gbti_bytes_of(text), false};
-        return gbti_read_word(loader, column, &field, cell);
+        return gbti_read_string_field(loader, column, &field, dest);
     }
     bool missing = gbti_is_missing_double(loader, value);
     if (type == GBT_F32) {
-        missing = gbti_is_missing_float(loader, *cell);
+        missing = gbti_is_missing_float(loader, *dest);
     } else if (column->part == GBTI_PART_FEATURES) {
         missing = gbti_is_missing_number(loader, value);
     }
-    *cell = missing && gbti_has_missing_values(loader, column) ? gbti_nan() : *cell;
+    *dest = missing && gbti_has_missing_values(loader, column) ? gbti_nan() : *dest;
     return GBT_OK;
 }
 

@@ -4,7 +4,7 @@
  * The counts run over the whole input, so the verdict does not depend on the size of a batch. */
 
 /* One or two new values are no evidence, however short the file. */
-#define GBTI_FEWEST_UNSEEN_TO_REFUSE 3
+#define GBTI_MIN_UNSEEN_TO_REFUSE 3
 
 /* An unseen category is this NaN until it has been counted, since one entry of an Arrow dictionary
  * may stand for any number of rows. */
@@ -12,22 +12,22 @@
 
 #define GBTI_COUNTED_ROWS GBTI_TUNED(256, 3)
 
-static void gbti_count_category_cells(gbti_table_column *column, gbti_run cells) {
-    for (size_t row = 0; row < cells.count; row++) {
-        float *cell = &cells.out[row * cells.stride];
-        if (gbti_float_bits(*cell) == GBTI_UNSEEN_BITS) {
-            column->unseen_cells++;
-            *cell = gbti_nan();
-        } else if (!gbti_is_missing(*cell)) {
-            bool added = column->adds_categories && (size_t)*cell >= column->known_count;
-            column->unseen_cells += added;
-            column->category_cells += !added;
+static void gbti_count_category_values(gbti_table_column *column, gbti_run run) {
+    for (size_t row = 0; row < run.count; row++) {
+        float *value = &run.out[row * run.stride];
+        if (gbti_float_bits(*value) == GBTI_UNSEEN_BITS) {
+            column->unseen_values++;
+            *value = gbti_nan();
+        } else if (!gbti_is_missing(*value)) {
+            bool added = column->adds_categories && (size_t)*value >= column->known_count;
+            column->unseen_values += added;
+            column->category_values += !added;
         }
     }
 }
 
 static inline bool gbti_is_category_feature(const gbti_table_column *column) {
-    return column->part == GBTI_PART_FEATURES && gbti_reads_words(column);
+    return column->part == GBTI_PART_FEATURES && gbti_is_string_column(column);
 }
 
 /* For `rows` rows of features, one after another. */
@@ -37,9 +37,9 @@ static void gbti_count_categories_in_rows(gbti_loader *loader, float *features, 
         for (size_t i = 0; i < loader->column_count; i++) {
             gbti_table_column *column = &loader->columns[i];
             if (gbti_is_category_feature(column)) {
-                gbti_run cells = {features + first * width + column->place,
-                                  gbti_min(GBTI_COUNTED_ROWS, rows - first), width};
-                gbti_count_category_cells(column, cells);
+                gbti_run run = {features + first * width + column->place,
+                                gbti_min(GBTI_COUNTED_ROWS, rows - first), width};
+                gbti_count_category_values(column, run);
             }
         }
     }
@@ -52,10 +52,10 @@ static void gbti_count_categories_in_matrix(gbti_loader *loader, const gbt_matri
         gbti_table_column *column = &loader->columns[i];
         for (size_t first = 0; gbti_is_category_feature(column) && first < x->rows;
              first += GBTI_COUNTED_ROWS) {
-            gbti_run cells = {values, gbti_min(GBTI_COUNTED_ROWS, x->rows - first), 1};
-            gbti_window window = {first, cells.count, column->place, 1};
+            gbti_run run = {values, gbti_min(GBTI_COUNTED_ROWS, x->rows - first), 1};
+            gbti_window window = {first, run.count, column->place, 1};
             gbti_matrix_copy_window(x, window, values);
-            gbti_count_category_cells(column, cells);
+            gbti_count_category_values(column, run);
         }
     }
 }
@@ -64,16 +64,16 @@ static void gbti_count_categories_in_matrix(gbti_loader *loader, const gbt_matri
 static gbt_status gbti_check_unseen(gbti_loader *loader) {
     for (size_t i = 0; !loader->options.allow_unseen && i < loader->column_count; i++) {
         const gbti_table_column *column = &loader->columns[i];
-        size_t unseen = column->unseen_cells;
-        if (column->unused || unseen < GBTI_FEWEST_UNSEEN_TO_REFUSE ||
-            unseen <= column->category_cells || gbti_known_note(loader, column).rare_categories) {
+        size_t unseen = column->unseen_values;
+        if (column->unused || unseen < GBTI_MIN_UNSEEN_TO_REFUSE ||
+            unseen <= column->category_values || gbti_known_note(loader, column).rare_categories) {
             continue;
         }
-        gbti_bytes known = gbti_word_text(&column->words, 0);
+        gbti_bytes known = gbti_dictionary_string(&column->strings, 0);
         return gbti_fail(loader->error, GBT_ERROR_DATA,
                          "%s: %zu of %zu values are unknown categories, such as \"%s\" where "
                          "training had \"%.*s\"; --allow-unseen %s",
-                         gbti_name_column(loader, column), unseen, unseen + column->category_cells,
+                         gbti_name_column(loader, column), unseen, unseen + column->category_values,
                          column->first_unseen, gbti_excerpt_length(known), known.start,
                          column->adds_categories ? "adds them" : "reads them as missing");
     }

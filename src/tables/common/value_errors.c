@@ -13,21 +13,21 @@ static const char *gbti_name_column(gbti_loader *loader, const gbti_table_column
     return text;
 }
 
-static const char *gbti_describe_misfit(const gbti_loader *loader, const gbti_table_column *column,
-                                        gbti_bytes text) {
+static const char *gbti_describe_type_mismatch(const gbti_loader *loader,
+                                               const gbti_table_column *column, gbti_bytes text) {
     float value = 0;
-    gbti_cell_kind kind = gbti_read_figure(loader, column, text, &value);
-    if (kind == GBTI_CELL_AMBIGUOUS_DATE) {
+    gbti_field_type type = gbti_parse_column_value(loader, column, text, &value);
+    if (type == GBTI_FIELD_AMBIGUOUS_DATE) {
         return "may have the day or the month first; say --dates day-first or --dates month-first";
     }
-    if (kind == GBTI_CELL_AMBIGUOUS) {
+    if (type == GBTI_FIELD_AMBIGUOUS_NUMBER) {
         return "may have a decimal mark or a thousands separator; say --decimal . or --decimal ,";
     }
-    if (column->reading == GBTI_READ_TIMES) {
+    if (column->type == GBTI_COLUMN_TIMES) {
         return "is not a date or time, as the others are; --numeric reads such cells as "
                "missing, and --categorical the column as text";
     }
-    if (gbti_read_marked_number(text, 0, &value) != GBTI_CELL_WORD) {
+    if (gbti_classify_number(text, 0, &value) != GBTI_FIELD_STRING) {
         return "has another decimal mark than the rest; choose one with --decimal, or read the "
                "column as text with --categorical";
     }
@@ -35,7 +35,7 @@ static const char *gbti_describe_misfit(const gbti_loader *loader, const gbti_ta
     if (loader->known && gbti_find_unit(text, &number) && !column->notation.unit) {
         return "has a unit, but training had plain numbers; write the column as it was there";
     }
-    if (column->reading == GBTI_READ_EITHER) {
+    if (column->type == GBTI_COLUMN_NUMBERS_OR_TIMES) {
         return "is not a number, which this column must hold; --numeric reads such cells as "
                "missing";
     }
@@ -55,8 +55,8 @@ static gbt_status gbti_refuse_field(gbti_loader *loader, const gbti_table_column
 }
 
 /* For a value that is not of its column's kind. */
-static gbt_status gbti_refuse_misfit(gbti_loader *loader, const gbti_table_column *column,
-                                     gbti_bytes text) {
+static gbt_status gbti_refuse_type_mismatch(gbti_loader *loader, const gbti_table_column *column,
+                                            gbti_bytes text) {
     gbti_bytes number;
     const char *unit = gbti_find_unit(text, &number);
     const char *expected = column->notation.unit;
@@ -66,7 +66,8 @@ static gbt_status gbti_refuse_misfit(gbti_loader *loader, const gbti_table_colum
                     expected);
         return gbti_refuse_field(loader, column, &text, problem);
     }
-    return gbti_refuse_field(loader, column, &text, gbti_describe_misfit(loader, column, text));
+    return gbti_refuse_field(loader, column, &text,
+                             gbti_describe_type_mismatch(loader, column, text));
 }
 
 /* Features may have gaps, and be infinite unless they are to be trained on. An upper bound may be

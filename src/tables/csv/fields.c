@@ -101,7 +101,7 @@ static inline bool gbti_record_is_blank(const gbti_record *record, char separato
 /* Reads on, when `rest` starts with a record that is not all there. */
 static gbt_status gbti_read_rest_of_record(gbti_input *input, const gbti_record *rest) {
     size_t open = (size_t)(rest->end - rest->begin);
-    if (open > 0 && (input->ended || open > GBTI_LONGEST_LINE / 8)) {
+    if (open > 0 && (input->ended || open > GBTI_MAX_LINE_LENGTH / 8)) {
         return gbti_fail(input->error, GBT_ERROR_FORMAT,
                          "line %zu opens a quote that is not closed", rest->line);
     }

@@ -15,7 +15,7 @@ static inline bool gbti_starts_character(char byte) {
 
 /* NumPy writes "# " before a header, and that is no column. */
 static gbti_bytes gbti_after_comment_mark(gbti_bytes line) {
-    gbti_take_text(&line, "# ");
+    gbti_take_prefix(&line, "# ");
     return line;
 }
 

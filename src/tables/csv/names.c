@@ -18,7 +18,7 @@ static bool gbti_is_expected_name(const gbti_loader *loader, const char *name) {
 /* numpy.savetxt writes "# " before its header, whereas "# of rooms" is a name. */
 static const char *gbti_without_header_mark(const gbti_loader *loader, const char *name) {
     gbti_bytes rest = gbti_bytes_of(name);
-    bool marked = gbti_take_text(&rest, "# ") && !gbti_starts_with(rest, "of ");
+    bool marked = gbti_take_prefix(&rest, "# ") && !gbti_starts_with(rest, "of ");
     return marked && !gbti_is_expected_name(loader, name) ? gbti_trim(rest).start : name;
 }
 

@@ -2,7 +2,7 @@
 
 /* Reads up to 7 digits out of 8 bytes, and returns how many there are. A loop would stop at a place
  * that the processor cannot foresee, which costs more than all of this. */
-static inline size_t gbti_read_short_whole(const char *text, float *value) {
+static inline size_t gbti_parse_short_integer(const char *text, float *value) {
     const uint64_t each_byte = 0x0101010101010101u;
     const unsigned char *b = (const unsigned char *)text;
     uint32_t low = b[0] | (uint32_t)b[1] << 8 | (uint32_t)b[2] << 16 | (uint32_t)b[3] << 24;
@@ -24,15 +24,15 @@ static inline size_t gbti_read_short_whole(const char *text, float *value) {
 }
 
 /* The usual case, in one pass over the bytes: a number, and straight after it the separator. */
-static inline bool gbti_take_plain_number(gbti_record *rest, char separator, bool likely_whole,
-                                          float *cell) {
+static inline bool gbti_take_plain_number(gbti_record *rest, char separator, bool likely_integer,
+                                          float *dest) {
     size_t room = (size_t)(rest->end - rest->begin);
     const char *after = rest->begin;
-    if (likely_whole && room >= 8) {
-        after += gbti_read_short_whole(rest->begin, cell);
+    if (likely_integer && room >= 8) {
+        after += gbti_parse_short_integer(rest->begin, dest);
     }
     if (after == rest->begin || (*after != separator && *after != '\n')) {
-        after = rest->begin + gbti_parse_float(rest->begin, room, cell);
+        after = rest->begin + gbti_parse_float(rest->begin, room, dest);
     }
     if (after == rest->begin || (*after != separator && *after != '\n')) {
         return false;

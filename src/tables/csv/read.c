@@ -81,10 +81,10 @@ static gbt_status gbti_read_csv_rows(gbti_csv *csv, gbti_record *text, bool stop
         GBTI_TRY(gbti_add_csv_row(csv, record, &count));
     }
     GBTI_TRY(gbti_loader_extend(loader, count, GBTI_PARTS, csv->parts));
-    gbti_parallel_for(&loader->pool, count, gbti_rows_per_share(count, size), gbti_try_rows, csv);
+    gbti_parallel_for(&loader->pool, count, gbti_rows_per_task(count, size), gbti_try_rows, csv);
     for (size_t row = 0; row < count; row++) {
-        if (csv->rows[row].put_off) {
-            GBTI_TRY(gbti_read_row_alone(csv, row));
+        if (csv->rows[row].deferred) {
+            GBTI_TRY(gbti_read_row_serially(csv, row));
         }
     }
     return stop_at_totals ? gbti_add_to_totals(loader, &csv->totals, csv->parts, count) : GBT_OK;
@@ -124,7 +124,7 @@ static void gbti_start_csv(gbti_csv *csv, gbti_loader *loader, const gbti_csv_la
     csv->separator = layout->separator;
     csv->gutters = layout->gutters;
     csv->plain_numbers = loader->points_are_decimal;
-    csv->second_look = loader->doubles || loader->missing_number_count > 0;
+    csv->needs_postprocessing = loader->doubles || loader->missing_number_count > 0;
     csv->keeps_bare_rows = loader->widths[GBTI_PART_FEATURES] == loader->column_count;
 }
 

@@ -6,7 +6,7 @@
 
 typedef struct gbti_csv_row {
     gbti_record record;
-    bool put_off;
+    bool deferred;
 } gbti_csv_row;
 
 typedef struct gbti_csv {
@@ -15,10 +15,10 @@ typedef struct gbti_csv {
     bool started;
     gbti_gutters gutters;
     char separator;
-    bool plain_numbers;   /* what the number parser accepts needs no second look */
-    bool keeps_bare_rows; /* a row of separators alone is data with every value missing */
-    bool second_look;     /* a number may be a missing value, or be wanted as a double */
-    size_t blank_run;     /* the blank rows that were left out since the last row of data */
+    bool plain_numbers;        /* what the number parser accepts needs no second look */
+    bool keeps_bare_rows;      /* a row of separators alone is data with every value missing */
+    bool needs_postprocessing; /* a number may be a missing value, or be wanted as a double */
+    size_t blank_run;          /* the blank rows that were left out since the last row of data */
     /* In prediction, the blank rows since then that count if more data follows. */
     size_t pending_rows, pending_line;
     char *bare_row;     /* which stands in for each of them */
@@ -27,54 +27,54 @@ typedef struct gbti_csv {
     gbti_csv_totals totals;
 } gbti_csv;
 
-#define GBTI_WORDS_AT_ONCE GBTI_TUNED(64, 3)
+#define GBTI_LOOKUP_BATCH GBTI_TUNED(64, 3)
 
 /* The words that a thread has met, and has yet to look up. */
-typedef struct gbti_waiting_words {
-    gbti_word_search searches[GBTI_WORDS_AT_ONCE];
-    float *cells[GBTI_WORDS_AT_ONCE];
-    gbti_csv_row *rows[GBTI_WORDS_AT_ONCE];
-    const gbti_table_column *columns[GBTI_WORDS_AT_ONCE];
+typedef struct gbti_pending_lookups {
+    gbti_dictionary_lookup lookups[GBTI_LOOKUP_BATCH];
+    float *dests[GBTI_LOOKUP_BATCH];
+    gbti_csv_row *rows[GBTI_LOOKUP_BATCH];
+    const gbti_table_column *columns[GBTI_LOOKUP_BATCH];
     const gbti_loader *loader;
     size_t count;
-} gbti_waiting_words;
+} gbti_pending_lookups;
 
 /* Returns false for a word that only the calling thread can deal with. */
-static bool gbti_try_other_word(const gbti_loader *loader, const gbti_table_column *column,
-                                gbti_bytes text, float *cell) {
-    return gbti_look_up_word(loader, column, text, cell) == 0 &&
-           gbti_is_usable(loader, column->part, *cell);
+static bool gbti_try_inexact_string(const gbti_loader *loader, const gbti_table_column *column,
+                                    gbti_bytes text, float *dest) {
+    return gbti_look_up_string(loader, column, text, dest) == 0 &&
+           gbti_is_usable(loader, column->part, *dest);
 }
 
-static void gbti_read_waiting_words(gbti_waiting_words *waiting) {
-    gbti_find_words(waiting->searches, waiting->count);
-    for (size_t i = 0; i < waiting->count; i++) {
-        const gbti_word_search *search = &waiting->searches[i];
-        *waiting->cells[i] = (float)search->found;
-        if (search->found == GBTI_NO_WORD && !waiting->rows[i]->put_off) {
-            waiting->rows[i]->put_off = !gbti_try_other_word(waiting->loader, waiting->columns[i],
-                                                             search->text, waiting->cells[i]);
+static void gbti_resolve_pending_lookups(gbti_pending_lookups *pending) {
+    gbti_dictionary_find_batch(pending->lookups, pending->count);
+    for (size_t i = 0; i < pending->count; i++) {
+        const gbti_dictionary_lookup *lookup = &pending->lookups[i];
+        *pending->dests[i] = (float)lookup->found;
+        if (lookup->found == GBTI_NO_ENTRY && !pending->rows[i]->deferred) {
+            pending->rows[i]->deferred = !gbti_try_inexact_string(
+                pending->loader, pending->columns[i], lookup->text, pending->dests[i]);
         }
     }
-    waiting->count = 0;
+    pending->count = 0;
 }
 
-static inline bool gbti_try_word(gbti_waiting_words *waiting, const gbti_table_column *column,
-                                 const gbti_field *field, gbti_csv_row *row, float *cell) {
+static inline bool gbti_try_string(gbti_pending_lookups *pending, const gbti_table_column *column,
+                                   const gbti_field *field, gbti_csv_row *row, float *dest) {
     if (field->escaped) {
         return false;
     }
-    if (column->words.count == 0 ||
-        gbti_is_missing_text(waiting->loader, column, gbti_strip_spaces(field->text))) {
-        return gbti_try_other_word(waiting->loader, column, field->text, cell);
+    if (column->strings.count == 0 ||
+        gbti_is_listed_as_missing(pending->loader, column, gbti_strip_spaces(field->text))) {
+        return gbti_try_inexact_string(pending->loader, column, field->text, dest);
     }
-    gbti_word_search search = {&column->words, field->text, 0, 0};
-    waiting->searches[waiting->count] = search;
-    waiting->columns[waiting->count] = column;
-    waiting->cells[waiting->count] = cell;
-    waiting->rows[waiting->count] = row;
-    if (++waiting->count == GBTI_WORDS_AT_ONCE) {
-        gbti_read_waiting_words(waiting);
+    gbti_dictionary_lookup lookup = {&column->strings, field->text, 0, 0};
+    pending->lookups[pending->count] = lookup;
+    pending->columns[pending->count] = column;
+    pending->dests[pending->count] = dest;
+    pending->rows[pending->count] = row;
+    if (++pending->count == GBTI_LOOKUP_BATCH) {
+        gbti_resolve_pending_lookups(pending);
     }
     return true;
 }
@@ -91,7 +91,7 @@ static void gbti_restore_padding(const gbti_csv *csv, const gbti_table_column *c
     bool aligned = csv->separator == ' ';
     /* After a space, pandas takes quotes for a part of the value. */
     bool literal = quoted && bare.start != whole.start &&
-                   gbti_find_word(&column->words, whole) != GBTI_NO_WORD;
+                   gbti_dictionary_find(&column->strings, whole) != GBTI_NO_ENTRY;
     if (!aligned && (!quoted || literal)) {
         field->text = whole;
         field->escaped = false;
@@ -100,8 +100,8 @@ static void gbti_restore_padding(const gbti_csv *csv, const gbti_table_column *c
     }
 }
 
-static inline bool gbti_take_cell(const gbti_csv *csv, const gbti_table_column *column,
-                                  gbti_record *rest, gbti_field *field) {
+static inline bool gbti_take_column_field(const gbti_csv *csv, const gbti_table_column *column,
+                                          gbti_record *rest, gbti_field *field) {
     const char *begin = rest->begin;
     bool taken = gbti_take_field(rest, csv->separator, field);
     if (taken && column->spellings.stripped.count > 0) {
@@ -111,64 +111,65 @@ static inline bool gbti_take_cell(const gbti_csv *csv, const gbti_table_column *
 }
 
 /* For a cell whose `text` has been read as a float. */
-static void gbti_finish_figure(const gbti_csv *csv, const gbti_table_column *column,
+static void gbti_finish_number(const gbti_csv *csv, const gbti_table_column *column,
                                gbti_bytes text, size_t row) {
     const gbti_loader *loader = csv->loader;
-    float *cell = gbti_cell_in(loader, csv->parts, column, row);
-    double *exact = gbti_exact_cell(loader, column, row);
-    if (gbti_is_missing_figure(loader, column, text, *cell)) {
-        *cell = gbti_nan();
-    } else if (exact && !gbti_is_missing(*cell)) {
-        *exact = gbti_read_exact_figure(loader, column, text);
+    float *dest = gbti_value_address(loader, csv->parts, column, row);
+    double *exact = gbti_double_address(loader, column, row);
+    if (gbti_is_missing_csv_number(loader, column, text, *dest)) {
+        *dest = gbti_nan();
+    } else if (exact && !gbti_is_missing(*dest)) {
+        *exact = gbti_parse_column_double(loader, column, text);
     }
 }
 
 /* Reads a missing value or a figure, in a numeric column. Returns false for anything else. */
-static inline bool gbti_try_cell(const gbti_csv *csv, const gbti_table_column *column,
-                                 const gbti_field *field, float *cell) {
+static inline bool gbti_try_numeric_field(const gbti_csv *csv, const gbti_table_column *column,
+                                          const gbti_field *field, float *dest) {
     const gbti_loader *loader = csv->loader;
-    if (field->text.length == 0 || gbti_is_missing_text(loader, column, field->text)) {
-        *cell = gbti_nan();
+    if (field->text.length == 0 || gbti_is_listed_as_missing(loader, column, field->text)) {
+        *dest = gbti_nan();
         return true;
     }
     return !field->escaped &&
-           gbti_reading_takes(column->reading, gbti_read_figure(loader, column, field->text, cell));
+           gbti_column_type_accepts(column->type,
+                                    gbti_parse_column_value(loader, column, field->text, dest));
 }
 
-/* For a cell that gbti_try_cell has turned down. */
-static gbt_status gbti_read_hard_cell(gbti_csv *csv, gbti_table_column *column, gbti_field *field,
-                                      float *cell) {
+/* For a cell that gbti_try_numeric_field has turned down. */
+static gbt_status gbti_read_rejected_field(gbti_csv *csv, gbti_table_column *column,
+                                           gbti_field *field, float *dest) {
     gbti_loader *loader = csv->loader;
     GBTI_TRY(gbti_decode_field(loader, field));
-    if (gbti_try_cell(csv, column, field, cell)) {
+    if (gbti_try_numeric_field(csv, column, field, dest)) {
         return GBT_OK;
     }
-    if (!column->forced || gbti_read_marked_number(field->text, 0, cell) != GBTI_CELL_WORD) {
-        return gbti_refuse_misfit(loader, column, field->text);
+    if (!column->forced || gbti_classify_number(field->text, 0, dest) != GBTI_FIELD_STRING) {
+        return gbti_refuse_type_mismatch(loader, column, field->text);
     }
-    *cell = gbti_nan();
-    gbti_note_unknown_cell(loader, column);
+    *dest = gbti_nan();
+    gbti_note_unknown_value(loader, column);
     return GBT_OK;
 }
 
-static inline bool gbti_try_figure(const gbti_csv *csv, const gbti_table_column *column,
-                                   gbti_record *rest, size_t row, float *cell) {
+static inline bool gbti_try_number(const gbti_csv *csv, const gbti_table_column *column,
+                                   gbti_record *rest, size_t row, float *dest) {
     const char *begin = rest->begin;
     gbti_field field;
-    if (column->reading != GBTI_READ_TIMES && csv->plain_numbers && begin < rest->end &&
-        gbti_take_plain_number(rest, csv->separator, column->likely_whole, cell)) {
+    if (column->type != GBTI_COLUMN_TIMES && csv->plain_numbers && begin < rest->end &&
+        gbti_take_plain_number(rest, csv->separator, column->likely_integer, dest)) {
         field.text = gbti_bytes_between(begin, rest->begin - 1);
     } else if (!gbti_take_field(rest, csv->separator, &field) ||
-               !gbti_try_cell(csv, column, &field, cell)) {
+               !gbti_try_numeric_field(csv, column, &field, dest)) {
         return false;
     }
-    if (csv->second_look) {
-        gbti_finish_figure(csv, column, field.text, row);
+    if (csv->needs_postprocessing) {
+        gbti_finish_number(csv, column, field.text, row);
     }
     return true;
 }
 
-static bool gbti_try_row(const gbti_csv *csv, size_t row, gbti_waiting_words *waiting) {
+static bool gbti_try_row(const gbti_csv *csv, size_t row, gbti_pending_lookups *pending) {
     const gbti_loader *loader = csv->loader;
     gbti_record rest = csv->rows[row].record;
     gbti_field field;
@@ -180,18 +181,18 @@ static bool gbti_try_row(const gbti_csv *csv, size_t row, gbti_waiting_words *wa
             }
             continue;
         }
-        float *cell = gbti_cell_in(loader, csv->parts, column, row);
-        if (gbti_reads_words(column)) {
-            if (!gbti_take_cell(csv, column, &rest, &field) ||
-                !gbti_try_word(waiting, column, &field, &csv->rows[row], cell)) {
+        float *dest = gbti_value_address(loader, csv->parts, column, row);
+        if (gbti_is_string_column(column)) {
+            if (!gbti_take_column_field(csv, column, &rest, &field) ||
+                !gbti_try_string(pending, column, &field, &csv->rows[row], dest)) {
                 return false;
             }
             continue;
         }
-        if (!gbti_try_figure(csv, column, &rest, row, cell)) {
+        if (!gbti_try_number(csv, column, &rest, row, dest)) {
             return false;
         }
-        if (!gbti_is_usable(loader, column->part, *cell)) {
+        if (!gbti_is_usable(loader, column->part, *dest)) {
             return false;
         }
     }
@@ -200,17 +201,17 @@ static bool gbti_try_row(const gbti_csv *csv, size_t row, gbti_waiting_words *wa
 
 static void gbti_try_rows(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_csv *csv = (const gbti_csv *)context;
-    gbti_waiting_words waiting;
-    waiting.loader = csv->loader;
-    waiting.count = 0;
+    gbti_pending_lookups pending;
+    pending.loader = csv->loader;
+    pending.count = 0;
     (void)worker;
     for (size_t row = begin; row < end; row++) {
-        csv->rows[row].put_off = false;
-        if (!gbti_try_row(csv, row, &waiting)) {
-            csv->rows[row].put_off = true;
+        csv->rows[row].deferred = false;
+        if (!gbti_try_row(csv, row, &pending)) {
+            csv->rows[row].deferred = true;
         }
     }
-    gbti_read_waiting_words(&waiting);
+    gbti_resolve_pending_lookups(&pending);
 }
 
 static gbt_status gbti_check_row_width(const gbti_csv *csv, const gbti_record *row,
@@ -240,7 +241,7 @@ static gbt_status gbti_check_row_width(const gbti_csv *csv, const gbti_record *r
     return GBT_OK;
 }
 
-static gbt_status gbti_read_row_alone(gbti_csv *csv, size_t row) {
+static gbt_status gbti_read_row_serially(gbti_csv *csv, size_t row) {
     gbti_loader *loader = csv->loader;
     gbti_record rest = csv->rows[row].record;
     GBTI_TRY(gbti_check_row_width(csv, &rest, loader->error));
@@ -248,19 +249,19 @@ static gbt_status gbti_read_row_alone(gbti_csv *csv, size_t row) {
     gbti_field field;
     for (size_t i = 0; i < loader->column_count; i++) {
         gbti_table_column *column = &loader->columns[i];
-        if (!gbti_take_cell(csv, column, &rest, &field) || column->part == GBTI_PART_NONE) {
+        if (!gbti_take_column_field(csv, column, &rest, &field) || column->part == GBTI_PART_NONE) {
             continue;
         }
-        float *cell = gbti_cell_in(loader, csv->parts, column, row);
-        if (gbti_reads_words(column)) {
-            GBTI_TRY(gbti_read_word(loader, column, &field, cell));
+        float *dest = gbti_value_address(loader, csv->parts, column, row);
+        if (gbti_is_string_column(column)) {
+            GBTI_TRY(gbti_read_string_field(loader, column, &field, dest));
         } else {
-            if (!gbti_try_cell(csv, column, &field, cell)) {
-                GBTI_TRY(gbti_read_hard_cell(csv, column, &field, cell));
+            if (!gbti_try_numeric_field(csv, column, &field, dest)) {
+                GBTI_TRY(gbti_read_rejected_field(csv, column, &field, dest));
             }
-            gbti_finish_figure(csv, column, field.text, row);
+            gbti_finish_number(csv, column, field.text, row);
         }
-        GBTI_TRY(gbti_check_usable(loader, column, *cell));
+        GBTI_TRY(gbti_check_usable(loader, column, *dest));
     }
     return GBT_OK;
 }

@@ -16,7 +16,7 @@ static bool gbti_is_named_as_totals(gbti_record row, char separator) {
     }
     bool named = false;
     for (size_t i = 0; i < GBTI_COUNT_OF(names); i++) {
-        named = named || gbti_is_word(field.text, names[i]);
+        named = named || gbti_lowercase_equals(field.text, names[i]);
     }
     return named;
 }
@@ -106,12 +106,12 @@ static bool gbti_holds_the_sums(const gbti_loader *loader, const gbti_csv_totals
             continue;
         }
         float value = 0;
-        gbti_cell_kind kind = gbti_read_figure(loader, column, field.text, &value);
-        if (kind == GBTI_CELL_WORD) {
+        gbti_field_type type = gbti_parse_column_value(loader, column, field.text, &value);
+        if (type == GBTI_FIELD_STRING) {
             return false;
         }
-        if (kind != GBTI_CELL_NUMBER || column->part == GBTI_PART_NONE ||
-            gbti_reads_words(column)) {
+        if (type != GBTI_FIELD_NUMBER || column->part == GBTI_PART_NONE ||
+            gbti_is_string_column(column)) {
             continue;
         }
         gbti_column_sum sum = totals->sums[column->part][column->place];

@@ -3,7 +3,7 @@
 /* The window starts small, as most files are, and grows to a size worth sharing among threads. */
 #define GBTI_FIRST_WINDOW GBTI_TUNED((size_t)1 << 18, 64)
 #define GBTI_FULL_WINDOW GBTI_TUNED((size_t)1 << 21, 256)
-#define GBTI_LONGEST_LINE ((size_t)1 << 26)
+#define GBTI_MAX_LINE_LENGTH ((size_t)1 << 26)
 
 typedef struct gbti_input {
     gbt_byte_stream stream;
@@ -110,21 +110,21 @@ static gbt_status gbti_input_begin_text(gbti_input *input) {
 
 /* Reads on in a text, when what is left in the window is the start of line `line`. */
 static gbt_status gbti_input_continue(gbti_input *input, size_t line) {
-    if (input->end - input->begin > GBTI_LONGEST_LINE) {
+    if (input->end - input->begin > GBTI_MAX_LINE_LENGTH) {
         return gbti_fail(input->error, GBT_ERROR_FORMAT,
                          "line %zu is longer than the limit of %zu MiB", line,
-                         GBTI_LONGEST_LINE >> 20);
+                         GBTI_MAX_LINE_LENGTH >> 20);
     }
     return gbti_input_fill(input);
 }
 
 /* How many of a window's rows a thread takes at a time, when together they have `size` bytes. */
-static size_t gbti_rows_per_share(size_t rows, size_t size) {
+static size_t gbti_rows_per_task(size_t rows, size_t size) {
     return 1 + rows / (1 + size / GBTI_TUNED(1 << 15, 16));
 }
 
 /* How many times what has been read is still to come, or -1 if the stream's size is not known. */
-static double gbti_input_to_come(const gbti_input *input) {
+static double gbti_input_remaining_ratio(const gbti_input *input) {
     if (input->ended) {
         return 0;
     }

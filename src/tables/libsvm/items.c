@@ -15,7 +15,7 @@ typedef struct gbti_svm_row {
     size_t width;   /* its largest index, plus 1 */
     float label, weight;
     int64_t query;
-    bool has_weight, has_query, faulty;
+    bool has_weight, has_query, invalid;
 } gbti_svm_row;
 
 static inline bool gbti_take_float(gbti_bytes *rest, float *value) {
@@ -42,7 +42,7 @@ static bool gbti_take_svm_label(gbti_bytes *rest, gbti_svm_row *row) {
 }
 
 static bool gbti_take_svm_query(gbti_bytes *rest, gbti_svm_row *row) {
-    row->has_query = gbti_take_text(rest, "qid:");
+    row->has_query = gbti_take_prefix(rest, "qid:");
     if (!row->has_query) {
         return true;
     }
@@ -53,7 +53,7 @@ static bool gbti_take_svm_query(gbti_bytes *rest, gbti_svm_row *row) {
 
 /* Takes "index:", and returns the index, or else -1. */
 static inline int64_t gbti_take_svm_index(gbti_bytes *rest) {
-    int64_t index = gbti_take_whole(rest, 1, 18);
+    int64_t index = gbti_take_unsigned(rest, 1, 18);
     return index >= 0 && gbti_take_char(rest, ':') ? index : -1;
 }
 

@@ -1,8 +1,8 @@
 /* Reads LIBSVM text: rows of a sparse matrix. As in XGBoost, an index
  * is used as written, so a file that counts from 1 has an empty column 0. */
 
-#define GBTI_MOST_LIBSVM_COLUMNS ((size_t)1 << 26)
-#define GBTI_SHORTEST_ENTRY 4 /* " 1:1" */
+#define GBTI_MAX_LIBSVM_COLUMNS ((size_t)1 << 26)
+#define GBTI_MIN_SVM_ENTRY_LENGTH 4 /* " 1:1" */
 
 typedef struct gbti_libsvm {
     gbti_loader *loader;
@@ -78,9 +78,9 @@ static gbt_status gbti_read_svm_entries(const gbti_libsvm *svm, gbti_bytes rest,
         if (index < 0 || !gbti_take_svm_value(&rest, &value)) {
             return gbti_refuse_svm_item(row, item, "is not index:value", error);
         }
-        if (index >= (int64_t)GBTI_MOST_LIBSVM_COLUMNS) {
+        if (index >= (int64_t)GBTI_MAX_LIBSVM_COLUMNS) {
             return gbti_fail(error, GBT_ERROR_FORMAT, "line %zu has index %lld; the limit is %zu",
-                             row->line, (long long)index, GBTI_MOST_LIBSVM_COLUMNS - 1);
+                             row->line, (long long)index, GBTI_MAX_LIBSVM_COLUMNS - 1);
         }
         if ((size_t)index >= kept_width && !svm->ignores_extra_indices) {
             return gbti_refuse_extra_index(loader, row, index, error);
@@ -125,7 +125,7 @@ static void gbti_read_svm_rows(void *context, size_t begin, size_t end, size_t w
     const gbti_libsvm *svm = (const gbti_libsvm *)context;
     (void)worker;
     for (size_t i = begin; i < end; i++) {
-        svm->rows[i].faulty = gbti_read_svm_row(svm, &svm->rows[i], NULL) != GBT_OK;
+        svm->rows[i].invalid = gbti_read_svm_row(svm, &svm->rows[i], NULL) != GBT_OK;
     }
 }
 
@@ -133,7 +133,7 @@ static void gbti_read_svm_rows(void *context, size_t begin, size_t end, size_t w
 static gbt_status gbti_check_svm_rows(gbti_libsvm *svm, size_t count, size_t *entries) {
     for (size_t i = 0; i < count; i++) {
         gbti_svm_row *row = &svm->rows[i];
-        if (row->faulty) {
+        if (row->invalid) {
             return gbti_read_svm_row(svm, row, svm->loader->error);
         }
         if (svm->first_line == 0) {
@@ -153,16 +153,16 @@ static gbt_status gbti_check_svm_rows(gbti_libsvm *svm, size_t count, size_t *en
     return GBT_OK;
 }
 
-static gbt_status gbti_pile_svm_rows(gbti_libsvm *svm, size_t count, size_t entries) {
+static gbt_status gbti_store_svm_rows(gbti_libsvm *svm, size_t count, size_t entries) {
     float *parts[GBTI_PARTS];
     GBTI_TRY(gbti_loader_extend(svm->loader, count, GBTI_PART_FEATURES, parts));
-    uint32_t *counts = GBTI_PILE_ON(svm->loader, &svm->counts, uint32_t, count);
+    uint32_t *counts = GBTI_APPEND_ITEMS(svm->loader, &svm->counts, uint32_t, count);
     int64_t *queries =
-        GBTI_PILE_ON(svm->loader, &svm->queries, int64_t, svm->has_queries ? count : 0);
-    uint32_t *indices = GBTI_PILE_ON(svm->loader, &svm->indices, uint32_t, entries);
+        GBTI_APPEND_ITEMS(svm->loader, &svm->queries, int64_t, svm->has_queries ? count : 0);
+    uint32_t *indices = GBTI_APPEND_ITEMS(svm->loader, &svm->indices, uint32_t, entries);
     bool doubles = svm->loader->doubles;
-    void *values =
-        gbti_pile_on(svm->loader, &svm->values, entries, doubles ? sizeof(double) : sizeof(float));
+    void *values = gbti_append_items(svm->loader, &svm->values, entries,
+                                     doubles ? sizeof(double) : sizeof(float));
     if (!counts || !queries || !indices || !values) {
         return gbti_out_of_memory(&svm->loader->kept, svm->loader->error);
     }
@@ -192,27 +192,27 @@ static gbt_status gbti_read_svm_window(gbti_libsvm *svm, gbti_record *text) {
     gbti_loader *loader = svm->loader;
     const char *begin = text->begin;
     size_t size = (size_t)(text->end - begin);
-    GBTI_TRY(
-        GBTI_RESERVE(&loader->heap, svm->entries, size / GBTI_SHORTEST_ENTRY + 1, loader->error));
+    GBTI_TRY(GBTI_RESERVE(&loader->heap, svm->entries, size / GBTI_MIN_SVM_ENTRY_LENGTH + 1,
+                          loader->error));
     size_t count = 0;
     while (text->begin < text->end) {
         GBTI_TRY(GBTI_RESERVE(&loader->heap, svm->rows, count + 1, loader->error));
         gbti_svm_row *row = &svm->rows[count];
         row->line = text->line;
-        row->entries = svm->entries + (text->begin - begin) / GBTI_SHORTEST_ENTRY;
+        row->entries = svm->entries + (text->begin - begin) / GBTI_MIN_SVM_ENTRY_LENGTH;
         bool is_empty = *gbti_skip_padding(text->begin, '\n') == '\n';
         row->text = gbti_take_uncommented_line(text);
         /* Without a label, that is how a row without entries is written. */
         count += row->text.length > 0 || (is_empty && !svm->has_labels && !svm->has_queries);
     }
-    gbti_parallel_for(&loader->pool, count, gbti_rows_per_share(count, size), gbti_read_svm_rows,
+    gbti_parallel_for(&loader->pool, count, gbti_rows_per_task(count, size), gbti_read_svm_rows,
                       svm);
     size_t entries = 0;
     GBTI_TRY(gbti_check_svm_rows(svm, count, &entries));
     bool kept = !loader->options.survey_only;
     loader->notes.surveyed_rows += kept ? 0 : count;
     svm->surveyed_entries += kept ? 0 : entries;
-    return kept ? gbti_pile_svm_rows(svm, count, entries) : GBT_OK;
+    return kept ? gbti_store_svm_rows(svm, count, entries) : GBT_OK;
 }
 
 static gbt_status gbti_assemble_libsvm(gbt_table *table, gbti_loader *loader, void *reader) {
@@ -223,12 +223,12 @@ static gbt_status gbti_assemble_libsvm(gbt_table *table, gbti_loader *loader, vo
     uint64_t *starts = GBTI_NEW_ZEROED(&table->heap, uint64_t, rows + 1);
     gbt_sparse own = {starts,
                       GBT_U64,
-                      gbti_pile_take(&table->heap, &svm->indices),
+                      gbti_byte_buffer_release(&table->heap, &svm->indices),
                       GBT_U32,
-                      gbti_pile_take(&table->heap, &svm->values),
+                      gbti_byte_buffer_release(&table->heap, &svm->values),
                       loader->doubles ? GBT_F64 : GBT_F32};
-    const int64_t *queries = (const int64_t *)gbti_pile_take(&table->heap, &svm->queries);
-    uint32_t *counts = (uint32_t *)gbti_pile_take(&table->heap, &svm->counts);
+    const int64_t *queries = (const int64_t *)gbti_byte_buffer_release(&table->heap, &svm->queries);
+    uint32_t *counts = (uint32_t *)gbti_byte_buffer_release(&table->heap, &svm->counts);
     if (!counts || !own.starts || !own.indices || !own.values || !queries) {
         return gbti_out_of_memory(&table->heap, loader->error);
     }

@@ -18,7 +18,7 @@ static bool gbti_looks_like_libsvm(gbti_bytes line) {
         rest = gbti_trim(line);
         labelled = gbti_take_svm_index(&rest) >= 0 && gbti_take_svm_value(&rest, &row.label);
     }
-    return labelled && (gbti_take_text(&rest, "qid:") || gbti_take_svm_index(&rest) >= 0);
+    return labelled && (gbti_take_prefix(&rest, "qid:") || gbti_take_svm_index(&rest) >= 0);
 }
 
 /* Judges by the first line that holds more than a label. */
@@ -40,7 +40,7 @@ static gbt_status gbti_detect_libsvm(gbti_input *input, size_t line, bool *found
             *found = *found ||
                      (text.length > 0 && row.has_weight && !gbti_read_time(text, false, &time));
         }
-        if (input->ended || size > GBTI_LONGEST_FIELD) {
+        if (input->ended || size > GBTI_MAX_FIELD_LENGTH) {
             return GBT_OK;
         }
         judged = size;
@@ -64,7 +64,7 @@ static uint64_t gbti_index_bit(int64_t index) {
     return index < 64 ? (uint64_t)1 << index : 0;
 }
 
-static void gbti_survey_svm_line(gbti_svm_start *start, gbti_bytes rest) {
+static void gbti_sniff_svm_line(gbti_svm_start *start, gbti_bytes rest) {
     float value = 0;
     if (gbti_starts_with(rest, "qid:")) {
         start->no_label = true;
@@ -91,24 +91,25 @@ static void gbti_survey_svm_line(gbti_svm_start *start, gbti_bytes rest) {
     }
 }
 
-#define GBTI_FEWEST_SNIFFED_SVM_LINES 64
-#define GBTI_SURVEYED_SVM_LINES 1000
+#define GBTI_MIN_SNIFFED_SVM_LINES 64
+#define GBTI_MAX_SNIFFED_SVM_LINES 1000
 #define GBTI_LINES_TO_DOUBT_LABELS 8
 
 /* Reads on until the window has enough lines to judge by. */
-static gbt_status gbti_survey_svm_start(gbti_input *input, size_t line, gbti_svm_start *start) {
+static gbt_status gbti_sniff_svm_start(gbti_input *input, size_t line, gbti_svm_start *start) {
     for (;;) {
         memset(start, 0, sizeof *start);
         gbti_record lines = gbti_lines_in_window(input, line);
         size_t size = (size_t)(lines.end - lines.begin);
-        while (lines.begin < lines.end && !start->label && start->lines < GBTI_SURVEYED_SVM_LINES) {
+        while (lines.begin < lines.end && !start->label &&
+               start->lines < GBTI_MAX_SNIFFED_SVM_LINES) {
             gbti_bytes text = gbti_take_uncommented_line(&lines);
             if (text.length > 0) {
-                gbti_survey_svm_line(start, text);
+                gbti_sniff_svm_line(start, text);
             }
         }
-        if (input->ended || start->label || start->lines >= GBTI_FEWEST_SNIFFED_SVM_LINES ||
-            size > GBTI_LONGEST_FIELD) {
+        if (input->ended || start->label || start->lines >= GBTI_MIN_SNIFFED_SVM_LINES ||
+            size > GBTI_MAX_FIELD_LENGTH) {
             return GBT_OK;
         }
         GBTI_TRY(gbti_input_continue(input, line));
@@ -119,7 +120,7 @@ static gbt_status gbti_survey_svm_start(gbti_input *input, size_t line, gbti_svm
  * have later, or weigh nothing but 1. Where labels are needed, a few such lines may be chance. */
 static gbt_status gbti_detect_svm_labels(gbti_loader *loader, size_t line, bool *present) {
     gbti_svm_start start;
-    GBTI_TRY(gbti_survey_svm_start(&loader->input, line, &start));
+    GBTI_TRY(gbti_sniff_svm_start(&loader->input, line, &start));
     bool fits = !start.label && (!start.late_first || start.unsorted_rest);
     if (!fits || (start.lines == 0 && !start.no_label)) {
         *present = true;

@@ -2,14 +2,14 @@
  * no names, so roles go by position. */
 
 #define GBTI_NPY_MAGIC "\x93NUMPY"
-#define GBTI_LONGEST_NPY_HEADER 65535
-#define GBTI_SHORTEST_NPY_RUN GBTI_TUNED(16, 3)
+#define GBTI_MAX_NPY_HEADER 65535
+#define GBTI_MIN_NPY_RUN GBTI_TUNED(16, 3)
 
 typedef struct gbti_npy {
     gbt_type type;
     bool swapped; /* its byte order is not this machine's */
     bool by_columns;
-    bool downwards; /* it is read down its columns: they are stored so, or its rows are short */
+    bool column_wise; /* it is read down its columns: they are stored so, or its rows are short */
     size_t rows, columns;
     size_t item_size, row_size;
     size_t rows_read;
@@ -17,7 +17,7 @@ typedef struct gbti_npy {
 } gbti_npy;
 
 /* The window grows only as bytes arrive, so a false size allocates nothing. */
-static gbt_status gbti_npy_await(gbti_input *input, size_t size) {
+static gbt_status gbti_npy_require_bytes(gbti_input *input, size_t size) {
     while (input->end - input->begin < size) {
         if (input->ended) {
             return gbti_fail(input->error, GBT_ERROR_FORMAT, "the .npy file is cut off");
@@ -29,7 +29,7 @@ static gbt_status gbti_npy_await(gbti_input *input, size_t size) {
 
 /* What follows `'key':` in the header, or nothing. */
 static gbti_bytes gbti_npy_entry(gbti_bytes header, const char *quoted_key) {
-    while (header.length > 0 && !gbti_take_text(&header, quoted_key)) {
+    while (header.length > 0 && !gbti_take_prefix(&header, quoted_key)) {
         gbti_bytes_drop(&header, 1);
     }
     header = gbti_trim(header);
@@ -43,13 +43,13 @@ static bool gbti_read_npy_type(gbti_bytes rest, gbti_npy *npy) {
                                     "u2'", "i4'", "u4'", "i8'", "u8'", "b1'"};
     const uint16_t probe = 1;
     bool little_machine = *(const unsigned char *)&probe == 1;
-    npy->swapped = gbti_take_text(&rest, little_machine ? "'>" : "'<");
-    if (!npy->swapped && !gbti_take_text(&rest, little_machine ? "'<" : "'>") &&
-        !gbti_take_text(&rest, "'|")) {
+    npy->swapped = gbti_take_prefix(&rest, little_machine ? "'>" : "'<");
+    if (!npy->swapped && !gbti_take_prefix(&rest, little_machine ? "'<" : "'>") &&
+        !gbti_take_prefix(&rest, "'|")) {
         return false;
     }
     for (size_t i = 0; i < GBTI_COUNT_OF(codes); i++) {
-        if (gbti_take_text(&rest, codes[i])) {
+        if (gbti_take_prefix(&rest, codes[i])) {
             npy->type = i <= GBT_U64 ? (gbt_type)i : GBT_U8;
             return true;
         }
@@ -58,37 +58,37 @@ static bool gbti_read_npy_type(gbti_bytes rest, gbti_npy *npy) {
 }
 
 /* Columns take memory, and without a row nothing shows that there are so many. */
-#define GBTI_WIDEST_EMPTY_NPY 65536
+#define GBTI_MAX_EMPTY_NPY_COLUMNS 65536
 
 /* (rows, columns), or (rows,) for one column. */
 static bool gbti_read_npy_shape(gbti_bytes rest, gbti_npy *npy) {
-    int64_t rows = gbti_take_char(&rest, '(') ? gbti_take_whole(&rest, 1, 18) : -1;
+    int64_t rows = gbti_take_char(&rest, '(') ? gbti_take_unsigned(&rest, 1, 18) : -1;
     if (rows < 0 || !gbti_take_char(&rest, ',')) {
         return false;
     }
     rest = gbti_trim(rest);
-    int64_t columns = gbti_starts_with(rest, ")") ? 1 : gbti_take_whole(&rest, 1, 18);
+    int64_t columns = gbti_starts_with(rest, ")") ? 1 : gbti_take_unsigned(&rest, 1, 18);
     npy->rows = (uint64_t)rows < SIZE_MAX ? (size_t)rows : SIZE_MAX;
     npy->columns = (uint64_t)columns < SIZE_MAX ? (size_t)columns : SIZE_MAX;
     return gbti_take_char(&rest, ')') && columns > 0 &&
-           (rows > 0 || columns <= GBTI_WIDEST_EMPTY_NPY);
+           (rows > 0 || columns <= GBTI_MAX_EMPTY_NPY_COLUMNS);
 }
 
 /* After the magic come two bytes of version, and the header's length in 2 bytes, or later 4. */
 static gbt_status gbti_take_npy_header(gbti_input *input, gbti_bytes *header) {
     const size_t version_place = sizeof GBTI_NPY_MAGIC - 1;
-    GBTI_TRY(gbti_npy_await(input, version_place + 6));
+    GBTI_TRY(gbti_npy_require_bytes(input, version_place + 6));
     const unsigned char *version = (const unsigned char *)input->bytes + version_place;
     size_t length_size = version[0] == 1 ? 2 : 4;
     size_t length = 0;
     for (size_t i = 0; i < length_size; i++) {
         length |= (size_t)version[2 + i] << 8 * i;
     }
-    if (version[0] < 1 || version[0] > 3 || length > GBTI_LONGEST_NPY_HEADER) {
+    if (version[0] < 1 || version[0] > 3 || length > GBTI_MAX_NPY_HEADER) {
         return gbti_fail(input->error, GBT_ERROR_FORMAT, "the .npy file's header is damaged");
     }
     size_t start = version_place + 2 + length_size;
-    GBTI_TRY(gbti_npy_await(input, start + length));
+    GBTI_TRY(gbti_npy_require_bytes(input, start + length));
     input->begin = start + length;
     *header = gbti_bytes_between(input->bytes + start, input->bytes + input->begin);
     return GBT_OK;
@@ -107,7 +107,7 @@ static gbt_status gbti_read_npy_header(gbti_input *input, gbti_npy *npy) {
         return gbti_fail(input->error, GBT_ERROR_UNSUPPORTED,
                          "the .npy file's shape must be (rows, columns) or (rows,), with at least "
                          "one column, and with no rows at most %d",
-                         GBTI_WIDEST_EMPTY_NPY);
+                         GBTI_MAX_EMPTY_NPY_COLUMNS);
     }
     gbti_bytes order = gbti_npy_entry(header, "'fortran_order'");
     npy->by_columns = gbti_starts_with(order, "True");
@@ -130,23 +130,23 @@ static void gbti_swap_byte_order(char *items, size_t count, size_t size) {
 }
 
 /* Reads a run of cells that starts in `column` and `row`. */
-static gbt_status gbti_read_npy_cells(gbti_loader *loader, const gbti_npy *npy,
-                                      gbti_table_column *column, size_t row, const char *items,
-                                      gbti_run to) {
-    size_t step = npy->downwards && !npy->by_columns ? npy->row_size : npy->item_size;
+static gbt_status gbti_read_npy_run(gbti_loader *loader, const gbti_npy *npy,
+                                    gbti_table_column *column, size_t row, const char *items,
+                                    gbti_run to) {
+    size_t step = npy->column_wise && !npy->by_columns ? npy->row_size : npy->item_size;
     gbt_column from = {items, npy->type, (ptrdiff_t)step};
-    bool plain = gbti_takes_numbers_as_they_are(loader, column);
+    bool plain = gbti_copies_numbers_unchanged(loader, column);
     gbti_convert(from, gbti_nan(), to);
     for (size_t i = 0; i < to.count; i++) {
-        float *cell = &to.out[i * to.stride];
-        if (plain && gbti_is_usable(loader, column->part, *cell)) {
+        float *dest = &to.out[i * to.stride];
+        if (plain && gbti_is_usable(loader, column->part, *dest)) {
             continue;
         }
-        gbti_table_column *its_column = npy->downwards ? column : column + i;
-        loader->line = npy->downwards ? row + i : row;
+        gbti_table_column *its_column = npy->column_wise ? column : column + i;
+        loader->line = npy->column_wise ? row + i : row;
         const char *item = (const char *)gbti_column_from(from, i).values;
-        GBTI_TRY(gbti_read_typed_cell(loader, its_column, item, npy->type, cell));
-        GBTI_TRY(gbti_check_usable(loader, its_column, *cell));
+        GBTI_TRY(gbti_read_typed_value(loader, its_column, item, npy->type, dest));
+        GBTI_TRY(gbti_check_usable(loader, its_column, *dest));
     }
     return GBT_OK;
 }
@@ -156,7 +156,7 @@ static void gbti_keep_npy_doubles(const gbti_loader *loader, const gbti_npy *npy
                                   size_t count) {
     for (size_t row = 0; row < count; row++) {
         for (size_t i = 0; i < npy->columns; i++) {
-            double *exact = gbti_exact_cell(loader, &loader->columns[i], row);
+            double *exact = gbti_double_address(loader, &loader->columns[i], row);
             size_t item = npy->by_columns ? i * count + row : row * npy->columns + i;
             if (exact) {
                 *exact = gbti_typed_value(items + item * npy->item_size, npy->type);
@@ -173,20 +173,20 @@ static gbt_status gbti_read_npy_rows(gbti_loader *loader, const gbti_npy *npy, s
     }
     float *parts[GBTI_PARTS];
     GBTI_TRY(gbti_loader_extend(loader, count, GBTI_PARTS, parts));
-    for (size_t row = 0; row < count; row += npy->downwards ? GBTI_CONVERTED_ROWS : 1) {
+    for (size_t row = 0; row < count; row += npy->column_wise ? GBTI_CONVERTED_ROWS : 1) {
         for (size_t i = 0; i < npy->columns; i += npy->spans[i]) {
             gbti_table_column *column = &loader->columns[i];
             if (column->part == GBTI_PART_NONE) {
                 continue;
             }
             size_t first = npy->by_columns ? i * count + row : row * npy->columns + i;
-            gbti_run to = {gbti_cell_in(loader, parts, column, row), npy->spans[i], 1};
-            if (npy->downwards) {
+            gbti_run to = {gbti_value_address(loader, parts, column, row), npy->spans[i], 1};
+            if (npy->column_wise) {
                 to.count = gbti_min(GBTI_CONVERTED_ROWS, count - row);
                 to.stride = loader->widths[column->part];
             }
-            GBTI_TRY(gbti_read_npy_cells(loader, npy, column, npy->rows_read + row,
-                                         items + first * npy->item_size, to));
+            GBTI_TRY(gbti_read_npy_run(loader, npy, column, npy->rows_read + row,
+                                       items + first * npy->item_size, to));
         }
     }
     if (loader->doubles) {
@@ -199,25 +199,25 @@ static gbt_status gbti_read_npy_rows(gbti_loader *loader, const gbti_npy *npy, s
 /* Features are numbered in the file's order, so neighbours there are neighbours in the table. */
 static void gbti_plan_npy_runs(const gbti_loader *loader, gbti_npy *npy) {
     uint32_t following = 0;
-    npy->downwards = npy->by_columns || npy->columns < GBTI_SHORTEST_NPY_RUN;
+    npy->column_wise = npy->by_columns || npy->columns < GBTI_MIN_NPY_RUN;
     for (size_t i = npy->columns; i-- > 0;) {
         const gbti_table_column *column = &loader->columns[i];
-        bool joins = !npy->downwards && column->part == GBTI_PART_FEATURES &&
-                     gbti_takes_numbers_as_they_are(loader, column);
+        bool joins = !npy->column_wise && column->part == GBTI_PART_FEATURES &&
+                     gbti_copies_numbers_unchanged(loader, column);
         following = joins ? following + 1 : 0;
         npy->spans[i] = joins ? following : 1;
     }
 }
 
 /* Stored by columns, no row is whole before the file has ended. */
-static gbt_status gbti_await_npy_rows(gbti_input *input, const gbti_npy *npy) {
-    return gbti_npy_await(input,
-                          gbti_product(npy->by_columns ? npy->rows : npy->rows > 0, npy->row_size));
+static gbt_status gbti_require_npy_rows(gbti_input *input, const gbti_npy *npy) {
+    return gbti_npy_require_bytes(
+        input, gbti_product(npy->by_columns ? npy->rows : npy->rows > 0, npy->row_size));
 }
 
 static gbt_status gbti_open_npy(gbti_npy *npy, gbti_loader *loader) {
     GBTI_TRY(gbti_read_npy_header(&loader->input, npy));
-    GBTI_TRY(gbti_await_npy_rows(&loader->input, npy));
+    GBTI_TRY(gbti_require_npy_rows(&loader->input, npy));
     GBTI_TRY(gbti_create_columns(loader, npy->columns));
     GBTI_TRY(gbti_assign_typed_columns(loader));
     GBTI_TRY(GBTI_CALLOC(&loader->heap, npy->spans, npy->columns, loader->error));
@@ -228,7 +228,7 @@ static gbt_status gbti_open_npy(gbti_npy *npy, gbti_loader *loader) {
 static gbt_status gbti_advance_npy(gbti_loader *loader, void *reader) {
     gbti_npy *npy = (gbti_npy *)reader;
     gbti_input *input = &loader->input;
-    GBTI_TRY(gbti_await_npy_rows(input, npy));
+    GBTI_TRY(gbti_require_npy_rows(input, npy));
     size_t at_hand = (input->end - input->begin) / npy->row_size;
     size_t count = gbti_min(at_hand, npy->rows - npy->rows_read);
     GBTI_TRY(gbti_read_npy_rows(loader, npy, count));

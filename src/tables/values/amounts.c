@@ -11,7 +11,7 @@ static bool gbti_is_amount_prefix(gbti_bytes letters) {
         return false;
     }
     for (size_t i = 0; i < GBTI_COUNT_OF(prefixes); i++) {
-        if (gbti_is_word(letters, prefixes[i])) {
+        if (gbti_lowercase_equals(letters, prefixes[i])) {
             return true;
         }
     }
@@ -38,8 +38,8 @@ static bool gbti_looks_like_code(gbti_bytes text) {
     if (prefix.length > 0) {
         gbti_bytes between = gbti_take_up_to_digit(&rest);
         bool spaced = memchr(between.start, ' ', between.length) != NULL;
-        bool plain_word = spaced && !gbti_is_capital(prefix.start[prefix.length - 1]);
-        return rest.length > 0 && !plain_word && !gbti_is_amount_prefix(prefix);
+        bool prose = spaced && !gbti_is_capital(prefix.start[prefix.length - 1]);
+        return rest.length > 0 && !prose && !gbti_is_amount_prefix(prefix);
     }
     gbti_take_digits(&rest);
     gbti_take_char(&rest, '-');
@@ -47,7 +47,8 @@ static bool gbti_looks_like_code(gbti_bytes text) {
     if (letters.length == 0 || !gbti_is_capital(letters.start[0])) {
         return false;
     }
-    return rest.length > 0 || !(gbti_is_word(letters, "k") || gbti_is_word(letters, "m"));
+    return rest.length > 0 ||
+           !(gbti_lowercase_equals(letters, "k") || gbti_lowercase_equals(letters, "m"));
 }
 
 /* "V57" or "E888.1", as in the codes of diagnoses. */
@@ -57,10 +58,10 @@ static bool gbti_is_letter_and_number(gbti_bytes text) {
 
 /* 2019-12, 2019/12 or 2019Q4. */
 static bool gbti_is_period(gbti_bytes rest) {
-    int64_t year = gbti_take_whole(&rest, 4, 4);
+    int64_t year = gbti_take_unsigned(&rest, 4, 4);
     bool marked = gbti_take_one_of(&rest, "-/");
     marked = gbti_take_one_of(&rest, "QWM") || marked;
-    int64_t part = gbti_take_whole(&rest, 1, 2);
+    int64_t part = gbti_take_unsigned(&rest, 1, 2);
     return year >= 1800 && year <= 2200 && marked && part >= 1 && part <= 53 && rest.length == 0;
 }
 

@@ -13,12 +13,12 @@ static inline char gbti_lower_case(char c) {
 }
 
 /* `word` is in lower case. */
-static inline bool gbti_is_word(gbti_bytes bytes, const char *word) {
+static inline bool gbti_lowercase_equals(gbti_bytes bytes, const char *lower) {
     size_t i = 0;
-    while (i < bytes.length && word[i] && gbti_lower_case(bytes.start[i]) == word[i]) {
+    while (i < bytes.length && lower[i] && gbti_lower_case(bytes.start[i]) == lower[i]) {
         i++;
     }
-    return i == bytes.length && !word[i];
+    return i == bytes.length && !lower[i];
 }
 
 static inline void gbti_bytes_drop(gbti_bytes *rest, size_t count) {
@@ -41,7 +41,7 @@ static inline char gbti_take_one_of(gbti_bytes *rest, const char *choices) {
     return *choices;
 }
 
-static inline bool gbti_take_text(gbti_bytes *rest, const char *text) {
+static inline bool gbti_take_prefix(gbti_bytes *rest, const char *text) {
     size_t length = 0;
     for (; text[length]; length++) {
         if (length == rest->length || rest->start[length] != text[length]) {
@@ -75,9 +75,9 @@ static inline gbti_bytes gbti_take_letters(gbti_bytes *rest) {
 }
 
 /* A whole number of `fewest` to `most` digits, where `most` is 18 or less; or else -1. */
-static inline int64_t gbti_take_whole(gbti_bytes *rest, size_t fewest, size_t most) {
+static inline int64_t gbti_take_unsigned(gbti_bytes *rest, size_t min_digits, size_t max_digits) {
     gbti_bytes digits = gbti_take_digits(rest);
-    if (digits.length < fewest || digits.length > most) {
+    if (digits.length < min_digits || digits.length > max_digits) {
         return -1;
     }
     int64_t value = 0;

@@ -32,7 +32,7 @@ static gbt_status gbti_take_json_item(gbti_attribute_parser *parser, const char 
     gbti_bytes *rest = &parser->rest;
     *string = NULL;
     if (!gbti_take_json_token(parser, '"')) {
-        int64_t whole = gbti_take_whole(rest, 1, 10);
+        int64_t whole = gbti_take_unsigned(rest, 1, 10);
         *number = (size_t)whole;
         return whole >= 0 ? GBT_OK : gbti_refuse_json(parser);
     }

@@ -12,8 +12,8 @@ static int gbti_days_before_year(int year) {
 }
 
 /* `mark`, and then a number of `fewest` to 2 digits; or else -1. */
-static int gbti_take_time_part(gbti_bytes *rest, char mark, size_t fewest) {
-    return gbti_take_char(rest, mark) ? (int)gbti_take_whole(rest, fewest, 2) : -1;
+static int gbti_take_time_part(gbti_bytes *rest, char mark, size_t min_digits) {
+    return gbti_take_char(rest, mark) ? (int)gbti_take_unsigned(rest, min_digits, 2) : -1;
 }
 
 /* Returns false for a day that does not exist. */
@@ -32,7 +32,7 @@ static bool gbti_date_to_seconds(int year, int month, int day, int64_t *seconds)
 /* Four digits, or if allowed two, which as in POSIX mean 1969 to 2068; or else -1. */
 static int gbti_take_year(gbti_bytes *rest, bool may_be_short) {
     size_t before = rest->length;
-    int year = (int)gbti_take_whole(rest, 2, 4);
+    int year = (int)gbti_take_unsigned(rest, 2, 4);
     size_t digits = before - rest->length;
     if (digits == 2 && may_be_short) {
         return year + (year < 69 ? 2000 : 1900);
@@ -45,18 +45,18 @@ static int gbti_take_month_name(gbti_bytes *rest) {
     static const char *const names[] = {"january",   "february", "march",    "april",
                                         "may",       "june",     "july",     "august",
                                         "september", "october",  "november", "december"};
-    gbti_bytes word = gbti_take_letters(rest);
-    for (int month = 1; month <= 12 && word.length >= 3; month++) {
+    gbti_bytes letters = gbti_take_letters(rest);
+    for (int month = 1; month <= 12 && letters.length >= 3; month++) {
         const char *name = names[month - 1];
-        if (name[0] != gbti_lower_case(word.start[0])) {
+        if (name[0] != gbti_lower_case(letters.start[0])) {
             continue;
         }
         char abbreviation[] = {name[0], name[1], name[2], '\0'};
-        if (gbti_is_word(word, abbreviation) || gbti_is_word(word, name)) {
+        if (gbti_lowercase_equals(letters, abbreviation) || gbti_lowercase_equals(letters, name)) {
             return month;
         }
     }
-    return gbti_is_word(word, "sept") ? 9 : -1;
+    return gbti_lowercase_equals(letters, "sept") ? 9 : -1;
 }
 
 /* 2024-01-31, 2024/01/31 or 2024.01.31. */
@@ -66,13 +66,13 @@ static bool gbti_take_year_first_date(gbti_bytes *rest, int64_t *seconds) {
     if (year < 0 || !mark) {
         return false;
     }
-    int month = (int)gbti_take_whole(rest, 1, 2);
+    int month = (int)gbti_take_unsigned(rest, 1, 2);
     return gbti_date_to_seconds(year, month, gbti_take_time_part(rest, mark, 1), seconds);
 }
 
 /* 31-Jan-24, 31 January 2024 or 31JAN2024. */
 static bool gbti_take_day_and_month_name(gbti_bytes *rest, int64_t *seconds) {
-    int day = (int)gbti_take_whole(rest, 1, 2);
+    int day = (int)gbti_take_unsigned(rest, 1, 2);
     gbti_take_one_of(rest, "-/ ");
     int month = day < 0 ? -1 : gbti_take_month_name(rest);
     gbti_take_one_of(rest, "-/ ");
@@ -90,9 +90,9 @@ static bool gbti_take_month_name_and_day(gbti_bytes *rest, int64_t *seconds) {
 
 /* 1/2/2024, 1/2/24 or 1-2-2024 in the given order; 1.2.2024 always has the day first. */
 static bool gbti_take_year_last_date(gbti_bytes *rest, bool day_first, int64_t *seconds) {
-    int first = (int)gbti_take_whole(rest, 1, 2);
+    int first = (int)gbti_take_unsigned(rest, 1, 2);
     char mark = gbti_take_one_of(rest, "-/.");
-    int second = (int)gbti_take_whole(rest, 1, 2);
+    int second = (int)gbti_take_unsigned(rest, 1, 2);
     if (!mark || !gbti_take_char(rest, mark)) {
         return false;
     }
@@ -124,9 +124,9 @@ static bool gbti_take_date(gbti_bytes *rest, bool day_first, int64_t *seconds) {
 static int gbti_take_half_of_day(gbti_bytes *rest, int hour) {
     gbti_bytes ahead = *rest;
     gbti_take_char(&ahead, ' ');
-    gbti_bytes word = gbti_take_letters(&ahead);
-    bool afternoon = gbti_is_word(word, "pm");
-    if (!afternoon && !gbti_is_word(word, "am")) {
+    gbti_bytes letters = gbti_take_letters(&ahead);
+    bool afternoon = gbti_lowercase_equals(letters, "pm");
+    if (!afternoon && !gbti_lowercase_equals(letters, "am")) {
         return hour;
     }
     *rest = ahead;
@@ -135,7 +135,7 @@ static int gbti_take_half_of_day(gbti_bytes *rest, int hour) {
 
 /* 14:19, 14:19:05, 14:19:05.25 or 2:19 PM. */
 static bool gbti_take_clock(gbti_bytes *rest, double *seconds) {
-    int hour = (int)gbti_take_whole(rest, 1, 2);
+    int hour = (int)gbti_take_unsigned(rest, 1, 2);
     int minute = hour < 0 ? -1 : gbti_take_time_part(rest, ':', 2);
     if (minute < 0) {
         return false;
@@ -143,7 +143,7 @@ static bool gbti_take_clock(gbti_bytes *rest, double *seconds) {
     int second = 0;
     double fraction = 0;
     if (gbti_take_char(rest, ':')) {
-        second = (int)gbti_take_whole(rest, 2, 2);
+        second = (int)gbti_take_unsigned(rest, 2, 2);
         const char *point = rest->start;
         if (gbti_take_char(rest, '.')) {
             gbti_parse_double(point, 1 + gbti_take_digits(rest).length, &fraction);
@@ -159,11 +159,11 @@ static bool gbti_take_zone(gbti_bytes *rest, int *seconds_ahead) {
     gbti_take_char(rest, ' ');
     bool behind = gbti_take_char(rest, '-');
     if (!behind && !gbti_take_char(rest, '+')) {
-        return rest->length == 0 || gbti_take_char(rest, 'Z') || gbti_take_text(rest, "UTC");
+        return rest->length == 0 || gbti_take_char(rest, 'Z') || gbti_take_prefix(rest, "UTC");
     }
     bool compact = rest->length == 4;
-    int hours = (int)gbti_take_whole(rest, 2, compact ? 4 : 2);
-    int minutes = gbti_take_char(rest, ':') ? (int)gbti_take_whole(rest, 2, 2) : 0;
+    int hours = (int)gbti_take_unsigned(rest, 2, compact ? 4 : 2);
+    int minutes = gbti_take_char(rest, ':') ? (int)gbti_take_unsigned(rest, 2, 2) : 0;
     if (hours < 0 || minutes < 0) {
         return false;
     }

@@ -1,7 +1,7 @@
 /* What a column's cells show of it: whether it holds numbers, and how they are written. */
 
-typedef struct gbti_kind_counts {
-    size_t of[GBTI_CELL_KINDS];
+typedef struct gbti_type_counts {
+    size_t of[GBTI_FIELD_TYPE_COUNT];
 
     /* Of the numbers. */
     size_t whole; /* digits alone */
@@ -18,21 +18,22 @@ typedef struct gbti_kind_counts {
     size_t short_codes; /* of those, a capital and a number, as in "V57" */
     const char *unit;   /* the first that followed a number */
     size_t with_unit, with_other_unit;
-} gbti_kind_counts;
+} gbti_type_counts;
 
-static inline size_t gbti_times_among(const gbti_kind_counts *kinds) {
-    return kinds->of[GBTI_CELL_TIME] + kinds->of[GBTI_CELL_AMBIGUOUS_DATE];
+static inline size_t gbti_count_times(const gbti_type_counts *counts) {
+    return counts->of[GBTI_FIELD_TIME] + counts->of[GBTI_FIELD_AMBIGUOUS_DATE];
 }
 
-static inline size_t gbti_figures_among(const gbti_kind_counts *kinds) {
-    return kinds->of[GBTI_CELL_NUMBER] + kinds->of[GBTI_CELL_AMBIGUOUS] + gbti_times_among(kinds);
+static inline size_t gbti_count_numeric(const gbti_type_counts *counts) {
+    return counts->of[GBTI_FIELD_NUMBER] + counts->of[GBTI_FIELD_AMBIGUOUS_NUMBER] +
+           gbti_count_times(counts);
 }
 
-static bool gbti_is_figure(gbti_bytes text) {
+static bool gbti_is_number_or_time(gbti_bytes text) {
     float value = 0;
-    gbti_cell_kind kind = gbti_read_value(text, 0, &value);
-    return kind == GBTI_CELL_NUMBER || kind == GBTI_CELL_AMBIGUOUS || kind == GBTI_CELL_TIME ||
-           kind == GBTI_CELL_AMBIGUOUS_DATE;
+    gbti_field_type type = gbti_parse_bare_field(text, 0, &value);
+    return type == GBTI_FIELD_NUMBER || type == GBTI_FIELD_AMBIGUOUS_NUMBER ||
+           type == GBTI_FIELD_TIME || type == GBTI_FIELD_AMBIGUOUS_DATE;
 }
 
 static bool gbti_is_all_digits(gbti_bytes text) {
@@ -47,73 +48,73 @@ static bool gbti_has_comma(gbti_bytes text) {
     return text.length > 0 && memchr(text.start, ',', text.length) != NULL;
 }
 
-static void gbti_count_number(gbti_kind_counts *kinds, gbti_bytes text, float value, size_t uses) {
-    bool first = kinds->of[GBTI_CELL_NUMBER] + kinds->of[GBTI_CELL_AMBIGUOUS] == 0;
-    kinds->lowest = first || value < kinds->lowest ? value : kinds->lowest;
-    kinds->highest = first || value > kinds->highest ? value : kinds->highest;
+static void gbti_count_number(gbti_type_counts *counts, gbti_bytes text, float value, size_t uses) {
+    bool first = counts->of[GBTI_FIELD_NUMBER] + counts->of[GBTI_FIELD_AMBIGUOUS_NUMBER] == 0;
+    counts->lowest = first || value < counts->lowest ? value : counts->lowest;
+    counts->highest = first || value > counts->highest ? value : counts->highest;
     if (gbti_is_all_digits(text)) {
-        kinds->whole += uses;
-        kinds->years += gbti_is_year(value) ? uses : 0;
+        counts->whole += uses;
+        counts->years += gbti_is_year(value) ? uses : 0;
         return;
     }
-    kinds->point_only += gbti_read_number(text, ',', &value) ? 0 : uses;
-    kinds->comma_only += gbti_read_number(text, '.', &value) ? 0 : uses;
+    counts->point_only += gbti_parse_marked_float(text, ',', &value) ? 0 : uses;
+    counts->comma_only += gbti_parse_marked_float(text, '.', &value) ? 0 : uses;
 }
 
-static void gbti_count_word(gbti_kind_counts *kinds, gbti_bytes text, size_t uses) {
+static void gbti_count_string(gbti_type_counts *counts, gbti_bytes text, size_t uses) {
     gbti_bytes number = text;
     const char *unit = gbti_find_unit(text, &number);
-    if (unit && gbti_is_figure(number)) {
-        kinds->unit = kinds->unit ? kinds->unit : unit;
-        *(unit == kinds->unit ? &kinds->with_unit : &kinds->with_other_unit) += uses;
+    if (unit && gbti_is_number_or_time(number)) {
+        counts->unit = counts->unit ? counts->unit : unit;
+        *(unit == counts->unit ? &counts->with_unit : &counts->with_other_unit) += uses;
     } else if (gbti_looks_like_code(text)) {
-        kinds->codes += uses;
-        kinds->short_codes += gbti_is_letter_and_number(text) ? uses : 0;
+        counts->codes += uses;
+        counts->short_codes += gbti_is_letter_and_number(text) ? uses : 0;
     }
 }
 
 /* Counts a text that stands in `uses` cells. The counts may borrow it. */
-static void gbti_count_cell(gbti_kind_counts *kinds, gbti_bytes text, char decimal_mark,
-                            size_t uses) {
+static void gbti_count_field(gbti_type_counts *counts, gbti_bytes text, char decimal_mark,
+                             size_t uses) {
     float value = 0;
     double time = 0;
-    gbti_cell_kind kind = gbti_read_value(text, decimal_mark, &value);
-    if (kind == GBTI_CELL_NUMBER || kind == GBTI_CELL_AMBIGUOUS) {
-        gbti_count_number(kinds, text, value, uses);
-    } else if (kind == GBTI_CELL_TIME) {
-        kinds->day_first += gbti_read_time(text, false, &time) ? 0 : uses;
-        kinds->month_first += gbti_read_time(text, true, &time) ? 0 : uses;
-    } else if (kind == GBTI_CELL_WORD) {
-        gbti_count_word(kinds, text, uses);
+    gbti_field_type type = gbti_parse_bare_field(text, decimal_mark, &value);
+    if (type == GBTI_FIELD_NUMBER || type == GBTI_FIELD_AMBIGUOUS_NUMBER) {
+        gbti_count_number(counts, text, value, uses);
+    } else if (type == GBTI_FIELD_TIME) {
+        counts->day_first += gbti_read_time(text, false, &time) ? 0 : uses;
+        counts->month_first += gbti_read_time(text, true, &time) ? 0 : uses;
+    } else if (type == GBTI_FIELD_STRING) {
+        gbti_count_string(counts, text, uses);
     }
-    if (kind == GBTI_CELL_AMBIGUOUS &&
-        (kinds->of[kind] == 0 || (gbti_has_comma(text) && !gbti_has_comma(kinds->ambiguous)))) {
-        kinds->ambiguous = text;
+    if (type == GBTI_FIELD_AMBIGUOUS_NUMBER &&
+        (counts->of[type] == 0 || (gbti_has_comma(text) && !gbti_has_comma(counts->ambiguous)))) {
+        counts->ambiguous = text;
     }
-    kinds->of[kind] += uses;
+    counts->of[type] += uses;
 }
 
 /* Numbers of which too many have letters for that to be a slip: one in twenty. They are whole, as
  * tickets are, or go with single capitals, as the diagnoses 250.01 and V57 do. */
-static bool gbti_holds_codes(const gbti_kind_counts *kinds) {
-    size_t figures = gbti_figures_among(kinds);
-    bool diagnoses =
-        kinds->short_codes == kinds->codes && gbti_times_among(kinds) == 0 && kinds->lowest >= 0;
-    return kinds->codes >= 3 && 20 * kinds->codes >= figures + kinds->codes &&
-           (kinds->whole == figures || diagnoses);
+static bool gbti_holds_codes(const gbti_type_counts *counts) {
+    size_t numbers = gbti_count_numeric(counts);
+    bool diagnoses = counts->short_codes == counts->codes && gbti_count_times(counts) == 0 &&
+                     counts->lowest >= 0;
+    return counts->codes >= 3 && 20 * counts->codes >= numbers + counts->codes &&
+           (counts->whole == numbers || diagnoses);
 }
 
 /* Figures make a column numeric if they outnumber its words, which are then errors. */
-static inline gbti_reading gbti_reading_for(const gbti_kind_counts *kinds) {
-    size_t figures = gbti_figures_among(kinds);
-    if (figures <= kinds->of[GBTI_CELL_WORD] || gbti_holds_codes(kinds)) {
-        return GBTI_READ_NEW_WORDS;
+static inline gbti_column_type gbti_infer_column_type(const gbti_type_counts *counts) {
+    size_t numbers = gbti_count_numeric(counts);
+    if (numbers <= counts->of[GBTI_FIELD_STRING] || gbti_holds_codes(counts)) {
+        return GBTI_COLUMN_NEW_STRINGS;
     }
-    return 2 * gbti_times_among(kinds) > figures ? GBTI_READ_TIMES : GBTI_READ_NUMBERS;
+    return 2 * gbti_count_times(counts) > numbers ? GBTI_COLUMN_TIMES : GBTI_COLUMN_NUMBERS;
 }
 
-static bool gbti_has_ordered_dates(const gbti_kind_counts *kinds) {
-    return kinds->day_first + kinds->month_first + kinds->of[GBTI_CELL_AMBIGUOUS_DATE] > 0;
+static bool gbti_has_ordered_dates(const gbti_type_counts *counts) {
+    return counts->day_first + counts->month_first + counts->of[GBTI_FIELD_AMBIGUOUS_DATE] > 0;
 }
 
 static gbt_date_order gbti_date_order_for(size_t day_first, size_t month_first) {
@@ -124,8 +125,8 @@ static gbt_date_order gbti_date_order_for(size_t day_first, size_t month_first) 
 }
 
 /* The unit, if most cells are numbers with one; or null. */
-static const char *gbti_unit_for(const gbti_kind_counts *kinds) {
-    size_t measured = kinds->with_unit + kinds->with_other_unit;
-    return 2 * measured > gbti_figures_among(kinds) + kinds->of[GBTI_CELL_WORD] ? kinds->unit
-                                                                                : NULL;
+static const char *gbti_unit_for(const gbti_type_counts *counts) {
+    size_t measured = counts->with_unit + counts->with_other_unit;
+    return 2 * measured > gbti_count_numeric(counts) + counts->of[GBTI_FIELD_STRING] ? counts->unit
+                                                                                     : NULL;
 }

@@ -16,7 +16,7 @@ static const char *const gbti_units[] = {
 /* The entry of the list, in any case; or null. */
 static const char *gbti_unit_named(gbti_bytes name) {
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_units); i++) {
-        if (gbti_is_word(name, gbti_units[i])) {
+        if (gbti_lowercase_equals(name, gbti_units[i])) {
             return gbti_units[i];
         }
     }

@@ -99,9 +99,9 @@ static bool gbti_splits_a_time(const gbti_alignment *table, size_t first, size_t
 }
 
 /* Row names that are not numbers may have more words, in some rows and under no name. */
-static bool gbti_row_names_go_on(const gbti_alignment *table, size_t position) {
+static bool gbti_row_names_continue(const gbti_alignment *table, size_t position) {
     gbti_bytes line = gbti_record_text(&table->rows[table->row_count - 1]);
-    if (gbti_is_figure(gbti_trim(gbti_text_at_positions(line, 0, position)))) {
+    if (gbti_is_number_or_time(gbti_trim(gbti_text_at_positions(line, 0, position)))) {
         return false;
     }
     gbti_coverage next = {false, 0};
@@ -124,7 +124,7 @@ static bool gbti_place_gutters(const gbti_alignment *table, gbti_gutters *gutter
         bool row_names = gutters->count == 0 && (size_t)column.rows + 1 == table->row_count;
         if (gbti_is_covered(table, position + 1)) {
             bool whole = column.header ? column.rows > 0
-                                       : row_names && !gbti_row_names_go_on(table, position);
+                                       : row_names && !gbti_row_names_continue(table, position);
             if (!whole || !gbti_column_follows(table, position) ||
                 gbti_splits_a_time(table, first, position)) {
                 continue;
@@ -142,13 +142,13 @@ static bool gbti_place_gutters(const gbti_alignment *table, gbti_gutters *gutter
 }
 
 /* Several numbers, or texts that stand far apart, are the cells of columns that have drifted. */
-static bool gbti_is_one_cell(gbti_bytes text) {
+static bool gbti_is_one_field(gbti_bytes text) {
     size_t tokens = 0;
     size_t numbers = 0;
     gbti_bytes token;
     for (gbti_bytes rest = text; gbti_take_token(&rest, &token); tokens++) {
         float value = 0;
-        numbers += gbti_read_marked_number(token, 0, &value) != GBTI_CELL_WORD;
+        numbers += gbti_classify_number(token, 0, &value) != GBTI_FIELD_STRING;
     }
     return tokens < 2 || (numbers < tokens && !gbti_has_wide_gutter(gbti_trim(text)));
 }
@@ -158,11 +158,11 @@ static bool gbti_gutters_fit(const gbti_alignment *table, const gbti_gutters *gu
         gbti_bytes rest = gbti_record_text(&table->rows[row]);
         for (size_t i = 0, first = 0; i <= gutters->count; i++) {
             size_t end = i < gutters->count ? gutters->positions[i] : table->length;
-            gbti_bytes cell = gbti_text_at_positions(rest, 0, end - first);
-            if (!gbti_is_one_cell(cell)) {
+            gbti_bytes dest = gbti_text_at_positions(rest, 0, end - first);
+            if (!gbti_is_one_field(dest)) {
                 return false;
             }
-            gbti_bytes_drop(&rest, cell.length);
+            gbti_bytes_drop(&rest, dest.length);
             first = end;
         }
     }

@@ -1,17 +1,17 @@
 /* Decides whether a row with numbers in it is a header: years, positions, wavelengths. No single
  * sign is enough, since a first row of data can show any one of them by chance. */
 
-typedef enum gbti_verdict {
+typedef enum gbti_header_decision {
     GBTI_IS_DATA,
     GBTI_IS_AMBIGUOUS,
     GBTI_IS_HEADER
-} gbti_verdict;
+} gbti_header_decision;
 
 #define GBTI_ROWS_TO_SHOW_A_RANGE 16
 
 /* The numbers of a row, and how they compare with their columns. */
 typedef struct gbti_row_numbers {
-    size_t count, words;
+    size_t count, strings;
     size_t whole;
     size_t years;   /* above a column that holds hardly any */
     size_t outside; /* of their column's range */
@@ -35,48 +35,49 @@ static void gbti_follow_sequence(gbti_row_numbers *numbers, float value) {
 }
 
 static void gbti_compare_with_column(gbti_row_numbers *numbers, gbti_bytes text, float value,
-                                     const gbti_kind_counts *below) {
-    size_t count = below->of[GBTI_CELL_NUMBER] + below->of[GBTI_CELL_AMBIGUOUS];
+                                     const gbti_type_counts *below) {
+    size_t count = below->of[GBTI_FIELD_NUMBER] + below->of[GBTI_FIELD_AMBIGUOUS_NUMBER];
     bool whole = gbti_is_all_digits(text);
     bool has_range = count >= GBTI_ROWS_TO_SHOW_A_RANGE;
     float margin = 3 * (below->highest - below->lowest) + 1;
     bool distant = has_range && (value < below->lowest - margin || value > below->highest + margin);
     bool above_fractions = whole && count >= 3 && 10 * below->whole < count;
-    bool above_text = count == 0 && below->of[GBTI_CELL_WORD] >= 3;
+    bool above_strings = count == 0 && below->of[GBTI_FIELD_STRING] >= 3;
     numbers->whole += whole;
     numbers->years += whole && gbti_is_year(value) && 10 * below->years < gbti_max(count, 1);
     numbers->outside += has_range && (value < below->lowest || value > below->highest);
     numbers->distant += distant;
-    numbers->unlike += distant || above_fractions || above_text;
+    numbers->unlike += distant || above_fractions || above_strings;
 }
 
 /* The head's counts are those of the rows below. The row's first cell is in column `shift`. */
-static gbti_row_numbers gbti_read_row_numbers(const gbti_csv_head *head, size_t row, size_t shift) {
+static gbti_row_numbers gbti_read_row_numbers(const gbti_csv_sample *sample, size_t row,
+                                              size_t shift) {
     gbti_row_numbers numbers;
     memset(&numbers, 0, sizeof numbers);
     numbers.monotonic = numbers.evenly_spaced = true;
-    gbti_record rest = head->rows[row];
+    gbti_record rest = sample->rows[row];
     gbti_field field;
-    for (size_t i = shift; i < head->width && gbti_take_field(&rest, head->separator, &field);
+    for (size_t i = shift; i < sample->width && gbti_take_field(&rest, sample->separator, &field);
          i++) {
         float value = 0;
-        gbti_cell_kind kind = gbti_read_value(field.text, 0, &value);
-        numbers.words += kind == GBTI_CELL_WORD;
-        if (kind == GBTI_CELL_NUMBER || kind == GBTI_CELL_AMBIGUOUS) {
+        gbti_field_type type = gbti_parse_bare_field(field.text, 0, &value);
+        numbers.strings += type == GBTI_FIELD_STRING;
+        if (type == GBTI_FIELD_NUMBER || type == GBTI_FIELD_AMBIGUOUS_NUMBER) {
             gbti_follow_sequence(&numbers, value);
-            gbti_compare_with_column(&numbers, field.text, value, &head->kinds[i]);
+            gbti_compare_with_column(&numbers, field.text, value, &sample->counts[i]);
         }
     }
     return numbers;
 }
 
 /* Whether the first of `count` texts stands alone, while each of the others comes again. */
-static bool gbti_only_first_is_unique(const gbti_bytes *texts, size_t count) {
+static bool gbti_only_first_is_unique(const gbti_bytes *fields, size_t count) {
     /* The last may be the start of a run that goes on. */
     for (size_t i = 0; i + 1 < count; i++) {
         size_t alike = 0;
         for (size_t j = 0; j < count; j++) {
-            alike += gbti_same_bytes(texts[i], texts[j]);
+            alike += gbti_same_bytes(fields[i], fields[j]);
         }
         if ((alike == 1) != (i == 0)) {
             return false;
@@ -86,21 +87,21 @@ static bool gbti_only_first_is_unique(const gbti_bytes *texts, size_t count) {
 }
 
 /* The words of a row that stand above a column of repeated categories, and are none of them. */
-static size_t gbti_count_new_words(const gbti_csv_head *head, size_t top) {
+static size_t gbti_count_new_strings(const gbti_csv_sample *sample, size_t top) {
     gbti_record cursors[GBTI_SEPARATOR_ROWS];
-    gbti_bytes texts[GBTI_SEPARATOR_ROWS];
-    size_t count = gbti_min(head->row_count - top, GBTI_SEPARATOR_ROWS);
-    memcpy(cursors, head->rows + top, count * sizeof *cursors);
+    gbti_bytes fields[GBTI_SEPARATOR_ROWS];
+    size_t count = gbti_min(sample->row_count - top, GBTI_SEPARATOR_ROWS);
+    memcpy(cursors, sample->rows + top, count * sizeof *cursors);
     size_t found = 0;
-    for (size_t column = 0; column < head->width; column++) {
+    for (size_t column = 0; column < sample->width; column++) {
         for (size_t i = 0; i < count; i++) {
             gbti_field field = {{"", 0}, false};
-            gbti_take_field(&cursors[i], head->separator, &field);
-            texts[i] = field.text;
+            gbti_take_field(&cursors[i], sample->separator, &field);
+            fields[i] = field.text;
         }
         float value = 0;
-        found += gbti_read_value(texts[0], 0, &value) == GBTI_CELL_WORD &&
-                 gbti_only_first_is_unique(texts, count);
+        found += gbti_parse_bare_field(fields[0], 0, &value) == GBTI_FIELD_STRING &&
+                 gbti_only_first_is_unique(fields, count);
     }
     return found;
 }
@@ -109,15 +110,15 @@ static bool gbti_counts_from_zero(gbti_row_numbers numbers) {
     return numbers.evenly_spaced && numbers.first == 0 && numbers.step == 1;
 }
 
-static gbti_verdict gbti_judge_years(gbti_row_numbers numbers, bool other_sign) {
+static gbti_header_decision gbti_decide_by_years(gbti_row_numbers numbers, bool other_evidence) {
     bool close = numbers.count > 1 && numbers.step >= -10 && numbers.step <= 10;
-    return close || other_sign || numbers.unlike > 0 ? GBTI_IS_HEADER : GBTI_IS_AMBIGUOUS;
+    return close || other_evidence || numbers.unlike > 0 ? GBTI_IS_HEADER : GBTI_IS_AMBIGUOUS;
 }
 
 /* For three or more evenly spaced numbers. */
-static gbti_verdict gbti_judge_sequence(gbti_row_numbers numbers, bool other_sign) {
+static gbti_header_decision gbti_decide_by_sequence(gbti_row_numbers numbers, bool other_evidence) {
     bool long_run = numbers.count >= 5;
-    if (other_sign || 2 * numbers.unlike >= numbers.count || numbers.count >= 32 ||
+    if (other_evidence || 2 * numbers.unlike >= numbers.count || numbers.count >= 32 ||
         (long_run && 2 * numbers.outside > numbers.count)) {
         return GBTI_IS_HEADER;
     }
@@ -127,56 +128,58 @@ static gbti_verdict gbti_judge_sequence(gbti_row_numbers numbers, bool other_sig
 }
 
 /* For numbers that are neither years nor a longer sequence. */
-static gbti_verdict gbti_judge_other_numbers(gbti_row_numbers numbers, size_t new_words,
-                                             bool other_sign) {
+static gbti_header_decision gbti_decide_by_other_numbers(gbti_row_numbers numbers,
+                                                         size_t new_strings, bool other_evidence) {
     if (numbers.unlike < numbers.count) {
-        bool names = new_words > 0 && new_words == numbers.words && numbers.whole == numbers.count;
+        bool names =
+            new_strings > 0 && new_strings == numbers.strings && numbers.whole == numbers.count;
         return names ? GBTI_IS_AMBIGUOUS : GBTI_IS_DATA;
     }
-    if (other_sign) {
+    if (other_evidence) {
         return GBTI_IS_HEADER;
     }
     bool unusual =
-        numbers.words > 0 || numbers.distant == numbers.count || gbti_counts_from_zero(numbers);
+        numbers.strings > 0 || numbers.distant == numbers.count || gbti_counts_from_zero(numbers);
     return unusual ? GBTI_IS_AMBIGUOUS : GBTI_IS_DATA;
 }
 
 /* pandas writes ",0,1,2" above an array and its index. */
-static bool gbti_are_positions_after_index(const gbti_csv_head *head, size_t row, size_t shift,
+static bool gbti_are_positions_after_index(const gbti_csv_sample *sample, size_t row, size_t shift,
                                            gbti_row_numbers numbers) {
-    bool positions = numbers.count + 1 == head->width && numbers.whole == numbers.count &&
+    bool positions = numbers.count + 1 == sample->width && numbers.whole == numbers.count &&
                      numbers.first == 0 && numbers.evenly_spaced &&
                      (numbers.count == 1 || numbers.step == 1);
-    gbti_record rest = head->rows[row];
+    gbti_record rest = sample->rows[row];
     gbti_field corner;
-    gbti_take_field(&rest, head->separator, &corner);
+    gbti_take_field(&rest, sample->separator, &corner);
     return positions && (shift > 0 || corner.text.length == 0) &&
-           head->kinds[0].of[GBTI_CELL_GAP] == 0;
+           sample->counts[0].of[GBTI_FIELD_MISSING] == 0;
 }
 
 /* `other_sign` says that some cell of the row already looks like a name. */
-static gbti_verdict gbti_judge_number_names(const gbti_csv_head *head, size_t row, size_t shift,
-                                            bool other_sign) {
-    gbti_row_numbers numbers = gbti_read_row_numbers(head, row, shift);
+static gbti_header_decision gbti_decide_by_numbers(const gbti_csv_sample *sample, size_t row,
+                                                   size_t shift, bool other_evidence) {
+    gbti_row_numbers numbers = gbti_read_row_numbers(sample, row, shift);
     if (numbers.count == 0 || !numbers.monotonic) {
         return GBTI_IS_DATA;
     }
-    bool has_next = row + 1 < head->row_count;
-    if (has_next && gbti_are_positions_after_index(head, row, shift, numbers)) {
+    bool has_next = row + 1 < sample->row_count;
+    if (has_next && gbti_are_positions_after_index(sample, row, shift, numbers)) {
         return GBTI_IS_HEADER;
     }
-    size_t new_words = shift == 0 && numbers.words > 0 ? gbti_count_new_words(head, row) : 0;
-    other_sign = other_sign || new_words > 0;
+    size_t new_strings =
+        shift == 0 && numbers.strings > 0 ? gbti_count_new_strings(sample, row) : 0;
+    other_evidence = other_evidence || new_strings > 0;
     if (has_next && numbers.years == numbers.count) {
-        return gbti_judge_years(numbers, other_sign);
+        return gbti_decide_by_years(numbers, other_evidence);
     }
     if (numbers.count >= 3 && numbers.evenly_spaced) {
-        if (has_next && !gbti_read_row_numbers(head, row + 1, 0).evenly_spaced) {
-            return gbti_judge_sequence(numbers, other_sign);
+        if (has_next && !gbti_read_row_numbers(sample, row + 1, 0).evenly_spaced) {
+            return gbti_decide_by_sequence(numbers, other_evidence);
         }
         if (gbti_counts_from_zero(numbers)) {
             return GBTI_IS_AMBIGUOUS;
         }
     }
-    return gbti_judge_other_numbers(numbers, new_words, other_sign);
+    return gbti_decide_by_other_numbers(numbers, new_strings, other_evidence);
 }

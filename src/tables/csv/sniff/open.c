@@ -3,15 +3,15 @@
 
 static gbt_status gbti_sniff_csv(gbti_loader *loader, gbti_heap *scratch, size_t first_line,
                                  gbti_csv_layout *layout) {
-    gbti_csv_head *head = NULL;
-    GBTI_TRY(GBTI_CALLOC(scratch, head, 1, loader->error));
-    head->loader = loader;
-    head->scratch = scratch;
-    GBTI_TRY(gbti_sniff_layout(head, first_line, layout));
+    gbti_csv_sample *sample = NULL;
+    GBTI_TRY(GBTI_CALLOC(scratch, sample, 1, loader->error));
+    sample->loader = loader;
+    sample->scratch = scratch;
+    GBTI_TRY(gbti_sniff_layout(sample, first_line, layout));
     GBTI_TRY(gbti_create_csv_columns(loader, layout));
-    gbti_sniff_column_types(head);
+    gbti_sniff_column_types(sample);
     GBTI_TRY(gbti_assign_columns(loader));
-    return gbti_sniff_decimal_mark(head);
+    return gbti_sniff_decimal_mark(sample);
 }
 
 static gbt_status gbti_open_csv(gbti_csv *csv, gbti_loader *loader, size_t first_line) {

@@ -1,6 +1,6 @@
 /* What is ambiguous or wrong is refused by line and column, and the named option settles it. */
 
-static void a_stray_word_among_numbers_is_named(void) {
+static void a_stray_string_among_numbers_is_named(void) {
     const char *file = "a,label\n1,0\n\"2\n\",1\n3,0\n4,1\n";
     CHECK_SAYS(render(file), "line 3, column \"a\": \"2?\" is not a number");
     file = "a,label\n1,0\n\noops,1\n3,0\n";
@@ -93,8 +93,8 @@ static void what_is_no_table_is_refused(void) {
     CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "null");
 }
 
-static void a_text_past_the_limit_is_refused(void) {
-    size_t size = GBTI_LONGEST_FIELD + 20;
+static void a_string_past_the_limit_is_refused(void) {
+    size_t size = GBTI_MAX_FIELD_LENGTH + 20;
     char *file = malloc(size);
     if (CHECK(file)) {
         memset(file, 'x', size);

@@ -1,16 +1,16 @@
 /* What the text of one cell stands for, and what a column of such cells is. */
 
-typedef enum gbti_cell_kind {
-    GBTI_CELL_GAP, /* empty, or NA and its like */
-    GBTI_CELL_INFINITY,
-    GBTI_CELL_NUMBER,
-    GBTI_CELL_AMBIGUOUS, /* 1,234, where nothing tells which mark is the decimal one */
-    GBTI_CELL_TRUTH,
-    GBTI_CELL_TIME,
-    GBTI_CELL_AMBIGUOUS_DATE, /* 1/2/2024, where nothing tells whether the day comes first */
-    GBTI_CELL_WORD,
-    GBTI_CELL_KINDS
-} gbti_cell_kind;
+typedef enum gbti_field_type {
+    GBTI_FIELD_MISSING, /* empty, or NA and its like */
+    GBTI_FIELD_INFINITY,
+    GBTI_FIELD_NUMBER,
+    GBTI_FIELD_AMBIGUOUS_NUMBER, /* 1,234, where nothing tells which mark is the decimal one */
+    GBTI_FIELD_BOOLEAN,
+    GBTI_FIELD_TIME,
+    GBTI_FIELD_AMBIGUOUS_DATE, /* 1/2/2024, where nothing tells whether the day comes first */
+    GBTI_FIELD_STRING,
+    GBTI_FIELD_TYPE_COUNT
+} gbti_field_type;
 
 /* A number with its marks of grouping and percentage rewritten, for the exact parser. */
 typedef struct gbti_plain_number {
@@ -32,7 +32,7 @@ static bool gbti_take_any_mark(gbti_bytes *rest, const gbti_mark *marks, size_t 
     }
     bool found = false;
     for (size_t i = 0; !found && i < count; i++) {
-        found = gbti_take_text(rest, marks[i]);
+        found = gbti_take_prefix(rest, marks[i]);
     }
     return found;
 }
@@ -46,9 +46,9 @@ static bool gbti_take_group_mark(gbti_bytes *rest, char decimal_mark) {
 
 static bool gbti_take_currency(gbti_bytes *rest) {
     /* Dollar, rupee, euro, pound and yen, and the last three in Windows-1252. */
-    static const gbti_mark signs[] = {"$",        "\xe2\x82\xb9", "\xe2\x82\xac", "\xc2\xa3",
-                                      "\xc2\xa5", "\x80",         "\xa3",         "\xa5"};
-    return gbti_take_any_mark(rest, signs, GBTI_COUNT_OF(signs));
+    static const gbti_mark symbols[] = {"$",        "\xe2\x82\xb9", "\xe2\x82\xac", "\xc2\xa3",
+                                        "\xc2\xa5", "\x80",         "\xa3",         "\xa5"};
+    return gbti_take_any_mark(rest, symbols, GBTI_COUNT_OF(symbols));
 }
 
 /* A minus, plain or typographic, or as accountants write a loss: (5) or 5-. */
@@ -62,7 +62,7 @@ static bool gbti_take_minus(gbti_bytes *rest) {
         rest->length--;
         return true;
     }
-    return gbti_take_char(rest, '-') || gbti_take_text(rest, "\xe2\x88\x92");
+    return gbti_take_char(rest, '-') || gbti_take_prefix(rest, "\xe2\x88\x92");
 }
 
 /* Digits, in groups of three if they are grouped at all. */
@@ -88,7 +88,7 @@ static bool gbti_rewrite_number(gbti_bytes rest, char decimal_mark, gbti_plain_n
     if (is_money) {
         gbti_take_char(&rest, ' ');
         /* A spreadsheet's accounting format writes 0 as a dash. */
-        rest = gbti_is_word(rest, "-") ? gbti_bytes_of("0") : rest;
+        rest = gbti_lowercase_equals(rest, "-") ? gbti_bytes_of("0") : rest;
     }
     if (gbti_take_minus(&rest)) {
         plain->text[plain->length++] = '-';
@@ -108,7 +108,7 @@ static bool gbti_rewrite_number(gbti_bytes rest, char decimal_mark, gbti_plain_n
         if (is_money) {
             return false;
         }
-        if (gbti_is_word(rest, "%")) {
+        if (gbti_lowercase_equals(rest, "%")) {
             gbti_plain_append(plain, gbti_bytes_of("e-2"));
         } else if (!gbti_take_currency(&rest) || rest.length > 0) {
             return false;
@@ -127,39 +127,40 @@ static bool gbti_make_number_plain(gbti_bytes *text, char decimal_mark, gbti_pla
     return rewritten;
 }
 
-static bool gbti_read_number(gbti_bytes text, char decimal_mark, float *value) {
+static bool gbti_parse_marked_float(gbti_bytes text, char decimal_mark, float *value) {
     gbti_plain_number plain;
     return gbti_make_number_plain(&text, decimal_mark, &plain) &&
            gbti_parse_float(text.start, text.length, value) == text.length;
 }
 
-static bool gbti_read_exact_number(gbti_bytes text, char decimal_mark, double *value) {
+static bool gbti_parse_marked_double(gbti_bytes text, char decimal_mark, double *value) {
     gbti_plain_number plain;
     return gbti_make_number_plain(&text, decimal_mark, &plain) &&
            gbti_parse_double(text.start, text.length, value) == text.length;
 }
 
 /* With a decimal mark of 0, a number must mean one thing under both. */
-static gbti_cell_kind gbti_read_marked_number(gbti_bytes text, char decimal_mark, float *value) {
+static gbti_field_type gbti_classify_number(gbti_bytes text, char decimal_mark, float *value) {
     if (decimal_mark) {
-        return gbti_read_number(text, decimal_mark, value) ? GBTI_CELL_NUMBER : GBTI_CELL_WORD;
+        return gbti_parse_marked_float(text, decimal_mark, value) ? GBTI_FIELD_NUMBER
+                                                                  : GBTI_FIELD_STRING;
     }
     float with_comma = 0;
-    bool point_fits = gbti_read_number(text, '.', value);
-    if (!gbti_read_number(text, ',', &with_comma)) {
-        return point_fits ? GBTI_CELL_NUMBER : GBTI_CELL_WORD;
+    bool point_fits = gbti_parse_marked_float(text, '.', value);
+    if (!gbti_parse_marked_float(text, ',', &with_comma)) {
+        return point_fits ? GBTI_FIELD_NUMBER : GBTI_FIELD_STRING;
     }
     bool differ = point_fits && *value != with_comma;
     *value = with_comma;
-    return differ ? GBTI_CELL_AMBIGUOUS : GBTI_CELL_NUMBER;
+    return differ ? GBTI_FIELD_AMBIGUOUS_NUMBER : GBTI_FIELD_NUMBER;
 }
 
 static bool gbti_means_missing(gbti_bytes text) {
-    static const char *const words[] = {
+    static const char *const spellings[] = {
         "",     "na",  "n/a", "#n/a",     "nan",    "-nan",    "null",    "none",    "?",
         "<na>", "\\n", "#na", "#n/a n/a", "1.#ind", "-1.#ind", "1.#qnan", "-1.#qnan"};
-    for (size_t i = 0; i < GBTI_COUNT_OF(words); i++) {
-        if (gbti_is_word(text, words[i])) {
+    for (size_t i = 0; i < GBTI_COUNT_OF(spellings); i++) {
+        if (gbti_lowercase_equals(text, spellings[i])) {
             return true;
         }
     }
@@ -167,8 +168,8 @@ static bool gbti_means_missing(gbti_bytes text) {
 }
 
 /* 1 for "true" and 0 for "false", in any case; or else -1. */
-static int gbti_spelt_truth(gbti_bytes text) {
-    return gbti_is_word(text, "true") ? 1 : gbti_is_word(text, "false") ? 0 : -1;
+static int gbti_parse_boolean(gbti_bytes text) {
+    return gbti_lowercase_equals(text, "true") ? 1 : gbti_lowercase_equals(text, "false") ? 0 : -1;
 }
 
 /* What a column's cells share, beyond the file's decimal mark. Zeroed, nothing is known. */
@@ -178,19 +179,20 @@ typedef struct gbti_notation {
 } gbti_notation;
 
 /* Without an order, a date must be valid in only one, or mean the same in both. */
-static gbti_cell_kind gbti_read_ordered_time(gbti_bytes text, gbt_date_order order, double *value) {
+static gbti_field_type gbti_read_ordered_time(gbti_bytes text, gbt_date_order order,
+                                              double *value) {
     if (order != GBT_DATES_AUTO) {
         bool valid = gbti_read_time(text, order == GBT_DATES_DAY_FIRST, value);
-        return valid ? GBTI_CELL_TIME : GBTI_CELL_WORD;
+        return valid ? GBTI_FIELD_TIME : GBTI_FIELD_STRING;
     }
     double month_first = 0;
     bool day_fits = gbti_read_time(text, true, value);
     if (!gbti_read_time(text, false, &month_first)) {
-        return day_fits ? GBTI_CELL_TIME : GBTI_CELL_WORD;
+        return day_fits ? GBTI_FIELD_TIME : GBTI_FIELD_STRING;
     }
     bool differ = day_fits && *value != month_first;
     *value = month_first;
-    return differ ? GBTI_CELL_AMBIGUOUS_DATE : GBTI_CELL_TIME;
+    return differ ? GBTI_FIELD_AMBIGUOUS_DATE : GBTI_FIELD_TIME;
 }
 
 static gbti_bytes gbti_without_unit(gbti_bytes text, const char *unit) {
@@ -199,77 +201,77 @@ static gbti_bytes gbti_without_unit(gbti_bytes text, const char *unit) {
 }
 
 /* `value` is NaN for a gap or a word. */
-static gbti_cell_kind gbti_read_cell(gbti_bytes text, char decimal_mark,
-                                     const gbti_notation *notation, float *value) {
-    gbti_cell_kind kind =
-        gbti_read_marked_number(gbti_without_unit(text, notation->unit), decimal_mark, value);
-    if (kind != GBTI_CELL_WORD) {
-        return kind;
+static gbti_field_type gbti_parse_field(gbti_bytes text, char decimal_mark,
+                                        const gbti_notation *notation, float *value) {
+    gbti_field_type type =
+        gbti_classify_number(gbti_without_unit(text, notation->unit), decimal_mark, value);
+    if (type != GBTI_FIELD_STRING) {
+        return type;
     }
     double time = 0;
-    kind = gbti_read_ordered_time(text, notation->date_order, &time);
-    if (kind != GBTI_CELL_WORD) {
+    type = gbti_read_ordered_time(text, notation->date_order, &time);
+    if (type != GBTI_FIELD_STRING) {
         *value = (float)time;
-        return kind;
+        return type;
     }
-    int truth = gbti_spelt_truth(text);
-    if (truth >= 0) {
-        *value = (float)truth;
-        return GBTI_CELL_TRUTH;
+    int boolean = gbti_parse_boolean(text);
+    if (boolean >= 0) {
+        *value = (float)boolean;
+        return GBTI_FIELD_BOOLEAN;
     }
     *value = gbti_nan();
     if (gbti_means_missing(text)) {
-        return GBTI_CELL_GAP;
+        return GBTI_FIELD_MISSING;
     }
     bool negative = gbti_take_char(&text, '-');
     gbti_take_char(&text, '+');
-    if (gbti_is_word(text, "inf") || gbti_is_word(text, "infinity")) {
+    if (gbti_lowercase_equals(text, "inf") || gbti_lowercase_equals(text, "infinity")) {
         *value = negative ? -gbti_infinity() : gbti_infinity();
-        return GBTI_CELL_INFINITY;
+        return GBTI_FIELD_INFINITY;
     }
-    return GBTI_CELL_WORD;
+    return GBTI_FIELD_STRING;
 }
 
 /* The same, for a cell whose column has not been looked at. */
-static gbti_cell_kind gbti_read_value(gbti_bytes text, char decimal_mark, float *value) {
+static gbti_field_type gbti_parse_bare_field(gbti_bytes text, char decimal_mark, float *value) {
     gbti_notation unknown = {GBT_DATES_AUTO, NULL};
-    return gbti_read_cell(text, decimal_mark, &unknown, value);
+    return gbti_parse_field(text, decimal_mark, &unknown, value);
 }
 
-/* What gbti_read_cell gives, rounded once to a double. */
-static inline double gbti_read_double(gbti_bytes text, char decimal_mark,
-                                      const gbti_notation *notation) {
+/* What gbti_parse_field gives, rounded once to a double. */
+static inline double gbti_parse_field_as_double(gbti_bytes text, char decimal_mark,
+                                                const gbti_notation *notation) {
     gbti_bytes number = gbti_without_unit(text, notation->unit);
     double exact = 0;
-    if ((decimal_mark != ',' && gbti_read_exact_number(number, '.', &exact)) ||
-        (decimal_mark != '.' && gbti_read_exact_number(number, ',', &exact)) ||
-        gbti_read_ordered_time(text, notation->date_order, &exact) == GBTI_CELL_TIME) {
+    if ((decimal_mark != ',' && gbti_parse_marked_double(number, '.', &exact)) ||
+        (decimal_mark != '.' && gbti_parse_marked_double(number, ',', &exact)) ||
+        gbti_read_ordered_time(text, notation->date_order, &exact) == GBTI_FIELD_TIME) {
         return exact;
     }
     float value = 0;
-    gbti_read_cell(text, decimal_mark, notation, &value);
+    gbti_parse_field(text, decimal_mark, notation, &value);
     return value;
 }
 
 /* How a column is read. */
-typedef enum gbti_reading {
-    GBTI_READ_NUMBERS,
-    GBTI_READ_TIMES,
-    GBTI_READ_EITHER,    /* a model does not record which of the two it was trained on */
-    GBTI_READ_NEW_WORDS, /* this and the next are the readings of words */
-    GBTI_READ_KNOWN_WORDS
-} gbti_reading;
+typedef enum gbti_column_type {
+    GBTI_COLUMN_NUMBERS,
+    GBTI_COLUMN_TIMES,
+    GBTI_COLUMN_NUMBERS_OR_TIMES, /* a model does not record which of the two it was trained on */
+    GBTI_COLUMN_NEW_STRINGS,      /* this and the next are the readings of words */
+    GBTI_COLUMN_KNOWN_STRINGS
+} gbti_column_type;
 
-static inline bool gbti_reading_takes(gbti_reading reading, gbti_cell_kind kind) {
-    switch (kind) {
-    case GBTI_CELL_GAP:
-    case GBTI_CELL_INFINITY:
+static inline bool gbti_column_type_accepts(gbti_column_type column, gbti_field_type field) {
+    switch (field) {
+    case GBTI_FIELD_MISSING:
+    case GBTI_FIELD_INFINITY:
         return true;
-    case GBTI_CELL_NUMBER:
-    case GBTI_CELL_TRUTH:
-        return reading != GBTI_READ_TIMES;
-    case GBTI_CELL_TIME:
-        return reading != GBTI_READ_NUMBERS;
+    case GBTI_FIELD_NUMBER:
+    case GBTI_FIELD_BOOLEAN:
+        return column != GBTI_COLUMN_TIMES;
+    case GBTI_FIELD_TIME:
+        return column != GBTI_COLUMN_NUMBERS;
     default:
         return false;
     }
