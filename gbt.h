@@ -1382,10 +1382,10 @@ typedef enum gbt_libsvm_labels {
 
 /* Tables: data read from CSV, TSV, LIBSVM or NumPy .npy files, or from Arrow.
  *
- * The format, separator, header, decimal mark and each column's kind are found by looking. A column
- * of text becomes a categorical feature, and labels of text become classes; both are coded in the
- * byte order of their UTF-8, but categories that are all numbers in the order of their values.
- * Messages count lines from 1, and spell an option as the command line does: --ignore for
+ * The format, separator, header, decimal mark and each column's type are detected. A column of
+ * strings becomes a categorical feature, and labels that are strings become classes; both are coded
+ * in the byte order of their UTF-8, but categories that are all numbers in the order of their
+ * values. Messages count lines from 1, and spell an option as the command line does: --ignore for
  * GBT_ROLE_IGNORED, --skip-lines for `skip_lines`. */
 
 typedef struct gbt_table gbt_table;
@@ -1397,7 +1397,7 @@ typedef enum gbt_role {
     GBT_ROLE_QUERY,
     GBT_ROLE_MARGIN, /* one column for each of the model's outputs */
     GBT_ROLE_IGNORED,
-    /* These two force a kind on a feature or a label. */
+    /* These two force a type on a feature or a label. */
     GBT_ROLE_NUMERIC, /* what is not a number is missing */
     GBT_ROLE_CATEGORICAL
 } gbt_role;
@@ -1408,7 +1408,7 @@ typedef struct gbt_column_role {
     gbt_role role;
 } gbt_column_role;
 
-/* How to take a text; a .npy file is always known by its first bytes. */
+/* The format of a text file. A .npy file is always known by its first bytes. */
 typedef enum gbt_table_format {
     GBT_TABLE_AUTO,
     GBT_TABLE_CSV,
@@ -1430,8 +1430,8 @@ typedef struct gbt_table_options {
 
     /* Read the features of this model, or of this table, and code categories and classes as it
      * does. Columns are matched by name, or by position if either side has no names. Other columns
-     * are ignored, and a category that it does not know is missing. The roles and missing values
-     * of its training file apply too, unless they are given here. */
+     * are ignored, and a category that it does not know is missing. The roles, missing values
+     * and notation of its training file apply too, unless they are given here. */
     const gbt_model *model;
     const gbt_table *like;
 
@@ -1453,7 +1453,7 @@ typedef struct gbt_table_options {
     /* Accept a column most of whose values `model` or `like` does not know. That is an error
      * otherwise, which a reader reports in place of its last batch. */
     int allow_unseen;
-    int no_margin;       /* do without the margin columns that `model` or `like` remembers */
+    int no_margin;       /* do without remembered margin columns, and any side file of margins */
     int keep_na;         /* NA, None and their like are ordinary strings in a column of strings */
     int drop_id_columns; /* leave out what gbt_find_id_columns finds; not with `model` or `like` */
 
@@ -1495,8 +1495,8 @@ struct ArrowSchema;
 struct ArrowArray;
 
 /* An array of record batches of one schema, by Arrow's C data interface. Numeric and dictionary
- * features stay where they are, so release the batches only after freeing the table; gbt releases
- * nothing. Nulls are missing. The options that describe a text do not apply. */
+ * features are read in place, so release the batches only after freeing the table; gbt releases
+ * nothing. Nulls are missing. The options that describe a text file do not apply. */
 GBT_API gbt_table *gbt_table_from_arrow(const struct ArrowSchema *schema,
                                         const struct ArrowArray *batches, size_t batch_count,
                                         const gbt_table_options *options, gbt_error *error);
@@ -1514,7 +1514,7 @@ GBT_API gbt_status gbt_table_merge_notations(gbt_table *table, const char *const
 
 GBT_API void gbt_table_free(gbt_table *table);
 
-/* What a table holds, and what was made of its file. The pointers live as long as the table. */
+/* What a table holds, and how its file was read. The pointers live as long as the table. */
 typedef struct gbt_table_contents {
     /* From a file: gbt_dense, or for LIBSVM CSR of U64, U32 and F32. With your own allocator and a
      * stream of unknown size, dense rows may lie in several blocks, as GBT_LAYOUT_ARROW. For a
@@ -1525,8 +1525,8 @@ typedef struct gbt_table_contents {
 
     size_t surveyed_rows; /* under `survey_only`, where `x` has none */
     size_t missing_cells; /* among the features */
-    /* Of those, the unseen categories (in an Arrow dictionary, each once) and the words in a column
-     * that GBT_ROLE_NUMERIC forced. */
+    /* Of those, the unseen categories (in an Arrow dictionary, each once) and the strings in a
+     * column that GBT_ROLE_NUMERIC forced. */
     size_t unknown_cells;
     size_t first_unknown_feature; /* which has the first of them */
     size_t title_lines;           /* found above the header, and left out */
@@ -1537,7 +1537,7 @@ typedef struct gbt_table_contents {
     int row_names;     /* the first column had no name, and is among the ignored */
     size_t total_rows; /* 1 if a last row of totals was left out */
 
-    /* Per feature, its cells that hold a string; 0 if it is numeric or GBT_ROLE_CATEGORICAL. Null
+    /* Per feature, its fields that hold a string; 0 if it is numeric or GBT_ROLE_CATEGORICAL. Null
      * for LIBSVM, and with `model` or `like`. */
     const size_t *string_cells;
     /* Left out under `drop_id_columns`, and among the ignored: names, or else positions. */
@@ -1569,8 +1569,8 @@ GBT_API void gbt_sort_categories(const char **names, size_t count);
 /* gbt_data_create on the table's contents. The table must outlive the data. */
 GBT_API gbt_data *gbt_data_from_table(const gbt_table *table, gbt_error *error);
 
-/* A reader gives input of any size batch by batch. It needs `model` or `like`, since codes are not
- * final before the last row. The stream, and what the options point to, must outlive it. Use it
+/* A reader returns input of any size batch by batch. It needs `model` or `like`, since codes are
+ * not final before the last row. The stream, and what the options point to, must outlive it. Use it
  * from one thread at a time. */
 typedef struct gbt_table_reader gbt_table_reader;
 
@@ -12435,7 +12435,7 @@ static inline gbt_status gbti_settle_intercepts(gbt_model *model, bool had_base_
 
 /* ======== tables/values/cursor.c ======== */
 
-/* Reading a short text from left to right. */
+/* Helpers that parse a short string from left to right. `rest` is what has not been consumed. */
 
 static inline gbti_bytes gbti_bytes_of(const char *text) {
     return gbti_bytes_between(text, text + strlen(text));
@@ -12449,7 +12449,7 @@ static inline char gbti_lower_case(char c) {
     return (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
 }
 
-/* `word` is in lower case. */
+/* Compares without regard to ASCII case. `lower` must be in lower case. */
 static inline bool gbti_lowercase_equals(gbti_bytes bytes, const char *lower) {
     size_t i = 0;
     while (i < bytes.length && lower[i] && gbti_lower_case(bytes.start[i]) == lower[i]) {
@@ -12463,7 +12463,8 @@ static inline void gbti_bytes_drop(gbti_bytes *rest, size_t count) {
     rest->length -= count;
 }
 
-/* Each `take` moves past what it names if the rest starts with that, and says whether it did. */
+/* Each gbti_take_ function consumes what it names if `rest` starts with that. This one returns
+ * whether it did. */
 static inline bool gbti_take_char(gbti_bytes *rest, char c) {
     bool found = rest->length > 0 && rest->start[0] == c;
     gbti_bytes_drop(rest, found);
@@ -12511,7 +12512,7 @@ static inline gbti_bytes gbti_take_letters(gbti_bytes *rest) {
     return letters;
 }
 
-/* A whole number of `fewest` to `most` digits, where `most` is 18 or less; or else -1. */
+/* Consumes an integer of `min_digits` to `max_digits` digits, at most 18. Returns it, or -1. */
 static inline int64_t gbti_take_unsigned(gbti_bytes *rest, size_t min_digits, size_t max_digits) {
     gbti_bytes digits = gbti_take_digits(rest);
     if (digits.length < min_digits || digits.length > max_digits) {
@@ -12539,7 +12540,7 @@ static inline gbti_bytes gbti_trim(gbti_bytes bytes) {
     return bytes;
 }
 
-/* For "%.*s" in a message that has more to say after it. */
+/* The length to quote in a message with "%.*s": at most 32 bytes, and whole UTF-8 characters. */
 static inline int gbti_excerpt_length(gbti_bytes bytes) {
     size_t length = gbti_min(bytes.length, 32);
     while (length > 0 && length < bytes.length && (bytes.start[length] & 0xc0) == 0x80) {
@@ -12563,7 +12564,7 @@ static int gbti_days_before_year(int year) {
     return 365 * year + leap_years;
 }
 
-/* `mark`, and then a number of `fewest` to 2 digits; or else -1. */
+/* Consumes `mark` and then a number of `min_digits` to 2 digits. Returns the number, or -1. */
 static int gbti_take_time_part(gbti_bytes *rest, char mark, size_t min_digits) {
     return gbti_take_char(rest, mark) ? (int)gbti_take_unsigned(rest, min_digits, 2) : -1;
 }
@@ -12581,7 +12582,8 @@ static bool gbti_date_to_seconds(int year, int month, int day, int64_t *seconds)
     return true;
 }
 
-/* Four digits, or if allowed two, which as in POSIX mean 1969 to 2068; or else -1. */
+/* Returns a year of four digits or, if allowed, of two, which as in POSIX mean 1969 to 2068.
+ * Returns -1 for anything else. */
 static int gbti_take_year(gbti_bytes *rest, bool may_be_short) {
     size_t before = rest->length;
     int year = (int)gbti_take_unsigned(rest, 2, 4);
@@ -12592,7 +12594,7 @@ static int gbti_take_year(gbti_bytes *rest, bool may_be_short) {
     return digits == 4 ? year : -1;
 }
 
-/* An English month, in full or by its first three letters; or else -1. */
+/* Returns 1 to 12 for an English month, in full or by its first three letters, and otherwise -1. */
 static int gbti_take_month_name(gbti_bytes *rest) {
     static const char *const names[] = {"january",   "february", "march",    "april",
                                         "may",       "june",     "july",     "august",
@@ -12763,7 +12765,7 @@ static const char *const gbti_units[] = {
     "mg/dl",     "db",   "kb",   "mb",    "gb",    "tb",   "usd", "eur",      "gbp",
     "chf",       "acre", "ha"};
 
-/* The entry of the list, in any case; or null. */
+/* Returns the list's entry for a name in any case, or null. */
 static const char *gbti_unit_named(gbti_bytes name) {
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_units); i++) {
         if (gbti_lowercase_equals(name, gbti_units[i])) {
@@ -12773,8 +12775,8 @@ static const char *gbti_unit_named(gbti_bytes name) {
     return NULL;
 }
 
-/* Returns the unit that `text` ends with, in any case, and sets `number` to what precedes it; or
- * returns null. One unit always gives the same pointer. */
+/* Returns the unit that `text` ends with, or null, and sets `number` to what precedes it. Units can
+ * be compared by pointer. */
 static const char *gbti_find_unit(gbti_bytes text, gbti_bytes *number) {
     size_t end = 0;
     while (end < text.length &&
@@ -12799,7 +12801,7 @@ static const char *gbti_find_unit(gbti_bytes text, gbti_bytes *number) {
 
 /* ======== tables/values/parse.c ======== */
 
-/* What the text of one cell stands for, and what a column of such cells is. */
+/* Parses one field of text as a number, a time, a boolean, a missing value or a string. */
 
 typedef enum gbti_field_type {
     GBTI_FIELD_MISSING, /* empty, or NA and its like */
@@ -12824,7 +12826,7 @@ static void gbti_plain_append(gbti_plain_number *plain, gbti_bytes part) {
     plain->length += part.length;
 }
 
-/* One character, which is no digit. */
+/* One UTF-8 character that is not a digit. */
 typedef char gbti_mark[4];
 
 static bool gbti_take_any_mark(gbti_bytes *rest, const gbti_mark *marks, size_t count) {
@@ -12918,7 +12920,8 @@ static bool gbti_rewrite_number(gbti_bytes rest, char decimal_mark, gbti_plain_n
     return plain->length > 0;
 }
 
-/* Makes `text` what the exact parser takes, in `plain` unless it is too long to have any marks. */
+/* Rewrites `text` into `plain` for the float parser. A number too long for that is left as it
+ * is. */
 static bool gbti_make_number_plain(gbti_bytes *text, char decimal_mark, gbti_plain_number *plain) {
     if (text->length > sizeof plain->text - 4) {
         return decimal_mark == '.';
@@ -12940,7 +12943,7 @@ static bool gbti_parse_marked_double(gbti_bytes text, char decimal_mark, double 
            gbti_parse_double(text.start, text.length, value) == text.length;
 }
 
-/* With a decimal mark of 0, a number must mean one thing under both. */
+/* With a decimal mark of 0 both are tried, and a number on which they differ is ambiguous. */
 static gbti_field_type gbti_classify_number(gbti_bytes text, char decimal_mark, float *value) {
     if (decimal_mark) {
         return gbti_parse_marked_float(text, decimal_mark, value) ? GBTI_FIELD_NUMBER
@@ -12968,12 +12971,12 @@ static bool gbti_means_missing(gbti_bytes text) {
     return false;
 }
 
-/* 1 for "true" and 0 for "false", in any case; or else -1. */
+/* Returns 1 for "true" and 0 for "false", in any case, and otherwise -1. */
 static int gbti_parse_boolean(gbti_bytes text) {
     return gbti_lowercase_equals(text, "true") ? 1 : gbti_lowercase_equals(text, "false") ? 0 : -1;
 }
 
-/* What a column's cells share, beyond the file's decimal mark. Zeroed, nothing is known. */
+/* What a column's fields share, beyond the file's decimal mark. Zeroed, nothing is known. */
 typedef struct gbti_notation {
     gbt_date_order date_order;
     const char *unit; /* that follows every number, from gbti_find_unit; or null */
@@ -13001,7 +13004,7 @@ static gbti_bytes gbti_without_unit(gbti_bytes text, const char *unit) {
     return unit && gbti_find_unit(text, &number) == unit ? number : text;
 }
 
-/* `value` is NaN for a gap or a word. */
+/* Returns the field's type. `value` is NaN for a missing value or a string. */
 static gbti_field_type gbti_parse_field(gbti_bytes text, char decimal_mark,
                                         const gbti_notation *notation, float *value) {
     gbti_field_type type =
@@ -13033,13 +13036,13 @@ static gbti_field_type gbti_parse_field(gbti_bytes text, char decimal_mark,
     return GBTI_FIELD_STRING;
 }
 
-/* The same, for a cell whose column has not been looked at. */
+/* The same without a unit or a date order. */
 static gbti_field_type gbti_parse_bare_field(gbti_bytes text, char decimal_mark, float *value) {
     gbti_notation unknown = {GBT_DATES_AUTO, NULL};
     return gbti_parse_field(text, decimal_mark, &unknown, value);
 }
 
-/* What gbti_parse_field gives, rounded once to a double. */
+/* The value of gbti_parse_field as a double, rounded only once. */
 static inline double gbti_parse_field_as_double(gbti_bytes text, char decimal_mark,
                                                 const gbti_notation *notation) {
     gbti_bytes number = gbti_without_unit(text, notation->unit);
@@ -13059,7 +13062,7 @@ typedef enum gbti_column_type {
     GBTI_COLUMN_NUMBERS,
     GBTI_COLUMN_TIMES,
     GBTI_COLUMN_NUMBERS_OR_TIMES, /* a model does not record which of the two it was trained on */
-    GBTI_COLUMN_NEW_STRINGS,      /* this and the next are the readings of words */
+    GBTI_COLUMN_NEW_STRINGS,      /* the file decides the categories; string types must come last */
     GBTI_COLUMN_KNOWN_STRINGS
 } gbti_column_type;
 
@@ -13112,8 +13115,8 @@ static gbti_bytes gbti_take_up_to_digit(gbti_bytes *rest) {
     return gbti_bytes_between(start, rest->start);
 }
 
-/* "PC 17599", "A/5 21171", "b52" and "85123A" are codes. "12k", "3M", "Rs 5" and "over 5" are not.
- */
+/* "PC 17599", "A/5 21171", "b52" and "85123A" are codes. "12k", "3M", "Rs 5" and "over 5" are
+ * not. */
 static bool gbti_looks_like_code(gbti_bytes text) {
     gbti_bytes rest = text;
     gbti_bytes prefix = gbti_take_letters(&rest);
@@ -13160,8 +13163,8 @@ static bool gbti_take_amount_digits(gbti_bytes *rest) {
     return points == 1;
 }
 
-/* What would mark a string as an amount if most of its column shared it: the word after its number,
- * the currency before it, or a name for its form. Empty for any other string. */
+/* Returns what would mark a string as an amount if most of its column shared it: the word after its
+ * number, the currency before it, or a name for its form. It is empty for any other string. */
 static gbti_bytes gbti_amount_affix(gbti_bytes text) {
     gbti_bytes none = {text.start, 0};
     if (gbti_is_period(text)) {
@@ -13215,7 +13218,7 @@ static const char *gbti_find_common_amount(const char *const *strings, size_t co
 
 /* ======== tables/values/type_counts.c ======== */
 
-/* What a column's cells show of it: whether it holds numbers, and how they are written. */
+/* Counts the types of a column's fields, and infers from them the column's type and notation. */
 
 typedef struct gbti_type_counts {
     size_t of[GBTI_FIELD_TYPE_COUNT];
@@ -13225,15 +13228,16 @@ typedef struct gbti_type_counts {
     size_t years;
     float lowest, highest;
     size_t point_only, comma_only; /* valid under just that decimal mark */
-    gbti_bytes ambiguous;          /* the first that has a comma, or else the first */
+    gbti_bytes
+        ambiguous; /* the first ambiguous number that has a comma, or else the first at all */
 
     /* Of the dates: valid in just that order. */
     size_t day_first, month_first;
 
-    /* Of the words. */
+    /* Of the strings. */
     size_t codes;       /* letters and digits, as in "PC 17599" */
     size_t short_codes; /* of those, a capital and a number, as in "V57" */
-    const char *unit;   /* the first that followed a number */
+    const char *unit;   /* the first unit that followed a number */
     size_t with_unit, with_other_unit;
 } gbti_type_counts;
 
@@ -13290,7 +13294,7 @@ static void gbti_count_string(gbti_type_counts *counts, gbti_bytes text, size_t 
     }
 }
 
-/* Counts a text that stands in `uses` cells. The counts may borrow it. */
+/* Counts a text that occurs in `uses` fields. `counts` may keep a pointer to it. */
 static void gbti_count_field(gbti_type_counts *counts, gbti_bytes text, char decimal_mark,
                              size_t uses) {
     float value = 0;
@@ -13311,8 +13315,9 @@ static void gbti_count_field(gbti_type_counts *counts, gbti_bytes text, char dec
     counts->of[type] += uses;
 }
 
-/* Numbers of which too many have letters for that to be a slip: one in twenty. They are whole, as
- * tickets are, or go with single capitals, as the diagnoses 250.01 and V57 do. */
+/* Whether a column of mostly numbers is one of codes: one in twenty has letters, which is too many
+ * for typing errors. The numbers must be whole, as tickets are, unless the codes look like the
+ * diagnosis V57, which goes with 250.01. */
 static bool gbti_holds_codes(const gbti_type_counts *counts) {
     size_t numbers = gbti_count_numeric(counts);
     bool diagnoses = counts->short_codes == counts->codes && gbti_count_times(counts) == 0 &&
@@ -13321,7 +13326,7 @@ static bool gbti_holds_codes(const gbti_type_counts *counts) {
            (counts->whole == numbers || diagnoses);
 }
 
-/* Figures make a column numeric if they outnumber its words, which are then errors. */
+/* A column is numeric if its numbers outnumber its strings, which are then errors. */
 static inline gbti_column_type gbti_infer_column_type(const gbti_type_counts *counts) {
     size_t numbers = gbti_count_numeric(counts);
     if (numbers <= counts->of[GBTI_FIELD_STRING] || gbti_holds_codes(counts)) {
@@ -13341,7 +13346,7 @@ static gbt_date_order gbti_date_order_for(size_t day_first, size_t month_first) 
     return day_first > month_first ? GBT_DATES_DAY_FIRST : GBT_DATES_MONTH_FIRST;
 }
 
-/* The unit, if most cells are numbers with one; or null. */
+/* The unit, if most fields are numbers with one; or null. */
 static const char *gbti_unit_for(const gbti_type_counts *counts) {
     size_t measured = counts->with_unit + counts->with_other_unit;
     return 2 * measured > gbti_count_numeric(counts) + counts->of[GBTI_FIELD_STRING] ? counts->unit
@@ -13350,25 +13355,25 @@ static const char *gbti_unit_for(const gbti_type_counts *counts) {
 
 /* ======== tables/values/dictionary.c ======== */
 
-/* The distinct texts of a column, numbered in the order in which they came. */
+/* A dictionary: the distinct strings of a column, numbered in order of first appearance. */
 
 #define GBTI_NO_ENTRY UINT32_MAX
 #define GBTI_MAX_DISTINCT_STRINGS ((size_t)GBTI_CATEGORY_LIMIT)
-#define GBTI_COMPARED_AT_ONCE 32 /* memcmp may load this many bytes of the shortest text */
+#define GBTI_COMPARED_AT_ONCE 32 /* memcmp may load this many bytes, however short the string */
 
 typedef struct gbti_dictionary_entry {
-    size_t start, length; /* in the list's bytes, where a terminator follows */
-    size_t line;          /* on which it first stood */
-    size_t uses;          /* the cells that hold it, once they have been counted */
+    size_t start, length; /* in the dictionary's bytes; a terminator follows */
+    size_t line;          /* of its first occurrence; some users keep a flag for a duplicate here */
+    size_t uses;          /* how many fields hold it, once they have been counted */
 } gbti_dictionary_entry;
 
-/* With the hash at hand, neither a probe nor a larger table has to fetch another word's text. */
+/* The slot holds the hash, so that probing and rehashing need not fetch the strings. */
 typedef struct gbti_dictionary_slot {
     uint32_t hash;
     uint32_t entry;
 } gbti_dictionary_slot;
 
-/* Zeroed, it is empty. Any number of threads may look words up while none adds one. */
+/* Zeroed, it is empty. Any number of threads may look strings up while none adds one. */
 typedef struct gbti_dictionary {
     gbti_dictionary_entry *list;
     size_t count;
@@ -13411,7 +13416,7 @@ static inline size_t gbti_probe_slots(const gbti_dictionary *dictionary, size_t 
     return place;
 }
 
-/* The slot that holds a text, or else the free one that would. */
+/* Returns the slot that holds a string, or else the free slot where it belongs. */
 static gbti_dictionary_slot *gbti_slot_of(const gbti_dictionary *dictionary, gbti_bytes text,
                                           uint32_t hash) {
     for (size_t place = hash;; place++) {
@@ -13429,7 +13434,7 @@ static inline uint32_t gbti_dictionary_find(const gbti_dictionary *dictionary, g
                              : GBTI_NO_ENTRY;
 }
 
-/* One of several look-ups that are made together, in lists that are not empty. */
+/* One lookup of a batch. Its dictionary must not be empty. */
 typedef struct gbti_dictionary_lookup {
     const gbti_dictionary *dictionary;
     gbti_bytes text;
@@ -13437,8 +13442,8 @@ typedef struct gbti_dictionary_lookup {
     uint32_t found;
 } gbti_dictionary_lookup;
 
-/* In a long list a look-up waits for memory three times: for the slot, the word and its text.
- * Taking each step for all the searches before the next lets them wait together. */
+/* In a large dictionary a lookup has three cache misses: the slot, the entry and its bytes.
+ * Prefetching each step for the whole batch overlaps them. */
 static void gbti_dictionary_find_batch(gbti_dictionary_lookup *lookups, size_t count) {
     gbti_dictionary_lookup *end = lookups + count;
     for (gbti_dictionary_lookup *at = lookups; at < end; at++) {
@@ -13483,7 +13488,7 @@ static gbt_status gbti_dictionary_grow(gbti_heap *heap, gbti_dictionary *diction
     return GBT_OK;
 }
 
-/* Appends a copy of `text`. If it was there already, look-ups find the new one from now on. */
+/* Appends a copy of `text`. If it is a duplicate, lookups find the new entry from now on. */
 static gbt_status gbti_dictionary_add(gbti_heap *heap, gbti_dictionary *dictionary, gbti_bytes text,
                                       size_t line, gbt_error *error) {
     GBTI_TRY(GBTI_RESERVE(heap, dictionary->list, dictionary->count + 1, error));
@@ -13506,14 +13511,14 @@ static gbt_status gbti_dictionary_add_all(gbti_heap *heap, gbti_dictionary *dict
                                           const char *const *strings, size_t count,
                                           gbt_error *error) {
     for (size_t i = 0; i < count; i++) {
-        GBTI_TRY(gbti_require(strings, "a list of texts", error));
-        GBTI_TRY(gbti_require(strings[i], "a text in a list", error));
+        GBTI_TRY(gbti_require(strings, "a list of strings", error));
+        GBTI_TRY(gbti_require(strings[i], "a string in a list", error));
         GBTI_TRY(gbti_dictionary_add(heap, dictionary, gbti_bytes_of(strings[i]), 0, error));
     }
     return GBT_OK;
 }
 
-/* Four bytes from `first` on, as a number in their order. Those past the text's end are 0. */
+/* Four bytes from `first` on as a big-endian number, padded with zeros. */
 static uint32_t gbti_string_sort_key(gbti_bytes text, size_t first) {
     uint32_t key = 0;
     for (size_t i = first; i < first + sizeof key; i++) {
@@ -13524,13 +13529,14 @@ static uint32_t gbti_string_sort_key(gbti_bytes text, size_t first) {
 
 #define GBTI_SORT_SCRATCH_PER_ENTRY 4
 
-/* Puts the numbers of `count` distinct words into the byte order of their texts. A run of words
- * that are tied so far is sorted by its next four bytes, which takes less time than comparing texts
- * all over memory. `scratch` is zeroed, and has room for GBTI_SORT_SCRATCH_PER_ENTRY * `count`. */
+/* Sorts the indices of `count` distinct entries into the byte order of their strings. Each run that
+ * is tied so far is sorted by its next four bytes, which is faster than comparing strings scattered
+ * in memory. `scratch` must be zeroed, and hold GBTI_SORT_SCRATCH_PER_ENTRY * `count` items. */
 static void gbti_dictionary_sort(const gbti_dictionary *dictionary, uint32_t *order, size_t count,
                                  uint32_t *scratch) {
     const uint32_t parted = UINT32_MAX;
-    uint32_t *shared = scratch; /* the bytes known to be those of the word before, or `parted` */
+    uint32_t *shared =
+        scratch; /* the length of the prefix shared with the entry before, or `parted` */
     uint32_t *keys = scratch + count;
     gbti_keyed spare = {scratch + 2 * count, scratch + 3 * count};
     for (size_t first = 0; first + 1 < count;) {
@@ -13560,7 +13566,8 @@ static void gbti_dictionary_sort(const gbti_dictionary *dictionary, uint32_t *or
 
 #define GBTI_SEVERAL_ENTRIES (GBTI_NO_ENTRY - 1)
 
-/* Each list has a word for each category, with a line of 1 if an earlier one is the same. */
+/* Each dictionary has an entry for each category. Its `line` is 1 if an earlier entry is the
+ * same. */
 typedef struct gbti_spellings {
     gbti_dictionary stripped; /* empty if no category has padding */
     gbti_dictionary keys;     /* empty if each category without its padding is its own key */
@@ -13572,7 +13579,7 @@ static gbti_bytes gbti_normalize_spelling(gbti_bytes text, gbti_match way,
     return way == GBTI_MATCH_KEY ? gbti_spelling_key(text, buffer) : gbti_strip_spaces(text);
 }
 
-/* Fills `index` with the respelt words of `from`, unless that would change none. */
+/* Fills `index` with the normalised strings of `from`, unless normalising changes none. */
 static gbt_status gbti_index_normalized(gbti_heap *heap, const gbti_dictionary *from,
                                         gbti_match way, gbti_dictionary *index, gbt_error *error) {
     gbti_key_buffer buffer;
@@ -13607,7 +13614,8 @@ static uint32_t gbti_find_unique_entry(const gbti_dictionary *strings, gbti_byte
     return found != GBTI_NO_ENTRY && strings->list[found].line ? GBTI_SEVERAL_ENTRIES : found;
 }
 
-/* The code of `value`, by the ways up to `loosest`; or GBTI_NO_ENTRY, or GBTI_SEVERAL_ENTRIES. */
+/* Returns the code of `value`, trying each way of matching up to `loosest`; or GBTI_NO_ENTRY, or
+ * GBTI_SEVERAL_ENTRIES. */
 static uint32_t gbti_find_category(const gbti_dictionary *categories,
                                    const gbti_spellings *spellings, gbti_bytes value,
                                    gbti_match loosest) {
@@ -13628,22 +13636,22 @@ static uint32_t gbti_find_category(const gbti_dictionary *categories,
 
 /* ======== tables/values/byte_buffer.c ======== */
 
-/* An array that is filled before its size is known, without ever holding it twice where that can be
- * helped: it grows by realloc, and straight to its likely size if the input's length is known. */
+/* A growing array whose final size is unknown. To keep the peak memory low it grows by realloc, and
+ * straight to its likely size if the input's length is known. */
 
 typedef struct gbti_byte_buffer {
     char *bytes;
     size_t size, capacity;
 } gbti_byte_buffer;
 
-/* Room for `count` more items, or null. `to_come` guesses how many times the present size is still
- * to follow; it is negative if nothing is known. */
+/* Appends room for `count` items and returns it, or null. `remaining` estimates the data still to
+ * come as a multiple of the present size, and is negative if unknown. */
 static void *gbti_byte_buffer_extend(gbti_heap *heap, gbti_byte_buffer *buffer, size_t count,
                                      size_t item_size, double remaining) {
     size_t more = gbti_product(count, item_size);
     size_t size = more <= SIZE_MAX - buffer->size ? buffer->size + more : SIZE_MAX;
     if (!buffer->bytes || size > buffer->capacity) {
-        /* Small steps keep a copy from holding much more than the array twice. */
+        /* A custom allocator has no realloc, so growing copies; small steps keep the peak low. */
         double blind_growth = heap->allocator.allocate ? 1.125 : 1.5;
         double likely = (double)size * (remaining < 0 ? blind_growth : 1 + 1.125 * remaining);
         size_t capacity = likely < (double)(SIZE_MAX / 2) ? gbti_max((size_t)likely, size) : size;
@@ -13662,7 +13670,8 @@ static void *gbti_byte_buffer_extend(gbti_heap *heap, gbti_byte_buffer *buffer, 
     return room;
 }
 
-/* Hands the array over, and leaves the pile empty. Returns null if there is no memory. */
+/* Returns the array, which the caller now owns, and empties the buffer. Returns null if out of
+ * memory. */
 static void *gbti_byte_buffer_release(gbti_heap *heap, gbti_byte_buffer *buffer) {
     void *bytes = buffer->bytes;
     /* Only realloc gives spare room back without a copy. */
@@ -13734,7 +13743,7 @@ static gbt_status gbti_take_json_key(gbti_attribute_parser *parser, const char *
     return *key && gbti_take_json_token(parser, ':') ? GBT_OK : gbti_refuse_json(parser);
 }
 
-/* After a failure it takes no more, so that only the end needs a check. */
+/* After a failure it ignores further output, so the status need only be checked at the end. */
 typedef struct gbti_attribute_writer {
     gbti_heap *heap;
     gbt_error *error;
@@ -13951,7 +13960,7 @@ static gbt_status gbti_input_accept(gbti_input *input, size_t size) {
     return GBT_OK;
 }
 
-/* Reads on, keeping what has not been used. Pointers into the window do not survive. */
+/* Reads more input, keeping what has not been used. Pointers into the window become invalid. */
 static gbt_status gbti_input_fill(gbti_input *input) {
     size_t kept = input->end - input->begin;
     if (kept > 0) {
@@ -13979,7 +13988,7 @@ static bool gbti_input_starts_with(const gbti_input *input, const char *prefix) 
         gbti_bytes_between(input->bytes + input->begin, input->bytes + input->end), prefix);
 }
 
-/* After the first fill: takes the window, and all that follows, as text. */
+/* Call it after the first fill: decodes the window, and all later input, as text. */
 static gbt_status gbti_input_begin_text(gbti_input *input) {
     size_t size = input->end;
     input->is_text = true;
@@ -14000,7 +14009,7 @@ static gbt_status gbti_input_begin_text(gbti_input *input) {
     return GBT_OK;
 }
 
-/* Reads on in a text, when what is left in the window is the start of line `line`. */
+/* Reads more text. What is left in the window must be the start of line `line`. */
 static gbt_status gbti_input_continue(gbti_input *input, size_t line) {
     if (input->end - input->begin > GBTI_MAX_LINE_LENGTH) {
         return gbti_fail(input->error, GBT_ERROR_FORMAT,
@@ -14015,7 +14024,7 @@ static size_t gbti_rows_per_task(size_t rows, size_t size) {
     return 1 + rows / (1 + size / GBTI_TUNED(1 << 15, 16));
 }
 
-/* How many times what has been read is still to come, or -1 if the stream's size is not known. */
+/* The size of the unread input as a multiple of what has been read, or -1 if it is unknown. */
 static double gbti_input_remaining_ratio(const gbti_input *input) {
     if (input->ended) {
         return 0;
@@ -14027,7 +14036,7 @@ static double gbti_input_remaining_ratio(const gbti_input *input) {
 
 /* ======== tables/input/lines.c ======== */
 
-/* Lines, and the tokens between blanks, for every text format. */
+/* Lines and blank-separated tokens, for every text format. */
 
 /* A row of the file; quotes may make it longer than a line. */
 typedef struct gbti_record {
@@ -14049,7 +14058,7 @@ static gbti_record gbti_lines_in_window(const gbti_input *input, size_t line) {
     return lines;
 }
 
-/* Takes a line off `rest`, and returns what stands before any comment. */
+/* Consumes a line of `rest`, and returns it without any # comment. */
 static gbti_bytes gbti_take_uncommented_line(gbti_record *rest) {
     const char *begin = rest->begin;
     const char *end = (const char *)memchr(begin, '\n', (size_t)(rest->end - begin));
@@ -14080,7 +14089,7 @@ static inline bool gbti_is_blank(char c) {
     return c == ' ' || c == '\t';
 }
 
-/* Past the quote that ends a token which opens with one, or else `end`. */
+/* Returns the position after the closing quote of a token that starts with one, or `end`. */
 static const char *gbti_quoted_token_end(const char *at, const char *end) {
     for (at++; at < end; at++) {
         if (*at != '"') {
@@ -14094,7 +14103,7 @@ static const char *gbti_quoted_token_end(const char *at, const char *end) {
     return end;
 }
 
-/* Takes what stands between blanks, unless nothing is left. */
+/* Consumes the next token between blanks. Returns false if none is left. */
 static bool gbti_take_token(gbti_bytes *rest, gbti_bytes *token) {
     const char *at = rest->start;
     const char *end = at + rest->length;
@@ -14117,7 +14126,8 @@ static bool gbti_take_token(gbti_bytes *rest, gbti_bytes *token) {
 
 /* gbt_table, and the state that the readers of all formats share. */
 
-/* Where a column's values go. The parts before the features are the roles of the same order. */
+/* The array that a column's values go to. Those before the features have the values of their
+ * roles. */
 typedef enum gbti_part {
     GBTI_PART_LABELS = GBT_ROLE_LABEL,
     GBTI_PART_UPPER = GBT_ROLE_LABEL_UPPER,
@@ -14133,7 +14143,8 @@ struct gbt_table {
     gbti_heap heap;
     float *parts[GBTI_PARTS]; /* row-major, or null */
     gbti_schema schema;
-    gbti_batches blocks; /* the features of a dense or Arrow table, in place of their part */
+    gbti_batches
+        blocks; /* the features of a dense or Arrow table; their entry in `parts` is null */
     gbt_table_contents contents;
     gbt_allocator allocator;   /* as given; the heap's limit leaves room for the reader */
     gbt_attribute *attributes; /* those of `contents` */
@@ -14143,23 +14154,23 @@ struct gbt_table {
 typedef struct gbti_table_column {
     const char *name; /* null in a file without a header */
     gbti_part part;
-    size_t place; /* among the columns of its part */
+    size_t place; /* its index among the columns of its part */
     gbti_column_type type;
-    bool forced;         /* by GBT_ROLE_NUMERIC or GBT_ROLE_CATEGORICAL */
-    bool likely_integer; /* most early cells are digits alone; this only picks the faster way */
+    bool forced;         /* its type was set by a role or a binary format, and is not inferred */
+    bool likely_integer; /* most early fields are digits alone; a hint for speed */
     gbti_notation notation;
     gbti_dictionary strings;
-    gbti_spellings spellings; /* of known words */
+    gbti_spellings spellings; /* for loose matches with the known categories */
 
-    bool has_role;          /* other than that of a feature */
+    bool has_role;          /* it was given a role that makes it no feature */
     bool named_categorical; /* by the caller */
-    bool typed_as_strings;  /* by a binary format, whatever they spell */
+    bool typed_as_strings;  /* a binary format stores it as strings, even if they spell numbers */
     bool partly_known;      /* the model has the names of only some of its categories */
-    bool unused;            /* by the splits of the model */
+    bool unused;            /* no split of the model uses it */
     bool left_out_unasked;  /* as an id or an index */
     bool named_numeric;     /* by the caller, now or in training */
     bool has_ordered_dates; /* such as 1/2/2024, for which the order of day and month matters */
-    bool adds_categories;   /* after the known ones, of which there are `known_count` */
+    bool adds_categories;   /* new categories follow the `known_count` known ones */
     size_t known_count;
     size_t category_values, unseen_values;
     char first_unseen[40];
@@ -14195,20 +14206,20 @@ typedef struct gbti_missing_number {
 } gbti_missing_number;
 
 typedef struct gbti_loader {
-    gbti_heap heap; /* for all that the table will not keep */
+    gbti_heap heap; /* for everything that the table will not keep */
     gbt_error *error;
     const char *unit; /* what messages count: "line", from 1, or in binary formats "row", from 0 */
-    size_t line;      /* of the cell that the calling thread is reading */
+    size_t line;      /* of the field that the calling thread is reading */
     const gbti_schema *known;   /* of `model` or `like`; null if the file decides */
     gbti_table_column *columns; /* the file's */
     size_t column_count;
-    size_t rows;             /* on the piles and in the blocks */
-    bool in_batches;         /* the piles are emptied after each window */
+    size_t rows;             /* in the buffers and the blocks */
+    bool in_batches;         /* the buffers are emptied after each window */
     bool ended;              /* the last window has been read */
     char decimal_mark;       /* 0 if the file does not show it */
-    bool points_are_decimal; /* at least in a number without a comma */
+    bool points_are_decimal; /* a point is the decimal mark in any number without a comma */
 
-    gbti_heap kept; /* within `heap`, for the piles; the next table takes it over */
+    gbti_heap kept; /* within `heap`, for the buffers; the next table takes it over */
     gbt_table_options options;
     gbti_pool pool;
     gbti_input input;
@@ -14218,19 +14229,19 @@ typedef struct gbti_loader {
     gbti_dictionary missing; /* given, or else remembered */
     gbti_missing_number *missing_numbers;
     size_t missing_number_count;
-    bool missing_in_features_only; /* and there, in the numeric ones */
-    char *spare;                   /* for a decoded text */
+    bool missing_in_features_only; /* the missing values apply only to numeric features */
+    char *spare;                   /* holds the field that was decoded last */
 
     size_t widths[GBTI_PARTS];
     gbti_byte_buffer buffers[GBTI_PARTS]; /* the rows that no table holds yet */
-    gbti_batches blocks;                  /* the features of those rows that have left their pile */
-    /* For a model that compares doubles, the features have a second pile. The floats still say
+    gbti_batches blocks;                  /* features that have been moved out of their buffer */
+    /* For a model that compares doubles, the features have a second buffer. The floats still say
      * what is missing, and hold the codes of categories. */
     bool doubles;
     gbti_byte_buffer double_buffer;
-    double *double_rows; /* those of the last gbti_loader_extend */
+    double *double_rows; /* the rows that the last gbti_loader_extend added */
     gbt_table_contents notes;
-    char column_name[48]; /* the last that gbti_name_column gave */
+    char column_name[48]; /* holds the result of gbti_name_column */
 } gbti_loader;
 
 /* The known schema, if it names its features; or null. */
@@ -14264,7 +14275,7 @@ static inline gbti_field_type gbti_parse_column_value(const gbti_loader *loader,
     return gbti_parse_field(text, gbti_decimal_mark_of(loader, text), &column->notation, value);
 }
 
-/* Most numbers are a quotient of two doubles that are exact, which one division rounds rightly. */
+/* Most numbers are the quotient of two exact doubles, so one division rounds them correctly. */
 static inline double gbti_parse_column_double(const gbti_loader *loader,
                                               const gbti_table_column *column, gbti_bytes text) {
     static const double powers[] = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
@@ -14304,13 +14315,13 @@ GBT_API gbt_data *gbt_data_from_table(const gbt_table *table, gbt_error *error) 
 
 /* The buffers that hold the rows which have been read, until a table takes them. */
 
-/* Where a column's value goes, in rows for which gbti_loader_extend has made room. */
+/* The address of a column's value, in the rows that gbti_loader_extend has added. */
 static inline float *gbti_value_address(const gbti_loader *loader, float *const *parts,
                                         const gbti_table_column *column, size_t row) {
     return parts[column->part] + row * loader->widths[column->part] + column->place;
 }
 
-/* Where its double goes too, or null if none is kept. */
+/* The address of the same value as a double, or null if no doubles are kept. */
 static inline double *gbti_double_address(const gbti_loader *loader,
                                           const gbti_table_column *column, size_t row) {
     if (!loader->doubles || column->part != GBTI_PART_FEATURES || gbti_is_string_column(column)) {
@@ -14319,14 +14330,14 @@ static inline double *gbti_double_address(const gbti_loader *loader,
     return loader->double_rows + row * loader->widths[GBTI_PART_FEATURES] + column->place;
 }
 
-/* The caller's allocator cannot grow a block in place, and a copy would hold the features twice.
- * So where their size cannot be foreseen, those of each window stay in a block of their own. */
+/* A custom allocator cannot grow a block in place, and a copy would hold the features twice. So if
+ * the input's size is unknown, each window's features stay in a block of their own. */
 static bool gbti_keeps_block_per_window(const gbti_loader *loader) {
     return loader->kept.allocator.allocate && loader->input.stream.size == 0 &&
            !loader->in_batches && !loader->doubles;
 }
 
-/* Empties the pile of features into a block that ends at row `end`. */
+/* Empties the buffer of features into a block that ends at row `end`. */
 static gbt_status gbti_end_block(gbti_heap *heap, gbti_byte_buffer *buffer, size_t end,
                                  gbti_batches *blocks, gbt_error *error) {
     GBTI_TRY(GBTI_RESERVE(heap, blocks->floats, blocks->count + 1, error));
@@ -14336,7 +14347,7 @@ static gbt_status gbti_end_block(gbti_heap *heap, gbti_byte_buffer *buffer, size
     return blocks->floats[blocks->count++] ? GBT_OK : gbti_out_of_memory(heap, error);
 }
 
-/* Room for more items on one of the piles that the table will keep, or null. */
+/* Appends room for items to a buffer that the table will keep. Returns it, or null. */
 static void *gbti_append_items(gbti_loader *loader, gbti_byte_buffer *buffer, size_t count,
                                size_t item_size) {
     bool exact = loader->in_batches || (buffer == &loader->buffers[GBTI_PART_FEATURES] &&
@@ -14348,7 +14359,7 @@ static void *gbti_append_items(gbti_loader *loader, gbti_byte_buffer *buffer, si
 #define GBTI_APPEND_ITEMS(loader, buffer, type, count)                                             \
     ((type *)gbti_append_items((loader), (buffer), (count), sizeof(type)))
 
-/* Makes room for more rows in the parts before `end`, and points `parts` at it. */
+/* Adds rows to the parts before `end`, and points `parts` at the new rows. */
 static gbt_status gbti_loader_extend(gbti_loader *loader, size_t rows, size_t end, float **parts) {
     gbti_byte_buffer *features = &loader->buffers[GBTI_PART_FEATURES];
     if (rows > 0 && features->size > 0 && gbti_keeps_block_per_window(loader)) {
@@ -14382,7 +14393,7 @@ static gbt_status gbti_loader_extend(gbti_loader *loader, size_t rows, size_t en
 
 /* Which values a column accepts, and the errors for the others. */
 
-/* How a message speaks of a column: by name, or by the position that options take. */
+/* Names a column for a message: by its name, or else by its position. */
 static const char *gbti_name_column(gbti_loader *loader, const gbti_table_column *column) {
     char *text = loader->column_name;
     if (column->name) {
@@ -14406,26 +14417,26 @@ static const char *gbti_describe_type_mismatch(const gbti_loader *loader,
         return "may have a decimal mark or a thousands separator; say --decimal . or --decimal ,";
     }
     if (column->type == GBTI_COLUMN_TIMES) {
-        return "is not a date or time, as the others are; --numeric reads such cells as "
-               "missing, and --categorical the column as text";
+        return "is not a date or time, as the others are; --numeric reads such values as "
+               "missing, and --categorical the column as strings";
     }
     if (gbti_classify_number(text, 0, &value) != GBTI_FIELD_STRING) {
         return "has another decimal mark than the rest; choose one with --decimal, or read the "
-               "column as text with --categorical";
+               "column as strings with --categorical";
     }
     gbti_bytes number;
     if (loader->known && gbti_find_unit(text, &number) && !column->notation.unit) {
         return "has a unit, but training had plain numbers; write the column as it was there";
     }
     if (column->type == GBTI_COLUMN_NUMBERS_OR_TIMES) {
-        return "is not a number, which this column must hold; --numeric reads such cells as "
+        return "is not a number, which this column must hold; --numeric reads such values as "
                "missing";
     }
-    return "is not a number, as the others are; --numeric reads such cells as missing, and "
-           "--categorical the column as text";
+    return "is not a number, as the others are; --numeric reads such values as missing, and "
+           "--categorical the column as strings";
 }
 
-/* The error for one cell, with its text unless that is null. */
+/* The error for one field, with its text unless that is null. */
 static gbt_status gbti_refuse_field(gbti_loader *loader, const gbti_table_column *column,
                                     const gbti_bytes *text, const char *problem) {
     char quoted[40] = "";
@@ -14436,7 +14447,7 @@ static gbt_status gbti_refuse_field(gbti_loader *loader, const gbti_table_column
                      gbti_name_column(loader, column), quoted, problem);
 }
 
-/* For a value that is not of its column's kind. */
+/* The error for a value that is not of its column's type. */
 static gbt_status gbti_refuse_type_mismatch(gbti_loader *loader, const gbti_table_column *column,
                                             gbti_bytes text) {
     gbti_bytes number;
@@ -14452,7 +14463,7 @@ static gbt_status gbti_refuse_type_mismatch(gbti_loader *loader, const gbti_tabl
                              gbti_describe_type_mismatch(loader, column, text));
 }
 
-/* Features may have gaps, and be infinite unless they are to be trained on. An upper bound may be
+/* A feature may be missing, and infinite unless it is to be trained on. An upper bound may be
  * either. */
 static inline bool gbti_is_usable(const gbti_loader *loader, gbti_part part, float value) {
     if (gbti_is_finite(value) || part == GBTI_PART_UPPER) {
@@ -14471,7 +14482,7 @@ static gbt_status gbti_check_usable(gbti_loader *loader, const gbti_table_column
     }
     const char *problem = "the value is missing, and only a feature's may be";
     if (!gbti_is_missing(value)) {
-        problem = "the value is infinite or too large for a float; --missing can name its text";
+        problem = "the value is infinite or too large for a float; --missing can name it";
     } else if (column->part == GBTI_PART_LABELS) {
         problem = "the label is missing; --skip-unlabelled leaves such rows out";
     }
@@ -14492,8 +14503,8 @@ static gbt_status gbti_add_missing_values(gbti_loader *loader, const char *const
                                           size_t count) {
     GBTI_TRY(GBTI_CALLOC(&loader->heap, loader->missing_numbers, count, loader->error));
     for (size_t i = 0; i < count; i++) {
-        GBTI_TRY(gbti_require(strings, "a list of texts", loader->error));
-        GBTI_TRY(gbti_require(strings[i], "a text in a list", loader->error));
+        GBTI_TRY(gbti_require(strings, "a list of strings", loader->error));
+        GBTI_TRY(gbti_require(strings[i], "a string in a list", loader->error));
         gbti_bytes text = gbti_trim(gbti_bytes_of(strings[i]));
         GBTI_TRY(gbti_dictionary_add(&loader->heap, &loader->missing, text, 0, loader->error));
         char mark = memchr(text.start, ',', text.length) ? gbti_given_decimal_mark(loader) : '.';
@@ -14529,9 +14540,9 @@ static inline bool gbti_is_exact_integer(double value) {
     return value > -0x1p53 && value < 0x1p53 && value == (double)(long long)value;
 }
 
-/* For the value of a numeric feature. One float is written with many lengths of digits, so a model
- * of floats compares floats; but 100000000 is not 99999999. A matrix's value is known only rounded.
- */
+/* For a numeric feature. One float can be written with different numbers of digits, so values are
+ * compared as floats, unless they are different integers such as 100000000 and 99999999. The
+ * missing value of a matrix is known only as a float. */
 static inline bool gbti_is_missing_number(const gbti_loader *loader, double value) {
     for (size_t i = 0; !loader->doubles && i < loader->missing_number_count; i++) {
         gbti_missing_number number = loader->missing_numbers[i];
@@ -14544,7 +14555,7 @@ static inline bool gbti_is_missing_number(const gbti_loader *loader, double valu
     return gbti_is_missing_double(loader, value);
 }
 
-/* Whether a text is another spelling of one of the numbers, as -999.0 is of -999. */
+/* Whether a string is another spelling of one of the missing numbers, as -999.0 is of -999. */
 static bool gbti_spells_missing_number(const gbti_loader *loader, gbti_bytes text) {
     float value = 0;
     if (loader->missing_number_count == 0) {
@@ -14556,7 +14567,7 @@ static bool gbti_spells_missing_number(const gbti_loader *loader, gbti_bytes tex
            gbti_is_missing_double(loader, gbti_parse_bare_double(text, mark));
 }
 
-/* For judging a file's form, before its columns have roles. */
+/* For sniffing, before the columns have roles. */
 static inline bool gbti_is_missing_field(const gbti_loader *loader, gbti_bytes text) {
     return text.length == 0 || gbti_dictionary_find(&loader->missing, text) != GBTI_NO_ENTRY ||
            gbti_spells_missing_number(loader, text);
@@ -14576,7 +14587,7 @@ static inline bool gbti_is_listed_as_missing(const gbti_loader *loader,
            gbti_dictionary_find(&loader->missing, text) != GBTI_NO_ENTRY;
 }
 
-/* For a cell of a numeric column whose `text` has been read as `value`. */
+/* For a field of a numeric column whose `text` has been read as `value`. */
 static inline bool gbti_is_missing_csv_number(const gbti_loader *loader,
                                               const gbti_table_column *column, gbti_bytes text,
                                               float value) {
@@ -14936,8 +14947,8 @@ static void gbti_attribute_put_role(gbti_attribute_writer *writer, const gbti_lo
     gbti_attribute_put(writer, "]");
 }
 
-/* Whether reading the file again needs more than the defaults. If not, the table gives the model
- * that its matrix gives. */
+/* Whether reading the file again needs more than the defaults. If not, there is no attribute, and
+ * the table trains the same model as its bare matrix. */
 static bool gbti_has_columns_to_record(const gbti_loader *loader) {
     if (loader->missing.count > 0 || loader->remembered.count > 0) {
         return true;
@@ -15011,7 +15022,7 @@ static gbt_status gbti_record_string_categories(gbt_table *table, gbti_loader *l
     return gbti_attribute_finish(&writer, table, GBTI_STRING_CATEGORIES_ATTRIBUTE);
 }
 
-/* Rows for prediction give no model, and have lost their roles. */
+/* Rows for prediction train no model, and have lost their roles. */
 static gbt_status gbti_table_record_attributes(gbt_table *table, gbti_loader *loader) {
     if (loader->options.features_only) {
         return GBT_OK;
@@ -15113,7 +15124,7 @@ static gbt_status gbti_write_notes(gbti_heap *heap, const gbti_schema *schema,
     return writer.status;
 }
 
-/* With nothing to say there is no attribute, so that a plain file gives its matrix's model. */
+/* An empty list is left out, so that a plain file trains the same model as its bare matrix. */
 static gbt_status gbti_set_notation_attribute(gbt_table *table, gbti_heap *scratch,
                                               const gbti_table_notes *notes, gbt_error *error) {
     const char *text = NULL;
@@ -15163,7 +15174,7 @@ static gbt_status gbti_note_columns(gbt_table *table, const gbti_loader *loader,
     return gbti_set_notation_attribute(table, scratch, &notes, loader->error);
 }
 
-/* LIBSVM has no columns to note, and rows for prediction give no model. */
+/* LIBSVM has no columns to note, and rows for prediction train no model. */
 static gbt_status gbti_record_notation(gbt_table *table, gbti_loader *loader) {
     table->contents.notation = loader->options.survey_only ? "[]" : NULL;
     if (loader->column_count == 0 || loader->options.features_only) {
@@ -15209,10 +15220,9 @@ GBT_API gbt_status gbt_table_merge_notations(gbt_table *table, const char *const
 
 /* ======== tables/common/unseen.c ======== */
 
-/* Refuses a column most of whose values are not among the known categories. That is rarely news in
- * the data, and mostly another column or another coding.
- *
- * The counts run over the whole input, so the verdict does not depend on the size of a batch. */
+/* Refuses a column most of whose values are not among the known categories. That usually means the
+ * wrong column or another coding. The counts cover the whole input, so the result does not depend
+ * on the batch size. */
 
 /* One or two new values are no evidence, however short the file. */
 #define GBTI_MIN_UNSEEN_TO_REFUSE 3
@@ -15416,7 +15426,7 @@ static gbt_status gbti_ignore_id_columns(gbt_table *table, gbti_loader *loader,
     return GBT_OK;
 }
 
-/* For a table whose file has decided its features, before it owns their names. */
+/* For a table without `model` or `like`, before it copies its schema. */
 static gbt_status gbti_apply_id_rule(gbt_table *table, gbti_loader *loader) {
     GBTI_TRY(gbti_list_string_counts(table, loader));
     if (!loader->options.drop_id_columns) {
@@ -15486,7 +15496,7 @@ GBT_API void gbt_sort_categories(const char **names, size_t count) {
     }
 }
 
-/* For a column's `names` in byte order, with the `codes` of its words to match. */
+/* For a column's `names` in byte order, with the `codes` of its strings to match. */
 static inline void gbti_order_numeric_categories(const gbti_table_column *column,
                                                  const char **names, size_t count, float *codes) {
     if (column->part != GBTI_PART_FEATURES || column->typed_as_strings ||
@@ -15506,12 +15516,12 @@ static inline void gbti_order_numeric_categories(const gbti_table_column *column
 #define GBTI_MAX_TABLE_COLUMNS ((size_t)1 << 22)
 #define GBTI_NO_COLUMN SIZE_MAX
 
-/* Finds columns by their exact names, and failing that by their loose ones. */
+/* Finds columns by their exact names, and failing that by their normalised ("loose") names. */
 typedef struct gbti_column_finder {
     gbti_loader *loader;
     char *spare;
-    gbti_bytes loose_name;        /* the last that was made, in `spare` */
-    gbti_dictionary exact, loose; /* one word for each column */
+    gbti_bytes loose_name;        /* the result of gbti_normalize_name, in `spare` */
+    gbti_dictionary exact, loose; /* one string for each column */
     bool *is_known_feature;       /* per column */
 } gbti_column_finder;
 
@@ -15520,7 +15530,7 @@ static inline bool gbti_is_accented_capital(const char *name, size_t i) {
     return i > 0 && name[i - 1] == '\xc3' && (unsigned char)name[i] < 0x9f && name[i] != '\x97';
 }
 
-/* A name without what people vary: letter case, spaces around it, and spaces for underscores. */
+/* Normalises letter case, drops the spaces around a name, and turns the others into underscores. */
 static gbt_status gbti_normalize_name(gbti_column_finder *finder, const char *name) {
     gbti_bytes trimmed = gbti_trim(gbti_bytes_of(name));
     size_t length = trimmed.length;
@@ -15536,7 +15546,7 @@ static gbt_status gbti_normalize_name(gbti_column_finder *finder, const char *na
     return GBT_OK;
 }
 
-/* A repeated name keeps 1 as its line, so that asking for it can be refused. */
+/* A duplicate name gets a `line` of 1, so that asking for it can be refused. */
 static gbt_status gbti_index_name(gbti_loader *loader, gbti_dictionary *names, gbti_bytes name) {
     bool repeated = gbti_dictionary_find(names, name) != GBTI_NO_ENTRY;
     return gbti_dictionary_add(&loader->heap, names, name, repeated, loader->error);
@@ -15559,7 +15569,7 @@ static gbt_status gbti_refuse_repeated_name(const char *name, gbt_error *error) 
                      name);
 }
 
-/* Takes away the claim of an ignored column to a name that another one shares. */
+/* Of the columns that share a name, returns the only one that is not ignored; or GBTI_NO_COLUMN. */
 static size_t gbti_only_column_named(const gbti_loader *loader, const gbti_dictionary *names,
                                      size_t last) {
     size_t found = GBTI_NO_COLUMN;
@@ -15690,7 +15700,7 @@ static gbt_status gbti_apply_role(gbti_column_finder *finder, gbt_column_role ro
     return GBT_OK;
 }
 
-/* The options of a training file serve for the files that follow it, which may hold less. */
+/* The options of a training file are reused for later files, which may lack some of its columns. */
 static bool gbti_role_is_required(const gbti_loader *loader, gbt_role role) {
     if (role >= GBT_ROLE_IGNORED) {
         return !loader->known;
@@ -15804,7 +15814,7 @@ static gbt_status gbti_create_columns(gbti_loader *loader, size_t count) {
 
 /* ======== tables/common/known.c ======== */
 
-/* How a column is read where a model or another table says what its feature is. */
+/* Sets the types of the columns from `model` or `like`. */
 
 static gbt_status gbti_expect_categories(gbti_loader *loader, gbti_table_column *column,
                                          const char *const *names, size_t count) {
@@ -15826,7 +15836,8 @@ static void gbti_read_without_names(const gbti_loader *loader, gbti_table_column
     column->forced = true;
 }
 
-/* For a column that is set to be read as numbers. If `marked`, it may have had categories. */
+/* For a column that is numeric so far. `marked` means that the model lists it as possibly
+ * categorical. */
 static gbt_status gbti_read_as_known_feature(gbti_loader *loader, gbti_table_column *column,
                                              bool marked) {
     const gbt_model *model = loader->options.model;
@@ -15847,14 +15858,15 @@ static gbt_status gbti_read_as_known_feature(gbti_loader *loader, gbti_table_col
     if (model && gbti_model_dropped_categories(model, column->place)) {
         gbti_read_without_names(loader, column);
     } else if (column->unused && marked && loader->options.features_only) {
-        column->type = GBTI_COLUMN_KNOWN_STRINGS; /* with no words, so all is missing */
+        column->type =
+            GBTI_COLUMN_KNOWN_STRINGS; /* it has no categories, so every value is missing */
     } else if (column->unused && (marked || feature.kind == GBT_CATEGORICAL)) {
         column->forced = true;
     }
     return GBT_OK;
 }
 
-/* Where a known schema or a column's part settles how it is read, this overrules its looks. */
+/* Overrules the inferred type where the known schema or the column's role decides it. */
 static gbt_status gbti_apply_known_type(gbti_loader *loader, gbti_table_column *column,
                                         const bool *marks) {
     const gbti_schema *known = loader->known;
@@ -16048,7 +16060,7 @@ static gbt_status gbti_recall_positions(gbti_column_finder *finder) {
     return GBT_OK;
 }
 
-/* Unless told, the labels are those remembered, and failing that the column named "label". */
+/* Without --label, the labels are the remembered columns, or else the column named "label". */
 static gbt_status gbti_assign_label_role(gbti_column_finder *finder) {
     gbti_loader *loader = finder->loader;
     const gbti_remembered *remembered = &loader->remembered;
@@ -16095,7 +16107,8 @@ static gbt_status gbti_apply_roles(gbti_column_finder *finder) {
     return gbti_assign_label_role(finder);
 }
 
-/* For columns that have their names, and the readings that their looks suggest. */
+/* Gives each column its role, its place and its final type. The columns have their names and
+ * inferred types. */
 static gbt_status gbti_assign_columns(gbti_loader *loader) {
     gbti_column_finder finder;
     memset(&finder, 0, sizeof finder);
@@ -16113,7 +16126,7 @@ static gbt_status gbti_assign_columns(gbti_loader *loader) {
 
 /* ======== tables/common/strings.c ======== */
 
-/* Turning the text of a cell into its column's code, for the readers of every format. */
+/* Turns a string into its category's code, for the readers of every format. */
 
 #define GBTI_MAX_FIELD_LENGTH ((size_t)1 << 20)
 
@@ -16122,13 +16135,13 @@ typedef struct gbti_field {
     bool escaped;    /* it holds doubled quotes */
 } gbti_field;
 
-/* Makes a field the text that it stands for, as UTF-8 with a terminator. That lasts until the next
+/* Replaces a field's text with its UTF-8, unescaped and terminated. It is valid until the next
  * call. */
 static gbt_status gbti_decode_field(gbti_loader *loader, gbti_field *field) {
     gbti_bytes raw = field->text;
     if (raw.length > GBTI_MAX_FIELD_LENGTH) {
         return gbti_fail(loader->error, GBT_ERROR_FORMAT,
-                         "%s %zu has a text of %zu bytes; the limit is %zu", loader->unit,
+                         "%s %zu has a string of %zu bytes; the limit is %zu", loader->unit,
                          loader->line, raw.length, GBTI_MAX_FIELD_LENGTH);
     }
     if (memchr(raw.start, 0, raw.length)) {
@@ -16142,7 +16155,7 @@ static gbt_status gbti_decode_field(gbti_loader *loader, gbti_field *field) {
     return GBT_OK;
 }
 
-/* Whether a text that is not among the column's words means missing. */
+/* Whether a string that is not among the column's categories means missing. */
 static bool gbti_is_missing_string(const gbti_loader *loader, const gbti_table_column *column,
                                    gbti_bytes text) {
     if (text.length == 0 ||
@@ -16170,8 +16183,8 @@ static uint32_t gbti_find_comma_category(const gbti_table_column *column, gbti_b
                               GBTI_MATCH_KEY);
 }
 
-/* Sets `cell` to the code of a text with its padding, or to NaN if it means missing, and returns 0;
- * or else returns GBTI_NO_ENTRY or GBTI_SEVERAL_ENTRIES. It changes nothing that workers share. */
+/* Sets `dest` to the code of a string, or to NaN if it means missing, and returns 0. Otherwise
+ * returns GBTI_NO_ENTRY or GBTI_SEVERAL_ENTRIES. Threads may call it concurrently. */
 static uint32_t gbti_look_up_string(const gbti_loader *loader, const gbti_table_column *column,
                                     gbti_bytes padded, float *dest) {
     const gbti_dictionary *strings = &column->strings;
@@ -16215,7 +16228,7 @@ static gbt_status gbti_add_new_string(gbti_loader *loader, gbti_table_column *co
                                       gbti_bytes text, float *dest) {
     if (column->strings.count == GBTI_MAX_DISTINCT_STRINGS) {
         return gbti_fail(loader->error, GBT_ERROR_DATA,
-                         "%s %zu, %s: past the limit of %zu distinct texts; --ignore the column",
+                         "%s %zu, %s: past the limit of %zu distinct strings; --ignore the column",
                          loader->unit, loader->line, gbti_name_column(loader, column),
                          GBTI_MAX_DISTINCT_STRINGS);
     }
@@ -16288,7 +16301,8 @@ static gbt_status gbti_check_na_label(gbti_loader *loader, const gbti_table_colu
     return GBT_OK;
 }
 
-/* For a column that is read as words. It may add one, so it is not for workers. */
+/* Reads a field of a string column. It may add a category, so only the calling thread may use
+ * it. */
 static gbt_status gbti_read_string_field(gbti_loader *loader, gbti_table_column *column,
                                          gbti_field *field, float *dest) {
     GBTI_TRY(gbti_decode_field(loader, field));
@@ -16356,7 +16370,8 @@ static void gbti_write_typed_category(char text[GBTI_DOUBLE_TEXT_SIZE], const ch
     }
 }
 
-/* A fraction may be known by the digits of a float or by those of a double, whatever its type. */
+/* The model may have stored a fractional category with a float's digits or with a double's. Chooses
+ * the spelling that it has. */
 static void gbti_choose_known_digits(const gbti_table_column *column, double value,
                                      char text[GBTI_DOUBLE_TEXT_SIZE]) {
     char other[GBTI_DOUBLE_TEXT_SIZE];
@@ -16375,7 +16390,8 @@ static void gbti_choose_known_digits(const gbti_table_column *column, double val
     }
 }
 
-/* A number from a binary format. In a column of words it stands for its text, as in CSV. */
+/* Reads a number of a binary format. In a string column it stands for its decimal text, as in
+ * CSV. */
 static gbt_status gbti_read_typed_value(gbti_loader *loader, gbti_table_column *column,
                                         const char *place, gbt_type type, float *dest) {
     *dest = gbti_load_float(place, type, gbti_nan());
@@ -16404,7 +16420,7 @@ static gbt_status gbti_read_typed_value(gbti_loader *loader, gbti_table_column *
     return GBT_OK;
 }
 
-/* Binary formats say what their columns are, so the look of the values decides nothing. */
+/* Binary formats declare their types, so none is inferred. */
 static gbt_status gbti_assign_typed_columns(gbti_loader *loader) {
     loader->unit = "row";
     GBTI_TRY(gbti_assign_columns(loader));
@@ -16417,10 +16433,10 @@ static gbt_status gbti_assign_typed_columns(gbti_loader *loader) {
 
 /* ======== tables/common/string_columns.c ======== */
 
-/* Settles the columns that were read as words, now that all of their cells are known. Most become
- * categories or classes. The others only showed no figures at the start of the file. */
+/* Finalises the columns that were read as strings, once the whole input is known. Most become
+ * categories or classes. Those that only showed no numbers at the start become numeric. */
 
-/* A column's cells, in blocks of rows that are `width` floats long. */
+/* A column's values, in blocks of rows that are `width` floats long. */
 typedef struct gbti_column_blocks {
     const gbti_batches *blocks;
     size_t place, width;
@@ -16437,11 +16453,11 @@ static gbti_run gbti_values_in_block(const gbti_column_blocks *values, size_t bl
     return run;
 }
 
-/* One such column of a table. Its cells hold word numbers, until `codes` replaces them. */
+/* A column whose values are still dictionary indices, which `codes` will replace. */
 typedef struct gbti_string_column {
     gbti_loader *loader;
     gbti_table_column *column;
-    float *codes; /* per word */
+    float *codes; /* for each entry of the dictionary */
 } gbti_string_column;
 
 static void gbti_count_string_uses(gbti_dictionary *strings, gbti_run values) {
@@ -16462,11 +16478,11 @@ static void gbti_recode_values(const gbti_string_column *pending, gbti_run value
     }
 }
 
-/* With no more distinct texts than this, "6 months" and "10+ years" make sense as categories. */
+/* With no more distinct strings than this, "6 months" and "10+ years" make sense as categories. */
 #define GBTI_FEW_MEASUREMENTS 32
 
 /* Numbers with a unit are numbers, though a few of them in a label are classes. Among many of them
- * another unit or a word is an error. */
+ * another unit or a string is an error. */
 static bool gbti_holds_measurements(gbti_part part, const gbti_type_counts *counts,
                                     const gbti_type_counts *distinct) {
     bool uniform = counts->with_unit == counts->of[GBTI_FIELD_STRING];
@@ -16474,9 +16490,10 @@ static bool gbti_holds_measurements(gbti_part part, const gbti_type_counts *coun
                                      distinct->of[GBTI_FIELD_STRING] > GBTI_FEW_MEASUREMENTS);
 }
 
-/* Figures win by their number of cells, or of distinct values: a column that is mostly "-" and
- * otherwise prices is no list of categories. Unless the caller has chosen a decimal mark, either
- * counts, so that a column with the other one is refused and not taken for text. */
+/* A column is numeric if numbers are the majority of its fields, or of its distinct values: one
+ * that is mostly "-" and otherwise prices is not categorical. Unless the caller has chosen a
+ * decimal mark, both count, so that a column with the wrong one is refused and not read as
+ * strings. */
 static gbti_column_type gbti_infer_type_of_strings(const gbti_string_column *pending,
                                                    gbti_type_counts *counts) {
     const gbti_dictionary *strings = &pending->column->strings;
@@ -16523,7 +16540,7 @@ static gbt_status gbti_encode_as_numbers(gbti_string_column *pending) {
     return GBT_OK;
 }
 
-/* `names` gets the words that are in use, in byte order, borrowed from the column. */
+/* Sets `names` to the strings that some row uses, in order. They are borrowed from the column. */
 static gbt_status gbti_encode_as_categories(gbti_string_column *pending, gbt_feature *names) {
     const gbti_dictionary *strings = &pending->column->strings;
     gbti_heap *heap = &pending->loader->heap;
@@ -16595,7 +16612,8 @@ static gbt_status gbti_choose_codes(gbti_string_column *pending, gbt_feature *na
     return gbti_encode_as_numbers(pending);
 }
 
-/* Rewrites the column's cells, and gives `names` its kind and any categories. */
+/* Replaces the column's dictionary indices with final values, and sets the kind and categories of
+ * `names`. */
 static gbt_status gbti_finalize_string_column(gbti_loader *loader, gbti_table_column *column,
                                               const gbti_column_blocks *values,
                                               gbt_feature *names) {
@@ -16624,8 +16642,8 @@ static size_t gbti_count_missing(const float *values, size_t count) {
     return missing;
 }
 
-/* Under `skip_unlabelled`, closes the gaps that such rows leave in one part's `values`, which start
- * at row `first` of the labels. Returns the rows that remain. */
+/* Compacts one part's `values`, which start at row `first` of the labels. Returns how many rows
+ * remain. */
 static size_t gbti_keep_labelled(const gbti_loader *loader, const float *labels, size_t first,
                                  size_t rows, void *values, size_t row_size) {
     size_t label_width = loader->widths[GBTI_PART_LABELS];
@@ -16641,7 +16659,7 @@ static size_t gbti_keep_labelled(const gbti_loader *loader, const float *labels,
     return kept;
 }
 
-/* The same for each part that is there. The labels go last, since they say what stays. */
+/* Compacts every part. The labels go last, since they say which rows stay. */
 static size_t gbti_keep_labelled_rows(const gbti_loader *loader, float *const *parts) {
     size_t kept = loader->rows;
     for (size_t part = GBTI_PARTS; part-- > 0;) {
@@ -16653,7 +16671,7 @@ static size_t gbti_keep_labelled_rows(const gbti_loader *loader, float *const *p
     return kept;
 }
 
-/* And for the table's blocks of features. */
+/* Compacts the table's blocks of features. */
 static void gbti_keep_labelled_blocks(gbt_table *table, const gbti_loader *loader) {
     gbti_batches *blocks = &table->blocks;
     size_t width = loader->widths[GBTI_PART_FEATURES];
@@ -16668,7 +16686,7 @@ static void gbti_keep_labelled_blocks(gbt_table *table, const gbti_loader *loade
 
 /* ======== tables/common/assemble.c ======== */
 
-/* Makes a table of the rows that a reader has piled up. */
+/* Makes a table of the rows that a reader has buffered. */
 
 static gbt_table *gbti_table_create(gbti_loader *loader) {
     gbt_table *table = GBTI_NEW_ZEROED(&loader->kept, gbt_table, 1);
@@ -16699,7 +16717,7 @@ static gbt_status gbti_table_take_parts(gbt_table *table, gbti_loader *loader) {
     return GBT_OK;
 }
 
-/* A feature that turned out to be numeric has yet to be compared with the missing numbers. */
+/* A feature that turned out to be numeric has not yet been compared with the missing numbers. */
 static void gbti_mask_missing_numbers(const gbti_loader *loader, const gbti_table_column *column,
                                       const gbti_column_blocks *column_blocks) {
     bool wanted = loader->missing_number_count > 0 && column->part == GBTI_PART_FEATURES &&
@@ -16713,7 +16731,7 @@ static void gbti_mask_missing_numbers(const gbti_loader *loader, const gbti_tabl
     }
 }
 
-/* Settles the columns of one part that were read as words. `names` has an entry for each place. */
+/* Finalises the string columns of one part. `names` has an entry for each of its columns. */
 static gbt_status gbti_finalize_string_columns(gbti_loader *loader, gbti_part part,
                                                const gbti_batches *blocks, gbt_feature *names) {
     for (size_t i = 0; i < loader->column_count; i++) {
@@ -16728,7 +16746,7 @@ static gbt_status gbti_finalize_string_columns(gbti_loader *loader, gbti_part pa
     return GBT_OK;
 }
 
-/* Only a sole label column is ever read as words. */
+/* Only a sole label column is ever read as strings. */
 static gbt_status gbti_finalize_labels(gbt_table *table, gbti_loader *loader) {
     gbt_feature label;
     memset(&label, 0, sizeof label);
@@ -16753,7 +16771,7 @@ static gbt_status gbti_name_features(gbt_table *table, gbti_loader *loader) {
     return GBT_OK;
 }
 
-/* It follows from the text alone, so that it is the same in every file and on every rank. */
+/* The id depends only on the string, so that it is the same in every file and on every rank. */
 static int64_t gbti_query_id_of(gbti_bytes text) {
     int64_t id = 0;
     bool plain = text.length == 1 || text.start[0] != '0';
@@ -16794,7 +16812,7 @@ static void gbti_fill_missing_upper_bounds(float *bounds, size_t rows) {
     }
 }
 
-/* Unnamed numbers go undescribed, so that they give the model that a bare matrix gives. */
+/* Unnamed numeric features get no schema, so that they train the same model as a bare matrix. */
 static bool gbti_schema_is_trivial(const gbti_schema *schema) {
     for (size_t i = 0; schema->features && i < schema->feature_count; i++) {
         if (schema->features[i].name || schema->features[i].kind != GBT_NUMERIC) {
@@ -16861,7 +16879,8 @@ static gbt_status gbti_table_publish(gbt_table *table, gbti_loader *loader) {
         GBTI_TRY(gbti_table_add_attribute(table, "gbt.sparse", "true", loader->error));
     }
     GBTI_TRY(gbti_record_notation(table, loader));
-    /* A reader's batch is outlived by the schema, which may be far larger than its rows. */
+    /* A reader's batch borrows the schema, which outlives it and may be far larger than its
+     * rows. */
     if (!loader->in_batches || loader->options.survey_only) {
         GBTI_TRY(gbti_schema_own(&table->heap, &table->schema, loader->error));
     }
@@ -16904,7 +16923,7 @@ static void gbti_take_doubles(gbt_table *table, const gbti_loader *loader, doubl
                      sizeof *exact);
 }
 
-/* Closes the gaps of unlabelled rows while the labels still show them. */
+/* Drops the unlabelled rows now, before the labels are compacted. */
 static gbt_status gbti_take_double_buffer(gbt_table *table, gbti_loader *loader, double **exact) {
     *exact = (double *)gbti_byte_buffer_release(&table->heap, &loader->double_buffer);
     if (!*exact) {
@@ -16951,7 +16970,7 @@ static gbt_status gbti_assemble_dense(gbt_table *table, gbti_loader *loader, voi
     return GBT_OK;
 }
 
-/* Moves the piled rows into `table`, as its matrix and parts, and borrows a schema for it. */
+/* Moves the buffered rows into `table`, as its matrix and parts, and borrows a schema for it. */
 typedef gbt_status (*gbti_assembler)(gbt_table *table, gbti_loader *loader, void *reader);
 
 static gbt_status gbti_assemble(gbti_loader *loader, gbti_assembler fill, void *reader,
@@ -16977,7 +16996,7 @@ static gbt_status gbti_assemble(gbti_loader *loader, gbti_assembler fill, void *
     return GBT_OK;
 }
 
-/* For a survey: keeps what the piled rows say of the columns' words, and drops the rows. */
+/* For a survey: counts the uses of each string in the buffered rows, and drops the rows. */
 static void gbti_discard_surveyed_rows(gbti_loader *loader) {
     float *parts[GBTI_PARTS];
     for (size_t part = 0; part < GBTI_PARTS; part++) {
@@ -17049,7 +17068,7 @@ static void gbti_leave_out_index(const gbti_loader *loader, gbti_table_column *c
 
 /* ======== tables/csv/fields.c ======== */
 
-/* Cuts CSV text into records and fields. The text always ends with '\n'. */
+/* Splits CSV text into records and fields. The text always ends with '\n'. */
 
 /* Returns the quote that closes a field which opens at `at`, or null. */
 static inline const char *gbti_closing_quote(const char *at, const char *end, bool *escaped) {
@@ -17093,21 +17112,22 @@ static inline const char *gbti_scan_field(const char *at, const char *end, char 
     return gbti_scan_bare_field(at, separator, field);
 }
 
-/* Takes the first field off a record, unless none is left. */
+/* Consumes the first field of a record. Returns false if none is left. */
 static inline bool gbti_take_field(gbti_record *rest, char separator, gbti_field *field) {
     if (rest->begin == rest->end) {
         return false;
     }
     const char *after = gbti_scan_field(rest->begin, rest->end, separator, field);
     if (!after) {
-        /* Only a quote that the whole text showed to be literal is open in its own record. */
+        /* A quote that is still open at the end of its record is an ordinary character. */
         after = gbti_scan_bare_field(rest->begin, separator, field);
     }
     rest->begin = after + 1;
     return true;
 }
 
-/* Takes the first record off `rest`, which holds whole lines, unless it is not all there. */
+/* Consumes the first record of `rest`, which holds whole lines. Returns false if it is
+ * incomplete. */
 static inline bool gbti_take_record(gbti_record *rest, char separator, gbti_record *record) {
     const char *begin = rest->begin;
     if (begin == rest->end) {
@@ -17149,7 +17169,7 @@ static inline bool gbti_record_is_blank(const gbti_record *record, char separato
     return true;
 }
 
-/* Reads on, when `rest` starts with a record that is not all there. */
+/* Reads more input, when `rest` starts with an incomplete record. */
 static gbt_status gbti_read_rest_of_record(gbti_input *input, const gbti_record *rest) {
     size_t open = (size_t)(rest->end - rest->begin);
     if (open > 0 && (input->ended || open > GBTI_MAX_LINE_LENGTH / 8)) {
@@ -17161,13 +17181,13 @@ static gbt_status gbti_read_rest_of_record(gbti_input *input, const gbti_record 
 
 /* ======== tables/csv/gutters.c ======== */
 
-/* Turns text whose columns are set apart by runs of blanks into TSV, in place: one blank of each
- * gutter becomes a tab, and the others are padding. */
+/* Rewrites text whose columns are separated by runs of blanks ("gutters") as TSV, in place. One
+ * blank of each gutter becomes a tab, and the others are padding. */
 
 /* Zeroed, it changes nothing. */
 typedef struct gbti_gutters {
     bool present;
-    /* Where cells may hold spaces or be empty: for each gutter, a position in characters. */
+    /* Where fields may hold spaces or be empty: for each gutter, a position in characters. */
     size_t *positions;
     size_t count;
 } gbti_gutters;
@@ -17443,8 +17463,8 @@ static bool gbti_holds_the_sums(const gbti_loader *loader, const gbti_csv_totals
 
 /* The fast path for a field that is a plain number. */
 
-/* Reads up to 7 digits out of 8 bytes, and returns how many there are. A loop would stop at a place
- * that the processor cannot foresee, which costs more than all of this. */
+/* Parses up to 7 digits out of 8 bytes, and returns how many there are. It has no branches, since a
+ * loop's mispredicted exit would cost more than all of this. */
 static inline size_t gbti_parse_short_integer(const char *text, float *value) {
     const uint64_t each_byte = 0x0101010101010101u;
     const unsigned char *b = (const unsigned char *)text;
@@ -17503,13 +17523,13 @@ typedef struct gbti_csv {
     bool started;
     gbti_gutters gutters;
     char separator;
-    bool plain_numbers;        /* what the number parser accepts needs no second look */
-    bool keeps_bare_rows;      /* a row of separators alone is data with every value missing */
+    bool plain_numbers;   /* the float parser's syntax is the file's, so the fast path applies */
+    bool keeps_bare_rows; /* a row of separators alone is data with every value missing */
     bool needs_postprocessing; /* a number may be a missing value, or be wanted as a double */
     size_t blank_run;          /* the blank rows that were left out since the last row of data */
     /* In prediction, the blank rows since then that count if more data follows. */
     size_t pending_rows, pending_line;
-    char *bare_row;     /* which stands in for each of them */
+    char *bare_row;     /* a row of separators, which stands in for each of them */
     gbti_csv_row *rows; /* the window's */
     float *parts[GBTI_PARTS];
     gbti_csv_totals totals;
@@ -17517,7 +17537,7 @@ typedef struct gbti_csv {
 
 #define GBTI_LOOKUP_BATCH GBTI_TUNED(64, 3)
 
-/* The words that a thread has met, and has yet to look up. */
+/* The strings that a thread has read, and will look up in one batch. */
 typedef struct gbti_pending_lookups {
     gbti_dictionary_lookup lookups[GBTI_LOOKUP_BATCH];
     float *dests[GBTI_LOOKUP_BATCH];
@@ -17527,7 +17547,7 @@ typedef struct gbti_pending_lookups {
     size_t count;
 } gbti_pending_lookups;
 
-/* Returns false for a word that only the calling thread can deal with. */
+/* For a string without an exact match. Returns false if only the calling thread can handle it. */
 static bool gbti_try_inexact_string(const gbti_loader *loader, const gbti_table_column *column,
                                     gbti_bytes text, float *dest) {
     return gbti_look_up_string(loader, column, text, dest) == 0 &&
@@ -17567,8 +17587,8 @@ static inline bool gbti_try_string(gbti_pending_lookups *pending, const gbti_tab
     return true;
 }
 
-/* Gives a field back its padding, where some of the column's categories have any. `whole` is all
- * that lies between its separators. */
+/* Restores the spaces around a field, for a column whose categories have any. `whole` is everything
+ * between its separators. */
 static void gbti_restore_padding(const gbti_csv *csv, const gbti_table_column *column,
                                  gbti_bytes whole, gbti_field *field) {
     if (memchr(whole.start, 0, whole.length)) {
@@ -17598,7 +17618,7 @@ static inline bool gbti_take_column_field(const gbti_csv *csv, const gbti_table_
     return taken;
 }
 
-/* For a cell whose `text` has been read as a float. */
+/* Applies the missing values to a field that has been parsed as a float, and stores its double. */
 static void gbti_finish_number(const gbti_csv *csv, const gbti_table_column *column,
                                gbti_bytes text, size_t row) {
     const gbti_loader *loader = csv->loader;
@@ -17611,7 +17631,7 @@ static void gbti_finish_number(const gbti_csv *csv, const gbti_table_column *col
     }
 }
 
-/* Reads a missing value or a figure, in a numeric column. Returns false for anything else. */
+/* Reads a missing value or a number, in a numeric column. Returns false for anything else. */
 static inline bool gbti_try_numeric_field(const gbti_csv *csv, const gbti_table_column *column,
                                           const gbti_field *field, float *dest) {
     const gbti_loader *loader = csv->loader;
@@ -17624,7 +17644,7 @@ static inline bool gbti_try_numeric_field(const gbti_csv *csv, const gbti_table_
                                     gbti_parse_column_value(loader, column, field->text, dest));
 }
 
-/* For a cell that gbti_try_numeric_field has turned down. */
+/* For a field that gbti_try_numeric_field has rejected: decodes it, and tries again or fails. */
 static gbt_status gbti_read_rejected_field(gbti_csv *csv, gbti_table_column *column,
                                            gbti_field *field, float *dest) {
     gbti_loader *loader = csv->loader;
@@ -17722,7 +17742,7 @@ static gbt_status gbti_check_row_width(const gbti_csv *csv, const gbti_record *r
     }
     if (reach > loader->column_count) {
         return gbti_fail(error, GBT_ERROR_DATA,
-                         "line %zu has %zu fields, where the columns are %zu; quote a text that "
+                         "line %zu has %zu fields, where the columns are %zu; quote a field that "
                          "holds the separator, or leave such rows out with --skip-bad-rows",
                          record.line, fields, loader->column_count);
     }
@@ -17769,8 +17789,9 @@ typedef struct gbti_csv_layout {
     gbti_record data; /* the lines of the window after the header */
 } gbti_csv_layout;
 
-/* "" or ",," is a row where features are all that a row has. In prediction, where results must line
- * up with the rows, it is one if data follows, and so is an empty line in a file of one column. */
+/* A row of empty fields, such as ",,", is data if every column is a feature. In prediction, where
+ * results must line up with rows, it is data if more data follows; so is an empty line in a file of
+ * one column. */
 static bool gbti_blank_record_is_data(gbti_csv *csv, const gbti_record *record) {
     bool empty = *gbti_skip_padding(record->begin, csv->separator) == '\n';
     bool fits = gbti_check_row_width(csv, record, NULL) == GBT_OK;
@@ -17785,7 +17806,7 @@ static bool gbti_blank_record_is_data(gbti_csv *csv, const gbti_record *record) 
     return false;
 }
 
-/* Adds a row of data to the window's `count` rows, after those that were waiting for one. */
+/* Adds a row of data to the window's `count` rows, after any pending blank rows. */
 static gbt_status gbti_add_csv_row(gbti_csv *csv, gbti_record record, size_t *count) {
     gbti_loader *loader = csv->loader;
     size_t width = loader->column_count;
@@ -17832,7 +17853,8 @@ static gbt_status gbti_read_csv_rows(gbti_csv *csv, gbti_record *text, bool stop
         if (!gbti_record_is_data(csv, &record)) {
             continue;
         }
-        /* Room is made by the header's width, which short rows must not be able to claim. */
+        /* Memory is reserved by the header's width, so a row with fewer bytes than columns is
+         * refused first. */
         if ((size_t)(record.end - record.begin) < loader->column_count) {
             return gbti_check_row_width(csv, &record, loader->error);
         }
@@ -17904,7 +17926,7 @@ static gbt_status gbti_advance_csv(gbti_loader *loader, void *reader) {
 
 /* ======== tables/csv/sniff/sample.c ======== */
 
-/* A CSV file's first rows, and the separator that fits them. */
+/* The sample of a CSV file's first rows, and the choice of their separator. */
 
 #define GBTI_SNIFFED_ROWS 1000
 #define GBTI_SEPARATOR_ROWS 64 /* enough to tell the separator by, and more than any title has */
@@ -17956,8 +17978,8 @@ static gbti_row_shape gbti_measure_sample_row(const gbti_csv_sample *sample, siz
     return gbti_measure_record(sample->rows[row], sample->separator);
 }
 
-/* Sets the survey's separator and width, and says how well they fit: by the rows that agree on that
- * width, and then by the share of figures, which tells "1,5;2,5" from "a;b,1,2". */
+/* Sets the sample's separator and width, and returns a score: first the rows that have that width,
+ * and then the share of numbers, which tells "1,5;2,5" from "a;b,1,2". */
 static uint64_t gbti_score_separator(gbti_csv_sample *sample, char separator) {
     sample->separator = separator;
     gbti_gather_rows(sample, GBTI_SEPARATOR_ROWS);
@@ -18026,7 +18048,7 @@ static void gbti_choose_separator(gbti_csv_sample *sample) {
     gbti_use_separator(sample, chosen);
 }
 
-/* Counts the kinds of value in each column, over the rows from `first` on. */
+/* Counts the types of the fields in each column, over rows `first` to `end`. */
 static void gbti_count_types_in_rows(gbti_csv_sample *sample, size_t first, size_t end,
                                      char decimal_mark) {
     memset(sample->counts, 0, sample->width * sizeof *sample->counts);
@@ -18044,13 +18066,13 @@ static void gbti_count_types_in_rows(gbti_csv_sample *sample, size_t first, size
 
 /* ======== tables/csv/sniff/alignment.c ======== */
 
-/* Finds the gutters of a table whose cells stand under their names, as pandas and R print it. There
- * a name or a cell may hold single spaces, so the columns show only by position. */
+/* Finds the column boundaries ("gutters") of a table that is aligned under its header, as pandas
+ * and R print it. Names and fields may hold single spaces, so only positions show the columns. */
 
-/* The rows that have something at a position, or anywhere in a range of positions. */
+/* Which rows have a character other than a space at a position, or in a range of positions. */
 typedef struct gbti_coverage {
     bool header;
-    uint16_t rows; /* below it; for a range, the most at any one position */
+    uint16_t rows; /* of data; for a range, the most at any one position */
 } gbti_coverage;
 
 typedef struct gbti_alignment {
@@ -18123,7 +18145,7 @@ static void gbti_add_coverage(gbti_coverage *range, gbti_coverage more) {
     range->rows = (uint16_t)gbti_max(range->rows, more.rows);
 }
 
-/* Whether a name and a cell follow `position` before any wide gutter does. */
+/* Whether a name and a field follow `position` before any wide gutter does. */
 static bool gbti_column_follows(const gbti_alignment *table, size_t position) {
     gbti_coverage range = {false, 0};
     while (!(range.header && range.rows > 0)) {
@@ -18144,7 +18166,7 @@ static bool gbti_splits_a_time(const gbti_alignment *table, size_t first, size_t
     return gbti_read_time(gbti_trim(text), false, &time);
 }
 
-/* Row names that are not numbers may have more words, in some rows and under no name. */
+/* A row name that is not a number may have several words, which stand under no column name. */
 static bool gbti_row_names_continue(const gbti_alignment *table, size_t position) {
     gbti_bytes line = gbti_record_text(&table->rows[table->row_count - 1]);
     if (gbti_is_number_or_time(gbti_trim(gbti_text_at_positions(line, 0, position)))) {
@@ -18158,7 +18180,7 @@ static bool gbti_row_names_continue(const gbti_alignment *table, size_t position
 }
 
 /* A wide gutter always ends a column. A narrow one does if there is a whole column on each side,
- * and else lies within a name or a cell. Returns false if some cells stand under no name. */
+ * and else lies within a name or a field. Returns false if some fields stand under no name. */
 static bool gbti_place_gutters(const gbti_alignment *table, gbti_gutters *gutters) {
     gbti_coverage column = {false, 0};
     size_t first = 0;
@@ -18187,7 +18209,7 @@ static bool gbti_place_gutters(const gbti_alignment *table, gbti_gutters *gutter
     return gutters->count > 0;
 }
 
-/* Several numbers, or texts that stand far apart, are the cells of columns that have drifted. */
+/* Several numbers, or strings far apart, mean that the columns are not aligned after all. */
 static bool gbti_is_one_field(gbti_bytes text) {
     size_t tokens = 0;
     size_t numbers = 0;
@@ -18246,7 +18268,7 @@ static gbt_status gbti_find_alignment(gbti_loader *loader, const gbti_record *ro
 
 /* Decides whether spaces separate a file's columns, and how: singly, in runs, or by position. */
 
-/* How the first rows fall apart at one separator, or at runs of blanks. */
+/* How the first rows split at one separator, or at runs of blanks. */
 typedef struct gbti_split {
     size_t rows;
     size_t first_width;
@@ -18336,7 +18358,7 @@ static bool gbti_is_title_above_table(const gbti_csv_sample *sample, size_t top,
     return runs.numbers < other.numbers + (padded ? runs.rows - 1 : 0);
 }
 
-/* The separator that was found may only stand in the cells, as in "Braund, Mr. Owen" or "1,5". */
+/* The separator that was found may only occur inside fields, as in "Braund, Mr. Owen" or "1,5". */
 static bool gbti_spaces_fit_better(const gbti_csv_sample *sample, size_t top, gbti_split runs,
                                    bool aligned) {
     gbti_split other = gbti_measure_split(sample, top, sample->separator);
@@ -18353,7 +18375,7 @@ static bool gbti_spaces_fit_better(const gbti_csv_sample *sample, size_t top, gb
            !gbti_has_blank_beside(gbti_record_text(&sample->rows[top]), sample->separator);
 }
 
-/* Where one space is the separator, two enclose an empty cell. A header has no such cell. */
+/* Where one space is the separator, two enclose an empty field. A header has no such field. */
 static bool gbti_single_space_separates(const gbti_csv_sample *sample, size_t top, gbti_split runs,
                                         bool aligned) {
     if (gbti_split_is_even(runs) || !gbti_split_is_even(gbti_measure_split(sample, top, ' '))) {
@@ -18412,7 +18434,7 @@ typedef struct gbti_row_numbers {
     size_t years;   /* above a column that holds hardly any */
     size_t outside; /* of their column's range */
     size_t distant; /* outside it, by several times its extent */
-    size_t unlike;  /* distant, or whole above fractions, or above text */
+    size_t unlike;  /* distant, or whole above fractions, or above strings */
     float first, last, step;
     bool monotonic, evenly_spaced;
 } gbti_row_numbers;
@@ -18446,7 +18468,7 @@ static void gbti_compare_with_column(gbti_row_numbers *numbers, gbti_bytes text,
     numbers->unlike += distant || above_fractions || above_strings;
 }
 
-/* The head's counts are those of the rows below. The row's first cell is in column `shift`. */
+/* The sample's counts are those of the rows below. The row's first field is in column `shift`. */
 static gbti_row_numbers gbti_read_row_numbers(const gbti_csv_sample *sample, size_t row,
                                               size_t shift) {
     gbti_row_numbers numbers;
@@ -18467,7 +18489,7 @@ static gbti_row_numbers gbti_read_row_numbers(const gbti_csv_sample *sample, siz
     return numbers;
 }
 
-/* Whether the first of `count` texts stands alone, while each of the others comes again. */
+/* Whether the first of `count` strings is unique, while each of the others is repeated. */
 static bool gbti_only_first_is_unique(const gbti_bytes *fields, size_t count) {
     /* The last may be the start of a run that goes on. */
     for (size_t i = 0; i + 1 < count; i++) {
@@ -18482,7 +18504,7 @@ static bool gbti_only_first_is_unique(const gbti_bytes *fields, size_t count) {
     return count > GBTI_ROWS_TO_SHOW_A_RANGE / 2;
 }
 
-/* The words of a row that stand above a column of repeated categories, and are none of them. */
+/* The strings of a row that stand above a column of repeated categories, and are none of them. */
 static size_t gbti_count_new_strings(const gbti_csv_sample *sample, size_t top) {
     gbti_record cursors[GBTI_SEPARATOR_ROWS];
     gbti_bytes fields[GBTI_SEPARATOR_ROWS];
@@ -18552,7 +18574,7 @@ static bool gbti_are_positions_after_index(const gbti_csv_sample *sample, size_t
            sample->counts[0].of[GBTI_FIELD_MISSING] == 0;
 }
 
-/* `other_sign` says that some cell of the row already looks like a name. */
+/* `other_evidence` means that some field of the row already looks like a name. */
 static gbti_header_decision gbti_decide_by_numbers(const gbti_csv_sample *sample, size_t row,
                                                    size_t shift, bool other_evidence) {
     gbti_row_numbers numbers = gbti_read_row_numbers(sample, row, shift);
@@ -18607,16 +18629,17 @@ static gbt_status gbti_expect_names(gbti_csv_sample *sample) {
     return GBT_OK;
 }
 
-/* What speaks for and against one row being the header. */
+/* The evidence for and against one row being the header. */
 typedef struct gbti_header_evidence {
-    size_t expected;      /* words that the caller has named */
-    size_t numbered;      /* figures that the caller has named */
-    size_t above_numbers; /* words or dates at the top of a column of numbers, times or truths */
+    size_t expected; /* strings that the caller has named */
+    size_t numbered; /* numbers that the caller has named */
+    size_t
+        above_numbers; /* strings or dates at the top of a column of numbers, times or booleans */
     size_t numbers;
     size_t fields;
-    bool repeats; /* one of those figures, which a header would not */
+    bool repeats; /* one of those numbers occurs twice, which a name would not */
     gbti_header_decision by_numbers;
-    bool sure; /* that it is the header */
+    bool sure; /* it is certainly the header */
 } gbti_header_evidence;
 
 static void gbti_weigh_header_field(gbti_csv_sample *sample, gbti_bytes text,
@@ -18674,7 +18697,7 @@ static bool gbti_ends_title(gbti_csv_sample *sample, size_t row, gbti_row_shape 
            (2 * evidence.numbers < shape.filled + 2 || evidence.by_numbers == GBTI_IS_HEADER);
 }
 
-/* A title is any lines above a header that has more cells filled than each of them. */
+/* A title is any lines above a header that has more fields filled than each of them. */
 static size_t gbti_count_title_rows(gbti_csv_sample *sample) {
     size_t top = 0;
     size_t fullest = 0;
@@ -18695,7 +18718,7 @@ static size_t gbti_count_title_rows(gbti_csv_sample *sample) {
     return top;
 }
 
-/* In a file of words alone, a row is data if most of its cells come again below it. */
+/* In a file of strings alone, a row is data if most of its fields come again below it. */
 static bool gbti_row_recurs(gbti_csv_sample *sample, size_t top) {
     gbti_record cursors[GBTI_SEPARATOR_ROWS];
     size_t count = gbti_min(sample->row_count - top, GBTI_SEPARATOR_ROWS);
@@ -18742,7 +18765,8 @@ static bool gbti_is_used_numeric_column(const gbti_table_column *column) {
            !gbti_is_string_column(column);
 }
 
-/* The mark under which more can be read, or 0: in the columns that are used, or in the others. */
+/* Returns the mark under which more numbers are valid, or 0: in the used columns, or in the
+ * others. */
 static char gbti_shown_decimal_mark(const gbti_csv_sample *sample, bool used) {
     size_t points = 0;
     size_t commas = 0;
@@ -18799,13 +18823,13 @@ static gbt_status gbti_choose_decimal_mark(gbti_csv_sample *sample) {
             borrowed = true;
         }
     }
-    /* Between commas it is a point unless shown. */
+    /* In a comma-separated file the mark is a point by default. */
     loader->decimal_mark = (char)(used || borrowed ? mark : sample->separator == ',' ? '.' : '\0');
     return GBT_OK;
 }
 
-/* For columns that have their roles, so that one which is not read decides nothing for the others.
- */
+/* For columns that have their roles, so that one which is not read decides nothing for the
+ * others. */
 static gbt_status gbti_sniff_decimal_mark(gbti_csv_sample *sample) {
     gbti_loader *loader = sample->loader;
     if (!loader->decimal_mark) {
@@ -18828,7 +18852,7 @@ static gbt_date_order gbti_shown_date_order(const gbti_csv_sample *sample) {
     return day_first && month_first ? GBT_DATES_AUTO : gbti_date_order_for(day_first, month_first);
 }
 
-/* Gives the columns their readings and notations, before any role or model overrules those. */
+/* Gives the columns their types and notations, before any role or model overrules those. */
 static void gbti_sniff_column_types(gbti_csv_sample *sample) {
     gbti_loader *loader = sample->loader;
     gbti_count_types_in_rows(sample, sample->first_data_row, sample->row_count,
@@ -18848,7 +18872,8 @@ static void gbti_sniff_column_types(gbti_csv_sample *sample) {
         column->has_ordered_dates = gbti_has_ordered_dates(counts);
         column->likely_integer =
             8 * (gbti_count_numeric(counts) - counts->whole) < sample->row_count;
-        /* Dates that have not shown their order wait, as words, for the rest of the file. */
+        /* Dates whose order is still unknown are read as strings, and decided at the end of the
+         * file. */
         if (*order != GBT_DATES_AUTO || counts->of[GBTI_FIELD_AMBIGUOUS_DATE] == 0) {
             column->type = gbti_infer_column_type(counts);
         }
@@ -18859,7 +18884,7 @@ static void gbti_sniff_column_types(gbti_csv_sample *sample) {
 
 /* Finds what the caller left automatic of a CSV file's layout: its separator, title and header. */
 
-/* Its declarations would pass for a title, or for rows. Its comments start with %. */
+/* ARFF's declarations would pass for a title, or for rows. Its comments start with %. */
 static gbt_status gbti_refuse_arff(gbti_record text, gbt_error *error) {
     gbti_bytes token = {"%", 1};
     while (text.begin < text.end && (token.length == 0 || token.start[0] == '%')) {
@@ -19005,7 +19030,7 @@ typedef struct gbti_svm_entry {
 typedef struct gbti_svm_row {
     gbti_bytes text; /* without a comment */
     size_t line;
-    gbti_svm_entry *entries; /* with room for all that a text of its length can hold */
+    gbti_svm_entry *entries; /* with room for the most entries that the line could hold */
 
     size_t count;
     size_t missing; /* of those entries */
@@ -19021,7 +19046,7 @@ static inline bool gbti_take_float(gbti_bytes *rest, float *value) {
     return used > 0;
 }
 
-/* Says whether an item has ended here, and moves to the next one. */
+/* Returns whether an item ends here, and moves to the next one. */
 static inline bool gbti_take_item_end(gbti_bytes *rest) {
     bool ended = rest->length == 0;
     while (gbti_take_char(rest, ' ') || gbti_take_char(rest, '\t')) {
@@ -19071,8 +19096,8 @@ static gbti_bytes gbti_first_svm_item(gbti_bytes text) {
 
 /* Tells LIBSVM text from CSV, and whether its lines start with labels. */
 
-/* Labels that cannot be read count too, so that they are refused for what they are. A word must
- * have two entries after it, since one could be the time in a title. */
+/* Invalid labels count too, so that the error is about the label. A string must have two entries
+ * after it, since one could be the time in a title. */
 static bool gbti_looks_like_libsvm(gbti_bytes line) {
     gbti_bytes rest = line;
     gbti_svm_row row;
@@ -19122,10 +19147,10 @@ static gbt_status gbti_detect_libsvm(gbti_input *input, size_t line, bool *found
 /* What the first lines show when their first item, such as 0:2.5, is taken for an entry. */
 typedef struct gbti_svm_start {
     size_t lines;
-    bool label;    /* some line can only start with one */
-    bool no_label; /* some line can only start without */
+    bool label;    /* some line must start with a label */
+    bool no_label; /* some line cannot start with a label */
     bool late_first, unsorted_rest;
-    bool varies;      /* the first index */
+    bool varies;      /* the first index differs between lines */
     bool has_weights; /* some first value is not 1 */
     int64_t first;
     uint64_t firsts, laters; /* a bit for each of the indices below 64 */
@@ -19187,8 +19212,8 @@ static gbt_status gbti_sniff_svm_start(gbti_input *input, size_t line, gbti_svm_
     }
 }
 
-/* First items that could be entries are entries if they all have one index, or one that other lines
- * have later, or weigh nothing but 1. Where labels are needed, a few such lines may be chance. */
+/* A first item such as 0:2.5 is taken for an entry if all lines have that index, or other lines
+ * have it later, or every value is 1. Where labels are needed, a few such lines may be chance. */
 static gbt_status gbti_detect_svm_labels(gbti_loader *loader, size_t line, bool *present) {
     gbti_svm_start start;
     GBTI_TRY(gbti_sniff_svm_start(&loader->input, line, &start));
@@ -19213,8 +19238,8 @@ static gbt_status gbti_detect_svm_labels(gbti_loader *loader, size_t line, bool 
 
 /* ======== tables/libsvm/read.c ======== */
 
-/* Reads LIBSVM text: rows of a sparse matrix. As in XGBoost, an index
- * is used as written, so a file that counts from 1 has an empty column 0. */
+/* Reads LIBSVM text: rows of a sparse matrix. As in XGBoost, an index is used as written, so a file
+ * that counts from 1 has an empty column 0. */
 
 #define GBTI_MAX_LIBSVM_COLUMNS ((size_t)1 << 26)
 #define GBTI_MIN_SVM_ENTRY_LENGTH 4 /* " 1:1" */
@@ -19228,13 +19253,13 @@ typedef struct gbti_libsvm {
     size_t surveyed_entries;
     size_t next_line;
     size_t width;
-    size_t first_line; /* whose having a query or not goes for all; 0 before any row */
+    size_t first_line; /* the first row, which decides whether all have a qid; 0 before any row */
     size_t stored_missing;
     bool has_labels, has_weights, has_queries;
     bool ignores_extra_indices;
 } gbti_libsvm;
 
-/* `rest` runs from the start of the faulty item to the end of its line. */
+/* `rest` runs from the start of the invalid item to the end of its line. */
 static gbt_status gbti_refuse_svm_item(const gbti_svm_row *row, gbti_bytes rest,
                                        const char *problem, gbt_error *error) {
     gbti_bytes item = gbti_first_svm_item(rest);
@@ -19267,7 +19292,7 @@ static gbt_status gbti_refuse_extra_index(const gbti_loader *loader, const gbti_
                      row->line, (long long)index, loader->known->feature_count);
 }
 
-/* `text` starts with the number that gave `rounded`. */
+/* `text` starts with the number whose float is `rounded`. */
 static double gbti_svm_value(const gbti_loader *loader, gbti_bytes text, float rounded) {
     if (!loader->doubles && loader->missing.count == 0) {
         return rounded;
@@ -19307,7 +19332,7 @@ static gbt_status gbti_read_svm_entries(const gbti_libsvm *svm, gbti_bytes rest,
         }
         rising = rising && (size_t)index >= row->width;
         row->width = gbti_max(row->width, (size_t)index + 1);
-        /* To a model from LightGBM an absent entry is 0, and so no way to say missing. */
+        /* A LightGBM model reads an absent entry as 0, so a missing value must be stored. */
         bool kept = (size_t)index < kept_width && (!missing || loader->options.model);
         row->entries[row->count] = entry;
         row->count += kept;
@@ -19344,7 +19369,7 @@ static void gbti_read_svm_rows(void *context, size_t begin, size_t end, size_t w
     }
 }
 
-/* Reports the first fault, and counts the entries. */
+/* Reports the first error, and counts the entries. */
 static gbt_status gbti_check_svm_rows(gbti_libsvm *svm, size_t count, size_t *entries) {
     for (size_t i = 0; i < count; i++) {
         gbti_svm_row *row = &svm->rows[i];
@@ -19466,7 +19491,7 @@ static gbt_status gbti_assemble_libsvm(gbt_table *table, gbti_loader *loader, vo
     return GBT_OK;
 }
 
-/* Sparse training rows may just not have reached a feature. Other rows had them all, so a further
+/* Sparse training rows may simply never have had a feature. Dense rows had them all, so a larger
  * index means that the file counts from 1, or belongs to another model. */
 static bool gbti_was_trained_on_sparse_rows(const gbt_table_options *options) {
     if (options->model) {
@@ -19522,7 +19547,7 @@ static gbt_status gbti_advance_libsvm(gbti_loader *loader, void *reader) {
 /* ======== tables/common/side_files.c ======== */
 
 /* The files that LightGBM and XGBoost keep beside a data file: PATH.query with the number of rows
- * in each query, PATH.weight and PATH.init. What the data file itself holds comes first. */
+ * in each query, PATH.weight and PATH.init. Columns of the data file take precedence. */
 
 /* "true" for a model that was trained on margins from a side file. */
 #define GBTI_MARGIN_FILE_KEY "gbt.margin_file"
@@ -19534,7 +19559,7 @@ typedef struct gbti_side_file {
     size_t lines;
 } gbti_side_file;
 
-/* Zeroed, it has not looked yet. */
+/* Zeroed, the files have not been looked for yet. */
 typedef struct gbti_side_files {
     bool searched;
     gbti_side_file queries, weights, margins;
@@ -19635,7 +19660,7 @@ static gbt_status gbti_try_side_files(gbti_loader *loader, gbti_side_files *side
     return GBT_OK;
 }
 
-/* Those of a compressed file may have kept the names that they had before. */
+/* The side files of PATH.gz may be named after PATH. */
 static gbt_status gbti_find_side_files(gbti_loader *loader, gbti_side_files *side) {
     gbti_bytes stem = gbti_bytes_of(loader->options.path);
     GBTI_TRY(gbti_try_side_files(loader, side, stem));
@@ -19808,7 +19833,7 @@ typedef struct gbti_npy {
     gbt_type type;
     bool swapped; /* its byte order is not this machine's */
     bool by_columns;
-    bool column_wise; /* it is read down its columns: they are stored so, or its rows are short */
+    bool column_wise; /* it is converted column by column: it is stored so, or its rows are short */
     size_t rows, columns;
     size_t item_size, row_size;
     size_t rows_read;
@@ -19838,8 +19863,8 @@ static gbti_bytes gbti_npy_entry(gbti_bytes header, const char *quoted_key) {
 
 static bool gbti_read_npy_type(gbti_bytes rest, gbti_npy *npy) {
     /* In the order of gbt_type, and then booleans. */
-    static const char codes[][4] = {"f4'", "f8'", "f2'", "i1'", "u1'", "i2'",
-                                    "u2'", "i4'", "u4'", "i8'", "u8'", "b1'"};
+    static const char *const codes[] = {"f4'", "f8'", "f2'", "i1'", "u1'", "i2'",
+                                        "u2'", "i4'", "u4'", "i8'", "u8'", "b1'"};
     const uint16_t probe = 1;
     bool little_machine = *(const unsigned char *)&probe == 1;
     npy->swapped = gbti_take_prefix(&rest, little_machine ? "'>" : "'<");
@@ -19856,7 +19881,7 @@ static bool gbti_read_npy_type(gbti_bytes rest, gbti_npy *npy) {
     return false;
 }
 
-/* Columns take memory, and without a row nothing shows that there are so many. */
+/* Each column takes memory, and a file without rows could claim any number of them. */
 #define GBTI_MAX_EMPTY_NPY_COLUMNS 65536
 
 /* (rows, columns), or (rows,) for one column. */
@@ -19928,7 +19953,7 @@ static void gbti_swap_byte_order(char *items, size_t count, size_t size) {
     }
 }
 
-/* Reads a run of cells that starts in `column` and `row`. */
+/* Reads a run of values that starts in `column` and `row`. */
 static gbt_status gbti_read_npy_run(gbti_loader *loader, const gbti_npy *npy,
                                     gbti_table_column *column, size_t row, const char *items,
                                     gbti_run to) {
@@ -20073,7 +20098,7 @@ static bool gbti_read_decimal_format(const char *format, gbti_arrow_decimal *dec
            (bits == 32 || bits == 64 || bits == 128 || bits == 256);
 }
 
-/* Stores the magnitude in `words`, the lowest first, and returns whether the value is negative. */
+/* Stores the magnitude in `limbs`, the lowest first, and returns whether the value is negative. */
 static bool gbti_load_decimal_limbs(const char *place, size_t count, uint32_t *limbs) {
     const uint16_t probe = 1;
     bool little_machine = *(const unsigned char *)&probe == 1;
@@ -20136,10 +20161,9 @@ static double gbti_load_decimal(const char *values, size_t item, gbti_arrow_deci
 
 /* ======== tables/arrow/arrays.c ======== */
 
-/* Arrow's C data interface: its two structs, the types that gbt takes, and reading one value.
- *
- * The structs are copied into twins with the same layout, so that they clash with no header that
- * the program includes for Arrow. */
+/* Arrow's C data interface: its two structs, the types that gbt accepts, and reading one value. The
+ * structs are copied into private ones of the same layout, so that they cannot clash with an Arrow
+ * header that the program includes. */
 
 typedef struct gbti_arrow_schema {
     const char *format, *name, *metadata;
@@ -20180,9 +20204,9 @@ typedef enum gbti_arrow_kind {
 } gbti_arrow_kind;
 
 typedef struct gbti_arrow_type {
-    char format[5]; /* a timestamp's zone follows it, and changes no value */
-    uint8_t kind;   /* a gbti_arrow_kind */
-    uint8_t type;   /* the gbt_type of the values, or of a text's offsets */
+    const char *format; /* a timestamp's zone follows it, and changes no value */
+    gbti_arrow_kind kind;
+    gbt_type type; /* of the values, or of a string's offsets */
 } gbti_arrow_type;
 
 static const gbti_arrow_type *gbti_find_arrow_type(const char *format) {
@@ -20210,10 +20234,6 @@ static const gbti_arrow_type *gbti_find_arrow_type(const char *format) {
         }
     }
     return NULL;
-}
-
-static inline gbt_type gbti_stored_arrow_type(const gbti_arrow_type *type) {
-    return (gbt_type)type->type;
 }
 
 /* The third letter of a time's format is its unit. */
@@ -20252,7 +20272,7 @@ static bool gbti_is_valid_arrow_array(const gbti_arrow_array *array, const gbti_
 /* The numbers of an array, from row `first` on. */
 static gbti_batch_column gbti_view_arrow_numbers(const gbti_arrow_array *array,
                                                  const gbti_arrow_type *of, size_t first) {
-    gbt_type type = gbti_stored_arrow_type(of);
+    gbt_type type = of->type;
     gbt_column values = {array->buffers[1], type, (ptrdiff_t)gbti_type_size(type)};
     size_t offset = (size_t)array->offset + first;
     const uint8_t *filled = array->null_count == 0 ? NULL : (const uint8_t *)array->buffers[0];
@@ -20261,8 +20281,8 @@ static gbti_batch_column gbti_view_arrow_numbers(const gbti_arrow_array *array,
     return view;
 }
 
-/* A view is four 32-bit fields: the length, and then either the text itself or its first bytes,
- * its buffer and its place there. The last buffer holds the sizes of the others. */
+/* A view is four 32-bit fields: the length, and then either the string itself, or its prefix, its
+ * buffer and its offset there. The last buffer holds the sizes of the others. */
 static bool gbti_find_viewed_string(const gbti_arrow_array *array, size_t item, gbti_bytes *text) {
     const int64_t longest_inline = 12;
     const char *view = (const char *)array->buffers[1] + 16 * item;
@@ -20287,8 +20307,8 @@ static bool gbti_find_arrow_string(const gbti_arrow_array *array, const gbti_arr
     if (type->kind == GBTI_ARROW_STRING_VIEWS) {
         return gbti_find_viewed_string(array, item, text);
     }
-    int64_t start = gbti_load_integer(array->buffers[1], gbti_stored_arrow_type(type), item);
-    int64_t end = gbti_load_integer(array->buffers[1], gbti_stored_arrow_type(type), item + 1);
+    int64_t start = gbti_load_integer(array->buffers[1], type->type, item);
+    int64_t end = gbti_load_integer(array->buffers[1], type->type, item + 1);
     if (start < 0 || end < start || (end > start && !array->buffers[2])) {
         return false;
     }
@@ -20318,12 +20338,12 @@ static gbti_arrow_values gbti_describe_arrow_values(const char *format) {
     return values;
 }
 
-/* The value at `index`, which is neither null nor a text. */
+/* The value at `index`, which is neither null nor a string. */
 static double gbti_arrow_number(const gbti_arrow_array *array, const gbti_arrow_values *of,
                                 size_t index) {
     size_t item = (size_t)array->offset + index;
     const char *values = (const char *)array->buffers[1];
-    gbt_type stored = gbti_stored_arrow_type(of->type);
+    gbt_type stored = of->type->type;
     switch (of->type->kind) {
     case GBTI_ARROW_TIMES:
         return gbti_arrow_seconds(of->type, gbti_load_integer(values, stored, item));
@@ -20349,7 +20369,7 @@ static gbt_status gbti_read_arrow_value(gbti_loader *loader, gbti_table_column *
         return GBT_OK;
     }
     const char *values = (const char *)array->buffers[1];
-    gbt_type stored = gbti_stored_arrow_type(type);
+    gbt_type stored = type->type;
     gbti_field field = {{"", 0}, false};
     switch (type->kind) {
     case GBTI_ARROW_NUMBERS:
@@ -20371,7 +20391,7 @@ static gbt_status gbti_read_arrow_value(gbti_loader *loader, gbti_table_column *
             return gbti_refuse_arrow_column(loader, column);
         }
     }
-    /* Only a truth may stand in a column of numbers. */
+    /* Only a boolean may stand in a column of numbers. */
     return gbti_is_string_column(column) ? gbti_read_string_field(loader, column, &field, dest)
                                          : GBT_OK;
 }
@@ -20458,19 +20478,17 @@ static gbt_status gbti_leave_out_arrow_index(gbti_loader *loader, const char *me
 
 /* ======== tables/arrow/read.c ======== */
 
-/* Makes a table of Arrow record batches.
- *
- * Numbers are read where they lie. So are a dictionary's indices, through a float for each of its
- * entries. Any other column takes a float for each row, or for a model that compares doubles a
- * double. */
+/* Makes a table of Arrow record batches. Numbers are read in place. So are a dictionary's indices,
+ * with one float for each of its entries. Any other column needs a float for each row, or a double
+ * for a model that compares doubles. */
 
-/* One batch, and what it has of the column in hand. */
+/* One batch, and its array of the current column. */
 typedef struct gbti_arrow_chunk {
     const struct ArrowArray *const *children;
     int64_t first, rows;     /* of each child */
     bool repeats_dictionary; /* and shares the floats of the batch before */
     gbti_batch_column view;
-    gbti_arrow_array array, entries; /* the latter of its dictionary */
+    gbti_arrow_array array, entries; /* `entries` is the array's dictionary */
 } gbti_arrow_chunk;
 
 typedef struct gbti_arrow {
@@ -20480,7 +20498,7 @@ typedef struct gbti_arrow {
     size_t rows;
     const struct ArrowSchema *const *fields;
 
-    /* The column in hand, through all the batches. */
+    /* The current column, across all batches. */
     gbti_table_column *column;
     gbti_arrow_values values;
     const gbti_arrow_type *index_type; /* null unless it has a dictionary */
@@ -20518,7 +20536,7 @@ static gbt_status gbti_open_arrow_batches(gbti_arrow *arrow, const struct ArrowA
     return GBT_OK;
 }
 
-/* Takes a column in hand, and returns its name. */
+/* Makes a column the current one, and returns its name. */
 static const char *gbti_select_arrow_column(gbti_arrow *arrow, size_t index) {
     gbti_arrow_schema field = gbti_open_arrow_schema(arrow->fields[index]);
     const gbti_arrow_type *type = gbti_find_arrow_type(field.format);
@@ -20527,8 +20545,8 @@ static const char *gbti_select_arrow_column(gbti_arrow *arrow, size_t index) {
     arrow->index_type = field.dictionary ? type : NULL;
     if (arrow->index_type) {
         gbti_arrow_schema entries = gbti_open_arrow_schema(field.dictionary);
-        bool usable = type->kind == GBTI_ARROW_NUMBERS &&
-                      gbti_is_integer_type(gbti_stored_arrow_type(type)) && !entries.dictionary;
+        bool usable = type->kind == GBTI_ARROW_NUMBERS && gbti_is_integer_type(type->type) &&
+                      !entries.dictionary;
         arrow->values = gbti_describe_arrow_values(usable ? entries.format : NULL);
     }
     return field.name ? field.name : "";
@@ -20558,14 +20576,14 @@ static bool gbti_is_read_in_place(const gbti_arrow *arrow) {
            gbti_copies_numbers_unchanged(arrow->loader, arrow->column);
 }
 
-/* Whether two arrays that have been checked lie in the same place. */
+/* Whether two validated arrays have the same buffers and range. */
 static bool gbti_same_arrow_array(const gbti_arrow_array *a, const gbti_arrow_array *b) {
     return a->length == b->length && a->offset == b->offset && a->null_count == b->null_count &&
            a->buffer_count == b->buffer_count && a->buffers && b->buffers &&
            memcmp(a->buffers, b->buffers, (size_t)a->buffer_count * sizeof *a->buffers) == 0;
 }
 
-/* Opens a batch's array of the column. Returns the floats that it needs, or -1 if it is unsound. */
+/* Opens a batch's array of the column. Returns how many floats it needs, or -1 if it is invalid. */
 static int64_t gbti_open_arrow_chunk(const gbti_arrow *arrow, gbti_arrow_chunk *chunk,
                                      size_t index) {
     const gbti_arrow_array *array = &chunk->array;
@@ -20596,8 +20614,8 @@ static gbt_status gbti_size_arrow_column(gbti_arrow *arrow, size_t index) {
         return gbti_fail(loader->error, GBT_ERROR_UNSUPPORTED, "%s %s; cast it, or --ignore it",
                          gbti_name_column(loader, arrow->column),
                          arrow->values.type
-                             ? "holds text where numbers are needed"
-                             : "has an Arrow type that is not a number, time, truth or text");
+                             ? "holds strings where numbers are needed"
+                             : "has an Arrow type that is not a number, time, boolean or string");
     }
     arrow->float_count = 0;
     for (size_t i = 0; i < arrow->batch_count; i++) {
@@ -20641,7 +20659,7 @@ static gbt_status gbti_read_arrow_dictionary(const gbti_arrow *arrow, gbti_arrow
     return GBT_OK;
 }
 
-/* Gives the stretch its view, and moves `cells` past the floats that it has used. */
+/* Sets the chunk's view, and moves `floats` past those that it has used. */
 static gbt_status gbti_read_arrow_chunk(const gbti_arrow *arrow, gbti_arrow_chunk *chunk,
                                         float **floats) {
     gbti_loader *loader = arrow->loader;
@@ -20659,7 +20677,7 @@ static gbt_status gbti_read_arrow_chunk(const gbti_arrow *arrow, gbti_arrow_chun
     return GBT_OK;
 }
 
-/* The floats of a stretch say which of its rows are missing. */
+/* The floats of a chunk say which of its rows are missing. */
 static double gbti_arrow_double_at(const gbti_arrow *arrow, const gbti_arrow_chunk *chunk,
                                    size_t row) {
     const gbti_batch_column *view = &chunk->view;
@@ -20824,7 +20842,7 @@ static gbt_status gbti_read_arrow(gbti_loader *loader, const struct ArrowSchema 
 
 /* ======== tables/reader.c ======== */
 
-/* gbt_table_reader: tells a stream's format, and reads it window by window. */
+/* gbt_table_reader: detects a stream's format, and reads it window by window. */
 
 static gbt_status gbti_check_table_options(const gbt_table_options *options, gbt_error *error) {
     for (size_t i = 0; i < options->role_count; i++) {
@@ -20897,7 +20915,7 @@ static gbt_table *gbti_loader_close(gbti_loader *loader, gbt_table *table) {
 
 struct gbt_table_reader {
     gbti_loader loader;
-    /* Piles up the rows of one more window. */
+    /* Buffers the rows of one more window. */
     gbt_status (*advance)(gbti_loader *loader, void *format);
     gbti_assembler assemble;
     union {
@@ -20906,7 +20924,7 @@ struct gbt_table_reader {
         gbti_npy npy;
     } format;
     gbti_side_files side_files;
-    gbt_table *batch; /* the last that gbt_table_reader_next gave */
+    gbt_table *batch; /* the last that gbt_table_reader_next returned */
     gbt_error failure;
 };
 
@@ -20980,7 +20998,7 @@ GBT_API gbt_table *gbt_table_load_stream(gbt_byte_stream stream, const gbt_table
     return gbti_loader_close(&reader.loader, table);
 }
 
-/* The reader stands in a heap of its own, which goes with it. */
+/* The reader is allocated on a heap of its own, which is freed with it. */
 typedef struct gbti_held_reader {
     gbt_table_reader reader;
     gbti_heap heap;
@@ -21036,7 +21054,7 @@ GBT_API const gbt_table *gbt_table_reader_next(gbt_table_reader *reader, gbt_err
 
 /* ======== tables/load.c ======== */
 
-/* The other ways to a table: from a description, from Arrow, from memory and from a file. */
+/* Creates a table from a description, from Arrow, from memory or from a file. */
 
 GBT_API gbt_table *gbt_table_create_empty(size_t columns, const gbt_data_options *options,
                                           gbt_error *error) {

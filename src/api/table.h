@@ -1,9 +1,9 @@
 /* Tables: data read from CSV, TSV, LIBSVM or NumPy .npy files, or from Arrow.
  *
- * The format, separator, header, decimal mark and each column's kind are found by looking. A column
- * of text becomes a categorical feature, and labels of text become classes; both are coded in the
- * byte order of their UTF-8, but categories that are all numbers in the order of their values.
- * Messages count lines from 1, and spell an option as the command line does: --ignore for
+ * The format, separator, header, decimal mark and each column's type are detected. A column of
+ * strings becomes a categorical feature, and labels that are strings become classes; both are coded
+ * in the byte order of their UTF-8, but categories that are all numbers in the order of their
+ * values. Messages count lines from 1, and spell an option as the command line does: --ignore for
  * GBT_ROLE_IGNORED, --skip-lines for `skip_lines`. */
 
 typedef struct gbt_table gbt_table;
@@ -15,7 +15,7 @@ typedef enum gbt_role {
     GBT_ROLE_QUERY,
     GBT_ROLE_MARGIN, /* one column for each of the model's outputs */
     GBT_ROLE_IGNORED,
-    /* These two force a kind on a feature or a label. */
+    /* These two force a type on a feature or a label. */
     GBT_ROLE_NUMERIC, /* what is not a number is missing */
     GBT_ROLE_CATEGORICAL
 } gbt_role;
@@ -26,7 +26,7 @@ typedef struct gbt_column_role {
     gbt_role role;
 } gbt_column_role;
 
-/* How to take a text; a .npy file is always known by its first bytes. */
+/* The format of a text file. A .npy file is always known by its first bytes. */
 typedef enum gbt_table_format {
     GBT_TABLE_AUTO,
     GBT_TABLE_CSV,
@@ -48,8 +48,8 @@ typedef struct gbt_table_options {
 
     /* Read the features of this model, or of this table, and code categories and classes as it
      * does. Columns are matched by name, or by position if either side has no names. Other columns
-     * are ignored, and a category that it does not know is missing. The roles and missing values
-     * of its training file apply too, unless they are given here. */
+     * are ignored, and a category that it does not know is missing. The roles, missing values
+     * and notation of its training file apply too, unless they are given here. */
     const gbt_model *model;
     const gbt_table *like;
 
@@ -71,7 +71,7 @@ typedef struct gbt_table_options {
     /* Accept a column most of whose values `model` or `like` does not know. That is an error
      * otherwise, which a reader reports in place of its last batch. */
     int allow_unseen;
-    int no_margin;       /* do without the margin columns that `model` or `like` remembers */
+    int no_margin;       /* do without remembered margin columns, and any side file of margins */
     int keep_na;         /* NA, None and their like are ordinary strings in a column of strings */
     int drop_id_columns; /* leave out what gbt_find_id_columns finds; not with `model` or `like` */
 
@@ -113,8 +113,8 @@ struct ArrowSchema;
 struct ArrowArray;
 
 /* An array of record batches of one schema, by Arrow's C data interface. Numeric and dictionary
- * features stay where they are, so release the batches only after freeing the table; gbt releases
- * nothing. Nulls are missing. The options that describe a text do not apply. */
+ * features are read in place, so release the batches only after freeing the table; gbt releases
+ * nothing. Nulls are missing. The options that describe a text file do not apply. */
 GBT_API gbt_table *gbt_table_from_arrow(const struct ArrowSchema *schema,
                                         const struct ArrowArray *batches, size_t batch_count,
                                         const gbt_table_options *options, gbt_error *error);
@@ -132,7 +132,7 @@ GBT_API gbt_status gbt_table_merge_notations(gbt_table *table, const char *const
 
 GBT_API void gbt_table_free(gbt_table *table);
 
-/* What a table holds, and what was made of its file. The pointers live as long as the table. */
+/* What a table holds, and how its file was read. The pointers live as long as the table. */
 typedef struct gbt_table_contents {
     /* From a file: gbt_dense, or for LIBSVM CSR of U64, U32 and F32. With your own allocator and a
      * stream of unknown size, dense rows may lie in several blocks, as GBT_LAYOUT_ARROW. For a
@@ -143,8 +143,8 @@ typedef struct gbt_table_contents {
 
     size_t surveyed_rows; /* under `survey_only`, where `x` has none */
     size_t missing_cells; /* among the features */
-    /* Of those, the unseen categories (in an Arrow dictionary, each once) and the words in a column
-     * that GBT_ROLE_NUMERIC forced. */
+    /* Of those, the unseen categories (in an Arrow dictionary, each once) and the strings in a
+     * column that GBT_ROLE_NUMERIC forced. */
     size_t unknown_cells;
     size_t first_unknown_feature; /* which has the first of them */
     size_t title_lines;           /* found above the header, and left out */
@@ -155,7 +155,7 @@ typedef struct gbt_table_contents {
     int row_names;     /* the first column had no name, and is among the ignored */
     size_t total_rows; /* 1 if a last row of totals was left out */
 
-    /* Per feature, its cells that hold a string; 0 if it is numeric or GBT_ROLE_CATEGORICAL. Null
+    /* Per feature, its fields that hold a string; 0 if it is numeric or GBT_ROLE_CATEGORICAL. Null
      * for LIBSVM, and with `model` or `like`. */
     const size_t *string_cells;
     /* Left out under `drop_id_columns`, and among the ignored: names, or else positions. */
@@ -187,8 +187,8 @@ GBT_API void gbt_sort_categories(const char **names, size_t count);
 /* gbt_data_create on the table's contents. The table must outlive the data. */
 GBT_API gbt_data *gbt_data_from_table(const gbt_table *table, gbt_error *error);
 
-/* A reader gives input of any size batch by batch. It needs `model` or `like`, since codes are not
- * final before the last row. The stream, and what the options point to, must outlive it. Use it
+/* A reader returns input of any size batch by batch. It needs `model` or `like`, since codes are
+ * not final before the last row. The stream, and what the options point to, must outlive it. Use it
  * from one thread at a time. */
 typedef struct gbt_table_reader gbt_table_reader;
 

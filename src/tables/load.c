@@ -1,4 +1,4 @@
-/* The other ways to a table: from a description, from Arrow, from memory and from a file. */
+/* Creates a table from a description, from Arrow, from memory or from a file. */
 
 GBT_API gbt_table *gbt_table_create_empty(size_t columns, const gbt_data_options *options,
                                           gbt_error *error) {

@@ -1,4 +1,4 @@
-/* gbt_table_reader: tells a stream's format, and reads it window by window. */
+/* gbt_table_reader: detects a stream's format, and reads it window by window. */
 
 static gbt_status gbti_check_table_options(const gbt_table_options *options, gbt_error *error) {
     for (size_t i = 0; i < options->role_count; i++) {
@@ -71,7 +71,7 @@ static gbt_table *gbti_loader_close(gbti_loader *loader, gbt_table *table) {
 
 struct gbt_table_reader {
     gbti_loader loader;
-    /* Piles up the rows of one more window. */
+    /* Buffers the rows of one more window. */
     gbt_status (*advance)(gbti_loader *loader, void *format);
     gbti_assembler assemble;
     union {
@@ -80,7 +80,7 @@ struct gbt_table_reader {
         gbti_npy npy;
     } format;
     gbti_side_files side_files;
-    gbt_table *batch; /* the last that gbt_table_reader_next gave */
+    gbt_table *batch; /* the last that gbt_table_reader_next returned */
     gbt_error failure;
 };
 
@@ -154,7 +154,7 @@ GBT_API gbt_table *gbt_table_load_stream(gbt_byte_stream stream, const gbt_table
     return gbti_loader_close(&reader.loader, table);
 }
 
-/* The reader stands in a heap of its own, which goes with it. */
+/* The reader is allocated on a heap of its own, which is freed with it. */
 typedef struct gbti_held_reader {
     gbt_table_reader reader;
     gbti_heap heap;

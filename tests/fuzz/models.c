@@ -29,14 +29,14 @@ typedef struct results {
 } results;
 
 static gbt_matrix probing_rows(const gbt_model *model) {
-    static const float cells[] = {NAN, 0, 2, -1e30f, 1, 0.25f, INFINITY, 5, -0.5f, 16777215, 33};
+    static const float samples[] = {NAN, 0, 2, -1e30f, 1, 0.25f, INFINITY, 5, -0.5f, 16777215, 33};
     static float values[ROWS * MOST_COLUMNS];
     static uint32_t starts[ROWS + 1];
     static uint32_t indices[ROWS * MOST_COLUMNS];
     size_t columns = gbt_model_feature_count(model);
     size_t filled = columns < MOST_COLUMNS ? columns : MOST_COLUMNS;
     for (size_t i = 0; i < ROWS * filled; i++) {
-        values[i] = cells[(i / filled + i % filled * 3) % (sizeof cells / sizeof *cells)];
+        values[i] = samples[(i / filled + i % filled * 3) % (sizeof samples / sizeof *samples)];
         indices[i] = (uint32_t)(i % filled);
         starts[i / filled + 1] = (uint32_t)i + 1;
     }
@@ -53,7 +53,7 @@ static bool same_values(const float *first, const float *second, size_t count) {
     return true;
 }
 
-/* A row alone must give what it gives in a batch. */
+/* A row alone must predict what it does in a batch. */
 static void predict(const gbt_model *model, gbt_predict_options options, results *out) {
     options.nthread = 1;
     options.allocator = &fuzz_cap;
@@ -69,8 +69,8 @@ static void predict(const gbt_model *model, gbt_predict_options options, results
     size_t width = out->count / ROWS;
     for (size_t row = 0; x.layout == GBT_LAYOUT_DENSE && row < ROWS; row += 4) {
         static float alone[MOST_RESULTS];
-        const float *cells = (const float *)x.values + row * x.columns;
-        gbt_predict_row(model, cells, x.columns, &options, alone, width, &error);
+        const float *samples = (const float *)x.values + row * x.columns;
+        gbt_predict_row(model, samples, x.columns, &options, alone, width, &error);
         CHECK(CHECK_OK(error) && same_values(alone, out->values + row * width, width));
     }
 }

@@ -82,8 +82,8 @@ static void check_same_tables(const gbt_table *first, const gbt_table *second) {
     gbt_table_contents a = gbt_table_describe(first);
     gbt_table_contents b = gbt_table_describe(second);
     if (CHECK(a.x.rows == b.x.rows && a.x.columns == b.x.columns && a.x.layout == b.x.layout)) {
-        size_t cells = a.x.layout == GBT_LAYOUT_DENSE ? a.x.rows * a.x.columns : 0;
-        CHECK(same_bytes(a.x.values, b.x.values, cells * sizeof(float)));
+        size_t count = a.x.layout == GBT_LAYOUT_DENSE ? a.x.rows * a.x.columns : 0;
+        CHECK(same_bytes(a.x.values, b.x.values, count * sizeof(float)));
         CHECK(same_bytes(a.labels, b.labels, a.x.rows * sizeof(float)));
     }
 }

@@ -1,4 +1,4 @@
-/* The fuzz targets. Each gives any bytes to one parser, uses what comes of them, and records a
+/* The fuzz targets. Each passes any bytes to one parser, uses what comes of them, and records a
  * broken promise as a failed check. libFuzzer calls them in fuzzer.c, and test_replay.c without it.
  */
 #ifndef TESTS_FUZZ_TARGETS_H

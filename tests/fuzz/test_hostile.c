@@ -1,4 +1,4 @@
-/* Files made to exhaust a reader. Under a cap of 256 MiB, each is refused for its own fault, and
+/* Files made to exhaust a reader. Under a cap of 256 MiB, each is refused for its own error, and
  * before the reader has taken much memory. */
 #include "../formats/peer_files.h"
 #include "../formats/small_model.h"
@@ -14,11 +14,11 @@ enum {
 static byte_counts counts;
 static gbt_allocator capped;
 
-/* With null `words` the file must load. */
-static void check_verdict(const gbt_error *error, const char *words, size_t most_bytes) {
+/* With a null `message` the file must load. */
+static void check_outcome(const gbt_error *error, const char *message, size_t most_bytes) {
     bool declined = error->status == GBT_ERROR_UNSUPPORTED;
     gbt_status refusal = declined ? GBT_ERROR_UNSUPPORTED : GBT_ERROR_FORMAT;
-    CHECK_ERROR(*error, words ? refusal : GBT_OK, words ? words : "");
+    CHECK_ERROR(*error, message ? refusal : GBT_OK, message ? message : "");
     if (!CHECK(counts.live == 0 && counts.peak <= most_bytes)) {
         printf("  %zu bytes were taken for \"%s\"\n", counts.peak, error->message);
     }
@@ -26,18 +26,18 @@ static void check_verdict(const gbt_error *error, const char *words, size_t most
 }
 
 /* These two free the file. */
-static void check_model(saved_model file, const char *words, size_t most_bytes) {
+static void check_model(saved_model file, const char *message, size_t most_bytes) {
     gbt_error error;
     gbt_model_free(gbt_model_load_memory(file.bytes, file.size, &capped, &error));
-    check_verdict(&error, words, most_bytes);
+    check_outcome(&error, message, most_bytes);
     free(file.bytes);
 }
 
-static void check_table(saved_model file, const char *words, size_t most_bytes) {
+static void check_table(saved_model file, const char *message, size_t most_bytes) {
     gbt_table_options options = {.features_only = 1, .nthread = 1, .allocator = &capped};
     gbt_error error;
     gbt_table_free(gbt_table_load_memory(file.bytes, file.size, &options, &error));
-    check_verdict(&error, words, most_bytes);
+    check_outcome(&error, message, most_bytes);
     free(file.bytes);
 }
 
@@ -66,11 +66,11 @@ static saved_model file_of(model_text text) {
 static saved_model repeating(model_text text, const char *piece, size_t times) {
     saved_model file = {NULL, 0};
     text = as_json(text);
-    char *gap = strchr(text.text, '@');
-    *gap = '\0';
+    char *marker = strchr(text.text, '@');
+    *marker = '\0';
     append(&file, text.text, 1);
     append(&file, piece, times);
-    append(&file, gap + 1, 1);
+    append(&file, marker + 1, 1);
     return file;
 }
 
@@ -132,11 +132,11 @@ static void the_most_features_and_classes_cost_little(void) {
 }
 
 static void deep_nesting(void) {
-    const char *words = "nest more than 128 deep";
-    check_model(repeating(edited(small_text(), "[3,4,0]", "@"), "[", 4 * MIB), words, LITTLE);
-    check_model(repeating(edited(small_text(), "[3,4,0]", "@"), "{\"\":", 128), words, LITTLE);
-    check_model(repeating((model_text){"{i\1a@"}, "[", 4 * MIB), words, LITTLE);
-    check_model(repeating(edited(lightgbm_text(), "[[", "@"), "[", 4 * MIB), words, LITTLE);
+    const char *message = "nest more than 128 deep";
+    check_model(repeating(edited(small_text(), "[3,4,0]", "@"), "[", 4 * MIB), message, LITTLE);
+    check_model(repeating(edited(small_text(), "[3,4,0]", "@"), "{\"\":", 128), message, LITTLE);
+    check_model(repeating((model_text){"{i\1a@"}, "[", 4 * MIB), message, LITTLE);
+    check_model(repeating(edited(lightgbm_text(), "[[", "@"), "[", 4 * MIB), message, LITTLE);
     check_model(repeating(edited(small_text(), "[\\'no", "@"), "[", MIB), "array of names",
                 4 * MIB);
 }
@@ -283,7 +283,7 @@ static void training_makes_no_more_outputs_than_a_file_holds(void) {
     params.allocator = capped;
     gbt_error error;
     CHECK(!gbt_train(&params, data, NULL, &error));
-    check_verdict(&error, "a model has at most 1048576", LITTLE);
+    check_outcome(&error, "a model has at most 1048576", LITTLE);
     gbt_data_free(data);
     free(zeroes);
 }

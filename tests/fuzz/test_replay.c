@@ -1,4 +1,4 @@
-/* Runs each fuzz target on its seeds, and on every input that once found a fault. */
+/* Runs each fuzz target on its seeds, and on every input that once found a bug. */
 #include "targets.h"
 
 static const fuzz_target *target;

@@ -117,7 +117,7 @@ static void invalid_arrow_batches_are_refused(void) {
     CHECK_SAYS(render_arrow(&s, ROLES({"size", GBT_ROLE_LABEL})),
                "row 0, column \"size\": the label is missing");
     CHECK_SAYS(render_arrow(&s, ROLES({"label", GBT_ROLE_LABEL}, {"label", GBT_ROLE_NUMERIC})),
-               "column \"label\" holds text where numbers are needed");
+               "column \"label\" holds strings where numbers are needed");
     s.indices[2] = 3;
     CHECK_TEXT(render_arrow(&s, plain),
                "row 1, column \"colour\": index 3 is not in its dictionary");

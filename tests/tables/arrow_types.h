@@ -31,8 +31,8 @@ static void arrow_times_are_seconds(void) {
 
 static void arrow_booleans_are_numbers_or_categories(void) {
     const uint8_t filled = 0x0b;
-    const uint8_t truths = 0x06;
-    const void *buffers[] = {&filled, &truths};
+    const uint8_t booleans = 0x06;
+    const void *buffers[] = {&filled, &booleans};
     arrow_sample *s = sample_with("b", buffers, 2);
     CHECK_SAYS(render_arrow(s, ROLES({"size", GBT_ROLE_CATEGORICAL}, {"colour", GBT_ROLE_IGNORED})),
                "size{FALSE|TRUE} -> {no|yes}: 1 -> 0; 1 -> 0; 0 -> 1; 0 -> 1");
@@ -135,14 +135,14 @@ static void arrow_decimals_are_numbers(void) {
 /* One pair whose key is not "pandas", and then `json` under that key. */
 static const char *pandas_metadata(const char *json) {
     static char bytes[256];
-    const char *texts[] = {"other", "[]", "pandas", json};
+    const char *strings[] = {"other", "[]", "pandas", json};
     const int32_t pairs = 2;
     char *next = (char *)memcpy(bytes, &pairs, sizeof pairs) + sizeof pairs;
-    for (size_t i = 0; i < GBTI_COUNT_OF(texts); i++) {
-        int32_t length = (int32_t)strlen(texts[i]);
+    for (size_t i = 0; i < GBTI_COUNT_OF(strings); i++) {
+        int32_t length = (int32_t)strlen(strings[i]);
         memcpy(next, &length, sizeof length);
         next += sizeof length;
-        next += sprintf(next, "%s", texts[i]);
+        next += sprintf(next, "%s", strings[i]);
     }
     return bytes;
 }

@@ -36,32 +36,33 @@ static void codes_follow_byte_order(void) {
                "a{B|a|ab|b|é}: 3 -> 0; 4 -> 1; 0 -> 2; 2 -> 3; 1 -> 4");
 }
 
-/* Row r has the number r in binary after a stem, so that texts share starts of every length. */
+/* Row r has the number r in binary after a stem, so that strings share starts of every length. */
 static void many_strings_that_start_alike_are_coded_in_byte_order(void) {
     enum {
-        WORDS = 700
+        STRING_COUNT = 700
     };
-    static char texts[WORDS][32];
-    static char file[2 * WORDS * 32];
+    static char strings[STRING_COUNT][32];
+    static char file[2 * STRING_COUNT * 32];
     char *next = file + sprintf(file, "a,label\n");
-    for (size_t row = 0; row < 2 * WORDS; row++) {
-        char *text = texts[row % WORDS];
+    for (size_t row = 0; row < 2 * STRING_COUNT; row++) {
+        char *text = strings[row % STRING_COUNT];
         char *end = text + sprintf(text, "stem");
-        for (size_t bits = row % WORDS; bits > 0; bits /= 2) {
+        for (size_t bits = row % STRING_COUNT; bits > 0; bits /= 2) {
             end += sprintf(end, "%s", bits % 2 ? "é" : "z");
         }
         next += sprintf(next, "%s,0\n", text);
     }
     gbt_table *table = gbt_table_load_memory(file, strlen(file), NULL, NULL);
     gbt_table_contents contents = gbt_table_describe(table);
-    bool right = CHECK(table && contents.options.features[0].category_count == WORDS);
-    for (size_t row = 0; right && row < 2 * WORDS; row++) {
+    bool right = CHECK(table && contents.options.features[0].category_count == STRING_COUNT);
+    for (size_t row = 0; right && row < 2 * STRING_COUNT; row++) {
         size_t earlier = 0;
-        for (size_t i = 0; i < WORDS; i++) {
-            earlier += strcmp(texts[i], texts[row % WORDS]) < 0;
+        for (size_t i = 0; i < STRING_COUNT; i++) {
+            earlier += strcmp(strings[i], strings[row % STRING_COUNT]) < 0;
         }
         right = CHECK(((const float *)contents.x.values)[row] == (float)earlier) &&
-                CHECK_TEXT(contents.options.features[0].categories[earlier], texts[row % WORDS]);
+                CHECK_TEXT(contents.options.features[0].categories[earlier],
+                           strings[row % STRING_COUNT]);
     }
     gbt_table_free(table);
 }
@@ -140,12 +141,12 @@ static const char *long_file(void) {
 
 static bool holds_long_rows(const gbt_table *table, size_t first) {
     gbt_table_contents contents = gbt_table_describe(table);
-    const float *cells = contents.x.values;
+    const float *values = contents.x.values;
     bool right = contents.x.columns == 3;
-    for (size_t row = first; right && row < first + contents.x.rows; row++, cells += 3) {
+    for (size_t row = first; right && row < first + contents.x.rows; row++, values += 3) {
         size_t code = 299 - row / 5;
-        right = cells[0] == (float)row + 0.25f && cells[1] == (float)code &&
-                (row < 1200 ? isnan(cells[2]) : cells[2] == (float)row) &&
+        right = values[0] == (float)row + 0.25f && values[1] == (float)code &&
+                (row < 1200 ? isnan(values[2]) : values[2] == (float)row) &&
                 contents.labels[row - first] == (float)(row % 2);
     }
     return right;

@@ -5,7 +5,7 @@ static void a_stray_string_among_numbers_is_named(void) {
     CHECK_SAYS(render(file), "line 3, column \"a\": \"2?\" is not a number");
     file = "a,label\n1,0\n\noops,1\n3,0\n";
     CHECK_TEXT(render(file), "line 4, column \"a\": \"oops\" is not a number, as the others are; "
-                             "--numeric reads such cells as missing, and --categorical the column "
+                             "--numeric reads such values as missing, and --categorical the column "
                              "as text");
     CHECK_TEXT(render_with(file, ROLES({"a", GBT_ROLE_NUMERIC})), "a: 1 -> 0; _ -> 1; 3 -> 0");
     CHECK_TEXT(render_with(file, ROLES({"a", GBT_ROLE_CATEGORICAL})),
@@ -100,7 +100,7 @@ static void a_string_past_the_limit_is_refused(void) {
         memset(file, 'x', size);
         memcpy(file, "label,a\n1,", sizeof "label,a\n1," - 1);
         CHECK_TEXT(render_bytes(file, size, NULL),
-                   "line 2 has a text of 1048586 bytes; the limit is 1048576");
+                   "line 2 has a string of 1048586 bytes; the limit is 1048576");
     }
     free(file);
 }

@@ -72,7 +72,7 @@ static void numbers_read_alike_however_they_are_marked(void) {
     CHECK_TEXT(render("a\tlabel\n1.234\t0\n"), "a: 1.234 -> 0");
     CHECK_TEXT(render_with("1,5;2,5\n3,5;4,5\n", ROLES({"0", GBT_ROLE_LABEL})),
                "#: 2.5 -> 1.5; 4.5 -> 3.5");
-    /* Dividing the float 8.1 by 100 would give 0.081 and a little more. */
+    /* Dividing the float 8.1 by 100 would be 0.081 and a little more. */
     CHECK_TEXT(render("a,label\n8.1%,0\n"), "a: 0.081 -> 0");
 }
 
@@ -93,10 +93,10 @@ static void commas_in_a_lone_column_of_numbers_separate_nothing(void) {
 }
 
 static void a_currency_sign_needs_one_number(void) {
-    static const char *const words[] = {"$", "$$", "-$", "$5$", "$5%", "5$5", "$-$5"};
-    for (size_t i = 0; i < GBTI_COUNT_OF(words); i++) {
+    static const char *const strings[] = {"$", "$$", "-$", "$5$", "$5%", "5$5", "$-$5"};
+    for (size_t i = 0; i < GBTI_COUNT_OF(strings); i++) {
         char file[64];
-        snprintf(file, sizeof file, "a,label\n1,0\n2,0\n%s,0\n", words[i]);
+        snprintf(file, sizeof file, "a,label\n1,0\n2,0\n%s,0\n", strings[i]);
         CHECK(strstr(render(file), "is not a number"));
     }
 }
@@ -106,11 +106,11 @@ static void accounts_have_losses_in_brackets_and_a_dash_for_nothing(void) {
                "a: -1604.5 -> 0; -2 -> 1; -3 -> 0; -0.5 -> 1; 0 -> 0; 0 -> 1");
     CHECK_TEXT(render("a;label\n1.604,5-;0\n7-;1\n"), "a: -1604.5 -> 0; -7 -> 1");
     CHECK_TEXT(render("a;label\n(1.604,5 €);0\n"), "a: -1604.5 -> 0");
-    static const char *const words[] = {"()",   "(5",    "5)",  ")",   "(-5)",
-                                        "-(5)", "((5))", "-5-", "($)", "-"};
-    for (size_t i = 0; i < GBTI_COUNT_OF(words); i++) {
+    static const char *const strings[] = {"()",   "(5",    "5)",  ")",   "(-5)",
+                                          "-(5)", "((5))", "-5-", "($)", "-"};
+    for (size_t i = 0; i < GBTI_COUNT_OF(strings); i++) {
         char file[64];
-        snprintf(file, sizeof file, "a,label\n1,0\n2,0\n%s,0\n", words[i]);
+        snprintf(file, sizeof file, "a,label\n1,0\n2,0\n%s,0\n", strings[i]);
         CHECK_SAYS(render(file), "is not a number");
     }
 }
@@ -132,16 +132,16 @@ static void a_string_that_is_not_quite_utf8_is_windows_1252(void) {
 }
 
 static void spellings_of_missing_are_missing(void) {
-    static const char *const words[] = {"NA", "N/A", "#N/A", "NaN", "null", "?", "n/a", "None"};
-    for (size_t i = 0; i < GBTI_COUNT_OF(words); i++) {
+    static const char *const strings[] = {"NA", "N/A", "#N/A", "NaN", "null", "?", "n/a", "None"};
+    for (size_t i = 0; i < GBTI_COUNT_OF(strings); i++) {
         char file[128];
         snprintf(file, sizeof file, "size,city,label\n1234.5,Zürich,yes\n%s,Oslo,no\n-2,Oslo,yes\n",
-                 words[i]);
+                 strings[i]);
         CHECK_TEXT(render(file), CLEAN_TABLE);
     }
-    const char *texts = "a,label\nNone,0\nNA,1\nSome,0\n,1\n";
-    CHECK_TEXT(render(texts), "a{Some}: _ -> 0; _ -> 1; 0 -> 0; _ -> 1");
-    CHECK_TEXT(render_with(texts, (gbt_table_options){.keep_na = 1}),
+    const char *strings = "a,label\nNone,0\nNA,1\nSome,0\n,1\n";
+    CHECK_TEXT(render(strings), "a{Some}: _ -> 0; _ -> 1; 0 -> 0; _ -> 1");
+    CHECK_TEXT(render_with(strings, (gbt_table_options){.keep_na = 1}),
                "a{NA|None|Some}: 1 -> 0; 0 -> 1; 2 -> 0; _ -> 1");
     CHECK_TEXT(render("a,b,label\nNA,,0\n?,,1\n"), "a,b: _,_ -> 0; _,_ -> 1");
     const char *const missing[] = {"-999", "NA"};

@@ -63,10 +63,10 @@ static void dates_are_read_in_their_usual_forms(void) {
         CHECK_NEAR(gbti_parse_field_as_double(gbti_bytes_of(times[i].text), '.', &unknown),
                    times[i].seconds, 0);
     }
-    static const char *const words[] = {"1.2.24",      "10-11-12", "1/2/202", "May",
-                                        "30 Feb 2024", "13:00 PM", "1/2"};
-    for (size_t i = 0; i < GBTI_COUNT_OF(words); i++) {
-        CHECK(!gbti_is_number_or_time(gbti_bytes_of(words[i])));
+    static const char *const strings[] = {"1.2.24",      "10-11-12", "1/2/202", "May",
+                                          "30 Feb 2024", "13:00 PM", "1/2"};
+    for (size_t i = 0; i < GBTI_COUNT_OF(strings); i++) {
+        CHECK(!gbti_is_number_or_time(gbti_bytes_of(strings[i])));
     }
 }
 

@@ -33,7 +33,7 @@ static void aligned_names_and_fields_may_hold_spaces(void) {
                       "               1.5 New York      0\n"
                       "              12.5    Malmö      1\n"),
                "petal length (cm),city{Malmö|New York}: 1.5,1 -> 0; 12.5,0 -> 1");
-    /* The header has as many words as each row. */
+    /* The header has as many strings as each row. */
     CHECK_TEXT(render("   net size  label\n0       1.5      7\n1       2.5      8\n"),
                "net size: 1.5 -> 7; 2.5 -> 8");
     CHECK_TEXT(

@@ -12,11 +12,11 @@ static void npy_keeps_its_doubles(void) {
     options.model = model;
     const uint16_t probe = 1;
     const char *type = *(const char *)&probe ? "<i8" : ">i8";
-    const int64_t cells[][6] = {{20240101, 0, 20240103, 1700000060, 1, 5},
-                                {20240101, 1700000060, 0, 1, 20240103, 5}};
+    const int64_t values[][6] = {{20240101, 0, 20240103, 1700000060, 1, 5},
+                                 {20240101, 1700000060, 0, 1, 20240103, 5}};
     for (size_t order = 0; order < 2; order++) {
-        size_t size = make_npy(type, order ? "True" : "False", "(2, 3)", (const char *)cells[order],
-                               sizeof cells[order]);
+        size_t size = make_npy(type, order ? "True" : "False", "(2, 3)",
+                               (const char *)values[order], sizeof values[order]);
         gbt_table *table = gbt_table_load_memory(npy_file, size, &options, NULL);
         gbt_matrix x = gbt_table_describe(table).x;
         const double *got = x.values;

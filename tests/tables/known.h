@@ -72,7 +72,8 @@ static const char *predict_by(const gbt_model *model, const char *file) {
     return read_by(model, file, (gbt_table_options){.features_only = 1});
 }
 
-/* The code that a field gets, which must be that which gbt_model_category_code gives `value`. */
+/* The code that a field gets, which must be that which gbt_model_category_code returns for `value`.
+ */
 static float code_of(const char *const *names, const char *field, const char *value) {
     gbt_model *model = model_with_categories(names, 0);
     char file[256];
@@ -459,7 +460,7 @@ static void a_damaged_attribute_is_refused(void) {
     gbt_model_free(model);
 }
 
-/* Column "id" has `distinct` strings in `filled` cells, and as many rows again without one. */
+/* Column "id" has `distinct` strings in `filled` fields, and as many rows again without one. */
 static const char *file_with_ids(const char *header, int filled, int distinct) {
     static char file[8192];
     char *next = file + sprintf(file, "%s", header);

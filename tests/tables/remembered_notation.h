@@ -98,11 +98,11 @@ static void several_files_remember_what_one_does(void) {
 }
 
 static void a_damaged_notation_is_refused(void) {
-    const char *const *texts = NAMES("", "[{", "[{\"feature\":0,\"unit\":\"ell\"}]",
-                                     "[{\"dates\":\"\"}]", "[{\"decimal\":\"x\"}]", "[{1:1}]");
-    for (; *texts; texts++) {
+    const char *const *strings = NAMES("", "[{", "[{\"feature\":0,\"unit\":\"ell\"}]",
+                                       "[{\"dates\":\"\"}]", "[{\"decimal\":\"x\"}]", "[{1:1}]");
+    for (; *strings; strings++) {
         gbt_model *model = model_of_file("a,label\n1,0\n", (gbt_table_options){0});
-        model = with_attribute(model, "gbt.notation", *texts);
+        model = with_attribute(model, "gbt.notation", *strings);
         CHECK_SAYS(predict_by(model, "a\n1\n"), "attribute gbt.notation is damaged");
         gbt_model_free(model);
     }

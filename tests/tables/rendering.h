@@ -100,10 +100,10 @@ static inline const char *render(const char *text) {
                          .role_count =                                                             \
                              sizeof(gbt_column_role[]){__VA_ARGS__} / sizeof(gbt_column_role)})
 
-#define CHECK_SAYS(got, words) check_says((got), (words), __FILE__, __LINE__)
+#define CHECK_SAYS(got, expected) check_says((got), (expected), __FILE__, __LINE__)
 
-static inline bool check_says(const char *got, const char *words, const char *file, int line) {
-    return check_text(strstr(got, words) ? words : got, words, file, line);
+static inline bool check_says(const char *got, const char *expected, const char *file, int line) {
+    return check_text(strstr(got, expected) ? expected : got, expected, file, line);
 }
 
 #endif

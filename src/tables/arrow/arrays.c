@@ -1,7 +1,6 @@
-/* Arrow's C data interface: its two structs, the types that gbt takes, and reading one value.
- *
- * The structs are copied into twins with the same layout, so that they clash with no header that
- * the program includes for Arrow. */
+/* Arrow's C data interface: its two structs, the types that gbt accepts, and reading one value. The
+ * structs are copied into private ones of the same layout, so that they cannot clash with an Arrow
+ * header that the program includes. */
 
 typedef struct gbti_arrow_schema {
     const char *format, *name, *metadata;
@@ -42,9 +41,9 @@ typedef enum gbti_arrow_kind {
 } gbti_arrow_kind;
 
 typedef struct gbti_arrow_type {
-    char format[5]; /* a timestamp's zone follows it, and changes no value */
-    uint8_t kind;   /* a gbti_arrow_kind */
-    uint8_t type;   /* the gbt_type of the values, or of a text's offsets */
+    const char *format; /* a timestamp's zone follows it, and changes no value */
+    gbti_arrow_kind kind;
+    gbt_type type; /* of the values, or of a string's offsets */
 } gbti_arrow_type;
 
 static const gbti_arrow_type *gbti_find_arrow_type(const char *format) {
@@ -72,10 +71,6 @@ static const gbti_arrow_type *gbti_find_arrow_type(const char *format) {
         }
     }
     return NULL;
-}
-
-static inline gbt_type gbti_stored_arrow_type(const gbti_arrow_type *type) {
-    return (gbt_type)type->type;
 }
 
 /* The third letter of a time's format is its unit. */
@@ -114,7 +109,7 @@ static bool gbti_is_valid_arrow_array(const gbti_arrow_array *array, const gbti_
 /* The numbers of an array, from row `first` on. */
 static gbti_batch_column gbti_view_arrow_numbers(const gbti_arrow_array *array,
                                                  const gbti_arrow_type *of, size_t first) {
-    gbt_type type = gbti_stored_arrow_type(of);
+    gbt_type type = of->type;
     gbt_column values = {array->buffers[1], type, (ptrdiff_t)gbti_type_size(type)};
     size_t offset = (size_t)array->offset + first;
     const uint8_t *filled = array->null_count == 0 ? NULL : (const uint8_t *)array->buffers[0];
@@ -123,8 +118,8 @@ static gbti_batch_column gbti_view_arrow_numbers(const gbti_arrow_array *array,
     return view;
 }
 
-/* A view is four 32-bit fields: the length, and then either the text itself or its first bytes,
- * its buffer and its place there. The last buffer holds the sizes of the others. */
+/* A view is four 32-bit fields: the length, and then either the string itself, or its prefix, its
+ * buffer and its offset there. The last buffer holds the sizes of the others. */
 static bool gbti_find_viewed_string(const gbti_arrow_array *array, size_t item, gbti_bytes *text) {
     const int64_t longest_inline = 12;
     const char *view = (const char *)array->buffers[1] + 16 * item;
@@ -149,8 +144,8 @@ static bool gbti_find_arrow_string(const gbti_arrow_array *array, const gbti_arr
     if (type->kind == GBTI_ARROW_STRING_VIEWS) {
         return gbti_find_viewed_string(array, item, text);
     }
-    int64_t start = gbti_load_integer(array->buffers[1], gbti_stored_arrow_type(type), item);
-    int64_t end = gbti_load_integer(array->buffers[1], gbti_stored_arrow_type(type), item + 1);
+    int64_t start = gbti_load_integer(array->buffers[1], type->type, item);
+    int64_t end = gbti_load_integer(array->buffers[1], type->type, item + 1);
     if (start < 0 || end < start || (end > start && !array->buffers[2])) {
         return false;
     }
@@ -180,12 +175,12 @@ static gbti_arrow_values gbti_describe_arrow_values(const char *format) {
     return values;
 }
 
-/* The value at `index`, which is neither null nor a text. */
+/* The value at `index`, which is neither null nor a string. */
 static double gbti_arrow_number(const gbti_arrow_array *array, const gbti_arrow_values *of,
                                 size_t index) {
     size_t item = (size_t)array->offset + index;
     const char *values = (const char *)array->buffers[1];
-    gbt_type stored = gbti_stored_arrow_type(of->type);
+    gbt_type stored = of->type->type;
     switch (of->type->kind) {
     case GBTI_ARROW_TIMES:
         return gbti_arrow_seconds(of->type, gbti_load_integer(values, stored, item));
@@ -211,7 +206,7 @@ static gbt_status gbti_read_arrow_value(gbti_loader *loader, gbti_table_column *
         return GBT_OK;
     }
     const char *values = (const char *)array->buffers[1];
-    gbt_type stored = gbti_stored_arrow_type(type);
+    gbt_type stored = type->type;
     gbti_field field = {{"", 0}, false};
     switch (type->kind) {
     case GBTI_ARROW_NUMBERS:
@@ -233,7 +228,7 @@ static gbt_status gbti_read_arrow_value(gbti_loader *loader, gbti_table_column *
             return gbti_refuse_arrow_column(loader, column);
         }
     }
-    /* Only a truth may stand in a column of numbers. */
+    /* Only a boolean may stand in a column of numbers. */
     return gbti_is_string_column(column) ? gbti_read_string_field(loader, column, &field, dest)
                                          : GBT_OK;
 }

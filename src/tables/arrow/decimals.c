@@ -23,7 +23,7 @@ static bool gbti_read_decimal_format(const char *format, gbti_arrow_decimal *dec
            (bits == 32 || bits == 64 || bits == 128 || bits == 256);
 }
 
-/* Stores the magnitude in `words`, the lowest first, and returns whether the value is negative. */
+/* Stores the magnitude in `limbs`, the lowest first, and returns whether the value is negative. */
 static bool gbti_load_decimal_limbs(const char *place, size_t count, uint32_t *limbs) {
     const uint16_t probe = 1;
     bool little_machine = *(const unsigned char *)&probe == 1;

@@ -1,16 +1,14 @@
-/* Makes a table of Arrow record batches.
- *
- * Numbers are read where they lie. So are a dictionary's indices, through a float for each of its
- * entries. Any other column takes a float for each row, or for a model that compares doubles a
- * double. */
+/* Makes a table of Arrow record batches. Numbers are read in place. So are a dictionary's indices,
+ * with one float for each of its entries. Any other column needs a float for each row, or a double
+ * for a model that compares doubles. */
 
-/* One batch, and what it has of the column in hand. */
+/* One batch, and its array of the current column. */
 typedef struct gbti_arrow_chunk {
     const struct ArrowArray *const *children;
     int64_t first, rows;     /* of each child */
     bool repeats_dictionary; /* and shares the floats of the batch before */
     gbti_batch_column view;
-    gbti_arrow_array array, entries; /* the latter of its dictionary */
+    gbti_arrow_array array, entries; /* `entries` is the array's dictionary */
 } gbti_arrow_chunk;
 
 typedef struct gbti_arrow {
@@ -20,7 +18,7 @@ typedef struct gbti_arrow {
     size_t rows;
     const struct ArrowSchema *const *fields;
 
-    /* The column in hand, through all the batches. */
+    /* The current column, across all batches. */
     gbti_table_column *column;
     gbti_arrow_values values;
     const gbti_arrow_type *index_type; /* null unless it has a dictionary */
@@ -58,7 +56,7 @@ static gbt_status gbti_open_arrow_batches(gbti_arrow *arrow, const struct ArrowA
     return GBT_OK;
 }
 
-/* Takes a column in hand, and returns its name. */
+/* Makes a column the current one, and returns its name. */
 static const char *gbti_select_arrow_column(gbti_arrow *arrow, size_t index) {
     gbti_arrow_schema field = gbti_open_arrow_schema(arrow->fields[index]);
     const gbti_arrow_type *type = gbti_find_arrow_type(field.format);
@@ -67,8 +65,8 @@ static const char *gbti_select_arrow_column(gbti_arrow *arrow, size_t index) {
     arrow->index_type = field.dictionary ? type : NULL;
     if (arrow->index_type) {
         gbti_arrow_schema entries = gbti_open_arrow_schema(field.dictionary);
-        bool usable = type->kind == GBTI_ARROW_NUMBERS &&
-                      gbti_is_integer_type(gbti_stored_arrow_type(type)) && !entries.dictionary;
+        bool usable = type->kind == GBTI_ARROW_NUMBERS && gbti_is_integer_type(type->type) &&
+                      !entries.dictionary;
         arrow->values = gbti_describe_arrow_values(usable ? entries.format : NULL);
     }
     return field.name ? field.name : "";
@@ -98,14 +96,14 @@ static bool gbti_is_read_in_place(const gbti_arrow *arrow) {
            gbti_copies_numbers_unchanged(arrow->loader, arrow->column);
 }
 
-/* Whether two arrays that have been checked lie in the same place. */
+/* Whether two validated arrays have the same buffers and range. */
 static bool gbti_same_arrow_array(const gbti_arrow_array *a, const gbti_arrow_array *b) {
     return a->length == b->length && a->offset == b->offset && a->null_count == b->null_count &&
            a->buffer_count == b->buffer_count && a->buffers && b->buffers &&
            memcmp(a->buffers, b->buffers, (size_t)a->buffer_count * sizeof *a->buffers) == 0;
 }
 
-/* Opens a batch's array of the column. Returns the floats that it needs, or -1 if it is unsound. */
+/* Opens a batch's array of the column. Returns how many floats it needs, or -1 if it is invalid. */
 static int64_t gbti_open_arrow_chunk(const gbti_arrow *arrow, gbti_arrow_chunk *chunk,
                                      size_t index) {
     const gbti_arrow_array *array = &chunk->array;
@@ -136,8 +134,8 @@ static gbt_status gbti_size_arrow_column(gbti_arrow *arrow, size_t index) {
         return gbti_fail(loader->error, GBT_ERROR_UNSUPPORTED, "%s %s; cast it, or --ignore it",
                          gbti_name_column(loader, arrow->column),
                          arrow->values.type
-                             ? "holds text where numbers are needed"
-                             : "has an Arrow type that is not a number, time, truth or text");
+                             ? "holds strings where numbers are needed"
+                             : "has an Arrow type that is not a number, time, boolean or string");
     }
     arrow->float_count = 0;
     for (size_t i = 0; i < arrow->batch_count; i++) {
@@ -181,7 +179,7 @@ static gbt_status gbti_read_arrow_dictionary(const gbti_arrow *arrow, gbti_arrow
     return GBT_OK;
 }
 
-/* Gives the stretch its view, and moves `cells` past the floats that it has used. */
+/* Sets the chunk's view, and moves `floats` past those that it has used. */
 static gbt_status gbti_read_arrow_chunk(const gbti_arrow *arrow, gbti_arrow_chunk *chunk,
                                         float **floats) {
     gbti_loader *loader = arrow->loader;
@@ -199,7 +197,7 @@ static gbt_status gbti_read_arrow_chunk(const gbti_arrow *arrow, gbti_arrow_chun
     return GBT_OK;
 }
 
-/* The floats of a stretch say which of its rows are missing. */
+/* The floats of a chunk say which of its rows are missing. */
 static double gbti_arrow_double_at(const gbti_arrow *arrow, const gbti_arrow_chunk *chunk,
                                    size_t row) {
     const gbti_batch_column *view = &chunk->view;

@@ -1,4 +1,4 @@
-/* Makes a table of the rows that a reader has piled up. */
+/* Makes a table of the rows that a reader has buffered. */
 
 static gbt_table *gbti_table_create(gbti_loader *loader) {
     gbt_table *table = GBTI_NEW_ZEROED(&loader->kept, gbt_table, 1);
@@ -29,7 +29,7 @@ static gbt_status gbti_table_take_parts(gbt_table *table, gbti_loader *loader) {
     return GBT_OK;
 }
 
-/* A feature that turned out to be numeric has yet to be compared with the missing numbers. */
+/* A feature that turned out to be numeric has not yet been compared with the missing numbers. */
 static void gbti_mask_missing_numbers(const gbti_loader *loader, const gbti_table_column *column,
                                       const gbti_column_blocks *column_blocks) {
     bool wanted = loader->missing_number_count > 0 && column->part == GBTI_PART_FEATURES &&
@@ -43,7 +43,7 @@ static void gbti_mask_missing_numbers(const gbti_loader *loader, const gbti_tabl
     }
 }
 
-/* Settles the columns of one part that were read as words. `names` has an entry for each place. */
+/* Finalises the string columns of one part. `names` has an entry for each of its columns. */
 static gbt_status gbti_finalize_string_columns(gbti_loader *loader, gbti_part part,
                                                const gbti_batches *blocks, gbt_feature *names) {
     for (size_t i = 0; i < loader->column_count; i++) {
@@ -58,7 +58,7 @@ static gbt_status gbti_finalize_string_columns(gbti_loader *loader, gbti_part pa
     return GBT_OK;
 }
 
-/* Only a sole label column is ever read as words. */
+/* Only a sole label column is ever read as strings. */
 static gbt_status gbti_finalize_labels(gbt_table *table, gbti_loader *loader) {
     gbt_feature label;
     memset(&label, 0, sizeof label);
@@ -83,7 +83,7 @@ static gbt_status gbti_name_features(gbt_table *table, gbti_loader *loader) {
     return GBT_OK;
 }
 
-/* It follows from the text alone, so that it is the same in every file and on every rank. */
+/* The id depends only on the string, so that it is the same in every file and on every rank. */
 static int64_t gbti_query_id_of(gbti_bytes text) {
     int64_t id = 0;
     bool plain = text.length == 1 || text.start[0] != '0';
@@ -124,7 +124,7 @@ static void gbti_fill_missing_upper_bounds(float *bounds, size_t rows) {
     }
 }
 
-/* Unnamed numbers go undescribed, so that they give the model that a bare matrix gives. */
+/* Unnamed numeric features get no schema, so that they train the same model as a bare matrix. */
 static bool gbti_schema_is_trivial(const gbti_schema *schema) {
     for (size_t i = 0; schema->features && i < schema->feature_count; i++) {
         if (schema->features[i].name || schema->features[i].kind != GBT_NUMERIC) {
@@ -191,7 +191,8 @@ static gbt_status gbti_table_publish(gbt_table *table, gbti_loader *loader) {
         GBTI_TRY(gbti_table_add_attribute(table, "gbt.sparse", "true", loader->error));
     }
     GBTI_TRY(gbti_record_notation(table, loader));
-    /* A reader's batch is outlived by the schema, which may be far larger than its rows. */
+    /* A reader's batch borrows the schema, which outlives it and may be far larger than its
+     * rows. */
     if (!loader->in_batches || loader->options.survey_only) {
         GBTI_TRY(gbti_schema_own(&table->heap, &table->schema, loader->error));
     }
@@ -234,7 +235,7 @@ static void gbti_take_doubles(gbt_table *table, const gbti_loader *loader, doubl
                      sizeof *exact);
 }
 
-/* Closes the gaps of unlabelled rows while the labels still show them. */
+/* Drops the unlabelled rows now, before the labels are compacted. */
 static gbt_status gbti_take_double_buffer(gbt_table *table, gbti_loader *loader, double **exact) {
     *exact = (double *)gbti_byte_buffer_release(&table->heap, &loader->double_buffer);
     if (!*exact) {
@@ -281,7 +282,7 @@ static gbt_status gbti_assemble_dense(gbt_table *table, gbti_loader *loader, voi
     return GBT_OK;
 }
 
-/* Moves the piled rows into `table`, as its matrix and parts, and borrows a schema for it. */
+/* Moves the buffered rows into `table`, as its matrix and parts, and borrows a schema for it. */
 typedef gbt_status (*gbti_assembler)(gbt_table *table, gbti_loader *loader, void *reader);
 
 static gbt_status gbti_assemble(gbti_loader *loader, gbti_assembler fill, void *reader,
@@ -307,7 +308,7 @@ static gbt_status gbti_assemble(gbti_loader *loader, gbti_assembler fill, void *
     return GBT_OK;
 }
 
-/* For a survey: keeps what the piled rows say of the columns' words, and drops the rows. */
+/* For a survey: counts the uses of each string in the buffered rows, and drops the rows. */
 static void gbti_discard_surveyed_rows(gbti_loader *loader) {
     float *parts[GBTI_PARTS];
     for (size_t part = 0; part < GBTI_PARTS; part++) {

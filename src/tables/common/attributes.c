@@ -58,8 +58,8 @@ static void gbti_attribute_put_role(gbti_attribute_writer *writer, const gbti_lo
     gbti_attribute_put(writer, "]");
 }
 
-/* Whether reading the file again needs more than the defaults. If not, the table gives the model
- * that its matrix gives. */
+/* Whether reading the file again needs more than the defaults. If not, there is no attribute, and
+ * the table trains the same model as its bare matrix. */
 static bool gbti_has_columns_to_record(const gbti_loader *loader) {
     if (loader->missing.count > 0 || loader->remembered.count > 0) {
         return true;
@@ -133,7 +133,7 @@ static gbt_status gbti_record_string_categories(gbt_table *table, gbti_loader *l
     return gbti_attribute_finish(&writer, table, GBTI_STRING_CATEGORIES_ATTRIBUTE);
 }
 
-/* Rows for prediction give no model, and have lost their roles. */
+/* Rows for prediction train no model, and have lost their roles. */
 static gbt_status gbti_table_record_attributes(gbt_table *table, gbti_loader *loader) {
     if (loader->options.features_only) {
         return GBT_OK;

@@ -46,7 +46,7 @@ GBT_API void gbt_sort_categories(const char **names, size_t count) {
     }
 }
 
-/* For a column's `names` in byte order, with the `codes` of its words to match. */
+/* For a column's `names` in byte order, with the `codes` of its strings to match. */
 static inline void gbti_order_numeric_categories(const gbti_table_column *column,
                                                  const char **names, size_t count, float *codes) {
     if (column->part != GBTI_PART_FEATURES || column->typed_as_strings ||

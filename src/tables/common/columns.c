@@ -3,12 +3,12 @@
 #define GBTI_MAX_TABLE_COLUMNS ((size_t)1 << 22)
 #define GBTI_NO_COLUMN SIZE_MAX
 
-/* Finds columns by their exact names, and failing that by their loose ones. */
+/* Finds columns by their exact names, and failing that by their normalised ("loose") names. */
 typedef struct gbti_column_finder {
     gbti_loader *loader;
     char *spare;
-    gbti_bytes loose_name;        /* the last that was made, in `spare` */
-    gbti_dictionary exact, loose; /* one word for each column */
+    gbti_bytes loose_name;        /* the result of gbti_normalize_name, in `spare` */
+    gbti_dictionary exact, loose; /* one string for each column */
     bool *is_known_feature;       /* per column */
 } gbti_column_finder;
 
@@ -17,7 +17,7 @@ static inline bool gbti_is_accented_capital(const char *name, size_t i) {
     return i > 0 && name[i - 1] == '\xc3' && (unsigned char)name[i] < 0x9f && name[i] != '\x97';
 }
 
-/* A name without what people vary: letter case, spaces around it, and spaces for underscores. */
+/* Normalises letter case, drops the spaces around a name, and turns the others into underscores. */
 static gbt_status gbti_normalize_name(gbti_column_finder *finder, const char *name) {
     gbti_bytes trimmed = gbti_trim(gbti_bytes_of(name));
     size_t length = trimmed.length;
@@ -33,7 +33,7 @@ static gbt_status gbti_normalize_name(gbti_column_finder *finder, const char *na
     return GBT_OK;
 }
 
-/* A repeated name keeps 1 as its line, so that asking for it can be refused. */
+/* A duplicate name gets a `line` of 1, so that asking for it can be refused. */
 static gbt_status gbti_index_name(gbti_loader *loader, gbti_dictionary *names, gbti_bytes name) {
     bool repeated = gbti_dictionary_find(names, name) != GBTI_NO_ENTRY;
     return gbti_dictionary_add(&loader->heap, names, name, repeated, loader->error);
@@ -56,7 +56,7 @@ static gbt_status gbti_refuse_repeated_name(const char *name, gbt_error *error) 
                      name);
 }
 
-/* Takes away the claim of an ignored column to a name that another one shares. */
+/* Of the columns that share a name, returns the only one that is not ignored; or GBTI_NO_COLUMN. */
 static size_t gbti_only_column_named(const gbti_loader *loader, const gbti_dictionary *names,
                                      size_t last) {
     size_t found = GBTI_NO_COLUMN;
@@ -187,7 +187,7 @@ static gbt_status gbti_apply_role(gbti_column_finder *finder, gbt_column_role ro
     return GBT_OK;
 }
 
-/* The options of a training file serve for the files that follow it, which may hold less. */
+/* The options of a training file are reused for later files, which may lack some of its columns. */
 static bool gbti_role_is_required(const gbti_loader *loader, gbt_role role) {
     if (role >= GBT_ROLE_IGNORED) {
         return !loader->known;

@@ -121,7 +121,7 @@ static gbt_status gbti_ignore_id_columns(gbt_table *table, gbti_loader *loader,
     return GBT_OK;
 }
 
-/* For a table whose file has decided its features, before it owns their names. */
+/* For a table without `model` or `like`, before it copies its schema. */
 static gbt_status gbti_apply_id_rule(gbt_table *table, gbti_loader *loader) {
     GBTI_TRY(gbti_list_string_counts(table, loader));
     if (!loader->options.drop_id_columns) {

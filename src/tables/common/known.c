@@ -1,4 +1,4 @@
-/* How a column is read where a model or another table says what its feature is. */
+/* Sets the types of the columns from `model` or `like`. */
 
 static gbt_status gbti_expect_categories(gbti_loader *loader, gbti_table_column *column,
                                          const char *const *names, size_t count) {
@@ -20,7 +20,8 @@ static void gbti_read_without_names(const gbti_loader *loader, gbti_table_column
     column->forced = true;
 }
 
-/* For a column that is set to be read as numbers. If `marked`, it may have had categories. */
+/* For a column that is numeric so far. `marked` means that the model lists it as possibly
+ * categorical. */
 static gbt_status gbti_read_as_known_feature(gbti_loader *loader, gbti_table_column *column,
                                              bool marked) {
     const gbt_model *model = loader->options.model;
@@ -41,14 +42,15 @@ static gbt_status gbti_read_as_known_feature(gbti_loader *loader, gbti_table_col
     if (model && gbti_model_dropped_categories(model, column->place)) {
         gbti_read_without_names(loader, column);
     } else if (column->unused && marked && loader->options.features_only) {
-        column->type = GBTI_COLUMN_KNOWN_STRINGS; /* with no words, so all is missing */
+        column->type =
+            GBTI_COLUMN_KNOWN_STRINGS; /* it has no categories, so every value is missing */
     } else if (column->unused && (marked || feature.kind == GBT_CATEGORICAL)) {
         column->forced = true;
     }
     return GBT_OK;
 }
 
-/* Where a known schema or a column's part settles how it is read, this overrules its looks. */
+/* Overrules the inferred type where the known schema or the column's role decides it. */
 static gbt_status gbti_apply_known_type(gbti_loader *loader, gbti_table_column *column,
                                         const bool *marks) {
     const gbti_schema *known = loader->known;

@@ -10,8 +10,8 @@ static gbt_status gbti_add_missing_values(gbti_loader *loader, const char *const
                                           size_t count) {
     GBTI_TRY(GBTI_CALLOC(&loader->heap, loader->missing_numbers, count, loader->error));
     for (size_t i = 0; i < count; i++) {
-        GBTI_TRY(gbti_require(strings, "a list of texts", loader->error));
-        GBTI_TRY(gbti_require(strings[i], "a text in a list", loader->error));
+        GBTI_TRY(gbti_require(strings, "a list of strings", loader->error));
+        GBTI_TRY(gbti_require(strings[i], "a string in a list", loader->error));
         gbti_bytes text = gbti_trim(gbti_bytes_of(strings[i]));
         GBTI_TRY(gbti_dictionary_add(&loader->heap, &loader->missing, text, 0, loader->error));
         char mark = memchr(text.start, ',', text.length) ? gbti_given_decimal_mark(loader) : '.';
@@ -47,9 +47,9 @@ static inline bool gbti_is_exact_integer(double value) {
     return value > -0x1p53 && value < 0x1p53 && value == (double)(long long)value;
 }
 
-/* For the value of a numeric feature. One float is written with many lengths of digits, so a model
- * of floats compares floats; but 100000000 is not 99999999. A matrix's value is known only rounded.
- */
+/* For a numeric feature. One float can be written with different numbers of digits, so values are
+ * compared as floats, unless they are different integers such as 100000000 and 99999999. The
+ * missing value of a matrix is known only as a float. */
 static inline bool gbti_is_missing_number(const gbti_loader *loader, double value) {
     for (size_t i = 0; !loader->doubles && i < loader->missing_number_count; i++) {
         gbti_missing_number number = loader->missing_numbers[i];
@@ -62,7 +62,7 @@ static inline bool gbti_is_missing_number(const gbti_loader *loader, double valu
     return gbti_is_missing_double(loader, value);
 }
 
-/* Whether a text is another spelling of one of the numbers, as -999.0 is of -999. */
+/* Whether a string is another spelling of one of the missing numbers, as -999.0 is of -999. */
 static bool gbti_spells_missing_number(const gbti_loader *loader, gbti_bytes text) {
     float value = 0;
     if (loader->missing_number_count == 0) {
@@ -74,7 +74,7 @@ static bool gbti_spells_missing_number(const gbti_loader *loader, gbti_bytes tex
            gbti_is_missing_double(loader, gbti_parse_bare_double(text, mark));
 }
 
-/* For judging a file's form, before its columns have roles. */
+/* For sniffing, before the columns have roles. */
 static inline bool gbti_is_missing_field(const gbti_loader *loader, gbti_bytes text) {
     return text.length == 0 || gbti_dictionary_find(&loader->missing, text) != GBTI_NO_ENTRY ||
            gbti_spells_missing_number(loader, text);
@@ -94,7 +94,7 @@ static inline bool gbti_is_listed_as_missing(const gbti_loader *loader,
            gbti_dictionary_find(&loader->missing, text) != GBTI_NO_ENTRY;
 }
 
-/* For a cell of a numeric column whose `text` has been read as `value`. */
+/* For a field of a numeric column whose `text` has been read as `value`. */
 static inline bool gbti_is_missing_csv_number(const gbti_loader *loader,
                                               const gbti_table_column *column, gbti_bytes text,
                                               float value) {

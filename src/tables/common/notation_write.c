@@ -72,7 +72,7 @@ static gbt_status gbti_write_notes(gbti_heap *heap, const gbti_schema *schema,
     return writer.status;
 }
 
-/* With nothing to say there is no attribute, so that a plain file gives its matrix's model. */
+/* An empty list is left out, so that a plain file trains the same model as its bare matrix. */
 static gbt_status gbti_set_notation_attribute(gbt_table *table, gbti_heap *scratch,
                                               const gbti_table_notes *notes, gbt_error *error) {
     const char *text = NULL;
@@ -122,7 +122,7 @@ static gbt_status gbti_note_columns(gbt_table *table, const gbti_loader *loader,
     return gbti_set_notation_attribute(table, scratch, &notes, loader->error);
 }
 
-/* LIBSVM has no columns to note, and rows for prediction give no model. */
+/* LIBSVM has no columns to note, and rows for prediction train no model. */
 static gbt_status gbti_record_notation(gbt_table *table, gbti_loader *loader) {
     table->contents.notation = loader->options.survey_only ? "[]" : NULL;
     if (loader->column_count == 0 || loader->options.features_only) {

@@ -141,7 +141,7 @@ static gbt_status gbti_recall_positions(gbti_column_finder *finder) {
     return GBT_OK;
 }
 
-/* Unless told, the labels are those remembered, and failing that the column named "label". */
+/* Without --label, the labels are the remembered columns, or else the column named "label". */
 static gbt_status gbti_assign_label_role(gbti_column_finder *finder) {
     gbti_loader *loader = finder->loader;
     const gbti_remembered *remembered = &loader->remembered;
@@ -188,7 +188,8 @@ static gbt_status gbti_apply_roles(gbti_column_finder *finder) {
     return gbti_assign_label_role(finder);
 }
 
-/* For columns that have their names, and the readings that their looks suggest. */
+/* Gives each column its role, its place and its final type. The columns have their names and
+ * inferred types. */
 static gbt_status gbti_assign_columns(gbti_loader *loader) {
     gbti_column_finder finder;
     memset(&finder, 0, sizeof finder);

@@ -1,12 +1,12 @@
 /* The buffers that hold the rows which have been read, until a table takes them. */
 
-/* Where a column's value goes, in rows for which gbti_loader_extend has made room. */
+/* The address of a column's value, in the rows that gbti_loader_extend has added. */
 static inline float *gbti_value_address(const gbti_loader *loader, float *const *parts,
                                         const gbti_table_column *column, size_t row) {
     return parts[column->part] + row * loader->widths[column->part] + column->place;
 }
 
-/* Where its double goes too, or null if none is kept. */
+/* The address of the same value as a double, or null if no doubles are kept. */
 static inline double *gbti_double_address(const gbti_loader *loader,
                                           const gbti_table_column *column, size_t row) {
     if (!loader->doubles || column->part != GBTI_PART_FEATURES || gbti_is_string_column(column)) {
@@ -15,14 +15,14 @@ static inline double *gbti_double_address(const gbti_loader *loader,
     return loader->double_rows + row * loader->widths[GBTI_PART_FEATURES] + column->place;
 }
 
-/* The caller's allocator cannot grow a block in place, and a copy would hold the features twice.
- * So where their size cannot be foreseen, those of each window stay in a block of their own. */
+/* A custom allocator cannot grow a block in place, and a copy would hold the features twice. So if
+ * the input's size is unknown, each window's features stay in a block of their own. */
 static bool gbti_keeps_block_per_window(const gbti_loader *loader) {
     return loader->kept.allocator.allocate && loader->input.stream.size == 0 &&
            !loader->in_batches && !loader->doubles;
 }
 
-/* Empties the pile of features into a block that ends at row `end`. */
+/* Empties the buffer of features into a block that ends at row `end`. */
 static gbt_status gbti_end_block(gbti_heap *heap, gbti_byte_buffer *buffer, size_t end,
                                  gbti_batches *blocks, gbt_error *error) {
     GBTI_TRY(GBTI_RESERVE(heap, blocks->floats, blocks->count + 1, error));
@@ -32,7 +32,7 @@ static gbt_status gbti_end_block(gbti_heap *heap, gbti_byte_buffer *buffer, size
     return blocks->floats[blocks->count++] ? GBT_OK : gbti_out_of_memory(heap, error);
 }
 
-/* Room for more items on one of the piles that the table will keep, or null. */
+/* Appends room for items to a buffer that the table will keep. Returns it, or null. */
 static void *gbti_append_items(gbti_loader *loader, gbti_byte_buffer *buffer, size_t count,
                                size_t item_size) {
     bool exact = loader->in_batches || (buffer == &loader->buffers[GBTI_PART_FEATURES] &&
@@ -44,7 +44,7 @@ static void *gbti_append_items(gbti_loader *loader, gbti_byte_buffer *buffer, si
 #define GBTI_APPEND_ITEMS(loader, buffer, type, count)                                             \
     ((type *)gbti_append_items((loader), (buffer), (count), sizeof(type)))
 
-/* Makes room for more rows in the parts before `end`, and points `parts` at it. */
+/* Adds rows to the parts before `end`, and points `parts` at the new rows. */
 static gbt_status gbti_loader_extend(gbti_loader *loader, size_t rows, size_t end, float **parts) {
     gbti_byte_buffer *features = &loader->buffers[GBTI_PART_FEATURES];
     if (rows > 0 && features->size > 0 && gbti_keeps_block_per_window(loader)) {

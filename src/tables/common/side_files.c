@@ -1,5 +1,5 @@
 /* The files that LightGBM and XGBoost keep beside a data file: PATH.query with the number of rows
- * in each query, PATH.weight and PATH.init. What the data file itself holds comes first. */
+ * in each query, PATH.weight and PATH.init. Columns of the data file take precedence. */
 
 /* "true" for a model that was trained on margins from a side file. */
 #define GBTI_MARGIN_FILE_KEY "gbt.margin_file"
@@ -11,7 +11,7 @@ typedef struct gbti_side_file {
     size_t lines;
 } gbti_side_file;
 
-/* Zeroed, it has not looked yet. */
+/* Zeroed, the files have not been looked for yet. */
 typedef struct gbti_side_files {
     bool searched;
     gbti_side_file queries, weights, margins;
@@ -112,7 +112,7 @@ static gbt_status gbti_try_side_files(gbti_loader *loader, gbti_side_files *side
     return GBT_OK;
 }
 
-/* Those of a compressed file may have kept the names that they had before. */
+/* The side files of PATH.gz may be named after PATH. */
 static gbt_status gbti_find_side_files(gbti_loader *loader, gbti_side_files *side) {
     gbti_bytes stem = gbti_bytes_of(loader->options.path);
     GBTI_TRY(gbti_try_side_files(loader, side, stem));

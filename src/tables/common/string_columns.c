@@ -1,7 +1,7 @@
-/* Settles the columns that were read as words, now that all of their cells are known. Most become
- * categories or classes. The others only showed no figures at the start of the file. */
+/* Finalises the columns that were read as strings, once the whole input is known. Most become
+ * categories or classes. Those that only showed no numbers at the start become numeric. */
 
-/* A column's cells, in blocks of rows that are `width` floats long. */
+/* A column's values, in blocks of rows that are `width` floats long. */
 typedef struct gbti_column_blocks {
     const gbti_batches *blocks;
     size_t place, width;
@@ -18,11 +18,11 @@ static gbti_run gbti_values_in_block(const gbti_column_blocks *values, size_t bl
     return run;
 }
 
-/* One such column of a table. Its cells hold word numbers, until `codes` replaces them. */
+/* A column whose values are still dictionary indices, which `codes` will replace. */
 typedef struct gbti_string_column {
     gbti_loader *loader;
     gbti_table_column *column;
-    float *codes; /* per word */
+    float *codes; /* for each entry of the dictionary */
 } gbti_string_column;
 
 static void gbti_count_string_uses(gbti_dictionary *strings, gbti_run values) {
@@ -43,11 +43,11 @@ static void gbti_recode_values(const gbti_string_column *pending, gbti_run value
     }
 }
 
-/* With no more distinct texts than this, "6 months" and "10+ years" make sense as categories. */
+/* With no more distinct strings than this, "6 months" and "10+ years" make sense as categories. */
 #define GBTI_FEW_MEASUREMENTS 32
 
 /* Numbers with a unit are numbers, though a few of them in a label are classes. Among many of them
- * another unit or a word is an error. */
+ * another unit or a string is an error. */
 static bool gbti_holds_measurements(gbti_part part, const gbti_type_counts *counts,
                                     const gbti_type_counts *distinct) {
     bool uniform = counts->with_unit == counts->of[GBTI_FIELD_STRING];
@@ -55,9 +55,10 @@ static bool gbti_holds_measurements(gbti_part part, const gbti_type_counts *coun
                                      distinct->of[GBTI_FIELD_STRING] > GBTI_FEW_MEASUREMENTS);
 }
 
-/* Figures win by their number of cells, or of distinct values: a column that is mostly "-" and
- * otherwise prices is no list of categories. Unless the caller has chosen a decimal mark, either
- * counts, so that a column with the other one is refused and not taken for text. */
+/* A column is numeric if numbers are the majority of its fields, or of its distinct values: one
+ * that is mostly "-" and otherwise prices is not categorical. Unless the caller has chosen a
+ * decimal mark, both count, so that a column with the wrong one is refused and not read as
+ * strings. */
 static gbti_column_type gbti_infer_type_of_strings(const gbti_string_column *pending,
                                                    gbti_type_counts *counts) {
     const gbti_dictionary *strings = &pending->column->strings;
@@ -104,7 +105,7 @@ static gbt_status gbti_encode_as_numbers(gbti_string_column *pending) {
     return GBT_OK;
 }
 
-/* `names` gets the words that are in use, in byte order, borrowed from the column. */
+/* Sets `names` to the strings that some row uses, in order. They are borrowed from the column. */
 static gbt_status gbti_encode_as_categories(gbti_string_column *pending, gbt_feature *names) {
     const gbti_dictionary *strings = &pending->column->strings;
     gbti_heap *heap = &pending->loader->heap;
@@ -176,7 +177,8 @@ static gbt_status gbti_choose_codes(gbti_string_column *pending, gbt_feature *na
     return gbti_encode_as_numbers(pending);
 }
 
-/* Rewrites the column's cells, and gives `names` its kind and any categories. */
+/* Replaces the column's dictionary indices with final values, and sets the kind and categories of
+ * `names`. */
 static gbt_status gbti_finalize_string_column(gbti_loader *loader, gbti_table_column *column,
                                               const gbti_column_blocks *values,
                                               gbt_feature *names) {

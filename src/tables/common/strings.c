@@ -1,4 +1,4 @@
-/* Turning the text of a cell into its column's code, for the readers of every format. */
+/* Turns a string into its category's code, for the readers of every format. */
 
 #define GBTI_MAX_FIELD_LENGTH ((size_t)1 << 20)
 
@@ -7,13 +7,13 @@ typedef struct gbti_field {
     bool escaped;    /* it holds doubled quotes */
 } gbti_field;
 
-/* Makes a field the text that it stands for, as UTF-8 with a terminator. That lasts until the next
+/* Replaces a field's text with its UTF-8, unescaped and terminated. It is valid until the next
  * call. */
 static gbt_status gbti_decode_field(gbti_loader *loader, gbti_field *field) {
     gbti_bytes raw = field->text;
     if (raw.length > GBTI_MAX_FIELD_LENGTH) {
         return gbti_fail(loader->error, GBT_ERROR_FORMAT,
-                         "%s %zu has a text of %zu bytes; the limit is %zu", loader->unit,
+                         "%s %zu has a string of %zu bytes; the limit is %zu", loader->unit,
                          loader->line, raw.length, GBTI_MAX_FIELD_LENGTH);
     }
     if (memchr(raw.start, 0, raw.length)) {
@@ -27,7 +27,7 @@ static gbt_status gbti_decode_field(gbti_loader *loader, gbti_field *field) {
     return GBT_OK;
 }
 
-/* Whether a text that is not among the column's words means missing. */
+/* Whether a string that is not among the column's categories means missing. */
 static bool gbti_is_missing_string(const gbti_loader *loader, const gbti_table_column *column,
                                    gbti_bytes text) {
     if (text.length == 0 ||
@@ -55,8 +55,8 @@ static uint32_t gbti_find_comma_category(const gbti_table_column *column, gbti_b
                               GBTI_MATCH_KEY);
 }
 
-/* Sets `cell` to the code of a text with its padding, or to NaN if it means missing, and returns 0;
- * or else returns GBTI_NO_ENTRY or GBTI_SEVERAL_ENTRIES. It changes nothing that workers share. */
+/* Sets `dest` to the code of a string, or to NaN if it means missing, and returns 0. Otherwise
+ * returns GBTI_NO_ENTRY or GBTI_SEVERAL_ENTRIES. Threads may call it concurrently. */
 static uint32_t gbti_look_up_string(const gbti_loader *loader, const gbti_table_column *column,
                                     gbti_bytes padded, float *dest) {
     const gbti_dictionary *strings = &column->strings;
@@ -100,7 +100,7 @@ static gbt_status gbti_add_new_string(gbti_loader *loader, gbti_table_column *co
                                       gbti_bytes text, float *dest) {
     if (column->strings.count == GBTI_MAX_DISTINCT_STRINGS) {
         return gbti_fail(loader->error, GBT_ERROR_DATA,
-                         "%s %zu, %s: past the limit of %zu distinct texts; --ignore the column",
+                         "%s %zu, %s: past the limit of %zu distinct strings; --ignore the column",
                          loader->unit, loader->line, gbti_name_column(loader, column),
                          GBTI_MAX_DISTINCT_STRINGS);
     }
@@ -173,7 +173,8 @@ static gbt_status gbti_check_na_label(gbti_loader *loader, const gbti_table_colu
     return GBT_OK;
 }
 
-/* For a column that is read as words. It may add one, so it is not for workers. */
+/* Reads a field of a string column. It may add a category, so only the calling thread may use
+ * it. */
 static gbt_status gbti_read_string_field(gbti_loader *loader, gbti_table_column *column,
                                          gbti_field *field, float *dest) {
     GBTI_TRY(gbti_decode_field(loader, field));

@@ -1,6 +1,7 @@
 /* gbt_table, and the state that the readers of all formats share. */
 
-/* Where a column's values go. The parts before the features are the roles of the same order. */
+/* The array that a column's values go to. Those before the features have the values of their
+ * roles. */
 typedef enum gbti_part {
     GBTI_PART_LABELS = GBT_ROLE_LABEL,
     GBTI_PART_UPPER = GBT_ROLE_LABEL_UPPER,
@@ -16,7 +17,8 @@ struct gbt_table {
     gbti_heap heap;
     float *parts[GBTI_PARTS]; /* row-major, or null */
     gbti_schema schema;
-    gbti_batches blocks; /* the features of a dense or Arrow table, in place of their part */
+    gbti_batches
+        blocks; /* the features of a dense or Arrow table; their entry in `parts` is null */
     gbt_table_contents contents;
     gbt_allocator allocator;   /* as given; the heap's limit leaves room for the reader */
     gbt_attribute *attributes; /* those of `contents` */
@@ -26,23 +28,23 @@ struct gbt_table {
 typedef struct gbti_table_column {
     const char *name; /* null in a file without a header */
     gbti_part part;
-    size_t place; /* among the columns of its part */
+    size_t place; /* its index among the columns of its part */
     gbti_column_type type;
-    bool forced;         /* by GBT_ROLE_NUMERIC or GBT_ROLE_CATEGORICAL */
-    bool likely_integer; /* most early cells are digits alone; this only picks the faster way */
+    bool forced;         /* its type was set by a role or a binary format, and is not inferred */
+    bool likely_integer; /* most early fields are digits alone; a hint for speed */
     gbti_notation notation;
     gbti_dictionary strings;
-    gbti_spellings spellings; /* of known words */
+    gbti_spellings spellings; /* for loose matches with the known categories */
 
-    bool has_role;          /* other than that of a feature */
+    bool has_role;          /* it was given a role that makes it no feature */
     bool named_categorical; /* by the caller */
-    bool typed_as_strings;  /* by a binary format, whatever they spell */
+    bool typed_as_strings;  /* a binary format stores it as strings, even if they spell numbers */
     bool partly_known;      /* the model has the names of only some of its categories */
-    bool unused;            /* by the splits of the model */
+    bool unused;            /* no split of the model uses it */
     bool left_out_unasked;  /* as an id or an index */
     bool named_numeric;     /* by the caller, now or in training */
     bool has_ordered_dates; /* such as 1/2/2024, for which the order of day and month matters */
-    bool adds_categories;   /* after the known ones, of which there are `known_count` */
+    bool adds_categories;   /* new categories follow the `known_count` known ones */
     size_t known_count;
     size_t category_values, unseen_values;
     char first_unseen[40];
@@ -78,20 +80,20 @@ typedef struct gbti_missing_number {
 } gbti_missing_number;
 
 typedef struct gbti_loader {
-    gbti_heap heap; /* for all that the table will not keep */
+    gbti_heap heap; /* for everything that the table will not keep */
     gbt_error *error;
     const char *unit; /* what messages count: "line", from 1, or in binary formats "row", from 0 */
-    size_t line;      /* of the cell that the calling thread is reading */
+    size_t line;      /* of the field that the calling thread is reading */
     const gbti_schema *known;   /* of `model` or `like`; null if the file decides */
     gbti_table_column *columns; /* the file's */
     size_t column_count;
-    size_t rows;             /* on the piles and in the blocks */
-    bool in_batches;         /* the piles are emptied after each window */
+    size_t rows;             /* in the buffers and the blocks */
+    bool in_batches;         /* the buffers are emptied after each window */
     bool ended;              /* the last window has been read */
     char decimal_mark;       /* 0 if the file does not show it */
-    bool points_are_decimal; /* at least in a number without a comma */
+    bool points_are_decimal; /* a point is the decimal mark in any number without a comma */
 
-    gbti_heap kept; /* within `heap`, for the piles; the next table takes it over */
+    gbti_heap kept; /* within `heap`, for the buffers; the next table takes it over */
     gbt_table_options options;
     gbti_pool pool;
     gbti_input input;
@@ -101,19 +103,19 @@ typedef struct gbti_loader {
     gbti_dictionary missing; /* given, or else remembered */
     gbti_missing_number *missing_numbers;
     size_t missing_number_count;
-    bool missing_in_features_only; /* and there, in the numeric ones */
-    char *spare;                   /* for a decoded text */
+    bool missing_in_features_only; /* the missing values apply only to numeric features */
+    char *spare;                   /* holds the field that was decoded last */
 
     size_t widths[GBTI_PARTS];
     gbti_byte_buffer buffers[GBTI_PARTS]; /* the rows that no table holds yet */
-    gbti_batches blocks;                  /* the features of those rows that have left their pile */
-    /* For a model that compares doubles, the features have a second pile. The floats still say
+    gbti_batches blocks;                  /* features that have been moved out of their buffer */
+    /* For a model that compares doubles, the features have a second buffer. The floats still say
      * what is missing, and hold the codes of categories. */
     bool doubles;
     gbti_byte_buffer double_buffer;
-    double *double_rows; /* those of the last gbti_loader_extend */
+    double *double_rows; /* the rows that the last gbti_loader_extend added */
     gbt_table_contents notes;
-    char column_name[48]; /* the last that gbti_name_column gave */
+    char column_name[48]; /* holds the result of gbti_name_column */
 } gbti_loader;
 
 /* The known schema, if it names its features; or null. */
@@ -147,7 +149,7 @@ static inline gbti_field_type gbti_parse_column_value(const gbti_loader *loader,
     return gbti_parse_field(text, gbti_decimal_mark_of(loader, text), &column->notation, value);
 }
 
-/* Most numbers are a quotient of two doubles that are exact, which one division rounds rightly. */
+/* Most numbers are the quotient of two exact doubles, so one division rounds them correctly. */
 static inline double gbti_parse_column_double(const gbti_loader *loader,
                                               const gbti_table_column *column, gbti_bytes text) {
     static const double powers[] = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,

@@ -46,7 +46,8 @@ static void gbti_write_typed_category(char text[GBTI_DOUBLE_TEXT_SIZE], const ch
     }
 }
 
-/* A fraction may be known by the digits of a float or by those of a double, whatever its type. */
+/* The model may have stored a fractional category with a float's digits or with a double's. Chooses
+ * the spelling that it has. */
 static void gbti_choose_known_digits(const gbti_table_column *column, double value,
                                      char text[GBTI_DOUBLE_TEXT_SIZE]) {
     char other[GBTI_DOUBLE_TEXT_SIZE];
@@ -65,7 +66,8 @@ static void gbti_choose_known_digits(const gbti_table_column *column, double val
     }
 }
 
-/* A number from a binary format. In a column of words it stands for its text, as in CSV. */
+/* Reads a number of a binary format. In a string column it stands for its decimal text, as in
+ * CSV. */
 static gbt_status gbti_read_typed_value(gbti_loader *loader, gbti_table_column *column,
                                         const char *place, gbt_type type, float *dest) {
     *dest = gbti_load_float(place, type, gbti_nan());
@@ -94,7 +96,7 @@ static gbt_status gbti_read_typed_value(gbti_loader *loader, gbti_table_column *
     return GBT_OK;
 }
 
-/* Binary formats say what their columns are, so the look of the values decides nothing. */
+/* Binary formats declare their types, so none is inferred. */
 static gbt_status gbti_assign_typed_columns(gbti_loader *loader) {
     loader->unit = "row";
     GBTI_TRY(gbti_assign_columns(loader));

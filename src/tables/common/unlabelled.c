@@ -8,8 +8,8 @@ static size_t gbti_count_missing(const float *values, size_t count) {
     return missing;
 }
 
-/* Under `skip_unlabelled`, closes the gaps that such rows leave in one part's `values`, which start
- * at row `first` of the labels. Returns the rows that remain. */
+/* Compacts one part's `values`, which start at row `first` of the labels. Returns how many rows
+ * remain. */
 static size_t gbti_keep_labelled(const gbti_loader *loader, const float *labels, size_t first,
                                  size_t rows, void *values, size_t row_size) {
     size_t label_width = loader->widths[GBTI_PART_LABELS];
@@ -25,7 +25,7 @@ static size_t gbti_keep_labelled(const gbti_loader *loader, const float *labels,
     return kept;
 }
 
-/* The same for each part that is there. The labels go last, since they say what stays. */
+/* Compacts every part. The labels go last, since they say which rows stay. */
 static size_t gbti_keep_labelled_rows(const gbti_loader *loader, float *const *parts) {
     size_t kept = loader->rows;
     for (size_t part = GBTI_PARTS; part-- > 0;) {
@@ -37,7 +37,7 @@ static size_t gbti_keep_labelled_rows(const gbti_loader *loader, float *const *p
     return kept;
 }
 
-/* And for the table's blocks of features. */
+/* Compacts the table's blocks of features. */
 static void gbti_keep_labelled_blocks(gbt_table *table, const gbti_loader *loader) {
     gbti_batches *blocks = &table->blocks;
     size_t width = loader->widths[GBTI_PART_FEATURES];

@@ -1,7 +1,6 @@
-/* Refuses a column most of whose values are not among the known categories. That is rarely news in
- * the data, and mostly another column or another coding.
- *
- * The counts run over the whole input, so the verdict does not depend on the size of a batch. */
+/* Refuses a column most of whose values are not among the known categories. That usually means the
+ * wrong column or another coding. The counts cover the whole input, so the result does not depend
+ * on the batch size. */
 
 /* One or two new values are no evidence, however short the file. */
 #define GBTI_MIN_UNSEEN_TO_REFUSE 3

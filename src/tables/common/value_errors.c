@@ -1,6 +1,6 @@
 /* Which values a column accepts, and the errors for the others. */
 
-/* How a message speaks of a column: by name, or by the position that options take. */
+/* Names a column for a message: by its name, or else by its position. */
 static const char *gbti_name_column(gbti_loader *loader, const gbti_table_column *column) {
     char *text = loader->column_name;
     if (column->name) {
@@ -24,26 +24,26 @@ static const char *gbti_describe_type_mismatch(const gbti_loader *loader,
         return "may have a decimal mark or a thousands separator; say --decimal . or --decimal ,";
     }
     if (column->type == GBTI_COLUMN_TIMES) {
-        return "is not a date or time, as the others are; --numeric reads such cells as "
-               "missing, and --categorical the column as text";
+        return "is not a date or time, as the others are; --numeric reads such values as "
+               "missing, and --categorical the column as strings";
     }
     if (gbti_classify_number(text, 0, &value) != GBTI_FIELD_STRING) {
         return "has another decimal mark than the rest; choose one with --decimal, or read the "
-               "column as text with --categorical";
+               "column as strings with --categorical";
     }
     gbti_bytes number;
     if (loader->known && gbti_find_unit(text, &number) && !column->notation.unit) {
         return "has a unit, but training had plain numbers; write the column as it was there";
     }
     if (column->type == GBTI_COLUMN_NUMBERS_OR_TIMES) {
-        return "is not a number, which this column must hold; --numeric reads such cells as "
+        return "is not a number, which this column must hold; --numeric reads such values as "
                "missing";
     }
-    return "is not a number, as the others are; --numeric reads such cells as missing, and "
-           "--categorical the column as text";
+    return "is not a number, as the others are; --numeric reads such values as missing, and "
+           "--categorical the column as strings";
 }
 
-/* The error for one cell, with its text unless that is null. */
+/* The error for one field, with its text unless that is null. */
 static gbt_status gbti_refuse_field(gbti_loader *loader, const gbti_table_column *column,
                                     const gbti_bytes *text, const char *problem) {
     char quoted[40] = "";
@@ -54,7 +54,7 @@ static gbt_status gbti_refuse_field(gbti_loader *loader, const gbti_table_column
                      gbti_name_column(loader, column), quoted, problem);
 }
 
-/* For a value that is not of its column's kind. */
+/* The error for a value that is not of its column's type. */
 static gbt_status gbti_refuse_type_mismatch(gbti_loader *loader, const gbti_table_column *column,
                                             gbti_bytes text) {
     gbti_bytes number;
@@ -70,7 +70,7 @@ static gbt_status gbti_refuse_type_mismatch(gbti_loader *loader, const gbti_tabl
                              gbti_describe_type_mismatch(loader, column, text));
 }
 
-/* Features may have gaps, and be infinite unless they are to be trained on. An upper bound may be
+/* A feature may be missing, and infinite unless it is to be trained on. An upper bound may be
  * either. */
 static inline bool gbti_is_usable(const gbti_loader *loader, gbti_part part, float value) {
     if (gbti_is_finite(value) || part == GBTI_PART_UPPER) {
@@ -89,7 +89,7 @@ static gbt_status gbti_check_usable(gbti_loader *loader, const gbti_table_column
     }
     const char *problem = "the value is missing, and only a feature's may be";
     if (!gbti_is_missing(value)) {
-        problem = "the value is infinite or too large for a float; --missing can name its text";
+        problem = "the value is infinite or too large for a float; --missing can name it";
     } else if (column->part == GBTI_PART_LABELS) {
         problem = "the label is missing; --skip-unlabelled leaves such rows out";
     }

@@ -1,4 +1,4 @@
-/* Cuts CSV text into records and fields. The text always ends with '\n'. */
+/* Splits CSV text into records and fields. The text always ends with '\n'. */
 
 /* Returns the quote that closes a field which opens at `at`, or null. */
 static inline const char *gbti_closing_quote(const char *at, const char *end, bool *escaped) {
@@ -42,21 +42,22 @@ static inline const char *gbti_scan_field(const char *at, const char *end, char 
     return gbti_scan_bare_field(at, separator, field);
 }
 
-/* Takes the first field off a record, unless none is left. */
+/* Consumes the first field of a record. Returns false if none is left. */
 static inline bool gbti_take_field(gbti_record *rest, char separator, gbti_field *field) {
     if (rest->begin == rest->end) {
         return false;
     }
     const char *after = gbti_scan_field(rest->begin, rest->end, separator, field);
     if (!after) {
-        /* Only a quote that the whole text showed to be literal is open in its own record. */
+        /* A quote that is still open at the end of its record is an ordinary character. */
         after = gbti_scan_bare_field(rest->begin, separator, field);
     }
     rest->begin = after + 1;
     return true;
 }
 
-/* Takes the first record off `rest`, which holds whole lines, unless it is not all there. */
+/* Consumes the first record of `rest`, which holds whole lines. Returns false if it is
+ * incomplete. */
 static inline bool gbti_take_record(gbti_record *rest, char separator, gbti_record *record) {
     const char *begin = rest->begin;
     if (begin == rest->end) {
@@ -98,7 +99,7 @@ static inline bool gbti_record_is_blank(const gbti_record *record, char separato
     return true;
 }
 
-/* Reads on, when `rest` starts with a record that is not all there. */
+/* Reads more input, when `rest` starts with an incomplete record. */
 static gbt_status gbti_read_rest_of_record(gbti_input *input, const gbti_record *rest) {
     size_t open = (size_t)(rest->end - rest->begin);
     if (open > 0 && (input->ended || open > GBTI_MAX_LINE_LENGTH / 8)) {

@@ -1,10 +1,10 @@
-/* Turns text whose columns are set apart by runs of blanks into TSV, in place: one blank of each
- * gutter becomes a tab, and the others are padding. */
+/* Rewrites text whose columns are separated by runs of blanks ("gutters") as TSV, in place. One
+ * blank of each gutter becomes a tab, and the others are padding. */
 
 /* Zeroed, it changes nothing. */
 typedef struct gbti_gutters {
     bool present;
-    /* Where cells may hold spaces or be empty: for each gutter, a position in characters. */
+    /* Where fields may hold spaces or be empty: for each gutter, a position in characters. */
     size_t *positions;
     size_t count;
 } gbti_gutters;

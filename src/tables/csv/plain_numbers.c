@@ -1,7 +1,7 @@
 /* The fast path for a field that is a plain number. */
 
-/* Reads up to 7 digits out of 8 bytes, and returns how many there are. A loop would stop at a place
- * that the processor cannot foresee, which costs more than all of this. */
+/* Parses up to 7 digits out of 8 bytes, and returns how many there are. It has no branches, since a
+ * loop's mispredicted exit would cost more than all of this. */
 static inline size_t gbti_parse_short_integer(const char *text, float *value) {
     const uint64_t each_byte = 0x0101010101010101u;
     const unsigned char *b = (const unsigned char *)text;

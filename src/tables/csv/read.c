@@ -11,8 +11,9 @@ typedef struct gbti_csv_layout {
     gbti_record data; /* the lines of the window after the header */
 } gbti_csv_layout;
 
-/* "" or ",," is a row where features are all that a row has. In prediction, where results must line
- * up with the rows, it is one if data follows, and so is an empty line in a file of one column. */
+/* A row of empty fields, such as ",,", is data if every column is a feature. In prediction, where
+ * results must line up with rows, it is data if more data follows; so is an empty line in a file of
+ * one column. */
 static bool gbti_blank_record_is_data(gbti_csv *csv, const gbti_record *record) {
     bool empty = *gbti_skip_padding(record->begin, csv->separator) == '\n';
     bool fits = gbti_check_row_width(csv, record, NULL) == GBT_OK;
@@ -27,7 +28,7 @@ static bool gbti_blank_record_is_data(gbti_csv *csv, const gbti_record *record) 
     return false;
 }
 
-/* Adds a row of data to the window's `count` rows, after those that were waiting for one. */
+/* Adds a row of data to the window's `count` rows, after any pending blank rows. */
 static gbt_status gbti_add_csv_row(gbti_csv *csv, gbti_record record, size_t *count) {
     gbti_loader *loader = csv->loader;
     size_t width = loader->column_count;
@@ -74,7 +75,8 @@ static gbt_status gbti_read_csv_rows(gbti_csv *csv, gbti_record *text, bool stop
         if (!gbti_record_is_data(csv, &record)) {
             continue;
         }
-        /* Room is made by the header's width, which short rows must not be able to claim. */
+        /* Memory is reserved by the header's width, so a row with fewer bytes than columns is
+         * refused first. */
         if ((size_t)(record.end - record.begin) < loader->column_count) {
             return gbti_check_row_width(csv, &record, loader->error);
         }

@@ -15,13 +15,13 @@ typedef struct gbti_csv {
     bool started;
     gbti_gutters gutters;
     char separator;
-    bool plain_numbers;        /* what the number parser accepts needs no second look */
-    bool keeps_bare_rows;      /* a row of separators alone is data with every value missing */
+    bool plain_numbers;   /* the float parser's syntax is the file's, so the fast path applies */
+    bool keeps_bare_rows; /* a row of separators alone is data with every value missing */
     bool needs_postprocessing; /* a number may be a missing value, or be wanted as a double */
     size_t blank_run;          /* the blank rows that were left out since the last row of data */
     /* In prediction, the blank rows since then that count if more data follows. */
     size_t pending_rows, pending_line;
-    char *bare_row;     /* which stands in for each of them */
+    char *bare_row;     /* a row of separators, which stands in for each of them */
     gbti_csv_row *rows; /* the window's */
     float *parts[GBTI_PARTS];
     gbti_csv_totals totals;
@@ -29,7 +29,7 @@ typedef struct gbti_csv {
 
 #define GBTI_LOOKUP_BATCH GBTI_TUNED(64, 3)
 
-/* The words that a thread has met, and has yet to look up. */
+/* The strings that a thread has read, and will look up in one batch. */
 typedef struct gbti_pending_lookups {
     gbti_dictionary_lookup lookups[GBTI_LOOKUP_BATCH];
     float *dests[GBTI_LOOKUP_BATCH];
@@ -39,7 +39,7 @@ typedef struct gbti_pending_lookups {
     size_t count;
 } gbti_pending_lookups;
 
-/* Returns false for a word that only the calling thread can deal with. */
+/* For a string without an exact match. Returns false if only the calling thread can handle it. */
 static bool gbti_try_inexact_string(const gbti_loader *loader, const gbti_table_column *column,
                                     gbti_bytes text, float *dest) {
     return gbti_look_up_string(loader, column, text, dest) == 0 &&
@@ -79,8 +79,8 @@ static inline bool gbti_try_string(gbti_pending_lookups *pending, const gbti_tab
     return true;
 }
 
-/* Gives a field back its padding, where some of the column's categories have any. `whole` is all
- * that lies between its separators. */
+/* Restores the spaces around a field, for a column whose categories have any. `whole` is everything
+ * between its separators. */
 static void gbti_restore_padding(const gbti_csv *csv, const gbti_table_column *column,
                                  gbti_bytes whole, gbti_field *field) {
     if (memchr(whole.start, 0, whole.length)) {
@@ -110,7 +110,7 @@ static inline bool gbti_take_column_field(const gbti_csv *csv, const gbti_table_
     return taken;
 }
 
-/* For a cell whose `text` has been read as a float. */
+/* Applies the missing values to a field that has been parsed as a float, and stores its double. */
 static void gbti_finish_number(const gbti_csv *csv, const gbti_table_column *column,
                                gbti_bytes text, size_t row) {
     const gbti_loader *loader = csv->loader;
@@ -123,7 +123,7 @@ static void gbti_finish_number(const gbti_csv *csv, const gbti_table_column *col
     }
 }
 
-/* Reads a missing value or a figure, in a numeric column. Returns false for anything else. */
+/* Reads a missing value or a number, in a numeric column. Returns false for anything else. */
 static inline bool gbti_try_numeric_field(const gbti_csv *csv, const gbti_table_column *column,
                                           const gbti_field *field, float *dest) {
     const gbti_loader *loader = csv->loader;
@@ -136,7 +136,7 @@ static inline bool gbti_try_numeric_field(const gbti_csv *csv, const gbti_table_
                                     gbti_parse_column_value(loader, column, field->text, dest));
 }
 
-/* For a cell that gbti_try_numeric_field has turned down. */
+/* For a field that gbti_try_numeric_field has rejected: decodes it, and tries again or fails. */
 static gbt_status gbti_read_rejected_field(gbti_csv *csv, gbti_table_column *column,
                                            gbti_field *field, float *dest) {
     gbti_loader *loader = csv->loader;
@@ -234,7 +234,7 @@ static gbt_status gbti_check_row_width(const gbti_csv *csv, const gbti_record *r
     }
     if (reach > loader->column_count) {
         return gbti_fail(error, GBT_ERROR_DATA,
-                         "line %zu has %zu fields, where the columns are %zu; quote a text that "
+                         "line %zu has %zu fields, where the columns are %zu; quote a field that "
                          "holds the separator, or leave such rows out with --skip-bad-rows",
                          record.line, fields, loader->column_count);
     }

@@ -1,4 +1,4 @@
-/* Lines, and the tokens between blanks, for every text format. */
+/* Lines and blank-separated tokens, for every text format. */
 
 /* A row of the file; quotes may make it longer than a line. */
 typedef struct gbti_record {
@@ -20,7 +20,7 @@ static gbti_record gbti_lines_in_window(const gbti_input *input, size_t line) {
     return lines;
 }
 
-/* Takes a line off `rest`, and returns what stands before any comment. */
+/* Consumes a line of `rest`, and returns it without any # comment. */
 static gbti_bytes gbti_take_uncommented_line(gbti_record *rest) {
     const char *begin = rest->begin;
     const char *end = (const char *)memchr(begin, '\n', (size_t)(rest->end - begin));
@@ -51,7 +51,7 @@ static inline bool gbti_is_blank(char c) {
     return c == ' ' || c == '\t';
 }
 
-/* Past the quote that ends a token which opens with one, or else `end`. */
+/* Returns the position after the closing quote of a token that starts with one, or `end`. */
 static const char *gbti_quoted_token_end(const char *at, const char *end) {
     for (at++; at < end; at++) {
         if (*at != '"') {
@@ -65,7 +65,7 @@ static const char *gbti_quoted_token_end(const char *at, const char *end) {
     return end;
 }
 
-/* Takes what stands between blanks, unless nothing is left. */
+/* Consumes the next token between blanks. Returns false if none is left. */
 static bool gbti_take_token(gbti_bytes *rest, gbti_bytes *token) {
     const char *at = rest->start;
     const char *end = at + rest->length;

@@ -59,7 +59,7 @@ static gbt_status gbti_input_accept(gbti_input *input, size_t size) {
     return GBT_OK;
 }
 
-/* Reads on, keeping what has not been used. Pointers into the window do not survive. */
+/* Reads more input, keeping what has not been used. Pointers into the window become invalid. */
 static gbt_status gbti_input_fill(gbti_input *input) {
     size_t kept = input->end - input->begin;
     if (kept > 0) {
@@ -87,7 +87,7 @@ static bool gbti_input_starts_with(const gbti_input *input, const char *prefix) 
         gbti_bytes_between(input->bytes + input->begin, input->bytes + input->end), prefix);
 }
 
-/* After the first fill: takes the window, and all that follows, as text. */
+/* Call it after the first fill: decodes the window, and all later input, as text. */
 static gbt_status gbti_input_begin_text(gbti_input *input) {
     size_t size = input->end;
     input->is_text = true;
@@ -108,7 +108,7 @@ static gbt_status gbti_input_begin_text(gbti_input *input) {
     return GBT_OK;
 }
 
-/* Reads on in a text, when what is left in the window is the start of line `line`. */
+/* Reads more text. What is left in the window must be the start of line `line`. */
 static gbt_status gbti_input_continue(gbti_input *input, size_t line) {
     if (input->end - input->begin > GBTI_MAX_LINE_LENGTH) {
         return gbti_fail(input->error, GBT_ERROR_FORMAT,
@@ -123,7 +123,7 @@ static size_t gbti_rows_per_task(size_t rows, size_t size) {
     return 1 + rows / (1 + size / GBTI_TUNED(1 << 15, 16));
 }
 
-/* How many times what has been read is still to come, or -1 if the stream's size is not known. */
+/* The size of the unread input as a multiple of what has been read, or -1 if it is unknown. */
 static double gbti_input_remaining_ratio(const gbti_input *input) {
     if (input->ended) {
         return 0;

@@ -8,7 +8,7 @@ typedef struct gbti_svm_entry {
 typedef struct gbti_svm_row {
     gbti_bytes text; /* without a comment */
     size_t line;
-    gbti_svm_entry *entries; /* with room for all that a text of its length can hold */
+    gbti_svm_entry *entries; /* with room for the most entries that the line could hold */
 
     size_t count;
     size_t missing; /* of those entries */
@@ -24,7 +24,7 @@ static inline bool gbti_take_float(gbti_bytes *rest, float *value) {
     return used > 0;
 }
 
-/* Says whether an item has ended here, and moves to the next one. */
+/* Returns whether an item ends here, and moves to the next one. */
 static inline bool gbti_take_item_end(gbti_bytes *rest) {
     bool ended = rest->length == 0;
     while (gbti_take_char(rest, ' ') || gbti_take_char(rest, '\t')) {

@@ -1,5 +1,5 @@
-/* Reads LIBSVM text: rows of a sparse matrix. As in XGBoost, an index
- * is used as written, so a file that counts from 1 has an empty column 0. */
+/* Reads LIBSVM text: rows of a sparse matrix. As in XGBoost, an index is used as written, so a file
+ * that counts from 1 has an empty column 0. */
 
 #define GBTI_MAX_LIBSVM_COLUMNS ((size_t)1 << 26)
 #define GBTI_MIN_SVM_ENTRY_LENGTH 4 /* " 1:1" */
@@ -13,13 +13,13 @@ typedef struct gbti_libsvm {
     size_t surveyed_entries;
     size_t next_line;
     size_t width;
-    size_t first_line; /* whose having a query or not goes for all; 0 before any row */
+    size_t first_line; /* the first row, which decides whether all have a qid; 0 before any row */
     size_t stored_missing;
     bool has_labels, has_weights, has_queries;
     bool ignores_extra_indices;
 } gbti_libsvm;
 
-/* `rest` runs from the start of the faulty item to the end of its line. */
+/* `rest` runs from the start of the invalid item to the end of its line. */
 static gbt_status gbti_refuse_svm_item(const gbti_svm_row *row, gbti_bytes rest,
                                        const char *problem, gbt_error *error) {
     gbti_bytes item = gbti_first_svm_item(rest);
@@ -52,7 +52,7 @@ static gbt_status gbti_refuse_extra_index(const gbti_loader *loader, const gbti_
                      row->line, (long long)index, loader->known->feature_count);
 }
 
-/* `text` starts with the number that gave `rounded`. */
+/* `text` starts with the number whose float is `rounded`. */
 static double gbti_svm_value(const gbti_loader *loader, gbti_bytes text, float rounded) {
     if (!loader->doubles && loader->missing.count == 0) {
         return rounded;
@@ -92,7 +92,7 @@ static gbt_status gbti_read_svm_entries(const gbti_libsvm *svm, gbti_bytes rest,
         }
         rising = rising && (size_t)index >= row->width;
         row->width = gbti_max(row->width, (size_t)index + 1);
-        /* To a model from LightGBM an absent entry is 0, and so no way to say missing. */
+        /* A LightGBM model reads an absent entry as 0, so a missing value must be stored. */
         bool kept = (size_t)index < kept_width && (!missing || loader->options.model);
         row->entries[row->count] = entry;
         row->count += kept;
@@ -129,7 +129,7 @@ static void gbti_read_svm_rows(void *context, size_t begin, size_t end, size_t w
     }
 }
 
-/* Reports the first fault, and counts the entries. */
+/* Reports the first error, and counts the entries. */
 static gbt_status gbti_check_svm_rows(gbti_libsvm *svm, size_t count, size_t *entries) {
     for (size_t i = 0; i < count; i++) {
         gbti_svm_row *row = &svm->rows[i];
@@ -251,7 +251,7 @@ static gbt_status gbti_assemble_libsvm(gbt_table *table, gbti_loader *loader, vo
     return GBT_OK;
 }
 
-/* Sparse training rows may just not have reached a feature. Other rows had them all, so a further
+/* Sparse training rows may simply never have had a feature. Dense rows had them all, so a larger
  * index means that the file counts from 1, or belongs to another model. */
 static bool gbti_was_trained_on_sparse_rows(const gbt_table_options *options) {
     if (options->model) {

@@ -1,7 +1,7 @@
 /* Tells LIBSVM text from CSV, and whether its lines start with labels. */
 
-/* Labels that cannot be read count too, so that they are refused for what they are. A word must
- * have two entries after it, since one could be the time in a title. */
+/* Invalid labels count too, so that the error is about the label. A string must have two entries
+ * after it, since one could be the time in a title. */
 static bool gbti_looks_like_libsvm(gbti_bytes line) {
     gbti_bytes rest = line;
     gbti_svm_row row;
@@ -51,10 +51,10 @@ static gbt_status gbti_detect_libsvm(gbti_input *input, size_t line, bool *found
 /* What the first lines show when their first item, such as 0:2.5, is taken for an entry. */
 typedef struct gbti_svm_start {
     size_t lines;
-    bool label;    /* some line can only start with one */
-    bool no_label; /* some line can only start without */
+    bool label;    /* some line must start with a label */
+    bool no_label; /* some line cannot start with a label */
     bool late_first, unsorted_rest;
-    bool varies;      /* the first index */
+    bool varies;      /* the first index differs between lines */
     bool has_weights; /* some first value is not 1 */
     int64_t first;
     uint64_t firsts, laters; /* a bit for each of the indices below 64 */
@@ -116,8 +116,8 @@ static gbt_status gbti_sniff_svm_start(gbti_input *input, size_t line, gbti_svm_
     }
 }
 
-/* First items that could be entries are entries if they all have one index, or one that other lines
- * have later, or weigh nothing but 1. Where labels are needed, a few such lines may be chance. */
+/* A first item such as 0:2.5 is taken for an entry if all lines have that index, or other lines
+ * have it later, or every value is 1. Where labels are needed, a few such lines may be chance. */
 static gbt_status gbti_detect_svm_labels(gbti_loader *loader, size_t line, bool *present) {
     gbti_svm_start start;
     GBTI_TRY(gbti_sniff_svm_start(&loader->input, line, &start));

@@ -9,7 +9,7 @@ typedef struct gbti_npy {
     gbt_type type;
     bool swapped; /* its byte order is not this machine's */
     bool by_columns;
-    bool column_wise; /* it is read down its columns: they are stored so, or its rows are short */
+    bool column_wise; /* it is converted column by column: it is stored so, or its rows are short */
     size_t rows, columns;
     size_t item_size, row_size;
     size_t rows_read;
@@ -39,8 +39,8 @@ static gbti_bytes gbti_npy_entry(gbti_bytes header, const char *quoted_key) {
 
 static bool gbti_read_npy_type(gbti_bytes rest, gbti_npy *npy) {
     /* In the order of gbt_type, and then booleans. */
-    static const char codes[][4] = {"f4'", "f8'", "f2'", "i1'", "u1'", "i2'",
-                                    "u2'", "i4'", "u4'", "i8'", "u8'", "b1'"};
+    static const char *const codes[] = {"f4'", "f8'", "f2'", "i1'", "u1'", "i2'",
+                                        "u2'", "i4'", "u4'", "i8'", "u8'", "b1'"};
     const uint16_t probe = 1;
     bool little_machine = *(const unsigned char *)&probe == 1;
     npy->swapped = gbti_take_prefix(&rest, little_machine ? "'>" : "'<");
@@ -57,7 +57,7 @@ static bool gbti_read_npy_type(gbti_bytes rest, gbti_npy *npy) {
     return false;
 }
 
-/* Columns take memory, and without a row nothing shows that there are so many. */
+/* Each column takes memory, and a file without rows could claim any number of them. */
 #define GBTI_MAX_EMPTY_NPY_COLUMNS 65536
 
 /* (rows, columns), or (rows,) for one column. */
@@ -129,7 +129,7 @@ static void gbti_swap_byte_order(char *items, size_t count, size_t size) {
     }
 }
 
-/* Reads a run of cells that starts in `column` and `row`. */
+/* Reads a run of values that starts in `column` and `row`. */
 static gbt_status gbti_read_npy_run(gbti_loader *loader, const gbti_npy *npy,
                                     gbti_table_column *column, size_t row, const char *items,
                                     gbti_run to) {

@@ -30,8 +30,8 @@ static gbti_bytes gbti_take_up_to_digit(gbti_bytes *rest) {
     return gbti_bytes_between(start, rest->start);
 }
 
-/* "PC 17599", "A/5 21171", "b52" and "85123A" are codes. "12k", "3M", "Rs 5" and "over 5" are not.
- */
+/* "PC 17599", "A/5 21171", "b52" and "85123A" are codes. "12k", "3M", "Rs 5" and "over 5" are
+ * not. */
 static bool gbti_looks_like_code(gbti_bytes text) {
     gbti_bytes rest = text;
     gbti_bytes prefix = gbti_take_letters(&rest);
@@ -78,8 +78,8 @@ static bool gbti_take_amount_digits(gbti_bytes *rest) {
     return points == 1;
 }
 
-/* What would mark a string as an amount if most of its column shared it: the word after its number,
- * the currency before it, or a name for its form. Empty for any other string. */
+/* Returns what would mark a string as an amount if most of its column shared it: the word after its
+ * number, the currency before it, or a name for its form. It is empty for any other string. */
 static gbti_bytes gbti_amount_affix(gbti_bytes text) {
     gbti_bytes none = {text.start, 0};
     if (gbti_is_period(text)) {

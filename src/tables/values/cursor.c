@@ -1,4 +1,4 @@
-/* Reading a short text from left to right. */
+/* Helpers that parse a short string from left to right. `rest` is what has not been consumed. */
 
 static inline gbti_bytes gbti_bytes_of(const char *text) {
     return gbti_bytes_between(text, text + strlen(text));
@@ -12,7 +12,7 @@ static inline char gbti_lower_case(char c) {
     return (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
 }
 
-/* `word` is in lower case. */
+/* Compares without regard to ASCII case. `lower` must be in lower case. */
 static inline bool gbti_lowercase_equals(gbti_bytes bytes, const char *lower) {
     size_t i = 0;
     while (i < bytes.length && lower[i] && gbti_lower_case(bytes.start[i]) == lower[i]) {
@@ -26,7 +26,8 @@ static inline void gbti_bytes_drop(gbti_bytes *rest, size_t count) {
     rest->length -= count;
 }
 
-/* Each `take` moves past what it names if the rest starts with that, and says whether it did. */
+/* Each gbti_take_ function consumes what it names if `rest` starts with that. This one returns
+ * whether it did. */
 static inline bool gbti_take_char(gbti_bytes *rest, char c) {
     bool found = rest->length > 0 && rest->start[0] == c;
     gbti_bytes_drop(rest, found);
@@ -74,7 +75,7 @@ static inline gbti_bytes gbti_take_letters(gbti_bytes *rest) {
     return letters;
 }
 
-/* A whole number of `fewest` to `most` digits, where `most` is 18 or less; or else -1. */
+/* Consumes an integer of `min_digits` to `max_digits` digits, at most 18. Returns it, or -1. */
 static inline int64_t gbti_take_unsigned(gbti_bytes *rest, size_t min_digits, size_t max_digits) {
     gbti_bytes digits = gbti_take_digits(rest);
     if (digits.length < min_digits || digits.length > max_digits) {
@@ -102,7 +103,7 @@ static inline gbti_bytes gbti_trim(gbti_bytes bytes) {
     return bytes;
 }
 
-/* For "%.*s" in a message that has more to say after it. */
+/* The length to quote in a message with "%.*s": at most 32 bytes, and whole UTF-8 characters. */
 static inline int gbti_excerpt_length(gbti_bytes bytes) {
     size_t length = gbti_min(bytes.length, 32);
     while (length > 0 && length < bytes.length && (bytes.start[length] & 0xc0) == 0x80) {

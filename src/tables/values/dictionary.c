@@ -1,22 +1,22 @@
-/* The distinct texts of a column, numbered in the order in which they came. */
+/* A dictionary: the distinct strings of a column, numbered in order of first appearance. */
 
 #define GBTI_NO_ENTRY UINT32_MAX
 #define GBTI_MAX_DISTINCT_STRINGS ((size_t)GBTI_CATEGORY_LIMIT)
-#define GBTI_COMPARED_AT_ONCE 32 /* memcmp may load this many bytes of the shortest text */
+#define GBTI_COMPARED_AT_ONCE 32 /* memcmp may load this many bytes, however short the string */
 
 typedef struct gbti_dictionary_entry {
-    size_t start, length; /* in the list's bytes, where a terminator follows */
-    size_t line;          /* on which it first stood */
-    size_t uses;          /* the cells that hold it, once they have been counted */
+    size_t start, length; /* in the dictionary's bytes; a terminator follows */
+    size_t line;          /* of its first occurrence; some users keep a flag for a duplicate here */
+    size_t uses;          /* how many fields hold it, once they have been counted */
 } gbti_dictionary_entry;
 
-/* With the hash at hand, neither a probe nor a larger table has to fetch another word's text. */
+/* The slot holds the hash, so that probing and rehashing need not fetch the strings. */
 typedef struct gbti_dictionary_slot {
     uint32_t hash;
     uint32_t entry;
 } gbti_dictionary_slot;
 
-/* Zeroed, it is empty. Any number of threads may look words up while none adds one. */
+/* Zeroed, it is empty. Any number of threads may look strings up while none adds one. */
 typedef struct gbti_dictionary {
     gbti_dictionary_entry *list;
     size_t count;
@@ -59,7 +59,7 @@ static inline size_t gbti_probe_slots(const gbti_dictionary *dictionary, size_t 
     return place;
 }
 
-/* The slot that holds a text, or else the free one that would. */
+/* Returns the slot that holds a string, or else the free slot where it belongs. */
 static gbti_dictionary_slot *gbti_slot_of(const gbti_dictionary *dictionary, gbti_bytes text,
                                           uint32_t hash) {
     for (size_t place = hash;; place++) {
@@ -77,7 +77,7 @@ static inline uint32_t gbti_dictionary_find(const gbti_dictionary *dictionary, g
                              : GBTI_NO_ENTRY;
 }
 
-/* One of several look-ups that are made together, in lists that are not empty. */
+/* One lookup of a batch. Its dictionary must not be empty. */
 typedef struct gbti_dictionary_lookup {
     const gbti_dictionary *dictionary;
     gbti_bytes text;
@@ -85,8 +85,8 @@ typedef struct gbti_dictionary_lookup {
     uint32_t found;
 } gbti_dictionary_lookup;
 
-/* In a long list a look-up waits for memory three times: for the slot, the word and its text.
- * Taking each step for all the searches before the next lets them wait together. */
+/* In a large dictionary a lookup has three cache misses: the slot, the entry and its bytes.
+ * Prefetching each step for the whole batch overlaps them. */
 static void gbti_dictionary_find_batch(gbti_dictionary_lookup *lookups, size_t count) {
     gbti_dictionary_lookup *end = lookups + count;
     for (gbti_dictionary_lookup *at = lookups; at < end; at++) {
@@ -131,7 +131,7 @@ static gbt_status gbti_dictionary_grow(gbti_heap *heap, gbti_dictionary *diction
     return GBT_OK;
 }
 
-/* Appends a copy of `text`. If it was there already, look-ups find the new one from now on. */
+/* Appends a copy of `text`. If it is a duplicate, lookups find the new entry from now on. */
 static gbt_status gbti_dictionary_add(gbti_heap *heap, gbti_dictionary *dictionary, gbti_bytes text,
                                       size_t line, gbt_error *error) {
     GBTI_TRY(GBTI_RESERVE(heap, dictionary->list, dictionary->count + 1, error));
@@ -154,14 +154,14 @@ static gbt_status gbti_dictionary_add_all(gbti_heap *heap, gbti_dictionary *dict
                                           const char *const *strings, size_t count,
                                           gbt_error *error) {
     for (size_t i = 0; i < count; i++) {
-        GBTI_TRY(gbti_require(strings, "a list of texts", error));
-        GBTI_TRY(gbti_require(strings[i], "a text in a list", error));
+        GBTI_TRY(gbti_require(strings, "a list of strings", error));
+        GBTI_TRY(gbti_require(strings[i], "a string in a list", error));
         GBTI_TRY(gbti_dictionary_add(heap, dictionary, gbti_bytes_of(strings[i]), 0, error));
     }
     return GBT_OK;
 }
 
-/* Four bytes from `first` on, as a number in their order. Those past the text's end are 0. */
+/* Four bytes from `first` on as a big-endian number, padded with zeros. */
 static uint32_t gbti_string_sort_key(gbti_bytes text, size_t first) {
     uint32_t key = 0;
     for (size_t i = first; i < first + sizeof key; i++) {
@@ -172,13 +172,14 @@ static uint32_t gbti_string_sort_key(gbti_bytes text, size_t first) {
 
 #define GBTI_SORT_SCRATCH_PER_ENTRY 4
 
-/* Puts the numbers of `count` distinct words into the byte order of their texts. A run of words
- * that are tied so far is sorted by its next four bytes, which takes less time than comparing texts
- * all over memory. `scratch` is zeroed, and has room for GBTI_SORT_SCRATCH_PER_ENTRY * `count`. */
+/* Sorts the indices of `count` distinct entries into the byte order of their strings. Each run that
+ * is tied so far is sorted by its next four bytes, which is faster than comparing strings scattered
+ * in memory. `scratch` must be zeroed, and hold GBTI_SORT_SCRATCH_PER_ENTRY * `count` items. */
 static void gbti_dictionary_sort(const gbti_dictionary *dictionary, uint32_t *order, size_t count,
                                  uint32_t *scratch) {
     const uint32_t parted = UINT32_MAX;
-    uint32_t *shared = scratch; /* the bytes known to be those of the word before, or `parted` */
+    uint32_t *shared =
+        scratch; /* the length of the prefix shared with the entry before, or `parted` */
     uint32_t *keys = scratch + count;
     gbti_keyed spare = {scratch + 2 * count, scratch + 3 * count};
     for (size_t first = 0; first + 1 < count;) {

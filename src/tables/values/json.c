@@ -57,7 +57,7 @@ static gbt_status gbti_take_json_key(gbti_attribute_parser *parser, const char *
     return *key && gbti_take_json_token(parser, ':') ? GBT_OK : gbti_refuse_json(parser);
 }
 
-/* After a failure it takes no more, so that only the end needs a check. */
+/* After a failure it ignores further output, so the status need only be checked at the end. */
 typedef struct gbti_attribute_writer {
     gbti_heap *heap;
     gbt_error *error;

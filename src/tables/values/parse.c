@@ -1,4 +1,4 @@
-/* What the text of one cell stands for, and what a column of such cells is. */
+/* Parses one field of text as a number, a time, a boolean, a missing value or a string. */
 
 typedef enum gbti_field_type {
     GBTI_FIELD_MISSING, /* empty, or NA and its like */
@@ -23,7 +23,7 @@ static void gbti_plain_append(gbti_plain_number *plain, gbti_bytes part) {
     plain->length += part.length;
 }
 
-/* One character, which is no digit. */
+/* One UTF-8 character that is not a digit. */
 typedef char gbti_mark[4];
 
 static bool gbti_take_any_mark(gbti_bytes *rest, const gbti_mark *marks, size_t count) {
@@ -117,7 +117,8 @@ static bool gbti_rewrite_number(gbti_bytes rest, char decimal_mark, gbti_plain_n
     return plain->length > 0;
 }
 
-/* Makes `text` what the exact parser takes, in `plain` unless it is too long to have any marks. */
+/* Rewrites `text` into `plain` for the float parser. A number too long for that is left as it
+ * is. */
 static bool gbti_make_number_plain(gbti_bytes *text, char decimal_mark, gbti_plain_number *plain) {
     if (text->length > sizeof plain->text - 4) {
         return decimal_mark == '.';
@@ -139,7 +140,7 @@ static bool gbti_parse_marked_double(gbti_bytes text, char decimal_mark, double 
            gbti_parse_double(text.start, text.length, value) == text.length;
 }
 
-/* With a decimal mark of 0, a number must mean one thing under both. */
+/* With a decimal mark of 0 both are tried, and a number on which they differ is ambiguous. */
 static gbti_field_type gbti_classify_number(gbti_bytes text, char decimal_mark, float *value) {
     if (decimal_mark) {
         return gbti_parse_marked_float(text, decimal_mark, value) ? GBTI_FIELD_NUMBER
@@ -167,12 +168,12 @@ static bool gbti_means_missing(gbti_bytes text) {
     return false;
 }
 
-/* 1 for "true" and 0 for "false", in any case; or else -1. */
+/* Returns 1 for "true" and 0 for "false", in any case, and otherwise -1. */
 static int gbti_parse_boolean(gbti_bytes text) {
     return gbti_lowercase_equals(text, "true") ? 1 : gbti_lowercase_equals(text, "false") ? 0 : -1;
 }
 
-/* What a column's cells share, beyond the file's decimal mark. Zeroed, nothing is known. */
+/* What a column's fields share, beyond the file's decimal mark. Zeroed, nothing is known. */
 typedef struct gbti_notation {
     gbt_date_order date_order;
     const char *unit; /* that follows every number, from gbti_find_unit; or null */
@@ -200,7 +201,7 @@ static gbti_bytes gbti_without_unit(gbti_bytes text, const char *unit) {
     return unit && gbti_find_unit(text, &number) == unit ? number : text;
 }
 
-/* `value` is NaN for a gap or a word. */
+/* Returns the field's type. `value` is NaN for a missing value or a string. */
 static gbti_field_type gbti_parse_field(gbti_bytes text, char decimal_mark,
                                         const gbti_notation *notation, float *value) {
     gbti_field_type type =
@@ -232,13 +233,13 @@ static gbti_field_type gbti_parse_field(gbti_bytes text, char decimal_mark,
     return GBTI_FIELD_STRING;
 }
 
-/* The same, for a cell whose column has not been looked at. */
+/* The same without a unit or a date order. */
 static gbti_field_type gbti_parse_bare_field(gbti_bytes text, char decimal_mark, float *value) {
     gbti_notation unknown = {GBT_DATES_AUTO, NULL};
     return gbti_parse_field(text, decimal_mark, &unknown, value);
 }
 
-/* What gbti_parse_field gives, rounded once to a double. */
+/* The value of gbti_parse_field as a double, rounded only once. */
 static inline double gbti_parse_field_as_double(gbti_bytes text, char decimal_mark,
                                                 const gbti_notation *notation) {
     gbti_bytes number = gbti_without_unit(text, notation->unit);
@@ -258,7 +259,7 @@ typedef enum gbti_column_type {
     GBTI_COLUMN_NUMBERS,
     GBTI_COLUMN_TIMES,
     GBTI_COLUMN_NUMBERS_OR_TIMES, /* a model does not record which of the two it was trained on */
-    GBTI_COLUMN_NEW_STRINGS,      /* this and the next are the readings of words */
+    GBTI_COLUMN_NEW_STRINGS,      /* the file decides the categories; string types must come last */
     GBTI_COLUMN_KNOWN_STRINGS
 } gbti_column_type;
 

@@ -3,7 +3,8 @@
 
 #define GBTI_SEVERAL_ENTRIES (GBTI_NO_ENTRY - 1)
 
-/* Each list has a word for each category, with a line of 1 if an earlier one is the same. */
+/* Each dictionary has an entry for each category. Its `line` is 1 if an earlier entry is the
+ * same. */
 typedef struct gbti_spellings {
     gbti_dictionary stripped; /* empty if no category has padding */
     gbti_dictionary keys;     /* empty if each category without its padding is its own key */
@@ -15,7 +16,7 @@ static gbti_bytes gbti_normalize_spelling(gbti_bytes text, gbti_match way,
     return way == GBTI_MATCH_KEY ? gbti_spelling_key(text, buffer) : gbti_strip_spaces(text);
 }
 
-/* Fills `index` with the respelt words of `from`, unless that would change none. */
+/* Fills `index` with the normalised strings of `from`, unless normalising changes none. */
 static gbt_status gbti_index_normalized(gbti_heap *heap, const gbti_dictionary *from,
                                         gbti_match way, gbti_dictionary *index, gbt_error *error) {
     gbti_key_buffer buffer;
@@ -50,7 +51,8 @@ static uint32_t gbti_find_unique_entry(const gbti_dictionary *strings, gbti_byte
     return found != GBTI_NO_ENTRY && strings->list[found].line ? GBTI_SEVERAL_ENTRIES : found;
 }
 
-/* The code of `value`, by the ways up to `loosest`; or GBTI_NO_ENTRY, or GBTI_SEVERAL_ENTRIES. */
+/* Returns the code of `value`, trying each way of matching up to `loosest`; or GBTI_NO_ENTRY, or
+ * GBTI_SEVERAL_ENTRIES. */
 static uint32_t gbti_find_category(const gbti_dictionary *categories,
                                    const gbti_spellings *spellings, gbti_bytes value,
                                    gbti_match loosest) {

@@ -11,7 +11,7 @@ static int gbti_days_before_year(int year) {
     return 365 * year + leap_years;
 }
 
-/* `mark`, and then a number of `fewest` to 2 digits; or else -1. */
+/* Consumes `mark` and then a number of `min_digits` to 2 digits. Returns the number, or -1. */
 static int gbti_take_time_part(gbti_bytes *rest, char mark, size_t min_digits) {
     return gbti_take_char(rest, mark) ? (int)gbti_take_unsigned(rest, min_digits, 2) : -1;
 }
@@ -29,7 +29,8 @@ static bool gbti_date_to_seconds(int year, int month, int day, int64_t *seconds)
     return true;
 }
 
-/* Four digits, or if allowed two, which as in POSIX mean 1969 to 2068; or else -1. */
+/* Returns a year of four digits or, if allowed, of two, which as in POSIX mean 1969 to 2068.
+ * Returns -1 for anything else. */
 static int gbti_take_year(gbti_bytes *rest, bool may_be_short) {
     size_t before = rest->length;
     int year = (int)gbti_take_unsigned(rest, 2, 4);
@@ -40,7 +41,7 @@ static int gbti_take_year(gbti_bytes *rest, bool may_be_short) {
     return digits == 4 ? year : -1;
 }
 
-/* An English month, in full or by its first three letters; or else -1. */
+/* Returns 1 to 12 for an English month, in full or by its first three letters, and otherwise -1. */
 static int gbti_take_month_name(gbti_bytes *rest) {
     static const char *const names[] = {"january",   "february", "march",    "april",
                                         "may",       "june",     "july",     "august",

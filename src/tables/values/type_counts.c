@@ -1,4 +1,4 @@
-/* What a column's cells show of it: whether it holds numbers, and how they are written. */
+/* Counts the types of a column's fields, and infers from them the column's type and notation. */
 
 typedef struct gbti_type_counts {
     size_t of[GBTI_FIELD_TYPE_COUNT];
@@ -8,15 +8,16 @@ typedef struct gbti_type_counts {
     size_t years;
     float lowest, highest;
     size_t point_only, comma_only; /* valid under just that decimal mark */
-    gbti_bytes ambiguous;          /* the first that has a comma, or else the first */
+    gbti_bytes
+        ambiguous; /* the first ambiguous number that has a comma, or else the first at all */
 
     /* Of the dates: valid in just that order. */
     size_t day_first, month_first;
 
-    /* Of the words. */
+    /* Of the strings. */
     size_t codes;       /* letters and digits, as in "PC 17599" */
     size_t short_codes; /* of those, a capital and a number, as in "V57" */
-    const char *unit;   /* the first that followed a number */
+    const char *unit;   /* the first unit that followed a number */
     size_t with_unit, with_other_unit;
 } gbti_type_counts;
 
@@ -73,7 +74,7 @@ static void gbti_count_string(gbti_type_counts *counts, gbti_bytes text, size_t 
     }
 }
 
-/* Counts a text that stands in `uses` cells. The counts may borrow it. */
+/* Counts a text that occurs in `uses` fields. `counts` may keep a pointer to it. */
 static void gbti_count_field(gbti_type_counts *counts, gbti_bytes text, char decimal_mark,
                              size_t uses) {
     float value = 0;
@@ -94,8 +95,9 @@ static void gbti_count_field(gbti_type_counts *counts, gbti_bytes text, char dec
     counts->of[type] += uses;
 }
 
-/* Numbers of which too many have letters for that to be a slip: one in twenty. They are whole, as
- * tickets are, or go with single capitals, as the diagnoses 250.01 and V57 do. */
+/* Whether a column of mostly numbers is one of codes: one in twenty has letters, which is too many
+ * for typing errors. The numbers must be whole, as tickets are, unless the codes look like the
+ * diagnosis V57, which goes with 250.01. */
 static bool gbti_holds_codes(const gbti_type_counts *counts) {
     size_t numbers = gbti_count_numeric(counts);
     bool diagnoses = counts->short_codes == counts->codes && gbti_count_times(counts) == 0 &&
@@ -104,7 +106,7 @@ static bool gbti_holds_codes(const gbti_type_counts *counts) {
            (counts->whole == numbers || diagnoses);
 }
 
-/* Figures make a column numeric if they outnumber its words, which are then errors. */
+/* A column is numeric if its numbers outnumber its strings, which are then errors. */
 static inline gbti_column_type gbti_infer_column_type(const gbti_type_counts *counts) {
     size_t numbers = gbti_count_numeric(counts);
     if (numbers <= counts->of[GBTI_FIELD_STRING] || gbti_holds_codes(counts)) {
@@ -124,7 +126,7 @@ static gbt_date_order gbti_date_order_for(size_t day_first, size_t month_first) 
     return day_first > month_first ? GBT_DATES_DAY_FIRST : GBT_DATES_MONTH_FIRST;
 }
 
-/* The unit, if most cells are numbers with one; or null. */
+/* The unit, if most fields are numbers with one; or null. */
 static const char *gbti_unit_for(const gbti_type_counts *counts) {
     size_t measured = counts->with_unit + counts->with_other_unit;
     return 2 * measured > gbti_count_numeric(counts) + counts->of[GBTI_FIELD_STRING] ? counts->unit

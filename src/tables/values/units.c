@@ -13,7 +13,7 @@ static const char *const gbti_units[] = {
     "mg/dl",     "db",   "kb",   "mb",    "gb",    "tb",   "usd", "eur",      "gbp",
     "chf",       "acre", "ha"};
 
-/* The entry of the list, in any case; or null. */
+/* Returns the list's entry for a name in any case, or null. */
 static const char *gbti_unit_named(gbti_bytes name) {
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_units); i++) {
         if (gbti_lowercase_equals(name, gbti_units[i])) {
@@ -23,8 +23,8 @@ static const char *gbti_unit_named(gbti_bytes name) {
     return NULL;
 }
 
-/* Returns the unit that `text` ends with, in any case, and sets `number` to what precedes it; or
- * returns null. One unit always gives the same pointer. */
+/* Returns the unit that `text` ends with, or null, and sets `number` to what precedes it. Units can
+ * be compared by pointer. */
 static const char *gbti_find_unit(gbti_bytes text, gbti_bytes *number) {
     size_t end = 0;
     while (end < text.length &&

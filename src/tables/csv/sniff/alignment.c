@@ -1,10 +1,10 @@
-/* Finds the gutters of a table whose cells stand under their names, as pandas and R print it. There
- * a name or a cell may hold single spaces, so the columns show only by position. */
+/* Finds the column boundaries ("gutters") of a table that is aligned under its header, as pandas
+ * and R print it. Names and fields may hold single spaces, so only positions show the columns. */
 
-/* The rows that have something at a position, or anywhere in a range of positions. */
+/* Which rows have a character other than a space at a position, or in a range of positions. */
 typedef struct gbti_coverage {
     bool header;
-    uint16_t rows; /* below it; for a range, the most at any one position */
+    uint16_t rows; /* of data; for a range, the most at any one position */
 } gbti_coverage;
 
 typedef struct gbti_alignment {
@@ -77,7 +77,7 @@ static void gbti_add_coverage(gbti_coverage *range, gbti_coverage more) {
     range->rows = (uint16_t)gbti_max(range->rows, more.rows);
 }
 
-/* Whether a name and a cell follow `position` before any wide gutter does. */
+/* Whether a name and a field follow `position` before any wide gutter does. */
 static bool gbti_column_follows(const gbti_alignment *table, size_t position) {
     gbti_coverage range = {false, 0};
     while (!(range.header && range.rows > 0)) {
@@ -98,7 +98,7 @@ static bool gbti_splits_a_time(const gbti_alignment *table, size_t first, size_t
     return gbti_read_time(gbti_trim(text), false, &time);
 }
 
-/* Row names that are not numbers may have more words, in some rows and under no name. */
+/* A row name that is not a number may have several words, which stand under no column name. */
 static bool gbti_row_names_continue(const gbti_alignment *table, size_t position) {
     gbti_bytes line = gbti_record_text(&table->rows[table->row_count - 1]);
     if (gbti_is_number_or_time(gbti_trim(gbti_text_at_positions(line, 0, position)))) {
@@ -112,7 +112,7 @@ static bool gbti_row_names_continue(const gbti_alignment *table, size_t position
 }
 
 /* A wide gutter always ends a column. A narrow one does if there is a whole column on each side,
- * and else lies within a name or a cell. Returns false if some cells stand under no name. */
+ * and else lies within a name or a field. Returns false if some fields stand under no name. */
 static bool gbti_place_gutters(const gbti_alignment *table, gbti_gutters *gutters) {
     gbti_coverage column = {false, 0};
     size_t first = 0;
@@ -141,7 +141,7 @@ static bool gbti_place_gutters(const gbti_alignment *table, gbti_gutters *gutter
     return gutters->count > 0;
 }
 
-/* Several numbers, or texts that stand far apart, are the cells of columns that have drifted. */
+/* Several numbers, or strings far apart, mean that the columns are not aligned after all. */
 static bool gbti_is_one_field(gbti_bytes text) {
     size_t tokens = 0;
     size_t numbers = 0;

@@ -5,7 +5,8 @@ static bool gbti_is_used_numeric_column(const gbti_table_column *column) {
            !gbti_is_string_column(column);
 }
 
-/* The mark under which more can be read, or 0: in the columns that are used, or in the others. */
+/* Returns the mark under which more numbers are valid, or 0: in the used columns, or in the
+ * others. */
 static char gbti_shown_decimal_mark(const gbti_csv_sample *sample, bool used) {
     size_t points = 0;
     size_t commas = 0;
@@ -62,13 +63,13 @@ static gbt_status gbti_choose_decimal_mark(gbti_csv_sample *sample) {
             borrowed = true;
         }
     }
-    /* Between commas it is a point unless shown. */
+    /* In a comma-separated file the mark is a point by default. */
     loader->decimal_mark = (char)(used || borrowed ? mark : sample->separator == ',' ? '.' : '\0');
     return GBT_OK;
 }
 
-/* For columns that have their roles, so that one which is not read decides nothing for the others.
- */
+/* For columns that have their roles, so that one which is not read decides nothing for the
+ * others. */
 static gbt_status gbti_sniff_decimal_mark(gbti_csv_sample *sample) {
     gbti_loader *loader = sample->loader;
     if (!loader->decimal_mark) {
@@ -91,7 +92,7 @@ static gbt_date_order gbti_shown_date_order(const gbti_csv_sample *sample) {
     return day_first && month_first ? GBT_DATES_AUTO : gbti_date_order_for(day_first, month_first);
 }
 
-/* Gives the columns their readings and notations, before any role or model overrules those. */
+/* Gives the columns their types and notations, before any role or model overrules those. */
 static void gbti_sniff_column_types(gbti_csv_sample *sample) {
     gbti_loader *loader = sample->loader;
     gbti_count_types_in_rows(sample, sample->first_data_row, sample->row_count,
@@ -111,7 +112,8 @@ static void gbti_sniff_column_types(gbti_csv_sample *sample) {
         column->has_ordered_dates = gbti_has_ordered_dates(counts);
         column->likely_integer =
             8 * (gbti_count_numeric(counts) - counts->whole) < sample->row_count;
-        /* Dates that have not shown their order wait, as words, for the rest of the file. */
+        /* Dates whose order is still unknown are read as strings, and decided at the end of the
+         * file. */
         if (*order != GBT_DATES_AUTO || counts->of[GBTI_FIELD_AMBIGUOUS_DATE] == 0) {
             column->type = gbti_infer_column_type(counts);
         }

@@ -23,16 +23,17 @@ static gbt_status gbti_expect_names(gbti_csv_sample *sample) {
     return GBT_OK;
 }
 
-/* What speaks for and against one row being the header. */
+/* The evidence for and against one row being the header. */
 typedef struct gbti_header_evidence {
-    size_t expected;      /* words that the caller has named */
-    size_t numbered;      /* figures that the caller has named */
-    size_t above_numbers; /* words or dates at the top of a column of numbers, times or truths */
+    size_t expected; /* strings that the caller has named */
+    size_t numbered; /* numbers that the caller has named */
+    size_t
+        above_numbers; /* strings or dates at the top of a column of numbers, times or booleans */
     size_t numbers;
     size_t fields;
-    bool repeats; /* one of those figures, which a header would not */
+    bool repeats; /* one of those numbers occurs twice, which a name would not */
     gbti_header_decision by_numbers;
-    bool sure; /* that it is the header */
+    bool sure; /* it is certainly the header */
 } gbti_header_evidence;
 
 static void gbti_weigh_header_field(gbti_csv_sample *sample, gbti_bytes text,
@@ -90,7 +91,7 @@ static bool gbti_ends_title(gbti_csv_sample *sample, size_t row, gbti_row_shape 
            (2 * evidence.numbers < shape.filled + 2 || evidence.by_numbers == GBTI_IS_HEADER);
 }
 
-/* A title is any lines above a header that has more cells filled than each of them. */
+/* A title is any lines above a header that has more fields filled than each of them. */
 static size_t gbti_count_title_rows(gbti_csv_sample *sample) {
     size_t top = 0;
     size_t fullest = 0;
@@ -111,7 +112,7 @@ static size_t gbti_count_title_rows(gbti_csv_sample *sample) {
     return top;
 }
 
-/* In a file of words alone, a row is data if most of its cells come again below it. */
+/* In a file of strings alone, a row is data if most of its fields come again below it. */
 static bool gbti_row_recurs(gbti_csv_sample *sample, size_t top) {
     gbti_record cursors[GBTI_SEPARATOR_ROWS];
     size_t count = gbti_min(sample->row_count - top, GBTI_SEPARATOR_ROWS);

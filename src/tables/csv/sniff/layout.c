@@ -1,6 +1,6 @@
 /* Finds what the caller left automatic of a CSV file's layout: its separator, title and header. */
 
-/* Its declarations would pass for a title, or for rows. Its comments start with %. */
+/* ARFF's declarations would pass for a title, or for rows. Its comments start with %. */
 static gbt_status gbti_refuse_arff(gbti_record text, gbt_error *error) {
     gbti_bytes token = {"%", 1};
     while (text.begin < text.end && (token.length == 0 || token.start[0] == '%')) {

@@ -16,7 +16,7 @@ typedef struct gbti_row_numbers {
     size_t years;   /* above a column that holds hardly any */
     size_t outside; /* of their column's range */
     size_t distant; /* outside it, by several times its extent */
-    size_t unlike;  /* distant, or whole above fractions, or above text */
+    size_t unlike;  /* distant, or whole above fractions, or above strings */
     float first, last, step;
     bool monotonic, evenly_spaced;
 } gbti_row_numbers;
@@ -50,7 +50,7 @@ static void gbti_compare_with_column(gbti_row_numbers *numbers, gbti_bytes text,
     numbers->unlike += distant || above_fractions || above_strings;
 }
 
-/* The head's counts are those of the rows below. The row's first cell is in column `shift`. */
+/* The sample's counts are those of the rows below. The row's first field is in column `shift`. */
 static gbti_row_numbers gbti_read_row_numbers(const gbti_csv_sample *sample, size_t row,
                                               size_t shift) {
     gbti_row_numbers numbers;
@@ -71,7 +71,7 @@ static gbti_row_numbers gbti_read_row_numbers(const gbti_csv_sample *sample, siz
     return numbers;
 }
 
-/* Whether the first of `count` texts stands alone, while each of the others comes again. */
+/* Whether the first of `count` strings is unique, while each of the others is repeated. */
 static bool gbti_only_first_is_unique(const gbti_bytes *fields, size_t count) {
     /* The last may be the start of a run that goes on. */
     for (size_t i = 0; i + 1 < count; i++) {
@@ -86,7 +86,7 @@ static bool gbti_only_first_is_unique(const gbti_bytes *fields, size_t count) {
     return count > GBTI_ROWS_TO_SHOW_A_RANGE / 2;
 }
 
-/* The words of a row that stand above a column of repeated categories, and are none of them. */
+/* The strings of a row that stand above a column of repeated categories, and are none of them. */
 static size_t gbti_count_new_strings(const gbti_csv_sample *sample, size_t top) {
     gbti_record cursors[GBTI_SEPARATOR_ROWS];
     gbti_bytes fields[GBTI_SEPARATOR_ROWS];
@@ -156,7 +156,7 @@ static bool gbti_are_positions_after_index(const gbti_csv_sample *sample, size_t
            sample->counts[0].of[GBTI_FIELD_MISSING] == 0;
 }
 
-/* `other_sign` says that some cell of the row already looks like a name. */
+/* `other_evidence` means that some field of the row already looks like a name. */
 static gbti_header_decision gbti_decide_by_numbers(const gbti_csv_sample *sample, size_t row,
                                                    size_t shift, bool other_evidence) {
     gbti_row_numbers numbers = gbti_read_row_numbers(sample, row, shift);

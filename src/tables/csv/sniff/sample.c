@@ -1,4 +1,4 @@
-/* A CSV file's first rows, and the separator that fits them. */
+/* The sample of a CSV file's first rows, and the choice of their separator. */
 
 #define GBTI_SNIFFED_ROWS 1000
 #define GBTI_SEPARATOR_ROWS 64 /* enough to tell the separator by, and more than any title has */
@@ -50,8 +50,8 @@ static gbti_row_shape gbti_measure_sample_row(const gbti_csv_sample *sample, siz
     return gbti_measure_record(sample->rows[row], sample->separator);
 }
 
-/* Sets the survey's separator and width, and says how well they fit: by the rows that agree on that
- * width, and then by the share of figures, which tells "1,5;2,5" from "a;b,1,2". */
+/* Sets the sample's separator and width, and returns a score: first the rows that have that width,
+ * and then the share of numbers, which tells "1,5;2,5" from "a;b,1,2". */
 static uint64_t gbti_score_separator(gbti_csv_sample *sample, char separator) {
     sample->separator = separator;
     gbti_gather_rows(sample, GBTI_SEPARATOR_ROWS);
@@ -120,7 +120,7 @@ static void gbti_choose_separator(gbti_csv_sample *sample) {
     gbti_use_separator(sample, chosen);
 }
 
-/* Counts the kinds of value in each column, over the rows from `first` on. */
+/* Counts the types of the fields in each column, over rows `first` to `end`. */
 static void gbti_count_types_in_rows(gbti_csv_sample *sample, size_t first, size_t end,
                                      char decimal_mark) {
     memset(sample->counts, 0, sample->width * sizeof *sample->counts);

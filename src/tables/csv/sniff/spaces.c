@@ -1,6 +1,6 @@
 /* Decides whether spaces separate a file's columns, and how: singly, in runs, or by position. */
 
-/* How the first rows fall apart at one separator, or at runs of blanks. */
+/* How the first rows split at one separator, or at runs of blanks. */
 typedef struct gbti_split {
     size_t rows;
     size_t first_width;
@@ -90,7 +90,7 @@ static bool gbti_is_title_above_table(const gbti_csv_sample *sample, size_t top,
     return runs.numbers < other.numbers + (padded ? runs.rows - 1 : 0);
 }
 
-/* The separator that was found may only stand in the cells, as in "Braund, Mr. Owen" or "1,5". */
+/* The separator that was found may only occur inside fields, as in "Braund, Mr. Owen" or "1,5". */
 static bool gbti_spaces_fit_better(const gbti_csv_sample *sample, size_t top, gbti_split runs,
                                    bool aligned) {
     gbti_split other = gbti_measure_split(sample, top, sample->separator);
@@ -107,7 +107,7 @@ static bool gbti_spaces_fit_better(const gbti_csv_sample *sample, size_t top, gb
            !gbti_has_blank_beside(gbti_record_text(&sample->rows[top]), sample->separator);
 }
 
-/* Where one space is the separator, two enclose an empty cell. A header has no such cell. */
+/* Where one space is the separator, two enclose an empty field. A header has no such field. */
 static bool gbti_single_space_separates(const gbti_csv_sample *sample, size_t top, gbti_split runs,
                                         bool aligned) {
     if (gbti_split_is_even(runs) || !gbti_split_is_even(gbti_measure_split(sample, top, ' '))) {
