@@ -38,7 +38,7 @@ static void fields_of_structs_are_columns(void) {
         float speed;
     } units[] = {{1, 5}, {255, 5}, {3, 5}, {4, 5}};
     const size_t unit_count = rows;
-#include "data_1.inc"
+#include "data_2.inc"
     /* No one split parts these rows unless 255 is missing. */
     gbt_model *model = train_stump(x);
     CHECK(answer(model, x, 1) == 10 && answer(model, x, 2) == 20);
@@ -48,7 +48,7 @@ static void fields_of_structs_are_columns(void) {
 
 static void columns_take_roles(void) {
     gbt_error error;
-#include "data_2.inc"
+#include "data_1.inc"
     CHECK_OK(error);
     CHECK(data && gbt_table_describe(table).x.columns == 6);
     gbt_data_free(data);

@@ -6,7 +6,7 @@ static void a_stray_string_among_numbers_is_named(void) {
     file = "a,label\n1,0\n\noops,1\n3,0\n";
     CHECK_TEXT(render(file), "line 4, column \"a\": \"oops\" is not a number, as the others are; "
                              "--numeric reads such values as missing, and --categorical the column "
-                             "as text");
+                             "as strings");
     CHECK_TEXT(render_with(file, ROLES({"a", GBT_ROLE_NUMERIC})), "a: 1 -> 0; _ -> 1; 3 -> 0");
     CHECK_TEXT(render_with(file, ROLES({"a", GBT_ROLE_CATEGORICAL})),
                "a{1|3|oops}: 0 -> 0; 2 -> 1; 1 -> 0");

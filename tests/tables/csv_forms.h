@@ -139,9 +139,9 @@ static void spellings_of_missing_are_missing(void) {
                  strings[i]);
         CHECK_TEXT(render(file), CLEAN_TABLE);
     }
-    const char *strings = "a,label\nNone,0\nNA,1\nSome,0\n,1\n";
-    CHECK_TEXT(render(strings), "a{Some}: _ -> 0; _ -> 1; 0 -> 0; _ -> 1");
-    CHECK_TEXT(render_with(strings, (gbt_table_options){.keep_na = 1}),
+    const char *with_na = "a,label\nNone,0\nNA,1\nSome,0\n,1\n";
+    CHECK_TEXT(render(with_na), "a{Some}: _ -> 0; _ -> 1; 0 -> 0; _ -> 1");
+    CHECK_TEXT(render_with(with_na, (gbt_table_options){.keep_na = 1}),
                "a{NA|None|Some}: 1 -> 0; 0 -> 1; 2 -> 0; _ -> 1");
     CHECK_TEXT(render("a,b,label\nNA,,0\n?,,1\n"), "a,b: _,_ -> 0; _,_ -> 1");
     const char *const missing[] = {"-999", "NA"};
