@@ -66,6 +66,7 @@
  *   api/inspect.h
  *   api/params.h
  *   api/train.h
+ *   api/bins.h
  *   api/stream.h
  *   api/table_forms.h
  *   api/table.h
@@ -110,6 +111,9 @@
  *   data/context.h
  *   data/dataset.h
  *   bins/bins.h
+ *   bins/packed.h
+ *   bins/given_cuts.h
+ *   bins/thresholds.h
  *   backend/backend.h
  *   backend/keeper.h
  *   backend/predictor_ops.h
@@ -143,10 +147,11 @@
  *   data/context.c
  *   data/schema.h
  *   data/schema.c
- *   bins/cache_file.c
  *   data/queries.c
  *   data/row_sorter.c
  *   data/attributes.c
+ *   data/given_cuts.c
+ *   data/pick_rows.c
  *   data/data.c
  *   data/value_checks.c
  *   data/agreement.c
@@ -307,15 +312,21 @@
  *   bins/cuts/cuts.c
  *   bins/cuts/merged_stats.c
  *   bins/cuts/merged_cuts.c
+ *   bins/cache_file.c
  *   bins/huge_pages.c
  *   bins/layout.c
  *   bins/dense.c
  *   bins/sparse.c
  *   bins/external_memory.c
  *   bins/build.c
- *   bins/start_bins.c
- *   bins/stand_ins.c
+ *   bins/model_bins.c
+ *   bins/unpack.c
+ *   bins/object.c
+ *   bins/pick_rows.c
+ *   bins/subset.c
+ *   predict/binned.c
  *   serve/model_input.c
+ *   serve/data.c
  *   cpu/hist/kernels/row_partition.c
  *   cpu/hist/kernels/partition.c
  *   cpu/hist/kernels/histogram_arithmetic.c
@@ -387,9 +398,12 @@
  *   train/evaluate.c
  *   train/folds.c
  *   train/cross_validation.c
- *   bins/create/start_model.c
+ *   bins/create/for_model.c
+ *   bins/create/builder.c
+ *   bins/create/on_device.c
  *   bins/create/from_data.c
  *   bins/create/batch_passes.c
+ *   bins/create/batch_writer.c
  *   bins/create/from_batches.c
  *   base/strict_end.h
  */
@@ -647,20 +661,22 @@ GBT_API gbt_collective gbt_mpi_collective(MPI_Comm *communicator);
 
 /* Data: a matrix with its labels, for training and validation. */
 
-/* All of it is copied. */
+typedef struct gbt_bins gbt_bins;
+
+/* All of it is copied, but for `for_model`. */
 typedef struct gbt_data_options {
     const gbt_feature *features; /* one per column; null for unnamed numbers */
     const float *weights;        /* one per row, none negative */
-    const char *const *classes;  /* the text of each class that the labels number */
+    const char *const *classes;  /* the name of each class that the labels number */
     size_t class_count;
 
     size_t label_columns;     /* labels per row, row-major, for several targets; 0 means 1 */
     const float *label_upper; /* survival:aft: each row's upper bound; the label is the lower */
-    /* For ranking: one per row, with a query's rows together and alike in weight. */
+    /* For ranking, one per row. A query's rows are adjacent, with one weight. */
     const int64_t *query_ids;
     const float *base_margin;     /* rows x base_margin_columns, in place of the intercept */
     size_t base_margin_columns;   /* the model's outputs; 0 means 1 */
-    const float *feature_weights; /* one per column: its odds under column sampling */
+    const float *feature_weights; /* one per column: its weight in column sampling */
     int is_share; /* nonzero for one rank's share of a table, which may have no rows or no weight */
 
     const gbt_allocator *allocator;
@@ -668,6 +684,14 @@ typedef struct gbt_data_options {
     /* For the models that are trained on this data. A table notes its columns' roles here. */
     const struct gbt_attribute *attributes;
     size_t attribute_count;
+
+    /* Bin by the cuts of these bins, in place of finding cuts, so that trees grown on them can score
+     * this data. A column gains a bin for values beyond its last cut, and for each new category. */
+    const gbt_bins *cuts_from;
+    /* Bin so that this model can be scored or trained further on the data, whatever it was grown
+     * on. Columns that it splits between the cuts are binned twice, which takes up to twice the
+     * memory. It is read whenever the data is binned, and must be alive then. */
+    const struct gbt_model *for_model;
 } gbt_data_options;
 
 typedef struct gbt_data gbt_data;
@@ -1211,17 +1235,6 @@ GBT_API gbt_param_info gbt_params_describe(size_t index);
 GBT_API gbt_model *gbt_train(const gbt_params *params, const gbt_data *train, const gbt_data *valid,
                              gbt_error *error);
 
-/* Bins the data now, on the CPU, for all later trainings. It then borrows nothing, so you may free
- * the matrix. Of `params`, which may be null, max_bin, nthread, jobs and collective count; the
- * memory comes from the data's allocator. Models are the same as from the raw values, on any
- * device.
- *
- * Binned data serves only to train with tree_method=hist and the same max_bin, anew or from a model
- * grown on the same cuts (see gbt_data_bin_for_model for any other), and to score that training;
- * all else is refused. No other call may be using the data meanwhile. A failure leaves it as it
- * was. */
-GBT_API gbt_status gbt_data_bin(gbt_data *data, const gbt_params *params, gbt_error *error);
-
 /* A trainer trains a round at a time. Use it from one thread at a time. */
 typedef struct gbt_trainer gbt_trainer;
 
@@ -1313,6 +1326,48 @@ GBT_API gbt_progress gbt_cv_progress(const gbt_cv *cv);
 /* The fold in which a row was tested, or 0 if there is no such row. */
 GBT_API size_t gbt_cv_fold_of(const gbt_cv *cv, size_t row);
 
+/* ======== api/bins.h ======== */
+
+/* Bins: a matrix's cuts, and the bin index of each of its values. They take about a byte for each
+ * value, never change, and may be shared by any number of data objects, threads and devices.
+ *
+ * Binned data trains with tree_method=hist and the max_bin that it was binned with, and the model
+ * is the same as from the raw values. It can be scored by any trees whose thresholds lie on its
+ * cuts; `cuts_from` and `for_model` in gbt_data_options make sure of that. See docs/bins.md. */
+
+/* Bins raw data on params->device, and leaves `data` as it is. Of `params`, which may be null,
+ * max_bin, device, nthread, jobs, allocator and collective count. The bins borrow nothing, and are
+ * kept in the host's memory. With a collective every rank calls this, and bins on its CPU. */
+GBT_API gbt_bins *gbt_bins_create(const gbt_data *data, const gbt_params *params, gbt_error *error);
+
+/* Free all data that borrows the bins first. */
+GBT_API void gbt_bins_free(gbt_bins *bins);
+
+/* Returns the number of a feature's bins, not counting missing, or 0 if there is no such feature.
+ * Unless `cuts` is null, it is pointed at their upper bounds: bin i has the values from cuts[i - 1]
+ * to before cuts[i]. A categorical feature has a bin for each code, and null for its cuts. */
+GBT_API size_t gbt_bins_cuts(const gbt_bins *bins, size_t feature, const float **cuts);
+
+/* Returns null for raw data. Bins that the data made itself are freed with it. */
+GBT_API const gbt_bins *gbt_data_bins(const gbt_data *data);
+
+/* gbt_bins_create on the CPU, in place: the data keeps the bins and borrows nothing, so you may
+ * free the matrix. The memory comes from the data's allocator. No other call may be using the data
+ * meanwhile. A failure leaves it as it was, and so does binning it again. */
+GBT_API gbt_status gbt_data_bin(gbt_data *data, const gbt_params *params, gbt_error *error);
+
+/* gbt_data_create with bins in place of a matrix. Borrows the bins. Without `features` in the
+ * options the columns are unnamed, and categorical where the bins are. `cuts_from` and `for_model`
+ * are not used, since the binning is done. */
+GBT_API gbt_data *gbt_data_from_bins(const gbt_bins *bins, const float *labels,
+                                     const gbt_data_options *options, gbt_error *error);
+
+/* Copies the listed rows, in that order, with their labels and all else that describes them. A row
+ * may be listed more than once; the rows of one query must stay together. A subset of raw data is
+ * raw, and one of binned data has the same cuts. It is in memory and borrows nothing. */
+GBT_API gbt_data *gbt_data_subset(const gbt_data *data, const size_t *rows, size_t count,
+                                  const gbt_allocator *allocator, gbt_error *error);
+
 /* ======== api/stream.h ======== */
 
 /* Data that is read a batch at a time, of which only the bins are kept. */
@@ -1328,7 +1383,7 @@ typedef struct gbt_batch {
 typedef struct gbt_batch_stream {
     /* Fills the zeroed `batch` with batch number `index`, which must stay as it is until the next
      * call, or leaves it without rows after the last. `index` counts up, and returns to 0 for each
-     * of three or more passes, which must give the same rows in the same order, or else the stream
+     * of two or more passes, which must return the same rows in the same order, or else the stream
      * fails with GBT_ERROR_DATA. To fail, fill `error` and return its status. */
     gbt_status (*read)(void *user, size_t index, gbt_batch *batch, gbt_error *error);
     void *user;
@@ -1341,23 +1396,12 @@ typedef struct gbt_batch_stream {
     const char *cache_folder;
 } gbt_batch_stream;
 
-/* Gives what gbt_data_create and gbt_data_bin would for all the rows at once, whatever the batches'
- * sizes. Of `options` the arrays that go by row must be null; `params` counts as in gbt_data_bin.
+/* Returns what gbt_data_create and gbt_data_bin would for all the rows at once, whatever the batches'
+ * sizes. Of `options` the per-row arrays must be null; `params` counts as in gbt_data_bin.
  * The stream is read on the calling thread, and is not kept. Free the result with gbt_data_free. */
 GBT_API gbt_data *gbt_data_from_batches(const gbt_batch_stream *stream,
                                         const gbt_data_options *options, const gbt_params *params,
                                         gbt_error *error);
-
-/* The same as gbt_data_from_batches and gbt_data_bin, for data that `start` will be trained further
- * on. It may have been grown on other rows, by another program or by another release; training then
- * gives the same model as from the raw values. Columns that it splits between the data's cuts are
- * binned twice, which takes up to twice the memory. `start` may be null, and is not kept. */
-GBT_API gbt_data *gbt_data_from_batches_for_model(const gbt_batch_stream *stream,
-                                                  const gbt_data_options *options,
-                                                  const gbt_model *start, const gbt_params *params,
-                                                  gbt_error *error);
-GBT_API gbt_status gbt_data_bin_for_model(gbt_data *data, const gbt_model *start,
-                                          const gbt_params *params, gbt_error *error);
 
 /* ======== api/table_forms.h ======== */
 
@@ -6758,29 +6802,28 @@ typedef struct gbti_context {
 
 /* ======== data/dataset.h ======== */
 
-/* A table of rows as a back end sees it. */
+/* The part of a gbt_data that a back end reads. */
 
-/* One table of rows. Set 0 is trained on; the others are only evaluated. */
 typedef struct gbti_dataset {
     gbti_meta_info info;
     const float *base_margin; /* rows x outputs, or null to start from the intercepts */
-    /* Null unless the set was binned beforehand. Then `bin` takes these cuts, and `x` may hold no
-     * more than a value from each cell's bin. The CPU keeps its own bins beside them. */
-    const gbti_cuts *cuts;
-    const struct gbti_host_bins *binned;
-    gbt_matrix x;
+    const gbt_bins *bins;     /* null for raw data */
+    /* Null, or the cuts that raw data is to be binned by; see bins/given_cuts.h. */
+    const gbti_cuts *given_cuts;
+    gbt_matrix x; /* with `bins` it is their shape, and has no values */
 } gbti_dataset;
 
 /* ======== bins/bins.h ======== */
 
-/* Bins as the host keeps them, and where each has its cell in a histogram.
+/* How the host stores bin indices, and where each bin lies in a histogram.
  *
- * Features are gathered in groups. A dense group stores its bins row by row, half a cache line to a
- * row, and its part of a histogram fits the second-level cache. A sparse group lists each row's
- * cells. A feature's cells are its bins, then one for missing, then zeroes up to a whole cache
- * line. A sparse feature has no cell for missing. With several outputs, a group's part holds all
- * its cells for one output and then for the next. Ranks differ in their rows and in nothing else.
- */
+ * Features are stored in groups. A dense group holds its indices row by row, at most half a cache
+ * line to a row, and its part of a histogram fits the second-level cache. A sparse group lists, for
+ * each row, the histogram bins that the row adds to.
+ *
+ * In a histogram a feature has its bins, then one for missing unless it is sparse, then padding to
+ * a whole cache line. With several outputs, a group's part holds all its bins for one output and
+ * then for the next. All ranks have the same layout, and differ only in their rows. */
 
 typedef enum gbti_storage {
     GBTI_ONE_BYTE,
@@ -6789,7 +6832,7 @@ typedef enum gbti_storage {
     GBTI_NOT_STORED /* all rows have the same bin */
 } gbti_storage;
 
-/* One feature's bin for every row. */
+/* One feature's bin index for every row. */
 typedef struct gbti_bin_column {
     uint8_t *bytes;
     size_t stride; /* in bytes */
@@ -6797,51 +6840,405 @@ typedef struct gbti_bin_column {
 
 typedef struct gbti_binned_feature {
     gbti_storage storage;
-    uint32_t bins; /* also the number of its bin for missing */
+    uint32_t bins; /* also the index that stands for missing */
     bool categorical;
     uint32_t group;
-    size_t present;         /* values */
-    size_t first_cell;      /* in its group */
+    size_t present;         /* values in the table that the layout was chosen for */
+    size_t first_cell;      /* in its group's part of a histogram */
     gbti_bin_column stored; /* in its group */
-    gbti_bin_column column; /* the same, or a dense copy that is quicker to split rows by */
+    gbti_bin_column column; /* the same, or a contiguous copy that is quicker to partition by */
 } gbti_binned_feature;
 
 typedef struct gbti_group {
     gbti_storage storage;
-    const uint32_t *features;
+    const uint32_t *features; /* ascending */
     size_t feature_count;
-    size_t first_cell, cell_count;
-    size_t entries;                   /* how many cells its rows add to in all */
+    size_t first_cell, cell_count;    /* its part of a histogram */
+    size_t entries;                   /* the indices that it stores */
     gbti_bin_column rows;             /* dense */
-    uint32_t *row_starts, *row_cells; /* sparse */
+    uint32_t *row_starts, *row_cells; /* sparse, as in CSR; a row's histogram bins ascend */
 } gbti_group;
+
+/* See bins/cache_file.c. */
+typedef struct gbti_cache_file {
+    bool is_open;
+    int descriptor;
+    size_t size;
+    uint8_t *bytes; /* null until it is mapped */
+} gbti_cache_file;
 
 typedef struct gbti_host_bins {
     size_t rows;
     gbti_cuts cuts;
     gbti_binned_feature *features;
-    gbti_group *groups;
+    gbti_group *groups; /* the dense ones first */
     size_t group_count;
     size_t cell_count;       /* of a histogram */
     size_t most_group_cells; /* of any one group */
     uint32_t most_bins;      /* of any feature */
     uint32_t most_categories;
     size_t bytes; /* about what the groups take */
-    /* Null unless the groups lie in a mapped file; then a pass reads so many pages at a time. */
-    const struct gbti_cache_file *cache;
+
+    /* Null unless the groups lie in a mapped file. A pass then reads `window_pages` at a time, and
+     * releases the rows that it has read. */
+    const gbti_cache_file *cache;
     size_t window_pages;
-    void (*let_rows_go)(const struct gbti_host_bins *binned, size_t first,
-                        size_t end); /* once read */
-    bool sparse;                     /* whether the table is */
-    /* Its entries, feature after feature; null if it is dense or spilled. */
+    void (*let_rows_go)(const struct gbti_host_bins *binned, size_t first, size_t end);
+
+    bool sparse; /* whether the matrix was */
+    /* The entries in CSC form, to partition rows by a sparse feature. Null if the matrix was dense,
+     * or the groups lie in a file. */
     uint64_t *entry_starts;
     uint32_t *entry_rows;
     uint16_t *entry_bins;
-    /* Null, or the same rows cut at the thresholds of a model to start from; see bins/start_bins.c.
-     */
-    struct gbti_host_bins *start_bins;
+
+    /* Null, or the same rows cut at a model's other thresholds; see bins/model_bins.c. */
+    struct gbti_host_bins *model_bins;
     bool skips_column_copies; /* since no tree is grown on it */
 } gbti_host_bins;
+
+struct gbt_bins {
+    gbti_heap heap;
+    gbti_host_bins indices;
+    gbti_cache_file cache;
+    int max_bin;
+    double matrix_missing; /* as the caller gave it, for models to remember */
+    /* The matrix without its values: its size, whether it was sparse, and what counted as missing
+     * when it was binned. */
+    gbt_matrix shape;
+};
+
+static inline uint32_t gbti_two_byte_bin(const uint8_t *bytes) {
+    uint16_t bin;
+    memcpy(&bin, bytes, sizeof bin);
+    return bin;
+}
+
+/* For a feature that is not stored sparsely. */
+static inline uint32_t gbti_dense_bin_at(const gbti_binned_feature *feature, size_t row) {
+    if (feature->storage == GBTI_NOT_STORED) {
+        return feature->present > 0 ? 0 : feature->bins;
+    }
+    const uint8_t *bin = feature->stored.bytes + row * feature->stored.stride;
+    return feature->storage == GBTI_TWO_BYTES ? gbti_two_byte_bin(bin) : *bin;
+}
+
+/* For a sparse feature, by a search in the row. */
+static inline uint32_t gbti_bin_in_cells(const gbti_host_bins *binned,
+                                         const gbti_binned_feature *feature, size_t row) {
+    const gbti_group *group = &binned->groups[feature->group];
+    uint32_t first = (uint32_t)feature->first_cell;
+    uint32_t end = group->row_starts[row + 1];
+    uint32_t entry = gbti_lower_bound(group->row_cells, group->row_starts[row], end, first);
+    bool present = entry < end && group->row_cells[entry] - first < feature->bins;
+    return present ? group->row_cells[entry] - first : feature->bins;
+}
+
+/* The feature that one of a sparse group's histogram bins belongs to. */
+static inline uint32_t gbti_feature_of_group_bin(const gbti_host_bins *binned,
+                                                 const gbti_group *group, uint32_t bin) {
+    const uint32_t *features = group->features;
+    for (size_t left = group->feature_count; left > 1; left -= left / 2) {
+        features += binned->features[features[left / 2]].first_cell <= bin ? left / 2 : 0;
+    }
+    return *features;
+}
+
+/* ======== bins/packed.h ======== */
+
+/* Bin indices in the form that a GPU trains on, and what a GPU is asked to make them from.
+ *
+ * A dense table is row-major. A row is padded with zeroes to 16 bytes, or else to a multiple of 32,
+ * so that gathering it touches whole memory sectors. Missing has the feature's number of bins for
+ * its index. Indices take one byte if those of every feature fit in one, and else two.
+ *
+ * A sparse table lists each row's present values in the order of their features. An entry is its
+ * bin's number among the bins of all features. */
+
+typedef struct gbti_packed_bins {
+    size_t rows;
+
+    uint8_t *cells; /* null if the table is sparse */
+    size_t row_bytes;
+    uint32_t cell_bytes;
+
+    size_t *row_starts; /* each row's first entry, and then their count; null if it is dense */
+    uint32_t *entry_bins;
+} gbti_packed_bins;
+
+/* For a dense table. */
+GBTI_HOST_DEVICE uint32_t gbti_packed_bin_at(const gbti_packed_bins *table, size_t row,
+                                             size_t feature) {
+    const uint8_t *bytes = table->cells + row * table->row_bytes;
+    return table->cell_bytes == 1 ? bytes[feature]
+                                  : ((const uint16_t *)(const void *)bytes)[feature];
+}
+
+typedef struct gbti_device_binning {
+    gbti_dataset set; /* its matrix, weights and given cuts count */
+    const uint32_t *category_limits;
+    uint32_t max_bin;
+    int device_index;
+
+    /* The results, on the context's heap. */
+    gbti_cuts cuts;
+    uint32_t *present; /* each feature's number of values */
+    gbti_packed_bins table;
+} gbti_device_binning;
+
+/* Returns GBT_ERROR_DATA at a value that is not gbti_is_trainable. */
+typedef gbt_status (*gbti_device_binner)(const gbti_context *ctx, gbti_device_binning *binning,
+                                         gbt_error *error);
+
+/* Defined by gbt_hip.hip. */
+GBTI_EXTERN gbt_status gbti_hip_make_bins(const gbti_context *ctx, gbti_device_binning *binning,
+                                          gbt_error *error);
+
+/* ======== bins/given_cuts.h ======== */
+
+/* Binning by the cuts of other bins.
+ *
+ * A column gains one bin for its values at or above the last cut, or bins for new categories.
+ * Putting such values in the last bin would be wrong, because a split can sit on the last cut. */
+
+/* Appends the cuts of `feature` to `cuts`, which has those of the features before it. `largest` is
+ * the column's largest value, or NaN if it has none. */
+static inline gbt_status gbti_append_given_cuts(gbti_heap *heap, const gbti_cuts *given,
+                                                size_t feature, bool categorical, float largest,
+                                                gbti_cuts *cuts, gbt_error *error) {
+    const float *values = given->values + given->starts[feature];
+    size_t given_bins = given->starts[feature + 1] - given->starts[feature];
+    size_t bins = given_bins;
+    if (!gbti_is_missing(largest)) {
+        bins = categorical ? gbti_max(bins, (size_t)largest + 1)
+                           : bins + (largest >= values[bins - 1]);
+    }
+    if (bins > GBTI_MOST_BINS) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                         "column %zu has values beyond the last cut of cuts_from, and no room for "
+                         "another bin; lower max_bin",
+                         feature);
+    }
+    size_t first = cuts->starts[feature];
+    GBTI_TRY(GBTI_RESERVE(heap, cuts->values, first + bins, error));
+    memcpy(cuts->values + first, values, given_bins * sizeof *values);
+    for (size_t bin = given_bins; bin < bins; bin++) {
+        cuts->values[first + bin] = categorical ? 0 : gbti_closing_cut(largest);
+    }
+    cuts->starts[feature + 1] = first + bins;
+    return GBT_OK;
+}
+
+/* ======== bins/thresholds.h ======== */
+
+/* Mapping the thresholds of trees to bin indices, so that binned rows can go through them.
+ *
+ * A value's index is the number of cuts that are at most the value. If a threshold is one of the
+ * cuts, `value >= threshold` holds exactly when it holds for their indices. Where the rows also
+ * have model bins, the sum of the two indices is the index among both sets of cuts. */
+
+#define GBTI_MOST_SPLIT_THRESHOLDS 3
+
+/* Lists the values at which a numeric split changes its answer, and returns how many: its
+ * threshold, and the bounds of what it takes for zero if that counts as missing. */
+static inline size_t gbti_list_split_thresholds(const gbti_node *split, float *thresholds) {
+    thresholds[0] = split->value;
+    thresholds[1] = -GBTI_LARGEST_ZERO;
+    thresholds[2] = gbti_key_value(gbti_sort_key(GBTI_LARGEST_ZERO) + 1);
+    return split->test & GBTI_ZERO_IS_MISSING ? GBTI_MOST_SPLIT_THRESHOLDS : 1;
+}
+
+static inline uint32_t gbti_count_cuts_up_to(const gbti_cuts *cuts, size_t feature, float value) {
+    uint32_t bins = (uint32_t)(cuts->starts[feature + 1] - cuts->starts[feature]);
+    return gbti_find_bin(cuts->values + cuts->starts[feature], bins + 1, value);
+}
+
+/* Whether no bin of a numeric feature can have values on both sides of the threshold. */
+static inline bool gbti_is_cut_at(const gbti_host_bins *binned, size_t feature, float threshold) {
+    const float *cuts = binned->cuts.values + binned->cuts.starts[feature];
+    uint32_t passed = gbti_count_cuts_up_to(&binned->cuts, feature, threshold);
+    if (passed == 0) {
+        return threshold == -gbti_infinity();
+    }
+    return passed == binned->features[feature].bins || cuts[passed - 1] == threshold;
+}
+
+/* What it takes to tell which way each row goes at a split. */
+typedef enum gbti_split_need {
+    GBTI_NEEDS_BINS,
+    GBTI_NEEDS_MODEL_BINS,
+    GBTI_NEEDS_VALUES
+} gbti_split_need;
+
+static inline gbti_split_need gbti_need_of_split(const gbti_host_bins *binned,
+                                                 const gbti_node *split) {
+    size_t feature = gbti_node_feature(split);
+    if (feature >= binned->cuts.features) {
+        return GBTI_NEEDS_VALUES;
+    }
+    if (binned->features[feature].categorical || binned->features[feature].present == 0) {
+        return GBTI_NEEDS_BINS; /* a code is its own index, and missing takes the default */
+    }
+    if (split->test & GBTI_CATEGORY_SPLIT) {
+        return GBTI_NEEDS_VALUES;
+    }
+    gbti_split_need need = GBTI_NEEDS_BINS;
+    float thresholds[GBTI_MOST_SPLIT_THRESHOLDS];
+    size_t count = gbti_list_split_thresholds(split, thresholds);
+    for (size_t i = 0; i < count; i++) {
+        if (gbti_is_cut_at(binned, feature, thresholds[i])) {
+            continue;
+        }
+        if (!binned->model_bins || !gbti_is_cut_at(binned->model_bins, feature, thresholds[i])) {
+            return GBTI_NEEDS_VALUES;
+        }
+        need = GBTI_NEEDS_MODEL_BINS;
+    }
+    return need;
+}
+
+/* Fails unless the bins decide every split of the trees from `first` to before `end`. */
+static inline gbt_status gbti_check_splits_on_bins(const gbti_host_bins *binned,
+                                                   const gbti_forest *forest, size_t first,
+                                                   size_t end, bool *needs_model_bins,
+                                                   gbt_error *error) {
+    *needs_model_bins = false;
+    for (size_t tree = first; tree < end; tree++) {
+        const gbti_node *nodes = forest->nodes + forest->trees[tree].first_node;
+        for (const gbti_node *node = nodes; node < nodes + forest->trees[tree].node_count; node++) {
+            gbti_split_need need = node->left ? gbti_need_of_split(binned, node) : GBTI_NEEDS_BINS;
+            if (need == GBTI_NEEDS_VALUES) {
+                return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                                 "tree %zu was grown on other cuts, and splits a bin of column %u; "
+                                 "bin the data with cuts_from or for_model in its options",
+                                 tree, gbti_node_feature(node));
+            }
+            *needs_model_bins |= need == GBTI_NEEDS_MODEL_BINS;
+        }
+    }
+    return GBT_OK;
+}
+
+/* Trees whose splits test bin indices. Nodes keep their numbers. */
+typedef struct gbti_index_forest {
+    gbti_forest forest;
+    const gbti_host_bins *binned;
+    const gbti_host_bins *model_bins; /* null unless their indices are to be added */
+} gbti_index_forest;
+
+static inline uint32_t gbti_index_of_value(const gbti_index_forest *mapped, size_t feature,
+                                           float value) {
+    uint32_t index = gbti_count_cuts_up_to(&mapped->binned->cuts, feature, value);
+    if (mapped->model_bins) {
+        index += gbti_count_cuts_up_to(&mapped->model_bins->cuts, feature, value);
+    }
+    return index;
+}
+
+/* Gives a split an empty set of `words` words, and returns them in `bits`. */
+static inline gbt_status gbti_add_index_set(gbti_heap *heap, gbti_forest *forest, gbti_node *split,
+                                            uint32_t words, uint32_t **bits, gbt_error *error) {
+    GBTI_TRY(GBTI_RESERVE(heap, forest->sets, forest->set_words + 1 + words, error));
+    split->test = (split->test & ~GBTI_TRUNCATES_CODES) | GBTI_CATEGORY_SPLIT;
+    split->extra = (uint32_t)forest->set_words;
+    forest->sets[forest->set_words] = words;
+    *bits = forest->sets + forest->set_words + 1;
+    memset(*bits, 0, words * sizeof **bits);
+    forest->set_words += 1 + words;
+    return GBT_OK;
+}
+
+/* A split that takes zero for missing has up to three thresholds, so it becomes the set of the
+ * indices that go right. */
+static inline gbt_status gbti_map_zero_split(gbti_heap *heap, gbti_index_forest *mapped,
+                                             gbti_node *split, gbt_error *error) {
+    size_t feature = gbti_node_feature(split);
+    float thresholds[GBTI_MOST_SPLIT_THRESHOLDS];
+    gbti_list_split_thresholds(split, thresholds);
+    uint32_t first_right = gbti_index_of_value(mapped, feature, thresholds[0]);
+    uint32_t first_zero = gbti_index_of_value(mapped, feature, thresholds[1]);
+    uint32_t end_zero = gbti_index_of_value(mapped, feature, thresholds[2]);
+    uint32_t end = gbti_index_of_value(mapped, feature, gbti_infinity());
+    uint32_t *bits = NULL;
+    GBTI_TRY(gbti_add_index_set(heap, &mapped->forest, split, end / 32 + 1, &bits, error));
+    for (uint32_t index = 0; index < end; index++) {
+        bool zero = index >= first_zero && index < end_zero;
+        bool right = zero ? !(split->test & GBTI_MISSING_LEFT) : index >= first_right;
+        bits[index / 32] |= (uint32_t)right << index % 32;
+    }
+    return GBT_OK;
+}
+
+static inline gbt_status gbti_map_split(gbti_heap *heap, const gbti_forest *from,
+                                        gbti_index_forest *mapped, gbti_node *split,
+                                        gbt_error *error) {
+    size_t feature = gbti_node_feature(split);
+    if (split->test & GBTI_CATEGORY_SPLIT) {
+        const uint32_t *set = from->sets + split->extra;
+        uint32_t *bits = NULL;
+        GBTI_TRY(gbti_add_index_set(heap, &mapped->forest, split, set[0], &bits, error));
+        memcpy(bits, set + 1, set[0] * sizeof *bits);
+        return GBT_OK;
+    }
+    if (mapped->binned->features[feature].categorical) {
+        return GBT_OK;
+    }
+    if (split->test & GBTI_ZERO_IS_MISSING) {
+        return gbti_map_zero_split(heap, mapped, split, error);
+    }
+    split->value = (float)gbti_index_of_value(mapped, feature, split->value);
+    return GBT_OK;
+}
+
+static inline gbt_status gbti_copy_leaf_vector(gbti_heap *heap, const gbti_forest *from,
+                                               uint32_t size, gbti_forest *to, gbti_node *leaf,
+                                               gbt_error *error) {
+    GBTI_TRY(GBTI_RESERVE(heap, to->leaf_values, to->leaf_value_count + size, error));
+    memcpy(to->leaf_values + to->leaf_value_count, from->leaf_values + leaf->extra,
+           size * sizeof *to->leaf_values);
+    leaf->extra = (uint32_t)to->leaf_value_count;
+    to->leaf_value_count += size;
+    return GBT_OK;
+}
+
+static inline gbt_status gbti_map_tree(gbti_heap *heap, const gbti_forest *from,
+                                       const gbti_tree *tree, gbti_index_forest *mapped,
+                                       gbt_error *error) {
+    gbti_forest *to = &mapped->forest;
+    GBTI_TRY(GBTI_RESERVE(heap, to->trees, to->tree_count + 1, error));
+    GBTI_TRY(GBTI_RESERVE(heap, to->nodes, to->node_count + tree->node_count, error));
+    to->trees[to->tree_count] = *tree;
+    to->trees[to->tree_count++].first_node = to->node_count;
+    for (uint32_t id = 0; id < tree->node_count; id++) {
+        gbti_node *node = &to->nodes[to->node_count++];
+        *node = from->nodes[tree->first_node + id];
+        if (node->left) {
+            GBTI_TRY(gbti_map_split(heap, from, mapped, node, error));
+        } else if (tree->leaf_size > 1) {
+            GBTI_TRY(gbti_copy_leaf_vector(heap, from, tree->leaf_size, to, node, error));
+        }
+    }
+    return GBT_OK;
+}
+
+/* Maps the trees from `first` to before `end` into arrays on `heap`. Those of weight 0 are left out
+ * unless `keeps_all`. */
+static inline gbt_status gbti_map_trees_to_bins(gbti_heap *heap, const gbti_host_bins *binned,
+                                                const gbti_forest *forest, size_t first, size_t end,
+                                                bool keeps_all, gbti_index_forest *mapped,
+                                                gbt_error *error) {
+    bool needs_model_bins = false;
+    GBTI_TRY(gbti_check_splits_on_bins(binned, forest, first, end, &needs_model_bins, error));
+    memset(mapped, 0, sizeof *mapped);
+    mapped->binned = binned;
+    mapped->model_bins = needs_model_bins ? binned->model_bins : NULL;
+    for (size_t tree = first; tree < end; tree++) {
+        if (keeps_all || forest->trees[tree].weight != 0) {
+            GBTI_TRY(gbti_map_tree(heap, forest, &forest->trees[tree], mapped, error));
+        }
+    }
+    return GBT_OK;
+}
 
 /* ======== backend/backend.h ======== */
 
@@ -9754,147 +10151,6 @@ static gbt_status gbti_schema_own(gbti_heap *heap, gbti_schema *schema, gbt_erro
 }
 #ifndef GBT_PREDICT_ONLY
 
-/* ======== bins/cache_file.c ======== */
-
-/* A file without a name, for bins that do not fit in memory.
- *
- * It is filled by writing, where a full disk is an error and not a signal, and then read through a
- * mapping. A mapping's pages count as the process's own until they are handed back. */
-
-/* No system's pages are larger. */
-#define GBTI_CACHE_ALIGNMENT ((size_t)65536)
-
-typedef struct gbti_cache_file {
-    bool is_open;
-    int descriptor;
-    size_t size;
-    uint8_t *bytes; /* null until it is mapped */
-} gbti_cache_file;
-
-#if (defined(__unix__) || defined(__APPLE__)) && !defined(GBT_NO_STDIO)
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#ifdef MADV_DONTNEED
-#define GBTI_UNNEEDED_ADVICE MADV_DONTNEED
-#else /* Strict C hides both. */
-#define GBTI_UNNEEDED_ADVICE 4
-GBTI_EXTERN int madvise(void *, size_t, int);
-#endif
-
-#define GBTI_MOST_CACHE_NAMES 1000u
-
-static gbt_status gbti_open_cache(gbti_cache_file *file, const char *folder, size_t size,
-                                  gbt_error *error) {
-    const char *temporary = getenv("TMPDIR");
-    folder = folder ? folder : temporary;
-    folder = folder && *folder ? folder : "/var/tmp"; /* /tmp is often memory */
-    char path[4096];
-    size_t length = strlen(folder);
-    errno = length + 64 < sizeof path ? EEXIST : ENAMETOOLONG;
-    for (unsigned attempt = 0; errno == EEXIST && attempt < GBTI_MOST_CACHE_NAMES; attempt++) {
-        memcpy(path, folder, length + 1);
-        gbti_format(path + length, sizeof path - length, "/gbt-bins-%d-%u", (int)getpid(), attempt);
-        file->descriptor = open(path, O_RDWR | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR);
-        if (file->descriptor >= 0) {
-            unlink(path);
-            fcntl(file->descriptor, F_SETFD, FD_CLOEXEC);
-            file->is_open = true;
-            file->size = size;
-            return GBT_OK;
-        }
-    }
-    return gbti_fail(error, GBT_ERROR_IO, "cannot make a cache file in %s: %s", folder,
-                     strerror(errno));
-}
-
-static gbt_status gbti_write_cache(const gbti_cache_file *file, size_t offset, const uint8_t *bytes,
-                                   size_t count, gbt_error *error) {
-    bool sound = lseek(file->descriptor, (off_t)offset, SEEK_SET) >= 0;
-    while (sound && count > 0) {
-        ssize_t written = write(file->descriptor, bytes, count);
-        sound = written > 0 || (written < 0 && errno == EINTR);
-        bytes += written > 0 ? written : 0;
-        count -= written > 0 ? (size_t)written : 0;
-    }
-    if (!sound) {
-        return gbti_fail(error, GBT_ERROR_IO,
-                         "cannot write the %zu bytes of bins to the cache folder: %s", file->size,
-                         strerror(errno));
-    }
-    return GBT_OK;
-}
-
-/* One byte more gives the file its size, whatever was left unwritten before it. */
-static gbt_status gbti_map_cache(gbti_cache_file *file, gbt_error *error) {
-    const uint8_t last = 0;
-    GBTI_TRY(gbti_write_cache(file, file->size++, &last, 1, error));
-    void *bytes = mmap(NULL, file->size, PROT_READ, MAP_SHARED, file->descriptor, 0);
-    if (bytes == MAP_FAILED) {
-        return gbti_fail(error, GBT_ERROR_MEMORY, "cannot map the %zu bytes of the cache file: %s",
-                         file->size, strerror(errno));
-    }
-    file->bytes = (uint8_t *)bytes;
-    return GBT_OK;
-}
-
-/* Hands some pages back to the system. They stay readable, also for other threads meanwhile, and
- * a refusal only leaves them in memory. */
-static void gbti_let_cache_go(const gbti_cache_file *file, const void *first, const void *last) {
-    size_t begin = (size_t)((const uint8_t *)first - file->bytes);
-    size_t end = (size_t)((const uint8_t *)last - file->bytes);
-    begin -= begin % GBTI_CACHE_ALIGNMENT;
-    end += GBTI_CACHE_ALIGNMENT - end % GBTI_CACHE_ALIGNMENT;
-    (void)madvise(file->bytes + begin, gbti_min(end, file->size) - begin, GBTI_UNNEEDED_ADVICE);
-}
-
-static void gbti_close_cache(const gbti_cache_file *file) {
-    if (file->bytes) {
-        munmap(file->bytes, file->size);
-    }
-    if (file->is_open) {
-        close(file->descriptor);
-    }
-}
-
-#else
-
-static gbt_status gbti_open_cache(gbti_cache_file *file, const char *folder, size_t size,
-                                  gbt_error *error) {
-    (void)file;
-    (void)folder;
-    return gbti_fail(
-        error, GBT_ERROR_UNSUPPORTED,
-        "%zu bytes of bins pass the memory limit, and this build cannot map a cache file", size);
-}
-
-/* No file is ever open, so nothing reaches these. */
-static gbt_status gbti_write_cache(const gbti_cache_file *file, size_t offset, const uint8_t *bytes,
-                                   size_t count, gbt_error *error) {
-    (void)file;
-    (void)bytes;
-    return gbti_open_cache(NULL, NULL, offset + count, error);
-}
-
-static gbt_status gbti_map_cache(gbti_cache_file *file, gbt_error *error) {
-    return gbti_open_cache(file, NULL, file->size, error);
-}
-
-static void gbti_let_cache_go(const gbti_cache_file *file, const void *first, const void *last) {
-    (void)file;
-    (void)first;
-    (void)last;
-}
-
-static void gbti_close_cache(const gbti_cache_file *file) {
-    (void)file;
-}
-
-#endif
-
 /* ======== data/queries.c ======== */
 
 /* Turning a query id per row into runs of rows. */
@@ -10049,9 +10305,260 @@ static gbt_status gbti_copy_data_attributes(gbti_heap *heap, const gbt_data_opti
     return gbti_append_attribute(heap, list, attribute, error);
 }
 
+/* ======== data/given_cuts.c ======== */
+
+/* Copying the cuts of gbt_data_options.cuts_from. */
+
+/* `name` is what a message calls the bins. */
+static gbt_status gbti_check_kinds_match_bins(const gbti_schema *schema, const gbt_bins *bins,
+                                              const char *name, gbt_error *error) {
+    size_t features = schema->feature_count;
+    if (gbt_bins_cuts(bins, features - 1, NULL) == 0 || gbt_bins_cuts(bins, features, NULL) > 0) {
+        return gbti_fail(error, GBT_ERROR_DATA, "the data has %zu columns, unlike %s", features,
+                         name);
+    }
+    for (size_t f = 0; f < features; f++) {
+        const float *cuts = NULL;
+        gbt_bins_cuts(bins, f, &cuts);
+        bool categorical = gbti_schema_feature(schema, f).kind == GBT_CATEGORICAL;
+        if (categorical != !cuts) {
+            return gbti_fail(error, GBT_ERROR_DATA, "%s is %s here, but not in %s",
+                             gbti_label_feature(schema, f).text,
+                             categorical ? "categorical" : "numeric", name);
+        }
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_copy_cuts_of_bins(gbti_heap *heap, const gbti_schema *schema,
+                                         const gbt_bins *bins, const gbti_cuts **copy,
+                                         gbt_error *error) {
+    gbti_cuts *cuts = NULL;
+    GBTI_TRY(gbti_check_kinds_match_bins(schema, bins, "cuts_from", error));
+    GBTI_TRY(GBTI_CALLOC(heap, cuts, 1, error));
+    cuts->features = schema->feature_count;
+    GBTI_TRY(GBTI_CALLOC(heap, cuts->starts, cuts->features + 1, error));
+    for (size_t f = 0; f < cuts->features; f++) {
+        cuts->starts[f + 1] = cuts->starts[f] + gbt_bins_cuts(bins, f, NULL);
+    }
+    GBTI_TRY(GBTI_CALLOC(heap, cuts->values, cuts->starts[cuts->features], error));
+    for (size_t f = 0; f < cuts->features; f++) {
+        const float *values = NULL;
+        size_t count = gbt_bins_cuts(bins, f, &values);
+        if (values) {
+            memcpy(cuts->values + cuts->starts[f], values, count * sizeof *values);
+        }
+    }
+    *copy = cuts;
+    return GBT_OK;
+}
+
+/* Replaces the borrowed arrays of `cuts` with copies on `heap`. */
+static gbt_status gbti_own_cuts(gbti_heap *heap, gbti_cuts *cuts, gbt_error *error) {
+    GBTI_TRY(GBTI_OWN(heap, cuts->starts, cuts->features + 1, error));
+    return GBTI_OWN(heap, cuts->values, cuts->starts[cuts->features], error);
+}
+
+/* ======== data/pick_rows.c ======== */
+
+/* Copying some rows of a matrix. Values keep their types, so that doubles stay exact. */
+
+typedef struct gbti_row_list {
+    const size_t *rows; /* in any order, and with any repeats */
+    size_t count;
+} gbti_row_list;
+
+/* Copies `size` bytes from each listed row to `out`, `out_stride` bytes apart. */
+static void gbti_gather_row_bytes(gbti_row_list list, const void *from, ptrdiff_t stride,
+                                  size_t size, char *out, size_t out_stride) {
+    for (size_t i = 0; i < list.count; i++) {
+        memcpy(out + i * out_stride, (const char *)from + (ptrdiff_t)list.rows[i] * stride, size);
+    }
+}
+
+static gbt_status gbti_pick_dense_rows(gbti_heap *heap, gbti_row_list list, const gbt_matrix *x,
+                                       gbt_matrix *picked, gbt_error *error) {
+    size_t size = gbti_type_size(x->type);
+    size_t row_bytes = gbti_product(x->columns, size);
+    char *values = NULL;
+    GBTI_TRY(GBTI_RESERVE(heap, values, gbti_product(list.count, row_bytes), error));
+    size_t run = x->column_stride == (ptrdiff_t)size ? x->columns : 1;
+    for (size_t column = 0; column < x->columns; column += run) {
+        gbti_gather_row_bytes(list, gbti_matrix_column(x, column).values, x->row_stride, run * size,
+                              values + column * size, row_bytes);
+    }
+    *picked =
+        gbt_strided(values, x->type, list.count, x->columns, (ptrdiff_t)row_bytes, (ptrdiff_t)size);
+    return GBT_OK;
+}
+
+static gbt_status gbti_pick_column_rows(gbti_heap *heap, gbti_row_list list, const gbt_matrix *x,
+                                        gbt_matrix *picked, gbt_error *error) {
+    gbt_column *columns = NULL;
+    GBTI_TRY(GBTI_CALLOC(heap, columns, x->columns, error));
+    for (size_t i = 0; i < x->columns; i++) {
+        gbt_column from = gbti_matrix_column(x, i);
+        size_t size = gbti_type_size(from.type);
+        char *values = NULL;
+        GBTI_TRY(GBTI_RESERVE(heap, values, gbti_product(list.count, size), error));
+        gbti_gather_row_bytes(list, from.values, from.stride, size, values, size);
+        gbt_column to = {values, from.type, (ptrdiff_t)size};
+        columns[i] = to;
+    }
+    *picked = gbt_columns(columns, list.count, x->columns);
+    return GBT_OK;
+}
+
+static bool gbti_is_wide_batch_column(const gbti_batch_column *column) {
+    return !column->codes && gbti_is_wide_type(column->column.type);
+}
+
+static bool gbti_is_wide_in_any_batch(const gbt_matrix *x, size_t column) {
+    for (size_t batch = 0; batch < ((const gbti_batches *)x->values)->count; batch++) {
+        gbti_batch_column from = gbti_column_of_batch(x, batch, column);
+        if (gbti_is_wide_batch_column(&from)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Returns NaN for missing. */
+static double gbti_batch_value(const gbt_matrix *x, size_t row, size_t column) {
+    gbti_row_span span = gbti_row_span_at(x, row);
+    gbti_batch_column from = gbti_column_of_span(x, &span, column);
+    float value = 0;
+    gbti_run to = {&value, 1, 1};
+    gbti_read_batch_column(&from, span.first, x->missing, to);
+    if (gbti_is_missing(value) || !gbti_is_wide_batch_column(&from)) {
+        return value;
+    }
+    return gbti_load_wide((const char *)gbti_column_from(from.column, span.first).values,
+                          from.column.type);
+}
+
+/* Arrow's nulls and dictionaries are resolved, into a column of doubles or of floats. */
+static gbt_status gbti_pick_batch_column(gbti_heap *heap, gbti_row_list list, const gbt_matrix *x,
+                                         size_t column, gbt_column *picked, gbt_error *error) {
+    bool wide = gbti_is_wide_in_any_batch(x, column);
+    size_t size = wide ? sizeof(double) : sizeof(float);
+    void *values = gbti_alloc(heap, list.count, size);
+    if (!values) {
+        return gbti_out_of_memory(heap, error);
+    }
+    for (size_t i = 0; i < list.count; i++) {
+        double value = gbti_batch_value(x, list.rows[i], column);
+        if (wide) {
+            ((double *)values)[i] = value;
+        } else {
+            ((float *)values)[i] = (float)value;
+        }
+    }
+    gbt_column to = {values, wide ? GBT_F64 : GBT_F32, (ptrdiff_t)size};
+    *picked = to;
+    return GBT_OK;
+}
+
+static gbt_status gbti_pick_batch_rows(gbti_heap *heap, gbti_row_list list, const gbt_matrix *x,
+                                       gbt_matrix *picked, gbt_error *error) {
+    gbt_column *columns = NULL;
+    GBTI_TRY(GBTI_CALLOC(heap, columns, x->columns, error));
+    for (size_t i = 0; i < x->columns; i++) {
+        GBTI_TRY(gbti_pick_batch_column(heap, list, x, i, &columns[i], error));
+    }
+    *picked = gbt_columns(columns, list.count, x->columns);
+    return GBT_OK;
+}
+
+/* Picks from CSR or CSC into CSR. */
+typedef struct gbti_entry_picker {
+    const gbt_matrix *x;
+    /* Linked lists of the places that each row takes in the result, numbered from 1. */
+    uint32_t *first_place, *next_place;
+    /* A row's entries are counted two places on. Filling it then moves its start into place. */
+    uint64_t *starts;
+    uint32_t *indices; /* null while counting */
+    char *values;
+} gbti_entry_picker;
+
+static void gbti_pick_entry(const gbti_entry_picker *picker, size_t row, size_t column,
+                            size_t entry) {
+    size_t size = gbti_type_size(picker->x->type);
+    for (uint32_t place = picker->first_place[row]; place; place = picker->next_place[place]) {
+        if (!picker->indices) {
+            picker->starts[place + 1]++;
+            continue;
+        }
+        size_t to = (size_t)picker->starts[place]++;
+        picker->indices[to] = (uint32_t)column;
+        memcpy(picker->values + to * size, (const char *)picker->x->values + entry * size, size);
+    }
+}
+
+static void gbti_pick_entries(const gbti_entry_picker *picker) {
+    const gbt_matrix *x = picker->x;
+    bool by_rows = x->layout == GBT_LAYOUT_CSR;
+    for (size_t line = 0; line < gbti_line_count(x); line++) {
+        size_t end = by_rows && !picker->first_place[line] ? 0 : gbti_line_start(x, line + 1);
+        for (size_t entry = gbti_line_start(x, line); entry < end; entry++) {
+            size_t index = gbti_entry_index(x, entry);
+            gbti_pick_entry(picker, by_rows ? line : index, by_rows ? index : line, entry);
+        }
+    }
+}
+
+static gbt_status gbti_pick_sparse_rows(gbti_heap *heap, gbti_row_list list, const gbt_matrix *x,
+                                        gbt_matrix *picked, gbt_error *error) {
+    gbti_entry_picker picker = {x, NULL, NULL, NULL, NULL, NULL};
+    GBTI_TRY(GBTI_CALLOC(heap, picker.first_place, x->rows, error));
+    GBTI_TRY(GBTI_CALLOC(heap, picker.next_place, list.count + 1, error));
+    GBTI_TRY(GBTI_CALLOC(heap, picker.starts, list.count + 2, error));
+    for (uint32_t place = 1; place <= list.count; place++) {
+        picker.next_place[place] = picker.first_place[list.rows[place - 1]];
+        picker.first_place[list.rows[place - 1]] = place;
+    }
+    gbti_pick_entries(&picker);
+    for (size_t row = 0; row < list.count; row++) {
+        picker.starts[row + 2] += picker.starts[row + 1];
+    }
+    uint64_t total = picker.starts[list.count + 1];
+    size_t entries = total < SIZE_MAX ? (size_t)total : SIZE_MAX;
+    GBTI_TRY(GBTI_RESERVE(heap, picker.indices, entries, error));
+    GBTI_TRY(
+        GBTI_RESERVE(heap, picker.values, gbti_product(entries, gbti_type_size(x->type)), error));
+    gbti_pick_entries(&picker);
+    gbti_free(heap, picker.first_place);
+    gbti_free(heap, picker.next_place);
+    gbt_sparse arrays = {picker.starts, GBT_U64, picker.indices, GBT_U32, picker.values, x->type};
+    *picked = gbt_csr(arrays, list.count, x->columns);
+    return GBT_OK;
+}
+
+/* The copy's arrays are on `heap`. */
+static gbt_status gbti_pick_matrix_rows(gbti_heap *heap, gbti_row_list list, const gbt_matrix *x,
+                                        gbt_matrix *picked, gbt_error *error) {
+    GBTI_TRY(gbti_check_on_host(x, error));
+    if (list.count == 0) {
+        gbt_layout layout = gbti_is_sparse(x) ? GBT_LAYOUT_CSR : GBT_LAYOUT_DENSE;
+        *picked = gbti_matrix_make(layout, 0, x->columns);
+    } else if (gbti_is_sparse(x)) {
+        GBTI_TRY(gbti_pick_sparse_rows(heap, list, x, picked, error));
+    } else if (x->layout == GBT_LAYOUT_ARROW) {
+        GBTI_TRY(gbti_pick_batch_rows(heap, list, x, picked, error));
+    } else if (x->layout == GBT_LAYOUT_COLUMNS) {
+        GBTI_TRY(gbti_pick_column_rows(heap, list, x, picked, error));
+    } else {
+        GBTI_TRY(gbti_pick_dense_rows(heap, list, x, picked, error));
+    }
+    /* In Arrow the number does not apply to dictionary codes, and has been applied to the rest. */
+    picked->missing = x->layout == GBT_LAYOUT_ARROW ? gbti_nan() : x->missing;
+    picked->ignore_model_missing = x->ignore_model_missing;
+    return GBT_OK;
+}
+
 /* ======== data/data.c ======== */
 
-/* gbt_data: a borrowed matrix, and checked copies of all that goes with it. */
+/* gbt_data: a borrowed matrix or bins, and checked copies of the labels and other meta info. */
 
 struct gbt_data {
     gbti_heap heap;
@@ -10061,13 +10568,13 @@ struct gbt_data {
     const float *feature_weights; /* or null */
     gbti_attribute_list attributes;
     bool is_share;
-    int max_bin; /* if the set is binned */
-    gbti_cache_file cache;
+    gbt_bins *own_bins;         /* null if it is raw, or borrows its bins */
+    const gbt_model *for_model; /* borrowed until it is binned; or null */
 };
 
 static inline gbt_status gbti_require_values(const gbt_data *data, const char *user,
                                              gbt_error *error) {
-    if (data->set.cuts) {
+    if (data->set.bins) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                          "%s needs the raw values, which binned or streamed data does not keep",
                          user);
@@ -10078,14 +10585,6 @@ static inline gbt_status gbti_require_values(const gbt_data *data, const char *u
 static inline gbt_status gbti_require_rows(const gbt_data *data, gbt_error *error) {
     if (data->is_share && gbti_total_weight(&data->set.info) == 0) {
         return gbti_fail(error, GBT_ERROR_DATA, "this share has no row of any weight");
-    }
-    return GBT_OK;
-}
-
-static inline gbt_status gbti_require_max_bin(const gbt_data *data, int max_bin, gbt_error *error) {
-    if (data->set.cuts && max_bin != data->max_bin) {
-        return gbti_fail(error, GBT_ERROR_PARAMETER,
-                         "max_bin is %d, but the data was binned with %d", max_bin, data->max_bin);
     }
     return GBT_OK;
 }
@@ -10151,16 +10650,16 @@ static gbt_status gbti_data_fill(gbt_data *data, const gbt_data_options *options
     gbti_meta_info *info = &data->set.info;
     info->label_columns = gbti_max(options->label_columns, 1);
     info->weights = options->weights;
-    GBTI_TRY(gbti_download_if_sparse(heap, &data->set.x, error));
-    if (data->set.x.layout == GBT_LAYOUT_COLUMNS) {
-        GBTI_TRY(GBTI_OWN(heap, data->set.x.column_list, data->set.x.columns, error));
-    }
     GBTI_TRY(
         gbti_copy_data_attributes(heap, options, data->set.x.missing, &data->attributes, error));
     data->schema.features = (gbt_feature *)options->features;
     data->schema.classes = options->classes;
     data->schema.class_count = options->class_count;
     GBTI_TRY(gbti_schema_own(heap, &data->schema, error));
+    if (options->cuts_from) {
+        GBTI_TRY(gbti_copy_cuts_of_bins(heap, &data->schema, options->cuts_from,
+                                        &data->set.given_cuts, error));
+    }
     GBTI_TRY(gbti_copy_finite(heap, &info->labels, info->rows, info->label_columns,
                               "the label of row", error));
     GBTI_TRY(gbti_copy_weights(heap, &info->weights, info->rows, options->is_share != 0,
@@ -10176,23 +10675,19 @@ static gbt_status gbti_data_fill(gbt_data *data, const gbt_data_options *options
                              "the weight of column", error);
 }
 
-static gbt_status gbti_check_data_shape(const gbt_matrix *x, const float *labels, bool is_share,
-                                        gbt_error *error) {
-    if ((x->rows == 0 && !is_share) || x->rows > GBTI_MOST_ROWS) {
+static gbt_status gbti_check_data_rows(size_t rows, const float *labels, bool is_share,
+                                       gbt_error *error) {
+    if ((rows == 0 && !is_share) || rows > GBTI_MOST_ROWS) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "the matrix has %zu rows; data needs 1 to %u",
-                         x->rows, GBTI_MOST_ROWS);
+                         rows, GBTI_MOST_ROWS);
     }
-    GBTI_TRY(gbti_matrix_check_anywhere(x, error));
-    return x->rows > 0 ? gbti_require(labels, "labels", error) : GBT_OK;
+    return rows > 0 ? gbti_require(labels, "labels", error) : GBT_OK;
 }
 
-GBT_API gbt_data *gbt_data_create(gbt_matrix x, const float *labels,
-                                  const gbt_data_options *options, gbt_error *error) {
-    gbt_data_options defaults;
-    memset(&defaults, 0, sizeof defaults);
-    options = options ? options : &defaults;
-    gbti_clear_error(error);
-    if (gbti_check_data_shape(&x, labels, options->is_share != 0, error) != GBT_OK) {
+/* Does not read the matrix's arrays, so it may be a shape alone. */
+static gbt_data *gbti_new_data(const gbt_matrix *x, const float *labels,
+                               const gbt_data_options *options, gbt_error *error) {
+    if (gbti_check_data_rows(x->rows, labels, options->is_share != 0, error) != GBT_OK) {
         return NULL;
     }
     gbt_data *data = (gbt_data *)gbti_new_object(options->allocator, sizeof *data, error);
@@ -10200,9 +10695,10 @@ GBT_API gbt_data *gbt_data_create(gbt_matrix x, const float *labels,
         return NULL;
     }
     data->is_share = options->is_share != 0;
-    data->schema.feature_count = x.columns;
-    data->set.x = x;
-    data->set.info.rows = x.rows;
+    data->for_model = options->for_model;
+    data->schema.feature_count = x->columns;
+    data->set.x = *x;
+    data->set.info.rows = x->rows;
     data->set.info.labels = labels;
     if (gbti_data_fill(data, options, error) != GBT_OK) {
         gbt_data_free(data);
@@ -10211,9 +10707,51 @@ GBT_API gbt_data *gbt_data_create(gbt_matrix x, const float *labels,
     return data;
 }
 
+/* Copies the parts of the matrix that the data does not borrow. */
+static gbt_status gbti_copy_matrix_parts(gbti_heap *heap, gbt_matrix *x, gbt_error *error) {
+    GBTI_TRY(gbti_download_if_sparse(heap, x, error));
+    return x->layout == GBT_LAYOUT_COLUMNS ? GBTI_OWN(heap, x->column_list, x->columns, error)
+                                           : GBT_OK;
+}
+
+GBT_API gbt_data *gbt_data_create(gbt_matrix x, const float *labels,
+                                  const gbt_data_options *options, gbt_error *error) {
+    gbt_data_options defaults;
+    memset(&defaults, 0, sizeof defaults);
+    gbti_clear_error(error);
+    /* Too many rows are refused below, before a sparse matrix's starts would be read. */
+    if (x.rows <= GBTI_MOST_ROWS && gbti_matrix_check_anywhere(&x, error) != GBT_OK) {
+        return NULL;
+    }
+    gbt_data *data = gbti_new_data(&x, labels, options ? options : &defaults, error);
+    if (data && gbti_copy_matrix_parts(&data->heap, &data->set.x, error) != GBT_OK) {
+        gbt_data_free(data);
+        return NULL;
+    }
+    return data;
+}
+
+/* For the heap of an object that was made within a scratch heap, which is about to be destroyed.
+ * Any heap around that one still counts the object's memory. */
+static void gbti_move_heap_outward(gbti_heap *heap) {
+    heap->outer = heap->outer->outer;
+}
+
+/* Ends a call that made `data`, which may be null, within `scratch`. Returns it, or frees it if the
+ * call has failed. */
+static gbt_data *gbti_hand_over_data(gbti_heap *scratch, gbt_data *data, gbt_status status) {
+    if (status == GBT_OK) {
+        gbti_move_heap_outward(&data->heap);
+    } else {
+        gbt_data_free(data);
+    }
+    gbti_heap_destroy(scratch);
+    return status == GBT_OK ? data : NULL;
+}
+
 GBT_API void gbt_data_free(gbt_data *data) {
     if (data) {
-        gbti_close_cache(&data->cache);
+        gbt_bins_free(data->own_bins);
         gbti_heap_destroy(&data->heap);
     }
 }
@@ -10224,6 +10762,10 @@ GBT_API size_t gbt_data_row_count(const gbt_data *data) {
 
 GBT_API size_t gbt_data_column_count(const gbt_data *data) {
     return data ? data->set.x.columns : 0;
+}
+
+GBT_API const gbt_bins *gbt_data_bins(const gbt_data *data) {
+    return data ? data->set.bins : NULL;
 }
 
 /* ======== data/value_checks.c ======== */
@@ -22976,6 +23518,7 @@ typedef struct gbti_accelerator {
     const gbti_backend *backend;
     const gbti_row_keeper *keeper;
     const gbti_predictor_ops *server;
+    gbti_device_binner make_bins;
 } gbti_accelerator;
 
 static gbt_status gbti_check_device(gbt_device device, gbt_error *error) {
@@ -22997,12 +23540,13 @@ static gbt_status gbti_check_device(gbt_device device, gbt_error *error) {
 /* For a device that has been checked. In a build without a GPU the answer is a constant, so the
  * compiler drops all that depends on one. */
 static inline gbti_accelerator gbti_accelerator_of(gbt_device device) {
-    gbti_accelerator found = {NULL, NULL, NULL};
+    gbti_accelerator found = {NULL, NULL, NULL, NULL};
     if (device.kind == GBT_GPU) {
 #ifdef GBT_USE_HIP
         found.backend = gbti_hip_backend();
         found.keeper = gbti_hip_row_keeper();
         found.server = gbti_hip_predictor_ops();
+        found.make_bins = gbti_hip_make_bins;
 #endif
     }
     return found;
@@ -32937,6 +33481,140 @@ static void gbti_free_merged_survey(gbti_heap *heap, gbti_merged_stats *merged) 
     gbti_free(heap, merged->spare);
 }
 
+/* ======== bins/cache_file.c ======== */
+
+/* A file without a name, for bins that do not fit in memory.
+ *
+ * It is filled by writing, where a full disk is an error and not a signal, and then read through a
+ * mapping. A mapping's pages count as the process's own until they are handed back. */
+
+/* No system's pages are larger. */
+#define GBTI_CACHE_ALIGNMENT ((size_t)65536)
+
+#if (defined(__unix__) || defined(__APPLE__)) && !defined(GBT_NO_STDIO)
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#ifdef MADV_DONTNEED
+#define GBTI_UNNEEDED_ADVICE MADV_DONTNEED
+#else /* Strict C hides both. */
+#define GBTI_UNNEEDED_ADVICE 4
+GBTI_EXTERN int madvise(void *, size_t, int);
+#endif
+
+#define GBTI_MOST_CACHE_NAMES 1000u
+
+static gbt_status gbti_open_cache(gbti_cache_file *file, const char *folder, size_t size,
+                                  gbt_error *error) {
+    const char *temporary = getenv("TMPDIR");
+    folder = folder ? folder : temporary;
+    folder = folder && *folder ? folder : "/var/tmp"; /* /tmp is often memory */
+    char path[4096];
+    size_t length = strlen(folder);
+    errno = length + 64 < sizeof path ? EEXIST : ENAMETOOLONG;
+    for (unsigned attempt = 0; errno == EEXIST && attempt < GBTI_MOST_CACHE_NAMES; attempt++) {
+        memcpy(path, folder, length + 1);
+        gbti_format(path + length, sizeof path - length, "/gbt-bins-%d-%u", (int)getpid(), attempt);
+        file->descriptor = open(path, O_RDWR | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR);
+        if (file->descriptor >= 0) {
+            unlink(path);
+            fcntl(file->descriptor, F_SETFD, FD_CLOEXEC);
+            file->is_open = true;
+            file->size = size;
+            return GBT_OK;
+        }
+    }
+    return gbti_fail(error, GBT_ERROR_IO, "cannot make a cache file in %s: %s", folder,
+                     strerror(errno));
+}
+
+static gbt_status gbti_write_cache(const gbti_cache_file *file, size_t offset, const uint8_t *bytes,
+                                   size_t count, gbt_error *error) {
+    bool sound = lseek(file->descriptor, (off_t)offset, SEEK_SET) >= 0;
+    while (sound && count > 0) {
+        ssize_t written = write(file->descriptor, bytes, count);
+        sound = written > 0 || (written < 0 && errno == EINTR);
+        bytes += written > 0 ? written : 0;
+        count -= written > 0 ? (size_t)written : 0;
+    }
+    if (!sound) {
+        return gbti_fail(error, GBT_ERROR_IO,
+                         "cannot write the %zu bytes of bins to the cache folder: %s", file->size,
+                         strerror(errno));
+    }
+    return GBT_OK;
+}
+
+/* One byte more gives the file its size, whatever was left unwritten before it. */
+static gbt_status gbti_map_cache(gbti_cache_file *file, gbt_error *error) {
+    const uint8_t last = 0;
+    GBTI_TRY(gbti_write_cache(file, file->size++, &last, 1, error));
+    void *bytes = mmap(NULL, file->size, PROT_READ, MAP_SHARED, file->descriptor, 0);
+    if (bytes == MAP_FAILED) {
+        return gbti_fail(error, GBT_ERROR_MEMORY, "cannot map the %zu bytes of the cache file: %s",
+                         file->size, strerror(errno));
+    }
+    file->bytes = (uint8_t *)bytes;
+    return GBT_OK;
+}
+
+/* Hands some pages back to the system. They stay readable, also for other threads meanwhile, and
+ * a refusal only leaves them in memory. */
+static void gbti_release_cache_pages(const gbti_cache_file *file, const void *first, const void *last) {
+    size_t begin = (size_t)((const uint8_t *)first - file->bytes);
+    size_t end = (size_t)((const uint8_t *)last - file->bytes);
+    begin -= begin % GBTI_CACHE_ALIGNMENT;
+    end += GBTI_CACHE_ALIGNMENT - end % GBTI_CACHE_ALIGNMENT;
+    (void)madvise(file->bytes + begin, gbti_min(end, file->size) - begin, GBTI_UNNEEDED_ADVICE);
+}
+
+static void gbti_close_cache(const gbti_cache_file *file) {
+    if (file->bytes) {
+        munmap(file->bytes, file->size);
+    }
+    if (file->is_open) {
+        close(file->descriptor);
+    }
+}
+
+#else
+
+static gbt_status gbti_open_cache(gbti_cache_file *file, const char *folder, size_t size,
+                                  gbt_error *error) {
+    (void)file;
+    (void)folder;
+    return gbti_fail(
+        error, GBT_ERROR_UNSUPPORTED,
+        "%zu bytes of bins pass the memory limit, and this build cannot map a cache file", size);
+}
+
+/* No file is ever open, so nothing reaches these. */
+static gbt_status gbti_write_cache(const gbti_cache_file *file, size_t offset, const uint8_t *bytes,
+                                   size_t count, gbt_error *error) {
+    (void)file;
+    (void)bytes;
+    return gbti_open_cache(NULL, NULL, offset + count, error);
+}
+
+static gbt_status gbti_map_cache(gbti_cache_file *file, gbt_error *error) {
+    return gbti_open_cache(file, NULL, file->size, error);
+}
+
+static void gbti_release_cache_pages(const gbti_cache_file *file, const void *first, const void *last) {
+    (void)file;
+    (void)first;
+    (void)last;
+}
+
+static void gbti_close_cache(const gbti_cache_file *file) {
+    (void)file;
+}
+
+#endif
+
 /* ======== bins/huge_pages.c ======== */
 
 /* Asks Linux to back a large array with huge pages. A deep node's rows lie a page or more apart,
@@ -33002,12 +33680,6 @@ static size_t gbti_bin_bytes(gbti_storage storage) {
 static inline size_t gbti_feature_cells(const gbti_binned_feature *feature) {
     size_t cells = (size_t)feature->bins + (feature->storage != GBTI_SPARSE);
     return gbti_divide_up(cells, GBTI_CELLS_PER_LINE) * GBTI_CELLS_PER_LINE;
-}
-
-static inline uint32_t gbti_two_byte_bin(const uint8_t *bytes) {
-    uint16_t bin;
-    memcpy(&bin, bytes, sizeof bin);
-    return bin;
 }
 
 static gbti_storage gbti_choose_storage(const gbti_binned_feature *feature, size_t rows,
@@ -33348,9 +34020,9 @@ static gbt_status gbti_bin_dense(const gbti_context *ctx, const gbt_matrix *x,
 
 /* Bins a sparse matrix, in memory that follows its entries.
  *
- * The entries are first listed by column. Those lists stay, with bins for values, to split rows by.
- * A feature that is present in many rows is stored as in a dense matrix, and the others' groups
- * list each row's cells. */
+ * The entries are first listed by column. Those lists stay, with bin indices for values, to
+ * partition rows by. A feature that many rows have is stored as in a dense matrix, and the groups of
+ * the others list each row's histogram bins. */
 
 typedef struct gbti_sparse_job {
     const gbt_matrix *columns;
@@ -33372,7 +34044,7 @@ static inline gbti_entry_cursor gbti_entries_of(const gbti_host_bins *binned, si
     return cursor;
 }
 
-/* Steps double and then halve, so that a small node does not pay for a long column. */
+/* A galloping search, so that a small node does not pay for a long column. */
 static inline uint32_t gbti_seek_bin(gbti_entry_cursor *cursor, uint32_t row) {
     if (cursor->next < cursor->end && cursor->rows[cursor->next] < row) {
         const uint32_t *rows = cursor->rows + cursor->next;
@@ -33403,7 +34075,7 @@ static void gbti_bin_entries(void *context, size_t begin, size_t end, size_t wor
     }
 }
 
-static void gbti_spread_entries(const gbti_host_bins *binned, uint32_t feature) {
+static void gbti_store_entries_densely(const gbti_host_bins *binned, uint32_t feature) {
     gbti_entry_cursor entries = gbti_entries_of(binned, feature);
     uint16_t bins[GBTI_STRIP_ROWS];
     for (size_t first = 0; first < binned->rows; first += GBTI_STRIP_ROWS) {
@@ -33419,8 +34091,8 @@ static void gbti_spread_entries(const gbti_host_bins *binned, uint32_t feature) 
     }
 }
 
-/* Counted two places on, each row's start moves into its own place as the row is filled. */
-static void gbti_list_row_cells(const gbti_host_bins *binned, const gbti_group *group) {
+/* Each row's length is counted two places on, so that filling the row moves its start into place. */
+static void gbti_fill_sparse_group(const gbti_host_bins *binned, const gbti_group *group) {
     uint32_t *starts = group->row_starts;
     memset(starts, 0, (binned->rows + 2) * sizeof *starts);
     for (size_t i = 0; i < group->feature_count; i++) {
@@ -33450,80 +34122,99 @@ static void gbti_fill_group(void *context, size_t index, size_t end, size_t work
     (void)end;
     (void)worker;
     if (group->storage == GBTI_SPARSE) {
-        gbti_list_row_cells(binned, group);
+        gbti_fill_sparse_group(binned, group);
         return;
     }
     for (size_t i = 0; i < group->feature_count; i++) {
-        gbti_spread_entries(binned, group->features[i]);
+        gbti_store_entries_densely(binned, group->features[i]);
     }
 }
 
-/* `columns` is from gbti_view_columns for the same bins, and cannot be read afterwards. */
-static void gbti_bin_listed_entries(const gbti_context *ctx, const gbt_matrix *columns,
-                                    gbti_host_bins *binned) {
-    gbti_sparse_job job = {columns, binned};
-    gbti_strips strips;
-    gbti_plan_strips(ctx, columns, &strips);
-    gbti_for_strips(&strips, 0, columns->columns, gbti_bin_entries, &job);
-    gbti_free_panels(ctx->heap, columns);
-}
-
-/* The same, and then fills the groups. */
-static gbt_status gbti_bin_columns(const gbti_context *ctx, const gbt_matrix *columns,
-                                   gbti_host_bins *binned, gbt_error *error) {
-    gbti_sparse_job job = {columns, binned};
-    gbti_pool pool = gbti_pool_for_work(&ctx->pool, gbti_stored_values(columns));
-    gbti_bin_listed_entries(ctx, columns, binned);
+/* Makes the groups' storage, and fills it from the entries that `binned` lists by column. */
+static gbt_status gbti_fill_groups_from_entries(const gbti_context *ctx, gbti_host_bins *binned,
+                                                gbt_error *error) {
+    gbti_sparse_job job = {NULL, binned};
+    size_t entries = (size_t)binned->entry_starts[binned->cuts.features];
+    gbti_pool pool = gbti_pool_for_work(&ctx->pool, entries);
     GBTI_TRY(gbti_make_storage(ctx->heap, binned, error));
     gbti_parallel_for(&pool, binned->group_count, 1, gbti_fill_group, &job);
     return GBT_OK;
 }
 
+/* `columns` is from gbti_view_columns for the same bins, and cannot be read afterwards. */
+static gbt_status gbti_bin_columns(const gbti_context *ctx, const gbt_matrix *columns,
+                                   gbti_host_bins *binned, gbt_error *error) {
+    gbti_sparse_job job = {columns, binned};
+    gbti_strips strips;
+    gbti_plan_strips(ctx, columns, &strips);
+    gbti_for_strips(&strips, 0, columns->columns, gbti_bin_entries, &job);
+    gbti_free_panels(ctx->heap, columns);
+    return gbti_fill_groups_from_entries(ctx, binned, error);
+}
+
+/* Bins a sparse matrix whose cuts and layout are known. */
+static gbt_status gbti_bin_sparse_matrix(const gbti_context *ctx, const gbt_matrix *x,
+                                         gbti_host_bins *binned, gbt_error *error) {
+    gbti_column_view columns;
+    GBTI_TRY(gbti_view_columns(ctx, x, binned, &columns, error));
+    gbti_keep_share(binned, &columns.x);
+    return gbti_bin_columns(ctx, &columns.x, binned, error);
+}
+
+static void gbti_free_entry_lists(gbti_heap *heap, gbti_host_bins *binned) {
+    gbti_free(heap, binned->entry_starts);
+    gbti_free(heap, binned->entry_rows);
+    gbti_free(heap, binned->entry_bins);
+    binned->entry_starts = NULL;
+    binned->entry_rows = NULL;
+    binned->entry_bins = NULL;
+}
+
 /* ======== bins/external_memory.c ======== */
 
-/* Bins in a cache file: writing them there, and letting go of those that have been read.
+/* Bins in a cache file: writing them there, and releasing the pages that have been read.
  *
  * A dense group has its rows in one run of the file, and a sparse one its rows' starts and then
- * their cells. The file has no lists by column. Rows are binned into a page in memory, which is
+ * their entries. The file has no lists by column. Rows are binned into a page in memory, which is
  * written out whenever it is full. */
 
 #define GBTI_PAGE_ROWS GBTI_TUNED(32768, 32)
 
-typedef struct gbti_spill_writer {
+typedef struct gbti_page_writer {
     const gbti_context *ctx;
     gbti_cache_file *file;
     size_t first_byte;      /* of its part of the file */
     gbti_host_bins *binned; /* a sparse group's `entries` are those that it has room for */
     size_t written_rows;
     size_t page_rows;    /* that are filled */
-    gbti_host_bins page; /* its `entries` are those so far, which its starts count too */
-} gbti_spill_writer;
+    gbti_host_bins page; /* its `entries` and row starts count from the table's first row */
+} gbti_page_writer;
 
-static size_t gbti_spilled_stride(const gbti_group *group) {
+static size_t gbti_file_stride(const gbti_group *group) {
     return group->storage == GBTI_SPARSE ? sizeof *group->row_starts : gbti_group_stride(group);
 }
 
-/* Those before any cells. */
-static size_t gbti_spilled_row_bytes(const gbti_host_bins *binned, const gbti_group *group) {
-    return gbti_column_bytes(binned->rows, gbti_spilled_stride(group));
+/* A dense group's rows, or a sparse group's starts. */
+static size_t gbti_file_row_bytes(const gbti_host_bins *binned, const gbti_group *group) {
+    return gbti_column_bytes(binned->rows, gbti_file_stride(group));
 }
 
-static size_t gbti_spilled_group_bytes(const gbti_host_bins *binned, const gbti_group *group) {
-    size_t cells = group->storage == GBTI_SPARSE ? group->entries : 0;
-    return gbti_spilled_row_bytes(binned, group) + cells * sizeof *group->row_cells;
+static size_t gbti_file_group_bytes(const gbti_host_bins *binned, const gbti_group *group) {
+    size_t entries = group->storage == GBTI_SPARSE ? group->entries : 0;
+    return gbti_file_row_bytes(binned, group) + entries * sizeof *group->row_cells;
 }
 
-static size_t gbti_spilled_bytes(const gbti_host_bins *binned) {
+static size_t gbti_file_bytes_of_bins(const gbti_host_bins *binned) {
     size_t bytes = 0;
     for (size_t g = 0; g < binned->group_count; g++) {
-        bytes += gbti_spilled_group_bytes(binned, &binned->groups[g]);
+        bytes += gbti_file_group_bytes(binned, &binned->groups[g]);
     }
     return bytes;
 }
 
-static void gbti_point_into_run(const gbti_host_bins *binned, gbti_group *group, uint8_t *run) {
+static void gbti_set_group_storage(const gbti_host_bins *binned, gbti_group *group, uint8_t *run) {
     group->rows.bytes = run;
-    group->rows.stride = gbti_spilled_stride(group);
+    group->rows.stride = gbti_file_stride(group);
     if (group->storage == GBTI_SPARSE) {
         group->row_starts = (uint32_t *)(void *)run;
     } else {
@@ -33531,7 +34222,7 @@ static void gbti_point_into_run(const gbti_host_bins *binned, gbti_group *group,
     }
 }
 
-static gbt_status gbti_begin_spill(gbti_spill_writer *writer, gbt_error *error) {
+static gbt_status gbti_open_page_writer(gbti_page_writer *writer, gbt_error *error) {
     gbti_heap *heap = writer->ctx->heap;
     const gbti_host_bins *binned = writer->binned;
     gbti_host_bins *page = &writer->page;
@@ -33546,14 +34237,14 @@ static gbt_status gbti_begin_spill(gbti_spill_writer *writer, gbt_error *error) 
     for (size_t g = 0; g < page->group_count; g++) {
         gbti_group *group = &page->groups[g];
         uint8_t *run = NULL;
-        GBTI_TRY(GBTI_CALLOC(heap, run, (rows + 1) * gbti_spilled_stride(group), error));
-        gbti_point_into_run(page, group, run);
+        GBTI_TRY(GBTI_CALLOC(heap, run, (rows + 1) * gbti_file_stride(group), error));
+        gbti_set_group_storage(page, group, run);
         group->entries = 0;
     }
     return GBT_OK;
 }
 
-static gbt_status gbti_write_page(gbti_spill_writer *writer, gbt_error *error) {
+static gbt_status gbti_write_page(gbti_page_writer *writer, gbt_error *error) {
     size_t start = writer->first_byte;
     for (size_t g = 0; g < writer->page.group_count; g++) {
         const gbti_group *whole = &writer->binned->groups[g];
@@ -33564,25 +34255,25 @@ static gbt_status gbti_write_page(gbti_spill_writer *writer, gbt_error *error) {
                                   (writer->page_rows + sparse) * group->rows.stride, error));
         if (sparse) {
             size_t first = group->row_starts[0];
-            size_t cells = start + gbti_spilled_row_bytes(writer->binned, whole);
-            GBTI_TRY(gbti_write_cache(writer->file, cells + first * sizeof(uint32_t),
+            size_t entries = start + gbti_file_row_bytes(writer->binned, whole);
+            GBTI_TRY(gbti_write_cache(writer->file, entries + first * sizeof(uint32_t),
                                       (const uint8_t *)group->row_cells,
                                       (group->entries - first) * sizeof(uint32_t), error));
             group->row_starts[0] = (uint32_t)group->entries;
         }
-        start += gbti_spilled_group_bytes(writer->binned, whole);
+        start += gbti_file_group_bytes(writer->binned, whole);
     }
     writer->written_rows += writer->page_rows;
     writer->page_rows = 0;
     return GBT_OK;
 }
 
-static gbt_status gbti_count_page_rows(gbti_spill_writer *writer, size_t rows, gbt_error *error) {
+static gbt_status gbti_count_page_rows(gbti_page_writer *writer, size_t rows, gbt_error *error) {
     writer->page_rows += rows;
     return writer->page_rows == GBTI_PAGE_ROWS ? gbti_write_page(writer, error) : GBT_OK;
 }
 
-static gbt_status gbti_spill_dense_rows(gbti_spill_writer *writer, const gbt_matrix *x,
+static gbt_status gbti_write_dense_rows(gbti_page_writer *writer, const gbt_matrix *x,
                                         gbt_error *error) {
     for (size_t row = 0; row < x->rows;) {
         size_t count = gbti_min(x->rows - row, GBTI_PAGE_ROWS - writer->page_rows);
@@ -33598,7 +34289,7 @@ static gbt_status gbti_refuse_more_entries(gbt_error *error) {
     return gbti_fail(error, GBT_ERROR_DATA, "the stream has more values than on its first pass");
 }
 
-static gbt_status gbti_spill_entry(gbti_spill_writer *writer, uint32_t column, float value,
+static gbt_status gbti_write_sparse_entry(gbti_page_writer *writer, uint32_t column, float value,
                                    gbt_error *error) {
     const gbti_binned_feature *feature = &writer->page.features[column];
     uint16_t bin = 0;
@@ -33618,7 +34309,7 @@ static gbt_status gbti_spill_entry(gbti_spill_writer *writer, uint32_t column, f
 }
 
 /* A feature that is stored densely is missing unless an entry says otherwise. */
-static gbt_status gbti_spill_sparse_row(gbti_spill_writer *writer, gbti_row_entries entries,
+static gbt_status gbti_write_sparse_row(gbti_page_writer *writer, gbti_row_entries entries,
                                         size_t count, gbt_error *error) {
     const gbti_host_bins *page = &writer->page;
     const gbti_group *group = page->groups;
@@ -33631,7 +34322,7 @@ static gbt_status gbti_spill_sparse_row(gbti_spill_writer *writer, gbti_row_entr
         }
     }
     for (size_t i = 0; i < count; i++) {
-        GBTI_TRY(gbti_spill_entry(writer, entries.columns[i], entries.values[i], error));
+        GBTI_TRY(gbti_write_sparse_entry(writer, entries.columns[i], entries.values[i], error));
     }
     for (; group < end; group++) {
         group->row_starts[writer->page_rows + 1] = (uint32_t)group->entries;
@@ -33639,53 +34330,93 @@ static gbt_status gbti_spill_sparse_row(gbti_spill_writer *writer, gbti_row_entr
     return gbti_count_page_rows(writer, 1, error);
 }
 
-static void gbti_let_rows_go(const gbti_host_bins *binned, size_t first, size_t end) {
+static void gbti_release_cached_rows(const gbti_host_bins *binned, size_t first, size_t end) {
     for (size_t g = 0; g < binned->group_count; g++) {
         const gbti_group *group = &binned->groups[g];
         if (group->storage == GBTI_SPARSE) {
-            gbti_let_cache_go(binned->cache, group->row_cells + group->row_starts[first],
+            gbti_release_cache_pages(binned->cache, group->row_cells + group->row_starts[first],
                               group->row_cells + group->row_starts[end]);
         }
-        gbti_let_cache_go(binned->cache, group->rows.bytes + first * group->rows.stride,
+        gbti_release_cache_pages(binned->cache, group->rows.bytes + first * group->rows.stride,
                           group->rows.bytes + end * group->rows.stride);
     }
 }
 
 /* Once the last page is written and the file is mapped. */
-static void gbti_end_spill(const gbti_spill_writer *writer) {
+static void gbti_point_into_file(const gbti_page_writer *writer) {
     gbti_host_bins *binned = writer->binned;
     uint8_t *next = writer->file->bytes + writer->first_byte;
     for (size_t g = 0; g < binned->group_count; g++) {
         gbti_group *group = &binned->groups[g];
-        gbti_point_into_run(binned, group, next);
-        group->row_cells = (uint32_t *)(void *)(next + gbti_spilled_row_bytes(binned, group));
-        next += gbti_spilled_group_bytes(binned, group);
+        gbti_set_group_storage(binned, group, next);
+        group->row_cells = (uint32_t *)(void *)(next + gbti_file_row_bytes(binned, group));
+        next += gbti_file_group_bytes(binned, group);
     }
     binned->cache = writer->file;
-    binned->let_rows_go = gbti_let_rows_go;
+    binned->let_rows_go = gbti_release_cached_rows;
 }
 
-/* Does nothing unless the bins are spilled. */
+/* Does nothing unless the bins are in a cache file. */
 static void gbti_let_pages_go(const gbti_host_bins *binned, size_t first, size_t end) {
     if (binned->cache) {
-        gbti_let_rows_go(binned, first * GBTI_PAGE_ROWS,
+        gbti_release_cached_rows(binned, first * GBTI_PAGE_ROWS,
                          gbti_min(end * GBTI_PAGE_ROWS, binned->rows));
     }
 }
 
 /* ======== bins/build.c ======== */
 
-/* The steps from a matrix to its bins. */
+/* The steps from a matrix to its bins: column statistics, cuts, layout and indices. */
+
+/* Copies `given` into zeroed `cuts`, with any more bins that these columns need. */
+static gbt_status gbti_extend_given_cuts(gbti_heap *heap, const gbti_cuts *given,
+                                         const uint32_t *category_limits,
+                                         const gbti_column_stats *stats, gbti_cuts *cuts,
+                                         gbt_error *error) {
+    cuts->features = given->features;
+    GBTI_TRY(GBTI_CALLOC(heap, cuts->starts, cuts->features + 1, error));
+    GBTI_TRY(GBTI_RESERVE(heap, cuts->values, given->starts[cuts->features] + cuts->features, error));
+    for (size_t f = 0; f < cuts->features; f++) {
+        float largest = stats[f].present > 0 ? stats[f].largest : gbti_nan();
+        GBTI_TRY(
+            gbti_append_given_cuts(heap, given, f, category_limits[f] > 0, largest, cuts, error));
+    }
+    return GBT_OK;
+}
 
 static gbt_status gbti_plan_whole_bins(const gbti_context *ctx, const gbti_cut_source *source,
-                                       gbti_host_bins *binned, gbt_error *error) {
-    gbti_column_stats *surveys = NULL;
-    GBTI_TRY(gbti_take_surveys(ctx, source, NULL, &surveys, error));
-    GBTI_TRY(gbti_find_cuts(ctx, source, surveys, &binned->cuts, error));
-    GBTI_TRY(
-        gbti_lay_out_bins(ctx->heap, binned, source, surveys, gbti_is_sparse(source->x), error));
-    gbti_free_surveys(ctx->heap, surveys);
+                                       const gbti_cuts *given, gbti_host_bins *binned,
+                                       gbt_error *error) {
+    gbti_column_stats *stats = NULL;
+    GBTI_TRY(gbti_take_surveys(ctx, source, NULL, &stats, error));
+    GBTI_TRY(given ? gbti_extend_given_cuts(ctx->heap, given, source->category_limits, stats,
+                                            &binned->cuts, error)
+                   : gbti_find_cuts(ctx, source, stats, &binned->cuts, error));
+    GBTI_TRY(gbti_lay_out_bins(ctx->heap, binned, source, stats, gbti_is_sparse(source->x), error));
+    gbti_free_surveys(ctx->heap, stats);
     return GBT_OK;
+}
+
+/* A table that comes in parts, as batches or as the shares of ranks, after the first pass. */
+typedef struct gbti_table_in_parts {
+    const gbti_cut_source *source;
+    const gbti_merged_stats *stats;
+    gbti_parts parts;
+    size_t sample_bytes; /* the most that the samples of one pass may take */
+    bool sparse;
+} gbti_table_in_parts;
+
+/* Finds the cuts, unless they are given, and lays the bins out for the whole table. */
+static gbt_status gbti_plan_bins_of_parts(const gbti_context *ctx, const gbti_table_in_parts *table,
+                                          const gbti_cuts *given, gbti_host_bins *binned,
+                                          gbt_error *error) {
+    const gbti_cut_source *source = table->source;
+    const gbti_column_stats *stats = table->stats->surveys;
+    GBTI_TRY(given ? gbti_extend_given_cuts(ctx->heap, given, source->category_limits, stats,
+                                            &binned->cuts, error)
+                   : gbti_find_merged_cuts(ctx, source, table->stats, table->parts,
+                                           table->sample_bytes, &binned->cuts, error));
+    return gbti_lay_out_bins(ctx->heap, binned, source, stats, table->sparse, error);
 }
 
 static gbt_status gbti_read_only_part(void *source, size_t index, gbti_cut_source *part,
@@ -33696,26 +34427,27 @@ static gbt_status gbti_read_only_part(void *source, size_t index, gbti_cut_sourc
     return GBT_OK;
 }
 
-/* Features are stored sparsely only if every share is sparse. */
+/* Features are stored sparsely only if every rank's share is sparse. */
 static gbt_status gbti_plan_shared_bins(const gbti_context *ctx, gbti_cut_source *share,
-                                        gbti_host_bins *binned, gbt_error *error) {
+                                        const gbti_cuts *given, gbti_host_bins *binned,
+                                        gbt_error *error) {
     gbti_merged_stats merged;
-    gbti_parts parts = {gbti_read_only_part, share};
     GBTI_TRY(gbti_begin_merging(ctx->heap, share->x->columns, share->max_bin, &merged, error));
     GBTI_TRY(gbti_merge_part(ctx, &merged, share, error));
     GBTI_TRY(gbti_merge_over_ranks(ctx, &merged, error));
-    GBTI_TRY(
-        gbti_find_merged_cuts(ctx, share, &merged, parts, GBTI_PANEL_BYTES, &binned->cuts, error));
-    GBTI_TRY(gbti_lay_out_bins(ctx->heap, binned, share, merged.surveys, merged.counts.dense == 0,
-                               error));
+    gbti_table_in_parts table = {
+        share, &merged, {gbti_read_only_part, share}, GBTI_PANEL_BYTES, merged.counts.dense == 0};
+    GBTI_TRY(gbti_plan_bins_of_parts(ctx, &table, given, binned, error));
     gbti_keep_share(binned, share->x);
     gbti_free_merged_survey(ctx->heap, &merged);
     return GBT_OK;
 }
 
-/* Finds the cuts and bins a matrix of any layout, in memory from the host's heap. */
-static gbt_status gbti_bin_matrix(const gbti_context *ctx, gbti_cut_source source,
-                                  gbti_host_bins *binned, gbt_error *error) {
+/* Bins a matrix of any layout, in memory from the context's heap. The cuts are those `given`, or
+ * are found if that is null. */
+static gbt_status gbti_bin_matrix_by_cuts(const gbti_context *ctx, gbti_cut_source source,
+                                          const gbti_cuts *given, gbti_host_bins *binned,
+                                          gbt_error *error) {
     gbti_column_view columns;
     bool sparse = gbti_is_sparse(source.x);
     memset(binned, 0, sizeof *binned);
@@ -33725,53 +34457,24 @@ static gbt_status gbti_bin_matrix(const gbti_context *ctx, gbti_cut_source sourc
     }
     source.first_row = gbti_comm_first_row(ctx->comm);
     source.table_rows = gbti_comm_total_rows(ctx->comm, source.x->rows);
-    GBTI_TRY(ctx->comm ? gbti_plan_shared_bins(ctx, &source, binned, error)
-                       : gbti_plan_whole_bins(ctx, &source, binned, error));
+    GBTI_TRY(ctx->comm ? gbti_plan_shared_bins(ctx, &source, given, binned, error)
+                       : gbti_plan_whole_bins(ctx, &source, given, binned, error));
     return sparse ? gbti_bin_columns(ctx, source.x, binned, error)
                   : gbti_bin_dense(ctx, source.x, binned, error);
 }
 
-/* ======== bins/start_bins.c ======== */
+static inline gbt_status gbti_bin_matrix(const gbti_context *ctx, gbti_cut_source source,
+                                         gbti_host_bins *binned, gbt_error *error) {
+    return gbti_bin_matrix_by_cuts(ctx, source, NULL, binned, error);
+}
 
-/* Bins for a model to start from whose thresholds are not all among the data's cuts.
+/* ======== bins/model_bins.c ======== */
+
+/* Model bins: a second set of indices, for a model whose thresholds are not all among the cuts.
  *
  * A bin that such a threshold passes through does not say which way its rows go. So the rows are
- * binned a second time, at those thresholds alone. The two bins of a cell together decide every
- * split of the model; see stand_ins.c. New trees are grown on the first bins, as from raw values.
- */
-
-static bool gbti_is_cut_at(const gbti_cuts *cuts, size_t feature, float threshold) {
-    const float *values = cuts->values + cuts->starts[feature];
-    uint32_t bins = (uint32_t)(cuts->starts[feature + 1] - cuts->starts[feature]);
-    uint32_t bin = gbti_find_bin(values, bins, threshold);
-    bool is_outside = threshold == -gbti_infinity() || threshold >= values[bins - 1];
-    return is_outside || (bin > 0 && values[bin - 1] == threshold);
-}
-
-#define GBTI_MOST_SPLIT_THRESHOLDS 3
-
-/* Lists the values at which a numeric split changes its answer, and returns how many. */
-static size_t gbti_list_split_thresholds(const gbti_node *split, float *thresholds) {
-    thresholds[0] = split->value;
-    thresholds[1] = -GBTI_LARGEST_ZERO;
-    thresholds[2] = gbti_key_value(gbti_sort_key(GBTI_LARGEST_ZERO) + 1);
-    return split->test & GBTI_ZERO_IS_MISSING ? GBTI_MOST_SPLIT_THRESHOLDS : 1;
-}
-
-/* Whether each row's bins say which way it goes at a numeric split. */
-static bool gbti_bins_decide_split(const gbti_host_bins *binned, const gbti_node *split) {
-    size_t feature = gbti_node_feature(split);
-    float thresholds[GBTI_MOST_SPLIT_THRESHOLDS];
-    size_t count = gbti_list_split_thresholds(split, thresholds);
-    for (size_t i = 0; i < count; i++) {
-        if (!gbti_is_cut_at(&binned->cuts, feature, thresholds[i]) &&
-            !(binned->start_bins &&
-              gbti_is_cut_at(&binned->start_bins->cuts, feature, thresholds[i]))) {
-            return false;
-        }
-    }
-    return true;
-}
+ * binned again, at those thresholds alone. A value's two indices together decide every split of the
+ * model; see bins/thresholds.h. New trees are grown on the first bins, as from raw values. */
 
 /* Thresholds as sort keys, with their features as the payload. */
 typedef struct gbti_threshold_list {
@@ -33779,7 +34482,7 @@ typedef struct gbti_threshold_list {
     size_t count;
 } gbti_threshold_list;
 
-/* Splits that do not suit the data's columns are left for the trainer to refuse. */
+/* Splits that do not suit the data's columns are refused when the trees are used. */
 static gbt_status gbti_list_other_thresholds(gbti_heap *heap, const gbti_host_bins *binned,
                                              const gbti_node *node, gbti_threshold_list *list,
                                              gbt_error *error) {
@@ -33791,7 +34494,7 @@ static gbt_status gbti_list_other_thresholds(gbti_heap *heap, const gbti_host_bi
     float thresholds[GBTI_MOST_SPLIT_THRESHOLDS];
     size_t count = gbti_list_split_thresholds(node, thresholds);
     for (size_t i = 0; i < count; i++) {
-        if (!gbti_is_cut_at(&binned->cuts, feature, thresholds[i])) {
+        if (!gbti_is_cut_at(binned, feature, thresholds[i])) {
             GBTI_TRY(GBTI_RESERVE(heap, list->items.keys, list->count + 1, error));
             GBTI_TRY(GBTI_RESERVE(heap, list->items.payload, list->count + 1, error));
             list->items.keys[list->count] = gbti_sort_key(thresholds[i]);
@@ -33802,7 +34505,7 @@ static gbt_status gbti_list_other_thresholds(gbti_heap *heap, const gbti_host_bi
 }
 
 /* By feature, and then by value. */
-static gbt_status gbti_order_threshold_list(gbti_heap *heap, const gbti_threshold_list *list,
+static gbt_status gbti_sort_threshold_list(gbti_heap *heap, const gbti_threshold_list *list,
                                             gbt_error *error) {
     gbti_keyed spare = {NULL, NULL};
     GBTI_TRY(GBTI_RESERVE(heap, spare.keys, list->count, error));
@@ -33831,7 +34534,7 @@ static gbt_status gbti_cut_at_thresholds(gbti_heap *heap, const gbti_threshold_l
         cuts->starts[feature + 1] = used;
         if (used - cuts->starts[feature] > GBTI_MOST_BINS) {
             return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
-                             "the model to start from splits column %zu at over %u values, which "
+                             "the model splits column %zu at over %u values, which "
                              "needs the raw values in memory",
                              feature, GBTI_MOST_BINS - 1);
         }
@@ -33840,261 +34543,743 @@ static gbt_status gbti_cut_at_thresholds(gbti_heap *heap, const gbti_threshold_l
 }
 
 /* A column without thresholds counts as having no values, so that it is not stored. */
-static gbt_status gbti_lay_out_start_bins(gbti_heap *heap, gbti_heap *scratch,
+static gbt_status gbti_lay_out_model_bins(gbti_heap *heap, gbti_heap *scratch,
                                           const gbti_cut_source *table,
                                           const gbti_host_bins *binned, gbt_error *error) {
-    gbti_host_bins *start_bins = binned->start_bins;
-    const size_t *starts = start_bins->cuts.starts;
-    gbti_column_stats *surveys = NULL;
-    GBTI_TRY(GBTI_CALLOC(scratch, surveys, binned->cuts.features, error));
+    gbti_host_bins *model_bins = binned->model_bins;
+    const size_t *starts = model_bins->cuts.starts;
+    gbti_column_stats *stats = NULL;
+    GBTI_TRY(GBTI_CALLOC(scratch, stats, binned->cuts.features, error));
     for (size_t f = 0; f < binned->cuts.features; f++) {
-        surveys[f].present = starts[f + 1] - starts[f] > 1 ? binned->features[f].present : 0;
+        stats[f].present = starts[f + 1] - starts[f] > 1 ? binned->features[f].present : 0;
     }
-    start_bins->skips_column_copies = true;
-    return gbti_lay_out_bins(heap, start_bins, table, surveys, binned->sparse, error);
+    model_bins->skips_column_copies = true;
+    return gbti_lay_out_bins(heap, model_bins, table, stats, binned->sparse, error);
 }
 
-static gbt_status gbti_plan_start_bins_with(gbti_heap *heap, gbti_heap *scratch,
-                                            const gbti_cut_source *table, const gbti_forest *start,
+static gbt_status gbti_plan_model_bins_with(gbti_heap *heap, gbti_heap *scratch,
+                                            const gbti_cut_source *table, const gbti_forest *forest,
                                             gbti_host_bins *binned, gbt_error *error) {
     gbti_threshold_list list = {{NULL, NULL}, 0};
-    for (size_t i = 0; i < start->node_count; i++) {
-        GBTI_TRY(gbti_list_other_thresholds(scratch, binned, &start->nodes[i], &list, error));
+    for (size_t i = 0; i < forest->node_count; i++) {
+        GBTI_TRY(gbti_list_other_thresholds(scratch, binned, &forest->nodes[i], &list, error));
     }
     if (list.count == 0) {
         return GBT_OK;
     }
-    GBTI_TRY(gbti_order_threshold_list(scratch, &list, error));
-    GBTI_TRY(GBTI_CALLOC(heap, binned->start_bins, 1, error));
-    GBTI_TRY(gbti_cut_at_thresholds(heap, &list, binned->cuts.features, &binned->start_bins->cuts,
+    GBTI_TRY(gbti_sort_threshold_list(scratch, &list, error));
+    GBTI_TRY(GBTI_CALLOC(heap, binned->model_bins, 1, error));
+    GBTI_TRY(gbti_cut_at_thresholds(heap, &list, binned->cuts.features, &binned->model_bins->cuts,
                                     error));
-    return gbti_lay_out_start_bins(heap, scratch, table, binned, error);
+    return gbti_lay_out_model_bins(heap, scratch, table, binned, error);
 }
 
-/* Gives `binned`, which is laid out, its start bins if `start` needs any. They are laid out for the
- * whole table, and still to be filled. `start` may be null. */
-static gbt_status gbti_plan_start_bins(gbti_heap *heap, const gbti_cut_source *table,
-                                       const gbti_forest *start, gbti_host_bins *binned,
+/* Gives `binned`, which is laid out, its model bins if `forest` needs any. They are laid out for the
+ * whole table, and still to be filled. */
+static gbt_status gbti_plan_model_bins(gbti_heap *heap, const gbti_cut_source *table,
+                                       const gbti_forest *forest, gbti_host_bins *binned,
                                        gbt_error *error) {
-    if (!start) {
-        return GBT_OK;
-    }
     gbti_heap scratch = gbti_heap_within(heap);
-    gbt_status status = gbti_plan_start_bins_with(heap, &scratch, table, start, binned, error);
+    gbt_status status = gbti_plan_model_bins_with(heap, &scratch, table, forest, binned, error);
     gbti_heap_destroy(&scratch);
     return status;
 }
 
-/* Fills start bins in memory. Of a sparse matrix they keep a bin for each entry and no more, since
- * the data's own bins list the same entries. */
-static gbt_status gbti_fill_start_bins(const gbti_context *ctx, const gbt_matrix *x,
-                                       gbti_host_bins *start_bins, gbt_error *error) {
-    start_bins->rows = x->rows;
+/* Fills model bins in memory. They partition no rows, so they keep no lists by column. */
+static gbt_status gbti_fill_model_bins(const gbti_context *ctx, const gbt_matrix *x,
+                                       gbti_host_bins *model_bins, gbt_error *error) {
+    model_bins->rows = x->rows;
     if (!gbti_is_sparse(x)) {
-        return gbti_bin_dense(ctx, x, start_bins, error);
+        return gbti_bin_dense(ctx, x, model_bins, error);
     }
-    gbti_column_view columns;
-    GBTI_TRY(gbti_view_columns(ctx, x, start_bins, &columns, error));
-    gbti_bin_listed_entries(ctx, &columns.x, start_bins);
-    gbti_free(ctx->heap, start_bins->entry_rows);
-    start_bins->entry_rows = NULL;
+    GBTI_TRY(gbti_bin_sparse_matrix(ctx, x, model_bins, error));
+    gbti_free_entry_lists(ctx->heap, model_bins);
     return GBT_OK;
 }
 
-/* ======== bins/stand_ins.c ======== */
+/* ======== bins/unpack.c ======== */
 
-/* Reads the bins of a matrix as values again, for data that has let go of its own.
- *
- * A bin's stand-in is its lowest value. It falls in the same bin, and so takes the same way through
- * any tree that was grown on these cuts. A cell that also has a start bin takes the larger of
- * the two stand-ins, which lies in both bins. */
+/* Filling the host's groups from indices that a GPU has made (bins/packed.h). */
 
-/* For a feature that is not stored sparsely. */
-static uint32_t gbti_bin_at(const gbti_binned_feature *feature, size_t row) {
-    if (feature->storage == GBTI_NOT_STORED) {
-        return feature->present > 0 ? 0 : feature->bins;
-    }
-    const uint8_t *bin = feature->stored.bytes + row * feature->stored.stride;
-    return feature->storage == GBTI_TWO_BYTES ? gbti_two_byte_bin(bin) : *bin;
-}
-
-/* A sparse feature's bin, without its list of entries. A row's cells ascend. */
-static uint32_t gbti_bin_in_cells(const gbti_host_bins *binned, const gbti_binned_feature *feature,
-                                  size_t row) {
-    const gbti_group *group = &binned->groups[feature->group];
-    uint32_t first = (uint32_t)feature->first_cell;
-    uint32_t end = group->row_starts[row + 1];
-    uint32_t entry = gbti_lower_bound(group->row_cells, group->row_starts[row], end, first);
-    bool present = entry < end && group->row_cells[entry] - first < feature->bins;
-    return present ? group->row_cells[entry] - first : feature->bins;
-}
-
-static float gbti_stand_in(const gbti_host_bins *binned, size_t column, uint32_t bin) {
-    const gbti_binned_feature *feature = &binned->features[column];
-    if (bin == feature->bins) {
-        return gbti_nan();
-    }
-    if (feature->categorical) {
-        return (float)bin;
-    }
-    return bin > 0 ? binned->cuts.values[binned->cuts.starts[column] + bin - 1] : -FLT_MAX;
-}
-
-/* NaN says nothing if it is the start bin's, and that the cell is missing if it is the other. */
-static float gbti_larger_stand_in(float own, float of_start_bin) {
-    return !gbti_is_missing(own) && !gbti_is_missing(of_start_bin) && of_start_bin > own
-               ? of_start_bin
-               : own;
-}
-
-/* Of the cell in `row` and `column`, which has that bin. Not for bins that list their entries. */
-static float gbti_cell_stand_in(const gbti_host_bins *binned, size_t row, size_t column,
-                                uint32_t bin) {
-    const gbti_host_bins *start_bins = binned->start_bins;
-    float own = gbti_stand_in(binned, column, bin);
-    if (!start_bins) {
-        return own;
-    }
-    const gbti_binned_feature *feature = &start_bins->features[column];
-    uint32_t start_bin = feature->storage == GBTI_SPARSE
-                             ? gbti_bin_in_cells(start_bins, feature, row)
-                             : gbti_bin_at(feature, row);
-    return gbti_larger_stand_in(own, gbti_stand_in(start_bins, column, start_bin));
-}
-
-static void gbti_let_stand_in_pages_go(const gbti_host_bins *binned, size_t first, size_t end) {
-    gbti_let_pages_go(binned, first, end);
-    if (binned->start_bins) {
-        gbti_let_pages_go(binned->start_bins, first, end);
-    }
-}
-
-/* Rows are read roughly in order, so whoever ends a page lets it go, and with it the page
- * before, which a slower thread may have come back to. */
-static void gbti_read_stand_ins(const void *context, gbti_window window, float *out) {
-    const gbti_host_bins *binned = (const gbti_host_bins *)context;
-    for (size_t row = window.first_row; row < window.first_row + window.rows; row++) {
-        for (size_t f = window.first_column; f < window.first_column + window.columns; f++) {
-            *out++ = gbti_cell_stand_in(binned, row, f, gbti_bin_at(&binned->features[f], row));
-        }
-        if ((row + 1) % GBTI_PAGE_ROWS == 0) {
-            size_t page = row / GBTI_PAGE_ROWS;
-            gbti_let_stand_in_pages_go(binned, page - (page > 0), page + 1);
-        }
-    }
-}
-
-static float gbti_entry_stand_in(const void *context, size_t column, size_t entry) {
-    const gbti_host_bins *binned = (const gbti_host_bins *)context;
-    const gbti_host_bins *start_bins = binned->start_bins;
-    float own = gbti_stand_in(binned, column, binned->entry_bins[entry]);
-    if (!start_bins) {
-        return own;
-    }
-    return gbti_larger_stand_in(own,
-                                gbti_stand_in(start_bins, column, start_bins->entry_bins[entry]));
-}
-
-/* One page of a spilled sparse table, as a CSR matrix of stand-ins. */
-typedef struct gbti_sparse_page {
+typedef struct gbti_unpack_job {
+    const gbti_packed_bins *table;
     const gbti_host_bins *binned;
-    uint32_t *others; /* the features that have values but no cells, and then UINT32_MAX */
-    size_t other_count;
-    gbti_own_sparse rows;
-    size_t count; /* of entries so far */
-} gbti_sparse_page;
+} gbti_unpack_job;
 
-static uint32_t gbti_feature_of_cell(const gbti_host_bins *binned, const gbti_group *group,
-                                     uint32_t cell) {
-    const uint32_t *features = group->features;
-    for (size_t left = group->feature_count; left > 1; left -= left / 2) {
-        features += binned->features[features[left / 2]].first_cell <= cell ? left / 2 : 0;
-    }
-    return *features;
-}
-
-static void gbti_list_stand_in(gbti_sparse_page *page, size_t row, uint32_t column, uint32_t bin) {
-    page->rows.indices[page->count] = column;
-    page->rows.values[page->count++] = gbti_cell_stand_in(page->binned, row, column, bin);
-}
-
-/* Lists the other features from `next` on that come before `column`, and returns the one after. */
-static const uint32_t *gbti_list_others(gbti_sparse_page *page, size_t row, const uint32_t *next,
-                                        uint32_t column) {
-    for (; *next < column; next++) {
-        gbti_list_stand_in(page, row, *next, gbti_bin_at(&page->binned->features[*next], row));
-    }
-    return next;
-}
-
-static void gbti_list_sparse_row(gbti_sparse_page *page, size_t row) {
-    const gbti_host_bins *binned = page->binned;
-    const uint32_t *next = page->others;
-    for (size_t g = 0; g < binned->group_count; g++) {
-        const gbti_group *group = &binned->groups[g];
-        if (group->storage != GBTI_SPARSE) {
+static void gbti_unpack_dense_rows(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_unpack_job *job = (const gbti_unpack_job *)context;
+    uint16_t bins[GBTI_STRIP_ROWS];
+    (void)worker;
+    for (size_t f = 0; f < job->binned->cuts.features; f++) {
+        const gbti_binned_feature *feature = &job->binned->features[f];
+        if (feature->storage == GBTI_NOT_STORED) {
             continue;
         }
-        for (size_t entry = group->row_starts[row]; entry < group->row_starts[row + 1]; entry++) {
-            uint32_t cell = group->row_cells[entry];
-            uint32_t column = gbti_feature_of_cell(binned, group, cell);
-            next = gbti_list_others(page, row, next, column);
-            gbti_list_stand_in(page, row, column,
-                               cell - (uint32_t)binned->features[column].first_cell);
+        for (size_t row = begin; row < end; row++) {
+            bins[row - begin] = (uint16_t)gbti_packed_bin_at(job->table, row, f);
+        }
+        gbti_store_feature_bins(feature, begin, bins, end - begin);
+    }
+}
+
+/* A feature's next place in the lists stands one on in `entry_starts`. */
+static void gbti_append_entry(const gbti_host_bins *binned, size_t feature, size_t row,
+                              size_t bin) {
+    size_t to = (size_t)binned->entry_starts[feature + 1]++;
+    binned->entry_rows[to] = (uint32_t)row;
+    binned->entry_bins[to] = (uint16_t)bin;
+}
+
+static void gbti_list_dense_table(const gbti_packed_bins *table, const gbti_host_bins *binned) {
+    for (size_t row = 0; row < table->rows; row++) {
+        for (size_t f = 0; f < binned->cuts.features; f++) {
+            uint32_t bin = gbti_packed_bin_at(table, row, f);
+            if (bin != binned->features[f].bins) {
+                gbti_append_entry(binned, f, row, bin);
+            }
         }
     }
-    gbti_list_others(page, row, next, UINT32_MAX);
 }
 
-/* Its arrays are the heap's youngest blocks, `starts` the oldest of them. */
-static gbt_status gbti_list_sparse_page(gbti_heap *heap, gbti_sparse_page *page, size_t first,
-                                        size_t rows, gbt_error *error) {
-    size_t entries = gbti_product(rows, page->other_count);
-    for (size_t g = 0; g < page->binned->group_count; g++) {
-        const uint32_t *starts = page->binned->groups[g].row_starts;
-        entries += starts ? starts[first + rows] - starts[first] : 0;
+static gbt_status gbti_list_sparse_table(gbti_heap *heap, const gbti_packed_bins *table,
+                                         const gbti_host_bins *binned, gbt_error *error) {
+    const size_t *starts = binned->cuts.starts;
+    uint32_t *feature_of_bin = NULL;
+    GBTI_TRY(GBTI_RESERVE(heap, feature_of_bin, starts[binned->cuts.features], error));
+    for (uint32_t f = 0; f < binned->cuts.features; f++) {
+        for (size_t bin = starts[f]; bin < starts[f + 1]; bin++) {
+            feature_of_bin[bin] = f;
+        }
     }
-    GBTI_TRY(gbti_take_sparse(heap, rows, entries, &page->rows, error));
-    page->count = 0;
-    for (size_t i = 0; i < rows; i++) {
-        gbti_list_sparse_row(page, first + i);
-        page->rows.starts[i + 1] = page->count;
+    for (size_t row = 0; row < table->rows; row++) {
+        for (size_t entry = table->row_starts[row]; entry < table->row_starts[row + 1]; entry++) {
+            uint32_t bin = table->entry_bins[entry];
+            uint32_t f = feature_of_bin[bin];
+            gbti_append_entry(binned, f, row, bin - starts[f]);
+        }
     }
-    gbti_let_stand_in_pages_go(page->binned, first / GBTI_PAGE_ROWS, first / GBTI_PAGE_ROWS + 1);
+    gbti_free(heap, feature_of_bin);
     return GBT_OK;
 }
 
-/* gbti_cpu_add_trees for the training set, if it is sparse and spilled. */
-static gbt_status gbti_add_trees_by_pages(const gbti_job *job, const gbti_forest *forest,
-                                          size_t first, size_t end, float *margins,
-                                          gbt_error *error) {
-    gbti_heap *heap = job->ctx.heap;
-    const gbti_host_bins *binned = job->sets[0].binned;
-    gbti_sparse_page page;
-    page.binned = binned;
-    page.other_count = 0;
-    GBTI_TRY(GBTI_CALLOC(heap, page.others, job->features + 1, error));
-    for (uint32_t f = 0; f < job->features; f++) {
-        page.others[page.other_count] = f;
-        page.other_count +=
-            binned->features[f].storage != GBTI_SPARSE && binned->features[f].present > 0;
+/* The GPU may have packed a sparse matrix either way. */
+static gbt_status gbti_unpack_sparse(const gbti_context *ctx, const gbti_device_binning *made,
+                                     gbti_host_bins *binned, gbt_error *error) {
+    size_t entries = 0;
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, binned->entry_starts, binned->cuts.features + 1, error));
+    for (size_t f = 0; f < binned->cuts.features; f++) {
+        binned->entry_starts[f + 1] = entries;
+        entries += made->present[f];
     }
-    page.others[page.other_count] = UINT32_MAX;
-    for (size_t row = 0; row < binned->rows; row += GBTI_PAGE_ROWS) {
-        size_t rows = gbti_min(binned->rows - row, GBTI_PAGE_ROWS);
-        GBTI_TRY(gbti_list_sparse_page(heap, &page, row, rows, error));
-        gbt_matrix x = gbti_own_csr(&page.rows, rows, job->features);
-        GBTI_TRY(gbti_cpu_add_trees(&job->ctx, &x, forest, first, end, job->objective.outputs,
-                                    margins + row * job->objective.outputs, error));
-        gbti_free_since(heap, page.rows.starts);
+    GBTI_TRY(GBTI_RESERVE(ctx->heap, binned->entry_rows, entries, error));
+    GBTI_TRY(GBTI_RESERVE(ctx->heap, binned->entry_bins, entries, error));
+    if (made->table.cells) {
+        gbti_list_dense_table(&made->table, binned);
+    } else {
+        GBTI_TRY(gbti_list_sparse_table(ctx->heap, &made->table, binned, error));
     }
-    gbti_free(heap, page.others);
+    return gbti_fill_groups_from_entries(ctx, binned, error);
+}
+
+/* `binned` is laid out for the same cuts. Its storage comes from the context's heap. */
+static gbt_status gbti_unpack_bins(const gbti_context *ctx, const gbti_device_binning *made,
+                                   gbti_host_bins *binned, gbt_error *error) {
+    if (binned->sparse) {
+        return gbti_unpack_sparse(ctx, made, binned, error);
+    }
+    GBTI_TRY(gbti_make_storage(ctx->heap, binned, error));
+    gbti_unpack_job job = {&made->table, binned};
+    gbti_pool pool =
+        gbti_pool_for_work(&ctx->pool, gbti_product(binned->rows, binned->cuts.features));
+    gbti_parallel_for(&pool, binned->rows, GBTI_STRIP_ROWS, gbti_unpack_dense_rows, &job);
     return GBT_OK;
 }
 
-/* Then its matrix is a shape alone, and only the CPU's back end can read its bins. */
-static bool gbti_is_spilled_sparse(const gbti_dataset *set) {
-    return set->binned && set->binned->sparse && set->binned->cache;
+/* ======== bins/object.c ======== */
+
+/* gbt_bins as an object, and data that holds one. */
+
+/* Has no cuts or indices yet. `x` is the matrix as it is read for binning. */
+static gbt_status gbti_new_bins(const gbt_allocator *allocator, const gbt_matrix *x, int max_bin,
+                                gbt_bins **made, gbt_error *error) {
+    gbt_bins *bins = (gbt_bins *)gbti_new_object(allocator, sizeof *bins, error);
+    *made = bins;
+    if (!bins) {
+        return GBT_ERROR_MEMORY;
+    }
+    gbt_layout layout = gbti_is_sparse(x) ? GBT_LAYOUT_CSR : GBT_LAYOUT_DENSE;
+    bins->shape = gbti_matrix_make(layout, x->rows, x->columns);
+    bins->shape.missing = x->missing;
+    bins->shape.ignore_model_missing = x->ignore_model_missing;
+    bins->matrix_missing = x->missing;
+    bins->max_bin = max_bin;
+    return GBT_OK;
+}
+
+GBT_API void gbt_bins_free(gbt_bins *bins) {
+    if (bins) {
+        gbti_close_cache(&bins->cache);
+        gbti_heap_destroy(&bins->heap);
+    }
+}
+
+GBT_API size_t gbt_bins_cuts(const gbt_bins *bins, size_t feature, const float **cuts) {
+    const gbti_host_bins *binned = bins ? &bins->indices : NULL;
+    bool exists = binned && feature < binned->cuts.features;
+    if (cuts) {
+        bool numeric = exists && !binned->features[feature].categorical;
+        *cuts = numeric ? binned->cuts.values + binned->cuts.starts[feature] : NULL;
+    }
+    return exists ? binned->features[feature].bins : 0;
+}
+
+static inline gbt_status gbti_require_max_bin(const gbt_data *data, int max_bin, gbt_error *error) {
+    const gbt_bins *bins = data->set.bins;
+    if (bins && max_bin != bins->max_bin) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER,
+                         "max_bin is %d, but the data was binned with %d", max_bin, bins->max_bin);
+    }
+    return GBT_OK;
+}
+
+/* The bins take the place of the data's matrix. */
+static void gbti_use_bins(gbt_data *data, const gbt_bins *bins) {
+    data->set.bins = bins;
+    data->set.x = bins->shape;
+    data->set.given_cuts = NULL;
+    data->for_model = NULL;
+}
+
+/* The same, and the data will free them. */
+static void gbti_adopt_bins(gbt_data *data, gbt_bins *bins) {
+    gbti_use_bins(data, bins);
+    data->own_bins = bins;
+}
+
+static gbt_status gbti_describe_features_by_bins(gbt_data *data, const gbti_host_bins *binned,
+                                                 gbt_error *error) {
+    if (binned->most_categories == 0) {
+        return GBT_OK;
+    }
+    GBTI_TRY(GBTI_CALLOC(&data->heap, data->schema.features, binned->cuts.features, error));
+    for (size_t f = 0; f < binned->cuts.features; f++) {
+        if (binned->features[f].categorical) {
+            data->schema.features[f].kind = GBT_CATEGORICAL;
+        }
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_check_features_suit_bins(const gbti_schema *schema, const gbt_bins *bins,
+                                                gbt_error *error) {
+    GBTI_TRY(gbti_check_kinds_match_bins(schema, bins, "the bins", error));
+    for (size_t f = 0; f < schema->feature_count; f++) {
+        size_t names = schema->features[f].category_count;
+        if (names > 0 && names < gbt_bins_cuts(bins, f, NULL)) {
+            return gbti_fail(error, GBT_ERROR_DATA, "%s has %zu categories here, and %zu bins",
+                             gbti_label_feature(schema, f).text, names,
+                             gbt_bins_cuts(bins, f, NULL));
+        }
+    }
+    return GBT_OK;
+}
+
+GBT_API gbt_data *gbt_data_from_bins(const gbt_bins *bins, const float *labels,
+                                     const gbt_data_options *options, gbt_error *error) {
+    gbti_clear_error(error);
+    if (gbti_require(bins, "the bins pointer", error) != GBT_OK) {
+        return NULL;
+    }
+    gbt_data_options own;
+    memset(&own, 0, sizeof own);
+    own = options ? *options : own;
+    own.cuts_from = NULL;
+    gbt_matrix shape = bins->shape;
+    shape.missing = bins->matrix_missing;
+    gbt_data *data = gbti_new_data(&shape, labels, &own, error);
+    if (!data) {
+        return NULL;
+    }
+    gbt_status status = own.features ? gbti_check_features_suit_bins(&data->schema, bins, error)
+                                     : gbti_describe_features_by_bins(data, &bins->indices, error);
+    if (status != GBT_OK) {
+        gbt_data_free(data);
+        return NULL;
+    }
+    gbti_use_bins(data, bins);
+    return data;
+}
+
+/* ======== bins/pick_rows.c ======== */
+
+/* Copying some rows of bins into memory. The copy has the same cuts and the same layout, so that
+ * the subsets of different ranks still agree. */
+
+/* All but the indices themselves. */
+static gbt_status gbti_copy_bin_layout(gbti_heap *heap, const gbti_host_bins *from,
+                                       gbti_host_bins *to, gbt_error *error) {
+    *to = *from;
+    to->cache = NULL;
+    to->window_pages = 0;
+    to->model_bins = NULL;
+    GBTI_TRY(gbti_own_cuts(heap, &to->cuts, error));
+    GBTI_TRY(GBTI_OWN(heap, to->features, to->cuts.features, error));
+    GBTI_TRY(GBTI_OWN(heap, to->groups, to->group_count, error));
+    for (size_t g = 0; g < to->group_count; g++) {
+        GBTI_TRY(GBTI_OWN(heap, to->groups[g].features, to->groups[g].feature_count, error));
+    }
+    return GBT_OK;
+}
+
+/* A cache file's pages are released now and then, so that it never becomes resident as a whole. */
+static void gbti_release_picked_pages(const gbti_host_bins *from, size_t picked) {
+    if (from->cache && picked % GBTI_PAGE_ROWS == 0) {
+        gbti_release_cached_rows(from, 0, from->rows);
+    }
+}
+
+static gbt_status gbti_count_picked_entries(gbti_row_list list, const gbti_host_bins *from,
+                                            gbti_host_bins *to, gbt_error *error) {
+    to->rows = list.count;
+    for (size_t g = 0; g < to->group_count; g++) {
+        const gbti_group *group = &from->groups[g];
+        if (group->storage != GBTI_SPARSE) {
+            to->groups[g].entries = list.count * group->feature_count;
+            continue;
+        }
+        uint64_t entries = 0;
+        for (size_t i = 0; i < list.count; i++) {
+            entries += group->row_starts[list.rows[i] + 1] - group->row_starts[list.rows[i]];
+            gbti_release_picked_pages(from, i + 1);
+        }
+        if (entries > UINT32_MAX) {
+            return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                             "the repeated rows have over %u sparse entries", UINT32_MAX);
+        }
+        to->groups[g].entries = (size_t)entries;
+    }
+    return GBT_OK;
+}
+
+static void gbti_copy_sparse_bin_row(const gbti_group *from, size_t row, const gbti_group *to,
+                                     size_t place) {
+    uint32_t count = from->row_starts[row + 1] - from->row_starts[row];
+    memcpy(to->row_cells + to->row_starts[place], from->row_cells + from->row_starts[row],
+           count * sizeof *to->row_cells);
+    to->row_starts[place + 1] = to->row_starts[place] + count;
+}
+
+static void gbti_copy_dense_bin_rows(gbti_row_list list, const gbti_binned_feature *from,
+                                     const gbti_binned_feature *to, size_t place) {
+    uint16_t bins[GBTI_STRIP_ROWS];
+    for (size_t i = 0; i < list.count; i++) {
+        bins[i] = (uint16_t)gbti_dense_bin_at(from, list.rows[i]);
+    }
+    gbti_store_feature_bins(to, place, bins, list.count);
+}
+
+/* `list` has at most GBTI_STRIP_ROWS rows, which go to `place` and on. */
+static void gbti_copy_bin_rows(gbti_row_list list, const gbti_host_bins *from,
+                               const gbti_host_bins *to, size_t place) {
+    for (size_t g = 0; g < to->group_count; g++) {
+        const gbti_group *group = &to->groups[g];
+        bool sparse = group->storage == GBTI_SPARSE;
+        for (size_t i = 0; sparse && i < list.count; i++) {
+            gbti_copy_sparse_bin_row(&from->groups[g], list.rows[i], group, place + i);
+        }
+        for (size_t i = 0; !sparse && i < group->feature_count; i++) {
+            uint32_t f = group->features[i];
+            gbti_copy_dense_bin_rows(list, &from->features[f], &to->features[f], place);
+        }
+    }
+    for (size_t i = 0; i < list.count; i++) {
+        gbti_release_picked_pages(from, place + i + 1);
+    }
+}
+
+/* Counts each feature's entries two places on in `entry_starts`, or if `fills` lists them, which
+ * moves each start into its own place. */
+static void gbti_transpose_sparse_group(const gbti_host_bins *binned, const gbti_group *group,
+                                        bool fills) {
+    for (uint32_t row = 0; row < binned->rows; row++) {
+        for (uint32_t entry = group->row_starts[row]; entry < group->row_starts[row + 1]; entry++) {
+            uint32_t bin = group->row_cells[entry];
+            uint32_t f = gbti_feature_of_group_bin(binned, group, bin);
+            size_t to = (size_t)binned->entry_starts[f + (fills ? 1 : 2)]++;
+            if (fills) {
+                binned->entry_rows[to] = row;
+                binned->entry_bins[to] = (uint16_t)(bin - binned->features[f].first_cell);
+            }
+        }
+    }
+}
+
+static void gbti_transpose_sparse_groups(const gbti_host_bins *binned, bool fills) {
+    for (size_t g = 0; g < binned->group_count; g++) {
+        if (binned->groups[g].storage == GBTI_SPARSE) {
+            gbti_transpose_sparse_group(binned, &binned->groups[g], fills);
+        }
+    }
+}
+
+/* Lists the entries of the sparse features by column. */
+static gbt_status gbti_list_entries_by_column(gbti_heap *heap, gbti_host_bins *binned,
+                                              gbt_error *error) {
+    size_t features = binned->cuts.features;
+    GBTI_TRY(GBTI_CALLOC(heap, binned->entry_starts, features + 2, error));
+    gbti_transpose_sparse_groups(binned, false);
+    for (size_t f = 0; f < features; f++) {
+        binned->entry_starts[f + 2] += binned->entry_starts[f + 1];
+    }
+    size_t entries = (size_t)binned->entry_starts[features + 1];
+    GBTI_TRY(GBTI_CALLOC(heap, binned->entry_rows, entries, error));
+    GBTI_TRY(GBTI_CALLOC(heap, binned->entry_bins, entries, error));
+    gbti_transpose_sparse_groups(binned, true);
+    return GBT_OK;
+}
+
+static gbt_status gbti_pick_indices(gbti_heap *heap, gbti_row_list list, const gbti_host_bins *from,
+                                    gbti_host_bins *to, gbt_error *error) {
+    GBTI_TRY(gbti_copy_bin_layout(heap, from, to, error));
+    GBTI_TRY(gbti_count_picked_entries(list, from, to, error));
+    GBTI_TRY(gbti_make_storage(heap, to, error));
+    for (size_t place = 0; place < list.count; place += GBTI_STRIP_ROWS) {
+        gbti_row_list part = {list.rows + place, gbti_min(GBTI_STRIP_ROWS, list.count - place)};
+        gbti_copy_bin_rows(part, from, to, place);
+    }
+    gbti_release_picked_pages(from, 0);
+    return GBT_OK;
+}
+
+/* `to` is new. */
+static gbt_status gbti_pick_bin_rows(gbti_row_list list, const gbt_bins *from, gbt_bins *to,
+                                     gbt_error *error) {
+    gbti_heap *heap = &to->heap;
+    gbti_host_bins *binned = &to->indices;
+    to->shape.rows = list.count;
+    to->matrix_missing = from->matrix_missing;
+    GBTI_TRY(gbti_pick_indices(heap, list, &from->indices, binned, error));
+    GBTI_TRY(binned->sparse ? gbti_list_entries_by_column(heap, binned, error) : GBT_OK);
+    if (!from->indices.model_bins) {
+        return GBT_OK;
+    }
+    GBTI_TRY(GBTI_CALLOC(heap, binned->model_bins, 1, error));
+    return gbti_pick_indices(heap, list, from->indices.model_bins, binned->model_bins, error);
+}
+
+/* ======== bins/subset.c ======== */
+
+/* gbt_data_subset: new data from some rows of raw or binned data. */
+
+static gbt_status gbti_check_row_list(gbti_row_list list, size_t rows, gbt_error *error) {
+    GBTI_TRY(list.count > 0 ? gbti_require(list.rows, "the list of rows", error) : GBT_OK);
+    for (size_t i = 0; i < list.count; i++) {
+        if (list.rows[i] >= rows) {
+            return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                             "item %zu of the list is row %zu, but the data has %zu rows", i,
+                             list.rows[i], rows);
+        }
+    }
+    return GBT_OK;
+}
+
+/* Replaces `width` floats for each row with a copy of those of the listed rows. Null stays null. */
+static gbt_status gbti_pick_row_floats(gbti_heap *heap, gbti_row_list list, const float **values,
+                                       size_t width, gbt_error *error) {
+    if (!*values) {
+        return GBT_OK;
+    }
+    float *picked = NULL;
+    size_t bytes = width * sizeof *picked;
+    GBTI_TRY(GBTI_RESERVE(heap, picked, gbti_product(list.count, width), error));
+    gbti_gather_row_bytes(list, *values, (ptrdiff_t)bytes, bytes, (char *)picked, bytes);
+    *values = picked;
+    return GBT_OK;
+}
+
+/* The data keeps where its queries start and not their ids, so their numbers serve as ids. */
+static gbt_status gbti_pick_query_ids(gbti_heap *heap, gbti_row_list list,
+                                      const gbti_meta_info *info, const int64_t **picked,
+                                      gbt_error *error) {
+    if (!info->query_starts) {
+        return GBT_OK;
+    }
+    int64_t *ids = NULL;
+    GBTI_TRY(GBTI_RESERVE(heap, ids, list.count, error));
+    for (size_t i = 0; i < list.count; i++) {
+        uint32_t after = (uint32_t)list.rows[i] + 1;
+        ids[i] = gbti_lower_bound(info->query_starts + 1, 0, (uint32_t)info->queries, after);
+    }
+    *picked = ids;
+    return GBT_OK;
+}
+
+/* The options that would make `data` again, but for its queries and cuts. */
+static gbt_data_options gbti_options_of_data(const gbt_data *data) {
+    gbt_data_options options;
+    memset(&options, 0, sizeof options);
+    options.features = data->schema.features;
+    options.classes = data->schema.classes;
+    options.class_count = data->schema.class_count;
+    options.label_columns = data->set.info.label_columns;
+    options.weights = data->set.info.weights;
+    options.label_upper = data->set.info.label_upper;
+    options.base_margin = data->set.base_margin;
+    options.base_margin_columns = data->base_margin_columns;
+    options.feature_weights = data->feature_weights;
+    options.is_share = data->is_share;
+    options.attributes = data->attributes.items;
+    options.attribute_count = data->attributes.count;
+    return options;
+}
+
+/* Makes a subset that lacks only its feature values. */
+static gbt_status gbti_pick_meta_info(gbti_heap *scratch, const gbt_data *data, gbti_row_list list,
+                                      gbt_data **subset, gbt_error *error) {
+    const gbti_meta_info *info = &data->set.info;
+    const float *labels = info->labels;
+    gbt_allocator within = gbti_allocator_within(scratch);
+    gbt_data_options options = gbti_options_of_data(data);
+    options.allocator = &within;
+    GBTI_TRY(gbti_pick_row_floats(scratch, list, &labels, info->label_columns, error));
+    GBTI_TRY(gbti_pick_row_floats(scratch, list, &options.weights, 1, error));
+    GBTI_TRY(gbti_pick_row_floats(scratch, list, &options.label_upper, 1, error));
+    GBTI_TRY(gbti_pick_row_floats(scratch, list, &options.base_margin, data->base_margin_columns,
+                                  error));
+    GBTI_TRY(gbti_pick_query_ids(scratch, list, info, &options.query_ids, error));
+    gbt_matrix shape = gbti_matrix_make(GBT_LAYOUT_DENSE, list.count, data->set.x.columns);
+    *subset = gbti_new_data(&shape, labels, &options, error);
+    if (!*subset) {
+        return error->status;
+    }
+    /* Ranks compare these to find a query that two of them share. */
+    (*subset)->set.info.first_query_id = info->first_query_id;
+    (*subset)->set.info.last_query_id = info->last_query_id;
+    return GBT_OK;
+}
+
+static gbt_status gbti_pick_raw_values(const gbt_data *data, gbti_row_list list, gbt_data *subset,
+                                       gbt_error *error) {
+    gbti_heap *heap = &subset->heap;
+    GBTI_TRY(gbti_pick_matrix_rows(heap, list, &data->set.x, &subset->set.x, error));
+    if (!data->set.given_cuts) {
+        return GBT_OK;
+    }
+    gbti_cuts *cuts = NULL;
+    GBTI_TRY(GBTI_CALLOC(heap, cuts, 1, error));
+    *cuts = *data->set.given_cuts;
+    subset->set.given_cuts = cuts;
+    return gbti_own_cuts(heap, cuts, error);
+}
+
+static gbt_status gbti_fill_subset(gbti_heap *scratch, const gbt_data *data, gbti_row_list list,
+                                   gbt_data **subset, gbt_error *error) {
+    GBTI_TRY(gbti_require(data, "the data", error));
+    GBTI_TRY(gbti_check_row_list(list, data->set.x.rows, error));
+    GBTI_TRY(gbti_pick_meta_info(scratch, data, list, subset, error));
+    const gbt_bins *bins = data->set.bins;
+    if (!bins) {
+        return gbti_pick_raw_values(data, list, *subset, error);
+    }
+    gbt_allocator within = gbti_allocator_within(&(*subset)->heap);
+    gbt_bins **picked = &(*subset)->own_bins;
+    GBTI_TRY(gbti_new_bins(&within, &bins->shape, bins->max_bin, picked, error));
+    GBTI_TRY(gbti_pick_bin_rows(list, bins, *picked, error));
+    gbti_use_bins(*subset, *picked);
+    return GBT_OK;
+}
+
+GBT_API gbt_data *gbt_data_subset(const gbt_data *data, const size_t *rows, size_t count,
+                                  const gbt_allocator *allocator, gbt_error *error) {
+    gbt_error unwanted;
+    error = error ? error : &unwanted;
+    gbti_clear_error(error);
+    gbti_row_list list = {rows, count};
+    gbti_heap scratch = gbti_heap_make(allocator);
+    gbt_data *subset = NULL;
+    uint64_t mode = gbti_enter_standard_floats();
+    gbt_status status = gbti_fill_subset(&scratch, data, list, &subset, error);
+    gbti_restore_floats(mode);
+    return gbti_hand_over_data(&scratch, subset, status);
+}
+
+/* ======== predict/binned.c ======== */
+
+/* Taking binned rows through trees, on the CPU.
+ *
+ * The thresholds are mapped to bin indices (bins/thresholds.h). The prediction kernels then get
+ * blocks of indices, for only the features that the trees test. They compare floats, which hold
+ * every index exactly, and take NaN for missing. */
+
+/* The bins or the model bins, as a source of indices. */
+typedef struct gbti_index_source {
+    const gbti_host_bins *binned; /* null if it is not used */
+    /* For each histogram bin of a sparse feature that is tested, its column in a block plus 1; else
+     * 0. */
+    uint32_t *columns;
+    size_t first_sparse_bin; /* where `columns` begins in a histogram */
+    bool adds;               /* to the indices that the block has already */
+} gbti_index_source;
+
+/* It must not move. */
+typedef struct gbti_binned_prediction {
+    gbti_index_forest mapped; /* its nodes test the columns of a block, which `used` lists */
+    gbti_feature_list used;
+    gbti_index_source sources[2];
+    gbti_computed_values blocks;
+    gbti_layout layout;
+} gbti_binned_prediction;
+
+static void gbti_read_dense_indices(const gbti_index_source *source, uint32_t number,
+                                    gbti_window window, float *out) {
+    const gbti_binned_feature feature = source->binned->features[number];
+    for (size_t i = 0; i < window.rows; i++) {
+        uint32_t bin = gbti_dense_bin_at(&feature, window.first_row + i);
+        float index = bin == feature.bins ? gbti_nan() : (float)bin;
+        out[i * window.columns] = source->adds ? out[i * window.columns] + index : index;
+    }
+}
+
+static void gbti_read_sparse_indices(const gbti_index_source *source, const gbti_group *group,
+                                     const uint32_t *used, gbti_window window, float *out) {
+    const uint32_t *columns = source->columns + (group->first_cell - source->first_sparse_bin);
+    const uint32_t *starts = group->row_starts + window.first_row;
+    for (size_t i = 0; i < window.rows; i++, out += window.columns) {
+        for (uint32_t entry = starts[i]; entry < starts[i + 1]; entry++) {
+            uint32_t bin = group->row_cells[entry];
+            if (columns[bin] > 0) {
+                uint32_t column = columns[bin] - 1;
+                float index = (float)(bin - source->binned->features[used[column]].first_cell);
+                out[column] = source->adds ? out[column] + index : index;
+            }
+        }
+    }
+}
+
+/* Rows are read roughly in order. So whoever finishes a page of a cache file releases it, and with
+ * it the page before, which a slower thread may have come back to. */
+static void gbti_release_finished_pages(const gbti_host_bins *binned, gbti_window window) {
+    size_t page = window.first_row / GBTI_PAGE_ROWS;
+    size_t end = (window.first_row + window.rows) / GBTI_PAGE_ROWS;
+    if (end > page) {
+        gbti_let_pages_go(binned, page - (page > 0), end);
+    }
+}
+
+static void gbti_read_source(const gbti_index_source *source, const gbti_feature_list *used,
+                             gbti_window window, float *out) {
+    const gbti_host_bins *binned = source->binned;
+    for (size_t column = 0; column < used->count; column++) {
+        gbti_storage storage = binned->features[used->features[column]].storage;
+        if (storage != GBTI_SPARSE && !(source->adds && storage == GBTI_NOT_STORED)) {
+            gbti_read_dense_indices(source, used->features[column], window, out + column);
+        }
+    }
+    for (size_t g = 0; g < binned->group_count; g++) {
+        if (binned->groups[g].storage == GBTI_SPARSE) {
+            gbti_read_sparse_indices(source, &binned->groups[g], used->features, window, out);
+        }
+    }
+    gbti_release_finished_pages(binned, window);
+}
+
+/* The kernels always ask for whole rows. */
+static void gbti_read_index_block(const void *context, gbti_window window, float *out) {
+    const gbti_binned_prediction *prediction = (const gbti_binned_prediction *)context;
+    gbti_fill_with_nan(out, window.rows * window.columns);
+    for (size_t i = 0; i < GBTI_COUNT_OF(prediction->sources); i++) {
+        if (prediction->sources[i].binned) {
+            gbti_read_source(&prediction->sources[i], &prediction->used, window, out);
+        }
+    }
+}
+
+static gbt_status gbti_open_index_source(gbti_heap *heap, const gbti_host_bins *binned,
+                                         const gbti_feature_list *used, gbti_index_source *source,
+                                         gbt_error *error) {
+    source->binned = binned;
+    for (size_t g = 0; g < binned->group_count && binned->groups[g].storage != GBTI_SPARSE; g++) {
+        source->first_sparse_bin += binned->groups[g].cell_count;
+    }
+    GBTI_TRY(
+        GBTI_CALLOC(heap, source->columns, binned->cell_count - source->first_sparse_bin, error));
+    for (uint32_t column = 0; column < used->count; column++) {
+        const gbti_binned_feature *feature = &binned->features[used->features[column]];
+        if (feature->storage != GBTI_SPARSE) {
+            continue;
+        }
+        size_t first = binned->groups[feature->group].first_cell + feature->first_cell;
+        for (size_t bin = first; bin < first + feature->bins; bin++) {
+            source->columns[bin - source->first_sparse_bin] = column + 1;
+        }
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_open_binned_prediction(gbti_heap *heap, gbti_binned_prediction *prediction,
+                                              gbt_error *error) {
+    const gbti_index_forest *mapped = &prediction->mapped;
+    gbti_feature_list *used = &prediction->used;
+    GBTI_TRY(gbti_list_used_features(heap, &mapped->forest, used, error));
+    for (size_t i = 0; i < mapped->forest.node_count; i++) {
+        gbti_node *node = &mapped->forest.nodes[i];
+        uint32_t column = node->left ? gbti_inner_index(used, gbti_node_feature(node)) : 0;
+        node->test = (node->test & ~GBTI_FEATURE_MASK) | column;
+    }
+    GBTI_TRY(gbti_open_index_source(heap, mapped->binned, used, &prediction->sources[0], error));
+    if (mapped->model_bins) {
+        gbti_index_source *second = &prediction->sources[1];
+        second->adds = true;
+        GBTI_TRY(gbti_open_index_source(heap, mapped->model_bins, used, second, error));
+    }
+    prediction->blocks.read = gbti_read_index_block;
+    prediction->blocks.context = prediction;
+    return gbti_make_layout(heap, &mapped->forest, 0, &prediction->layout, error);
+}
+
+static gbt_status gbti_run_binned_prediction(const gbt_model *model, const gbti_host_bins *binned,
+                                             const gbti_forest *forest, gbti_predict_call *call,
+                                             gbt_error *error) {
+    gbti_binned_prediction prediction;
+    memset(&prediction, 0, sizeof prediction);
+    GBTI_TRY(gbti_map_trees_to_bins(call->ctx.heap, binned, forest, call->first_tree,
+                                    call->end_tree, model != NULL, &prediction.mapped, error));
+    call->first_tree = 0;
+    call->end_tree = prediction.mapped.forest.tree_count;
+    if (binned->rows == 0 || call->row_size == 0 || (!model && call->end_tree == 0)) {
+        return GBT_OK;
+    }
+    GBTI_TRY(gbti_open_binned_prediction(call->ctx.heap, &prediction, error));
+    size_t columns = gbti_max(prediction.used.count, 1);
+    call->x = gbti_computed_matrix(&prediction.blocks, binned->rows, columns);
+    return gbti_predict_with_layout(model, &prediction.layout, call, error);
+}
+
+/* gbti_predict_with_layout for binned rows, which stand in for the call's matrix. `forest` is the
+ * model's, if there is one. */
+static gbt_status gbti_predict_on_bins(const gbt_model *model, const gbt_bins *bins,
+                                       const gbti_forest *forest, gbti_predict_call call,
+                                       gbt_error *error) {
+    gbti_heap scratch = gbti_heap_within(call.ctx.heap);
+    call.ctx.heap = &scratch;
+    gbt_status status = gbti_run_binned_prediction(model, &bins->indices, forest, &call, error);
+    gbti_heap_destroy(&scratch);
+    return status;
+}
+
+/* Adds the trees from `first` to before `end`, each times its weight, to row-major margins. */
+static inline gbt_status gbti_add_trees_on_bins(const gbti_context *ctx, const gbt_bins *bins,
+                                                const gbti_forest *forest, size_t first, size_t end,
+                                                size_t outputs, float *margins, gbt_error *error) {
+    gbti_predict_call call;
+    memset(&call, 0, sizeof call);
+    call.ctx = *ctx;
+    call.first_tree = first;
+    call.end_tree = end;
+    call.output = GBT_OUTPUT_MARGIN;
+    call.out = margins;
+    call.row_size = outputs;
+    return gbti_predict_on_bins(NULL, bins, forest, call, error);
 }
 
 /* ======== serve/model_input.c ======== */
@@ -34165,6 +35350,122 @@ static gbt_status gbti_find_exact_margins(const gbti_context *ctx, gbt_model *mo
     }
     gbti_free(ctx->heap, rounded);
     return GBT_OK;
+}
+
+/* ======== serve/data.c ======== */
+
+/* Predictions for a gbt_data, raw or binned, from its base margins if it has any. */
+
+/* Refuses trees that split a bin of binned data. Raw data can follow any tree. */
+static inline gbt_status gbti_check_bins_follow_trees(const gbt_data *data,
+                                                      const gbti_forest *forest, size_t first,
+                                                      size_t end, gbt_error *error) {
+    bool needs_model_bins = false;
+    if (!data->set.bins) {
+        return GBT_OK;
+    }
+    return gbti_check_splits_on_bins(&data->set.bins->indices, forest, first, end,
+                                     &needs_model_bins, error);
+}
+
+/* Refuses binned data whose values the model would have read in another way than the bins did. */
+static gbt_status gbti_check_bins_suit_model(const gbt_model *model, const gbt_data *data,
+                                             gbt_error *error) {
+    const gbt_matrix *shape = &data->set.x;
+    if (!data->set.bins || shape->rows == 0) {
+        return GBT_OK;
+    }
+    if (gbt_model_is_linear(model)) {
+        return gbti_require_values(data, "a linear model", error);
+    }
+    for (size_t f = 0; f < shape->columns; f++) {
+        bool categorical = gbti_schema_feature(&model->schema, f).kind == GBT_CATEGORICAL;
+        if (categorical && !data->set.bins->indices.features[f].categorical) {
+            return gbti_fail(error, GBT_ERROR_DATA,
+                             "%s is categorical in the model, but was binned as numeric",
+                             gbti_label_feature(&data->schema, f).text);
+        }
+    }
+    if (gbti_missing_count_for(model, shape) > 0) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                         "the data was binned without the model's gbt.missing; bin it with "
+                         "for_model in its options, or set the matrix's ignore_model_missing");
+    }
+    if (gbti_is_sparse(shape) && !gbti_is_missing(gbti_absent_value(model, shape)) &&
+        gbti_tells_zero_from_missing(&model->forest)) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                         "the model takes an absent entry for 0, but the data was binned with it "
+                         "as missing; use the raw values");
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_check_binned_request(const gbt_model *model, const gbt_data *data,
+                                            const gbti_request *request, gbt_error *error) {
+    GBTI_TRY(gbti_require_loaded(model, error));
+    GBTI_TRY(gbti_check_width(model, data->set.x.columns, error));
+    GBTI_TRY(request->options.predictor ? gbti_require_values(data, "a predictor", error) : GBT_OK);
+    return gbti_check_bins_suit_model(model, data, error);
+}
+
+static gbt_status gbti_predict_binned_data(const gbt_model *model, const gbt_data *data,
+                                           const gbt_predict_options *options, bool for_link,
+                                           float *out, size_t out_count, gbt_error *error) {
+    gbti_request request;
+    GBTI_TRY(gbti_request_prediction(model, options, &request, error));
+    GBTI_TRY(gbti_check_binned_request(model, data, &request, error));
+    GBTI_TRY(gbti_check_out_count(&request, data->set.x.rows, out, out_count, error));
+    gbti_heap heap = gbti_heap_make(options->allocator);
+    uint64_t mode = gbti_enter_standard_floats();
+    gbti_request_scaling(model, &request, for_link);
+    gbti_predict_call call;
+    memset(&call, 0, sizeof call);
+    call.ctx = gbti_make_context(&heap, options->nthread, options->jobs);
+    call.first_tree = request.first_tree;
+    call.end_tree = request.end_tree;
+    call.output = options->output;
+    call.base_margin = options->base_margin;
+    call.out = out;
+    call.row_size = request.row_size;
+    call.scaling = request.scaling;
+    gbt_status status = gbti_predict_on_bins(model, data->set.bins, &model->forest, call, error);
+    gbti_restore_floats(mode);
+    gbti_heap_destroy(&heap);
+    return status;
+}
+
+static gbt_predict_options gbti_options_for_data(const gbt_data *data,
+                                                 const gbt_predict_options *options) {
+    gbt_predict_options own;
+    memset(&own, 0, sizeof own);
+    own = options ? *options : own;
+    own.base_margin = own.base_margin ? own.base_margin : data->set.base_margin;
+    return own;
+}
+
+/* gbt_predict, for any output. A base margin in the options goes before the data's, whose width the
+ * caller has checked. */
+static inline gbt_status gbti_predict_data(const gbt_model *model, const gbt_data *data,
+                                           const gbt_predict_options *options, float *out,
+                                           size_t out_count, gbt_error *error) {
+    gbt_predict_options own = gbti_options_for_data(data, options);
+    if (!data->set.bins) {
+        return gbt_predict(model, data->set.x, &own, out, out_count, error);
+    }
+    bool for_link = own.output == GBT_OUTPUT_VALUE;
+    return gbti_predict_binned_data(model, data, &own, for_link, out, out_count, error);
+}
+
+/* The same for the margins that the objective's link function takes. */
+static gbt_status gbti_predict_data_for_link(const gbt_model *model, const gbt_data *data,
+                                             const gbt_predict_options *options, float *out,
+                                             size_t out_count, gbt_error *error) {
+    gbt_predict_options own = gbti_options_for_data(data, options);
+    own.output = GBT_OUTPUT_MARGIN;
+    if (!data->set.bins) {
+        return gbti_predict_for_link(model, data->set.x, own, out, out_count, error);
+    }
+    return gbti_predict_binned_data(model, data, &own, true, out, out_count, error);
 }
 
 /* ======== cpu/hist/kernels/row_partition.c ======== */
@@ -37495,7 +38796,7 @@ static gbt_status gbti_bin_by_weights(gbti_cpu_session *session, const float *we
     gbti_context ctx = job->ctx;
     ctx.heap = &session->bin_heap;
     gbti_cut_source source = {&job->sets[0].x, weights, job->category_limits, job->max_bin, 0, 0};
-    return gbti_bin_matrix(&ctx, source, &session->binned, error);
+    return gbti_bin_matrix_by_cuts(&ctx, source, job->sets[0].given_cuts, &session->binned, error);
 }
 
 /* Drops any bins and grower. The new bins are those `given`, or if that is null made by the
@@ -37521,7 +38822,8 @@ static gbt_status gbti_renew_bins(gbti_cpu_session *session, const gbti_host_bin
 static gbt_status gbti_cpu_bin(void *handle, gbti_cuts *cuts, gbt_error *error) {
     gbti_cpu_session *session = (gbti_cpu_session *)handle;
     const gbti_dataset *set = &session->job->sets[0];
-    return gbti_renew_bins(session, set->binned, set->info.weights, cuts, error);
+    return gbti_renew_bins(session, set->bins ? &set->bins->indices : NULL, set->info.weights, cuts,
+                           error);
 }
 
 static gbt_status gbti_cpu_bin_by_hessians(void *handle, uint32_t output, gbti_cuts *cuts,
@@ -37556,8 +38858,9 @@ static gbt_status gbti_cpu_add_to_set(void *handle, size_t set, const gbti_fores
                                       size_t first, size_t end, gbt_error *error) {
     const gbti_cpu_session *session = (const gbti_cpu_session *)handle;
     const gbti_job *job = session->job;
-    if (gbti_is_spilled_sparse(&job->sets[set])) {
-        return gbti_add_trees_by_pages(job, forest, first, end, session->margins[set], error);
+    if (job->sets[set].bins) {
+        return gbti_add_trees_on_bins(&job->ctx, job->sets[set].bins, forest, first, end,
+                                      job->objective.outputs, session->margins[set], error);
     }
     return gbti_cpu_add_trees(&job->ctx, &job->sets[set].x, forest, first, end,
                               job->objective.outputs, session->margins[set], error);
@@ -39660,8 +40963,8 @@ static gbt_status gbti_consider_keeper(const gbt_params *params, gbti_job *job,
     }
     double most = (double)(SIZE_MAX / 2);
     job->device_bin_bytes = (size_t)ceil(gbti_at_most(params->device_bin_bytes, most));
-    bool needed = gbti_is_spilled_sparse(job->sets);
-    GBTI_TRY(needed ? GBT_OK : job->keeper->is_needed(job, &needed, error));
+    bool needed = false;
+    GBTI_TRY(job->keeper->is_needed(job, &needed, error));
     if (!needed && !job->ctx.comm) {
         job->keeper = NULL;
         return GBT_OK;
@@ -39748,7 +41051,7 @@ static gbt_status gbti_agree_on_run(const gbt_trainer *trainer, const gbt_traine
     GBTI_TRY(gbti_agree_on(ctx, trainer->keeps_history, GBT_ERROR_ARGUMENT, "keep_history", error));
     GBTI_TRY(gbti_agree_on(ctx, callbacks, GBT_ERROR_ARGUMENT,
                            "the number of custom objectives and metrics", error));
-    GBTI_TRY(gbti_agree_on(ctx, trainer->train->set.binned != NULL, GBT_ERROR_DATA,
+    GBTI_TRY(gbti_agree_on(ctx, trainer->train->set.bins != NULL, GBT_ERROR_DATA,
                            "whether the data is binned", error));
     return gbti_agree_on_start(ctx, options->start, error);
 }
@@ -39773,7 +41076,8 @@ static gbt_status gbti_agree_on_bins(const gbt_trainer *trainer, gbt_error *erro
     if (gbti_comm_size(ctx->comm) == 1) {
         return GBT_OK;
     }
-    uint64_t digest = gbti_digest_layout(trainer->train->set.binned);
+    const gbt_bins *bins = trainer->train->set.bins;
+    uint64_t digest = gbti_digest_layout(bins ? &bins->indices : NULL);
     for (size_t feature = 0; feature < cuts->features; feature++) {
         size_t end = cuts->starts[feature + 1];
         for (size_t bin = cuts->starts[feature]; !category_limits[feature] && bin < end; bin++) {
@@ -40236,12 +41540,12 @@ static gbt_status gbti_read_set_as_model(gbt_trainer *trainer, gbti_dataset *set
                                          gbt_error *error) {
     const gbt_model *model = trainer->model;
     gbt_matrix *x = &set->x;
-    bool has_missing = set->cuts || gbti_set_matrix_missing(model, x);
+    bool has_missing = set->bins || gbti_set_matrix_missing(model, x);
     bool lacks_zeroes = gbti_is_sparse(x) && !gbti_is_missing(gbti_absent_value(model, x));
     if (has_missing && !lacks_zeroes) {
         return GBT_OK;
     }
-    if (set->cuts) {
+    if (set->bins) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                          "the model to start from takes an absent entry for 0, but the data was "
                          "binned with it as missing; train on the raw values");
@@ -40308,7 +41612,7 @@ static gbt_status gbti_follow_conventions(gbt_trainer *trainer, gbti_dataset *se
         if (sets[i].x.rows == 0) {
             continue;
         }
-        if (gbti_model_compares_doubles(trainer->model) && !sets[i].cuts &&
+        if (gbti_model_compares_doubles(trainer->model) && !sets[i].bins &&
             gbti_is_wide(&sets[i].x)) {
             GBTI_TRY(gbti_start_from_exact_margins(trainer, i, &sets[i], error));
         }
@@ -40348,11 +41652,10 @@ static gbt_status gbti_take_valid_data(gbt_trainer *trainer, const gbt_data *dat
         return gbti_check_metrics(trainer, &trainer->info, error);
     }
     *set = data->set;
-    GBTI_TRY(gbti_require_values(data, "scoring", error));
     GBTI_TRY(gbti_check_data_suits(trainer->model, data, error));
     GBTI_TRY(gbti_read_signed_labels(&trainer->job.ctx, config, &set->info, error));
     GBTI_TRY(gbti_check_labels(config, &set->info, error));
-    GBTI_TRY(gbti_check_values(trainer, &set->x, false, error));
+    GBTI_TRY(set->bins ? GBT_OK : gbti_check_values(trainer, &set->x, false, error));
     GBTI_TRY(gbti_check_metrics(trainer, &set->info, error));
     bool has_queries = false;
     GBTI_TRY(gbti_agree_on_data(&trainer->job.ctx, data, &has_queries, error));
@@ -40386,7 +41689,16 @@ static gbt_status gbti_list_sets(gbt_trainer *trainer, const gbt_trainer_options
     trainer->valid_count = options->valid_count;
     trainer->job.sets = sets;
     trainer->job.set_count = count;
-    return gbti_follow_conventions(trainer, sets, count, error);
+    GBTI_TRY(gbti_follow_conventions(trainer, sets, count, error));
+    for (size_t i = 0; i < options->valid_count; i++) {
+        gbt_valid_set valid = options->valid[i];
+        if (valid.data != trainer->train) {
+            GBTI_TRY(
+                gbti_prefix_error(gbti_check_bins_suit_model(trainer->model, valid.data, error),
+                                  "validation set", valid.name, error));
+        }
+    }
+    return GBT_OK;
 }
 
 /* ======== boost/setup/constraints.c ======== */
@@ -42690,28 +44002,13 @@ static gbt_status gbti_extend_schema(gbti_schema *model, const gbti_schema *data
     return GBT_OK;
 }
 
-static bool gbti_split_suits_bins(const gbti_node *split, const gbt_data *data) {
-    if (split->test & GBTI_CATEGORY_SPLIT) {
-        return gbti_schema_feature(&data->schema, gbti_node_feature(split)).kind == GBT_CATEGORICAL;
-    }
-    return gbti_bins_decide_split(data->set.binned, split);
-}
-
 /* Raw data without a description takes the model's, but bins were made without it. */
 static gbt_status gbti_check_model_suits_bins(const gbt_model *start, const gbt_data *data,
                                               gbt_error *error) {
     for (size_t i = 0; i < data->schema.feature_count; i++) {
         GBTI_TRY(gbti_check_same_feature(&start->schema, &data->schema, i, error));
     }
-    for (size_t i = 0; i < start->forest.node_count; i++) {
-        const gbti_node *node = &start->forest.nodes[i];
-        if (node->left && !gbti_split_suits_bins(node, data)) {
-            return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
-                             "the model to start from was grown on other cuts; give it to "
-                             "gbt_data_bin_for_model or gbt_data_from_batches_for_model");
-        }
-    }
-    return GBT_OK;
+    return gbti_check_bins_follow_trees(data, &start->forest, 0, start->forest.tree_count, error);
 }
 
 /* A field that holds its default may have been left out, and going on under another loss must not
@@ -42787,7 +44084,7 @@ static gbt_status gbti_continue_model(gbt_trainer *trainer, gbt_error *error) {
     GBTI_TRY(gbti_model_copy_head(model, start, error));
     GBTI_TRY(gbti_prefix_error(gbti_extend_schema(&model->schema, &trainer->train->schema, error),
                                "set", "train", error));
-    if (trainer->train->set.cuts) {
+    if (trainer->train->set.bins) {
         GBTI_TRY(gbti_check_model_suits_bins(start, trainer->train, error));
     }
     GBTI_TRY(gbti_continue_task(trainer, error));
@@ -43267,9 +44564,9 @@ static gbt_status gbti_evaluate_model(gbti_heap *heap, const gbt_model *model, c
     size_t count = gbti_product(data->set.x.rows, model->objective.outputs);
     float *margins = NULL;
     GBTI_TRY(GBTI_CALLOC(heap, margins, count, error));
-    options->base_margin = data->set.base_margin;
+    options->base_margin = NULL;
     options->predictor = NULL;
-    GBTI_TRY(gbti_predict_for_link(model, data->set.x, *options, margins, count, error));
+    GBTI_TRY(gbti_predict_data_for_link(model, data, options, margins, count, error));
     GBTI_TRY(gbti_order_labels(&job.ctx, &model->objective, metric, 1, &set.info, error));
     return gbti_cpu_evaluate(&job, 0, metric, margins, value, error);
 }
@@ -43280,7 +44577,6 @@ GBT_API gbt_status gbt_evaluate(const gbt_model *model, const gbt_data *data, co
     gbti_clear_error(error);
     GBTI_TRY(gbti_require_loaded(model, error));
     GBTI_TRY(gbti_require(data, "the data", error));
-    GBTI_TRY(gbti_require_values(data, "scoring", error));
     GBTI_TRY(gbti_require(result, "the result", error));
     gbti_metric parsed;
     GBTI_TRY(metric ? gbti_metric_parse(metric, &model->objective, &parsed, error)
@@ -43304,12 +44600,12 @@ GBT_API gbt_status gbt_evaluate(const gbt_model *model, const gbt_data *data, co
 
 /* ======== train/folds.c ======== */
 
-/* Dealing rows into folds, and making data of the rows in or out of one. */
+/* Assigning rows to cross-validation folds. */
 
 /* Sorting by these keys shuffles the rows. Those of a group get one key, which no other group has,
  * since a draw is one-to-one. A stratified key starts with the label. */
 static void gbti_key_rows(const gbti_meta_info *info, const gbt_cv_options *options,
-                          uint64_t stream, gbti_ranked_row *rows) {
+                          uint64_t rng_key, gbti_ranked_row *rows) {
     size_t query = 0;
     for (uint32_t row = 0; row < info->rows; row++) {
         uint64_t group = row;
@@ -43318,7 +44614,7 @@ static void gbti_key_rows(const gbti_meta_info *info, const gbt_cv_options *opti
             group = info->query_starts[query];
         }
         uint64_t key =
-            gbti_draw(stream, options->group_ids ? (uint64_t)options->group_ids[group] : group);
+            gbti_draw(rng_key, options->group_ids ? (uint64_t)options->group_ids[group] : group);
         if (options->stratified) {
             key = (uint64_t)gbti_sort_key(gbti_row_labels(info, row)[0]) << 32 | key >> 32;
         }
@@ -43336,7 +44632,7 @@ static size_t gbti_smallest_fold(const size_t *sizes, size_t folds) {
 }
 
 /* Each group in turn joins the fold that is smallest so far. */
-static gbt_status gbti_deal_folds(gbti_heap *heap, const gbti_meta_info *info,
+static gbt_status gbti_assign_folds(gbti_heap *scratch, const gbti_meta_info *info,
                                   const gbt_cv_options *options, uint64_t seed, uint32_t *fold_of,
                                   gbt_error *error) {
     if (options->stratified &&
@@ -43346,8 +44642,8 @@ static gbt_status gbti_deal_folds(gbti_heap *heap, const gbti_meta_info *info,
     }
     gbti_ranked_row *rows = NULL;
     size_t *sizes = NULL;
-    GBTI_TRY(GBTI_CALLOC(heap, rows, info->rows, error));
-    GBTI_TRY(GBTI_CALLOC(heap, sizes, options->folds, error));
+    GBTI_TRY(GBTI_CALLOC(scratch, rows, info->rows, error));
+    GBTI_TRY(GBTI_CALLOC(scratch, sizes, options->folds, error));
     gbti_key_rows(info, options, gbti_rng_key(seed, 0, GBTI_DRAW_FOLDS), rows);
     qsort(rows, info->rows, sizeof *rows, gbti_compare_ranked_rows);
     size_t fold = 0;
@@ -43360,7 +44656,8 @@ static gbt_status gbti_deal_folds(gbti_heap *heap, const gbti_meta_info *info,
         fold_of[rows[i].row] = (uint32_t)fold;
         sizes[fold]++;
     }
-    gbti_free_since(heap, rows);
+    gbti_free(scratch, sizes);
+    gbti_free(scratch, rows);
     if (groups < options->folds) {
         return gbti_fail(error, GBT_ERROR_DATA, "%zu folds need as many groups of rows, not %zu",
                          options->folds, groups);
@@ -43368,124 +44665,11 @@ static gbt_status gbti_deal_folds(gbti_heap *heap, const gbti_meta_info *info,
     return GBT_OK;
 }
 
-typedef struct gbti_row_list {
-    gbti_heap *heap; /* for what is picked */
-    uint32_t *rows;
-    size_t count;
-} gbti_row_list;
-
-/* Replaces all rows' values with a copy of the listed ones. Null stays null. */
-static gbt_status gbti_pick_rows(const gbti_row_list *list, const float **values, size_t width,
-                                 gbt_error *error) {
-    if (!*values) {
-        return GBT_OK;
-    }
-    float *picked = NULL;
-    GBTI_TRY(GBTI_CALLOC(list->heap, picked, gbti_product(list->count, width), error));
-    for (size_t i = 0; i < list->count; i++) {
-        memcpy(picked + i * width, *values + list->rows[i] * width, width * sizeof *picked);
-    }
-    *values = picked;
-    return GBT_OK;
-}
-
-static gbt_status gbti_pick_queries(const gbti_row_list *list, const gbti_meta_info *info,
-                                    const int64_t **picked, gbt_error *error) {
-    int64_t *ids = NULL;
-    if (info->query_starts) {
-        GBTI_TRY(GBTI_CALLOC(list->heap, ids, list->count, error));
-        int64_t query = 0;
-        for (size_t i = 0; i < list->count; i++) {
-            while (info->query_starts[query + 1] <= list->rows[i]) {
-                query++;
-            }
-            ids[i] = query;
-        }
-    }
-    *picked = ids;
-    return GBT_OK;
-}
-
-/* Finds where each picked row starts, and copies its entries if there is room by now. */
-static gbt_status gbti_pick_entries(const gbti_row_list *list, const gbt_matrix *x,
-                                    const gbti_own_sparse *own, gbt_error *error) {
-    gbti_row_reader reader;
-    GBTI_TRY(gbti_open_rows(list->heap, x, &reader, error));
-    for (size_t i = 0; i < list->count; i++) {
-        size_t count = gbti_read_row(&reader, list->rows[i]);
-        size_t start = (size_t)own->starts[i];
-        own->starts[i + 1] = start + count;
-        if (own->values) {
-            memcpy(own->indices + start, reader.entries.columns, count * sizeof *own->indices);
-            memcpy(own->values + start, reader.entries.values, count * sizeof *own->values);
-        }
-    }
-    gbti_close_rows(list->heap, &reader);
-    return GBT_OK;
-}
-
-static gbt_status gbti_pick_sparse_rows(const gbti_row_list *list, const gbt_matrix *x,
-                                        gbt_matrix *picked, gbt_error *error) {
-    gbti_own_sparse own = {NULL, NULL, NULL};
-    GBTI_TRY(GBTI_CALLOC(list->heap, own.starts, list->count + 1, error));
-    GBTI_TRY(gbti_pick_entries(list, x, &own, error));
-    GBTI_TRY(GBTI_CALLOC(list->heap, own.indices, (size_t)own.starts[list->count], error));
-    GBTI_TRY(GBTI_CALLOC(list->heap, own.values, (size_t)own.starts[list->count], error));
-    *picked = gbti_own_csr(&own, list->count, x->columns);
-    return gbti_pick_entries(list, x, &own, error);
-}
-
-static gbt_status gbti_pick_matrix(const gbti_row_list *list, const gbt_matrix *x,
-                                   gbt_matrix *picked, gbt_error *error) {
-    GBTI_TRY(gbti_check_on_host(x, error));
-    if (gbti_is_sparse(x)) {
-        return gbti_pick_sparse_rows(list, x, picked, error);
-    }
-    float *values = NULL;
-    GBTI_TRY(GBTI_CALLOC(list->heap, values, gbti_product(list->count, x->columns), error));
-    for (size_t i = 0; i < list->count; i++) {
-        gbti_matrix_copy_rows(x, list->rows[i], 1, values + i * x->columns);
-    }
-    *picked = gbt_dense(values, list->count, x->columns);
-    return GBT_OK;
-}
-
-/* The subset borrows its matrix from the list's heap. `error` is not null. */
-static gbt_status gbti_make_subset(const gbt_data *data, const gbti_row_list *list,
-                                   gbt_data **subset, gbt_error *error) {
-    const gbti_meta_info *info = &data->set.info;
-    gbt_data_options options;
-    memset(&options, 0, sizeof options);
-    options.features = data->schema.features;
-    options.classes = data->schema.classes;
-    options.class_count = data->schema.class_count;
-    options.label_columns = info->label_columns;
-    options.weights = info->weights;
-    options.label_upper = info->label_upper;
-    options.base_margin = data->set.base_margin;
-    options.base_margin_columns = data->base_margin_columns;
-    options.feature_weights = data->feature_weights;
-    gbt_allocator within = gbti_allocator_within(list->heap);
-    options.allocator = &within;
-    gbt_matrix x = data->set.x;
-    const float *labels = info->labels;
-    GBTI_TRY(gbti_pick_matrix(list, &data->set.x, &x, error));
-    x.ignore_model_missing = data->set.x.ignore_model_missing;
-    GBTI_TRY(gbti_pick_rows(list, &labels, info->label_columns, error));
-    GBTI_TRY(gbti_pick_rows(list, &options.weights, 1, error));
-    GBTI_TRY(gbti_pick_rows(list, &options.label_upper, 1, error));
-    GBTI_TRY(gbti_pick_rows(list, &options.base_margin, data->base_margin_columns, error));
-    GBTI_TRY(gbti_pick_queries(list, info, &options.query_ids, error));
-    *subset = gbt_data_create(x, labels, &options, error);
-    gbti_free_since(list->heap, (void *)labels);
-    return error->status;
-}
-
 /* ======== train/cross_validation.c ======== */
 
 /* Cross-validation: a trainer for each fold, all stepping together. */
 
-#define GBTI_USUAL_FOLDS 5
+#define GBTI_DEFAULT_FOLDS 5
 
 typedef struct gbti_fold {
     gbt_data *train, *test;
@@ -43512,16 +44696,18 @@ typedef struct gbti_cv_run {
 
 static gbt_status gbti_make_fold_data(gbti_cv_run *run, size_t fold, bool inside, gbt_data **data,
                                       gbt_error *error) {
-    gbti_row_list list = {run->heap, NULL, 0};
-    GBTI_TRY(GBTI_CALLOC(run->heap, list.rows, run->cv->rows, error));
-    for (uint32_t row = 0; row < run->cv->rows; row++) {
+    size_t *rows = NULL;
+    size_t count = 0;
+    GBTI_TRY(GBTI_CALLOC(run->heap, rows, run->cv->rows, error));
+    for (size_t row = 0; row < run->cv->rows; row++) {
         if ((run->cv->fold_of[row] == fold) == inside) {
-            list.rows[list.count++] = row;
+            rows[count++] = row;
         }
     }
-    GBTI_TRY(gbti_make_subset(run->data, &list, data, error));
-    gbti_free(run->heap, list.rows);
-    return GBT_OK;
+    gbt_allocator within = gbti_allocator_within(run->heap);
+    *data = gbt_data_subset(run->data, rows, count, &within, error);
+    gbti_free(run->heap, rows);
+    return error->status;
 }
 
 static gbt_status gbti_open_fold(gbti_cv_run *run, size_t index, const gbt_params *params,
@@ -43569,7 +44755,6 @@ static gbt_status gbti_open_folds(gbti_cv_run *run, const gbt_cv_options *option
                                   gbt_error *error) {
     gbt_cv *cv = run->cv;
     GBTI_TRY(gbti_refuse_ranks(&run->params->collective, "cross-validation", error));
-    GBTI_TRY(gbti_require_values(run->data, "cross-validation", error));
     if (options->folds < 2 || options->folds > cv->rows) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT,
                          "there cannot be %zu folds; %zu rows allow 2 to %zu", options->folds,
@@ -43578,7 +44763,7 @@ static gbt_status gbti_open_folds(gbti_cv_run *run, const gbt_cv_options *option
     gbt_params params;
     GBTI_TRY(gbti_params_for_folds(run, &params, error));
     GBTI_TRY(GBTI_CALLOC(&cv->heap, cv->fold_of, cv->rows, error));
-    GBTI_TRY(gbti_deal_folds(run->heap, &run->data->set.info, options, (uint64_t)params.seed,
+    GBTI_TRY(gbti_assign_folds(run->heap, &run->data->set.info, options, (uint64_t)params.seed,
                              cv->fold_of, error));
     GBTI_TRY(GBTI_CALLOC(run->heap, run->folds, options->folds, error));
     run->fold_count = (uint32_t)options->folds;
@@ -43616,8 +44801,8 @@ static gbt_status gbti_record_cv_round(gbti_cv_run *run, gbt_error *error) {
     }
     gbti_post_scores(&cv->board, means);
     cv->rounds++;
-    bool watching = run->params->early_stopping_rounds > 0;
-    return watching ? gbti_judge_round(&cv->board, cv->rounds, error) : GBT_OK;
+    bool stops_early = run->params->early_stopping_rounds > 0;
+    return stops_early ? gbti_judge_round(&cv->board, cv->rounds, error) : GBT_OK;
 }
 
 /* Linear models may all meet their tolerance before the rounds are used up. */
@@ -43669,7 +44854,7 @@ GBT_API gbt_cv *gbt_cross_validate(const gbt_params *params, const gbt_data *dat
     }
     gbt_cv_options chosen = {0, 0, NULL};
     chosen = options ? *options : chosen;
-    chosen.folds = chosen.folds > 0 ? chosen.folds : GBTI_USUAL_FOLDS;
+    chosen.folds = chosen.folds > 0 ? chosen.folds : GBTI_DEFAULT_FOLDS;
     gbt_cv *cv = (gbt_cv *)gbti_new_object(&params->allocator, sizeof *cv, error);
     if (!cv) {
         return NULL;
@@ -43677,10 +44862,10 @@ GBT_API gbt_cv *gbt_cross_validate(const gbt_params *params, const gbt_data *dat
     cv->rows = data->set.x.rows;
     gbti_heap scratch = gbti_heap_within(&cv->heap);
     gbti_cv_run run = {cv, params, data, NULL, 0, &scratch};
-    bool sound =
+    bool succeeded =
         gbti_open_folds(&run, &chosen, error) == GBT_OK && gbti_run_folds(&run, error) == GBT_OK;
     gbti_close_folds(&run);
-    if (!sound) {
+    if (!succeeded) {
         gbt_cv_free(cv);
         return NULL;
     }
@@ -43701,181 +44886,317 @@ GBT_API size_t gbt_cv_fold_of(const gbt_cv *cv, size_t row) {
     return cv && row < cv->rows ? cv->fold_of[row] : 0;
 }
 
-/* ======== bins/create/start_model.c ======== */
+/* ======== bins/create/for_model.c ======== */
 
-/* Binning rows for a model that will be trained further or scored on them. */
+/* Reading rows as gbt_data_options.for_model does, since the bins will not keep their values. */
 
-/* For rows that are about to be binned for training on from `start`, which may be null. Their raw
- * values will be gone when the trainer comes to follow the model's conventions. */
-static inline gbt_status gbti_prepare_rows_for_start(const gbti_context *ctx,
-                                                     const gbt_model *start, gbt_matrix *x,
-                                                     gbt_error *error) {
-    if (!start || x->rows == 0) {
+/* Gives `x` the model's missing value, and refuses what floats and bins cannot express. `model` may
+ * be null. */
+static gbt_status gbti_prepare_rows_for_model(const gbti_context *ctx, const gbt_model *model,
+                                              gbt_matrix *x, gbt_error *error) {
+    if (!model || x->rows == 0) {
         return GBT_OK;
     }
-    if (gbti_is_nan(x->missing) && !gbti_set_matrix_missing(start, x)) {
+    if (gbti_is_nan(x->missing) && !gbti_set_matrix_missing(model, x)) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                          "the model's gbt.missing cannot be applied while binning; store NaN, and "
                          "set the matrix's ignore_model_missing");
     }
     float *exact = NULL;
-    if (gbti_model_compares_doubles(start) && gbti_is_wide(x)) {
-        gbt_model copy = *start;
+    if (gbti_model_compares_doubles(model) && gbti_is_wide(x)) {
+        gbt_model copy = *model;
         GBTI_TRY(gbti_find_exact_margins(ctx, &copy, *x, NULL, &exact, error));
     }
     if (exact) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
-                         "the model to start from tells apart doubles of this data that bins "
-                         "cannot; train on the raw values, without streaming or binning first");
+                         "the model tells apart doubles of this data that bins cannot; use the raw "
+                         "values, without streaming or binning first");
     }
     return GBT_OK;
 }
 
-/* ======== bins/create/from_data.c ======== */
+/* ======== bins/create/builder.c ======== */
 
-/* Binning data once, for any number of trainings. */
+/* The steps that every public way to make a gbt_bins shares. */
 
-typedef struct gbti_kept_bins {
-    gbti_computed_values stand_ins;
-    gbti_computed_entries sparse_stand_ins;
-    gbti_host_bins binned;
-} gbti_kept_bins;
+typedef struct gbti_bin_builder {
+    gbt_params params; /* checked */
+    gbti_comm comm;
+    gbti_context ctx; /* its heap is scratch, and its communicator null or `comm` */
+    const gbt_model *for_model;
 
-/* What the back ends and dropout read once the caller's values are gone. */
-static gbt_matrix gbti_stand_in_matrix(gbti_kept_bins *kept) {
-    const gbti_host_bins *binned = &kept->binned;
-    if (binned->entry_rows) {
-        kept->sparse_stand_ins.value = gbti_entry_stand_in;
-        kept->sparse_stand_ins.context = binned;
-        return gbti_listed_entries(binned, GBTI_LAYOUT_COMPUTED_CSC, &kept->sparse_stand_ins,
-                                   binned->rows, binned->cuts.features);
+    gbti_cut_source source; /* describes the whole table; its matrix is null for a stream */
+    gbt_bins *bins;         /* for the caller to keep or free */
+} gbti_bin_builder;
+
+/* Fills `builder->bins`. */
+typedef gbt_status (*gbti_bin_filler)(gbti_bin_builder *builder, void *input, gbt_error *error);
+
+/* The context for work whose results stay in the bins. */
+static gbti_context gbti_context_of_bins(const gbti_bin_builder *builder) {
+    gbti_context ctx = builder->ctx;
+    ctx.heap = &builder->bins->heap;
+    return ctx;
+}
+
+static uint64_t gbti_digest_cuts(const gbti_cuts *cuts) {
+    uint64_t digest = 0;
+    for (size_t f = 0; cuts && f < cuts->features; f++) {
+        for (size_t bin = cuts->starts[f]; bin < cuts->starts[f + 1]; bin++) {
+            digest = gbti_draw(digest, gbti_float_bits(cuts->values[bin]));
+        }
+        digest = gbti_draw(digest, cuts->starts[f + 1]);
     }
-    kept->stand_ins.read = gbti_read_stand_ins;
-    kept->stand_ins.context = binned;
-    return gbti_computed_matrix(&kept->stand_ins, binned->rows, binned->cuts.features);
+    return digest;
 }
 
-static void gbti_adopt_bins(gbt_data *data, gbti_kept_bins *kept, bool has_stand_ins, int max_bin) {
-    if (has_stand_ins) {
-        data->set.x = gbti_stand_in_matrix(kept);
-    }
-    data->set.cuts = &kept->binned.cuts;
-    data->set.binned = &kept->binned;
-    data->max_bin = max_bin;
-}
-
-/* Fills `host`, once the ranks have found that they want the same bins. */
-static gbt_status gbti_context_for_binning(gbti_heap *heap, const gbt_params *params,
-                                           gbti_comm *comm, gbti_context *ctx, gbt_error *error) {
-    *ctx = gbti_make_context(heap, params->nthread, &params->jobs);
-    ctx->comm = comm;
-    return gbti_agree_on(ctx, (uint64_t)params->max_bin, GBT_ERROR_PARAMETER, "max_bin", error);
-}
-
-/* Gives the trees of a model to start from, or null without a model. */
-static gbt_status gbti_start_forest(const gbt_model *start, const gbti_forest **forest,
-                                    gbt_error *error) {
-    *forest = start ? &start->forest : NULL;
-    return start ? gbti_require_loaded(start, error) : GBT_OK;
-}
-
-/* But for the matrix's missing value, it changes the data only once nothing can fail. */
-static gbt_status gbti_keep_bins(gbt_data *data, const gbt_model *model, const gbt_params *params,
-                                 gbti_comm *comm, gbti_kept_bins *kept, gbt_error *error) {
-    gbti_heap *heap = &data->heap;
-    gbti_dataset *set = &data->set;
-    gbti_context ctx;
+/* Checks that the ranks' data can be binned together. */
+static gbt_status gbti_agree_on_binning(const gbti_bin_builder *builder, const gbt_data *data,
+                                        gbt_error *error) {
     bool has_queries = false;
-    const gbti_forest *start = NULL;
-    GBTI_TRY(gbti_start_forest(model, &start, error));
-    GBTI_TRY(gbti_context_for_binning(heap, params, comm, &ctx, error));
-    GBTI_TRY(gbti_prepare_rows_for_start(&ctx, model, &set->x, error));
-    GBTI_TRY(gbti_agree_on_data(&ctx, data, &has_queries, error));
-    GBTI_TRY(gbti_comm_count_rows(comm, heap, set->x.rows, error));
-    gbti_cut_source source = {&set->x, set->info.weights, NULL, (uint32_t)params->max_bin, 0, 0};
-    GBTI_TRY(gbti_find_category_limits(heap, &data->schema, &source.category_limits, error));
-    gbt_status status = gbti_bin_matrix(&ctx, source, &kept->binned, error);
-    if (status == GBT_ERROR_DATA) {
-        GBTI_TRY(gbti_check_cells(heap, &data->schema, &set->x, source.category_limits, 0, error));
-    }
-    GBTI_TRY(status);
-    source.table_rows = gbti_comm_total_rows(comm, set->x.rows);
-    GBTI_TRY(gbti_plan_start_bins(heap, &source, start, &kept->binned, error));
-    if (kept->binned.start_bins) {
-        GBTI_TRY(gbti_fill_start_bins(&ctx, &set->x, kept->binned.start_bins, error));
-    }
-    GBTI_TRY(gbti_comm_finish(comm, error));
-    gbti_adopt_bins(data, kept, true, params->max_bin);
-    return GBT_OK;
+    GBTI_TRY(gbti_agree_on_data(&builder->ctx, data, &has_queries, error));
+    return gbti_agree_on(&builder->ctx, gbti_digest_cuts(data->set.given_cuts), GBT_ERROR_DATA,
+                         "cuts_from", error);
 }
 
-/* `params` have been checked. It ends by settling with the ranks, unless it fails. */
-typedef gbt_status (*gbti_binning_call)(void *subject, const gbt_params *params, gbti_comm *comm,
-                                        gbt_error *error);
+/* Once the bins are laid out. Their model bins, if they get any, are still to be filled. */
+static gbt_status gbti_plan_for_model(const gbti_bin_builder *builder, gbt_error *error) {
+    if (!builder->for_model) {
+        return GBT_OK;
+    }
+    return gbti_plan_model_bins(&builder->bins->heap, &builder->source, &builder->for_model->forest,
+                                &builder->bins->indices, error);
+}
 
-/* What both public ways to bin do around their work. `params` may be null. */
-static gbt_status gbti_bin_with_ranks(gbti_binning_call call, void *subject,
-                                      const gbt_params *params, gbt_error *error) {
+static gbt_status gbti_open_builder(gbti_bin_builder *builder, const gbt_params *params,
+                                    gbti_heap *scratch, gbti_comm *comm, gbt_error *error) {
+    GBTI_TRY(gbti_resolve_params(params, &builder->params, error));
+    GBTI_TRY(builder->for_model ? gbti_require_loaded(builder->for_model, error) : GBT_OK);
+    builder->ctx = gbti_make_context(scratch, builder->params.nthread, &builder->params.jobs);
+    builder->ctx.comm = comm;
+    builder->source.max_bin = (uint32_t)builder->params.max_bin;
+    return gbti_agree_on(&builder->ctx, builder->source.max_bin, GBT_ERROR_PARAMETER, "max_bin",
+                         error);
+}
+
+/* Runs `fill`, and succeeds only if it did on all ranks. `builder` is zeroed but for its model.
+ * `params` and `error` may be null. */
+static gbt_status gbti_build_bins(gbti_bin_builder *builder, const gbt_params *params,
+                                  gbti_heap *scratch, gbti_bin_filler fill, void *input,
+                                  gbt_error *error) {
     gbt_params defaults = gbt_default_params();
-    gbt_params checked;
-    gbti_comm joined;
     gbti_comm *comm = NULL;
     gbt_error unwanted;
     error = error ? error : &unwanted;
     params = params ? params : &defaults;
     gbti_clear_error(error);
     GBTI_TRY(gbti_check_stamp(params, error));
-    GBTI_TRY(gbti_comm_join(&params->collective, &joined, &comm, error));
+    GBTI_TRY(gbti_comm_join(&params->collective, &builder->comm, &comm, error));
     uint64_t mode = gbti_enter_standard_floats();
-    if (gbti_resolve_params(params, &checked, error) == GBT_OK) {
-        error->status = call(subject, &checked, comm, error);
-    }
+    gbt_status status = gbti_open_builder(builder, params, scratch, comm, error);
+    error->status = status == GBT_OK ? fill(builder, input, error) : status;
     gbti_restore_floats(mode);
-    return error->status == GBT_OK ? GBT_OK : gbti_comm_finish(comm, error);
-}
-
-typedef struct gbti_data_to_bin {
-    gbt_data *data;
-    const gbt_model *start; /* or null */
-} gbti_data_to_bin;
-
-static gbt_status gbti_bin_data(void *subject, const gbt_params *params, gbti_comm *comm,
-                                gbt_error *error) {
-    const gbti_data_to_bin *asked = (const gbti_data_to_bin *)subject;
-    gbt_data *data = asked->data;
-    gbti_kept_bins *kept = NULL;
-    GBTI_TRY(gbti_require(data, "the data", error));
-    if (data->set.cuts) {
-        GBTI_TRY(gbti_require_max_bin(data, params->max_bin, error));
-        return gbti_comm_finish(comm, error);
-    }
-    GBTI_TRY(gbti_check_on_host(&data->set.x, error));
-    GBTI_TRY(GBTI_CALLOC(&data->heap, kept, 1, error));
-    gbt_matrix given = data->set.x;
-    gbt_status status = gbti_keep_bins(data, asked->start, params, comm, kept, error);
+    status = gbti_comm_finish(comm, error);
     if (status != GBT_OK) {
-        data->set.x = given;
-        gbti_free_since(&data->heap, kept);
+        gbt_bins_free(builder->bins);
+        builder->bins = NULL;
     }
     return status;
 }
 
-GBT_API gbt_status gbt_data_bin_for_model(gbt_data *data, const gbt_model *start,
-                                          const gbt_params *params, gbt_error *error) {
-    gbti_data_to_bin asked = {data, start};
-    return gbti_bin_with_ranks(gbti_bin_data, &asked, params, error);
+/* ======== bins/create/on_device.c ======== */
+
+/* Making a gbt_bins on a GPU.
+ *
+ * The GPU finds the cuts and the indices, and the host keeps them. They then outlive any stream or
+ * memory pool, and serve the CPU, paging and every card alike, for one upload in each training. */
+
+static gbt_status gbti_lay_out_device_bins(const gbti_bin_builder *builder,
+                                           const gbti_device_binning *made, gbt_error *error) {
+    gbti_heap *heap = &builder->bins->heap;
+    gbti_host_bins *binned = &builder->bins->indices;
+    gbti_column_stats *stats = NULL;
+    GBTI_TRY(GBTI_CALLOC(builder->ctx.heap, stats, made->cuts.features, error));
+    for (size_t f = 0; f < made->cuts.features; f++) {
+        stats[f].present = made->present[f];
+    }
+    binned->cuts = made->cuts;
+    GBTI_TRY(gbti_own_cuts(heap, &binned->cuts, error));
+    return gbti_lay_out_bins(heap, binned, &builder->source, stats, gbti_is_sparse(&made->set.x),
+                             error);
+}
+
+/* Fills `binned`, and lays it out first if it is the builder's own. */
+static gbt_status gbti_fetch_device_bins(const gbti_bin_builder *builder,
+                                         gbti_device_binning binning, gbti_host_bins *binned,
+                                         gbt_error *error) {
+    gbti_heap scratch = gbti_heap_within(builder->ctx.heap);
+    gbti_context ctx = builder->ctx;
+    gbti_context keeping = gbti_context_of_bins(builder);
+    ctx.heap = &scratch;
+    gbt_status status = gbti_accelerator_of(builder->params.device).make_bins(&ctx, &binning, error);
+    if (status == GBT_OK && binned == &builder->bins->indices) {
+        status = gbti_lay_out_device_bins(builder, &binning, error);
+    }
+    if (status == GBT_OK) {
+        status = gbti_unpack_bins(&keeping, &binning, binned, error);
+    }
+    gbti_heap_destroy(&scratch);
+    return status;
+}
+
+static gbt_status gbti_bin_on_device(const gbti_bin_builder *builder, const gbti_dataset *set,
+                                     gbt_error *error) {
+    gbti_host_bins *binned = &builder->bins->indices;
+    gbti_device_binning binning;
+    memset(&binning, 0, sizeof binning);
+    binning.set = *set;
+    binning.category_limits = builder->source.category_limits;
+    binning.max_bin = builder->source.max_bin;
+    binning.device_index = builder->params.device.index;
+    GBTI_TRY(gbti_fetch_device_bins(builder, binning, binned, error));
+    GBTI_TRY(gbti_plan_for_model(builder, error));
+    if (!binned->model_bins) {
+        return GBT_OK;
+    }
+    /* Model bins do not store categories, so all columns pass as numeric. */
+    binning.set.given_cuts = &binned->model_bins->cuts;
+    GBTI_TRY(GBTI_CALLOC(builder->ctx.heap, binning.category_limits, set->x.columns, error));
+    GBTI_TRY(gbti_fetch_device_bins(builder, binning, binned->model_bins, error));
+    gbti_free_entry_lists(&builder->bins->heap, binned->model_bins);
+    return GBT_OK;
+}
+
+/* ======== bins/create/from_data.c ======== */
+
+/* Binning a gbt_data's matrix: gbt_bins_create and gbt_data_bin. */
+
+typedef struct gbti_matrix_binning {
+    const gbt_data *data;
+    const gbt_allocator *allocator; /* for the bins */
+    bool on_cpu;                    /* whatever the parameters' device */
+} gbti_matrix_binning;
+
+static gbt_status gbti_bin_on_cpu(const gbti_bin_builder *builder, const gbti_dataset *set,
+                                  gbt_error *error) {
+    gbti_host_bins *binned = &builder->bins->indices;
+    gbti_context keeping = gbti_context_of_bins(builder);
+    GBTI_TRY(gbti_bin_matrix_by_cuts(&keeping, builder->source, set->given_cuts, binned, error));
+    GBTI_TRY(gbti_plan_for_model(builder, error));
+    return binned->model_bins ? gbti_fill_model_bins(&keeping, &set->x, binned->model_bins, error)
+                              : GBT_OK;
+}
+
+/* Fails with a message that names the first value that cannot be binned, if there is one. */
+static gbt_status gbti_name_bad_value(const gbti_bin_builder *builder, const gbti_schema *schema,
+                                      gbt_error *error) {
+    const gbt_matrix *x = builder->source.x;
+    const uint32_t *limits = builder->source.category_limits;
+    const gbti_backend *gpu = gbti_accelerator_of(x->device).backend;
+    if (!gpu) {
+        return gbti_check_cells(builder->ctx.heap, schema, x, limits, 0, error);
+    }
+    gbti_located_value bad = {0, 0, 0};
+    GBTI_TRY(gpu->find_untrainable(&builder->ctx, x, limits, &bad, error));
+    if (bad.row == x->rows) {
+        return GBT_OK;
+    }
+    return gbti_refuse_cell(schema, limits[bad.column], bad.row, bad.column, bad.value, error);
+}
+
+/* Only the CPU merges cuts over ranks, here as in training. */
+static gbt_status gbti_choose_binning_device(gbti_bin_builder *builder,
+                                             const gbti_matrix_binning *call, gbt_error *error) {
+    gbt_device *device = &builder->params.device;
+    GBTI_TRY(call->on_cpu ? GBT_OK : gbti_check_device(*device, error));
+    if (call->on_cpu || builder->ctx.comm || call->data->set.x.rows == 0) {
+        device->kind = GBT_CPU;
+    }
+    return gbti_check_readable(&call->data->set.x, *device, error);
+}
+
+static gbt_status gbti_bin_raw_data(gbti_bin_builder *builder, void *input, gbt_error *error) {
+    const gbti_matrix_binning *call = (const gbti_matrix_binning *)input;
+    const gbt_data *data = call->data;
+    gbti_cut_source *source = &builder->source;
+    gbti_context *ctx = &builder->ctx;
+    GBTI_TRY(gbti_require(data, "the data", error));
+    GBTI_TRY(gbti_require_values(data, "gbt_bins_create", error));
+    GBTI_TRY(gbti_choose_binning_device(builder, call, error));
+    gbti_dataset set = data->set;
+    GBTI_TRY(gbti_prepare_rows_for_model(ctx, builder->for_model, &set.x, error));
+    GBTI_TRY(gbti_agree_on_binning(builder, data, error));
+    GBTI_TRY(gbti_comm_count_rows(ctx->comm, ctx->heap, set.x.rows, error));
+    GBTI_TRY(gbti_find_category_limits(ctx->heap, &data->schema, &source->category_limits, error));
+    GBTI_TRY(
+        gbti_new_bins(call->allocator, &set.x, builder->params.max_bin, &builder->bins, error));
+    builder->bins->matrix_missing = data->set.x.missing;
+    source->x = &set.x;
+    source->weights = set.info.weights;
+    source->table_rows = gbti_comm_total_rows(ctx->comm, set.x.rows);
+    gbt_status status = gbti_accelerator_of(builder->params.device).make_bins
+                            ? gbti_bin_on_device(builder, &set, error)
+                            : gbti_bin_on_cpu(builder, &set, error);
+    if (status == GBT_ERROR_DATA) {
+        GBTI_TRY(gbti_name_bad_value(builder, &data->schema, error));
+    }
+    source->x = NULL;
+    return status;
+}
+
+/* Binned data stays as it is. */
+static gbt_status gbti_bin_data_unless_binned(gbti_bin_builder *builder, void *input,
+                                              gbt_error *error) {
+    const gbt_data *data = ((const gbti_matrix_binning *)input)->data;
+    if (data && data->set.bins) {
+        return gbti_require_max_bin(data, builder->params.max_bin, error);
+    }
+    return gbti_bin_raw_data(builder, input, error);
+}
+
+/* The bins are made within the scratch heap, so that the allocator's limit covers both. */
+static gbt_status gbti_build_bins_of_data(const gbt_data *data, const gbt_params *params,
+                                          const gbt_allocator *allocator, bool in_place,
+                                          gbt_bins **bins, gbt_error *error) {
+    gbti_heap scratch = gbti_heap_make(allocator);
+    gbt_allocator within = gbti_allocator_within(&scratch);
+    gbti_matrix_binning call = {data, &within, in_place};
+    gbti_bin_builder builder;
+    memset(&builder, 0, sizeof builder);
+    builder.for_model = data ? data->for_model : NULL;
+    gbti_bin_filler fill = in_place ? gbti_bin_data_unless_binned : gbti_bin_raw_data;
+    gbt_status status = gbti_build_bins(&builder, params, &scratch, fill, &call, error);
+    *bins = builder.bins;
+    if (builder.bins) {
+        gbti_move_heap_outward(&builder.bins->heap);
+    }
+    gbti_heap_destroy(&scratch);
+    return status;
+}
+
+GBT_API gbt_bins *gbt_bins_create(const gbt_data *data, const gbt_params *params,
+                                  gbt_error *error) {
+    gbt_bins *bins = NULL;
+    gbti_build_bins_of_data(data, params, params ? &params->allocator : NULL, false, &bins, error);
+    return bins;
 }
 
 GBT_API gbt_status gbt_data_bin(gbt_data *data, const gbt_params *params, gbt_error *error) {
-    return gbt_data_bin_for_model(data, NULL, params, error);
+    gbt_allocator within = gbti_allocator_within(data ? &data->heap : NULL);
+    gbt_bins *bins = NULL;
+    GBTI_TRY(gbti_build_bins_of_data(data, params, data ? &within : NULL, true, &bins, error));
+    if (bins) {
+        gbti_adopt_bins(data, bins);
+    }
+    return GBT_OK;
 }
 
 /* ======== bins/create/batch_passes.c ======== */
 
-/* Passes over a stream's batches: keeping what goes with their rows, and checking that each pass
- * gives the same. */
+/* Passes over a stream's batches: keeping their labels and other per-row arrays, and checking that
+ * every pass returns the same rows. */
 
-/* The arrays that go with a batch's rows. */
+/* A batch's per-row arrays. */
 enum {
     GBTI_LABEL_ARRAY,
     GBTI_WEIGHT_ARRAY,
@@ -43887,7 +45208,7 @@ enum {
 
 /* What one pass has read so far. */
 typedef struct gbti_pass_sums {
-    gbti_checksums columns; /* the surveys add to these */
+    gbti_checksums columns; /* the column statistics add to these */
     uint64_t arrays[GBTI_ROW_ARRAYS];
     size_t array_rows[GBTI_ROW_ARRAYS];
 } gbti_pass_sums;
@@ -43895,11 +45216,11 @@ typedef struct gbti_pass_sums {
 typedef struct gbti_stream_reader {
     const gbt_batch_stream *stream;
     const gbti_context *ctx;
-    const gbt_model *start;      /* or null */
     bool counted;                /* whether the first pass has ended */
     size_t total_rows;           /* 0 until then */
     void *kept[GBTI_ROW_ARRAYS]; /* of all rows so far */
     double missing;              /* the batches' value for missing, or NaN if they differ in it */
+    gbt_matrix as_read;          /* its `missing` and `ignore_model_missing` sum up the batches' */
     gbti_pass_sums first_pass, pass;
 
     size_t first_row; /* of the batch */
@@ -44020,10 +45341,7 @@ static gbt_status gbti_view_batch_columns(gbti_stream_reader *reader, gbt_error 
     const gbt_matrix *x = &reader->batch.x;
     gbti_heap *heap = reader->ctx->heap;
     gbti_free_panels(heap, &reader->columns.x);
-    gbti_free(heap, reader->lists.entry_starts);
-    gbti_free(heap, reader->lists.entry_rows);
-    gbti_free(heap, reader->lists.entry_bins);
-    memset(&reader->lists, 0, sizeof reader->lists);
+    gbti_free_entry_lists(heap, &reader->lists);
     reader->columns.x = *x;
     if (x->layout != GBT_LAYOUT_CSR || x->rows == 0) {
         return GBT_OK;
@@ -44041,7 +45359,19 @@ static void gbti_note_batch_missing(gbti_stream_reader *reader) {
     }
 }
 
-/* The batch has no rows after the last. Any other must be surveyed once, for its checksums. The
+/* Notes how the batch is read once a model's missing value has been applied. */
+static void gbti_note_batch_reading(gbti_stream_reader *reader) {
+    const gbt_matrix *x = &reader->batch.x;
+    gbt_matrix *all = &reader->as_read;
+    if (!reader->counted && x->rows > 0) {
+        bool first = reader->first_row == 0;
+        all->missing = first || x->missing == all->missing ? x->missing : gbti_nan();
+        all->ignore_model_missing = x->ignore_model_missing && (first || all->ignore_model_missing);
+    }
+}
+
+/* The batch has no rows after the last. The column statistics of any other must be taken once, for
+ * its checksums. The
  * callback runs in the standard floating-point mode. */
 static gbt_status gbti_read_batch(gbti_stream_reader *reader, size_t index, gbt_error *error) {
     reader->first_row = index == 0 ? 0 : reader->first_row + reader->batch.x.rows;
@@ -44055,7 +45385,8 @@ static gbt_status gbti_read_batch(gbti_stream_reader *reader, size_t index, gbt_
     }
     GBTI_TRY(gbti_check_batch(reader, index, error));
     gbti_note_batch_missing(reader);
-    GBTI_TRY(gbti_prepare_rows_for_start(reader->ctx, reader->start, &reader->batch.x, error));
+    GBTI_TRY(gbti_prepare_rows_for_model(reader->ctx, reader->options.for_model, &reader->batch.x, error));
+    gbti_note_batch_reading(reader);
     GBTI_TRY(gbti_view_batch_columns(reader, error));
     if (reader->batch.x.rows == 0) {
         return gbti_end_pass(reader, error);
@@ -44102,12 +45433,9 @@ static gbt_status gbti_keep_row_arrays(gbti_stream_reader *reader, gbt_error *er
     return GBT_OK;
 }
 
-/* ======== bins/create/from_batches.c ======== */
+/* ======== bins/create/batch_writer.c ======== */
 
-/* Binned data from a stream.
- *
- * The first pass surveys the columns and keeps the labels, the next draw the samples for the cuts,
- * and the last bins. */
+/* The last pass over a stream: binning its batches into memory or into a cache file. */
 
 /* What training holds for each row besides the bins: labels and row lists, and for each output a
  * margin and its gradients twice. */
@@ -44117,123 +45445,82 @@ static gbt_status gbti_keep_row_arrays(gbti_stream_reader *reader, gbt_error *er
  */
 #define GBTI_BYTES_PER_ENTRY 14
 
-typedef struct gbti_streaming {
-    const gbt_params *params;
-    gbt_data *data;
-    bool sparse;
-    size_t entries;   /* the values that this rank has */
-    gbti_context ctx; /* its heap is for what is dropped at the end */
-    gbti_stream_reader reader;
-    gbti_schema schema;
-    gbti_cut_source table;
-    gbti_merged_stats merged;
-    gbt_matrix share; /* a CSC matrix's starts alone, which count those values by column */
+typedef struct gbti_batch_writer {
+    const gbti_context *ctx; /* its heap is scratch */
+    gbt_bins *bins;
+    size_t entries; /* the values that this rank has */
 
-    /* What the last pass fills: the data's bins, and then any start bins. Their files are null if
-     * they fit in memory. */
-    gbti_spill_writer writers[2];
-    size_t writer_count;
-    gbti_own_sparse gathered; /* a sparse table that fits */
-} gbti_streaming;
+    /* For the bins, and then for any model bins. Their files are null if they fit in memory. */
+    gbti_page_writer pages[2];
+    size_t page_writer_count;
+    gbti_own_sparse gathered; /* the values of a sparse table that fits */
+} gbti_batch_writer;
 
-/* Its matrix is a shape alone, until there are bins. */
-static gbt_status gbti_create_streamed(gbti_streaming *run, gbt_error *error) {
-    static const float zero = 0;
-    void **kept = run->reader.kept;
-    gbt_data_options *options = &run->reader.options;
-    options->is_share = run->ctx.comm != NULL;
-    options->weights = (const float *)kept[GBTI_WEIGHT_ARRAY];
-    options->label_upper = (const float *)kept[GBTI_UPPER_ARRAY];
-    options->base_margin = (const float *)kept[GBTI_MARGIN_ARRAY];
-    options->query_ids = (const int64_t *)kept[GBTI_QUERY_ARRAY];
-    gbt_matrix shape =
-        gbt_strided(&zero, GBT_F32, run->reader.total_rows, run->schema.feature_count, 0, 0);
-    shape.missing = run->reader.missing;
-    run->data = gbt_data_create(shape, (const float *)kept[GBTI_LABEL_ARRAY], options, error);
-    for (size_t i = 0; i < GBTI_ROW_ARRAYS; i++) {
-        gbti_free(run->ctx.heap, kept[i]);
+/* Returns how many pages a pass over a cache file may keep resident, or 0 if the bins fit in memory.
+ * The pages get half of what the limit leaves beside the per-row arrays, and histograms the rest. */
+static size_t gbti_resident_pages(const gbti_batch_writer *writer, size_t limit, size_t outputs) {
+    const gbti_host_bins *binned = &writer->bins->indices;
+    if (limit == 0 || binned->rows == 0) {
+        return 0;
     }
-    return error->status;
-}
-
-/* Names a bad value by its row in the stream. */
-static gbt_status gbti_survey_batch(gbti_streaming *run, gbt_error *error) {
-    gbti_stream_reader *reader = &run->reader;
-    gbti_cut_source part = run->table;
-    part.x = &reader->columns.x;
-    part.weights = reader->batch.weights;
-    gbt_status status = gbti_merge_part(&run->ctx, &run->merged, &part, error);
-    if (status == GBT_ERROR_DATA) {
-        GBTI_TRY(gbti_check_cells(run->ctx.heap, &run->schema, &reader->batch.x,
-                                  part.category_limits, reader->first_row, error));
-    }
-    return status;
-}
-
-/* Before the surveys are merged over the ranks. */
-static gbt_status gbti_count_share_values(gbti_streaming *run, gbt_error *error) {
-    gbti_own_sparse counts;
-    GBTI_TRY(gbti_take_sparse(run->ctx.heap, run->merged.columns, 0, &counts, error));
-    for (size_t column = 0; column < run->merged.columns; column++) {
-        run->entries += run->merged.surveys[column].present;
-        counts.starts[column + 1] = run->entries;
-    }
-    run->share = gbti_own_csr(&counts, run->reader.total_rows, run->merged.columns);
-    run->share.layout = GBT_LAYOUT_CSC;
-    return GBT_OK;
-}
-
-/* The first batch has been read. */
-static gbt_status gbti_survey_stream(gbti_streaming *run, gbt_error *error) {
-    gbti_stream_reader *reader = &run->reader;
-    run->table.max_bin = (uint32_t)run->params->max_bin;
-    GBTI_TRY(
-        gbti_find_category_limits(run->ctx.heap, &run->schema, &run->table.category_limits, error));
-    GBTI_TRY(gbti_begin_merging(run->ctx.heap, run->schema.feature_count, run->table.max_bin,
-                                &run->merged, error));
-    run->merged.checksums = &reader->pass.columns;
-    for (size_t index = 1; reader->batch.x.rows > 0; index++) {
-        GBTI_TRY(gbti_keep_row_arrays(reader, error));
-        GBTI_TRY(gbti_survey_batch(run, error));
-        GBTI_TRY(gbti_read_batch(reader, index, error));
-    }
-    GBTI_TRY(gbti_count_share_values(run, error));
-    GBTI_TRY(gbti_comm_count_rows(run->ctx.comm, run->ctx.heap, reader->total_rows, error));
-    run->table.first_row = gbti_comm_first_row(run->ctx.comm);
-    run->table.table_rows = gbti_comm_total_rows(run->ctx.comm, reader->total_rows);
-    return gbti_merge_over_ranks(&run->ctx, &run->merged, error);
-}
-
-static size_t gbti_start_bin_bytes(const gbti_host_bins *binned) {
-    return binned->start_bins && binned->rows > 0 ? gbti_spilled_bytes(binned->start_bins) : 0;
-}
-
-/* The pages in half of what the limit leaves beside the rows' other arrays; the rest is for
- * histograms. 0 if the bins fit whole. */
-static size_t gbti_spill_window(const gbti_streaming *run, const gbti_host_bins *binned) {
-    const gbt_data *data = run->data;
-    size_t limit = run->reader.stream->memory_limit;
-    size_t outputs = gbti_max(data->set.info.label_columns,
-                              gbti_max(data->schema.class_count, (size_t)run->params->num_class));
     size_t others =
         gbti_product(binned->rows, GBTI_BYTES_PER_ROW + GBTI_BYTES_PER_ROW_AND_OUTPUT * outputs);
     size_t left = limit > others ? limit - others : 0;
-    size_t bytes = binned->rows > 0 ? gbti_spilled_bytes(binned) : 0;
+    size_t bytes = gbti_file_bytes_of_bins(binned);
     size_t copies = binned->cuts.features <= GBTI_MOST_COPIED_COLUMNS ? 2 : 1;
-    size_t lists = run->sparse ? gbti_product(run->entries, GBTI_BYTES_PER_ENTRY) : 0;
-    size_t start_bytes = gbti_start_bin_bytes(binned);
-    size_t spilled = bytes + start_bytes;
-    if (limit == 0 || spilled == 0 || (uint64_t)bytes * copies + start_bytes + lists <= left) {
+    size_t lists = binned->sparse ? gbti_product(writer->entries, GBTI_BYTES_PER_ENTRY) : 0;
+    size_t model_bytes = binned->model_bins ? gbti_file_bytes_of_bins(binned->model_bins) : 0;
+    size_t file_bytes = bytes + model_bytes;
+    if (file_bytes == 0 || (uint64_t)bytes * copies + model_bytes + lists <= left) {
         return 0;
     }
-    return gbti_max(left / 2 / gbti_divide_up(spilled, binned->rows) / GBTI_PAGE_ROWS, 1);
+    return gbti_max(left / 2 / gbti_divide_up(file_bytes, binned->rows) / GBTI_PAGE_ROWS, 1);
 }
 
-static gbt_status gbti_gather_row(gbti_streaming *run, size_t row, gbti_row_entries entries,
+static gbt_status gbti_open_batch_file(gbti_batch_writer *writer, const char *folder,
+                                       gbt_error *error) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < writer->page_writer_count; i++) {
+        gbti_page_writer *pages = &writer->pages[i];
+        pages->ctx = writer->ctx;
+        pages->file = &writer->bins->cache;
+        pages->first_byte = bytes;
+        bytes += gbti_file_bytes_of_bins(pages->binned);
+        GBTI_TRY(gbti_open_page_writer(pages, error));
+    }
+    return gbti_open_cache(&writer->bins->cache, folder, bytes, error);
+}
+
+/* Makes room for the batches: a file, the whole sparse table, or the groups. `counts` is a CSC
+ * matrix's starts alone, which count this rank's values by column. */
+static gbt_status gbti_open_batch_writer(gbti_batch_writer *writer, const gbt_batch_stream *stream,
+                                         const gbt_matrix *counts, size_t outputs,
+                                         gbt_error *error) {
+    gbti_host_bins *binned = &writer->bins->indices;
+    writer->entries = gbti_stored_values(counts);
+    for (gbti_host_bins *next = binned; next; next = next->model_bins) {
+        gbti_keep_share(next, counts);
+        writer->pages[writer->page_writer_count++].binned = next;
+    }
+    binned->window_pages = gbti_resident_pages(writer, stream->memory_limit, outputs);
+    if (binned->window_pages > 0) {
+        return gbti_open_batch_file(writer, stream->cache_folder, error);
+    }
+    if (binned->sparse) {
+        return gbti_take_sparse(writer->ctx->heap, binned->rows, writer->entries, &writer->gathered,
+                                error);
+    }
+    for (size_t i = 0; i < writer->page_writer_count; i++) {
+        GBTI_TRY(gbti_make_storage(&writer->bins->heap, writer->pages[i].binned, error));
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_gather_row(gbti_batch_writer *writer, size_t row, gbti_row_entries entries,
                                   size_t count, gbt_error *error) {
-    gbti_own_sparse all = run->gathered;
+    gbti_own_sparse all = writer->gathered;
     size_t start = (size_t)all.starts[row];
-    if (count > run->entries - start) {
+    if (count > writer->entries - start) {
         return gbti_refuse_more_entries(error);
     }
     memcpy(all.indices + start, entries.columns, count * sizeof *all.indices);
@@ -44242,156 +45529,231 @@ static gbt_status gbti_gather_row(gbti_streaming *run, size_t row, gbti_row_entr
     return GBT_OK;
 }
 
-static gbt_status gbti_keep_sparse_row(gbti_streaming *run, size_t row, gbti_row_entries entries,
-                                       size_t count, gbt_error *error) {
-    if (!run->writers[0].file) {
-        return gbti_gather_row(run, row, entries, count, error);
+static gbt_status gbti_keep_sparse_row(gbti_batch_writer *writer, size_t row,
+                                       gbti_row_entries entries, size_t count, gbt_error *error) {
+    if (!writer->bins->cache.is_open) {
+        return gbti_gather_row(writer, row, entries, count, error);
     }
-    for (size_t i = 0; i < run->writer_count; i++) {
-        GBTI_TRY(gbti_spill_sparse_row(&run->writers[i], entries, count, error));
+    for (size_t i = 0; i < writer->page_writer_count; i++) {
+        GBTI_TRY(gbti_write_sparse_row(&writer->pages[i], entries, count, error));
     }
     return GBT_OK;
 }
 
-static gbt_status gbti_bin_sparse_batch(gbti_streaming *run, gbt_error *error) {
-    const gbti_stream_reader *reader = &run->reader;
+static gbt_status gbti_write_sparse_batch(gbti_batch_writer *writer, const gbt_matrix *x,
+                                          size_t first_row, gbt_error *error) {
     gbti_row_reader rows;
-    GBTI_TRY(gbti_open_rows(run->ctx.heap, &reader->batch.x, &rows, error));
-    for (size_t i = 0; i < reader->batch.x.rows; i++) {
+    GBTI_TRY(gbti_open_rows(writer->ctx->heap, x, &rows, error));
+    for (size_t i = 0; i < x->rows; i++) {
         size_t count = gbti_read_row(&rows, i);
-        GBTI_TRY(gbti_keep_sparse_row(run, reader->first_row + i, rows.entries, count, error));
+        GBTI_TRY(gbti_keep_sparse_row(writer, first_row + i, rows.entries, count, error));
     }
-    gbti_close_rows(run->ctx.heap, &rows);
+    gbti_close_rows(writer->ctx->heap, &rows);
     return GBT_OK;
 }
 
-static gbt_status gbti_bin_dense_batch(gbti_streaming *run, gbt_error *error) {
-    const gbt_matrix *x = &run->reader.batch.x;
-    for (size_t i = 0; i < run->writer_count; i++) {
-        gbti_spill_writer *writer = &run->writers[i];
-        if (writer->file) {
-            GBTI_TRY(gbti_spill_dense_rows(writer, x, error));
+static gbt_status gbti_write_batch(gbti_batch_writer *writer, const gbt_matrix *x, size_t first_row,
+                                   gbt_error *error) {
+    if (writer->bins->indices.sparse) {
+        return gbti_write_sparse_batch(writer, x, first_row, error);
+    }
+    for (size_t i = 0; i < writer->page_writer_count; i++) {
+        gbti_page_writer *pages = &writer->pages[i];
+        if (pages->file) {
+            GBTI_TRY(gbti_write_dense_rows(pages, x, error));
         } else {
-            gbti_binning_job job = {x, writer->binned, 0, run->reader.first_row};
-            gbti_bin_some_rows(&run->ctx, &job, x->rows);
+            gbti_binning_job job = {x, pages->binned, 0, first_row};
+            gbti_bin_some_rows(writer->ctx, &job, x->rows);
         }
     }
     return GBT_OK;
 }
 
-static gbt_status gbti_bin_batches(gbti_streaming *run, gbt_error *error) {
+static gbt_status gbti_close_batch_file(gbti_batch_writer *writer, gbt_error *error) {
+    for (size_t i = 0; i < writer->page_writer_count; i++) {
+        GBTI_TRY(gbti_write_page(&writer->pages[i], error));
+    }
+    GBTI_TRY(gbti_map_cache(&writer->bins->cache, error));
+    for (size_t i = 0; i < writer->page_writer_count; i++) {
+        gbti_point_into_file(&writer->pages[i]);
+    }
+    return GBT_OK;
+}
+
+/* A sparse table in memory is binned only now, since its lists by column need all the rows. */
+static gbt_status gbti_finish_batches(gbti_batch_writer *writer, gbt_error *error) {
+    gbti_host_bins *binned = &writer->bins->indices;
+    if (writer->bins->cache.is_open) {
+        return gbti_close_batch_file(writer, error);
+    }
+    if (!binned->sparse) {
+        return GBT_OK;
+    }
+    gbti_context keeping = *writer->ctx;
+    keeping.heap = &writer->bins->heap;
+    gbt_matrix x = gbti_own_csr(&writer->gathered, binned->rows, binned->cuts.features);
+    GBTI_TRY(gbti_bin_sparse_matrix(&keeping, &x, binned, error));
+    return binned->model_bins ? gbti_fill_model_bins(&keeping, &x, binned->model_bins, error)
+                              : GBT_OK;
+}
+
+/* ======== bins/create/from_batches.c ======== */
+
+/* Binned data from a stream.
+ *
+ * The first pass takes the column statistics and keeps the labels. The next ones draw the samples
+ * for the cuts, unless those are given, and the last one bins. */
+
+typedef struct gbti_stream_binning {
+    gbti_stream_reader reader;
+    gbti_schema schema; /* borrows the options' features */
+    bool sparse;
+    gbti_merged_stats stats;
+    gbt_matrix counts; /* a CSC matrix's starts alone, which count this rank's values by column */
+    gbt_data *data;    /* null until the first pass has ended */
+} gbti_stream_binning;
+
+/* Names a bad value by its row in the stream. */
+static gbt_status gbti_add_batch_stats(const gbti_bin_builder *builder, gbti_stream_binning *run,
+                                       gbt_error *error) {
     gbti_stream_reader *reader = &run->reader;
+    gbti_cut_source part = builder->source;
+    part.x = &reader->columns.x;
+    part.weights = reader->batch.weights;
+    gbt_status status = gbti_merge_part(&builder->ctx, &run->stats, &part, error);
+    if (status == GBT_ERROR_DATA) {
+        GBTI_TRY(gbti_check_cells(builder->ctx.heap, &run->schema, &reader->batch.x,
+                                  part.category_limits, reader->first_row, error));
+    }
+    return status;
+}
+
+/* Comes before the statistics are merged over the ranks. */
+static gbt_status gbti_count_own_values(gbti_heap *heap, gbti_stream_binning *run,
+                                        gbt_error *error) {
+    gbti_own_sparse counts;
+    GBTI_TRY(gbti_take_sparse(heap, run->stats.columns, 0, &counts, error));
+    for (size_t column = 0; column < run->stats.columns; column++) {
+        counts.starts[column + 1] = counts.starts[column] + run->stats.surveys[column].present;
+    }
+    run->counts = gbti_own_csr(&counts, run->reader.total_rows, run->stats.columns);
+    run->counts.layout = GBT_LAYOUT_CSC;
+    return GBT_OK;
+}
+
+/* The table is taken as sparse if no rank's stream starts with a dense batch. */
+static gbt_status gbti_read_first_batch(const gbti_context *ctx, gbti_stream_binning *run,
+                                        gbt_error *error) {
+    gbti_stream_reader *reader = &run->reader;
+    GBTI_TRY(gbti_begin_checksums(reader, error));
+    GBTI_TRY(gbti_read_batch(reader, 0, error));
+    int64_t dense = reader->batch.x.rows > 0 && !gbti_is_sparse(&reader->batch.x);
+    GBTI_TRY(gbti_allreduce(ctx->comm, &dense, 1, error));
+    run->sparse = dense == 0;
+    return GBT_OK;
+}
+
+static gbt_status gbti_take_first_pass(gbti_bin_builder *builder, gbti_stream_binning *run,
+                                       gbt_error *error) {
+    const gbti_context *ctx = &builder->ctx;
+    gbti_stream_reader *reader = &run->reader;
+    gbti_cut_source *source = &builder->source;
+    GBTI_TRY(gbti_read_first_batch(ctx, run, error));
+    GBTI_TRY(gbti_find_category_limits(ctx->heap, &run->schema, &source->category_limits, error));
+    GBTI_TRY(gbti_begin_merging(ctx->heap, run->schema.feature_count, source->max_bin, &run->stats,
+                                error));
+    run->stats.checksums = &reader->pass.columns;
+    for (size_t index = 1; reader->batch.x.rows > 0; index++) {
+        GBTI_TRY(gbti_keep_row_arrays(reader, error));
+        GBTI_TRY(gbti_add_batch_stats(builder, run, error));
+        GBTI_TRY(gbti_read_batch(reader, index, error));
+    }
+    GBTI_TRY(gbti_count_own_values(ctx->heap, run, error));
+    GBTI_TRY(gbti_comm_count_rows(ctx->comm, ctx->heap, reader->total_rows, error));
+    source->first_row = gbti_comm_first_row(ctx->comm);
+    source->table_rows = gbti_comm_total_rows(ctx->comm, reader->total_rows);
+    return gbti_merge_over_ranks(ctx, &run->stats, error);
+}
+
+/* Makes the data from the arrays that the first pass kept, and bins within it that are empty. */
+static gbt_status gbti_create_streamed_data(gbti_bin_builder *builder, gbti_stream_binning *run,
+                                            gbt_error *error) {
+    const gbti_stream_reader *reader = &run->reader;
+    gbt_allocator within = gbti_allocator_within(builder->ctx.heap);
+    gbt_data_options options = reader->options;
+    options.allocator = &within;
+    options.is_share = builder->ctx.comm != NULL;
+    options.weights = (const float *)reader->kept[GBTI_WEIGHT_ARRAY];
+    options.label_upper = (const float *)reader->kept[GBTI_UPPER_ARRAY];
+    options.base_margin = (const float *)reader->kept[GBTI_MARGIN_ARRAY];
+    options.query_ids = (const int64_t *)reader->kept[GBTI_QUERY_ARRAY];
+    gbt_matrix shape = gbti_matrix_make(run->sparse ? GBT_LAYOUT_CSR : GBT_LAYOUT_DENSE,
+                                        reader->total_rows, run->schema.feature_count);
+    shape.missing = reader->missing;
+    run->data = gbti_new_data(&shape, (const float *)reader->kept[GBTI_LABEL_ARRAY], &options, error);
+    if (!run->data) {
+        return error->status;
+    }
+    for (size_t i = 0; i < GBTI_ROW_ARRAYS; i++) {
+        gbti_free(builder->ctx.heap, reader->kept[i]);
+    }
+    within = gbti_allocator_within(&run->data->heap);
+    shape.missing = reader->as_read.missing;
+    shape.ignore_model_missing = reader->as_read.ignore_model_missing;
+    GBTI_TRY(gbti_new_bins(&within, &shape, builder->params.max_bin, &builder->bins, error));
+    builder->bins->matrix_missing = reader->missing;
+    builder->source.weights = run->data->set.info.weights;
+    return GBT_OK;
+}
+
+/* The samples of one pass take a quarter of the memory limit, within bounds. */
+static size_t gbti_sample_budget(size_t memory_limit) {
+    if (memory_limit == 0) {
+        return GBTI_PANEL_BYTES;
+    }
+    return gbti_min(gbti_max(memory_limit / 4, GBTI_PANEL_BYTES / 16), GBTI_PANEL_BYTES);
+}
+
+static gbt_status gbti_plan_stream_bins(const gbti_bin_builder *builder, gbti_stream_binning *run,
+                                        gbt_error *error) {
+    gbti_context keeping = gbti_context_of_bins(builder);
+    gbti_table_in_parts table = {&builder->source,
+                                 &run->stats,
+                                 {gbti_read_batch_as_part, &run->reader},
+                                 gbti_sample_budget(run->reader.stream->memory_limit),
+                                 run->sparse};
+    GBTI_TRY(gbti_plan_bins_of_parts(&keeping, &table, run->data->set.given_cuts,
+                                     &builder->bins->indices, error));
+    return gbti_plan_for_model(builder, error);
+}
+
+/* As far as can be told before training. */
+static size_t gbti_expected_outputs(const gbt_data *data, const gbt_params *params) {
+    size_t classes = gbti_max(data->schema.class_count, (size_t)params->num_class);
+    return gbti_max(data->set.info.label_columns, classes);
+}
+
+static gbt_status gbti_take_last_pass(const gbti_bin_builder *builder, gbti_stream_binning *run,
+                                      gbt_error *error) {
+    gbti_stream_reader *reader = &run->reader;
+    gbti_batch_writer writer;
+    memset(&writer, 0, sizeof writer);
+    writer.ctx = &builder->ctx;
+    writer.bins = builder->bins;
+    GBTI_TRY(gbti_open_batch_writer(&writer, reader->stream, &run->counts,
+                                    gbti_expected_outputs(run->data, &builder->params), error));
     for (size_t index = 0; reader->total_rows > 0; index++) {
-        gbti_cut_source part = run->table;
-        gbti_column_stats *surveys = NULL;
+        gbti_cut_source part = builder->source;
+        gbti_column_stats *stats = NULL;
         GBTI_TRY(gbti_read_batch_as_part(reader, index, &part, error));
         if (!part.x) {
             break;
         }
-        GBTI_TRY(gbti_survey_again(&run->ctx, &run->merged, &part, &surveys, error));
-        gbti_free_surveys(run->ctx.heap, surveys);
-        GBTI_TRY(run->sparse ? gbti_bin_sparse_batch(run, error)
-                             : gbti_bin_dense_batch(run, error));
+        GBTI_TRY(gbti_survey_again(&builder->ctx, &run->stats, &part, &stats, error));
+        gbti_free_surveys(builder->ctx.heap, stats);
+        GBTI_TRY(gbti_write_batch(&writer, &reader->batch.x, reader->first_row, error));
     }
-    return GBT_OK;
-}
-
-/* Its bins have lists by column too, which are made from the whole table. */
-static gbt_status gbti_bin_gathered(gbti_streaming *run, const gbti_context *keeping,
-                                    gbti_host_bins *binned, gbt_error *error) {
-    gbt_matrix x = gbti_own_csr(&run->gathered, binned->rows, binned->cuts.features);
-    gbti_column_view columns;
-    GBTI_TRY(gbti_view_columns(keeping, &x, binned, &columns, error));
-    gbti_keep_share(binned, &columns.x);
-    GBTI_TRY(gbti_bin_columns(keeping, &columns.x, binned, error));
-    return binned->start_bins ? gbti_fill_start_bins(keeping, &x, binned->start_bins, error)
-                              : GBT_OK;
-}
-
-static gbt_status gbti_begin_spills(gbti_streaming *run, gbt_error *error) {
-    gbti_cache_file *file = &run->data->cache;
-    size_t bytes = 0;
-    for (size_t i = 0; i < run->writer_count; i++) {
-        gbti_spill_writer *writer = &run->writers[i];
-        writer->ctx = &run->ctx;
-        writer->file = file;
-        writer->first_byte = bytes;
-        bytes += gbti_spilled_bytes(writer->binned);
-        GBTI_TRY(gbti_begin_spill(writer, error));
-    }
-    return gbti_open_cache(file, run->reader.stream->cache_folder, bytes, error);
-}
-
-static gbt_status gbti_end_spills(gbti_streaming *run, gbt_error *error) {
-    for (size_t i = 0; i < run->writer_count; i++) {
-        GBTI_TRY(gbti_write_page(&run->writers[i], error));
-    }
-    GBTI_TRY(gbti_map_cache(&run->data->cache, error));
-    for (size_t i = 0; i < run->writer_count; i++) {
-        gbti_end_spill(&run->writers[i]);
-    }
-    return GBT_OK;
-}
-
-/* Makes room for what the last pass writes: a file, the whole sparse table, or the bins. */
-static gbt_status gbti_prepare_last_pass(gbti_streaming *run, gbti_host_bins *binned,
-                                         gbt_error *error) {
-    for (gbti_host_bins *next = binned; next; next = next->start_bins) {
-        gbti_keep_share(next, &run->share);
-        run->writers[run->writer_count++].binned = next;
-    }
-    binned->window_pages = gbti_spill_window(run, binned);
-    if (binned->window_pages > 0) {
-        return gbti_begin_spills(run, error);
-    }
-    if (run->sparse) {
-        return gbti_take_sparse(run->ctx.heap, binned->rows, run->entries, &run->gathered, error);
-    }
-    for (size_t i = 0; i < run->writer_count; i++) {
-        GBTI_TRY(gbti_make_storage(&run->data->heap, run->writers[i].binned, error));
-    }
-    return GBT_OK;
-}
-
-/* `keeping` has the data's heap. */
-static gbt_status gbti_bin_stream(gbti_streaming *run, const gbti_context *keeping,
-                                  gbti_host_bins *binned, gbt_error *error) {
-    GBTI_TRY(gbti_prepare_last_pass(run, binned, error));
-    GBTI_TRY(gbti_bin_batches(run, error));
-    if (binned->window_pages > 0) {
-        return gbti_end_spills(run, error);
-    }
-    return run->sparse ? gbti_bin_gathered(run, keeping, binned, error) : GBT_OK;
-}
-
-/* Settles with the ranks. */
-static gbt_status gbti_take_passes(gbti_streaming *run, const gbti_forest *start,
-                                   gbt_error *error) {
-    gbti_stream_reader *reader = &run->reader;
-    GBTI_TRY(gbti_survey_stream(run, error));
-    GBTI_TRY(gbti_create_streamed(run, error));
-    gbt_data *data = run->data;
-    gbti_kept_bins *kept = NULL;
-    bool has_queries = false;
-    GBTI_TRY(gbti_agree_on_data(&run->ctx, data, &has_queries, error));
-    GBTI_TRY(GBTI_CALLOC(&data->heap, kept, 1, error));
-    gbti_context keeping = run->ctx;
-    keeping.heap = &data->heap;
-    gbti_parts parts = {gbti_read_batch_as_part, reader};
-    size_t limit = reader->stream->memory_limit;
-    size_t budget = limit > 0
-                        ? gbti_min(gbti_max(limit / 4, GBTI_PANEL_BYTES / 16), GBTI_PANEL_BYTES)
-                        : GBTI_PANEL_BYTES;
-    run->table.weights = data->set.info.weights;
-    GBTI_TRY(gbti_find_merged_cuts(&keeping, &run->table, &run->merged, parts, budget,
-                                   &kept->binned.cuts, error));
-    GBTI_TRY(gbti_lay_out_bins(&data->heap, &kept->binned, &run->table, run->merged.surveys,
-                               run->sparse, error));
-    GBTI_TRY(gbti_plan_start_bins(&data->heap, &run->table, start, &kept->binned, error));
-    GBTI_TRY(gbti_bin_stream(run, &keeping, &kept->binned, error));
-    bool has_stand_ins = !run->sparse || !kept->binned.cache;
-    gbti_adopt_bins(data, kept, has_stand_ins, run->params->max_bin);
-    return gbti_comm_finish(run->ctx.comm, error);
+    return gbti_finish_batches(&writer, error);
 }
 
 static gbt_status gbti_check_stream(const gbt_batch_stream *stream, const gbt_data_options *options,
@@ -44409,61 +45771,42 @@ static gbt_status gbti_check_stream(const gbt_batch_stream *stream, const gbt_da
     return GBT_OK;
 }
 
-/* The table is taken as sparse if no rank's stream starts with a dense batch. */
-static gbt_status gbti_run_stream(void *subject, const gbt_params *params, gbti_comm *comm,
-                                  gbt_error *error) {
-    gbti_streaming *run = (gbti_streaming *)subject;
+static gbt_status gbti_bin_stream(gbti_bin_builder *builder, void *input, gbt_error *error) {
+    gbti_stream_binning *run = (gbti_stream_binning *)input;
     gbti_stream_reader *reader = &run->reader;
     GBTI_TRY(gbti_check_stream(reader->stream, &reader->options, error));
-    const gbti_forest *start = NULL;
-    GBTI_TRY(gbti_start_forest(run->reader.start, &start, error));
-    run->params = params;
+    reader->ctx = &builder->ctx;
+    reader->missing = gbti_nan();
+    reader->as_read.missing = gbti_nan();
     run->schema.feature_count = reader->stream->columns;
     run->schema.features = (gbt_feature *)reader->options.features;
-    GBTI_TRY(gbti_context_for_binning(run->ctx.heap, params, comm, &run->ctx, error));
-    GBTI_TRY(gbti_agree_on(&run->ctx, run->schema.feature_count, GBT_ERROR_DATA,
+    GBTI_TRY(gbti_agree_on(&builder->ctx, run->schema.feature_count, GBT_ERROR_DATA,
                            "the number of columns", error));
-    GBTI_TRY(gbti_begin_checksums(reader, error));
-    GBTI_TRY(gbti_read_batch(reader, 0, error));
-    int64_t dense = reader->batch.x.rows > 0 && !gbti_is_sparse(&reader->batch.x);
-    GBTI_TRY(gbti_allreduce(comm, &dense, 1, error));
-    run->sparse = dense == 0;
-    return gbti_take_passes(run, start, error);
-}
-
-GBT_API gbt_data *gbt_data_from_batches_for_model(const gbt_batch_stream *stream,
-                                                  const gbt_data_options *options,
-                                                  const gbt_model *start, const gbt_params *params,
-                                                  gbt_error *error) {
-    gbti_streaming run;
-    memset(&run, 0, sizeof run);
-    run.reader.start = start;
-    run.reader.stream = stream;
-    run.reader.ctx = &run.ctx;
-    run.reader.missing = gbti_nan();
-    if (options) {
-        run.reader.options = *options;
-    }
-    gbti_heap heap = gbti_heap_make(run.reader.options.allocator);
-    gbt_allocator within = gbti_allocator_within(&heap);
-    run.ctx.heap = &heap;
-    run.reader.options.allocator = &within;
-    gbt_status status = gbti_bin_with_ranks(gbti_run_stream, &run, params, error);
-    if (run.data) {
-        gbti_heap_leave(&run.data->heap);
-    }
-    gbti_heap_destroy(&heap);
-    if (status != GBT_OK) {
-        gbt_data_free(run.data);
-        return NULL;
-    }
-    return run.data;
+    GBTI_TRY(gbti_take_first_pass(builder, run, error));
+    GBTI_TRY(gbti_create_streamed_data(builder, run, error));
+    GBTI_TRY(gbti_agree_on_binning(builder, run->data, error));
+    GBTI_TRY(gbti_plan_stream_bins(builder, run, error));
+    return gbti_take_last_pass(builder, run, error);
 }
 
 GBT_API gbt_data *gbt_data_from_batches(const gbt_batch_stream *stream,
                                         const gbt_data_options *options, const gbt_params *params,
                                         gbt_error *error) {
-    return gbt_data_from_batches_for_model(stream, options, NULL, params, error);
+    gbti_stream_binning run;
+    gbti_bin_builder builder;
+    memset(&run, 0, sizeof run);
+    memset(&builder, 0, sizeof builder);
+    run.reader.stream = stream;
+    if (options) {
+        run.reader.options = *options;
+        builder.for_model = options->for_model;
+    }
+    gbti_heap scratch = gbti_heap_make(run.reader.options.allocator);
+    gbt_status status = gbti_build_bins(&builder, params, &scratch, gbti_bin_stream, &run, error);
+    if (status == GBT_OK) {
+        gbti_adopt_bins(run.data, builder.bins);
+    }
+    return gbti_hand_over_data(&scratch, run.data, status);
 }
 #endif /* GBT_PREDICT_ONLY */
 

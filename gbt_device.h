@@ -5173,29 +5173,28 @@ typedef struct gbti_context {
 
 /* ======== data/dataset.h ======== */
 
-/* A table of rows as a back end sees it. */
+/* The part of a gbt_data that a back end reads. */
 
-/* One table of rows. Set 0 is trained on; the others are only evaluated. */
 typedef struct gbti_dataset {
     gbti_meta_info info;
     const float *base_margin; /* rows x outputs, or null to start from the intercepts */
-    /* Null unless the set was binned beforehand. Then `bin` takes these cuts, and `x` may hold no
-     * more than a value from each cell's bin. The CPU keeps its own bins beside them. */
-    const gbti_cuts *cuts;
-    const struct gbti_host_bins *binned;
-    gbt_matrix x;
+    const gbt_bins *bins;     /* null for raw data */
+    /* Null, or the cuts that raw data is to be binned by; see bins/given_cuts.h. */
+    const gbti_cuts *given_cuts;
+    gbt_matrix x; /* with `bins` it is their shape, and has no values */
 } gbti_dataset;
 
 /* ======== bins/bins.h ======== */
 
-/* Bins as the host keeps them, and where each has its cell in a histogram.
+/* How the host stores bin indices, and where each bin lies in a histogram.
  *
- * Features are gathered in groups. A dense group stores its bins row by row, half a cache line to a
- * row, and its part of a histogram fits the second-level cache. A sparse group lists each row's
- * cells. A feature's cells are its bins, then one for missing, then zeroes up to a whole cache
- * line. A sparse feature has no cell for missing. With several outputs, a group's part holds all
- * its cells for one output and then for the next. Ranks differ in their rows and in nothing else.
- */
+ * Features are stored in groups. A dense group holds its indices row by row, at most half a cache
+ * line to a row, and its part of a histogram fits the second-level cache. A sparse group lists, for
+ * each row, the histogram bins that the row adds to.
+ *
+ * In a histogram a feature has its bins, then one for missing unless it is sparse, then padding to
+ * a whole cache line. With several outputs, a group's part holds all its bins for one output and
+ * then for the next. All ranks have the same layout, and differ only in their rows. */
 
 typedef enum gbti_storage {
     GBTI_ONE_BYTE,
@@ -5204,7 +5203,7 @@ typedef enum gbti_storage {
     GBTI_NOT_STORED /* all rows have the same bin */
 } gbti_storage;
 
-/* One feature's bin for every row. */
+/* One feature's bin index for every row. */
 typedef struct gbti_bin_column {
     uint8_t *bytes;
     size_t stride; /* in bytes */
@@ -5212,51 +5211,405 @@ typedef struct gbti_bin_column {
 
 typedef struct gbti_binned_feature {
     gbti_storage storage;
-    uint32_t bins; /* also the number of its bin for missing */
+    uint32_t bins; /* also the index that stands for missing */
     bool categorical;
     uint32_t group;
-    size_t present;         /* values */
-    size_t first_cell;      /* in its group */
+    size_t present;         /* values in the table that the layout was chosen for */
+    size_t first_cell;      /* in its group's part of a histogram */
     gbti_bin_column stored; /* in its group */
-    gbti_bin_column column; /* the same, or a dense copy that is quicker to split rows by */
+    gbti_bin_column column; /* the same, or a contiguous copy that is quicker to partition by */
 } gbti_binned_feature;
 
 typedef struct gbti_group {
     gbti_storage storage;
-    const uint32_t *features;
+    const uint32_t *features; /* ascending */
     size_t feature_count;
-    size_t first_cell, cell_count;
-    size_t entries;                   /* how many cells its rows add to in all */
+    size_t first_cell, cell_count;    /* its part of a histogram */
+    size_t entries;                   /* the indices that it stores */
     gbti_bin_column rows;             /* dense */
-    uint32_t *row_starts, *row_cells; /* sparse */
+    uint32_t *row_starts, *row_cells; /* sparse, as in CSR; a row's histogram bins ascend */
 } gbti_group;
+
+/* See bins/cache_file.c. */
+typedef struct gbti_cache_file {
+    bool is_open;
+    int descriptor;
+    size_t size;
+    uint8_t *bytes; /* null until it is mapped */
+} gbti_cache_file;
 
 typedef struct gbti_host_bins {
     size_t rows;
     gbti_cuts cuts;
     gbti_binned_feature *features;
-    gbti_group *groups;
+    gbti_group *groups; /* the dense ones first */
     size_t group_count;
     size_t cell_count;       /* of a histogram */
     size_t most_group_cells; /* of any one group */
     uint32_t most_bins;      /* of any feature */
     uint32_t most_categories;
     size_t bytes; /* about what the groups take */
-    /* Null unless the groups lie in a mapped file; then a pass reads so many pages at a time. */
-    const struct gbti_cache_file *cache;
+
+    /* Null unless the groups lie in a mapped file. A pass then reads `window_pages` at a time, and
+     * releases the rows that it has read. */
+    const gbti_cache_file *cache;
     size_t window_pages;
-    void (*let_rows_go)(const struct gbti_host_bins *binned, size_t first,
-                        size_t end); /* once read */
-    bool sparse;                     /* whether the table is */
-    /* Its entries, feature after feature; null if it is dense or spilled. */
+    void (*let_rows_go)(const struct gbti_host_bins *binned, size_t first, size_t end);
+
+    bool sparse; /* whether the matrix was */
+    /* The entries in CSC form, to partition rows by a sparse feature. Null if the matrix was dense,
+     * or the groups lie in a file. */
     uint64_t *entry_starts;
     uint32_t *entry_rows;
     uint16_t *entry_bins;
-    /* Null, or the same rows cut at the thresholds of a model to start from; see bins/start_bins.c.
-     */
-    struct gbti_host_bins *start_bins;
+
+    /* Null, or the same rows cut at a model's other thresholds; see bins/model_bins.c. */
+    struct gbti_host_bins *model_bins;
     bool skips_column_copies; /* since no tree is grown on it */
 } gbti_host_bins;
+
+struct gbt_bins {
+    gbti_heap heap;
+    gbti_host_bins indices;
+    gbti_cache_file cache;
+    int max_bin;
+    double matrix_missing; /* as the caller gave it, for models to remember */
+    /* The matrix without its values: its size, whether it was sparse, and what counted as missing
+     * when it was binned. */
+    gbt_matrix shape;
+};
+
+static inline uint32_t gbti_two_byte_bin(const uint8_t *bytes) {
+    uint16_t bin;
+    memcpy(&bin, bytes, sizeof bin);
+    return bin;
+}
+
+/* For a feature that is not stored sparsely. */
+static inline uint32_t gbti_dense_bin_at(const gbti_binned_feature *feature, size_t row) {
+    if (feature->storage == GBTI_NOT_STORED) {
+        return feature->present > 0 ? 0 : feature->bins;
+    }
+    const uint8_t *bin = feature->stored.bytes + row * feature->stored.stride;
+    return feature->storage == GBTI_TWO_BYTES ? gbti_two_byte_bin(bin) : *bin;
+}
+
+/* For a sparse feature, by a search in the row. */
+static inline uint32_t gbti_bin_in_cells(const gbti_host_bins *binned,
+                                         const gbti_binned_feature *feature, size_t row) {
+    const gbti_group *group = &binned->groups[feature->group];
+    uint32_t first = (uint32_t)feature->first_cell;
+    uint32_t end = group->row_starts[row + 1];
+    uint32_t entry = gbti_lower_bound(group->row_cells, group->row_starts[row], end, first);
+    bool present = entry < end && group->row_cells[entry] - first < feature->bins;
+    return present ? group->row_cells[entry] - first : feature->bins;
+}
+
+/* The feature that one of a sparse group's histogram bins belongs to. */
+static inline uint32_t gbti_feature_of_group_bin(const gbti_host_bins *binned,
+                                                 const gbti_group *group, uint32_t bin) {
+    const uint32_t *features = group->features;
+    for (size_t left = group->feature_count; left > 1; left -= left / 2) {
+        features += binned->features[features[left / 2]].first_cell <= bin ? left / 2 : 0;
+    }
+    return *features;
+}
+
+/* ======== bins/packed.h ======== */
+
+/* Bin indices in the form that a GPU trains on, and what a GPU is asked to make them from.
+ *
+ * A dense table is row-major. A row is padded with zeroes to 16 bytes, or else to a multiple of 32,
+ * so that gathering it touches whole memory sectors. Missing has the feature's number of bins for
+ * its index. Indices take one byte if those of every feature fit in one, and else two.
+ *
+ * A sparse table lists each row's present values in the order of their features. An entry is its
+ * bin's number among the bins of all features. */
+
+typedef struct gbti_packed_bins {
+    size_t rows;
+
+    uint8_t *cells; /* null if the table is sparse */
+    size_t row_bytes;
+    uint32_t cell_bytes;
+
+    size_t *row_starts; /* each row's first entry, and then their count; null if it is dense */
+    uint32_t *entry_bins;
+} gbti_packed_bins;
+
+/* For a dense table. */
+GBTI_HOST_DEVICE uint32_t gbti_packed_bin_at(const gbti_packed_bins *table, size_t row,
+                                             size_t feature) {
+    const uint8_t *bytes = table->cells + row * table->row_bytes;
+    return table->cell_bytes == 1 ? bytes[feature]
+                                  : ((const uint16_t *)(const void *)bytes)[feature];
+}
+
+typedef struct gbti_device_binning {
+    gbti_dataset set; /* its matrix, weights and given cuts count */
+    const uint32_t *category_limits;
+    uint32_t max_bin;
+    int device_index;
+
+    /* The results, on the context's heap. */
+    gbti_cuts cuts;
+    uint32_t *present; /* each feature's number of values */
+    gbti_packed_bins table;
+} gbti_device_binning;
+
+/* Returns GBT_ERROR_DATA at a value that is not gbti_is_trainable. */
+typedef gbt_status (*gbti_device_binner)(const gbti_context *ctx, gbti_device_binning *binning,
+                                         gbt_error *error);
+
+/* Defined by gbt_hip.hip. */
+GBTI_EXTERN gbt_status gbti_hip_make_bins(const gbti_context *ctx, gbti_device_binning *binning,
+                                          gbt_error *error);
+
+/* ======== bins/given_cuts.h ======== */
+
+/* Binning by the cuts of other bins.
+ *
+ * A column gains one bin for its values at or above the last cut, or bins for new categories.
+ * Putting such values in the last bin would be wrong, because a split can sit on the last cut. */
+
+/* Appends the cuts of `feature` to `cuts`, which has those of the features before it. `largest` is
+ * the column's largest value, or NaN if it has none. */
+static inline gbt_status gbti_append_given_cuts(gbti_heap *heap, const gbti_cuts *given,
+                                                size_t feature, bool categorical, float largest,
+                                                gbti_cuts *cuts, gbt_error *error) {
+    const float *values = given->values + given->starts[feature];
+    size_t given_bins = given->starts[feature + 1] - given->starts[feature];
+    size_t bins = given_bins;
+    if (!gbti_is_missing(largest)) {
+        bins = categorical ? gbti_max(bins, (size_t)largest + 1)
+                           : bins + (largest >= values[bins - 1]);
+    }
+    if (bins > GBTI_MOST_BINS) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                         "column %zu has values beyond the last cut of cuts_from, and no room for "
+                         "another bin; lower max_bin",
+                         feature);
+    }
+    size_t first = cuts->starts[feature];
+    GBTI_TRY(GBTI_RESERVE(heap, cuts->values, first + bins, error));
+    memcpy(cuts->values + first, values, given_bins * sizeof *values);
+    for (size_t bin = given_bins; bin < bins; bin++) {
+        cuts->values[first + bin] = categorical ? 0 : gbti_closing_cut(largest);
+    }
+    cuts->starts[feature + 1] = first + bins;
+    return GBT_OK;
+}
+
+/* ======== bins/thresholds.h ======== */
+
+/* Mapping the thresholds of trees to bin indices, so that binned rows can go through them.
+ *
+ * A value's index is the number of cuts that are at most the value. If a threshold is one of the
+ * cuts, `value >= threshold` holds exactly when it holds for their indices. Where the rows also
+ * have model bins, the sum of the two indices is the index among both sets of cuts. */
+
+#define GBTI_MOST_SPLIT_THRESHOLDS 3
+
+/* Lists the values at which a numeric split changes its answer, and returns how many: its
+ * threshold, and the bounds of what it takes for zero if that counts as missing. */
+static inline size_t gbti_list_split_thresholds(const gbti_node *split, float *thresholds) {
+    thresholds[0] = split->value;
+    thresholds[1] = -GBTI_LARGEST_ZERO;
+    thresholds[2] = gbti_key_value(gbti_sort_key(GBTI_LARGEST_ZERO) + 1);
+    return split->test & GBTI_ZERO_IS_MISSING ? GBTI_MOST_SPLIT_THRESHOLDS : 1;
+}
+
+static inline uint32_t gbti_count_cuts_up_to(const gbti_cuts *cuts, size_t feature, float value) {
+    uint32_t bins = (uint32_t)(cuts->starts[feature + 1] - cuts->starts[feature]);
+    return gbti_find_bin(cuts->values + cuts->starts[feature], bins + 1, value);
+}
+
+/* Whether no bin of a numeric feature can have values on both sides of the threshold. */
+static inline bool gbti_is_cut_at(const gbti_host_bins *binned, size_t feature, float threshold) {
+    const float *cuts = binned->cuts.values + binned->cuts.starts[feature];
+    uint32_t passed = gbti_count_cuts_up_to(&binned->cuts, feature, threshold);
+    if (passed == 0) {
+        return threshold == -gbti_infinity();
+    }
+    return passed == binned->features[feature].bins || cuts[passed - 1] == threshold;
+}
+
+/* What it takes to tell which way each row goes at a split. */
+typedef enum gbti_split_need {
+    GBTI_NEEDS_BINS,
+    GBTI_NEEDS_MODEL_BINS,
+    GBTI_NEEDS_VALUES
+} gbti_split_need;
+
+static inline gbti_split_need gbti_need_of_split(const gbti_host_bins *binned,
+                                                 const gbti_node *split) {
+    size_t feature = gbti_node_feature(split);
+    if (feature >= binned->cuts.features) {
+        return GBTI_NEEDS_VALUES;
+    }
+    if (binned->features[feature].categorical || binned->features[feature].present == 0) {
+        return GBTI_NEEDS_BINS; /* a code is its own index, and missing takes the default */
+    }
+    if (split->test & GBTI_CATEGORY_SPLIT) {
+        return GBTI_NEEDS_VALUES;
+    }
+    gbti_split_need need = GBTI_NEEDS_BINS;
+    float thresholds[GBTI_MOST_SPLIT_THRESHOLDS];
+    size_t count = gbti_list_split_thresholds(split, thresholds);
+    for (size_t i = 0; i < count; i++) {
+        if (gbti_is_cut_at(binned, feature, thresholds[i])) {
+            continue;
+        }
+        if (!binned->model_bins || !gbti_is_cut_at(binned->model_bins, feature, thresholds[i])) {
+            return GBTI_NEEDS_VALUES;
+        }
+        need = GBTI_NEEDS_MODEL_BINS;
+    }
+    return need;
+}
+
+/* Fails unless the bins decide every split of the trees from `first` to before `end`. */
+static inline gbt_status gbti_check_splits_on_bins(const gbti_host_bins *binned,
+                                                   const gbti_forest *forest, size_t first,
+                                                   size_t end, bool *needs_model_bins,
+                                                   gbt_error *error) {
+    *needs_model_bins = false;
+    for (size_t tree = first; tree < end; tree++) {
+        const gbti_node *nodes = forest->nodes + forest->trees[tree].first_node;
+        for (const gbti_node *node = nodes; node < nodes + forest->trees[tree].node_count; node++) {
+            gbti_split_need need = node->left ? gbti_need_of_split(binned, node) : GBTI_NEEDS_BINS;
+            if (need == GBTI_NEEDS_VALUES) {
+                return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                                 "tree %zu was grown on other cuts, and splits a bin of column %u; "
+                                 "bin the data with cuts_from or for_model in its options",
+                                 tree, gbti_node_feature(node));
+            }
+            *needs_model_bins |= need == GBTI_NEEDS_MODEL_BINS;
+        }
+    }
+    return GBT_OK;
+}
+
+/* Trees whose splits test bin indices. Nodes keep their numbers. */
+typedef struct gbti_index_forest {
+    gbti_forest forest;
+    const gbti_host_bins *binned;
+    const gbti_host_bins *model_bins; /* null unless their indices are to be added */
+} gbti_index_forest;
+
+static inline uint32_t gbti_index_of_value(const gbti_index_forest *mapped, size_t feature,
+                                           float value) {
+    uint32_t index = gbti_count_cuts_up_to(&mapped->binned->cuts, feature, value);
+    if (mapped->model_bins) {
+        index += gbti_count_cuts_up_to(&mapped->model_bins->cuts, feature, value);
+    }
+    return index;
+}
+
+/* Gives a split an empty set of `words` words, and returns them in `bits`. */
+static inline gbt_status gbti_add_index_set(gbti_heap *heap, gbti_forest *forest, gbti_node *split,
+                                            uint32_t words, uint32_t **bits, gbt_error *error) {
+    GBTI_TRY(GBTI_RESERVE(heap, forest->sets, forest->set_words + 1 + words, error));
+    split->test = (split->test & ~GBTI_TRUNCATES_CODES) | GBTI_CATEGORY_SPLIT;
+    split->extra = (uint32_t)forest->set_words;
+    forest->sets[forest->set_words] = words;
+    *bits = forest->sets + forest->set_words + 1;
+    memset(*bits, 0, words * sizeof **bits);
+    forest->set_words += 1 + words;
+    return GBT_OK;
+}
+
+/* A split that takes zero for missing has up to three thresholds, so it becomes the set of the
+ * indices that go right. */
+static inline gbt_status gbti_map_zero_split(gbti_heap *heap, gbti_index_forest *mapped,
+                                             gbti_node *split, gbt_error *error) {
+    size_t feature = gbti_node_feature(split);
+    float thresholds[GBTI_MOST_SPLIT_THRESHOLDS];
+    gbti_list_split_thresholds(split, thresholds);
+    uint32_t first_right = gbti_index_of_value(mapped, feature, thresholds[0]);
+    uint32_t first_zero = gbti_index_of_value(mapped, feature, thresholds[1]);
+    uint32_t end_zero = gbti_index_of_value(mapped, feature, thresholds[2]);
+    uint32_t end = gbti_index_of_value(mapped, feature, gbti_infinity());
+    uint32_t *bits = NULL;
+    GBTI_TRY(gbti_add_index_set(heap, &mapped->forest, split, end / 32 + 1, &bits, error));
+    for (uint32_t index = 0; index < end; index++) {
+        bool zero = index >= first_zero && index < end_zero;
+        bool right = zero ? !(split->test & GBTI_MISSING_LEFT) : index >= first_right;
+        bits[index / 32] |= (uint32_t)right << index % 32;
+    }
+    return GBT_OK;
+}
+
+static inline gbt_status gbti_map_split(gbti_heap *heap, const gbti_forest *from,
+                                        gbti_index_forest *mapped, gbti_node *split,
+                                        gbt_error *error) {
+    size_t feature = gbti_node_feature(split);
+    if (split->test & GBTI_CATEGORY_SPLIT) {
+        const uint32_t *set = from->sets + split->extra;
+        uint32_t *bits = NULL;
+        GBTI_TRY(gbti_add_index_set(heap, &mapped->forest, split, set[0], &bits, error));
+        memcpy(bits, set + 1, set[0] * sizeof *bits);
+        return GBT_OK;
+    }
+    if (mapped->binned->features[feature].categorical) {
+        return GBT_OK;
+    }
+    if (split->test & GBTI_ZERO_IS_MISSING) {
+        return gbti_map_zero_split(heap, mapped, split, error);
+    }
+    split->value = (float)gbti_index_of_value(mapped, feature, split->value);
+    return GBT_OK;
+}
+
+static inline gbt_status gbti_copy_leaf_vector(gbti_heap *heap, const gbti_forest *from,
+                                               uint32_t size, gbti_forest *to, gbti_node *leaf,
+                                               gbt_error *error) {
+    GBTI_TRY(GBTI_RESERVE(heap, to->leaf_values, to->leaf_value_count + size, error));
+    memcpy(to->leaf_values + to->leaf_value_count, from->leaf_values + leaf->extra,
+           size * sizeof *to->leaf_values);
+    leaf->extra = (uint32_t)to->leaf_value_count;
+    to->leaf_value_count += size;
+    return GBT_OK;
+}
+
+static inline gbt_status gbti_map_tree(gbti_heap *heap, const gbti_forest *from,
+                                       const gbti_tree *tree, gbti_index_forest *mapped,
+                                       gbt_error *error) {
+    gbti_forest *to = &mapped->forest;
+    GBTI_TRY(GBTI_RESERVE(heap, to->trees, to->tree_count + 1, error));
+    GBTI_TRY(GBTI_RESERVE(heap, to->nodes, to->node_count + tree->node_count, error));
+    to->trees[to->tree_count] = *tree;
+    to->trees[to->tree_count++].first_node = to->node_count;
+    for (uint32_t id = 0; id < tree->node_count; id++) {
+        gbti_node *node = &to->nodes[to->node_count++];
+        *node = from->nodes[tree->first_node + id];
+        if (node->left) {
+            GBTI_TRY(gbti_map_split(heap, from, mapped, node, error));
+        } else if (tree->leaf_size > 1) {
+            GBTI_TRY(gbti_copy_leaf_vector(heap, from, tree->leaf_size, to, node, error));
+        }
+    }
+    return GBT_OK;
+}
+
+/* Maps the trees from `first` to before `end` into arrays on `heap`. Those of weight 0 are left out
+ * unless `keeps_all`. */
+static inline gbt_status gbti_map_trees_to_bins(gbti_heap *heap, const gbti_host_bins *binned,
+                                                const gbti_forest *forest, size_t first, size_t end,
+                                                bool keeps_all, gbti_index_forest *mapped,
+                                                gbt_error *error) {
+    bool needs_model_bins = false;
+    GBTI_TRY(gbti_check_splits_on_bins(binned, forest, first, end, &needs_model_bins, error));
+    memset(mapped, 0, sizeof *mapped);
+    mapped->binned = binned;
+    mapped->model_bins = needs_model_bins ? binned->model_bins : NULL;
+    for (size_t tree = first; tree < end; tree++) {
+        if (keeps_all || forest->trees[tree].weight != 0) {
+            GBTI_TRY(gbti_map_tree(heap, forest, &forest->trees[tree], mapped, error));
+        }
+    }
+    return GBT_OK;
+}
 
 /* ======== backend/backend.h ======== */
 

@@ -120,6 +120,8 @@
  *   gpu/bins/cuts.hip
  *   gpu/bins/dense.hip
  *   gpu/bins/sparse.hip
+ *   gpu/bins/upload_bins.hip
+ *   gpu/bins/make_bins.hip
  *   gpu/objective/dataset.hip
  *   gpu/objective/row_order.hip
  *   gpu/objective/ranking.hip
@@ -128,6 +130,7 @@
  *   gpu/objective/curves.hip
  *   gpu/objective/metrics.hip
  *   gpu/hist/add_trees.hip
+ *   gpu/hist/add_trees_on_bins.hip
  *   gpu/hist/threads.h
  *   gpu/hist/state.hip
  *   gpu/hist/sampling.hip
@@ -1218,9 +1221,13 @@ GBTI_DEVICE float gbti_value_at(const gbti_hip_matrix *x, size_t row, uint32_t c
 }
 
 /* Dense bins are quicker, so they are used while they take no more room than the raw entries. */
+static inline bool gbti_is_too_sparse_for_table(size_t entries, size_t rows, size_t columns) {
+    return entries * (sizeof(float) + sizeof(uint32_t)) < rows * columns;
+}
+
 static inline bool gbti_stays_sparse(const gbti_context *ctx, const gbt_matrix *x) {
-    const size_t entry_bytes = sizeof(float) + sizeof(uint32_t);
-    return gbti_is_sparse(x) && ctx->stored_values(x) * entry_bytes < x->rows * x->columns;
+    return gbti_is_sparse(x) &&
+           gbti_is_too_sparse_for_table(ctx->stored_values(x), x->rows, x->columns);
 }
 
 /* Some rows of a sparse matrix in a pinned buffer, with the starts that they have in the whole. */
@@ -1333,33 +1340,16 @@ static void gbti_release_matrix(gbti_gpu *gpu, gbti_hip_matrix *matrix) {
 
 /* ======== gpu/bins/bins.hip ======== */
 
-/* How the binned training set lies on the device, and what the grower is given.
- *
- * The table is row-major. A row is padded with zeroes to 16 bytes, or else to a multiple of 32, so
- * that gathering it touches whole memory sectors. A cell holds its bin's number within its feature,
- * and a missing value holds the feature's count of bins. Cells take one byte if every feature's
- * fit in one, and else two.
- *
- * A sparse set has no table, but each row's present values in the order of their features. Such an
- * entry holds its bin's number among the bins of all features. */
+/* The binned training set on the device, as bins/packed.h lays it out, and what the grower gets. */
 
-typedef struct gbti_hip_bins {
-    size_t rows;
+using gbti_hip_bins = gbti_packed_bins;
 
-    uint8_t *cells; /* null if the set is sparse */
-    size_t row_bytes;
-    uint32_t cell_bytes;
-
-    size_t *row_starts; /* each row's first entry, and then their count; null if it is dense */
-    uint32_t *entry_bins;
-} gbti_hip_bins;
-
-static inline size_t gbti_hip_row_bytes(size_t features, uint32_t cell_bytes) {
-    size_t bytes = features * cell_bytes;
+static inline size_t gbti_hip_row_bytes(size_t features, uint32_t index_bytes) {
+    size_t bytes = features * index_bytes;
     return bytes <= 16 ? 16 : gbti_divide_up(bytes, 32) * 32;
 }
 
-/* All that the grower needs of a session. What it points to stays until the session closes. */
+/* All that the grower reads and writes of a data set, which outlives it. */
 typedef struct gbti_hip_training {
     const gbti_job *job;
     gbti_cuts cuts; /* on the host */
@@ -1737,6 +1727,7 @@ struct gbti_cut_builder {
     const gbti_job *job;
     gbti_cuts cuts;
     gbti_sample_weighting weighting;
+    uint32_t *present; /* null, or where to write each feature's number of values */
 
     gbti_panel panel;        /* the one in hand */
     gbti_column *columns;    /* the host's copy of the panel's */
@@ -1857,19 +1848,22 @@ static gbt_status gbti_keep_cuts(gbti_cut_builder *cutter, size_t room, gbt_erro
     return GBT_OK;
 }
 
-/* Gives the panel its part of the cuts that the set came with, and returns how many that is. */
-static size_t gbti_take_given_cuts(gbti_cut_builder *cutter, gbti_scratch *scratch,
-                                   const gbti_cuts *given) {
+/* Appends the panel's part of the given cuts to the host's, and sends it to the device. */
+static gbt_status gbti_take_given_cuts(gbti_cut_builder *cutter, gbti_scratch *scratch,
+                                       const gbti_cuts *given, gbt_error *error) {
     gbti_panel *panel = &cutter->panel;
-    const size_t *starts = given->starts + panel->first_feature;
+    const size_t *starts = cutter->cuts.starts + panel->first_feature;
     for (size_t i = 0; i < panel->width; i++) {
-        cutter->columns[i].first_cut = starts[i] - starts[0];
-        cutter->columns[i].bins = (uint32_t)(starts[i + 1] - starts[i]);
+        gbti_column *column = &cutter->columns[i];
+        const float largest = column->present ? gbti_key_value(column->largest_key) : gbti_nan();
+        GBTI_TRY(gbti_append_given_cuts(cutter->gpu->heap, given, panel->first_feature + i,
+                                        column->category_limit > 0, largest, &cutter->cuts, error));
+        column->first_cut = starts[i] - starts[0];
+        column->bins = (uint32_t)(starts[i + 1] - starts[i]);
     }
-    const size_t count = starts[panel->width] - starts[0];
     gbti_to_device(cutter->gpu, panel->columns, cutter->columns, panel->width);
-    panel->cuts = scratch->clone(given->values + starts[0], count);
-    return count;
+    panel->cuts = scratch->clone(cutter->cuts.values + starts[0], starts[panel->width] - starts[0]);
+    return gbti_gpu_wait(cutter->gpu, error);
 }
 
 /* Cuts the panel in hand, whose values are on the device. Its columns and cuts are left there too,
@@ -1879,8 +1873,11 @@ static gbt_status gbti_cut_panel(gbti_cut_builder *cutter, gbti_scratch *scratch
     gbti_panel *panel = &cutter->panel;
     panel->weighting = panel->weights ? scratch->clone(&cutter->weighting, 1) : nullptr;
     GBTI_TRY(gbti_survey_panel(cutter->gpu, scratch, panel, cutter->columns, error));
-    if (const gbti_cuts *given = cutter->job->sets[0].cuts) {
-        return gbti_keep_cuts(cutter, gbti_take_given_cuts(cutter, scratch, given), error);
+    for (size_t i = 0; cutter->present && i < panel->width; i++) {
+        cutter->present[panel->first_feature + i] = cutter->columns[i].present;
+    }
+    if (const gbti_cuts *given = cutter->job->sets[0].given_cuts) {
+        return gbti_take_given_cuts(cutter, scratch, given, error);
     }
     size_t room = gbti_make_room(panel, cutter->columns, cutter->sample_starts);
     panel->cuts = scratch->zeroed<float>(room);
@@ -2156,6 +2153,311 @@ static gbt_status gbti_bin_sparse(gbti_cut_builder *cutter, const gbti_hip_matri
     gbti_launch(gpu, gbti_bin_entries_kernel, gbti_entry_grid(gpu, x), *x, cuts,
                 scratch.clone(cutter->job->category_limits, cuts.features), *bins);
     return gbti_gpu_wait(gpu, error);
+}
+
+/* ======== gpu/bins/upload_bins.hip ======== */
+
+/* Sending finished bins to the device. The host's threads repack its groups as bins/packed.h
+ * describes, a chunk of rows at a time. */
+
+/* An upper bound for a whole table, and an estimate for a subset of one. */
+static size_t gbti_estimate_present_values(const gbti_host_bins *binned) {
+    size_t values = 0;
+    for (size_t f = 0; f < binned->cuts.features; f++) {
+        const gbti_binned_feature *feature = &binned->features[f];
+        values += feature->storage == GBTI_SPARSE ? 0 : gbti_min(feature->present, binned->rows);
+    }
+    for (size_t g = 0; g < binned->group_count; g++) {
+        values += binned->groups[g].storage == GBTI_SPARSE ? binned->groups[g].entries : 0;
+    }
+    return values;
+}
+
+static bool gbti_bins_stay_sparse(const gbti_host_bins *binned) {
+    const size_t features = binned->cuts.features;
+    return binned->sparse && binned->cuts.starts[features] <= UINT32_MAX &&
+           gbti_is_too_sparse_for_table(gbti_estimate_present_values(binned), binned->rows,
+                                        features);
+}
+
+/* The bytes of one index in a dense table. */
+static uint32_t gbti_packed_index_bytes(const gbti_host_bins *binned) {
+    for (size_t f = 0; f < binned->cuts.features; f++) {
+        if (binned->features[f].storage != GBTI_ONE_BYTE && binned->features[f].bins > UINT8_MAX) {
+            return 2;
+        }
+    }
+    return 1;
+}
+
+/* About what the bins take on the device. */
+static inline size_t gbti_uploaded_bin_bytes(const gbti_host_bins *binned) {
+    if (gbti_bins_stay_sparse(binned)) {
+        return gbti_estimate_present_values(binned) * sizeof(uint32_t) +
+               binned->rows * sizeof(size_t);
+    }
+    return binned->rows *
+           gbti_hip_row_bytes(binned->cuts.features, gbti_packed_index_bytes(binned));
+}
+
+static void gbti_release_uploaded_rows(const gbti_host_bins *binned, size_t first, size_t end) {
+    if (binned->cache) {
+        binned->let_rows_go(binned, first, end);
+    }
+}
+
+/* Calls visit(feature, bin) on a row's values in the sparse groups, in the order of the features. */
+template <typename Visit>
+static void gbti_visit_sparse_groups(const gbti_host_bins *binned, size_t row, Visit visit) {
+    for (size_t g = 0; g < binned->group_count; g++) {
+        const gbti_group *group = &binned->groups[g];
+        if (group->storage != GBTI_SPARSE) {
+            continue;
+        }
+        for (size_t entry = group->row_starts[row]; entry < group->row_starts[row + 1]; entry++) {
+            const uint32_t bin = group->row_cells[entry];
+            const uint32_t f = gbti_feature_of_group_bin(binned, group, bin);
+            visit(f, bin - (uint32_t)binned->features[f].first_cell);
+        }
+    }
+}
+
+/* `out` is where row `begin` goes, and rows are `stride` indices apart. */
+template <typename Index>
+static void gbti_pack_dense_rows(const gbti_host_bins *binned, size_t begin, size_t end, Index *out,
+                                 size_t stride) {
+    memset(out, 0, (end - begin) * stride * sizeof *out);
+    for (size_t f = 0; f < binned->cuts.features; f++) {
+        const gbti_binned_feature feature = binned->features[f];
+        const bool sparse = feature.storage == GBTI_SPARSE;
+        for (size_t row = begin; row < end; row++) {
+            out[(row - begin) * stride + f] =
+                (Index)(sparse ? feature.bins : gbti_dense_bin_at(&feature, row));
+        }
+    }
+    for (size_t row = begin; binned->sparse && row < end; row++) {
+        Index *indices = out + (row - begin) * stride;
+        gbti_visit_sparse_groups(binned, row,
+                                 [&](uint32_t f, uint32_t bin) { indices[f] = (Index)bin; });
+    }
+}
+
+template <typename Index>
+static gbti_hip_bins gbti_upload_dense_bins(gbti_gpu *gpu, const gbti_context *ctx,
+                                            const gbti_host_bins *binned) {
+    const size_t row_bytes = gbti_hip_row_bytes(binned->cuts.features, sizeof(Index));
+    const size_t bytes = binned->rows * row_bytes;
+    const gbti_hip_bins table = {
+        binned->rows, gbti_device_new<uint8_t>(gpu, bytes), row_bytes, sizeof(Index), nullptr,
+        nullptr};
+    const size_t stride = row_bytes / sizeof(Index);
+    const size_t chunk_rows = gbti_divide_up(gbti_chunk_bytes(bytes), row_bytes);
+    const size_t grain = gbti_divide_up(GBTI_BYTES_PER_FILL, row_bytes);
+    gbti_staging staging(gpu, chunk_rows * row_bytes);
+    for (size_t first = 0; first < binned->rows; first += chunk_rows) {
+        auto *buffer = static_cast<Index *>(staging.next());
+        if (!buffer) {
+            break;
+        }
+        const size_t rows = gbti_min(chunk_rows, binned->rows - first);
+        gbti_on_host_threads(ctx, rows, grain, [&](size_t begin, size_t end) {
+            gbti_pack_dense_rows(binned, first + begin, first + end, buffer + begin * stride,
+                                 stride);
+        });
+        gbti_to_device(gpu, table.cells + first * row_bytes, reinterpret_cast<uint8_t *>(buffer),
+                       rows * row_bytes);
+        gbti_release_uploaded_rows(binned, first, first + rows);
+    }
+    return table;
+}
+
+struct gbti_sparse_packer {
+    const gbti_context *ctx;
+    const gbti_host_bins *binned;
+    uint32_t *dense_features; /* those with values that are not stored sparsely, then UINT32_MAX */
+    size_t *row_starts;
+};
+
+/* Calls visit(feature, bin) on all of a row's present values, in the order of the features. */
+template <typename Visit>
+static void gbti_visit_binned_row(const gbti_sparse_packer *packer, size_t row, Visit visit) {
+    const uint32_t *next = packer->dense_features;
+    auto visit_dense_below = [&](uint32_t end) {
+        for (; *next < end; next++) {
+            const gbti_binned_feature *feature = &packer->binned->features[*next];
+            const uint32_t bin = gbti_dense_bin_at(feature, row);
+            if (bin != feature->bins) {
+                visit(*next, bin);
+            }
+        }
+    };
+    gbti_visit_sparse_groups(packer->binned, row, [&](uint32_t f, uint32_t bin) {
+        visit_dense_below(f);
+        visit(f, bin);
+    });
+    visit_dense_below(UINT32_MAX);
+}
+
+#define GBTI_SPARSE_ROWS_PER_FILL GBTI_TUNED(512, 7)
+#define GBTI_COUNTED_ROWS_AT_ONCE GBTI_TUNED((size_t)1 << 17, 50)
+
+static void gbti_find_packed_row_starts(const gbti_sparse_packer *packer) {
+    const gbti_host_bins *binned = packer->binned;
+    for (size_t first = 0; first < binned->rows; first += GBTI_COUNTED_ROWS_AT_ONCE) {
+        const size_t rows = gbti_min(GBTI_COUNTED_ROWS_AT_ONCE, binned->rows - first);
+        gbti_on_host_threads(
+            packer->ctx, rows, GBTI_SPARSE_ROWS_PER_FILL, [&](size_t begin, size_t end) {
+                for (size_t row = first + begin; row < first + end; row++) {
+                    gbti_visit_binned_row(
+                        packer, row, [&](uint32_t, uint32_t) { packer->row_starts[row + 1]++; });
+                }
+            });
+        gbti_release_uploaded_rows(binned, first, first + rows);
+    }
+    for (size_t row = 0; row < binned->rows; row++) {
+        packer->row_starts[row + 1] += packer->row_starts[row];
+    }
+}
+
+static void gbti_pack_sparse_rows(const gbti_sparse_packer *packer, size_t first, size_t rows,
+                                  uint32_t *out) {
+    const size_t *first_bins = packer->binned->cuts.starts;
+    const size_t *starts = packer->row_starts + first;
+    gbti_on_host_threads(
+        packer->ctx, rows, GBTI_SPARSE_ROWS_PER_FILL, [&](size_t begin, size_t end) {
+            uint32_t *next = out + (starts[begin] - starts[0]);
+            for (size_t row = first + begin; row < first + end; row++) {
+                gbti_visit_binned_row(packer, row, [&](uint32_t f, uint32_t bin) {
+                    *next++ = (uint32_t)first_bins[f] + bin;
+                });
+            }
+        });
+}
+
+static gbti_hip_bins gbti_send_sparse_bins(gbti_gpu *gpu, const gbti_sparse_packer *packer) {
+    const gbti_host_bins *binned = packer->binned;
+    const size_t *starts = packer->row_starts;
+    const size_t entries = starts[binned->rows];
+    gbti_hip_bins table = {};
+    table.rows = binned->rows;
+    table.row_starts = gbti_device_clone(gpu, starts, binned->rows + 1);
+    table.entry_bins = gbti_device_new<uint32_t>(gpu, entries);
+    const size_t chunk_entries =
+        gbti_max(gbti_chunk_bytes(entries * sizeof(uint32_t)) / sizeof(uint32_t),
+                 gbti_min(binned->cuts.features, entries));
+    gbti_staging staging(gpu, chunk_entries * sizeof(uint32_t));
+    for (size_t first = 0; first < binned->rows;) {
+        auto *buffer = static_cast<uint32_t *>(staging.next());
+        if (!buffer) {
+            break;
+        }
+        const size_t rows = gbti_most_that_fit(binned->rows - first, [&](size_t tried) {
+            return starts[first + tried] - starts[first] <= chunk_entries;
+        });
+        gbti_pack_sparse_rows(packer, first, rows, buffer);
+        gbti_to_device(gpu, table.entry_bins + starts[first], buffer,
+                       starts[first + rows] - starts[first]);
+        gbti_release_uploaded_rows(binned, first, first + rows);
+        first += rows;
+    }
+    return table;
+}
+
+static gbt_status gbti_upload_sparse_bins(gbti_gpu *gpu, gbti_heap *scratch,
+                                          gbti_sparse_packer *packer, gbti_hip_bins *table,
+                                          gbt_error *error) {
+    const gbti_host_bins *binned = packer->binned;
+    GBTI_TRY(GBTI_CALLOC(scratch, packer->dense_features, binned->cuts.features + 1, error));
+    GBTI_TRY(GBTI_CALLOC(scratch, packer->row_starts, binned->rows + 1, error));
+    uint32_t *next = packer->dense_features;
+    for (uint32_t f = 0; f < binned->cuts.features; f++) {
+        if (binned->features[f].storage != GBTI_SPARSE && binned->features[f].present > 0) {
+            *next++ = f;
+        }
+    }
+    *next = UINT32_MAX;
+    gbti_find_packed_row_starts(packer);
+    *table = gbti_send_sparse_bins(gpu, packer);
+    return gbti_gpu_status(gpu, error);
+}
+
+/* Does nothing if `table`, which starts out zeroed, has the bins already. */
+static gbt_status gbti_upload_bins(gbti_gpu *gpu, const gbti_context *ctx,
+                                   const gbti_host_bins *binned, gbti_hip_bins *table,
+                                   gbt_error *error) {
+    if (table->cells || table->row_starts) {
+        return GBT_OK;
+    }
+    if (!gbti_bins_stay_sparse(binned)) {
+        *table = gbti_packed_index_bytes(binned) == 1
+                     ? gbti_upload_dense_bins<uint8_t>(gpu, ctx, binned)
+                     : gbti_upload_dense_bins<uint16_t>(gpu, ctx, binned);
+        return gbti_gpu_status(gpu, error);
+    }
+    gbti_heap scratch = gbti_heap_within(ctx->heap);
+    gbti_sparse_packer packer = {ctx, binned, nullptr, nullptr};
+    gbt_status status = gbti_upload_sparse_bins(gpu, &scratch, &packer, table, error);
+    gbti_heap_destroy(&scratch);
+    return status;
+}
+
+/* ======== gpu/bins/make_bins.hip ======== */
+
+/* Binning a matrix on the device for gbt_bins_create, and copying the indices to the host. */
+
+static gbt_status gbti_download_bins(gbti_gpu *gpu, const gbti_hip_bins *from, gbti_packed_bins *to,
+                                     gbt_error *error) {
+    *to = {from->rows, nullptr, from->row_bytes, from->cell_bytes, nullptr, nullptr};
+    if (from->cells) {
+        GBTI_TRY(GBTI_RESERVE(gpu->heap, to->cells, from->rows * from->row_bytes, error));
+        gbti_to_host(gpu, to->cells, from->cells, from->rows * from->row_bytes);
+        return gbti_gpu_wait(gpu, error);
+    }
+    GBTI_TRY(GBTI_RESERVE(gpu->heap, to->row_starts, from->rows + 1, error));
+    gbti_to_host(gpu, to->row_starts, from->row_starts, from->rows + 1);
+    GBTI_TRY(gbti_gpu_wait(gpu, error));
+    GBTI_TRY(GBTI_RESERVE(gpu->heap, to->entry_bins, to->row_starts[from->rows], error));
+    gbti_to_host(gpu, to->entry_bins, from->entry_bins, to->row_starts[from->rows]);
+    return gbti_gpu_wait(gpu, error);
+}
+
+static gbt_status gbti_bin_and_download(gbti_gpu *gpu, const gbti_context *ctx,
+                                        gbti_device_binning *binning, gbt_error *error) {
+    const gbt_matrix *x = &binning->set.x;
+    gbti_job job = {};
+    job.ctx = *ctx;
+    job.sets = &binning->set;
+    job.features = x->columns;
+    job.category_limits = binning->category_limits;
+    job.max_bin = binning->max_bin;
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, binning->present, x->columns, error));
+    gbti_cut_builder builder = {};
+    builder.gpu = gpu;
+    builder.job = &job;
+    builder.present = binning->present;
+    const float *weights = gbti_device_clone(gpu, binning->set.info.weights, x->rows);
+    GBTI_TRY(gbti_gpu_status(gpu, error));
+    GBTI_TRY(gbti_begin_cutting(&builder, weights, error));
+    gbti_hip_bins table = {};
+    gbti_hip_matrix raw = {};
+    if (gbti_stays_sparse(ctx, x)) {
+        raw = gbti_upload_matrix(gpu, ctx, x);
+        GBTI_TRY(gbti_bin_sparse(&builder, &raw, &table, error));
+    } else {
+        GBTI_TRY(gbti_bin_dense(&builder, &raw, &table, error));
+    }
+    binning->cuts = builder.cuts;
+    return gbti_download_bins(gpu, &table, &binning->table, error);
+}
+
+gbt_status gbti_hip_make_bins(const gbti_context *ctx, gbti_device_binning *binning,
+                              gbt_error *error) {
+    gbti_gpu gpu;
+    GBTI_TRY(gbti_gpu_open(&gpu, binning->device_index, ctx->heap, error));
+    gbti_device_guard guard(&gpu);
+    gbt_status status = gbti_bin_and_download(&gpu, ctx, binning, error);
+    gbti_gpu_close(&gpu);
+    return status == GBT_OK ? gbti_gpu_status(&gpu, error) : status;
 }
 
 /* ======== gpu/objective/dataset.hip ======== */
@@ -2820,13 +3122,15 @@ static gbti_forest gbti_mirror_forest(gbti_gpu *gpu, gbti_forest_mirror *mirror,
     return forest;
 }
 
-GBTI_DEVICE uint32_t gbti_leaf_of_row(const gbti_forest *forest, const gbti_tree *tree,
-                                      const gbti_hip_matrix *x, size_t row) {
+/* The leaf of a row whose features value_of(feature) returns. */
+template <typename ValueOf>
+GBTI_DEVICE uint32_t gbti_leaf_by(const gbti_forest *forest, const gbti_tree *tree,
+                                  ValueOf value_of) {
     const gbti_node *nodes = forest->nodes + tree->first_node;
     uint32_t id = 0;
     while (nodes[id].left) {
         const gbti_node *node = &nodes[id];
-        float value = gbti_value_at(x, row, gbti_node_feature(node));
+        float value = value_of(gbti_node_feature(node));
         id = node->left + gbti_goes_right(node, forest->sets, value);
     }
     return id;
@@ -2838,11 +3142,128 @@ GBTI_KERNEL void gbti_add_trees_kernel(gbti_forest forest, gbti_hip_matrix x,
         for (size_t i = 0; i < forest.tree_count; i++) {
             const gbti_tree *tree = &forest.trees[i];
             if (tree->weight != 0) {
-                gbti_add_leaf(&forest, tree, gbti_leaf_of_row(&forest, tree, &x, row), tree->weight,
+                const uint32_t leaf = gbti_leaf_by(&forest, tree, [&](uint32_t feature) {
+                    return gbti_value_at(&x, row, feature);
+                });
+                gbti_add_leaf(&forest, tree, leaf, tree->weight,
                               set.margins + row * set.objective.outputs);
             }
         }
     }
+}
+
+/* ======== gpu/hist/add_trees_on_bins.hip ======== */
+
+/* Adding trees to the margins of binned rows, with their thresholds mapped to bin indices as in
+ * bins/thresholds.h. */
+
+/* A table of indices as the kernel reads it. */
+struct gbti_index_table {
+    gbti_hip_bins bins;
+    const size_t *first_bins; /* each feature's, and then the total; null if the table is unused */
+};
+
+/* What a binned data set keeps on the device for this, besides its bins. Starts out zeroed. */
+struct gbti_hip_bin_scoring {
+    size_t *first_bins;
+    gbti_hip_bins model_bins; /* uploaded only once a tree needs them */
+    size_t *first_model_bins;
+};
+
+/* Returns whether the row has a value of the feature, and then sets `index`. */
+GBTI_DEVICE bool gbti_find_bin_index(const gbti_index_table *table, size_t row, uint32_t feature,
+                                     uint32_t *index) {
+    const size_t first = table->first_bins[feature];
+    const size_t bins = table->first_bins[feature + 1] - first;
+    if (table->bins.cells) {
+        *index = gbti_packed_bin_at(&table->bins, row, feature);
+        return *index < bins;
+    }
+    const uint32_t *entries = table->bins.entry_bins + table->bins.row_starts[row];
+    const auto length = (uint32_t)(table->bins.row_starts[row + 1] - table->bins.row_starts[row]);
+    const uint32_t entry = gbti_lower_bound(entries, 0, length, (uint32_t)first);
+    *index = entry < length ? entries[entry] - (uint32_t)first : UINT32_MAX;
+    return *index < bins;
+}
+
+/* What a mapped split tests: the sum of the indices, or NaN for missing. Model bins have no values
+ * of a feature that has no thresholds in them. */
+GBTI_DEVICE float gbti_tested_index(const gbti_index_table *table, const gbti_index_table *extra,
+                                    size_t row, uint32_t feature) {
+    uint32_t index = 0;
+    uint32_t more = 0;
+    if (!gbti_find_bin_index(table, row, feature, &index)) {
+        return gbti_nan();
+    }
+    const bool has_more = extra->first_bins && gbti_find_bin_index(extra, row, feature, &more);
+    return (float)(has_more ? index + more : index);
+}
+
+GBTI_KERNEL void gbti_add_trees_on_bins_kernel(gbti_forest forest, gbti_index_table table,
+                                               gbti_index_table extra, gbti_hip_dataset set) {
+    for (size_t row : gbti_grid_items(table.bins.rows)) {
+        for (size_t i = 0; i < forest.tree_count; i++) {
+            const gbti_tree *tree = &forest.trees[i];
+            const uint32_t leaf = gbti_leaf_by(&forest, tree, [&](uint32_t feature) {
+                return gbti_tested_index(&table, &extra, row, feature);
+            });
+            gbti_add_leaf(&forest, tree, leaf, tree->weight,
+                          set.margins + row * set.objective.outputs);
+        }
+    }
+}
+
+/* Uploads whichever of `bins` and `first_bins` is not on the device yet. */
+static gbt_status gbti_open_index_table(gbti_gpu *gpu, const gbti_context *ctx,
+                                        const gbti_host_bins *binned, gbti_hip_bins *bins,
+                                        size_t **first_bins, gbti_index_table *table,
+                                        gbt_error *error) {
+    GBTI_TRY(gbti_upload_bins(gpu, ctx, binned, bins, error));
+    if (!*first_bins) {
+        *first_bins = gbti_device_clone(gpu, binned->cuts.starts, binned->cuts.features + 1);
+    }
+    *table = {*bins, *first_bins};
+    return GBT_OK;
+}
+
+static gbt_status gbti_add_mapped_trees(gbti_gpu *gpu, const gbti_context *ctx,
+                                        const gbti_index_forest *mapped, gbti_hip_bins *bins,
+                                        gbti_hip_bin_scoring *kept, const gbti_hip_dataset *set,
+                                        gbt_error *error) {
+    gbti_index_table table = {};
+    gbti_index_table extra = {};
+    GBTI_TRY(
+        gbti_open_index_table(gpu, ctx, mapped->binned, bins, &kept->first_bins, &table, error));
+    if (mapped->model_bins) {
+        GBTI_TRY(gbti_open_index_table(gpu, ctx, mapped->model_bins, &kept->model_bins,
+                                       &kept->first_model_bins, &extra, error));
+    }
+    gbti_scratch scratch(gpu);
+    gbti_forest forest = mapped->forest;
+    forest.trees = scratch.clone(forest.trees, forest.tree_count);
+    forest.nodes = scratch.clone(forest.nodes, forest.node_count);
+    forest.sets = scratch.clone(forest.sets, forest.set_words);
+    forest.leaf_values = scratch.clone(forest.leaf_values, forest.leaf_value_count);
+    gbti_launch(gpu, gbti_add_trees_on_bins_kernel, gbti_grid_for(gpu, table.bins.rows), forest,
+                table, extra, *set);
+    return gbti_gpu_wait(gpu, error);
+}
+
+/* The back end's add_trees for a binned data set. `bins` is its table, or still zeroed. */
+static gbt_status gbti_hip_add_trees_on_bins(gbti_gpu *gpu, const gbti_context *ctx,
+                                             const gbt_bins *host, const gbti_forest *forest,
+                                             size_t first, size_t end, gbti_hip_bins *bins,
+                                             gbti_hip_bin_scoring *kept,
+                                             const gbti_hip_dataset *set, gbt_error *error) {
+    gbti_heap scratch = gbti_heap_within(ctx->heap);
+    gbti_index_forest mapped;
+    gbt_status status =
+        gbti_map_trees_to_bins(&scratch, &host->indices, forest, first, end, false, &mapped, error);
+    if (status == GBT_OK && mapped.forest.tree_count > 0) {
+        status = gbti_add_mapped_trees(gpu, ctx, &mapped, bins, kept, set, error);
+    }
+    gbti_heap_destroy(&scratch);
+    return status;
 }
 
 /* ======== gpu/hist/threads.h ======== */
@@ -5145,7 +5566,8 @@ struct gbti_hip_session {
     gbti_hip_dataset *sets;
     gbti_hip_matrix *raw; /* each set's values, which are uploaded only once they are needed */
     gbti_cut_builder cutter;
-    gbti_hip_bins bins;
+    gbti_hip_bins *bins;           /* per set */
+    gbti_hip_bin_scoring *scoring; /* per set */
     gbti_gradient_pair *gradients;
     gbti_forest_mirror forest;
     gbti_hip_grower grower;
@@ -5170,6 +5592,8 @@ static gbt_status gbti_hip_open(const gbti_job *job, void **opened, gbt_error *e
     if (!session || !sets || !raw) {
         return gbti_out_of_memory(heap, error);
     }
+    GBTI_TRY(GBTI_CALLOC(heap, session->bins, job->set_count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, session->scoring, job->set_count, error));
     session->job = job;
     session->sets = sets;
     session->raw = raw;
@@ -5202,16 +5626,19 @@ static const gbti_hip_matrix *gbti_raw_values(gbti_hip_session *session, size_t 
 static gbt_status gbti_bin_by_weights(gbti_hip_session *session, const float *weights,
                                       gbt_error *error) {
     const gbti_job *job = session->job;
+    if (const gbt_bins *bins = job->sets[0].bins) {
+        session->cutter.cuts = bins->indices.cuts;
+        return gbti_upload_bins(&session->gpu, &job->ctx, &bins->indices, session->bins, error);
+    }
     GBTI_TRY(gbti_begin_cutting(&session->cutter, weights, error));
     if (gbti_stays_sparse(&job->ctx, &job->sets[0].x)) {
-        return gbti_bin_sparse(&session->cutter, gbti_raw_values(session, 0), &session->bins,
-                               error);
+        return gbti_bin_sparse(&session->cutter, gbti_raw_values(session, 0), session->bins, error);
     }
-    return gbti_bin_dense(&session->cutter, &session->raw[0], &session->bins, error);
+    return gbti_bin_dense(&session->cutter, &session->raw[0], session->bins, error);
 }
 
 static gbti_hip_training gbti_training_of(const gbti_hip_session *session) {
-    return {session->job, session->cutter.cuts, session->bins, session->gradients,
+    return {session->job, session->cutter.cuts, session->bins[0], session->gradients,
             session->sets[0].margins};
 }
 
@@ -5280,6 +5707,11 @@ static gbt_status gbti_hip_add_trees(void *opaque, size_t set, const gbti_forest
         return GBT_OK;
     }
     gbti_device_guard visit(gpu);
+    if (const gbt_bins *bins = session->job->sets[set].bins) {
+        return gbti_hip_add_trees_on_bins(gpu, &session->job->ctx, bins, forest, first, end,
+                                          &session->bins[set], &session->scoring[set],
+                                          &session->sets[set], error);
+    }
     gbti_scratch scratch(gpu);
     const gbti_hip_matrix *x = gbti_raw_values(session, set);
     gbti_forest trees = gbti_mirror_forest(gpu, &session->forest, &scratch, forest, first, end);
@@ -6010,6 +6442,9 @@ static constexpr decltype(gbti_row_keeper::connect) gbti_keeper_connect = nullpt
 
 /* About what the GPU's own back end takes for the training set's bins. */
 static size_t gbti_whole_table_bytes(const gbti_job *job) {
+    if (const gbt_bins *bins = job->sets[0].bins) {
+        return gbti_uploaded_bin_bytes(&bins->indices);
+    }
     const gbt_matrix *x = &job->sets[0].x;
     if (gbti_stays_sparse(&job->ctx, x)) {
         return job->ctx.stored_values(x) * sizeof(uint32_t) + x->rows * sizeof(size_t);
@@ -6027,7 +6462,8 @@ static gbt_status gbti_keeper_is_needed(const gbti_job *job, bool *needed, gbt_e
     /* Beside the bins come the raw entries that they are made from, or else a pool of histograms as
      * large; and for each row its truth, its margins and its part of the narrowest panel. */
     const size_t bins = gbti_whole_table_bytes(job);
-    const size_t tables = gbti_stays_sparse(&job->ctx, &job->sets[0].x) ? 4 : 2;
+    const size_t tables =
+        !job->sets[0].bins && gbti_stays_sparse(&job->ctx, &job->sets[0].x) ? 4 : 2;
     const size_t row_bytes = 48 + 12 * (size_t)job->objective.outputs;
     *needed = (job->device_bin_bytes > 0 && bins > job->device_bin_bytes) ||
               tables * bins + job->sets[0].x.rows * row_bytes > available;

@@ -11,7 +11,7 @@ typedef struct gbt_batch {
 typedef struct gbt_batch_stream {
     /* Fills the zeroed `batch` with batch number `index`, which must stay as it is until the next
      * call, or leaves it without rows after the last. `index` counts up, and returns to 0 for each
-     * of three or more passes, which must give the same rows in the same order, or else the stream
+     * of two or more passes, which must return the same rows in the same order, or else the stream
      * fails with GBT_ERROR_DATA. To fail, fill `error` and return its status. */
     gbt_status (*read)(void *user, size_t index, gbt_batch *batch, gbt_error *error);
     void *user;
@@ -24,20 +24,9 @@ typedef struct gbt_batch_stream {
     const char *cache_folder;
 } gbt_batch_stream;
 
-/* Gives what gbt_data_create and gbt_data_bin would for all the rows at once, whatever the batches'
- * sizes. Of `options` the arrays that go by row must be null; `params` counts as in gbt_data_bin.
+/* Returns what gbt_data_create and gbt_data_bin would for all the rows at once, whatever the batches'
+ * sizes. Of `options` the per-row arrays must be null; `params` counts as in gbt_data_bin.
  * The stream is read on the calling thread, and is not kept. Free the result with gbt_data_free. */
 GBT_API gbt_data *gbt_data_from_batches(const gbt_batch_stream *stream,
                                         const gbt_data_options *options, const gbt_params *params,
                                         gbt_error *error);
-
-/* The same as gbt_data_from_batches and gbt_data_bin, for data that `start` will be trained further
- * on. It may have been grown on other rows, by another program or by another release; training then
- * gives the same model as from the raw values. Columns that it splits between the data's cuts are
- * binned twice, which takes up to twice the memory. `start` may be null, and is not kept. */
-GBT_API gbt_data *gbt_data_from_batches_for_model(const gbt_batch_stream *stream,
-                                                  const gbt_data_options *options,
-                                                  const gbt_model *start, const gbt_params *params,
-                                                  gbt_error *error);
-GBT_API gbt_status gbt_data_bin_for_model(gbt_data *data, const gbt_model *start,
-                                          const gbt_params *params, gbt_error *error);

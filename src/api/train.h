@@ -8,17 +8,6 @@
 GBT_API gbt_model *gbt_train(const gbt_params *params, const gbt_data *train, const gbt_data *valid,
                              gbt_error *error);
 
-/* Bins the data now, on the CPU, for all later trainings. It then borrows nothing, so you may free
- * the matrix. Of `params`, which may be null, max_bin, nthread, jobs and collective count; the
- * memory comes from the data's allocator. Models are the same as from the raw values, on any
- * device.
- *
- * Binned data serves only to train with tree_method=hist and the same max_bin, anew or from a model
- * grown on the same cuts (see gbt_data_bin_for_model for any other), and to score that training;
- * all else is refused. No other call may be using the data meanwhile. A failure leaves it as it
- * was. */
-GBT_API gbt_status gbt_data_bin(gbt_data *data, const gbt_params *params, gbt_error *error);
-
 /* A trainer trains a round at a time. Use it from one thread at a time. */
 typedef struct gbt_trainer gbt_trainer;
 

@@ -5,6 +5,7 @@ typedef struct gbti_accelerator {
     const gbti_backend *backend;
     const gbti_row_keeper *keeper;
     const gbti_predictor_ops *server;
+    gbti_device_binner make_bins;
 } gbti_accelerator;
 
 static gbt_status gbti_check_device(gbt_device device, gbt_error *error) {
@@ -26,12 +27,13 @@ static gbt_status gbti_check_device(gbt_device device, gbt_error *error) {
 /* For a device that has been checked. In a build without a GPU the answer is a constant, so the
  * compiler drops all that depends on one. */
 static inline gbti_accelerator gbti_accelerator_of(gbt_device device) {
-    gbti_accelerator found = {NULL, NULL, NULL};
+    gbti_accelerator found = {NULL, NULL, NULL, NULL};
     if (device.kind == GBT_GPU) {
 #ifdef GBT_USE_HIP
         found.backend = gbti_hip_backend();
         found.keeper = gbti_hip_row_keeper();
         found.server = gbti_hip_predictor_ops();
+        found.make_bins = gbti_hip_make_bins;
 #endif
     }
     return found;

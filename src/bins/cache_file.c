@@ -6,13 +6,6 @@
 /* No system's pages are larger. */
 #define GBTI_CACHE_ALIGNMENT ((size_t)65536)
 
-typedef struct gbti_cache_file {
-    bool is_open;
-    int descriptor;
-    size_t size;
-    uint8_t *bytes; /* null until it is mapped */
-} gbti_cache_file;
-
 #if (defined(__unix__) || defined(__APPLE__)) && !defined(GBT_NO_STDIO)
 #include <errno.h>
 #include <fcntl.h>
@@ -85,7 +78,7 @@ static gbt_status gbti_map_cache(gbti_cache_file *file, gbt_error *error) {
 
 /* Hands some pages back to the system. They stay readable, also for other threads meanwhile, and
  * a refusal only leaves them in memory. */
-static void gbti_let_cache_go(const gbti_cache_file *file, const void *first, const void *last) {
+static void gbti_release_cache_pages(const gbti_cache_file *file, const void *first, const void *last) {
     size_t begin = (size_t)((const uint8_t *)first - file->bytes);
     size_t end = (size_t)((const uint8_t *)last - file->bytes);
     begin -= begin % GBTI_CACHE_ALIGNMENT;
@@ -125,7 +118,7 @@ static gbt_status gbti_map_cache(gbti_cache_file *file, gbt_error *error) {
     return gbti_open_cache(file, NULL, file->size, error);
 }
 
-static void gbti_let_cache_go(const gbti_cache_file *file, const void *first, const void *last) {
+static void gbti_release_cache_pages(const gbti_cache_file *file, const void *first, const void *last) {
     (void)file;
     (void)first;
     (void)last;

@@ -1,46 +1,46 @@
-/* Bins in a cache file: writing them there, and letting go of those that have been read.
+/* Bins in a cache file: writing them there, and releasing the pages that have been read.
  *
  * A dense group has its rows in one run of the file, and a sparse one its rows' starts and then
- * their cells. The file has no lists by column. Rows are binned into a page in memory, which is
+ * their entries. The file has no lists by column. Rows are binned into a page in memory, which is
  * written out whenever it is full. */
 
 #define GBTI_PAGE_ROWS GBTI_TUNED(32768, 32)
 
-typedef struct gbti_spill_writer {
+typedef struct gbti_page_writer {
     const gbti_context *ctx;
     gbti_cache_file *file;
     size_t first_byte;      /* of its part of the file */
     gbti_host_bins *binned; /* a sparse group's `entries` are those that it has room for */
     size_t written_rows;
     size_t page_rows;    /* that are filled */
-    gbti_host_bins page; /* its `entries` are those so far, which its starts count too */
-} gbti_spill_writer;
+    gbti_host_bins page; /* its `entries` and row starts count from the table's first row */
+} gbti_page_writer;
 
-static size_t gbti_spilled_stride(const gbti_group *group) {
+static size_t gbti_file_stride(const gbti_group *group) {
     return group->storage == GBTI_SPARSE ? sizeof *group->row_starts : gbti_group_stride(group);
 }
 
-/* Those before any cells. */
-static size_t gbti_spilled_row_bytes(const gbti_host_bins *binned, const gbti_group *group) {
-    return gbti_column_bytes(binned->rows, gbti_spilled_stride(group));
+/* A dense group's rows, or a sparse group's starts. */
+static size_t gbti_file_row_bytes(const gbti_host_bins *binned, const gbti_group *group) {
+    return gbti_column_bytes(binned->rows, gbti_file_stride(group));
 }
 
-static size_t gbti_spilled_group_bytes(const gbti_host_bins *binned, const gbti_group *group) {
-    size_t cells = group->storage == GBTI_SPARSE ? group->entries : 0;
-    return gbti_spilled_row_bytes(binned, group) + cells * sizeof *group->row_cells;
+static size_t gbti_file_group_bytes(const gbti_host_bins *binned, const gbti_group *group) {
+    size_t entries = group->storage == GBTI_SPARSE ? group->entries : 0;
+    return gbti_file_row_bytes(binned, group) + entries * sizeof *group->row_cells;
 }
 
-static size_t gbti_spilled_bytes(const gbti_host_bins *binned) {
+static size_t gbti_file_bytes_of_bins(const gbti_host_bins *binned) {
     size_t bytes = 0;
     for (size_t g = 0; g < binned->group_count; g++) {
-        bytes += gbti_spilled_group_bytes(binned, &binned->groups[g]);
+        bytes += gbti_file_group_bytes(binned, &binned->groups[g]);
     }
     return bytes;
 }
 
-static void gbti_point_into_run(const gbti_host_bins *binned, gbti_group *group, uint8_t *run) {
+static void gbti_set_group_storage(const gbti_host_bins *binned, gbti_group *group, uint8_t *run) {
     group->rows.bytes = run;
-    group->rows.stride = gbti_spilled_stride(group);
+    group->rows.stride = gbti_file_stride(group);
     if (group->storage == GBTI_SPARSE) {
         group->row_starts = (uint32_t *)(void *)run;
     } else {
@@ -48,7 +48,7 @@ static void gbti_point_into_run(const gbti_host_bins *binned, gbti_group *group,
     }
 }
 
-static gbt_status gbti_begin_spill(gbti_spill_writer *writer, gbt_error *error) {
+static gbt_status gbti_open_page_writer(gbti_page_writer *writer, gbt_error *error) {
     gbti_heap *heap = writer->ctx->heap;
     const gbti_host_bins *binned = writer->binned;
     gbti_host_bins *page = &writer->page;
@@ -63,14 +63,14 @@ static gbt_status gbti_begin_spill(gbti_spill_writer *writer, gbt_error *error) 
     for (size_t g = 0; g < page->group_count; g++) {
         gbti_group *group = &page->groups[g];
         uint8_t *run = NULL;
-        GBTI_TRY(GBTI_CALLOC(heap, run, (rows + 1) * gbti_spilled_stride(group), error));
-        gbti_point_into_run(page, group, run);
+        GBTI_TRY(GBTI_CALLOC(heap, run, (rows + 1) * gbti_file_stride(group), error));
+        gbti_set_group_storage(page, group, run);
         group->entries = 0;
     }
     return GBT_OK;
 }
 
-static gbt_status gbti_write_page(gbti_spill_writer *writer, gbt_error *error) {
+static gbt_status gbti_write_page(gbti_page_writer *writer, gbt_error *error) {
     size_t start = writer->first_byte;
     for (size_t g = 0; g < writer->page.group_count; g++) {
         const gbti_group *whole = &writer->binned->groups[g];
@@ -81,25 +81,25 @@ static gbt_status gbti_write_page(gbti_spill_writer *writer, gbt_error *error) {
                                   (writer->page_rows + sparse) * group->rows.stride, error));
         if (sparse) {
             size_t first = group->row_starts[0];
-            size_t cells = start + gbti_spilled_row_bytes(writer->binned, whole);
-            GBTI_TRY(gbti_write_cache(writer->file, cells + first * sizeof(uint32_t),
+            size_t entries = start + gbti_file_row_bytes(writer->binned, whole);
+            GBTI_TRY(gbti_write_cache(writer->file, entries + first * sizeof(uint32_t),
                                       (const uint8_t *)group->row_cells,
                                       (group->entries - first) * sizeof(uint32_t), error));
             group->row_starts[0] = (uint32_t)group->entries;
         }
-        start += gbti_spilled_group_bytes(writer->binned, whole);
+        start += gbti_file_group_bytes(writer->binned, whole);
     }
     writer->written_rows += writer->page_rows;
     writer->page_rows = 0;
     return GBT_OK;
 }
 
-static gbt_status gbti_count_page_rows(gbti_spill_writer *writer, size_t rows, gbt_error *error) {
+static gbt_status gbti_count_page_rows(gbti_page_writer *writer, size_t rows, gbt_error *error) {
     writer->page_rows += rows;
     return writer->page_rows == GBTI_PAGE_ROWS ? gbti_write_page(writer, error) : GBT_OK;
 }
 
-static gbt_status gbti_spill_dense_rows(gbti_spill_writer *writer, const gbt_matrix *x,
+static gbt_status gbti_write_dense_rows(gbti_page_writer *writer, const gbt_matrix *x,
                                         gbt_error *error) {
     for (size_t row = 0; row < x->rows;) {
         size_t count = gbti_min(x->rows - row, GBTI_PAGE_ROWS - writer->page_rows);
@@ -115,7 +115,7 @@ static gbt_status gbti_refuse_more_entries(gbt_error *error) {
     return gbti_fail(error, GBT_ERROR_DATA, "the stream has more values than on its first pass");
 }
 
-static gbt_status gbti_spill_entry(gbti_spill_writer *writer, uint32_t column, float value,
+static gbt_status gbti_write_sparse_entry(gbti_page_writer *writer, uint32_t column, float value,
                                    gbt_error *error) {
     const gbti_binned_feature *feature = &writer->page.features[column];
     uint16_t bin = 0;
@@ -135,7 +135,7 @@ static gbt_status gbti_spill_entry(gbti_spill_writer *writer, uint32_t column, f
 }
 
 /* A feature that is stored densely is missing unless an entry says otherwise. */
-static gbt_status gbti_spill_sparse_row(gbti_spill_writer *writer, gbti_row_entries entries,
+static gbt_status gbti_write_sparse_row(gbti_page_writer *writer, gbti_row_entries entries,
                                         size_t count, gbt_error *error) {
     const gbti_host_bins *page = &writer->page;
     const gbti_group *group = page->groups;
@@ -148,7 +148,7 @@ static gbt_status gbti_spill_sparse_row(gbti_spill_writer *writer, gbti_row_entr
         }
     }
     for (size_t i = 0; i < count; i++) {
-        GBTI_TRY(gbti_spill_entry(writer, entries.columns[i], entries.values[i], error));
+        GBTI_TRY(gbti_write_sparse_entry(writer, entries.columns[i], entries.values[i], error));
     }
     for (; group < end; group++) {
         group->row_starts[writer->page_rows + 1] = (uint32_t)group->entries;
@@ -156,36 +156,36 @@ static gbt_status gbti_spill_sparse_row(gbti_spill_writer *writer, gbti_row_entr
     return gbti_count_page_rows(writer, 1, error);
 }
 
-static void gbti_let_rows_go(const gbti_host_bins *binned, size_t first, size_t end) {
+static void gbti_release_cached_rows(const gbti_host_bins *binned, size_t first, size_t end) {
     for (size_t g = 0; g < binned->group_count; g++) {
         const gbti_group *group = &binned->groups[g];
         if (group->storage == GBTI_SPARSE) {
-            gbti_let_cache_go(binned->cache, group->row_cells + group->row_starts[first],
+            gbti_release_cache_pages(binned->cache, group->row_cells + group->row_starts[first],
                               group->row_cells + group->row_starts[end]);
         }
-        gbti_let_cache_go(binned->cache, group->rows.bytes + first * group->rows.stride,
+        gbti_release_cache_pages(binned->cache, group->rows.bytes + first * group->rows.stride,
                           group->rows.bytes + end * group->rows.stride);
     }
 }
 
 /* Once the last page is written and the file is mapped. */
-static void gbti_end_spill(const gbti_spill_writer *writer) {
+static void gbti_point_into_file(const gbti_page_writer *writer) {
     gbti_host_bins *binned = writer->binned;
     uint8_t *next = writer->file->bytes + writer->first_byte;
     for (size_t g = 0; g < binned->group_count; g++) {
         gbti_group *group = &binned->groups[g];
-        gbti_point_into_run(binned, group, next);
-        group->row_cells = (uint32_t *)(void *)(next + gbti_spilled_row_bytes(binned, group));
-        next += gbti_spilled_group_bytes(binned, group);
+        gbti_set_group_storage(binned, group, next);
+        group->row_cells = (uint32_t *)(void *)(next + gbti_file_row_bytes(binned, group));
+        next += gbti_file_group_bytes(binned, group);
     }
     binned->cache = writer->file;
-    binned->let_rows_go = gbti_let_rows_go;
+    binned->let_rows_go = gbti_release_cached_rows;
 }
 
-/* Does nothing unless the bins are spilled. */
+/* Does nothing unless the bins are in a cache file. */
 static void gbti_let_pages_go(const gbti_host_bins *binned, size_t first, size_t end) {
     if (binned->cache) {
-        gbti_let_rows_go(binned, first * GBTI_PAGE_ROWS,
+        gbti_release_cached_rows(binned, first * GBTI_PAGE_ROWS,
                          gbti_min(end * GBTI_PAGE_ROWS, binned->rows));
     }
 }

@@ -22,12 +22,6 @@ static inline size_t gbti_feature_cells(const gbti_binned_feature *feature) {
     return gbti_divide_up(cells, GBTI_CELLS_PER_LINE) * GBTI_CELLS_PER_LINE;
 }
 
-static inline uint32_t gbti_two_byte_bin(const uint8_t *bytes) {
-    uint16_t bin;
-    memcpy(&bin, bytes, sizeof bin);
-    return bin;
-}
-
 static gbti_storage gbti_choose_storage(const gbti_binned_feature *feature, size_t rows,
                                         bool sparse) {
     uint32_t bins = feature->bins + (feature->present < rows);

@@ -1,8 +1,8 @@
 /* Bins a sparse matrix, in memory that follows its entries.
  *
- * The entries are first listed by column. Those lists stay, with bins for values, to split rows by.
- * A feature that is present in many rows is stored as in a dense matrix, and the others' groups
- * list each row's cells. */
+ * The entries are first listed by column. Those lists stay, with bin indices for values, to
+ * partition rows by. A feature that many rows have is stored as in a dense matrix, and the groups of
+ * the others list each row's histogram bins. */
 
 typedef struct gbti_sparse_job {
     const gbt_matrix *columns;
@@ -24,7 +24,7 @@ static inline gbti_entry_cursor gbti_entries_of(const gbti_host_bins *binned, si
     return cursor;
 }
 
-/* Steps double and then halve, so that a small node does not pay for a long column. */
+/* A galloping search, so that a small node does not pay for a long column. */
 static inline uint32_t gbti_seek_bin(gbti_entry_cursor *cursor, uint32_t row) {
     if (cursor->next < cursor->end && cursor->rows[cursor->next] < row) {
         const uint32_t *rows = cursor->rows + cursor->next;
@@ -55,7 +55,7 @@ static void gbti_bin_entries(void *context, size_t begin, size_t end, size_t wor
     }
 }
 
-static void gbti_spread_entries(const gbti_host_bins *binned, uint32_t feature) {
+static void gbti_store_entries_densely(const gbti_host_bins *binned, uint32_t feature) {
     gbti_entry_cursor entries = gbti_entries_of(binned, feature);
     uint16_t bins[GBTI_STRIP_ROWS];
     for (size_t first = 0; first < binned->rows; first += GBTI_STRIP_ROWS) {
@@ -71,8 +71,8 @@ static void gbti_spread_entries(const gbti_host_bins *binned, uint32_t feature) 
     }
 }
 
-/* Counted two places on, each row's start moves into its own place as the row is filled. */
-static void gbti_list_row_cells(const gbti_host_bins *binned, const gbti_group *group) {
+/* Each row's length is counted two places on, so that filling the row moves its start into place. */
+static void gbti_fill_sparse_group(const gbti_host_bins *binned, const gbti_group *group) {
     uint32_t *starts = group->row_starts;
     memset(starts, 0, (binned->rows + 2) * sizeof *starts);
     for (size_t i = 0; i < group->feature_count; i++) {
@@ -102,31 +102,50 @@ static void gbti_fill_group(void *context, size_t index, size_t end, size_t work
     (void)end;
     (void)worker;
     if (group->storage == GBTI_SPARSE) {
-        gbti_list_row_cells(binned, group);
+        gbti_fill_sparse_group(binned, group);
         return;
     }
     for (size_t i = 0; i < group->feature_count; i++) {
-        gbti_spread_entries(binned, group->features[i]);
+        gbti_store_entries_densely(binned, group->features[i]);
     }
 }
 
+/* Makes the groups' storage, and fills it from the entries that `binned` lists by column. */
+static gbt_status gbti_fill_groups_from_entries(const gbti_context *ctx, gbti_host_bins *binned,
+                                                gbt_error *error) {
+    gbti_sparse_job job = {NULL, binned};
+    size_t entries = (size_t)binned->entry_starts[binned->cuts.features];
+    gbti_pool pool = gbti_pool_for_work(&ctx->pool, entries);
+    GBTI_TRY(gbti_make_storage(ctx->heap, binned, error));
+    gbti_parallel_for(&pool, binned->group_count, 1, gbti_fill_group, &job);
+    return GBT_OK;
+}
+
 /* `columns` is from gbti_view_columns for the same bins, and cannot be read afterwards. */
-static void gbti_bin_listed_entries(const gbti_context *ctx, const gbt_matrix *columns,
-                                    gbti_host_bins *binned) {
+static gbt_status gbti_bin_columns(const gbti_context *ctx, const gbt_matrix *columns,
+                                   gbti_host_bins *binned, gbt_error *error) {
     gbti_sparse_job job = {columns, binned};
     gbti_strips strips;
     gbti_plan_strips(ctx, columns, &strips);
     gbti_for_strips(&strips, 0, columns->columns, gbti_bin_entries, &job);
     gbti_free_panels(ctx->heap, columns);
+    return gbti_fill_groups_from_entries(ctx, binned, error);
 }
 
-/* The same, and then fills the groups. */
-static gbt_status gbti_bin_columns(const gbti_context *ctx, const gbt_matrix *columns,
-                                   gbti_host_bins *binned, gbt_error *error) {
-    gbti_sparse_job job = {columns, binned};
-    gbti_pool pool = gbti_pool_for_work(&ctx->pool, gbti_stored_values(columns));
-    gbti_bin_listed_entries(ctx, columns, binned);
-    GBTI_TRY(gbti_make_storage(ctx->heap, binned, error));
-    gbti_parallel_for(&pool, binned->group_count, 1, gbti_fill_group, &job);
-    return GBT_OK;
+/* Bins a sparse matrix whose cuts and layout are known. */
+static gbt_status gbti_bin_sparse_matrix(const gbti_context *ctx, const gbt_matrix *x,
+                                         gbti_host_bins *binned, gbt_error *error) {
+    gbti_column_view columns;
+    GBTI_TRY(gbti_view_columns(ctx, x, binned, &columns, error));
+    gbti_keep_share(binned, &columns.x);
+    return gbti_bin_columns(ctx, &columns.x, binned, error);
+}
+
+static void gbti_free_entry_lists(gbti_heap *heap, gbti_host_bins *binned) {
+    gbti_free(heap, binned->entry_starts);
+    gbti_free(heap, binned->entry_rows);
+    gbti_free(heap, binned->entry_bins);
+    binned->entry_starts = NULL;
+    binned->entry_rows = NULL;
+    binned->entry_bins = NULL;
 }

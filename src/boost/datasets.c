@@ -27,11 +27,10 @@ static gbt_status gbti_take_valid_data(gbt_trainer *trainer, const gbt_data *dat
         return gbti_check_metrics(trainer, &trainer->info, error);
     }
     *set = data->set;
-    GBTI_TRY(gbti_require_values(data, "scoring", error));
     GBTI_TRY(gbti_check_data_suits(trainer->model, data, error));
     GBTI_TRY(gbti_read_signed_labels(&trainer->job.ctx, config, &set->info, error));
     GBTI_TRY(gbti_check_labels(config, &set->info, error));
-    GBTI_TRY(gbti_check_values(trainer, &set->x, false, error));
+    GBTI_TRY(set->bins ? GBT_OK : gbti_check_values(trainer, &set->x, false, error));
     GBTI_TRY(gbti_check_metrics(trainer, &set->info, error));
     bool has_queries = false;
     GBTI_TRY(gbti_agree_on_data(&trainer->job.ctx, data, &has_queries, error));
@@ -65,5 +64,14 @@ static gbt_status gbti_list_sets(gbt_trainer *trainer, const gbt_trainer_options
     trainer->valid_count = options->valid_count;
     trainer->job.sets = sets;
     trainer->job.set_count = count;
-    return gbti_follow_conventions(trainer, sets, count, error);
+    GBTI_TRY(gbti_follow_conventions(trainer, sets, count, error));
+    for (size_t i = 0; i < options->valid_count; i++) {
+        gbt_valid_set valid = options->valid[i];
+        if (valid.data != trainer->train) {
+            GBTI_TRY(
+                gbti_prefix_error(gbti_check_bins_suit_model(trainer->model, valid.data, error),
+                                  "validation set", valid.name, error));
+        }
+    }
+    return GBT_OK;
 }

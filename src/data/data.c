@@ -1,4 +1,4 @@
-/* gbt_data: a borrowed matrix, and checked copies of all that goes with it. */
+/* gbt_data: a borrowed matrix or bins, and checked copies of the labels and other meta info. */
 
 struct gbt_data {
     gbti_heap heap;
@@ -8,13 +8,13 @@ struct gbt_data {
     const float *feature_weights; /* or null */
     gbti_attribute_list attributes;
     bool is_share;
-    int max_bin; /* if the set is binned */
-    gbti_cache_file cache;
+    gbt_bins *own_bins;         /* null if it is raw, or borrows its bins */
+    const gbt_model *for_model; /* borrowed until it is binned; or null */
 };
 
 static inline gbt_status gbti_require_values(const gbt_data *data, const char *user,
                                              gbt_error *error) {
-    if (data->set.cuts) {
+    if (data->set.bins) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                          "%s needs the raw values, which binned or streamed data does not keep",
                          user);
@@ -25,14 +25,6 @@ static inline gbt_status gbti_require_values(const gbt_data *data, const char *u
 static inline gbt_status gbti_require_rows(const gbt_data *data, gbt_error *error) {
     if (data->is_share && gbti_total_weight(&data->set.info) == 0) {
         return gbti_fail(error, GBT_ERROR_DATA, "this share has no row of any weight");
-    }
-    return GBT_OK;
-}
-
-static inline gbt_status gbti_require_max_bin(const gbt_data *data, int max_bin, gbt_error *error) {
-    if (data->set.cuts && max_bin != data->max_bin) {
-        return gbti_fail(error, GBT_ERROR_PARAMETER,
-                         "max_bin is %d, but the data was binned with %d", max_bin, data->max_bin);
     }
     return GBT_OK;
 }
@@ -98,16 +90,16 @@ static gbt_status gbti_data_fill(gbt_data *data, const gbt_data_options *options
     gbti_meta_info *info = &data->set.info;
     info->label_columns = gbti_max(options->label_columns, 1);
     info->weights = options->weights;
-    GBTI_TRY(gbti_download_if_sparse(heap, &data->set.x, error));
-    if (data->set.x.layout == GBT_LAYOUT_COLUMNS) {
-        GBTI_TRY(GBTI_OWN(heap, data->set.x.column_list, data->set.x.columns, error));
-    }
     GBTI_TRY(
         gbti_copy_data_attributes(heap, options, data->set.x.missing, &data->attributes, error));
     data->schema.features = (gbt_feature *)options->features;
     data->schema.classes = options->classes;
     data->schema.class_count = options->class_count;
     GBTI_TRY(gbti_schema_own(heap, &data->schema, error));
+    if (options->cuts_from) {
+        GBTI_TRY(gbti_copy_cuts_of_bins(heap, &data->schema, options->cuts_from,
+                                        &data->set.given_cuts, error));
+    }
     GBTI_TRY(gbti_copy_finite(heap, &info->labels, info->rows, info->label_columns,
                               "the label of row", error));
     GBTI_TRY(gbti_copy_weights(heap, &info->weights, info->rows, options->is_share != 0,
@@ -123,23 +115,19 @@ static gbt_status gbti_data_fill(gbt_data *data, const gbt_data_options *options
                              "the weight of column", error);
 }
 
-static gbt_status gbti_check_data_shape(const gbt_matrix *x, const float *labels, bool is_share,
-                                        gbt_error *error) {
-    if ((x->rows == 0 && !is_share) || x->rows > GBTI_MOST_ROWS) {
+static gbt_status gbti_check_data_rows(size_t rows, const float *labels, bool is_share,
+                                       gbt_error *error) {
+    if ((rows == 0 && !is_share) || rows > GBTI_MOST_ROWS) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "the matrix has %zu rows; data needs 1 to %u",
-                         x->rows, GBTI_MOST_ROWS);
+                         rows, GBTI_MOST_ROWS);
     }
-    GBTI_TRY(gbti_matrix_check_anywhere(x, error));
-    return x->rows > 0 ? gbti_require(labels, "labels", error) : GBT_OK;
+    return rows > 0 ? gbti_require(labels, "labels", error) : GBT_OK;
 }
 
-GBT_API gbt_data *gbt_data_create(gbt_matrix x, const float *labels,
-                                  const gbt_data_options *options, gbt_error *error) {
-    gbt_data_options defaults;
-    memset(&defaults, 0, sizeof defaults);
-    options = options ? options : &defaults;
-    gbti_clear_error(error);
-    if (gbti_check_data_shape(&x, labels, options->is_share != 0, error) != GBT_OK) {
+/* Does not read the matrix's arrays, so it may be a shape alone. */
+static gbt_data *gbti_new_data(const gbt_matrix *x, const float *labels,
+                               const gbt_data_options *options, gbt_error *error) {
+    if (gbti_check_data_rows(x->rows, labels, options->is_share != 0, error) != GBT_OK) {
         return NULL;
     }
     gbt_data *data = (gbt_data *)gbti_new_object(options->allocator, sizeof *data, error);
@@ -147,9 +135,10 @@ GBT_API gbt_data *gbt_data_create(gbt_matrix x, const float *labels,
         return NULL;
     }
     data->is_share = options->is_share != 0;
-    data->schema.feature_count = x.columns;
-    data->set.x = x;
-    data->set.info.rows = x.rows;
+    data->for_model = options->for_model;
+    data->schema.feature_count = x->columns;
+    data->set.x = *x;
+    data->set.info.rows = x->rows;
     data->set.info.labels = labels;
     if (gbti_data_fill(data, options, error) != GBT_OK) {
         gbt_data_free(data);
@@ -158,9 +147,51 @@ GBT_API gbt_data *gbt_data_create(gbt_matrix x, const float *labels,
     return data;
 }
 
+/* Copies the parts of the matrix that the data does not borrow. */
+static gbt_status gbti_copy_matrix_parts(gbti_heap *heap, gbt_matrix *x, gbt_error *error) {
+    GBTI_TRY(gbti_download_if_sparse(heap, x, error));
+    return x->layout == GBT_LAYOUT_COLUMNS ? GBTI_OWN(heap, x->column_list, x->columns, error)
+                                           : GBT_OK;
+}
+
+GBT_API gbt_data *gbt_data_create(gbt_matrix x, const float *labels,
+                                  const gbt_data_options *options, gbt_error *error) {
+    gbt_data_options defaults;
+    memset(&defaults, 0, sizeof defaults);
+    gbti_clear_error(error);
+    /* Too many rows are refused below, before a sparse matrix's starts would be read. */
+    if (x.rows <= GBTI_MOST_ROWS && gbti_matrix_check_anywhere(&x, error) != GBT_OK) {
+        return NULL;
+    }
+    gbt_data *data = gbti_new_data(&x, labels, options ? options : &defaults, error);
+    if (data && gbti_copy_matrix_parts(&data->heap, &data->set.x, error) != GBT_OK) {
+        gbt_data_free(data);
+        return NULL;
+    }
+    return data;
+}
+
+/* For the heap of an object that was made within a scratch heap, which is about to be destroyed.
+ * Any heap around that one still counts the object's memory. */
+static void gbti_move_heap_outward(gbti_heap *heap) {
+    heap->outer = heap->outer->outer;
+}
+
+/* Ends a call that made `data`, which may be null, within `scratch`. Returns it, or frees it if the
+ * call has failed. */
+static gbt_data *gbti_hand_over_data(gbti_heap *scratch, gbt_data *data, gbt_status status) {
+    if (status == GBT_OK) {
+        gbti_move_heap_outward(&data->heap);
+    } else {
+        gbt_data_free(data);
+    }
+    gbti_heap_destroy(scratch);
+    return status == GBT_OK ? data : NULL;
+}
+
 GBT_API void gbt_data_free(gbt_data *data) {
     if (data) {
-        gbti_close_cache(&data->cache);
+        gbt_bins_free(data->own_bins);
         gbti_heap_destroy(&data->heap);
     }
 }
@@ -171,4 +202,8 @@ GBT_API size_t gbt_data_row_count(const gbt_data *data) {
 
 GBT_API size_t gbt_data_column_count(const gbt_data *data) {
     return data ? data->set.x.columns : 0;
+}
+
+GBT_API const gbt_bins *gbt_data_bins(const gbt_data *data) {
+    return data ? data->set.bins : NULL;
 }

@@ -1,6 +1,6 @@
 /* Cross-validation: a trainer for each fold, all stepping together. */
 
-#define GBTI_USUAL_FOLDS 5
+#define GBTI_DEFAULT_FOLDS 5
 
 typedef struct gbti_fold {
     gbt_data *train, *test;
@@ -27,16 +27,18 @@ typedef struct gbti_cv_run {
 
 static gbt_status gbti_make_fold_data(gbti_cv_run *run, size_t fold, bool inside, gbt_data **data,
                                       gbt_error *error) {
-    gbti_row_list list = {run->heap, NULL, 0};
-    GBTI_TRY(GBTI_CALLOC(run->heap, list.rows, run->cv->rows, error));
-    for (uint32_t row = 0; row < run->cv->rows; row++) {
+    size_t *rows = NULL;
+    size_t count = 0;
+    GBTI_TRY(GBTI_CALLOC(run->heap, rows, run->cv->rows, error));
+    for (size_t row = 0; row < run->cv->rows; row++) {
         if ((run->cv->fold_of[row] == fold) == inside) {
-            list.rows[list.count++] = row;
+            rows[count++] = row;
         }
     }
-    GBTI_TRY(gbti_make_subset(run->data, &list, data, error));
-    gbti_free(run->heap, list.rows);
-    return GBT_OK;
+    gbt_allocator within = gbti_allocator_within(run->heap);
+    *data = gbt_data_subset(run->data, rows, count, &within, error);
+    gbti_free(run->heap, rows);
+    return error->status;
 }
 
 static gbt_status gbti_open_fold(gbti_cv_run *run, size_t index, const gbt_params *params,
@@ -84,7 +86,6 @@ static gbt_status gbti_open_folds(gbti_cv_run *run, const gbt_cv_options *option
                                   gbt_error *error) {
     gbt_cv *cv = run->cv;
     GBTI_TRY(gbti_refuse_ranks(&run->params->collective, "cross-validation", error));
-    GBTI_TRY(gbti_require_values(run->data, "cross-validation", error));
     if (options->folds < 2 || options->folds > cv->rows) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT,
                          "there cannot be %zu folds; %zu rows allow 2 to %zu", options->folds,
@@ -93,7 +94,7 @@ static gbt_status gbti_open_folds(gbti_cv_run *run, const gbt_cv_options *option
     gbt_params params;
     GBTI_TRY(gbti_params_for_folds(run, &params, error));
     GBTI_TRY(GBTI_CALLOC(&cv->heap, cv->fold_of, cv->rows, error));
-    GBTI_TRY(gbti_deal_folds(run->heap, &run->data->set.info, options, (uint64_t)params.seed,
+    GBTI_TRY(gbti_assign_folds(run->heap, &run->data->set.info, options, (uint64_t)params.seed,
                              cv->fold_of, error));
     GBTI_TRY(GBTI_CALLOC(run->heap, run->folds, options->folds, error));
     run->fold_count = (uint32_t)options->folds;
@@ -131,8 +132,8 @@ static gbt_status gbti_record_cv_round(gbti_cv_run *run, gbt_error *error) {
     }
     gbti_post_scores(&cv->board, means);
     cv->rounds++;
-    bool watching = run->params->early_stopping_rounds > 0;
-    return watching ? gbti_judge_round(&cv->board, cv->rounds, error) : GBT_OK;
+    bool stops_early = run->params->early_stopping_rounds > 0;
+    return stops_early ? gbti_judge_round(&cv->board, cv->rounds, error) : GBT_OK;
 }
 
 /* Linear models may all meet their tolerance before the rounds are used up. */
@@ -184,7 +185,7 @@ GBT_API gbt_cv *gbt_cross_validate(const gbt_params *params, const gbt_data *dat
     }
     gbt_cv_options chosen = {0, 0, NULL};
     chosen = options ? *options : chosen;
-    chosen.folds = chosen.folds > 0 ? chosen.folds : GBTI_USUAL_FOLDS;
+    chosen.folds = chosen.folds > 0 ? chosen.folds : GBTI_DEFAULT_FOLDS;
     gbt_cv *cv = (gbt_cv *)gbti_new_object(&params->allocator, sizeof *cv, error);
     if (!cv) {
         return NULL;
@@ -192,10 +193,10 @@ GBT_API gbt_cv *gbt_cross_validate(const gbt_params *params, const gbt_data *dat
     cv->rows = data->set.x.rows;
     gbti_heap scratch = gbti_heap_within(&cv->heap);
     gbti_cv_run run = {cv, params, data, NULL, 0, &scratch};
-    bool sound =
+    bool succeeded =
         gbti_open_folds(&run, &chosen, error) == GBT_OK && gbti_run_folds(&run, error) == GBT_OK;
     gbti_close_folds(&run);
-    if (!sound) {
+    if (!succeeded) {
         gbt_cv_free(cv);
         return NULL;
     }

@@ -17,9 +17,9 @@ static gbt_status gbti_evaluate_model(gbti_heap *heap, const gbt_model *model, c
     size_t count = gbti_product(data->set.x.rows, model->objective.outputs);
     float *margins = NULL;
     GBTI_TRY(GBTI_CALLOC(heap, margins, count, error));
-    options->base_margin = data->set.base_margin;
+    options->base_margin = NULL;
     options->predictor = NULL;
-    GBTI_TRY(gbti_predict_for_link(model, data->set.x, *options, margins, count, error));
+    GBTI_TRY(gbti_predict_data_for_link(model, data, options, margins, count, error));
     GBTI_TRY(gbti_order_labels(&job.ctx, &model->objective, metric, 1, &set.info, error));
     return gbti_cpu_evaluate(&job, 0, metric, margins, value, error);
 }
@@ -30,7 +30,6 @@ GBT_API gbt_status gbt_evaluate(const gbt_model *model, const gbt_data *data, co
     gbti_clear_error(error);
     GBTI_TRY(gbti_require_loaded(model, error));
     GBTI_TRY(gbti_require(data, "the data", error));
-    GBTI_TRY(gbti_require_values(data, "scoring", error));
     GBTI_TRY(gbti_require(result, "the result", error));
     gbti_metric parsed;
     GBTI_TRY(metric ? gbti_metric_parse(metric, &model->objective, &parsed, error)

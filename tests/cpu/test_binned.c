@@ -7,13 +7,13 @@
 
 enum {
     ROWS = 700,
-    CELLS = ROWS * SAMPLE_COLUMNS
+    VALUES = ROWS * SAMPLE_COLUMNS
 };
 
-/* The same values in either layout, which a test may spoil. */
+/* The same values in either layout, which a test may overwrite. */
 typedef struct thinned_table {
-    float dense[CELLS], entries[CELLS];
-    uint32_t starts[ROWS + 1], indices[CELLS];
+    float dense[VALUES], entries[VALUES];
+    uint32_t starts[ROWS + 1], indices[VALUES];
 } thinned_table;
 
 static sample_table table;
@@ -22,14 +22,14 @@ static sample_table table;
 static gbt_matrix thin_out(thinned_table *thinned, bool sparse) {
     uint32_t count = 0;
     thinned->starts[0] = 0;
-    for (size_t cell = 0; cell < CELLS; cell++) {
-        uint32_t column = (uint32_t)(cell % SAMPLE_COLUMNS);
-        bool kept = column != SAMPLE_NOISE && (column % 2 == 0 || cell % 5 == 0);
-        thinned->dense[cell] = kept ? table.values[cell] : NAN;
-        thinned->entries[count] = table.values[cell];
+    for (size_t i = 0; i < VALUES; i++) {
+        uint32_t column = (uint32_t)(i % SAMPLE_COLUMNS);
+        bool kept = column != SAMPLE_NOISE && (column % 2 == 0 || i % 5 == 0);
+        thinned->dense[i] = kept ? table.values[i] : NAN;
+        thinned->entries[count] = table.values[i];
         thinned->indices[count] = column;
         count += kept;
-        thinned->starts[cell / SAMPLE_COLUMNS + 1] = count;
+        thinned->starts[i / SAMPLE_COLUMNS + 1] = count;
     }
     gbt_sparse arrays = {thinned->starts, GBT_U32,          thinned->indices,
                          GBT_U32,         thinned->entries, GBT_F32};
@@ -54,19 +54,19 @@ static void check_same_model(const char *settings, const gbt_data *raw, const gb
     gbt_model_free(got);
 }
 
-/* Dropout walks old trees by the rows' values, so it reads the stand-ins. */
+/* Dropout takes the binned rows through the old trees again in every round. */
 static void binned_data_gives_the_same_models_without_its_matrix(void) {
     static thinned_table kept;
-    static thinned_table spoiled;
+    static thinned_table overwritten;
     gbt_data *raw = weighted_data(thin_out(&kept, false), NULL, NULL);
     gbt_params two_bytes = params_from("max_bin=400");
     for (int sparse = 0; sparse < 2; sparse++) {
-        gbt_data *usual = weighted_data(thin_out(&spoiled, sparse), NULL, NULL);
-        gbt_data *fine = weighted_data(thin_out(&spoiled, sparse), NULL, NULL);
+        gbt_data *usual = weighted_data(thin_out(&overwritten, sparse), NULL, NULL);
+        gbt_data *fine = weighted_data(thin_out(&overwritten, sparse), NULL, NULL);
         CHECK(gbt_data_bin(usual, NULL, NULL) == GBT_OK &&
               gbt_data_bin(usual, NULL, NULL) == GBT_OK);
         CHECK(gbt_data_bin(fine, &two_bytes, NULL) == GBT_OK);
-        memset(&spoiled, 0x7f, sizeof spoiled);
+        memset(&overwritten, 0x7f, sizeof overwritten);
         check_same_model("num_round=3", raw, usual);
         check_same_model("num_round=3 nthread=3 seed=5 subsample=0.5 max_depth=9", raw, usual);
         check_same_model("num_round=6 rate_drop=0.5", raw, usual);
@@ -78,29 +78,27 @@ static void binned_data_gives_the_same_models_without_its_matrix(void) {
 }
 
 static void what_needs_values_is_refused_by_name(void) {
-    static const char *const learners[] = {"tree_method=exact", "tree_method=approx",
+    static const char *const updaters[] = {"tree_method=exact", "tree_method=approx",
                                            "booster=gblinear"};
-    gbt_data *raw = labelled(&table, table.targets);
-    gbt_data *binned = labelled(&table, table.targets);
-    gbt_model *model = trained("num_round=1", raw);
+    gbt_data *raw = gbt_data_create(sample_matrix(&table), table.targets, NULL, NULL);
+    gbt_data *binned = gbt_data_create(sample_matrix(&table), table.targets, NULL, NULL);
+    gbt_model *model = trained("num_round=1 booster=gblinear", raw);
     gbt_params params = params_from("num_round=1 max_bin=64");
     gbt_error error;
     CHECK(gbt_data_bin(binned, NULL, &error) == GBT_OK);
     for (size_t i = 0; i < 3; i++) {
-        error = refusal(learners[i], binned, NULL);
-        CHECK_ERROR(error, GBT_ERROR_UNSUPPORTED, learners[i]);
+        error = refusal(updaters[i], binned, NULL);
+        CHECK_ERROR(error, GBT_ERROR_UNSUPPORTED, updaters[i]);
     }
     error = refusal("max_bin=64", binned, NULL);
     CHECK_ERROR(error, GBT_ERROR_PARAMETER, "max_bin is 64, but the data was binned with 256");
     gbt_data_bin(binned, &params, &error);
     CHECK_ERROR(error, GBT_ERROR_PARAMETER, "binned with 256");
-    CHECK(!gbt_train(&params, raw, binned, &error));
-    CHECK_ERROR(error, GBT_ERROR_UNSUPPORTED, "scoring needs the raw values");
+    CHECK(!gbt_bins_create(binned, NULL, &error));
+    CHECK_ERROR(error, GBT_ERROR_UNSUPPORTED, "gbt_bins_create needs the raw values");
     gbt_evaluation evaluation;
     gbt_evaluate(model, binned, NULL, NULL, &evaluation, &error);
-    CHECK_ERROR(error, GBT_ERROR_UNSUPPORTED, "scoring needs the raw values");
-    CHECK(!gbt_cross_validate(&params, binned, NULL, &error));
-    CHECK_ERROR(error, GBT_ERROR_UNSUPPORTED, "cross-validation needs");
+    CHECK_ERROR(error, GBT_ERROR_UNSUPPORTED, "a linear model needs the raw values");
     gbt_data_bin(NULL, NULL, &error);
     CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "the data is null");
     gbt_model_free(model);
@@ -134,7 +132,7 @@ static size_t nodes_within(size_t megabytes, const char *settings, gbt_matrix x,
     return nodes;
 }
 
-/* At a byte for each cell these bins would take 400 MB. */
+/* At a byte for each i these bins would take 400 MB. */
 static void sparse_memory_follows_the_entries(void) {
     enum {
         SIDE = 20000

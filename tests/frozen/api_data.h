@@ -125,11 +125,32 @@ static void binned_data_can_be_made_for_a_model_to_start_from(void) {
     gbt_batch_stream halves = {.read = read_halves, .columns = COLUMNS};
     gbt_data_options options = {.features = features};
     gbt_params params = stump_params();
-    gbt_data *data = gbt_data_from_batches_for_model(&halves, &options, NULL, &params, &error);
+    gbt_data *data = gbt_data_from_batches(&halves, &options, &params, &error);
     gbt_model *start = train_on(data, params);
+    options.for_model = start;
     data = gbt_data_create(gbt_dense(cells, ROWS, COLUMNS), prices, &options, &error);
-    CHECK(gbt_data_bin_for_model(data, start, &params, &error) == GBT_OK);
+    CHECK(gbt_data_bin(data, &params, &error) == GBT_OK);
     gbt_model_free(start);
+    CHECK(is_the_stump(train_on(data, params)));
+}
+
+static void bins_are_shared_by_data_and_lend_their_cuts(void) {
+    gbt_data_options options = {.features = features};
+    gbt_params params = stump_params();
+    gbt_data *raw = gbt_data_create(gbt_dense(cells, ROWS, COLUMNS), prices, &options, &error);
+    gbt_bins *bins = gbt_bins_create(raw, &params, &error);
+    const float *cuts = NULL;
+    CHECK(!gbt_data_bins(raw) && gbt_bins_cuts(bins, 0, &cuts) > 1 && cuts[0] < cuts[1]);
+    gbt_data_free(raw);
+    gbt_data *data = gbt_data_from_bins(bins, prices, &options, &error);
+    CHECK(gbt_data_bins(data) == bins);
+    const size_t backwards[ROWS] = {7, 6, 5, 4, 3, 2, 1, 0};
+    CHECK(is_the_stump(train_on(gbt_data_subset(data, backwards, ROWS, NULL, &error), params)));
+    CHECK(is_the_stump(train_on(data, params)));
+    options.cuts_from = bins;
+    data = gbt_data_create(gbt_dense(cells, ROWS, COLUMNS), prices, &options, &error);
+    gbt_bins_free(bins);
+    CHECK(gbt_data_bin(data, &params, &error) == GBT_OK);
     CHECK(is_the_stump(train_on(data, params)));
 }
 
@@ -141,4 +162,5 @@ static void run_data_tests(void) {
     RUN(data_passes_its_attributes_on);
     RUN(data_comes_in_batches);
     RUN(binned_data_can_be_made_for_a_model_to_start_from);
+    RUN(bins_are_shared_by_data_and_lend_their_cuts);
 }

@@ -202,12 +202,13 @@ static void sparse_data_that_was_binned_beforehand(void) {
 static void data_that_was_binned_for_a_model_on_other_cuts(void) {
     sample_table table = sample_table_make(GPU_ROWS(600), 1);
     gbt_data *raw = labelled(&table, table.targets);
-    gbt_data *binned = labelled(&table, table.targets);
     gbt_model *start = trained("num_round=3 max_bin=50", raw);
+    gbt_data_options options = {.features = sample_features(), .for_model = start};
+    gbt_data *binned = gbt_data_create(sample_matrix(&table), table.targets, &options, NULL);
     training_run want = {params_from("num_round=3 max_bin=16 rate_drop=0.5"), raw, NULL, start};
     training_run got = {want.params, binned, NULL, start};
     got.params.device = first_gpu;
-    CHECK(gbt_data_bin_for_model(binned, start, &got.params, NULL) == GBT_OK);
+    CHECK(gbt_data_bin(binned, &got.params, NULL) == GBT_OK);
     check_same_runs(want, got);
     gbt_model_free(start);
     gbt_data_free(raw);

@@ -290,16 +290,17 @@ static void bins_refuse_doubles_that_they_cannot_follow(void) {
     static float labels[SAMPLE_ROWS];
     gbt_model *start = make_sample(&sample, SAMPLE_TESTED, false, regression);
     make_rows_trainable();
-    gbt_data *data = gbt_data_create(dense_sample_matrix(&sample), labels, NULL, NULL);
-    gbt_data_bin_for_model(data, start, NULL, &error);
+    gbt_data_options options = {.for_model = start};
+    gbt_data *data = gbt_data_create(dense_sample_matrix(&sample), labels, &options, NULL);
+    gbt_data_bin(data, NULL, &error);
     CHECK_ERROR(error, GBT_ERROR_UNSUPPORTED, "doubles of this data that bins cannot");
     gbt_batch_stream stream = {.read = read_sample, .user = labels, .columns = SAMPLE_TESTED};
-    CHECK(!gbt_data_from_batches_for_model(&stream, NULL, start, NULL, &error));
+    CHECK(!gbt_data_from_batches(&stream, &options, NULL, &error));
     CHECK_ERROR(error, GBT_ERROR_UNSUPPORTED, "doubles of this data that bins cannot");
     for (size_t i = 0; i < SAMPLE_ROWS * SAMPLE_TESTED; i++) {
         sample.rows[i] = (float)sample.rows[i];
     }
-    CHECK(gbt_data_bin_for_model(data, start, NULL, NULL) == GBT_OK);
+    CHECK(gbt_data_bin(data, NULL, NULL) == GBT_OK);
     gbt_data_free(data);
     gbt_model_free(start);
 }

@@ -11,7 +11,7 @@ static gbt_model *model_on_other_cuts(source from, gbt_params params) {
 }
 
 static void check_continued(gbt_data *data, const gbt_model *start, const gbt_params *params) {
-    CHECK(data && data->set.binned->start_bins);
+    CHECK(data && gbt_data_bins(data)->indices.model_bins);
     continue_into(got[0], start, params, data);
     CHECK(strcmp(got[0], wanted) == 0);
 }
@@ -26,7 +26,7 @@ static void check_every_way_to_continue(source from, const gbt_params *params) {
         check_continued(streamed(&from, params, NULL), from.start, params);
         if (from.memory_limit == 0) {
             gbt_data *data = in_memory(&from);
-            CHECK(gbt_data_bin_for_model(data, from.start, params, NULL) == GBT_OK);
+            CHECK(gbt_data_bin(data, params, NULL) == GBT_OK);
             check_continued(data, from.start, params);
         }
     }
@@ -125,7 +125,7 @@ static void a_model_on_the_same_cuts_needs_no_more_bins(void) {
     gbt_data_free(data);
     from.start = start;
     data = streamed(&from, &params, NULL);
-    CHECK(start && data && !data->set.binned->start_bins);
+    CHECK(start && data && !gbt_data_bins(data)->indices.model_bins);
     gbt_data_free(data);
     gbt_model_free(start);
 }

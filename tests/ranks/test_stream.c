@@ -29,6 +29,7 @@ typedef struct source {
     bool weighted, queried, sparse;
     size_t memory_limit;
     const gbt_model *start;
+    const gbt_bins *cuts_from;
     size_t passes;
     void (*tamper)(const struct source *from, size_t index, gbt_batch *batch);
     uint64_t starts[ROWS + 1];
@@ -115,7 +116,9 @@ static gbt_data *streamed(source *from, const gbt_params *params, gbt_error *err
     gbt_data_options options = {.features = sample_features(),
                                 .label_columns = from->label_columns};
     options.allocator = &params->allocator;
-    return gbt_data_from_batches_for_model(&stream, &options, from->start, params, error);
+    options.for_model = from->start;
+    options.cuts_from = from->cuts_from;
+    return gbt_data_from_batches(&stream, &options, params, error);
 }
 
 static gbt_data *in_memory(source *from) {
@@ -127,6 +130,8 @@ static gbt_data *in_memory(source *from) {
     options.weights = all.weights;
     options.query_ids = all.query_ids;
     options.is_share = 1;
+    options.for_model = from->start;
+    options.cuts_from = from->cuts_from;
     return gbt_data_create(all.x, all.labels, &options, NULL);
 }
 
@@ -178,7 +183,7 @@ static void any_batches_give_the_model_in_memory(void) {
             params.nthread = 1 + (int)(way % 3);
             gbt_error error;
             gbt_data *data = streamed(&from, &params, &error);
-            CHECK(CHECK_OK(error) && data->cache.is_open == (from.memory_limit > 0));
+            CHECK(CHECK_OK(error) && gbt_data_bins(data)->cache.is_open == (from.memory_limit > 0));
             train_into(got[0], &params, data);
             CHECK(strcmp(got[0], wanted) == 0);
         }
@@ -244,7 +249,7 @@ static void rare_columns_spill_as_lists_of_cells(void) {
         check_ranks(&run, 5);
         run.whole.memory_limit = 1000;
         gbt_data *data = streamed(&run.whole, &run.params, NULL);
-        const gbti_host_bins *binned = data->set.binned;
+        const gbti_host_bins *binned = &gbt_data_bins(data)->indices;
         CHECK(binned->cache && binned->group_count == 3 && binned->groups[1].row_starts);
         train_into(got[0], &run.params, data);
         CHECK(strcmp(got[0], wanted) == 0);
@@ -305,6 +310,8 @@ static void a_model_grown_on_the_same_rows_can_be_continued(void) {
 
 #include "stream_faults.h"
 #include "stream_starts.h"
+/* It builds on the part before. */
+#include "stream_bins.h"
 
 static void the_cache_file_is_private_and_has_no_name(void) {
     source from = source_of(&recipes[0], 100);
@@ -312,7 +319,7 @@ static void the_cache_file_is_private_and_has_no_name(void) {
     gbt_params params = params_of(&recipes[0]);
     gbt_data *data = streamed(&from, &params, NULL);
     struct stat file;
-    int descriptor = data->cache.descriptor;
+    int descriptor = gbt_data_bins(data)->cache.descriptor;
     CHECK(fstat(descriptor, &file) == 0 && file.st_nlink == 0 && (file.st_mode & 0777) == 0600);
     gbt_data_free(data);
     CHECK(fstat(descriptor, &file) != 0);
@@ -351,6 +358,11 @@ int main(void) {
     RUN(any_allocation_for_such_a_model_may_fail);
     RUN(splits_that_take_zero_as_missing_can_be_followed_too);
     RUN(a_model_on_the_same_cuts_needs_no_more_bins);
+    RUN(binned_rows_reach_the_leaves_of_their_values);
+    RUN(subsets_of_bins_equal_the_same_rows_binned_by_their_cuts);
+    RUN(given_cuts_save_the_passes_for_samples);
+    RUN(ranks_make_bins_together_and_take_subsets_alone);
+    RUN(ranks_must_be_given_the_same_cuts);
     RUN(a_faulty_stream_is_named);
     RUN(any_change_in_any_later_pass_is_named);
     RUN(later_passes_may_differ_in_all_but_their_rows);

@@ -1,7 +1,7 @@
-/* Passes over a stream's batches: keeping what goes with their rows, and checking that each pass
- * gives the same. */
+/* Passes over a stream's batches: keeping their labels and other per-row arrays, and checking that
+ * every pass returns the same rows. */
 
-/* The arrays that go with a batch's rows. */
+/* A batch's per-row arrays. */
 enum {
     GBTI_LABEL_ARRAY,
     GBTI_WEIGHT_ARRAY,
@@ -13,7 +13,7 @@ enum {
 
 /* What one pass has read so far. */
 typedef struct gbti_pass_sums {
-    gbti_checksums columns; /* the surveys add to these */
+    gbti_checksums columns; /* the column statistics add to these */
     uint64_t arrays[GBTI_ROW_ARRAYS];
     size_t array_rows[GBTI_ROW_ARRAYS];
 } gbti_pass_sums;
@@ -21,11 +21,11 @@ typedef struct gbti_pass_sums {
 typedef struct gbti_stream_reader {
     const gbt_batch_stream *stream;
     const gbti_context *ctx;
-    const gbt_model *start;      /* or null */
     bool counted;                /* whether the first pass has ended */
     size_t total_rows;           /* 0 until then */
     void *kept[GBTI_ROW_ARRAYS]; /* of all rows so far */
     double missing;              /* the batches' value for missing, or NaN if they differ in it */
+    gbt_matrix as_read;          /* its `missing` and `ignore_model_missing` sum up the batches' */
     gbti_pass_sums first_pass, pass;
 
     size_t first_row; /* of the batch */
@@ -146,10 +146,7 @@ static gbt_status gbti_view_batch_columns(gbti_stream_reader *reader, gbt_error 
     const gbt_matrix *x = &reader->batch.x;
     gbti_heap *heap = reader->ctx->heap;
     gbti_free_panels(heap, &reader->columns.x);
-    gbti_free(heap, reader->lists.entry_starts);
-    gbti_free(heap, reader->lists.entry_rows);
-    gbti_free(heap, reader->lists.entry_bins);
-    memset(&reader->lists, 0, sizeof reader->lists);
+    gbti_free_entry_lists(heap, &reader->lists);
     reader->columns.x = *x;
     if (x->layout != GBT_LAYOUT_CSR || x->rows == 0) {
         return GBT_OK;
@@ -167,7 +164,19 @@ static void gbti_note_batch_missing(gbti_stream_reader *reader) {
     }
 }
 
-/* The batch has no rows after the last. Any other must be surveyed once, for its checksums. The
+/* Notes how the batch is read once a model's missing value has been applied. */
+static void gbti_note_batch_reading(gbti_stream_reader *reader) {
+    const gbt_matrix *x = &reader->batch.x;
+    gbt_matrix *all = &reader->as_read;
+    if (!reader->counted && x->rows > 0) {
+        bool first = reader->first_row == 0;
+        all->missing = first || x->missing == all->missing ? x->missing : gbti_nan();
+        all->ignore_model_missing = x->ignore_model_missing && (first || all->ignore_model_missing);
+    }
+}
+
+/* The batch has no rows after the last. The column statistics of any other must be taken once, for
+ * its checksums. The
  * callback runs in the standard floating-point mode. */
 static gbt_status gbti_read_batch(gbti_stream_reader *reader, size_t index, gbt_error *error) {
     reader->first_row = index == 0 ? 0 : reader->first_row + reader->batch.x.rows;
@@ -181,7 +190,8 @@ static gbt_status gbti_read_batch(gbti_stream_reader *reader, size_t index, gbt_
     }
     GBTI_TRY(gbti_check_batch(reader, index, error));
     gbti_note_batch_missing(reader);
-    GBTI_TRY(gbti_prepare_rows_for_start(reader->ctx, reader->start, &reader->batch.x, error));
+    GBTI_TRY(gbti_prepare_rows_for_model(reader->ctx, reader->options.for_model, &reader->batch.x, error));
+    gbti_note_batch_reading(reader);
     GBTI_TRY(gbti_view_batch_columns(reader, error));
     if (reader->batch.x.rows == 0) {
         return gbti_end_pass(reader, error);

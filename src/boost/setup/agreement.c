@@ -66,7 +66,7 @@ static gbt_status gbti_agree_on_run(const gbt_trainer *trainer, const gbt_traine
     GBTI_TRY(gbti_agree_on(ctx, trainer->keeps_history, GBT_ERROR_ARGUMENT, "keep_history", error));
     GBTI_TRY(gbti_agree_on(ctx, callbacks, GBT_ERROR_ARGUMENT,
                            "the number of custom objectives and metrics", error));
-    GBTI_TRY(gbti_agree_on(ctx, trainer->train->set.binned != NULL, GBT_ERROR_DATA,
+    GBTI_TRY(gbti_agree_on(ctx, trainer->train->set.bins != NULL, GBT_ERROR_DATA,
                            "whether the data is binned", error));
     return gbti_agree_on_start(ctx, options->start, error);
 }
@@ -91,7 +91,8 @@ static gbt_status gbti_agree_on_bins(const gbt_trainer *trainer, gbt_error *erro
     if (gbti_comm_size(ctx->comm) == 1) {
         return GBT_OK;
     }
-    uint64_t digest = gbti_digest_layout(trainer->train->set.binned);
+    const gbt_bins *bins = trainer->train->set.bins;
+    uint64_t digest = gbti_digest_layout(bins ? &bins->indices : NULL);
     for (size_t feature = 0; feature < cuts->features; feature++) {
         size_t end = cuts->starts[feature + 1];
         for (size_t bin = cuts->starts[feature]; !category_limits[feature] && bin < end; bin++) {

@@ -32,12 +32,12 @@ static gbt_status gbti_read_set_as_model(gbt_trainer *trainer, gbti_dataset *set
                                          gbt_error *error) {
     const gbt_model *model = trainer->model;
     gbt_matrix *x = &set->x;
-    bool has_missing = set->cuts || gbti_set_matrix_missing(model, x);
+    bool has_missing = set->bins || gbti_set_matrix_missing(model, x);
     bool lacks_zeroes = gbti_is_sparse(x) && !gbti_is_missing(gbti_absent_value(model, x));
     if (has_missing && !lacks_zeroes) {
         return GBT_OK;
     }
-    if (set->cuts) {
+    if (set->bins) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                          "the model to start from takes an absent entry for 0, but the data was "
                          "binned with it as missing; train on the raw values");
@@ -104,7 +104,7 @@ static gbt_status gbti_follow_conventions(gbt_trainer *trainer, gbti_dataset *se
         if (sets[i].x.rows == 0) {
             continue;
         }
-        if (gbti_model_compares_doubles(trainer->model) && !sets[i].cuts &&
+        if (gbti_model_compares_doubles(trainer->model) && !sets[i].bins &&
             gbti_is_wide(&sets[i].x)) {
             GBTI_TRY(gbti_start_from_exact_margins(trainer, i, &sets[i], error));
         }

@@ -22,8 +22,8 @@ static gbt_status gbti_consider_keeper(const gbt_params *params, gbti_job *job,
     }
     double most = (double)(SIZE_MAX / 2);
     job->device_bin_bytes = (size_t)ceil(gbti_at_most(params->device_bin_bytes, most));
-    bool needed = gbti_is_spilled_sparse(job->sets);
-    GBTI_TRY(needed ? GBT_OK : job->keeper->is_needed(job, &needed, error));
+    bool needed = false;
+    GBTI_TRY(job->keeper->is_needed(job, &needed, error));
     if (!needed && !job->ctx.comm) {
         job->keeper = NULL;
         return GBT_OK;

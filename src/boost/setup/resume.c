@@ -108,28 +108,13 @@ static gbt_status gbti_extend_schema(gbti_schema *model, const gbti_schema *data
     return GBT_OK;
 }
 
-static bool gbti_split_suits_bins(const gbti_node *split, const gbt_data *data) {
-    if (split->test & GBTI_CATEGORY_SPLIT) {
-        return gbti_schema_feature(&data->schema, gbti_node_feature(split)).kind == GBT_CATEGORICAL;
-    }
-    return gbti_bins_decide_split(data->set.binned, split);
-}
-
 /* Raw data without a description takes the model's, but bins were made without it. */
 static gbt_status gbti_check_model_suits_bins(const gbt_model *start, const gbt_data *data,
                                               gbt_error *error) {
     for (size_t i = 0; i < data->schema.feature_count; i++) {
         GBTI_TRY(gbti_check_same_feature(&start->schema, &data->schema, i, error));
     }
-    for (size_t i = 0; i < start->forest.node_count; i++) {
-        const gbti_node *node = &start->forest.nodes[i];
-        if (node->left && !gbti_split_suits_bins(node, data)) {
-            return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
-                             "the model to start from was grown on other cuts; give it to "
-                             "gbt_data_bin_for_model or gbt_data_from_batches_for_model");
-        }
-    }
-    return GBT_OK;
+    return gbti_check_bins_follow_trees(data, &start->forest, 0, start->forest.tree_count, error);
 }
 
 /* A field that holds its default may have been left out, and going on under another loss must not
@@ -205,7 +190,7 @@ static gbt_status gbti_continue_model(gbt_trainer *trainer, gbt_error *error) {
     GBTI_TRY(gbti_model_copy_head(model, start, error));
     GBTI_TRY(gbti_prefix_error(gbti_extend_schema(&model->schema, &trainer->train->schema, error),
                                "set", "train", error));
-    if (trainer->train->set.cuts) {
+    if (trainer->train->set.bins) {
         GBTI_TRY(gbti_check_model_suits_bins(start, trainer->train, error));
     }
     GBTI_TRY(gbti_continue_task(trainer, error));

@@ -107,11 +107,11 @@ static gbt_data *stream_data(const training *t, cli_source *source) {
     gbt_table_contents contents = cli_describe_source(source);
     float *weights = cli_feature_weights(t->args, &contents);
     contents.options.feature_weights = weights;
+    contents.options.for_model = t->start;
     gbt_batch_stream batches = {cli_read_source, source, contents.x.columns, t->memory_limit,
                                 cli_option_value(t->args, "--cache")};
     gbt_error error;
-    gbt_data *data =
-        gbt_data_from_batches_for_model(&batches, &contents.options, t->start, &t->params, &error);
+    gbt_data *data = gbt_data_from_batches(&batches, &contents.options, &t->params, &error);
     cli_check(&error, NULL);
     free(weights);
     return data;

@@ -66,7 +66,7 @@ static gbt_status gbti_bin_by_weights(gbti_cpu_session *session, const float *we
     gbti_context ctx = job->ctx;
     ctx.heap = &session->bin_heap;
     gbti_cut_source source = {&job->sets[0].x, weights, job->category_limits, job->max_bin, 0, 0};
-    return gbti_bin_matrix(&ctx, source, &session->binned, error);
+    return gbti_bin_matrix_by_cuts(&ctx, source, job->sets[0].given_cuts, &session->binned, error);
 }
 
 /* Drops any bins and grower. The new bins are those `given`, or if that is null made by the
@@ -92,7 +92,8 @@ static gbt_status gbti_renew_bins(gbti_cpu_session *session, const gbti_host_bin
 static gbt_status gbti_cpu_bin(void *handle, gbti_cuts *cuts, gbt_error *error) {
     gbti_cpu_session *session = (gbti_cpu_session *)handle;
     const gbti_dataset *set = &session->job->sets[0];
-    return gbti_renew_bins(session, set->binned, set->info.weights, cuts, error);
+    return gbti_renew_bins(session, set->bins ? &set->bins->indices : NULL, set->info.weights, cuts,
+                           error);
 }
 
 static gbt_status gbti_cpu_bin_by_hessians(void *handle, uint32_t output, gbti_cuts *cuts,
@@ -127,8 +128,9 @@ static gbt_status gbti_cpu_add_to_set(void *handle, size_t set, const gbti_fores
                                       size_t first, size_t end, gbt_error *error) {
     const gbti_cpu_session *session = (const gbti_cpu_session *)handle;
     const gbti_job *job = session->job;
-    if (gbti_is_spilled_sparse(&job->sets[set])) {
-        return gbti_add_trees_by_pages(job, forest, first, end, session->margins[set], error);
+    if (job->sets[set].bins) {
+        return gbti_add_trees_on_bins(&job->ctx, job->sets[set].bins, forest, first, end,
+                                      job->objective.outputs, session->margins[set], error);
     }
     return gbti_cpu_add_trees(&job->ctx, &job->sets[set].x, forest, first, end,
                               job->objective.outputs, session->margins[set], error);

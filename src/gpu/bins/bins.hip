@@ -1,30 +1,13 @@
-/* How the binned training set lies on the device, and what the grower is given.
- *
- * The table is row-major. A row is padded with zeroes to 16 bytes, or else to a multiple of 32, so
- * that gathering it touches whole memory sectors. A cell holds its bin's number within its feature,
- * and a missing value holds the feature's count of bins. Cells take one byte if every feature's
- * fit in one, and else two.
- *
- * A sparse set has no table, but each row's present values in the order of their features. Such an
- * entry holds its bin's number among the bins of all features. */
+/* The binned training set on the device, as bins/packed.h lays it out, and what the grower gets. */
 
-typedef struct gbti_hip_bins {
-    size_t rows;
+using gbti_hip_bins = gbti_packed_bins;
 
-    uint8_t *cells; /* null if the set is sparse */
-    size_t row_bytes;
-    uint32_t cell_bytes;
-
-    size_t *row_starts; /* each row's first entry, and then their count; null if it is dense */
-    uint32_t *entry_bins;
-} gbti_hip_bins;
-
-static inline size_t gbti_hip_row_bytes(size_t features, uint32_t cell_bytes) {
-    size_t bytes = features * cell_bytes;
+static inline size_t gbti_hip_row_bytes(size_t features, uint32_t index_bytes) {
+    size_t bytes = features * index_bytes;
     return bytes <= 16 ? 16 : gbti_divide_up(bytes, 32) * 32;
 }
 
-/* All that the grower needs of a session. What it points to stays until the session closes. */
+/* All that the grower reads and writes of a data set, which outlives it. */
 typedef struct gbti_hip_training {
     const gbti_job *job;
     gbti_cuts cuts; /* on the host */

@@ -11,6 +11,7 @@ struct gbti_cut_builder {
     const gbti_job *job;
     gbti_cuts cuts;
     gbti_sample_weighting weighting;
+    uint32_t *present; /* null, or where to write each feature's number of values */
 
     gbti_panel panel;        /* the one in hand */
     gbti_column *columns;    /* the host's copy of the panel's */
@@ -131,19 +132,22 @@ static gbt_status gbti_keep_cuts(gbti_cut_builder *cutter, size_t room, gbt_erro
     return GBT_OK;
 }
 
-/* Gives the panel its part of the cuts that the set came with, and returns how many that is. */
-static size_t gbti_take_given_cuts(gbti_cut_builder *cutter, gbti_scratch *scratch,
-                                   const gbti_cuts *given) {
+/* Appends the panel's part of the given cuts to the host's, and sends it to the device. */
+static gbt_status gbti_take_given_cuts(gbti_cut_builder *cutter, gbti_scratch *scratch,
+                                       const gbti_cuts *given, gbt_error *error) {
     gbti_panel *panel = &cutter->panel;
-    const size_t *starts = given->starts + panel->first_feature;
+    const size_t *starts = cutter->cuts.starts + panel->first_feature;
     for (size_t i = 0; i < panel->width; i++) {
-        cutter->columns[i].first_cut = starts[i] - starts[0];
-        cutter->columns[i].bins = (uint32_t)(starts[i + 1] - starts[i]);
+        gbti_column *column = &cutter->columns[i];
+        const float largest = column->present ? gbti_key_value(column->largest_key) : gbti_nan();
+        GBTI_TRY(gbti_append_given_cuts(cutter->gpu->heap, given, panel->first_feature + i,
+                                        column->category_limit > 0, largest, &cutter->cuts, error));
+        column->first_cut = starts[i] - starts[0];
+        column->bins = (uint32_t)(starts[i + 1] - starts[i]);
     }
-    const size_t count = starts[panel->width] - starts[0];
     gbti_to_device(cutter->gpu, panel->columns, cutter->columns, panel->width);
-    panel->cuts = scratch->clone(given->values + starts[0], count);
-    return count;
+    panel->cuts = scratch->clone(cutter->cuts.values + starts[0], starts[panel->width] - starts[0]);
+    return gbti_gpu_wait(cutter->gpu, error);
 }
 
 /* Cuts the panel in hand, whose values are on the device. Its columns and cuts are left there too,
@@ -153,8 +157,11 @@ static gbt_status gbti_cut_panel(gbti_cut_builder *cutter, gbti_scratch *scratch
     gbti_panel *panel = &cutter->panel;
     panel->weighting = panel->weights ? scratch->clone(&cutter->weighting, 1) : nullptr;
     GBTI_TRY(gbti_survey_panel(cutter->gpu, scratch, panel, cutter->columns, error));
-    if (const gbti_cuts *given = cutter->job->sets[0].cuts) {
-        return gbti_keep_cuts(cutter, gbti_take_given_cuts(cutter, scratch, given), error);
+    for (size_t i = 0; cutter->present && i < panel->width; i++) {
+        cutter->present[panel->first_feature + i] = cutter->columns[i].present;
+    }
+    if (const gbti_cuts *given = cutter->job->sets[0].given_cuts) {
+        return gbti_take_given_cuts(cutter, scratch, given, error);
     }
     size_t room = gbti_make_room(panel, cutter->columns, cutter->sample_starts);
     panel->cuts = scratch->zeroed<float>(room);

@@ -30,9 +30,13 @@ GBTI_DEVICE float gbti_value_at(const gbti_hip_matrix *x, size_t row, uint32_t c
 }
 
 /* Dense bins are quicker, so they are used while they take no more room than the raw entries. */
+static inline bool gbti_is_too_sparse_for_table(size_t entries, size_t rows, size_t columns) {
+    return entries * (sizeof(float) + sizeof(uint32_t)) < rows * columns;
+}
+
 static inline bool gbti_stays_sparse(const gbti_context *ctx, const gbt_matrix *x) {
-    const size_t entry_bytes = sizeof(float) + sizeof(uint32_t);
-    return gbti_is_sparse(x) && ctx->stored_values(x) * entry_bytes < x->rows * x->columns;
+    return gbti_is_sparse(x) &&
+           gbti_is_too_sparse_for_table(ctx->stored_values(x), x->rows, x->columns);
 }
 
 /* Some rows of a sparse matrix in a pinned buffer, with the starts that they have in the whole. */

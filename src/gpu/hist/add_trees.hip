@@ -47,13 +47,15 @@ static gbti_forest gbti_mirror_forest(gbti_gpu *gpu, gbti_forest_mirror *mirror,
     return forest;
 }
 
-GBTI_DEVICE uint32_t gbti_leaf_of_row(const gbti_forest *forest, const gbti_tree *tree,
-                                      const gbti_hip_matrix *x, size_t row) {
+/* The leaf of a row whose features value_of(feature) returns. */
+template <typename ValueOf>
+GBTI_DEVICE uint32_t gbti_leaf_by(const gbti_forest *forest, const gbti_tree *tree,
+                                  ValueOf value_of) {
     const gbti_node *nodes = forest->nodes + tree->first_node;
     uint32_t id = 0;
     while (nodes[id].left) {
         const gbti_node *node = &nodes[id];
-        float value = gbti_value_at(x, row, gbti_node_feature(node));
+        float value = value_of(gbti_node_feature(node));
         id = node->left + gbti_goes_right(node, forest->sets, value);
     }
     return id;
@@ -65,7 +67,10 @@ GBTI_KERNEL void gbti_add_trees_kernel(gbti_forest forest, gbti_hip_matrix x,
         for (size_t i = 0; i < forest.tree_count; i++) {
             const gbti_tree *tree = &forest.trees[i];
             if (tree->weight != 0) {
-                gbti_add_leaf(&forest, tree, gbti_leaf_of_row(&forest, tree, &x, row), tree->weight,
+                const uint32_t leaf = gbti_leaf_by(&forest, tree, [&](uint32_t feature) {
+                    return gbti_value_at(&x, row, feature);
+                });
+                gbti_add_leaf(&forest, tree, leaf, tree->weight,
                               set.margins + row * set.objective.outputs);
             }
         }

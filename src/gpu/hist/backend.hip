@@ -6,7 +6,8 @@ struct gbti_hip_session {
     gbti_hip_dataset *sets;
     gbti_hip_matrix *raw; /* each set's values, which are uploaded only once they are needed */
     gbti_cut_builder cutter;
-    gbti_hip_bins bins;
+    gbti_hip_bins *bins;           /* per set */
+    gbti_hip_bin_scoring *scoring; /* per set */
     gbti_gradient_pair *gradients;
     gbti_forest_mirror forest;
     gbti_hip_grower grower;
@@ -31,6 +32,8 @@ static gbt_status gbti_hip_open(const gbti_job *job, void **opened, gbt_error *e
     if (!session || !sets || !raw) {
         return gbti_out_of_memory(heap, error);
     }
+    GBTI_TRY(GBTI_CALLOC(heap, session->bins, job->set_count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, session->scoring, job->set_count, error));
     session->job = job;
     session->sets = sets;
     session->raw = raw;
@@ -63,16 +66,19 @@ static const gbti_hip_matrix *gbti_raw_values(gbti_hip_session *session, size_t 
 static gbt_status gbti_bin_by_weights(gbti_hip_session *session, const float *weights,
                                       gbt_error *error) {
     const gbti_job *job = session->job;
+    if (const gbt_bins *bins = job->sets[0].bins) {
+        session->cutter.cuts = bins->indices.cuts;
+        return gbti_upload_bins(&session->gpu, &job->ctx, &bins->indices, session->bins, error);
+    }
     GBTI_TRY(gbti_begin_cutting(&session->cutter, weights, error));
     if (gbti_stays_sparse(&job->ctx, &job->sets[0].x)) {
-        return gbti_bin_sparse(&session->cutter, gbti_raw_values(session, 0), &session->bins,
-                               error);
+        return gbti_bin_sparse(&session->cutter, gbti_raw_values(session, 0), session->bins, error);
     }
-    return gbti_bin_dense(&session->cutter, &session->raw[0], &session->bins, error);
+    return gbti_bin_dense(&session->cutter, &session->raw[0], session->bins, error);
 }
 
 static gbti_hip_training gbti_training_of(const gbti_hip_session *session) {
-    return {session->job, session->cutter.cuts, session->bins, session->gradients,
+    return {session->job, session->cutter.cuts, session->bins[0], session->gradients,
             session->sets[0].margins};
 }
 
@@ -141,6 +147,11 @@ static gbt_status gbti_hip_add_trees(void *opaque, size_t set, const gbti_forest
         return GBT_OK;
     }
     gbti_device_guard visit(gpu);
+    if (const gbt_bins *bins = session->job->sets[set].bins) {
+        return gbti_hip_add_trees_on_bins(gpu, &session->job->ctx, bins, forest, first, end,
+                                          &session->bins[set], &session->scoring[set],
+                                          &session->sets[set], error);
+    }
     gbti_scratch scratch(gpu);
     const gbti_hip_matrix *x = gbti_raw_values(session, set);
     gbti_forest trees = gbti_mirror_forest(gpu, &session->forest, &scratch, forest, first, end);
