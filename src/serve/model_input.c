@@ -1,5 +1,5 @@
-/* Helpers for code that reads rows as plain floats, as training and binning do, and must still match
- * the way that a finished model reads them. */
+/* Helpers for code that reads rows as plain floats, as training and binning do, and must still
+ * match the way that a finished model reads them. */
 
 static bool gbti_is_any_named_code(const gbti_schema *schema, double number) {
     for (size_t f = 0; number >= 0 && schema->features && f < schema->feature_count; f++) {

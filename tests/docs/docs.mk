@@ -27,8 +27,8 @@ $(FRAGMENTS)/stamp: $(filter-out docs/guide.md,$(wildcard docs/*.md))
 	done
 	@touch $@
 
-FRAGMENT_READERS := $(BUILD)/tests/docs/test_fragments.o \
-	tidy/tests/docs/test_fragments.c warnings/tests/docs/test_fragments.c
+FRAGMENT_READERS := $(foreach name,tests/docs/test_fragments tests/docs/test_bins_page, \
+	$(BUILD)/$(name).o tidy/$(name).c warnings/$(name).c)
 $(FRAGMENT_READERS): $(FRAGMENTS)/stamp
 $(FRAGMENT_READERS): override CPPFLAGS += -I$(FRAGMENTS)
 
