@@ -151,7 +151,7 @@ static void check_exact_arrow_subset(const gbt_model *model) {
     schema.release = release_schema;
     batch.release = release_array;
     gbt_table *arrow =
-        gbt_table_from_arrow(&schema, &batch, 1, &(gbt_table_options){.model = model}, &error);
+        gbt_table_from_arrow(&schema, &batch, 1, &(gbt_table_options){.features_only = 1}, &error);
     CHECK_OK(error);
     CHECK(gbt_table_describe(arrow).x.layout == GBT_LAYOUT_ARROW);
     check_exact_subset(model, gbt_table_describe(arrow).x);

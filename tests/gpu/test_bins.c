@@ -3,6 +3,11 @@
 #include "device_memory.h"
 #include "random_model.h"
 
+#ifdef EMULATED_GPU
+#include "emulator.h"
+#include "swept_training.h"
+#endif
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -35,7 +40,8 @@ typedef struct raw_data {
     gbt_data *data;
 } raw_data;
 
-static raw_data raw_of(int layout, size_t which, const gbt_bins *cuts_from, const gbt_model *model) {
+static raw_data raw_of(int layout, size_t which, const gbt_bins *cuts_from,
+                       const gbt_model *model) {
     const sample_table *table = layout == THIN_CSR ? &thin_tables[which] : &tables[which];
     raw_data raw = {sample_matrix(table), {0}, table->targets, NULL};
     if (layout != DENSE) {
@@ -168,6 +174,51 @@ static void a_bad_value_is_named_wherever_the_matrix_is(void) {
     device_free(copy);
 }
 
+#ifdef EMULATED_GPU
+static bool refuses_allocation(void) {
+    return fault_strikes(FAULT_DEVICE_ALLOCATION);
+}
+
+static bool fails_call(void) {
+    return fault_strikes(FAULT_DEVICE_CALL);
+}
+
+static void bin_and_train(const void *context) {
+    const raw_data *raw = context;
+    gbt_params params = params_from("device=gpu num_round=1 max_depth=1 max_bin=4");
+    params.allocator = *faulty_allocator();
+    gbt_bins *bins = NULL;
+    do {
+        bins = gbt_bins_create(raw->data, &params, &error);
+    } while (must_retry(&error));
+    gbt_data *binned = gbt_data_from_bins(bins, raw->labels, &raw->options, NULL);
+    train_through_faults(params, binned, NULL, raw->options.for_model);
+    gbt_data_free(binned);
+    gbt_bins_free(bins);
+}
+
+static void binning_and_uploading_outlive_each_fault(void) {
+    emulator_settings machine = emulator_defaults();
+    machine.refuses_allocation = refuses_allocation;
+    machine.fails_call = fails_call;
+    emulator_configure(machine);
+    size_t live_before = emulator_count().live_objects;
+    tables[0].rows = thin_tables[0].rows = 100;
+    for (int layout = DENSE; layout < LAYOUTS; layout += THIN_CSR) {
+        raw_data other = raw_of(layout, 1, NULL, NULL);
+        gbt_model *start = trained("num_round=1 max_depth=2", other.data);
+        raw_data raw = raw_of(layout, 0, NULL, start);
+        sweep(FAULT_DEVICE_ALLOCATION, bin_and_train, &raw, "bins on a GPU");
+        sweep(FAULT_DEVICE_CALL, bin_and_train, &raw, "bins on a GPU");
+        sweep(FAULT_ALLOCATION, bin_and_train, &raw, "bins on a GPU");
+        free_raw(raw);
+        gbt_model_free(start);
+        free_raw(other);
+    }
+    CHECK(emulator_count().live_objects == live_before);
+}
+#endif
+
 int main(void) {
     for (size_t i = 0; i < 2; i++) {
         tables[i] = sample_table_make(GPU_ROWS(400), i + 1);
@@ -178,6 +229,9 @@ int main(void) {
     RUN(raw_data_and_subsets_train_on_given_cuts);
     RUN(a_matrix_in_the_gpus_memory_is_binned_there);
     RUN(a_bad_value_is_named_wherever_the_matrix_is);
+#ifdef EMULATED_GPU
+    RUN(binning_and_uploading_outlive_each_fault);
+#endif
     for (size_t i = 0; i < 2; i++) {
         sample_table_free(tables[i]);
         sample_table_free(thin_tables[i]);
