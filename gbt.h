@@ -551,7 +551,7 @@ typedef enum gbt_layout {
 /* The stride of a column that has one value for all rows. */
 #define GBT_CONSTANT_STRIDE PTRDIFF_MIN
 
-/* One column with a type and a place of its own, such as a field in an array of structs. */
+/* One column with its own type and address, such as a field in an array of structs. */
 typedef struct gbt_column {
     const void *values;
     gbt_type type;
@@ -565,9 +565,9 @@ typedef struct gbt_matrix {
     /* A value that means missing, besides NaN. A model remembers the one that it was trained with.
      */
     double missing;
-    /* Whose memory holds the values: by default the host's. They may be on a GPU, which alone
-     * can then read them, and with them go a sparse matrix's starts and indices. A list of columns
-     * is the host's. */
+    /* Whose memory holds the values: by default the host's. If they are on a GPU, only that GPU
+     * can read them, and a sparse matrix's starts and indices are there too. A list of columns is
+     * always in the host's memory. */
     gbt_device device;
 
     const void *values; /* dense and sparse */
@@ -595,7 +595,7 @@ GBT_API gbt_matrix gbt_columns(const gbt_column *list, size_t rows, size_t colum
 
 /* The arrays of a sparse matrix, as SciPy and Eigen keep them. Line i, which is a row in CSR and a
  * column in CSC, has the entries from starts[i] to before starts[i + 1]. Within a line the indices
- * rise. Starts and indices may be of any integer type. */
+ * ascend. Starts and indices may be of any integer type. */
 typedef struct gbt_sparse {
     const void *starts;
     gbt_type start_type;
@@ -6727,7 +6727,7 @@ static inline gbt_status gbti_comm_join(const gbt_collective *collective, gbti_c
 
 /* What the library adds to gbt_matrix: its own layouts, and ways to read a part of one. */
 
-/* The library's own layouts, dense and sparse, whose values are worked out when they are read. */
+/* The library's own layouts, dense and sparse, whose values are computed as they are read. */
 #define GBTI_LAYOUT_COMPUTED ((gbt_layout)(GBT_LAYOUT_ARROW + 1))
 #define GBTI_LAYOUT_COMPUTED_CSC ((gbt_layout)(GBT_LAYOUT_ARROW + 2))
 #define GBTI_LAYOUT_PANELS ((gbt_layout)(GBT_LAYOUT_ARROW + 3)) /* see bins/cuts/column_view.c */
@@ -6744,7 +6744,7 @@ static inline bool gbti_is_on_gpu(const gbt_matrix *x) {
     return x->device.kind == GBT_GPU;
 }
 
-/* One value of a matrix, and where it stands. */
+/* One value of a matrix, and its position. */
 typedef struct gbti_located_value {
     size_t row, column;
     float value;
@@ -6756,19 +6756,19 @@ typedef struct gbti_window {
     size_t first_column, columns;
 } gbti_window;
 
-/* A matrix's rows in turn, so that a sparse one is always CSR; see data/slices.c. */
+/* Iterates over a matrix's rows in slices, which are never CSC; see data/slices.c. */
 typedef struct gbti_slices {
     const gbt_matrix *whole;
     const uint32_t *columns;
     size_t column_count;
-    uint32_t *cursors; /* per column, its entries that have been read; null if nothing is turned */
+    uint32_t *cursors; /* per column, its entries that have been read; null unless it is CSC */
     uint32_t *starts;  /* for all rows */
     uint32_t *indices;
     float *values;
-    size_t room; /* for entries */
+    size_t capacity; /* in entries */
 
     size_t first_row;
-    gbt_matrix x; /* the present slice */
+    gbt_matrix x; /* the current slice */
 } gbti_slices;
 
 /* Defined by gbt_hip.hip. Copies one of the arrays of `x` from its GPU; `what` names it in a
@@ -6781,21 +6781,21 @@ GBTI_EXTERN gbt_status gbti_hip_download(gbti_heap *heap, const gbt_matrix *x, c
 
 /* The context of a call: its memory, its threads and its communicator. */
 
-/* The host's services, for a back end that is compiled apart from gbt.h. */
+/* Its functions are for a back end that is compiled apart from gbt.h, and are null without one. */
 typedef struct gbti_context {
-    gbti_heap *heap; /* for all host memory; it is freed after `close` */
+    gbti_heap *heap; /* for all host memory */
     gbti_pool pool;
     gbti_comm *comm; /* null unless the rows are shared among ranks */
     /* Copies a window as row-major floats, with NaN for missing. Workers of the pool may call it.
      */
     void (*copy_window)(const gbt_matrix *x, gbti_window window, float *out);
     size_t (*stored_values)(const gbt_matrix *x);
-    /* Once they have been read, free the `cursors` of the slices. */
+    /* See data/slices.c. Free the slices' `cursors` once they have been read. */
     gbt_status (*open_slices)(gbti_heap *heap, const gbt_matrix *x, gbti_slices *slices,
                               gbt_error *error);
     bool (*next_slice)(gbti_slices *slices);
-    /* For GBT_LAYOUT_CSR, and also from workers: at most how many entries `count` rows from `first`
-     * on have, in no time; and a copy of those that one row has, in the order of their columns. */
+    /* For GBT_LAYOUT_CSR; workers may call them. The first counts the stored entries of some rows,
+     * in constant time. The second copies one row's present entries, and returns how many. */
     size_t (*count_entries)(const gbt_matrix *x, size_t first, size_t count);
     size_t (*copy_entries)(const gbt_matrix *x, size_t row, uint32_t *columns, float *values);
 } gbti_context;
@@ -7037,7 +7037,7 @@ static inline gbt_status gbti_append_given_cuts(gbti_heap *heap, const gbti_cuts
  * cuts, `value >= threshold` holds exactly when it holds for their indices. Where the rows also
  * have model bins, the sum of the two indices is the index among both sets of cuts. */
 
-#define GBTI_MOST_SPLIT_THRESHOLDS 3
+#define GBTI_MAX_SPLIT_THRESHOLDS 3
 
 /* Lists the values at which a numeric split changes its answer, and returns how many: its
  * threshold, and the bounds of what it takes for zero if that counts as missing. */
@@ -7045,7 +7045,7 @@ static inline size_t gbti_list_split_thresholds(const gbti_node *split, float *t
     thresholds[0] = split->value;
     thresholds[1] = -GBTI_LARGEST_ZERO;
     thresholds[2] = gbti_key_value(gbti_sort_key(GBTI_LARGEST_ZERO) + 1);
-    return split->test & GBTI_ZERO_IS_MISSING ? GBTI_MOST_SPLIT_THRESHOLDS : 1;
+    return split->test & GBTI_ZERO_IS_MISSING ? GBTI_MAX_SPLIT_THRESHOLDS : 1;
 }
 
 static inline uint32_t gbti_count_cuts_up_to(const gbti_cuts *cuts, size_t feature, float value) {
@@ -7083,7 +7083,7 @@ static inline gbti_split_need gbti_need_of_split(const gbti_host_bins *binned,
         return GBTI_NEEDS_VALUES;
     }
     gbti_split_need need = GBTI_NEEDS_BINS;
-    float thresholds[GBTI_MOST_SPLIT_THRESHOLDS];
+    float thresholds[GBTI_MAX_SPLIT_THRESHOLDS];
     size_t count = gbti_list_split_thresholds(split, thresholds);
     for (size_t i = 0; i < count; i++) {
         if (gbti_is_cut_at(binned, feature, thresholds[i])) {
@@ -7153,7 +7153,7 @@ static inline gbt_status gbti_add_index_set(gbti_heap *heap, gbti_forest *forest
 static inline gbt_status gbti_map_zero_split(gbti_heap *heap, gbti_index_forest *mapped,
                                              gbti_node *split, gbt_error *error) {
     size_t feature = gbti_node_feature(split);
-    float thresholds[GBTI_MOST_SPLIT_THRESHOLDS];
+    float thresholds[GBTI_MAX_SPLIT_THRESHOLDS];
     gbti_list_split_thresholds(split, thresholds);
     uint32_t first_right = gbti_index_of_value(mapped, feature, thresholds[0]);
     uint32_t first_zero = gbti_index_of_value(mapped, feature, thresholds[1]);
@@ -9172,7 +9172,7 @@ GBT_API gbt_matrix gbt_csc(gbt_sparse arrays, size_t rows, size_t columns) {
 
 /* ======== data/convert.c ======== */
 
-/* Converting runs of values to floats. */
+/* Converting strided values to floats. */
 
 /* Where floats go: `count` of them, `stride` floats apart. */
 typedef struct gbti_run {
@@ -9187,7 +9187,7 @@ static inline void gbti_convert_typed(gbt_column from, gbt_type type, double mis
     }
 }
 
-/* The commonest types get loops that do not ask for the type again. */
+/* The commonest types get loops of their own, without a test of the type. */
 static void gbti_convert(gbt_column from, double missing, gbti_run to) {
     switch (from.type) {
     case GBT_F32:
@@ -9279,7 +9279,7 @@ static const char *gbti_line_noun(const gbt_matrix *x) {
     return x->layout == GBT_LAYOUT_CSR ? "row" : "column";
 }
 
-/* Only when all starts are sound is it known how long the other arrays are. */
+/* Only when all starts are valid is it known how long the other arrays are. */
 static gbt_status gbti_check_starts(const gbt_matrix *x, gbt_error *error) {
     for (size_t line = 0; line < gbti_line_count(x); line++) {
         int64_t start = gbti_load_integer(x->starts, x->start_type, line);
@@ -9350,7 +9350,7 @@ static inline size_t gbti_seek_entry(const gbt_matrix *x, size_t line, size_t in
     return low;
 }
 
-/* Writes those of a line's entries that fall in a run, which starts at index `first`. */
+/* Writes a line's entries from index `first` on, as far as `to` reaches. */
 static void gbti_scatter_line(const gbt_matrix *x, size_t line, size_t first, gbti_run to) {
     size_t end = gbti_line_start(x, line + 1);
     for (size_t entry = gbti_seek_entry(x, line, first); entry < end; entry++) {
@@ -9401,22 +9401,23 @@ static inline size_t gbti_copy_line(const gbt_matrix *x, size_t line, uint32_t *
 }
 
 /* The arrays of a sparse matrix that the library makes. */
-typedef struct gbti_own_sparse {
+typedef struct gbti_sparse_arrays {
     uint64_t *starts;
     uint32_t *indices;
     float *values;
-} gbti_own_sparse;
+} gbti_sparse_arrays;
 
-/* All zeroed. */
-static inline gbt_status gbti_take_sparse(gbti_heap *heap, size_t lines, size_t entries,
-                                          gbti_own_sparse *own, gbt_error *error) {
+/* The arrays are zeroed. */
+static inline gbt_status gbti_alloc_sparse(gbti_heap *heap, size_t lines, size_t entries,
+                                           gbti_sparse_arrays *own, gbt_error *error) {
     memset(own, 0, sizeof *own);
     GBTI_TRY(GBTI_CALLOC(heap, own->starts, lines + 1, error));
     GBTI_TRY(GBTI_CALLOC(heap, own->indices, entries, error));
     return GBTI_CALLOC(heap, own->values, entries, error);
 }
 
-static inline gbt_matrix gbti_own_csr(const gbti_own_sparse *own, size_t rows, size_t columns) {
+static inline gbt_matrix gbti_csr_of_arrays(const gbti_sparse_arrays *own, size_t rows,
+                                            size_t columns) {
     gbt_sparse arrays = {own->starts, GBT_U64, own->indices, GBT_U32, own->values, GBT_F32};
     return gbt_csr(arrays, rows, columns);
 }
@@ -9428,9 +9429,9 @@ static inline gbt_matrix gbti_own_csr(const gbti_own_sparse *own, size_t rows, s
 
 typedef struct gbti_batch_column {
     gbt_column column;     /* from the batch's first row on */
-    const uint8_t *filled; /* a bit for each row that is not null; null if all are */
+    const uint8_t *filled; /* Arrow's validity bitmap; null if no row is null */
     size_t first_bit;
-    const float *codes; /* if not null, the values are indices into this, without gaps */
+    const float *codes; /* if not null, the values are indices into this dictionary */
 } gbti_batch_column;
 
 /* What the matrix's `values` points to. */
@@ -9510,8 +9511,8 @@ static void gbti_copy_batches_window(const gbt_matrix *x, gbti_window window, fl
     }
 }
 
-/* Rows that lie alike in each column of a matrix that is not sparse: the rest of a batch, or of the
- * whole matrix. */
+/* Rows of a matrix that is not sparse, over which each column has one pointer and stride: the rest
+ * of a batch, or of the whole matrix. */
 typedef struct gbti_row_span {
     size_t batch;
     size_t first, count; /* within the batch */
@@ -9598,7 +9599,8 @@ static gbt_status gbti_check_matrix_device(const gbt_matrix *x, gbt_error *error
     return GBT_OK;
 }
 
-/* It takes no time for a dense matrix, and one pass over the indices of a sparse one. */
+/* Accepts a matrix on any device. It takes constant time for a dense matrix, and one pass over the
+ * indices of a sparse one. */
 static gbt_status gbti_matrix_check_anywhere(const gbt_matrix *x, gbt_error *error) {
     if (x->columns == 0 || x->columns > GBTI_MOST_COLUMNS) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "the matrix has %zu columns; it needs 1 to %u",
@@ -9637,7 +9639,7 @@ static inline gbt_status gbti_check_on_host(const gbt_matrix *x, gbt_error *erro
     return gbti_check_readable(x, host, error);
 }
 
-/* For a matrix that the functions below are to read. */
+/* Also requires the matrix to be in the host's memory, as the functions below do. */
 static inline gbt_status gbti_matrix_check(const gbt_matrix *x, gbt_error *error) {
     GBTI_TRY(gbti_matrix_check_anywhere(x, error));
     return gbti_check_on_host(x, error);
@@ -9695,7 +9697,7 @@ static void gbti_convert_window(const gbt_matrix *x, gbti_window window, float *
     }
 }
 
-/* Whether the rows can be used where they lie, as arrays of floats with NaN for missing. */
+/* Whether the rows can be used in place, as arrays of floats with NaN for missing. */
 static inline bool gbti_is_plain(const gbt_matrix *x) {
     size_t misalignment = ((uintptr_t)x->values | (size_t)x->row_stride) % sizeof(float);
     return x->layout == GBT_LAYOUT_DENSE && x->type == GBT_F32 && misalignment == 0 &&
@@ -9709,7 +9711,7 @@ typedef struct gbti_tile {
     size_t stride;
 } gbti_tile;
 
-/* Points into the matrix where it holds plain floats, and else converts the window into `scratch`,
+/* Points into the matrix if it holds row-major floats, and else converts the window into `scratch`,
  * which has room for it. Converting rounds, so it needs the standard floating-point mode. */
 static inline gbti_tile gbti_matrix_tile(const gbt_matrix *x, gbti_window window, float *scratch) {
     gbti_tile tile = {scratch, window.columns};
@@ -9743,14 +9745,14 @@ typedef struct gbti_row_entries {
     float *values;
 } gbti_row_entries;
 
-static inline gbt_status gbti_take_row_entries(gbti_heap *heap, size_t columns,
-                                               gbti_row_entries *entries, gbt_error *error) {
+static inline gbt_status gbti_alloc_row_entries(gbti_heap *heap, size_t columns,
+                                                gbti_row_entries *entries, gbt_error *error) {
     entries->columns = GBTI_NEW(heap, uint32_t, columns);
     entries->values = GBTI_NEW(heap, float, columns);
     return entries->columns && entries->values ? GBT_OK : gbti_out_of_memory(heap, error);
 }
 
-/* Returns how many there are. `x` is a slice, or else not CSC. */
+/* Returns how many there are. `x` is not CSC. */
 static inline size_t gbti_matrix_row_entries(const gbt_matrix *x, size_t row,
                                              gbti_row_entries out) {
     if (x->layout == GBT_LAYOUT_CSR) {
@@ -9770,8 +9772,9 @@ static inline size_t gbti_matrix_row_entries(const gbt_matrix *x, size_t row,
 
 /* Reading a matrix by rows, whatever its layout.
  *
- * A row of a CSC matrix would cost a search in every column. So such a matrix is turned into CSR, a
- * slice of rows at a time, in scratch of a bounded size. Any other matrix is its own one slice. */
+ * A row of a CSC matrix would cost a search in every column. So such a matrix is transposed to CSR,
+ * a slice of rows at a time, in scratch of a bounded size. Any other matrix is its own one slice.
+ */
 
 #define GBTI_SLICE_ENTRIES GBTI_TUNED((size_t)1 << 17, 40)
 
@@ -9779,8 +9782,8 @@ static size_t gbti_sliced_column(const gbti_slices *slices, size_t i) {
     return slices->columns ? slices->columns[i] : i;
 }
 
-/* If `columns` is not null, the slices need hold only the `count` that it lists, in rising order.
- * When they have been read, `slices->cursors` is the one block of `heap` to free. */
+/* If `columns` is not null, the slices need hold only the `count` that it lists, in ascending
+ * order. When they have been read, `slices->cursors` is the one block of `heap` to free. */
 static gbt_status gbti_open_slices_of(gbti_heap *heap, const gbt_matrix *x, const uint32_t *columns,
                                       size_t count, gbti_slices *slices, gbt_error *error) {
     memset(slices, 0, sizeof *slices);
@@ -9790,12 +9793,13 @@ static gbt_status gbti_open_slices_of(gbti_heap *heap, const gbt_matrix *x, cons
     }
     slices->columns = columns;
     slices->column_count = count;
-    /* Room for an entry in each column holds any row, and pays for a visit to each. */
-    slices->room = gbti_min(gbti_max(GBTI_SLICE_ENTRIES, count), gbti_stored_values(x));
-    GBTI_TRY(GBTI_CALLOC(heap, slices->cursors, count + x->rows + 1 + 2 * slices->room, error));
+    /* An entry for each column holds any row, and keeps the visits to the columns cheap per entry.
+     */
+    slices->capacity = gbti_min(gbti_max(GBTI_SLICE_ENTRIES, count), gbti_stored_values(x));
+    GBTI_TRY(GBTI_CALLOC(heap, slices->cursors, count + x->rows + 1 + 2 * slices->capacity, error));
     slices->starts = slices->cursors + count;
     slices->indices = slices->starts + x->rows + 1;
-    slices->values = (float *)(void *)(slices->indices + slices->room);
+    slices->values = (float *)(void *)(slices->indices + slices->capacity);
     for (size_t i = 0; i < count; i++) {
         size_t column = gbti_sliced_column(slices, i);
         size_t end = gbti_line_start(x, column + 1);
@@ -9811,13 +9815,13 @@ static inline gbt_status gbti_open_slices(gbti_heap *heap, const gbt_matrix *x, 
     return gbti_open_slices_of(heap, x, NULL, x->columns, slices, error);
 }
 
-/* Takes as many rows as fit, and returns the row after them. Their lengths, which stand one place
- * on, become their starts; filling a row then moves that to its end. */
+/* Takes as many rows as fit, and returns the row after them. `starts[row + 1]` changes from a
+ * row's length to its start, and filling the row then advances it to the row's end. */
 static size_t gbti_measure_slice(const gbti_slices *slices) {
     size_t row = slices->first_row;
     size_t used = 0;
     slices->starts[row] = 0;
-    for (; row < slices->whole->rows && used + slices->starts[row + 1] <= slices->room; row++) {
+    for (; row < slices->whole->rows && used + slices->starts[row + 1] <= slices->capacity; row++) {
         size_t length = slices->starts[row + 1];
         slices->starts[row + 1] = (uint32_t)used;
         used += length;
@@ -9862,7 +9866,7 @@ static bool gbti_next_slice(gbti_slices *slices) {
     return true;
 }
 
-/* The present values of rows that are asked for in rising order. */
+/* Reads the present values of rows, which must be asked for in ascending order. */
 typedef struct gbti_row_reader {
     gbti_slices slices;
     gbti_row_entries entries;
@@ -9870,7 +9874,7 @@ typedef struct gbti_row_reader {
 
 static inline gbt_status gbti_open_rows(gbti_heap *heap, const gbt_matrix *x,
                                         gbti_row_reader *reader, gbt_error *error) {
-    GBTI_TRY(gbti_take_row_entries(heap, x->columns, &reader->entries, error));
+    GBTI_TRY(gbti_alloc_row_entries(heap, x->columns, &reader->entries, error));
     return gbti_open_slices(heap, x, &reader->slices, error);
 }
 
@@ -9893,13 +9897,13 @@ static inline void gbti_close_rows(gbti_heap *heap, const gbti_row_reader *reade
 
 /* A sparse matrix in a GPU's memory.
  *
- * Its arrays are copied to the host as they are. There its indices can be checked before anything
- * follows them, and it then goes the way of any other sparse matrix. */
+ * Its arrays are copied to the host as they are. There its indices can be checked before they are
+ * used, and it is then read like any other sparse matrix. */
 
 #ifdef GBT_USE_HIP
 typedef struct gbti_device_array {
     const char *name;
-    const void **items; /* which comes to point to the copy */
+    const void **items; /* is pointed at the copy */
     gbt_type type;
     size_t first, count;
 } gbti_device_array;
@@ -9946,7 +9950,7 @@ static gbt_status gbti_download_sparse(gbti_heap *heap, gbt_matrix *x, gbt_error
 #endif
 
 /* Replaces such a matrix by its copy on `heap`, and leaves any other as it is. Without a GPU back
- * end it stays where it is, and all that would read it refuse it. */
+ * end it stays where it is, and every call that would read it refuses it. */
 static inline gbt_status gbti_download_if_sparse(gbti_heap *heap, gbt_matrix *x, gbt_error *error) {
 #ifdef GBT_USE_HIP
     if (gbti_is_on_gpu(x) && gbti_is_sparse(x) && x->rows > 0) {
@@ -9960,7 +9964,7 @@ static inline gbt_status gbti_download_if_sparse(gbti_heap *heap, gbt_matrix *x,
 
 /* ======== data/context.c ======== */
 
-/* The host's services to a back end. */
+/* Making the context of a call. */
 
 static gbti_context gbti_make_context(gbti_heap *heap, int threads, const gbt_jobs *jobs) {
     gbti_context ctx;
@@ -9989,8 +9993,8 @@ typedef struct gbti_schema {
     gbt_feature *features; /* null when all are unnamed numbers */
     const char *const *classes;
     size_t class_count;
-    /* Per feature, its type in the data frame that a peer trained on, which only model files need.
-     * Null for floats and text categories. */
+    /* Per feature, its type in the data frame that XGBoost trained on, which only model files need.
+     * Null for floats and string categories. */
     const uint8_t *frame_types;
     const uint8_t *category_states; /* a model's gbti_category_state per feature, or null */
 } gbti_schema;
@@ -10045,7 +10049,7 @@ typedef struct gbti_feature_label {
     char text[96];
 } gbti_feature_label;
 
-/* How a message speaks of a feature: `column 2 ("age")`. */
+/* How a message names a feature: `column 2 ("age")`. */
 static inline gbti_feature_label gbti_label_feature(const gbti_schema *schema, size_t index) {
     gbti_feature_label label;
     const char *name = gbti_schema_feature(schema, index).name;
@@ -10061,17 +10065,17 @@ static int gbti_compare_texts(const void *a, const void *b) {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-/* Names must exist and differ, or a look-up by name would be a guess. */
+/* Names must exist and differ, or a look-up by name would be ambiguous. */
 static gbt_status gbti_check_names(gbti_heap *heap, const char *const *names, size_t count,
                                    const char *what, gbt_error *error) {
-    bool rising = true;
+    bool ascending = true;
     for (size_t i = 0; i < count; i++) {
         if (!names[i]) {
             return gbti_fail(error, GBT_ERROR_ARGUMENT, "%s: number %zu has no name", what, i);
         }
-        rising = rising && (i == 0 || strcmp(names[i - 1], names[i]) < 0);
+        ascending = ascending && (i == 0 || strcmp(names[i - 1], names[i]) < 0);
     }
-    if (rising) {
+    if (ascending) {
         return GBT_OK;
     }
     const char **sorted = GBTI_NEW_COPY(heap, const char *, names, count);
@@ -10153,9 +10157,9 @@ static gbt_status gbti_schema_own(gbti_heap *heap, gbti_schema *schema, gbt_erro
 
 /* ======== data/queries.c ======== */
 
-/* Turning a query id per row into runs of rows. */
+/* Finding where each query starts, from a query id per row. */
 
-/* A row with what it is sorted by. */
+/* A row and its sort key. */
 typedef struct gbti_ranked_row {
     uint64_t key;
     uint32_t row;
@@ -10170,8 +10174,8 @@ static int gbti_compare_ranked_rows(const void *first, const void *second) {
     return (a->row > b->row) - (a->row < b->row);
 }
 
-static gbt_status gbti_check_queries_are_whole(gbti_heap *heap, const gbti_meta_info *info,
-                                               const int64_t *ids, gbt_error *error) {
+static gbt_status gbti_check_queries_are_contiguous(gbti_heap *heap, const gbti_meta_info *info,
+                                                    const int64_t *ids, gbt_error *error) {
     gbti_ranked_row *runs = GBTI_NEW(heap, gbti_ranked_row, info->queries);
     if (!runs) {
         return gbti_out_of_memory(heap, error);
@@ -10214,25 +10218,25 @@ static gbt_status gbti_find_queries(gbti_heap *heap, gbti_meta_info *info, const
     info->query_starts = starts;
     info->first_query_id = ids[0];
     info->last_query_id = ids[info->rows - 1];
-    return gbti_check_queries_are_whole(heap, info, ids, error);
+    return gbti_check_queries_are_contiguous(heap, info, ids, error);
 }
 
 /* ======== data/row_sorter.c ======== */
 
 /* Sorting rows by a value, as ranking, the metrics and categorical splits do. */
 
-/* Room to sort `count` rows: a key and a row number for each, and spares for both. */
+/* Memory to sort rows: a key and a row number for each, and a second buffer for the radix sort. */
 typedef struct gbti_row_sorter {
     gbti_keyed items, spare;
 } gbti_row_sorter;
 
 static gbt_status gbti_take_row_sorter(gbti_heap *heap, size_t count, gbti_row_sorter *sorter,
                                        gbt_error *error) {
-    uint32_t *words = (uint32_t *)gbti_alloc(heap, count, 4 * sizeof *words);
-    if (!words) {
+    uint32_t *memory = (uint32_t *)gbti_alloc(heap, count, 4 * sizeof *memory);
+    if (!memory) {
         return gbti_out_of_memory(heap, error);
     }
-    gbti_row_sorter made = {{words, words + count}, {words + 2 * count, words + 3 * count}};
+    gbti_row_sorter made = {{memory, memory + count}, {memory + 2 * count, memory + 3 * count}};
     *sorter = made;
     return GBT_OK;
 }
@@ -10244,7 +10248,7 @@ static gbti_row_sorter gbti_sorter_from(gbti_row_sorter sorter, size_t first) {
     return part;
 }
 
-/* Lists `count` rows from `first` on by descending values[row * stride], ties in order. */
+/* Lists `count` rows from `first` on by descending values[row * stride], ties by row. */
 static const uint32_t *gbti_sort_rows(gbti_row_sorter sorter, const float *values, size_t stride,
                                       size_t first, size_t count) {
     for (size_t i = 0; i < count; i++) {
@@ -10354,7 +10358,7 @@ static gbt_status gbti_copy_cuts_of_bins(gbti_heap *heap, const gbti_schema *sch
 }
 
 /* Replaces the borrowed arrays of `cuts` with copies on `heap`. */
-static gbt_status gbti_own_cuts(gbti_heap *heap, gbti_cuts *cuts, gbt_error *error) {
+static gbt_status gbti_duplicate_cuts(gbti_heap *heap, gbti_cuts *cuts, gbt_error *error) {
     GBTI_TRY(GBTI_OWN(heap, cuts->starts, cuts->features + 1, error));
     return GBTI_OWN(heap, cuts->values, cuts->starts[cuts->features], error);
 }
@@ -10770,8 +10774,9 @@ GBT_API const gbt_bins *gbt_data_bins(const gbt_data *data) {
 
 /* ======== data/value_checks.c ======== */
 
-/* Which feature values training takes, and the message for one that it does not. */
+/* Checking that feature values can be trained on, and naming the first that cannot. */
 
+/* For each feature, 0 if it is numeric, and else the number that its codes must stay below. */
 static gbt_status gbti_find_category_limits(gbti_heap *heap, const gbti_schema *schema,
                                             const uint32_t **found, gbt_error *error) {
     uint32_t *limits = NULL;
@@ -10837,28 +10842,29 @@ static uint64_t gbti_digest(uint64_t digest, const void *bytes, size_t size) {
     return gbti_draw(digest, size);
 }
 
-static uint64_t gbti_digest_text(uint64_t digest, const char *text) {
-    return text ? gbti_digest(digest, text, strlen(text)) : ~digest;
+static uint64_t gbti_digest_text(uint64_t digest, const char *string) {
+    return string ? gbti_digest(digest, string, strlen(string)) : ~digest;
 }
 
-static uint64_t gbti_digest_texts(uint64_t digest, const char *const *texts, size_t count) {
-    for (size_t i = 0; texts && i < count; i++) {
-        digest = gbti_digest_text(digest, texts[i]);
+static uint64_t gbti_digest_strings(uint64_t digest, const char *const *strings, size_t count) {
+    for (size_t i = 0; strings && i < count; i++) {
+        digest = gbti_digest_text(digest, strings[i]);
     }
     return digest;
 }
 
-/* Sets `*odd` to the first of the digests that is not rank 0's, or to `count`. */
+/* Sets `*differing` to the first of the digests that is not rank 0's, or to `count`. */
 static gbt_status gbti_find_odd_digest(const gbti_context *ctx, const uint64_t *digests,
-                                       size_t count, size_t *odd, gbt_error *error) {
+                                       size_t count, size_t *differing, gbt_error *error) {
     int64_t *first = NULL;
     GBTI_TRY(GBTI_CALLOC(ctx->heap, first, count, error));
     if (gbti_comm_rank(ctx->comm) == 0) {
         memcpy(first, digests, count * sizeof *first);
     }
     GBTI_TRY(gbti_allreduce(ctx->comm, first, count, error));
-    for (*odd = 0; *odd < count && (uint64_t)first[*odd] == digests[*odd];) {
-        ++*odd;
+    for (*differing = 0;
+         *differing < count && (uint64_t)first[*differing] == digests[*differing];) {
+        ++*differing;
     }
     gbti_free(ctx->heap, first);
     return GBT_OK;
@@ -10870,16 +10876,16 @@ static gbt_status gbti_refuse_odd_rank(gbt_status status, const char *what, gbt_
 
 static gbt_status gbti_agree_on(const gbti_context *ctx, uint64_t digest, gbt_status status,
                                 const char *what, gbt_error *error) {
-    size_t odd = 0;
-    GBTI_TRY(gbti_find_odd_digest(ctx, &digest, 1, &odd, error));
-    return odd == 0 ? gbti_refuse_odd_rank(status, what, error) : GBT_OK;
+    size_t differing = 0;
+    GBTI_TRY(gbti_find_odd_digest(ctx, &digest, 1, &differing, error));
+    return differing == 0 ? gbti_refuse_odd_rank(status, what, error) : GBT_OK;
 }
 
 static gbt_status gbti_agree_on_columns(const gbti_context *ctx, const gbt_data *data,
                                         gbt_error *error) {
     const gbti_schema *schema = &data->schema;
     size_t count = schema->feature_count;
-    size_t odd = 0;
+    size_t differing = 0;
     uint64_t *digests = NULL;
     GBTI_TRY(gbti_agree_on(ctx, count, GBT_ERROR_DATA, "the number of columns", error));
     GBTI_TRY(GBTI_CALLOC(ctx->heap, digests, count, error));
@@ -10888,58 +10894,58 @@ static gbt_status gbti_agree_on_columns(const gbti_context *ctx, const gbt_data 
         float weight = data->feature_weights ? data->feature_weights[i] : -1;
         uint64_t digest = gbti_draw(gbti_float_bits(weight), (uint64_t)feature.kind);
         digest = gbti_digest_text(digest, feature.name);
-        digests[i] = gbti_digest_texts(digest, feature.categories, feature.category_count);
+        digests[i] = gbti_digest_strings(digest, feature.categories, feature.category_count);
     }
-    GBTI_TRY(gbti_find_odd_digest(ctx, digests, count, &odd, error));
+    GBTI_TRY(gbti_find_odd_digest(ctx, digests, count, &differing, error));
     gbti_free(ctx->heap, digests);
-    if (odd < count) {
+    if (differing < count) {
         return gbti_fail(error, GBT_ERROR_DATA,
                          "%s has another name, kind, weight or list of categories than on rank 0",
-                         gbti_label_feature(schema, odd).text);
+                         gbti_label_feature(schema, differing).text);
     }
     return GBT_OK;
 }
 
-/* What a set may have or lack, in the order in which gbti_check_shares names them. */
+/* The per-row arrays that data may lack, in the order in which gbti_check_shares names them. */
 enum {
-    GBTI_QUERIES_PART,
-    GBTI_WEIGHTS_PART,
-    GBTI_BOUNDS_PART,
-    GBTI_MARGIN_PART,
-    GBTI_SET_PARTS
+    GBTI_HAS_QUERY_IDS,
+    GBTI_HAS_ROW_WEIGHTS,
+    GBTI_HAS_UPPER_BOUNDS,
+    GBTI_HAS_BASE_MARGIN,
+    GBTI_OPTIONAL_ARRAYS
 };
 
-/* What a rank tells the others of its share of a set. */
-typedef struct gbti_share_facts {
+/* What a rank tells the others about its share of the rows. */
+typedef struct gbti_share_summary {
     int64_t rows, has_weight;
-    int64_t parts[GBTI_SET_PARTS]; /* whether it has each */
+    int64_t has[GBTI_OPTIONAL_ARRAYS];
     int64_t first_query_id, last_query_id;
-} gbti_share_facts;
+} gbti_share_summary;
 
-static void gbti_note_facts(const gbti_dataset *set, gbti_share_facts *facts) {
+static void gbti_summarize_share(const gbti_dataset *set, gbti_share_summary *summary) {
     const gbti_meta_info *info = &set->info;
-    facts->rows = (int64_t)info->rows;
-    facts->has_weight = gbti_total_weight(info) > 0;
-    facts->parts[GBTI_QUERIES_PART] = info->query_starts != NULL;
-    facts->parts[GBTI_WEIGHTS_PART] = info->weights != NULL;
-    facts->parts[GBTI_BOUNDS_PART] = info->label_upper != NULL;
-    facts->parts[GBTI_MARGIN_PART] = set->base_margin != NULL;
-    facts->first_query_id = info->first_query_id;
-    facts->last_query_id = info->last_query_id;
+    summary->rows = (int64_t)info->rows;
+    summary->has_weight = gbti_total_weight(info) > 0;
+    summary->has[GBTI_HAS_QUERY_IDS] = info->query_starts != NULL;
+    summary->has[GBTI_HAS_ROW_WEIGHTS] = info->weights != NULL;
+    summary->has[GBTI_HAS_UPPER_BOUNDS] = info->label_upper != NULL;
+    summary->has[GBTI_HAS_BASE_MARGIN] = set->base_margin != NULL;
+    summary->first_query_id = info->first_query_id;
+    summary->last_query_id = info->last_query_id;
 }
 
-/* Holds a share against the last one before it that has rows. */
-static gbt_status gbti_check_shares(const gbti_share_facts *earlier, const gbti_share_facts *later,
-                                    gbt_error *error) {
-    static const char *const parts[] = {"query ids", "weights", "upper bounds", "a base margin"};
-    for (size_t i = 0; i < GBTI_COUNT_OF(later->parts); i++) {
-        if (earlier->parts[i] != later->parts[i]) {
+/* Compares a share with the last one before it that has rows. */
+static gbt_status gbti_check_shares(const gbti_share_summary *earlier,
+                                    const gbti_share_summary *later, gbt_error *error) {
+    static const char *const names[] = {"query ids", "weights", "upper bounds", "a base margin"};
+    for (size_t i = 0; i < GBTI_COUNT_OF(later->has); i++) {
+        if (earlier->has[i] != later->has[i]) {
             return gbti_fail(error, GBT_ERROR_DATA,
                              "the rows %s %s, unlike those of the rank before",
-                             later->parts[i] ? "have" : "lack", parts[i]);
+                             later->has[i] ? "have" : "lack", names[i]);
         }
     }
-    if (later->parts[GBTI_QUERIES_PART] && earlier->last_query_id == later->first_query_id) {
+    if (later->has[GBTI_HAS_QUERY_IDS] && earlier->last_query_id == later->first_query_id) {
         return gbti_fail(error, GBT_ERROR_DATA,
                          "query %lld began on an earlier rank; a query's rows must be on one",
                          (long long)later->first_query_id);
@@ -10947,35 +10953,35 @@ static gbt_status gbti_check_shares(const gbti_share_facts *earlier, const gbti_
     return GBT_OK;
 }
 
-/* Also tells whether the set has queries, which an empty share cannot know by itself. */
+/* Also finds whether the data has queries, which an empty share cannot know by itself. */
 static gbt_status gbti_agree_on_rows(const gbti_context *ctx, const gbti_dataset *set,
                                      bool *has_queries, gbt_error *error) {
     size_t ranks = gbti_comm_size(ctx->comm);
     size_t own = gbti_comm_rank(ctx->comm);
-    gbti_share_facts *facts = NULL;
-    GBTI_TRY(GBTI_CALLOC(ctx->heap, facts, ranks, error));
-    gbti_note_facts(set, &facts[own]);
-    GBTI_TRY(
-        gbti_allreduce(ctx->comm, &facts->rows, ranks * sizeof *facts / sizeof(int64_t), error));
-    const gbti_share_facts *earlier = NULL;
+    gbti_share_summary *summary = NULL;
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, summary, ranks, error));
+    gbti_summarize_share(set, &summary[own]);
+    GBTI_TRY(gbti_allreduce(ctx->comm, &summary->rows, ranks * sizeof *summary / sizeof(int64_t),
+                            error));
+    const gbti_share_summary *earlier = NULL;
     bool has_weight = false;
     for (size_t rank = 0; rank < ranks; rank++) {
-        if (facts[rank].rows == 0) {
+        if (summary[rank].rows == 0) {
             continue;
         }
         if (earlier && rank == own) {
-            GBTI_TRY(gbti_check_shares(earlier, &facts[rank], error));
+            GBTI_TRY(gbti_check_shares(earlier, &summary[rank], error));
         }
-        earlier = &facts[rank];
+        earlier = &summary[rank];
         has_weight |= earlier->has_weight != 0;
-        *has_queries = earlier->parts[GBTI_QUERIES_PART] != 0;
+        *has_queries = earlier->has[GBTI_HAS_QUERY_IDS] != 0;
     }
-    gbti_free(ctx->heap, facts);
+    gbti_free(ctx->heap, summary);
     return has_weight ? GBT_OK
                       : gbti_fail(error, GBT_ERROR_DATA, "no rank has a row of any weight");
 }
 
-/* One process alone calls this too, since its data may be a share all the same. */
+/* This runs without ranks too, since the data may still be a share, with no weight. */
 static gbt_status gbti_agree_on_data(const gbti_context *ctx, const gbt_data *data,
                                      bool *has_queries, gbt_error *error) {
     const gbti_schema *schema = &data->schema;
@@ -10984,7 +10990,7 @@ static gbt_status gbti_agree_on_data(const gbti_context *ctx, const gbt_data *da
         return GBT_OK;
     }
     GBTI_TRY(gbti_agree_on_columns(ctx, data, error));
-    GBTI_TRY(gbti_agree_on(ctx, gbti_digest_texts(0, schema->classes, schema->class_count),
+    GBTI_TRY(gbti_agree_on(ctx, gbti_digest_strings(0, schema->classes, schema->class_count),
                            GBT_ERROR_DATA, "the list of classes", error));
     GBTI_TRY(gbti_agree_on(ctx, data->set.info.label_columns, GBT_ERROR_DATA,
                            "the number of labels per row", error));
@@ -33486,7 +33492,7 @@ static void gbti_free_merged_survey(gbti_heap *heap, gbti_merged_stats *merged) 
 /* A file without a name, for bins that do not fit in memory.
  *
  * It is filled by writing, where a full disk is an error and not a signal, and then read through a
- * mapping. A mapping's pages count as the process's own until they are handed back. */
+ * mapping. A mapping's pages count as the process's own until they are released. */
 
 /* No system's pages are larger. */
 #define GBTI_CACHE_ALIGNMENT ((size_t)65536)
@@ -33505,7 +33511,7 @@ static void gbti_free_merged_survey(gbti_heap *heap, gbti_merged_stats *merged) 
 GBTI_EXTERN int madvise(void *, size_t, int);
 #endif
 
-#define GBTI_MOST_CACHE_NAMES 1000u
+#define GBTI_MAX_CACHE_NAMES 1000u
 
 static gbt_status gbti_open_cache(gbti_cache_file *file, const char *folder, size_t size,
                                   gbt_error *error) {
@@ -33515,7 +33521,7 @@ static gbt_status gbti_open_cache(gbti_cache_file *file, const char *folder, siz
     char path[4096];
     size_t length = strlen(folder);
     errno = length + 64 < sizeof path ? EEXIST : ENAMETOOLONG;
-    for (unsigned attempt = 0; errno == EEXIST && attempt < GBTI_MOST_CACHE_NAMES; attempt++) {
+    for (unsigned attempt = 0; errno == EEXIST && attempt < GBTI_MAX_CACHE_NAMES; attempt++) {
         memcpy(path, folder, length + 1);
         gbti_format(path + length, sizeof path - length, "/gbt-bins-%d-%u", (int)getpid(), attempt);
         file->descriptor = open(path, O_RDWR | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR);
@@ -33533,14 +33539,14 @@ static gbt_status gbti_open_cache(gbti_cache_file *file, const char *folder, siz
 
 static gbt_status gbti_write_cache(const gbti_cache_file *file, size_t offset, const uint8_t *bytes,
                                    size_t count, gbt_error *error) {
-    bool sound = lseek(file->descriptor, (off_t)offset, SEEK_SET) >= 0;
-    while (sound && count > 0) {
+    bool succeeded = lseek(file->descriptor, (off_t)offset, SEEK_SET) >= 0;
+    while (succeeded && count > 0) {
         ssize_t written = write(file->descriptor, bytes, count);
-        sound = written > 0 || (written < 0 && errno == EINTR);
+        succeeded = written > 0 || (written < 0 && errno == EINTR);
         bytes += written > 0 ? written : 0;
         count -= written > 0 ? (size_t)written : 0;
     }
-    if (!sound) {
+    if (!succeeded) {
         return gbti_fail(error, GBT_ERROR_IO,
                          "cannot write the %zu bytes of bins to the cache folder: %s", file->size,
                          strerror(errno));
@@ -33561,9 +33567,10 @@ static gbt_status gbti_map_cache(gbti_cache_file *file, gbt_error *error) {
     return GBT_OK;
 }
 
-/* Hands some pages back to the system. They stay readable, also for other threads meanwhile, and
+/* Releases the resident pages of a range. They stay readable, also for other threads meanwhile, and
  * a refusal only leaves them in memory. */
-static void gbti_release_cache_pages(const gbti_cache_file *file, const void *first, const void *last) {
+static void gbti_release_cache_pages(const gbti_cache_file *file, const void *first,
+                                     const void *last) {
     size_t begin = (size_t)((const uint8_t *)first - file->bytes);
     size_t end = (size_t)((const uint8_t *)last - file->bytes);
     begin -= begin % GBTI_CACHE_ALIGNMENT;
@@ -33603,7 +33610,8 @@ static gbt_status gbti_map_cache(gbti_cache_file *file, gbt_error *error) {
     return gbti_open_cache(file, NULL, file->size, error);
 }
 
-static void gbti_release_cache_pages(const gbti_cache_file *file, const void *first, const void *last) {
+static void gbti_release_cache_pages(const gbti_cache_file *file, const void *first,
+                                     const void *last) {
     (void)file;
     (void)first;
     (void)last;
@@ -33618,7 +33626,7 @@ static void gbti_close_cache(const gbti_cache_file *file) {
 /* ======== bins/huge_pages.c ======== */
 
 /* Asks Linux to back a large array with huge pages. A deep node's rows lie a page or more apart,
- * and with small pages finding each one costs more than adding it. */
+ * and with small pages the TLB miss for a row costs more than adding it to a histogram. */
 
 #define GBTI_HUGE_PAGE_BYTES ((size_t)2 << 20)
 
@@ -33664,11 +33672,13 @@ static void *gbti_alloc_huge(gbti_heap *heap, size_t count, size_t item_size) {
 #define GBTI_FULL_GROUP_BYTES GBTI_TUNED(GBTI_GROUP_BYTES, 14)
 #define GBTI_BYTE_BINS 256
 #define GBTI_CELLS_PER_LINE 4
-/* With more features than this, splitting rows takes too little of the time to earn a copy. */
-#define GBTI_MOST_COPIED_COLUMNS GBTI_TUNED(128, 6)
+/* With more features than this, partitioning rows is too small a part of the time to justify a
+ * copy. */
+#define GBTI_MAX_COPIED_COLUMNS GBTI_TUNED(128, 6)
 /* A column of a sparse matrix stays sparse if at most one row in this many has it. */
 #define GBTI_ROWS_PER_SPARSE_ENTRY 4
-/* A sparse group is full with this many cells, once its rows are long enough to be worth a visit.
+/* A sparse group is full with this many histogram bins, once its rows are long enough to be worth a
+ * visit.
  */
 #define GBTI_SPARSE_GROUP_CELLS GBTI_TUNED(16384, 64)
 #define GBTI_SPARSE_ROW_ENTRIES GBTI_TUNED(12, 1)
@@ -33678,8 +33688,8 @@ static size_t gbti_bin_bytes(gbti_storage storage) {
 }
 
 static inline size_t gbti_feature_cells(const gbti_binned_feature *feature) {
-    size_t cells = (size_t)feature->bins + (feature->storage != GBTI_SPARSE);
-    return gbti_divide_up(cells, GBTI_CELLS_PER_LINE) * GBTI_CELLS_PER_LINE;
+    size_t size = (size_t)feature->bins + (feature->storage != GBTI_SPARSE);
+    return gbti_divide_up(size, GBTI_CELLS_PER_LINE) * GBTI_CELLS_PER_LINE;
 }
 
 static gbti_storage gbti_choose_storage(const gbti_binned_feature *feature, size_t rows,
@@ -33695,11 +33705,11 @@ static gbti_storage gbti_choose_storage(const gbti_binned_feature *feature, size
 }
 
 static void gbti_describe_features(gbti_host_bins *binned, const gbti_cut_source *source,
-                                   const gbti_column_stats *surveys, bool sparse) {
+                                   const gbti_column_stats *stats, bool sparse) {
     for (size_t f = 0; f < binned->cuts.features; f++) {
         gbti_binned_feature *feature = &binned->features[f];
         uint32_t bins = (uint32_t)(binned->cuts.starts[f + 1] - binned->cuts.starts[f]);
-        feature->present = surveys[f].present;
+        feature->present = stats[f].present;
         feature->bins = bins;
         feature->categorical = source->category_limits[f] > 0;
         feature->storage = gbti_choose_storage(feature, binned->rows, sparse);
@@ -33710,7 +33720,7 @@ static void gbti_describe_features(gbti_host_bins *binned, const gbti_cut_source
     }
 }
 
-/* A sparse group counts entries and cells in 32 bits, and a feature adds fewer than 2^31. */
+/* A sparse group counts entries and bins in 32 bits, and a feature adds fewer than 2^31. */
 static bool gbti_group_is_full(const gbti_group *group, size_t rows) {
     if (group->storage != GBTI_SPARSE) {
         return group->feature_count * gbti_bin_bytes(group->storage) == GBTI_FULL_GROUP_BYTES;
@@ -33724,13 +33734,13 @@ static void gbti_join_group(gbti_host_bins *binned, gbti_group *group,
                             gbti_binned_feature *feature) {
     bool sparse = group->storage == GBTI_SPARSE;
     size_t entries = sparse ? feature->present : binned->rows;
-    size_t cells = gbti_feature_cells(feature);
+    size_t size = gbti_feature_cells(feature);
     feature->group = (uint32_t)(group - binned->groups);
     feature->first_cell = group->cell_count;
     group->feature_count++;
     group->entries += entries;
-    group->cell_count += cells;
-    binned->cell_count += cells;
+    group->cell_count += size;
+    binned->cell_count += size;
     binned->most_group_cells = gbti_max(binned->most_group_cells, group->cell_count);
     binned->bytes += entries * (sparse ? sizeof *group->row_cells : gbti_bin_bytes(group->storage));
 }
@@ -33774,7 +33784,7 @@ static size_t gbti_group_stride(const gbti_group *group) {
     return stride;
 }
 
-static void gbti_point_into_group(const gbti_host_bins *binned, const gbti_group *group) {
+static void gbti_point_features_into_group(const gbti_host_bins *binned, const gbti_group *group) {
     for (size_t i = 0; i < group->feature_count; i++) {
         gbti_binned_feature *feature = &binned->features[group->features[i]];
         feature->stored.bytes = group->rows.bytes + i * gbti_bin_bytes(group->storage);
@@ -33785,7 +33795,7 @@ static void gbti_point_into_group(const gbti_host_bins *binned, const gbti_group
 
 static bool gbti_copies_columns(const gbti_host_bins *binned, const gbti_group *group) {
     return !binned->skips_column_copies && group->feature_count > 1 &&
-           binned->cuts.features <= GBTI_MOST_COPIED_COLUMNS;
+           binned->cuts.features <= GBTI_MAX_COPIED_COLUMNS;
 }
 
 /* Of one row, in a dense group and in the copies of its columns. */
@@ -33794,18 +33804,18 @@ static size_t gbti_dense_row_bytes(const gbti_host_bins *binned, const gbti_grou
     return gbti_group_stride(group) + copies * gbti_bin_bytes(group->storage);
 }
 
-static gbti_bin_column gbti_carve_column(uint8_t **room, size_t rows, size_t stride) {
-    gbti_bin_column column = {*room, stride};
-    *room += gbti_column_bytes(rows, stride);
+static gbti_bin_column gbti_place_column(uint8_t **next, size_t rows, size_t stride) {
+    gbti_bin_column column = {*next, stride};
+    *next += gbti_column_bytes(rows, stride);
     return column;
 }
 
-static void gbti_carve_dense_group(gbti_host_bins *binned, gbti_group *group, uint8_t **room) {
-    group->rows = gbti_carve_column(room, binned->rows, gbti_group_stride(group));
-    gbti_point_into_group(binned, group);
+static void gbti_place_dense_group(gbti_host_bins *binned, gbti_group *group, uint8_t **next) {
+    group->rows = gbti_place_column(next, binned->rows, gbti_group_stride(group));
+    gbti_point_features_into_group(binned, group);
     for (size_t i = 0; gbti_copies_columns(binned, group) && i < group->feature_count; i++) {
         binned->features[group->features[i]].column =
-            gbti_carve_column(room, binned->rows, gbti_bin_bytes(group->storage));
+            gbti_place_column(next, binned->rows, gbti_bin_bytes(group->storage));
     }
 }
 
@@ -33824,13 +33834,13 @@ static gbt_status gbti_make_storage(gbti_heap *heap, gbti_host_bins *binned, gbt
             row_bytes += gbti_dense_row_bytes(binned, group);
         }
     }
-    uint8_t *room = (uint8_t *)gbti_alloc_huge(heap, gbti_column_bytes(binned->rows, row_bytes), 1);
-    if (!room) {
+    uint8_t *next = (uint8_t *)gbti_alloc_huge(heap, gbti_column_bytes(binned->rows, row_bytes), 1);
+    if (!next) {
         return gbti_out_of_memory(heap, error);
     }
     for (size_t g = 0; g < binned->group_count; g++) {
         if (binned->groups[g].storage != GBTI_SPARSE) {
-            gbti_carve_dense_group(binned, &binned->groups[g], &room);
+            gbti_place_dense_group(binned, &binned->groups[g], &next);
         }
     }
     return GBT_OK;
@@ -33838,19 +33848,19 @@ static gbt_status gbti_make_storage(gbti_heap *heap, gbti_host_bins *binned, gbt
 
 /* Forms the groups for `binned->cuts`, as for the whole table, so that all ranks have the same. */
 static gbt_status gbti_lay_out_bins(gbti_heap *heap, gbti_host_bins *binned,
-                                    const gbti_cut_source *table, const gbti_column_stats *surveys,
+                                    const gbti_cut_source *table, const gbti_column_stats *stats,
                                     bool sparse, gbt_error *error) {
     uint32_t *members = NULL;
     binned->rows = (size_t)table->table_rows;
     binned->sparse = sparse;
     GBTI_TRY(GBTI_CALLOC(heap, binned->features, binned->cuts.features, error));
     GBTI_TRY(GBTI_CALLOC(heap, members, binned->cuts.features, error));
-    gbti_describe_features(binned, table, surveys, sparse);
+    gbti_describe_features(binned, table, stats, sparse);
     return gbti_form_groups(heap, binned, members, error);
 }
 
 /* Counts the rows and entries of one rank's share, in place of the table's. */
-static void gbti_keep_share(gbti_host_bins *binned, const gbt_matrix *share) {
+static void gbti_count_share_entries(gbti_host_bins *binned, const gbt_matrix *share) {
     binned->rows = share->rows;
     for (size_t g = 0; g < binned->group_count; g++) {
         gbti_group *group = &binned->groups[g];
@@ -33864,7 +33874,7 @@ static void gbti_keep_share(gbti_host_bins *binned, const gbt_matrix *share) {
 
 /* ======== bins/dense.c ======== */
 
-/* Turns the training values into bins. */
+/* Finding the bin indices of values, and storing those of a dense matrix. */
 
 #define GBTI_SEARCH_LANES 8
 #define GBTI_CUTS_PER_RUN 16
@@ -33876,9 +33886,9 @@ typedef struct gbti_binning_job {
     size_t first_place; /* where that row's bins go */
 } gbti_binning_job;
 
-/* gbti_find_bin for several values in step, without branches, so that their loads overlap. */
-static inline void gbti_find_bins_in_step(const float *cuts, uint32_t bin_count,
-                                          const float *values, uint16_t *bins) {
+/* gbti_find_bin for several values at once, without branches, so that their loads overlap. */
+static inline void gbti_find_bins_interleaved(const float *cuts, uint32_t bin_count,
+                                              const float *values, uint16_t *bins) {
     size_t low[GBTI_SEARCH_LANES] = {0};
     for (size_t left = bin_count; left > 1; left -= left / 2) {
         size_t half = left / 2;
@@ -33941,7 +33951,7 @@ static void gbti_bin_values(const gbti_host_bins *binned, size_t f, const float 
 #endif
     size_t i = 0;
     for (; !feature->categorical && i + GBTI_SEARCH_LANES <= count; i += GBTI_SEARCH_LANES) {
-        gbti_find_bins_in_step(cuts, feature->bins, values + i, bins + i);
+        gbti_find_bins_interleaved(cuts, feature->bins, values + i, bins + i);
     }
     for (; i < count; i++) {
         if (gbti_is_missing(values[i])) {
@@ -34021,8 +34031,8 @@ static gbt_status gbti_bin_dense(const gbti_context *ctx, const gbt_matrix *x,
 /* Bins a sparse matrix, in memory that follows its entries.
  *
  * The entries are first listed by column. Those lists stay, with bin indices for values, to
- * partition rows by. A feature that many rows have is stored as in a dense matrix, and the groups of
- * the others list each row's histogram bins. */
+ * partition rows by. A feature that many rows have is stored as in a dense matrix, and the groups
+ * of the others list each row's histogram bins. */
 
 typedef struct gbti_sparse_job {
     const gbt_matrix *columns;
@@ -34091,7 +34101,8 @@ static void gbti_store_entries_densely(const gbti_host_bins *binned, uint32_t fe
     }
 }
 
-/* Each row's length is counted two places on, so that filling the row moves its start into place. */
+/* Each row's length is counted two places on, so that filling the row moves its start into place.
+ */
 static void gbti_fill_sparse_group(const gbti_host_bins *binned, const gbti_group *group) {
     uint32_t *starts = group->row_starts;
     memset(starts, 0, (binned->rows + 2) * sizeof *starts);
@@ -34157,7 +34168,7 @@ static gbt_status gbti_bin_sparse_matrix(const gbti_context *ctx, const gbt_matr
                                          gbti_host_bins *binned, gbt_error *error) {
     gbti_column_view columns;
     GBTI_TRY(gbti_view_columns(ctx, x, binned, &columns, error));
-    gbti_keep_share(binned, &columns.x);
+    gbti_count_share_entries(binned, &columns.x);
     return gbti_bin_columns(ctx, &columns.x, binned, error);
 }
 
@@ -34218,7 +34229,7 @@ static void gbti_set_group_storage(const gbti_host_bins *binned, gbti_group *gro
     if (group->storage == GBTI_SPARSE) {
         group->row_starts = (uint32_t *)(void *)run;
     } else {
-        gbti_point_into_group(binned, group);
+        gbti_point_features_into_group(binned, group);
     }
 }
 
@@ -34290,7 +34301,7 @@ static gbt_status gbti_refuse_more_entries(gbt_error *error) {
 }
 
 static gbt_status gbti_write_sparse_entry(gbti_page_writer *writer, uint32_t column, float value,
-                                   gbt_error *error) {
+                                          gbt_error *error) {
     const gbti_binned_feature *feature = &writer->page.features[column];
     uint16_t bin = 0;
     gbti_bin_values(&writer->page, column, &value, 1, &bin);
@@ -34335,10 +34346,10 @@ static void gbti_release_cached_rows(const gbti_host_bins *binned, size_t first,
         const gbti_group *group = &binned->groups[g];
         if (group->storage == GBTI_SPARSE) {
             gbti_release_cache_pages(binned->cache, group->row_cells + group->row_starts[first],
-                              group->row_cells + group->row_starts[end]);
+                                     group->row_cells + group->row_starts[end]);
         }
         gbti_release_cache_pages(binned->cache, group->rows.bytes + first * group->rows.stride,
-                          group->rows.bytes + end * group->rows.stride);
+                                 group->rows.bytes + end * group->rows.stride);
     }
 }
 
@@ -34360,7 +34371,7 @@ static void gbti_point_into_file(const gbti_page_writer *writer) {
 static void gbti_let_pages_go(const gbti_host_bins *binned, size_t first, size_t end) {
     if (binned->cache) {
         gbti_release_cached_rows(binned, first * GBTI_PAGE_ROWS,
-                         gbti_min(end * GBTI_PAGE_ROWS, binned->rows));
+                                 gbti_min(end * GBTI_PAGE_ROWS, binned->rows));
     }
 }
 
@@ -34375,7 +34386,8 @@ static gbt_status gbti_extend_given_cuts(gbti_heap *heap, const gbti_cuts *given
                                          gbt_error *error) {
     cuts->features = given->features;
     GBTI_TRY(GBTI_CALLOC(heap, cuts->starts, cuts->features + 1, error));
-    GBTI_TRY(GBTI_RESERVE(heap, cuts->values, given->starts[cuts->features] + cuts->features, error));
+    GBTI_TRY(
+        GBTI_RESERVE(heap, cuts->values, given->starts[cuts->features] + cuts->features, error));
     for (size_t f = 0; f < cuts->features; f++) {
         float largest = stats[f].present > 0 ? stats[f].largest : gbti_nan();
         GBTI_TRY(
@@ -34438,7 +34450,7 @@ static gbt_status gbti_plan_shared_bins(const gbti_context *ctx, gbti_cut_source
     gbti_table_in_parts table = {
         share, &merged, {gbti_read_only_part, share}, GBTI_PANEL_BYTES, merged.counts.dense == 0};
     GBTI_TRY(gbti_plan_bins_of_parts(ctx, &table, given, binned, error));
-    gbti_keep_share(binned, share->x);
+    gbti_count_share_entries(binned, share->x);
     gbti_free_merged_survey(ctx->heap, &merged);
     return GBT_OK;
 }
@@ -34491,7 +34503,7 @@ static gbt_status gbti_list_other_thresholds(gbti_heap *heap, const gbti_host_bi
         binned->features[feature].categorical) {
         return GBT_OK;
     }
-    float thresholds[GBTI_MOST_SPLIT_THRESHOLDS];
+    float thresholds[GBTI_MAX_SPLIT_THRESHOLDS];
     size_t count = gbti_list_split_thresholds(node, thresholds);
     for (size_t i = 0; i < count; i++) {
         if (!gbti_is_cut_at(binned, feature, thresholds[i])) {
@@ -34506,7 +34518,7 @@ static gbt_status gbti_list_other_thresholds(gbti_heap *heap, const gbti_host_bi
 
 /* By feature, and then by value. */
 static gbt_status gbti_sort_threshold_list(gbti_heap *heap, const gbti_threshold_list *list,
-                                            gbt_error *error) {
+                                           gbt_error *error) {
     gbti_keyed spare = {NULL, NULL};
     GBTI_TRY(GBTI_RESERVE(heap, spare.keys, list->count, error));
     GBTI_TRY(GBTI_RESERVE(heap, spare.payload, list->count, error));
@@ -34574,8 +34586,8 @@ static gbt_status gbti_plan_model_bins_with(gbti_heap *heap, gbti_heap *scratch,
     return gbti_lay_out_model_bins(heap, scratch, table, binned, error);
 }
 
-/* Gives `binned`, which is laid out, its model bins if `forest` needs any. They are laid out for the
- * whole table, and still to be filled. */
+/* Gives `binned`, which is laid out, its model bins if `forest` needs any. They are laid out for
+ * the whole table, and still to be filled. */
 static gbt_status gbti_plan_model_bins(gbti_heap *heap, const gbti_cut_source *table,
                                        const gbti_forest *forest, gbti_host_bins *binned,
                                        gbt_error *error) {
@@ -34822,7 +34834,7 @@ static gbt_status gbti_copy_bin_layout(gbti_heap *heap, const gbti_host_bins *fr
     to->cache = NULL;
     to->window_pages = 0;
     to->model_bins = NULL;
-    GBTI_TRY(gbti_own_cuts(heap, &to->cuts, error));
+    GBTI_TRY(gbti_duplicate_cuts(heap, &to->cuts, error));
     GBTI_TRY(GBTI_OWN(heap, to->features, to->cuts.features, error));
     GBTI_TRY(GBTI_OWN(heap, to->groups, to->group_count, error));
     for (size_t g = 0; g < to->group_count; g++) {
@@ -35069,7 +35081,7 @@ static gbt_status gbti_pick_raw_values(const gbt_data *data, gbti_row_list list,
     GBTI_TRY(GBTI_CALLOC(heap, cuts, 1, error));
     *cuts = *data->set.given_cuts;
     subset->set.given_cuts = cuts;
-    return gbti_own_cuts(heap, cuts, error);
+    return gbti_duplicate_cuts(heap, cuts, error);
 }
 
 static gbt_status gbti_fill_subset(gbti_heap *scratch, const gbt_data *data, gbti_row_list list,
@@ -44667,7 +44679,7 @@ static gbt_status gbti_assign_folds(gbti_heap *scratch, const gbti_meta_info *in
 
 /* ======== train/cross_validation.c ======== */
 
-/* Cross-validation: a trainer for each fold, all stepping together. */
+/* Cross-validation: a trainer for each fold, all training the same round together. */
 
 #define GBTI_DEFAULT_FOLDS 5
 
@@ -44723,7 +44735,7 @@ static gbt_status gbti_open_fold(gbti_cv_run *run, size_t index, const gbt_param
 
 /* The whole data is checked first, so that a message names its rows and not a fold's, and so that
  * a fold without some class still has an output for it. */
-static gbt_status gbti_params_for_folds(const gbti_cv_run *run, gbt_params *params,
+static gbt_status gbti_make_fold_params(const gbti_cv_run *run, gbt_params *params,
                                         gbt_error *error) {
     *params = *run->params;
     params->allocator = gbti_allocator_within(&run->cv->heap);
@@ -44761,10 +44773,10 @@ static gbt_status gbti_open_folds(gbti_cv_run *run, const gbt_cv_options *option
                          cv->rows, cv->rows);
     }
     gbt_params params;
-    GBTI_TRY(gbti_params_for_folds(run, &params, error));
+    GBTI_TRY(gbti_make_fold_params(run, &params, error));
     GBTI_TRY(GBTI_CALLOC(&cv->heap, cv->fold_of, cv->rows, error));
     GBTI_TRY(gbti_assign_folds(run->heap, &run->data->set.info, options, (uint64_t)params.seed,
-                             cv->fold_of, error));
+                               cv->fold_of, error));
     GBTI_TRY(GBTI_CALLOC(run->heap, run->folds, options->folds, error));
     run->fold_count = (uint32_t)options->folds;
     for (size_t i = 0; i < run->fold_count; i++) {
@@ -45021,7 +45033,7 @@ static gbt_status gbti_lay_out_device_bins(const gbti_bin_builder *builder,
         stats[f].present = made->present[f];
     }
     binned->cuts = made->cuts;
-    GBTI_TRY(gbti_own_cuts(heap, &binned->cuts, error));
+    GBTI_TRY(gbti_duplicate_cuts(heap, &binned->cuts, error));
     return gbti_lay_out_bins(heap, binned, &builder->source, stats, gbti_is_sparse(&made->set.x),
                              error);
 }
@@ -45034,7 +45046,8 @@ static gbt_status gbti_fetch_device_bins(const gbti_bin_builder *builder,
     gbti_context ctx = builder->ctx;
     gbti_context keeping = gbti_context_of_bins(builder);
     ctx.heap = &scratch;
-    gbt_status status = gbti_accelerator_of(builder->params.device).make_bins(&ctx, &binning, error);
+    gbt_status status =
+        gbti_accelerator_of(builder->params.device).make_bins(&ctx, &binning, error);
     if (status == GBT_OK && binned == &builder->bins->indices) {
         status = gbti_lay_out_device_bins(builder, &binning, error);
     }
@@ -45453,11 +45466,12 @@ typedef struct gbti_batch_writer {
     /* For the bins, and then for any model bins. Their files are null if they fit in memory. */
     gbti_page_writer pages[2];
     size_t page_writer_count;
-    gbti_own_sparse gathered; /* the values of a sparse table that fits */
+    gbti_sparse_arrays gathered; /* the values of a sparse table that fits */
 } gbti_batch_writer;
 
-/* Returns how many pages a pass over a cache file may keep resident, or 0 if the bins fit in memory.
- * The pages get half of what the limit leaves beside the per-row arrays, and histograms the rest. */
+/* Returns how many pages a pass over a cache file may keep resident, or 0 if the bins fit in
+ * memory. The pages get half of what the limit leaves beside the per-row arrays, and histograms the
+ * rest. */
 static size_t gbti_resident_pages(const gbti_batch_writer *writer, size_t limit, size_t outputs) {
     const gbti_host_bins *binned = &writer->bins->indices;
     if (limit == 0 || binned->rows == 0) {
@@ -45467,7 +45481,7 @@ static size_t gbti_resident_pages(const gbti_batch_writer *writer, size_t limit,
         gbti_product(binned->rows, GBTI_BYTES_PER_ROW + GBTI_BYTES_PER_ROW_AND_OUTPUT * outputs);
     size_t left = limit > others ? limit - others : 0;
     size_t bytes = gbti_file_bytes_of_bins(binned);
-    size_t copies = binned->cuts.features <= GBTI_MOST_COPIED_COLUMNS ? 2 : 1;
+    size_t copies = binned->cuts.features <= GBTI_MAX_COPIED_COLUMNS ? 2 : 1;
     size_t lists = binned->sparse ? gbti_product(writer->entries, GBTI_BYTES_PER_ENTRY) : 0;
     size_t model_bytes = binned->model_bins ? gbti_file_bytes_of_bins(binned->model_bins) : 0;
     size_t file_bytes = bytes + model_bytes;
@@ -45499,7 +45513,7 @@ static gbt_status gbti_open_batch_writer(gbti_batch_writer *writer, const gbt_ba
     gbti_host_bins *binned = &writer->bins->indices;
     writer->entries = gbti_stored_values(counts);
     for (gbti_host_bins *next = binned; next; next = next->model_bins) {
-        gbti_keep_share(next, counts);
+        gbti_count_share_entries(next, counts);
         writer->pages[writer->page_writer_count++].binned = next;
     }
     binned->window_pages = gbti_resident_pages(writer, stream->memory_limit, outputs);
@@ -45507,8 +45521,8 @@ static gbt_status gbti_open_batch_writer(gbti_batch_writer *writer, const gbt_ba
         return gbti_open_batch_file(writer, stream->cache_folder, error);
     }
     if (binned->sparse) {
-        return gbti_take_sparse(writer->ctx->heap, binned->rows, writer->entries, &writer->gathered,
-                                error);
+        return gbti_alloc_sparse(writer->ctx->heap, binned->rows, writer->entries,
+                                 &writer->gathered, error);
     }
     for (size_t i = 0; i < writer->page_writer_count; i++) {
         GBTI_TRY(gbti_make_storage(&writer->bins->heap, writer->pages[i].binned, error));
@@ -45518,7 +45532,7 @@ static gbt_status gbti_open_batch_writer(gbti_batch_writer *writer, const gbt_ba
 
 static gbt_status gbti_gather_row(gbti_batch_writer *writer, size_t row, gbti_row_entries entries,
                                   size_t count, gbt_error *error) {
-    gbti_own_sparse all = writer->gathered;
+    gbti_sparse_arrays all = writer->gathered;
     size_t start = (size_t)all.starts[row];
     if (count > writer->entries - start) {
         return gbti_refuse_more_entries(error);
@@ -45591,7 +45605,7 @@ static gbt_status gbti_finish_batches(gbti_batch_writer *writer, gbt_error *erro
     }
     gbti_context keeping = *writer->ctx;
     keeping.heap = &writer->bins->heap;
-    gbt_matrix x = gbti_own_csr(&writer->gathered, binned->rows, binned->cuts.features);
+    gbt_matrix x = gbti_csr_of_arrays(&writer->gathered, binned->rows, binned->cuts.features);
     GBTI_TRY(gbti_bin_sparse_matrix(&keeping, &x, binned, error));
     return binned->model_bins ? gbti_fill_model_bins(&keeping, &x, binned->model_bins, error)
                               : GBT_OK;
@@ -45631,12 +45645,12 @@ static gbt_status gbti_add_batch_stats(const gbti_bin_builder *builder, gbti_str
 /* Comes before the statistics are merged over the ranks. */
 static gbt_status gbti_count_own_values(gbti_heap *heap, gbti_stream_binning *run,
                                         gbt_error *error) {
-    gbti_own_sparse counts;
-    GBTI_TRY(gbti_take_sparse(heap, run->stats.columns, 0, &counts, error));
+    gbti_sparse_arrays counts;
+    GBTI_TRY(gbti_alloc_sparse(heap, run->stats.columns, 0, &counts, error));
     for (size_t column = 0; column < run->stats.columns; column++) {
         counts.starts[column + 1] = counts.starts[column] + run->stats.surveys[column].present;
     }
-    run->counts = gbti_own_csr(&counts, run->reader.total_rows, run->stats.columns);
+    run->counts = gbti_csr_of_arrays(&counts, run->reader.total_rows, run->stats.columns);
     run->counts.layout = GBT_LAYOUT_CSC;
     return GBT_OK;
 }
@@ -45690,7 +45704,8 @@ static gbt_status gbti_create_streamed_data(gbti_bin_builder *builder, gbti_stre
     gbt_matrix shape = gbti_matrix_make(run->sparse ? GBT_LAYOUT_CSR : GBT_LAYOUT_DENSE,
                                         reader->total_rows, run->schema.feature_count);
     shape.missing = reader->missing;
-    run->data = gbti_new_data(&shape, (const float *)reader->kept[GBTI_LABEL_ARRAY], &options, error);
+    run->data =
+        gbti_new_data(&shape, (const float *)reader->kept[GBTI_LABEL_ARRAY], &options, error);
     if (!run->data) {
         return error->status;
     }

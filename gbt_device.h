@@ -5098,7 +5098,7 @@ static inline gbt_status gbti_comm_join(const gbt_collective *collective, gbti_c
 
 /* What the library adds to gbt_matrix: its own layouts, and ways to read a part of one. */
 
-/* The library's own layouts, dense and sparse, whose values are worked out when they are read. */
+/* The library's own layouts, dense and sparse, whose values are computed as they are read. */
 #define GBTI_LAYOUT_COMPUTED ((gbt_layout)(GBT_LAYOUT_ARROW + 1))
 #define GBTI_LAYOUT_COMPUTED_CSC ((gbt_layout)(GBT_LAYOUT_ARROW + 2))
 #define GBTI_LAYOUT_PANELS ((gbt_layout)(GBT_LAYOUT_ARROW + 3)) /* see bins/cuts/column_view.c */
@@ -5115,7 +5115,7 @@ static inline bool gbti_is_on_gpu(const gbt_matrix *x) {
     return x->device.kind == GBT_GPU;
 }
 
-/* One value of a matrix, and where it stands. */
+/* One value of a matrix, and its position. */
 typedef struct gbti_located_value {
     size_t row, column;
     float value;
@@ -5127,19 +5127,19 @@ typedef struct gbti_window {
     size_t first_column, columns;
 } gbti_window;
 
-/* A matrix's rows in turn, so that a sparse one is always CSR; see data/slices.c. */
+/* Iterates over a matrix's rows in slices, which are never CSC; see data/slices.c. */
 typedef struct gbti_slices {
     const gbt_matrix *whole;
     const uint32_t *columns;
     size_t column_count;
-    uint32_t *cursors; /* per column, its entries that have been read; null if nothing is turned */
+    uint32_t *cursors; /* per column, its entries that have been read; null unless it is CSC */
     uint32_t *starts;  /* for all rows */
     uint32_t *indices;
     float *values;
-    size_t room; /* for entries */
+    size_t capacity; /* in entries */
 
     size_t first_row;
-    gbt_matrix x; /* the present slice */
+    gbt_matrix x; /* the current slice */
 } gbti_slices;
 
 /* Defined by gbt_hip.hip. Copies one of the arrays of `x` from its GPU; `what` names it in a
@@ -5152,21 +5152,21 @@ GBTI_EXTERN gbt_status gbti_hip_download(gbti_heap *heap, const gbt_matrix *x, c
 
 /* The context of a call: its memory, its threads and its communicator. */
 
-/* The host's services, for a back end that is compiled apart from gbt.h. */
+/* Its functions are for a back end that is compiled apart from gbt.h, and are null without one. */
 typedef struct gbti_context {
-    gbti_heap *heap; /* for all host memory; it is freed after `close` */
+    gbti_heap *heap; /* for all host memory */
     gbti_pool pool;
     gbti_comm *comm; /* null unless the rows are shared among ranks */
     /* Copies a window as row-major floats, with NaN for missing. Workers of the pool may call it.
      */
     void (*copy_window)(const gbt_matrix *x, gbti_window window, float *out);
     size_t (*stored_values)(const gbt_matrix *x);
-    /* Once they have been read, free the `cursors` of the slices. */
+    /* See data/slices.c. Free the slices' `cursors` once they have been read. */
     gbt_status (*open_slices)(gbti_heap *heap, const gbt_matrix *x, gbti_slices *slices,
                               gbt_error *error);
     bool (*next_slice)(gbti_slices *slices);
-    /* For GBT_LAYOUT_CSR, and also from workers: at most how many entries `count` rows from `first`
-     * on have, in no time; and a copy of those that one row has, in the order of their columns. */
+    /* For GBT_LAYOUT_CSR; workers may call them. The first counts the stored entries of some rows,
+     * in constant time. The second copies one row's present entries, and returns how many. */
     size_t (*count_entries)(const gbt_matrix *x, size_t first, size_t count);
     size_t (*copy_entries)(const gbt_matrix *x, size_t row, uint32_t *columns, float *values);
 } gbti_context;
@@ -5408,7 +5408,7 @@ static inline gbt_status gbti_append_given_cuts(gbti_heap *heap, const gbti_cuts
  * cuts, `value >= threshold` holds exactly when it holds for their indices. Where the rows also
  * have model bins, the sum of the two indices is the index among both sets of cuts. */
 
-#define GBTI_MOST_SPLIT_THRESHOLDS 3
+#define GBTI_MAX_SPLIT_THRESHOLDS 3
 
 /* Lists the values at which a numeric split changes its answer, and returns how many: its
  * threshold, and the bounds of what it takes for zero if that counts as missing. */
@@ -5416,7 +5416,7 @@ static inline size_t gbti_list_split_thresholds(const gbti_node *split, float *t
     thresholds[0] = split->value;
     thresholds[1] = -GBTI_LARGEST_ZERO;
     thresholds[2] = gbti_key_value(gbti_sort_key(GBTI_LARGEST_ZERO) + 1);
-    return split->test & GBTI_ZERO_IS_MISSING ? GBTI_MOST_SPLIT_THRESHOLDS : 1;
+    return split->test & GBTI_ZERO_IS_MISSING ? GBTI_MAX_SPLIT_THRESHOLDS : 1;
 }
 
 static inline uint32_t gbti_count_cuts_up_to(const gbti_cuts *cuts, size_t feature, float value) {
@@ -5454,7 +5454,7 @@ static inline gbti_split_need gbti_need_of_split(const gbti_host_bins *binned,
         return GBTI_NEEDS_VALUES;
     }
     gbti_split_need need = GBTI_NEEDS_BINS;
-    float thresholds[GBTI_MOST_SPLIT_THRESHOLDS];
+    float thresholds[GBTI_MAX_SPLIT_THRESHOLDS];
     size_t count = gbti_list_split_thresholds(split, thresholds);
     for (size_t i = 0; i < count; i++) {
         if (gbti_is_cut_at(binned, feature, thresholds[i])) {
@@ -5524,7 +5524,7 @@ static inline gbt_status gbti_add_index_set(gbti_heap *heap, gbti_forest *forest
 static inline gbt_status gbti_map_zero_split(gbti_heap *heap, gbti_index_forest *mapped,
                                              gbti_node *split, gbt_error *error) {
     size_t feature = gbti_node_feature(split);
-    float thresholds[GBTI_MOST_SPLIT_THRESHOLDS];
+    float thresholds[GBTI_MAX_SPLIT_THRESHOLDS];
     gbti_list_split_thresholds(split, thresholds);
     uint32_t first_right = gbti_index_of_value(mapped, feature, thresholds[0]);
     uint32_t first_zero = gbti_index_of_value(mapped, feature, thresholds[1]);

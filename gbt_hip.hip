@@ -996,7 +996,8 @@ class gbti_staging {
 /* A thread reads this many neighbouring columns of a row, which often share a memory sector. */
 #define GBTI_COLUMNS_PER_READER 8
 
-/* A pointer that is not the device's would end every use of the device in the process. */
+/* A pointer that is not the device's would fault, and leave the device unusable for the whole
+ * process. */
 static void gbti_check_device_pointer(gbti_gpu *gpu, const void *pointer, const char *what) {
     hipPointerAttribute_t found = {};
     bool known = hipPointerGetAttributes(&found, pointer) == hipSuccess;
@@ -1041,7 +1042,7 @@ static gbti_borrowed gbti_borrow(gbti_gpu *gpu, gbti_scratch *scratch, const gbt
 }
 
 /* `row` and `column` count from the window's corner. */
-GBTI_DEVICE float gbti_borrowed_value(const gbti_borrowed *x, size_t row, size_t column) {
+GBTI_DEVICE float gbti_device_window_value(const gbti_borrowed *x, size_t row, size_t column) {
     gbt_column from = x->columns[column];
     ptrdiff_t offset = (ptrdiff_t)(x->window.first_row + row) * from.stride;
     return gbti_load_float(static_cast<const char *>(from.values) + offset, from.type, x->missing);
@@ -1053,19 +1054,19 @@ GBTI_HOST_DEVICE size_t gbti_reader_count(gbti_window window) {
 
 /* Calls visit(row, column, value) on this thread's share of the window. */
 template <typename Visit>
-GBTI_DEVICE void gbti_visit_borrowed(const gbti_borrowed *x, Visit visit) {
+GBTI_DEVICE void gbti_visit_device_window(const gbti_borrowed *x, Visit visit) {
     for (size_t reader : gbti_grid_items(gbti_reader_count(x->window))) {
         size_t row = reader % x->window.rows;
         size_t first = reader / x->window.rows * GBTI_COLUMNS_PER_READER;
         size_t end = gbti_min(first + GBTI_COLUMNS_PER_READER, x->window.columns);
         for (size_t column = first; column < end; column++) {
-            visit(row, column, gbti_borrowed_value(x, row, column));
+            visit(row, column, gbti_device_window_value(x, row, column));
         }
     }
 }
 
 GBTI_KERNEL void gbti_convert_kernel(gbti_borrowed x, float *out) {
-    gbti_visit_borrowed(&x, [&](size_t row, size_t column, float value) {
+    gbti_visit_device_window(&x, [&](size_t row, size_t column, float value) {
         out[column * x.window.rows + row] = value;
     });
 }
@@ -1078,14 +1079,14 @@ static void gbti_convert_on_device(gbti_gpu *gpu, const gbt_matrix *x, gbti_wind
                 gbti_borrow(gpu, &scratch, x, window), out);
 }
 
-/* Counting back from the last cell lets 0 stand for none. */
+/* Counting back from the last value lets 0 stand for none. */
 GBTI_KERNEL void gbti_find_untrainable_kernel(gbti_borrowed x, const uint32_t *category_limits,
-                                              unsigned long long *cells_from_end) {
-    gbti_visit_borrowed(&x, [&](size_t row, size_t column, float value) {
+                                              unsigned long long *values_from_end) {
+    gbti_visit_device_window(&x, [&](size_t row, size_t column, float value) {
         uint32_t limit = category_limits ? category_limits[column] : 0;
         if (!gbti_is_missing(value) && !gbti_is_trainable(value, limit > 0, limit)) {
             unsigned long long left = (x.window.rows - row) * x.window.columns - column;
-            atomicMax(cells_from_end, left);
+            atomicMax(values_from_end, left);
         }
     });
 }
@@ -1094,13 +1095,13 @@ static gbti_located_value gbti_find_untrainable(gbti_gpu *gpu, const gbt_matrix 
                                                 const uint32_t *category_limits) {
     gbti_scratch scratch(gpu);
     const gbti_window whole = {0, x->rows, 0, x->columns};
-    const gbti_borrowed borrowed = gbti_borrow(gpu, &scratch, x, whole);
+    const gbti_borrowed window = gbti_borrow(gpu, &scratch, x, whole);
     const uint32_t *limits = scratch.clone(category_limits, x->columns);
-    auto *cells_from_end = scratch.zeroed<unsigned long long>(1);
+    auto *values_from_end = scratch.zeroed<unsigned long long>(1);
     gbti_launch(gpu, gbti_find_untrainable_kernel, gbti_grid_for(gpu, gbti_reader_count(whole)),
-                borrowed, limits, cells_from_end);
-    const size_t cell = x->rows * x->columns - gbti_fetch(gpu, cells_from_end);
-    gbti_located_value found = {cell / x->columns, cell % x->columns, 0};
+                window, limits, values_from_end);
+    const size_t position = x->rows * x->columns - gbti_fetch(gpu, values_from_end);
+    gbti_located_value found = {position / x->columns, position % x->columns, 0};
     if (found.row < x->rows) {
         auto *value = scratch.take<float>(1);
         gbti_convert_on_device(gpu, x, {found.row, 1, found.column, 1}, value);
@@ -1114,7 +1115,7 @@ static gbt_status gbti_hip_find_untrainable(const gbti_context *ctx, const gbt_m
                                             gbti_located_value *found, gbt_error *error) {
     gbti_gpu gpu;
     GBTI_TRY(gbti_gpu_open(&gpu, x->device.index, ctx->heap, error));
-    gbti_device_guard visit(&gpu);
+    gbti_device_guard guard(&gpu);
     *found = gbti_find_untrainable(&gpu, x, category_limits);
     gbti_gpu_close(&gpu);
     return gbti_gpu_status(&gpu, error);
@@ -1124,7 +1125,7 @@ gbt_status gbti_hip_download(gbti_heap *heap, const gbt_matrix *x, const char *w
                              const void *from, size_t bytes, gbt_error *error) {
     gbti_gpu gpu;
     GBTI_TRY(gbti_gpu_open(&gpu, x->device.index, heap, error));
-    gbti_device_guard visit(&gpu);
+    gbti_device_guard guard(&gpu);
     gbti_check_device_pointer(&gpu, from, what);
     gbti_gpu_check(&gpu, hipDeviceSynchronize(), "finish the work that was queued before");
     gbti_queue_copy(&gpu, to, from, bytes, hipMemcpyDeviceToHost);
@@ -1154,9 +1155,9 @@ static void gbti_fill_chunk(const gbti_context *ctx, const gbt_matrix *x, gbti_w
 
 GBTI_KERNEL void gbti_transpose_kernel(const float *in, uint32_t rows, uint32_t columns, float *out,
                                        size_t column_stride) {
-    for (size_t cell : gbti_grid_items((size_t)rows * columns)) {
-        uint32_t column = (uint32_t)cell / rows;
-        uint32_t row = (uint32_t)cell % rows;
+    for (size_t i : gbti_grid_items((size_t)rows * columns)) {
+        uint32_t column = (uint32_t)i / rows;
+        uint32_t row = (uint32_t)i % rows;
         out[column * column_stride + row] = in[row * columns + column];
     }
 }
@@ -1170,7 +1171,7 @@ static void gbti_upload_columns(gbti_gpu *gpu, const gbti_context *ctx, const gb
     }
     const size_t most = gbti_chunk_rows(window);
     gbti_scratch scratch(gpu);
-    auto *landing = scratch.take<float>(most * window.columns);
+    auto *row_major = scratch.take<float>(most * window.columns);
     gbti_staging staging(gpu, most * window.columns * sizeof(float));
     for (size_t done = 0; done < window.rows; done += most) {
         auto *values = static_cast<float *>(staging.next());
@@ -1179,10 +1180,10 @@ static void gbti_upload_columns(gbti_gpu *gpu, const gbti_context *ctx, const gb
         }
         const gbti_window chunk = {window.first_row + done, gbti_min(most, window.rows - done),
                                    window.first_column, window.columns};
-        const size_t cells = chunk.rows * chunk.columns;
+        const size_t count = chunk.rows * chunk.columns;
         gbti_fill_chunk(ctx, x, chunk, values);
-        gbti_to_device(gpu, landing, values, cells);
-        gbti_launch(gpu, gbti_transpose_kernel, gbti_grid_for(gpu, cells), landing,
+        gbti_to_device(gpu, row_major, values, count);
+        gbti_launch(gpu, gbti_transpose_kernel, gbti_grid_for(gpu, count), row_major,
                     (uint32_t)chunk.rows, (uint32_t)chunk.columns, out + done, window.rows);
     }
 }
@@ -1198,7 +1199,7 @@ struct gbti_hip_matrix {
     size_t rows;
     float *values; /* column after column, or by entry; null until it is uploaded */
 
-    /* Null if it is dense. A row's columns rise. */
+    /* Null if it is dense. A row's columns ascend. */
     size_t *row_starts;
     uint32_t *entry_columns;
     size_t entries;
@@ -1892,17 +1893,18 @@ GBTI_DEVICE uint32_t gbti_bin_of(const float *cuts, uint32_t bins, bool categori
 
 /* ======== gpu/bins/dense.hip ======== */
 
-/* Bins a training set into the table that gpu/bins/bins.hip describes. */
+/* Bins a training set into the dense table that bins/packed.h describes. */
 
-/* A thread bins this many neighbouring cells, so as to write them in one store. */
-#define GBTI_CELL_GROUP 8
+/* A thread bins this many neighbouring values of a row, so as to write them in one store. */
+#define GBTI_INDICES_PER_STORE 8
 
-template <typename Cell>
-struct alignas(GBTI_CELL_GROUP * sizeof(Cell)) gbti_cell_group {
-    Cell cells[GBTI_CELL_GROUP];
+template <typename Index>
+struct alignas(GBTI_INDICES_PER_STORE * sizeof(Index)) gbti_index_vector {
+    Index indices[GBTI_INDICES_PER_STORE];
 };
 
-GBTI_DEVICE uint32_t gbti_cell_of(const gbti_panel *panel, const gbti_column *column, size_t row) {
+GBTI_DEVICE uint32_t gbti_panel_bin_index(const gbti_panel *panel, const gbti_column *column,
+                                          size_t row) {
     float value = panel->values[column->begin + row];
     if (gbti_is_missing(value)) {
         return column->bins;
@@ -1912,107 +1914,109 @@ GBTI_DEVICE uint32_t gbti_cell_of(const gbti_panel *panel, const gbti_column *co
 }
 
 /* Blocks along x take a group of columns each. */
-template <typename Cell>
-GBTI_KERNEL void gbti_bin_cells_kernel(gbti_panel panel, gbti_hip_bins table) {
-    const size_t first = (size_t)blockIdx.x * GBTI_CELL_GROUP;
-    uint8_t *top = table.cells + (panel.first_feature + first) * sizeof(Cell);
+template <typename Index>
+GBTI_KERNEL void gbti_bin_panel_kernel(gbti_panel panel, gbti_hip_bins table) {
+    const size_t first = (size_t)blockIdx.x * GBTI_INDICES_PER_STORE;
+    uint8_t *top = table.cells + (panel.first_feature + first) * sizeof(Index);
     for (size_t row : gbti_column_items(0, panel.rows)) {
-        gbti_cell_group<Cell> group = {};
-        for (size_t i = 0; i < GBTI_CELL_GROUP; i++) {
+        gbti_index_vector<Index> group = {};
+        for (size_t i = 0; i < GBTI_INDICES_PER_STORE; i++) {
             if (first + i < panel.width) {
-                group.cells[i] = (Cell)gbti_cell_of(&panel, &panel.columns[first + i], row);
+                group.indices[i] =
+                    (Index)gbti_panel_bin_index(&panel, &panel.columns[first + i], row);
             }
         }
-        *reinterpret_cast<gbti_cell_group<Cell> *>(top + row * table.row_bytes) = group;
+        *reinterpret_cast<gbti_index_vector<Index> *>(top + row * table.row_bytes) = group;
     }
 }
 
 GBTI_KERNEL void gbti_widen_kernel(gbti_hip_bins narrow, gbti_hip_bins wide, size_t features) {
-    for (size_t cell : gbti_grid_items(narrow.rows * features)) {
-        size_t row = cell / features;
-        size_t feature = cell % features;
+    for (size_t i : gbti_grid_items(narrow.rows * features)) {
+        size_t row = i / features;
+        size_t feature = i % features;
         reinterpret_cast<uint16_t *>(wide.cells + row * wide.row_bytes)[feature] =
             narrow.cells[row * narrow.row_bytes + feature];
     }
 }
 
-static uint32_t gbti_cell_bytes_of_panel(const gbti_cut_builder *cutter) {
-    for (size_t i = 0; i < cutter->panel.width; i++) {
-        const gbti_column *column = &cutter->columns[i];
-        if (column->bins + gbti_has_gaps(&cutter->panel, column) > 256) {
+static uint32_t gbti_index_bytes_of_panel(const gbti_cut_builder *builder) {
+    for (size_t i = 0; i < builder->panel.width; i++) {
+        const gbti_column *column = &builder->columns[i];
+        if (column->bins + gbti_has_gaps(&builder->panel, column) > 256) {
             return 2;
         }
     }
     return 1;
 }
 
-/* Makes the table, or widens it, to hold the panel's cells beside those of the panels before. */
-static void gbti_fit_table(const gbti_cut_builder *cutter, gbti_hip_bins *table) {
-    gbti_gpu *gpu = cutter->gpu;
+/* Makes the table, or widens it, to hold the panel's indices beside those of the panels before. */
+static void gbti_fit_table(const gbti_cut_builder *builder, gbti_hip_bins *table) {
+    gbti_gpu *gpu = builder->gpu;
     const gbti_hip_bins old = *table;
-    const uint32_t cell_bytes = gbti_cell_bytes_of_panel(cutter);
-    if (cell_bytes <= old.cell_bytes) {
+    const uint32_t index_bytes = gbti_index_bytes_of_panel(builder);
+    if (index_bytes <= old.cell_bytes) {
         return;
     }
-    table->rows = cutter->panel.rows;
-    table->cell_bytes = cell_bytes;
-    table->row_bytes = gbti_hip_row_bytes(cutter->job->features, cell_bytes);
+    table->rows = builder->panel.rows;
+    table->cell_bytes = index_bytes;
+    table->row_bytes = gbti_hip_row_bytes(builder->job->features, index_bytes);
     size_t bytes = table->rows * table->row_bytes;
     table->cells = gbti_device_zero(gpu, gbti_device_new<uint8_t>(gpu, bytes), bytes);
-    size_t features = cutter->panel.first_feature;
+    size_t features = builder->panel.first_feature;
     gbti_launch(gpu, gbti_widen_kernel, gbti_grid_for(gpu, old.rows * features), old, *table,
                 features);
     gbti_gpu_release(gpu, old.cells);
 }
 
-static gbt_status gbti_bin_panel(gbti_cut_builder *cutter, gbti_hip_bins *table, gbt_error *error) {
-    gbti_gpu *gpu = cutter->gpu;
-    const gbti_panel *panel = &cutter->panel;
+static gbt_status gbti_bin_panel(gbti_cut_builder *builder, gbti_hip_bins *table,
+                                 gbt_error *error) {
+    gbti_gpu *gpu = builder->gpu;
+    const gbti_panel *panel = &builder->panel;
     gbti_scratch scratch(gpu);
-    GBTI_TRY(gbti_cut_panel(cutter, &scratch, error));
-    gbti_fit_table(cutter, table);
-    gbti_launch(gpu,
-                table->cell_bytes == 1 ? gbti_bin_cells_kernel<uint8_t>
-                                       : gbti_bin_cells_kernel<uint16_t>,
-                gbti_column_grid(gpu, gbti_divide_up(panel->width, GBTI_CELL_GROUP), panel->rows),
-                *panel, *table);
+    GBTI_TRY(gbti_cut_panel(builder, &scratch, error));
+    gbti_fit_table(builder, table);
+    gbti_launch(
+        gpu,
+        table->cell_bytes == 1 ? gbti_bin_panel_kernel<uint8_t> : gbti_bin_panel_kernel<uint16_t>,
+        gbti_column_grid(gpu, gbti_divide_up(panel->width, GBTI_INDICES_PER_STORE), panel->rows),
+        *panel, *table);
     return gbti_gpu_status(gpu, error);
 }
 
 /* As many groups of columns as the budget has room for, with their samples. */
-static size_t gbti_dense_panel_width(const gbti_cut_builder *cutter) {
-    const size_t rows = cutter->panel.rows;
-    const size_t features = cutter->job->features;
-    size_t column_bytes = rows * sizeof(float) + gbti_sample_bytes(cutter, rows);
-    size_t groups = gbti_panel_budget(rows * features) / column_bytes / GBTI_CELL_GROUP;
-    return gbti_min(gbti_max(groups, 1) * GBTI_CELL_GROUP, features);
+static size_t gbti_dense_panel_width(const gbti_cut_builder *builder) {
+    const size_t rows = builder->panel.rows;
+    const size_t features = builder->job->features;
+    size_t column_bytes = rows * sizeof(float) + gbti_sample_bytes(builder, rows);
+    size_t groups = gbti_panel_budget(rows * features) / column_bytes / GBTI_INDICES_PER_STORE;
+    return gbti_min(gbti_max(groups, 1) * GBTI_INDICES_PER_STORE, features);
 }
 
 /* `resident` is the whole matrix, if the device has it. `table` is zeroed, or the last one. */
-static gbt_status gbti_bin_dense(gbti_cut_builder *cutter, const gbti_hip_matrix *resident,
+static gbt_status gbti_bin_dense(gbti_cut_builder *builder, const gbti_hip_matrix *resident,
                                  gbti_hip_bins *table, gbt_error *error) {
-    const gbti_job *job = cutter->job;
-    gbti_panel *panel = &cutter->panel;
-    const size_t most = gbti_dense_panel_width(cutter);
-    gbti_scratch scratch(cutter->gpu);
-    float *landing = resident->values ? nullptr : scratch.take<float>(most * panel->rows);
+    const gbti_job *job = builder->job;
+    gbti_panel *panel = &builder->panel;
+    const size_t most = gbti_dense_panel_width(builder);
+    gbti_scratch scratch(builder->gpu);
+    float *buffer = resident->values ? nullptr : scratch.take<float>(most * panel->rows);
     for (size_t first = 0; first < job->features; first += most) {
         gbti_window window = {0, panel->rows, first, gbti_min(most, job->features - first)};
-        GBTI_TRY(gbti_next_panel(cutter, window.columns, nullptr, error));
+        GBTI_TRY(gbti_next_panel(builder, window.columns, nullptr, error));
         if (resident->values) {
             panel->values = resident->values + first * panel->rows;
         } else {
-            gbti_upload_columns(cutter->gpu, &job->ctx, &job->sets[0].x, window, landing);
-            panel->values = landing;
+            gbti_upload_columns(builder->gpu, &job->ctx, &job->sets[0].x, window, buffer);
+            panel->values = buffer;
         }
-        GBTI_TRY(gbti_bin_panel(cutter, table, error));
+        GBTI_TRY(gbti_bin_panel(builder, table, error));
     }
     return GBT_OK;
 }
 
 /* ======== gpu/bins/sparse.hip ======== */
 
-/* Bins a sparse training set into the entries that gpu/bins/bins.hip describes. */
+/* Bins a sparse training set into the entries that bins/packed.h describes. */
 
 /* This many neighbouring threads share a row, so that they read its entries together. */
 #define GBTI_THREADS_PER_ROW 16
@@ -2054,37 +2058,37 @@ GBTI_KERNEL void gbti_gather_columns_kernel(gbti_hip_matrix x, size_t first_feat
 }
 
 /* As many of the next columns as the budget has room for, with their samples. */
-static size_t gbti_sparse_panel_width(const gbti_cut_builder *cutter, const uint32_t *lengths,
+static size_t gbti_sparse_panel_width(const gbti_cut_builder *builder, const uint32_t *lengths,
                                       size_t budget) {
-    const size_t first = gbti_next_feature(cutter);
+    const size_t first = gbti_next_feature(builder);
     size_t end = first;
-    for (size_t bytes = 0; bytes <= budget && end < cutter->job->features; end++) {
+    for (size_t bytes = 0; bytes <= budget && end < builder->job->features; end++) {
         bytes += sizeof(gbti_column) + lengths[end] * (sizeof(float) + sizeof(uint32_t)) +
-                 gbti_sample_bytes(cutter, lengths[end]);
+                 gbti_sample_bytes(builder, lengths[end]);
     }
     return end - first;
 }
 
-static gbt_status gbti_cut_sparse_panel(gbti_cut_builder *cutter, const gbti_hip_matrix *x,
+static gbt_status gbti_cut_sparse_panel(gbti_cut_builder *builder, const gbti_hip_matrix *x,
                                         gbt_error *error) {
-    gbti_gpu *gpu = cutter->gpu;
-    gbti_panel *panel = &cutter->panel;
-    const size_t count = cutter->columns[panel->width - 1].end;
+    gbti_gpu *gpu = builder->gpu;
+    gbti_panel *panel = &builder->panel;
+    const size_t count = builder->columns[panel->width - 1].end;
     gbti_scratch scratch(gpu);
     auto *values = scratch.take<float>(count);
     auto *rows = scratch.take<uint32_t>(count);
     gbti_launch(gpu, gbti_gather_columns_kernel, gbti_entry_grid(gpu, x), *x, panel->first_feature,
-                panel->width, scratch.clone(cutter->columns, panel->width), values, rows);
+                panel->width, scratch.clone(builder->columns, panel->width), values, rows);
     GBTI_TRY(gbti_gpu_wait(gpu, error));
     panel->values = values;
     panel->value_rows = rows;
-    return gbti_cut_panel(cutter, &scratch, error);
+    return gbti_cut_panel(builder, &scratch, error);
 }
 
-static gbt_status gbti_cut_sparse(gbti_cut_builder *cutter, const gbti_hip_matrix *x,
+static gbt_status gbti_cut_sparse(gbti_cut_builder *builder, const gbti_hip_matrix *x,
                                   gbt_error *error) {
-    gbti_gpu *gpu = cutter->gpu;
-    const size_t features = cutter->job->features;
+    gbti_gpu *gpu = builder->gpu;
+    const size_t features = builder->job->features;
     uint32_t *lengths = nullptr;
     GBTI_TRY(GBTI_CALLOC(gpu->heap, lengths, features, error));
     gbti_scratch scratch(gpu);
@@ -2095,10 +2099,10 @@ static gbt_status gbti_cut_sparse(gbti_cut_builder *cutter, const gbti_hip_matri
 
     /* Each panel takes a pass over all entries, so there should be few. */
     const size_t budget = gbti_panel_budget(2 * x->entries * sizeof(uint32_t));
-    while (gbti_next_feature(cutter) < features) {
-        size_t width = gbti_sparse_panel_width(cutter, lengths, budget);
-        GBTI_TRY(gbti_next_panel(cutter, width, lengths, error));
-        GBTI_TRY(gbti_cut_sparse_panel(cutter, x, error));
+    while (gbti_next_feature(builder) < features) {
+        size_t width = gbti_sparse_panel_width(builder, lengths, budget);
+        GBTI_TRY(gbti_next_panel(builder, width, lengths, error));
+        GBTI_TRY(gbti_cut_sparse_panel(builder, x, error));
     }
     gbti_free(gpu->heap, lengths);
     return GBT_OK;
@@ -2133,11 +2137,11 @@ static void gbti_make_entry_bins(gbti_gpu *gpu, const gbti_hip_matrix *x, gbti_h
 }
 
 /* `bins` is zeroed, or from the last time. */
-static gbt_status gbti_bin_sparse(gbti_cut_builder *cutter, const gbti_hip_matrix *x,
+static gbt_status gbti_bin_sparse(gbti_cut_builder *builder, const gbti_hip_matrix *x,
                                   gbti_hip_bins *bins, gbt_error *error) {
-    gbti_gpu *gpu = cutter->gpu;
-    GBTI_TRY(gbti_cut_sparse(cutter, x, error));
-    gbti_cuts cuts = cutter->cuts;
+    gbti_gpu *gpu = builder->gpu;
+    GBTI_TRY(gbti_cut_sparse(builder, x, error));
+    gbti_cuts cuts = builder->cuts;
     const size_t total = cuts.starts[cuts.features];
     if (total > UINT32_MAX) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
@@ -2151,7 +2155,7 @@ static gbt_status gbti_bin_sparse(gbti_cut_builder *cutter, const gbti_hip_matri
     cuts.starts = scratch.clone(cuts.starts, cuts.features + 1);
     cuts.values = scratch.clone(cuts.values, total);
     gbti_launch(gpu, gbti_bin_entries_kernel, gbti_entry_grid(gpu, x), *x, cuts,
-                scratch.clone(cutter->job->category_limits, cuts.features), *bins);
+                scratch.clone(builder->job->category_limits, cuts.features), *bins);
     return gbti_gpu_wait(gpu, error);
 }
 
@@ -3075,7 +3079,7 @@ static double gbti_hip_metric(gbti_gpu *gpu, const gbti_hip_dataset *set,
 
 /* A copy of a growing forest on the device, and adding its trees to margins by raw values. */
 
-/* The device's copy of a host array that only ever grows. Start from zeroes. */
+/* The device's copy of a host array that only ever grows. It starts out zeroed. */
 template <typename T>
 struct gbti_mirror {
     T *items;
@@ -3124,8 +3128,8 @@ static gbti_forest gbti_mirror_forest(gbti_gpu *gpu, gbti_forest_mirror *mirror,
 
 /* The leaf of a row whose features value_of(feature) returns. */
 template <typename ValueOf>
-GBTI_DEVICE uint32_t gbti_leaf_by(const gbti_forest *forest, const gbti_tree *tree,
-                                  ValueOf value_of) {
+GBTI_DEVICE uint32_t gbti_find_leaf_with(const gbti_forest *forest, const gbti_tree *tree,
+                                         ValueOf value_of) {
     const gbti_node *nodes = forest->nodes + tree->first_node;
     uint32_t id = 0;
     while (nodes[id].left) {
@@ -3142,7 +3146,7 @@ GBTI_KERNEL void gbti_add_trees_kernel(gbti_forest forest, gbti_hip_matrix x,
         for (size_t i = 0; i < forest.tree_count; i++) {
             const gbti_tree *tree = &forest.trees[i];
             if (tree->weight != 0) {
-                const uint32_t leaf = gbti_leaf_by(&forest, tree, [&](uint32_t feature) {
+                const uint32_t leaf = gbti_find_leaf_with(&forest, tree, [&](uint32_t feature) {
                     return gbti_value_at(&x, row, feature);
                 });
                 gbti_add_leaf(&forest, tree, leaf, tree->weight,
@@ -3204,7 +3208,7 @@ GBTI_KERNEL void gbti_add_trees_on_bins_kernel(gbti_forest forest, gbti_index_ta
     for (size_t row : gbti_grid_items(table.bins.rows)) {
         for (size_t i = 0; i < forest.tree_count; i++) {
             const gbti_tree *tree = &forest.trees[i];
-            const uint32_t leaf = gbti_leaf_by(&forest, tree, [&](uint32_t feature) {
+            const uint32_t leaf = gbti_find_leaf_with(&forest, tree, [&](uint32_t feature) {
                 return gbti_tested_index(&table, &extra, row, feature);
             });
             gbti_add_leaf(&forest, tree, leaf, tree->weight,

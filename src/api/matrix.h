@@ -31,7 +31,7 @@ typedef enum gbt_layout {
 /* The stride of a column that has one value for all rows. */
 #define GBT_CONSTANT_STRIDE PTRDIFF_MIN
 
-/* One column with a type and a place of its own, such as a field in an array of structs. */
+/* One column with its own type and address, such as a field in an array of structs. */
 typedef struct gbt_column {
     const void *values;
     gbt_type type;
@@ -45,9 +45,9 @@ typedef struct gbt_matrix {
     /* A value that means missing, besides NaN. A model remembers the one that it was trained with.
      */
     double missing;
-    /* Whose memory holds the values: by default the host's. They may be on a GPU, which alone
-     * can then read them, and with them go a sparse matrix's starts and indices. A list of columns
-     * is the host's. */
+    /* Whose memory holds the values: by default the host's. If they are on a GPU, only that GPU
+     * can read them, and a sparse matrix's starts and indices are there too. A list of columns is
+     * always in the host's memory. */
     gbt_device device;
 
     const void *values; /* dense and sparse */
@@ -75,7 +75,7 @@ GBT_API gbt_matrix gbt_columns(const gbt_column *list, size_t rows, size_t colum
 
 /* The arrays of a sparse matrix, as SciPy and Eigen keep them. Line i, which is a row in CSR and a
  * column in CSC, has the entries from starts[i] to before starts[i + 1]. Within a line the indices
- * rise. Starts and indices may be of any integer type. */
+ * ascend. Starts and indices may be of any integer type. */
 typedef struct gbt_sparse {
     const void *starts;
     gbt_type start_type;

@@ -7,7 +7,8 @@ static gbt_status gbti_extend_given_cuts(gbti_heap *heap, const gbti_cuts *given
                                          gbt_error *error) {
     cuts->features = given->features;
     GBTI_TRY(GBTI_CALLOC(heap, cuts->starts, cuts->features + 1, error));
-    GBTI_TRY(GBTI_RESERVE(heap, cuts->values, given->starts[cuts->features] + cuts->features, error));
+    GBTI_TRY(
+        GBTI_RESERVE(heap, cuts->values, given->starts[cuts->features] + cuts->features, error));
     for (size_t f = 0; f < cuts->features; f++) {
         float largest = stats[f].present > 0 ? stats[f].largest : gbti_nan();
         GBTI_TRY(
@@ -70,7 +71,7 @@ static gbt_status gbti_plan_shared_bins(const gbti_context *ctx, gbti_cut_source
     gbti_table_in_parts table = {
         share, &merged, {gbti_read_only_part, share}, GBTI_PANEL_BYTES, merged.counts.dense == 0};
     GBTI_TRY(gbti_plan_bins_of_parts(ctx, &table, given, binned, error));
-    gbti_keep_share(binned, share->x);
+    gbti_count_share_entries(binned, share->x);
     gbti_free_merged_survey(ctx->heap, &merged);
     return GBT_OK;
 }

@@ -1,7 +1,7 @@
 /* A file without a name, for bins that do not fit in memory.
  *
  * It is filled by writing, where a full disk is an error and not a signal, and then read through a
- * mapping. A mapping's pages count as the process's own until they are handed back. */
+ * mapping. A mapping's pages count as the process's own until they are released. */
 
 /* No system's pages are larger. */
 #define GBTI_CACHE_ALIGNMENT ((size_t)65536)
@@ -20,7 +20,7 @@
 GBTI_EXTERN int madvise(void *, size_t, int);
 #endif
 
-#define GBTI_MOST_CACHE_NAMES 1000u
+#define GBTI_MAX_CACHE_NAMES 1000u
 
 static gbt_status gbti_open_cache(gbti_cache_file *file, const char *folder, size_t size,
                                   gbt_error *error) {
@@ -30,7 +30,7 @@ static gbt_status gbti_open_cache(gbti_cache_file *file, const char *folder, siz
     char path[4096];
     size_t length = strlen(folder);
     errno = length + 64 < sizeof path ? EEXIST : ENAMETOOLONG;
-    for (unsigned attempt = 0; errno == EEXIST && attempt < GBTI_MOST_CACHE_NAMES; attempt++) {
+    for (unsigned attempt = 0; errno == EEXIST && attempt < GBTI_MAX_CACHE_NAMES; attempt++) {
         memcpy(path, folder, length + 1);
         gbti_format(path + length, sizeof path - length, "/gbt-bins-%d-%u", (int)getpid(), attempt);
         file->descriptor = open(path, O_RDWR | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR);
@@ -48,14 +48,14 @@ static gbt_status gbti_open_cache(gbti_cache_file *file, const char *folder, siz
 
 static gbt_status gbti_write_cache(const gbti_cache_file *file, size_t offset, const uint8_t *bytes,
                                    size_t count, gbt_error *error) {
-    bool sound = lseek(file->descriptor, (off_t)offset, SEEK_SET) >= 0;
-    while (sound && count > 0) {
+    bool succeeded = lseek(file->descriptor, (off_t)offset, SEEK_SET) >= 0;
+    while (succeeded && count > 0) {
         ssize_t written = write(file->descriptor, bytes, count);
-        sound = written > 0 || (written < 0 && errno == EINTR);
+        succeeded = written > 0 || (written < 0 && errno == EINTR);
         bytes += written > 0 ? written : 0;
         count -= written > 0 ? (size_t)written : 0;
     }
-    if (!sound) {
+    if (!succeeded) {
         return gbti_fail(error, GBT_ERROR_IO,
                          "cannot write the %zu bytes of bins to the cache folder: %s", file->size,
                          strerror(errno));
@@ -76,9 +76,10 @@ static gbt_status gbti_map_cache(gbti_cache_file *file, gbt_error *error) {
     return GBT_OK;
 }
 
-/* Hands some pages back to the system. They stay readable, also for other threads meanwhile, and
+/* Releases the resident pages of a range. They stay readable, also for other threads meanwhile, and
  * a refusal only leaves them in memory. */
-static void gbti_release_cache_pages(const gbti_cache_file *file, const void *first, const void *last) {
+static void gbti_release_cache_pages(const gbti_cache_file *file, const void *first,
+                                     const void *last) {
     size_t begin = (size_t)((const uint8_t *)first - file->bytes);
     size_t end = (size_t)((const uint8_t *)last - file->bytes);
     begin -= begin % GBTI_CACHE_ALIGNMENT;
@@ -118,7 +119,8 @@ static gbt_status gbti_map_cache(gbti_cache_file *file, gbt_error *error) {
     return gbti_open_cache(file, NULL, file->size, error);
 }
 
-static void gbti_release_cache_pages(const gbti_cache_file *file, const void *first, const void *last) {
+static void gbti_release_cache_pages(const gbti_cache_file *file, const void *first,
+                                     const void *last) {
     (void)file;
     (void)first;
     (void)last;

@@ -1,4 +1,4 @@
-/* Turns the training values into bins. */
+/* Finding the bin indices of values, and storing those of a dense matrix. */
 
 #define GBTI_SEARCH_LANES 8
 #define GBTI_CUTS_PER_RUN 16
@@ -10,9 +10,9 @@ typedef struct gbti_binning_job {
     size_t first_place; /* where that row's bins go */
 } gbti_binning_job;
 
-/* gbti_find_bin for several values in step, without branches, so that their loads overlap. */
-static inline void gbti_find_bins_in_step(const float *cuts, uint32_t bin_count,
-                                          const float *values, uint16_t *bins) {
+/* gbti_find_bin for several values at once, without branches, so that their loads overlap. */
+static inline void gbti_find_bins_interleaved(const float *cuts, uint32_t bin_count,
+                                              const float *values, uint16_t *bins) {
     size_t low[GBTI_SEARCH_LANES] = {0};
     for (size_t left = bin_count; left > 1; left -= left / 2) {
         size_t half = left / 2;
@@ -75,7 +75,7 @@ static void gbti_bin_values(const gbti_host_bins *binned, size_t f, const float 
 #endif
     size_t i = 0;
     for (; !feature->categorical && i + GBTI_SEARCH_LANES <= count; i += GBTI_SEARCH_LANES) {
-        gbti_find_bins_in_step(cuts, feature->bins, values + i, bins + i);
+        gbti_find_bins_interleaved(cuts, feature->bins, values + i, bins + i);
     }
     for (; i < count; i++) {
         if (gbti_is_missing(values[i])) {

@@ -44,7 +44,7 @@ static void gbti_set_group_storage(const gbti_host_bins *binned, gbti_group *gro
     if (group->storage == GBTI_SPARSE) {
         group->row_starts = (uint32_t *)(void *)run;
     } else {
-        gbti_point_into_group(binned, group);
+        gbti_point_features_into_group(binned, group);
     }
 }
 
@@ -116,7 +116,7 @@ static gbt_status gbti_refuse_more_entries(gbt_error *error) {
 }
 
 static gbt_status gbti_write_sparse_entry(gbti_page_writer *writer, uint32_t column, float value,
-                                   gbt_error *error) {
+                                          gbt_error *error) {
     const gbti_binned_feature *feature = &writer->page.features[column];
     uint16_t bin = 0;
     gbti_bin_values(&writer->page, column, &value, 1, &bin);
@@ -161,10 +161,10 @@ static void gbti_release_cached_rows(const gbti_host_bins *binned, size_t first,
         const gbti_group *group = &binned->groups[g];
         if (group->storage == GBTI_SPARSE) {
             gbti_release_cache_pages(binned->cache, group->row_cells + group->row_starts[first],
-                              group->row_cells + group->row_starts[end]);
+                                     group->row_cells + group->row_starts[end]);
         }
         gbti_release_cache_pages(binned->cache, group->rows.bytes + first * group->rows.stride,
-                          group->rows.bytes + end * group->rows.stride);
+                                 group->rows.bytes + end * group->rows.stride);
     }
 }
 
@@ -186,6 +186,6 @@ static void gbti_point_into_file(const gbti_page_writer *writer) {
 static void gbti_let_pages_go(const gbti_host_bins *binned, size_t first, size_t end) {
     if (binned->cache) {
         gbti_release_cached_rows(binned, first * GBTI_PAGE_ROWS,
-                         gbti_min(end * GBTI_PAGE_ROWS, binned->rows));
+                                 gbti_min(end * GBTI_PAGE_ROWS, binned->rows));
     }
 }

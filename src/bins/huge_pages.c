@@ -1,5 +1,5 @@
 /* Asks Linux to back a large array with huge pages. A deep node's rows lie a page or more apart,
- * and with small pages finding each one costs more than adding it. */
+ * and with small pages the TLB miss for a row costs more than adding it to a histogram. */
 
 #define GBTI_HUGE_PAGE_BYTES ((size_t)2 << 20)
 

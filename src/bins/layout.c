@@ -4,11 +4,13 @@
 #define GBTI_FULL_GROUP_BYTES GBTI_TUNED(GBTI_GROUP_BYTES, 14)
 #define GBTI_BYTE_BINS 256
 #define GBTI_CELLS_PER_LINE 4
-/* With more features than this, splitting rows takes too little of the time to earn a copy. */
-#define GBTI_MOST_COPIED_COLUMNS GBTI_TUNED(128, 6)
+/* With more features than this, partitioning rows is too small a part of the time to justify a
+ * copy. */
+#define GBTI_MAX_COPIED_COLUMNS GBTI_TUNED(128, 6)
 /* A column of a sparse matrix stays sparse if at most one row in this many has it. */
 #define GBTI_ROWS_PER_SPARSE_ENTRY 4
-/* A sparse group is full with this many cells, once its rows are long enough to be worth a visit.
+/* A sparse group is full with this many histogram bins, once its rows are long enough to be worth a
+ * visit.
  */
 #define GBTI_SPARSE_GROUP_CELLS GBTI_TUNED(16384, 64)
 #define GBTI_SPARSE_ROW_ENTRIES GBTI_TUNED(12, 1)
@@ -18,8 +20,8 @@ static size_t gbti_bin_bytes(gbti_storage storage) {
 }
 
 static inline size_t gbti_feature_cells(const gbti_binned_feature *feature) {
-    size_t cells = (size_t)feature->bins + (feature->storage != GBTI_SPARSE);
-    return gbti_divide_up(cells, GBTI_CELLS_PER_LINE) * GBTI_CELLS_PER_LINE;
+    size_t size = (size_t)feature->bins + (feature->storage != GBTI_SPARSE);
+    return gbti_divide_up(size, GBTI_CELLS_PER_LINE) * GBTI_CELLS_PER_LINE;
 }
 
 static gbti_storage gbti_choose_storage(const gbti_binned_feature *feature, size_t rows,
@@ -35,11 +37,11 @@ static gbti_storage gbti_choose_storage(const gbti_binned_feature *feature, size
 }
 
 static void gbti_describe_features(gbti_host_bins *binned, const gbti_cut_source *source,
-                                   const gbti_column_stats *surveys, bool sparse) {
+                                   const gbti_column_stats *stats, bool sparse) {
     for (size_t f = 0; f < binned->cuts.features; f++) {
         gbti_binned_feature *feature = &binned->features[f];
         uint32_t bins = (uint32_t)(binned->cuts.starts[f + 1] - binned->cuts.starts[f]);
-        feature->present = surveys[f].present;
+        feature->present = stats[f].present;
         feature->bins = bins;
         feature->categorical = source->category_limits[f] > 0;
         feature->storage = gbti_choose_storage(feature, binned->rows, sparse);
@@ -50,7 +52,7 @@ static void gbti_describe_features(gbti_host_bins *binned, const gbti_cut_source
     }
 }
 
-/* A sparse group counts entries and cells in 32 bits, and a feature adds fewer than 2^31. */
+/* A sparse group counts entries and bins in 32 bits, and a feature adds fewer than 2^31. */
 static bool gbti_group_is_full(const gbti_group *group, size_t rows) {
     if (group->storage != GBTI_SPARSE) {
         return group->feature_count * gbti_bin_bytes(group->storage) == GBTI_FULL_GROUP_BYTES;
@@ -64,13 +66,13 @@ static void gbti_join_group(gbti_host_bins *binned, gbti_group *group,
                             gbti_binned_feature *feature) {
     bool sparse = group->storage == GBTI_SPARSE;
     size_t entries = sparse ? feature->present : binned->rows;
-    size_t cells = gbti_feature_cells(feature);
+    size_t size = gbti_feature_cells(feature);
     feature->group = (uint32_t)(group - binned->groups);
     feature->first_cell = group->cell_count;
     group->feature_count++;
     group->entries += entries;
-    group->cell_count += cells;
-    binned->cell_count += cells;
+    group->cell_count += size;
+    binned->cell_count += size;
     binned->most_group_cells = gbti_max(binned->most_group_cells, group->cell_count);
     binned->bytes += entries * (sparse ? sizeof *group->row_cells : gbti_bin_bytes(group->storage));
 }
@@ -114,7 +116,7 @@ static size_t gbti_group_stride(const gbti_group *group) {
     return stride;
 }
 
-static void gbti_point_into_group(const gbti_host_bins *binned, const gbti_group *group) {
+static void gbti_point_features_into_group(const gbti_host_bins *binned, const gbti_group *group) {
     for (size_t i = 0; i < group->feature_count; i++) {
         gbti_binned_feature *feature = &binned->features[group->features[i]];
         feature->stored.bytes = group->rows.bytes + i * gbti_bin_bytes(group->storage);
@@ -125,7 +127,7 @@ static void gbti_point_into_group(const gbti_host_bins *binned, const gbti_group
 
 static bool gbti_copies_columns(const gbti_host_bins *binned, const gbti_group *group) {
     return !binned->skips_column_copies && group->feature_count > 1 &&
-           binned->cuts.features <= GBTI_MOST_COPIED_COLUMNS;
+           binned->cuts.features <= GBTI_MAX_COPIED_COLUMNS;
 }
 
 /* Of one row, in a dense group and in the copies of its columns. */
@@ -134,18 +136,18 @@ static size_t gbti_dense_row_bytes(const gbti_host_bins *binned, const gbti_grou
     return gbti_group_stride(group) + copies * gbti_bin_bytes(group->storage);
 }
 
-static gbti_bin_column gbti_carve_column(uint8_t **room, size_t rows, size_t stride) {
-    gbti_bin_column column = {*room, stride};
-    *room += gbti_column_bytes(rows, stride);
+static gbti_bin_column gbti_place_column(uint8_t **next, size_t rows, size_t stride) {
+    gbti_bin_column column = {*next, stride};
+    *next += gbti_column_bytes(rows, stride);
     return column;
 }
 
-static void gbti_carve_dense_group(gbti_host_bins *binned, gbti_group *group, uint8_t **room) {
-    group->rows = gbti_carve_column(room, binned->rows, gbti_group_stride(group));
-    gbti_point_into_group(binned, group);
+static void gbti_place_dense_group(gbti_host_bins *binned, gbti_group *group, uint8_t **next) {
+    group->rows = gbti_place_column(next, binned->rows, gbti_group_stride(group));
+    gbti_point_features_into_group(binned, group);
     for (size_t i = 0; gbti_copies_columns(binned, group) && i < group->feature_count; i++) {
         binned->features[group->features[i]].column =
-            gbti_carve_column(room, binned->rows, gbti_bin_bytes(group->storage));
+            gbti_place_column(next, binned->rows, gbti_bin_bytes(group->storage));
     }
 }
 
@@ -164,13 +166,13 @@ static gbt_status gbti_make_storage(gbti_heap *heap, gbti_host_bins *binned, gbt
             row_bytes += gbti_dense_row_bytes(binned, group);
         }
     }
-    uint8_t *room = (uint8_t *)gbti_alloc_huge(heap, gbti_column_bytes(binned->rows, row_bytes), 1);
-    if (!room) {
+    uint8_t *next = (uint8_t *)gbti_alloc_huge(heap, gbti_column_bytes(binned->rows, row_bytes), 1);
+    if (!next) {
         return gbti_out_of_memory(heap, error);
     }
     for (size_t g = 0; g < binned->group_count; g++) {
         if (binned->groups[g].storage != GBTI_SPARSE) {
-            gbti_carve_dense_group(binned, &binned->groups[g], &room);
+            gbti_place_dense_group(binned, &binned->groups[g], &next);
         }
     }
     return GBT_OK;
@@ -178,19 +180,19 @@ static gbt_status gbti_make_storage(gbti_heap *heap, gbti_host_bins *binned, gbt
 
 /* Forms the groups for `binned->cuts`, as for the whole table, so that all ranks have the same. */
 static gbt_status gbti_lay_out_bins(gbti_heap *heap, gbti_host_bins *binned,
-                                    const gbti_cut_source *table, const gbti_column_stats *surveys,
+                                    const gbti_cut_source *table, const gbti_column_stats *stats,
                                     bool sparse, gbt_error *error) {
     uint32_t *members = NULL;
     binned->rows = (size_t)table->table_rows;
     binned->sparse = sparse;
     GBTI_TRY(GBTI_CALLOC(heap, binned->features, binned->cuts.features, error));
     GBTI_TRY(GBTI_CALLOC(heap, members, binned->cuts.features, error));
-    gbti_describe_features(binned, table, surveys, sparse);
+    gbti_describe_features(binned, table, stats, sparse);
     return gbti_form_groups(heap, binned, members, error);
 }
 
 /* Counts the rows and entries of one rank's share, in place of the table's. */
-static void gbti_keep_share(gbti_host_bins *binned, const gbt_matrix *share) {
+static void gbti_count_share_entries(gbti_host_bins *binned, const gbt_matrix *share) {
     binned->rows = share->rows;
     for (size_t g = 0; g < binned->group_count; g++) {
         gbti_group *group = &binned->groups[g];

@@ -19,7 +19,7 @@ static gbt_status gbti_list_other_thresholds(gbti_heap *heap, const gbti_host_bi
         binned->features[feature].categorical) {
         return GBT_OK;
     }
-    float thresholds[GBTI_MOST_SPLIT_THRESHOLDS];
+    float thresholds[GBTI_MAX_SPLIT_THRESHOLDS];
     size_t count = gbti_list_split_thresholds(node, thresholds);
     for (size_t i = 0; i < count; i++) {
         if (!gbti_is_cut_at(binned, feature, thresholds[i])) {
@@ -34,7 +34,7 @@ static gbt_status gbti_list_other_thresholds(gbti_heap *heap, const gbti_host_bi
 
 /* By feature, and then by value. */
 static gbt_status gbti_sort_threshold_list(gbti_heap *heap, const gbti_threshold_list *list,
-                                            gbt_error *error) {
+                                           gbt_error *error) {
     gbti_keyed spare = {NULL, NULL};
     GBTI_TRY(GBTI_RESERVE(heap, spare.keys, list->count, error));
     GBTI_TRY(GBTI_RESERVE(heap, spare.payload, list->count, error));
@@ -102,8 +102,8 @@ static gbt_status gbti_plan_model_bins_with(gbti_heap *heap, gbti_heap *scratch,
     return gbti_lay_out_model_bins(heap, scratch, table, binned, error);
 }
 
-/* Gives `binned`, which is laid out, its model bins if `forest` needs any. They are laid out for the
- * whole table, and still to be filled. */
+/* Gives `binned`, which is laid out, its model bins if `forest` needs any. They are laid out for
+ * the whole table, and still to be filled. */
 static gbt_status gbti_plan_model_bins(gbti_heap *heap, const gbti_cut_source *table,
                                        const gbti_forest *forest, gbti_host_bins *binned,
                                        gbt_error *error) {

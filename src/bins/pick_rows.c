@@ -8,7 +8,7 @@ static gbt_status gbti_copy_bin_layout(gbti_heap *heap, const gbti_host_bins *fr
     to->cache = NULL;
     to->window_pages = 0;
     to->model_bins = NULL;
-    GBTI_TRY(gbti_own_cuts(heap, &to->cuts, error));
+    GBTI_TRY(gbti_duplicate_cuts(heap, &to->cuts, error));
     GBTI_TRY(GBTI_OWN(heap, to->features, to->cuts.features, error));
     GBTI_TRY(GBTI_OWN(heap, to->groups, to->group_count, error));
     for (size_t g = 0; g < to->group_count; g++) {

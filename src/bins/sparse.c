@@ -1,8 +1,8 @@
 /* Bins a sparse matrix, in memory that follows its entries.
  *
  * The entries are first listed by column. Those lists stay, with bin indices for values, to
- * partition rows by. A feature that many rows have is stored as in a dense matrix, and the groups of
- * the others list each row's histogram bins. */
+ * partition rows by. A feature that many rows have is stored as in a dense matrix, and the groups
+ * of the others list each row's histogram bins. */
 
 typedef struct gbti_sparse_job {
     const gbt_matrix *columns;
@@ -71,7 +71,8 @@ static void gbti_store_entries_densely(const gbti_host_bins *binned, uint32_t fe
     }
 }
 
-/* Each row's length is counted two places on, so that filling the row moves its start into place. */
+/* Each row's length is counted two places on, so that filling the row moves its start into place.
+ */
 static void gbti_fill_sparse_group(const gbti_host_bins *binned, const gbti_group *group) {
     uint32_t *starts = group->row_starts;
     memset(starts, 0, (binned->rows + 2) * sizeof *starts);
@@ -137,7 +138,7 @@ static gbt_status gbti_bin_sparse_matrix(const gbti_context *ctx, const gbt_matr
                                          gbti_host_bins *binned, gbt_error *error) {
     gbti_column_view columns;
     GBTI_TRY(gbti_view_columns(ctx, x, binned, &columns, error));
-    gbti_keep_share(binned, &columns.x);
+    gbti_count_share_entries(binned, &columns.x);
     return gbti_bin_columns(ctx, &columns.x, binned, error);
 }
 

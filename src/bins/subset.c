@@ -98,7 +98,7 @@ static gbt_status gbti_pick_raw_values(const gbt_data *data, gbti_row_list list,
     GBTI_TRY(GBTI_CALLOC(heap, cuts, 1, error));
     *cuts = *data->set.given_cuts;
     subset->set.given_cuts = cuts;
-    return gbti_own_cuts(heap, cuts, error);
+    return gbti_duplicate_cuts(heap, cuts, error);
 }
 
 static gbt_status gbti_fill_subset(gbti_heap *scratch, const gbt_data *data, gbti_row_list list,

@@ -4,7 +4,7 @@
  * cuts, `value >= threshold` holds exactly when it holds for their indices. Where the rows also
  * have model bins, the sum of the two indices is the index among both sets of cuts. */
 
-#define GBTI_MOST_SPLIT_THRESHOLDS 3
+#define GBTI_MAX_SPLIT_THRESHOLDS 3
 
 /* Lists the values at which a numeric split changes its answer, and returns how many: its
  * threshold, and the bounds of what it takes for zero if that counts as missing. */
@@ -12,7 +12,7 @@ static inline size_t gbti_list_split_thresholds(const gbti_node *split, float *t
     thresholds[0] = split->value;
     thresholds[1] = -GBTI_LARGEST_ZERO;
     thresholds[2] = gbti_key_value(gbti_sort_key(GBTI_LARGEST_ZERO) + 1);
-    return split->test & GBTI_ZERO_IS_MISSING ? GBTI_MOST_SPLIT_THRESHOLDS : 1;
+    return split->test & GBTI_ZERO_IS_MISSING ? GBTI_MAX_SPLIT_THRESHOLDS : 1;
 }
 
 static inline uint32_t gbti_count_cuts_up_to(const gbti_cuts *cuts, size_t feature, float value) {
@@ -50,7 +50,7 @@ static inline gbti_split_need gbti_need_of_split(const gbti_host_bins *binned,
         return GBTI_NEEDS_VALUES;
     }
     gbti_split_need need = GBTI_NEEDS_BINS;
-    float thresholds[GBTI_MOST_SPLIT_THRESHOLDS];
+    float thresholds[GBTI_MAX_SPLIT_THRESHOLDS];
     size_t count = gbti_list_split_thresholds(split, thresholds);
     for (size_t i = 0; i < count; i++) {
         if (gbti_is_cut_at(binned, feature, thresholds[i])) {
@@ -120,7 +120,7 @@ static inline gbt_status gbti_add_index_set(gbti_heap *heap, gbti_forest *forest
 static inline gbt_status gbti_map_zero_split(gbti_heap *heap, gbti_index_forest *mapped,
                                              gbti_node *split, gbt_error *error) {
     size_t feature = gbti_node_feature(split);
-    float thresholds[GBTI_MOST_SPLIT_THRESHOLDS];
+    float thresholds[GBTI_MAX_SPLIT_THRESHOLDS];
     gbti_list_split_thresholds(split, thresholds);
     uint32_t first_right = gbti_index_of_value(mapped, feature, thresholds[0]);
     uint32_t first_zero = gbti_index_of_value(mapped, feature, thresholds[1]);

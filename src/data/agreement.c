@@ -8,28 +8,29 @@ static uint64_t gbti_digest(uint64_t digest, const void *bytes, size_t size) {
     return gbti_draw(digest, size);
 }
 
-static uint64_t gbti_digest_text(uint64_t digest, const char *text) {
-    return text ? gbti_digest(digest, text, strlen(text)) : ~digest;
+static uint64_t gbti_digest_text(uint64_t digest, const char *string) {
+    return string ? gbti_digest(digest, string, strlen(string)) : ~digest;
 }
 
-static uint64_t gbti_digest_texts(uint64_t digest, const char *const *texts, size_t count) {
-    for (size_t i = 0; texts && i < count; i++) {
-        digest = gbti_digest_text(digest, texts[i]);
+static uint64_t gbti_digest_strings(uint64_t digest, const char *const *strings, size_t count) {
+    for (size_t i = 0; strings && i < count; i++) {
+        digest = gbti_digest_text(digest, strings[i]);
     }
     return digest;
 }
 
-/* Sets `*odd` to the first of the digests that is not rank 0's, or to `count`. */
+/* Sets `*differing` to the first of the digests that is not rank 0's, or to `count`. */
 static gbt_status gbti_find_odd_digest(const gbti_context *ctx, const uint64_t *digests,
-                                       size_t count, size_t *odd, gbt_error *error) {
+                                       size_t count, size_t *differing, gbt_error *error) {
     int64_t *first = NULL;
     GBTI_TRY(GBTI_CALLOC(ctx->heap, first, count, error));
     if (gbti_comm_rank(ctx->comm) == 0) {
         memcpy(first, digests, count * sizeof *first);
     }
     GBTI_TRY(gbti_allreduce(ctx->comm, first, count, error));
-    for (*odd = 0; *odd < count && (uint64_t)first[*odd] == digests[*odd];) {
-        ++*odd;
+    for (*differing = 0;
+         *differing < count && (uint64_t)first[*differing] == digests[*differing];) {
+        ++*differing;
     }
     gbti_free(ctx->heap, first);
     return GBT_OK;
@@ -41,16 +42,16 @@ static gbt_status gbti_refuse_odd_rank(gbt_status status, const char *what, gbt_
 
 static gbt_status gbti_agree_on(const gbti_context *ctx, uint64_t digest, gbt_status status,
                                 const char *what, gbt_error *error) {
-    size_t odd = 0;
-    GBTI_TRY(gbti_find_odd_digest(ctx, &digest, 1, &odd, error));
-    return odd == 0 ? gbti_refuse_odd_rank(status, what, error) : GBT_OK;
+    size_t differing = 0;
+    GBTI_TRY(gbti_find_odd_digest(ctx, &digest, 1, &differing, error));
+    return differing == 0 ? gbti_refuse_odd_rank(status, what, error) : GBT_OK;
 }
 
 static gbt_status gbti_agree_on_columns(const gbti_context *ctx, const gbt_data *data,
                                         gbt_error *error) {
     const gbti_schema *schema = &data->schema;
     size_t count = schema->feature_count;
-    size_t odd = 0;
+    size_t differing = 0;
     uint64_t *digests = NULL;
     GBTI_TRY(gbti_agree_on(ctx, count, GBT_ERROR_DATA, "the number of columns", error));
     GBTI_TRY(GBTI_CALLOC(ctx->heap, digests, count, error));
@@ -59,58 +60,58 @@ static gbt_status gbti_agree_on_columns(const gbti_context *ctx, const gbt_data 
         float weight = data->feature_weights ? data->feature_weights[i] : -1;
         uint64_t digest = gbti_draw(gbti_float_bits(weight), (uint64_t)feature.kind);
         digest = gbti_digest_text(digest, feature.name);
-        digests[i] = gbti_digest_texts(digest, feature.categories, feature.category_count);
+        digests[i] = gbti_digest_strings(digest, feature.categories, feature.category_count);
     }
-    GBTI_TRY(gbti_find_odd_digest(ctx, digests, count, &odd, error));
+    GBTI_TRY(gbti_find_odd_digest(ctx, digests, count, &differing, error));
     gbti_free(ctx->heap, digests);
-    if (odd < count) {
+    if (differing < count) {
         return gbti_fail(error, GBT_ERROR_DATA,
                          "%s has another name, kind, weight or list of categories than on rank 0",
-                         gbti_label_feature(schema, odd).text);
+                         gbti_label_feature(schema, differing).text);
     }
     return GBT_OK;
 }
 
-/* What a set may have or lack, in the order in which gbti_check_shares names them. */
+/* The per-row arrays that data may lack, in the order in which gbti_check_shares names them. */
 enum {
-    GBTI_QUERIES_PART,
-    GBTI_WEIGHTS_PART,
-    GBTI_BOUNDS_PART,
-    GBTI_MARGIN_PART,
-    GBTI_SET_PARTS
+    GBTI_HAS_QUERY_IDS,
+    GBTI_HAS_ROW_WEIGHTS,
+    GBTI_HAS_UPPER_BOUNDS,
+    GBTI_HAS_BASE_MARGIN,
+    GBTI_OPTIONAL_ARRAYS
 };
 
-/* What a rank tells the others of its share of a set. */
-typedef struct gbti_share_facts {
+/* What a rank tells the others about its share of the rows. */
+typedef struct gbti_share_summary {
     int64_t rows, has_weight;
-    int64_t parts[GBTI_SET_PARTS]; /* whether it has each */
+    int64_t has[GBTI_OPTIONAL_ARRAYS];
     int64_t first_query_id, last_query_id;
-} gbti_share_facts;
+} gbti_share_summary;
 
-static void gbti_note_facts(const gbti_dataset *set, gbti_share_facts *facts) {
+static void gbti_summarize_share(const gbti_dataset *set, gbti_share_summary *summary) {
     const gbti_meta_info *info = &set->info;
-    facts->rows = (int64_t)info->rows;
-    facts->has_weight = gbti_total_weight(info) > 0;
-    facts->parts[GBTI_QUERIES_PART] = info->query_starts != NULL;
-    facts->parts[GBTI_WEIGHTS_PART] = info->weights != NULL;
-    facts->parts[GBTI_BOUNDS_PART] = info->label_upper != NULL;
-    facts->parts[GBTI_MARGIN_PART] = set->base_margin != NULL;
-    facts->first_query_id = info->first_query_id;
-    facts->last_query_id = info->last_query_id;
+    summary->rows = (int64_t)info->rows;
+    summary->has_weight = gbti_total_weight(info) > 0;
+    summary->has[GBTI_HAS_QUERY_IDS] = info->query_starts != NULL;
+    summary->has[GBTI_HAS_ROW_WEIGHTS] = info->weights != NULL;
+    summary->has[GBTI_HAS_UPPER_BOUNDS] = info->label_upper != NULL;
+    summary->has[GBTI_HAS_BASE_MARGIN] = set->base_margin != NULL;
+    summary->first_query_id = info->first_query_id;
+    summary->last_query_id = info->last_query_id;
 }
 
-/* Holds a share against the last one before it that has rows. */
-static gbt_status gbti_check_shares(const gbti_share_facts *earlier, const gbti_share_facts *later,
-                                    gbt_error *error) {
-    static const char *const parts[] = {"query ids", "weights", "upper bounds", "a base margin"};
-    for (size_t i = 0; i < GBTI_COUNT_OF(later->parts); i++) {
-        if (earlier->parts[i] != later->parts[i]) {
+/* Compares a share with the last one before it that has rows. */
+static gbt_status gbti_check_shares(const gbti_share_summary *earlier,
+                                    const gbti_share_summary *later, gbt_error *error) {
+    static const char *const names[] = {"query ids", "weights", "upper bounds", "a base margin"};
+    for (size_t i = 0; i < GBTI_COUNT_OF(later->has); i++) {
+        if (earlier->has[i] != later->has[i]) {
             return gbti_fail(error, GBT_ERROR_DATA,
                              "the rows %s %s, unlike those of the rank before",
-                             later->parts[i] ? "have" : "lack", parts[i]);
+                             later->has[i] ? "have" : "lack", names[i]);
         }
     }
-    if (later->parts[GBTI_QUERIES_PART] && earlier->last_query_id == later->first_query_id) {
+    if (later->has[GBTI_HAS_QUERY_IDS] && earlier->last_query_id == later->first_query_id) {
         return gbti_fail(error, GBT_ERROR_DATA,
                          "query %lld began on an earlier rank; a query's rows must be on one",
                          (long long)later->first_query_id);
@@ -118,35 +119,35 @@ static gbt_status gbti_check_shares(const gbti_share_facts *earlier, const gbti_
     return GBT_OK;
 }
 
-/* Also tells whether the set has queries, which an empty share cannot know by itself. */
+/* Also finds whether the data has queries, which an empty share cannot know by itself. */
 static gbt_status gbti_agree_on_rows(const gbti_context *ctx, const gbti_dataset *set,
                                      bool *has_queries, gbt_error *error) {
     size_t ranks = gbti_comm_size(ctx->comm);
     size_t own = gbti_comm_rank(ctx->comm);
-    gbti_share_facts *facts = NULL;
-    GBTI_TRY(GBTI_CALLOC(ctx->heap, facts, ranks, error));
-    gbti_note_facts(set, &facts[own]);
-    GBTI_TRY(
-        gbti_allreduce(ctx->comm, &facts->rows, ranks * sizeof *facts / sizeof(int64_t), error));
-    const gbti_share_facts *earlier = NULL;
+    gbti_share_summary *summary = NULL;
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, summary, ranks, error));
+    gbti_summarize_share(set, &summary[own]);
+    GBTI_TRY(gbti_allreduce(ctx->comm, &summary->rows, ranks * sizeof *summary / sizeof(int64_t),
+                            error));
+    const gbti_share_summary *earlier = NULL;
     bool has_weight = false;
     for (size_t rank = 0; rank < ranks; rank++) {
-        if (facts[rank].rows == 0) {
+        if (summary[rank].rows == 0) {
             continue;
         }
         if (earlier && rank == own) {
-            GBTI_TRY(gbti_check_shares(earlier, &facts[rank], error));
+            GBTI_TRY(gbti_check_shares(earlier, &summary[rank], error));
         }
-        earlier = &facts[rank];
+        earlier = &summary[rank];
         has_weight |= earlier->has_weight != 0;
-        *has_queries = earlier->parts[GBTI_QUERIES_PART] != 0;
+        *has_queries = earlier->has[GBTI_HAS_QUERY_IDS] != 0;
     }
-    gbti_free(ctx->heap, facts);
+    gbti_free(ctx->heap, summary);
     return has_weight ? GBT_OK
                       : gbti_fail(error, GBT_ERROR_DATA, "no rank has a row of any weight");
 }
 
-/* One process alone calls this too, since its data may be a share all the same. */
+/* This runs without ranks too, since the data may still be a share, with no weight. */
 static gbt_status gbti_agree_on_data(const gbti_context *ctx, const gbt_data *data,
                                      bool *has_queries, gbt_error *error) {
     const gbti_schema *schema = &data->schema;
@@ -155,7 +156,7 @@ static gbt_status gbti_agree_on_data(const gbti_context *ctx, const gbt_data *da
         return GBT_OK;
     }
     GBTI_TRY(gbti_agree_on_columns(ctx, data, error));
-    GBTI_TRY(gbti_agree_on(ctx, gbti_digest_texts(0, schema->classes, schema->class_count),
+    GBTI_TRY(gbti_agree_on(ctx, gbti_digest_strings(0, schema->classes, schema->class_count),
                            GBT_ERROR_DATA, "the list of classes", error));
     GBTI_TRY(gbti_agree_on(ctx, data->set.info.label_columns, GBT_ERROR_DATA,
                            "the number of labels per row", error));

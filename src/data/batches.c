@@ -3,9 +3,9 @@
 
 typedef struct gbti_batch_column {
     gbt_column column;     /* from the batch's first row on */
-    const uint8_t *filled; /* a bit for each row that is not null; null if all are */
+    const uint8_t *filled; /* Arrow's validity bitmap; null if no row is null */
     size_t first_bit;
-    const float *codes; /* if not null, the values are indices into this, without gaps */
+    const float *codes; /* if not null, the values are indices into this dictionary */
 } gbti_batch_column;
 
 /* What the matrix's `values` points to. */
@@ -85,8 +85,8 @@ static void gbti_copy_batches_window(const gbt_matrix *x, gbti_window window, fl
     }
 }
 
-/* Rows that lie alike in each column of a matrix that is not sparse: the rest of a batch, or of the
- * whole matrix. */
+/* Rows of a matrix that is not sparse, over which each column has one pointer and stride: the rest
+ * of a batch, or of the whole matrix. */
 typedef struct gbti_row_span {
     size_t batch;
     size_t first, count; /* within the batch */

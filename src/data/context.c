@@ -1,4 +1,4 @@
-/* The host's services to a back end. */
+/* Making the context of a call. */
 
 static gbti_context gbti_make_context(gbti_heap *heap, int threads, const gbt_jobs *jobs) {
     gbti_context ctx;

@@ -1,4 +1,4 @@
-/* Converting runs of values to floats. */
+/* Converting strided values to floats. */
 
 /* Where floats go: `count` of them, `stride` floats apart. */
 typedef struct gbti_run {
@@ -13,7 +13,7 @@ static inline void gbti_convert_typed(gbt_column from, gbt_type type, double mis
     }
 }
 
-/* The commonest types get loops that do not ask for the type again. */
+/* The commonest types get loops of their own, without a test of the type. */
 static void gbti_convert(gbt_column from, double missing, gbti_run to) {
     switch (from.type) {
     case GBT_F32:

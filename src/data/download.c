@@ -1,12 +1,12 @@
 /* A sparse matrix in a GPU's memory.
  *
- * Its arrays are copied to the host as they are. There its indices can be checked before anything
- * follows them, and it then goes the way of any other sparse matrix. */
+ * Its arrays are copied to the host as they are. There its indices can be checked before they are
+ * used, and it is then read like any other sparse matrix. */
 
 #ifdef GBT_USE_HIP
 typedef struct gbti_device_array {
     const char *name;
-    const void **items; /* which comes to point to the copy */
+    const void **items; /* is pointed at the copy */
     gbt_type type;
     size_t first, count;
 } gbti_device_array;
@@ -53,7 +53,7 @@ static gbt_status gbti_download_sparse(gbti_heap *heap, gbt_matrix *x, gbt_error
 #endif
 
 /* Replaces such a matrix by its copy on `heap`, and leaves any other as it is. Without a GPU back
- * end it stays where it is, and all that would read it refuse it. */
+ * end it stays where it is, and every call that would read it refuses it. */
 static inline gbt_status gbti_download_if_sparse(gbti_heap *heap, gbt_matrix *x, gbt_error *error) {
 #ifdef GBT_USE_HIP
     if (gbti_is_on_gpu(x) && gbti_is_sparse(x) && x->rows > 0) {

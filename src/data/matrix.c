@@ -57,7 +57,8 @@ static gbt_status gbti_check_matrix_device(const gbt_matrix *x, gbt_error *error
     return GBT_OK;
 }
 
-/* It takes no time for a dense matrix, and one pass over the indices of a sparse one. */
+/* Accepts a matrix on any device. It takes constant time for a dense matrix, and one pass over the
+ * indices of a sparse one. */
 static gbt_status gbti_matrix_check_anywhere(const gbt_matrix *x, gbt_error *error) {
     if (x->columns == 0 || x->columns > GBTI_MOST_COLUMNS) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "the matrix has %zu columns; it needs 1 to %u",
@@ -96,7 +97,7 @@ static inline gbt_status gbti_check_on_host(const gbt_matrix *x, gbt_error *erro
     return gbti_check_readable(x, host, error);
 }
 
-/* For a matrix that the functions below are to read. */
+/* Also requires the matrix to be in the host's memory, as the functions below do. */
 static inline gbt_status gbti_matrix_check(const gbt_matrix *x, gbt_error *error) {
     GBTI_TRY(gbti_matrix_check_anywhere(x, error));
     return gbti_check_on_host(x, error);
@@ -154,7 +155,7 @@ static void gbti_convert_window(const gbt_matrix *x, gbti_window window, float *
     }
 }
 
-/* Whether the rows can be used where they lie, as arrays of floats with NaN for missing. */
+/* Whether the rows can be used in place, as arrays of floats with NaN for missing. */
 static inline bool gbti_is_plain(const gbt_matrix *x) {
     size_t misalignment = ((uintptr_t)x->values | (size_t)x->row_stride) % sizeof(float);
     return x->layout == GBT_LAYOUT_DENSE && x->type == GBT_F32 && misalignment == 0 &&
@@ -168,7 +169,7 @@ typedef struct gbti_tile {
     size_t stride;
 } gbti_tile;
 
-/* Points into the matrix where it holds plain floats, and else converts the window into `scratch`,
+/* Points into the matrix if it holds row-major floats, and else converts the window into `scratch`,
  * which has room for it. Converting rounds, so it needs the standard floating-point mode. */
 static inline gbti_tile gbti_matrix_tile(const gbt_matrix *x, gbti_window window, float *scratch) {
     gbti_tile tile = {scratch, window.columns};
@@ -202,14 +203,14 @@ typedef struct gbti_row_entries {
     float *values;
 } gbti_row_entries;
 
-static inline gbt_status gbti_take_row_entries(gbti_heap *heap, size_t columns,
-                                               gbti_row_entries *entries, gbt_error *error) {
+static inline gbt_status gbti_alloc_row_entries(gbti_heap *heap, size_t columns,
+                                                gbti_row_entries *entries, gbt_error *error) {
     entries->columns = GBTI_NEW(heap, uint32_t, columns);
     entries->values = GBTI_NEW(heap, float, columns);
     return entries->columns && entries->values ? GBT_OK : gbti_out_of_memory(heap, error);
 }
 
-/* Returns how many there are. `x` is a slice, or else not CSC. */
+/* Returns how many there are. `x` is not CSC. */
 static inline size_t gbti_matrix_row_entries(const gbt_matrix *x, size_t row,
                                              gbti_row_entries out) {
     if (x->layout == GBT_LAYOUT_CSR) {

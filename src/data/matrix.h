@@ -1,6 +1,6 @@
 /* What the library adds to gbt_matrix: its own layouts, and ways to read a part of one. */
 
-/* The library's own layouts, dense and sparse, whose values are worked out when they are read. */
+/* The library's own layouts, dense and sparse, whose values are computed as they are read. */
 #define GBTI_LAYOUT_COMPUTED ((gbt_layout)(GBT_LAYOUT_ARROW + 1))
 #define GBTI_LAYOUT_COMPUTED_CSC ((gbt_layout)(GBT_LAYOUT_ARROW + 2))
 #define GBTI_LAYOUT_PANELS ((gbt_layout)(GBT_LAYOUT_ARROW + 3)) /* see bins/cuts/column_view.c */
@@ -17,7 +17,7 @@ static inline bool gbti_is_on_gpu(const gbt_matrix *x) {
     return x->device.kind == GBT_GPU;
 }
 
-/* One value of a matrix, and where it stands. */
+/* One value of a matrix, and its position. */
 typedef struct gbti_located_value {
     size_t row, column;
     float value;
@@ -29,19 +29,19 @@ typedef struct gbti_window {
     size_t first_column, columns;
 } gbti_window;
 
-/* A matrix's rows in turn, so that a sparse one is always CSR; see data/slices.c. */
+/* Iterates over a matrix's rows in slices, which are never CSC; see data/slices.c. */
 typedef struct gbti_slices {
     const gbt_matrix *whole;
     const uint32_t *columns;
     size_t column_count;
-    uint32_t *cursors; /* per column, its entries that have been read; null if nothing is turned */
+    uint32_t *cursors; /* per column, its entries that have been read; null unless it is CSC */
     uint32_t *starts;  /* for all rows */
     uint32_t *indices;
     float *values;
-    size_t room; /* for entries */
+    size_t capacity; /* in entries */
 
     size_t first_row;
-    gbt_matrix x; /* the present slice */
+    gbt_matrix x; /* the current slice */
 } gbti_slices;
 
 /* Defined by gbt_hip.hip. Copies one of the arrays of `x` from its GPU; `what` names it in a

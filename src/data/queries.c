@@ -1,6 +1,6 @@
-/* Turning a query id per row into runs of rows. */
+/* Finding where each query starts, from a query id per row. */
 
-/* A row with what it is sorted by. */
+/* A row and its sort key. */
 typedef struct gbti_ranked_row {
     uint64_t key;
     uint32_t row;
@@ -15,8 +15,8 @@ static int gbti_compare_ranked_rows(const void *first, const void *second) {
     return (a->row > b->row) - (a->row < b->row);
 }
 
-static gbt_status gbti_check_queries_are_whole(gbti_heap *heap, const gbti_meta_info *info,
-                                               const int64_t *ids, gbt_error *error) {
+static gbt_status gbti_check_queries_are_contiguous(gbti_heap *heap, const gbti_meta_info *info,
+                                                    const int64_t *ids, gbt_error *error) {
     gbti_ranked_row *runs = GBTI_NEW(heap, gbti_ranked_row, info->queries);
     if (!runs) {
         return gbti_out_of_memory(heap, error);
@@ -59,5 +59,5 @@ static gbt_status gbti_find_queries(gbti_heap *heap, gbti_meta_info *info, const
     info->query_starts = starts;
     info->first_query_id = ids[0];
     info->last_query_id = ids[info->rows - 1];
-    return gbti_check_queries_are_whole(heap, info, ids, error);
+    return gbti_check_queries_are_contiguous(heap, info, ids, error);
 }

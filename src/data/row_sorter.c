@@ -1,17 +1,17 @@
 /* Sorting rows by a value, as ranking, the metrics and categorical splits do. */
 
-/* Room to sort `count` rows: a key and a row number for each, and spares for both. */
+/* Memory to sort rows: a key and a row number for each, and a second buffer for the radix sort. */
 typedef struct gbti_row_sorter {
     gbti_keyed items, spare;
 } gbti_row_sorter;
 
 static gbt_status gbti_take_row_sorter(gbti_heap *heap, size_t count, gbti_row_sorter *sorter,
                                        gbt_error *error) {
-    uint32_t *words = (uint32_t *)gbti_alloc(heap, count, 4 * sizeof *words);
-    if (!words) {
+    uint32_t *memory = (uint32_t *)gbti_alloc(heap, count, 4 * sizeof *memory);
+    if (!memory) {
         return gbti_out_of_memory(heap, error);
     }
-    gbti_row_sorter made = {{words, words + count}, {words + 2 * count, words + 3 * count}};
+    gbti_row_sorter made = {{memory, memory + count}, {memory + 2 * count, memory + 3 * count}};
     *sorter = made;
     return GBT_OK;
 }
@@ -23,7 +23,7 @@ static gbti_row_sorter gbti_sorter_from(gbti_row_sorter sorter, size_t first) {
     return part;
 }
 
-/* Lists `count` rows from `first` on by descending values[row * stride], ties in order. */
+/* Lists `count` rows from `first` on by descending values[row * stride], ties by row. */
 static const uint32_t *gbti_sort_rows(gbti_row_sorter sorter, const float *values, size_t stride,
                                       size_t first, size_t count) {
     for (size_t i = 0; i < count; i++) {

@@ -4,7 +4,7 @@ typedef struct gbti_feature_label {
     char text[96];
 } gbti_feature_label;
 
-/* How a message speaks of a feature: `column 2 ("age")`. */
+/* How a message names a feature: `column 2 ("age")`. */
 static inline gbti_feature_label gbti_label_feature(const gbti_schema *schema, size_t index) {
     gbti_feature_label label;
     const char *name = gbti_schema_feature(schema, index).name;
@@ -20,17 +20,17 @@ static int gbti_compare_texts(const void *a, const void *b) {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-/* Names must exist and differ, or a look-up by name would be a guess. */
+/* Names must exist and differ, or a look-up by name would be ambiguous. */
 static gbt_status gbti_check_names(gbti_heap *heap, const char *const *names, size_t count,
                                    const char *what, gbt_error *error) {
-    bool rising = true;
+    bool ascending = true;
     for (size_t i = 0; i < count; i++) {
         if (!names[i]) {
             return gbti_fail(error, GBT_ERROR_ARGUMENT, "%s: number %zu has no name", what, i);
         }
-        rising = rising && (i == 0 || strcmp(names[i - 1], names[i]) < 0);
+        ascending = ascending && (i == 0 || strcmp(names[i - 1], names[i]) < 0);
     }
-    if (rising) {
+    if (ascending) {
         return GBT_OK;
     }
     const char **sorted = GBTI_NEW_COPY(heap, const char *, names, count);

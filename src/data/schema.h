@@ -5,8 +5,8 @@ typedef struct gbti_schema {
     gbt_feature *features; /* null when all are unnamed numbers */
     const char *const *classes;
     size_t class_count;
-    /* Per feature, its type in the data frame that a peer trained on, which only model files need.
-     * Null for floats and text categories. */
+    /* Per feature, its type in the data frame that XGBoost trained on, which only model files need.
+     * Null for floats and string categories. */
     const uint8_t *frame_types;
     const uint8_t *category_states; /* a model's gbti_category_state per feature, or null */
 } gbti_schema;

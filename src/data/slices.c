@@ -1,7 +1,8 @@
 /* Reading a matrix by rows, whatever its layout.
  *
- * A row of a CSC matrix would cost a search in every column. So such a matrix is turned into CSR, a
- * slice of rows at a time, in scratch of a bounded size. Any other matrix is its own one slice. */
+ * A row of a CSC matrix would cost a search in every column. So such a matrix is transposed to CSR,
+ * a slice of rows at a time, in scratch of a bounded size. Any other matrix is its own one slice.
+ */
 
 #define GBTI_SLICE_ENTRIES GBTI_TUNED((size_t)1 << 17, 40)
 
@@ -9,8 +10,8 @@ static size_t gbti_sliced_column(const gbti_slices *slices, size_t i) {
     return slices->columns ? slices->columns[i] : i;
 }
 
-/* If `columns` is not null, the slices need hold only the `count` that it lists, in rising order.
- * When they have been read, `slices->cursors` is the one block of `heap` to free. */
+/* If `columns` is not null, the slices need hold only the `count` that it lists, in ascending
+ * order. When they have been read, `slices->cursors` is the one block of `heap` to free. */
 static gbt_status gbti_open_slices_of(gbti_heap *heap, const gbt_matrix *x, const uint32_t *columns,
                                       size_t count, gbti_slices *slices, gbt_error *error) {
     memset(slices, 0, sizeof *slices);
@@ -20,12 +21,13 @@ static gbt_status gbti_open_slices_of(gbti_heap *heap, const gbt_matrix *x, cons
     }
     slices->columns = columns;
     slices->column_count = count;
-    /* Room for an entry in each column holds any row, and pays for a visit to each. */
-    slices->room = gbti_min(gbti_max(GBTI_SLICE_ENTRIES, count), gbti_stored_values(x));
-    GBTI_TRY(GBTI_CALLOC(heap, slices->cursors, count + x->rows + 1 + 2 * slices->room, error));
+    /* An entry for each column holds any row, and keeps the visits to the columns cheap per entry.
+     */
+    slices->capacity = gbti_min(gbti_max(GBTI_SLICE_ENTRIES, count), gbti_stored_values(x));
+    GBTI_TRY(GBTI_CALLOC(heap, slices->cursors, count + x->rows + 1 + 2 * slices->capacity, error));
     slices->starts = slices->cursors + count;
     slices->indices = slices->starts + x->rows + 1;
-    slices->values = (float *)(void *)(slices->indices + slices->room);
+    slices->values = (float *)(void *)(slices->indices + slices->capacity);
     for (size_t i = 0; i < count; i++) {
         size_t column = gbti_sliced_column(slices, i);
         size_t end = gbti_line_start(x, column + 1);
@@ -41,13 +43,13 @@ static inline gbt_status gbti_open_slices(gbti_heap *heap, const gbt_matrix *x, 
     return gbti_open_slices_of(heap, x, NULL, x->columns, slices, error);
 }
 
-/* Takes as many rows as fit, and returns the row after them. Their lengths, which stand one place
- * on, become their starts; filling a row then moves that to its end. */
+/* Takes as many rows as fit, and returns the row after them. `starts[row + 1]` changes from a
+ * row's length to its start, and filling the row then advances it to the row's end. */
 static size_t gbti_measure_slice(const gbti_slices *slices) {
     size_t row = slices->first_row;
     size_t used = 0;
     slices->starts[row] = 0;
-    for (; row < slices->whole->rows && used + slices->starts[row + 1] <= slices->room; row++) {
+    for (; row < slices->whole->rows && used + slices->starts[row + 1] <= slices->capacity; row++) {
         size_t length = slices->starts[row + 1];
         slices->starts[row + 1] = (uint32_t)used;
         used += length;
@@ -92,7 +94,7 @@ static bool gbti_next_slice(gbti_slices *slices) {
     return true;
 }
 
-/* The present values of rows that are asked for in rising order. */
+/* Reads the present values of rows, which must be asked for in ascending order. */
 typedef struct gbti_row_reader {
     gbti_slices slices;
     gbti_row_entries entries;
@@ -100,7 +102,7 @@ typedef struct gbti_row_reader {
 
 static inline gbt_status gbti_open_rows(gbti_heap *heap, const gbt_matrix *x,
                                         gbti_row_reader *reader, gbt_error *error) {
-    GBTI_TRY(gbti_take_row_entries(heap, x->columns, &reader->entries, error));
+    GBTI_TRY(gbti_alloc_row_entries(heap, x->columns, &reader->entries, error));
     return gbti_open_slices(heap, x, &reader->slices, error);
 }
 

@@ -60,7 +60,7 @@ static const char *gbti_line_noun(const gbt_matrix *x) {
     return x->layout == GBT_LAYOUT_CSR ? "row" : "column";
 }
 
-/* Only when all starts are sound is it known how long the other arrays are. */
+/* Only when all starts are valid is it known how long the other arrays are. */
 static gbt_status gbti_check_starts(const gbt_matrix *x, gbt_error *error) {
     for (size_t line = 0; line < gbti_line_count(x); line++) {
         int64_t start = gbti_load_integer(x->starts, x->start_type, line);
@@ -131,7 +131,7 @@ static inline size_t gbti_seek_entry(const gbt_matrix *x, size_t line, size_t in
     return low;
 }
 
-/* Writes those of a line's entries that fall in a run, which starts at index `first`. */
+/* Writes a line's entries from index `first` on, as far as `to` reaches. */
 static void gbti_scatter_line(const gbt_matrix *x, size_t line, size_t first, gbti_run to) {
     size_t end = gbti_line_start(x, line + 1);
     for (size_t entry = gbti_seek_entry(x, line, first); entry < end; entry++) {
@@ -182,22 +182,23 @@ static inline size_t gbti_copy_line(const gbt_matrix *x, size_t line, uint32_t *
 }
 
 /* The arrays of a sparse matrix that the library makes. */
-typedef struct gbti_own_sparse {
+typedef struct gbti_sparse_arrays {
     uint64_t *starts;
     uint32_t *indices;
     float *values;
-} gbti_own_sparse;
+} gbti_sparse_arrays;
 
-/* All zeroed. */
-static inline gbt_status gbti_take_sparse(gbti_heap *heap, size_t lines, size_t entries,
-                                          gbti_own_sparse *own, gbt_error *error) {
+/* The arrays are zeroed. */
+static inline gbt_status gbti_alloc_sparse(gbti_heap *heap, size_t lines, size_t entries,
+                                           gbti_sparse_arrays *own, gbt_error *error) {
     memset(own, 0, sizeof *own);
     GBTI_TRY(GBTI_CALLOC(heap, own->starts, lines + 1, error));
     GBTI_TRY(GBTI_CALLOC(heap, own->indices, entries, error));
     return GBTI_CALLOC(heap, own->values, entries, error);
 }
 
-static inline gbt_matrix gbti_own_csr(const gbti_own_sparse *own, size_t rows, size_t columns) {
+static inline gbt_matrix gbti_csr_of_arrays(const gbti_sparse_arrays *own, size_t rows,
+                                            size_t columns) {
     gbt_sparse arrays = {own->starts, GBT_U64, own->indices, GBT_U32, own->values, GBT_F32};
     return gbt_csr(arrays, rows, columns);
 }

@@ -1,5 +1,6 @@
-/* Which feature values training takes, and the message for one that it does not. */
+/* Checking that feature values can be trained on, and naming the first that cannot. */
 
+/* For each feature, 0 if it is numeric, and else the number that its codes must stay below. */
 static gbt_status gbti_find_category_limits(gbti_heap *heap, const gbti_schema *schema,
                                             const uint32_t **found, gbt_error *error) {
     uint32_t *limits = NULL;

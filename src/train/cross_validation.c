@@ -1,4 +1,4 @@
-/* Cross-validation: a trainer for each fold, all stepping together. */
+/* Cross-validation: a trainer for each fold, all training the same round together. */
 
 #define GBTI_DEFAULT_FOLDS 5
 
@@ -54,7 +54,7 @@ static gbt_status gbti_open_fold(gbti_cv_run *run, size_t index, const gbt_param
 
 /* The whole data is checked first, so that a message names its rows and not a fold's, and so that
  * a fold without some class still has an output for it. */
-static gbt_status gbti_params_for_folds(const gbti_cv_run *run, gbt_params *params,
+static gbt_status gbti_make_fold_params(const gbti_cv_run *run, gbt_params *params,
                                         gbt_error *error) {
     *params = *run->params;
     params->allocator = gbti_allocator_within(&run->cv->heap);
@@ -92,10 +92,10 @@ static gbt_status gbti_open_folds(gbti_cv_run *run, const gbt_cv_options *option
                          cv->rows, cv->rows);
     }
     gbt_params params;
-    GBTI_TRY(gbti_params_for_folds(run, &params, error));
+    GBTI_TRY(gbti_make_fold_params(run, &params, error));
     GBTI_TRY(GBTI_CALLOC(&cv->heap, cv->fold_of, cv->rows, error));
     GBTI_TRY(gbti_assign_folds(run->heap, &run->data->set.info, options, (uint64_t)params.seed,
-                             cv->fold_of, error));
+                               cv->fold_of, error));
     GBTI_TRY(GBTI_CALLOC(run->heap, run->folds, options->folds, error));
     run->fold_count = (uint32_t)options->folds;
     for (size_t i = 0; i < run->fold_count; i++) {

@@ -8,14 +8,15 @@
 enum {
     ROWS = 600,
     COLUMNS = 5,
-    CELLS = ROWS * COLUMNS,
-    GAP = 99 /* stands for missing where the type has no NaN */
+    VALUES = ROWS * COLUMNS,
+    MISSING_MARK = 99 /* stands for missing where the type has no NaN */
 };
 
 static float plain[ROWS][COLUMNS];
 static float labels[ROWS];
 
-/* Whole numbers below GAP, which every type holds; a third of them missing, and some rows wholly.
+/* Whole numbers below MISSING_MARK, which every type holds; a third of them missing, and some rows
+ * wholly.
  */
 static void fill_table(void) {
     uint32_t state = 1;
@@ -81,13 +82,13 @@ static void store(void *place, gbt_type type, int whole) {
 }
 
 static int whole_at(size_t row, size_t column) {
-    return isnan(plain[row][column]) ? GAP : (int)plain[row][column];
+    return isnan(plain[row][column]) ? MISSING_MARK : (int)plain[row][column];
 }
 
 /* `origin` is the offset of the first value. */
 static void check_strides(gbt_type type, ptrdiff_t origin, ptrdiff_t row_step,
                           ptrdiff_t column_step) {
-    static char bytes[CELLS * 32];
+    static char bytes[VALUES * 32];
     for (ptrdiff_t row = 0; row < ROWS; row++) {
         for (ptrdiff_t column = 0; column < COLUMNS; column++) {
             store(bytes + origin + row * row_step + column * column_step, type,
@@ -95,7 +96,7 @@ static void check_strides(gbt_type type, ptrdiff_t origin, ptrdiff_t row_step,
         }
     }
     gbt_matrix x = gbt_strided(bytes + origin, type, ROWS, COLUMNS, row_step, column_step);
-    x.missing = GAP;
+    x.missing = MISSING_MARK;
     check_same_as_plain(x);
 }
 
@@ -104,11 +105,11 @@ static void every_type_by_rows_by_columns_and_backwards(void) {
         ptrdiff_t size = (ptrdiff_t)type_sizes[type];
         check_strides(type, 0, COLUMNS * size, size);
         check_strides(type, 0, size, ROWS * size);
-        check_strides(type, CELLS * 16 + 1, -(COLUMNS * 9 + 2), -9);
+        check_strides(type, VALUES * 16 + 1, -(COLUMNS * 9 + 2), -9);
     }
 }
 
-static void floats_in_padded_rows_are_used_where_they_lie(void) {
+static void floats_in_padded_rows_are_used_in_place(void) {
     static float padded[ROWS][COLUMNS + 3];
     for (size_t row = 0; row < ROWS; row++) {
         memcpy(&padded[row][1], plain[row], sizeof plain[row]);
@@ -136,7 +137,7 @@ static void an_array_of_structs_is_a_table(void) {
                             {&units->range, GBT_F32, sizeof *units},
                             {scores, GBT_I64, sizeof *scores}};
     gbt_matrix x = gbt_columns(columns, ROWS, COLUMNS);
-    x.missing = GAP;
+    x.missing = MISSING_MARK;
     check_same_as_plain(x);
 }
 
@@ -155,18 +156,18 @@ static void data_outlives_its_list_of_columns(void) {
     gbt_data_free(data);
 }
 
-/* Starts at entry 3, as a slice of a larger matrix would, and stores some of the gaps. */
+/* Starts at entry 3, as a slice of a larger matrix would, and stores some of the missing values. */
 static gbt_matrix sparse_copy(bool by_rows, gbt_type index_type, gbt_type type) {
     static int64_t starts[ROWS + 1];
-    static int64_t indices[CELLS + 3];
-    static int64_t values[CELLS + 3];
+    static int64_t indices[VALUES + 3];
+    static int64_t values[VALUES + 3];
     size_t lines = by_rows ? ROWS : COLUMNS;
     size_t count = 3;
     for (size_t line = 0; line <= lines; line++) {
         store((char *)starts + line * type_sizes[index_type], index_type, (int)count);
-        for (size_t i = 0; line < lines && i < CELLS / lines; i++) {
+        for (size_t i = 0; line < lines && i < VALUES / lines; i++) {
             int whole = by_rows ? whole_at(line, i) : whole_at(i, line);
-            if (whole != GAP || (line + i) % 7 == 1) {
+            if (whole != MISSING_MARK || (line + i) % 7 == 1) {
                 store((char *)indices + count * type_sizes[index_type], index_type, (int)i);
                 store((char *)values + count++ * type_sizes[type], type, whole);
             }
@@ -174,7 +175,7 @@ static gbt_matrix sparse_copy(bool by_rows, gbt_type index_type, gbt_type type) 
     }
     gbt_sparse arrays = {starts, index_type, indices, index_type, values, type};
     gbt_matrix x = by_rows ? gbt_csr(arrays, ROWS, COLUMNS) : gbt_csc(arrays, ROWS, COLUMNS);
-    x.missing = GAP;
+    x.missing = MISSING_MARK;
     return x;
 }
 
@@ -266,7 +267,7 @@ static void a_malformed_matrix_is_refused(void) {
 int main(void) {
     fill_table();
     RUN(every_type_by_rows_by_columns_and_backwards);
-    RUN(floats_in_padded_rows_are_used_where_they_lie);
+    RUN(floats_in_padded_rows_are_used_in_place);
     RUN(an_array_of_structs_is_a_table);
     RUN(data_outlives_its_list_of_columns);
     RUN(what_a_sparse_matrix_leaves_out_is_missing);

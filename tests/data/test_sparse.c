@@ -1,4 +1,4 @@
-/* Sparse matrices are read where they lie. The tables here are too large for one slice or panel. */
+/* Sparse matrices are read in place. The tables here are too large for one slice or panel. */
 #include "counting_allocator.h"
 #include "random_model.h"
 #include "training.h"
@@ -8,19 +8,19 @@
 enum {
     ROWS = 4000,
     COLUMNS = 200,
-    CELLS = ROWS * COLUMNS,
+    VALUES = ROWS * COLUMNS,
     SHORT_ROWS = 1100
 };
 
-static float cells[CELLS];
+static float all_values[VALUES];
 static float labels[ROWS];
 static const gbt_layout layouts[] = {GBT_LAYOUT_CSR, GBT_LAYOUT_CSC};
 
-/* One cell in 50 is missing, so bytes for each cell are about those for each entry. */
+/* One value in 50 is missing, so bytes for each value are about those for each entry. */
 static void fill_table(void) {
-    for (size_t i = 0; i < CELLS; i++) {
-        cells[i] = gbti_draw_below(1, i, 50) > 0 ? (float)gbti_draw_below(2, i, 1000) : NAN;
-        labels[i / COLUMNS] += i % COLUMNS % 70 == 1 && cells[i] > 500 ? 1.0f : 0;
+    for (size_t i = 0; i < VALUES; i++) {
+        all_values[i] = gbti_draw_below(1, i, 50) > 0 ? (float)gbti_draw_below(2, i, 1000) : NAN;
+        labels[i / COLUMNS] += i % COLUMNS % 70 == 1 && all_values[i] > 500 ? 1.0f : 0;
     }
 }
 
@@ -30,13 +30,13 @@ static void binning_makes_no_copy_of_the_values(void) {
     for (size_t i = 0; i < GBTI_COUNT_OF(layouts); i++) {
         byte_counts counts;
         gbt_allocator counted = counting_allocator(&counts);
-        gbt_matrix x = sparse_rows(cells, ROWS, COLUMNS, layouts[i]);
+        gbt_matrix x = sparse_rows(all_values, ROWS, COLUMNS, layouts[i]);
         gbt_data *data =
             gbt_data_create(x, labels, &(gbt_data_options){.allocator = &counted}, NULL);
         CHECK(counts.peak < 2 * sizeof labels);
         gbt_params params = params_from("nthread=2");
         CHECK(gbt_data_bin(data, &params, NULL) == GBT_OK);
-        CHECK(counts.peak < 9 * (size_t)CELLS);
+        CHECK(counts.peak < 9 * (size_t)VALUES);
         gbt_data_free(data);
         free((void *)x.starts);
     }
@@ -52,15 +52,15 @@ static void prediction_makes_no_copy_of_the_values(void) {
         byte_counts counts;
         gbt_allocator counted = counting_allocator(&counts);
         gbt_predict_options options = {.base_margin = labels, .nthread = 2, .allocator = &counted};
-        gbt_predict(model, gbt_dense(cells, ROWS, COLUMNS), &options, want, ROWS, NULL);
+        gbt_predict(model, gbt_dense(all_values, ROWS, COLUMNS), &options, want, ROWS, NULL);
         for (size_t i = 0; i < GBTI_COUNT_OF(layouts); i++) {
-            gbt_matrix x = sparse_rows(cells, ROWS, COLUMNS, layouts[i]);
+            gbt_matrix x = sparse_rows(all_values, ROWS, COLUMNS, layouts[i]);
             memset(got, 0, sizeof got);
             CHECK(gbt_predict(model, x, &options, got, ROWS, NULL) == GBT_OK);
             CHECK(memcmp((const void *)got, (const void *)want, sizeof got) == 0);
             free((void *)x.starts);
         }
-        CHECK(counts.peak < 2 * (size_t)CELLS);
+        CHECK(counts.peak < 2 * (size_t)VALUES);
         gbt_model_free(model);
     }
 }
@@ -81,8 +81,8 @@ static gbt_model *trained_on(gbt_matrix x, const char *settings, bool binned) {
 
 static void check_same_as_dense(size_t rows, size_t columns, gbt_layout layout,
                                 const char *settings, bool binned) {
-    gbt_model *want = trained_on(gbt_dense(cells, rows, columns), settings, false);
-    gbt_model *got = trained_on(sparse_rows(cells, rows, columns, layout), settings, binned);
+    gbt_model *want = trained_on(gbt_dense(all_values, rows, columns), settings, false);
+    gbt_model *got = trained_on(sparse_rows(all_values, rows, columns, layout), settings, binned);
     CHECK(same_bytes(got, want));
     gbt_model_free(want);
     gbt_model_free(got);
@@ -98,9 +98,9 @@ static void what_reads_rows_finds_them_in_columns(void) {
 static void the_first_bad_value_by_rows_is_named(void) {
     const size_t early = 1000 * COLUMNS + 150;
     const size_t late = 1001 * COLUMNS + 3;
-    cells[early] = cells[late] = INFINITY;
-    gbt_matrix x = sparse_rows(cells, SHORT_ROWS, COLUMNS, GBT_LAYOUT_CSC);
-    cells[early] = cells[late] = 0;
+    all_values[early] = all_values[late] = INFINITY;
+    gbt_matrix x = sparse_rows(all_values, SHORT_ROWS, COLUMNS, GBT_LAYOUT_CSC);
+    all_values[early] = all_values[late] = 0;
     gbt_data *data = gbt_data_create(x, labels, NULL, NULL);
     gbt_error error = refusal("", data, NULL);
     CHECK_ERROR(error, GBT_ERROR_DATA, "row 1000, column 150 is inf");

@@ -17,9 +17,9 @@ static void a_dense_stream_outlives_each_fault(void) {
     sweep_stream((streamed_rows){.shared = false}, "dense batches");
 }
 
-static void a_spilled_stream_outlives_each_fault(void) {
-    sweep_stream((streamed_rows){.memory_limit = 1000, .shared = true}, "spilled batches");
-    sweep_stream((streamed_rows){.memory_limit = 1, .sparse = true}, "spilled sparse batches");
+static void a_stream_into_a_cache_file_outlives_each_fault(void) {
+    sweep_stream((streamed_rows){.memory_limit = 1000, .shared = true}, "cached batches");
+    sweep_stream((streamed_rows){.memory_limit = 1, .sparse = true}, "cached sparse batches");
 }
 
 static void a_sparse_stream_outlives_each_fault(void) {
@@ -29,7 +29,7 @@ static void a_sparse_stream_outlives_each_fault(void) {
 int main(void) {
     table = table_to_stream(60);
     RUN(a_dense_stream_outlives_each_fault);
-    RUN(a_spilled_stream_outlives_each_fault);
+    RUN(a_stream_into_a_cache_file_outlives_each_fault);
     RUN(a_sparse_stream_outlives_each_fault);
     sample_table_free(table);
     return test_status();

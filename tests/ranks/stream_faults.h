@@ -1,6 +1,6 @@
 /* Streams that fail, or that change between passes. A part of test_stream.c. */
 
-static void lose_the_disk(const source *from, size_t index, gbt_batch *batch) {
+static void fail_to_read(const source *from, size_t index, gbt_batch *batch) {
     batch->labels = from->passes == 2 && index == 1 ? NULL : batch->labels;
 }
 
@@ -38,28 +38,28 @@ static void add_a_category_later(const source *from, size_t index, gbt_batch *ba
     }
 }
 
-static void a_faulty_stream_is_named(void) {
+static void a_bad_stream_is_named(void) {
     static const struct {
-        void (*tamper)(const source *, size_t, gbt_batch *);
+        void (*alter)(const source *, size_t, gbt_batch *);
         gbt_status status;
         const char *words;
     } cases[] = {
-        {lose_the_disk, GBT_ERROR_IO, "the disk is gone"},
+        {fail_to_read, GBT_ERROR_IO, "the disk is gone"},
         {end_early_later, GBT_ERROR_DATA, "600 rows on its first pass, and fewer now"},
         {drop_a_column, GBT_ERROR_DATA, "batch 1 has 8 columns, and the stream 9"},
         {drop_the_weights, GBT_ERROR_DATA, "from row 100 on lacks weights"},
         {put_in_an_infinity, GBT_ERROR_DATA, "row 305, column 5"},
         {add_a_category_later, GBT_ERROR_DATA, "column 8 has changed"},
     };
-    gbt_params params = params_of(&recipes[0]);
+    gbt_params params = params_of(&cases[0]);
     gbt_error error;
     for (size_t i = 0; i < GBTI_COUNT_OF(cases); i++) {
-        source from = source_of(&recipes[0], 100);
-        from.tamper = cases[i].tamper;
+        source from = source_of(&cases[0], 100);
+        from.alter = cases[i].alter;
         CHECK(streamed(&from, &params, &error) == NULL);
         CHECK_ERROR(error, cases[i].status, cases[i].words);
     }
-    source from = source_of(&recipes[0], 100);
+    source from = source_of(&cases[0], 100);
     from.end = 0;
     CHECK(streamed(&from, &params, &error) == NULL);
     CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "0 rows");
@@ -94,20 +94,20 @@ static void shift_the_weights(const source *from, size_t index, gbt_batch *batch
 
 static void any_change_in_any_later_pass_is_named(void) {
     static const struct {
-        void (*tamper)(const source *, size_t, gbt_batch *);
+        void (*alter)(const source *, size_t, gbt_batch *);
         const char *words;
     } cases[] = {{nudge_a_value, "column 5 has changed"},
                  {swap_two_batches, "column 0 has changed"},
                  {shift_the_labels, "other labels on its first pass"},
                  {shift_the_weights, "other weights on its first pass"}};
-    gbt_params params = params_of(&recipes[0]);
-    source honest = source_of(&recipes[0], 100);
+    gbt_params params = params_of(&cases[0]);
+    source honest = source_of(&cases[0], 100);
     gbt_data_free(streamed(&honest, &params, NULL));
     CHECK(honest.passes >= 3);
     for (changed_pass = 1; changed_pass <= honest.passes; changed_pass++) {
         for (size_t i = 0; i < GBTI_COUNT_OF(cases); i++) {
-            source from = source_of(&recipes[0], 100);
-            from.tamper = cases[i].tamper;
+            source from = source_of(&cases[0], 100);
+            from.alter = cases[i].alter;
             gbt_error error;
             CHECK(streamed(&from, &params, &error) == NULL);
             CHECK_ERROR(error, GBT_ERROR_DATA, cases[i].words);
@@ -125,10 +125,10 @@ static void vary_the_batches(const source *from, size_t index, gbt_batch *batch)
 }
 
 static void later_passes_may_differ_in_all_but_their_rows(void) {
-    gbt_params params = params_of(&recipes[0]);
-    source from = source_of(&recipes[0], 50);
+    gbt_params params = params_of(&cases[0]);
+    source from = source_of(&cases[0], 50);
     find_wanted(from, &params);
-    from.tamper = vary_the_batches;
+    from.alter = vary_the_batches;
     train_into(got[0], &params, streamed(&from, &params, NULL));
     CHECK(strcmp(got[0], wanted) == 0);
 }
@@ -146,13 +146,13 @@ static void name_it_in_one_batch(const source *from, size_t index, gbt_batch *ba
 }
 
 static void a_model_remembers_the_missing_value_of_all_batches(void) {
-    gbt_params params = params_of(&recipes[0]);
-    source from = source_of(&recipes[0], 100);
-    from.tamper = name_a_missing_value;
+    gbt_params params = params_of(&cases[0]);
+    source from = source_of(&cases[0], 100);
+    from.alter = name_a_missing_value;
     find_wanted(from, &params);
     train_into(got[0], &params, streamed(&from, &params, NULL));
     CHECK(strcmp(got[0], wanted) == 0 && strstr(wanted, "gbt.missing"));
-    from.tamper = name_it_in_one_batch;
+    from.alter = name_it_in_one_batch;
     train_into(got[0], &params, streamed(&from, &params, NULL));
     CHECK(got[0][0] && !strstr(got[0], "gbt.missing"));
 }
@@ -162,8 +162,8 @@ static void a_start_models_missing_values_apply_and_stay(void) {
     for (size_t row = 0; row < ROWS; row += 3) {
         marked.values[row * SAMPLE_COLUMNS] = -999;
     }
-    gbt_params params = params_of(&recipes[0]);
-    source from = source_of(&recipes[0], 100);
+    gbt_params params = params_of(&cases[0]);
+    source from = source_of(&cases[0], 100);
     from.table = &marked;
     gbt_data *data = in_memory(&from);
     gbt_model *start = gbt_train(&params, data, NULL, NULL);
@@ -180,7 +180,7 @@ static void a_start_models_missing_values_apply_and_stay(void) {
     sample_table_free(marked);
 }
 
-static void fill_a_gap_later(const source *from, size_t index, gbt_batch *batch) {
+static void fill_a_missing_value_later(const source *from, size_t index, gbt_batch *batch) {
     if (is_changed_batch(from, index)) {
         change_one_value(batch, 0, from->table->values[0]);
     }
@@ -190,15 +190,15 @@ static void fill_a_gap_later(const source *from, size_t index, gbt_batch *batch)
  * of room before it ends. */
 static void a_stream_that_gains_entries_is_named(void) {
     sample_table thin = thin_table();
-    gbt_params params = params_of(&recipes[0]);
+    gbt_params params = params_of(&cases[0]);
     for (size_t limit = 0; limit < 2; limit++) {
-        source from = source_of(&recipes[0], 100);
+        source from = source_of(&cases[0], 100);
         from.table = &thin;
         from.sparse = true;
         from.memory_limit = limit;
         gbt_data_free(streamed(&from, &params, NULL));
         changed_pass = 2 * from.passes;
-        from.tamper = fill_a_gap_later;
+        from.alter = fill_a_missing_value_later;
         gbt_error error;
         CHECK(streamed(&from, &params, &error) == NULL);
         CHECK_ERROR(error, GBT_ERROR_DATA, "more values than on its first pass");

@@ -1,4 +1,5 @@
-/* Streamed, spilled and shared rows give the model of the whole table in memory. */
+/* Rows that are streamed, in a cache file or shared among ranks give
+ * the model of the whole table in memory. */
 #define _POSIX_C_SOURCE 200809L
 /* Small pages and panels, so that a few hundred rows fill many. */
 #define GBTI_TINY_SIZES
@@ -31,18 +32,18 @@ typedef struct source {
     const gbt_model *start;
     const gbt_bins *cuts_from;
     size_t passes;
-    void (*tamper)(const struct source *from, size_t index, gbt_batch *batch);
+    void (*alter)(const struct source *from, size_t index, gbt_batch *batch);
     uint64_t starts[ROWS + 1];
     uint32_t indices[ROWS * SAMPLE_COLUMNS];
 } source;
 
-typedef struct recipe {
+typedef struct training_case {
     const char *settings[6][2];
     size_t label_columns;
     bool weighted, queried;
-} recipe;
+} training_case;
 
-static const recipe recipes[] = {
+static const training_case cases[] = {
     {{{"objective", "multi:softprob"},
       {"subsample", "0.7"},
       {"colsample_bynode", "0.6"},
@@ -62,7 +63,7 @@ static const recipe recipes[] = {
      false},
 };
 
-static gbt_params params_of(const recipe *how) {
+static gbt_params params_of(const training_case *how) {
     gbt_params params = gbt_default_params();
     params.num_round = 3;
     params.max_depth = 4;
@@ -73,7 +74,7 @@ static gbt_params params_of(const recipe *how) {
     return params;
 }
 
-static source source_of(const recipe *how, size_t batch_rows) {
+static source source_of(const training_case *how, size_t batch_rows) {
     source from = {.table = &table, .end = ROWS, .batch_rows = batch_rows};
     from.labels = how->label_columns > 1 ? table.targets : table.classes;
     from.label_columns = how->label_columns;
@@ -82,7 +83,7 @@ static source source_of(const recipe *how, size_t batch_rows) {
     return from;
 }
 
-/* Every cell is an entry, since NaN is missing there too. */
+/* Every value is an entry, since NaN is missing there too. */
 static gbt_matrix as_csr(source *from, const float *values, size_t rows) {
     for (size_t i = 0; i < rows * SAMPLE_COLUMNS; i++) {
         from->indices[i] = (uint32_t)(i % SAMPLE_COLUMNS);
@@ -104,8 +105,8 @@ static gbt_status read_batch(void *user, size_t index, gbt_batch *batch, gbt_err
     batch->labels = from->labels + first * from->label_columns;
     batch->weights = from->weighted ? from->table->weights + first : NULL;
     batch->query_ids = from->queried ? from->table->query_ids + first : NULL;
-    if (from->tamper) {
-        from->tamper(from, index, batch);
+    if (from->alter) {
+        from->alter(from, index, batch);
     }
     return batch->labels ? GBT_OK : gbti_fail(error, GBT_ERROR_IO, "the disk is gone");
 }
@@ -139,16 +140,16 @@ static gbt_model *train_from(const gbt_model *start, const gbt_params *params,
                              const gbt_data *data) {
     gbt_trainer_options options = {.start = start};
     gbt_trainer *trainer = data ? gbt_trainer_create(params, data, &options, NULL) : NULL;
-    bool sound = trainer != NULL;
-    while (sound && !gbt_trainer_done(trainer)) {
-        sound = gbt_trainer_step(trainer, NULL) == GBT_OK;
+    bool succeeded = trainer != NULL;
+    while (succeeded && !gbt_trainer_done(trainer)) {
+        succeeded = gbt_trainer_step(trainer, NULL) == GBT_OK;
     }
-    gbt_model *model = sound ? gbt_trainer_model(trainer, NULL) : NULL;
+    gbt_model *model = succeeded ? gbt_trainer_model(trainer, NULL) : NULL;
     gbt_trainer_free(trainer);
     return model;
 }
 
-/* Frees the data. Leaves the text empty if anything fails. */
+/* Frees the data. Leaves the string empty if anything fails. */
 static void continue_into(char *text, const gbt_model *start, const gbt_params *params,
                           gbt_data *data) {
     gbt_model *model = train_from(start, params, data);
@@ -173,11 +174,11 @@ static void find_wanted(source from, const gbt_params *params) {
 
 static void any_batches_give_the_model_in_memory(void) {
     const size_t sizes[] = {1, 37, ROWS};
-    for (size_t i = 0; i < GBTI_COUNT_OF(recipes); i++) {
-        gbt_params params = params_of(&recipes[i]);
-        find_wanted(source_of(&recipes[i], ROWS), &params);
+    for (size_t i = 0; i < GBTI_COUNT_OF(cases); i++) {
+        gbt_params params = params_of(&cases[i]);
+        find_wanted(source_of(&cases[i], ROWS), &params);
         for (size_t way = 0; way < 4 * GBTI_COUNT_OF(sizes); way++) {
-            source from = source_of(&recipes[i], sizes[way / 4]);
+            source from = source_of(&cases[i], sizes[way / 4]);
             from.sparse = way % 2 == 1;
             from.memory_limit = way % 4 >= 2 ? 1000 + 11000 * (way / 4) : 0;
             params.nthread = 1 + (int)(way % 3);
@@ -219,10 +220,10 @@ static void check_ranks(shared_run *run, int size) {
     }
 }
 
-static void ranks_may_stream_and_some_of_them_spill(void) {
-    for (size_t i = 0; i < GBTI_COUNT_OF(recipes); i++) {
+static void ranks_may_stream_and_some_use_a_cache_file(void) {
+    for (size_t i = 0; i < GBTI_COUNT_OF(cases); i++) {
         shared_run run = {
-            source_of(&recipes[i], 50), params_of(&recipes[i]), {0, 380, 400, 400, ROWS}, true};
+            source_of(&cases[i], 50), params_of(&cases[i]), {0, 380, 400, 400, ROWS}, true};
         find_wanted(run.whole, &run.params);
         check_ranks(&run, 5);
     }
@@ -238,11 +239,11 @@ static sample_table thin_table(void) {
     return thin;
 }
 
-static void rare_columns_spill_as_lists_of_cells(void) {
+static void rare_columns_stay_sparse_in_a_cache_file(void) {
     sample_table thin = thin_table();
-    for (size_t i = 0; i < GBTI_COUNT_OF(recipes); i++) {
+    for (size_t i = 0; i < GBTI_COUNT_OF(cases); i++) {
         shared_run run = {
-            source_of(&recipes[i], 50), params_of(&recipes[i]), {0, 380, 400, 400, ROWS}, true};
+            source_of(&cases[i], 50), params_of(&cases[i]), {0, 380, 400, 400, ROWS}, true};
         run.whole.table = &thin;
         find_wanted(run.whole, &run.params);
         run.whole.sparse = true;
@@ -267,8 +268,7 @@ static void a_sample_goes_by_the_rows_place_in_the_whole_table(void) {
         large.targets[row] += rare;
         large.weights[row] *= row % 1200 < 2 ? 1000 : 1;
     }
-    shared_run run = {
-        source_of(&recipes[0], 50000), gbt_default_params(), {70001, large.rows}, true};
+    shared_run run = {source_of(&cases[0], 50000), gbt_default_params(), {70001, large.rows}, true};
     run.whole.table = &large;
     run.whole.end = large.rows;
     run.whole.labels = large.targets;
@@ -282,9 +282,9 @@ static void a_sample_goes_by_the_rows_place_in_the_whole_table(void) {
 }
 
 static void a_model_grown_on_the_same_rows_can_be_continued(void) {
-    source from = source_of(&recipes[0], 100);
+    source from = source_of(&cases[0], 100);
     from.memory_limit = 1000;
-    gbt_params params = params_of(&recipes[0]);
+    gbt_params params = params_of(&cases[0]);
     gbt_data *data = streamed(&from, &params, NULL);
     gbt_trainer_options options = {.start = gbt_train(&params, data, NULL, NULL)};
     gbt_trainer *trainer = gbt_trainer_create(&params, data, &options, NULL);
@@ -314,9 +314,9 @@ static void a_model_grown_on_the_same_rows_can_be_continued(void) {
 #include "stream_bins.h"
 
 static void the_cache_file_is_private_and_has_no_name(void) {
-    source from = source_of(&recipes[0], 100);
+    source from = source_of(&cases[0], 100);
     from.memory_limit = 1000;
-    gbt_params params = params_of(&recipes[0]);
+    gbt_params params = params_of(&cases[0]);
     gbt_data *data = streamed(&from, &params, NULL);
     struct stat file;
     int descriptor = gbt_data_bins(data)->cache.descriptor;
@@ -327,9 +327,9 @@ static void the_cache_file_is_private_and_has_no_name(void) {
 
 /* A limit on the size of files stands in for a full disk. */
 static void a_full_or_absent_folder_is_an_error(void) {
-    source from = source_of(&recipes[0], 100);
+    source from = source_of(&cases[0], 100);
     from.memory_limit = 1000;
-    gbt_params params = params_of(&recipes[0]);
+    gbt_params params = params_of(&cases[0]);
     gbt_error error;
     struct rlimit usual;
     getrlimit(RLIMIT_FSIZE, &usual);
@@ -349,8 +349,8 @@ static void a_full_or_absent_folder_is_an_error(void) {
 int main(void) {
     table = sample_table_make(2 * (size_t)ROWS, 1);
     RUN(any_batches_give_the_model_in_memory);
-    RUN(ranks_may_stream_and_some_of_them_spill);
-    RUN(rare_columns_spill_as_lists_of_cells);
+    RUN(ranks_may_stream_and_some_use_a_cache_file);
+    RUN(rare_columns_stay_sparse_in_a_cache_file);
     RUN(a_stream_that_gains_entries_is_named);
     RUN(a_sample_goes_by_the_rows_place_in_the_whole_table);
     RUN(a_model_grown_on_the_same_rows_can_be_continued);
@@ -363,7 +363,7 @@ int main(void) {
     RUN(given_cuts_save_the_passes_for_samples);
     RUN(ranks_make_bins_together_and_take_subsets_alone);
     RUN(ranks_must_be_given_the_same_cuts);
-    RUN(a_faulty_stream_is_named);
+    RUN(a_bad_stream_is_named);
     RUN(any_change_in_any_later_pass_is_named);
     RUN(later_passes_may_differ_in_all_but_their_rows);
     RUN(a_model_remembers_the_missing_value_of_all_batches);

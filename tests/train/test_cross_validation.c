@@ -144,7 +144,7 @@ static void it_ends_when_every_fold_has_met_its_tolerance(void) {
     gbt_data_free(data);
 }
 
-static void a_fold_at_fault_is_named(void) {
+static void a_fold_that_fails_is_named(void) {
     const float values[] = {1, 2, 3, 4};
     const float weights[] = {1, 0, 0, 0};
     gbt_data_options options = {.weights = weights};
@@ -162,7 +162,7 @@ static void a_fold_at_fault_is_named(void) {
 
 int main(void) {
     table = sample_table_make(ROWS, 1);
-    RUN(a_fold_at_fault_is_named);
+    RUN(a_fold_that_fails_is_named);
     RUN(scores_are_the_means_of_folds_trained_by_hand);
     RUN(the_seed_shuffles_and_early_stopping_watches_the_mean);
     RUN(stratified_folds_share_each_class_evenly);

@@ -16,11 +16,12 @@ typedef struct gbti_batch_writer {
     /* For the bins, and then for any model bins. Their files are null if they fit in memory. */
     gbti_page_writer pages[2];
     size_t page_writer_count;
-    gbti_own_sparse gathered; /* the values of a sparse table that fits */
+    gbti_sparse_arrays gathered; /* the values of a sparse table that fits */
 } gbti_batch_writer;
 
-/* Returns how many pages a pass over a cache file may keep resident, or 0 if the bins fit in memory.
- * The pages get half of what the limit leaves beside the per-row arrays, and histograms the rest. */
+/* Returns how many pages a pass over a cache file may keep resident, or 0 if the bins fit in
+ * memory. The pages get half of what the limit leaves beside the per-row arrays, and histograms the
+ * rest. */
 static size_t gbti_resident_pages(const gbti_batch_writer *writer, size_t limit, size_t outputs) {
     const gbti_host_bins *binned = &writer->bins->indices;
     if (limit == 0 || binned->rows == 0) {
@@ -30,7 +31,7 @@ static size_t gbti_resident_pages(const gbti_batch_writer *writer, size_t limit,
         gbti_product(binned->rows, GBTI_BYTES_PER_ROW + GBTI_BYTES_PER_ROW_AND_OUTPUT * outputs);
     size_t left = limit > others ? limit - others : 0;
     size_t bytes = gbti_file_bytes_of_bins(binned);
-    size_t copies = binned->cuts.features <= GBTI_MOST_COPIED_COLUMNS ? 2 : 1;
+    size_t copies = binned->cuts.features <= GBTI_MAX_COPIED_COLUMNS ? 2 : 1;
     size_t lists = binned->sparse ? gbti_product(writer->entries, GBTI_BYTES_PER_ENTRY) : 0;
     size_t model_bytes = binned->model_bins ? gbti_file_bytes_of_bins(binned->model_bins) : 0;
     size_t file_bytes = bytes + model_bytes;
@@ -62,7 +63,7 @@ static gbt_status gbti_open_batch_writer(gbti_batch_writer *writer, const gbt_ba
     gbti_host_bins *binned = &writer->bins->indices;
     writer->entries = gbti_stored_values(counts);
     for (gbti_host_bins *next = binned; next; next = next->model_bins) {
-        gbti_keep_share(next, counts);
+        gbti_count_share_entries(next, counts);
         writer->pages[writer->page_writer_count++].binned = next;
     }
     binned->window_pages = gbti_resident_pages(writer, stream->memory_limit, outputs);
@@ -70,8 +71,8 @@ static gbt_status gbti_open_batch_writer(gbti_batch_writer *writer, const gbt_ba
         return gbti_open_batch_file(writer, stream->cache_folder, error);
     }
     if (binned->sparse) {
-        return gbti_take_sparse(writer->ctx->heap, binned->rows, writer->entries, &writer->gathered,
-                                error);
+        return gbti_alloc_sparse(writer->ctx->heap, binned->rows, writer->entries,
+                                 &writer->gathered, error);
     }
     for (size_t i = 0; i < writer->page_writer_count; i++) {
         GBTI_TRY(gbti_make_storage(&writer->bins->heap, writer->pages[i].binned, error));
@@ -81,7 +82,7 @@ static gbt_status gbti_open_batch_writer(gbti_batch_writer *writer, const gbt_ba
 
 static gbt_status gbti_gather_row(gbti_batch_writer *writer, size_t row, gbti_row_entries entries,
                                   size_t count, gbt_error *error) {
-    gbti_own_sparse all = writer->gathered;
+    gbti_sparse_arrays all = writer->gathered;
     size_t start = (size_t)all.starts[row];
     if (count > writer->entries - start) {
         return gbti_refuse_more_entries(error);
@@ -154,7 +155,7 @@ static gbt_status gbti_finish_batches(gbti_batch_writer *writer, gbt_error *erro
     }
     gbti_context keeping = *writer->ctx;
     keeping.heap = &writer->bins->heap;
-    gbt_matrix x = gbti_own_csr(&writer->gathered, binned->rows, binned->cuts.features);
+    gbt_matrix x = gbti_csr_of_arrays(&writer->gathered, binned->rows, binned->cuts.features);
     GBTI_TRY(gbti_bin_sparse_matrix(&keeping, &x, binned, error));
     return binned->model_bins ? gbti_fill_model_bins(&keeping, &x, binned->model_bins, error)
                               : GBT_OK;

@@ -30,12 +30,12 @@ static gbt_status gbti_add_batch_stats(const gbti_bin_builder *builder, gbti_str
 /* Comes before the statistics are merged over the ranks. */
 static gbt_status gbti_count_own_values(gbti_heap *heap, gbti_stream_binning *run,
                                         gbt_error *error) {
-    gbti_own_sparse counts;
-    GBTI_TRY(gbti_take_sparse(heap, run->stats.columns, 0, &counts, error));
+    gbti_sparse_arrays counts;
+    GBTI_TRY(gbti_alloc_sparse(heap, run->stats.columns, 0, &counts, error));
     for (size_t column = 0; column < run->stats.columns; column++) {
         counts.starts[column + 1] = counts.starts[column] + run->stats.surveys[column].present;
     }
-    run->counts = gbti_own_csr(&counts, run->reader.total_rows, run->stats.columns);
+    run->counts = gbti_csr_of_arrays(&counts, run->reader.total_rows, run->stats.columns);
     run->counts.layout = GBT_LAYOUT_CSC;
     return GBT_OK;
 }
@@ -89,7 +89,8 @@ static gbt_status gbti_create_streamed_data(gbti_bin_builder *builder, gbti_stre
     gbt_matrix shape = gbti_matrix_make(run->sparse ? GBT_LAYOUT_CSR : GBT_LAYOUT_DENSE,
                                         reader->total_rows, run->schema.feature_count);
     shape.missing = reader->missing;
-    run->data = gbti_new_data(&shape, (const float *)reader->kept[GBTI_LABEL_ARRAY], &options, error);
+    run->data =
+        gbti_new_data(&shape, (const float *)reader->kept[GBTI_LABEL_ARRAY], &options, error);
     if (!run->data) {
         return error->status;
     }

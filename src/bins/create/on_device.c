@@ -13,7 +13,7 @@ static gbt_status gbti_lay_out_device_bins(const gbti_bin_builder *builder,
         stats[f].present = made->present[f];
     }
     binned->cuts = made->cuts;
-    GBTI_TRY(gbti_own_cuts(heap, &binned->cuts, error));
+    GBTI_TRY(gbti_duplicate_cuts(heap, &binned->cuts, error));
     return gbti_lay_out_bins(heap, binned, &builder->source, stats, gbti_is_sparse(&made->set.x),
                              error);
 }
@@ -26,7 +26,8 @@ static gbt_status gbti_fetch_device_bins(const gbti_bin_builder *builder,
     gbti_context ctx = builder->ctx;
     gbti_context keeping = gbti_context_of_bins(builder);
     ctx.heap = &scratch;
-    gbt_status status = gbti_accelerator_of(builder->params.device).make_bins(&ctx, &binning, error);
+    gbt_status status =
+        gbti_accelerator_of(builder->params.device).make_bins(&ctx, &binning, error);
     if (status == GBT_OK && binned == &builder->bins->indices) {
         status = gbti_lay_out_device_bins(builder, &binning, error);
     }

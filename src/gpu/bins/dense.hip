@@ -1,14 +1,15 @@
-/* Bins a training set into the table that gpu/bins/bins.hip describes. */
+/* Bins a training set into the dense table that bins/packed.h describes. */
 
-/* A thread bins this many neighbouring cells, so as to write them in one store. */
-#define GBTI_CELL_GROUP 8
+/* A thread bins this many neighbouring values of a row, so as to write them in one store. */
+#define GBTI_INDICES_PER_STORE 8
 
-template <typename Cell>
-struct alignas(GBTI_CELL_GROUP * sizeof(Cell)) gbti_cell_group {
-    Cell cells[GBTI_CELL_GROUP];
+template <typename Index>
+struct alignas(GBTI_INDICES_PER_STORE * sizeof(Index)) gbti_index_vector {
+    Index indices[GBTI_INDICES_PER_STORE];
 };
 
-GBTI_DEVICE uint32_t gbti_cell_of(const gbti_panel *panel, const gbti_column *column, size_t row) {
+GBTI_DEVICE uint32_t gbti_panel_bin_index(const gbti_panel *panel, const gbti_column *column,
+                                          size_t row) {
     float value = panel->values[column->begin + row];
     if (gbti_is_missing(value)) {
         return column->bins;
@@ -18,100 +19,102 @@ GBTI_DEVICE uint32_t gbti_cell_of(const gbti_panel *panel, const gbti_column *co
 }
 
 /* Blocks along x take a group of columns each. */
-template <typename Cell>
-GBTI_KERNEL void gbti_bin_cells_kernel(gbti_panel panel, gbti_hip_bins table) {
-    const size_t first = (size_t)blockIdx.x * GBTI_CELL_GROUP;
-    uint8_t *top = table.cells + (panel.first_feature + first) * sizeof(Cell);
+template <typename Index>
+GBTI_KERNEL void gbti_bin_panel_kernel(gbti_panel panel, gbti_hip_bins table) {
+    const size_t first = (size_t)blockIdx.x * GBTI_INDICES_PER_STORE;
+    uint8_t *top = table.cells + (panel.first_feature + first) * sizeof(Index);
     for (size_t row : gbti_column_items(0, panel.rows)) {
-        gbti_cell_group<Cell> group = {};
-        for (size_t i = 0; i < GBTI_CELL_GROUP; i++) {
+        gbti_index_vector<Index> group = {};
+        for (size_t i = 0; i < GBTI_INDICES_PER_STORE; i++) {
             if (first + i < panel.width) {
-                group.cells[i] = (Cell)gbti_cell_of(&panel, &panel.columns[first + i], row);
+                group.indices[i] =
+                    (Index)gbti_panel_bin_index(&panel, &panel.columns[first + i], row);
             }
         }
-        *reinterpret_cast<gbti_cell_group<Cell> *>(top + row * table.row_bytes) = group;
+        *reinterpret_cast<gbti_index_vector<Index> *>(top + row * table.row_bytes) = group;
     }
 }
 
 GBTI_KERNEL void gbti_widen_kernel(gbti_hip_bins narrow, gbti_hip_bins wide, size_t features) {
-    for (size_t cell : gbti_grid_items(narrow.rows * features)) {
-        size_t row = cell / features;
-        size_t feature = cell % features;
+    for (size_t i : gbti_grid_items(narrow.rows * features)) {
+        size_t row = i / features;
+        size_t feature = i % features;
         reinterpret_cast<uint16_t *>(wide.cells + row * wide.row_bytes)[feature] =
             narrow.cells[row * narrow.row_bytes + feature];
     }
 }
 
-static uint32_t gbti_cell_bytes_of_panel(const gbti_cut_builder *cutter) {
-    for (size_t i = 0; i < cutter->panel.width; i++) {
-        const gbti_column *column = &cutter->columns[i];
-        if (column->bins + gbti_has_gaps(&cutter->panel, column) > 256) {
+static uint32_t gbti_index_bytes_of_panel(const gbti_cut_builder *builder) {
+    for (size_t i = 0; i < builder->panel.width; i++) {
+        const gbti_column *column = &builder->columns[i];
+        if (column->bins + gbti_has_gaps(&builder->panel, column) > 256) {
             return 2;
         }
     }
     return 1;
 }
 
-/* Makes the table, or widens it, to hold the panel's cells beside those of the panels before. */
-static void gbti_fit_table(const gbti_cut_builder *cutter, gbti_hip_bins *table) {
-    gbti_gpu *gpu = cutter->gpu;
+/* Makes the table, or widens it, to hold the panel's indices beside those of the panels before. */
+static void gbti_fit_table(const gbti_cut_builder *builder, gbti_hip_bins *table) {
+    gbti_gpu *gpu = builder->gpu;
     const gbti_hip_bins old = *table;
-    const uint32_t cell_bytes = gbti_cell_bytes_of_panel(cutter);
-    if (cell_bytes <= old.cell_bytes) {
+    const uint32_t index_bytes = gbti_index_bytes_of_panel(builder);
+    if (index_bytes <= old.cell_bytes) {
         return;
     }
-    table->rows = cutter->panel.rows;
-    table->cell_bytes = cell_bytes;
-    table->row_bytes = gbti_hip_row_bytes(cutter->job->features, cell_bytes);
+    table->rows = builder->panel.rows;
+    table->cell_bytes = index_bytes;
+    table->row_bytes = gbti_hip_row_bytes(builder->job->features, index_bytes);
     size_t bytes = table->rows * table->row_bytes;
     table->cells = gbti_device_zero(gpu, gbti_device_new<uint8_t>(gpu, bytes), bytes);
-    size_t features = cutter->panel.first_feature;
+    size_t features = builder->panel.first_feature;
     gbti_launch(gpu, gbti_widen_kernel, gbti_grid_for(gpu, old.rows * features), old, *table,
                 features);
     gbti_gpu_release(gpu, old.cells);
 }
 
-static gbt_status gbti_bin_panel(gbti_cut_builder *cutter, gbti_hip_bins *table, gbt_error *error) {
-    gbti_gpu *gpu = cutter->gpu;
-    const gbti_panel *panel = &cutter->panel;
+static gbt_status gbti_bin_panel(gbti_cut_builder *builder, gbti_hip_bins *table,
+                                 gbt_error *error) {
+    gbti_gpu *gpu = builder->gpu;
+    const gbti_panel *panel = &builder->panel;
     gbti_scratch scratch(gpu);
-    GBTI_TRY(gbti_cut_panel(cutter, &scratch, error));
-    gbti_fit_table(cutter, table);
-    gbti_launch(gpu,
-                table->cell_bytes == 1 ? gbti_bin_cells_kernel<uint8_t>
-                                       : gbti_bin_cells_kernel<uint16_t>,
-                gbti_column_grid(gpu, gbti_divide_up(panel->width, GBTI_CELL_GROUP), panel->rows),
-                *panel, *table);
+    GBTI_TRY(gbti_cut_panel(builder, &scratch, error));
+    gbti_fit_table(builder, table);
+    gbti_launch(
+        gpu,
+        table->cell_bytes == 1 ? gbti_bin_panel_kernel<uint8_t> : gbti_bin_panel_kernel<uint16_t>,
+        gbti_column_grid(gpu, gbti_divide_up(panel->width, GBTI_INDICES_PER_STORE), panel->rows),
+        *panel, *table);
     return gbti_gpu_status(gpu, error);
 }
 
 /* As many groups of columns as the budget has room for, with their samples. */
-static size_t gbti_dense_panel_width(const gbti_cut_builder *cutter) {
-    const size_t rows = cutter->panel.rows;
-    const size_t features = cutter->job->features;
-    size_t column_bytes = rows * sizeof(float) + gbti_sample_bytes(cutter, rows);
-    size_t groups = gbti_panel_budget(rows * features) / column_bytes / GBTI_CELL_GROUP;
-    return gbti_min(gbti_max(groups, 1) * GBTI_CELL_GROUP, features);
+static size_t gbti_dense_panel_width(const gbti_cut_builder *builder) {
+    const size_t rows = builder->panel.rows;
+    const size_t features = builder->job->features;
+    size_t column_bytes = rows * sizeof(float) + gbti_sample_bytes(builder, rows);
+    size_t groups = gbti_panel_budget(rows * features) / column_bytes / GBTI_INDICES_PER_STORE;
+    return gbti_min(gbti_max(groups, 1) * GBTI_INDICES_PER_STORE, features);
 }
 
 /* `resident` is the whole matrix, if the device has it. `table` is zeroed, or the last one. */
-static gbt_status gbti_bin_dense(gbti_cut_builder *cutter, const gbti_hip_matrix *resident,
+static gbt_status gbti_bin_dense(gbti_cut_builder *builder, const gbti_hip_matrix *resident,
                                  gbti_hip_bins *table, gbt_error *error) {
-    const gbti_job *job = cutter->job;
-    gbti_panel *panel = &cutter->panel;
-    const size_t most = gbti_dense_panel_width(cutter);
-    gbti_scratch scratch(cutter->gpu);
-    float *landing = resident->values ? nullptr : scratch.take<float>(most * panel->rows);
+    const gbti_job *job = builder->job;
+    gbti_panel *panel = &builder->panel;
+    const size_t most = gbti_dense_panel_width(builder);
+    gbti_scratch scratch(builder->gpu);
+    float *buffer = resident->values ? nullptr : scratch.take<float>(most * panel->rows);
     for (size_t first = 0; first < job->features; first += most) {
         gbti_window window = {0, panel->rows, first, gbti_min(most, job->features - first)};
-        GBTI_TRY(gbti_next_panel(cutter, window.columns, nullptr, error));
+        GBTI_TRY(gbti_next_panel(builder, window.columns, nullptr, error));
         if (resident->values) {
             panel->values = resident->values + first * panel->rows;
         } else {
-            gbti_upload_columns(cutter->gpu, &job->ctx, &job->sets[0].x, window, landing);
-            panel->values = landing;
+            gbti_upload_columns(builder->gpu, &job->ctx, &job->sets[0].x, window, buffer);
+            panel->values = buffer;
         }
-        GBTI_TRY(gbti_bin_panel(cutter, table, error));
+        GBTI_TRY(gbti_bin_panel(builder, table, error));
     }
     return GBT_OK;
 }

@@ -3,7 +3,8 @@
 /* A thread reads this many neighbouring columns of a row, which often share a memory sector. */
 #define GBTI_COLUMNS_PER_READER 8
 
-/* A pointer that is not the device's would end every use of the device in the process. */
+/* A pointer that is not the device's would fault, and leave the device unusable for the whole
+ * process. */
 static void gbti_check_device_pointer(gbti_gpu *gpu, const void *pointer, const char *what) {
     hipPointerAttribute_t found = {};
     bool known = hipPointerGetAttributes(&found, pointer) == hipSuccess;
@@ -48,7 +49,7 @@ static gbti_borrowed gbti_borrow(gbti_gpu *gpu, gbti_scratch *scratch, const gbt
 }
 
 /* `row` and `column` count from the window's corner. */
-GBTI_DEVICE float gbti_borrowed_value(const gbti_borrowed *x, size_t row, size_t column) {
+GBTI_DEVICE float gbti_device_window_value(const gbti_borrowed *x, size_t row, size_t column) {
     gbt_column from = x->columns[column];
     ptrdiff_t offset = (ptrdiff_t)(x->window.first_row + row) * from.stride;
     return gbti_load_float(static_cast<const char *>(from.values) + offset, from.type, x->missing);
@@ -60,19 +61,19 @@ GBTI_HOST_DEVICE size_t gbti_reader_count(gbti_window window) {
 
 /* Calls visit(row, column, value) on this thread's share of the window. */
 template <typename Visit>
-GBTI_DEVICE void gbti_visit_borrowed(const gbti_borrowed *x, Visit visit) {
+GBTI_DEVICE void gbti_visit_device_window(const gbti_borrowed *x, Visit visit) {
     for (size_t reader : gbti_grid_items(gbti_reader_count(x->window))) {
         size_t row = reader % x->window.rows;
         size_t first = reader / x->window.rows * GBTI_COLUMNS_PER_READER;
         size_t end = gbti_min(first + GBTI_COLUMNS_PER_READER, x->window.columns);
         for (size_t column = first; column < end; column++) {
-            visit(row, column, gbti_borrowed_value(x, row, column));
+            visit(row, column, gbti_device_window_value(x, row, column));
         }
     }
 }
 
 GBTI_KERNEL void gbti_convert_kernel(gbti_borrowed x, float *out) {
-    gbti_visit_borrowed(&x, [&](size_t row, size_t column, float value) {
+    gbti_visit_device_window(&x, [&](size_t row, size_t column, float value) {
         out[column * x.window.rows + row] = value;
     });
 }
@@ -85,14 +86,14 @@ static void gbti_convert_on_device(gbti_gpu *gpu, const gbt_matrix *x, gbti_wind
                 gbti_borrow(gpu, &scratch, x, window), out);
 }
 
-/* Counting back from the last cell lets 0 stand for none. */
+/* Counting back from the last value lets 0 stand for none. */
 GBTI_KERNEL void gbti_find_untrainable_kernel(gbti_borrowed x, const uint32_t *category_limits,
-                                              unsigned long long *cells_from_end) {
-    gbti_visit_borrowed(&x, [&](size_t row, size_t column, float value) {
+                                              unsigned long long *values_from_end) {
+    gbti_visit_device_window(&x, [&](size_t row, size_t column, float value) {
         uint32_t limit = category_limits ? category_limits[column] : 0;
         if (!gbti_is_missing(value) && !gbti_is_trainable(value, limit > 0, limit)) {
             unsigned long long left = (x.window.rows - row) * x.window.columns - column;
-            atomicMax(cells_from_end, left);
+            atomicMax(values_from_end, left);
         }
     });
 }
@@ -101,13 +102,13 @@ static gbti_located_value gbti_find_untrainable(gbti_gpu *gpu, const gbt_matrix 
                                                 const uint32_t *category_limits) {
     gbti_scratch scratch(gpu);
     const gbti_window whole = {0, x->rows, 0, x->columns};
-    const gbti_borrowed borrowed = gbti_borrow(gpu, &scratch, x, whole);
+    const gbti_borrowed window = gbti_borrow(gpu, &scratch, x, whole);
     const uint32_t *limits = scratch.clone(category_limits, x->columns);
-    auto *cells_from_end = scratch.zeroed<unsigned long long>(1);
+    auto *values_from_end = scratch.zeroed<unsigned long long>(1);
     gbti_launch(gpu, gbti_find_untrainable_kernel, gbti_grid_for(gpu, gbti_reader_count(whole)),
-                borrowed, limits, cells_from_end);
-    const size_t cell = x->rows * x->columns - gbti_fetch(gpu, cells_from_end);
-    gbti_located_value found = {cell / x->columns, cell % x->columns, 0};
+                window, limits, values_from_end);
+    const size_t position = x->rows * x->columns - gbti_fetch(gpu, values_from_end);
+    gbti_located_value found = {position / x->columns, position % x->columns, 0};
     if (found.row < x->rows) {
         auto *value = scratch.take<float>(1);
         gbti_convert_on_device(gpu, x, {found.row, 1, found.column, 1}, value);
@@ -121,7 +122,7 @@ static gbt_status gbti_hip_find_untrainable(const gbti_context *ctx, const gbt_m
                                             gbti_located_value *found, gbt_error *error) {
     gbti_gpu gpu;
     GBTI_TRY(gbti_gpu_open(&gpu, x->device.index, ctx->heap, error));
-    gbti_device_guard visit(&gpu);
+    gbti_device_guard guard(&gpu);
     *found = gbti_find_untrainable(&gpu, x, category_limits);
     gbti_gpu_close(&gpu);
     return gbti_gpu_status(&gpu, error);
@@ -131,7 +132,7 @@ gbt_status gbti_hip_download(gbti_heap *heap, const gbt_matrix *x, const char *w
                              const void *from, size_t bytes, gbt_error *error) {
     gbti_gpu gpu;
     GBTI_TRY(gbti_gpu_open(&gpu, x->device.index, heap, error));
-    gbti_device_guard visit(&gpu);
+    gbti_device_guard guard(&gpu);
     gbti_check_device_pointer(&gpu, from, what);
     gbti_gpu_check(&gpu, hipDeviceSynchronize(), "finish the work that was queued before");
     gbti_queue_copy(&gpu, to, from, bytes, hipMemcpyDeviceToHost);

@@ -7,7 +7,7 @@ struct gbti_hip_matrix {
     size_t rows;
     float *values; /* column after column, or by entry; null until it is uploaded */
 
-    /* Null if it is dense. A row's columns rise. */
+    /* Null if it is dense. A row's columns ascend. */
     size_t *row_starts;
     uint32_t *entry_columns;
     size_t entries;

@@ -1,4 +1,4 @@
-/* Bins a sparse training set into the entries that gpu/bins/bins.hip describes. */
+/* Bins a sparse training set into the entries that bins/packed.h describes. */
 
 /* This many neighbouring threads share a row, so that they read its entries together. */
 #define GBTI_THREADS_PER_ROW 16
@@ -40,37 +40,37 @@ GBTI_KERNEL void gbti_gather_columns_kernel(gbti_hip_matrix x, size_t first_feat
 }
 
 /* As many of the next columns as the budget has room for, with their samples. */
-static size_t gbti_sparse_panel_width(const gbti_cut_builder *cutter, const uint32_t *lengths,
+static size_t gbti_sparse_panel_width(const gbti_cut_builder *builder, const uint32_t *lengths,
                                       size_t budget) {
-    const size_t first = gbti_next_feature(cutter);
+    const size_t first = gbti_next_feature(builder);
     size_t end = first;
-    for (size_t bytes = 0; bytes <= budget && end < cutter->job->features; end++) {
+    for (size_t bytes = 0; bytes <= budget && end < builder->job->features; end++) {
         bytes += sizeof(gbti_column) + lengths[end] * (sizeof(float) + sizeof(uint32_t)) +
-                 gbti_sample_bytes(cutter, lengths[end]);
+                 gbti_sample_bytes(builder, lengths[end]);
     }
     return end - first;
 }
 
-static gbt_status gbti_cut_sparse_panel(gbti_cut_builder *cutter, const gbti_hip_matrix *x,
+static gbt_status gbti_cut_sparse_panel(gbti_cut_builder *builder, const gbti_hip_matrix *x,
                                         gbt_error *error) {
-    gbti_gpu *gpu = cutter->gpu;
-    gbti_panel *panel = &cutter->panel;
-    const size_t count = cutter->columns[panel->width - 1].end;
+    gbti_gpu *gpu = builder->gpu;
+    gbti_panel *panel = &builder->panel;
+    const size_t count = builder->columns[panel->width - 1].end;
     gbti_scratch scratch(gpu);
     auto *values = scratch.take<float>(count);
     auto *rows = scratch.take<uint32_t>(count);
     gbti_launch(gpu, gbti_gather_columns_kernel, gbti_entry_grid(gpu, x), *x, panel->first_feature,
-                panel->width, scratch.clone(cutter->columns, panel->width), values, rows);
+                panel->width, scratch.clone(builder->columns, panel->width), values, rows);
     GBTI_TRY(gbti_gpu_wait(gpu, error));
     panel->values = values;
     panel->value_rows = rows;
-    return gbti_cut_panel(cutter, &scratch, error);
+    return gbti_cut_panel(builder, &scratch, error);
 }
 
-static gbt_status gbti_cut_sparse(gbti_cut_builder *cutter, const gbti_hip_matrix *x,
+static gbt_status gbti_cut_sparse(gbti_cut_builder *builder, const gbti_hip_matrix *x,
                                   gbt_error *error) {
-    gbti_gpu *gpu = cutter->gpu;
-    const size_t features = cutter->job->features;
+    gbti_gpu *gpu = builder->gpu;
+    const size_t features = builder->job->features;
     uint32_t *lengths = nullptr;
     GBTI_TRY(GBTI_CALLOC(gpu->heap, lengths, features, error));
     gbti_scratch scratch(gpu);
@@ -81,10 +81,10 @@ static gbt_status gbti_cut_sparse(gbti_cut_builder *cutter, const gbti_hip_matri
 
     /* Each panel takes a pass over all entries, so there should be few. */
     const size_t budget = gbti_panel_budget(2 * x->entries * sizeof(uint32_t));
-    while (gbti_next_feature(cutter) < features) {
-        size_t width = gbti_sparse_panel_width(cutter, lengths, budget);
-        GBTI_TRY(gbti_next_panel(cutter, width, lengths, error));
-        GBTI_TRY(gbti_cut_sparse_panel(cutter, x, error));
+    while (gbti_next_feature(builder) < features) {
+        size_t width = gbti_sparse_panel_width(builder, lengths, budget);
+        GBTI_TRY(gbti_next_panel(builder, width, lengths, error));
+        GBTI_TRY(gbti_cut_sparse_panel(builder, x, error));
     }
     gbti_free(gpu->heap, lengths);
     return GBT_OK;
@@ -119,11 +119,11 @@ static void gbti_make_entry_bins(gbti_gpu *gpu, const gbti_hip_matrix *x, gbti_h
 }
 
 /* `bins` is zeroed, or from the last time. */
-static gbt_status gbti_bin_sparse(gbti_cut_builder *cutter, const gbti_hip_matrix *x,
+static gbt_status gbti_bin_sparse(gbti_cut_builder *builder, const gbti_hip_matrix *x,
                                   gbti_hip_bins *bins, gbt_error *error) {
-    gbti_gpu *gpu = cutter->gpu;
-    GBTI_TRY(gbti_cut_sparse(cutter, x, error));
-    gbti_cuts cuts = cutter->cuts;
+    gbti_gpu *gpu = builder->gpu;
+    GBTI_TRY(gbti_cut_sparse(builder, x, error));
+    gbti_cuts cuts = builder->cuts;
     const size_t total = cuts.starts[cuts.features];
     if (total > UINT32_MAX) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
@@ -137,6 +137,6 @@ static gbt_status gbti_bin_sparse(gbti_cut_builder *cutter, const gbti_hip_matri
     cuts.starts = scratch.clone(cuts.starts, cuts.features + 1);
     cuts.values = scratch.clone(cuts.values, total);
     gbti_launch(gpu, gbti_bin_entries_kernel, gbti_entry_grid(gpu, x), *x, cuts,
-                scratch.clone(cutter->job->category_limits, cuts.features), *bins);
+                scratch.clone(builder->job->category_limits, cuts.features), *bins);
     return gbti_gpu_wait(gpu, error);
 }

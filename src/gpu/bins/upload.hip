@@ -18,9 +18,9 @@ static void gbti_fill_chunk(const gbti_context *ctx, const gbt_matrix *x, gbti_w
 
 GBTI_KERNEL void gbti_transpose_kernel(const float *in, uint32_t rows, uint32_t columns, float *out,
                                        size_t column_stride) {
-    for (size_t cell : gbti_grid_items((size_t)rows * columns)) {
-        uint32_t column = (uint32_t)cell / rows;
-        uint32_t row = (uint32_t)cell % rows;
+    for (size_t i : gbti_grid_items((size_t)rows * columns)) {
+        uint32_t column = (uint32_t)i / rows;
+        uint32_t row = (uint32_t)i % rows;
         out[column * column_stride + row] = in[row * columns + column];
     }
 }
@@ -34,7 +34,7 @@ static void gbti_upload_columns(gbti_gpu *gpu, const gbti_context *ctx, const gb
     }
     const size_t most = gbti_chunk_rows(window);
     gbti_scratch scratch(gpu);
-    auto *landing = scratch.take<float>(most * window.columns);
+    auto *row_major = scratch.take<float>(most * window.columns);
     gbti_staging staging(gpu, most * window.columns * sizeof(float));
     for (size_t done = 0; done < window.rows; done += most) {
         auto *values = static_cast<float *>(staging.next());
@@ -43,10 +43,10 @@ static void gbti_upload_columns(gbti_gpu *gpu, const gbti_context *ctx, const gb
         }
         const gbti_window chunk = {window.first_row + done, gbti_min(most, window.rows - done),
                                    window.first_column, window.columns};
-        const size_t cells = chunk.rows * chunk.columns;
+        const size_t count = chunk.rows * chunk.columns;
         gbti_fill_chunk(ctx, x, chunk, values);
-        gbti_to_device(gpu, landing, values, cells);
-        gbti_launch(gpu, gbti_transpose_kernel, gbti_grid_for(gpu, cells), landing,
+        gbti_to_device(gpu, row_major, values, count);
+        gbti_launch(gpu, gbti_transpose_kernel, gbti_grid_for(gpu, count), row_major,
                     (uint32_t)chunk.rows, (uint32_t)chunk.columns, out + done, window.rows);
     }
 }

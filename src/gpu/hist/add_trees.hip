@@ -1,6 +1,6 @@
 /* A copy of a growing forest on the device, and adding its trees to margins by raw values. */
 
-/* The device's copy of a host array that only ever grows. Start from zeroes. */
+/* The device's copy of a host array that only ever grows. It starts out zeroed. */
 template <typename T>
 struct gbti_mirror {
     T *items;
@@ -49,8 +49,8 @@ static gbti_forest gbti_mirror_forest(gbti_gpu *gpu, gbti_forest_mirror *mirror,
 
 /* The leaf of a row whose features value_of(feature) returns. */
 template <typename ValueOf>
-GBTI_DEVICE uint32_t gbti_leaf_by(const gbti_forest *forest, const gbti_tree *tree,
-                                  ValueOf value_of) {
+GBTI_DEVICE uint32_t gbti_find_leaf_with(const gbti_forest *forest, const gbti_tree *tree,
+                                         ValueOf value_of) {
     const gbti_node *nodes = forest->nodes + tree->first_node;
     uint32_t id = 0;
     while (nodes[id].left) {
@@ -67,7 +67,7 @@ GBTI_KERNEL void gbti_add_trees_kernel(gbti_forest forest, gbti_hip_matrix x,
         for (size_t i = 0; i < forest.tree_count; i++) {
             const gbti_tree *tree = &forest.trees[i];
             if (tree->weight != 0) {
-                const uint32_t leaf = gbti_leaf_by(&forest, tree, [&](uint32_t feature) {
+                const uint32_t leaf = gbti_find_leaf_with(&forest, tree, [&](uint32_t feature) {
                     return gbti_value_at(&x, row, feature);
                 });
                 gbti_add_leaf(&forest, tree, leaf, tree->weight,

@@ -48,7 +48,7 @@ GBTI_KERNEL void gbti_add_trees_on_bins_kernel(gbti_forest forest, gbti_index_ta
     for (size_t row : gbti_grid_items(table.bins.rows)) {
         for (size_t i = 0; i < forest.tree_count; i++) {
             const gbti_tree *tree = &forest.trees[i];
-            const uint32_t leaf = gbti_leaf_by(&forest, tree, [&](uint32_t feature) {
+            const uint32_t leaf = gbti_find_leaf_with(&forest, tree, [&](uint32_t feature) {
                 return gbti_tested_index(&table, &extra, row, feature);
             });
             gbti_add_leaf(&forest, tree, leaf, tree->weight,

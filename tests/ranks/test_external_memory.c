@@ -1,4 +1,4 @@
-/* Spilled bins do not stay in memory, whatever reads them. Linux tells how much of a file does. */
+/* Bins in a cache file do not stay resident, whatever reads them. Linux reports how much is. */
 #include "training.h"
 
 #include <stdio.h>
@@ -64,7 +64,7 @@ static int watch_squared_error(void *most, const gbt_margins *at, float *gradien
     return 0;
 }
 
-static void check_pages_are_let_go(bool sparse) {
+static void check_pages_are_released(bool sparse) {
     static generator rows;
     rows.sparse = sparse;
     long most = 0;
@@ -89,12 +89,12 @@ static void check_pages_are_let_go(bool sparse) {
     gbt_data_free(data);
 }
 
-static void dropout_and_resuming_let_dense_pages_go(void) {
-    check_pages_are_let_go(false);
+static void dropout_and_resuming_release_dense_pages(void) {
+    check_pages_are_released(false);
 }
 
-static void dropout_and_resuming_let_sparse_pages_go(void) {
-    check_pages_are_let_go(true);
+static void dropout_and_resuming_release_sparse_pages(void) {
+    check_pages_are_released(true);
 }
 
 enum {
@@ -102,7 +102,7 @@ enum {
     MANY_COLUMNS = 1024
 };
 
-static gbt_status give_few_rows(void *values, size_t index, gbt_batch *batch, gbt_error *error) {
+static gbt_status read_few_rows(void *values, size_t index, gbt_batch *batch, gbt_error *error) {
     (void)error;
     batch->x = gbt_dense((const float *)values, index == 0 ? FEW_ROWS : 0, MANY_COLUMNS);
     batch->labels = values;
@@ -118,7 +118,7 @@ static void a_page_is_no_longer_than_its_table(void) {
     gbt_allocator modest = {.limit = 16 << 20};
     gbt_data_options options = {.allocator = &modest};
     gbt_params params = params_from("nthread=1");
-    gbt_batch_stream stream = {give_few_rows, values, MANY_COLUMNS, 1, getenv("SCRATCH")};
+    gbt_batch_stream stream = {read_few_rows, values, MANY_COLUMNS, 1, getenv("SCRATCH")};
     gbt_data *data = gbt_data_from_batches(&stream, &options, &params, NULL);
     CHECK(data && cache_kibibytes("Size:") > 0);
     gbt_data_free(data);
@@ -126,8 +126,8 @@ static void a_page_is_no_longer_than_its_table(void) {
 
 int main(void) {
 #ifdef __linux__
-    RUN(dropout_and_resuming_let_dense_pages_go);
-    RUN(dropout_and_resuming_let_sparse_pages_go);
+    RUN(dropout_and_resuming_release_dense_pages);
+    RUN(dropout_and_resuming_release_sparse_pages);
     RUN(a_page_is_no_longer_than_its_table);
 #else
     puts("skip test_spill: it reads Linux's list of mappings");
