@@ -201,6 +201,51 @@ static void a_missing_value_that_the_bins_did_not_apply_is_refused(void) {
     gbt_data_free(train);
 }
 
+/* Zero goes right of the threshold, and missing left. Its sigmoid scales the margins. */
+static void a_model_of_lightgbm_scores_dense_bins_and_refuses_sparse_ones(void) {
+    static const char text[] =
+        "tree\nversion=v4\nnum_class=1\nnum_tree_per_iteration=1\nlabel_index=0\n"
+        "max_feature_idx=0\nobjective=binary sigmoid:2\nfeature_names=x\nfeature_infos=none\n\n"
+        "Tree=0\nnum_leaves=2\nnum_cat=0\nsplit_feature=0\nsplit_gain=1\nthreshold=-1.5\n"
+        "decision_type=10\nleft_child=-1\nright_child=-2\nleaf_value=-1 1\nleaf_weight=1 1\n"
+        "leaf_count=1 1\ninternal_value=0\ninternal_weight=2\ninternal_count=2\nshrinkage=1\n\n"
+        "end of trees\n";
+    const float values[] = {-2, -1, NAN, 3};
+    const float labels[] = {0, 1, 0, 1};
+    gbt_model *model = gbt_model_load_memory(text, sizeof text - 1, NULL, NULL);
+    gbt_data_options options = {.for_model = model};
+    gbt_matrix csr = sparse_rows(values, 4, 1, GBT_LAYOUT_CSR);
+    gbt_data *dense = binned_with(gbt_dense(values, 4, 1), labels, options);
+    gbt_data *sparse = binned_with(csr, labels, options);
+    CHECK_NEAR(score_of(model, dense), log(1 + exp(-2)), 1e-6);
+    CHECK(isnan(score_of(model, sparse)));
+    CHECK_ERROR(error, GBT_ERROR_UNSUPPORTED, "takes an absent entry for 0");
+    gbt_data_free(dense);
+    gbt_data_free(sparse);
+    free((void *)csr.starts);
+    gbt_model_free(model);
+}
+
+static void a_column_with_the_most_bins_cannot_gain_one(void) {
+    enum {
+        MOST = 65535
+    };
+    static float values[MOST];
+    for (size_t row = 0; row < MOST; row++) {
+        values[row] = (float)row;
+    }
+    const float larger = 1e6f;
+    gbt_params params = params_from("max_bin=65535");
+    gbt_data *full = gbt_data_create(gbt_dense(values, MOST, 1), values, NULL, NULL);
+    CHECK(gbt_data_bin(full, &params, NULL) == GBT_OK);
+    gbt_data_options options = {.cuts_from = gbt_data_bins(full)};
+    gbt_data *data = gbt_data_create(gbt_dense(&larger, 1, 1), values, &options, NULL);
+    gbt_data_bin(data, &params, &error);
+    CHECK_ERROR(error, GBT_ERROR_UNSUPPORTED, "no room for another bin");
+    gbt_data_free(data);
+    gbt_data_free(full);
+}
+
 static void binned_folds_share_the_cuts_of_the_whole(void) {
     gbt_data *binned = binned_table(&table, NULL);
     gbt_data_options options = {.features = sample_features(), .cuts_from = gbt_data_bins(binned)};
@@ -228,6 +273,8 @@ int main(void) {
     RUN(binned_validation_data_gets_the_scores_of_raw);
     RUN(trees_that_split_a_bin_are_refused);
     RUN(a_missing_value_that_the_bins_did_not_apply_is_refused);
+    RUN(a_model_of_lightgbm_scores_dense_bins_and_refuses_sparse_ones);
+    RUN(a_column_with_the_most_bins_cannot_gain_one);
     RUN(binned_folds_share_the_cuts_of_the_whole);
     sample_table_free(table);
     sample_table_free(other);

@@ -39,8 +39,8 @@ static void mark_zero_splits(gbt_model *model) {
 
 static void binned_rows_reach_the_leaves_of_their_values(void) {
     sample_table thin = thin_table();
-    for (size_t i = 0; i < 4 * GBTI_COUNT_OF(cases); i++) {
-        const training_case *how = &cases[i / 4];
+    for (size_t i = 0; i < 4 * GBTI_COUNT_OF(training_cases); i++) {
+        const training_case *how = &training_cases[i / 4];
         gbt_params params = params_of(how);
         source from = source_of(how, 70);
         from.table = i % 2 ? &thin : &table;
@@ -77,8 +77,8 @@ static void subsets_of_bins_equal_the_same_rows_binned_by_their_cuts(void) {
     size_t rows[400];
     sample_table thin = thin_table();
     sample_table picked = picked_rows(&thin, rows, GBTI_COUNT_OF(rows));
-    gbt_params params = params_of(&cases[0]);
-    source from = source_of(&cases[0], 70);
+    gbt_params params = params_of(&training_cases[0]);
+    source from = source_of(&training_cases[0], 70);
     from.table = &thin;
     gbt_model *start = model_on_other_cuts(from, params);
     from.start = start;
@@ -109,7 +109,8 @@ static gbt_bins *bins_of_first_rows(source from, size_t rows, const gbt_params *
 }
 
 static void given_cuts_save_the_passes_for_samples(void) {
-    shared_run run = {source_of(&cases[0], 50), params_of(&cases[0]), {0, 380, ROWS}, true};
+    shared_run run = {
+        source_of(&training_cases[0], 50), params_of(&training_cases[0]), {0, 380, ROWS}, true};
     gbt_bins *bins = bins_of_first_rows(run.whole, 30, &run.params);
     run.whole.cuts_from = bins;
     find_wanted(run.whole, &run.params);
@@ -157,8 +158,10 @@ static void train_on_subset_of_share(const gbt_collective *collective, void *con
 static void ranks_make_bins_together_and_take_subsets_alone(void) {
     sample_table thin = thin_table();
     for (int sparse = 0; sparse < 2; sparse++) {
-        shared_run run = {
-            source_of(&cases[1], ROWS), params_of(&cases[1]), {20, 20, 400, ROWS}, false};
+        shared_run run = {source_of(&training_cases[1], ROWS),
+                          params_of(&training_cases[1]),
+                          {20, 20, 400, ROWS},
+                          false};
         run.whole.table = &thin;
         run.whole.sparse = sparse;
         source half = run.whole;
@@ -188,7 +191,8 @@ static void bin_with_cuts_on_rank_0_alone(const gbt_collective *collective, void
 }
 
 static void ranks_must_be_given_the_same_cuts(void) {
-    shared_run run = {source_of(&cases[0], ROWS), params_of(&cases[0]), {200, ROWS}, false};
+    shared_run run = {
+        source_of(&training_cases[0], ROWS), params_of(&training_cases[0]), {200, ROWS}, false};
     gbt_bins *bins = bins_of_first_rows(run.whole, 30, &run.params);
     run.whole.cuts_from = bins;
     run_on_ranks(2, bin_with_cuts_on_rank_0_alone, &run);

@@ -51,15 +51,15 @@ static void a_bad_stream_is_named(void) {
         {put_in_an_infinity, GBT_ERROR_DATA, "row 305, column 5"},
         {add_a_category_later, GBT_ERROR_DATA, "column 8 has changed"},
     };
-    gbt_params params = params_of(&cases[0]);
+    gbt_params params = params_of(&training_cases[0]);
     gbt_error error;
     for (size_t i = 0; i < GBTI_COUNT_OF(cases); i++) {
-        source from = source_of(&cases[0], 100);
+        source from = source_of(&training_cases[0], 100);
         from.alter = cases[i].alter;
         CHECK(streamed(&from, &params, &error) == NULL);
         CHECK_ERROR(error, cases[i].status, cases[i].words);
     }
-    source from = source_of(&cases[0], 100);
+    source from = source_of(&training_cases[0], 100);
     from.end = 0;
     CHECK(streamed(&from, &params, &error) == NULL);
     CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "0 rows");
@@ -100,13 +100,13 @@ static void any_change_in_any_later_pass_is_named(void) {
                  {swap_two_batches, "column 0 has changed"},
                  {shift_the_labels, "other labels on its first pass"},
                  {shift_the_weights, "other weights on its first pass"}};
-    gbt_params params = params_of(&cases[0]);
-    source honest = source_of(&cases[0], 100);
+    gbt_params params = params_of(&training_cases[0]);
+    source honest = source_of(&training_cases[0], 100);
     gbt_data_free(streamed(&honest, &params, NULL));
     CHECK(honest.passes >= 3);
     for (changed_pass = 1; changed_pass <= honest.passes; changed_pass++) {
         for (size_t i = 0; i < GBTI_COUNT_OF(cases); i++) {
-            source from = source_of(&cases[0], 100);
+            source from = source_of(&training_cases[0], 100);
             from.alter = cases[i].alter;
             gbt_error error;
             CHECK(streamed(&from, &params, &error) == NULL);
@@ -125,8 +125,8 @@ static void vary_the_batches(const source *from, size_t index, gbt_batch *batch)
 }
 
 static void later_passes_may_differ_in_all_but_their_rows(void) {
-    gbt_params params = params_of(&cases[0]);
-    source from = source_of(&cases[0], 50);
+    gbt_params params = params_of(&training_cases[0]);
+    source from = source_of(&training_cases[0], 50);
     find_wanted(from, &params);
     from.alter = vary_the_batches;
     train_into(got[0], &params, streamed(&from, &params, NULL));
@@ -146,8 +146,8 @@ static void name_it_in_one_batch(const source *from, size_t index, gbt_batch *ba
 }
 
 static void a_model_remembers_the_missing_value_of_all_batches(void) {
-    gbt_params params = params_of(&cases[0]);
-    source from = source_of(&cases[0], 100);
+    gbt_params params = params_of(&training_cases[0]);
+    source from = source_of(&training_cases[0], 100);
     from.alter = name_a_missing_value;
     find_wanted(from, &params);
     train_into(got[0], &params, streamed(&from, &params, NULL));
@@ -162,8 +162,8 @@ static void a_start_models_missing_values_apply_and_stay(void) {
     for (size_t row = 0; row < ROWS; row += 3) {
         marked.values[row * SAMPLE_COLUMNS] = -999;
     }
-    gbt_params params = params_of(&cases[0]);
-    source from = source_of(&cases[0], 100);
+    gbt_params params = params_of(&training_cases[0]);
+    source from = source_of(&training_cases[0], 100);
     from.table = &marked;
     gbt_data *data = in_memory(&from);
     gbt_model *start = gbt_train(&params, data, NULL, NULL);
@@ -190,9 +190,9 @@ static void fill_a_missing_value_later(const source *from, size_t index, gbt_bat
  * of room before it ends. */
 static void a_stream_that_gains_entries_is_named(void) {
     sample_table thin = thin_table();
-    gbt_params params = params_of(&cases[0]);
+    gbt_params params = params_of(&training_cases[0]);
     for (size_t limit = 0; limit < 2; limit++) {
-        source from = source_of(&cases[0], 100);
+        source from = source_of(&training_cases[0], 100);
         from.table = &thin;
         from.sparse = true;
         from.memory_limit = limit;

@@ -35,8 +35,8 @@ static void check_every_way_to_continue(source from, const gbt_params *params) {
 /* The first case has dropout, which walks the old trees again in every round. */
 static void any_model_can_be_continued_on_streamed_or_binned_rows(void) {
     sample_table thin = thin_table();
-    for (size_t i = 0; i < 2 * GBTI_COUNT_OF(cases); i++) {
-        const training_case *how = &cases[i / 2];
+    for (size_t i = 0; i < 2 * GBTI_COUNT_OF(training_cases); i++) {
+        const training_case *how = &training_cases[i / 2];
         shared_run run = {source_of(how, 50), params_of(how), {0, 380, 400, 400, ROWS}, true};
         run.whole.table = i % 2 ? &thin : &table;
         gbt_model *start = model_on_other_cuts(run.whole, run.params);
@@ -52,7 +52,7 @@ static void any_model_can_be_continued_on_streamed_or_binned_rows(void) {
 static void continue_with_faults(const void *context) {
     static source from;
     from = *(const source *)context;
-    gbt_params params = params_of(&cases[0]);
+    gbt_params params = params_of(&training_cases[0]);
     params.allocator = *faulty_allocator();
     params.nthread = 1;
     gbt_error error;
@@ -70,8 +70,8 @@ static void continue_with_faults(const void *context) {
 }
 
 static void any_allocation_for_such_a_model_may_fail(void) {
-    source from = source_of(&cases[0], ROWS);
-    gbt_model *start = model_on_other_cuts(from, params_of(&cases[0]));
+    source from = source_of(&training_cases[0], ROWS);
+    gbt_model *start = model_on_other_cuts(from, params_of(&training_cases[0]));
     from.start = start;
     from.end = 60;
     for (size_t way = 0; way < 4; way++) {
@@ -90,10 +90,10 @@ static void splits_that_take_zero_as_missing_can_be_followed_too(void) {
         *value = row % 150 == 0 ? 0 : (float)(row % 150) - 75.5f;
         zeroes.targets[2 * row] = *value;
     }
-    source from = source_of(&cases[2], 100);
+    source from = source_of(&training_cases[2], 100);
     from.table = &zeroes;
     from.labels = zeroes.targets;
-    gbt_params params = params_of(&cases[2]);
+    gbt_params params = params_of(&training_cases[2]);
     gbt_model *start = model_on_other_cuts(from, params);
     for (gbti_node *node = start->forest.nodes;
          node < start->forest.nodes + start->forest.node_count; node++) {
@@ -118,8 +118,8 @@ static void splits_that_take_zero_as_missing_can_be_followed_too(void) {
 }
 
 static void a_model_on_the_same_cuts_needs_no_more_bins(void) {
-    source from = source_of(&cases[0], 100);
-    gbt_params params = params_of(&cases[0]);
+    source from = source_of(&training_cases[0], 100);
+    gbt_params params = params_of(&training_cases[0]);
     gbt_data *data = streamed(&from, &params, NULL);
     gbt_model *start = gbt_train(&params, data, NULL, NULL);
     gbt_data_free(data);

@@ -43,7 +43,7 @@ typedef struct training_case {
     bool weighted, queried;
 } training_case;
 
-static const training_case cases[] = {
+static const training_case training_cases[] = {
     {{{"objective", "multi:softprob"},
       {"subsample", "0.7"},
       {"colsample_bynode", "0.6"},
@@ -174,11 +174,11 @@ static void find_wanted(source from, const gbt_params *params) {
 
 static void any_batches_give_the_model_in_memory(void) {
     const size_t sizes[] = {1, 37, ROWS};
-    for (size_t i = 0; i < GBTI_COUNT_OF(cases); i++) {
-        gbt_params params = params_of(&cases[i]);
-        find_wanted(source_of(&cases[i], ROWS), &params);
+    for (size_t i = 0; i < GBTI_COUNT_OF(training_cases); i++) {
+        gbt_params params = params_of(&training_cases[i]);
+        find_wanted(source_of(&training_cases[i], ROWS), &params);
         for (size_t way = 0; way < 4 * GBTI_COUNT_OF(sizes); way++) {
-            source from = source_of(&cases[i], sizes[way / 4]);
+            source from = source_of(&training_cases[i], sizes[way / 4]);
             from.sparse = way % 2 == 1;
             from.memory_limit = way % 4 >= 2 ? 1000 + 11000 * (way / 4) : 0;
             params.nthread = 1 + (int)(way % 3);
@@ -221,9 +221,11 @@ static void check_ranks(shared_run *run, int size) {
 }
 
 static void ranks_may_stream_and_some_use_a_cache_file(void) {
-    for (size_t i = 0; i < GBTI_COUNT_OF(cases); i++) {
-        shared_run run = {
-            source_of(&cases[i], 50), params_of(&cases[i]), {0, 380, 400, 400, ROWS}, true};
+    for (size_t i = 0; i < GBTI_COUNT_OF(training_cases); i++) {
+        shared_run run = {source_of(&training_cases[i], 50),
+                          params_of(&training_cases[i]),
+                          {0, 380, 400, 400, ROWS},
+                          true};
         find_wanted(run.whole, &run.params);
         check_ranks(&run, 5);
     }
@@ -241,9 +243,11 @@ static sample_table thin_table(void) {
 
 static void rare_columns_stay_sparse_in_a_cache_file(void) {
     sample_table thin = thin_table();
-    for (size_t i = 0; i < GBTI_COUNT_OF(cases); i++) {
-        shared_run run = {
-            source_of(&cases[i], 50), params_of(&cases[i]), {0, 380, 400, 400, ROWS}, true};
+    for (size_t i = 0; i < GBTI_COUNT_OF(training_cases); i++) {
+        shared_run run = {source_of(&training_cases[i], 50),
+                          params_of(&training_cases[i]),
+                          {0, 380, 400, 400, ROWS},
+                          true};
         run.whole.table = &thin;
         find_wanted(run.whole, &run.params);
         run.whole.sparse = true;
@@ -268,7 +272,8 @@ static void a_sample_goes_by_the_rows_place_in_the_whole_table(void) {
         large.targets[row] += rare;
         large.weights[row] *= row % 1200 < 2 ? 1000 : 1;
     }
-    shared_run run = {source_of(&cases[0], 50000), gbt_default_params(), {70001, large.rows}, true};
+    shared_run run = {
+        source_of(&training_cases[0], 50000), gbt_default_params(), {70001, large.rows}, true};
     run.whole.table = &large;
     run.whole.end = large.rows;
     run.whole.labels = large.targets;
@@ -282,9 +287,9 @@ static void a_sample_goes_by_the_rows_place_in_the_whole_table(void) {
 }
 
 static void a_model_grown_on_the_same_rows_can_be_continued(void) {
-    source from = source_of(&cases[0], 100);
+    source from = source_of(&training_cases[0], 100);
     from.memory_limit = 1000;
-    gbt_params params = params_of(&cases[0]);
+    gbt_params params = params_of(&training_cases[0]);
     gbt_data *data = streamed(&from, &params, NULL);
     gbt_trainer_options options = {.start = gbt_train(&params, data, NULL, NULL)};
     gbt_trainer *trainer = gbt_trainer_create(&params, data, &options, NULL);
@@ -314,9 +319,9 @@ static void a_model_grown_on_the_same_rows_can_be_continued(void) {
 #include "stream_bins.h"
 
 static void the_cache_file_is_private_and_has_no_name(void) {
-    source from = source_of(&cases[0], 100);
+    source from = source_of(&training_cases[0], 100);
     from.memory_limit = 1000;
-    gbt_params params = params_of(&cases[0]);
+    gbt_params params = params_of(&training_cases[0]);
     gbt_data *data = streamed(&from, &params, NULL);
     struct stat file;
     int descriptor = gbt_data_bins(data)->cache.descriptor;
@@ -327,9 +332,9 @@ static void the_cache_file_is_private_and_has_no_name(void) {
 
 /* A limit on the size of files stands in for a full disk. */
 static void a_full_or_absent_folder_is_an_error(void) {
-    source from = source_of(&cases[0], 100);
+    source from = source_of(&training_cases[0], 100);
     from.memory_limit = 1000;
-    gbt_params params = params_of(&cases[0]);
+    gbt_params params = params_of(&training_cases[0]);
     gbt_error error;
     struct rlimit usual;
     getrlimit(RLIMIT_FSIZE, &usual);
