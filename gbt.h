@@ -685,8 +685,9 @@ typedef struct gbt_data_options {
     const struct gbt_attribute *attributes;
     size_t attribute_count;
 
-    /* Bin by the cuts of these bins, in place of finding cuts, so that trees grown on them can score
-     * this data. A column gains a bin for values beyond its last cut, and for each new category. */
+    /* Bin by the cuts of these bins, in place of finding cuts, so that trees grown on them can
+     * score this data. A column gains a bin for values beyond its last cut, and for each new
+     * category. */
     const gbt_bins *cuts_from;
     /* Bin so that this model can be scored or trained further on the data, whatever it was grown
      * on. Columns that it splits between the cuts are binned twice, which takes up to twice the
@@ -1396,8 +1397,8 @@ typedef struct gbt_batch_stream {
     const char *cache_folder;
 } gbt_batch_stream;
 
-/* Returns what gbt_data_create and gbt_data_bin would for all the rows at once, whatever the batches'
- * sizes. Of `options` the per-row arrays must be null; `params` counts as in gbt_data_bin.
+/* Returns what gbt_data_create and gbt_data_bin would for all the rows at once, whatever the
+ * batches' sizes. Of `options` the per-row arrays must be null; `params` counts as in gbt_data_bin.
  * The stream is read on the calling thread, and is not kept. Free the result with gbt_data_free. */
 GBT_API gbt_data *gbt_data_from_batches(const gbt_batch_stream *stream,
                                         const gbt_data_options *options, const gbt_params *params,
@@ -44645,8 +44646,8 @@ static size_t gbti_smallest_fold(const size_t *sizes, size_t folds) {
 
 /* Each group in turn joins the fold that is smallest so far. */
 static gbt_status gbti_assign_folds(gbti_heap *scratch, const gbti_meta_info *info,
-                                  const gbt_cv_options *options, uint64_t seed, uint32_t *fold_of,
-                                  gbt_error *error) {
+                                    const gbt_cv_options *options, uint64_t seed, uint32_t *fold_of,
+                                    gbt_error *error) {
     if (options->stratified &&
         (options->group_ids || info->query_starts || info->label_columns > 1)) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
@@ -45398,7 +45399,8 @@ static gbt_status gbti_read_batch(gbti_stream_reader *reader, size_t index, gbt_
     }
     GBTI_TRY(gbti_check_batch(reader, index, error));
     gbti_note_batch_missing(reader);
-    GBTI_TRY(gbti_prepare_rows_for_model(reader->ctx, reader->options.for_model, &reader->batch.x, error));
+    GBTI_TRY(gbti_prepare_rows_for_model(reader->ctx, reader->options.for_model, &reader->batch.x,
+                                         error));
     gbti_note_batch_reading(reader);
     GBTI_TRY(gbti_view_batch_columns(reader, error));
     if (reader->batch.x.rows == 0) {

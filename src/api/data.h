@@ -24,8 +24,9 @@ typedef struct gbt_data_options {
     const struct gbt_attribute *attributes;
     size_t attribute_count;
 
-    /* Bin by the cuts of these bins, in place of finding cuts, so that trees grown on them can score
-     * this data. A column gains a bin for values beyond its last cut, and for each new category. */
+    /* Bin by the cuts of these bins, in place of finding cuts, so that trees grown on them can
+     * score this data. A column gains a bin for values beyond its last cut, and for each new
+     * category. */
     const gbt_bins *cuts_from;
     /* Bin so that this model can be scored or trained further on the data, whatever it was grown
      * on. Columns that it splits between the cuts are binned twice, which takes up to twice the

@@ -24,8 +24,8 @@ typedef struct gbt_batch_stream {
     const char *cache_folder;
 } gbt_batch_stream;
 
-/* Returns what gbt_data_create and gbt_data_bin would for all the rows at once, whatever the batches'
- * sizes. Of `options` the per-row arrays must be null; `params` counts as in gbt_data_bin.
+/* Returns what gbt_data_create and gbt_data_bin would for all the rows at once, whatever the
+ * batches' sizes. Of `options` the per-row arrays must be null; `params` counts as in gbt_data_bin.
  * The stream is read on the calling thread, and is not kept. Free the result with gbt_data_free. */
 GBT_API gbt_data *gbt_data_from_batches(const gbt_batch_stream *stream,
                                         const gbt_data_options *options, const gbt_params *params,

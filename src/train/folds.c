@@ -31,8 +31,8 @@ static size_t gbti_smallest_fold(const size_t *sizes, size_t folds) {
 
 /* Each group in turn joins the fold that is smallest so far. */
 static gbt_status gbti_assign_folds(gbti_heap *scratch, const gbti_meta_info *info,
-                                  const gbt_cv_options *options, uint64_t seed, uint32_t *fold_of,
-                                  gbt_error *error) {
+                                    const gbt_cv_options *options, uint64_t seed, uint32_t *fold_of,
+                                    gbt_error *error) {
     if (options->stratified &&
         (options->group_ids || info->query_starts || info->label_columns > 1)) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,

@@ -144,8 +144,10 @@ static void binned_validation_data_gets_the_scores_of_raw(void) {
                         binned_table(&other, gbt_data_bins(train))};
     gbt_trainer *want = validated("num_round=8 rate_drop=0.3", train, sets[0]);
     gbt_trainer *got = validated("num_round=8 rate_drop=0.3", train, sets[1]);
-    CHECK(memcmp(gbt_trainer_progress(want).history, gbt_trainer_progress(got).history,
-                 8 * sizeof(double)) == 0);
+    for (size_t round = 0; round < 8; round++) {
+        CHECK(gbt_trainer_progress(want).history[round] ==
+              gbt_trainer_progress(got).history[round]);
+    }
     gbt_model *model = gbt_trainer_model(got, NULL);
     CHECK(score_of(model, sets[0]) == score_of(model, sets[1]));
     gbt_model_free(model);

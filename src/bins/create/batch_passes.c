@@ -190,7 +190,8 @@ static gbt_status gbti_read_batch(gbti_stream_reader *reader, size_t index, gbt_
     }
     GBTI_TRY(gbti_check_batch(reader, index, error));
     gbti_note_batch_missing(reader);
-    GBTI_TRY(gbti_prepare_rows_for_model(reader->ctx, reader->options.for_model, &reader->batch.x, error));
+    GBTI_TRY(gbti_prepare_rows_for_model(reader->ctx, reader->options.for_model, &reader->batch.x,
+                                         error));
     gbti_note_batch_reading(reader);
     GBTI_TRY(gbti_view_batch_columns(reader, error));
     if (reader->batch.x.rows == 0) {

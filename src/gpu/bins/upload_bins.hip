@@ -47,7 +47,8 @@ static void gbti_release_uploaded_rows(const gbti_host_bins *binned, size_t firs
     }
 }
 
-/* Calls visit(feature, bin) on a row's values in the sparse groups, in the order of the features. */
+/* Calls visit(feature, bin) on a row's values in the sparse groups, in the order of the features.
+ */
 template <typename Visit>
 static void gbti_visit_sparse_groups(const gbti_host_bins *binned, size_t row, Visit visit) {
     for (size_t g = 0; g < binned->group_count; g++) {
@@ -88,9 +89,9 @@ static gbti_hip_bins gbti_upload_dense_bins(gbti_gpu *gpu, const gbti_context *c
                                             const gbti_host_bins *binned) {
     const size_t row_bytes = gbti_hip_row_bytes(binned->cuts.features, sizeof(Index));
     const size_t bytes = binned->rows * row_bytes;
-    const gbti_hip_bins table = {
-        binned->rows, gbti_device_new<uint8_t>(gpu, bytes), row_bytes, sizeof(Index), nullptr,
-        nullptr};
+    const gbti_hip_bins table = {binned->rows, gbti_device_new<uint8_t>(gpu, bytes),
+                                 row_bytes,    sizeof(Index),
+                                 nullptr,      nullptr};
     const size_t stride = row_bytes / sizeof(Index);
     const size_t chunk_rows = gbti_divide_up(gbti_chunk_bytes(bytes), row_bytes);
     const size_t grain = gbti_divide_up(GBTI_BYTES_PER_FILL, row_bytes);
@@ -146,13 +147,14 @@ static void gbti_find_packed_row_starts(const gbti_sparse_packer *packer) {
     const gbti_host_bins *binned = packer->binned;
     for (size_t first = 0; first < binned->rows; first += GBTI_COUNTED_ROWS_AT_ONCE) {
         const size_t rows = gbti_min(GBTI_COUNTED_ROWS_AT_ONCE, binned->rows - first);
-        gbti_on_host_threads(
-            packer->ctx, rows, GBTI_SPARSE_ROWS_PER_FILL, [&](size_t begin, size_t end) {
-                for (size_t row = first + begin; row < first + end; row++) {
-                    gbti_visit_binned_row(
-                        packer, row, [&](uint32_t, uint32_t) { packer->row_starts[row + 1]++; });
-                }
-            });
+        gbti_on_host_threads(packer->ctx, rows, GBTI_SPARSE_ROWS_PER_FILL,
+                             [&](size_t begin, size_t end) {
+                                 for (size_t row = first + begin; row < first + end; row++) {
+                                     gbti_visit_binned_row(packer, row, [&](uint32_t, uint32_t) {
+                                         packer->row_starts[row + 1]++;
+                                     });
+                                 }
+                             });
         gbti_release_uploaded_rows(binned, first, first + rows);
     }
     for (size_t row = 0; row < binned->rows; row++) {
@@ -164,15 +166,15 @@ static void gbti_pack_sparse_rows(const gbti_sparse_packer *packer, size_t first
                                   uint32_t *out) {
     const size_t *first_bins = packer->binned->cuts.starts;
     const size_t *starts = packer->row_starts + first;
-    gbti_on_host_threads(
-        packer->ctx, rows, GBTI_SPARSE_ROWS_PER_FILL, [&](size_t begin, size_t end) {
-            uint32_t *next = out + (starts[begin] - starts[0]);
-            for (size_t row = first + begin; row < first + end; row++) {
-                gbti_visit_binned_row(packer, row, [&](uint32_t f, uint32_t bin) {
-                    *next++ = (uint32_t)first_bins[f] + bin;
-                });
-            }
-        });
+    gbti_on_host_threads(packer->ctx, rows, GBTI_SPARSE_ROWS_PER_FILL,
+                         [&](size_t begin, size_t end) {
+                             uint32_t *next = out + (starts[begin] - starts[0]);
+                             for (size_t row = first + begin; row < first + end; row++) {
+                                 gbti_visit_binned_row(packer, row, [&](uint32_t f, uint32_t bin) {
+                                     *next++ = (uint32_t)first_bins[f] + bin;
+                                 });
+                             }
+                         });
 }
 
 static gbti_hip_bins gbti_send_sparse_bins(gbti_gpu *gpu, const gbti_sparse_packer *packer) {
