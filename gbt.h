@@ -45514,9 +45514,11 @@ static gbt_status gbti_open_batch_writer(gbti_batch_writer *writer, const gbt_ba
                                          gbt_error *error) {
     gbti_host_bins *binned = &writer->bins->indices;
     writer->entries = gbti_stored_values(counts);
-    for (gbti_host_bins *next = binned; next; next = next->model_bins) {
-        gbti_count_share_entries(next, counts);
-        writer->pages[writer->page_writer_count++].binned = next;
+    writer->pages[0].binned = binned;
+    writer->pages[1].binned = binned->model_bins;
+    writer->page_writer_count = binned->model_bins ? 2 : 1;
+    for (size_t i = 0; i < writer->page_writer_count; i++) {
+        gbti_count_share_entries(writer->pages[i].binned, counts);
     }
     binned->window_pages = gbti_resident_pages(writer, stream->memory_limit, outputs);
     if (binned->window_pages > 0) {
