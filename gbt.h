@@ -67,6 +67,7 @@
  *   api/params.h
  *   api/train.h
  *   api/bins.h
+ *   api/booster.h
  *   api/stream.h
  *   api/table_forms.h
  *   api/table.h
@@ -358,29 +359,41 @@
  *   params/from_model.c
  *   params/check.c
  *   params/get.c
- *   boost/setup/attribute_text.c
  *   cpu/objective/label_checks.c
  *   cpu/objective/signed_labels.c
  *   cpu/objective/label_order.c
  *   cpu/objective/intercept.c
- *   boost/clock.c
- *   boost/state.c
- *   boost/setup/devices.c
+ *   backend/training.c
+ *   boost/setup/attribute_lists.c
+ *   boost/setup/config.c
  *   boost/setup/agreement.c
- *   boost/setup/value_checks.c
- *   boost/setup/data_attributes.c
  *   boost/setup/objective_settings.c
  *   boost/setup/objective_config.c
  *   boost/setup/data_check.c
- *   boost/setup/conventions.c
- *   boost/datasets.c
  *   boost/setup/constraints.c
- *   boost/tree_config.c
+ *   boost/setup/tree_config.c
  *   boost/setup/param_record.c
+ *   boost/setup/continuation.c
+ *   boost/clock.c
+ *   boost/state.c
+ *   boost/value_checks.c
+ *   boost/data_attributes.c
+ *   boost/conventions.c
+ *   boost/position_bias.c
+ *   boost/snapshot.c
+ *   boost/tree_sampling.c
+ *   boost/model_reserve.c
+ *   boost/cache.c
+ *   boost/begin.c
+ *   boost/attach.c
+ *   boost/training.c
  *   boost/callbacks.c
- *   train/history.c
  *   boost/dropout.c
- *   boost/tree_round.c
+ *   boost/round.c
+ *   boost/result.c
+ *   boost/booster.c
+ *   boost/set_params.c
+ *   boost/scoring.c
  *   boost/updaters/hist.c
  *   boost/updaters/sorted_columns.c
  *   boost/updaters/quantised_rows.c
@@ -389,10 +402,11 @@
  *   boost/updaters/exact.c
  *   boost/updaters/refresh.c
  *   boost/updaters/linear.c
- *   boost/snapshot.c
- *   train/model_reserve.c
- *   boost/setup/resume.c
- *   boost/setup/position_bias.c
+ *   boost/updaters/table.c
+ *   train/history.c
+ *   train/state.c
+ *   train/validation.c
+ *   train/checkpoint.c
  *   train/trainer.c
  *   train/result.c
  *   train/evaluate.c
@@ -1368,6 +1382,90 @@ GBT_API gbt_data *gbt_data_from_bins(const gbt_bins *bins, const float *labels,
  * raw, and one of binned data has the same cuts. It is in memory and borrows nothing. */
 GBT_API gbt_data *gbt_data_subset(const gbt_data *data, const size_t *rows, size_t count,
                                   const gbt_allocator *allocator, gbt_error *error);
+
+/* ======== api/booster.h ======== */
+
+/* The booster: a model in training, with a cache of margins for the data that is attached to it. It
+ * has no round limit and no early stopping; gbt_trainer adds those. Use it from one thread at a
+ * time.
+ *
+ * A call that fails leaves the finished rounds, and the booster stays usable. After
+ * GBT_ERROR_DEVICE or a failure of the collective, only gbt_booster_model still works.
+ *
+ * With ranks, each makes the same calls in the same order, except gbt_booster_predict,
+ * gbt_booster_model and gbt_booster_round_count, which exchange nothing. */
+
+typedef struct gbt_booster gbt_booster;
+
+/* `start` is a model to add rounds to, or with process_type=update to refresh or prune; or null.
+ * It is copied, and so is `params`, but what its callbacks and `user` point to must outlive the
+ * booster. `num_round`, `early_stopping_rounds`, `on_round` and `custom_metrics` have no effect. */
+GBT_API gbt_booster *gbt_booster_create(const gbt_params *params, const gbt_model *start,
+                                        gbt_error *error);
+GBT_API void gbt_booster_free(gbt_booster *booster);
+
+/* Replaces all parameters from the next round on. The result is that of taking the model and going
+ * on from it with these parameters, so the objective, the booster, the outputs and the trees per
+ * round cannot change. The allocator and the collective stay those of gbt_booster_create. */
+GBT_API gbt_status gbt_booster_set_params(gbt_booster *booster, const gbt_params *params,
+                                          gbt_error *error);
+
+typedef enum gbt_data_use {
+    GBT_FOR_EVALUATION,
+    GBT_FOR_TRAINING /* it can be evaluated too */
+} gbt_data_use;
+
+/* Checks the data and caches its margins; for training, also bins it. The data must stay alive
+ * until it is detached or the booster is freed. Attaching it again does nothing, except to go from
+ * evaluation to training. Without `start`, the first training data fixes the features, the outputs
+ * and the intercept. Later data may add categories after those. */
+GBT_API gbt_status gbt_booster_attach(gbt_booster *booster, const gbt_data *data, gbt_data_use use,
+                                      gbt_error *error);
+
+/* Frees what the booster keeps for the data, and cancels a paused round on it. */
+GBT_API void gbt_booster_detach(gbt_booster *booster, const gbt_data *data);
+
+typedef struct gbt_update_options {
+    /* Rows x outputs of each, in place of the objective's. They are read when the round begins. */
+    const float *gradients, *hessians;
+    /* Asked after each step but the last: after the gradients, and after each batch of tree nodes.
+     * With tree_method=exact or process_type=update a step is a tree, and in a linear model an
+     * output. Return nonzero to pause. If any rank does, all pause. */
+    int (*should_pause)(void *user);
+    void *user;
+} gbt_update_options;
+
+/* Trains one round on data that is attached for training. A round that pauses returns GBT_OK with
+ * the round count unchanged, and the next update, on the same data, continues it. Until it ends or
+ * is cancelled, setting parameters, attaching, evaluating and predicting are GBT_ERROR_ARGUMENT.
+ * Where the pauses fall does not change the model. A round that fails is cancelled. */
+GBT_API gbt_status gbt_booster_update(gbt_booster *booster, const gbt_data *data,
+                                      const gbt_update_options *options, gbt_error *error);
+
+/* Drops a paused round, if there is one. */
+GBT_API void gbt_booster_cancel_round(gbt_booster *booster);
+
+/* The finished rounds, with those of `start`; under process_type=update, those updated so far. */
+GBT_API size_t gbt_booster_round_count(const gbt_booster *booster);
+
+/* Scores attached data by `metric`. If that is null, it takes the last of `eval_metric`, or else
+ * the objective's own. Only the trees that are new since the last call are applied to the rows. */
+GBT_API gbt_status gbt_booster_evaluate(gbt_booster *booster, const gbt_data *data,
+                                        const char *metric, gbt_evaluation *result,
+                                        gbt_error *error);
+
+/* Like gbt_predict, from the data's own base margins unless `options` has some. Values and margins
+ * of all rounds come from the cache if the data is attached; anything else makes a model first.
+ * `options->training` applies the coming round's dropout, so that you can compute its gradients,
+ * and needs the cache. `out` is in the host's memory, and `options->predictor` must be null. */
+GBT_API gbt_status gbt_booster_predict(gbt_booster *booster, const gbt_data *data,
+                                       const gbt_predict_options *options, float *out,
+                                       size_t out_count, gbt_error *error);
+
+/* Returns a new model of the finished rounds, to be freed with gbt_model_free. It can be had after
+ * a round has run out of memory, unless `options` ask for a further copy. */
+GBT_API gbt_model *gbt_booster_model(const gbt_booster *booster, const gbt_copy_options *options,
+                                     gbt_error *error);
 
 /* ======== api/stream.h ======== */
 
@@ -7243,91 +7341,123 @@ static inline gbt_status gbti_map_trees_to_bins(gbti_heap *heap, const gbti_host
 
 /* ======== backend/backend.h ======== */
 
-/* The seam: all that the boosting loop asks of a device.
+/* The back-end interface: all that the booster asks of a device.
  *
- * A back end follows the files in rules/ to the bit, and is free in all else. Pointers that cross
- * the seam are the host's, but for the values of a matrix that names the back end's device.
- * Its operations are called from one thread at a time, under the standard
- * floating-point mode. After one has failed, only `close` is called. */
+ * A back end has three kinds of handle. A device holds a stream and a memory pool. A data set holds
+ * the labels, margins, gradients and bins of one table. A grower holds the scratch memory for one
+ * tree configuration on one binned data set. Each is closed before the one that it was opened on.
+ *
+ * A back end follows the files in rules/ bit for bit, and is free in all else. Pointers are the
+ * host's, except the values of a matrix that names the back end's device. Operations are called
+ * from one thread at a time, in the standard floating-point mode. An `open` that fails leaves
+ * nothing to close. After GBT_ERROR_MEMORY or GBT_ERROR_DEVICE all handles are closed. */
 
-/* It stays valid and unchanged until `close`. */
+/* What a data set's handle works with. It outlives the handle. The thread pool, the seed and the
+ * position bias may change between rounds, while no grower is open. */
 typedef struct gbti_job {
-    const gbti_dataset *sets;
-    size_t set_count;
+    gbti_context ctx; /* its heap is freed after the handle is closed */
+    const gbti_dataset *dataset;
     size_t features;
+    gbti_objective_config objective;
+    const float *intercepts; /* one margin per output */
+
+    /* The rest matters only if the data set is trained on. */
     /* Per feature: 0 if it is numeric, and else the number that its codes must stay below. */
     const uint32_t *category_limits;
-    const int8_t *monotone; /* per feature -1, 0 or 1; or null */
-    gbti_interactions interactions;
-    const struct gbti_row_keeper *keeper; /* for the CPU back end; null unless a GPU helps it */
-    gbti_context ctx;
-    int device_index;
-    size_t device_bin_bytes; /* the most that a GPU may hold of the bins, or 0 */
-    const float *intercepts; /* one margin per output */
-    uint64_t seed;
     uint32_t max_bin;
-    const float *feature_weights;     /* for sampling, or null */
+    uint64_t seed;
     gbti_position_bias position_bias; /* `compute_gradients` reads its ratios, then updates them */
-    gbti_objective_config objective;
+
+    /* For the CPU's back end: null unless a GPU partitions the rows and builds the histograms. */
+    const struct gbti_row_keeper *keeper;
+    int device_index;
+    size_t device_bin_bytes; /* the most that this GPU may hold of the bins, or 0 */
 } gbti_job;
+
+/* Which features a split may use, and in which direction. Each part may be null. */
+typedef struct gbti_constraints {
+    const int8_t *monotone; /* per feature -1, 0 or 1 */
+    gbti_interactions interactions;
+    const float *feature_weights; /* for column sampling */
+} gbti_constraints;
+
+/* All of it outlives the grower. */
+typedef struct gbti_grower_args {
+    gbti_heap *heap; /* for the grower's host memory, which is freed after it is closed */
+    /* Each tree has its own output, random keys and sampled features, and the rest in common. */
+    const gbti_tree_config *config;
+    gbti_constraints constraints;
+} gbti_grower_args;
 
 typedef struct gbti_backend {
     const char *name;
 
-    /* Starts a session with every set's margins at their beginning. If it fails it leaves nothing
-     * to close. */
-    gbt_status (*open)(const gbti_job *job, void **session, gbt_error *error);
-    void (*close)(void *session);
-    size_t (*peak_device_bytes)(const void *session); /* may be asked after a failure too */
+    /* `heap` is freed after the device is closed. */
+    gbt_status (*open_device)(gbti_heap *heap, int index, void **device, gbt_error *error);
+    void (*close_device)(void *device);
+    size_t (*peak_device_bytes)(const void *device); /* may be asked after a failure too */
 
-    /* Finds the training set's cuts and bins it. The session owns the arrays of `cuts`. At a value
-     * that is not gbti_is_trainable it returns GBT_ERROR_DATA, and the loop finds and names it. */
-    gbt_status (*bin)(void *session, gbti_cuts *cuts, gbt_error *error);
+    /* The margins start at the base margins, or else at the intercepts. */
+    gbt_status (*open_dataset)(void *device, const gbti_job *job, void **dataset, gbt_error *error);
+    void (*close_dataset)(void *dataset);
 
-    /* Bins again for tree_method=approx, as if each row's weight were its hessian for `output`.
-     * The first call to `bin` has come before, and the arrays of its cuts may be reused. */
-    gbt_status (*bin_by_hessians)(void *session, uint32_t output, gbti_cuts *cuts,
+    /* Finds the cuts and bins the rows, in place of any earlier bins. The data set owns the arrays
+     * of `cuts`. A value that is not gbti_is_trainable gives GBT_ERROR_DATA, and the caller then
+     * finds and names it. No grower may be open. */
+    gbt_status (*bin)(void *dataset, gbti_cuts *cuts, gbt_error *error);
+
+    /* The same for tree_method=approx, with each row's hessian for `output` as its weight. `bin`
+     * has been called before. */
+    gbt_status (*bin_by_hessians)(void *dataset, uint32_t output, gbti_cuts *cuts,
                                   gbt_error *error);
 
-    /* The objective's gradients, for every output, at the training set's margins. */
-    gbt_status (*compute_gradients)(void *session, uint32_t round, gbt_error *error);
+    /* Computes the objective's gradients, for every output, at the margins. */
+    gbt_status (*compute_gradients)(void *dataset, uint32_t round, gbt_error *error);
 
     /* Takes the user's gradients instead: all rows of output 0, then of output 1, and so on. */
-    gbt_status (*write_gradients)(void *session, const gbti_gradient_pair *gradients,
+    gbt_status (*write_gradients)(void *dataset, const gbti_gradient_pair *gradients,
                                   gbt_error *error);
 
-    /* Grows a tree on the gradients, which it leaves as they are for the round's other trees, and
-     * adds it to the training set's margins. If a gradient is
-     * not finite it returns GBT_ERROR_DATA, and the loop words the message. */
-    gbt_status (*grow)(void *session, const gbti_tree_config *plan, gbti_grown_tree *tree,
-                       gbt_error *error);
+    /* Adds the trees from `first` to before `end`, each times its weight, to the margins. A tree of
+     * weight 0 is skipped. Until `forget_trees`, the forest only gains trees and changes their
+     * weights, so a back end may keep the nodes that it has seen. */
+    gbt_status (*add_trees)(void *dataset, const gbti_forest *forest, size_t first, size_t end,
+                            gbt_error *error);
+    void (*forget_trees)(void *dataset);
 
-    /* Adds the trees from `first` to before `end`, each times its weight, to a set's margins, by
-     * the set's raw values. A tree of weight 0 is passed over. Between calls the forest only gains
-     * trees and changes their weights, so a back end may keep the nodes that it has seen. */
-    gbt_status (*add_trees)(void *session, size_t set, const gbti_forest *forest, size_t first,
-                            size_t end, gbt_error *error);
+    /* Sets the margins back to where they started. */
+    gbt_status (*reset_margins)(void *dataset, gbt_error *error);
 
-    /* Puts a set's margins back at their beginning. */
-    gbt_status (*reset_margins)(void *session, size_t set, gbt_error *error);
+    /* Copies the margins out, row-major. */
+    gbt_status (*read_margins)(void *dataset, float *margins, gbt_error *error);
 
-    /* Copies a set's margins out, row-major. */
-    gbt_status (*read_margins)(void *session, size_t set, float *margins, gbt_error *error);
-
-    gbt_status (*evaluate)(void *session, size_t set, const gbti_metric *metric, double *value,
+    gbt_status (*evaluate)(void *dataset, const gbti_metric *metric, double *value,
                            gbt_error *error);
 
-    /* For a matrix in the device's memory, and so null on the CPU; it needs no session. Finds the
-     * first value, by rows, that is not gbti_is_trainable, or sets `found->row` to the count of
-     * rows. Null limits make every feature numeric. */
+    /* The data set has been binned. A grower may be closed in the middle of a tree. */
+    gbt_status (*open_grower)(void *dataset, const gbti_grower_args *args, void **grower,
+                              gbt_error *error);
+    void (*close_grower)(void *grower);
+
+    /* A tree takes `begin_tree`, then `grow_nodes` until that sets `done`, then `finish_tree`. Each
+     * `grow_nodes` splits one batch of nodes. By the end the tree is in the data set's margins, and
+     * the gradients are unchanged. A gradient that is not finite gives GBT_ERROR_DATA from any of
+     * the three, and the caller writes the message. */
+    gbt_status (*begin_tree)(void *grower, gbt_error *error);
+    gbt_status (*grow_nodes)(void *grower, bool *done, gbt_error *error);
+    gbt_status (*finish_tree)(void *grower, gbti_grown_tree *tree, gbt_error *error);
+
+    /* Finds the first value, by rows, that is not gbti_is_trainable, or sets `found->row` to the
+     * number of rows. It is for a matrix in the device's memory, and so null on the CPU. Null limits
+     * make every feature numeric. */
     gbt_status (*find_untrainable)(const gbti_context *ctx, const gbt_matrix *x,
                                    const uint32_t *category_limits, gbti_located_value *found,
                                    gbt_error *error);
 
-    /* Null unless the session's arrays are host memory, laid out as above. The exact, updating and
-     * linear learners work on them directly, and never call `bin`. */
-    gbti_gradient_pair *(*host_gradients)(void *session);
-    float *(*host_margins)(void *session, size_t set);
+    /* Null unless a data set's arrays are in the host's memory, laid out as above. The exact, refresh
+     * and linear updaters work on them directly, and never call `bin`. */
+    gbti_gradient_pair *(*host_gradients)(void *dataset);
+    float *(*host_margins)(void *dataset);
 } gbti_backend;
 
 /* Defined by gbt_hip.hip. */
@@ -31375,7 +31505,7 @@ static gbt_status gbti_take_query_scratch(gbti_heap *heap, size_t longest, size_
 static gbt_status gbti_gradients_by_pairs(const gbti_job *job, uint32_t round, const float *margins,
                                           gbti_gradient_pair *out, gbt_error *error) {
     const gbti_context *ctx = &job->ctx;
-    const gbti_meta_info *info = &job->sets[0].info;
+    const gbti_meta_info *info = &job->dataset->info;
     uint64_t stream = gbti_stream_from(gbti_rng_key(job->seed, round, GBTI_DRAW_PAIRS),
                                        gbti_comm_first_row(ctx->comm));
     gbti_ranking work = {&job->objective, info, job->position_bias, stream, margins, out, NULL};
@@ -31579,7 +31709,7 @@ GBTI_AVX2 static void gbti_softmax_avx2(const gbti_gradient_work *shared, size_t
 static size_t gbti_gradients_avx2(const gbti_gradient_work *work, size_t begin, size_t end) {
     const gbti_objective_config *config = work->objective;
     const gbti_objective *objective = gbti_objective_of(config->kind);
-    bool logistic = objective->link == GBTI_LINK_LOGISTIC || config->kind == GBTI_LOGITRAW;
+    bool logistic = gbti_has_logistic_loss(config->kind);
     end -= (end - begin) % GBTI_FLOAT_LANES;
     if (objective->multiclass) {
         gbti_softmax_avx2(work, begin, end);
@@ -31667,7 +31797,7 @@ static gbt_status gbti_gradients_by_spread(const gbti_context *ctx, const gbti_g
 /* Of the training set. `margins` are row-major, and `out` is output-major. */
 static gbt_status gbti_cpu_gradients(const gbti_job *job, uint32_t round, const float *margins,
                                      gbti_gradient_pair *out, gbt_error *error) {
-    gbti_gradient_work work = {&job->objective, &job->sets[0].info, margins, out};
+    gbti_gradient_work work = {&job->objective, &job->dataset->info, margins, out};
     switch (gbti_objective_of(job->objective.kind)->shape) {
     case GBTI_BY_SPREAD:
         return gbti_gradients_by_spread(&job->ctx, &work, error);
@@ -31883,10 +32013,10 @@ static gbt_status gbti_total_terms(const gbti_evaluation *work, gbti_metric_shap
 }
 
 /* `margins` are the set's, row-major. */
-static gbt_status gbti_cpu_evaluate(const gbti_job *job, size_t set, const gbti_metric *metric,
+static gbt_status gbti_cpu_evaluate(const gbti_job *job, const gbti_metric *metric,
                                     const float *margins, double *value, gbt_error *error) {
     const gbti_context *ctx = &job->ctx;
-    gbti_meta_info info = job->sets[set].info;
+    gbti_meta_info info = job->dataset->info;
     float *inputs = GBTI_NEW(ctx->heap, float, info.rows * job->objective.outputs);
     if (!inputs) {
         return gbti_out_of_memory(ctx->heap, error);
@@ -35370,7 +35500,7 @@ static gbt_status gbti_find_exact_margins(const gbti_context *ctx, gbt_model *mo
 /* Predictions for a gbt_data, raw or binned, from its base margins if it has any. */
 
 /* Refuses trees that split a bin of binned data. Raw data can follow any tree. */
-static inline gbt_status gbti_check_bins_follow_trees(const gbt_data *data,
+static gbt_status gbti_check_bins_follow_trees(const gbt_data *data,
                                                       const gbti_forest *forest, size_t first,
                                                       size_t end, gbt_error *error) {
     bool needs_model_bins = false;
@@ -35458,7 +35588,7 @@ static gbt_predict_options gbti_options_for_data(const gbt_data *data,
 
 /* gbt_predict, for any output. A base margin in the options goes before the data's, whose width the
  * caller has checked. */
-static inline gbt_status gbti_predict_data(const gbt_model *model, const gbt_data *data,
+static gbt_status gbti_predict_data(const gbt_model *model, const gbt_data *data,
                                            const gbt_predict_options *options, float *out,
                                            size_t out_count, gbt_error *error) {
     gbt_predict_options own = gbti_options_for_data(data, options);
@@ -36952,6 +37082,7 @@ typedef struct gbti_grower {
     const gbti_job *job;
     const gbti_host_bins *binned;
     const gbti_tree_config *config;
+    gbti_constraints constraints;
     gbti_thread_scratch *benches;
     gbti_examination *examination;
     gbti_reduce_scatter_plan *deal; /* null unless sums are pooled */
@@ -37013,7 +37144,7 @@ static bool gbti_samples_rows(const gbti_tree_config *config) {
 }
 
 static int gbti_direction_of(const gbti_grower *grower, uint32_t feature) {
-    return grower->job->monotone ? grower->job->monotone[feature] : 0;
+    return grower->constraints.monotone ? grower->constraints.monotone[feature] : 0;
 }
 
 /* A finding's sums, and then its set. */
@@ -37041,7 +37172,7 @@ static gbt_status gbti_new_bud(gbti_grower *grower, gbti_expand_entry **made, gb
     GBTI_TRY(GBTI_CALLOC(heap, bud->nodes, grower->outputs, error));
     GBTI_TRY(GBTI_CALLOC(heap, bud->spans, grower->span_count, error));
     if (grower->nodes_differ_in_features) {
-        size_t words = grower->feature_words + grower->job->interactions.words;
+        size_t words = grower->feature_words + grower->constraints.interactions.words;
         GBTI_TRY(GBTI_CALLOC(heap, bud->features, words, error));
         bud->interaction_mask = bud->features + grower->feature_words;
     }
@@ -37153,7 +37284,7 @@ static void gbti_size_up_trees(gbti_grower *grower) {
     grower->outputs = grower->config->leaf_size;
     grower->pools_sums = job->ctx.comm || gbti_keeper_of(grower) || grower->binned->cache;
     grower->nodes_differ_in_features =
-        sampling->node_count < sampling->tree_count || job->interactions.groups;
+        sampling->node_count < sampling->tree_count || grower->constraints.interactions.groups;
     grower->histogram_cells = gbti_product(grower->binned->cell_count, grower->outputs);
     grower->feature_words = gbti_divide_up(job->features, 32);
 }
@@ -37262,7 +37393,7 @@ static void gbti_start_path(const gbti_grower *grower, gbti_expand_entry *root) 
     root->depth = 0;
     root->stream = grower->config->features.root_stream;
     root->parent_feature = GBTI_NO_FEATURE;
-    for (uint32_t i = 0; i < grower->job->interactions.words; i++) {
+    for (uint32_t i = 0; i < grower->constraints.interactions.words; i++) {
         root->interaction_mask[i] = UINT32_MAX;
     }
 }
@@ -37272,30 +37403,29 @@ static void gbti_extend_path(const gbti_grower *grower, const gbti_expand_entry 
     child->depth = parent->depth + 1;
     child->stream = gbti_child_rng_key(parent->stream, right);
     child->parent_feature = parent->finding.best.feature;
-    gbti_narrow_interactions(grower->job->interactions, parent->interaction_mask,
+    gbti_narrow_interactions(grower->constraints.interactions, parent->interaction_mask,
                              child->parent_feature, child->interaction_mask);
 }
 
 static void gbti_mark_node_features(const gbti_grower *grower, const gbti_thread_scratch *bench,
                                     const gbti_expand_entry *bud) {
-    const gbti_job *job = grower->job;
     const gbti_feature_sampling *sampling = &grower->config->features;
     const uint32_t *sample = sampling->features;
     if (sampling->level_count < sampling->tree_count) {
         gbti_sample_features(sample, sampling->tree_count, sampling->level_count,
-                             gbti_draw(sampling->level_streams, bud->depth), job->feature_weights,
+                             gbti_draw(sampling->level_streams, bud->depth), grower->constraints.feature_weights,
                              bench->feature_keys, bench->feature_list);
         sample = bench->feature_list;
     }
     if (sampling->node_count < sampling->level_count) {
         gbti_sample_features(sample, sampling->level_count, sampling->node_count, bud->stream,
-                             job->feature_weights, bench->feature_keys, bench->feature_list);
+                             grower->constraints.feature_weights, bench->feature_keys, bench->feature_list);
         sample = bench->feature_list;
     }
     memset(bud->features, 0, grower->feature_words * sizeof *bud->features);
     for (uint32_t i = 0; i < sampling->node_count; i++) {
         uint32_t feature = sample ? sample[i] : i;
-        if (gbti_may_interact(job->interactions, bud->interaction_mask, bud->parent_feature,
+        if (gbti_may_interact(grower->constraints.interactions, bud->interaction_mask, bud->parent_feature,
                               feature)) {
             gbti_set_bit(bud->features, feature);
         }
@@ -38713,22 +38843,29 @@ static gbt_status gbti_number_nodes(gbti_grower *grower, gbti_grown_tree *tree, 
     return GBT_OK;
 }
 
-/* Grows a tree on the gradients of its outputs, and adds it to the margins. */
-static gbt_status gbti_grow_tree(gbti_grower *grower, const gbti_tree_config *config,
-                                 const gbti_gradient_pair *gradients, gbti_grown_tree *tree,
-                                 gbt_error *error) {
-    grower->config = config;
+/* The grower has its heap, job, bins, configuration, constraints and margins. */
+static gbt_status gbti_open_grower(gbti_grower *grower, gbt_error *error) {
+    GBTI_TRY(gbti_equip_grower(grower, error));
+    GBTI_TRY(gbti_open_examination(grower, error));
+    return gbti_open_keeper(grower, error);
+}
+
+/* `gradients` are those of the tree's outputs. */
+static gbt_status gbti_begin_tree(gbti_grower *grower, const gbti_gradient_pair *gradients,
+                                  gbt_error *error) {
     grower->node_count = 0;
     grower->set_words = 0;
-    if (!grower->benches) {
-        GBTI_TRY(gbti_equip_grower(grower, error));
-        GBTI_TRY(gbti_open_examination(grower, error));
-        GBTI_TRY(gbti_open_keeper(grower, error));
-    }
-    GBTI_TRY(gbti_init_root(grower, gradients, error));
-    while (grower->frontier_size > 0 || grower->leaves) {
-        GBTI_TRY(gbti_grow_batch(grower, error));
-    }
+    return gbti_init_root(grower, gradients, error);
+}
+
+/* The root is waiting to be split or to be added to the margins, so there is always a batch. */
+static gbt_status gbti_grow_nodes(gbti_grower *grower, bool *done, gbt_error *error) {
+    GBTI_TRY(gbti_grow_batch(grower, error));
+    *done = grower->frontier_size == 0 && !grower->leaves;
+    return GBT_OK;
+}
+
+static gbt_status gbti_finish_tree(gbti_grower *grower, gbti_grown_tree *tree, gbt_error *error) {
     if (gbti_keeper_of(grower)) {
         GBTI_TRY(gbti_move_kept_margins(grower, error));
     }
@@ -38736,30 +38873,59 @@ static gbt_status gbti_grow_tree(gbti_grower *grower, const gbti_tree_config *co
     tree->weights = grower->weights;
     tree->node_count = grower->node_count;
     tree->sets = grower->sets;
-    return gbti_grows_in_order(config) ? GBT_OK : gbti_number_nodes(grower, tree, error);
+    return gbti_grows_in_order(grower->config) ? GBT_OK : gbti_number_nodes(grower, tree, error);
 }
 
 /* ======== cpu/hist/backend.c ======== */
 
 /* The CPU's table of operations. */
 
-typedef struct gbti_cpu_session {
-    const gbti_job *job;
-    float **margins;               /* per set, row-major */
-    gbti_gradient_pair *gradients; /* output-major */
-    float *hessians;               /* one output's, as weights for the cuts */
-    /* The bins and the grower, which tree_method=approx makes anew each round. */
-    gbti_grower *grower;
-    gbti_heap bin_heap;
-    gbti_host_bins binned;
-} gbti_cpu_session;
+typedef struct gbti_cpu_device {
+    size_t keeper_peak_bytes; /* on the GPU that helps it, if one does */
+} gbti_cpu_device;
 
-static gbt_status gbti_cpu_reset_margins(void *handle, size_t set, gbt_error *error) {
-    const gbti_cpu_session *session = (const gbti_cpu_session *)handle;
-    const gbti_job *job = session->job;
-    const float *base_margin = job->sets[set].base_margin;
-    float *margins = session->margins[set];
-    size_t rows = job->sets[set].x.rows;
+typedef struct gbti_cpu_dataset {
+    gbti_cpu_device *device;
+    const gbti_job *job;
+    float *margins;                /* row-major */
+    gbti_gradient_pair *gradients; /* output-major; null until the first round */
+    float *hessians;               /* one output's, as weights for the cuts */
+    gbti_heap bin_heap;            /* emptied whenever the rows are binned again */
+    gbti_host_bins binned;
+} gbti_cpu_dataset;
+
+typedef struct gbti_cpu_grower {
+    gbti_cpu_dataset *dataset;
+    gbti_grower grower;
+} gbti_cpu_grower;
+
+static gbt_status gbti_cpu_open_device(gbti_heap *heap, int index, void **handle,
+                                       gbt_error *error) {
+    gbti_cpu_device *device = NULL;
+    (void)index;
+    GBTI_TRY(GBTI_CALLOC(heap, device, 1, error));
+    *handle = device;
+    return GBT_OK;
+}
+
+static void gbti_cpu_close_device(void *handle) {
+    (void)handle;
+}
+
+static size_t gbti_cpu_peak_device_bytes(const void *handle) {
+    return ((const gbti_cpu_device *)handle)->keeper_peak_bytes;
+}
+
+static size_t gbti_cpu_margin_count(const gbti_cpu_dataset *dataset) {
+    return gbti_product(dataset->job->dataset->x.rows, dataset->job->objective.outputs);
+}
+
+static gbt_status gbti_cpu_reset_margins(void *handle, gbt_error *error) {
+    const gbti_cpu_dataset *dataset = (const gbti_cpu_dataset *)handle;
+    const gbti_job *job = dataset->job;
+    const float *base_margin = job->dataset->base_margin;
+    float *margins = dataset->margins;
+    size_t rows = job->dataset->x.rows;
     size_t outputs = job->objective.outputs;
     (void)error;
     if (base_margin) {
@@ -38774,159 +38940,194 @@ static gbt_status gbti_cpu_reset_margins(void *handle, size_t set, gbt_error *er
     return GBT_OK;
 }
 
-static gbt_status gbti_cpu_open(const gbti_job *job, void **handle, gbt_error *error) {
+static gbt_status gbti_cpu_open_dataset(void *device, const gbti_job *job, void **handle,
+                                        gbt_error *error) {
     gbti_heap *heap = job->ctx.heap;
-    gbti_cpu_session *session = NULL;
-    GBTI_TRY(GBTI_CALLOC(heap, session, 1, error));
-    session->job = job;
-    GBTI_TRY(GBTI_CALLOC(heap, session->grower, 1, error));
-    GBTI_TRY(GBTI_CALLOC(heap, session->margins, job->set_count, error));
-    for (size_t set = 0; set < job->set_count; set++) {
-        size_t count = gbti_product(job->sets[set].x.rows, job->objective.outputs);
-        GBTI_TRY(GBTI_RESERVE(heap, session->margins[set], count, error));
-        gbti_cpu_reset_margins(session, set, error);
-    }
-    size_t gradients = gbti_product(job->sets[0].x.rows, job->objective.outputs);
-    GBTI_TRY(GBTI_RESERVE(heap, session->gradients, gradients, error));
-    *handle = session;
-    return GBT_OK;
+    gbti_cpu_dataset *dataset = NULL;
+    GBTI_TRY(GBTI_CALLOC(heap, dataset, 1, error));
+    dataset->device = (gbti_cpu_device *)device;
+    dataset->job = job;
+    GBTI_TRY(GBTI_RESERVE(heap, dataset->margins, gbti_cpu_margin_count(dataset), error));
+    *handle = dataset;
+    return gbti_cpu_reset_margins(dataset, error);
 }
 
-static void gbti_cpu_close(void *handle) {
-    gbti_cpu_session *session = (gbti_cpu_session *)handle;
-    gbti_close_keeper(session->grower);
-    gbti_heap_destroy(&session->bin_heap);
+static void gbti_cpu_close_dataset(void *handle) {
+    gbti_heap_destroy(&((gbti_cpu_dataset *)handle)->bin_heap);
 }
 
-static size_t gbti_cpu_peak_device_bytes(const void *handle) {
-    const gbti_grower *grower = ((const gbti_cpu_session *)handle)->grower;
-    return grower->kept ? grower->job->keeper->peak_bytes(grower->kept) : 0;
-}
-
-static gbt_status gbti_bin_by_weights(gbti_cpu_session *session, const float *weights,
-                                      gbt_error *error) {
-    const gbti_job *job = session->job;
+static gbt_status gbti_cpu_bin_by_weights(gbti_cpu_dataset *dataset, const float *weights,
+                                          gbti_cuts *cuts, gbt_error *error) {
+    const gbti_job *job = dataset->job;
+    gbti_heap_destroy(&dataset->bin_heap);
+    dataset->bin_heap = gbti_heap_within(job->ctx.heap);
     gbti_context ctx = job->ctx;
-    ctx.heap = &session->bin_heap;
-    gbti_cut_source source = {&job->sets[0].x, weights, job->category_limits, job->max_bin, 0, 0};
-    return gbti_bin_matrix_by_cuts(&ctx, source, job->sets[0].given_cuts, &session->binned, error);
-}
-
-/* Drops any bins and grower. The new bins are those `given`, or if that is null made by the
- * weights. */
-static gbt_status gbti_renew_bins(gbti_cpu_session *session, const gbti_host_bins *given,
-                                  const float *weights, gbti_cuts *cuts, gbt_error *error) {
-    gbti_cpu_close(session);
-    session->bin_heap = gbti_heap_within(session->job->ctx.heap);
-    if (given) {
-        session->binned = *given;
-    } else {
-        GBTI_TRY(gbti_bin_by_weights(session, weights, error));
-    }
-    gbti_grower *grower = (gbti_grower *)memset(session->grower, 0, sizeof *grower);
-    grower->heap = &session->bin_heap;
-    grower->job = session->job;
-    grower->binned = &session->binned;
-    grower->margins = session->margins[0];
-    *cuts = session->binned.cuts;
+    ctx.heap = &dataset->bin_heap;
+    gbti_cut_source source = {&job->dataset->x, weights, job->category_limits, job->max_bin, 0, 0};
+    GBTI_TRY(gbti_bin_matrix_by_cuts(&ctx, source, job->dataset->given_cuts, &dataset->binned, error));
+    *cuts = dataset->binned.cuts;
     return GBT_OK;
 }
 
 static gbt_status gbti_cpu_bin(void *handle, gbti_cuts *cuts, gbt_error *error) {
-    gbti_cpu_session *session = (gbti_cpu_session *)handle;
-    const gbti_dataset *set = &session->job->sets[0];
-    return gbti_renew_bins(session, set->bins ? &set->bins->indices : NULL, set->info.weights, cuts,
-                           error);
+    gbti_cpu_dataset *dataset = (gbti_cpu_dataset *)handle;
+    const gbti_dataset *set = dataset->job->dataset;
+    if (!set->bins) {
+        return gbti_cpu_bin_by_weights(dataset, set->info.weights, cuts, error);
+    }
+    dataset->binned = set->bins->indices;
+    *cuts = dataset->binned.cuts;
+    return GBT_OK;
 }
 
 static gbt_status gbti_cpu_bin_by_hessians(void *handle, uint32_t output, gbti_cuts *cuts,
                                            gbt_error *error) {
-    gbti_cpu_session *session = (gbti_cpu_session *)handle;
-    size_t rows = session->binned.rows;
-    const gbti_gradient_pair *gradients = session->gradients + output * rows;
-    GBTI_TRY(GBTI_RESERVE(session->job->ctx.heap, session->hessians, rows, error));
+    gbti_cpu_dataset *dataset = (gbti_cpu_dataset *)handle;
+    size_t rows = dataset->job->dataset->x.rows;
+    const gbti_gradient_pair *gradients = dataset->gradients + output * rows;
+    GBTI_TRY(GBTI_RESERVE(dataset->job->ctx.heap, dataset->hessians, rows, error));
     for (size_t row = 0; row < rows; row++) {
         if (!gbti_is_finite(gradients[row].h)) {
             return gbti_fail(error, GBT_ERROR_DATA, "a hessian is not finite");
         }
-        session->hessians[row] = gradients[row].h;
+        dataset->hessians[row] = gradients[row].h;
     }
-    return gbti_renew_bins(session, NULL, session->hessians, cuts, error);
+    return gbti_cpu_bin_by_weights(dataset, dataset->hessians, cuts, error);
+}
+
+static gbt_status gbti_cpu_reserve_gradients(gbti_cpu_dataset *dataset, gbt_error *error) {
+    return GBTI_RESERVE(dataset->job->ctx.heap, dataset->gradients, gbti_cpu_margin_count(dataset),
+                        error);
 }
 
 static gbt_status gbti_cpu_compute_gradients(void *handle, uint32_t round, gbt_error *error) {
-    const gbti_cpu_session *session = (const gbti_cpu_session *)handle;
-    return gbti_cpu_gradients(session->job, round, session->margins[0], session->gradients, error);
-}
-
-static gbt_status gbti_cpu_grow(void *handle, const gbti_tree_config *config, gbti_grown_tree *tree,
-                                gbt_error *error) {
-    gbti_cpu_session *session = (gbti_cpu_session *)handle;
-    const gbti_gradient_pair *gradients =
-        session->gradients + config->output * session->binned.rows;
-    return gbti_grow_tree(session->grower, config, gradients, tree, error);
-}
-
-static gbt_status gbti_cpu_add_to_set(void *handle, size_t set, const gbti_forest *forest,
-                                      size_t first, size_t end, gbt_error *error) {
-    const gbti_cpu_session *session = (const gbti_cpu_session *)handle;
-    const gbti_job *job = session->job;
-    if (job->sets[set].bins) {
-        return gbti_add_trees_on_bins(&job->ctx, job->sets[set].bins, forest, first, end,
-                                      job->objective.outputs, session->margins[set], error);
-    }
-    return gbti_cpu_add_trees(&job->ctx, &job->sets[set].x, forest, first, end,
-                              job->objective.outputs, session->margins[set], error);
-}
-
-static gbt_status gbti_cpu_evaluate_set(void *handle, size_t set, const gbti_metric *metric,
-                                        double *value, gbt_error *error) {
-    const gbti_cpu_session *session = (const gbti_cpu_session *)handle;
-    return gbti_cpu_evaluate(session->job, set, metric, session->margins[set], value, error);
-}
-
-static gbti_gradient_pair *gbti_cpu_host_gradients(void *handle) {
-    return ((gbti_cpu_session *)handle)->gradients;
-}
-
-static float *gbti_cpu_host_margins(void *handle, size_t set) {
-    return ((gbti_cpu_session *)handle)->margins[set];
+    gbti_cpu_dataset *dataset = (gbti_cpu_dataset *)handle;
+    GBTI_TRY(gbti_cpu_reserve_gradients(dataset, error));
+    return gbti_cpu_gradients(dataset->job, round, dataset->margins, dataset->gradients, error);
 }
 
 static gbt_status gbti_cpu_write_gradients(void *handle, const gbti_gradient_pair *gradients,
                                            gbt_error *error) {
-    const gbti_cpu_session *session = (const gbti_cpu_session *)handle;
-    size_t count = session->job->sets[0].x.rows * session->job->objective.outputs;
-    (void)error;
-    memcpy(session->gradients, gradients, count * sizeof *gradients);
+    gbti_cpu_dataset *dataset = (gbti_cpu_dataset *)handle;
+    GBTI_TRY(gbti_cpu_reserve_gradients(dataset, error));
+    memcpy(dataset->gradients, gradients, gbti_cpu_margin_count(dataset) * sizeof *gradients);
     return GBT_OK;
 }
 
-static gbt_status gbti_cpu_read_margins(void *handle, size_t set, float *margins,
-                                        gbt_error *error) {
-    const gbti_cpu_session *session = (const gbti_cpu_session *)handle;
-    size_t count = session->job->sets[set].x.rows * session->job->objective.outputs;
+static gbt_status gbti_cpu_add_trees_to_margins(void *handle, const gbti_forest *forest,
+                                                size_t first, size_t end, gbt_error *error) {
+    const gbti_cpu_dataset *dataset = (const gbti_cpu_dataset *)handle;
+    const gbti_job *job = dataset->job;
+    if (job->dataset->bins) {
+        return gbti_add_trees_on_bins(&job->ctx, job->dataset->bins, forest, first, end,
+                                      job->objective.outputs, dataset->margins, error);
+    }
+    return gbti_cpu_add_trees(&job->ctx, &job->dataset->x, forest, first, end,
+                              job->objective.outputs, dataset->margins, error);
+}
+
+/* The CPU keeps no copy of the trees. */
+static void gbti_cpu_forget_trees(void *handle) {
+    (void)handle;
+}
+
+static gbt_status gbti_cpu_read_margins(void *handle, float *margins, gbt_error *error) {
+    const gbti_cpu_dataset *dataset = (const gbti_cpu_dataset *)handle;
     (void)error;
-    memcpy(margins, session->margins[set], count * sizeof *margins);
+    memcpy(margins, dataset->margins, gbti_cpu_margin_count(dataset) * sizeof *margins);
     return GBT_OK;
+}
+
+static gbt_status gbti_cpu_evaluate_dataset(void *handle, const gbti_metric *metric, double *value,
+                                            gbt_error *error) {
+    const gbti_cpu_dataset *dataset = (const gbti_cpu_dataset *)handle;
+    return gbti_cpu_evaluate(dataset->job, metric, dataset->margins, value, error);
+}
+
+static void gbti_note_keeper_peak(const gbti_cpu_grower *opened) {
+    const gbti_grower *grower = &opened->grower;
+    size_t *peak = &opened->dataset->device->keeper_peak_bytes;
+    if (grower->kept) {
+        *peak = gbti_max(*peak, grower->job->keeper->peak_bytes(grower->kept));
+    }
+}
+
+static void gbti_cpu_close_grower(void *handle) {
+    gbti_cpu_grower *opened = (gbti_cpu_grower *)handle;
+    gbti_note_keeper_peak(opened);
+    gbti_close_keeper(&opened->grower);
+}
+
+static gbt_status gbti_cpu_open_grower(void *dataset, const gbti_grower_args *args, void **handle,
+                                       gbt_error *error) {
+    gbti_cpu_grower *opened = NULL;
+    GBTI_TRY(GBTI_CALLOC(args->heap, opened, 1, error));
+    opened->dataset = (gbti_cpu_dataset *)dataset;
+    gbti_grower *grower = &opened->grower;
+    grower->heap = args->heap;
+    grower->config = args->config;
+    grower->constraints = args->constraints;
+    grower->job = opened->dataset->job;
+    grower->binned = &opened->dataset->binned;
+    grower->margins = opened->dataset->margins;
+    gbt_status status = gbti_open_grower(grower, error);
+    if (status != GBT_OK) {
+        gbti_cpu_close_grower(opened);
+        return status;
+    }
+    *handle = opened;
+    return GBT_OK;
+}
+
+static gbt_status gbti_cpu_begin_tree(void *handle, gbt_error *error) {
+    gbti_cpu_grower *opened = (gbti_cpu_grower *)handle;
+    gbti_grower *grower = &opened->grower;
+    size_t first = grower->config->output * grower->binned->rows;
+    return gbti_begin_tree(grower, opened->dataset->gradients + first, error);
+}
+
+static gbt_status gbti_cpu_grow_nodes(void *handle, bool *done, gbt_error *error) {
+    return gbti_grow_nodes(&((gbti_cpu_grower *)handle)->grower, done, error);
+}
+
+static gbt_status gbti_cpu_finish_tree(void *handle, gbti_grown_tree *tree, gbt_error *error) {
+    gbti_cpu_grower *opened = (gbti_cpu_grower *)handle;
+    gbt_status status = gbti_finish_tree(&opened->grower, tree, error);
+    gbti_note_keeper_peak(opened);
+    return status;
+}
+
+static gbti_gradient_pair *gbti_cpu_host_gradients(void *handle) {
+    return ((gbti_cpu_dataset *)handle)->gradients;
+}
+
+static float *gbti_cpu_host_margins(void *handle) {
+    return ((gbti_cpu_dataset *)handle)->margins;
 }
 
 static const gbti_backend *gbti_cpu_backend(void) {
     static const gbti_backend backend = {
         "cpu",
-        gbti_cpu_open,
-        gbti_cpu_close,
+        gbti_cpu_open_device,
+        gbti_cpu_close_device,
         gbti_cpu_peak_device_bytes,
+        gbti_cpu_open_dataset,
+        gbti_cpu_close_dataset,
         gbti_cpu_bin,
         gbti_cpu_bin_by_hessians,
         gbti_cpu_compute_gradients,
         gbti_cpu_write_gradients,
-        gbti_cpu_grow,
-        gbti_cpu_add_to_set,
+        gbti_cpu_add_trees_to_margins,
+        gbti_cpu_forget_trees,
         gbti_cpu_reset_margins,
         gbti_cpu_read_margins,
-        gbti_cpu_evaluate_set,
-        NULL, /* no matrix is out of the host's reach */
+        gbti_cpu_evaluate_dataset,
+        gbti_cpu_open_grower,
+        gbti_cpu_close_grower,
+        gbti_cpu_begin_tree,
+        gbti_cpu_grow_nodes,
+        gbti_cpu_finish_tree,
+        NULL, /* the host can read every matrix itself */
         gbti_cpu_host_gradients,
         gbti_cpu_host_margins,
     };
@@ -40229,58 +40430,6 @@ GBT_API gbt_status gbt_params_get(const gbt_params *params, const char *name, ch
     return gbti_finish_memory_sink(&sink, size, error);
 }
 
-/* ======== boost/setup/attribute_text.c ======== */
-
-/* Writing and reading the attributes that are lines of words or numbers. */
-
-/* A growing line of words with spaces between. */
-typedef struct gbti_word_line {
-    gbti_heap *heap;
-    char *text;
-    size_t length;
-} gbti_word_line;
-
-static gbt_status gbti_append_text(gbti_word_line *words, const char *text, gbt_error *error) {
-    size_t length = strlen(text);
-    GBTI_TRY(GBTI_RESERVE(words->heap, words->text, words->length + length + 1, error));
-    memcpy(words->text + words->length, text, length + 1);
-    words->length += length;
-    return GBT_OK;
-}
-
-static gbt_status gbti_append_number(gbti_word_line *words, float value, gbt_error *error) {
-    char text[GBT_FLOAT_TEXT_SIZE + 1] = " ";
-    gbt_float_text(value, text + 1);
-    return gbti_append_text(words, text + (words->length == 0), error);
-}
-
-static void gbti_drop_last_word(gbti_word_line *words) {
-    while (words->length > 0 && words->text[--words->length] != ' ') {
-    }
-    words->text[words->length] = '\0';
-}
-
-/* With no numbers there is no attribute. */
-static gbt_status gbti_note_numbers(gbt_model *model, const char *attribute, const float *numbers,
-                                    size_t count, gbt_error *error) {
-    gbti_word_line words = {&model->heap, NULL, 0};
-    for (size_t i = 0; i < count; i++) {
-        GBTI_TRY(gbti_append_number(&words, numbers[i], error));
-    }
-    if (words.text) {
-        GBTI_TRY(gbti_model_set_attribute(model, attribute, words.text, error));
-    }
-    gbti_free(&model->heap, words.text);
-    return GBT_OK;
-}
-
-/* Takes the first of an attribute's numbers, which have spaces between. */
-static bool gbti_take_stored_float(const char **text, float *value) {
-    gbti_list_item item = {*text, strcspn(*text, " "), false};
-    *text += item.length + strspn(*text + item.length, " ");
-    return gbti_item_to_float(item, value);
-}
-
 /* ======== cpu/objective/label_checks.c ======== */
 
 /* Whether a set's labels suit an objective or a metric. */
@@ -40606,7 +40755,7 @@ static gbt_status gbti_gradients_at(const gbti_context *ctx, const gbti_objectiv
     memset(&job, 0, sizeof job);
     job.ctx = *ctx;
     job.objective = *config;
-    job.sets = &set;
+    job.dataset = &set;
     return gbti_cpu_gradients(&job, 0, margins, out, error);
 }
 
@@ -40794,212 +40943,209 @@ static gbt_status gbti_estimate_base_scores(const gbti_context *ctx,
     return GBT_OK;
 }
 
-/* ======== boost/clock.c ======== */
+/* ======== backend/training.c ======== */
 
-/* A clock for reports of where time went. No model ever sees it. */
+/* Choosing the back end that holds a data set during training. */
 
-#include <time.h>
+/* Defined in cpu/hist/backend.c. */
+static const gbti_backend *gbti_cpu_backend(void);
 
-/* Seconds since some moment. Older C libraries have only the process's own time. */
-static double gbti_seconds(void) {
-#ifdef TIME_UTC
-    struct timespec now = {0, 0};
-    timespec_get(&now, TIME_UTC);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-#else
-    return (double)clock() / CLOCKS_PER_SEC;
-#endif
+/* For a device that has been checked. */
+static const gbti_backend *gbti_backend_of(gbt_device device) {
+    const gbti_backend *accelerator = gbti_accelerator_of(device).backend;
+    return accelerator ? accelerator : gbti_cpu_backend();
 }
 
-/* ======== boost/state.c ======== */
+/* Rows that are shared among ranks, or whose bins do not fit the GPU, go to the CPU's back end. The
+ * job then names the GPU's row keeper, which partitions them and builds their histograms. */
+static gbt_status gbti_choose_keeper(gbt_device device, gbti_job *job, gbt_error *error) {
+    job->keeper = gbti_accelerator_of(device).keeper;
+    bool needed = job->ctx.comm != NULL;
+    if (job->keeper && !needed) {
+        GBTI_TRY(job->keeper->is_needed(job, &needed, error));
+    }
+    job->keeper = needed ? job->keeper : NULL;
+    return GBT_OK;
+}
 
-/* What a trainer holds. */
+/* `uses_keeper` says whether a row keeper serves the training data, and so has the GPU to itself. */
+static gbt_status gbti_choose_backend(gbt_device device, const gbti_job *job, bool uses_keeper,
+                                      const gbti_backend **backend, gbt_error *error) {
+    bool on_host = uses_keeper || job->ctx.comm;
+    if (on_host && gbti_is_on_gpu(&job->dataset->x)) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                         "%s, which needs every matrix in the host's memory",
+                         job->ctx.comm ? "the table is shared among ranks"
+                                       : "the bins do not fit the GPU and must be paged");
+    }
+    *backend = on_host ? gbti_cpu_backend() : gbti_backend_of(device);
+    return GBT_OK;
+}
 
-/* The validation scores so far, and what early stopping makes of them. */
-typedef struct gbti_eval_history {
-    gbt_score *scores; /* sets x metrics */
-    size_t score_count;
-    double *history;
-    bool maximised;     /* whether the last score is better when higher */
-    size_t best_rounds; /* 0 before the first score, and without early stopping */
-    double best_score;
-    size_t first_round, final_rounds;
-    double *deviations; /* beside `history`, in cross-validation */
-} gbti_eval_history;
+/* ======== boost/setup/attribute_lists.c ======== */
 
-/* What later rounds change in place: dropout's weights, or a linear model's coefficients. */
-typedef struct gbti_snapshot {
-    float *values;
-    size_t count;
-    float *bias; /* the position bias's ratios, or null */
-} gbti_snapshot;
+/* Writing and reading the attributes that are lines of words or numbers. */
 
-/* A validation set. */
-typedef struct gbti_scored_set {
-    const gbt_data *data;
-    size_t number; /* among the job's sets */
-} gbti_scored_set;
+/* A growing line of words with spaces between. */
+typedef struct gbti_word_line {
+    gbti_heap *heap;
+    char *text;
+    size_t length;
+} gbti_word_line;
+
+static gbt_status gbti_append_text(gbti_word_line *words, const char *text, gbt_error *error) {
+    size_t length = strlen(text);
+    GBTI_TRY(GBTI_RESERVE(words->heap, words->text, words->length + length + 1, error));
+    memcpy(words->text + words->length, text, length + 1);
+    words->length += length;
+    return GBT_OK;
+}
+
+static gbt_status gbti_append_number(gbti_word_line *words, float value, gbt_error *error) {
+    char text[GBT_FLOAT_TEXT_SIZE + 1] = " ";
+    gbt_float_text(value, text + 1);
+    return gbti_append_text(words, text + (words->length == 0), error);
+}
+
+static void gbti_drop_last_word(gbti_word_line *words) {
+    while (words->length > 0 && words->text[--words->length] != ' ') {
+    }
+    words->text[words->length] = '\0';
+}
+
+/* With no numbers there is no attribute. */
+static gbt_status gbti_note_numbers(gbt_model *model, const char *attribute, const float *numbers,
+                                    size_t count, gbt_error *error) {
+    gbti_word_line words = {&model->heap, NULL, 0};
+    for (size_t i = 0; i < count; i++) {
+        GBTI_TRY(gbti_append_number(&words, numbers[i], error));
+    }
+    if (words.text) {
+        GBTI_TRY(gbti_model_set_attribute(model, attribute, words.text, error));
+    }
+    gbti_free(&model->heap, words.text);
+    return GBT_OK;
+}
+
+/* Takes the first of an attribute's numbers, which have spaces between. */
+static bool gbti_take_stored_float(const char **text, float *value) {
+    gbti_list_item item = {*text, strcspn(*text, " "), false};
+    *text += item.length + strspn(*text + item.length, " ");
+    return gbti_item_to_float(item, value);
+}
+
+/* ======== boost/setup/config.c ======== */
+
+/* A booster's parameters, and all that follows from them and from its model. New parameters make a
+ * new configuration, which replaces the old one only once it is complete. */
+
+typedef enum gbti_updater_kind {
+    GBTI_HIST_UPDATER,
+    GBTI_APPROX_UPDATER,
+    GBTI_EXACT_UPDATER,
+    GBTI_REFRESH_UPDATER, /* process_type=update, which may also prune */
+    GBTI_LINEAR_UPDATER
+} gbti_updater_kind;
 
 /* A column in one group of the interaction constraints. */
 typedef struct gbti_group_member {
     size_t group, column;
 } gbti_group_member;
 
-/* One way to improve a model by a round. */
-typedef struct gbti_updater {
-    const char *name; /* as a message speaks of it */
-    bool needs_host_arrays;
-    gbt_status (*open)(gbt_trainer *trainer, gbt_error *error);
-    /* Leaves the margins of the scored sets up to date. */
-    gbt_status (*boost)(gbt_trainer *trainer, gbt_error *error);
-    /* Adds the planned tree to the model and the training margins; null if `boost` does not ask. */
-    gbt_status (*grow)(gbt_trainer *trainer, gbt_error *error);
-} gbti_updater;
-
-struct gbt_trainer {
-    /* The model so far. Its heap holds the trainer and the back end's memory too, so that the
-     * allocator's limit covers them all. */
-    gbt_model *model;
-    const gbt_data *train;
-    const gbt_model *start;   /* only while the trainer is set up */
-    gbt_model unfolded_start; /* a draft, which `start` may point to */
-    size_t rows, features;    /* of the training data */
-    gbti_meta_info info;      /* its labels, as the objective reads them */
-
-    const gbti_backend *backend;
-    void *session;
-    const gbti_updater *updater;
-    void *updater_state;
-
-    gbti_metric *metrics; /* the custom ones are scored after these */
-    size_t metric_count;
-    size_t dropped_count;
-
+typedef struct gbti_booster_config {
+    gbti_heap heap;
+    gbt_params params;                   /* checked, with nothing unset and nothing borrowed */
     uint8_t chosen[GBTI_CHOICE_DOMAINS]; /* see gbti_list_choices */
-    bool has_queries;                    /* on any rank */
-    bool keeps_history;
-    bool scores_training_set;
-    bool training_margins_stale;
-    bool stopped;   /* by the callback */
-    bool converged; /* within the linear learner's tolerance */
+    gbti_updater_kind updater;
 
-    gbti_job job;
-    gbti_comm comm; /* if the job's host points to it */
-    gbti_pace pace;
+    /* The rest is filled in once there is a model. */
+    size_t feature_count;
+    gbti_objective_config objective;
+    gbti_metric *metrics; /* those of eval_metric, or else the objective's own */
+    size_t metric_count;
 
+    gbti_tree_config tree; /* of the tree that is being grown */
+    uint32_t *tree_features;
+    uint64_t *feature_keys; /* scratch for sampling them */
+    const int8_t *monotone;
+    gbti_interactions interactions;
     gbti_group_member *group_members; /* in the order of the groups */
     size_t group_member_count;
 
-    gbti_cuts cuts;
-    gbti_tree_config config; /* of the tree in hand */
-    uint32_t *tree_features;
-    uint64_t *feature_keys;
-    uint32_t *node_depths;
-    size_t *dropped; /* the `dropped_count` trees that this round leaves out */
+    const char *recorded; /* for the attribute gbt.params; null if the model keeps its own */
+} gbti_booster_config;
 
-    gbti_scored_set *scored_sets;
-    size_t valid_count;
-    size_t *trees_in_base_margin; /* for each of the job's sets: see boost/setup/conventions.c */
-    gbti_eval_history board;
-
-    gbti_snapshot last, best;
-    gbti_heap reserve; /* see train/model_reserve.c */
-    size_t head_bytes;
-    size_t run_start; /* the round that num_round counts from */
-    gbt_usage usage;
-    double time_mark;  /* when time was last charged to a phase */
-    gbt_error failure; /* why a step failed, if one did */
-
-    gbt_params params; /* checked, with nothing unset */
-};
-
-static gbti_heap *gbti_trainer_heap(gbt_trainer *trainer) {
-    return &trainer->model->heap;
+static bool gbti_uses_dropout(const gbt_params *params) {
+    return params->rate_drop > 0 || params->one_drop;
 }
 
-/* Adds the time since the mark to `*total`, and moves the mark to now. */
-static void gbti_charge_time(gbt_trainer *trainer, double *total) {
-    double now = gbti_seconds();
-    *total += now > trainer->time_mark ? now - trainer->time_mark : 0;
-    trainer->time_mark = now;
+static bool gbti_updater_uses_bins(gbti_updater_kind updater) {
+    return updater == GBTI_HIST_UPDATER || updater == GBTI_APPROX_UPDATER;
 }
 
-/* Adds the trees from `first` on to a set's margins. */
-static gbt_status gbti_add_trees_from(gbt_trainer *trainer, size_t first, size_t set,
-                                      gbt_error *error) {
-    const gbti_forest *forest = &trainer->model->forest;
-    first = gbti_max(first, trainer->trees_in_base_margin[set]);
-    if (first >= forest->tree_count) {
-        return GBT_OK;
+/* As a message names it. */
+static const char *gbti_updater_name(gbti_updater_kind updater) {
+    static const char *const names[] = {"tree_method=hist", "tree_method=approx",
+                                        "tree_method=exact", "process_type=update",
+                                        "booster=gblinear"};
+    return names[updater];
+}
+
+static gbti_updater_kind gbti_choose_updater(const gbti_booster_config *config) {
+    int method = config->chosen[GBTI_ANY_TREE_METHOD];
+    if (gbti_is_linear(&config->params)) {
+        return GBTI_LINEAR_UPDATER;
     }
-    return trainer->backend->add_trees(trainer->session, set, forest, first, forest->tree_count,
-                                       error);
-}
-
-static gbt_status gbti_refuse_divergence(const gbt_trainer *trainer, const char *what,
-                                         gbt_error *error) {
-    return gbti_fail(error, GBT_ERROR_DATA,
-                     "%s in round %zu is not a finite float; scale the labels or weights down, or "
-                     "lower eta or max_delta_step",
-                     what, trainer->model->round_count);
-}
-
-/* Gives a new tree its depth, which the fast ways of adding it to margins go by. */
-static gbt_status gbti_measure_last_tree(gbt_trainer *trainer, gbt_error *error) {
-    gbt_model *model = trainer->model;
-    return gbti_check_tree(model, model->forest.tree_count - 1, &trainer->node_depths, error);
-}
-
-/* ======== boost/setup/devices.c ======== */
-
-/* Which back end trains. */
-
-/* The learner has been chosen. */
-static gbt_status gbti_pick_backend(gbt_trainer *trainer, gbt_error *error) {
-    GBTI_TRY(gbti_check_device(trainer->params.device, error));
-    const gbti_backend *gpu = gbti_accelerator_of(trainer->params.device).backend;
-    trainer->backend = gpu ? gpu : gbti_cpu_backend();
-    if (gpu && trainer->updater->needs_host_arrays && !gpu->host_gradients) {
-        return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "%s does not run on the %s; use device=cpu",
-                         trainer->updater->name, gpu->name);
+    if (config->chosen[GBTI_ANY_PROCESS_TYPE] == GBTI_UPDATE_PROCESS) {
+        return GBTI_REFRESH_UPDATER;
     }
-    return GBT_OK;
+    if (method == GBTI_EXACT_METHOD) {
+        return GBTI_EXACT_UPDATER;
+    }
+    return method == GBTI_APPROX_METHOD ? GBTI_APPROX_UPDATER : GBTI_HIST_UPDATER;
 }
 
-/* A table that is shared among ranks, or too large for the GPU, goes to the CPU's back end, and the
- * GPU keeps its rows. */
-static gbt_status gbti_consider_keeper(const gbt_params *params, gbti_job *job,
-                                       const gbti_backend **backend, gbt_error *error) {
-    job->keeper = gbti_accelerator_of(params->device).keeper;
-    if (!job->keeper) {
-        return GBT_OK;
-    }
-    double most = (double)(SIZE_MAX / 2);
-    job->device_bin_bytes = (size_t)ceil(gbti_at_most(params->device_bin_bytes, most));
-    bool needed = false;
-    GBTI_TRY(job->keeper->is_needed(job, &needed, error));
-    if (!needed && !job->ctx.comm) {
-        job->keeper = NULL;
-        return GBT_OK;
-    }
-    for (size_t set = 0; set < job->set_count; set++) {
-        if (gbti_is_on_gpu(&job->sets[set].x)) {
-            return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
-                             "%s, which needs every matrix in the host's memory",
-                             job->ctx.comm ? "the table is shared among ranks"
-                                           : "the bins do not fit the GPU and must be paged");
+static gbt_status gbti_own_borrowed_lists(gbti_booster_config *config, gbt_error *error) {
+    for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
+        if (gbti_is_list_param(&gbti_params[i])) {
+            gbt_list *list = (gbt_list *)(void *)((char *)&config->params + gbti_params[i].offset);
+            GBTI_TRY(GBTI_OWN(&config->heap, list->borrowed, list->borrowed_size, error));
         }
     }
-    *backend = gbti_cpu_backend();
     return GBT_OK;
+}
+
+static gbt_status gbti_check_updater_device(const gbti_booster_config *config, gbt_error *error) {
+    GBTI_TRY(gbti_check_device(config->params.device, error));
+    const gbti_backend *backend = gbti_backend_of(config->params.device);
+    if (!gbti_updater_uses_bins(config->updater) && !backend->host_gradients) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "%s does not run on the %s; use device=cpu",
+                         gbti_updater_name(config->updater), backend->name);
+    }
+    return GBT_OK;
+}
+
+/* Fills in the part that needs no model. `earlier` is the model to go on from, or null. Destroy the
+ * configuration's heap after a failure too. */
+static gbt_status gbti_begin_config(gbti_heap *outer, const gbt_params *params,
+                                    const gbt_model *earlier, gbti_booster_config *config,
+                                    gbt_error *error) {
+    memset(config, 0, sizeof *config);
+    config->heap = gbti_heap_within(outer);
+    GBTI_TRY(gbti_check_stamp(params, error));
+    GBTI_TRY(gbti_resolve_params_from(params, earlier, &config->params, error));
+    GBTI_TRY(gbti_own_borrowed_lists(config, error));
+    gbti_list_choices(&config->params, config->chosen);
+    config->updater = gbti_choose_updater(config);
+    return gbti_check_updater_device(config, error);
 }
 
 /* ======== boost/setup/agreement.c ======== */
 
-/* Ranks must differ in their rows alone. Each compares digests with rank 0's, and fails by naming
- * what differs. */
+/* Checking that all ranks train with the same parameters, from the same model and on the same cuts.
+ */
 
-/* The same everywhere for those that cannot reach the model. */
+/* Parameters of the machine may differ between ranks, so they all have one digest. */
 static uint64_t gbti_digest_param(const gbt_params *params, const gbti_param *param) {
     if (gbti_is_machine_param(param)) {
         return 0;
@@ -41046,30 +41192,32 @@ static gbt_status gbti_agree_on_start(const gbti_context *ctx, const gbt_model *
     return gbti_agree_on(ctx, digest, GBT_ERROR_ARGUMENT, "the model to start from", error);
 }
 
-static gbt_status gbti_agree_on_run(const gbt_trainer *trainer, const gbt_trainer_options *options,
+static gbt_status gbti_refuse_ranks(const gbt_collective *collective, const char *what,
                                     gbt_error *error) {
-    const gbti_context *ctx = &trainer->job.ctx;
-    const gbt_params *params = &trainer->params;
+    if (collective->size > 1) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "%s cannot be shared between ranks", what);
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_agree_on_config(const gbti_context *ctx, const gbti_booster_config *config,
+                                       gbt_error *error) {
+    const gbt_params *params = &config->params;
     if (!ctx->comm) {
         return GBT_OK;
     }
-    uint64_t sets = options->valid_count;
-    for (size_t i = 0; i < options->valid_count; i++) {
-        sets = gbti_draw(sets, options->valid[i].data == trainer->train);
-        sets = gbti_digest_text(sets, options->valid[i].name);
-    }
     uint64_t callbacks = gbti_draw(params->custom_metric_count, params->custom_objective != NULL);
     GBTI_TRY(gbti_agree_on_params(ctx, params, error));
-    GBTI_TRY(gbti_agree_on(ctx, sets, GBT_ERROR_ARGUMENT, "the list of validation sets", error));
-    GBTI_TRY(gbti_agree_on(ctx, trainer->keeps_history, GBT_ERROR_ARGUMENT, "keep_history", error));
     GBTI_TRY(gbti_agree_on(ctx, callbacks, GBT_ERROR_ARGUMENT,
                            "the number of custom objectives and metrics", error));
-    GBTI_TRY(gbti_agree_on(ctx, trainer->train->set.bins != NULL, GBT_ERROR_DATA,
-                           "whether the data is binned", error));
-    return gbti_agree_on_start(ctx, options->start, error);
+    if (config->updater == GBTI_EXACT_UPDATER) {
+        return gbti_refuse_ranks(&ctx->comm->collective, gbti_updater_name(config->updater), error);
+    }
+    bool cox = gbti_find_objective(params->objective) == GBTI_COX;
+    return cox ? gbti_refuse_ranks(&ctx->comm->collective, params->objective, error) : GBT_OK;
 }
 
-/* Which cell of a histogram stands for which bin. `binned` may be null. */
+/* Of where each bin lies in a histogram. `binned` may be null. */
 static uint64_t gbti_digest_layout(const gbti_host_bins *binned) {
     uint64_t digest = 0;
     for (size_t f = 0; binned && f < binned->cuts.features; f++) {
@@ -41082,14 +41230,13 @@ static uint64_t gbti_digest_layout(const gbti_host_bins *binned) {
 }
 
 /* Data that was binned without the collective has cuts and a layout of its own. */
-static gbt_status gbti_agree_on_bins(const gbt_trainer *trainer, gbt_error *error) {
-    const gbti_context *ctx = &trainer->job.ctx;
-    const gbti_cuts *cuts = &trainer->cuts;
-    const uint32_t *category_limits = trainer->job.category_limits;
+static gbt_status gbti_agree_on_bins(const gbti_job *job, const gbti_cuts *cuts, gbt_error *error) {
+    const gbti_context *ctx = &job->ctx;
+    const uint32_t *category_limits = job->category_limits;
     if (gbti_comm_size(ctx->comm) == 1) {
         return GBT_OK;
     }
-    const gbt_bins *bins = trainer->train->set.bins;
+    const gbt_bins *bins = job->dataset->bins;
     uint64_t digest = gbti_digest_layout(bins ? &bins->indices : NULL);
     for (size_t feature = 0; feature < cuts->features; feature++) {
         size_t end = cuts->starts[feature + 1];
@@ -41102,128 +41249,12 @@ static gbt_status gbti_agree_on_bins(const gbt_trainer *trainer, gbt_error *erro
                          "the binning, which needs the collective too,", error);
 }
 
-static gbt_status gbti_refuse_ranks(const gbt_collective *collective, const char *what,
-                                    gbt_error *error) {
-    if (collective->size > 1) {
-        return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "%s cannot be shared between ranks", what);
-    }
-    return GBT_OK;
-}
-
-/* ======== boost/setup/value_checks.c ======== */
-
-/* Finding the feature value that training cannot take, on whichever device holds the matrix. */
-
-static gbt_status gbti_check_cells_on_device(gbt_trainer *trainer, const gbt_matrix *x,
-                                             const uint32_t *limits, gbt_error *error) {
-    gbti_located_value bad = {0, 0, 0};
-    GBTI_TRY(trainer->backend->find_untrainable(&trainer->job.ctx, x, limits, &bad, error));
-    if (bad.row == x->rows) {
-        return GBT_OK;
-    }
-    return gbti_refuse_cell(&trainer->model->schema, limits ? limits[bad.column] : 0, bad.row,
-                            bad.column, bad.value, error);
-}
-
-/* A validation set may hold categories that training never saw. */
-static gbt_status gbti_check_values(gbt_trainer *trainer, const gbt_matrix *x, bool trained_on,
-                                    gbt_error *error) {
-    const uint32_t *limits = trained_on ? trainer->job.category_limits : NULL;
-    gbt_device device = trainer->params.device;
-    GBTI_TRY(gbti_check_readable(x, device, error));
-    if (gbti_accelerator_of(device).backend && gbti_is_on_gpu(x)) {
-        return gbti_check_cells_on_device(trainer, x, limits, error);
-    }
-    return gbti_check_cells(gbti_trainer_heap(trainer), &trainer->model->schema, x, limits, 0,
-                            error);
-}
-
-/* ======== boost/setup/data_attributes.c ======== */
-
-/* Passing the training data's attributes on to the model, the same on every rank. */
-
-/* Each name and value with its terminator, one after another. */
-static gbt_status gbti_pack_attributes(gbti_heap *heap, const gbti_attribute_list *list,
-                                       gbti_bytes *packed, gbt_error *error) {
-    char *bytes = NULL;
-    size_t length = 0;
-    GBTI_TRY(GBTI_RESERVE(heap, bytes, 1, error));
-    for (size_t i = 0; i < 2 * list->count; i++) {
-        const char *text = i % 2 == 0 ? list->items[i / 2].name : list->items[i / 2].value;
-        size_t size = strlen(text) + 1;
-        GBTI_TRY(GBTI_RESERVE(heap, bytes, length + size, error));
-        memcpy(bytes + length, text, size);
-        length += size;
-    }
-    *packed = gbti_bytes_between(bytes, bytes + length);
-    return GBT_OK;
-}
-
-/* Replaces `bytes` with those of rank `root`. */
-static gbt_status gbti_broadcast_bytes(gbti_comm *comm, gbti_heap *heap, size_t root,
-                                       gbti_bytes *bytes, gbt_error *error) {
-    bool sends = gbti_comm_rank(comm) == root;
-    int64_t length = sends ? (int64_t)bytes->length : 0;
-    GBTI_TRY(gbti_allreduce(comm, &length, 1, error));
-    size_t word_count = gbti_divide_up((size_t)length, sizeof(int64_t));
-    int64_t *words = NULL;
-    GBTI_TRY(GBTI_CALLOC(heap, words, word_count, error));
-    if (sends) {
-        memcpy(words, bytes->start, bytes->length);
-    }
-    bytes->start = (const char *)words;
-    bytes->length = (size_t)length;
-    return word_count > 0 ? gbti_allreduce(comm, words, word_count, error) : GBT_OK;
-}
-
-/* A share without rows may not know the table's missing value, so it takes another rank's word. */
-static gbt_status gbti_share_attributes(const gbt_trainer *trainer, gbti_heap *scratch,
-                                        gbti_bytes *packed, gbt_error *error) {
-    gbti_comm *comm = trainer->job.ctx.comm;
-    gbti_bytes own = *packed;
-    size_t root = trainer->rows > 0 ? gbti_comm_rank(comm) : 0;
-    GBTI_TRY(gbti_allreduce_max(comm, scratch, &root, error));
-    GBTI_TRY(gbti_broadcast_bytes(comm, scratch, root, packed, error));
-    bool same = own.length == packed->length && memcmp(own.start, packed->start, own.length) == 0;
-    if (trainer->rows > 0 && !same) {
-        return gbti_fail(error, GBT_ERROR_DATA,
-                         "the data's missing value or attributes are not the same as on rank %zu",
-                         root);
-    }
-    return GBT_OK;
-}
-
-static gbt_status gbti_copy_attributes_to_model(gbt_trainer *trainer, gbti_heap *scratch,
-                                                gbt_error *error) {
-    gbti_bytes packed;
-    GBTI_TRY(gbti_pack_attributes(scratch, &trainer->train->attributes, &packed, error));
-    if (gbti_comm_size(trainer->job.ctx.comm) > 1) {
-        GBTI_TRY(gbti_share_attributes(trainer, scratch, &packed, error));
-    }
-    for (const char *name = packed.start; name < packed.start + packed.length;) {
-        const char *value = name + strlen(name) + 1;
-        if (gbti_is_kept_for_files(name)) {
-            return gbti_fail(error, GBT_ERROR_ARGUMENT, "the attribute %s is the library's own",
-                             name);
-        }
-        GBTI_TRY(gbti_model_set_attribute(trainer->model, name, value, error));
-        name = value + strlen(value) + 1;
-    }
-    return GBT_OK;
-}
-
-static gbt_status gbti_inherit_data_attributes(gbt_trainer *trainer, gbt_error *error) {
-    gbti_heap scratch = gbti_heap_within(gbti_trainer_heap(trainer));
-    gbt_status status = gbti_copy_attributes_to_model(trainer, &scratch, error);
-    gbti_heap_destroy(&scratch);
-    return status;
-}
-
 /* ======== boost/setup/objective_settings.c ======== */
 
-/* The objective's settings, from the parameters to the task. */
+/* The objective's settings, from the parameters to its configuration. */
 
-/* Gives the task an output for each. Without a list they are those of `start`, if there is one. */
+/* Gives the objective an output for each alpha. Without a list they are those of `start`, if there
+ * is one. */
 static gbt_status gbti_read_alpha_list(const gbt_params *params, const gbt_model *start,
                                        gbti_objective_config *config, gbt_error *error) {
     bool quantiles = config->kind == GBTI_QUANTILE_ERROR;
@@ -41251,15 +41282,15 @@ static gbt_status gbti_read_alpha_list(const gbt_params *params, const gbt_model
     return GBT_OK;
 }
 
-static void gbti_copy_settings(const gbt_trainer *trainer, gbti_objective_config *config) {
-    const gbt_params *params = &trainer->params;
+static void gbti_copy_settings(const gbt_params *params, const uint8_t *chosen,
+                               gbti_objective_config *config) {
     config->scale_pos_weight = (float)params->scale_pos_weight;
     config->max_delta_step = (float)params->max_delta_step;
     config->huber_slope = (float)params->huber_slope;
     config->tweedie_variance_power = (float)params->tweedie_variance_power;
-    config->aft_distribution = trainer->chosen[GBTI_ANY_DISTRIBUTION];
+    config->aft_distribution = chosen[GBTI_ANY_DISTRIBUTION];
     config->aft_scale = (float)params->aft_loss_distribution_scale;
-    config->pair_method = trainer->chosen[GBTI_ANY_PAIR_METHOD];
+    config->pair_method = chosen[GBTI_ANY_PAIR_METHOD];
     config->pairs_per_sample = (uint32_t)params->lambdarank_num_pair_per_sample;
     config->pair_normalization = params->lambdarank_normalization != 0;
     config->score_normalization = params->lambdarank_score_normalization != 0;
@@ -41296,7 +41327,7 @@ static gbt_status gbti_check_settings_are_used(const gbt_params *params,
 
 /* ======== boost/setup/objective_config.c ======== */
 
-/* The task and the starting point of a model, from the parameters and the training data. */
+/* The objective's outputs and the metrics, from the parameters and the training data. */
 
 #define GBTI_MOST_CLASSES 65535
 
@@ -41314,11 +41345,15 @@ static uint32_t gbti_count_classes(const gbt_data *data) {
     return (uint32_t)largest + 1;
 }
 
-static gbt_status gbti_count_outputs(const gbt_trainer *trainer, gbti_objective_config *config,
-                                     gbt_error *error) {
-    const gbti_context *ctx = &trainer->job.ctx;
-    const gbt_params *params = &trainer->params;
-    const gbt_data *data = trainer->train;
+/* What the parameters leave to the data or to an earlier model. */
+typedef struct gbti_output_shape {
+    size_t label_columns;
+    size_t classes;
+    const gbt_model *earlier; /* for its alphas; or null */
+} gbti_output_shape;
+
+static gbt_status gbti_count_outputs(const gbt_params *params, gbti_output_shape shape,
+                                     gbti_objective_config *config, gbt_error *error) {
     config->outputs = config->label_columns;
     if (gbti_has_output_per_label(config->kind)) {
         return GBT_OK;
@@ -41328,20 +41363,34 @@ static gbt_status gbti_count_outputs(const gbt_trainer *trainer, gbti_objective_
                          params->objective, config->label_columns);
     }
     if (gbti_has_output_per_alpha(config->kind)) {
-        return gbti_read_alpha_list(params, trainer->start, config, error);
+        return gbti_read_alpha_list(params, shape.earlier, config, error);
     }
     if (!gbti_objective_of(config->kind)->multiclass) {
         return GBT_OK;
     }
-    size_t classes = params->num_class > 0 ? (size_t)params->num_class : gbti_count_classes(data);
-    GBTI_TRY(gbti_allreduce_max(ctx->comm, ctx->heap, &classes, error));
-    config->num_class = (uint32_t)classes;
+    config->num_class =
+        params->num_class > 0 ? (uint32_t)params->num_class : (uint32_t)shape.classes;
     config->outputs = config->num_class;
     if (config->num_class < 2) {
         return gbti_fail(error, GBT_ERROR_PARAMETER, "%s needs at least 2 classes, not 1",
                          params->objective);
     }
     return GBT_OK;
+}
+
+/* The shape that the first training data gives a new model. A rank's share may lack a class. */
+static gbt_status gbti_shape_of_data(const gbti_context *ctx, const gbt_params *params,
+                                     const gbt_data *data, gbti_output_shape *shape,
+                                     gbt_error *error) {
+    shape->label_columns = data->set.info.label_columns;
+    shape->classes = 0;
+    shape->earlier = NULL;
+    if (params->num_class > 0 ||
+        !gbti_objective_of(gbti_find_objective(params->objective))->multiclass) {
+        return GBT_OK;
+    }
+    shape->classes = gbti_count_classes(data);
+    return gbti_allreduce_max(ctx->comm, ctx->heap, &shape->classes, error);
 }
 
 /* XGBoost's configuration counts each quantile or expectile as a target. */
@@ -41370,33 +41419,28 @@ static gbt_status gbti_check_class_names(const gbti_objective_config *config,
     return GBT_OK;
 }
 
-/* Gives the model its task, and the size of its forests. */
-static gbt_status gbti_make_task(gbt_trainer *trainer, gbt_error *error) {
-    const gbt_params *params = &trainer->params;
-    const gbt_data *data = trainer->train;
-    gbti_objective_config *config = &trainer->model->objective;
-    trainer->model->parallel_trees = (uint32_t)params->num_parallel_tree;
-    memset(config, 0, sizeof *config);
-    config->kind = gbti_find_objective(params->objective);
-    config->label_columns = (uint32_t)data->set.info.label_columns;
-    gbti_copy_settings(trainer, config);
-    GBTI_TRY(gbti_count_outputs(trainer, config, error));
-    if (config->outputs > GBTI_MOST_OUTPUTS) {
+static gbt_status gbti_configure_objective(gbti_booster_config *config, gbti_output_shape shape,
+                                           gbt_error *error) {
+    const gbt_params *params = &config->params;
+    gbti_objective_config *objective = &config->objective;
+    memset(objective, 0, sizeof *objective);
+    objective->kind = gbti_find_objective(params->objective);
+    objective->label_columns = (uint32_t)shape.label_columns;
+    gbti_copy_settings(params, config->chosen, objective);
+    GBTI_TRY(gbti_count_outputs(params, shape, objective, error));
+    if (objective->outputs > GBTI_MOST_OUTPUTS) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
-                         "the labels ask for %u outputs; a model has at most %u", config->outputs,
-                         GBTI_MOST_OUTPUTS);
+                         "the labels ask for %u outputs; a model has at most %u",
+                         objective->outputs, GBTI_MOST_OUTPUTS);
     }
-    GBTI_TRY(gbti_check_num_target(params, config, error));
-    GBTI_TRY(gbti_check_class_names(config, &data->schema, error));
-    trainer->info = data->set.info;
-    GBTI_TRY(gbti_read_signed_labels(&trainer->job.ctx, config, &trainer->info, error));
-    return gbti_check_labels(config, &trainer->info, error);
+    return gbti_check_num_target(params, objective, error);
 }
 
-/* Points `*scores` at one for each output, if the parameters give any. */
-static gbt_status gbti_read_base_scores(gbt_trainer *trainer, float **scores, gbt_error *error) {
-    const gbt_list *list = &trainer->params.base_score;
-    uint32_t outputs = trainer->model->objective.outputs;
+/* Points `*scores` at one for each output, on `heap`, if the parameters give any. */
+static gbt_status gbti_read_base_scores(const gbti_booster_config *config, gbti_heap *heap,
+                                        float **scores, gbt_error *error) {
+    const gbt_list *list = &config->params.base_score;
+    uint32_t outputs = config->objective.outputs;
     size_t count = gbti_list_length(list);
     if (count == 0) {
         return GBT_OK;
@@ -41406,7 +41450,7 @@ static gbt_status gbti_read_base_scores(gbt_trainer *trainer, float **scores, gb
                          "base_score has %zu values; it takes one, or one for each of %u outputs",
                          count, outputs);
     }
-    GBTI_TRY(GBTI_CALLOC(gbti_trainer_heap(trainer), *scores, outputs, error));
+    GBTI_TRY(GBTI_CALLOC(heap, *scores, outputs, error));
     GBTI_TRY(gbti_list_to_floats(list, "base_score", *scores, error));
     for (size_t i = count; i < outputs; i++) {
         (*scores)[i] = **scores;
@@ -41414,43 +41458,23 @@ static gbt_status gbti_read_base_scores(gbt_trainer *trainer, float **scores, gb
     return GBT_OK;
 }
 
-static gbt_status gbti_choose_base_scores(gbt_trainer *trainer, gbt_error *error) {
-    gbt_model *model = trainer->model;
-    GBTI_TRY(gbti_read_base_scores(trainer, &model->base_scores, error));
-    if (model->base_scores) {
-        return GBT_OK;
+static gbt_status gbti_configure_metrics(gbti_booster_config *config, gbt_error *error) {
+    const gbt_params *params = &config->params;
+    size_t count = gbti_list_length(&params->eval_metric);
+    GBTI_TRY(GBTI_CALLOC(&config->heap, config->metrics, count + 1, error));
+    gbti_list_reader reader = gbti_read_list(&params->eval_metric);
+    gbti_list_item item;
+    for (size_t i = 0; gbti_next_item(&reader, &item); i++) {
+        char name[GBTI_LONGEST_QUOTE];
+        gbti_format(name, sizeof name, "%.*s", (int)item.length, item.text);
+        GBTI_TRY(gbti_metric_parse(name, &config->objective, &config->metrics[i], error));
     }
-    GBTI_TRY(GBTI_CALLOC(&model->heap, model->base_scores, model->objective.outputs, error));
-    if (trainer->params.custom_objective || !trainer->params.boost_from_average) {
-        for (uint32_t i = 0; i < model->objective.outputs; i++) {
-            model->base_scores[i] = 0.5f;
-        }
-        return GBT_OK;
+    if (count == 0 && !params->disable_default_eval_metric) {
+        GBTI_TRY(gbti_default_metric(&config->objective, config->metrics, error));
+        count = 1;
     }
-    GBTI_TRY(gbti_estimate_base_scores(&trainer->job.ctx, &model->objective, &trainer->info,
-                                       model->base_scores, error));
-    /* Base margins replace the estimate, and every version of XGBoost reads a single one. */
-    for (uint32_t i = 1; trainer->train->set.base_margin && i < model->objective.outputs; i++) {
-        model->base_scores[i] = model->base_scores[0];
-    }
-    return GBT_OK;
-}
-
-/* XGBoost adds a linear model's first intercept to every output, so we store no other. */
-static gbt_status gbti_begin_linear_model(gbt_model *model, gbt_error *error) {
-    for (uint32_t i = 1; i < model->objective.outputs; i++) {
-        model->base_scores[i] = model->base_scores[0];
-    }
-    size_t count = gbti_product(model->schema.feature_count + 1, model->objective.outputs);
-    return GBTI_CALLOC(&model->heap, model->coefficients, count, error);
-}
-
-static gbt_status gbti_begin_model(gbt_trainer *trainer, gbt_error *error) {
-    gbt_model *model = trainer->model;
-    model->schema = trainer->train->schema;
-    GBTI_TRY(gbti_make_task(trainer, error));
-    GBTI_TRY(gbti_choose_base_scores(trainer, error));
-    return gbti_is_linear(&trainer->params) ? gbti_begin_linear_model(model, error) : GBT_OK;
+    config->metric_count = count;
+    return gbti_check_settings_are_used(params, &config->objective, config->metrics, count, error);
 }
 
 /* ======== boost/setup/data_check.c ======== */
@@ -41515,203 +41539,6 @@ static gbt_status gbti_check_data_suits(const gbt_model *model, const gbt_data *
                                         gbt_error *error) {
     GBTI_TRY(gbti_check_same_schema(&model->schema, &data->schema, error));
     return gbti_check_base_margin(&model->objective, data, error);
-}
-
-/* ======== boost/setup/conventions.c ======== */
-
-/* Training reads its sets as the finished model will: with the numbers that it takes for missing,
- * and after a model of LightGBM with zeroes for absent entries and with exact doubles. */
-
-/* Floats for the trainer, from a matrix in the host's memory. */
-static void gbti_read_training_window(const void *context, gbti_window window, float *out) {
-    const gbti_model_input *input = (const gbti_model_input *)context;
-    if (gbti_is_sparse(&input->given)) {
-        gbti_fill_with_absent(input, NULL, window, out);
-        gbti_scatter_window(&input->given, window, out);
-    } else {
-        gbti_matrix_copy_window(&input->given, window, out);
-    }
-    for (size_t i = 0; input->rules.missing_count > 0 && i < window.columns; i++) {
-        gbti_feature_input feature = gbti_input_of_feature(input, window.first_column + i);
-        for (size_t row = 0; row < window.rows; row++) {
-            float *value = &out[row * window.columns + i];
-            *value = gbti_float_input(&input->rules, &feature, *value);
-        }
-    }
-}
-
-/* The matrix that gbt_predict takes for a set, since a finished model does its own reading. */
-static gbt_matrix gbti_given_matrix(const gbti_dataset *set) {
-    if (set->x.layout != GBTI_LAYOUT_COMPUTED) {
-        return set->x;
-    }
-    const gbti_computed_values *values = (const gbti_computed_values *)set->x.values;
-    return ((const gbti_model_input *)values->context)->given;
-}
-
-static gbt_status gbti_read_set_as_model(gbt_trainer *trainer, gbti_dataset *set,
-                                         gbt_error *error) {
-    const gbt_model *model = trainer->model;
-    gbt_matrix *x = &set->x;
-    bool has_missing = set->bins || gbti_set_matrix_missing(model, x);
-    bool lacks_zeroes = gbti_is_sparse(x) && !gbti_is_missing(gbti_absent_value(model, x));
-    if (has_missing && !lacks_zeroes) {
-        return GBT_OK;
-    }
-    if (set->bins) {
-        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
-                         "the model to start from takes an absent entry for 0, but the data was "
-                         "binned with it as missing; train on the raw values");
-    }
-    if (gbti_is_on_gpu(x)) {
-        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
-                         "the model's gbt.missing cannot be applied in a GPU's memory; store NaN "
-                         "there, and set the matrix's ignore_model_missing");
-    }
-    gbti_model_input *input = NULL;
-    GBTI_TRY(GBTI_CALLOC(gbti_trainer_heap(trainer), input, 1, error));
-    gbti_open_model_input(model, x, input);
-    input->values.read = gbti_read_training_window;
-    *x = gbti_computed_matrix(&input->values, x->rows, x->columns);
-    return GBT_OK;
-}
-
-/* New rounds add to a forest's mean, and to the margin that the link takes. Sparse rows can stay
- * sparse if no tree so far minds whether an absent entry is 0 or missing. */
-static void gbti_continue_conventions(gbt_trainer *trainer, const gbti_dataset *train) {
-    gbti_conventions *conventions = &trainer->model->conventions;
-    conventions->flags &= ~GBTI_AVERAGES_ROUNDS;
-    conventions->sigmoid = 0;
-    conventions->stops_at_best = false;
-    if (conventions->flags & GBTI_ABSENT_IS_ZERO && gbti_is_sparse(&train->x) &&
-        !gbti_tells_zero_from_missing(&trainer->start->forest)) {
-        conventions->flags &= ~GBTI_ABSENT_IS_ZERO;
-    }
-}
-
-/* The trainer adds trees to margins by floats. Where that would send a row another way, the set
- * starts from the exact margins instead, and those trees are never added to it. */
-static gbt_status gbti_start_from_exact_margins(gbt_trainer *trainer, size_t index,
-                                                gbti_dataset *set, gbt_error *error) {
-    gbt_model start = *trainer->start;
-    start.conventions = trainer->model->conventions;
-    start.missing = trainer->model->missing;
-    start.missing_count = trainer->model->missing_count;
-    float *exact = NULL;
-    GBTI_TRY(gbti_find_exact_margins(&trainer->job.ctx, &start, set->x, set->base_margin, &exact,
-                                     error));
-    if (!exact) {
-        return GBT_OK;
-    }
-    bool drops = trainer->params.rate_drop > 0 || trainer->params.one_drop;
-    if (drops || trainer->chosen[GBTI_ANY_PROCESS_TYPE] == GBTI_UPDATE_PROCESS) {
-        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
-                         "%s walks the model's trees with floats, but they tell apart doubles of "
-                         "this data that no float does; only add rounds, or give floats",
-                         drops ? "dropout" : "process_type=update");
-    }
-    set->base_margin = exact;
-    trainer->trees_in_base_margin[index] = trainer->start->forest.tree_count;
-    return GBT_OK;
-}
-
-/* For the job's sets, before a back end sees them. The model has its attributes. */
-static gbt_status gbti_follow_conventions(gbt_trainer *trainer, gbti_dataset *sets, size_t count,
-                                          gbt_error *error) {
-    GBTI_TRY(GBTI_CALLOC(gbti_trainer_heap(trainer), trainer->trees_in_base_margin, count, error));
-    GBTI_TRY(gbti_list_missing_numbers(trainer->model, error));
-    gbti_continue_conventions(trainer, &sets[0]);
-    for (size_t i = 0; i < count; i++) {
-        if (sets[i].x.rows == 0) {
-            continue;
-        }
-        if (gbti_model_compares_doubles(trainer->model) && !sets[i].bins &&
-            gbti_is_wide(&sets[i].x)) {
-            GBTI_TRY(gbti_start_from_exact_margins(trainer, i, &sets[i], error));
-        }
-        GBTI_TRY(gbti_read_set_as_model(trainer, &sets[i], error));
-    }
-    return GBT_OK;
-}
-
-/* ======== boost/datasets.c ======== */
-
-/* Taking the validation sets in, and listing all sets for the back end. */
-
-static gbt_status gbti_check_metrics(const gbt_trainer *trainer, const gbti_meta_info *info,
-                                     gbt_error *error) {
-    for (size_t i = 0; i < trainer->metric_count; i++) {
-        GBTI_TRY(gbti_check_metric(&trainer->metrics[i], &trainer->model->objective, info, error));
-    }
-    return GBT_OK;
-}
-
-/* An empty share of a set with queries has no query, where a set without them has one. */
-static gbt_status gbti_order_set(gbt_trainer *trainer, bool has_queries, gbti_dataset *set,
-                                 gbt_error *error) {
-    static const uint32_t no_queries[] = {0};
-    if (has_queries && !set->info.query_starts) {
-        set->info.query_starts = no_queries;
-    }
-    return gbti_order_labels(&trainer->job.ctx, &trainer->model->objective, trainer->metrics,
-                             trainer->metric_count, &set->info, error);
-}
-
-/* Fills `set`, unless the data is the training data. */
-static gbt_status gbti_take_valid_data(gbt_trainer *trainer, const gbt_data *data,
-                                       gbti_dataset *set, gbt_error *error) {
-    const gbti_objective_config *config = &trainer->model->objective;
-    if (data == trainer->train) {
-        return gbti_check_metrics(trainer, &trainer->info, error);
-    }
-    *set = data->set;
-    GBTI_TRY(gbti_check_data_suits(trainer->model, data, error));
-    GBTI_TRY(gbti_read_signed_labels(&trainer->job.ctx, config, &set->info, error));
-    GBTI_TRY(gbti_check_labels(config, &set->info, error));
-    GBTI_TRY(set->bins ? GBT_OK : gbti_check_values(trainer, &set->x, false, error));
-    GBTI_TRY(gbti_check_metrics(trainer, &set->info, error));
-    bool has_queries = false;
-    GBTI_TRY(gbti_agree_on_data(&trainer->job.ctx, data, &has_queries, error));
-    return gbti_order_set(trainer, has_queries, set, error);
-}
-
-/* The training data is set 0, also where it is scored: its margins are there already. */
-static gbt_status gbti_list_sets(gbt_trainer *trainer, const gbt_trainer_options *options,
-                                 gbt_error *error) {
-    gbti_heap *heap = gbti_trainer_heap(trainer);
-    gbti_dataset *sets = NULL;
-    GBTI_TRY(gbti_check_readable(&trainer->train->set.x, trainer->params.device, error));
-    GBTI_TRY(gbti_check_base_margin(&trainer->model->objective, trainer->train, error));
-    GBTI_TRY(GBTI_CALLOC(heap, sets, options->valid_count + 1, error));
-    GBTI_TRY(GBTI_CALLOC(heap, trainer->scored_sets, options->valid_count, error));
-    size_t count = 1;
-    sets[0] = trainer->train->set;
-    sets[0].info = trainer->info;
-    GBTI_TRY(gbti_order_set(trainer, trainer->has_queries, &sets[0], error));
-    for (size_t i = 0; i < options->valid_count; i++) {
-        gbt_valid_set valid = options->valid[i];
-        GBTI_TRY(gbti_prefix_error(gbti_take_valid_data(trainer, valid.data, &sets[count], error),
-                                   "validation set", valid.name, error));
-        trainer->scored_sets[i].data = valid.data;
-        if (valid.data == trainer->train) {
-            trainer->scores_training_set = true;
-        } else {
-            trainer->scored_sets[i].number = count++;
-        }
-    }
-    trainer->valid_count = options->valid_count;
-    trainer->job.sets = sets;
-    trainer->job.set_count = count;
-    GBTI_TRY(gbti_follow_conventions(trainer, sets, count, error));
-    for (size_t i = 0; i < options->valid_count; i++) {
-        gbt_valid_set valid = options->valid[i];
-        if (valid.data != trainer->train) {
-            GBTI_TRY(
-                gbti_prefix_error(gbti_check_bins_suit_model(trainer->model, valid.data, error),
-                                  "validation set", valid.name, error));
-        }
-    }
-    return GBT_OK;
 }
 
 /* ======== boost/setup/constraints.c ======== */
@@ -41800,13 +41627,13 @@ static gbt_status gbti_set_direction(const gbti_schema *schema, size_t column, g
 }
 
 /* Either a direction for each column in turn, or pairs of column:direction. */
-static gbt_status gbti_read_monotone(gbt_trainer *trainer, const gbti_column_index *index,
+static gbt_status gbti_read_monotone(gbti_booster_config *config, const gbti_column_index *index,
                                      gbt_error *error) {
     const gbti_schema *schema = index->schema;
-    gbti_list_reader reader = gbti_read_list(&trainer->params.monotone_constraints);
+    gbti_list_reader reader = gbti_read_list(&config->params.monotone_constraints);
     bool paired = memchr(reader.next, ':', (size_t)(reader.end - reader.next)) != NULL;
     int8_t *directions = NULL;
-    GBTI_TRY(GBTI_CALLOC(gbti_trainer_heap(trainer), directions, schema->feature_count, error));
+    GBTI_TRY(GBTI_CALLOC(&config->heap, directions, schema->feature_count, error));
     gbti_list_item item;
     for (size_t column = 0; gbti_next_item(&reader, &item); column++) {
         if (paired) {
@@ -41815,21 +41642,20 @@ static gbt_status gbti_read_monotone(gbt_trainer *trainer, const gbti_column_ind
         }
         GBTI_TRY(gbti_set_direction(schema, column, item, directions, error));
         if (directions[column] != 0) {
-            trainer->job.monotone = directions;
+            config->monotone = directions;
         }
     }
     return GBT_OK;
 }
 
-static gbt_status gbti_read_group_members(gbt_trainer *trainer, const gbti_column_index *index,
-                                          gbt_error *error) {
-    const gbt_list *list = &trainer->params.interaction_constraints;
-    trainer->group_member_count = gbti_list_length(list);
-    GBTI_TRY(GBTI_CALLOC(gbti_trainer_heap(trainer), trainer->group_members,
-                         trainer->group_member_count, error));
+static gbt_status gbti_read_group_members(gbti_booster_config *config,
+                                          const gbti_column_index *index, gbt_error *error) {
+    const gbt_list *list = &config->params.interaction_constraints;
+    config->group_member_count = gbti_list_length(list);
+    GBTI_TRY(GBTI_CALLOC(&config->heap, config->group_members, config->group_member_count, error));
     gbti_list_reader reader = gbti_read_list(list);
     gbti_list_item item;
-    for (gbti_group_member *next = trainer->group_members; gbti_next_item(&reader, &item); next++) {
+    for (gbti_group_member *next = config->group_members; gbti_next_item(&reader, &item); next++) {
         next->group = reader.groups_ended;
         GBTI_TRY(
             gbti_find_listed_column(index, &item, "interaction_constraints", &next->column, error));
@@ -41838,41 +41664,41 @@ static gbt_status gbti_read_group_members(gbt_trainer *trainer, const gbti_colum
 }
 
 /* Gives each column a bit for each group. */
-static gbt_status gbti_mark_groups(gbt_trainer *trainer, gbt_error *error) {
-    const gbti_group_member *members = trainer->group_members;
-    size_t count = trainer->group_member_count;
+static gbt_status gbti_mark_groups(gbti_booster_config *config, size_t features, gbt_error *error) {
+    const gbti_group_member *members = config->group_members;
+    size_t count = config->group_member_count;
     if (count == 0) {
         return GBT_OK;
     }
     size_t words = members[count - 1].group / 32 + 1;
     uint32_t *groups = NULL;
-    GBTI_TRY(GBTI_CALLOC(gbti_trainer_heap(trainer), groups, gbti_product(trainer->features, words),
-                         error));
+    GBTI_TRY(GBTI_CALLOC(&config->heap, groups, gbti_product(features, words), error));
     for (size_t i = 0; i < count; i++) {
         gbti_set_bit(groups + members[i].column * words, members[i].group);
     }
-    trainer->job.interactions.groups = groups;
-    trainer->job.interactions.words = (uint32_t)words;
+    config->interactions.groups = groups;
+    config->interactions.words = (uint32_t)words;
     return GBT_OK;
 }
 
-static gbt_status gbti_read_constraints(gbt_trainer *trainer, gbt_error *error) {
-    const gbt_params *params = &trainer->params;
+static gbt_status gbti_read_constraints(gbti_booster_config *config, const gbti_schema *schema,
+                                        gbt_error *error) {
+    const gbt_params *params = &config->params;
     if (gbti_list_length(&params->monotone_constraints) == 0 &&
         gbti_list_length(&params->interaction_constraints) == 0) {
         return GBT_OK;
     }
-    gbti_column_index index = {&trainer->model->schema, NULL};
-    GBTI_TRY(gbti_sort_column_names(gbti_trainer_heap(trainer), &index, error));
-    GBTI_TRY(gbti_read_monotone(trainer, &index, error));
-    GBTI_TRY(gbti_read_group_members(trainer, &index, error));
-    gbti_free(gbti_trainer_heap(trainer), index.sorted);
-    return gbti_mark_groups(trainer, error);
+    gbti_column_index index = {schema, NULL};
+    GBTI_TRY(gbti_sort_column_names(&config->heap, &index, error));
+    GBTI_TRY(gbti_read_monotone(config, &index, error));
+    GBTI_TRY(gbti_read_group_members(config, &index, error));
+    gbti_free(&config->heap, index.sorted);
+    return gbti_mark_groups(config, schema->feature_count, error);
 }
 
-/* ======== boost/tree_config.c ======== */
+/* ======== boost/setup/tree_config.c ======== */
 
-/* The plan of each tree, from the parameters and the seed. */
+/* The configuration that all trees share, from the parameters. */
 
 static uint32_t gbti_share_of(double share, uint32_t count) {
     return (uint32_t)gbti_max(gbti_min((uint32_t)((float)share * (float)count), count), 1);
@@ -41890,76 +41716,43 @@ static gbti_tree_params gbti_tree_params_of(const gbt_params *params) {
     return tree;
 }
 
-static gbt_status gbti_plan_feature_sampling(gbt_trainer *trainer, gbt_error *error) {
-    const gbt_params *params = &trainer->params;
-    gbti_feature_sampling *sampling = &trainer->config.features;
-    uint32_t features = (uint32_t)trainer->features;
+static gbt_status gbti_configure_column_sampling(gbti_booster_config *config, uint32_t features,
+                                                 gbt_error *error) {
+    const gbt_params *params = &config->params;
+    gbti_feature_sampling *sampling = &config->tree.features;
     sampling->tree_count = gbti_share_of(params->colsample_bytree, features);
     sampling->level_count = gbti_share_of(params->colsample_bylevel, sampling->tree_count);
     sampling->node_count = gbti_share_of(params->colsample_bynode, sampling->level_count);
     if (sampling->tree_count == features) {
         return GBT_OK;
     }
-    gbti_heap *heap = gbti_trainer_heap(trainer);
-    GBTI_TRY(GBTI_CALLOC(heap, trainer->tree_features, sampling->tree_count, error));
-    sampling->features = trainer->tree_features;
-    return GBTI_CALLOC(heap, trainer->feature_keys, features, error);
+    GBTI_TRY(GBTI_CALLOC(&config->heap, config->tree_features, sampling->tree_count, error));
+    sampling->features = config->tree_features;
+    return GBTI_CALLOC(&config->heap, config->feature_keys, features, error);
 }
 
-static gbt_status gbti_make_shared_plan(gbt_trainer *trainer, gbt_error *error) {
-    const gbt_params *params = &trainer->params;
-    gbti_tree_config *config = &trainer->config;
-    bool vector_leaves = trainer->chosen[GBTI_ANY_MULTI_STRATEGY] == GBTI_MULTI_OUTPUT_TREE;
-    config->params = gbti_tree_params_of(params);
-    config->max_depth = (uint32_t)params->max_depth;
-    config->max_leaves = (uint32_t)params->max_leaves;
-    config->best_first = trainer->chosen[GBTI_ANY_GROW_POLICY] == GBTI_LOSSGUIDE;
-    config->leaf_size = vector_leaves ? trainer->model->objective.outputs : 1;
-    config->eta = (float)params->eta / (float)params->num_parallel_tree;
-    config->rows.share = (float)params->subsample;
-    config->rows.by_gradient = config->rows.share < 1 &&
-                               trainer->chosen[GBTI_ANY_SAMPLING_METHOD] == GBTI_SAMPLE_BY_GRADIENT;
-    GBTI_TRY(gbti_plan_feature_sampling(trainer, error));
-    return gbti_read_constraints(trainer, error);
-}
-
-static uint64_t gbti_round_rng_key(const gbt_trainer *trainer, gbti_purpose purpose) {
-    return gbti_rng_key(trainer->job.seed, trainer->model->round_count, purpose);
-}
-
-static size_t gbti_trees_per_round(const gbt_trainer *trainer) {
-    return (size_t)trainer->model->objective.outputs / trainer->config.leaf_size *
-           trainer->model->parallel_trees;
-}
-
-static uint64_t gbti_rng_key_in_round(const gbt_trainer *trainer, gbti_purpose purpose,
-                                      size_t place) {
-    return gbti_draw(gbti_round_rng_key(trainer, purpose), place);
-}
-
-/* Sets the parts of the plan that differ from tree to tree. A round's trees stand output by output,
- * with those of a forest together. */
-static void gbti_configure_tree(gbt_trainer *trainer, size_t place) {
-    gbti_tree_config *config = &trainer->config;
-    gbti_feature_sampling *sampling = &config->features;
-    config->output = (uint32_t)(place / trainer->model->parallel_trees);
-    config->rows.stream = gbti_rng_key_in_round(trainer, GBTI_DRAW_ROWS, place);
-    sampling->level_streams = gbti_rng_key_in_round(trainer, GBTI_DRAW_LEVEL_FEATURES, place);
-    sampling->root_stream = gbti_rng_key_in_round(trainer, GBTI_DRAW_NODE_FEATURES, place);
-    if (sampling->features) {
-        uint64_t stream = gbti_rng_key_in_round(trainer, GBTI_DRAW_TREE_FEATURES, place);
-        gbti_sample_features(NULL, (uint32_t)trainer->features, sampling->tree_count, stream,
-                             trainer->job.feature_weights, trainer->feature_keys,
-                             trainer->tree_features);
-    }
+static gbt_status gbti_configure_trees(gbti_booster_config *config, const gbti_schema *schema,
+                                       gbt_error *error) {
+    const gbt_params *params = &config->params;
+    gbti_tree_config *tree = &config->tree;
+    bool vector_leaves = config->chosen[GBTI_ANY_MULTI_STRATEGY] == GBTI_MULTI_OUTPUT_TREE;
+    bool by_gradient = config->chosen[GBTI_ANY_SAMPLING_METHOD] == GBTI_SAMPLE_BY_GRADIENT;
+    tree->params = gbti_tree_params_of(params);
+    tree->max_depth = (uint32_t)params->max_depth;
+    tree->max_leaves = (uint32_t)params->max_leaves;
+    tree->best_first = config->chosen[GBTI_ANY_GROW_POLICY] == GBTI_LOSSGUIDE;
+    tree->leaf_size = vector_leaves ? config->objective.outputs : 1;
+    tree->eta = (float)params->eta / (float)params->num_parallel_tree;
+    tree->rows.share = (float)params->subsample;
+    tree->rows.by_gradient = tree->rows.share < 1 && by_gradient;
+    GBTI_TRY(gbti_configure_column_sampling(config, (uint32_t)schema->feature_count, error));
+    return gbti_read_constraints(config, schema, error);
 }
 
 /* ======== boost/setup/param_record.c ======== */
 
 /* Recording in a model the parameters that it is trained with. Each value has one spelling, so that
  * the same training gives the same bytes however it was asked for. */
-
-#define GBTI_FEATURE_WEIGHTS_ATTRIBUTE "gbt.feature_weights"
 
 /* The model itself holds its outputs and intercept, `updater` has become a tree_method, and the
  * rounds that one run adds say nothing of the whole. */
@@ -41983,29 +41776,29 @@ static gbt_status gbti_append_pair(gbti_word_line *line, const char *first, cons
     return gbti_append_text(line, second, error);
 }
 
-static gbt_status gbti_spell_alphas(const gbti_objective_config *config, gbti_word_line *value,
+static gbt_status gbti_spell_alphas(const gbti_objective_config *objective, gbti_word_line *value,
                                     gbt_error *error) {
-    for (size_t i = 0; i < config->outputs; i++) {
+    for (size_t i = 0; i < objective->outputs; i++) {
         char number[GBT_FLOAT_TEXT_SIZE];
-        gbt_float_text(config->alphas[i], number);
+        gbt_float_text(objective->alphas[i], number);
         GBTI_TRY(gbti_append_pair(value, i > 0 ? "," : "", number, error));
     }
     return GBT_OK;
 }
 
-static gbt_status gbti_spell_metrics(const gbt_trainer *trainer, gbti_word_line *value,
+static gbt_status gbti_spell_metrics(const gbti_booster_config *config, gbti_word_line *value,
                                      gbt_error *error) {
-    size_t count = gbti_list_length(&trainer->params.eval_metric);
+    size_t count = gbti_list_length(&config->params.eval_metric);
     for (size_t i = 0; i < count; i++) {
-        GBTI_TRY(gbti_append_pair(value, i > 0 ? "," : "", trainer->metrics[i].name, error));
+        GBTI_TRY(gbti_append_pair(value, i > 0 ? "," : "", config->metrics[i].name, error));
     }
     return GBT_OK;
 }
 
-static gbt_status gbti_spell_monotone(const gbt_trainer *trainer, gbti_word_line *value,
+static gbt_status gbti_spell_monotone(const gbti_booster_config *config, gbti_word_line *value,
                                       gbt_error *error) {
-    const int8_t *directions = trainer->job.monotone;
-    for (size_t column = 0; directions && column < trainer->features; column++) {
+    const int8_t *directions = config->monotone;
+    for (size_t column = 0; directions && column < config->feature_count; column++) {
         char pair[32];
         gbti_format(pair, sizeof pair, "%zu:%d", column, directions[column]);
         if (directions[column] != 0) {
@@ -42015,10 +41808,10 @@ static gbt_status gbti_spell_monotone(const gbt_trainer *trainer, gbti_word_line
     return directions ? gbti_append_text(value, "}", error) : GBT_OK;
 }
 
-static gbt_status gbti_spell_interactions(const gbt_trainer *trainer, gbti_word_line *value,
+static gbt_status gbti_spell_interactions(const gbti_booster_config *config, gbti_word_line *value,
                                           gbt_error *error) {
-    const gbti_group_member *members = trainer->group_members;
-    for (size_t i = 0; i < trainer->group_member_count; i++) {
+    const gbti_group_member *members = config->group_members;
+    for (size_t i = 0; i < config->group_member_count; i++) {
         const char *before = i == 0 ? "[[" : members[i].group == members[i - 1].group ? "," : "],[";
         char number[24];
         gbti_format(number, sizeof number, "%zu", members[i].column);
@@ -42027,22 +41820,22 @@ static gbt_status gbti_spell_interactions(const gbt_trainer *trainer, gbti_word_
     return value->length > 0 ? gbti_append_text(value, "]]", error) : GBT_OK;
 }
 
-static gbt_status gbti_spell_list(const gbt_trainer *trainer, const gbti_param *param,
+static gbt_status gbti_spell_list(const gbti_booster_config *config, const gbti_param *param,
                                   gbti_word_line *value, gbt_error *error) {
-    const gbti_objective_config *config = &trainer->model->objective;
+    const gbti_objective_config *objective = &config->objective;
     switch (param->offset) {
     case GBTI_FIELD(quantile_alpha):
-        return config->kind == GBTI_QUANTILE_ERROR ? gbti_spell_alphas(config, value, error)
-                                                   : GBT_OK;
+        return objective->kind == GBTI_QUANTILE_ERROR ? gbti_spell_alphas(objective, value, error)
+                                                      : GBT_OK;
     case GBTI_FIELD(expectile_alpha):
-        return config->kind == GBTI_EXPECTILE_ERROR ? gbti_spell_alphas(config, value, error)
-                                                    : GBT_OK;
+        return objective->kind == GBTI_EXPECTILE_ERROR ? gbti_spell_alphas(objective, value, error)
+                                                       : GBT_OK;
     case GBTI_FIELD(eval_metric):
-        return gbti_spell_metrics(trainer, value, error);
+        return gbti_spell_metrics(config, value, error);
     case GBTI_FIELD(monotone_constraints):
-        return gbti_spell_monotone(trainer, value, error);
+        return gbti_spell_monotone(config, value, error);
     default:
-        return gbti_spell_interactions(trainer, value, error);
+        return gbti_spell_interactions(config, value, error);
     }
 }
 
@@ -42071,15 +41864,15 @@ static const char *gbti_spell_scalar(const gbt_params *params, const gbti_param 
 }
 
 /* Leaves `value` empty if the parameter has its default. */
-static gbt_status gbti_spell_param(const gbt_trainer *trainer, const gbt_params *defaults,
+static gbt_status gbti_spell_param(const gbti_booster_config *config, const gbt_params *defaults,
                                    const gbti_param *param, gbti_word_line *value,
                                    gbt_error *error) {
     value->length = 0;
     if (gbti_is_list_param(param)) {
-        return gbti_spell_list(trainer, param, value, error);
+        return gbti_spell_list(config, param, value, error);
     }
     char numbers[2][GBT_FLOAT_TEXT_SIZE];
-    const char *text = gbti_spell_scalar(&trainer->params, param, numbers[0]);
+    const char *text = gbti_spell_scalar(&config->params, param, numbers[0]);
     bool is_default = gbti_same_string(text, gbti_spell_scalar(defaults, param, numbers[1]));
     return is_default ? GBT_OK : gbti_append_text(value, text, error);
 }
@@ -42096,35 +41889,25 @@ static gbt_params gbti_defaults_beside(const gbt_params *params) {
     return defaults;
 }
 
-static gbt_status gbti_list_changed_params(gbt_trainer *trainer, gbti_heap *scratch,
-                                           gbt_error *error) {
-    gbt_params defaults = gbti_defaults_beside(&trainer->params);
-    gbti_word_line line = {scratch, NULL, 0};
-    gbti_word_line value = {scratch, NULL, 0};
+/* The constraints and the metrics have been read. */
+static gbt_status gbti_record_params(gbti_booster_config *config, gbt_error *error) {
+    gbt_params defaults = gbti_defaults_beside(&config->params);
+    gbti_word_line line = {&config->heap, NULL, 0};
+    gbti_word_line value = {&config->heap, NULL, 0};
     GBTI_TRY(gbti_append_text(&line, "", error));
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
         const gbti_param *param = &gbti_params[i];
         if (!gbti_is_recorded_param(param)) {
             continue;
         }
-        GBTI_TRY(gbti_spell_param(trainer, &defaults, param, &value, error));
+        GBTI_TRY(gbti_spell_param(config, &defaults, param, &value, error));
         if (value.length > 0) {
             GBTI_TRY(gbti_append_pair(&line, line.length > 0 ? " " : "", param->name, error));
             GBTI_TRY(gbti_append_pair(&line, "=", value.text, error));
         }
     }
-    return gbti_model_set_attribute(trainer->model, GBTI_PARAMS_ATTRIBUTE, line.text, error);
-}
-
-/* The constraints and the metrics have been read. */
-static gbt_status gbti_record_params(gbt_trainer *trainer, gbt_error *error) {
-    gbti_heap scratch = gbti_heap_within(gbti_trainer_heap(trainer));
-    gbt_status status = gbti_list_changed_params(trainer, &scratch, error);
-    gbti_heap_destroy(&scratch);
-    const float *weights = trainer->job.feature_weights;
-    GBTI_TRY(status);
-    return gbti_note_numbers(trainer->model, GBTI_FEATURE_WEIGHTS_ATTRIBUTE, weights,
-                             weights ? trainer->features : 0, error);
+    config->recorded = line.text;
+    return GBT_OK;
 }
 
 /* A checkpoint also knows where its run ends. */
@@ -42139,278 +41922,1507 @@ static gbt_status gbti_record_num_round(gbt_model *checkpoint, int num_round, gb
     return GBT_OK;
 }
 
-/* Data without feature weights goes on with those of the model to start from. */
-static gbt_status gbti_choose_feature_weights(gbt_trainer *trainer, gbt_error *error) {
-    const char *text = gbt_model_attribute(trainer->start, GBTI_FEATURE_WEIGHTS_ATTRIBUTE);
-    trainer->job.feature_weights = trainer->train->feature_weights;
-    if (trainer->job.feature_weights || !text) {
+/* Stores the configuration's parameters in a model, unless the model keeps its own. */
+static gbt_status gbti_store_params(gbt_model *model, const gbti_booster_config *config,
+                                    gbt_error *error) {
+    const char *stored = gbt_model_attribute(model, GBTI_PARAMS_ATTRIBUTE);
+    if (!config->recorded || (stored && gbti_same_string(stored, config->recorded))) {
         return GBT_OK;
     }
+    return gbti_model_set_attribute(model, GBTI_PARAMS_ATTRIBUTE, config->recorded, error);
+}
+
+/* ======== boost/setup/continuation.c ======== */
+
+/* Checking that parameters can go on from a model, and completing their configuration. */
+
+static gbt_status gbti_refuse_other_kind(const char *name, const char *ours, const char *theirs,
+                                         gbt_error *error) {
+    return gbti_fail(error, GBT_ERROR_PARAMETER, "%s is %s, but the model to start from has %s",
+                     name, ours, theirs);
+}
+
+static gbt_status gbti_check_same_kind(const gbti_booster_config *config, const gbt_model *start,
+                                       gbt_error *error) {
+    const gbt_params *params = &config->params;
+    const char *objective = gbt_model_objective(start);
+    if (!gbti_same_string(params->objective, objective)) {
+        return gbti_refuse_other_kind("objective", params->objective, objective, error);
+    }
+    if (gbti_is_linear(params) != (start->coefficients != NULL)) {
+        return gbti_refuse_other_kind("booster", params->booster,
+                                      start->coefficients ? "gblinear" : "gbtree", error);
+    }
+    if (start->forest.tree_count == 0) {
+        return GBT_OK;
+    }
+    int place =
+        start->forest.trees[0].leaf_size > 1 ? GBTI_MULTI_OUTPUT_TREE : GBTI_ONE_OUTPUT_PER_TREE;
+    if (start->objective.outputs > 1 && config->chosen[GBTI_ANY_MULTI_STRATEGY] != place) {
+        const char *strategy =
+            place == GBTI_MULTI_OUTPUT_TREE ? "multi_output_tree" : "one_output_per_tree";
+        return gbti_refuse_other_kind("multi_strategy", params->multi_strategy, strategy, error);
+    }
+    if ((uint32_t)params->num_parallel_tree != start->parallel_trees) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER,
+                         "num_parallel_tree is %d, but the model to start from has %u",
+                         params->num_parallel_tree, start->parallel_trees);
+    }
+    return GBT_OK;
+}
+
+/* A field that holds its default may have been left out, and going on under another loss must not
+ * happen by oversight. */
+static gbt_status gbti_check_settings_are_kept(const gbt_params *params,
+                                               const gbti_objective_config *earlier,
+                                               const gbti_objective_config *config,
+                                               gbt_error *error) {
+    for (const gbti_setting *row = NULL; (row = gbti_next_setting(config->kind, row));) {
+        float theirs = gbti_setting_value(row, earlier);
+        if (theirs == row->usual || gbti_setting_value(row, config) != row->usual ||
+            gbti_was_given(params, row->key)) {
+            continue;
+        }
+        char number[GBT_FLOAT_TEXT_SIZE];
+        return gbti_fail(error, GBT_ERROR_PARAMETER,
+                         "the model to start from has %s=%s, which the default would replace; "
+                         "keep it with gbt_model_params, or change it with gbt_params_set",
+                         row->key, gbti_setting_text(row, theirs, number));
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_check_same_base_scores(gbti_booster_config *config, const gbt_model *model,
+                                              gbt_error *error) {
+    float *given = NULL;
+    GBTI_TRY(gbti_read_base_scores(config, &config->heap, &given, error));
+    for (uint32_t i = 0; given && i < (model->coefficients ? 1 : model->objective.outputs); i++) {
+        if (given[i] != model->base_scores[i]) {
+            return gbti_fail(error, GBT_ERROR_PARAMETER,
+                             "base_score is %g, but the model to start from has %g", given[i],
+                             model->base_scores[i]);
+        }
+    }
+    return GBT_OK;
+}
+
+/* Configures the objective for more rounds after those of `earlier`. */
+static gbt_status gbti_continue_objective(gbti_booster_config *config, const gbt_model *earlier,
+                                          size_t label_columns, gbt_error *error) {
+    gbti_output_shape shape = {label_columns, earlier->objective.num_class, earlier};
+    GBTI_TRY(gbti_check_same_kind(config, earlier, error));
+    GBTI_TRY(gbti_configure_objective(config, shape, error));
+    if (config->objective.outputs != earlier->objective.outputs) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER,
+                         "these parameters and labels give %u outputs, but the model to start from "
+                         "has %u",
+                         config->objective.outputs, earlier->objective.outputs);
+    }
+    GBTI_TRY(gbti_check_settings_are_kept(&config->params, &earlier->objective, &config->objective,
+                                          error));
+    return gbti_check_same_base_scores(config, earlier, error);
+}
+
+static gbt_status gbti_check_updater_takes_features(gbti_updater_kind updater,
+                                                    const gbti_schema *schema, gbt_error *error) {
+    bool needs_numbers = updater == GBTI_EXACT_UPDATER || updater == GBTI_LINEAR_UPDATER;
+    for (size_t i = 0; needs_numbers && i < schema->feature_count; i++) {
+        if (gbti_schema_feature(schema, i).kind == GBT_CATEGORICAL) {
+            return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                             "%s takes no categories, and %s has them", gbti_updater_name(updater),
+                             gbti_label_feature(schema, i).text);
+        }
+    }
+    return GBT_OK;
+}
+
+/* Fills in the rest of a configuration that has its objective. */
+static gbt_status gbti_finish_config(gbti_booster_config *config, const gbti_schema *schema,
+                                     gbt_error *error) {
+    config->feature_count = schema->feature_count;
+    GBTI_TRY(gbti_check_updater_takes_features(config->updater, schema, error));
+    GBTI_TRY(gbti_configure_trees(config, schema, error));
+    GBTI_TRY(gbti_configure_metrics(config, error));
+    /* An update grows nothing, so the model keeps the parameters that grew it. */
+    return config->updater == GBTI_REFRESH_UPDATER ? GBT_OK : gbti_record_params(config, error);
+}
+
+/* ======== boost/clock.c ======== */
+
+/* A clock for reports of where time went. No model ever sees it. */
+
+#include <time.h>
+
+/* Seconds since some moment. Older C libraries have only the process's own time. */
+static double gbti_seconds(void) {
+#ifdef TIME_UTC
+    struct timespec now = {0, 0};
+    timespec_get(&now, TIME_UTC);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+#else
+    return (double)clock() / CLOCKS_PER_SEC;
+#endif
+}
+
+/* ======== boost/state.c ======== */
+
+/* What a booster holds. */
+
+/* What a booster keeps for one attached data. */
+typedef struct gbti_cache_entry {
+    struct gbti_cache_entry *next;
+    const gbt_data *data;
+    bool for_training;
+
+    /* The data as the model reads it. See attach.c. */
+    bool is_prepared;
+    gbti_heap heap;
+    gbti_dataset set;
+    const uint32_t *category_limits;
+    uint64_t first_row, total_rows; /* among all ranks' rows */
+    size_t trees_in_base_margin;    /* see conventions.c */
+
+    /* The back end's copy of it. See cache.c. */
+    gbti_heap handle_heap;
+    gbti_job job;
+    const gbti_backend *backend;
+    void *handle;      /* null while it is closed */
+    gbti_cuts cuts;    /* of its present bins */
+    bool has_bins;     /* by its own weights, as tree_method=hist wants them */
+    size_t tree_count; /* that its margins include */
+    uint64_t revision; /* the booster's, when they were last complete */
+} gbti_cache_entry;
+
+/* A back end that is in use. */
+typedef struct gbti_open_device {
+    const gbti_backend *backend; /* null while it is closed */
+    void *handle;
+    gbti_heap heap;
+} gbti_open_device;
+
+/* What later rounds change in place. */
+typedef struct gbti_snapshot {
+    float *values; /* dropout's tree weights, or a linear model's coefficients */
+    size_t count;
+    float *bias; /* the position bias's ratios */
+    size_t bias_count;
+} gbti_snapshot;
+
+/* The round that is being trained. Its parts are its trees, or a linear model's outputs. */
+typedef struct gbti_round {
+    bool is_open;
+    size_t part, part_count;
+    bool part_is_begun;
+    bool has_users_gradients;
+    size_t *dropped; /* the trees that dropout leaves out */
+    size_t dropped_count;
+
+    /* The model as it was before, for cancelling. Of the forest only the counts are used. */
+    gbti_forest forest;
+    gbti_snapshot snapshot;
+} gbti_round;
+
+/* One way to improve a model by a round. It works on the booster's training data. */
+typedef struct gbti_updater {
+    /* Makes its state, on the booster's `updater_heap`. */
+    gbt_status (*open)(gbt_booster *booster, gbt_error *error);
+    gbt_status (*count_parts)(const gbt_booster *booster, size_t *count, gbt_error *error);
+    /* Works on the round's present part, and sets `done` once that is in the model. */
+    gbt_status (*step)(gbt_booster *booster, bool *done, gbt_error *error);
+} gbti_updater;
+
+/* Defined in updaters/table.c. */
+static const gbti_updater *gbti_updater_of(gbti_updater_kind kind);
+
+struct gbt_booster {
+    gbti_heap heap; /* all other heaps are within it, so the allocator's limit covers them */
+    gbti_context ctx;
+    gbti_comm comm; /* if `ctx` points to it */
+    gbti_pace pace;
+    gbti_booster_config config;
+
+    const gbt_model *start; /* null once it is no longer needed */
+    gbt_model *own_start;   /* the same, if it is the booster's copy */
+
+    /* Null until training data is attached. Intercepts are not folded into its leaves. */
+    gbt_model *model;
+    gbti_forest source; /* under process_type=update: the trees to update, in `source_rounds` */
+    size_t *source_round_ends;
+    size_t source_rounds;
+    gbti_position_bias position_bias;
+    uint64_t revision;     /* rises when trees or coefficients change that margins may include */
+    uint32_t *node_depths; /* scratch */
+
+    gbti_cache_entry *entries;
+    gbti_open_device devices[2]; /* the CPU, and the one that the parameters name */
+    size_t peak_device_bytes;    /* of those that have been closed */
+
+    /* The data of the last or the present round, and what is open on it. See training.c. */
+    gbti_cache_entry *train; /* null while no updater is open */
+    bool trained_on_base_margins;
+    gbti_constraints constraints;
+    gbti_heap updater_heap, grower_heap;
+    gbti_context updater_ctx;
+    void *updater_state, *grower;
+
+    gbti_round round;
+    bool converged;    /* the last round moved a linear model by no more than `tolerance` */
+    gbt_error failure; /* of the device, which every later call repeats */
+
+    gbti_heap reserve; /* see model_reserve.c */
+    size_t head_bytes;
+
+    gbt_usage usage;
+    double time_mark; /* when time was last added to a phase */
+};
+
+static size_t gbti_training_rows(const gbt_booster *booster) {
+    return booster->train->set.x.rows;
+}
+
+static bool gbti_is_binned(const gbt_data *data) {
+    return data->set.bins != NULL;
+}
+
+/* Destroys a heap's blocks, and leaves it ready for new ones. */
+static void gbti_empty_heap(gbti_heap *heap, gbti_heap *outer) {
+    gbti_heap_destroy(heap);
+    *heap = gbti_heap_within(outer);
+}
+
+/* Adds the time since the mark to `*total`, and moves the mark to now. */
+static void gbti_add_time(gbt_booster *booster, double *total) {
+    double now = gbti_seconds();
+    *total += now > booster->time_mark ? now - booster->time_mark : 0;
+    booster->time_mark = now;
+}
+
+static gbt_status gbti_refuse_divergence(const gbt_booster *booster, const char *what,
+                                         gbt_error *error) {
+    return gbti_fail(error, GBT_ERROR_DATA,
+                     "%s in round %zu is not a finite float; scale the labels or weights down, or "
+                     "lower eta or max_delta_step",
+                     what, booster->model->round_count);
+}
+
+/* Gives a new tree its depth, which the prediction kernels need. */
+static gbt_status gbti_measure_last_tree(gbt_booster *booster, gbt_error *error) {
+    gbt_model *model = booster->model;
+    return gbti_check_tree(model, model->forest.tree_count - 1, &booster->node_depths, error);
+}
+
+/* ======== boost/value_checks.c ======== */
+
+/* Finding the feature value that training cannot take, on whichever device holds the matrix. */
+
+static gbt_status gbti_check_values_on_device(const gbt_booster *booster, const gbt_matrix *x,
+                                              const uint32_t *limits, gbt_error *error) {
+    gbti_located_value bad = {0, 0, 0};
+    const gbti_backend *backend = gbti_backend_of(booster->config.params.device);
+    GBTI_TRY(backend->find_untrainable(&booster->ctx, x, limits, &bad, error));
+    if (bad.row == x->rows) {
+        return GBT_OK;
+    }
+    return gbti_refuse_cell(&booster->model->schema, limits ? limits[bad.column] : 0, bad.row,
+                            bad.column, bad.value, error);
+}
+
+/* `limits` is null for data that is only evaluated, which may hold categories that training never
+ * saw. */
+static gbt_status gbti_check_values(gbt_booster *booster, const gbt_matrix *x,
+                                    const uint32_t *limits, gbt_error *error) {
+    GBTI_TRY(gbti_check_readable(x, booster->config.params.device, error));
+    if (gbti_is_on_gpu(x)) {
+        return gbti_check_values_on_device(booster, x, limits, error);
+    }
+    gbti_heap scratch = gbti_heap_within(&booster->heap);
+    gbt_status status = gbti_check_cells(&scratch, &booster->model->schema, x, limits, 0, error);
+    gbti_heap_destroy(&scratch);
+    return status;
+}
+
+/* ======== boost/data_attributes.c ======== */
+
+/* Passing the training data's attributes on to the model, the same on every rank. */
+
+/* Each name and value with its terminator, one after another. */
+static gbt_status gbti_pack_attributes(gbti_heap *heap, const gbti_attribute_list *list,
+                                       gbti_bytes *packed, gbt_error *error) {
+    char *bytes = NULL;
+    size_t length = 0;
+    GBTI_TRY(GBTI_RESERVE(heap, bytes, 1, error));
+    for (size_t i = 0; i < 2 * list->count; i++) {
+        const char *text = i % 2 == 0 ? list->items[i / 2].name : list->items[i / 2].value;
+        size_t size = strlen(text) + 1;
+        GBTI_TRY(GBTI_RESERVE(heap, bytes, length + size, error));
+        memcpy(bytes + length, text, size);
+        length += size;
+    }
+    *packed = gbti_bytes_between(bytes, bytes + length);
+    return GBT_OK;
+}
+
+/* Replaces `bytes` with those of rank `root`. */
+static gbt_status gbti_broadcast_bytes(gbti_comm *comm, gbti_heap *heap, size_t root,
+                                       gbti_bytes *bytes, gbt_error *error) {
+    bool sends = gbti_comm_rank(comm) == root;
+    int64_t length = sends ? (int64_t)bytes->length : 0;
+    GBTI_TRY(gbti_allreduce(comm, &length, 1, error));
+    size_t word_count = gbti_divide_up((size_t)length, sizeof(int64_t));
+    int64_t *words = NULL;
+    GBTI_TRY(GBTI_CALLOC(heap, words, word_count, error));
+    if (sends) {
+        memcpy(words, bytes->start, bytes->length);
+    }
+    bytes->start = (const char *)words;
+    bytes->length = (size_t)length;
+    return word_count > 0 ? gbti_allreduce(comm, words, word_count, error) : GBT_OK;
+}
+
+/* A share without rows may not know the table's missing value, so it takes another rank's. */
+static gbt_status gbti_share_attributes(gbti_comm *comm, const gbt_data *data, gbti_heap *scratch,
+                                        gbti_bytes *packed, gbt_error *error) {
+    bool has_rows = data->set.x.rows > 0;
+    gbti_bytes own = *packed;
+    size_t root = has_rows ? gbti_comm_rank(comm) : 0;
+    GBTI_TRY(gbti_allreduce_max(comm, scratch, &root, error));
+    GBTI_TRY(gbti_broadcast_bytes(comm, scratch, root, packed, error));
+    bool same = own.length == packed->length && memcmp(own.start, packed->start, own.length) == 0;
+    if (has_rows && !same) {
+        return gbti_fail(error, GBT_ERROR_DATA,
+                         "the data's missing value or attributes are not the same as on rank %zu",
+                         root);
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_copy_attributes_to_model(gbt_booster *booster, const gbt_data *data,
+                                                gbti_heap *scratch, gbt_error *error) {
+    gbti_bytes packed;
+    GBTI_TRY(gbti_pack_attributes(scratch, &data->attributes, &packed, error));
+    if (gbti_comm_size(booster->ctx.comm) > 1) {
+        GBTI_TRY(gbti_share_attributes(booster->ctx.comm, data, scratch, &packed, error));
+    }
+    for (const char *name = packed.start; name < packed.start + packed.length;) {
+        const char *value = name + strlen(name) + 1;
+        const char *stored = gbt_model_attribute(booster->model, name);
+        if (gbti_is_kept_for_files(name)) {
+            return gbti_fail(error, GBT_ERROR_ARGUMENT, "the attribute %s is the library's own",
+                             name);
+        }
+        if (!stored || !gbti_same_string(stored, value)) {
+            GBTI_TRY(gbti_model_set_attribute(booster->model, name, value, error));
+        }
+        name = value + strlen(value) + 1;
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_inherit_data_attributes(gbt_booster *booster, const gbt_data *data,
+                                               gbt_error *error) {
+    gbti_heap scratch = gbti_heap_within(&booster->heap);
+    gbt_status status = gbti_copy_attributes_to_model(booster, data, &scratch, error);
+    gbti_heap_destroy(&scratch);
+    return status;
+}
+
+/* ======== boost/conventions.c ======== */
+
+/* A booster reads its data as the finished model will: with the numbers that it takes for missing,
+ * and after a model of LightGBM with zeroes for absent entries and with exact doubles. */
+
+/* Reads floats from a matrix in the host's memory. */
+static void gbti_read_training_window(const void *context, gbti_window window, float *out) {
+    const gbti_model_input *input = (const gbti_model_input *)context;
+    if (gbti_is_sparse(&input->given)) {
+        gbti_fill_with_absent(input, NULL, window, out);
+        gbti_scatter_window(&input->given, window, out);
+    } else {
+        gbti_matrix_copy_window(&input->given, window, out);
+    }
+    for (size_t i = 0; input->rules.missing_count > 0 && i < window.columns; i++) {
+        gbti_feature_input feature = gbti_input_of_feature(input, window.first_column + i);
+        for (size_t row = 0; row < window.rows; row++) {
+            float *value = &out[row * window.columns + i];
+            *value = gbti_float_input(&input->rules, &feature, *value);
+        }
+    }
+}
+
+/* The matrix that gbt_predict takes for a set, since a finished model does its own reading. */
+static gbt_matrix gbti_given_matrix(const gbti_dataset *set) {
+    if (set->x.layout != GBTI_LAYOUT_COMPUTED) {
+        return set->x;
+    }
+    const gbti_computed_values *values = (const gbti_computed_values *)set->x.values;
+    return ((const gbti_model_input *)values->context)->given;
+}
+
+static gbt_status gbti_read_as_model(const gbt_model *model, gbti_cache_entry *entry,
+                                     gbt_error *error) {
+    gbti_dataset *set = &entry->set;
+    gbt_matrix *x = &set->x;
+    bool has_missing = set->bins || gbti_set_matrix_missing(model, x);
+    bool lacks_zeroes = gbti_is_sparse(x) && !gbti_is_missing(gbti_absent_value(model, x));
+    if (has_missing && !lacks_zeroes) {
+        return GBT_OK;
+    }
+    if (set->bins) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                         "the model to start from takes an absent entry for 0, but the data was "
+                         "binned with it as missing; train on the raw values");
+    }
+    if (gbti_is_on_gpu(x)) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                         "the model's gbt.missing cannot be applied in a GPU's memory; store NaN "
+                         "there, and set the matrix's ignore_model_missing");
+    }
+    gbti_model_input *input = NULL;
+    GBTI_TRY(GBTI_CALLOC(&entry->heap, input, 1, error));
+    gbti_open_model_input(model, x, input);
+    input->values.read = gbti_read_training_window;
+    *x = gbti_computed_matrix(&input->values, x->rows, x->columns);
+    return GBT_OK;
+}
+
+/* New rounds add to a forest's mean, and to the margin that the link takes. Sparse rows can stay
+ * sparse if no tree so far minds whether an absent entry is 0 or missing. */
+static void gbti_continue_conventions(gbt_model *model, const gbti_forest *forest,
+                                      const gbt_matrix *x) {
+    gbti_conventions *conventions = &model->conventions;
+    conventions->flags &= ~GBTI_AVERAGES_ROUNDS;
+    conventions->sigmoid = 0;
+    conventions->stops_at_best = false;
+    if (conventions->flags & GBTI_ABSENT_IS_ZERO && gbti_is_sparse(x) &&
+        !gbti_tells_zero_from_missing(forest)) {
+        conventions->flags &= ~GBTI_ABSENT_IS_ZERO;
+    }
+}
+
+/* Trees that are in an entry's base margins cannot be dropped or updated. */
+static gbt_status gbti_check_trees_stay(const gbti_booster_config *config,
+                                        const gbti_cache_entry *entry, gbt_error *error) {
+    bool drops = gbti_uses_dropout(&config->params);
+    if (entry->trees_in_base_margin > 0 && (drops || config->updater == GBTI_REFRESH_UPDATER)) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                         "%s walks the model's trees with floats, but they tell apart doubles of "
+                         "this data that no float does; only add rounds, or give floats",
+                         drops ? "dropout" : "process_type=update");
+    }
+    return GBT_OK;
+}
+
+/* A back end adds trees to margins by floats. Where that would send a row another way, the data
+ * starts from the exact margins instead, and those trees are never added to it. */
+static gbt_status gbti_start_from_exact_margins(const gbt_booster *booster, gbti_cache_entry *entry,
+                                                gbt_error *error) {
+    gbt_model start = *booster->start;
+    start.conventions = booster->model->conventions;
+    start.missing = booster->model->missing;
+    start.missing_count = booster->model->missing_count;
+    gbti_context ctx = booster->ctx;
+    ctx.heap = &entry->heap;
+    float *exact = NULL;
+    GBTI_TRY(
+        gbti_find_exact_margins(&ctx, &start, entry->set.x, entry->set.base_margin, &exact, error));
+    if (exact) {
+        entry->set.base_margin = exact;
+        entry->trees_in_base_margin = start.forest.tree_count;
+    }
+    return gbti_check_trees_stay(&booster->config, entry, error);
+}
+
+/* Changes the entry's data set, before a back end sees it. */
+static gbt_status gbti_follow_conventions(const gbt_booster *booster, gbti_cache_entry *entry,
+                                          gbt_error *error) {
+    if (entry->set.x.rows == 0) {
+        return GBT_OK;
+    }
+    if (gbti_model_compares_doubles(booster->model) && !gbti_is_binned(entry->data) &&
+        gbti_is_wide(&entry->set.x)) {
+        GBTI_TRY(gbti_start_from_exact_margins(booster, entry, error));
+    }
+    return gbti_read_as_model(booster->model, entry, error);
+}
+
+/* ======== boost/position_bias.c ======== */
+
+/* The position bias of unbiased ranking. It is learned from round to round, so a model carries it
+ * as an attribute. */
+
+/* Reads two ratios for each position into a growing array. One that the attribute lacks is 1. */
+static gbt_status gbti_read_position_bias(gbti_heap *heap, const gbt_model *model,
+                                          const char *attribute, size_t positions, float **ratios,
+                                          gbt_error *error) {
+    const char *text = gbt_model_attribute(model, attribute);
+    GBTI_TRY(GBTI_RESERVE(heap, *ratios, 2 * positions, error));
+    for (size_t i = 0; i < 2 * positions; i++) {
+        float ratio = 1;
+        bool read = !text || !*text || gbti_take_stored_float(&text, &ratio);
+        if (!read || (ratio != 0 && ratio < GBTI_LEAST_BIAS_RATIO)) {
+            return gbti_refuse_attribute(attribute, error);
+        }
+        (*ratios)[i] = ratio;
+    }
+    return GBT_OK;
+}
+
+/* The number of positions follows from the parameters and the longest query. When it changes, the
+ * ratios pass through the model's attribute, as they do when training goes on from a file. */
+static gbt_status gbti_fit_position_bias(gbt_booster *booster, const gbti_meta_info *info,
+                                         gbt_error *error) {
+    gbt_model *model = booster->model;
+    gbti_position_bias *bias = &booster->position_bias;
+    size_t longest = 0;
+    if (model->objective.unbiased) {
+        longest = gbti_longest_query(info);
+        GBTI_TRY(gbti_allreduce_max(booster->ctx.comm, &booster->heap, &longest, error));
+    }
+    size_t positions = gbti_bias_positions(&model->objective, longest);
+    if (positions == bias->positions) {
+        return GBT_OK;
+    }
+    GBTI_TRY(
+        gbti_note_numbers(model, GBTI_BIAS_ATTRIBUTE, bias->ratios, 2 * bias->positions, error));
+    bias->positions = 0;
+    GBTI_TRY(gbti_read_position_bias(&booster->heap, model, GBTI_BIAS_ATTRIBUTE, positions,
+                                     &bias->ratios, error));
+    bias->positions = positions;
+    return GBT_OK;
+}
+
+/* ======== boost/snapshot.c ======== */
+
+/* Keeping what later rounds overwrite, so that an earlier round can be restored. */
+
+static size_t gbti_snapshot_size(const gbt_booster *booster) {
+    const gbt_model *model = booster->model;
+    if (model->coefficients) {
+        return gbti_coefficient_count(model);
+    }
+    return gbti_uses_dropout(&booster->config.params) ? model->forest.tree_count : 0;
+}
+
+static gbt_status gbti_reserve_snapshot(gbt_booster *booster, gbti_snapshot *snapshot,
+                                        gbt_error *error) {
+    GBTI_TRY(GBTI_RESERVE(&booster->heap, snapshot->values, gbti_snapshot_size(booster), error));
+    return GBTI_RESERVE(&booster->heap, snapshot->bias, 2 * booster->position_bias.positions,
+                        error);
+}
+
+static float *gbti_snapshot_target(const gbt_model *model, size_t index) {
+    return model->coefficients ? &model->coefficients[index] : &model->forest.trees[index].weight;
+}
+
+/* The snapshot has been reserved. */
+static void gbti_take_snapshot(const gbt_booster *booster, gbti_snapshot *snapshot) {
+    snapshot->count = gbti_snapshot_size(booster);
+    for (size_t i = 0; i < snapshot->count; i++) {
+        snapshot->values[i] = *gbti_snapshot_target(booster->model, i);
+    }
+    snapshot->bias_count = 2 * booster->position_bias.positions;
+    for (size_t i = 0; i < snapshot->bias_count; i++) {
+        snapshot->bias[i] = booster->position_bias.ratios[i];
+    }
+}
+
+/* `model` has at least the trees that there were when the snapshot was taken. */
+static void gbti_restore_snapshot(const gbti_snapshot *snapshot, gbt_model *model) {
+    for (size_t i = 0; i < snapshot->count; i++) {
+        *gbti_snapshot_target(model, i) = snapshot->values[i];
+    }
+}
+
+/* ======== boost/tree_sampling.c ======== */
+
+/* The random keys of a round and of each of its trees, and the columns that a tree sees. */
+
+static uint64_t gbti_round_rng_key(const gbt_booster *booster, gbti_purpose purpose) {
+    return gbti_rng_key((uint64_t)booster->config.params.seed, booster->model->round_count,
+                        purpose);
+}
+
+static uint64_t gbti_rng_key_in_round(const gbt_booster *booster, gbti_purpose purpose,
+                                      size_t part) {
+    return gbti_draw(gbti_round_rng_key(booster, purpose), part);
+}
+
+static size_t gbti_trees_per_round(const gbt_booster *booster) {
+    const gbt_model *model = booster->model;
+    return (size_t)model->objective.outputs / booster->config.tree.leaf_size *
+           model->parallel_trees;
+}
+
+/* Sets what differs from tree to tree, for the round's present one. A round's trees are ordered by
+ * output, with those of a forest together. */
+static void gbti_configure_tree(gbt_booster *booster) {
+    gbti_booster_config *config = &booster->config;
+    gbti_feature_sampling *sampling = &config->tree.features;
+    size_t part = booster->round.part;
+    config->tree.output = (uint32_t)(part / booster->model->parallel_trees);
+    config->tree.rows.stream = gbti_rng_key_in_round(booster, GBTI_DRAW_ROWS, part);
+    sampling->level_streams = gbti_rng_key_in_round(booster, GBTI_DRAW_LEVEL_FEATURES, part);
+    sampling->root_stream = gbti_rng_key_in_round(booster, GBTI_DRAW_NODE_FEATURES, part);
+    if (sampling->features) {
+        uint64_t key = gbti_rng_key_in_round(booster, GBTI_DRAW_TREE_FEATURES, part);
+        gbti_sample_features(NULL, (uint32_t)config->feature_count, sampling->tree_count, key,
+                             booster->constraints.feature_weights, config->feature_keys,
+                             config->tree_features);
+    }
+}
+
+/* ======== boost/model_reserve.c ======== */
+
+/* Memory set aside for the model that a booster will return, so that running out of memory in
+ * a later round does not lose the finished ones. It is taken from the allocator, never written,
+ * and returned just before that model is made. */
+
+/* A text that grows word by word is held up to three and a half times over until it is stored. */
+#define GBTI_BYTES_PER_STORED_NUMBER ((size_t)4 * GBT_FLOAT_TEXT_SIZE)
+/* For the fixed number of blocks that any model has, and its short attributes. */
+#define GBTI_BYTES_PER_MODEL ((size_t)16 << 10)
+
+static size_t gbti_text_bytes(const char *const *texts, size_t count) {
+    size_t bytes = 2 * GBTI_BLOCK_OVERHEAD;
+    for (size_t i = 0; texts && i < count; i++) {
+        bytes += 2 * sizeof *texts + strlen(texts[i]) + 1;
+    }
+    return bytes;
+}
+
+/* At most what a copy of all but the rounds takes. */
+static size_t gbti_model_head_bytes(const gbt_model *model) {
+    const gbti_schema *schema = &model->schema;
+    size_t bytes =
+        GBTI_BYTES_PER_MODEL + sizeof *model + 4 * sizeof(float) * model->objective.outputs;
+    bytes += gbti_text_bytes(schema->classes, schema->class_count);
+    bytes += model->coefficients ? sizeof(float) * gbti_coefficient_count(model) : 0;
+    for (size_t i = 0; schema->features && i < schema->feature_count; i++) {
+        const gbt_feature *feature = &schema->features[i];
+        bytes += 2 * sizeof *feature + (feature->name ? strlen(feature->name) + 24 : 0);
+        bytes +=
+            feature->categories ? gbti_text_bytes(feature->categories, feature->category_count) : 0;
+    }
+    for (size_t i = 0; i < model->attribute_count; i++) {
+        const char *texts[] = {model->attributes[i].name, model->attributes[i].value};
+        bytes += 5 * gbti_text_bytes(texts, GBTI_COUNT_OF(texts));
+    }
+    return bytes;
+}
+
+/* At most what the layout for prediction takes, with the scratch that makes it. */
+static size_t gbti_layout_bytes(const gbti_forest *forest, size_t features) {
+    const size_t per_node = sizeof(gbti_packed_node) + sizeof(gbti_node) + sizeof(uint32_t);
+    const size_t per_split = sizeof(gbti_step) + sizeof(gbti_node) + 6 * sizeof(uint32_t) + 24;
+    const size_t per_used_feature = 128;
+    const size_t per_set_word = 96;
+    size_t splits = forest->node_count / 2;
+    return per_node * forest->node_count + per_split * splits +
+           per_used_feature * gbti_min(features, splits) + per_set_word * forest->set_words;
+}
+
+/* At most what a model or a checkpoint of the trees so far takes, in `rounds` rounds and with
+ * `extra_numbers` more numbers in its attributes. */
+static size_t gbti_result_bytes(const gbt_booster *booster, size_t rounds, size_t extra_numbers) {
+    const gbti_forest *forest = &booster->model->forest;
+    size_t numbers = gbti_snapshot_size(booster) + 4 * booster->position_bias.positions;
+    numbers += extra_numbers;
+    size_t trees = sizeof(size_t) * rounds + 2 * sizeof(gbti_tree) * forest->tree_count +
+                   (sizeof(gbti_node) + sizeof(gbti_node_stats)) * forest->node_count +
+                   sizeof(uint32_t) * (forest->set_words + forest->leaf_value_count);
+    /* Folding the intercepts notes each leaf value of the first round. */
+    size_t first_trees = gbti_min(forest->tree_count, gbti_trees_per_round(booster));
+    for (size_t i = 0; booster->model->objective.outputs > 1 && i < first_trees; i++) {
+        numbers += (size_t)forest->trees[i].node_count * forest->trees[i].leaf_size;
+    }
+    size_t copies = gbti_model_compares_doubles(booster->model) ? 2 : 1;
+    return booster->head_bytes + GBTI_BYTES_PER_STORED_NUMBER * numbers +
+           copies * (trees + gbti_layout_bytes(forest, booster->config.feature_count));
+}
+
+/* An arena could not take the memory back, so there only a limit asks for it. */
+static bool gbti_keeps_reserve(const gbt_allocator *allocator) {
+    return allocator->limit > 0 || !allocator->allocate || allocator->release;
+}
+
+static gbt_status gbti_reserve_for_result(gbt_booster *booster, size_t rounds, size_t extra_numbers,
+                                          gbt_error *error) {
+    gbti_heap *reserve = &booster->reserve;
+    size_t needed = gbti_keeps_reserve(&reserve->allocator)
+                        ? gbti_result_bytes(booster, rounds, extra_numbers)
+                        : 0;
+    if (needed <= reserve->used) {
+        return GBT_OK;
+    }
+    size_t more = gbti_max(needed - reserve->used, reserve->used / 32);
+    return gbti_alloc(reserve, more, 1) ? GBT_OK : gbti_out_of_memory(reserve, error);
+}
+
+/* Makes a model's arrays as large as `rounds` rounds of `from` need, so that they do not grow by
+ * steps. */
+static gbt_status gbti_reserve_rounds(gbt_model *model, const gbt_model *from, size_t rounds,
+                                      gbt_error *error) {
+    const gbti_forest *source = &from->forest;
+    size_t trees = gbti_round_start(from, rounds);
+    if (trees == 0) {
+        return GBT_OK;
+    }
+    size_t nodes = source->trees[trees - 1].first_node + source->trees[trees - 1].node_count;
+    size_t set_words = 0;
+    size_t leaf_values = 0;
+    for (size_t i = 0; i < nodes; i++) {
+        const gbti_node *node = &source->nodes[i];
+        set_words += gbti_has_set(node) ? 1 + source->sets[node->extra] : 0;
+        leaf_values += !node->left && source->leaf_values ? source->trees[0].leaf_size : 0;
+    }
+    gbti_heap *heap = &model->heap;
+    gbti_forest *forest = &model->forest;
+    GBTI_TRY(GBTI_RESERVE(heap, model->round_ends, rounds, error));
+    GBTI_TRY(GBTI_RESERVE(heap, forest->trees, trees, error));
+    GBTI_TRY(GBTI_RESERVE(heap, forest->nodes, nodes, error));
+    GBTI_TRY(GBTI_RESERVE(heap, forest->stats, nodes, error));
+    GBTI_TRY(set_words > 0 ? GBTI_RESERVE(heap, forest->sets, set_words, error) : GBT_OK);
+    return leaf_values > 0 ? GBTI_RESERVE(heap, forest->leaf_values, leaf_values, error) : GBT_OK;
+}
+
+/* ======== boost/cache.c ======== */
+
+/* The cache: each attached data's handle on a back end, and keeping its margins up to date.
+ *
+ * Handles open when they are first needed, so anything may close them. Margins are always the
+ * intercept plus the trees in order, so they do not depend on when they were asked for. */
+
+static gbti_cache_entry *gbti_find_entry(const gbt_booster *booster, const gbt_data *data) {
+    gbti_cache_entry *entry = booster->entries;
+    while (entry && entry->data != data) {
+        entry = entry->next;
+    }
+    return entry;
+}
+
+static void gbti_close_grower(gbt_booster *booster) {
+    if (booster->grower) {
+        booster->train->backend->close_grower(booster->grower);
+        booster->grower = NULL;
+    }
+    gbti_empty_heap(&booster->grower_heap, &booster->heap);
+}
+
+static void gbti_close_updater(gbt_booster *booster) {
+    gbti_close_grower(booster);
+    gbti_empty_heap(&booster->updater_heap, &booster->heap);
+    booster->updater_state = NULL;
+    booster->train = NULL;
+}
+
+static void gbti_close_entry(gbt_booster *booster, gbti_cache_entry *entry) {
+    if (booster->train == entry) {
+        gbti_close_updater(booster);
+    }
+    if (entry->handle) {
+        entry->backend->close_dataset(entry->handle);
+    }
+    gbti_empty_heap(&entry->handle_heap, &booster->heap);
+    entry->handle = NULL;
+    entry->job.keeper = NULL;
+    entry->has_bins = false;
+}
+
+static size_t gbti_peak_device_bytes(const gbt_booster *booster) {
+    size_t peak = booster->peak_device_bytes;
+    for (size_t i = 0; i < GBTI_COUNT_OF(booster->devices); i++) {
+        const gbti_open_device *device = &booster->devices[i];
+        if (device->backend) {
+            peak = gbti_max(peak, device->backend->peak_device_bytes(device->handle));
+        }
+    }
+    return peak;
+}
+
+static void gbti_close_all_handles(gbt_booster *booster) {
+    for (gbti_cache_entry *entry = booster->entries; entry; entry = entry->next) {
+        gbti_close_entry(booster, entry);
+    }
+    booster->peak_device_bytes = gbti_peak_device_bytes(booster);
+    for (size_t i = 0; i < GBTI_COUNT_OF(booster->devices); i++) {
+        gbti_open_device *device = &booster->devices[i];
+        if (device->backend) {
+            device->backend->close_device(device->handle);
+        }
+        device->backend = NULL;
+        gbti_empty_heap(&device->heap, &booster->heap);
+    }
+}
+
+static gbt_status gbti_device_handle(gbt_booster *booster, const gbti_backend *backend,
+                                     void **handle, gbt_error *error) {
+    gbti_open_device *device = &booster->devices[backend != gbti_cpu_backend()];
+    if (!device->backend) {
+        int index = booster->config.params.device.index;
+        GBTI_TRY(backend->open_device(&device->heap, index, &device->handle, error));
+        device->backend = backend;
+    }
+    *handle = device->handle;
+    return GBT_OK;
+}
+
+/* Brings the parts of a job up to date that may change while its handle is open. */
+static void gbti_refresh_job(const gbt_booster *booster, gbti_cache_entry *entry) {
+    entry->job.ctx.pool = booster->ctx.pool;
+    entry->job.seed = (uint64_t)booster->config.params.seed;
+    entry->job.position_bias = booster->position_bias;
+}
+
+static void gbti_describe_job(const gbt_booster *booster, gbti_cache_entry *entry) {
+    const gbt_params *params = &booster->config.params;
+    gbti_job *job = &entry->job;
+    job->ctx = booster->ctx;
+    job->ctx.heap = &entry->handle_heap;
+    job->dataset = &entry->set;
+    job->features = booster->config.feature_count;
+    job->objective = booster->model->objective;
+    job->intercepts = booster->model->intercepts;
+    job->category_limits = entry->category_limits;
+    job->max_bin = (uint32_t)params->max_bin;
+    job->device_index = params->device.index;
+    job->device_bin_bytes =
+        (size_t)ceil(gbti_at_most(params->device_bin_bytes, (double)(SIZE_MAX / 2)));
+    gbti_refresh_job(booster, entry);
+}
+
+static bool gbti_any_entry_uses_keeper(const gbt_booster *booster) {
+    const gbti_cache_entry *entry = booster->entries;
+    while (entry && !entry->job.keeper) {
+        entry = entry->next;
+    }
+    return entry != NULL;
+}
+
+/* For a prepared entry. It exchanges nothing with other ranks. */
+static gbt_status gbti_open_entry(gbt_booster *booster, gbti_cache_entry *entry, gbt_error *error) {
+    gbt_device device = booster->config.params.device;
+    if (entry->handle) {
+        return GBT_OK;
+    }
+    GBTI_TRY(gbti_check_readable(&entry->set.x, device, error));
+    gbti_describe_job(booster, entry);
+    GBTI_TRY(entry->for_training ? gbti_choose_keeper(device, &entry->job, error) : GBT_OK);
+    bool uses_keeper =
+        entry->for_training ? entry->job.keeper != NULL : gbti_any_entry_uses_keeper(booster);
+    GBTI_TRY(gbti_choose_backend(device, &entry->job, uses_keeper, &entry->backend, error));
+    void *device_handle = NULL;
+    GBTI_TRY(gbti_device_handle(booster, entry->backend, &device_handle, error));
+    GBTI_TRY(entry->backend->open_dataset(device_handle, &entry->job, &entry->handle, error));
+    entry->tree_count = entry->trees_in_base_margin;
+    /* Fresh margins lack a linear model's coefficients. */
+    entry->revision = booster->revision - (booster->model->coefficients != NULL);
+    return GBT_OK;
+}
+
+static gbt_status gbti_predict_linear_margins(gbt_booster *booster, const gbti_cache_entry *entry,
+                                              gbt_error *error) {
+    gbt_allocator within = gbti_allocator_within(&booster->heap);
+    gbt_predict_options options;
+    memset(&options, 0, sizeof options);
+    options.output = GBT_OUTPUT_MARGIN;
+    options.base_margin = entry->set.base_margin;
+    options.nthread = (int)booster->ctx.pool.threads;
+    options.jobs = &booster->ctx.pool.jobs;
+    options.allocator = &within;
+    return gbt_predict(booster->model, gbti_given_matrix(&entry->set), &options,
+                       entry->backend->host_margins(entry->handle),
+                       entry->set.x.rows * booster->model->objective.outputs, error);
+}
+
+static gbt_status gbti_restart_margins(gbt_booster *booster, gbti_cache_entry *entry,
+                                       gbt_error *error) {
+    GBTI_TRY(booster->model->coefficients ? gbti_predict_linear_margins(booster, entry, error)
+                                          : entry->backend->reset_margins(entry->handle, error));
+    entry->tree_count = entry->trees_in_base_margin;
+    entry->revision = booster->revision;
+    return GBT_OK;
+}
+
+/* Makes the entry's margins those of the model as it is now. */
+static gbt_status gbti_update_margins(gbt_booster *booster, gbti_cache_entry *entry,
+                                      gbt_error *error) {
+    const gbti_forest *forest = &booster->model->forest;
+    GBTI_TRY(gbti_open_entry(booster, entry, error));
+    if (entry->revision != booster->revision) {
+        GBTI_TRY(gbti_restart_margins(booster, entry, error));
+    }
+    size_t first = entry->tree_count;
+    if (first == forest->tree_count) {
+        return GBT_OK;
+    }
+    GBTI_TRY(gbti_check_bins_follow_trees(entry->data, forest, first, forest->tree_count, error));
+    /* After a failure the margins would hold some of the trees. */
+    entry->revision = booster->revision - 1;
+    GBTI_TRY(entry->backend->add_trees(entry->handle, forest, first, forest->tree_count, error));
+    entry->tree_count = forest->tree_count;
+    entry->revision = booster->revision;
+    return GBT_OK;
+}
+
+/* For when trees have been removed from the model. */
+static void gbti_forget_trees(gbt_booster *booster) {
+    booster->revision++;
+    for (const gbti_cache_entry *entry = booster->entries; entry; entry = entry->next) {
+        if (entry->handle) {
+            entry->backend->forget_trees(entry->handle);
+        }
+    }
+}
+
+/* ======== boost/begin.c ======== */
+
+/* Making the booster's model when its first training data arrives: a new one, or one that goes on
+ * from the model to start from. */
+
+/* The data may describe a model that has no description, and add categories after the model's.
+ * Returns whether it has names that the model lacked.  */
+static bool gbti_extend_schema(gbti_schema *model, const gbti_schema *data) {
+    if (!model->features) {
+        model->features = data->features;
+        return model->features != NULL;
+    }
+    bool extended = false;
+    for (size_t i = 0; data->features && i < data->feature_count; i++) {
+        gbt_feature *feature = &model->features[i];
+        extended |= data->features[i].category_count > feature->category_count;
+        if (feature->categories && data->features[i].category_count > feature->category_count) {
+            feature->categories = data->features[i].categories;
+            feature->category_count = data->features[i].category_count;
+        }
+    }
+    return extended;
+}
+
+/* Gives the model the attributes, names and categories of data that it is to be trained on. The
+ * data has been checked against the model. */
+static gbt_status gbti_learn_from_data(gbt_booster *booster, const gbt_data *data,
+                                       gbt_error *error) {
+    gbt_model *model = booster->model;
+    GBTI_TRY(gbti_inherit_data_attributes(booster, data, error));
+    GBTI_TRY(gbti_list_missing_numbers(model, error));
+    /* The schema borrows from the data until it is copied, so a failure restores the old one. */
+    gbti_schema before = model->schema;
+    gbt_feature *features = before.features;
+    GBTI_TRY(GBTI_OWN(&model->heap, features, before.feature_count, error));
+    model->schema.features = features;
+    if (!gbti_extend_schema(&model->schema, &data->schema) && booster->head_bytes > 0) {
+        gbti_free(&model->heap, model->schema.features);
+        model->schema = before;
+        return GBT_OK;
+    }
+    gbt_status status = gbti_learn_categories(model, &data->schema, error);
+    status = status == GBT_OK ? gbti_schema_own(&model->heap, &model->schema, error) : status;
+    model->schema = status == GBT_OK ? model->schema : before;
+    return status;
+}
+
+/* `set` has the labels as the objective reads them. */
+static gbt_status gbti_choose_base_scores(gbt_booster *booster, const gbti_dataset *set,
+                                          gbt_error *error) {
+    const gbt_params *params = &booster->config.params;
+    gbt_model *model = booster->model;
+    uint32_t outputs = model->objective.outputs;
+    GBTI_TRY(gbti_read_base_scores(&booster->config, &model->heap, &model->base_scores, error));
+    if (model->base_scores) {
+        return GBT_OK;
+    }
+    GBTI_TRY(GBTI_CALLOC(&model->heap, model->base_scores, outputs, error));
+    if (params->custom_objective || !params->boost_from_average) {
+        for (uint32_t i = 0; i < outputs; i++) {
+            model->base_scores[i] = 0.5f;
+        }
+        return GBT_OK;
+    }
+    gbti_context ctx = booster->ctx;
+    ctx.heap = &model->heap;
+    GBTI_TRY(
+        gbti_estimate_base_scores(&ctx, &model->objective, &set->info, model->base_scores, error));
+    /* Base margins replace the estimate, and every version of XGBoost reads a single one. */
+    for (uint32_t i = 1; set->base_margin && i < outputs; i++) {
+        model->base_scores[i] = model->base_scores[0];
+    }
+    return GBT_OK;
+}
+
+/* XGBoost adds a linear model's first intercept to every output, so no other is stored. */
+static gbt_status gbti_begin_linear_model(gbt_model *model, gbt_error *error) {
+    for (uint32_t i = 1; i < model->objective.outputs; i++) {
+        model->base_scores[i] = model->base_scores[0];
+    }
+    size_t count = gbti_product(model->schema.feature_count + 1, model->objective.outputs);
+    return GBTI_CALLOC(&model->heap, model->coefficients, count, error);
+}
+
+/* It has no intercept yet. */
+static gbt_status gbti_begin_new_model(gbt_booster *booster, const gbt_data *data,
+                                       gbt_error *error) {
+    gbt_model *model = booster->model;
+    gbti_output_shape shape;
+    if (booster->config.updater == GBTI_REFRESH_UPDATER) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER,
+                         "process_type=update needs a model to start from");
+    }
+    GBTI_TRY(gbti_shape_of_data(&booster->ctx, &booster->config.params, data, &shape, error));
+    model->schema = data->schema;
+    model->schema.features = NULL;
+    return gbti_configure_objective(&booster->config, shape, error);
+}
+
+/* process_type=update takes the model's rounds one by one, so the model starts again without them.
+ */
+static void gbti_make_rounds_the_source(gbt_booster *booster) {
+    gbt_model *model = booster->model;
+    booster->source = model->forest;
+    booster->source_round_ends = model->round_ends;
+    booster->source_rounds = model->round_count;
+    memset(&model->forest, 0, sizeof model->forest);
+    model->round_ends = NULL;
+    model->round_count = 0;
+    gbti_drop_attributes(model, GBTI_HISTORY_PREFIX);
+    gbti_forget_trees(booster);
+}
+
+static gbt_status gbti_copy_start(gbt_booster *booster, const gbt_model *start,
+                                  const gbt_data *data, gbt_error *error) {
+    gbt_model *model = booster->model;
+    GBTI_TRY(gbti_continue_objective(&booster->config, start, data->set.info.label_columns, error));
+    GBTI_TRY(gbti_model_copy_head(model, start, error));
+    gbti_drop_run_attributes(model);
+    GBTI_TRY(gbti_model_copy_rounds(model, start, 0, start->round_count, error));
+    gbti_continue_conventions(model, &start->forest, &data->set.x);
+    if (booster->config.updater == GBTI_REFRESH_UPDATER) {
+        gbti_make_rounds_the_source(booster);
+    }
+    return GBT_OK;
+}
+
+/* Dropout and updates must not touch intercepts that are folded into the first leaves, so they are
+ * taken out. Base margins add to those leaves as they are, as in prediction. */
+static gbt_status gbti_continue_model(gbt_booster *booster, const gbt_data *data,
+                                      gbt_error *error) {
+    if (data->set.base_margin) {
+        return gbti_copy_start(booster, booster->start, data, error);
+    }
+    gbt_model unfolded;
+    gbt_status status = gbti_draft_unfolded(&unfolded, booster->start, &booster->heap, error);
+    if (status == GBT_OK) {
+        status = gbti_copy_start(booster, &unfolded, data, error);
+    }
+    gbti_heap_destroy(&unfolded.heap);
+    return status;
+}
+
+/* The first half: all that does not need the labels. */
+static gbt_status gbti_begin_model(gbt_booster *booster, const gbt_data *data, gbt_error *error) {
+    gbt_allocator within = gbti_allocator_within(&booster->heap);
+    booster->model = gbti_model_create(&within, error);
+    if (!booster->model) {
+        return GBT_ERROR_MEMORY;
+    }
+    GBTI_TRY(booster->start ? gbti_continue_model(booster, data, error)
+                            : gbti_begin_new_model(booster, data, error));
+    booster->model->objective = booster->config.objective;
+    booster->model->parallel_trees = (uint32_t)booster->config.params.num_parallel_tree;
+    return GBT_OK;
+}
+
+/* The second half. `set` has labels that suit the objective. */
+static gbt_status gbti_complete_model(gbt_booster *booster, const gbti_dataset *set,
+                                      gbt_error *error) {
+    gbt_model *model = booster->model;
+    bool linear = booster->config.updater == GBTI_LINEAR_UPDATER;
+    if (!booster->start) {
+        GBTI_TRY(gbti_choose_base_scores(booster, set, error));
+        GBTI_TRY(linear ? gbti_begin_linear_model(model, error) : GBT_OK);
+    }
+    GBTI_TRY(gbti_derive_intercepts(model, true, error));
+    GBTI_TRY(gbti_finish_config(&booster->config, &model->schema, error));
+    /* A linear model's margins come from gbt_predict. */
+    return linear ? gbti_model_finish(model, error) : GBT_OK;
+}
+
+/* Undoes both halves. */
+static void gbti_discard_model(gbt_booster *booster) {
+    gbt_model_free(booster->model);
+    booster->model = NULL;
+    booster->node_depths = NULL;
+    booster->position_bias.positions = 0;
+    booster->head_bytes = 0;
+}
+
+/* ======== boost/attach.c ======== */
+
+/* Attaching data: checking it against the model, and preparing it as the objective reads it. */
+
+/* Searching a level of a tree costs about as much as summing this many rows. */
+#define GBTI_SEARCH_IN_ROWS 4096
+
+static void gbti_unprepare_entry(gbt_booster *booster, gbti_cache_entry *entry) {
+    gbti_close_entry(booster, entry);
+    gbti_empty_heap(&entry->heap, &booster->heap);
+    entry->is_prepared = false;
+    entry->trees_in_base_margin = 0;
+}
+
+static void gbti_remove_entry(gbt_booster *booster, gbti_cache_entry *entry) {
+    gbti_cache_entry **link = &booster->entries;
+    while (*link != entry) {
+        link = &(*link)->next;
+    }
+    gbti_unprepare_entry(booster, entry);
+    *link = entry->next;
+    gbti_free(&booster->heap, entry);
+}
+
+static gbt_status gbti_add_entry(gbt_booster *booster, const gbt_data *data,
+                                 gbti_cache_entry **added, gbt_error *error) {
+    gbti_cache_entry **link = &booster->entries;
+    while (*link) {
+        link = &(*link)->next;
+    }
+    GBTI_TRY(GBTI_CALLOC(&booster->heap, *link, 1, error));
+    *added = *link;
+    (*added)->data = data;
+    (*added)->heap = gbti_heap_within(&booster->heap);
+    (*added)->handle_heap = gbti_heap_within(&booster->heap);
+    return GBT_OK;
+}
+
+static gbti_context gbti_entry_context(const gbt_booster *booster, gbti_cache_entry *entry) {
+    gbti_context ctx = booster->ctx;
+    ctx.heap = &entry->heap;
+    return ctx;
+}
+
+/* Small tables get fewer threads than the parameters allow, since more would only wait. */
+static void gbti_fit_threads(gbt_booster *booster) {
+    const gbti_booster_config *config = &booster->config;
+    size_t rows = 0;
+    for (const gbti_cache_entry *entry = booster->entries; entry; entry = entry->next) {
+        rows = gbti_max(rows, entry->data->set.x.rows);
+    }
+    size_t features = booster->entries ? booster->entries->data->schema.feature_count : 0;
+    size_t steps = gbti_product(rows + GBTI_SEARCH_IN_ROWS, features);
+    gbti_pool pool = gbti_pool_make(config->params.nthread, &config->params.jobs);
+    pool.pace = &booster->pace;
+    gbti_limit_threads(&pool, config->updater == GBTI_HIST_UPDATER ? steps : SIZE_MAX / 2);
+    gbti_close_updater(booster);
+    booster->ctx.pool = pool;
+    for (gbti_cache_entry *entry = booster->entries; entry; entry = entry->next) {
+        gbti_refresh_job(booster, entry);
+    }
+}
+
+/* Binned data has no raw values, and one max_bin. */
+static gbt_status gbti_check_data_suits_config(const gbti_booster_config *config,
+                                               const gbti_cache_entry *entry, gbt_error *error) {
+    bool needs_values = entry->for_training ? config->updater != GBTI_HIST_UPDATER
+                                            : config->updater == GBTI_LINEAR_UPDATER;
+    if (needs_values) {
+        GBTI_TRY(gbti_require_values(entry->data, gbti_updater_name(config->updater), error));
+    }
+    return entry->for_training ? gbti_require_max_bin(entry->data, config->params.max_bin, error)
+                               : GBT_OK;
+}
+
+/* Raw data without a description of its features takes the model's, but bins were made without it.
+ */
+static gbt_status gbti_check_data_suits_model(const gbt_model *model, const gbt_data *data,
+                                              gbt_error *error) {
+    GBTI_TRY(gbti_check_data_suits(model, data, error));
+    for (size_t i = 0; gbti_is_binned(data) && i < data->schema.feature_count; i++) {
+        GBTI_TRY(gbti_check_same_feature(&model->schema, &data->schema, i, error));
+    }
+    return gbti_check_bins_follow_trees(data, &model->forest, 0, model->forest.tree_count, error);
+}
+
+/* Compares the ranks' shares, and finds where this one lies among them. */
+static gbt_status gbti_locate_share(gbt_booster *booster, gbti_cache_entry *entry,
+                                    gbt_error *error) {
+    static const uint32_t no_queries[] = {0};
+    gbti_context ctx = gbti_entry_context(booster, entry);
+    bool has_queries = false;
+    entry->set = entry->data->set;
+    GBTI_TRY(gbti_agree_on_data(&ctx, entry->data, &has_queries, error));
+    /* An empty share of data with queries has no query, where data without them has one. */
+    if (has_queries && !entry->set.info.query_starts) {
+        entry->set.info.query_starts = no_queries;
+    }
+    if (!ctx.comm || !entry->for_training) {
+        return GBT_OK;
+    }
+    GBTI_TRY(gbti_agree_on(&ctx, gbti_is_binned(entry->data), GBT_ERROR_DATA,
+                           "whether the data is binned", error));
+    GBTI_TRY(gbti_comm_count_rows(ctx.comm, ctx.heap, entry->set.x.rows, error));
+    entry->first_row = ctx.comm->first_row;
+    entry->total_rows = ctx.comm->total_rows;
+    return GBT_OK;
+}
+
+static gbt_status gbti_prepare_labels(gbt_booster *booster, gbti_cache_entry *entry,
+                                      gbt_error *error) {
+    const gbti_objective_config *objective = &booster->model->objective;
+    gbti_context ctx = gbti_entry_context(booster, entry);
+    if (entry->for_training) {
+        GBTI_TRY(gbti_check_class_names(objective, &entry->data->schema, error));
+    }
+    GBTI_TRY(gbti_read_signed_labels(&ctx, objective, &entry->set.info, error));
+    return gbti_check_labels(objective, &entry->set.info, error);
+}
+
+/* The entry has its labels, and the model is complete. Binning checks the values of training data.
+ */
+static gbt_status gbti_prepare_rows(gbt_booster *booster, gbti_cache_entry *entry,
+                                    gbt_error *error) {
+    const gbti_booster_config *config = &booster->config;
+    gbti_context ctx = gbti_entry_context(booster, entry);
+    if (entry->for_training) {
+        GBTI_TRY(gbti_find_category_limits(&entry->heap, &booster->model->schema,
+                                           &entry->category_limits, error));
+    } else if (gbti_is_binned(entry->data)) {
+        GBTI_TRY(gbti_check_bins_suit_model(booster->model, entry->data, error));
+    } else {
+        GBTI_TRY(gbti_check_values(booster, &entry->set.x, NULL, error));
+    }
+    GBTI_TRY(gbti_order_labels(&ctx, &config->objective, config->metrics, config->metric_count,
+                               &entry->set.info, error));
+    GBTI_TRY(gbti_follow_conventions(booster, entry, error));
+    entry->is_prepared = true;
+    return GBT_OK;
+}
+
+static gbt_status gbti_prepare_entry(gbt_booster *booster, gbti_cache_entry *entry,
+                                     gbt_error *error) {
+    if (entry->is_prepared) {
+        return GBT_OK;
+    }
+    GBTI_TRY(gbti_locate_share(booster, entry, error));
+    GBTI_TRY(gbti_check_data_suits_model(booster->model, entry->data, error));
+    GBTI_TRY(gbti_prepare_labels(booster, entry, error));
+    return gbti_prepare_rows(booster, entry, error);
+}
+
+static gbt_status gbti_check_training_data(const gbt_model *model, const gbt_data *data,
+                                           gbt_error *error) {
+    return gbti_prefix_error(gbti_check_data_suits_model(model, data, error), "set", "train",
+                             error);
+}
+
+static gbt_status gbti_prepare_first_training_data(gbt_booster *booster, gbti_cache_entry *entry,
+                                                   gbt_error *error) {
+    const gbt_data *data = entry->data;
+    GBTI_TRY(gbti_locate_share(booster, entry, error));
+    GBTI_TRY(gbti_begin_model(booster, data, error));
+    GBTI_TRY(booster->start ? gbti_check_training_data(booster->model, data, error)
+                            : gbti_check_base_margin(&booster->model->objective, data, error));
+    GBTI_TRY(gbti_prepare_labels(booster, entry, error));
+    GBTI_TRY(gbti_learn_from_data(booster, data, error));
+    GBTI_TRY(gbti_complete_model(booster, &entry->set, error));
+    return gbti_prepare_rows(booster, entry, error);
+}
+
+/* If the data brings other missing values, all data has to be read anew. */
+static gbt_status gbti_prepare_further_training_data(gbt_booster *booster, gbti_cache_entry *entry,
+                                                     gbt_error *error) {
+    const char *missing = gbt_model_attribute(booster->model, "gbt.missing");
+    GBTI_TRY(gbti_locate_share(booster, entry, error));
+    GBTI_TRY(gbti_check_training_data(booster->model, entry->data, error));
+    GBTI_TRY(gbti_prepare_labels(booster, entry, error));
+    GBTI_TRY(gbti_learn_from_data(booster, entry->data, error));
+    for (gbti_cache_entry *other = booster->entries; other; other = other->next) {
+        if (other != entry && gbt_model_attribute(booster->model, "gbt.missing") != missing) {
+            gbti_unprepare_entry(booster, other);
+        }
+    }
+    return gbti_prepare_rows(booster, entry, error);
+}
+
+/* The entry is listed, and not prepared. Before there is a model, data for evaluation waits. */
+static gbt_status gbti_attach_entry(gbt_booster *booster, gbti_cache_entry *entry,
+                                    gbt_error *error) {
+    gbti_fit_threads(booster);
+    GBTI_TRY(gbti_check_data_suits_config(&booster->config, entry, error));
+    if (entry->for_training) {
+        GBTI_TRY(booster->model ? gbti_prepare_further_training_data(booster, entry, error)
+                                : gbti_prepare_first_training_data(booster, entry, error));
+    }
+    for (entry = booster->entries; entry && booster->model; entry = entry->next) {
+        GBTI_TRY(gbti_prepare_entry(booster, entry, error));
+    }
+    return GBT_OK;
+}
+
+/* Makes `data` attached for this use, unless it is. A failure may leave it listed. */
+static gbt_status gbti_attach_data(gbt_booster *booster, const gbt_data *data, bool for_training,
+                                   gbti_cache_entry **attached, gbt_error *error) {
+    gbti_cache_entry *entry = gbti_find_entry(booster, data);
+    *attached = entry;
+    if (entry && (entry->for_training || !for_training)) {
+        return GBT_OK;
+    }
+    if (!entry) {
+        GBTI_TRY(gbti_add_entry(booster, data, attached, error));
+    }
+    gbti_unprepare_entry(booster, *attached);
+    (*attached)->for_training = for_training;
+    return gbti_attach_entry(booster, *attached, error);
+}
+
+/* ======== boost/training.c ======== */
+
+/* Opening the updater on the data that the next rounds train on. */
+
+#define GBTI_FEATURE_WEIGHTS_ATTRIBUTE "gbt.feature_weights"
+
+static gbt_status gbti_read_feature_weights(gbt_booster *booster, const char *text,
+                                            gbt_error *error) {
+    size_t count = booster->config.feature_count;
     float *weights = NULL;
-    GBTI_TRY(GBTI_CALLOC(gbti_trainer_heap(trainer), weights, trainer->features, error));
-    for (size_t i = 0; i < trainer->features; i++) {
+    GBTI_TRY(GBTI_CALLOC(&booster->updater_heap, weights, count, error));
+    for (size_t i = 0; i < count; i++) {
         if (!gbti_take_stored_float(&text, &weights[i]) || weights[i] < 0) {
             return gbti_refuse_attribute(GBTI_FEATURE_WEIGHTS_ATTRIBUTE, error);
         }
     }
-    trainer->job.feature_weights = weights;
+    booster->constraints.feature_weights = weights;
+    return GBT_OK;
+}
+
+/* The model remembers the data's feature weights, and lends them to data that has none. */
+static gbt_status gbti_choose_constraints(gbt_booster *booster, const gbt_data *data,
+                                          gbt_error *error) {
+    const gbti_booster_config *config = &booster->config;
+    gbti_constraints constraints = {config->monotone, config->interactions, data->feature_weights};
+    booster->constraints = constraints;
+    if (!data->feature_weights) {
+        const char *text = gbt_model_attribute(booster->model, GBTI_FEATURE_WEIGHTS_ATTRIBUTE);
+        return text ? gbti_read_feature_weights(booster, text, error) : GBT_OK;
+    }
+    if (config->updater == GBTI_REFRESH_UPDATER) {
+        return GBT_OK;
+    }
+    return gbti_note_numbers(booster->model, GBTI_FEATURE_WEIGHTS_ATTRIBUTE, data->feature_weights,
+                             config->feature_count, error);
+}
+
+static gbt_status gbti_open_updater(gbt_booster *booster, gbti_cache_entry *entry,
+                                    gbt_error *error) {
+    const gbti_booster_config *config = &booster->config;
+    GBTI_TRY(gbti_prepare_entry(booster, entry, error));
+    if (booster->ctx.comm) {
+        booster->comm.first_row = entry->first_row;
+        booster->comm.total_rows = entry->total_rows;
+    }
+    GBTI_TRY(gbti_choose_constraints(booster, entry->data, error));
+    GBTI_TRY(gbti_fit_position_bias(booster, &entry->set.info, error));
+    GBTI_TRY(gbti_open_entry(booster, entry, error));
+    gbti_refresh_job(booster, entry);
+    booster->updater_ctx = booster->ctx;
+    booster->updater_ctx.heap = &booster->updater_heap;
+    booster->train = entry;
+    GBTI_TRY(gbti_updater_of(config->updater)->open(booster, error));
+    booster->head_bytes = gbti_model_head_bytes(booster->model) +
+                          (config->recorded ? 5 * strlen(config->recorded) : 0);
+    return gbti_update_margins(booster, entry, error);
+}
+
+/* Makes `entry` the booster's training data. */
+static gbt_status gbti_train_on(gbt_booster *booster, gbti_cache_entry *entry, gbt_error *error) {
+    if (booster->train == entry) {
+        return GBT_OK;
+    }
+    gbti_close_updater(booster);
+    gbt_status status = gbti_open_updater(booster, entry, error);
+    if (status != GBT_OK) {
+        gbti_close_entry(booster, entry);
+        return status;
+    }
+    booster->trained_on_base_margins = entry->data->set.base_margin != NULL;
     return GBT_OK;
 }
 
 /* ======== boost/callbacks.c ======== */
 
-/* Calling the user's objective and metrics. They run on the host, whichever device trains. */
+/* Gradients from the user: from a custom objective, or given with an update. */
 
-/* The margins are the heap's youngest block, for the caller to free. */
-static gbt_status gbti_show_margins(gbt_trainer *trainer, gbti_scored_set set, gbt_margins *at,
-                                    gbt_error *error) {
-    const gbti_meta_info *info = &trainer->job.sets[set.number].info;
-    at->data = set.data;
+/* Fills `at` for a callback, with the entry's margins copied to `heap`. They are up to date. */
+static gbt_status gbti_describe_margins(const gbti_cache_entry *entry, gbti_heap *heap,
+                                        gbt_margins *at, gbt_error *error) {
+    const gbti_meta_info *info = &entry->set.info;
+    float *margins = NULL;
+    at->data = entry->data;
     at->rows = info->rows;
-    at->outputs = trainer->job.objective.outputs;
+    at->outputs = entry->job.objective.outputs;
     at->label_columns = info->label_columns;
     at->labels = info->labels;
     at->weights = info->weights;
-    GBTI_TRY(GBTI_CALLOC(gbti_trainer_heap(trainer), at->margins,
-                         gbti_product(at->rows, at->outputs), error));
-    return trainer->backend->read_margins(trainer->session, set.number, (float *)at->margins,
-                                          error);
+    GBTI_TRY(GBTI_CALLOC(heap, margins, gbti_product(at->rows, at->outputs), error));
+    at->margins = margins;
+    return entry->backend->read_margins(entry->handle, margins, error);
 }
 
-/* The seam wants them output by output. */
-static gbt_status gbti_gather_gradients(const gbt_margins *at, const float *g, const float *h,
-                                        gbti_gradient_pair *out, gbt_error *error) {
-    for (size_t i = 0; i < at->rows * at->outputs; i++) {
-        size_t row = i / at->outputs;
+/* The user's arrays are row-major, and a back end takes them output by output. `from_callback`
+ * says who is to blame for a bad one. */
+static gbt_status gbti_write_gradients(const gbti_cache_entry *entry, const float *g,
+                                       const float *h, bool from_callback, gbti_heap *scratch,
+                                       gbt_error *error) {
+    size_t rows = entry->set.x.rows;
+    size_t outputs = entry->job.objective.outputs;
+    gbti_gradient_pair *pairs = NULL;
+    GBTI_TRY(GBTI_CALLOC(scratch, pairs, gbti_product(rows, outputs), error));
+    for (size_t i = 0; i < rows * outputs; i++) {
+        size_t row = i / outputs;
         if (!gbti_is_finite(g[i]) || !gbti_is_finite(h[i]) || h[i] < 0) {
-            return gbti_fail(
-                error, GBT_ERROR_CALLBACK,
-                "the custom objective gave row %zu the gradient %g and the hessian %g; "
-                "both must be finite, and the hessian not negative",
-                row, g[i], h[i]);
+            return gbti_fail(error, from_callback ? GBT_ERROR_CALLBACK : GBT_ERROR_DATA,
+                             "%s gave row %zu the gradient %g and the hessian %g; both must be "
+                             "finite, and the hessian not negative",
+                             from_callback ? "the custom objective" : "the update's options", row,
+                             g[i], h[i]);
         }
-        out[i % at->outputs * at->rows + row] = gbti_gradient_of(g[i], h[i]);
+        pairs[i % outputs * rows + row] = gbti_gradient_of(g[i], h[i]);
     }
-    return GBT_OK;
+    return entry->backend->write_gradients(entry->handle, pairs, error);
 }
 
-static gbt_status gbti_call_objective(gbt_trainer *trainer, gbt_error *error) {
-    gbti_heap *heap = gbti_trainer_heap(trainer);
+static gbt_status gbti_call_objective(const gbt_booster *booster, gbti_heap *scratch,
+                                      gbt_error *error) {
+    const gbt_params *params = &booster->config.params;
     gbt_margins at;
-    gbti_scored_set training = {trainer->train, 0};
-    GBTI_TRY(gbti_show_margins(trainer, training, &at, error));
+    GBTI_TRY(gbti_describe_margins(booster->train, scratch, &at, error));
     size_t count = at.rows * at.outputs;
     float *derivatives = NULL;
-    gbti_gradient_pair *gradients = NULL;
-    GBTI_TRY(GBTI_CALLOC(heap, derivatives, 2 * count, error));
-    GBTI_TRY(GBTI_CALLOC(heap, gradients, count, error));
-    int result = trainer->params.custom_objective(trainer->params.user, &at, derivatives,
-                                                  derivatives + count);
+    GBTI_TRY(GBTI_CALLOC(scratch, derivatives, 2 * count, error));
+    int result = params->custom_objective(params->user, &at, derivatives, derivatives + count);
     if (result != 0) {
         return gbti_fail(error, GBT_ERROR_CALLBACK, "the custom objective returned %d in round %zu",
-                         result, trainer->model->round_count);
+                         result, booster->model->round_count);
     }
-    GBTI_TRY(gbti_gather_gradients(&at, derivatives, derivatives + count, gradients, error));
-    GBTI_TRY(trainer->backend->write_gradients(trainer->session, gradients, error));
-    gbti_free(heap, gradients);
-    gbti_free(heap, derivatives);
-    gbti_free(heap, (void *)at.margins);
-    return GBT_OK;
+    return gbti_write_gradients(booster->train, derivatives, derivatives + count, true, scratch,
+                                error);
 }
 
-static gbt_status gbti_take_gradients(gbt_trainer *trainer, gbt_error *error) {
-    uint32_t round = (uint32_t)trainer->model->round_count;
-    GBTI_TRY(trainer->params.custom_objective
-                 ? gbti_call_objective(trainer, error)
-                 : trainer->backend->compute_gradients(trainer->session, round, error));
-    gbti_charge_time(trainer, &trainer->usage.gradient_seconds);
-    return GBT_OK;
-}
-
-static gbt_status gbti_call_metrics(gbt_trainer *trainer, gbti_scored_set set, double *values,
-                                    gbt_error *error) {
-    const gbt_params *params = &trainer->params;
-    if (params->custom_metric_count == 0) {
-        return GBT_OK;
+/* Gives the training data its gradients, at margins that are up to date. */
+static gbt_status gbti_take_gradients(gbt_booster *booster, const gbt_update_options *options,
+                                      gbt_error *error) {
+    const gbti_cache_entry *train = booster->train;
+    booster->round.has_users_gradients =
+        options->gradients || booster->config.params.custom_objective;
+    if (!booster->round.has_users_gradients) {
+        uint32_t round = (uint32_t)booster->model->round_count;
+        return train->backend->compute_gradients(train->handle, round, error);
     }
-    gbt_margins at;
-    GBTI_TRY(gbti_show_margins(trainer, set, &at, error));
-    void *own_margins = (void *)at.margins;
-    gbti_meta_info whole = trainer->job.sets[set.number].info;
-    GBTI_TRY(gbti_gather_set(&trainer->job.ctx, at.outputs, &whole, &at.margins, error));
-    at.rows = whole.rows;
-    at.labels = whole.labels;
-    at.weights = whole.weights;
-    for (size_t i = 0; i < params->custom_metric_count; i++) {
-        const gbt_custom_metric *metric = &params->custom_metrics[i];
-        int result = metric->evaluate(params->user, &at, &values[i]);
-        if (result != 0) {
-            return gbti_fail(error, GBT_ERROR_CALLBACK,
-                             "the metric \"%s\" returned %d in round %zu", metric->name, result,
-                             trainer->model->round_count);
-        }
-    }
-    gbti_free_since(gbti_trainer_heap(trainer), own_margins);
-    return GBT_OK;
-}
-
-/* Replaces the caller's list, and its names, with copies. */
-static gbt_status gbti_copy_custom_metrics(gbt_trainer *trainer, gbt_error *error) {
-    gbt_params *params = &trainer->params;
-    gbti_heap *heap = gbti_trainer_heap(trainer);
-    gbt_custom_metric *copies = NULL;
-    GBTI_TRY(GBTI_CALLOC(heap, copies, params->custom_metric_count, error));
-    for (size_t i = 0; i < params->custom_metric_count; i++) {
-        GBTI_TRY(gbti_require(params->custom_metrics, "custom_metrics", error));
-        copies[i] = params->custom_metrics[i];
-        if (!copies[i].name || !copies[i].evaluate) {
-            return gbti_fail(error, GBT_ERROR_ARGUMENT,
-                             "custom metric %zu lacks its name or its function", i);
-        }
-        GBTI_TRY(gbti_own_text(heap, &copies[i].name, error));
-    }
-    params->custom_metrics = copies;
-    return GBT_OK;
-}
-
-/* ======== train/history.c ======== */
-
-/* Scoring the validation sets after each round, and early stopping. */
-
-static gbt_status gbti_read_metrics(gbt_trainer *trainer, gbt_error *error) {
-    const gbti_objective_config *config = &trainer->model->objective;
-    size_t count = gbti_list_length(&trainer->params.eval_metric);
-    GBTI_TRY(GBTI_CALLOC(gbti_trainer_heap(trainer), trainer->metrics, count + 1, error));
-    gbti_list_reader reader = gbti_read_list(&trainer->params.eval_metric);
-    gbti_list_item item;
-    for (size_t i = 0; gbti_next_item(&reader, &item); i++) {
-        char name[GBTI_LONGEST_QUOTE];
-        gbti_format(name, sizeof name, "%.*s", (int)item.length, item.text);
-        GBTI_TRY(gbti_metric_parse(name, config, &trainer->metrics[i], error));
-    }
-    if (count == 0 && !trainer->params.disable_default_eval_metric) {
-        GBTI_TRY(gbti_default_metric(config, trainer->metrics, error));
-        count = 1;
-    }
-    trainer->metric_count = count;
-    return gbti_check_settings_are_used(&trainer->params, config, trainer->metrics,
-                                        trainer->metric_count, error);
-}
-
-/* The board has room for them. The metrics' names last as long as the trainer. */
-static void gbti_add_scores_of_set(gbt_trainer *trainer, const char *set) {
-    gbti_eval_history *board = &trainer->board;
-    size_t built_in = trainer->metric_count;
-    for (size_t i = 0; i < built_in + trainer->params.custom_metric_count; i++) {
-        gbt_score *score = &board->scores[board->score_count++];
-        score->set = set;
-        score->value = gbti_nan();
-        if (i < built_in) {
-            score->metric = trainer->metrics[i].name;
-            board->maximised = trainer->metrics[i].maximised;
-        } else {
-            score->metric = trainer->params.custom_metrics[i - built_in].name;
-            board->maximised = trainer->params.custom_metrics[i - built_in].maximised;
-        }
-    }
-}
-
-static gbt_status gbti_open_eval_history(gbt_trainer *trainer, const gbt_trainer_options *options,
-                                         gbt_error *error) {
-    GBTI_TRY(gbti_read_metrics(trainer, error));
-    GBTI_TRY(gbti_copy_custom_metrics(trainer, error));
-    gbti_heap *heap = gbti_trainer_heap(trainer);
-    size_t per_set = trainer->metric_count + trainer->params.custom_metric_count;
-    for (size_t i = 0; per_set > 0 && i < options->valid_count; i++) {
-        const char *name = options->valid[i].name;
-        GBTI_TRY(gbti_own_text(heap, &name, error));
-        GBTI_TRY(GBTI_RESERVE(heap, trainer->board.scores, (i + 1) * per_set, error));
-        gbti_add_scores_of_set(trainer, name);
-    }
-    if (trainer->board.score_count == 0 && trainer->params.early_stopping_rounds > 0) {
-        return gbti_fail(error, GBT_ERROR_PARAMETER,
-                         "early_stopping_rounds needs a validation set and a metric");
-    }
-    return GBT_OK;
-}
-
-/* Makes room in the history for a round, counted from its first. */
-static gbt_status gbti_history_row(gbti_heap *heap, gbti_eval_history *board, size_t round,
-                                   double **row, gbt_error *error) {
-    GBTI_TRY(GBTI_RESERVE(heap, board->history, (round + 1) * board->score_count, error));
-    *row = board->history + round * board->score_count;
-    return GBT_OK;
-}
-
-static void gbti_post_scores(gbti_eval_history *board, const double *row) {
-    for (size_t i = 0; i < board->score_count; i++) {
-        board->scores[i].value = row[i];
-    }
-}
-
-/* Scores the round that is about to be closed. */
-static gbt_status gbti_score_round(gbt_trainer *trainer, gbt_error *error) {
-    size_t round = trainer->model->round_count - trainer->board.first_round;
-    double *row = NULL;
-    GBTI_TRY(gbti_history_row(gbti_trainer_heap(trainer), &trainer->board, round, &row, error));
-    double *next = row;
-    for (size_t valid = 0; valid < trainer->valid_count; valid++) {
-        gbti_scored_set set = trainer->scored_sets[valid];
-        for (size_t i = 0; i < trainer->metric_count; i++) {
-            GBTI_TRY(trainer->backend->evaluate(trainer->session, set.number, &trainer->metrics[i],
-                                                next++, error));
-        }
-        GBTI_TRY(gbti_call_metrics(trainer, set, next, error));
-        next += trainer->params.custom_metric_count;
-    }
-    gbti_post_scores(&trainer->board, row);
-    return GBT_OK;
-}
-
-static const char *gbti_why_undefined(const char *metric) {
-    if (gbti_same_string(metric, "auc") || gbti_same_string(metric, "aucpr")) {
-        return "does that set have one class only";
-    }
-    return gbti_same_string(metric, "cox-nloglik") ? "is every row of that set censored"
-                                                   : "is a prediction outside the metric's range";
-}
-
-/* Notes whether the last scores, which are those after `rounds`, are the best so far. */
-static gbt_status gbti_judge_round(gbti_eval_history *board, size_t rounds, gbt_error *error) {
-    gbt_score watched = board->scores[board->score_count - 1];
-    if (gbti_is_missing((float)watched.value)) {
-        return gbti_fail(error, GBT_ERROR_DATA,
-                         "early stopping watches %s on \"%s\", which is not defined in round %zu; "
-                         "%s?",
-                         watched.metric, watched.set, rounds - 1,
-                         gbti_why_undefined(watched.metric));
-    }
-    double best = board->best_score;
-    if (board->best_rounds == 0 ||
-        (board->maximised ? watched.value > best : watched.value < best)) {
-        board->best_rounds = rounds;
-        board->best_score = watched.value;
-    }
-    return GBT_OK;
-}
-
-static bool gbti_out_of_patience(const gbti_eval_history *board, size_t rounds, int patience) {
-    return board->best_rounds > 0 && rounds - board->best_rounds >= (size_t)patience;
-}
-
-/* `board` may be null. */
-static gbt_progress gbti_progress_of(const gbti_eval_history *board, size_t rounds) {
-    gbt_progress progress = {rounds, 0, 0, rounds, NULL, 0, NULL, NULL};
-    if (board) {
-        progress.first_round = board->first_round;
-        progress.final_rounds = board->final_rounds;
-        progress.best_rounds = board->best_rounds > 0 ? board->best_rounds : rounds;
-        progress.scores = board->scores;
-        progress.score_count = board->score_count;
-        progress.history = board->history;
-        progress.deviations = board->deviations;
-    }
-    return progress;
+    gbti_heap scratch = gbti_heap_within(&booster->heap);
+    gbt_status status = options->gradients
+                            ? gbti_write_gradients(train, options->gradients, options->hessians,
+                                                   false, &scratch, error)
+                            : gbti_call_objective(booster, &scratch, error);
+    gbti_heap_destroy(&scratch);
+    return status;
 }
 
 /* ======== boost/dropout.c ======== */
@@ -42423,19 +43435,15 @@ enum {
     GBTI_DRAW_OF_FIRST_TREE
 };
 
-static bool gbti_uses_dropout(const gbt_params *params) {
-    return params->rate_drop > 0 || params->one_drop;
+static double gbti_drop_odds(const gbt_booster *booster, size_t tree) {
+    bool weighted = booster->config.chosen[GBTI_ANY_SAMPLE_TYPE] == GBTI_DROP_BY_WEIGHT;
+    return weighted ? booster->model->forest.trees[tree].weight : 1;
 }
 
-static double gbti_drop_odds(const gbt_trainer *trainer, size_t tree) {
-    bool weighted = trainer->chosen[GBTI_ANY_SAMPLE_TYPE] == GBTI_DROP_BY_WEIGHT;
-    return weighted ? trainer->model->forest.trees[tree].weight : 1;
-}
-
-static size_t gbti_pick_by_odds(const gbt_trainer *trainer, double target) {
+static size_t gbti_pick_by_odds(const gbt_booster *booster, double target) {
     size_t tree = 0;
-    for (; tree + 1 < trainer->model->forest.tree_count; tree++) {
-        target -= gbti_drop_odds(trainer, tree);
+    for (; tree + 1 < booster->model->forest.tree_count; tree++) {
+        target -= gbti_drop_odds(booster, tree);
         if (target < 0) {
             break;
         }
@@ -42443,130 +43451,836 @@ static size_t gbti_pick_by_odds(const gbt_trainer *trainer, double target) {
     return tree;
 }
 
-static void gbti_choose_dropped(gbt_trainer *trainer, uint64_t stream) {
-    size_t trees = trainer->model->forest.tree_count;
+static void gbti_choose_dropped(gbt_booster *booster, uint64_t key) {
+    size_t trees = booster->model->forest.tree_count;
     double total = 0;
     for (size_t tree = 0; tree < trees; tree++) {
-        total += gbti_drop_odds(trainer, tree);
+        total += gbti_drop_odds(booster, tree);
     }
-    double rate = trainer->params.rate_drop * (double)trees / total;
+    double rate = booster->config.params.rate_drop * (double)trees / total;
     for (size_t tree = 0; tree < trees; tree++) {
-        float draw = gbti_draw_fraction(stream, GBTI_DRAW_OF_FIRST_TREE + tree);
-        if (draw < rate * gbti_drop_odds(trainer, tree)) {
-            trainer->dropped[trainer->dropped_count++] = tree;
+        float draw = gbti_draw_fraction(key, GBTI_DRAW_OF_FIRST_TREE + tree);
+        if (draw < rate * gbti_drop_odds(booster, tree)) {
+            booster->round.dropped[booster->round.dropped_count++] = tree;
         }
     }
-    if (trainer->dropped_count == 0 && trainer->params.one_drop) {
-        double target = gbti_mul(gbti_draw_fraction(stream, GBTI_DRAW_OF_ONE_DROP), total);
-        trainer->dropped[trainer->dropped_count++] = gbti_pick_by_odds(trainer, target);
+    if (booster->round.dropped_count == 0 && booster->config.params.one_drop) {
+        double target = gbti_mul(gbti_draw_fraction(key, GBTI_DRAW_OF_ONE_DROP), total);
+        booster->round.dropped[booster->round.dropped_count++] = gbti_pick_by_odds(booster, target);
     }
 }
 
-/* Gives this round's dropped trees the weight 0; the last snapshot has their own. */
-static gbt_status gbti_drop_trees(gbt_trainer *trainer, gbt_error *error) {
-    gbti_forest *forest = &trainer->model->forest;
-    uint64_t stream = gbti_round_rng_key(trainer, GBTI_DRAW_DROPOUT);
-    trainer->dropped_count = 0;
-    if (!gbti_uses_dropout(&trainer->params) || forest->tree_count == 0 ||
-        gbti_draw_fraction(stream, GBTI_DRAW_OF_SKIP) < trainer->params.skip_drop) {
+/* Gives this round's dropped trees the weight 0; the round's snapshot has their own. */
+static gbt_status gbti_drop_trees(gbt_booster *booster, gbt_error *error) {
+    gbti_forest *forest = &booster->model->forest;
+    uint64_t key = gbti_round_rng_key(booster, GBTI_DRAW_DROPOUT);
+    booster->round.dropped_count = 0;
+    if (!gbti_uses_dropout(&booster->config.params) || forest->tree_count == 0 ||
+        gbti_draw_fraction(key, GBTI_DRAW_OF_SKIP) < booster->config.params.skip_drop) {
         return GBT_OK;
     }
-    GBTI_TRY(GBTI_RESERVE(gbti_trainer_heap(trainer), trainer->dropped, forest->tree_count, error));
-    gbti_choose_dropped(trainer, stream);
-    for (size_t i = 0; i < trainer->dropped_count; i++) {
-        forest->trees[trainer->dropped[i]].weight = 0;
+    GBTI_TRY(GBTI_RESERVE(&booster->heap, booster->round.dropped, forest->tree_count, error));
+    gbti_choose_dropped(booster, key);
+    for (size_t i = 0; i < booster->round.dropped_count; i++) {
+        forest->trees[booster->round.dropped[i]].weight = 0;
     }
+    booster->revision += booster->round.dropped_count > 0;
     return GBT_OK;
 }
 
 /* The new trees have learned what the dropped ones knew, so the two share that weight. */
-static void gbti_weigh_after_dropout(gbt_trainer *trainer, size_t first_new) {
-    gbti_forest *forest = &trainer->model->forest;
-    float eta = (float)trainer->params.eta;
-    bool as_forest = trainer->chosen[GBTI_ANY_NORMALIZE_TYPE] == GBTI_WEIGH_AS_FOREST;
-    float equals = as_forest ? 1 : (float)trainer->dropped_count;
-    for (size_t i = 0; i < trainer->dropped_count; i++) {
-        size_t tree = trainer->dropped[i];
-        forest->trees[tree].weight = trainer->last.values[tree] * (equals / (equals + eta));
+static void gbti_weigh_after_dropout(gbt_booster *booster) {
+    size_t first_new = booster->round.forest.tree_count;
+    gbti_forest *forest = &booster->model->forest;
+    float eta = (float)booster->config.params.eta;
+    bool as_forest = booster->config.chosen[GBTI_ANY_NORMALIZE_TYPE] == GBTI_WEIGH_AS_FOREST;
+    float equals = as_forest ? 1 : (float)booster->round.dropped_count;
+    for (size_t i = 0; i < booster->round.dropped_count; i++) {
+        size_t tree = booster->round.dropped[i];
+        forest->trees[tree].weight =
+            booster->round.snapshot.values[tree] * (equals / (equals + eta));
     }
     for (size_t tree = first_new; tree < forest->tree_count; tree++) {
         forest->trees[tree].weight = 1 / (equals + eta);
     }
+    booster->revision++;
 }
 
-/* ======== boost/tree_round.c ======== */
+/* ======== boost/round.c ======== */
 
-/* One round of new trees, however each is grown. */
+/* One round: beginning it, taking its steps, and closing or cancelling it.
+ *
+ * All that can fail comes before gbti_close_round, so a failed round can always be cancelled. */
 
-/* Sums every tree afresh, so that margins depend on the model and not on how it came about. */
-static gbt_status gbti_rebuild_margins(gbt_trainer *trainer, size_t set, gbt_error *error) {
-    GBTI_TRY(trainer->backend->reset_margins(trainer->session, set, error));
-    return gbti_add_trees_from(trainer, 0, set, error);
+/* Notes how the model stands, and applies the round's dropout. */
+static gbt_status gbti_open_round(gbt_booster *booster, gbt_error *error) {
+    gbti_round *round = &booster->round;
+    GBTI_TRY(gbti_reserve_snapshot(booster, &round->snapshot, error));
+    gbti_take_snapshot(booster, &round->snapshot);
+    round->forest = booster->model->forest;
+    round->part = 0;
+    round->part_is_begun = false;
+    round->is_open = true;
+    return gbti_drop_trees(booster, error);
 }
 
-/* Adds the trees from `first_tree` on to the sets from `first_set` on. */
-static gbt_status gbti_add_trees_to_sets(gbt_trainer *trainer, size_t first_tree, size_t first_set,
-                                         gbt_error *error) {
-    const gbti_forest *forest = &trainer->model->forest;
-    for (size_t set = first_set; set < trainer->job.set_count && first_tree < forest->tree_count;
-         set++) {
-        GBTI_TRY(gbti_add_trees_from(trainer, first_tree, set, error));
+/* Puts the model back as it was before the round. */
+static void gbti_restore_model(gbt_booster *booster) {
+    gbti_round *round = &booster->round;
+    gbti_forest *forest = &booster->model->forest;
+    forest->tree_count = round->forest.tree_count;
+    forest->node_count = round->forest.node_count;
+    forest->set_words = round->forest.set_words;
+    forest->leaf_value_count = round->forest.leaf_value_count;
+    gbti_restore_snapshot(&round->snapshot, booster->model);
+    for (size_t i = 0; i < round->snapshot.bias_count; i++) {
+        booster->position_bias.ratios[i] = round->snapshot.bias[i];
+    }
+    round->is_open = false;
+}
+
+/* The grower may be in the middle of a tree, and has added leaves to the margins as it went. */
+static void gbti_cancel_round(gbt_booster *booster) {
+    if (booster->round.is_open) {
+        gbti_restore_model(booster);
+        gbti_close_grower(booster);
+        gbti_forget_trees(booster);
+    }
+}
+
+/* The round's first step. */
+static gbt_status gbti_begin_round(gbt_booster *booster, gbti_cache_entry *entry,
+                                   const gbt_update_options *options, gbt_error *error) {
+    const gbti_updater *updater = gbti_updater_of(booster->config.updater);
+    GBTI_TRY(gbti_train_on(booster, entry, error));
+    gbti_add_time(booster, &booster->usage.setup_seconds);
+    GBTI_TRY(updater->count_parts(booster, &booster->round.part_count, error));
+    GBTI_TRY(gbti_open_round(booster, error));
+    GBTI_TRY(gbti_update_margins(booster, entry, error));
+    GBTI_TRY(gbti_take_gradients(booster, options, error));
+    gbti_add_time(booster, &booster->usage.gradient_seconds);
+    return GBT_OK;
+}
+
+static bool gbti_round_is_grown(const gbt_booster *booster) {
+    return booster->round.part == booster->round.part_count;
+}
+
+static gbt_status gbti_step_round(gbt_booster *booster, gbt_error *error) {
+    gbti_round *round = &booster->round;
+    bool done = false;
+    GBTI_TRY(gbti_updater_of(booster->config.updater)->step(booster, &done, error));
+    round->part += done;
+    round->part_is_begun = !done;
+    if (gbti_round_is_grown(booster) && round->dropped_count > 0) {
+        gbti_weigh_after_dropout(booster);
     }
     return GBT_OK;
 }
 
-/* Unless they are scored, the training margins wait: the next round most likely rebuilds them. */
-static gbt_status gbti_rebuild_scored_margins(gbt_trainer *trainer, gbt_error *error) {
-    trainer->training_margins_stale = !trainer->scores_training_set;
-    for (size_t set = trainer->training_margins_stale; set < trainer->job.set_count; set++) {
-        GBTI_TRY(gbti_rebuild_margins(trainer, set, error));
+/* `asks` says whether any rank has a callback. */
+static gbt_status gbti_ask_to_pause(const gbt_booster *booster, const gbt_update_options *options,
+                                    bool asks, bool *pauses, gbt_error *error) {
+    int64_t wishes = options->should_pause && options->should_pause(options->user);
+    GBTI_TRY(asks ? gbti_allreduce(booster->ctx.comm, &wishes, 1, error) : GBT_OK);
+    *pauses = wishes > 0;
+    return GBT_OK;
+}
+
+/* Begins a round on `entry` or continues the open one, until it is grown or paused. It takes at
+ * least one step, so a caller that always pauses still gets to the end. */
+static gbt_status gbti_grow_round(gbt_booster *booster, gbti_cache_entry *entry,
+                                  const gbt_update_options *options, bool asks, gbt_error *error) {
+    booster->time_mark = gbti_seconds();
+    GBTI_TRY(booster->round.is_open ? gbti_step_round(booster, error)
+                                    : gbti_begin_round(booster, entry, options, error));
+    bool pauses = false;
+    while (!gbti_round_is_grown(booster)) {
+        GBTI_TRY(gbti_ask_to_pause(booster, options, asks, &pauses, error));
+        if (pauses) {
+            break;
+        }
+        GBTI_TRY(gbti_step_round(booster, error));
+    }
+    gbti_add_time(booster, &booster->usage.growing_seconds);
+    return GBT_OK;
+}
+
+/* Takes the memory that closing a grown round needs. `extra_numbers` is for the result's
+ * attributes. */
+static gbt_status gbti_reserve_round(gbt_booster *booster, size_t extra_numbers, gbt_error *error) {
+    gbt_model *model = booster->model;
+    GBTI_TRY(GBTI_RESERVE(&model->heap, model->round_ends, model->round_count + 1, error));
+    return gbti_reserve_for_result(booster, model->round_count + 1, extra_numbers, error);
+}
+
+static void gbti_close_round(gbt_booster *booster) {
+    gbt_model *model = booster->model;
+    model->round_ends[model->round_count++] = model->forest.tree_count;
+    booster->round.is_open = false;
+}
+
+/* ======== boost/result.c ======== */
+
+/* Making a finished model from the booster's. A trainer adds attributes between the two halves. */
+
+/* Copies the first `rounds` rounds. `snapshot` has what later rounds have overwritten since. */
+static gbt_status gbti_copy_finished_rounds(const gbt_booster *booster, size_t rounds,
+                                            const gbti_snapshot *snapshot, gbt_model *model,
+                                            gbt_error *error) {
+    GBTI_TRY(gbti_model_copy_head(model, booster->model, error));
+    GBTI_TRY(gbti_store_params(model, &booster->config, error));
+    GBTI_TRY(gbti_reserve_rounds(model, booster->model, rounds, error));
+    GBTI_TRY(gbti_model_copy_rounds(model, booster->model, 0, rounds, error));
+    gbti_restore_snapshot(snapshot, model);
+    gbti_drop_attributes(model, GBTI_HISTORY_PREFIX);
+    return gbti_note_numbers(model, GBTI_BIAS_ATTRIBUTE, snapshot->bias, snapshot->bias_count,
+                             error);
+}
+
+/* What the finished rounds left, which an open round may have changed since. */
+static gbti_snapshot gbti_last_snapshot(const gbt_booster *booster) {
+    gbti_snapshot present = {NULL, 0, booster->position_bias.ratios,
+                             2 * booster->position_bias.positions};
+    return booster->round.is_open ? booster->round.snapshot : present;
+}
+
+/* Returns an empty model in the memory that was set aside for it, or null. */
+static gbt_model *gbti_begin_result(const gbt_booster *booster, gbt_error *error) {
+    /* Only memory changes hands, and one thread has the booster. */
+    gbt_booster *owner = (gbt_booster *)booster;
+    gbti_empty_heap(&owner->reserve, &owner->heap);
+    gbt_allocator within = gbti_allocator_within(&owner->heap);
+    return gbti_model_create(&within, error);
+}
+
+/* `status` is that of filling the model. Returns it ready for the caller, or frees it. */
+static gbt_model *gbti_finish_result(const gbt_booster *booster, gbt_model *model,
+                                     gbt_status status, gbt_error *error) {
+    if (status != GBT_OK ||
+        gbti_settle_intercepts(model, booster->trained_on_base_margins, error) != GBT_OK ||
+        gbti_model_finish(model, error) != GBT_OK) {
+        gbt_model_free(model);
+        return NULL;
+    }
+    gbti_heap_leave(&model->heap);
+    return model;
+}
+
+static gbt_model *gbti_make_finished_model(const gbt_booster *booster, gbt_error *error) {
+    gbt_model *model = gbti_begin_result(booster, error);
+    if (!model) {
+        return NULL;
+    }
+    gbti_snapshot last = gbti_last_snapshot(booster);
+    uint64_t mode = gbti_enter_standard_floats();
+    gbt_status status =
+        gbti_copy_finished_rounds(booster, booster->model->round_count, &last, model, error);
+    model = gbti_finish_result(booster, model, status, error);
+    gbti_restore_floats(mode);
+    return model;
+}
+
+static gbt_status gbti_require_model(const gbt_booster *booster, gbt_error *error) {
+    if (!booster->model && !booster->start) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                         "the booster has no model yet; attach data for training first");
     }
     return GBT_OK;
 }
 
-static gbt_status gbti_boost_trees(gbt_trainer *trainer, gbt_error *error) {
-    size_t first_tree = trainer->model->forest.tree_count;
-    GBTI_TRY(gbti_drop_trees(trainer, error));
-    if (trainer->dropped_count > 0 || trainer->training_margins_stale) {
-        GBTI_TRY(gbti_rebuild_margins(trainer, 0, error));
-        trainer->training_margins_stale = false;
+GBT_API gbt_model *gbt_booster_model(const gbt_booster *booster, const gbt_copy_options *options,
+                                     gbt_error *error) {
+    gbti_clear_error(error);
+    if (gbti_require(booster, "the booster", error) != GBT_OK ||
+        gbti_require_model(booster, error) != GBT_OK) {
+        return NULL;
     }
-    GBTI_TRY(gbti_take_gradients(trainer, error));
-    for (size_t place = 0; place < gbti_trees_per_round(trainer); place++) {
-        gbti_configure_tree(trainer, place);
-        GBTI_TRY(trainer->updater->grow(trainer, error));
+    gbt_copy_options whole;
+    memset(&whole, 0, sizeof whole);
+    whole.allocator = &booster->heap.allocator;
+    if (!booster->model) {
+        return gbt_model_copy(booster->start, options ? options : &whole, error);
     }
-    gbti_charge_time(trainer, &trainer->usage.growing_seconds);
-    if (trainer->dropped_count == 0) {
-        return gbti_add_trees_to_sets(trainer, first_tree, 1, error);
+    gbt_model *model = gbti_make_finished_model(booster, error);
+    if (!model || !options) {
+        return model;
     }
-    gbti_weigh_after_dropout(trainer, first_tree);
-    return gbti_rebuild_scored_margins(trainer, error);
+    gbt_model *copy = gbt_model_copy(model, options, error);
+    gbt_model_free(model);
+    return copy;
+}
+
+/* ======== boost/booster.c ======== */
+
+/* Creating a booster, and the public calls that change it.
+ *
+ * Each call ends with an exchange, so that it fails on all ranks or on none. Only then is its work
+ * kept or undone. */
+
+/* Returns null if this rank cannot even tell the others. */
+static gbt_booster *gbti_new_booster(const gbt_params *params, gbt_error *error) {
+    gbti_comm joined;
+    gbti_comm *comm = NULL;
+    if (gbti_check_stamp(params, error) != GBT_OK ||
+        gbti_comm_join(&params->collective, &joined, &comm, error) != GBT_OK) {
+        return NULL;
+    }
+    gbt_booster *booster =
+        (gbt_booster *)gbti_new_object(&params->allocator, sizeof *booster, error);
+    if (!booster) {
+        gbti_comm_finish(comm, error);
+        return NULL;
+    }
+    booster->ctx = gbti_make_context(&booster->heap, 1, NULL);
+    if (comm) {
+        booster->comm = joined;
+        booster->ctx.comm = &booster->comm;
+    }
+    /* This gives the inner heaps their place within the booster's. */
+    gbti_close_all_handles(booster);
+    gbti_close_updater(booster);
+    gbti_empty_heap(&booster->reserve, &booster->heap);
+    booster->time_mark = gbti_seconds();
+    return booster;
+}
+
+/* The booster borrows `start`, which may be null. */
+static gbt_status gbti_set_booster_up(gbt_booster *booster, const gbt_params *params,
+                                      const gbt_model *start, gbt_error *error) {
+    GBTI_TRY(start ? gbti_require_loaded(start, error) : GBT_OK);
+    booster->start = start;
+    GBTI_TRY(gbti_begin_config(&booster->heap, params, start, &booster->config, error));
+    GBTI_TRY(gbti_agree_on_config(&booster->ctx, &booster->config, error));
+    GBTI_TRY(booster->ctx.comm ? gbti_agree_on_start(&booster->ctx, start, error) : GBT_OK);
+    return start ? gbti_check_same_kind(&booster->config, start, error) : GBT_OK;
+}
+
+static gbt_status gbti_copy_start_model(gbt_booster *booster, gbt_error *error) {
+    gbt_allocator within = gbti_allocator_within(&booster->heap);
+    gbt_copy_options options;
+    memset(&options, 0, sizeof options);
+    options.allocator = &within;
+    booster->start = booster->own_start = gbt_model_copy(booster->start, &options, error);
+    return error->status;
+}
+
+static void gbti_release_start(gbt_booster *booster) {
+    gbt_model_free(booster->own_start);
+    booster->start = booster->own_start = NULL;
+}
+
+/* Ends a call whose outcome on this rank is in `error`, and returns the outcome of all. After a
+ * failure a back end's handles may be in any state, and ranks must agree on which have bins. */
+static gbt_status gbti_end_call(gbt_booster *booster, gbt_error *error) {
+    gbt_status status = gbti_comm_finish(booster->ctx.comm, error);
+    if (status == GBT_OK) {
+        return GBT_OK;
+    }
+    gbti_cancel_round(booster);
+    if (status == GBT_ERROR_MEMORY || status == GBT_ERROR_DEVICE || booster->ctx.comm) {
+        gbti_close_all_handles(booster);
+    }
+    gbti_comm_recover(booster->ctx.comm);
+    return status;
+}
+
+/* The same for a call that worked on the booster's own device, whose failure is final. */
+static gbt_status gbti_end_device_call(gbt_booster *booster, gbt_error *error) {
+    if (gbti_end_call(booster, error) == GBT_ERROR_DEVICE) {
+        booster->failure = *error;
+    }
+    return error->status;
+}
+
+/* Starts every public call that uses the cache. These failures are the same on all ranks. */
+static gbt_status gbti_begin_call(const gbt_booster *booster, bool allows_paused_round,
+                                  gbt_error *error) {
+    gbti_clear_error(error);
+    GBTI_TRY(gbti_require(booster, "the booster", error));
+    if (booster->failure.status != GBT_OK) {
+        *error = booster->failure;
+        return error->status;
+    }
+    if (booster->round.is_open && !allows_paused_round) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                         "a round is paused; finish it with gbt_booster_update, or cancel it");
+    }
+    return gbti_comm_is_broken(booster->ctx.comm) ? gbti_comm_status(booster->ctx.comm, error)
+                                                  : GBT_OK;
+}
+
+GBT_API gbt_booster *gbt_booster_create(const gbt_params *params, const gbt_model *start,
+                                        gbt_error *error) {
+    gbt_error unwanted;
+    error = error ? error : &unwanted;
+    gbti_clear_error(error);
+    gbt_booster *booster = gbti_new_booster(params, error);
+    if (!booster) {
+        return NULL;
+    }
+    uint64_t mode = gbti_enter_standard_floats();
+    if (gbti_set_booster_up(booster, params, start, error) == GBT_OK && start) {
+        gbti_copy_start_model(booster, error);
+    }
+    gbti_restore_floats(mode);
+    if (gbti_end_call(booster, error) != GBT_OK) {
+        gbt_booster_free(booster);
+        return NULL;
+    }
+    return booster;
+}
+
+GBT_API void gbt_booster_free(gbt_booster *booster) {
+    if (!booster) {
+        return;
+    }
+    while (booster->entries) {
+        gbti_remove_entry(booster, booster->entries);
+    }
+    gbti_close_all_handles(booster);
+    gbti_close_updater(booster);
+    gbti_release_start(booster);
+    gbt_model_free(booster->model);
+    gbti_heap_destroy(&booster->reserve);
+    gbti_heap_destroy(&booster->config.heap);
+    gbti_heap_destroy(&booster->heap);
+}
+
+/* Training data is binned at once, so that a bad value is found now. */
+static gbt_status gbti_attach_for_use(gbt_booster *booster, const gbt_data *data, gbt_data_use use,
+                                      gbt_error *error) {
+    gbti_cache_entry *entry = NULL;
+    GBTI_TRY(gbti_require(data, "the data", error));
+    if (use != GBT_FOR_EVALUATION && use != GBT_FOR_TRAINING) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT, "%d is not a gbt_data_use", (int)use);
+    }
+    GBTI_TRY(gbti_attach_data(booster, data, use == GBT_FOR_TRAINING, &entry, error));
+    return use == GBT_FOR_TRAINING ? gbti_train_on(booster, entry, error) : GBT_OK;
+}
+
+/* `before` is the data's entry as it was, whose `data` is null if there was none. */
+static void gbti_undo_attach(gbt_booster *booster, const gbt_data *data,
+                             const gbti_cache_entry *before, bool had_model) {
+    gbti_cache_entry *attached = gbti_find_entry(booster, data);
+    if (attached && !before->data) {
+        gbti_remove_entry(booster, attached);
+    } else if (attached) {
+        attached->for_training = before->for_training;
+    }
+    for (gbti_cache_entry *entry = booster->entries; entry; entry = entry->next) {
+        if (!had_model || entry->data == data || booster->ctx.comm) {
+            gbti_unprepare_entry(booster, entry);
+        }
+    }
+    if (!had_model) {
+        gbti_discard_model(booster);
+    }
+}
+
+GBT_API gbt_status gbt_booster_attach(gbt_booster *booster, const gbt_data *data, gbt_data_use use,
+                                      gbt_error *error) {
+    gbt_error unwanted;
+    error = error ? error : &unwanted;
+    GBTI_TRY(gbti_begin_call(booster, false, error));
+    const gbti_cache_entry *found = gbti_find_entry(booster, data);
+    gbti_cache_entry before;
+    before.data = found ? data : NULL;
+    before.for_training = found && found->for_training;
+    bool had_model = booster->model != NULL;
+    uint64_t mode = gbti_enter_standard_floats();
+    error->status = gbti_attach_for_use(booster, data, use, error);
+    gbti_restore_floats(mode);
+    if (gbti_end_call(booster, error) != GBT_OK) {
+        gbti_undo_attach(booster, data, &before, had_model);
+    } else if (booster->model && !gbti_model_compares_doubles(booster->model)) {
+        /* Only exact margins for later data would need it; see conventions.c. */
+        gbti_release_start(booster);
+    }
+    return error->status;
+}
+
+GBT_API void gbt_booster_detach(gbt_booster *booster, const gbt_data *data) {
+    gbti_cache_entry *entry = booster ? gbti_find_entry(booster, data) : NULL;
+    if (!entry) {
+        return;
+    }
+    if (entry == booster->train) {
+        gbti_cancel_round(booster);
+    }
+    gbti_remove_entry(booster, entry);
+}
+
+/* These mistakes leave a paused round as it is. */
+static gbt_status gbti_check_update(const gbt_booster *booster, const gbti_cache_entry *entry,
+                                    const gbt_update_options *options, gbt_error *error) {
+    if (!entry || !entry->for_training) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                         "the data is not attached with GBT_FOR_TRAINING");
+    }
+    if (booster->round.is_open && entry != booster->train) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT, "the paused round trains on other data");
+    }
+    if (!options->gradients != !options->hessians) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT, "give both gradients and hessians, or neither");
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_update(gbt_booster *booster, gbti_cache_entry *entry,
+                              const gbt_update_options *options, gbt_error *error) {
+    int64_t callbacks = options->should_pause != NULL;
+    GBTI_TRY(gbti_allreduce(booster->ctx.comm, &callbacks, 1, error));
+    GBTI_TRY(gbti_reserve_for_result(booster, booster->model->round_count, 0, error));
+    GBTI_TRY(gbti_grow_round(booster, entry, options, callbacks > 0, error));
+    return gbti_round_is_grown(booster) ? gbti_reserve_round(booster, 0, error) : GBT_OK;
+}
+
+GBT_API gbt_status gbt_booster_update(gbt_booster *booster, const gbt_data *data,
+                                      const gbt_update_options *options, gbt_error *error) {
+    gbt_update_options defaults = {NULL, NULL, NULL, NULL};
+    gbt_error unwanted;
+    options = options ? options : &defaults;
+    error = error ? error : &unwanted;
+    GBTI_TRY(gbti_begin_call(booster, true, error));
+    gbti_cache_entry *entry = gbti_find_entry(booster, data);
+    if (gbti_check_update(booster, entry, options, error) != GBT_OK) {
+        /* Other ranks may have begun, and must hear of it. */
+        return booster->ctx.comm ? gbti_end_call(booster, error) : error->status;
+    }
+    uint64_t mode = gbti_enter_standard_floats();
+    error->status = gbti_update(booster, entry, options, error);
+    gbti_restore_floats(mode);
+    if (gbti_end_device_call(booster, error) == GBT_OK && gbti_round_is_grown(booster)) {
+        gbti_close_round(booster);
+    }
+    return error->status;
+}
+
+GBT_API void gbt_booster_cancel_round(gbt_booster *booster) {
+    if (booster) {
+        gbti_cancel_round(booster);
+    }
+}
+
+GBT_API size_t gbt_booster_round_count(const gbt_booster *booster) {
+    if (!booster) {
+        return 0;
+    }
+    bool updates = booster->config.updater == GBTI_REFRESH_UPDATER;
+    return booster->model ? booster->model->round_count
+           : updates      ? 0
+                          : gbt_model_round_count(booster->start);
+}
+
+/* ======== boost/set_params.c ======== */
+
+/* New parameters for a booster. The new configuration is complete before it replaces the old. */
+
+static gbt_status gbti_make_next_config(gbt_booster *booster, const gbt_params *params,
+                                        gbti_booster_config *next, gbt_error *error) {
+    gbt_model *model = booster->model;
+    const gbt_model *earlier = model ? model : booster->start;
+    /* The new parameters go on from a model that remembers the present ones. */
+    GBTI_TRY(model ? gbti_store_params(model, &booster->config, error) : GBT_OK);
+    GBTI_TRY(gbti_begin_config(&booster->heap, params, earlier, next, error));
+    GBTI_TRY(gbti_agree_on_config(&booster->ctx, next, error));
+    for (const gbti_cache_entry *entry = booster->entries; entry; entry = entry->next) {
+        GBTI_TRY(gbti_check_data_suits_config(next, entry, error));
+        GBTI_TRY(gbti_check_trees_stay(next, entry, error));
+        GBTI_TRY(gbti_check_readable(&entry->data->set.x, next->params.device, error));
+    }
+    if (!model) {
+        return earlier ? gbti_check_same_kind(next, earlier, error) : GBT_OK;
+    }
+    GBTI_TRY(gbti_continue_objective(next, model, model->objective.label_columns, error));
+    return gbti_finish_config(next, &model->schema, error);
+}
+
+/* Whether the back end's data sets, with their bins, serve the new configuration too. */
+static bool gbti_keeps_handles(const gbti_booster_config *old, const gbti_booster_config *next) {
+    const gbt_params *before = &old->params;
+    const gbt_params *after = &next->params;
+    return before->device.kind == after->device.kind &&
+           before->device.index == after->device.index &&
+           before->device_bin_bytes == after->device_bin_bytes &&
+           before->max_bin == after->max_bin &&
+           memcmp(&old->objective, &next->objective, sizeof old->objective) == 0;
+}
+
+/* Exchanges the two configurations, so a second call undoes the first. */
+static void gbti_swap_config(gbt_booster *booster, gbti_booster_config *other) {
+    gbti_booster_config old = booster->config;
+    gbti_close_updater(booster);
+    if (!gbti_keeps_handles(&old, other)) {
+        gbti_close_all_handles(booster);
+    }
+    booster->config = *other;
+    *other = old;
+    if (booster->model) {
+        booster->model->objective = booster->config.objective;
+        booster->model->parallel_trees = (uint32_t)booster->config.params.num_parallel_tree;
+    }
+    gbti_fit_threads(booster);
+}
+
+/* Opens what the new configuration needs on the training data, so that an absent GPU or a setting
+ * that the labels do not suit is found now. */
+static gbt_status gbti_try_config(gbt_booster *booster, gbt_error *error) {
+    for (gbti_cache_entry *entry = booster->entries; entry; entry = entry->next) {
+        if (entry->is_prepared && !entry->handle) {
+            GBTI_TRY(gbti_check_labels(&booster->config.objective, &entry->set.info, error));
+            GBTI_TRY(entry->for_training ? gbti_open_entry(booster, entry, error) : GBT_OK);
+        }
+    }
+    return GBT_OK;
+}
+
+GBT_API gbt_status gbt_booster_set_params(gbt_booster *booster, const gbt_params *params,
+                                          gbt_error *error) {
+    gbt_error unwanted;
+    error = error ? error : &unwanted;
+    GBTI_TRY(gbti_begin_call(booster, false, error));
+    gbti_booster_config other;
+    memset(&other, 0, sizeof other);
+    uint64_t mode = gbti_enter_standard_floats();
+    bool swapped = gbti_make_next_config(booster, params, &other, error) == GBT_OK;
+    if (swapped) {
+        gbti_swap_config(booster, &other);
+        error->status = gbti_try_config(booster, error);
+    }
+    gbti_restore_floats(mode);
+    bool starts_update = booster->config.updater == GBTI_REFRESH_UPDATER &&
+                         other.updater != GBTI_REFRESH_UPDATER && booster->model;
+    if (gbti_end_call(booster, error) != GBT_OK && swapped) {
+        gbti_swap_config(booster, &other);
+    } else if (swapped && starts_update) {
+        gbti_make_rounds_the_source(booster);
+    }
+    gbti_heap_destroy(&other.heap);
+    return error->status;
+}
+
+/* ======== boost/scoring.c ======== */
+
+/* Evaluating and predicting in the middle of training, from the cached margins. */
+
+/* A metric over queries needs the rows in the order of their labels, and so does the back end. */
+static gbt_status gbti_prepare_for_metric(gbt_booster *booster, gbti_cache_entry *entry,
+                                          const gbti_metric *metric, gbt_error *error) {
+    const gbti_objective_config *objective = &booster->model->objective;
+    gbti_meta_info *info = &entry->set.info;
+    GBTI_TRY(gbti_prepare_entry(booster, entry, error));
+    GBTI_TRY(gbti_check_metric(metric, objective, info, error));
+    if (info->by_label || gbti_shape_of(metric, info) != GBTI_OVER_QUERIES) {
+        return GBT_OK;
+    }
+    gbti_context ctx = gbti_entry_context(booster, entry);
+    gbti_close_entry(booster, entry);
+    return gbti_order_labels(&ctx, objective, metric, 1, info, error);
+}
+
+/* The entry has been prepared for the metric. */
+static gbt_status gbti_evaluate_entry(gbt_booster *booster, gbti_cache_entry *entry,
+                                      const gbti_metric *metric, double *value, gbt_error *error) {
+    GBTI_TRY(gbti_update_margins(booster, entry, error));
+    return entry->backend->evaluate(entry->handle, metric, value, error);
+}
+
+static gbt_status gbti_choose_metric(const gbti_booster_config *config, const char *name,
+                                     gbti_metric *metric, gbt_error *error) {
+    if (name) {
+        return gbti_metric_parse(name, &config->objective, metric, error);
+    }
+    if (config->metric_count == 0) {
+        return gbti_default_metric(&config->objective, metric, error);
+    }
+    *metric = config->metrics[config->metric_count - 1];
+    return GBT_OK;
+}
+
+/* Until training data is attached there is no cache, and the model to start from answers. */
+static gbt_status gbti_evaluate_start(gbt_booster *booster, const gbt_data *data, const char *name,
+                                      gbt_evaluation *result, gbt_error *error) {
+    const gbt_params *params = &booster->config.params;
+    if (gbti_comm_size(booster->ctx.comm) > 1) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                         "with ranks, attach data for training before evaluating");
+    }
+    char last[GBTI_LONGEST_QUOTE];
+    gbti_list_reader reader = gbti_read_list(&params->eval_metric);
+    const char *chosen = name;
+    for (gbti_list_item item; !name && gbti_next_item(&reader, &item); chosen = last) {
+        gbti_format(last, sizeof last, "%.*s", (int)item.length, item.text);
+    }
+    gbt_allocator within = gbti_allocator_within(&booster->heap);
+    gbt_predict_options options;
+    memset(&options, 0, sizeof options);
+    options.nthread = params->nthread;
+    options.jobs = &params->jobs;
+    options.allocator = &within;
+    return gbt_evaluate(booster->start, data, chosen, &options, result, error);
+}
+
+static gbt_status gbti_evaluate_data(gbt_booster *booster, const gbt_data *data, const char *name,
+                                     gbt_evaluation *result, gbt_error *error) {
+    gbti_cache_entry *entry = gbti_find_entry(booster, data);
+    GBTI_TRY(gbti_require(result, "the result", error));
+    GBTI_TRY(gbti_require_model(booster, error));
+    if (!entry) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT, "the data is not attached to the booster");
+    }
+    if (!booster->model) {
+        return gbti_evaluate_start(booster, data, name, result, error);
+    }
+    gbti_metric metric;
+    GBTI_TRY(gbti_choose_metric(&booster->config, name, &metric, error));
+    gbti_format(result->metric, sizeof result->metric, "%s", metric.name);
+    GBTI_TRY(gbti_prepare_for_metric(booster, entry, &metric, error));
+    return gbti_evaluate_entry(booster, entry, &metric, &result->value, error);
+}
+
+GBT_API gbt_status gbt_booster_evaluate(gbt_booster *booster, const gbt_data *data,
+                                        const char *metric, gbt_evaluation *result,
+                                        gbt_error *error) {
+    gbt_error unwanted;
+    error = error ? error : &unwanted;
+    GBTI_TRY(gbti_begin_call(booster, false, error));
+    uint64_t mode = gbti_enter_standard_floats();
+    error->status = gbti_evaluate_data(booster, data, metric, result, error);
+    gbti_restore_floats(mode);
+    return gbti_end_device_call(booster, error);
+}
+
+/* Reads the margins that the coming round will start from, if `training`, and else the model's. */
+static gbt_status gbti_read_cached_margins(gbt_booster *booster, gbti_cache_entry *entry,
+                                           bool training, float *margins, gbt_error *error) {
+    gbt_status status = training ? gbti_open_round(booster, error) : GBT_OK;
+    status = status == GBT_OK ? gbti_update_margins(booster, entry, error) : status;
+    status =
+        status == GBT_OK ? entry->backend->read_margins(entry->handle, margins, error) : status;
+    if (booster->round.is_open) {
+        booster->revision += booster->round.dropped_count > 0;
+        gbti_restore_model(booster);
+    }
+    return status;
+}
+
+static gbt_status gbti_predict_from_cache(gbt_booster *booster, gbti_cache_entry *entry,
+                                          const gbt_predict_options *options, gbti_heap *scratch,
+                                          float *out, size_t out_count, gbt_error *error) {
+    const gbti_objective_config *objective = &booster->model->objective;
+    bool transforms = options->output == GBT_OUTPUT_VALUE;
+    size_t rows = entry->set.x.rows;
+    size_t width = transforms ? gbti_value_count(objective) : objective->outputs;
+    if (out_count < gbti_product(rows, width)) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT, "out has room for %zu floats, but needs %zu",
+                         out_count, gbti_product(rows, width));
+    }
+    GBTI_TRY(rows > 0 ? gbti_require(out, "out", error) : GBT_OK);
+    float *margins = NULL;
+    GBTI_TRY(GBTI_RESERVE(scratch, margins, gbti_product(rows, objective->outputs), error));
+    GBTI_TRY(gbti_read_cached_margins(booster, entry, options->training != 0, margins, error));
+    for (size_t row = 0; row < rows; row++) {
+        if (transforms) {
+            gbti_transform(objective, margins + row * objective->outputs);
+        }
+        memcpy(out + row * width, margins + row * objective->outputs, width * sizeof *out);
+    }
+    return GBT_OK;
+}
+
+static bool gbti_cache_can_answer(const gbt_booster *booster, const gbti_cache_entry *entry,
+                                  const gbt_predict_options *options) {
+    bool sums = options->output == GBT_OUTPUT_VALUE || options->output == GBT_OUTPUT_MARGIN;
+    return entry && entry->is_prepared && sums && !options->base_margin &&
+           options->first_round == 0 &&
+           (options->end_round == 0 || options->end_round == booster->model->round_count);
+}
+
+static gbt_status gbti_predict_from_model(const gbt_booster *booster, const gbt_data *data,
+                                          const gbt_predict_options *options, float *out,
+                                          size_t out_count, gbt_error *error) {
+    if (options->training && gbti_uses_dropout(&booster->config.params)) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                         "with dropout, `training` takes values or margins of all rounds, for "
+                         "attached data and its own base margins");
+    }
+    if (!booster->model) {
+        return gbti_predict_data(booster->start, data, options, out, out_count, error);
+    }
+    gbt_model *model = gbti_make_finished_model(booster, error);
+    if (model) {
+        gbti_predict_data(model, data, options, out, out_count, error);
+    }
+    gbt_model_free(model);
+    return error->status;
+}
+
+GBT_API gbt_status gbt_booster_predict(gbt_booster *booster, const gbt_data *data,
+                                       const gbt_predict_options *options, float *out,
+                                       size_t out_count, gbt_error *error) {
+    gbt_predict_options defaults;
+    gbt_error unwanted;
+    memset(&defaults, 0, sizeof defaults);
+    options = options ? options : &defaults;
+    error = error ? error : &unwanted;
+    GBTI_TRY(gbti_begin_call(booster, false, error));
+    GBTI_TRY(gbti_require(data, "the data", error));
+    GBTI_TRY(gbti_require_model(booster, error));
+    if (options->predictor) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT, "a booster takes no predictor");
+    }
+    gbti_cache_entry *entry = gbti_find_entry(booster, data);
+    if (!gbti_cache_can_answer(booster, entry, options)) {
+        return gbti_predict_from_model(booster, data, options, out, out_count, error);
+    }
+    gbti_heap scratch = gbti_heap_within(&booster->heap);
+    uint64_t mode = gbti_enter_standard_floats();
+    error->status =
+        gbti_predict_from_cache(booster, entry, options, &scratch, out, out_count, error);
+    gbti_restore_floats(mode);
+    gbti_heap_destroy(&scratch);
+    return error->status;
 }
 
 /* ======== boost/updaters/hist.c ======== */
 
-/* The hist and approx learners: the back end grows a tree on bins, and it joins the model here. */
+/* The hist and approx updaters: the back end grows a tree on bins, and it joins the model here. */
 
-static gbt_status gbti_bin_training_set(gbt_trainer *trainer, gbt_error *error) {
-    gbt_status status = trainer->backend->bin(trainer->session, &trainer->cuts, error);
+static gbt_status gbti_open_grower_if_closed(gbt_booster *booster, gbt_error *error) {
+    const gbti_cache_entry *train = booster->train;
+    gbti_grower_args args = {&booster->grower_heap, &booster->config.tree, booster->constraints};
+    return booster->grower
+               ? GBT_OK
+               : train->backend->open_grower(train->handle, &args, &booster->grower, error);
+}
+
+static gbt_status gbti_bin_training_data(gbt_booster *booster, gbt_error *error) {
+    gbti_cache_entry *train = booster->train;
+    if (train->has_bins) {
+        return GBT_OK;
+    }
+    gbt_status status = train->backend->bin(train->handle, &train->cuts, error);
     if (status == GBT_ERROR_DATA) {
-        GBTI_TRY(gbti_check_values(trainer, &trainer->job.sets[0].x, true, error));
+        GBTI_TRY(gbti_check_values(booster, &train->set.x, train->category_limits, error));
     }
     GBTI_TRY(status);
-    return gbti_agree_on_bins(trainer, error);
+    GBTI_TRY(gbti_agree_on_bins(&train->job, &train->cuts, error));
+    train->has_bins = true;
+    return GBT_OK;
 }
 
 /* Turns a split on bins into one on values. */
-static gbt_status gbti_adopt_split(gbt_trainer *trainer, const gbti_grown_tree *tree,
+static gbt_status gbti_adopt_split(gbt_booster *booster, const gbti_grown_tree *tree,
                                    const gbti_grown_node *grown, gbti_node *node,
                                    gbt_error *error) {
-    gbti_forest *forest = &trainer->model->forest;
-    const size_t *starts = trainer->cuts.starts + grown->feature;
+    gbti_forest *forest = &booster->model->forest;
+    const size_t *starts = booster->train->cuts.starts + grown->feature;
     node->left = grown->left;
     node->test = grown->feature | (grown->missing_left ? GBTI_MISSING_LEFT : 0);
-    if (!trainer->job.category_limits[grown->feature]) {
-        const float *cuts = trainer->cuts.values + starts[0];
+    if (!booster->train->category_limits[grown->feature]) {
+        const float *cuts = booster->train->cuts.values + starts[0];
         node->value = grown->position > 0 ? cuts[grown->position - 1] : -gbti_infinity();
         return GBT_OK;
     }
@@ -42575,35 +44289,35 @@ static gbt_status gbti_adopt_split(gbt_trainer *trainer, const gbti_grown_tree *
     while (words > 1 && set[words - 1] == 0) {
         words--;
     }
-    GBTI_TRY(gbti_forest_add_set(gbti_trainer_heap(trainer), forest, node, words, error));
+    GBTI_TRY(gbti_forest_add_set(&booster->model->heap, forest, node, words, error));
     memcpy(forest->sets + node->extra + 1, set, words * sizeof *set);
     return GBT_OK;
 }
 
-static gbt_status gbti_adopt_leaf(gbt_trainer *trainer, const gbti_tree_config *config,
+static gbt_status gbti_adopt_leaf(gbt_booster *booster, const gbti_tree_config *config,
                                   const float *weights, gbti_node *node, gbt_error *error) {
-    gbti_forest *forest = &trainer->model->forest;
+    gbti_forest *forest = &booster->model->forest;
     float *values = &node->value;
     if (config->leaf_size > 1) {
-        GBTI_TRY(gbti_forest_add_leaf_vector(gbti_trainer_heap(trainer), forest, node,
-                                             config->leaf_size, error));
+        GBTI_TRY(gbti_forest_add_leaf_vector(&booster->model->heap, forest, node, config->leaf_size,
+                                             error));
         values = forest->leaf_values + node->extra;
     }
     for (uint32_t k = 0; k < config->leaf_size; k++) {
         values[k] = gbti_mulf(weights[k], config->eta);
         if (!gbti_is_finite(values[k])) {
-            return gbti_refuse_divergence(trainer, "a leaf", error);
+            return gbti_refuse_divergence(booster, "a leaf", error);
         }
     }
     return GBT_OK;
 }
 
-static gbt_status gbti_adopt_tree(gbt_trainer *trainer, const gbti_tree_config *config,
+static gbt_status gbti_adopt_tree(gbt_booster *booster, const gbti_tree_config *config,
                                   const gbti_grown_tree *tree, gbt_error *error) {
-    gbti_forest *forest = &trainer->model->forest;
+    gbti_forest *forest = &booster->model->forest;
     size_t first = forest->node_count;
     bool scalar = config->leaf_size == 1;
-    GBTI_TRY(gbti_forest_add_tree(gbti_trainer_heap(trainer), forest, tree->node_count, error));
+    GBTI_TRY(gbti_forest_add_tree(&booster->model->heap, forest, tree->node_count, error));
     forest->trees[forest->tree_count - 1].output = config->output;
     forest->trees[forest->tree_count - 1].leaf_size = config->leaf_size;
     for (size_t id = 0; id < tree->node_count; id++) {
@@ -42612,54 +44326,75 @@ static gbt_status gbti_adopt_tree(gbt_trainer *trainer, const gbti_tree_config *
         gbti_node_stats *stats = &forest->stats[first + id];
         stats->cover = grown->cover;
         if (grown->left) {
-            GBTI_TRY(gbti_adopt_split(trainer, tree, grown, node, error));
+            GBTI_TRY(gbti_adopt_split(booster, tree, grown, node, error));
             stats->gain = grown->gain;
             stats->weight = scalar ? grown->weight : 0;
         } else {
             const float *weights = scalar ? &grown->weight : tree->weights + id * config->leaf_size;
-            GBTI_TRY(gbti_adopt_leaf(trainer, config, weights, node, error));
+            GBTI_TRY(gbti_adopt_leaf(booster, config, weights, node, error));
             stats->weight = node->value;
         }
     }
-    return gbti_measure_last_tree(trainer, error);
+    return gbti_measure_last_tree(booster, error);
 }
 
-/* A back end says no more than that the data was at fault. */
-static gbt_status gbti_explain_gradient_error(const gbt_trainer *trainer, gbt_status status,
+/* Back ends report a non-finite gradient by status alone, so the message is written here. */
+static gbt_status gbti_explain_gradient_error(const gbt_booster *booster, gbt_status status,
                                               gbt_error *error) {
-    return status == GBT_ERROR_DATA ? gbti_refuse_divergence(trainer, "a gradient", error) : status;
+    return status == GBT_ERROR_DATA ? gbti_refuse_divergence(booster, "a gradient", error) : status;
 }
 
-static gbt_status gbti_grow_on_bins(gbt_trainer *trainer, gbt_error *error) {
-    const gbti_tree_config *config = &trainer->config;
+static gbt_status gbti_finish_hist_tree(gbt_booster *booster, gbt_error *error) {
+    gbti_cache_entry *train = booster->train;
     gbti_grown_tree tree;
     memset(&tree, 0, sizeof tree);
-    gbt_status status = trainer->backend->grow(trainer->session, config, &tree, error);
-    GBTI_TRY(gbti_explain_gradient_error(trainer, status, error));
-    return gbti_adopt_tree(trainer, config, &tree, error);
+    gbt_status status = train->backend->finish_tree(booster->grower, &tree, error);
+    GBTI_TRY(gbti_explain_gradient_error(booster, status, error));
+    GBTI_TRY(gbti_adopt_tree(booster, &booster->config.tree, &tree, error));
+    train->tree_count++; /* the grower has added it to the margins */
+    return GBT_OK;
 }
 
-/* Squared error needs no new cuts: its hessians are the weights that the first cuts followed. */
-static gbt_status gbti_grow_on_fresh_bins(gbt_trainer *trainer, gbt_error *error) {
-    const gbt_model *model = trainer->model;
-    size_t place = model->forest.tree_count - gbti_round_start(model, model->round_count);
-    bool steady = model->objective.kind == GBTI_SQUARED_ERROR && !trainer->params.custom_objective;
-    if (!steady && place % model->parallel_trees == 0) {
-        gbt_status status = trainer->backend->bin_by_hessians(
-            trainer->session, trainer->config.output, &trainer->cuts, error);
-        GBTI_TRY(gbti_explain_gradient_error(trainer, status, error));
+/* A step is the root, or one batch of nodes. */
+static gbt_status gbti_step_hist(gbt_booster *booster, bool *done, gbt_error *error) {
+    const gbti_backend *backend = booster->train->backend;
+    if (!booster->round.part_is_begun) {
+        gbti_configure_tree(booster);
+        GBTI_TRY(gbti_open_grower_if_closed(booster, error));
+        return gbti_explain_gradient_error(booster, backend->begin_tree(booster->grower, error),
+                                           error);
     }
-    return gbti_grow_on_bins(trainer, error);
+    gbt_status status = backend->grow_nodes(booster->grower, done, error);
+    GBTI_TRY(gbti_explain_gradient_error(booster, status, error));
+    return *done ? gbti_finish_hist_tree(booster, error) : GBT_OK;
 }
 
-static const gbti_updater gbti_hist_updater = {"tree_method=hist", false, gbti_bin_training_set,
-                                               gbti_boost_trees, gbti_grow_on_bins};
-static const gbti_updater gbti_approx_updater = {"tree_method=approx", false, gbti_bin_training_set,
-                                                 gbti_boost_trees, gbti_grow_on_fresh_bins};
+/* Each output gets new cuts from its hessians. Squared error's are the rows' weights, which the
+ * first cuts follow already. */
+static gbt_status gbti_step_approx(gbt_booster *booster, bool *done, gbt_error *error) {
+    gbti_cache_entry *train = booster->train;
+    const gbti_round *round = &booster->round;
+    uint32_t forest_size = booster->model->parallel_trees;
+    if (round->part_is_begun || round->part % forest_size != 0) {
+        return gbti_step_hist(booster, done, error);
+    }
+    bool by_weights =
+        booster->config.objective.kind == GBTI_SQUARED_ERROR && !round->has_users_gradients;
+    if (!by_weights || !train->has_bins) {
+        gbti_close_grower(booster);
+        train->has_bins = false;
+        uint32_t output = (uint32_t)(round->part / forest_size);
+        gbt_status status = by_weights ? gbti_bin_training_data(booster, error)
+                                       : train->backend->bin_by_hessians(train->handle, output,
+                                                                         &train->cuts, error);
+        GBTI_TRY(gbti_explain_gradient_error(booster, status, error));
+    }
+    return gbti_step_hist(booster, done, error);
+}
 
 /* ======== boost/updaters/sorted_columns.c ======== */
 
-/* The training set's present values, column by column, for the learners that use no bins. */
+/* The training set's present values, column by column, for the updaters that use no bins. */
 
 typedef struct gbti_columns {
     size_t count;
@@ -42667,17 +44402,6 @@ typedef struct gbti_columns {
     uint32_t *rows;
     uint32_t *keys; /* gbti_sort_key of the values */
 } gbti_columns;
-
-static gbt_status gbti_refuse_categories(const gbt_trainer *trainer, gbt_error *error) {
-    for (size_t i = 0; i < trainer->features; i++) {
-        if (trainer->job.category_limits[i] > 0) {
-            return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
-                             "%s takes no categories, and %s has them", trainer->updater->name,
-                             gbti_label_feature(&trainer->model->schema, i).text);
-        }
-    }
-    return GBT_OK;
-}
 
 /* Moves each column's `next` past its entries, and writes them if there is room by now. */
 static gbt_status gbti_deal_entries(gbti_heap *heap, const gbt_matrix *x, size_t *next,
@@ -42699,12 +44423,11 @@ static gbt_status gbti_deal_entries(gbti_heap *heap, const gbt_matrix *x, size_t
 }
 
 /* Each column comes out in the order of its rows. */
-static gbt_status gbti_gather_columns(gbt_trainer *trainer, gbti_columns *columns,
+static gbt_status gbti_gather_columns(gbt_booster *booster, gbti_columns *columns,
                                       gbt_error *error) {
-    gbti_heap *heap = gbti_trainer_heap(trainer);
-    const gbt_matrix *x = &trainer->job.sets[0].x;
-    GBTI_TRY(gbti_refuse_categories(trainer, error));
-    GBTI_TRY(gbti_check_values(trainer, x, true, error));
+    gbti_heap *heap = &booster->updater_heap;
+    const gbt_matrix *x = &booster->train->set.x;
+    GBTI_TRY(gbti_check_values(booster, x, booster->train->category_limits, error));
     size_t *next = NULL;
     columns->count = x->columns;
     GBTI_TRY(GBTI_CALLOC(heap, columns->starts, x->columns + 1, error));
@@ -42750,7 +44473,7 @@ static gbt_status gbti_sort_columns(const gbti_context *ctx, gbti_columns *colum
 
 /* ======== boost/updaters/quantised_rows.c ======== */
 
-/* One tree's gradients, sampled and in whole units, for the learners that use no bins. */
+/* One tree's gradients, sampled and in whole units, for the updaters that use no bins. */
 
 /* Where a row stands in the tree that is being grown. */
 typedef struct gbti_whole_row {
@@ -42782,17 +44505,17 @@ static float gbti_sampling_factor(const gbti_row_sampling *sampling, size_t row,
     return gbti_row_factor(sampling, row, size, threshold);
 }
 
-/* Puts the sampled rows at the root, and the others at GBTI_LEFT_OUT. Of its learners only the one
+/* Puts the sampled rows at the root, and the others at GBTI_LEFT_OUT. Of its updaters only the one
  * that takes no sample runs on ranks. */
-static gbt_status gbti_fill_whole_rows(gbt_trainer *trainer, gbti_whole_row *out,
+static gbt_status gbti_fill_whole_rows(gbt_booster *booster, gbti_whole_row *out,
                                        gbti_scales *scales, gbt_error *error) {
-    const gbti_tree_config *config = &trainer->config;
-    size_t rows = trainer->rows;
+    const gbti_tree_config *config = &booster->config.tree;
+    size_t rows = gbti_training_rows(booster);
     const gbti_gradient_pair *gradients =
-        trainer->backend->host_gradients(trainer->session) + config->output * rows;
+        booster->train->backend->host_gradients(booster->train->handle) + config->output * rows;
     float threshold = 0;
     if (config->rows.by_gradient) {
-        GBTI_TRY(gbti_find_size_threshold(gbti_trainer_heap(trainer), gradients, rows,
+        GBTI_TRY(gbti_find_size_threshold(&booster->updater_heap, gradients, rows,
                                           config->rows.share, &threshold, error));
     }
     struct {
@@ -42804,10 +44527,10 @@ static gbt_status gbti_fill_whole_rows(gbt_trainer *trainer, gbti_whole_row *out
         seen.g.counts[gbti_exponent_field(sampled.g)]++;
         seen.h.counts[gbti_exponent_field(sampled.h)]++;
     }
-    GBTI_TRY(gbti_allreduce(trainer->job.ctx.comm, (int64_t *)(void *)&seen,
+    GBTI_TRY(gbti_allreduce(booster->updater_ctx.comm, (int64_t *)(void *)&seen,
                             sizeof seen / sizeof(int64_t), error));
     if (seen.g.counts[GBTI_NOT_FINITE_EXPONENT] + seen.h.counts[GBTI_NOT_FINITE_EXPONENT] > 0) {
-        return gbti_refuse_divergence(trainer, "a gradient", error);
+        return gbti_refuse_divergence(booster, "a gradient", error);
     }
     scales->g = gbti_choose_scale(&seen.g);
     scales->h = gbti_choose_scale(&seen.h);
@@ -42862,9 +44585,8 @@ static void gbti_make_leaf(const gbti_last_tree *last, uint32_t id, float weight
     last->stats[id].weight = leaf.value;
 }
 
-static gbt_status gbti_close_gaps(gbt_model *model, gbti_last_tree last, gbti_reached_node *order,
-                                  gbt_error *error) {
-    gbti_heap *heap = &model->heap;
+static gbt_status gbti_renumber_nodes(gbt_model *model, gbti_heap *heap, gbti_last_tree last,
+                                      gbti_reached_node *order, gbt_error *error) {
     const gbti_node *nodes = last.nodes;
     const gbti_node_stats *stats = last.stats;
     GBTI_TRY(GBTI_OWN(heap, nodes, last.tree->node_count, error));
@@ -42885,42 +44607,38 @@ static gbt_status gbti_close_gaps(gbt_model *model, gbti_last_tree last, gbti_re
 }
 
 /* A split goes if both its children are leaves and it is too weak or too deep. A weak split above a
- * strong one thus stays. */
-static gbt_status gbti_prune_last_tree(gbt_trainer *trainer, gbt_error *error) {
-    const gbti_tree_config *config = &trainer->config;
-    gbti_heap *heap = gbti_trainer_heap(trainer);
-    gbti_last_tree last = gbti_last_tree_of(&trainer->model->forest);
+ * strong one thus stays. `heap` is for scratch memory. */
+static gbt_status gbti_prune_last_tree(gbt_booster *booster, gbti_heap *heap, gbt_error *error) {
+    const gbti_tree_config *config = &booster->config.tree;
+    gbti_last_tree last = gbti_last_tree_of(&booster->model->forest);
     gbti_reached_node *order = NULL;
     GBTI_TRY(GBTI_CALLOC(heap, order, last.tree->node_count, error));
     bool pruned = false;
     for (uint32_t i = gbti_list_by_level(last.nodes, order); i-- > 0;) {
         uint32_t id = order[i].id;
         uint32_t left = last.nodes[id].left;
-        bool twig = left && !last.nodes[left].left && !last.nodes[left + 1].left;
+        bool above_leaves = left && !last.nodes[left].left && !last.nodes[left + 1].left;
         bool too_deep = config->max_depth > 0 && order[i].depth >= config->max_depth;
-        if (twig && (too_deep || !gbti_worth_splitting(&config->params, last.stats[id].gain))) {
+        if (above_leaves &&
+            (too_deep || !gbti_worth_splitting(&config->params, last.stats[id].gain))) {
             gbti_make_leaf(&last, id, last.stats[id].weight, config->eta);
             pruned = true;
         }
     }
-    if (pruned) {
-        GBTI_TRY(gbti_close_gaps(trainer->model, last, order, error));
-    }
-    gbti_free_since(heap, order);
-    return GBT_OK;
+    return pruned ? gbti_renumber_nodes(booster->model, heap, last, order, error) : GBT_OK;
 }
 
 /* Checks the last tree's leaves, and adds it to the training margins. */
-static gbt_status gbti_commit_last_tree(gbt_trainer *trainer, gbt_error *error) {
-    const gbti_forest *forest = &trainer->model->forest;
+static gbt_status gbti_commit_last_tree(gbt_booster *booster, gbt_error *error) {
+    const gbti_forest *forest = &booster->model->forest;
     gbti_last_tree last = gbti_last_tree_of(forest);
     for (uint32_t id = 0; id < last.tree->node_count; id++) {
         if (!gbti_is_finite(last.stats[id].weight)) {
-            return gbti_refuse_divergence(trainer, "a leaf", error);
+            return gbti_refuse_divergence(booster, "a leaf", error);
         }
     }
-    GBTI_TRY(gbti_measure_last_tree(trainer, error));
-    return gbti_add_trees_from(trainer, forest->tree_count - 1, 0, error);
+    GBTI_TRY(gbti_measure_last_tree(booster, error));
+    return gbti_update_margins(booster, booster->train, error);
 }
 
 /* ======== boost/updaters/exact_search.c ======== */
@@ -42949,7 +44667,8 @@ typedef struct gbti_exact_scan {
 } gbti_exact_scan;
 
 typedef struct gbti_exact {
-    const gbti_job *job;
+    const gbti_context *ctx;
+    gbti_constraints constraints;
     gbti_columns columns;
     bool must_go_right;
     float dense_share; /* in a column at least this full, missing rows go left */
@@ -42981,7 +44700,8 @@ static bool gbti_may_clear_bar(const gbti_exact *exact, gbti_gradient_sum one,
 static void gbti_try_exact_split(const gbti_exact *exact, const gbti_search_node *node,
                                  gbti_exact_scan *scan, gbti_exact_split split) {
     gbti_candidate *candidate = &split.candidate;
-    int monotone = exact->job->monotone ? exact->job->monotone[candidate->feature] : 0;
+    int monotone =
+        exact->constraints.monotone ? exact->constraints.monotone[candidate->feature] : 0;
     candidate->left_sum =
         candidate->order ? gbti_difference_of_gradients(node->sum, scan->passed) : scan->passed;
     candidate->gain =
@@ -43051,7 +44771,7 @@ static bool gbti_tries_missing_right(const gbti_exact *exact, uint32_t feature) 
 
 static void gbti_search_columns(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_exact *exact = (const gbti_exact *)context;
-    gbti_interactions limits = exact->job->interactions;
+    gbti_interactions limits = exact->constraints.interactions;
     uint32_t width = exact->level_end - exact->level_begin;
     gbti_exact_scan *scans = exact->scans + worker * width;
     for (size_t i = begin; i < end; i++) {
@@ -43075,11 +44795,11 @@ static void gbti_search_columns(void *context, size_t begin, size_t end, size_t 
 
 /* Leaves each node's best split in the first worker's scans. */
 static gbt_status gbti_search_exact_level(gbti_exact *exact, uint32_t depth, gbt_error *error) {
-    const gbti_context *ctx = &exact->job->ctx;
+    const gbti_context *ctx = exact->ctx;
     const gbti_feature_sampling *sampling = &exact->config->features;
     gbti_sample_features(sampling->features, sampling->tree_count, sampling->level_count,
-                         gbti_draw(sampling->level_streams, depth), exact->job->feature_weights,
-                         exact->feature_keys, exact->features);
+                         gbti_draw(sampling->level_streams, depth),
+                         exact->constraints.feature_weights, exact->feature_keys, exact->features);
     gbti_pool pool = gbti_pool_for_work(&ctx->pool, exact->columns.starts[exact->columns.count]);
     size_t workers = gbti_worker_count(&pool, sampling->level_count, 1);
     size_t width = exact->level_end - exact->level_begin;
@@ -43097,34 +44817,36 @@ static gbt_status gbti_search_exact_level(gbti_exact *exact, uint32_t depth, gbt
 
 /* ======== boost/updaters/exact.c ======== */
 
-/* The learner of tree_method=exact: it grows a level at a time on raw values, and then prunes. */
+/* The updater of tree_method=exact: it grows a level at a time on raw values, and then prunes. */
 
-static gbt_status gbti_open_exact(gbt_trainer *trainer, gbt_error *error) {
-    gbti_heap *heap = gbti_trainer_heap(trainer);
-    size_t rows = trainer->rows;
+static gbt_status gbti_open_exact(gbt_booster *booster, gbt_error *error) {
+    gbti_heap *heap = &booster->updater_heap;
+    size_t rows = gbti_training_rows(booster);
     gbti_exact *exact = NULL;
     GBTI_TRY(GBTI_CALLOC(heap, exact, 1, error));
-    trainer->updater_state = exact;
-    exact->job = &trainer->job;
-    exact->config = &trainer->config;
+    booster->updater_state = exact;
+    exact->ctx = &booster->updater_ctx;
+    exact->constraints = booster->constraints;
+    exact->config = &booster->config.tree;
     exact->row_count = (uint32_t)rows;
-    int direction = trainer->chosen[GBTI_ANY_DIRECTION];
+    int direction = booster->config.chosen[GBTI_ANY_DIRECTION];
     exact->must_go_right = direction == GBTI_ALWAYS_RIGHT;
-    exact->dense_share = direction == GBTI_ALWAYS_LEFT ? 0 : (float)trainer->params.opt_dense_col;
+    exact->dense_share =
+        direction == GBTI_ALWAYS_LEFT ? 0 : (float)booster->config.params.opt_dense_col;
     GBTI_TRY(GBTI_CALLOC(heap, exact->rows, rows, error));
-    GBTI_TRY(GBTI_CALLOC(heap, exact->features, trainer->features, error));
-    GBTI_TRY(GBTI_CALLOC(heap, exact->feature_keys, trainer->features, error));
-    GBTI_TRY(gbti_gather_columns(trainer, &exact->columns, error));
-    return gbti_sort_columns(&trainer->job.ctx, &exact->columns, rows, error);
+    GBTI_TRY(GBTI_CALLOC(heap, exact->features, booster->config.feature_count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, exact->feature_keys, booster->config.feature_count, error));
+    GBTI_TRY(gbti_gather_columns(booster, &exact->columns, error));
+    return gbti_sort_columns(&booster->updater_ctx, &exact->columns, rows, error);
 }
 
 /* Makes room for `added` nodes after the level's, which start as leaves. */
 static gbt_status gbti_reserve_exact_nodes(gbti_exact *exact, size_t added, gbt_error *error) {
-    gbti_heap *heap = exact->job->ctx.heap;
+    gbti_heap *heap = exact->ctx->heap;
     size_t count = exact->level_end + added;
     GBTI_TRY(GBTI_RESERVE(heap, exact->nodes, count, error));
     memset(exact->nodes + exact->level_end, 0, added * sizeof *exact->nodes);
-    return GBTI_RESERVE(heap, exact->masks, count * exact->job->interactions.words, error);
+    return GBTI_RESERVE(heap, exact->masks, count * exact->constraints.interactions.words, error);
 }
 
 static gbt_status gbti_init_exact_root(gbti_exact *exact, gbt_error *error) {
@@ -43137,14 +44859,14 @@ static gbt_status gbti_init_exact_root(gbti_exact *exact, gbt_error *error) {
     exact->nodes->search =
         gbti_search_node_of(&exact->config->params, exact->scales, sum, gbti_no_bounds());
     exact->nodes->parent_feature = GBTI_NO_FEATURE;
-    memset(exact->masks, 0xff, exact->job->interactions.words * sizeof *exact->masks);
+    memset(exact->masks, 0xff, exact->constraints.interactions.words * sizeof *exact->masks);
     exact->level_end = 1;
     return GBT_OK;
 }
 
 static void gbti_split_exact_node(gbti_exact *exact, size_t id, const gbti_exact_split *split,
                                   uint32_t left) {
-    const gbti_job *job = exact->job;
+    const gbti_constraints *constraints = &exact->constraints;
     gbti_exact_node *parent = &exact->nodes[id];
     uint32_t feature = split->candidate.feature;
     gbti_node node = {split->threshold, left,
@@ -43153,13 +44875,13 @@ static void gbti_split_exact_node(gbti_exact *exact, size_t id, const gbti_exact
     parent->gain = split->candidate.gain;
     gbti_search_node children[2];
     gbti_make_children(&exact->config->params, exact->scales, &parent->search,
-                       split->candidate.left_sum, job->monotone ? job->monotone[feature] : 0,
-                       children);
-    size_t words = job->interactions.words;
+                       split->candidate.left_sum,
+                       constraints->monotone ? constraints->monotone[feature] : 0, children);
+    size_t words = constraints->interactions.words;
     for (size_t side = 0; side < 2; side++) {
         exact->nodes[left + side].search = children[side];
         exact->nodes[left + side].parent_feature = feature;
-        gbti_narrow_interactions(job->interactions, exact->masks + id * words, feature,
+        gbti_narrow_interactions(constraints->interactions, exact->masks + id * words, feature,
                                  exact->masks + (left + side) * words);
     }
 }
@@ -43222,10 +44944,10 @@ static gbt_status gbti_grow_exact_level(gbti_exact *exact, uint32_t depth, gbt_e
     return GBT_OK;
 }
 
-static gbt_status gbti_adopt_exact_tree(gbt_trainer *trainer, const gbti_exact *exact,
+static gbt_status gbti_adopt_exact_tree(gbt_booster *booster, const gbti_exact *exact,
                                         gbt_error *error) {
-    gbti_forest *forest = &trainer->model->forest;
-    GBTI_TRY(gbti_forest_add_tree(gbti_trainer_heap(trainer), forest, exact->level_end, error));
+    gbti_forest *forest = &booster->model->forest;
+    GBTI_TRY(gbti_forest_add_tree(&booster->model->heap, forest, exact->level_end, error));
     gbti_last_tree last = gbti_last_tree_of(forest);
     last.tree->output = exact->config->output;
     for (uint32_t id = 0; id < exact->level_end; id++) {
@@ -43241,79 +44963,71 @@ static gbt_status gbti_adopt_exact_tree(gbt_trainer *trainer, const gbti_exact *
     return GBT_OK;
 }
 
-static gbt_status gbti_grow_exactly(gbt_trainer *trainer, gbt_error *error) {
-    gbti_exact *exact = (gbti_exact *)trainer->updater_state;
+/* A step is a whole tree. */
+static gbt_status gbti_step_exact(gbt_booster *booster, bool *done, gbt_error *error) {
+    *done = true;
+    gbti_configure_tree(booster);
+    gbti_exact *exact = (gbti_exact *)booster->updater_state;
     const gbti_tree_config *config = exact->config;
-    GBTI_TRY(gbti_fill_whole_rows(trainer, exact->rows, &exact->scales, error));
+    GBTI_TRY(gbti_fill_whole_rows(booster, exact->rows, &exact->scales, error));
     GBTI_TRY(gbti_init_exact_root(exact, error));
     uint32_t levels = config->max_depth > 0 ? config->max_depth : UINT32_MAX;
     for (uint32_t depth = 0; depth < levels && exact->level_begin < exact->level_end; depth++) {
         GBTI_TRY(gbti_grow_exact_level(exact, depth, error));
     }
-    GBTI_TRY(gbti_adopt_exact_tree(trainer, exact, error));
-    GBTI_TRY(gbti_prune_last_tree(trainer, error));
-    return gbti_commit_last_tree(trainer, error);
+    GBTI_TRY(gbti_adopt_exact_tree(booster, exact, error));
+    gbti_heap scratch = gbti_heap_within(&booster->heap);
+    gbt_status status = gbti_prune_last_tree(booster, &scratch, error);
+    gbti_heap_destroy(&scratch);
+    GBTI_TRY(status);
+    return gbti_commit_last_tree(booster, error);
 }
-
-static const gbti_updater gbti_exact_updater = {"tree_method=exact", true, gbti_open_exact,
-                                                gbti_boost_trees, gbti_grow_exactly};
 
 /* ======== boost/updaters/refresh.c ======== */
 
-/* The learner of process_type=update: it takes a model's trees in turn, and refreshes their
+/* The updater of process_type=update: it takes a model's trees in turn, and refreshes their
  * statistics and leaves on new data, or prunes them, or both. */
 
 #define GBTI_MOST_UPDATERS 4
 
-typedef struct gbti_update {
-    gbti_forest source;
-    size_t *round_ends;
+typedef struct gbti_refresh {
     bool refreshes[GBTI_MOST_UPDATERS]; /* each updater in turn; the others prune */
     size_t updater_count;
     gbti_whole_row *rows;
     float *leaves; /* for the tree in hand, the leaf of each row */
-} gbti_update;
+} gbti_refresh;
 
-static gbt_status gbti_read_updaters(const gbt_params *params, gbti_update *update,
+static gbt_status gbti_read_updaters(const gbt_params *params, gbti_refresh *refresh,
                                      gbt_error *error) {
     gbti_list_reader reader = gbti_read_list(&params->updater);
     gbti_list_item name;
     bool sound = true;
     while (sound && gbti_next_item(&reader, &name)) {
         bool refreshes = gbti_span_is(name.text, name.length, "refresh");
-        sound = update->updater_count < GBTI_MOST_UPDATERS &&
+        sound = refresh->updater_count < GBTI_MOST_UPDATERS &&
                 (refreshes || gbti_span_is(name.text, name.length, "prune"));
         if (sound) {
-            update->refreshes[update->updater_count++] = refreshes;
+            refresh->refreshes[refresh->updater_count++] = refreshes;
         }
     }
-    if (!sound || update->updater_count == 0) {
+    if (!sound || refresh->updater_count == 0) {
         return gbti_fail(error, GBT_ERROR_PARAMETER,
                          "process_type=update needs updater=refresh, prune or refresh,prune");
     }
     return GBT_OK;
 }
 
-static gbt_status gbti_check_updatable(const gbt_trainer *trainer, bool prunes_first,
+static gbt_status gbti_check_updatable(const gbt_booster *booster, bool prunes_first,
                                        gbt_error *error) {
-    const gbt_model *start = trainer->start;
-    if (!start) {
-        return gbti_fail(error, GBT_ERROR_PARAMETER,
-                         "process_type=update needs a model to start from");
-    }
-    if (trainer->board.final_rounds > start->round_count) {
-        return gbti_fail(error, GBT_ERROR_PARAMETER,
-                         "num_round is %zu, but the model to update has %zu rounds",
-                         trainer->board.final_rounds, start->round_count);
-    }
-    for (size_t i = 0; i < start->forest.tree_count; i++) {
-        const gbti_tree *tree = &start->forest.trees[i];
+    const gbti_forest *source = &booster->source;
+    for (size_t i = 0; i < source->tree_count; i++) {
+        const gbti_tree *tree = &source->trees[i];
         if (tree->weight != 1 || tree->leaf_size != 1 || tree->node_count > 1u << FLT_MANT_DIG) {
             return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                              "process_type=update takes no tree with a dropout weight, vector "
                              "leaves or over 2^24 nodes");
         }
-        if (prunes_first && tree->depth > 0 && start->forest.stats[tree->first_node].cover == 0) {
+        if (prunes_first && tree->depth > 0 && source->stats[tree->first_node].cover == 0) {
             return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                              "pruning goes by gains, and tree %zu has no statistics; "
                              "updater=refresh,prune finds them anew",
@@ -43323,35 +45037,27 @@ static gbt_status gbti_check_updatable(const gbt_trainer *trainer, bool prunes_f
     return GBT_OK;
 }
 
-/* The source's rounds are copied through the model, which then starts again without them. */
-static gbt_status gbti_open_update(gbt_trainer *trainer, gbt_error *error) {
-    gbt_model *model = trainer->model;
-    size_t rows = trainer->rows;
-    gbti_update *update = NULL;
-    GBTI_TRY(GBTI_CALLOC(&model->heap, update, 1, error));
-    trainer->updater_state = update;
-    GBTI_TRY(gbti_read_updaters(&trainer->params, update, error));
-    GBTI_TRY(gbti_check_updatable(trainer, !update->refreshes[0], error));
-    GBTI_TRY(gbti_check_values(trainer, &trainer->job.sets[0].x, false, error));
-    GBTI_TRY(gbti_model_copy_rounds(model, trainer->start, 0, trainer->board.final_rounds, error));
-    update->source = model->forest;
-    update->round_ends = model->round_ends;
-    memset(&model->forest, 0, sizeof model->forest);
-    model->round_ends = NULL;
-    model->round_count = 0;
-    GBTI_TRY(GBTI_CALLOC(&model->heap, update->leaves, rows, error));
-    return GBTI_CALLOC(&model->heap, update->rows, rows, error);
+static gbt_status gbti_open_refresh(gbt_booster *booster, gbt_error *error) {
+    gbti_heap *heap = &booster->updater_heap;
+    size_t rows = gbti_training_rows(booster);
+    gbti_refresh *refresh = NULL;
+    GBTI_TRY(GBTI_CALLOC(heap, refresh, 1, error));
+    booster->updater_state = refresh;
+    GBTI_TRY(gbti_read_updaters(&booster->config.params, refresh, error));
+    GBTI_TRY(gbti_check_updatable(booster, !refresh->refreshes[0], error));
+    GBTI_TRY(gbti_check_values(booster, &booster->train->set.x, NULL, error));
+    GBTI_TRY(GBTI_CALLOC(heap, refresh->leaves, rows, error));
+    return GBTI_CALLOC(heap, refresh->rows, rows, error);
 }
 
 /* Predicts with a copy of the last tree whose leaves hold their own numbers. */
-static gbt_status gbti_place_rows(gbt_trainer *trainer, const gbti_last_tree *last, float *leaves,
-                                  gbt_error *error) {
-    const gbt_matrix *x = &trainer->job.sets[0].x;
-    gbti_heap *heap = gbti_trainer_heap(trainer);
+static gbt_status gbti_find_leaves(gbt_booster *booster, gbti_heap *heap,
+                                   const gbti_last_tree *last, float *leaves, gbt_error *error) {
+    const gbt_matrix *x = &booster->train->set.x;
     gbti_tree tree = *last->tree;
     tree.first_node = 0;
     tree.output = 0;
-    gbti_forest numbered = trainer->model->forest;
+    gbti_forest numbered = booster->model->forest;
     numbered.trees = &tree;
     numbered.tree_count = 1;
     numbered.node_count = tree.node_count;
@@ -43363,78 +45069,89 @@ static gbt_status gbti_place_rows(gbt_trainer *trainer, const gbti_last_tree *la
         }
     }
     memset(leaves, 0, x->rows * sizeof *leaves);
-    GBTI_TRY(gbti_cpu_add_trees(&trainer->job.ctx, x, &numbered, 0, 1, 1, leaves, error));
-    gbti_free(heap, numbered.nodes);
-    return GBT_OK;
+    return gbti_cpu_add_trees(&booster->updater_ctx, x, &numbered, 0, 1, 1, leaves, error);
 }
 
 /* `nodes` has the leaves' sums, and all of this node's children. */
-static void gbti_refresh_node(const gbt_trainer *trainer, const gbti_last_tree *last,
+static void gbti_refresh_node(const gbt_booster *booster, const gbti_last_tree *last,
                               gbti_scales scales, uint32_t id, gbti_search_node *nodes) {
     uint32_t left = last->nodes[id].left;
     gbti_gradient_sum sum =
         left ? gbti_sum_of_gradients(nodes[left].sum, nodes[left + 1].sum) : nodes[id].sum;
-    nodes[id] = gbti_search_node_of(&trainer->config.params, scales, sum, gbti_no_bounds());
+    nodes[id] = gbti_search_node_of(&booster->config.tree.params, scales, sum, gbti_no_bounds());
     last->stats[id].cover = (float)gbti_from_units(sum.h, scales.h);
     if (left) {
         last->stats[id].gain = nodes[left].score + nodes[left + 1].score - nodes[id].score;
         last->stats[id].weight = nodes[id].weight;
-    } else if (trainer->params.refresh_leaf) {
-        gbti_make_leaf(last, id, nodes[id].weight, trainer->config.eta);
+    } else if (booster->config.params.refresh_leaf) {
+        gbti_make_leaf(last, id, nodes[id].weight, booster->config.tree.eta);
     }
 }
 
-static gbt_status gbti_refresh_last_tree(gbt_trainer *trainer, gbti_update *update,
-                                         gbt_error *error) {
-    gbti_heap *heap = gbti_trainer_heap(trainer);
-    gbti_last_tree last = gbti_last_tree_of(&trainer->model->forest);
-    trainer->config.output = last.tree->output;
+/* `heap` is for scratch memory. */
+static gbt_status gbti_refresh_last_tree(gbt_booster *booster, gbti_heap *heap,
+                                         gbti_refresh *refresh, gbt_error *error) {
+    gbti_last_tree last = gbti_last_tree_of(&booster->model->forest);
+    booster->config.tree.output = last.tree->output;
     gbti_scales scales;
-    GBTI_TRY(gbti_fill_whole_rows(trainer, update->rows, &scales, error));
-    GBTI_TRY(gbti_place_rows(trainer, &last, update->leaves, error));
+    GBTI_TRY(gbti_fill_whole_rows(booster, refresh->rows, &scales, error));
+    GBTI_TRY(gbti_find_leaves(booster, heap, &last, refresh->leaves, error));
     gbti_search_node *nodes = NULL;
     gbti_gradient_sum *sums = NULL;
     gbti_reached_node *order = NULL;
     GBTI_TRY(GBTI_CALLOC(heap, nodes, last.tree->node_count, error));
     GBTI_TRY(GBTI_CALLOC(heap, sums, last.tree->node_count, error));
     GBTI_TRY(GBTI_CALLOC(heap, order, last.tree->node_count, error));
-    for (size_t row = 0; row < trainer->rows; row++) {
-        gbti_gradient_sum *sum = &sums[(uint32_t)update->leaves[row]];
-        *sum = gbti_sum_of_gradients(*sum, update->rows[row].units);
+    for (size_t row = 0; row < gbti_training_rows(booster); row++) {
+        gbti_gradient_sum *sum = &sums[(uint32_t)refresh->leaves[row]];
+        *sum = gbti_sum_of_gradients(*sum, refresh->rows[row].units);
     }
-    GBTI_TRY(gbti_allreduce(trainer->job.ctx.comm, (int64_t *)(void *)sums,
+    GBTI_TRY(gbti_allreduce(booster->updater_ctx.comm, (int64_t *)(void *)sums,
                             2 * (size_t)last.tree->node_count, error));
     for (uint32_t i = gbti_list_by_level(last.nodes, order); i-- > 0;) {
         nodes[order[i].id].sum = sums[order[i].id];
-        gbti_refresh_node(trainer, &last, scales, order[i].id, nodes);
+        gbti_refresh_node(booster, &last, scales, order[i].id, nodes);
     }
-    gbti_free_since(heap, nodes);
     return GBT_OK;
 }
 
-static gbt_status gbti_update_round(gbt_trainer *trainer, gbt_error *error) {
-    gbti_update *update = (gbti_update *)trainer->updater_state;
-    gbt_model *model = trainer->model;
-    size_t first = model->forest.tree_count;
-    GBTI_TRY(gbti_take_gradients(trainer, error));
-    for (size_t tree = first; tree < update->round_ends[model->round_count]; tree++) {
-        GBTI_TRY(gbti_model_copy_tree(model, &update->source, tree, error));
-        for (size_t i = 0; i < update->updater_count; i++) {
-            GBTI_TRY(update->refreshes[i] ? gbti_refresh_last_tree(trainer, update, error)
-                                          : gbti_prune_last_tree(trainer, error));
-        }
-        GBTI_TRY(gbti_commit_last_tree(trainer, error));
+static gbt_status gbti_count_source_trees(const gbt_booster *booster, size_t *count,
+                                          gbt_error *error) {
+    const gbt_model *model = booster->model;
+    if (model->round_count == booster->source_rounds) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                         "process_type=update has been through all %zu rounds of the model",
+                         booster->source_rounds);
     }
-    gbti_charge_time(trainer, &trainer->usage.growing_seconds);
-    return gbti_add_trees_to_sets(trainer, first, 1, error);
+    *count = booster->source_round_ends[model->round_count] - model->forest.tree_count;
+    return GBT_OK;
 }
 
-static const gbti_updater gbti_update_updater = {"process_type=update", true, gbti_open_update,
-                                                 gbti_update_round, NULL};
+static gbt_status gbti_apply_updaters_to_tree(gbt_booster *booster, gbti_heap *scratch,
+                                              gbt_error *error) {
+    gbti_refresh *refresh = (gbti_refresh *)booster->updater_state;
+    for (size_t i = 0; i < refresh->updater_count; i++) {
+        GBTI_TRY(refresh->refreshes[i] ? gbti_refresh_last_tree(booster, scratch, refresh, error)
+                                       : gbti_prune_last_tree(booster, scratch, error));
+    }
+    return GBT_OK;
+}
+
+/* A step is a whole tree. */
+static gbt_status gbti_step_refresh(gbt_booster *booster, bool *done, gbt_error *error) {
+    gbt_model *model = booster->model;
+    *done = true;
+    GBTI_TRY(gbti_model_copy_tree(model, &booster->source, model->forest.tree_count, error));
+    gbti_heap scratch = gbti_heap_within(&booster->heap);
+    gbt_status status = gbti_apply_updaters_to_tree(booster, &scratch, error);
+    gbti_heap_destroy(&scratch);
+    GBTI_TRY(status);
+    return gbti_commit_last_tree(booster, error);
+}
 
 /* ======== boost/updaters/linear.c ======== */
 
-/* The learner of booster=gblinear: coordinate descent with elastic-net penalties.
+/* The updater of booster=gblinear: coordinate descent with elastic-net penalties.
  *
  * A column's terms are summed as whole numbers, so neither threads nor ranks change a bit. The unit
  * comes from a bound on the sum: the product of the column's length, as a vector, and the
@@ -43510,27 +45227,27 @@ static void gbti_move_column_block(void *context, size_t begin, size_t end, size
 }
 
 /* Returns the column's length. */
-static size_t gbti_run_over_column(gbt_trainer *trainer, size_t feature, gbti_range_job job) {
-    gbti_descent *descent = (gbti_descent *)trainer->updater_state;
+static size_t gbti_run_over_column(gbt_booster *booster, size_t feature, gbti_range_job job) {
+    gbti_descent *descent = (gbti_descent *)booster->updater_state;
     descent->first_entry = descent->columns.starts[feature];
     size_t count = descent->columns.starts[feature + 1] - descent->first_entry;
-    gbti_parallel_for(&trainer->job.ctx.pool, count, GBTI_LINEAR_BLOCK, job, descent);
+    gbti_parallel_for(&booster->updater_ctx.pool, count, GBTI_LINEAR_BLOCK, job, descent);
     return count;
 }
 
-static float *gbti_coefficient(const gbt_trainer *trainer, size_t feature, size_t output) {
-    return &trainer->model->coefficients[feature * trainer->job.objective.outputs + output];
+static float *gbti_coefficient(const gbt_booster *booster, size_t feature, size_t output) {
+    return &booster->model->coefficients[feature * booster->config.objective.outputs + output];
 }
 
 /* An exchange that fails leaves its verdict with the team, which fails the round. */
-static gbti_totals gbti_sum_column(gbt_trainer *trainer, size_t feature) {
-    gbti_descent *descent = (gbti_descent *)trainer->updater_state;
+static gbti_totals gbti_sum_column(gbt_booster *booster, size_t feature) {
+    gbti_descent *descent = (gbti_descent *)booster->updater_state;
     double length = descent->lengths[feature];
     descent->factors.g =
         GBTI_UNITS_IN_BOUND / gbti_greater(descent->most_lengths.g * length, GBTI_LEAST_BOUND);
     descent->factors.h = GBTI_UNITS_IN_BOUND /
                          gbti_greater(descent->most_lengths.h * length * length, GBTI_LEAST_BOUND);
-    size_t count = gbti_run_over_column(trainer, feature, gbti_sum_column_block);
+    size_t count = gbti_run_over_column(booster, feature, gbti_sum_column_block);
     gbti_fine_sums sums = {{0, 0}, {0, 0}};
     for (size_t block = 0; block < gbti_divide_up(count, GBTI_LINEAR_BLOCK); block++) {
         for (size_t k = 0; k < 2; k++) {
@@ -43538,20 +45255,20 @@ static gbti_totals gbti_sum_column(gbt_trainer *trainer, size_t feature) {
             sums.fine_units[k] += descent->block_sums[block].fine_units[k];
         }
     }
-    gbti_allreduce(trainer->job.ctx.comm, (int64_t *)(void *)&sums, 4, NULL);
+    gbti_allreduce(booster->updater_ctx.comm, (int64_t *)(void *)&sums, 4, NULL);
     gbti_totals totals = {gbti_fine_value(&sums, 0) / descent->factors.g,
                           gbti_fine_value(&sums, 1) / descent->factors.h};
     return totals;
 }
 
 /* The Newton step, shrunk by alpha, which may bring a coefficient to zero but not past it. */
-static float gbti_coordinate_step(gbt_trainer *trainer, size_t feature, size_t output) {
-    const gbti_descent *descent = (const gbti_descent *)trainer->updater_state;
-    gbti_totals sum = gbti_sum_column(trainer, feature);
+static float gbti_coordinate_step(gbt_booster *booster, size_t feature, size_t output) {
+    const gbti_descent *descent = (const gbti_descent *)booster->updater_state;
+    gbti_totals sum = gbti_sum_column(booster, feature);
     if (sum.h < GBTI_LEAST_CURVATURE) {
         return 0;
     }
-    double weight = *gbti_coefficient(trainer, feature, output);
+    double weight = *gbti_coefficient(booster, feature, output);
     sum.g += gbti_mul(descent->lambda, weight);
     sum.h += descent->lambda;
     bool positive = weight - sum.g / sum.h >= 0;
@@ -43560,10 +45277,10 @@ static float gbti_coordinate_step(gbt_trainer *trainer, size_t feature, size_t o
     return (float)(crosses_zero ? -weight : step);
 }
 
-static void gbti_take_step(gbt_trainer *trainer, size_t feature, size_t output, float full_step) {
-    gbti_descent *descent = (gbti_descent *)trainer->updater_state;
-    descent->step = gbti_mulf((float)trainer->params.eta, full_step);
-    *gbti_coefficient(trainer, feature, output) += descent->step;
+static void gbti_take_step(gbt_booster *booster, size_t feature, size_t output, float full_step) {
+    gbti_descent *descent = (gbti_descent *)booster->updater_state;
+    descent->step = gbti_mulf((float)booster->config.params.eta, full_step);
+    *gbti_coefficient(booster, feature, output) += descent->step;
     if (fabsf(descent->step) > descent->largest_step) {
         descent->largest_step = fabsf(descent->step);
     }
@@ -43577,10 +45294,10 @@ static void gbti_square_gradients(const void *all, size_t first, size_t count, g
     }
 }
 
-static gbt_status gbti_measure_gradients(gbt_trainer *trainer, gbt_error *error) {
-    gbti_descent *descent = (gbti_descent *)trainer->updater_state;
+static gbt_status gbti_measure_gradients(gbt_booster *booster, gbt_error *error) {
+    gbti_descent *descent = (gbti_descent *)booster->updater_state;
     gbti_terms squares;
-    GBTI_TRY(gbti_add_up(&trainer->job.ctx, trainer->rows, gbti_square_gradients,
+    GBTI_TRY(gbti_add_up(&booster->updater_ctx, gbti_training_rows(booster), gbti_square_gradients,
                          descent->gradients, &squares, error));
     descent->most_lengths.g = sqrt(squares.loss);
     descent->most_lengths.h = sqrt(squares.weight);
@@ -43588,94 +45305,77 @@ static gbt_status gbti_measure_gradients(gbt_trainer *trainer, gbt_error *error)
 }
 
 /* One that is not finite has spoiled the sums, and has stayed so. */
-static gbt_status gbti_check_gradients(const gbt_trainer *trainer, gbt_error *error) {
-    const gbti_descent *descent = (const gbti_descent *)trainer->updater_state;
-    for (size_t row = 0; row < trainer->rows; row++) {
+static gbt_status gbti_check_gradients(const gbt_booster *booster, gbt_error *error) {
+    const gbti_descent *descent = (const gbti_descent *)booster->updater_state;
+    for (size_t row = 0; row < gbti_training_rows(booster); row++) {
         if (!gbti_is_finite(descent->gradients[row].g)) {
-            return gbti_refuse_divergence(trainer, "a gradient", error);
+            return gbti_refuse_divergence(booster, "a gradient", error);
         }
     }
     return GBT_OK;
 }
 
-static gbt_status gbti_step_bias(gbt_trainer *trainer, size_t output, gbt_error *error) {
-    gbti_descent *descent = (gbti_descent *)trainer->updater_state;
-    size_t rows = trainer->rows;
+static gbt_status gbti_step_bias(gbt_booster *booster, size_t output, gbt_error *error) {
+    gbti_descent *descent = (gbti_descent *)booster->updater_state;
+    size_t rows = gbti_training_rows(booster);
     gbti_terms sum;
-    GBTI_TRY(gbti_add_up(&trainer->job.ctx, rows, gbti_copy_derivatives, descent->gradients, &sum,
-                         error));
-    gbti_take_step(trainer, trainer->features, output,
+    GBTI_TRY(gbti_add_up(&booster->updater_ctx, rows, gbti_copy_derivatives, descent->gradients,
+                         &sum, error));
+    gbti_take_step(booster, booster->config.feature_count, output,
                    sum.weight > 0 ? (float)(-sum.loss / sum.weight) : 0);
     for (size_t row = 0; row < rows; row++) {
         descent->gradients[row].g += gbti_mulf(descent->gradients[row].h, descent->step);
     }
-    return gbti_measure_gradients(trainer, error);
+    return gbti_measure_gradients(booster, error);
 }
 
 /* Orders the features by the size of the step that each would take, or else at random. */
-static void gbti_rank_features(gbt_trainer *trainer, size_t output, bool by_step) {
-    const gbti_descent *descent = (const gbti_descent *)trainer->updater_state;
-    uint64_t stream = gbti_round_rng_key(trainer, GBTI_DRAW_COORDINATES);
-    for (uint32_t i = 0; i < trainer->features; i++) {
+static void gbti_rank_features(gbt_booster *booster, size_t output, bool by_step) {
+    const gbti_descent *descent = (const gbti_descent *)booster->updater_state;
+    uint64_t stream = gbti_round_rng_key(booster, GBTI_DRAW_COORDINATES);
+    for (uint32_t i = 0; i < booster->config.feature_count; i++) {
         descent->order[i].row = i;
         descent->order[i].key =
-            by_step ? ~gbti_sort_key(fabsf(gbti_coordinate_step(trainer, i, output)))
+            by_step ? ~gbti_sort_key(fabsf(gbti_coordinate_step(booster, i, output)))
                     : gbti_draw(stream, i);
     }
-    qsort(descent->order, trainer->features, sizeof *descent->order, gbti_compare_ranked_rows);
+    qsort(descent->order, booster->config.feature_count, sizeof *descent->order,
+          gbti_compare_ranked_rows);
 }
 
-static size_t gbti_select_feature(gbt_trainer *trainer, size_t output, size_t turn) {
-    const gbti_descent *descent = (const gbti_descent *)trainer->updater_state;
-    int selector = trainer->chosen[GBTI_ANY_SELECTOR];
+static size_t gbti_select_feature(gbt_booster *booster, size_t output, size_t turn) {
+    const gbti_descent *descent = (const gbti_descent *)booster->updater_state;
+    int selector = booster->config.chosen[GBTI_ANY_SELECTOR];
     if (selector == GBTI_CYCLIC) {
         return turn;
     }
     if (selector == GBTI_RANDOM) {
-        uint64_t stream = gbti_rng_key_in_round(trainer, GBTI_DRAW_COORDINATES, output);
-        return gbti_draw_below(stream, turn, (uint32_t)trainer->features);
+        uint64_t stream = gbti_rng_key_in_round(booster, GBTI_DRAW_COORDINATES, output);
+        return gbti_draw_below(stream, turn, (uint32_t)booster->config.feature_count);
     }
     bool greedy = selector == GBTI_GREEDY;
     if (greedy || turn == 0) {
-        gbti_rank_features(trainer, output, selector != GBTI_SHUFFLE);
+        gbti_rank_features(booster, output, selector != GBTI_SHUFFLE);
     }
     return descent->order[greedy ? 0 : turn].row;
 }
 
-static gbt_status gbti_descend(gbt_trainer *trainer, size_t output, gbt_error *error) {
-    gbti_descent *descent = (gbti_descent *)trainer->updater_state;
-    size_t features = trainer->features;
-    size_t top_k = (size_t)trainer->params.top_k;
-    GBTI_TRY(gbti_step_bias(trainer, output, error));
+static gbt_status gbti_descend(gbt_booster *booster, size_t output, gbt_error *error) {
+    gbti_descent *descent = (gbti_descent *)booster->updater_state;
+    size_t features = booster->config.feature_count;
+    size_t top_k = (size_t)booster->config.params.top_k;
+    GBTI_TRY(gbti_step_bias(booster, output, error));
     for (size_t turn = 0; turn < (top_k > 0 ? gbti_min(top_k, features) : features); turn++) {
-        size_t feature = gbti_select_feature(trainer, output, turn);
-        float step = gbti_coordinate_step(trainer, feature, output);
+        size_t feature = gbti_select_feature(booster, output, turn);
+        float step = gbti_coordinate_step(booster, feature, output);
         if (step != 0) {
-            gbti_take_step(trainer, feature, output, step);
-            gbti_run_over_column(trainer, feature, gbti_move_column_block);
+            gbti_take_step(booster, feature, output, step);
+            gbti_run_over_column(booster, feature, gbti_move_column_block);
             descent->most_lengths.g +=
                 gbti_mul(descent->most_lengths.h * descent->lengths[feature], fabsf(descent->step));
         }
     }
-    return gbti_check_gradients(trainer, error);
-}
-
-/* Margins are predicted afresh, so that they depend on the coefficients alone. */
-static gbt_status gbti_predict_linear_sets(gbt_trainer *trainer, gbt_error *error) {
-    gbt_predict_options options;
-    memset(&options, 0, sizeof options);
-    options.output = GBT_OUTPUT_MARGIN;
-    options.nthread = (int)trainer->job.ctx.pool.threads;
-    options.jobs = &trainer->params.jobs;
-    options.allocator = &trainer->params.allocator;
-    for (size_t i = 0; i < trainer->job.set_count; i++) {
-        const gbti_dataset *set = &trainer->job.sets[i];
-        options.base_margin = set->base_margin;
-        GBTI_TRY(gbt_predict(trainer->model, gbti_given_matrix(set), &options,
-                             trainer->backend->host_margins(trainer->session, i),
-                             set->x.rows * trainer->job.objective.outputs, error));
-    }
-    return GBT_OK;
+    return gbti_check_gradients(booster, error);
 }
 
 static void gbti_square_values(const void *values, size_t first, size_t count, gbti_terms *out) {
@@ -43686,474 +45386,204 @@ static void gbti_square_values(const void *values, size_t first, size_t count, g
     }
 }
 
-static gbt_status gbti_measure_columns(gbt_trainer *trainer, gbti_descent *descent,
+static gbt_status gbti_measure_columns(gbt_booster *booster, gbti_descent *descent,
                                        gbt_error *error) {
     const size_t *starts = descent->columns.starts;
     descent->values = (float *)(void *)descent->columns.keys;
-    for (size_t entry = 0; entry < starts[trainer->features]; entry++) {
+    for (size_t entry = 0; entry < starts[booster->config.feature_count]; entry++) {
         descent->values[entry] = gbti_key_value(descent->columns.keys[entry]);
     }
-    GBTI_TRY(GBTI_CALLOC(gbti_trainer_heap(trainer), descent->lengths, trainer->features, error));
-    for (size_t f = 0; f < trainer->features; f++) {
+    GBTI_TRY(GBTI_CALLOC(&booster->updater_heap, descent->lengths, booster->config.feature_count,
+                         error));
+    for (size_t f = 0; f < booster->config.feature_count; f++) {
         gbti_terms squares;
-        GBTI_TRY(gbti_add_up(&trainer->job.ctx, starts[f + 1] - starts[f], gbti_square_values,
+        GBTI_TRY(gbti_add_up(&booster->updater_ctx, starts[f + 1] - starts[f], gbti_square_values,
                              descent->values + starts[f], &squares, error));
         descent->lengths[f] = sqrt(squares.loss);
     }
     return GBT_OK;
 }
 
-static gbt_status gbti_open_descent(gbt_trainer *trainer, gbt_error *error) {
-    gbt_model *model = trainer->model;
-    const gbti_meta_info *info = &trainer->job.sets[0].info;
+static gbt_status gbti_open_descent(gbt_booster *booster, gbt_error *error) {
+    gbti_heap *heap = &booster->updater_heap;
+    const gbti_meta_info *info = &booster->train->set.info;
     gbti_descent *descent = NULL;
-    GBTI_TRY(GBTI_CALLOC(&model->heap, descent, 1, error));
-    trainer->updater_state = descent;
+    GBTI_TRY(GBTI_CALLOC(heap, descent, 1, error));
+    booster->updater_state = descent;
     gbti_label_column labels = {info, 0};
     gbti_terms totals;
     GBTI_TRY(
-        gbti_add_up(&trainer->job.ctx, info->rows, gbti_weigh_labels, &labels, &totals, error));
-    descent->lambda = trainer->params.lambda * totals.weight;
-    descent->alpha = trainer->params.alpha * totals.weight;
-    GBTI_TRY(
-        GBTI_CALLOC(&model->heap, descent->block_sums, info->rows / GBTI_LINEAR_BLOCK + 1, error));
-    GBTI_TRY(GBTI_CALLOC(&model->heap, descent->order, trainer->features, error));
-    GBTI_TRY(gbti_gather_columns(trainer, &descent->columns, error));
-    GBTI_TRY(gbti_measure_columns(trainer, descent, error));
-    GBTI_TRY(gbti_model_finish(model, error));
-    return gbti_predict_linear_sets(trainer, error);
+        gbti_add_up(&booster->updater_ctx, info->rows, gbti_weigh_labels, &labels, &totals, error));
+    descent->lambda = booster->config.params.lambda * totals.weight;
+    descent->alpha = booster->config.params.alpha * totals.weight;
+    GBTI_TRY(GBTI_CALLOC(heap, descent->block_sums, info->rows / GBTI_LINEAR_BLOCK + 1, error));
+    GBTI_TRY(GBTI_CALLOC(heap, descent->order, booster->config.feature_count, error));
+    GBTI_TRY(gbti_gather_columns(booster, &descent->columns, error));
+    return gbti_measure_columns(booster, descent, error);
 }
 
-static gbt_status gbti_descend_one_round(gbt_trainer *trainer, gbt_error *error) {
-    gbti_descent *descent = (gbti_descent *)trainer->updater_state;
-    size_t rows = trainer->rows;
-    GBTI_TRY(gbti_take_gradients(trainer, error));
-    descent->largest_step = 0;
-    for (size_t output = 0; output < trainer->job.objective.outputs; output++) {
-        descent->gradients = trainer->backend->host_gradients(trainer->session) + output * rows;
-        GBTI_TRY(gbti_descend(trainer, output, error));
-    }
-    for (size_t i = 0; i < gbti_coefficient_count(trainer->model); i++) {
-        if (!gbti_is_finite(trainer->model->coefficients[i])) {
-            return gbti_refuse_divergence(trainer, "a coefficient", error);
+static gbt_status gbti_count_linear_outputs(const gbt_booster *booster, size_t *count,
+                                            gbt_error *error) {
+    (void)error;
+    *count = booster->config.objective.outputs;
+    return GBT_OK;
+}
+
+static gbt_status gbti_finish_linear_round(gbt_booster *booster, gbt_error *error) {
+    const gbti_descent *descent = (const gbti_descent *)booster->updater_state;
+    for (size_t i = 0; i < gbti_coefficient_count(booster->model); i++) {
+        if (!gbti_is_finite(booster->model->coefficients[i])) {
+            return gbti_refuse_divergence(booster, "a coefficient", error);
         }
     }
-    gbti_charge_time(trainer, &trainer->usage.growing_seconds);
-    double tolerance = trainer->params.tolerance;
-    trainer->converged = tolerance > 0 && descent->largest_step <= tolerance;
-    return gbti_predict_linear_sets(trainer, error);
+    double tolerance = booster->config.params.tolerance;
+    booster->converged = tolerance > 0 && descent->largest_step <= tolerance;
+    return GBT_OK;
 }
 
-static const gbti_updater gbti_linear_updater = {"booster=gblinear", true, gbti_open_descent,
-                                                 gbti_descend_one_round, NULL};
-
-/* ======== boost/snapshot.c ======== */
-
-/* Keeping what later rounds overwrite, so that the best or the last whole round can be restored. */
-
-static size_t gbti_snapshot_size(const gbt_trainer *trainer) {
-    const gbt_model *model = trainer->model;
-    if (model->coefficients) {
-        return gbti_coefficient_count(model);
-    }
-    return gbti_uses_dropout(&trainer->params) ? model->forest.tree_count : 0;
+/* A step is all coefficients of one output. */
+static gbt_status gbti_step_linear(gbt_booster *booster, bool *done, gbt_error *error) {
+    gbti_descent *descent = (gbti_descent *)booster->updater_state;
+    const gbti_cache_entry *train = booster->train;
+    size_t output = booster->round.part;
+    *done = true;
+    booster->revision++;
+    descent->largest_step = output == 0 ? 0 : descent->largest_step;
+    descent->gradients =
+        train->backend->host_gradients(train->handle) + output * gbti_training_rows(booster);
+    GBTI_TRY(gbti_descend(booster, output, error));
+    bool is_last = output + 1 == booster->round.part_count;
+    return is_last ? gbti_finish_linear_round(booster, error) : GBT_OK;
 }
 
-static gbt_status gbti_reserve_snapshots(gbt_trainer *trainer, gbt_error *error) {
-    size_t count = gbti_snapshot_size(trainer);
-    GBTI_TRY(GBTI_RESERVE(gbti_trainer_heap(trainer), trainer->last.values, count, error));
-    return GBTI_RESERVE(gbti_trainer_heap(trainer), trainer->best.values, count, error);
+/* ======== boost/updaters/table.c ======== */
+
+/* The table of updaters. */
+
+static gbt_status gbti_count_new_trees(const gbt_booster *booster, size_t *count,
+                                       gbt_error *error) {
+    (void)error;
+    *count = gbti_trees_per_round(booster);
+    return GBT_OK;
 }
 
-static float *gbti_snapshot_place(const gbt_model *model, size_t index) {
-    return model->coefficients ? &model->coefficients[index] : &model->forest.trees[index].weight;
+static const gbti_updater *gbti_updater_of(gbti_updater_kind kind) {
+    /* In the order of gbti_updater_kind. */
+    static const gbti_updater updaters[] = {
+        {gbti_bin_training_data, gbti_count_new_trees, gbti_step_hist},
+        {gbti_bin_training_data, gbti_count_new_trees, gbti_step_approx},
+        {gbti_open_exact, gbti_count_new_trees, gbti_step_exact},
+        {gbti_open_refresh, gbti_count_source_trees, gbti_step_refresh},
+        {gbti_open_descent, gbti_count_linear_outputs, gbti_step_linear},
+    };
+    return &updaters[kind];
 }
 
-static void gbti_fill_snapshot(const gbt_trainer *trainer, gbti_snapshot *snapshot) {
-    snapshot->count = gbti_snapshot_size(trainer);
-    for (size_t i = 0; i < snapshot->count; i++) {
-        snapshot->values[i] = *gbti_snapshot_place(trainer->model, i);
-    }
-    gbti_position_bias bias = trainer->job.position_bias;
-    if (snapshot->bias) {
-        memcpy(snapshot->bias, bias.ratios, 2 * bias.positions * sizeof *bias.ratios);
+/* ======== train/history.c ======== */
+
+/* The history of the validation scores, and early stopping. */
+
+typedef struct gbti_eval_history {
+    gbt_score *scores; /* of the last round: sets x metrics */
+    size_t score_count;
+    double *history;
+    double *deviations; /* beside `history`, in cross-validation */
+    bool maximised;     /* whether the last score is better when higher */
+    size_t best_rounds; /* 0 before the first score, and without early stopping */
+    double best_score;
+    size_t first_round, final_rounds;
+} gbti_eval_history;
+
+/* Makes room in the history for a round, counted from its first. */
+static gbt_status gbti_history_row(gbti_heap *heap, gbti_eval_history *board, size_t round,
+                                   double **row, gbt_error *error) {
+    GBTI_TRY(GBTI_RESERVE(heap, board->history, (round + 1) * board->score_count, error));
+    *row = board->history + round * board->score_count;
+    return GBT_OK;
+}
+
+static void gbti_post_scores(gbti_eval_history *board, const double *row) {
+    for (size_t i = 0; i < board->score_count; i++) {
+        board->scores[i].value = row[i];
     }
 }
 
-/* `model` has the rounds that there were when the snapshot was taken. */
-static void gbti_restore_snapshot(const gbti_snapshot *snapshot, gbt_model *model) {
-    for (size_t i = 0; i < snapshot->count; i++) {
-        *gbti_snapshot_place(model, i) = snapshot->values[i];
+static const char *gbti_why_undefined(const char *metric) {
+    if (gbti_same_string(metric, "auc") || gbti_same_string(metric, "aucpr")) {
+        return "does that set have one class only";
     }
+    return gbti_same_string(metric, "cox-nloglik") ? "is every row of that set censored"
+                                                   : "is a prediction outside the metric's range";
 }
 
-/* ======== train/model_reserve.c ======== */
-
-/* Memory set aside for the model that a trainer will hand over, so that running out of memory in
- * a later round does not lose the finished ones. It is taken from the allocator, never written,
- * and returned just before that model is made. */
-
-/* A text that grows word by word is held up to three and a half times over until it is stored. */
-#define GBTI_BYTES_PER_STORED_NUMBER ((size_t)4 * GBT_FLOAT_TEXT_SIZE)
-/* For the fixed number of blocks that any model has, and its short attributes. */
-#define GBTI_BYTES_PER_MODEL ((size_t)16 << 10)
-
-static size_t gbti_text_bytes(const char *const *texts, size_t count) {
-    size_t bytes = 2 * GBTI_BLOCK_OVERHEAD;
-    for (size_t i = 0; texts && i < count; i++) {
-        bytes += 2 * sizeof *texts + strlen(texts[i]) + 1;
+/* Notes whether the last scores, which are those after `rounds`, are the best so far. */
+static gbt_status gbti_judge_round(gbti_eval_history *board, size_t rounds, gbt_error *error) {
+    gbt_score watched = board->scores[board->score_count - 1];
+    if (gbti_is_missing((float)watched.value)) {
+        return gbti_fail(error, GBT_ERROR_DATA,
+                         "early stopping watches %s on \"%s\", which is not defined in round %zu; "
+                         "%s?",
+                         watched.metric, watched.set, rounds - 1,
+                         gbti_why_undefined(watched.metric));
     }
-    return bytes;
-}
-
-/* At most what a copy of all but the rounds takes. */
-static size_t gbti_model_head_bytes(const gbt_model *model) {
-    const gbti_schema *schema = &model->schema;
-    size_t bytes =
-        GBTI_BYTES_PER_MODEL + sizeof *model + 4 * sizeof(float) * model->objective.outputs;
-    bytes += gbti_text_bytes(schema->classes, schema->class_count);
-    bytes += model->coefficients ? sizeof(float) * gbti_coefficient_count(model) : 0;
-    for (size_t i = 0; schema->features && i < schema->feature_count; i++) {
-        const gbt_feature *feature = &schema->features[i];
-        bytes += 2 * sizeof *feature + (feature->name ? strlen(feature->name) + 24 : 0);
-        bytes +=
-            feature->categories ? gbti_text_bytes(feature->categories, feature->category_count) : 0;
-    }
-    for (size_t i = 0; i < model->attribute_count; i++) {
-        const char *texts[] = {model->attributes[i].name, model->attributes[i].value};
-        bytes += 5 * gbti_text_bytes(texts, GBTI_COUNT_OF(texts));
-    }
-    return bytes;
-}
-
-/* At most what the layout for prediction takes, with the scratch that makes it. */
-static size_t gbti_layout_bytes(const gbti_forest *forest, size_t features) {
-    const size_t per_node = sizeof(gbti_packed_node) + sizeof(gbti_node) + sizeof(uint32_t);
-    const size_t per_split = sizeof(gbti_step) + sizeof(gbti_node) + 6 * sizeof(uint32_t) + 24;
-    const size_t per_used_feature = 128;
-    const size_t per_set_word = 96;
-    size_t splits = forest->node_count / 2;
-    return per_node * forest->node_count + per_split * splits +
-           per_used_feature * gbti_min(features, splits) + per_set_word * forest->set_words;
-}
-
-/* At most what a model or a checkpoint of the trees so far takes, in `rounds` rounds. */
-static size_t gbti_result_bytes(const gbt_trainer *trainer, size_t rounds) {
-    const gbti_forest *forest = &trainer->model->forest;
-    size_t numbers = gbti_snapshot_size(trainer) + 4 * trainer->job.position_bias.positions;
-    numbers += trainer->keeps_history ? trainer->board.score_count * (rounds + 8) : 0;
-    size_t trees = sizeof(size_t) * rounds + 2 * sizeof(gbti_tree) * forest->tree_count +
-                   (sizeof(gbti_node) + sizeof(gbti_node_stats)) * forest->node_count +
-                   sizeof(uint32_t) * (forest->set_words + forest->leaf_value_count);
-    /* Folding the intercepts notes each leaf value of the first round. */
-    size_t first_trees = gbti_min(forest->tree_count, gbti_trees_per_round(trainer));
-    for (size_t i = 0; trainer->model->objective.outputs > 1 && i < first_trees; i++) {
-        numbers += (size_t)forest->trees[i].node_count * forest->trees[i].leaf_size;
-    }
-    size_t copies = gbti_model_compares_doubles(trainer->model) ? 2 : 1;
-    return trainer->head_bytes + GBTI_BYTES_PER_STORED_NUMBER * numbers +
-           copies * (trees + gbti_layout_bytes(forest, trainer->features));
-}
-
-/* An arena could not take the memory back, so there only a limit asks for it. */
-static bool gbti_keeps_reserve(const gbt_allocator *allocator) {
-    return allocator->limit > 0 || !allocator->allocate || allocator->release;
-}
-
-static gbt_status gbti_reserve_for_result(gbt_trainer *trainer, size_t rounds, gbt_error *error) {
-    gbti_heap *reserve = &trainer->reserve;
-    size_t needed =
-        gbti_keeps_reserve(&reserve->allocator) ? gbti_result_bytes(trainer, rounds) : 0;
-    if (needed <= reserve->used) {
-        return GBT_OK;
-    }
-    size_t more = gbti_max(needed - reserve->used, reserve->used / 32);
-    return gbti_alloc(reserve, more, 1) ? GBT_OK : gbti_out_of_memory(reserve, error);
-}
-
-static void gbti_return_reserve(gbti_heap *reserve) {
-    gbti_heap_destroy(reserve);
-    *reserve = gbti_heap_within(reserve->outer);
-}
-
-/* Makes a model's arrays as large as `rounds` rounds of `from` need, so that they do not grow by
- * steps. */
-static gbt_status gbti_reserve_rounds(gbt_model *model, const gbt_model *from, size_t rounds,
-                                      gbt_error *error) {
-    const gbti_forest *source = &from->forest;
-    size_t trees = gbti_round_start(from, rounds);
-    if (trees == 0) {
-        return GBT_OK;
-    }
-    size_t nodes = source->trees[trees - 1].first_node + source->trees[trees - 1].node_count;
-    size_t set_words = 0;
-    size_t leaf_values = 0;
-    for (size_t i = 0; i < nodes; i++) {
-        const gbti_node *node = &source->nodes[i];
-        set_words += gbti_has_set(node) ? 1 + source->sets[node->extra] : 0;
-        leaf_values += !node->left && source->leaf_values ? source->trees[0].leaf_size : 0;
-    }
-    gbti_heap *heap = &model->heap;
-    gbti_forest *forest = &model->forest;
-    GBTI_TRY(GBTI_RESERVE(heap, model->round_ends, rounds, error));
-    GBTI_TRY(GBTI_RESERVE(heap, forest->trees, trees, error));
-    GBTI_TRY(GBTI_RESERVE(heap, forest->nodes, nodes, error));
-    GBTI_TRY(GBTI_RESERVE(heap, forest->stats, nodes, error));
-    GBTI_TRY(set_words > 0 ? GBTI_RESERVE(heap, forest->sets, set_words, error) : GBT_OK);
-    return leaf_values > 0 ? GBTI_RESERVE(heap, forest->leaf_values, leaf_values, error) : GBT_OK;
-}
-
-/* ======== boost/setup/resume.c ======== */
-
-/* Taking over a model, or a checkpoint, to train on from it. */
-
-/* If the checkpoint has a best snapshot at all, it has `count` numbers. */
-static gbt_status gbti_read_snapshot(gbt_trainer *trainer, size_t count, gbt_error *error) {
-    gbti_snapshot *best = &trainer->best;
-    const char *text = gbt_model_attribute(trainer->start, GBTI_SNAPSHOT_ATTRIBUTE);
-    if (!text) {
-        return GBT_OK;
-    }
-    GBTI_TRY(GBTI_RESERVE(gbti_trainer_heap(trainer), best->values, count, error));
-    while (best->count < count && gbti_take_stored_float(&text, &best->values[best->count])) {
-        best->count++;
-    }
-    bool whole = !*text && best->count == count;
-    return whole ? GBT_OK : gbti_refuse_attribute(GBTI_SNAPSHOT_ATTRIBUTE, error);
-}
-
-static gbt_status gbti_resume_run(gbt_trainer *trainer, const char *state, gbt_error *error) {
-    const gbt_model *model = trainer->model;
-    int64_t fields[3] = {0, 0, 0};
-    for (size_t i = 0; i < GBTI_COUNT_OF(fields); i++) {
-        size_t length = strcspn(state, " ");
-        if (length == 0 || gbti_parse_integer(state, length, &fields[i]) != length) {
-            return gbti_refuse_attribute(GBTI_CHECKPOINT_ATTRIBUTE, error);
-        }
-        state += length + (state[length] == ' ');
-    }
-    if ((uint64_t)fields[0] > model->round_count || (uint64_t)fields[1] > model->round_count) {
-        return gbti_refuse_attribute(GBTI_CHECKPOINT_ATTRIBUTE, error);
-    }
-    trainer->run_start = (size_t)fields[0];
-    trainer->converged = trainer->params.tolerance > 0 && gbti_same_string(state, "converged");
-    if (trainer->params.early_stopping_rounds == 0) {
-        return GBT_OK;
-    }
-    size_t best = (size_t)fields[1];
-    trainer->board.best_rounds = best;
-    trainer->board.best_score = gbti_double_from_bits((uint64_t)fields[2]);
-    size_t count =
-        model->coefficients ? gbti_coefficient_count(model) : gbti_round_start(model, best);
-    return gbti_read_snapshot(trainer, count, error);
-}
-
-static gbt_status gbti_refuse_other_kind(const char *name, const char *ours, const char *theirs,
-                                         gbt_error *error) {
-    return gbti_fail(error, GBT_ERROR_PARAMETER, "%s is %s, but the model to start from has %s",
-                     name, ours, theirs);
-}
-
-static gbt_status gbti_check_same_kind(const gbt_trainer *trainer, gbt_error *error) {
-    const gbt_params *params = &trainer->params;
-    const gbt_model *start = trainer->start;
-    const char *objective = gbt_model_objective(start);
-    if (!gbti_same_string(params->objective, objective)) {
-        return gbti_refuse_other_kind("objective", params->objective, objective, error);
-    }
-    if (gbti_is_linear(params) != (start->coefficients != NULL)) {
-        return gbti_refuse_other_kind("booster", params->booster,
-                                      start->coefficients ? "gblinear" : "gbtree", error);
-    }
-    if (start->forest.tree_count == 0) {
-        return GBT_OK;
-    }
-    int place =
-        start->forest.trees[0].leaf_size > 1 ? GBTI_MULTI_OUTPUT_TREE : GBTI_ONE_OUTPUT_PER_TREE;
-    if (start->objective.outputs > 1 && trainer->chosen[GBTI_ANY_MULTI_STRATEGY] != place) {
-        const char *strategy =
-            place == GBTI_MULTI_OUTPUT_TREE ? "multi_output_tree" : "one_output_per_tree";
-        return gbti_refuse_other_kind("multi_strategy", params->multi_strategy, strategy, error);
-    }
-    if ((uint32_t)params->num_parallel_tree != start->parallel_trees) {
-        return gbti_fail(error, GBT_ERROR_PARAMETER,
-                         "num_parallel_tree is %d, but the model to start from has %u",
-                         params->num_parallel_tree, start->parallel_trees);
+    double best = board->best_score;
+    if (board->best_rounds == 0 ||
+        (board->maximised ? watched.value > best : watched.value < best)) {
+        board->best_rounds = rounds;
+        board->best_score = watched.value;
     }
     return GBT_OK;
 }
 
-static gbt_status gbti_check_same_base_scores(gbt_trainer *trainer, gbt_error *error) {
-    const gbt_model *model = trainer->model;
-    float *given = NULL;
-    GBTI_TRY(gbti_read_base_scores(trainer, &given, error));
-    for (uint32_t i = 0; given && i < (model->coefficients ? 1 : model->objective.outputs); i++) {
-        if (given[i] != model->base_scores[i]) {
-            return gbti_fail(error, GBT_ERROR_PARAMETER,
-                             "base_score is %g, but the model to start from has %g", given[i],
-                             model->base_scores[i]);
-        }
-    }
-    return GBT_OK;
+static bool gbti_out_of_patience(const gbti_eval_history *board, size_t rounds, int patience) {
+    return board->best_rounds > 0 && rounds - board->best_rounds >= (size_t)patience;
 }
 
-/* The data may describe a model that has no description, and add categories after the model's. */
-static gbt_status gbti_extend_schema(gbti_schema *model, const gbti_schema *data,
-                                     gbt_error *error) {
-    GBTI_TRY(gbti_check_same_schema(model, data, error));
-    if (!model->features) {
-        model->features = data->features;
-        return GBT_OK;
+/* `board` may be null. */
+static gbt_progress gbti_progress_of(const gbti_eval_history *board, size_t rounds) {
+    gbt_progress progress = {rounds, 0, 0, rounds, NULL, 0, NULL, NULL};
+    if (board) {
+        progress.first_round = board->first_round;
+        progress.final_rounds = board->final_rounds;
+        progress.best_rounds = board->best_rounds > 0 ? board->best_rounds : rounds;
+        progress.scores = board->scores;
+        progress.score_count = board->score_count;
+        progress.history = board->history;
+        progress.deviations = board->deviations;
     }
-    for (size_t i = 0; data->features && i < data->feature_count; i++) {
-        gbt_feature *feature = &model->features[i];
-        if (feature->categories && data->features[i].category_count > feature->category_count) {
-            feature->categories = data->features[i].categories;
-            feature->category_count = data->features[i].category_count;
-        }
-    }
-    return GBT_OK;
+    return progress;
 }
 
-/* Raw data without a description takes the model's, but bins were made without it. */
-static gbt_status gbti_check_model_suits_bins(const gbt_model *start, const gbt_data *data,
-                                              gbt_error *error) {
-    for (size_t i = 0; i < data->schema.feature_count; i++) {
-        GBTI_TRY(gbti_check_same_feature(&start->schema, &data->schema, i, error));
-    }
-    return gbti_check_bins_follow_trees(data, &start->forest, 0, start->forest.tree_count, error);
+/* ======== train/state.c ======== */
+
+/* What a trainer holds beside its booster. */
+
+struct gbt_trainer {
+    gbt_booster *booster;   /* its heap holds the trainer too */
+    const gbt_model *model; /* the booster's */
+    gbti_cache_entry *train;
+    gbti_cache_entry **valid;
+    size_t valid_count;
+    gbt_custom_metric *custom_metrics; /* scored after the booster's metrics */
+    size_t custom_metric_count;
+
+    gbti_eval_history board;
+    bool keeps_history;
+    gbti_snapshot best; /* taken after the best round */
+    size_t run_start;   /* the round that num_round counts from */
+
+    bool stopped;      /* by the callback */
+    bool converged;    /* within the linear updater's tolerance */
+    gbt_error failure; /* why a step failed, if one did */
+};
+
+static const gbt_params *gbti_trainer_params(const gbt_trainer *trainer) {
+    return &trainer->booster->config.params;
 }
 
-/* A field that holds its default may have been left out, and going on under another loss must not
- * happen by oversight. */
-static gbt_status gbti_check_settings_are_kept(const gbt_params *params,
-                                               const gbti_objective_config *earlier,
-                                               const gbti_objective_config *config,
-                                               gbt_error *error) {
-    for (const gbti_setting *row = NULL; (row = gbti_next_setting(config->kind, row));) {
-        float theirs = gbti_setting_value(row, earlier);
-        if (theirs == row->usual || gbti_setting_value(row, config) != row->usual ||
-            gbti_was_given(params, row->key)) {
-            continue;
-        }
-        char number[GBT_FLOAT_TEXT_SIZE];
-        return gbti_fail(error, GBT_ERROR_PARAMETER,
-                         "the model to start from has %s=%s, which the default would replace; "
-                         "keep it with gbt_model_params, or change it with gbt_params_set",
-                         row->key, gbti_setting_text(row, theirs, number));
-    }
-    return GBT_OK;
-}
+/* ======== train/validation.c ======== */
 
-/* The default of num_round would cut a longer model short, so it stands for all rounds. */
-static void gbti_update_all_rounds_by_default(gbt_params *params, const gbt_model *start) {
-    if (params->num_round == gbt_default_params().num_round &&
-        !gbti_was_given(params, "num_round")) {
-        params->num_round = (int)start->round_count;
-    }
-}
-
-static gbt_status gbti_continue_task(gbt_trainer *trainer, gbt_error *error) {
-    gbt_model *model = trainer->model;
-    const gbti_objective_config *earlier = &trainer->start->objective;
-    if (trainer->params.num_class == 0) {
-        trainer->params.num_class = (int)earlier->num_class;
-    }
-    GBTI_TRY(gbti_make_task(trainer, error));
-    if (model->objective.outputs != earlier->outputs) {
-        return gbti_fail(error, GBT_ERROR_PARAMETER,
-                         "these parameters and labels give %u outputs, but the model to start from "
-                         "has %u",
-                         model->objective.outputs, earlier->outputs);
-    }
-    GBTI_TRY(gbti_check_settings_are_kept(&trainer->params, earlier, &model->objective, error));
-    return gbti_check_same_base_scores(trainer, error);
-}
-
-/* Dropout and updates must not touch intercepts that lie in the first leaves. Base margins add to
- * those leaves as they are, as in prediction. */
-static gbt_status gbti_unfold_start(gbt_trainer *trainer, gbt_error *error) {
-    if (trainer->train->set.base_margin) {
-        return GBT_OK;
-    }
-    GBTI_TRY(gbti_draft_unfolded(&trainer->unfolded_start, trainer->start,
-                                 gbti_trainer_heap(trainer), error));
-    trainer->start = &trainer->unfolded_start;
-    return GBT_OK;
-}
-
-static void gbti_release_start(gbt_trainer *trainer) {
-    gbti_heap_destroy(&trainer->unfolded_start.heap);
-    memset(&trainer->unfolded_start, 0, sizeof trainer->unfolded_start);
-    trainer->start = NULL;
-}
-
-/* An update takes the model's rounds one by one; all else starts with them. */
-static gbt_status gbti_continue_model(gbt_trainer *trainer, gbt_error *error) {
-    gbt_model *model = trainer->model;
-    GBTI_TRY(gbti_unfold_start(trainer, error));
-    const gbt_model *start = trainer->start;
-    GBTI_TRY(gbti_check_same_kind(trainer, error));
-    GBTI_TRY(gbti_model_copy_head(model, start, error));
-    GBTI_TRY(gbti_prefix_error(gbti_extend_schema(&model->schema, &trainer->train->schema, error),
-                               "set", "train", error));
-    if (trainer->train->set.bins) {
-        GBTI_TRY(gbti_check_model_suits_bins(start, trainer->train, error));
-    }
-    GBTI_TRY(gbti_continue_task(trainer, error));
-    gbti_drop_run_attributes(model);
-    if (trainer->updater == &gbti_update_updater) {
-        gbti_drop_attributes(model, GBTI_HISTORY_PREFIX);
-        gbti_update_all_rounds_by_default(&trainer->params, start);
-        return GBT_OK;
-    }
-    GBTI_TRY(gbti_model_copy_rounds(model, start, 0, start->round_count, error));
-    trainer->run_start = model->round_count;
-    const char *state = gbt_model_attribute(start, GBTI_CHECKPOINT_ATTRIBUTE);
-    return state ? gbti_resume_run(trainer, state, error) : GBT_OK;
-}
-
-/* ======== boost/setup/position_bias.c ======== */
-
-/* The position bias of unbiased ranking. It is learned from round to round, so a model carries it
- * as an attribute, and a checkpoint that of its best round too. */
-
-#define GBTI_BEST_BIAS_ATTRIBUTE GBTI_CHECKPOINT_ATTRIBUTE ".position_bias"
-
-/* A position that the model to start from has no ratio for starts at 1. */
-static gbt_status gbti_read_position_bias(gbt_trainer *trainer, const char *attribute,
-                                          float **ratios, gbt_error *error) {
-    size_t count = 2 * trainer->job.position_bias.positions;
-    const char *text = gbt_model_attribute(trainer->start, attribute);
-    GBTI_TRY(GBTI_CALLOC(gbti_trainer_heap(trainer), *ratios, count, error));
-    for (size_t i = 0; i < count; i++) {
-        float ratio = 1;
-        bool read = !text || !*text || gbti_take_stored_float(&text, &ratio);
-        if (!read || (ratio != 0 && ratio < GBTI_LEAST_BIAS_RATIO)) {
-            return gbti_refuse_attribute(attribute, error);
-        }
-        (*ratios)[i] = ratio;
-    }
-    return GBT_OK;
-}
-
-static gbt_status gbti_open_position_bias(gbt_trainer *trainer, gbt_error *error) {
-    gbti_position_bias *bias = &trainer->job.position_bias;
-    if (!trainer->model->objective.unbiased) {
-        return GBT_OK;
-    }
-    size_t longest = gbti_longest_query(&trainer->train->set.info);
-    GBTI_TRY(
-        gbti_allreduce_max(trainer->job.ctx.comm, gbti_trainer_heap(trainer), &longest, error));
-    bias->positions = gbti_bias_positions(&trainer->model->objective, longest);
-    GBTI_TRY(gbti_read_position_bias(trainer, GBTI_BIAS_ATTRIBUTE, &bias->ratios, error));
-    GBTI_TRY(gbti_read_position_bias(trainer, GBTI_BIAS_ATTRIBUTE, &trainer->last.bias, error));
-    return gbti_read_position_bias(trainer, GBTI_BEST_BIAS_ATTRIBUTE, &trainer->best.bias, error);
-}
-
-/* ======== train/trainer.c ======== */
-
-/* The boosting loop. */
+/* The trainer's validation sets, and scoring them after each round. */
 
 static gbt_status gbti_check_trainer_options(const gbt_trainer_options *options, gbt_error *error) {
     if (options->valid_count > 0) {
@@ -44166,183 +45596,297 @@ static gbt_status gbti_check_trainer_options(const gbt_trainer_options *options,
     return GBT_OK;
 }
 
-static gbt_status gbti_open_session(gbt_trainer *trainer, gbt_error *error) {
-    gbti_job *job = &trainer->job;
-    job->device_index = trainer->params.device.index;
-    job->objective = trainer->model->objective;
-    job->intercepts = trainer->model->intercepts;
-    job->seed = (uint64_t)trainer->params.seed;
-    job->features = trainer->features;
-    job->max_bin = (uint32_t)trainer->params.max_bin;
-    GBTI_TRY(gbti_consider_keeper(&trainer->params, job, &trainer->backend, error));
-    void *session = NULL;
-    GBTI_TRY(trainer->backend->open(job, &session, error));
-    trainer->session = session;
+static gbt_status gbti_agree_on_options(const gbti_context *ctx, const gbt_data *train,
+                                        const gbt_trainer_options *options, gbt_error *error) {
+    if (!ctx->comm) {
+        return GBT_OK;
+    }
+    uint64_t sets = options->valid_count;
+    for (size_t i = 0; i < options->valid_count; i++) {
+        sets = gbti_draw(sets, options->valid[i].data == train);
+        sets = gbti_digest_text(sets, options->valid[i].name);
+    }
+    GBTI_TRY(gbti_agree_on(ctx, sets, GBT_ERROR_ARGUMENT, "the list of validation sets", error));
+    return gbti_agree_on(ctx, options->keep_history != 0, GBT_ERROR_ARGUMENT, "keep_history",
+                         error);
+}
+
+/* Copies the caller's list and its names. */
+static gbt_status gbti_copy_custom_metrics(gbt_trainer *trainer, gbt_error *error) {
+    const gbt_params *params = gbti_trainer_params(trainer);
+    gbti_heap *heap = &trainer->booster->heap;
+    GBTI_TRY(GBTI_CALLOC(heap, trainer->custom_metrics, params->custom_metric_count, error));
+    trainer->custom_metric_count = params->custom_metric_count;
+    for (size_t i = 0; i < params->custom_metric_count; i++) {
+        gbt_custom_metric *copy = &trainer->custom_metrics[i];
+        GBTI_TRY(gbti_require(params->custom_metrics, "custom_metrics", error));
+        *copy = params->custom_metrics[i];
+        if (!copy->name || !copy->evaluate) {
+            return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                             "custom metric %zu lacks its name or its function", i);
+        }
+        GBTI_TRY(gbti_own_text(heap, &copy->name, error));
+    }
     return GBT_OK;
 }
 
-static const gbti_updater *gbti_updater_for(const gbt_trainer *trainer) {
-    int method = trainer->chosen[GBTI_ANY_TREE_METHOD];
-    if (gbti_is_linear(&trainer->params)) {
-        return &gbti_linear_updater;
-    }
-    if (trainer->chosen[GBTI_ANY_PROCESS_TYPE] == GBTI_UPDATE_PROCESS) {
-        return &gbti_update_updater;
-    }
-    if (method == GBTI_EXACT_METHOD) {
-        return &gbti_exact_updater;
-    }
-    return method == GBTI_APPROX_METHOD ? &gbti_approx_updater : &gbti_hist_updater;
-}
-
-static gbt_status gbti_choose_machinery(gbt_trainer *trainer, gbti_comm *comm, gbt_error *error) {
-    const gbt_params *params = &trainer->params;
-    trainer->job.ctx =
-        gbti_make_context(gbti_trainer_heap(trainer), params->nthread, &params->jobs);
-    trainer->job.ctx.pool.pace = &trainer->pace;
-    trainer->job.ctx.comm = comm;
-    trainer->updater = gbti_updater_for(trainer);
-    GBTI_TRY(gbti_pick_backend(trainer, error));
-    if (trainer->updater != &gbti_hist_updater) {
-        GBTI_TRY(gbti_require_values(trainer->train, trainer->updater->name, error));
-    }
-    return gbti_require_max_bin(trainer->train, params->max_bin, error);
-}
-
-/* Searching a level of a tree costs about what summing so many rows does. */
-#define GBTI_SEARCH_IN_ROWS 4096
-
-static void gbti_fit_threads_to_data(gbt_trainer *trainer) {
-    gbti_job *job = &trainer->job;
-    size_t rows = 0;
-    for (size_t set = 0; set < job->set_count; set++) {
-        rows = gbti_max(rows, job->sets[set].x.rows);
-    }
-    size_t steps = gbti_product(rows + GBTI_SEARCH_IN_ROWS, trainer->features);
-    gbti_limit_threads(&job->ctx.pool,
-                       trainer->updater == &gbti_hist_updater ? steps : SIZE_MAX / 2);
-}
-
-static gbt_status gbti_meet_other_ranks(gbt_trainer *trainer, const gbt_trainer_options *options,
-                                        gbt_error *error) {
-    const gbt_params *params = &trainer->params;
-    const gbti_context *ctx = &trainer->job.ctx;
-    GBTI_TRY(gbti_agree_on_run(trainer, options, error));
-    bool exact = trainer->updater == &gbti_exact_updater;
-    if (exact || gbti_find_objective(params->objective) == GBTI_COX) {
-        const char *what = exact ? trainer->updater->name : params->objective;
-        GBTI_TRY(gbti_refuse_ranks(&params->collective, what, error));
-    }
-    GBTI_TRY(gbti_agree_on_data(ctx, trainer->train, &trainer->has_queries, error));
-    return gbti_comm_count_rows(ctx->comm, ctx->heap, trainer->rows, error);
-}
-
-static gbt_status gbti_prepare_model(gbt_trainer *trainer, gbt_error *error) {
-    GBTI_TRY(trainer->start ? gbti_continue_model(trainer, error)
-                            : gbti_begin_model(trainer, error));
-    GBTI_TRY(gbti_inherit_data_attributes(trainer, error));
-    GBTI_TRY(gbti_learn_categories(trainer->model, &trainer->train->schema, error));
-    trainer->board.first_round = trainer->model->round_count;
-    trainer->board.final_rounds = trainer->run_start + (size_t)trainer->params.num_round;
-    GBTI_TRY(gbti_derive_intercepts(trainer->model, true, error));
-    GBTI_TRY(gbti_open_position_bias(trainer, error));
-    GBTI_TRY(gbti_reserve_snapshots(trainer, error));
-    gbti_fill_snapshot(trainer, &trainer->last);
+static gbt_status gbti_add_score(gbt_trainer *trainer, const char *set, const char *metric,
+                                 bool maximised, gbt_error *error) {
+    gbti_eval_history *board = &trainer->board;
+    gbt_score score = {set, metric, gbti_nan()};
+    GBTI_TRY(GBTI_RESERVE(&trainer->booster->heap, board->scores, board->score_count + 1, error));
+    board->scores[board->score_count++] = score;
+    board->maximised = maximised;
     return GBT_OK;
 }
+
+static gbt_status gbti_add_validation_set(gbt_trainer *trainer, gbt_valid_set valid,
+                                          gbt_error *error) {
+    gbt_booster *booster = trainer->booster;
+    gbti_cache_entry **entry = &trainer->valid[trainer->valid_count++];
+    GBTI_TRY(gbti_own_text(&booster->heap, &valid.name, error));
+    GBTI_TRY(gbti_attach_data(booster, valid.data, false, entry, error));
+    for (size_t i = 0; i < booster->config.metric_count; i++) {
+        const gbti_metric *metric = &booster->config.metrics[i];
+        GBTI_TRY(gbti_prepare_for_metric(booster, *entry, metric, error));
+        GBTI_TRY(gbti_add_score(trainer, valid.name, metric->name, metric->maximised, error));
+    }
+    for (size_t i = 0; i < trainer->custom_metric_count; i++) {
+        const gbt_custom_metric *metric = &trainer->custom_metrics[i];
+        GBTI_TRY(gbti_add_score(trainer, valid.name, metric->name, metric->maximised, error));
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_add_validation_sets(gbt_trainer *trainer, const gbt_trainer_options *options,
+                                           gbt_error *error) {
+    GBTI_TRY(gbti_copy_custom_metrics(trainer, error));
+    GBTI_TRY(GBTI_CALLOC(&trainer->booster->heap, trainer->valid, options->valid_count, error));
+    for (size_t i = 0; i < options->valid_count; i++) {
+        gbt_valid_set valid = options->valid[i];
+        GBTI_TRY(gbti_prefix_error(gbti_add_validation_set(trainer, valid, error), "validation set",
+                                   valid.name, error));
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_check_early_stopping(const gbt_trainer *trainer, gbt_error *error) {
+    if (trainer->board.score_count == 0 &&
+        gbti_trainer_params(trainer)->early_stopping_rounds > 0) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER,
+                         "early_stopping_rounds needs a validation set and a metric");
+    }
+    return GBT_OK;
+}
+
+/* With ranks, a custom metric sees the rows of all. */
+static gbt_status gbti_call_metrics(const gbt_trainer *trainer, gbti_cache_entry *entry,
+                                    gbti_heap *scratch, double *values, gbt_error *error) {
+    gbti_context ctx = trainer->booster->ctx;
+    ctx.heap = scratch;
+    gbt_margins at;
+    GBTI_TRY(gbti_update_margins(trainer->booster, entry, error));
+    GBTI_TRY(gbti_describe_margins(entry, scratch, &at, error));
+    gbti_meta_info whole = entry->set.info;
+    GBTI_TRY(gbti_gather_set(&ctx, at.outputs, &whole, &at.margins, error));
+    at.rows = whole.rows;
+    at.labels = whole.labels;
+    at.weights = whole.weights;
+    for (size_t i = 0; i < trainer->custom_metric_count; i++) {
+        const gbt_custom_metric *metric = &trainer->custom_metrics[i];
+        int result = metric->evaluate(gbti_trainer_params(trainer)->user, &at, &values[i]);
+        if (result != 0) {
+            return gbti_fail(error, GBT_ERROR_CALLBACK,
+                             "the metric \"%s\" returned %d in round %zu", metric->name, result,
+                             trainer->model->round_count);
+        }
+    }
+    return GBT_OK;
+}
+
+/* Writes the booster's metrics and then the custom ones. */
+static gbt_status gbti_score_set(const gbt_trainer *trainer, gbti_cache_entry *entry,
+                                 double *values, gbt_error *error) {
+    gbt_booster *booster = trainer->booster;
+    for (size_t i = 0; i < booster->config.metric_count; i++) {
+        GBTI_TRY(gbti_evaluate_entry(booster, entry, &booster->config.metrics[i], values++, error));
+    }
+    if (trainer->custom_metric_count == 0) {
+        return GBT_OK;
+    }
+    gbti_heap scratch = gbti_heap_within(&booster->heap);
+    gbt_status status = gbti_call_metrics(trainer, entry, &scratch, values, error);
+    gbti_heap_destroy(&scratch);
+    return status;
+}
+
+/* Scores the round that has been grown and is about to be closed. */
+static gbt_status gbti_score_round(gbt_trainer *trainer, gbt_error *error) {
+    gbt_booster *booster = trainer->booster;
+    size_t round = trainer->model->round_count - trainer->board.first_round;
+    size_t per_set = booster->config.metric_count + trainer->custom_metric_count;
+    double *row = NULL;
+    GBTI_TRY(gbti_history_row(&booster->heap, &trainer->board, round, &row, error));
+    for (size_t i = 0; i < trainer->valid_count; i++) {
+        GBTI_TRY(gbti_score_set(trainer, trainer->valid[i], row + i * per_set, error));
+    }
+    gbti_post_scores(&trainer->board, row);
+    gbti_add_time(booster, &booster->usage.scoring_seconds);
+    return GBT_OK;
+}
+
+/* ======== train/checkpoint.c ======== */
+
+/* The state of a run in a checkpoint's attributes, written and read. docs/guide.md lists them. */
+
+#define GBTI_BEST_BIAS_ATTRIBUTE GBTI_CHECKPOINT_ATTRIBUTE ".position_bias"
+
+static gbt_status gbti_note_checkpoint(const gbt_trainer *trainer, gbt_model *model,
+                                       gbt_error *error) {
+    const gbti_eval_history *board = &trainer->board;
+    const gbti_snapshot *best = &trainer->best;
+    char state[80];
+    gbti_format(state, sizeof state, "%zu %zu %lld%s", trainer->run_start, board->best_rounds,
+                (long long)gbti_double_bits(board->best_score),
+                trainer->converged ? " converged" : "");
+    GBTI_TRY(gbti_model_set_attribute(model, GBTI_CHECKPOINT_ATTRIBUTE, state, error));
+    GBTI_TRY(gbti_record_num_round(model, gbti_trainer_params(trainer)->num_round, error));
+    GBTI_TRY(
+        gbti_note_numbers(model, GBTI_BEST_BIAS_ATTRIBUTE, best->bias, best->bias_count, error));
+    return gbti_note_numbers(model, GBTI_SNAPSHOT_ATTRIBUTE, best->values, best->count, error);
+}
+
+/* If the checkpoint has the best round's weights or coefficients at all, it has all of them. */
+static gbt_status gbti_read_best_snapshot(gbt_trainer *trainer, const gbt_model *checkpoint,
+                                          gbt_error *error) {
+    const gbt_model *model = trainer->model;
+    gbti_snapshot *best = &trainer->best;
+    const char *text = gbt_model_attribute(checkpoint, GBTI_SNAPSHOT_ATTRIBUTE);
+    if (!text) {
+        return GBT_OK;
+    }
+    size_t count = model->coefficients ? gbti_coefficient_count(model)
+                                       : gbti_round_start(model, trainer->board.best_rounds);
+    GBTI_TRY(GBTI_RESERVE(&trainer->booster->heap, best->values, count, error));
+    while (best->count < count && gbti_take_stored_float(&text, &best->values[best->count])) {
+        best->count++;
+    }
+    bool whole = !*text && best->count == count;
+    return whole ? GBT_OK : gbti_refuse_attribute(GBTI_SNAPSHOT_ATTRIBUTE, error);
+}
+
+/* `state` is the checkpoint's first attribute. */
+static gbt_status gbti_resume_run(gbt_trainer *trainer, const gbt_model *checkpoint,
+                                  const char *state, gbt_error *error) {
+    const gbt_params *params = gbti_trainer_params(trainer);
+    size_t rounds = trainer->model->round_count;
+    int64_t fields[3] = {0, 0, 0};
+    for (size_t i = 0; i < GBTI_COUNT_OF(fields); i++) {
+        size_t length = strcspn(state, " ");
+        if (length == 0 || gbti_parse_integer(state, length, &fields[i]) != length) {
+            return gbti_refuse_attribute(GBTI_CHECKPOINT_ATTRIBUTE, error);
+        }
+        state += length + (state[length] == ' ');
+    }
+    if ((uint64_t)fields[0] > rounds || (uint64_t)fields[1] > rounds) {
+        return gbti_refuse_attribute(GBTI_CHECKPOINT_ATTRIBUTE, error);
+    }
+    trainer->run_start = (size_t)fields[0];
+    trainer->converged = params->tolerance > 0 && gbti_same_string(state, "converged");
+    if (params->early_stopping_rounds == 0) {
+        return GBT_OK;
+    }
+    trainer->board.best_rounds = (size_t)fields[1];
+    trainer->board.best_score = gbti_double_from_bits((uint64_t)fields[2]);
+    return gbti_read_best_snapshot(trainer, checkpoint, error);
+}
+
+/* The default of num_round would cut a longer model short, so in an update it means all rounds. */
+static gbt_status gbti_count_rounds_to_update(const gbt_booster *booster, size_t *rounds,
+                                              gbt_error *error) {
+    const gbt_params *params = &booster->config.params;
+    bool is_default =
+        params->num_round == gbt_default_params().num_round && !gbti_was_given(params, "num_round");
+    *rounds = is_default ? booster->source_rounds : (size_t)params->num_round;
+    if (*rounds > booster->source_rounds) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER,
+                         "num_round is %zu, but the model to update has %zu rounds", *rounds,
+                         booster->source_rounds);
+    }
+    return GBT_OK;
+}
+
+/* Finds where the run begins and ends. `start` may be null, a model or a checkpoint. */
+static gbt_status gbti_begin_run(gbt_trainer *trainer, const gbt_model *start, gbt_error *error) {
+    gbt_booster *booster = trainer->booster;
+    gbti_eval_history *board = &trainer->board;
+    if (booster->config.updater == GBTI_REFRESH_UPDATER) {
+        return gbti_count_rounds_to_update(booster, &board->final_rounds, error);
+    }
+    const char *state = gbt_model_attribute(start, GBTI_CHECKPOINT_ATTRIBUTE);
+    board->first_round = trainer->run_start = trainer->model->round_count;
+    GBTI_TRY(state ? gbti_resume_run(trainer, start, state, error) : GBT_OK);
+    board->final_rounds = trainer->run_start + (size_t)booster->config.params.num_round;
+    size_t positions = booster->position_bias.positions;
+    trainer->best.bias_count = 2 * positions;
+    return gbti_read_position_bias(&booster->heap, start, GBTI_BEST_BIAS_ATTRIBUTE, positions,
+                                   &trainer->best.bias, error);
+}
+
+/* ======== train/trainer.c ======== */
+
+/* The trainer: a booster with a round limit, validation sets and early stopping. */
 
 static gbt_status gbti_set_trainer_up(gbt_trainer *trainer, const gbt_params *params,
-                                      gbti_comm *comm, const gbt_trainer_options *options,
+                                      const gbt_data *train, const gbt_trainer_options *options,
                                       gbt_error *error) {
-    trainer->time_mark = gbti_seconds();
-    GBTI_TRY(options->start ? gbti_require_loaded(options->start, error) : GBT_OK);
-    trainer->start = options->start;
+    gbt_booster *booster = trainer->booster;
     trainer->keeps_history = options->keep_history != 0;
-    GBTI_TRY(gbti_resolve_params_from(params, options->start, &trainer->params, error));
-    gbti_list_choices(&trainer->params, trainer->chosen);
+    GBTI_TRY(gbti_require(train, "the training data", error));
     GBTI_TRY(gbti_check_trainer_options(options, error));
-    GBTI_TRY(gbti_choose_machinery(trainer, comm, error));
-    GBTI_TRY(gbti_meet_other_ranks(trainer, options, error));
-    GBTI_TRY(gbti_prepare_model(trainer, error));
-    GBTI_TRY(gbti_choose_feature_weights(trainer, error));
-    GBTI_TRY(gbti_make_shared_plan(trainer, error));
-    GBTI_TRY(gbti_find_category_limits(gbti_trainer_heap(trainer), &trainer->model->schema,
-                                       &trainer->job.category_limits, error));
-    GBTI_TRY(gbti_open_eval_history(trainer, options, error));
-    /* An update grows nothing, so the model keeps the parameters that grew it. */
-    GBTI_TRY(trainer->updater == &gbti_update_updater ? GBT_OK
-                                                      : gbti_record_params(trainer, error));
-    GBTI_TRY(gbti_list_sets(trainer, options, error));
-    gbti_fit_threads_to_data(trainer);
-    GBTI_TRY(gbti_open_session(trainer, error));
-    GBTI_TRY(trainer->updater->open(trainer, error));
-    gbti_release_start(trainer);
-    trainer->head_bytes = gbti_model_head_bytes(trainer->model);
-    GBTI_TRY(gbti_add_trees_to_sets(trainer, 0, 0, error));
-    gbti_charge_time(trainer, &trainer->usage.setup_seconds);
+    GBTI_TRY(gbti_set_booster_up(booster, params, options->start, error));
+    GBTI_TRY(gbti_agree_on_options(&booster->ctx, train, options, error));
+    GBTI_TRY(gbti_attach_data(booster, train, true, &trainer->train, error));
+    trainer->model = booster->model;
+    GBTI_TRY(gbti_add_validation_sets(trainer, options, error));
+    GBTI_TRY(gbti_train_on(booster, trainer->train, error));
+    for (size_t i = 0; i < trainer->valid_count; i++) {
+        GBTI_TRY(gbti_update_margins(booster, trainer->valid[i], error));
+    }
+    GBTI_TRY(gbti_begin_run(trainer, options->start, error));
+    GBTI_TRY(gbti_check_early_stopping(trainer, error));
+    gbti_release_start(booster);
+    gbti_add_time(booster, &booster->usage.setup_seconds);
     return GBT_OK;
-}
-
-static gbt_trainer *gbti_new_trainer(const gbt_params *params, const gbt_data *train,
-                                     gbt_error *error) {
-    if (gbti_require(train, "the training data", error) != GBT_OK) {
-        return NULL;
-    }
-    gbt_model *model = gbti_model_create(&params->allocator, error);
-    gbt_trainer *trainer = NULL;
-    if (!model || GBTI_CALLOC(&model->heap, trainer, 1, error) != GBT_OK) {
-        gbt_model_free(model);
-        return NULL;
-    }
-    trainer->model = model;
-    trainer->reserve = gbti_heap_within(&model->heap);
-    trainer->train = train;
-    trainer->rows = train->set.x.rows;
-    trainer->features = train->schema.feature_count;
-    return trainer;
 }
 
 GBT_API gbt_trainer *gbt_trainer_create(const gbt_params *params, const gbt_data *train,
                                         const gbt_trainer_options *options, gbt_error *error) {
-    gbt_trainer_options defaults;
+    gbt_trainer_options defaults = {NULL, 0, NULL, 0};
     gbt_error unwanted;
-    gbti_comm joined;
-    gbti_comm *comm = NULL;
-    memset(&defaults, 0, sizeof defaults);
     error = error ? error : &unwanted;
     gbti_clear_error(error);
-    if (gbti_check_stamp(params, error) != GBT_OK ||
-        gbti_comm_join(&params->collective, &joined, &comm, error) != GBT_OK) {
+    gbt_booster *booster = gbti_new_booster(params, error);
+    if (!booster) {
         return NULL;
     }
-    gbt_trainer *trainer = gbti_new_trainer(params, train, error);
-    if (trainer) {
-        if (comm) {
-            trainer->comm = joined;
-            comm = &trainer->comm;
-        }
+    gbt_trainer *trainer = NULL;
+    if (GBTI_CALLOC(&booster->heap, trainer, 1, error) == GBT_OK) {
+        trainer->booster = booster;
         uint64_t mode = gbti_enter_standard_floats();
         error->status =
-            gbti_set_trainer_up(trainer, params, comm, options ? options : &defaults, error);
+            gbti_set_trainer_up(trainer, params, train, options ? options : &defaults, error);
         gbti_restore_floats(mode);
     }
-    if (gbti_comm_finish(comm, error) != GBT_OK) {
-        gbt_trainer_free(trainer);
+    if (gbti_end_call(booster, error) != GBT_OK) {
+        gbt_booster_free(booster);
         return NULL;
     }
     return trainer;
 }
 
 GBT_API void gbt_trainer_free(gbt_trainer *trainer) {
-    if (!trainer) {
-        return;
-    }
-    if (trainer->session) {
-        trainer->backend->close(trainer->session);
-    }
-    gbti_heap_destroy(&trainer->reserve);
-    gbti_release_start(trainer);
-    gbt_model_free(trainer->model);
+    gbt_booster_free(trainer ? trainer->booster : NULL);
 }
 
 GBT_API int gbt_trainer_done(const gbt_trainer *trainer) {
@@ -44350,8 +45894,9 @@ GBT_API int gbt_trainer_done(const gbt_trainer *trainer) {
         return 1;
     }
     size_t rounds = trainer->model->round_count;
+    int patience = gbti_trainer_params(trainer)->early_stopping_rounds;
     return rounds >= trainer->board.final_rounds ||
-           gbti_out_of_patience(&trainer->board, rounds, trainer->params.early_stopping_rounds);
+           gbti_out_of_patience(&trainer->board, rounds, patience);
 }
 
 GBT_API gbt_progress gbt_trainer_progress(const gbt_trainer *trainer) {
@@ -44362,44 +45907,55 @@ GBT_API gbt_progress gbt_trainer_progress(const gbt_trainer *trainer) {
 GBT_API gbt_usage gbt_trainer_usage(const gbt_trainer *trainer) {
     gbt_usage usage = {0, 0, 0, 0, 0, 0};
     if (trainer) {
-        usage = trainer->usage;
-        usage.peak_host_bytes = trainer->model->heap.peak;
-        usage.peak_device_bytes = trainer->backend->peak_device_bytes(trainer->session);
+        usage = trainer->booster->usage;
+        usage.peak_host_bytes = trainer->booster->heap.peak;
+        usage.peak_device_bytes = gbti_peak_device_bytes(trainer->booster);
     }
     return usage;
 }
 
-/* All that can fail comes before the round is closed, so that a failure leaves no trace in the
- * models that the trainer gives. */
+/* How many scores a model of `rounds` rounds keeps in its attributes, with room for their names. */
+static size_t gbti_history_size(const gbt_trainer *trainer, size_t rounds) {
+    return trainer->keeps_history ? trainer->board.score_count * (rounds + 8) : 0;
+}
+
+/* All of a round that can fail. A round counts only once it has been scored. */
 static gbt_status gbti_train_round(gbt_trainer *trainer, gbt_error *error) {
-    gbt_model *model = trainer->model;
-    size_t rounds = model->round_count + 1;
-    trainer->time_mark = gbti_seconds();
-    GBTI_TRY(gbti_reserve_for_result(trainer, rounds - 1, error));
-    GBTI_TRY(trainer->updater->boost(trainer, error));
+    gbt_booster *booster = trainer->booster;
+    gbt_update_options whole_round = {NULL, NULL, NULL, NULL};
+    size_t rounds = trainer->model->round_count;
+    GBTI_TRY(gbti_reserve_for_result(booster, rounds, gbti_history_size(trainer, rounds), error));
+    GBTI_TRY(gbti_grow_round(booster, trainer->train, &whole_round, false, error));
     GBTI_TRY(gbti_score_round(trainer, error));
-    gbti_charge_time(trainer, &trainer->usage.scoring_seconds);
-    GBTI_TRY(GBTI_RESERVE(&model->heap, model->round_ends, rounds, error));
-    GBTI_TRY(gbti_reserve_snapshots(trainer, error));
-    GBTI_TRY(gbti_reserve_for_result(trainer, rounds, error));
-    GBTI_TRY(gbti_comm_finish(trainer->job.ctx.comm, error));
-    if (trainer->params.early_stopping_rounds > 0) {
-        GBTI_TRY(gbti_judge_round(&trainer->board, rounds, error));
+    GBTI_TRY(gbti_reserve_snapshot(booster, &trainer->best, error));
+    return gbti_reserve_round(booster, gbti_history_size(trainer, rounds + 1), error);
+}
+
+/* Every rank has the same scores, so this fails on all or on none. */
+static gbt_status gbti_keep_round(gbt_trainer *trainer, gbt_error *error) {
+    gbt_booster *booster = trainer->booster;
+    size_t rounds = trainer->model->round_count + 1;
+    if (gbti_trainer_params(trainer)->early_stopping_rounds > 0 &&
+        gbti_judge_round(&trainer->board, rounds, error) != GBT_OK) {
+        gbti_cancel_round(booster);
+        return error->status;
     }
+    gbti_close_round(booster);
     if (trainer->board.best_rounds == rounds) {
-        gbti_fill_snapshot(trainer, &trainer->best);
+        gbti_take_snapshot(booster, &trainer->best);
     }
-    gbti_fill_snapshot(trainer, &trainer->last);
-    return gbti_model_end_round(model, model->forest.tree_count, error);
+    trainer->converged = booster->converged;
+    return GBT_OK;
 }
 
 static gbt_status gbti_report_round(gbt_trainer *trainer, gbt_error *error) {
+    const gbt_params *params = gbti_trainer_params(trainer);
     int64_t stops = 0;
-    if (trainer->params.on_round) {
+    if (params->on_round) {
         gbt_progress progress = gbt_trainer_progress(trainer);
-        stops = trainer->params.on_round(trainer->params.user, &progress) != 0;
+        stops = params->on_round(params->user, &progress) != 0;
     }
-    GBTI_TRY(gbti_allreduce(trainer->job.ctx.comm, &stops, 1, error));
+    GBTI_TRY(gbti_allreduce(trainer->booster->ctx.comm, &stops, 1, error));
     trainer->stopped |= stops > 0;
     return GBT_OK;
 }
@@ -44407,25 +45963,26 @@ static gbt_status gbti_report_round(gbt_trainer *trainer, gbt_error *error) {
 GBT_API gbt_status gbt_trainer_step(gbt_trainer *trainer, gbt_error *error) {
     gbti_clear_error(error);
     GBTI_TRY(gbti_require(trainer, "the trainer", error));
+    gbt_error *failure = &trainer->failure;
     if (!gbt_trainer_done(trainer)) {
         uint64_t mode = gbti_enter_standard_floats();
-        trainer->failure.status = gbti_train_round(trainer, &trainer->failure);
+        failure->status = gbti_train_round(trainer, failure);
+        bool kept = gbti_end_call(trainer->booster, failure) == GBT_OK &&
+                    gbti_keep_round(trainer, failure) == GBT_OK;
         gbti_restore_floats(mode);
-        if (trainer->failure.status == GBT_OK) {
-            gbti_report_round(trainer, &trainer->failure);
-        } else {
-            gbti_comm_finish(trainer->job.ctx.comm, &trainer->failure);
+        if (kept) {
+            gbti_report_round(trainer, failure);
         }
     }
-    if (error && trainer->failure.status != GBT_OK) {
-        *error = trainer->failure;
+    if (error && failure->status != GBT_OK) {
+        *error = *failure;
     }
-    return trainer->failure.status;
+    return failure->status;
 }
 
 /* ======== train/result.c ======== */
 
-/* The models and checkpoints that a trainer gives, and training in one call. */
+/* The models and checkpoints that a trainer returns, and training in one call. */
 
 /* One score's history up to the model's last round, after that of the model it started from. */
 static gbt_status gbti_note_history_of(const gbt_trainer *trainer, size_t index, gbt_model *model,
@@ -44466,40 +46023,17 @@ static gbt_status gbti_note_best_round(const gbti_eval_history *board, gbt_model
     return gbti_model_set_attribute(model, "best_score", text, error);
 }
 
-static gbt_status gbti_note_checkpoint(const gbt_trainer *trainer, gbt_model *model,
-                                       gbt_error *error) {
-    const gbti_eval_history *board = &trainer->board;
-    char state[80];
-    bool converged = trainer->converged && trainer->failure.status == GBT_OK;
-    gbti_format(state, sizeof state, "%zu %zu %lld%s", trainer->run_start, board->best_rounds,
-                (long long)gbti_double_bits(board->best_score), converged ? " converged" : "");
-    GBTI_TRY(gbti_model_set_attribute(model, GBTI_CHECKPOINT_ATTRIBUTE, state, error));
-    GBTI_TRY(gbti_record_num_round(model, trainer->params.num_round, error));
-    GBTI_TRY(gbti_note_numbers(model, GBTI_BEST_BIAS_ATTRIBUTE, trainer->best.bias,
-                               2 * trainer->job.position_bias.positions, error));
-    return gbti_note_numbers(model, GBTI_SNAPSHOT_ATTRIBUTE, trainer->best.values,
-                             trainer->best.count, error);
-}
-
 static gbt_status gbti_fill_result(const gbt_trainer *trainer, bool checkpoint, gbt_model *model,
                                    gbt_error *error) {
     bool at_best = !checkpoint && trainer->board.best_rounds > 0;
     size_t rounds = at_best ? trainer->board.best_rounds : trainer->model->round_count;
-    GBTI_TRY(gbti_model_copy_head(model, trainer->model, error));
-    GBTI_TRY(gbti_reserve_rounds(model, trainer->model, rounds, error));
-    GBTI_TRY(gbti_model_copy_rounds(model, trainer->model, 0, rounds, error));
-    const gbti_snapshot *snapshot = at_best ? &trainer->best : &trainer->last;
-    gbti_restore_snapshot(snapshot, model);
-    GBTI_TRY(gbti_note_numbers(model, GBTI_BIAS_ATTRIBUTE, snapshot->bias,
-                               2 * trainer->job.position_bias.positions, error));
-    gbti_drop_attributes(model, GBTI_HISTORY_PREFIX);
+    gbti_snapshot snapshot = at_best ? trainer->best : gbti_last_snapshot(trainer->booster);
+    GBTI_TRY(gbti_copy_finished_rounds(trainer->booster, rounds, &snapshot, model, error));
     for (size_t i = 0; trainer->keeps_history && i < trainer->board.score_count; i++) {
         GBTI_TRY(gbti_note_history_of(trainer, i, model, error));
     }
-    GBTI_TRY(checkpoint ? gbti_note_checkpoint(trainer, model, error)
-                        : gbti_note_best_round(&trainer->board, model, error));
-    GBTI_TRY(gbti_settle_intercepts(model, trainer->train->set.base_margin != NULL, error));
-    return gbti_model_finish(model, error);
+    return checkpoint ? gbti_note_checkpoint(trainer, model, error)
+                      : gbti_note_best_round(&trainer->board, model, error);
 }
 
 static gbt_model *gbti_make_result(const gbt_trainer *trainer, bool checkpoint, gbt_error *error) {
@@ -44507,20 +46041,14 @@ static gbt_model *gbti_make_result(const gbt_trainer *trainer, bool checkpoint, 
     if (gbti_require(trainer, "the trainer", error) != GBT_OK) {
         return NULL;
     }
-    gbti_return_reserve((gbti_heap *)&trainer->reserve);
-    gbt_allocator within = gbti_allocator_within(&trainer->model->heap);
-    gbt_model *model = gbti_model_create(&within, error);
+    gbt_model *model = gbti_begin_result(trainer->booster, error);
     if (!model) {
         return NULL;
     }
     uint64_t mode = gbti_enter_standard_floats();
     gbt_status status = gbti_fill_result(trainer, checkpoint, model, error);
+    model = gbti_finish_result(trainer->booster, model, status, error);
     gbti_restore_floats(mode);
-    if (status != GBT_OK) {
-        gbt_model_free(model);
-        return NULL;
-    }
-    gbti_heap_leave(&model->heap);
     return model;
 }
 
@@ -44529,7 +46057,7 @@ GBT_API gbt_model *gbt_trainer_model(const gbt_trainer *trainer, gbt_error *erro
 }
 
 GBT_API gbt_model *gbt_trainer_checkpoint(const gbt_trainer *trainer, gbt_error *error) {
-    if (trainer && trainer->updater == &gbti_update_updater) {
+    if (trainer && trainer->booster->config.updater == GBTI_REFRESH_UPDATER) {
         gbti_fail(error, GBT_ERROR_UNSUPPORTED, "process_type=update makes no checkpoints");
         return NULL;
     }
@@ -44548,7 +46076,7 @@ GBT_API gbt_model *gbt_train(const gbt_params *params, const gbt_data *train, co
         sound = gbt_trainer_step(trainer, error) == GBT_OK;
     }
     gbt_model *model = sound ? gbt_trainer_model(trainer, error) : NULL;
-    if (sound && gbti_comm_finish(trainer->job.ctx.comm, error) != GBT_OK) {
+    if (sound && gbti_comm_finish(trainer->booster->ctx.comm, error) != GBT_OK) {
         gbt_model_free(model);
         model = NULL;
     }
@@ -44570,8 +46098,7 @@ static gbt_status gbti_evaluate_model(gbti_heap *heap, const gbt_model *model, c
     memset(&job, 0, sizeof job);
     job.ctx = gbti_make_context(heap, options->nthread, options->jobs);
     job.objective = model->objective;
-    job.sets = &set;
-    job.set_count = 1;
+    job.dataset = &set;
     GBTI_TRY(gbti_read_signed_labels(&job.ctx, &model->objective, &set.info, error));
     GBTI_TRY(gbti_check_metric(metric, &model->objective, &set.info, error));
     size_t count = gbti_product(data->set.x.rows, model->objective.outputs);
@@ -44581,7 +46108,7 @@ static gbt_status gbti_evaluate_model(gbti_heap *heap, const gbt_model *model, c
     options->predictor = NULL;
     GBTI_TRY(gbti_predict_data_for_link(model, data, options, margins, count, error));
     GBTI_TRY(gbti_order_labels(&job.ctx, &model->objective, metric, 1, &set.info, error));
-    return gbti_cpu_evaluate(&job, 0, metric, margins, value, error);
+    return gbti_cpu_evaluate(&job, metric, margins, value, error);
 }
 
 GBT_API gbt_status gbt_evaluate(const gbt_model *model, const gbt_data *data, const char *metric,

@@ -319,6 +319,7 @@ struct gbti_gpu {
     size_t shared_bytes; /* the most that a block may have, static and dynamic together */
 
     gbti_gpu_block *blocks;
+    const void *owner; /* of the lasting memory that is allocated now; see gbti_device_guard */
     size_t held, peak; /* bytes of device memory */
 };
 
@@ -352,10 +353,12 @@ static inline gbt_status gbti_gpu_wait(gbti_gpu *gpu, gbt_error *error) {
     return gbti_gpu_status(gpu, error);
 }
 
-/* Makes our GPU the thread's current device while it lives. Every entry point holds one. */
+/* Makes our GPU the thread's current device while it lives. Every entry point holds one. Lasting
+ * memory that is allocated meanwhile belongs to `owner`, or if that is null to the GPU itself. */
 class gbti_device_guard {
   public:
-    explicit gbti_device_guard(gbti_gpu *gpu) {
+    explicit gbti_device_guard(gbti_gpu *gpu, const void *owner = nullptr) {
+        gpu->owner = owner ? owner : gpu;
         (void)hipGetLastError(); /* an error that the caller left is not ours */
         gbti_gpu_check(gpu, hipGetDevice(&callers_device), "name the current device");
         moved = callers_device >= 0 && callers_device != gpu->index;
@@ -599,13 +602,13 @@ static T *gbti_gpu_take(gbti_gpu *gpu, size_t count, bool pinned, const void *ow
     return static_cast<T *>(block->memory);
 }
 
-/* Uninitialised device memory that lasts until it is released or the GPU is closed. */
+/* Uninitialised device memory that lasts until it is released or its owner is closed. */
 template <typename T>
 static T *gbti_device_new(gbti_gpu *gpu, size_t count) {
-    return gbti_gpu_take<T>(gpu, count, false, gpu);
+    return gbti_gpu_take<T>(gpu, count, false, gpu->owner);
 }
 
-/* The same in pinned host memory. Wait for the copies that use it before releasing it. */
+/* Pinned host memory that lasts until it is released or the GPU is closed. Wait for the copies that use it before releasing it. */
 template <typename T>
 static T *gbti_pinned_new(gbti_gpu *gpu, size_t count) {
     return gbti_gpu_take<T>(gpu, count, true, gpu);
@@ -682,7 +685,7 @@ static T *gbti_gpu_clone(gbti_gpu *gpu, const T *host, size_t count, const void 
 /* One that lasts as gbti_device_new's memory does. */
 template <typename T>
 static T *gbti_device_clone(gbti_gpu *gpu, const T *host, size_t count) {
-    return gbti_gpu_clone(gpu, host, count, gpu);
+    return gbti_gpu_clone(gpu, host, count, gpu->owner);
 }
 
 /* Device memory that goes back to the pool at the end of a scope. */
@@ -1777,7 +1780,7 @@ static gbt_status gbti_begin_cutting(gbti_cut_builder *cutter, const float *weig
     cutter->cuts.features = job->features;
     cutter->cuts.starts[0] = 0;
     cutter->panel = {};
-    cutter->panel.rows = (uint32_t)job->sets[0].x.rows;
+    cutter->panel.rows = (uint32_t)job->dataset->x.rows;
     cutter->panel.max_bin = job->max_bin;
     cutter->panel.weights = weights;
     cutter->weighting = {};
@@ -1810,7 +1813,7 @@ static size_t gbti_sample_bytes(const gbti_cut_builder *cutter, size_t length) {
  * they all have every row. */
 static gbt_status gbti_next_panel(gbti_cut_builder *cutter, size_t width, const uint32_t *lengths,
                                   gbt_error *error) {
-    gbti_heap *heap = cutter->gpu->heap;
+    gbti_heap *heap = cutter->job->ctx.heap;
     gbti_panel *panel = &cutter->panel;
     GBTI_TRY(GBTI_RESERVE(heap, cutter->columns, width, error));
     GBTI_TRY(GBTI_RESERVE(heap, cutter->sample_starts, width + 1, error));
@@ -1835,7 +1838,7 @@ static gbt_status gbti_keep_cuts(gbti_cut_builder *cutter, size_t room, gbt_erro
     const gbti_panel *panel = &cutter->panel;
     gbti_cuts *cuts = &cutter->cuts;
     size_t *starts = cuts->starts + panel->first_feature;
-    GBTI_TRY(GBTI_RESERVE(gpu->heap, cuts->values, starts[0] + room, error));
+    GBTI_TRY(GBTI_RESERVE(cutter->job->ctx.heap, cuts->values, starts[0] + room, error));
     float *arrived = cuts->values + starts[0];
     gbti_to_host(gpu, arrived, panel->cuts, room);
     gbti_to_host(gpu, cutter->columns, panel->columns, panel->width);
@@ -1877,7 +1880,7 @@ static gbt_status gbti_cut_panel(gbti_cut_builder *cutter, gbti_scratch *scratch
     for (size_t i = 0; cutter->present && i < panel->width; i++) {
         cutter->present[panel->first_feature + i] = cutter->columns[i].present;
     }
-    if (const gbti_cuts *given = cutter->job->sets[0].given_cuts) {
+    if (const gbti_cuts *given = cutter->job->dataset->given_cuts) {
         return gbti_take_given_cuts(cutter, scratch, given, error);
     }
     size_t room = gbti_make_room(panel, cutter->columns, cutter->sample_starts);
@@ -2006,7 +2009,7 @@ static gbt_status gbti_bin_dense(gbti_cut_builder *builder, const gbti_hip_matri
         if (resident->values) {
             panel->values = resident->values + first * panel->rows;
         } else {
-            gbti_upload_columns(builder->gpu, &job->ctx, &job->sets[0].x, window, buffer);
+            gbti_upload_columns(builder->gpu, &job->ctx, &job->dataset->x, window, buffer);
             panel->values = buffer;
         }
         GBTI_TRY(gbti_bin_panel(builder, table, error));
@@ -2432,7 +2435,7 @@ static gbt_status gbti_bin_and_download(gbti_gpu *gpu, const gbti_context *ctx,
     const gbt_matrix *x = &binning->set.x;
     gbti_job job = {};
     job.ctx = *ctx;
-    job.sets = &binning->set;
+    job.dataset = &binning->set;
     job.features = x->columns;
     job.category_limits = binning->category_limits;
     job.max_bin = binning->max_bin;
@@ -4934,15 +4937,26 @@ struct gbti_numbered_tree {
     float *weights;
 };
 
+/* Upper bounds on how far the tree has grown. */
+struct gbti_level_bounds {
+    uint32_t depth;       /* of the level that comes next */
+    size_t splits;        /* above it */
+    size_t level_nodes;   /* in it */
+    size_t cleared_slots; /* exact */
+};
+
 struct gbti_hip_grower {
     gbti_gpu *gpu;
+    gbti_heap *heap;
+    const gbti_tree_config *config; /* the booster's, which it changes for each tree */
+    gbti_constraints constraints;
+    gbti_level_bounds bounds;
     gbti_hip_training training;
     gbti_grow_args growth;
     const gbti_tile *tiles;
     uint32_t tile_count;
     size_t shared_keys; /* the most that one feature sorts in shared memory */
 
-    /* These depend on the plan, and so are made for the first tree. */
     uint32_t slots;
     gbti_root_totals *root_totals;
     gbti_size_counts *size_census;
@@ -4965,7 +4979,7 @@ struct gbti_hip_grower {
     gbti_numbered_tree numbered;
 };
 
-/* Device memory that lasts until the grower is opened anew. */
+/* Device memory that lasts until the grower is closed. */
 template <typename T>
 static T *gbti_grower_new(gbti_hip_grower *grower, size_t count) {
     return gbti_gpu_take<T>(grower->gpu, count, false, grower);
@@ -5002,13 +5016,14 @@ static void gbti_map_features(gbti_hip_grower *grower, gbti_gpu_feature *feature
                               gbti_gpu_categorical *categorical) {
     const gbti_cuts *cuts = &grower->training.cuts;
     const gbti_job *job = grower->training.job;
+    const int8_t *monotone = grower->constraints.monotone;
     gbti_grow_args *growth = &grower->growth;
     for (uint32_t number = 0; number < growth->feature_count; number++) {
         gbti_gpu_feature *feature = &features[number];
         feature->first_bin = cuts->starts[number];
         feature->bins = (uint32_t)(cuts->starts[number + 1] - cuts->starts[number]);
         feature->categorical = job->category_limits[number] > 0;
-        feature->monotone = job->monotone ? job->monotone[number] : (int8_t)0;
+        feature->monotone = monotone ? monotone[number] : (int8_t)0;
         if (feature->categorical) {
             categorical[growth->categorical_count++] = {number, growth->slot_keys};
             if (feature->bins > GBTI_SHARED_KEYS) {
@@ -5047,7 +5062,7 @@ static uint32_t gbti_map_tiles(const gbti_grow_args *growth, const gbti_gpu_feat
 }
 
 static gbt_status gbti_upload_maps(gbti_hip_grower *grower, gbt_error *error) {
-    gbti_heap *heap = grower->gpu->heap;
+    gbti_heap *heap = grower->heap;
     gbti_grow_args *growth = &grower->growth;
     size_t padded = growth->feature_count + GBTI_TILE_BYTES;
     auto *features = GBTI_NEW_ZEROED(heap, gbti_gpu_feature, padded);
@@ -5097,27 +5112,19 @@ static void gbti_copy_columns(gbti_hip_grower *grower) {
     growth->columns = columns;
 }
 
-/* `grower` is zeroed, or was open on an earlier binning of the same set. Its memory is the GPU's
- * and the heap's, so it needs no closing. */
-static gbt_status gbti_hip_grower_open(gbti_hip_grower *grower, gbti_gpu *gpu,
-                                       const gbti_hip_training *training, gbt_error *error) {
-    GBTI_TRY(gbti_gpu_wait(gpu, error));
-    gbti_gpu_release_owned(gpu, grower);
-    gbti_numbered_tree numbered = grower->numbered;
-    *grower = {};
-    grower->gpu = gpu;
-    grower->training = *training;
-    grower->numbered = numbered;
-    gbti_repin(grower, &grower->host.progress, 1);
-
-    const gbti_job *job = training->job;
+static gbt_status gbti_upload_table_maps(gbti_hip_grower *grower, gbt_error *error) {
+    const gbti_hip_training *training = &grower->training;
+    const gbti_interactions interactions = grower->constraints.interactions;
+    const size_t features = training->job->features;
     gbti_grow_args *growth = &grower->growth;
+    gbti_repin(grower, &grower->host.progress, 1);
     growth->table = training->bins;
-    growth->feature_count = (uint32_t)job->features;
-    growth->feature_weights = gbti_grower_clone(grower, job->feature_weights, job->features);
-    growth->interactions.words = job->interactions.words;
-    growth->interactions.groups = gbti_grower_clone(grower, job->interactions.groups,
-                                                    job->features * job->interactions.words);
+    growth->feature_count = (uint32_t)features;
+    growth->feature_weights =
+        gbti_grower_clone(grower, grower->constraints.feature_weights, features);
+    growth->interactions.words = interactions.words;
+    growth->interactions.groups =
+        gbti_grower_clone(grower, interactions.groups, features * interactions.words);
     growth->row_nodes = gbti_grower_new<uint32_t>(grower, growth->table.rows);
     growth->listed_rows = gbti_grower_new<uint32_t>(grower, growth->table.rows);
     growth->progress = gbti_grower_zeroed<gbti_gpu_progress>(grower, 1);
@@ -5246,9 +5253,9 @@ static gbt_status gbti_number_nodes(gbti_hip_grower *grower, gbt_error *error) {
     const gbti_tree_config *config = &grower->growth.config;
     gbti_numbered_tree *tree = &grower->numbered;
     size_t known = gbti_nodes_after(grower->host.progress->splits);
-    GBTI_TRY(GBTI_RESERVE(grower->gpu->heap, tree->nodes, known, error));
-    GBTI_TRY(GBTI_RESERVE(grower->gpu->heap, tree->device_ids, known, error));
-    GBTI_TRY(GBTI_RESERVE(grower->gpu->heap, tree->frontier, known, error));
+    GBTI_TRY(GBTI_RESERVE(grower->heap, tree->nodes, known, error));
+    GBTI_TRY(GBTI_RESERVE(grower->heap, tree->device_ids, known, error));
+    GBTI_TRY(GBTI_RESERVE(grower->heap, tree->frontier, known, error));
 
     auto comes_later = [&](uint32_t a, uint32_t b) {
         bool by_gain = config->best_first && tree->nodes[a].gain != tree->nodes[b].gain;
@@ -5331,7 +5338,7 @@ static gbt_status gbti_hand_over_tree(gbti_hip_grower *grower, gbti_grown_tree *
     gbti_numbered_tree *tree = &grower->numbered;
     size_t outputs = grower->growth.config.leaf_size;
     size_t weights = outputs > 1 ? tree->node_count * outputs : 0;
-    GBTI_TRY(GBTI_RESERVE(grower->gpu->heap, tree->weights, weights, error));
+    GBTI_TRY(GBTI_RESERVE(grower->heap, tree->weights, weights, error));
     for (size_t i = 0; i < weights; i++) {
         size_t device_id = tree->device_ids[i / outputs];
         tree->weights[i] = grower->host.searches[device_id * outputs + i % outputs].weight;
@@ -5350,14 +5357,6 @@ static gbt_status gbti_hand_over_tree(gbti_hip_grower *grower, gbti_grown_tree *
 
 #define GBTI_UNWATCHED_LEVELS GBTI_TUNED(10u, 3u)
 #define GBTI_BINS_PER_SEARCHER 16u
-
-/* Upper bounds on how far a tree has grown. */
-struct gbti_level_bounds {
-    uint32_t depth;       /* of the level that comes next */
-    size_t splits;        /* above it */
-    size_t level_nodes;   /* in it */
-    size_t cleared_slots; /* exact */
-};
 
 /* Calls `launch` with a value whose type stands for the table's layout. */
 template <typename Launch>
@@ -5400,14 +5399,22 @@ static void gbti_take_samples(gbti_hip_grower *grower, const gbti_tree_config *c
     growth->config.features.features = grower->tree_features;
 }
 
-static void gbti_start_tree(gbti_hip_grower *grower, const gbti_tree_config *config) {
+/* The grower has its GPU, heap, configuration, constraints and table. */
+static gbt_status gbti_allocate_grower(gbti_hip_grower *grower, gbt_error *error) {
+    const gbti_tree_config *config = grower->config;
+    GBTI_TRY(gbti_upload_table_maps(grower, error));
+    grower->growth.config = *config;
+    gbti_fit_grower_to_config(grower);
+    size_t depth = config->max_depth > 0 ? config->max_depth : SIZE_MAX;
+    gbti_reserve_splits(grower, ((size_t)1 << gbti_min(depth, GBTI_UNWATCHED_LEVELS)) - 1);
+    return gbti_gpu_status(grower->gpu, error);
+}
+
+static void gbti_start_tree(gbti_hip_grower *grower) {
+    const gbti_tree_config *config = grower->config;
     gbti_grow_args *growth = &grower->growth;
     growth->config = *config;
-    if (grower->slots == 0) {
-        gbti_fit_grower_to_config(grower);
-        size_t depth = config->max_depth > 0 ? config->max_depth : SIZE_MAX;
-        gbti_reserve_splits(grower, ((size_t)1 << gbti_min(depth, GBTI_UNWATCHED_LEVELS)) - 1);
-    }
+    grower->bounds = {0, 0, 1, 0};
     gbti_take_samples(grower, config);
     gbti_grid grid = gbti_row_grid(grower, config->leaf_size);
     gbti_launch(grower->gpu, gbti_choose_scales_kernel, grid, *growth, grower->root_totals);
@@ -5537,21 +5544,23 @@ static void gbti_add_leaves(gbti_hip_grower *grower) {
     });
 }
 
-/* The seam's `grow`. The margins are still being updated when it returns. */
-static gbt_status gbti_hip_grow(gbti_hip_grower *grower, const gbti_tree_config *config,
-                                gbti_grown_tree *tree, gbt_error *error) {
-    gbti_start_tree(grower, config);
-    gbti_level_bounds outlook = {0, 0, 1, 0};
-    while (outlook.level_nodes > 0) {
-        gbti_grow_level(grower, &outlook);
-        if (outlook.depth == config->max_depth) {
-            break;
-        }
-        GBTI_TRY(gbti_watch_level(grower, &outlook, error));
+static gbt_status gbti_grow_next_level(gbti_hip_grower *grower, bool *done, gbt_error *error) {
+    gbti_level_bounds *bounds = &grower->bounds;
+    gbti_grow_level(grower, bounds);
+    *done = bounds->depth == grower->config->max_depth;
+    if (!*done) {
+        GBTI_TRY(gbti_watch_level(grower, bounds, error));
+        *done = bounds->level_nodes == 0;
     }
+    return GBT_OK;
+}
+
+/* The margins are still being updated when it returns. */
+static gbt_status gbti_read_grown_tree(gbti_hip_grower *grower, gbti_grown_tree *tree,
+                                       gbt_error *error) {
     gbti_to_host(grower->gpu, grower->host.progress, grower->growth.progress, 1);
-    gbti_fetch_nodes(grower, outlook.splits);
-    gbti_fetch_contents(grower, outlook.splits);
+    gbti_fetch_nodes(grower, grower->bounds.splits);
+    gbti_fetch_contents(grower, grower->bounds.splits);
     GBTI_TRY(gbti_gpu_wait(grower->gpu, error));
     if (grower->host.progress->not_finite) {
         return GBT_ERROR_DATA;
@@ -5564,214 +5573,263 @@ static gbt_status gbti_hip_grow(gbti_hip_grower *grower, const gbti_tree_config 
 
 /* ======== gpu/hist/backend.hip ======== */
 
-/* The GPU's table of operations, and the session that they share. */
+/* The GPU's table of operations. Its device handle is a gbti_gpu. */
 
-struct gbti_hip_session {
+/* It owns the device memory that its operations allocate. */
+struct gbti_hip_dataset_state {
+    gbti_gpu *gpu;
     const gbti_job *job;
-    gbti_gpu gpu;
-    gbti_hip_dataset *sets;
-    gbti_hip_matrix *raw; /* each set's values, which are uploaded only once they are needed */
+    gbti_hip_dataset set;
+    gbti_hip_matrix raw; /* uploaded only once it is needed */
     gbti_cut_builder cutter;
-    gbti_hip_bins *bins;           /* per set */
-    gbti_hip_bin_scoring *scoring; /* per set */
+    gbti_hip_bins bins;
+    gbti_hip_bin_scoring scoring; /* for data that came binned */
     gbti_gradient_pair *gradients;
     gbti_forest_mirror forest;
-    gbti_hip_grower grower;
-    bool has_grown;
+    bool is_binned, has_gradients;
 };
 
-static void gbti_hip_close(void *opaque) {
-    auto *session = static_cast<gbti_hip_session *>(opaque);
-    gbti_device_guard visit(&session->gpu);
-    gbti_gpu_close(&session->gpu);
+static gbt_status gbti_hip_open_device(gbti_heap *heap, int index, void **handle,
+                                       gbt_error *error) {
+    gbti_gpu *gpu = nullptr;
+    GBTI_TRY(GBTI_CALLOC(heap, gpu, 1, error));
+    GBTI_TRY(gbti_gpu_open(gpu, index, heap, error));
+    *handle = gpu;
+    return GBT_OK;
 }
 
-static size_t gbti_hip_peak_bytes(const void *opaque) {
-    return static_cast<const gbti_hip_session *>(opaque)->gpu.peak;
+static void gbti_hip_close_device(void *handle) {
+    auto *gpu = static_cast<gbti_gpu *>(handle);
+    gbti_device_guard guard(gpu);
+    gbti_gpu_close(gpu);
 }
 
-static gbt_status gbti_hip_open(const gbti_job *job, void **opened, gbt_error *error) {
-    gbti_heap *heap = job->ctx.heap;
-    auto *session = GBTI_NEW_ZEROED(heap, gbti_hip_session, 1);
-    auto *sets = GBTI_NEW(heap, gbti_hip_dataset, job->set_count);
-    auto *raw = GBTI_NEW_ZEROED(heap, gbti_hip_matrix, job->set_count);
-    if (!session || !sets || !raw) {
-        return gbti_out_of_memory(heap, error);
-    }
-    GBTI_TRY(GBTI_CALLOC(heap, session->bins, job->set_count, error));
-    GBTI_TRY(GBTI_CALLOC(heap, session->scoring, job->set_count, error));
-    session->job = job;
-    session->sets = sets;
-    session->raw = raw;
-    gbti_gpu *gpu = &session->gpu;
-    session->cutter.gpu = gpu;
-    session->cutter.job = job;
-    GBTI_TRY(gbti_gpu_open(gpu, job->device_index, heap, error));
-    gbti_device_guard visit(gpu);
-    for (size_t i = 0; i < job->set_count; i++) {
-        sets[i] = gbti_upload_dataset(gpu, job, &job->sets[i]);
-    }
+static size_t gbti_hip_peak_bytes(const void *handle) {
+    return static_cast<const gbti_gpu *>(handle)->peak;
+}
+
+/* Trimming also waits for the copies that still read the host's memory. */
+static void gbti_hip_close_dataset(void *handle) {
+    auto *dataset = static_cast<gbti_hip_dataset_state *>(handle);
+    gbti_device_guard guard(dataset->gpu);
+    gbti_gpu_release_owned(dataset->gpu, dataset);
+    gbti_gpu_trim(dataset->gpu);
+}
+
+static gbt_status gbti_hip_open_dataset(void *device, const gbti_job *job, void **handle,
+                                        gbt_error *error) {
+    auto *gpu = static_cast<gbti_gpu *>(device);
+    gbti_hip_dataset_state *dataset = nullptr;
+    GBTI_TRY(GBTI_CALLOC(job->ctx.heap, dataset, 1, error));
+    dataset->gpu = gpu;
+    dataset->job = job;
+    dataset->cutter.gpu = gpu;
+    dataset->cutter.job = job;
+    gbti_device_guard guard(gpu, dataset);
+    dataset->set = gbti_upload_dataset(gpu, job, job->dataset);
     gbt_status status = gbti_gpu_wait(gpu, error);
-    if (status == GBT_OK) {
-        *opened = session;
-    } else {
-        gbti_gpu_close(gpu);
+    if (status != GBT_OK) {
+        gbti_gpu_release_owned(gpu, dataset);
+        return status;
     }
-    return status;
+    *handle = dataset;
+    return GBT_OK;
 }
 
-static const gbti_hip_matrix *gbti_raw_values(gbti_hip_session *session, size_t set) {
-    const gbti_job *job = session->job;
-    if (!session->raw[set].values) {
-        session->raw[set] = gbti_upload_matrix(&session->gpu, &job->ctx, &job->sets[set].x);
+static const gbti_hip_matrix *gbti_raw_values(gbti_hip_dataset_state *dataset) {
+    const gbti_job *job = dataset->job;
+    if (!dataset->raw.values) {
+        dataset->raw = gbti_upload_matrix(dataset->gpu, &job->ctx, &job->dataset->x);
     }
-    return &session->raw[set];
+    return &dataset->raw;
 }
 
 /* `weights` are the device's, or null. */
-static gbt_status gbti_bin_by_weights(gbti_hip_session *session, const float *weights,
-                                      gbt_error *error) {
-    const gbti_job *job = session->job;
-    if (const gbt_bins *bins = job->sets[0].bins) {
-        session->cutter.cuts = bins->indices.cuts;
-        return gbti_upload_bins(&session->gpu, &job->ctx, &bins->indices, session->bins, error);
+static gbt_status gbti_bin_by_weights(gbti_hip_dataset_state *dataset, const float *weights,
+                                      gbti_cuts *cuts, gbt_error *error) {
+    const gbti_job *job = dataset->job;
+    gbti_cut_builder *cutter = &dataset->cutter;
+    if (const gbt_bins *bins = job->dataset->bins) {
+        *cuts = cutter->cuts = bins->indices.cuts;
+        return gbti_upload_bins(dataset->gpu, &job->ctx, &bins->indices, &dataset->bins, error);
     }
-    GBTI_TRY(gbti_begin_cutting(&session->cutter, weights, error));
-    if (gbti_stays_sparse(&job->ctx, &job->sets[0].x)) {
-        return gbti_bin_sparse(&session->cutter, gbti_raw_values(session, 0), session->bins, error);
-    }
-    return gbti_bin_dense(&session->cutter, &session->raw[0], session->bins, error);
+    GBTI_TRY(gbti_begin_cutting(cutter, weights, error));
+    GBTI_TRY(gbti_stays_sparse(&job->ctx, &job->dataset->x)
+                 ? gbti_bin_sparse(cutter, gbti_raw_values(dataset), &dataset->bins, error)
+                 : gbti_bin_dense(cutter, &dataset->raw, &dataset->bins, error));
+    *cuts = cutter->cuts;
+    dataset->is_binned = true;
+    return GBT_OK;
 }
 
-static gbti_hip_training gbti_training_of(const gbti_hip_session *session) {
-    return {session->job, session->cutter.cuts, session->bins[0], session->gradients,
-            session->sets[0].margins};
-}
+static gbt_status gbti_hip_bin(void *handle, gbti_cuts *cuts, gbt_error *error) {
+    auto *dataset = static_cast<gbti_hip_dataset_state *>(handle);
+    gbti_gpu *gpu = dataset->gpu;
+    gbti_device_guard guard(gpu, dataset);
+    GBTI_TRY(gbti_bin_by_weights(dataset, dataset->set.info.weights, cuts, error));
 
-static gbt_status gbti_hip_bin(void *opaque, gbti_cuts *cuts, gbt_error *error) {
-    auto *session = static_cast<gbti_hip_session *>(opaque);
-    gbti_gpu *gpu = &session->gpu;
-    gbti_device_guard visit(gpu);
-    GBTI_TRY(gbti_bin_by_weights(session, session->sets[0].info.weights, error));
-    *cuts = session->cutter.cuts;
-
-    /* Few jobs need the raw values again, so the grower gets their room. */
-    gbti_release_matrix(gpu, &session->raw[0]);
+    /* Few trainings need the raw values again, so the grower gets their memory. */
+    gbti_release_matrix(gpu, &dataset->raw);
     gbti_gpu_trim(gpu);
-    session->gradients =
-        gbti_device_new<gbti_gradient_pair>(gpu, gbti_margin_count(&session->sets[0]));
-    GBTI_TRY(gbti_gpu_status(gpu, error));
-    gbti_hip_training training = gbti_training_of(session);
-    return gbti_hip_grower_open(&session->grower, gpu, &training, error);
+    if (!dataset->gradients) {
+        dataset->gradients =
+            gbti_device_new<gbti_gradient_pair>(gpu, gbti_margin_count(&dataset->set));
+    }
+    return gbti_gpu_status(gpu, error);
 }
 
-static gbt_status gbti_hip_bin_by_hessians(void *opaque, uint32_t output, gbti_cuts *cuts,
+static gbt_status gbti_hip_bin_by_hessians(void *handle, uint32_t output, gbti_cuts *cuts,
                                            gbt_error *error) {
-    auto *session = static_cast<gbti_hip_session *>(opaque);
-    gbti_gpu *gpu = &session->gpu;
-    gbti_device_guard visit(gpu);
-    const size_t rows = gbti_raw_values(session, 0)->rows;
+    auto *dataset = static_cast<gbti_hip_dataset_state *>(handle);
+    gbti_gpu *gpu = dataset->gpu;
+    gbti_device_guard guard(gpu, dataset);
+    const size_t rows = gbti_raw_values(dataset)->rows;
     gbti_scratch scratch(gpu);
     auto *hessians = scratch.take<float>(rows);
     gbti_launch(gpu, gbti_copy_hessians_kernel, gbti_grid_for(gpu, rows),
-                session->gradients + output * rows, rows, hessians);
-    GBTI_TRY(gbti_bin_by_weights(session, hessians, error));
-    *cuts = session->cutter.cuts;
-    gbti_hip_training training = gbti_training_of(session);
-    return gbti_hip_grower_open(&session->grower, gpu, &training, error);
+                dataset->gradients + output * rows, rows, hessians);
+    return gbti_bin_by_weights(dataset, hessians, cuts, error);
 }
 
-static gbt_status gbti_hip_write_gradients(void *opaque, const gbti_gradient_pair *gradients,
+static gbt_status gbti_hip_compute_gradients(void *handle, uint32_t round, gbt_error *error) {
+    auto *dataset = static_cast<gbti_hip_dataset_state *>(handle);
+    gbti_device_guard guard(dataset->gpu, dataset);
+    dataset->has_gradients = true;
+    return gbti_hip_gradients(dataset->gpu, dataset->job, &dataset->set, round, dataset->gradients,
+                              error);
+}
+
+static gbt_status gbti_hip_write_gradients(void *handle, const gbti_gradient_pair *gradients,
                                            gbt_error *error) {
-    auto *session = static_cast<gbti_hip_session *>(opaque);
-    gbti_device_guard visit(&session->gpu);
-    gbti_to_device(&session->gpu, session->gradients, gradients,
-                   gbti_margin_count(&session->sets[0]));
-    return gbti_gpu_wait(&session->gpu, error);
+    auto *dataset = static_cast<gbti_hip_dataset_state *>(handle);
+    gbti_device_guard guard(dataset->gpu, dataset);
+    dataset->has_gradients = true;
+    gbti_to_device(dataset->gpu, dataset->gradients, gradients, gbti_margin_count(&dataset->set));
+    return gbti_gpu_wait(dataset->gpu, error);
 }
 
-static gbt_status gbti_hip_compute_gradients(void *opaque, uint32_t round, gbt_error *error) {
-    auto *session = static_cast<gbti_hip_session *>(opaque);
-    gbti_device_guard visit(&session->gpu);
-    return gbti_hip_gradients(&session->gpu, session->job, &session->sets[0], round,
-                              session->gradients, error);
-}
-
-static gbt_status gbti_hip_grow_tree(void *opaque, const gbti_tree_config *config,
-                                     gbti_grown_tree *tree, gbt_error *error) {
-    auto *session = static_cast<gbti_hip_session *>(opaque);
-    gbti_device_guard visit(&session->gpu);
-    session->has_grown = true;
-    return gbti_hip_grow(&session->grower, config, tree, error);
-}
-
-static gbt_status gbti_hip_add_trees(void *opaque, size_t set, const gbti_forest *forest,
-                                     size_t first, size_t end, gbt_error *error) {
-    auto *session = static_cast<gbti_hip_session *>(opaque);
-    gbti_gpu *gpu = &session->gpu;
-    if (first == end) {
-        return GBT_OK;
-    }
-    gbti_device_guard visit(gpu);
-    if (const gbt_bins *bins = session->job->sets[set].bins) {
-        return gbti_hip_add_trees_on_bins(gpu, &session->job->ctx, bins, forest, first, end,
-                                          &session->bins[set], &session->scoring[set],
-                                          &session->sets[set], error);
+static gbt_status gbti_hip_add_trees(void *handle, const gbti_forest *forest, size_t first,
+                                     size_t end, gbt_error *error) {
+    auto *dataset = static_cast<gbti_hip_dataset_state *>(handle);
+    gbti_gpu *gpu = dataset->gpu;
+    gbti_device_guard guard(gpu, dataset);
+    if (const gbt_bins *bins = dataset->job->dataset->bins) {
+        return gbti_hip_add_trees_on_bins(gpu, &dataset->job->ctx, bins, forest, first, end,
+                                          &dataset->bins, &dataset->scoring, &dataset->set, error);
     }
     gbti_scratch scratch(gpu);
-    const gbti_hip_matrix *x = gbti_raw_values(session, set);
-    gbti_forest trees = gbti_mirror_forest(gpu, &session->forest, &scratch, forest, first, end);
-    gbti_launch(gpu, gbti_add_trees_kernel, gbti_grid_for(gpu, x->rows), trees, *x,
-                session->sets[set]);
-    if (set == 0 && !session->has_grown) {
-        /* These were the trees of a model to continue from, which come only once. */
-        gbti_release_matrix(gpu, &session->raw[0]);
+    const gbti_hip_matrix *x = gbti_raw_values(dataset);
+    gbti_forest trees = gbti_mirror_forest(gpu, &dataset->forest, &scratch, forest, first, end);
+    gbti_launch(gpu, gbti_add_trees_kernel, gbti_grid_for(gpu, x->rows), trees, *x, dataset->set);
+    if (dataset->is_binned && !dataset->has_gradients) {
+        /* These were the trees from before its first round, which come only once. */
+        gbti_release_matrix(gpu, &dataset->raw);
         gbti_gpu_trim(gpu);
     }
     return gbti_gpu_wait(gpu, error);
 }
 
-static gbt_status gbti_hip_reset_margins(void *opaque, size_t set, gbt_error *error) {
-    auto *session = static_cast<gbti_hip_session *>(opaque);
-    gbti_device_guard visit(&session->gpu);
-    gbti_start_margins(&session->gpu, session->job, &session->job->sets[set], &session->sets[set]);
-    return gbti_gpu_status(&session->gpu, error);
+static void gbti_hip_forget_trees(void *handle) {
+    gbti_forest_mirror *mirror = &static_cast<gbti_hip_dataset_state *>(handle)->forest;
+    mirror->nodes.count = 0;
+    mirror->sets.count = 0;
+    mirror->leaf_values.count = 0;
 }
 
-static gbt_status gbti_hip_read_margins(void *opaque, size_t set, float *margins,
-                                        gbt_error *error) {
-    auto *session = static_cast<gbti_hip_session *>(opaque);
-    gbti_device_guard visit(&session->gpu);
-    const gbti_hip_dataset *from = &session->sets[set];
-    gbti_to_host(&session->gpu, margins, from->margins, gbti_margin_count(from));
-    return gbti_gpu_wait(&session->gpu, error);
+static gbt_status gbti_hip_reset_margins(void *handle, gbt_error *error) {
+    auto *dataset = static_cast<gbti_hip_dataset_state *>(handle);
+    gbti_device_guard guard(dataset->gpu, dataset);
+    gbti_start_margins(dataset->gpu, dataset->job, dataset->job->dataset, &dataset->set);
+    return gbti_gpu_status(dataset->gpu, error);
 }
 
-static gbt_status gbti_hip_evaluate(void *opaque, size_t set, const gbti_metric *metric,
-                                    double *value, gbt_error *error) {
-    auto *session = static_cast<gbti_hip_session *>(opaque);
-    gbti_device_guard visit(&session->gpu);
-    *value = gbti_hip_metric(&session->gpu, &session->sets[set], metric);
-    return gbti_gpu_status(&session->gpu, error);
+static gbt_status gbti_hip_read_margins(void *handle, float *margins, gbt_error *error) {
+    auto *dataset = static_cast<gbti_hip_dataset_state *>(handle);
+    gbti_device_guard guard(dataset->gpu, dataset);
+    gbti_to_host(dataset->gpu, margins, dataset->set.margins, gbti_margin_count(&dataset->set));
+    return gbti_gpu_wait(dataset->gpu, error);
+}
+
+static gbt_status gbti_hip_evaluate(void *handle, const gbti_metric *metric, double *value,
+                                    gbt_error *error) {
+    auto *dataset = static_cast<gbti_hip_dataset_state *>(handle);
+    gbti_device_guard guard(dataset->gpu, dataset);
+    *value = gbti_hip_metric(dataset->gpu, &dataset->set, metric);
+    return gbti_gpu_status(dataset->gpu, error);
+}
+
+/* Its memory stays in the pool, for the next grower. */
+static void gbti_hip_close_grower(void *handle) {
+    auto *grower = static_cast<gbti_hip_grower *>(handle);
+    gbti_device_guard guard(grower->gpu);
+    (void)gbti_gpu_wait(grower->gpu, nullptr);
+    gbti_gpu_release_owned(grower->gpu, grower);
+}
+
+static gbt_status gbti_hip_open_grower(void *binned, const gbti_grower_args *args, void **handle,
+                                       gbt_error *error) {
+    const auto *dataset = static_cast<const gbti_hip_dataset_state *>(binned);
+    gbti_hip_grower *grower = nullptr;
+    GBTI_TRY(GBTI_CALLOC(args->heap, grower, 1, error));
+    grower->gpu = dataset->gpu;
+    grower->heap = args->heap;
+    grower->config = args->config;
+    grower->constraints = args->constraints;
+    grower->training = {dataset->job, dataset->cutter.cuts, dataset->bins, dataset->gradients,
+                        dataset->set.margins};
+    gbti_device_guard guard(grower->gpu, grower);
+    gbt_status status = gbti_allocate_grower(grower, error);
+    if (status != GBT_OK) {
+        gbti_hip_close_grower(grower);
+        return status;
+    }
+    *handle = grower;
+    return GBT_OK;
+}
+
+static gbt_status gbti_hip_begin_tree(void *handle, gbt_error *error) {
+    auto *grower = static_cast<gbti_hip_grower *>(handle);
+    gbti_device_guard guard(grower->gpu, grower);
+    gbti_start_tree(grower);
+    return gbti_gpu_status(grower->gpu, error);
+}
+
+static gbt_status gbti_hip_grow_nodes(void *handle, bool *done, gbt_error *error) {
+    auto *grower = static_cast<gbti_hip_grower *>(handle);
+    gbti_device_guard guard(grower->gpu, grower);
+    return gbti_grow_next_level(grower, done, error);
+}
+
+static gbt_status gbti_hip_finish_tree(void *handle, gbti_grown_tree *tree, gbt_error *error) {
+    auto *grower = static_cast<gbti_hip_grower *>(handle);
+    gbti_device_guard guard(grower->gpu, grower);
+    return gbti_read_grown_tree(grower, tree, error);
 }
 
 const gbti_backend *gbti_hip_backend(void) {
     static const gbti_backend backend = {
         "gpu",
-        gbti_hip_open,
-        gbti_hip_close,
+        gbti_hip_open_device,
+        gbti_hip_close_device,
         gbti_hip_peak_bytes,
+        gbti_hip_open_dataset,
+        gbti_hip_close_dataset,
         gbti_hip_bin,
         gbti_hip_bin_by_hessians,
         gbti_hip_compute_gradients,
         gbti_hip_write_gradients,
-        gbti_hip_grow_tree,
         gbti_hip_add_trees,
+        gbti_hip_forget_trees,
         gbti_hip_reset_margins,
         gbti_hip_read_margins,
         gbti_hip_evaluate,
+        gbti_hip_open_grower,
+        gbti_hip_close_grower,
+        gbti_hip_begin_tree,
+        gbti_hip_grow_nodes,
+        gbti_hip_finish_tree,
         gbti_hip_find_untrainable,
-        nullptr, /* no array is the host's */
+        nullptr, /* its arrays are not in the host's memory */
         nullptr,
     };
     return &backend;
@@ -6191,7 +6249,7 @@ static gbt_status gbti_open_link(gbti_gpu *gpu, gbti_comm *comm, ncclComm_t *lin
                                          (int)gbti_comm_rank(comm)),
                         "join the other ranks");
     }
-    gbti_free_since(gpu->heap, all.starts);
+    gbti_free_gathered(gpu->heap, &all);
     return gbti_gpu_status(gpu, error);
 }
 
@@ -6448,10 +6506,10 @@ static constexpr decltype(gbti_row_keeper::connect) gbti_keeper_connect = nullpt
 
 /* About what the GPU's own back end takes for the training set's bins. */
 static size_t gbti_whole_table_bytes(const gbti_job *job) {
-    if (const gbt_bins *bins = job->sets[0].bins) {
+    if (const gbt_bins *bins = job->dataset->bins) {
         return gbti_uploaded_bin_bytes(&bins->indices);
     }
-    const gbt_matrix *x = &job->sets[0].x;
+    const gbt_matrix *x = &job->dataset->x;
     if (gbti_stays_sparse(&job->ctx, x)) {
         return job->ctx.stored_values(x) * sizeof(uint32_t) + x->rows * sizeof(size_t);
     }
@@ -6469,10 +6527,10 @@ static gbt_status gbti_keeper_is_needed(const gbti_job *job, bool *needed, gbt_e
      * large; and for each row its truth, its margins and its part of the narrowest panel. */
     const size_t bins = gbti_whole_table_bytes(job);
     const size_t tables =
-        !job->sets[0].bins && gbti_stays_sparse(&job->ctx, &job->sets[0].x) ? 4 : 2;
+        !job->dataset->bins && gbti_stays_sparse(&job->ctx, &job->dataset->x) ? 4 : 2;
     const size_t row_bytes = 48 + 12 * (size_t)job->objective.outputs;
     *needed = (job->device_bin_bytes > 0 && bins > job->device_bin_bytes) ||
-              tables * bins + job->sets[0].x.rows * row_bytes > available;
+              tables * bins + job->dataset->x.rows * row_bytes > available;
     return gbti_gpu_status(&gpu, error);
 }
 

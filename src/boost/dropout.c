@@ -6,19 +6,15 @@ enum {
     GBTI_DRAW_OF_FIRST_TREE
 };
 
-static bool gbti_uses_dropout(const gbt_params *params) {
-    return params->rate_drop > 0 || params->one_drop;
+static double gbti_drop_odds(const gbt_booster *booster, size_t tree) {
+    bool weighted = booster->config.chosen[GBTI_ANY_SAMPLE_TYPE] == GBTI_DROP_BY_WEIGHT;
+    return weighted ? booster->model->forest.trees[tree].weight : 1;
 }
 
-static double gbti_drop_odds(const gbt_trainer *trainer, size_t tree) {
-    bool weighted = trainer->chosen[GBTI_ANY_SAMPLE_TYPE] == GBTI_DROP_BY_WEIGHT;
-    return weighted ? trainer->model->forest.trees[tree].weight : 1;
-}
-
-static size_t gbti_pick_by_odds(const gbt_trainer *trainer, double target) {
+static size_t gbti_pick_by_odds(const gbt_booster *booster, double target) {
     size_t tree = 0;
-    for (; tree + 1 < trainer->model->forest.tree_count; tree++) {
-        target -= gbti_drop_odds(trainer, tree);
+    for (; tree + 1 < booster->model->forest.tree_count; tree++) {
+        target -= gbti_drop_odds(booster, tree);
         if (target < 0) {
             break;
         }
@@ -26,53 +22,57 @@ static size_t gbti_pick_by_odds(const gbt_trainer *trainer, double target) {
     return tree;
 }
 
-static void gbti_choose_dropped(gbt_trainer *trainer, uint64_t stream) {
-    size_t trees = trainer->model->forest.tree_count;
+static void gbti_choose_dropped(gbt_booster *booster, uint64_t key) {
+    size_t trees = booster->model->forest.tree_count;
     double total = 0;
     for (size_t tree = 0; tree < trees; tree++) {
-        total += gbti_drop_odds(trainer, tree);
+        total += gbti_drop_odds(booster, tree);
     }
-    double rate = trainer->params.rate_drop * (double)trees / total;
+    double rate = booster->config.params.rate_drop * (double)trees / total;
     for (size_t tree = 0; tree < trees; tree++) {
-        float draw = gbti_draw_fraction(stream, GBTI_DRAW_OF_FIRST_TREE + tree);
-        if (draw < rate * gbti_drop_odds(trainer, tree)) {
-            trainer->dropped[trainer->dropped_count++] = tree;
+        float draw = gbti_draw_fraction(key, GBTI_DRAW_OF_FIRST_TREE + tree);
+        if (draw < rate * gbti_drop_odds(booster, tree)) {
+            booster->round.dropped[booster->round.dropped_count++] = tree;
         }
     }
-    if (trainer->dropped_count == 0 && trainer->params.one_drop) {
-        double target = gbti_mul(gbti_draw_fraction(stream, GBTI_DRAW_OF_ONE_DROP), total);
-        trainer->dropped[trainer->dropped_count++] = gbti_pick_by_odds(trainer, target);
+    if (booster->round.dropped_count == 0 && booster->config.params.one_drop) {
+        double target = gbti_mul(gbti_draw_fraction(key, GBTI_DRAW_OF_ONE_DROP), total);
+        booster->round.dropped[booster->round.dropped_count++] = gbti_pick_by_odds(booster, target);
     }
 }
 
-/* Gives this round's dropped trees the weight 0; the last snapshot has their own. */
-static gbt_status gbti_drop_trees(gbt_trainer *trainer, gbt_error *error) {
-    gbti_forest *forest = &trainer->model->forest;
-    uint64_t stream = gbti_round_rng_key(trainer, GBTI_DRAW_DROPOUT);
-    trainer->dropped_count = 0;
-    if (!gbti_uses_dropout(&trainer->params) || forest->tree_count == 0 ||
-        gbti_draw_fraction(stream, GBTI_DRAW_OF_SKIP) < trainer->params.skip_drop) {
+/* Gives this round's dropped trees the weight 0; the round's snapshot has their own. */
+static gbt_status gbti_drop_trees(gbt_booster *booster, gbt_error *error) {
+    gbti_forest *forest = &booster->model->forest;
+    uint64_t key = gbti_round_rng_key(booster, GBTI_DRAW_DROPOUT);
+    booster->round.dropped_count = 0;
+    if (!gbti_uses_dropout(&booster->config.params) || forest->tree_count == 0 ||
+        gbti_draw_fraction(key, GBTI_DRAW_OF_SKIP) < booster->config.params.skip_drop) {
         return GBT_OK;
     }
-    GBTI_TRY(GBTI_RESERVE(gbti_trainer_heap(trainer), trainer->dropped, forest->tree_count, error));
-    gbti_choose_dropped(trainer, stream);
-    for (size_t i = 0; i < trainer->dropped_count; i++) {
-        forest->trees[trainer->dropped[i]].weight = 0;
+    GBTI_TRY(GBTI_RESERVE(&booster->heap, booster->round.dropped, forest->tree_count, error));
+    gbti_choose_dropped(booster, key);
+    for (size_t i = 0; i < booster->round.dropped_count; i++) {
+        forest->trees[booster->round.dropped[i]].weight = 0;
     }
+    booster->revision += booster->round.dropped_count > 0;
     return GBT_OK;
 }
 
 /* The new trees have learned what the dropped ones knew, so the two share that weight. */
-static void gbti_weigh_after_dropout(gbt_trainer *trainer, size_t first_new) {
-    gbti_forest *forest = &trainer->model->forest;
-    float eta = (float)trainer->params.eta;
-    bool as_forest = trainer->chosen[GBTI_ANY_NORMALIZE_TYPE] == GBTI_WEIGH_AS_FOREST;
-    float equals = as_forest ? 1 : (float)trainer->dropped_count;
-    for (size_t i = 0; i < trainer->dropped_count; i++) {
-        size_t tree = trainer->dropped[i];
-        forest->trees[tree].weight = trainer->last.values[tree] * (equals / (equals + eta));
+static void gbti_weigh_after_dropout(gbt_booster *booster) {
+    size_t first_new = booster->round.forest.tree_count;
+    gbti_forest *forest = &booster->model->forest;
+    float eta = (float)booster->config.params.eta;
+    bool as_forest = booster->config.chosen[GBTI_ANY_NORMALIZE_TYPE] == GBTI_WEIGH_AS_FOREST;
+    float equals = as_forest ? 1 : (float)booster->round.dropped_count;
+    for (size_t i = 0; i < booster->round.dropped_count; i++) {
+        size_t tree = booster->round.dropped[i];
+        forest->trees[tree].weight =
+            booster->round.snapshot.values[tree] * (equals / (equals + eta));
     }
     for (size_t tree = first_new; tree < forest->tree_count; tree++) {
         forest->trees[tree].weight = 1 / (equals + eta);
     }
+    booster->revision++;
 }

@@ -1,136 +1,144 @@
-/* What a trainer holds. */
+/* What a booster holds. */
 
-/* The validation scores so far, and what early stopping makes of them. */
-typedef struct gbti_eval_history {
-    gbt_score *scores; /* sets x metrics */
-    size_t score_count;
-    double *history;
-    bool maximised;     /* whether the last score is better when higher */
-    size_t best_rounds; /* 0 before the first score, and without early stopping */
-    double best_score;
-    size_t first_round, final_rounds;
-    double *deviations; /* beside `history`, in cross-validation */
-} gbti_eval_history;
+/* What a booster keeps for one attached data. */
+typedef struct gbti_cache_entry {
+    struct gbti_cache_entry *next;
+    const gbt_data *data;
+    bool for_training;
 
-/* What later rounds change in place: dropout's weights, or a linear model's coefficients. */
+    /* The data as the model reads it. See attach.c. */
+    bool is_prepared;
+    gbti_heap heap;
+    gbti_dataset set;
+    const uint32_t *category_limits;
+    uint64_t first_row, total_rows; /* among all ranks' rows */
+    size_t trees_in_base_margin;    /* see conventions.c */
+
+    /* The back end's copy of it. See cache.c. */
+    gbti_heap handle_heap;
+    gbti_job job;
+    const gbti_backend *backend;
+    void *handle;      /* null while it is closed */
+    gbti_cuts cuts;    /* of its present bins */
+    bool has_bins;     /* by its own weights, as tree_method=hist wants them */
+    size_t tree_count; /* that its margins include */
+    uint64_t revision; /* the booster's, when they were last complete */
+} gbti_cache_entry;
+
+/* A back end that is in use. */
+typedef struct gbti_open_device {
+    const gbti_backend *backend; /* null while it is closed */
+    void *handle;
+    gbti_heap heap;
+} gbti_open_device;
+
+/* What later rounds change in place. */
 typedef struct gbti_snapshot {
-    float *values;
+    float *values; /* dropout's tree weights, or a linear model's coefficients */
     size_t count;
-    float *bias; /* the position bias's ratios, or null */
+    float *bias; /* the position bias's ratios */
+    size_t bias_count;
 } gbti_snapshot;
 
-/* A validation set. */
-typedef struct gbti_scored_set {
-    const gbt_data *data;
-    size_t number; /* among the job's sets */
-} gbti_scored_set;
-
-/* A column in one group of the interaction constraints. */
-typedef struct gbti_group_member {
-    size_t group, column;
-} gbti_group_member;
-
-/* One way to improve a model by a round. */
-typedef struct gbti_updater {
-    const char *name; /* as a message speaks of it */
-    bool needs_host_arrays;
-    gbt_status (*open)(gbt_trainer *trainer, gbt_error *error);
-    /* Leaves the margins of the scored sets up to date. */
-    gbt_status (*boost)(gbt_trainer *trainer, gbt_error *error);
-    /* Adds the planned tree to the model and the training margins; null if `boost` does not ask. */
-    gbt_status (*grow)(gbt_trainer *trainer, gbt_error *error);
-} gbti_updater;
-
-struct gbt_trainer {
-    /* The model so far. Its heap holds the trainer and the back end's memory too, so that the
-     * allocator's limit covers them all. */
-    gbt_model *model;
-    const gbt_data *train;
-    const gbt_model *start;   /* only while the trainer is set up */
-    gbt_model unfolded_start; /* a draft, which `start` may point to */
-    size_t rows, features;    /* of the training data */
-    gbti_meta_info info;      /* its labels, as the objective reads them */
-
-    const gbti_backend *backend;
-    void *session;
-    const gbti_updater *updater;
-    void *updater_state;
-
-    gbti_metric *metrics; /* the custom ones are scored after these */
-    size_t metric_count;
+/* The round that is being trained. Its parts are its trees, or a linear model's outputs. */
+typedef struct gbti_round {
+    bool is_open;
+    size_t part, part_count;
+    bool part_is_begun;
+    bool has_users_gradients;
+    size_t *dropped; /* the trees that dropout leaves out */
     size_t dropped_count;
 
-    uint8_t chosen[GBTI_CHOICE_DOMAINS]; /* see gbti_list_choices */
-    bool has_queries;                    /* on any rank */
-    bool keeps_history;
-    bool scores_training_set;
-    bool training_margins_stale;
-    bool stopped;   /* by the callback */
-    bool converged; /* within the linear learner's tolerance */
+    /* The model as it was before, for cancelling. Of the forest only the counts are used. */
+    gbti_forest forest;
+    gbti_snapshot snapshot;
+} gbti_round;
 
-    gbti_job job;
-    gbti_comm comm; /* if the job's host points to it */
+/* One way to improve a model by a round. It works on the booster's training data. */
+typedef struct gbti_updater {
+    /* Makes its state, on the booster's `updater_heap`. */
+    gbt_status (*open)(gbt_booster *booster, gbt_error *error);
+    gbt_status (*count_parts)(const gbt_booster *booster, size_t *count, gbt_error *error);
+    /* Works on the round's present part, and sets `done` once that is in the model. */
+    gbt_status (*step)(gbt_booster *booster, bool *done, gbt_error *error);
+} gbti_updater;
+
+/* Defined in updaters/table.c. */
+static const gbti_updater *gbti_updater_of(gbti_updater_kind kind);
+
+struct gbt_booster {
+    gbti_heap heap; /* all other heaps are within it, so the allocator's limit covers them */
+    gbti_context ctx;
+    gbti_comm comm; /* if `ctx` points to it */
     gbti_pace pace;
+    gbti_booster_config config;
 
-    gbti_group_member *group_members; /* in the order of the groups */
-    size_t group_member_count;
+    const gbt_model *start; /* null once it is no longer needed */
+    gbt_model *own_start;   /* the same, if it is the booster's copy */
 
-    gbti_cuts cuts;
-    gbti_tree_config config; /* of the tree in hand */
-    uint32_t *tree_features;
-    uint64_t *feature_keys;
-    uint32_t *node_depths;
-    size_t *dropped; /* the `dropped_count` trees that this round leaves out */
+    /* Null until training data is attached. Intercepts are not folded into its leaves. */
+    gbt_model *model;
+    gbti_forest source; /* under process_type=update: the trees to update, in `source_rounds` */
+    size_t *source_round_ends;
+    size_t source_rounds;
+    gbti_position_bias position_bias;
+    uint64_t revision;     /* rises when trees or coefficients change that margins may include */
+    uint32_t *node_depths; /* scratch */
 
-    gbti_scored_set *scored_sets;
-    size_t valid_count;
-    size_t *trees_in_base_margin; /* for each of the job's sets: see boost/setup/conventions.c */
-    gbti_eval_history board;
+    gbti_cache_entry *entries;
+    gbti_open_device devices[2]; /* the CPU, and the one that the parameters name */
+    size_t peak_device_bytes;    /* of those that have been closed */
 
-    gbti_snapshot last, best;
-    gbti_heap reserve; /* see train/model_reserve.c */
+    /* The data of the last or the present round, and what is open on it. See training.c. */
+    gbti_cache_entry *train; /* null while no updater is open */
+    bool trained_on_base_margins;
+    gbti_constraints constraints;
+    gbti_heap updater_heap, grower_heap;
+    gbti_context updater_ctx;
+    void *updater_state, *grower;
+
+    gbti_round round;
+    bool converged;    /* the last round moved a linear model by no more than `tolerance` */
+    gbt_error failure; /* of the device, which every later call repeats */
+
+    gbti_heap reserve; /* see model_reserve.c */
     size_t head_bytes;
-    size_t run_start; /* the round that num_round counts from */
-    gbt_usage usage;
-    double time_mark;  /* when time was last charged to a phase */
-    gbt_error failure; /* why a step failed, if one did */
 
-    gbt_params params; /* checked, with nothing unset */
+    gbt_usage usage;
+    double time_mark; /* when time was last added to a phase */
 };
 
-static gbti_heap *gbti_trainer_heap(gbt_trainer *trainer) {
-    return &trainer->model->heap;
+static size_t gbti_training_rows(const gbt_booster *booster) {
+    return booster->train->set.x.rows;
+}
+
+static bool gbti_is_binned(const gbt_data *data) {
+    return data->set.bins != NULL;
+}
+
+/* Destroys a heap's blocks, and leaves it ready for new ones. */
+static void gbti_empty_heap(gbti_heap *heap, gbti_heap *outer) {
+    gbti_heap_destroy(heap);
+    *heap = gbti_heap_within(outer);
 }
 
 /* Adds the time since the mark to `*total`, and moves the mark to now. */
-static void gbti_charge_time(gbt_trainer *trainer, double *total) {
+static void gbti_add_time(gbt_booster *booster, double *total) {
     double now = gbti_seconds();
-    *total += now > trainer->time_mark ? now - trainer->time_mark : 0;
-    trainer->time_mark = now;
+    *total += now > booster->time_mark ? now - booster->time_mark : 0;
+    booster->time_mark = now;
 }
 
-/* Adds the trees from `first` on to a set's margins. */
-static gbt_status gbti_add_trees_from(gbt_trainer *trainer, size_t first, size_t set,
-                                      gbt_error *error) {
-    const gbti_forest *forest = &trainer->model->forest;
-    first = gbti_max(first, trainer->trees_in_base_margin[set]);
-    if (first >= forest->tree_count) {
-        return GBT_OK;
-    }
-    return trainer->backend->add_trees(trainer->session, set, forest, first, forest->tree_count,
-                                       error);
-}
-
-static gbt_status gbti_refuse_divergence(const gbt_trainer *trainer, const char *what,
+static gbt_status gbti_refuse_divergence(const gbt_booster *booster, const char *what,
                                          gbt_error *error) {
     return gbti_fail(error, GBT_ERROR_DATA,
                      "%s in round %zu is not a finite float; scale the labels or weights down, or "
                      "lower eta or max_delta_step",
-                     what, trainer->model->round_count);
+                     what, booster->model->round_count);
 }
 
-/* Gives a new tree its depth, which the fast ways of adding it to margins go by. */
-static gbt_status gbti_measure_last_tree(gbt_trainer *trainer, gbt_error *error) {
-    gbt_model *model = trainer->model;
-    return gbti_check_tree(model, model->forest.tree_count - 1, &trainer->node_depths, error);
+/* Gives a new tree its depth, which the prediction kernels need. */
+static gbt_status gbti_measure_last_tree(gbt_booster *booster, gbt_error *error) {
+    gbt_model *model = booster->model;
+    return gbti_check_tree(model, model->forest.tree_count - 1, &booster->node_depths, error);
 }

@@ -1,7 +1,7 @@
 /* Predictions for a gbt_data, raw or binned, from its base margins if it has any. */
 
 /* Refuses trees that split a bin of binned data. Raw data can follow any tree. */
-static inline gbt_status gbti_check_bins_follow_trees(const gbt_data *data,
+static gbt_status gbti_check_bins_follow_trees(const gbt_data *data,
                                                       const gbti_forest *forest, size_t first,
                                                       size_t end, gbt_error *error) {
     bool needs_model_bins = false;
@@ -89,7 +89,7 @@ static gbt_predict_options gbti_options_for_data(const gbt_data *data,
 
 /* gbt_predict, for any output. A base margin in the options goes before the data's, whose width the
  * caller has checked. */
-static inline gbt_status gbti_predict_data(const gbt_model *model, const gbt_data *data,
+static gbt_status gbti_predict_data(const gbt_model *model, const gbt_data *data,
                                            const gbt_predict_options *options, float *out,
                                            size_t out_count, gbt_error *error) {
     gbt_predict_options own = gbti_options_for_data(data, options);

@@ -10,8 +10,7 @@ static gbt_status gbti_evaluate_model(gbti_heap *heap, const gbt_model *model, c
     memset(&job, 0, sizeof job);
     job.ctx = gbti_make_context(heap, options->nthread, options->jobs);
     job.objective = model->objective;
-    job.sets = &set;
-    job.set_count = 1;
+    job.dataset = &set;
     GBTI_TRY(gbti_read_signed_labels(&job.ctx, &model->objective, &set.info, error));
     GBTI_TRY(gbti_check_metric(metric, &model->objective, &set.info, error));
     size_t count = gbti_product(data->set.x.rows, model->objective.outputs);
@@ -21,7 +20,7 @@ static gbt_status gbti_evaluate_model(gbti_heap *heap, const gbt_model *model, c
     options->predictor = NULL;
     GBTI_TRY(gbti_predict_data_for_link(model, data, options, margins, count, error));
     GBTI_TRY(gbti_order_labels(&job.ctx, &model->objective, metric, 1, &set.info, error));
-    return gbti_cpu_evaluate(&job, 0, metric, margins, value, error);
+    return gbti_cpu_evaluate(&job, metric, margins, value, error);
 }
 
 GBT_API gbt_status gbt_evaluate(const gbt_model *model, const gbt_data *data, const char *metric,

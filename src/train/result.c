@@ -1,4 +1,4 @@
-/* The models and checkpoints that a trainer gives, and training in one call. */
+/* The models and checkpoints that a trainer returns, and training in one call. */
 
 /* One score's history up to the model's last round, after that of the model it started from. */
 static gbt_status gbti_note_history_of(const gbt_trainer *trainer, size_t index, gbt_model *model,
@@ -39,40 +39,17 @@ static gbt_status gbti_note_best_round(const gbti_eval_history *board, gbt_model
     return gbti_model_set_attribute(model, "best_score", text, error);
 }
 
-static gbt_status gbti_note_checkpoint(const gbt_trainer *trainer, gbt_model *model,
-                                       gbt_error *error) {
-    const gbti_eval_history *board = &trainer->board;
-    char state[80];
-    bool converged = trainer->converged && trainer->failure.status == GBT_OK;
-    gbti_format(state, sizeof state, "%zu %zu %lld%s", trainer->run_start, board->best_rounds,
-                (long long)gbti_double_bits(board->best_score), converged ? " converged" : "");
-    GBTI_TRY(gbti_model_set_attribute(model, GBTI_CHECKPOINT_ATTRIBUTE, state, error));
-    GBTI_TRY(gbti_record_num_round(model, trainer->params.num_round, error));
-    GBTI_TRY(gbti_note_numbers(model, GBTI_BEST_BIAS_ATTRIBUTE, trainer->best.bias,
-                               2 * trainer->job.position_bias.positions, error));
-    return gbti_note_numbers(model, GBTI_SNAPSHOT_ATTRIBUTE, trainer->best.values,
-                             trainer->best.count, error);
-}
-
 static gbt_status gbti_fill_result(const gbt_trainer *trainer, bool checkpoint, gbt_model *model,
                                    gbt_error *error) {
     bool at_best = !checkpoint && trainer->board.best_rounds > 0;
     size_t rounds = at_best ? trainer->board.best_rounds : trainer->model->round_count;
-    GBTI_TRY(gbti_model_copy_head(model, trainer->model, error));
-    GBTI_TRY(gbti_reserve_rounds(model, trainer->model, rounds, error));
-    GBTI_TRY(gbti_model_copy_rounds(model, trainer->model, 0, rounds, error));
-    const gbti_snapshot *snapshot = at_best ? &trainer->best : &trainer->last;
-    gbti_restore_snapshot(snapshot, model);
-    GBTI_TRY(gbti_note_numbers(model, GBTI_BIAS_ATTRIBUTE, snapshot->bias,
-                               2 * trainer->job.position_bias.positions, error));
-    gbti_drop_attributes(model, GBTI_HISTORY_PREFIX);
+    gbti_snapshot snapshot = at_best ? trainer->best : gbti_last_snapshot(trainer->booster);
+    GBTI_TRY(gbti_copy_finished_rounds(trainer->booster, rounds, &snapshot, model, error));
     for (size_t i = 0; trainer->keeps_history && i < trainer->board.score_count; i++) {
         GBTI_TRY(gbti_note_history_of(trainer, i, model, error));
     }
-    GBTI_TRY(checkpoint ? gbti_note_checkpoint(trainer, model, error)
-                        : gbti_note_best_round(&trainer->board, model, error));
-    GBTI_TRY(gbti_settle_intercepts(model, trainer->train->set.base_margin != NULL, error));
-    return gbti_model_finish(model, error);
+    return checkpoint ? gbti_note_checkpoint(trainer, model, error)
+                      : gbti_note_best_round(&trainer->board, model, error);
 }
 
 static gbt_model *gbti_make_result(const gbt_trainer *trainer, bool checkpoint, gbt_error *error) {
@@ -80,20 +57,14 @@ static gbt_model *gbti_make_result(const gbt_trainer *trainer, bool checkpoint, 
     if (gbti_require(trainer, "the trainer", error) != GBT_OK) {
         return NULL;
     }
-    gbti_return_reserve((gbti_heap *)&trainer->reserve);
-    gbt_allocator within = gbti_allocator_within(&trainer->model->heap);
-    gbt_model *model = gbti_model_create(&within, error);
+    gbt_model *model = gbti_begin_result(trainer->booster, error);
     if (!model) {
         return NULL;
     }
     uint64_t mode = gbti_enter_standard_floats();
     gbt_status status = gbti_fill_result(trainer, checkpoint, model, error);
+    model = gbti_finish_result(trainer->booster, model, status, error);
     gbti_restore_floats(mode);
-    if (status != GBT_OK) {
-        gbt_model_free(model);
-        return NULL;
-    }
-    gbti_heap_leave(&model->heap);
     return model;
 }
 
@@ -102,7 +73,7 @@ GBT_API gbt_model *gbt_trainer_model(const gbt_trainer *trainer, gbt_error *erro
 }
 
 GBT_API gbt_model *gbt_trainer_checkpoint(const gbt_trainer *trainer, gbt_error *error) {
-    if (trainer && trainer->updater == &gbti_update_updater) {
+    if (trainer && trainer->booster->config.updater == GBTI_REFRESH_UPDATER) {
         gbti_fail(error, GBT_ERROR_UNSUPPORTED, "process_type=update makes no checkpoints");
         return NULL;
     }
@@ -121,7 +92,7 @@ GBT_API gbt_model *gbt_train(const gbt_params *params, const gbt_data *train, co
         sound = gbt_trainer_step(trainer, error) == GBT_OK;
     }
     gbt_model *model = sound ? gbt_trainer_model(trainer, error) : NULL;
-    if (sound && gbti_comm_finish(trainer->job.ctx.comm, error) != GBT_OK) {
+    if (sound && gbti_comm_finish(trainer->booster->ctx.comm, error) != GBT_OK) {
         gbt_model_free(model);
         model = NULL;
     }

@@ -29,6 +29,7 @@ typedef struct plain_node {
 
 typedef struct plain_tree {
     const gbti_job *job;
+    gbti_constraints constraints;
     const gbti_cuts *cuts;
     const gbti_tree_config *config;
     size_t rows;
@@ -54,7 +55,7 @@ static void plain_add(const plain_tree *tree, plain_sums *sums, const plain_sums
 }
 
 static int plain_direction(const plain_tree *tree, uint32_t feature) {
-    return tree->job->monotone ? tree->job->monotone[feature] : 0;
+    return tree->constraints.monotone ? tree->constraints.monotone[feature] : 0;
 }
 
 static uint32_t plain_bin_count(const plain_tree *tree, size_t feature) {
@@ -62,7 +63,7 @@ static uint32_t plain_bin_count(const plain_tree *tree, size_t feature) {
 }
 
 static uint32_t plain_bin(const plain_tree *tree, size_t row, size_t feature) {
-    float value = value_at(&tree->job->sets[0].x, row, feature);
+    float value = value_at(&tree->job->dataset->x, row, feature);
     uint32_t bins = plain_bin_count(tree, feature);
     if (gbti_is_missing(value)) {
         return bins;
@@ -177,7 +178,7 @@ static void plain_search(const plain_tree *tree, uint32_t id, uint32_t number) {
 static void plain_examine(const plain_tree *tree, uint32_t id) {
     const plain_node *node = &tree->nodes[id];
     const gbti_feature_sampling *sampling = &tree->config->features;
-    const float *weights = tree->job->feature_weights;
+    const float *weights = tree->constraints.feature_weights;
     uint64_t keys[PLAIN_MOST_FEATURES];
     uint32_t sample[PLAIN_MOST_FEATURES];
     if (tree->config->max_depth > 0 && node->depth == tree->config->max_depth) {
@@ -188,7 +189,7 @@ static void plain_examine(const plain_tree *tree, uint32_t id) {
     gbti_sample_features(sample, sampling->level_count, sampling->node_count, node->stream, weights,
                          keys, sample);
     for (uint32_t i = 0; i < sampling->node_count; i++) {
-        if (gbti_may_interact(tree->job->interactions, &node->interaction_mask,
+        if (gbti_may_interact(tree->constraints.interactions, &node->interaction_mask,
                               node->parent_feature, sample[i])) {
             plain_search(tree, id, sample[i]);
         }
@@ -218,7 +219,7 @@ static void plain_split(plain_tree *tree, uint32_t id) {
         children[side].depth = node->depth + 1;
         children[side].stream = gbti_child_rng_key(node->stream, side == 1);
         children[side].parent_feature = feature;
-        gbti_narrow_interactions(tree->job->interactions, &node->interaction_mask, feature,
+        gbti_narrow_interactions(tree->constraints.interactions, &node->interaction_mask, feature,
                                  &children[side].interaction_mask);
         plain_examine(tree, node->left + side);
     }
@@ -276,15 +277,16 @@ static const plain_node *plain_next_leaf(const plain_tree *tree) {
     return leaves == config->max_leaves ? NULL : next;
 }
 
-static plain_tree plain_grow(const gbti_job *job, const gbti_cuts *cuts,
+static plain_tree plain_grow(const gbti_job *job, gbti_constraints constraints, const gbti_cuts *cuts,
                              const gbti_tree_config *config, const gbti_gradient_pair *gradients) {
     GBT_ASSERT(config->leaf_size <= PLAIN_MOST_OUTPUTS && job->features <= PLAIN_MOST_FEATURES);
     plain_tree tree;
     memset(&tree, 0, sizeof tree);
     tree.job = job;
+    tree.constraints = constraints;
     tree.cuts = cuts;
     tree.config = config;
-    tree.rows = job->sets[0].x.rows;
+    tree.rows = job->dataset->x.rows;
     tree.outputs = config->leaf_size;
     tree.units = (plain_sums *)calloc(tree.rows, sizeof *tree.units);
     tree.node_of = (uint32_t *)calloc(tree.rows, sizeof *tree.node_of);

@@ -61,33 +61,48 @@ static bool same_tree(const plain_tree *plain, const gbti_grown_tree *tree) {
     return same;
 }
 
-static gbt_status shadowed_grow(void *handle, const gbti_tree_config *config, gbti_grown_tree *tree,
-                                gbt_error *error) {
-    const gbti_cpu_session *session = (const gbti_cpu_session *)handle;
-    size_t outputs = session->job->objective.outputs;
-    size_t bytes = session->job->sets[0].x.rows * outputs * sizeof(float);
-    float *margins = (float *)memcpy(malloc(bytes), session->margins[0], bytes);
-    plain_tree plain = plain_grow(session->job, &session->binned.cuts, config, session->gradients);
-    for (size_t row = 0; row < plain.rows; row++) {
-        for (uint32_t k = 0; k < plain.outputs; k++) {
-            float weight = plain.nodes[plain.node_of[row]].search[k].weight;
+/* What the plain grower expects of the tree that is being grown. */
+static plain_tree expected_tree;
+static float *expected_margins;
+
+static gbt_status shadowed_begin_tree(void *handle, gbt_error *error) {
+    const gbti_cpu_grower *opened = (const gbti_cpu_grower *)handle;
+    const gbti_cpu_dataset *dataset = opened->dataset;
+    const gbti_tree_config *config = opened->grower.config;
+    size_t outputs = dataset->job->objective.outputs;
+    size_t bytes = gbti_cpu_margin_count(dataset) * sizeof(float);
+    expected_margins = (float *)memcpy(malloc(bytes), dataset->margins, bytes);
+    expected_tree = plain_grow(dataset->job, opened->grower.constraints, &dataset->binned.cuts,
+                               config, dataset->gradients);
+    const plain_tree *plain = &expected_tree;
+    for (size_t row = 0; row < plain->rows; row++) {
+        for (uint32_t k = 0; k < plain->outputs; k++) {
+            float weight = plain->nodes[plain->node_of[row]].search[k].weight;
             volatile float value = weight * config->eta; /* not to be fused with the sum */
-            margins[row * outputs + config->output + k] += value;
+            expected_margins[row * outputs + config->output + k] += value;
         }
     }
-    gbt_status status = gbti_cpu_grow(handle, config, tree, error);
-    shadow.failed = shadow.failed || status != GBT_OK || !same_tree(&plain, tree) ||
-                    !CHECK(memcmp(margins, session->margins[0], bytes) == 0);
-    for (uint32_t id = 0; id < plain.node_count; id++) {
+    return gbti_cpu_begin_tree(handle, error);
+}
+
+static gbt_status shadowed_finish_tree(void *handle, gbti_grown_tree *tree, gbt_error *error) {
+    const gbti_cpu_grower *opened = (const gbti_cpu_grower *)handle;
+    const gbti_cpu_dataset *dataset = opened->dataset;
+    const plain_tree *plain = &expected_tree;
+    size_t bytes = gbti_cpu_margin_count(dataset) * sizeof(float);
+    gbt_status status = gbti_cpu_finish_tree(handle, tree, error);
+    shadow.failed = shadow.failed || status != GBT_OK || !same_tree(plain, tree) ||
+                    !CHECK(memcmp(expected_margins, dataset->margins, bytes) == 0);
+    for (uint32_t id = 0; id < plain->node_count; id++) {
         const gbti_binned_feature *feature =
-            &session->binned.features[plain.nodes[id].best.feature];
-        shadow.splits_by_storage[feature->storage] += plain.nodes[id].left > 0;
+            &dataset->binned.features[plain->nodes[id].best.feature];
+        shadow.splits_by_storage[feature->storage] += plain->nodes[id].left > 0;
     }
-    shadow.sliced = session->grower->examination->slice_count > 0;
-    shadow.groups = session->binned.group_count;
-    shadow.histograms = session->grower->histogram_count;
-    plain_tree_free(&plain);
-    free(margins);
+    shadow.sliced = opened->grower.examination->slice_count > 0;
+    shadow.groups = dataset->binned.group_count;
+    shadow.histograms = opened->grower.histogram_count;
+    plain_tree_free(&expected_tree);
+    free(expected_margins);
     return status;
 }
 
@@ -117,13 +132,14 @@ static void train_shadowed_once(const gbt_params *params, const gbt_data *data) 
     if (!CHECK_OK(error)) {
         return;
     }
-    const gbti_job *job = &trainer->job;
+    const gbti_job *job = &trainer->train->job;
     gbti_cut_source source = {
-        &job->sets[0].x, job->sets[0].info.weights, job->category_limits, job->max_bin, 0, 0};
-    check_cuts(&source, &trainer->cuts);
-    gbti_backend backend = *trainer->backend;
-    backend.grow = shadowed_grow;
-    trainer->backend = &backend;
+        &job->dataset->x, job->dataset->info.weights, job->category_limits, job->max_bin, 0, 0};
+    check_cuts(&source, &trainer->train->cuts);
+    gbti_backend backend = *trainer->train->backend;
+    backend.begin_tree = shadowed_begin_tree;
+    backend.finish_tree = shadowed_finish_tree;
+    trainer->train->backend = &backend;
     while (!gbt_trainer_done(trainer) && !shadow.failed) {
         gbt_trainer_step(trainer, &error);
         CHECK_OK(error);

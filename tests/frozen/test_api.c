@@ -7,6 +7,7 @@
 
 #include "api_sample.h"
 
+#include "api_booster.h"
 #include "api_core.h"
 #include "api_data.h"
 #include "api_params.h"
@@ -23,6 +24,7 @@ int main(void) {
     run_data_tests();
     run_params_tests();
     run_training_tests();
+    run_booster_tests();
     run_model_tests();
     run_output_tests();
     run_table_tests();

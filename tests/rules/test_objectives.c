@@ -62,7 +62,7 @@ static void check_gradients(fixture *from, const problem *posed) {
     uint32_t rounds = (uint32_t)fixture_floats(from, "rounds").values[0];
     uint32_t round = 0;
     do {
-        CHECK(gbti_cpu_gradients(&posed->trainer->job, round, posed->margins, gradients, NULL) ==
+        CHECK(gbti_cpu_gradients(&posed->trainer->train->job, round, posed->margins, gradients, NULL) ==
               GBT_OK);
     } while (++round < rounds);
     size_t count = posed->rows * posed->outputs;
@@ -75,24 +75,25 @@ static void check_gradients(fixture *from, const problem *posed) {
 }
 
 static void check_metrics(fixture *from, const problem *posed) {
-    const gbt_trainer *trainer = posed->trainer;
+    const gbti_job *job = &posed->trainer->train->job;
+    const gbti_booster_config *config = &posed->trainer->booster->config;
     float scores[MOST_VALUES];
     char names[MOST_VALUES] = "";
-    for (size_t i = 0; i < trainer->metric_count; i++) {
+    for (size_t i = 0; i < config->metric_count; i++) {
         double value = 0;
-        CHECK(gbti_cpu_evaluate(&trainer->job, 0, &trainer->metrics[i], posed->margins, &value,
+        CHECK(gbti_cpu_evaluate(job, &config->metrics[i], posed->margins, &value,
                                 NULL) == GBT_OK);
         scores[i] = (float)value;
         size_t used = strlen(names);
-        gbti_format(names + used, sizeof names - used, " %s", trainer->metrics[i].name);
+        gbti_format(names + used, sizeof names - used, " %s", config->metrics[i].name);
     }
     CHECK_TEXT(names + 1, fixture_text(from, "metrics"));
-    check_all_close(scores, trainer->metric_count, from, "scores");
+    check_all_close(scores, config->metric_count, from, "scores");
 }
 
 /* Of the first three rows. */
 static void check_predictions(fixture *from, const problem *posed) {
-    const gbti_objective_config *config = &posed->trainer->job.objective;
+    const gbti_objective_config *config = &posed->trainer->train->job.objective;
     size_t width = gbti_value_count(config);
     float predictions[MOST_VALUES];
     for (size_t row = 0; row < 3; row++) {
@@ -132,7 +133,7 @@ static void check_rows_follow_the_rules(const gbti_job *job, const float *margin
     static gbti_gradient_pair want[WILD_ROWS * WILD_CLASSES];
     static float got_inputs[WILD_ROWS * WILD_CLASSES];
     static float want_inputs[WILD_ROWS * WILD_CLASSES];
-    const gbti_meta_info *info = &job->sets->info;
+    const gbti_meta_info *info = &job->dataset->info;
     size_t outputs = job->objective.outputs;
     memcpy(want_inputs, margins, sizeof want_inputs);
     for (size_t row = 0; row < WILD_ROWS; row++) {
@@ -160,7 +161,7 @@ static void vector_kernels_give_the_bits_of_the_rules(void) {
     for (size_t i = 0; i < 2 * GBTI_COUNT_OF(objectives); i++) {
         gbti_dataset set = {.info = {.rows = WILD_ROWS, .label_columns = 1, .labels = labels}};
         set.info.weights = i % 2 ? weights : NULL;
-        gbti_job job = {.ctx.pool = gbti_pool_make(2, NULL), .sets = &set};
+        gbti_job job = {.ctx.pool = gbti_pool_make(2, NULL), .dataset = &set};
         job.objective.kind = objectives[i / 2];
         job.objective.outputs = job.objective.kind == GBTI_SOFTPROB ? WILD_CLASSES : 1;
         job.objective.scale_pos_weight = i % 2 ? 1 : 2.5f;

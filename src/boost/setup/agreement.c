@@ -1,7 +1,7 @@
-/* Ranks must differ in their rows alone. Each compares digests with rank 0's, and fails by naming
- * what differs. */
+/* Checking that all ranks train with the same parameters, from the same model and on the same cuts.
+ */
 
-/* The same everywhere for those that cannot reach the model. */
+/* Parameters of the machine may differ between ranks, so they all have one digest. */
 static uint64_t gbti_digest_param(const gbt_params *params, const gbti_param *param) {
     if (gbti_is_machine_param(param)) {
         return 0;
@@ -48,30 +48,32 @@ static gbt_status gbti_agree_on_start(const gbti_context *ctx, const gbt_model *
     return gbti_agree_on(ctx, digest, GBT_ERROR_ARGUMENT, "the model to start from", error);
 }
 
-static gbt_status gbti_agree_on_run(const gbt_trainer *trainer, const gbt_trainer_options *options,
+static gbt_status gbti_refuse_ranks(const gbt_collective *collective, const char *what,
                                     gbt_error *error) {
-    const gbti_context *ctx = &trainer->job.ctx;
-    const gbt_params *params = &trainer->params;
+    if (collective->size > 1) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "%s cannot be shared between ranks", what);
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_agree_on_config(const gbti_context *ctx, const gbti_booster_config *config,
+                                       gbt_error *error) {
+    const gbt_params *params = &config->params;
     if (!ctx->comm) {
         return GBT_OK;
     }
-    uint64_t sets = options->valid_count;
-    for (size_t i = 0; i < options->valid_count; i++) {
-        sets = gbti_draw(sets, options->valid[i].data == trainer->train);
-        sets = gbti_digest_text(sets, options->valid[i].name);
-    }
     uint64_t callbacks = gbti_draw(params->custom_metric_count, params->custom_objective != NULL);
     GBTI_TRY(gbti_agree_on_params(ctx, params, error));
-    GBTI_TRY(gbti_agree_on(ctx, sets, GBT_ERROR_ARGUMENT, "the list of validation sets", error));
-    GBTI_TRY(gbti_agree_on(ctx, trainer->keeps_history, GBT_ERROR_ARGUMENT, "keep_history", error));
     GBTI_TRY(gbti_agree_on(ctx, callbacks, GBT_ERROR_ARGUMENT,
                            "the number of custom objectives and metrics", error));
-    GBTI_TRY(gbti_agree_on(ctx, trainer->train->set.bins != NULL, GBT_ERROR_DATA,
-                           "whether the data is binned", error));
-    return gbti_agree_on_start(ctx, options->start, error);
+    if (config->updater == GBTI_EXACT_UPDATER) {
+        return gbti_refuse_ranks(&ctx->comm->collective, gbti_updater_name(config->updater), error);
+    }
+    bool cox = gbti_find_objective(params->objective) == GBTI_COX;
+    return cox ? gbti_refuse_ranks(&ctx->comm->collective, params->objective, error) : GBT_OK;
 }
 
-/* Which cell of a histogram stands for which bin. `binned` may be null. */
+/* Of where each bin lies in a histogram. `binned` may be null. */
 static uint64_t gbti_digest_layout(const gbti_host_bins *binned) {
     uint64_t digest = 0;
     for (size_t f = 0; binned && f < binned->cuts.features; f++) {
@@ -84,14 +86,13 @@ static uint64_t gbti_digest_layout(const gbti_host_bins *binned) {
 }
 
 /* Data that was binned without the collective has cuts and a layout of its own. */
-static gbt_status gbti_agree_on_bins(const gbt_trainer *trainer, gbt_error *error) {
-    const gbti_context *ctx = &trainer->job.ctx;
-    const gbti_cuts *cuts = &trainer->cuts;
-    const uint32_t *category_limits = trainer->job.category_limits;
+static gbt_status gbti_agree_on_bins(const gbti_job *job, const gbti_cuts *cuts, gbt_error *error) {
+    const gbti_context *ctx = &job->ctx;
+    const uint32_t *category_limits = job->category_limits;
     if (gbti_comm_size(ctx->comm) == 1) {
         return GBT_OK;
     }
-    const gbt_bins *bins = trainer->train->set.bins;
+    const gbt_bins *bins = job->dataset->bins;
     uint64_t digest = gbti_digest_layout(bins ? &bins->indices : NULL);
     for (size_t feature = 0; feature < cuts->features; feature++) {
         size_t end = cuts->starts[feature + 1];
@@ -102,12 +103,4 @@ static gbt_status gbti_agree_on_bins(const gbt_trainer *trainer, gbt_error *erro
     }
     return gbti_agree_on(ctx, digest, GBT_ERROR_DATA,
                          "the binning, which needs the collective too,", error);
-}
-
-static gbt_status gbti_refuse_ranks(const gbt_collective *collective, const char *what,
-                                    gbt_error *error) {
-    if (collective->size > 1) {
-        return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "%s cannot be shared between ranks", what);
-    }
-    return GBT_OK;
 }

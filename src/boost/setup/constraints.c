@@ -82,13 +82,13 @@ static gbt_status gbti_set_direction(const gbti_schema *schema, size_t column, g
 }
 
 /* Either a direction for each column in turn, or pairs of column:direction. */
-static gbt_status gbti_read_monotone(gbt_trainer *trainer, const gbti_column_index *index,
+static gbt_status gbti_read_monotone(gbti_booster_config *config, const gbti_column_index *index,
                                      gbt_error *error) {
     const gbti_schema *schema = index->schema;
-    gbti_list_reader reader = gbti_read_list(&trainer->params.monotone_constraints);
+    gbti_list_reader reader = gbti_read_list(&config->params.monotone_constraints);
     bool paired = memchr(reader.next, ':', (size_t)(reader.end - reader.next)) != NULL;
     int8_t *directions = NULL;
-    GBTI_TRY(GBTI_CALLOC(gbti_trainer_heap(trainer), directions, schema->feature_count, error));
+    GBTI_TRY(GBTI_CALLOC(&config->heap, directions, schema->feature_count, error));
     gbti_list_item item;
     for (size_t column = 0; gbti_next_item(&reader, &item); column++) {
         if (paired) {
@@ -97,21 +97,20 @@ static gbt_status gbti_read_monotone(gbt_trainer *trainer, const gbti_column_ind
         }
         GBTI_TRY(gbti_set_direction(schema, column, item, directions, error));
         if (directions[column] != 0) {
-            trainer->job.monotone = directions;
+            config->monotone = directions;
         }
     }
     return GBT_OK;
 }
 
-static gbt_status gbti_read_group_members(gbt_trainer *trainer, const gbti_column_index *index,
-                                          gbt_error *error) {
-    const gbt_list *list = &trainer->params.interaction_constraints;
-    trainer->group_member_count = gbti_list_length(list);
-    GBTI_TRY(GBTI_CALLOC(gbti_trainer_heap(trainer), trainer->group_members,
-                         trainer->group_member_count, error));
+static gbt_status gbti_read_group_members(gbti_booster_config *config,
+                                          const gbti_column_index *index, gbt_error *error) {
+    const gbt_list *list = &config->params.interaction_constraints;
+    config->group_member_count = gbti_list_length(list);
+    GBTI_TRY(GBTI_CALLOC(&config->heap, config->group_members, config->group_member_count, error));
     gbti_list_reader reader = gbti_read_list(list);
     gbti_list_item item;
-    for (gbti_group_member *next = trainer->group_members; gbti_next_item(&reader, &item); next++) {
+    for (gbti_group_member *next = config->group_members; gbti_next_item(&reader, &item); next++) {
         next->group = reader.groups_ended;
         GBTI_TRY(
             gbti_find_listed_column(index, &item, "interaction_constraints", &next->column, error));
@@ -120,34 +119,34 @@ static gbt_status gbti_read_group_members(gbt_trainer *trainer, const gbti_colum
 }
 
 /* Gives each column a bit for each group. */
-static gbt_status gbti_mark_groups(gbt_trainer *trainer, gbt_error *error) {
-    const gbti_group_member *members = trainer->group_members;
-    size_t count = trainer->group_member_count;
+static gbt_status gbti_mark_groups(gbti_booster_config *config, size_t features, gbt_error *error) {
+    const gbti_group_member *members = config->group_members;
+    size_t count = config->group_member_count;
     if (count == 0) {
         return GBT_OK;
     }
     size_t words = members[count - 1].group / 32 + 1;
     uint32_t *groups = NULL;
-    GBTI_TRY(GBTI_CALLOC(gbti_trainer_heap(trainer), groups, gbti_product(trainer->features, words),
-                         error));
+    GBTI_TRY(GBTI_CALLOC(&config->heap, groups, gbti_product(features, words), error));
     for (size_t i = 0; i < count; i++) {
         gbti_set_bit(groups + members[i].column * words, members[i].group);
     }
-    trainer->job.interactions.groups = groups;
-    trainer->job.interactions.words = (uint32_t)words;
+    config->interactions.groups = groups;
+    config->interactions.words = (uint32_t)words;
     return GBT_OK;
 }
 
-static gbt_status gbti_read_constraints(gbt_trainer *trainer, gbt_error *error) {
-    const gbt_params *params = &trainer->params;
+static gbt_status gbti_read_constraints(gbti_booster_config *config, const gbti_schema *schema,
+                                        gbt_error *error) {
+    const gbt_params *params = &config->params;
     if (gbti_list_length(&params->monotone_constraints) == 0 &&
         gbti_list_length(&params->interaction_constraints) == 0) {
         return GBT_OK;
     }
-    gbti_column_index index = {&trainer->model->schema, NULL};
-    GBTI_TRY(gbti_sort_column_names(gbti_trainer_heap(trainer), &index, error));
-    GBTI_TRY(gbti_read_monotone(trainer, &index, error));
-    GBTI_TRY(gbti_read_group_members(trainer, &index, error));
-    gbti_free(gbti_trainer_heap(trainer), index.sorted);
-    return gbti_mark_groups(trainer, error);
+    gbti_column_index index = {schema, NULL};
+    GBTI_TRY(gbti_sort_column_names(&config->heap, &index, error));
+    GBTI_TRY(gbti_read_monotone(config, &index, error));
+    GBTI_TRY(gbti_read_group_members(config, &index, error));
+    gbti_free(&config->heap, index.sorted);
+    return gbti_mark_groups(config, schema->feature_count, error);
 }

@@ -1,4 +1,4 @@
-/* The task and the starting point of a model, from the parameters and the training data. */
+/* The objective's outputs and the metrics, from the parameters and the training data. */
 
 #define GBTI_MOST_CLASSES 65535
 
@@ -16,11 +16,15 @@ static uint32_t gbti_count_classes(const gbt_data *data) {
     return (uint32_t)largest + 1;
 }
 
-static gbt_status gbti_count_outputs(const gbt_trainer *trainer, gbti_objective_config *config,
-                                     gbt_error *error) {
-    const gbti_context *ctx = &trainer->job.ctx;
-    const gbt_params *params = &trainer->params;
-    const gbt_data *data = trainer->train;
+/* What the parameters leave to the data or to an earlier model. */
+typedef struct gbti_output_shape {
+    size_t label_columns;
+    size_t classes;
+    const gbt_model *earlier; /* for its alphas; or null */
+} gbti_output_shape;
+
+static gbt_status gbti_count_outputs(const gbt_params *params, gbti_output_shape shape,
+                                     gbti_objective_config *config, gbt_error *error) {
     config->outputs = config->label_columns;
     if (gbti_has_output_per_label(config->kind)) {
         return GBT_OK;
@@ -30,20 +34,34 @@ static gbt_status gbti_count_outputs(const gbt_trainer *trainer, gbti_objective_
                          params->objective, config->label_columns);
     }
     if (gbti_has_output_per_alpha(config->kind)) {
-        return gbti_read_alpha_list(params, trainer->start, config, error);
+        return gbti_read_alpha_list(params, shape.earlier, config, error);
     }
     if (!gbti_objective_of(config->kind)->multiclass) {
         return GBT_OK;
     }
-    size_t classes = params->num_class > 0 ? (size_t)params->num_class : gbti_count_classes(data);
-    GBTI_TRY(gbti_allreduce_max(ctx->comm, ctx->heap, &classes, error));
-    config->num_class = (uint32_t)classes;
+    config->num_class =
+        params->num_class > 0 ? (uint32_t)params->num_class : (uint32_t)shape.classes;
     config->outputs = config->num_class;
     if (config->num_class < 2) {
         return gbti_fail(error, GBT_ERROR_PARAMETER, "%s needs at least 2 classes, not 1",
                          params->objective);
     }
     return GBT_OK;
+}
+
+/* The shape that the first training data gives a new model. A rank's share may lack a class. */
+static gbt_status gbti_shape_of_data(const gbti_context *ctx, const gbt_params *params,
+                                     const gbt_data *data, gbti_output_shape *shape,
+                                     gbt_error *error) {
+    shape->label_columns = data->set.info.label_columns;
+    shape->classes = 0;
+    shape->earlier = NULL;
+    if (params->num_class > 0 ||
+        !gbti_objective_of(gbti_find_objective(params->objective))->multiclass) {
+        return GBT_OK;
+    }
+    shape->classes = gbti_count_classes(data);
+    return gbti_allreduce_max(ctx->comm, ctx->heap, &shape->classes, error);
 }
 
 /* XGBoost's configuration counts each quantile or expectile as a target. */
@@ -72,33 +90,28 @@ static gbt_status gbti_check_class_names(const gbti_objective_config *config,
     return GBT_OK;
 }
 
-/* Gives the model its task, and the size of its forests. */
-static gbt_status gbti_make_task(gbt_trainer *trainer, gbt_error *error) {
-    const gbt_params *params = &trainer->params;
-    const gbt_data *data = trainer->train;
-    gbti_objective_config *config = &trainer->model->objective;
-    trainer->model->parallel_trees = (uint32_t)params->num_parallel_tree;
-    memset(config, 0, sizeof *config);
-    config->kind = gbti_find_objective(params->objective);
-    config->label_columns = (uint32_t)data->set.info.label_columns;
-    gbti_copy_settings(trainer, config);
-    GBTI_TRY(gbti_count_outputs(trainer, config, error));
-    if (config->outputs > GBTI_MOST_OUTPUTS) {
+static gbt_status gbti_configure_objective(gbti_booster_config *config, gbti_output_shape shape,
+                                           gbt_error *error) {
+    const gbt_params *params = &config->params;
+    gbti_objective_config *objective = &config->objective;
+    memset(objective, 0, sizeof *objective);
+    objective->kind = gbti_find_objective(params->objective);
+    objective->label_columns = (uint32_t)shape.label_columns;
+    gbti_copy_settings(params, config->chosen, objective);
+    GBTI_TRY(gbti_count_outputs(params, shape, objective, error));
+    if (objective->outputs > GBTI_MOST_OUTPUTS) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
-                         "the labels ask for %u outputs; a model has at most %u", config->outputs,
-                         GBTI_MOST_OUTPUTS);
+                         "the labels ask for %u outputs; a model has at most %u",
+                         objective->outputs, GBTI_MOST_OUTPUTS);
     }
-    GBTI_TRY(gbti_check_num_target(params, config, error));
-    GBTI_TRY(gbti_check_class_names(config, &data->schema, error));
-    trainer->info = data->set.info;
-    GBTI_TRY(gbti_read_signed_labels(&trainer->job.ctx, config, &trainer->info, error));
-    return gbti_check_labels(config, &trainer->info, error);
+    return gbti_check_num_target(params, objective, error);
 }
 
-/* Points `*scores` at one for each output, if the parameters give any. */
-static gbt_status gbti_read_base_scores(gbt_trainer *trainer, float **scores, gbt_error *error) {
-    const gbt_list *list = &trainer->params.base_score;
-    uint32_t outputs = trainer->model->objective.outputs;
+/* Points `*scores` at one for each output, on `heap`, if the parameters give any. */
+static gbt_status gbti_read_base_scores(const gbti_booster_config *config, gbti_heap *heap,
+                                        float **scores, gbt_error *error) {
+    const gbt_list *list = &config->params.base_score;
+    uint32_t outputs = config->objective.outputs;
     size_t count = gbti_list_length(list);
     if (count == 0) {
         return GBT_OK;
@@ -108,7 +121,7 @@ static gbt_status gbti_read_base_scores(gbt_trainer *trainer, float **scores, gb
                          "base_score has %zu values; it takes one, or one for each of %u outputs",
                          count, outputs);
     }
-    GBTI_TRY(GBTI_CALLOC(gbti_trainer_heap(trainer), *scores, outputs, error));
+    GBTI_TRY(GBTI_CALLOC(heap, *scores, outputs, error));
     GBTI_TRY(gbti_list_to_floats(list, "base_score", *scores, error));
     for (size_t i = count; i < outputs; i++) {
         (*scores)[i] = **scores;
@@ -116,41 +129,21 @@ static gbt_status gbti_read_base_scores(gbt_trainer *trainer, float **scores, gb
     return GBT_OK;
 }
 
-static gbt_status gbti_choose_base_scores(gbt_trainer *trainer, gbt_error *error) {
-    gbt_model *model = trainer->model;
-    GBTI_TRY(gbti_read_base_scores(trainer, &model->base_scores, error));
-    if (model->base_scores) {
-        return GBT_OK;
+static gbt_status gbti_configure_metrics(gbti_booster_config *config, gbt_error *error) {
+    const gbt_params *params = &config->params;
+    size_t count = gbti_list_length(&params->eval_metric);
+    GBTI_TRY(GBTI_CALLOC(&config->heap, config->metrics, count + 1, error));
+    gbti_list_reader reader = gbti_read_list(&params->eval_metric);
+    gbti_list_item item;
+    for (size_t i = 0; gbti_next_item(&reader, &item); i++) {
+        char name[GBTI_LONGEST_QUOTE];
+        gbti_format(name, sizeof name, "%.*s", (int)item.length, item.text);
+        GBTI_TRY(gbti_metric_parse(name, &config->objective, &config->metrics[i], error));
     }
-    GBTI_TRY(GBTI_CALLOC(&model->heap, model->base_scores, model->objective.outputs, error));
-    if (trainer->params.custom_objective || !trainer->params.boost_from_average) {
-        for (uint32_t i = 0; i < model->objective.outputs; i++) {
-            model->base_scores[i] = 0.5f;
-        }
-        return GBT_OK;
+    if (count == 0 && !params->disable_default_eval_metric) {
+        GBTI_TRY(gbti_default_metric(&config->objective, config->metrics, error));
+        count = 1;
     }
-    GBTI_TRY(gbti_estimate_base_scores(&trainer->job.ctx, &model->objective, &trainer->info,
-                                       model->base_scores, error));
-    /* Base margins replace the estimate, and every version of XGBoost reads a single one. */
-    for (uint32_t i = 1; trainer->train->set.base_margin && i < model->objective.outputs; i++) {
-        model->base_scores[i] = model->base_scores[0];
-    }
-    return GBT_OK;
-}
-
-/* XGBoost adds a linear model's first intercept to every output, so we store no other. */
-static gbt_status gbti_begin_linear_model(gbt_model *model, gbt_error *error) {
-    for (uint32_t i = 1; i < model->objective.outputs; i++) {
-        model->base_scores[i] = model->base_scores[0];
-    }
-    size_t count = gbti_product(model->schema.feature_count + 1, model->objective.outputs);
-    return GBTI_CALLOC(&model->heap, model->coefficients, count, error);
-}
-
-static gbt_status gbti_begin_model(gbt_trainer *trainer, gbt_error *error) {
-    gbt_model *model = trainer->model;
-    model->schema = trainer->train->schema;
-    GBTI_TRY(gbti_make_task(trainer, error));
-    GBTI_TRY(gbti_choose_base_scores(trainer, error));
-    return gbti_is_linear(&trainer->params) ? gbti_begin_linear_model(model, error) : GBT_OK;
+    config->metric_count = count;
+    return gbti_check_settings_are_used(params, &config->objective, config->metrics, count, error);
 }

@@ -1,6 +1,7 @@
-/* The objective's settings, from the parameters to the task. */
+/* The objective's settings, from the parameters to its configuration. */
 
-/* Gives the task an output for each. Without a list they are those of `start`, if there is one. */
+/* Gives the objective an output for each alpha. Without a list they are those of `start`, if there
+ * is one. */
 static gbt_status gbti_read_alpha_list(const gbt_params *params, const gbt_model *start,
                                        gbti_objective_config *config, gbt_error *error) {
     bool quantiles = config->kind == GBTI_QUANTILE_ERROR;
@@ -28,15 +29,15 @@ static gbt_status gbti_read_alpha_list(const gbt_params *params, const gbt_model
     return GBT_OK;
 }
 
-static void gbti_copy_settings(const gbt_trainer *trainer, gbti_objective_config *config) {
-    const gbt_params *params = &trainer->params;
+static void gbti_copy_settings(const gbt_params *params, const uint8_t *chosen,
+                               gbti_objective_config *config) {
     config->scale_pos_weight = (float)params->scale_pos_weight;
     config->max_delta_step = (float)params->max_delta_step;
     config->huber_slope = (float)params->huber_slope;
     config->tweedie_variance_power = (float)params->tweedie_variance_power;
-    config->aft_distribution = trainer->chosen[GBTI_ANY_DISTRIBUTION];
+    config->aft_distribution = chosen[GBTI_ANY_DISTRIBUTION];
     config->aft_scale = (float)params->aft_loss_distribution_scale;
-    config->pair_method = trainer->chosen[GBTI_ANY_PAIR_METHOD];
+    config->pair_method = chosen[GBTI_ANY_PAIR_METHOD];
     config->pairs_per_sample = (uint32_t)params->lambdarank_num_pair_per_sample;
     config->pair_normalization = params->lambdarank_normalization != 0;
     config->score_normalization = params->lambdarank_score_normalization != 0;

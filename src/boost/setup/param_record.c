@@ -1,8 +1,6 @@
 /* Recording in a model the parameters that it is trained with. Each value has one spelling, so that
  * the same training gives the same bytes however it was asked for. */
 
-#define GBTI_FEATURE_WEIGHTS_ATTRIBUTE "gbt.feature_weights"
-
 /* The model itself holds its outputs and intercept, `updater` has become a tree_method, and the
  * rounds that one run adds say nothing of the whole. */
 static bool gbti_is_recorded_param(const gbti_param *param) {
@@ -25,29 +23,29 @@ static gbt_status gbti_append_pair(gbti_word_line *line, const char *first, cons
     return gbti_append_text(line, second, error);
 }
 
-static gbt_status gbti_spell_alphas(const gbti_objective_config *config, gbti_word_line *value,
+static gbt_status gbti_spell_alphas(const gbti_objective_config *objective, gbti_word_line *value,
                                     gbt_error *error) {
-    for (size_t i = 0; i < config->outputs; i++) {
+    for (size_t i = 0; i < objective->outputs; i++) {
         char number[GBT_FLOAT_TEXT_SIZE];
-        gbt_float_text(config->alphas[i], number);
+        gbt_float_text(objective->alphas[i], number);
         GBTI_TRY(gbti_append_pair(value, i > 0 ? "," : "", number, error));
     }
     return GBT_OK;
 }
 
-static gbt_status gbti_spell_metrics(const gbt_trainer *trainer, gbti_word_line *value,
+static gbt_status gbti_spell_metrics(const gbti_booster_config *config, gbti_word_line *value,
                                      gbt_error *error) {
-    size_t count = gbti_list_length(&trainer->params.eval_metric);
+    size_t count = gbti_list_length(&config->params.eval_metric);
     for (size_t i = 0; i < count; i++) {
-        GBTI_TRY(gbti_append_pair(value, i > 0 ? "," : "", trainer->metrics[i].name, error));
+        GBTI_TRY(gbti_append_pair(value, i > 0 ? "," : "", config->metrics[i].name, error));
     }
     return GBT_OK;
 }
 
-static gbt_status gbti_spell_monotone(const gbt_trainer *trainer, gbti_word_line *value,
+static gbt_status gbti_spell_monotone(const gbti_booster_config *config, gbti_word_line *value,
                                       gbt_error *error) {
-    const int8_t *directions = trainer->job.monotone;
-    for (size_t column = 0; directions && column < trainer->features; column++) {
+    const int8_t *directions = config->monotone;
+    for (size_t column = 0; directions && column < config->feature_count; column++) {
         char pair[32];
         gbti_format(pair, sizeof pair, "%zu:%d", column, directions[column]);
         if (directions[column] != 0) {
@@ -57,10 +55,10 @@ static gbt_status gbti_spell_monotone(const gbt_trainer *trainer, gbti_word_line
     return directions ? gbti_append_text(value, "}", error) : GBT_OK;
 }
 
-static gbt_status gbti_spell_interactions(const gbt_trainer *trainer, gbti_word_line *value,
+static gbt_status gbti_spell_interactions(const gbti_booster_config *config, gbti_word_line *value,
                                           gbt_error *error) {
-    const gbti_group_member *members = trainer->group_members;
-    for (size_t i = 0; i < trainer->group_member_count; i++) {
+    const gbti_group_member *members = config->group_members;
+    for (size_t i = 0; i < config->group_member_count; i++) {
         const char *before = i == 0 ? "[[" : members[i].group == members[i - 1].group ? "," : "],[";
         char number[24];
         gbti_format(number, sizeof number, "%zu", members[i].column);
@@ -69,22 +67,22 @@ static gbt_status gbti_spell_interactions(const gbt_trainer *trainer, gbti_word_
     return value->length > 0 ? gbti_append_text(value, "]]", error) : GBT_OK;
 }
 
-static gbt_status gbti_spell_list(const gbt_trainer *trainer, const gbti_param *param,
+static gbt_status gbti_spell_list(const gbti_booster_config *config, const gbti_param *param,
                                   gbti_word_line *value, gbt_error *error) {
-    const gbti_objective_config *config = &trainer->model->objective;
+    const gbti_objective_config *objective = &config->objective;
     switch (param->offset) {
     case GBTI_FIELD(quantile_alpha):
-        return config->kind == GBTI_QUANTILE_ERROR ? gbti_spell_alphas(config, value, error)
-                                                   : GBT_OK;
+        return objective->kind == GBTI_QUANTILE_ERROR ? gbti_spell_alphas(objective, value, error)
+                                                      : GBT_OK;
     case GBTI_FIELD(expectile_alpha):
-        return config->kind == GBTI_EXPECTILE_ERROR ? gbti_spell_alphas(config, value, error)
-                                                    : GBT_OK;
+        return objective->kind == GBTI_EXPECTILE_ERROR ? gbti_spell_alphas(objective, value, error)
+                                                       : GBT_OK;
     case GBTI_FIELD(eval_metric):
-        return gbti_spell_metrics(trainer, value, error);
+        return gbti_spell_metrics(config, value, error);
     case GBTI_FIELD(monotone_constraints):
-        return gbti_spell_monotone(trainer, value, error);
+        return gbti_spell_monotone(config, value, error);
     default:
-        return gbti_spell_interactions(trainer, value, error);
+        return gbti_spell_interactions(config, value, error);
     }
 }
 
@@ -113,15 +111,15 @@ static const char *gbti_spell_scalar(const gbt_params *params, const gbti_param 
 }
 
 /* Leaves `value` empty if the parameter has its default. */
-static gbt_status gbti_spell_param(const gbt_trainer *trainer, const gbt_params *defaults,
+static gbt_status gbti_spell_param(const gbti_booster_config *config, const gbt_params *defaults,
                                    const gbti_param *param, gbti_word_line *value,
                                    gbt_error *error) {
     value->length = 0;
     if (gbti_is_list_param(param)) {
-        return gbti_spell_list(trainer, param, value, error);
+        return gbti_spell_list(config, param, value, error);
     }
     char numbers[2][GBT_FLOAT_TEXT_SIZE];
-    const char *text = gbti_spell_scalar(&trainer->params, param, numbers[0]);
+    const char *text = gbti_spell_scalar(&config->params, param, numbers[0]);
     bool is_default = gbti_same_string(text, gbti_spell_scalar(defaults, param, numbers[1]));
     return is_default ? GBT_OK : gbti_append_text(value, text, error);
 }
@@ -138,35 +136,25 @@ static gbt_params gbti_defaults_beside(const gbt_params *params) {
     return defaults;
 }
 
-static gbt_status gbti_list_changed_params(gbt_trainer *trainer, gbti_heap *scratch,
-                                           gbt_error *error) {
-    gbt_params defaults = gbti_defaults_beside(&trainer->params);
-    gbti_word_line line = {scratch, NULL, 0};
-    gbti_word_line value = {scratch, NULL, 0};
+/* The constraints and the metrics have been read. */
+static gbt_status gbti_record_params(gbti_booster_config *config, gbt_error *error) {
+    gbt_params defaults = gbti_defaults_beside(&config->params);
+    gbti_word_line line = {&config->heap, NULL, 0};
+    gbti_word_line value = {&config->heap, NULL, 0};
     GBTI_TRY(gbti_append_text(&line, "", error));
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
         const gbti_param *param = &gbti_params[i];
         if (!gbti_is_recorded_param(param)) {
             continue;
         }
-        GBTI_TRY(gbti_spell_param(trainer, &defaults, param, &value, error));
+        GBTI_TRY(gbti_spell_param(config, &defaults, param, &value, error));
         if (value.length > 0) {
             GBTI_TRY(gbti_append_pair(&line, line.length > 0 ? " " : "", param->name, error));
             GBTI_TRY(gbti_append_pair(&line, "=", value.text, error));
         }
     }
-    return gbti_model_set_attribute(trainer->model, GBTI_PARAMS_ATTRIBUTE, line.text, error);
-}
-
-/* The constraints and the metrics have been read. */
-static gbt_status gbti_record_params(gbt_trainer *trainer, gbt_error *error) {
-    gbti_heap scratch = gbti_heap_within(gbti_trainer_heap(trainer));
-    gbt_status status = gbti_list_changed_params(trainer, &scratch, error);
-    gbti_heap_destroy(&scratch);
-    const float *weights = trainer->job.feature_weights;
-    GBTI_TRY(status);
-    return gbti_note_numbers(trainer->model, GBTI_FEATURE_WEIGHTS_ATTRIBUTE, weights,
-                             weights ? trainer->features : 0, error);
+    config->recorded = line.text;
+    return GBT_OK;
 }
 
 /* A checkpoint also knows where its run ends. */
@@ -181,20 +169,12 @@ static gbt_status gbti_record_num_round(gbt_model *checkpoint, int num_round, gb
     return GBT_OK;
 }
 
-/* Data without feature weights goes on with those of the model to start from. */
-static gbt_status gbti_choose_feature_weights(gbt_trainer *trainer, gbt_error *error) {
-    const char *text = gbt_model_attribute(trainer->start, GBTI_FEATURE_WEIGHTS_ATTRIBUTE);
-    trainer->job.feature_weights = trainer->train->feature_weights;
-    if (trainer->job.feature_weights || !text) {
+/* Stores the configuration's parameters in a model, unless the model keeps its own. */
+static gbt_status gbti_store_params(gbt_model *model, const gbti_booster_config *config,
+                                    gbt_error *error) {
+    const char *stored = gbt_model_attribute(model, GBTI_PARAMS_ATTRIBUTE);
+    if (!config->recorded || (stored && gbti_same_string(stored, config->recorded))) {
         return GBT_OK;
     }
-    float *weights = NULL;
-    GBTI_TRY(GBTI_CALLOC(gbti_trainer_heap(trainer), weights, trainer->features, error));
-    for (size_t i = 0; i < trainer->features; i++) {
-        if (!gbti_take_stored_float(&text, &weights[i]) || weights[i] < 0) {
-            return gbti_refuse_attribute(GBTI_FEATURE_WEIGHTS_ATTRIBUTE, error);
-        }
-    }
-    trainer->job.feature_weights = weights;
-    return GBT_OK;
+    return gbti_model_set_attribute(model, GBTI_PARAMS_ATTRIBUTE, config->recorded, error);
 }

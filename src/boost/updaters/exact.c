@@ -1,31 +1,33 @@
-/* The learner of tree_method=exact: it grows a level at a time on raw values, and then prunes. */
+/* The updater of tree_method=exact: it grows a level at a time on raw values, and then prunes. */
 
-static gbt_status gbti_open_exact(gbt_trainer *trainer, gbt_error *error) {
-    gbti_heap *heap = gbti_trainer_heap(trainer);
-    size_t rows = trainer->rows;
+static gbt_status gbti_open_exact(gbt_booster *booster, gbt_error *error) {
+    gbti_heap *heap = &booster->updater_heap;
+    size_t rows = gbti_training_rows(booster);
     gbti_exact *exact = NULL;
     GBTI_TRY(GBTI_CALLOC(heap, exact, 1, error));
-    trainer->updater_state = exact;
-    exact->job = &trainer->job;
-    exact->config = &trainer->config;
+    booster->updater_state = exact;
+    exact->ctx = &booster->updater_ctx;
+    exact->constraints = booster->constraints;
+    exact->config = &booster->config.tree;
     exact->row_count = (uint32_t)rows;
-    int direction = trainer->chosen[GBTI_ANY_DIRECTION];
+    int direction = booster->config.chosen[GBTI_ANY_DIRECTION];
     exact->must_go_right = direction == GBTI_ALWAYS_RIGHT;
-    exact->dense_share = direction == GBTI_ALWAYS_LEFT ? 0 : (float)trainer->params.opt_dense_col;
+    exact->dense_share =
+        direction == GBTI_ALWAYS_LEFT ? 0 : (float)booster->config.params.opt_dense_col;
     GBTI_TRY(GBTI_CALLOC(heap, exact->rows, rows, error));
-    GBTI_TRY(GBTI_CALLOC(heap, exact->features, trainer->features, error));
-    GBTI_TRY(GBTI_CALLOC(heap, exact->feature_keys, trainer->features, error));
-    GBTI_TRY(gbti_gather_columns(trainer, &exact->columns, error));
-    return gbti_sort_columns(&trainer->job.ctx, &exact->columns, rows, error);
+    GBTI_TRY(GBTI_CALLOC(heap, exact->features, booster->config.feature_count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, exact->feature_keys, booster->config.feature_count, error));
+    GBTI_TRY(gbti_gather_columns(booster, &exact->columns, error));
+    return gbti_sort_columns(&booster->updater_ctx, &exact->columns, rows, error);
 }
 
 /* Makes room for `added` nodes after the level's, which start as leaves. */
 static gbt_status gbti_reserve_exact_nodes(gbti_exact *exact, size_t added, gbt_error *error) {
-    gbti_heap *heap = exact->job->ctx.heap;
+    gbti_heap *heap = exact->ctx->heap;
     size_t count = exact->level_end + added;
     GBTI_TRY(GBTI_RESERVE(heap, exact->nodes, count, error));
     memset(exact->nodes + exact->level_end, 0, added * sizeof *exact->nodes);
-    return GBTI_RESERVE(heap, exact->masks, count * exact->job->interactions.words, error);
+    return GBTI_RESERVE(heap, exact->masks, count * exact->constraints.interactions.words, error);
 }
 
 static gbt_status gbti_init_exact_root(gbti_exact *exact, gbt_error *error) {
@@ -38,14 +40,14 @@ static gbt_status gbti_init_exact_root(gbti_exact *exact, gbt_error *error) {
     exact->nodes->search =
         gbti_search_node_of(&exact->config->params, exact->scales, sum, gbti_no_bounds());
     exact->nodes->parent_feature = GBTI_NO_FEATURE;
-    memset(exact->masks, 0xff, exact->job->interactions.words * sizeof *exact->masks);
+    memset(exact->masks, 0xff, exact->constraints.interactions.words * sizeof *exact->masks);
     exact->level_end = 1;
     return GBT_OK;
 }
 
 static void gbti_split_exact_node(gbti_exact *exact, size_t id, const gbti_exact_split *split,
                                   uint32_t left) {
-    const gbti_job *job = exact->job;
+    const gbti_constraints *constraints = &exact->constraints;
     gbti_exact_node *parent = &exact->nodes[id];
     uint32_t feature = split->candidate.feature;
     gbti_node node = {split->threshold, left,
@@ -54,13 +56,13 @@ static void gbti_split_exact_node(gbti_exact *exact, size_t id, const gbti_exact
     parent->gain = split->candidate.gain;
     gbti_search_node children[2];
     gbti_make_children(&exact->config->params, exact->scales, &parent->search,
-                       split->candidate.left_sum, job->monotone ? job->monotone[feature] : 0,
-                       children);
-    size_t words = job->interactions.words;
+                       split->candidate.left_sum,
+                       constraints->monotone ? constraints->monotone[feature] : 0, children);
+    size_t words = constraints->interactions.words;
     for (size_t side = 0; side < 2; side++) {
         exact->nodes[left + side].search = children[side];
         exact->nodes[left + side].parent_feature = feature;
-        gbti_narrow_interactions(job->interactions, exact->masks + id * words, feature,
+        gbti_narrow_interactions(constraints->interactions, exact->masks + id * words, feature,
                                  exact->masks + (left + side) * words);
     }
 }
@@ -123,10 +125,10 @@ static gbt_status gbti_grow_exact_level(gbti_exact *exact, uint32_t depth, gbt_e
     return GBT_OK;
 }
 
-static gbt_status gbti_adopt_exact_tree(gbt_trainer *trainer, const gbti_exact *exact,
+static gbt_status gbti_adopt_exact_tree(gbt_booster *booster, const gbti_exact *exact,
                                         gbt_error *error) {
-    gbti_forest *forest = &trainer->model->forest;
-    GBTI_TRY(gbti_forest_add_tree(gbti_trainer_heap(trainer), forest, exact->level_end, error));
+    gbti_forest *forest = &booster->model->forest;
+    GBTI_TRY(gbti_forest_add_tree(&booster->model->heap, forest, exact->level_end, error));
     gbti_last_tree last = gbti_last_tree_of(forest);
     last.tree->output = exact->config->output;
     for (uint32_t id = 0; id < exact->level_end; id++) {
@@ -142,19 +144,22 @@ static gbt_status gbti_adopt_exact_tree(gbt_trainer *trainer, const gbti_exact *
     return GBT_OK;
 }
 
-static gbt_status gbti_grow_exactly(gbt_trainer *trainer, gbt_error *error) {
-    gbti_exact *exact = (gbti_exact *)trainer->updater_state;
+/* A step is a whole tree. */
+static gbt_status gbti_step_exact(gbt_booster *booster, bool *done, gbt_error *error) {
+    *done = true;
+    gbti_configure_tree(booster);
+    gbti_exact *exact = (gbti_exact *)booster->updater_state;
     const gbti_tree_config *config = exact->config;
-    GBTI_TRY(gbti_fill_whole_rows(trainer, exact->rows, &exact->scales, error));
+    GBTI_TRY(gbti_fill_whole_rows(booster, exact->rows, &exact->scales, error));
     GBTI_TRY(gbti_init_exact_root(exact, error));
     uint32_t levels = config->max_depth > 0 ? config->max_depth : UINT32_MAX;
     for (uint32_t depth = 0; depth < levels && exact->level_begin < exact->level_end; depth++) {
         GBTI_TRY(gbti_grow_exact_level(exact, depth, error));
     }
-    GBTI_TRY(gbti_adopt_exact_tree(trainer, exact, error));
-    GBTI_TRY(gbti_prune_last_tree(trainer, error));
-    return gbti_commit_last_tree(trainer, error);
+    GBTI_TRY(gbti_adopt_exact_tree(booster, exact, error));
+    gbti_heap scratch = gbti_heap_within(&booster->heap);
+    gbt_status status = gbti_prune_last_tree(booster, &scratch, error);
+    gbti_heap_destroy(&scratch);
+    GBTI_TRY(status);
+    return gbti_commit_last_tree(booster, error);
 }
-
-static const gbti_updater gbti_exact_updater = {"tree_method=exact", true, gbti_open_exact,
-                                                gbti_boost_trees, gbti_grow_exactly};

@@ -22,7 +22,8 @@ typedef struct gbti_exact_scan {
 } gbti_exact_scan;
 
 typedef struct gbti_exact {
-    const gbti_job *job;
+    const gbti_context *ctx;
+    gbti_constraints constraints;
     gbti_columns columns;
     bool must_go_right;
     float dense_share; /* in a column at least this full, missing rows go left */
@@ -54,7 +55,8 @@ static bool gbti_may_clear_bar(const gbti_exact *exact, gbti_gradient_sum one,
 static void gbti_try_exact_split(const gbti_exact *exact, const gbti_search_node *node,
                                  gbti_exact_scan *scan, gbti_exact_split split) {
     gbti_candidate *candidate = &split.candidate;
-    int monotone = exact->job->monotone ? exact->job->monotone[candidate->feature] : 0;
+    int monotone =
+        exact->constraints.monotone ? exact->constraints.monotone[candidate->feature] : 0;
     candidate->left_sum =
         candidate->order ? gbti_difference_of_gradients(node->sum, scan->passed) : scan->passed;
     candidate->gain =
@@ -124,7 +126,7 @@ static bool gbti_tries_missing_right(const gbti_exact *exact, uint32_t feature) 
 
 static void gbti_search_columns(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_exact *exact = (const gbti_exact *)context;
-    gbti_interactions limits = exact->job->interactions;
+    gbti_interactions limits = exact->constraints.interactions;
     uint32_t width = exact->level_end - exact->level_begin;
     gbti_exact_scan *scans = exact->scans + worker * width;
     for (size_t i = begin; i < end; i++) {
@@ -148,11 +150,11 @@ static void gbti_search_columns(void *context, size_t begin, size_t end, size_t 
 
 /* Leaves each node's best split in the first worker's scans. */
 static gbt_status gbti_search_exact_level(gbti_exact *exact, uint32_t depth, gbt_error *error) {
-    const gbti_context *ctx = &exact->job->ctx;
+    const gbti_context *ctx = exact->ctx;
     const gbti_feature_sampling *sampling = &exact->config->features;
     gbti_sample_features(sampling->features, sampling->tree_count, sampling->level_count,
-                         gbti_draw(sampling->level_streams, depth), exact->job->feature_weights,
-                         exact->feature_keys, exact->features);
+                         gbti_draw(sampling->level_streams, depth),
+                         exact->constraints.feature_weights, exact->feature_keys, exact->features);
     gbti_pool pool = gbti_pool_for_work(&ctx->pool, exact->columns.starts[exact->columns.count]);
     size_t workers = gbti_worker_count(&pool, sampling->level_count, 1);
     size_t width = exact->level_end - exact->level_begin;

@@ -1,4 +1,4 @@
-/* The learner of booster=gblinear: coordinate descent with elastic-net penalties.
+/* The updater of booster=gblinear: coordinate descent with elastic-net penalties.
  *
  * A column's terms are summed as whole numbers, so neither threads nor ranks change a bit. The unit
  * comes from a bound on the sum: the product of the column's length, as a vector, and the
@@ -74,27 +74,27 @@ static void gbti_move_column_block(void *context, size_t begin, size_t end, size
 }
 
 /* Returns the column's length. */
-static size_t gbti_run_over_column(gbt_trainer *trainer, size_t feature, gbti_range_job job) {
-    gbti_descent *descent = (gbti_descent *)trainer->updater_state;
+static size_t gbti_run_over_column(gbt_booster *booster, size_t feature, gbti_range_job job) {
+    gbti_descent *descent = (gbti_descent *)booster->updater_state;
     descent->first_entry = descent->columns.starts[feature];
     size_t count = descent->columns.starts[feature + 1] - descent->first_entry;
-    gbti_parallel_for(&trainer->job.ctx.pool, count, GBTI_LINEAR_BLOCK, job, descent);
+    gbti_parallel_for(&booster->updater_ctx.pool, count, GBTI_LINEAR_BLOCK, job, descent);
     return count;
 }
 
-static float *gbti_coefficient(const gbt_trainer *trainer, size_t feature, size_t output) {
-    return &trainer->model->coefficients[feature * trainer->job.objective.outputs + output];
+static float *gbti_coefficient(const gbt_booster *booster, size_t feature, size_t output) {
+    return &booster->model->coefficients[feature * booster->config.objective.outputs + output];
 }
 
 /* An exchange that fails leaves its verdict with the team, which fails the round. */
-static gbti_totals gbti_sum_column(gbt_trainer *trainer, size_t feature) {
-    gbti_descent *descent = (gbti_descent *)trainer->updater_state;
+static gbti_totals gbti_sum_column(gbt_booster *booster, size_t feature) {
+    gbti_descent *descent = (gbti_descent *)booster->updater_state;
     double length = descent->lengths[feature];
     descent->factors.g =
         GBTI_UNITS_IN_BOUND / gbti_greater(descent->most_lengths.g * length, GBTI_LEAST_BOUND);
     descent->factors.h = GBTI_UNITS_IN_BOUND /
                          gbti_greater(descent->most_lengths.h * length * length, GBTI_LEAST_BOUND);
-    size_t count = gbti_run_over_column(trainer, feature, gbti_sum_column_block);
+    size_t count = gbti_run_over_column(booster, feature, gbti_sum_column_block);
     gbti_fine_sums sums = {{0, 0}, {0, 0}};
     for (size_t block = 0; block < gbti_divide_up(count, GBTI_LINEAR_BLOCK); block++) {
         for (size_t k = 0; k < 2; k++) {
@@ -102,20 +102,20 @@ static gbti_totals gbti_sum_column(gbt_trainer *trainer, size_t feature) {
             sums.fine_units[k] += descent->block_sums[block].fine_units[k];
         }
     }
-    gbti_allreduce(trainer->job.ctx.comm, (int64_t *)(void *)&sums, 4, NULL);
+    gbti_allreduce(booster->updater_ctx.comm, (int64_t *)(void *)&sums, 4, NULL);
     gbti_totals totals = {gbti_fine_value(&sums, 0) / descent->factors.g,
                           gbti_fine_value(&sums, 1) / descent->factors.h};
     return totals;
 }
 
 /* The Newton step, shrunk by alpha, which may bring a coefficient to zero but not past it. */
-static float gbti_coordinate_step(gbt_trainer *trainer, size_t feature, size_t output) {
-    const gbti_descent *descent = (const gbti_descent *)trainer->updater_state;
-    gbti_totals sum = gbti_sum_column(trainer, feature);
+static float gbti_coordinate_step(gbt_booster *booster, size_t feature, size_t output) {
+    const gbti_descent *descent = (const gbti_descent *)booster->updater_state;
+    gbti_totals sum = gbti_sum_column(booster, feature);
     if (sum.h < GBTI_LEAST_CURVATURE) {
         return 0;
     }
-    double weight = *gbti_coefficient(trainer, feature, output);
+    double weight = *gbti_coefficient(booster, feature, output);
     sum.g += gbti_mul(descent->lambda, weight);
     sum.h += descent->lambda;
     bool positive = weight - sum.g / sum.h >= 0;
@@ -124,10 +124,10 @@ static float gbti_coordinate_step(gbt_trainer *trainer, size_t feature, size_t o
     return (float)(crosses_zero ? -weight : step);
 }
 
-static void gbti_take_step(gbt_trainer *trainer, size_t feature, size_t output, float full_step) {
-    gbti_descent *descent = (gbti_descent *)trainer->updater_state;
-    descent->step = gbti_mulf((float)trainer->params.eta, full_step);
-    *gbti_coefficient(trainer, feature, output) += descent->step;
+static void gbti_take_step(gbt_booster *booster, size_t feature, size_t output, float full_step) {
+    gbti_descent *descent = (gbti_descent *)booster->updater_state;
+    descent->step = gbti_mulf((float)booster->config.params.eta, full_step);
+    *gbti_coefficient(booster, feature, output) += descent->step;
     if (fabsf(descent->step) > descent->largest_step) {
         descent->largest_step = fabsf(descent->step);
     }
@@ -141,10 +141,10 @@ static void gbti_square_gradients(const void *all, size_t first, size_t count, g
     }
 }
 
-static gbt_status gbti_measure_gradients(gbt_trainer *trainer, gbt_error *error) {
-    gbti_descent *descent = (gbti_descent *)trainer->updater_state;
+static gbt_status gbti_measure_gradients(gbt_booster *booster, gbt_error *error) {
+    gbti_descent *descent = (gbti_descent *)booster->updater_state;
     gbti_terms squares;
-    GBTI_TRY(gbti_add_up(&trainer->job.ctx, trainer->rows, gbti_square_gradients,
+    GBTI_TRY(gbti_add_up(&booster->updater_ctx, gbti_training_rows(booster), gbti_square_gradients,
                          descent->gradients, &squares, error));
     descent->most_lengths.g = sqrt(squares.loss);
     descent->most_lengths.h = sqrt(squares.weight);
@@ -152,94 +152,77 @@ static gbt_status gbti_measure_gradients(gbt_trainer *trainer, gbt_error *error)
 }
 
 /* One that is not finite has spoiled the sums, and has stayed so. */
-static gbt_status gbti_check_gradients(const gbt_trainer *trainer, gbt_error *error) {
-    const gbti_descent *descent = (const gbti_descent *)trainer->updater_state;
-    for (size_t row = 0; row < trainer->rows; row++) {
+static gbt_status gbti_check_gradients(const gbt_booster *booster, gbt_error *error) {
+    const gbti_descent *descent = (const gbti_descent *)booster->updater_state;
+    for (size_t row = 0; row < gbti_training_rows(booster); row++) {
         if (!gbti_is_finite(descent->gradients[row].g)) {
-            return gbti_refuse_divergence(trainer, "a gradient", error);
+            return gbti_refuse_divergence(booster, "a gradient", error);
         }
     }
     return GBT_OK;
 }
 
-static gbt_status gbti_step_bias(gbt_trainer *trainer, size_t output, gbt_error *error) {
-    gbti_descent *descent = (gbti_descent *)trainer->updater_state;
-    size_t rows = trainer->rows;
+static gbt_status gbti_step_bias(gbt_booster *booster, size_t output, gbt_error *error) {
+    gbti_descent *descent = (gbti_descent *)booster->updater_state;
+    size_t rows = gbti_training_rows(booster);
     gbti_terms sum;
-    GBTI_TRY(gbti_add_up(&trainer->job.ctx, rows, gbti_copy_derivatives, descent->gradients, &sum,
-                         error));
-    gbti_take_step(trainer, trainer->features, output,
+    GBTI_TRY(gbti_add_up(&booster->updater_ctx, rows, gbti_copy_derivatives, descent->gradients,
+                         &sum, error));
+    gbti_take_step(booster, booster->config.feature_count, output,
                    sum.weight > 0 ? (float)(-sum.loss / sum.weight) : 0);
     for (size_t row = 0; row < rows; row++) {
         descent->gradients[row].g += gbti_mulf(descent->gradients[row].h, descent->step);
     }
-    return gbti_measure_gradients(trainer, error);
+    return gbti_measure_gradients(booster, error);
 }
 
 /* Orders the features by the size of the step that each would take, or else at random. */
-static void gbti_rank_features(gbt_trainer *trainer, size_t output, bool by_step) {
-    const gbti_descent *descent = (const gbti_descent *)trainer->updater_state;
-    uint64_t stream = gbti_round_rng_key(trainer, GBTI_DRAW_COORDINATES);
-    for (uint32_t i = 0; i < trainer->features; i++) {
+static void gbti_rank_features(gbt_booster *booster, size_t output, bool by_step) {
+    const gbti_descent *descent = (const gbti_descent *)booster->updater_state;
+    uint64_t stream = gbti_round_rng_key(booster, GBTI_DRAW_COORDINATES);
+    for (uint32_t i = 0; i < booster->config.feature_count; i++) {
         descent->order[i].row = i;
         descent->order[i].key =
-            by_step ? ~gbti_sort_key(fabsf(gbti_coordinate_step(trainer, i, output)))
+            by_step ? ~gbti_sort_key(fabsf(gbti_coordinate_step(booster, i, output)))
                     : gbti_draw(stream, i);
     }
-    qsort(descent->order, trainer->features, sizeof *descent->order, gbti_compare_ranked_rows);
+    qsort(descent->order, booster->config.feature_count, sizeof *descent->order,
+          gbti_compare_ranked_rows);
 }
 
-static size_t gbti_select_feature(gbt_trainer *trainer, size_t output, size_t turn) {
-    const gbti_descent *descent = (const gbti_descent *)trainer->updater_state;
-    int selector = trainer->chosen[GBTI_ANY_SELECTOR];
+static size_t gbti_select_feature(gbt_booster *booster, size_t output, size_t turn) {
+    const gbti_descent *descent = (const gbti_descent *)booster->updater_state;
+    int selector = booster->config.chosen[GBTI_ANY_SELECTOR];
     if (selector == GBTI_CYCLIC) {
         return turn;
     }
     if (selector == GBTI_RANDOM) {
-        uint64_t stream = gbti_rng_key_in_round(trainer, GBTI_DRAW_COORDINATES, output);
-        return gbti_draw_below(stream, turn, (uint32_t)trainer->features);
+        uint64_t stream = gbti_rng_key_in_round(booster, GBTI_DRAW_COORDINATES, output);
+        return gbti_draw_below(stream, turn, (uint32_t)booster->config.feature_count);
     }
     bool greedy = selector == GBTI_GREEDY;
     if (greedy || turn == 0) {
-        gbti_rank_features(trainer, output, selector != GBTI_SHUFFLE);
+        gbti_rank_features(booster, output, selector != GBTI_SHUFFLE);
     }
     return descent->order[greedy ? 0 : turn].row;
 }
 
-static gbt_status gbti_descend(gbt_trainer *trainer, size_t output, gbt_error *error) {
-    gbti_descent *descent = (gbti_descent *)trainer->updater_state;
-    size_t features = trainer->features;
-    size_t top_k = (size_t)trainer->params.top_k;
-    GBTI_TRY(gbti_step_bias(trainer, output, error));
+static gbt_status gbti_descend(gbt_booster *booster, size_t output, gbt_error *error) {
+    gbti_descent *descent = (gbti_descent *)booster->updater_state;
+    size_t features = booster->config.feature_count;
+    size_t top_k = (size_t)booster->config.params.top_k;
+    GBTI_TRY(gbti_step_bias(booster, output, error));
     for (size_t turn = 0; turn < (top_k > 0 ? gbti_min(top_k, features) : features); turn++) {
-        size_t feature = gbti_select_feature(trainer, output, turn);
-        float step = gbti_coordinate_step(trainer, feature, output);
+        size_t feature = gbti_select_feature(booster, output, turn);
+        float step = gbti_coordinate_step(booster, feature, output);
         if (step != 0) {
-            gbti_take_step(trainer, feature, output, step);
-            gbti_run_over_column(trainer, feature, gbti_move_column_block);
+            gbti_take_step(booster, feature, output, step);
+            gbti_run_over_column(booster, feature, gbti_move_column_block);
             descent->most_lengths.g +=
                 gbti_mul(descent->most_lengths.h * descent->lengths[feature], fabsf(descent->step));
         }
     }
-    return gbti_check_gradients(trainer, error);
-}
-
-/* Margins are predicted afresh, so that they depend on the coefficients alone. */
-static gbt_status gbti_predict_linear_sets(gbt_trainer *trainer, gbt_error *error) {
-    gbt_predict_options options;
-    memset(&options, 0, sizeof options);
-    options.output = GBT_OUTPUT_MARGIN;
-    options.nthread = (int)trainer->job.ctx.pool.threads;
-    options.jobs = &trainer->params.jobs;
-    options.allocator = &trainer->params.allocator;
-    for (size_t i = 0; i < trainer->job.set_count; i++) {
-        const gbti_dataset *set = &trainer->job.sets[i];
-        options.base_margin = set->base_margin;
-        GBTI_TRY(gbt_predict(trainer->model, gbti_given_matrix(set), &options,
-                             trainer->backend->host_margins(trainer->session, i),
-                             set->x.rows * trainer->job.objective.outputs, error));
-    }
-    return GBT_OK;
+    return gbti_check_gradients(booster, error);
 }
 
 static void gbti_square_values(const void *values, size_t first, size_t count, gbti_terms *out) {
@@ -250,63 +233,72 @@ static void gbti_square_values(const void *values, size_t first, size_t count, g
     }
 }
 
-static gbt_status gbti_measure_columns(gbt_trainer *trainer, gbti_descent *descent,
+static gbt_status gbti_measure_columns(gbt_booster *booster, gbti_descent *descent,
                                        gbt_error *error) {
     const size_t *starts = descent->columns.starts;
     descent->values = (float *)(void *)descent->columns.keys;
-    for (size_t entry = 0; entry < starts[trainer->features]; entry++) {
+    for (size_t entry = 0; entry < starts[booster->config.feature_count]; entry++) {
         descent->values[entry] = gbti_key_value(descent->columns.keys[entry]);
     }
-    GBTI_TRY(GBTI_CALLOC(gbti_trainer_heap(trainer), descent->lengths, trainer->features, error));
-    for (size_t f = 0; f < trainer->features; f++) {
+    GBTI_TRY(GBTI_CALLOC(&booster->updater_heap, descent->lengths, booster->config.feature_count,
+                         error));
+    for (size_t f = 0; f < booster->config.feature_count; f++) {
         gbti_terms squares;
-        GBTI_TRY(gbti_add_up(&trainer->job.ctx, starts[f + 1] - starts[f], gbti_square_values,
+        GBTI_TRY(gbti_add_up(&booster->updater_ctx, starts[f + 1] - starts[f], gbti_square_values,
                              descent->values + starts[f], &squares, error));
         descent->lengths[f] = sqrt(squares.loss);
     }
     return GBT_OK;
 }
 
-static gbt_status gbti_open_descent(gbt_trainer *trainer, gbt_error *error) {
-    gbt_model *model = trainer->model;
-    const gbti_meta_info *info = &trainer->job.sets[0].info;
+static gbt_status gbti_open_descent(gbt_booster *booster, gbt_error *error) {
+    gbti_heap *heap = &booster->updater_heap;
+    const gbti_meta_info *info = &booster->train->set.info;
     gbti_descent *descent = NULL;
-    GBTI_TRY(GBTI_CALLOC(&model->heap, descent, 1, error));
-    trainer->updater_state = descent;
+    GBTI_TRY(GBTI_CALLOC(heap, descent, 1, error));
+    booster->updater_state = descent;
     gbti_label_column labels = {info, 0};
     gbti_terms totals;
     GBTI_TRY(
-        gbti_add_up(&trainer->job.ctx, info->rows, gbti_weigh_labels, &labels, &totals, error));
-    descent->lambda = trainer->params.lambda * totals.weight;
-    descent->alpha = trainer->params.alpha * totals.weight;
-    GBTI_TRY(
-        GBTI_CALLOC(&model->heap, descent->block_sums, info->rows / GBTI_LINEAR_BLOCK + 1, error));
-    GBTI_TRY(GBTI_CALLOC(&model->heap, descent->order, trainer->features, error));
-    GBTI_TRY(gbti_gather_columns(trainer, &descent->columns, error));
-    GBTI_TRY(gbti_measure_columns(trainer, descent, error));
-    GBTI_TRY(gbti_model_finish(model, error));
-    return gbti_predict_linear_sets(trainer, error);
+        gbti_add_up(&booster->updater_ctx, info->rows, gbti_weigh_labels, &labels, &totals, error));
+    descent->lambda = booster->config.params.lambda * totals.weight;
+    descent->alpha = booster->config.params.alpha * totals.weight;
+    GBTI_TRY(GBTI_CALLOC(heap, descent->block_sums, info->rows / GBTI_LINEAR_BLOCK + 1, error));
+    GBTI_TRY(GBTI_CALLOC(heap, descent->order, booster->config.feature_count, error));
+    GBTI_TRY(gbti_gather_columns(booster, &descent->columns, error));
+    return gbti_measure_columns(booster, descent, error);
 }
 
-static gbt_status gbti_descend_one_round(gbt_trainer *trainer, gbt_error *error) {
-    gbti_descent *descent = (gbti_descent *)trainer->updater_state;
-    size_t rows = trainer->rows;
-    GBTI_TRY(gbti_take_gradients(trainer, error));
-    descent->largest_step = 0;
-    for (size_t output = 0; output < trainer->job.objective.outputs; output++) {
-        descent->gradients = trainer->backend->host_gradients(trainer->session) + output * rows;
-        GBTI_TRY(gbti_descend(trainer, output, error));
-    }
-    for (size_t i = 0; i < gbti_coefficient_count(trainer->model); i++) {
-        if (!gbti_is_finite(trainer->model->coefficients[i])) {
-            return gbti_refuse_divergence(trainer, "a coefficient", error);
+static gbt_status gbti_count_linear_outputs(const gbt_booster *booster, size_t *count,
+                                            gbt_error *error) {
+    (void)error;
+    *count = booster->config.objective.outputs;
+    return GBT_OK;
+}
+
+static gbt_status gbti_finish_linear_round(gbt_booster *booster, gbt_error *error) {
+    const gbti_descent *descent = (const gbti_descent *)booster->updater_state;
+    for (size_t i = 0; i < gbti_coefficient_count(booster->model); i++) {
+        if (!gbti_is_finite(booster->model->coefficients[i])) {
+            return gbti_refuse_divergence(booster, "a coefficient", error);
         }
     }
-    gbti_charge_time(trainer, &trainer->usage.growing_seconds);
-    double tolerance = trainer->params.tolerance;
-    trainer->converged = tolerance > 0 && descent->largest_step <= tolerance;
-    return gbti_predict_linear_sets(trainer, error);
+    double tolerance = booster->config.params.tolerance;
+    booster->converged = tolerance > 0 && descent->largest_step <= tolerance;
+    return GBT_OK;
 }
 
-static const gbti_updater gbti_linear_updater = {"booster=gblinear", true, gbti_open_descent,
-                                                 gbti_descend_one_round, NULL};
+/* A step is all coefficients of one output. */
+static gbt_status gbti_step_linear(gbt_booster *booster, bool *done, gbt_error *error) {
+    gbti_descent *descent = (gbti_descent *)booster->updater_state;
+    const gbti_cache_entry *train = booster->train;
+    size_t output = booster->round.part;
+    *done = true;
+    booster->revision++;
+    descent->largest_step = output == 0 ? 0 : descent->largest_step;
+    descent->gradients =
+        train->backend->host_gradients(train->handle) + output * gbti_training_rows(booster);
+    GBTI_TRY(gbti_descend(booster, output, error));
+    bool is_last = output + 1 == booster->round.part_count;
+    return is_last ? gbti_finish_linear_round(booster, error) : GBT_OK;
+}

@@ -39,9 +39,8 @@ static void gbti_make_leaf(const gbti_last_tree *last, uint32_t id, float weight
     last->stats[id].weight = leaf.value;
 }
 
-static gbt_status gbti_close_gaps(gbt_model *model, gbti_last_tree last, gbti_reached_node *order,
-                                  gbt_error *error) {
-    gbti_heap *heap = &model->heap;
+static gbt_status gbti_renumber_nodes(gbt_model *model, gbti_heap *heap, gbti_last_tree last,
+                                      gbti_reached_node *order, gbt_error *error) {
     const gbti_node *nodes = last.nodes;
     const gbti_node_stats *stats = last.stats;
     GBTI_TRY(GBTI_OWN(heap, nodes, last.tree->node_count, error));
@@ -62,40 +61,36 @@ static gbt_status gbti_close_gaps(gbt_model *model, gbti_last_tree last, gbti_re
 }
 
 /* A split goes if both its children are leaves and it is too weak or too deep. A weak split above a
- * strong one thus stays. */
-static gbt_status gbti_prune_last_tree(gbt_trainer *trainer, gbt_error *error) {
-    const gbti_tree_config *config = &trainer->config;
-    gbti_heap *heap = gbti_trainer_heap(trainer);
-    gbti_last_tree last = gbti_last_tree_of(&trainer->model->forest);
+ * strong one thus stays. `heap` is for scratch memory. */
+static gbt_status gbti_prune_last_tree(gbt_booster *booster, gbti_heap *heap, gbt_error *error) {
+    const gbti_tree_config *config = &booster->config.tree;
+    gbti_last_tree last = gbti_last_tree_of(&booster->model->forest);
     gbti_reached_node *order = NULL;
     GBTI_TRY(GBTI_CALLOC(heap, order, last.tree->node_count, error));
     bool pruned = false;
     for (uint32_t i = gbti_list_by_level(last.nodes, order); i-- > 0;) {
         uint32_t id = order[i].id;
         uint32_t left = last.nodes[id].left;
-        bool twig = left && !last.nodes[left].left && !last.nodes[left + 1].left;
+        bool above_leaves = left && !last.nodes[left].left && !last.nodes[left + 1].left;
         bool too_deep = config->max_depth > 0 && order[i].depth >= config->max_depth;
-        if (twig && (too_deep || !gbti_worth_splitting(&config->params, last.stats[id].gain))) {
+        if (above_leaves &&
+            (too_deep || !gbti_worth_splitting(&config->params, last.stats[id].gain))) {
             gbti_make_leaf(&last, id, last.stats[id].weight, config->eta);
             pruned = true;
         }
     }
-    if (pruned) {
-        GBTI_TRY(gbti_close_gaps(trainer->model, last, order, error));
-    }
-    gbti_free_since(heap, order);
-    return GBT_OK;
+    return pruned ? gbti_renumber_nodes(booster->model, heap, last, order, error) : GBT_OK;
 }
 
 /* Checks the last tree's leaves, and adds it to the training margins. */
-static gbt_status gbti_commit_last_tree(gbt_trainer *trainer, gbt_error *error) {
-    const gbti_forest *forest = &trainer->model->forest;
+static gbt_status gbti_commit_last_tree(gbt_booster *booster, gbt_error *error) {
+    const gbti_forest *forest = &booster->model->forest;
     gbti_last_tree last = gbti_last_tree_of(forest);
     for (uint32_t id = 0; id < last.tree->node_count; id++) {
         if (!gbti_is_finite(last.stats[id].weight)) {
-            return gbti_refuse_divergence(trainer, "a leaf", error);
+            return gbti_refuse_divergence(booster, "a leaf", error);
         }
     }
-    GBTI_TRY(gbti_measure_last_tree(trainer, error));
-    return gbti_add_trees_from(trainer, forest->tree_count - 1, 0, error);
+    GBTI_TRY(gbti_measure_last_tree(booster, error));
+    return gbti_update_margins(booster, booster->train, error);
 }

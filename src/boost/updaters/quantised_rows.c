@@ -1,4 +1,4 @@
-/* One tree's gradients, sampled and in whole units, for the learners that use no bins. */
+/* One tree's gradients, sampled and in whole units, for the updaters that use no bins. */
 
 /* Where a row stands in the tree that is being grown. */
 typedef struct gbti_whole_row {
@@ -30,17 +30,17 @@ static float gbti_sampling_factor(const gbti_row_sampling *sampling, size_t row,
     return gbti_row_factor(sampling, row, size, threshold);
 }
 
-/* Puts the sampled rows at the root, and the others at GBTI_LEFT_OUT. Of its learners only the one
+/* Puts the sampled rows at the root, and the others at GBTI_LEFT_OUT. Of its updaters only the one
  * that takes no sample runs on ranks. */
-static gbt_status gbti_fill_whole_rows(gbt_trainer *trainer, gbti_whole_row *out,
+static gbt_status gbti_fill_whole_rows(gbt_booster *booster, gbti_whole_row *out,
                                        gbti_scales *scales, gbt_error *error) {
-    const gbti_tree_config *config = &trainer->config;
-    size_t rows = trainer->rows;
+    const gbti_tree_config *config = &booster->config.tree;
+    size_t rows = gbti_training_rows(booster);
     const gbti_gradient_pair *gradients =
-        trainer->backend->host_gradients(trainer->session) + config->output * rows;
+        booster->train->backend->host_gradients(booster->train->handle) + config->output * rows;
     float threshold = 0;
     if (config->rows.by_gradient) {
-        GBTI_TRY(gbti_find_size_threshold(gbti_trainer_heap(trainer), gradients, rows,
+        GBTI_TRY(gbti_find_size_threshold(&booster->updater_heap, gradients, rows,
                                           config->rows.share, &threshold, error));
     }
     struct {
@@ -52,10 +52,10 @@ static gbt_status gbti_fill_whole_rows(gbt_trainer *trainer, gbti_whole_row *out
         seen.g.counts[gbti_exponent_field(sampled.g)]++;
         seen.h.counts[gbti_exponent_field(sampled.h)]++;
     }
-    GBTI_TRY(gbti_allreduce(trainer->job.ctx.comm, (int64_t *)(void *)&seen,
+    GBTI_TRY(gbti_allreduce(booster->updater_ctx.comm, (int64_t *)(void *)&seen,
                             sizeof seen / sizeof(int64_t), error));
     if (seen.g.counts[GBTI_NOT_FINITE_EXPONENT] + seen.h.counts[GBTI_NOT_FINITE_EXPONENT] > 0) {
-        return gbti_refuse_divergence(trainer, "a gradient", error);
+        return gbti_refuse_divergence(booster, "a gradient", error);
     }
     scales->g = gbti_choose_scale(&seen.g);
     scales->h = gbti_choose_scale(&seen.h);

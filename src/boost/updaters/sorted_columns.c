@@ -1,4 +1,4 @@
-/* The training set's present values, column by column, for the learners that use no bins. */
+/* The training set's present values, column by column, for the updaters that use no bins. */
 
 typedef struct gbti_columns {
     size_t count;
@@ -6,17 +6,6 @@ typedef struct gbti_columns {
     uint32_t *rows;
     uint32_t *keys; /* gbti_sort_key of the values */
 } gbti_columns;
-
-static gbt_status gbti_refuse_categories(const gbt_trainer *trainer, gbt_error *error) {
-    for (size_t i = 0; i < trainer->features; i++) {
-        if (trainer->job.category_limits[i] > 0) {
-            return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
-                             "%s takes no categories, and %s has them", trainer->updater->name,
-                             gbti_label_feature(&trainer->model->schema, i).text);
-        }
-    }
-    return GBT_OK;
-}
 
 /* Moves each column's `next` past its entries, and writes them if there is room by now. */
 static gbt_status gbti_deal_entries(gbti_heap *heap, const gbt_matrix *x, size_t *next,
@@ -38,12 +27,11 @@ static gbt_status gbti_deal_entries(gbti_heap *heap, const gbt_matrix *x, size_t
 }
 
 /* Each column comes out in the order of its rows. */
-static gbt_status gbti_gather_columns(gbt_trainer *trainer, gbti_columns *columns,
+static gbt_status gbti_gather_columns(gbt_booster *booster, gbti_columns *columns,
                                       gbt_error *error) {
-    gbti_heap *heap = gbti_trainer_heap(trainer);
-    const gbt_matrix *x = &trainer->job.sets[0].x;
-    GBTI_TRY(gbti_refuse_categories(trainer, error));
-    GBTI_TRY(gbti_check_values(trainer, x, true, error));
+    gbti_heap *heap = &booster->updater_heap;
+    const gbt_matrix *x = &booster->train->set.x;
+    GBTI_TRY(gbti_check_values(booster, x, booster->train->category_limits, error));
     size_t *next = NULL;
     columns->count = x->columns;
     GBTI_TRY(GBTI_CALLOC(heap, columns->starts, x->columns + 1, error));

@@ -15,7 +15,7 @@ static void gbti_start_path(const gbti_grower *grower, gbti_expand_entry *root) 
     root->depth = 0;
     root->stream = grower->config->features.root_stream;
     root->parent_feature = GBTI_NO_FEATURE;
-    for (uint32_t i = 0; i < grower->job->interactions.words; i++) {
+    for (uint32_t i = 0; i < grower->constraints.interactions.words; i++) {
         root->interaction_mask[i] = UINT32_MAX;
     }
 }
@@ -25,30 +25,29 @@ static void gbti_extend_path(const gbti_grower *grower, const gbti_expand_entry 
     child->depth = parent->depth + 1;
     child->stream = gbti_child_rng_key(parent->stream, right);
     child->parent_feature = parent->finding.best.feature;
-    gbti_narrow_interactions(grower->job->interactions, parent->interaction_mask,
+    gbti_narrow_interactions(grower->constraints.interactions, parent->interaction_mask,
                              child->parent_feature, child->interaction_mask);
 }
 
 static void gbti_mark_node_features(const gbti_grower *grower, const gbti_thread_scratch *bench,
                                     const gbti_expand_entry *bud) {
-    const gbti_job *job = grower->job;
     const gbti_feature_sampling *sampling = &grower->config->features;
     const uint32_t *sample = sampling->features;
     if (sampling->level_count < sampling->tree_count) {
         gbti_sample_features(sample, sampling->tree_count, sampling->level_count,
-                             gbti_draw(sampling->level_streams, bud->depth), job->feature_weights,
+                             gbti_draw(sampling->level_streams, bud->depth), grower->constraints.feature_weights,
                              bench->feature_keys, bench->feature_list);
         sample = bench->feature_list;
     }
     if (sampling->node_count < sampling->level_count) {
         gbti_sample_features(sample, sampling->level_count, sampling->node_count, bud->stream,
-                             job->feature_weights, bench->feature_keys, bench->feature_list);
+                             grower->constraints.feature_weights, bench->feature_keys, bench->feature_list);
         sample = bench->feature_list;
     }
     memset(bud->features, 0, grower->feature_words * sizeof *bud->features);
     for (uint32_t i = 0; i < sampling->node_count; i++) {
         uint32_t feature = sample ? sample[i] : i;
-        if (gbti_may_interact(job->interactions, bud->interaction_mask, bud->parent_feature,
+        if (gbti_may_interact(grower->constraints.interactions, bud->interaction_mask, bud->parent_feature,
                               feature)) {
             gbti_set_bit(bud->features, feature);
         }

@@ -255,22 +255,29 @@ static gbt_status gbti_number_nodes(gbti_grower *grower, gbti_grown_tree *tree, 
     return GBT_OK;
 }
 
-/* Grows a tree on the gradients of its outputs, and adds it to the margins. */
-static gbt_status gbti_grow_tree(gbti_grower *grower, const gbti_tree_config *config,
-                                 const gbti_gradient_pair *gradients, gbti_grown_tree *tree,
-                                 gbt_error *error) {
-    grower->config = config;
+/* The grower has its heap, job, bins, configuration, constraints and margins. */
+static gbt_status gbti_open_grower(gbti_grower *grower, gbt_error *error) {
+    GBTI_TRY(gbti_equip_grower(grower, error));
+    GBTI_TRY(gbti_open_examination(grower, error));
+    return gbti_open_keeper(grower, error);
+}
+
+/* `gradients` are those of the tree's outputs. */
+static gbt_status gbti_begin_tree(gbti_grower *grower, const gbti_gradient_pair *gradients,
+                                  gbt_error *error) {
     grower->node_count = 0;
     grower->set_words = 0;
-    if (!grower->benches) {
-        GBTI_TRY(gbti_equip_grower(grower, error));
-        GBTI_TRY(gbti_open_examination(grower, error));
-        GBTI_TRY(gbti_open_keeper(grower, error));
-    }
-    GBTI_TRY(gbti_init_root(grower, gradients, error));
-    while (grower->frontier_size > 0 || grower->leaves) {
-        GBTI_TRY(gbti_grow_batch(grower, error));
-    }
+    return gbti_init_root(grower, gradients, error);
+}
+
+/* The root is waiting to be split or to be added to the margins, so there is always a batch. */
+static gbt_status gbti_grow_nodes(gbti_grower *grower, bool *done, gbt_error *error) {
+    GBTI_TRY(gbti_grow_batch(grower, error));
+    *done = grower->frontier_size == 0 && !grower->leaves;
+    return GBT_OK;
+}
+
+static gbt_status gbti_finish_tree(gbti_grower *grower, gbti_grown_tree *tree, gbt_error *error) {
     if (gbti_keeper_of(grower)) {
         GBTI_TRY(gbti_move_kept_margins(grower, error));
     }
@@ -278,5 +285,5 @@ static gbt_status gbti_grow_tree(gbti_grower *grower, const gbti_tree_config *co
     tree->weights = grower->weights;
     tree->node_count = grower->node_count;
     tree->sets = grower->sets;
-    return gbti_grows_in_order(config) ? GBT_OK : gbti_number_nodes(grower, tree, error);
+    return gbti_grows_in_order(grower->config) ? GBT_OK : gbti_number_nodes(grower, tree, error);
 }

@@ -66,6 +66,7 @@ typedef struct gbti_grower {
     const gbti_job *job;
     const gbti_host_bins *binned;
     const gbti_tree_config *config;
+    gbti_constraints constraints;
     gbti_thread_scratch *benches;
     gbti_examination *examination;
     gbti_reduce_scatter_plan *deal; /* null unless sums are pooled */
@@ -127,7 +128,7 @@ static bool gbti_samples_rows(const gbti_tree_config *config) {
 }
 
 static int gbti_direction_of(const gbti_grower *grower, uint32_t feature) {
-    return grower->job->monotone ? grower->job->monotone[feature] : 0;
+    return grower->constraints.monotone ? grower->constraints.monotone[feature] : 0;
 }
 
 /* A finding's sums, and then its set. */
@@ -155,7 +156,7 @@ static gbt_status gbti_new_bud(gbti_grower *grower, gbti_expand_entry **made, gb
     GBTI_TRY(GBTI_CALLOC(heap, bud->nodes, grower->outputs, error));
     GBTI_TRY(GBTI_CALLOC(heap, bud->spans, grower->span_count, error));
     if (grower->nodes_differ_in_features) {
-        size_t words = grower->feature_words + grower->job->interactions.words;
+        size_t words = grower->feature_words + grower->constraints.interactions.words;
         GBTI_TRY(GBTI_CALLOC(heap, bud->features, words, error));
         bud->interaction_mask = bud->features + grower->feature_words;
     }
@@ -267,7 +268,7 @@ static void gbti_size_up_trees(gbti_grower *grower) {
     grower->outputs = grower->config->leaf_size;
     grower->pools_sums = job->ctx.comm || gbti_keeper_of(grower) || grower->binned->cache;
     grower->nodes_differ_in_features =
-        sampling->node_count < sampling->tree_count || job->interactions.groups;
+        sampling->node_count < sampling->tree_count || grower->constraints.interactions.groups;
     grower->histogram_cells = gbti_product(grower->binned->cell_count, grower->outputs);
     grower->feature_words = gbti_divide_up(job->features, 32);
 }

@@ -198,10 +198,10 @@ static gbt_status gbti_total_terms(const gbti_evaluation *work, gbti_metric_shap
 }
 
 /* `margins` are the set's, row-major. */
-static gbt_status gbti_cpu_evaluate(const gbti_job *job, size_t set, const gbti_metric *metric,
+static gbt_status gbti_cpu_evaluate(const gbti_job *job, const gbti_metric *metric,
                                     const float *margins, double *value, gbt_error *error) {
     const gbti_context *ctx = &job->ctx;
-    gbti_meta_info info = job->sets[set].info;
+    gbti_meta_info info = job->dataset->info;
     float *inputs = GBTI_NEW(ctx->heap, float, info.rows * job->objective.outputs);
     if (!inputs) {
         return gbti_out_of_memory(ctx->heap, error);

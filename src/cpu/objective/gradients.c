@@ -87,7 +87,7 @@ GBTI_AVX2 static void gbti_softmax_avx2(const gbti_gradient_work *shared, size_t
 static size_t gbti_gradients_avx2(const gbti_gradient_work *work, size_t begin, size_t end) {
     const gbti_objective_config *config = work->objective;
     const gbti_objective *objective = gbti_objective_of(config->kind);
-    bool logistic = objective->link == GBTI_LINK_LOGISTIC || config->kind == GBTI_LOGITRAW;
+    bool logistic = gbti_has_logistic_loss(config->kind);
     end -= (end - begin) % GBTI_FLOAT_LANES;
     if (objective->multiclass) {
         gbti_softmax_avx2(work, begin, end);
@@ -175,7 +175,7 @@ static gbt_status gbti_gradients_by_spread(const gbti_context *ctx, const gbti_g
 /* Of the training set. `margins` are row-major, and `out` is output-major. */
 static gbt_status gbti_cpu_gradients(const gbti_job *job, uint32_t round, const float *margins,
                                      gbti_gradient_pair *out, gbt_error *error) {
-    gbti_gradient_work work = {&job->objective, &job->sets[0].info, margins, out};
+    gbti_gradient_work work = {&job->objective, &job->dataset->info, margins, out};
     switch (gbti_objective_of(job->objective.kind)->shape) {
     case GBTI_BY_SPREAD:
         return gbti_gradients_by_spread(&job->ctx, &work, error);

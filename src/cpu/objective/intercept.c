@@ -67,7 +67,7 @@ static gbt_status gbti_gradients_at(const gbti_context *ctx, const gbti_objectiv
     memset(&job, 0, sizeof job);
     job.ctx = *ctx;
     job.objective = *config;
-    job.sets = &set;
+    job.dataset = &set;
     return gbti_cpu_gradients(&job, 0, margins, out, error);
 }
 

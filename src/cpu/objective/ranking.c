@@ -96,7 +96,7 @@ static gbt_status gbti_take_query_scratch(gbti_heap *heap, size_t longest, size_
 static gbt_status gbti_gradients_by_pairs(const gbti_job *job, uint32_t round, const float *margins,
                                           gbti_gradient_pair *out, gbt_error *error) {
     const gbti_context *ctx = &job->ctx;
-    const gbti_meta_info *info = &job->sets[0].info;
+    const gbti_meta_info *info = &job->dataset->info;
     uint64_t stream = gbti_stream_from(gbti_rng_key(job->seed, round, GBTI_DRAW_PAIRS),
                                        gbti_comm_first_row(ctx->comm));
     gbti_ranking work = {&job->objective, info, job->position_bias, stream, margins, out, NULL};

@@ -60,7 +60,7 @@ static gbt_status gbti_begin_cutting(gbti_cut_builder *cutter, const float *weig
     cutter->cuts.features = job->features;
     cutter->cuts.starts[0] = 0;
     cutter->panel = {};
-    cutter->panel.rows = (uint32_t)job->sets[0].x.rows;
+    cutter->panel.rows = (uint32_t)job->dataset->x.rows;
     cutter->panel.max_bin = job->max_bin;
     cutter->panel.weights = weights;
     cutter->weighting = {};
@@ -93,7 +93,7 @@ static size_t gbti_sample_bytes(const gbti_cut_builder *cutter, size_t length) {
  * they all have every row. */
 static gbt_status gbti_next_panel(gbti_cut_builder *cutter, size_t width, const uint32_t *lengths,
                                   gbt_error *error) {
-    gbti_heap *heap = cutter->gpu->heap;
+    gbti_heap *heap = cutter->job->ctx.heap;
     gbti_panel *panel = &cutter->panel;
     GBTI_TRY(GBTI_RESERVE(heap, cutter->columns, width, error));
     GBTI_TRY(GBTI_RESERVE(heap, cutter->sample_starts, width + 1, error));
@@ -118,7 +118,7 @@ static gbt_status gbti_keep_cuts(gbti_cut_builder *cutter, size_t room, gbt_erro
     const gbti_panel *panel = &cutter->panel;
     gbti_cuts *cuts = &cutter->cuts;
     size_t *starts = cuts->starts + panel->first_feature;
-    GBTI_TRY(GBTI_RESERVE(gpu->heap, cuts->values, starts[0] + room, error));
+    GBTI_TRY(GBTI_RESERVE(cutter->job->ctx.heap, cuts->values, starts[0] + room, error));
     float *arrived = cuts->values + starts[0];
     gbti_to_host(gpu, arrived, panel->cuts, room);
     gbti_to_host(gpu, cutter->columns, panel->columns, panel->width);
@@ -160,7 +160,7 @@ static gbt_status gbti_cut_panel(gbti_cut_builder *cutter, gbti_scratch *scratch
     for (size_t i = 0; cutter->present && i < panel->width; i++) {
         cutter->present[panel->first_feature + i] = cutter->columns[i].present;
     }
-    if (const gbti_cuts *given = cutter->job->sets[0].given_cuts) {
+    if (const gbti_cuts *given = cutter->job->dataset->given_cuts) {
         return gbti_take_given_cuts(cutter, scratch, given, error);
     }
     size_t room = gbti_make_room(panel, cutter->columns, cutter->sample_starts);

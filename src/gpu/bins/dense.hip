@@ -111,7 +111,7 @@ static gbt_status gbti_bin_dense(gbti_cut_builder *builder, const gbti_hip_matri
         if (resident->values) {
             panel->values = resident->values + first * panel->rows;
         } else {
-            gbti_upload_columns(builder->gpu, &job->ctx, &job->sets[0].x, window, buffer);
+            gbti_upload_columns(builder->gpu, &job->ctx, &job->dataset->x, window, buffer);
             panel->values = buffer;
         }
         GBTI_TRY(gbti_bin_panel(builder, table, error));

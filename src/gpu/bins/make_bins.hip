@@ -21,7 +21,7 @@ static gbt_status gbti_bin_and_download(gbti_gpu *gpu, const gbti_context *ctx,
     const gbt_matrix *x = &binning->set.x;
     gbti_job job = {};
     job.ctx = *ctx;
-    job.sets = &binning->set;
+    job.dataset = &binning->set;
     job.features = x->columns;
     job.category_limits = binning->category_limits;
     job.max_bin = binning->max_bin;

@@ -7,14 +7,6 @@
 #define GBTI_UNWATCHED_LEVELS GBTI_TUNED(10u, 3u)
 #define GBTI_BINS_PER_SEARCHER 16u
 
-/* Upper bounds on how far a tree has grown. */
-struct gbti_level_bounds {
-    uint32_t depth;       /* of the level that comes next */
-    size_t splits;        /* above it */
-    size_t level_nodes;   /* in it */
-    size_t cleared_slots; /* exact */
-};
-
 /* Calls `launch` with a value whose type stands for the table's layout. */
 template <typename Launch>
 static void gbti_for_layout(const gbti_hip_bins *table, Launch launch) {
@@ -56,14 +48,22 @@ static void gbti_take_samples(gbti_hip_grower *grower, const gbti_tree_config *c
     growth->config.features.features = grower->tree_features;
 }
 
-static void gbti_start_tree(gbti_hip_grower *grower, const gbti_tree_config *config) {
+/* The grower has its GPU, heap, configuration, constraints and table. */
+static gbt_status gbti_allocate_grower(gbti_hip_grower *grower, gbt_error *error) {
+    const gbti_tree_config *config = grower->config;
+    GBTI_TRY(gbti_upload_table_maps(grower, error));
+    grower->growth.config = *config;
+    gbti_fit_grower_to_config(grower);
+    size_t depth = config->max_depth > 0 ? config->max_depth : SIZE_MAX;
+    gbti_reserve_splits(grower, ((size_t)1 << gbti_min(depth, GBTI_UNWATCHED_LEVELS)) - 1);
+    return gbti_gpu_status(grower->gpu, error);
+}
+
+static void gbti_start_tree(gbti_hip_grower *grower) {
+    const gbti_tree_config *config = grower->config;
     gbti_grow_args *growth = &grower->growth;
     growth->config = *config;
-    if (grower->slots == 0) {
-        gbti_fit_grower_to_config(grower);
-        size_t depth = config->max_depth > 0 ? config->max_depth : SIZE_MAX;
-        gbti_reserve_splits(grower, ((size_t)1 << gbti_min(depth, GBTI_UNWATCHED_LEVELS)) - 1);
-    }
+    grower->bounds = {0, 0, 1, 0};
     gbti_take_samples(grower, config);
     gbti_grid grid = gbti_row_grid(grower, config->leaf_size);
     gbti_launch(grower->gpu, gbti_choose_scales_kernel, grid, *growth, grower->root_totals);
@@ -193,21 +193,23 @@ static void gbti_add_leaves(gbti_hip_grower *grower) {
     });
 }
 
-/* The seam's `grow`. The margins are still being updated when it returns. */
-static gbt_status gbti_hip_grow(gbti_hip_grower *grower, const gbti_tree_config *config,
-                                gbti_grown_tree *tree, gbt_error *error) {
-    gbti_start_tree(grower, config);
-    gbti_level_bounds outlook = {0, 0, 1, 0};
-    while (outlook.level_nodes > 0) {
-        gbti_grow_level(grower, &outlook);
-        if (outlook.depth == config->max_depth) {
-            break;
-        }
-        GBTI_TRY(gbti_watch_level(grower, &outlook, error));
+static gbt_status gbti_grow_next_level(gbti_hip_grower *grower, bool *done, gbt_error *error) {
+    gbti_level_bounds *bounds = &grower->bounds;
+    gbti_grow_level(grower, bounds);
+    *done = bounds->depth == grower->config->max_depth;
+    if (!*done) {
+        GBTI_TRY(gbti_watch_level(grower, bounds, error));
+        *done = bounds->level_nodes == 0;
     }
+    return GBT_OK;
+}
+
+/* The margins are still being updated when it returns. */
+static gbt_status gbti_read_grown_tree(gbti_hip_grower *grower, gbti_grown_tree *tree,
+                                       gbt_error *error) {
     gbti_to_host(grower->gpu, grower->host.progress, grower->growth.progress, 1);
-    gbti_fetch_nodes(grower, outlook.splits);
-    gbti_fetch_contents(grower, outlook.splits);
+    gbti_fetch_nodes(grower, grower->bounds.splits);
+    gbti_fetch_contents(grower, grower->bounds.splits);
     GBTI_TRY(gbti_gpu_wait(grower->gpu, error));
     if (grower->host.progress->not_finite) {
         return GBT_ERROR_DATA;

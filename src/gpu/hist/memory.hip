@@ -16,15 +16,26 @@ struct gbti_numbered_tree {
     float *weights;
 };
 
+/* Upper bounds on how far the tree has grown. */
+struct gbti_level_bounds {
+    uint32_t depth;       /* of the level that comes next */
+    size_t splits;        /* above it */
+    size_t level_nodes;   /* in it */
+    size_t cleared_slots; /* exact */
+};
+
 struct gbti_hip_grower {
     gbti_gpu *gpu;
+    gbti_heap *heap;
+    const gbti_tree_config *config; /* the booster's, which it changes for each tree */
+    gbti_constraints constraints;
+    gbti_level_bounds bounds;
     gbti_hip_training training;
     gbti_grow_args growth;
     const gbti_tile *tiles;
     uint32_t tile_count;
     size_t shared_keys; /* the most that one feature sorts in shared memory */
 
-    /* These depend on the plan, and so are made for the first tree. */
     uint32_t slots;
     gbti_root_totals *root_totals;
     gbti_size_counts *size_census;
@@ -47,7 +58,7 @@ struct gbti_hip_grower {
     gbti_numbered_tree numbered;
 };
 
-/* Device memory that lasts until the grower is opened anew. */
+/* Device memory that lasts until the grower is closed. */
 template <typename T>
 static T *gbti_grower_new(gbti_hip_grower *grower, size_t count) {
     return gbti_gpu_take<T>(grower->gpu, count, false, grower);
@@ -84,13 +95,14 @@ static void gbti_map_features(gbti_hip_grower *grower, gbti_gpu_feature *feature
                               gbti_gpu_categorical *categorical) {
     const gbti_cuts *cuts = &grower->training.cuts;
     const gbti_job *job = grower->training.job;
+    const int8_t *monotone = grower->constraints.monotone;
     gbti_grow_args *growth = &grower->growth;
     for (uint32_t number = 0; number < growth->feature_count; number++) {
         gbti_gpu_feature *feature = &features[number];
         feature->first_bin = cuts->starts[number];
         feature->bins = (uint32_t)(cuts->starts[number + 1] - cuts->starts[number]);
         feature->categorical = job->category_limits[number] > 0;
-        feature->monotone = job->monotone ? job->monotone[number] : (int8_t)0;
+        feature->monotone = monotone ? monotone[number] : (int8_t)0;
         if (feature->categorical) {
             categorical[growth->categorical_count++] = {number, growth->slot_keys};
             if (feature->bins > GBTI_SHARED_KEYS) {
@@ -129,7 +141,7 @@ static uint32_t gbti_map_tiles(const gbti_grow_args *growth, const gbti_gpu_feat
 }
 
 static gbt_status gbti_upload_maps(gbti_hip_grower *grower, gbt_error *error) {
-    gbti_heap *heap = grower->gpu->heap;
+    gbti_heap *heap = grower->heap;
     gbti_grow_args *growth = &grower->growth;
     size_t padded = growth->feature_count + GBTI_TILE_BYTES;
     auto *features = GBTI_NEW_ZEROED(heap, gbti_gpu_feature, padded);
@@ -179,27 +191,19 @@ static void gbti_copy_columns(gbti_hip_grower *grower) {
     growth->columns = columns;
 }
 
-/* `grower` is zeroed, or was open on an earlier binning of the same set. Its memory is the GPU's
- * and the heap's, so it needs no closing. */
-static gbt_status gbti_hip_grower_open(gbti_hip_grower *grower, gbti_gpu *gpu,
-                                       const gbti_hip_training *training, gbt_error *error) {
-    GBTI_TRY(gbti_gpu_wait(gpu, error));
-    gbti_gpu_release_owned(gpu, grower);
-    gbti_numbered_tree numbered = grower->numbered;
-    *grower = {};
-    grower->gpu = gpu;
-    grower->training = *training;
-    grower->numbered = numbered;
-    gbti_repin(grower, &grower->host.progress, 1);
-
-    const gbti_job *job = training->job;
+static gbt_status gbti_upload_table_maps(gbti_hip_grower *grower, gbt_error *error) {
+    const gbti_hip_training *training = &grower->training;
+    const gbti_interactions interactions = grower->constraints.interactions;
+    const size_t features = training->job->features;
     gbti_grow_args *growth = &grower->growth;
+    gbti_repin(grower, &grower->host.progress, 1);
     growth->table = training->bins;
-    growth->feature_count = (uint32_t)job->features;
-    growth->feature_weights = gbti_grower_clone(grower, job->feature_weights, job->features);
-    growth->interactions.words = job->interactions.words;
-    growth->interactions.groups = gbti_grower_clone(grower, job->interactions.groups,
-                                                    job->features * job->interactions.words);
+    growth->feature_count = (uint32_t)features;
+    growth->feature_weights =
+        gbti_grower_clone(grower, grower->constraints.feature_weights, features);
+    growth->interactions.words = interactions.words;
+    growth->interactions.groups =
+        gbti_grower_clone(grower, interactions.groups, features * interactions.words);
     growth->row_nodes = gbti_grower_new<uint32_t>(grower, growth->table.rows);
     growth->listed_rows = gbti_grower_new<uint32_t>(grower, growth->table.rows);
     growth->progress = gbti_grower_zeroed<gbti_gpu_progress>(grower, 1);

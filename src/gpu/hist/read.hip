@@ -25,9 +25,9 @@ static gbt_status gbti_number_nodes(gbti_hip_grower *grower, gbt_error *error) {
     const gbti_tree_config *config = &grower->growth.config;
     gbti_numbered_tree *tree = &grower->numbered;
     size_t known = gbti_nodes_after(grower->host.progress->splits);
-    GBTI_TRY(GBTI_RESERVE(grower->gpu->heap, tree->nodes, known, error));
-    GBTI_TRY(GBTI_RESERVE(grower->gpu->heap, tree->device_ids, known, error));
-    GBTI_TRY(GBTI_RESERVE(grower->gpu->heap, tree->frontier, known, error));
+    GBTI_TRY(GBTI_RESERVE(grower->heap, tree->nodes, known, error));
+    GBTI_TRY(GBTI_RESERVE(grower->heap, tree->device_ids, known, error));
+    GBTI_TRY(GBTI_RESERVE(grower->heap, tree->frontier, known, error));
 
     auto comes_later = [&](uint32_t a, uint32_t b) {
         bool by_gain = config->best_first && tree->nodes[a].gain != tree->nodes[b].gain;
@@ -110,7 +110,7 @@ static gbt_status gbti_hand_over_tree(gbti_hip_grower *grower, gbti_grown_tree *
     gbti_numbered_tree *tree = &grower->numbered;
     size_t outputs = grower->growth.config.leaf_size;
     size_t weights = outputs > 1 ? tree->node_count * outputs : 0;
-    GBTI_TRY(GBTI_RESERVE(grower->gpu->heap, tree->weights, weights, error));
+    GBTI_TRY(GBTI_RESERVE(grower->heap, tree->weights, weights, error));
     for (size_t i = 0; i < weights; i++) {
         size_t device_id = tree->device_ids[i / outputs];
         tree->weights[i] = grower->host.searches[device_id * outputs + i % outputs].weight;

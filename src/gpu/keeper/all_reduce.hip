@@ -56,7 +56,7 @@ static gbt_status gbti_open_link(gbti_gpu *gpu, gbti_comm *comm, ncclComm_t *lin
                                          (int)gbti_comm_rank(comm)),
                         "join the other ranks");
     }
-    gbti_free_since(gpu->heap, all.starts);
+    gbti_free_gathered(gpu->heap, &all);
     return gbti_gpu_status(gpu, error);
 }
 

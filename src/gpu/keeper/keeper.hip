@@ -236,10 +236,10 @@ static constexpr decltype(gbti_row_keeper::connect) gbti_keeper_connect = nullpt
 
 /* About what the GPU's own back end takes for the training set's bins. */
 static size_t gbti_whole_table_bytes(const gbti_job *job) {
-    if (const gbt_bins *bins = job->sets[0].bins) {
+    if (const gbt_bins *bins = job->dataset->bins) {
         return gbti_uploaded_bin_bytes(&bins->indices);
     }
-    const gbt_matrix *x = &job->sets[0].x;
+    const gbt_matrix *x = &job->dataset->x;
     if (gbti_stays_sparse(&job->ctx, x)) {
         return job->ctx.stored_values(x) * sizeof(uint32_t) + x->rows * sizeof(size_t);
     }
@@ -257,10 +257,10 @@ static gbt_status gbti_keeper_is_needed(const gbti_job *job, bool *needed, gbt_e
      * large; and for each row its truth, its margins and its part of the narrowest panel. */
     const size_t bins = gbti_whole_table_bytes(job);
     const size_t tables =
-        !job->sets[0].bins && gbti_stays_sparse(&job->ctx, &job->sets[0].x) ? 4 : 2;
+        !job->dataset->bins && gbti_stays_sparse(&job->ctx, &job->dataset->x) ? 4 : 2;
     const size_t row_bytes = 48 + 12 * (size_t)job->objective.outputs;
     *needed = (job->device_bin_bytes > 0 && bins > job->device_bin_bytes) ||
-              tables * bins + job->sets[0].x.rows * row_bytes > available;
+              tables * bins + job->dataset->x.rows * row_bytes > available;
     return gbti_gpu_status(&gpu, error);
 }
 

@@ -17,6 +17,7 @@ struct gbti_gpu {
     size_t shared_bytes; /* the most that a block may have, static and dynamic together */
 
     gbti_gpu_block *blocks;
+    const void *owner; /* of the lasting memory that is allocated now; see gbti_device_guard */
     size_t held, peak; /* bytes of device memory */
 };
 
@@ -50,10 +51,12 @@ static inline gbt_status gbti_gpu_wait(gbti_gpu *gpu, gbt_error *error) {
     return gbti_gpu_status(gpu, error);
 }
 
-/* Makes our GPU the thread's current device while it lives. Every entry point holds one. */
+/* Makes our GPU the thread's current device while it lives. Every entry point holds one. Lasting
+ * memory that is allocated meanwhile belongs to `owner`, or if that is null to the GPU itself. */
 class gbti_device_guard {
   public:
-    explicit gbti_device_guard(gbti_gpu *gpu) {
+    explicit gbti_device_guard(gbti_gpu *gpu, const void *owner = nullptr) {
+        gpu->owner = owner ? owner : gpu;
         (void)hipGetLastError(); /* an error that the caller left is not ours */
         gbti_gpu_check(gpu, hipGetDevice(&callers_device), "name the current device");
         moved = callers_device >= 0 && callers_device != gpu->index;

@@ -122,13 +122,13 @@ static T *gbti_gpu_take(gbti_gpu *gpu, size_t count, bool pinned, const void *ow
     return static_cast<T *>(block->memory);
 }
 
-/* Uninitialised device memory that lasts until it is released or the GPU is closed. */
+/* Uninitialised device memory that lasts until it is released or its owner is closed. */
 template <typename T>
 static T *gbti_device_new(gbti_gpu *gpu, size_t count) {
-    return gbti_gpu_take<T>(gpu, count, false, gpu);
+    return gbti_gpu_take<T>(gpu, count, false, gpu->owner);
 }
 
-/* The same in pinned host memory. Wait for the copies that use it before releasing it. */
+/* Pinned host memory that lasts until it is released or the GPU is closed. Wait for the copies that use it before releasing it. */
 template <typename T>
 static T *gbti_pinned_new(gbti_gpu *gpu, size_t count) {
     return gbti_gpu_take<T>(gpu, count, true, gpu);
@@ -205,7 +205,7 @@ static T *gbti_gpu_clone(gbti_gpu *gpu, const T *host, size_t count, const void 
 /* One that lasts as gbti_device_new's memory does. */
 template <typename T>
 static T *gbti_device_clone(gbti_gpu *gpu, const T *host, size_t count) {
-    return gbti_gpu_clone(gpu, host, count, gpu);
+    return gbti_gpu_clone(gpu, host, count, gpu->owner);
 }
 
 /* Device memory that goes back to the pool at the end of a scope. */

@@ -34,16 +34,16 @@ static gbt_status gbti_broadcast_bytes(gbti_comm *comm, gbti_heap *heap, size_t 
     return word_count > 0 ? gbti_allreduce(comm, words, word_count, error) : GBT_OK;
 }
 
-/* A share without rows may not know the table's missing value, so it takes another rank's word. */
-static gbt_status gbti_share_attributes(const gbt_trainer *trainer, gbti_heap *scratch,
+/* A share without rows may not know the table's missing value, so it takes another rank's. */
+static gbt_status gbti_share_attributes(gbti_comm *comm, const gbt_data *data, gbti_heap *scratch,
                                         gbti_bytes *packed, gbt_error *error) {
-    gbti_comm *comm = trainer->job.ctx.comm;
+    bool has_rows = data->set.x.rows > 0;
     gbti_bytes own = *packed;
-    size_t root = trainer->rows > 0 ? gbti_comm_rank(comm) : 0;
+    size_t root = has_rows ? gbti_comm_rank(comm) : 0;
     GBTI_TRY(gbti_allreduce_max(comm, scratch, &root, error));
     GBTI_TRY(gbti_broadcast_bytes(comm, scratch, root, packed, error));
     bool same = own.length == packed->length && memcmp(own.start, packed->start, own.length) == 0;
-    if (trainer->rows > 0 && !same) {
+    if (has_rows && !same) {
         return gbti_fail(error, GBT_ERROR_DATA,
                          "the data's missing value or attributes are not the same as on rank %zu",
                          root);
@@ -51,28 +51,32 @@ static gbt_status gbti_share_attributes(const gbt_trainer *trainer, gbti_heap *s
     return GBT_OK;
 }
 
-static gbt_status gbti_copy_attributes_to_model(gbt_trainer *trainer, gbti_heap *scratch,
-                                                gbt_error *error) {
+static gbt_status gbti_copy_attributes_to_model(gbt_booster *booster, const gbt_data *data,
+                                                gbti_heap *scratch, gbt_error *error) {
     gbti_bytes packed;
-    GBTI_TRY(gbti_pack_attributes(scratch, &trainer->train->attributes, &packed, error));
-    if (gbti_comm_size(trainer->job.ctx.comm) > 1) {
-        GBTI_TRY(gbti_share_attributes(trainer, scratch, &packed, error));
+    GBTI_TRY(gbti_pack_attributes(scratch, &data->attributes, &packed, error));
+    if (gbti_comm_size(booster->ctx.comm) > 1) {
+        GBTI_TRY(gbti_share_attributes(booster->ctx.comm, data, scratch, &packed, error));
     }
     for (const char *name = packed.start; name < packed.start + packed.length;) {
         const char *value = name + strlen(name) + 1;
+        const char *stored = gbt_model_attribute(booster->model, name);
         if (gbti_is_kept_for_files(name)) {
             return gbti_fail(error, GBT_ERROR_ARGUMENT, "the attribute %s is the library's own",
                              name);
         }
-        GBTI_TRY(gbti_model_set_attribute(trainer->model, name, value, error));
+        if (!stored || !gbti_same_string(stored, value)) {
+            GBTI_TRY(gbti_model_set_attribute(booster->model, name, value, error));
+        }
         name = value + strlen(value) + 1;
     }
     return GBT_OK;
 }
 
-static gbt_status gbti_inherit_data_attributes(gbt_trainer *trainer, gbt_error *error) {
-    gbti_heap scratch = gbti_heap_within(gbti_trainer_heap(trainer));
-    gbt_status status = gbti_copy_attributes_to_model(trainer, &scratch, error);
+static gbt_status gbti_inherit_data_attributes(gbt_booster *booster, const gbt_data *data,
+                                               gbt_error *error) {
+    gbti_heap scratch = gbti_heap_within(&booster->heap);
+    gbt_status status = gbti_copy_attributes_to_model(booster, data, &scratch, error);
     gbti_heap_destroy(&scratch);
     return status;
 }

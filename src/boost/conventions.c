@@ -1,7 +1,7 @@
-/* Training reads its sets as the finished model will: with the numbers that it takes for missing,
+/* A booster reads its data as the finished model will: with the numbers that it takes for missing,
  * and after a model of LightGBM with zeroes for absent entries and with exact doubles. */
 
-/* Floats for the trainer, from a matrix in the host's memory. */
+/* Reads floats from a matrix in the host's memory. */
 static void gbti_read_training_window(const void *context, gbti_window window, float *out) {
     const gbti_model_input *input = (const gbti_model_input *)context;
     if (gbti_is_sparse(&input->given)) {
@@ -28,9 +28,9 @@ static gbt_matrix gbti_given_matrix(const gbti_dataset *set) {
     return ((const gbti_model_input *)values->context)->given;
 }
 
-static gbt_status gbti_read_set_as_model(gbt_trainer *trainer, gbti_dataset *set,
-                                         gbt_error *error) {
-    const gbt_model *model = trainer->model;
+static gbt_status gbti_read_as_model(const gbt_model *model, gbti_cache_entry *entry,
+                                     gbt_error *error) {
+    gbti_dataset *set = &entry->set;
     gbt_matrix *x = &set->x;
     bool has_missing = set->bins || gbti_set_matrix_missing(model, x);
     bool lacks_zeroes = gbti_is_sparse(x) && !gbti_is_missing(gbti_absent_value(model, x));
@@ -48,7 +48,7 @@ static gbt_status gbti_read_set_as_model(gbt_trainer *trainer, gbti_dataset *set
                          "there, and set the matrix's ignore_model_missing");
     }
     gbti_model_input *input = NULL;
-    GBTI_TRY(GBTI_CALLOC(gbti_trainer_heap(trainer), input, 1, error));
+    GBTI_TRY(GBTI_CALLOC(&entry->heap, input, 1, error));
     gbti_open_model_input(model, x, input);
     input->values.read = gbti_read_training_window;
     *x = gbti_computed_matrix(&input->values, x->rows, x->columns);
@@ -57,58 +57,60 @@ static gbt_status gbti_read_set_as_model(gbt_trainer *trainer, gbti_dataset *set
 
 /* New rounds add to a forest's mean, and to the margin that the link takes. Sparse rows can stay
  * sparse if no tree so far minds whether an absent entry is 0 or missing. */
-static void gbti_continue_conventions(gbt_trainer *trainer, const gbti_dataset *train) {
-    gbti_conventions *conventions = &trainer->model->conventions;
+static void gbti_continue_conventions(gbt_model *model, const gbti_forest *forest,
+                                      const gbt_matrix *x) {
+    gbti_conventions *conventions = &model->conventions;
     conventions->flags &= ~GBTI_AVERAGES_ROUNDS;
     conventions->sigmoid = 0;
     conventions->stops_at_best = false;
-    if (conventions->flags & GBTI_ABSENT_IS_ZERO && gbti_is_sparse(&train->x) &&
-        !gbti_tells_zero_from_missing(&trainer->start->forest)) {
+    if (conventions->flags & GBTI_ABSENT_IS_ZERO && gbti_is_sparse(x) &&
+        !gbti_tells_zero_from_missing(forest)) {
         conventions->flags &= ~GBTI_ABSENT_IS_ZERO;
     }
 }
 
-/* The trainer adds trees to margins by floats. Where that would send a row another way, the set
- * starts from the exact margins instead, and those trees are never added to it. */
-static gbt_status gbti_start_from_exact_margins(gbt_trainer *trainer, size_t index,
-                                                gbti_dataset *set, gbt_error *error) {
-    gbt_model start = *trainer->start;
-    start.conventions = trainer->model->conventions;
-    start.missing = trainer->model->missing;
-    start.missing_count = trainer->model->missing_count;
-    float *exact = NULL;
-    GBTI_TRY(gbti_find_exact_margins(&trainer->job.ctx, &start, set->x, set->base_margin, &exact,
-                                     error));
-    if (!exact) {
-        return GBT_OK;
-    }
-    bool drops = trainer->params.rate_drop > 0 || trainer->params.one_drop;
-    if (drops || trainer->chosen[GBTI_ANY_PROCESS_TYPE] == GBTI_UPDATE_PROCESS) {
+/* Trees that are in an entry's base margins cannot be dropped or updated. */
+static gbt_status gbti_check_trees_stay(const gbti_booster_config *config,
+                                        const gbti_cache_entry *entry, gbt_error *error) {
+    bool drops = gbti_uses_dropout(&config->params);
+    if (entry->trees_in_base_margin > 0 && (drops || config->updater == GBTI_REFRESH_UPDATER)) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                          "%s walks the model's trees with floats, but they tell apart doubles of "
                          "this data that no float does; only add rounds, or give floats",
                          drops ? "dropout" : "process_type=update");
     }
-    set->base_margin = exact;
-    trainer->trees_in_base_margin[index] = trainer->start->forest.tree_count;
     return GBT_OK;
 }
 
-/* For the job's sets, before a back end sees them. The model has its attributes. */
-static gbt_status gbti_follow_conventions(gbt_trainer *trainer, gbti_dataset *sets, size_t count,
-                                          gbt_error *error) {
-    GBTI_TRY(GBTI_CALLOC(gbti_trainer_heap(trainer), trainer->trees_in_base_margin, count, error));
-    GBTI_TRY(gbti_list_missing_numbers(trainer->model, error));
-    gbti_continue_conventions(trainer, &sets[0]);
-    for (size_t i = 0; i < count; i++) {
-        if (sets[i].x.rows == 0) {
-            continue;
-        }
-        if (gbti_model_compares_doubles(trainer->model) && !sets[i].bins &&
-            gbti_is_wide(&sets[i].x)) {
-            GBTI_TRY(gbti_start_from_exact_margins(trainer, i, &sets[i], error));
-        }
-        GBTI_TRY(gbti_read_set_as_model(trainer, &sets[i], error));
+/* A back end adds trees to margins by floats. Where that would send a row another way, the data
+ * starts from the exact margins instead, and those trees are never added to it. */
+static gbt_status gbti_start_from_exact_margins(const gbt_booster *booster, gbti_cache_entry *entry,
+                                                gbt_error *error) {
+    gbt_model start = *booster->start;
+    start.conventions = booster->model->conventions;
+    start.missing = booster->model->missing;
+    start.missing_count = booster->model->missing_count;
+    gbti_context ctx = booster->ctx;
+    ctx.heap = &entry->heap;
+    float *exact = NULL;
+    GBTI_TRY(
+        gbti_find_exact_margins(&ctx, &start, entry->set.x, entry->set.base_margin, &exact, error));
+    if (exact) {
+        entry->set.base_margin = exact;
+        entry->trees_in_base_margin = start.forest.tree_count;
     }
-    return GBT_OK;
+    return gbti_check_trees_stay(&booster->config, entry, error);
+}
+
+/* Changes the entry's data set, before a back end sees it. */
+static gbt_status gbti_follow_conventions(const gbt_booster *booster, gbti_cache_entry *entry,
+                                          gbt_error *error) {
+    if (entry->set.x.rows == 0) {
+        return GBT_OK;
+    }
+    if (gbti_model_compares_doubles(booster->model) && !gbti_is_binned(entry->data) &&
+        gbti_is_wide(&entry->set.x)) {
+        GBTI_TRY(gbti_start_from_exact_margins(booster, entry, error));
+    }
+    return gbti_read_as_model(booster->model, entry, error);
 }

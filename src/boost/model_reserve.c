@@ -1,4 +1,4 @@
-/* Memory set aside for the model that a trainer will hand over, so that running out of memory in
+/* Memory set aside for the model that a booster will return, so that running out of memory in
  * a later round does not lose the finished ones. It is taken from the allocator, never written,
  * and returned just before that model is made. */
 
@@ -46,22 +46,23 @@ static size_t gbti_layout_bytes(const gbti_forest *forest, size_t features) {
            per_used_feature * gbti_min(features, splits) + per_set_word * forest->set_words;
 }
 
-/* At most what a model or a checkpoint of the trees so far takes, in `rounds` rounds. */
-static size_t gbti_result_bytes(const gbt_trainer *trainer, size_t rounds) {
-    const gbti_forest *forest = &trainer->model->forest;
-    size_t numbers = gbti_snapshot_size(trainer) + 4 * trainer->job.position_bias.positions;
-    numbers += trainer->keeps_history ? trainer->board.score_count * (rounds + 8) : 0;
+/* At most what a model or a checkpoint of the trees so far takes, in `rounds` rounds and with
+ * `extra_numbers` more numbers in its attributes. */
+static size_t gbti_result_bytes(const gbt_booster *booster, size_t rounds, size_t extra_numbers) {
+    const gbti_forest *forest = &booster->model->forest;
+    size_t numbers = gbti_snapshot_size(booster) + 4 * booster->position_bias.positions;
+    numbers += extra_numbers;
     size_t trees = sizeof(size_t) * rounds + 2 * sizeof(gbti_tree) * forest->tree_count +
                    (sizeof(gbti_node) + sizeof(gbti_node_stats)) * forest->node_count +
                    sizeof(uint32_t) * (forest->set_words + forest->leaf_value_count);
     /* Folding the intercepts notes each leaf value of the first round. */
-    size_t first_trees = gbti_min(forest->tree_count, gbti_trees_per_round(trainer));
-    for (size_t i = 0; trainer->model->objective.outputs > 1 && i < first_trees; i++) {
+    size_t first_trees = gbti_min(forest->tree_count, gbti_trees_per_round(booster));
+    for (size_t i = 0; booster->model->objective.outputs > 1 && i < first_trees; i++) {
         numbers += (size_t)forest->trees[i].node_count * forest->trees[i].leaf_size;
     }
-    size_t copies = gbti_model_compares_doubles(trainer->model) ? 2 : 1;
-    return trainer->head_bytes + GBTI_BYTES_PER_STORED_NUMBER * numbers +
-           copies * (trees + gbti_layout_bytes(forest, trainer->features));
+    size_t copies = gbti_model_compares_doubles(booster->model) ? 2 : 1;
+    return booster->head_bytes + GBTI_BYTES_PER_STORED_NUMBER * numbers +
+           copies * (trees + gbti_layout_bytes(forest, booster->config.feature_count));
 }
 
 /* An arena could not take the memory back, so there only a limit asks for it. */
@@ -69,20 +70,17 @@ static bool gbti_keeps_reserve(const gbt_allocator *allocator) {
     return allocator->limit > 0 || !allocator->allocate || allocator->release;
 }
 
-static gbt_status gbti_reserve_for_result(gbt_trainer *trainer, size_t rounds, gbt_error *error) {
-    gbti_heap *reserve = &trainer->reserve;
-    size_t needed =
-        gbti_keeps_reserve(&reserve->allocator) ? gbti_result_bytes(trainer, rounds) : 0;
+static gbt_status gbti_reserve_for_result(gbt_booster *booster, size_t rounds, size_t extra_numbers,
+                                          gbt_error *error) {
+    gbti_heap *reserve = &booster->reserve;
+    size_t needed = gbti_keeps_reserve(&reserve->allocator)
+                        ? gbti_result_bytes(booster, rounds, extra_numbers)
+                        : 0;
     if (needed <= reserve->used) {
         return GBT_OK;
     }
     size_t more = gbti_max(needed - reserve->used, reserve->used / 32);
     return gbti_alloc(reserve, more, 1) ? GBT_OK : gbti_out_of_memory(reserve, error);
-}
-
-static void gbti_return_reserve(gbti_heap *reserve) {
-    gbti_heap_destroy(reserve);
-    *reserve = gbti_heap_within(reserve->outer);
 }
 
 /* Makes a model's arrays as large as `rounds` rounds of `from` need, so that they do not grow by

@@ -1,0 +1,178 @@
+/* Making the booster's model when its first training data arrives: a new one, or one that goes on
+ * from the model to start from. */
+
+/* The data may describe a model that has no description, and add categories after the model's.
+ * Returns whether it has names that the model lacked.  */
+static bool gbti_extend_schema(gbti_schema *model, const gbti_schema *data) {
+    if (!model->features) {
+        model->features = data->features;
+        return model->features != NULL;
+    }
+    bool extended = false;
+    for (size_t i = 0; data->features && i < data->feature_count; i++) {
+        gbt_feature *feature = &model->features[i];
+        extended |= data->features[i].category_count > feature->category_count;
+        if (feature->categories && data->features[i].category_count > feature->category_count) {
+            feature->categories = data->features[i].categories;
+            feature->category_count = data->features[i].category_count;
+        }
+    }
+    return extended;
+}
+
+/* Gives the model the attributes, names and categories of data that it is to be trained on. The
+ * data has been checked against the model. */
+static gbt_status gbti_learn_from_data(gbt_booster *booster, const gbt_data *data,
+                                       gbt_error *error) {
+    gbt_model *model = booster->model;
+    GBTI_TRY(gbti_inherit_data_attributes(booster, data, error));
+    GBTI_TRY(gbti_list_missing_numbers(model, error));
+    /* The schema borrows from the data until it is copied, so a failure restores the old one. */
+    gbti_schema before = model->schema;
+    gbt_feature *features = before.features;
+    GBTI_TRY(GBTI_OWN(&model->heap, features, before.feature_count, error));
+    model->schema.features = features;
+    if (!gbti_extend_schema(&model->schema, &data->schema) && booster->head_bytes > 0) {
+        gbti_free(&model->heap, model->schema.features);
+        model->schema = before;
+        return GBT_OK;
+    }
+    gbt_status status = gbti_learn_categories(model, &data->schema, error);
+    status = status == GBT_OK ? gbti_schema_own(&model->heap, &model->schema, error) : status;
+    model->schema = status == GBT_OK ? model->schema : before;
+    return status;
+}
+
+/* `set` has the labels as the objective reads them. */
+static gbt_status gbti_choose_base_scores(gbt_booster *booster, const gbti_dataset *set,
+                                          gbt_error *error) {
+    const gbt_params *params = &booster->config.params;
+    gbt_model *model = booster->model;
+    uint32_t outputs = model->objective.outputs;
+    GBTI_TRY(gbti_read_base_scores(&booster->config, &model->heap, &model->base_scores, error));
+    if (model->base_scores) {
+        return GBT_OK;
+    }
+    GBTI_TRY(GBTI_CALLOC(&model->heap, model->base_scores, outputs, error));
+    if (params->custom_objective || !params->boost_from_average) {
+        for (uint32_t i = 0; i < outputs; i++) {
+            model->base_scores[i] = 0.5f;
+        }
+        return GBT_OK;
+    }
+    gbti_context ctx = booster->ctx;
+    ctx.heap = &model->heap;
+    GBTI_TRY(
+        gbti_estimate_base_scores(&ctx, &model->objective, &set->info, model->base_scores, error));
+    /* Base margins replace the estimate, and every version of XGBoost reads a single one. */
+    for (uint32_t i = 1; set->base_margin && i < outputs; i++) {
+        model->base_scores[i] = model->base_scores[0];
+    }
+    return GBT_OK;
+}
+
+/* XGBoost adds a linear model's first intercept to every output, so no other is stored. */
+static gbt_status gbti_begin_linear_model(gbt_model *model, gbt_error *error) {
+    for (uint32_t i = 1; i < model->objective.outputs; i++) {
+        model->base_scores[i] = model->base_scores[0];
+    }
+    size_t count = gbti_product(model->schema.feature_count + 1, model->objective.outputs);
+    return GBTI_CALLOC(&model->heap, model->coefficients, count, error);
+}
+
+/* It has no intercept yet. */
+static gbt_status gbti_begin_new_model(gbt_booster *booster, const gbt_data *data,
+                                       gbt_error *error) {
+    gbt_model *model = booster->model;
+    gbti_output_shape shape;
+    if (booster->config.updater == GBTI_REFRESH_UPDATER) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER,
+                         "process_type=update needs a model to start from");
+    }
+    GBTI_TRY(gbti_shape_of_data(&booster->ctx, &booster->config.params, data, &shape, error));
+    model->schema = data->schema;
+    model->schema.features = NULL;
+    return gbti_configure_objective(&booster->config, shape, error);
+}
+
+/* process_type=update takes the model's rounds one by one, so the model starts again without them.
+ */
+static void gbti_make_rounds_the_source(gbt_booster *booster) {
+    gbt_model *model = booster->model;
+    booster->source = model->forest;
+    booster->source_round_ends = model->round_ends;
+    booster->source_rounds = model->round_count;
+    memset(&model->forest, 0, sizeof model->forest);
+    model->round_ends = NULL;
+    model->round_count = 0;
+    gbti_drop_attributes(model, GBTI_HISTORY_PREFIX);
+    gbti_forget_trees(booster);
+}
+
+static gbt_status gbti_copy_start(gbt_booster *booster, const gbt_model *start,
+                                  const gbt_data *data, gbt_error *error) {
+    gbt_model *model = booster->model;
+    GBTI_TRY(gbti_continue_objective(&booster->config, start, data->set.info.label_columns, error));
+    GBTI_TRY(gbti_model_copy_head(model, start, error));
+    gbti_drop_run_attributes(model);
+    GBTI_TRY(gbti_model_copy_rounds(model, start, 0, start->round_count, error));
+    gbti_continue_conventions(model, &start->forest, &data->set.x);
+    if (booster->config.updater == GBTI_REFRESH_UPDATER) {
+        gbti_make_rounds_the_source(booster);
+    }
+    return GBT_OK;
+}
+
+/* Dropout and updates must not touch intercepts that are folded into the first leaves, so they are
+ * taken out. Base margins add to those leaves as they are, as in prediction. */
+static gbt_status gbti_continue_model(gbt_booster *booster, const gbt_data *data,
+                                      gbt_error *error) {
+    if (data->set.base_margin) {
+        return gbti_copy_start(booster, booster->start, data, error);
+    }
+    gbt_model unfolded;
+    gbt_status status = gbti_draft_unfolded(&unfolded, booster->start, &booster->heap, error);
+    if (status == GBT_OK) {
+        status = gbti_copy_start(booster, &unfolded, data, error);
+    }
+    gbti_heap_destroy(&unfolded.heap);
+    return status;
+}
+
+/* The first half: all that does not need the labels. */
+static gbt_status gbti_begin_model(gbt_booster *booster, const gbt_data *data, gbt_error *error) {
+    gbt_allocator within = gbti_allocator_within(&booster->heap);
+    booster->model = gbti_model_create(&within, error);
+    if (!booster->model) {
+        return GBT_ERROR_MEMORY;
+    }
+    GBTI_TRY(booster->start ? gbti_continue_model(booster, data, error)
+                            : gbti_begin_new_model(booster, data, error));
+    booster->model->objective = booster->config.objective;
+    booster->model->parallel_trees = (uint32_t)booster->config.params.num_parallel_tree;
+    return GBT_OK;
+}
+
+/* The second half. `set` has labels that suit the objective. */
+static gbt_status gbti_complete_model(gbt_booster *booster, const gbti_dataset *set,
+                                      gbt_error *error) {
+    gbt_model *model = booster->model;
+    bool linear = booster->config.updater == GBTI_LINEAR_UPDATER;
+    if (!booster->start) {
+        GBTI_TRY(gbti_choose_base_scores(booster, set, error));
+        GBTI_TRY(linear ? gbti_begin_linear_model(model, error) : GBT_OK);
+    }
+    GBTI_TRY(gbti_derive_intercepts(model, true, error));
+    GBTI_TRY(gbti_finish_config(&booster->config, &model->schema, error));
+    /* A linear model's margins come from gbt_predict. */
+    return linear ? gbti_model_finish(model, error) : GBT_OK;
+}
+
+/* Undoes both halves. */
+static void gbti_discard_model(gbt_booster *booster) {
+    gbt_model_free(booster->model);
+    booster->model = NULL;
+    booster->node_depths = NULL;
+    booster->position_bias.positions = 0;
+    booster->head_bytes = 0;
+}
