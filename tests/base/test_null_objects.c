@@ -32,6 +32,7 @@ static void other_null_objects_have_nothing(void) {
     CHECK(gbt_trainer_done(NULL) && gbt_trainer_progress(NULL).rounds == 0);
     CHECK(gbt_trainer_usage(NULL).peak_host_bytes == 0);
     CHECK(gbt_cv_progress(NULL).rounds == 0 && gbt_cv_fold_of(NULL, 0) == 0);
+    CHECK(gbt_booster_round_count(NULL) == 0);
     CHECK(gbt_table_describe(NULL).x.rows == 0);
 }
 
@@ -70,7 +71,30 @@ static void other_null_objects_are_refused(void) {
     CHECK(!gbt_table_reader_next(NULL, &error) && refused());
 }
 
+static void a_null_booster_is_refused(void) {
+    gbt_params params = gbt_default_params();
+    gbt_evaluation score;
+    float out;
+    CHECK(!gbt_booster_create(NULL, NULL, &error) && error.status == GBT_ERROR_ARGUMENT);
+    CHECK(gbt_booster_set_params(NULL, &params, &error) && refused());
+    CHECK(gbt_booster_attach(NULL, NULL, GBT_FOR_TRAINING, &error) && refused());
+    CHECK(gbt_booster_update(NULL, NULL, NULL, &error) && refused());
+    CHECK(gbt_booster_evaluate(NULL, NULL, NULL, &score, &error) && refused());
+    CHECK(gbt_booster_predict(NULL, NULL, NULL, &out, 1, &error) && refused());
+    CHECK(!gbt_booster_model(NULL, NULL, &error) && refused());
+    gbt_booster_detach(NULL, NULL);
+    gbt_booster_cancel_round(NULL);
+    gbt_booster_free(NULL);
+
+    gbt_booster *booster = gbt_booster_create(&params, NULL, NULL);
+    CHECK(gbt_booster_attach(booster, NULL, GBT_FOR_TRAINING, &error) && refused());
+    CHECK(gbt_booster_predict(booster, NULL, NULL, &out, 1, &error) && refused());
+    CHECK(gbt_booster_set_params(booster, NULL, &error) == GBT_ERROR_ARGUMENT);
+    gbt_booster_free(booster);
+}
+
 int main(void) {
+    RUN(a_null_booster_is_refused);
     RUN(a_null_model_has_nothing);
     RUN(other_null_objects_have_nothing);
     RUN(a_null_model_is_refused);

@@ -135,6 +135,21 @@ static void training_outlives_each_fault(void) {
     sweep_device_and_host(train_job_in_hand, NULL, params.objective);
 }
 
+static void a_booster_survives_each_fault(void) {
+    take_up(&jobs[0]);
+    task_set fresh = task_set_make(30, 3, TASK_FLAGS, true, TASK_DENSE);
+    booster_script script = {.first = params, .fresh_margin_count = 30};
+    script.first.max_depth = 1;
+    script.first.eval_metric = params_from("eval_metric=logloss").eval_metric;
+    script.second = script.first;
+    script.second.max_bin = 4;
+    script.train = valid.data;
+    script.fresh = script.valid = fresh.data;
+    sweep_device_and_host(boost_through_faults, &script, "a booster");
+    task_set_free(fresh);
+    put_down();
+}
+
 static void run_on_each_job(void (*test)(void), const char *name) {
     for (size_t i = 0; i < sizeof jobs / sizeof jobs[0]; i++) {
         char title[128];
@@ -314,6 +329,7 @@ int main(void) {
     RUN(too_little_memory);
     RUN_ON_EACH_JOB(the_current_device_is_left_alone);
     RUN_ON_EACH_JOB(training_outlives_each_fault);
+    RUN(a_booster_survives_each_fault);
     RUN(raw_values_are_not_kept);
     RUN(bins_beyond_the_card_are_paged);
     RUN(bins_beyond_a_limit_are_paged);

@@ -84,6 +84,39 @@ void train_through_faults(gbt_params params, const gbt_data *train, const gbt_da
     }
 }
 
+/* Whether the last call of the script failed for good. */
+static bool booster_is_lost;
+
+static void check_rounds_are_kept(const gbt_booster *booster) {
+    size_t rounds = gbt_booster_round_count(booster);
+    gbt_model *model = gbt_booster_model(booster, NULL, NULL);
+    CHECK(gbt_model_round_count(model) == rounds);
+    gbt_model_free(model);
+}
+
+static bool retries_booster_call(const gbt_booster *booster, const gbt_error *error) {
+    if (!must_retry(error)) {
+        return false;
+    }
+    check_rounds_are_kept(booster);
+    booster_is_lost = error->status != GBT_ERROR_MEMORY;
+    return !booster_is_lost;
+}
+
+void boost_through_faults(const void *script) {
+    booster_script own = *(const booster_script *)script;
+    own.first.allocator = *faulty_allocator();
+    own.retries = retries_booster_call;
+    script_result result;
+    do {
+        booster_is_lost = false;
+        result = run_booster_script(&own);
+    } while (booster_is_lost);
+    note_result(result.scores, sizeof result.scores);
+    note_model(result.model);
+    gbt_model_free(result.model);
+}
+
 /* NOLINTNEXTLINE(readability-non-const-parameter): the type is the collective's */
 static int reduce_alone(void *user, int64_t *values, size_t count) {
     (void)user;

@@ -2,6 +2,7 @@
 #ifndef TESTS_SWEPT_TRAINING_H
 #define TESTS_SWEPT_TRAINING_H
 
+#include "booster_script.h"
 #include "sweep.h"
 
 #ifdef __cplusplus
@@ -12,6 +13,10 @@ extern "C" {
  * cancelled is replaced by one from its checkpoint. `valid` and `start` may be null. */
 void train_through_faults(gbt_params params, const gbt_data *train, const gbt_data *valid,
                           const gbt_model *start);
+
+/* A swept_job that runs the booster_script that it is given, with the faulty allocator. A booster
+ * whose device or collective has failed is replaced, and the script begins again. */
+void boost_through_faults(const void *script);
 
 /* An `on_round` whose calls are the points of FAULT_CANCEL. When one strikes, it stores the rounds
  * in the size_t that `cancelled_after` points to, which must hold 0 until then. */
