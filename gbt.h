@@ -1839,15 +1839,15 @@ double sqrt(double);
     } while (0)
 
 /* A string in a message is cut to this many bytes, which leaves room for the rest. */
-#define GBTI_LONGEST_QUOTE 160
+#define GBTI_MAX_QUOTED_LENGTH 160
 
 /* Appends to a buffer of fixed size, and drops what does not fit. */
-typedef struct gbti_line {
+typedef struct gbti_string_builder {
     char *next;
     char *last; /* kept for the terminator */
-} gbti_line;
+} gbti_string_builder;
 
-static inline void gbti_line_put(gbti_line *builder, char c) {
+static inline void gbti_builder_put_char(gbti_string_builder *builder, char c) {
     if (builder->next < builder->last) {
         *builder->next++ = c;
     }
@@ -1855,10 +1855,11 @@ static inline void gbti_line_put(gbti_line *builder, char c) {
 
 /* Control characters become '?', so that a name from a file cannot break the line or control a
  * terminal. */
-static inline void gbti_line_put_text(gbti_line *builder, const char *string, size_t max_length) {
+static inline void gbti_builder_put_string(gbti_string_builder *builder, const char *string,
+                                           size_t max_length) {
     for (size_t i = 0; i < max_length && string[i]; i++) {
         bool control = (unsigned char)string[i] < 0x20 || string[i] == 0x7f;
-        gbti_line_put(builder, (char)(control ? '?' : string[i]));
+        gbti_builder_put_char(builder, (char)(control ? '?' : string[i]));
     }
 }
 
@@ -1870,7 +1871,8 @@ typedef size_t gbti_formatted_integer;
 typedef unsigned long long gbti_formatted_integer;
 #endif
 
-static inline void gbti_builder_put_unsigned(gbti_line *builder, gbti_formatted_integer value) {
+static inline void gbti_builder_put_unsigned(gbti_string_builder *builder,
+                                             gbti_formatted_integer value) {
     char digits[20];
     size_t count = 0;
     do {
@@ -1878,20 +1880,20 @@ static inline void gbti_builder_put_unsigned(gbti_line *builder, gbti_formatted_
         value /= 10;
     } while (value > 0);
     while (count > 0) {
-        gbti_line_put(builder, digits[--count]);
+        gbti_builder_put_char(builder, digits[--count]);
     }
 }
 
-static inline void gbti_line_put_signed(gbti_line *builder, long long value) {
+static inline void gbti_builder_put_signed(gbti_string_builder *builder, long long value) {
     if (value < 0) {
-        gbti_line_put(builder, '-');
+        gbti_builder_put_char(builder, '-');
     }
     gbti_formatted_integer bits = (gbti_formatted_integer)value;
     gbti_builder_put_unsigned(builder, value < 0 ? 0 - bits : bits);
 }
 
 /* Seven significant digits of a positive number: enough for a message, but not for a file. */
-static inline void gbti_builder_put_magnitude(gbti_line *builder, double value) {
+static inline void gbti_builder_put_magnitude(gbti_string_builder *builder, double value) {
     int exponent = 6;
     for (; value >= 9999999.5; exponent++) {
         value /= 10;
@@ -1903,41 +1905,41 @@ static inline void gbti_builder_put_magnitude(gbti_line *builder, double value) 
     bool plain = exponent >= -4 && exponent <= 6;
     int place = plain ? exponent : 0;
     if (place < 0) {
-        gbti_line_put_text(builder, "0.000", (size_t)(1 - place));
+        gbti_builder_put_string(builder, "0.000", (size_t)(1 - place));
     }
     for (unsigned long unit = 1000000; digits > 0 || place >= 0; unit /= 10, place--) {
-        gbti_line_put(builder, (char)('0' + digits / unit));
+        gbti_builder_put_char(builder, (char)('0' + digits / unit));
         digits %= unit;
         if (place == 0 && digits > 0) {
-            gbti_line_put(builder, '.');
+            gbti_builder_put_char(builder, '.');
         }
     }
     if (!plain) {
-        gbti_line_put(builder, 'e');
-        gbti_line_put_signed(builder, exponent);
+        gbti_builder_put_char(builder, 'e');
+        gbti_builder_put_signed(builder, exponent);
     }
 }
 
-static inline void gbti_builder_put_double(gbti_line *builder, double value) {
+static inline void gbti_builder_put_double(gbti_string_builder *builder, double value) {
     if (value < 0) {
-        gbti_line_put(builder, '-');
+        gbti_builder_put_char(builder, '-');
         value = -value;
     }
     if (value > 0 && value <= DBL_MAX) {
         gbti_builder_put_magnitude(builder, value);
     } else if (value == 0) {
-        gbti_line_put(builder, '0');
+        gbti_builder_put_char(builder, '0');
     } else {
-        gbti_line_put_text(builder, value > 0 ? "inf" : "NaN", 3);
+        gbti_builder_put_string(builder, value > 0 ? "inf" : "NaN", 3);
     }
 }
 
 /* Writes the conversion that `format` points to, after its '%', and returns what follows it. */
-static inline const char *gbti_builder_convert(gbti_line *builder, const char *format,
+static inline const char *gbti_builder_convert(gbti_string_builder *builder, const char *format,
                                                va_list *values) {
     switch (format[0]) {
     case 's':
-        gbti_line_put_text(builder, va_arg(*values, const char *), GBTI_LONGEST_QUOTE);
+        gbti_builder_put_string(builder, va_arg(*values, const char *), GBTI_MAX_QUOTED_LENGTH);
         return format + 1;
     case 'u':
         gbti_builder_put_unsigned(builder, va_arg(*values, unsigned));
@@ -1948,15 +1950,15 @@ static inline const char *gbti_builder_convert(gbti_line *builder, const char *f
 #ifndef GBT_VIEW_ONLY /* whose messages need none of these */
     case '.': {
         size_t length = (size_t)va_arg(*values, int);
-        length = length < GBTI_LONGEST_QUOTE ? length : GBTI_LONGEST_QUOTE;
-        gbti_line_put_text(builder, va_arg(*values, const char *), length);
+        length = length < GBTI_MAX_QUOTED_LENGTH ? length : GBTI_MAX_QUOTED_LENGTH;
+        gbti_builder_put_string(builder, va_arg(*values, const char *), length);
         return format + 3;
     }
     case 'd':
-        gbti_line_put_signed(builder, va_arg(*values, int));
+        gbti_builder_put_signed(builder, va_arg(*values, int));
         return format + 1;
     case 'l':
-        gbti_line_put_signed(builder, va_arg(*values, long long));
+        gbti_builder_put_signed(builder, va_arg(*values, long long));
         return format + 3;
     case 'g':
         gbti_builder_put_double(builder, va_arg(*values, double));
@@ -1964,19 +1966,19 @@ static inline const char *gbti_builder_convert(gbti_line *builder, const char *f
 #endif
     default:
         GBT_ASSERT(format[0] == '%');
-        gbti_line_put(builder, '%');
+        gbti_builder_put_char(builder, '%');
         return format + 1;
     }
 }
 
 /* Supports %s, %.*s, %d, %u, %zu, %lld, %g and %%. Output that does not fit is dropped. */
 static inline void gbti_format_list(char *out, size_t size, const char *format, va_list *values) {
-    gbti_line builder = {out, out + size - 1};
+    gbti_string_builder builder = {out, out + size - 1};
     while (*format) {
         if (*format == '%') {
             format = gbti_builder_convert(&builder, format + 1, values);
         } else {
-            gbti_line_put(&builder, *format++);
+            gbti_builder_put_char(&builder, *format++);
         }
     }
     *builder.next = '\0';
@@ -2005,11 +2007,11 @@ static inline gbt_status gbti_fail(gbt_error *error, gbt_status status, const ch
 
 /* Appends another error's message, or as much of it as fits. */
 static inline void gbti_append_message(gbt_error *error, const char *message) {
-    gbti_line builder = {error->message, error->message + sizeof error->message - 1};
+    gbti_string_builder builder = {error->message, error->message + sizeof error->message - 1};
     while (*builder.next) {
         builder.next++;
     }
-    gbti_line_put_text(&builder, message, sizeof error->message);
+    gbti_builder_put_string(&builder, message, sizeof error->message);
     *builder.next = '\0';
 }
 
@@ -2139,7 +2141,7 @@ static inline void gbti_heap_subtract_used(gbti_heap *heap, size_t size) {
 
 /* Stops counting a heap in its outer one. This is for an object that is returned to the caller, and
  * so outlives the outer heap. */
-static inline void gbti_heap_leave(gbti_heap *heap) {
+static inline void gbti_heap_detach(gbti_heap *heap) {
     gbti_heap_subtract_used(heap->outer, heap->used);
     heap->outer = NULL;
 }
@@ -2350,7 +2352,7 @@ static inline gbt_status gbti_duplicate(gbti_heap *heap, void *array, size_t cou
     return copy ? GBT_OK : gbti_out_of_memory(heap, error);
 }
 
-#define GBTI_OWN(heap, array, count, error)                                                        \
+#define GBTI_DUPLICATE(heap, array, count, error)                                                  \
     gbti_duplicate((heap), (void *)&(array), (count), sizeof *(array), (error))
 
 /* Allocates a zeroed object whose first field is the heap that holds it. Returns null on
@@ -2374,18 +2376,18 @@ static inline void *gbti_new_object(const gbt_allocator *allocator, size_t size,
 typedef void (*gbti_range_job)(void *context, size_t begin, size_t end, size_t worker);
 
 /* How much time threads have saved lately; see base/backoff.c. Start from zeroes. */
-typedef struct gbti_pace {
+typedef struct gbti_thread_backoff {
     double time_saved, end_time;
     int doublings;
     bool active; /* loops run on the calling thread, so dividing work gains nothing */
-} gbti_pace;
+} gbti_thread_backoff;
 
 typedef struct gbti_pool {
     size_t threads;
     gbt_jobs jobs;
     void (*run)(const struct gbti_pool *pool, size_t count, size_t grain, gbti_range_job job,
                 void *context);
-    gbti_pace *pace; /* for a pool that runs many short loops; or null */
+    gbti_thread_backoff *backoff; /* for a pool that runs many short loops; or null */
 } gbti_pool;
 
 /* Runs `job` over `count` items, in ranges of `grain` that start at multiples of it, in the
@@ -2430,7 +2432,7 @@ GBTI_HOST_DEVICE size_t gbti_divide_up(size_t count, size_t part) {
 }
 
 /* Returns SIZE_MAX if the product overflows, which makes any allocation of it fail. */
-static inline size_t gbti_product(size_t a, size_t b) {
+static inline size_t gbti_saturating_mul(size_t a, size_t b) {
     return b > 0 && a > SIZE_MAX / b ? SIZE_MAX : a * b;
 }
 
@@ -2533,7 +2535,7 @@ static inline int gbti_compare_strings(const char *a, const char *b) {
 /* Counter-based random numbers. A draw is a hash of a key and an index, such as a row number, so
  * the order of work cannot change it. */
 
-typedef enum gbti_purpose {
+typedef enum gbti_rng_purpose {
     GBTI_DRAW_CUT_SAMPLE = 1,
     GBTI_DRAW_ROWS,
     GBTI_DRAW_TREE_FEATURES,
@@ -2543,7 +2545,7 @@ typedef enum gbti_purpose {
     GBTI_DRAW_PAIRS,
     GBTI_DRAW_COORDINATES,
     GBTI_DRAW_FOLDS
-} gbti_purpose;
+} gbti_rng_purpose;
 
 #define GBTI_RNG_INCREMENT 0x9e3779b97f4a7c15u
 
@@ -2557,11 +2559,11 @@ GBTI_HOST_DEVICE uint64_t gbti_draw(uint64_t rng_key, uint64_t index) {
 }
 
 /* The key whose draw 0 is this key's draw `first`. */
-GBTI_HOST_DEVICE uint64_t gbti_stream_from(uint64_t rng_key, uint64_t first) {
+GBTI_HOST_DEVICE uint64_t gbti_rng_key_from(uint64_t rng_key, uint64_t first) {
     return rng_key + first * GBTI_RNG_INCREMENT;
 }
 
-GBTI_HOST_DEVICE uint64_t gbti_rng_key(uint64_t seed, uint64_t round, gbti_purpose purpose) {
+GBTI_HOST_DEVICE uint64_t gbti_rng_key(uint64_t seed, uint64_t round, gbti_rng_purpose purpose) {
     return gbti_draw(gbti_draw(gbti_draw(seed, 0), round), (uint64_t)purpose);
 }
 
@@ -2590,34 +2592,34 @@ typedef struct gbti_sum {
 } gbti_sum;
 
 /* One term, as the amounts to add to three consecutive words. */
-typedef struct gbti_term {
+typedef struct gbti_sum_term {
     uint32_t first_word;
     int64_t amounts[3];
-} gbti_term;
+} gbti_sum_term;
 
-GBTI_HOST_DEVICE gbti_term gbti_term_of(double value) {
+GBTI_HOST_DEVICE gbti_sum_term gbti_sum_term_of(double value) {
     uint64_t bits = gbti_double_bits(value);
     uint32_t exponent = (uint32_t)(bits >> 52) & 0x7ffu;
     uint64_t fraction = bits & 0xfffffffffffffu;
     int64_t sign = bits >> 63 ? -1 : 1;
     if (exponent == 0x7ffu) {
         bool infinite = fraction == 0;
-        gbti_term special = {GBTI_SUM_LIMBS,
-                             {infinite && sign > 0, infinite && sign < 0, !infinite}};
+        gbti_sum_term special = {GBTI_SUM_LIMBS,
+                                 {infinite && sign > 0, infinite && sign < 0, !infinite}};
         return special;
     }
     uint64_t mantissa = exponent > 0 ? fraction | (uint64_t)1 << 52 : fraction;
     uint32_t position = exponent > 0 ? exponent - 1 : 0;
     uint32_t shift = position % 32;
     uint64_t upper = mantissa >> (32 - shift);
-    gbti_term term = {position / 32,
-                      {sign * (int64_t)((mantissa << shift) & 0xffffffffu),
-                       sign * (int64_t)(upper & 0xffffffffu), sign * (int64_t)(upper >> 32)}};
+    gbti_sum_term term = {position / 32,
+                          {sign * (int64_t)((mantissa << shift) & 0xffffffffu),
+                           sign * (int64_t)(upper & 0xffffffffu), sign * (int64_t)(upper >> 32)}};
     return term;
 }
 
 GBTI_HOST_DEVICE void gbti_sum_add(gbti_sum *sum, double value) {
-    gbti_term term = gbti_term_of(value);
+    gbti_sum_term term = gbti_sum_term_of(value);
     int64_t *words = sum->words + term.first_word;
     words[0] += term.amounts[0];
     words[1] += term.amounts[1];
@@ -2774,12 +2776,12 @@ GBTI_HOST_DEVICE gbti_gradient_sum gbti_quantise(gbti_gradient_pair gradient, gb
     return pair;
 }
 
-GBTI_HOST_DEVICE double gbti_from_units(int64_t quantised, gbti_scale scale) {
+GBTI_HOST_DEVICE double gbti_dequantise(int64_t quantised, gbti_scale scale) {
     return gbti_mul((double)quantised, scale.unit);
 }
 
 /* Adding this to an integer below 2^51 puts that integer in the low bits of the mantissa. */
-#define GBTI_CARRIER 0x1.8p52
+#define GBTI_ROUNDING_CONSTANT 0x1.8p52
 
 /* ======== rules/maths/maths.h ======== */
 
@@ -2944,7 +2946,7 @@ GBTI_HOST_DEVICE float gbti_sigmoidf(float x) {
     return 1 / (gbti_expf(gbti_at_mostf(-x, GBTI_SIGMOID_LIMIT)) + 1);
 }
 
-static inline double gbti_greater(double a, double b) {
+static inline double gbti_max_double(double a, double b) {
     return a > b ? a : b;
 }
 
@@ -3036,7 +3038,7 @@ GBTI_HOST_DEVICE double gbti_mills_ratio(double z) {
 
 /* The objective's settings, and the labels, weights and queries that it is computed from. */
 
-#define GBTI_MOST_ALPHAS 128
+#define GBTI_MAX_ALPHAS 128
 
 enum {
     GBTI_AFT_NORMAL,
@@ -3068,7 +3070,7 @@ typedef struct gbti_objective_config {
     bool pair_normalization, score_normalization, ndcg_exp_gain, unbiased;
     float bias_norm;
 
-    float alphas[GBTI_MOST_ALPHAS]; /* of the quantiles or expectiles, one per output */
+    float alphas[GBTI_MAX_ALPHAS]; /* of the quantiles or expectiles, one per output */
 } gbti_objective_config;
 
 /* Like XGBoost's MetaInfo. The pointers are in the memory of whichever device uses the struct. */
@@ -3124,9 +3126,9 @@ static inline double gbti_total_weight(const gbti_meta_info *info) {
 }
 
 /* A loss times its weight, and that weight; or the sums of many such. */
-typedef struct gbti_terms {
+typedef struct gbti_weighted_loss {
     double loss, weight;
-} gbti_terms;
+} gbti_weighted_loss;
 
 GBTI_HOST_DEVICE gbti_gradient_pair gbti_gradient_of(double g, double h) {
     gbti_gradient_pair gradient = {(float)g, (float)h};
@@ -3134,7 +3136,8 @@ GBTI_HOST_DEVICE gbti_gradient_pair gbti_gradient_of(double g, double h) {
 }
 
 /* A row of weight 0 contributes nothing, even if its derivatives overflow. */
-GBTI_HOST_DEVICE gbti_gradient_pair gbti_weigh(gbti_gradient_pair gradient, float weight) {
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_apply_row_weight(gbti_gradient_pair gradient,
+                                                          float weight) {
     if (weight == 0) {
         return gbti_gradient_of(0, 0);
     }
@@ -3147,7 +3150,7 @@ GBTI_HOST_DEVICE gbti_gradient_pair gbti_weigh(gbti_gradient_pair gradient, floa
  * into a margin. They round as XGBoost's do. */
 
 #define GBTI_EPSILON 1e-6f
-#define GBTI_LEAST_PROBABILITY 1e-16f
+#define GBTI_MIN_PROBABILITY 1e-16f
 
 typedef enum gbti_link {
     GBTI_LINK_IDENTITY,
@@ -3251,7 +3254,7 @@ GBTI_HOST_DEVICE float gbti_margin_of_increment(float increment) {
 
 /* Returns the margin of output `i`, which is not finite if the link cannot produce that score. For
  * a link that has no inverse, base scores are margins already. */
-GBTI_HOST_DEVICE float gbti_undo_link(gbti_link link, const float *scores, uint32_t i) {
+GBTI_HOST_DEVICE float gbti_inverse_link(gbti_link link, const float *scores, uint32_t i) {
     switch (link) {
     case GBTI_LINK_LOGISTIC:
         return scores[i] >= 0 && scores[i] <= 1 ? gbti_logit(scores[i]) : gbti_nan();
@@ -3450,23 +3453,23 @@ typedef enum gbti_label_kind {
 } gbti_label_kind;
 
 /* How the intercept is estimated when base_score is not given. */
-typedef enum gbti_start {
-    GBTI_START_MEAN,             /* the weighted mean label, through the inverse link */
-    GBTI_START_NEWTON,           /* one Newton step from a margin of 0 */
-    GBTI_START_NEWTON_FROM_MEAN, /* one Newton step from the mean */
-    GBTI_START_CLASS_SHARES,
-    GBTI_START_QUANTILES,
-    GBTI_START_EXPECTILES,
+typedef enum gbti_intercept_method {
+    GBTI_INTERCEPT_MEAN,             /* the weighted mean label, through the inverse link */
+    GBTI_INTERCEPT_NEWTON,           /* one Newton step from a margin of 0 */
+    GBTI_INTERCEPT_NEWTON_FROM_MEAN, /* one Newton step from the mean */
+    GBTI_INTERCEPT_CLASS_PRIORS,
+    GBTI_INTERCEPT_QUANTILES,
+    GBTI_INTERCEPT_EXPECTILES,
     GBTI_INTERCEPT_ZERO,
-    GBTI_START_HALF
-} gbti_start;
+    GBTI_INTERCEPT_HALF
+} gbti_intercept_method;
 
 /* How the gradients are computed. */
 typedef enum gbti_gradient_shape {
-    GBTI_BY_ROW,    /* each row on its own, by gbti_row_gradients */
-    GBTI_BY_SPREAD, /* see rules/objective/residual_scale.h */
-    GBTI_BY_PAIRS,  /* see rules/objective/lambdarank.h */
-    GBTI_BY_RISK    /* see rules/objective/cox.h */
+    GBTI_BY_ROW,            /* each row on its own, by gbti_row_gradients */
+    GBTI_BY_RESIDUAL_SCALE, /* see rules/objective/residual_scale.h */
+    GBTI_BY_PAIRS,          /* see rules/objective/lambdarank.h */
+    GBTI_BY_RISK_SETS       /* see rules/objective/cox.h */
 } gbti_gradient_shape;
 
 typedef struct gbti_objective {
@@ -3476,46 +3479,46 @@ typedef struct gbti_objective {
     gbti_gradient_shape shape;
     gbti_link link; /* from margin to prediction; see rules/objective/links.h */
     gbti_label_kind labels;
-    gbti_start start;
+    gbti_intercept_method intercept;
 } gbti_objective;
 
 GBTI_HOST_DEVICE const gbti_objective *gbti_objective_of(int objective) {
     /* clang-format off */
     static const gbti_objective table[GBTI_MODEL_OBJECTIVE_COUNT] = {
         {"reg:squarederror", "rmse", false, GBTI_BY_ROW,
-         GBTI_LINK_IDENTITY, GBTI_LABELS_ANY, GBTI_START_MEAN},
+         GBTI_LINK_IDENTITY, GBTI_LABELS_ANY, GBTI_INTERCEPT_MEAN},
         {"reg:squaredlogerror", "rmsle", false, GBTI_BY_ROW,
-         GBTI_LINK_IDENTITY, GBTI_LABELS_ABOVE_MINUS_ONE, GBTI_START_NEWTON},
+         GBTI_LINK_IDENTITY, GBTI_LABELS_ABOVE_MINUS_ONE, GBTI_INTERCEPT_NEWTON},
         {"reg:pseudohubererror", "mphe", false, GBTI_BY_ROW,
-         GBTI_LINK_IDENTITY, GBTI_LABELS_ANY, GBTI_START_NEWTON},
-        {"reg:absoluteerror", "mae", false, GBTI_BY_SPREAD,
-         GBTI_LINK_IDENTITY, GBTI_LABELS_ANY, GBTI_START_NEWTON_FROM_MEAN},
-        {"reg:quantileerror", "quantile", false, GBTI_BY_SPREAD,
-         GBTI_LINK_SORTED, GBTI_LABELS_ANY, GBTI_START_QUANTILES},
+         GBTI_LINK_IDENTITY, GBTI_LABELS_ANY, GBTI_INTERCEPT_NEWTON},
+        {"reg:absoluteerror", "mae", false, GBTI_BY_RESIDUAL_SCALE,
+         GBTI_LINK_IDENTITY, GBTI_LABELS_ANY, GBTI_INTERCEPT_NEWTON_FROM_MEAN},
+        {"reg:quantileerror", "quantile", false, GBTI_BY_RESIDUAL_SCALE,
+         GBTI_LINK_SORTED, GBTI_LABELS_ANY, GBTI_INTERCEPT_QUANTILES},
         {"reg:expectileerror", "expectile", false, GBTI_BY_ROW,
-         GBTI_LINK_CUMULATIVE, GBTI_LABELS_ANY, GBTI_START_EXPECTILES},
+         GBTI_LINK_CUMULATIVE, GBTI_LABELS_ANY, GBTI_INTERCEPT_EXPECTILES},
         {"count:poisson", "poisson-nloglik", false, GBTI_BY_ROW,
-         GBTI_LINK_EXP, GBTI_LABELS_FROM_ZERO, GBTI_START_MEAN},
+         GBTI_LINK_EXP, GBTI_LABELS_FROM_ZERO, GBTI_INTERCEPT_MEAN},
         {"reg:gamma", "gamma-deviance", false, GBTI_BY_ROW,
-         GBTI_LINK_EXP, GBTI_LABELS_POSITIVE, GBTI_START_MEAN},
+         GBTI_LINK_EXP, GBTI_LABELS_POSITIVE, GBTI_INTERCEPT_MEAN},
         {"reg:tweedie", "tweedie-nloglik", false, GBTI_BY_ROW,
-         GBTI_LINK_EXP, GBTI_LABELS_FROM_ZERO, GBTI_START_MEAN},
+         GBTI_LINK_EXP, GBTI_LABELS_FROM_ZERO, GBTI_INTERCEPT_MEAN},
         {"reg:logistic", "rmse", false, GBTI_BY_ROW,
-         GBTI_LINK_LOGISTIC, GBTI_LABELS_ZERO_TO_ONE, GBTI_START_MEAN},
+         GBTI_LINK_LOGISTIC, GBTI_LABELS_ZERO_TO_ONE, GBTI_INTERCEPT_MEAN},
         {"binary:logistic", "logloss", false, GBTI_BY_ROW,
-         GBTI_LINK_LOGISTIC, GBTI_LABELS_ZERO_TO_ONE, GBTI_START_MEAN},
+         GBTI_LINK_LOGISTIC, GBTI_LABELS_ZERO_TO_ONE, GBTI_INTERCEPT_MEAN},
         {"binary:logitraw", "logloss", false, GBTI_BY_ROW,
-         GBTI_LINK_IDENTITY, GBTI_LABELS_ZERO_TO_ONE, GBTI_START_MEAN},
+         GBTI_LINK_IDENTITY, GBTI_LABELS_ZERO_TO_ONE, GBTI_INTERCEPT_MEAN},
         {"binary:hinge", "error", false, GBTI_BY_ROW,
-         GBTI_LINK_STEP, GBTI_LABELS_BINARY, GBTI_START_NEWTON},
+         GBTI_LINK_STEP, GBTI_LABELS_BINARY, GBTI_INTERCEPT_NEWTON},
         {"multi:softprob", "mlogloss", true, GBTI_BY_ROW,
-         GBTI_LINK_SOFTMAX, GBTI_LABELS_CLASS, GBTI_START_CLASS_SHARES},
+         GBTI_LINK_SOFTMAX, GBTI_LABELS_CLASS, GBTI_INTERCEPT_CLASS_PRIORS},
         {"multi:softmax", "mlogloss", true, GBTI_BY_ROW,
-         GBTI_LINK_ARGMAX, GBTI_LABELS_CLASS, GBTI_START_CLASS_SHARES},
-        {"survival:cox", "cox-nloglik", false, GBTI_BY_RISK,
-         GBTI_LINK_EXP, GBTI_LABELS_ANY, GBTI_START_NEWTON},
+         GBTI_LINK_ARGMAX, GBTI_LABELS_CLASS, GBTI_INTERCEPT_CLASS_PRIORS},
+        {"survival:cox", "cox-nloglik", false, GBTI_BY_RISK_SETS,
+         GBTI_LINK_EXP, GBTI_LABELS_ANY, GBTI_INTERCEPT_NEWTON},
         {"survival:aft", "aft-nloglik", false, GBTI_BY_ROW,
-         GBTI_LINK_EXP, GBTI_LABELS_FROM_ZERO, GBTI_START_HALF},
+         GBTI_LINK_EXP, GBTI_LABELS_FROM_ZERO, GBTI_INTERCEPT_HALF},
         {"rank:ndcg", "ndcg", false, GBTI_BY_PAIRS,
          GBTI_LINK_IDENTITY, GBTI_LABELS_RELEVANCE, GBTI_INTERCEPT_ZERO},
         {"rank:map", "map", false, GBTI_BY_PAIRS,
@@ -3560,7 +3563,7 @@ GBTI_HOST_DEVICE bool gbti_has_logistic_loss(int objective) {
 GBTI_HOST_DEVICE bool gbti_has_output_per_label(int objective) {
     const gbti_objective *row = gbti_objective_of(objective);
     return !row->multiclass && !gbti_has_output_per_alpha(objective) && objective != GBTI_AFT &&
-           (row->shape == GBTI_BY_ROW || row->shape == GBTI_BY_SPREAD);
+           (row->shape == GBTI_BY_ROW || row->shape == GBTI_BY_RESIDUAL_SCALE);
 }
 
 /* How many predictions a row has. */
@@ -3578,7 +3581,7 @@ GBTI_HOST_DEVICE void gbti_transform(const gbti_objective_config *config, float 
 GBTI_HOST_DEVICE void gbti_intercepts_of(const gbti_objective_config *config,
                                          const float *base_scores, float *margins) {
     for (uint32_t i = 0; i < config->outputs; i++) {
-        margins[i] = gbti_undo_link(gbti_objective_of(config->kind)->link, base_scores, i);
+        margins[i] = gbti_inverse_link(gbti_objective_of(config->kind)->link, base_scores, i);
     }
 }
 
@@ -3586,7 +3589,7 @@ GBTI_HOST_DEVICE void gbti_intercepts_of(const gbti_objective_config *config,
 GBTI_HOST_DEVICE gbti_gradient_pair gbti_entropy_derivatives(float p, float label,
                                                              float curvature) {
     float h = gbti_mulf(gbti_mulf(curvature, p), 1 - p);
-    return gbti_gradient_of(p - label, gbti_at_leastf(h, GBTI_LEAST_PROBABILITY));
+    return gbti_gradient_of(p - label, gbti_at_leastf(h, GBTI_MIN_PROBABILITY));
 }
 
 /* ln(1 + prediction) - ln(1 + label), by one logarithm. */
@@ -3664,12 +3667,13 @@ GBTI_HOST_DEVICE void gbti_softmax_gradients(const float *margins, uint32_t clas
     for (uint32_t i = 0; i < classes; i++) {
         float p = out[i * output_stride].g / (float)total;
         float is_label = label == (float)i ? 1.0f : 0.0f;
-        out[i * output_stride] = gbti_weigh(gbti_entropy_derivatives(p, is_label, 2), weight);
+        out[i * output_stride] =
+            gbti_apply_row_weight(gbti_entropy_derivatives(p, is_label, 2), weight);
     }
 }
 
 /* The asymmetric weight of a residual, for quantiles and expectiles. */
-GBTI_HOST_DEVICE double gbti_tilt(double residual, double alpha) {
+GBTI_HOST_DEVICE double gbti_alpha_weight(double residual, double alpha) {
     return residual < 0 ? alpha : 1 - alpha;
 }
 
@@ -3685,11 +3689,11 @@ GBTI_HOST_DEVICE void gbti_expectile_gradients(const gbti_objective_config *conf
     double h = 0;
     for (uint32_t i = config->outputs; i-- > 0;) {
         double residual = out[i * output_stride].g - label;
-        double alpha_weight = gbti_tilt(residual, config->alphas[i]);
+        double alpha_weight = gbti_alpha_weight(residual, config->alphas[i]);
         double slope = i == 0 ? 1 : gbti_sigmoidf(margins[i]);
         g += gbti_mul(alpha_weight, residual);
         h += alpha_weight;
-        out[i * output_stride] = gbti_weigh(
+        out[i * output_stride] = gbti_apply_row_weight(
             gbti_gradient_of(gbti_mul(slope, g), gbti_mul(gbti_mul(slope, slope), h)), weight);
     }
 }
@@ -3707,13 +3711,13 @@ GBTI_HOST_DEVICE void gbti_row_gradients(const gbti_objective_config *config,
     } else if (config->kind == GBTI_EXPECTILE_ERROR) {
         gbti_expectile_gradients(config, margins, labels[0], weight, out, output_stride);
     } else if (config->kind == GBTI_AFT) {
-        *out = gbti_weigh(
+        *out = gbti_apply_row_weight(
             gbti_aft_derivatives(config, gbti_aft_interval(config, info, row, margins[0])), weight);
     } else {
         for (uint32_t i = 0; i < config->outputs; i++) {
             float class_weight = labels[i] == 1 ? config->scale_pos_weight : 1;
-            out[i * output_stride] = gbti_weigh(gbti_derivatives(config, margins[i], labels[i]),
-                                                gbti_mulf(weight, class_weight));
+            out[i * output_stride] = gbti_apply_row_weight(
+                gbti_derivatives(config, margins[i], labels[i]), gbti_mulf(weight, class_weight));
         }
     }
 }
@@ -3724,8 +3728,8 @@ GBTI_HOST_DEVICE void gbti_row_gradients(const gbti_objective_config *config,
 /* Absolute and quantile error. Their losses have a corner and no curvature, so XGBoost smooths the
  * corner, over a width that follows the scale of the residuals. For each output, in every round:
  *
- *   1. Take exact sums of gbti_spread_terms over the rows.
- *   2. Pass those sums to gbti_spread_of.
+ *   1. Take exact sums of gbti_residual_scale_terms over the rows.
+ *   2. Pass those sums to gbti_residual_scale_of.
  *   3. Give each row gbti_smoothed_gradient. */
 
 #define GBTI_QUANTILE_WIDTH 0.04
@@ -3739,12 +3743,12 @@ GBTI_HOST_DEVICE double gbti_residual(const gbti_objective_config *config,
     return (double)margins[row * config->outputs + output] - label;
 }
 
-GBTI_HOST_DEVICE gbti_terms gbti_spread_terms(double residual, float weight) {
-    gbti_terms terms = {gbti_mul(weight, sqrt(fabs(residual))), weight};
+GBTI_HOST_DEVICE gbti_weighted_loss gbti_residual_scale_terms(double residual, float weight) {
+    gbti_weighted_loss terms = {gbti_mul(weight, sqrt(fabs(residual))), weight};
     return terms;
 }
 
-GBTI_HOST_DEVICE double gbti_spread_of(gbti_terms totals) {
+GBTI_HOST_DEVICE double gbti_residual_scale_of(gbti_weighted_loss totals) {
     double mean_root = totals.loss / totals.weight;
     return gbti_mul(mean_root, mean_root);
 }
@@ -3773,10 +3777,10 @@ GBTI_HOST_DEVICE gbti_gradient_pair gbti_smoothed_gradient(const gbti_objective_
                                                            uint32_t output, double residual,
                                                            float weight, double residual_scale) {
     if (config->kind == GBTI_ABSOLUTE_ERROR) {
-        return gbti_weigh(gbti_absolute_derivatives(residual, residual_scale), weight);
+        return gbti_apply_row_weight(gbti_absolute_derivatives(residual, residual_scale), weight);
     }
-    return gbti_weigh(gbti_quantile_derivatives(residual, residual_scale, config->alphas[output]),
-                      weight);
+    return gbti_apply_row_weight(
+        gbti_quantile_derivatives(residual, residual_scale, config->alphas[output]), weight);
 }
 
 /* ======== rules/objective/cox.h ======== */
@@ -3788,7 +3792,7 @@ GBTI_HOST_DEVICE gbti_gradient_pair gbti_smoothed_gradient(const gbti_objective_
  * Each step below may take its blocks in any order, once the previous step has ended.
  *
  *   1. gbti_cox_add_risks for each block, and then gbti_cox_join_risks once.
- *   2. For the metric, take exact sums of gbti_cox_terms over the blocks, and stop.
+ *   2. For the metric, take exact sums of gbti_cox_block_loss over the blocks, and stop.
  *   3. gbti_cox_add_hazards for each block, and then gbti_cox_join_hazards once.
  *   4. gbti_cox_gradients for each block. */
 
@@ -3800,12 +3804,12 @@ typedef struct gbti_hazard {
 } gbti_hazard;
 
 /* One row, at its position in `by_label`. */
-typedef struct gbti_cox_place {
+typedef struct gbti_cox_row {
     double risk;        /* e^margin */
     double later;       /* the risks from here to the end of the block */
     gbti_hazard hazard; /* from the start of the block to here */
     float label;
-} gbti_cox_place;
+} gbti_cox_row;
 
 /* The block's own totals until they are joined; then those of the blocks after and before it. */
 typedef struct gbti_cox_block {
@@ -3816,7 +3820,7 @@ typedef struct gbti_cox_block {
 typedef struct gbti_cox {
     gbti_meta_info info;
     const float *margins;
-    gbti_cox_place *places; /* scratch, one per row */
+    gbti_cox_row *places;   /* scratch, one per row */
     gbti_cox_block *blocks; /* scratch, one per block */
 } gbti_cox;
 
@@ -3858,7 +3862,7 @@ GBTI_HOST_DEVICE void gbti_cox_join_risks(const gbti_cox *cox) {
  * result for the position before, and is ignored at the start of a block. */
 GBTI_HOST_DEVICE double gbti_cox_risk_set_sum(const gbti_cox *cox, size_t position,
                                               double previous) {
-    const gbti_cox_place *places = cox->places;
+    const gbti_cox_row *places = cox->places;
     float time = fabsf(places[position].label);
     if (position % GBTI_COX_BLOCK == 0) {
         for (size_t low = 0; low < position;) {
@@ -3876,8 +3880,8 @@ GBTI_HOST_DEVICE double gbti_cox_risk_set_sum(const gbti_cox *cox, size_t positi
 }
 
 /* As in XGBoost, every event counts once, whatever its weight. */
-GBTI_HOST_DEVICE gbti_terms gbti_cox_terms(const gbti_cox *cox, size_t block) {
-    gbti_terms terms = {0, 0};
+GBTI_HOST_DEVICE gbti_weighted_loss gbti_cox_block_loss(const gbti_cox *cox, size_t block) {
+    gbti_weighted_loss terms = {0, 0};
     double risk_set_sum = 0;
     for (size_t i = block * GBTI_COX_BLOCK; i < gbti_cox_block_end(cox, block); i++) {
         risk_set_sum = gbti_cox_risk_set_sum(cox, i, risk_set_sum);
@@ -3920,14 +3924,14 @@ GBTI_HOST_DEVICE void gbti_cox_join_hazards(const gbti_cox *cox) {
 GBTI_HOST_DEVICE void gbti_cox_gradients(const gbti_cox *cox, size_t block,
                                          gbti_gradient_pair *out) {
     for (size_t i = block * GBTI_COX_BLOCK; i < gbti_cox_block_end(cox, block); i++) {
-        gbti_cox_place position = cox->places[i];
+        gbti_cox_row position = cox->places[i];
         gbti_hazard hazard = gbti_hazard_add(cox->blocks[block].hazard, position.hazard);
         double expected = gbti_mul(position.risk, hazard.sum);
         double h = expected - gbti_mul(position.risk, gbti_mul(position.risk, hazard.squares));
         uint32_t row = cox->info.by_label[i];
-        out[row] =
-            gbti_weigh(gbti_gradient_of(expected - (position.label > 0), gbti_at_least(h, 0)),
-                       gbti_row_weight(&cox->info, row));
+        out[row] = gbti_apply_row_weight(
+            gbti_gradient_of(expected - (position.label > 0), gbti_at_least(h, 0)),
+            gbti_row_weight(&cox->info, row));
     }
 }
 
@@ -3978,11 +3982,11 @@ enum {
 
 /* How a metric is computed. */
 typedef enum gbti_metric_shape {
-    GBTI_OVER_ROWS,    /* exact sums of gbti_row_terms over the rows */
-    GBTI_OVER_CURVES,  /* see rules/objective/curves.h */
-    GBTI_OVER_CUTS,    /* see gbti_significance_at */
-    GBTI_OVER_QUERIES, /* see rules/objective/query_metrics.h */
-    GBTI_OVER_RISKS    /* see rules/objective/cox.h */
+    GBTI_OVER_ROWS,       /* exact sums of gbti_row_weighted_loss over the rows */
+    GBTI_OVER_CURVES,     /* see rules/objective/curves.h */
+    GBTI_OVER_THRESHOLDS, /* see gbti_ams_at */
+    GBTI_OVER_QUERIES,    /* see rules/objective/query_metrics.h */
+    GBTI_OVER_RISK_SETS   /* see rules/objective/cox.h */
 } gbti_metric_shape;
 
 /* What may follow an '@' in a metric's name. */
@@ -4042,13 +4046,13 @@ GBTI_HOST_DEVICE const gbti_metric_row *gbti_metric_row_of(int kind) {
          GBTI_LABELS_ANY, GBTI_SUFFIX_NONE, GBTI_AFT},
         {"interval-regression-accuracy", true, GBTI_OVER_ROWS,
          GBTI_LABELS_ANY, GBTI_SUFFIX_NONE, GBTI_AFT},
-        {"cox-nloglik", false, GBTI_OVER_RISKS,
+        {"cox-nloglik", false, GBTI_OVER_RISK_SETS,
          GBTI_LABELS_ANY, GBTI_SUFFIX_NONE, GBTI_COX},
         {"auc", true, GBTI_OVER_CURVES,
          GBTI_LABELS_ZERO_TO_ONE, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
         {"aucpr", true, GBTI_OVER_CURVES,
          GBTI_LABELS_ZERO_TO_ONE, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
-        {"ams", true, GBTI_OVER_CUTS,
+        {"ams", true, GBTI_OVER_THRESHOLDS,
          GBTI_LABELS_BINARY, GBTI_SUFFIX_FRACTION, GBTI_ANY_OBJECTIVE},
         {"ndcg", true, GBTI_OVER_QUERIES,
          GBTI_LABELS_RELEVANCE, GBTI_SUFFIX_TOP_K, GBTI_ANY_OBJECTIVE},
@@ -4089,7 +4093,7 @@ GBTI_HOST_DEVICE void gbti_metric_inputs(const gbti_objective_config *config, fl
 }
 
 GBTI_HOST_DEVICE double gbti_negative_log(float probability) {
-    return 0 - gbti_log(gbti_at_leastf(probability, GBTI_LEAST_PROBABILITY));
+    return 0 - gbti_log(gbti_at_leastf(probability, GBTI_MIN_PROBABILITY));
 }
 
 /* A label of 0 or 1 needs only one logarithm. Its argument is chosen without a branch, which would
@@ -4146,9 +4150,10 @@ GBTI_HOST_DEVICE double gbti_loss(const gbti_metric *metric, const gbti_objectiv
     case GBTI_MPHE:
         return gbti_pseudo_huber_loss(residual, config->huber_slope);
     case GBTI_QUANTILE:
-        return gbti_mul(gbti_tilt(residual, config->alphas[output]), fabs(residual));
+        return gbti_mul(gbti_alpha_weight(residual, config->alphas[output]), fabs(residual));
     case GBTI_EXPECTILE:
-        return gbti_mul(gbti_tilt(residual, config->alphas[output]), gbti_mul(residual, residual));
+        return gbti_mul(gbti_alpha_weight(residual, config->alphas[output]),
+                        gbti_mul(residual, residual));
     case GBTI_POISSON_NLOGLIK:
         return gbti_poisson_loss(prediction, label) + gbti_log_factorial(label);
     case GBTI_GAMMA_NLOGLIK:
@@ -4194,11 +4199,11 @@ GBTI_HOST_DEVICE double gbti_row_loss(const gbti_metric *metric,
 }
 
 /* A row of weight 0 contributes nothing, even if its loss is infinite. */
-GBTI_HOST_DEVICE gbti_terms gbti_row_terms(const gbti_metric *metric,
-                                           const gbti_objective_config *config,
-                                           const gbti_meta_info *info, size_t row,
-                                           const float *inputs) {
-    gbti_terms terms = {0, gbti_row_weight(info, row)};
+GBTI_HOST_DEVICE gbti_weighted_loss gbti_row_weighted_loss(const gbti_metric *metric,
+                                                           const gbti_objective_config *config,
+                                                           const gbti_meta_info *info, size_t row,
+                                                           const float *inputs) {
+    gbti_weighted_loss terms = {0, gbti_row_weight(info, row)};
     if (terms.weight > 0) {
         terms.loss = gbti_mul(terms.weight, gbti_row_loss(metric, config, info, row, inputs));
     }
@@ -4206,7 +4211,7 @@ GBTI_HOST_DEVICE gbti_terms gbti_row_terms(const gbti_metric *metric,
 }
 
 /* The metric's value, from the sums over all rows or queries. */
-GBTI_HOST_DEVICE double gbti_metric_value(const gbti_metric *metric, gbti_terms totals) {
+GBTI_HOST_DEVICE double gbti_metric_value(const gbti_metric *metric, gbti_weighted_loss totals) {
     if (totals.weight == 0 || totals.loss != totals.loss) {
         return gbti_nan();
     }
@@ -4219,17 +4224,18 @@ GBTI_HOST_DEVICE double gbti_metric_value(const gbti_metric *metric, gbti_terms 
 /* Areas under the ROC and precision-recall curves. There is one curve for each output:
  *
  *   1. Sort the rows by gbti_descending_key of their input. Ties may be in any order.
- *   2. Take prefix sums of gbti_row_tally. They are integers, so any order of adding works.
+ *   2. Take prefix sums of gbti_row_label_weights. They are integers, so any order of adding works.
  *   3. Each run of equal keys is one step. Add gbti_step_area of all steps in an exact sum.
  *   4. Combine the curves with gbti_add_curve, in the order of the outputs. */
 
 /* The quantised weights of the positives and of the negatives. */
-typedef struct gbti_tally {
+typedef struct gbti_label_weights {
     int64_t positive, negative;
-} gbti_tally;
+} gbti_label_weights;
 
-GBTI_HOST_DEVICE gbti_tally gbti_tally_add(gbti_tally a, gbti_tally b) {
-    gbti_tally sum = {a.positive + b.positive, a.negative + b.negative};
+GBTI_HOST_DEVICE gbti_label_weights gbti_label_weights_add(gbti_label_weights a,
+                                                           gbti_label_weights b) {
+    gbti_label_weights sum = {a.positive + b.positive, a.negative + b.negative};
     return sum;
 }
 
@@ -4238,27 +4244,28 @@ GBTI_HOST_DEVICE uint32_t gbti_descending_key(float value) {
 }
 
 /* The power of two that scales a positive total to between 2^60 and 2^61. */
-GBTI_HOST_DEVICE double gbti_units_for_total(double total) {
+GBTI_HOST_DEVICE double gbti_scale_for_total(double total) {
     int exponent = (int)(gbti_double_bits(total) >> 52) - 1023;
     return gbti_power_of_two(60 - exponent);
 }
 
-/* `scale` is gbti_units_for_total of the total weight. A label between 0 and 1 is partly positive
+/* `scale` is gbti_scale_for_total of the total weight. A label between 0 and 1 is partly positive
  * and partly negative. */
-GBTI_HOST_DEVICE gbti_tally gbti_row_tally(const gbti_objective_config *config,
-                                           const gbti_meta_info *info, size_t row, uint32_t output,
-                                           double scale) {
+GBTI_HOST_DEVICE gbti_label_weights gbti_row_label_weights(const gbti_objective_config *config,
+                                                           const gbti_meta_info *info, size_t row,
+                                                           uint32_t output, double scale) {
     const float *labels = gbti_row_labels(info, row);
     double positive_fraction =
         config->num_class > 0 ? (double)(labels[0] == (float)output) : labels[output];
     double weight = gbti_mul(gbti_row_weight(info, row), scale);
     int64_t positive = (int64_t)gbti_mul(weight, positive_fraction);
-    gbti_tally weights = {positive, (int64_t)weight - positive};
+    gbti_label_weights weights = {positive, (int64_t)weight - positive};
     return weights;
 }
 
 /* Precision, integrated over positives, where negatives come at an even rate within the step. */
-GBTI_HOST_DEVICE double gbti_precision_area(gbti_tally before, double positives, double negatives) {
+GBTI_HOST_DEVICE double gbti_precision_area(gbti_label_weights before, double positives,
+                                            double negatives) {
     if (positives == 0) {
         return 0;
     }
@@ -4273,8 +4280,8 @@ GBTI_HOST_DEVICE double gbti_precision_area(gbti_tally before, double positives,
 }
 
 /* `before` and `after` are the running totals on either side of the step. */
-GBTI_HOST_DEVICE double gbti_step_area(const gbti_metric *metric, gbti_tally before,
-                                       gbti_tally after) {
+GBTI_HOST_DEVICE double gbti_step_area(const gbti_metric *metric, gbti_label_weights before,
+                                       gbti_label_weights after) {
     double negatives = (double)(after.negative - before.negative);
     if (metric->kind == GBTI_AUCPR) {
         return gbti_precision_area(before, (double)(after.positive - before.positive), negatives);
@@ -4284,7 +4291,7 @@ GBTI_HOST_DEVICE double gbti_step_area(const gbti_metric *metric, gbti_tally bef
 
 /* From 0 to 1, or NaN if there are no positives or no negatives. */
 GBTI_HOST_DEVICE double gbti_normalised_area(const gbti_metric *metric, double area,
-                                             gbti_tally total) {
+                                             gbti_label_weights total) {
     if (total.positive == 0 || total.negative == 0) {
         return gbti_nan();
     }
@@ -4294,7 +4301,8 @@ GBTI_HOST_DEVICE double gbti_normalised_area(const gbti_metric *metric, double a
 
 /* As in XGBoost, classes count by their weight in auc, and all other curves count alike. */
 GBTI_HOST_DEVICE void gbti_add_curve(const gbti_metric *metric, const gbti_objective_config *config,
-                                     double area, gbti_tally total, gbti_terms *terms) {
+                                     double area, gbti_label_weights total,
+                                     gbti_weighted_loss *terms) {
     double weight = metric->kind == GBTI_AUC && config->num_class > 0 ? (double)total.positive : 1;
     terms->loss += gbti_mul(weight, gbti_normalised_area(metric, area, total));
     terms->weight += weight;
@@ -4303,9 +4311,9 @@ GBTI_HOST_DEVICE void gbti_add_curve(const gbti_metric *metric, const gbti_objec
 /* The approximate median significance (ams) of a cut after `place`. It uses steps 1 and 2, with
  * ties in the order of the rows, and `weights` includes the row at `place`. The metric is the
  * largest of these over all places. */
-GBTI_HOST_DEVICE double gbti_significance_at(const gbti_metric *metric, const uint32_t *sorted_keys,
-                                             size_t rows, size_t place, gbti_tally weights,
-                                             double scale) {
+GBTI_HOST_DEVICE double gbti_ams_at(const gbti_metric *metric, const uint32_t *sorted_keys,
+                                    size_t rows, size_t place, gbti_label_weights weights,
+                                    double scale) {
     const double regulariser = 10;
     size_t top = (size_t)gbti_mulf(metric->setting, (float)rows);
     bool is_cut = top > 0 && top < rows
@@ -4325,10 +4333,10 @@ GBTI_HOST_DEVICE double gbti_significance_at(const gbti_metric *metric, const ui
 /* Metrics that score each query:
  *
  *   1. Within each query, sort the rows by gbti_descending_key of their input, ties in order.
- *   2. Take exact sums of gbti_query_terms over the queries. */
+ *   2. Take exact sums of gbti_query_weighted_score over the queries. */
 
 #define GBTI_DEFAULT_TOP_K 32
-#define GBTI_MOST_RELEVANCE 31
+#define GBTI_MAX_RELEVANCE 31
 
 GBTI_HOST_DEVICE double gbti_relevance_gain(const gbti_objective_config *config, float label) {
     return config->ndcg_exp_gain ? gbti_power_of_two((int)label) - 1 : label;
@@ -4438,12 +4446,13 @@ GBTI_HOST_DEVICE double gbti_query_aucpr(const gbti_metric *metric,
     const uint32_t *ranked = query->rows;
     const float *inputs = query->inputs;
     size_t count = query->count;
-    double scale = gbti_units_for_total(gbti_mul(gbti_row_weight(info, ranked[0]), (double)count));
+    double scale = gbti_scale_for_total(gbti_mul(gbti_row_weight(info, ranked[0]), (double)count));
     double area = 0;
-    gbti_tally before = {0, 0};
-    gbti_tally after = before;
+    gbti_label_weights before = {0, 0};
+    gbti_label_weights after = before;
     for (size_t i = 0; i < count; i++) {
-        after = gbti_tally_add(after, gbti_row_tally(config, info, ranked[i], 0, scale));
+        after = gbti_label_weights_add(after,
+                                       gbti_row_label_weights(config, info, ranked[i], 0, scale));
         if (i + 1 == count || inputs[ranked[i + 1]] != inputs[ranked[i]]) {
             area += gbti_step_area(metric, before, after);
             before = after;
@@ -4482,11 +4491,12 @@ GBTI_HOST_DEVICE double gbti_query_score(const gbti_metric *metric,
 }
 
 /* As in XGBoost, auc and aucpr give all queries the same weight. */
-GBTI_HOST_DEVICE gbti_terms gbti_query_terms(const gbti_metric *metric,
-                                             const gbti_objective_config *config,
-                                             const gbti_meta_info *info, size_t index,
-                                             const gbti_ranked_query *query) {
-    gbti_terms terms = {0, 0};
+GBTI_HOST_DEVICE gbti_weighted_loss gbti_query_weighted_score(const gbti_metric *metric,
+                                                              const gbti_objective_config *config,
+                                                              const gbti_meta_info *info,
+                                                              size_t index,
+                                                              const gbti_ranked_query *query) {
+    gbti_weighted_loss terms = {0, 0};
     const uint32_t *ideal = info->by_label + gbti_query_start(info, index);
     double weight = gbti_row_weight(info, query->rows[0]);
     double score = weight > 0 ? gbti_query_score(metric, config, info, query, ideal) : gbti_nan();
@@ -4504,19 +4514,19 @@ GBTI_HOST_DEVICE gbti_terms gbti_query_terms(const gbti_metric *metric,
  * threads may add them in any order. For each query:
  *
  *   1. Sort the rows by gbti_descending_key of their margin, ties in order.
- *   2. Call gbti_rank_row for each rank, and record each row's rank. For rank:map,
+ *   2. Call gbti_lambdarank_row_at for each rank, and record each row's rank. For rank:map,
  *      replace `hits` and `reciprocals` by their prefix sums.
  *   3. Call gbti_open_query.
- *   4. For each rank, gbti_partners_of says which ranks it is paired with. For each pair,
- *      call gbti_pull_between. Add the result to the sums of both rows, and its `lambda`
+ *   4. For each rank, gbti_pair_sampler_of says which ranks it is paired with. For each pair,
+ *      call gbti_compute_pair_lambda. Add the result to the sums of both rows, and its `lambda`
  *      to the query's total.
- *   5. Give each row its gbti_pulled_gradient.
+ *   5. Give each row its gbti_lambda_gradient.
  *
- * With position bias, also add each tracked row's gbti_pull_cost to the exact sums of its
+ * With position bias, also add each tracked row's gbti_position_cost to the exact sums of its
  * position, and call gbti_update_position_bias after the last query. */
 
 #define GBTI_MARGIN_DIFFERENCE_OFFSET 0.01
-#define GBTI_LEAST_BIAS_RATIO 0x1p-7
+#define GBTI_MIN_BIAS_RATIO 0x1p-7
 #define GBTI_MIN_INVERSION_PROBABILITY 1e-13 /* keeps a pair's cost below 32 times its delta */
 #define GBTI_RECIPROCAL_UNITS 0x1p56
 
@@ -4560,12 +4570,12 @@ static inline void gbti_update_position_bias(const gbti_objective_config *config
         if (at_top > 0) {
             double ratio =
                 gbti_pow(gbti_sum_value(&costs[i]) / at_top, 1 / (1.0 + config->bias_norm));
-            bias.ratios[i] = ratio > 0 ? (float)gbti_at_least(ratio, GBTI_LEAST_BIAS_RATIO) : 0;
+            bias.ratios[i] = ratio > 0 ? (float)gbti_at_least(ratio, GBTI_MIN_BIAS_RATIO) : 0;
         }
     }
 }
 
-typedef struct gbti_contender {
+typedef struct gbti_lambdarank_row {
     double odds;         /* e^(margin - the query's best), which spares each pair an exponential */
     double discount;     /* rank:ndcg */
     int64_t reciprocals; /* rank:map: 1 / (rank + 1) if the row is relevant, quantised */
@@ -4573,15 +4583,16 @@ typedef struct gbti_contender {
     uint32_t row;
     float margin;
     float gain; /* rises with the label */
-} gbti_contender;
+} gbti_lambdarank_row;
 
 /* `rows` are the query's, after step 1. `margins` are those of all rows. */
-GBTI_HOST_DEVICE gbti_contender gbti_rank_row(const gbti_objective_config *config,
-                                              const gbti_meta_info *info, const float *margins,
-                                              const uint32_t *rows, uint32_t rank) {
+GBTI_HOST_DEVICE gbti_lambdarank_row gbti_lambdarank_row_at(const gbti_objective_config *config,
+                                                            const gbti_meta_info *info,
+                                                            const float *margins,
+                                                            const uint32_t *rows, uint32_t rank) {
     uint32_t row = rows[rank];
     double odds = gbti_exp((double)margins[row] - margins[rows[0]]);
-    gbti_contender ranked = {odds, 0, 0, 0, row, margins[row], info->labels[row]};
+    gbti_lambdarank_row ranked = {odds, 0, 0, 0, row, margins[row], info->labels[row]};
     if (config->kind == GBTI_RANK_NDCG) {
         ranked.gain = (float)gbti_relevance_gain(config, info->labels[row]);
         ranked.discount = gbti_rank_discount(rank);
@@ -4593,18 +4604,19 @@ GBTI_HOST_DEVICE gbti_contender gbti_rank_row(const gbti_objective_config *confi
 }
 
 typedef struct gbti_query {
-    const gbti_contender *ranked; /* by rank */
-    const uint32_t *ranks;        /* by position */
-    uint32_t first, count;        /* of its rows; a row's position is its number less `first` */
-    double inverse_ideal;         /* 1 / its ideal DCG, or 1 / its relevant rows */
-    double units;                 /* the factor that quantises a lambda */
+    const gbti_lambdarank_row *ranked; /* by rank */
+    const uint32_t *ranks;             /* by position */
+    uint32_t first, count; /* of its rows; a row's position is its number less `first` */
+    double inverse_ideal;  /* 1 / its ideal DCG, or 1 / its relevant rows */
+    double units;          /* the factor that quantises a lambda */
     bool normalises_by_score;
     bool diverged; /* a margin is not finite, so lambdas cannot be quantised */
 } gbti_query;
 
 GBTI_HOST_DEVICE gbti_query gbti_open_query(const gbti_objective_config *config,
                                             const gbti_meta_info *info, size_t index,
-                                            const gbti_contender *ranked, const uint32_t *ranks) {
+                                            const gbti_lambdarank_row *ranked,
+                                            const uint32_t *ranks) {
     uint32_t first = gbti_query_start(info, index);
     uint32_t count = gbti_query_size(info, index);
     bool topk = config->pair_method == GBTI_PAIRS_TOPK;
@@ -4613,7 +4625,7 @@ GBTI_HOST_DEVICE gbti_query gbti_open_query(const gbti_objective_config *config,
                       ? gbti_dcg(config, info, info->by_label + first, top)
                       : ranked[count - 1].hits;
     /* No pair's lambda or cost exceeds this, so no sum can overflow. */
-    double largest = (config->unbiased ? 1 / (GBTI_LEAST_BIAS_RATIO * GBTI_LEAST_BIAS_RATIO) : 1) /
+    double largest = (config->unbiased ? 1 / (GBTI_MIN_BIAS_RATIO * GBTI_MIN_BIAS_RATIO) : 1) /
                      GBTI_MARGIN_DIFFERENCE_OFFSET;
     double pairs = gbti_mul(count, topk ? (double)top : gbti_pairs_per_sample(config));
     /* Infinities and NaNs sort to the ends. */
@@ -4624,19 +4636,19 @@ GBTI_HOST_DEVICE gbti_query gbti_open_query(const gbti_objective_config *config,
                         first,
                         count,
                         best > 0 ? 1 / best : 0,
-                        gbti_units_for_total(gbti_mul(pairs, largest)),
+                        gbti_scale_for_total(gbti_mul(pairs, largest)),
                         config->score_normalization && highest != lowest,
                         !gbti_is_finite(highest) || !gbti_is_finite(lowest)};
     return query;
 }
 
 /* The pairs of one rank. */
-typedef struct gbti_partners {
+typedef struct gbti_pair_sampler {
     uint32_t count;
     /* If pairs are drawn at random: how many rows have a higher label, and how many the same. */
     uint32_t better, same_label;
     uint64_t rng_key;
-} gbti_partners;
+} gbti_pair_sampler;
 
 /* How many of the query's labels are above `label`, or at least it. */
 GBTI_HOST_DEVICE uint32_t gbti_count_higher_labels(const gbti_meta_info *info,
@@ -4656,10 +4668,11 @@ GBTI_HOST_DEVICE uint32_t gbti_count_higher_labels(const gbti_meta_info *info,
 }
 
 /* `rng_key` is the round's key for GBTI_DRAW_PAIRS. */
-GBTI_HOST_DEVICE gbti_partners gbti_partners_of(const gbti_objective_config *config,
-                                                const gbti_meta_info *info, const gbti_query *query,
-                                                uint32_t rank, uint64_t rng_key) {
-    gbti_partners sampler = {query->diverged ? 0 : gbti_pairs_per_sample(config), 0, 0, 0};
+GBTI_HOST_DEVICE gbti_pair_sampler gbti_pair_sampler_of(const gbti_objective_config *config,
+                                                        const gbti_meta_info *info,
+                                                        const gbti_query *query, uint32_t rank,
+                                                        uint64_t rng_key) {
+    gbti_pair_sampler sampler = {query->diverged ? 0 : gbti_pairs_per_sample(config), 0, 0, 0};
     if (config->pair_method == GBTI_PAIRS_TOPK) {
         sampler.count = (uint32_t)gbti_min(sampler.count, rank);
         return sampler;
@@ -4674,8 +4687,8 @@ GBTI_HOST_DEVICE gbti_partners gbti_partners_of(const gbti_objective_config *con
 }
 
 /* The other rank of pair `i`. */
-GBTI_HOST_DEVICE uint32_t gbti_partner(const gbti_meta_info *info, const gbti_query *query,
-                                       const gbti_partners *sampler, uint32_t i) {
+GBTI_HOST_DEVICE uint32_t gbti_paired_rank(const gbti_meta_info *info, const gbti_query *query,
+                                           const gbti_pair_sampler *sampler, uint32_t i) {
     if (sampler->same_label == 0) {
         return i;
     }
@@ -4687,7 +4700,7 @@ GBTI_HOST_DEVICE uint32_t gbti_partner(const gbti_meta_info *info, const gbti_qu
 /* Of two rows, one is relevant. Returns how much larger the sum of precisions is when that row has
  * the earlier rank than when it has the later. */
 GBTI_HOST_DEVICE double gbti_map_delta(const gbti_query *query, uint32_t earlier, uint32_t later) {
-    const gbti_contender *ranked = query->ranked;
+    const gbti_lambdarank_row *ranked = query->ranked;
     double if_earlier = (ranked[earlier].hits + (ranked[earlier].gain == 0)) / (earlier + 1.0);
     double if_later = ranked[later].hits / (later + 1.0);
     double between = (double)(ranked[later - 1].reciprocals - ranked[earlier].reciprocals);
@@ -4697,7 +4710,7 @@ GBTI_HOST_DEVICE double gbti_map_delta(const gbti_query *query, uint32_t earlier
 /* How much swapping two ranks would change the query's metric. */
 GBTI_HOST_DEVICE double gbti_swap_delta(const gbti_objective_config *config,
                                         const gbti_query *query, uint32_t a, uint32_t b) {
-    const gbti_contender *ranked = query->ranked;
+    const gbti_lambdarank_row *ranked = query->ranked;
     double delta = 1;
     if (config->kind == GBTI_RANK_NDCG) {
         double gains = (double)ranked[a].gain - ranked[b].gain;
@@ -4713,8 +4726,8 @@ GBTI_HOST_DEVICE double gbti_swap_delta(const gbti_objective_config *config,
 }
 
 /* The probability, by their margins, that `worse` is ranked before `better`. */
-GBTI_HOST_DEVICE double gbti_inversion_probability(const gbti_contender *better,
-                                                   const gbti_contender *worse) {
+GBTI_HOST_DEVICE double gbti_inversion_probability(const gbti_lambdarank_row *better,
+                                                   const gbti_lambdarank_row *worse) {
     double odds = better->odds + worse->odds;
     if (odds < 1e-200) {
         return 1 / (1 + gbti_exp((double)better->margin - worse->margin));
@@ -4723,18 +4736,18 @@ GBTI_HOST_DEVICE double gbti_inversion_probability(const gbti_contender *better,
 }
 
 /* One pair's contribution, quantised. */
-typedef struct gbti_pull {
+typedef struct gbti_pair_lambda {
     uint32_t better, worse; /* ranks */
     int64_t lambda;         /* subtracted from the better row's g, added to the worse row's */
     int64_t h;              /* added to both */
-    int64_t chosen_cost;    /* the better row's */
-    int64_t passed_cost;    /* the worse row's */
-} gbti_pull;
+    int64_t clicked_cost;   /* the better row's */
+    int64_t unclicked_cost; /* the worse row's */
+} gbti_pair_lambda;
 
 /* One row's sums over its pairs. */
-typedef struct gbti_pulls {
-    int64_t g, h, chosen_cost, passed_cost;
-} gbti_pulls;
+typedef struct gbti_lambda_sums {
+    int64_t g, h, clicked_cost, unclicked_cost;
+} gbti_lambda_sums;
 
 GBTI_HOST_DEVICE int64_t gbti_round_to_int64(double units) {
     return (int64_t)(units + 0.5);
@@ -4742,7 +4755,7 @@ GBTI_HOST_DEVICE int64_t gbti_round_to_int64(double units) {
 
 /* Sets the pair's costs, and returns the position bias that its lambda is divided by. */
 GBTI_HOST_DEVICE double gbti_debias_pair(gbti_position_bias bias, const gbti_query *query,
-                                         double delta, double inversion, gbti_pull *pair) {
+                                         double delta, double inversion, gbti_pair_lambda *pair) {
     size_t better = query->ranked[pair->better].row - query->first;
     size_t worse = query->ranked[pair->worse].row - query->first;
     if (better >= bias.positions || worse >= bias.positions) {
@@ -4752,23 +4765,23 @@ GBTI_HOST_DEVICE double gbti_debias_pair(gbti_position_bias bias, const gbti_que
     double unclicked = bias.ratios[2 * worse + 1];
     double cost =
         gbti_mul(-delta, gbti_log(gbti_at_least(inversion, GBTI_MIN_INVERSION_PROBABILITY)));
-    pair->chosen_cost = unclicked > 0 ? gbti_round_to_int64(cost / unclicked) : 0;
-    pair->passed_cost = clicked > 0 ? gbti_round_to_int64(cost / clicked) : 0;
+    pair->clicked_cost = unclicked > 0 ? gbti_round_to_int64(cost / unclicked) : 0;
+    pair->unclicked_cost = clicked > 0 ? gbti_round_to_int64(cost / clicked) : 0;
     return clicked > 0 && unclicked > 0 ? gbti_mul(clicked, unclicked) : 1;
 }
 
 /* Returns false if the two ranks have the same label, and so make no pair. */
-GBTI_HOST_DEVICE bool gbti_pull_between(const gbti_objective_config *config,
-                                        gbti_position_bias bias, const gbti_query *query,
-                                        uint32_t a, uint32_t b, gbti_pull *pair) {
-    const gbti_contender *ranked = query->ranked;
+GBTI_HOST_DEVICE bool gbti_compute_pair_lambda(const gbti_objective_config *config,
+                                               gbti_position_bias bias, const gbti_query *query,
+                                               uint32_t a, uint32_t b, gbti_pair_lambda *pair) {
+    const gbti_lambdarank_row *ranked = query->ranked;
     if (ranked[a].gain == ranked[b].gain) {
         return false;
     }
     pair->better = ranked[a].gain > ranked[b].gain ? a : b;
     pair->worse = a ^ b ^ pair->better;
-    pair->chosen_cost = 0;
-    pair->passed_cost = 0;
+    pair->clicked_cost = 0;
+    pair->unclicked_cost = 0;
     double delta = gbti_mul(gbti_swap_delta(config, query, a, b), query->units);
     double inversion = gbti_inversion_probability(&ranked[pair->better], &ranked[pair->worse]);
     if (bias.positions > 0) {
@@ -4780,16 +4793,16 @@ GBTI_HOST_DEVICE bool gbti_pull_between(const gbti_objective_config *config,
     return true;
 }
 
-GBTI_HOST_DEVICE double gbti_pull_cost(const gbti_query *query, int64_t cost) {
+GBTI_HOST_DEVICE double gbti_position_cost(const gbti_query *query, int64_t cost) {
     return (double)cost / query->units;
 }
 
 /* The factor that turns the query's sums of lambdas into gradients. Normalization keeps a query
  * with many pairs from outweighing the others. A query that has diverged gets NaN, which fails the
  * round, unless its weight is 0. */
-GBTI_HOST_DEVICE double gbti_pull_scale(const gbti_objective_config *config,
-                                        const gbti_meta_info *info, const gbti_query *query,
-                                        int64_t total_lambda) {
+GBTI_HOST_DEVICE double gbti_lambda_scale(const gbti_objective_config *config,
+                                          const gbti_meta_info *info, const gbti_query *query,
+                                          int64_t total_lambda) {
     double scale = gbti_row_weight(info, query->first) / info->mean_query_weight / query->units;
     if (query->diverged && scale > 0) {
         return gbti_nan();
@@ -4804,8 +4817,8 @@ GBTI_HOST_DEVICE double gbti_pull_scale(const gbti_objective_config *config,
     return scale;
 }
 
-/* `scale` is the query's gbti_pull_scale. */
-GBTI_HOST_DEVICE gbti_gradient_pair gbti_pulled_gradient(gbti_pulls sums, double scale) {
+/* `scale` is the query's gbti_lambda_scale. */
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_lambda_gradient(gbti_lambda_sums sums, double scale) {
     return gbti_gradient_of(gbti_mul((double)sums.g, scale), gbti_mul((double)sums.h, scale));
 }
 #endif /* GBT_VIEW_ONLY */
@@ -4952,7 +4965,7 @@ static inline gbt_column gbti_matrix_column(const gbt_matrix *x, size_t index) {
 #define GBTI_CATEGORY_LIMIT 16777216.0f
 
 /* A bin index has at most two bytes, and one index is needed for missing. */
-#define GBTI_MOST_BINS 65535u
+#define GBTI_MAX_BINS 65535u
 
 /* Whether training takes a value that is not missing. */
 GBTI_HOST_DEVICE bool gbti_is_trainable(float value, bool categorical, uint32_t category_limit) {
@@ -5490,7 +5503,7 @@ typedef struct gbti_margin_span {
  * threshold. A leaf reads key 0 and has a jump of 0, so its `threshold` is free to hold its
  * weighted value. A split with GBTI_USE_FULL_NODE keeps its jump in `threshold`. */
 typedef struct gbti_packed_node {
-    uint32_t bar;
+    uint32_t threshold;
     uint16_t key;
     uint16_t jump;
 } gbti_packed_node;
@@ -5508,7 +5521,7 @@ GBTI_HOST_DEVICE uint32_t gbti_threshold_key(const gbti_node *split) {
 }
 
 /* The sort key, or UINT32_MAX for a missing value. Signs are random, so this must not branch. */
-GBTI_HOST_DEVICE uint32_t gbti_key_or_top(float value) {
+GBTI_HOST_DEVICE uint32_t gbti_key_missing_last(float value) {
     uint32_t bits = gbti_float_bits(value);
     uint32_t negative = 0u - (bits > GBTI_SIGN_BIT);
     return ((bits | GBTI_SIGN_BIT) ^ negative) | (0u - gbti_is_missing(value));
@@ -5619,23 +5632,23 @@ GBTI_HOST_DEVICE float gbti_load_input(const gbti_input_rules *input,
 /* The margin of a linear model. */
 
 /* One output's coefficients: feature f's is at f * stride, and the bias follows the last. */
-typedef struct gbti_line_of_fit {
+typedef struct gbti_linear_weights {
     const float *coefficients;
     size_t features, stride;
-} gbti_line_of_fit;
+} gbti_linear_weights;
 
-GBTI_HOST_DEVICE float gbti_linear_bias(gbti_line_of_fit weights) {
+GBTI_HOST_DEVICE float gbti_linear_bias(gbti_linear_weights weights) {
     return weights.coefficients[weights.features * weights.stride];
 }
 
-GBTI_HOST_DEVICE float gbti_linear_term(gbti_line_of_fit weights, size_t feature, float value) {
+GBTI_HOST_DEVICE float gbti_linear_term(gbti_linear_weights weights, size_t feature, float value) {
     return gbti_is_missing(value)
                ? 0
                : gbti_mulf(value, weights.coefficients[feature * weights.stride]);
 }
 
 /* In XGBoost's order: the bias, and then each feature that is present. */
-GBTI_HOST_DEVICE float gbti_add_linear_terms(gbti_line_of_fit weights, const float *row,
+GBTI_HOST_DEVICE float gbti_add_linear_terms(gbti_linear_weights weights, const float *row,
                                              size_t feature_stride, float margin) {
     margin += gbti_linear_bias(weights);
     for (size_t f = 0; f < weights.features; f++) {
@@ -5697,17 +5710,17 @@ typedef struct gbti_shap_point {
 typedef struct gbti_shap_tree {
     gbti_tree tree;
     size_t first_mean, first_split, first_point, first_weight;
-    uint32_t fork_count, points;
+    uint32_t split_count, points;
 } gbti_shap_tree;
 
 /* A range of trees, ready to be explained. GBT_SHAP_APPROXIMATE needs only `trees` and `means`. */
 typedef struct gbti_shap_plan {
     gbti_shap_tree *trees;
     float *means; /* of the leaves below each node, weighted by cover, times the tree's weight */
-    gbti_shap_split *forks;
+    gbti_shap_split *splits;
     gbti_shap_point *points; /* all of the first split's, then the next split's */
     float *weights;          /* of the quadrature */
-    size_t tree_count, mean_count, fork_count, point_count, weight_count;
+    size_t tree_count, mean_count, split_count, point_count, weight_count;
     size_t scratch_slots;
 } gbti_shap_plan;
 
@@ -5738,7 +5751,7 @@ typedef struct gbti_shap_pass {
     gbti_shap_rows rows; /* whose `out` is that output's */
     gbt_shap_kind kind;
     const uint32_t *sets;
-    const gbti_shap_split *forks;
+    const gbti_shap_split *splits;
     const gbti_shap_point *table;
     uint32_t points;
     const float *means;
@@ -5806,7 +5819,7 @@ GBTI_HOST_DEVICE void gbti_lanes_go_right(const gbti_shap_pass *pass, gbti_node 
     uint32_t missing_left = (split.test & GBTI_MISSING_LEFT) != 0;
     uint32_t threshold = gbti_threshold_key(&split) + missing_left;
     for (size_t lane = 0; lane < GBTI_SHAP_LANES; lane++) {
-        go_right[lane] = gbti_key_or_top(values[lane]) + missing_left > threshold;
+        go_right[lane] = gbti_key_missing_last(values[lane]) + missing_left > threshold;
     }
 }
 
@@ -5828,7 +5841,7 @@ GBTI_HOST_DEVICE void gbti_multiply_down(float *__restrict left, float *__restri
 }
 
 GBTI_HOST_DEVICE void gbti_shap_descend(const gbti_shap_pass *pass, size_t index) {
-    const gbti_shap_split *entry = &pass->forks[index];
+    const gbti_shap_split *entry = &pass->splits[index];
     gbti_direction_masks masks = gbti_direction_masks_at(pass, entry);
     uint32_t go_right[GBTI_SHAP_LANES];
     gbti_lanes_go_right(pass, entry->split, go_right);
@@ -5876,9 +5889,9 @@ GBTI_HOST_DEVICE void gbti_add_interactions(const gbti_shap_pass *pass,
     size_t feature = gbti_node_feature(&entry->split);
     const float *terms = gbti_direction_masks_at(pass, entry).left;
     for (const gbti_shap_split *below = entry; below->parent != GBTI_NO_SHAP_PARENT;
-         below = &pass->forks[below->parent]) {
-        size_t other = gbti_node_feature(&pass->forks[below->parent].split);
-        gbti_direction_masks masks = gbti_direction_masks_at(pass, &pass->forks[below->parent]);
+         below = &pass->splits[below->parent]) {
+        size_t other = gbti_node_feature(&pass->splits[below->parent].split);
+        gbti_direction_masks masks = gbti_direction_masks_at(pass, &pass->splits[below->parent]);
         const gbti_shap_point *table = pass->table + (size_t)below->parent * pass->points;
         float total[GBTI_SHAP_LANES] = {0};
         if (other == feature) {
@@ -5898,7 +5911,7 @@ GBTI_HOST_DEVICE void gbti_add_interactions(const gbti_shap_pass *pass,
 
 /* A leaf's sum is its product times its value. */
 GBTI_HOST_DEVICE void gbti_shap_ascend(const gbti_shap_pass *pass, size_t index) {
-    const gbti_shap_split *entry = &pass->forks[index];
+    const gbti_shap_split *entry = &pass->splits[index];
     gbti_direction_masks masks = gbti_direction_masks_at(pass, entry);
     float *above = gbti_branch_slots(pass, entry->above);
     const float *means = pass->means + entry->split.left * pass->mean_stride;
@@ -5930,8 +5943,8 @@ GBTI_HOST_DEVICE void gbti_add_exact_shap(const gbti_shap_pass *pass, uint32_t c
     for (uint32_t index = 0; index < count; index++) {
         gbti_shap_descend(pass, index);
         uint32_t next_parent =
-            index + 1 < count ? pass->forks[index + 1].parent : GBTI_NO_SHAP_PARENT;
-        for (uint32_t done = index; done != next_parent; done = pass->forks[done].parent) {
+            index + 1 < count ? pass->splits[index + 1].parent : GBTI_NO_SHAP_PARENT;
+        for (uint32_t done = index; done != next_parent; done = pass->splits[done].parent) {
             gbti_shap_ascend(pass, done);
         }
     }
@@ -5958,7 +5971,7 @@ GBTI_HOST_DEVICE void gbti_begin_explanation(const gbti_shap_rows *rows, size_t 
         }
         float bias = gbti_mulf(margins[k], factor);
         if (coefficients) {
-            gbti_line_of_fit weights = {coefficients + k, features, outputs};
+            gbti_linear_weights weights = {coefficients + k, features, outputs};
             bias += gbti_linear_bias(weights);
             for (size_t f = 0; f < features; f++) {
                 out[gbti_contribution_index(kind, features, f) * stride] =
@@ -5993,7 +6006,7 @@ GBTI_HOST_DEVICE void gbti_explain_tree(const gbti_shap_plan *plan, const gbti_s
     gbti_shap_pass pass = {*rows,
                            kind,
                            forest->sets,
-                           plan->forks + tree->first_split,
+                           plan->splits + tree->first_split,
                            plan->points + tree->first_point,
                            tree->points,
                            NULL,
@@ -6008,8 +6021,8 @@ GBTI_HOST_DEVICE void gbti_explain_tree(const gbti_shap_plan *plan, const gbti_s
             &pass.rows, gbti_contribution_index(kind, rows->features, rows->features), bias);
         if (kind == GBT_SHAP_APPROXIMATE) {
             gbti_add_approximate_shap(&pass, forest->nodes + tree->tree.first_node);
-        } else if (tree->fork_count > 0) {
-            gbti_add_exact_shap(&pass, tree->fork_count, plan->weights + tree->first_weight);
+        } else if (tree->split_count > 0) {
+            gbti_add_exact_shap(&pass, tree->split_count, plan->weights + tree->first_weight);
         }
     }
 }
@@ -6065,16 +6078,16 @@ GBTI_HOST_DEVICE gbti_weight_bounds gbti_no_bounds(void) {
 }
 
 /* Sums of gradients and hessians, dequantised. */
-typedef struct gbti_totals {
+typedef struct gbti_grad_stats {
     double g, h;
-} gbti_totals;
+} gbti_grad_stats;
 
-GBTI_HOST_DEVICE gbti_totals gbti_totals_of(gbti_gradient_sum sum, gbti_scales scales) {
-    gbti_totals totals = {gbti_from_units(sum.g, scales.g), gbti_from_units(sum.h, scales.h)};
+GBTI_HOST_DEVICE gbti_grad_stats gbti_grad_stats_of(gbti_gradient_sum sum, gbti_scales scales) {
+    gbti_grad_stats totals = {gbti_dequantise(sum.g, scales.g), gbti_dequantise(sum.h, scales.h)};
     return totals;
 }
 
-GBTI_HOST_DEVICE float gbti_leaf_weight(const gbti_tree_params *params, gbti_totals sum,
+GBTI_HOST_DEVICE float gbti_leaf_weight(const gbti_tree_params *params, gbti_grad_stats sum,
                                         gbti_weight_bounds bounds) {
     double weight = 0;
     double excess = fabs(sum.g) - params->alpha;
@@ -6092,7 +6105,8 @@ GBTI_HOST_DEVICE float gbti_leaf_weight(const gbti_tree_params *params, gbti_tot
 
 /* Twice the reduction in loss from a leaf of this weight: G^2 / (H + lambda) if nothing constrains
  * it. */
-GBTI_HOST_DEVICE float gbti_score(const gbti_tree_params *params, gbti_totals sum, float weight) {
+GBTI_HOST_DEVICE float gbti_leaf_score(const gbti_tree_params *params, gbti_grad_stats sum,
+                                       float weight) {
     double linear = gbti_mul(2 * sum.g, weight);
     double quadratic = gbti_mul(sum.h + params->lambda, gbti_mulf(weight, weight));
     double penalty = gbti_mul(2.0 * params->alpha, fabsf(weight));
@@ -6111,9 +6125,9 @@ typedef struct gbti_search_node {
 GBTI_HOST_DEVICE gbti_search_node gbti_search_node_of(const gbti_tree_params *params,
                                                       gbti_scales scales, gbti_gradient_sum sum,
                                                       gbti_weight_bounds parent_bounds) {
-    gbti_totals totals = gbti_totals_of(sum, scales);
+    gbti_grad_stats totals = gbti_grad_stats_of(sum, scales);
     float weight = gbti_leaf_weight(params, totals, parent_bounds);
-    gbti_search_node node = {sum, parent_bounds, weight, gbti_score(params, totals, weight)};
+    gbti_search_node node = {sum, parent_bounds, weight, gbti_leaf_score(params, totals, weight)};
     return node;
 }
 
@@ -6143,8 +6157,9 @@ GBTI_HOST_DEVICE void gbti_make_children(const gbti_tree_params *params, gbti_sc
 GBTI_HOST_DEVICE float gbti_split_gain(const gbti_tree_params *params, gbti_scales scales,
                                        const gbti_search_node *node, gbti_gradient_sum left_sum,
                                        int monotone) {
-    gbti_totals left = gbti_totals_of(left_sum, scales);
-    gbti_totals right = gbti_totals_of(gbti_difference_of_gradients(node->sum, left_sum), scales);
+    gbti_grad_stats left = gbti_grad_stats_of(left_sum, scales);
+    gbti_grad_stats right =
+        gbti_grad_stats_of(gbti_difference_of_gradients(node->sum, left_sum), scales);
     double lighter = left.h < right.h ? left.h : right.h;
     if (lighter <= 0 || lighter < params->min_child_weight) {
         return 0;
@@ -6154,15 +6169,16 @@ GBTI_HOST_DEVICE float gbti_split_gain(const gbti_tree_params *params, gbti_scal
     if (gbti_violates_monotone(monotone, left_weight, right_weight)) {
         return 0;
     }
-    float scores = gbti_score(params, left, left_weight) + gbti_score(params, right, right_weight);
+    float scores =
+        gbti_leaf_score(params, left, left_weight) + gbti_leaf_score(params, right, right_weight);
     float gain = scores - node->score;
     return gbti_is_finite(gain) ? gain : 0;
 }
 
-#define GBTI_LEAST_GAIN 1e-6f
+#define GBTI_MIN_SPLIT_GAIN 1e-6f
 
 GBTI_HOST_DEVICE bool gbti_worth_splitting(const gbti_tree_params *params, float gain) {
-    return gain > GBTI_LEAST_GAIN && gain >= params->gamma;
+    return gain > GBTI_MIN_SPLIT_GAIN && gain >= params->gamma;
 }
 
 /* The candidate splits of a feature with B bins, by their `order`, which breaks ties:
@@ -6173,14 +6189,15 @@ GBTI_HOST_DEVICE bool gbti_worth_splitting(const gbti_tree_params *params, float
  *   partition   Categories are sorted by gbti_category_key, and N = gbti_partition_steps.
  *               i < N: the first i + 1 go right, missing left.
  *               B + i: the last i + 1 go left, missing right with the rest. */
-typedef struct gbti_candidate {
+typedef struct gbti_split_candidate {
     float gain; /* 0 for no split */
     uint32_t feature;
     uint32_t order;
     gbti_gradient_sum left_sum;
-} gbti_candidate;
+} gbti_split_candidate;
 
-GBTI_HOST_DEVICE bool gbti_beats(const gbti_candidate *a, const gbti_candidate *b) {
+GBTI_HOST_DEVICE bool gbti_is_better_split(const gbti_split_candidate *a,
+                                           const gbti_split_candidate *b) {
     if (a->gain != b->gain) {
         return a->gain > b->gain;
     }
@@ -6198,7 +6215,7 @@ GBTI_HOST_DEVICE uint32_t gbti_partition_steps(const gbti_tree_params *params, u
 /* Orders categories by their weight and then by their code, which is the key's low half. */
 GBTI_HOST_DEVICE uint64_t gbti_category_key(const gbti_tree_params *params, gbti_scales scales,
                                             gbti_gradient_sum sum, uint32_t code) {
-    float weight = gbti_leaf_weight(params, gbti_totals_of(sum, scales), gbti_no_bounds());
+    float weight = gbti_leaf_weight(params, gbti_grad_stats_of(sum, scales), gbti_no_bounds());
     return (uint64_t)gbti_sort_key(weight) << 32 | code;
 }
 
@@ -6229,7 +6246,7 @@ GBTI_HOST_DEVICE gbti_cut_point gbti_cut_point_of(const gbti_tree_params *params
  * Each output has its own scales and its own gbti_search_node. The candidates and their order are
  * those of rules/tree/split.h; the second numeric scan is made if any output's missing sum is not
  * zero. Sums over the outputs are doubles that start at 0 and take the outputs in order. That goes
- * for a node's cover too, which sums gbti_from_units of its hessians. */
+ * for a node's cover too, which sums gbti_dequantise of its hessians. */
 
 /* The leaf weights of the two children, for one output. */
 typedef struct gbti_child_weights {
@@ -6241,15 +6258,15 @@ typedef struct gbti_child_weights {
 GBTI_HOST_DEVICE gbti_child_weights gbti_pooled_weights(const gbti_tree_params *params,
                                                         gbti_scales scales,
                                                         const gbti_search_node *node,
-                                                        gbti_totals left, gbti_totals right,
+                                                        gbti_grad_stats left, gbti_grad_stats right,
                                                         int monotone) {
     gbti_child_weights weights = {gbti_leaf_weight(params, left, node->bounds),
                                   gbti_leaf_weight(params, right, node->bounds)};
     if (gbti_violates_monotone(monotone, weights.left, weights.right)) {
         /* Two leaves incur lambda and alpha twice, which is equivalent to one leaf with half the
          * sums. */
-        gbti_totals whole = gbti_totals_of(node->sum, scales);
-        gbti_totals half = {gbti_mul(whole.g, 0.5), gbti_mul(whole.h, 0.5)};
+        gbti_grad_stats whole = gbti_grad_stats_of(node->sum, scales);
+        gbti_grad_stats half = {gbti_mul(whole.g, 0.5), gbti_mul(whole.h, 0.5)};
         weights.left = gbti_leaf_weight(params, half, node->bounds);
         weights.right = weights.left;
     }
@@ -6265,11 +6282,12 @@ GBTI_HOST_DEVICE void gbti_add_output_to_split(const gbti_tree_params *params, g
                                                const gbti_search_node *node,
                                                gbti_gradient_sum left_sum, int monotone,
                                                gbti_vector_split *split) {
-    gbti_totals left = gbti_totals_of(left_sum, scales);
-    gbti_totals right = gbti_totals_of(gbti_difference_of_gradients(node->sum, left_sum), scales);
+    gbti_grad_stats left = gbti_grad_stats_of(left_sum, scales);
+    gbti_grad_stats right =
+        gbti_grad_stats_of(gbti_difference_of_gradients(node->sum, left_sum), scales);
     gbti_child_weights weights = gbti_pooled_weights(params, scales, node, left, right, monotone);
     float scores =
-        gbti_score(params, left, weights.left) + gbti_score(params, right, weights.right);
+        gbti_leaf_score(params, left, weights.left) + gbti_leaf_score(params, right, weights.right);
     split->gain += scores - node->score;
     split->left_h += left.h;
     split->right_h += right.h;
@@ -6292,13 +6310,13 @@ GBTI_HOST_DEVICE void gbti_make_pooled_children(const gbti_tree_params *params, 
                                                 gbti_gradient_sum left_sum, int monotone,
                                                 gbti_search_node children[2]) {
     gbti_gradient_sum right_sum = gbti_difference_of_gradients(parent->sum, left_sum);
-    gbti_totals left = gbti_totals_of(left_sum, scales);
-    gbti_totals right = gbti_totals_of(right_sum, scales);
+    gbti_grad_stats left = gbti_grad_stats_of(left_sum, scales);
+    gbti_grad_stats right = gbti_grad_stats_of(right_sum, scales);
     gbti_child_weights weights = gbti_pooled_weights(params, scales, parent, left, right, monotone);
     gbti_search_node left_child = {left_sum, parent->bounds, weights.left,
-                                   gbti_score(params, left, weights.left)};
+                                   gbti_leaf_score(params, left, weights.left)};
     gbti_search_node right_child = {right_sum, parent->bounds, weights.right,
-                                    gbti_score(params, right, weights.right)};
+                                    gbti_leaf_score(params, right, weights.right)};
     children[0] = left_child;
     children[1] = right_child;
     gbti_bound_children(monotone, children);
@@ -6310,8 +6328,8 @@ GBTI_HOST_DEVICE double gbti_category_term(const gbti_tree_params *params, gbti_
                                            gbti_gradient_sum node_sum,
                                            gbti_gradient_sum category_sum) {
     return gbti_mul(
-        gbti_leaf_weight(params, gbti_totals_of(node_sum, scales), gbti_no_bounds()),
-        gbti_leaf_weight(params, gbti_totals_of(category_sum, scales), gbti_no_bounds()));
+        gbti_leaf_weight(params, gbti_grad_stats_of(node_sum, scales), gbti_no_bounds()),
+        gbti_leaf_weight(params, gbti_grad_stats_of(category_sum, scales), gbti_no_bounds()));
 }
 
 /* In place of gbti_category_key. */
@@ -6329,12 +6347,12 @@ GBTI_HOST_DEVICE uint64_t gbti_vector_category_key(double dot_product, uint32_t 
 typedef struct gbti_row_sampling {
     float share; /* subsample; 1 keeps every row unchanged */
     bool by_gradient;
-    uint64_t stream;
+    uint64_t rng_key;
 } gbti_row_sampling;
 
 /* Gradient-based sampling keeps a row with probability norm / threshold, and divides its gradients
  * by that probability. `gradients` are the row's own, for each output that the tree fits. */
-GBTI_HOST_DEVICE float gbti_gradient_size(const gbti_gradient_pair *gradients, uint32_t outputs,
+GBTI_HOST_DEVICE float gbti_gradient_norm(const gbti_gradient_pair *gradients, uint32_t outputs,
                                           size_t output_stride) {
     double squares = 0;
     for (uint32_t k = 0; k < outputs; k++) {
@@ -6347,16 +6365,16 @@ GBTI_HOST_DEVICE float gbti_gradient_size(const gbti_gradient_pair *gradients, u
 
 /* The threshold comes from a histogram of the norms, which is the same in any order. The width of
  * the buckets changes the number of rows kept by well under a percent, and adds no bias. */
-#define GBTI_SIZE_BUCKETS 2048
+#define GBTI_NORM_BUCKETS 2048
 #define GBTI_NORM_BUCKET_SHIFT 20
 
-GBTI_HOST_DEVICE uint32_t gbti_size_bucket(float norm) {
+GBTI_HOST_DEVICE uint32_t gbti_norm_bucket(float norm) {
     return (gbti_float_bits(norm) & ~GBTI_SIGN_BIT) >> GBTI_NORM_BUCKET_SHIFT;
 }
 
 /* The threshold at which the probabilities add up to the fraction `share` of the rows, or 0 if all
  * rows may stay. */
-GBTI_HOST_DEVICE float gbti_size_threshold(const uint64_t *bucket_counts, uint64_t rows,
+GBTI_HOST_DEVICE float gbti_norm_threshold(const uint64_t *bucket_counts, uint64_t rows,
                                            float share) {
     const uint32_t finite_buckets = GBTI_INFINITY_BITS >> GBTI_NORM_BUCKET_SHIFT;
     double wanted = gbti_mul((double)rows, share);
@@ -6382,7 +6400,7 @@ GBTI_HOST_DEVICE float gbti_size_threshold(const uint64_t *bucket_counts, uint64
  * count only when sampling by gradient. */
 GBTI_HOST_DEVICE float gbti_row_factor(const gbti_row_sampling *sampling, uint64_t row, float norm,
                                        float threshold) {
-    float draw = gbti_draw_fraction(sampling->stream, row);
+    float draw = gbti_draw_fraction(sampling->rng_key, row);
     if (!sampling->by_gradient) {
         return draw < sampling->share ? 1.0f : 0.0f;
     }
@@ -6398,8 +6416,8 @@ GBTI_HOST_DEVICE float gbti_row_factor(const gbti_row_sampling *sampling, uint64
 typedef struct gbti_feature_sampling {
     const uint32_t *features; /* the tree's own, ascending, as a host array; null for all */
     uint32_t tree_count, level_count, node_count;
-    uint64_t level_streams; /* a level's key is gbti_draw of this and its depth */
-    uint64_t root_stream;   /* see gbti_child_rng_key */
+    uint64_t level_rng_key; /* a level's key is gbti_draw of this and its depth */
+    uint64_t root_rng_key;  /* see gbti_child_rng_key */
 } gbti_feature_sampling;
 
 /* A node's draws follow from its path and not its number, so nodes may be grown in any order. */
@@ -6409,9 +6427,9 @@ GBTI_HOST_DEVICE uint64_t gbti_child_rng_key(uint64_t parent_key, bool right) {
 
 /* No two features have the same key. With weights, the key is an exponential waiting time, which
  * draws features in proportion to their weights and those of weight 0 last. */
-GBTI_HOST_DEVICE uint64_t gbti_feature_key(uint64_t stream, uint32_t feature,
+GBTI_HOST_DEVICE uint64_t gbti_feature_key(uint64_t rng_key, uint32_t feature,
                                            const float *weights) {
-    uint32_t rank = (uint32_t)(gbti_draw(stream, feature) >> 32);
+    uint32_t rank = (uint32_t)(gbti_draw(rng_key, feature) >> 32);
     if (weights && weights[feature] > 0) {
         double fraction = gbti_mul((double)rank + 0.5, 0x1p-32);
         rank = gbti_float_bits((float)(-gbti_log(fraction) / weights[feature]));
@@ -6446,15 +6464,15 @@ GBTI_HOST_DEVICE uint64_t gbti_select_key(uint64_t *keys, uint32_t count, uint32
 /* Samples `wanted` of the features in `from` (null for 0 to count - 1), and writes them in their
  * order. `keys` is scratch for `count` keys, and `out` may be `from`. */
 GBTI_HOST_DEVICE void gbti_sample_features(const uint32_t *from, uint32_t count, uint32_t wanted,
-                                           uint64_t stream, const float *weights, uint64_t *keys,
+                                           uint64_t rng_key, const float *weights, uint64_t *keys,
                                            uint32_t *out) {
     for (uint32_t i = 0; i < count; i++) {
-        keys[i] = gbti_feature_key(stream, from ? from[i] : i, weights);
+        keys[i] = gbti_feature_key(rng_key, from ? from[i] : i, weights);
     }
     uint64_t last = gbti_select_key(keys, count, wanted);
     for (uint32_t i = 0; i < count; i++) {
         uint32_t feature = from ? from[i] : i;
-        if (gbti_feature_key(stream, feature, weights) <= last) {
+        if (gbti_feature_key(rng_key, feature, weights) <= last) {
             *out++ = feature;
         }
     }
@@ -6784,7 +6802,7 @@ static inline gbt_status gbti_allgatherv(gbti_comm *comm, gbti_heap *heap, const
     gbti_rank_offsets sizes;
     GBTI_TRY(gbti_comm_offsets(comm, heap, size, &sizes, error));
     all->starts = sizes.starts;
-    size_t padded_total = gbti_product(sizes.largest, gbti_comm_size(comm));
+    size_t padded_total = gbti_saturating_mul(sizes.largest, gbti_comm_size(comm));
     GBTI_TRY(GBTI_CALLOC(heap, all->bytes, padded_total, error));
     if (!comm) {
         if (size > 0) {
@@ -6942,20 +6960,20 @@ typedef struct gbti_binned_feature {
     uint32_t bins; /* also the index that stands for missing */
     bool categorical;
     uint32_t group;
-    size_t present;         /* values in the table that the layout was chosen for */
-    size_t first_cell;      /* in its group's part of a histogram */
-    gbti_bin_column stored; /* in its group */
-    gbti_bin_column column; /* the same, or a contiguous copy that is quicker to partition by */
+    size_t present;          /* values in the table that the layout was chosen for */
+    size_t histogram_offset; /* in its group's part of a histogram */
+    gbti_bin_column stored;  /* in its group */
+    gbti_bin_column column;  /* the same, or a contiguous copy that is quicker to partition by */
 } gbti_binned_feature;
 
 typedef struct gbti_group {
     gbti_storage storage;
     const uint32_t *features; /* ascending */
     size_t feature_count;
-    size_t first_cell, cell_count;    /* its part of a histogram */
-    size_t entries;                   /* the indices that it stores */
-    gbti_bin_column rows;             /* dense */
-    uint32_t *row_starts, *row_cells; /* sparse, as in CSR; a row's histogram bins ascend */
+    size_t histogram_offset, histogram_size; /* its part of a histogram */
+    size_t entries;                          /* the indices that it stores */
+    gbti_bin_column rows;                    /* dense */
+    uint32_t *row_starts, *row_bins;         /* sparse, as in CSR; a row's histogram bins ascend */
 } gbti_group;
 
 /* See bins/cache_file.c. */
@@ -6972,9 +6990,9 @@ typedef struct gbti_host_bins {
     gbti_binned_feature *features;
     gbti_group *groups; /* the dense ones first */
     size_t group_count;
-    size_t cell_count;       /* of a histogram */
-    size_t most_group_cells; /* of any one group */
-    uint32_t most_bins;      /* of any feature */
+    size_t histogram_size;     /* of a histogram */
+    size_t largest_group_size; /* of any one group */
+    uint32_t most_bins;        /* of any feature */
     uint32_t most_categories;
     size_t bytes; /* about what the groups take */
 
@@ -6982,7 +7000,7 @@ typedef struct gbti_host_bins {
      * releases the rows that it has read. */
     const gbti_cache_file *cache;
     size_t window_pages;
-    void (*let_rows_go)(const struct gbti_host_bins *binned, size_t first, size_t end);
+    void (*release_rows)(const struct gbti_host_bins *binned, size_t first, size_t end);
 
     bool sparse; /* whether the matrix was */
     /* The entries in CSC form, to partition rows by a sparse feature. Null if the matrix was dense,
@@ -7023,14 +7041,14 @@ static inline uint32_t gbti_dense_bin_at(const gbti_binned_feature *feature, siz
 }
 
 /* For a sparse feature, by a search in the row. */
-static inline uint32_t gbti_bin_in_cells(const gbti_host_bins *binned,
-                                         const gbti_binned_feature *feature, size_t row) {
+static inline uint32_t gbti_sparse_bin_at(const gbti_host_bins *binned,
+                                          const gbti_binned_feature *feature, size_t row) {
     const gbti_group *group = &binned->groups[feature->group];
-    uint32_t first = (uint32_t)feature->first_cell;
+    uint32_t first = (uint32_t)feature->histogram_offset;
     uint32_t end = group->row_starts[row + 1];
-    uint32_t entry = gbti_lower_bound(group->row_cells, group->row_starts[row], end, first);
-    bool present = entry < end && group->row_cells[entry] - first < feature->bins;
-    return present ? group->row_cells[entry] - first : feature->bins;
+    uint32_t entry = gbti_lower_bound(group->row_bins, group->row_starts[row], end, first);
+    bool present = entry < end && group->row_bins[entry] - first < feature->bins;
+    return present ? group->row_bins[entry] - first : feature->bins;
 }
 
 /* The feature that one of a sparse group's histogram bins belongs to. */
@@ -7038,7 +7056,7 @@ static inline uint32_t gbti_feature_of_group_bin(const gbti_host_bins *binned,
                                                  const gbti_group *group, uint32_t bin) {
     const uint32_t *features = group->features;
     for (size_t left = group->feature_count; left > 1; left -= left / 2) {
-        features += binned->features[features[left / 2]].first_cell <= bin ? left / 2 : 0;
+        features += binned->features[features[left / 2]].histogram_offset <= bin ? left / 2 : 0;
     }
     return *features;
 }
@@ -7059,7 +7077,7 @@ typedef struct gbti_packed_bins {
 
     uint8_t *cells; /* null if the table is sparse */
     size_t row_bytes;
-    uint32_t cell_bytes;
+    uint32_t index_bytes;
 
     size_t *row_starts; /* each row's first entry, and then their count; null if it is dense */
     uint32_t *entry_bins;
@@ -7069,8 +7087,8 @@ typedef struct gbti_packed_bins {
 GBTI_HOST_DEVICE uint32_t gbti_packed_bin_at(const gbti_packed_bins *table, size_t row,
                                              size_t feature) {
     const uint8_t *bytes = table->cells + row * table->row_bytes;
-    return table->cell_bytes == 1 ? bytes[feature]
-                                  : ((const uint16_t *)(const void *)bytes)[feature];
+    return table->index_bytes == 1 ? bytes[feature]
+                                   : ((const uint16_t *)(const void *)bytes)[feature];
 }
 
 typedef struct gbti_device_binning {
@@ -7112,7 +7130,7 @@ static inline gbt_status gbti_append_given_cuts(gbti_heap *heap, const gbti_cuts
         bins = categorical ? gbti_max(bins, (size_t)largest + 1)
                            : bins + (largest >= values[bins - 1]);
     }
-    if (bins > GBTI_MOST_BINS) {
+    if (bins > GBTI_MAX_BINS) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                          "column %zu has values beyond the last cut of cuts_from, and no room for "
                          "another bin; lower max_bin",
@@ -7526,10 +7544,10 @@ typedef struct gbti_served_model {
     const float *coefficients; /* null unless it is linear */
 
     gbti_forest forest;
-    const uint32_t *used_features; /* those that the forest tests, ascending */
-    const gbti_node *narrow_nodes; /* the nodes, testing positions in that list; or null */
-    const gbti_packed_node *hops;  /* one for each node */
-    size_t keyed_features;         /* all that are used, or none */
+    const uint32_t *used_features;        /* those that the forest tests, ascending */
+    const gbti_node *narrow_nodes;        /* the nodes, testing positions in that list; or null */
+    const gbti_packed_node *packed_nodes; /* one for each node */
+    size_t keyed_features;                /* all that are used, or none */
 } gbti_served_model;
 
 /* One call, already checked. It has at least one row, and at least one result for each. */
@@ -7671,18 +7689,19 @@ static inline char *gbti_copy_span(gbti_heap *heap, const char *string, size_t l
     return copy;
 }
 
-static inline char *gbti_copy_text(gbti_heap *heap, const char *string) {
+static inline char *gbti_copy_string(gbti_heap *heap, const char *string) {
     return gbti_copy_span(heap, string, strlen(string));
 }
 
 /* Replaces a borrowed string with a copy on the heap. */
-static inline gbt_status gbti_own_text(gbti_heap *heap, const char **string, gbt_error *error) {
-    return GBTI_OWN(heap, *string, strlen(*string) + 1, error);
+static inline gbt_status gbti_duplicate_string(gbti_heap *heap, const char **string,
+                                               gbt_error *error) {
+    return GBTI_DUPLICATE(heap, *string, strlen(*string) + 1, error);
 }
 
 /* Copies a list of strings into one block, the pointers first. */
-static inline const char **gbti_copy_texts(gbti_heap *heap, const char *const *strings,
-                                           size_t count) {
+static inline const char **gbti_copy_strings(gbti_heap *heap, const char *const *strings,
+                                             size_t count) {
     size_t bytes = count * sizeof(char *);
     for (size_t i = 0; i < count; i++) {
         bytes += strlen(strings[i]) + 1;
@@ -7704,20 +7723,8 @@ static inline bool gbti_same_string(const char *a, const char *b) {
     return strcmp(a, b) == 0;
 }
 
-static inline bool gbti_span_is(const char *span, size_t length, const char *string) {
+static inline bool gbti_span_equals(const char *span, size_t length, const char *string) {
     return strlen(string) == length && memcmp(span, string, length) == 0;
-}
-
-/* The place of a name among `choices`, or -1. Each ends with a 0 byte, and an empty one ends all.
- */
-static inline int gbti_find_choice(const char *choices, const char *name, size_t length) {
-    for (int place = 0; *choices; place++) {
-        if (gbti_span_is(name, length, choices)) {
-            return place;
-        }
-        choices += strlen(choices) + 1;
-    }
-    return -1;
 }
 
 /* A borrowed string without a terminator. */
@@ -7731,8 +7738,8 @@ static inline gbti_bytes gbti_bytes_between(const char *start, const char *end) 
     return bytes;
 }
 
-static inline bool gbti_spells(gbti_bytes bytes, const char *string) {
-    return gbti_span_is(bytes.start, bytes.length, string);
+static inline bool gbti_bytes_equal(gbti_bytes bytes, const char *string) {
+    return gbti_span_equals(bytes.start, bytes.length, string);
 }
 
 static inline bool gbti_starts_with(gbti_bytes bytes, const char *string) {
@@ -7786,7 +7793,7 @@ static inline const char *gbti_path_tail(const char *path) {
 /* The position of a name in a list that ends with null, or -1. */
 static inline int gbti_find_string(const char *const *list, const char *name, size_t length) {
     for (int position = 0; list[position]; position++) {
-        if (gbti_span_is(name, length, list[position])) {
+        if (gbti_span_equals(name, length, list[position])) {
             return position;
         }
     }
@@ -7850,15 +7857,15 @@ static inline bool gbti_is_utf8(const char *text, size_t length) {
 #define GBTI_MAX_DECIMAL_DIGITS 800
 #define GBTI_BIGNUM_LIMBS 96
 
-typedef struct gbti_big {
+typedef struct gbti_bignum {
     int count;
     int exponent;                      /* the number is limbs * 2^exponent */
     bool inexact;                      /* a remainder was dropped, so the true number is larger */
     uint32_t limbs[GBTI_BIGNUM_LIMBS]; /* the lowest first; the highest in use is not 0 */
-} gbti_big;
+} gbti_bignum;
 
 /* big = big * factor + addend */
-static void gbti_big_multiply(gbti_big *big, uint32_t factor, uint32_t addend) {
+static void gbti_bignum_multiply(gbti_bignum *big, uint32_t factor, uint32_t addend) {
     uint64_t carry = addend;
     for (int i = 0; i < big->count; i++) {
         carry += (uint64_t)big->limbs[i] * factor;
@@ -7871,14 +7878,14 @@ static void gbti_big_multiply(gbti_big *big, uint32_t factor, uint32_t addend) {
     }
 }
 
-static void gbti_big_set(gbti_big *big, uint32_t value, int exponent) {
+static void gbti_bignum_set(gbti_bignum *big, uint32_t value, int exponent) {
     big->limbs[0] = value;
     big->count = value > 0;
     big->exponent = exponent;
     big->inexact = false;
 }
 
-static void gbti_bignum_divide(gbti_big *big, uint32_t divisor) {
+static void gbti_bignum_divide(gbti_bignum *big, uint32_t divisor) {
     uint64_t rest = 0;
     for (int i = big->count - 1; i >= 0; i--) {
         rest = rest << 32 | big->limbs[i];
@@ -7890,7 +7897,7 @@ static void gbti_bignum_divide(gbti_big *big, uint32_t divisor) {
 }
 
 /* Appends zero limbs until there are `count`, without changing the number. */
-static void gbti_bignum_widen(gbti_big *big, int count) {
+static void gbti_bignum_widen(gbti_bignum *big, int count) {
     GBT_ASSERT(count <= GBTI_BIGNUM_LIMBS);
     int added = count - big->count;
     if (added > 0) {
@@ -7902,7 +7909,7 @@ static void gbti_bignum_widen(gbti_big *big, int count) {
 }
 
 /* Multiplies a positive number by 10^power. A quotient keeps at least 64 bits. */
-static void gbti_big_scale(gbti_big *big, int power) {
+static void gbti_bignum_scale(gbti_bignum *big, int power) {
     static const uint32_t fives[] = {1,     5,      25,      125,     625,      3125,     15625,
                                      78125, 390625, 1953125, 9765625, 48828125, 244140625};
     const int most = (int)GBTI_COUNT_OF(fives) - 1;
@@ -7916,13 +7923,13 @@ static void gbti_big_scale(gbti_big *big, int power) {
         if (power < 0) {
             gbti_bignum_divide(big, factor);
         } else {
-            gbti_big_multiply(big, factor, 0);
+            gbti_bignum_multiply(big, factor, 0);
         }
     }
 }
 
 /* The power of two of a positive number's highest bit. */
-static int gbti_big_magnitude(const gbti_big *big) {
+static int gbti_bignum_log2(const gbti_bignum *big) {
     int bit = 32 * (big->count - 1);
     for (uint32_t top = big->limbs[big->count - 1]; top > 1; top >>= 1) {
         bit++;
@@ -7931,7 +7938,7 @@ static int gbti_big_magnitude(const gbti_big *big) {
 }
 
 /* The integer part of big / 2^power, which must fit in 64 bits. A fraction sets `inexact`. */
-static uint64_t gbti_big_floor(gbti_big *big, int power) {
+static uint64_t gbti_bignum_floor(gbti_bignum *big, int power) {
     uint64_t whole = 0;
     for (int i = 0; i < big->count; i++) {
         uint64_t limb = big->limbs[i];
@@ -8020,16 +8027,16 @@ static inline const char *gbti_scan_decimal(const char *next, const char *end, g
 }
 
 /* Collects the significant digits, and returns how many it kept. */
-static int gbti_gather_digits(const gbti_decimal *decimal, gbti_big *big, int64_t *power) {
+static int gbti_gather_digits(const gbti_decimal *decimal, gbti_bignum *big, int64_t *power) {
     int kept = 0;
-    gbti_big_set(big, 0, 0);
+    gbti_bignum_set(big, 0, 0);
     *power = decimal->power;
     for (const char *digit = decimal->first; digit < decimal->last; digit++) {
         if (*digit == '.') {
             continue;
         }
         if (kept < GBTI_MAX_DECIMAL_DIGITS) {
-            gbti_big_multiply(big, 10, (uint32_t)(*digit - '0'));
+            gbti_bignum_multiply(big, 10, (uint32_t)(*digit - '0'));
             kept += big->count > 0;
         } else {
             big->inexact = big->inexact || *digit != '0';
@@ -8041,7 +8048,7 @@ static int gbti_gather_digits(const gbti_decimal *decimal, gbti_big *big, int64_
 
 /* The bits of the binary number nearest to a decimal's magnitude, ties to even. */
 static uint64_t gbti_round_exactly(const gbti_decimal *decimal, gbti_binary_format format) {
-    gbti_big big;
+    gbti_bignum big;
     int64_t power = 0;
     int kept = gbti_gather_digits(decimal, &big, &power);
     if (kept == 0 || power + kept < DBL_MIN_10_EXP - DBL_DIG - 2) {
@@ -8050,10 +8057,10 @@ static uint64_t gbti_round_exactly(const gbti_decimal *decimal, gbti_binary_form
     if (power + kept > DBL_MAX_10_EXP + 1) {
         return format.infinity;
     }
-    gbti_big_scale(&big, (int)power);
-    int last_place = gbti_big_magnitude(&big) - format.fraction_bits;
+    gbti_bignum_scale(&big, (int)power);
+    int last_place = gbti_bignum_log2(&big) - format.fraction_bits;
     last_place = last_place > format.least_power ? last_place : format.least_power;
-    uint64_t halves = gbti_big_floor(&big, last_place - 1);
+    uint64_t halves = gbti_bignum_floor(&big, last_place - 1);
     uint64_t significand = halves / 2 + (halves % 2 == 1 && (big.inexact || halves % 4 == 3));
     /* The significand's leading bit, and any carry out of it, add to the exponent. */
     uint64_t exponent = (uint64_t)(last_place - format.least_power);
@@ -8172,10 +8179,10 @@ typedef struct gbti_digits {
 
 /* The integer part of value * 2^exponent * 10^power. */
 static uint64_t gbti_scale_down(uint32_t value, int exponent, int power, bool *exact) {
-    gbti_big big;
-    gbti_big_set(&big, value, exponent);
-    gbti_big_scale(&big, power);
-    uint64_t whole = gbti_big_floor(&big, 0);
+    gbti_bignum big;
+    gbti_bignum_set(&big, value, exponent);
+    gbti_bignum_scale(&big, power);
+    uint64_t whole = gbti_bignum_floor(&big, 0);
     *exact = !big.inexact;
     return whole;
 }
@@ -8227,7 +8234,7 @@ static gbti_digits gbti_shortest_digits(float value) {
     nearest += 2 * rest > unit || (2 * rest == unit && (!range.middle_is_exact || nearest % 2));
     nearest = nearest < range.low ? range.low : nearest;
 
-    gbti_line builder = {digits.text, digits.text + sizeof digits.text - 1};
+    gbti_string_builder builder = {digits.text, digits.text + sizeof digits.text - 1};
     gbti_builder_put_unsigned(&builder, nearest);
     digits.count = (int)(builder.next - digits.text);
     digits.power = range.power + digits.count - 1;
@@ -8236,14 +8243,15 @@ static gbti_digits gbti_shortest_digits(float value) {
 
 /* Writes the digits, the first with the value 10^first, and the zeroes and decimal point that they
  * need. */
-static void gbti_builder_put_digits(gbti_line *builder, const gbti_digits *digits, int first) {
+static void gbti_builder_put_digits(gbti_string_builder *builder, const gbti_digits *digits,
+                                    int first) {
     int last = first - digits->count + 1;
     for (int place = first > 0 ? first : 0; place >= 0 || place >= last; place--) {
         if (place == -1) {
-            gbti_line_put(builder, '.');
+            gbti_builder_put_char(builder, '.');
         }
         bool given = place <= first && place >= last;
-        gbti_line_put(builder, (char)(given ? digits->text[first - place] : '0'));
+        gbti_builder_put_char(builder, (char)(given ? digits->text[first - place] : '0'));
     }
 }
 
@@ -8255,21 +8263,21 @@ typedef struct gbti_float_style {
 } gbti_float_style;
 
 static size_t gbti_write_styled_float(char *out, float value, const gbti_float_style *style) {
-    gbti_line builder = {out, out + GBT_FLOAT_TEXT_SIZE - 1};
+    gbti_string_builder builder = {out, out + GBT_FLOAT_TEXT_SIZE - 1};
     if (gbti_float_bits(value) & GBTI_SIGN_BIT && !gbti_is_missing(value)) {
-        gbti_line_put(&builder, '-');
+        gbti_builder_put_char(&builder, '-');
     }
     if (gbti_is_finite(value)) {
         gbti_digits digits = gbti_shortest_digits(value);
         bool plain = digits.power >= style->least_plain && digits.power <= style->most_plain;
         gbti_builder_put_digits(&builder, &digits, plain ? digits.power : 0);
         if (!plain) {
-            gbti_line_put(&builder, style->exponent_mark);
-            gbti_line_put_signed(&builder, digits.power);
+            gbti_builder_put_char(&builder, style->exponent_mark);
+            gbti_builder_put_signed(&builder, digits.power);
         }
     } else {
-        gbti_line_put_text(&builder, gbti_is_missing(value) ? style->nan : style->infinity,
-                           SIZE_MAX);
+        gbti_builder_put_string(&builder, gbti_is_missing(value) ? style->nan : style->infinity,
+                                SIZE_MAX);
     }
     *builder.next = '\0';
     return (size_t)(builder.next - out);
@@ -8303,15 +8311,15 @@ static gbti_short_decimal gbti_leading_digits(double value) {
     uint64_t bits = gbti_double_bits(value);
     int biased = (int)(bits / leading_bit);
     uint64_t significand = bits % leading_bit + (biased > 0 ? leading_bit : 0);
-    gbti_big big;
-    gbti_big_set(&big, (uint32_t)(significand >> 24),
-                 (biased > 0 ? biased - 1 : 0) + DBL_MIN_EXP - DBL_MANT_DIG);
-    gbti_big_multiply(&big, 1u << 24, (uint32_t)(significand & 0xffffff));
+    gbti_bignum big;
+    gbti_bignum_set(&big, (uint32_t)(significand >> 24),
+                    (biased > 0 ? biased - 1 : 0) + DBL_MIN_EXP - DBL_MANT_DIG);
+    gbti_bignum_multiply(&big, 1u << 24, (uint32_t)(significand & 0xffffff));
     /* The power of ten of the first digit, or one less. The offset makes the division round down.
      */
-    int first = (gbti_big_magnitude(&big) * 30103 + 400 * 100000) / 100000 - 400;
-    gbti_big_scale(&big, 17 - first);
-    gbti_short_decimal leading = {gbti_big_floor(&big, 0), first - 17};
+    int first = (gbti_bignum_log2(&big) * 30103 + 400 * 100000) / 100000 - 400;
+    gbti_bignum_scale(&big, 17 - first);
+    gbti_short_decimal leading = {gbti_bignum_floor(&big, 0), first - 17};
     return leading;
 }
 
@@ -8349,17 +8357,17 @@ static void gbti_write_styled_double(char out[GBTI_DOUBLE_TEXT_SIZE], double val
     int power = decimal.power + count - 1;
     bool plain = power >= least_plain && power <= 15;
     int first = plain ? power : 0;
-    gbti_line line = {out, out + GBTI_DOUBLE_TEXT_SIZE - 1};
-    gbti_line_put_text(&line, "-", value < 0);
+    gbti_string_builder line = {out, out + GBTI_DOUBLE_TEXT_SIZE - 1};
+    gbti_builder_put_string(&line, "-", value < 0);
     for (int position = first > 0 ? first : 0; position >= 0 || position > first - count;
          position--) {
-        gbti_line_put_text(&line, ".", position == -1);
+        gbti_builder_put_string(&line, ".", position == -1);
         bool given = position <= first && position > first - count;
-        gbti_line_put(&line, (char)(given ? digits[first - position] : '0'));
+        gbti_builder_put_char(&line, (char)(given ? digits[first - position] : '0'));
     }
     if (!plain) {
-        gbti_line_put(&line, 'e');
-        gbti_line_put_signed(&line, power);
+        gbti_builder_put_char(&line, 'e');
+        gbti_builder_put_signed(&line, power);
     }
     *line.next = '\0';
 }
@@ -8445,7 +8453,7 @@ static gbti_bytes gbti_unescape(gbti_bytes text, char *room) {
 }
 
 /* Writes \uXXXX: the four characters of `prefix`, and the byte in hexadecimal. */
-static void gbti_spell_byte(const char *prefix, unsigned char byte, char *escape) {
+static void gbti_write_byte_escape(const char *prefix, unsigned char byte, char *escape) {
     static const char hex[] = "0123456789abcdef";
     gbti_format(escape, GBTI_UNICODE_ESCAPE_LENGTH + 1, "%s%.*s%.*s", prefix, 1, hex + byte / 16, 1,
                 hex + byte % 16);
@@ -8464,7 +8472,7 @@ static size_t gbti_escape(const char *text, char escape[GBTI_UNICODE_ESCAPE_LENG
         escape[0] = '\\';
         escape[1] = letters[meaning - meanings];
     } else if (length == 0 || first < ' ') {
-        gbti_spell_byte(length == 0 ? "\\udc" : "\\u00", first, escape);
+        gbti_write_byte_escape(length == 0 ? "\\udc" : "\\u00", first, escape);
     } else {
         memcpy(escape, text, length);
     }
@@ -8677,27 +8685,27 @@ GBT_API int gbt_default_threads(void) {
 #define GBTI_MAX_BACKOFF 1.0
 #define GBTI_MAX_BACKOFF_DOUBLINGS 5
 
-static inline bool gbti_threads_rest(const gbti_pace *pace) {
-    return pace && pace->active;
+static inline bool gbti_is_backing_off(const gbti_thread_backoff *backoff) {
+    return backoff && backoff->active;
 }
 
-static inline void gbti_end_rest_when_due(gbti_pace *pace, double now) {
-    pace->active = now < pace->end_time;
+static inline void gbti_end_backoff_when_due(gbti_thread_backoff *backoff, double now) {
+    backoff->active = now < backoff->end_time;
 }
 
 /* `saved` is the total working time of a loop's threads, minus the loop's elapsed time. A back-off
  * lasts as long as the time that was lost, and doubles each time that it is needed again. */
-static inline void gbti_record_loop(gbti_pace *pace, double saved, double now) {
-    pace->time_saved += saved;
-    if (pace->time_saved >= GBTI_MAX_TIME_SAVED) {
-        pace->time_saved = GBTI_MAX_TIME_SAVED;
-        pace->doublings = 0;
-    } else if (pace->time_saved < -GBTI_MAX_TIME_LOST) {
-        double duration = -pace->time_saved * (1 << pace->doublings);
-        pace->end_time = now + (duration < GBTI_MAX_BACKOFF ? duration : GBTI_MAX_BACKOFF);
-        pace->active = true;
-        pace->time_saved = 0;
-        pace->doublings += pace->doublings < GBTI_MAX_BACKOFF_DOUBLINGS;
+static inline void gbti_record_loop_saving(gbti_thread_backoff *backoff, double saved, double now) {
+    backoff->time_saved += saved;
+    if (backoff->time_saved >= GBTI_MAX_TIME_SAVED) {
+        backoff->time_saved = GBTI_MAX_TIME_SAVED;
+        backoff->doublings = 0;
+    } else if (backoff->time_saved < -GBTI_MAX_TIME_LOST) {
+        double duration = -backoff->time_saved * (1 << backoff->doublings);
+        backoff->end_time = now + (duration < GBTI_MAX_BACKOFF ? duration : GBTI_MAX_BACKOFF);
+        backoff->active = true;
+        backoff->time_saved = 0;
+        backoff->doublings += backoff->doublings < GBTI_MAX_BACKOFF_DOUBLINGS;
     }
 }
 
@@ -8705,7 +8713,7 @@ static inline void gbti_record_loop(gbti_pace *pace, double saved, double now) {
 
 /* Runs the parallel loop on OpenMP, on the caller's job system, or on the calling thread. */
 
-#define GBTI_MOST_THREADS 1024
+#define GBTI_MAX_THREADS 1024
 #define GBTI_STEPS_PER_THREAD 32000
 #define GBTI_COUNTERS_PER_LINE (GBTI_ALIGNMENT / sizeof(size_t))
 
@@ -8770,7 +8778,7 @@ static void gbti_run_workers_serially(gbti_parallel_loop *loop) {
 static void gbti_run_on_openmp(const gbti_pool *pool, gbti_parallel_loop *loop) {
     double start = omp_get_wtime();
     double worked = 0;
-    if (gbti_threads_rest(pool->pace)) {
+    if (gbti_is_backing_off(pool->backoff)) {
         gbti_run_workers_serially(loop);
         return;
     }
@@ -8782,17 +8790,17 @@ static void gbti_run_on_openmp(const gbti_pool *pool, gbti_parallel_loop *loop) 
         gbti_run_loop_worker(loop, worker);
         worked += omp_get_wtime() - began;
     }
-    if (pool->pace) {
+    if (pool->backoff) {
         double end = omp_get_wtime();
-        gbti_record_loop(pool->pace, worked - (end - start), end);
+        gbti_record_loop_saving(pool->backoff, worked - (end - start), end);
     }
 }
 #endif
 
 static void gbti_run_in_parallel(const gbti_pool *pool, gbti_parallel_loop loop) {
-    size_t next_ranges[GBTI_MOST_THREADS];
+    size_t next_ranges[GBTI_MAX_THREADS];
     loop.next_ranges = next_ranges;
-    loop.spacing = gbti_min(GBTI_MOST_THREADS / loop.workers, GBTI_COUNTERS_PER_LINE);
+    loop.spacing = gbti_min(GBTI_MAX_THREADS / loop.workers, GBTI_COUNTERS_PER_LINE);
     for (size_t worker = 0; worker < loop.workers; worker++) {
         next_ranges[worker * loop.spacing] = gbti_segment_start(&loop, worker) + 1;
     }
@@ -8811,8 +8819,8 @@ static void gbti_run_loop(const gbti_pool *pool, size_t count, size_t grain, gbt
                           void *context) {
     GBT_ASSERT(grain > 0);
 #ifdef _OPENMP
-    if (gbti_threads_rest(pool->pace)) {
-        gbti_end_rest_when_due(pool->pace, omp_get_wtime());
+    if (gbti_is_backing_off(pool->backoff)) {
+        gbti_end_backoff_when_due(pool->backoff, omp_get_wtime());
     }
 #endif
     size_t ranges = gbti_divide_up(count, grain);
@@ -8838,7 +8846,7 @@ static inline gbti_pool gbti_pool_make(int threads, const gbt_jobs *jobs) {
     }
 #endif
     size_t wanted = (size_t)(threads > 0 ? threads : gbt_default_threads());
-    pool.threads = gbti_min(wanted, GBTI_MOST_THREADS);
+    pool.threads = gbti_min(wanted, GBTI_MAX_THREADS);
     return pool;
 }
 
@@ -8848,7 +8856,7 @@ static inline void gbti_limit_threads(gbti_pool *pool, size_t steps) {
     pool->threads = gbti_min(pool->threads, steps / GBTI_TUNED(GBTI_STEPS_PER_THREAD, 1) + 2);
 #ifdef _OPENMP
     if (!pool->jobs.run) {
-        size_t processors = GBTI_TUNED((size_t)omp_get_num_procs(), GBTI_MOST_THREADS);
+        size_t processors = GBTI_TUNED((size_t)omp_get_num_procs(), GBTI_MAX_THREADS);
         pool->threads = gbti_min(pool->threads, processors);
     }
 #endif
@@ -8969,12 +8977,12 @@ static inline void gbti_prefetch(const void *address) {
 #define GBTI_MAX_DIGIT_BITS 11
 #define GBTI_KEYS_AT_ONCE 4
 
-typedef struct gbti_keyed {
+typedef struct gbti_sort_items {
     uint32_t *keys;
     uint32_t *payload; /* moves with the keys; may be null */
-} gbti_keyed;
+} gbti_sort_items;
 
-static inline void gbti_insertion_sort(gbti_keyed items, size_t count) {
+static inline void gbti_insertion_sort(gbti_sort_items items, size_t count) {
     for (size_t i = 1; i < count; i++) {
         uint32_t key = items.keys[i];
         size_t place = i;
@@ -8991,8 +8999,9 @@ static inline void gbti_insertion_sort(gbti_keyed items, size_t count) {
 }
 
 /* Claiming several positions before writing to any keeps the reads from waiting for the writes. */
-GBTI_INLINED void gbti_scatter_keys(gbti_keyed from, gbti_keyed to, size_t first, size_t count,
-                                    uint32_t *offsets, uint32_t shift, uint32_t mask) {
+GBTI_INLINED void gbti_scatter_keys(gbti_sort_items from, gbti_sort_items to, size_t first,
+                                    size_t count, uint32_t *offsets, uint32_t shift,
+                                    uint32_t mask) {
     uint32_t keys[GBTI_KEYS_AT_ONCE];
     uint32_t targets[GBTI_KEYS_AT_ONCE];
     GBTI_UNROLLED
@@ -9010,8 +9019,8 @@ GBTI_INLINED void gbti_scatter_keys(gbti_keyed from, gbti_keyed to, size_t first
 }
 
 /* Orders the items by one digit. Returns false, and moves nothing, if all have the same digit. */
-static inline bool gbti_sort_by_digit(gbti_keyed from, gbti_keyed to, size_t count, uint32_t shift,
-                                      uint32_t mask) {
+static inline bool gbti_sort_by_digit(gbti_sort_items from, gbti_sort_items to, size_t count,
+                                      uint32_t shift, uint32_t mask) {
     uint32_t offsets[1 << GBTI_MAX_DIGIT_BITS];
     memset(offsets, 0, (mask + 1) * sizeof *offsets);
     for (size_t i = 0; i < count; i++) {
@@ -9037,17 +9046,17 @@ static inline bool gbti_sort_by_digit(gbti_keyed from, gbti_keyed to, size_t cou
 }
 
 /* Sorts fewer than 2^32 items in ascending order. `spare` has room for as many. */
-static inline void gbti_sort_keys(gbti_keyed items, gbti_keyed spare, size_t count) {
+static inline void gbti_sort_keys(gbti_sort_items items, gbti_sort_items spare, size_t count) {
     if (count <= GBTI_INSERTION_SORT_KEYS) {
         gbti_insertion_sort(items, count);
         return;
     }
     uint32_t digit_bits = count < GBTI_WIDE_DIGIT_KEYS ? 8 : GBTI_MAX_DIGIT_BITS;
-    gbti_keyed from = items;
-    gbti_keyed to = {spare.keys, items.payload ? spare.payload : NULL};
+    gbti_sort_items from = items;
+    gbti_sort_items to = {spare.keys, items.payload ? spare.payload : NULL};
     for (uint32_t shift = 0; shift < 32; shift += digit_bits) {
         if (gbti_sort_by_digit(from, to, count, shift, (1u << digit_bits) - 1)) {
-            gbti_keyed emptied = from;
+            gbti_sort_items emptied = from;
             from = to;
             to = emptied;
         }
@@ -9068,7 +9077,7 @@ static gbt_status gbti_find_metric(const char *name, size_t length, int *kind, g
     gbti_suggestion suggestion = {name, NULL, SIZE_MAX};
     for (*kind = 0; *kind < GBTI_METRIC_COUNT; ++*kind) {
         const char *known = gbti_metric_row_of(*kind)->name;
-        if (gbti_span_is(name, length, known)) {
+        if (gbti_span_equals(name, length, known)) {
             return GBT_OK;
         }
         gbti_suggest(&suggestion, known);
@@ -9118,7 +9127,8 @@ static const char *gbti_metric_mismatch(const gbti_metric_row *row,
     if (multiclass && row->labels != GBTI_LABELS_CLASS && row->shape != GBTI_OVER_CURVES) {
         return "is multi-class; try mlogloss or merror";
     }
-    if (row->shape != GBTI_OVER_ROWS && row->shape != GBTI_OVER_RISKS && config->kind == GBTI_COX) {
+    if (row->shape != GBTI_OVER_ROWS && row->shape != GBTI_OVER_RISK_SETS &&
+        config->kind == GBTI_COX) {
         return "has times for labels";
     }
     bool of_labels = row->shape == GBTI_OVER_CURVES && !gbti_has_output_per_alpha(config->kind);
@@ -9306,12 +9316,13 @@ GBT_API gbt_matrix gbt_csc(gbt_sparse arrays, size_t rows, size_t columns) {
 /* Converting strided values to floats. */
 
 /* Where floats go: `count` of them, `stride` floats apart. */
-typedef struct gbti_run {
+typedef struct gbti_strided_floats {
     float *out;
     size_t count, stride;
-} gbti_run;
+} gbti_strided_floats;
 
-static inline void gbti_convert_typed(gbt_column from, gbt_type type, double missing, gbti_run to) {
+static inline void gbti_convert_typed(gbt_column from, gbt_type type, double missing,
+                                      gbti_strided_floats to) {
     for (size_t i = 0; i < to.count; i++) {
         const char *place = (const char *)from.values + (ptrdiff_t)i * from.stride;
         to.out[i * to.stride] = gbti_load_float(place, type, missing);
@@ -9319,7 +9330,7 @@ static inline void gbti_convert_typed(gbt_column from, gbt_type type, double mis
 }
 
 /* The commonest types get loops of their own, without a test of the type. */
-static void gbti_convert(gbt_column from, double missing, gbti_run to) {
+static void gbti_convert(gbt_column from, double missing, gbti_strided_floats to) {
     switch (from.type) {
     case GBT_F32:
         gbti_convert_typed(from, GBT_F32, missing, to);
@@ -9403,7 +9414,7 @@ static size_t gbti_stored_values(const gbt_matrix *x) {
     if (gbti_is_sparse(x) && x->rows > 0) {
         return gbti_count_entries(x, 0, gbti_line_count(x));
     }
-    return gbti_product(x->rows, x->columns);
+    return gbti_saturating_mul(x->rows, x->columns);
 }
 
 static const char *gbti_line_noun(const gbt_matrix *x) {
@@ -9482,7 +9493,8 @@ static inline size_t gbti_seek_entry(const gbt_matrix *x, size_t line, size_t in
 }
 
 /* Writes a line's entries from index `first` on, as far as `to` reaches. */
-static void gbti_scatter_line(const gbt_matrix *x, size_t line, size_t first, gbti_run to) {
+static void gbti_scatter_line(const gbt_matrix *x, size_t line, size_t first,
+                              gbti_strided_floats to) {
     size_t end = gbti_line_start(x, line + 1);
     for (size_t entry = gbti_seek_entry(x, line, first); entry < end; entry++) {
         size_t place = gbti_entry_index(x, entry) - first;
@@ -9504,9 +9516,9 @@ static void gbti_scatter_window(const gbt_matrix *x, gbti_window window, float *
     size_t first_line = by_rows ? window.first_row : window.first_column;
     size_t first_index = by_rows ? window.first_column : window.first_row;
     size_t lines = by_rows ? window.rows : window.columns;
-    gbti_run row = {out, window.columns, 1};
-    gbti_run column = {out, window.rows, window.columns};
-    gbti_run to = by_rows ? row : column;
+    gbti_strided_floats row = {out, window.columns, 1};
+    gbti_strided_floats column = {out, window.rows, window.columns};
+    gbti_strided_floats to = by_rows ? row : column;
     for (size_t i = 0; window.rows > 0 && i < lines; i++) {
         to.out = out + (by_rows ? i * window.columns : i);
         gbti_scatter_line(x, first_line + i, first_index, to);
@@ -9581,19 +9593,19 @@ static inline bool gbti_bitmap_has(const uint8_t *bitmap, size_t bit) {
     return (bitmap[bit / 8] >> (bit % 8)) & 1;
 }
 
-static inline bool gbti_batch_is_filled(const gbti_batch_column *from, size_t row) {
+static inline bool gbti_batch_is_valid(const gbti_batch_column *from, size_t row) {
     return !from->filled || gbti_bitmap_has(from->filled, from->first_bit + row);
 }
 
 static void gbti_read_batch_column(const gbti_batch_column *from, size_t first, double missing,
-                                   gbti_run to) {
+                                   gbti_strided_floats to) {
     /* A batch without rows may have no buffers. */
     gbt_column column = to.count > 0 ? gbti_column_from(from->column, first) : from->column;
     if (!from->codes) {
         gbti_convert(column, missing, to);
     }
     for (size_t i = 0; (from->filled || from->codes) && i < to.count; i++) {
-        if (!gbti_batch_is_filled(from, first + i)) {
+        if (!gbti_batch_is_valid(from, first + i)) {
             to.out[i * to.stride] = gbti_nan();
         } else if (from->codes) {
             to.out[i * to.stride] = from->codes[gbti_load_integer(column.values, column.type, i)];
@@ -9633,7 +9645,7 @@ static void gbti_copy_batches_window(const gbt_matrix *x, gbti_window window, fl
         size_t first = row - gbti_batch_start(batches, batch);
         size_t count = gbti_min(end, batches->ends[batch]) - row;
         for (size_t i = 0; i < window.columns; i++) {
-            gbti_run to = {out + i, count, window.columns};
+            gbti_strided_floats to = {out + i, count, window.columns};
             gbti_batch_column from = gbti_column_of_batch(x, batch, window.first_column + i);
             gbti_read_batch_column(&from, first, x->missing, to);
         }
@@ -9674,8 +9686,8 @@ static gbti_batch_column gbti_column_of_span(const gbt_matrix *x, const gbti_row
 /* Checking a matrix, and reading its values as floats. */
 
 /* Rows are numbered in 32 bits, and a node keeps three flags beside its feature. */
-#define GBTI_MOST_ROWS 0x7fffffffu
-#define GBTI_MOST_COLUMNS GBTI_FEATURE_MASK
+#define GBTI_MAX_ROWS 0x7fffffffu
+#define GBTI_MAX_COLUMNS GBTI_FEATURE_MASK
 
 /* Values that overlap come from a stride that was counted in items and not in bytes. */
 static bool gbti_stride_overlaps(ptrdiff_t stride, gbt_type type, size_t count) {
@@ -9733,9 +9745,9 @@ static gbt_status gbti_check_matrix_device(const gbt_matrix *x, gbt_error *error
 /* Accepts a matrix on any device. It takes constant time for a dense matrix, and one pass over the
  * indices of a sparse one. */
 static gbt_status gbti_matrix_check_anywhere(const gbt_matrix *x, gbt_error *error) {
-    if (x->columns == 0 || x->columns > GBTI_MOST_COLUMNS) {
+    if (x->columns == 0 || x->columns > GBTI_MAX_COLUMNS) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "the matrix has %zu columns; it needs 1 to %u",
-                         x->columns, GBTI_MOST_COLUMNS);
+                         x->columns, GBTI_MAX_COLUMNS);
     }
     if ((unsigned)x->layout > GBT_LAYOUT_ARROW || !gbti_is_type(x->type)) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT,
@@ -9783,8 +9795,9 @@ static void gbti_convert_by_columns(const gbt_matrix *x, gbti_window window, flo
     for (size_t done = 0; done < window.rows; done += GBTI_CONVERTED_ROWS) {
         for (size_t i = 0; i < window.columns; i++) {
             gbt_column column = gbti_matrix_column(x, window.first_column + i);
-            gbti_run to = {out + done * window.columns + i,
-                           gbti_min(GBTI_CONVERTED_ROWS, window.rows - done), window.columns};
+            gbti_strided_floats to = {out + done * window.columns + i,
+                                      gbti_min(GBTI_CONVERTED_ROWS, window.rows - done),
+                                      window.columns};
             gbti_convert(gbti_column_from(column, window.first_row + done), x->missing, to);
         }
     }
@@ -9795,7 +9808,7 @@ static void gbti_convert_by_rows(const gbt_matrix *x, gbti_window window, float 
     for (size_t i = 0; i < window.rows; i++) {
         gbt_column row = gbti_column_from(first, window.first_row + i);
         row.stride = x->column_stride;
-        gbti_run to = {out + i * window.columns, window.columns, 1};
+        gbti_strided_floats to = {out + i * window.columns, window.columns, 1};
         gbti_convert(row, x->missing, to);
     }
 }
@@ -9829,7 +9842,7 @@ static void gbti_convert_window(const gbt_matrix *x, gbti_window window, float *
 }
 
 /* Whether the rows can be used in place, as arrays of floats with NaN for missing. */
-static inline bool gbti_is_plain(const gbt_matrix *x) {
+static inline bool gbti_is_row_major_floats(const gbt_matrix *x) {
     size_t misalignment = ((uintptr_t)x->values | (size_t)x->row_stride) % sizeof(float);
     return x->layout == GBT_LAYOUT_DENSE && x->type == GBT_F32 && misalignment == 0 &&
            x->column_stride == (ptrdiff_t)sizeof(float) && x->row_stride >= 0 &&
@@ -9846,7 +9859,7 @@ typedef struct gbti_tile {
  * which has room for it. Converting rounds, so it needs the standard floating-point mode. */
 static inline gbti_tile gbti_matrix_tile(const gbt_matrix *x, gbti_window window, float *scratch) {
     gbti_tile tile = {scratch, window.columns};
-    if (gbti_is_plain(x)) {
+    if (gbti_is_row_major_floats(x)) {
         tile.stride = (size_t)x->row_stride / sizeof(float);
         tile.values =
             (const float *)x->values + window.first_row * tile.stride + window.first_column;
@@ -10192,7 +10205,7 @@ static inline gbti_feature_label gbti_label_feature(const gbti_schema *schema, s
     return label;
 }
 
-static int gbti_compare_texts(const void *a, const void *b) {
+static int gbti_compare_name_pointers(const void *a, const void *b) {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
@@ -10213,7 +10226,7 @@ static gbt_status gbti_check_names(gbti_heap *heap, const char *const *names, si
     if (!sorted) {
         return gbti_out_of_memory(heap, error);
     }
-    qsort(sorted, count, sizeof *sorted, gbti_compare_texts);
+    qsort(sorted, count, sizeof *sorted, gbti_compare_name_pointers);
     for (size_t i = 1; i < count; i++) {
         if (gbti_same_string(sorted[i - 1], sorted[i])) {
             return gbti_fail(error, GBT_ERROR_DATA, "%s: \"%s\" stands twice", what, sorted[i]);
@@ -10231,7 +10244,7 @@ static gbt_status gbti_copy_names(gbti_heap *heap, const char *const **names, si
     }
     GBTI_TRY(gbti_require(*names, what, error));
     GBTI_TRY(gbti_check_names(heap, *names, count, what, error));
-    *names = gbti_copy_texts(heap, *names, count);
+    *names = gbti_copy_strings(heap, *names, count);
     return *names ? GBT_OK : gbti_out_of_memory(heap, error);
 }
 
@@ -10275,9 +10288,9 @@ static gbt_status gbti_schema_own(gbti_heap *heap, gbti_schema *schema, gbt_erro
     if (!schema->features) {
         return GBT_OK;
     }
-    GBTI_TRY(GBTI_OWN(heap, schema->features, schema->feature_count, error));
-    GBTI_TRY(GBTI_OWN(heap, schema->frame_types, schema->feature_count, error));
-    GBTI_TRY(GBTI_OWN(heap, schema->category_states, schema->feature_count, error));
+    GBTI_TRY(GBTI_DUPLICATE(heap, schema->features, schema->feature_count, error));
+    GBTI_TRY(GBTI_DUPLICATE(heap, schema->frame_types, schema->feature_count, error));
+    GBTI_TRY(GBTI_DUPLICATE(heap, schema->category_states, schema->feature_count, error));
     GBTI_TRY(gbti_copy_feature_names(heap, schema, error));
     for (size_t i = 0; i < schema->feature_count; i++) {
         GBTI_TRY(gbti_copy_categories(heap, schema, i, error));
@@ -10291,14 +10304,14 @@ static gbt_status gbti_schema_own(gbti_heap *heap, gbti_schema *schema, gbt_erro
 /* Finding where each query starts, from a query id per row. */
 
 /* A row and its sort key. */
-typedef struct gbti_ranked_row {
+typedef struct gbti_keyed_row {
     uint64_t key;
     uint32_t row;
-} gbti_ranked_row;
+} gbti_keyed_row;
 
-static int gbti_compare_ranked_rows(const void *first, const void *second) {
-    const gbti_ranked_row *a = (const gbti_ranked_row *)first;
-    const gbti_ranked_row *b = (const gbti_ranked_row *)second;
+static int gbti_compare_keyed_rows(const void *first, const void *second) {
+    const gbti_keyed_row *a = (const gbti_keyed_row *)first;
+    const gbti_keyed_row *b = (const gbti_keyed_row *)second;
     if (a->key != b->key) {
         return a->key < b->key ? -1 : 1;
     }
@@ -10307,7 +10320,7 @@ static int gbti_compare_ranked_rows(const void *first, const void *second) {
 
 static gbt_status gbti_check_queries_are_contiguous(gbti_heap *heap, const gbti_meta_info *info,
                                                     const int64_t *ids, gbt_error *error) {
-    gbti_ranked_row *runs = GBTI_NEW(heap, gbti_ranked_row, info->queries);
+    gbti_keyed_row *runs = GBTI_NEW(heap, gbti_keyed_row, info->queries);
     if (!runs) {
         return gbti_out_of_memory(heap, error);
     }
@@ -10315,7 +10328,7 @@ static gbt_status gbti_check_queries_are_contiguous(gbti_heap *heap, const gbti_
         runs[i].row = info->query_starts[i];
         runs[i].key = (uint64_t)ids[runs[i].row];
     }
-    qsort(runs, info->queries, sizeof *runs, gbti_compare_ranked_rows);
+    qsort(runs, info->queries, sizeof *runs, gbti_compare_keyed_rows);
     for (size_t i = 1; i < info->queries; i++) {
         if (runs[i].key == runs[i - 1].key) {
             return gbti_fail(error, GBT_ERROR_DATA,
@@ -10358,11 +10371,11 @@ static gbt_status gbti_find_queries(gbti_heap *heap, gbti_meta_info *info, const
 
 /* Memory to sort rows: a key and a row number for each, and a second buffer for the radix sort. */
 typedef struct gbti_row_sorter {
-    gbti_keyed items, spare;
+    gbti_sort_items items, spare;
 } gbti_row_sorter;
 
-static gbt_status gbti_take_row_sorter(gbti_heap *heap, size_t count, gbti_row_sorter *sorter,
-                                       gbt_error *error) {
+static gbt_status gbti_alloc_row_sorter(gbti_heap *heap, size_t count, gbti_row_sorter *sorter,
+                                        gbt_error *error) {
     uint32_t *memory = (uint32_t *)gbti_alloc(heap, count, 4 * sizeof *memory);
     if (!memory) {
         return gbti_out_of_memory(heap, error);
@@ -10412,8 +10425,8 @@ static gbt_status gbti_append_attribute(gbti_heap *heap, gbti_attribute_list *li
                                         gbt_attribute attribute, gbt_error *error) {
     GBTI_TRY(gbti_require(attribute.name, "an attribute's name", error));
     GBTI_TRY(gbti_require(attribute.value, "an attribute's value", error));
-    GBTI_TRY(gbti_own_text(heap, &attribute.name, error));
-    GBTI_TRY(gbti_own_text(heap, &attribute.value, error));
+    GBTI_TRY(gbti_duplicate_string(heap, &attribute.name, error));
+    GBTI_TRY(gbti_duplicate_string(heap, &attribute.value, error));
     GBTI_TRY(GBTI_RESERVE(heap, list->items, list->count + 1, error));
     list->items[list->count++] = attribute;
     return GBT_OK;
@@ -10490,8 +10503,8 @@ static gbt_status gbti_copy_cuts_of_bins(gbti_heap *heap, const gbti_schema *sch
 
 /* Replaces the borrowed arrays of `cuts` with copies on `heap`. */
 static gbt_status gbti_duplicate_cuts(gbti_heap *heap, gbti_cuts *cuts, gbt_error *error) {
-    GBTI_TRY(GBTI_OWN(heap, cuts->starts, cuts->features + 1, error));
-    return GBTI_OWN(heap, cuts->values, cuts->starts[cuts->features], error);
+    GBTI_TRY(GBTI_DUPLICATE(heap, cuts->starts, cuts->features + 1, error));
+    return GBTI_DUPLICATE(heap, cuts->values, cuts->starts[cuts->features], error);
 }
 
 /* ======== data/pick_rows.c ======== */
@@ -10514,9 +10527,9 @@ static void gbti_gather_row_bytes(gbti_row_list list, const void *from, ptrdiff_
 static gbt_status gbti_pick_dense_rows(gbti_heap *heap, gbti_row_list list, const gbt_matrix *x,
                                        gbt_matrix *picked, gbt_error *error) {
     size_t size = gbti_type_size(x->type);
-    size_t row_bytes = gbti_product(x->columns, size);
+    size_t row_bytes = gbti_saturating_mul(x->columns, size);
     char *values = NULL;
-    GBTI_TRY(GBTI_RESERVE(heap, values, gbti_product(list.count, row_bytes), error));
+    GBTI_TRY(GBTI_RESERVE(heap, values, gbti_saturating_mul(list.count, row_bytes), error));
     size_t run = x->column_stride == (ptrdiff_t)size ? x->columns : 1;
     for (size_t column = 0; column < x->columns; column += run) {
         gbti_gather_row_bytes(list, gbti_matrix_column(x, column).values, x->row_stride, run * size,
@@ -10535,7 +10548,7 @@ static gbt_status gbti_pick_column_rows(gbti_heap *heap, gbti_row_list list, con
         gbt_column from = gbti_matrix_column(x, i);
         size_t size = gbti_type_size(from.type);
         char *values = NULL;
-        GBTI_TRY(GBTI_RESERVE(heap, values, gbti_product(list.count, size), error));
+        GBTI_TRY(GBTI_RESERVE(heap, values, gbti_saturating_mul(list.count, size), error));
         gbti_gather_row_bytes(list, from.values, from.stride, size, values, size);
         gbt_column to = {values, from.type, (ptrdiff_t)size};
         columns[i] = to;
@@ -10563,7 +10576,7 @@ static double gbti_batch_value(const gbt_matrix *x, size_t row, size_t column) {
     gbti_row_span span = gbti_row_span_at(x, row);
     gbti_batch_column from = gbti_column_of_span(x, &span, column);
     float value = 0;
-    gbti_run to = {&value, 1, 1};
+    gbti_strided_floats to = {&value, 1, 1};
     gbti_read_batch_column(&from, span.first, x->missing, to);
     if (gbti_is_missing(value) || !gbti_is_wide_batch_column(&from)) {
         return value;
@@ -10659,8 +10672,8 @@ static gbt_status gbti_pick_sparse_rows(gbti_heap *heap, gbti_row_list list, con
     uint64_t total = picker.starts[list.count + 1];
     size_t entries = total < SIZE_MAX ? (size_t)total : SIZE_MAX;
     GBTI_TRY(GBTI_RESERVE(heap, picker.indices, entries, error));
-    GBTI_TRY(
-        GBTI_RESERVE(heap, picker.values, gbti_product(entries, gbti_type_size(x->type)), error));
+    GBTI_TRY(GBTI_RESERVE(heap, picker.values,
+                          gbti_saturating_mul(entries, gbti_type_size(x->type)), error));
     gbti_pick_entries(&picker);
     gbti_free(heap, picker.first_place);
     gbti_free(heap, picker.next_place);
@@ -10731,7 +10744,7 @@ static gbt_status gbti_copy_finite(gbti_heap *heap, const float **values, size_t
     if (!given) {
         return GBT_OK;
     }
-    float *copy = GBTI_NEW(heap, float, gbti_product(rows, columns));
+    float *copy = GBTI_NEW(heap, float, gbti_saturating_mul(rows, columns));
     if (!copy) {
         return gbti_out_of_memory(heap, error);
     }
@@ -10776,7 +10789,7 @@ static gbt_status gbti_copy_upper_bounds(gbti_heap *heap, gbti_meta_info *info, 
         }
     }
     info->label_upper = bounds;
-    return GBTI_OWN(heap, info->label_upper, info->rows, error);
+    return GBTI_DUPLICATE(heap, info->label_upper, info->rows, error);
 }
 
 static gbt_status gbti_data_fill(gbt_data *data, const gbt_data_options *options,
@@ -10812,9 +10825,9 @@ static gbt_status gbti_data_fill(gbt_data *data, const gbt_data_options *options
 
 static gbt_status gbti_check_data_rows(size_t rows, const float *labels, bool is_share,
                                        gbt_error *error) {
-    if ((rows == 0 && !is_share) || rows > GBTI_MOST_ROWS) {
+    if ((rows == 0 && !is_share) || rows > GBTI_MAX_ROWS) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "the matrix has %zu rows; data needs 1 to %u",
-                         rows, GBTI_MOST_ROWS);
+                         rows, GBTI_MAX_ROWS);
     }
     return rows > 0 ? gbti_require(labels, "labels", error) : GBT_OK;
 }
@@ -10845,7 +10858,7 @@ static gbt_data *gbti_new_data(const gbt_matrix *x, const float *labels,
 /* Copies the parts of the matrix that the data does not borrow. */
 static gbt_status gbti_copy_matrix_parts(gbti_heap *heap, gbt_matrix *x, gbt_error *error) {
     GBTI_TRY(gbti_download_if_sparse(heap, x, error));
-    return x->layout == GBT_LAYOUT_COLUMNS ? GBTI_OWN(heap, x->column_list, x->columns, error)
+    return x->layout == GBT_LAYOUT_COLUMNS ? GBTI_DUPLICATE(heap, x->column_list, x->columns, error)
                                            : GBT_OK;
 }
 
@@ -10855,7 +10868,7 @@ GBT_API gbt_data *gbt_data_create(gbt_matrix x, const float *labels,
     memset(&defaults, 0, sizeof defaults);
     gbti_clear_error(error);
     /* Too many rows are refused below, before a sparse matrix's starts would be read. */
-    if (x.rows <= GBTI_MOST_ROWS && gbti_matrix_check_anywhere(&x, error) != GBT_OK) {
+    if (x.rows <= GBTI_MAX_ROWS && gbti_matrix_check_anywhere(&x, error) != GBT_OK) {
         return NULL;
     }
     gbt_data *data = gbti_new_data(&x, labels, options ? options : &defaults, error);
@@ -10914,21 +10927,21 @@ static gbt_status gbti_find_category_limits(gbti_heap *heap, const gbti_schema *
     GBTI_TRY(GBTI_CALLOC(heap, limits, schema->feature_count, error));
     for (size_t i = 0; i < schema->feature_count; i++) {
         gbt_feature feature = gbti_schema_feature(schema, i);
-        if (feature.category_count > GBTI_MOST_BINS) {
+        if (feature.category_count > GBTI_MAX_BINS) {
             return gbti_fail(error, GBT_ERROR_DATA, "%s has %zu categories; training takes %u",
                              gbti_label_feature(schema, i).text, feature.category_count,
-                             GBTI_MOST_BINS);
+                             GBTI_MAX_BINS);
         }
         if (feature.kind == GBT_CATEGORICAL) {
-            limits[i] = feature.category_count ? (uint32_t)feature.category_count : GBTI_MOST_BINS;
+            limits[i] = feature.category_count ? (uint32_t)feature.category_count : GBTI_MAX_BINS;
         }
     }
     *found = limits;
     return GBT_OK;
 }
 
-static gbt_status gbti_refuse_cell(const gbti_schema *schema, uint32_t limit, size_t row,
-                                   size_t column, float value, gbt_error *error) {
+static gbt_status gbti_refuse_feature_value(const gbti_schema *schema, uint32_t limit, size_t row,
+                                            size_t column, float value, gbt_error *error) {
     gbti_feature_label label = gbti_label_feature(schema, column);
     if (!gbti_is_finite(value)) {
         return gbti_fail(error, GBT_ERROR_DATA,
@@ -10942,8 +10955,9 @@ static gbt_status gbti_refuse_cell(const gbti_schema *schema, uint32_t limit, si
 
 /* Fails at the first bad value. Without `limits`, any finite one is good. Messages count rows
  * from `first_row`. */
-static gbt_status gbti_check_cells(gbti_heap *heap, const gbti_schema *schema, const gbt_matrix *x,
-                                   const uint32_t *limits, size_t first_row, gbt_error *error) {
+static gbt_status gbti_check_feature_values(gbti_heap *heap, const gbti_schema *schema,
+                                            const gbt_matrix *x, const uint32_t *limits,
+                                            size_t first_row, gbt_error *error) {
     gbti_row_reader reader;
     GBTI_TRY(gbti_open_rows(heap, x, &reader, error));
     gbti_row_entries entries = reader.entries;
@@ -10952,8 +10966,8 @@ static gbt_status gbti_check_cells(gbti_heap *heap, const gbti_schema *schema, c
         for (size_t i = 0; i < count; i++) {
             uint32_t limit = limits ? limits[entries.columns[i]] : 0;
             if (!gbti_is_trainable(entries.values[i], limit > 0, limit)) {
-                return gbti_refuse_cell(schema, limit, first_row + row, entries.columns[i],
-                                        entries.values[i], error);
+                return gbti_refuse_feature_value(schema, limit, first_row + row, entries.columns[i],
+                                                 entries.values[i], error);
             }
         }
     }
@@ -10973,20 +10987,20 @@ static uint64_t gbti_digest(uint64_t digest, const void *bytes, size_t size) {
     return gbti_draw(digest, size);
 }
 
-static uint64_t gbti_digest_text(uint64_t digest, const char *string) {
+static uint64_t gbti_digest_string(uint64_t digest, const char *string) {
     return string ? gbti_digest(digest, string, strlen(string)) : ~digest;
 }
 
 static uint64_t gbti_digest_strings(uint64_t digest, const char *const *strings, size_t count) {
     for (size_t i = 0; strings && i < count; i++) {
-        digest = gbti_digest_text(digest, strings[i]);
+        digest = gbti_digest_string(digest, strings[i]);
     }
     return digest;
 }
 
 /* Sets `*differing` to the first of the digests that is not rank 0's, or to `count`. */
-static gbt_status gbti_find_odd_digest(const gbti_context *ctx, const uint64_t *digests,
-                                       size_t count, size_t *differing, gbt_error *error) {
+static gbt_status gbti_find_differing_digest(const gbti_context *ctx, const uint64_t *digests,
+                                             size_t count, size_t *differing, gbt_error *error) {
     int64_t *first = NULL;
     GBTI_TRY(GBTI_CALLOC(ctx->heap, first, count, error));
     if (gbti_comm_rank(ctx->comm) == 0) {
@@ -11001,15 +11015,16 @@ static gbt_status gbti_find_odd_digest(const gbti_context *ctx, const uint64_t *
     return GBT_OK;
 }
 
-static gbt_status gbti_refuse_odd_rank(gbt_status status, const char *what, gbt_error *error) {
+static gbt_status gbti_refuse_differing_rank(gbt_status status, const char *what,
+                                             gbt_error *error) {
     return gbti_fail(error, status, "%s is not the same as on rank 0", what);
 }
 
 static gbt_status gbti_agree_on(const gbti_context *ctx, uint64_t digest, gbt_status status,
                                 const char *what, gbt_error *error) {
     size_t differing = 0;
-    GBTI_TRY(gbti_find_odd_digest(ctx, &digest, 1, &differing, error));
-    return differing == 0 ? gbti_refuse_odd_rank(status, what, error) : GBT_OK;
+    GBTI_TRY(gbti_find_differing_digest(ctx, &digest, 1, &differing, error));
+    return differing == 0 ? gbti_refuse_differing_rank(status, what, error) : GBT_OK;
 }
 
 static gbt_status gbti_agree_on_columns(const gbti_context *ctx, const gbt_data *data,
@@ -11024,10 +11039,10 @@ static gbt_status gbti_agree_on_columns(const gbti_context *ctx, const gbt_data 
         gbt_feature feature = gbti_schema_feature(schema, i);
         float weight = data->feature_weights ? data->feature_weights[i] : -1;
         uint64_t digest = gbti_draw(gbti_float_bits(weight), (uint64_t)feature.kind);
-        digest = gbti_digest_text(digest, feature.name);
+        digest = gbti_digest_string(digest, feature.name);
         digests[i] = gbti_digest_strings(digest, feature.categories, feature.category_count);
     }
-    GBTI_TRY(gbti_find_odd_digest(ctx, digests, count, &differing, error));
+    GBTI_TRY(gbti_find_differing_digest(ctx, digests, count, &differing, error));
     gbti_free(ctx->heap, digests);
     if (differing < count) {
         return gbti_fail(error, GBT_ERROR_DATA,
@@ -11140,7 +11155,7 @@ static gbt_status gbti_agree_on_data(const gbti_context *ctx, const gbt_data *da
     2u /* the latest; a model that needs none of its additions is written as 1 */
 
 /* Far more than any model has, yet few enough that a damaged count cannot allocate gigabytes. */
-#define GBTI_MOST_OUTPUTS 1048576u
+#define GBTI_MAX_OUTPUTS 1048576u
 
 /* The 32-bit words of the header. */
 enum {
@@ -11169,7 +11184,7 @@ enum {
 };
 
 #define GBTI_FLAT_IS_LINEAR 1u
-#define GBTI_FLAT_IS_DESCRIBED 2u /* its features have records */
+#define GBTI_FLAT_HAS_FEATURES 2u /* its features have records */
 #define GBTI_FLAT_HAS_NAMES 4u    /* and names */
 #define GBTI_FLAT_VERSION_1_FLAGS 7u
 
@@ -11265,8 +11280,8 @@ static uint64_t gbti_flat_section_size(const uint32_t *header, int section) {
         {GBTI_FLAT_NODES, 0, 0, 0},
         {GBTI_FLAT_EXTRA_BYTES, 1, 0, 0},
         {GBTI_FLAT_STATISTICS, GBTI_WORD_SIZE, 0, 0},
-        {GBTI_FLAT_FEATURES, GBTI_FLAT_FEATURE_SIZE, GBTI_FLAT_IS_DESCRIBED,
-         GBTI_FLAT_IS_DESCRIBED},
+        {GBTI_FLAT_FEATURES, GBTI_FLAT_FEATURE_SIZE, GBTI_FLAT_HAS_FEATURES,
+         GBTI_FLAT_HAS_FEATURES},
         {GBTI_FLAT_NODES, GBTI_DOUBLE_SIZE / 2, GBTI_COMPARES_DOUBLES, GBTI_COMPARES_DOUBLES},
         {GBTI_FLAT_MISSING, GBTI_FLAT_MISSING_SIZE, 0, 0},
     };
@@ -11438,7 +11453,7 @@ static const uint8_t *gbti_check_flat_header(const gbti_flat *flat) {
     static const uint32_t words_and_limits[][3] = {
         {GBTI_FLAT_FLAGS, 0, GBTI_FLAT_VERSION_1_FLAGS | GBTI_LIGHTGBM_FLAGS},
         {GBTI_FLAT_FEATURES, 1, GBTI_FEATURE_MASK},
-        {GBTI_FLAT_OUTPUTS, 1, GBTI_MOST_OUTPUTS},
+        {GBTI_FLAT_OUTPUTS, 1, GBTI_MAX_OUTPUTS},
         {GBTI_FLAT_ROUNDS, 0, INT32_MAX},
         {GBTI_FLAT_PARALLEL_TREES, 1, INT32_MAX},
         {GBTI_FLAT_LEFT_WIDTH, 1, GBTI_FLAT_MAX_LEFT_WIDTH},
@@ -11473,7 +11488,7 @@ static const uint8_t *gbti_check_flat_strings(const gbti_flat *flat) {
     const uint32_t *header = flat->header;
     uint64_t categories = 0;
     for (uint32_t f = 0;
-         gbti_flat_is(flat, GBTI_FLAT_IS_DESCRIBED) && f < header[GBTI_FLAT_FEATURES]; f++) {
+         gbti_flat_is(flat, GBTI_FLAT_HAS_FEATURES) && f < header[GBTI_FLAT_FEATURES]; f++) {
         categories += gbti_word_at(gbti_flat_feature_record(flat, f));
     }
     uint32_t strings = 0;
@@ -11936,7 +11951,7 @@ GBT_API gbt_feature gbt_model_feature(const gbt_model *model, size_t index) {
     if (gbti_flat_is(flat, GBTI_FLAT_HAS_NAMES)) {
         feature.name = gbti_flat_string(flat, (size_t)gbti_flat_first_name(flat) + index);
     }
-    if (gbti_flat_is(flat, GBTI_FLAT_IS_DESCRIBED)) {
+    if (gbti_flat_is(flat, GBTI_FLAT_HAS_FEATURES)) {
         feature.kind = gbti_flat_feature_kind(flat, index);
     }
     return feature;
@@ -12173,8 +12188,8 @@ static gbt_status gbti_model_set_attribute(gbt_model *model, const char *name, c
     gbti_heap *heap = &model->heap;
     GBTI_TRY(GBTI_RESERVE(heap, model->attributes, model->attribute_count + 1, error));
     gbt_attribute copy = {name, value};
-    GBTI_TRY(gbti_own_text(heap, &copy.name, error));
-    GBTI_TRY(gbti_own_text(heap, &copy.value, error));
+    GBTI_TRY(gbti_duplicate_string(heap, &copy.name, error));
+    GBTI_TRY(gbti_duplicate_string(heap, &copy.value, error));
     size_t index = gbti_attribute_lower_bound(model, name);
     if (!gbt_model_attribute(model, name)) {
         if (model->attribute_count == GBTI_MAX_ATTRIBUTES) {
@@ -12541,7 +12556,7 @@ static int64_t gbti_category_integer(const char *name) {
 
 /* Whether each name is an integer in canonical form followed by `suffix`. "07" and "+7" are not,
  * since they would read back as different names. */
-static bool gbti_names_spell_integers(const gbt_feature *feature, const char *suffix) {
+static bool gbti_names_are_integers(const gbt_feature *feature, const char *suffix) {
     for (size_t code = 0; code < feature->category_count; code++) {
         const char *name = feature->categories[code];
         char text[GBTI_INTEGER_TEXT_SIZE];
@@ -12566,8 +12581,8 @@ static gbt_status gbti_own_frame_types(gbt_model *model, uint8_t **types, gbt_er
 
 /* For a categorical feature whose names came without a type. */
 static uint8_t gbti_infer_category_type(const gbt_feature *feature) {
-    bool integers = gbti_names_spell_integers(feature, "") ||
-                    gbti_names_spell_integers(feature, GBTI_WHOLE_FLOAT_SUFFIX);
+    bool integers = gbti_names_are_integers(feature, "") ||
+                    gbti_names_are_integers(feature, GBTI_WHOLE_FLOAT_SUFFIX);
     return (uint8_t)(integers ? GBTI_FRAME_INT64 : GBTI_FRAME_PLAIN);
 }
 
@@ -12816,16 +12831,17 @@ static inline size_t gbti_coefficient_count(const gbt_model *model) {
 }
 
 /* Copies all but the rounds into a fresh model. */
-static gbt_status gbti_model_copy_head(gbt_model *to, const gbt_model *from, gbt_error *error) {
+static gbt_status gbti_model_copy_without_rounds(gbt_model *to, const gbt_model *from,
+                                                 gbt_error *error) {
     to->schema = from->schema;
     to->objective = from->objective;
     to->conventions = from->conventions;
     to->parallel_trees = from->parallel_trees;
     GBTI_TRY(gbti_schema_own(&to->heap, &to->schema, error));
     to->base_scores = from->base_scores;
-    GBTI_TRY(GBTI_OWN(&to->heap, to->base_scores, from->objective.outputs, error));
+    GBTI_TRY(GBTI_DUPLICATE(&to->heap, to->base_scores, from->objective.outputs, error));
     to->coefficients = from->coefficients;
-    GBTI_TRY(GBTI_OWN(&to->heap, to->coefficients, gbti_coefficient_count(from), error));
+    GBTI_TRY(GBTI_DUPLICATE(&to->heap, to->coefficients, gbti_coefficient_count(from), error));
     for (size_t i = 0; i < from->attribute_count; i++) {
         const gbt_attribute *attribute = &from->attributes[i];
         GBTI_TRY(gbti_model_set_attribute(to, attribute->name, attribute->value, error));
@@ -12840,19 +12856,19 @@ static gbt_status gbti_begin_shallow_copy(gbt_model *copy, const gbt_model *mode
                                           gbt_error *error) {
     *copy = *model;
     copy->heap = gbti_heap_within(outer);
-    return GBTI_OWN(&copy->heap, copy->attributes, copy->attribute_count, error);
+    return GBTI_DUPLICATE(&copy->heap, copy->attributes, copy->attribute_count, error);
 }
 
 /* Copies the base scores, trees and leaves of a shallow copy, so that they can be changed. */
 static gbt_status gbti_unshare_model_values(gbt_model *copy, gbt_error *error) {
     gbti_heap *heap = &copy->heap;
     gbti_forest *forest = &copy->forest;
-    GBTI_TRY(GBTI_OWN(heap, copy->base_scores, copy->objective.outputs, error));
-    GBTI_TRY(GBTI_OWN(heap, copy->round_ends, copy->round_count, error));
-    GBTI_TRY(GBTI_OWN(heap, forest->trees, forest->tree_count, error));
-    GBTI_TRY(GBTI_OWN(heap, forest->nodes, forest->node_count, error));
-    GBTI_TRY(GBTI_OWN(heap, forest->stats, forest->node_count, error));
-    return GBTI_OWN(heap, forest->leaf_values, forest->leaf_value_count, error);
+    GBTI_TRY(GBTI_DUPLICATE(heap, copy->base_scores, copy->objective.outputs, error));
+    GBTI_TRY(GBTI_DUPLICATE(heap, copy->round_ends, copy->round_count, error));
+    GBTI_TRY(GBTI_DUPLICATE(heap, forest->trees, forest->tree_count, error));
+    GBTI_TRY(GBTI_DUPLICATE(heap, forest->nodes, forest->node_count, error));
+    GBTI_TRY(GBTI_DUPLICATE(heap, forest->stats, forest->node_count, error));
+    return GBTI_DUPLICATE(heap, forest->leaf_values, forest->leaf_value_count, error);
 }
 
 /* ======== model/intercepts.c ======== */
@@ -12981,7 +12997,7 @@ static float gbti_folded_value(const gbt_model *model, const gbti_first_trees *f
     const float *weights = first->originals + model->objective.outputs;
     const float *values = weights + model->objective.outputs;
     uint32_t output = first->leaves[leaf].output;
-    float intercept = gbti_undo_link(gbti_model_link(model), first->originals, output);
+    float intercept = gbti_inverse_link(gbti_model_link(model), first->originals, output);
     return intercept + gbti_mulf(values[leaf], weights[output]);
 }
 
@@ -13055,7 +13071,7 @@ static bool gbti_originals_fit(const gbt_model *model, const gbti_first_trees *f
     for (uint32_t k = 0; fit && k < model->objective.outputs; k++) {
         fit = first->trees[k]->weight == 1 &&
               model->base_scores[k] == gbti_neutral_base_score(model) &&
-              gbti_is_finite(gbti_undo_link(gbti_model_link(model), first->originals, k));
+              gbti_is_finite(gbti_inverse_link(gbti_model_link(model), first->originals, k));
     }
     for (size_t i = 0; fit && i < first->leaf_count; i++) {
         fit = *first->leaves[i].value == gbti_folded_value(model, first, i);
@@ -13090,8 +13106,8 @@ static gbt_status gbti_unfold_intercepts(gbt_model *model, const char *attribute
 }
 
 /* Makes `copy` the unfolded form of `model`; see gbti_begin_shallow_copy. */
-static gbt_status gbti_draft_unfolded(gbt_model *copy, const gbt_model *model, gbti_heap *outer,
-                                      gbt_error *error) {
+static gbt_status gbti_shallow_copy_unfolded(gbt_model *copy, const gbt_model *model,
+                                             gbti_heap *outer, gbt_error *error) {
     GBTI_TRY(gbti_begin_shallow_copy(copy, model, outer, error));
     if (!gbt_model_attribute(model, GBTI_INTERCEPTS_ATTRIBUTE)) {
         return GBT_OK;
@@ -13101,8 +13117,8 @@ static gbt_status gbti_draft_unfolded(gbt_model *copy, const gbt_model *model, g
 }
 
 /* The last step in making a trained model. */
-static inline gbt_status gbti_settle_intercepts(gbt_model *model, bool had_base_margins,
-                                                gbt_error *error) {
+static inline gbt_status gbti_finalize_intercepts(gbt_model *model, bool had_base_margins,
+                                                  gbt_error *error) {
     gbti_model_remove_attribute(model, GBTI_MARGINS_ATTRIBUTE);
     gbti_model_remove_attribute(model, GBTI_KEEP_INTERCEPTS_ATTRIBUTE);
     if (had_base_margins && gbti_needs_folding(model)) {
@@ -13771,7 +13787,7 @@ static bool gbti_is_amount_prefix(gbti_bytes letters) {
                                            "brl",   "cad",    "chf", "cny",   "dkk", "eur", "gbp",
                                            "inr",   "jpy",    "nok", "pln",   "sek", "usd"};
     /* "CA 2144" is a ticket. */
-    if (gbti_spells(letters, "CA")) {
+    if (gbti_bytes_equal(letters, "CA")) {
         return false;
     }
     for (size_t i = 0; i < GBTI_COUNT_OF(prefixes); i++) {
@@ -14217,14 +14233,14 @@ static void gbti_dictionary_sort(const gbti_dictionary *dictionary, uint32_t *or
     uint32_t *shared =
         scratch; /* the length of the prefix shared with the entry before, or `parted` */
     uint32_t *keys = scratch + count;
-    gbti_keyed spare = {scratch + 2 * count, scratch + 3 * count};
+    gbti_sort_items spare = {scratch + 2 * count, scratch + 3 * count};
     for (size_t first = 0; first + 1 < count;) {
         uint32_t depth = shared[first + 1];
         if (depth == parted) {
             first++;
             continue;
         }
-        gbti_keyed run = {keys, order + first};
+        gbti_sort_items run = {keys, order + first};
         size_t length = 0;
         do {
             keys[length] = gbti_string_sort_key(
@@ -14327,7 +14343,7 @@ typedef struct gbti_byte_buffer {
  * come as a multiple of the present size, and is negative if unknown. */
 static void *gbti_byte_buffer_extend(gbti_heap *heap, gbti_byte_buffer *buffer, size_t count,
                                      size_t item_size, double remaining) {
-    size_t more = gbti_product(count, item_size);
+    size_t more = gbti_saturating_mul(count, item_size);
     size_t size = more <= SIZE_MAX - buffer->size ? buffer->size + more : SIZE_MAX;
     if (!buffer->bytes || size > buffer->capacity) {
         /* A custom allocator has no realloc, so growing copies; small steps keep the peak low. */
@@ -15574,7 +15590,7 @@ static gbt_status gbti_table_add_attribute(gbt_table *table, const char *name, c
                                            gbt_error *error) {
     gbt_data_options *options = &table->contents.options;
     GBTI_TRY(GBTI_RESERVE(&table->heap, table->attributes, options->attribute_count + 1, error));
-    GBTI_TRY(gbti_own_text(&table->heap, &value, error));
+    GBTI_TRY(gbti_duplicate_string(&table->heap, &value, error));
     gbt_attribute attribute = {name, value};
     table->attributes[options->attribute_count++] = attribute;
     options->attributes = table->attributes;
@@ -15688,8 +15704,8 @@ static gbt_status gbti_record_string_categories(gbt_table *table, gbti_loader *l
             continue;
         }
         gbt_feature feature = gbti_schema_feature(&table->schema, column->place);
-        if (gbti_names_spell_integers(&feature, "") ||
-            gbti_names_spell_integers(&feature, GBTI_WHOLE_FLOAT_SUFFIX)) {
+        if (gbti_names_are_integers(&feature, "") ||
+            gbti_names_are_integers(&feature, GBTI_WHOLE_FLOAT_SUFFIX)) {
             gbti_attribute_put(&writer, writer.length > 0 ? "," : "[");
             gbti_attribute_put_count(&writer, column->place);
         }
@@ -15721,7 +15737,7 @@ static gbt_status gbti_table_copy_attributes(gbt_table *table, const gbt_data_op
         gbt_attribute given = options->attributes[i];
         GBTI_TRY(gbti_require(given.name, "an attribute's name", error));
         GBTI_TRY(gbti_require(given.value, "an attribute's value", error));
-        GBTI_TRY(gbti_own_text(&table->heap, &given.name, error));
+        GBTI_TRY(gbti_duplicate_string(&table->heap, &given.name, error));
         GBTI_TRY(gbti_table_add_attribute(table, given.name, given.value, error));
     }
     return GBT_OK;
@@ -15912,7 +15928,7 @@ GBT_API gbt_status gbt_table_merge_notations(gbt_table *table, const char *const
 
 #define GBTI_COUNTED_ROWS GBTI_TUNED(256, 3)
 
-static void gbti_count_category_values(gbti_table_column *column, gbti_run run) {
+static void gbti_count_category_values(gbti_table_column *column, gbti_strided_floats run) {
     for (size_t row = 0; row < run.count; row++) {
         float *value = &run.out[row * run.stride];
         if (gbti_float_bits(*value) == GBTI_UNSEEN_BITS) {
@@ -15937,8 +15953,8 @@ static void gbti_count_categories_in_rows(gbti_loader *loader, float *features, 
         for (size_t i = 0; i < loader->column_count; i++) {
             gbti_table_column *column = &loader->columns[i];
             if (gbti_is_category_feature(column)) {
-                gbti_run run = {features + first * width + column->place,
-                                gbti_min(GBTI_COUNTED_ROWS, rows - first), width};
+                gbti_strided_floats run = {features + first * width + column->place,
+                                           gbti_min(GBTI_COUNTED_ROWS, rows - first), width};
                 gbti_count_category_values(column, run);
             }
         }
@@ -15952,7 +15968,7 @@ static void gbti_count_categories_in_matrix(gbti_loader *loader, const gbt_matri
         gbti_table_column *column = &loader->columns[i];
         for (size_t first = 0; gbti_is_category_feature(column) && first < x->rows;
              first += GBTI_COUNTED_ROWS) {
-            gbti_run run = {values, gbti_min(GBTI_COUNTED_ROWS, x->rows - first), 1};
+            gbti_strided_floats run = {values, gbti_min(GBTI_COUNTED_ROWS, x->rows - first), 1};
             gbti_window window = {first, run.count, column->place, 1};
             gbti_matrix_copy_window(x, window, values);
             gbti_count_category_values(column, run);
@@ -16095,7 +16111,7 @@ static gbt_status gbti_ignore_id_columns(gbt_table *table, gbti_loader *loader,
         char position[24];
         gbti_format(position, sizeof position, "%zu", i);
         const char *name = column->name ? column->name : position;
-        GBTI_TRY(gbti_own_text(&table->heap, &name, loader->error));
+        GBTI_TRY(gbti_duplicate_string(&table->heap, &name, loader->error));
         names[contents->id_column_count++] = name;
         column->part = GBTI_PART_NONE;
         column->left_out_unasked = true;
@@ -16171,7 +16187,8 @@ static bool gbti_are_plain_decimals(const char *const *names, size_t count) {
 GBT_API void gbt_sort_categories(const char **names, size_t count) {
     if (names && count > 0) {
         bool numbers = gbti_are_plain_decimals(names, count);
-        qsort(names, count, sizeof *names, numbers ? gbti_compare_decimals : gbti_compare_texts);
+        qsort(names, count, sizeof *names,
+              numbers ? gbti_compare_decimals : gbti_compare_name_pointers);
     }
 }
 
@@ -16310,7 +16327,7 @@ static size_t gbti_column_at_position(const char *position, size_t column_count)
 /* Lists as many of the columns as the message has room for. */
 static gbt_status gbti_refuse_absent_column(const gbti_loader *loader, const char *name,
                                             const char *remedy) {
-    char list[GBTI_LONGEST_QUOTE];
+    char list[GBTI_MAX_QUOTED_LENGTH];
     size_t used = 0;
     if (!loader->columns[0].name) {
         gbti_format(list, sizeof list, "0 to %zu (or -1), since the file has no header",
@@ -17126,9 +17143,9 @@ static gbti_batches gbti_one_block(float **floats, size_t *rows) {
     return block;
 }
 
-static gbti_run gbti_values_in_block(const gbti_column_blocks *values, size_t block) {
+static gbti_strided_floats gbti_values_in_block(const gbti_column_blocks *values, size_t block) {
     size_t rows = values->blocks->ends[block] - gbti_batch_start(values->blocks, block);
-    gbti_run run = {values->blocks->floats[block] + values->place, rows, values->width};
+    gbti_strided_floats run = {values->blocks->floats[block] + values->place, rows, values->width};
     return run;
 }
 
@@ -17139,7 +17156,7 @@ typedef struct gbti_string_column {
     float *codes; /* for each entry of the dictionary */
 } gbti_string_column;
 
-static void gbti_count_string_uses(gbti_dictionary *strings, gbti_run values) {
+static void gbti_count_string_uses(gbti_dictionary *strings, gbti_strided_floats values) {
     for (size_t row = 0; row < values.count; row++) {
         float code = values.out[row * values.stride];
         if (!gbti_is_missing(code)) {
@@ -17148,7 +17165,7 @@ static void gbti_count_string_uses(gbti_dictionary *strings, gbti_run values) {
     }
 }
 
-static void gbti_recode_values(const gbti_string_column *pending, gbti_run values) {
+static void gbti_recode_values(const gbti_string_column *pending, gbti_strided_floats values) {
     for (size_t row = 0; row < values.count; row++) {
         float *dest = &values.out[row * values.stride];
         if (!gbti_is_missing(*dest)) {
@@ -17402,7 +17419,7 @@ static void gbti_mask_missing_numbers(const gbti_loader *loader, const gbti_tabl
     bool wanted = loader->missing_number_count > 0 && column->part == GBTI_PART_FEATURES &&
                   !gbti_is_string_column(column);
     for (size_t block = 0; wanted && block < column_blocks->blocks->count; block++) {
-        gbti_run run = gbti_values_in_block(column_blocks, block);
+        gbti_strided_floats run = gbti_values_in_block(column_blocks, block);
         for (size_t row = 0; row < run.count; row++) {
             float *value = &run.out[row * run.stride];
             *value = gbti_is_missing_number(loader, *value) ? gbti_nan() : *value;
@@ -17511,8 +17528,8 @@ static gbt_status gbti_take_known_schema(gbt_table *table, gbti_loader *loader) 
             continue;
         }
         if (schema->features == loader->known->features) {
-            GBTI_TRY(
-                GBTI_OWN(&loader->heap, schema->features, schema->feature_count, loader->error));
+            GBTI_TRY(GBTI_DUPLICATE(&loader->heap, schema->features, schema->feature_count,
+                                    loader->error));
         }
         schema->category_states = NULL;
         schema->features[i].categories = found[i].categories;
@@ -17688,8 +17705,8 @@ static void gbti_discard_surveyed_rows(gbti_loader *loader) {
     for (size_t i = 0; i < loader->column_count; i++) {
         gbti_table_column *column = &loader->columns[i];
         if (column->part != GBTI_PART_NONE && gbti_finds_categories(column)) {
-            gbti_run column_blocks = {gbti_value_address(loader, parts, column, 0), rows,
-                                      loader->widths[column->part]};
+            gbti_strided_floats column_blocks = {gbti_value_address(loader, parts, column, 0), rows,
+                                                 loader->widths[column->part]};
             gbti_count_string_uses(&column->strings, column_blocks);
         }
     }
@@ -17711,7 +17728,7 @@ static void gbti_discard_surveyed_rows(gbti_loader *loader) {
 static bool gbti_is_index_placeholder(const char *name) {
     gbti_bytes rest = gbti_bytes_of(name);
     if (gbti_take_prefix(&rest, "__index_level_")) {
-        return gbti_take_digits(&rest).length > 0 && gbti_spells(rest, "__");
+        return gbti_take_digits(&rest).length > 0 && gbti_bytes_equal(rest, "__");
     }
     /* Each further round trip through CSV adds "Unnamed: 0.1", "Unnamed: 0.2" and so on. */
     if (!gbti_take_prefix(&rest, GBTI_UNNAMED_INDEX)) {
@@ -17965,7 +17982,7 @@ static gbt_status gbti_name_unnamed_column(gbti_loader *loader, size_t index, bo
     if (!is_index || !gbti_is_wanted_as_feature(loader, name)) {
         gbti_format(name, sizeof name, "unnamed_%zu", index);
     }
-    loader->columns[index].name = gbti_copy_text(&loader->heap, name);
+    loader->columns[index].name = gbti_copy_string(&loader->heap, name);
     return loader->columns[index].name ? GBT_OK : gbti_out_of_memory(&loader->heap, loader->error);
 }
 
@@ -18006,7 +18023,7 @@ static gbt_status gbti_read_column_names(gbti_loader *loader, gbti_record header
         GBTI_TRY(gbti_decode_field(loader, &field));
         const char *name = field.text.start;
         loader->columns[i].name = i == first ? gbti_without_header_mark(loader, name) : name;
-        GBTI_TRY(gbti_own_text(&loader->heap, &loader->columns[i].name, loader->error));
+        GBTI_TRY(gbti_duplicate_string(&loader->heap, &loader->columns[i].name, loader->error));
     }
     return gbti_leave_out_csv_index(loader);
 }
@@ -19010,7 +19027,8 @@ static bool gbti_is_several_columns(const gbti_csv_sample *sample, size_t top, g
     }
     gbti_bytes first = gbti_trim(gbti_record_text(&sample->rows[top]));
     gbti_bytes last = gbti_trim(gbti_record_text(&sample->rows[sample->row_count - 1]));
-    bool named = gbti_known_names(sample->loader) && gbti_spells(first, known->features[0].name);
+    bool named =
+        gbti_known_names(sample->loader) && gbti_bytes_equal(first, known->features[0].name);
     return !named && runs.first_width > 1 && runs.numbers > 0 && !gbti_is_number_or_time(last);
 }
 
@@ -20162,9 +20180,9 @@ static gbt_status gbti_assemble_libsvm(gbt_table *table, gbti_loader *loader, vo
     table->schema.feature_count = columns;
     table->contents.x = gbt_csr(own, rows, columns);
     table->contents.options.query_ids = svm->has_queries ? queries : NULL;
-    table->contents.missing_cells = gbti_product(rows + loader->notes.surveyed_rows, columns) -
-                                    (size_t)starts[rows] - svm->surveyed_entries +
-                                    svm->stored_missing;
+    table->contents.missing_cells =
+        gbti_saturating_mul(rows + loader->notes.surveyed_rows, columns) - (size_t)starts[rows] -
+        svm->surveyed_entries + svm->stored_missing;
     svm->stored_missing = 0;
     table->contents.ignored_columns = gbti_max(svm->width, columns) - columns;
     return GBT_OK;
@@ -20360,7 +20378,7 @@ static gbt_status gbti_find_side_files(gbti_loader *loader, gbti_side_files *sid
 static gbt_status gbti_count_query_rows(gbti_side_files *side, gbt_error *error) {
     for (size_t i = 0; i < side->queries.count; i++) {
         double size = side->queries.values[i];
-        if (!(size >= 0 && size <= (double)(GBTI_MOST_ROWS - side->query_rows)) ||
+        if (!(size >= 0 && size <= (double)(GBTI_MAX_ROWS - side->query_rows)) ||
             size != (double)(size_t)size) {
             return gbti_fail(error, GBT_ERROR_DATA, "%s: number %zu is not a count of rows",
                              side->queries.path, i + 1);
@@ -20635,7 +20653,7 @@ static void gbti_swap_byte_order(char *items, size_t count, size_t size) {
 /* Reads a run of values that starts in `column` and `row`. */
 static gbt_status gbti_read_npy_run(gbti_loader *loader, const gbti_npy *npy,
                                     gbti_table_column *column, size_t row, const char *items,
-                                    gbti_run to) {
+                                    gbti_strided_floats to) {
     size_t step = npy->column_wise && !npy->by_columns ? npy->row_size : npy->item_size;
     gbt_column from = {items, npy->type, (ptrdiff_t)step};
     bool plain = gbti_copies_numbers_unchanged(loader, column);
@@ -20683,7 +20701,8 @@ static gbt_status gbti_read_npy_rows(gbti_loader *loader, const gbti_npy *npy, s
                 continue;
             }
             size_t first = npy->by_columns ? i * count + row : row * npy->columns + i;
-            gbti_run to = {gbti_value_address(loader, parts, column, row), npy->spans[i], 1};
+            gbti_strided_floats to = {gbti_value_address(loader, parts, column, row), npy->spans[i],
+                                      1};
             if (npy->column_wise) {
                 to.count = gbti_min(GBTI_CONVERTED_ROWS, count - row);
                 to.stride = loader->widths[column->part];
@@ -20715,7 +20734,7 @@ static void gbti_plan_npy_runs(const gbti_loader *loader, gbti_npy *npy) {
 /* Stored by columns, no row is whole before the file has ended. */
 static gbt_status gbti_require_npy_rows(gbti_input *input, const gbti_npy *npy) {
     return gbti_npy_require_bytes(
-        input, gbti_product(npy->by_columns ? npy->rows : npy->rows > 0, npy->row_size));
+        input, gbti_saturating_mul(npy->by_columns ? npy->rows : npy->rows > 0, npy->row_size));
 }
 
 static gbt_status gbti_open_npy(gbti_npy *npy, gbti_loader *loader) {
@@ -21091,7 +21110,7 @@ static gbti_bytes gbti_find_arrow_metadata(const char *metadata, const char *key
     int64_t pairs = metadata ? gbti_load_integer(metadata, GBT_I32, 0) : 0;
     const char *next = metadata ? metadata + sizeof(int32_t) : NULL;
     for (int64_t i = 0; i < pairs; i++) {
-        bool found = gbti_spells(gbti_take_metadata_string(&next), key);
+        bool found = gbti_bytes_equal(gbti_take_metadata_string(&next), key);
         gbti_bytes value = gbti_take_metadata_string(&next);
         if (found) {
             return value;
@@ -21125,7 +21144,7 @@ static gbt_status gbti_leave_out_named_index(gbti_loader *loader, gbti_bytes esc
     GBTI_TRY(GBTI_RESERVE(&loader->heap, loader->spare, escaped.length + 1, loader->error));
     gbti_bytes name = gbti_unescape(escaped, loader->spare);
     for (size_t i = 0; i < loader->column_count; i++) {
-        if (gbti_spells(name, loader->columns[i].name)) {
+        if (gbti_bytes_equal(name, loader->columns[i].name)) {
             gbti_leave_out_index(loader, &loader->columns[i]);
         }
     }
@@ -21147,7 +21166,7 @@ static gbt_status gbti_leave_out_arrow_index(gbti_loader *loader, const char *me
         if (token != '"') {
             depth += token == '[' || token == '{' ? 1 : -1;
         } else if (depth == 1) {
-            listing = gbti_spells(text, "index_columns");
+            listing = gbti_bytes_equal(text, "index_columns");
         } else if (depth == 2 && listing) {
             GBTI_TRY(gbti_leave_out_named_index(loader, text));
         }
@@ -21202,9 +21221,9 @@ static gbt_status gbti_open_arrow_batches(gbti_arrow *arrow, const struct ArrowA
             return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "Arrow batch %zu has rows that are null",
                              i);
         }
-        if ((uint64_t)batch.length > GBTI_MOST_ROWS - arrow->rows) {
+        if ((uint64_t)batch.length > GBTI_MAX_ROWS - arrow->rows) {
             return gbti_fail(error, GBT_ERROR_ARGUMENT, "the batches have over %u rows",
-                             GBTI_MOST_ROWS);
+                             GBTI_MAX_ROWS);
         }
         arrow->rows += (size_t)batch.length;
         gbti_arrow_chunk *chunk = &arrow->chunks[i];
@@ -21321,7 +21340,7 @@ static gbt_status gbti_read_arrow_dictionary(const gbti_arrow *arrow, gbti_arrow
     float *codes = *floats - entries->length;
     chunk->view.codes = codes;
     for (size_t row = 0; row < (size_t)chunk->rows; row++, loader->line++) {
-        if (!gbti_batch_is_filled(view, row)) {
+        if (!gbti_batch_is_valid(view, row)) {
             continue;
         }
         int64_t index = gbti_load_integer(view->column.values, view->column.type, row);
@@ -21361,7 +21380,7 @@ static double gbti_arrow_double_at(const gbti_arrow *arrow, const gbti_arrow_chu
                                    size_t row) {
     const gbti_batch_column *view = &chunk->view;
     float rounded = 0;
-    gbti_run to = {&rounded, 1, 1};
+    gbti_strided_floats to = {&rounded, 1, 1};
     gbti_read_batch_column(view, row, gbti_nan(), to);
     if (gbti_is_missing(rounded)) {
         return rounded;
@@ -21416,8 +21435,8 @@ static gbt_status gbti_copy_arrow_column(const gbti_arrow *arrow, gbt_table *tab
         if (arrow->chunks[i].rows == 0) {
             continue;
         }
-        gbti_run to = {gbti_value_address(loader, table->parts, column, loader->line),
-                       (size_t)arrow->chunks[i].rows, loader->widths[column->part]};
+        gbti_strided_floats to = {gbti_value_address(loader, table->parts, column, loader->line),
+                                  (size_t)arrow->chunks[i].rows, loader->widths[column->part]};
         gbti_read_batch_column(&arrow->chunks[i].view, 0, gbti_nan(), to);
         for (size_t row = 0; row < to.count; row++, loader->line++) {
             GBTI_TRY(gbti_check_usable(loader, column, to.out[row * to.stride]));
@@ -21467,15 +21486,15 @@ static gbt_status gbti_lay_out_arrow_table(gbt_table *table, const gbti_arrow *a
     batches->count = arrow->batch_count;
     GBTI_TRY(GBTI_CALLOC(heap, batches->ends, batches->count, error));
     GBTI_TRY(GBTI_CALLOC(heap, batches->columns,
-                         gbti_product(batches->count, widths[GBTI_PART_FEATURES]), error));
+                         gbti_saturating_mul(batches->count, widths[GBTI_PART_FEATURES]), error));
     for (size_t i = 0, rows = 0; i < batches->count; i++) {
         rows += (size_t)arrow->chunks[i].rows;
         batches->ends[i] = rows;
     }
     for (size_t part = 0; part < GBTI_PART_FEATURES; part++) {
         if (widths[part] > 0) {
-            GBTI_TRY(GBTI_CALLOC(heap, table->parts[part], gbti_product(arrow->rows, widths[part]),
-                                 error));
+            GBTI_TRY(GBTI_CALLOC(heap, table->parts[part],
+                                 gbti_saturating_mul(arrow->rows, widths[part]), error));
         }
     }
     table->contents.x = gbti_matrix_make(GBT_LAYOUT_ARROW, arrow->rows, widths[GBTI_PART_FEATURES]);
@@ -21585,7 +21604,7 @@ static gbt_status gbti_loader_open(gbti_loader *loader, const gbt_table_options 
 /* Returns `table`, which may be null, and which is now the caller's. */
 static gbt_table *gbti_loader_close(gbti_loader *loader, gbt_table *table) {
     if (table) {
-        gbti_heap_leave(&table->heap);
+        gbti_heap_detach(&table->heap);
     }
     gbti_heap_destroy(&loader->kept);
     gbti_heap_destroy(&loader->heap);
@@ -21943,7 +21962,7 @@ static gbt_status gbti_check_width(const gbt_model *model, size_t columns, gbt_e
 
 static gbt_status gbti_check_out_count(const gbti_request *request, size_t rows, const float *out,
                                        size_t out_count, gbt_error *error) {
-    size_t wanted = gbti_product(rows, request->row_size);
+    size_t wanted = gbti_saturating_mul(rows, request->row_size);
     if (wanted > out_count || wanted == SIZE_MAX) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT,
                          "out has room for %zu floats, but needs %zu: %zu for each of %zu rows",
@@ -21975,7 +21994,7 @@ GBT_API size_t gbt_predict_out_count(const gbt_model *model, size_t rows,
     if (gbti_request_prediction(model, options, &request, NULL) != GBT_OK) {
         return 0;
     }
-    return gbti_product(rows, request.row_size);
+    return gbti_saturating_mul(rows, request.row_size);
 }
 
 /* ======== predict/row_values.c ======== */
@@ -21999,7 +22018,7 @@ static uint32_t gbti_named_category_count(const gbt_model *model, size_t feature
     }
 #endif
     const gbti_flat *flat = &model->flat;
-    bool described = gbti_flat_is(flat, GBTI_FLAT_IS_DESCRIBED);
+    bool described = gbti_flat_is(flat, GBTI_FLAT_HAS_FEATURES);
     return described ? gbti_word_at(gbti_flat_feature_record(flat, feature)) : 0;
 }
 
@@ -22093,16 +22112,16 @@ static inline float gbti_value_for_split(const gbti_row *row, const gbti_tree *t
 
 /* The margins of a linear model. */
 
-static inline gbti_line_of_fit gbti_linear_weights_of(const gbt_model *model, size_t output) {
-    gbti_line_of_fit weights = {model->coefficients + output, model->schema.feature_count,
-                                model->objective.outputs};
+static inline gbti_linear_weights gbti_linear_weights_of(const gbt_model *model, size_t output) {
+    gbti_linear_weights weights = {model->coefficients + output, model->schema.feature_count,
+                                   model->objective.outputs};
     return weights;
 }
 
 static void gbti_add_linear(const gbt_model *model, const float *row,
                             const gbti_margin_span *margins) {
     for (size_t k = 0; k < margins->count; k++) {
-        gbti_line_of_fit weights = gbti_linear_weights_of(model, margins->first + k);
+        gbti_linear_weights weights = gbti_linear_weights_of(model, margins->first + k);
         margins->values[k] = gbti_add_linear_terms(weights, row, 1, margins->values[k]);
     }
 }
@@ -22176,8 +22195,8 @@ static gbt_status gbti_list_used_features(gbti_heap *heap, const gbti_forest *fo
             tested[splits++] = gbti_node_feature(&forest->nodes[i]);
         }
     }
-    gbti_keyed items = {tested, NULL};
-    gbti_keyed spare = {tested + most_splits, NULL};
+    gbti_sort_items items = {tested, NULL};
+    gbti_sort_items spare = {tested + most_splits, NULL};
     gbti_sort_keys(items, spare, splits);
     for (size_t i = 0; i < splits; i++) {
         if (list->count == 0 || tested[i] != tested[list->count - 1]) {
@@ -22245,7 +22264,7 @@ static gbt_status gbti_make_narrow_forest(gbti_heap *heap, const gbti_forest *fo
 #define GBTI_MOST_KEYS (1 + 2 * GBTI_MOST_KEYED_FEATURES)
 
 typedef struct gbti_interleaved_plan {
-    gbti_packed_node *hops; /* one for each of the forest's nodes */
+    gbti_packed_node *packed_nodes; /* one for each of the forest's nodes */
     size_t keyed_features;
     bool needs_full_nodes; /* whether any split is GBTI_USE_FULL_NODE */
 } gbti_interleaved_plan;
@@ -22256,7 +22275,7 @@ static gbti_packed_node gbti_pack_split(const gbti_node *node, uint32_t jump,
     gbti_packed_node packed = {jump, GBTI_USE_FULL_NODE, 0};
     if (keyed && gbti_is_plain_split(node) && jump <= UINT16_MAX) {
         uint32_t inner = gbti_inner_index(keyed, gbti_node_feature(node));
-        packed.bar = gbti_threshold_key(node);
+        packed.threshold = gbti_threshold_key(node);
         packed.key = (uint16_t)(2 * inner + (node->test & GBTI_MISSING_LEFT ? 1 : 2));
         packed.jump = (uint16_t)jump;
     }
@@ -22266,19 +22285,19 @@ static gbti_packed_node gbti_pack_split(const gbti_node *node, uint32_t jump,
 static gbt_status gbti_plan_interleaved(gbti_heap *heap, const gbti_forest *forest,
                                         const gbti_feature_list *used, gbti_interleaved_plan *plan,
                                         gbt_error *error) {
-    GBTI_TRY(GBTI_CALLOC(heap, plan->hops, forest->node_count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, plan->packed_nodes, forest->node_count, error));
     const gbti_feature_list *keyed = used->count <= GBTI_MOST_KEYED_FEATURES ? used : NULL;
     plan->keyed_features = keyed ? used->count : 0;
     for (size_t t = 0; t < forest->tree_count; t++) {
         const gbti_tree *tree = &forest->trees[t];
         for (uint32_t id = 0; id < tree->node_count; id++) {
             const gbti_node *node = &forest->nodes[tree->first_node + id];
-            gbti_packed_node *packed = &plan->hops[tree->first_node + id];
+            gbti_packed_node *packed = &plan->packed_nodes[tree->first_node + id];
             if (node->left) {
                 *packed = gbti_pack_split(node, node->left - id, keyed);
                 plan->needs_full_nodes |= packed->key == GBTI_USE_FULL_NODE;
             } else {
-                packed->bar = gbti_float_bits(gbti_mulf(node->value, tree->weight));
+                packed->threshold = gbti_float_bits(gbti_mulf(node->value, tree->weight));
             }
         }
     }
@@ -22305,7 +22324,7 @@ static void gbti_make_keys(const gbti_interleaved_plan *plan, const gbti_input_b
         const float *row = rows->values + r * rows->stride;
         *keys++ = 0;
         for (size_t inner = 0; inner < features; inner++) {
-            uint32_t key = gbti_key_or_top(row[rows->columns[inner]]);
+            uint32_t key = gbti_key_missing_last(row[rows->columns[inner]]);
             *keys++ = key + (key == UINT32_MAX);
             *keys++ = key;
         }
@@ -22314,14 +22333,14 @@ static void gbti_make_keys(const gbti_interleaved_plan *plan, const gbti_input_b
 
 static inline const gbti_packed_node *gbti_child_by_key(const gbti_packed_node *packed,
                                                         const uint32_t *keys) {
-    return packed + ((size_t)packed->jump + (packed->bar < keys[packed->key]));
+    return packed + ((size_t)packed->jump + (packed->threshold < keys[packed->key]));
 }
 
 static inline const gbti_packed_node *gbti_child_by_full_node(const gbti_row_traversal *traversal,
                                                               const gbti_packed_node *packed) {
-    const gbti_node *node = &traversal->forest->nodes[packed - traversal->plan->hops];
+    const gbti_node *node = &traversal->forest->nodes[packed - traversal->plan->packed_nodes];
     float value = traversal->row[gbti_node_feature(node)];
-    return packed + packed->bar + gbti_goes_right(node, traversal->forest->sets, value);
+    return packed + packed->threshold + gbti_goes_right(node, traversal->forest->sets, value);
 }
 
 /* Puts each lane at the root of its tree, and returns the greatest depth. */
@@ -22330,7 +22349,7 @@ GBTI_INLINED size_t gbti_start_at_roots(const gbti_row_traversal *traversal, con
     size_t depth = 0;
     GBTI_UNROLLED
     for (size_t lane = 0; lane < count; lane++) {
-        nodes[lane] = traversal->plan->hops + trees[lane].first_node;
+        nodes[lane] = traversal->plan->packed_nodes + trees[lane].first_node;
         depth = gbti_max(depth, trees[lane].depth);
     }
     return depth;
@@ -22366,7 +22385,7 @@ static float gbti_add_trees_in_registers(const gbti_row_traversal *traversal,
     }
     GBTI_UNROLLED
     for (size_t lane = 0; lane < GBTI_INTERLEAVED_TREES; lane++) {
-        margin += gbti_float_from_bits(nodes[lane]->bar);
+        margin += gbti_float_from_bits(nodes[lane]->threshold);
     }
     return margin;
 }
@@ -22377,13 +22396,15 @@ static void gbti_add_found_leaves(const gbti_row_traversal *traversal, const gbt
     for (size_t lane = 0; lane < count; lane++) {
         const gbti_tree *tree = &trees[lane];
         if (tree->leaf_size > 1) {
-            const gbti_node *leaf = &traversal->forest->nodes[leaves[lane] - traversal->plan->hops];
+            const gbti_node *leaf =
+                &traversal->forest->nodes[leaves[lane] - traversal->plan->packed_nodes];
             const float *values = traversal->forest->leaf_values + leaf->extra + margins.first;
             for (size_t k = 0; k < margins.count; k++) {
                 margins.values[k] += gbti_mulf(values[k], tree->weight);
             }
         } else if (tree->output - margins.first < margins.count) {
-            margins.values[tree->output - margins.first] += gbti_float_from_bits(leaves[lane]->bar);
+            margins.values[tree->output - margins.first] +=
+                gbti_float_from_bits(leaves[lane]->threshold);
         }
     }
 }
@@ -22418,7 +22439,8 @@ static void gbti_interleaved_leaves(const gbti_row_traversal *traversal, size_t 
         const gbti_packed_node *leaves[GBTI_INTERLEAVED_TREES];
         gbti_find_leaves_interleaved(traversal, trees, count, leaves);
         for (size_t lane = 0; lane < count; lane++) {
-            *out++ = (float)(leaves[lane] - (traversal->plan->hops + trees[lane].first_node));
+            *out++ =
+                (float)(leaves[lane] - (traversal->plan->packed_nodes + trees[lane].first_node));
         }
     }
 }
@@ -22441,16 +22463,16 @@ static void gbti_interleaved_leaves(const gbti_row_traversal *traversal, size_t 
 #define GBTI_SIMD_BLOCK_ROWS 256
 
 /* A row goes right if its byte in the column, after masking, is above the threshold. */
-typedef struct gbti_step {
+typedef struct gbti_simd_split {
     uint32_t column;
     int8_t mask, threshold;
     int8_t left_leaves; /* modulo 256 */
     int8_t advance; /* from this split's first leaf to the next split's; the last returns to 0 */
-} gbti_step;
+} gbti_simd_split;
 
 /* The kernel's arguments: one tree, and the block's columns from some row on. */
 typedef struct gbti_simd_args {
-    const gbti_step *splits, *end;
+    const gbti_simd_split *splits, *end;
     const int8_t *columns;
     uint8_t *leaves; /* receives each row's leaf, numbered from the left */
 } gbti_simd_args;
@@ -22465,14 +22487,15 @@ typedef struct gbti_simd_kernel {
     size_t vector_rows;
 } gbti_simd_kernel;
 
-static inline const void *gbti_simd_column(const gbti_simd_args *args, const gbti_step *split) {
+static inline const void *gbti_simd_column(const gbti_simd_args *args,
+                                           const gbti_simd_split *split) {
     return args->columns + (size_t)split->column * GBTI_SIMD_BLOCK_ROWS;
 }
 
 #ifdef GBTI_HAS_AVX2
 GBTI_AVX2 GBTI_INLINED void gbti_traverse_vectors_avx2(const gbti_simd_args *args, size_t vectors) {
     __m256i offsets[GBTI_SIMD_WIDE_VECTORS] = {{0}};
-    for (const gbti_step *split = args->splits; split < args->end; split++) {
+    for (const gbti_simd_split *split = args->splits; split < args->end; split++) {
         const __m256i *bytes = (const __m256i *)gbti_simd_column(args, split);
         GBTI_UNROLLED
         for (size_t v = 0; v < vectors; v++) {
@@ -22501,7 +22524,7 @@ GBTI_AVX2 static void gbti_traverse_avx2(const gbti_simd_args *args, bool wide) 
 GBTI_AVX512 GBTI_INLINED void gbti_traverse_vectors_avx512(const gbti_simd_args *args,
                                                            size_t vectors) {
     __m512i offsets[GBTI_SIMD_WIDE_VECTORS] = {{0}};
-    for (const gbti_step *split = args->splits; split < args->end; split++) {
+    for (const gbti_simd_split *split = args->splits; split < args->end; split++) {
         const __m512i *bytes = (const __m512i *)gbti_simd_column(args, split);
         GBTI_UNROLLED
         for (size_t v = 0; v < vectors; v++) {
@@ -22531,7 +22554,7 @@ GBTI_AVX512 static void gbti_traverse_avx512(const gbti_simd_args *args, bool wi
 #ifdef GBTI_HAS_NEON
 GBTI_INLINED void gbti_traverse_vectors_neon(const gbti_simd_args *args, size_t vectors) {
     uint8x16_t offsets[GBTI_SIMD_WIDE_VECTORS] = {{0}};
-    for (const gbti_step *split = args->splits; split < args->end; split++) {
+    for (const gbti_simd_split *split = args->splits; split < args->end; split++) {
         const int8_t *bytes = (const int8_t *)gbti_simd_column(args, split);
         GBTI_UNROLLED
         for (size_t v = 0; v < vectors; v++) {
@@ -22607,7 +22630,7 @@ typedef struct gbti_simd_tree {
 typedef struct gbti_simd_plan {
     gbti_simd_kernel kernel;
     gbti_simd_tree *trees;
-    gbti_step *splits;
+    gbti_simd_split *splits;
     uint32_t *leaf_ids;
     float *leaf_values; /* multiplied by the tree's weight */
     gbti_threshold_group *groups;
@@ -22650,7 +22673,7 @@ static void gbti_list_splits_in_preorder(gbti_simd_planner *planner, size_t inde
     const gbti_node *nodes = planner->forest->nodes + tree->first_node;
     gbti_simd_plan *plan = planner->plan;
     size_t first_split = plan->trees[index].first_split;
-    gbti_step *splits = plan->splits + first_split;
+    gbti_simd_split *splits = plan->splits + first_split;
     gbti_node *split_nodes = planner->split_nodes + first_split;
     uint8_t first_leaves[GBTI_SIMD_MAX_LEAVES]; /* of each split */
     uint8_t pending[GBTI_SIMD_MAX_LEAVES]; /* the splits whose right subtree is still to come */
@@ -22723,7 +22746,7 @@ static gbt_status gbti_add_threshold_group(gbti_simd_planner *planner, gbti_spli
             thresholds[distinct++] = gbti_threshold_key(node);
         }
         uint32_t missing_left = (node->test & GBTI_MISSING_LEFT) != 0;
-        gbti_step *split = &plan->splits[*run->splits];
+        gbti_simd_split *split = &plan->splits[*run->splits];
         split->column = group.column + missing_left;
         split->mask = -1;
         split->threshold = (int8_t)(INT8_MIN + (int)(distinct - 1 + missing_left));
@@ -22771,7 +22794,7 @@ static gbt_status gbti_add_category_set_table(gbti_simd_planner *planner, gbti_s
     int8_t *bytes = (int8_t *)memset(plan->table_bytes + table.first_byte, 0, size);
     for (size_t i = 0; i < count; i++, gbti_advance_split_run(run)) {
         const gbti_node *node = &planner->split_nodes[*run->splits];
-        gbti_step *split = &plan->splits[*run->splits];
+        gbti_simd_split *split = &plan->splits[*run->splits];
         split->column = table.column;
         split->mask = (int8_t)(1 << i);
         split->threshold = 0;
@@ -22786,8 +22809,8 @@ static gbt_status gbti_add_category_set_table(gbti_simd_planner *planner, gbti_s
 static gbt_status gbti_assign_split_columns(gbti_simd_planner *planner, uint32_t *scratch,
                                             gbt_error *error) {
     size_t count = planner->plan->split_count;
-    gbti_keyed order = {scratch, scratch + count};
-    gbti_keyed spare = {scratch + 2 * count, scratch + 3 * count};
+    gbti_sort_items order = {scratch, scratch + count};
+    gbti_sort_items spare = {scratch + 2 * count, scratch + 3 * count};
     for (size_t i = 0; i < count; i++) {
         const gbti_node *node = &planner->split_nodes[i];
         order.keys[i] = gbti_is_plain_split(node) ? gbti_threshold_key(node) : 0;
@@ -22827,7 +22850,7 @@ static gbt_status gbti_plan_simd(gbti_heap *heap, const gbti_forest *forest,
     }
     size_t splits = plan->split_count;
     size_t leaves = splits + forest->tree_count;
-    plan->splits = GBTI_NEW(heap, gbti_step, splits);
+    plan->splits = GBTI_NEW(heap, gbti_simd_split, splits);
     plan->leaf_ids = GBTI_NEW(heap, uint32_t, leaves);
     plan->leaf_values = GBTI_NEW(heap, float, leaves);
     gbti_simd_planner planner = {heap, plan, forest, features, GBTI_NEW(heap, gbti_node, splits)};
@@ -22894,7 +22917,7 @@ static void gbti_fill_rank_columns(const gbti_simd_plan *plan, const gbti_input_
         const gbti_threshold_group *group = &plan->groups[i];
         const float *values = rows->values + rows->columns[group->inner_index];
         for (size_t r = 0; r < rows->count; r++) {
-            keys[r] = gbti_key_or_top(values[r * rows->stride]);
+            keys[r] = gbti_key_missing_last(values[r * rows->stride]);
         }
         for (size_t r = 0; r < rows->count; r += GBTI_SEARCHES_AT_ONCE) {
             gbti_rank_keys(plan->thresholds + group->first_threshold, group->size, keys + r,
@@ -22955,7 +22978,7 @@ static gbti_simd_block gbti_make_simd_block(const gbti_simd_plan *plan,
 static size_t gbti_simd_find_leaves(const gbti_simd_block *block, size_t tree, uint8_t *leaves) {
     const gbti_simd_plan *plan = block->plan;
     gbti_simd_tree simd_tree = plan->trees[tree];
-    const gbti_step *splits = plan->splits + simd_tree.first_split;
+    const gbti_simd_split *splits = plan->splits + simd_tree.first_split;
     size_t vector_rows = plan->kernel.vector_rows;
     for (size_t row = 0; row < block->rows->count;) {
         gbti_simd_args args = {splits, splits + simd_tree.split_count, block->columns + row,
@@ -23132,7 +23155,7 @@ static gbt_status gbti_make_ranked_trees(gbt_model *model, gbt_error *error) {
 
     gbt_model *ranked = &trees->model;
     *ranked = *model;
-    GBTI_TRY(GBTI_OWN(heap, ranked->forest.nodes, model->forest.node_count, error));
+    GBTI_TRY(GBTI_DUPLICATE(heap, ranked->forest.nodes, model->forest.node_count, error));
     gbti_rank_nodes(model, ranked->forest.nodes);
     GBTI_TRY(GBTI_CALLOC(heap, ranked->layout, 1, error));
     return gbti_make_layout(heap, &ranked->forest, model->schema.feature_count, ranked->layout,
@@ -23252,12 +23275,13 @@ static float gbti_read_input_entry(const void *context, size_t column, size_t en
 }
 
 static void gbti_read_input_column(const gbti_model_input *input, size_t column,
-                                   const gbti_batch_column *from, size_t first, gbti_run to) {
+                                   const gbti_batch_column *from, size_t first,
+                                   gbti_strided_floats to) {
     gbti_feature_input feature = gbti_input_of_feature(input, column);
     for (size_t i = 0; i < to.count; i++) {
         gbt_column source = gbti_column_from(from->column, first + i);
         float *out = &to.out[i * to.stride];
-        if (!gbti_batch_is_filled(from, first + i)) {
+        if (!gbti_batch_is_valid(from, first + i)) {
             *out = gbti_nan();
             continue;
         }
@@ -23280,7 +23304,7 @@ static void gbti_read_input_window(const void *context, gbti_window window, floa
         for (size_t i = 0; i < window.columns; i++) {
             size_t column = window.first_column + i;
             gbti_batch_column from = gbti_column_of_span(&input->given, &span, column);
-            gbti_run to = {out + done * window.columns + i, count, window.columns};
+            gbti_strided_floats to = {out + done * window.columns + i, count, window.columns};
             gbti_read_input_column(input, column, &from, span.first, to);
         }
         done += count;
@@ -23747,7 +23771,7 @@ static void gbti_read_dense_doubles(const gbti_row *row, const gbt_matrix *x, si
     for (size_t f = 0; f < x->columns; f++) {
         gbti_batch_column from = gbti_column_of_span(x, &span, f);
         gbt_column source = gbti_column_from(from.column, span.first);
-        if (!gbti_batch_is_filled(&from, span.first)) {
+        if (!gbti_batch_is_valid(&from, span.first)) {
             out[f] = gbti_nan();
         } else if (from.codes) {
             out[f] = from.codes[gbti_load_integer(source.values, source.type, 0)];
@@ -23800,10 +23824,10 @@ static gbt_status gbti_predict_view_batch(const gbt_model *model, const gbti_req
     size_t grain =
         GBTI_VIEW_TREES_WORTH_A_THREAD / (request->end_tree - request->first_tree + 1) + 1;
     gbti_pool pool = gbti_request_pool(request, x->rows, grain);
-    size_t buffer = gbti_product(pool.threads, x->columns);
+    size_t buffer = gbti_saturating_mul(pool.threads, x->columns);
     if (gbti_view_reads_doubles(model, x)) {
         GBTI_TRY(GBTI_CALLOC(heap, batch.doubles, buffer, error));
-    } else if (!gbti_is_plain(x)) {
+    } else if (!gbti_is_row_major_floats(x)) {
         GBTI_TRY(GBTI_CALLOC(heap, batch.floats, buffer, error));
     }
     gbti_parallel_for(&pool, x->rows, grain, gbti_predict_view_range, &batch);
@@ -24013,7 +24037,7 @@ static void gbti_add_sparse_linear(const gbt_model *model, const gbt_matrix *x, 
                                    gbti_margin_span margins) {
     size_t end = gbti_line_start(x, row + 1);
     for (size_t k = 0; k < margins.count; k++) {
-        gbti_line_of_fit weights = gbti_linear_weights_of(model, k);
+        gbti_linear_weights weights = gbti_linear_weights_of(model, k);
         margins.values[k] += gbti_linear_bias(weights);
         for (size_t entry = gbti_line_start(x, row); entry < end; entry++) {
             float value = gbti_entry_value(x, row, entry);
@@ -24093,7 +24117,8 @@ static gbt_status gbti_run_prediction(const gbt_model *model, const gbti_layout 
     batch->end_tree = call->end_tree;
     GBTI_TRY(gbti_open_predict_batch(batch, pool, scratch, error));
     if (call->output == GBT_OUTPUT_VALUE && call->row_size < model->objective.outputs) {
-        size_t count = gbti_product(batch->workers * batch->block_rows, model->objective.outputs);
+        size_t count =
+            gbti_saturating_mul(batch->workers * batch->block_rows, model->objective.outputs);
         GBTI_TRY(GBTI_RESERVE(scratch, prediction.margins, count, error));
     }
     gbti_parallel_for(pool, call->x.rows, batch->grain, gbti_predict_range, &prediction);
@@ -24390,12 +24415,12 @@ static void gbti_tabulate_point(double t, double zero_fraction, const float *fra
 }
 
 /* Sets the split's `same_feature`, and returns the zero fraction of that branch. */
-static float gbti_find_same_feature(const gbti_shap_split *forks, gbti_shap_split *entry) {
+static float gbti_find_same_feature(const gbti_shap_split *splits, gbti_shap_split *entry) {
     for (const gbti_shap_split *below = entry; below->parent != GBTI_NO_SHAP_PARENT;
-         below = &forks[below->parent]) {
-        if (gbti_node_feature(&forks[below->parent].split) == gbti_node_feature(&entry->split)) {
+         below = &splits[below->parent]) {
+        if (gbti_node_feature(&splits[below->parent].split) == gbti_node_feature(&entry->split)) {
             entry->same_feature = below->above;
-            return forks[below->parent].zero_fractions[below->above % 2];
+            return splits[below->parent].zero_fractions[below->above % 2];
         }
     }
     entry->same_feature = 0;
@@ -24406,18 +24431,18 @@ static float gbti_find_same_feature(const gbti_shap_split *forks, gbti_shap_spli
 static uint32_t gbti_list_shap_split(const gbti_shap_planner *planner, uint32_t parent,
                                      uint32_t side) {
     gbti_shap_tree *tree = planner->tree;
-    gbti_shap_split *forks = planner->plan->forks + tree->first_split;
+    gbti_shap_split *splits = planner->plan->splits + tree->first_split;
     const gbti_node *nodes = planner->forest->nodes + tree->tree.first_node;
     const gbti_node_stats *stats = planner->forest->stats + tree->tree.first_node;
-    uint32_t id = parent == GBTI_NO_SHAP_PARENT ? 0 : forks[parent].split.left + side;
-    uint32_t parent_level = parent == GBTI_NO_SHAP_PARENT ? 0 : forks[parent].level;
-    uint32_t index = tree->fork_count++;
-    gbti_shap_split *entry = &forks[index];
+    uint32_t id = parent == GBTI_NO_SHAP_PARENT ? 0 : splits[parent].split.left + side;
+    uint32_t parent_level = parent == GBTI_NO_SHAP_PARENT ? 0 : splits[parent].level;
+    uint32_t index = tree->split_count++;
+    gbti_shap_split *entry = &splits[index];
     entry->split = nodes[id];
     entry->parent = parent;
     entry->level = parent_level + 1;
     entry->above = 2 * parent_level + side;
-    float zero_fraction = gbti_find_same_feature(forks, entry);
+    float zero_fraction = gbti_find_same_feature(splits, entry);
     for (uint32_t i = 0; i < 2; i++) {
         entry->fractions[i] = gbti_cover_fraction(stats, id, entry->split.left + i);
         entry->zero_fractions[i] = zero_fraction * entry->fractions[i];
@@ -24433,14 +24458,14 @@ static uint32_t gbti_list_shap_split(const gbti_shap_planner *planner, uint32_t 
 
 /* Lists the splits in preorder. It follows parent links, so a deep tree needs no stack. */
 static void gbti_list_shap_splits(const gbti_shap_planner *planner) {
-    const gbti_shap_split *forks = planner->plan->forks + planner->tree->first_split;
+    const gbti_shap_split *splits = planner->plan->splits + planner->tree->first_split;
     uint32_t next_side = 0;
     for (uint32_t at = gbti_list_shap_split(planner, GBTI_NO_SHAP_PARENT, 0);
          at != GBTI_NO_SHAP_PARENT;) {
         if (next_side == 2) {
-            next_side = forks[at].above % 2 + 1;
-            at = forks[at].parent;
-        } else if (forks[at].leaves[next_side]) {
+            next_side = splits[at].above % 2 + 1;
+            at = splits[at].parent;
+        } else if (splits[at].leaves[next_side]) {
             next_side++;
         } else {
             at = gbti_list_shap_split(planner, at, next_side);
@@ -24465,7 +24490,7 @@ static gbt_status gbti_use_quadrature(gbti_shap_planner *planner, uint32_t point
 
 /* total + a * b, or SIZE_MAX if that overflows. */
 static size_t gbti_add_product(size_t total, size_t a, size_t b) {
-    return total + gbti_min(gbti_product(a, b), SIZE_MAX - total);
+    return total + gbti_min(gbti_saturating_mul(a, b), SIZE_MAX - total);
 }
 
 /* Reserves the tree's ranges of the plan's arrays. A path with d features has a polynomial of
@@ -24477,13 +24502,13 @@ static void gbti_reserve_shap_tree(gbti_shap_plan *plan, const gbti_tree *tree,
     gbti_shap_tree *reserved = &plan->trees[plan->tree_count++];
     reserved->tree = *tree;
     reserved->first_mean = plan->mean_count;
-    reserved->first_split = plan->fork_count;
+    reserved->first_split = plan->split_count;
     reserved->first_point = plan->point_count;
     reserved->points = (uint32_t)points;
     plan->mean_count = gbti_add_product(plan->mean_count, tree->node_count, tree->leaf_size);
-    plan->fork_count += most_splits;
+    plan->split_count += most_splits;
     plan->point_count = gbti_add_product(plan->point_count, most_splits, points);
-    size_t slots = gbti_product(2 * ((size_t)tree->depth + 1), 1 + points);
+    size_t slots = gbti_saturating_mul(2 * ((size_t)tree->depth + 1), 1 + points);
     plan->scratch_slots = gbti_max(plan->scratch_slots, slots);
 }
 
@@ -24498,9 +24523,9 @@ static gbt_status gbti_plan_shap(gbti_heap *heap, const gbti_forest *forest, siz
         gbti_reserve_shap_tree(plan, &forest->trees[t], most_features);
     }
     plan->means = GBTI_NEW(heap, float, plan->mean_count);
-    plan->forks = GBTI_NEW(heap, gbti_shap_split, plan->fork_count);
+    plan->splits = GBTI_NEW(heap, gbti_shap_split, plan->split_count);
     plan->points = GBTI_NEW(heap, gbti_shap_point, plan->point_count);
-    if (!plan->means || !plan->forks || !plan->points) {
+    if (!plan->means || !plan->splits || !plan->points) {
         return gbti_out_of_memory(heap, error);
     }
     gbti_shap_planner planner = {heap, plan, forest, plan->trees, NULL, 0};
@@ -24599,7 +24624,7 @@ static gbt_status gbti_explain_tree_range(gbti_explanation *explanation, size_t 
     const gbti_predict_call *call = explanation->call;
     gbti_shap_plan *plan = &explanation->plan;
     GBTI_TRY(call->plan_shap(heap, explanation->model, first, end, call->shap, plan, error));
-    size_t floats = gbti_product(plan->scratch_slots, workers * GBTI_SHAP_LANES);
+    size_t floats = gbti_saturating_mul(plan->scratch_slots, workers * GBTI_SHAP_LANES);
     GBTI_TRY(GBTI_CALLOC(heap, explanation->scratch, floats, error));
     explanation->is_first = first == call->first_tree;
     explanation->is_last = end == call->end_tree;
@@ -24615,8 +24640,8 @@ static gbt_status gbti_cpu_explain(void *session, const gbti_predict_call *call,
     explanation.call = call;
     size_t workers = gbti_worker_count(&call->ctx.pool, call->x.rows, GBTI_SHAP_LANES);
     size_t rows = workers * GBTI_SHAP_LANES;
-    GBTI_TRY(GBTI_RESERVE(call->ctx.heap, explanation.buffer, gbti_product(rows, call->x.columns),
-                          error));
+    GBTI_TRY(GBTI_RESERVE(call->ctx.heap, explanation.buffer,
+                          gbti_saturating_mul(rows, call->x.columns), error));
     size_t end = call->first_tree;
     do {
         size_t first = end;
@@ -24662,7 +24687,7 @@ static void gbti_describe_served_model(gbti_served_model *served) {
     served->forest = model->forest;
     served->used_features = model->layout->used.features;
     served->narrow_nodes = model->layout->narrow.forest.nodes;
-    served->hops = model->layout->interleaved.hops;
+    served->packed_nodes = model->layout->interleaved.packed_nodes;
     served->keyed_features = model->layout->interleaved.keyed_features;
 }
 
@@ -24912,7 +24937,8 @@ static gbt_status gbti_request_shap(const gbt_model *model, const gbt_predict_op
     }
     size_t width = model->schema.feature_count + 1;
     size_t height = request->options.shap == GBT_SHAP_INTERACTIONS ? width : 1;
-    request->row_size = gbti_product(gbti_product(width, height), model->objective.outputs);
+    request->row_size =
+        gbti_saturating_mul(gbti_saturating_mul(width, height), model->objective.outputs);
     return GBT_OK;
 }
 
@@ -24922,7 +24948,7 @@ GBT_API size_t gbt_shap_out_count(const gbt_model *model, size_t rows,
     if (gbti_request_shap(model, options, &request, NULL) != GBT_OK) {
         return 0;
     }
-    return gbti_product(rows, request.row_size);
+    return gbti_saturating_mul(rows, request.row_size);
 }
 
 GBT_API gbt_status gbt_shap(const gbt_model *model, gbt_matrix x,
@@ -25224,7 +25250,7 @@ static const gbti_value *gbti_next_value(const gbti_value *container, const gbti
 
 static const gbti_value *gbti_find_member(const gbti_value *object, const char *key) {
     for (const gbti_value *member = NULL; (member = gbti_next_value(object, member));) {
-        if (gbti_spells(member->key, key)) {
+        if (gbti_bytes_equal(member->key, key)) {
             return member;
         }
     }
@@ -25379,7 +25405,8 @@ static void gbti_json_value(gbti_parser *parser) {
     } else {
         parser->next = gbti_json_token_end(value->position, parser->end);
         value->content = gbti_bytes_between(value->position, parser->next);
-        value->kind = gbti_spells(value->content, "null") ? GBTI_VALUE_NULL : GBTI_VALUE_NUMBER;
+        value->kind =
+            gbti_bytes_equal(value->content, "null") ? GBTI_VALUE_NULL : GBTI_VALUE_NUMBER;
         if (value->content.length == 0) {
             gbti_reject(parser->source, value->position, "expected a value in the JSON");
         }
@@ -25716,8 +25743,8 @@ static int64_t gbti_next_integer(gbti_numbers *numbers, int64_t min, int64_t max
         position = token.start;
         is_integer = gbti_parse_integer(token.start, token.length, &value) == token.length;
         if (!is_integer) {
-            value = gbti_spells(token, "true");
-            is_integer = value || gbti_spells(token, "false");
+            value = gbti_bytes_equal(token, "true");
+            is_integer = value || gbti_bytes_equal(token, "false");
         }
     }
     if (!is_integer || value < min || value > max) {
@@ -26191,13 +26218,13 @@ static gbt_status gbti_read_convention(gbti_source *source, gbti_bytes token,
                                        const char *position) {
     gbti_conventions *conventions = &source->model->conventions;
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_convention_flags); i++) {
-        if (gbti_spells(token, gbti_convention_flags[i].name)) {
+        if (gbti_bytes_equal(token, gbti_convention_flags[i].name)) {
             conventions->flags |= gbti_convention_flags[i].flag;
             return GBT_OK;
         }
     }
     size_t prefix_length = strlen(GBTI_SIGMOID_PREFIX);
-    if (gbti_spells(token, GBTI_STOPS_AT_BEST_TOKEN)) {
+    if (gbti_bytes_equal(token, GBTI_STOPS_AT_BEST_TOKEN)) {
         conventions->stops_at_best = true;
     } else if (!gbti_starts_with(token, GBTI_SIGMOID_PREFIX) ||
                gbti_parse_float(token.start + prefix_length, token.length - prefix_length,
@@ -26252,7 +26279,7 @@ static bool gbti_was_written_by_gbt(gbti_source *source, const gbti_value *root)
         gbti_find_member(gbti_find_member(root, "learner"), "learner_model_param");
     gbti_numbers version = gbti_listed_numbers(source, root, "version");
     const int64_t ours[] = {3, 4, 0};
-    bool same = gbti_spells(gbti_find_member(settings, "boost_from_average")->content, "0");
+    bool same = gbti_bytes_equal(gbti_find_member(settings, "boost_from_average")->content, "0");
     for (size_t i = 0; same && i < GBTI_COUNT_OF(ours); i++) {
         same = gbti_next_integer(&version, 0, INT32_MAX) == ours[i];
     }
@@ -26452,14 +26479,14 @@ static int gbti_read_choice(gbti_source *source, const gbti_value *given,
 
 static void gbti_read_alphas(gbti_source *source, const gbti_value *given,
                              gbti_objective_config *config) {
-    size_t count = gbti_float_settings(source, given, config->alphas, GBTI_MOST_ALPHAS);
+    size_t count = gbti_float_settings(source, given, config->alphas, GBTI_MAX_ALPHAS);
     config->label_columns = 1;
     if (count != config->outputs) {
         gbti_reject_value(source, given, "should have one value for each output");
-    } else if (count > GBTI_MOST_ALPHAS) {
+    } else if (count > GBTI_MAX_ALPHAS) {
         gbti_reject_unsupported(source, given->position,
                                 "the model has %zu alphas, and gbt takes at most %d", count,
-                                GBTI_MOST_ALPHAS);
+                                GBTI_MAX_ALPHAS);
     }
     for (size_t i = 1; source->status == GBT_OK && i < count; i++) {
         if (config->alphas[i] < config->alphas[i - 1]) {
@@ -26609,7 +26636,7 @@ static void gbti_write_objective(gbti_emitter *out, const gbti_objective_config 
 #define GBTI_FILE_INTERCEPTS_ATTRIBUTE "gbt.file_intercepts"
 #define GBTI_ADDED_ROUND_ATTRIBUTE "gbt.added_round"
 
-static bool gbti_is_kept_for_files(const char *attribute) {
+static bool gbti_is_reserved_attribute(const char *attribute) {
     static const char *const kept[] = {GBTI_CLASSES_ATTRIBUTE,         GBTI_NAMES_ATTRIBUTE,
                                        GBTI_CODES_ATTRIBUTE,           GBTI_WHOLE_FLOATS_ATTRIBUTE,
                                        GBTI_FILE_INTERCEPTS_ATTRIBUTE, GBTI_ADDED_ROUND_ATTRIBUTE};
@@ -27003,7 +27030,7 @@ static gbt_status gbti_mark_whole_floats(gbt_model *model, gbt_error *error) {
     GBTI_TRY(GBTI_CALLOC(&model->heap, floats, schema->feature_count, error));
     for (size_t f = 0; f < schema->feature_count; f++) {
         floats[f] = gbti_has_integer_categories(schema, f) &&
-                    gbti_names_spell_integers(&schema->features[f], GBTI_WHOLE_FLOAT_SUFFIX);
+                    gbti_names_are_integers(&schema->features[f], GBTI_WHOLE_FLOAT_SUFFIX);
     }
     return gbti_write_feature_list(model, GBTI_WHOLE_FLOATS_ATTRIBUTE, floats, error);
 }
@@ -27470,7 +27497,7 @@ static gbt_status gbti_read_tree(gbti_tree_reader *reader, const gbti_value *giv
     gbti_uint_setting(source, gbti_find_member(given, "id"), index, index);
     const gbti_value *settings = gbti_required(source, given, "tree_param", GBTI_VALUE_OBJECT);
     const gbti_value *size = gbti_find_member(settings, "size_leaf_vector");
-    uint32_t leaf_size = gbti_uint_setting(source, size, 0, GBTI_MOST_OUTPUTS);
+    uint32_t leaf_size = gbti_uint_setting(source, size, 0, GBTI_MAX_OUTPUTS);
     bool vector = leaf_size > 1;
     if (vector && leaf_size != source->model->objective.outputs) {
         return gbti_reject_value(source, size, "should be the number of outputs");
@@ -27747,11 +27774,11 @@ static gbt_status gbti_read_learner_params(gbti_source *source, const gbti_value
     const gbti_value *settings =
         gbti_required(source, learner, "learner_model_param", GBTI_VALUE_OBJECT);
     source->model->schema.feature_count = gbti_uint_setting(
-        source, gbti_require_member(source, settings, "num_feature"), 1, GBTI_MOST_COLUMNS);
+        source, gbti_require_member(source, settings, "num_feature"), 1, GBTI_MAX_COLUMNS);
     uint32_t classes =
-        gbti_uint_setting(source, gbti_find_member(settings, "num_class"), 0, GBTI_MOST_OUTPUTS);
+        gbti_uint_setting(source, gbti_find_member(settings, "num_class"), 0, GBTI_MAX_OUTPUTS);
     uint32_t targets = gbti_uint_setting(source, gbti_find_member(settings, "num_target"), 1,
-                                         classes > 1 ? 1 : GBTI_MOST_OUTPUTS);
+                                         classes > 1 ? 1 : GBTI_MAX_OUTPUTS);
     const gbti_value *base_score = gbti_require_member(source, settings, "base_score");
     const gbti_value *objective = gbti_required(source, learner, "objective", GBTI_VALUE_OBJECT);
     GBTI_TRY(gbti_read_objective(source, objective, (uint32_t)gbti_max(classes, targets)));
@@ -27762,7 +27789,7 @@ static gbt_status gbti_read_linear(gbti_source *source, const gbti_value *given)
     gbt_model *model = source->model;
     model->round_count =
         gbti_uint_setting(source, gbti_find_member(given, "boosted_rounds"), 0, INT32_MAX);
-    size_t count = gbti_product(model->schema.feature_count + 1, model->objective.outputs);
+    size_t count = gbti_saturating_mul(model->schema.feature_count + 1, model->objective.outputs);
     gbti_numbers weights = gbti_required_numbers(source, given, "weights", count);
     GBTI_TRY(source->status);
     GBTI_TRY(GBTI_RESERVE(&model->heap, model->coefficients, count, source->error));
@@ -27779,7 +27806,7 @@ static gbt_status gbti_read_rounds(gbti_source *source, const gbti_value *given)
     if (ends.left == 0) {
         bool vector = model->forest.leaf_value_count > 0;
         size_t outputs = vector ? 1 : model->objective.outputs;
-        return gbti_make_even_rounds(source, gbti_product(outputs, model->parallel_trees));
+        return gbti_make_even_rounds(source, gbti_saturating_mul(outputs, model->parallel_trees));
     }
     int64_t trees = (int64_t)model->forest.tree_count;
     for (int64_t end = gbti_next_integer(&ends, 0, 0); ends.left > 0;) {
@@ -27825,9 +27852,9 @@ static gbt_status gbti_read_booster(gbti_source *source, const gbti_value *learn
     const gbti_value *booster =
         gbti_required(source, learner, "gradient_booster", GBTI_VALUE_OBJECT);
     const gbti_value *name = gbti_required(source, booster, "name", GBTI_VALUE_STRING);
-    bool linear = gbti_spells(name->content, "gblinear");
-    bool wrapped = gbti_spells(name->content, "dart");
-    if (!linear && !wrapped && !gbti_spells(name->content, "gbtree")) {
+    bool linear = gbti_bytes_equal(name->content, "gblinear");
+    bool wrapped = gbti_bytes_equal(name->content, "dart");
+    if (!linear && !wrapped && !gbti_bytes_equal(name->content, "gbtree")) {
         return gbti_reject_unsupported(source, name->position, "gbt has no booster \"%.*s\"",
                                        gbti_quoted_length(name->content), name->content.start);
     }
@@ -28724,7 +28751,8 @@ static gbt_status gbti_read_lightgbm_features(gbti_lines *header) {
         schema->features[f].name = name;
         /* A number has a range in brackets, a category its codes, and an unused column "none". */
         gbti_bytes range = gbti_take_line_token(&ranges);
-        bool categorical = range.length > 0 && range.start[0] != '[' && !gbti_spells(range, "none");
+        bool categorical =
+            range.length > 0 && range.start[0] != '[' && !gbti_bytes_equal(range, "none");
         schema->features[f].kind = categorical ? GBT_CATEGORICAL : GBT_NUMERIC;
     }
     for (size_t f = 0; !named && f < count; f++) {
@@ -28810,7 +28838,7 @@ static const struct {
 /* Returns -1 for an unknown name. */
 static int gbti_lightgbm_objective(gbti_bytes name) {
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_lightgbm_objectives); i++) {
-        if (gbti_spells(name, gbti_lightgbm_objectives[i].name)) {
+        if (gbti_bytes_equal(name, gbti_lightgbm_objectives[i].name)) {
             return gbti_lightgbm_objectives[i].objective;
         }
     }
@@ -28839,7 +28867,7 @@ static int gbti_objective_of_old_version(gbti_lines *header, int named, uint32_t
 static uint32_t gbti_read_lightgbm_outputs(gbti_lines *header) {
     const char *prefix = "num_tree_per_iteration=";
     prefix = gbti_exists(gbti_find_line(header, prefix)) ? prefix : "num_class=";
-    return gbti_uint_line(header, prefix, 1, GBTI_MOST_OUTPUTS);
+    return gbti_uint_line(header, prefix, 1, GBTI_MAX_OUTPUTS);
 }
 
 /* The line is a name and then options such as "sqrt" and "sigmoid:2". The sigmoid multiplies the
@@ -28858,7 +28886,7 @@ static gbt_status gbti_read_lightgbm_objective(gbti_lines *header, double *scale
     for (gbti_bytes token; (token = gbti_take_line_token(&line->content)).length > 0;) {
         static const char sigmoid[] = "sigmoid:";
         size_t digits = token.length - gbti_min(token.length, strlen(sigmoid));
-        if (gbti_spells(token, "sqrt")) {
+        if (gbti_bytes_equal(token, "sqrt")) {
             objective = GBTI_LIGHTGBM_SQUARE;
         } else if (gbti_starts_with(token, sigmoid) &&
                    (digits == 0 ||
@@ -28943,7 +28971,7 @@ static gbt_status gbti_read_lightgbm(gbti_source *source, gbti_bytes text) {
         return gbti_reject_truncated(source);
     }
     source->model->schema.feature_count =
-        (size_t)gbti_uint_line(&lines, "max_feature_idx=", 0, GBTI_MOST_COLUMNS - 1) + 1;
+        (size_t)gbti_uint_line(&lines, "max_feature_idx=", 0, GBTI_MAX_COLUMNS - 1) + 1;
     bool averages = gbti_exists(gbti_find_line(&lines, "average_output"));
     double scale = 1;
     source->model->conventions.flags =
@@ -28973,7 +29001,7 @@ static gbt_status gbti_check_flat_intercepts(gbti_source *source, const gbti_fla
     gbti_link link = gbti_objective_of(model->objective.kind)->link;
     bool linear = gbti_flat_is(flat, GBTI_FLAT_IS_LINEAR);
     for (uint32_t k = 0; k < model->objective.outputs; k++) {
-        float derived = gbti_undo_link(link, model->base_scores, linear ? 0 : k);
+        float derived = gbti_inverse_link(link, model->base_scores, linear ? 0 : k);
         if (!(fabsf(derived - gbti_flat_intercept(flat, k)) <= 1e-5f * (1 + fabsf(derived)))) {
             return gbti_reject(source, (const char *)flat->sections[GBTI_SECTION_OUTPUTS],
                                "the intercepts do not match the base scores");
@@ -29157,12 +29185,12 @@ static gbt_status gbti_read_flat_names(gbti_source *source, const gbti_flat *fla
     }
     for (size_t i = (size_t)gbti_flat_first_attribute(flat); i < gbti_flat_first_name(flat);
          i += 2) {
-        if (gbti_is_kept_for_files(strings[i])) {
+        if (gbti_is_reserved_attribute(strings[i])) {
             return gbti_reject(source, strings[i], "\"%s\" cannot be an attribute", strings[i]);
         }
         GBTI_TRY(gbti_model_set_attribute(model, strings[i], strings[i + 1], source->error));
     }
-    return gbti_flat_is(flat, GBTI_FLAT_IS_DESCRIBED)
+    return gbti_flat_is(flat, GBTI_FLAT_HAS_FEATURES)
                ? gbti_read_flat_features(source, flat, strings)
                : GBT_OK;
 }
@@ -29463,7 +29491,7 @@ static uint64_t gbti_flat_count_nodes(const gbti_forest *forest, uint32_t *heade
 
 static void gbti_flat_count_names(const gbt_model *model, uint32_t *header) {
     const gbti_schema *schema = &model->schema;
-    header[GBTI_FLAT_FLAGS] |= schema->features ? GBTI_FLAT_IS_DESCRIBED : 0;
+    header[GBTI_FLAT_FLAGS] |= schema->features ? GBTI_FLAT_HAS_FEATURES : 0;
     header[GBTI_FLAT_FLAGS] |= gbti_schema_is_named(schema) ? GBTI_FLAT_HAS_NAMES : 0;
     header[GBTI_FLAT_FEATURES] = (uint32_t)schema->feature_count;
     header[GBTI_FLAT_CLASSES] = (uint32_t)schema->class_count;
@@ -29803,7 +29831,7 @@ static gbt_status gbti_apply_category_lists(gbt_model *model, const gbt_copy_opt
 static gbt_status gbti_apply_attribute(gbt_model *model, gbt_attribute attribute,
                                        gbt_error *error) {
     GBTI_TRY(gbti_require(attribute.name, "an attribute's name", error));
-    if (gbti_is_kept_for_files(attribute.name)) {
+    if (gbti_is_reserved_attribute(attribute.name)) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT,
                          "the attribute \"%s\" is reserved for model files", attribute.name);
     }
@@ -29850,7 +29878,7 @@ static gbt_status gbti_copy_chosen_rounds(gbt_model *copy, const gbt_model *mode
 
 static gbt_status gbti_copy_slice(gbt_model *copy, const gbt_model *model,
                                   const gbt_copy_options *options, gbt_error *error) {
-    GBTI_TRY(gbti_model_copy_head(copy, model, error));
+    GBTI_TRY(gbti_model_copy_without_rounds(copy, model, error));
     return gbti_copy_chosen_rounds(copy, model, options, error);
 }
 
@@ -29861,7 +29889,7 @@ static gbt_status gbti_copy_keeping_intercepts(gbt_model *copy, const gbt_model 
         return gbti_copy_slice(copy, model, options, error);
     }
     gbt_model unfolded;
-    gbt_status status = gbti_draft_unfolded(&unfolded, model, &copy->heap, error);
+    gbt_status status = gbti_shallow_copy_unfolded(&unfolded, model, &copy->heap, error);
     if (status == GBT_OK) {
         status = gbti_copy_slice(copy, &unfolded, options, error);
     }
@@ -29936,7 +29964,7 @@ static gbt_status gbti_drop_unused_categories(gbt_model *copy, gbt_error *error)
     GBTI_TRY(gbti_find_used_features(copy, &copy->heap, &used, error));
     GBTI_TRY(gbti_read_feature_list(copy, attribute, &copy->heap, &unknown, error));
     GBTI_TRY(gbti_own_frame_types(copy, &types, error));
-    GBTI_TRY(GBTI_OWN(&copy->heap, schema->features, schema->feature_count, error));
+    GBTI_TRY(GBTI_DUPLICATE(&copy->heap, schema->features, schema->feature_count, error));
     size_t max_kept = 0;
     for (size_t f = 0; f < schema->feature_count; f++) {
         if (used[f] && schema->features[f].category_count > 0) {
@@ -30572,7 +30600,7 @@ GBT_API gbt_output_file *gbt_output_file_open(const char *path, const gbt_alloca
         return NULL;
     }
     file->path = path;
-    gbt_status status = GBTI_OWN(&file->heap, file->path, strlen(path) + 1, error);
+    gbt_status status = GBTI_DUPLICATE(&file->heap, file->path, strlen(path) + 1, error);
     if (status == GBT_OK && !gbti_prepare_output(file)) {
         status = gbti_fail_on_file("write", path, errno, error);
     }
@@ -30879,7 +30907,7 @@ static size_t gbti_dump_character(gbti_dump *dump, const char *text) {
         shown = "?";
     } else if (control && spelling[0] != '\\') {
         /* JSON allows these unescaped, but the dump may go to a terminal. */
-        gbti_spell_byte("\\u00", (unsigned char)text[length - 1], spelling);
+        gbti_write_byte_escape("\\u00", (unsigned char)text[length - 1], spelling);
     } else if (form == GBT_DUMP_DOT && text[0] == '&') {
         shown = "&amp;";
     } else if (form == GBT_DUMP_TEXT && spelling[0] == '\\') {
@@ -31312,7 +31340,8 @@ typedef struct gbti_term_sums {
 } gbti_term_sums;
 
 /* Writes the terms of `count` items, from `first` on. */
-typedef void (*gbti_terms_job)(const void *context, size_t first, size_t count, gbti_terms *out);
+typedef void (*gbti_terms_job)(const void *context, size_t first, size_t count,
+                               gbti_weighted_loss *out);
 
 typedef struct gbti_summing {
     gbti_terms_job job;
@@ -31327,7 +31356,7 @@ typedef struct gbti_summing {
 static void gbti_sum_range(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_summing *summing = (const gbti_summing *)context;
     gbti_term_sums *sums = &summing->sums[worker];
-    gbti_terms batch[GBTI_TERMS_PER_BATCH];
+    gbti_weighted_loss batch[GBTI_TERMS_PER_BATCH];
     size_t unit_weights = 0;
     for (size_t first = begin; first < end; first += GBTI_TERMS_PER_BATCH) {
         size_t count = gbti_min(end - first, GBTI_TERMS_PER_BATCH);
@@ -31345,8 +31374,8 @@ static void gbti_sum_range(void *context, size_t begin, size_t end, size_t worke
 }
 
 static gbt_status gbti_sum_terms(const gbti_context *ctx, size_t count, size_t grain,
-                                 gbti_terms_job job, const void *context, gbti_terms *totals,
-                                 gbt_error *error) {
+                                 gbti_terms_job job, const void *context,
+                                 gbti_weighted_loss *totals, gbt_error *error) {
     size_t workers = gbti_max(gbti_worker_count(&ctx->pool, count, grain), 1);
     gbti_term_sums *sums = NULL;
     GBTI_TRY(GBTI_CALLOC(ctx->heap, sums, workers, error));
@@ -31396,11 +31425,11 @@ static gbt_status gbti_gather_set(const gbti_context *ctx, size_t outputs, gbti_
     GBTI_TRY(gbti_gather_floats(ctx, &info->labels, &label_count, error));
     GBTI_TRY(gbti_gather_floats(ctx, &info->weights, &weight_count, error));
     info->rows = label_count / info->label_columns;
-    if (info->rows > GBTI_MOST_ROWS) {
+    if (info->rows > GBTI_MAX_ROWS) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                          "an area under a curve, a custom metric or the labels' quantiles need all "
                          "%zu rows on each rank, which takes at most %u",
-                         info->rows, GBTI_MOST_ROWS);
+                         info->rows, GBTI_MAX_ROWS);
     }
     return margins ? gbti_gather_floats(ctx, margins, &margin_count, error) : GBT_OK;
 }
@@ -31417,10 +31446,10 @@ static size_t gbti_queries_per_range(const gbti_meta_info *info) {
 /* One worker's, for the longest query. */
 typedef struct gbti_query_scratch {
     gbti_row_sorter sorter;
-    gbti_contender *ranked;
-    uint32_t *ranks;   /* in the spares that sorting is done with */
-    gbti_pulls *pulls; /* by rank */
-    gbti_sum *costs;   /* laid out as the position bias is */
+    gbti_lambdarank_row *ranked;
+    uint32_t *ranks;         /* in the spares that sorting is done with */
+    gbti_lambda_sums *pulls; /* by rank */
+    gbti_sum *costs;         /* laid out as the position bias is */
 } gbti_query_scratch;
 
 typedef struct gbti_ranking {
@@ -31438,9 +31467,10 @@ static gbti_query gbti_rank_query(const gbti_ranking *work, size_t index,
     uint32_t first = gbti_query_start(work->info, index);
     uint32_t count = gbti_query_size(work->info, index);
     const uint32_t *rows = gbti_sort_rows(scratch->sorter, work->margins, 1, first, count);
-    gbti_contender *ranked = scratch->ranked;
+    gbti_lambdarank_row *ranked = scratch->ranked;
     for (uint32_t rank = 0; rank < count; rank++) {
-        ranked[rank] = gbti_rank_row(work->objective, work->info, work->margins, rows, rank);
+        ranked[rank] =
+            gbti_lambdarank_row_at(work->objective, work->info, work->margins, rows, rank);
         scratch->ranks[rows[rank] - first] = rank;
         if (rank > 0) {
             ranked[rank].hits += ranked[rank - 1].hits;
@@ -31451,22 +31481,24 @@ static gbti_query gbti_rank_query(const gbti_ranking *work, size_t index,
 }
 
 /* Returns the total of the lambdas. */
-static int64_t gbti_pull_pairs(const gbti_ranking *work, gbti_query query, gbti_pulls *pulls) {
+static int64_t gbti_pull_pairs(const gbti_ranking *work, gbti_query query,
+                               gbti_lambda_sums *pulls) {
     int64_t total = 0;
     memset(pulls, 0, query.count * sizeof *pulls);
     for (uint32_t rank = 0; rank < query.count; rank++) {
-        gbti_partners partners =
-            gbti_partners_of(work->objective, work->info, &query, rank, work->stream);
+        gbti_pair_sampler partners =
+            gbti_pair_sampler_of(work->objective, work->info, &query, rank, work->stream);
         for (uint32_t i = 0; i < partners.count; i++) {
-            uint32_t partner = gbti_partner(work->info, &query, &partners, i);
-            gbti_pull pull;
-            if (gbti_pull_between(work->objective, work->bias, &query, partner, rank, &pull)) {
+            uint32_t partner = gbti_paired_rank(work->info, &query, &partners, i);
+            gbti_pair_lambda pull;
+            if (gbti_compute_pair_lambda(work->objective, work->bias, &query, partner, rank,
+                                         &pull)) {
                 pulls[pull.better].g -= pull.lambda;
                 pulls[pull.better].h += pull.h;
-                pulls[pull.better].chosen_cost += pull.chosen_cost;
+                pulls[pull.better].clicked_cost += pull.clicked_cost;
                 pulls[pull.worse].g += pull.lambda;
                 pulls[pull.worse].h += pull.h;
-                pulls[pull.worse].passed_cost += pull.passed_cost;
+                pulls[pull.worse].unclicked_cost += pull.unclicked_cost;
                 total += pull.lambda;
             }
         }
@@ -31480,14 +31512,14 @@ static void gbti_gradients_of_queries(void *context, size_t begin, size_t end, s
     for (size_t index = begin; index < end; index++) {
         gbti_query query = gbti_rank_query(work, index, scratch);
         int64_t total = gbti_pull_pairs(work, query, scratch->pulls);
-        double scale = gbti_pull_scale(work->objective, work->info, &query, total);
+        double scale = gbti_lambda_scale(work->objective, work->info, &query, total);
         for (size_t position = 0; position < query.count; position++) {
-            gbti_pulls pulls = scratch->pulls[query.ranks[position]];
-            work->out[query.first + position] = gbti_pulled_gradient(pulls, scale);
+            gbti_lambda_sums pulls = scratch->pulls[query.ranks[position]];
+            work->out[query.first + position] = gbti_lambda_gradient(pulls, scale);
             if (position < work->bias.positions) {
                 gbti_sum *costs = scratch->costs + 2 * position;
-                gbti_sum_add(&costs[0], gbti_pull_cost(&query, pulls.chosen_cost));
-                gbti_sum_add(&costs[1], gbti_pull_cost(&query, pulls.passed_cost));
+                gbti_sum_add(&costs[0], gbti_position_cost(&query, pulls.clicked_cost));
+                gbti_sum_add(&costs[1], gbti_position_cost(&query, pulls.unclicked_cost));
             }
         }
     }
@@ -31495,7 +31527,7 @@ static void gbti_gradients_of_queries(void *context, size_t begin, size_t end, s
 
 static gbt_status gbti_take_query_scratch(gbti_heap *heap, size_t longest, size_t positions,
                                           gbti_query_scratch *scratch, gbt_error *error) {
-    GBTI_TRY(gbti_take_row_sorter(heap, longest, &scratch->sorter, error));
+    GBTI_TRY(gbti_alloc_row_sorter(heap, longest, &scratch->sorter, error));
     scratch->ranks = scratch->sorter.spare.keys;
     GBTI_TRY(GBTI_CALLOC(heap, scratch->ranked, longest, error));
     GBTI_TRY(GBTI_CALLOC(heap, scratch->pulls, longest, error));
@@ -31506,8 +31538,8 @@ static gbt_status gbti_gradients_by_pairs(const gbti_job *job, uint32_t round, c
                                           gbti_gradient_pair *out, gbt_error *error) {
     const gbti_context *ctx = &job->ctx;
     const gbti_meta_info *info = &job->dataset->info;
-    uint64_t stream = gbti_stream_from(gbti_rng_key(job->seed, round, GBTI_DRAW_PAIRS),
-                                       gbti_comm_first_row(ctx->comm));
+    uint64_t stream = gbti_rng_key_from(gbti_rng_key(job->seed, round, GBTI_DRAW_PAIRS),
+                                        gbti_comm_first_row(ctx->comm));
     gbti_ranking work = {&job->objective, info, job->position_bias, stream, margins, out, NULL};
     size_t queries = gbti_query_count(info);
     size_t grain = gbti_queries_per_range(info);
@@ -31573,9 +31605,10 @@ static void gbti_take_cox_step(gbti_cox_work *work, gbti_cox_step step) {
                       GBTI_COX_BLOCKS_PER_RANGE, gbti_step_blocks, work);
 }
 
-static void gbti_fill_cox_terms(const void *context, size_t first, size_t count, gbti_terms *out) {
+static void gbti_fill_cox_terms(const void *context, size_t first, size_t count,
+                                gbti_weighted_loss *out) {
     for (size_t i = 0; i < count; i++) {
-        out[i] = gbti_cox_terms((const gbti_cox *)context, first + i);
+        out[i] = gbti_cox_block_loss((const gbti_cox *)context, first + i);
     }
 }
 
@@ -31586,7 +31619,7 @@ static gbt_status gbti_open_cox(const gbti_context *ctx, const gbti_meta_info *i
     work->ctx = ctx;
     cox->info = *info;
     cox->margins = margins;
-    cox->places = GBTI_NEW(ctx->heap, gbti_cox_place, info->rows);
+    cox->places = GBTI_NEW(ctx->heap, gbti_cox_row, info->rows);
     cox->blocks = GBTI_NEW(ctx->heap, gbti_cox_block, gbti_cox_block_count(info));
     if (!cox->places || !cox->blocks) {
         return gbti_out_of_memory(ctx->heap, error);
@@ -31611,7 +31644,8 @@ static gbt_status gbti_gradients_by_risk(const gbti_context *ctx, const gbti_met
 
 /* It leaves scratch memory for the caller to free. */
 static gbt_status gbti_total_risks(const gbti_context *ctx, const gbti_meta_info *info,
-                                   const float *margins, gbti_terms *totals, gbt_error *error) {
+                                   const float *margins, gbti_weighted_loss *totals,
+                                   gbt_error *error) {
     gbti_cox_work work;
     GBTI_TRY(gbti_open_cox(ctx, info, margins, &work, error));
     return gbti_sum_terms(ctx, gbti_cox_block_count(info), GBTI_COX_BLOCKS_PER_RANGE,
@@ -31659,8 +31693,8 @@ GBTI_AVX2 static inline void gbti_store_entropy_x8(gbti_gradient_pair *out, __m2
                                                    float curvature, __m256 weights) {
     __m256 rest = _mm256_sub_ps(_mm256_set1_ps(1), p);
     __m256 h = _mm256_mul_ps(_mm256_mul_ps(_mm256_set1_ps(curvature), p), rest);
-    gbti_store_weighed_x8(out, _mm256_sub_ps(p, labels),
-                          gbti_at_leastf_x8(h, GBTI_LEAST_PROBABILITY), weights);
+    gbti_store_weighed_x8(out, _mm256_sub_ps(p, labels), gbti_at_leastf_x8(h, GBTI_MIN_PROBABILITY),
+                          weights);
 }
 
 GBTI_AVX2 static void gbti_squared_error_avx2(const gbti_gradient_work *shared, size_t begin,
@@ -31757,13 +31791,13 @@ typedef struct gbti_smoothing {
 } gbti_smoothing;
 
 static void gbti_fill_spread_terms(const void *context, size_t first, size_t count,
-                                   gbti_terms *out) {
+                                   gbti_weighted_loss *out) {
     const gbti_smoothing *smoothing = (const gbti_smoothing *)context;
     gbti_gradient_work work = *smoothing->work;
     for (size_t row = first; row < first + count; row++) {
         double residual =
             gbti_residual(work.objective, work.info, work.margins, row, smoothing->output);
-        *out++ = gbti_spread_terms(residual, gbti_row_weight(work.info, row));
+        *out++ = gbti_residual_scale_terms(residual, gbti_row_weight(work.info, row));
     }
 }
 
@@ -31785,10 +31819,10 @@ static gbt_status gbti_gradients_by_spread(const gbti_context *ctx, const gbti_g
     size_t rows = work->info->rows;
     for (uint32_t output = 0; output < work->objective->outputs; output++) {
         gbti_smoothing smoothing = {work, output, 0};
-        gbti_terms totals = {0, 0};
+        gbti_weighted_loss totals = {0, 0};
         GBTI_TRY(gbti_sum_terms(ctx, rows, GBTI_OUTPUTS_PER_RANGE, gbti_fill_spread_terms,
                                 &smoothing, &totals, error));
-        smoothing.spread = gbti_spread_of(totals);
+        smoothing.spread = gbti_residual_scale_of(totals);
         gbti_parallel_for(&ctx->pool, rows, GBTI_OUTPUTS_PER_RANGE, gbti_smooth_rows, &smoothing);
     }
     return GBT_OK;
@@ -31799,11 +31833,11 @@ static gbt_status gbti_cpu_gradients(const gbti_job *job, uint32_t round, const 
                                      gbti_gradient_pair *out, gbt_error *error) {
     gbti_gradient_work work = {&job->objective, &job->dataset->info, margins, out};
     switch (gbti_objective_of(job->objective.kind)->shape) {
-    case GBTI_BY_SPREAD:
+    case GBTI_BY_RESIDUAL_SCALE:
         return gbti_gradients_by_spread(&job->ctx, &work, error);
     case GBTI_BY_PAIRS:
         return gbti_gradients_by_pairs(job, round, margins, out, error);
-    case GBTI_BY_RISK:
+    case GBTI_BY_RISK_SETS:
         return gbti_gradients_by_risk(&job->ctx, work.info, margins, out, error);
     default:
         gbti_gradients_by_rows(&job->ctx.pool, &work);
@@ -31875,17 +31909,18 @@ static void gbti_fill_inputs(void *context, size_t begin, size_t end, size_t wor
     }
 }
 
-static void gbti_fill_row_terms(const void *context, size_t first, size_t count, gbti_terms *out) {
+static void gbti_fill_row_terms(const void *context, size_t first, size_t count,
+                                gbti_weighted_loss *out) {
     gbti_evaluation work = *(const gbti_evaluation *)context;
     for (size_t row = first; row < first + count; row++) {
         const float *inputs = work.inputs + row * work.objective->outputs;
-        *out++ = gbti_row_terms(work.metric, work.objective, work.info, row, inputs);
+        *out++ = gbti_row_weighted_loss(work.metric, work.objective, work.info, row, inputs);
     }
 }
 
 typedef struct gbti_curve {
     double area;
-    gbti_tally total;
+    gbti_label_weights total;
 } gbti_curve;
 
 typedef struct gbti_curve_work {
@@ -31902,11 +31937,12 @@ static void gbti_trace_curve(const gbti_evaluation *work, uint32_t output, doubl
     const uint32_t *rows =
         gbti_sort_rows(*sorter, work->inputs + output, work->objective->outputs, 0, count);
     gbti_sum area = {{0}};
-    gbti_tally before = {0, 0};
-    gbti_tally after = before;
+    gbti_label_weights before = {0, 0};
+    gbti_label_weights after = before;
     for (size_t i = 0; i < count; i++) {
-        gbti_tally tally = gbti_row_tally(work->objective, work->info, rows[i], output, units);
-        after = gbti_tally_add(after, tally);
+        gbti_label_weights tally =
+            gbti_row_label_weights(work->objective, work->info, rows[i], output, units);
+        after = gbti_label_weights_add(after, tally);
         if (i + 1 == count || keys[i + 1] != keys[i]) {
             gbti_sum_add(&area, gbti_step_area(work->metric, before, after));
             before = after;
@@ -31924,19 +31960,19 @@ static void gbti_trace_curves(void *context, size_t begin, size_t end, size_t wo
     }
 }
 
-static gbt_status gbti_total_curves(const gbti_evaluation *evaluation, gbti_terms *totals,
+static gbt_status gbti_total_curves(const gbti_evaluation *evaluation, gbti_weighted_loss *totals,
                                     gbt_error *error) {
     const gbti_context *ctx = evaluation->ctx;
     size_t rows = evaluation->info->rows;
     size_t outputs = evaluation->objective->outputs;
     size_t grain = gbti_divide_up(GBTI_OUTPUTS_PER_RANGE, rows);
     size_t workers = gbti_worker_count(&ctx->pool, outputs, grain);
-    double units = gbti_units_for_total(gbti_total_weight(evaluation->info));
+    double units = gbti_scale_for_total(gbti_total_weight(evaluation->info));
     gbti_curve_work work = {evaluation, units, NULL, NULL};
     GBTI_TRY(GBTI_CALLOC(ctx->heap, work.curves, outputs, error));
     GBTI_TRY(GBTI_CALLOC(ctx->heap, work.sorters, workers, error));
     for (size_t worker = 0; worker < workers; worker++) {
-        GBTI_TRY(gbti_take_row_sorter(ctx->heap, rows, &work.sorters[worker], error));
+        GBTI_TRY(gbti_alloc_row_sorter(ctx->heap, rows, &work.sorters[worker], error));
     }
     gbti_parallel_for(&ctx->pool, outputs, grain, gbti_trace_curves, &work);
     for (size_t i = 0; i < outputs; i++) {
@@ -31946,19 +31982,18 @@ static gbt_status gbti_total_curves(const gbti_evaluation *evaluation, gbti_term
     return GBT_OK;
 }
 
-static gbt_status gbti_total_cuts(const gbti_evaluation *work, gbti_terms *totals,
+static gbt_status gbti_total_cuts(const gbti_evaluation *work, gbti_weighted_loss *totals,
                                   gbt_error *error) {
     size_t count = work->info->rows;
-    double units = gbti_units_for_total(gbti_total_weight(work->info));
+    double units = gbti_scale_for_total(gbti_total_weight(work->info));
     gbti_row_sorter sorter;
-    GBTI_TRY(gbti_take_row_sorter(work->ctx->heap, count, &sorter, error));
+    GBTI_TRY(gbti_alloc_row_sorter(work->ctx->heap, count, &sorter, error));
     const uint32_t *rows = gbti_sort_rows(sorter, work->inputs, 1, 0, count);
-    gbti_tally tally = {0, 0};
+    gbti_label_weights tally = {0, 0};
     for (size_t i = 0; i < count; i++) {
-        tally =
-            gbti_tally_add(tally, gbti_row_tally(work->objective, work->info, rows[i], 0, units));
-        double value =
-            gbti_significance_at(work->metric, sorter.items.keys, count, i, tally, units);
+        tally = gbti_label_weights_add(
+            tally, gbti_row_label_weights(work->objective, work->info, rows[i], 0, units));
+        double value = gbti_ams_at(work->metric, sorter.items.keys, count, i, tally, units);
         totals->loss = gbti_at_least(totals->loss, value);
     }
     totals->weight = 1;
@@ -31971,7 +32006,7 @@ typedef struct gbti_query_work {
 } gbti_query_work;
 
 static void gbti_fill_query_terms(const void *context, size_t first, size_t count,
-                                  gbti_terms *out) {
+                                  gbti_weighted_loss *out) {
     const gbti_query_work *queries = (const gbti_query_work *)context;
     const gbti_evaluation *work = queries->evaluation;
     for (size_t query = first; query < first + count; query++) {
@@ -31980,31 +32015,32 @@ static void gbti_fill_query_terms(const void *context, size_t first, size_t coun
         gbti_row_sorter sorter = gbti_sorter_from(queries->sorter, start);
         gbti_ranked_query ranked = {gbti_sort_rows(sorter, work->inputs, 1, start, size), size,
                                     work->inputs, sorter.spare.keys};
-        *out++ = gbti_query_terms(work->metric, work->objective, work->info, query, &ranked);
+        *out++ =
+            gbti_query_weighted_score(work->metric, work->objective, work->info, query, &ranked);
     }
 }
 
-static gbt_status gbti_total_queries(const gbti_evaluation *evaluation, gbti_terms *totals,
+static gbt_status gbti_total_queries(const gbti_evaluation *evaluation, gbti_weighted_loss *totals,
                                      gbt_error *error) {
     const gbti_meta_info *info = evaluation->info;
     gbti_query_work work;
     work.evaluation = evaluation;
-    GBTI_TRY(gbti_take_row_sorter(evaluation->ctx->heap, info->rows, &work.sorter, error));
+    GBTI_TRY(gbti_alloc_row_sorter(evaluation->ctx->heap, info->rows, &work.sorter, error));
     return gbti_sum_terms(evaluation->ctx, gbti_query_count(info), gbti_queries_per_range(info),
                           gbti_fill_query_terms, &work, totals, error);
 }
 
 /* It leaves scratch memory for the caller to free. */
 static gbt_status gbti_total_terms(const gbti_evaluation *work, gbti_metric_shape shape,
-                                   gbti_terms *totals, gbt_error *error) {
+                                   gbti_weighted_loss *totals, gbt_error *error) {
     switch (shape) {
     case GBTI_OVER_CURVES:
         return gbti_total_curves(work, totals, error);
-    case GBTI_OVER_CUTS:
+    case GBTI_OVER_THRESHOLDS:
         return gbti_total_cuts(work, totals, error);
     case GBTI_OVER_QUERIES:
         return gbti_total_queries(work, totals, error);
-    case GBTI_OVER_RISKS:
+    case GBTI_OVER_RISK_SETS:
         return gbti_total_risks(work->ctx, work->info, work->margins, totals, error);
     default:
         return gbti_sum_terms(work->ctx, work->info->rows, gbti_rows_per_range(work->objective),
@@ -32025,12 +32061,12 @@ static gbt_status gbti_cpu_evaluate(const gbti_job *job, const gbti_metric *metr
     gbti_parallel_for(&ctx->pool, info.rows, gbti_rows_per_range(&job->objective), gbti_fill_inputs,
                       &work);
     gbti_metric_shape shape = gbti_shape_of(metric, &info);
-    if (shape == GBTI_OVER_CURVES || shape == GBTI_OVER_CUTS) {
+    if (shape == GBTI_OVER_CURVES || shape == GBTI_OVER_THRESHOLDS) {
         const float *whole = inputs;
         GBTI_TRY(gbti_gather_set(ctx, job->objective.outputs, &info, &whole, error));
         work.inputs = (float *)whole;
     }
-    gbti_terms totals = {0, 0};
+    gbti_weighted_loss totals = {0, 0};
     GBTI_TRY(gbti_total_terms(&work, shape, &totals, error));
     gbti_free_since(ctx->heap, inputs);
     *value = gbti_metric_value(metric, totals);
@@ -32703,7 +32739,7 @@ typedef struct gbti_sampler {
 
 /* One column's sample so far, in no order. */
 typedef struct gbti_column_sample {
-    gbti_keyed items; /* keys, and the bits of their weights if the table has any */
+    gbti_sort_items items; /* keys, and the bits of their weights if the table has any */
     size_t count;
     uint64_t *slots; /* for distinct values, if the column is long */
 } gbti_column_sample;
@@ -32959,9 +32995,9 @@ static void gbti_add_slot_values(gbti_column_sample *sample, uint32_t slot_count
 
 /* A worker's room for the samples of one strip. */
 typedef struct gbti_sample_room {
-    gbti_keyed lanes; /* keys and the bits of any weights, `capacity` for each lane */
-    uint64_t *slots;  /* `slot_count` for each lane */
-    gbti_keyed spare;
+    gbti_sort_items lanes; /* keys and the bits of any weights, `capacity` for each lane */
+    uint64_t *slots;       /* `slot_count` for each lane */
+    gbti_sort_items spare;
     uint64_t *weight_through;
 } gbti_sample_room;
 
@@ -32991,8 +33027,9 @@ static uint32_t gbti_cut_at_quantiles(const gbti_sampler *sampler, size_t column
     return gbti_quantile_cuts(&sample, gbti_column_bin_limit(sampler, column), cuts);
 }
 
-static uint32_t gbti_cut_at_values(const gbti_column_stats *survey, gbti_keyed spare, float *cuts) {
-    gbti_keyed distinct = {survey->distinct, NULL};
+static uint32_t gbti_cut_at_values(const gbti_column_stats *survey, gbti_sort_items spare,
+                                   float *cuts) {
+    gbti_sort_items distinct = {survey->distinct, NULL};
     gbti_sort_keys(distinct, spare, survey->distinct_count);
     uint32_t count = 0;
     for (; count + 1 < survey->distinct_count; count++) {
@@ -33055,7 +33092,7 @@ static void gbti_measure_samples(gbti_cut_job *job) {
 
 static gbt_status gbti_make_sample_room(gbti_heap *heap, const gbti_cut_job *job, bool weighted,
                                         gbti_sample_room *room, gbt_error *error) {
-    size_t words = gbti_product(job->capacity, 1 + job->strip_width);
+    size_t words = gbti_saturating_mul(job->capacity, 1 + job->strip_width);
     GBTI_TRY(GBTI_RESERVE(heap, room->spare.keys, words, error));
     room->lanes.keys = room->spare.keys + job->capacity;
     GBTI_TRY(GBTI_RESERVE(heap, room->slots, job->slot_count * job->strip_width, error));
@@ -33213,8 +33250,8 @@ static gbt_status gbti_merge_column(gbti_heap *heap, gbti_merged_stats *merged, 
     if (part->distinct_count == 0 || all->distinct_count > merged->max_bin) {
         return GBT_OK;
     }
-    gbti_keyed keys = {part->distinct, NULL};
-    gbti_keyed spare = {merged->spare, NULL};
+    gbti_sort_items keys = {part->distinct, NULL};
+    gbti_sort_items spare = {merged->spare, NULL};
     gbti_sort_keys(keys, spare, part->distinct_count);
     uint32_t count = gbti_unite_keys(all, part, merged->max_bin + 1, merged->spare);
     GBTI_TRY(GBTI_RESERVE(heap, all->distinct, count, error));
@@ -33359,7 +33396,7 @@ typedef struct gbti_sample_panel {
 
 /* Here and below, `place` is a column's in the panel. */
 static uint32_t **gbti_sample_list(const gbti_sample_panel *panel, size_t place, size_t list) {
-    gbti_keyed *items = &panel->samples[place].items;
+    gbti_sort_items *items = &panel->samples[place].items;
     return list == 0 ? &items->keys : &items->payload;
 }
 
@@ -33537,7 +33574,8 @@ static gbt_status gbti_cut_panel(gbti_sample_panel *panel, gbti_parts parts, boo
         size_t keys = panel->samples[place].count + gbti_panel_slot_count(panel, place);
         job->capacity = gbti_max(job->capacity, keys);
     }
-    gbti_pool pool = gbti_pool_for_work(&panel->ctx.pool, gbti_product(width, job->capacity));
+    gbti_pool pool =
+        gbti_pool_for_work(&panel->ctx.pool, gbti_saturating_mul(width, job->capacity));
     GBTI_TRY(gbti_make_sample_rooms(heap, job, gbti_worker_count(&pool, width, 1), panel->lists > 1,
                                     error));
     gbti_parallel_for(&pool, width, 1, gbti_cut_panel_column, panel);
@@ -33802,7 +33840,7 @@ static void *gbti_alloc_huge(gbti_heap *heap, size_t count, size_t item_size) {
 #define GBTI_GROUP_BYTES 32
 #define GBTI_FULL_GROUP_BYTES GBTI_TUNED(GBTI_GROUP_BYTES, 14)
 #define GBTI_BYTE_BINS 256
-#define GBTI_CELLS_PER_LINE 4
+#define GBTI_BINS_PER_CACHE_LINE 4
 /* With more features than this, partitioning rows is too small a part of the time to justify a
  * copy. */
 #define GBTI_MAX_COPIED_COLUMNS GBTI_TUNED(128, 6)
@@ -33818,9 +33856,9 @@ static size_t gbti_bin_bytes(gbti_storage storage) {
     return storage == GBTI_TWO_BYTES ? 2 : 1;
 }
 
-static inline size_t gbti_feature_cells(const gbti_binned_feature *feature) {
+static inline size_t gbti_feature_histogram_size(const gbti_binned_feature *feature) {
     size_t size = (size_t)feature->bins + (feature->storage != GBTI_SPARSE);
-    return gbti_divide_up(size, GBTI_CELLS_PER_LINE) * GBTI_CELLS_PER_LINE;
+    return gbti_divide_up(size, GBTI_BINS_PER_CACHE_LINE) * GBTI_BINS_PER_CACHE_LINE;
 }
 
 static gbti_storage gbti_choose_storage(const gbti_binned_feature *feature, size_t rows,
@@ -33856,8 +33894,8 @@ static bool gbti_group_is_full(const gbti_group *group, size_t rows) {
     if (group->storage != GBTI_SPARSE) {
         return group->feature_count * gbti_bin_bytes(group->storage) == GBTI_FULL_GROUP_BYTES;
     }
-    return gbti_max(group->entries, group->cell_count) > INT32_MAX ||
-           (group->cell_count >= GBTI_SPARSE_GROUP_CELLS &&
+    return gbti_max(group->entries, group->histogram_size) > INT32_MAX ||
+           (group->histogram_size >= GBTI_SPARSE_GROUP_CELLS &&
             group->entries / rows >= GBTI_SPARSE_ROW_ENTRIES);
 }
 
@@ -33865,15 +33903,15 @@ static void gbti_join_group(gbti_host_bins *binned, gbti_group *group,
                             gbti_binned_feature *feature) {
     bool sparse = group->storage == GBTI_SPARSE;
     size_t entries = sparse ? feature->present : binned->rows;
-    size_t size = gbti_feature_cells(feature);
+    size_t size = gbti_feature_histogram_size(feature);
     feature->group = (uint32_t)(group - binned->groups);
-    feature->first_cell = group->cell_count;
+    feature->histogram_offset = group->histogram_size;
     group->feature_count++;
     group->entries += entries;
-    group->cell_count += size;
-    binned->cell_count += size;
-    binned->most_group_cells = gbti_max(binned->most_group_cells, group->cell_count);
-    binned->bytes += entries * (sparse ? sizeof *group->row_cells : gbti_bin_bytes(group->storage));
+    group->histogram_size += size;
+    binned->histogram_size += size;
+    binned->largest_group_size = gbti_max(binned->largest_group_size, group->histogram_size);
+    binned->bytes += entries * (sparse ? sizeof *group->row_bins : gbti_bin_bytes(group->storage));
 }
 
 /* `members` gets the features of all groups, one group after another. */
@@ -33892,7 +33930,7 @@ static gbt_status gbti_form_groups(gbti_heap *heap, gbti_host_bins *binned, uint
                 memset(group, 0, sizeof *group);
                 group->storage = feature->storage;
                 group->features = members;
-                group->first_cell = binned->cell_count;
+                group->histogram_offset = binned->histogram_size;
             }
             *members++ = f;
             gbti_join_group(binned, group, feature);
@@ -33903,7 +33941,7 @@ static gbt_status gbti_form_groups(gbti_heap *heap, gbti_host_bins *binned, uint
 
 /* In whole cache lines. A vector load may reach past the last row. */
 static size_t gbti_column_bytes(size_t rows, size_t stride) {
-    return gbti_product(rows / GBTI_ALIGNMENT + 2, GBTI_ALIGNMENT * stride);
+    return gbti_saturating_mul(rows / GBTI_ALIGNMENT + 2, GBTI_ALIGNMENT * stride);
 }
 
 /* A power of two, so that no row of a dense group straddles cache lines. */
@@ -33957,8 +33995,8 @@ static gbt_status gbti_make_storage(gbti_heap *heap, gbti_host_bins *binned, gbt
         gbti_group *group = &binned->groups[g];
         if (group->storage == GBTI_SPARSE) {
             group->row_starts = GBTI_NEW_ZEROED(heap, uint32_t, binned->rows + 2);
-            group->row_cells = (uint32_t *)gbti_alloc_huge(heap, group->entries, sizeof(uint32_t));
-            if (!group->row_starts || !group->row_cells) {
+            group->row_bins = (uint32_t *)gbti_alloc_huge(heap, group->entries, sizeof(uint32_t));
+            if (!group->row_starts || !group->row_bins) {
                 return gbti_out_of_memory(heap, error);
             }
         } else {
@@ -34145,7 +34183,7 @@ static void gbti_bin_rows(void *context, size_t begin, size_t end, size_t worker
 }
 
 static void gbti_bin_some_rows(const gbti_context *ctx, gbti_binning_job *job, size_t count) {
-    gbti_pool pool = gbti_pool_for_work(&ctx->pool, gbti_product(count, job->x->columns));
+    gbti_pool pool = gbti_pool_for_work(&ctx->pool, gbti_saturating_mul(count, job->x->columns));
     gbti_parallel_for(&pool, count, GBTI_STRIP_ROWS, gbti_bin_rows, job);
 }
 
@@ -34248,11 +34286,11 @@ static void gbti_fill_sparse_group(const gbti_host_bins *binned, const gbti_grou
     }
     for (size_t i = 0; i < group->feature_count; i++) {
         gbti_entry_cursor entries = gbti_entries_of(binned, group->features[i]);
-        size_t first_cell = binned->features[group->features[i]].first_cell;
+        size_t histogram_offset = binned->features[group->features[i]].histogram_offset;
         for (size_t entry = entries.next; entry < entries.end; entry++) {
             if (entries.bins[entry] != entries.missing_bin) {
-                group->row_cells[starts[entries.rows[entry] + 1]++] =
-                    (uint32_t)(first_cell + entries.bins[entry]);
+                group->row_bins[starts[entries.rows[entry] + 1]++] =
+                    (uint32_t)(histogram_offset + entries.bins[entry]);
             }
         }
     }
@@ -34343,7 +34381,7 @@ static size_t gbti_file_row_bytes(const gbti_host_bins *binned, const gbti_group
 
 static size_t gbti_file_group_bytes(const gbti_host_bins *binned, const gbti_group *group) {
     size_t entries = group->storage == GBTI_SPARSE ? group->entries : 0;
-    return gbti_file_row_bytes(binned, group) + entries * sizeof *group->row_cells;
+    return gbti_file_row_bytes(binned, group) + entries * sizeof *group->row_bins;
 }
 
 static size_t gbti_file_bytes_of_bins(const gbti_host_bins *binned) {
@@ -34399,7 +34437,7 @@ static gbt_status gbti_write_page(gbti_page_writer *writer, gbt_error *error) {
             size_t first = group->row_starts[0];
             size_t entries = start + gbti_file_row_bytes(writer->binned, whole);
             GBTI_TRY(gbti_write_cache(writer->file, entries + first * sizeof(uint32_t),
-                                      (const uint8_t *)group->row_cells,
+                                      (const uint8_t *)group->row_bins,
                                       (group->entries - first) * sizeof(uint32_t), error));
             group->row_starts[0] = (uint32_t)group->entries;
         }
@@ -34442,8 +34480,8 @@ static gbt_status gbti_write_sparse_entry(gbti_page_writer *writer, uint32_t col
             return gbti_refuse_more_entries(error);
         }
         size_t place = group->entries++ - group->row_starts[0];
-        GBTI_TRY(GBTI_RESERVE(writer->ctx->heap, group->row_cells, place + 1, error));
-        group->row_cells[place] = (uint32_t)feature->first_cell + bin;
+        GBTI_TRY(GBTI_RESERVE(writer->ctx->heap, group->row_bins, place + 1, error));
+        group->row_bins[place] = (uint32_t)feature->histogram_offset + bin;
     } else if (feature->storage != GBTI_NOT_STORED) {
         gbti_store_feature_bins(feature, writer->page_rows, &bin, 1);
     }
@@ -34476,8 +34514,8 @@ static void gbti_release_cached_rows(const gbti_host_bins *binned, size_t first,
     for (size_t g = 0; g < binned->group_count; g++) {
         const gbti_group *group = &binned->groups[g];
         if (group->storage == GBTI_SPARSE) {
-            gbti_release_cache_pages(binned->cache, group->row_cells + group->row_starts[first],
-                                     group->row_cells + group->row_starts[end]);
+            gbti_release_cache_pages(binned->cache, group->row_bins + group->row_starts[first],
+                                     group->row_bins + group->row_starts[end]);
         }
         gbti_release_cache_pages(binned->cache, group->rows.bytes + first * group->rows.stride,
                                  group->rows.bytes + end * group->rows.stride);
@@ -34491,15 +34529,15 @@ static void gbti_point_into_file(const gbti_page_writer *writer) {
     for (size_t g = 0; g < binned->group_count; g++) {
         gbti_group *group = &binned->groups[g];
         gbti_set_group_storage(binned, group, next);
-        group->row_cells = (uint32_t *)(void *)(next + gbti_file_row_bytes(binned, group));
+        group->row_bins = (uint32_t *)(void *)(next + gbti_file_row_bytes(binned, group));
         next += gbti_file_group_bytes(binned, group);
     }
     binned->cache = writer->file;
-    binned->let_rows_go = gbti_release_cached_rows;
+    binned->release_rows = gbti_release_cached_rows;
 }
 
 /* Does nothing unless the bins are in a cache file. */
-static void gbti_let_pages_go(const gbti_host_bins *binned, size_t first, size_t end) {
+static void gbti_release_pages(const gbti_host_bins *binned, size_t first, size_t end) {
     if (binned->cache) {
         gbti_release_cached_rows(binned, first * GBTI_PAGE_ROWS,
                                  gbti_min(end * GBTI_PAGE_ROWS, binned->rows));
@@ -34621,7 +34659,7 @@ static inline gbt_status gbti_bin_matrix(const gbti_context *ctx, gbti_cut_sourc
 
 /* Thresholds as sort keys, with their features as the payload. */
 typedef struct gbti_threshold_list {
-    gbti_keyed items;
+    gbti_sort_items items;
     size_t count;
 } gbti_threshold_list;
 
@@ -34650,10 +34688,10 @@ static gbt_status gbti_list_other_thresholds(gbti_heap *heap, const gbti_host_bi
 /* By feature, and then by value. */
 static gbt_status gbti_sort_threshold_list(gbti_heap *heap, const gbti_threshold_list *list,
                                            gbt_error *error) {
-    gbti_keyed spare = {NULL, NULL};
+    gbti_sort_items spare = {NULL, NULL};
     GBTI_TRY(GBTI_RESERVE(heap, spare.keys, list->count, error));
     GBTI_TRY(GBTI_RESERVE(heap, spare.payload, list->count, error));
-    gbti_keyed by_feature = {list->items.payload, list->items.keys};
+    gbti_sort_items by_feature = {list->items.payload, list->items.keys};
     gbti_sort_keys(list->items, spare, list->count);
     gbti_sort_keys(by_feature, spare, list->count);
     return GBT_OK;
@@ -34675,11 +34713,11 @@ static gbt_status gbti_cut_at_thresholds(gbti_heap *heap, const gbti_threshold_l
         }
         cuts->values[used++] = gbti_infinity();
         cuts->starts[feature + 1] = used;
-        if (used - cuts->starts[feature] > GBTI_MOST_BINS) {
+        if (used - cuts->starts[feature] > GBTI_MAX_BINS) {
             return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                              "the model splits column %zu at over %u values, which "
                              "needs the raw values in memory",
-                             feature, GBTI_MOST_BINS - 1);
+                             feature, GBTI_MAX_BINS - 1);
         }
     }
     return GBT_OK;
@@ -34833,7 +34871,7 @@ static gbt_status gbti_unpack_bins(const gbti_context *ctx, const gbti_device_bi
     GBTI_TRY(gbti_make_storage(ctx->heap, binned, error));
     gbti_unpack_job job = {&made->table, binned};
     gbti_pool pool =
-        gbti_pool_for_work(&ctx->pool, gbti_product(binned->rows, binned->cuts.features));
+        gbti_pool_for_work(&ctx->pool, gbti_saturating_mul(binned->rows, binned->cuts.features));
     gbti_parallel_for(&pool, binned->rows, GBTI_STRIP_ROWS, gbti_unpack_dense_rows, &job);
     return GBT_OK;
 }
@@ -34966,10 +35004,10 @@ static gbt_status gbti_copy_bin_layout(gbti_heap *heap, const gbti_host_bins *fr
     to->window_pages = 0;
     to->model_bins = NULL;
     GBTI_TRY(gbti_duplicate_cuts(heap, &to->cuts, error));
-    GBTI_TRY(GBTI_OWN(heap, to->features, to->cuts.features, error));
-    GBTI_TRY(GBTI_OWN(heap, to->groups, to->group_count, error));
+    GBTI_TRY(GBTI_DUPLICATE(heap, to->features, to->cuts.features, error));
+    GBTI_TRY(GBTI_DUPLICATE(heap, to->groups, to->group_count, error));
     for (size_t g = 0; g < to->group_count; g++) {
-        GBTI_TRY(GBTI_OWN(heap, to->groups[g].features, to->groups[g].feature_count, error));
+        GBTI_TRY(GBTI_DUPLICATE(heap, to->groups[g].features, to->groups[g].feature_count, error));
     }
     return GBT_OK;
 }
@@ -35007,8 +35045,8 @@ static gbt_status gbti_count_picked_entries(gbti_row_list list, const gbti_host_
 static void gbti_copy_sparse_bin_row(const gbti_group *from, size_t row, const gbti_group *to,
                                      size_t place) {
     uint32_t count = from->row_starts[row + 1] - from->row_starts[row];
-    memcpy(to->row_cells + to->row_starts[place], from->row_cells + from->row_starts[row],
-           count * sizeof *to->row_cells);
+    memcpy(to->row_bins + to->row_starts[place], from->row_bins + from->row_starts[row],
+           count * sizeof *to->row_bins);
     to->row_starts[place + 1] = to->row_starts[place] + count;
 }
 
@@ -35046,12 +35084,12 @@ static void gbti_transpose_sparse_group(const gbti_host_bins *binned, const gbti
                                         bool fills) {
     for (uint32_t row = 0; row < binned->rows; row++) {
         for (uint32_t entry = group->row_starts[row]; entry < group->row_starts[row + 1]; entry++) {
-            uint32_t bin = group->row_cells[entry];
+            uint32_t bin = group->row_bins[entry];
             uint32_t f = gbti_feature_of_group_bin(binned, group, bin);
             size_t to = (size_t)binned->entry_starts[f + (fills ? 1 : 2)]++;
             if (fills) {
                 binned->entry_rows[to] = row;
-                binned->entry_bins[to] = (uint16_t)(bin - binned->features[f].first_cell);
+                binned->entry_bins[to] = (uint16_t)(bin - binned->features[f].histogram_offset);
             }
         }
     }
@@ -35134,7 +35172,7 @@ static gbt_status gbti_pick_row_floats(gbti_heap *heap, gbti_row_list list, cons
     }
     float *picked = NULL;
     size_t bytes = width * sizeof *picked;
-    GBTI_TRY(GBTI_RESERVE(heap, picked, gbti_product(list.count, width), error));
+    GBTI_TRY(GBTI_RESERVE(heap, picked, gbti_saturating_mul(list.count, width), error));
     gbti_gather_row_bytes(list, *values, (ptrdiff_t)bytes, bytes, (char *)picked, bytes);
     *values = picked;
     return GBT_OK;
@@ -35285,14 +35323,16 @@ static void gbti_read_dense_indices(const gbti_index_source *source, uint32_t nu
 
 static void gbti_read_sparse_indices(const gbti_index_source *source, const gbti_group *group,
                                      const uint32_t *used, gbti_window window, float *out) {
-    const uint32_t *columns = source->columns + (group->first_cell - source->first_sparse_bin);
+    const uint32_t *columns =
+        source->columns + (group->histogram_offset - source->first_sparse_bin);
     const uint32_t *starts = group->row_starts + window.first_row;
     for (size_t i = 0; i < window.rows; i++, out += window.columns) {
         for (uint32_t entry = starts[i]; entry < starts[i + 1]; entry++) {
-            uint32_t bin = group->row_cells[entry];
+            uint32_t bin = group->row_bins[entry];
             if (columns[bin] > 0) {
                 uint32_t column = columns[bin] - 1;
-                float index = (float)(bin - source->binned->features[used[column]].first_cell);
+                float index =
+                    (float)(bin - source->binned->features[used[column]].histogram_offset);
                 out[column] = source->adds ? out[column] + index : index;
             }
         }
@@ -35305,7 +35345,7 @@ static void gbti_release_finished_pages(const gbti_host_bins *binned, gbti_windo
     size_t page = window.first_row / GBTI_PAGE_ROWS;
     size_t end = (window.first_row + window.rows) / GBTI_PAGE_ROWS;
     if (end > page) {
-        gbti_let_pages_go(binned, page - (page > 0), end);
+        gbti_release_pages(binned, page - (page > 0), end);
     }
 }
 
@@ -35342,16 +35382,16 @@ static gbt_status gbti_open_index_source(gbti_heap *heap, const gbti_host_bins *
                                          gbt_error *error) {
     source->binned = binned;
     for (size_t g = 0; g < binned->group_count && binned->groups[g].storage != GBTI_SPARSE; g++) {
-        source->first_sparse_bin += binned->groups[g].cell_count;
+        source->first_sparse_bin += binned->groups[g].histogram_size;
     }
-    GBTI_TRY(
-        GBTI_CALLOC(heap, source->columns, binned->cell_count - source->first_sparse_bin, error));
+    GBTI_TRY(GBTI_CALLOC(heap, source->columns, binned->histogram_size - source->first_sparse_bin,
+                         error));
     for (uint32_t column = 0; column < used->count; column++) {
         const gbti_binned_feature *feature = &binned->features[used->features[column]];
         if (feature->storage != GBTI_SPARSE) {
             continue;
         }
-        size_t first = binned->groups[feature->group].first_cell + feature->first_cell;
+        size_t first = binned->groups[feature->group].histogram_offset + feature->histogram_offset;
         for (size_t bin = first; bin < first + feature->bins; bin++) {
             source->columns[bin - source->first_sparse_bin] = column + 1;
         }
@@ -35455,7 +35495,7 @@ static bool gbti_set_matrix_missing(const gbt_model *model, gbt_matrix *x) {
     return (float)x->missing == (float)number;
 }
 
-static bool gbti_tells_zero_from_missing(const gbti_forest *forest) {
+static bool gbti_separates_zero_from_missing(const gbti_forest *forest) {
     for (size_t i = 0; i < forest->node_count; i++) {
         const gbti_node *node = &forest->nodes[i];
         if (node->left && gbti_goes_right(node, forest->sets, 0) !=
@@ -35480,7 +35520,7 @@ static gbt_status gbti_find_exact_margins(const gbti_context *ctx, gbt_model *mo
     options.nthread = (int)ctx->pool.threads;
     options.jobs = &ctx->pool.jobs;
     options.allocator = &within;
-    size_t count = gbti_product(x.rows, model->objective.outputs);
+    size_t count = gbti_saturating_mul(x.rows, model->objective.outputs);
     float *rounded = NULL;
     GBTI_TRY(GBTI_CALLOC(ctx->heap, *exact, count, error));
     GBTI_TRY(GBTI_CALLOC(ctx->heap, rounded, count, error));
@@ -35500,9 +35540,8 @@ static gbt_status gbti_find_exact_margins(const gbti_context *ctx, gbt_model *mo
 /* Predictions for a gbt_data, raw or binned, from its base margins if it has any. */
 
 /* Refuses trees that split a bin of binned data. Raw data can follow any tree. */
-static gbt_status gbti_check_bins_follow_trees(const gbt_data *data,
-                                                      const gbti_forest *forest, size_t first,
-                                                      size_t end, gbt_error *error) {
+static gbt_status gbti_check_bins_follow_trees(const gbt_data *data, const gbti_forest *forest,
+                                               size_t first, size_t end, gbt_error *error) {
     bool needs_model_bins = false;
     if (!data->set.bins) {
         return GBT_OK;
@@ -35535,7 +35574,7 @@ static gbt_status gbti_check_bins_suit_model(const gbt_model *model, const gbt_d
                          "for_model in its options, or set the matrix's ignore_model_missing");
     }
     if (gbti_is_sparse(shape) && !gbti_is_missing(gbti_absent_value(model, shape)) &&
-        gbti_tells_zero_from_missing(&model->forest)) {
+        gbti_separates_zero_from_missing(&model->forest)) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                          "the model takes an absent entry for 0, but the data was binned with it "
                          "as missing; use the raw values");
@@ -35589,8 +35628,8 @@ static gbt_predict_options gbti_options_for_data(const gbt_data *data,
 /* gbt_predict, for any output. A base margin in the options goes before the data's, whose width the
  * caller has checked. */
 static gbt_status gbti_predict_data(const gbt_model *model, const gbt_data *data,
-                                           const gbt_predict_options *options, float *out,
-                                           size_t out_count, gbt_error *error) {
+                                    const gbt_predict_options *options, float *out,
+                                    size_t out_count, gbt_error *error) {
     gbt_predict_options own = gbti_options_for_data(data, options);
     if (!data->set.bins) {
         return gbt_predict(model, data->set.x, &own, out, out_count, error);
@@ -35824,7 +35863,7 @@ GBTI_INLINED gbti_cell gbti_load_cell(const void *cell) {
 GBTI_INLINED gbti_cell gbti_cell_of_units(const gbti_gradient_pair *units) {
 #ifdef GBTI_HAS_AVX2
     /* These instructions are those of every x86-64. */
-    const __m128d carrier = _mm_set1_pd(GBTI_CARRIER);
+    const __m128d carrier = _mm_set1_pd(GBTI_ROUNDING_CONSTANT);
     __m128 floats = _mm_castsi128_ps(_mm_loadl_epi64((const __m128i *)(const void *)units));
     __m128d carried = _mm_add_pd(_mm_cvtps_pd(floats), carrier);
     return (gbti_cell)_mm_sub_epi64(_mm_castpd_si128(carried), _mm_castpd_si128(carrier));
@@ -35848,9 +35887,9 @@ static inline gbti_gradient_sum gbti_total_of_cells(const gbti_gradient_sum *cel
 /* Here and below, `count` makes whole cache lines. */
 static void gbti_add_cells(gbti_gradient_sum *cells, const gbti_gradient_sum *others,
                            size_t count) {
-    for (size_t i = 0; i < count; i += GBTI_CELLS_PER_LINE) {
+    for (size_t i = 0; i < count; i += GBTI_BINS_PER_CACHE_LINE) {
         GBTI_UNROLLED
-        for (size_t k = 0; k < GBTI_CELLS_PER_LINE; k++) {
+        for (size_t k = 0; k < GBTI_BINS_PER_CACHE_LINE; k++) {
             gbti_add_to_cell(&cells[i + k], gbti_load_cell(&others[i + k]));
         }
     }
@@ -35876,9 +35915,9 @@ static void gbti_subtract_cells(gbti_gradient_sum *cells, const gbti_gradient_su
         return;
     }
 #endif
-    for (size_t i = 0; i < count; i += GBTI_CELLS_PER_LINE) {
+    for (size_t i = 0; i < count; i += GBTI_BINS_PER_CACHE_LINE) {
         GBTI_UNROLLED
-        for (size_t k = 0; k < GBTI_CELLS_PER_LINE; k++) {
+        for (size_t k = 0; k < GBTI_BINS_PER_CACHE_LINE; k++) {
             gbti_take_from_cell(&cells[i + k], gbti_load_cell(&others[i + k]));
         }
     }
@@ -35908,7 +35947,7 @@ GBTI_AVX2 static gbti_gradient_sum gbti_quantise_rows_avx2(const gbti_gradient_p
     const __m256d factors =
         _mm256_setr_pd(scales->g.factor, scales->h.factor, scales->g.factor, scales->h.factor);
     const __m256d least_positive = _mm256_setr_pd(0, 1, 0, 1);
-    const __m256d carriers = _mm256_set1_pd(GBTI_CARRIER);
+    const __m256d carriers = _mm256_set1_pd(GBTI_ROUNDING_CONSTANT);
     __m256i sums = _mm256_setzero_si256();
     for (size_t i = 0; i < count; i += 2) {
         __m256d scaled = _mm256_mul_pd(_mm256_cvtps_pd(_mm_loadu_ps(&gradients[i].g)), factors);
@@ -36025,7 +36064,7 @@ static void gbti_pick_lanes(gbti_group_sum *sum, gbti_span slice, const uint32_t
     size_t count = 0;
     for (size_t k = slice.begin; group->storage != GBTI_SPARSE && k < slice.end; k++) {
         if (!wanted || gbti_has_bit(wanted, group->features[k])) {
-            sum->first_cells[count] = (uint32_t)sum->features[group->features[k]].first_cell;
+            sum->first_cells[count] = (uint32_t)sum->features[group->features[k]].histogram_offset;
             sum->lanes[count++] = (uint8_t)k;
         }
     }
@@ -36231,7 +36270,7 @@ GBTI_INLINED void gbti_add_unstaged_lanes(const gbti_group_sum *sum, gbti_row_bl
         const gbti_binned_feature *feature = &sum->features[sum->group->features[sum->lanes[k]]];
         columns[k] = feature->column.bytes;
         stride = feature->column.stride;
-        cells[k] = sum->cells + feature->first_cell;
+        cells[k] = sum->cells + feature->histogram_offset;
     }
     for (size_t i = 0; i < block.count; i++) {
         size_t row = block.rows[i];
@@ -36275,16 +36314,16 @@ static void gbti_add_two_byte_rows(const gbti_group_sum *sum, gbti_row_block blo
 static void gbti_add_sparse_rows(const gbti_group_sum *sum, gbti_row_block block) {
     const uint32_t *rows = block.rows;
     const uint32_t *starts = sum->group->row_starts;
-    const uint32_t *row_cells = sum->group->row_cells;
+    const uint32_t *row_bins = sum->group->row_bins;
     gbti_gradient_sum *cells = sum->cells;
     for (size_t i = 0; i < block.count; i++) {
         gbti_prefetch(starts + rows[i + GBTI_PREFETCH_ROWS / 2]);
         gbti_prefetch(sum->units + rows[i + GBTI_PREFETCH_ROWS / 2]);
-        gbti_prefetch(row_cells + starts[rows[i + GBTI_PREFETCH_ROWS / 4]]);
-        gbti_prefetch(row_cells + starts[rows[i + GBTI_PREFETCH_ROWS / 4] + 1]);
+        gbti_prefetch(row_bins + starts[rows[i + GBTI_PREFETCH_ROWS / 4]]);
+        gbti_prefetch(row_bins + starts[rows[i + GBTI_PREFETCH_ROWS / 4] + 1]);
         gbti_cell amount = gbti_cell_of_units(sum->units + rows[i]);
         for (size_t entry = starts[rows[i]], end = starts[rows[i] + 1]; entry < end; entry++) {
-            gbti_add_to_cell(cells + row_cells[entry], amount);
+            gbti_add_to_cell(cells + row_bins[entry], amount);
         }
     }
 }
@@ -36353,7 +36392,7 @@ static void gbti_set_ceiling_rule(const gbti_tree_params *params, const gbti_sca
  * underflows. */
 static double gbti_safe_score(const gbti_tree_params *params, gbti_scales scales,
                               const gbti_search_node *node) {
-    double underflow = (gbti_from_units(node->sum.h, scales.h) + 2.0 * params->lambda) * 0x1p-148;
+    double underflow = (gbti_dequantise(node->sum.h, scales.h) + 2.0 * params->lambda) * 0x1p-148;
     return node->score - GBTI_CEILING_SLACK * fabsf(node->score) - underflow;
 }
 
@@ -36424,14 +36463,14 @@ GBTI_AVX2_FMA static double gbti_ceilings_avx2(const gbti_ceiling_rule *rule,
     const __m256d weights = _mm256_set1_pd(weight);
     const __m256d unsplit = _mm256_set1_pd(both * weight * weight);
     /* The running sums start from the carrier, so that a subtraction converts them. */
-    const __m256d g_carriers = _mm256_set1_pd(GBTI_CARRIER);
-    const __m256d h_carriers = _mm256_set1_pd(GBTI_CARRIER - lambda);
+    const __m256d g_carriers = _mm256_set1_pd(GBTI_ROUNDING_CONSTANT);
+    const __m256d h_carriers = _mm256_set1_pd(GBTI_ROUNDING_CONSTANT - lambda);
     const __m128i *pairs = (const __m128i *)(const void *)cells;
-    __m128i fourth =
-        _mm_add_epi64(_mm_set_epi64x(left.h, left.g), _mm_castpd_si128(_mm_set1_pd(GBTI_CARRIER)));
+    __m128i fourth = _mm_add_epi64(_mm_set_epi64x(left.h, left.g),
+                                   _mm_castpd_si128(_mm_set1_pd(GBTI_ROUNDING_CONSTANT)));
     uintptr_t wanted_next = rule->wanted_next;
     __m256d highest = _mm256_set1_pd(-1);
-    for (size_t i = 0; i < count; i += GBTI_CELLS_PER_LINE) {
+    for (size_t i = 0; i < count; i += GBTI_BINS_PER_CACHE_LINE) {
         /* NOLINTNEXTLINE(performance-no-int-to-ptr): it lies in another array, and is not read. */
         gbti_prefetch((const void *)((uintptr_t)(pairs + i) + wanted_next));
         __m128i first = _mm_add_epi64(fourth, pairs[i]);
@@ -36499,7 +36538,7 @@ static gbti_weight_constraints gbti_weight_constraints_of(const gbti_tree_params
     double step = params->max_delta_step > 0 ? params->max_delta_step : FLT_MAX;
     gbti_weight_constraints restraints = {
         params->alpha * scales.g.factor * (1 - GBTI_CEILING_SLACK),
-        gbti_greater(node->bounds.lower, -step) * factor,
+        gbti_max_double(node->bounds.lower, -step) * factor,
         gbti_lesser(node->bounds.upper, step) * factor, (double)monotone};
     return restraints;
 }
@@ -36514,8 +36553,9 @@ GBTI_INLINED gbti_restrained_child gbti_restrain(gbti_weight_constraints restrai
                                                  double h) {
     double eased_h = h * (1 - GBTI_CEILING_SLACK);
     double inverse = 1 / eased_h;
-    double pull = gbti_lesser(gbti_greater(g, -restraints.alpha), restraints.alpha) - g;
-    double weight = gbti_lesser(gbti_greater(pull * inverse, restraints.lower), restraints.upper);
+    double pull = gbti_lesser(gbti_max_double(g, -restraints.alpha), restraints.alpha) - g;
+    double weight =
+        gbti_lesser(gbti_max_double(pull * inverse, restraints.lower), restraints.upper);
     double score = -((2 * g + eased_h * weight) * weight + 2 * restraints.alpha * fabs(weight));
     gbti_restrained_child child = {weight, 4 * GBTI_CEILING_SLACK * fabs(g) * inverse,
                                    score + GBTI_CEILING_SLACK * fabs(score)};
@@ -36530,21 +36570,21 @@ GBTI_INLINED void gbti_restrain_lines(const gbti_ceiling_rule *of_node,
                                       size_t count, double *ceilings) {
     const gbti_ceiling_rule rule = *of_node;
     const gbti_weight_constraints restraints = *of_weights;
-    for (size_t first = 0; first < count; first += GBTI_CELLS_PER_LINE) {
-        double g[2][GBTI_CELLS_PER_LINE];
-        double h[2][GBTI_CELLS_PER_LINE];
+    for (size_t first = 0; first < count; first += GBTI_BINS_PER_CACHE_LINE) {
+        double g[2][GBTI_BINS_PER_CACHE_LINE];
+        double h[2][GBTI_BINS_PER_CACHE_LINE];
         GBTI_UNROLLED
-        for (size_t i = 0; i < GBTI_CELLS_PER_LINE; i++) {
+        for (size_t i = 0; i < GBTI_BINS_PER_CACHE_LINE; i++) {
             left = gbti_sum_of_gradients(left, cells[first + i]);
             g[0][i] = (double)left.g;
             h[0][i] = (double)left.h;
             g[1][i] = (double)(rule.sum.g - left.g);
             h[1][i] = (double)(rule.sum.h - left.h);
         }
-        for (size_t i = 0; i < GBTI_CELLS_PER_LINE; i++) {
+        for (size_t i = 0; i < GBTI_BINS_PER_CACHE_LINE; i++) {
             gbti_restrained_child low = gbti_restrain(restraints, g[0][i], h[0][i] + rule.lambda);
             gbti_restrained_child high = gbti_restrain(restraints, g[1][i], h[1][i] + rule.lambda);
-            double ceiling = gbti_greater(low.score + high.score, 0);
+            double ceiling = gbti_max_double(low.score + high.score, 0);
             double disorder = restraints.direction * (low.weight - high.weight);
             ceiling = disorder > low.doubt + high.doubt ? -1 : ceiling;
             ceilings[first + i] = gbti_lesser(h[0][i], h[1][i]) < rule.least_h ? -1 : ceiling;
@@ -36584,7 +36624,7 @@ static void gbti_restrained_ceilings(const gbti_ceiling_rule *rule,
 
 /* The best split found so far. */
 typedef struct gbti_best_split {
-    gbti_candidate best;
+    gbti_split_candidate best;
     gbti_gradient_sum *left_sums;
     uint32_t *set; /* the categories that go right */
 } gbti_best_split;
@@ -36625,8 +36665,8 @@ static inline const gbti_gradient_sum *gbti_output_cells(const gbti_search *sear
 }
 
 static void gbti_raise_bar(gbti_search *search) {
-    double least = gbti_greater(search->params->gamma, GBTI_LEAST_GAIN);
-    double gain = gbti_greater(search->finding->best.gain, least);
+    double least = gbti_max_double(search->params->gamma, GBTI_MIN_SPLIT_GAIN);
+    double gain = gbti_max_double(search->finding->best.gain, least);
     search->bar = search->own_score + gain * (1 - GBTI_CEILING_SLACK);
 }
 
@@ -36646,7 +36686,8 @@ static void gbti_begin_search(gbti_search *search) {
 static inline bool gbti_rare_feature_may_win(const gbti_search *search,
                                              const gbti_gradient_sum *cells, size_t bins) {
     int64_t present_h = 0;
-    for (const gbti_gradient_sum *line = cells; line < cells + bins; line += GBTI_CELLS_PER_LINE) {
+    for (const gbti_gradient_sum *line = cells; line < cells + bins;
+         line += GBTI_BINS_PER_CACHE_LINE) {
         present_h += line[0].h + line[1].h + line[2].h + line[3].h;
     }
     if ((double)present_h < search->room.rules->least_h) {
@@ -36654,14 +36695,15 @@ static inline bool gbti_rare_feature_may_win(const gbti_search *search,
     }
     int64_t all_g = 0;
     int64_t positive_g = 0;
-    for (const gbti_gradient_sum *line = cells; line < cells + bins; line += GBTI_CELLS_PER_LINE) {
+    for (const gbti_gradient_sum *line = cells; line < cells + bins;
+         line += GBTI_BINS_PER_CACHE_LINE) {
         GBTI_UNROLLED
-        for (size_t i = 0; i < GBTI_CELLS_PER_LINE; i++) {
+        for (size_t i = 0; i < GBTI_BINS_PER_CACHE_LINE; i++) {
             all_g += line[i].g;
             positive_g += line[i].g > 0 ? line[i].g : 0;
         }
     }
-    double most_g = gbti_greater((double)positive_g, (double)(positive_g - all_g));
+    double most_g = gbti_max_double((double)positive_g, (double)(positive_g - all_g));
     return gbti_rare_feature_may_reach(search->room.rules, most_g, present_h, search->bar);
 }
 
@@ -36691,8 +36733,8 @@ static float gbti_gain_in_hand(const gbti_search *search) {
 
 static void gbti_try_exactly(gbti_search *search, uint32_t order) {
     const gbti_gradient_sum *left = search->room.left;
-    gbti_candidate candidate = {gbti_gain_in_hand(search), search->feature, order, *left};
-    if (gbti_beats(&candidate, &search->finding->best)) {
+    gbti_split_candidate candidate = {gbti_gain_in_hand(search), search->feature, order, *left};
+    if (gbti_is_better_split(&candidate, &search->finding->best)) {
         search->finding->best = candidate;
         memcpy(search->finding->left_sums, left, search->outputs * sizeof *left);
         gbti_raise_bar(search);
@@ -36743,10 +36785,10 @@ static inline double gbti_highest_of(const double *ceilings, uint32_t count) {
     double even = -1;
     double odd = count > 0 ? ceilings[count - 1] : -1;
     for (uint32_t i = 0; i + 1 < count; i += 2) {
-        even = gbti_greater(ceilings[i], even);
-        odd = gbti_greater(ceilings[i + 1], odd);
+        even = gbti_max_double(ceilings[i], even);
+        odd = gbti_max_double(ceilings[i + 1], odd);
     }
-    return gbti_greater(even, odd);
+    return gbti_max_double(even, odd);
 }
 
 /* Writes one output's ceilings, and returns the highest. With vector leaves no cut is ruled out by
@@ -36790,8 +36832,8 @@ static double gbti_find_cut_ceilings(const gbti_search *search, bool missing_lef
 static inline uint32_t gbti_next_reaching(const double *ceilings, size_t i, size_t count,
                                           double wanted) {
     while (i + 4 <= count &&
-           gbti_greater(gbti_greater(ceilings[i], ceilings[i + 1]),
-                        gbti_greater(ceilings[i + 2], ceilings[i + 3])) < wanted) {
+           gbti_max_double(gbti_max_double(ceilings[i], ceilings[i + 1]),
+                           gbti_max_double(ceilings[i + 2], ceilings[i + 3])) < wanted) {
         i += 4;
     }
     while (i < count && ceilings[i] < wanted) {
@@ -36809,7 +36851,7 @@ static void gbti_try_cuts(gbti_search *search, bool missing_left, double least) 
     uint32_t moved = 0;
     gbti_start_left(search, missing_left);
     for (uint32_t i = 0; i < count; i++) {
-        i = gbti_next_reaching(ceilings, i, count, gbti_greater(least, search->bar) / unit);
+        i = gbti_next_reaching(ceilings, i, count, gbti_max_double(least, search->bar) / unit);
         if (i == count || gbti_all_zero(search->cells + i + missing_left, search->outputs,
                                         search->output_stride)) {
             continue;
@@ -36871,7 +36913,7 @@ static inline void gbti_move_right(const gbti_search *search, const gbti_gradien
 }
 
 static bool gbti_feature_leads(const gbti_search *search) {
-    const gbti_candidate *best = &search->finding->best;
+    const gbti_split_candidate *best = &search->finding->best;
     return best->gain > 0 && best->feature == search->feature;
 }
 
@@ -36904,7 +36946,7 @@ static inline uint64_t gbti_key_of_category(const gbti_search *search, uint32_t 
 
 /* Drops categories that are sure to be more than `wanted` places from both ends of the order, and
  * returns how many are left. */
-static uint32_t gbti_keep_extremes(gbti_keyed categories, uint32_t count, uint32_t wanted) {
+static uint32_t gbti_keep_extremes(gbti_sort_items categories, uint32_t count, uint32_t wanted) {
     const uint32_t shift = 32 - GBTI_CATEGORY_BUCKET_BITS;
     uint16_t buckets[1 << GBTI_CATEGORY_BUCKET_BITS] = {0};
     for (uint32_t i = 0; i < count; i++) {
@@ -36954,7 +36996,7 @@ static uint32_t gbti_list_categories(const gbti_search *search, uint32_t steps, 
 
 /* Lists in the room at least the first and the last `steps` categories, and returns how many. */
 static uint32_t gbti_order_categories(const gbti_search *search, uint32_t steps) {
-    gbti_keyed categories = search->room.categories.items;
+    gbti_sort_items categories = search->room.categories.items;
     uint32_t count = gbti_list_categories(search, steps, categories.payload);
     for (uint32_t i = 0; i < count; i++) {
         categories.keys[i] = (uint32_t)(gbti_key_of_category(search, categories.payload[i]) >> 32);
@@ -37223,27 +37265,27 @@ static gbt_status gbti_make_search_room(gbti_grower *grower, gbti_search_room *r
                                         gbt_error *error) {
     gbti_heap *heap = grower->heap;
     size_t outputs = grower->outputs;
-    size_t ceilings = grower->binned->most_bins + GBTI_CELLS_PER_LINE;
+    size_t ceilings = grower->binned->most_bins + GBTI_BINS_PER_CACHE_LINE;
     GBTI_TRY(GBTI_CALLOC(heap, room->rules, outputs, error));
     GBTI_TRY(GBTI_CALLOC(heap, room->missing, 2 * outputs, error));
     GBTI_TRY(GBTI_CALLOC(heap, room->ceilings, 2 * ceilings, error));
     room->left = room->missing + outputs;
     room->output_ceilings = room->ceilings + ceilings;
-    return gbti_take_row_sorter(heap, grower->binned->most_categories, &room->categories, error);
+    return gbti_alloc_row_sorter(heap, grower->binned->most_categories, &room->categories, error);
 }
 
 static gbt_status gbti_make_thread_scratch(gbti_grower *grower, gbti_thread_scratch *bench,
                                            gbt_error *error) {
     gbti_heap *heap = grower->heap;
     const gbti_tree_config *config = grower->config;
-    size_t size_counts = config->rows.by_gradient ? GBTI_SIZE_BUCKETS * sizeof(uint64_t) : 0;
+    size_t size_counts = config->rows.by_gradient ? GBTI_NORM_BUCKETS * sizeof(uint64_t) : 0;
     size_t censuses =
         gbti_max(grower->outputs, gbti_divide_up(size_counts, sizeof(gbti_gradient_exponents)));
     size_t findings = 2 * grower->batch_size;
     bench->counts = GBTI_NEW(heap, gbti_gradient_exponents, censuses);
     bench->spare_rows = GBTI_NEW(heap, uint32_t, grower->shards.rows_each);
     bench->stage = GBTI_NEW(heap, gbti_stage, 1);
-    bench->cells = (gbti_gradient_sum *)gbti_alloc(heap, grower->binned->most_group_cells,
+    bench->cells = (gbti_gradient_sum *)gbti_alloc(heap, grower->binned->largest_group_size,
                                                    grower->outputs * sizeof(gbti_gradient_sum));
     bench->findings = GBTI_NEW_ZEROED(heap, gbti_best_split, findings);
     if (!bench->counts || !bench->spare_rows || !bench->stage || !bench->cells ||
@@ -37285,7 +37327,7 @@ static void gbti_size_up_trees(gbti_grower *grower) {
     grower->pools_sums = job->ctx.comm || gbti_keeper_of(grower) || grower->binned->cache;
     grower->nodes_differ_in_features =
         sampling->node_count < sampling->tree_count || grower->constraints.interactions.groups;
-    grower->histogram_cells = gbti_product(grower->binned->cell_count, grower->outputs);
+    grower->histogram_cells = gbti_saturating_mul(grower->binned->histogram_size, grower->outputs);
     grower->feature_words = gbti_divide_up(job->features, 32);
 }
 
@@ -37391,7 +37433,7 @@ static void gbti_mark_tree_features(const gbti_grower *grower) {
 
 static void gbti_start_path(const gbti_grower *grower, gbti_expand_entry *root) {
     root->depth = 0;
-    root->stream = grower->config->features.root_stream;
+    root->stream = grower->config->features.root_rng_key;
     root->parent_feature = GBTI_NO_FEATURE;
     for (uint32_t i = 0; i < grower->constraints.interactions.words; i++) {
         root->interaction_mask[i] = UINT32_MAX;
@@ -37413,20 +37455,22 @@ static void gbti_mark_node_features(const gbti_grower *grower, const gbti_thread
     const uint32_t *sample = sampling->features;
     if (sampling->level_count < sampling->tree_count) {
         gbti_sample_features(sample, sampling->tree_count, sampling->level_count,
-                             gbti_draw(sampling->level_streams, bud->depth), grower->constraints.feature_weights,
-                             bench->feature_keys, bench->feature_list);
+                             gbti_draw(sampling->level_rng_key, bud->depth),
+                             grower->constraints.feature_weights, bench->feature_keys,
+                             bench->feature_list);
         sample = bench->feature_list;
     }
     if (sampling->node_count < sampling->level_count) {
         gbti_sample_features(sample, sampling->level_count, sampling->node_count, bud->stream,
-                             grower->constraints.feature_weights, bench->feature_keys, bench->feature_list);
+                             grower->constraints.feature_weights, bench->feature_keys,
+                             bench->feature_list);
         sample = bench->feature_list;
     }
     memset(bud->features, 0, grower->feature_words * sizeof *bud->features);
     for (uint32_t i = 0; i < sampling->node_count; i++) {
         uint32_t feature = sample ? sample[i] : i;
-        if (gbti_may_interact(grower->constraints.interactions, bud->interaction_mask, bud->parent_feature,
-                              feature)) {
+        if (gbti_may_interact(grower->constraints.interactions, bud->interaction_mask,
+                              bud->parent_feature, feature)) {
             gbti_set_bit(bud->features, feature);
         }
     }
@@ -37478,7 +37522,7 @@ static gbt_status gbti_run_counting_pass(gbti_root_job *job, gbti_range_job pass
 }
 
 static inline float gbti_row_size(const gbti_root_job *job, size_t row) {
-    return gbti_gradient_size(job->gradients + row, job->grower->outputs,
+    return gbti_gradient_norm(job->gradients + row, job->grower->outputs,
                               job->grower->binned->rows);
 }
 
@@ -37486,7 +37530,7 @@ static void gbti_count_sizes(void *context, size_t begin, size_t end, size_t wor
     const gbti_root_job *job = (const gbti_root_job *)context;
     uint64_t *buckets = (uint64_t *)job->grower->benches[worker].counts;
     for (size_t row = begin; row < end; row++) {
-        buckets[gbti_size_bucket(gbti_row_size(job, row))]++;
+        buckets[gbti_norm_bucket(gbti_row_size(job, row))]++;
     }
 }
 
@@ -37494,9 +37538,9 @@ static gbt_status gbti_choose_size_threshold(gbti_root_job *job, gbt_error *erro
     const gbti_grower *grower = job->grower;
     const uint64_t *buckets = (const uint64_t *)grower->benches->counts;
     GBTI_TRY(
-        gbti_run_counting_pass(job, gbti_count_sizes, GBTI_SIZE_BUCKETS * sizeof *buckets, error));
+        gbti_run_counting_pass(job, gbti_count_sizes, GBTI_NORM_BUCKETS * sizeof *buckets, error));
     uint64_t rows = gbti_comm_total_rows(grower->job->ctx.comm, grower->binned->rows);
-    job->size_threshold = gbti_size_threshold(buckets, rows, grower->config->rows.share);
+    job->size_threshold = gbti_norm_threshold(buckets, rows, grower->config->rows.share);
     return GBT_OK;
 }
 
@@ -37512,7 +37556,8 @@ static void gbti_sample_shard(void *context, size_t begin, size_t end, size_t wo
         float size = sampling.by_gradient ? gbti_row_size(job, row) : 0;
         float factor = gbti_row_factor(&sampling, first_row + row, size, job->size_threshold);
         for (size_t k = 0; k < grower->outputs; k++) {
-            grower->units[k * rows + row] = gbti_weigh(job->gradients[k * rows + row], factor);
+            grower->units[k * rows + row] =
+                gbti_apply_row_weight(job->gradients[k * rows + row], factor);
         }
         gbti_part_row(&parting, (uint32_t)row, factor == 0);
     }
@@ -37678,7 +37723,7 @@ static gbti_split_condition gbti_split_condition_for(const gbti_grower *grower,
     const uint32_t *list = grower->shards.list;
     if (binned->cache) {
         for (size_t i = span.begin; i < span.end; i++) {
-            grower->row_sides[list[i]] = fork->sides[gbti_bin_in_cells(binned, feature, list[i])];
+            grower->row_sides[list[i]] = fork->sides[gbti_sparse_bin_at(binned, feature, list[i])];
         }
     } else {
         gbti_entry_cursor cursor = gbti_entries_of(binned, number);
@@ -37717,7 +37762,7 @@ static void gbti_route_shard(void *context, size_t shard, size_t end, size_t wor
             gbti_route_span(grower, &grower->forks[i], which, &grower->benches[worker]);
         }
     }
-    gbti_let_pages_go(grower->binned, shard, shard + 1);
+    gbti_release_pages(grower->binned, shard, shard + 1);
 }
 
 /* Carries out the batch's forks, and adds the list of leaves to the margins. */
@@ -37811,7 +37856,8 @@ static gbt_status gbti_move_kept_margins(gbti_grower *grower, gbt_error *error) 
 
 /* Some of a group's features, all with one owner. */
 typedef struct gbti_feature_block {
-    gbti_group features; /* as a group of their own; `first_cell` counts in the owner's part */
+    gbti_group
+        features; /* as a group of their own; `histogram_offset` counts in the owner's part */
     const gbti_group *group;
     size_t owner;
 } gbti_feature_block;
@@ -37845,9 +37891,9 @@ static size_t gbti_cut_portions(gbti_reduce_scatter_plan *deal, const gbti_host_
         const gbti_group *group = &binned->groups[g];
         for (size_t i = 0; i < group->feature_count; i++) {
             const gbti_binned_feature *feature = &binned->features[group->features[i]];
-            size_t cells = gbti_feature_cells(feature);
-            size_t first = group->first_cell + feature->first_cell;
-            uint64_t share = (uint64_t)(first + cells / 2) * deal->ranks / binned->cell_count;
+            size_t cells = gbti_feature_histogram_size(feature);
+            size_t first = group->histogram_offset + feature->histogram_offset;
+            uint64_t share = (uint64_t)(first + cells / 2) * deal->ranks / binned->histogram_size;
             if (share != last_share) {
                 deal->part_starts[deal->owners++] = first;
             }
@@ -37857,12 +37903,12 @@ static size_t gbti_cut_portions(gbti_reduce_scatter_plan *deal, const gbti_host_
                 portion->owner = deal->owners - 1;
                 portion->features.storage = group->storage;
                 portion->features.features = group->features + i;
-                portion->features.first_cell = first - deal->part_starts[portion->owner];
+                portion->features.histogram_offset = first - deal->part_starts[portion->owner];
                 deal->first_own += portion->owner < deal->rank;
                 deal->own_count += portion->owner == deal->rank;
             }
             portion->features.feature_count++;
-            portion->features.cell_count += cells;
+            portion->features.histogram_size += cells;
             widest = gbti_max(widest, first + cells - deal->part_starts[portion->owner]);
             last_share = share;
         }
@@ -37885,9 +37931,9 @@ static gbt_status gbti_deal_features(gbti_grower *grower, gbt_error *error) {
     size_t widest = gbti_cut_portions(deal, binned);
     int64_t able = deal->comm && comm->collective.all_to_all;
     GBTI_TRY(gbti_allreduce(deal->comm, &able, 1, error));
-    deal->all_to_all = (size_t)able == ranks && widest <= 2 * binned->cell_count / ranks;
+    deal->all_to_all = (size_t)able == ranks && widest <= 2 * binned->histogram_size / ranks;
     for (size_t rank = deal->all_to_all ? 0 : deal->owners; rank <= ranks; rank++) {
-        deal->part_starts[rank] = deal->all_to_all ? rank * widest : binned->cell_count;
+        deal->part_starts[rank] = deal->all_to_all ? rank * widest : binned->histogram_size;
     }
     return GBT_OK;
 }
@@ -37898,7 +37944,7 @@ static size_t gbti_place_in_blocks(const gbti_grower *grower, size_t rank, size_
     const gbti_reduce_scatter_plan *deal = grower->deal;
     const size_t *starts = deal->part_starts + rank;
     size_t before = starts[0] * deal->histograms + (starts[1] - starts[0]) * place;
-    return (before + portion->features.first_cell) * grower->outputs;
+    return (before + portion->features.histogram_offset) * grower->outputs;
 }
 
 /* Copies this rank's sums for one group of histogram number `place` into the blocks to be sent. */
@@ -37910,11 +37956,11 @@ static void gbti_post_sums(const gbti_grower *grower, size_t place, const gbti_g
         if (portion->group != group) {
             continue;
         }
-        size_t count = portion->features.cell_count;
+        size_t count = portion->features.histogram_size;
         gbti_gradient_sum *to =
             deal->sent + gbti_place_in_blocks(grower, portion->owner, place, portion);
         for (size_t k = 0; k < grower->outputs; k++) {
-            memcpy(to + k * count, cells + k * group->cell_count, count * sizeof *cells);
+            memcpy(to + k * count, cells + k * group->histogram_size, count * sizeof *cells);
         }
         cells += count;
     }
@@ -37924,7 +37970,7 @@ static void gbti_post_sums(const gbti_grower *grower, size_t place, const gbti_g
 static void gbti_collect_sums(const gbti_grower *grower, size_t place,
                               const gbti_feature_block *portion, gbti_gradient_sum *cells) {
     const gbti_reduce_scatter_plan *deal = grower->deal;
-    size_t count = portion->features.cell_count * grower->outputs;
+    size_t count = portion->features.histogram_size * grower->outputs;
     const gbti_gradient_sum *own =
         deal->sent + gbti_place_in_blocks(grower, portion->owner, place, portion);
     memcpy(cells, own, count * sizeof *cells);
@@ -37963,7 +38009,7 @@ typedef struct gbti_task_piece {
     size_t first_row, rows; /* among the node's */
     size_t piece_count;     /* of the task */
     /* If the task is cut up: where this piece's sums are among the pieces' cells. */
-    size_t first_cell;
+    size_t histogram_offset;
 } gbti_task_piece;
 
 /* Some of a group's features, which one thread examines for every node. */
@@ -37991,13 +38037,13 @@ struct gbti_examination {
 
 /* A group's cells for all outputs. */
 static size_t gbti_task_size(const gbti_grower *grower, const gbti_group *group) {
-    return group->cell_count * grower->outputs;
+    return group->histogram_size * grower->outputs;
 }
 
 /* A visit to a row costs about as much as adding to four of its cells. */
 static size_t gbti_summing_steps(const gbti_grower *grower, const gbti_group *group, size_t rows) {
     size_t cells_per_row = group->entries / gbti_max(grower->binned->rows, 1);
-    return gbti_product(rows, (cells_per_row + 4) * grower->outputs);
+    return gbti_saturating_mul(rows, (cells_per_row + 4) * grower->outputs);
 }
 
 /* The same for all groups. */
@@ -38020,12 +38066,12 @@ static size_t gbti_fair_share(size_t steps, size_t threads) {
 static size_t gbti_count_slices(const gbti_grower *grower, const gbti_group *group) {
     const gbti_host_bins *binned = grower->binned;
     if (group->storage == GBTI_SPARSE ||
-        binned->rows > GBTI_MOST_SLICED_ROWS_PER_CELL * group->cell_count) {
+        binned->rows > GBTI_MOST_SLICED_ROWS_PER_CELL * group->histogram_size) {
         return 1;
     }
     uint64_t threads = grower->job->ctx.pool.threads;
-    size_t fair =
-        (size_t)((threads * group->cell_count + binned->cell_count / 2) / binned->cell_count);
+    size_t fair = (size_t)((threads * group->histogram_size + binned->histogram_size / 2) /
+                           binned->histogram_size);
     return gbti_max(gbti_min(fair, group->feature_count / GBTI_FEWEST_SLICE_FEATURES), 1);
 }
 
@@ -38033,7 +38079,7 @@ static void gbti_add_slice(const gbti_grower *grower, const gbti_group *group, s
                            size_t end) {
     const gbti_binned_feature *features = grower->binned->features;
     const gbti_binned_feature *last = &features[group->features[end - 1]];
-    size_t cells_before = features[group->features[begin]].first_cell;
+    size_t cells_before = features[group->features[begin]].histogram_offset;
     gbti_slice *slice = &grower->examination->slices[grower->examination->slice_count++];
     slice->group = group;
     slice->features.begin = (uint32_t)begin;
@@ -38041,8 +38087,9 @@ static void gbti_add_slice(const gbti_grower *grower, const gbti_group *group, s
     slice->part = *group;
     slice->part.features += begin;
     slice->part.feature_count = end - begin;
-    slice->part.first_cell += cells_before;
-    slice->part.cell_count = last->first_cell + gbti_feature_cells(last) - cells_before;
+    slice->part.histogram_offset += cells_before;
+    slice->part.histogram_size =
+        last->histogram_offset + gbti_feature_histogram_size(last) - cells_before;
 }
 
 /* Slices the table if any group is worth it. */
@@ -38106,13 +38153,13 @@ static size_t gbti_examination_steps(const gbti_grower *grower) {
     for (size_t i = 0; i < exam->build_count; i++) {
         rows += exam->builds[i].summed->rows;
     }
-    return gbti_product(exam->bud_count, grower->histogram_cells) +
+    return gbti_saturating_mul(exam->bud_count, grower->histogram_cells) +
            gbti_steps_for_rows(grower, rows);
 }
 
 static gbti_pool gbti_pool_for_examination(const gbti_grower *grower, size_t steps) {
     gbti_pool pool = gbti_pool_for_work(&grower->job->ctx.pool, steps);
-    if (gbti_threads_rest(pool.pace)) {
+    if (gbti_is_backing_off(pool.backoff)) {
         pool.threads = 1;
     }
     return pool;
@@ -38167,14 +38214,14 @@ static void gbti_search_group(const gbti_grower *grower, const gbti_thread_scrat
     search.find_ceilings = grower->find_ceilings;
     search.room = bench->room;
     search.finding = &bench->findings[bud->slot];
-    search.output_stride = group->cell_count;
+    search.output_stride = group->histogram_size;
     gbti_begin_search(&search);
     search.room.rules->wanted_next = wanted_next ? (uintptr_t)wanted_next - (uintptr_t)cells : 0;
     const gbti_binned_feature *features = grower->binned->features;
-    size_t first_cell = features[group->features[0]].first_cell;
+    size_t histogram_offset = features[group->features[0]].histogram_offset;
     for (size_t i = 0; i < group->feature_count; i++) {
         const gbti_binned_feature *feature = &features[group->features[i]];
-        const gbti_gradient_sum *own = cells + (feature->first_cell - first_cell);
+        const gbti_gradient_sum *own = cells + (feature->histogram_offset - histogram_offset);
         if ((allowed && !gbti_has_bit(allowed, group->features[i])) ||
             (filtered && !gbti_rare_feature_may_win(&search, own, feature->bins))) {
             continue;
@@ -38199,7 +38246,7 @@ static void gbti_search_task(const gbti_grower *grower, const gbti_thread_scratc
                              const gbti_gradient_sum *cells, const gbti_gradient_sum *wanted_next) {
     gbti_gradient_sum *remainder = NULL;
     if (build->derived) {
-        remainder = build->derived->histogram + group->first_cell * grower->outputs;
+        remainder = build->derived->histogram + group->histogram_offset * grower->outputs;
     }
     if (build->summed->open) {
         gbti_search_group(grower, bench, build->summed, group, cells, remainder);
@@ -38214,7 +38261,7 @@ static void gbti_search_task(const gbti_grower *grower, const gbti_thread_scratc
 static gbti_gradient_sum *gbti_kept_cells(const gbti_grower *grower, const gbti_build *build,
                                           const gbti_group *group) {
     gbti_gradient_sum *histogram = build->summed->histogram;
-    return histogram ? histogram + group->first_cell * grower->outputs : NULL;
+    return histogram ? histogram + group->histogram_offset * grower->outputs : NULL;
 }
 
 /* Where a task's rows are summed. Sums that are to be pooled only pass through. */
@@ -38251,7 +38298,7 @@ static void gbti_sum_group(const gbti_grower *grower, const gbti_thread_scratch 
     gbti_pick_lanes(&sum, slice, grower->tree_features);
     for (size_t k = 0; k < grower->outputs; k++) {
         sum.units = grower->units + k * grower->binned->rows;
-        sum.cells = cells + k * group->cell_count;
+        sum.cells = cells + k * group->histogram_size;
         gbti_sum_rows(&sum, cursor);
     }
 }
@@ -38266,7 +38313,7 @@ static void gbti_sum_piece(void *context, size_t index, size_t end, size_t worke
                               piece->rows};
     gbti_span all_features = {0, (uint32_t)group->feature_count};
     gbti_gradient_sum *cells = piece->piece_count > 1
-                                   ? exam->piece_cells + piece->first_cell
+                                   ? exam->piece_cells + piece->histogram_offset
                                    : gbti_summing_cells(grower, bench, piece->build, group);
     memset(cells, 0, gbti_task_size(grower, group) * sizeof *cells);
     gbti_sum_group(grower, bench, group, all_features, &cursor, cells);
@@ -38284,14 +38331,14 @@ static void gbti_examine_slice(void *context, size_t index, size_t end, size_t w
     const gbti_examination *exam = grower->examination;
     const gbti_thread_scratch *bench = &grower->benches[worker];
     const gbti_slice *slice = &exam->slices[index];
-    size_t cells_before = slice->part.first_cell - slice->group->first_cell;
+    size_t cells_before = slice->part.histogram_offset - slice->group->histogram_offset;
     const gbti_build *last = &exam->builds[exam->build_count - 1];
     (void)end;
     for (const gbti_build *build = exam->builds; build <= last; build++) {
         gbti_row_cursor cursor = {grower->shards.list, build->summed->spans, 0,
                                   build->summed->rows};
         gbti_gradient_sum *cells = gbti_summing_cells(grower, bench, build, slice->group);
-        memset(cells + cells_before, 0, slice->part.cell_count * sizeof *cells);
+        memset(cells + cells_before, 0, slice->part.histogram_size * sizeof *cells);
         gbti_sum_group(grower, bench, slice->group, slice->features, &cursor, cells);
         gbti_search_task(grower, bench, build, &slice->part, cells + cells_before,
                          build < last ? gbti_kept_cells(grower, build + 1, &slice->part) : NULL);
@@ -38305,7 +38352,7 @@ static void gbti_join_pieces(void *context, size_t index, size_t end, size_t wor
     const gbti_task_piece *pieces = &exam->pieces[exam->cut_tasks[index]];
     size_t count = gbti_task_size(grower, pieces->group);
     gbti_gradient_sum *cells = gbti_summing_cells(grower, bench, pieces->build, pieces->group);
-    const gbti_gradient_sum *sums = exam->piece_cells + pieces->first_cell;
+    const gbti_gradient_sum *sums = exam->piece_cells + pieces->histogram_offset;
     (void)end;
     memcpy(cells, sums, count * sizeof *cells);
     for (size_t i = 1; i < pieces->piece_count; i++) {
@@ -38320,11 +38367,11 @@ static void gbti_gather_findings(const gbti_grower *grower, gbti_expand_entry *b
     const gbti_best_split *best = &grower->benches[0].findings[bud->slot];
     for (size_t worker = 1; worker < searchers; worker++) {
         const gbti_best_split *finding = &grower->benches[worker].findings[bud->slot];
-        best = gbti_beats(&finding->best, &best->best) ? finding : best;
+        best = gbti_is_better_split(&finding->best, &best->best) ? finding : best;
     }
     gbti_copy_finding(grower, &bud->finding, best);
     for (size_t worker = 0; worker < searchers; worker++) {
-        memset(&grower->benches[worker].findings[bud->slot].best, 0, sizeof(gbti_candidate));
+        memset(&grower->benches[worker].findings[bud->slot].best, 0, sizeof(gbti_split_candidate));
     }
 }
 
@@ -38405,7 +38452,7 @@ static gbt_status gbti_sum_by_keeper(gbti_grower *grower, gbt_error *error) {
 
 static gbti_gradient_sum *gbti_summed_cells(const gbti_grower *grower, size_t place,
                                             const gbti_group *group) {
-    size_t before = place * grower->binned->cell_count + group->first_cell;
+    size_t before = place * grower->binned->histogram_size + group->histogram_offset;
     return grower->deal->summed + before * grower->outputs;
 }
 
@@ -38438,7 +38485,7 @@ static void gbti_sum_spilled(const gbti_grower *grower) {
         window.first = window.end;
         window.end = gbti_min(window.first + binned->window_pages, grower->shards.count);
         gbti_parallel_for(&grower->job->ctx.pool, tasks, 1, gbti_sum_window, &window);
-        gbti_let_pages_go(binned, window.first, window.end);
+        gbti_release_pages(binned, window.first, window.end);
     }
 }
 
@@ -38456,12 +38503,13 @@ static gbt_status gbti_make_blocks(gbti_grower *grower, gbt_error *error) {
     GBTI_TRY(grower->deal ? GBT_OK : gbti_deal_features(grower, error));
     gbti_reduce_scatter_plan *deal = grower->deal;
     deal->histograms = grower->examination->build_count;
-    size_t cells = gbti_product(deal->histograms * grower->outputs, deal->part_starts[deal->ranks]);
+    size_t cells =
+        gbti_saturating_mul(deal->histograms * grower->outputs, deal->part_starts[deal->ranks]);
     deal->cells = cells;
     size_t copies = deal->comm ? 2 : 1;
     if (cells > deal->room) {
         gbti_free(grower->heap, deal->sent);
-        GBTI_TRY(GBTI_CALLOC(grower->heap, deal->sent, gbti_product(cells, copies), error));
+        GBTI_TRY(GBTI_CALLOC(grower->heap, deal->sent, gbti_saturating_mul(cells, copies), error));
         deal->summed = deal->sent + (copies - 1) * cells;
         deal->room = cells;
     }
@@ -38508,9 +38556,9 @@ enum {
 /* The finding's arrays are those in the ballot. */
 static gbti_best_split gbti_read_ballot(const gbti_grower *grower, int64_t *ballot) {
     gbti_gradient_sum *sums = (gbti_gradient_sum *)(void *)(ballot + GBTI_BALLOT_SUMS);
-    gbti_candidate best = {gbti_float_from_bits((uint32_t)ballot[GBTI_BALLOT_GAIN]),
-                           (uint32_t)ballot[GBTI_BALLOT_FEATURE],
-                           (uint32_t)ballot[GBTI_BALLOT_ORDER], *sums};
+    gbti_split_candidate best = {gbti_float_from_bits((uint32_t)ballot[GBTI_BALLOT_GAIN]),
+                                 (uint32_t)ballot[GBTI_BALLOT_FEATURE],
+                                 (uint32_t)ballot[GBTI_BALLOT_ORDER], *sums};
     gbti_best_split finding = {best, sums, (uint32_t *)(void *)(sums + grower->outputs)};
     return finding;
 }
@@ -38523,7 +38571,7 @@ static gbt_status gbti_sync_best_splits(gbti_grower *grower, gbt_error *error) {
     size_t findings = grower->examination->bud_count;
     size_t words =
         GBTI_BALLOT_SUMS + gbti_divide_up(gbti_finding_bytes(grower), sizeof *deal->ballots);
-    size_t total = gbti_product(findings * deal->owners, words);
+    size_t total = gbti_saturating_mul(findings * deal->owners, words);
     GBTI_TRY(GBTI_RESERVE(grower->heap, deal->ballots, total, error));
     memset(deal->ballots, 0, total * sizeof *deal->ballots);
     for (size_t i = 0; deal->own_count > 0 && i < findings; i++) {
@@ -38538,7 +38586,7 @@ static gbt_status gbti_sync_best_splits(gbti_grower *grower, gbt_error *error) {
     for (size_t i = 0; i < findings * deal->owners; i++) {
         gbti_best_split *best = &buds[i / deal->owners]->finding;
         gbti_best_split other = gbti_read_ballot(grower, deal->ballots + i * words);
-        if (gbti_beats(&other.best, &best->best)) {
+        if (gbti_is_better_split(&other.best, &best->best)) {
             gbti_copy_finding(grower, best, &other);
         }
     }
@@ -38546,7 +38594,7 @@ static gbt_status gbti_sync_best_splits(gbti_grower *grower, gbt_error *error) {
 }
 
 static gbt_status gbti_search_pooled(gbti_grower *grower, gbt_error *error) {
-    size_t steps = gbti_product(grower->examination->bud_count, grower->histogram_cells);
+    size_t steps = gbti_saturating_mul(grower->examination->bud_count, grower->histogram_cells);
     gbti_pool pool = gbti_pool_for_work(&grower->job->ctx.pool, steps);
     GBTI_TRY(gbti_exchange_sums(grower, &pool, error));
     gbti_run_searches(grower, &pool, grower->deal->histograms * grower->deal->own_count,
@@ -38591,7 +38639,7 @@ static gbt_status gbti_build_and_evaluate(gbti_grower *grower, gbt_error *error)
 static double gbti_cover_of(const gbti_grower *grower, const gbti_expand_entry *bud) {
     double cover = 0;
     for (size_t k = 0; k < grower->outputs; k++) {
-        cover += gbti_from_units(bud->nodes[k].sum.h, grower->scales[k].h);
+        cover += gbti_dequantise(bud->nodes[k].sum.h, grower->scales[k].h);
     }
     return cover;
 }
@@ -38614,7 +38662,8 @@ static gbt_status gbti_add_node(gbti_grower *grower, gbti_expand_entry *bud, gbt
     size_t id = grower->node_count++;
     size_t outputs = grower->outputs;
     GBTI_TRY(GBTI_RESERVE(grower->heap, grower->nodes, id + 1, error));
-    GBTI_TRY(GBTI_RESERVE(grower->heap, grower->weights, gbti_product(id + 1, outputs), error));
+    GBTI_TRY(
+        GBTI_RESERVE(grower->heap, grower->weights, gbti_saturating_mul(id + 1, outputs), error));
     double cover = gbti_cover_of(grower, bud);
     bud->id = (uint32_t)id;
     bud->size = cover;
@@ -38664,7 +38713,7 @@ static gbt_status gbti_record_set(gbti_grower *grower, const gbti_node_split *fo
 /* Writes the parent's split into the tree and into the fork's sides. */
 static gbt_status gbti_record_split(gbti_grower *grower, const gbti_node_split *fork,
                                     gbt_error *error) {
-    const gbti_candidate *best = &fork->parent->finding.best;
+    const gbti_split_candidate *best = &fork->parent->finding.best;
     const gbti_binned_feature *feature = &grower->binned->features[best->feature];
     gbti_cut_point point = gbti_cut_point_of(&grower->config->params, feature->categorical,
                                              feature->bins, best->order);
@@ -38917,7 +38966,7 @@ static size_t gbti_cpu_peak_device_bytes(const void *handle) {
 }
 
 static size_t gbti_cpu_margin_count(const gbti_cpu_dataset *dataset) {
-    return gbti_product(dataset->job->dataset->x.rows, dataset->job->objective.outputs);
+    return gbti_saturating_mul(dataset->job->dataset->x.rows, dataset->job->objective.outputs);
 }
 
 static gbt_status gbti_cpu_reset_margins(void *handle, gbt_error *error) {
@@ -38964,7 +39013,8 @@ static gbt_status gbti_cpu_bin_by_weights(gbti_cpu_dataset *dataset, const float
     gbti_context ctx = job->ctx;
     ctx.heap = &dataset->bin_heap;
     gbti_cut_source source = {&job->dataset->x, weights, job->category_limits, job->max_bin, 0, 0};
-    GBTI_TRY(gbti_bin_matrix_by_cuts(&ctx, source, job->dataset->given_cuts, &dataset->binned, error));
+    GBTI_TRY(
+        gbti_bin_matrix_by_cuts(&ctx, source, job->dataset->given_cuts, &dataset->binned, error));
     *cuts = dataset->binned.cuts;
     return GBT_OK;
 }
@@ -39146,9 +39196,9 @@ typedef enum gbti_param_type {
     GBTI_PARAM_CHOICE,
     GBTI_PARAM_OBJECTIVE,
     GBTI_PARAM_DEVICE,
-    GBTI_PARAM_HINT, /* tunes XGBoost's internals, and has no field here */
+    GBTI_PARAM_IGNORED, /* tunes XGBoost's internals, and has no field here */
     GBTI_PARAM_LIST,
-    GBTI_PARAM_GROWING_LIST /* each gbt_params_set appends to it */
+    GBTI_PARAM_APPENDING_LIST /* each gbt_params_set appends to it */
 } gbti_param_type;
 
 typedef struct gbti_domain {
@@ -39160,17 +39210,17 @@ typedef struct gbti_domain {
 
 typedef enum gbti_domain_name {
     GBTI_DOMAIN_BOOSTER,
-    GBTI_ANY_TREE_METHOD,
-    GBTI_ANY_GROW_POLICY,
-    GBTI_ANY_MULTI_STRATEGY,
-    GBTI_ANY_SAMPLING_METHOD,
-    GBTI_ANY_DIRECTION,
-    GBTI_ANY_PROCESS_TYPE,
-    GBTI_ANY_SAMPLE_TYPE,
-    GBTI_ANY_NORMALIZE_TYPE,
-    GBTI_ANY_SELECTOR,
-    GBTI_ANY_DISTRIBUTION,
-    GBTI_ANY_PAIR_METHOD,
+    GBTI_DOMAIN_TREE_METHOD,
+    GBTI_DOMAIN_GROW_POLICY,
+    GBTI_DOMAIN_MULTI_STRATEGY,
+    GBTI_DOMAIN_SAMPLING_METHOD,
+    GBTI_DOMAIN_DEFAULT_DIRECTION,
+    GBTI_DOMAIN_PROCESS_TYPE,
+    GBTI_DOMAIN_SAMPLE_TYPE,
+    GBTI_DOMAIN_NORMALIZE_TYPE,
+    GBTI_DOMAIN_FEATURE_SELECTOR,
+    GBTI_DOMAIN_AFT_DISTRIBUTION,
+    GBTI_DOMAIN_PAIR_METHOD,
     GBTI_DOMAIN_COUNT,
     GBTI_DOMAIN_POSITIVE_COUNT,
     GBTI_DOMAIN_NON_NEGATIVE,
@@ -39248,7 +39298,7 @@ enum {
 static const char *const gbti_normalize_types[] = {"tree", "forest", NULL};
 enum {
     GBTI_NORMALIZE_TREE,
-    GBTI_WEIGH_AS_FOREST
+    GBTI_NORMALIZE_FOREST
 };
 
 static const char *const gbti_feature_selectors[] = {"cyclic", "shuffle", "random",
@@ -39278,15 +39328,15 @@ static const gbti_domain gbti_domains[] = {
     {GBTI_PARAM_INT, "a whole number from 0", NULL, 0, FLT_MAX},
     {GBTI_PARAM_INT, "a whole number from 1", NULL, 1, FLT_MAX},
     {GBTI_PARAM_REAL, "a number from 0", NULL, 0, FLT_MAX},
-    {GBTI_PARAM_INT, "a whole number from -1 to 1024", NULL, -1, GBTI_MOST_THREADS},
-    {GBTI_PARAM_INT, "a whole number from 2 to 65535", NULL, 2, GBTI_MOST_BINS},
+    {GBTI_PARAM_INT, "a whole number from -1 to 1024", NULL, -1, GBTI_MAX_THREADS},
+    {GBTI_PARAM_INT, "a whole number from 2 to 65535", NULL, 2, GBTI_MAX_BINS},
     {GBTI_PARAM_INT, "a whole number from 0 to 65535", NULL, 0, 65535},
     {GBTI_PARAM_INT, "a whole number from 1 to 65535", NULL, 1, 65535},
     {GBTI_PARAM_SEED, "a whole number of 64 bits", NULL, 0, 0},
     {GBTI_PARAM_OBJECTIVE, "the name of an objective", NULL, 0, 0},
     {GBTI_PARAM_DEVICE, "cpu, gpu or gpu:N", NULL, 0, 0},
     {GBTI_PARAM_LIST, "a number or a list of numbers", NULL, 0, 0},
-    {GBTI_PARAM_GROWING_LIST, "a list of metrics", NULL, 0, 0},
+    {GBTI_PARAM_APPENDING_LIST, "a list of metrics", NULL, 0, 0},
     {GBTI_PARAM_BOOL, "true or false", NULL, 0, 1},
     {GBTI_PARAM_REAL, "a number from 0 to 1", NULL, 0, 1},
     {GBTI_PARAM_REAL, "a number above 0, up to 1", NULL, FLT_MIN, 1},
@@ -39294,7 +39344,7 @@ static const gbti_domain gbti_domains[] = {
     {GBTI_PARAM_REAL, "a number from 1 to below 2", NULL, 1, 2 - FLT_EPSILON},
     {GBTI_PARAM_INT, "0, 1, 2 or 3", NULL, 0, 3},
     {GBTI_PARAM_LIST, "a list", NULL, 0, 0},
-    {GBTI_PARAM_HINT, "anything", NULL, 0, 0},
+    {GBTI_PARAM_IGNORED, "anything", NULL, 0, 0},
 };
 
 /* Returns -1 if `name` is not in the list, which ends with null. */
@@ -39431,11 +39481,11 @@ static const gbti_param gbti_params[] = {
      "The quantiles to predict, ascending from 0 to 1."},
     {"expectile_alpha", NULL, GBTI_FIELD(expectile_alpha), GBTI_DOMAIN_NUMBERS, GBTI_IF_EXPECTILES,
      "", "The expectiles to predict, ascending from 0 to 1."},
-    {"aft_loss_distribution", NULL, GBTI_FIELD(aft_loss_distribution), GBTI_ANY_DISTRIBUTION,
+    {"aft_loss_distribution", NULL, GBTI_FIELD(aft_loss_distribution), GBTI_DOMAIN_AFT_DISTRIBUTION,
      GBTI_IF_AFT, "normal", "The distribution of the noise in the logarithm of a survival time."},
     {"aft_loss_distribution_scale", NULL, GBTI_FIELD(aft_loss_distribution_scale),
      GBTI_DOMAIN_POSITIVE, GBTI_IF_AFT, "1", "The scale of that distribution."},
-    {"lambdarank_pair_method", NULL, GBTI_FIELD(lambdarank_pair_method), GBTI_ANY_PAIR_METHOD,
+    {"lambdarank_pair_method", NULL, GBTI_FIELD(lambdarank_pair_method), GBTI_DOMAIN_PAIR_METHOD,
      GBTI_IF_RANKING, "topk",
      "Pair each of the top ranks with all below it, or draw partners for every row."},
     {"lambdarank_num_pair_per_sample", NULL, GBTI_FIELD(lambdarank_num_pair_per_sample),
@@ -39463,11 +39513,11 @@ static const gbti_param gbti_params[] = {
     {"updater", NULL, GBTI_FIELD(updater), GBTI_DOMAIN_LIST, GBTI_ALWAYS, "",
      "refresh, prune or both with process_type=update; or XGBoost's name for a tree method."},
 
-    {"tree_method", NULL, GBTI_FIELD(tree_method), GBTI_ANY_TREE_METHOD, GBTI_IF_TREES, "auto",
+    {"tree_method", NULL, GBTI_FIELD(tree_method), GBTI_DOMAIN_TREE_METHOD, GBTI_IF_TREES, "auto",
      "How splits are found; auto means hist, and exact runs on the CPU only."},
-    {"grow_policy", NULL, GBTI_FIELD(grow_policy), GBTI_ANY_GROW_POLICY, GBTI_IF_BINNING,
+    {"grow_policy", NULL, GBTI_FIELD(grow_policy), GBTI_DOMAIN_GROW_POLICY, GBTI_IF_BINNING,
      "depthwise", "Split level by level, or the leaf that gains most."},
-    {"multi_strategy", NULL, GBTI_FIELD(multi_strategy), GBTI_ANY_MULTI_STRATEGY, GBTI_IF_HIST,
+    {"multi_strategy", NULL, GBTI_FIELD(multi_strategy), GBTI_DOMAIN_MULTI_STRATEGY, GBTI_IF_HIST,
      "one_output_per_tree", "A tree for each output, or one with a vector in each leaf."},
     {"gamma", "min_split_loss", GBTI_FIELD(gamma), GBTI_DOMAIN_NON_NEGATIVE, GBTI_IF_TREES, "0",
      "The minimum gain of a split."},
@@ -39491,7 +39541,7 @@ static const gbti_param gbti_params[] = {
      GBTI_IF_TREES, "1", "Trees for each output in a round, which share eta: a random forest."},
     {"subsample", NULL, GBTI_FIELD(subsample), GBTI_DOMAIN_POSITIVE_FRACTION, GBTI_IF_GROWING, "1",
      "The fraction of rows sampled for each tree."},
-    {"sampling_method", NULL, GBTI_FIELD(sampling_method), GBTI_ANY_SAMPLING_METHOD,
+    {"sampling_method", NULL, GBTI_FIELD(sampling_method), GBTI_DOMAIN_SAMPLING_METHOD,
      GBTI_IF_GROWING, "uniform", "Sample rows uniformly, or favour those with large gradients."},
     {"colsample_bytree", NULL, GBTI_FIELD(colsample_bytree), GBTI_DOMAIN_PROBABILITY,
      GBTI_IF_GROWING, "1", "The fraction of columns sampled for each tree."},
@@ -39504,11 +39554,11 @@ static const gbti_param gbti_params[] = {
      "Per column 1 if predictions may only rise with it, -1 if only fall: (1,0,-1) or {age:1}."},
     {"interaction_constraints", NULL, GBTI_FIELD(interaction_constraints), GBTI_DOMAIN_LIST,
      GBTI_IF_GROWING, "", "Groups of columns that may share a path: [[0,1],[age,pay]]."},
-    {"default_direction", NULL, GBTI_FIELD(default_direction), GBTI_ANY_DIRECTION, GBTI_IF_EXACT,
-     "learn", "Where missing values go."},
+    {"default_direction", NULL, GBTI_FIELD(default_direction), GBTI_DOMAIN_DEFAULT_DIRECTION,
+     GBTI_IF_EXACT, "learn", "Where missing values go."},
     {"opt_dense_col", NULL, GBTI_FIELD(opt_dense_col), GBTI_DOMAIN_PROBABILITY, GBTI_IF_EXACT, "1",
      "In a column that is at least this full, missing values always go left."},
-    {"process_type", NULL, GBTI_FIELD(process_type), GBTI_ANY_PROCESS_TYPE, GBTI_IF_TREES,
+    {"process_type", NULL, GBTI_FIELD(process_type), GBTI_DOMAIN_PROCESS_TYPE, GBTI_IF_TREES,
      "default", "Grow new trees, or pass a model's trees through the updaters, on the CPU."},
     {"refresh_leaf", NULL, GBTI_FIELD(refresh_leaf), GBTI_DOMAIN_BOOLEAN, GBTI_IF_UPDATING, "true",
      "Whether refresh sets the leaves' values, and not only the statistics."},
@@ -39519,13 +39569,13 @@ static const gbti_param gbti_params[] = {
      "The probability that a round skips dropout."},
     {"one_drop", NULL, GBTI_FIELD(one_drop), GBTI_DOMAIN_BOOLEAN, GBTI_IF_GROWING, "false",
      "Drop at least one tree in a round that is not skipped."},
-    {"sample_type", NULL, GBTI_FIELD(sample_type), GBTI_ANY_SAMPLE_TYPE, GBTI_IF_GROWING, "uniform",
-     "Drop all trees alike, or in proportion to their weights."},
-    {"normalize_type", NULL, GBTI_FIELD(normalize_type), GBTI_ANY_NORMALIZE_TYPE, GBTI_IF_GROWING,
-     "tree", "A new tree weighs as much as one dropped tree, or as all of them."},
+    {"sample_type", NULL, GBTI_FIELD(sample_type), GBTI_DOMAIN_SAMPLE_TYPE, GBTI_IF_GROWING,
+     "uniform", "Drop all trees alike, or in proportion to their weights."},
+    {"normalize_type", NULL, GBTI_FIELD(normalize_type), GBTI_DOMAIN_NORMALIZE_TYPE,
+     GBTI_IF_GROWING, "tree", "A new tree weighs as much as one dropped tree, or as all of them."},
 
-    {"feature_selector", NULL, GBTI_FIELD(feature_selector), GBTI_ANY_SELECTOR, GBTI_IF_LINEAR,
-     "cyclic", "The order in which a round visits the coefficients."},
+    {"feature_selector", NULL, GBTI_FIELD(feature_selector), GBTI_DOMAIN_FEATURE_SELECTOR,
+     GBTI_IF_LINEAR, "cyclic", "The order in which a round visits the coefficients."},
     {"top_k", NULL, GBTI_FIELD(top_k), GBTI_DOMAIN_COUNT, GBTI_IF_TOP_K, "0",
      "How many coefficients a round visits; 0 for all."},
     {"tolerance", NULL, GBTI_FIELD(tolerance), GBTI_DOMAIN_NON_NEGATIVE, GBTI_IF_LINEAR, "0",
@@ -39553,8 +39603,8 @@ static const gbti_domain *gbti_domain_of(const gbti_param *param) {
 static const gbti_param *gbti_find_param(const char *name, size_t length) {
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
         const gbti_param *param = &gbti_params[i];
-        if (gbti_span_is(name, length, param->name) ||
-            (param->alias && gbti_span_is(name, length, param->alias))) {
+        if (gbti_span_equals(name, length, param->name) ||
+            (param->alias && gbti_span_equals(name, length, param->alias))) {
             return param;
         }
     }
@@ -39865,7 +39915,7 @@ static gbt_status gbti_set_list(const gbti_param *param, const char *text, bool 
                                 gbt_list *field, gbt_error *error) {
     gbti_list_reader old = gbti_read_list(field);
     bool adds =
-        gbti_domain_of(param)->type == GBTI_PARAM_GROWING_LIST && *text && old.next < old.end;
+        gbti_domain_of(param)->type == GBTI_PARAM_APPENDING_LIST && *text && old.next < old.end;
     size_t kept = adds ? (size_t)(old.end - old.next) + 1 : 0;
     size_t length = strlen(text);
     gbt_list list;
@@ -39913,12 +39963,12 @@ static gbt_status gbti_set_field(gbt_params *params, const gbti_param *param, co
     case GBTI_PARAM_DEVICE:
         taken = gbti_set_device(text, (gbt_device *)field);
         break;
-    case GBTI_PARAM_HINT:
+    case GBTI_PARAM_IGNORED:
         return GBT_OK;
     case GBTI_PARAM_OBJECTIVE:
         return gbti_set_objective(text, (const char **)field, error);
     case GBTI_PARAM_LIST:
-    case GBTI_PARAM_GROWING_LIST:
+    case GBTI_PARAM_APPENDING_LIST:
         return gbti_set_list(param, text, may_borrow, (gbt_list *)field, error);
     }
     return taken ? GBT_OK : gbti_refuse_value(param, text, error);
@@ -40008,7 +40058,7 @@ static gbt_status gbti_refuse_attribute(const char *attribute, gbt_error *error)
 
 static bool gbti_is_list_param(const gbti_param *param) {
     gbti_param_type type = gbti_domain_of(param)->type;
-    return type == GBTI_PARAM_LIST || type == GBTI_PARAM_GROWING_LIST;
+    return type == GBTI_PARAM_LIST || type == GBTI_PARAM_APPENDING_LIST;
 }
 
 /* Parameters that say where and how fast to train, and cannot change a model. */
@@ -40070,7 +40120,7 @@ static float gbti_setting_value(const gbti_setting *setting, const gbti_objectiv
 }
 
 /* The value as gbt_params_set accepts it. `number` has room for GBT_FLOAT_TEXT_SIZE bytes. */
-static const char *gbti_setting_text(const gbti_setting *setting, float value, char *number) {
+static const char *gbti_setting_string(const gbti_setting *setting, float value, char *number) {
     gbt_float_text(value, number);
     return setting->kind == GBTI_SETTING_CHOICE ? gbti_setting_choice(setting, (int)value) : number;
 }
@@ -40083,8 +40133,8 @@ static gbt_status gbti_restore_objective_settings(const gbti_objective_config *c
         if (value != row->usual) {
             char number[GBT_FLOAT_TEXT_SIZE];
             const gbti_param *param = gbti_find_param(row->key, strlen(row->key));
-            GBTI_TRY(
-                gbti_set_field(params, param, gbti_setting_text(row, value, number), false, error));
+            GBTI_TRY(gbti_set_field(params, param, gbti_setting_string(row, value, number), false,
+                                    error));
         }
     }
     return GBT_OK;
@@ -40120,7 +40170,7 @@ static const void *gbti_param_field(const gbt_params *params, const gbti_param *
     return (const char *)params + param->offset;
 }
 
-static const char *gbti_param_text(const gbt_params *params, const gbti_param *param) {
+static const char *gbti_param_string(const gbt_params *params, const gbti_param *param) {
     return *(const char *const *)gbti_param_field(params, param);
 }
 
@@ -40136,7 +40186,7 @@ static double gbti_param_number(const gbt_params *params, const gbti_param *para
     case GBTI_PARAM_REAL:
         return *(const double *)field;
     case GBTI_PARAM_CHOICE:
-        return gbti_index_of_choice(domain->choices, gbti_param_text(params, param));
+        return gbti_index_of_choice(domain->choices, gbti_param_string(params, param));
     default:
         return 0;
     }
@@ -40164,8 +40214,8 @@ static gbt_status gbti_check_field(gbt_params *params, const gbti_param *param, 
         return gbti_check_number(param, gbti_param_number(params, param), error);
     case GBTI_PARAM_CHOICE:
     case GBTI_PARAM_OBJECTIVE:
-        GBTI_TRY(gbti_require(gbti_param_text(params, param), param->name, error));
-        return gbti_set_field(params, param, gbti_param_text(params, param), false, error);
+        GBTI_TRY(gbti_require(gbti_param_string(params, param), param->name, error));
+        return gbti_set_field(params, param, gbti_param_string(params, param), false, error);
     default:
         return GBT_OK;
     }
@@ -40200,7 +40250,7 @@ static bool gbti_same_value(const gbt_params *first, const gbt_params *second,
 }
 
 static const char *gbti_named_param_string(const gbt_params *params, const char *name) {
-    return gbti_param_text(params, gbti_find_param(name, strlen(name)));
+    return gbti_param_string(params, gbti_find_param(name, strlen(name)));
 }
 
 static gbt_status gbti_check_conditions_of(const gbt_params *params, const gbti_param *param,
@@ -40261,7 +40311,7 @@ static const gbti_updater_rule gbti_updater_rules[] = {
 static gbt_status gbti_apply_updater(gbt_params *params, gbti_list_item name, gbt_error *error) {
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_updater_rules); i++) {
         const gbti_updater_rule *rule = &gbti_updater_rules[i];
-        if (!gbti_span_is(name.text, name.length, rule->updater)) {
+        if (!gbti_span_equals(name.text, name.length, rule->updater)) {
             continue;
         }
         const char *value = gbti_named_param_string(params, rule->param);
@@ -40282,7 +40332,7 @@ static gbt_status gbti_apply_updaters(gbt_params *params, gbt_error *error) {
     gbti_list_item name;
     bool grows = gbti_same_string(params->process_type, "default");
     for (size_t position = 0; gbti_next_item(&reader, &name); position++) {
-        if (grows && position == 0 && gbti_span_is(name.text, name.length, "prune")) {
+        if (grows && position == 0 && gbti_span_equals(name.text, name.length, "prune")) {
             return gbti_fail(error, GBT_ERROR_PARAMETER,
                              "updater prune needs process_type=update, or a grower before it");
         }
@@ -40400,7 +40450,7 @@ static const char *gbti_scalar_param_string(const gbt_params *params, const gbti
         return params->device.kind == GBT_CPU ? "cpu" : buffer;
     case GBTI_PARAM_CHOICE:
     case GBTI_PARAM_OBJECTIVE:
-        return gbti_param_text(params, param);
+        return gbti_param_string(params, param);
     default:
         return "None";
     }
@@ -40452,7 +40502,7 @@ static gbti_label_range gbti_label_range_of(gbti_label_kind kind,
         {0, 1, false, "labels from 0 to 1"},
         {0, 1, true, "the labels 0 and 1"},
         {0, 0, true, NULL},
-        {0, GBTI_MOST_RELEVANCE, true, "whole numbers from 0 to 31, unless ndcg_exp_gain is false"},
+        {0, GBTI_MAX_RELEVANCE, true, "whole numbers from 0 to 31, unless ndcg_exp_gain is false"},
     };
     bool linear_gain = kind == GBTI_LABELS_RELEVANCE && !config->ndcg_exp_gain;
     gbti_label_range range = ranges[linear_gain ? GBTI_LABELS_FROM_ZERO : kind];
@@ -40639,11 +40689,12 @@ static void gbti_sort_by_relevance(const gbti_meta_info *info, gbti_row_sorter s
 
 /* Sums the terms of `count` items over all ranks. */
 static gbt_status gbti_add_up(const gbti_context *ctx, size_t count, gbti_terms_job job,
-                              const void *context, gbti_terms *totals, gbt_error *error) {
+                              const void *context, gbti_weighted_loss *totals, gbt_error *error) {
     return gbti_sum_terms(ctx, count, GBTI_OUTPUTS_PER_RANGE, job, context, totals, error);
 }
 
-static void gbti_weigh_queries(const void *context, size_t first, size_t count, gbti_terms *out) {
+static void gbti_weigh_queries(const void *context, size_t first, size_t count,
+                               gbti_weighted_loss *out) {
     const gbti_meta_info *info = (const gbti_meta_info *)context;
     for (size_t i = 0; i < count; i++) {
         out[i].loss = gbti_row_weight(info, gbti_query_start(info, first + i));
@@ -40656,7 +40707,7 @@ static gbt_status gbti_order_labels(const gbti_context *ctx, const gbti_objectiv
                                     const gbti_metric *metrics, size_t metric_count,
                                     gbti_meta_info *info, gbt_error *error) {
     gbti_gradient_shape shape = gbti_objective_of(config->kind)->shape;
-    bool needed = shape == GBTI_BY_PAIRS || shape == GBTI_BY_RISK;
+    bool needed = shape == GBTI_BY_PAIRS || shape == GBTI_BY_RISK_SETS;
     for (size_t i = 0; i < metric_count; i++) {
         needed |= gbti_shape_of(&metrics[i], info) == GBTI_OVER_QUERIES;
     }
@@ -40668,18 +40719,18 @@ static gbt_status gbti_order_labels(const gbti_context *ctx, const gbti_objectiv
                          "without query ids all rows are one query, which ranks cannot share");
     }
     gbti_heap *heap = ctx->heap;
-    gbti_terms weights;
+    gbti_weighted_loss weights;
     GBTI_TRY(gbti_add_up(ctx, gbti_query_count(info), gbti_weigh_queries, info, &weights, error));
     info->mean_query_weight = weights.loss / weights.weight;
     gbti_row_sorter sorter;
-    GBTI_TRY(gbti_take_row_sorter(heap, info->rows, &sorter, error));
-    if (shape == GBTI_BY_RISK) {
+    GBTI_TRY(gbti_alloc_row_sorter(heap, info->rows, &sorter, error));
+    if (shape == GBTI_BY_RISK_SETS) {
         gbti_sort_ascending(info, true, &sorter);
     } else {
         gbti_sort_by_relevance(info, sorter);
     }
     info->by_label = sorter.items.payload;
-    gbt_status status = GBTI_OWN(heap, info->by_label, info->rows, error);
+    gbt_status status = GBTI_DUPLICATE(heap, info->by_label, info->rows, error);
     gbti_free(heap, sorter.items.keys);
     return status;
 }
@@ -40693,7 +40744,8 @@ typedef struct gbti_label_column {
     size_t index;
 } gbti_label_column;
 
-static void gbti_weigh_labels(const void *context, size_t first, size_t count, gbti_terms *out) {
+static void gbti_weigh_labels(const void *context, size_t first, size_t count,
+                              gbti_weighted_loss *out) {
     const gbti_label_column *column = (const gbti_label_column *)context;
     for (size_t i = 0; i < count; i++) {
         out[i].weight = gbti_row_weight(column->info, first + i);
@@ -40705,7 +40757,7 @@ static gbt_status gbti_start_from_means(const gbti_context *ctx, const gbti_meta
                                         float *scores, gbt_error *error) {
     for (size_t i = 0; i < info->label_columns; i++) {
         gbti_label_column column = {info, i};
-        gbti_terms totals;
+        gbti_weighted_loss totals;
         GBTI_TRY(gbti_add_up(ctx, info->rows, gbti_weigh_labels, &column, &totals, error));
         scores[i] = (float)(totals.loss / totals.weight);
     }
@@ -40760,7 +40812,7 @@ static gbt_status gbti_gradients_at(const gbti_context *ctx, const gbti_objectiv
 }
 
 static void gbti_copy_derivatives(const void *gradients, size_t first, size_t count,
-                                  gbti_terms *out) {
+                                  gbti_weighted_loss *out) {
     const gbti_gradient_pair *from = (const gbti_gradient_pair *)gradients + first;
     for (size_t i = 0; i < count; i++) {
         out[i].loss = from[i].g;
@@ -40774,10 +40826,11 @@ static gbt_status gbti_take_newton_step(const gbti_context *ctx,
                                         const gbti_meta_info *info, float *scores,
                                         gbt_error *error) {
     gbti_gradient_pair *gradients = NULL;
-    GBTI_TRY(GBTI_CALLOC(ctx->heap, gradients, gbti_product(info->rows, config->outputs), error));
+    GBTI_TRY(
+        GBTI_CALLOC(ctx->heap, gradients, gbti_saturating_mul(info->rows, config->outputs), error));
     GBTI_TRY(gbti_gradients_at(ctx, config, info, scores, gradients, error));
     for (size_t i = 0; i < config->outputs; i++) {
-        gbti_terms totals;
+        gbti_weighted_loss totals;
         GBTI_TRY(gbti_add_up(ctx, info->rows, gbti_copy_derivatives, gradients + i * info->rows,
                              &totals, error));
         scores[i] -= (float)(totals.loss / gbti_at_least(totals.weight, GBTI_EPSILON));
@@ -40800,7 +40853,7 @@ static float gbti_plain_quantile(const uint32_t *sorted_keys, uint32_t count, do
 static float gbti_weighted_quantile(const gbti_meta_info *info, const uint32_t *rows,
                                     double alpha) {
     double total = gbti_total_weight(info);
-    double units = gbti_units_for_total(total);
+    double units = gbti_scale_for_total(total);
     int64_t wanted = (int64_t)(alpha * total * units);
     int64_t reached = 0;
     float label = 0;
@@ -40820,7 +40873,7 @@ static gbt_status gbti_start_from_quantiles(const gbti_context *ctx,
     *info = *share;
     GBTI_TRY(gbti_gather_set(ctx, 0, info, NULL, error));
     gbti_row_sorter sorter;
-    GBTI_TRY(gbti_take_row_sorter(ctx->heap, info->rows, &sorter, error));
+    GBTI_TRY(gbti_alloc_row_sorter(ctx->heap, info->rows, &sorter, error));
     gbti_sort_ascending(info, false, &sorter);
     for (size_t i = 0; i < config->outputs; i++) {
         scores[i] =
@@ -40837,11 +40890,13 @@ typedef struct gbti_expectile_guess {
     double value, alpha;
 } gbti_expectile_guess;
 
-static void gbti_tilt_residuals(const void *context, size_t first, size_t count, gbti_terms *out) {
+static void gbti_tilt_residuals(const void *context, size_t first, size_t count,
+                                gbti_weighted_loss *out) {
     const gbti_expectile_guess *guess = (const gbti_expectile_guess *)context;
     for (size_t i = 0; i < count; i++) {
         double residual = guess->value - guess->info->labels[first + i];
-        out[i].weight = gbti_tilt(residual, guess->alpha) * gbti_row_weight(guess->info, first + i);
+        out[i].weight =
+            gbti_alpha_weight(residual, guess->alpha) * gbti_row_weight(guess->info, first + i);
         out[i].loss = out[i].weight * residual;
     }
 }
@@ -40854,7 +40909,7 @@ static gbt_status gbti_start_from_expectiles(const gbti_context *ctx,
     float mean = scores[0];
     for (size_t i = 0; i < config->outputs; i++) {
         gbti_expectile_guess guess = {info, mean, config->alphas[i]};
-        gbti_terms totals;
+        gbti_weighted_loss totals;
         GBTI_TRY(gbti_add_up(ctx, info->rows, gbti_tilt_residuals, &guess, &totals, error));
         scores[i] = mean - (float)(totals.loss / gbti_at_least(totals.weight, GBTI_EPSILON));
         scores[i] = i > 0 ? gbti_at_leastf(scores[i], scores[i - 1]) : scores[i];
@@ -40895,24 +40950,24 @@ static gbt_status gbti_mend_overshoot(const gbti_context *ctx, const gbti_meta_i
 
 static gbt_status gbti_start_scores(const gbti_context *ctx, const gbti_objective_config *config,
                                     const gbti_meta_info *info, float *scores, gbt_error *error) {
-    gbti_start start = gbti_objective_of(config->kind)->start;
+    gbti_intercept_method start = gbti_objective_of(config->kind)->intercept;
     for (size_t i = 0; i < config->outputs; i++) {
-        scores[i] = start == GBTI_START_HALF ? 0.5f : 0;
+        scores[i] = start == GBTI_INTERCEPT_HALF ? 0.5f : 0;
     }
-    start = config->scale_pos_weight == 1 ? start : GBTI_START_NEWTON;
-    if (start == GBTI_START_MEAN || start == GBTI_START_NEWTON_FROM_MEAN ||
-        start == GBTI_START_EXPECTILES) {
+    start = config->scale_pos_weight == 1 ? start : GBTI_INTERCEPT_NEWTON;
+    if (start == GBTI_INTERCEPT_MEAN || start == GBTI_INTERCEPT_NEWTON_FROM_MEAN ||
+        start == GBTI_INTERCEPT_EXPECTILES) {
         GBTI_TRY(gbti_start_from_means(ctx, info, scores, error));
     }
     switch (start) {
-    case GBTI_START_NEWTON:
-    case GBTI_START_NEWTON_FROM_MEAN:
+    case GBTI_INTERCEPT_NEWTON:
+    case GBTI_INTERCEPT_NEWTON_FROM_MEAN:
         return gbti_take_newton_step(ctx, config, info, scores, error);
-    case GBTI_START_CLASS_SHARES:
+    case GBTI_INTERCEPT_CLASS_PRIORS:
         return gbti_start_from_class_shares(ctx, info, config->outputs, scores, error);
-    case GBTI_START_QUANTILES:
+    case GBTI_INTERCEPT_QUANTILES:
         return gbti_start_from_quantiles(ctx, config, info, scores, error);
-    case GBTI_START_EXPECTILES:
+    case GBTI_INTERCEPT_EXPECTILES:
         return gbti_start_from_expectiles(ctx, config, info, scores, error);
     default:
         return GBT_OK;
@@ -41092,11 +41147,11 @@ static const char *gbti_updater_name(gbti_updater_kind updater) {
 }
 
 static gbti_updater_kind gbti_choose_updater(const gbti_booster_config *config) {
-    int method = config->chosen[GBTI_ANY_TREE_METHOD];
+    int method = config->chosen[GBTI_DOMAIN_TREE_METHOD];
     if (gbti_is_linear(&config->params)) {
         return GBTI_LINEAR_UPDATER;
     }
-    if (config->chosen[GBTI_ANY_PROCESS_TYPE] == GBTI_UPDATE_PROCESS) {
+    if (config->chosen[GBTI_DOMAIN_PROCESS_TYPE] == GBTI_UPDATE_PROCESS) {
         return GBTI_REFRESH_UPDATER;
     }
     if (method == GBTI_EXACT_METHOD) {
@@ -41109,7 +41164,7 @@ static gbt_status gbti_own_borrowed_lists(gbti_booster_config *config, gbt_error
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
         if (gbti_is_list_param(&gbti_params[i])) {
             gbt_list *list = (gbt_list *)(void *)((char *)&config->params + gbti_params[i].offset);
-            GBTI_TRY(GBTI_OWN(&config->heap, list->borrowed, list->borrowed_size, error));
+            GBTI_TRY(GBTI_DUPLICATE(&config->heap, list->borrowed, list->borrowed_size, error));
         }
     }
     return GBT_OK;
@@ -41154,9 +41209,9 @@ static uint64_t gbti_digest_param(const gbt_params *params, const gbti_param *pa
     case GBTI_PARAM_SEED:
         return (uint64_t)params->seed;
     case GBTI_PARAM_OBJECTIVE:
-        return gbti_digest_text(0, params->objective);
+        return gbti_digest_string(0, params->objective);
     case GBTI_PARAM_LIST:
-    case GBTI_PARAM_GROWING_LIST: {
+    case GBTI_PARAM_APPENDING_LIST: {
         gbti_list_reader list = gbti_read_list((const gbt_list *)gbti_param_field(params, param));
         return gbti_digest(0, list.next, (size_t)(list.end - list.next));
     }
@@ -41173,9 +41228,10 @@ static gbt_status gbti_agree_on_params(const gbti_context *ctx, const gbt_params
     for (size_t i = 0; i < count; i++) {
         digests[i] = gbti_digest_param(params, &gbti_params[i]);
     }
-    GBTI_TRY(gbti_find_odd_digest(ctx, digests, count, &odd, error));
-    return odd < count ? gbti_refuse_odd_rank(GBT_ERROR_PARAMETER, gbti_params[odd].name, error)
-                       : GBT_OK;
+    GBTI_TRY(gbti_find_differing_digest(ctx, digests, count, &odd, error));
+    return odd < count
+               ? gbti_refuse_differing_rank(GBT_ERROR_PARAMETER, gbti_params[odd].name, error)
+               : GBT_OK;
 }
 
 static gbt_status gbti_agree_on_start(const gbti_context *ctx, const gbt_model *start,
@@ -41223,7 +41279,7 @@ static uint64_t gbti_digest_layout(const gbti_host_bins *binned) {
     for (size_t f = 0; binned && f < binned->cuts.features; f++) {
         const gbti_binned_feature *feature = &binned->features[f];
         digest = gbti_draw(digest, (uint64_t)feature->storage);
-        digest = gbti_draw(digest, feature->first_cell);
+        digest = gbti_draw(digest, feature->histogram_offset);
         digest = gbti_draw(digest, feature->present > 0);
     }
     return digest;
@@ -41266,9 +41322,9 @@ static gbt_status gbti_read_alpha_list(const gbt_params *params, const gbt_model
         memcpy(config->alphas, start->objective.alphas, sizeof config->alphas);
         return GBT_OK;
     }
-    if (count == 0 || count > GBTI_MOST_ALPHAS) {
+    if (count == 0 || count > GBTI_MAX_ALPHAS) {
         return gbti_fail(error, GBT_ERROR_PARAMETER, "%s needs 1 to %d values in %s, not %zu",
-                         params->objective, GBTI_MOST_ALPHAS, name, count);
+                         params->objective, GBTI_MAX_ALPHAS, name, count);
     }
     GBTI_TRY(gbti_list_to_floats(list, name, config->alphas, error));
     for (size_t i = 0; i < count; i++) {
@@ -41288,9 +41344,9 @@ static void gbti_copy_settings(const gbt_params *params, const uint8_t *chosen,
     config->max_delta_step = (float)params->max_delta_step;
     config->huber_slope = (float)params->huber_slope;
     config->tweedie_variance_power = (float)params->tweedie_variance_power;
-    config->aft_distribution = chosen[GBTI_ANY_DISTRIBUTION];
+    config->aft_distribution = chosen[GBTI_DOMAIN_AFT_DISTRIBUTION];
     config->aft_scale = (float)params->aft_loss_distribution_scale;
-    config->pair_method = chosen[GBTI_ANY_PAIR_METHOD];
+    config->pair_method = chosen[GBTI_DOMAIN_PAIR_METHOD];
     config->pairs_per_sample = (uint32_t)params->lambdarank_num_pair_per_sample;
     config->pair_normalization = params->lambdarank_normalization != 0;
     config->score_normalization = params->lambdarank_score_normalization != 0;
@@ -41428,10 +41484,10 @@ static gbt_status gbti_configure_objective(gbti_booster_config *config, gbti_out
     objective->label_columns = (uint32_t)shape.label_columns;
     gbti_copy_settings(params, config->chosen, objective);
     GBTI_TRY(gbti_count_outputs(params, shape, objective, error));
-    if (objective->outputs > GBTI_MOST_OUTPUTS) {
+    if (objective->outputs > GBTI_MAX_OUTPUTS) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                          "the labels ask for %u outputs; a model has at most %u",
-                         objective->outputs, GBTI_MOST_OUTPUTS);
+                         objective->outputs, GBTI_MAX_OUTPUTS);
     }
     return gbti_check_num_target(params, objective, error);
 }
@@ -41465,7 +41521,7 @@ static gbt_status gbti_configure_metrics(gbti_booster_config *config, gbt_error 
     gbti_list_reader reader = gbti_read_list(&params->eval_metric);
     gbti_list_item item;
     for (size_t i = 0; gbti_next_item(&reader, &item); i++) {
-        char name[GBTI_LONGEST_QUOTE];
+        char name[GBTI_MAX_QUOTED_LENGTH];
         gbti_format(name, sizeof name, "%.*s", (int)item.length, item.text);
         GBTI_TRY(gbti_metric_parse(name, &config->objective, &config->metrics[i], error));
     }
@@ -41672,7 +41728,7 @@ static gbt_status gbti_mark_groups(gbti_booster_config *config, size_t features,
     }
     size_t words = members[count - 1].group / 32 + 1;
     uint32_t *groups = NULL;
-    GBTI_TRY(GBTI_CALLOC(&config->heap, groups, gbti_product(features, words), error));
+    GBTI_TRY(GBTI_CALLOC(&config->heap, groups, gbti_saturating_mul(features, words), error));
     for (size_t i = 0; i < count; i++) {
         gbti_set_bit(groups + members[i].column * words, members[i].group);
     }
@@ -41735,12 +41791,12 @@ static gbt_status gbti_configure_trees(gbti_booster_config *config, const gbti_s
                                        gbt_error *error) {
     const gbt_params *params = &config->params;
     gbti_tree_config *tree = &config->tree;
-    bool vector_leaves = config->chosen[GBTI_ANY_MULTI_STRATEGY] == GBTI_MULTI_OUTPUT_TREE;
-    bool by_gradient = config->chosen[GBTI_ANY_SAMPLING_METHOD] == GBTI_SAMPLE_BY_GRADIENT;
+    bool vector_leaves = config->chosen[GBTI_DOMAIN_MULTI_STRATEGY] == GBTI_MULTI_OUTPUT_TREE;
+    bool by_gradient = config->chosen[GBTI_DOMAIN_SAMPLING_METHOD] == GBTI_SAMPLE_BY_GRADIENT;
     tree->params = gbti_tree_params_of(params);
     tree->max_depth = (uint32_t)params->max_depth;
     tree->max_leaves = (uint32_t)params->max_leaves;
-    tree->best_first = config->chosen[GBTI_ANY_GROW_POLICY] == GBTI_LOSSGUIDE;
+    tree->best_first = config->chosen[GBTI_DOMAIN_GROW_POLICY] == GBTI_LOSSGUIDE;
     tree->leaf_size = vector_leaves ? config->objective.outputs : 1;
     tree->eta = (float)params->eta / (float)params->num_parallel_tree;
     tree->rows.share = (float)params->subsample;
@@ -41766,7 +41822,7 @@ static bool gbti_is_recorded_param(const gbti_param *param) {
     case GBTI_FIELD(updater):
         return false;
     default:
-        return !gbti_is_machine_param(param) && gbti_domain_of(param)->type != GBTI_PARAM_HINT;
+        return !gbti_is_machine_param(param) && gbti_domain_of(param)->type != GBTI_PARAM_IGNORED;
     }
 }
 
@@ -41857,9 +41913,9 @@ static const char *gbti_spell_scalar(const gbt_params *params, const gbti_param 
         return value != 0 ? "true" : "false";
     default:
         /* "auto" and "hist" are one method. */
-        return gbti_same_string(gbti_param_text(params, param), "auto")
+        return gbti_same_string(gbti_param_string(params, param), "auto")
                    ? "hist"
-                   : gbti_param_text(params, param);
+                   : gbti_param_string(params, param);
     }
 }
 
@@ -41958,7 +42014,7 @@ static gbt_status gbti_check_same_kind(const gbti_booster_config *config, const 
     }
     int place =
         start->forest.trees[0].leaf_size > 1 ? GBTI_MULTI_OUTPUT_TREE : GBTI_ONE_OUTPUT_PER_TREE;
-    if (start->objective.outputs > 1 && config->chosen[GBTI_ANY_MULTI_STRATEGY] != place) {
+    if (start->objective.outputs > 1 && config->chosen[GBTI_DOMAIN_MULTI_STRATEGY] != place) {
         const char *strategy =
             place == GBTI_MULTI_OUTPUT_TREE ? "multi_output_tree" : "one_output_per_tree";
         return gbti_refuse_other_kind("multi_strategy", params->multi_strategy, strategy, error);
@@ -41987,7 +42043,7 @@ static gbt_status gbti_check_settings_are_kept(const gbt_params *params,
         return gbti_fail(error, GBT_ERROR_PARAMETER,
                          "the model to start from has %s=%s, which the default would replace; "
                          "keep it with gbt_model_params, or change it with gbt_params_set",
-                         row->key, gbti_setting_text(row, theirs, number));
+                         row->key, gbti_setting_string(row, theirs, number));
     }
     return GBT_OK;
 }
@@ -42138,7 +42194,7 @@ struct gbt_booster {
     gbti_heap heap; /* all other heaps are within it, so the allocator's limit covers them */
     gbti_context ctx;
     gbti_comm comm; /* if `ctx` points to it */
-    gbti_pace pace;
+    gbti_thread_backoff backoff;
     gbti_booster_config config;
 
     const gbt_model *start; /* null once it is no longer needed */
@@ -42223,8 +42279,8 @@ static gbt_status gbti_check_values_on_device(const gbt_booster *booster, const 
     if (bad.row == x->rows) {
         return GBT_OK;
     }
-    return gbti_refuse_cell(&booster->model->schema, limits ? limits[bad.column] : 0, bad.row,
-                            bad.column, bad.value, error);
+    return gbti_refuse_feature_value(&booster->model->schema, limits ? limits[bad.column] : 0,
+                                     bad.row, bad.column, bad.value, error);
 }
 
 /* `limits` is null for data that is only evaluated, which may hold categories that training never
@@ -42236,7 +42292,8 @@ static gbt_status gbti_check_values(gbt_booster *booster, const gbt_matrix *x,
         return gbti_check_values_on_device(booster, x, limits, error);
     }
     gbti_heap scratch = gbti_heap_within(&booster->heap);
-    gbt_status status = gbti_check_cells(&scratch, &booster->model->schema, x, limits, 0, error);
+    gbt_status status =
+        gbti_check_feature_values(&scratch, &booster->model->schema, x, limits, 0, error);
     gbti_heap_destroy(&scratch);
     return status;
 }
@@ -42306,7 +42363,7 @@ static gbt_status gbti_copy_attributes_to_model(gbt_booster *booster, const gbt_
     for (const char *name = packed.start; name < packed.start + packed.length;) {
         const char *value = name + strlen(name) + 1;
         const char *stored = gbt_model_attribute(booster->model, name);
-        if (gbti_is_kept_for_files(name)) {
+        if (gbti_is_reserved_attribute(name)) {
             return gbti_fail(error, GBT_ERROR_ARGUMENT, "the attribute %s is the library's own",
                              name);
         }
@@ -42394,7 +42451,7 @@ static void gbti_continue_conventions(gbt_model *model, const gbti_forest *fores
     conventions->sigmoid = 0;
     conventions->stops_at_best = false;
     if (conventions->flags & GBTI_ABSENT_IS_ZERO && gbti_is_sparse(x) &&
-        !gbti_tells_zero_from_missing(forest)) {
+        !gbti_separates_zero_from_missing(forest)) {
         conventions->flags &= ~GBTI_ABSENT_IS_ZERO;
     }
 }
@@ -42459,7 +42516,7 @@ static gbt_status gbti_read_position_bias(gbti_heap *heap, const gbt_model *mode
     for (size_t i = 0; i < 2 * positions; i++) {
         float ratio = 1;
         bool read = !text || !*text || gbti_take_stored_float(&text, &ratio);
-        if (!read || (ratio != 0 && ratio < GBTI_LEAST_BIAS_RATIO)) {
+        if (!read || (ratio != 0 && ratio < GBTI_MIN_BIAS_RATIO)) {
             return gbti_refuse_attribute(attribute, error);
         }
         (*ratios)[i] = ratio;
@@ -42537,12 +42594,12 @@ static void gbti_restore_snapshot(const gbti_snapshot *snapshot, gbt_model *mode
 
 /* The random keys of a round and of each of its trees, and the columns that a tree sees. */
 
-static uint64_t gbti_round_rng_key(const gbt_booster *booster, gbti_purpose purpose) {
+static uint64_t gbti_round_rng_key(const gbt_booster *booster, gbti_rng_purpose purpose) {
     return gbti_rng_key((uint64_t)booster->config.params.seed, booster->model->round_count,
                         purpose);
 }
 
-static uint64_t gbti_rng_key_in_round(const gbt_booster *booster, gbti_purpose purpose,
+static uint64_t gbti_rng_key_in_round(const gbt_booster *booster, gbti_rng_purpose purpose,
                                       size_t part) {
     return gbti_draw(gbti_round_rng_key(booster, purpose), part);
 }
@@ -42560,9 +42617,9 @@ static void gbti_configure_tree(gbt_booster *booster) {
     gbti_feature_sampling *sampling = &config->tree.features;
     size_t part = booster->round.part;
     config->tree.output = (uint32_t)(part / booster->model->parallel_trees);
-    config->tree.rows.stream = gbti_rng_key_in_round(booster, GBTI_DRAW_ROWS, part);
-    sampling->level_streams = gbti_rng_key_in_round(booster, GBTI_DRAW_LEVEL_FEATURES, part);
-    sampling->root_stream = gbti_rng_key_in_round(booster, GBTI_DRAW_NODE_FEATURES, part);
+    config->tree.rows.rng_key = gbti_rng_key_in_round(booster, GBTI_DRAW_ROWS, part);
+    sampling->level_rng_key = gbti_rng_key_in_round(booster, GBTI_DRAW_LEVEL_FEATURES, part);
+    sampling->root_rng_key = gbti_rng_key_in_round(booster, GBTI_DRAW_NODE_FEATURES, part);
     if (sampling->features) {
         uint64_t key = gbti_rng_key_in_round(booster, GBTI_DRAW_TREE_FEATURES, part);
         gbti_sample_features(NULL, (uint32_t)config->feature_count, sampling->tree_count, key,
@@ -42613,7 +42670,8 @@ static size_t gbti_model_head_bytes(const gbt_model *model) {
 /* At most what the layout for prediction takes, with the scratch that makes it. */
 static size_t gbti_layout_bytes(const gbti_forest *forest, size_t features) {
     const size_t per_node = sizeof(gbti_packed_node) + sizeof(gbti_node) + sizeof(uint32_t);
-    const size_t per_split = sizeof(gbti_step) + sizeof(gbti_node) + 6 * sizeof(uint32_t) + 24;
+    const size_t per_split =
+        sizeof(gbti_simd_split) + sizeof(gbti_node) + 6 * sizeof(uint32_t) + 24;
     const size_t per_used_feature = 128;
     const size_t per_set_word = 96;
     size_t splits = forest->node_count / 2;
@@ -42908,7 +42966,7 @@ static gbt_status gbti_learn_from_data(gbt_booster *booster, const gbt_data *dat
     /* The schema borrows from the data until it is copied, so a failure restores the old one. */
     gbti_schema before = model->schema;
     gbt_feature *features = before.features;
-    GBTI_TRY(GBTI_OWN(&model->heap, features, before.feature_count, error));
+    GBTI_TRY(GBTI_DUPLICATE(&model->heap, features, before.feature_count, error));
     model->schema.features = features;
     if (!gbti_extend_schema(&model->schema, &data->schema) && booster->head_bytes > 0) {
         gbti_free(&model->heap, model->schema.features);
@@ -42954,7 +43012,7 @@ static gbt_status gbti_begin_linear_model(gbt_model *model, gbt_error *error) {
     for (uint32_t i = 1; i < model->objective.outputs; i++) {
         model->base_scores[i] = model->base_scores[0];
     }
-    size_t count = gbti_product(model->schema.feature_count + 1, model->objective.outputs);
+    size_t count = gbti_saturating_mul(model->schema.feature_count + 1, model->objective.outputs);
     return GBTI_CALLOC(&model->heap, model->coefficients, count, error);
 }
 
@@ -42991,7 +43049,7 @@ static gbt_status gbti_copy_start(gbt_booster *booster, const gbt_model *start,
                                   const gbt_data *data, gbt_error *error) {
     gbt_model *model = booster->model;
     GBTI_TRY(gbti_continue_objective(&booster->config, start, data->set.info.label_columns, error));
-    GBTI_TRY(gbti_model_copy_head(model, start, error));
+    GBTI_TRY(gbti_model_copy_without_rounds(model, start, error));
     gbti_drop_run_attributes(model);
     GBTI_TRY(gbti_model_copy_rounds(model, start, 0, start->round_count, error));
     gbti_continue_conventions(model, &start->forest, &data->set.x);
@@ -43009,7 +43067,8 @@ static gbt_status gbti_continue_model(gbt_booster *booster, const gbt_data *data
         return gbti_copy_start(booster, booster->start, data, error);
     }
     gbt_model unfolded;
-    gbt_status status = gbti_draft_unfolded(&unfolded, booster->start, &booster->heap, error);
+    gbt_status status =
+        gbti_shallow_copy_unfolded(&unfolded, booster->start, &booster->heap, error);
     if (status == GBT_OK) {
         status = gbti_copy_start(booster, &unfolded, data, error);
     }
@@ -43107,9 +43166,9 @@ static void gbti_fit_threads(gbt_booster *booster) {
         rows = gbti_max(rows, entry->data->set.x.rows);
     }
     size_t features = booster->entries ? booster->entries->data->schema.feature_count : 0;
-    size_t steps = gbti_product(rows + GBTI_SEARCH_IN_ROWS, features);
+    size_t steps = gbti_saturating_mul(rows + GBTI_SEARCH_IN_ROWS, features);
     gbti_pool pool = gbti_pool_make(config->params.nthread, &config->params.jobs);
-    pool.pace = &booster->pace;
+    pool.backoff = &booster->backoff;
     gbti_limit_threads(&pool, config->updater == GBTI_HIST_UPDATER ? steps : SIZE_MAX / 2);
     gbti_close_updater(booster);
     booster->ctx.pool = pool;
@@ -43361,7 +43420,7 @@ static gbt_status gbti_describe_margins(const gbti_cache_entry *entry, gbti_heap
     at->label_columns = info->label_columns;
     at->labels = info->labels;
     at->weights = info->weights;
-    GBTI_TRY(GBTI_CALLOC(heap, margins, gbti_product(at->rows, at->outputs), error));
+    GBTI_TRY(GBTI_CALLOC(heap, margins, gbti_saturating_mul(at->rows, at->outputs), error));
     at->margins = margins;
     return entry->backend->read_margins(entry->handle, margins, error);
 }
@@ -43374,7 +43433,7 @@ static gbt_status gbti_write_gradients(const gbti_cache_entry *entry, const floa
     size_t rows = entry->set.x.rows;
     size_t outputs = entry->job.objective.outputs;
     gbti_gradient_pair *pairs = NULL;
-    GBTI_TRY(GBTI_CALLOC(scratch, pairs, gbti_product(rows, outputs), error));
+    GBTI_TRY(GBTI_CALLOC(scratch, pairs, gbti_saturating_mul(rows, outputs), error));
     for (size_t i = 0; i < rows * outputs; i++) {
         size_t row = i / outputs;
         if (!gbti_is_finite(g[i]) || !gbti_is_finite(h[i]) || h[i] < 0) {
@@ -43436,7 +43495,7 @@ enum {
 };
 
 static double gbti_drop_odds(const gbt_booster *booster, size_t tree) {
-    bool weighted = booster->config.chosen[GBTI_ANY_SAMPLE_TYPE] == GBTI_DROP_BY_WEIGHT;
+    bool weighted = booster->config.chosen[GBTI_DOMAIN_SAMPLE_TYPE] == GBTI_DROP_BY_WEIGHT;
     return weighted ? booster->model->forest.trees[tree].weight : 1;
 }
 
@@ -43493,7 +43552,7 @@ static void gbti_weigh_after_dropout(gbt_booster *booster) {
     size_t first_new = booster->round.forest.tree_count;
     gbti_forest *forest = &booster->model->forest;
     float eta = (float)booster->config.params.eta;
-    bool as_forest = booster->config.chosen[GBTI_ANY_NORMALIZE_TYPE] == GBTI_WEIGH_AS_FOREST;
+    bool as_forest = booster->config.chosen[GBTI_DOMAIN_NORMALIZE_TYPE] == GBTI_NORMALIZE_FOREST;
     float equals = as_forest ? 1 : (float)booster->round.dropped_count;
     for (size_t i = 0; i < booster->round.dropped_count; i++) {
         size_t tree = booster->round.dropped[i];
@@ -43628,7 +43687,7 @@ static void gbti_close_round(gbt_booster *booster) {
 static gbt_status gbti_copy_finished_rounds(const gbt_booster *booster, size_t rounds,
                                             const gbti_snapshot *snapshot, gbt_model *model,
                                             gbt_error *error) {
-    GBTI_TRY(gbti_model_copy_head(model, booster->model, error));
+    GBTI_TRY(gbti_model_copy_without_rounds(model, booster->model, error));
     GBTI_TRY(gbti_store_params(model, &booster->config, error));
     GBTI_TRY(gbti_reserve_rounds(model, booster->model, rounds, error));
     GBTI_TRY(gbti_model_copy_rounds(model, booster->model, 0, rounds, error));
@@ -43658,12 +43717,12 @@ static gbt_model *gbti_begin_result(const gbt_booster *booster, gbt_error *error
 static gbt_model *gbti_finish_result(const gbt_booster *booster, gbt_model *model,
                                      gbt_status status, gbt_error *error) {
     if (status != GBT_OK ||
-        gbti_settle_intercepts(model, booster->trained_on_base_margins, error) != GBT_OK ||
+        gbti_finalize_intercepts(model, booster->trained_on_base_margins, error) != GBT_OK ||
         gbti_model_finish(model, error) != GBT_OK) {
         gbt_model_free(model);
         return NULL;
     }
-    gbti_heap_leave(&model->heap);
+    gbti_heap_detach(&model->heap);
     return model;
 }
 
@@ -44107,7 +44166,7 @@ static gbt_status gbti_evaluate_start(gbt_booster *booster, const gbt_data *data
         return gbti_fail(error, GBT_ERROR_ARGUMENT,
                          "with ranks, attach data for training before evaluating");
     }
-    char last[GBTI_LONGEST_QUOTE];
+    char last[GBTI_MAX_QUOTED_LENGTH];
     gbti_list_reader reader = gbti_read_list(&params->eval_metric);
     const char *chosen = name;
     for (gbti_list_item item; !name && gbti_next_item(&reader, &item); chosen = last) {
@@ -44173,13 +44232,13 @@ static gbt_status gbti_predict_from_cache(gbt_booster *booster, gbti_cache_entry
     bool transforms = options->output == GBT_OUTPUT_VALUE;
     size_t rows = entry->set.x.rows;
     size_t width = transforms ? gbti_value_count(objective) : objective->outputs;
-    if (out_count < gbti_product(rows, width)) {
+    if (out_count < gbti_saturating_mul(rows, width)) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "out has room for %zu floats, but needs %zu",
-                         out_count, gbti_product(rows, width));
+                         out_count, gbti_saturating_mul(rows, width));
     }
     GBTI_TRY(rows > 0 ? gbti_require(out, "out", error) : GBT_OK);
     float *margins = NULL;
-    GBTI_TRY(GBTI_RESERVE(scratch, margins, gbti_product(rows, objective->outputs), error));
+    GBTI_TRY(GBTI_RESERVE(scratch, margins, gbti_saturating_mul(rows, objective->outputs), error));
     GBTI_TRY(gbti_read_cached_margins(booster, entry, options->training != 0, margins, error));
     for (size_t row = 0; row < rows; row++) {
         if (transforms) {
@@ -44452,10 +44511,10 @@ static void gbti_sort_some_columns(void *context, size_t begin, size_t end, size
     const gbti_column_sort *job = (const gbti_column_sort *)context;
     const gbti_columns *columns = job->columns;
     uint32_t *room = job->spare + 2 * job->rows * worker;
-    gbti_keyed spare = {room, room + job->rows};
+    gbti_sort_items spare = {room, room + job->rows};
     for (size_t i = begin; i < end; i++) {
         size_t start = columns->starts[i];
-        gbti_keyed items = {columns->keys + start, columns->rows + start};
+        gbti_sort_items items = {columns->keys + start, columns->rows + start};
         gbti_sort_keys(items, spare, columns->starts[i + 1] - start);
     }
 }
@@ -44465,7 +44524,7 @@ static gbt_status gbti_sort_columns(const gbti_context *ctx, gbti_columns *colum
     gbti_pool pool = gbti_pool_for_work(&ctx->pool, columns->starts[columns->count]);
     gbti_column_sort job = {columns, NULL, rows};
     size_t workers = gbti_worker_count(&pool, columns->count, 1);
-    GBTI_TRY(GBTI_CALLOC(ctx->heap, job.spare, gbti_product(2 * workers, rows), error));
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, job.spare, gbti_saturating_mul(2 * workers, rows), error));
     gbti_parallel_for(&pool, columns->count, 1, gbti_sort_some_columns, &job);
     gbti_free(ctx->heap, job.spare);
     return GBT_OK;
@@ -44487,11 +44546,11 @@ static gbt_status gbti_find_size_threshold(gbti_heap *heap, const gbti_gradient_
                                            size_t rows, float share, float *threshold,
                                            gbt_error *error) {
     uint64_t *counts = NULL;
-    GBTI_TRY(GBTI_CALLOC(heap, counts, GBTI_SIZE_BUCKETS, error));
+    GBTI_TRY(GBTI_CALLOC(heap, counts, GBTI_NORM_BUCKETS, error));
     for (size_t row = 0; row < rows; row++) {
-        counts[gbti_size_bucket(gbti_gradient_size(&gradients[row], 1, 0))]++;
+        counts[gbti_norm_bucket(gbti_gradient_norm(&gradients[row], 1, 0))]++;
     }
-    *threshold = gbti_size_threshold(counts, rows, share);
+    *threshold = gbti_norm_threshold(counts, rows, share);
     gbti_free(heap, counts);
     return GBT_OK;
 }
@@ -44501,7 +44560,7 @@ static float gbti_sampling_factor(const gbti_row_sampling *sampling, size_t row,
     if (sampling->share == 1) {
         return 1;
     }
-    float size = sampling->by_gradient ? gbti_gradient_size(gradient, 1, 0) : 0;
+    float size = sampling->by_gradient ? gbti_gradient_norm(gradient, 1, 0) : 0;
     return gbti_row_factor(sampling, row, size, threshold);
 }
 
@@ -44523,7 +44582,7 @@ static gbt_status gbti_fill_whole_rows(gbt_booster *booster, gbti_whole_row *out
     } seen = {{{0}}, {{0}}};
     for (size_t row = 0; row < rows; row++) {
         float factor = gbti_sampling_factor(&config->rows, row, &gradients[row], threshold);
-        gbti_gradient_pair sampled = gbti_weigh(gradients[row], factor);
+        gbti_gradient_pair sampled = gbti_apply_row_weight(gradients[row], factor);
         seen.g.counts[gbti_exponent_field(sampled.g)]++;
         seen.h.counts[gbti_exponent_field(sampled.h)]++;
     }
@@ -44536,7 +44595,7 @@ static gbt_status gbti_fill_whole_rows(gbt_booster *booster, gbti_whole_row *out
     scales->h = gbti_choose_scale(&seen.h);
     for (size_t row = 0; row < rows; row++) {
         float factor = gbti_sampling_factor(&config->rows, row, &gradients[row], threshold);
-        out[row].units = gbti_quantise(gbti_weigh(gradients[row], factor), *scales);
+        out[row].units = gbti_quantise(gbti_apply_row_weight(gradients[row], factor), *scales);
         out[row].node = factor > 0 ? 0 : GBTI_LEFT_OUT;
     }
     return GBT_OK;
@@ -44589,8 +44648,8 @@ static gbt_status gbti_renumber_nodes(gbt_model *model, gbti_heap *heap, gbti_la
                                       gbti_reached_node *order, gbt_error *error) {
     const gbti_node *nodes = last.nodes;
     const gbti_node_stats *stats = last.stats;
-    GBTI_TRY(GBTI_OWN(heap, nodes, last.tree->node_count, error));
-    GBTI_TRY(GBTI_OWN(heap, stats, last.tree->node_count, error));
+    GBTI_TRY(GBTI_DUPLICATE(heap, nodes, last.tree->node_count, error));
+    GBTI_TRY(GBTI_DUPLICATE(heap, stats, last.tree->node_count, error));
     uint32_t count = gbti_list_by_level(nodes, order);
     uint32_t next_child = 1;
     for (uint32_t id = 0; id < count; id++) {
@@ -44653,7 +44712,7 @@ typedef struct gbti_exact_node {
 } gbti_exact_node;
 
 typedef struct gbti_exact_split {
-    gbti_candidate candidate; /* its order is 1 where missing goes left */
+    gbti_split_candidate candidate; /* its order is 1 where missing goes left */
     float threshold;
 } gbti_exact_split;
 
@@ -44689,8 +44748,8 @@ typedef struct gbti_exact {
  * a division spares nearly every candidate the exact formula. */
 static bool gbti_may_clear_bar(const gbti_exact *exact, gbti_gradient_sum one,
                                gbti_gradient_sum all, double bar) {
-    gbti_totals a = gbti_totals_of(one, exact->scales);
-    gbti_totals b = gbti_totals_of(gbti_difference_of_gradients(all, one), exact->scales);
+    gbti_grad_stats a = gbti_grad_stats_of(one, exact->scales);
+    gbti_grad_stats b = gbti_grad_stats_of(gbti_difference_of_gradients(all, one), exact->scales);
     a.h += exact->config->params.lambda;
     b.h += exact->config->params.lambda;
     return a.g * a.g * b.h + b.g * b.g * a.h >= bar * a.h * b.h;
@@ -44699,14 +44758,14 @@ static bool gbti_may_clear_bar(const gbti_exact *exact, gbti_gradient_sum one,
 /* Tries what a pass has seen of a node against the rest, which holds the missing rows. */
 static void gbti_try_exact_split(const gbti_exact *exact, const gbti_search_node *node,
                                  gbti_exact_scan *scan, gbti_exact_split split) {
-    gbti_candidate *candidate = &split.candidate;
+    gbti_split_candidate *candidate = &split.candidate;
     int monotone =
         exact->constraints.monotone ? exact->constraints.monotone[candidate->feature] : 0;
     candidate->left_sum =
         candidate->order ? gbti_difference_of_gradients(node->sum, scan->passed) : scan->passed;
     candidate->gain =
         gbti_split_gain(&exact->config->params, exact->scales, node, candidate->left_sum, monotone);
-    if (candidate->gain > 0 && gbti_beats(candidate, &scan->best.candidate)) {
+    if (candidate->gain > 0 && gbti_is_better_split(candidate, &scan->best.candidate)) {
         double scores = (double)candidate->gain + node->score;
         scan->best = split;
         scan->bar = scores - 1e-5 * (candidate->gain + fabsf(node->score));
@@ -44798,7 +44857,7 @@ static gbt_status gbti_search_exact_level(gbti_exact *exact, uint32_t depth, gbt
     const gbti_context *ctx = exact->ctx;
     const gbti_feature_sampling *sampling = &exact->config->features;
     gbti_sample_features(sampling->features, sampling->tree_count, sampling->level_count,
-                         gbti_draw(sampling->level_streams, depth),
+                         gbti_draw(sampling->level_rng_key, depth),
                          exact->constraints.feature_weights, exact->feature_keys, exact->features);
     gbti_pool pool = gbti_pool_for_work(&ctx->pool, exact->columns.starts[exact->columns.count]);
     size_t workers = gbti_worker_count(&pool, sampling->level_count, 1);
@@ -44808,7 +44867,7 @@ static gbt_status gbti_search_exact_level(gbti_exact *exact, uint32_t depth, gbt
     gbti_parallel_for(&pool, sampling->level_count, 1, gbti_search_columns, exact);
     for (size_t i = width; i < workers * width; i++) {
         gbti_exact_split *best = &exact->scans[i % width].best;
-        if (gbti_beats(&exact->scans[i].best.candidate, &best->candidate)) {
+        if (gbti_is_better_split(&exact->scans[i].best.candidate, &best->candidate)) {
             *best = exact->scans[i].best;
         }
     }
@@ -44829,7 +44888,7 @@ static gbt_status gbti_open_exact(gbt_booster *booster, gbt_error *error) {
     exact->constraints = booster->constraints;
     exact->config = &booster->config.tree;
     exact->row_count = (uint32_t)rows;
-    int direction = booster->config.chosen[GBTI_ANY_DIRECTION];
+    int direction = booster->config.chosen[GBTI_DOMAIN_DEFAULT_DIRECTION];
     exact->must_go_right = direction == GBTI_ALWAYS_RIGHT;
     exact->dense_share =
         direction == GBTI_ALWAYS_LEFT ? 0 : (float)booster->config.params.opt_dense_col;
@@ -44952,7 +45011,7 @@ static gbt_status gbti_adopt_exact_tree(gbt_booster *booster, const gbti_exact *
     last.tree->output = exact->config->output;
     for (uint32_t id = 0; id < exact->level_end; id++) {
         const gbti_exact_node *grown = &exact->nodes[id];
-        float cover = (float)gbti_from_units(grown->search.sum.h, exact->scales.h);
+        float cover = (float)gbti_dequantise(grown->search.sum.h, exact->scales.h);
         gbti_node_stats stats = {grown->gain, cover, grown->search.weight};
         last.nodes[id] = grown->node;
         last.stats[id] = stats;
@@ -45003,9 +45062,9 @@ static gbt_status gbti_read_updaters(const gbt_params *params, gbti_refresh *ref
     gbti_list_item name;
     bool sound = true;
     while (sound && gbti_next_item(&reader, &name)) {
-        bool refreshes = gbti_span_is(name.text, name.length, "refresh");
+        bool refreshes = gbti_span_equals(name.text, name.length, "refresh");
         sound = refresh->updater_count < GBTI_MOST_UPDATERS &&
-                (refreshes || gbti_span_is(name.text, name.length, "prune"));
+                (refreshes || gbti_span_equals(name.text, name.length, "prune"));
         if (sound) {
             refresh->refreshes[refresh->updater_count++] = refreshes;
         }
@@ -45062,7 +45121,7 @@ static gbt_status gbti_find_leaves(gbt_booster *booster, gbti_heap *heap,
     numbered.tree_count = 1;
     numbered.node_count = tree.node_count;
     numbered.nodes = last->nodes;
-    GBTI_TRY(GBTI_OWN(heap, numbered.nodes, tree.node_count, error));
+    GBTI_TRY(GBTI_DUPLICATE(heap, numbered.nodes, tree.node_count, error));
     for (uint32_t id = 0; id < tree.node_count; id++) {
         if (!numbered.nodes[id].left) {
             numbered.nodes[id].value = (float)id;
@@ -45079,7 +45138,7 @@ static void gbti_refresh_node(const gbt_booster *booster, const gbti_last_tree *
     gbti_gradient_sum sum =
         left ? gbti_sum_of_gradients(nodes[left].sum, nodes[left + 1].sum) : nodes[id].sum;
     nodes[id] = gbti_search_node_of(&booster->config.tree.params, scales, sum, gbti_no_bounds());
-    last->stats[id].cover = (float)gbti_from_units(sum.h, scales.h);
+    last->stats[id].cover = (float)gbti_dequantise(sum.h, scales.h);
     if (left) {
         last->stats[id].gain = nodes[left].score + nodes[left + 1].score - nodes[id].score;
         last->stats[id].weight = nodes[id].weight;
@@ -45175,12 +45234,12 @@ typedef struct gbti_descent {
     double *lengths;      /* of the columns, over all ranks */
     double lambda, alpha; /* scaled by the total weight, as the sums are */
     gbti_fine_sums *block_sums;
-    gbti_ranked_row *order;
+    gbti_keyed_row *order;
 
     gbti_gradient_pair *gradients; /* of the output in hand */
-    gbti_totals most_lengths;      /* of its g and h, over all ranks */
+    gbti_grad_stats most_lengths;  /* of its g and h, over all ranks */
     size_t first_entry;            /* of the column in hand */
-    gbti_totals factors;           /* which turn its terms into units */
+    gbti_grad_stats factors;       /* which turn its terms into units */
     float step;
     float largest_step; /* of the round */
 } gbti_descent;
@@ -45190,8 +45249,8 @@ typedef struct gbti_descent {
 static void gbti_sum_column_block(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_descent *descent = (const gbti_descent *)context;
     const gbti_columns *columns = &descent->columns;
-    const double fine_carrier = GBTI_CARRIER * GBTI_FINE_UNIT;
-    uint64_t start = 0 - gbti_double_bits(GBTI_CARRIER) * (end - begin);
+    const double fine_carrier = GBTI_ROUNDING_CONSTANT * GBTI_FINE_UNIT;
+    uint64_t start = 0 - gbti_double_bits(GBTI_ROUNDING_CONSTANT) * (end - begin);
     uint64_t fine_start = 0 - gbti_double_bits(fine_carrier) * (end - begin);
     gbti_fine_sums sums = {{start, start}, {fine_start, fine_start}};
     (void)worker;
@@ -45201,8 +45260,8 @@ static void gbti_sum_column_block(void *context, size_t begin, size_t end, size_
         double terms[2] = {gbti_mul(gradient.g, value * descent->factors.g),
                            gbti_mul(gradient.h, value * value * descent->factors.h)};
         for (size_t k = 0; k < 2; k++) {
-            double whole = terms[k] + GBTI_CARRIER;
-            double rest = terms[k] - (whole - GBTI_CARRIER);
+            double whole = terms[k] + GBTI_ROUNDING_CONSTANT;
+            double rest = terms[k] - (whole - GBTI_ROUNDING_CONSTANT);
             sums.units[k] += gbti_double_bits(whole);
             sums.fine_units[k] += gbti_double_bits(rest + fine_carrier);
         }
@@ -45240,13 +45299,14 @@ static float *gbti_coefficient(const gbt_booster *booster, size_t feature, size_
 }
 
 /* An exchange that fails leaves its verdict with the team, which fails the round. */
-static gbti_totals gbti_sum_column(gbt_booster *booster, size_t feature) {
+static gbti_grad_stats gbti_sum_column(gbt_booster *booster, size_t feature) {
     gbti_descent *descent = (gbti_descent *)booster->updater_state;
     double length = descent->lengths[feature];
     descent->factors.g =
-        GBTI_UNITS_IN_BOUND / gbti_greater(descent->most_lengths.g * length, GBTI_LEAST_BOUND);
-    descent->factors.h = GBTI_UNITS_IN_BOUND /
-                         gbti_greater(descent->most_lengths.h * length * length, GBTI_LEAST_BOUND);
+        GBTI_UNITS_IN_BOUND / gbti_max_double(descent->most_lengths.g * length, GBTI_LEAST_BOUND);
+    descent->factors.h =
+        GBTI_UNITS_IN_BOUND /
+        gbti_max_double(descent->most_lengths.h * length * length, GBTI_LEAST_BOUND);
     size_t count = gbti_run_over_column(booster, feature, gbti_sum_column_block);
     gbti_fine_sums sums = {{0, 0}, {0, 0}};
     for (size_t block = 0; block < gbti_divide_up(count, GBTI_LINEAR_BLOCK); block++) {
@@ -45256,15 +45316,15 @@ static gbti_totals gbti_sum_column(gbt_booster *booster, size_t feature) {
         }
     }
     gbti_allreduce(booster->updater_ctx.comm, (int64_t *)(void *)&sums, 4, NULL);
-    gbti_totals totals = {gbti_fine_value(&sums, 0) / descent->factors.g,
-                          gbti_fine_value(&sums, 1) / descent->factors.h};
+    gbti_grad_stats totals = {gbti_fine_value(&sums, 0) / descent->factors.g,
+                              gbti_fine_value(&sums, 1) / descent->factors.h};
     return totals;
 }
 
 /* The Newton step, shrunk by alpha, which may bring a coefficient to zero but not past it. */
 static float gbti_coordinate_step(gbt_booster *booster, size_t feature, size_t output) {
     const gbti_descent *descent = (const gbti_descent *)booster->updater_state;
-    gbti_totals sum = gbti_sum_column(booster, feature);
+    gbti_grad_stats sum = gbti_sum_column(booster, feature);
     if (sum.h < GBTI_LEAST_CURVATURE) {
         return 0;
     }
@@ -45286,7 +45346,8 @@ static void gbti_take_step(gbt_booster *booster, size_t feature, size_t output, 
     }
 }
 
-static void gbti_square_gradients(const void *all, size_t first, size_t count, gbti_terms *out) {
+static void gbti_square_gradients(const void *all, size_t first, size_t count,
+                                  gbti_weighted_loss *out) {
     gbti_copy_derivatives(all, first, count, out);
     for (size_t i = 0; i < count; i++) {
         out[i].loss *= out[i].loss;
@@ -45296,7 +45357,7 @@ static void gbti_square_gradients(const void *all, size_t first, size_t count, g
 
 static gbt_status gbti_measure_gradients(gbt_booster *booster, gbt_error *error) {
     gbti_descent *descent = (gbti_descent *)booster->updater_state;
-    gbti_terms squares;
+    gbti_weighted_loss squares;
     GBTI_TRY(gbti_add_up(&booster->updater_ctx, gbti_training_rows(booster), gbti_square_gradients,
                          descent->gradients, &squares, error));
     descent->most_lengths.g = sqrt(squares.loss);
@@ -45318,7 +45379,7 @@ static gbt_status gbti_check_gradients(const gbt_booster *booster, gbt_error *er
 static gbt_status gbti_step_bias(gbt_booster *booster, size_t output, gbt_error *error) {
     gbti_descent *descent = (gbti_descent *)booster->updater_state;
     size_t rows = gbti_training_rows(booster);
-    gbti_terms sum;
+    gbti_weighted_loss sum;
     GBTI_TRY(gbti_add_up(&booster->updater_ctx, rows, gbti_copy_derivatives, descent->gradients,
                          &sum, error));
     gbti_take_step(booster, booster->config.feature_count, output,
@@ -45340,12 +45401,12 @@ static void gbti_rank_features(gbt_booster *booster, size_t output, bool by_step
                     : gbti_draw(stream, i);
     }
     qsort(descent->order, booster->config.feature_count, sizeof *descent->order,
-          gbti_compare_ranked_rows);
+          gbti_compare_keyed_rows);
 }
 
 static size_t gbti_select_feature(gbt_booster *booster, size_t output, size_t turn) {
     const gbti_descent *descent = (const gbti_descent *)booster->updater_state;
-    int selector = booster->config.chosen[GBTI_ANY_SELECTOR];
+    int selector = booster->config.chosen[GBTI_DOMAIN_FEATURE_SELECTOR];
     if (selector == GBTI_CYCLIC) {
         return turn;
     }
@@ -45378,7 +45439,8 @@ static gbt_status gbti_descend(gbt_booster *booster, size_t output, gbt_error *e
     return gbti_check_gradients(booster, error);
 }
 
-static void gbti_square_values(const void *values, size_t first, size_t count, gbti_terms *out) {
+static void gbti_square_values(const void *values, size_t first, size_t count,
+                               gbti_weighted_loss *out) {
     for (size_t i = 0; i < count; i++) {
         double value = ((const float *)values)[first + i];
         out[i].loss = value * value;
@@ -45396,7 +45458,7 @@ static gbt_status gbti_measure_columns(gbt_booster *booster, gbti_descent *desce
     GBTI_TRY(GBTI_CALLOC(&booster->updater_heap, descent->lengths, booster->config.feature_count,
                          error));
     for (size_t f = 0; f < booster->config.feature_count; f++) {
-        gbti_terms squares;
+        gbti_weighted_loss squares;
         GBTI_TRY(gbti_add_up(&booster->updater_ctx, starts[f + 1] - starts[f], gbti_square_values,
                              descent->values + starts[f], &squares, error));
         descent->lengths[f] = sqrt(squares.loss);
@@ -45411,7 +45473,7 @@ static gbt_status gbti_open_descent(gbt_booster *booster, gbt_error *error) {
     GBTI_TRY(GBTI_CALLOC(heap, descent, 1, error));
     booster->updater_state = descent;
     gbti_label_column labels = {info, 0};
-    gbti_terms totals;
+    gbti_weighted_loss totals;
     GBTI_TRY(
         gbti_add_up(&booster->updater_ctx, info->rows, gbti_weigh_labels, &labels, &totals, error));
     descent->lambda = booster->config.params.lambda * totals.weight;
@@ -45604,7 +45666,7 @@ static gbt_status gbti_agree_on_options(const gbti_context *ctx, const gbt_data 
     uint64_t sets = options->valid_count;
     for (size_t i = 0; i < options->valid_count; i++) {
         sets = gbti_draw(sets, options->valid[i].data == train);
-        sets = gbti_digest_text(sets, options->valid[i].name);
+        sets = gbti_digest_string(sets, options->valid[i].name);
     }
     GBTI_TRY(gbti_agree_on(ctx, sets, GBT_ERROR_ARGUMENT, "the list of validation sets", error));
     return gbti_agree_on(ctx, options->keep_history != 0, GBT_ERROR_ARGUMENT, "keep_history",
@@ -45625,7 +45687,7 @@ static gbt_status gbti_copy_custom_metrics(gbt_trainer *trainer, gbt_error *erro
             return gbti_fail(error, GBT_ERROR_ARGUMENT,
                              "custom metric %zu lacks its name or its function", i);
         }
-        GBTI_TRY(gbti_own_text(heap, &copy->name, error));
+        GBTI_TRY(gbti_duplicate_string(heap, &copy->name, error));
     }
     return GBT_OK;
 }
@@ -45644,7 +45706,7 @@ static gbt_status gbti_add_validation_set(gbt_trainer *trainer, gbt_valid_set va
                                           gbt_error *error) {
     gbt_booster *booster = trainer->booster;
     gbti_cache_entry **entry = &trainer->valid[trainer->valid_count++];
-    GBTI_TRY(gbti_own_text(&booster->heap, &valid.name, error));
+    GBTI_TRY(gbti_duplicate_string(&booster->heap, &valid.name, error));
     GBTI_TRY(gbti_attach_data(booster, valid.data, false, entry, error));
     for (size_t i = 0; i < booster->config.metric_count; i++) {
         const gbti_metric *metric = &booster->config.metrics[i];
@@ -46101,7 +46163,7 @@ static gbt_status gbti_evaluate_model(gbti_heap *heap, const gbt_model *model, c
     job.dataset = &set;
     GBTI_TRY(gbti_read_signed_labels(&job.ctx, &model->objective, &set.info, error));
     GBTI_TRY(gbti_check_metric(metric, &model->objective, &set.info, error));
-    size_t count = gbti_product(data->set.x.rows, model->objective.outputs);
+    size_t count = gbti_saturating_mul(data->set.x.rows, model->objective.outputs);
     float *margins = NULL;
     GBTI_TRY(GBTI_CALLOC(heap, margins, count, error));
     options->base_margin = NULL;
@@ -46145,7 +46207,7 @@ GBT_API gbt_status gbt_evaluate(const gbt_model *model, const gbt_data *data, co
 /* Sorting by these keys shuffles the rows. Those of a group get one key, which no other group has,
  * since a draw is one-to-one. A stratified key starts with the label. */
 static void gbti_key_rows(const gbti_meta_info *info, const gbt_cv_options *options,
-                          uint64_t rng_key, gbti_ranked_row *rows) {
+                          uint64_t rng_key, gbti_keyed_row *rows) {
     size_t query = 0;
     for (uint32_t row = 0; row < info->rows; row++) {
         uint64_t group = row;
@@ -46180,12 +46242,12 @@ static gbt_status gbti_assign_folds(gbti_heap *scratch, const gbti_meta_info *in
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                          "stratified folds take one label column, and neither groups nor queries");
     }
-    gbti_ranked_row *rows = NULL;
+    gbti_keyed_row *rows = NULL;
     size_t *sizes = NULL;
     GBTI_TRY(GBTI_CALLOC(scratch, rows, info->rows, error));
     GBTI_TRY(GBTI_CALLOC(scratch, sizes, options->folds, error));
     gbti_key_rows(info, options, gbti_rng_key(seed, 0, GBTI_DRAW_FOLDS), rows);
-    qsort(rows, info->rows, sizeof *rows, gbti_compare_ranked_rows);
+    qsort(rows, info->rows, sizeof *rows, gbti_compare_keyed_rows);
     size_t fold = 0;
     size_t groups = 0;
     for (size_t i = 0; i < info->rows; i++) {
@@ -46283,10 +46345,10 @@ static gbt_status gbti_make_fold_params(const gbti_cv_run *run, gbt_params *para
 static gbt_status gbti_copy_eval_history(gbt_cv *cv, const gbti_eval_history *board,
                                          gbt_error *error) {
     cv->board = *board;
-    GBTI_TRY(GBTI_OWN(&cv->heap, cv->board.scores, board->score_count, error));
+    GBTI_TRY(GBTI_DUPLICATE(&cv->heap, cv->board.scores, board->score_count, error));
     for (size_t i = 0; i < board->score_count; i++) {
-        GBTI_TRY(gbti_own_text(&cv->heap, &cv->board.scores[i].set, error));
-        GBTI_TRY(gbti_own_text(&cv->heap, &cv->board.scores[i].metric, error));
+        GBTI_TRY(gbti_duplicate_string(&cv->heap, &cv->board.scores[i].set, error));
+        GBTI_TRY(gbti_duplicate_string(&cv->heap, &cv->board.scores[i].metric, error));
     }
     return GBT_OK;
 }
@@ -46635,14 +46697,15 @@ static gbt_status gbti_name_bad_value(const gbti_bin_builder *builder, const gbt
     const uint32_t *limits = builder->source.category_limits;
     const gbti_backend *gpu = gbti_accelerator_of(x->device).backend;
     if (!gpu) {
-        return gbti_check_cells(builder->ctx.heap, schema, x, limits, 0, error);
+        return gbti_check_feature_values(builder->ctx.heap, schema, x, limits, 0, error);
     }
     gbti_located_value bad = {0, 0, 0};
     GBTI_TRY(gpu->find_untrainable(&builder->ctx, x, limits, &bad, error));
     if (bad.row == x->rows) {
         return GBT_OK;
     }
-    return gbti_refuse_cell(schema, limits[bad.column], bad.row, bad.column, bad.value, error);
+    return gbti_refuse_feature_value(schema, limits[bad.column], bad.row, bad.column, bad.value,
+                                     error);
 }
 
 /* Only the CPU merges cuts over ranks, here as in training. */
@@ -46786,9 +46849,9 @@ static const void *gbti_row_array(const gbt_batch *batch, size_t array) {
 static size_t gbti_row_bytes_of(const gbt_data_options *options, size_t array) {
     switch (array) {
     case GBTI_LABEL_ARRAY:
-        return gbti_product(gbti_max(options->label_columns, 1), sizeof(float));
+        return gbti_saturating_mul(gbti_max(options->label_columns, 1), sizeof(float));
     case GBTI_MARGIN_ARRAY:
-        return gbti_product(gbti_max(options->base_margin_columns, 1), sizeof(float));
+        return gbti_saturating_mul(gbti_max(options->base_margin_columns, 1), sizeof(float));
     default:
         return array == GBTI_QUERY_ARRAY ? sizeof(int64_t) : sizeof(float);
     }
@@ -46870,10 +46933,10 @@ static gbt_status gbti_check_batch(const gbti_stream_reader *reader, size_t inde
         return gbti_fail(error, GBT_ERROR_DATA, "batch %zu has %zu columns, and the stream %zu",
                          index, x->columns, reader->stream->columns);
     }
-    if (x->rows > GBTI_MOST_ROWS - reader->first_row) {
+    if (x->rows > GBTI_MAX_ROWS - reader->first_row) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                          "the stream has over %u rows, which is the most for one rank",
-                         GBTI_MOST_ROWS);
+                         GBTI_MAX_ROWS);
     }
     return gbti_matrix_check(x, error);
 }
@@ -47006,12 +47069,12 @@ static size_t gbti_resident_pages(const gbti_batch_writer *writer, size_t limit,
     if (limit == 0 || binned->rows == 0) {
         return 0;
     }
-    size_t others =
-        gbti_product(binned->rows, GBTI_BYTES_PER_ROW + GBTI_BYTES_PER_ROW_AND_OUTPUT * outputs);
+    size_t others = gbti_saturating_mul(binned->rows, GBTI_BYTES_PER_ROW +
+                                                          GBTI_BYTES_PER_ROW_AND_OUTPUT * outputs);
     size_t left = limit > others ? limit - others : 0;
     size_t bytes = gbti_file_bytes_of_bins(binned);
     size_t copies = binned->cuts.features <= GBTI_MAX_COPIED_COLUMNS ? 2 : 1;
-    size_t lists = binned->sparse ? gbti_product(writer->entries, GBTI_BYTES_PER_ENTRY) : 0;
+    size_t lists = binned->sparse ? gbti_saturating_mul(writer->entries, GBTI_BYTES_PER_ENTRY) : 0;
     size_t model_bytes = binned->model_bins ? gbti_file_bytes_of_bins(binned->model_bins) : 0;
     size_t file_bytes = bytes + model_bytes;
     if (file_bytes == 0 || (uint64_t)bytes * copies + model_bytes + lists <= left) {
@@ -47167,8 +47230,8 @@ static gbt_status gbti_add_batch_stats(const gbti_bin_builder *builder, gbti_str
     part.weights = reader->batch.weights;
     gbt_status status = gbti_merge_part(&builder->ctx, &run->stats, &part, error);
     if (status == GBT_ERROR_DATA) {
-        GBTI_TRY(gbti_check_cells(builder->ctx.heap, &run->schema, &reader->batch.x,
-                                  part.category_limits, reader->first_row, error));
+        GBTI_TRY(gbti_check_feature_values(builder->ctx.heap, &run->schema, &reader->batch.x,
+                                           part.category_limits, reader->first_row, error));
     }
     return status;
 }
@@ -47305,9 +47368,9 @@ static gbt_status gbti_take_last_pass(const gbti_bin_builder *builder, gbti_stre
 static gbt_status gbti_check_stream(const gbt_batch_stream *stream, const gbt_data_options *options,
                                     gbt_error *error) {
     GBTI_TRY(gbti_require(stream, "the stream", error));
-    if (!stream->read || stream->columns == 0 || stream->columns > GBTI_MOST_COLUMNS) {
+    if (!stream->read || stream->columns == 0 || stream->columns > GBTI_MAX_COLUMNS) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT,
-                         "a stream needs its function, and 1 to %u columns", GBTI_MOST_COLUMNS);
+                         "a stream needs its function, and 1 to %u columns", GBTI_MAX_COLUMNS);
     }
     if (options->weights || options->label_upper || options->base_margin || options->query_ids) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT,

@@ -111,15 +111,15 @@ double sqrt(double);
     } while (0)
 
 /* A string in a message is cut to this many bytes, which leaves room for the rest. */
-#define GBTI_LONGEST_QUOTE 160
+#define GBTI_MAX_QUOTED_LENGTH 160
 
 /* Appends to a buffer of fixed size, and drops what does not fit. */
-typedef struct gbti_line {
+typedef struct gbti_string_builder {
     char *next;
     char *last; /* kept for the terminator */
-} gbti_line;
+} gbti_string_builder;
 
-static inline void gbti_line_put(gbti_line *builder, char c) {
+static inline void gbti_builder_put_char(gbti_string_builder *builder, char c) {
     if (builder->next < builder->last) {
         *builder->next++ = c;
     }
@@ -127,10 +127,11 @@ static inline void gbti_line_put(gbti_line *builder, char c) {
 
 /* Control characters become '?', so that a name from a file cannot break the line or control a
  * terminal. */
-static inline void gbti_line_put_text(gbti_line *builder, const char *string, size_t max_length) {
+static inline void gbti_builder_put_string(gbti_string_builder *builder, const char *string,
+                                           size_t max_length) {
     for (size_t i = 0; i < max_length && string[i]; i++) {
         bool control = (unsigned char)string[i] < 0x20 || string[i] == 0x7f;
-        gbti_line_put(builder, (char)(control ? '?' : string[i]));
+        gbti_builder_put_char(builder, (char)(control ? '?' : string[i]));
     }
 }
 
@@ -142,7 +143,8 @@ typedef size_t gbti_formatted_integer;
 typedef unsigned long long gbti_formatted_integer;
 #endif
 
-static inline void gbti_builder_put_unsigned(gbti_line *builder, gbti_formatted_integer value) {
+static inline void gbti_builder_put_unsigned(gbti_string_builder *builder,
+                                             gbti_formatted_integer value) {
     char digits[20];
     size_t count = 0;
     do {
@@ -150,20 +152,20 @@ static inline void gbti_builder_put_unsigned(gbti_line *builder, gbti_formatted_
         value /= 10;
     } while (value > 0);
     while (count > 0) {
-        gbti_line_put(builder, digits[--count]);
+        gbti_builder_put_char(builder, digits[--count]);
     }
 }
 
-static inline void gbti_line_put_signed(gbti_line *builder, long long value) {
+static inline void gbti_builder_put_signed(gbti_string_builder *builder, long long value) {
     if (value < 0) {
-        gbti_line_put(builder, '-');
+        gbti_builder_put_char(builder, '-');
     }
     gbti_formatted_integer bits = (gbti_formatted_integer)value;
     gbti_builder_put_unsigned(builder, value < 0 ? 0 - bits : bits);
 }
 
 /* Seven significant digits of a positive number: enough for a message, but not for a file. */
-static inline void gbti_builder_put_magnitude(gbti_line *builder, double value) {
+static inline void gbti_builder_put_magnitude(gbti_string_builder *builder, double value) {
     int exponent = 6;
     for (; value >= 9999999.5; exponent++) {
         value /= 10;
@@ -175,41 +177,41 @@ static inline void gbti_builder_put_magnitude(gbti_line *builder, double value) 
     bool plain = exponent >= -4 && exponent <= 6;
     int place = plain ? exponent : 0;
     if (place < 0) {
-        gbti_line_put_text(builder, "0.000", (size_t)(1 - place));
+        gbti_builder_put_string(builder, "0.000", (size_t)(1 - place));
     }
     for (unsigned long unit = 1000000; digits > 0 || place >= 0; unit /= 10, place--) {
-        gbti_line_put(builder, (char)('0' + digits / unit));
+        gbti_builder_put_char(builder, (char)('0' + digits / unit));
         digits %= unit;
         if (place == 0 && digits > 0) {
-            gbti_line_put(builder, '.');
+            gbti_builder_put_char(builder, '.');
         }
     }
     if (!plain) {
-        gbti_line_put(builder, 'e');
-        gbti_line_put_signed(builder, exponent);
+        gbti_builder_put_char(builder, 'e');
+        gbti_builder_put_signed(builder, exponent);
     }
 }
 
-static inline void gbti_builder_put_double(gbti_line *builder, double value) {
+static inline void gbti_builder_put_double(gbti_string_builder *builder, double value) {
     if (value < 0) {
-        gbti_line_put(builder, '-');
+        gbti_builder_put_char(builder, '-');
         value = -value;
     }
     if (value > 0 && value <= DBL_MAX) {
         gbti_builder_put_magnitude(builder, value);
     } else if (value == 0) {
-        gbti_line_put(builder, '0');
+        gbti_builder_put_char(builder, '0');
     } else {
-        gbti_line_put_text(builder, value > 0 ? "inf" : "NaN", 3);
+        gbti_builder_put_string(builder, value > 0 ? "inf" : "NaN", 3);
     }
 }
 
 /* Writes the conversion that `format` points to, after its '%', and returns what follows it. */
-static inline const char *gbti_builder_convert(gbti_line *builder, const char *format,
+static inline const char *gbti_builder_convert(gbti_string_builder *builder, const char *format,
                                                va_list *values) {
     switch (format[0]) {
     case 's':
-        gbti_line_put_text(builder, va_arg(*values, const char *), GBTI_LONGEST_QUOTE);
+        gbti_builder_put_string(builder, va_arg(*values, const char *), GBTI_MAX_QUOTED_LENGTH);
         return format + 1;
     case 'u':
         gbti_builder_put_unsigned(builder, va_arg(*values, unsigned));
@@ -220,15 +222,15 @@ static inline const char *gbti_builder_convert(gbti_line *builder, const char *f
 #ifndef GBT_VIEW_ONLY /* whose messages need none of these */
     case '.': {
         size_t length = (size_t)va_arg(*values, int);
-        length = length < GBTI_LONGEST_QUOTE ? length : GBTI_LONGEST_QUOTE;
-        gbti_line_put_text(builder, va_arg(*values, const char *), length);
+        length = length < GBTI_MAX_QUOTED_LENGTH ? length : GBTI_MAX_QUOTED_LENGTH;
+        gbti_builder_put_string(builder, va_arg(*values, const char *), length);
         return format + 3;
     }
     case 'd':
-        gbti_line_put_signed(builder, va_arg(*values, int));
+        gbti_builder_put_signed(builder, va_arg(*values, int));
         return format + 1;
     case 'l':
-        gbti_line_put_signed(builder, va_arg(*values, long long));
+        gbti_builder_put_signed(builder, va_arg(*values, long long));
         return format + 3;
     case 'g':
         gbti_builder_put_double(builder, va_arg(*values, double));
@@ -236,19 +238,19 @@ static inline const char *gbti_builder_convert(gbti_line *builder, const char *f
 #endif
     default:
         GBT_ASSERT(format[0] == '%');
-        gbti_line_put(builder, '%');
+        gbti_builder_put_char(builder, '%');
         return format + 1;
     }
 }
 
 /* Supports %s, %.*s, %d, %u, %zu, %lld, %g and %%. Output that does not fit is dropped. */
 static inline void gbti_format_list(char *out, size_t size, const char *format, va_list *values) {
-    gbti_line builder = {out, out + size - 1};
+    gbti_string_builder builder = {out, out + size - 1};
     while (*format) {
         if (*format == '%') {
             format = gbti_builder_convert(&builder, format + 1, values);
         } else {
-            gbti_line_put(&builder, *format++);
+            gbti_builder_put_char(&builder, *format++);
         }
     }
     *builder.next = '\0';
@@ -277,11 +279,11 @@ static inline gbt_status gbti_fail(gbt_error *error, gbt_status status, const ch
 
 /* Appends another error's message, or as much of it as fits. */
 static inline void gbti_append_message(gbt_error *error, const char *message) {
-    gbti_line builder = {error->message, error->message + sizeof error->message - 1};
+    gbti_string_builder builder = {error->message, error->message + sizeof error->message - 1};
     while (*builder.next) {
         builder.next++;
     }
-    gbti_line_put_text(&builder, message, sizeof error->message);
+    gbti_builder_put_string(&builder, message, sizeof error->message);
     *builder.next = '\0';
 }
 
@@ -411,7 +413,7 @@ static inline void gbti_heap_subtract_used(gbti_heap *heap, size_t size) {
 
 /* Stops counting a heap in its outer one. This is for an object that is returned to the caller, and
  * so outlives the outer heap. */
-static inline void gbti_heap_leave(gbti_heap *heap) {
+static inline void gbti_heap_detach(gbti_heap *heap) {
     gbti_heap_subtract_used(heap->outer, heap->used);
     heap->outer = NULL;
 }
@@ -622,7 +624,7 @@ static inline gbt_status gbti_duplicate(gbti_heap *heap, void *array, size_t cou
     return copy ? GBT_OK : gbti_out_of_memory(heap, error);
 }
 
-#define GBTI_OWN(heap, array, count, error)                                                        \
+#define GBTI_DUPLICATE(heap, array, count, error)                                                  \
     gbti_duplicate((heap), (void *)&(array), (count), sizeof *(array), (error))
 
 /* Allocates a zeroed object whose first field is the heap that holds it. Returns null on
@@ -646,18 +648,18 @@ static inline void *gbti_new_object(const gbt_allocator *allocator, size_t size,
 typedef void (*gbti_range_job)(void *context, size_t begin, size_t end, size_t worker);
 
 /* How much time threads have saved lately; see base/backoff.c. Start from zeroes. */
-typedef struct gbti_pace {
+typedef struct gbti_thread_backoff {
     double time_saved, end_time;
     int doublings;
     bool active; /* loops run on the calling thread, so dividing work gains nothing */
-} gbti_pace;
+} gbti_thread_backoff;
 
 typedef struct gbti_pool {
     size_t threads;
     gbt_jobs jobs;
     void (*run)(const struct gbti_pool *pool, size_t count, size_t grain, gbti_range_job job,
                 void *context);
-    gbti_pace *pace; /* for a pool that runs many short loops; or null */
+    gbti_thread_backoff *backoff; /* for a pool that runs many short loops; or null */
 } gbti_pool;
 
 /* Runs `job` over `count` items, in ranges of `grain` that start at multiples of it, in the
@@ -702,7 +704,7 @@ GBTI_HOST_DEVICE size_t gbti_divide_up(size_t count, size_t part) {
 }
 
 /* Returns SIZE_MAX if the product overflows, which makes any allocation of it fail. */
-static inline size_t gbti_product(size_t a, size_t b) {
+static inline size_t gbti_saturating_mul(size_t a, size_t b) {
     return b > 0 && a > SIZE_MAX / b ? SIZE_MAX : a * b;
 }
 
@@ -805,7 +807,7 @@ static inline int gbti_compare_strings(const char *a, const char *b) {
 /* Counter-based random numbers. A draw is a hash of a key and an index, such as a row number, so
  * the order of work cannot change it. */
 
-typedef enum gbti_purpose {
+typedef enum gbti_rng_purpose {
     GBTI_DRAW_CUT_SAMPLE = 1,
     GBTI_DRAW_ROWS,
     GBTI_DRAW_TREE_FEATURES,
@@ -815,7 +817,7 @@ typedef enum gbti_purpose {
     GBTI_DRAW_PAIRS,
     GBTI_DRAW_COORDINATES,
     GBTI_DRAW_FOLDS
-} gbti_purpose;
+} gbti_rng_purpose;
 
 #define GBTI_RNG_INCREMENT 0x9e3779b97f4a7c15u
 
@@ -829,11 +831,11 @@ GBTI_HOST_DEVICE uint64_t gbti_draw(uint64_t rng_key, uint64_t index) {
 }
 
 /* The key whose draw 0 is this key's draw `first`. */
-GBTI_HOST_DEVICE uint64_t gbti_stream_from(uint64_t rng_key, uint64_t first) {
+GBTI_HOST_DEVICE uint64_t gbti_rng_key_from(uint64_t rng_key, uint64_t first) {
     return rng_key + first * GBTI_RNG_INCREMENT;
 }
 
-GBTI_HOST_DEVICE uint64_t gbti_rng_key(uint64_t seed, uint64_t round, gbti_purpose purpose) {
+GBTI_HOST_DEVICE uint64_t gbti_rng_key(uint64_t seed, uint64_t round, gbti_rng_purpose purpose) {
     return gbti_draw(gbti_draw(gbti_draw(seed, 0), round), (uint64_t)purpose);
 }
 
@@ -862,34 +864,34 @@ typedef struct gbti_sum {
 } gbti_sum;
 
 /* One term, as the amounts to add to three consecutive words. */
-typedef struct gbti_term {
+typedef struct gbti_sum_term {
     uint32_t first_word;
     int64_t amounts[3];
-} gbti_term;
+} gbti_sum_term;
 
-GBTI_HOST_DEVICE gbti_term gbti_term_of(double value) {
+GBTI_HOST_DEVICE gbti_sum_term gbti_sum_term_of(double value) {
     uint64_t bits = gbti_double_bits(value);
     uint32_t exponent = (uint32_t)(bits >> 52) & 0x7ffu;
     uint64_t fraction = bits & 0xfffffffffffffu;
     int64_t sign = bits >> 63 ? -1 : 1;
     if (exponent == 0x7ffu) {
         bool infinite = fraction == 0;
-        gbti_term special = {GBTI_SUM_LIMBS,
-                             {infinite && sign > 0, infinite && sign < 0, !infinite}};
+        gbti_sum_term special = {GBTI_SUM_LIMBS,
+                                 {infinite && sign > 0, infinite && sign < 0, !infinite}};
         return special;
     }
     uint64_t mantissa = exponent > 0 ? fraction | (uint64_t)1 << 52 : fraction;
     uint32_t position = exponent > 0 ? exponent - 1 : 0;
     uint32_t shift = position % 32;
     uint64_t upper = mantissa >> (32 - shift);
-    gbti_term term = {position / 32,
-                      {sign * (int64_t)((mantissa << shift) & 0xffffffffu),
-                       sign * (int64_t)(upper & 0xffffffffu), sign * (int64_t)(upper >> 32)}};
+    gbti_sum_term term = {position / 32,
+                          {sign * (int64_t)((mantissa << shift) & 0xffffffffu),
+                           sign * (int64_t)(upper & 0xffffffffu), sign * (int64_t)(upper >> 32)}};
     return term;
 }
 
 GBTI_HOST_DEVICE void gbti_sum_add(gbti_sum *sum, double value) {
-    gbti_term term = gbti_term_of(value);
+    gbti_sum_term term = gbti_sum_term_of(value);
     int64_t *words = sum->words + term.first_word;
     words[0] += term.amounts[0];
     words[1] += term.amounts[1];
@@ -1046,12 +1048,12 @@ GBTI_HOST_DEVICE gbti_gradient_sum gbti_quantise(gbti_gradient_pair gradient, gb
     return pair;
 }
 
-GBTI_HOST_DEVICE double gbti_from_units(int64_t quantised, gbti_scale scale) {
+GBTI_HOST_DEVICE double gbti_dequantise(int64_t quantised, gbti_scale scale) {
     return gbti_mul((double)quantised, scale.unit);
 }
 
 /* Adding this to an integer below 2^51 puts that integer in the low bits of the mantissa. */
-#define GBTI_CARRIER 0x1.8p52
+#define GBTI_ROUNDING_CONSTANT 0x1.8p52
 
 /* ======== rules/maths/maths.h ======== */
 
@@ -1216,7 +1218,7 @@ GBTI_HOST_DEVICE float gbti_sigmoidf(float x) {
     return 1 / (gbti_expf(gbti_at_mostf(-x, GBTI_SIGMOID_LIMIT)) + 1);
 }
 
-static inline double gbti_greater(double a, double b) {
+static inline double gbti_max_double(double a, double b) {
     return a > b ? a : b;
 }
 
@@ -1308,7 +1310,7 @@ GBTI_HOST_DEVICE double gbti_mills_ratio(double z) {
 
 /* The objective's settings, and the labels, weights and queries that it is computed from. */
 
-#define GBTI_MOST_ALPHAS 128
+#define GBTI_MAX_ALPHAS 128
 
 enum {
     GBTI_AFT_NORMAL,
@@ -1340,7 +1342,7 @@ typedef struct gbti_objective_config {
     bool pair_normalization, score_normalization, ndcg_exp_gain, unbiased;
     float bias_norm;
 
-    float alphas[GBTI_MOST_ALPHAS]; /* of the quantiles or expectiles, one per output */
+    float alphas[GBTI_MAX_ALPHAS]; /* of the quantiles or expectiles, one per output */
 } gbti_objective_config;
 
 /* Like XGBoost's MetaInfo. The pointers are in the memory of whichever device uses the struct. */
@@ -1396,9 +1398,9 @@ static inline double gbti_total_weight(const gbti_meta_info *info) {
 }
 
 /* A loss times its weight, and that weight; or the sums of many such. */
-typedef struct gbti_terms {
+typedef struct gbti_weighted_loss {
     double loss, weight;
-} gbti_terms;
+} gbti_weighted_loss;
 
 GBTI_HOST_DEVICE gbti_gradient_pair gbti_gradient_of(double g, double h) {
     gbti_gradient_pair gradient = {(float)g, (float)h};
@@ -1406,7 +1408,8 @@ GBTI_HOST_DEVICE gbti_gradient_pair gbti_gradient_of(double g, double h) {
 }
 
 /* A row of weight 0 contributes nothing, even if its derivatives overflow. */
-GBTI_HOST_DEVICE gbti_gradient_pair gbti_weigh(gbti_gradient_pair gradient, float weight) {
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_apply_row_weight(gbti_gradient_pair gradient,
+                                                          float weight) {
     if (weight == 0) {
         return gbti_gradient_of(0, 0);
     }
@@ -1419,7 +1422,7 @@ GBTI_HOST_DEVICE gbti_gradient_pair gbti_weigh(gbti_gradient_pair gradient, floa
  * into a margin. They round as XGBoost's do. */
 
 #define GBTI_EPSILON 1e-6f
-#define GBTI_LEAST_PROBABILITY 1e-16f
+#define GBTI_MIN_PROBABILITY 1e-16f
 
 typedef enum gbti_link {
     GBTI_LINK_IDENTITY,
@@ -1523,7 +1526,7 @@ GBTI_HOST_DEVICE float gbti_margin_of_increment(float increment) {
 
 /* Returns the margin of output `i`, which is not finite if the link cannot produce that score. For
  * a link that has no inverse, base scores are margins already. */
-GBTI_HOST_DEVICE float gbti_undo_link(gbti_link link, const float *scores, uint32_t i) {
+GBTI_HOST_DEVICE float gbti_inverse_link(gbti_link link, const float *scores, uint32_t i) {
     switch (link) {
     case GBTI_LINK_LOGISTIC:
         return scores[i] >= 0 && scores[i] <= 1 ? gbti_logit(scores[i]) : gbti_nan();
@@ -1722,23 +1725,23 @@ typedef enum gbti_label_kind {
 } gbti_label_kind;
 
 /* How the intercept is estimated when base_score is not given. */
-typedef enum gbti_start {
-    GBTI_START_MEAN,             /* the weighted mean label, through the inverse link */
-    GBTI_START_NEWTON,           /* one Newton step from a margin of 0 */
-    GBTI_START_NEWTON_FROM_MEAN, /* one Newton step from the mean */
-    GBTI_START_CLASS_SHARES,
-    GBTI_START_QUANTILES,
-    GBTI_START_EXPECTILES,
+typedef enum gbti_intercept_method {
+    GBTI_INTERCEPT_MEAN,             /* the weighted mean label, through the inverse link */
+    GBTI_INTERCEPT_NEWTON,           /* one Newton step from a margin of 0 */
+    GBTI_INTERCEPT_NEWTON_FROM_MEAN, /* one Newton step from the mean */
+    GBTI_INTERCEPT_CLASS_PRIORS,
+    GBTI_INTERCEPT_QUANTILES,
+    GBTI_INTERCEPT_EXPECTILES,
     GBTI_INTERCEPT_ZERO,
-    GBTI_START_HALF
-} gbti_start;
+    GBTI_INTERCEPT_HALF
+} gbti_intercept_method;
 
 /* How the gradients are computed. */
 typedef enum gbti_gradient_shape {
-    GBTI_BY_ROW,    /* each row on its own, by gbti_row_gradients */
-    GBTI_BY_SPREAD, /* see rules/objective/residual_scale.h */
-    GBTI_BY_PAIRS,  /* see rules/objective/lambdarank.h */
-    GBTI_BY_RISK    /* see rules/objective/cox.h */
+    GBTI_BY_ROW,            /* each row on its own, by gbti_row_gradients */
+    GBTI_BY_RESIDUAL_SCALE, /* see rules/objective/residual_scale.h */
+    GBTI_BY_PAIRS,          /* see rules/objective/lambdarank.h */
+    GBTI_BY_RISK_SETS       /* see rules/objective/cox.h */
 } gbti_gradient_shape;
 
 typedef struct gbti_objective {
@@ -1748,46 +1751,46 @@ typedef struct gbti_objective {
     gbti_gradient_shape shape;
     gbti_link link; /* from margin to prediction; see rules/objective/links.h */
     gbti_label_kind labels;
-    gbti_start start;
+    gbti_intercept_method intercept;
 } gbti_objective;
 
 GBTI_HOST_DEVICE const gbti_objective *gbti_objective_of(int objective) {
     /* clang-format off */
     static const gbti_objective table[GBTI_MODEL_OBJECTIVE_COUNT] = {
         {"reg:squarederror", "rmse", false, GBTI_BY_ROW,
-         GBTI_LINK_IDENTITY, GBTI_LABELS_ANY, GBTI_START_MEAN},
+         GBTI_LINK_IDENTITY, GBTI_LABELS_ANY, GBTI_INTERCEPT_MEAN},
         {"reg:squaredlogerror", "rmsle", false, GBTI_BY_ROW,
-         GBTI_LINK_IDENTITY, GBTI_LABELS_ABOVE_MINUS_ONE, GBTI_START_NEWTON},
+         GBTI_LINK_IDENTITY, GBTI_LABELS_ABOVE_MINUS_ONE, GBTI_INTERCEPT_NEWTON},
         {"reg:pseudohubererror", "mphe", false, GBTI_BY_ROW,
-         GBTI_LINK_IDENTITY, GBTI_LABELS_ANY, GBTI_START_NEWTON},
-        {"reg:absoluteerror", "mae", false, GBTI_BY_SPREAD,
-         GBTI_LINK_IDENTITY, GBTI_LABELS_ANY, GBTI_START_NEWTON_FROM_MEAN},
-        {"reg:quantileerror", "quantile", false, GBTI_BY_SPREAD,
-         GBTI_LINK_SORTED, GBTI_LABELS_ANY, GBTI_START_QUANTILES},
+         GBTI_LINK_IDENTITY, GBTI_LABELS_ANY, GBTI_INTERCEPT_NEWTON},
+        {"reg:absoluteerror", "mae", false, GBTI_BY_RESIDUAL_SCALE,
+         GBTI_LINK_IDENTITY, GBTI_LABELS_ANY, GBTI_INTERCEPT_NEWTON_FROM_MEAN},
+        {"reg:quantileerror", "quantile", false, GBTI_BY_RESIDUAL_SCALE,
+         GBTI_LINK_SORTED, GBTI_LABELS_ANY, GBTI_INTERCEPT_QUANTILES},
         {"reg:expectileerror", "expectile", false, GBTI_BY_ROW,
-         GBTI_LINK_CUMULATIVE, GBTI_LABELS_ANY, GBTI_START_EXPECTILES},
+         GBTI_LINK_CUMULATIVE, GBTI_LABELS_ANY, GBTI_INTERCEPT_EXPECTILES},
         {"count:poisson", "poisson-nloglik", false, GBTI_BY_ROW,
-         GBTI_LINK_EXP, GBTI_LABELS_FROM_ZERO, GBTI_START_MEAN},
+         GBTI_LINK_EXP, GBTI_LABELS_FROM_ZERO, GBTI_INTERCEPT_MEAN},
         {"reg:gamma", "gamma-deviance", false, GBTI_BY_ROW,
-         GBTI_LINK_EXP, GBTI_LABELS_POSITIVE, GBTI_START_MEAN},
+         GBTI_LINK_EXP, GBTI_LABELS_POSITIVE, GBTI_INTERCEPT_MEAN},
         {"reg:tweedie", "tweedie-nloglik", false, GBTI_BY_ROW,
-         GBTI_LINK_EXP, GBTI_LABELS_FROM_ZERO, GBTI_START_MEAN},
+         GBTI_LINK_EXP, GBTI_LABELS_FROM_ZERO, GBTI_INTERCEPT_MEAN},
         {"reg:logistic", "rmse", false, GBTI_BY_ROW,
-         GBTI_LINK_LOGISTIC, GBTI_LABELS_ZERO_TO_ONE, GBTI_START_MEAN},
+         GBTI_LINK_LOGISTIC, GBTI_LABELS_ZERO_TO_ONE, GBTI_INTERCEPT_MEAN},
         {"binary:logistic", "logloss", false, GBTI_BY_ROW,
-         GBTI_LINK_LOGISTIC, GBTI_LABELS_ZERO_TO_ONE, GBTI_START_MEAN},
+         GBTI_LINK_LOGISTIC, GBTI_LABELS_ZERO_TO_ONE, GBTI_INTERCEPT_MEAN},
         {"binary:logitraw", "logloss", false, GBTI_BY_ROW,
-         GBTI_LINK_IDENTITY, GBTI_LABELS_ZERO_TO_ONE, GBTI_START_MEAN},
+         GBTI_LINK_IDENTITY, GBTI_LABELS_ZERO_TO_ONE, GBTI_INTERCEPT_MEAN},
         {"binary:hinge", "error", false, GBTI_BY_ROW,
-         GBTI_LINK_STEP, GBTI_LABELS_BINARY, GBTI_START_NEWTON},
+         GBTI_LINK_STEP, GBTI_LABELS_BINARY, GBTI_INTERCEPT_NEWTON},
         {"multi:softprob", "mlogloss", true, GBTI_BY_ROW,
-         GBTI_LINK_SOFTMAX, GBTI_LABELS_CLASS, GBTI_START_CLASS_SHARES},
+         GBTI_LINK_SOFTMAX, GBTI_LABELS_CLASS, GBTI_INTERCEPT_CLASS_PRIORS},
         {"multi:softmax", "mlogloss", true, GBTI_BY_ROW,
-         GBTI_LINK_ARGMAX, GBTI_LABELS_CLASS, GBTI_START_CLASS_SHARES},
-        {"survival:cox", "cox-nloglik", false, GBTI_BY_RISK,
-         GBTI_LINK_EXP, GBTI_LABELS_ANY, GBTI_START_NEWTON},
+         GBTI_LINK_ARGMAX, GBTI_LABELS_CLASS, GBTI_INTERCEPT_CLASS_PRIORS},
+        {"survival:cox", "cox-nloglik", false, GBTI_BY_RISK_SETS,
+         GBTI_LINK_EXP, GBTI_LABELS_ANY, GBTI_INTERCEPT_NEWTON},
         {"survival:aft", "aft-nloglik", false, GBTI_BY_ROW,
-         GBTI_LINK_EXP, GBTI_LABELS_FROM_ZERO, GBTI_START_HALF},
+         GBTI_LINK_EXP, GBTI_LABELS_FROM_ZERO, GBTI_INTERCEPT_HALF},
         {"rank:ndcg", "ndcg", false, GBTI_BY_PAIRS,
          GBTI_LINK_IDENTITY, GBTI_LABELS_RELEVANCE, GBTI_INTERCEPT_ZERO},
         {"rank:map", "map", false, GBTI_BY_PAIRS,
@@ -1832,7 +1835,7 @@ GBTI_HOST_DEVICE bool gbti_has_logistic_loss(int objective) {
 GBTI_HOST_DEVICE bool gbti_has_output_per_label(int objective) {
     const gbti_objective *row = gbti_objective_of(objective);
     return !row->multiclass && !gbti_has_output_per_alpha(objective) && objective != GBTI_AFT &&
-           (row->shape == GBTI_BY_ROW || row->shape == GBTI_BY_SPREAD);
+           (row->shape == GBTI_BY_ROW || row->shape == GBTI_BY_RESIDUAL_SCALE);
 }
 
 /* How many predictions a row has. */
@@ -1850,7 +1853,7 @@ GBTI_HOST_DEVICE void gbti_transform(const gbti_objective_config *config, float 
 GBTI_HOST_DEVICE void gbti_intercepts_of(const gbti_objective_config *config,
                                          const float *base_scores, float *margins) {
     for (uint32_t i = 0; i < config->outputs; i++) {
-        margins[i] = gbti_undo_link(gbti_objective_of(config->kind)->link, base_scores, i);
+        margins[i] = gbti_inverse_link(gbti_objective_of(config->kind)->link, base_scores, i);
     }
 }
 
@@ -1858,7 +1861,7 @@ GBTI_HOST_DEVICE void gbti_intercepts_of(const gbti_objective_config *config,
 GBTI_HOST_DEVICE gbti_gradient_pair gbti_entropy_derivatives(float p, float label,
                                                              float curvature) {
     float h = gbti_mulf(gbti_mulf(curvature, p), 1 - p);
-    return gbti_gradient_of(p - label, gbti_at_leastf(h, GBTI_LEAST_PROBABILITY));
+    return gbti_gradient_of(p - label, gbti_at_leastf(h, GBTI_MIN_PROBABILITY));
 }
 
 /* ln(1 + prediction) - ln(1 + label), by one logarithm. */
@@ -1936,12 +1939,13 @@ GBTI_HOST_DEVICE void gbti_softmax_gradients(const float *margins, uint32_t clas
     for (uint32_t i = 0; i < classes; i++) {
         float p = out[i * output_stride].g / (float)total;
         float is_label = label == (float)i ? 1.0f : 0.0f;
-        out[i * output_stride] = gbti_weigh(gbti_entropy_derivatives(p, is_label, 2), weight);
+        out[i * output_stride] =
+            gbti_apply_row_weight(gbti_entropy_derivatives(p, is_label, 2), weight);
     }
 }
 
 /* The asymmetric weight of a residual, for quantiles and expectiles. */
-GBTI_HOST_DEVICE double gbti_tilt(double residual, double alpha) {
+GBTI_HOST_DEVICE double gbti_alpha_weight(double residual, double alpha) {
     return residual < 0 ? alpha : 1 - alpha;
 }
 
@@ -1957,11 +1961,11 @@ GBTI_HOST_DEVICE void gbti_expectile_gradients(const gbti_objective_config *conf
     double h = 0;
     for (uint32_t i = config->outputs; i-- > 0;) {
         double residual = out[i * output_stride].g - label;
-        double alpha_weight = gbti_tilt(residual, config->alphas[i]);
+        double alpha_weight = gbti_alpha_weight(residual, config->alphas[i]);
         double slope = i == 0 ? 1 : gbti_sigmoidf(margins[i]);
         g += gbti_mul(alpha_weight, residual);
         h += alpha_weight;
-        out[i * output_stride] = gbti_weigh(
+        out[i * output_stride] = gbti_apply_row_weight(
             gbti_gradient_of(gbti_mul(slope, g), gbti_mul(gbti_mul(slope, slope), h)), weight);
     }
 }
@@ -1979,13 +1983,13 @@ GBTI_HOST_DEVICE void gbti_row_gradients(const gbti_objective_config *config,
     } else if (config->kind == GBTI_EXPECTILE_ERROR) {
         gbti_expectile_gradients(config, margins, labels[0], weight, out, output_stride);
     } else if (config->kind == GBTI_AFT) {
-        *out = gbti_weigh(
+        *out = gbti_apply_row_weight(
             gbti_aft_derivatives(config, gbti_aft_interval(config, info, row, margins[0])), weight);
     } else {
         for (uint32_t i = 0; i < config->outputs; i++) {
             float class_weight = labels[i] == 1 ? config->scale_pos_weight : 1;
-            out[i * output_stride] = gbti_weigh(gbti_derivatives(config, margins[i], labels[i]),
-                                                gbti_mulf(weight, class_weight));
+            out[i * output_stride] = gbti_apply_row_weight(
+                gbti_derivatives(config, margins[i], labels[i]), gbti_mulf(weight, class_weight));
         }
     }
 }
@@ -1996,8 +2000,8 @@ GBTI_HOST_DEVICE void gbti_row_gradients(const gbti_objective_config *config,
 /* Absolute and quantile error. Their losses have a corner and no curvature, so XGBoost smooths the
  * corner, over a width that follows the scale of the residuals. For each output, in every round:
  *
- *   1. Take exact sums of gbti_spread_terms over the rows.
- *   2. Pass those sums to gbti_spread_of.
+ *   1. Take exact sums of gbti_residual_scale_terms over the rows.
+ *   2. Pass those sums to gbti_residual_scale_of.
  *   3. Give each row gbti_smoothed_gradient. */
 
 #define GBTI_QUANTILE_WIDTH 0.04
@@ -2011,12 +2015,12 @@ GBTI_HOST_DEVICE double gbti_residual(const gbti_objective_config *config,
     return (double)margins[row * config->outputs + output] - label;
 }
 
-GBTI_HOST_DEVICE gbti_terms gbti_spread_terms(double residual, float weight) {
-    gbti_terms terms = {gbti_mul(weight, sqrt(fabs(residual))), weight};
+GBTI_HOST_DEVICE gbti_weighted_loss gbti_residual_scale_terms(double residual, float weight) {
+    gbti_weighted_loss terms = {gbti_mul(weight, sqrt(fabs(residual))), weight};
     return terms;
 }
 
-GBTI_HOST_DEVICE double gbti_spread_of(gbti_terms totals) {
+GBTI_HOST_DEVICE double gbti_residual_scale_of(gbti_weighted_loss totals) {
     double mean_root = totals.loss / totals.weight;
     return gbti_mul(mean_root, mean_root);
 }
@@ -2045,10 +2049,10 @@ GBTI_HOST_DEVICE gbti_gradient_pair gbti_smoothed_gradient(const gbti_objective_
                                                            uint32_t output, double residual,
                                                            float weight, double residual_scale) {
     if (config->kind == GBTI_ABSOLUTE_ERROR) {
-        return gbti_weigh(gbti_absolute_derivatives(residual, residual_scale), weight);
+        return gbti_apply_row_weight(gbti_absolute_derivatives(residual, residual_scale), weight);
     }
-    return gbti_weigh(gbti_quantile_derivatives(residual, residual_scale, config->alphas[output]),
-                      weight);
+    return gbti_apply_row_weight(
+        gbti_quantile_derivatives(residual, residual_scale, config->alphas[output]), weight);
 }
 
 /* ======== rules/objective/cox.h ======== */
@@ -2060,7 +2064,7 @@ GBTI_HOST_DEVICE gbti_gradient_pair gbti_smoothed_gradient(const gbti_objective_
  * Each step below may take its blocks in any order, once the previous step has ended.
  *
  *   1. gbti_cox_add_risks for each block, and then gbti_cox_join_risks once.
- *   2. For the metric, take exact sums of gbti_cox_terms over the blocks, and stop.
+ *   2. For the metric, take exact sums of gbti_cox_block_loss over the blocks, and stop.
  *   3. gbti_cox_add_hazards for each block, and then gbti_cox_join_hazards once.
  *   4. gbti_cox_gradients for each block. */
 
@@ -2072,12 +2076,12 @@ typedef struct gbti_hazard {
 } gbti_hazard;
 
 /* One row, at its position in `by_label`. */
-typedef struct gbti_cox_place {
+typedef struct gbti_cox_row {
     double risk;        /* e^margin */
     double later;       /* the risks from here to the end of the block */
     gbti_hazard hazard; /* from the start of the block to here */
     float label;
-} gbti_cox_place;
+} gbti_cox_row;
 
 /* The block's own totals until they are joined; then those of the blocks after and before it. */
 typedef struct gbti_cox_block {
@@ -2088,7 +2092,7 @@ typedef struct gbti_cox_block {
 typedef struct gbti_cox {
     gbti_meta_info info;
     const float *margins;
-    gbti_cox_place *places; /* scratch, one per row */
+    gbti_cox_row *places;   /* scratch, one per row */
     gbti_cox_block *blocks; /* scratch, one per block */
 } gbti_cox;
 
@@ -2130,7 +2134,7 @@ GBTI_HOST_DEVICE void gbti_cox_join_risks(const gbti_cox *cox) {
  * result for the position before, and is ignored at the start of a block. */
 GBTI_HOST_DEVICE double gbti_cox_risk_set_sum(const gbti_cox *cox, size_t position,
                                               double previous) {
-    const gbti_cox_place *places = cox->places;
+    const gbti_cox_row *places = cox->places;
     float time = fabsf(places[position].label);
     if (position % GBTI_COX_BLOCK == 0) {
         for (size_t low = 0; low < position;) {
@@ -2148,8 +2152,8 @@ GBTI_HOST_DEVICE double gbti_cox_risk_set_sum(const gbti_cox *cox, size_t positi
 }
 
 /* As in XGBoost, every event counts once, whatever its weight. */
-GBTI_HOST_DEVICE gbti_terms gbti_cox_terms(const gbti_cox *cox, size_t block) {
-    gbti_terms terms = {0, 0};
+GBTI_HOST_DEVICE gbti_weighted_loss gbti_cox_block_loss(const gbti_cox *cox, size_t block) {
+    gbti_weighted_loss terms = {0, 0};
     double risk_set_sum = 0;
     for (size_t i = block * GBTI_COX_BLOCK; i < gbti_cox_block_end(cox, block); i++) {
         risk_set_sum = gbti_cox_risk_set_sum(cox, i, risk_set_sum);
@@ -2192,14 +2196,14 @@ GBTI_HOST_DEVICE void gbti_cox_join_hazards(const gbti_cox *cox) {
 GBTI_HOST_DEVICE void gbti_cox_gradients(const gbti_cox *cox, size_t block,
                                          gbti_gradient_pair *out) {
     for (size_t i = block * GBTI_COX_BLOCK; i < gbti_cox_block_end(cox, block); i++) {
-        gbti_cox_place position = cox->places[i];
+        gbti_cox_row position = cox->places[i];
         gbti_hazard hazard = gbti_hazard_add(cox->blocks[block].hazard, position.hazard);
         double expected = gbti_mul(position.risk, hazard.sum);
         double h = expected - gbti_mul(position.risk, gbti_mul(position.risk, hazard.squares));
         uint32_t row = cox->info.by_label[i];
-        out[row] =
-            gbti_weigh(gbti_gradient_of(expected - (position.label > 0), gbti_at_least(h, 0)),
-                       gbti_row_weight(&cox->info, row));
+        out[row] = gbti_apply_row_weight(
+            gbti_gradient_of(expected - (position.label > 0), gbti_at_least(h, 0)),
+            gbti_row_weight(&cox->info, row));
     }
 }
 
@@ -2250,11 +2254,11 @@ enum {
 
 /* How a metric is computed. */
 typedef enum gbti_metric_shape {
-    GBTI_OVER_ROWS,    /* exact sums of gbti_row_terms over the rows */
-    GBTI_OVER_CURVES,  /* see rules/objective/curves.h */
-    GBTI_OVER_CUTS,    /* see gbti_significance_at */
-    GBTI_OVER_QUERIES, /* see rules/objective/query_metrics.h */
-    GBTI_OVER_RISKS    /* see rules/objective/cox.h */
+    GBTI_OVER_ROWS,       /* exact sums of gbti_row_weighted_loss over the rows */
+    GBTI_OVER_CURVES,     /* see rules/objective/curves.h */
+    GBTI_OVER_THRESHOLDS, /* see gbti_ams_at */
+    GBTI_OVER_QUERIES,    /* see rules/objective/query_metrics.h */
+    GBTI_OVER_RISK_SETS   /* see rules/objective/cox.h */
 } gbti_metric_shape;
 
 /* What may follow an '@' in a metric's name. */
@@ -2314,13 +2318,13 @@ GBTI_HOST_DEVICE const gbti_metric_row *gbti_metric_row_of(int kind) {
          GBTI_LABELS_ANY, GBTI_SUFFIX_NONE, GBTI_AFT},
         {"interval-regression-accuracy", true, GBTI_OVER_ROWS,
          GBTI_LABELS_ANY, GBTI_SUFFIX_NONE, GBTI_AFT},
-        {"cox-nloglik", false, GBTI_OVER_RISKS,
+        {"cox-nloglik", false, GBTI_OVER_RISK_SETS,
          GBTI_LABELS_ANY, GBTI_SUFFIX_NONE, GBTI_COX},
         {"auc", true, GBTI_OVER_CURVES,
          GBTI_LABELS_ZERO_TO_ONE, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
         {"aucpr", true, GBTI_OVER_CURVES,
          GBTI_LABELS_ZERO_TO_ONE, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
-        {"ams", true, GBTI_OVER_CUTS,
+        {"ams", true, GBTI_OVER_THRESHOLDS,
          GBTI_LABELS_BINARY, GBTI_SUFFIX_FRACTION, GBTI_ANY_OBJECTIVE},
         {"ndcg", true, GBTI_OVER_QUERIES,
          GBTI_LABELS_RELEVANCE, GBTI_SUFFIX_TOP_K, GBTI_ANY_OBJECTIVE},
@@ -2361,7 +2365,7 @@ GBTI_HOST_DEVICE void gbti_metric_inputs(const gbti_objective_config *config, fl
 }
 
 GBTI_HOST_DEVICE double gbti_negative_log(float probability) {
-    return 0 - gbti_log(gbti_at_leastf(probability, GBTI_LEAST_PROBABILITY));
+    return 0 - gbti_log(gbti_at_leastf(probability, GBTI_MIN_PROBABILITY));
 }
 
 /* A label of 0 or 1 needs only one logarithm. Its argument is chosen without a branch, which would
@@ -2418,9 +2422,10 @@ GBTI_HOST_DEVICE double gbti_loss(const gbti_metric *metric, const gbti_objectiv
     case GBTI_MPHE:
         return gbti_pseudo_huber_loss(residual, config->huber_slope);
     case GBTI_QUANTILE:
-        return gbti_mul(gbti_tilt(residual, config->alphas[output]), fabs(residual));
+        return gbti_mul(gbti_alpha_weight(residual, config->alphas[output]), fabs(residual));
     case GBTI_EXPECTILE:
-        return gbti_mul(gbti_tilt(residual, config->alphas[output]), gbti_mul(residual, residual));
+        return gbti_mul(gbti_alpha_weight(residual, config->alphas[output]),
+                        gbti_mul(residual, residual));
     case GBTI_POISSON_NLOGLIK:
         return gbti_poisson_loss(prediction, label) + gbti_log_factorial(label);
     case GBTI_GAMMA_NLOGLIK:
@@ -2466,11 +2471,11 @@ GBTI_HOST_DEVICE double gbti_row_loss(const gbti_metric *metric,
 }
 
 /* A row of weight 0 contributes nothing, even if its loss is infinite. */
-GBTI_HOST_DEVICE gbti_terms gbti_row_terms(const gbti_metric *metric,
-                                           const gbti_objective_config *config,
-                                           const gbti_meta_info *info, size_t row,
-                                           const float *inputs) {
-    gbti_terms terms = {0, gbti_row_weight(info, row)};
+GBTI_HOST_DEVICE gbti_weighted_loss gbti_row_weighted_loss(const gbti_metric *metric,
+                                                           const gbti_objective_config *config,
+                                                           const gbti_meta_info *info, size_t row,
+                                                           const float *inputs) {
+    gbti_weighted_loss terms = {0, gbti_row_weight(info, row)};
     if (terms.weight > 0) {
         terms.loss = gbti_mul(terms.weight, gbti_row_loss(metric, config, info, row, inputs));
     }
@@ -2478,7 +2483,7 @@ GBTI_HOST_DEVICE gbti_terms gbti_row_terms(const gbti_metric *metric,
 }
 
 /* The metric's value, from the sums over all rows or queries. */
-GBTI_HOST_DEVICE double gbti_metric_value(const gbti_metric *metric, gbti_terms totals) {
+GBTI_HOST_DEVICE double gbti_metric_value(const gbti_metric *metric, gbti_weighted_loss totals) {
     if (totals.weight == 0 || totals.loss != totals.loss) {
         return gbti_nan();
     }
@@ -2491,17 +2496,18 @@ GBTI_HOST_DEVICE double gbti_metric_value(const gbti_metric *metric, gbti_terms 
 /* Areas under the ROC and precision-recall curves. There is one curve for each output:
  *
  *   1. Sort the rows by gbti_descending_key of their input. Ties may be in any order.
- *   2. Take prefix sums of gbti_row_tally. They are integers, so any order of adding works.
+ *   2. Take prefix sums of gbti_row_label_weights. They are integers, so any order of adding works.
  *   3. Each run of equal keys is one step. Add gbti_step_area of all steps in an exact sum.
  *   4. Combine the curves with gbti_add_curve, in the order of the outputs. */
 
 /* The quantised weights of the positives and of the negatives. */
-typedef struct gbti_tally {
+typedef struct gbti_label_weights {
     int64_t positive, negative;
-} gbti_tally;
+} gbti_label_weights;
 
-GBTI_HOST_DEVICE gbti_tally gbti_tally_add(gbti_tally a, gbti_tally b) {
-    gbti_tally sum = {a.positive + b.positive, a.negative + b.negative};
+GBTI_HOST_DEVICE gbti_label_weights gbti_label_weights_add(gbti_label_weights a,
+                                                           gbti_label_weights b) {
+    gbti_label_weights sum = {a.positive + b.positive, a.negative + b.negative};
     return sum;
 }
 
@@ -2510,27 +2516,28 @@ GBTI_HOST_DEVICE uint32_t gbti_descending_key(float value) {
 }
 
 /* The power of two that scales a positive total to between 2^60 and 2^61. */
-GBTI_HOST_DEVICE double gbti_units_for_total(double total) {
+GBTI_HOST_DEVICE double gbti_scale_for_total(double total) {
     int exponent = (int)(gbti_double_bits(total) >> 52) - 1023;
     return gbti_power_of_two(60 - exponent);
 }
 
-/* `scale` is gbti_units_for_total of the total weight. A label between 0 and 1 is partly positive
+/* `scale` is gbti_scale_for_total of the total weight. A label between 0 and 1 is partly positive
  * and partly negative. */
-GBTI_HOST_DEVICE gbti_tally gbti_row_tally(const gbti_objective_config *config,
-                                           const gbti_meta_info *info, size_t row, uint32_t output,
-                                           double scale) {
+GBTI_HOST_DEVICE gbti_label_weights gbti_row_label_weights(const gbti_objective_config *config,
+                                                           const gbti_meta_info *info, size_t row,
+                                                           uint32_t output, double scale) {
     const float *labels = gbti_row_labels(info, row);
     double positive_fraction =
         config->num_class > 0 ? (double)(labels[0] == (float)output) : labels[output];
     double weight = gbti_mul(gbti_row_weight(info, row), scale);
     int64_t positive = (int64_t)gbti_mul(weight, positive_fraction);
-    gbti_tally weights = {positive, (int64_t)weight - positive};
+    gbti_label_weights weights = {positive, (int64_t)weight - positive};
     return weights;
 }
 
 /* Precision, integrated over positives, where negatives come at an even rate within the step. */
-GBTI_HOST_DEVICE double gbti_precision_area(gbti_tally before, double positives, double negatives) {
+GBTI_HOST_DEVICE double gbti_precision_area(gbti_label_weights before, double positives,
+                                            double negatives) {
     if (positives == 0) {
         return 0;
     }
@@ -2545,8 +2552,8 @@ GBTI_HOST_DEVICE double gbti_precision_area(gbti_tally before, double positives,
 }
 
 /* `before` and `after` are the running totals on either side of the step. */
-GBTI_HOST_DEVICE double gbti_step_area(const gbti_metric *metric, gbti_tally before,
-                                       gbti_tally after) {
+GBTI_HOST_DEVICE double gbti_step_area(const gbti_metric *metric, gbti_label_weights before,
+                                       gbti_label_weights after) {
     double negatives = (double)(after.negative - before.negative);
     if (metric->kind == GBTI_AUCPR) {
         return gbti_precision_area(before, (double)(after.positive - before.positive), negatives);
@@ -2556,7 +2563,7 @@ GBTI_HOST_DEVICE double gbti_step_area(const gbti_metric *metric, gbti_tally bef
 
 /* From 0 to 1, or NaN if there are no positives or no negatives. */
 GBTI_HOST_DEVICE double gbti_normalised_area(const gbti_metric *metric, double area,
-                                             gbti_tally total) {
+                                             gbti_label_weights total) {
     if (total.positive == 0 || total.negative == 0) {
         return gbti_nan();
     }
@@ -2566,7 +2573,8 @@ GBTI_HOST_DEVICE double gbti_normalised_area(const gbti_metric *metric, double a
 
 /* As in XGBoost, classes count by their weight in auc, and all other curves count alike. */
 GBTI_HOST_DEVICE void gbti_add_curve(const gbti_metric *metric, const gbti_objective_config *config,
-                                     double area, gbti_tally total, gbti_terms *terms) {
+                                     double area, gbti_label_weights total,
+                                     gbti_weighted_loss *terms) {
     double weight = metric->kind == GBTI_AUC && config->num_class > 0 ? (double)total.positive : 1;
     terms->loss += gbti_mul(weight, gbti_normalised_area(metric, area, total));
     terms->weight += weight;
@@ -2575,9 +2583,9 @@ GBTI_HOST_DEVICE void gbti_add_curve(const gbti_metric *metric, const gbti_objec
 /* The approximate median significance (ams) of a cut after `place`. It uses steps 1 and 2, with
  * ties in the order of the rows, and `weights` includes the row at `place`. The metric is the
  * largest of these over all places. */
-GBTI_HOST_DEVICE double gbti_significance_at(const gbti_metric *metric, const uint32_t *sorted_keys,
-                                             size_t rows, size_t place, gbti_tally weights,
-                                             double scale) {
+GBTI_HOST_DEVICE double gbti_ams_at(const gbti_metric *metric, const uint32_t *sorted_keys,
+                                    size_t rows, size_t place, gbti_label_weights weights,
+                                    double scale) {
     const double regulariser = 10;
     size_t top = (size_t)gbti_mulf(metric->setting, (float)rows);
     bool is_cut = top > 0 && top < rows
@@ -2597,10 +2605,10 @@ GBTI_HOST_DEVICE double gbti_significance_at(const gbti_metric *metric, const ui
 /* Metrics that score each query:
  *
  *   1. Within each query, sort the rows by gbti_descending_key of their input, ties in order.
- *   2. Take exact sums of gbti_query_terms over the queries. */
+ *   2. Take exact sums of gbti_query_weighted_score over the queries. */
 
 #define GBTI_DEFAULT_TOP_K 32
-#define GBTI_MOST_RELEVANCE 31
+#define GBTI_MAX_RELEVANCE 31
 
 GBTI_HOST_DEVICE double gbti_relevance_gain(const gbti_objective_config *config, float label) {
     return config->ndcg_exp_gain ? gbti_power_of_two((int)label) - 1 : label;
@@ -2710,12 +2718,13 @@ GBTI_HOST_DEVICE double gbti_query_aucpr(const gbti_metric *metric,
     const uint32_t *ranked = query->rows;
     const float *inputs = query->inputs;
     size_t count = query->count;
-    double scale = gbti_units_for_total(gbti_mul(gbti_row_weight(info, ranked[0]), (double)count));
+    double scale = gbti_scale_for_total(gbti_mul(gbti_row_weight(info, ranked[0]), (double)count));
     double area = 0;
-    gbti_tally before = {0, 0};
-    gbti_tally after = before;
+    gbti_label_weights before = {0, 0};
+    gbti_label_weights after = before;
     for (size_t i = 0; i < count; i++) {
-        after = gbti_tally_add(after, gbti_row_tally(config, info, ranked[i], 0, scale));
+        after = gbti_label_weights_add(after,
+                                       gbti_row_label_weights(config, info, ranked[i], 0, scale));
         if (i + 1 == count || inputs[ranked[i + 1]] != inputs[ranked[i]]) {
             area += gbti_step_area(metric, before, after);
             before = after;
@@ -2754,11 +2763,12 @@ GBTI_HOST_DEVICE double gbti_query_score(const gbti_metric *metric,
 }
 
 /* As in XGBoost, auc and aucpr give all queries the same weight. */
-GBTI_HOST_DEVICE gbti_terms gbti_query_terms(const gbti_metric *metric,
-                                             const gbti_objective_config *config,
-                                             const gbti_meta_info *info, size_t index,
-                                             const gbti_ranked_query *query) {
-    gbti_terms terms = {0, 0};
+GBTI_HOST_DEVICE gbti_weighted_loss gbti_query_weighted_score(const gbti_metric *metric,
+                                                              const gbti_objective_config *config,
+                                                              const gbti_meta_info *info,
+                                                              size_t index,
+                                                              const gbti_ranked_query *query) {
+    gbti_weighted_loss terms = {0, 0};
     const uint32_t *ideal = info->by_label + gbti_query_start(info, index);
     double weight = gbti_row_weight(info, query->rows[0]);
     double score = weight > 0 ? gbti_query_score(metric, config, info, query, ideal) : gbti_nan();
@@ -2776,19 +2786,19 @@ GBTI_HOST_DEVICE gbti_terms gbti_query_terms(const gbti_metric *metric,
  * threads may add them in any order. For each query:
  *
  *   1. Sort the rows by gbti_descending_key of their margin, ties in order.
- *   2. Call gbti_rank_row for each rank, and record each row's rank. For rank:map,
+ *   2. Call gbti_lambdarank_row_at for each rank, and record each row's rank. For rank:map,
  *      replace `hits` and `reciprocals` by their prefix sums.
  *   3. Call gbti_open_query.
- *   4. For each rank, gbti_partners_of says which ranks it is paired with. For each pair,
- *      call gbti_pull_between. Add the result to the sums of both rows, and its `lambda`
+ *   4. For each rank, gbti_pair_sampler_of says which ranks it is paired with. For each pair,
+ *      call gbti_compute_pair_lambda. Add the result to the sums of both rows, and its `lambda`
  *      to the query's total.
- *   5. Give each row its gbti_pulled_gradient.
+ *   5. Give each row its gbti_lambda_gradient.
  *
- * With position bias, also add each tracked row's gbti_pull_cost to the exact sums of its
+ * With position bias, also add each tracked row's gbti_position_cost to the exact sums of its
  * position, and call gbti_update_position_bias after the last query. */
 
 #define GBTI_MARGIN_DIFFERENCE_OFFSET 0.01
-#define GBTI_LEAST_BIAS_RATIO 0x1p-7
+#define GBTI_MIN_BIAS_RATIO 0x1p-7
 #define GBTI_MIN_INVERSION_PROBABILITY 1e-13 /* keeps a pair's cost below 32 times its delta */
 #define GBTI_RECIPROCAL_UNITS 0x1p56
 
@@ -2832,12 +2842,12 @@ static inline void gbti_update_position_bias(const gbti_objective_config *config
         if (at_top > 0) {
             double ratio =
                 gbti_pow(gbti_sum_value(&costs[i]) / at_top, 1 / (1.0 + config->bias_norm));
-            bias.ratios[i] = ratio > 0 ? (float)gbti_at_least(ratio, GBTI_LEAST_BIAS_RATIO) : 0;
+            bias.ratios[i] = ratio > 0 ? (float)gbti_at_least(ratio, GBTI_MIN_BIAS_RATIO) : 0;
         }
     }
 }
 
-typedef struct gbti_contender {
+typedef struct gbti_lambdarank_row {
     double odds;         /* e^(margin - the query's best), which spares each pair an exponential */
     double discount;     /* rank:ndcg */
     int64_t reciprocals; /* rank:map: 1 / (rank + 1) if the row is relevant, quantised */
@@ -2845,15 +2855,16 @@ typedef struct gbti_contender {
     uint32_t row;
     float margin;
     float gain; /* rises with the label */
-} gbti_contender;
+} gbti_lambdarank_row;
 
 /* `rows` are the query's, after step 1. `margins` are those of all rows. */
-GBTI_HOST_DEVICE gbti_contender gbti_rank_row(const gbti_objective_config *config,
-                                              const gbti_meta_info *info, const float *margins,
-                                              const uint32_t *rows, uint32_t rank) {
+GBTI_HOST_DEVICE gbti_lambdarank_row gbti_lambdarank_row_at(const gbti_objective_config *config,
+                                                            const gbti_meta_info *info,
+                                                            const float *margins,
+                                                            const uint32_t *rows, uint32_t rank) {
     uint32_t row = rows[rank];
     double odds = gbti_exp((double)margins[row] - margins[rows[0]]);
-    gbti_contender ranked = {odds, 0, 0, 0, row, margins[row], info->labels[row]};
+    gbti_lambdarank_row ranked = {odds, 0, 0, 0, row, margins[row], info->labels[row]};
     if (config->kind == GBTI_RANK_NDCG) {
         ranked.gain = (float)gbti_relevance_gain(config, info->labels[row]);
         ranked.discount = gbti_rank_discount(rank);
@@ -2865,18 +2876,19 @@ GBTI_HOST_DEVICE gbti_contender gbti_rank_row(const gbti_objective_config *confi
 }
 
 typedef struct gbti_query {
-    const gbti_contender *ranked; /* by rank */
-    const uint32_t *ranks;        /* by position */
-    uint32_t first, count;        /* of its rows; a row's position is its number less `first` */
-    double inverse_ideal;         /* 1 / its ideal DCG, or 1 / its relevant rows */
-    double units;                 /* the factor that quantises a lambda */
+    const gbti_lambdarank_row *ranked; /* by rank */
+    const uint32_t *ranks;             /* by position */
+    uint32_t first, count; /* of its rows; a row's position is its number less `first` */
+    double inverse_ideal;  /* 1 / its ideal DCG, or 1 / its relevant rows */
+    double units;          /* the factor that quantises a lambda */
     bool normalises_by_score;
     bool diverged; /* a margin is not finite, so lambdas cannot be quantised */
 } gbti_query;
 
 GBTI_HOST_DEVICE gbti_query gbti_open_query(const gbti_objective_config *config,
                                             const gbti_meta_info *info, size_t index,
-                                            const gbti_contender *ranked, const uint32_t *ranks) {
+                                            const gbti_lambdarank_row *ranked,
+                                            const uint32_t *ranks) {
     uint32_t first = gbti_query_start(info, index);
     uint32_t count = gbti_query_size(info, index);
     bool topk = config->pair_method == GBTI_PAIRS_TOPK;
@@ -2885,7 +2897,7 @@ GBTI_HOST_DEVICE gbti_query gbti_open_query(const gbti_objective_config *config,
                       ? gbti_dcg(config, info, info->by_label + first, top)
                       : ranked[count - 1].hits;
     /* No pair's lambda or cost exceeds this, so no sum can overflow. */
-    double largest = (config->unbiased ? 1 / (GBTI_LEAST_BIAS_RATIO * GBTI_LEAST_BIAS_RATIO) : 1) /
+    double largest = (config->unbiased ? 1 / (GBTI_MIN_BIAS_RATIO * GBTI_MIN_BIAS_RATIO) : 1) /
                      GBTI_MARGIN_DIFFERENCE_OFFSET;
     double pairs = gbti_mul(count, topk ? (double)top : gbti_pairs_per_sample(config));
     /* Infinities and NaNs sort to the ends. */
@@ -2896,19 +2908,19 @@ GBTI_HOST_DEVICE gbti_query gbti_open_query(const gbti_objective_config *config,
                         first,
                         count,
                         best > 0 ? 1 / best : 0,
-                        gbti_units_for_total(gbti_mul(pairs, largest)),
+                        gbti_scale_for_total(gbti_mul(pairs, largest)),
                         config->score_normalization && highest != lowest,
                         !gbti_is_finite(highest) || !gbti_is_finite(lowest)};
     return query;
 }
 
 /* The pairs of one rank. */
-typedef struct gbti_partners {
+typedef struct gbti_pair_sampler {
     uint32_t count;
     /* If pairs are drawn at random: how many rows have a higher label, and how many the same. */
     uint32_t better, same_label;
     uint64_t rng_key;
-} gbti_partners;
+} gbti_pair_sampler;
 
 /* How many of the query's labels are above `label`, or at least it. */
 GBTI_HOST_DEVICE uint32_t gbti_count_higher_labels(const gbti_meta_info *info,
@@ -2928,10 +2940,11 @@ GBTI_HOST_DEVICE uint32_t gbti_count_higher_labels(const gbti_meta_info *info,
 }
 
 /* `rng_key` is the round's key for GBTI_DRAW_PAIRS. */
-GBTI_HOST_DEVICE gbti_partners gbti_partners_of(const gbti_objective_config *config,
-                                                const gbti_meta_info *info, const gbti_query *query,
-                                                uint32_t rank, uint64_t rng_key) {
-    gbti_partners sampler = {query->diverged ? 0 : gbti_pairs_per_sample(config), 0, 0, 0};
+GBTI_HOST_DEVICE gbti_pair_sampler gbti_pair_sampler_of(const gbti_objective_config *config,
+                                                        const gbti_meta_info *info,
+                                                        const gbti_query *query, uint32_t rank,
+                                                        uint64_t rng_key) {
+    gbti_pair_sampler sampler = {query->diverged ? 0 : gbti_pairs_per_sample(config), 0, 0, 0};
     if (config->pair_method == GBTI_PAIRS_TOPK) {
         sampler.count = (uint32_t)gbti_min(sampler.count, rank);
         return sampler;
@@ -2946,8 +2959,8 @@ GBTI_HOST_DEVICE gbti_partners gbti_partners_of(const gbti_objective_config *con
 }
 
 /* The other rank of pair `i`. */
-GBTI_HOST_DEVICE uint32_t gbti_partner(const gbti_meta_info *info, const gbti_query *query,
-                                       const gbti_partners *sampler, uint32_t i) {
+GBTI_HOST_DEVICE uint32_t gbti_paired_rank(const gbti_meta_info *info, const gbti_query *query,
+                                           const gbti_pair_sampler *sampler, uint32_t i) {
     if (sampler->same_label == 0) {
         return i;
     }
@@ -2959,7 +2972,7 @@ GBTI_HOST_DEVICE uint32_t gbti_partner(const gbti_meta_info *info, const gbti_qu
 /* Of two rows, one is relevant. Returns how much larger the sum of precisions is when that row has
  * the earlier rank than when it has the later. */
 GBTI_HOST_DEVICE double gbti_map_delta(const gbti_query *query, uint32_t earlier, uint32_t later) {
-    const gbti_contender *ranked = query->ranked;
+    const gbti_lambdarank_row *ranked = query->ranked;
     double if_earlier = (ranked[earlier].hits + (ranked[earlier].gain == 0)) / (earlier + 1.0);
     double if_later = ranked[later].hits / (later + 1.0);
     double between = (double)(ranked[later - 1].reciprocals - ranked[earlier].reciprocals);
@@ -2969,7 +2982,7 @@ GBTI_HOST_DEVICE double gbti_map_delta(const gbti_query *query, uint32_t earlier
 /* How much swapping two ranks would change the query's metric. */
 GBTI_HOST_DEVICE double gbti_swap_delta(const gbti_objective_config *config,
                                         const gbti_query *query, uint32_t a, uint32_t b) {
-    const gbti_contender *ranked = query->ranked;
+    const gbti_lambdarank_row *ranked = query->ranked;
     double delta = 1;
     if (config->kind == GBTI_RANK_NDCG) {
         double gains = (double)ranked[a].gain - ranked[b].gain;
@@ -2985,8 +2998,8 @@ GBTI_HOST_DEVICE double gbti_swap_delta(const gbti_objective_config *config,
 }
 
 /* The probability, by their margins, that `worse` is ranked before `better`. */
-GBTI_HOST_DEVICE double gbti_inversion_probability(const gbti_contender *better,
-                                                   const gbti_contender *worse) {
+GBTI_HOST_DEVICE double gbti_inversion_probability(const gbti_lambdarank_row *better,
+                                                   const gbti_lambdarank_row *worse) {
     double odds = better->odds + worse->odds;
     if (odds < 1e-200) {
         return 1 / (1 + gbti_exp((double)better->margin - worse->margin));
@@ -2995,18 +3008,18 @@ GBTI_HOST_DEVICE double gbti_inversion_probability(const gbti_contender *better,
 }
 
 /* One pair's contribution, quantised. */
-typedef struct gbti_pull {
+typedef struct gbti_pair_lambda {
     uint32_t better, worse; /* ranks */
     int64_t lambda;         /* subtracted from the better row's g, added to the worse row's */
     int64_t h;              /* added to both */
-    int64_t chosen_cost;    /* the better row's */
-    int64_t passed_cost;    /* the worse row's */
-} gbti_pull;
+    int64_t clicked_cost;   /* the better row's */
+    int64_t unclicked_cost; /* the worse row's */
+} gbti_pair_lambda;
 
 /* One row's sums over its pairs. */
-typedef struct gbti_pulls {
-    int64_t g, h, chosen_cost, passed_cost;
-} gbti_pulls;
+typedef struct gbti_lambda_sums {
+    int64_t g, h, clicked_cost, unclicked_cost;
+} gbti_lambda_sums;
 
 GBTI_HOST_DEVICE int64_t gbti_round_to_int64(double units) {
     return (int64_t)(units + 0.5);
@@ -3014,7 +3027,7 @@ GBTI_HOST_DEVICE int64_t gbti_round_to_int64(double units) {
 
 /* Sets the pair's costs, and returns the position bias that its lambda is divided by. */
 GBTI_HOST_DEVICE double gbti_debias_pair(gbti_position_bias bias, const gbti_query *query,
-                                         double delta, double inversion, gbti_pull *pair) {
+                                         double delta, double inversion, gbti_pair_lambda *pair) {
     size_t better = query->ranked[pair->better].row - query->first;
     size_t worse = query->ranked[pair->worse].row - query->first;
     if (better >= bias.positions || worse >= bias.positions) {
@@ -3024,23 +3037,23 @@ GBTI_HOST_DEVICE double gbti_debias_pair(gbti_position_bias bias, const gbti_que
     double unclicked = bias.ratios[2 * worse + 1];
     double cost =
         gbti_mul(-delta, gbti_log(gbti_at_least(inversion, GBTI_MIN_INVERSION_PROBABILITY)));
-    pair->chosen_cost = unclicked > 0 ? gbti_round_to_int64(cost / unclicked) : 0;
-    pair->passed_cost = clicked > 0 ? gbti_round_to_int64(cost / clicked) : 0;
+    pair->clicked_cost = unclicked > 0 ? gbti_round_to_int64(cost / unclicked) : 0;
+    pair->unclicked_cost = clicked > 0 ? gbti_round_to_int64(cost / clicked) : 0;
     return clicked > 0 && unclicked > 0 ? gbti_mul(clicked, unclicked) : 1;
 }
 
 /* Returns false if the two ranks have the same label, and so make no pair. */
-GBTI_HOST_DEVICE bool gbti_pull_between(const gbti_objective_config *config,
-                                        gbti_position_bias bias, const gbti_query *query,
-                                        uint32_t a, uint32_t b, gbti_pull *pair) {
-    const gbti_contender *ranked = query->ranked;
+GBTI_HOST_DEVICE bool gbti_compute_pair_lambda(const gbti_objective_config *config,
+                                               gbti_position_bias bias, const gbti_query *query,
+                                               uint32_t a, uint32_t b, gbti_pair_lambda *pair) {
+    const gbti_lambdarank_row *ranked = query->ranked;
     if (ranked[a].gain == ranked[b].gain) {
         return false;
     }
     pair->better = ranked[a].gain > ranked[b].gain ? a : b;
     pair->worse = a ^ b ^ pair->better;
-    pair->chosen_cost = 0;
-    pair->passed_cost = 0;
+    pair->clicked_cost = 0;
+    pair->unclicked_cost = 0;
     double delta = gbti_mul(gbti_swap_delta(config, query, a, b), query->units);
     double inversion = gbti_inversion_probability(&ranked[pair->better], &ranked[pair->worse]);
     if (bias.positions > 0) {
@@ -3052,16 +3065,16 @@ GBTI_HOST_DEVICE bool gbti_pull_between(const gbti_objective_config *config,
     return true;
 }
 
-GBTI_HOST_DEVICE double gbti_pull_cost(const gbti_query *query, int64_t cost) {
+GBTI_HOST_DEVICE double gbti_position_cost(const gbti_query *query, int64_t cost) {
     return (double)cost / query->units;
 }
 
 /* The factor that turns the query's sums of lambdas into gradients. Normalization keeps a query
  * with many pairs from outweighing the others. A query that has diverged gets NaN, which fails the
  * round, unless its weight is 0. */
-GBTI_HOST_DEVICE double gbti_pull_scale(const gbti_objective_config *config,
-                                        const gbti_meta_info *info, const gbti_query *query,
-                                        int64_t total_lambda) {
+GBTI_HOST_DEVICE double gbti_lambda_scale(const gbti_objective_config *config,
+                                          const gbti_meta_info *info, const gbti_query *query,
+                                          int64_t total_lambda) {
     double scale = gbti_row_weight(info, query->first) / info->mean_query_weight / query->units;
     if (query->diverged && scale > 0) {
         return gbti_nan();
@@ -3076,8 +3089,8 @@ GBTI_HOST_DEVICE double gbti_pull_scale(const gbti_objective_config *config,
     return scale;
 }
 
-/* `scale` is the query's gbti_pull_scale. */
-GBTI_HOST_DEVICE gbti_gradient_pair gbti_pulled_gradient(gbti_pulls sums, double scale) {
+/* `scale` is the query's gbti_lambda_scale. */
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_lambda_gradient(gbti_lambda_sums sums, double scale) {
     return gbti_gradient_of(gbti_mul((double)sums.g, scale), gbti_mul((double)sums.h, scale));
 }
 #endif /* GBT_VIEW_ONLY */
@@ -3224,7 +3237,7 @@ static inline gbt_column gbti_matrix_column(const gbt_matrix *x, size_t index) {
 #define GBTI_CATEGORY_LIMIT 16777216.0f
 
 /* A bin index has at most two bytes, and one index is needed for missing. */
-#define GBTI_MOST_BINS 65535u
+#define GBTI_MAX_BINS 65535u
 
 /* Whether training takes a value that is not missing. */
 GBTI_HOST_DEVICE bool gbti_is_trainable(float value, bool categorical, uint32_t category_limit) {
@@ -3762,7 +3775,7 @@ typedef struct gbti_margin_span {
  * threshold. A leaf reads key 0 and has a jump of 0, so its `threshold` is free to hold its
  * weighted value. A split with GBTI_USE_FULL_NODE keeps its jump in `threshold`. */
 typedef struct gbti_packed_node {
-    uint32_t bar;
+    uint32_t threshold;
     uint16_t key;
     uint16_t jump;
 } gbti_packed_node;
@@ -3780,7 +3793,7 @@ GBTI_HOST_DEVICE uint32_t gbti_threshold_key(const gbti_node *split) {
 }
 
 /* The sort key, or UINT32_MAX for a missing value. Signs are random, so this must not branch. */
-GBTI_HOST_DEVICE uint32_t gbti_key_or_top(float value) {
+GBTI_HOST_DEVICE uint32_t gbti_key_missing_last(float value) {
     uint32_t bits = gbti_float_bits(value);
     uint32_t negative = 0u - (bits > GBTI_SIGN_BIT);
     return ((bits | GBTI_SIGN_BIT) ^ negative) | (0u - gbti_is_missing(value));
@@ -3891,23 +3904,23 @@ GBTI_HOST_DEVICE float gbti_load_input(const gbti_input_rules *input,
 /* The margin of a linear model. */
 
 /* One output's coefficients: feature f's is at f * stride, and the bias follows the last. */
-typedef struct gbti_line_of_fit {
+typedef struct gbti_linear_weights {
     const float *coefficients;
     size_t features, stride;
-} gbti_line_of_fit;
+} gbti_linear_weights;
 
-GBTI_HOST_DEVICE float gbti_linear_bias(gbti_line_of_fit weights) {
+GBTI_HOST_DEVICE float gbti_linear_bias(gbti_linear_weights weights) {
     return weights.coefficients[weights.features * weights.stride];
 }
 
-GBTI_HOST_DEVICE float gbti_linear_term(gbti_line_of_fit weights, size_t feature, float value) {
+GBTI_HOST_DEVICE float gbti_linear_term(gbti_linear_weights weights, size_t feature, float value) {
     return gbti_is_missing(value)
                ? 0
                : gbti_mulf(value, weights.coefficients[feature * weights.stride]);
 }
 
 /* In XGBoost's order: the bias, and then each feature that is present. */
-GBTI_HOST_DEVICE float gbti_add_linear_terms(gbti_line_of_fit weights, const float *row,
+GBTI_HOST_DEVICE float gbti_add_linear_terms(gbti_linear_weights weights, const float *row,
                                              size_t feature_stride, float margin) {
     margin += gbti_linear_bias(weights);
     for (size_t f = 0; f < weights.features; f++) {
@@ -3969,17 +3982,17 @@ typedef struct gbti_shap_point {
 typedef struct gbti_shap_tree {
     gbti_tree tree;
     size_t first_mean, first_split, first_point, first_weight;
-    uint32_t fork_count, points;
+    uint32_t split_count, points;
 } gbti_shap_tree;
 
 /* A range of trees, ready to be explained. GBT_SHAP_APPROXIMATE needs only `trees` and `means`. */
 typedef struct gbti_shap_plan {
     gbti_shap_tree *trees;
     float *means; /* of the leaves below each node, weighted by cover, times the tree's weight */
-    gbti_shap_split *forks;
+    gbti_shap_split *splits;
     gbti_shap_point *points; /* all of the first split's, then the next split's */
     float *weights;          /* of the quadrature */
-    size_t tree_count, mean_count, fork_count, point_count, weight_count;
+    size_t tree_count, mean_count, split_count, point_count, weight_count;
     size_t scratch_slots;
 } gbti_shap_plan;
 
@@ -4010,7 +4023,7 @@ typedef struct gbti_shap_pass {
     gbti_shap_rows rows; /* whose `out` is that output's */
     gbt_shap_kind kind;
     const uint32_t *sets;
-    const gbti_shap_split *forks;
+    const gbti_shap_split *splits;
     const gbti_shap_point *table;
     uint32_t points;
     const float *means;
@@ -4078,7 +4091,7 @@ GBTI_HOST_DEVICE void gbti_lanes_go_right(const gbti_shap_pass *pass, gbti_node 
     uint32_t missing_left = (split.test & GBTI_MISSING_LEFT) != 0;
     uint32_t threshold = gbti_threshold_key(&split) + missing_left;
     for (size_t lane = 0; lane < GBTI_SHAP_LANES; lane++) {
-        go_right[lane] = gbti_key_or_top(values[lane]) + missing_left > threshold;
+        go_right[lane] = gbti_key_missing_last(values[lane]) + missing_left > threshold;
     }
 }
 
@@ -4100,7 +4113,7 @@ GBTI_HOST_DEVICE void gbti_multiply_down(float *__restrict left, float *__restri
 }
 
 GBTI_HOST_DEVICE void gbti_shap_descend(const gbti_shap_pass *pass, size_t index) {
-    const gbti_shap_split *entry = &pass->forks[index];
+    const gbti_shap_split *entry = &pass->splits[index];
     gbti_direction_masks masks = gbti_direction_masks_at(pass, entry);
     uint32_t go_right[GBTI_SHAP_LANES];
     gbti_lanes_go_right(pass, entry->split, go_right);
@@ -4148,9 +4161,9 @@ GBTI_HOST_DEVICE void gbti_add_interactions(const gbti_shap_pass *pass,
     size_t feature = gbti_node_feature(&entry->split);
     const float *terms = gbti_direction_masks_at(pass, entry).left;
     for (const gbti_shap_split *below = entry; below->parent != GBTI_NO_SHAP_PARENT;
-         below = &pass->forks[below->parent]) {
-        size_t other = gbti_node_feature(&pass->forks[below->parent].split);
-        gbti_direction_masks masks = gbti_direction_masks_at(pass, &pass->forks[below->parent]);
+         below = &pass->splits[below->parent]) {
+        size_t other = gbti_node_feature(&pass->splits[below->parent].split);
+        gbti_direction_masks masks = gbti_direction_masks_at(pass, &pass->splits[below->parent]);
         const gbti_shap_point *table = pass->table + (size_t)below->parent * pass->points;
         float total[GBTI_SHAP_LANES] = {0};
         if (other == feature) {
@@ -4170,7 +4183,7 @@ GBTI_HOST_DEVICE void gbti_add_interactions(const gbti_shap_pass *pass,
 
 /* A leaf's sum is its product times its value. */
 GBTI_HOST_DEVICE void gbti_shap_ascend(const gbti_shap_pass *pass, size_t index) {
-    const gbti_shap_split *entry = &pass->forks[index];
+    const gbti_shap_split *entry = &pass->splits[index];
     gbti_direction_masks masks = gbti_direction_masks_at(pass, entry);
     float *above = gbti_branch_slots(pass, entry->above);
     const float *means = pass->means + entry->split.left * pass->mean_stride;
@@ -4202,8 +4215,8 @@ GBTI_HOST_DEVICE void gbti_add_exact_shap(const gbti_shap_pass *pass, uint32_t c
     for (uint32_t index = 0; index < count; index++) {
         gbti_shap_descend(pass, index);
         uint32_t next_parent =
-            index + 1 < count ? pass->forks[index + 1].parent : GBTI_NO_SHAP_PARENT;
-        for (uint32_t done = index; done != next_parent; done = pass->forks[done].parent) {
+            index + 1 < count ? pass->splits[index + 1].parent : GBTI_NO_SHAP_PARENT;
+        for (uint32_t done = index; done != next_parent; done = pass->splits[done].parent) {
             gbti_shap_ascend(pass, done);
         }
     }
@@ -4230,7 +4243,7 @@ GBTI_HOST_DEVICE void gbti_begin_explanation(const gbti_shap_rows *rows, size_t 
         }
         float bias = gbti_mulf(margins[k], factor);
         if (coefficients) {
-            gbti_line_of_fit weights = {coefficients + k, features, outputs};
+            gbti_linear_weights weights = {coefficients + k, features, outputs};
             bias += gbti_linear_bias(weights);
             for (size_t f = 0; f < features; f++) {
                 out[gbti_contribution_index(kind, features, f) * stride] =
@@ -4265,7 +4278,7 @@ GBTI_HOST_DEVICE void gbti_explain_tree(const gbti_shap_plan *plan, const gbti_s
     gbti_shap_pass pass = {*rows,
                            kind,
                            forest->sets,
-                           plan->forks + tree->first_split,
+                           plan->splits + tree->first_split,
                            plan->points + tree->first_point,
                            tree->points,
                            NULL,
@@ -4280,8 +4293,8 @@ GBTI_HOST_DEVICE void gbti_explain_tree(const gbti_shap_plan *plan, const gbti_s
             &pass.rows, gbti_contribution_index(kind, rows->features, rows->features), bias);
         if (kind == GBT_SHAP_APPROXIMATE) {
             gbti_add_approximate_shap(&pass, forest->nodes + tree->tree.first_node);
-        } else if (tree->fork_count > 0) {
-            gbti_add_exact_shap(&pass, tree->fork_count, plan->weights + tree->first_weight);
+        } else if (tree->split_count > 0) {
+            gbti_add_exact_shap(&pass, tree->split_count, plan->weights + tree->first_weight);
         }
     }
 }
@@ -4337,16 +4350,16 @@ GBTI_HOST_DEVICE gbti_weight_bounds gbti_no_bounds(void) {
 }
 
 /* Sums of gradients and hessians, dequantised. */
-typedef struct gbti_totals {
+typedef struct gbti_grad_stats {
     double g, h;
-} gbti_totals;
+} gbti_grad_stats;
 
-GBTI_HOST_DEVICE gbti_totals gbti_totals_of(gbti_gradient_sum sum, gbti_scales scales) {
-    gbti_totals totals = {gbti_from_units(sum.g, scales.g), gbti_from_units(sum.h, scales.h)};
+GBTI_HOST_DEVICE gbti_grad_stats gbti_grad_stats_of(gbti_gradient_sum sum, gbti_scales scales) {
+    gbti_grad_stats totals = {gbti_dequantise(sum.g, scales.g), gbti_dequantise(sum.h, scales.h)};
     return totals;
 }
 
-GBTI_HOST_DEVICE float gbti_leaf_weight(const gbti_tree_params *params, gbti_totals sum,
+GBTI_HOST_DEVICE float gbti_leaf_weight(const gbti_tree_params *params, gbti_grad_stats sum,
                                         gbti_weight_bounds bounds) {
     double weight = 0;
     double excess = fabs(sum.g) - params->alpha;
@@ -4364,7 +4377,8 @@ GBTI_HOST_DEVICE float gbti_leaf_weight(const gbti_tree_params *params, gbti_tot
 
 /* Twice the reduction in loss from a leaf of this weight: G^2 / (H + lambda) if nothing constrains
  * it. */
-GBTI_HOST_DEVICE float gbti_score(const gbti_tree_params *params, gbti_totals sum, float weight) {
+GBTI_HOST_DEVICE float gbti_leaf_score(const gbti_tree_params *params, gbti_grad_stats sum,
+                                       float weight) {
     double linear = gbti_mul(2 * sum.g, weight);
     double quadratic = gbti_mul(sum.h + params->lambda, gbti_mulf(weight, weight));
     double penalty = gbti_mul(2.0 * params->alpha, fabsf(weight));
@@ -4383,9 +4397,9 @@ typedef struct gbti_search_node {
 GBTI_HOST_DEVICE gbti_search_node gbti_search_node_of(const gbti_tree_params *params,
                                                       gbti_scales scales, gbti_gradient_sum sum,
                                                       gbti_weight_bounds parent_bounds) {
-    gbti_totals totals = gbti_totals_of(sum, scales);
+    gbti_grad_stats totals = gbti_grad_stats_of(sum, scales);
     float weight = gbti_leaf_weight(params, totals, parent_bounds);
-    gbti_search_node node = {sum, parent_bounds, weight, gbti_score(params, totals, weight)};
+    gbti_search_node node = {sum, parent_bounds, weight, gbti_leaf_score(params, totals, weight)};
     return node;
 }
 
@@ -4415,8 +4429,9 @@ GBTI_HOST_DEVICE void gbti_make_children(const gbti_tree_params *params, gbti_sc
 GBTI_HOST_DEVICE float gbti_split_gain(const gbti_tree_params *params, gbti_scales scales,
                                        const gbti_search_node *node, gbti_gradient_sum left_sum,
                                        int monotone) {
-    gbti_totals left = gbti_totals_of(left_sum, scales);
-    gbti_totals right = gbti_totals_of(gbti_difference_of_gradients(node->sum, left_sum), scales);
+    gbti_grad_stats left = gbti_grad_stats_of(left_sum, scales);
+    gbti_grad_stats right =
+        gbti_grad_stats_of(gbti_difference_of_gradients(node->sum, left_sum), scales);
     double lighter = left.h < right.h ? left.h : right.h;
     if (lighter <= 0 || lighter < params->min_child_weight) {
         return 0;
@@ -4426,15 +4441,16 @@ GBTI_HOST_DEVICE float gbti_split_gain(const gbti_tree_params *params, gbti_scal
     if (gbti_violates_monotone(monotone, left_weight, right_weight)) {
         return 0;
     }
-    float scores = gbti_score(params, left, left_weight) + gbti_score(params, right, right_weight);
+    float scores =
+        gbti_leaf_score(params, left, left_weight) + gbti_leaf_score(params, right, right_weight);
     float gain = scores - node->score;
     return gbti_is_finite(gain) ? gain : 0;
 }
 
-#define GBTI_LEAST_GAIN 1e-6f
+#define GBTI_MIN_SPLIT_GAIN 1e-6f
 
 GBTI_HOST_DEVICE bool gbti_worth_splitting(const gbti_tree_params *params, float gain) {
-    return gain > GBTI_LEAST_GAIN && gain >= params->gamma;
+    return gain > GBTI_MIN_SPLIT_GAIN && gain >= params->gamma;
 }
 
 /* The candidate splits of a feature with B bins, by their `order`, which breaks ties:
@@ -4445,14 +4461,15 @@ GBTI_HOST_DEVICE bool gbti_worth_splitting(const gbti_tree_params *params, float
  *   partition   Categories are sorted by gbti_category_key, and N = gbti_partition_steps.
  *               i < N: the first i + 1 go right, missing left.
  *               B + i: the last i + 1 go left, missing right with the rest. */
-typedef struct gbti_candidate {
+typedef struct gbti_split_candidate {
     float gain; /* 0 for no split */
     uint32_t feature;
     uint32_t order;
     gbti_gradient_sum left_sum;
-} gbti_candidate;
+} gbti_split_candidate;
 
-GBTI_HOST_DEVICE bool gbti_beats(const gbti_candidate *a, const gbti_candidate *b) {
+GBTI_HOST_DEVICE bool gbti_is_better_split(const gbti_split_candidate *a,
+                                           const gbti_split_candidate *b) {
     if (a->gain != b->gain) {
         return a->gain > b->gain;
     }
@@ -4470,7 +4487,7 @@ GBTI_HOST_DEVICE uint32_t gbti_partition_steps(const gbti_tree_params *params, u
 /* Orders categories by their weight and then by their code, which is the key's low half. */
 GBTI_HOST_DEVICE uint64_t gbti_category_key(const gbti_tree_params *params, gbti_scales scales,
                                             gbti_gradient_sum sum, uint32_t code) {
-    float weight = gbti_leaf_weight(params, gbti_totals_of(sum, scales), gbti_no_bounds());
+    float weight = gbti_leaf_weight(params, gbti_grad_stats_of(sum, scales), gbti_no_bounds());
     return (uint64_t)gbti_sort_key(weight) << 32 | code;
 }
 
@@ -4501,7 +4518,7 @@ GBTI_HOST_DEVICE gbti_cut_point gbti_cut_point_of(const gbti_tree_params *params
  * Each output has its own scales and its own gbti_search_node. The candidates and their order are
  * those of rules/tree/split.h; the second numeric scan is made if any output's missing sum is not
  * zero. Sums over the outputs are doubles that start at 0 and take the outputs in order. That goes
- * for a node's cover too, which sums gbti_from_units of its hessians. */
+ * for a node's cover too, which sums gbti_dequantise of its hessians. */
 
 /* The leaf weights of the two children, for one output. */
 typedef struct gbti_child_weights {
@@ -4513,15 +4530,15 @@ typedef struct gbti_child_weights {
 GBTI_HOST_DEVICE gbti_child_weights gbti_pooled_weights(const gbti_tree_params *params,
                                                         gbti_scales scales,
                                                         const gbti_search_node *node,
-                                                        gbti_totals left, gbti_totals right,
+                                                        gbti_grad_stats left, gbti_grad_stats right,
                                                         int monotone) {
     gbti_child_weights weights = {gbti_leaf_weight(params, left, node->bounds),
                                   gbti_leaf_weight(params, right, node->bounds)};
     if (gbti_violates_monotone(monotone, weights.left, weights.right)) {
         /* Two leaves incur lambda and alpha twice, which is equivalent to one leaf with half the
          * sums. */
-        gbti_totals whole = gbti_totals_of(node->sum, scales);
-        gbti_totals half = {gbti_mul(whole.g, 0.5), gbti_mul(whole.h, 0.5)};
+        gbti_grad_stats whole = gbti_grad_stats_of(node->sum, scales);
+        gbti_grad_stats half = {gbti_mul(whole.g, 0.5), gbti_mul(whole.h, 0.5)};
         weights.left = gbti_leaf_weight(params, half, node->bounds);
         weights.right = weights.left;
     }
@@ -4537,11 +4554,12 @@ GBTI_HOST_DEVICE void gbti_add_output_to_split(const gbti_tree_params *params, g
                                                const gbti_search_node *node,
                                                gbti_gradient_sum left_sum, int monotone,
                                                gbti_vector_split *split) {
-    gbti_totals left = gbti_totals_of(left_sum, scales);
-    gbti_totals right = gbti_totals_of(gbti_difference_of_gradients(node->sum, left_sum), scales);
+    gbti_grad_stats left = gbti_grad_stats_of(left_sum, scales);
+    gbti_grad_stats right =
+        gbti_grad_stats_of(gbti_difference_of_gradients(node->sum, left_sum), scales);
     gbti_child_weights weights = gbti_pooled_weights(params, scales, node, left, right, monotone);
     float scores =
-        gbti_score(params, left, weights.left) + gbti_score(params, right, weights.right);
+        gbti_leaf_score(params, left, weights.left) + gbti_leaf_score(params, right, weights.right);
     split->gain += scores - node->score;
     split->left_h += left.h;
     split->right_h += right.h;
@@ -4564,13 +4582,13 @@ GBTI_HOST_DEVICE void gbti_make_pooled_children(const gbti_tree_params *params, 
                                                 gbti_gradient_sum left_sum, int monotone,
                                                 gbti_search_node children[2]) {
     gbti_gradient_sum right_sum = gbti_difference_of_gradients(parent->sum, left_sum);
-    gbti_totals left = gbti_totals_of(left_sum, scales);
-    gbti_totals right = gbti_totals_of(right_sum, scales);
+    gbti_grad_stats left = gbti_grad_stats_of(left_sum, scales);
+    gbti_grad_stats right = gbti_grad_stats_of(right_sum, scales);
     gbti_child_weights weights = gbti_pooled_weights(params, scales, parent, left, right, monotone);
     gbti_search_node left_child = {left_sum, parent->bounds, weights.left,
-                                   gbti_score(params, left, weights.left)};
+                                   gbti_leaf_score(params, left, weights.left)};
     gbti_search_node right_child = {right_sum, parent->bounds, weights.right,
-                                    gbti_score(params, right, weights.right)};
+                                    gbti_leaf_score(params, right, weights.right)};
     children[0] = left_child;
     children[1] = right_child;
     gbti_bound_children(monotone, children);
@@ -4582,8 +4600,8 @@ GBTI_HOST_DEVICE double gbti_category_term(const gbti_tree_params *params, gbti_
                                            gbti_gradient_sum node_sum,
                                            gbti_gradient_sum category_sum) {
     return gbti_mul(
-        gbti_leaf_weight(params, gbti_totals_of(node_sum, scales), gbti_no_bounds()),
-        gbti_leaf_weight(params, gbti_totals_of(category_sum, scales), gbti_no_bounds()));
+        gbti_leaf_weight(params, gbti_grad_stats_of(node_sum, scales), gbti_no_bounds()),
+        gbti_leaf_weight(params, gbti_grad_stats_of(category_sum, scales), gbti_no_bounds()));
 }
 
 /* In place of gbti_category_key. */
@@ -4601,12 +4619,12 @@ GBTI_HOST_DEVICE uint64_t gbti_vector_category_key(double dot_product, uint32_t 
 typedef struct gbti_row_sampling {
     float share; /* subsample; 1 keeps every row unchanged */
     bool by_gradient;
-    uint64_t stream;
+    uint64_t rng_key;
 } gbti_row_sampling;
 
 /* Gradient-based sampling keeps a row with probability norm / threshold, and divides its gradients
  * by that probability. `gradients` are the row's own, for each output that the tree fits. */
-GBTI_HOST_DEVICE float gbti_gradient_size(const gbti_gradient_pair *gradients, uint32_t outputs,
+GBTI_HOST_DEVICE float gbti_gradient_norm(const gbti_gradient_pair *gradients, uint32_t outputs,
                                           size_t output_stride) {
     double squares = 0;
     for (uint32_t k = 0; k < outputs; k++) {
@@ -4619,16 +4637,16 @@ GBTI_HOST_DEVICE float gbti_gradient_size(const gbti_gradient_pair *gradients, u
 
 /* The threshold comes from a histogram of the norms, which is the same in any order. The width of
  * the buckets changes the number of rows kept by well under a percent, and adds no bias. */
-#define GBTI_SIZE_BUCKETS 2048
+#define GBTI_NORM_BUCKETS 2048
 #define GBTI_NORM_BUCKET_SHIFT 20
 
-GBTI_HOST_DEVICE uint32_t gbti_size_bucket(float norm) {
+GBTI_HOST_DEVICE uint32_t gbti_norm_bucket(float norm) {
     return (gbti_float_bits(norm) & ~GBTI_SIGN_BIT) >> GBTI_NORM_BUCKET_SHIFT;
 }
 
 /* The threshold at which the probabilities add up to the fraction `share` of the rows, or 0 if all
  * rows may stay. */
-GBTI_HOST_DEVICE float gbti_size_threshold(const uint64_t *bucket_counts, uint64_t rows,
+GBTI_HOST_DEVICE float gbti_norm_threshold(const uint64_t *bucket_counts, uint64_t rows,
                                            float share) {
     const uint32_t finite_buckets = GBTI_INFINITY_BITS >> GBTI_NORM_BUCKET_SHIFT;
     double wanted = gbti_mul((double)rows, share);
@@ -4654,7 +4672,7 @@ GBTI_HOST_DEVICE float gbti_size_threshold(const uint64_t *bucket_counts, uint64
  * count only when sampling by gradient. */
 GBTI_HOST_DEVICE float gbti_row_factor(const gbti_row_sampling *sampling, uint64_t row, float norm,
                                        float threshold) {
-    float draw = gbti_draw_fraction(sampling->stream, row);
+    float draw = gbti_draw_fraction(sampling->rng_key, row);
     if (!sampling->by_gradient) {
         return draw < sampling->share ? 1.0f : 0.0f;
     }
@@ -4670,8 +4688,8 @@ GBTI_HOST_DEVICE float gbti_row_factor(const gbti_row_sampling *sampling, uint64
 typedef struct gbti_feature_sampling {
     const uint32_t *features; /* the tree's own, ascending, as a host array; null for all */
     uint32_t tree_count, level_count, node_count;
-    uint64_t level_streams; /* a level's key is gbti_draw of this and its depth */
-    uint64_t root_stream;   /* see gbti_child_rng_key */
+    uint64_t level_rng_key; /* a level's key is gbti_draw of this and its depth */
+    uint64_t root_rng_key;  /* see gbti_child_rng_key */
 } gbti_feature_sampling;
 
 /* A node's draws follow from its path and not its number, so nodes may be grown in any order. */
@@ -4681,9 +4699,9 @@ GBTI_HOST_DEVICE uint64_t gbti_child_rng_key(uint64_t parent_key, bool right) {
 
 /* No two features have the same key. With weights, the key is an exponential waiting time, which
  * draws features in proportion to their weights and those of weight 0 last. */
-GBTI_HOST_DEVICE uint64_t gbti_feature_key(uint64_t stream, uint32_t feature,
+GBTI_HOST_DEVICE uint64_t gbti_feature_key(uint64_t rng_key, uint32_t feature,
                                            const float *weights) {
-    uint32_t rank = (uint32_t)(gbti_draw(stream, feature) >> 32);
+    uint32_t rank = (uint32_t)(gbti_draw(rng_key, feature) >> 32);
     if (weights && weights[feature] > 0) {
         double fraction = gbti_mul((double)rank + 0.5, 0x1p-32);
         rank = gbti_float_bits((float)(-gbti_log(fraction) / weights[feature]));
@@ -4718,15 +4736,15 @@ GBTI_HOST_DEVICE uint64_t gbti_select_key(uint64_t *keys, uint32_t count, uint32
 /* Samples `wanted` of the features in `from` (null for 0 to count - 1), and writes them in their
  * order. `keys` is scratch for `count` keys, and `out` may be `from`. */
 GBTI_HOST_DEVICE void gbti_sample_features(const uint32_t *from, uint32_t count, uint32_t wanted,
-                                           uint64_t stream, const float *weights, uint64_t *keys,
+                                           uint64_t rng_key, const float *weights, uint64_t *keys,
                                            uint32_t *out) {
     for (uint32_t i = 0; i < count; i++) {
-        keys[i] = gbti_feature_key(stream, from ? from[i] : i, weights);
+        keys[i] = gbti_feature_key(rng_key, from ? from[i] : i, weights);
     }
     uint64_t last = gbti_select_key(keys, count, wanted);
     for (uint32_t i = 0; i < count; i++) {
         uint32_t feature = from ? from[i] : i;
-        if (gbti_feature_key(stream, feature, weights) <= last) {
+        if (gbti_feature_key(rng_key, feature, weights) <= last) {
             *out++ = feature;
         }
     }
@@ -5056,7 +5074,7 @@ static inline gbt_status gbti_allgatherv(gbti_comm *comm, gbti_heap *heap, const
     gbti_rank_offsets sizes;
     GBTI_TRY(gbti_comm_offsets(comm, heap, size, &sizes, error));
     all->starts = sizes.starts;
-    size_t padded_total = gbti_product(sizes.largest, gbti_comm_size(comm));
+    size_t padded_total = gbti_saturating_mul(sizes.largest, gbti_comm_size(comm));
     GBTI_TRY(GBTI_CALLOC(heap, all->bytes, padded_total, error));
     if (!comm) {
         if (size > 0) {
@@ -5214,20 +5232,20 @@ typedef struct gbti_binned_feature {
     uint32_t bins; /* also the index that stands for missing */
     bool categorical;
     uint32_t group;
-    size_t present;         /* values in the table that the layout was chosen for */
-    size_t first_cell;      /* in its group's part of a histogram */
-    gbti_bin_column stored; /* in its group */
-    gbti_bin_column column; /* the same, or a contiguous copy that is quicker to partition by */
+    size_t present;          /* values in the table that the layout was chosen for */
+    size_t histogram_offset; /* in its group's part of a histogram */
+    gbti_bin_column stored;  /* in its group */
+    gbti_bin_column column;  /* the same, or a contiguous copy that is quicker to partition by */
 } gbti_binned_feature;
 
 typedef struct gbti_group {
     gbti_storage storage;
     const uint32_t *features; /* ascending */
     size_t feature_count;
-    size_t first_cell, cell_count;    /* its part of a histogram */
-    size_t entries;                   /* the indices that it stores */
-    gbti_bin_column rows;             /* dense */
-    uint32_t *row_starts, *row_cells; /* sparse, as in CSR; a row's histogram bins ascend */
+    size_t histogram_offset, histogram_size; /* its part of a histogram */
+    size_t entries;                          /* the indices that it stores */
+    gbti_bin_column rows;                    /* dense */
+    uint32_t *row_starts, *row_bins;         /* sparse, as in CSR; a row's histogram bins ascend */
 } gbti_group;
 
 /* See bins/cache_file.c. */
@@ -5244,9 +5262,9 @@ typedef struct gbti_host_bins {
     gbti_binned_feature *features;
     gbti_group *groups; /* the dense ones first */
     size_t group_count;
-    size_t cell_count;       /* of a histogram */
-    size_t most_group_cells; /* of any one group */
-    uint32_t most_bins;      /* of any feature */
+    size_t histogram_size;     /* of a histogram */
+    size_t largest_group_size; /* of any one group */
+    uint32_t most_bins;        /* of any feature */
     uint32_t most_categories;
     size_t bytes; /* about what the groups take */
 
@@ -5254,7 +5272,7 @@ typedef struct gbti_host_bins {
      * releases the rows that it has read. */
     const gbti_cache_file *cache;
     size_t window_pages;
-    void (*let_rows_go)(const struct gbti_host_bins *binned, size_t first, size_t end);
+    void (*release_rows)(const struct gbti_host_bins *binned, size_t first, size_t end);
 
     bool sparse; /* whether the matrix was */
     /* The entries in CSC form, to partition rows by a sparse feature. Null if the matrix was dense,
@@ -5295,14 +5313,14 @@ static inline uint32_t gbti_dense_bin_at(const gbti_binned_feature *feature, siz
 }
 
 /* For a sparse feature, by a search in the row. */
-static inline uint32_t gbti_bin_in_cells(const gbti_host_bins *binned,
-                                         const gbti_binned_feature *feature, size_t row) {
+static inline uint32_t gbti_sparse_bin_at(const gbti_host_bins *binned,
+                                          const gbti_binned_feature *feature, size_t row) {
     const gbti_group *group = &binned->groups[feature->group];
-    uint32_t first = (uint32_t)feature->first_cell;
+    uint32_t first = (uint32_t)feature->histogram_offset;
     uint32_t end = group->row_starts[row + 1];
-    uint32_t entry = gbti_lower_bound(group->row_cells, group->row_starts[row], end, first);
-    bool present = entry < end && group->row_cells[entry] - first < feature->bins;
-    return present ? group->row_cells[entry] - first : feature->bins;
+    uint32_t entry = gbti_lower_bound(group->row_bins, group->row_starts[row], end, first);
+    bool present = entry < end && group->row_bins[entry] - first < feature->bins;
+    return present ? group->row_bins[entry] - first : feature->bins;
 }
 
 /* The feature that one of a sparse group's histogram bins belongs to. */
@@ -5310,7 +5328,7 @@ static inline uint32_t gbti_feature_of_group_bin(const gbti_host_bins *binned,
                                                  const gbti_group *group, uint32_t bin) {
     const uint32_t *features = group->features;
     for (size_t left = group->feature_count; left > 1; left -= left / 2) {
-        features += binned->features[features[left / 2]].first_cell <= bin ? left / 2 : 0;
+        features += binned->features[features[left / 2]].histogram_offset <= bin ? left / 2 : 0;
     }
     return *features;
 }
@@ -5331,7 +5349,7 @@ typedef struct gbti_packed_bins {
 
     uint8_t *cells; /* null if the table is sparse */
     size_t row_bytes;
-    uint32_t cell_bytes;
+    uint32_t index_bytes;
 
     size_t *row_starts; /* each row's first entry, and then their count; null if it is dense */
     uint32_t *entry_bins;
@@ -5341,8 +5359,8 @@ typedef struct gbti_packed_bins {
 GBTI_HOST_DEVICE uint32_t gbti_packed_bin_at(const gbti_packed_bins *table, size_t row,
                                              size_t feature) {
     const uint8_t *bytes = table->cells + row * table->row_bytes;
-    return table->cell_bytes == 1 ? bytes[feature]
-                                  : ((const uint16_t *)(const void *)bytes)[feature];
+    return table->index_bytes == 1 ? bytes[feature]
+                                   : ((const uint16_t *)(const void *)bytes)[feature];
 }
 
 typedef struct gbti_device_binning {
@@ -5384,7 +5402,7 @@ static inline gbt_status gbti_append_given_cuts(gbti_heap *heap, const gbti_cuts
         bins = categorical ? gbti_max(bins, (size_t)largest + 1)
                            : bins + (largest >= values[bins - 1]);
     }
-    if (bins > GBTI_MOST_BINS) {
+    if (bins > GBTI_MAX_BINS) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                          "column %zu has values beyond the last cut of cuts_from, and no room for "
                          "another bin; lower max_bin",
@@ -5798,10 +5816,10 @@ typedef struct gbti_served_model {
     const float *coefficients; /* null unless it is linear */
 
     gbti_forest forest;
-    const uint32_t *used_features; /* those that the forest tests, ascending */
-    const gbti_node *narrow_nodes; /* the nodes, testing positions in that list; or null */
-    const gbti_packed_node *hops;  /* one for each node */
-    size_t keyed_features;         /* all that are used, or none */
+    const uint32_t *used_features;        /* those that the forest tests, ascending */
+    const gbti_node *narrow_nodes;        /* the nodes, testing positions in that list; or null */
+    const gbti_packed_node *packed_nodes; /* one for each node */
+    size_t keyed_features;                /* all that are used, or none */
 } gbti_served_model;
 
 /* One call, already checked. It has at least one row, and at least one result for each. */

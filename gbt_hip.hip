@@ -734,18 +734,18 @@ static void gbti_run_primitive(gbti_gpu *gpu, const char *action, size_t count, 
 }
 
 /* Sort keys, each with a number that travels with it. */
-struct gbti_keyed {
+struct gbti_sort_items {
     uint32_t *keys;
     uint32_t *items;
 };
 
-static inline gbti_keyed gbti_take_keyed(gbti_scratch *scratch, size_t count) {
+static inline gbti_sort_items gbti_take_keyed(gbti_scratch *scratch, size_t count) {
     uint32_t *keys = scratch->take<uint32_t>(count);
     return {keys, scratch->take<uint32_t>(count)};
 }
 
 /* Sorts by ascending key, keeping the order of equal keys. `count` is below 2^31. */
-static inline void gbti_sort(gbti_gpu *gpu, gbti_keyed in, gbti_keyed out, size_t count) {
+static inline void gbti_sort(gbti_gpu *gpu, gbti_sort_items in, gbti_sort_items out, size_t count) {
     gbti_run_primitive(gpu, "sort", count, [&](void *storage, size_t &bytes) {
 #ifdef __CUDACC__
         return cub::DeviceRadixSort::SortPairs(storage, bytes, in.keys, out.keys, in.items,
@@ -758,8 +758,8 @@ static inline void gbti_sort(gbti_gpu *gpu, gbti_keyed in, gbti_keyed out, size_
 }
 
 /* The same within each segment. `starts` has each segment's first place, and then `count`. */
-static inline void gbti_sort_segments(gbti_gpu *gpu, gbti_keyed in, gbti_keyed out, size_t count,
-                                      const uint32_t *starts, size_t segments) {
+static inline void gbti_sort_segments(gbti_gpu *gpu, gbti_sort_items in, gbti_sort_items out,
+                                      size_t count, const uint32_t *starts, size_t segments) {
     if (segments == 1) {
         /* The segmented sorts would leave it all to one block. */
         gbti_sort(gpu, in, out, count);
@@ -834,7 +834,7 @@ GBTI_DEVICE void gbti_block_sum_begin(gbti_block_sum *sum) {
 }
 
 GBTI_DEVICE void gbti_block_sum_add(gbti_block_sum *sum, double value) {
-    gbti_term term = gbti_term_of(value);
+    gbti_sum_term term = gbti_sum_term_of(value);
     for (uint32_t i = 0; i < 3; i++) {
         gbti_atomic_add_unless_zero(&sum->words[term.first_word + i][threadIdx.x % GBTI_SUM_COPIES],
                                     term.amounts[i]);
@@ -854,7 +854,7 @@ GBTI_DEVICE void gbti_block_sum_end(const gbti_block_sum *sum, gbti_sum *total) 
 
 /* For a sum in global memory that few threads add to. */
 GBTI_DEVICE void gbti_atomic_sum_add(gbti_sum *sum, double value) {
-    gbti_term term = gbti_term_of(value);
+    gbti_sum_term term = gbti_sum_term_of(value);
     for (uint32_t i = 0; i < 3; i++) {
         gbti_atomic_add_unless_zero(&sum->words[term.first_word + i], term.amounts[i]);
     }
@@ -871,7 +871,7 @@ GBTI_KERNEL void gbti_sum_terms_kernel(Terms terms_of, size_t count, gbti_term_s
     gbti_block_sum_begin(&loss);
     gbti_block_sum_begin(&weight);
     for (size_t item : gbti_grid_items(count)) {
-        gbti_terms terms = terms_of(item);
+        gbti_weighted_loss terms = terms_of(item);
         gbti_block_sum_add(&loss, terms.loss);
         gbti_block_sum_add(&weight, terms.weight);
     }
@@ -881,7 +881,7 @@ GBTI_KERNEL void gbti_sum_terms_kernel(Terms terms_of, size_t count, gbti_term_s
 
 /* Waits for the totals of terms_of(item), which runs on the device, over `count` items. */
 template <typename Terms>
-static gbti_terms gbti_sum_terms(gbti_gpu *gpu, size_t count, const Terms &terms_of) {
+static gbti_weighted_loss gbti_sum_terms(gbti_gpu *gpu, size_t count, const Terms &terms_of) {
     gbti_scratch scratch(gpu);
     auto *sums = scratch.zeroed<gbti_term_sums>(1);
     gbti_launch(gpu, gbti_sum_terms_kernel<Terms>, gbti_grid_for(gpu, count), terms_of, count,
@@ -1024,14 +1024,14 @@ static void gbti_await_matrix(gbti_gpu *gpu, const gbt_matrix *x, gbti_window wi
 }
 
 /* A window of such a matrix, as kernels take it. */
-struct gbti_borrowed {
+struct gbti_device_window {
     gbti_window window;
     const gbt_column *columns; /* the window's own */
     double missing;
 };
 
-static gbti_borrowed gbti_borrow(gbti_gpu *gpu, gbti_scratch *scratch, const gbt_matrix *x,
-                                 gbti_window window) {
+static gbti_device_window gbti_open_device_window(gbti_gpu *gpu, gbti_scratch *scratch,
+                                                  const gbt_matrix *x, gbti_window window) {
     gbti_await_matrix(gpu, x, window);
     auto *columns = scratch->take<gbt_column>(window.columns);
     gbti_staging staging(gpu, window.columns * sizeof(gbt_column));
@@ -1045,7 +1045,7 @@ static gbti_borrowed gbti_borrow(gbti_gpu *gpu, gbti_scratch *scratch, const gbt
 }
 
 /* `row` and `column` count from the window's corner. */
-GBTI_DEVICE float gbti_device_window_value(const gbti_borrowed *x, size_t row, size_t column) {
+GBTI_DEVICE float gbti_device_window_value(const gbti_device_window *x, size_t row, size_t column) {
     gbt_column from = x->columns[column];
     ptrdiff_t offset = (ptrdiff_t)(x->window.first_row + row) * from.stride;
     return gbti_load_float(static_cast<const char *>(from.values) + offset, from.type, x->missing);
@@ -1057,7 +1057,7 @@ GBTI_HOST_DEVICE size_t gbti_reader_count(gbti_window window) {
 
 /* Calls visit(row, column, value) on this thread's share of the window. */
 template <typename Visit>
-GBTI_DEVICE void gbti_visit_device_window(const gbti_borrowed *x, Visit visit) {
+GBTI_DEVICE void gbti_visit_device_window(const gbti_device_window *x, Visit visit) {
     for (size_t reader : gbti_grid_items(gbti_reader_count(x->window))) {
         size_t row = reader % x->window.rows;
         size_t first = reader / x->window.rows * GBTI_COLUMNS_PER_READER;
@@ -1068,7 +1068,7 @@ GBTI_DEVICE void gbti_visit_device_window(const gbti_borrowed *x, Visit visit) {
     }
 }
 
-GBTI_KERNEL void gbti_convert_kernel(gbti_borrowed x, float *out) {
+GBTI_KERNEL void gbti_convert_kernel(gbti_device_window x, float *out) {
     gbti_visit_device_window(&x, [&](size_t row, size_t column, float value) {
         out[column * x.window.rows + row] = value;
     });
@@ -1079,11 +1079,11 @@ static void gbti_convert_on_device(gbti_gpu *gpu, const gbt_matrix *x, gbti_wind
                                    float *out) {
     gbti_scratch scratch(gpu);
     gbti_launch(gpu, gbti_convert_kernel, gbti_grid_for(gpu, gbti_reader_count(window)),
-                gbti_borrow(gpu, &scratch, x, window), out);
+                gbti_open_device_window(gpu, &scratch, x, window), out);
 }
 
 /* Counting back from the last value lets 0 stand for none. */
-GBTI_KERNEL void gbti_find_untrainable_kernel(gbti_borrowed x, const uint32_t *category_limits,
+GBTI_KERNEL void gbti_find_untrainable_kernel(gbti_device_window x, const uint32_t *category_limits,
                                               unsigned long long *values_from_end) {
     gbti_visit_device_window(&x, [&](size_t row, size_t column, float value) {
         uint32_t limit = category_limits ? category_limits[column] : 0;
@@ -1098,7 +1098,7 @@ static gbti_located_value gbti_find_untrainable(gbti_gpu *gpu, const gbt_matrix 
                                                 const uint32_t *category_limits) {
     gbti_scratch scratch(gpu);
     const gbti_window whole = {0, x->rows, 0, x->columns};
-    const gbti_borrowed window = gbti_borrow(gpu, &scratch, x, whole);
+    const gbti_device_window window = gbti_open_device_window(gpu, &scratch, x, whole);
     const uint32_t *limits = scratch.clone(category_limits, x->columns);
     auto *values_from_end = scratch.zeroed<unsigned long long>(1);
     gbti_launch(gpu, gbti_find_untrainable_kernel, gbti_grid_for(gpu, gbti_reader_count(whole)),
@@ -1613,7 +1613,7 @@ GBTI_HOST_DEVICE uint32_t gbti_most_bins(const gbti_panel *panel, const gbti_col
 }
 
 /* A sample comes in no set order, which the rule allows. Its items are the bits of weights. */
-GBTI_KERNEL void gbti_gather_sample_kernel(gbti_panel panel, gbti_keyed sample) {
+GBTI_KERNEL void gbti_gather_sample_kernel(gbti_panel panel, gbti_sort_items sample) {
     gbti_column *column = &panel.columns[blockIdx.x];
     if (uint32_t count = gbti_count_own_sample(&panel, column)) {
         uint32_t place = column->sample_start + atomicAdd(&column->sample_filled, count);
@@ -1707,8 +1707,8 @@ static void gbti_find_cuts(gbti_gpu *gpu, const gbti_panel *panel, const gbti_co
     const uint32_t *starts = scratch.clone(sample_starts, panel->width + 1);
     gbti_to_device(gpu, panel->columns, columns, panel->width);
 
-    gbti_keyed sample = gbti_take_keyed(&scratch, count);
-    gbti_keyed sorted = gbti_take_keyed(&scratch, count);
+    gbti_sort_items sample = gbti_take_keyed(&scratch, count);
+    gbti_sort_items sorted = gbti_take_keyed(&scratch, count);
     gbti_launch(gpu, gbti_gather_sample_kernel, gbti_panel_grid(gpu, panel), *panel, sample);
     gbti_sort_segments(gpu, sample, sorted, count, starts, panel->width);
     const uint64_t *weight_through = gbti_weigh_sample(gpu, &scratch, panel, sorted.items, count);
@@ -1957,11 +1957,11 @@ static void gbti_fit_table(const gbti_cut_builder *builder, gbti_hip_bins *table
     gbti_gpu *gpu = builder->gpu;
     const gbti_hip_bins old = *table;
     const uint32_t index_bytes = gbti_index_bytes_of_panel(builder);
-    if (index_bytes <= old.cell_bytes) {
+    if (index_bytes <= old.index_bytes) {
         return;
     }
     table->rows = builder->panel.rows;
-    table->cell_bytes = index_bytes;
+    table->index_bytes = index_bytes;
     table->row_bytes = gbti_hip_row_bytes(builder->job->features, index_bytes);
     size_t bytes = table->rows * table->row_bytes;
     table->cells = gbti_device_zero(gpu, gbti_device_new<uint8_t>(gpu, bytes), bytes);
@@ -1980,7 +1980,7 @@ static gbt_status gbti_bin_panel(gbti_cut_builder *builder, gbti_hip_bins *table
     gbti_fit_table(builder, table);
     gbti_launch(
         gpu,
-        table->cell_bytes == 1 ? gbti_bin_panel_kernel<uint8_t> : gbti_bin_panel_kernel<uint16_t>,
+        table->index_bytes == 1 ? gbti_bin_panel_kernel<uint8_t> : gbti_bin_panel_kernel<uint16_t>,
         gbti_column_grid(gpu, gbti_divide_up(panel->width, GBTI_INDICES_PER_STORE), panel->rows),
         *panel, *table);
     return gbti_gpu_status(gpu, error);
@@ -2209,7 +2209,7 @@ static inline size_t gbti_uploaded_bin_bytes(const gbti_host_bins *binned) {
 
 static void gbti_release_uploaded_rows(const gbti_host_bins *binned, size_t first, size_t end) {
     if (binned->cache) {
-        binned->let_rows_go(binned, first, end);
+        binned->release_rows(binned, first, end);
     }
 }
 
@@ -2223,9 +2223,9 @@ static void gbti_visit_sparse_groups(const gbti_host_bins *binned, size_t row, V
             continue;
         }
         for (size_t entry = group->row_starts[row]; entry < group->row_starts[row + 1]; entry++) {
-            const uint32_t bin = group->row_cells[entry];
+            const uint32_t bin = group->row_bins[entry];
             const uint32_t f = gbti_feature_of_group_bin(binned, group, bin);
-            visit(f, bin - (uint32_t)binned->features[f].first_cell);
+            visit(f, bin - (uint32_t)binned->features[f].histogram_offset);
         }
     }
 }
@@ -2416,7 +2416,7 @@ static gbt_status gbti_upload_bins(gbti_gpu *gpu, const gbti_context *ctx,
 
 static gbt_status gbti_download_bins(gbti_gpu *gpu, const gbti_hip_bins *from, gbti_packed_bins *to,
                                      gbt_error *error) {
-    *to = {from->rows, nullptr, from->row_bytes, from->cell_bytes, nullptr, nullptr};
+    *to = {from->rows, nullptr, from->row_bytes, from->index_bytes, nullptr, nullptr};
     if (from->cells) {
         GBTI_TRY(GBTI_RESERVE(gpu->heap, to->cells, from->rows * from->row_bytes, error));
         gbti_to_host(gpu, to->cells, from->cells, from->rows * from->row_bytes);
@@ -2547,7 +2547,7 @@ static gbti_hip_dataset gbti_upload_dataset(gbti_gpu *gpu, const gbti_job *job,
 /* A set's rows by descending value, with ties in the order of the rows. */
 
 GBTI_KERNEL void gbti_descending_keys_kernel(const float *values, size_t stride, size_t count,
-                                             gbti_keyed rows) {
+                                             gbti_sort_items rows) {
     for (size_t row : gbti_grid_items(count)) {
         rows.keys[row] = gbti_descending_key(values[row * stride]);
         rows.items[row] = (uint32_t)row;
@@ -2555,12 +2555,12 @@ GBTI_KERNEL void gbti_descending_keys_kernel(const float *values, size_t stride,
 }
 
 /* Row r has values[r * stride]. `starts` may be null if there is one segment. */
-static gbti_keyed gbti_order_rows(gbti_gpu *gpu, gbti_scratch *scratch, const float *values,
-                                  size_t stride, size_t count, const uint32_t *starts,
-                                  size_t segments) {
+static gbti_sort_items gbti_order_rows(gbti_gpu *gpu, gbti_scratch *scratch, const float *values,
+                                       size_t stride, size_t count, const uint32_t *starts,
+                                       size_t segments) {
     gbti_scratch own(gpu);
-    gbti_keyed unsorted = gbti_take_keyed(&own, count);
-    gbti_keyed sorted = gbti_take_keyed(scratch, count);
+    gbti_sort_items unsorted = gbti_take_keyed(&own, count);
+    gbti_sort_items sorted = gbti_take_keyed(scratch, count);
     gbti_launch(gpu, gbti_descending_keys_kernel, gbti_grid_for(gpu, count), values, stride, count,
                 unsorted);
     gbti_sort_segments(gpu, unsorted, sorted, count, starts, segments);
@@ -2617,9 +2617,9 @@ struct gbti_hip_ranking {
     gbti_position_bias bias;
     uint64_t stream;
 
-    gbti_contender *ranked; /* by place */
-    gbti_pulls *pulls;      /* by place */
-    uint32_t *ranks;        /* by row */
+    gbti_lambdarank_row *ranked; /* by place */
+    gbti_lambda_sums *pulls;     /* by place */
+    uint32_t *ranks;             /* by row */
     gbti_query *queries;
     int64_t *total_lambdas; /* by query */
     gbti_sum *costs;        /* laid out as the position bias is */
@@ -2630,13 +2630,13 @@ GBTI_KERNEL void gbti_rank_rows_kernel(gbti_hip_ranking work, const uint32_t *or
     for (size_t place : gbti_grid_items(info->rows)) {
         const uint32_t first = gbti_query_start(info, gbti_query_of_row(info, place));
         const uint32_t rank = (uint32_t)place - first;
-        work.ranked[place] =
-            gbti_rank_row(&work.set.objective, info, work.set.margins, ordered + first, rank);
+        work.ranked[place] = gbti_lambdarank_row_at(&work.set.objective, info, work.set.margins,
+                                                    ordered + first, rank);
         work.ranks[ordered[place]] = rank;
     }
 }
 
-GBTI_DEVICE void gbti_total_hits(gbti_contender *ranked, uint32_t count) {
+GBTI_DEVICE void gbti_total_hits(gbti_lambdarank_row *ranked, uint32_t count) {
     uint32_t hits = 0;
     int64_t reciprocals = 0;
     for (uint32_t rank = 0; rank < count; rank++) {
@@ -2660,42 +2660,42 @@ GBTI_KERNEL void gbti_open_queries_kernel(gbti_hip_ranking work) {
 }
 
 /* What a pair does to the row of that rank, which is one of its two. */
-GBTI_DEVICE gbti_pulls gbti_pulls_on(const gbti_pull *pull, uint32_t rank) {
+GBTI_DEVICE gbti_lambda_sums gbti_pulls_on(const gbti_pair_lambda *pull, uint32_t rank) {
     if (rank == pull->better) {
-        return {-pull->lambda, pull->h, pull->chosen_cost, 0};
+        return {-pull->lambda, pull->h, pull->clicked_cost, 0};
     }
-    return {pull->lambda, pull->h, 0, pull->passed_cost};
+    return {pull->lambda, pull->h, 0, pull->unclicked_cost};
 }
 
-GBTI_DEVICE void gbti_add_pulls(gbti_pulls *total, gbti_pulls more) {
+GBTI_DEVICE void gbti_add_pulls(gbti_lambda_sums *total, gbti_lambda_sums more) {
     total->g += more.g;
     total->h += more.h;
-    total->chosen_cost += more.chosen_cost;
-    total->passed_cost += more.passed_cost;
+    total->clicked_cost += more.clicked_cost;
+    total->unclicked_cost += more.unclicked_cost;
 }
 
-GBTI_DEVICE void gbti_atomic_add_pulls(gbti_pulls *total, gbti_pulls more) {
+GBTI_DEVICE void gbti_atomic_add_pulls(gbti_lambda_sums *total, gbti_lambda_sums more) {
     gbti_atomic_add_unless_zero(&total->g, more.g);
     gbti_atomic_add_unless_zero(&total->h, more.h);
-    gbti_atomic_add_unless_zero(&total->chosen_cost, more.chosen_cost);
-    gbti_atomic_add_unless_zero(&total->passed_cost, more.passed_cost);
+    gbti_atomic_add_unless_zero(&total->clicked_cost, more.clicked_cost);
+    gbti_atomic_add_unless_zero(&total->unclicked_cost, more.unclicked_cost);
 }
 
 /* Returns the total of the lambdas. */
 GBTI_DEVICE int64_t gbti_pull_on_partners(const gbti_hip_ranking *work, const gbti_query *query,
                                           uint32_t rank) {
     const gbti_hip_dataset *set = &work->set;
-    const gbti_partners partners =
-        gbti_partners_of(&set->objective, &set->info, query, rank, work->stream);
-    gbti_pulls *pulls = work->pulls + query->first;
-    gbti_pulls own = {};
+    const gbti_pair_sampler partners =
+        gbti_pair_sampler_of(&set->objective, &set->info, query, rank, work->stream);
+    gbti_lambda_sums *pulls = work->pulls + query->first;
+    gbti_lambda_sums own = {};
     int64_t total = 0;
     for (uint32_t step = 0; step < partners.count; step++) {
         /* Neighbours start apart, or they would all add to the same top row at once. */
         uint32_t i = (step + rank) % partners.count;
-        uint32_t partner = gbti_partner(&set->info, query, &partners, i);
-        gbti_pull pull;
-        if (gbti_pull_between(&set->objective, work->bias, query, partner, rank, &pull)) {
+        uint32_t partner = gbti_paired_rank(&set->info, query, &partners, i);
+        gbti_pair_lambda pull;
+        if (gbti_compute_pair_lambda(&set->objective, work->bias, query, partner, rank, &pull)) {
             gbti_add_pulls(&own, gbti_pulls_on(&pull, rank));
             gbti_atomic_add_pulls(&pulls[partner], gbti_pulls_on(&pull, partner));
             total += pull.lambda;
@@ -2721,14 +2721,14 @@ GBTI_KERNEL void gbti_pulled_gradients_kernel(gbti_hip_ranking work,
     for (size_t row : gbti_grid_items(info->rows)) {
         const uint32_t index = gbti_query_of_row(info, row);
         const gbti_query *query = &work.queries[index];
-        const gbti_pulls pulls = work.pulls[query->first + work.ranks[row]];
-        gradients[row] = gbti_pulled_gradient(
-            pulls, gbti_pull_scale(&work.set.objective, info, query, work.total_lambdas[index]));
+        const gbti_lambda_sums pulls = work.pulls[query->first + work.ranks[row]];
+        gradients[row] = gbti_lambda_gradient(
+            pulls, gbti_lambda_scale(&work.set.objective, info, query, work.total_lambdas[index]));
         const size_t position = row - query->first;
         if (position < work.bias.positions) {
             gbti_sum *costs = work.costs + 2 * position;
-            gbti_atomic_sum_add(&costs[0], gbti_pull_cost(query, pulls.chosen_cost));
-            gbti_atomic_sum_add(&costs[1], gbti_pull_cost(query, pulls.passed_cost));
+            gbti_atomic_sum_add(&costs[0], gbti_position_cost(query, pulls.clicked_cost));
+            gbti_atomic_sum_add(&costs[1], gbti_position_cost(query, pulls.unclicked_cost));
         }
     }
 }
@@ -2757,8 +2757,8 @@ static gbt_status gbti_gradients_by_pairs(gbti_gpu *gpu, const gbti_job *job,
         *set,
         {positions, scratch.clone(job->position_bias.ratios, 2 * positions)},
         gbti_rng_key(job->seed, round, GBTI_DRAW_PAIRS),
-        scratch.take<gbti_contender>(rows),
-        scratch.zeroed<gbti_pulls>(rows),
+        scratch.take<gbti_lambdarank_row>(rows),
+        scratch.zeroed<gbti_lambda_sums>(rows),
         scratch.take<uint32_t>(rows),
         scratch.take<gbti_query>(queries),
         scratch.zeroed<int64_t>(queries),
@@ -2811,7 +2811,7 @@ GBTI_KERNEL void gbti_cox_gradients_kernel(gbti_cox cox, gbti_gradient_pair *gra
 /* Step 1. */
 static gbti_cox gbti_open_cox(gbti_gpu *gpu, gbti_scratch *scratch, const gbti_hip_dataset *set) {
     const size_t blocks = gbti_cox_block_count(&set->info);
-    gbti_cox cox = {set->info, set->margins, scratch->take<gbti_cox_place>(set->info.rows),
+    gbti_cox cox = {set->info, set->margins, scratch->take<gbti_cox_row>(set->info.rows),
                     scratch->take<gbti_cox_block>(blocks)};
     gbti_launch(gpu, gbti_add_risks_kernel, gbti_grid_for_long_tasks(gpu, blocks), cox);
     gbti_launch(gpu, gbti_join_risks_kernel, gbti_grid_for_long_tasks(gpu, 1), cox);
@@ -2831,12 +2831,12 @@ static void gbti_gradients_by_risk(gbti_gpu *gpu, const gbti_hip_dataset *set,
 struct gbti_cox_terms_of {
     gbti_cox cox;
 
-    __device__ gbti_terms operator()(size_t block) const {
-        return gbti_cox_terms(&cox, block);
+    __device__ gbti_weighted_loss operator()(size_t block) const {
+        return gbti_cox_block_loss(&cox, block);
     }
 };
 
-static gbti_terms gbti_total_over_risks(gbti_gpu *gpu, const gbti_hip_dataset *set) {
+static gbti_weighted_loss gbti_total_over_risks(gbti_gpu *gpu, const gbti_hip_dataset *set) {
     gbti_scratch scratch(gpu);
     return gbti_sum_terms(gpu, gbti_cox_block_count(&set->info),
                           gbti_cox_terms_of{gbti_open_cox(gpu, &scratch, set)});
@@ -2858,9 +2858,10 @@ struct gbti_spread_terms_of {
     gbti_hip_dataset set;
     uint32_t output;
 
-    __device__ gbti_terms operator()(size_t row) const {
-        return gbti_spread_terms(gbti_residual(&set.objective, &set.info, set.margins, row, output),
-                                 gbti_row_weight(&set.info, row));
+    __device__ gbti_weighted_loss operator()(size_t row) const {
+        return gbti_residual_scale_terms(
+            gbti_residual(&set.objective, &set.info, set.margins, row, output),
+            gbti_row_weight(&set.info, row));
     }
 };
 
@@ -2877,9 +2878,9 @@ static void gbti_gradients_by_spread(gbti_gpu *gpu, const gbti_hip_dataset *set,
                                      gbti_gradient_pair *gradients) {
     const size_t rows = set->info.rows;
     for (uint32_t output = 0; output < set->objective.outputs; output++) {
-        gbti_terms totals = gbti_sum_terms(gpu, rows, gbti_spread_terms_of{*set, output});
+        gbti_weighted_loss totals = gbti_sum_terms(gpu, rows, gbti_spread_terms_of{*set, output});
         gbti_launch(gpu, gbti_smoothed_gradients_kernel, gbti_grid_for(gpu, rows), *set, output,
-                    gbti_spread_of(totals), gradients);
+                    gbti_residual_scale_of(totals), gradients);
     }
 }
 
@@ -2889,10 +2890,10 @@ static gbt_status gbti_hip_gradients(gbti_gpu *gpu, const gbti_job *job,
     switch (gbti_objective_of(set->objective.kind)->shape) {
     case GBTI_BY_PAIRS:
         return gbti_gradients_by_pairs(gpu, job, set, round, gradients, error);
-    case GBTI_BY_SPREAD:
+    case GBTI_BY_RESIDUAL_SCALE:
         gbti_gradients_by_spread(gpu, set, gradients);
         break;
-    case GBTI_BY_RISK:
+    case GBTI_BY_RISK_SETS:
         gbti_gradients_by_risk(gpu, set, gradients);
         break;
     case GBTI_BY_ROW:
@@ -2918,14 +2919,14 @@ struct gbti_hip_curve {
     gbti_metric metric;
     size_t count;
     double units;
-    gbti_keyed rows;
+    gbti_sort_items rows;
     uint64_t *positive, *negative;
 };
 
 GBTI_KERNEL void gbti_tally_kernel(gbti_hip_dataset set, uint32_t output, gbti_hip_curve curve) {
     for (size_t i : gbti_grid_items(curve.count)) {
-        gbti_tally tally =
-            gbti_row_tally(&set.objective, &set.info, curve.rows.items[i], output, curve.units);
+        gbti_label_weights tally = gbti_row_label_weights(&set.objective, &set.info,
+                                                          curve.rows.items[i], output, curve.units);
         curve.positive[i] = (uint64_t)tally.positive;
         curve.negative[i] = (uint64_t)tally.negative;
     }
@@ -2938,7 +2939,7 @@ static gbti_hip_curve gbti_trace_curve(gbti_gpu *gpu, gbti_scratch *scratch,
     gbti_hip_curve curve = {
         work->metric,
         count,
-        gbti_units_for_total(work->set.total_weight),
+        gbti_scale_for_total(work->set.total_weight),
         gbti_order_rows(gpu, scratch, inputs, work->set.objective.outputs, count, nullptr, 1),
         scratch->take<uint64_t>(count),
         scratch->take<uint64_t>(count)};
@@ -2948,7 +2949,7 @@ static gbti_hip_curve gbti_trace_curve(gbti_gpu *gpu, gbti_scratch *scratch,
     return curve;
 }
 
-GBTI_DEVICE gbti_tally gbti_tally_before(const gbti_hip_curve *curve, size_t place) {
+GBTI_DEVICE gbti_label_weights gbti_tally_before(const gbti_hip_curve *curve, size_t place) {
     if (place == 0) {
         return {0, 0};
     }
@@ -2957,7 +2958,7 @@ GBTI_DEVICE gbti_tally gbti_tally_before(const gbti_hip_curve *curve, size_t pla
 
 struct gbti_curve_totals {
     gbti_sum area;
-    gbti_tally tally;
+    gbti_label_weights tally;
 };
 
 /* The last row of each run of equal keys adds that step. */
@@ -2979,8 +2980,8 @@ GBTI_KERNEL void gbti_curve_area_kernel(gbti_hip_curve curve, gbti_curve_totals 
     gbti_block_sum_end(&area, &totals->area);
 }
 
-static gbti_terms gbti_total_over_curves(gbti_gpu *gpu, const gbti_hip_evaluation *work) {
-    gbti_terms terms = {0, 0};
+static gbti_weighted_loss gbti_total_over_curves(gbti_gpu *gpu, const gbti_hip_evaluation *work) {
+    gbti_weighted_loss terms = {0, 0};
     for (uint32_t output = 0; output < work->set.objective.outputs; output++) {
         gbti_scratch scratch(gpu);
         gbti_hip_curve curve = gbti_trace_curve(gpu, &scratch, work, output);
@@ -2995,12 +2996,12 @@ static gbti_terms gbti_total_over_curves(gbti_gpu *gpu, const gbti_hip_evaluatio
 
 GBTI_KERNEL void gbti_significance_kernel(gbti_hip_curve curve, double *significances) {
     for (size_t i : gbti_grid_items(curve.count)) {
-        significances[i] = gbti_significance_at(&curve.metric, curve.rows.keys, curve.count, i,
-                                                gbti_tally_before(&curve, i + 1), curve.units);
+        significances[i] = gbti_ams_at(&curve.metric, curve.rows.keys, curve.count, i,
+                                       gbti_tally_before(&curve, i + 1), curve.units);
     }
 }
 
-static gbti_terms gbti_total_over_cuts(gbti_gpu *gpu, const gbti_hip_evaluation *work) {
+static gbti_weighted_loss gbti_total_over_cuts(gbti_gpu *gpu, const gbti_hip_evaluation *work) {
     gbti_scratch scratch(gpu);
     gbti_hip_curve curve = gbti_trace_curve(gpu, &scratch, work, 0);
     auto *significances = scratch.take<double>(curve.count);
@@ -3026,9 +3027,9 @@ GBTI_KERNEL void gbti_metric_inputs_kernel(gbti_hip_dataset set, float *inputs) 
 struct gbti_row_terms_of {
     gbti_hip_evaluation work;
 
-    __device__ gbti_terms operator()(size_t row) const {
-        return gbti_row_terms(&work.metric, &work.set.objective, &work.set.info, row,
-                              work.inputs + row * work.set.objective.outputs);
+    __device__ gbti_weighted_loss operator()(size_t row) const {
+        return gbti_row_weighted_loss(&work.metric, &work.set.objective, &work.set.info, row,
+                                      work.inputs + row * work.set.objective.outputs);
     }
 };
 
@@ -3037,16 +3038,16 @@ struct gbti_query_terms_of {
     const uint32_t *ranked_rows;
     uint32_t *scratch; /* a word for each row */
 
-    __device__ gbti_terms operator()(size_t query) const {
+    __device__ gbti_weighted_loss operator()(size_t query) const {
         const gbti_meta_info *info = &work.set.info;
         const size_t start = gbti_query_start(info, query);
         const gbti_ranked_query ranked = {ranked_rows + start, gbti_query_size(info, query),
                                           work.inputs, scratch + start};
-        return gbti_query_terms(&work.metric, &work.set.objective, info, query, &ranked);
+        return gbti_query_weighted_score(&work.metric, &work.set.objective, info, query, &ranked);
     }
 };
 
-static gbti_terms gbti_total_over_queries(gbti_gpu *gpu, const gbti_hip_evaluation *work) {
+static gbti_weighted_loss gbti_total_over_queries(gbti_gpu *gpu, const gbti_hip_evaluation *work) {
     gbti_scratch scratch(gpu);
     const uint32_t *ranked_rows = gbti_order_in_queries(gpu, &scratch, &work->set, work->inputs);
     auto *words = scratch.take<uint32_t>(work->set.info.rows);
@@ -3054,15 +3055,15 @@ static gbti_terms gbti_total_over_queries(gbti_gpu *gpu, const gbti_hip_evaluati
                           gbti_query_terms_of{*work, ranked_rows, words});
 }
 
-static gbti_terms gbti_total_terms(gbti_gpu *gpu, const gbti_hip_evaluation *work) {
+static gbti_weighted_loss gbti_total_terms(gbti_gpu *gpu, const gbti_hip_evaluation *work) {
     switch (gbti_shape_of(&work->metric, &work->set.info)) {
     case GBTI_OVER_CURVES:
         return gbti_total_over_curves(gpu, work);
-    case GBTI_OVER_CUTS:
+    case GBTI_OVER_THRESHOLDS:
         return gbti_total_over_cuts(gpu, work);
     case GBTI_OVER_QUERIES:
         return gbti_total_over_queries(gpu, work);
-    case GBTI_OVER_RISKS:
+    case GBTI_OVER_RISK_SETS:
         return gbti_total_over_risks(gpu, &work->set);
     case GBTI_OVER_ROWS:
         break;
@@ -3092,7 +3093,7 @@ struct gbti_mirror {
 };
 
 template <typename T>
-static T *gbti_catch_up(gbti_gpu *gpu, gbti_mirror<T> *mirror, const T *host, size_t count) {
+static T *gbti_update_mirror(gbti_gpu *gpu, gbti_mirror<T> *mirror, const T *host, size_t count) {
     if (count > mirror->capacity) {
         size_t capacity = gbti_max(count, 3 * mirror->capacity);
         T *larger = gbti_device_new<T>(gpu, capacity);
@@ -3123,11 +3124,11 @@ static gbti_forest gbti_mirror_forest(gbti_gpu *gpu, gbti_forest_mirror *mirror,
     gbti_forest forest = *host;
     forest.tree_count = end - first;
     forest.trees = scratch->clone(host->trees + first, forest.tree_count);
-    forest.nodes = gbti_catch_up(gpu, &mirror->nodes, host->nodes, host->node_count);
+    forest.nodes = gbti_update_mirror(gpu, &mirror->nodes, host->nodes, host->node_count);
     forest.stats = nullptr;
-    forest.sets = gbti_catch_up(gpu, &mirror->sets, host->sets, host->set_words);
+    forest.sets = gbti_update_mirror(gpu, &mirror->sets, host->sets, host->set_words);
     forest.leaf_values =
-        gbti_catch_up(gpu, &mirror->leaf_values, host->leaf_values, host->leaf_value_count);
+        gbti_update_mirror(gpu, &mirror->leaf_values, host->leaf_values, host->leaf_value_count);
     return forest;
 }
 
@@ -3372,7 +3373,7 @@ GBTI_DEVICE T gbti_load_as(const T *item) {
 }
 
 /* True in the one thread of the block whose candidate beats the others', if any has a gain. */
-GBTI_DEVICE bool gbti_wins_block(const gbti_candidate &candidate) {
+GBTI_DEVICE bool gbti_wins_block(const gbti_split_candidate &candidate) {
     __shared__ uint32_t best_gain;
     __shared__ unsigned long long best_rank;
     if (threadIdx.x == 0) {
@@ -3456,7 +3457,7 @@ struct gbti_gpu_progress {
 
 /* A candidate, and for a partition the key of the last category that goes right. */
 struct gbti_gpu_choice {
-    gbti_candidate candidate;
+    gbti_split_candidate candidate;
     uint64_t last_key;
 };
 
@@ -3572,7 +3573,7 @@ GBTI_DEVICE double gbti_put_output(const gbti_grow_args &growth, uint32_t id, ui
     size_t place = (size_t)id * growth.config.leaf_size + output;
     growth.searches[place] = search;
     growth.leaf_values[place] = gbti_mulf(search.weight, growth.config.eta);
-    return gbti_from_units(search.sum.h, scales.h);
+    return gbti_dequantise(search.sum.h, scales.h);
 }
 
 /* The work of summing a node's rows, in rows. Flushing a tile costs about as much as 512, and a
@@ -3589,29 +3590,29 @@ GBTI_HOST_DEVICE uint64_t gbti_summing_work(uint32_t rows) {
 
 /* The counts are zero between trees. */
 struct gbti_size_counts {
-    uint64_t counts[GBTI_SIZE_BUCKETS];
+    uint64_t counts[GBTI_NORM_BUCKETS];
     float threshold;
 };
 
 GBTI_DEVICE float gbti_row_size(const gbti_grow_args &growth, const gbti_gradient_pair *gradients,
                                 size_t row) {
-    return gbti_gradient_size(gradients + row, growth.config.leaf_size, growth.table.rows);
+    return gbti_gradient_norm(gradients + row, growth.config.leaf_size, growth.table.rows);
 }
 
 GBTI_KERNEL void gbti_size_threshold_kernel(gbti_grow_args growth,
                                             const gbti_gradient_pair *gradients,
                                             gbti_size_counts *census) {
-    __shared__ uint32_t counts[GBTI_SIZE_BUCKETS];
-    __shared__ uint64_t totals[GBTI_SIZE_BUCKETS];
-    for (size_t bucket : gbti_block_items(0, GBTI_SIZE_BUCKETS)) {
+    __shared__ uint32_t counts[GBTI_NORM_BUCKETS];
+    __shared__ uint64_t totals[GBTI_NORM_BUCKETS];
+    for (size_t bucket : gbti_block_items(0, GBTI_NORM_BUCKETS)) {
         counts[bucket] = 0;
     }
     __syncthreads();
     for (size_t row : gbti_grid_items(growth.table.rows)) {
-        atomicAdd(&counts[gbti_size_bucket(gbti_row_size(growth, gradients, row))], 1u);
+        atomicAdd(&counts[gbti_norm_bucket(gbti_row_size(growth, gradients, row))], 1u);
     }
     __syncthreads();
-    for (size_t bucket : gbti_block_items(0, GBTI_SIZE_BUCKETS)) {
+    for (size_t bucket : gbti_block_items(0, GBTI_NORM_BUCKETS)) {
         if (counts[bucket] > 0) {
             gbti_atomic_add(&census->counts[bucket], counts[bucket]);
         }
@@ -3619,14 +3620,14 @@ GBTI_KERNEL void gbti_size_threshold_kernel(gbti_grow_args growth,
     if (!gbti_finishes_last(&growth.progress->finished_blocks, gridDim.x)) {
         return;
     }
-    for (size_t bucket : gbti_block_items(0, GBTI_SIZE_BUCKETS)) {
+    for (size_t bucket : gbti_block_items(0, GBTI_NORM_BUCKETS)) {
         totals[bucket] = census->counts[bucket];
         census->counts[bucket] = 0;
     }
     __syncthreads();
     if (threadIdx.x == 0) {
         census->threshold =
-            gbti_size_threshold(totals, growth.table.rows, growth.config.rows.share);
+            gbti_norm_threshold(totals, growth.table.rows, growth.config.rows.share);
     }
 }
 
@@ -3640,7 +3641,7 @@ GBTI_KERNEL void gbti_sample_rows_kernel(gbti_grow_args growth, const gbti_gradi
         kept_rows[row] = factor > 0;
         for (uint32_t output = 0; output < growth.config.leaf_size; output++) {
             size_t place = output * growth.table.rows + row;
-            sampled[place] = gbti_weigh(gbti_load_as<uint2>(&gradients[place]), factor);
+            sampled[place] = gbti_apply_row_weight(gbti_load_as<uint2>(&gradients[place]), factor);
         }
     }
 }
@@ -3723,7 +3724,7 @@ GBTI_KERNEL void gbti_bar_features_kernel(gbti_grow_args growth, gbti_node_batch
     }
     __syncthreads();
     if (sampling->level_count < sampling->tree_count) {
-        uint64_t stream = gbti_draw(sampling->level_streams, depth);
+        uint64_t stream = gbti_draw(sampling->level_rng_key, depth);
         gbti_narrow_sample(growth, keys, stream, sampling->level_count);
     }
     if (sampling->node_count < sampling->level_count) {
@@ -3808,7 +3809,7 @@ GBTI_DEVICE void gbti_put_root(const gbti_grow_args &growth, gbti_root_totals *t
     root.grown.weight = growth.searches[0].weight;
     root.end = (uint32_t)growth.table.rows;
     root.work_end = gbti_summing_work(root.end);
-    root.stream = growth.config.features.root_stream;
+    root.stream = growth.config.features.root_rng_key;
     growth.nodes[0] = root;
     growth.forks[0] = {};
     growth.progress->level = {growth.progress->not_finite, 1};
@@ -3859,12 +3860,12 @@ struct gbti_tile {
     uint32_t first_bin;
 };
 
-GBTI_HOST_DEVICE uint32_t gbti_tile_columns(size_t cell_bytes) {
-    return GBTI_TILE_BYTES / (uint32_t)cell_bytes;
+GBTI_HOST_DEVICE uint32_t gbti_tile_columns(size_t index_bytes) {
+    return GBTI_TILE_BYTES / (uint32_t)index_bytes;
 }
 
-GBTI_HOST_DEVICE uint32_t gbti_tile_bins(size_t cell_bytes) {
-    return GBTI_TILE_SUMS / gbti_tile_columns(cell_bytes);
+GBTI_HOST_DEVICE uint32_t gbti_tile_bins(size_t index_bytes) {
+    return GBTI_TILE_SUMS / gbti_tile_columns(index_bytes);
 }
 
 /* What a block is summing: some rows of one node, for one output. */
@@ -4301,22 +4302,23 @@ GBTI_DEVICE gbti_offer gbti_offer_at(const gbti_grow_args &growth,
     return {place < steps, place, gbti_sum_of_gradients(sums.after, sums.missing)};
 }
 
-GBTI_DEVICE void gbti_keep_better(gbti_candidate *best, const gbti_candidate &candidate) {
-    if (gbti_beats(&candidate, best)) {
+GBTI_DEVICE void gbti_keep_better(gbti_split_candidate *best,
+                                  const gbti_split_candidate &candidate) {
+    if (gbti_is_better_split(&candidate, best)) {
         *best = candidate;
     }
 }
 
 /* The best candidate in this thread's stretch. An empty bin's candidates repeat a neighbour's that
  * wins the tie, except in a one-hot split. */
-GBTI_DEVICE gbti_candidate gbti_scan_feature(const gbti_grow_args &growth,
-                                             const gbti_feature_search &search) {
+GBTI_DEVICE gbti_split_candidate gbti_scan_feature(const gbti_grow_args &growth,
+                                                   const gbti_feature_search &search) {
     gbti_scales scales = growth.scales[0];
     gbti_search_node node = search.node[0];
     gbti_parted_sums sums = gbti_part_sums(growth, search, 0);
     gbti_stretch stretch = gbti_own_stretch(search);
     bool one_hot = search.feature.categorical && !search.keys;
-    gbti_candidate best = {};
+    gbti_split_candidate best = {};
     for (uint32_t place = stretch.first; place < stretch.end; place++) {
         sums.step(gbti_sum_at(growth, search, 0, place));
         for (int second = 0; second < 2 && (one_hot || !gbti_gradient_sum_is_zero(sums.own));
@@ -4363,11 +4365,11 @@ GBTI_DEVICE void gbti_add_output_to_offers(const gbti_grow_args &growth,
 
 /* The same for vector leaves, but without `left_sum`. A thread cannot hold every output's sums, so
  * they are parted anew for each place of its stretch; the teams are large, to keep that short. */
-GBTI_DEVICE gbti_candidate gbti_scan_vector_feature(const gbti_grow_args &growth,
-                                                    const gbti_feature_search &search) {
+GBTI_DEVICE gbti_split_candidate gbti_scan_vector_feature(const gbti_grow_args &growth,
+                                                          const gbti_feature_search &search) {
     uint32_t outputs = growth.config.leaf_size;
     gbti_stretch stretch = gbti_own_stretch(search);
-    gbti_candidate best = {};
+    gbti_split_candidate best = {};
     for (uint32_t place = stretch.first; __syncthreads_or(place < stretch.end); place++) {
         gbti_vector_offer offers[2] = {};
         for (uint32_t output = 0; output < outputs; output++) {
@@ -4448,7 +4450,7 @@ struct gbti_children {
 
 /* Takes the numbers of two children, and describes the way to them. */
 GBTI_DEVICE gbti_gpu_fork gbti_new_fork(const gbti_grow_args &growth,
-                                        const gbti_candidate &candidate) {
+                                        const gbti_split_candidate &candidate) {
     uint32_t split = atomicAdd(&growth.progress->splits, 1u);
     gbti_gpu_feature feature = growth.features[candidate.feature];
     gbti_cut_point point = gbti_cut_point_of(&growth.config.params, feature.categorical,
@@ -4674,7 +4676,7 @@ GBTI_DEVICE void gbti_settle_node(const gbti_grow_args &growth, const gbti_node_
     gbti_gpu_choice best = {};
     for (size_t block : gbti_block_items(0, gridDim.x)) {
         gbti_gpu_choice choice = node.choices[block];
-        best = gbti_beats(&choice.candidate, &best.candidate) ? choice : best;
+        best = gbti_is_better_split(&choice.candidate, &best.candidate) ? choice : best;
     }
     bool splits = gbti_wins_block(best.candidate) &&
                   gbti_worth_splitting(&growth.config.params, best.candidate.gain);
@@ -5044,14 +5046,14 @@ static uint32_t gbti_map_tiles(const gbti_grow_args *growth, const gbti_gpu_feat
     if (!growth->table.cells) {
         return 1;
     }
-    uint32_t columns = gbti_tile_columns(growth->table.cell_bytes);
+    uint32_t columns = gbti_tile_columns(growth->table.index_bytes);
     uint32_t count = 0;
     for (uint32_t first = 0; first < growth->feature_count; first += columns) {
         size_t most_bins = 0;
         for (uint32_t column = first; column < first + columns; column++) {
             most_bins = gbti_max(most_bins, features[column].bins);
         }
-        for (uint32_t bin = 0; bin < most_bins; bin += gbti_tile_bins(growth->table.cell_bytes)) {
+        for (uint32_t bin = 0; bin < most_bins; bin += gbti_tile_bins(growth->table.index_bytes)) {
             if (tiles) {
                 tiles[count] = {first, bin};
             }
@@ -5104,10 +5106,10 @@ static void gbti_copy_columns(gbti_hip_grower *grower) {
         return;
     }
     auto *columns =
-        gbti_grower_new<uint8_t>(grower, table->rows * growth->feature_count * table->cell_bytes);
+        gbti_grower_new<uint8_t>(grower, table->rows * growth->feature_count * table->index_bytes);
     gbti_launch(gpu,
-                table->cell_bytes == 1 ? gbti_copy_columns_kernel<uint8_t>
-                                       : gbti_copy_columns_kernel<uint16_t>,
+                table->index_bytes == 1 ? gbti_copy_columns_kernel<uint8_t>
+                                        : gbti_copy_columns_kernel<uint16_t>,
                 gbti_grid_for(gpu, table->rows), *growth, columns);
     growth->columns = columns;
 }
@@ -5363,7 +5365,7 @@ template <typename Launch>
 static void gbti_for_layout(const gbti_hip_bins *table, Launch launch) {
     if (!table->cells) {
         launch(gbti_sparse_cells());
-    } else if (table->cell_bytes == 1) {
+    } else if (table->index_bytes == 1) {
         launch(uint8_t{0});
     } else {
         launch(uint16_t{0});
@@ -5926,7 +5928,7 @@ static void gbti_send_page(const gbti_pager *pager, gbti_staging *staging, const
             const uint32_t *starts = group->row_starts + page->first_row;
             const size_t start_bytes = (page->rows + 1) * sizeof(uint32_t);
             staging->send(pager->ctx, part, starts, start_bytes);
-            staging->send(pager->ctx, part + start_bytes, group->row_cells + starts[0],
+            staging->send(pager->ctx, part + start_bytes, group->row_bins + starts[0],
                           (starts[page->rows] - starts[0]) * sizeof(uint32_t));
         } else {
             staging->send(pager->ctx, part,
@@ -5936,7 +5938,7 @@ static void gbti_send_page(const gbti_pager *pager, gbti_staging *staging, const
         part += gbti_part_bytes(group, page->first_row, page->rows);
     }
     if (pager->binned->cache) {
-        pager->binned->let_rows_go(pager->binned, page->first_row, page->first_row + page->rows);
+        pager->binned->release_rows(pager->binned, page->first_row, page->first_row + page->rows);
     }
 }
 
@@ -6002,7 +6004,7 @@ struct gbti_kept_feature {
     uint32_t bins;
     uint32_t group;
     uint32_t offset, stride; /* of its bin in a dense row, and of the rows; in bytes */
-    size_t first_cell;       /* in its group */
+    size_t histogram_offset; /* in its group */
 };
 
 struct gbti_kept_node {
@@ -6017,7 +6019,7 @@ struct gbti_band {
     uint32_t group;
     bool sparse;
     uint32_t first_member, end_member;
-    size_t first_cell, cell_count; /* in the group */
+    size_t histogram_offset, histogram_size; /* in the group */
     size_t group_first_cell, group_cell_count;
 };
 
@@ -6059,8 +6061,8 @@ GBTI_DEVICE uint32_t gbti_kept_bin(const gbti_page *page, const gbti_kept_featur
                                    size_t row) {
     if (feature->storage == GBTI_SPARSE) {
         for (uint32_t cell : gbti_row_cells(page, feature->group, row)) {
-            if (cell - feature->first_cell < feature->bins) {
-                return cell - (uint32_t)feature->first_cell;
+            if (cell - feature->histogram_offset < feature->bins) {
+                return cell - (uint32_t)feature->histogram_offset;
             }
         }
         return feature->bins;
@@ -6071,7 +6073,7 @@ GBTI_DEVICE uint32_t gbti_kept_bin(const gbti_page *page, const gbti_kept_featur
 }
 
 /* Takes each row through all the splits that it has not yet met, and keys it by its histogram. */
-GBTI_KERNEL void gbti_descend_kernel(gbti_kept_rows kept, gbti_page page, gbti_keyed keyed) {
+GBTI_KERNEL void gbti_descend_kernel(gbti_kept_rows kept, gbti_page page, gbti_sort_items keyed) {
     for (size_t row : gbti_grid_items(page.rows)) {
         uint32_t id = kept.node_of_row[page.first_row + row];
         while (kept.nodes[id].left) {
@@ -6121,23 +6123,23 @@ GBTI_DEVICE void gbti_add_run(const gbti_kept_rows *kept, const gbti_page *page,
         }
         for (uint32_t member = band->first_member; member < band->end_member; member++) {
             const gbti_kept_feature *feature = &kept->features[kept->members[member]];
-            size_t cell = feature->first_cell + gbti_kept_bin(page, feature, row);
-            add(cell - band->first_cell, amount);
+            size_t cell = feature->histogram_offset + gbti_kept_bin(page, feature, row);
+            add(cell - band->histogram_offset, amount);
         }
     }
 }
 
 GBTI_DEVICE void gbti_sum_run(const gbti_kept_rows *kept, const gbti_page *page,
                               const gbti_kept_run *run, gbti_gradient_sum *cells) {
-    const size_t cell_count = run->band.cell_count;
-    if (cell_count > GBTI_BAND_CELLS || run->count < GBTI_FEWEST_BAND_ROWS) {
+    const size_t histogram_size = run->band.histogram_size;
+    if (histogram_size > GBTI_BAND_CELLS || run->count < GBTI_FEWEST_BAND_ROWS) {
         gbti_add_run(kept, page, run, [&](size_t cell, gbti_gradient_sum amount) {
             gbti_atomic_add_gradient_sum(&cells[cell], amount);
         });
         return;
     }
     gbti_gradient_sum *sums = gbti_shared<gbti_gradient_sum>();
-    for (size_t cell : gbti_block_items(0, cell_count)) {
+    for (size_t cell : gbti_block_items(0, histogram_size)) {
         sums[cell] = {0, 0};
     }
     __syncthreads();
@@ -6146,18 +6148,18 @@ GBTI_DEVICE void gbti_sum_run(const gbti_kept_rows *kept, const gbti_page *page,
         gbti_atomic_add_by_halves(&sums[cell].h, amount.h);
     });
     __syncthreads();
-    for (size_t cell : gbti_block_items(0, cell_count)) {
+    for (size_t cell : gbti_block_items(0, histogram_size)) {
         gbti_atomic_add_gradient_sum(&cells[cell], sums[cell]);
     }
 }
 
 /* The grid's x is the band and the output, and its y an even share of the rows that are summed. */
-GBTI_KERNEL void gbti_sum_page_kernel(gbti_kept_rows kept, gbti_page page, gbti_keyed sorted,
+GBTI_KERNEL void gbti_sum_page_kernel(gbti_kept_rows kept, gbti_page page, gbti_sort_items sorted,
                                       gbti_gradient_sum *histograms) {
     const uint32_t output = blockIdx.x % kept.outputs;
     const gbti_band band = kept.bands[blockIdx.x / kept.outputs];
-    const size_t first_cell =
-        band.group_first_cell * kept.outputs + output * band.group_cell_count + band.first_cell;
+    const size_t histogram_offset = band.group_first_cell * kept.outputs +
+                                    output * band.group_cell_count + band.histogram_offset;
     const uint32_t listed = gbti_lower_bound(sorted.keys, 0, (uint32_t)page.rows, GBTI_NOT_SUMMED);
     const size_t share = gbti_max(gbti_divide_up(listed, gridDim.y), GBTI_KEPT_SHARE);
     const auto end = (uint32_t)gbti_min((blockIdx.y + 1) * share, listed);
@@ -6168,7 +6170,7 @@ GBTI_KERNEL void gbti_sum_page_kernel(gbti_kept_rows kept, gbti_page page, gbti_
         const gbti_kept_run run = {band, kept.units + output * kept.rows + page.first_row,
                                    sorted.items + begin, count};
         gbti_sum_run(&kept, &page, &run,
-                     histograms + histogram * kept.histogram_cells + first_cell);
+                     histograms + histogram * kept.histogram_cells + histogram_offset);
         begin += count;
     }
 }
@@ -6177,10 +6179,10 @@ GBTI_KERNEL void gbti_sum_page_kernel(gbti_kept_rows kept, gbti_page page, gbti_
 static void gbti_work_on_page(gbti_gpu *gpu, const gbti_kept_rows *kept, size_t band_count,
                               const gbti_page *page, gbti_gradient_sum *histograms) {
     gbti_scratch scratch(gpu);
-    gbti_keyed keyed = gbti_take_keyed(&scratch, page->rows);
+    gbti_sort_items keyed = gbti_take_keyed(&scratch, page->rows);
     gbti_launch(gpu, gbti_descend_kernel, gbti_grid_for(gpu, page->rows), *kept, *page, keyed);
     if (histograms) {
-        gbti_keyed sorted = gbti_take_keyed(&scratch, page->rows);
+        gbti_sort_items sorted = gbti_take_keyed(&scratch, page->rows);
         gbti_sort(gpu, keyed, sorted, page->rows);
         const size_t columns = band_count * kept->outputs;
         gbti_grid grid = {dim3((uint32_t)columns, gbti_grid_for(gpu, page->rows, columns).blocks.x),
@@ -6308,25 +6310,25 @@ static void gbti_map_group(const gbti_host_bins *binned, uint32_t number, gbti_b
     gbti_band *band = nullptr;
     for (size_t i = 0; i < group->feature_count; i++) {
         const gbti_binned_feature *feature = &binned->features[group->features[i]];
-        const size_t end_cell = feature->first_cell + feature->bins + !sparse;
+        const size_t end_cell = feature->histogram_offset + feature->bins + !sparse;
         const auto offset = (uint32_t)(group->storage == GBTI_TWO_BYTES ? 2 * i : i);
         map->features[group->features[i]] = {
-            group->storage,     feature->bins, number, offset, (uint32_t)group->rows.stride,
-            feature->first_cell};
-        if (!band || (!sparse && end_cell - band->first_cell > GBTI_BAND_CELLS)) {
+            group->storage,           feature->bins, number, offset, (uint32_t)group->rows.stride,
+            feature->histogram_offset};
+        if (!band || (!sparse && end_cell - band->histogram_offset > GBTI_BAND_CELLS)) {
             band = &map->bands[map->band_count++];
             *band = {number,
                      sparse,
                      map->member_count,
                      0,
-                     feature->first_cell,
+                     feature->histogram_offset,
                      0,
-                     group->first_cell,
-                     group->cell_count};
+                     group->histogram_offset,
+                     group->histogram_size};
         }
         map->members[map->member_count++] = group->features[i];
         band->end_member = map->member_count;
-        band->cell_count = end_cell - band->first_cell;
+        band->histogram_size = end_cell - band->histogram_offset;
     }
 }
 
@@ -6372,7 +6374,7 @@ static gbt_status gbti_take_bins_in(gbti_hip_keeper *keeper, const gbti_host_bin
     gbti_device_guard visit(gpu);
     keeper->kept.rows = binned->rows;
     keeper->kept.outputs = outputs;
-    keeper->kept.histogram_cells = binned->cell_count * outputs;
+    keeper->kept.histogram_cells = binned->histogram_size * outputs;
     keeper->kept.units = gbti_device_new<gbti_gradient_pair>(gpu, binned->rows * outputs);
     keeper->kept.node_of_row = gbti_device_new<uint32_t>(gpu, binned->rows);
     GBTI_TRY(gbti_upload_bin_map(keeper, binned, error));
@@ -6453,7 +6455,7 @@ static void gbti_pass_over_pages(gbti_hip_keeper *keeper, gbti_gradient_sum *his
     gbti_scratch scratch(gpu);
     gbti_kept_rows kept = keeper->kept;
     kept.nodes = scratch.clone(keeper->nodes, keeper->node_count);
-    kept.sides = gbti_catch_up(gpu, &keeper->device_sides, keeper->sides, keeper->side_count);
+    kept.sides = gbti_update_mirror(gpu, &keeper->device_sides, keeper->sides, keeper->side_count);
     gbti_for_each_page(&keeper->pager, [&](const gbti_page &page) {
         gbti_work_on_page(gpu, &kept, keeper->band_count, &page, histograms);
     });
@@ -6465,8 +6467,8 @@ static gbt_status gbti_keeper_sum(void *state, const uint32_t *nodes, size_t cou
     gbti_gpu *gpu = &keeper->gpu;
     gbti_device_guard visit(gpu);
     gbti_scratch scratch(gpu);
-    const size_t cell_count = count * keeper->kept.histogram_cells;
-    auto *histograms = scratch.zeroed<gbti_gradient_sum>(cell_count);
+    const size_t histogram_size = count * keeper->kept.histogram_cells;
+    auto *histograms = scratch.zeroed<gbti_gradient_sum>(histogram_size);
     for (size_t i = 0; i < count; i++) {
         keeper->nodes[nodes[i]].histogram = (uint32_t)i;
     }
@@ -6477,10 +6479,10 @@ static gbt_status gbti_keeper_sum(void *state, const uint32_t *nodes, size_t cou
 #ifdef GBT_USE_RCCL
     if (keeper->link) {
         GBTI_TRY(gbti_sum_over_link(gpu, keeper->job->ctx.comm, keeper->link, histograms,
-                                    cell_count, error));
+                                    histogram_size, error));
     }
 #endif
-    gbti_to_host(gpu, cells, histograms, cell_count);
+    gbti_to_host(gpu, cells, histograms, histogram_size);
     return gbti_gpu_wait(gpu, error);
 }
 
@@ -6557,7 +6559,7 @@ const gbti_row_keeper *gbti_hip_row_keeper(void) {
 /* The model's arrays, in device memory. */
 struct gbti_hip_model {
     gbti_forest forest;
-    const gbti_packed_node *hops;
+    const gbti_packed_node *packed_nodes;
     const uint32_t *columns; /* of the used features, by rank; null if they are the ranks */
     uint32_t keyed_features; /* 0 to walk the nodes themselves */
     size_t features;
@@ -6592,7 +6594,7 @@ struct gbti_row_walker {
         keys[0] = 0;
         for (uint32_t rank = 0; rank < model.keyed_features; rank++) {
             uint32_t column = model.columns ? model.columns[rank] : rank;
-            keys[(rank + 1) * blockDim.x] = gbti_key_or_top(values[column * stride]);
+            keys[(rank + 1) * blockDim.x] = gbti_key_missing_last(values[column * stride]);
         }
     }
 
@@ -6607,25 +6609,26 @@ struct gbti_row_walker {
 
     /* One load for the whole hop. */
     __device__ gbti_packed_node hop_at(uint32_t place) const {
-        uint64_t bits = reinterpret_cast<const uint64_t *>(model.hops)[place];
+        uint64_t bits = reinterpret_cast<const uint64_t *>(model.packed_nodes)[place];
         return {(uint32_t)bits, (uint16_t)(bits >> 32), (uint16_t)(bits >> 48)};
     }
 
     /* The lanes go through a level without a branch, unless one must ask its node. */
     __device__ void step(const uint32_t *roots, uint32_t *places) const {
-        gbti_packed_node hops[GBTI_GPU_LANES];
+        gbti_packed_node packed_nodes[GBTI_GPU_LANES];
         bool asks = false;
         for (int lane = 0; lane < GBTI_GPU_LANES; lane++) {
-            hops[lane] = hop_at(places[lane]);
-            asks |= hops[lane].key >= 2 * model.keyed_features + 1;
+            packed_nodes[lane] = hop_at(places[lane]);
+            asks |= packed_nodes[lane].key >= 2 * model.keyed_features + 1;
         }
         for (int lane = 0; asks && lane < GBTI_GPU_LANES; lane++) {
             places[lane] += jump_by_node(places[lane], places[lane] - roots[lane]);
         }
         for (int lane = 0; !asks && lane < GBTI_GPU_LANES; lane++) {
-            uint32_t least = hops[lane].key % 2u;
-            uint32_t key = keys[(hops[lane].key + 1u) / 2 * blockDim.x];
-            places[lane] += hops[lane].jump + (uint32_t)(key + least > hops[lane].bar + least);
+            uint32_t least = packed_nodes[lane].key % 2u;
+            uint32_t key = keys[(packed_nodes[lane].key + 1u) / 2 * blockDim.x];
+            places[lane] += packed_nodes[lane].jump +
+                            (uint32_t)(key + least > packed_nodes[lane].threshold + least);
         }
     }
 
@@ -6683,14 +6686,14 @@ GBTI_KERNEL __launch_bounds__(GBTI_MOST_ROW_THREADS) void gbti_margins_kernel(gb
         for (uint32_t k = 0; k < outputs; k++) {
             margins[k] = gbti_mulf(start[k], slab.scaling.start);
             if (model.coefficients) {
-                gbti_line_of_fit fit = {model.coefficients + k, model.features, outputs};
+                gbti_linear_weights fit = {model.coefficients + k, model.features, outputs};
                 margins[k] = gbti_add_linear_terms(fit, walker.values, walker.stride, margins[k]);
             }
         }
         if (outputs == 1) {
             float margin = margins[0];
             walker.walk(slab.first_tree, slab.end_tree, [&](size_t /*tree*/, uint32_t place) {
-                margin += gbti_float_from_bits(model.hops[place].bar);
+                margin += gbti_float_from_bits(model.packed_nodes[place].threshold);
             });
             margins[0] = margin;
         } else {
@@ -6802,7 +6805,7 @@ static void gbti_explain_slab(gbti_gpu *gpu, const gbti_hip_model &model,
 static gbti_shap_plan gbti_upload_plan(gbti_gpu *gpu, gbti_shap_plan plan) {
     plan.trees = gbti_device_clone(gpu, plan.trees, plan.tree_count);
     plan.means = gbti_device_clone(gpu, plan.means, plan.mean_count);
-    plan.forks = gbti_device_clone(gpu, plan.forks, plan.fork_count);
+    plan.splits = gbti_device_clone(gpu, plan.splits, plan.split_count);
     plan.points = gbti_device_clone(gpu, plan.points, plan.point_count);
     plan.weights = gbti_device_clone(gpu, plan.weights, plan.weight_count);
     return plan;
@@ -6811,7 +6814,7 @@ static gbti_shap_plan gbti_upload_plan(gbti_gpu *gpu, gbti_shap_plan plan) {
 static void gbti_release_plan(gbti_gpu *gpu, gbti_shap_plan *plan) {
     gbti_gpu_release(gpu, plan->trees);
     gbti_gpu_release(gpu, plan->means);
-    gbti_gpu_release(gpu, plan->forks);
+    gbti_gpu_release(gpu, plan->splits);
     gbti_gpu_release(gpu, plan->points);
     gbti_gpu_release(gpu, plan->weights);
     *plan = {};
@@ -6845,7 +6848,7 @@ static gbti_hip_model gbti_upload_model(gbti_gpu *gpu, const gbti_served_model *
     model.forest.nodes = gbti_device_clone(gpu, forest.nodes, forest.node_count);
     model.forest.sets = gbti_device_clone(gpu, forest.sets, forest.set_words);
     model.forest.leaf_values = gbti_device_clone(gpu, forest.leaf_values, forest.leaf_value_count);
-    model.hops = gbti_device_clone(gpu, served->hops, forest.node_count);
+    model.packed_nodes = gbti_device_clone(gpu, served->packed_nodes, forest.node_count);
     model.columns = gbti_device_clone(gpu, served->used_features, served->keyed_features);
     model.keyed_features = (uint32_t)served->keyed_features;
     model.features = served->features;
@@ -6874,7 +6877,7 @@ static gbt_status gbti_hip_open_model(const gbti_served_model *served, int devic
     return status;
 }
 
-GBTI_KERNEL void gbti_input_kernel(gbti_borrowed x, gbti_input_rules input,
+GBTI_KERNEL void gbti_input_kernel(gbti_device_window x, gbti_input_rules input,
                                    const gbti_feature_input *features, float *out) {
     for (size_t cell : gbti_grid_items(x.window.rows * x.window.columns)) {
         size_t column = cell / x.window.rows;
@@ -6898,7 +6901,7 @@ static void gbti_load_slab(gbti_gpu *gpu, const gbti_predict_call *question, gbt
     input.thresholds = scratch.clone(input.thresholds, question->input_threshold_count);
     const gbti_feature_input *features = scratch.clone(question->input_features, window.columns);
     gbti_launch(gpu, gbti_input_kernel, gbti_grid_for(gpu, window.rows * window.columns),
-                gbti_borrow(gpu, &scratch, &question->x, window), input, features, out);
+                gbti_open_device_window(gpu, &scratch, &question->x, window), input, features, out);
 }
 
 /* Brings the question's rows to the device, or into columns there, a slab at a time, and calls

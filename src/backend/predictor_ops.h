@@ -11,10 +11,10 @@ typedef struct gbti_served_model {
     const float *coefficients; /* null unless it is linear */
 
     gbti_forest forest;
-    const uint32_t *used_features; /* those that the forest tests, ascending */
-    const gbti_node *narrow_nodes; /* the nodes, testing positions in that list; or null */
-    const gbti_packed_node *hops;  /* one for each node */
-    size_t keyed_features;         /* all that are used, or none */
+    const uint32_t *used_features;        /* those that the forest tests, ascending */
+    const gbti_node *narrow_nodes;        /* the nodes, testing positions in that list; or null */
+    const gbti_packed_node *packed_nodes; /* one for each node */
+    size_t keyed_features;                /* all that are used, or none */
 } gbti_served_model;
 
 /* One call, already checked. It has at least one row, and at least one result for each. */

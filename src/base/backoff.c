@@ -9,26 +9,26 @@
 #define GBTI_MAX_BACKOFF 1.0
 #define GBTI_MAX_BACKOFF_DOUBLINGS 5
 
-static inline bool gbti_threads_rest(const gbti_pace *pace) {
-    return pace && pace->active;
+static inline bool gbti_is_backing_off(const gbti_thread_backoff *backoff) {
+    return backoff && backoff->active;
 }
 
-static inline void gbti_end_rest_when_due(gbti_pace *pace, double now) {
-    pace->active = now < pace->end_time;
+static inline void gbti_end_backoff_when_due(gbti_thread_backoff *backoff, double now) {
+    backoff->active = now < backoff->end_time;
 }
 
 /* `saved` is the total working time of a loop's threads, minus the loop's elapsed time. A back-off
  * lasts as long as the time that was lost, and doubles each time that it is needed again. */
-static inline void gbti_record_loop(gbti_pace *pace, double saved, double now) {
-    pace->time_saved += saved;
-    if (pace->time_saved >= GBTI_MAX_TIME_SAVED) {
-        pace->time_saved = GBTI_MAX_TIME_SAVED;
-        pace->doublings = 0;
-    } else if (pace->time_saved < -GBTI_MAX_TIME_LOST) {
-        double duration = -pace->time_saved * (1 << pace->doublings);
-        pace->end_time = now + (duration < GBTI_MAX_BACKOFF ? duration : GBTI_MAX_BACKOFF);
-        pace->active = true;
-        pace->time_saved = 0;
-        pace->doublings += pace->doublings < GBTI_MAX_BACKOFF_DOUBLINGS;
+static inline void gbti_record_loop_saving(gbti_thread_backoff *backoff, double saved, double now) {
+    backoff->time_saved += saved;
+    if (backoff->time_saved >= GBTI_MAX_TIME_SAVED) {
+        backoff->time_saved = GBTI_MAX_TIME_SAVED;
+        backoff->doublings = 0;
+    } else if (backoff->time_saved < -GBTI_MAX_TIME_LOST) {
+        double duration = -backoff->time_saved * (1 << backoff->doublings);
+        backoff->end_time = now + (duration < GBTI_MAX_BACKOFF ? duration : GBTI_MAX_BACKOFF);
+        backoff->active = true;
+        backoff->time_saved = 0;
+        backoff->doublings += backoff->doublings < GBTI_MAX_BACKOFF_DOUBLINGS;
     }
 }

@@ -13,7 +13,7 @@ GBTI_HOST_DEVICE size_t gbti_divide_up(size_t count, size_t part) {
 }
 
 /* Returns SIZE_MAX if the product overflows, which makes any allocation of it fail. */
-static inline size_t gbti_product(size_t a, size_t b) {
+static inline size_t gbti_saturating_mul(size_t a, size_t b) {
     return b > 0 && a > SIZE_MAX / b ? SIZE_MAX : a * b;
 }
 

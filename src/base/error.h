@@ -11,15 +11,15 @@
     } while (0)
 
 /* A string in a message is cut to this many bytes, which leaves room for the rest. */
-#define GBTI_LONGEST_QUOTE 160
+#define GBTI_MAX_QUOTED_LENGTH 160
 
 /* Appends to a buffer of fixed size, and drops what does not fit. */
-typedef struct gbti_line {
+typedef struct gbti_string_builder {
     char *next;
     char *last; /* kept for the terminator */
-} gbti_line;
+} gbti_string_builder;
 
-static inline void gbti_line_put(gbti_line *builder, char c) {
+static inline void gbti_builder_put_char(gbti_string_builder *builder, char c) {
     if (builder->next < builder->last) {
         *builder->next++ = c;
     }
@@ -27,10 +27,11 @@ static inline void gbti_line_put(gbti_line *builder, char c) {
 
 /* Control characters become '?', so that a name from a file cannot break the line or control a
  * terminal. */
-static inline void gbti_line_put_text(gbti_line *builder, const char *string, size_t max_length) {
+static inline void gbti_builder_put_string(gbti_string_builder *builder, const char *string,
+                                           size_t max_length) {
     for (size_t i = 0; i < max_length && string[i]; i++) {
         bool control = (unsigned char)string[i] < 0x20 || string[i] == 0x7f;
-        gbti_line_put(builder, (char)(control ? '?' : string[i]));
+        gbti_builder_put_char(builder, (char)(control ? '?' : string[i]));
     }
 }
 
@@ -42,7 +43,8 @@ typedef size_t gbti_formatted_integer;
 typedef unsigned long long gbti_formatted_integer;
 #endif
 
-static inline void gbti_builder_put_unsigned(gbti_line *builder, gbti_formatted_integer value) {
+static inline void gbti_builder_put_unsigned(gbti_string_builder *builder,
+                                             gbti_formatted_integer value) {
     char digits[20];
     size_t count = 0;
     do {
@@ -50,20 +52,20 @@ static inline void gbti_builder_put_unsigned(gbti_line *builder, gbti_formatted_
         value /= 10;
     } while (value > 0);
     while (count > 0) {
-        gbti_line_put(builder, digits[--count]);
+        gbti_builder_put_char(builder, digits[--count]);
     }
 }
 
-static inline void gbti_line_put_signed(gbti_line *builder, long long value) {
+static inline void gbti_builder_put_signed(gbti_string_builder *builder, long long value) {
     if (value < 0) {
-        gbti_line_put(builder, '-');
+        gbti_builder_put_char(builder, '-');
     }
     gbti_formatted_integer bits = (gbti_formatted_integer)value;
     gbti_builder_put_unsigned(builder, value < 0 ? 0 - bits : bits);
 }
 
 /* Seven significant digits of a positive number: enough for a message, but not for a file. */
-static inline void gbti_builder_put_magnitude(gbti_line *builder, double value) {
+static inline void gbti_builder_put_magnitude(gbti_string_builder *builder, double value) {
     int exponent = 6;
     for (; value >= 9999999.5; exponent++) {
         value /= 10;
@@ -75,41 +77,41 @@ static inline void gbti_builder_put_magnitude(gbti_line *builder, double value) 
     bool plain = exponent >= -4 && exponent <= 6;
     int place = plain ? exponent : 0;
     if (place < 0) {
-        gbti_line_put_text(builder, "0.000", (size_t)(1 - place));
+        gbti_builder_put_string(builder, "0.000", (size_t)(1 - place));
     }
     for (unsigned long unit = 1000000; digits > 0 || place >= 0; unit /= 10, place--) {
-        gbti_line_put(builder, (char)('0' + digits / unit));
+        gbti_builder_put_char(builder, (char)('0' + digits / unit));
         digits %= unit;
         if (place == 0 && digits > 0) {
-            gbti_line_put(builder, '.');
+            gbti_builder_put_char(builder, '.');
         }
     }
     if (!plain) {
-        gbti_line_put(builder, 'e');
-        gbti_line_put_signed(builder, exponent);
+        gbti_builder_put_char(builder, 'e');
+        gbti_builder_put_signed(builder, exponent);
     }
 }
 
-static inline void gbti_builder_put_double(gbti_line *builder, double value) {
+static inline void gbti_builder_put_double(gbti_string_builder *builder, double value) {
     if (value < 0) {
-        gbti_line_put(builder, '-');
+        gbti_builder_put_char(builder, '-');
         value = -value;
     }
     if (value > 0 && value <= DBL_MAX) {
         gbti_builder_put_magnitude(builder, value);
     } else if (value == 0) {
-        gbti_line_put(builder, '0');
+        gbti_builder_put_char(builder, '0');
     } else {
-        gbti_line_put_text(builder, value > 0 ? "inf" : "NaN", 3);
+        gbti_builder_put_string(builder, value > 0 ? "inf" : "NaN", 3);
     }
 }
 
 /* Writes the conversion that `format` points to, after its '%', and returns what follows it. */
-static inline const char *gbti_builder_convert(gbti_line *builder, const char *format,
+static inline const char *gbti_builder_convert(gbti_string_builder *builder, const char *format,
                                                va_list *values) {
     switch (format[0]) {
     case 's':
-        gbti_line_put_text(builder, va_arg(*values, const char *), GBTI_LONGEST_QUOTE);
+        gbti_builder_put_string(builder, va_arg(*values, const char *), GBTI_MAX_QUOTED_LENGTH);
         return format + 1;
     case 'u':
         gbti_builder_put_unsigned(builder, va_arg(*values, unsigned));
@@ -120,15 +122,15 @@ static inline const char *gbti_builder_convert(gbti_line *builder, const char *f
 #ifndef GBT_VIEW_ONLY /* whose messages need none of these */
     case '.': {
         size_t length = (size_t)va_arg(*values, int);
-        length = length < GBTI_LONGEST_QUOTE ? length : GBTI_LONGEST_QUOTE;
-        gbti_line_put_text(builder, va_arg(*values, const char *), length);
+        length = length < GBTI_MAX_QUOTED_LENGTH ? length : GBTI_MAX_QUOTED_LENGTH;
+        gbti_builder_put_string(builder, va_arg(*values, const char *), length);
         return format + 3;
     }
     case 'd':
-        gbti_line_put_signed(builder, va_arg(*values, int));
+        gbti_builder_put_signed(builder, va_arg(*values, int));
         return format + 1;
     case 'l':
-        gbti_line_put_signed(builder, va_arg(*values, long long));
+        gbti_builder_put_signed(builder, va_arg(*values, long long));
         return format + 3;
     case 'g':
         gbti_builder_put_double(builder, va_arg(*values, double));
@@ -136,19 +138,19 @@ static inline const char *gbti_builder_convert(gbti_line *builder, const char *f
 #endif
     default:
         GBT_ASSERT(format[0] == '%');
-        gbti_line_put(builder, '%');
+        gbti_builder_put_char(builder, '%');
         return format + 1;
     }
 }
 
 /* Supports %s, %.*s, %d, %u, %zu, %lld, %g and %%. Output that does not fit is dropped. */
 static inline void gbti_format_list(char *out, size_t size, const char *format, va_list *values) {
-    gbti_line builder = {out, out + size - 1};
+    gbti_string_builder builder = {out, out + size - 1};
     while (*format) {
         if (*format == '%') {
             format = gbti_builder_convert(&builder, format + 1, values);
         } else {
-            gbti_line_put(&builder, *format++);
+            gbti_builder_put_char(&builder, *format++);
         }
     }
     *builder.next = '\0';
@@ -177,11 +179,11 @@ static inline gbt_status gbti_fail(gbt_error *error, gbt_status status, const ch
 
 /* Appends another error's message, or as much of it as fits. */
 static inline void gbti_append_message(gbt_error *error, const char *message) {
-    gbti_line builder = {error->message, error->message + sizeof error->message - 1};
+    gbti_string_builder builder = {error->message, error->message + sizeof error->message - 1};
     while (*builder.next) {
         builder.next++;
     }
-    gbti_line_put_text(&builder, message, sizeof error->message);
+    gbti_builder_put_string(&builder, message, sizeof error->message);
     *builder.next = '\0';
 }
 

@@ -89,7 +89,7 @@ static inline void gbti_heap_subtract_used(gbti_heap *heap, size_t size) {
 
 /* Stops counting a heap in its outer one. This is for an object that is returned to the caller, and
  * so outlives the outer heap. */
-static inline void gbti_heap_leave(gbti_heap *heap) {
+static inline void gbti_heap_detach(gbti_heap *heap) {
     gbti_heap_subtract_used(heap->outer, heap->used);
     heap->outer = NULL;
 }
@@ -300,7 +300,7 @@ static inline gbt_status gbti_duplicate(gbti_heap *heap, void *array, size_t cou
     return copy ? GBT_OK : gbti_out_of_memory(heap, error);
 }
 
-#define GBTI_OWN(heap, array, count, error)                                                        \
+#define GBTI_DUPLICATE(heap, array, count, error)                                                  \
     gbti_duplicate((heap), (void *)&(array), (count), sizeof *(array), (error))
 
 /* Allocates a zeroed object whose first field is the heap that holds it. Returns null on

@@ -1,6 +1,6 @@
 /* Runs the parallel loop on OpenMP, on the caller's job system, or on the calling thread. */
 
-#define GBTI_MOST_THREADS 1024
+#define GBTI_MAX_THREADS 1024
 #define GBTI_STEPS_PER_THREAD 32000
 #define GBTI_COUNTERS_PER_LINE (GBTI_ALIGNMENT / sizeof(size_t))
 
@@ -65,7 +65,7 @@ static void gbti_run_workers_serially(gbti_parallel_loop *loop) {
 static void gbti_run_on_openmp(const gbti_pool *pool, gbti_parallel_loop *loop) {
     double start = omp_get_wtime();
     double worked = 0;
-    if (gbti_threads_rest(pool->pace)) {
+    if (gbti_is_backing_off(pool->backoff)) {
         gbti_run_workers_serially(loop);
         return;
     }
@@ -77,17 +77,17 @@ static void gbti_run_on_openmp(const gbti_pool *pool, gbti_parallel_loop *loop) 
         gbti_run_loop_worker(loop, worker);
         worked += omp_get_wtime() - began;
     }
-    if (pool->pace) {
+    if (pool->backoff) {
         double end = omp_get_wtime();
-        gbti_record_loop(pool->pace, worked - (end - start), end);
+        gbti_record_loop_saving(pool->backoff, worked - (end - start), end);
     }
 }
 #endif
 
 static void gbti_run_in_parallel(const gbti_pool *pool, gbti_parallel_loop loop) {
-    size_t next_ranges[GBTI_MOST_THREADS];
+    size_t next_ranges[GBTI_MAX_THREADS];
     loop.next_ranges = next_ranges;
-    loop.spacing = gbti_min(GBTI_MOST_THREADS / loop.workers, GBTI_COUNTERS_PER_LINE);
+    loop.spacing = gbti_min(GBTI_MAX_THREADS / loop.workers, GBTI_COUNTERS_PER_LINE);
     for (size_t worker = 0; worker < loop.workers; worker++) {
         next_ranges[worker * loop.spacing] = gbti_segment_start(&loop, worker) + 1;
     }
@@ -106,8 +106,8 @@ static void gbti_run_loop(const gbti_pool *pool, size_t count, size_t grain, gbt
                           void *context) {
     GBT_ASSERT(grain > 0);
 #ifdef _OPENMP
-    if (gbti_threads_rest(pool->pace)) {
-        gbti_end_rest_when_due(pool->pace, omp_get_wtime());
+    if (gbti_is_backing_off(pool->backoff)) {
+        gbti_end_backoff_when_due(pool->backoff, omp_get_wtime());
     }
 #endif
     size_t ranges = gbti_divide_up(count, grain);
@@ -133,7 +133,7 @@ static inline gbti_pool gbti_pool_make(int threads, const gbt_jobs *jobs) {
     }
 #endif
     size_t wanted = (size_t)(threads > 0 ? threads : gbt_default_threads());
-    pool.threads = gbti_min(wanted, GBTI_MOST_THREADS);
+    pool.threads = gbti_min(wanted, GBTI_MAX_THREADS);
     return pool;
 }
 
@@ -143,7 +143,7 @@ static inline void gbti_limit_threads(gbti_pool *pool, size_t steps) {
     pool->threads = gbti_min(pool->threads, steps / GBTI_TUNED(GBTI_STEPS_PER_THREAD, 1) + 2);
 #ifdef _OPENMP
     if (!pool->jobs.run) {
-        size_t processors = GBTI_TUNED((size_t)omp_get_num_procs(), GBTI_MOST_THREADS);
+        size_t processors = GBTI_TUNED((size_t)omp_get_num_procs(), GBTI_MAX_THREADS);
         pool->threads = gbti_min(pool->threads, processors);
     }
 #endif

@@ -6,18 +6,18 @@
 typedef void (*gbti_range_job)(void *context, size_t begin, size_t end, size_t worker);
 
 /* How much time threads have saved lately; see base/backoff.c. Start from zeroes. */
-typedef struct gbti_pace {
+typedef struct gbti_thread_backoff {
     double time_saved, end_time;
     int doublings;
     bool active; /* loops run on the calling thread, so dividing work gains nothing */
-} gbti_pace;
+} gbti_thread_backoff;
 
 typedef struct gbti_pool {
     size_t threads;
     gbt_jobs jobs;
     void (*run)(const struct gbti_pool *pool, size_t count, size_t grain, gbti_range_job job,
                 void *context);
-    gbti_pace *pace; /* for a pool that runs many short loops; or null */
+    gbti_thread_backoff *backoff; /* for a pool that runs many short loops; or null */
 } gbti_pool;
 
 /* Runs `job` over `count` items, in ranges of `grain` that start at multiples of it, in the

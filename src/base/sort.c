@@ -5,12 +5,12 @@
 #define GBTI_MAX_DIGIT_BITS 11
 #define GBTI_KEYS_AT_ONCE 4
 
-typedef struct gbti_keyed {
+typedef struct gbti_sort_items {
     uint32_t *keys;
     uint32_t *payload; /* moves with the keys; may be null */
-} gbti_keyed;
+} gbti_sort_items;
 
-static inline void gbti_insertion_sort(gbti_keyed items, size_t count) {
+static inline void gbti_insertion_sort(gbti_sort_items items, size_t count) {
     for (size_t i = 1; i < count; i++) {
         uint32_t key = items.keys[i];
         size_t place = i;
@@ -27,8 +27,9 @@ static inline void gbti_insertion_sort(gbti_keyed items, size_t count) {
 }
 
 /* Claiming several positions before writing to any keeps the reads from waiting for the writes. */
-GBTI_INLINED void gbti_scatter_keys(gbti_keyed from, gbti_keyed to, size_t first, size_t count,
-                                    uint32_t *offsets, uint32_t shift, uint32_t mask) {
+GBTI_INLINED void gbti_scatter_keys(gbti_sort_items from, gbti_sort_items to, size_t first,
+                                    size_t count, uint32_t *offsets, uint32_t shift,
+                                    uint32_t mask) {
     uint32_t keys[GBTI_KEYS_AT_ONCE];
     uint32_t targets[GBTI_KEYS_AT_ONCE];
     GBTI_UNROLLED
@@ -46,8 +47,8 @@ GBTI_INLINED void gbti_scatter_keys(gbti_keyed from, gbti_keyed to, size_t first
 }
 
 /* Orders the items by one digit. Returns false, and moves nothing, if all have the same digit. */
-static inline bool gbti_sort_by_digit(gbti_keyed from, gbti_keyed to, size_t count, uint32_t shift,
-                                      uint32_t mask) {
+static inline bool gbti_sort_by_digit(gbti_sort_items from, gbti_sort_items to, size_t count,
+                                      uint32_t shift, uint32_t mask) {
     uint32_t offsets[1 << GBTI_MAX_DIGIT_BITS];
     memset(offsets, 0, (mask + 1) * sizeof *offsets);
     for (size_t i = 0; i < count; i++) {
@@ -73,17 +74,17 @@ static inline bool gbti_sort_by_digit(gbti_keyed from, gbti_keyed to, size_t cou
 }
 
 /* Sorts fewer than 2^32 items in ascending order. `spare` has room for as many. */
-static inline void gbti_sort_keys(gbti_keyed items, gbti_keyed spare, size_t count) {
+static inline void gbti_sort_keys(gbti_sort_items items, gbti_sort_items spare, size_t count) {
     if (count <= GBTI_INSERTION_SORT_KEYS) {
         gbti_insertion_sort(items, count);
         return;
     }
     uint32_t digit_bits = count < GBTI_WIDE_DIGIT_KEYS ? 8 : GBTI_MAX_DIGIT_BITS;
-    gbti_keyed from = items;
-    gbti_keyed to = {spare.keys, items.payload ? spare.payload : NULL};
+    gbti_sort_items from = items;
+    gbti_sort_items to = {spare.keys, items.payload ? spare.payload : NULL};
     for (uint32_t shift = 0; shift < 32; shift += digit_bits) {
         if (gbti_sort_by_digit(from, to, count, shift, (1u << digit_bits) - 1)) {
-            gbti_keyed emptied = from;
+            gbti_sort_items emptied = from;
             from = to;
             to = emptied;
         }

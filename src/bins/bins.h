@@ -26,20 +26,20 @@ typedef struct gbti_binned_feature {
     uint32_t bins; /* also the index that stands for missing */
     bool categorical;
     uint32_t group;
-    size_t present;         /* values in the table that the layout was chosen for */
-    size_t first_cell;      /* in its group's part of a histogram */
-    gbti_bin_column stored; /* in its group */
-    gbti_bin_column column; /* the same, or a contiguous copy that is quicker to partition by */
+    size_t present;          /* values in the table that the layout was chosen for */
+    size_t histogram_offset; /* in its group's part of a histogram */
+    gbti_bin_column stored;  /* in its group */
+    gbti_bin_column column;  /* the same, or a contiguous copy that is quicker to partition by */
 } gbti_binned_feature;
 
 typedef struct gbti_group {
     gbti_storage storage;
     const uint32_t *features; /* ascending */
     size_t feature_count;
-    size_t first_cell, cell_count;    /* its part of a histogram */
-    size_t entries;                   /* the indices that it stores */
-    gbti_bin_column rows;             /* dense */
-    uint32_t *row_starts, *row_cells; /* sparse, as in CSR; a row's histogram bins ascend */
+    size_t histogram_offset, histogram_size; /* its part of a histogram */
+    size_t entries;                          /* the indices that it stores */
+    gbti_bin_column rows;                    /* dense */
+    uint32_t *row_starts, *row_bins;         /* sparse, as in CSR; a row's histogram bins ascend */
 } gbti_group;
 
 /* See bins/cache_file.c. */
@@ -56,9 +56,9 @@ typedef struct gbti_host_bins {
     gbti_binned_feature *features;
     gbti_group *groups; /* the dense ones first */
     size_t group_count;
-    size_t cell_count;       /* of a histogram */
-    size_t most_group_cells; /* of any one group */
-    uint32_t most_bins;      /* of any feature */
+    size_t histogram_size;     /* of a histogram */
+    size_t largest_group_size; /* of any one group */
+    uint32_t most_bins;        /* of any feature */
     uint32_t most_categories;
     size_t bytes; /* about what the groups take */
 
@@ -66,7 +66,7 @@ typedef struct gbti_host_bins {
      * releases the rows that it has read. */
     const gbti_cache_file *cache;
     size_t window_pages;
-    void (*let_rows_go)(const struct gbti_host_bins *binned, size_t first, size_t end);
+    void (*release_rows)(const struct gbti_host_bins *binned, size_t first, size_t end);
 
     bool sparse; /* whether the matrix was */
     /* The entries in CSC form, to partition rows by a sparse feature. Null if the matrix was dense,
@@ -107,14 +107,14 @@ static inline uint32_t gbti_dense_bin_at(const gbti_binned_feature *feature, siz
 }
 
 /* For a sparse feature, by a search in the row. */
-static inline uint32_t gbti_bin_in_cells(const gbti_host_bins *binned,
-                                         const gbti_binned_feature *feature, size_t row) {
+static inline uint32_t gbti_sparse_bin_at(const gbti_host_bins *binned,
+                                          const gbti_binned_feature *feature, size_t row) {
     const gbti_group *group = &binned->groups[feature->group];
-    uint32_t first = (uint32_t)feature->first_cell;
+    uint32_t first = (uint32_t)feature->histogram_offset;
     uint32_t end = group->row_starts[row + 1];
-    uint32_t entry = gbti_lower_bound(group->row_cells, group->row_starts[row], end, first);
-    bool present = entry < end && group->row_cells[entry] - first < feature->bins;
-    return present ? group->row_cells[entry] - first : feature->bins;
+    uint32_t entry = gbti_lower_bound(group->row_bins, group->row_starts[row], end, first);
+    bool present = entry < end && group->row_bins[entry] - first < feature->bins;
+    return present ? group->row_bins[entry] - first : feature->bins;
 }
 
 /* The feature that one of a sparse group's histogram bins belongs to. */
@@ -122,7 +122,7 @@ static inline uint32_t gbti_feature_of_group_bin(const gbti_host_bins *binned,
                                                  const gbti_group *group, uint32_t bin) {
     const uint32_t *features = group->features;
     for (size_t left = group->feature_count; left > 1; left -= left / 2) {
-        features += binned->features[features[left / 2]].first_cell <= bin ? left / 2 : 0;
+        features += binned->features[features[left / 2]].histogram_offset <= bin ? left / 2 : 0;
     }
     return *features;
 }

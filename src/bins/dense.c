@@ -138,7 +138,7 @@ static void gbti_bin_rows(void *context, size_t begin, size_t end, size_t worker
 }
 
 static void gbti_bin_some_rows(const gbti_context *ctx, gbti_binning_job *job, size_t count) {
-    gbti_pool pool = gbti_pool_for_work(&ctx->pool, gbti_product(count, job->x->columns));
+    gbti_pool pool = gbti_pool_for_work(&ctx->pool, gbti_saturating_mul(count, job->x->columns));
     gbti_parallel_for(&pool, count, GBTI_STRIP_ROWS, gbti_bin_rows, job);
 }
 

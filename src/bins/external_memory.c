@@ -27,7 +27,7 @@ static size_t gbti_file_row_bytes(const gbti_host_bins *binned, const gbti_group
 
 static size_t gbti_file_group_bytes(const gbti_host_bins *binned, const gbti_group *group) {
     size_t entries = group->storage == GBTI_SPARSE ? group->entries : 0;
-    return gbti_file_row_bytes(binned, group) + entries * sizeof *group->row_cells;
+    return gbti_file_row_bytes(binned, group) + entries * sizeof *group->row_bins;
 }
 
 static size_t gbti_file_bytes_of_bins(const gbti_host_bins *binned) {
@@ -83,7 +83,7 @@ static gbt_status gbti_write_page(gbti_page_writer *writer, gbt_error *error) {
             size_t first = group->row_starts[0];
             size_t entries = start + gbti_file_row_bytes(writer->binned, whole);
             GBTI_TRY(gbti_write_cache(writer->file, entries + first * sizeof(uint32_t),
-                                      (const uint8_t *)group->row_cells,
+                                      (const uint8_t *)group->row_bins,
                                       (group->entries - first) * sizeof(uint32_t), error));
             group->row_starts[0] = (uint32_t)group->entries;
         }
@@ -126,8 +126,8 @@ static gbt_status gbti_write_sparse_entry(gbti_page_writer *writer, uint32_t col
             return gbti_refuse_more_entries(error);
         }
         size_t place = group->entries++ - group->row_starts[0];
-        GBTI_TRY(GBTI_RESERVE(writer->ctx->heap, group->row_cells, place + 1, error));
-        group->row_cells[place] = (uint32_t)feature->first_cell + bin;
+        GBTI_TRY(GBTI_RESERVE(writer->ctx->heap, group->row_bins, place + 1, error));
+        group->row_bins[place] = (uint32_t)feature->histogram_offset + bin;
     } else if (feature->storage != GBTI_NOT_STORED) {
         gbti_store_feature_bins(feature, writer->page_rows, &bin, 1);
     }
@@ -160,8 +160,8 @@ static void gbti_release_cached_rows(const gbti_host_bins *binned, size_t first,
     for (size_t g = 0; g < binned->group_count; g++) {
         const gbti_group *group = &binned->groups[g];
         if (group->storage == GBTI_SPARSE) {
-            gbti_release_cache_pages(binned->cache, group->row_cells + group->row_starts[first],
-                                     group->row_cells + group->row_starts[end]);
+            gbti_release_cache_pages(binned->cache, group->row_bins + group->row_starts[first],
+                                     group->row_bins + group->row_starts[end]);
         }
         gbti_release_cache_pages(binned->cache, group->rows.bytes + first * group->rows.stride,
                                  group->rows.bytes + end * group->rows.stride);
@@ -175,15 +175,15 @@ static void gbti_point_into_file(const gbti_page_writer *writer) {
     for (size_t g = 0; g < binned->group_count; g++) {
         gbti_group *group = &binned->groups[g];
         gbti_set_group_storage(binned, group, next);
-        group->row_cells = (uint32_t *)(void *)(next + gbti_file_row_bytes(binned, group));
+        group->row_bins = (uint32_t *)(void *)(next + gbti_file_row_bytes(binned, group));
         next += gbti_file_group_bytes(binned, group);
     }
     binned->cache = writer->file;
-    binned->let_rows_go = gbti_release_cached_rows;
+    binned->release_rows = gbti_release_cached_rows;
 }
 
 /* Does nothing unless the bins are in a cache file. */
-static void gbti_let_pages_go(const gbti_host_bins *binned, size_t first, size_t end) {
+static void gbti_release_pages(const gbti_host_bins *binned, size_t first, size_t end) {
     if (binned->cache) {
         gbti_release_cached_rows(binned, first * GBTI_PAGE_ROWS,
                                  gbti_min(end * GBTI_PAGE_ROWS, binned->rows));

@@ -15,7 +15,7 @@ static inline gbt_status gbti_append_given_cuts(gbti_heap *heap, const gbti_cuts
         bins = categorical ? gbti_max(bins, (size_t)largest + 1)
                            : bins + (largest >= values[bins - 1]);
     }
-    if (bins > GBTI_MOST_BINS) {
+    if (bins > GBTI_MAX_BINS) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                          "column %zu has values beyond the last cut of cuts_from, and no room for "
                          "another bin; lower max_bin",

@@ -3,7 +3,7 @@
 #define GBTI_GROUP_BYTES 32
 #define GBTI_FULL_GROUP_BYTES GBTI_TUNED(GBTI_GROUP_BYTES, 14)
 #define GBTI_BYTE_BINS 256
-#define GBTI_CELLS_PER_LINE 4
+#define GBTI_BINS_PER_CACHE_LINE 4
 /* With more features than this, partitioning rows is too small a part of the time to justify a
  * copy. */
 #define GBTI_MAX_COPIED_COLUMNS GBTI_TUNED(128, 6)
@@ -19,9 +19,9 @@ static size_t gbti_bin_bytes(gbti_storage storage) {
     return storage == GBTI_TWO_BYTES ? 2 : 1;
 }
 
-static inline size_t gbti_feature_cells(const gbti_binned_feature *feature) {
+static inline size_t gbti_feature_histogram_size(const gbti_binned_feature *feature) {
     size_t size = (size_t)feature->bins + (feature->storage != GBTI_SPARSE);
-    return gbti_divide_up(size, GBTI_CELLS_PER_LINE) * GBTI_CELLS_PER_LINE;
+    return gbti_divide_up(size, GBTI_BINS_PER_CACHE_LINE) * GBTI_BINS_PER_CACHE_LINE;
 }
 
 static gbti_storage gbti_choose_storage(const gbti_binned_feature *feature, size_t rows,
@@ -57,8 +57,8 @@ static bool gbti_group_is_full(const gbti_group *group, size_t rows) {
     if (group->storage != GBTI_SPARSE) {
         return group->feature_count * gbti_bin_bytes(group->storage) == GBTI_FULL_GROUP_BYTES;
     }
-    return gbti_max(group->entries, group->cell_count) > INT32_MAX ||
-           (group->cell_count >= GBTI_SPARSE_GROUP_CELLS &&
+    return gbti_max(group->entries, group->histogram_size) > INT32_MAX ||
+           (group->histogram_size >= GBTI_SPARSE_GROUP_CELLS &&
             group->entries / rows >= GBTI_SPARSE_ROW_ENTRIES);
 }
 
@@ -66,15 +66,15 @@ static void gbti_join_group(gbti_host_bins *binned, gbti_group *group,
                             gbti_binned_feature *feature) {
     bool sparse = group->storage == GBTI_SPARSE;
     size_t entries = sparse ? feature->present : binned->rows;
-    size_t size = gbti_feature_cells(feature);
+    size_t size = gbti_feature_histogram_size(feature);
     feature->group = (uint32_t)(group - binned->groups);
-    feature->first_cell = group->cell_count;
+    feature->histogram_offset = group->histogram_size;
     group->feature_count++;
     group->entries += entries;
-    group->cell_count += size;
-    binned->cell_count += size;
-    binned->most_group_cells = gbti_max(binned->most_group_cells, group->cell_count);
-    binned->bytes += entries * (sparse ? sizeof *group->row_cells : gbti_bin_bytes(group->storage));
+    group->histogram_size += size;
+    binned->histogram_size += size;
+    binned->largest_group_size = gbti_max(binned->largest_group_size, group->histogram_size);
+    binned->bytes += entries * (sparse ? sizeof *group->row_bins : gbti_bin_bytes(group->storage));
 }
 
 /* `members` gets the features of all groups, one group after another. */
@@ -93,7 +93,7 @@ static gbt_status gbti_form_groups(gbti_heap *heap, gbti_host_bins *binned, uint
                 memset(group, 0, sizeof *group);
                 group->storage = feature->storage;
                 group->features = members;
-                group->first_cell = binned->cell_count;
+                group->histogram_offset = binned->histogram_size;
             }
             *members++ = f;
             gbti_join_group(binned, group, feature);
@@ -104,7 +104,7 @@ static gbt_status gbti_form_groups(gbti_heap *heap, gbti_host_bins *binned, uint
 
 /* In whole cache lines. A vector load may reach past the last row. */
 static size_t gbti_column_bytes(size_t rows, size_t stride) {
-    return gbti_product(rows / GBTI_ALIGNMENT + 2, GBTI_ALIGNMENT * stride);
+    return gbti_saturating_mul(rows / GBTI_ALIGNMENT + 2, GBTI_ALIGNMENT * stride);
 }
 
 /* A power of two, so that no row of a dense group straddles cache lines. */
@@ -158,8 +158,8 @@ static gbt_status gbti_make_storage(gbti_heap *heap, gbti_host_bins *binned, gbt
         gbti_group *group = &binned->groups[g];
         if (group->storage == GBTI_SPARSE) {
             group->row_starts = GBTI_NEW_ZEROED(heap, uint32_t, binned->rows + 2);
-            group->row_cells = (uint32_t *)gbti_alloc_huge(heap, group->entries, sizeof(uint32_t));
-            if (!group->row_starts || !group->row_cells) {
+            group->row_bins = (uint32_t *)gbti_alloc_huge(heap, group->entries, sizeof(uint32_t));
+            if (!group->row_starts || !group->row_bins) {
                 return gbti_out_of_memory(heap, error);
             }
         } else {

@@ -6,7 +6,7 @@
 
 /* Thresholds as sort keys, with their features as the payload. */
 typedef struct gbti_threshold_list {
-    gbti_keyed items;
+    gbti_sort_items items;
     size_t count;
 } gbti_threshold_list;
 
@@ -35,10 +35,10 @@ static gbt_status gbti_list_other_thresholds(gbti_heap *heap, const gbti_host_bi
 /* By feature, and then by value. */
 static gbt_status gbti_sort_threshold_list(gbti_heap *heap, const gbti_threshold_list *list,
                                            gbt_error *error) {
-    gbti_keyed spare = {NULL, NULL};
+    gbti_sort_items spare = {NULL, NULL};
     GBTI_TRY(GBTI_RESERVE(heap, spare.keys, list->count, error));
     GBTI_TRY(GBTI_RESERVE(heap, spare.payload, list->count, error));
-    gbti_keyed by_feature = {list->items.payload, list->items.keys};
+    gbti_sort_items by_feature = {list->items.payload, list->items.keys};
     gbti_sort_keys(list->items, spare, list->count);
     gbti_sort_keys(by_feature, spare, list->count);
     return GBT_OK;
@@ -60,11 +60,11 @@ static gbt_status gbti_cut_at_thresholds(gbti_heap *heap, const gbti_threshold_l
         }
         cuts->values[used++] = gbti_infinity();
         cuts->starts[feature + 1] = used;
-        if (used - cuts->starts[feature] > GBTI_MOST_BINS) {
+        if (used - cuts->starts[feature] > GBTI_MAX_BINS) {
             return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                              "the model splits column %zu at over %u values, which "
                              "needs the raw values in memory",
-                             feature, GBTI_MOST_BINS - 1);
+                             feature, GBTI_MAX_BINS - 1);
         }
     }
     return GBT_OK;

@@ -12,7 +12,7 @@ typedef struct gbti_packed_bins {
 
     uint8_t *cells; /* null if the table is sparse */
     size_t row_bytes;
-    uint32_t cell_bytes;
+    uint32_t index_bytes;
 
     size_t *row_starts; /* each row's first entry, and then their count; null if it is dense */
     uint32_t *entry_bins;
@@ -22,8 +22,8 @@ typedef struct gbti_packed_bins {
 GBTI_HOST_DEVICE uint32_t gbti_packed_bin_at(const gbti_packed_bins *table, size_t row,
                                              size_t feature) {
     const uint8_t *bytes = table->cells + row * table->row_bytes;
-    return table->cell_bytes == 1 ? bytes[feature]
-                                  : ((const uint16_t *)(const void *)bytes)[feature];
+    return table->index_bytes == 1 ? bytes[feature]
+                                   : ((const uint16_t *)(const void *)bytes)[feature];
 }
 
 typedef struct gbti_device_binning {

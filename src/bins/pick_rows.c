@@ -9,10 +9,10 @@ static gbt_status gbti_copy_bin_layout(gbti_heap *heap, const gbti_host_bins *fr
     to->window_pages = 0;
     to->model_bins = NULL;
     GBTI_TRY(gbti_duplicate_cuts(heap, &to->cuts, error));
-    GBTI_TRY(GBTI_OWN(heap, to->features, to->cuts.features, error));
-    GBTI_TRY(GBTI_OWN(heap, to->groups, to->group_count, error));
+    GBTI_TRY(GBTI_DUPLICATE(heap, to->features, to->cuts.features, error));
+    GBTI_TRY(GBTI_DUPLICATE(heap, to->groups, to->group_count, error));
     for (size_t g = 0; g < to->group_count; g++) {
-        GBTI_TRY(GBTI_OWN(heap, to->groups[g].features, to->groups[g].feature_count, error));
+        GBTI_TRY(GBTI_DUPLICATE(heap, to->groups[g].features, to->groups[g].feature_count, error));
     }
     return GBT_OK;
 }
@@ -50,8 +50,8 @@ static gbt_status gbti_count_picked_entries(gbti_row_list list, const gbti_host_
 static void gbti_copy_sparse_bin_row(const gbti_group *from, size_t row, const gbti_group *to,
                                      size_t place) {
     uint32_t count = from->row_starts[row + 1] - from->row_starts[row];
-    memcpy(to->row_cells + to->row_starts[place], from->row_cells + from->row_starts[row],
-           count * sizeof *to->row_cells);
+    memcpy(to->row_bins + to->row_starts[place], from->row_bins + from->row_starts[row],
+           count * sizeof *to->row_bins);
     to->row_starts[place + 1] = to->row_starts[place] + count;
 }
 
@@ -89,12 +89,12 @@ static void gbti_transpose_sparse_group(const gbti_host_bins *binned, const gbti
                                         bool fills) {
     for (uint32_t row = 0; row < binned->rows; row++) {
         for (uint32_t entry = group->row_starts[row]; entry < group->row_starts[row + 1]; entry++) {
-            uint32_t bin = group->row_cells[entry];
+            uint32_t bin = group->row_bins[entry];
             uint32_t f = gbti_feature_of_group_bin(binned, group, bin);
             size_t to = (size_t)binned->entry_starts[f + (fills ? 1 : 2)]++;
             if (fills) {
                 binned->entry_rows[to] = row;
-                binned->entry_bins[to] = (uint16_t)(bin - binned->features[f].first_cell);
+                binned->entry_bins[to] = (uint16_t)(bin - binned->features[f].histogram_offset);
             }
         }
     }

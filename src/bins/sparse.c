@@ -87,11 +87,11 @@ static void gbti_fill_sparse_group(const gbti_host_bins *binned, const gbti_grou
     }
     for (size_t i = 0; i < group->feature_count; i++) {
         gbti_entry_cursor entries = gbti_entries_of(binned, group->features[i]);
-        size_t first_cell = binned->features[group->features[i]].first_cell;
+        size_t histogram_offset = binned->features[group->features[i]].histogram_offset;
         for (size_t entry = entries.next; entry < entries.end; entry++) {
             if (entries.bins[entry] != entries.missing_bin) {
-                group->row_cells[starts[entries.rows[entry] + 1]++] =
-                    (uint32_t)(first_cell + entries.bins[entry]);
+                group->row_bins[starts[entries.rows[entry] + 1]++] =
+                    (uint32_t)(histogram_offset + entries.bins[entry]);
             }
         }
     }

@@ -20,7 +20,7 @@ static gbt_status gbti_pick_row_floats(gbti_heap *heap, gbti_row_list list, cons
     }
     float *picked = NULL;
     size_t bytes = width * sizeof *picked;
-    GBTI_TRY(GBTI_RESERVE(heap, picked, gbti_product(list.count, width), error));
+    GBTI_TRY(GBTI_RESERVE(heap, picked, gbti_saturating_mul(list.count, width), error));
     gbti_gather_row_bytes(list, *values, (ptrdiff_t)bytes, bytes, (char *)picked, bytes);
     *values = picked;
     return GBT_OK;

@@ -89,7 +89,7 @@ static gbt_status gbti_unpack_bins(const gbti_context *ctx, const gbti_device_bi
     GBTI_TRY(gbti_make_storage(ctx->heap, binned, error));
     gbti_unpack_job job = {&made->table, binned};
     gbti_pool pool =
-        gbti_pool_for_work(&ctx->pool, gbti_product(binned->rows, binned->cuts.features));
+        gbti_pool_for_work(&ctx->pool, gbti_saturating_mul(binned->rows, binned->cuts.features));
     gbti_parallel_for(&pool, binned->rows, GBTI_STRIP_ROWS, gbti_unpack_dense_rows, &job);
     return GBT_OK;
 }

@@ -48,9 +48,9 @@ static void gbti_fit_threads(gbt_booster *booster) {
         rows = gbti_max(rows, entry->data->set.x.rows);
     }
     size_t features = booster->entries ? booster->entries->data->schema.feature_count : 0;
-    size_t steps = gbti_product(rows + GBTI_SEARCH_IN_ROWS, features);
+    size_t steps = gbti_saturating_mul(rows + GBTI_SEARCH_IN_ROWS, features);
     gbti_pool pool = gbti_pool_make(config->params.nthread, &config->params.jobs);
-    pool.pace = &booster->pace;
+    pool.backoff = &booster->backoff;
     gbti_limit_threads(&pool, config->updater == GBTI_HIST_UPDATER ? steps : SIZE_MAX / 2);
     gbti_close_updater(booster);
     booster->ctx.pool = pool;

@@ -30,7 +30,7 @@ static gbt_status gbti_learn_from_data(gbt_booster *booster, const gbt_data *dat
     /* The schema borrows from the data until it is copied, so a failure restores the old one. */
     gbti_schema before = model->schema;
     gbt_feature *features = before.features;
-    GBTI_TRY(GBTI_OWN(&model->heap, features, before.feature_count, error));
+    GBTI_TRY(GBTI_DUPLICATE(&model->heap, features, before.feature_count, error));
     model->schema.features = features;
     if (!gbti_extend_schema(&model->schema, &data->schema) && booster->head_bytes > 0) {
         gbti_free(&model->heap, model->schema.features);
@@ -76,7 +76,7 @@ static gbt_status gbti_begin_linear_model(gbt_model *model, gbt_error *error) {
     for (uint32_t i = 1; i < model->objective.outputs; i++) {
         model->base_scores[i] = model->base_scores[0];
     }
-    size_t count = gbti_product(model->schema.feature_count + 1, model->objective.outputs);
+    size_t count = gbti_saturating_mul(model->schema.feature_count + 1, model->objective.outputs);
     return GBTI_CALLOC(&model->heap, model->coefficients, count, error);
 }
 
@@ -113,7 +113,7 @@ static gbt_status gbti_copy_start(gbt_booster *booster, const gbt_model *start,
                                   const gbt_data *data, gbt_error *error) {
     gbt_model *model = booster->model;
     GBTI_TRY(gbti_continue_objective(&booster->config, start, data->set.info.label_columns, error));
-    GBTI_TRY(gbti_model_copy_head(model, start, error));
+    GBTI_TRY(gbti_model_copy_without_rounds(model, start, error));
     gbti_drop_run_attributes(model);
     GBTI_TRY(gbti_model_copy_rounds(model, start, 0, start->round_count, error));
     gbti_continue_conventions(model, &start->forest, &data->set.x);
@@ -131,7 +131,8 @@ static gbt_status gbti_continue_model(gbt_booster *booster, const gbt_data *data
         return gbti_copy_start(booster, booster->start, data, error);
     }
     gbt_model unfolded;
-    gbt_status status = gbti_draft_unfolded(&unfolded, booster->start, &booster->heap, error);
+    gbt_status status =
+        gbti_shallow_copy_unfolded(&unfolded, booster->start, &booster->heap, error);
     if (status == GBT_OK) {
         status = gbti_copy_start(booster, &unfolded, data, error);
     }

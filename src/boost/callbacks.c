@@ -11,7 +11,7 @@ static gbt_status gbti_describe_margins(const gbti_cache_entry *entry, gbti_heap
     at->label_columns = info->label_columns;
     at->labels = info->labels;
     at->weights = info->weights;
-    GBTI_TRY(GBTI_CALLOC(heap, margins, gbti_product(at->rows, at->outputs), error));
+    GBTI_TRY(GBTI_CALLOC(heap, margins, gbti_saturating_mul(at->rows, at->outputs), error));
     at->margins = margins;
     return entry->backend->read_margins(entry->handle, margins, error);
 }
@@ -24,7 +24,7 @@ static gbt_status gbti_write_gradients(const gbti_cache_entry *entry, const floa
     size_t rows = entry->set.x.rows;
     size_t outputs = entry->job.objective.outputs;
     gbti_gradient_pair *pairs = NULL;
-    GBTI_TRY(GBTI_CALLOC(scratch, pairs, gbti_product(rows, outputs), error));
+    GBTI_TRY(GBTI_CALLOC(scratch, pairs, gbti_saturating_mul(rows, outputs), error));
     for (size_t i = 0; i < rows * outputs; i++) {
         size_t row = i / outputs;
         if (!gbti_is_finite(g[i]) || !gbti_is_finite(h[i]) || h[i] < 0) {

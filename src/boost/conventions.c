@@ -64,7 +64,7 @@ static void gbti_continue_conventions(gbt_model *model, const gbti_forest *fores
     conventions->sigmoid = 0;
     conventions->stops_at_best = false;
     if (conventions->flags & GBTI_ABSENT_IS_ZERO && gbti_is_sparse(x) &&
-        !gbti_tells_zero_from_missing(forest)) {
+        !gbti_separates_zero_from_missing(forest)) {
         conventions->flags &= ~GBTI_ABSENT_IS_ZERO;
     }
 }

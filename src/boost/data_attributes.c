@@ -61,7 +61,7 @@ static gbt_status gbti_copy_attributes_to_model(gbt_booster *booster, const gbt_
     for (const char *name = packed.start; name < packed.start + packed.length;) {
         const char *value = name + strlen(name) + 1;
         const char *stored = gbt_model_attribute(booster->model, name);
-        if (gbti_is_kept_for_files(name)) {
+        if (gbti_is_reserved_attribute(name)) {
             return gbti_fail(error, GBT_ERROR_ARGUMENT, "the attribute %s is the library's own",
                              name);
         }

@@ -7,7 +7,7 @@ enum {
 };
 
 static double gbti_drop_odds(const gbt_booster *booster, size_t tree) {
-    bool weighted = booster->config.chosen[GBTI_ANY_SAMPLE_TYPE] == GBTI_DROP_BY_WEIGHT;
+    bool weighted = booster->config.chosen[GBTI_DOMAIN_SAMPLE_TYPE] == GBTI_DROP_BY_WEIGHT;
     return weighted ? booster->model->forest.trees[tree].weight : 1;
 }
 
@@ -64,7 +64,7 @@ static void gbti_weigh_after_dropout(gbt_booster *booster) {
     size_t first_new = booster->round.forest.tree_count;
     gbti_forest *forest = &booster->model->forest;
     float eta = (float)booster->config.params.eta;
-    bool as_forest = booster->config.chosen[GBTI_ANY_NORMALIZE_TYPE] == GBTI_WEIGH_AS_FOREST;
+    bool as_forest = booster->config.chosen[GBTI_DOMAIN_NORMALIZE_TYPE] == GBTI_NORMALIZE_FOREST;
     float equals = as_forest ? 1 : (float)booster->round.dropped_count;
     for (size_t i = 0; i < booster->round.dropped_count; i++) {
         size_t tree = booster->round.dropped[i];

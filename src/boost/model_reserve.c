@@ -38,7 +38,8 @@ static size_t gbti_model_head_bytes(const gbt_model *model) {
 /* At most what the layout for prediction takes, with the scratch that makes it. */
 static size_t gbti_layout_bytes(const gbti_forest *forest, size_t features) {
     const size_t per_node = sizeof(gbti_packed_node) + sizeof(gbti_node) + sizeof(uint32_t);
-    const size_t per_split = sizeof(gbti_step) + sizeof(gbti_node) + 6 * sizeof(uint32_t) + 24;
+    const size_t per_split =
+        sizeof(gbti_simd_split) + sizeof(gbti_node) + 6 * sizeof(uint32_t) + 24;
     const size_t per_used_feature = 128;
     const size_t per_set_word = 96;
     size_t splits = forest->node_count / 2;

@@ -10,7 +10,7 @@ static gbt_status gbti_read_position_bias(gbti_heap *heap, const gbt_model *mode
     for (size_t i = 0; i < 2 * positions; i++) {
         float ratio = 1;
         bool read = !text || !*text || gbti_take_stored_float(&text, &ratio);
-        if (!read || (ratio != 0 && ratio < GBTI_LEAST_BIAS_RATIO)) {
+        if (!read || (ratio != 0 && ratio < GBTI_MIN_BIAS_RATIO)) {
             return gbti_refuse_attribute(attribute, error);
         }
         (*ratios)[i] = ratio;

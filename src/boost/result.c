@@ -4,7 +4,7 @@
 static gbt_status gbti_copy_finished_rounds(const gbt_booster *booster, size_t rounds,
                                             const gbti_snapshot *snapshot, gbt_model *model,
                                             gbt_error *error) {
-    GBTI_TRY(gbti_model_copy_head(model, booster->model, error));
+    GBTI_TRY(gbti_model_copy_without_rounds(model, booster->model, error));
     GBTI_TRY(gbti_store_params(model, &booster->config, error));
     GBTI_TRY(gbti_reserve_rounds(model, booster->model, rounds, error));
     GBTI_TRY(gbti_model_copy_rounds(model, booster->model, 0, rounds, error));
@@ -34,12 +34,12 @@ static gbt_model *gbti_begin_result(const gbt_booster *booster, gbt_error *error
 static gbt_model *gbti_finish_result(const gbt_booster *booster, gbt_model *model,
                                      gbt_status status, gbt_error *error) {
     if (status != GBT_OK ||
-        gbti_settle_intercepts(model, booster->trained_on_base_margins, error) != GBT_OK ||
+        gbti_finalize_intercepts(model, booster->trained_on_base_margins, error) != GBT_OK ||
         gbti_model_finish(model, error) != GBT_OK) {
         gbt_model_free(model);
         return NULL;
     }
-    gbti_heap_leave(&model->heap);
+    gbti_heap_detach(&model->heap);
     return model;
 }
 

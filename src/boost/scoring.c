@@ -42,7 +42,7 @@ static gbt_status gbti_evaluate_start(gbt_booster *booster, const gbt_data *data
         return gbti_fail(error, GBT_ERROR_ARGUMENT,
                          "with ranks, attach data for training before evaluating");
     }
-    char last[GBTI_LONGEST_QUOTE];
+    char last[GBTI_MAX_QUOTED_LENGTH];
     gbti_list_reader reader = gbti_read_list(&params->eval_metric);
     const char *chosen = name;
     for (gbti_list_item item; !name && gbti_next_item(&reader, &item); chosen = last) {
@@ -108,13 +108,13 @@ static gbt_status gbti_predict_from_cache(gbt_booster *booster, gbti_cache_entry
     bool transforms = options->output == GBT_OUTPUT_VALUE;
     size_t rows = entry->set.x.rows;
     size_t width = transforms ? gbti_value_count(objective) : objective->outputs;
-    if (out_count < gbti_product(rows, width)) {
+    if (out_count < gbti_saturating_mul(rows, width)) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "out has room for %zu floats, but needs %zu",
-                         out_count, gbti_product(rows, width));
+                         out_count, gbti_saturating_mul(rows, width));
     }
     GBTI_TRY(rows > 0 ? gbti_require(out, "out", error) : GBT_OK);
     float *margins = NULL;
-    GBTI_TRY(GBTI_RESERVE(scratch, margins, gbti_product(rows, objective->outputs), error));
+    GBTI_TRY(GBTI_RESERVE(scratch, margins, gbti_saturating_mul(rows, objective->outputs), error));
     GBTI_TRY(gbti_read_cached_margins(booster, entry, options->training != 0, margins, error));
     for (size_t row = 0; row < rows; row++) {
         if (transforms) {

@@ -70,7 +70,7 @@ struct gbt_booster {
     gbti_heap heap; /* all other heaps are within it, so the allocator's limit covers them */
     gbti_context ctx;
     gbti_comm comm; /* if `ctx` points to it */
-    gbti_pace pace;
+    gbti_thread_backoff backoff;
     gbti_booster_config config;
 
     const gbt_model *start; /* null once it is no longer needed */

@@ -1,11 +1,11 @@
 /* The random keys of a round and of each of its trees, and the columns that a tree sees. */
 
-static uint64_t gbti_round_rng_key(const gbt_booster *booster, gbti_purpose purpose) {
+static uint64_t gbti_round_rng_key(const gbt_booster *booster, gbti_rng_purpose purpose) {
     return gbti_rng_key((uint64_t)booster->config.params.seed, booster->model->round_count,
                         purpose);
 }
 
-static uint64_t gbti_rng_key_in_round(const gbt_booster *booster, gbti_purpose purpose,
+static uint64_t gbti_rng_key_in_round(const gbt_booster *booster, gbti_rng_purpose purpose,
                                       size_t part) {
     return gbti_draw(gbti_round_rng_key(booster, purpose), part);
 }
@@ -23,9 +23,9 @@ static void gbti_configure_tree(gbt_booster *booster) {
     gbti_feature_sampling *sampling = &config->tree.features;
     size_t part = booster->round.part;
     config->tree.output = (uint32_t)(part / booster->model->parallel_trees);
-    config->tree.rows.stream = gbti_rng_key_in_round(booster, GBTI_DRAW_ROWS, part);
-    sampling->level_streams = gbti_rng_key_in_round(booster, GBTI_DRAW_LEVEL_FEATURES, part);
-    sampling->root_stream = gbti_rng_key_in_round(booster, GBTI_DRAW_NODE_FEATURES, part);
+    config->tree.rows.rng_key = gbti_rng_key_in_round(booster, GBTI_DRAW_ROWS, part);
+    sampling->level_rng_key = gbti_rng_key_in_round(booster, GBTI_DRAW_LEVEL_FEATURES, part);
+    sampling->root_rng_key = gbti_rng_key_in_round(booster, GBTI_DRAW_NODE_FEATURES, part);
     if (sampling->features) {
         uint64_t key = gbti_rng_key_in_round(booster, GBTI_DRAW_TREE_FEATURES, part);
         gbti_sample_features(NULL, (uint32_t)config->feature_count, sampling->tree_count, key,

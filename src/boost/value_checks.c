@@ -8,8 +8,8 @@ static gbt_status gbti_check_values_on_device(const gbt_booster *booster, const 
     if (bad.row == x->rows) {
         return GBT_OK;
     }
-    return gbti_refuse_cell(&booster->model->schema, limits ? limits[bad.column] : 0, bad.row,
-                            bad.column, bad.value, error);
+    return gbti_refuse_feature_value(&booster->model->schema, limits ? limits[bad.column] : 0,
+                                     bad.row, bad.column, bad.value, error);
 }
 
 /* `limits` is null for data that is only evaluated, which may hold categories that training never
@@ -21,7 +21,8 @@ static gbt_status gbti_check_values(gbt_booster *booster, const gbt_matrix *x,
         return gbti_check_values_on_device(booster, x, limits, error);
     }
     gbti_heap scratch = gbti_heap_within(&booster->heap);
-    gbt_status status = gbti_check_cells(&scratch, &booster->model->schema, x, limits, 0, error);
+    gbt_status status =
+        gbti_check_feature_values(&scratch, &booster->model->schema, x, limits, 0, error);
     gbti_heap_destroy(&scratch);
     return status;
 }

@@ -19,7 +19,7 @@ static const cli_command *find_command(const char *name) {
             return cli_commands[i];
         }
     }
-    cli_fail(CLI_WRONG_CALL, "\"%s\" is not a command; `gbt help` lists them", name);
+    cli_fail(CLI_USAGE_ERROR, "\"%s\" is not a command; `gbt help` lists them", name);
 }
 
 static bool asks_for_help(const char *argument) {
@@ -30,7 +30,7 @@ static void add_parameter_file(cli_args *args) {
     size_t cursor = 0;
     const char *file = cli_next_option_value(args, "--params", &cursor);
     if (cli_next_option_value(args, "--params", &cursor)) {
-        cli_fail(CLI_WRONG_CALL, "--params can be given only once");
+        cli_fail(CLI_USAGE_ERROR, "--params can be given only once");
     }
     if (file) {
         cli_read_parameter_file(args, file);
@@ -67,7 +67,7 @@ int main(int argc, char **argv) {
     cli_catch_signals();
     if (argc < 2) {
         cli_print_commands(stderr);
-        return CLI_WRONG_CALL;
+        return CLI_USAGE_ERROR;
     }
     if (strcmp(argv[1], "--version") == 0) {
         cli_print_version();

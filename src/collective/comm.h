@@ -243,7 +243,7 @@ static inline gbt_status gbti_allgatherv(gbti_comm *comm, gbti_heap *heap, const
     gbti_rank_offsets sizes;
     GBTI_TRY(gbti_comm_offsets(comm, heap, size, &sizes, error));
     all->starts = sizes.starts;
-    size_t padded_total = gbti_product(sizes.largest, gbti_comm_size(comm));
+    size_t padded_total = gbti_saturating_mul(sizes.largest, gbti_comm_size(comm));
     GBTI_TRY(GBTI_CALLOC(heap, all->bytes, padded_total, error));
     if (!comm) {
         if (size > 0) {

@@ -8,20 +8,20 @@ static uint64_t gbti_digest(uint64_t digest, const void *bytes, size_t size) {
     return gbti_draw(digest, size);
 }
 
-static uint64_t gbti_digest_text(uint64_t digest, const char *string) {
+static uint64_t gbti_digest_string(uint64_t digest, const char *string) {
     return string ? gbti_digest(digest, string, strlen(string)) : ~digest;
 }
 
 static uint64_t gbti_digest_strings(uint64_t digest, const char *const *strings, size_t count) {
     for (size_t i = 0; strings && i < count; i++) {
-        digest = gbti_digest_text(digest, strings[i]);
+        digest = gbti_digest_string(digest, strings[i]);
     }
     return digest;
 }
 
 /* Sets `*differing` to the first of the digests that is not rank 0's, or to `count`. */
-static gbt_status gbti_find_odd_digest(const gbti_context *ctx, const uint64_t *digests,
-                                       size_t count, size_t *differing, gbt_error *error) {
+static gbt_status gbti_find_differing_digest(const gbti_context *ctx, const uint64_t *digests,
+                                             size_t count, size_t *differing, gbt_error *error) {
     int64_t *first = NULL;
     GBTI_TRY(GBTI_CALLOC(ctx->heap, first, count, error));
     if (gbti_comm_rank(ctx->comm) == 0) {
@@ -36,15 +36,16 @@ static gbt_status gbti_find_odd_digest(const gbti_context *ctx, const uint64_t *
     return GBT_OK;
 }
 
-static gbt_status gbti_refuse_odd_rank(gbt_status status, const char *what, gbt_error *error) {
+static gbt_status gbti_refuse_differing_rank(gbt_status status, const char *what,
+                                             gbt_error *error) {
     return gbti_fail(error, status, "%s is not the same as on rank 0", what);
 }
 
 static gbt_status gbti_agree_on(const gbti_context *ctx, uint64_t digest, gbt_status status,
                                 const char *what, gbt_error *error) {
     size_t differing = 0;
-    GBTI_TRY(gbti_find_odd_digest(ctx, &digest, 1, &differing, error));
-    return differing == 0 ? gbti_refuse_odd_rank(status, what, error) : GBT_OK;
+    GBTI_TRY(gbti_find_differing_digest(ctx, &digest, 1, &differing, error));
+    return differing == 0 ? gbti_refuse_differing_rank(status, what, error) : GBT_OK;
 }
 
 static gbt_status gbti_agree_on_columns(const gbti_context *ctx, const gbt_data *data,
@@ -59,10 +60,10 @@ static gbt_status gbti_agree_on_columns(const gbti_context *ctx, const gbt_data 
         gbt_feature feature = gbti_schema_feature(schema, i);
         float weight = data->feature_weights ? data->feature_weights[i] : -1;
         uint64_t digest = gbti_draw(gbti_float_bits(weight), (uint64_t)feature.kind);
-        digest = gbti_digest_text(digest, feature.name);
+        digest = gbti_digest_string(digest, feature.name);
         digests[i] = gbti_digest_strings(digest, feature.categories, feature.category_count);
     }
-    GBTI_TRY(gbti_find_odd_digest(ctx, digests, count, &differing, error));
+    GBTI_TRY(gbti_find_differing_digest(ctx, digests, count, &differing, error));
     gbti_free(ctx->heap, digests);
     if (differing < count) {
         return gbti_fail(error, GBT_ERROR_DATA,

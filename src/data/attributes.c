@@ -18,8 +18,8 @@ static gbt_status gbti_append_attribute(gbti_heap *heap, gbti_attribute_list *li
                                         gbt_attribute attribute, gbt_error *error) {
     GBTI_TRY(gbti_require(attribute.name, "an attribute's name", error));
     GBTI_TRY(gbti_require(attribute.value, "an attribute's value", error));
-    GBTI_TRY(gbti_own_text(heap, &attribute.name, error));
-    GBTI_TRY(gbti_own_text(heap, &attribute.value, error));
+    GBTI_TRY(gbti_duplicate_string(heap, &attribute.name, error));
+    GBTI_TRY(gbti_duplicate_string(heap, &attribute.value, error));
     GBTI_TRY(GBTI_RESERVE(heap, list->items, list->count + 1, error));
     list->items[list->count++] = attribute;
     return GBT_OK;

@@ -24,19 +24,19 @@ static inline bool gbti_bitmap_has(const uint8_t *bitmap, size_t bit) {
     return (bitmap[bit / 8] >> (bit % 8)) & 1;
 }
 
-static inline bool gbti_batch_is_filled(const gbti_batch_column *from, size_t row) {
+static inline bool gbti_batch_is_valid(const gbti_batch_column *from, size_t row) {
     return !from->filled || gbti_bitmap_has(from->filled, from->first_bit + row);
 }
 
 static void gbti_read_batch_column(const gbti_batch_column *from, size_t first, double missing,
-                                   gbti_run to) {
+                                   gbti_strided_floats to) {
     /* A batch without rows may have no buffers. */
     gbt_column column = to.count > 0 ? gbti_column_from(from->column, first) : from->column;
     if (!from->codes) {
         gbti_convert(column, missing, to);
     }
     for (size_t i = 0; (from->filled || from->codes) && i < to.count; i++) {
-        if (!gbti_batch_is_filled(from, first + i)) {
+        if (!gbti_batch_is_valid(from, first + i)) {
             to.out[i * to.stride] = gbti_nan();
         } else if (from->codes) {
             to.out[i * to.stride] = from->codes[gbti_load_integer(column.values, column.type, i)];
@@ -76,7 +76,7 @@ static void gbti_copy_batches_window(const gbt_matrix *x, gbti_window window, fl
         size_t first = row - gbti_batch_start(batches, batch);
         size_t count = gbti_min(end, batches->ends[batch]) - row;
         for (size_t i = 0; i < window.columns; i++) {
-            gbti_run to = {out + i, count, window.columns};
+            gbti_strided_floats to = {out + i, count, window.columns};
             gbti_batch_column from = gbti_column_of_batch(x, batch, window.first_column + i);
             gbti_read_batch_column(&from, first, x->missing, to);
         }

@@ -1,12 +1,13 @@
 /* Converting strided values to floats. */
 
 /* Where floats go: `count` of them, `stride` floats apart. */
-typedef struct gbti_run {
+typedef struct gbti_strided_floats {
     float *out;
     size_t count, stride;
-} gbti_run;
+} gbti_strided_floats;
 
-static inline void gbti_convert_typed(gbt_column from, gbt_type type, double missing, gbti_run to) {
+static inline void gbti_convert_typed(gbt_column from, gbt_type type, double missing,
+                                      gbti_strided_floats to) {
     for (size_t i = 0; i < to.count; i++) {
         const char *place = (const char *)from.values + (ptrdiff_t)i * from.stride;
         to.out[i * to.stride] = gbti_load_float(place, type, missing);
@@ -14,7 +15,7 @@ static inline void gbti_convert_typed(gbt_column from, gbt_type type, double mis
 }
 
 /* The commonest types get loops of their own, without a test of the type. */
-static void gbti_convert(gbt_column from, double missing, gbti_run to) {
+static void gbti_convert(gbt_column from, double missing, gbti_strided_floats to) {
     switch (from.type) {
     case GBT_F32:
         gbti_convert_typed(from, GBT_F32, missing, to);

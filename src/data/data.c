@@ -36,7 +36,7 @@ static gbt_status gbti_copy_finite(gbti_heap *heap, const float **values, size_t
     if (!given) {
         return GBT_OK;
     }
-    float *copy = GBTI_NEW(heap, float, gbti_product(rows, columns));
+    float *copy = GBTI_NEW(heap, float, gbti_saturating_mul(rows, columns));
     if (!copy) {
         return gbti_out_of_memory(heap, error);
     }
@@ -81,7 +81,7 @@ static gbt_status gbti_copy_upper_bounds(gbti_heap *heap, gbti_meta_info *info, 
         }
     }
     info->label_upper = bounds;
-    return GBTI_OWN(heap, info->label_upper, info->rows, error);
+    return GBTI_DUPLICATE(heap, info->label_upper, info->rows, error);
 }
 
 static gbt_status gbti_data_fill(gbt_data *data, const gbt_data_options *options,
@@ -117,9 +117,9 @@ static gbt_status gbti_data_fill(gbt_data *data, const gbt_data_options *options
 
 static gbt_status gbti_check_data_rows(size_t rows, const float *labels, bool is_share,
                                        gbt_error *error) {
-    if ((rows == 0 && !is_share) || rows > GBTI_MOST_ROWS) {
+    if ((rows == 0 && !is_share) || rows > GBTI_MAX_ROWS) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "the matrix has %zu rows; data needs 1 to %u",
-                         rows, GBTI_MOST_ROWS);
+                         rows, GBTI_MAX_ROWS);
     }
     return rows > 0 ? gbti_require(labels, "labels", error) : GBT_OK;
 }
@@ -150,7 +150,7 @@ static gbt_data *gbti_new_data(const gbt_matrix *x, const float *labels,
 /* Copies the parts of the matrix that the data does not borrow. */
 static gbt_status gbti_copy_matrix_parts(gbti_heap *heap, gbt_matrix *x, gbt_error *error) {
     GBTI_TRY(gbti_download_if_sparse(heap, x, error));
-    return x->layout == GBT_LAYOUT_COLUMNS ? GBTI_OWN(heap, x->column_list, x->columns, error)
+    return x->layout == GBT_LAYOUT_COLUMNS ? GBTI_DUPLICATE(heap, x->column_list, x->columns, error)
                                            : GBT_OK;
 }
 
@@ -160,7 +160,7 @@ GBT_API gbt_data *gbt_data_create(gbt_matrix x, const float *labels,
     memset(&defaults, 0, sizeof defaults);
     gbti_clear_error(error);
     /* Too many rows are refused below, before a sparse matrix's starts would be read. */
-    if (x.rows <= GBTI_MOST_ROWS && gbti_matrix_check_anywhere(&x, error) != GBT_OK) {
+    if (x.rows <= GBTI_MAX_ROWS && gbti_matrix_check_anywhere(&x, error) != GBT_OK) {
         return NULL;
     }
     gbt_data *data = gbti_new_data(&x, labels, options ? options : &defaults, error);

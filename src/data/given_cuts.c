@@ -46,6 +46,6 @@ static gbt_status gbti_copy_cuts_of_bins(gbti_heap *heap, const gbti_schema *sch
 
 /* Replaces the borrowed arrays of `cuts` with copies on `heap`. */
 static gbt_status gbti_duplicate_cuts(gbti_heap *heap, gbti_cuts *cuts, gbt_error *error) {
-    GBTI_TRY(GBTI_OWN(heap, cuts->starts, cuts->features + 1, error));
-    return GBTI_OWN(heap, cuts->values, cuts->starts[cuts->features], error);
+    GBTI_TRY(GBTI_DUPLICATE(heap, cuts->starts, cuts->features + 1, error));
+    return GBTI_DUPLICATE(heap, cuts->values, cuts->starts[cuts->features], error);
 }

@@ -1,8 +1,8 @@
 /* Checking a matrix, and reading its values as floats. */
 
 /* Rows are numbered in 32 bits, and a node keeps three flags beside its feature. */
-#define GBTI_MOST_ROWS 0x7fffffffu
-#define GBTI_MOST_COLUMNS GBTI_FEATURE_MASK
+#define GBTI_MAX_ROWS 0x7fffffffu
+#define GBTI_MAX_COLUMNS GBTI_FEATURE_MASK
 
 /* Values that overlap come from a stride that was counted in items and not in bytes. */
 static bool gbti_stride_overlaps(ptrdiff_t stride, gbt_type type, size_t count) {
@@ -60,9 +60,9 @@ static gbt_status gbti_check_matrix_device(const gbt_matrix *x, gbt_error *error
 /* Accepts a matrix on any device. It takes constant time for a dense matrix, and one pass over the
  * indices of a sparse one. */
 static gbt_status gbti_matrix_check_anywhere(const gbt_matrix *x, gbt_error *error) {
-    if (x->columns == 0 || x->columns > GBTI_MOST_COLUMNS) {
+    if (x->columns == 0 || x->columns > GBTI_MAX_COLUMNS) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "the matrix has %zu columns; it needs 1 to %u",
-                         x->columns, GBTI_MOST_COLUMNS);
+                         x->columns, GBTI_MAX_COLUMNS);
     }
     if ((unsigned)x->layout > GBT_LAYOUT_ARROW || !gbti_is_type(x->type)) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT,
@@ -110,8 +110,9 @@ static void gbti_convert_by_columns(const gbt_matrix *x, gbti_window window, flo
     for (size_t done = 0; done < window.rows; done += GBTI_CONVERTED_ROWS) {
         for (size_t i = 0; i < window.columns; i++) {
             gbt_column column = gbti_matrix_column(x, window.first_column + i);
-            gbti_run to = {out + done * window.columns + i,
-                           gbti_min(GBTI_CONVERTED_ROWS, window.rows - done), window.columns};
+            gbti_strided_floats to = {out + done * window.columns + i,
+                                      gbti_min(GBTI_CONVERTED_ROWS, window.rows - done),
+                                      window.columns};
             gbti_convert(gbti_column_from(column, window.first_row + done), x->missing, to);
         }
     }
@@ -122,7 +123,7 @@ static void gbti_convert_by_rows(const gbt_matrix *x, gbti_window window, float 
     for (size_t i = 0; i < window.rows; i++) {
         gbt_column row = gbti_column_from(first, window.first_row + i);
         row.stride = x->column_stride;
-        gbti_run to = {out + i * window.columns, window.columns, 1};
+        gbti_strided_floats to = {out + i * window.columns, window.columns, 1};
         gbti_convert(row, x->missing, to);
     }
 }
@@ -156,7 +157,7 @@ static void gbti_convert_window(const gbt_matrix *x, gbti_window window, float *
 }
 
 /* Whether the rows can be used in place, as arrays of floats with NaN for missing. */
-static inline bool gbti_is_plain(const gbt_matrix *x) {
+static inline bool gbti_is_row_major_floats(const gbt_matrix *x) {
     size_t misalignment = ((uintptr_t)x->values | (size_t)x->row_stride) % sizeof(float);
     return x->layout == GBT_LAYOUT_DENSE && x->type == GBT_F32 && misalignment == 0 &&
            x->column_stride == (ptrdiff_t)sizeof(float) && x->row_stride >= 0 &&
@@ -173,7 +174,7 @@ typedef struct gbti_tile {
  * which has room for it. Converting rounds, so it needs the standard floating-point mode. */
 static inline gbti_tile gbti_matrix_tile(const gbt_matrix *x, gbti_window window, float *scratch) {
     gbti_tile tile = {scratch, window.columns};
-    if (gbti_is_plain(x)) {
+    if (gbti_is_row_major_floats(x)) {
         tile.stride = (size_t)x->row_stride / sizeof(float);
         tile.values =
             (const float *)x->values + window.first_row * tile.stride + window.first_column;

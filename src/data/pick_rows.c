@@ -16,9 +16,9 @@ static void gbti_gather_row_bytes(gbti_row_list list, const void *from, ptrdiff_
 static gbt_status gbti_pick_dense_rows(gbti_heap *heap, gbti_row_list list, const gbt_matrix *x,
                                        gbt_matrix *picked, gbt_error *error) {
     size_t size = gbti_type_size(x->type);
-    size_t row_bytes = gbti_product(x->columns, size);
+    size_t row_bytes = gbti_saturating_mul(x->columns, size);
     char *values = NULL;
-    GBTI_TRY(GBTI_RESERVE(heap, values, gbti_product(list.count, row_bytes), error));
+    GBTI_TRY(GBTI_RESERVE(heap, values, gbti_saturating_mul(list.count, row_bytes), error));
     size_t run = x->column_stride == (ptrdiff_t)size ? x->columns : 1;
     for (size_t column = 0; column < x->columns; column += run) {
         gbti_gather_row_bytes(list, gbti_matrix_column(x, column).values, x->row_stride, run * size,
@@ -37,7 +37,7 @@ static gbt_status gbti_pick_column_rows(gbti_heap *heap, gbti_row_list list, con
         gbt_column from = gbti_matrix_column(x, i);
         size_t size = gbti_type_size(from.type);
         char *values = NULL;
-        GBTI_TRY(GBTI_RESERVE(heap, values, gbti_product(list.count, size), error));
+        GBTI_TRY(GBTI_RESERVE(heap, values, gbti_saturating_mul(list.count, size), error));
         gbti_gather_row_bytes(list, from.values, from.stride, size, values, size);
         gbt_column to = {values, from.type, (ptrdiff_t)size};
         columns[i] = to;
@@ -65,7 +65,7 @@ static double gbti_batch_value(const gbt_matrix *x, size_t row, size_t column) {
     gbti_row_span span = gbti_row_span_at(x, row);
     gbti_batch_column from = gbti_column_of_span(x, &span, column);
     float value = 0;
-    gbti_run to = {&value, 1, 1};
+    gbti_strided_floats to = {&value, 1, 1};
     gbti_read_batch_column(&from, span.first, x->missing, to);
     if (gbti_is_missing(value) || !gbti_is_wide_batch_column(&from)) {
         return value;
@@ -161,8 +161,8 @@ static gbt_status gbti_pick_sparse_rows(gbti_heap *heap, gbti_row_list list, con
     uint64_t total = picker.starts[list.count + 1];
     size_t entries = total < SIZE_MAX ? (size_t)total : SIZE_MAX;
     GBTI_TRY(GBTI_RESERVE(heap, picker.indices, entries, error));
-    GBTI_TRY(
-        GBTI_RESERVE(heap, picker.values, gbti_product(entries, gbti_type_size(x->type)), error));
+    GBTI_TRY(GBTI_RESERVE(heap, picker.values,
+                          gbti_saturating_mul(entries, gbti_type_size(x->type)), error));
     gbti_pick_entries(&picker);
     gbti_free(heap, picker.first_place);
     gbti_free(heap, picker.next_place);

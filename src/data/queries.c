@@ -1,14 +1,14 @@
 /* Finding where each query starts, from a query id per row. */
 
 /* A row and its sort key. */
-typedef struct gbti_ranked_row {
+typedef struct gbti_keyed_row {
     uint64_t key;
     uint32_t row;
-} gbti_ranked_row;
+} gbti_keyed_row;
 
-static int gbti_compare_ranked_rows(const void *first, const void *second) {
-    const gbti_ranked_row *a = (const gbti_ranked_row *)first;
-    const gbti_ranked_row *b = (const gbti_ranked_row *)second;
+static int gbti_compare_keyed_rows(const void *first, const void *second) {
+    const gbti_keyed_row *a = (const gbti_keyed_row *)first;
+    const gbti_keyed_row *b = (const gbti_keyed_row *)second;
     if (a->key != b->key) {
         return a->key < b->key ? -1 : 1;
     }
@@ -17,7 +17,7 @@ static int gbti_compare_ranked_rows(const void *first, const void *second) {
 
 static gbt_status gbti_check_queries_are_contiguous(gbti_heap *heap, const gbti_meta_info *info,
                                                     const int64_t *ids, gbt_error *error) {
-    gbti_ranked_row *runs = GBTI_NEW(heap, gbti_ranked_row, info->queries);
+    gbti_keyed_row *runs = GBTI_NEW(heap, gbti_keyed_row, info->queries);
     if (!runs) {
         return gbti_out_of_memory(heap, error);
     }
@@ -25,7 +25,7 @@ static gbt_status gbti_check_queries_are_contiguous(gbti_heap *heap, const gbti_
         runs[i].row = info->query_starts[i];
         runs[i].key = (uint64_t)ids[runs[i].row];
     }
-    qsort(runs, info->queries, sizeof *runs, gbti_compare_ranked_rows);
+    qsort(runs, info->queries, sizeof *runs, gbti_compare_keyed_rows);
     for (size_t i = 1; i < info->queries; i++) {
         if (runs[i].key == runs[i - 1].key) {
             return gbti_fail(error, GBT_ERROR_DATA,

@@ -2,11 +2,11 @@
 
 /* Memory to sort rows: a key and a row number for each, and a second buffer for the radix sort. */
 typedef struct gbti_row_sorter {
-    gbti_keyed items, spare;
+    gbti_sort_items items, spare;
 } gbti_row_sorter;
 
-static gbt_status gbti_take_row_sorter(gbti_heap *heap, size_t count, gbti_row_sorter *sorter,
-                                       gbt_error *error) {
+static gbt_status gbti_alloc_row_sorter(gbti_heap *heap, size_t count, gbti_row_sorter *sorter,
+                                        gbt_error *error) {
     uint32_t *memory = (uint32_t *)gbti_alloc(heap, count, 4 * sizeof *memory);
     if (!memory) {
         return gbti_out_of_memory(heap, error);

@@ -16,7 +16,7 @@ static inline gbti_feature_label gbti_label_feature(const gbti_schema *schema, s
     return label;
 }
 
-static int gbti_compare_texts(const void *a, const void *b) {
+static int gbti_compare_name_pointers(const void *a, const void *b) {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
@@ -37,7 +37,7 @@ static gbt_status gbti_check_names(gbti_heap *heap, const char *const *names, si
     if (!sorted) {
         return gbti_out_of_memory(heap, error);
     }
-    qsort(sorted, count, sizeof *sorted, gbti_compare_texts);
+    qsort(sorted, count, sizeof *sorted, gbti_compare_name_pointers);
     for (size_t i = 1; i < count; i++) {
         if (gbti_same_string(sorted[i - 1], sorted[i])) {
             return gbti_fail(error, GBT_ERROR_DATA, "%s: \"%s\" stands twice", what, sorted[i]);
@@ -55,7 +55,7 @@ static gbt_status gbti_copy_names(gbti_heap *heap, const char *const **names, si
     }
     GBTI_TRY(gbti_require(*names, what, error));
     GBTI_TRY(gbti_check_names(heap, *names, count, what, error));
-    *names = gbti_copy_texts(heap, *names, count);
+    *names = gbti_copy_strings(heap, *names, count);
     return *names ? GBT_OK : gbti_out_of_memory(heap, error);
 }
 
@@ -99,9 +99,9 @@ static gbt_status gbti_schema_own(gbti_heap *heap, gbti_schema *schema, gbt_erro
     if (!schema->features) {
         return GBT_OK;
     }
-    GBTI_TRY(GBTI_OWN(heap, schema->features, schema->feature_count, error));
-    GBTI_TRY(GBTI_OWN(heap, schema->frame_types, schema->feature_count, error));
-    GBTI_TRY(GBTI_OWN(heap, schema->category_states, schema->feature_count, error));
+    GBTI_TRY(GBTI_DUPLICATE(heap, schema->features, schema->feature_count, error));
+    GBTI_TRY(GBTI_DUPLICATE(heap, schema->frame_types, schema->feature_count, error));
+    GBTI_TRY(GBTI_DUPLICATE(heap, schema->category_states, schema->feature_count, error));
     GBTI_TRY(gbti_copy_feature_names(heap, schema, error));
     for (size_t i = 0; i < schema->feature_count; i++) {
         GBTI_TRY(gbti_copy_categories(heap, schema, i, error));

@@ -53,7 +53,7 @@ static size_t gbti_stored_values(const gbt_matrix *x) {
     if (gbti_is_sparse(x) && x->rows > 0) {
         return gbti_count_entries(x, 0, gbti_line_count(x));
     }
-    return gbti_product(x->rows, x->columns);
+    return gbti_saturating_mul(x->rows, x->columns);
 }
 
 static const char *gbti_line_noun(const gbt_matrix *x) {
@@ -132,7 +132,8 @@ static inline size_t gbti_seek_entry(const gbt_matrix *x, size_t line, size_t in
 }
 
 /* Writes a line's entries from index `first` on, as far as `to` reaches. */
-static void gbti_scatter_line(const gbt_matrix *x, size_t line, size_t first, gbti_run to) {
+static void gbti_scatter_line(const gbt_matrix *x, size_t line, size_t first,
+                              gbti_strided_floats to) {
     size_t end = gbti_line_start(x, line + 1);
     for (size_t entry = gbti_seek_entry(x, line, first); entry < end; entry++) {
         size_t place = gbti_entry_index(x, entry) - first;
@@ -154,9 +155,9 @@ static void gbti_scatter_window(const gbt_matrix *x, gbti_window window, float *
     size_t first_line = by_rows ? window.first_row : window.first_column;
     size_t first_index = by_rows ? window.first_column : window.first_row;
     size_t lines = by_rows ? window.rows : window.columns;
-    gbti_run row = {out, window.columns, 1};
-    gbti_run column = {out, window.rows, window.columns};
-    gbti_run to = by_rows ? row : column;
+    gbti_strided_floats row = {out, window.columns, 1};
+    gbti_strided_floats column = {out, window.rows, window.columns};
+    gbti_strided_floats to = by_rows ? row : column;
     for (size_t i = 0; window.rows > 0 && i < lines; i++) {
         to.out = out + (by_rows ? i * window.columns : i);
         gbti_scatter_line(x, first_line + i, first_index, to);

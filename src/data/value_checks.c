@@ -7,21 +7,21 @@ static gbt_status gbti_find_category_limits(gbti_heap *heap, const gbti_schema *
     GBTI_TRY(GBTI_CALLOC(heap, limits, schema->feature_count, error));
     for (size_t i = 0; i < schema->feature_count; i++) {
         gbt_feature feature = gbti_schema_feature(schema, i);
-        if (feature.category_count > GBTI_MOST_BINS) {
+        if (feature.category_count > GBTI_MAX_BINS) {
             return gbti_fail(error, GBT_ERROR_DATA, "%s has %zu categories; training takes %u",
                              gbti_label_feature(schema, i).text, feature.category_count,
-                             GBTI_MOST_BINS);
+                             GBTI_MAX_BINS);
         }
         if (feature.kind == GBT_CATEGORICAL) {
-            limits[i] = feature.category_count ? (uint32_t)feature.category_count : GBTI_MOST_BINS;
+            limits[i] = feature.category_count ? (uint32_t)feature.category_count : GBTI_MAX_BINS;
         }
     }
     *found = limits;
     return GBT_OK;
 }
 
-static gbt_status gbti_refuse_cell(const gbti_schema *schema, uint32_t limit, size_t row,
-                                   size_t column, float value, gbt_error *error) {
+static gbt_status gbti_refuse_feature_value(const gbti_schema *schema, uint32_t limit, size_t row,
+                                            size_t column, float value, gbt_error *error) {
     gbti_feature_label label = gbti_label_feature(schema, column);
     if (!gbti_is_finite(value)) {
         return gbti_fail(error, GBT_ERROR_DATA,
@@ -35,8 +35,9 @@ static gbt_status gbti_refuse_cell(const gbti_schema *schema, uint32_t limit, si
 
 /* Fails at the first bad value. Without `limits`, any finite one is good. Messages count rows
  * from `first_row`. */
-static gbt_status gbti_check_cells(gbti_heap *heap, const gbti_schema *schema, const gbt_matrix *x,
-                                   const uint32_t *limits, size_t first_row, gbt_error *error) {
+static gbt_status gbti_check_feature_values(gbti_heap *heap, const gbti_schema *schema,
+                                            const gbt_matrix *x, const uint32_t *limits,
+                                            size_t first_row, gbt_error *error) {
     gbti_row_reader reader;
     GBTI_TRY(gbti_open_rows(heap, x, &reader, error));
     gbti_row_entries entries = reader.entries;
@@ -45,8 +46,8 @@ static gbt_status gbti_check_cells(gbti_heap *heap, const gbti_schema *schema, c
         for (size_t i = 0; i < count; i++) {
             uint32_t limit = limits ? limits[entries.columns[i]] : 0;
             if (!gbti_is_trainable(entries.values[i], limit > 0, limit)) {
-                return gbti_refuse_cell(schema, limit, first_row + row, entries.columns[i],
-                                        entries.values[i], error);
+                return gbti_refuse_feature_value(schema, limit, first_row + row, entries.columns[i],
+                                                 entries.values[i], error);
             }
         }
     }

@@ -87,12 +87,12 @@ static void gbti_tabulate_point(double t, double zero_fraction, const float *fra
 }
 
 /* Sets the split's `same_feature`, and returns the zero fraction of that branch. */
-static float gbti_find_same_feature(const gbti_shap_split *forks, gbti_shap_split *entry) {
+static float gbti_find_same_feature(const gbti_shap_split *splits, gbti_shap_split *entry) {
     for (const gbti_shap_split *below = entry; below->parent != GBTI_NO_SHAP_PARENT;
-         below = &forks[below->parent]) {
-        if (gbti_node_feature(&forks[below->parent].split) == gbti_node_feature(&entry->split)) {
+         below = &splits[below->parent]) {
+        if (gbti_node_feature(&splits[below->parent].split) == gbti_node_feature(&entry->split)) {
             entry->same_feature = below->above;
-            return forks[below->parent].zero_fractions[below->above % 2];
+            return splits[below->parent].zero_fractions[below->above % 2];
         }
     }
     entry->same_feature = 0;
@@ -103,18 +103,18 @@ static float gbti_find_same_feature(const gbti_shap_split *forks, gbti_shap_spli
 static uint32_t gbti_list_shap_split(const gbti_shap_planner *planner, uint32_t parent,
                                      uint32_t side) {
     gbti_shap_tree *tree = planner->tree;
-    gbti_shap_split *forks = planner->plan->forks + tree->first_split;
+    gbti_shap_split *splits = planner->plan->splits + tree->first_split;
     const gbti_node *nodes = planner->forest->nodes + tree->tree.first_node;
     const gbti_node_stats *stats = planner->forest->stats + tree->tree.first_node;
-    uint32_t id = parent == GBTI_NO_SHAP_PARENT ? 0 : forks[parent].split.left + side;
-    uint32_t parent_level = parent == GBTI_NO_SHAP_PARENT ? 0 : forks[parent].level;
-    uint32_t index = tree->fork_count++;
-    gbti_shap_split *entry = &forks[index];
+    uint32_t id = parent == GBTI_NO_SHAP_PARENT ? 0 : splits[parent].split.left + side;
+    uint32_t parent_level = parent == GBTI_NO_SHAP_PARENT ? 0 : splits[parent].level;
+    uint32_t index = tree->split_count++;
+    gbti_shap_split *entry = &splits[index];
     entry->split = nodes[id];
     entry->parent = parent;
     entry->level = parent_level + 1;
     entry->above = 2 * parent_level + side;
-    float zero_fraction = gbti_find_same_feature(forks, entry);
+    float zero_fraction = gbti_find_same_feature(splits, entry);
     for (uint32_t i = 0; i < 2; i++) {
         entry->fractions[i] = gbti_cover_fraction(stats, id, entry->split.left + i);
         entry->zero_fractions[i] = zero_fraction * entry->fractions[i];
@@ -130,14 +130,14 @@ static uint32_t gbti_list_shap_split(const gbti_shap_planner *planner, uint32_t 
 
 /* Lists the splits in preorder. It follows parent links, so a deep tree needs no stack. */
 static void gbti_list_shap_splits(const gbti_shap_planner *planner) {
-    const gbti_shap_split *forks = planner->plan->forks + planner->tree->first_split;
+    const gbti_shap_split *splits = planner->plan->splits + planner->tree->first_split;
     uint32_t next_side = 0;
     for (uint32_t at = gbti_list_shap_split(planner, GBTI_NO_SHAP_PARENT, 0);
          at != GBTI_NO_SHAP_PARENT;) {
         if (next_side == 2) {
-            next_side = forks[at].above % 2 + 1;
-            at = forks[at].parent;
-        } else if (forks[at].leaves[next_side]) {
+            next_side = splits[at].above % 2 + 1;
+            at = splits[at].parent;
+        } else if (splits[at].leaves[next_side]) {
             next_side++;
         } else {
             at = gbti_list_shap_split(planner, at, next_side);
@@ -162,7 +162,7 @@ static gbt_status gbti_use_quadrature(gbti_shap_planner *planner, uint32_t point
 
 /* total + a * b, or SIZE_MAX if that overflows. */
 static size_t gbti_add_product(size_t total, size_t a, size_t b) {
-    return total + gbti_min(gbti_product(a, b), SIZE_MAX - total);
+    return total + gbti_min(gbti_saturating_mul(a, b), SIZE_MAX - total);
 }
 
 /* Reserves the tree's ranges of the plan's arrays. A path with d features has a polynomial of
@@ -174,13 +174,13 @@ static void gbti_reserve_shap_tree(gbti_shap_plan *plan, const gbti_tree *tree,
     gbti_shap_tree *reserved = &plan->trees[plan->tree_count++];
     reserved->tree = *tree;
     reserved->first_mean = plan->mean_count;
-    reserved->first_split = plan->fork_count;
+    reserved->first_split = plan->split_count;
     reserved->first_point = plan->point_count;
     reserved->points = (uint32_t)points;
     plan->mean_count = gbti_add_product(plan->mean_count, tree->node_count, tree->leaf_size);
-    plan->fork_count += most_splits;
+    plan->split_count += most_splits;
     plan->point_count = gbti_add_product(plan->point_count, most_splits, points);
-    size_t slots = gbti_product(2 * ((size_t)tree->depth + 1), 1 + points);
+    size_t slots = gbti_saturating_mul(2 * ((size_t)tree->depth + 1), 1 + points);
     plan->scratch_slots = gbti_max(plan->scratch_slots, slots);
 }
 
@@ -195,9 +195,9 @@ static gbt_status gbti_plan_shap(gbti_heap *heap, const gbti_forest *forest, siz
         gbti_reserve_shap_tree(plan, &forest->trees[t], most_features);
     }
     plan->means = GBTI_NEW(heap, float, plan->mean_count);
-    plan->forks = GBTI_NEW(heap, gbti_shap_split, plan->fork_count);
+    plan->splits = GBTI_NEW(heap, gbti_shap_split, plan->split_count);
     plan->points = GBTI_NEW(heap, gbti_shap_point, plan->point_count);
-    if (!plan->means || !plan->forks || !plan->points) {
+    if (!plan->means || !plan->splits || !plan->points) {
         return gbti_out_of_memory(heap, error);
     }
     gbti_shap_planner planner = {heap, plan, forest, plan->trees, NULL, 0};

@@ -80,7 +80,7 @@ static gbt_status gbti_explain_tree_range(gbti_explanation *explanation, size_t 
     const gbti_predict_call *call = explanation->call;
     gbti_shap_plan *plan = &explanation->plan;
     GBTI_TRY(call->plan_shap(heap, explanation->model, first, end, call->shap, plan, error));
-    size_t floats = gbti_product(plan->scratch_slots, workers * GBTI_SHAP_LANES);
+    size_t floats = gbti_saturating_mul(plan->scratch_slots, workers * GBTI_SHAP_LANES);
     GBTI_TRY(GBTI_CALLOC(heap, explanation->scratch, floats, error));
     explanation->is_first = first == call->first_tree;
     explanation->is_last = end == call->end_tree;
@@ -96,8 +96,8 @@ static gbt_status gbti_cpu_explain(void *session, const gbti_predict_call *call,
     explanation.call = call;
     size_t workers = gbti_worker_count(&call->ctx.pool, call->x.rows, GBTI_SHAP_LANES);
     size_t rows = workers * GBTI_SHAP_LANES;
-    GBTI_TRY(GBTI_RESERVE(call->ctx.heap, explanation.buffer, gbti_product(rows, call->x.columns),
-                          error));
+    GBTI_TRY(GBTI_RESERVE(call->ctx.heap, explanation.buffer,
+                          gbti_saturating_mul(rows, call->x.columns), error));
     size_t end = call->first_tree;
     do {
         size_t first = end;

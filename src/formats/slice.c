@@ -4,7 +4,7 @@
 static gbt_status gbti_apply_attribute(gbt_model *model, gbt_attribute attribute,
                                        gbt_error *error) {
     GBTI_TRY(gbti_require(attribute.name, "an attribute's name", error));
-    if (gbti_is_kept_for_files(attribute.name)) {
+    if (gbti_is_reserved_attribute(attribute.name)) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT,
                          "the attribute \"%s\" is reserved for model files", attribute.name);
     }
@@ -51,7 +51,7 @@ static gbt_status gbti_copy_chosen_rounds(gbt_model *copy, const gbt_model *mode
 
 static gbt_status gbti_copy_slice(gbt_model *copy, const gbt_model *model,
                                   const gbt_copy_options *options, gbt_error *error) {
-    GBTI_TRY(gbti_model_copy_head(copy, model, error));
+    GBTI_TRY(gbti_model_copy_without_rounds(copy, model, error));
     return gbti_copy_chosen_rounds(copy, model, options, error);
 }
 
@@ -62,7 +62,7 @@ static gbt_status gbti_copy_keeping_intercepts(gbt_model *copy, const gbt_model 
         return gbti_copy_slice(copy, model, options, error);
     }
     gbt_model unfolded;
-    gbt_status status = gbti_draft_unfolded(&unfolded, model, &copy->heap, error);
+    gbt_status status = gbti_shallow_copy_unfolded(&unfolded, model, &copy->heap, error);
     if (status == GBT_OK) {
         status = gbti_copy_slice(copy, &unfolded, options, error);
     }

@@ -105,7 +105,7 @@ int main(void) {
         put_param(&param);
     }
     printf(".SH EXIT STATUS\n0 for success, %d for a failure and %d for a usage error.\n",
-           CLI_FAILED, CLI_WRONG_CALL);
+           CLI_FAILED, CLI_USAGE_ERROR);
     puts(".SH EXAMPLES\n.nf");
     put_text(cli_examples);
     puts(".fi\n.SH SEE ALSO\nThe top of \\fIgbt.h\\fR describes the C library.");

@@ -9,8 +9,8 @@ static gbt_status gbti_model_set_attribute(gbt_model *model, const char *name, c
     gbti_heap *heap = &model->heap;
     GBTI_TRY(GBTI_RESERVE(heap, model->attributes, model->attribute_count + 1, error));
     gbt_attribute copy = {name, value};
-    GBTI_TRY(gbti_own_text(heap, &copy.name, error));
-    GBTI_TRY(gbti_own_text(heap, &copy.value, error));
+    GBTI_TRY(gbti_duplicate_string(heap, &copy.name, error));
+    GBTI_TRY(gbti_duplicate_string(heap, &copy.value, error));
     size_t index = gbti_attribute_lower_bound(model, name);
     if (!gbt_model_attribute(model, name)) {
         if (model->attribute_count == GBTI_MAX_ATTRIBUTES) {

@@ -18,7 +18,7 @@ static int64_t gbti_category_integer(const char *name) {
 
 /* Whether each name is an integer in canonical form followed by `suffix`. "07" and "+7" are not,
  * since they would read back as different names. */
-static bool gbti_names_spell_integers(const gbt_feature *feature, const char *suffix) {
+static bool gbti_names_are_integers(const gbt_feature *feature, const char *suffix) {
     for (size_t code = 0; code < feature->category_count; code++) {
         const char *name = feature->categories[code];
         char text[GBTI_INTEGER_TEXT_SIZE];
@@ -43,8 +43,8 @@ static gbt_status gbti_own_frame_types(gbt_model *model, uint8_t **types, gbt_er
 
 /* For a categorical feature whose names came without a type. */
 static uint8_t gbti_infer_category_type(const gbt_feature *feature) {
-    bool integers = gbti_names_spell_integers(feature, "") ||
-                    gbti_names_spell_integers(feature, GBTI_WHOLE_FLOAT_SUFFIX);
+    bool integers = gbti_names_are_integers(feature, "") ||
+                    gbti_names_are_integers(feature, GBTI_WHOLE_FLOAT_SUFFIX);
     return (uint8_t)(integers ? GBTI_FRAME_INT64 : GBTI_FRAME_PLAIN);
 }
 

@@ -49,16 +49,17 @@ static inline size_t gbti_coefficient_count(const gbt_model *model) {
 }
 
 /* Copies all but the rounds into a fresh model. */
-static gbt_status gbti_model_copy_head(gbt_model *to, const gbt_model *from, gbt_error *error) {
+static gbt_status gbti_model_copy_without_rounds(gbt_model *to, const gbt_model *from,
+                                                 gbt_error *error) {
     to->schema = from->schema;
     to->objective = from->objective;
     to->conventions = from->conventions;
     to->parallel_trees = from->parallel_trees;
     GBTI_TRY(gbti_schema_own(&to->heap, &to->schema, error));
     to->base_scores = from->base_scores;
-    GBTI_TRY(GBTI_OWN(&to->heap, to->base_scores, from->objective.outputs, error));
+    GBTI_TRY(GBTI_DUPLICATE(&to->heap, to->base_scores, from->objective.outputs, error));
     to->coefficients = from->coefficients;
-    GBTI_TRY(GBTI_OWN(&to->heap, to->coefficients, gbti_coefficient_count(from), error));
+    GBTI_TRY(GBTI_DUPLICATE(&to->heap, to->coefficients, gbti_coefficient_count(from), error));
     for (size_t i = 0; i < from->attribute_count; i++) {
         const gbt_attribute *attribute = &from->attributes[i];
         GBTI_TRY(gbti_model_set_attribute(to, attribute->name, attribute->value, error));
@@ -73,17 +74,17 @@ static gbt_status gbti_begin_shallow_copy(gbt_model *copy, const gbt_model *mode
                                           gbt_error *error) {
     *copy = *model;
     copy->heap = gbti_heap_within(outer);
-    return GBTI_OWN(&copy->heap, copy->attributes, copy->attribute_count, error);
+    return GBTI_DUPLICATE(&copy->heap, copy->attributes, copy->attribute_count, error);
 }
 
 /* Copies the base scores, trees and leaves of a shallow copy, so that they can be changed. */
 static gbt_status gbti_unshare_model_values(gbt_model *copy, gbt_error *error) {
     gbti_heap *heap = &copy->heap;
     gbti_forest *forest = &copy->forest;
-    GBTI_TRY(GBTI_OWN(heap, copy->base_scores, copy->objective.outputs, error));
-    GBTI_TRY(GBTI_OWN(heap, copy->round_ends, copy->round_count, error));
-    GBTI_TRY(GBTI_OWN(heap, forest->trees, forest->tree_count, error));
-    GBTI_TRY(GBTI_OWN(heap, forest->nodes, forest->node_count, error));
-    GBTI_TRY(GBTI_OWN(heap, forest->stats, forest->node_count, error));
-    return GBTI_OWN(heap, forest->leaf_values, forest->leaf_value_count, error);
+    GBTI_TRY(GBTI_DUPLICATE(heap, copy->base_scores, copy->objective.outputs, error));
+    GBTI_TRY(GBTI_DUPLICATE(heap, copy->round_ends, copy->round_count, error));
+    GBTI_TRY(GBTI_DUPLICATE(heap, forest->trees, forest->tree_count, error));
+    GBTI_TRY(GBTI_DUPLICATE(heap, forest->nodes, forest->node_count, error));
+    GBTI_TRY(GBTI_DUPLICATE(heap, forest->stats, forest->node_count, error));
+    return GBTI_DUPLICATE(heap, forest->leaf_values, forest->leaf_value_count, error);
 }

@@ -6,7 +6,7 @@
     2u /* the latest; a model that needs none of its additions is written as 1 */
 
 /* Far more than any model has, yet few enough that a damaged count cannot allocate gigabytes. */
-#define GBTI_MOST_OUTPUTS 1048576u
+#define GBTI_MAX_OUTPUTS 1048576u
 
 /* The 32-bit words of the header. */
 enum {
@@ -35,7 +35,7 @@ enum {
 };
 
 #define GBTI_FLAT_IS_LINEAR 1u
-#define GBTI_FLAT_IS_DESCRIBED 2u /* its features have records */
+#define GBTI_FLAT_HAS_FEATURES 2u /* its features have records */
 #define GBTI_FLAT_HAS_NAMES 4u    /* and names */
 #define GBTI_FLAT_VERSION_1_FLAGS 7u
 
@@ -131,8 +131,8 @@ static uint64_t gbti_flat_section_size(const uint32_t *header, int section) {
         {GBTI_FLAT_NODES, 0, 0, 0},
         {GBTI_FLAT_EXTRA_BYTES, 1, 0, 0},
         {GBTI_FLAT_STATISTICS, GBTI_WORD_SIZE, 0, 0},
-        {GBTI_FLAT_FEATURES, GBTI_FLAT_FEATURE_SIZE, GBTI_FLAT_IS_DESCRIBED,
-         GBTI_FLAT_IS_DESCRIBED},
+        {GBTI_FLAT_FEATURES, GBTI_FLAT_FEATURE_SIZE, GBTI_FLAT_HAS_FEATURES,
+         GBTI_FLAT_HAS_FEATURES},
         {GBTI_FLAT_NODES, GBTI_DOUBLE_SIZE / 2, GBTI_COMPARES_DOUBLES, GBTI_COMPARES_DOUBLES},
         {GBTI_FLAT_MISSING, GBTI_FLAT_MISSING_SIZE, 0, 0},
     };

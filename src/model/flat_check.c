@@ -11,7 +11,7 @@ static const uint8_t *gbti_check_flat_header(const gbti_flat *flat) {
     static const uint32_t words_and_limits[][3] = {
         {GBTI_FLAT_FLAGS, 0, GBTI_FLAT_VERSION_1_FLAGS | GBTI_LIGHTGBM_FLAGS},
         {GBTI_FLAT_FEATURES, 1, GBTI_FEATURE_MASK},
-        {GBTI_FLAT_OUTPUTS, 1, GBTI_MOST_OUTPUTS},
+        {GBTI_FLAT_OUTPUTS, 1, GBTI_MAX_OUTPUTS},
         {GBTI_FLAT_ROUNDS, 0, INT32_MAX},
         {GBTI_FLAT_PARALLEL_TREES, 1, INT32_MAX},
         {GBTI_FLAT_LEFT_WIDTH, 1, GBTI_FLAT_MAX_LEFT_WIDTH},
@@ -46,7 +46,7 @@ static const uint8_t *gbti_check_flat_strings(const gbti_flat *flat) {
     const uint32_t *header = flat->header;
     uint64_t categories = 0;
     for (uint32_t f = 0;
-         gbti_flat_is(flat, GBTI_FLAT_IS_DESCRIBED) && f < header[GBTI_FLAT_FEATURES]; f++) {
+         gbti_flat_is(flat, GBTI_FLAT_HAS_FEATURES) && f < header[GBTI_FLAT_FEATURES]; f++) {
         categories += gbti_word_at(gbti_flat_feature_record(flat, f));
     }
     uint32_t strings = 0;

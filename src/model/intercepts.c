@@ -122,7 +122,7 @@ static float gbti_folded_value(const gbt_model *model, const gbti_first_trees *f
     const float *weights = first->originals + model->objective.outputs;
     const float *values = weights + model->objective.outputs;
     uint32_t output = first->leaves[leaf].output;
-    float intercept = gbti_undo_link(gbti_model_link(model), first->originals, output);
+    float intercept = gbti_inverse_link(gbti_model_link(model), first->originals, output);
     return intercept + gbti_mulf(values[leaf], weights[output]);
 }
 
@@ -196,7 +196,7 @@ static bool gbti_originals_fit(const gbt_model *model, const gbti_first_trees *f
     for (uint32_t k = 0; fit && k < model->objective.outputs; k++) {
         fit = first->trees[k]->weight == 1 &&
               model->base_scores[k] == gbti_neutral_base_score(model) &&
-              gbti_is_finite(gbti_undo_link(gbti_model_link(model), first->originals, k));
+              gbti_is_finite(gbti_inverse_link(gbti_model_link(model), first->originals, k));
     }
     for (size_t i = 0; fit && i < first->leaf_count; i++) {
         fit = *first->leaves[i].value == gbti_folded_value(model, first, i);
@@ -231,8 +231,8 @@ static gbt_status gbti_unfold_intercepts(gbt_model *model, const char *attribute
 }
 
 /* Makes `copy` the unfolded form of `model`; see gbti_begin_shallow_copy. */
-static gbt_status gbti_draft_unfolded(gbt_model *copy, const gbt_model *model, gbti_heap *outer,
-                                      gbt_error *error) {
+static gbt_status gbti_shallow_copy_unfolded(gbt_model *copy, const gbt_model *model,
+                                             gbti_heap *outer, gbt_error *error) {
     GBTI_TRY(gbti_begin_shallow_copy(copy, model, outer, error));
     if (!gbt_model_attribute(model, GBTI_INTERCEPTS_ATTRIBUTE)) {
         return GBT_OK;
@@ -242,8 +242,8 @@ static gbt_status gbti_draft_unfolded(gbt_model *copy, const gbt_model *model, g
 }
 
 /* The last step in making a trained model. */
-static inline gbt_status gbti_settle_intercepts(gbt_model *model, bool had_base_margins,
-                                                gbt_error *error) {
+static inline gbt_status gbti_finalize_intercepts(gbt_model *model, bool had_base_margins,
+                                                  gbt_error *error) {
     gbti_model_remove_attribute(model, GBTI_MARGINS_ATTRIBUTE);
     gbti_model_remove_attribute(model, GBTI_KEEP_INTERCEPTS_ATTRIBUTE);
     if (had_base_margins && gbti_needs_folding(model)) {

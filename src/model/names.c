@@ -12,7 +12,7 @@ GBT_API gbt_feature gbt_model_feature(const gbt_model *model, size_t index) {
     if (gbti_flat_is(flat, GBTI_FLAT_HAS_NAMES)) {
         feature.name = gbti_flat_string(flat, (size_t)gbti_flat_first_name(flat) + index);
     }
-    if (gbti_flat_is(flat, GBTI_FLAT_IS_DESCRIBED)) {
+    if (gbti_flat_is(flat, GBTI_FLAT_HAS_FEATURES)) {
         feature.kind = gbti_flat_feature_kind(flat, index);
     }
     return feature;

@@ -103,7 +103,7 @@ GBT_API gbt_output_file *gbt_output_file_open(const char *path, const gbt_alloca
         return NULL;
     }
     file->path = path;
-    gbt_status status = GBTI_OWN(&file->heap, file->path, strlen(path) + 1, error);
+    gbt_status status = GBTI_DUPLICATE(&file->heap, file->path, strlen(path) + 1, error);
     if (status == GBT_OK && !gbti_prepare_output(file)) {
         status = gbti_fail_on_file("write", path, errno, error);
     }

@@ -4,7 +4,7 @@ static const void *gbti_param_field(const gbt_params *params, const gbti_param *
     return (const char *)params + param->offset;
 }
 
-static const char *gbti_param_text(const gbt_params *params, const gbti_param *param) {
+static const char *gbti_param_string(const gbt_params *params, const gbti_param *param) {
     return *(const char *const *)gbti_param_field(params, param);
 }
 
@@ -20,7 +20,7 @@ static double gbti_param_number(const gbt_params *params, const gbti_param *para
     case GBTI_PARAM_REAL:
         return *(const double *)field;
     case GBTI_PARAM_CHOICE:
-        return gbti_index_of_choice(domain->choices, gbti_param_text(params, param));
+        return gbti_index_of_choice(domain->choices, gbti_param_string(params, param));
     default:
         return 0;
     }
@@ -48,8 +48,8 @@ static gbt_status gbti_check_field(gbt_params *params, const gbti_param *param, 
         return gbti_check_number(param, gbti_param_number(params, param), error);
     case GBTI_PARAM_CHOICE:
     case GBTI_PARAM_OBJECTIVE:
-        GBTI_TRY(gbti_require(gbti_param_text(params, param), param->name, error));
-        return gbti_set_field(params, param, gbti_param_text(params, param), false, error);
+        GBTI_TRY(gbti_require(gbti_param_string(params, param), param->name, error));
+        return gbti_set_field(params, param, gbti_param_string(params, param), false, error);
     default:
         return GBT_OK;
     }
@@ -84,7 +84,7 @@ static bool gbti_same_value(const gbt_params *first, const gbt_params *second,
 }
 
 static const char *gbti_named_param_string(const gbt_params *params, const char *name) {
-    return gbti_param_text(params, gbti_find_param(name, strlen(name)));
+    return gbti_param_string(params, gbti_find_param(name, strlen(name)));
 }
 
 static gbt_status gbti_check_conditions_of(const gbt_params *params, const gbti_param *param,
@@ -145,7 +145,7 @@ static const gbti_updater_rule gbti_updater_rules[] = {
 static gbt_status gbti_apply_updater(gbt_params *params, gbti_list_item name, gbt_error *error) {
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_updater_rules); i++) {
         const gbti_updater_rule *rule = &gbti_updater_rules[i];
-        if (!gbti_span_is(name.text, name.length, rule->updater)) {
+        if (!gbti_span_equals(name.text, name.length, rule->updater)) {
             continue;
         }
         const char *value = gbti_named_param_string(params, rule->param);
@@ -166,7 +166,7 @@ static gbt_status gbti_apply_updaters(gbt_params *params, gbt_error *error) {
     gbti_list_item name;
     bool grows = gbti_same_string(params->process_type, "default");
     for (size_t position = 0; gbti_next_item(&reader, &name); position++) {
-        if (grows && position == 0 && gbti_span_is(name.text, name.length, "prune")) {
+        if (grows && position == 0 && gbti_span_equals(name.text, name.length, "prune")) {
             return gbti_fail(error, GBT_ERROR_PARAMETER,
                              "updater prune needs process_type=update, or a grower before it");
         }

@@ -8,9 +8,9 @@ typedef enum gbti_param_type {
     GBTI_PARAM_CHOICE,
     GBTI_PARAM_OBJECTIVE,
     GBTI_PARAM_DEVICE,
-    GBTI_PARAM_HINT, /* tunes XGBoost's internals, and has no field here */
+    GBTI_PARAM_IGNORED, /* tunes XGBoost's internals, and has no field here */
     GBTI_PARAM_LIST,
-    GBTI_PARAM_GROWING_LIST /* each gbt_params_set appends to it */
+    GBTI_PARAM_APPENDING_LIST /* each gbt_params_set appends to it */
 } gbti_param_type;
 
 typedef struct gbti_domain {
@@ -22,17 +22,17 @@ typedef struct gbti_domain {
 
 typedef enum gbti_domain_name {
     GBTI_DOMAIN_BOOSTER,
-    GBTI_ANY_TREE_METHOD,
-    GBTI_ANY_GROW_POLICY,
-    GBTI_ANY_MULTI_STRATEGY,
-    GBTI_ANY_SAMPLING_METHOD,
-    GBTI_ANY_DIRECTION,
-    GBTI_ANY_PROCESS_TYPE,
-    GBTI_ANY_SAMPLE_TYPE,
-    GBTI_ANY_NORMALIZE_TYPE,
-    GBTI_ANY_SELECTOR,
-    GBTI_ANY_DISTRIBUTION,
-    GBTI_ANY_PAIR_METHOD,
+    GBTI_DOMAIN_TREE_METHOD,
+    GBTI_DOMAIN_GROW_POLICY,
+    GBTI_DOMAIN_MULTI_STRATEGY,
+    GBTI_DOMAIN_SAMPLING_METHOD,
+    GBTI_DOMAIN_DEFAULT_DIRECTION,
+    GBTI_DOMAIN_PROCESS_TYPE,
+    GBTI_DOMAIN_SAMPLE_TYPE,
+    GBTI_DOMAIN_NORMALIZE_TYPE,
+    GBTI_DOMAIN_FEATURE_SELECTOR,
+    GBTI_DOMAIN_AFT_DISTRIBUTION,
+    GBTI_DOMAIN_PAIR_METHOD,
     GBTI_DOMAIN_COUNT,
     GBTI_DOMAIN_POSITIVE_COUNT,
     GBTI_DOMAIN_NON_NEGATIVE,
@@ -110,7 +110,7 @@ enum {
 static const char *const gbti_normalize_types[] = {"tree", "forest", NULL};
 enum {
     GBTI_NORMALIZE_TREE,
-    GBTI_WEIGH_AS_FOREST
+    GBTI_NORMALIZE_FOREST
 };
 
 static const char *const gbti_feature_selectors[] = {"cyclic", "shuffle", "random",
@@ -140,15 +140,15 @@ static const gbti_domain gbti_domains[] = {
     {GBTI_PARAM_INT, "a whole number from 0", NULL, 0, FLT_MAX},
     {GBTI_PARAM_INT, "a whole number from 1", NULL, 1, FLT_MAX},
     {GBTI_PARAM_REAL, "a number from 0", NULL, 0, FLT_MAX},
-    {GBTI_PARAM_INT, "a whole number from -1 to 1024", NULL, -1, GBTI_MOST_THREADS},
-    {GBTI_PARAM_INT, "a whole number from 2 to 65535", NULL, 2, GBTI_MOST_BINS},
+    {GBTI_PARAM_INT, "a whole number from -1 to 1024", NULL, -1, GBTI_MAX_THREADS},
+    {GBTI_PARAM_INT, "a whole number from 2 to 65535", NULL, 2, GBTI_MAX_BINS},
     {GBTI_PARAM_INT, "a whole number from 0 to 65535", NULL, 0, 65535},
     {GBTI_PARAM_INT, "a whole number from 1 to 65535", NULL, 1, 65535},
     {GBTI_PARAM_SEED, "a whole number of 64 bits", NULL, 0, 0},
     {GBTI_PARAM_OBJECTIVE, "the name of an objective", NULL, 0, 0},
     {GBTI_PARAM_DEVICE, "cpu, gpu or gpu:N", NULL, 0, 0},
     {GBTI_PARAM_LIST, "a number or a list of numbers", NULL, 0, 0},
-    {GBTI_PARAM_GROWING_LIST, "a list of metrics", NULL, 0, 0},
+    {GBTI_PARAM_APPENDING_LIST, "a list of metrics", NULL, 0, 0},
     {GBTI_PARAM_BOOL, "true or false", NULL, 0, 1},
     {GBTI_PARAM_REAL, "a number from 0 to 1", NULL, 0, 1},
     {GBTI_PARAM_REAL, "a number above 0, up to 1", NULL, FLT_MIN, 1},
@@ -156,7 +156,7 @@ static const gbti_domain gbti_domains[] = {
     {GBTI_PARAM_REAL, "a number from 1 to below 2", NULL, 1, 2 - FLT_EPSILON},
     {GBTI_PARAM_INT, "0, 1, 2 or 3", NULL, 0, 3},
     {GBTI_PARAM_LIST, "a list", NULL, 0, 0},
-    {GBTI_PARAM_HINT, "anything", NULL, 0, 0},
+    {GBTI_PARAM_IGNORED, "anything", NULL, 0, 0},
 };
 
 /* Returns -1 if `name` is not in the list, which ends with null. */

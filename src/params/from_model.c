@@ -6,7 +6,7 @@ static gbt_status gbti_refuse_attribute(const char *attribute, gbt_error *error)
 
 static bool gbti_is_list_param(const gbti_param *param) {
     gbti_param_type type = gbti_domain_of(param)->type;
-    return type == GBTI_PARAM_LIST || type == GBTI_PARAM_GROWING_LIST;
+    return type == GBTI_PARAM_LIST || type == GBTI_PARAM_APPENDING_LIST;
 }
 
 /* Parameters that say where and how fast to train, and cannot change a model. */
@@ -68,7 +68,7 @@ static float gbti_setting_value(const gbti_setting *setting, const gbti_objectiv
 }
 
 /* The value as gbt_params_set accepts it. `number` has room for GBT_FLOAT_TEXT_SIZE bytes. */
-static const char *gbti_setting_text(const gbti_setting *setting, float value, char *number) {
+static const char *gbti_setting_string(const gbti_setting *setting, float value, char *number) {
     gbt_float_text(value, number);
     return setting->kind == GBTI_SETTING_CHOICE ? gbti_setting_choice(setting, (int)value) : number;
 }
@@ -81,8 +81,8 @@ static gbt_status gbti_restore_objective_settings(const gbti_objective_config *c
         if (value != row->usual) {
             char number[GBT_FLOAT_TEXT_SIZE];
             const gbti_param *param = gbti_find_param(row->key, strlen(row->key));
-            GBTI_TRY(
-                gbti_set_field(params, param, gbti_setting_text(row, value, number), false, error));
+            GBTI_TRY(gbti_set_field(params, param, gbti_setting_string(row, value, number), false,
+                                    error));
         }
     }
     return GBT_OK;

@@ -38,7 +38,7 @@ static const char *gbti_scalar_param_string(const gbt_params *params, const gbti
         return params->device.kind == GBT_CPU ? "cpu" : buffer;
     case GBTI_PARAM_CHOICE:
     case GBTI_PARAM_OBJECTIVE:
-        return gbti_param_text(params, param);
+        return gbti_param_string(params, param);
     default:
         return "None";
     }

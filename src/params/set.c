@@ -102,7 +102,7 @@ static gbt_status gbti_set_list(const gbti_param *param, const char *text, bool 
                                 gbt_list *field, gbt_error *error) {
     gbti_list_reader old = gbti_read_list(field);
     bool adds =
-        gbti_domain_of(param)->type == GBTI_PARAM_GROWING_LIST && *text && old.next < old.end;
+        gbti_domain_of(param)->type == GBTI_PARAM_APPENDING_LIST && *text && old.next < old.end;
     size_t kept = adds ? (size_t)(old.end - old.next) + 1 : 0;
     size_t length = strlen(text);
     gbt_list list;
@@ -150,12 +150,12 @@ static gbt_status gbti_set_field(gbt_params *params, const gbti_param *param, co
     case GBTI_PARAM_DEVICE:
         taken = gbti_set_device(text, (gbt_device *)field);
         break;
-    case GBTI_PARAM_HINT:
+    case GBTI_PARAM_IGNORED:
         return GBT_OK;
     case GBTI_PARAM_OBJECTIVE:
         return gbti_set_objective(text, (const char **)field, error);
     case GBTI_PARAM_LIST:
-    case GBTI_PARAM_GROWING_LIST:
+    case GBTI_PARAM_APPENDING_LIST:
         return gbti_set_list(param, text, may_borrow, (gbt_list *)field, error);
     }
     return taken ? GBT_OK : gbti_refuse_value(param, text, error);

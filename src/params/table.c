@@ -61,11 +61,11 @@ static const gbti_param gbti_params[] = {
      "The quantiles to predict, ascending from 0 to 1."},
     {"expectile_alpha", NULL, GBTI_FIELD(expectile_alpha), GBTI_DOMAIN_NUMBERS, GBTI_IF_EXPECTILES,
      "", "The expectiles to predict, ascending from 0 to 1."},
-    {"aft_loss_distribution", NULL, GBTI_FIELD(aft_loss_distribution), GBTI_ANY_DISTRIBUTION,
+    {"aft_loss_distribution", NULL, GBTI_FIELD(aft_loss_distribution), GBTI_DOMAIN_AFT_DISTRIBUTION,
      GBTI_IF_AFT, "normal", "The distribution of the noise in the logarithm of a survival time."},
     {"aft_loss_distribution_scale", NULL, GBTI_FIELD(aft_loss_distribution_scale),
      GBTI_DOMAIN_POSITIVE, GBTI_IF_AFT, "1", "The scale of that distribution."},
-    {"lambdarank_pair_method", NULL, GBTI_FIELD(lambdarank_pair_method), GBTI_ANY_PAIR_METHOD,
+    {"lambdarank_pair_method", NULL, GBTI_FIELD(lambdarank_pair_method), GBTI_DOMAIN_PAIR_METHOD,
      GBTI_IF_RANKING, "topk",
      "Pair each of the top ranks with all below it, or draw partners for every row."},
     {"lambdarank_num_pair_per_sample", NULL, GBTI_FIELD(lambdarank_num_pair_per_sample),
@@ -93,11 +93,11 @@ static const gbti_param gbti_params[] = {
     {"updater", NULL, GBTI_FIELD(updater), GBTI_DOMAIN_LIST, GBTI_ALWAYS, "",
      "refresh, prune or both with process_type=update; or XGBoost's name for a tree method."},
 
-    {"tree_method", NULL, GBTI_FIELD(tree_method), GBTI_ANY_TREE_METHOD, GBTI_IF_TREES, "auto",
+    {"tree_method", NULL, GBTI_FIELD(tree_method), GBTI_DOMAIN_TREE_METHOD, GBTI_IF_TREES, "auto",
      "How splits are found; auto means hist, and exact runs on the CPU only."},
-    {"grow_policy", NULL, GBTI_FIELD(grow_policy), GBTI_ANY_GROW_POLICY, GBTI_IF_BINNING,
+    {"grow_policy", NULL, GBTI_FIELD(grow_policy), GBTI_DOMAIN_GROW_POLICY, GBTI_IF_BINNING,
      "depthwise", "Split level by level, or the leaf that gains most."},
-    {"multi_strategy", NULL, GBTI_FIELD(multi_strategy), GBTI_ANY_MULTI_STRATEGY, GBTI_IF_HIST,
+    {"multi_strategy", NULL, GBTI_FIELD(multi_strategy), GBTI_DOMAIN_MULTI_STRATEGY, GBTI_IF_HIST,
      "one_output_per_tree", "A tree for each output, or one with a vector in each leaf."},
     {"gamma", "min_split_loss", GBTI_FIELD(gamma), GBTI_DOMAIN_NON_NEGATIVE, GBTI_IF_TREES, "0",
      "The minimum gain of a split."},
@@ -121,7 +121,7 @@ static const gbti_param gbti_params[] = {
      GBTI_IF_TREES, "1", "Trees for each output in a round, which share eta: a random forest."},
     {"subsample", NULL, GBTI_FIELD(subsample), GBTI_DOMAIN_POSITIVE_FRACTION, GBTI_IF_GROWING, "1",
      "The fraction of rows sampled for each tree."},
-    {"sampling_method", NULL, GBTI_FIELD(sampling_method), GBTI_ANY_SAMPLING_METHOD,
+    {"sampling_method", NULL, GBTI_FIELD(sampling_method), GBTI_DOMAIN_SAMPLING_METHOD,
      GBTI_IF_GROWING, "uniform", "Sample rows uniformly, or favour those with large gradients."},
     {"colsample_bytree", NULL, GBTI_FIELD(colsample_bytree), GBTI_DOMAIN_PROBABILITY,
      GBTI_IF_GROWING, "1", "The fraction of columns sampled for each tree."},
@@ -134,11 +134,11 @@ static const gbti_param gbti_params[] = {
      "Per column 1 if predictions may only rise with it, -1 if only fall: (1,0,-1) or {age:1}."},
     {"interaction_constraints", NULL, GBTI_FIELD(interaction_constraints), GBTI_DOMAIN_LIST,
      GBTI_IF_GROWING, "", "Groups of columns that may share a path: [[0,1],[age,pay]]."},
-    {"default_direction", NULL, GBTI_FIELD(default_direction), GBTI_ANY_DIRECTION, GBTI_IF_EXACT,
-     "learn", "Where missing values go."},
+    {"default_direction", NULL, GBTI_FIELD(default_direction), GBTI_DOMAIN_DEFAULT_DIRECTION,
+     GBTI_IF_EXACT, "learn", "Where missing values go."},
     {"opt_dense_col", NULL, GBTI_FIELD(opt_dense_col), GBTI_DOMAIN_PROBABILITY, GBTI_IF_EXACT, "1",
      "In a column that is at least this full, missing values always go left."},
-    {"process_type", NULL, GBTI_FIELD(process_type), GBTI_ANY_PROCESS_TYPE, GBTI_IF_TREES,
+    {"process_type", NULL, GBTI_FIELD(process_type), GBTI_DOMAIN_PROCESS_TYPE, GBTI_IF_TREES,
      "default", "Grow new trees, or pass a model's trees through the updaters, on the CPU."},
     {"refresh_leaf", NULL, GBTI_FIELD(refresh_leaf), GBTI_DOMAIN_BOOLEAN, GBTI_IF_UPDATING, "true",
      "Whether refresh sets the leaves' values, and not only the statistics."},
@@ -149,13 +149,13 @@ static const gbti_param gbti_params[] = {
      "The probability that a round skips dropout."},
     {"one_drop", NULL, GBTI_FIELD(one_drop), GBTI_DOMAIN_BOOLEAN, GBTI_IF_GROWING, "false",
      "Drop at least one tree in a round that is not skipped."},
-    {"sample_type", NULL, GBTI_FIELD(sample_type), GBTI_ANY_SAMPLE_TYPE, GBTI_IF_GROWING, "uniform",
-     "Drop all trees alike, or in proportion to their weights."},
-    {"normalize_type", NULL, GBTI_FIELD(normalize_type), GBTI_ANY_NORMALIZE_TYPE, GBTI_IF_GROWING,
-     "tree", "A new tree weighs as much as one dropped tree, or as all of them."},
+    {"sample_type", NULL, GBTI_FIELD(sample_type), GBTI_DOMAIN_SAMPLE_TYPE, GBTI_IF_GROWING,
+     "uniform", "Drop all trees alike, or in proportion to their weights."},
+    {"normalize_type", NULL, GBTI_FIELD(normalize_type), GBTI_DOMAIN_NORMALIZE_TYPE,
+     GBTI_IF_GROWING, "tree", "A new tree weighs as much as one dropped tree, or as all of them."},
 
-    {"feature_selector", NULL, GBTI_FIELD(feature_selector), GBTI_ANY_SELECTOR, GBTI_IF_LINEAR,
-     "cyclic", "The order in which a round visits the coefficients."},
+    {"feature_selector", NULL, GBTI_FIELD(feature_selector), GBTI_DOMAIN_FEATURE_SELECTOR,
+     GBTI_IF_LINEAR, "cyclic", "The order in which a round visits the coefficients."},
     {"top_k", NULL, GBTI_FIELD(top_k), GBTI_DOMAIN_COUNT, GBTI_IF_TOP_K, "0",
      "How many coefficients a round visits; 0 for all."},
     {"tolerance", NULL, GBTI_FIELD(tolerance), GBTI_DOMAIN_NON_NEGATIVE, GBTI_IF_LINEAR, "0",
@@ -183,8 +183,8 @@ static const gbti_domain *gbti_domain_of(const gbti_param *param) {
 static const gbti_param *gbti_find_param(const char *name, size_t length) {
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
         const gbti_param *param = &gbti_params[i];
-        if (gbti_span_is(name, length, param->name) ||
-            (param->alias && gbti_span_is(name, length, param->alias))) {
+        if (gbti_span_equals(name, length, param->name) ||
+            (param->alias && gbti_span_equals(name, length, param->alias))) {
             return param;
         }
     }

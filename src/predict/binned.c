@@ -35,14 +35,16 @@ static void gbti_read_dense_indices(const gbti_index_source *source, uint32_t nu
 
 static void gbti_read_sparse_indices(const gbti_index_source *source, const gbti_group *group,
                                      const uint32_t *used, gbti_window window, float *out) {
-    const uint32_t *columns = source->columns + (group->first_cell - source->first_sparse_bin);
+    const uint32_t *columns =
+        source->columns + (group->histogram_offset - source->first_sparse_bin);
     const uint32_t *starts = group->row_starts + window.first_row;
     for (size_t i = 0; i < window.rows; i++, out += window.columns) {
         for (uint32_t entry = starts[i]; entry < starts[i + 1]; entry++) {
-            uint32_t bin = group->row_cells[entry];
+            uint32_t bin = group->row_bins[entry];
             if (columns[bin] > 0) {
                 uint32_t column = columns[bin] - 1;
-                float index = (float)(bin - source->binned->features[used[column]].first_cell);
+                float index =
+                    (float)(bin - source->binned->features[used[column]].histogram_offset);
                 out[column] = source->adds ? out[column] + index : index;
             }
         }
@@ -55,7 +57,7 @@ static void gbti_release_finished_pages(const gbti_host_bins *binned, gbti_windo
     size_t page = window.first_row / GBTI_PAGE_ROWS;
     size_t end = (window.first_row + window.rows) / GBTI_PAGE_ROWS;
     if (end > page) {
-        gbti_let_pages_go(binned, page - (page > 0), end);
+        gbti_release_pages(binned, page - (page > 0), end);
     }
 }
 
@@ -92,16 +94,16 @@ static gbt_status gbti_open_index_source(gbti_heap *heap, const gbti_host_bins *
                                          gbt_error *error) {
     source->binned = binned;
     for (size_t g = 0; g < binned->group_count && binned->groups[g].storage != GBTI_SPARSE; g++) {
-        source->first_sparse_bin += binned->groups[g].cell_count;
+        source->first_sparse_bin += binned->groups[g].histogram_size;
     }
-    GBTI_TRY(
-        GBTI_CALLOC(heap, source->columns, binned->cell_count - source->first_sparse_bin, error));
+    GBTI_TRY(GBTI_CALLOC(heap, source->columns, binned->histogram_size - source->first_sparse_bin,
+                         error));
     for (uint32_t column = 0; column < used->count; column++) {
         const gbti_binned_feature *feature = &binned->features[used->features[column]];
         if (feature->storage != GBTI_SPARSE) {
             continue;
         }
-        size_t first = binned->groups[feature->group].first_cell + feature->first_cell;
+        size_t first = binned->groups[feature->group].histogram_offset + feature->histogram_offset;
         for (size_t bin = first; bin < first + feature->bins; bin++) {
             source->columns[bin - source->first_sparse_bin] = column + 1;
         }

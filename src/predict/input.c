@@ -88,12 +88,13 @@ static float gbti_read_input_entry(const void *context, size_t column, size_t en
 }
 
 static void gbti_read_input_column(const gbti_model_input *input, size_t column,
-                                   const gbti_batch_column *from, size_t first, gbti_run to) {
+                                   const gbti_batch_column *from, size_t first,
+                                   gbti_strided_floats to) {
     gbti_feature_input feature = gbti_input_of_feature(input, column);
     for (size_t i = 0; i < to.count; i++) {
         gbt_column source = gbti_column_from(from->column, first + i);
         float *out = &to.out[i * to.stride];
-        if (!gbti_batch_is_filled(from, first + i)) {
+        if (!gbti_batch_is_valid(from, first + i)) {
             *out = gbti_nan();
             continue;
         }
@@ -116,7 +117,7 @@ static void gbti_read_input_window(const void *context, gbti_window window, floa
         for (size_t i = 0; i < window.columns; i++) {
             size_t column = window.first_column + i;
             gbti_batch_column from = gbti_column_of_span(&input->given, &span, column);
-            gbti_run to = {out + done * window.columns + i, count, window.columns};
+            gbti_strided_floats to = {out + done * window.columns + i, count, window.columns};
             gbti_read_input_column(input, column, &from, span.first, to);
         }
         done += count;

@@ -12,7 +12,7 @@ static void gbti_add_sparse_linear(const gbt_model *model, const gbt_matrix *x, 
                                    gbti_margin_span margins) {
     size_t end = gbti_line_start(x, row + 1);
     for (size_t k = 0; k < margins.count; k++) {
-        gbti_line_of_fit weights = gbti_linear_weights_of(model, k);
+        gbti_linear_weights weights = gbti_linear_weights_of(model, k);
         margins.values[k] += gbti_linear_bias(weights);
         for (size_t entry = gbti_line_start(x, row); entry < end; entry++) {
             float value = gbti_entry_value(x, row, entry);
@@ -92,7 +92,8 @@ static gbt_status gbti_run_prediction(const gbt_model *model, const gbti_layout 
     batch->end_tree = call->end_tree;
     GBTI_TRY(gbti_open_predict_batch(batch, pool, scratch, error));
     if (call->output == GBT_OUTPUT_VALUE && call->row_size < model->objective.outputs) {
-        size_t count = gbti_product(batch->workers * batch->block_rows, model->objective.outputs);
+        size_t count =
+            gbti_saturating_mul(batch->workers * batch->block_rows, model->objective.outputs);
         GBTI_TRY(GBTI_RESERVE(scratch, prediction.margins, count, error));
     }
     gbti_parallel_for(pool, call->x.rows, batch->grain, gbti_predict_range, &prediction);

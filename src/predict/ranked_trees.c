@@ -104,7 +104,7 @@ static gbt_status gbti_make_ranked_trees(gbt_model *model, gbt_error *error) {
 
     gbt_model *ranked = &trees->model;
     *ranked = *model;
-    GBTI_TRY(GBTI_OWN(heap, ranked->forest.nodes, model->forest.node_count, error));
+    GBTI_TRY(GBTI_DUPLICATE(heap, ranked->forest.nodes, model->forest.node_count, error));
     gbti_rank_nodes(model, ranked->forest.nodes);
     GBTI_TRY(GBTI_CALLOC(heap, ranked->layout, 1, error));
     return gbti_make_layout(heap, &ranked->forest, model->schema.feature_count, ranked->layout,

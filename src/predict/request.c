@@ -102,7 +102,7 @@ static gbt_status gbti_check_width(const gbt_model *model, size_t columns, gbt_e
 
 static gbt_status gbti_check_out_count(const gbti_request *request, size_t rows, const float *out,
                                        size_t out_count, gbt_error *error) {
-    size_t wanted = gbti_product(rows, request->row_size);
+    size_t wanted = gbti_saturating_mul(rows, request->row_size);
     if (wanted > out_count || wanted == SIZE_MAX) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT,
                          "out has room for %zu floats, but needs %zu: %zu for each of %zu rows",
@@ -134,5 +134,5 @@ GBT_API size_t gbt_predict_out_count(const gbt_model *model, size_t rows,
     if (gbti_request_prediction(model, options, &request, NULL) != GBT_OK) {
         return 0;
     }
-    return gbti_product(rows, request.row_size);
+    return gbti_saturating_mul(rows, request.row_size);
 }

@@ -17,7 +17,7 @@ static uint32_t gbti_named_category_count(const gbt_model *model, size_t feature
     }
 #endif
     const gbti_flat *flat = &model->flat;
-    bool described = gbti_flat_is(flat, GBTI_FLAT_IS_DESCRIBED);
+    bool described = gbti_flat_is(flat, GBTI_FLAT_HAS_FEATURES);
     return described ? gbti_word_at(gbti_flat_feature_record(flat, feature)) : 0;
 }
 

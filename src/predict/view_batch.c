@@ -54,7 +54,7 @@ static void gbti_read_dense_doubles(const gbti_row *row, const gbt_matrix *x, si
     for (size_t f = 0; f < x->columns; f++) {
         gbti_batch_column from = gbti_column_of_span(x, &span, f);
         gbt_column source = gbti_column_from(from.column, span.first);
-        if (!gbti_batch_is_filled(&from, span.first)) {
+        if (!gbti_batch_is_valid(&from, span.first)) {
             out[f] = gbti_nan();
         } else if (from.codes) {
             out[f] = from.codes[gbti_load_integer(source.values, source.type, 0)];
@@ -107,10 +107,10 @@ static gbt_status gbti_predict_view_batch(const gbt_model *model, const gbti_req
     size_t grain =
         GBTI_VIEW_TREES_WORTH_A_THREAD / (request->end_tree - request->first_tree + 1) + 1;
     gbti_pool pool = gbti_request_pool(request, x->rows, grain);
-    size_t buffer = gbti_product(pool.threads, x->columns);
+    size_t buffer = gbti_saturating_mul(pool.threads, x->columns);
     if (gbti_view_reads_doubles(model, x)) {
         GBTI_TRY(GBTI_CALLOC(heap, batch.doubles, buffer, error));
-    } else if (!gbti_is_plain(x)) {
+    } else if (!gbti_is_row_major_floats(x)) {
         GBTI_TRY(GBTI_CALLOC(heap, batch.floats, buffer, error));
     }
     gbti_parallel_for(&pool, x->rows, grain, gbti_predict_view_range, &batch);

@@ -176,7 +176,8 @@ static gbt_status gbti_request_shap(const gbt_model *model, const gbt_predict_op
     }
     size_t width = model->schema.feature_count + 1;
     size_t height = request->options.shap == GBT_SHAP_INTERACTIONS ? width : 1;
-    request->row_size = gbti_product(gbti_product(width, height), model->objective.outputs);
+    request->row_size =
+        gbti_saturating_mul(gbti_saturating_mul(width, height), model->objective.outputs);
     return GBT_OK;
 }
 
@@ -186,7 +187,7 @@ GBT_API size_t gbt_shap_out_count(const gbt_model *model, size_t rows,
     if (gbti_request_shap(model, options, &request, NULL) != GBT_OK) {
         return 0;
     }
-    return gbti_product(rows, request.row_size);
+    return gbti_saturating_mul(rows, request.row_size);
 }
 
 GBT_API gbt_status gbt_shap(const gbt_model *model, gbt_matrix x,

@@ -1,9 +1,8 @@
 /* Predictions for a gbt_data, raw or binned, from its base margins if it has any. */
 
 /* Refuses trees that split a bin of binned data. Raw data can follow any tree. */
-static gbt_status gbti_check_bins_follow_trees(const gbt_data *data,
-                                                      const gbti_forest *forest, size_t first,
-                                                      size_t end, gbt_error *error) {
+static gbt_status gbti_check_bins_follow_trees(const gbt_data *data, const gbti_forest *forest,
+                                               size_t first, size_t end, gbt_error *error) {
     bool needs_model_bins = false;
     if (!data->set.bins) {
         return GBT_OK;
@@ -36,7 +35,7 @@ static gbt_status gbti_check_bins_suit_model(const gbt_model *model, const gbt_d
                          "for_model in its options, or set the matrix's ignore_model_missing");
     }
     if (gbti_is_sparse(shape) && !gbti_is_missing(gbti_absent_value(model, shape)) &&
-        gbti_tells_zero_from_missing(&model->forest)) {
+        gbti_separates_zero_from_missing(&model->forest)) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                          "the model takes an absent entry for 0, but the data was binned with it "
                          "as missing; use the raw values");
@@ -90,8 +89,8 @@ static gbt_predict_options gbti_options_for_data(const gbt_data *data,
 /* gbt_predict, for any output. A base margin in the options goes before the data's, whose width the
  * caller has checked. */
 static gbt_status gbti_predict_data(const gbt_model *model, const gbt_data *data,
-                                           const gbt_predict_options *options, float *out,
-                                           size_t out_count, gbt_error *error) {
+                                    const gbt_predict_options *options, float *out,
+                                    size_t out_count, gbt_error *error) {
     gbt_predict_options own = gbti_options_for_data(data, options);
     if (!data->set.bins) {
         return gbt_predict(model, data->set.x, &own, out, out_count, error);

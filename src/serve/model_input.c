@@ -26,7 +26,7 @@ static bool gbti_set_matrix_missing(const gbt_model *model, gbt_matrix *x) {
     return (float)x->missing == (float)number;
 }
 
-static bool gbti_tells_zero_from_missing(const gbti_forest *forest) {
+static bool gbti_separates_zero_from_missing(const gbti_forest *forest) {
     for (size_t i = 0; i < forest->node_count; i++) {
         const gbti_node *node = &forest->nodes[i];
         if (node->left && gbti_goes_right(node, forest->sets, 0) !=
@@ -51,7 +51,7 @@ static gbt_status gbti_find_exact_margins(const gbti_context *ctx, gbt_model *mo
     options.nthread = (int)ctx->pool.threads;
     options.jobs = &ctx->pool.jobs;
     options.allocator = &within;
-    size_t count = gbti_product(x.rows, model->objective.outputs);
+    size_t count = gbti_saturating_mul(x.rows, model->objective.outputs);
     float *rounded = NULL;
     GBTI_TRY(GBTI_CALLOC(ctx->heap, *exact, count, error));
     GBTI_TRY(GBTI_CALLOC(ctx->heap, rounded, count, error));

@@ -26,7 +26,7 @@ static void gbti_describe_served_model(gbti_served_model *served) {
     served->forest = model->forest;
     served->used_features = model->layout->used.features;
     served->narrow_nodes = model->layout->narrow.forest.nodes;
-    served->hops = model->layout->interleaved.hops;
+    served->packed_nodes = model->layout->interleaved.packed_nodes;
     served->keyed_features = model->layout->interleaved.keyed_features;
 }
 

@@ -62,7 +62,7 @@ static gbt_status gbti_loader_open(gbti_loader *loader, const gbt_table_options 
 /* Returns `table`, which may be null, and which is now the caller's. */
 static gbt_table *gbti_loader_close(gbti_loader *loader, gbt_table *table) {
     if (table) {
-        gbti_heap_leave(&table->heap);
+        gbti_heap_detach(&table->heap);
     }
     gbti_heap_destroy(&loader->kept);
     gbti_heap_destroy(&loader->heap);

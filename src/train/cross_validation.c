@@ -74,10 +74,10 @@ static gbt_status gbti_make_fold_params(const gbti_cv_run *run, gbt_params *para
 static gbt_status gbti_copy_eval_history(gbt_cv *cv, const gbti_eval_history *board,
                                          gbt_error *error) {
     cv->board = *board;
-    GBTI_TRY(GBTI_OWN(&cv->heap, cv->board.scores, board->score_count, error));
+    GBTI_TRY(GBTI_DUPLICATE(&cv->heap, cv->board.scores, board->score_count, error));
     for (size_t i = 0; i < board->score_count; i++) {
-        GBTI_TRY(gbti_own_text(&cv->heap, &cv->board.scores[i].set, error));
-        GBTI_TRY(gbti_own_text(&cv->heap, &cv->board.scores[i].metric, error));
+        GBTI_TRY(gbti_duplicate_string(&cv->heap, &cv->board.scores[i].set, error));
+        GBTI_TRY(gbti_duplicate_string(&cv->heap, &cv->board.scores[i].metric, error));
     }
     return GBT_OK;
 }

@@ -3,7 +3,7 @@
 /* Sorting by these keys shuffles the rows. Those of a group get one key, which no other group has,
  * since a draw is one-to-one. A stratified key starts with the label. */
 static void gbti_key_rows(const gbti_meta_info *info, const gbt_cv_options *options,
-                          uint64_t rng_key, gbti_ranked_row *rows) {
+                          uint64_t rng_key, gbti_keyed_row *rows) {
     size_t query = 0;
     for (uint32_t row = 0; row < info->rows; row++) {
         uint64_t group = row;
@@ -38,12 +38,12 @@ static gbt_status gbti_assign_folds(gbti_heap *scratch, const gbti_meta_info *in
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                          "stratified folds take one label column, and neither groups nor queries");
     }
-    gbti_ranked_row *rows = NULL;
+    gbti_keyed_row *rows = NULL;
     size_t *sizes = NULL;
     GBTI_TRY(GBTI_CALLOC(scratch, rows, info->rows, error));
     GBTI_TRY(GBTI_CALLOC(scratch, sizes, options->folds, error));
     gbti_key_rows(info, options, gbti_rng_key(seed, 0, GBTI_DRAW_FOLDS), rows);
-    qsort(rows, info->rows, sizeof *rows, gbti_compare_ranked_rows);
+    qsort(rows, info->rows, sizeof *rows, gbti_compare_keyed_rows);
     size_t fold = 0;
     size_t groups = 0;
     for (size_t i = 0; i < info->rows; i++) {

@@ -19,7 +19,7 @@ static gbt_status gbti_agree_on_options(const gbti_context *ctx, const gbt_data 
     uint64_t sets = options->valid_count;
     for (size_t i = 0; i < options->valid_count; i++) {
         sets = gbti_draw(sets, options->valid[i].data == train);
-        sets = gbti_digest_text(sets, options->valid[i].name);
+        sets = gbti_digest_string(sets, options->valid[i].name);
     }
     GBTI_TRY(gbti_agree_on(ctx, sets, GBT_ERROR_ARGUMENT, "the list of validation sets", error));
     return gbti_agree_on(ctx, options->keep_history != 0, GBT_ERROR_ARGUMENT, "keep_history",
@@ -40,7 +40,7 @@ static gbt_status gbti_copy_custom_metrics(gbt_trainer *trainer, gbt_error *erro
             return gbti_fail(error, GBT_ERROR_ARGUMENT,
                              "custom metric %zu lacks its name or its function", i);
         }
-        GBTI_TRY(gbti_own_text(heap, &copy->name, error));
+        GBTI_TRY(gbti_duplicate_string(heap, &copy->name, error));
     }
     return GBT_OK;
 }
@@ -59,7 +59,7 @@ static gbt_status gbti_add_validation_set(gbt_trainer *trainer, gbt_valid_set va
                                           gbt_error *error) {
     gbt_booster *booster = trainer->booster;
     gbti_cache_entry **entry = &trainer->valid[trainer->valid_count++];
-    GBTI_TRY(gbti_own_text(&booster->heap, &valid.name, error));
+    GBTI_TRY(gbti_duplicate_string(&booster->heap, &valid.name, error));
     GBTI_TRY(gbti_attach_data(booster, valid.data, false, entry, error));
     for (size_t i = 0; i < booster->config.metric_count; i++) {
         const gbti_metric *metric = &booster->config.metrics[i];

@@ -20,7 +20,7 @@ typedef struct plain_node {
     uint64_t stream;
     uint32_t parent_feature, interaction_mask;
 
-    gbti_candidate best;
+    gbti_split_candidate best;
     plain_sums left_sums;
     uint32_t position;
     bool goes_right[PLAIN_MOST_BINS + 1]; /* by bin, and then for missing */
@@ -111,9 +111,9 @@ static void plain_try(const plain_tree *tree, plain_node *node, const plain_feat
             plain_add(tree, &left, &feature->sums[bin]);
         }
     }
-    gbti_candidate candidate = {plain_gain(tree, node, feature->number, &left), feature->number,
-                                order, left.of[0]};
-    if (gbti_beats(&candidate, &node->best)) {
+    gbti_split_candidate candidate = {plain_gain(tree, node, feature->number, &left),
+                                      feature->number, order, left.of[0]};
+    if (gbti_is_better_split(&candidate, &node->best)) {
         node->best = candidate;
         node->left_sums = left;
         node->position = point.position;
@@ -185,7 +185,7 @@ static void plain_examine(const plain_tree *tree, uint32_t id) {
         return;
     }
     gbti_sample_features(sampling->features, sampling->tree_count, sampling->level_count,
-                         gbti_draw(sampling->level_streams, node->depth), weights, keys, sample);
+                         gbti_draw(sampling->level_rng_key, node->depth), weights, keys, sample);
     gbti_sample_features(sample, sampling->level_count, sampling->node_count, node->stream, weights,
                          keys, sample);
     for (uint32_t i = 0; i < sampling->node_count; i++) {
@@ -229,13 +229,13 @@ static void plain_split(plain_tree *tree, uint32_t id) {
 static float *plain_sample(const plain_tree *tree, const gbti_gradient_pair *gradients) {
     const gbti_row_sampling *sampling = &tree->config->rows;
     float *factors = (float *)calloc(tree->rows, sizeof *factors);
-    uint64_t buckets[GBTI_SIZE_BUCKETS] = {0};
+    uint64_t buckets[GBTI_NORM_BUCKETS] = {0};
     for (size_t row = 0; row < tree->rows; row++) {
-        buckets[gbti_size_bucket(gbti_gradient_size(gradients + row, tree->outputs, tree->rows))]++;
+        buckets[gbti_norm_bucket(gbti_gradient_norm(gradients + row, tree->outputs, tree->rows))]++;
     }
-    float threshold = gbti_size_threshold(buckets, tree->rows, sampling->share);
+    float threshold = gbti_norm_threshold(buckets, tree->rows, sampling->share);
     for (size_t row = 0; row < tree->rows; row++) {
-        float size = gbti_gradient_size(gradients + row, tree->outputs, tree->rows);
+        float size = gbti_gradient_norm(gradients + row, tree->outputs, tree->rows);
         factors[row] = gbti_row_factor(sampling, row, size, threshold);
     }
     return factors;
@@ -246,7 +246,7 @@ static void plain_quantise(plain_tree *tree, uint32_t output, const gbti_gradien
     gbti_exponent_counts g = {{0}};
     gbti_exponent_counts h = {{0}};
     for (size_t row = 0; row < tree->rows; row++) {
-        gbti_gradient_pair sampled = gbti_weigh(gradients[row], factors[row]);
+        gbti_gradient_pair sampled = gbti_apply_row_weight(gradients[row], factors[row]);
         g.counts[gbti_exponent_field(sampled.g)]++;
         h.counts[gbti_exponent_field(sampled.h)]++;
     }
@@ -254,7 +254,7 @@ static void plain_quantise(plain_tree *tree, uint32_t output, const gbti_gradien
     gbti_gradient_sum sum = {0, 0};
     for (size_t row = 0; row < tree->rows; row++) {
         tree->units[row].of[output] =
-            gbti_quantise(gbti_weigh(gradients[row], factors[row]), scales);
+            gbti_quantise(gbti_apply_row_weight(gradients[row], factors[row]), scales);
         sum = gbti_sum_of_gradients(sum, tree->units[row].of[output]);
     }
     tree->scales[output] = scales;
@@ -277,8 +277,9 @@ static const plain_node *plain_next_leaf(const plain_tree *tree) {
     return leaves == config->max_leaves ? NULL : next;
 }
 
-static plain_tree plain_grow(const gbti_job *job, gbti_constraints constraints, const gbti_cuts *cuts,
-                             const gbti_tree_config *config, const gbti_gradient_pair *gradients) {
+static plain_tree plain_grow(const gbti_job *job, gbti_constraints constraints,
+                             const gbti_cuts *cuts, const gbti_tree_config *config,
+                             const gbti_gradient_pair *gradients) {
     GBT_ASSERT(config->leaf_size <= PLAIN_MOST_OUTPUTS && job->features <= PLAIN_MOST_FEATURES);
     plain_tree tree;
     memset(&tree, 0, sizeof tree);
@@ -298,7 +299,7 @@ static plain_tree plain_grow(const gbti_job *job, gbti_constraints constraints, 
     }
     free(factors);
     tree.node_count = 1;
-    tree.nodes[0].stream = config->features.root_stream;
+    tree.nodes[0].stream = config->features.root_rng_key;
     tree.nodes[0].parent_feature = GBTI_NO_FEATURE;
     tree.nodes[0].interaction_mask = UINT32_MAX;
     plain_examine(&tree, 0);

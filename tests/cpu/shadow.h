@@ -49,7 +49,7 @@ static bool same_tree(const plain_tree *plain, const gbti_grown_tree *tree) {
         for (uint32_t k = 0; k < plain->outputs; k++) {
             float weight =
                 plain->outputs == 1 ? got->weight : tree->weights[id * plain->outputs + k];
-            cover += gbti_from_units(want->search[k].sum.h, plain->scales[k].h);
+            cover += gbti_dequantise(want->search[k].sum.h, plain->scales[k].h);
             same = same && CHECK(same_bits(weight, want->search[k].weight));
         }
         same = same && CHECK(got->left == want->left) &&

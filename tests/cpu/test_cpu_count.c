@@ -97,17 +97,17 @@ static void one_thread_inside_a_parallel_region(void) {
 /* The seconds that 10,000 loops of 100 us take, if sharing one takes `shared` and now and then
  * `stalled`. */
 static double paced_seconds(double shared, double stalled, int stall_every) {
-    gbti_pace pace = {0, 0, 0, false};
+    gbti_thread_backoff backoff = {0, 0, 0, false};
     double now = 0;
     for (int loop = 1; loop <= 10000; loop++) {
-        gbti_end_rest_when_due(&pace, now);
-        if (gbti_threads_rest(&pace)) {
+        gbti_end_backoff_when_due(&backoff, now);
+        if (gbti_is_backing_off(&backoff)) {
             now += 100e-6;
             continue;
         }
         double taken = loop % stall_every == 0 ? stalled : shared;
         now += taken;
-        gbti_record_loop(&pace, 100e-6 - taken, now);
+        gbti_record_loop_saving(&backoff, 100e-6 - taken, now);
     }
     return now;
 }
@@ -119,7 +119,7 @@ static void threads_rest_only_while_they_lose_time(void) {
 
 #if defined(_OPENMP) && !defined(GBTI_TINY_SIZES)
 static void training_starts_no_more_threads_than_processors(void) {
-    gbti_pool pool = gbti_pool_make(GBTI_MOST_THREADS, NULL);
+    gbti_pool pool = gbti_pool_make(GBTI_MAX_THREADS, NULL);
     gbti_limit_threads(&pool, SIZE_MAX / 2);
     CHECK(pool.threads == (size_t)omp_get_num_procs());
 }

@@ -314,8 +314,8 @@ static void sorting_is_stable(void) {
             room[1][i] = i;
             want[i] = (uint64_t)room[0][i] << 32 | i;
         }
-        gbti_keyed items = {room[0], room[1]};
-        gbti_keyed spare = {room[2], room[3]};
+        gbti_sort_items items = {room[0], room[1]};
+        gbti_sort_items spare = {room[2], room[3]};
         gbti_sort_keys(items, spare, count);
         qsort(want, count, sizeof *want, compare_keys);
         for (uint32_t i = 0; i < count; i++) {

@@ -20,7 +20,7 @@ static jmp_buf on_failure;
 static void *last_block;
 
 void cli_fail(int status, const char *format, ...) {
-    CHECK(status == CLI_WRONG_CALL && format);
+    CHECK(status == CLI_USAGE_ERROR && format);
     longjmp(on_failure, 1);
 }
 

@@ -10,8 +10,9 @@ extern "C" __global__ void strict_products(float *floats, double *doubles) {
     doubles[0] = gbti_mul(doubles[1], doubles[2]) + doubles[3];
 }
 
-extern "C" __global__ void strict_score(gbti_tree_params params, gbti_totals sum, float *weight) {
-    *weight = gbti_score(&params, sum, *weight);
+extern "C" __global__ void strict_score(gbti_tree_params params, gbti_grad_stats sum,
+                                        float *weight) {
+    *weight = gbti_leaf_score(&params, sum, *weight);
 }
 
 extern "C" __global__ void strict_leaf(gbti_forest forest, float *margins) {

@@ -14,15 +14,15 @@ static gbti_short_decimal gbti_leading_digits(double value) {
     uint64_t bits = gbti_double_bits(value);
     int biased = (int)(bits / leading_bit);
     uint64_t significand = bits % leading_bit + (biased > 0 ? leading_bit : 0);
-    gbti_big big;
-    gbti_big_set(&big, (uint32_t)(significand >> 24),
-                 (biased > 0 ? biased - 1 : 0) + DBL_MIN_EXP - DBL_MANT_DIG);
-    gbti_big_multiply(&big, 1u << 24, (uint32_t)(significand & 0xffffff));
+    gbti_bignum big;
+    gbti_bignum_set(&big, (uint32_t)(significand >> 24),
+                    (biased > 0 ? biased - 1 : 0) + DBL_MIN_EXP - DBL_MANT_DIG);
+    gbti_bignum_multiply(&big, 1u << 24, (uint32_t)(significand & 0xffffff));
     /* The power of ten of the first digit, or one less. The offset makes the division round down.
      */
-    int first = (gbti_big_magnitude(&big) * 30103 + 400 * 100000) / 100000 - 400;
-    gbti_big_scale(&big, 17 - first);
-    gbti_short_decimal leading = {gbti_big_floor(&big, 0), first - 17};
+    int first = (gbti_bignum_log2(&big) * 30103 + 400 * 100000) / 100000 - 400;
+    gbti_bignum_scale(&big, 17 - first);
+    gbti_short_decimal leading = {gbti_bignum_floor(&big, 0), first - 17};
     return leading;
 }
 
@@ -60,17 +60,17 @@ static void gbti_write_styled_double(char out[GBTI_DOUBLE_TEXT_SIZE], double val
     int power = decimal.power + count - 1;
     bool plain = power >= least_plain && power <= 15;
     int first = plain ? power : 0;
-    gbti_line line = {out, out + GBTI_DOUBLE_TEXT_SIZE - 1};
-    gbti_line_put_text(&line, "-", value < 0);
+    gbti_string_builder line = {out, out + GBTI_DOUBLE_TEXT_SIZE - 1};
+    gbti_builder_put_string(&line, "-", value < 0);
     for (int position = first > 0 ? first : 0; position >= 0 || position > first - count;
          position--) {
-        gbti_line_put_text(&line, ".", position == -1);
+        gbti_builder_put_string(&line, ".", position == -1);
         bool given = position <= first && position > first - count;
-        gbti_line_put(&line, (char)(given ? digits[first - position] : '0'));
+        gbti_builder_put_char(&line, (char)(given ? digits[first - position] : '0'));
     }
     if (!plain) {
-        gbti_line_put(&line, 'e');
-        gbti_line_put_signed(&line, power);
+        gbti_builder_put_char(&line, 'e');
+        gbti_builder_put_signed(&line, power);
     }
     *line.next = '\0';
 }

@@ -72,7 +72,7 @@ static gbti_bytes gbti_unescape(gbti_bytes text, char *room) {
 }
 
 /* Writes \uXXXX: the four characters of `prefix`, and the byte in hexadecimal. */
-static void gbti_spell_byte(const char *prefix, unsigned char byte, char *escape) {
+static void gbti_write_byte_escape(const char *prefix, unsigned char byte, char *escape) {
     static const char hex[] = "0123456789abcdef";
     gbti_format(escape, GBTI_UNICODE_ESCAPE_LENGTH + 1, "%s%.*s%.*s", prefix, 1, hex + byte / 16, 1,
                 hex + byte % 16);
@@ -91,7 +91,7 @@ static size_t gbti_escape(const char *text, char escape[GBTI_UNICODE_ESCAPE_LENG
         escape[0] = '\\';
         escape[1] = letters[meaning - meanings];
     } else if (length == 0 || first < ' ') {
-        gbti_spell_byte(length == 0 ? "\\udc" : "\\u00", first, escape);
+        gbti_write_byte_escape(length == 0 ? "\\udc" : "\\u00", first, escape);
     } else {
         memcpy(escape, text, length);
     }

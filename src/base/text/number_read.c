@@ -69,16 +69,16 @@ static inline const char *gbti_scan_decimal(const char *next, const char *end, g
 }
 
 /* Collects the significant digits, and returns how many it kept. */
-static int gbti_gather_digits(const gbti_decimal *decimal, gbti_big *big, int64_t *power) {
+static int gbti_gather_digits(const gbti_decimal *decimal, gbti_bignum *big, int64_t *power) {
     int kept = 0;
-    gbti_big_set(big, 0, 0);
+    gbti_bignum_set(big, 0, 0);
     *power = decimal->power;
     for (const char *digit = decimal->first; digit < decimal->last; digit++) {
         if (*digit == '.') {
             continue;
         }
         if (kept < GBTI_MAX_DECIMAL_DIGITS) {
-            gbti_big_multiply(big, 10, (uint32_t)(*digit - '0'));
+            gbti_bignum_multiply(big, 10, (uint32_t)(*digit - '0'));
             kept += big->count > 0;
         } else {
             big->inexact = big->inexact || *digit != '0';
@@ -90,7 +90,7 @@ static int gbti_gather_digits(const gbti_decimal *decimal, gbti_big *big, int64_
 
 /* The bits of the binary number nearest to a decimal's magnitude, ties to even. */
 static uint64_t gbti_round_exactly(const gbti_decimal *decimal, gbti_binary_format format) {
-    gbti_big big;
+    gbti_bignum big;
     int64_t power = 0;
     int kept = gbti_gather_digits(decimal, &big, &power);
     if (kept == 0 || power + kept < DBL_MIN_10_EXP - DBL_DIG - 2) {
@@ -99,10 +99,10 @@ static uint64_t gbti_round_exactly(const gbti_decimal *decimal, gbti_binary_form
     if (power + kept > DBL_MAX_10_EXP + 1) {
         return format.infinity;
     }
-    gbti_big_scale(&big, (int)power);
-    int last_place = gbti_big_magnitude(&big) - format.fraction_bits;
+    gbti_bignum_scale(&big, (int)power);
+    int last_place = gbti_bignum_log2(&big) - format.fraction_bits;
     last_place = last_place > format.least_power ? last_place : format.least_power;
-    uint64_t halves = gbti_big_floor(&big, last_place - 1);
+    uint64_t halves = gbti_bignum_floor(&big, last_place - 1);
     uint64_t significand = halves / 2 + (halves % 2 == 1 && (big.inexact || halves % 4 == 3));
     /* The significand's leading bit, and any carry out of it, add to the exponent. */
     uint64_t exponent = (uint64_t)(last_place - format.least_power);

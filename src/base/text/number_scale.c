@@ -5,15 +5,15 @@
 #define GBTI_MAX_DECIMAL_DIGITS 800
 #define GBTI_BIGNUM_LIMBS 96
 
-typedef struct gbti_big {
+typedef struct gbti_bignum {
     int count;
     int exponent;                      /* the number is limbs * 2^exponent */
     bool inexact;                      /* a remainder was dropped, so the true number is larger */
     uint32_t limbs[GBTI_BIGNUM_LIMBS]; /* the lowest first; the highest in use is not 0 */
-} gbti_big;
+} gbti_bignum;
 
 /* big = big * factor + addend */
-static void gbti_big_multiply(gbti_big *big, uint32_t factor, uint32_t addend) {
+static void gbti_bignum_multiply(gbti_bignum *big, uint32_t factor, uint32_t addend) {
     uint64_t carry = addend;
     for (int i = 0; i < big->count; i++) {
         carry += (uint64_t)big->limbs[i] * factor;
@@ -26,14 +26,14 @@ static void gbti_big_multiply(gbti_big *big, uint32_t factor, uint32_t addend) {
     }
 }
 
-static void gbti_big_set(gbti_big *big, uint32_t value, int exponent) {
+static void gbti_bignum_set(gbti_bignum *big, uint32_t value, int exponent) {
     big->limbs[0] = value;
     big->count = value > 0;
     big->exponent = exponent;
     big->inexact = false;
 }
 
-static void gbti_bignum_divide(gbti_big *big, uint32_t divisor) {
+static void gbti_bignum_divide(gbti_bignum *big, uint32_t divisor) {
     uint64_t rest = 0;
     for (int i = big->count - 1; i >= 0; i--) {
         rest = rest << 32 | big->limbs[i];
@@ -45,7 +45,7 @@ static void gbti_bignum_divide(gbti_big *big, uint32_t divisor) {
 }
 
 /* Appends zero limbs until there are `count`, without changing the number. */
-static void gbti_bignum_widen(gbti_big *big, int count) {
+static void gbti_bignum_widen(gbti_bignum *big, int count) {
     GBT_ASSERT(count <= GBTI_BIGNUM_LIMBS);
     int added = count - big->count;
     if (added > 0) {
@@ -57,7 +57,7 @@ static void gbti_bignum_widen(gbti_big *big, int count) {
 }
 
 /* Multiplies a positive number by 10^power. A quotient keeps at least 64 bits. */
-static void gbti_big_scale(gbti_big *big, int power) {
+static void gbti_bignum_scale(gbti_bignum *big, int power) {
     static const uint32_t fives[] = {1,     5,      25,      125,     625,      3125,     15625,
                                      78125, 390625, 1953125, 9765625, 48828125, 244140625};
     const int most = (int)GBTI_COUNT_OF(fives) - 1;
@@ -71,13 +71,13 @@ static void gbti_big_scale(gbti_big *big, int power) {
         if (power < 0) {
             gbti_bignum_divide(big, factor);
         } else {
-            gbti_big_multiply(big, factor, 0);
+            gbti_bignum_multiply(big, factor, 0);
         }
     }
 }
 
 /* The power of two of a positive number's highest bit. */
-static int gbti_big_magnitude(const gbti_big *big) {
+static int gbti_bignum_log2(const gbti_bignum *big) {
     int bit = 32 * (big->count - 1);
     for (uint32_t top = big->limbs[big->count - 1]; top > 1; top >>= 1) {
         bit++;
@@ -86,7 +86,7 @@ static int gbti_big_magnitude(const gbti_big *big) {
 }
 
 /* The integer part of big / 2^power, which must fit in 64 bits. A fraction sets `inexact`. */
-static uint64_t gbti_big_floor(gbti_big *big, int power) {
+static uint64_t gbti_bignum_floor(gbti_bignum *big, int power) {
     uint64_t whole = 0;
     for (int i = 0; i < big->count; i++) {
         uint64_t limb = big->limbs[i];

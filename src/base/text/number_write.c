@@ -8,10 +8,10 @@ typedef struct gbti_digits {
 
 /* The integer part of value * 2^exponent * 10^power. */
 static uint64_t gbti_scale_down(uint32_t value, int exponent, int power, bool *exact) {
-    gbti_big big;
-    gbti_big_set(&big, value, exponent);
-    gbti_big_scale(&big, power);
-    uint64_t whole = gbti_big_floor(&big, 0);
+    gbti_bignum big;
+    gbti_bignum_set(&big, value, exponent);
+    gbti_bignum_scale(&big, power);
+    uint64_t whole = gbti_bignum_floor(&big, 0);
     *exact = !big.inexact;
     return whole;
 }
@@ -63,7 +63,7 @@ static gbti_digits gbti_shortest_digits(float value) {
     nearest += 2 * rest > unit || (2 * rest == unit && (!range.middle_is_exact || nearest % 2));
     nearest = nearest < range.low ? range.low : nearest;
 
-    gbti_line builder = {digits.text, digits.text + sizeof digits.text - 1};
+    gbti_string_builder builder = {digits.text, digits.text + sizeof digits.text - 1};
     gbti_builder_put_unsigned(&builder, nearest);
     digits.count = (int)(builder.next - digits.text);
     digits.power = range.power + digits.count - 1;
@@ -72,14 +72,15 @@ static gbti_digits gbti_shortest_digits(float value) {
 
 /* Writes the digits, the first with the value 10^first, and the zeroes and decimal point that they
  * need. */
-static void gbti_builder_put_digits(gbti_line *builder, const gbti_digits *digits, int first) {
+static void gbti_builder_put_digits(gbti_string_builder *builder, const gbti_digits *digits,
+                                    int first) {
     int last = first - digits->count + 1;
     for (int place = first > 0 ? first : 0; place >= 0 || place >= last; place--) {
         if (place == -1) {
-            gbti_line_put(builder, '.');
+            gbti_builder_put_char(builder, '.');
         }
         bool given = place <= first && place >= last;
-        gbti_line_put(builder, (char)(given ? digits->text[first - place] : '0'));
+        gbti_builder_put_char(builder, (char)(given ? digits->text[first - place] : '0'));
     }
 }
 
@@ -91,21 +92,21 @@ typedef struct gbti_float_style {
 } gbti_float_style;
 
 static size_t gbti_write_styled_float(char *out, float value, const gbti_float_style *style) {
-    gbti_line builder = {out, out + GBT_FLOAT_TEXT_SIZE - 1};
+    gbti_string_builder builder = {out, out + GBT_FLOAT_TEXT_SIZE - 1};
     if (gbti_float_bits(value) & GBTI_SIGN_BIT && !gbti_is_missing(value)) {
-        gbti_line_put(&builder, '-');
+        gbti_builder_put_char(&builder, '-');
     }
     if (gbti_is_finite(value)) {
         gbti_digits digits = gbti_shortest_digits(value);
         bool plain = digits.power >= style->least_plain && digits.power <= style->most_plain;
         gbti_builder_put_digits(&builder, &digits, plain ? digits.power : 0);
         if (!plain) {
-            gbti_line_put(&builder, style->exponent_mark);
-            gbti_line_put_signed(&builder, digits.power);
+            gbti_builder_put_char(&builder, style->exponent_mark);
+            gbti_builder_put_signed(&builder, digits.power);
         }
     } else {
-        gbti_line_put_text(&builder, gbti_is_missing(value) ? style->nan : style->infinity,
-                           SIZE_MAX);
+        gbti_builder_put_string(&builder, gbti_is_missing(value) ? style->nan : style->infinity,
+                                SIZE_MAX);
     }
     *builder.next = '\0';
     return (size_t)(builder.next - out);

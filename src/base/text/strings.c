@@ -9,18 +9,19 @@ static inline char *gbti_copy_span(gbti_heap *heap, const char *string, size_t l
     return copy;
 }
 
-static inline char *gbti_copy_text(gbti_heap *heap, const char *string) {
+static inline char *gbti_copy_string(gbti_heap *heap, const char *string) {
     return gbti_copy_span(heap, string, strlen(string));
 }
 
 /* Replaces a borrowed string with a copy on the heap. */
-static inline gbt_status gbti_own_text(gbti_heap *heap, const char **string, gbt_error *error) {
-    return GBTI_OWN(heap, *string, strlen(*string) + 1, error);
+static inline gbt_status gbti_duplicate_string(gbti_heap *heap, const char **string,
+                                               gbt_error *error) {
+    return GBTI_DUPLICATE(heap, *string, strlen(*string) + 1, error);
 }
 
 /* Copies a list of strings into one block, the pointers first. */
-static inline const char **gbti_copy_texts(gbti_heap *heap, const char *const *strings,
-                                           size_t count) {
+static inline const char **gbti_copy_strings(gbti_heap *heap, const char *const *strings,
+                                             size_t count) {
     size_t bytes = count * sizeof(char *);
     for (size_t i = 0; i < count; i++) {
         bytes += strlen(strings[i]) + 1;
@@ -42,20 +43,8 @@ static inline bool gbti_same_string(const char *a, const char *b) {
     return strcmp(a, b) == 0;
 }
 
-static inline bool gbti_span_is(const char *span, size_t length, const char *string) {
+static inline bool gbti_span_equals(const char *span, size_t length, const char *string) {
     return strlen(string) == length && memcmp(span, string, length) == 0;
-}
-
-/* The place of a name among `choices`, or -1. Each ends with a 0 byte, and an empty one ends all.
- */
-static inline int gbti_find_choice(const char *choices, const char *name, size_t length) {
-    for (int place = 0; *choices; place++) {
-        if (gbti_span_is(name, length, choices)) {
-            return place;
-        }
-        choices += strlen(choices) + 1;
-    }
-    return -1;
 }
 
 /* A borrowed string without a terminator. */
@@ -69,8 +58,8 @@ static inline gbti_bytes gbti_bytes_between(const char *start, const char *end) 
     return bytes;
 }
 
-static inline bool gbti_spells(gbti_bytes bytes, const char *string) {
-    return gbti_span_is(bytes.start, bytes.length, string);
+static inline bool gbti_bytes_equal(gbti_bytes bytes, const char *string) {
+    return gbti_span_equals(bytes.start, bytes.length, string);
 }
 
 static inline bool gbti_starts_with(gbti_bytes bytes, const char *string) {
@@ -124,7 +113,7 @@ static inline const char *gbti_path_tail(const char *path) {
 /* The position of a name in a list that ends with null, or -1. */
 static inline int gbti_find_string(const char *const *list, const char *name, size_t length) {
     for (int position = 0; list[position]; position++) {
-        if (gbti_span_is(name, length, list[position])) {
+        if (gbti_span_equals(name, length, list[position])) {
             return position;
         }
     }

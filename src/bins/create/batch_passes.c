@@ -50,9 +50,9 @@ static const void *gbti_row_array(const gbt_batch *batch, size_t array) {
 static size_t gbti_row_bytes_of(const gbt_data_options *options, size_t array) {
     switch (array) {
     case GBTI_LABEL_ARRAY:
-        return gbti_product(gbti_max(options->label_columns, 1), sizeof(float));
+        return gbti_saturating_mul(gbti_max(options->label_columns, 1), sizeof(float));
     case GBTI_MARGIN_ARRAY:
-        return gbti_product(gbti_max(options->base_margin_columns, 1), sizeof(float));
+        return gbti_saturating_mul(gbti_max(options->base_margin_columns, 1), sizeof(float));
     default:
         return array == GBTI_QUERY_ARRAY ? sizeof(int64_t) : sizeof(float);
     }
@@ -134,10 +134,10 @@ static gbt_status gbti_check_batch(const gbti_stream_reader *reader, size_t inde
         return gbti_fail(error, GBT_ERROR_DATA, "batch %zu has %zu columns, and the stream %zu",
                          index, x->columns, reader->stream->columns);
     }
-    if (x->rows > GBTI_MOST_ROWS - reader->first_row) {
+    if (x->rows > GBTI_MAX_ROWS - reader->first_row) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                          "the stream has over %u rows, which is the most for one rank",
-                         GBTI_MOST_ROWS);
+                         GBTI_MAX_ROWS);
     }
     return gbti_matrix_check(x, error);
 }

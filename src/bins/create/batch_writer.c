@@ -27,12 +27,12 @@ static size_t gbti_resident_pages(const gbti_batch_writer *writer, size_t limit,
     if (limit == 0 || binned->rows == 0) {
         return 0;
     }
-    size_t others =
-        gbti_product(binned->rows, GBTI_BYTES_PER_ROW + GBTI_BYTES_PER_ROW_AND_OUTPUT * outputs);
+    size_t others = gbti_saturating_mul(binned->rows, GBTI_BYTES_PER_ROW +
+                                                          GBTI_BYTES_PER_ROW_AND_OUTPUT * outputs);
     size_t left = limit > others ? limit - others : 0;
     size_t bytes = gbti_file_bytes_of_bins(binned);
     size_t copies = binned->cuts.features <= GBTI_MAX_COPIED_COLUMNS ? 2 : 1;
-    size_t lists = binned->sparse ? gbti_product(writer->entries, GBTI_BYTES_PER_ENTRY) : 0;
+    size_t lists = binned->sparse ? gbti_saturating_mul(writer->entries, GBTI_BYTES_PER_ENTRY) : 0;
     size_t model_bytes = binned->model_bins ? gbti_file_bytes_of_bins(binned->model_bins) : 0;
     size_t file_bytes = bytes + model_bytes;
     if (file_bytes == 0 || (uint64_t)bytes * copies + model_bytes + lists <= left) {

@@ -21,8 +21,8 @@ static gbt_status gbti_add_batch_stats(const gbti_bin_builder *builder, gbti_str
     part.weights = reader->batch.weights;
     gbt_status status = gbti_merge_part(&builder->ctx, &run->stats, &part, error);
     if (status == GBT_ERROR_DATA) {
-        GBTI_TRY(gbti_check_cells(builder->ctx.heap, &run->schema, &reader->batch.x,
-                                  part.category_limits, reader->first_row, error));
+        GBTI_TRY(gbti_check_feature_values(builder->ctx.heap, &run->schema, &reader->batch.x,
+                                           part.category_limits, reader->first_row, error));
     }
     return status;
 }
@@ -159,9 +159,9 @@ static gbt_status gbti_take_last_pass(const gbti_bin_builder *builder, gbti_stre
 static gbt_status gbti_check_stream(const gbt_batch_stream *stream, const gbt_data_options *options,
                                     gbt_error *error) {
     GBTI_TRY(gbti_require(stream, "the stream", error));
-    if (!stream->read || stream->columns == 0 || stream->columns > GBTI_MOST_COLUMNS) {
+    if (!stream->read || stream->columns == 0 || stream->columns > GBTI_MAX_COLUMNS) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT,
-                         "a stream needs its function, and 1 to %u columns", GBTI_MOST_COLUMNS);
+                         "a stream needs its function, and 1 to %u columns", GBTI_MAX_COLUMNS);
     }
     if (options->weights || options->label_upper || options->base_margin || options->query_ids) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT,

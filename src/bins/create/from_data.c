@@ -23,14 +23,15 @@ static gbt_status gbti_name_bad_value(const gbti_bin_builder *builder, const gbt
     const uint32_t *limits = builder->source.category_limits;
     const gbti_backend *gpu = gbti_accelerator_of(x->device).backend;
     if (!gpu) {
-        return gbti_check_cells(builder->ctx.heap, schema, x, limits, 0, error);
+        return gbti_check_feature_values(builder->ctx.heap, schema, x, limits, 0, error);
     }
     gbti_located_value bad = {0, 0, 0};
     GBTI_TRY(gpu->find_untrainable(&builder->ctx, x, limits, &bad, error));
     if (bad.row == x->rows) {
         return GBT_OK;
     }
-    return gbti_refuse_cell(schema, limits[bad.column], bad.row, bad.column, bad.value, error);
+    return gbti_refuse_feature_value(schema, limits[bad.column], bad.row, bad.column, bad.value,
+                                     error);
 }
 
 /* Only the CPU merges cuts over ranks, here as in training. */

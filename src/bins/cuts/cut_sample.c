@@ -9,7 +9,7 @@ typedef struct gbti_sampler {
 
 /* One column's sample so far, in no order. */
 typedef struct gbti_column_sample {
-    gbti_keyed items; /* keys, and the bits of their weights if the table has any */
+    gbti_sort_items items; /* keys, and the bits of their weights if the table has any */
     size_t count;
     uint64_t *slots; /* for distinct values, if the column is long */
 } gbti_column_sample;

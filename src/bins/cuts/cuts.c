@@ -3,9 +3,9 @@
 
 /* A worker's room for the samples of one strip. */
 typedef struct gbti_sample_room {
-    gbti_keyed lanes; /* keys and the bits of any weights, `capacity` for each lane */
-    uint64_t *slots;  /* `slot_count` for each lane */
-    gbti_keyed spare;
+    gbti_sort_items lanes; /* keys and the bits of any weights, `capacity` for each lane */
+    uint64_t *slots;       /* `slot_count` for each lane */
+    gbti_sort_items spare;
     uint64_t *weight_through;
 } gbti_sample_room;
 
@@ -35,8 +35,9 @@ static uint32_t gbti_cut_at_quantiles(const gbti_sampler *sampler, size_t column
     return gbti_quantile_cuts(&sample, gbti_column_bin_limit(sampler, column), cuts);
 }
 
-static uint32_t gbti_cut_at_values(const gbti_column_stats *survey, gbti_keyed spare, float *cuts) {
-    gbti_keyed distinct = {survey->distinct, NULL};
+static uint32_t gbti_cut_at_values(const gbti_column_stats *survey, gbti_sort_items spare,
+                                   float *cuts) {
+    gbti_sort_items distinct = {survey->distinct, NULL};
     gbti_sort_keys(distinct, spare, survey->distinct_count);
     uint32_t count = 0;
     for (; count + 1 < survey->distinct_count; count++) {
@@ -99,7 +100,7 @@ static void gbti_measure_samples(gbti_cut_job *job) {
 
 static gbt_status gbti_make_sample_room(gbti_heap *heap, const gbti_cut_job *job, bool weighted,
                                         gbti_sample_room *room, gbt_error *error) {
-    size_t words = gbti_product(job->capacity, 1 + job->strip_width);
+    size_t words = gbti_saturating_mul(job->capacity, 1 + job->strip_width);
     GBTI_TRY(GBTI_RESERVE(heap, room->spare.keys, words, error));
     room->lanes.keys = room->spare.keys + job->capacity;
     GBTI_TRY(GBTI_RESERVE(heap, room->slots, job->slot_count * job->strip_width, error));

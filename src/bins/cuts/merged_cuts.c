@@ -16,7 +16,7 @@ typedef struct gbti_sample_panel {
 
 /* Here and below, `place` is a column's in the panel. */
 static uint32_t **gbti_sample_list(const gbti_sample_panel *panel, size_t place, size_t list) {
-    gbti_keyed *items = &panel->samples[place].items;
+    gbti_sort_items *items = &panel->samples[place].items;
     return list == 0 ? &items->keys : &items->payload;
 }
 
@@ -194,7 +194,8 @@ static gbt_status gbti_cut_panel(gbti_sample_panel *panel, gbti_parts parts, boo
         size_t keys = panel->samples[place].count + gbti_panel_slot_count(panel, place);
         job->capacity = gbti_max(job->capacity, keys);
     }
-    gbti_pool pool = gbti_pool_for_work(&panel->ctx.pool, gbti_product(width, job->capacity));
+    gbti_pool pool =
+        gbti_pool_for_work(&panel->ctx.pool, gbti_saturating_mul(width, job->capacity));
     GBTI_TRY(gbti_make_sample_rooms(heap, job, gbti_worker_count(&pool, width, 1), panel->lists > 1,
                                     error));
     gbti_parallel_for(&pool, width, 1, gbti_cut_panel_column, panel);

@@ -56,8 +56,8 @@ static gbt_status gbti_merge_column(gbti_heap *heap, gbti_merged_stats *merged, 
     if (part->distinct_count == 0 || all->distinct_count > merged->max_bin) {
         return GBT_OK;
     }
-    gbti_keyed keys = {part->distinct, NULL};
-    gbti_keyed spare = {merged->spare, NULL};
+    gbti_sort_items keys = {part->distinct, NULL};
+    gbti_sort_items spare = {merged->spare, NULL};
     gbti_sort_keys(keys, spare, part->distinct_count);
     uint32_t count = gbti_unite_keys(all, part, merged->max_bin + 1, merged->spare);
     GBTI_TRY(GBTI_RESERVE(heap, all->distinct, count, error));

@@ -10,9 +10,9 @@ static uint64_t gbti_digest_param(const gbt_params *params, const gbti_param *pa
     case GBTI_PARAM_SEED:
         return (uint64_t)params->seed;
     case GBTI_PARAM_OBJECTIVE:
-        return gbti_digest_text(0, params->objective);
+        return gbti_digest_string(0, params->objective);
     case GBTI_PARAM_LIST:
-    case GBTI_PARAM_GROWING_LIST: {
+    case GBTI_PARAM_APPENDING_LIST: {
         gbti_list_reader list = gbti_read_list((const gbt_list *)gbti_param_field(params, param));
         return gbti_digest(0, list.next, (size_t)(list.end - list.next));
     }
@@ -29,9 +29,10 @@ static gbt_status gbti_agree_on_params(const gbti_context *ctx, const gbt_params
     for (size_t i = 0; i < count; i++) {
         digests[i] = gbti_digest_param(params, &gbti_params[i]);
     }
-    GBTI_TRY(gbti_find_odd_digest(ctx, digests, count, &odd, error));
-    return odd < count ? gbti_refuse_odd_rank(GBT_ERROR_PARAMETER, gbti_params[odd].name, error)
-                       : GBT_OK;
+    GBTI_TRY(gbti_find_differing_digest(ctx, digests, count, &odd, error));
+    return odd < count
+               ? gbti_refuse_differing_rank(GBT_ERROR_PARAMETER, gbti_params[odd].name, error)
+               : GBT_OK;
 }
 
 static gbt_status gbti_agree_on_start(const gbti_context *ctx, const gbt_model *start,
@@ -79,7 +80,7 @@ static uint64_t gbti_digest_layout(const gbti_host_bins *binned) {
     for (size_t f = 0; binned && f < binned->cuts.features; f++) {
         const gbti_binned_feature *feature = &binned->features[f];
         digest = gbti_draw(digest, (uint64_t)feature->storage);
-        digest = gbti_draw(digest, feature->first_cell);
+        digest = gbti_draw(digest, feature->histogram_offset);
         digest = gbti_draw(digest, feature->present > 0);
     }
     return digest;

@@ -54,11 +54,11 @@ static const char *gbti_updater_name(gbti_updater_kind updater) {
 }
 
 static gbti_updater_kind gbti_choose_updater(const gbti_booster_config *config) {
-    int method = config->chosen[GBTI_ANY_TREE_METHOD];
+    int method = config->chosen[GBTI_DOMAIN_TREE_METHOD];
     if (gbti_is_linear(&config->params)) {
         return GBTI_LINEAR_UPDATER;
     }
-    if (config->chosen[GBTI_ANY_PROCESS_TYPE] == GBTI_UPDATE_PROCESS) {
+    if (config->chosen[GBTI_DOMAIN_PROCESS_TYPE] == GBTI_UPDATE_PROCESS) {
         return GBTI_REFRESH_UPDATER;
     }
     if (method == GBTI_EXACT_METHOD) {
@@ -71,7 +71,7 @@ static gbt_status gbti_own_borrowed_lists(gbti_booster_config *config, gbt_error
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
         if (gbti_is_list_param(&gbti_params[i])) {
             gbt_list *list = (gbt_list *)(void *)((char *)&config->params + gbti_params[i].offset);
-            GBTI_TRY(GBTI_OWN(&config->heap, list->borrowed, list->borrowed_size, error));
+            GBTI_TRY(GBTI_DUPLICATE(&config->heap, list->borrowed, list->borrowed_size, error));
         }
     }
     return GBT_OK;

@@ -127,7 +127,7 @@ static gbt_status gbti_mark_groups(gbti_booster_config *config, size_t features,
     }
     size_t words = members[count - 1].group / 32 + 1;
     uint32_t *groups = NULL;
-    GBTI_TRY(GBTI_CALLOC(&config->heap, groups, gbti_product(features, words), error));
+    GBTI_TRY(GBTI_CALLOC(&config->heap, groups, gbti_saturating_mul(features, words), error));
     for (size_t i = 0; i < count; i++) {
         gbti_set_bit(groups + members[i].column * words, members[i].group);
     }

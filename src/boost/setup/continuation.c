@@ -22,7 +22,7 @@ static gbt_status gbti_check_same_kind(const gbti_booster_config *config, const 
     }
     int place =
         start->forest.trees[0].leaf_size > 1 ? GBTI_MULTI_OUTPUT_TREE : GBTI_ONE_OUTPUT_PER_TREE;
-    if (start->objective.outputs > 1 && config->chosen[GBTI_ANY_MULTI_STRATEGY] != place) {
+    if (start->objective.outputs > 1 && config->chosen[GBTI_DOMAIN_MULTI_STRATEGY] != place) {
         const char *strategy =
             place == GBTI_MULTI_OUTPUT_TREE ? "multi_output_tree" : "one_output_per_tree";
         return gbti_refuse_other_kind("multi_strategy", params->multi_strategy, strategy, error);
@@ -51,7 +51,7 @@ static gbt_status gbti_check_settings_are_kept(const gbt_params *params,
         return gbti_fail(error, GBT_ERROR_PARAMETER,
                          "the model to start from has %s=%s, which the default would replace; "
                          "keep it with gbt_model_params, or change it with gbt_params_set",
-                         row->key, gbti_setting_text(row, theirs, number));
+                         row->key, gbti_setting_string(row, theirs, number));
     }
     return GBT_OK;
 }

@@ -99,10 +99,10 @@ static gbt_status gbti_configure_objective(gbti_booster_config *config, gbti_out
     objective->label_columns = (uint32_t)shape.label_columns;
     gbti_copy_settings(params, config->chosen, objective);
     GBTI_TRY(gbti_count_outputs(params, shape, objective, error));
-    if (objective->outputs > GBTI_MOST_OUTPUTS) {
+    if (objective->outputs > GBTI_MAX_OUTPUTS) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                          "the labels ask for %u outputs; a model has at most %u",
-                         objective->outputs, GBTI_MOST_OUTPUTS);
+                         objective->outputs, GBTI_MAX_OUTPUTS);
     }
     return gbti_check_num_target(params, objective, error);
 }
@@ -136,7 +136,7 @@ static gbt_status gbti_configure_metrics(gbti_booster_config *config, gbt_error 
     gbti_list_reader reader = gbti_read_list(&params->eval_metric);
     gbti_list_item item;
     for (size_t i = 0; gbti_next_item(&reader, &item); i++) {
-        char name[GBTI_LONGEST_QUOTE];
+        char name[GBTI_MAX_QUOTED_LENGTH];
         gbti_format(name, sizeof name, "%.*s", (int)item.length, item.text);
         GBTI_TRY(gbti_metric_parse(name, &config->objective, &config->metrics[i], error));
     }

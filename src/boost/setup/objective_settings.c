@@ -13,9 +13,9 @@ static gbt_status gbti_read_alpha_list(const gbt_params *params, const gbt_model
         memcpy(config->alphas, start->objective.alphas, sizeof config->alphas);
         return GBT_OK;
     }
-    if (count == 0 || count > GBTI_MOST_ALPHAS) {
+    if (count == 0 || count > GBTI_MAX_ALPHAS) {
         return gbti_fail(error, GBT_ERROR_PARAMETER, "%s needs 1 to %d values in %s, not %zu",
-                         params->objective, GBTI_MOST_ALPHAS, name, count);
+                         params->objective, GBTI_MAX_ALPHAS, name, count);
     }
     GBTI_TRY(gbti_list_to_floats(list, name, config->alphas, error));
     for (size_t i = 0; i < count; i++) {
@@ -35,9 +35,9 @@ static void gbti_copy_settings(const gbt_params *params, const uint8_t *chosen,
     config->max_delta_step = (float)params->max_delta_step;
     config->huber_slope = (float)params->huber_slope;
     config->tweedie_variance_power = (float)params->tweedie_variance_power;
-    config->aft_distribution = chosen[GBTI_ANY_DISTRIBUTION];
+    config->aft_distribution = chosen[GBTI_DOMAIN_AFT_DISTRIBUTION];
     config->aft_scale = (float)params->aft_loss_distribution_scale;
-    config->pair_method = chosen[GBTI_ANY_PAIR_METHOD];
+    config->pair_method = chosen[GBTI_DOMAIN_PAIR_METHOD];
     config->pairs_per_sample = (uint32_t)params->lambdarank_num_pair_per_sample;
     config->pair_normalization = params->lambdarank_normalization != 0;
     config->score_normalization = params->lambdarank_score_normalization != 0;

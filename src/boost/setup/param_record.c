@@ -13,7 +13,7 @@ static bool gbti_is_recorded_param(const gbti_param *param) {
     case GBTI_FIELD(updater):
         return false;
     default:
-        return !gbti_is_machine_param(param) && gbti_domain_of(param)->type != GBTI_PARAM_HINT;
+        return !gbti_is_machine_param(param) && gbti_domain_of(param)->type != GBTI_PARAM_IGNORED;
     }
 }
 
@@ -104,9 +104,9 @@ static const char *gbti_spell_scalar(const gbt_params *params, const gbti_param 
         return value != 0 ? "true" : "false";
     default:
         /* "auto" and "hist" are one method. */
-        return gbti_same_string(gbti_param_text(params, param), "auto")
+        return gbti_same_string(gbti_param_string(params, param), "auto")
                    ? "hist"
-                   : gbti_param_text(params, param);
+                   : gbti_param_string(params, param);
     }
 }
 

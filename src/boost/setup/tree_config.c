@@ -35,12 +35,12 @@ static gbt_status gbti_configure_trees(gbti_booster_config *config, const gbti_s
                                        gbt_error *error) {
     const gbt_params *params = &config->params;
     gbti_tree_config *tree = &config->tree;
-    bool vector_leaves = config->chosen[GBTI_ANY_MULTI_STRATEGY] == GBTI_MULTI_OUTPUT_TREE;
-    bool by_gradient = config->chosen[GBTI_ANY_SAMPLING_METHOD] == GBTI_SAMPLE_BY_GRADIENT;
+    bool vector_leaves = config->chosen[GBTI_DOMAIN_MULTI_STRATEGY] == GBTI_MULTI_OUTPUT_TREE;
+    bool by_gradient = config->chosen[GBTI_DOMAIN_SAMPLING_METHOD] == GBTI_SAMPLE_BY_GRADIENT;
     tree->params = gbti_tree_params_of(params);
     tree->max_depth = (uint32_t)params->max_depth;
     tree->max_leaves = (uint32_t)params->max_leaves;
-    tree->best_first = config->chosen[GBTI_ANY_GROW_POLICY] == GBTI_LOSSGUIDE;
+    tree->best_first = config->chosen[GBTI_DOMAIN_GROW_POLICY] == GBTI_LOSSGUIDE;
     tree->leaf_size = vector_leaves ? config->objective.outputs : 1;
     tree->eta = (float)params->eta / (float)params->num_parallel_tree;
     tree->rows.share = (float)params->subsample;

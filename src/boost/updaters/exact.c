@@ -10,7 +10,7 @@ static gbt_status gbti_open_exact(gbt_booster *booster, gbt_error *error) {
     exact->constraints = booster->constraints;
     exact->config = &booster->config.tree;
     exact->row_count = (uint32_t)rows;
-    int direction = booster->config.chosen[GBTI_ANY_DIRECTION];
+    int direction = booster->config.chosen[GBTI_DOMAIN_DEFAULT_DIRECTION];
     exact->must_go_right = direction == GBTI_ALWAYS_RIGHT;
     exact->dense_share =
         direction == GBTI_ALWAYS_LEFT ? 0 : (float)booster->config.params.opt_dense_col;
@@ -133,7 +133,7 @@ static gbt_status gbti_adopt_exact_tree(gbt_booster *booster, const gbti_exact *
     last.tree->output = exact->config->output;
     for (uint32_t id = 0; id < exact->level_end; id++) {
         const gbti_exact_node *grown = &exact->nodes[id];
-        float cover = (float)gbti_from_units(grown->search.sum.h, exact->scales.h);
+        float cover = (float)gbti_dequantise(grown->search.sum.h, exact->scales.h);
         gbti_node_stats stats = {grown->gain, cover, grown->search.weight};
         last.nodes[id] = grown->node;
         last.stats[id] = stats;

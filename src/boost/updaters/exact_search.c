@@ -8,7 +8,7 @@ typedef struct gbti_exact_node {
 } gbti_exact_node;
 
 typedef struct gbti_exact_split {
-    gbti_candidate candidate; /* its order is 1 where missing goes left */
+    gbti_split_candidate candidate; /* its order is 1 where missing goes left */
     float threshold;
 } gbti_exact_split;
 
@@ -44,8 +44,8 @@ typedef struct gbti_exact {
  * a division spares nearly every candidate the exact formula. */
 static bool gbti_may_clear_bar(const gbti_exact *exact, gbti_gradient_sum one,
                                gbti_gradient_sum all, double bar) {
-    gbti_totals a = gbti_totals_of(one, exact->scales);
-    gbti_totals b = gbti_totals_of(gbti_difference_of_gradients(all, one), exact->scales);
+    gbti_grad_stats a = gbti_grad_stats_of(one, exact->scales);
+    gbti_grad_stats b = gbti_grad_stats_of(gbti_difference_of_gradients(all, one), exact->scales);
     a.h += exact->config->params.lambda;
     b.h += exact->config->params.lambda;
     return a.g * a.g * b.h + b.g * b.g * a.h >= bar * a.h * b.h;
@@ -54,14 +54,14 @@ static bool gbti_may_clear_bar(const gbti_exact *exact, gbti_gradient_sum one,
 /* Tries what a pass has seen of a node against the rest, which holds the missing rows. */
 static void gbti_try_exact_split(const gbti_exact *exact, const gbti_search_node *node,
                                  gbti_exact_scan *scan, gbti_exact_split split) {
-    gbti_candidate *candidate = &split.candidate;
+    gbti_split_candidate *candidate = &split.candidate;
     int monotone =
         exact->constraints.monotone ? exact->constraints.monotone[candidate->feature] : 0;
     candidate->left_sum =
         candidate->order ? gbti_difference_of_gradients(node->sum, scan->passed) : scan->passed;
     candidate->gain =
         gbti_split_gain(&exact->config->params, exact->scales, node, candidate->left_sum, monotone);
-    if (candidate->gain > 0 && gbti_beats(candidate, &scan->best.candidate)) {
+    if (candidate->gain > 0 && gbti_is_better_split(candidate, &scan->best.candidate)) {
         double scores = (double)candidate->gain + node->score;
         scan->best = split;
         scan->bar = scores - 1e-5 * (candidate->gain + fabsf(node->score));
@@ -153,7 +153,7 @@ static gbt_status gbti_search_exact_level(gbti_exact *exact, uint32_t depth, gbt
     const gbti_context *ctx = exact->ctx;
     const gbti_feature_sampling *sampling = &exact->config->features;
     gbti_sample_features(sampling->features, sampling->tree_count, sampling->level_count,
-                         gbti_draw(sampling->level_streams, depth),
+                         gbti_draw(sampling->level_rng_key, depth),
                          exact->constraints.feature_weights, exact->feature_keys, exact->features);
     gbti_pool pool = gbti_pool_for_work(&ctx->pool, exact->columns.starts[exact->columns.count]);
     size_t workers = gbti_worker_count(&pool, sampling->level_count, 1);
@@ -163,7 +163,7 @@ static gbt_status gbti_search_exact_level(gbti_exact *exact, uint32_t depth, gbt
     gbti_parallel_for(&pool, sampling->level_count, 1, gbti_search_columns, exact);
     for (size_t i = width; i < workers * width; i++) {
         gbti_exact_split *best = &exact->scans[i % width].best;
-        if (gbti_beats(&exact->scans[i].best.candidate, &best->candidate)) {
+        if (gbti_is_better_split(&exact->scans[i].best.candidate, &best->candidate)) {
             *best = exact->scans[i].best;
         }
     }

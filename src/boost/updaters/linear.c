@@ -22,12 +22,12 @@ typedef struct gbti_descent {
     double *lengths;      /* of the columns, over all ranks */
     double lambda, alpha; /* scaled by the total weight, as the sums are */
     gbti_fine_sums *block_sums;
-    gbti_ranked_row *order;
+    gbti_keyed_row *order;
 
     gbti_gradient_pair *gradients; /* of the output in hand */
-    gbti_totals most_lengths;      /* of its g and h, over all ranks */
+    gbti_grad_stats most_lengths;  /* of its g and h, over all ranks */
     size_t first_entry;            /* of the column in hand */
-    gbti_totals factors;           /* which turn its terms into units */
+    gbti_grad_stats factors;       /* which turn its terms into units */
     float step;
     float largest_step; /* of the round */
 } gbti_descent;
@@ -37,8 +37,8 @@ typedef struct gbti_descent {
 static void gbti_sum_column_block(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_descent *descent = (const gbti_descent *)context;
     const gbti_columns *columns = &descent->columns;
-    const double fine_carrier = GBTI_CARRIER * GBTI_FINE_UNIT;
-    uint64_t start = 0 - gbti_double_bits(GBTI_CARRIER) * (end - begin);
+    const double fine_carrier = GBTI_ROUNDING_CONSTANT * GBTI_FINE_UNIT;
+    uint64_t start = 0 - gbti_double_bits(GBTI_ROUNDING_CONSTANT) * (end - begin);
     uint64_t fine_start = 0 - gbti_double_bits(fine_carrier) * (end - begin);
     gbti_fine_sums sums = {{start, start}, {fine_start, fine_start}};
     (void)worker;
@@ -48,8 +48,8 @@ static void gbti_sum_column_block(void *context, size_t begin, size_t end, size_
         double terms[2] = {gbti_mul(gradient.g, value * descent->factors.g),
                            gbti_mul(gradient.h, value * value * descent->factors.h)};
         for (size_t k = 0; k < 2; k++) {
-            double whole = terms[k] + GBTI_CARRIER;
-            double rest = terms[k] - (whole - GBTI_CARRIER);
+            double whole = terms[k] + GBTI_ROUNDING_CONSTANT;
+            double rest = terms[k] - (whole - GBTI_ROUNDING_CONSTANT);
             sums.units[k] += gbti_double_bits(whole);
             sums.fine_units[k] += gbti_double_bits(rest + fine_carrier);
         }
@@ -87,13 +87,14 @@ static float *gbti_coefficient(const gbt_booster *booster, size_t feature, size_
 }
 
 /* An exchange that fails leaves its verdict with the team, which fails the round. */
-static gbti_totals gbti_sum_column(gbt_booster *booster, size_t feature) {
+static gbti_grad_stats gbti_sum_column(gbt_booster *booster, size_t feature) {
     gbti_descent *descent = (gbti_descent *)booster->updater_state;
     double length = descent->lengths[feature];
     descent->factors.g =
-        GBTI_UNITS_IN_BOUND / gbti_greater(descent->most_lengths.g * length, GBTI_LEAST_BOUND);
-    descent->factors.h = GBTI_UNITS_IN_BOUND /
-                         gbti_greater(descent->most_lengths.h * length * length, GBTI_LEAST_BOUND);
+        GBTI_UNITS_IN_BOUND / gbti_max_double(descent->most_lengths.g * length, GBTI_LEAST_BOUND);
+    descent->factors.h =
+        GBTI_UNITS_IN_BOUND /
+        gbti_max_double(descent->most_lengths.h * length * length, GBTI_LEAST_BOUND);
     size_t count = gbti_run_over_column(booster, feature, gbti_sum_column_block);
     gbti_fine_sums sums = {{0, 0}, {0, 0}};
     for (size_t block = 0; block < gbti_divide_up(count, GBTI_LINEAR_BLOCK); block++) {
@@ -103,15 +104,15 @@ static gbti_totals gbti_sum_column(gbt_booster *booster, size_t feature) {
         }
     }
     gbti_allreduce(booster->updater_ctx.comm, (int64_t *)(void *)&sums, 4, NULL);
-    gbti_totals totals = {gbti_fine_value(&sums, 0) / descent->factors.g,
-                          gbti_fine_value(&sums, 1) / descent->factors.h};
+    gbti_grad_stats totals = {gbti_fine_value(&sums, 0) / descent->factors.g,
+                              gbti_fine_value(&sums, 1) / descent->factors.h};
     return totals;
 }
 
 /* The Newton step, shrunk by alpha, which may bring a coefficient to zero but not past it. */
 static float gbti_coordinate_step(gbt_booster *booster, size_t feature, size_t output) {
     const gbti_descent *descent = (const gbti_descent *)booster->updater_state;
-    gbti_totals sum = gbti_sum_column(booster, feature);
+    gbti_grad_stats sum = gbti_sum_column(booster, feature);
     if (sum.h < GBTI_LEAST_CURVATURE) {
         return 0;
     }
@@ -133,7 +134,8 @@ static void gbti_take_step(gbt_booster *booster, size_t feature, size_t output, 
     }
 }
 
-static void gbti_square_gradients(const void *all, size_t first, size_t count, gbti_terms *out) {
+static void gbti_square_gradients(const void *all, size_t first, size_t count,
+                                  gbti_weighted_loss *out) {
     gbti_copy_derivatives(all, first, count, out);
     for (size_t i = 0; i < count; i++) {
         out[i].loss *= out[i].loss;
@@ -143,7 +145,7 @@ static void gbti_square_gradients(const void *all, size_t first, size_t count, g
 
 static gbt_status gbti_measure_gradients(gbt_booster *booster, gbt_error *error) {
     gbti_descent *descent = (gbti_descent *)booster->updater_state;
-    gbti_terms squares;
+    gbti_weighted_loss squares;
     GBTI_TRY(gbti_add_up(&booster->updater_ctx, gbti_training_rows(booster), gbti_square_gradients,
                          descent->gradients, &squares, error));
     descent->most_lengths.g = sqrt(squares.loss);
@@ -165,7 +167,7 @@ static gbt_status gbti_check_gradients(const gbt_booster *booster, gbt_error *er
 static gbt_status gbti_step_bias(gbt_booster *booster, size_t output, gbt_error *error) {
     gbti_descent *descent = (gbti_descent *)booster->updater_state;
     size_t rows = gbti_training_rows(booster);
-    gbti_terms sum;
+    gbti_weighted_loss sum;
     GBTI_TRY(gbti_add_up(&booster->updater_ctx, rows, gbti_copy_derivatives, descent->gradients,
                          &sum, error));
     gbti_take_step(booster, booster->config.feature_count, output,
@@ -187,12 +189,12 @@ static void gbti_rank_features(gbt_booster *booster, size_t output, bool by_step
                     : gbti_draw(stream, i);
     }
     qsort(descent->order, booster->config.feature_count, sizeof *descent->order,
-          gbti_compare_ranked_rows);
+          gbti_compare_keyed_rows);
 }
 
 static size_t gbti_select_feature(gbt_booster *booster, size_t output, size_t turn) {
     const gbti_descent *descent = (const gbti_descent *)booster->updater_state;
-    int selector = booster->config.chosen[GBTI_ANY_SELECTOR];
+    int selector = booster->config.chosen[GBTI_DOMAIN_FEATURE_SELECTOR];
     if (selector == GBTI_CYCLIC) {
         return turn;
     }
@@ -225,7 +227,8 @@ static gbt_status gbti_descend(gbt_booster *booster, size_t output, gbt_error *e
     return gbti_check_gradients(booster, error);
 }
 
-static void gbti_square_values(const void *values, size_t first, size_t count, gbti_terms *out) {
+static void gbti_square_values(const void *values, size_t first, size_t count,
+                               gbti_weighted_loss *out) {
     for (size_t i = 0; i < count; i++) {
         double value = ((const float *)values)[first + i];
         out[i].loss = value * value;
@@ -243,7 +246,7 @@ static gbt_status gbti_measure_columns(gbt_booster *booster, gbti_descent *desce
     GBTI_TRY(GBTI_CALLOC(&booster->updater_heap, descent->lengths, booster->config.feature_count,
                          error));
     for (size_t f = 0; f < booster->config.feature_count; f++) {
-        gbti_terms squares;
+        gbti_weighted_loss squares;
         GBTI_TRY(gbti_add_up(&booster->updater_ctx, starts[f + 1] - starts[f], gbti_square_values,
                              descent->values + starts[f], &squares, error));
         descent->lengths[f] = sqrt(squares.loss);
@@ -258,7 +261,7 @@ static gbt_status gbti_open_descent(gbt_booster *booster, gbt_error *error) {
     GBTI_TRY(GBTI_CALLOC(heap, descent, 1, error));
     booster->updater_state = descent;
     gbti_label_column labels = {info, 0};
-    gbti_terms totals;
+    gbti_weighted_loss totals;
     GBTI_TRY(
         gbti_add_up(&booster->updater_ctx, info->rows, gbti_weigh_labels, &labels, &totals, error));
     descent->lambda = booster->config.params.lambda * totals.weight;

@@ -43,8 +43,8 @@ static gbt_status gbti_renumber_nodes(gbt_model *model, gbti_heap *heap, gbti_la
                                       gbti_reached_node *order, gbt_error *error) {
     const gbti_node *nodes = last.nodes;
     const gbti_node_stats *stats = last.stats;
-    GBTI_TRY(GBTI_OWN(heap, nodes, last.tree->node_count, error));
-    GBTI_TRY(GBTI_OWN(heap, stats, last.tree->node_count, error));
+    GBTI_TRY(GBTI_DUPLICATE(heap, nodes, last.tree->node_count, error));
+    GBTI_TRY(GBTI_DUPLICATE(heap, stats, last.tree->node_count, error));
     uint32_t count = gbti_list_by_level(nodes, order);
     uint32_t next_child = 1;
     for (uint32_t id = 0; id < count; id++) {

@@ -12,11 +12,11 @@ static gbt_status gbti_find_size_threshold(gbti_heap *heap, const gbti_gradient_
                                            size_t rows, float share, float *threshold,
                                            gbt_error *error) {
     uint64_t *counts = NULL;
-    GBTI_TRY(GBTI_CALLOC(heap, counts, GBTI_SIZE_BUCKETS, error));
+    GBTI_TRY(GBTI_CALLOC(heap, counts, GBTI_NORM_BUCKETS, error));
     for (size_t row = 0; row < rows; row++) {
-        counts[gbti_size_bucket(gbti_gradient_size(&gradients[row], 1, 0))]++;
+        counts[gbti_norm_bucket(gbti_gradient_norm(&gradients[row], 1, 0))]++;
     }
-    *threshold = gbti_size_threshold(counts, rows, share);
+    *threshold = gbti_norm_threshold(counts, rows, share);
     gbti_free(heap, counts);
     return GBT_OK;
 }
@@ -26,7 +26,7 @@ static float gbti_sampling_factor(const gbti_row_sampling *sampling, size_t row,
     if (sampling->share == 1) {
         return 1;
     }
-    float size = sampling->by_gradient ? gbti_gradient_size(gradient, 1, 0) : 0;
+    float size = sampling->by_gradient ? gbti_gradient_norm(gradient, 1, 0) : 0;
     return gbti_row_factor(sampling, row, size, threshold);
 }
 
@@ -48,7 +48,7 @@ static gbt_status gbti_fill_whole_rows(gbt_booster *booster, gbti_whole_row *out
     } seen = {{{0}}, {{0}}};
     for (size_t row = 0; row < rows; row++) {
         float factor = gbti_sampling_factor(&config->rows, row, &gradients[row], threshold);
-        gbti_gradient_pair sampled = gbti_weigh(gradients[row], factor);
+        gbti_gradient_pair sampled = gbti_apply_row_weight(gradients[row], factor);
         seen.g.counts[gbti_exponent_field(sampled.g)]++;
         seen.h.counts[gbti_exponent_field(sampled.h)]++;
     }
@@ -61,7 +61,7 @@ static gbt_status gbti_fill_whole_rows(gbt_booster *booster, gbti_whole_row *out
     scales->h = gbti_choose_scale(&seen.h);
     for (size_t row = 0; row < rows; row++) {
         float factor = gbti_sampling_factor(&config->rows, row, &gradients[row], threshold);
-        out[row].units = gbti_quantise(gbti_weigh(gradients[row], factor), *scales);
+        out[row].units = gbti_quantise(gbti_apply_row_weight(gradients[row], factor), *scales);
         out[row].node = factor > 0 ? 0 : GBTI_LEFT_OUT;
     }
     return GBT_OK;

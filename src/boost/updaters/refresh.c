@@ -16,9 +16,9 @@ static gbt_status gbti_read_updaters(const gbt_params *params, gbti_refresh *ref
     gbti_list_item name;
     bool sound = true;
     while (sound && gbti_next_item(&reader, &name)) {
-        bool refreshes = gbti_span_is(name.text, name.length, "refresh");
+        bool refreshes = gbti_span_equals(name.text, name.length, "refresh");
         sound = refresh->updater_count < GBTI_MOST_UPDATERS &&
-                (refreshes || gbti_span_is(name.text, name.length, "prune"));
+                (refreshes || gbti_span_equals(name.text, name.length, "prune"));
         if (sound) {
             refresh->refreshes[refresh->updater_count++] = refreshes;
         }
@@ -75,7 +75,7 @@ static gbt_status gbti_find_leaves(gbt_booster *booster, gbti_heap *heap,
     numbered.tree_count = 1;
     numbered.node_count = tree.node_count;
     numbered.nodes = last->nodes;
-    GBTI_TRY(GBTI_OWN(heap, numbered.nodes, tree.node_count, error));
+    GBTI_TRY(GBTI_DUPLICATE(heap, numbered.nodes, tree.node_count, error));
     for (uint32_t id = 0; id < tree.node_count; id++) {
         if (!numbered.nodes[id].left) {
             numbered.nodes[id].value = (float)id;
@@ -92,7 +92,7 @@ static void gbti_refresh_node(const gbt_booster *booster, const gbti_last_tree *
     gbti_gradient_sum sum =
         left ? gbti_sum_of_gradients(nodes[left].sum, nodes[left + 1].sum) : nodes[id].sum;
     nodes[id] = gbti_search_node_of(&booster->config.tree.params, scales, sum, gbti_no_bounds());
-    last->stats[id].cover = (float)gbti_from_units(sum.h, scales.h);
+    last->stats[id].cover = (float)gbti_dequantise(sum.h, scales.h);
     if (left) {
         last->stats[id].gain = nodes[left].score + nodes[left + 1].score - nodes[id].score;
         last->stats[id].weight = nodes[id].weight;

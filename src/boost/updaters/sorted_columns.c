@@ -56,10 +56,10 @@ static void gbti_sort_some_columns(void *context, size_t begin, size_t end, size
     const gbti_column_sort *job = (const gbti_column_sort *)context;
     const gbti_columns *columns = job->columns;
     uint32_t *room = job->spare + 2 * job->rows * worker;
-    gbti_keyed spare = {room, room + job->rows};
+    gbti_sort_items spare = {room, room + job->rows};
     for (size_t i = begin; i < end; i++) {
         size_t start = columns->starts[i];
-        gbti_keyed items = {columns->keys + start, columns->rows + start};
+        gbti_sort_items items = {columns->keys + start, columns->rows + start};
         gbti_sort_keys(items, spare, columns->starts[i + 1] - start);
     }
 }
@@ -69,7 +69,7 @@ static gbt_status gbti_sort_columns(const gbti_context *ctx, gbti_columns *colum
     gbti_pool pool = gbti_pool_for_work(&ctx->pool, columns->starts[columns->count]);
     gbti_column_sort job = {columns, NULL, rows};
     size_t workers = gbti_worker_count(&pool, columns->count, 1);
-    GBTI_TRY(GBTI_CALLOC(ctx->heap, job.spare, gbti_product(2 * workers, rows), error));
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, job.spare, gbti_saturating_mul(2 * workers, rows), error));
     gbti_parallel_for(&pool, columns->count, 1, gbti_sort_some_columns, &job);
     gbti_free(ctx->heap, job.spare);
     return GBT_OK;

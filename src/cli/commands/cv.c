@@ -39,7 +39,7 @@ static void write_scores(FILE *out, const gbt_progress *progress) {
 static void run(const cli_args *args) {
     cli_join_ranks();
     if (cli_ranks().size > 0) {
-        cli_fail(CLI_WRONG_CALL, "cv cannot run on several ranks; run it without mpirun");
+        cli_fail(CLI_USAGE_ERROR, "cv cannot run on several ranks; run it without mpirun");
     }
     cli_leave_ranks();
     gbt_params params = cli_make_params(args, NULL);
@@ -47,15 +47,15 @@ static void run(const cli_args *args) {
     gbt_cv_options cv_options = {.folds = cli_option_count(args, "--folds", 5),
                                  .stratified = cli_option_value(args, "--stratified") != NULL};
     if (cv_options.folds < 2) {
-        cli_fail(CLI_WRONG_CALL, "--folds must be 2 or more");
+        cli_fail(CLI_USAGE_ERROR, "--folds must be 2 or more");
     }
     if (cli_option_value(args, "--group") && cli_option_value(args, "--query")) {
-        cli_fail(CLI_WRONG_CALL,
+        cli_fail(CLI_USAGE_ERROR,
                  "--group cannot be used with --query, whose rows stay together anyway");
     }
     if (cv_options.stratified &&
         (cli_option_value(args, "--group") || cli_option_value(args, "--query"))) {
-        cli_fail(CLI_WRONG_CALL, "--stratified cannot be used with --group or --query");
+        cli_fail(CLI_USAGE_ERROR, "--stratified cannot be used with --group or --query");
     }
     cli_check_output_path(args, cli_option_value(args, "-o"));
     gbt_table_options reading = {.nthread = params.nthread, .drop_id_columns = 1};

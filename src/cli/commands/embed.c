@@ -51,7 +51,7 @@ static void run(const cli_args *args) {
     const char *name =
         cli_option_value(args, "--name") ? cli_option_value(args, "--name") : "model_bytes";
     if (!is_identifier(name)) {
-        cli_fail(CLI_WRONG_CALL, "--name takes a C identifier, not \"%s\"", name);
+        cli_fail(CLI_USAGE_ERROR, "--name takes a C identifier, not \"%s\"", name);
     }
     cli_check_output_path(args, cli_option_value(args, "-o"));
     gbt_model *model = cli_load_changed_model(args, !cli_option_value(args, "--statistics"));

@@ -52,7 +52,7 @@ static void run(const cli_args *args) {
         }
     }
     if (shown == 0) {
-        cli_fail(CLI_WRONG_CALL, "no parameter has \"%s\" in its name", word);
+        cli_fail(CLI_USAGE_ERROR, "no parameter has \"%s\" in its name", word);
     }
 }
 

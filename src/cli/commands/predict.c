@@ -174,7 +174,7 @@ static void predict_batch(prediction *p, gbt_table_contents contents) {
     const float *margins = contents.options.base_margin;
     size_t outputs = gbt_model_output_count(p->model);
     if (margins && contents.options.base_margin_columns != outputs) {
-        cli_fail(CLI_WRONG_CALL, "--margin must name a column for each of the model's %zu outputs",
+        cli_fail(CLI_USAGE_ERROR, "--margin must name a column for each of the model's %zu outputs",
                  outputs);
     }
     size_t step = 1 + MAX_RESULTS_AT_ONCE / (1 + p->width);
@@ -200,7 +200,7 @@ static void choose_output(prediction *p, const cli_args *args) {
         "value", "margin", "leaf", "shap", "approximate-shap", "interactions", NULL};
     const char *given = cli_option_value(args, "--output");
     if (given && strpbrk(given, "./")) {
-        cli_fail(CLI_WRONG_CALL, "--output says what to predict; for a file, write -o %s", given);
+        cli_fail(CLI_USAGE_ERROR, "--output says what to predict; for a file, write -o %s", given);
     }
     size_t kind = cli_option_choice(args, "--output", kinds);
     p->explains = kind > GBT_OUTPUT_LEAF;

@@ -17,7 +17,7 @@
 static size_t choose_index(const cli_args *args, const char *option, size_t count) {
     size_t index = cli_option_count(args, option, 0);
     if (cli_option_value(args, option) && index >= count) {
-        cli_fail(CLI_WRONG_CALL, "%s is %zu, but the model has %zu, counted from 0", option, index,
+        cli_fail(CLI_USAGE_ERROR, "%s is %zu, but the model has %zu, counted from 0", option, index,
                  count);
     }
     return index;

@@ -46,7 +46,7 @@ typedef struct training {
  * library compares everything else. */
 static void require_on_all_or_none(const char *option, bool here) {
     if (cli_differs_among_ranks(&here, sizeof here)) {
-        cli_fail(CLI_WRONG_CALL, "%s is not the same on every rank", option);
+        cli_fail(CLI_USAGE_ERROR, "%s is not the same on every rank", option);
     }
 }
 
@@ -54,11 +54,12 @@ static void require_on_all_or_none(const char *option, bool here) {
  * needs the validation set of its run. */
 static void disable_early_stopping(training *t) {
     if (cli_has_param(t->args, "early_stopping_rounds")) {
-        cli_fail(CLI_WRONG_CALL, "early_stopping_rounds needs a validation set: --valid FILE");
+        cli_fail(CLI_USAGE_ERROR, "early_stopping_rounds needs a validation set: --valid FILE");
     }
     if (cli_is_checkpoint(t->start)) {
-        cli_fail(CLI_WRONG_CALL, "the checkpoint uses early stopping, so it needs its --valid FILE "
-                                 "again, or else early_stopping_rounds=0");
+        cli_fail(CLI_USAGE_ERROR,
+                 "the checkpoint uses early stopping, so it needs its --valid FILE "
+                 "again, or else early_stopping_rounds=0");
     }
     t->params.early_stopping_rounds = 0;
 }
@@ -68,12 +69,12 @@ static void read_options(training *t) {
     t->memory_limit = cli_option_bytes(args, "--memory");
     require_on_all_or_none("--memory", t->memory_limit > 0);
     if (t->memory_limit == 0 && cli_option_value(args, "--cache")) {
-        cli_fail(CLI_WRONG_CALL, "--cache has no effect without --memory");
+        cli_fail(CLI_USAGE_ERROR, "--cache has no effect without --memory");
     }
     const char *start_path = cli_option_value(args, "--from");
     if (!start_path && cli_option_value(args, "--categories")) {
-        cli_fail(CLI_WRONG_CALL, "--categories is for the model of --from; to read a column as "
-                                 "categories, use --categorical COLUMN");
+        cli_fail(CLI_USAGE_ERROR, "--categories is for the model of --from; to read a column as "
+                                  "categories, use --categorical COLUMN");
     }
     require_on_all_or_none("--from", start_path != NULL);
     t->start = start_path ? cli_read_model(args, start_path) : NULL;
@@ -209,7 +210,7 @@ static void save_unfinished(training *t, const gbt_trainer *trainer, const gbt_e
         cli_on_any_rank(false);
     }
     if (error->status != GBT_OK) {
-        cli_fail(error->status == GBT_ERROR_PARAMETER ? CLI_WRONG_CALL : CLI_FAILED, "%s; %s",
+        cli_fail(error->status == GBT_ERROR_PARAMETER ? CLI_USAGE_ERROR : CLI_FAILED, "%s; %s",
                  error->message, outcome);
     }
     cli_warn("interrupted after round %zu of %zu; %s", progress.rounds, progress.final_rounds,

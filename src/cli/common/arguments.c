@@ -64,15 +64,15 @@ static _Noreturn void refuse_option(const cli_command *command, const char *argu
         *dash = '_';
     }
     if (takes_param(command, name)) {
-        cli_fail(CLI_WRONG_CALL, "%s is a parameter: write %s=VALUE in place of %s", name, name,
+        cli_fail(CLI_USAGE_ERROR, "%s is a parameter: write %s=VALUE in place of %s", name, name,
                  argument);
     }
     const char *similar = find_similar_option(command, argument);
     if (similar) {
-        cli_fail(CLI_WRONG_CALL, "%s has no option %s; did you mean %s?", command->name, argument,
+        cli_fail(CLI_USAGE_ERROR, "%s has no option %s; did you mean %s?", command->name, argument,
                  similar);
     }
-    cli_fail(CLI_WRONG_CALL, "%s has no option %s; see `gbt %s --help`", command->name, argument,
+    cli_fail(CLI_USAGE_ERROR, "%s has no option %s; see `gbt %s --help`", command->name, argument,
              command->name);
 }
 
@@ -94,12 +94,12 @@ static char **parse_option(const cli_command *command, char **argument, cli_args
         refuse_option(command, *argument);
     }
     if (!option->value && value) {
-        cli_fail(CLI_WRONG_CALL, "%s takes no value", option->name);
+        cli_fail(CLI_USAGE_ERROR, "%s takes no value", option->name);
     }
     if (option->value && !value) {
         value = *++argument;
         if (!value) {
-            cli_fail(CLI_WRONG_CALL, "%s needs a value: %s", option->name, option->value);
+            cli_fail(CLI_USAGE_ERROR, "%s needs a value: %s", option->name, option->value);
         }
     }
     args->options[args->option_count++] = (cli_setting){option->name, value ? value : "", 0};
@@ -118,7 +118,7 @@ static bool is_parameter(const char *argument) {
 static void parse_parameter(const cli_command *command, char *argument, cli_args *args) {
     const char *value = split_at_equals(argument);
     if (!command->takes_params && !find_option(command, argument)) {
-        cli_fail(CLI_WRONG_CALL, "%s takes no parameter %s; if that is a path, put ./ before it",
+        cli_fail(CLI_USAGE_ERROR, "%s takes no parameter %s; if that is a path, put ./ before it",
                  command->name, argument);
     }
     args->params[args->param_count++] = (cli_setting){argument, value, 0};
@@ -147,13 +147,13 @@ cli_args cli_parse_args(const cli_command *command, char **arguments) {
         } else if (operands < command->max_operands) {
             args.operands[operands++] = *argument;
         } else {
-            cli_fail(CLI_WRONG_CALL,
+            cli_fail(CLI_USAGE_ERROR,
                      "\"%s\" is one argument too many for `gbt %s %s`; see `gbt %s --help`",
                      *argument, command->name, command->operands, command->name);
         }
     }
     if (operands < command->min_operands) {
-        cli_fail(CLI_WRONG_CALL, "usage: gbt %s %s; see `gbt %s --help`", command->name,
+        cli_fail(CLI_USAGE_ERROR, "usage: gbt %s %s; see `gbt %s --help`", command->name,
                  command->operands, command->name);
     }
     return args;
@@ -192,7 +192,7 @@ size_t cli_option_count(const cli_args *args, const char *option, size_t fallbac
     }
     size_t digits = strspn(value, "0123456789");
     if (digits == 0 || digits > 9 || value[digits]) {
-        cli_fail(CLI_WRONG_CALL, "%s takes an integer of up to 9 digits, not \"%s\"", option,
+        cli_fail(CLI_USAGE_ERROR, "%s takes an integer of up to 9 digits, not \"%s\"", option,
                  value);
     }
     return strtoul(value, NULL, 10);
@@ -211,7 +211,7 @@ size_t cli_option_bytes(const cli_args *args, const char *option) {
         bytes *= 1024;
     }
     if (end[unit != NULL] || !(bytes >= 1 && bytes < (double)SIZE_MAX)) {
-        cli_fail(CLI_WRONG_CALL, "%s takes a size such as 500M or 2G, not \"%s\"", option, value);
+        cli_fail(CLI_USAGE_ERROR, "%s takes a size such as 500M or 2G, not \"%s\"", option, value);
     }
     return (size_t)bytes;
 }
@@ -226,5 +226,5 @@ size_t cli_option_choice(const cli_args *args, const char *option, const char *c
         size_t used = strlen(list);
         snprintf(list + used, sizeof list - used, "%s%s", i > 0 ? ", " : "", choices[i]);
     }
-    cli_fail(CLI_WRONG_CALL, "%s takes one of %s, not \"%s\"", option, list, value);
+    cli_fail(CLI_USAGE_ERROR, "%s takes one of %s, not \"%s\"", option, list, value);
 }

@@ -84,7 +84,7 @@ void cli_fail(int status, const char *format, ...) {
 
 void cli_check(const gbt_error *error, const char *subject) {
     if (error->status != GBT_OK) {
-        int status = error->status == GBT_ERROR_PARAMETER ? CLI_WRONG_CALL : CLI_FAILED;
+        int status = error->status == GBT_ERROR_PARAMETER ? CLI_USAGE_ERROR : CLI_FAILED;
         cli_fail(status, "%s%s%s", subject ? subject : "", subject ? ": " : "", error->message);
     }
 }

@@ -12,7 +12,7 @@
 /* Exit statuses. */
 enum {
     CLI_FAILED = 1,
-    CLI_WRONG_CALL = 2
+    CLI_USAGE_ERROR = 2
 };
 
 /* Each prints one line, with control characters replaced. */

@@ -61,9 +61,9 @@ void cli_check_output_path(const cli_args *args, const char *path) {
     path = path ? path : "-";
     if (cli_is_input(args, path)) {
         if (strcmp(path, "-") == 0) {
-            cli_fail(CLI_WRONG_CALL, "standard output is an input too, and would be overwritten");
+            cli_fail(CLI_USAGE_ERROR, "standard output is an input too, and would be overwritten");
         }
-        cli_fail(CLI_WRONG_CALL, "\"%s\" is an input, and would be overwritten", path);
+        cli_fail(CLI_USAGE_ERROR, "\"%s\" is an input, and would be overwritten", path);
     }
     /* Opening and closing a pipe as a test would send its reader an end of file. */
     if (!cli_is_stream(path)) {
@@ -77,7 +77,7 @@ void cli_check_model_path(const cli_args *args, const char *path) {
     gbt_model_format format;
     gbt_error error;
     if (!cli_is_stream(path) && gbt_model_format_of(path, &format, &error) != GBT_OK) {
-        cli_fail(CLI_WRONG_CALL, "%s", error.message);
+        cli_fail(CLI_USAGE_ERROR, "%s", error.message);
     }
 }
 
@@ -94,7 +94,7 @@ void cli_check_model_format(const gbt_model *model, const char *path) {
     if (strcmp(path, "/dev/null") != 0 &&
         gbt_model_save_memory(model, format_for(path), NULL, 0, &size, &error) ==
             GBT_ERROR_UNSUPPORTED) {
-        cli_fail(CLI_WRONG_CALL, "%s: %s", path, error.message);
+        cli_fail(CLI_USAGE_ERROR, "%s: %s", path, error.message);
     }
 }
 

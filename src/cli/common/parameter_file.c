@@ -62,7 +62,7 @@ static void refuse_old_setting(const char *name, const char *path, size_t line) 
     };
     for (size_t i = 0; i < CLI_COUNT_OF(replaced); i++) {
         if (strncmp(name, replaced[i].name, strlen(replaced[i].name)) == 0) {
-            cli_fail(CLI_WRONG_CALL, "%s, line %zu: %s is not a parameter; use %s instead", path,
+            cli_fail(CLI_USAGE_ERROR, "%s, line %zu: %s is not a parameter; use %s instead", path,
                      line, name, replaced[i].value);
         }
     }
@@ -74,7 +74,7 @@ static bool read_line(char *text, const char *path, cli_setting *setting) {
     char *equals = strchr(text, '=');
     if (!equals) {
         if (*trim_and_unquote(text)) {
-            cli_fail(CLI_WRONG_CALL, "%s, line %zu: \"%.60s\" is not name = value", path,
+            cli_fail(CLI_USAGE_ERROR, "%s, line %zu: \"%.60s\" is not name = value", path,
                      setting->line, text);
         }
         return false;

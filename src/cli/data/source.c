@@ -23,7 +23,7 @@ static char *path_for_this_rank(const char *pattern) {
     struct stat file;
     if (strcmp(path, "-") == 0 || (stat(path, &file) == 0 && !S_ISREG(file.st_mode))) {
         cli_fail(
-            CLI_WRONG_CALL,
+            CLI_USAGE_ERROR,
             "%s is not a regular file; several files, several ranks and --memory need one that "
             "can be read again",
             cli_path_name(path));

@@ -127,7 +127,7 @@ static char character_option(const cli_args *args, const char *option) {
         return ' ';
     }
     if (strlen(value) != 1) {
-        cli_fail(CLI_WRONG_CALL, "%s takes one character, not \"%s\"", option, value);
+        cli_fail(CLI_USAGE_ERROR, "%s takes one character, not \"%s\"", option, value);
     }
     return value[0];
 }
@@ -142,7 +142,7 @@ static void apply_file_options(const cli_args *args, gbt_table_options *options)
     options->separator = character_option(args, "--separator");
     options->decimal_mark = character_option(args, "--decimal");
     if (cli_option_value(args, "--header") && cli_option_value(args, "--no-header")) {
-        cli_fail(CLI_WRONG_CALL, "--header and --no-header cannot be used together");
+        cli_fail(CLI_USAGE_ERROR, "--header and --no-header cannot be used together");
     }
     if (cli_option_value(args, "--header")) {
         options->header = GBT_HEADER_PRESENT;
@@ -196,7 +196,7 @@ void cli_close_file(cli_file *file) {
 /* A bad argument to the reader comes from an option, so it is a usage error. */
 static void check_reader_error(const cli_file *file, const gbt_error *error) {
     if (error->status == GBT_ERROR_ARGUMENT) {
-        cli_fail(CLI_WRONG_CALL, "%s", error->message);
+        cli_fail(CLI_USAGE_ERROR, "%s", error->message);
     }
     if (error->status != GBT_OK) {
         cli_check_input_unchanged(file->input);

@@ -39,7 +39,7 @@ static changes changes_of(const cli_args *args) {
     for (size_t cursor = 0; (text = cli_next_option_value(args, "--set", &cursor));) {
         char *equals = strchr(add_change(&made, text), '=');
         if (!equals) {
-            cli_fail(CLI_WRONG_CALL, "--set takes NAME=VALUE, not \"%s\"", text);
+            cli_fail(CLI_USAGE_ERROR, "--set takes NAME=VALUE, not \"%s\"", text);
         }
         *equals = '\0';
         made.list[made.count - 1].value = equals + 1;
@@ -65,7 +65,7 @@ size_t cli_end_round(const cli_args *args, const gbt_model *model) {
     }
     size_t rounds = cli_option_count(args, "--rounds", 0);
     if (given && rounds == 0) {
-        cli_fail(CLI_WRONG_CALL, "--rounds takes a count above 0, best or all");
+        cli_fail(CLI_USAGE_ERROR, "--rounds takes a count above 0, best or all");
     }
     return rounds;
 }
@@ -85,7 +85,7 @@ static size_t first_round(const cli_args *args, const gbt_model *model, size_t e
     size_t skipped = cli_option_count(args, "--skip-rounds", 0);
     size_t rounds = end_round > 0 ? end_round : gbt_model_round_count(model);
     if (skipped > 0 && skipped >= rounds) {
-        cli_fail(CLI_WRONG_CALL, "--skip-rounds %zu leaves none of %zu rounds", skipped, rounds);
+        cli_fail(CLI_USAGE_ERROR, "--skip-rounds %zu leaves none of %zu rounds", skipped, rounds);
     }
     return skipped;
 }

@@ -58,7 +58,7 @@ cli_importances cli_find_importances(const cli_args *args, const gbt_model *mode
     cli_importances found = {.kinds = gbt_model_is_linear(model) ? 1 : CLI_IMPORTANCE_KINDS};
     found.order = cli_option_choice(args, "--importance", cli_importance_names);
     if (found.order >= found.kinds) {
-        cli_fail(CLI_WRONG_CALL, "a linear model has one importance: weight");
+        cli_fail(CLI_USAGE_ERROR, "a linear model has one importance: weight");
     }
     if (!cli_option_value(args, "--importance") && found.kinds > 1) {
         found.order = GBT_IMPORTANCE_TOTAL_GAIN;

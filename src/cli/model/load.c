@@ -54,7 +54,7 @@ static const char *split_setting(const gbt_model *model, const char *setting, si
             return equals + 1;
         }
     }
-    cli_fail(CLI_WRONG_CALL,
+    cli_fail(CLI_USAGE_ERROR,
              "--categories takes COLUMN=LIST, with a feature of the model by name or by number "
              "from 0, not \"%.100s\"",
              setting);
@@ -101,8 +101,8 @@ static char *end_name(char *name, char separator, const char *setting) {
         end++;
     }
     if (!end || (*end && !separator_length(end, separator))) {
-        cli_fail(CLI_WRONG_CALL, "--categories %.100s: a quoted name must end at its closing quote",
-                 setting);
+        cli_fail(CLI_USAGE_ERROR,
+                 "--categories %.100s: a quoted name must end at its closing quote", setting);
     }
     char *next = *end ? end + separator_length(end, separator) : NULL;
     *end = '\0';
@@ -117,7 +117,7 @@ static void read_names(category_lists *all, gbt_category_list *list, const char 
     free_later(all, name);
     name += in_file && strncmp(name, byte_order_mark, 3) == 0 ? 3 : 0;
     if (!*name) {
-        cli_fail(CLI_WRONG_CALL, "--categories %.100s lists no categories", setting);
+        cli_fail(CLI_USAGE_ERROR, "--categories %.100s lists no categories", setting);
     }
     cli_buffer names = {0};
     for (; name; list->category_count++) {
@@ -188,8 +188,8 @@ gbt_model *cli_read_model(const cli_args *args, const char *path) {
     gbt_error error;
     gbt_model *named = gbt_model_copy(model, &options, &error);
     if (!named) {
-        cli_fail(error.status == GBT_ERROR_MEMORY ? CLI_FAILED : CLI_WRONG_CALL, "--categories: %s",
-                 error.message);
+        cli_fail(error.status == GBT_ERROR_MEMORY ? CLI_FAILED : CLI_USAGE_ERROR,
+                 "--categories: %s", error.message);
     }
     void **owned = (void **)(void *)all.owned.bytes;
     for (size_t i = 0; i < all.owned.size / sizeof *owned; i++) {

@@ -34,7 +34,7 @@ gbt_params cli_make_params(const cli_args *args, const gbt_model *model) {
         gbt_error error;
         gbt_status status = gbt_params_set_borrowed(&params, given.name, given.value, &error);
         if (status != GBT_OK && given.line > 0) {
-            cli_fail(CLI_WRONG_CALL, "%s, line %zu: %s", cli_option_value(args, "--params"),
+            cli_fail(CLI_USAGE_ERROR, "%s, line %zu: %s", cli_option_value(args, "--params"),
                      given.line, error.message);
         }
         cli_check(&error, NULL);
@@ -47,6 +47,6 @@ gbt_params cli_make_params(const cli_args *args, const gbt_model *model) {
 
 void cli_check_label_upper(const cli_args *args, const gbt_params *params) {
     if (cli_option_value(args, "--label-upper") && strcmp(params->objective, "survival:aft") != 0) {
-        cli_fail(CLI_WRONG_CALL, "--label-upper has no effect without objective=survival:aft");
+        cli_fail(CLI_USAGE_ERROR, "--label-upper has no effect without objective=survival:aft");
     }
 }

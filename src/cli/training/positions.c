@@ -35,7 +35,7 @@ static bool next_item(const char **next, double *number) {
 static void check_position(const char *setting, double position,
                            const gbt_table_contents *contents) {
     if (position >= (double)(contents->x.columns - contents->shifted_features)) {
-        cli_fail(CLI_WRONG_CALL,
+        cli_fail(CLI_USAGE_ERROR,
                  "%s: position %g is ambiguous, since an id or index column was left out; refer to "
                  "features by name, or --ignore that column and count without it",
                  setting, position);

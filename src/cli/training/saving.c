@@ -46,16 +46,17 @@ static void check_checkpoint_path(const cli_args *args, const cli_saver *saver) 
     const char *path = saver->checkpoint_path;
     cli_check_model_path(args, path);
     if (saver->model_path && !cli_is_stream(path) && cli_is_same_file(path, saver->model_path)) {
-        cli_fail(CLI_WRONG_CALL, "-o and --checkpoint name the same file; give each its own");
+        cli_fail(CLI_USAGE_ERROR, "-o and --checkpoint name the same file; give each its own");
     }
     file_contents contents = contents_of(path);
     if (contents == FINISHED_MODEL) {
-        cli_fail(CLI_WRONG_CALL, "--checkpoint would overwrite the finished model in \"%s\"", path);
+        cli_fail(CLI_USAGE_ERROR, "--checkpoint would overwrite the finished model in \"%s\"",
+                 path);
     }
     /* Even the checkpoint of a run that has ended may be the only copy of its model. */
     if (contents == CHECKPOINT &&
         !(saver->start_path && cli_is_same_file(path, saver->start_path))) {
-        cli_fail(CLI_WRONG_CALL,
+        cli_fail(CLI_USAGE_ERROR,
                  "--checkpoint would overwrite an earlier run in \"%s\"; add --from %s to resume "
                  "it, or remove the file",
                  path, path);
@@ -72,10 +73,11 @@ cli_saver cli_prepare_saving(const cli_args *args, const gbt_params *params,
                        .notes_checkpoints = params->verbosity >= 2};
     if (cli_option_value(args, "--checkpoint-every") &&
         (saver.checkpoint_rounds == 0 || !saver.checkpoint_path)) {
-        cli_fail(CLI_WRONG_CALL, "--checkpoint-every needs a count above 0, and --checkpoint FILE");
+        cli_fail(CLI_USAGE_ERROR,
+                 "--checkpoint-every needs a count above 0, and --checkpoint FILE");
     }
     if (saver.checkpoint_path && !saver.can_resume) {
-        cli_fail(CLI_WRONG_CALL, "process_type=update makes no checkpoints; drop --checkpoint");
+        cli_fail(CLI_USAGE_ERROR, "process_type=update makes no checkpoints; drop --checkpoint");
     }
     if (cli_ranks().rank > 0) {
         saver.model_path = saver.checkpoint_path = NULL;

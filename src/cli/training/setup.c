@@ -77,7 +77,7 @@ static void set_feature_weight(const gbt_table_contents *contents, const char *s
     char *end = NULL;
     float weight = equals ? strtof(equals + 1, &end) : 0;
     if (!equals || end == equals + 1 || *end) {
-        cli_fail(CLI_WRONG_CALL, "--feature-weight takes NAME=NUMBER, not \"%s\"", setting);
+        cli_fail(CLI_USAGE_ERROR, "--feature-weight takes NAME=NUMBER, not \"%s\"", setting);
     }
     for (size_t i = 0; i < contents->x.columns; i++) {
         if (has_name(contents, i, setting, (size_t)(equals - setting))) {
@@ -85,7 +85,7 @@ static void set_feature_weight(const gbt_table_contents *contents, const char *s
             return;
         }
     }
-    cli_fail(CLI_WRONG_CALL, "--feature-weight %s names no feature", setting);
+    cli_fail(CLI_USAGE_ERROR, "--feature-weight %s names no feature", setting);
 }
 
 float *cli_feature_weights(const cli_args *args, const gbt_table_contents *contents) {

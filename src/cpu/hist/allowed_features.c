@@ -13,7 +13,7 @@ static void gbti_mark_tree_features(const gbti_grower *grower) {
 
 static void gbti_start_path(const gbti_grower *grower, gbti_expand_entry *root) {
     root->depth = 0;
-    root->stream = grower->config->features.root_stream;
+    root->stream = grower->config->features.root_rng_key;
     root->parent_feature = GBTI_NO_FEATURE;
     for (uint32_t i = 0; i < grower->constraints.interactions.words; i++) {
         root->interaction_mask[i] = UINT32_MAX;
@@ -35,20 +35,22 @@ static void gbti_mark_node_features(const gbti_grower *grower, const gbti_thread
     const uint32_t *sample = sampling->features;
     if (sampling->level_count < sampling->tree_count) {
         gbti_sample_features(sample, sampling->tree_count, sampling->level_count,
-                             gbti_draw(sampling->level_streams, bud->depth), grower->constraints.feature_weights,
-                             bench->feature_keys, bench->feature_list);
+                             gbti_draw(sampling->level_rng_key, bud->depth),
+                             grower->constraints.feature_weights, bench->feature_keys,
+                             bench->feature_list);
         sample = bench->feature_list;
     }
     if (sampling->node_count < sampling->level_count) {
         gbti_sample_features(sample, sampling->level_count, sampling->node_count, bud->stream,
-                             grower->constraints.feature_weights, bench->feature_keys, bench->feature_list);
+                             grower->constraints.feature_weights, bench->feature_keys,
+                             bench->feature_list);
         sample = bench->feature_list;
     }
     memset(bud->features, 0, grower->feature_words * sizeof *bud->features);
     for (uint32_t i = 0; i < sampling->node_count; i++) {
         uint32_t feature = sample ? sample[i] : i;
-        if (gbti_may_interact(grower->constraints.interactions, bud->interaction_mask, bud->parent_feature,
-                              feature)) {
+        if (gbti_may_interact(grower->constraints.interactions, bud->interaction_mask,
+                              bud->parent_feature, feature)) {
             gbti_set_bit(bud->features, feature);
         }
     }

@@ -37,7 +37,7 @@ static size_t gbti_cpu_peak_device_bytes(const void *handle) {
 }
 
 static size_t gbti_cpu_margin_count(const gbti_cpu_dataset *dataset) {
-    return gbti_product(dataset->job->dataset->x.rows, dataset->job->objective.outputs);
+    return gbti_saturating_mul(dataset->job->dataset->x.rows, dataset->job->objective.outputs);
 }
 
 static gbt_status gbti_cpu_reset_margins(void *handle, gbt_error *error) {
@@ -84,7 +84,8 @@ static gbt_status gbti_cpu_bin_by_weights(gbti_cpu_dataset *dataset, const float
     gbti_context ctx = job->ctx;
     ctx.heap = &dataset->bin_heap;
     gbti_cut_source source = {&job->dataset->x, weights, job->category_limits, job->max_bin, 0, 0};
-    GBTI_TRY(gbti_bin_matrix_by_cuts(&ctx, source, job->dataset->given_cuts, &dataset->binned, error));
+    GBTI_TRY(
+        gbti_bin_matrix_by_cuts(&ctx, source, job->dataset->given_cuts, &dataset->binned, error));
     *cuts = dataset->binned.cuts;
     return GBT_OK;
 }

@@ -19,14 +19,14 @@ static void gbti_search_group(const gbti_grower *grower, const gbti_thread_scrat
     search.find_ceilings = grower->find_ceilings;
     search.room = bench->room;
     search.finding = &bench->findings[bud->slot];
-    search.output_stride = group->cell_count;
+    search.output_stride = group->histogram_size;
     gbti_begin_search(&search);
     search.room.rules->wanted_next = wanted_next ? (uintptr_t)wanted_next - (uintptr_t)cells : 0;
     const gbti_binned_feature *features = grower->binned->features;
-    size_t first_cell = features[group->features[0]].first_cell;
+    size_t histogram_offset = features[group->features[0]].histogram_offset;
     for (size_t i = 0; i < group->feature_count; i++) {
         const gbti_binned_feature *feature = &features[group->features[i]];
-        const gbti_gradient_sum *own = cells + (feature->first_cell - first_cell);
+        const gbti_gradient_sum *own = cells + (feature->histogram_offset - histogram_offset);
         if ((allowed && !gbti_has_bit(allowed, group->features[i])) ||
             (filtered && !gbti_rare_feature_may_win(&search, own, feature->bins))) {
             continue;
@@ -51,7 +51,7 @@ static void gbti_search_task(const gbti_grower *grower, const gbti_thread_scratc
                              const gbti_gradient_sum *cells, const gbti_gradient_sum *wanted_next) {
     gbti_gradient_sum *remainder = NULL;
     if (build->derived) {
-        remainder = build->derived->histogram + group->first_cell * grower->outputs;
+        remainder = build->derived->histogram + group->histogram_offset * grower->outputs;
     }
     if (build->summed->open) {
         gbti_search_group(grower, bench, build->summed, group, cells, remainder);
@@ -66,7 +66,7 @@ static void gbti_search_task(const gbti_grower *grower, const gbti_thread_scratc
 static gbti_gradient_sum *gbti_kept_cells(const gbti_grower *grower, const gbti_build *build,
                                           const gbti_group *group) {
     gbti_gradient_sum *histogram = build->summed->histogram;
-    return histogram ? histogram + group->first_cell * grower->outputs : NULL;
+    return histogram ? histogram + group->histogram_offset * grower->outputs : NULL;
 }
 
 /* Where a task's rows are summed. Sums that are to be pooled only pass through. */
@@ -103,7 +103,7 @@ static void gbti_sum_group(const gbti_grower *grower, const gbti_thread_scratch 
     gbti_pick_lanes(&sum, slice, grower->tree_features);
     for (size_t k = 0; k < grower->outputs; k++) {
         sum.units = grower->units + k * grower->binned->rows;
-        sum.cells = cells + k * group->cell_count;
+        sum.cells = cells + k * group->histogram_size;
         gbti_sum_rows(&sum, cursor);
     }
 }
@@ -118,7 +118,7 @@ static void gbti_sum_piece(void *context, size_t index, size_t end, size_t worke
                               piece->rows};
     gbti_span all_features = {0, (uint32_t)group->feature_count};
     gbti_gradient_sum *cells = piece->piece_count > 1
-                                   ? exam->piece_cells + piece->first_cell
+                                   ? exam->piece_cells + piece->histogram_offset
                                    : gbti_summing_cells(grower, bench, piece->build, group);
     memset(cells, 0, gbti_task_size(grower, group) * sizeof *cells);
     gbti_sum_group(grower, bench, group, all_features, &cursor, cells);
@@ -136,14 +136,14 @@ static void gbti_examine_slice(void *context, size_t index, size_t end, size_t w
     const gbti_examination *exam = grower->examination;
     const gbti_thread_scratch *bench = &grower->benches[worker];
     const gbti_slice *slice = &exam->slices[index];
-    size_t cells_before = slice->part.first_cell - slice->group->first_cell;
+    size_t cells_before = slice->part.histogram_offset - slice->group->histogram_offset;
     const gbti_build *last = &exam->builds[exam->build_count - 1];
     (void)end;
     for (const gbti_build *build = exam->builds; build <= last; build++) {
         gbti_row_cursor cursor = {grower->shards.list, build->summed->spans, 0,
                                   build->summed->rows};
         gbti_gradient_sum *cells = gbti_summing_cells(grower, bench, build, slice->group);
-        memset(cells + cells_before, 0, slice->part.cell_count * sizeof *cells);
+        memset(cells + cells_before, 0, slice->part.histogram_size * sizeof *cells);
         gbti_sum_group(grower, bench, slice->group, slice->features, &cursor, cells);
         gbti_search_task(grower, bench, build, &slice->part, cells + cells_before,
                          build < last ? gbti_kept_cells(grower, build + 1, &slice->part) : NULL);
@@ -157,7 +157,7 @@ static void gbti_join_pieces(void *context, size_t index, size_t end, size_t wor
     const gbti_task_piece *pieces = &exam->pieces[exam->cut_tasks[index]];
     size_t count = gbti_task_size(grower, pieces->group);
     gbti_gradient_sum *cells = gbti_summing_cells(grower, bench, pieces->build, pieces->group);
-    const gbti_gradient_sum *sums = exam->piece_cells + pieces->first_cell;
+    const gbti_gradient_sum *sums = exam->piece_cells + pieces->histogram_offset;
     (void)end;
     memcpy(cells, sums, count * sizeof *cells);
     for (size_t i = 1; i < pieces->piece_count; i++) {
@@ -172,11 +172,11 @@ static void gbti_gather_findings(const gbti_grower *grower, gbti_expand_entry *b
     const gbti_best_split *best = &grower->benches[0].findings[bud->slot];
     for (size_t worker = 1; worker < searchers; worker++) {
         const gbti_best_split *finding = &grower->benches[worker].findings[bud->slot];
-        best = gbti_beats(&finding->best, &best->best) ? finding : best;
+        best = gbti_is_better_split(&finding->best, &best->best) ? finding : best;
     }
     gbti_copy_finding(grower, &bud->finding, best);
     for (size_t worker = 0; worker < searchers; worker++) {
-        memset(&grower->benches[worker].findings[bud->slot].best, 0, sizeof(gbti_candidate));
+        memset(&grower->benches[worker].findings[bud->slot].best, 0, sizeof(gbti_split_candidate));
     }
 }
 

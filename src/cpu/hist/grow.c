@@ -3,7 +3,7 @@
 static double gbti_cover_of(const gbti_grower *grower, const gbti_expand_entry *bud) {
     double cover = 0;
     for (size_t k = 0; k < grower->outputs; k++) {
-        cover += gbti_from_units(bud->nodes[k].sum.h, grower->scales[k].h);
+        cover += gbti_dequantise(bud->nodes[k].sum.h, grower->scales[k].h);
     }
     return cover;
 }
@@ -26,7 +26,8 @@ static gbt_status gbti_add_node(gbti_grower *grower, gbti_expand_entry *bud, gbt
     size_t id = grower->node_count++;
     size_t outputs = grower->outputs;
     GBTI_TRY(GBTI_RESERVE(grower->heap, grower->nodes, id + 1, error));
-    GBTI_TRY(GBTI_RESERVE(grower->heap, grower->weights, gbti_product(id + 1, outputs), error));
+    GBTI_TRY(
+        GBTI_RESERVE(grower->heap, grower->weights, gbti_saturating_mul(id + 1, outputs), error));
     double cover = gbti_cover_of(grower, bud);
     bud->id = (uint32_t)id;
     bud->size = cover;
@@ -76,7 +77,7 @@ static gbt_status gbti_record_set(gbti_grower *grower, const gbti_node_split *fo
 /* Writes the parent's split into the tree and into the fork's sides. */
 static gbt_status gbti_record_split(gbti_grower *grower, const gbti_node_split *fork,
                                     gbt_error *error) {
-    const gbti_candidate *best = &fork->parent->finding.best;
+    const gbti_split_candidate *best = &fork->parent->finding.best;
     const gbti_binned_feature *feature = &grower->binned->features[best->feature];
     gbti_cut_point point = gbti_cut_point_of(&grower->config->params, feature->categorical,
                                              feature->bins, best->order);

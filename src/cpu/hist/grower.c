@@ -207,27 +207,27 @@ static gbt_status gbti_make_search_room(gbti_grower *grower, gbti_search_room *r
                                         gbt_error *error) {
     gbti_heap *heap = grower->heap;
     size_t outputs = grower->outputs;
-    size_t ceilings = grower->binned->most_bins + GBTI_CELLS_PER_LINE;
+    size_t ceilings = grower->binned->most_bins + GBTI_BINS_PER_CACHE_LINE;
     GBTI_TRY(GBTI_CALLOC(heap, room->rules, outputs, error));
     GBTI_TRY(GBTI_CALLOC(heap, room->missing, 2 * outputs, error));
     GBTI_TRY(GBTI_CALLOC(heap, room->ceilings, 2 * ceilings, error));
     room->left = room->missing + outputs;
     room->output_ceilings = room->ceilings + ceilings;
-    return gbti_take_row_sorter(heap, grower->binned->most_categories, &room->categories, error);
+    return gbti_alloc_row_sorter(heap, grower->binned->most_categories, &room->categories, error);
 }
 
 static gbt_status gbti_make_thread_scratch(gbti_grower *grower, gbti_thread_scratch *bench,
                                            gbt_error *error) {
     gbti_heap *heap = grower->heap;
     const gbti_tree_config *config = grower->config;
-    size_t size_counts = config->rows.by_gradient ? GBTI_SIZE_BUCKETS * sizeof(uint64_t) : 0;
+    size_t size_counts = config->rows.by_gradient ? GBTI_NORM_BUCKETS * sizeof(uint64_t) : 0;
     size_t censuses =
         gbti_max(grower->outputs, gbti_divide_up(size_counts, sizeof(gbti_gradient_exponents)));
     size_t findings = 2 * grower->batch_size;
     bench->counts = GBTI_NEW(heap, gbti_gradient_exponents, censuses);
     bench->spare_rows = GBTI_NEW(heap, uint32_t, grower->shards.rows_each);
     bench->stage = GBTI_NEW(heap, gbti_stage, 1);
-    bench->cells = (gbti_gradient_sum *)gbti_alloc(heap, grower->binned->most_group_cells,
+    bench->cells = (gbti_gradient_sum *)gbti_alloc(heap, grower->binned->largest_group_size,
                                                    grower->outputs * sizeof(gbti_gradient_sum));
     bench->findings = GBTI_NEW_ZEROED(heap, gbti_best_split, findings);
     if (!bench->counts || !bench->spare_rows || !bench->stage || !bench->cells ||
@@ -269,7 +269,7 @@ static void gbti_size_up_trees(gbti_grower *grower) {
     grower->pools_sums = job->ctx.comm || gbti_keeper_of(grower) || grower->binned->cache;
     grower->nodes_differ_in_features =
         sampling->node_count < sampling->tree_count || grower->constraints.interactions.groups;
-    grower->histogram_cells = gbti_product(grower->binned->cell_count, grower->outputs);
+    grower->histogram_cells = gbti_saturating_mul(grower->binned->histogram_size, grower->outputs);
     grower->feature_words = gbti_divide_up(job->features, 32);
 }
 

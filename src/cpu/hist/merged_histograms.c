@@ -13,7 +13,7 @@ static gbt_status gbti_sum_by_keeper(gbti_grower *grower, gbt_error *error) {
 
 static gbti_gradient_sum *gbti_summed_cells(const gbti_grower *grower, size_t place,
                                             const gbti_group *group) {
-    size_t before = place * grower->binned->cell_count + group->first_cell;
+    size_t before = place * grower->binned->histogram_size + group->histogram_offset;
     return grower->deal->summed + before * grower->outputs;
 }
 
@@ -46,7 +46,7 @@ static void gbti_sum_spilled(const gbti_grower *grower) {
         window.first = window.end;
         window.end = gbti_min(window.first + binned->window_pages, grower->shards.count);
         gbti_parallel_for(&grower->job->ctx.pool, tasks, 1, gbti_sum_window, &window);
-        gbti_let_pages_go(binned, window.first, window.end);
+        gbti_release_pages(binned, window.first, window.end);
     }
 }
 
@@ -64,12 +64,13 @@ static gbt_status gbti_make_blocks(gbti_grower *grower, gbt_error *error) {
     GBTI_TRY(grower->deal ? GBT_OK : gbti_deal_features(grower, error));
     gbti_reduce_scatter_plan *deal = grower->deal;
     deal->histograms = grower->examination->build_count;
-    size_t cells = gbti_product(deal->histograms * grower->outputs, deal->part_starts[deal->ranks]);
+    size_t cells =
+        gbti_saturating_mul(deal->histograms * grower->outputs, deal->part_starts[deal->ranks]);
     deal->cells = cells;
     size_t copies = deal->comm ? 2 : 1;
     if (cells > deal->room) {
         gbti_free(grower->heap, deal->sent);
-        GBTI_TRY(GBTI_CALLOC(grower->heap, deal->sent, gbti_product(cells, copies), error));
+        GBTI_TRY(GBTI_CALLOC(grower->heap, deal->sent, gbti_saturating_mul(cells, copies), error));
         deal->summed = deal->sent + (copies - 1) * cells;
         deal->room = cells;
     }
@@ -116,9 +117,9 @@ enum {
 /* The finding's arrays are those in the ballot. */
 static gbti_best_split gbti_read_ballot(const gbti_grower *grower, int64_t *ballot) {
     gbti_gradient_sum *sums = (gbti_gradient_sum *)(void *)(ballot + GBTI_BALLOT_SUMS);
-    gbti_candidate best = {gbti_float_from_bits((uint32_t)ballot[GBTI_BALLOT_GAIN]),
-                           (uint32_t)ballot[GBTI_BALLOT_FEATURE],
-                           (uint32_t)ballot[GBTI_BALLOT_ORDER], *sums};
+    gbti_split_candidate best = {gbti_float_from_bits((uint32_t)ballot[GBTI_BALLOT_GAIN]),
+                                 (uint32_t)ballot[GBTI_BALLOT_FEATURE],
+                                 (uint32_t)ballot[GBTI_BALLOT_ORDER], *sums};
     gbti_best_split finding = {best, sums, (uint32_t *)(void *)(sums + grower->outputs)};
     return finding;
 }
@@ -131,7 +132,7 @@ static gbt_status gbti_sync_best_splits(gbti_grower *grower, gbt_error *error) {
     size_t findings = grower->examination->bud_count;
     size_t words =
         GBTI_BALLOT_SUMS + gbti_divide_up(gbti_finding_bytes(grower), sizeof *deal->ballots);
-    size_t total = gbti_product(findings * deal->owners, words);
+    size_t total = gbti_saturating_mul(findings * deal->owners, words);
     GBTI_TRY(GBTI_RESERVE(grower->heap, deal->ballots, total, error));
     memset(deal->ballots, 0, total * sizeof *deal->ballots);
     for (size_t i = 0; deal->own_count > 0 && i < findings; i++) {
@@ -146,7 +147,7 @@ static gbt_status gbti_sync_best_splits(gbti_grower *grower, gbt_error *error) {
     for (size_t i = 0; i < findings * deal->owners; i++) {
         gbti_best_split *best = &buds[i / deal->owners]->finding;
         gbti_best_split other = gbti_read_ballot(grower, deal->ballots + i * words);
-        if (gbti_beats(&other.best, &best->best)) {
+        if (gbti_is_better_split(&other.best, &best->best)) {
             gbti_copy_finding(grower, best, &other);
         }
     }
@@ -154,7 +155,7 @@ static gbt_status gbti_sync_best_splits(gbti_grower *grower, gbt_error *error) {
 }
 
 static gbt_status gbti_search_pooled(gbti_grower *grower, gbt_error *error) {
-    size_t steps = gbti_product(grower->examination->bud_count, grower->histogram_cells);
+    size_t steps = gbti_saturating_mul(grower->examination->bud_count, grower->histogram_cells);
     gbti_pool pool = gbti_pool_for_work(&grower->job->ctx.pool, steps);
     GBTI_TRY(gbti_exchange_sums(grower, &pool, error));
     gbti_run_searches(grower, &pool, grower->deal->histograms * grower->deal->own_count,

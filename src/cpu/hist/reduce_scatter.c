@@ -6,7 +6,8 @@
 
 /* Some of a group's features, all with one owner. */
 typedef struct gbti_feature_block {
-    gbti_group features; /* as a group of their own; `first_cell` counts in the owner's part */
+    gbti_group
+        features; /* as a group of their own; `histogram_offset` counts in the owner's part */
     const gbti_group *group;
     size_t owner;
 } gbti_feature_block;
@@ -40,9 +41,9 @@ static size_t gbti_cut_portions(gbti_reduce_scatter_plan *deal, const gbti_host_
         const gbti_group *group = &binned->groups[g];
         for (size_t i = 0; i < group->feature_count; i++) {
             const gbti_binned_feature *feature = &binned->features[group->features[i]];
-            size_t cells = gbti_feature_cells(feature);
-            size_t first = group->first_cell + feature->first_cell;
-            uint64_t share = (uint64_t)(first + cells / 2) * deal->ranks / binned->cell_count;
+            size_t cells = gbti_feature_histogram_size(feature);
+            size_t first = group->histogram_offset + feature->histogram_offset;
+            uint64_t share = (uint64_t)(first + cells / 2) * deal->ranks / binned->histogram_size;
             if (share != last_share) {
                 deal->part_starts[deal->owners++] = first;
             }
@@ -52,12 +53,12 @@ static size_t gbti_cut_portions(gbti_reduce_scatter_plan *deal, const gbti_host_
                 portion->owner = deal->owners - 1;
                 portion->features.storage = group->storage;
                 portion->features.features = group->features + i;
-                portion->features.first_cell = first - deal->part_starts[portion->owner];
+                portion->features.histogram_offset = first - deal->part_starts[portion->owner];
                 deal->first_own += portion->owner < deal->rank;
                 deal->own_count += portion->owner == deal->rank;
             }
             portion->features.feature_count++;
-            portion->features.cell_count += cells;
+            portion->features.histogram_size += cells;
             widest = gbti_max(widest, first + cells - deal->part_starts[portion->owner]);
             last_share = share;
         }
@@ -80,9 +81,9 @@ static gbt_status gbti_deal_features(gbti_grower *grower, gbt_error *error) {
     size_t widest = gbti_cut_portions(deal, binned);
     int64_t able = deal->comm && comm->collective.all_to_all;
     GBTI_TRY(gbti_allreduce(deal->comm, &able, 1, error));
-    deal->all_to_all = (size_t)able == ranks && widest <= 2 * binned->cell_count / ranks;
+    deal->all_to_all = (size_t)able == ranks && widest <= 2 * binned->histogram_size / ranks;
     for (size_t rank = deal->all_to_all ? 0 : deal->owners; rank <= ranks; rank++) {
-        deal->part_starts[rank] = deal->all_to_all ? rank * widest : binned->cell_count;
+        deal->part_starts[rank] = deal->all_to_all ? rank * widest : binned->histogram_size;
     }
     return GBT_OK;
 }
@@ -93,7 +94,7 @@ static size_t gbti_place_in_blocks(const gbti_grower *grower, size_t rank, size_
     const gbti_reduce_scatter_plan *deal = grower->deal;
     const size_t *starts = deal->part_starts + rank;
     size_t before = starts[0] * deal->histograms + (starts[1] - starts[0]) * place;
-    return (before + portion->features.first_cell) * grower->outputs;
+    return (before + portion->features.histogram_offset) * grower->outputs;
 }
 
 /* Copies this rank's sums for one group of histogram number `place` into the blocks to be sent. */
@@ -105,11 +106,11 @@ static void gbti_post_sums(const gbti_grower *grower, size_t place, const gbti_g
         if (portion->group != group) {
             continue;
         }
-        size_t count = portion->features.cell_count;
+        size_t count = portion->features.histogram_size;
         gbti_gradient_sum *to =
             deal->sent + gbti_place_in_blocks(grower, portion->owner, place, portion);
         for (size_t k = 0; k < grower->outputs; k++) {
-            memcpy(to + k * count, cells + k * group->cell_count, count * sizeof *cells);
+            memcpy(to + k * count, cells + k * group->histogram_size, count * sizeof *cells);
         }
         cells += count;
     }
@@ -119,7 +120,7 @@ static void gbti_post_sums(const gbti_grower *grower, size_t place, const gbti_g
 static void gbti_collect_sums(const gbti_grower *grower, size_t place,
                               const gbti_feature_block *portion, gbti_gradient_sum *cells) {
     const gbti_reduce_scatter_plan *deal = grower->deal;
-    size_t count = portion->features.cell_count * grower->outputs;
+    size_t count = portion->features.histogram_size * grower->outputs;
     const gbti_gradient_sum *own =
         deal->sent + gbti_place_in_blocks(grower, portion->owner, place, portion);
     memcpy(cells, own, count * sizeof *cells);

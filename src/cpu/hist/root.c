@@ -37,7 +37,7 @@ static gbt_status gbti_run_counting_pass(gbti_root_job *job, gbti_range_job pass
 }
 
 static inline float gbti_row_size(const gbti_root_job *job, size_t row) {
-    return gbti_gradient_size(job->gradients + row, job->grower->outputs,
+    return gbti_gradient_norm(job->gradients + row, job->grower->outputs,
                               job->grower->binned->rows);
 }
 
@@ -45,7 +45,7 @@ static void gbti_count_sizes(void *context, size_t begin, size_t end, size_t wor
     const gbti_root_job *job = (const gbti_root_job *)context;
     uint64_t *buckets = (uint64_t *)job->grower->benches[worker].counts;
     for (size_t row = begin; row < end; row++) {
-        buckets[gbti_size_bucket(gbti_row_size(job, row))]++;
+        buckets[gbti_norm_bucket(gbti_row_size(job, row))]++;
     }
 }
 
@@ -53,9 +53,9 @@ static gbt_status gbti_choose_size_threshold(gbti_root_job *job, gbt_error *erro
     const gbti_grower *grower = job->grower;
     const uint64_t *buckets = (const uint64_t *)grower->benches->counts;
     GBTI_TRY(
-        gbti_run_counting_pass(job, gbti_count_sizes, GBTI_SIZE_BUCKETS * sizeof *buckets, error));
+        gbti_run_counting_pass(job, gbti_count_sizes, GBTI_NORM_BUCKETS * sizeof *buckets, error));
     uint64_t rows = gbti_comm_total_rows(grower->job->ctx.comm, grower->binned->rows);
-    job->size_threshold = gbti_size_threshold(buckets, rows, grower->config->rows.share);
+    job->size_threshold = gbti_norm_threshold(buckets, rows, grower->config->rows.share);
     return GBT_OK;
 }
 
@@ -71,7 +71,8 @@ static void gbti_sample_shard(void *context, size_t begin, size_t end, size_t wo
         float size = sampling.by_gradient ? gbti_row_size(job, row) : 0;
         float factor = gbti_row_factor(&sampling, first_row + row, size, job->size_threshold);
         for (size_t k = 0; k < grower->outputs; k++) {
-            grower->units[k * rows + row] = gbti_weigh(job->gradients[k * rows + row], factor);
+            grower->units[k * rows + row] =
+                gbti_apply_row_weight(job->gradients[k * rows + row], factor);
         }
         gbti_part_row(&parting, (uint32_t)row, factor == 0);
     }

@@ -23,7 +23,7 @@ typedef struct gbti_task_piece {
     size_t first_row, rows; /* among the node's */
     size_t piece_count;     /* of the task */
     /* If the task is cut up: where this piece's sums are among the pieces' cells. */
-    size_t first_cell;
+    size_t histogram_offset;
 } gbti_task_piece;
 
 /* Some of a group's features, which one thread examines for every node. */
@@ -51,13 +51,13 @@ struct gbti_examination {
 
 /* A group's cells for all outputs. */
 static size_t gbti_task_size(const gbti_grower *grower, const gbti_group *group) {
-    return group->cell_count * grower->outputs;
+    return group->histogram_size * grower->outputs;
 }
 
 /* A visit to a row costs about as much as adding to four of its cells. */
 static size_t gbti_summing_steps(const gbti_grower *grower, const gbti_group *group, size_t rows) {
     size_t cells_per_row = group->entries / gbti_max(grower->binned->rows, 1);
-    return gbti_product(rows, (cells_per_row + 4) * grower->outputs);
+    return gbti_saturating_mul(rows, (cells_per_row + 4) * grower->outputs);
 }
 
 /* The same for all groups. */
@@ -80,12 +80,12 @@ static size_t gbti_fair_share(size_t steps, size_t threads) {
 static size_t gbti_count_slices(const gbti_grower *grower, const gbti_group *group) {
     const gbti_host_bins *binned = grower->binned;
     if (group->storage == GBTI_SPARSE ||
-        binned->rows > GBTI_MOST_SLICED_ROWS_PER_CELL * group->cell_count) {
+        binned->rows > GBTI_MOST_SLICED_ROWS_PER_CELL * group->histogram_size) {
         return 1;
     }
     uint64_t threads = grower->job->ctx.pool.threads;
-    size_t fair =
-        (size_t)((threads * group->cell_count + binned->cell_count / 2) / binned->cell_count);
+    size_t fair = (size_t)((threads * group->histogram_size + binned->histogram_size / 2) /
+                           binned->histogram_size);
     return gbti_max(gbti_min(fair, group->feature_count / GBTI_FEWEST_SLICE_FEATURES), 1);
 }
 
@@ -93,7 +93,7 @@ static void gbti_add_slice(const gbti_grower *grower, const gbti_group *group, s
                            size_t end) {
     const gbti_binned_feature *features = grower->binned->features;
     const gbti_binned_feature *last = &features[group->features[end - 1]];
-    size_t cells_before = features[group->features[begin]].first_cell;
+    size_t cells_before = features[group->features[begin]].histogram_offset;
     gbti_slice *slice = &grower->examination->slices[grower->examination->slice_count++];
     slice->group = group;
     slice->features.begin = (uint32_t)begin;
@@ -101,8 +101,9 @@ static void gbti_add_slice(const gbti_grower *grower, const gbti_group *group, s
     slice->part = *group;
     slice->part.features += begin;
     slice->part.feature_count = end - begin;
-    slice->part.first_cell += cells_before;
-    slice->part.cell_count = last->first_cell + gbti_feature_cells(last) - cells_before;
+    slice->part.histogram_offset += cells_before;
+    slice->part.histogram_size =
+        last->histogram_offset + gbti_feature_histogram_size(last) - cells_before;
 }
 
 /* Slices the table if any group is worth it. */
@@ -166,13 +167,13 @@ static size_t gbti_examination_steps(const gbti_grower *grower) {
     for (size_t i = 0; i < exam->build_count; i++) {
         rows += exam->builds[i].summed->rows;
     }
-    return gbti_product(exam->bud_count, grower->histogram_cells) +
+    return gbti_saturating_mul(exam->bud_count, grower->histogram_cells) +
            gbti_steps_for_rows(grower, rows);
 }
 
 static gbti_pool gbti_pool_for_examination(const gbti_grower *grower, size_t steps) {
     gbti_pool pool = gbti_pool_for_work(&grower->job->ctx.pool, steps);
-    if (gbti_threads_rest(pool.pace)) {
+    if (gbti_is_backing_off(pool.backoff)) {
         pool.threads = 1;
     }
     return pool;

@@ -52,7 +52,7 @@ static gbti_split_condition gbti_split_condition_for(const gbti_grower *grower,
     const uint32_t *list = grower->shards.list;
     if (binned->cache) {
         for (size_t i = span.begin; i < span.end; i++) {
-            grower->row_sides[list[i]] = fork->sides[gbti_bin_in_cells(binned, feature, list[i])];
+            grower->row_sides[list[i]] = fork->sides[gbti_sparse_bin_at(binned, feature, list[i])];
         }
     } else {
         gbti_entry_cursor cursor = gbti_entries_of(binned, number);
@@ -91,7 +91,7 @@ static void gbti_route_shard(void *context, size_t shard, size_t end, size_t wor
             gbti_route_span(grower, &grower->forks[i], which, &grower->benches[worker]);
         }
     }
-    gbti_let_pages_go(grower->binned, shard, shard + 1);
+    gbti_release_pages(grower->binned, shard, shard + 1);
 }
 
 /* Carries out the batch's forks, and adds the list of leaves to the margins. */

@@ -60,17 +60,18 @@ static void gbti_fill_inputs(void *context, size_t begin, size_t end, size_t wor
     }
 }
 
-static void gbti_fill_row_terms(const void *context, size_t first, size_t count, gbti_terms *out) {
+static void gbti_fill_row_terms(const void *context, size_t first, size_t count,
+                                gbti_weighted_loss *out) {
     gbti_evaluation work = *(const gbti_evaluation *)context;
     for (size_t row = first; row < first + count; row++) {
         const float *inputs = work.inputs + row * work.objective->outputs;
-        *out++ = gbti_row_terms(work.metric, work.objective, work.info, row, inputs);
+        *out++ = gbti_row_weighted_loss(work.metric, work.objective, work.info, row, inputs);
     }
 }
 
 typedef struct gbti_curve {
     double area;
-    gbti_tally total;
+    gbti_label_weights total;
 } gbti_curve;
 
 typedef struct gbti_curve_work {
@@ -87,11 +88,12 @@ static void gbti_trace_curve(const gbti_evaluation *work, uint32_t output, doubl
     const uint32_t *rows =
         gbti_sort_rows(*sorter, work->inputs + output, work->objective->outputs, 0, count);
     gbti_sum area = {{0}};
-    gbti_tally before = {0, 0};
-    gbti_tally after = before;
+    gbti_label_weights before = {0, 0};
+    gbti_label_weights after = before;
     for (size_t i = 0; i < count; i++) {
-        gbti_tally tally = gbti_row_tally(work->objective, work->info, rows[i], output, units);
-        after = gbti_tally_add(after, tally);
+        gbti_label_weights tally =
+            gbti_row_label_weights(work->objective, work->info, rows[i], output, units);
+        after = gbti_label_weights_add(after, tally);
         if (i + 1 == count || keys[i + 1] != keys[i]) {
             gbti_sum_add(&area, gbti_step_area(work->metric, before, after));
             before = after;
@@ -109,19 +111,19 @@ static void gbti_trace_curves(void *context, size_t begin, size_t end, size_t wo
     }
 }
 
-static gbt_status gbti_total_curves(const gbti_evaluation *evaluation, gbti_terms *totals,
+static gbt_status gbti_total_curves(const gbti_evaluation *evaluation, gbti_weighted_loss *totals,
                                     gbt_error *error) {
     const gbti_context *ctx = evaluation->ctx;
     size_t rows = evaluation->info->rows;
     size_t outputs = evaluation->objective->outputs;
     size_t grain = gbti_divide_up(GBTI_OUTPUTS_PER_RANGE, rows);
     size_t workers = gbti_worker_count(&ctx->pool, outputs, grain);
-    double units = gbti_units_for_total(gbti_total_weight(evaluation->info));
+    double units = gbti_scale_for_total(gbti_total_weight(evaluation->info));
     gbti_curve_work work = {evaluation, units, NULL, NULL};
     GBTI_TRY(GBTI_CALLOC(ctx->heap, work.curves, outputs, error));
     GBTI_TRY(GBTI_CALLOC(ctx->heap, work.sorters, workers, error));
     for (size_t worker = 0; worker < workers; worker++) {
-        GBTI_TRY(gbti_take_row_sorter(ctx->heap, rows, &work.sorters[worker], error));
+        GBTI_TRY(gbti_alloc_row_sorter(ctx->heap, rows, &work.sorters[worker], error));
     }
     gbti_parallel_for(&ctx->pool, outputs, grain, gbti_trace_curves, &work);
     for (size_t i = 0; i < outputs; i++) {
@@ -131,19 +133,18 @@ static gbt_status gbti_total_curves(const gbti_evaluation *evaluation, gbti_term
     return GBT_OK;
 }
 
-static gbt_status gbti_total_cuts(const gbti_evaluation *work, gbti_terms *totals,
+static gbt_status gbti_total_cuts(const gbti_evaluation *work, gbti_weighted_loss *totals,
                                   gbt_error *error) {
     size_t count = work->info->rows;
-    double units = gbti_units_for_total(gbti_total_weight(work->info));
+    double units = gbti_scale_for_total(gbti_total_weight(work->info));
     gbti_row_sorter sorter;
-    GBTI_TRY(gbti_take_row_sorter(work->ctx->heap, count, &sorter, error));
+    GBTI_TRY(gbti_alloc_row_sorter(work->ctx->heap, count, &sorter, error));
     const uint32_t *rows = gbti_sort_rows(sorter, work->inputs, 1, 0, count);
-    gbti_tally tally = {0, 0};
+    gbti_label_weights tally = {0, 0};
     for (size_t i = 0; i < count; i++) {
-        tally =
-            gbti_tally_add(tally, gbti_row_tally(work->objective, work->info, rows[i], 0, units));
-        double value =
-            gbti_significance_at(work->metric, sorter.items.keys, count, i, tally, units);
+        tally = gbti_label_weights_add(
+            tally, gbti_row_label_weights(work->objective, work->info, rows[i], 0, units));
+        double value = gbti_ams_at(work->metric, sorter.items.keys, count, i, tally, units);
         totals->loss = gbti_at_least(totals->loss, value);
     }
     totals->weight = 1;
@@ -156,7 +157,7 @@ typedef struct gbti_query_work {
 } gbti_query_work;
 
 static void gbti_fill_query_terms(const void *context, size_t first, size_t count,
-                                  gbti_terms *out) {
+                                  gbti_weighted_loss *out) {
     const gbti_query_work *queries = (const gbti_query_work *)context;
     const gbti_evaluation *work = queries->evaluation;
     for (size_t query = first; query < first + count; query++) {
@@ -165,31 +166,32 @@ static void gbti_fill_query_terms(const void *context, size_t first, size_t coun
         gbti_row_sorter sorter = gbti_sorter_from(queries->sorter, start);
         gbti_ranked_query ranked = {gbti_sort_rows(sorter, work->inputs, 1, start, size), size,
                                     work->inputs, sorter.spare.keys};
-        *out++ = gbti_query_terms(work->metric, work->objective, work->info, query, &ranked);
+        *out++ =
+            gbti_query_weighted_score(work->metric, work->objective, work->info, query, &ranked);
     }
 }
 
-static gbt_status gbti_total_queries(const gbti_evaluation *evaluation, gbti_terms *totals,
+static gbt_status gbti_total_queries(const gbti_evaluation *evaluation, gbti_weighted_loss *totals,
                                      gbt_error *error) {
     const gbti_meta_info *info = evaluation->info;
     gbti_query_work work;
     work.evaluation = evaluation;
-    GBTI_TRY(gbti_take_row_sorter(evaluation->ctx->heap, info->rows, &work.sorter, error));
+    GBTI_TRY(gbti_alloc_row_sorter(evaluation->ctx->heap, info->rows, &work.sorter, error));
     return gbti_sum_terms(evaluation->ctx, gbti_query_count(info), gbti_queries_per_range(info),
                           gbti_fill_query_terms, &work, totals, error);
 }
 
 /* It leaves scratch memory for the caller to free. */
 static gbt_status gbti_total_terms(const gbti_evaluation *work, gbti_metric_shape shape,
-                                   gbti_terms *totals, gbt_error *error) {
+                                   gbti_weighted_loss *totals, gbt_error *error) {
     switch (shape) {
     case GBTI_OVER_CURVES:
         return gbti_total_curves(work, totals, error);
-    case GBTI_OVER_CUTS:
+    case GBTI_OVER_THRESHOLDS:
         return gbti_total_cuts(work, totals, error);
     case GBTI_OVER_QUERIES:
         return gbti_total_queries(work, totals, error);
-    case GBTI_OVER_RISKS:
+    case GBTI_OVER_RISK_SETS:
         return gbti_total_risks(work->ctx, work->info, work->margins, totals, error);
     default:
         return gbti_sum_terms(work->ctx, work->info->rows, gbti_rows_per_range(work->objective),
@@ -210,12 +212,12 @@ static gbt_status gbti_cpu_evaluate(const gbti_job *job, const gbti_metric *metr
     gbti_parallel_for(&ctx->pool, info.rows, gbti_rows_per_range(&job->objective), gbti_fill_inputs,
                       &work);
     gbti_metric_shape shape = gbti_shape_of(metric, &info);
-    if (shape == GBTI_OVER_CURVES || shape == GBTI_OVER_CUTS) {
+    if (shape == GBTI_OVER_CURVES || shape == GBTI_OVER_THRESHOLDS) {
         const float *whole = inputs;
         GBTI_TRY(gbti_gather_set(ctx, job->objective.outputs, &info, &whole, error));
         work.inputs = (float *)whole;
     }
-    gbti_terms totals = {0, 0};
+    gbti_weighted_loss totals = {0, 0};
     GBTI_TRY(gbti_total_terms(&work, shape, &totals, error));
     gbti_free_since(ctx->heap, inputs);
     *value = gbti_metric_value(metric, totals);

@@ -29,11 +29,11 @@ static gbt_status gbti_gather_set(const gbti_context *ctx, size_t outputs, gbti_
     GBTI_TRY(gbti_gather_floats(ctx, &info->labels, &label_count, error));
     GBTI_TRY(gbti_gather_floats(ctx, &info->weights, &weight_count, error));
     info->rows = label_count / info->label_columns;
-    if (info->rows > GBTI_MOST_ROWS) {
+    if (info->rows > GBTI_MAX_ROWS) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                          "an area under a curve, a custom metric or the labels' quantiles need all "
                          "%zu rows on each rank, which takes at most %u",
-                         info->rows, GBTI_MOST_ROWS);
+                         info->rows, GBTI_MAX_ROWS);
     }
     return margins ? gbti_gather_floats(ctx, margins, &margin_count, error) : GBT_OK;
 }

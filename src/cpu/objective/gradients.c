@@ -37,8 +37,8 @@ GBTI_AVX2 static inline void gbti_store_entropy_x8(gbti_gradient_pair *out, __m2
                                                    float curvature, __m256 weights) {
     __m256 rest = _mm256_sub_ps(_mm256_set1_ps(1), p);
     __m256 h = _mm256_mul_ps(_mm256_mul_ps(_mm256_set1_ps(curvature), p), rest);
-    gbti_store_weighed_x8(out, _mm256_sub_ps(p, labels),
-                          gbti_at_leastf_x8(h, GBTI_LEAST_PROBABILITY), weights);
+    gbti_store_weighed_x8(out, _mm256_sub_ps(p, labels), gbti_at_leastf_x8(h, GBTI_MIN_PROBABILITY),
+                          weights);
 }
 
 GBTI_AVX2 static void gbti_squared_error_avx2(const gbti_gradient_work *shared, size_t begin,
@@ -135,13 +135,13 @@ typedef struct gbti_smoothing {
 } gbti_smoothing;
 
 static void gbti_fill_spread_terms(const void *context, size_t first, size_t count,
-                                   gbti_terms *out) {
+                                   gbti_weighted_loss *out) {
     const gbti_smoothing *smoothing = (const gbti_smoothing *)context;
     gbti_gradient_work work = *smoothing->work;
     for (size_t row = first; row < first + count; row++) {
         double residual =
             gbti_residual(work.objective, work.info, work.margins, row, smoothing->output);
-        *out++ = gbti_spread_terms(residual, gbti_row_weight(work.info, row));
+        *out++ = gbti_residual_scale_terms(residual, gbti_row_weight(work.info, row));
     }
 }
 
@@ -163,10 +163,10 @@ static gbt_status gbti_gradients_by_spread(const gbti_context *ctx, const gbti_g
     size_t rows = work->info->rows;
     for (uint32_t output = 0; output < work->objective->outputs; output++) {
         gbti_smoothing smoothing = {work, output, 0};
-        gbti_terms totals = {0, 0};
+        gbti_weighted_loss totals = {0, 0};
         GBTI_TRY(gbti_sum_terms(ctx, rows, GBTI_OUTPUTS_PER_RANGE, gbti_fill_spread_terms,
                                 &smoothing, &totals, error));
-        smoothing.spread = gbti_spread_of(totals);
+        smoothing.spread = gbti_residual_scale_of(totals);
         gbti_parallel_for(&ctx->pool, rows, GBTI_OUTPUTS_PER_RANGE, gbti_smooth_rows, &smoothing);
     }
     return GBT_OK;
@@ -177,11 +177,11 @@ static gbt_status gbti_cpu_gradients(const gbti_job *job, uint32_t round, const 
                                      gbti_gradient_pair *out, gbt_error *error) {
     gbti_gradient_work work = {&job->objective, &job->dataset->info, margins, out};
     switch (gbti_objective_of(job->objective.kind)->shape) {
-    case GBTI_BY_SPREAD:
+    case GBTI_BY_RESIDUAL_SCALE:
         return gbti_gradients_by_spread(&job->ctx, &work, error);
     case GBTI_BY_PAIRS:
         return gbti_gradients_by_pairs(job, round, margins, out, error);
-    case GBTI_BY_RISK:
+    case GBTI_BY_RISK_SETS:
         return gbti_gradients_by_risk(&job->ctx, work.info, margins, out, error);
     default:
         gbti_gradients_by_rows(&job->ctx.pool, &work);

@@ -5,7 +5,8 @@ typedef struct gbti_label_column {
     size_t index;
 } gbti_label_column;
 
-static void gbti_weigh_labels(const void *context, size_t first, size_t count, gbti_terms *out) {
+static void gbti_weigh_labels(const void *context, size_t first, size_t count,
+                              gbti_weighted_loss *out) {
     const gbti_label_column *column = (const gbti_label_column *)context;
     for (size_t i = 0; i < count; i++) {
         out[i].weight = gbti_row_weight(column->info, first + i);
@@ -17,7 +18,7 @@ static gbt_status gbti_start_from_means(const gbti_context *ctx, const gbti_meta
                                         float *scores, gbt_error *error) {
     for (size_t i = 0; i < info->label_columns; i++) {
         gbti_label_column column = {info, i};
-        gbti_terms totals;
+        gbti_weighted_loss totals;
         GBTI_TRY(gbti_add_up(ctx, info->rows, gbti_weigh_labels, &column, &totals, error));
         scores[i] = (float)(totals.loss / totals.weight);
     }
@@ -72,7 +73,7 @@ static gbt_status gbti_gradients_at(const gbti_context *ctx, const gbti_objectiv
 }
 
 static void gbti_copy_derivatives(const void *gradients, size_t first, size_t count,
-                                  gbti_terms *out) {
+                                  gbti_weighted_loss *out) {
     const gbti_gradient_pair *from = (const gbti_gradient_pair *)gradients + first;
     for (size_t i = 0; i < count; i++) {
         out[i].loss = from[i].g;
@@ -86,10 +87,11 @@ static gbt_status gbti_take_newton_step(const gbti_context *ctx,
                                         const gbti_meta_info *info, float *scores,
                                         gbt_error *error) {
     gbti_gradient_pair *gradients = NULL;
-    GBTI_TRY(GBTI_CALLOC(ctx->heap, gradients, gbti_product(info->rows, config->outputs), error));
+    GBTI_TRY(
+        GBTI_CALLOC(ctx->heap, gradients, gbti_saturating_mul(info->rows, config->outputs), error));
     GBTI_TRY(gbti_gradients_at(ctx, config, info, scores, gradients, error));
     for (size_t i = 0; i < config->outputs; i++) {
-        gbti_terms totals;
+        gbti_weighted_loss totals;
         GBTI_TRY(gbti_add_up(ctx, info->rows, gbti_copy_derivatives, gradients + i * info->rows,
                              &totals, error));
         scores[i] -= (float)(totals.loss / gbti_at_least(totals.weight, GBTI_EPSILON));
@@ -112,7 +114,7 @@ static float gbti_plain_quantile(const uint32_t *sorted_keys, uint32_t count, do
 static float gbti_weighted_quantile(const gbti_meta_info *info, const uint32_t *rows,
                                     double alpha) {
     double total = gbti_total_weight(info);
-    double units = gbti_units_for_total(total);
+    double units = gbti_scale_for_total(total);
     int64_t wanted = (int64_t)(alpha * total * units);
     int64_t reached = 0;
     float label = 0;
@@ -132,7 +134,7 @@ static gbt_status gbti_start_from_quantiles(const gbti_context *ctx,
     *info = *share;
     GBTI_TRY(gbti_gather_set(ctx, 0, info, NULL, error));
     gbti_row_sorter sorter;
-    GBTI_TRY(gbti_take_row_sorter(ctx->heap, info->rows, &sorter, error));
+    GBTI_TRY(gbti_alloc_row_sorter(ctx->heap, info->rows, &sorter, error));
     gbti_sort_ascending(info, false, &sorter);
     for (size_t i = 0; i < config->outputs; i++) {
         scores[i] =
@@ -149,11 +151,13 @@ typedef struct gbti_expectile_guess {
     double value, alpha;
 } gbti_expectile_guess;
 
-static void gbti_tilt_residuals(const void *context, size_t first, size_t count, gbti_terms *out) {
+static void gbti_tilt_residuals(const void *context, size_t first, size_t count,
+                                gbti_weighted_loss *out) {
     const gbti_expectile_guess *guess = (const gbti_expectile_guess *)context;
     for (size_t i = 0; i < count; i++) {
         double residual = guess->value - guess->info->labels[first + i];
-        out[i].weight = gbti_tilt(residual, guess->alpha) * gbti_row_weight(guess->info, first + i);
+        out[i].weight =
+            gbti_alpha_weight(residual, guess->alpha) * gbti_row_weight(guess->info, first + i);
         out[i].loss = out[i].weight * residual;
     }
 }
@@ -166,7 +170,7 @@ static gbt_status gbti_start_from_expectiles(const gbti_context *ctx,
     float mean = scores[0];
     for (size_t i = 0; i < config->outputs; i++) {
         gbti_expectile_guess guess = {info, mean, config->alphas[i]};
-        gbti_terms totals;
+        gbti_weighted_loss totals;
         GBTI_TRY(gbti_add_up(ctx, info->rows, gbti_tilt_residuals, &guess, &totals, error));
         scores[i] = mean - (float)(totals.loss / gbti_at_least(totals.weight, GBTI_EPSILON));
         scores[i] = i > 0 ? gbti_at_leastf(scores[i], scores[i - 1]) : scores[i];
@@ -207,24 +211,24 @@ static gbt_status gbti_mend_overshoot(const gbti_context *ctx, const gbti_meta_i
 
 static gbt_status gbti_start_scores(const gbti_context *ctx, const gbti_objective_config *config,
                                     const gbti_meta_info *info, float *scores, gbt_error *error) {
-    gbti_start start = gbti_objective_of(config->kind)->start;
+    gbti_intercept_method start = gbti_objective_of(config->kind)->intercept;
     for (size_t i = 0; i < config->outputs; i++) {
-        scores[i] = start == GBTI_START_HALF ? 0.5f : 0;
+        scores[i] = start == GBTI_INTERCEPT_HALF ? 0.5f : 0;
     }
-    start = config->scale_pos_weight == 1 ? start : GBTI_START_NEWTON;
-    if (start == GBTI_START_MEAN || start == GBTI_START_NEWTON_FROM_MEAN ||
-        start == GBTI_START_EXPECTILES) {
+    start = config->scale_pos_weight == 1 ? start : GBTI_INTERCEPT_NEWTON;
+    if (start == GBTI_INTERCEPT_MEAN || start == GBTI_INTERCEPT_NEWTON_FROM_MEAN ||
+        start == GBTI_INTERCEPT_EXPECTILES) {
         GBTI_TRY(gbti_start_from_means(ctx, info, scores, error));
     }
     switch (start) {
-    case GBTI_START_NEWTON:
-    case GBTI_START_NEWTON_FROM_MEAN:
+    case GBTI_INTERCEPT_NEWTON:
+    case GBTI_INTERCEPT_NEWTON_FROM_MEAN:
         return gbti_take_newton_step(ctx, config, info, scores, error);
-    case GBTI_START_CLASS_SHARES:
+    case GBTI_INTERCEPT_CLASS_PRIORS:
         return gbti_start_from_class_shares(ctx, info, config->outputs, scores, error);
-    case GBTI_START_QUANTILES:
+    case GBTI_INTERCEPT_QUANTILES:
         return gbti_start_from_quantiles(ctx, config, info, scores, error);
-    case GBTI_START_EXPECTILES:
+    case GBTI_INTERCEPT_EXPECTILES:
         return gbti_start_from_expectiles(ctx, config, info, scores, error);
     default:
         return GBT_OK;

@@ -18,7 +18,7 @@ static gbti_label_range gbti_label_range_of(gbti_label_kind kind,
         {0, 1, false, "labels from 0 to 1"},
         {0, 1, true, "the labels 0 and 1"},
         {0, 0, true, NULL},
-        {0, GBTI_MOST_RELEVANCE, true, "whole numbers from 0 to 31, unless ndcg_exp_gain is false"},
+        {0, GBTI_MAX_RELEVANCE, true, "whole numbers from 0 to 31, unless ndcg_exp_gain is false"},
     };
     bool linear_gain = kind == GBTI_LABELS_RELEVANCE && !config->ndcg_exp_gain;
     gbti_label_range range = ranges[linear_gain ? GBTI_LABELS_FROM_ZERO : kind];

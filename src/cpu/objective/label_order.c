@@ -20,11 +20,12 @@ static void gbti_sort_by_relevance(const gbti_meta_info *info, gbti_row_sorter s
 
 /* Sums the terms of `count` items over all ranks. */
 static gbt_status gbti_add_up(const gbti_context *ctx, size_t count, gbti_terms_job job,
-                              const void *context, gbti_terms *totals, gbt_error *error) {
+                              const void *context, gbti_weighted_loss *totals, gbt_error *error) {
     return gbti_sum_terms(ctx, count, GBTI_OUTPUTS_PER_RANGE, job, context, totals, error);
 }
 
-static void gbti_weigh_queries(const void *context, size_t first, size_t count, gbti_terms *out) {
+static void gbti_weigh_queries(const void *context, size_t first, size_t count,
+                               gbti_weighted_loss *out) {
     const gbti_meta_info *info = (const gbti_meta_info *)context;
     for (size_t i = 0; i < count; i++) {
         out[i].loss = gbti_row_weight(info, gbti_query_start(info, first + i));
@@ -37,7 +38,7 @@ static gbt_status gbti_order_labels(const gbti_context *ctx, const gbti_objectiv
                                     const gbti_metric *metrics, size_t metric_count,
                                     gbti_meta_info *info, gbt_error *error) {
     gbti_gradient_shape shape = gbti_objective_of(config->kind)->shape;
-    bool needed = shape == GBTI_BY_PAIRS || shape == GBTI_BY_RISK;
+    bool needed = shape == GBTI_BY_PAIRS || shape == GBTI_BY_RISK_SETS;
     for (size_t i = 0; i < metric_count; i++) {
         needed |= gbti_shape_of(&metrics[i], info) == GBTI_OVER_QUERIES;
     }
@@ -49,18 +50,18 @@ static gbt_status gbti_order_labels(const gbti_context *ctx, const gbti_objectiv
                          "without query ids all rows are one query, which ranks cannot share");
     }
     gbti_heap *heap = ctx->heap;
-    gbti_terms weights;
+    gbti_weighted_loss weights;
     GBTI_TRY(gbti_add_up(ctx, gbti_query_count(info), gbti_weigh_queries, info, &weights, error));
     info->mean_query_weight = weights.loss / weights.weight;
     gbti_row_sorter sorter;
-    GBTI_TRY(gbti_take_row_sorter(heap, info->rows, &sorter, error));
-    if (shape == GBTI_BY_RISK) {
+    GBTI_TRY(gbti_alloc_row_sorter(heap, info->rows, &sorter, error));
+    if (shape == GBTI_BY_RISK_SETS) {
         gbti_sort_ascending(info, true, &sorter);
     } else {
         gbti_sort_by_relevance(info, sorter);
     }
     info->by_label = sorter.items.payload;
-    gbt_status status = GBTI_OWN(heap, info->by_label, info->rows, error);
+    gbt_status status = GBTI_DUPLICATE(heap, info->by_label, info->rows, error);
     gbti_free(heap, sorter.items.keys);
     return status;
 }

@@ -8,10 +8,10 @@ static size_t gbti_queries_per_range(const gbti_meta_info *info) {
 /* One worker's, for the longest query. */
 typedef struct gbti_query_scratch {
     gbti_row_sorter sorter;
-    gbti_contender *ranked;
-    uint32_t *ranks;   /* in the spares that sorting is done with */
-    gbti_pulls *pulls; /* by rank */
-    gbti_sum *costs;   /* laid out as the position bias is */
+    gbti_lambdarank_row *ranked;
+    uint32_t *ranks;         /* in the spares that sorting is done with */
+    gbti_lambda_sums *pulls; /* by rank */
+    gbti_sum *costs;         /* laid out as the position bias is */
 } gbti_query_scratch;
 
 typedef struct gbti_ranking {
@@ -29,9 +29,10 @@ static gbti_query gbti_rank_query(const gbti_ranking *work, size_t index,
     uint32_t first = gbti_query_start(work->info, index);
     uint32_t count = gbti_query_size(work->info, index);
     const uint32_t *rows = gbti_sort_rows(scratch->sorter, work->margins, 1, first, count);
-    gbti_contender *ranked = scratch->ranked;
+    gbti_lambdarank_row *ranked = scratch->ranked;
     for (uint32_t rank = 0; rank < count; rank++) {
-        ranked[rank] = gbti_rank_row(work->objective, work->info, work->margins, rows, rank);
+        ranked[rank] =
+            gbti_lambdarank_row_at(work->objective, work->info, work->margins, rows, rank);
         scratch->ranks[rows[rank] - first] = rank;
         if (rank > 0) {
             ranked[rank].hits += ranked[rank - 1].hits;
@@ -42,22 +43,24 @@ static gbti_query gbti_rank_query(const gbti_ranking *work, size_t index,
 }
 
 /* Returns the total of the lambdas. */
-static int64_t gbti_pull_pairs(const gbti_ranking *work, gbti_query query, gbti_pulls *pulls) {
+static int64_t gbti_pull_pairs(const gbti_ranking *work, gbti_query query,
+                               gbti_lambda_sums *pulls) {
     int64_t total = 0;
     memset(pulls, 0, query.count * sizeof *pulls);
     for (uint32_t rank = 0; rank < query.count; rank++) {
-        gbti_partners partners =
-            gbti_partners_of(work->objective, work->info, &query, rank, work->stream);
+        gbti_pair_sampler partners =
+            gbti_pair_sampler_of(work->objective, work->info, &query, rank, work->stream);
         for (uint32_t i = 0; i < partners.count; i++) {
-            uint32_t partner = gbti_partner(work->info, &query, &partners, i);
-            gbti_pull pull;
-            if (gbti_pull_between(work->objective, work->bias, &query, partner, rank, &pull)) {
+            uint32_t partner = gbti_paired_rank(work->info, &query, &partners, i);
+            gbti_pair_lambda pull;
+            if (gbti_compute_pair_lambda(work->objective, work->bias, &query, partner, rank,
+                                         &pull)) {
                 pulls[pull.better].g -= pull.lambda;
                 pulls[pull.better].h += pull.h;
-                pulls[pull.better].chosen_cost += pull.chosen_cost;
+                pulls[pull.better].clicked_cost += pull.clicked_cost;
                 pulls[pull.worse].g += pull.lambda;
                 pulls[pull.worse].h += pull.h;
-                pulls[pull.worse].passed_cost += pull.passed_cost;
+                pulls[pull.worse].unclicked_cost += pull.unclicked_cost;
                 total += pull.lambda;
             }
         }
@@ -71,14 +74,14 @@ static void gbti_gradients_of_queries(void *context, size_t begin, size_t end, s
     for (size_t index = begin; index < end; index++) {
         gbti_query query = gbti_rank_query(work, index, scratch);
         int64_t total = gbti_pull_pairs(work, query, scratch->pulls);
-        double scale = gbti_pull_scale(work->objective, work->info, &query, total);
+        double scale = gbti_lambda_scale(work->objective, work->info, &query, total);
         for (size_t position = 0; position < query.count; position++) {
-            gbti_pulls pulls = scratch->pulls[query.ranks[position]];
-            work->out[query.first + position] = gbti_pulled_gradient(pulls, scale);
+            gbti_lambda_sums pulls = scratch->pulls[query.ranks[position]];
+            work->out[query.first + position] = gbti_lambda_gradient(pulls, scale);
             if (position < work->bias.positions) {
                 gbti_sum *costs = scratch->costs + 2 * position;
-                gbti_sum_add(&costs[0], gbti_pull_cost(&query, pulls.chosen_cost));
-                gbti_sum_add(&costs[1], gbti_pull_cost(&query, pulls.passed_cost));
+                gbti_sum_add(&costs[0], gbti_position_cost(&query, pulls.clicked_cost));
+                gbti_sum_add(&costs[1], gbti_position_cost(&query, pulls.unclicked_cost));
             }
         }
     }
@@ -86,7 +89,7 @@ static void gbti_gradients_of_queries(void *context, size_t begin, size_t end, s
 
 static gbt_status gbti_take_query_scratch(gbti_heap *heap, size_t longest, size_t positions,
                                           gbti_query_scratch *scratch, gbt_error *error) {
-    GBTI_TRY(gbti_take_row_sorter(heap, longest, &scratch->sorter, error));
+    GBTI_TRY(gbti_alloc_row_sorter(heap, longest, &scratch->sorter, error));
     scratch->ranks = scratch->sorter.spare.keys;
     GBTI_TRY(GBTI_CALLOC(heap, scratch->ranked, longest, error));
     GBTI_TRY(GBTI_CALLOC(heap, scratch->pulls, longest, error));
@@ -97,8 +100,8 @@ static gbt_status gbti_gradients_by_pairs(const gbti_job *job, uint32_t round, c
                                           gbti_gradient_pair *out, gbt_error *error) {
     const gbti_context *ctx = &job->ctx;
     const gbti_meta_info *info = &job->dataset->info;
-    uint64_t stream = gbti_stream_from(gbti_rng_key(job->seed, round, GBTI_DRAW_PAIRS),
-                                       gbti_comm_first_row(ctx->comm));
+    uint64_t stream = gbti_rng_key_from(gbti_rng_key(job->seed, round, GBTI_DRAW_PAIRS),
+                                        gbti_comm_first_row(ctx->comm));
     gbti_ranking work = {&job->objective, info, job->position_bias, stream, margins, out, NULL};
     size_t queries = gbti_query_count(info);
     size_t grain = gbti_queries_per_range(info);

@@ -13,7 +13,8 @@ typedef struct gbti_term_sums {
 } gbti_term_sums;
 
 /* Writes the terms of `count` items, from `first` on. */
-typedef void (*gbti_terms_job)(const void *context, size_t first, size_t count, gbti_terms *out);
+typedef void (*gbti_terms_job)(const void *context, size_t first, size_t count,
+                               gbti_weighted_loss *out);
 
 typedef struct gbti_summing {
     gbti_terms_job job;
@@ -28,7 +29,7 @@ typedef struct gbti_summing {
 static void gbti_sum_range(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_summing *summing = (const gbti_summing *)context;
     gbti_term_sums *sums = &summing->sums[worker];
-    gbti_terms batch[GBTI_TERMS_PER_BATCH];
+    gbti_weighted_loss batch[GBTI_TERMS_PER_BATCH];
     size_t unit_weights = 0;
     for (size_t first = begin; first < end; first += GBTI_TERMS_PER_BATCH) {
         size_t count = gbti_min(end - first, GBTI_TERMS_PER_BATCH);
@@ -46,8 +47,8 @@ static void gbti_sum_range(void *context, size_t begin, size_t end, size_t worke
 }
 
 static gbt_status gbti_sum_terms(const gbti_context *ctx, size_t count, size_t grain,
-                                 gbti_terms_job job, const void *context, gbti_terms *totals,
-                                 gbt_error *error) {
+                                 gbti_terms_job job, const void *context,
+                                 gbti_weighted_loss *totals, gbt_error *error) {
     size_t workers = gbti_max(gbti_worker_count(&ctx->pool, count, grain), 1);
     gbti_term_sums *sums = NULL;
     GBTI_TRY(GBTI_CALLOC(ctx->heap, sums, workers, error));

@@ -35,9 +35,10 @@ static void gbti_take_cox_step(gbti_cox_work *work, gbti_cox_step step) {
                       GBTI_COX_BLOCKS_PER_RANGE, gbti_step_blocks, work);
 }
 
-static void gbti_fill_cox_terms(const void *context, size_t first, size_t count, gbti_terms *out) {
+static void gbti_fill_cox_terms(const void *context, size_t first, size_t count,
+                                gbti_weighted_loss *out) {
     for (size_t i = 0; i < count; i++) {
-        out[i] = gbti_cox_terms((const gbti_cox *)context, first + i);
+        out[i] = gbti_cox_block_loss((const gbti_cox *)context, first + i);
     }
 }
 
@@ -48,7 +49,7 @@ static gbt_status gbti_open_cox(const gbti_context *ctx, const gbti_meta_info *i
     work->ctx = ctx;
     cox->info = *info;
     cox->margins = margins;
-    cox->places = GBTI_NEW(ctx->heap, gbti_cox_place, info->rows);
+    cox->places = GBTI_NEW(ctx->heap, gbti_cox_row, info->rows);
     cox->blocks = GBTI_NEW(ctx->heap, gbti_cox_block, gbti_cox_block_count(info));
     if (!cox->places || !cox->blocks) {
         return gbti_out_of_memory(ctx->heap, error);
@@ -73,7 +74,8 @@ static gbt_status gbti_gradients_by_risk(const gbti_context *ctx, const gbti_met
 
 /* It leaves scratch memory for the caller to free. */
 static gbt_status gbti_total_risks(const gbti_context *ctx, const gbti_meta_info *info,
-                                   const float *margins, gbti_terms *totals, gbt_error *error) {
+                                   const float *margins, gbti_weighted_loss *totals,
+                                   gbt_error *error) {
     gbti_cox_work work;
     GBTI_TRY(gbti_open_cox(ctx, info, margins, &work, error));
     return gbti_sum_terms(ctx, gbti_cox_block_count(info), GBTI_COX_BLOCKS_PER_RANGE,

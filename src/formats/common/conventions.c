@@ -79,13 +79,13 @@ static gbt_status gbti_read_convention(gbti_source *source, gbti_bytes token,
                                        const char *position) {
     gbti_conventions *conventions = &source->model->conventions;
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_convention_flags); i++) {
-        if (gbti_spells(token, gbti_convention_flags[i].name)) {
+        if (gbti_bytes_equal(token, gbti_convention_flags[i].name)) {
             conventions->flags |= gbti_convention_flags[i].flag;
             return GBT_OK;
         }
     }
     size_t prefix_length = strlen(GBTI_SIGMOID_PREFIX);
-    if (gbti_spells(token, GBTI_STOPS_AT_BEST_TOKEN)) {
+    if (gbti_bytes_equal(token, GBTI_STOPS_AT_BEST_TOKEN)) {
         conventions->stops_at_best = true;
     } else if (!gbti_starts_with(token, GBTI_SIGMOID_PREFIX) ||
                gbti_parse_float(token.start + prefix_length, token.length - prefix_length,
@@ -140,7 +140,7 @@ static bool gbti_was_written_by_gbt(gbti_source *source, const gbti_value *root)
         gbti_find_member(gbti_find_member(root, "learner"), "learner_model_param");
     gbti_numbers version = gbti_listed_numbers(source, root, "version");
     const int64_t ours[] = {3, 4, 0};
-    bool same = gbti_spells(gbti_find_member(settings, "boost_from_average")->content, "0");
+    bool same = gbti_bytes_equal(gbti_find_member(settings, "boost_from_average")->content, "0");
     for (size_t i = 0; same && i < GBTI_COUNT_OF(ours); i++) {
         same = gbti_next_integer(&version, 0, INT32_MAX) == ours[i];
     }

@@ -118,7 +118,7 @@ static const gbti_value *gbti_next_value(const gbti_value *container, const gbti
 
 static const gbti_value *gbti_find_member(const gbti_value *object, const char *key) {
     for (const gbti_value *member = NULL; (member = gbti_next_value(object, member));) {
-        if (gbti_spells(member->key, key)) {
+        if (gbti_bytes_equal(member->key, key)) {
             return member;
         }
     }

@@ -62,7 +62,8 @@ static void gbti_json_value(gbti_parser *parser) {
     } else {
         parser->next = gbti_json_token_end(value->position, parser->end);
         value->content = gbti_bytes_between(value->position, parser->next);
-        value->kind = gbti_spells(value->content, "null") ? GBTI_VALUE_NULL : GBTI_VALUE_NUMBER;
+        value->kind =
+            gbti_bytes_equal(value->content, "null") ? GBTI_VALUE_NULL : GBTI_VALUE_NUMBER;
         if (value->content.length == 0) {
             gbti_reject(parser->source, value->position, "expected a value in the JSON");
         }

@@ -15,7 +15,7 @@
 #define GBTI_FILE_INTERCEPTS_ATTRIBUTE "gbt.file_intercepts"
 #define GBTI_ADDED_ROUND_ATTRIBUTE "gbt.added_round"
 
-static bool gbti_is_kept_for_files(const char *attribute) {
+static bool gbti_is_reserved_attribute(const char *attribute) {
     static const char *const kept[] = {GBTI_CLASSES_ATTRIBUTE,         GBTI_NAMES_ATTRIBUTE,
                                        GBTI_CODES_ATTRIBUTE,           GBTI_WHOLE_FLOATS_ATTRIBUTE,
                                        GBTI_FILE_INTERCEPTS_ATTRIBUTE, GBTI_ADDED_ROUND_ATTRIBUTE};

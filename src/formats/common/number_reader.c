@@ -106,8 +106,8 @@ static int64_t gbti_next_integer(gbti_numbers *numbers, int64_t min, int64_t max
         position = token.start;
         is_integer = gbti_parse_integer(token.start, token.length, &value) == token.length;
         if (!is_integer) {
-            value = gbti_spells(token, "true");
-            is_integer = value || gbti_spells(token, "false");
+            value = gbti_bytes_equal(token, "true");
+            is_integer = value || gbti_bytes_equal(token, "false");
         }
     }
     if (!is_integer || value < min || value > max) {

@@ -159,14 +159,14 @@ static int gbti_read_choice(gbti_source *source, const gbti_value *given,
 
 static void gbti_read_alphas(gbti_source *source, const gbti_value *given,
                              gbti_objective_config *config) {
-    size_t count = gbti_float_settings(source, given, config->alphas, GBTI_MOST_ALPHAS);
+    size_t count = gbti_float_settings(source, given, config->alphas, GBTI_MAX_ALPHAS);
     config->label_columns = 1;
     if (count != config->outputs) {
         gbti_reject_value(source, given, "should have one value for each output");
-    } else if (count > GBTI_MOST_ALPHAS) {
+    } else if (count > GBTI_MAX_ALPHAS) {
         gbti_reject_unsupported(source, given->position,
                                 "the model has %zu alphas, and gbt takes at most %d", count,
-                                GBTI_MOST_ALPHAS);
+                                GBTI_MAX_ALPHAS);
     }
     for (size_t i = 1; source->status == GBT_OK && i < count; i++) {
         if (config->alphas[i] < config->alphas[i - 1]) {

@@ -18,7 +18,7 @@ static gbt_status gbti_drop_unused_categories(gbt_model *copy, gbt_error *error)
     GBTI_TRY(gbti_find_used_features(copy, &copy->heap, &used, error));
     GBTI_TRY(gbti_read_feature_list(copy, attribute, &copy->heap, &unknown, error));
     GBTI_TRY(gbti_own_frame_types(copy, &types, error));
-    GBTI_TRY(GBTI_OWN(&copy->heap, schema->features, schema->feature_count, error));
+    GBTI_TRY(GBTI_DUPLICATE(&copy->heap, schema->features, schema->feature_count, error));
     size_t max_kept = 0;
     for (size_t f = 0; f < schema->feature_count; f++) {
         if (used[f] && schema->features[f].category_count > 0) {

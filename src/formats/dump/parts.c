@@ -59,7 +59,7 @@ static size_t gbti_dump_character(gbti_dump *dump, const char *text) {
         shown = "?";
     } else if (control && spelling[0] != '\\') {
         /* JSON allows these unescaped, but the dump may go to a terminal. */
-        gbti_spell_byte("\\u00", (unsigned char)text[length - 1], spelling);
+        gbti_write_byte_escape("\\u00", (unsigned char)text[length - 1], spelling);
     } else if (form == GBT_DUMP_DOT && text[0] == '&') {
         shown = "&amp;";
     } else if (form == GBT_DUMP_TEXT && spelling[0] == '\\') {

@@ -7,7 +7,7 @@ static gbt_status gbti_check_flat_intercepts(gbti_source *source, const gbti_fla
     gbti_link link = gbti_objective_of(model->objective.kind)->link;
     bool linear = gbti_flat_is(flat, GBTI_FLAT_IS_LINEAR);
     for (uint32_t k = 0; k < model->objective.outputs; k++) {
-        float derived = gbti_undo_link(link, model->base_scores, linear ? 0 : k);
+        float derived = gbti_inverse_link(link, model->base_scores, linear ? 0 : k);
         if (!(fabsf(derived - gbti_flat_intercept(flat, k)) <= 1e-5f * (1 + fabsf(derived)))) {
             return gbti_reject(source, (const char *)flat->sections[GBTI_SECTION_OUTPUTS],
                                "the intercepts do not match the base scores");
@@ -191,12 +191,12 @@ static gbt_status gbti_read_flat_names(gbti_source *source, const gbti_flat *fla
     }
     for (size_t i = (size_t)gbti_flat_first_attribute(flat); i < gbti_flat_first_name(flat);
          i += 2) {
-        if (gbti_is_kept_for_files(strings[i])) {
+        if (gbti_is_reserved_attribute(strings[i])) {
             return gbti_reject(source, strings[i], "\"%s\" cannot be an attribute", strings[i]);
         }
         GBTI_TRY(gbti_model_set_attribute(model, strings[i], strings[i + 1], source->error));
     }
-    return gbti_flat_is(flat, GBTI_FLAT_IS_DESCRIBED)
+    return gbti_flat_is(flat, GBTI_FLAT_HAS_FEATURES)
                ? gbti_read_flat_features(source, flat, strings)
                : GBT_OK;
 }

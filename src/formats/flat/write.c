@@ -223,7 +223,7 @@ static uint64_t gbti_flat_count_nodes(const gbti_forest *forest, uint32_t *heade
 
 static void gbti_flat_count_names(const gbt_model *model, uint32_t *header) {
     const gbti_schema *schema = &model->schema;
-    header[GBTI_FLAT_FLAGS] |= schema->features ? GBTI_FLAT_IS_DESCRIBED : 0;
+    header[GBTI_FLAT_FLAGS] |= schema->features ? GBTI_FLAT_HAS_FEATURES : 0;
     header[GBTI_FLAT_FLAGS] |= gbti_schema_is_named(schema) ? GBTI_FLAT_HAS_NAMES : 0;
     header[GBTI_FLAT_FEATURES] = (uint32_t)schema->feature_count;
     header[GBTI_FLAT_CLASSES] = (uint32_t)schema->class_count;

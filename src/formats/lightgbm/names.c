@@ -26,7 +26,8 @@ static gbt_status gbti_read_lightgbm_features(gbti_lines *header) {
         schema->features[f].name = name;
         /* A number has a range in brackets, a category its codes, and an unused column "none". */
         gbti_bytes range = gbti_take_line_token(&ranges);
-        bool categorical = range.length > 0 && range.start[0] != '[' && !gbti_spells(range, "none");
+        bool categorical =
+            range.length > 0 && range.start[0] != '[' && !gbti_bytes_equal(range, "none");
         schema->features[f].kind = categorical ? GBT_CATEGORICAL : GBT_NUMERIC;
     }
     for (size_t f = 0; !named && f < count; f++) {

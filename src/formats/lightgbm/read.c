@@ -33,7 +33,7 @@ static const struct {
 /* Returns -1 for an unknown name. */
 static int gbti_lightgbm_objective(gbti_bytes name) {
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_lightgbm_objectives); i++) {
-        if (gbti_spells(name, gbti_lightgbm_objectives[i].name)) {
+        if (gbti_bytes_equal(name, gbti_lightgbm_objectives[i].name)) {
             return gbti_lightgbm_objectives[i].objective;
         }
     }
@@ -62,7 +62,7 @@ static int gbti_objective_of_old_version(gbti_lines *header, int named, uint32_t
 static uint32_t gbti_read_lightgbm_outputs(gbti_lines *header) {
     const char *prefix = "num_tree_per_iteration=";
     prefix = gbti_exists(gbti_find_line(header, prefix)) ? prefix : "num_class=";
-    return gbti_uint_line(header, prefix, 1, GBTI_MOST_OUTPUTS);
+    return gbti_uint_line(header, prefix, 1, GBTI_MAX_OUTPUTS);
 }
 
 /* The line is a name and then options such as "sqrt" and "sigmoid:2". The sigmoid multiplies the
@@ -81,7 +81,7 @@ static gbt_status gbti_read_lightgbm_objective(gbti_lines *header, double *scale
     for (gbti_bytes token; (token = gbti_take_line_token(&line->content)).length > 0;) {
         static const char sigmoid[] = "sigmoid:";
         size_t digits = token.length - gbti_min(token.length, strlen(sigmoid));
-        if (gbti_spells(token, "sqrt")) {
+        if (gbti_bytes_equal(token, "sqrt")) {
             objective = GBTI_LIGHTGBM_SQUARE;
         } else if (gbti_starts_with(token, sigmoid) &&
                    (digits == 0 ||
@@ -166,7 +166,7 @@ static gbt_status gbti_read_lightgbm(gbti_source *source, gbti_bytes text) {
         return gbti_reject_truncated(source);
     }
     source->model->schema.feature_count =
-        (size_t)gbti_uint_line(&lines, "max_feature_idx=", 0, GBTI_MOST_COLUMNS - 1) + 1;
+        (size_t)gbti_uint_line(&lines, "max_feature_idx=", 0, GBTI_MAX_COLUMNS - 1) + 1;
     bool averages = gbti_exists(gbti_find_line(&lines, "average_output"));
     double scale = 1;
     source->model->conventions.flags =

@@ -195,7 +195,7 @@ static gbt_status gbti_mark_whole_floats(gbt_model *model, gbt_error *error) {
     GBTI_TRY(GBTI_CALLOC(&model->heap, floats, schema->feature_count, error));
     for (size_t f = 0; f < schema->feature_count; f++) {
         floats[f] = gbti_has_integer_categories(schema, f) &&
-                    gbti_names_spell_integers(&schema->features[f], GBTI_WHOLE_FLOAT_SUFFIX);
+                    gbti_names_are_integers(&schema->features[f], GBTI_WHOLE_FLOAT_SUFFIX);
     }
     return gbti_write_feature_list(model, GBTI_WHOLE_FLOATS_ATTRIBUTE, floats, error);
 }

@@ -35,11 +35,11 @@ static gbt_status gbti_read_learner_params(gbti_source *source, const gbti_value
     const gbti_value *settings =
         gbti_required(source, learner, "learner_model_param", GBTI_VALUE_OBJECT);
     source->model->schema.feature_count = gbti_uint_setting(
-        source, gbti_require_member(source, settings, "num_feature"), 1, GBTI_MOST_COLUMNS);
+        source, gbti_require_member(source, settings, "num_feature"), 1, GBTI_MAX_COLUMNS);
     uint32_t classes =
-        gbti_uint_setting(source, gbti_find_member(settings, "num_class"), 0, GBTI_MOST_OUTPUTS);
+        gbti_uint_setting(source, gbti_find_member(settings, "num_class"), 0, GBTI_MAX_OUTPUTS);
     uint32_t targets = gbti_uint_setting(source, gbti_find_member(settings, "num_target"), 1,
-                                         classes > 1 ? 1 : GBTI_MOST_OUTPUTS);
+                                         classes > 1 ? 1 : GBTI_MAX_OUTPUTS);
     const gbti_value *base_score = gbti_require_member(source, settings, "base_score");
     const gbti_value *objective = gbti_required(source, learner, "objective", GBTI_VALUE_OBJECT);
     GBTI_TRY(gbti_read_objective(source, objective, (uint32_t)gbti_max(classes, targets)));
@@ -50,7 +50,7 @@ static gbt_status gbti_read_linear(gbti_source *source, const gbti_value *given)
     gbt_model *model = source->model;
     model->round_count =
         gbti_uint_setting(source, gbti_find_member(given, "boosted_rounds"), 0, INT32_MAX);
-    size_t count = gbti_product(model->schema.feature_count + 1, model->objective.outputs);
+    size_t count = gbti_saturating_mul(model->schema.feature_count + 1, model->objective.outputs);
     gbti_numbers weights = gbti_required_numbers(source, given, "weights", count);
     GBTI_TRY(source->status);
     GBTI_TRY(GBTI_RESERVE(&model->heap, model->coefficients, count, source->error));
@@ -67,7 +67,7 @@ static gbt_status gbti_read_rounds(gbti_source *source, const gbti_value *given)
     if (ends.left == 0) {
         bool vector = model->forest.leaf_value_count > 0;
         size_t outputs = vector ? 1 : model->objective.outputs;
-        return gbti_make_even_rounds(source, gbti_product(outputs, model->parallel_trees));
+        return gbti_make_even_rounds(source, gbti_saturating_mul(outputs, model->parallel_trees));
     }
     int64_t trees = (int64_t)model->forest.tree_count;
     for (int64_t end = gbti_next_integer(&ends, 0, 0); ends.left > 0;) {
@@ -113,9 +113,9 @@ static gbt_status gbti_read_booster(gbti_source *source, const gbti_value *learn
     const gbti_value *booster =
         gbti_required(source, learner, "gradient_booster", GBTI_VALUE_OBJECT);
     const gbti_value *name = gbti_required(source, booster, "name", GBTI_VALUE_STRING);
-    bool linear = gbti_spells(name->content, "gblinear");
-    bool wrapped = gbti_spells(name->content, "dart");
-    if (!linear && !wrapped && !gbti_spells(name->content, "gbtree")) {
+    bool linear = gbti_bytes_equal(name->content, "gblinear");
+    bool wrapped = gbti_bytes_equal(name->content, "dart");
+    if (!linear && !wrapped && !gbti_bytes_equal(name->content, "gbtree")) {
         return gbti_reject_unsupported(source, name->position, "gbt has no booster \"%.*s\"",
                                        gbti_quoted_length(name->content), name->content.start);
     }

@@ -187,7 +187,7 @@ static gbt_status gbti_read_tree(gbti_tree_reader *reader, const gbti_value *giv
     gbti_uint_setting(source, gbti_find_member(given, "id"), index, index);
     const gbti_value *settings = gbti_required(source, given, "tree_param", GBTI_VALUE_OBJECT);
     const gbti_value *size = gbti_find_member(settings, "size_leaf_vector");
-    uint32_t leaf_size = gbti_uint_setting(source, size, 0, GBTI_MOST_OUTPUTS);
+    uint32_t leaf_size = gbti_uint_setting(source, size, 0, GBTI_MAX_OUTPUTS);
     bool vector = leaf_size > 1;
     if (vector && leaf_size != source->model->objective.outputs) {
         return gbti_reject_value(source, size, "should be the number of outputs");

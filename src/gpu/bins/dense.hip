@@ -59,11 +59,11 @@ static void gbti_fit_table(const gbti_cut_builder *builder, gbti_hip_bins *table
     gbti_gpu *gpu = builder->gpu;
     const gbti_hip_bins old = *table;
     const uint32_t index_bytes = gbti_index_bytes_of_panel(builder);
-    if (index_bytes <= old.cell_bytes) {
+    if (index_bytes <= old.index_bytes) {
         return;
     }
     table->rows = builder->panel.rows;
-    table->cell_bytes = index_bytes;
+    table->index_bytes = index_bytes;
     table->row_bytes = gbti_hip_row_bytes(builder->job->features, index_bytes);
     size_t bytes = table->rows * table->row_bytes;
     table->cells = gbti_device_zero(gpu, gbti_device_new<uint8_t>(gpu, bytes), bytes);
@@ -82,7 +82,7 @@ static gbt_status gbti_bin_panel(gbti_cut_builder *builder, gbti_hip_bins *table
     gbti_fit_table(builder, table);
     gbti_launch(
         gpu,
-        table->cell_bytes == 1 ? gbti_bin_panel_kernel<uint8_t> : gbti_bin_panel_kernel<uint16_t>,
+        table->index_bytes == 1 ? gbti_bin_panel_kernel<uint8_t> : gbti_bin_panel_kernel<uint16_t>,
         gbti_column_grid(gpu, gbti_divide_up(panel->width, GBTI_INDICES_PER_STORE), panel->rows),
         *panel, *table);
     return gbti_gpu_status(gpu, error);

@@ -28,14 +28,14 @@ static void gbti_await_matrix(gbti_gpu *gpu, const gbt_matrix *x, gbti_window wi
 }
 
 /* A window of such a matrix, as kernels take it. */
-struct gbti_borrowed {
+struct gbti_device_window {
     gbti_window window;
     const gbt_column *columns; /* the window's own */
     double missing;
 };
 
-static gbti_borrowed gbti_borrow(gbti_gpu *gpu, gbti_scratch *scratch, const gbt_matrix *x,
-                                 gbti_window window) {
+static gbti_device_window gbti_open_device_window(gbti_gpu *gpu, gbti_scratch *scratch,
+                                                  const gbt_matrix *x, gbti_window window) {
     gbti_await_matrix(gpu, x, window);
     auto *columns = scratch->take<gbt_column>(window.columns);
     gbti_staging staging(gpu, window.columns * sizeof(gbt_column));
@@ -49,7 +49,7 @@ static gbti_borrowed gbti_borrow(gbti_gpu *gpu, gbti_scratch *scratch, const gbt
 }
 
 /* `row` and `column` count from the window's corner. */
-GBTI_DEVICE float gbti_device_window_value(const gbti_borrowed *x, size_t row, size_t column) {
+GBTI_DEVICE float gbti_device_window_value(const gbti_device_window *x, size_t row, size_t column) {
     gbt_column from = x->columns[column];
     ptrdiff_t offset = (ptrdiff_t)(x->window.first_row + row) * from.stride;
     return gbti_load_float(static_cast<const char *>(from.values) + offset, from.type, x->missing);
@@ -61,7 +61,7 @@ GBTI_HOST_DEVICE size_t gbti_reader_count(gbti_window window) {
 
 /* Calls visit(row, column, value) on this thread's share of the window. */
 template <typename Visit>
-GBTI_DEVICE void gbti_visit_device_window(const gbti_borrowed *x, Visit visit) {
+GBTI_DEVICE void gbti_visit_device_window(const gbti_device_window *x, Visit visit) {
     for (size_t reader : gbti_grid_items(gbti_reader_count(x->window))) {
         size_t row = reader % x->window.rows;
         size_t first = reader / x->window.rows * GBTI_COLUMNS_PER_READER;
@@ -72,7 +72,7 @@ GBTI_DEVICE void gbti_visit_device_window(const gbti_borrowed *x, Visit visit) {
     }
 }
 
-GBTI_KERNEL void gbti_convert_kernel(gbti_borrowed x, float *out) {
+GBTI_KERNEL void gbti_convert_kernel(gbti_device_window x, float *out) {
     gbti_visit_device_window(&x, [&](size_t row, size_t column, float value) {
         out[column * x.window.rows + row] = value;
     });
@@ -83,11 +83,11 @@ static void gbti_convert_on_device(gbti_gpu *gpu, const gbt_matrix *x, gbti_wind
                                    float *out) {
     gbti_scratch scratch(gpu);
     gbti_launch(gpu, gbti_convert_kernel, gbti_grid_for(gpu, gbti_reader_count(window)),
-                gbti_borrow(gpu, &scratch, x, window), out);
+                gbti_open_device_window(gpu, &scratch, x, window), out);
 }
 
 /* Counting back from the last value lets 0 stand for none. */
-GBTI_KERNEL void gbti_find_untrainable_kernel(gbti_borrowed x, const uint32_t *category_limits,
+GBTI_KERNEL void gbti_find_untrainable_kernel(gbti_device_window x, const uint32_t *category_limits,
                                               unsigned long long *values_from_end) {
     gbti_visit_device_window(&x, [&](size_t row, size_t column, float value) {
         uint32_t limit = category_limits ? category_limits[column] : 0;
@@ -102,7 +102,7 @@ static gbti_located_value gbti_find_untrainable(gbti_gpu *gpu, const gbt_matrix 
                                                 const uint32_t *category_limits) {
     gbti_scratch scratch(gpu);
     const gbti_window whole = {0, x->rows, 0, x->columns};
-    const gbti_borrowed window = gbti_borrow(gpu, &scratch, x, whole);
+    const gbti_device_window window = gbti_open_device_window(gpu, &scratch, x, whole);
     const uint32_t *limits = scratch.clone(category_limits, x->columns);
     auto *values_from_end = scratch.zeroed<unsigned long long>(1);
     gbti_launch(gpu, gbti_find_untrainable_kernel, gbti_grid_for(gpu, gbti_reader_count(whole)),

@@ -2,7 +2,7 @@
 
 static gbt_status gbti_download_bins(gbti_gpu *gpu, const gbti_hip_bins *from, gbti_packed_bins *to,
                                      gbt_error *error) {
-    *to = {from->rows, nullptr, from->row_bytes, from->cell_bytes, nullptr, nullptr};
+    *to = {from->rows, nullptr, from->row_bytes, from->index_bytes, nullptr, nullptr};
     if (from->cells) {
         GBTI_TRY(GBTI_RESERVE(gpu->heap, to->cells, from->rows * from->row_bytes, error));
         gbti_to_host(gpu, to->cells, from->cells, from->rows * from->row_bytes);

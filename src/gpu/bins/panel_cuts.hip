@@ -15,7 +15,7 @@ GBTI_HOST_DEVICE uint32_t gbti_most_bins(const gbti_panel *panel, const gbti_col
 }
 
 /* A sample comes in no set order, which the rule allows. Its items are the bits of weights. */
-GBTI_KERNEL void gbti_gather_sample_kernel(gbti_panel panel, gbti_keyed sample) {
+GBTI_KERNEL void gbti_gather_sample_kernel(gbti_panel panel, gbti_sort_items sample) {
     gbti_column *column = &panel.columns[blockIdx.x];
     if (uint32_t count = gbti_count_own_sample(&panel, column)) {
         uint32_t place = column->sample_start + atomicAdd(&column->sample_filled, count);
@@ -109,8 +109,8 @@ static void gbti_find_cuts(gbti_gpu *gpu, const gbti_panel *panel, const gbti_co
     const uint32_t *starts = scratch.clone(sample_starts, panel->width + 1);
     gbti_to_device(gpu, panel->columns, columns, panel->width);
 
-    gbti_keyed sample = gbti_take_keyed(&scratch, count);
-    gbti_keyed sorted = gbti_take_keyed(&scratch, count);
+    gbti_sort_items sample = gbti_take_keyed(&scratch, count);
+    gbti_sort_items sorted = gbti_take_keyed(&scratch, count);
     gbti_launch(gpu, gbti_gather_sample_kernel, gbti_panel_grid(gpu, panel), *panel, sample);
     gbti_sort_segments(gpu, sample, sorted, count, starts, panel->width);
     const uint64_t *weight_through = gbti_weigh_sample(gpu, &scratch, panel, sorted.items, count);

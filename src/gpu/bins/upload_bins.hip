@@ -43,7 +43,7 @@ static inline size_t gbti_uploaded_bin_bytes(const gbti_host_bins *binned) {
 
 static void gbti_release_uploaded_rows(const gbti_host_bins *binned, size_t first, size_t end) {
     if (binned->cache) {
-        binned->let_rows_go(binned, first, end);
+        binned->release_rows(binned, first, end);
     }
 }
 
@@ -57,9 +57,9 @@ static void gbti_visit_sparse_groups(const gbti_host_bins *binned, size_t row, V
             continue;
         }
         for (size_t entry = group->row_starts[row]; entry < group->row_starts[row + 1]; entry++) {
-            const uint32_t bin = group->row_cells[entry];
+            const uint32_t bin = group->row_bins[entry];
             const uint32_t f = gbti_feature_of_group_bin(binned, group, bin);
-            visit(f, bin - (uint32_t)binned->features[f].first_cell);
+            visit(f, bin - (uint32_t)binned->features[f].histogram_offset);
         }
     }
 }

@@ -8,7 +8,7 @@ struct gbti_mirror {
 };
 
 template <typename T>
-static T *gbti_catch_up(gbti_gpu *gpu, gbti_mirror<T> *mirror, const T *host, size_t count) {
+static T *gbti_update_mirror(gbti_gpu *gpu, gbti_mirror<T> *mirror, const T *host, size_t count) {
     if (count > mirror->capacity) {
         size_t capacity = gbti_max(count, 3 * mirror->capacity);
         T *larger = gbti_device_new<T>(gpu, capacity);
@@ -39,11 +39,11 @@ static gbti_forest gbti_mirror_forest(gbti_gpu *gpu, gbti_forest_mirror *mirror,
     gbti_forest forest = *host;
     forest.tree_count = end - first;
     forest.trees = scratch->clone(host->trees + first, forest.tree_count);
-    forest.nodes = gbti_catch_up(gpu, &mirror->nodes, host->nodes, host->node_count);
+    forest.nodes = gbti_update_mirror(gpu, &mirror->nodes, host->nodes, host->node_count);
     forest.stats = nullptr;
-    forest.sets = gbti_catch_up(gpu, &mirror->sets, host->sets, host->set_words);
+    forest.sets = gbti_update_mirror(gpu, &mirror->sets, host->sets, host->set_words);
     forest.leaf_values =
-        gbti_catch_up(gpu, &mirror->leaf_values, host->leaf_values, host->leaf_value_count);
+        gbti_update_mirror(gpu, &mirror->leaf_values, host->leaf_values, host->leaf_value_count);
     return forest;
 }
 

@@ -8,7 +8,7 @@ struct gbti_children {
 
 /* Takes the numbers of two children, and describes the way to them. */
 GBTI_DEVICE gbti_gpu_fork gbti_new_fork(const gbti_grow_args &growth,
-                                        const gbti_candidate &candidate) {
+                                        const gbti_split_candidate &candidate) {
     uint32_t split = atomicAdd(&growth.progress->splits, 1u);
     gbti_gpu_feature feature = growth.features[candidate.feature];
     gbti_cut_point point = gbti_cut_point_of(&growth.config.params, feature.categorical,

@@ -100,22 +100,23 @@ GBTI_DEVICE gbti_offer gbti_offer_at(const gbti_grow_args &growth,
     return {place < steps, place, gbti_sum_of_gradients(sums.after, sums.missing)};
 }
 
-GBTI_DEVICE void gbti_keep_better(gbti_candidate *best, const gbti_candidate &candidate) {
-    if (gbti_beats(&candidate, best)) {
+GBTI_DEVICE void gbti_keep_better(gbti_split_candidate *best,
+                                  const gbti_split_candidate &candidate) {
+    if (gbti_is_better_split(&candidate, best)) {
         *best = candidate;
     }
 }
 
 /* The best candidate in this thread's stretch. An empty bin's candidates repeat a neighbour's that
  * wins the tie, except in a one-hot split. */
-GBTI_DEVICE gbti_candidate gbti_scan_feature(const gbti_grow_args &growth,
-                                             const gbti_feature_search &search) {
+GBTI_DEVICE gbti_split_candidate gbti_scan_feature(const gbti_grow_args &growth,
+                                                   const gbti_feature_search &search) {
     gbti_scales scales = growth.scales[0];
     gbti_search_node node = search.node[0];
     gbti_parted_sums sums = gbti_part_sums(growth, search, 0);
     gbti_stretch stretch = gbti_own_stretch(search);
     bool one_hot = search.feature.categorical && !search.keys;
-    gbti_candidate best = {};
+    gbti_split_candidate best = {};
     for (uint32_t place = stretch.first; place < stretch.end; place++) {
         sums.step(gbti_sum_at(growth, search, 0, place));
         for (int second = 0; second < 2 && (one_hot || !gbti_gradient_sum_is_zero(sums.own));
@@ -162,11 +163,11 @@ GBTI_DEVICE void gbti_add_output_to_offers(const gbti_grow_args &growth,
 
 /* The same for vector leaves, but without `left_sum`. A thread cannot hold every output's sums, so
  * they are parted anew for each place of its stretch; the teams are large, to keep that short. */
-GBTI_DEVICE gbti_candidate gbti_scan_vector_feature(const gbti_grow_args &growth,
-                                                    const gbti_feature_search &search) {
+GBTI_DEVICE gbti_split_candidate gbti_scan_vector_feature(const gbti_grow_args &growth,
+                                                          const gbti_feature_search &search) {
     uint32_t outputs = growth.config.leaf_size;
     gbti_stretch stretch = gbti_own_stretch(search);
-    gbti_candidate best = {};
+    gbti_split_candidate best = {};
     for (uint32_t place = stretch.first; __syncthreads_or(place < stretch.end); place++) {
         gbti_vector_offer offers[2] = {};
         for (uint32_t output = 0; output < outputs; output++) {

@@ -12,7 +12,7 @@ template <typename Launch>
 static void gbti_for_layout(const gbti_hip_bins *table, Launch launch) {
     if (!table->cells) {
         launch(gbti_sparse_cells());
-    } else if (table->cell_bytes == 1) {
+    } else if (table->index_bytes == 1) {
         launch(uint8_t{0});
     } else {
         launch(uint16_t{0});

@@ -123,14 +123,14 @@ static uint32_t gbti_map_tiles(const gbti_grow_args *growth, const gbti_gpu_feat
     if (!growth->table.cells) {
         return 1;
     }
-    uint32_t columns = gbti_tile_columns(growth->table.cell_bytes);
+    uint32_t columns = gbti_tile_columns(growth->table.index_bytes);
     uint32_t count = 0;
     for (uint32_t first = 0; first < growth->feature_count; first += columns) {
         size_t most_bins = 0;
         for (uint32_t column = first; column < first + columns; column++) {
             most_bins = gbti_max(most_bins, features[column].bins);
         }
-        for (uint32_t bin = 0; bin < most_bins; bin += gbti_tile_bins(growth->table.cell_bytes)) {
+        for (uint32_t bin = 0; bin < most_bins; bin += gbti_tile_bins(growth->table.index_bytes)) {
             if (tiles) {
                 tiles[count] = {first, bin};
             }
@@ -183,10 +183,10 @@ static void gbti_copy_columns(gbti_hip_grower *grower) {
         return;
     }
     auto *columns =
-        gbti_grower_new<uint8_t>(grower, table->rows * growth->feature_count * table->cell_bytes);
+        gbti_grower_new<uint8_t>(grower, table->rows * growth->feature_count * table->index_bytes);
     gbti_launch(gpu,
-                table->cell_bytes == 1 ? gbti_copy_columns_kernel<uint8_t>
-                                       : gbti_copy_columns_kernel<uint16_t>,
+                table->index_bytes == 1 ? gbti_copy_columns_kernel<uint8_t>
+                                        : gbti_copy_columns_kernel<uint16_t>,
                 gbti_grid_for(gpu, table->rows), *growth, columns);
     growth->columns = columns;
 }

@@ -70,7 +70,7 @@ GBTI_DEVICE void gbti_put_root(const gbti_grow_args &growth, gbti_root_totals *t
     root.grown.weight = growth.searches[0].weight;
     root.end = (uint32_t)growth.table.rows;
     root.work_end = gbti_summing_work(root.end);
-    root.stream = growth.config.features.root_stream;
+    root.stream = growth.config.features.root_rng_key;
     growth.nodes[0] = root;
     growth.forks[0] = {};
     growth.progress->level = {growth.progress->not_finite, 1};

@@ -2,29 +2,29 @@
 
 /* The counts are zero between trees. */
 struct gbti_size_counts {
-    uint64_t counts[GBTI_SIZE_BUCKETS];
+    uint64_t counts[GBTI_NORM_BUCKETS];
     float threshold;
 };
 
 GBTI_DEVICE float gbti_row_size(const gbti_grow_args &growth, const gbti_gradient_pair *gradients,
                                 size_t row) {
-    return gbti_gradient_size(gradients + row, growth.config.leaf_size, growth.table.rows);
+    return gbti_gradient_norm(gradients + row, growth.config.leaf_size, growth.table.rows);
 }
 
 GBTI_KERNEL void gbti_size_threshold_kernel(gbti_grow_args growth,
                                             const gbti_gradient_pair *gradients,
                                             gbti_size_counts *census) {
-    __shared__ uint32_t counts[GBTI_SIZE_BUCKETS];
-    __shared__ uint64_t totals[GBTI_SIZE_BUCKETS];
-    for (size_t bucket : gbti_block_items(0, GBTI_SIZE_BUCKETS)) {
+    __shared__ uint32_t counts[GBTI_NORM_BUCKETS];
+    __shared__ uint64_t totals[GBTI_NORM_BUCKETS];
+    for (size_t bucket : gbti_block_items(0, GBTI_NORM_BUCKETS)) {
         counts[bucket] = 0;
     }
     __syncthreads();
     for (size_t row : gbti_grid_items(growth.table.rows)) {
-        atomicAdd(&counts[gbti_size_bucket(gbti_row_size(growth, gradients, row))], 1u);
+        atomicAdd(&counts[gbti_norm_bucket(gbti_row_size(growth, gradients, row))], 1u);
     }
     __syncthreads();
-    for (size_t bucket : gbti_block_items(0, GBTI_SIZE_BUCKETS)) {
+    for (size_t bucket : gbti_block_items(0, GBTI_NORM_BUCKETS)) {
         if (counts[bucket] > 0) {
             gbti_atomic_add(&census->counts[bucket], counts[bucket]);
         }
@@ -32,14 +32,14 @@ GBTI_KERNEL void gbti_size_threshold_kernel(gbti_grow_args growth,
     if (!gbti_finishes_last(&growth.progress->finished_blocks, gridDim.x)) {
         return;
     }
-    for (size_t bucket : gbti_block_items(0, GBTI_SIZE_BUCKETS)) {
+    for (size_t bucket : gbti_block_items(0, GBTI_NORM_BUCKETS)) {
         totals[bucket] = census->counts[bucket];
         census->counts[bucket] = 0;
     }
     __syncthreads();
     if (threadIdx.x == 0) {
         census->threshold =
-            gbti_size_threshold(totals, growth.table.rows, growth.config.rows.share);
+            gbti_norm_threshold(totals, growth.table.rows, growth.config.rows.share);
     }
 }
 
@@ -53,7 +53,7 @@ GBTI_KERNEL void gbti_sample_rows_kernel(gbti_grow_args growth, const gbti_gradi
         kept_rows[row] = factor > 0;
         for (uint32_t output = 0; output < growth.config.leaf_size; output++) {
             size_t place = output * growth.table.rows + row;
-            sampled[place] = gbti_weigh(gbti_load_as<uint2>(&gradients[place]), factor);
+            sampled[place] = gbti_apply_row_weight(gbti_load_as<uint2>(&gradients[place]), factor);
         }
     }
 }
@@ -136,7 +136,7 @@ GBTI_KERNEL void gbti_bar_features_kernel(gbti_grow_args growth, gbti_node_batch
     }
     __syncthreads();
     if (sampling->level_count < sampling->tree_count) {
-        uint64_t stream = gbti_draw(sampling->level_streams, depth);
+        uint64_t stream = gbti_draw(sampling->level_rng_key, depth);
         gbti_narrow_sample(growth, keys, stream, sampling->level_count);
     }
     if (sampling->node_count < sampling->level_count) {

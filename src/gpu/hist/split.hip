@@ -96,7 +96,7 @@ GBTI_DEVICE void gbti_settle_node(const gbti_grow_args &growth, const gbti_node_
     gbti_gpu_choice best = {};
     for (size_t block : gbti_block_items(0, gridDim.x)) {
         gbti_gpu_choice choice = node.choices[block];
-        best = gbti_beats(&choice.candidate, &best.candidate) ? choice : best;
+        best = gbti_is_better_split(&choice.candidate, &best.candidate) ? choice : best;
     }
     bool splits = gbti_wins_block(best.candidate) &&
                   gbti_worth_splitting(&growth.config.params, best.candidate.gain);

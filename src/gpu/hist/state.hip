@@ -60,7 +60,7 @@ struct gbti_gpu_progress {
 
 /* A candidate, and for a partition the key of the last category that goes right. */
 struct gbti_gpu_choice {
-    gbti_candidate candidate;
+    gbti_split_candidate candidate;
     uint64_t last_key;
 };
 
@@ -176,7 +176,7 @@ GBTI_DEVICE double gbti_put_output(const gbti_grow_args &growth, uint32_t id, ui
     size_t place = (size_t)id * growth.config.leaf_size + output;
     growth.searches[place] = search;
     growth.leaf_values[place] = gbti_mulf(search.weight, growth.config.eta);
-    return gbti_from_units(search.sum.h, scales.h);
+    return gbti_dequantise(search.sum.h, scales.h);
 }
 
 /* The work of summing a node's rows, in rows. Flushing a tile costs about as much as 512, and a

@@ -93,7 +93,7 @@ GBTI_DEVICE T gbti_load_as(const T *item) {
 }
 
 /* True in the one thread of the block whose candidate beats the others', if any has a gain. */
-GBTI_DEVICE bool gbti_wins_block(const gbti_candidate &candidate) {
+GBTI_DEVICE bool gbti_wins_block(const gbti_split_candidate &candidate) {
     __shared__ uint32_t best_gain;
     __shared__ unsigned long long best_rank;
     if (threadIdx.x == 0) {

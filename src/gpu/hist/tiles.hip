@@ -23,12 +23,12 @@ struct gbti_tile {
     uint32_t first_bin;
 };
 
-GBTI_HOST_DEVICE uint32_t gbti_tile_columns(size_t cell_bytes) {
-    return GBTI_TILE_BYTES / (uint32_t)cell_bytes;
+GBTI_HOST_DEVICE uint32_t gbti_tile_columns(size_t index_bytes) {
+    return GBTI_TILE_BYTES / (uint32_t)index_bytes;
 }
 
-GBTI_HOST_DEVICE uint32_t gbti_tile_bins(size_t cell_bytes) {
-    return GBTI_TILE_SUMS / gbti_tile_columns(cell_bytes);
+GBTI_HOST_DEVICE uint32_t gbti_tile_bins(size_t index_bytes) {
+    return GBTI_TILE_SUMS / gbti_tile_columns(index_bytes);
 }
 
 /* What a block is summing: some rows of one node, for one output. */

@@ -38,25 +38,25 @@ static void gbti_map_group(const gbti_host_bins *binned, uint32_t number, gbti_b
     gbti_band *band = nullptr;
     for (size_t i = 0; i < group->feature_count; i++) {
         const gbti_binned_feature *feature = &binned->features[group->features[i]];
-        const size_t end_cell = feature->first_cell + feature->bins + !sparse;
+        const size_t end_cell = feature->histogram_offset + feature->bins + !sparse;
         const auto offset = (uint32_t)(group->storage == GBTI_TWO_BYTES ? 2 * i : i);
         map->features[group->features[i]] = {
-            group->storage,     feature->bins, number, offset, (uint32_t)group->rows.stride,
-            feature->first_cell};
-        if (!band || (!sparse && end_cell - band->first_cell > GBTI_BAND_CELLS)) {
+            group->storage,           feature->bins, number, offset, (uint32_t)group->rows.stride,
+            feature->histogram_offset};
+        if (!band || (!sparse && end_cell - band->histogram_offset > GBTI_BAND_CELLS)) {
             band = &map->bands[map->band_count++];
             *band = {number,
                      sparse,
                      map->member_count,
                      0,
-                     feature->first_cell,
+                     feature->histogram_offset,
                      0,
-                     group->first_cell,
-                     group->cell_count};
+                     group->histogram_offset,
+                     group->histogram_size};
         }
         map->members[map->member_count++] = group->features[i];
         band->end_member = map->member_count;
-        band->cell_count = end_cell - band->first_cell;
+        band->histogram_size = end_cell - band->histogram_offset;
     }
 }
 
@@ -102,7 +102,7 @@ static gbt_status gbti_take_bins_in(gbti_hip_keeper *keeper, const gbti_host_bin
     gbti_device_guard visit(gpu);
     keeper->kept.rows = binned->rows;
     keeper->kept.outputs = outputs;
-    keeper->kept.histogram_cells = binned->cell_count * outputs;
+    keeper->kept.histogram_cells = binned->histogram_size * outputs;
     keeper->kept.units = gbti_device_new<gbti_gradient_pair>(gpu, binned->rows * outputs);
     keeper->kept.node_of_row = gbti_device_new<uint32_t>(gpu, binned->rows);
     GBTI_TRY(gbti_upload_bin_map(keeper, binned, error));
@@ -183,7 +183,7 @@ static void gbti_pass_over_pages(gbti_hip_keeper *keeper, gbti_gradient_sum *his
     gbti_scratch scratch(gpu);
     gbti_kept_rows kept = keeper->kept;
     kept.nodes = scratch.clone(keeper->nodes, keeper->node_count);
-    kept.sides = gbti_catch_up(gpu, &keeper->device_sides, keeper->sides, keeper->side_count);
+    kept.sides = gbti_update_mirror(gpu, &keeper->device_sides, keeper->sides, keeper->side_count);
     gbti_for_each_page(&keeper->pager, [&](const gbti_page &page) {
         gbti_work_on_page(gpu, &kept, keeper->band_count, &page, histograms);
     });
@@ -195,8 +195,8 @@ static gbt_status gbti_keeper_sum(void *state, const uint32_t *nodes, size_t cou
     gbti_gpu *gpu = &keeper->gpu;
     gbti_device_guard visit(gpu);
     gbti_scratch scratch(gpu);
-    const size_t cell_count = count * keeper->kept.histogram_cells;
-    auto *histograms = scratch.zeroed<gbti_gradient_sum>(cell_count);
+    const size_t histogram_size = count * keeper->kept.histogram_cells;
+    auto *histograms = scratch.zeroed<gbti_gradient_sum>(histogram_size);
     for (size_t i = 0; i < count; i++) {
         keeper->nodes[nodes[i]].histogram = (uint32_t)i;
     }
@@ -207,10 +207,10 @@ static gbt_status gbti_keeper_sum(void *state, const uint32_t *nodes, size_t cou
 #ifdef GBT_USE_RCCL
     if (keeper->link) {
         GBTI_TRY(gbti_sum_over_link(gpu, keeper->job->ctx.comm, keeper->link, histograms,
-                                    cell_count, error));
+                                    histogram_size, error));
     }
 #endif
-    gbti_to_host(gpu, cells, histograms, cell_count);
+    gbti_to_host(gpu, cells, histograms, histogram_size);
     return gbti_gpu_wait(gpu, error);
 }
 

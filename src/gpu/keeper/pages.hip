@@ -87,7 +87,7 @@ static void gbti_send_page(const gbti_pager *pager, gbti_staging *staging, const
             const uint32_t *starts = group->row_starts + page->first_row;
             const size_t start_bytes = (page->rows + 1) * sizeof(uint32_t);
             staging->send(pager->ctx, part, starts, start_bytes);
-            staging->send(pager->ctx, part + start_bytes, group->row_cells + starts[0],
+            staging->send(pager->ctx, part + start_bytes, group->row_bins + starts[0],
                           (starts[page->rows] - starts[0]) * sizeof(uint32_t));
         } else {
             staging->send(pager->ctx, part,
@@ -97,7 +97,7 @@ static void gbti_send_page(const gbti_pager *pager, gbti_staging *staging, const
         part += gbti_part_bytes(group, page->first_row, page->rows);
     }
     if (pager->binned->cache) {
-        pager->binned->let_rows_go(pager->binned, page->first_row, page->first_row + page->rows);
+        pager->binned->release_rows(pager->binned, page->first_row, page->first_row + page->rows);
     }
 }
 

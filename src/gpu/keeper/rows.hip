@@ -10,7 +10,7 @@ struct gbti_kept_feature {
     uint32_t bins;
     uint32_t group;
     uint32_t offset, stride; /* of its bin in a dense row, and of the rows; in bytes */
-    size_t first_cell;       /* in its group */
+    size_t histogram_offset; /* in its group */
 };
 
 struct gbti_kept_node {
@@ -25,7 +25,7 @@ struct gbti_band {
     uint32_t group;
     bool sparse;
     uint32_t first_member, end_member;
-    size_t first_cell, cell_count; /* in the group */
+    size_t histogram_offset, histogram_size; /* in the group */
     size_t group_first_cell, group_cell_count;
 };
 
@@ -67,8 +67,8 @@ GBTI_DEVICE uint32_t gbti_kept_bin(const gbti_page *page, const gbti_kept_featur
                                    size_t row) {
     if (feature->storage == GBTI_SPARSE) {
         for (uint32_t cell : gbti_row_cells(page, feature->group, row)) {
-            if (cell - feature->first_cell < feature->bins) {
-                return cell - (uint32_t)feature->first_cell;
+            if (cell - feature->histogram_offset < feature->bins) {
+                return cell - (uint32_t)feature->histogram_offset;
             }
         }
         return feature->bins;
@@ -79,7 +79,7 @@ GBTI_DEVICE uint32_t gbti_kept_bin(const gbti_page *page, const gbti_kept_featur
 }
 
 /* Takes each row through all the splits that it has not yet met, and keys it by its histogram. */
-GBTI_KERNEL void gbti_descend_kernel(gbti_kept_rows kept, gbti_page page, gbti_keyed keyed) {
+GBTI_KERNEL void gbti_descend_kernel(gbti_kept_rows kept, gbti_page page, gbti_sort_items keyed) {
     for (size_t row : gbti_grid_items(page.rows)) {
         uint32_t id = kept.node_of_row[page.first_row + row];
         while (kept.nodes[id].left) {
@@ -129,23 +129,23 @@ GBTI_DEVICE void gbti_add_run(const gbti_kept_rows *kept, const gbti_page *page,
         }
         for (uint32_t member = band->first_member; member < band->end_member; member++) {
             const gbti_kept_feature *feature = &kept->features[kept->members[member]];
-            size_t cell = feature->first_cell + gbti_kept_bin(page, feature, row);
-            add(cell - band->first_cell, amount);
+            size_t cell = feature->histogram_offset + gbti_kept_bin(page, feature, row);
+            add(cell - band->histogram_offset, amount);
         }
     }
 }
 
 GBTI_DEVICE void gbti_sum_run(const gbti_kept_rows *kept, const gbti_page *page,
                               const gbti_kept_run *run, gbti_gradient_sum *cells) {
-    const size_t cell_count = run->band.cell_count;
-    if (cell_count > GBTI_BAND_CELLS || run->count < GBTI_FEWEST_BAND_ROWS) {
+    const size_t histogram_size = run->band.histogram_size;
+    if (histogram_size > GBTI_BAND_CELLS || run->count < GBTI_FEWEST_BAND_ROWS) {
         gbti_add_run(kept, page, run, [&](size_t cell, gbti_gradient_sum amount) {
             gbti_atomic_add_gradient_sum(&cells[cell], amount);
         });
         return;
     }
     gbti_gradient_sum *sums = gbti_shared<gbti_gradient_sum>();
-    for (size_t cell : gbti_block_items(0, cell_count)) {
+    for (size_t cell : gbti_block_items(0, histogram_size)) {
         sums[cell] = {0, 0};
     }
     __syncthreads();
@@ -154,18 +154,18 @@ GBTI_DEVICE void gbti_sum_run(const gbti_kept_rows *kept, const gbti_page *page,
         gbti_atomic_add_by_halves(&sums[cell].h, amount.h);
     });
     __syncthreads();
-    for (size_t cell : gbti_block_items(0, cell_count)) {
+    for (size_t cell : gbti_block_items(0, histogram_size)) {
         gbti_atomic_add_gradient_sum(&cells[cell], sums[cell]);
     }
 }
 
 /* The grid's x is the band and the output, and its y an even share of the rows that are summed. */
-GBTI_KERNEL void gbti_sum_page_kernel(gbti_kept_rows kept, gbti_page page, gbti_keyed sorted,
+GBTI_KERNEL void gbti_sum_page_kernel(gbti_kept_rows kept, gbti_page page, gbti_sort_items sorted,
                                       gbti_gradient_sum *histograms) {
     const uint32_t output = blockIdx.x % kept.outputs;
     const gbti_band band = kept.bands[blockIdx.x / kept.outputs];
-    const size_t first_cell =
-        band.group_first_cell * kept.outputs + output * band.group_cell_count + band.first_cell;
+    const size_t histogram_offset = band.group_first_cell * kept.outputs +
+                                    output * band.group_cell_count + band.histogram_offset;
     const uint32_t listed = gbti_lower_bound(sorted.keys, 0, (uint32_t)page.rows, GBTI_NOT_SUMMED);
     const size_t share = gbti_max(gbti_divide_up(listed, gridDim.y), GBTI_KEPT_SHARE);
     const auto end = (uint32_t)gbti_min((blockIdx.y + 1) * share, listed);
@@ -176,7 +176,7 @@ GBTI_KERNEL void gbti_sum_page_kernel(gbti_kept_rows kept, gbti_page page, gbti_
         const gbti_kept_run run = {band, kept.units + output * kept.rows + page.first_row,
                                    sorted.items + begin, count};
         gbti_sum_run(&kept, &page, &run,
-                     histograms + histogram * kept.histogram_cells + first_cell);
+                     histograms + histogram * kept.histogram_cells + histogram_offset);
         begin += count;
     }
 }
@@ -185,10 +185,10 @@ GBTI_KERNEL void gbti_sum_page_kernel(gbti_kept_rows kept, gbti_page page, gbti_
 static void gbti_work_on_page(gbti_gpu *gpu, const gbti_kept_rows *kept, size_t band_count,
                               const gbti_page *page, gbti_gradient_sum *histograms) {
     gbti_scratch scratch(gpu);
-    gbti_keyed keyed = gbti_take_keyed(&scratch, page->rows);
+    gbti_sort_items keyed = gbti_take_keyed(&scratch, page->rows);
     gbti_launch(gpu, gbti_descend_kernel, gbti_grid_for(gpu, page->rows), *kept, *page, keyed);
     if (histograms) {
-        gbti_keyed sorted = gbti_take_keyed(&scratch, page->rows);
+        gbti_sort_items sorted = gbti_take_keyed(&scratch, page->rows);
         gbti_sort(gpu, keyed, sorted, page->rows);
         const size_t columns = band_count * kept->outputs;
         gbti_grid grid = {dim3((uint32_t)columns, gbti_grid_for(gpu, page->rows, columns).blocks.x),

@@ -5,14 +5,14 @@ struct gbti_hip_curve {
     gbti_metric metric;
     size_t count;
     double units;
-    gbti_keyed rows;
+    gbti_sort_items rows;
     uint64_t *positive, *negative;
 };
 
 GBTI_KERNEL void gbti_tally_kernel(gbti_hip_dataset set, uint32_t output, gbti_hip_curve curve) {
     for (size_t i : gbti_grid_items(curve.count)) {
-        gbti_tally tally =
-            gbti_row_tally(&set.objective, &set.info, curve.rows.items[i], output, curve.units);
+        gbti_label_weights tally = gbti_row_label_weights(&set.objective, &set.info,
+                                                          curve.rows.items[i], output, curve.units);
         curve.positive[i] = (uint64_t)tally.positive;
         curve.negative[i] = (uint64_t)tally.negative;
     }
@@ -25,7 +25,7 @@ static gbti_hip_curve gbti_trace_curve(gbti_gpu *gpu, gbti_scratch *scratch,
     gbti_hip_curve curve = {
         work->metric,
         count,
-        gbti_units_for_total(work->set.total_weight),
+        gbti_scale_for_total(work->set.total_weight),
         gbti_order_rows(gpu, scratch, inputs, work->set.objective.outputs, count, nullptr, 1),
         scratch->take<uint64_t>(count),
         scratch->take<uint64_t>(count)};
@@ -35,7 +35,7 @@ static gbti_hip_curve gbti_trace_curve(gbti_gpu *gpu, gbti_scratch *scratch,
     return curve;
 }
 
-GBTI_DEVICE gbti_tally gbti_tally_before(const gbti_hip_curve *curve, size_t place) {
+GBTI_DEVICE gbti_label_weights gbti_tally_before(const gbti_hip_curve *curve, size_t place) {
     if (place == 0) {
         return {0, 0};
     }
@@ -44,7 +44,7 @@ GBTI_DEVICE gbti_tally gbti_tally_before(const gbti_hip_curve *curve, size_t pla
 
 struct gbti_curve_totals {
     gbti_sum area;
-    gbti_tally tally;
+    gbti_label_weights tally;
 };
 
 /* The last row of each run of equal keys adds that step. */
@@ -66,8 +66,8 @@ GBTI_KERNEL void gbti_curve_area_kernel(gbti_hip_curve curve, gbti_curve_totals 
     gbti_block_sum_end(&area, &totals->area);
 }
 
-static gbti_terms gbti_total_over_curves(gbti_gpu *gpu, const gbti_hip_evaluation *work) {
-    gbti_terms terms = {0, 0};
+static gbti_weighted_loss gbti_total_over_curves(gbti_gpu *gpu, const gbti_hip_evaluation *work) {
+    gbti_weighted_loss terms = {0, 0};
     for (uint32_t output = 0; output < work->set.objective.outputs; output++) {
         gbti_scratch scratch(gpu);
         gbti_hip_curve curve = gbti_trace_curve(gpu, &scratch, work, output);
@@ -82,12 +82,12 @@ static gbti_terms gbti_total_over_curves(gbti_gpu *gpu, const gbti_hip_evaluatio
 
 GBTI_KERNEL void gbti_significance_kernel(gbti_hip_curve curve, double *significances) {
     for (size_t i : gbti_grid_items(curve.count)) {
-        significances[i] = gbti_significance_at(&curve.metric, curve.rows.keys, curve.count, i,
-                                                gbti_tally_before(&curve, i + 1), curve.units);
+        significances[i] = gbti_ams_at(&curve.metric, curve.rows.keys, curve.count, i,
+                                       gbti_tally_before(&curve, i + 1), curve.units);
     }
 }
 
-static gbti_terms gbti_total_over_cuts(gbti_gpu *gpu, const gbti_hip_evaluation *work) {
+static gbti_weighted_loss gbti_total_over_cuts(gbti_gpu *gpu, const gbti_hip_evaluation *work) {
     gbti_scratch scratch(gpu);
     gbti_hip_curve curve = gbti_trace_curve(gpu, &scratch, work, 0);
     auto *significances = scratch.take<double>(curve.count);

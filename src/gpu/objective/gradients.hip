@@ -12,9 +12,10 @@ struct gbti_spread_terms_of {
     gbti_hip_dataset set;
     uint32_t output;
 
-    __device__ gbti_terms operator()(size_t row) const {
-        return gbti_spread_terms(gbti_residual(&set.objective, &set.info, set.margins, row, output),
-                                 gbti_row_weight(&set.info, row));
+    __device__ gbti_weighted_loss operator()(size_t row) const {
+        return gbti_residual_scale_terms(
+            gbti_residual(&set.objective, &set.info, set.margins, row, output),
+            gbti_row_weight(&set.info, row));
     }
 };
 
@@ -31,9 +32,9 @@ static void gbti_gradients_by_spread(gbti_gpu *gpu, const gbti_hip_dataset *set,
                                      gbti_gradient_pair *gradients) {
     const size_t rows = set->info.rows;
     for (uint32_t output = 0; output < set->objective.outputs; output++) {
-        gbti_terms totals = gbti_sum_terms(gpu, rows, gbti_spread_terms_of{*set, output});
+        gbti_weighted_loss totals = gbti_sum_terms(gpu, rows, gbti_spread_terms_of{*set, output});
         gbti_launch(gpu, gbti_smoothed_gradients_kernel, gbti_grid_for(gpu, rows), *set, output,
-                    gbti_spread_of(totals), gradients);
+                    gbti_residual_scale_of(totals), gradients);
     }
 }
 
@@ -43,10 +44,10 @@ static gbt_status gbti_hip_gradients(gbti_gpu *gpu, const gbti_job *job,
     switch (gbti_objective_of(set->objective.kind)->shape) {
     case GBTI_BY_PAIRS:
         return gbti_gradients_by_pairs(gpu, job, set, round, gradients, error);
-    case GBTI_BY_SPREAD:
+    case GBTI_BY_RESIDUAL_SCALE:
         gbti_gradients_by_spread(gpu, set, gradients);
         break;
-    case GBTI_BY_RISK:
+    case GBTI_BY_RISK_SETS:
         gbti_gradients_by_risk(gpu, set, gradients);
         break;
     case GBTI_BY_ROW:

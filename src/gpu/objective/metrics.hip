@@ -13,9 +13,9 @@ GBTI_KERNEL void gbti_metric_inputs_kernel(gbti_hip_dataset set, float *inputs) 
 struct gbti_row_terms_of {
     gbti_hip_evaluation work;
 
-    __device__ gbti_terms operator()(size_t row) const {
-        return gbti_row_terms(&work.metric, &work.set.objective, &work.set.info, row,
-                              work.inputs + row * work.set.objective.outputs);
+    __device__ gbti_weighted_loss operator()(size_t row) const {
+        return gbti_row_weighted_loss(&work.metric, &work.set.objective, &work.set.info, row,
+                                      work.inputs + row * work.set.objective.outputs);
     }
 };
 
@@ -24,16 +24,16 @@ struct gbti_query_terms_of {
     const uint32_t *ranked_rows;
     uint32_t *scratch; /* a word for each row */
 
-    __device__ gbti_terms operator()(size_t query) const {
+    __device__ gbti_weighted_loss operator()(size_t query) const {
         const gbti_meta_info *info = &work.set.info;
         const size_t start = gbti_query_start(info, query);
         const gbti_ranked_query ranked = {ranked_rows + start, gbti_query_size(info, query),
                                           work.inputs, scratch + start};
-        return gbti_query_terms(&work.metric, &work.set.objective, info, query, &ranked);
+        return gbti_query_weighted_score(&work.metric, &work.set.objective, info, query, &ranked);
     }
 };
 
-static gbti_terms gbti_total_over_queries(gbti_gpu *gpu, const gbti_hip_evaluation *work) {
+static gbti_weighted_loss gbti_total_over_queries(gbti_gpu *gpu, const gbti_hip_evaluation *work) {
     gbti_scratch scratch(gpu);
     const uint32_t *ranked_rows = gbti_order_in_queries(gpu, &scratch, &work->set, work->inputs);
     auto *words = scratch.take<uint32_t>(work->set.info.rows);
@@ -41,15 +41,15 @@ static gbti_terms gbti_total_over_queries(gbti_gpu *gpu, const gbti_hip_evaluati
                           gbti_query_terms_of{*work, ranked_rows, words});
 }
 
-static gbti_terms gbti_total_terms(gbti_gpu *gpu, const gbti_hip_evaluation *work) {
+static gbti_weighted_loss gbti_total_terms(gbti_gpu *gpu, const gbti_hip_evaluation *work) {
     switch (gbti_shape_of(&work->metric, &work->set.info)) {
     case GBTI_OVER_CURVES:
         return gbti_total_over_curves(gpu, work);
-    case GBTI_OVER_CUTS:
+    case GBTI_OVER_THRESHOLDS:
         return gbti_total_over_cuts(gpu, work);
     case GBTI_OVER_QUERIES:
         return gbti_total_over_queries(gpu, work);
-    case GBTI_OVER_RISKS:
+    case GBTI_OVER_RISK_SETS:
         return gbti_total_over_risks(gpu, &work->set);
     case GBTI_OVER_ROWS:
         break;

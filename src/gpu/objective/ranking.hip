@@ -7,9 +7,9 @@ struct gbti_hip_ranking {
     gbti_position_bias bias;
     uint64_t stream;
 
-    gbti_contender *ranked; /* by place */
-    gbti_pulls *pulls;      /* by place */
-    uint32_t *ranks;        /* by row */
+    gbti_lambdarank_row *ranked; /* by place */
+    gbti_lambda_sums *pulls;     /* by place */
+    uint32_t *ranks;             /* by row */
     gbti_query *queries;
     int64_t *total_lambdas; /* by query */
     gbti_sum *costs;        /* laid out as the position bias is */
@@ -20,13 +20,13 @@ GBTI_KERNEL void gbti_rank_rows_kernel(gbti_hip_ranking work, const uint32_t *or
     for (size_t place : gbti_grid_items(info->rows)) {
         const uint32_t first = gbti_query_start(info, gbti_query_of_row(info, place));
         const uint32_t rank = (uint32_t)place - first;
-        work.ranked[place] =
-            gbti_rank_row(&work.set.objective, info, work.set.margins, ordered + first, rank);
+        work.ranked[place] = gbti_lambdarank_row_at(&work.set.objective, info, work.set.margins,
+                                                    ordered + first, rank);
         work.ranks[ordered[place]] = rank;
     }
 }
 
-GBTI_DEVICE void gbti_total_hits(gbti_contender *ranked, uint32_t count) {
+GBTI_DEVICE void gbti_total_hits(gbti_lambdarank_row *ranked, uint32_t count) {
     uint32_t hits = 0;
     int64_t reciprocals = 0;
     for (uint32_t rank = 0; rank < count; rank++) {
@@ -50,42 +50,42 @@ GBTI_KERNEL void gbti_open_queries_kernel(gbti_hip_ranking work) {
 }
 
 /* What a pair does to the row of that rank, which is one of its two. */
-GBTI_DEVICE gbti_pulls gbti_pulls_on(const gbti_pull *pull, uint32_t rank) {
+GBTI_DEVICE gbti_lambda_sums gbti_pulls_on(const gbti_pair_lambda *pull, uint32_t rank) {
     if (rank == pull->better) {
-        return {-pull->lambda, pull->h, pull->chosen_cost, 0};
+        return {-pull->lambda, pull->h, pull->clicked_cost, 0};
     }
-    return {pull->lambda, pull->h, 0, pull->passed_cost};
+    return {pull->lambda, pull->h, 0, pull->unclicked_cost};
 }
 
-GBTI_DEVICE void gbti_add_pulls(gbti_pulls *total, gbti_pulls more) {
+GBTI_DEVICE void gbti_add_pulls(gbti_lambda_sums *total, gbti_lambda_sums more) {
     total->g += more.g;
     total->h += more.h;
-    total->chosen_cost += more.chosen_cost;
-    total->passed_cost += more.passed_cost;
+    total->clicked_cost += more.clicked_cost;
+    total->unclicked_cost += more.unclicked_cost;
 }
 
-GBTI_DEVICE void gbti_atomic_add_pulls(gbti_pulls *total, gbti_pulls more) {
+GBTI_DEVICE void gbti_atomic_add_pulls(gbti_lambda_sums *total, gbti_lambda_sums more) {
     gbti_atomic_add_unless_zero(&total->g, more.g);
     gbti_atomic_add_unless_zero(&total->h, more.h);
-    gbti_atomic_add_unless_zero(&total->chosen_cost, more.chosen_cost);
-    gbti_atomic_add_unless_zero(&total->passed_cost, more.passed_cost);
+    gbti_atomic_add_unless_zero(&total->clicked_cost, more.clicked_cost);
+    gbti_atomic_add_unless_zero(&total->unclicked_cost, more.unclicked_cost);
 }
 
 /* Returns the total of the lambdas. */
 GBTI_DEVICE int64_t gbti_pull_on_partners(const gbti_hip_ranking *work, const gbti_query *query,
                                           uint32_t rank) {
     const gbti_hip_dataset *set = &work->set;
-    const gbti_partners partners =
-        gbti_partners_of(&set->objective, &set->info, query, rank, work->stream);
-    gbti_pulls *pulls = work->pulls + query->first;
-    gbti_pulls own = {};
+    const gbti_pair_sampler partners =
+        gbti_pair_sampler_of(&set->objective, &set->info, query, rank, work->stream);
+    gbti_lambda_sums *pulls = work->pulls + query->first;
+    gbti_lambda_sums own = {};
     int64_t total = 0;
     for (uint32_t step = 0; step < partners.count; step++) {
         /* Neighbours start apart, or they would all add to the same top row at once. */
         uint32_t i = (step + rank) % partners.count;
-        uint32_t partner = gbti_partner(&set->info, query, &partners, i);
-        gbti_pull pull;
-        if (gbti_pull_between(&set->objective, work->bias, query, partner, rank, &pull)) {
+        uint32_t partner = gbti_paired_rank(&set->info, query, &partners, i);
+        gbti_pair_lambda pull;
+        if (gbti_compute_pair_lambda(&set->objective, work->bias, query, partner, rank, &pull)) {
             gbti_add_pulls(&own, gbti_pulls_on(&pull, rank));
             gbti_atomic_add_pulls(&pulls[partner], gbti_pulls_on(&pull, partner));
             total += pull.lambda;
@@ -111,14 +111,14 @@ GBTI_KERNEL void gbti_pulled_gradients_kernel(gbti_hip_ranking work,
     for (size_t row : gbti_grid_items(info->rows)) {
         const uint32_t index = gbti_query_of_row(info, row);
         const gbti_query *query = &work.queries[index];
-        const gbti_pulls pulls = work.pulls[query->first + work.ranks[row]];
-        gradients[row] = gbti_pulled_gradient(
-            pulls, gbti_pull_scale(&work.set.objective, info, query, work.total_lambdas[index]));
+        const gbti_lambda_sums pulls = work.pulls[query->first + work.ranks[row]];
+        gradients[row] = gbti_lambda_gradient(
+            pulls, gbti_lambda_scale(&work.set.objective, info, query, work.total_lambdas[index]));
         const size_t position = row - query->first;
         if (position < work.bias.positions) {
             gbti_sum *costs = work.costs + 2 * position;
-            gbti_atomic_sum_add(&costs[0], gbti_pull_cost(query, pulls.chosen_cost));
-            gbti_atomic_sum_add(&costs[1], gbti_pull_cost(query, pulls.passed_cost));
+            gbti_atomic_sum_add(&costs[0], gbti_position_cost(query, pulls.clicked_cost));
+            gbti_atomic_sum_add(&costs[1], gbti_position_cost(query, pulls.unclicked_cost));
         }
     }
 }
@@ -147,8 +147,8 @@ static gbt_status gbti_gradients_by_pairs(gbti_gpu *gpu, const gbti_job *job,
         *set,
         {positions, scratch.clone(job->position_bias.ratios, 2 * positions)},
         gbti_rng_key(job->seed, round, GBTI_DRAW_PAIRS),
-        scratch.take<gbti_contender>(rows),
-        scratch.zeroed<gbti_pulls>(rows),
+        scratch.take<gbti_lambdarank_row>(rows),
+        scratch.zeroed<gbti_lambda_sums>(rows),
         scratch.take<uint32_t>(rows),
         scratch.take<gbti_query>(queries),
         scratch.zeroed<int64_t>(queries),

@@ -1,7 +1,7 @@
 /* A set's rows by descending value, with ties in the order of the rows. */
 
 GBTI_KERNEL void gbti_descending_keys_kernel(const float *values, size_t stride, size_t count,
-                                             gbti_keyed rows) {
+                                             gbti_sort_items rows) {
     for (size_t row : gbti_grid_items(count)) {
         rows.keys[row] = gbti_descending_key(values[row * stride]);
         rows.items[row] = (uint32_t)row;
@@ -9,12 +9,12 @@ GBTI_KERNEL void gbti_descending_keys_kernel(const float *values, size_t stride,
 }
 
 /* Row r has values[r * stride]. `starts` may be null if there is one segment. */
-static gbti_keyed gbti_order_rows(gbti_gpu *gpu, gbti_scratch *scratch, const float *values,
-                                  size_t stride, size_t count, const uint32_t *starts,
-                                  size_t segments) {
+static gbti_sort_items gbti_order_rows(gbti_gpu *gpu, gbti_scratch *scratch, const float *values,
+                                       size_t stride, size_t count, const uint32_t *starts,
+                                       size_t segments) {
     gbti_scratch own(gpu);
-    gbti_keyed unsorted = gbti_take_keyed(&own, count);
-    gbti_keyed sorted = gbti_take_keyed(scratch, count);
+    gbti_sort_items unsorted = gbti_take_keyed(&own, count);
+    gbti_sort_items sorted = gbti_take_keyed(scratch, count);
     gbti_launch(gpu, gbti_descending_keys_kernel, gbti_grid_for(gpu, count), values, stride, count,
                 unsorted);
     gbti_sort_segments(gpu, unsorted, sorted, count, starts, segments);

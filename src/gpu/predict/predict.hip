@@ -10,7 +10,7 @@
 /* The model's arrays, in device memory. */
 struct gbti_hip_model {
     gbti_forest forest;
-    const gbti_packed_node *hops;
+    const gbti_packed_node *packed_nodes;
     const uint32_t *columns; /* of the used features, by rank; null if they are the ranks */
     uint32_t keyed_features; /* 0 to walk the nodes themselves */
     size_t features;
@@ -45,7 +45,7 @@ struct gbti_row_walker {
         keys[0] = 0;
         for (uint32_t rank = 0; rank < model.keyed_features; rank++) {
             uint32_t column = model.columns ? model.columns[rank] : rank;
-            keys[(rank + 1) * blockDim.x] = gbti_key_or_top(values[column * stride]);
+            keys[(rank + 1) * blockDim.x] = gbti_key_missing_last(values[column * stride]);
         }
     }
 
@@ -60,25 +60,26 @@ struct gbti_row_walker {
 
     /* One load for the whole hop. */
     __device__ gbti_packed_node hop_at(uint32_t place) const {
-        uint64_t bits = reinterpret_cast<const uint64_t *>(model.hops)[place];
+        uint64_t bits = reinterpret_cast<const uint64_t *>(model.packed_nodes)[place];
         return {(uint32_t)bits, (uint16_t)(bits >> 32), (uint16_t)(bits >> 48)};
     }
 
     /* The lanes go through a level without a branch, unless one must ask its node. */
     __device__ void step(const uint32_t *roots, uint32_t *places) const {
-        gbti_packed_node hops[GBTI_GPU_LANES];
+        gbti_packed_node packed_nodes[GBTI_GPU_LANES];
         bool asks = false;
         for (int lane = 0; lane < GBTI_GPU_LANES; lane++) {
-            hops[lane] = hop_at(places[lane]);
-            asks |= hops[lane].key >= 2 * model.keyed_features + 1;
+            packed_nodes[lane] = hop_at(places[lane]);
+            asks |= packed_nodes[lane].key >= 2 * model.keyed_features + 1;
         }
         for (int lane = 0; asks && lane < GBTI_GPU_LANES; lane++) {
             places[lane] += jump_by_node(places[lane], places[lane] - roots[lane]);
         }
         for (int lane = 0; !asks && lane < GBTI_GPU_LANES; lane++) {
-            uint32_t least = hops[lane].key % 2u;
-            uint32_t key = keys[(hops[lane].key + 1u) / 2 * blockDim.x];
-            places[lane] += hops[lane].jump + (uint32_t)(key + least > hops[lane].bar + least);
+            uint32_t least = packed_nodes[lane].key % 2u;
+            uint32_t key = keys[(packed_nodes[lane].key + 1u) / 2 * blockDim.x];
+            places[lane] += packed_nodes[lane].jump +
+                            (uint32_t)(key + least > packed_nodes[lane].threshold + least);
         }
     }
 
@@ -136,14 +137,14 @@ GBTI_KERNEL __launch_bounds__(GBTI_MOST_ROW_THREADS) void gbti_margins_kernel(gb
         for (uint32_t k = 0; k < outputs; k++) {
             margins[k] = gbti_mulf(start[k], slab.scaling.start);
             if (model.coefficients) {
-                gbti_line_of_fit fit = {model.coefficients + k, model.features, outputs};
+                gbti_linear_weights fit = {model.coefficients + k, model.features, outputs};
                 margins[k] = gbti_add_linear_terms(fit, walker.values, walker.stride, margins[k]);
             }
         }
         if (outputs == 1) {
             float margin = margins[0];
             walker.walk(slab.first_tree, slab.end_tree, [&](size_t /*tree*/, uint32_t place) {
-                margin += gbti_float_from_bits(model.hops[place].bar);
+                margin += gbti_float_from_bits(model.packed_nodes[place].threshold);
             });
             margins[0] = margin;
         } else {

@@ -24,7 +24,7 @@ static gbti_hip_model gbti_upload_model(gbti_gpu *gpu, const gbti_served_model *
     model.forest.nodes = gbti_device_clone(gpu, forest.nodes, forest.node_count);
     model.forest.sets = gbti_device_clone(gpu, forest.sets, forest.set_words);
     model.forest.leaf_values = gbti_device_clone(gpu, forest.leaf_values, forest.leaf_value_count);
-    model.hops = gbti_device_clone(gpu, served->hops, forest.node_count);
+    model.packed_nodes = gbti_device_clone(gpu, served->packed_nodes, forest.node_count);
     model.columns = gbti_device_clone(gpu, served->used_features, served->keyed_features);
     model.keyed_features = (uint32_t)served->keyed_features;
     model.features = served->features;
@@ -53,7 +53,7 @@ static gbt_status gbti_hip_open_model(const gbti_served_model *served, int devic
     return status;
 }
 
-GBTI_KERNEL void gbti_input_kernel(gbti_borrowed x, gbti_input_rules input,
+GBTI_KERNEL void gbti_input_kernel(gbti_device_window x, gbti_input_rules input,
                                    const gbti_feature_input *features, float *out) {
     for (size_t cell : gbti_grid_items(x.window.rows * x.window.columns)) {
         size_t column = cell / x.window.rows;
@@ -77,7 +77,7 @@ static void gbti_load_slab(gbti_gpu *gpu, const gbti_predict_call *question, gbt
     input.thresholds = scratch.clone(input.thresholds, question->input_threshold_count);
     const gbti_feature_input *features = scratch.clone(question->input_features, window.columns);
     gbti_launch(gpu, gbti_input_kernel, gbti_grid_for(gpu, window.rows * window.columns),
-                gbti_borrow(gpu, &scratch, &question->x, window), input, features, out);
+                gbti_open_device_window(gpu, &scratch, &question->x, window), input, features, out);
 }
 
 /* Brings the question's rows to the device, or into columns there, a slab at a time, and calls

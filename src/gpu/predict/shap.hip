@@ -49,7 +49,7 @@ static void gbti_explain_slab(gbti_gpu *gpu, const gbti_hip_model &model,
 static gbti_shap_plan gbti_upload_plan(gbti_gpu *gpu, gbti_shap_plan plan) {
     plan.trees = gbti_device_clone(gpu, plan.trees, plan.tree_count);
     plan.means = gbti_device_clone(gpu, plan.means, plan.mean_count);
-    plan.forks = gbti_device_clone(gpu, plan.forks, plan.fork_count);
+    plan.splits = gbti_device_clone(gpu, plan.splits, plan.split_count);
     plan.points = gbti_device_clone(gpu, plan.points, plan.point_count);
     plan.weights = gbti_device_clone(gpu, plan.weights, plan.weight_count);
     return plan;
@@ -58,7 +58,7 @@ static gbti_shap_plan gbti_upload_plan(gbti_gpu *gpu, gbti_shap_plan plan) {
 static void gbti_release_plan(gbti_gpu *gpu, gbti_shap_plan *plan) {
     gbti_gpu_release(gpu, plan->trees);
     gbti_gpu_release(gpu, plan->means);
-    gbti_gpu_release(gpu, plan->forks);
+    gbti_gpu_release(gpu, plan->splits);
     gbti_gpu_release(gpu, plan->points);
     gbti_gpu_release(gpu, plan->weights);
     *plan = {};

@@ -17,7 +17,7 @@ GBTI_DEVICE void gbti_block_sum_begin(gbti_block_sum *sum) {
 }
 
 GBTI_DEVICE void gbti_block_sum_add(gbti_block_sum *sum, double value) {
-    gbti_term term = gbti_term_of(value);
+    gbti_sum_term term = gbti_sum_term_of(value);
     for (uint32_t i = 0; i < 3; i++) {
         gbti_atomic_add_unless_zero(&sum->words[term.first_word + i][threadIdx.x % GBTI_SUM_COPIES],
                                     term.amounts[i]);
@@ -37,7 +37,7 @@ GBTI_DEVICE void gbti_block_sum_end(const gbti_block_sum *sum, gbti_sum *total) 
 
 /* For a sum in global memory that few threads add to. */
 GBTI_DEVICE void gbti_atomic_sum_add(gbti_sum *sum, double value) {
-    gbti_term term = gbti_term_of(value);
+    gbti_sum_term term = gbti_sum_term_of(value);
     for (uint32_t i = 0; i < 3; i++) {
         gbti_atomic_add_unless_zero(&sum->words[term.first_word + i], term.amounts[i]);
     }
@@ -54,7 +54,7 @@ GBTI_KERNEL void gbti_sum_terms_kernel(Terms terms_of, size_t count, gbti_term_s
     gbti_block_sum_begin(&loss);
     gbti_block_sum_begin(&weight);
     for (size_t item : gbti_grid_items(count)) {
-        gbti_terms terms = terms_of(item);
+        gbti_weighted_loss terms = terms_of(item);
         gbti_block_sum_add(&loss, terms.loss);
         gbti_block_sum_add(&weight, terms.weight);
     }
@@ -64,7 +64,7 @@ GBTI_KERNEL void gbti_sum_terms_kernel(Terms terms_of, size_t count, gbti_term_s
 
 /* Waits for the totals of terms_of(item), which runs on the device, over `count` items. */
 template <typename Terms>
-static gbti_terms gbti_sum_terms(gbti_gpu *gpu, size_t count, const Terms &terms_of) {
+static gbti_weighted_loss gbti_sum_terms(gbti_gpu *gpu, size_t count, const Terms &terms_of) {
     gbti_scratch scratch(gpu);
     auto *sums = scratch.zeroed<gbti_term_sums>(1);
     gbti_launch(gpu, gbti_sum_terms_kernel<Terms>, gbti_grid_for(gpu, count), terms_of, count,

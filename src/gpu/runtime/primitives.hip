@@ -14,18 +14,18 @@ static void gbti_run_primitive(gbti_gpu *gpu, const char *action, size_t count, 
 }
 
 /* Sort keys, each with a number that travels with it. */
-struct gbti_keyed {
+struct gbti_sort_items {
     uint32_t *keys;
     uint32_t *items;
 };
 
-static inline gbti_keyed gbti_take_keyed(gbti_scratch *scratch, size_t count) {
+static inline gbti_sort_items gbti_take_keyed(gbti_scratch *scratch, size_t count) {
     uint32_t *keys = scratch->take<uint32_t>(count);
     return {keys, scratch->take<uint32_t>(count)};
 }
 
 /* Sorts by ascending key, keeping the order of equal keys. `count` is below 2^31. */
-static inline void gbti_sort(gbti_gpu *gpu, gbti_keyed in, gbti_keyed out, size_t count) {
+static inline void gbti_sort(gbti_gpu *gpu, gbti_sort_items in, gbti_sort_items out, size_t count) {
     gbti_run_primitive(gpu, "sort", count, [&](void *storage, size_t &bytes) {
 #ifdef __CUDACC__
         return cub::DeviceRadixSort::SortPairs(storage, bytes, in.keys, out.keys, in.items,
@@ -38,8 +38,8 @@ static inline void gbti_sort(gbti_gpu *gpu, gbti_keyed in, gbti_keyed out, size_
 }
 
 /* The same within each segment. `starts` has each segment's first place, and then `count`. */
-static inline void gbti_sort_segments(gbti_gpu *gpu, gbti_keyed in, gbti_keyed out, size_t count,
-                                      const uint32_t *starts, size_t segments) {
+static inline void gbti_sort_segments(gbti_gpu *gpu, gbti_sort_items in, gbti_sort_items out,
+                                      size_t count, const uint32_t *starts, size_t segments) {
     if (segments == 1) {
         /* The segmented sorts would leave it all to one block. */
         gbti_sort(gpu, in, out, count);

@@ -65,8 +65,8 @@ static gbt_status gbti_list_used_features(gbti_heap *heap, const gbti_forest *fo
             tested[splits++] = gbti_node_feature(&forest->nodes[i]);
         }
     }
-    gbti_keyed items = {tested, NULL};
-    gbti_keyed spare = {tested + most_splits, NULL};
+    gbti_sort_items items = {tested, NULL};
+    gbti_sort_items spare = {tested + most_splits, NULL};
     gbti_sort_keys(items, spare, splits);
     for (size_t i = 0; i < splits; i++) {
         if (list->count == 0 || tested[i] != tested[list->count - 1]) {

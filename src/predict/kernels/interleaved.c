@@ -10,7 +10,7 @@
 #define GBTI_MOST_KEYS (1 + 2 * GBTI_MOST_KEYED_FEATURES)
 
 typedef struct gbti_interleaved_plan {
-    gbti_packed_node *hops; /* one for each of the forest's nodes */
+    gbti_packed_node *packed_nodes; /* one for each of the forest's nodes */
     size_t keyed_features;
     bool needs_full_nodes; /* whether any split is GBTI_USE_FULL_NODE */
 } gbti_interleaved_plan;
@@ -21,7 +21,7 @@ static gbti_packed_node gbti_pack_split(const gbti_node *node, uint32_t jump,
     gbti_packed_node packed = {jump, GBTI_USE_FULL_NODE, 0};
     if (keyed && gbti_is_plain_split(node) && jump <= UINT16_MAX) {
         uint32_t inner = gbti_inner_index(keyed, gbti_node_feature(node));
-        packed.bar = gbti_threshold_key(node);
+        packed.threshold = gbti_threshold_key(node);
         packed.key = (uint16_t)(2 * inner + (node->test & GBTI_MISSING_LEFT ? 1 : 2));
         packed.jump = (uint16_t)jump;
     }
@@ -31,19 +31,19 @@ static gbti_packed_node gbti_pack_split(const gbti_node *node, uint32_t jump,
 static gbt_status gbti_plan_interleaved(gbti_heap *heap, const gbti_forest *forest,
                                         const gbti_feature_list *used, gbti_interleaved_plan *plan,
                                         gbt_error *error) {
-    GBTI_TRY(GBTI_CALLOC(heap, plan->hops, forest->node_count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, plan->packed_nodes, forest->node_count, error));
     const gbti_feature_list *keyed = used->count <= GBTI_MOST_KEYED_FEATURES ? used : NULL;
     plan->keyed_features = keyed ? used->count : 0;
     for (size_t t = 0; t < forest->tree_count; t++) {
         const gbti_tree *tree = &forest->trees[t];
         for (uint32_t id = 0; id < tree->node_count; id++) {
             const gbti_node *node = &forest->nodes[tree->first_node + id];
-            gbti_packed_node *packed = &plan->hops[tree->first_node + id];
+            gbti_packed_node *packed = &plan->packed_nodes[tree->first_node + id];
             if (node->left) {
                 *packed = gbti_pack_split(node, node->left - id, keyed);
                 plan->needs_full_nodes |= packed->key == GBTI_USE_FULL_NODE;
             } else {
-                packed->bar = gbti_float_bits(gbti_mulf(node->value, tree->weight));
+                packed->threshold = gbti_float_bits(gbti_mulf(node->value, tree->weight));
             }
         }
     }
@@ -70,7 +70,7 @@ static void gbti_make_keys(const gbti_interleaved_plan *plan, const gbti_input_b
         const float *row = rows->values + r * rows->stride;
         *keys++ = 0;
         for (size_t inner = 0; inner < features; inner++) {
-            uint32_t key = gbti_key_or_top(row[rows->columns[inner]]);
+            uint32_t key = gbti_key_missing_last(row[rows->columns[inner]]);
             *keys++ = key + (key == UINT32_MAX);
             *keys++ = key;
         }
@@ -79,14 +79,14 @@ static void gbti_make_keys(const gbti_interleaved_plan *plan, const gbti_input_b
 
 static inline const gbti_packed_node *gbti_child_by_key(const gbti_packed_node *packed,
                                                         const uint32_t *keys) {
-    return packed + ((size_t)packed->jump + (packed->bar < keys[packed->key]));
+    return packed + ((size_t)packed->jump + (packed->threshold < keys[packed->key]));
 }
 
 static inline const gbti_packed_node *gbti_child_by_full_node(const gbti_row_traversal *traversal,
                                                               const gbti_packed_node *packed) {
-    const gbti_node *node = &traversal->forest->nodes[packed - traversal->plan->hops];
+    const gbti_node *node = &traversal->forest->nodes[packed - traversal->plan->packed_nodes];
     float value = traversal->row[gbti_node_feature(node)];
-    return packed + packed->bar + gbti_goes_right(node, traversal->forest->sets, value);
+    return packed + packed->threshold + gbti_goes_right(node, traversal->forest->sets, value);
 }
 
 /* Puts each lane at the root of its tree, and returns the greatest depth. */
@@ -95,7 +95,7 @@ GBTI_INLINED size_t gbti_start_at_roots(const gbti_row_traversal *traversal, con
     size_t depth = 0;
     GBTI_UNROLLED
     for (size_t lane = 0; lane < count; lane++) {
-        nodes[lane] = traversal->plan->hops + trees[lane].first_node;
+        nodes[lane] = traversal->plan->packed_nodes + trees[lane].first_node;
         depth = gbti_max(depth, trees[lane].depth);
     }
     return depth;
@@ -131,7 +131,7 @@ static float gbti_add_trees_in_registers(const gbti_row_traversal *traversal,
     }
     GBTI_UNROLLED
     for (size_t lane = 0; lane < GBTI_INTERLEAVED_TREES; lane++) {
-        margin += gbti_float_from_bits(nodes[lane]->bar);
+        margin += gbti_float_from_bits(nodes[lane]->threshold);
     }
     return margin;
 }
@@ -142,13 +142,15 @@ static void gbti_add_found_leaves(const gbti_row_traversal *traversal, const gbt
     for (size_t lane = 0; lane < count; lane++) {
         const gbti_tree *tree = &trees[lane];
         if (tree->leaf_size > 1) {
-            const gbti_node *leaf = &traversal->forest->nodes[leaves[lane] - traversal->plan->hops];
+            const gbti_node *leaf =
+                &traversal->forest->nodes[leaves[lane] - traversal->plan->packed_nodes];
             const float *values = traversal->forest->leaf_values + leaf->extra + margins.first;
             for (size_t k = 0; k < margins.count; k++) {
                 margins.values[k] += gbti_mulf(values[k], tree->weight);
             }
         } else if (tree->output - margins.first < margins.count) {
-            margins.values[tree->output - margins.first] += gbti_float_from_bits(leaves[lane]->bar);
+            margins.values[tree->output - margins.first] +=
+                gbti_float_from_bits(leaves[lane]->threshold);
         }
     }
 }
@@ -183,7 +185,8 @@ static void gbti_interleaved_leaves(const gbti_row_traversal *traversal, size_t 
         const gbti_packed_node *leaves[GBTI_INTERLEAVED_TREES];
         gbti_find_leaves_interleaved(traversal, trees, count, leaves);
         for (size_t lane = 0; lane < count; lane++) {
-            *out++ = (float)(leaves[lane] - (traversal->plan->hops + trees[lane].first_node));
+            *out++ =
+                (float)(leaves[lane] - (traversal->plan->packed_nodes + trees[lane].first_node));
         }
     }
 }

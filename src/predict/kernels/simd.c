@@ -14,16 +14,16 @@
 #define GBTI_SIMD_BLOCK_ROWS 256
 
 /* A row goes right if its byte in the column, after masking, is above the threshold. */
-typedef struct gbti_step {
+typedef struct gbti_simd_split {
     uint32_t column;
     int8_t mask, threshold;
     int8_t left_leaves; /* modulo 256 */
     int8_t advance; /* from this split's first leaf to the next split's; the last returns to 0 */
-} gbti_step;
+} gbti_simd_split;
 
 /* The kernel's arguments: one tree, and the block's columns from some row on. */
 typedef struct gbti_simd_args {
-    const gbti_step *splits, *end;
+    const gbti_simd_split *splits, *end;
     const int8_t *columns;
     uint8_t *leaves; /* receives each row's leaf, numbered from the left */
 } gbti_simd_args;
@@ -38,14 +38,15 @@ typedef struct gbti_simd_kernel {
     size_t vector_rows;
 } gbti_simd_kernel;
 
-static inline const void *gbti_simd_column(const gbti_simd_args *args, const gbti_step *split) {
+static inline const void *gbti_simd_column(const gbti_simd_args *args,
+                                           const gbti_simd_split *split) {
     return args->columns + (size_t)split->column * GBTI_SIMD_BLOCK_ROWS;
 }
 
 #ifdef GBTI_HAS_AVX2
 GBTI_AVX2 GBTI_INLINED void gbti_traverse_vectors_avx2(const gbti_simd_args *args, size_t vectors) {
     __m256i offsets[GBTI_SIMD_WIDE_VECTORS] = {{0}};
-    for (const gbti_step *split = args->splits; split < args->end; split++) {
+    for (const gbti_simd_split *split = args->splits; split < args->end; split++) {
         const __m256i *bytes = (const __m256i *)gbti_simd_column(args, split);
         GBTI_UNROLLED
         for (size_t v = 0; v < vectors; v++) {
@@ -74,7 +75,7 @@ GBTI_AVX2 static void gbti_traverse_avx2(const gbti_simd_args *args, bool wide) 
 GBTI_AVX512 GBTI_INLINED void gbti_traverse_vectors_avx512(const gbti_simd_args *args,
                                                            size_t vectors) {
     __m512i offsets[GBTI_SIMD_WIDE_VECTORS] = {{0}};
-    for (const gbti_step *split = args->splits; split < args->end; split++) {
+    for (const gbti_simd_split *split = args->splits; split < args->end; split++) {
         const __m512i *bytes = (const __m512i *)gbti_simd_column(args, split);
         GBTI_UNROLLED
         for (size_t v = 0; v < vectors; v++) {
@@ -104,7 +105,7 @@ GBTI_AVX512 static void gbti_traverse_avx512(const gbti_simd_args *args, bool wi
 #ifdef GBTI_HAS_NEON
 GBTI_INLINED void gbti_traverse_vectors_neon(const gbti_simd_args *args, size_t vectors) {
     uint8x16_t offsets[GBTI_SIMD_WIDE_VECTORS] = {{0}};
-    for (const gbti_step *split = args->splits; split < args->end; split++) {
+    for (const gbti_simd_split *split = args->splits; split < args->end; split++) {
         const int8_t *bytes = (const int8_t *)gbti_simd_column(args, split);
         GBTI_UNROLLED
         for (size_t v = 0; v < vectors; v++) {

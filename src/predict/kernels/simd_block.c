@@ -43,7 +43,7 @@ static void gbti_fill_rank_columns(const gbti_simd_plan *plan, const gbti_input_
         const gbti_threshold_group *group = &plan->groups[i];
         const float *values = rows->values + rows->columns[group->inner_index];
         for (size_t r = 0; r < rows->count; r++) {
-            keys[r] = gbti_key_or_top(values[r * rows->stride]);
+            keys[r] = gbti_key_missing_last(values[r * rows->stride]);
         }
         for (size_t r = 0; r < rows->count; r += GBTI_SEARCHES_AT_ONCE) {
             gbti_rank_keys(plan->thresholds + group->first_threshold, group->size, keys + r,
@@ -104,7 +104,7 @@ static gbti_simd_block gbti_make_simd_block(const gbti_simd_plan *plan,
 static size_t gbti_simd_find_leaves(const gbti_simd_block *block, size_t tree, uint8_t *leaves) {
     const gbti_simd_plan *plan = block->plan;
     gbti_simd_tree simd_tree = plan->trees[tree];
-    const gbti_step *splits = plan->splits + simd_tree.first_split;
+    const gbti_simd_split *splits = plan->splits + simd_tree.first_split;
     size_t vector_rows = plan->kernel.vector_rows;
     for (size_t row = 0; row < block->rows->count;) {
         gbti_simd_args args = {splits, splits + simd_tree.split_count, block->columns + row,

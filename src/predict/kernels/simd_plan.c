@@ -30,7 +30,7 @@ typedef struct gbti_simd_tree {
 typedef struct gbti_simd_plan {
     gbti_simd_kernel kernel;
     gbti_simd_tree *trees;
-    gbti_step *splits;
+    gbti_simd_split *splits;
     uint32_t *leaf_ids;
     float *leaf_values; /* multiplied by the tree's weight */
     gbti_threshold_group *groups;
@@ -73,7 +73,7 @@ static void gbti_list_splits_in_preorder(gbti_simd_planner *planner, size_t inde
     const gbti_node *nodes = planner->forest->nodes + tree->first_node;
     gbti_simd_plan *plan = planner->plan;
     size_t first_split = plan->trees[index].first_split;
-    gbti_step *splits = plan->splits + first_split;
+    gbti_simd_split *splits = plan->splits + first_split;
     gbti_node *split_nodes = planner->split_nodes + first_split;
     uint8_t first_leaves[GBTI_SIMD_MAX_LEAVES]; /* of each split */
     uint8_t pending[GBTI_SIMD_MAX_LEAVES]; /* the splits whose right subtree is still to come */
@@ -146,7 +146,7 @@ static gbt_status gbti_add_threshold_group(gbti_simd_planner *planner, gbti_spli
             thresholds[distinct++] = gbti_threshold_key(node);
         }
         uint32_t missing_left = (node->test & GBTI_MISSING_LEFT) != 0;
-        gbti_step *split = &plan->splits[*run->splits];
+        gbti_simd_split *split = &plan->splits[*run->splits];
         split->column = group.column + missing_left;
         split->mask = -1;
         split->threshold = (int8_t)(INT8_MIN + (int)(distinct - 1 + missing_left));
@@ -194,7 +194,7 @@ static gbt_status gbti_add_category_set_table(gbti_simd_planner *planner, gbti_s
     int8_t *bytes = (int8_t *)memset(plan->table_bytes + table.first_byte, 0, size);
     for (size_t i = 0; i < count; i++, gbti_advance_split_run(run)) {
         const gbti_node *node = &planner->split_nodes[*run->splits];
-        gbti_step *split = &plan->splits[*run->splits];
+        gbti_simd_split *split = &plan->splits[*run->splits];
         split->column = table.column;
         split->mask = (int8_t)(1 << i);
         split->threshold = 0;
@@ -209,8 +209,8 @@ static gbt_status gbti_add_category_set_table(gbti_simd_planner *planner, gbti_s
 static gbt_status gbti_assign_split_columns(gbti_simd_planner *planner, uint32_t *scratch,
                                             gbt_error *error) {
     size_t count = planner->plan->split_count;
-    gbti_keyed order = {scratch, scratch + count};
-    gbti_keyed spare = {scratch + 2 * count, scratch + 3 * count};
+    gbti_sort_items order = {scratch, scratch + count};
+    gbti_sort_items spare = {scratch + 2 * count, scratch + 3 * count};
     for (size_t i = 0; i < count; i++) {
         const gbti_node *node = &planner->split_nodes[i];
         order.keys[i] = gbti_is_plain_split(node) ? gbti_threshold_key(node) : 0;
@@ -250,7 +250,7 @@ static gbt_status gbti_plan_simd(gbti_heap *heap, const gbti_forest *forest,
     }
     size_t splits = plan->split_count;
     size_t leaves = splits + forest->tree_count;
-    plan->splits = GBTI_NEW(heap, gbti_step, splits);
+    plan->splits = GBTI_NEW(heap, gbti_simd_split, splits);
     plan->leaf_ids = GBTI_NEW(heap, uint32_t, leaves);
     plan->leaf_values = GBTI_NEW(heap, float, leaves);
     gbti_simd_planner planner = {heap, plan, forest, features, GBTI_NEW(heap, gbti_node, splits)};

@@ -11,34 +11,34 @@ typedef struct gbti_sum {
 } gbti_sum;
 
 /* One term, as the amounts to add to three consecutive words. */
-typedef struct gbti_term {
+typedef struct gbti_sum_term {
     uint32_t first_word;
     int64_t amounts[3];
-} gbti_term;
+} gbti_sum_term;
 
-GBTI_HOST_DEVICE gbti_term gbti_term_of(double value) {
+GBTI_HOST_DEVICE gbti_sum_term gbti_sum_term_of(double value) {
     uint64_t bits = gbti_double_bits(value);
     uint32_t exponent = (uint32_t)(bits >> 52) & 0x7ffu;
     uint64_t fraction = bits & 0xfffffffffffffu;
     int64_t sign = bits >> 63 ? -1 : 1;
     if (exponent == 0x7ffu) {
         bool infinite = fraction == 0;
-        gbti_term special = {GBTI_SUM_LIMBS,
-                             {infinite && sign > 0, infinite && sign < 0, !infinite}};
+        gbti_sum_term special = {GBTI_SUM_LIMBS,
+                                 {infinite && sign > 0, infinite && sign < 0, !infinite}};
         return special;
     }
     uint64_t mantissa = exponent > 0 ? fraction | (uint64_t)1 << 52 : fraction;
     uint32_t position = exponent > 0 ? exponent - 1 : 0;
     uint32_t shift = position % 32;
     uint64_t upper = mantissa >> (32 - shift);
-    gbti_term term = {position / 32,
-                      {sign * (int64_t)((mantissa << shift) & 0xffffffffu),
-                       sign * (int64_t)(upper & 0xffffffffu), sign * (int64_t)(upper >> 32)}};
+    gbti_sum_term term = {position / 32,
+                          {sign * (int64_t)((mantissa << shift) & 0xffffffffu),
+                           sign * (int64_t)(upper & 0xffffffffu), sign * (int64_t)(upper >> 32)}};
     return term;
 }
 
 GBTI_HOST_DEVICE void gbti_sum_add(gbti_sum *sum, double value) {
-    gbti_term term = gbti_term_of(value);
+    gbti_sum_term term = gbti_sum_term_of(value);
     int64_t *words = sum->words + term.first_word;
     words[0] += term.amounts[0];
     words[1] += term.amounts[1];

@@ -106,9 +106,9 @@ GBTI_HOST_DEVICE gbti_gradient_sum gbti_quantise(gbti_gradient_pair gradient, gb
     return pair;
 }
 
-GBTI_HOST_DEVICE double gbti_from_units(int64_t quantised, gbti_scale scale) {
+GBTI_HOST_DEVICE double gbti_dequantise(int64_t quantised, gbti_scale scale) {
     return gbti_mul((double)quantised, scale.unit);
 }
 
 /* Adding this to an integer below 2^51 puts that integer in the low bits of the mantissa. */
-#define GBTI_CARRIER 0x1.8p52
+#define GBTI_ROUNDING_CONSTANT 0x1.8p52

@@ -159,6 +159,6 @@ GBTI_HOST_DEVICE float gbti_sigmoidf(float x) {
     return 1 / (gbti_expf(gbti_at_mostf(-x, GBTI_SIGMOID_LIMIT)) + 1);
 }
 
-static inline double gbti_greater(double a, double b) {
+static inline double gbti_max_double(double a, double b) {
     return a > b ? a : b;
 }

@@ -1,7 +1,7 @@
 /* Counter-based random numbers. A draw is a hash of a key and an index, such as a row number, so
  * the order of work cannot change it. */
 
-typedef enum gbti_purpose {
+typedef enum gbti_rng_purpose {
     GBTI_DRAW_CUT_SAMPLE = 1,
     GBTI_DRAW_ROWS,
     GBTI_DRAW_TREE_FEATURES,
@@ -11,7 +11,7 @@ typedef enum gbti_purpose {
     GBTI_DRAW_PAIRS,
     GBTI_DRAW_COORDINATES,
     GBTI_DRAW_FOLDS
-} gbti_purpose;
+} gbti_rng_purpose;
 
 #define GBTI_RNG_INCREMENT 0x9e3779b97f4a7c15u
 
@@ -25,11 +25,11 @@ GBTI_HOST_DEVICE uint64_t gbti_draw(uint64_t rng_key, uint64_t index) {
 }
 
 /* The key whose draw 0 is this key's draw `first`. */
-GBTI_HOST_DEVICE uint64_t gbti_stream_from(uint64_t rng_key, uint64_t first) {
+GBTI_HOST_DEVICE uint64_t gbti_rng_key_from(uint64_t rng_key, uint64_t first) {
     return rng_key + first * GBTI_RNG_INCREMENT;
 }
 
-GBTI_HOST_DEVICE uint64_t gbti_rng_key(uint64_t seed, uint64_t round, gbti_purpose purpose) {
+GBTI_HOST_DEVICE uint64_t gbti_rng_key(uint64_t seed, uint64_t round, gbti_rng_purpose purpose) {
     return gbti_draw(gbti_draw(gbti_draw(seed, 0), round), (uint64_t)purpose);
 }
 

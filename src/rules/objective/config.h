@@ -1,6 +1,6 @@
 /* The objective's settings, and the labels, weights and queries that it is computed from. */
 
-#define GBTI_MOST_ALPHAS 128
+#define GBTI_MAX_ALPHAS 128
 
 enum {
     GBTI_AFT_NORMAL,
@@ -32,7 +32,7 @@ typedef struct gbti_objective_config {
     bool pair_normalization, score_normalization, ndcg_exp_gain, unbiased;
     float bias_norm;
 
-    float alphas[GBTI_MOST_ALPHAS]; /* of the quantiles or expectiles, one per output */
+    float alphas[GBTI_MAX_ALPHAS]; /* of the quantiles or expectiles, one per output */
 } gbti_objective_config;
 
 /* Like XGBoost's MetaInfo. The pointers are in the memory of whichever device uses the struct. */
@@ -88,9 +88,9 @@ static inline double gbti_total_weight(const gbti_meta_info *info) {
 }
 
 /* A loss times its weight, and that weight; or the sums of many such. */
-typedef struct gbti_terms {
+typedef struct gbti_weighted_loss {
     double loss, weight;
-} gbti_terms;
+} gbti_weighted_loss;
 
 GBTI_HOST_DEVICE gbti_gradient_pair gbti_gradient_of(double g, double h) {
     gbti_gradient_pair gradient = {(float)g, (float)h};
@@ -98,7 +98,8 @@ GBTI_HOST_DEVICE gbti_gradient_pair gbti_gradient_of(double g, double h) {
 }
 
 /* A row of weight 0 contributes nothing, even if its derivatives overflow. */
-GBTI_HOST_DEVICE gbti_gradient_pair gbti_weigh(gbti_gradient_pair gradient, float weight) {
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_apply_row_weight(gbti_gradient_pair gradient,
+                                                          float weight) {
     if (weight == 0) {
         return gbti_gradient_of(0, 0);
     }

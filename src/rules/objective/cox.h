@@ -5,7 +5,7 @@
  * Each step below may take its blocks in any order, once the previous step has ended.
  *
  *   1. gbti_cox_add_risks for each block, and then gbti_cox_join_risks once.
- *   2. For the metric, take exact sums of gbti_cox_terms over the blocks, and stop.
+ *   2. For the metric, take exact sums of gbti_cox_block_loss over the blocks, and stop.
  *   3. gbti_cox_add_hazards for each block, and then gbti_cox_join_hazards once.
  *   4. gbti_cox_gradients for each block. */
 
@@ -17,12 +17,12 @@ typedef struct gbti_hazard {
 } gbti_hazard;
 
 /* One row, at its position in `by_label`. */
-typedef struct gbti_cox_place {
+typedef struct gbti_cox_row {
     double risk;        /* e^margin */
     double later;       /* the risks from here to the end of the block */
     gbti_hazard hazard; /* from the start of the block to here */
     float label;
-} gbti_cox_place;
+} gbti_cox_row;
 
 /* The block's own totals until they are joined; then those of the blocks after and before it. */
 typedef struct gbti_cox_block {
@@ -33,7 +33,7 @@ typedef struct gbti_cox_block {
 typedef struct gbti_cox {
     gbti_meta_info info;
     const float *margins;
-    gbti_cox_place *places; /* scratch, one per row */
+    gbti_cox_row *places;   /* scratch, one per row */
     gbti_cox_block *blocks; /* scratch, one per block */
 } gbti_cox;
 
@@ -75,7 +75,7 @@ GBTI_HOST_DEVICE void gbti_cox_join_risks(const gbti_cox *cox) {
  * result for the position before, and is ignored at the start of a block. */
 GBTI_HOST_DEVICE double gbti_cox_risk_set_sum(const gbti_cox *cox, size_t position,
                                               double previous) {
-    const gbti_cox_place *places = cox->places;
+    const gbti_cox_row *places = cox->places;
     float time = fabsf(places[position].label);
     if (position % GBTI_COX_BLOCK == 0) {
         for (size_t low = 0; low < position;) {
@@ -93,8 +93,8 @@ GBTI_HOST_DEVICE double gbti_cox_risk_set_sum(const gbti_cox *cox, size_t positi
 }
 
 /* As in XGBoost, every event counts once, whatever its weight. */
-GBTI_HOST_DEVICE gbti_terms gbti_cox_terms(const gbti_cox *cox, size_t block) {
-    gbti_terms terms = {0, 0};
+GBTI_HOST_DEVICE gbti_weighted_loss gbti_cox_block_loss(const gbti_cox *cox, size_t block) {
+    gbti_weighted_loss terms = {0, 0};
     double risk_set_sum = 0;
     for (size_t i = block * GBTI_COX_BLOCK; i < gbti_cox_block_end(cox, block); i++) {
         risk_set_sum = gbti_cox_risk_set_sum(cox, i, risk_set_sum);
@@ -137,13 +137,13 @@ GBTI_HOST_DEVICE void gbti_cox_join_hazards(const gbti_cox *cox) {
 GBTI_HOST_DEVICE void gbti_cox_gradients(const gbti_cox *cox, size_t block,
                                          gbti_gradient_pair *out) {
     for (size_t i = block * GBTI_COX_BLOCK; i < gbti_cox_block_end(cox, block); i++) {
-        gbti_cox_place position = cox->places[i];
+        gbti_cox_row position = cox->places[i];
         gbti_hazard hazard = gbti_hazard_add(cox->blocks[block].hazard, position.hazard);
         double expected = gbti_mul(position.risk, hazard.sum);
         double h = expected - gbti_mul(position.risk, gbti_mul(position.risk, hazard.squares));
         uint32_t row = cox->info.by_label[i];
-        out[row] =
-            gbti_weigh(gbti_gradient_of(expected - (position.label > 0), gbti_at_least(h, 0)),
-                       gbti_row_weight(&cox->info, row));
+        out[row] = gbti_apply_row_weight(
+            gbti_gradient_of(expected - (position.label > 0), gbti_at_least(h, 0)),
+            gbti_row_weight(&cox->info, row));
     }
 }

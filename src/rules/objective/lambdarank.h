@@ -3,19 +3,19 @@
  * threads may add them in any order. For each query:
  *
  *   1. Sort the rows by gbti_descending_key of their margin, ties in order.
- *   2. Call gbti_rank_row for each rank, and record each row's rank. For rank:map,
+ *   2. Call gbti_lambdarank_row_at for each rank, and record each row's rank. For rank:map,
  *      replace `hits` and `reciprocals` by their prefix sums.
  *   3. Call gbti_open_query.
- *   4. For each rank, gbti_partners_of says which ranks it is paired with. For each pair,
- *      call gbti_pull_between. Add the result to the sums of both rows, and its `lambda`
+ *   4. For each rank, gbti_pair_sampler_of says which ranks it is paired with. For each pair,
+ *      call gbti_compute_pair_lambda. Add the result to the sums of both rows, and its `lambda`
  *      to the query's total.
- *   5. Give each row its gbti_pulled_gradient.
+ *   5. Give each row its gbti_lambda_gradient.
  *
- * With position bias, also add each tracked row's gbti_pull_cost to the exact sums of its
+ * With position bias, also add each tracked row's gbti_position_cost to the exact sums of its
  * position, and call gbti_update_position_bias after the last query. */
 
 #define GBTI_MARGIN_DIFFERENCE_OFFSET 0.01
-#define GBTI_LEAST_BIAS_RATIO 0x1p-7
+#define GBTI_MIN_BIAS_RATIO 0x1p-7
 #define GBTI_MIN_INVERSION_PROBABILITY 1e-13 /* keeps a pair's cost below 32 times its delta */
 #define GBTI_RECIPROCAL_UNITS 0x1p56
 
@@ -59,12 +59,12 @@ static inline void gbti_update_position_bias(const gbti_objective_config *config
         if (at_top > 0) {
             double ratio =
                 gbti_pow(gbti_sum_value(&costs[i]) / at_top, 1 / (1.0 + config->bias_norm));
-            bias.ratios[i] = ratio > 0 ? (float)gbti_at_least(ratio, GBTI_LEAST_BIAS_RATIO) : 0;
+            bias.ratios[i] = ratio > 0 ? (float)gbti_at_least(ratio, GBTI_MIN_BIAS_RATIO) : 0;
         }
     }
 }
 
-typedef struct gbti_contender {
+typedef struct gbti_lambdarank_row {
     double odds;         /* e^(margin - the query's best), which spares each pair an exponential */
     double discount;     /* rank:ndcg */
     int64_t reciprocals; /* rank:map: 1 / (rank + 1) if the row is relevant, quantised */
@@ -72,15 +72,16 @@ typedef struct gbti_contender {
     uint32_t row;
     float margin;
     float gain; /* rises with the label */
-} gbti_contender;
+} gbti_lambdarank_row;
 
 /* `rows` are the query's, after step 1. `margins` are those of all rows. */
-GBTI_HOST_DEVICE gbti_contender gbti_rank_row(const gbti_objective_config *config,
-                                              const gbti_meta_info *info, const float *margins,
-                                              const uint32_t *rows, uint32_t rank) {
+GBTI_HOST_DEVICE gbti_lambdarank_row gbti_lambdarank_row_at(const gbti_objective_config *config,
+                                                            const gbti_meta_info *info,
+                                                            const float *margins,
+                                                            const uint32_t *rows, uint32_t rank) {
     uint32_t row = rows[rank];
     double odds = gbti_exp((double)margins[row] - margins[rows[0]]);
-    gbti_contender ranked = {odds, 0, 0, 0, row, margins[row], info->labels[row]};
+    gbti_lambdarank_row ranked = {odds, 0, 0, 0, row, margins[row], info->labels[row]};
     if (config->kind == GBTI_RANK_NDCG) {
         ranked.gain = (float)gbti_relevance_gain(config, info->labels[row]);
         ranked.discount = gbti_rank_discount(rank);
@@ -92,18 +93,19 @@ GBTI_HOST_DEVICE gbti_contender gbti_rank_row(const gbti_objective_config *confi
 }
 
 typedef struct gbti_query {
-    const gbti_contender *ranked; /* by rank */
-    const uint32_t *ranks;        /* by position */
-    uint32_t first, count;        /* of its rows; a row's position is its number less `first` */
-    double inverse_ideal;         /* 1 / its ideal DCG, or 1 / its relevant rows */
-    double units;                 /* the factor that quantises a lambda */
+    const gbti_lambdarank_row *ranked; /* by rank */
+    const uint32_t *ranks;             /* by position */
+    uint32_t first, count; /* of its rows; a row's position is its number less `first` */
+    double inverse_ideal;  /* 1 / its ideal DCG, or 1 / its relevant rows */
+    double units;          /* the factor that quantises a lambda */
     bool normalises_by_score;
     bool diverged; /* a margin is not finite, so lambdas cannot be quantised */
 } gbti_query;
 
 GBTI_HOST_DEVICE gbti_query gbti_open_query(const gbti_objective_config *config,
                                             const gbti_meta_info *info, size_t index,
-                                            const gbti_contender *ranked, const uint32_t *ranks) {
+                                            const gbti_lambdarank_row *ranked,
+                                            const uint32_t *ranks) {
     uint32_t first = gbti_query_start(info, index);
     uint32_t count = gbti_query_size(info, index);
     bool topk = config->pair_method == GBTI_PAIRS_TOPK;
@@ -112,7 +114,7 @@ GBTI_HOST_DEVICE gbti_query gbti_open_query(const gbti_objective_config *config,
                       ? gbti_dcg(config, info, info->by_label + first, top)
                       : ranked[count - 1].hits;
     /* No pair's lambda or cost exceeds this, so no sum can overflow. */
-    double largest = (config->unbiased ? 1 / (GBTI_LEAST_BIAS_RATIO * GBTI_LEAST_BIAS_RATIO) : 1) /
+    double largest = (config->unbiased ? 1 / (GBTI_MIN_BIAS_RATIO * GBTI_MIN_BIAS_RATIO) : 1) /
                      GBTI_MARGIN_DIFFERENCE_OFFSET;
     double pairs = gbti_mul(count, topk ? (double)top : gbti_pairs_per_sample(config));
     /* Infinities and NaNs sort to the ends. */
@@ -123,19 +125,19 @@ GBTI_HOST_DEVICE gbti_query gbti_open_query(const gbti_objective_config *config,
                         first,
                         count,
                         best > 0 ? 1 / best : 0,
-                        gbti_units_for_total(gbti_mul(pairs, largest)),
+                        gbti_scale_for_total(gbti_mul(pairs, largest)),
                         config->score_normalization && highest != lowest,
                         !gbti_is_finite(highest) || !gbti_is_finite(lowest)};
     return query;
 }
 
 /* The pairs of one rank. */
-typedef struct gbti_partners {
+typedef struct gbti_pair_sampler {
     uint32_t count;
     /* If pairs are drawn at random: how many rows have a higher label, and how many the same. */
     uint32_t better, same_label;
     uint64_t rng_key;
-} gbti_partners;
+} gbti_pair_sampler;
 
 /* How many of the query's labels are above `label`, or at least it. */
 GBTI_HOST_DEVICE uint32_t gbti_count_higher_labels(const gbti_meta_info *info,
@@ -155,10 +157,11 @@ GBTI_HOST_DEVICE uint32_t gbti_count_higher_labels(const gbti_meta_info *info,
 }
 
 /* `rng_key` is the round's key for GBTI_DRAW_PAIRS. */
-GBTI_HOST_DEVICE gbti_partners gbti_partners_of(const gbti_objective_config *config,
-                                                const gbti_meta_info *info, const gbti_query *query,
-                                                uint32_t rank, uint64_t rng_key) {
-    gbti_partners sampler = {query->diverged ? 0 : gbti_pairs_per_sample(config), 0, 0, 0};
+GBTI_HOST_DEVICE gbti_pair_sampler gbti_pair_sampler_of(const gbti_objective_config *config,
+                                                        const gbti_meta_info *info,
+                                                        const gbti_query *query, uint32_t rank,
+                                                        uint64_t rng_key) {
+    gbti_pair_sampler sampler = {query->diverged ? 0 : gbti_pairs_per_sample(config), 0, 0, 0};
     if (config->pair_method == GBTI_PAIRS_TOPK) {
         sampler.count = (uint32_t)gbti_min(sampler.count, rank);
         return sampler;
@@ -173,8 +176,8 @@ GBTI_HOST_DEVICE gbti_partners gbti_partners_of(const gbti_objective_config *con
 }
 
 /* The other rank of pair `i`. */
-GBTI_HOST_DEVICE uint32_t gbti_partner(const gbti_meta_info *info, const gbti_query *query,
-                                       const gbti_partners *sampler, uint32_t i) {
+GBTI_HOST_DEVICE uint32_t gbti_paired_rank(const gbti_meta_info *info, const gbti_query *query,
+                                           const gbti_pair_sampler *sampler, uint32_t i) {
     if (sampler->same_label == 0) {
         return i;
     }
@@ -186,7 +189,7 @@ GBTI_HOST_DEVICE uint32_t gbti_partner(const gbti_meta_info *info, const gbti_qu
 /* Of two rows, one is relevant. Returns how much larger the sum of precisions is when that row has
  * the earlier rank than when it has the later. */
 GBTI_HOST_DEVICE double gbti_map_delta(const gbti_query *query, uint32_t earlier, uint32_t later) {
-    const gbti_contender *ranked = query->ranked;
+    const gbti_lambdarank_row *ranked = query->ranked;
     double if_earlier = (ranked[earlier].hits + (ranked[earlier].gain == 0)) / (earlier + 1.0);
     double if_later = ranked[later].hits / (later + 1.0);
     double between = (double)(ranked[later - 1].reciprocals - ranked[earlier].reciprocals);
@@ -196,7 +199,7 @@ GBTI_HOST_DEVICE double gbti_map_delta(const gbti_query *query, uint32_t earlier
 /* How much swapping two ranks would change the query's metric. */
 GBTI_HOST_DEVICE double gbti_swap_delta(const gbti_objective_config *config,
                                         const gbti_query *query, uint32_t a, uint32_t b) {
-    const gbti_contender *ranked = query->ranked;
+    const gbti_lambdarank_row *ranked = query->ranked;
     double delta = 1;
     if (config->kind == GBTI_RANK_NDCG) {
         double gains = (double)ranked[a].gain - ranked[b].gain;
@@ -212,8 +215,8 @@ GBTI_HOST_DEVICE double gbti_swap_delta(const gbti_objective_config *config,
 }
 
 /* The probability, by their margins, that `worse` is ranked before `better`. */
-GBTI_HOST_DEVICE double gbti_inversion_probability(const gbti_contender *better,
-                                                   const gbti_contender *worse) {
+GBTI_HOST_DEVICE double gbti_inversion_probability(const gbti_lambdarank_row *better,
+                                                   const gbti_lambdarank_row *worse) {
     double odds = better->odds + worse->odds;
     if (odds < 1e-200) {
         return 1 / (1 + gbti_exp((double)better->margin - worse->margin));
@@ -222,18 +225,18 @@ GBTI_HOST_DEVICE double gbti_inversion_probability(const gbti_contender *better,
 }
 
 /* One pair's contribution, quantised. */
-typedef struct gbti_pull {
+typedef struct gbti_pair_lambda {
     uint32_t better, worse; /* ranks */
     int64_t lambda;         /* subtracted from the better row's g, added to the worse row's */
     int64_t h;              /* added to both */
-    int64_t chosen_cost;    /* the better row's */
-    int64_t passed_cost;    /* the worse row's */
-} gbti_pull;
+    int64_t clicked_cost;   /* the better row's */
+    int64_t unclicked_cost; /* the worse row's */
+} gbti_pair_lambda;
 
 /* One row's sums over its pairs. */
-typedef struct gbti_pulls {
-    int64_t g, h, chosen_cost, passed_cost;
-} gbti_pulls;
+typedef struct gbti_lambda_sums {
+    int64_t g, h, clicked_cost, unclicked_cost;
+} gbti_lambda_sums;
 
 GBTI_HOST_DEVICE int64_t gbti_round_to_int64(double units) {
     return (int64_t)(units + 0.5);
@@ -241,7 +244,7 @@ GBTI_HOST_DEVICE int64_t gbti_round_to_int64(double units) {
 
 /* Sets the pair's costs, and returns the position bias that its lambda is divided by. */
 GBTI_HOST_DEVICE double gbti_debias_pair(gbti_position_bias bias, const gbti_query *query,
-                                         double delta, double inversion, gbti_pull *pair) {
+                                         double delta, double inversion, gbti_pair_lambda *pair) {
     size_t better = query->ranked[pair->better].row - query->first;
     size_t worse = query->ranked[pair->worse].row - query->first;
     if (better >= bias.positions || worse >= bias.positions) {
@@ -251,23 +254,23 @@ GBTI_HOST_DEVICE double gbti_debias_pair(gbti_position_bias bias, const gbti_que
     double unclicked = bias.ratios[2 * worse + 1];
     double cost =
         gbti_mul(-delta, gbti_log(gbti_at_least(inversion, GBTI_MIN_INVERSION_PROBABILITY)));
-    pair->chosen_cost = unclicked > 0 ? gbti_round_to_int64(cost / unclicked) : 0;
-    pair->passed_cost = clicked > 0 ? gbti_round_to_int64(cost / clicked) : 0;
+    pair->clicked_cost = unclicked > 0 ? gbti_round_to_int64(cost / unclicked) : 0;
+    pair->unclicked_cost = clicked > 0 ? gbti_round_to_int64(cost / clicked) : 0;
     return clicked > 0 && unclicked > 0 ? gbti_mul(clicked, unclicked) : 1;
 }
 
 /* Returns false if the two ranks have the same label, and so make no pair. */
-GBTI_HOST_DEVICE bool gbti_pull_between(const gbti_objective_config *config,
-                                        gbti_position_bias bias, const gbti_query *query,
-                                        uint32_t a, uint32_t b, gbti_pull *pair) {
-    const gbti_contender *ranked = query->ranked;
+GBTI_HOST_DEVICE bool gbti_compute_pair_lambda(const gbti_objective_config *config,
+                                               gbti_position_bias bias, const gbti_query *query,
+                                               uint32_t a, uint32_t b, gbti_pair_lambda *pair) {
+    const gbti_lambdarank_row *ranked = query->ranked;
     if (ranked[a].gain == ranked[b].gain) {
         return false;
     }
     pair->better = ranked[a].gain > ranked[b].gain ? a : b;
     pair->worse = a ^ b ^ pair->better;
-    pair->chosen_cost = 0;
-    pair->passed_cost = 0;
+    pair->clicked_cost = 0;
+    pair->unclicked_cost = 0;
     double delta = gbti_mul(gbti_swap_delta(config, query, a, b), query->units);
     double inversion = gbti_inversion_probability(&ranked[pair->better], &ranked[pair->worse]);
     if (bias.positions > 0) {
@@ -279,16 +282,16 @@ GBTI_HOST_DEVICE bool gbti_pull_between(const gbti_objective_config *config,
     return true;
 }
 
-GBTI_HOST_DEVICE double gbti_pull_cost(const gbti_query *query, int64_t cost) {
+GBTI_HOST_DEVICE double gbti_position_cost(const gbti_query *query, int64_t cost) {
     return (double)cost / query->units;
 }
 
 /* The factor that turns the query's sums of lambdas into gradients. Normalization keeps a query
  * with many pairs from outweighing the others. A query that has diverged gets NaN, which fails the
  * round, unless its weight is 0. */
-GBTI_HOST_DEVICE double gbti_pull_scale(const gbti_objective_config *config,
-                                        const gbti_meta_info *info, const gbti_query *query,
-                                        int64_t total_lambda) {
+GBTI_HOST_DEVICE double gbti_lambda_scale(const gbti_objective_config *config,
+                                          const gbti_meta_info *info, const gbti_query *query,
+                                          int64_t total_lambda) {
     double scale = gbti_row_weight(info, query->first) / info->mean_query_weight / query->units;
     if (query->diverged && scale > 0) {
         return gbti_nan();
@@ -303,7 +306,7 @@ GBTI_HOST_DEVICE double gbti_pull_scale(const gbti_objective_config *config,
     return scale;
 }
 
-/* `scale` is the query's gbti_pull_scale. */
-GBTI_HOST_DEVICE gbti_gradient_pair gbti_pulled_gradient(gbti_pulls sums, double scale) {
+/* `scale` is the query's gbti_lambda_scale. */
+GBTI_HOST_DEVICE gbti_gradient_pair gbti_lambda_gradient(gbti_lambda_sums sums, double scale) {
     return gbti_gradient_of(gbti_mul((double)sums.g, scale), gbti_mul((double)sums.h, scale));
 }

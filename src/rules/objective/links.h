@@ -2,7 +2,7 @@
  * into a margin. They round as XGBoost's do. */
 
 #define GBTI_EPSILON 1e-6f
-#define GBTI_LEAST_PROBABILITY 1e-16f
+#define GBTI_MIN_PROBABILITY 1e-16f
 
 typedef enum gbti_link {
     GBTI_LINK_IDENTITY,
@@ -106,7 +106,7 @@ GBTI_HOST_DEVICE float gbti_margin_of_increment(float increment) {
 
 /* Returns the margin of output `i`, which is not finite if the link cannot produce that score. For
  * a link that has no inverse, base scores are margins already. */
-GBTI_HOST_DEVICE float gbti_undo_link(gbti_link link, const float *scores, uint32_t i) {
+GBTI_HOST_DEVICE float gbti_inverse_link(gbti_link link, const float *scores, uint32_t i) {
     switch (link) {
     case GBTI_LINK_LOGISTIC:
         return scores[i] >= 0 && scores[i] <= 1 ? gbti_logit(scores[i]) : gbti_nan();

@@ -4,7 +4,7 @@ static gbt_status gbti_find_metric(const char *name, size_t length, int *kind, g
     gbti_suggestion suggestion = {name, NULL, SIZE_MAX};
     for (*kind = 0; *kind < GBTI_METRIC_COUNT; ++*kind) {
         const char *known = gbti_metric_row_of(*kind)->name;
-        if (gbti_span_is(name, length, known)) {
+        if (gbti_span_equals(name, length, known)) {
             return GBT_OK;
         }
         gbti_suggest(&suggestion, known);
@@ -54,7 +54,8 @@ static const char *gbti_metric_mismatch(const gbti_metric_row *row,
     if (multiclass && row->labels != GBTI_LABELS_CLASS && row->shape != GBTI_OVER_CURVES) {
         return "is multi-class; try mlogloss or merror";
     }
-    if (row->shape != GBTI_OVER_ROWS && row->shape != GBTI_OVER_RISKS && config->kind == GBTI_COX) {
+    if (row->shape != GBTI_OVER_ROWS && row->shape != GBTI_OVER_RISK_SETS &&
+        config->kind == GBTI_COX) {
         return "has times for labels";
     }
     bool of_labels = row->shape == GBTI_OVER_CURVES && !gbti_has_output_per_alpha(config->kind);

@@ -43,11 +43,11 @@ enum {
 
 /* How a metric is computed. */
 typedef enum gbti_metric_shape {
-    GBTI_OVER_ROWS,    /* exact sums of gbti_row_terms over the rows */
-    GBTI_OVER_CURVES,  /* see rules/objective/curves.h */
-    GBTI_OVER_CUTS,    /* see gbti_significance_at */
-    GBTI_OVER_QUERIES, /* see rules/objective/query_metrics.h */
-    GBTI_OVER_RISKS    /* see rules/objective/cox.h */
+    GBTI_OVER_ROWS,       /* exact sums of gbti_row_weighted_loss over the rows */
+    GBTI_OVER_CURVES,     /* see rules/objective/curves.h */
+    GBTI_OVER_THRESHOLDS, /* see gbti_ams_at */
+    GBTI_OVER_QUERIES,    /* see rules/objective/query_metrics.h */
+    GBTI_OVER_RISK_SETS   /* see rules/objective/cox.h */
 } gbti_metric_shape;
 
 /* What may follow an '@' in a metric's name. */
@@ -107,13 +107,13 @@ GBTI_HOST_DEVICE const gbti_metric_row *gbti_metric_row_of(int kind) {
          GBTI_LABELS_ANY, GBTI_SUFFIX_NONE, GBTI_AFT},
         {"interval-regression-accuracy", true, GBTI_OVER_ROWS,
          GBTI_LABELS_ANY, GBTI_SUFFIX_NONE, GBTI_AFT},
-        {"cox-nloglik", false, GBTI_OVER_RISKS,
+        {"cox-nloglik", false, GBTI_OVER_RISK_SETS,
          GBTI_LABELS_ANY, GBTI_SUFFIX_NONE, GBTI_COX},
         {"auc", true, GBTI_OVER_CURVES,
          GBTI_LABELS_ZERO_TO_ONE, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
         {"aucpr", true, GBTI_OVER_CURVES,
          GBTI_LABELS_ZERO_TO_ONE, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
-        {"ams", true, GBTI_OVER_CUTS,
+        {"ams", true, GBTI_OVER_THRESHOLDS,
          GBTI_LABELS_BINARY, GBTI_SUFFIX_FRACTION, GBTI_ANY_OBJECTIVE},
         {"ndcg", true, GBTI_OVER_QUERIES,
          GBTI_LABELS_RELEVANCE, GBTI_SUFFIX_TOP_K, GBTI_ANY_OBJECTIVE},
@@ -154,7 +154,7 @@ GBTI_HOST_DEVICE void gbti_metric_inputs(const gbti_objective_config *config, fl
 }
 
 GBTI_HOST_DEVICE double gbti_negative_log(float probability) {
-    return 0 - gbti_log(gbti_at_leastf(probability, GBTI_LEAST_PROBABILITY));
+    return 0 - gbti_log(gbti_at_leastf(probability, GBTI_MIN_PROBABILITY));
 }
 
 /* A label of 0 or 1 needs only one logarithm. Its argument is chosen without a branch, which would
@@ -211,9 +211,10 @@ GBTI_HOST_DEVICE double gbti_loss(const gbti_metric *metric, const gbti_objectiv
     case GBTI_MPHE:
         return gbti_pseudo_huber_loss(residual, config->huber_slope);
     case GBTI_QUANTILE:
-        return gbti_mul(gbti_tilt(residual, config->alphas[output]), fabs(residual));
+        return gbti_mul(gbti_alpha_weight(residual, config->alphas[output]), fabs(residual));
     case GBTI_EXPECTILE:
-        return gbti_mul(gbti_tilt(residual, config->alphas[output]), gbti_mul(residual, residual));
+        return gbti_mul(gbti_alpha_weight(residual, config->alphas[output]),
+                        gbti_mul(residual, residual));
     case GBTI_POISSON_NLOGLIK:
         return gbti_poisson_loss(prediction, label) + gbti_log_factorial(label);
     case GBTI_GAMMA_NLOGLIK:
@@ -259,11 +260,11 @@ GBTI_HOST_DEVICE double gbti_row_loss(const gbti_metric *metric,
 }
 
 /* A row of weight 0 contributes nothing, even if its loss is infinite. */
-GBTI_HOST_DEVICE gbti_terms gbti_row_terms(const gbti_metric *metric,
-                                           const gbti_objective_config *config,
-                                           const gbti_meta_info *info, size_t row,
-                                           const float *inputs) {
-    gbti_terms terms = {0, gbti_row_weight(info, row)};
+GBTI_HOST_DEVICE gbti_weighted_loss gbti_row_weighted_loss(const gbti_metric *metric,
+                                                           const gbti_objective_config *config,
+                                                           const gbti_meta_info *info, size_t row,
+                                                           const float *inputs) {
+    gbti_weighted_loss terms = {0, gbti_row_weight(info, row)};
     if (terms.weight > 0) {
         terms.loss = gbti_mul(terms.weight, gbti_row_loss(metric, config, info, row, inputs));
     }
@@ -271,7 +272,7 @@ GBTI_HOST_DEVICE gbti_terms gbti_row_terms(const gbti_metric *metric,
 }
 
 /* The metric's value, from the sums over all rows or queries. */
-GBTI_HOST_DEVICE double gbti_metric_value(const gbti_metric *metric, gbti_terms totals) {
+GBTI_HOST_DEVICE double gbti_metric_value(const gbti_metric *metric, gbti_weighted_loss totals) {
     if (totals.weight == 0 || totals.loss != totals.loss) {
         return gbti_nan();
     }

@@ -56,23 +56,23 @@ typedef enum gbti_label_kind {
 } gbti_label_kind;
 
 /* How the intercept is estimated when base_score is not given. */
-typedef enum gbti_start {
-    GBTI_START_MEAN,             /* the weighted mean label, through the inverse link */
-    GBTI_START_NEWTON,           /* one Newton step from a margin of 0 */
-    GBTI_START_NEWTON_FROM_MEAN, /* one Newton step from the mean */
-    GBTI_START_CLASS_SHARES,
-    GBTI_START_QUANTILES,
-    GBTI_START_EXPECTILES,
+typedef enum gbti_intercept_method {
+    GBTI_INTERCEPT_MEAN,             /* the weighted mean label, through the inverse link */
+    GBTI_INTERCEPT_NEWTON,           /* one Newton step from a margin of 0 */
+    GBTI_INTERCEPT_NEWTON_FROM_MEAN, /* one Newton step from the mean */
+    GBTI_INTERCEPT_CLASS_PRIORS,
+    GBTI_INTERCEPT_QUANTILES,
+    GBTI_INTERCEPT_EXPECTILES,
     GBTI_INTERCEPT_ZERO,
-    GBTI_START_HALF
-} gbti_start;
+    GBTI_INTERCEPT_HALF
+} gbti_intercept_method;
 
 /* How the gradients are computed. */
 typedef enum gbti_gradient_shape {
-    GBTI_BY_ROW,    /* each row on its own, by gbti_row_gradients */
-    GBTI_BY_SPREAD, /* see rules/objective/residual_scale.h */
-    GBTI_BY_PAIRS,  /* see rules/objective/lambdarank.h */
-    GBTI_BY_RISK    /* see rules/objective/cox.h */
+    GBTI_BY_ROW,            /* each row on its own, by gbti_row_gradients */
+    GBTI_BY_RESIDUAL_SCALE, /* see rules/objective/residual_scale.h */
+    GBTI_BY_PAIRS,          /* see rules/objective/lambdarank.h */
+    GBTI_BY_RISK_SETS       /* see rules/objective/cox.h */
 } gbti_gradient_shape;
 
 typedef struct gbti_objective {
@@ -82,46 +82,46 @@ typedef struct gbti_objective {
     gbti_gradient_shape shape;
     gbti_link link; /* from margin to prediction; see rules/objective/links.h */
     gbti_label_kind labels;
-    gbti_start start;
+    gbti_intercept_method intercept;
 } gbti_objective;
 
 GBTI_HOST_DEVICE const gbti_objective *gbti_objective_of(int objective) {
     /* clang-format off */
     static const gbti_objective table[GBTI_MODEL_OBJECTIVE_COUNT] = {
         {"reg:squarederror", "rmse", false, GBTI_BY_ROW,
-         GBTI_LINK_IDENTITY, GBTI_LABELS_ANY, GBTI_START_MEAN},
+         GBTI_LINK_IDENTITY, GBTI_LABELS_ANY, GBTI_INTERCEPT_MEAN},
         {"reg:squaredlogerror", "rmsle", false, GBTI_BY_ROW,
-         GBTI_LINK_IDENTITY, GBTI_LABELS_ABOVE_MINUS_ONE, GBTI_START_NEWTON},
+         GBTI_LINK_IDENTITY, GBTI_LABELS_ABOVE_MINUS_ONE, GBTI_INTERCEPT_NEWTON},
         {"reg:pseudohubererror", "mphe", false, GBTI_BY_ROW,
-         GBTI_LINK_IDENTITY, GBTI_LABELS_ANY, GBTI_START_NEWTON},
-        {"reg:absoluteerror", "mae", false, GBTI_BY_SPREAD,
-         GBTI_LINK_IDENTITY, GBTI_LABELS_ANY, GBTI_START_NEWTON_FROM_MEAN},
-        {"reg:quantileerror", "quantile", false, GBTI_BY_SPREAD,
-         GBTI_LINK_SORTED, GBTI_LABELS_ANY, GBTI_START_QUANTILES},
+         GBTI_LINK_IDENTITY, GBTI_LABELS_ANY, GBTI_INTERCEPT_NEWTON},
+        {"reg:absoluteerror", "mae", false, GBTI_BY_RESIDUAL_SCALE,
+         GBTI_LINK_IDENTITY, GBTI_LABELS_ANY, GBTI_INTERCEPT_NEWTON_FROM_MEAN},
+        {"reg:quantileerror", "quantile", false, GBTI_BY_RESIDUAL_SCALE,
+         GBTI_LINK_SORTED, GBTI_LABELS_ANY, GBTI_INTERCEPT_QUANTILES},
         {"reg:expectileerror", "expectile", false, GBTI_BY_ROW,
-         GBTI_LINK_CUMULATIVE, GBTI_LABELS_ANY, GBTI_START_EXPECTILES},
+         GBTI_LINK_CUMULATIVE, GBTI_LABELS_ANY, GBTI_INTERCEPT_EXPECTILES},
         {"count:poisson", "poisson-nloglik", false, GBTI_BY_ROW,
-         GBTI_LINK_EXP, GBTI_LABELS_FROM_ZERO, GBTI_START_MEAN},
+         GBTI_LINK_EXP, GBTI_LABELS_FROM_ZERO, GBTI_INTERCEPT_MEAN},
         {"reg:gamma", "gamma-deviance", false, GBTI_BY_ROW,
-         GBTI_LINK_EXP, GBTI_LABELS_POSITIVE, GBTI_START_MEAN},
+         GBTI_LINK_EXP, GBTI_LABELS_POSITIVE, GBTI_INTERCEPT_MEAN},
         {"reg:tweedie", "tweedie-nloglik", false, GBTI_BY_ROW,
-         GBTI_LINK_EXP, GBTI_LABELS_FROM_ZERO, GBTI_START_MEAN},
+         GBTI_LINK_EXP, GBTI_LABELS_FROM_ZERO, GBTI_INTERCEPT_MEAN},
         {"reg:logistic", "rmse", false, GBTI_BY_ROW,
-         GBTI_LINK_LOGISTIC, GBTI_LABELS_ZERO_TO_ONE, GBTI_START_MEAN},
+         GBTI_LINK_LOGISTIC, GBTI_LABELS_ZERO_TO_ONE, GBTI_INTERCEPT_MEAN},
         {"binary:logistic", "logloss", false, GBTI_BY_ROW,
-         GBTI_LINK_LOGISTIC, GBTI_LABELS_ZERO_TO_ONE, GBTI_START_MEAN},
+         GBTI_LINK_LOGISTIC, GBTI_LABELS_ZERO_TO_ONE, GBTI_INTERCEPT_MEAN},
         {"binary:logitraw", "logloss", false, GBTI_BY_ROW,
-         GBTI_LINK_IDENTITY, GBTI_LABELS_ZERO_TO_ONE, GBTI_START_MEAN},
+         GBTI_LINK_IDENTITY, GBTI_LABELS_ZERO_TO_ONE, GBTI_INTERCEPT_MEAN},
         {"binary:hinge", "error", false, GBTI_BY_ROW,
-         GBTI_LINK_STEP, GBTI_LABELS_BINARY, GBTI_START_NEWTON},
+         GBTI_LINK_STEP, GBTI_LABELS_BINARY, GBTI_INTERCEPT_NEWTON},
         {"multi:softprob", "mlogloss", true, GBTI_BY_ROW,
-         GBTI_LINK_SOFTMAX, GBTI_LABELS_CLASS, GBTI_START_CLASS_SHARES},
+         GBTI_LINK_SOFTMAX, GBTI_LABELS_CLASS, GBTI_INTERCEPT_CLASS_PRIORS},
         {"multi:softmax", "mlogloss", true, GBTI_BY_ROW,
-         GBTI_LINK_ARGMAX, GBTI_LABELS_CLASS, GBTI_START_CLASS_SHARES},
-        {"survival:cox", "cox-nloglik", false, GBTI_BY_RISK,
-         GBTI_LINK_EXP, GBTI_LABELS_ANY, GBTI_START_NEWTON},
+         GBTI_LINK_ARGMAX, GBTI_LABELS_CLASS, GBTI_INTERCEPT_CLASS_PRIORS},
+        {"survival:cox", "cox-nloglik", false, GBTI_BY_RISK_SETS,
+         GBTI_LINK_EXP, GBTI_LABELS_ANY, GBTI_INTERCEPT_NEWTON},
         {"survival:aft", "aft-nloglik", false, GBTI_BY_ROW,
-         GBTI_LINK_EXP, GBTI_LABELS_FROM_ZERO, GBTI_START_HALF},
+         GBTI_LINK_EXP, GBTI_LABELS_FROM_ZERO, GBTI_INTERCEPT_HALF},
         {"rank:ndcg", "ndcg", false, GBTI_BY_PAIRS,
          GBTI_LINK_IDENTITY, GBTI_LABELS_RELEVANCE, GBTI_INTERCEPT_ZERO},
         {"rank:map", "map", false, GBTI_BY_PAIRS,
@@ -166,7 +166,7 @@ GBTI_HOST_DEVICE bool gbti_has_logistic_loss(int objective) {
 GBTI_HOST_DEVICE bool gbti_has_output_per_label(int objective) {
     const gbti_objective *row = gbti_objective_of(objective);
     return !row->multiclass && !gbti_has_output_per_alpha(objective) && objective != GBTI_AFT &&
-           (row->shape == GBTI_BY_ROW || row->shape == GBTI_BY_SPREAD);
+           (row->shape == GBTI_BY_ROW || row->shape == GBTI_BY_RESIDUAL_SCALE);
 }
 
 /* How many predictions a row has. */
@@ -184,7 +184,7 @@ GBTI_HOST_DEVICE void gbti_transform(const gbti_objective_config *config, float 
 GBTI_HOST_DEVICE void gbti_intercepts_of(const gbti_objective_config *config,
                                          const float *base_scores, float *margins) {
     for (uint32_t i = 0; i < config->outputs; i++) {
-        margins[i] = gbti_undo_link(gbti_objective_of(config->kind)->link, base_scores, i);
+        margins[i] = gbti_inverse_link(gbti_objective_of(config->kind)->link, base_scores, i);
     }
 }
 
@@ -192,7 +192,7 @@ GBTI_HOST_DEVICE void gbti_intercepts_of(const gbti_objective_config *config,
 GBTI_HOST_DEVICE gbti_gradient_pair gbti_entropy_derivatives(float p, float label,
                                                              float curvature) {
     float h = gbti_mulf(gbti_mulf(curvature, p), 1 - p);
-    return gbti_gradient_of(p - label, gbti_at_leastf(h, GBTI_LEAST_PROBABILITY));
+    return gbti_gradient_of(p - label, gbti_at_leastf(h, GBTI_MIN_PROBABILITY));
 }
 
 /* ln(1 + prediction) - ln(1 + label), by one logarithm. */
@@ -270,12 +270,13 @@ GBTI_HOST_DEVICE void gbti_softmax_gradients(const float *margins, uint32_t clas
     for (uint32_t i = 0; i < classes; i++) {
         float p = out[i * output_stride].g / (float)total;
         float is_label = label == (float)i ? 1.0f : 0.0f;
-        out[i * output_stride] = gbti_weigh(gbti_entropy_derivatives(p, is_label, 2), weight);
+        out[i * output_stride] =
+            gbti_apply_row_weight(gbti_entropy_derivatives(p, is_label, 2), weight);
     }
 }
 
 /* The asymmetric weight of a residual, for quantiles and expectiles. */
-GBTI_HOST_DEVICE double gbti_tilt(double residual, double alpha) {
+GBTI_HOST_DEVICE double gbti_alpha_weight(double residual, double alpha) {
     return residual < 0 ? alpha : 1 - alpha;
 }
 
@@ -291,11 +292,11 @@ GBTI_HOST_DEVICE void gbti_expectile_gradients(const gbti_objective_config *conf
     double h = 0;
     for (uint32_t i = config->outputs; i-- > 0;) {
         double residual = out[i * output_stride].g - label;
-        double alpha_weight = gbti_tilt(residual, config->alphas[i]);
+        double alpha_weight = gbti_alpha_weight(residual, config->alphas[i]);
         double slope = i == 0 ? 1 : gbti_sigmoidf(margins[i]);
         g += gbti_mul(alpha_weight, residual);
         h += alpha_weight;
-        out[i * output_stride] = gbti_weigh(
+        out[i * output_stride] = gbti_apply_row_weight(
             gbti_gradient_of(gbti_mul(slope, g), gbti_mul(gbti_mul(slope, slope), h)), weight);
     }
 }
@@ -313,13 +314,13 @@ GBTI_HOST_DEVICE void gbti_row_gradients(const gbti_objective_config *config,
     } else if (config->kind == GBTI_EXPECTILE_ERROR) {
         gbti_expectile_gradients(config, margins, labels[0], weight, out, output_stride);
     } else if (config->kind == GBTI_AFT) {
-        *out = gbti_weigh(
+        *out = gbti_apply_row_weight(
             gbti_aft_derivatives(config, gbti_aft_interval(config, info, row, margins[0])), weight);
     } else {
         for (uint32_t i = 0; i < config->outputs; i++) {
             float class_weight = labels[i] == 1 ? config->scale_pos_weight : 1;
-            out[i * output_stride] = gbti_weigh(gbti_derivatives(config, margins[i], labels[i]),
-                                                gbti_mulf(weight, class_weight));
+            out[i * output_stride] = gbti_apply_row_weight(
+                gbti_derivatives(config, margins[i], labels[i]), gbti_mulf(weight, class_weight));
         }
     }
 }

@@ -1,10 +1,10 @@
 /* Metrics that score each query:
  *
  *   1. Within each query, sort the rows by gbti_descending_key of their input, ties in order.
- *   2. Take exact sums of gbti_query_terms over the queries. */
+ *   2. Take exact sums of gbti_query_weighted_score over the queries. */
 
 #define GBTI_DEFAULT_TOP_K 32
-#define GBTI_MOST_RELEVANCE 31
+#define GBTI_MAX_RELEVANCE 31
 
 GBTI_HOST_DEVICE double gbti_relevance_gain(const gbti_objective_config *config, float label) {
     return config->ndcg_exp_gain ? gbti_power_of_two((int)label) - 1 : label;
@@ -114,12 +114,13 @@ GBTI_HOST_DEVICE double gbti_query_aucpr(const gbti_metric *metric,
     const uint32_t *ranked = query->rows;
     const float *inputs = query->inputs;
     size_t count = query->count;
-    double scale = gbti_units_for_total(gbti_mul(gbti_row_weight(info, ranked[0]), (double)count));
+    double scale = gbti_scale_for_total(gbti_mul(gbti_row_weight(info, ranked[0]), (double)count));
     double area = 0;
-    gbti_tally before = {0, 0};
-    gbti_tally after = before;
+    gbti_label_weights before = {0, 0};
+    gbti_label_weights after = before;
     for (size_t i = 0; i < count; i++) {
-        after = gbti_tally_add(after, gbti_row_tally(config, info, ranked[i], 0, scale));
+        after = gbti_label_weights_add(after,
+                                       gbti_row_label_weights(config, info, ranked[i], 0, scale));
         if (i + 1 == count || inputs[ranked[i + 1]] != inputs[ranked[i]]) {
             area += gbti_step_area(metric, before, after);
             before = after;
@@ -158,11 +159,12 @@ GBTI_HOST_DEVICE double gbti_query_score(const gbti_metric *metric,
 }
 
 /* As in XGBoost, auc and aucpr give all queries the same weight. */
-GBTI_HOST_DEVICE gbti_terms gbti_query_terms(const gbti_metric *metric,
-                                             const gbti_objective_config *config,
-                                             const gbti_meta_info *info, size_t index,
-                                             const gbti_ranked_query *query) {
-    gbti_terms terms = {0, 0};
+GBTI_HOST_DEVICE gbti_weighted_loss gbti_query_weighted_score(const gbti_metric *metric,
+                                                              const gbti_objective_config *config,
+                                                              const gbti_meta_info *info,
+                                                              size_t index,
+                                                              const gbti_ranked_query *query) {
+    gbti_weighted_loss terms = {0, 0};
     const uint32_t *ideal = info->by_label + gbti_query_start(info, index);
     double weight = gbti_row_weight(info, query->rows[0]);
     double score = weight > 0 ? gbti_query_score(metric, config, info, query, ideal) : gbti_nan();

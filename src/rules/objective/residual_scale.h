@@ -1,8 +1,8 @@
 /* Absolute and quantile error. Their losses have a corner and no curvature, so XGBoost smooths the
  * corner, over a width that follows the scale of the residuals. For each output, in every round:
  *
- *   1. Take exact sums of gbti_spread_terms over the rows.
- *   2. Pass those sums to gbti_spread_of.
+ *   1. Take exact sums of gbti_residual_scale_terms over the rows.
+ *   2. Pass those sums to gbti_residual_scale_of.
  *   3. Give each row gbti_smoothed_gradient. */
 
 #define GBTI_QUANTILE_WIDTH 0.04
@@ -16,12 +16,12 @@ GBTI_HOST_DEVICE double gbti_residual(const gbti_objective_config *config,
     return (double)margins[row * config->outputs + output] - label;
 }
 
-GBTI_HOST_DEVICE gbti_terms gbti_spread_terms(double residual, float weight) {
-    gbti_terms terms = {gbti_mul(weight, sqrt(fabs(residual))), weight};
+GBTI_HOST_DEVICE gbti_weighted_loss gbti_residual_scale_terms(double residual, float weight) {
+    gbti_weighted_loss terms = {gbti_mul(weight, sqrt(fabs(residual))), weight};
     return terms;
 }
 
-GBTI_HOST_DEVICE double gbti_spread_of(gbti_terms totals) {
+GBTI_HOST_DEVICE double gbti_residual_scale_of(gbti_weighted_loss totals) {
     double mean_root = totals.loss / totals.weight;
     return gbti_mul(mean_root, mean_root);
 }
@@ -50,8 +50,8 @@ GBTI_HOST_DEVICE gbti_gradient_pair gbti_smoothed_gradient(const gbti_objective_
                                                            uint32_t output, double residual,
                                                            float weight, double residual_scale) {
     if (config->kind == GBTI_ABSOLUTE_ERROR) {
-        return gbti_weigh(gbti_absolute_derivatives(residual, residual_scale), weight);
+        return gbti_apply_row_weight(gbti_absolute_derivatives(residual, residual_scale), weight);
     }
-    return gbti_weigh(gbti_quantile_derivatives(residual, residual_scale, config->alphas[output]),
-                      weight);
+    return gbti_apply_row_weight(
+        gbti_quantile_derivatives(residual, residual_scale, config->alphas[output]), weight);
 }

@@ -11,7 +11,7 @@
  * threshold. A leaf reads key 0 and has a jump of 0, so its `threshold` is free to hold its
  * weighted value. A split with GBTI_USE_FULL_NODE keeps its jump in `threshold`. */
 typedef struct gbti_packed_node {
-    uint32_t bar;
+    uint32_t threshold;
     uint16_t key;
     uint16_t jump;
 } gbti_packed_node;
@@ -29,7 +29,7 @@ GBTI_HOST_DEVICE uint32_t gbti_threshold_key(const gbti_node *split) {
 }
 
 /* The sort key, or UINT32_MAX for a missing value. Signs are random, so this must not branch. */
-GBTI_HOST_DEVICE uint32_t gbti_key_or_top(float value) {
+GBTI_HOST_DEVICE uint32_t gbti_key_missing_last(float value) {
     uint32_t bits = gbti_float_bits(value);
     uint32_t negative = 0u - (bits > GBTI_SIGN_BIT);
     return ((bits | GBTI_SIGN_BIT) ^ negative) | (0u - gbti_is_missing(value));

@@ -6,12 +6,12 @@
 typedef struct gbti_row_sampling {
     float share; /* subsample; 1 keeps every row unchanged */
     bool by_gradient;
-    uint64_t stream;
+    uint64_t rng_key;
 } gbti_row_sampling;
 
 /* Gradient-based sampling keeps a row with probability norm / threshold, and divides its gradients
  * by that probability. `gradients` are the row's own, for each output that the tree fits. */
-GBTI_HOST_DEVICE float gbti_gradient_size(const gbti_gradient_pair *gradients, uint32_t outputs,
+GBTI_HOST_DEVICE float gbti_gradient_norm(const gbti_gradient_pair *gradients, uint32_t outputs,
                                           size_t output_stride) {
     double squares = 0;
     for (uint32_t k = 0; k < outputs; k++) {
@@ -24,16 +24,16 @@ GBTI_HOST_DEVICE float gbti_gradient_size(const gbti_gradient_pair *gradients, u
 
 /* The threshold comes from a histogram of the norms, which is the same in any order. The width of
  * the buckets changes the number of rows kept by well under a percent, and adds no bias. */
-#define GBTI_SIZE_BUCKETS 2048
+#define GBTI_NORM_BUCKETS 2048
 #define GBTI_NORM_BUCKET_SHIFT 20
 
-GBTI_HOST_DEVICE uint32_t gbti_size_bucket(float norm) {
+GBTI_HOST_DEVICE uint32_t gbti_norm_bucket(float norm) {
     return (gbti_float_bits(norm) & ~GBTI_SIGN_BIT) >> GBTI_NORM_BUCKET_SHIFT;
 }
 
 /* The threshold at which the probabilities add up to the fraction `share` of the rows, or 0 if all
  * rows may stay. */
-GBTI_HOST_DEVICE float gbti_size_threshold(const uint64_t *bucket_counts, uint64_t rows,
+GBTI_HOST_DEVICE float gbti_norm_threshold(const uint64_t *bucket_counts, uint64_t rows,
                                            float share) {
     const uint32_t finite_buckets = GBTI_INFINITY_BITS >> GBTI_NORM_BUCKET_SHIFT;
     double wanted = gbti_mul((double)rows, share);
@@ -59,7 +59,7 @@ GBTI_HOST_DEVICE float gbti_size_threshold(const uint64_t *bucket_counts, uint64
  * count only when sampling by gradient. */
 GBTI_HOST_DEVICE float gbti_row_factor(const gbti_row_sampling *sampling, uint64_t row, float norm,
                                        float threshold) {
-    float draw = gbti_draw_fraction(sampling->stream, row);
+    float draw = gbti_draw_fraction(sampling->rng_key, row);
     if (!sampling->by_gradient) {
         return draw < sampling->share ? 1.0f : 0.0f;
     }
@@ -75,8 +75,8 @@ GBTI_HOST_DEVICE float gbti_row_factor(const gbti_row_sampling *sampling, uint64
 typedef struct gbti_feature_sampling {
     const uint32_t *features; /* the tree's own, ascending, as a host array; null for all */
     uint32_t tree_count, level_count, node_count;
-    uint64_t level_streams; /* a level's key is gbti_draw of this and its depth */
-    uint64_t root_stream;   /* see gbti_child_rng_key */
+    uint64_t level_rng_key; /* a level's key is gbti_draw of this and its depth */
+    uint64_t root_rng_key;  /* see gbti_child_rng_key */
 } gbti_feature_sampling;
 
 /* A node's draws follow from its path and not its number, so nodes may be grown in any order. */
@@ -86,9 +86,9 @@ GBTI_HOST_DEVICE uint64_t gbti_child_rng_key(uint64_t parent_key, bool right) {
 
 /* No two features have the same key. With weights, the key is an exponential waiting time, which
  * draws features in proportion to their weights and those of weight 0 last. */
-GBTI_HOST_DEVICE uint64_t gbti_feature_key(uint64_t stream, uint32_t feature,
+GBTI_HOST_DEVICE uint64_t gbti_feature_key(uint64_t rng_key, uint32_t feature,
                                            const float *weights) {
-    uint32_t rank = (uint32_t)(gbti_draw(stream, feature) >> 32);
+    uint32_t rank = (uint32_t)(gbti_draw(rng_key, feature) >> 32);
     if (weights && weights[feature] > 0) {
         double fraction = gbti_mul((double)rank + 0.5, 0x1p-32);
         rank = gbti_float_bits((float)(-gbti_log(fraction) / weights[feature]));
@@ -123,15 +123,15 @@ GBTI_HOST_DEVICE uint64_t gbti_select_key(uint64_t *keys, uint32_t count, uint32
 /* Samples `wanted` of the features in `from` (null for 0 to count - 1), and writes them in their
  * order. `keys` is scratch for `count` keys, and `out` may be `from`. */
 GBTI_HOST_DEVICE void gbti_sample_features(const uint32_t *from, uint32_t count, uint32_t wanted,
-                                           uint64_t stream, const float *weights, uint64_t *keys,
+                                           uint64_t rng_key, const float *weights, uint64_t *keys,
                                            uint32_t *out) {
     for (uint32_t i = 0; i < count; i++) {
-        keys[i] = gbti_feature_key(stream, from ? from[i] : i, weights);
+        keys[i] = gbti_feature_key(rng_key, from ? from[i] : i, weights);
     }
     uint64_t last = gbti_select_key(keys, count, wanted);
     for (uint32_t i = 0; i < count; i++) {
         uint32_t feature = from ? from[i] : i;
-        if (gbti_feature_key(stream, feature, weights) <= last) {
+        if (gbti_feature_key(rng_key, feature, weights) <= last) {
             *out++ = feature;
         }
     }

@@ -47,17 +47,17 @@ typedef struct gbti_shap_point {
 typedef struct gbti_shap_tree {
     gbti_tree tree;
     size_t first_mean, first_split, first_point, first_weight;
-    uint32_t fork_count, points;
+    uint32_t split_count, points;
 } gbti_shap_tree;
 
 /* A range of trees, ready to be explained. GBT_SHAP_APPROXIMATE needs only `trees` and `means`. */
 typedef struct gbti_shap_plan {
     gbti_shap_tree *trees;
     float *means; /* of the leaves below each node, weighted by cover, times the tree's weight */
-    gbti_shap_split *forks;
+    gbti_shap_split *splits;
     gbti_shap_point *points; /* all of the first split's, then the next split's */
     float *weights;          /* of the quadrature */
-    size_t tree_count, mean_count, fork_count, point_count, weight_count;
+    size_t tree_count, mean_count, split_count, point_count, weight_count;
     size_t scratch_slots;
 } gbti_shap_plan;
 
@@ -88,7 +88,7 @@ typedef struct gbti_shap_pass {
     gbti_shap_rows rows; /* whose `out` is that output's */
     gbt_shap_kind kind;
     const uint32_t *sets;
-    const gbti_shap_split *forks;
+    const gbti_shap_split *splits;
     const gbti_shap_point *table;
     uint32_t points;
     const float *means;
@@ -156,7 +156,7 @@ GBTI_HOST_DEVICE void gbti_lanes_go_right(const gbti_shap_pass *pass, gbti_node 
     uint32_t missing_left = (split.test & GBTI_MISSING_LEFT) != 0;
     uint32_t threshold = gbti_threshold_key(&split) + missing_left;
     for (size_t lane = 0; lane < GBTI_SHAP_LANES; lane++) {
-        go_right[lane] = gbti_key_or_top(values[lane]) + missing_left > threshold;
+        go_right[lane] = gbti_key_missing_last(values[lane]) + missing_left > threshold;
     }
 }
 
@@ -178,7 +178,7 @@ GBTI_HOST_DEVICE void gbti_multiply_down(float *__restrict left, float *__restri
 }
 
 GBTI_HOST_DEVICE void gbti_shap_descend(const gbti_shap_pass *pass, size_t index) {
-    const gbti_shap_split *entry = &pass->forks[index];
+    const gbti_shap_split *entry = &pass->splits[index];
     gbti_direction_masks masks = gbti_direction_masks_at(pass, entry);
     uint32_t go_right[GBTI_SHAP_LANES];
     gbti_lanes_go_right(pass, entry->split, go_right);
@@ -226,9 +226,9 @@ GBTI_HOST_DEVICE void gbti_add_interactions(const gbti_shap_pass *pass,
     size_t feature = gbti_node_feature(&entry->split);
     const float *terms = gbti_direction_masks_at(pass, entry).left;
     for (const gbti_shap_split *below = entry; below->parent != GBTI_NO_SHAP_PARENT;
-         below = &pass->forks[below->parent]) {
-        size_t other = gbti_node_feature(&pass->forks[below->parent].split);
-        gbti_direction_masks masks = gbti_direction_masks_at(pass, &pass->forks[below->parent]);
+         below = &pass->splits[below->parent]) {
+        size_t other = gbti_node_feature(&pass->splits[below->parent].split);
+        gbti_direction_masks masks = gbti_direction_masks_at(pass, &pass->splits[below->parent]);
         const gbti_shap_point *table = pass->table + (size_t)below->parent * pass->points;
         float total[GBTI_SHAP_LANES] = {0};
         if (other == feature) {
@@ -248,7 +248,7 @@ GBTI_HOST_DEVICE void gbti_add_interactions(const gbti_shap_pass *pass,
 
 /* A leaf's sum is its product times its value. */
 GBTI_HOST_DEVICE void gbti_shap_ascend(const gbti_shap_pass *pass, size_t index) {
-    const gbti_shap_split *entry = &pass->forks[index];
+    const gbti_shap_split *entry = &pass->splits[index];
     gbti_direction_masks masks = gbti_direction_masks_at(pass, entry);
     float *above = gbti_branch_slots(pass, entry->above);
     const float *means = pass->means + entry->split.left * pass->mean_stride;
@@ -280,8 +280,8 @@ GBTI_HOST_DEVICE void gbti_add_exact_shap(const gbti_shap_pass *pass, uint32_t c
     for (uint32_t index = 0; index < count; index++) {
         gbti_shap_descend(pass, index);
         uint32_t next_parent =
-            index + 1 < count ? pass->forks[index + 1].parent : GBTI_NO_SHAP_PARENT;
-        for (uint32_t done = index; done != next_parent; done = pass->forks[done].parent) {
+            index + 1 < count ? pass->splits[index + 1].parent : GBTI_NO_SHAP_PARENT;
+        for (uint32_t done = index; done != next_parent; done = pass->splits[done].parent) {
             gbti_shap_ascend(pass, done);
         }
     }

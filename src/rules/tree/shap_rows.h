@@ -17,7 +17,7 @@ GBTI_HOST_DEVICE void gbti_begin_explanation(const gbti_shap_rows *rows, size_t 
         }
         float bias = gbti_mulf(margins[k], factor);
         if (coefficients) {
-            gbti_line_of_fit weights = {coefficients + k, features, outputs};
+            gbti_linear_weights weights = {coefficients + k, features, outputs};
             bias += gbti_linear_bias(weights);
             for (size_t f = 0; f < features; f++) {
                 out[gbti_contribution_index(kind, features, f) * stride] =
@@ -52,7 +52,7 @@ GBTI_HOST_DEVICE void gbti_explain_tree(const gbti_shap_plan *plan, const gbti_s
     gbti_shap_pass pass = {*rows,
                            kind,
                            forest->sets,
-                           plan->forks + tree->first_split,
+                           plan->splits + tree->first_split,
                            plan->points + tree->first_point,
                            tree->points,
                            NULL,
@@ -67,8 +67,8 @@ GBTI_HOST_DEVICE void gbti_explain_tree(const gbti_shap_plan *plan, const gbti_s
             &pass.rows, gbti_contribution_index(kind, rows->features, rows->features), bias);
         if (kind == GBT_SHAP_APPROXIMATE) {
             gbti_add_approximate_shap(&pass, forest->nodes + tree->tree.first_node);
-        } else if (tree->fork_count > 0) {
-            gbti_add_exact_shap(&pass, tree->fork_count, plan->weights + tree->first_weight);
+        } else if (tree->split_count > 0) {
+            gbti_add_exact_shap(&pass, tree->split_count, plan->weights + tree->first_weight);
         }
     }
 }

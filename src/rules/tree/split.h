@@ -19,16 +19,16 @@ GBTI_HOST_DEVICE gbti_weight_bounds gbti_no_bounds(void) {
 }
 
 /* Sums of gradients and hessians, dequantised. */
-typedef struct gbti_totals {
+typedef struct gbti_grad_stats {
     double g, h;
-} gbti_totals;
+} gbti_grad_stats;
 
-GBTI_HOST_DEVICE gbti_totals gbti_totals_of(gbti_gradient_sum sum, gbti_scales scales) {
-    gbti_totals totals = {gbti_from_units(sum.g, scales.g), gbti_from_units(sum.h, scales.h)};
+GBTI_HOST_DEVICE gbti_grad_stats gbti_grad_stats_of(gbti_gradient_sum sum, gbti_scales scales) {
+    gbti_grad_stats totals = {gbti_dequantise(sum.g, scales.g), gbti_dequantise(sum.h, scales.h)};
     return totals;
 }
 
-GBTI_HOST_DEVICE float gbti_leaf_weight(const gbti_tree_params *params, gbti_totals sum,
+GBTI_HOST_DEVICE float gbti_leaf_weight(const gbti_tree_params *params, gbti_grad_stats sum,
                                         gbti_weight_bounds bounds) {
     double weight = 0;
     double excess = fabs(sum.g) - params->alpha;
@@ -46,7 +46,8 @@ GBTI_HOST_DEVICE float gbti_leaf_weight(const gbti_tree_params *params, gbti_tot
 
 /* Twice the reduction in loss from a leaf of this weight: G^2 / (H + lambda) if nothing constrains
  * it. */
-GBTI_HOST_DEVICE float gbti_score(const gbti_tree_params *params, gbti_totals sum, float weight) {
+GBTI_HOST_DEVICE float gbti_leaf_score(const gbti_tree_params *params, gbti_grad_stats sum,
+                                       float weight) {
     double linear = gbti_mul(2 * sum.g, weight);
     double quadratic = gbti_mul(sum.h + params->lambda, gbti_mulf(weight, weight));
     double penalty = gbti_mul(2.0 * params->alpha, fabsf(weight));
@@ -65,9 +66,9 @@ typedef struct gbti_search_node {
 GBTI_HOST_DEVICE gbti_search_node gbti_search_node_of(const gbti_tree_params *params,
                                                       gbti_scales scales, gbti_gradient_sum sum,
                                                       gbti_weight_bounds parent_bounds) {
-    gbti_totals totals = gbti_totals_of(sum, scales);
+    gbti_grad_stats totals = gbti_grad_stats_of(sum, scales);
     float weight = gbti_leaf_weight(params, totals, parent_bounds);
-    gbti_search_node node = {sum, parent_bounds, weight, gbti_score(params, totals, weight)};
+    gbti_search_node node = {sum, parent_bounds, weight, gbti_leaf_score(params, totals, weight)};
     return node;
 }
 
@@ -97,8 +98,9 @@ GBTI_HOST_DEVICE void gbti_make_children(const gbti_tree_params *params, gbti_sc
 GBTI_HOST_DEVICE float gbti_split_gain(const gbti_tree_params *params, gbti_scales scales,
                                        const gbti_search_node *node, gbti_gradient_sum left_sum,
                                        int monotone) {
-    gbti_totals left = gbti_totals_of(left_sum, scales);
-    gbti_totals right = gbti_totals_of(gbti_difference_of_gradients(node->sum, left_sum), scales);
+    gbti_grad_stats left = gbti_grad_stats_of(left_sum, scales);
+    gbti_grad_stats right =
+        gbti_grad_stats_of(gbti_difference_of_gradients(node->sum, left_sum), scales);
     double lighter = left.h < right.h ? left.h : right.h;
     if (lighter <= 0 || lighter < params->min_child_weight) {
         return 0;
@@ -108,15 +110,16 @@ GBTI_HOST_DEVICE float gbti_split_gain(const gbti_tree_params *params, gbti_scal
     if (gbti_violates_monotone(monotone, left_weight, right_weight)) {
         return 0;
     }
-    float scores = gbti_score(params, left, left_weight) + gbti_score(params, right, right_weight);
+    float scores =
+        gbti_leaf_score(params, left, left_weight) + gbti_leaf_score(params, right, right_weight);
     float gain = scores - node->score;
     return gbti_is_finite(gain) ? gain : 0;
 }
 
-#define GBTI_LEAST_GAIN 1e-6f
+#define GBTI_MIN_SPLIT_GAIN 1e-6f
 
 GBTI_HOST_DEVICE bool gbti_worth_splitting(const gbti_tree_params *params, float gain) {
-    return gain > GBTI_LEAST_GAIN && gain >= params->gamma;
+    return gain > GBTI_MIN_SPLIT_GAIN && gain >= params->gamma;
 }
 
 /* The candidate splits of a feature with B bins, by their `order`, which breaks ties:
@@ -127,14 +130,15 @@ GBTI_HOST_DEVICE bool gbti_worth_splitting(const gbti_tree_params *params, float
  *   partition   Categories are sorted by gbti_category_key, and N = gbti_partition_steps.
  *               i < N: the first i + 1 go right, missing left.
  *               B + i: the last i + 1 go left, missing right with the rest. */
-typedef struct gbti_candidate {
+typedef struct gbti_split_candidate {
     float gain; /* 0 for no split */
     uint32_t feature;
     uint32_t order;
     gbti_gradient_sum left_sum;
-} gbti_candidate;
+} gbti_split_candidate;
 
-GBTI_HOST_DEVICE bool gbti_beats(const gbti_candidate *a, const gbti_candidate *b) {
+GBTI_HOST_DEVICE bool gbti_is_better_split(const gbti_split_candidate *a,
+                                           const gbti_split_candidate *b) {
     if (a->gain != b->gain) {
         return a->gain > b->gain;
     }
@@ -152,7 +156,7 @@ GBTI_HOST_DEVICE uint32_t gbti_partition_steps(const gbti_tree_params *params, u
 /* Orders categories by their weight and then by their code, which is the key's low half. */
 GBTI_HOST_DEVICE uint64_t gbti_category_key(const gbti_tree_params *params, gbti_scales scales,
                                             gbti_gradient_sum sum, uint32_t code) {
-    float weight = gbti_leaf_weight(params, gbti_totals_of(sum, scales), gbti_no_bounds());
+    float weight = gbti_leaf_weight(params, gbti_grad_stats_of(sum, scales), gbti_no_bounds());
     return (uint64_t)gbti_sort_key(weight) << 32 | code;
 }
 

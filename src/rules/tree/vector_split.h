@@ -3,7 +3,7 @@
  * Each output has its own scales and its own gbti_search_node. The candidates and their order are
  * those of rules/tree/split.h; the second numeric scan is made if any output's missing sum is not
  * zero. Sums over the outputs are doubles that start at 0 and take the outputs in order. That goes
- * for a node's cover too, which sums gbti_from_units of its hessians. */
+ * for a node's cover too, which sums gbti_dequantise of its hessians. */
 
 /* The leaf weights of the two children, for one output. */
 typedef struct gbti_child_weights {
@@ -15,15 +15,15 @@ typedef struct gbti_child_weights {
 GBTI_HOST_DEVICE gbti_child_weights gbti_pooled_weights(const gbti_tree_params *params,
                                                         gbti_scales scales,
                                                         const gbti_search_node *node,
-                                                        gbti_totals left, gbti_totals right,
+                                                        gbti_grad_stats left, gbti_grad_stats right,
                                                         int monotone) {
     gbti_child_weights weights = {gbti_leaf_weight(params, left, node->bounds),
                                   gbti_leaf_weight(params, right, node->bounds)};
     if (gbti_violates_monotone(monotone, weights.left, weights.right)) {
         /* Two leaves incur lambda and alpha twice, which is equivalent to one leaf with half the
          * sums. */
-        gbti_totals whole = gbti_totals_of(node->sum, scales);
-        gbti_totals half = {gbti_mul(whole.g, 0.5), gbti_mul(whole.h, 0.5)};
+        gbti_grad_stats whole = gbti_grad_stats_of(node->sum, scales);
+        gbti_grad_stats half = {gbti_mul(whole.g, 0.5), gbti_mul(whole.h, 0.5)};
         weights.left = gbti_leaf_weight(params, half, node->bounds);
         weights.right = weights.left;
     }
@@ -39,11 +39,12 @@ GBTI_HOST_DEVICE void gbti_add_output_to_split(const gbti_tree_params *params, g
                                                const gbti_search_node *node,
                                                gbti_gradient_sum left_sum, int monotone,
                                                gbti_vector_split *split) {
-    gbti_totals left = gbti_totals_of(left_sum, scales);
-    gbti_totals right = gbti_totals_of(gbti_difference_of_gradients(node->sum, left_sum), scales);
+    gbti_grad_stats left = gbti_grad_stats_of(left_sum, scales);
+    gbti_grad_stats right =
+        gbti_grad_stats_of(gbti_difference_of_gradients(node->sum, left_sum), scales);
     gbti_child_weights weights = gbti_pooled_weights(params, scales, node, left, right, monotone);
     float scores =
-        gbti_score(params, left, weights.left) + gbti_score(params, right, weights.right);
+        gbti_leaf_score(params, left, weights.left) + gbti_leaf_score(params, right, weights.right);
     split->gain += scores - node->score;
     split->left_h += left.h;
     split->right_h += right.h;
@@ -66,13 +67,13 @@ GBTI_HOST_DEVICE void gbti_make_pooled_children(const gbti_tree_params *params, 
                                                 gbti_gradient_sum left_sum, int monotone,
                                                 gbti_search_node children[2]) {
     gbti_gradient_sum right_sum = gbti_difference_of_gradients(parent->sum, left_sum);
-    gbti_totals left = gbti_totals_of(left_sum, scales);
-    gbti_totals right = gbti_totals_of(right_sum, scales);
+    gbti_grad_stats left = gbti_grad_stats_of(left_sum, scales);
+    gbti_grad_stats right = gbti_grad_stats_of(right_sum, scales);
     gbti_child_weights weights = gbti_pooled_weights(params, scales, parent, left, right, monotone);
     gbti_search_node left_child = {left_sum, parent->bounds, weights.left,
-                                   gbti_score(params, left, weights.left)};
+                                   gbti_leaf_score(params, left, weights.left)};
     gbti_search_node right_child = {right_sum, parent->bounds, weights.right,
-                                    gbti_score(params, right, weights.right)};
+                                    gbti_leaf_score(params, right, weights.right)};
     children[0] = left_child;
     children[1] = right_child;
     gbti_bound_children(monotone, children);
@@ -84,8 +85,8 @@ GBTI_HOST_DEVICE double gbti_category_term(const gbti_tree_params *params, gbti_
                                            gbti_gradient_sum node_sum,
                                            gbti_gradient_sum category_sum) {
     return gbti_mul(
-        gbti_leaf_weight(params, gbti_totals_of(node_sum, scales), gbti_no_bounds()),
-        gbti_leaf_weight(params, gbti_totals_of(category_sum, scales), gbti_no_bounds()));
+        gbti_leaf_weight(params, gbti_grad_stats_of(node_sum, scales), gbti_no_bounds()),
+        gbti_leaf_weight(params, gbti_grad_stats_of(category_sum, scales), gbti_no_bounds()));
 }
 
 /* In place of gbti_category_key. */

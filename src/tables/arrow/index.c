@@ -12,7 +12,7 @@ static gbti_bytes gbti_find_arrow_metadata(const char *metadata, const char *key
     int64_t pairs = metadata ? gbti_load_integer(metadata, GBT_I32, 0) : 0;
     const char *next = metadata ? metadata + sizeof(int32_t) : NULL;
     for (int64_t i = 0; i < pairs; i++) {
-        bool found = gbti_spells(gbti_take_metadata_string(&next), key);
+        bool found = gbti_bytes_equal(gbti_take_metadata_string(&next), key);
         gbti_bytes value = gbti_take_metadata_string(&next);
         if (found) {
             return value;
@@ -46,7 +46,7 @@ static gbt_status gbti_leave_out_named_index(gbti_loader *loader, gbti_bytes esc
     GBTI_TRY(GBTI_RESERVE(&loader->heap, loader->spare, escaped.length + 1, loader->error));
     gbti_bytes name = gbti_unescape(escaped, loader->spare);
     for (size_t i = 0; i < loader->column_count; i++) {
-        if (gbti_spells(name, loader->columns[i].name)) {
+        if (gbti_bytes_equal(name, loader->columns[i].name)) {
             gbti_leave_out_index(loader, &loader->columns[i]);
         }
     }
@@ -68,7 +68,7 @@ static gbt_status gbti_leave_out_arrow_index(gbti_loader *loader, const char *me
         if (token != '"') {
             depth += token == '[' || token == '{' ? 1 : -1;
         } else if (depth == 1) {
-            listing = gbti_spells(text, "index_columns");
+            listing = gbti_bytes_equal(text, "index_columns");
         } else if (depth == 2 && listing) {
             GBTI_TRY(gbti_leave_out_named_index(loader, text));
         }

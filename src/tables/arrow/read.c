@@ -43,9 +43,9 @@ static gbt_status gbti_open_arrow_batches(gbti_arrow *arrow, const struct ArrowA
             return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "Arrow batch %zu has rows that are null",
                              i);
         }
-        if ((uint64_t)batch.length > GBTI_MOST_ROWS - arrow->rows) {
+        if ((uint64_t)batch.length > GBTI_MAX_ROWS - arrow->rows) {
             return gbti_fail(error, GBT_ERROR_ARGUMENT, "the batches have over %u rows",
-                             GBTI_MOST_ROWS);
+                             GBTI_MAX_ROWS);
         }
         arrow->rows += (size_t)batch.length;
         gbti_arrow_chunk *chunk = &arrow->chunks[i];
@@ -162,7 +162,7 @@ static gbt_status gbti_read_arrow_dictionary(const gbti_arrow *arrow, gbti_arrow
     float *codes = *floats - entries->length;
     chunk->view.codes = codes;
     for (size_t row = 0; row < (size_t)chunk->rows; row++, loader->line++) {
-        if (!gbti_batch_is_filled(view, row)) {
+        if (!gbti_batch_is_valid(view, row)) {
             continue;
         }
         int64_t index = gbti_load_integer(view->column.values, view->column.type, row);
@@ -202,7 +202,7 @@ static double gbti_arrow_double_at(const gbti_arrow *arrow, const gbti_arrow_chu
                                    size_t row) {
     const gbti_batch_column *view = &chunk->view;
     float rounded = 0;
-    gbti_run to = {&rounded, 1, 1};
+    gbti_strided_floats to = {&rounded, 1, 1};
     gbti_read_batch_column(view, row, gbti_nan(), to);
     if (gbti_is_missing(rounded)) {
         return rounded;
@@ -257,8 +257,8 @@ static gbt_status gbti_copy_arrow_column(const gbti_arrow *arrow, gbt_table *tab
         if (arrow->chunks[i].rows == 0) {
             continue;
         }
-        gbti_run to = {gbti_value_address(loader, table->parts, column, loader->line),
-                       (size_t)arrow->chunks[i].rows, loader->widths[column->part]};
+        gbti_strided_floats to = {gbti_value_address(loader, table->parts, column, loader->line),
+                                  (size_t)arrow->chunks[i].rows, loader->widths[column->part]};
         gbti_read_batch_column(&arrow->chunks[i].view, 0, gbti_nan(), to);
         for (size_t row = 0; row < to.count; row++, loader->line++) {
             GBTI_TRY(gbti_check_usable(loader, column, to.out[row * to.stride]));
@@ -308,15 +308,15 @@ static gbt_status gbti_lay_out_arrow_table(gbt_table *table, const gbti_arrow *a
     batches->count = arrow->batch_count;
     GBTI_TRY(GBTI_CALLOC(heap, batches->ends, batches->count, error));
     GBTI_TRY(GBTI_CALLOC(heap, batches->columns,
-                         gbti_product(batches->count, widths[GBTI_PART_FEATURES]), error));
+                         gbti_saturating_mul(batches->count, widths[GBTI_PART_FEATURES]), error));
     for (size_t i = 0, rows = 0; i < batches->count; i++) {
         rows += (size_t)arrow->chunks[i].rows;
         batches->ends[i] = rows;
     }
     for (size_t part = 0; part < GBTI_PART_FEATURES; part++) {
         if (widths[part] > 0) {
-            GBTI_TRY(GBTI_CALLOC(heap, table->parts[part], gbti_product(arrow->rows, widths[part]),
-                                 error));
+            GBTI_TRY(GBTI_CALLOC(heap, table->parts[part],
+                                 gbti_saturating_mul(arrow->rows, widths[part]), error));
         }
     }
     table->contents.x = gbti_matrix_make(GBT_LAYOUT_ARROW, arrow->rows, widths[GBTI_PART_FEATURES]);

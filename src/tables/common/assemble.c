@@ -35,7 +35,7 @@ static void gbti_mask_missing_numbers(const gbti_loader *loader, const gbti_tabl
     bool wanted = loader->missing_number_count > 0 && column->part == GBTI_PART_FEATURES &&
                   !gbti_is_string_column(column);
     for (size_t block = 0; wanted && block < column_blocks->blocks->count; block++) {
-        gbti_run run = gbti_values_in_block(column_blocks, block);
+        gbti_strided_floats run = gbti_values_in_block(column_blocks, block);
         for (size_t row = 0; row < run.count; row++) {
             float *value = &run.out[row * run.stride];
             *value = gbti_is_missing_number(loader, *value) ? gbti_nan() : *value;
@@ -144,8 +144,8 @@ static gbt_status gbti_take_known_schema(gbt_table *table, gbti_loader *loader) 
             continue;
         }
         if (schema->features == loader->known->features) {
-            GBTI_TRY(
-                GBTI_OWN(&loader->heap, schema->features, schema->feature_count, loader->error));
+            GBTI_TRY(GBTI_DUPLICATE(&loader->heap, schema->features, schema->feature_count,
+                                    loader->error));
         }
         schema->category_states = NULL;
         schema->features[i].categories = found[i].categories;
@@ -321,8 +321,8 @@ static void gbti_discard_surveyed_rows(gbti_loader *loader) {
     for (size_t i = 0; i < loader->column_count; i++) {
         gbti_table_column *column = &loader->columns[i];
         if (column->part != GBTI_PART_NONE && gbti_finds_categories(column)) {
-            gbti_run column_blocks = {gbti_value_address(loader, parts, column, 0), rows,
-                                      loader->widths[column->part]};
+            gbti_strided_floats column_blocks = {gbti_value_address(loader, parts, column, 0), rows,
+                                                 loader->widths[column->part]};
             gbti_count_string_uses(&column->strings, column_blocks);
         }
     }

@@ -6,7 +6,7 @@ static gbt_status gbti_table_add_attribute(gbt_table *table, const char *name, c
                                            gbt_error *error) {
     gbt_data_options *options = &table->contents.options;
     GBTI_TRY(GBTI_RESERVE(&table->heap, table->attributes, options->attribute_count + 1, error));
-    GBTI_TRY(gbti_own_text(&table->heap, &value, error));
+    GBTI_TRY(gbti_duplicate_string(&table->heap, &value, error));
     gbt_attribute attribute = {name, value};
     table->attributes[options->attribute_count++] = attribute;
     options->attributes = table->attributes;
@@ -120,8 +120,8 @@ static gbt_status gbti_record_string_categories(gbt_table *table, gbti_loader *l
             continue;
         }
         gbt_feature feature = gbti_schema_feature(&table->schema, column->place);
-        if (gbti_names_spell_integers(&feature, "") ||
-            gbti_names_spell_integers(&feature, GBTI_WHOLE_FLOAT_SUFFIX)) {
+        if (gbti_names_are_integers(&feature, "") ||
+            gbti_names_are_integers(&feature, GBTI_WHOLE_FLOAT_SUFFIX)) {
             gbti_attribute_put(&writer, writer.length > 0 ? "," : "[");
             gbti_attribute_put_count(&writer, column->place);
         }
@@ -153,7 +153,7 @@ static gbt_status gbti_table_copy_attributes(gbt_table *table, const gbt_data_op
         gbt_attribute given = options->attributes[i];
         GBTI_TRY(gbti_require(given.name, "an attribute's name", error));
         GBTI_TRY(gbti_require(given.value, "an attribute's value", error));
-        GBTI_TRY(gbti_own_text(&table->heap, &given.name, error));
+        GBTI_TRY(gbti_duplicate_string(&table->heap, &given.name, error));
         GBTI_TRY(gbti_table_add_attribute(table, given.name, given.value, error));
     }
     return GBT_OK;

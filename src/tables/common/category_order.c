@@ -42,7 +42,8 @@ static bool gbti_are_plain_decimals(const char *const *names, size_t count) {
 GBT_API void gbt_sort_categories(const char **names, size_t count) {
     if (names && count > 0) {
         bool numbers = gbti_are_plain_decimals(names, count);
-        qsort(names, count, sizeof *names, numbers ? gbti_compare_decimals : gbti_compare_texts);
+        qsort(names, count, sizeof *names,
+              numbers ? gbti_compare_decimals : gbti_compare_name_pointers);
     }
 }
 

@@ -118,7 +118,7 @@ static size_t gbti_column_at_position(const char *position, size_t column_count)
 /* Lists as many of the columns as the message has room for. */
 static gbt_status gbti_refuse_absent_column(const gbti_loader *loader, const char *name,
                                             const char *remedy) {
-    char list[GBTI_LONGEST_QUOTE];
+    char list[GBTI_MAX_QUOTED_LENGTH];
     size_t used = 0;
     if (!loader->columns[0].name) {
         gbti_format(list, sizeof list, "0 to %zu (or -1), since the file has no header",

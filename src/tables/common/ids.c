@@ -111,7 +111,7 @@ static gbt_status gbti_ignore_id_columns(gbt_table *table, gbti_loader *loader,
         char position[24];
         gbti_format(position, sizeof position, "%zu", i);
         const char *name = column->name ? column->name : position;
-        GBTI_TRY(gbti_own_text(&table->heap, &name, loader->error));
+        GBTI_TRY(gbti_duplicate_string(&table->heap, &name, loader->error));
         names[contents->id_column_count++] = name;
         column->part = GBTI_PART_NONE;
         column->left_out_unasked = true;

@@ -133,7 +133,7 @@ static gbt_status gbti_find_side_files(gbti_loader *loader, gbti_side_files *sid
 static gbt_status gbti_count_query_rows(gbti_side_files *side, gbt_error *error) {
     for (size_t i = 0; i < side->queries.count; i++) {
         double size = side->queries.values[i];
-        if (!(size >= 0 && size <= (double)(GBTI_MOST_ROWS - side->query_rows)) ||
+        if (!(size >= 0 && size <= (double)(GBTI_MAX_ROWS - side->query_rows)) ||
             size != (double)(size_t)size) {
             return gbti_fail(error, GBT_ERROR_DATA, "%s: number %zu is not a count of rows",
                              side->queries.path, i + 1);

@@ -7,7 +7,7 @@
 static bool gbti_is_index_placeholder(const char *name) {
     gbti_bytes rest = gbti_bytes_of(name);
     if (gbti_take_prefix(&rest, "__index_level_")) {
-        return gbti_take_digits(&rest).length > 0 && gbti_spells(rest, "__");
+        return gbti_take_digits(&rest).length > 0 && gbti_bytes_equal(rest, "__");
     }
     /* Each further round trip through CSV adds "Unnamed: 0.1", "Unnamed: 0.2" and so on. */
     if (!gbti_take_prefix(&rest, GBTI_UNNAMED_INDEX)) {

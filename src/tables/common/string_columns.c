@@ -12,9 +12,9 @@ static gbti_batches gbti_one_block(float **floats, size_t *rows) {
     return block;
 }
 
-static gbti_run gbti_values_in_block(const gbti_column_blocks *values, size_t block) {
+static gbti_strided_floats gbti_values_in_block(const gbti_column_blocks *values, size_t block) {
     size_t rows = values->blocks->ends[block] - gbti_batch_start(values->blocks, block);
-    gbti_run run = {values->blocks->floats[block] + values->place, rows, values->width};
+    gbti_strided_floats run = {values->blocks->floats[block] + values->place, rows, values->width};
     return run;
 }
 
@@ -25,7 +25,7 @@ typedef struct gbti_string_column {
     float *codes; /* for each entry of the dictionary */
 } gbti_string_column;
 
-static void gbti_count_string_uses(gbti_dictionary *strings, gbti_run values) {
+static void gbti_count_string_uses(gbti_dictionary *strings, gbti_strided_floats values) {
     for (size_t row = 0; row < values.count; row++) {
         float code = values.out[row * values.stride];
         if (!gbti_is_missing(code)) {
@@ -34,7 +34,7 @@ static void gbti_count_string_uses(gbti_dictionary *strings, gbti_run values) {
     }
 }
 
-static void gbti_recode_values(const gbti_string_column *pending, gbti_run values) {
+static void gbti_recode_values(const gbti_string_column *pending, gbti_strided_floats values) {
     for (size_t row = 0; row < values.count; row++) {
         float *dest = &values.out[row * values.stride];
         if (!gbti_is_missing(*dest)) {

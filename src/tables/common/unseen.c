@@ -11,7 +11,7 @@
 
 #define GBTI_COUNTED_ROWS GBTI_TUNED(256, 3)
 
-static void gbti_count_category_values(gbti_table_column *column, gbti_run run) {
+static void gbti_count_category_values(gbti_table_column *column, gbti_strided_floats run) {
     for (size_t row = 0; row < run.count; row++) {
         float *value = &run.out[row * run.stride];
         if (gbti_float_bits(*value) == GBTI_UNSEEN_BITS) {
@@ -36,8 +36,8 @@ static void gbti_count_categories_in_rows(gbti_loader *loader, float *features, 
         for (size_t i = 0; i < loader->column_count; i++) {
             gbti_table_column *column = &loader->columns[i];
             if (gbti_is_category_feature(column)) {
-                gbti_run run = {features + first * width + column->place,
-                                gbti_min(GBTI_COUNTED_ROWS, rows - first), width};
+                gbti_strided_floats run = {features + first * width + column->place,
+                                           gbti_min(GBTI_COUNTED_ROWS, rows - first), width};
                 gbti_count_category_values(column, run);
             }
         }
@@ -51,7 +51,7 @@ static void gbti_count_categories_in_matrix(gbti_loader *loader, const gbt_matri
         gbti_table_column *column = &loader->columns[i];
         for (size_t first = 0; gbti_is_category_feature(column) && first < x->rows;
              first += GBTI_COUNTED_ROWS) {
-            gbti_run run = {values, gbti_min(GBTI_COUNTED_ROWS, x->rows - first), 1};
+            gbti_strided_floats run = {values, gbti_min(GBTI_COUNTED_ROWS, x->rows - first), 1};
             gbti_window window = {first, run.count, column->place, 1};
             gbti_matrix_copy_window(x, window, values);
             gbti_count_category_values(column, run);

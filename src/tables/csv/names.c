@@ -41,7 +41,7 @@ static gbt_status gbti_name_unnamed_column(gbti_loader *loader, size_t index, bo
     if (!is_index || !gbti_is_wanted_as_feature(loader, name)) {
         gbti_format(name, sizeof name, "unnamed_%zu", index);
     }
-    loader->columns[index].name = gbti_copy_text(&loader->heap, name);
+    loader->columns[index].name = gbti_copy_string(&loader->heap, name);
     return loader->columns[index].name ? GBT_OK : gbti_out_of_memory(&loader->heap, loader->error);
 }
 
@@ -82,7 +82,7 @@ static gbt_status gbti_read_column_names(gbti_loader *loader, gbti_record header
         GBTI_TRY(gbti_decode_field(loader, &field));
         const char *name = field.text.start;
         loader->columns[i].name = i == first ? gbti_without_header_mark(loader, name) : name;
-        GBTI_TRY(gbti_own_text(&loader->heap, &loader->columns[i].name, loader->error));
+        GBTI_TRY(gbti_duplicate_string(&loader->heap, &loader->columns[i].name, loader->error));
     }
     return gbti_leave_out_csv_index(loader);
 }

@@ -243,9 +243,9 @@ static gbt_status gbti_assemble_libsvm(gbt_table *table, gbti_loader *loader, vo
     table->schema.feature_count = columns;
     table->contents.x = gbt_csr(own, rows, columns);
     table->contents.options.query_ids = svm->has_queries ? queries : NULL;
-    table->contents.missing_cells = gbti_product(rows + loader->notes.surveyed_rows, columns) -
-                                    (size_t)starts[rows] - svm->surveyed_entries +
-                                    svm->stored_missing;
+    table->contents.missing_cells =
+        gbti_saturating_mul(rows + loader->notes.surveyed_rows, columns) - (size_t)starts[rows] -
+        svm->surveyed_entries + svm->stored_missing;
     svm->stored_missing = 0;
     table->contents.ignored_columns = gbti_max(svm->width, columns) - columns;
     return GBT_OK;

@@ -132,7 +132,7 @@ static void gbti_swap_byte_order(char *items, size_t count, size_t size) {
 /* Reads a run of values that starts in `column` and `row`. */
 static gbt_status gbti_read_npy_run(gbti_loader *loader, const gbti_npy *npy,
                                     gbti_table_column *column, size_t row, const char *items,
-                                    gbti_run to) {
+                                    gbti_strided_floats to) {
     size_t step = npy->column_wise && !npy->by_columns ? npy->row_size : npy->item_size;
     gbt_column from = {items, npy->type, (ptrdiff_t)step};
     bool plain = gbti_copies_numbers_unchanged(loader, column);
@@ -180,7 +180,8 @@ static gbt_status gbti_read_npy_rows(gbti_loader *loader, const gbti_npy *npy, s
                 continue;
             }
             size_t first = npy->by_columns ? i * count + row : row * npy->columns + i;
-            gbti_run to = {gbti_value_address(loader, parts, column, row), npy->spans[i], 1};
+            gbti_strided_floats to = {gbti_value_address(loader, parts, column, row), npy->spans[i],
+                                      1};
             if (npy->column_wise) {
                 to.count = gbti_min(GBTI_CONVERTED_ROWS, count - row);
                 to.stride = loader->widths[column->part];
@@ -212,7 +213,7 @@ static void gbti_plan_npy_runs(const gbti_loader *loader, gbti_npy *npy) {
 /* Stored by columns, no row is whole before the file has ended. */
 static gbt_status gbti_require_npy_rows(gbti_input *input, const gbti_npy *npy) {
     return gbti_npy_require_bytes(
-        input, gbti_product(npy->by_columns ? npy->rows : npy->rows > 0, npy->row_size));
+        input, gbti_saturating_mul(npy->by_columns ? npy->rows : npy->rows > 0, npy->row_size));
 }
 
 static gbt_status gbti_open_npy(gbti_npy *npy, gbti_loader *loader) {

@@ -7,7 +7,7 @@ static bool gbti_is_amount_prefix(gbti_bytes letters) {
                                            "brl",   "cad",    "chf", "cny",   "dkk", "eur", "gbp",
                                            "inr",   "jpy",    "nok", "pln",   "sek", "usd"};
     /* "CA 2144" is a ticket. */
-    if (gbti_spells(letters, "CA")) {
+    if (gbti_bytes_equal(letters, "CA")) {
         return false;
     }
     for (size_t i = 0; i < GBTI_COUNT_OF(prefixes); i++) {

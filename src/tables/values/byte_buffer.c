@@ -10,7 +10,7 @@ typedef struct gbti_byte_buffer {
  * come as a multiple of the present size, and is negative if unknown. */
 static void *gbti_byte_buffer_extend(gbti_heap *heap, gbti_byte_buffer *buffer, size_t count,
                                      size_t item_size, double remaining) {
-    size_t more = gbti_product(count, item_size);
+    size_t more = gbti_saturating_mul(count, item_size);
     size_t size = more <= SIZE_MAX - buffer->size ? buffer->size + more : SIZE_MAX;
     if (!buffer->bytes || size > buffer->capacity) {
         /* A custom allocator has no realloc, so growing copies; small steps keep the peak low. */

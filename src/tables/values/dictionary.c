@@ -181,14 +181,14 @@ static void gbti_dictionary_sort(const gbti_dictionary *dictionary, uint32_t *or
     uint32_t *shared =
         scratch; /* the length of the prefix shared with the entry before, or `parted` */
     uint32_t *keys = scratch + count;
-    gbti_keyed spare = {scratch + 2 * count, scratch + 3 * count};
+    gbti_sort_items spare = {scratch + 2 * count, scratch + 3 * count};
     for (size_t first = 0; first + 1 < count;) {
         uint32_t depth = shared[first + 1];
         if (depth == parted) {
             first++;
             continue;
         }
-        gbti_keyed run = {keys, order + first};
+        gbti_sort_items run = {keys, order + first};
         size_t length = 0;
         do {
             keys[length] = gbti_string_sort_key(

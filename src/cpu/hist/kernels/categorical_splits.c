@@ -21,7 +21,7 @@ static inline void gbti_move_right(const gbti_search *search, const gbti_gradien
 }
 
 static bool gbti_feature_leads(const gbti_search *search) {
-    const gbti_candidate *best = &search->finding->best;
+    const gbti_split_candidate *best = &search->finding->best;
     return best->gain > 0 && best->feature == search->feature;
 }
 
@@ -54,7 +54,7 @@ static inline uint64_t gbti_key_of_category(const gbti_search *search, uint32_t 
 
 /* Drops categories that are sure to be more than `wanted` places from both ends of the order, and
  * returns how many are left. */
-static uint32_t gbti_keep_extremes(gbti_keyed categories, uint32_t count, uint32_t wanted) {
+static uint32_t gbti_keep_extremes(gbti_sort_items categories, uint32_t count, uint32_t wanted) {
     const uint32_t shift = 32 - GBTI_CATEGORY_BUCKET_BITS;
     uint16_t buckets[1 << GBTI_CATEGORY_BUCKET_BITS] = {0};
     for (uint32_t i = 0; i < count; i++) {
@@ -104,7 +104,7 @@ static uint32_t gbti_list_categories(const gbti_search *search, uint32_t steps, 
 
 /* Lists in the room at least the first and the last `steps` categories, and returns how many. */
 static uint32_t gbti_order_categories(const gbti_search *search, uint32_t steps) {
-    gbti_keyed categories = search->room.categories.items;
+    gbti_sort_items categories = search->room.categories.items;
     uint32_t count = gbti_list_categories(search, steps, categories.payload);
     for (uint32_t i = 0; i < count; i++) {
         categories.keys[i] = (uint32_t)(gbti_key_of_category(search, categories.payload[i]) >> 32);

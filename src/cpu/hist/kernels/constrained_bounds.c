@@ -29,7 +29,7 @@ static gbti_weight_constraints gbti_weight_constraints_of(const gbti_tree_params
     double step = params->max_delta_step > 0 ? params->max_delta_step : FLT_MAX;
     gbti_weight_constraints restraints = {
         params->alpha * scales.g.factor * (1 - GBTI_CEILING_SLACK),
-        gbti_greater(node->bounds.lower, -step) * factor,
+        gbti_max_double(node->bounds.lower, -step) * factor,
         gbti_lesser(node->bounds.upper, step) * factor, (double)monotone};
     return restraints;
 }
@@ -44,8 +44,9 @@ GBTI_INLINED gbti_restrained_child gbti_restrain(gbti_weight_constraints restrai
                                                  double h) {
     double eased_h = h * (1 - GBTI_CEILING_SLACK);
     double inverse = 1 / eased_h;
-    double pull = gbti_lesser(gbti_greater(g, -restraints.alpha), restraints.alpha) - g;
-    double weight = gbti_lesser(gbti_greater(pull * inverse, restraints.lower), restraints.upper);
+    double pull = gbti_lesser(gbti_max_double(g, -restraints.alpha), restraints.alpha) - g;
+    double weight =
+        gbti_lesser(gbti_max_double(pull * inverse, restraints.lower), restraints.upper);
     double score = -((2 * g + eased_h * weight) * weight + 2 * restraints.alpha * fabs(weight));
     gbti_restrained_child child = {weight, 4 * GBTI_CEILING_SLACK * fabs(g) * inverse,
                                    score + GBTI_CEILING_SLACK * fabs(score)};
@@ -60,21 +61,21 @@ GBTI_INLINED void gbti_restrain_lines(const gbti_ceiling_rule *of_node,
                                       size_t count, double *ceilings) {
     const gbti_ceiling_rule rule = *of_node;
     const gbti_weight_constraints restraints = *of_weights;
-    for (size_t first = 0; first < count; first += GBTI_CELLS_PER_LINE) {
-        double g[2][GBTI_CELLS_PER_LINE];
-        double h[2][GBTI_CELLS_PER_LINE];
+    for (size_t first = 0; first < count; first += GBTI_BINS_PER_CACHE_LINE) {
+        double g[2][GBTI_BINS_PER_CACHE_LINE];
+        double h[2][GBTI_BINS_PER_CACHE_LINE];
         GBTI_UNROLLED
-        for (size_t i = 0; i < GBTI_CELLS_PER_LINE; i++) {
+        for (size_t i = 0; i < GBTI_BINS_PER_CACHE_LINE; i++) {
             left = gbti_sum_of_gradients(left, cells[first + i]);
             g[0][i] = (double)left.g;
             h[0][i] = (double)left.h;
             g[1][i] = (double)(rule.sum.g - left.g);
             h[1][i] = (double)(rule.sum.h - left.h);
         }
-        for (size_t i = 0; i < GBTI_CELLS_PER_LINE; i++) {
+        for (size_t i = 0; i < GBTI_BINS_PER_CACHE_LINE; i++) {
             gbti_restrained_child low = gbti_restrain(restraints, g[0][i], h[0][i] + rule.lambda);
             gbti_restrained_child high = gbti_restrain(restraints, g[1][i], h[1][i] + rule.lambda);
-            double ceiling = gbti_greater(low.score + high.score, 0);
+            double ceiling = gbti_max_double(low.score + high.score, 0);
             double disorder = restraints.direction * (low.weight - high.weight);
             ceiling = disorder > low.doubt + high.doubt ? -1 : ceiling;
             ceilings[first + i] = gbti_lesser(h[0][i], h[1][i]) < rule.least_h ? -1 : ceiling;

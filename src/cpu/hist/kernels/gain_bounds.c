@@ -39,7 +39,7 @@ static void gbti_set_ceiling_rule(const gbti_tree_params *params, const gbti_sca
  * underflows. */
 static double gbti_safe_score(const gbti_tree_params *params, gbti_scales scales,
                               const gbti_search_node *node) {
-    double underflow = (gbti_from_units(node->sum.h, scales.h) + 2.0 * params->lambda) * 0x1p-148;
+    double underflow = (gbti_dequantise(node->sum.h, scales.h) + 2.0 * params->lambda) * 0x1p-148;
     return node->score - GBTI_CEILING_SLACK * fabsf(node->score) - underflow;
 }
 
@@ -110,14 +110,14 @@ GBTI_AVX2_FMA static double gbti_ceilings_avx2(const gbti_ceiling_rule *rule,
     const __m256d weights = _mm256_set1_pd(weight);
     const __m256d unsplit = _mm256_set1_pd(both * weight * weight);
     /* The running sums start from the carrier, so that a subtraction converts them. */
-    const __m256d g_carriers = _mm256_set1_pd(GBTI_CARRIER);
-    const __m256d h_carriers = _mm256_set1_pd(GBTI_CARRIER - lambda);
+    const __m256d g_carriers = _mm256_set1_pd(GBTI_ROUNDING_CONSTANT);
+    const __m256d h_carriers = _mm256_set1_pd(GBTI_ROUNDING_CONSTANT - lambda);
     const __m128i *pairs = (const __m128i *)(const void *)cells;
-    __m128i fourth =
-        _mm_add_epi64(_mm_set_epi64x(left.h, left.g), _mm_castpd_si128(_mm_set1_pd(GBTI_CARRIER)));
+    __m128i fourth = _mm_add_epi64(_mm_set_epi64x(left.h, left.g),
+                                   _mm_castpd_si128(_mm_set1_pd(GBTI_ROUNDING_CONSTANT)));
     uintptr_t wanted_next = rule->wanted_next;
     __m256d highest = _mm256_set1_pd(-1);
-    for (size_t i = 0; i < count; i += GBTI_CELLS_PER_LINE) {
+    for (size_t i = 0; i < count; i += GBTI_BINS_PER_CACHE_LINE) {
         /* NOLINTNEXTLINE(performance-no-int-to-ptr): it lies in another array, and is not read. */
         gbti_prefetch((const void *)((uintptr_t)(pairs + i) + wanted_next));
         __m128i first = _mm_add_epi64(fourth, pairs[i]);

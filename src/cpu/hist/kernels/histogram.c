@@ -89,7 +89,7 @@ GBTI_INLINED void gbti_add_unstaged_lanes(const gbti_group_sum *sum, gbti_row_bl
         const gbti_binned_feature *feature = &sum->features[sum->group->features[sum->lanes[k]]];
         columns[k] = feature->column.bytes;
         stride = feature->column.stride;
-        cells[k] = sum->cells + feature->first_cell;
+        cells[k] = sum->cells + feature->histogram_offset;
     }
     for (size_t i = 0; i < block.count; i++) {
         size_t row = block.rows[i];
@@ -133,16 +133,16 @@ static void gbti_add_two_byte_rows(const gbti_group_sum *sum, gbti_row_block blo
 static void gbti_add_sparse_rows(const gbti_group_sum *sum, gbti_row_block block) {
     const uint32_t *rows = block.rows;
     const uint32_t *starts = sum->group->row_starts;
-    const uint32_t *row_cells = sum->group->row_cells;
+    const uint32_t *row_bins = sum->group->row_bins;
     gbti_gradient_sum *cells = sum->cells;
     for (size_t i = 0; i < block.count; i++) {
         gbti_prefetch(starts + rows[i + GBTI_PREFETCH_ROWS / 2]);
         gbti_prefetch(sum->units + rows[i + GBTI_PREFETCH_ROWS / 2]);
-        gbti_prefetch(row_cells + starts[rows[i + GBTI_PREFETCH_ROWS / 4]]);
-        gbti_prefetch(row_cells + starts[rows[i + GBTI_PREFETCH_ROWS / 4] + 1]);
+        gbti_prefetch(row_bins + starts[rows[i + GBTI_PREFETCH_ROWS / 4]]);
+        gbti_prefetch(row_bins + starts[rows[i + GBTI_PREFETCH_ROWS / 4] + 1]);
         gbti_cell amount = gbti_cell_of_units(sum->units + rows[i]);
         for (size_t entry = starts[rows[i]], end = starts[rows[i] + 1]; entry < end; entry++) {
-            gbti_add_to_cell(cells + row_cells[entry], amount);
+            gbti_add_to_cell(cells + row_bins[entry], amount);
         }
     }
 }

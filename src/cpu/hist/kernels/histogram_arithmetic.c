@@ -30,7 +30,7 @@ GBTI_INLINED gbti_cell gbti_load_cell(const void *cell) {
 GBTI_INLINED gbti_cell gbti_cell_of_units(const gbti_gradient_pair *units) {
 #ifdef GBTI_HAS_AVX2
     /* These instructions are those of every x86-64. */
-    const __m128d carrier = _mm_set1_pd(GBTI_CARRIER);
+    const __m128d carrier = _mm_set1_pd(GBTI_ROUNDING_CONSTANT);
     __m128 floats = _mm_castsi128_ps(_mm_loadl_epi64((const __m128i *)(const void *)units));
     __m128d carried = _mm_add_pd(_mm_cvtps_pd(floats), carrier);
     return (gbti_cell)_mm_sub_epi64(_mm_castpd_si128(carried), _mm_castpd_si128(carrier));
@@ -54,9 +54,9 @@ static inline gbti_gradient_sum gbti_total_of_cells(const gbti_gradient_sum *cel
 /* Here and below, `count` makes whole cache lines. */
 static void gbti_add_cells(gbti_gradient_sum *cells, const gbti_gradient_sum *others,
                            size_t count) {
-    for (size_t i = 0; i < count; i += GBTI_CELLS_PER_LINE) {
+    for (size_t i = 0; i < count; i += GBTI_BINS_PER_CACHE_LINE) {
         GBTI_UNROLLED
-        for (size_t k = 0; k < GBTI_CELLS_PER_LINE; k++) {
+        for (size_t k = 0; k < GBTI_BINS_PER_CACHE_LINE; k++) {
             gbti_add_to_cell(&cells[i + k], gbti_load_cell(&others[i + k]));
         }
     }
@@ -82,9 +82,9 @@ static void gbti_subtract_cells(gbti_gradient_sum *cells, const gbti_gradient_su
         return;
     }
 #endif
-    for (size_t i = 0; i < count; i += GBTI_CELLS_PER_LINE) {
+    for (size_t i = 0; i < count; i += GBTI_BINS_PER_CACHE_LINE) {
         GBTI_UNROLLED
-        for (size_t k = 0; k < GBTI_CELLS_PER_LINE; k++) {
+        for (size_t k = 0; k < GBTI_BINS_PER_CACHE_LINE; k++) {
             gbti_take_from_cell(&cells[i + k], gbti_load_cell(&others[i + k]));
         }
     }

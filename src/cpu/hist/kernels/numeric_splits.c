@@ -4,7 +4,7 @@
 
 /* The best split found so far. */
 typedef struct gbti_best_split {
-    gbti_candidate best;
+    gbti_split_candidate best;
     gbti_gradient_sum *left_sums;
     uint32_t *set; /* the categories that go right */
 } gbti_best_split;
@@ -45,8 +45,8 @@ static inline const gbti_gradient_sum *gbti_output_cells(const gbti_search *sear
 }
 
 static void gbti_raise_bar(gbti_search *search) {
-    double least = gbti_greater(search->params->gamma, GBTI_LEAST_GAIN);
-    double gain = gbti_greater(search->finding->best.gain, least);
+    double least = gbti_max_double(search->params->gamma, GBTI_MIN_SPLIT_GAIN);
+    double gain = gbti_max_double(search->finding->best.gain, least);
     search->bar = search->own_score + gain * (1 - GBTI_CEILING_SLACK);
 }
 
@@ -66,7 +66,8 @@ static void gbti_begin_search(gbti_search *search) {
 static inline bool gbti_rare_feature_may_win(const gbti_search *search,
                                              const gbti_gradient_sum *cells, size_t bins) {
     int64_t present_h = 0;
-    for (const gbti_gradient_sum *line = cells; line < cells + bins; line += GBTI_CELLS_PER_LINE) {
+    for (const gbti_gradient_sum *line = cells; line < cells + bins;
+         line += GBTI_BINS_PER_CACHE_LINE) {
         present_h += line[0].h + line[1].h + line[2].h + line[3].h;
     }
     if ((double)present_h < search->room.rules->least_h) {
@@ -74,14 +75,15 @@ static inline bool gbti_rare_feature_may_win(const gbti_search *search,
     }
     int64_t all_g = 0;
     int64_t positive_g = 0;
-    for (const gbti_gradient_sum *line = cells; line < cells + bins; line += GBTI_CELLS_PER_LINE) {
+    for (const gbti_gradient_sum *line = cells; line < cells + bins;
+         line += GBTI_BINS_PER_CACHE_LINE) {
         GBTI_UNROLLED
-        for (size_t i = 0; i < GBTI_CELLS_PER_LINE; i++) {
+        for (size_t i = 0; i < GBTI_BINS_PER_CACHE_LINE; i++) {
             all_g += line[i].g;
             positive_g += line[i].g > 0 ? line[i].g : 0;
         }
     }
-    double most_g = gbti_greater((double)positive_g, (double)(positive_g - all_g));
+    double most_g = gbti_max_double((double)positive_g, (double)(positive_g - all_g));
     return gbti_rare_feature_may_reach(search->room.rules, most_g, present_h, search->bar);
 }
 
@@ -111,8 +113,8 @@ static float gbti_gain_in_hand(const gbti_search *search) {
 
 static void gbti_try_exactly(gbti_search *search, uint32_t order) {
     const gbti_gradient_sum *left = search->room.left;
-    gbti_candidate candidate = {gbti_gain_in_hand(search), search->feature, order, *left};
-    if (gbti_beats(&candidate, &search->finding->best)) {
+    gbti_split_candidate candidate = {gbti_gain_in_hand(search), search->feature, order, *left};
+    if (gbti_is_better_split(&candidate, &search->finding->best)) {
         search->finding->best = candidate;
         memcpy(search->finding->left_sums, left, search->outputs * sizeof *left);
         gbti_raise_bar(search);
@@ -163,10 +165,10 @@ static inline double gbti_highest_of(const double *ceilings, uint32_t count) {
     double even = -1;
     double odd = count > 0 ? ceilings[count - 1] : -1;
     for (uint32_t i = 0; i + 1 < count; i += 2) {
-        even = gbti_greater(ceilings[i], even);
-        odd = gbti_greater(ceilings[i + 1], odd);
+        even = gbti_max_double(ceilings[i], even);
+        odd = gbti_max_double(ceilings[i + 1], odd);
     }
-    return gbti_greater(even, odd);
+    return gbti_max_double(even, odd);
 }
 
 /* Writes one output's ceilings, and returns the highest. With vector leaves no cut is ruled out by
@@ -210,8 +212,8 @@ static double gbti_find_cut_ceilings(const gbti_search *search, bool missing_lef
 static inline uint32_t gbti_next_reaching(const double *ceilings, size_t i, size_t count,
                                           double wanted) {
     while (i + 4 <= count &&
-           gbti_greater(gbti_greater(ceilings[i], ceilings[i + 1]),
-                        gbti_greater(ceilings[i + 2], ceilings[i + 3])) < wanted) {
+           gbti_max_double(gbti_max_double(ceilings[i], ceilings[i + 1]),
+                           gbti_max_double(ceilings[i + 2], ceilings[i + 3])) < wanted) {
         i += 4;
     }
     while (i < count && ceilings[i] < wanted) {
@@ -229,7 +231,7 @@ static void gbti_try_cuts(gbti_search *search, bool missing_left, double least) 
     uint32_t moved = 0;
     gbti_start_left(search, missing_left);
     for (uint32_t i = 0; i < count; i++) {
-        i = gbti_next_reaching(ceilings, i, count, gbti_greater(least, search->bar) / unit);
+        i = gbti_next_reaching(ceilings, i, count, gbti_max_double(least, search->bar) / unit);
         if (i == count || gbti_all_zero(search->cells + i + missing_left, search->outputs,
                                         search->output_stride)) {
             continue;

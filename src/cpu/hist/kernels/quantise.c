@@ -20,7 +20,7 @@ GBTI_AVX2 static gbti_gradient_sum gbti_quantise_rows_avx2(const gbti_gradient_p
     const __m256d factors =
         _mm256_setr_pd(scales->g.factor, scales->h.factor, scales->g.factor, scales->h.factor);
     const __m256d least_positive = _mm256_setr_pd(0, 1, 0, 1);
-    const __m256d carriers = _mm256_set1_pd(GBTI_CARRIER);
+    const __m256d carriers = _mm256_set1_pd(GBTI_ROUNDING_CONSTANT);
     __m256i sums = _mm256_setzero_si256();
     for (size_t i = 0; i < count; i += 2) {
         __m256d scaled = _mm256_mul_pd(_mm256_cvtps_pd(_mm_loadu_ps(&gradients[i].g)), factors);

@@ -81,7 +81,7 @@ static void gbti_pick_lanes(gbti_group_sum *sum, gbti_span slice, const uint32_t
     size_t count = 0;
     for (size_t k = slice.begin; group->storage != GBTI_SPARSE && k < slice.end; k++) {
         if (!wanted || gbti_has_bit(wanted, group->features[k])) {
-            sum->first_cells[count] = (uint32_t)sum->features[group->features[k]].first_cell;
+            sum->first_cells[count] = (uint32_t)sum->features[group->features[k]].histogram_offset;
             sum->lanes[count++] = (uint8_t)k;
         }
     }
