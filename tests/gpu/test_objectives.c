@@ -58,13 +58,27 @@ static void each_task_diverges_alike(void) {
     CHECK(refused_rankings > 0);
 }
 
-/* Whether a task names it, or has an objective that scores by it. */
+/* Whether a comma-separated list has the whole name, so that "mape" does not count for "map". */
+static bool lists_metric(const char *list, const char *name) {
+    while (*list) {
+        size_t length = strcspn(list, ",@");
+        if (length == strlen(name) && !strncmp(list, name, length)) {
+            return true;
+        }
+        list += strcspn(list, ",");
+        list += *list == ',';
+    }
+    return false;
+}
+
+/* Whether a task names the objective or metric, or has it as its default metric. */
 static bool is_used(const char *name) {
     for (size_t i = 0; i < task_count; i++) {
         gbt_params params = params_from(tasks[i].settings);
         const gbti_objective *objective = gbti_objective_of(gbti_find_objective(params.objective));
         bool by_default = !params.eval_metric.text[0] && !strcmp(objective->default_metric, name);
-        if (by_default || !strcmp(objective->name, name) || strstr(params.eval_metric.text, name)) {
+        if (by_default || !strcmp(objective->name, name) ||
+            lists_metric(params.eval_metric.text, name)) {
             return true;
         }
     }
@@ -73,7 +87,7 @@ static bool is_used(const char *name) {
 }
 
 static void the_tasks_leave_nothing_out(void) {
-    for (int objective = 0; objective <= GBTI_RANK_PAIRWISE; objective++) {
+    for (int objective = 0; objective < GBTI_OBJECTIVE_COUNT; objective++) {
         CHECK(is_used(gbti_objective_of(objective)->name));
     }
     for (int metric = 0; metric < GBTI_METRIC_COUNT; metric++) {
