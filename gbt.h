@@ -32090,7 +32090,8 @@ static gbt_status gbti_cpu_evaluate(const gbti_job *job, const gbti_metric *metr
 /* It must not move. */
 typedef struct gbti_column_view {
     const gbt_matrix *by_rows;
-    gbti_host_bins *binned;
+    uint64_t *entry_starts; /* borrowed: the CSC form, without its values */
+    uint32_t *entry_rows;
     size_t listed; /* the columns whose rows the bins have by now */
     size_t shares, share_rows;
     size_t *next;      /* per share of the rows and column: where its next entry goes */
@@ -32102,16 +32103,6 @@ typedef struct gbti_column_view {
 
     gbt_matrix x; /* CSC as given, or else GBTI_LAYOUT_PANELS with this view for its values */
 } gbti_column_view;
-
-/* The entries that `binned` lists, as a matrix of columns in one of the library's own layouts. */
-static gbt_matrix gbti_listed_entries(const gbti_host_bins *binned, gbt_layout layout,
-                                      const void *values, size_t rows, size_t columns) {
-    gbt_sparse arrays = {
-        binned->entry_starts, GBT_U64, binned->entry_rows, GBT_U32, values, GBT_F32};
-    gbt_matrix x = gbt_csc(arrays, rows, columns);
-    x.layout = layout;
-    return x;
-}
 
 static void gbti_count_share(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_column_view *view = (const gbti_column_view *)context;
@@ -32136,8 +32127,8 @@ static void gbti_turn_share(void *context, size_t begin, size_t end, size_t work
     const gbti_column_view view = *(const gbti_column_view *)context;
     const gbt_matrix x = *view.by_rows;
     size_t *next = view.next + begin / view.share_rows * x.columns;
-    size_t first_entry = (size_t)view.binned->entry_starts[view.first];
-    uint32_t *rows = view.end > view.listed ? view.binned->entry_rows : NULL;
+    size_t first_entry = (size_t)view.entry_starts[view.first];
+    uint32_t *rows = view.end > view.listed ? view.entry_rows : NULL;
     size_t row_end = gbti_line_start(&x, begin);
     bool long_rows = gbti_stored_values(&x) / x.rows > GBTI_SHORT_ROW_ENTRIES;
     (void)worker;
@@ -32171,7 +32162,7 @@ static bool gbti_panel_lies_within(const gbti_column_view *view, size_t first, s
 /* Fills the panel with as many of the columns from `first` to before `end` as it holds. */
 static void gbti_load_panel(const gbti_pool *pool, gbti_column_view *view, size_t first,
                             size_t end) {
-    const uint64_t *starts = view->binned->entry_starts;
+    const uint64_t *starts = view->entry_starts;
     const gbt_matrix *x = view->by_rows;
     if (first < view->end) {
         memset(view->cursors, 0, x->rows * sizeof *view->cursors);
@@ -32209,7 +32200,7 @@ static gbt_status gbti_plan_panels(const gbti_context *ctx, gbti_column_view *vi
     GBTI_TRY(GBTI_CALLOC(ctx->heap, view->next, view->shares * columns, error));
     gbti_parallel_for(&pool, x->rows, view->share_rows, gbti_count_share, view);
     size_t longest = 0;
-    uint64_t *starts = view->binned->entry_starts;
+    uint64_t *starts = view->entry_starts;
     for (size_t column = 0, total = 0; column < columns; column++) {
         for (size_t share = 0; share < view->shares; share++) {
             size_t *next = &view->next[share * columns + column];
@@ -32228,30 +32219,27 @@ static gbt_status gbti_plan_panels(const gbti_context *ctx, gbti_column_view *vi
     return GBTI_CALLOC(ctx->heap, view->values, view->room, error);
 }
 
-/* Makes room in `binned` for the entries of a sparse matrix, on the host's heap, and fills in their
- * starts. `view->x` is then for gbti_for_strips. */
-static gbt_status gbti_view_columns(const gbti_context *ctx, const gbt_matrix *x,
-                                    gbti_host_bins *binned, gbti_column_view *view,
-                                    gbt_error *error) {
+/* Opens a view of a sparse matrix, and fills in `entry_starts`, which has a zero for each column
+ * and one more. `entry_rows` has room for all entries. `view->x` can then be read by
+ * gbti_for_strips. */
+static gbt_status gbti_open_column_view(const gbti_context *ctx, const gbt_matrix *x,
+                                        uint64_t *entry_starts, uint32_t *entry_rows,
+                                        gbti_column_view *view, gbt_error *error) {
     memset(view, 0, sizeof *view);
-    size_t entries = gbti_stored_values(x);
-    binned->entry_starts = GBTI_NEW_ZEROED(ctx->heap, uint64_t, x->columns + 1);
-    binned->entry_rows = GBTI_NEW(ctx->heap, uint32_t, entries);
-    binned->entry_bins = GBTI_NEW(ctx->heap, uint16_t, entries);
-    if (!binned->entry_starts || !binned->entry_rows || !binned->entry_bins) {
-        return gbti_out_of_memory(ctx->heap, error);
-    }
-    /* A matrix without rows need have no arrays. */
+    /* A matrix without rows may have null arrays. */
     if (gbti_has_sparse_columns(x) && x->rows > 0) {
         view->x = *x;
         for (size_t column = 1; column <= x->columns; column++) {
-            binned->entry_starts[column] = gbti_count_entries(x, 0, column);
+            entry_starts[column] = gbti_count_entries(x, 0, column);
         }
         return GBT_OK;
     }
     view->by_rows = x;
-    view->binned = binned;
-    view->x = gbti_listed_entries(binned, GBTI_LAYOUT_PANELS, view, x->rows, x->columns);
+    view->entry_starts = entry_starts;
+    view->entry_rows = entry_rows;
+    gbt_sparse arrays = {entry_starts, GBT_U64, entry_rows, GBT_U32, view, GBT_F32};
+    view->x = gbt_csc(arrays, x->rows, x->columns);
+    view->x.layout = GBTI_LAYOUT_PANELS;
     return gbti_plan_panels(ctx, view, error);
 }
 
@@ -32395,7 +32383,7 @@ static size_t gbti_read_sparse_block(const gbt_matrix *x, size_t column, size_t 
     size_t count = gbti_min(gbti_line_start(x, column + 1) - first, GBTI_STRIP_ROWS);
     const gbti_column_view *view = gbti_panels_of(x);
     if (view) {
-        memmove(rows, view->binned->entry_rows + first, count * sizeof *rows);
+        memmove(rows, view->entry_rows + first, count * sizeof *rows);
         memcpy(values, view->values + (first - gbti_line_start(x, view->first)),
                count * sizeof *values);
         return count;
@@ -34319,6 +34307,21 @@ static gbt_status gbti_fill_groups_from_entries(const gbti_context *ctx, gbti_ho
     GBTI_TRY(gbti_make_storage(ctx->heap, binned, error));
     gbti_parallel_for(&pool, binned->group_count, 1, gbti_fill_group, &job);
     return GBT_OK;
+}
+
+/* Allocates the entry lists of `binned` for a sparse matrix, and opens a view that fills them. */
+static gbt_status gbti_view_columns(const gbti_context *ctx, const gbt_matrix *x,
+                                    gbti_host_bins *binned, gbti_column_view *view,
+                                    gbt_error *error) {
+    size_t entries = gbti_stored_values(x);
+    binned->entry_starts = GBTI_NEW_ZEROED(ctx->heap, uint64_t, x->columns + 1);
+    binned->entry_rows = GBTI_NEW(ctx->heap, uint32_t, entries);
+    binned->entry_bins = GBTI_NEW(ctx->heap, uint16_t, entries);
+    if (!binned->entry_starts || !binned->entry_rows || !binned->entry_bins) {
+        memset(view, 0, sizeof *view);
+        return gbti_out_of_memory(ctx->heap, error);
+    }
+    return gbti_open_column_view(ctx, x, binned->entry_starts, binned->entry_rows, view, error);
 }
 
 /* `columns` is from gbti_view_columns for the same bins, and cannot be read afterwards. */

@@ -122,6 +122,21 @@ static gbt_status gbti_fill_groups_from_entries(const gbti_context *ctx, gbti_ho
     return GBT_OK;
 }
 
+/* Allocates the entry lists of `binned` for a sparse matrix, and opens a view that fills them. */
+static gbt_status gbti_view_columns(const gbti_context *ctx, const gbt_matrix *x,
+                                    gbti_host_bins *binned, gbti_column_view *view,
+                                    gbt_error *error) {
+    size_t entries = gbti_stored_values(x);
+    binned->entry_starts = GBTI_NEW_ZEROED(ctx->heap, uint64_t, x->columns + 1);
+    binned->entry_rows = GBTI_NEW(ctx->heap, uint32_t, entries);
+    binned->entry_bins = GBTI_NEW(ctx->heap, uint16_t, entries);
+    if (!binned->entry_starts || !binned->entry_rows || !binned->entry_bins) {
+        memset(view, 0, sizeof *view);
+        return gbti_out_of_memory(ctx->heap, error);
+    }
+    return gbti_open_column_view(ctx, x, binned->entry_starts, binned->entry_rows, view, error);
+}
+
 /* `columns` is from gbti_view_columns for the same bins, and cannot be read afterwards. */
 static gbt_status gbti_bin_columns(const gbti_context *ctx, const gbt_matrix *columns,
                                    gbti_host_bins *binned, gbt_error *error) {

@@ -122,7 +122,7 @@ static size_t gbti_read_sparse_block(const gbt_matrix *x, size_t column, size_t 
     size_t count = gbti_min(gbti_line_start(x, column + 1) - first, GBTI_STRIP_ROWS);
     const gbti_column_view *view = gbti_panels_of(x);
     if (view) {
-        memmove(rows, view->binned->entry_rows + first, count * sizeof *rows);
+        memmove(rows, view->entry_rows + first, count * sizeof *rows);
         memcpy(values, view->values + (first - gbti_line_start(x, view->first)),
                count * sizeof *values);
         return count;
