@@ -2239,14 +2239,6 @@ static inline void gbti_free(gbti_heap *heap, void *memory) {
     }
 }
 
-/* Frees a block and all that are younger. */
-static inline void gbti_free_since(gbti_heap *heap, void *memory) {
-    while (heap->blocks + 1 != memory) {
-        gbti_free(heap, heap->blocks + 1);
-    }
-    gbti_free(heap, memory);
-}
-
 /* Resizes a block, or allocates one if `memory` is null, and keeps its first `kept` bytes. On
  * failure it returns null and leaves the block as it was. With malloc, a large block is usually
  * resized without a copy. */
@@ -6916,6 +6908,14 @@ typedef struct gbti_context {
     size_t (*count_entries)(const gbt_matrix *x, size_t first, size_t count);
     size_t (*copy_entries)(const gbt_matrix *x, size_t row, uint32_t *columns, float *values);
 } gbti_context;
+
+/* Opens `scratch` within the context's heap, and returns a context that allocates from it. */
+static inline gbti_context gbti_scratch_context(const gbti_context *ctx, gbti_heap *scratch) {
+    gbti_context copy = *ctx;
+    *scratch = gbti_heap_within(ctx->heap);
+    copy.heap = scratch;
+    return copy;
+}
 
 /* ======== data/dataset.h ======== */
 
@@ -31409,8 +31409,8 @@ static gbt_status gbti_gather_floats(const gbti_context *ctx, const float **valu
     return GBT_OK;
 }
 
-/* Turns a share into the whole set, less its queries and bounds. `margins` may be null. The caller
- * frees the copies, by gbti_free_since of an older block. */
+/* Turns a share into the whole set, less its queries and bounds. `margins` may be null. The copies
+ * go on the context's heap. */
 static gbt_status gbti_gather_set(const gbti_context *ctx, size_t outputs, gbti_meta_info *info,
                                   const float **margins, gbt_error *error) {
     if (gbti_comm_size(ctx->comm) == 1) {
@@ -31534,6 +31534,7 @@ static gbt_status gbti_take_query_scratch(gbti_heap *heap, size_t longest, size_
     return GBTI_CALLOC(heap, scratch->costs, 2 * positions, error);
 }
 
+/* The job's heap is a scratch heap. */
 static gbt_status gbti_gradients_by_pairs(const gbti_job *job, uint32_t round, const float *margins,
                                           gbti_gradient_pair *out, gbt_error *error) {
     const gbti_context *ctx = &job->ctx;
@@ -31562,7 +31563,6 @@ static gbt_status gbti_gradients_by_pairs(const gbti_job *job, uint32_t round, c
         GBTI_TRY(gbti_allreduce_exact_sums(ctx->comm, costs, cost_count, error));
     }
     gbti_update_position_bias(&job->objective, costs, job->position_bias);
-    gbti_free_since(ctx->heap, work.scratch);
     return GBT_OK;
 }
 
@@ -31612,7 +31612,7 @@ static void gbti_fill_cox_terms(const void *context, size_t first, size_t count,
     }
 }
 
-/* Step 1. The scratch is freed by gbti_free_since of the places. */
+/* Sums the risk sets. Here and below, the context's heap is a scratch heap. */
 static gbt_status gbti_open_cox(const gbti_context *ctx, const gbti_meta_info *info,
                                 const float *margins, gbti_cox_work *work, gbt_error *error) {
     gbti_cox *cox = &work->cox;
@@ -31638,11 +31638,9 @@ static gbt_status gbti_gradients_by_risk(const gbti_context *ctx, const gbti_met
     gbti_take_cox_step(&work, GBTI_ADD_HAZARDS);
     gbti_cox_join_hazards(&work.cox);
     gbti_take_cox_step(&work, GBTI_WRITE_GRADIENTS);
-    gbti_free_since(ctx->heap, work.cox.places);
     return GBT_OK;
 }
 
-/* It leaves scratch memory for the caller to free. */
 static gbt_status gbti_total_risks(const gbti_context *ctx, const gbti_meta_info *info,
                                    const float *margins, gbti_weighted_loss *totals,
                                    gbt_error *error) {
@@ -31828,9 +31826,9 @@ static gbt_status gbti_gradients_by_spread(const gbti_context *ctx, const gbti_g
     return GBT_OK;
 }
 
-/* Of the training set. `margins` are row-major, and `out` is output-major. */
-static gbt_status gbti_cpu_gradients(const gbti_job *job, uint32_t round, const float *margins,
-                                     gbti_gradient_pair *out, gbt_error *error) {
+/* The job's heap is a scratch heap. */
+static gbt_status gbti_gradients_by_shape(const gbti_job *job, uint32_t round, const float *margins,
+                                          gbti_gradient_pair *out, gbt_error *error) {
     gbti_gradient_work work = {&job->objective, &job->dataset->info, margins, out};
     switch (gbti_objective_of(job->objective.kind)->shape) {
     case GBTI_BY_RESIDUAL_SCALE:
@@ -31839,10 +31837,22 @@ static gbt_status gbti_cpu_gradients(const gbti_job *job, uint32_t round, const 
         return gbti_gradients_by_pairs(job, round, margins, out, error);
     case GBTI_BY_RISK_SETS:
         return gbti_gradients_by_risk(&job->ctx, work.info, margins, out, error);
-    default:
-        gbti_gradients_by_rows(&job->ctx.pool, &work);
-        return GBT_OK;
+    case GBTI_BY_ROW:
+        break;
     }
+    gbti_gradients_by_rows(&job->ctx.pool, &work);
+    return GBT_OK;
+}
+
+/* `margins` are row-major, and `out` is output-major. */
+static gbt_status gbti_cpu_gradients(const gbti_job *job, uint32_t round, const float *margins,
+                                     gbti_gradient_pair *out, gbt_error *error) {
+    gbti_heap scratch;
+    gbti_job scratch_job = *job;
+    scratch_job.ctx = gbti_scratch_context(&job->ctx, &scratch);
+    gbt_status status = gbti_gradients_by_shape(&scratch_job, round, margins, out, error);
+    gbti_heap_destroy(&scratch);
+    return status;
 }
 
 /* ======== cpu/objective/evaluate.c ======== */
@@ -31897,10 +31907,10 @@ static void gbti_fill_inputs(void *context, size_t begin, size_t end, size_t wor
     (void)worker;
     memcpy(inputs, work->margins + begin * outputs, (end - begin) * outputs * sizeof *inputs);
 #ifdef GBTI_HAS_AVX2
-    const gbti_objective *objective = gbti_objective_of(work->objective->kind);
-    if (gbti_runs_avx2() && objective->link == GBTI_LINK_LOGISTIC) {
+    gbti_link link = gbti_objective_of(work->objective->kind)->link;
+    if (gbti_runs_avx2() && link == GBTI_LINK_LOGISTIC) {
         begin += gbti_sigmoid_rows_avx2(inputs, end - begin, outputs);
-    } else if (gbti_runs_avx2() && objective->multiclass) {
+    } else if (gbti_runs_avx2() && (link == GBTI_LINK_SOFTMAX || link == GBTI_LINK_ARGMAX)) {
         begin += gbti_softmax_rows_avx2(inputs, end - begin, outputs);
     }
 #endif
@@ -32030,7 +32040,7 @@ static gbt_status gbti_total_queries(const gbti_evaluation *evaluation, gbti_wei
                           gbti_fill_query_terms, &work, totals, error);
 }
 
-/* It leaves scratch memory for the caller to free. */
+/* The context's heap is a scratch heap. */
 static gbt_status gbti_total_terms(const gbti_evaluation *work, gbti_metric_shape shape,
                                    gbti_weighted_loss *totals, gbt_error *error) {
     switch (shape) {
@@ -32042,16 +32052,16 @@ static gbt_status gbti_total_terms(const gbti_evaluation *work, gbti_metric_shap
         return gbti_total_queries(work, totals, error);
     case GBTI_OVER_RISK_SETS:
         return gbti_total_risks(work->ctx, work->info, work->margins, totals, error);
-    default:
-        return gbti_sum_terms(work->ctx, work->info->rows, gbti_rows_per_range(work->objective),
-                              gbti_fill_row_terms, work, totals, error);
+    case GBTI_OVER_ROWS:
+        break;
     }
+    return gbti_sum_terms(work->ctx, work->info->rows, gbti_rows_per_range(work->objective),
+                          gbti_fill_row_terms, work, totals, error);
 }
 
-/* `margins` are the set's, row-major. */
-static gbt_status gbti_cpu_evaluate(const gbti_job *job, const gbti_metric *metric,
-                                    const float *margins, double *value, gbt_error *error) {
-    const gbti_context *ctx = &job->ctx;
+static gbt_status gbti_compute_metric(const gbti_job *job, const gbti_context *ctx,
+                                      const gbti_metric *metric, const float *margins,
+                                      double *value, gbt_error *error) {
     gbti_meta_info info = job->dataset->info;
     float *inputs = GBTI_NEW(ctx->heap, float, info.rows * job->objective.outputs);
     if (!inputs) {
@@ -32068,9 +32078,18 @@ static gbt_status gbti_cpu_evaluate(const gbti_job *job, const gbti_metric *metr
     }
     gbti_weighted_loss totals = {0, 0};
     GBTI_TRY(gbti_total_terms(&work, shape, &totals, error));
-    gbti_free_since(ctx->heap, inputs);
     *value = gbti_metric_value(metric, totals);
     return GBT_OK;
+}
+
+/* `margins` are the data set's, row-major. */
+static gbt_status gbti_cpu_evaluate(const gbti_job *job, const gbti_metric *metric,
+                                    const float *margins, double *value, gbt_error *error) {
+    gbti_heap scratch;
+    gbti_context ctx = gbti_scratch_context(&job->ctx, &scratch);
+    gbt_status status = gbti_compute_metric(job, &ctx, metric, margins, value, error);
+    gbti_heap_destroy(&scratch);
+    return status;
 }
 
 /* ======== bins/cuts/column_view.c ======== */
@@ -33150,6 +33169,19 @@ static void gbti_end_cuts(gbti_heap *heap, const gbti_cut_job *job) {
     gbti_free(heap, job->bin_counts);
 }
 
+static gbt_status gbti_cut_all_columns(gbti_heap *scratch, const gbti_strips *strips,
+                                       gbti_cut_job *job, gbt_error *error) {
+    size_t columns = job->cuts->features;
+    bool weighted = job->sampler.source->weights != NULL;
+    GBTI_TRY(gbti_make_sample_rooms(scratch, job, strips->workers, weighted, error));
+    if (gbti_any_needs_sample(&job->sampler, 0, columns)) {
+        gbti_for_strips(strips, 0, columns, gbti_cut_columns, job);
+    } else {
+        gbti_parallel_for(&strips->pool, columns, strips->width, gbti_cut_columns, job);
+    }
+    return GBT_OK;
+}
+
 /* For a table that is one matrix. The arrays of `cuts` come from the host's heap. */
 static gbt_status gbti_find_cuts(const gbti_context *ctx, const gbti_cut_source *source,
                                  const gbti_column_stats *surveys, gbti_cuts *cuts,
@@ -33166,14 +33198,10 @@ static gbt_status gbti_find_cuts(const gbti_context *ctx, const gbti_cut_source 
     job.cuts = cuts;
     GBTI_TRY(gbti_begin_cuts(ctx->heap, &job, columns, error));
     gbti_measure_samples(&job);
-    GBTI_TRY(
-        gbti_make_sample_rooms(ctx->heap, &job, strips.workers, source->weights != NULL, error));
-    if (gbti_any_needs_sample(&job.sampler, 0, columns)) {
-        gbti_for_strips(&strips, 0, columns, gbti_cut_columns, &job);
-    } else {
-        gbti_parallel_for(&strips.pool, columns, strips.width, gbti_cut_columns, &job);
-    }
-    gbti_free_since(ctx->heap, job.rooms);
+    gbti_heap scratch = gbti_heap_within(ctx->heap);
+    gbt_status status = gbti_cut_all_columns(&scratch, &strips, &job, error);
+    gbti_heap_destroy(&scratch);
+    GBTI_TRY(status);
     gbti_end_cuts(ctx->heap, &job);
     return GBT_OK;
 }
@@ -40494,25 +40522,38 @@ typedef struct gbti_label_range {
     const char *words; /* null for classes */
 } gbti_label_range;
 
+static gbti_label_range gbti_labels_between(float lowest, float highest, bool integers,
+                                            const char *description) {
+    gbti_label_range range = {lowest, highest, integers, description};
+    return range;
+}
+
+/* The switch has no default, so that the compiler reports a kind that it lacks. */
 static gbti_label_range gbti_label_range_of(gbti_label_kind kind,
                                             const gbti_objective_config *config) {
-    /* In the order of gbti_label_kind. */
-    static const gbti_label_range ranges[] = {
-        {-FLT_MAX, FLT_MAX, false, "any label"},
-        {-1 + FLT_EPSILON / 2, FLT_MAX, false, "labels above -1"},
-        {0, FLT_MAX, false, "no negative label"},
-        {0x1p-149f, FLT_MAX, false, "labels above 0"},
-        {0, 1, false, "labels from 0 to 1"},
-        {0, 1, true, "the labels 0 and 1"},
-        {0, 0, true, NULL},
-        {0, GBTI_MAX_RELEVANCE, true, "whole numbers from 0 to 31, unless ndcg_exp_gain is false"},
-    };
-    bool linear_gain = kind == GBTI_LABELS_RELEVANCE && !config->ndcg_exp_gain;
-    gbti_label_range range = ranges[linear_gain ? GBTI_LABELS_FROM_ZERO : kind];
-    if (kind == GBTI_LABELS_CLASS) {
-        range.highest = (float)config->num_class - 1;
+    if (kind == GBTI_LABELS_RELEVANCE && !config->ndcg_exp_gain) {
+        kind = GBTI_LABELS_FROM_ZERO;
     }
-    return range;
+    switch (kind) {
+    case GBTI_LABELS_ABOVE_MINUS_ONE:
+        return gbti_labels_between(-1 + FLT_EPSILON / 2, FLT_MAX, false, "labels above -1");
+    case GBTI_LABELS_FROM_ZERO:
+        return gbti_labels_between(0, FLT_MAX, false, "no negative label");
+    case GBTI_LABELS_POSITIVE:
+        return gbti_labels_between(0x1p-149f, FLT_MAX, false, "labels above 0");
+    case GBTI_LABELS_ZERO_TO_ONE:
+        return gbti_labels_between(0, 1, false, "labels from 0 to 1");
+    case GBTI_LABELS_BINARY:
+        return gbti_labels_between(0, 1, true, "the labels 0 and 1");
+    case GBTI_LABELS_CLASS:
+        return gbti_labels_between(0, (float)config->num_class - 1, true, NULL);
+    case GBTI_LABELS_RELEVANCE:
+        return gbti_labels_between(0, GBTI_MAX_RELEVANCE, true,
+                                   "whole numbers from 0 to 31, unless ndcg_exp_gain is false");
+    case GBTI_LABELS_ANY:
+        break;
+    }
+    return gbti_labels_between(-FLT_MAX, FLT_MAX, false, "any label");
 }
 
 /* Takes no branch, since labels are in no order that could be foreseen. */
@@ -40789,11 +40830,10 @@ static gbt_status gbti_start_from_class_shares(const gbti_context *ctx, const gb
     for (uint32_t i = 0; i < classes; i++) {
         scores[i] -= (float)(total_score / classes);
     }
-    gbti_free(ctx->heap, weights);
     return GBT_OK;
 }
 
-/* The gradients when every row has the margins in `start`. It leaves scratch for the caller. */
+/* The gradients when every row has the margins in `start`. */
 static gbt_status gbti_gradients_at(const gbti_context *ctx, const gbti_objective_config *config,
                                     const gbti_meta_info *info, const float *start,
                                     gbti_gradient_pair *out, gbt_error *error) {
@@ -40838,7 +40878,6 @@ static gbt_status gbti_take_newton_step(const gbti_context *ctx,
                              &totals, error));
         scores[i] -= (float)(totals.loss / gbti_at_least(totals.weight, GBTI_EPSILON));
     }
-    gbti_free_since(ctx->heap, gradients);
     gbti_transform(config, scores);
     return GBT_OK;
 }
@@ -40871,20 +40910,17 @@ static gbt_status gbti_start_from_quantiles(const gbti_context *ctx,
                                             const gbti_objective_config *config,
                                             const gbti_meta_info *share, float *scores,
                                             gbt_error *error) {
-    gbti_meta_info *info = NULL;
-    GBTI_TRY(GBTI_CALLOC(ctx->heap, info, 1, error));
-    *info = *share;
-    GBTI_TRY(gbti_gather_set(ctx, 0, info, NULL, error));
+    gbti_meta_info all = *share;
+    GBTI_TRY(gbti_gather_set(ctx, 0, &all, NULL, error));
     gbti_row_sorter sorter;
-    GBTI_TRY(gbti_alloc_row_sorter(ctx->heap, info->rows, &sorter, error));
-    gbti_sort_ascending(info, false, &sorter);
+    GBTI_TRY(gbti_alloc_row_sorter(ctx->heap, all.rows, &sorter, error));
+    gbti_sort_ascending(&all, false, &sorter);
     for (size_t i = 0; i < config->outputs; i++) {
         scores[i] =
-            info->weights
-                ? gbti_weighted_quantile(info, sorter.items.payload, config->alphas[i])
-                : gbti_plain_quantile(sorter.items.keys, (uint32_t)info->rows, config->alphas[i]);
+            all.weights
+                ? gbti_weighted_quantile(&all, sorter.items.payload, config->alphas[i])
+                : gbti_plain_quantile(sorter.items.keys, (uint32_t)all.rows, config->alphas[i]);
     }
-    gbti_free_since(ctx->heap, info);
     return GBT_OK;
 }
 
@@ -40946,9 +40982,7 @@ static gbt_status gbti_mend_overshoot(const gbti_context *ctx, const gbti_meta_i
     memset(&median, 0, sizeof median);
     median.outputs = 1;
     median.alphas[0] = 0.5f;
-    GBTI_TRY(gbti_start_from_quantiles(ctx, &median, &one_column, score, error));
-    gbti_free(ctx->heap, labels);
-    return GBT_OK;
+    return gbti_start_from_quantiles(ctx, &median, &one_column, score, error);
 }
 
 static gbt_status gbti_start_scores(const gbti_context *ctx, const gbti_objective_config *config,
@@ -40972,9 +41006,12 @@ static gbt_status gbti_start_scores(const gbti_context *ctx, const gbti_objectiv
         return gbti_start_from_quantiles(ctx, config, info, scores, error);
     case GBTI_INTERCEPT_EXPECTILES:
         return gbti_start_from_expectiles(ctx, config, info, scores, error);
-    default:
-        return GBT_OK;
+    case GBTI_INTERCEPT_MEAN:
+    case GBTI_INTERCEPT_ZERO:
+    case GBTI_INTERCEPT_HALF:
+        break;
     }
+    return GBT_OK;
 }
 
 /* One per output, for labels that have passed gbti_check_labels. */
@@ -40982,10 +41019,17 @@ static gbt_status gbti_estimate_base_scores(const gbti_context *ctx,
                                             const gbti_objective_config *config,
                                             const gbti_meta_info *info, float *scores,
                                             gbt_error *error) {
-    GBTI_TRY(gbti_start_scores(ctx, config, info, scores, error));
+    gbti_heap scratch;
+    gbti_context scratch_ctx = gbti_scratch_context(ctx, &scratch);
+    gbt_status status = gbti_start_scores(&scratch_ctx, config, info, scores, error);
+    gbti_heap_destroy(&scratch);
+    GBTI_TRY(status);
     for (size_t i = 0; i < config->outputs; i++) {
         if (config->kind == GBTI_PSEUDO_HUBER) {
-            GBTI_TRY(gbti_mend_overshoot(ctx, info, i, &scores[i], error));
+            scratch_ctx = gbti_scratch_context(ctx, &scratch);
+            status = gbti_mend_overshoot(&scratch_ctx, info, i, &scores[i], error);
+            gbti_heap_destroy(&scratch);
+            GBTI_TRY(status);
         }
         if (!gbti_is_finite(scores[i])) {
             return gbti_fail(

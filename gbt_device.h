@@ -511,14 +511,6 @@ static inline void gbti_free(gbti_heap *heap, void *memory) {
     }
 }
 
-/* Frees a block and all that are younger. */
-static inline void gbti_free_since(gbti_heap *heap, void *memory) {
-    while (heap->blocks + 1 != memory) {
-        gbti_free(heap, heap->blocks + 1);
-    }
-    gbti_free(heap, memory);
-}
-
 /* Resizes a block, or allocates one if `memory` is null, and keeps its first `kept` bytes. On
  * failure it returns null and leaves the block as it was. With malloc, a large block is usually
  * resized without a copy. */
@@ -5188,6 +5180,14 @@ typedef struct gbti_context {
     size_t (*count_entries)(const gbt_matrix *x, size_t first, size_t count);
     size_t (*copy_entries)(const gbt_matrix *x, size_t row, uint32_t *columns, float *values);
 } gbti_context;
+
+/* Opens `scratch` within the context's heap, and returns a context that allocates from it. */
+static inline gbti_context gbti_scratch_context(const gbti_context *ctx, gbti_heap *scratch) {
+    gbti_context copy = *ctx;
+    *scratch = gbti_heap_within(ctx->heap);
+    copy.heap = scratch;
+    return copy;
+}
 
 /* ======== data/dataset.h ======== */
 

@@ -187,14 +187,6 @@ static inline void gbti_free(gbti_heap *heap, void *memory) {
     }
 }
 
-/* Frees a block and all that are younger. */
-static inline void gbti_free_since(gbti_heap *heap, void *memory) {
-    while (heap->blocks + 1 != memory) {
-        gbti_free(heap, heap->blocks + 1);
-    }
-    gbti_free(heap, memory);
-}
-
 /* Resizes a block, or allocates one if `memory` is null, and keeps its first `kept` bytes. On
  * failure it returns null and leaves the block as it was. With malloc, a large block is usually
  * resized without a copy. */

@@ -18,3 +18,11 @@ typedef struct gbti_context {
     size_t (*count_entries)(const gbt_matrix *x, size_t first, size_t count);
     size_t (*copy_entries)(const gbt_matrix *x, size_t row, uint32_t *columns, float *values);
 } gbti_context;
+
+/* Opens `scratch` within the context's heap, and returns a context that allocates from it. */
+static inline gbti_context gbti_scratch_context(const gbti_context *ctx, gbti_heap *scratch) {
+    gbti_context copy = *ctx;
+    *scratch = gbti_heap_within(ctx->heap);
+    copy.heap = scratch;
+    return copy;
+}

@@ -170,6 +170,19 @@ static void gbti_end_cuts(gbti_heap *heap, const gbti_cut_job *job) {
     gbti_free(heap, job->bin_counts);
 }
 
+static gbt_status gbti_cut_all_columns(gbti_heap *scratch, const gbti_strips *strips,
+                                       gbti_cut_job *job, gbt_error *error) {
+    size_t columns = job->cuts->features;
+    bool weighted = job->sampler.source->weights != NULL;
+    GBTI_TRY(gbti_make_sample_rooms(scratch, job, strips->workers, weighted, error));
+    if (gbti_any_needs_sample(&job->sampler, 0, columns)) {
+        gbti_for_strips(strips, 0, columns, gbti_cut_columns, job);
+    } else {
+        gbti_parallel_for(&strips->pool, columns, strips->width, gbti_cut_columns, job);
+    }
+    return GBT_OK;
+}
+
 /* For a table that is one matrix. The arrays of `cuts` come from the host's heap. */
 static gbt_status gbti_find_cuts(const gbti_context *ctx, const gbti_cut_source *source,
                                  const gbti_column_stats *surveys, gbti_cuts *cuts,
@@ -186,14 +199,10 @@ static gbt_status gbti_find_cuts(const gbti_context *ctx, const gbti_cut_source 
     job.cuts = cuts;
     GBTI_TRY(gbti_begin_cuts(ctx->heap, &job, columns, error));
     gbti_measure_samples(&job);
-    GBTI_TRY(
-        gbti_make_sample_rooms(ctx->heap, &job, strips.workers, source->weights != NULL, error));
-    if (gbti_any_needs_sample(&job.sampler, 0, columns)) {
-        gbti_for_strips(&strips, 0, columns, gbti_cut_columns, &job);
-    } else {
-        gbti_parallel_for(&strips.pool, columns, strips.width, gbti_cut_columns, &job);
-    }
-    gbti_free_since(ctx->heap, job.rooms);
+    gbti_heap scratch = gbti_heap_within(ctx->heap);
+    gbt_status status = gbti_cut_all_columns(&scratch, &strips, &job, error);
+    gbti_heap_destroy(&scratch);
+    GBTI_TRY(status);
     gbti_end_cuts(ctx->heap, &job);
     return GBT_OK;
 }

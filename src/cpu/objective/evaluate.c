@@ -48,10 +48,10 @@ static void gbti_fill_inputs(void *context, size_t begin, size_t end, size_t wor
     (void)worker;
     memcpy(inputs, work->margins + begin * outputs, (end - begin) * outputs * sizeof *inputs);
 #ifdef GBTI_HAS_AVX2
-    const gbti_objective *objective = gbti_objective_of(work->objective->kind);
-    if (gbti_runs_avx2() && objective->link == GBTI_LINK_LOGISTIC) {
+    gbti_link link = gbti_objective_of(work->objective->kind)->link;
+    if (gbti_runs_avx2() && link == GBTI_LINK_LOGISTIC) {
         begin += gbti_sigmoid_rows_avx2(inputs, end - begin, outputs);
-    } else if (gbti_runs_avx2() && objective->multiclass) {
+    } else if (gbti_runs_avx2() && (link == GBTI_LINK_SOFTMAX || link == GBTI_LINK_ARGMAX)) {
         begin += gbti_softmax_rows_avx2(inputs, end - begin, outputs);
     }
 #endif
@@ -181,7 +181,7 @@ static gbt_status gbti_total_queries(const gbti_evaluation *evaluation, gbti_wei
                           gbti_fill_query_terms, &work, totals, error);
 }
 
-/* It leaves scratch memory for the caller to free. */
+/* The context's heap is a scratch heap. */
 static gbt_status gbti_total_terms(const gbti_evaluation *work, gbti_metric_shape shape,
                                    gbti_weighted_loss *totals, gbt_error *error) {
     switch (shape) {
@@ -193,16 +193,16 @@ static gbt_status gbti_total_terms(const gbti_evaluation *work, gbti_metric_shap
         return gbti_total_queries(work, totals, error);
     case GBTI_OVER_RISK_SETS:
         return gbti_total_risks(work->ctx, work->info, work->margins, totals, error);
-    default:
-        return gbti_sum_terms(work->ctx, work->info->rows, gbti_rows_per_range(work->objective),
-                              gbti_fill_row_terms, work, totals, error);
+    case GBTI_OVER_ROWS:
+        break;
     }
+    return gbti_sum_terms(work->ctx, work->info->rows, gbti_rows_per_range(work->objective),
+                          gbti_fill_row_terms, work, totals, error);
 }
 
-/* `margins` are the set's, row-major. */
-static gbt_status gbti_cpu_evaluate(const gbti_job *job, const gbti_metric *metric,
-                                    const float *margins, double *value, gbt_error *error) {
-    const gbti_context *ctx = &job->ctx;
+static gbt_status gbti_compute_metric(const gbti_job *job, const gbti_context *ctx,
+                                      const gbti_metric *metric, const float *margins,
+                                      double *value, gbt_error *error) {
     gbti_meta_info info = job->dataset->info;
     float *inputs = GBTI_NEW(ctx->heap, float, info.rows * job->objective.outputs);
     if (!inputs) {
@@ -219,7 +219,16 @@ static gbt_status gbti_cpu_evaluate(const gbti_job *job, const gbti_metric *metr
     }
     gbti_weighted_loss totals = {0, 0};
     GBTI_TRY(gbti_total_terms(&work, shape, &totals, error));
-    gbti_free_since(ctx->heap, inputs);
     *value = gbti_metric_value(metric, totals);
     return GBT_OK;
+}
+
+/* `margins` are the data set's, row-major. */
+static gbt_status gbti_cpu_evaluate(const gbti_job *job, const gbti_metric *metric,
+                                    const float *margins, double *value, gbt_error *error) {
+    gbti_heap scratch;
+    gbti_context ctx = gbti_scratch_context(&job->ctx, &scratch);
+    gbt_status status = gbti_compute_metric(job, &ctx, metric, margins, value, error);
+    gbti_heap_destroy(&scratch);
+    return status;
 }

@@ -13,8 +13,8 @@ static gbt_status gbti_gather_floats(const gbti_context *ctx, const float **valu
     return GBT_OK;
 }
 
-/* Turns a share into the whole set, less its queries and bounds. `margins` may be null. The caller
- * frees the copies, by gbti_free_since of an older block. */
+/* Turns a share into the whole set, less its queries and bounds. `margins` may be null. The copies
+ * go on the context's heap. */
 static gbt_status gbti_gather_set(const gbti_context *ctx, size_t outputs, gbti_meta_info *info,
                                   const float **margins, gbt_error *error) {
     if (gbti_comm_size(ctx->comm) == 1) {

@@ -172,9 +172,9 @@ static gbt_status gbti_gradients_by_spread(const gbti_context *ctx, const gbti_g
     return GBT_OK;
 }
 
-/* Of the training set. `margins` are row-major, and `out` is output-major. */
-static gbt_status gbti_cpu_gradients(const gbti_job *job, uint32_t round, const float *margins,
-                                     gbti_gradient_pair *out, gbt_error *error) {
+/* The job's heap is a scratch heap. */
+static gbt_status gbti_gradients_by_shape(const gbti_job *job, uint32_t round, const float *margins,
+                                          gbti_gradient_pair *out, gbt_error *error) {
     gbti_gradient_work work = {&job->objective, &job->dataset->info, margins, out};
     switch (gbti_objective_of(job->objective.kind)->shape) {
     case GBTI_BY_RESIDUAL_SCALE:
@@ -183,8 +183,20 @@ static gbt_status gbti_cpu_gradients(const gbti_job *job, uint32_t round, const 
         return gbti_gradients_by_pairs(job, round, margins, out, error);
     case GBTI_BY_RISK_SETS:
         return gbti_gradients_by_risk(&job->ctx, work.info, margins, out, error);
-    default:
-        gbti_gradients_by_rows(&job->ctx.pool, &work);
-        return GBT_OK;
+    case GBTI_BY_ROW:
+        break;
     }
+    gbti_gradients_by_rows(&job->ctx.pool, &work);
+    return GBT_OK;
+}
+
+/* `margins` are row-major, and `out` is output-major. */
+static gbt_status gbti_cpu_gradients(const gbti_job *job, uint32_t round, const float *margins,
+                                     gbti_gradient_pair *out, gbt_error *error) {
+    gbti_heap scratch;
+    gbti_job scratch_job = *job;
+    scratch_job.ctx = gbti_scratch_context(&job->ctx, &scratch);
+    gbt_status status = gbti_gradients_by_shape(&scratch_job, round, margins, out, error);
+    gbti_heap_destroy(&scratch);
+    return status;
 }

@@ -47,11 +47,10 @@ static gbt_status gbti_start_from_class_shares(const gbti_context *ctx, const gb
     for (uint32_t i = 0; i < classes; i++) {
         scores[i] -= (float)(total_score / classes);
     }
-    gbti_free(ctx->heap, weights);
     return GBT_OK;
 }
 
-/* The gradients when every row has the margins in `start`. It leaves scratch for the caller. */
+/* The gradients when every row has the margins in `start`. */
 static gbt_status gbti_gradients_at(const gbti_context *ctx, const gbti_objective_config *config,
                                     const gbti_meta_info *info, const float *start,
                                     gbti_gradient_pair *out, gbt_error *error) {
@@ -96,7 +95,6 @@ static gbt_status gbti_take_newton_step(const gbti_context *ctx,
                              &totals, error));
         scores[i] -= (float)(totals.loss / gbti_at_least(totals.weight, GBTI_EPSILON));
     }
-    gbti_free_since(ctx->heap, gradients);
     gbti_transform(config, scores);
     return GBT_OK;
 }
@@ -129,20 +127,17 @@ static gbt_status gbti_start_from_quantiles(const gbti_context *ctx,
                                             const gbti_objective_config *config,
                                             const gbti_meta_info *share, float *scores,
                                             gbt_error *error) {
-    gbti_meta_info *info = NULL;
-    GBTI_TRY(GBTI_CALLOC(ctx->heap, info, 1, error));
-    *info = *share;
-    GBTI_TRY(gbti_gather_set(ctx, 0, info, NULL, error));
+    gbti_meta_info all = *share;
+    GBTI_TRY(gbti_gather_set(ctx, 0, &all, NULL, error));
     gbti_row_sorter sorter;
-    GBTI_TRY(gbti_alloc_row_sorter(ctx->heap, info->rows, &sorter, error));
-    gbti_sort_ascending(info, false, &sorter);
+    GBTI_TRY(gbti_alloc_row_sorter(ctx->heap, all.rows, &sorter, error));
+    gbti_sort_ascending(&all, false, &sorter);
     for (size_t i = 0; i < config->outputs; i++) {
         scores[i] =
-            info->weights
-                ? gbti_weighted_quantile(info, sorter.items.payload, config->alphas[i])
-                : gbti_plain_quantile(sorter.items.keys, (uint32_t)info->rows, config->alphas[i]);
+            all.weights
+                ? gbti_weighted_quantile(&all, sorter.items.payload, config->alphas[i])
+                : gbti_plain_quantile(sorter.items.keys, (uint32_t)all.rows, config->alphas[i]);
     }
-    gbti_free_since(ctx->heap, info);
     return GBT_OK;
 }
 
@@ -204,9 +199,7 @@ static gbt_status gbti_mend_overshoot(const gbti_context *ctx, const gbti_meta_i
     memset(&median, 0, sizeof median);
     median.outputs = 1;
     median.alphas[0] = 0.5f;
-    GBTI_TRY(gbti_start_from_quantiles(ctx, &median, &one_column, score, error));
-    gbti_free(ctx->heap, labels);
-    return GBT_OK;
+    return gbti_start_from_quantiles(ctx, &median, &one_column, score, error);
 }
 
 static gbt_status gbti_start_scores(const gbti_context *ctx, const gbti_objective_config *config,
@@ -230,9 +223,12 @@ static gbt_status gbti_start_scores(const gbti_context *ctx, const gbti_objectiv
         return gbti_start_from_quantiles(ctx, config, info, scores, error);
     case GBTI_INTERCEPT_EXPECTILES:
         return gbti_start_from_expectiles(ctx, config, info, scores, error);
-    default:
-        return GBT_OK;
+    case GBTI_INTERCEPT_MEAN:
+    case GBTI_INTERCEPT_ZERO:
+    case GBTI_INTERCEPT_HALF:
+        break;
     }
+    return GBT_OK;
 }
 
 /* One per output, for labels that have passed gbti_check_labels. */
@@ -240,10 +236,17 @@ static gbt_status gbti_estimate_base_scores(const gbti_context *ctx,
                                             const gbti_objective_config *config,
                                             const gbti_meta_info *info, float *scores,
                                             gbt_error *error) {
-    GBTI_TRY(gbti_start_scores(ctx, config, info, scores, error));
+    gbti_heap scratch;
+    gbti_context scratch_ctx = gbti_scratch_context(ctx, &scratch);
+    gbt_status status = gbti_start_scores(&scratch_ctx, config, info, scores, error);
+    gbti_heap_destroy(&scratch);
+    GBTI_TRY(status);
     for (size_t i = 0; i < config->outputs; i++) {
         if (config->kind == GBTI_PSEUDO_HUBER) {
-            GBTI_TRY(gbti_mend_overshoot(ctx, info, i, &scores[i], error));
+            scratch_ctx = gbti_scratch_context(ctx, &scratch);
+            status = gbti_mend_overshoot(&scratch_ctx, info, i, &scores[i], error);
+            gbti_heap_destroy(&scratch);
+            GBTI_TRY(status);
         }
         if (!gbti_is_finite(scores[i])) {
             return gbti_fail(

@@ -7,25 +7,38 @@ typedef struct gbti_label_range {
     const char *words; /* null for classes */
 } gbti_label_range;
 
+static gbti_label_range gbti_labels_between(float lowest, float highest, bool integers,
+                                            const char *description) {
+    gbti_label_range range = {lowest, highest, integers, description};
+    return range;
+}
+
+/* The switch has no default, so that the compiler reports a kind that it lacks. */
 static gbti_label_range gbti_label_range_of(gbti_label_kind kind,
                                             const gbti_objective_config *config) {
-    /* In the order of gbti_label_kind. */
-    static const gbti_label_range ranges[] = {
-        {-FLT_MAX, FLT_MAX, false, "any label"},
-        {-1 + FLT_EPSILON / 2, FLT_MAX, false, "labels above -1"},
-        {0, FLT_MAX, false, "no negative label"},
-        {0x1p-149f, FLT_MAX, false, "labels above 0"},
-        {0, 1, false, "labels from 0 to 1"},
-        {0, 1, true, "the labels 0 and 1"},
-        {0, 0, true, NULL},
-        {0, GBTI_MAX_RELEVANCE, true, "whole numbers from 0 to 31, unless ndcg_exp_gain is false"},
-    };
-    bool linear_gain = kind == GBTI_LABELS_RELEVANCE && !config->ndcg_exp_gain;
-    gbti_label_range range = ranges[linear_gain ? GBTI_LABELS_FROM_ZERO : kind];
-    if (kind == GBTI_LABELS_CLASS) {
-        range.highest = (float)config->num_class - 1;
+    if (kind == GBTI_LABELS_RELEVANCE && !config->ndcg_exp_gain) {
+        kind = GBTI_LABELS_FROM_ZERO;
     }
-    return range;
+    switch (kind) {
+    case GBTI_LABELS_ABOVE_MINUS_ONE:
+        return gbti_labels_between(-1 + FLT_EPSILON / 2, FLT_MAX, false, "labels above -1");
+    case GBTI_LABELS_FROM_ZERO:
+        return gbti_labels_between(0, FLT_MAX, false, "no negative label");
+    case GBTI_LABELS_POSITIVE:
+        return gbti_labels_between(0x1p-149f, FLT_MAX, false, "labels above 0");
+    case GBTI_LABELS_ZERO_TO_ONE:
+        return gbti_labels_between(0, 1, false, "labels from 0 to 1");
+    case GBTI_LABELS_BINARY:
+        return gbti_labels_between(0, 1, true, "the labels 0 and 1");
+    case GBTI_LABELS_CLASS:
+        return gbti_labels_between(0, (float)config->num_class - 1, true, NULL);
+    case GBTI_LABELS_RELEVANCE:
+        return gbti_labels_between(0, GBTI_MAX_RELEVANCE, true,
+                                   "whole numbers from 0 to 31, unless ndcg_exp_gain is false");
+    case GBTI_LABELS_ANY:
+        break;
+    }
+    return gbti_labels_between(-FLT_MAX, FLT_MAX, false, "any label");
 }
 
 /* Takes no branch, since labels are in no order that could be foreseen. */

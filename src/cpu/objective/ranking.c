@@ -96,6 +96,7 @@ static gbt_status gbti_take_query_scratch(gbti_heap *heap, size_t longest, size_
     return GBTI_CALLOC(heap, scratch->costs, 2 * positions, error);
 }
 
+/* The job's heap is a scratch heap. */
 static gbt_status gbti_gradients_by_pairs(const gbti_job *job, uint32_t round, const float *margins,
                                           gbti_gradient_pair *out, gbt_error *error) {
     const gbti_context *ctx = &job->ctx;
@@ -124,6 +125,5 @@ static gbt_status gbti_gradients_by_pairs(const gbti_job *job, uint32_t round, c
         GBTI_TRY(gbti_allreduce_exact_sums(ctx->comm, costs, cost_count, error));
     }
     gbti_update_position_bias(&job->objective, costs, job->position_bias);
-    gbti_free_since(ctx->heap, work.scratch);
     return GBT_OK;
 }

@@ -42,7 +42,7 @@ static void gbti_fill_cox_terms(const void *context, size_t first, size_t count,
     }
 }
 
-/* Step 1. The scratch is freed by gbti_free_since of the places. */
+/* Sums the risk sets. Here and below, the context's heap is a scratch heap. */
 static gbt_status gbti_open_cox(const gbti_context *ctx, const gbti_meta_info *info,
                                 const float *margins, gbti_cox_work *work, gbt_error *error) {
     gbti_cox *cox = &work->cox;
@@ -68,11 +68,9 @@ static gbt_status gbti_gradients_by_risk(const gbti_context *ctx, const gbti_met
     gbti_take_cox_step(&work, GBTI_ADD_HAZARDS);
     gbti_cox_join_hazards(&work.cox);
     gbti_take_cox_step(&work, GBTI_WRITE_GRADIENTS);
-    gbti_free_since(ctx->heap, work.cox.places);
     return GBT_OK;
 }
 
-/* It leaves scratch memory for the caller to free. */
 static gbt_status gbti_total_risks(const gbti_context *ctx, const gbti_meta_info *info,
                                    const float *margins, gbti_weighted_loss *totals,
                                    gbt_error *error) {
