@@ -43290,11 +43290,10 @@ static gbt_status gbti_prepare_rows(gbt_booster *booster, gbti_cache_entry *entr
     if (entry->for_training) {
         GBTI_TRY(gbti_find_category_limits(&entry->heap, &booster->model->schema,
                                            &entry->category_limits, error));
-    } else if (gbti_is_binned(entry->data)) {
-        GBTI_TRY(gbti_check_bins_suit_model(booster->model, entry->data, error));
-    } else {
+    } else if (!gbti_is_binned(entry->data)) {
         GBTI_TRY(gbti_check_values(booster, &entry->set.x, NULL, error));
     }
+    GBTI_TRY(gbti_check_bins_suit_model(booster->model, entry->data, error));
     GBTI_TRY(gbti_order_labels(&ctx, &config->objective, config->metrics, config->metric_count,
                                &entry->set.info, error));
     GBTI_TRY(gbti_follow_conventions(booster, entry, error));

@@ -15,6 +15,13 @@ typedef struct script_state {
 
 typedef gbt_status (*script_call)(script_state *state, gbt_error *error);
 
+/* Under a sweep, a device may fail while its memory is freed. That needs no report. */
+static void excuse_closing(const script_state *state, bool excused) {
+    if (state->script->retries) {
+        excuse_faults(excused);
+    }
+}
+
 static gbt_status create(script_state *state, gbt_error *error) {
     state->booster = gbt_booster_create(&state->script->first, state->script->start, error);
     return error->status;
@@ -80,7 +87,10 @@ static gbt_status evaluate_train(script_state *state, gbt_error *error) {
 }
 
 static gbt_status change_params(script_state *state, gbt_error *error) {
-    return gbt_booster_set_params(state->booster, &state->script->second, error);
+    excuse_closing(state, true);
+    gbt_booster_set_params(state->booster, &state->script->second, error);
+    excuse_closing(state, false);
+    return error->status;
 }
 
 /* The margins serve as gradients: those of squared error towards 0. */
@@ -121,11 +131,9 @@ script_result run_booster_script(const booster_script *script) {
             calls[i](&state, error);
         } while (script->retries && script->retries(state.booster, error));
     }
-    /* Under a sweep, a device may fail while it is closed, and nothing could report that. */
-    if (script->retries) {
-        excuse_faults(true);
-    }
+    excuse_closing(&state, true);
     gbt_booster_free(state.booster);
+    excuse_closing(&state, false);
     free(state.gradients);
     return state.result;
 }
