@@ -1,4 +1,4 @@
-# make lint               the formatters, clang-tidy, the compilers' warnings, ruff and mypy
+# make lint               the formatters, the layers, clang-tidy, the compilers' warnings, ruff and mypy
 # make lint FILES='a b'   only these files, and without clang-tidy's slow analyser
 #
 # ruff and mypy are taken from PYTHON.
@@ -26,11 +26,15 @@ TIDY = $(CLANG_TIDY) --quiet $(if $(FILES),--checks='-clang-analyzer-*')
 TIDY_FLAGS = $(LINT_FLAGS) -fno-caret-diagnostics
 ONLY_THESE_FILES = --header-filter="($$(echo $(LINT_LIBRARY) $(LINT_GPU) | tr ' ' '|'))$$"
 
-.PHONY: lint lint-format lint-tidy lint-warnings lint-python
-lint: lint-format lint-warnings lint-python lint-tidy
+.PHONY: lint lint-format lint-tidy lint-warnings lint-python lint-layers
+lint: lint-format lint-layers lint-warnings lint-python lint-tidy
 
 lint-format:
 	@$(if $(LINT_C),$(CLANG_FORMAT) --dry-run --Werror $(LINT_C))
+
+lint-layers:
+	@$(if $(FILES),,sh tests/lint/layers.sh)
+	@$(if $(filter src/cli/%,$(FILES)),sh tests/lint/layers.sh src cli)
 
 lint-python:
 	@$(if $(LINT_PYTHON),$(PYTHON) -m ruff check --quiet $(LINT_PYTHON))
