@@ -33,7 +33,7 @@
  *     defaults; gbt_params alone comes from a function, since zero is a value there.
  *   - Rows, columns and rounds count from 0, in messages too.
  *   - The library never prints, exits or keeps a mutable global. Threads may share any object that
- *     they pass as const, except a trainer; any other use needs exclusive access.
+ *     they pass as const, except a booster or a trainer; any other use needs exclusive access.
  *   - Your callbacks must return to the library, and not leave by longjmp or an exception.
  *   - The same data, parameters and seed give the same model bytes on any machine, thread count
  *     and device. Builds with -ffast-math, x87 arithmetic or Clang's -ffp-contract=fast fall

@@ -8,7 +8,7 @@ the_parameters_page_is_current() {
 
 the_guides_code_runs() {
     "$BUILD/tests/docs/guide_main" > "$SCRATCH/out"
-    [ "$(grep -c ': learned *$' "$SCRATCH/out")" -eq 5 ]
+    [ "$(grep -c ': learned *$' "$SCRATCH/out")" -eq 13 ]
     grep '^5: valid-rmse 0\.' "$SCRATCH/out"
 }
 
@@ -42,8 +42,20 @@ every_link_leads_to_a_file() {
     done
 }
 
+# A heading's anchor is its words in lower case, with hyphens between.
+every_anchor_names_a_heading() {
+    for page in README.md docs/*.md; do
+        for link in $(grep -o ']([^):]*#[^)]*)' "$page" | sed 's/^](//; s/)$//'); do
+            file=${link%#*}
+            sed -n 's/^##* //p' "$(dirname "$page")/${file:-${page##*/}}" |
+                tr 'A-Z ' 'a-z-' | tr -cd 'a-z0-9_\n-' | grep -x -- "${link#*#}"
+        done
+    done
+}
+
 run_test the_parameters_page_is_current
 run_test the_guides_code_runs
 run_test every_other_piece_of_c_is_in_a_test
 run_test the_embedded_model_predicts
 run_test every_link_leads_to_a_file
+run_test every_anchor_names_a_heading
