@@ -1245,8 +1245,8 @@ GBT_API gbt_param_info gbt_params_describe(size_t index);
  * `params` may be null only for binning. */
 
 /* Trains for `num_round` rounds. `valid` may be null; it is scored after each round, and with
- * `early_stopping_rounds` the model ends at its best one. Free the result with gbt_model_free. A
- * failure gives no model; a trainer would keep the finished rounds. */
+ * `early_stopping_rounds` the model ends at its best one. Free the result with gbt_model_free.
+ * After a failure it returns null; a trainer would keep the finished rounds. */
 GBT_API gbt_model *gbt_train(const gbt_params *params, const gbt_data *train, const gbt_data *valid,
                              gbt_error *error);
 
@@ -1284,7 +1284,7 @@ GBT_API void gbt_trainer_free(gbt_trainer *trainer);
 GBT_API int gbt_trainer_done(const gbt_trainer *trainer);
 
 /* Trains one round, unless training is done. After a failure the finished rounds remain, and every
- * later step gives the same error. */
+ * later step returns the same error. */
 GBT_API gbt_status gbt_trainer_step(gbt_trainer *trainer, gbt_error *error);
 
 GBT_API gbt_progress gbt_trainer_progress(const gbt_trainer *trainer);
@@ -1298,12 +1298,12 @@ typedef struct gbt_usage {
 
 GBT_API gbt_usage gbt_trainer_usage(const gbt_trainer *trainer);
 
-/* A new model of the rounds so far, or with early stopping of those up to the best. Training may go
- * on. The trainer keeps room for it under the allocator's limit, so it can be had after a step has
- * run out of memory. Free it with gbt_model_free. */
+/* Returns a model of the rounds so far, or with early stopping of those up to the best. Training
+ * may go on. The trainer reserves memory for it, so this works even after a step has run out of
+ * memory. Free it with gbt_model_free. */
 GBT_API gbt_model *gbt_trainer_model(const gbt_trainer *trainer, gbt_error *error);
 
-/* A new model of every round so far, which also holds the state of early stopping. Save it, and
+/* Returns a model of every round so far, which also holds the state of early stopping. Save it, and
  * give it as `start` with the same parameters and data to resume. Under process_type=update it is
  * GBT_ERROR_UNSUPPORTED. */
 GBT_API gbt_model *gbt_trainer_checkpoint(const gbt_trainer *trainer, gbt_error *error);
@@ -1313,8 +1313,8 @@ typedef struct gbt_evaluation {
     double value;
 } gbt_evaluation;
 
-/* Scores a model on the CPU, by `metric` or, if that is null, by its objective's own. Of `options`
- * the rounds, nthread, jobs and allocator count; base margins come from the data. */
+/* Scores a model on the CPU, by `metric` or, if that is null, by its objective's default. It uses
+ * the rounds, nthread, jobs and allocator of `options`; base margins come from the data. */
 GBT_API gbt_status gbt_evaluate(const gbt_model *model, const gbt_data *data, const char *metric,
                                 const gbt_predict_options *options, gbt_evaluation *result,
                                 gbt_error *error);
@@ -1335,7 +1335,7 @@ GBT_API gbt_cv *gbt_cross_validate(const gbt_params *params, const gbt_data *dat
                                    const gbt_cv_options *options, gbt_error *error);
 GBT_API void gbt_cv_free(gbt_cv *cv);
 
-/* The pointers are good until `cv` is freed. */
+/* The pointers are valid until `cv` is freed. */
 GBT_API gbt_progress gbt_cv_progress(const gbt_cv *cv);
 
 /* The fold in which a row was tested, or 0 if there is no such row. */
@@ -1462,8 +1462,8 @@ GBT_API gbt_status gbt_booster_predict(gbt_booster *booster, const gbt_data *dat
                                        const gbt_predict_options *options, float *out,
                                        size_t out_count, gbt_error *error);
 
-/* Returns a new model of the finished rounds, to be freed with gbt_model_free. It can be had after
- * a round has run out of memory, unless `options` ask for a further copy. */
+/* Returns a new model of the finished rounds, to be freed with gbt_model_free. This works even
+ * after a round has run out of memory, unless `options` ask for a further copy. */
 GBT_API gbt_model *gbt_booster_model(const gbt_booster *booster, const gbt_copy_options *options,
                                      gbt_error *error);
 
@@ -23678,7 +23678,7 @@ GBT_API gbt_status gbt_predict_row_f64(const gbt_model *model, const double *row
 typedef struct gbti_accelerator {
     const gbti_backend *backend;
     const gbti_row_keeper *keeper;
-    const gbti_predictor_ops *server;
+    const gbti_predictor_ops *predictor;
     gbti_device_binner make_bins;
 } gbti_accelerator;
 
@@ -23706,7 +23706,7 @@ static inline gbti_accelerator gbti_accelerator_of(gbt_device device) {
 #ifdef GBT_USE_HIP
         found.backend = gbti_hip_backend();
         found.keeper = gbti_hip_row_keeper();
-        found.server = gbti_hip_predictor_ops();
+        found.predictor = gbti_hip_predictor_ops();
         found.make_bins = gbti_hip_make_bins;
 #endif
     }
@@ -24692,7 +24692,7 @@ static void gbti_describe_served_model(gbti_served_model *served) {
 }
 
 static inline const gbti_predictor_ops *gbti_predictor_ops_of(const gbt_predictor *predictor) {
-    const gbti_predictor_ops *gpu = gbti_accelerator_of(predictor->device).server;
+    const gbti_predictor_ops *gpu = gbti_accelerator_of(predictor->device).predictor;
     return gpu ? gpu : &gbti_cpu_predictor_ops;
 }
 
@@ -41086,51 +41086,51 @@ static gbt_status gbti_choose_backend(gbt_device device, const gbti_job *job, bo
 
 /* ======== boost/setup/attribute_lists.c ======== */
 
-/* Writing and reading the attributes that are lines of words or numbers. */
+/* Writing and reading the attributes that are lists with spaces between their items. */
 
-/* A growing line of words with spaces between. */
-typedef struct gbti_word_line {
+/* A string that grows on a heap. */
+typedef struct gbti_text_buffer {
     gbti_heap *heap;
     char *text;
     size_t length;
-} gbti_word_line;
+} gbti_text_buffer;
 
-static gbt_status gbti_append_text(gbti_word_line *words, const char *text, gbt_error *error) {
+static gbt_status gbti_append_text(gbti_text_buffer *buffer, const char *text, gbt_error *error) {
     size_t length = strlen(text);
-    GBTI_TRY(GBTI_RESERVE(words->heap, words->text, words->length + length + 1, error));
-    memcpy(words->text + words->length, text, length + 1);
-    words->length += length;
+    GBTI_TRY(GBTI_RESERVE(buffer->heap, buffer->text, buffer->length + length + 1, error));
+    memcpy(buffer->text + buffer->length, text, length + 1);
+    buffer->length += length;
     return GBT_OK;
 }
 
-static gbt_status gbti_append_number(gbti_word_line *words, float value, gbt_error *error) {
+static gbt_status gbti_append_number(gbti_text_buffer *buffer, float value, gbt_error *error) {
     char text[GBT_FLOAT_TEXT_SIZE + 1] = " ";
     gbt_float_text(value, text + 1);
-    return gbti_append_text(words, text + (words->length == 0), error);
+    return gbti_append_text(buffer, text + (buffer->length == 0), error);
 }
 
-static void gbti_drop_last_word(gbti_word_line *words) {
-    while (words->length > 0 && words->text[--words->length] != ' ') {
+static void gbti_drop_last_word(gbti_text_buffer *buffer) {
+    while (buffer->length > 0 && buffer->text[--buffer->length] != ' ') {
     }
-    words->text[words->length] = '\0';
+    buffer->text[buffer->length] = '\0';
 }
 
 /* With no numbers there is no attribute. */
-static gbt_status gbti_note_numbers(gbt_model *model, const char *attribute, const float *numbers,
-                                    size_t count, gbt_error *error) {
-    gbti_word_line words = {&model->heap, NULL, 0};
+static gbt_status gbti_set_number_attribute(gbt_model *model, const char *attribute,
+                                            const float *numbers, size_t count, gbt_error *error) {
+    gbti_text_buffer buffer = {&model->heap, NULL, 0};
     for (size_t i = 0; i < count; i++) {
-        GBTI_TRY(gbti_append_number(&words, numbers[i], error));
+        GBTI_TRY(gbti_append_number(&buffer, numbers[i], error));
     }
-    if (words.text) {
-        GBTI_TRY(gbti_model_set_attribute(model, attribute, words.text, error));
+    if (buffer.text) {
+        GBTI_TRY(gbti_model_set_attribute(model, attribute, buffer.text, error));
     }
-    gbti_free(&model->heap, words.text);
+    gbti_free(&model->heap, buffer.text);
     return GBT_OK;
 }
 
 /* Takes the first of an attribute's numbers, which have spaces between. */
-static bool gbti_take_stored_float(const char **text, float *value) {
+static bool gbti_read_attribute_float(const char **text, float *value) {
     gbti_list_item item = {*text, strcspn(*text, " "), false};
     *text += item.length + strspn(*text + item.length, " ");
     return gbti_item_to_float(item, value);
@@ -41207,7 +41207,7 @@ static gbti_updater_kind gbti_choose_updater(const gbti_booster_config *config) 
     return method == GBTI_APPROX_METHOD ? GBTI_APPROX_UPDATER : GBTI_HIST_UPDATER;
 }
 
-static gbt_status gbti_own_borrowed_lists(gbti_booster_config *config, gbt_error *error) {
+static gbt_status gbti_copy_borrowed_lists(gbti_booster_config *config, gbt_error *error) {
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
         if (gbti_is_list_param(&gbti_params[i])) {
             gbt_list *list = (gbt_list *)(void *)((char *)&config->params + gbti_params[i].offset);
@@ -41236,7 +41236,7 @@ static gbt_status gbti_begin_config(gbti_heap *outer, const gbt_params *params,
     config->heap = gbti_heap_within(outer);
     GBTI_TRY(gbti_check_stamp(params, error));
     GBTI_TRY(gbti_resolve_params_from(params, earlier, &config->params, error));
-    GBTI_TRY(gbti_own_borrowed_lists(config, error));
+    GBTI_TRY(gbti_copy_borrowed_lists(config, error));
     gbti_list_choices(&config->params, config->chosen);
     config->updater = gbti_choose_updater(config);
     return gbti_check_updater_device(config, error);
@@ -41244,8 +41244,7 @@ static gbt_status gbti_begin_config(gbti_heap *outer, const gbt_params *params,
 
 /* ======== boost/setup/agreement.c ======== */
 
-/* Checking that all ranks train with the same parameters, from the same model and on the same cuts.
- */
+/* Checking that all ranks have the same parameters, starting model and cuts. */
 
 /* Parameters of the machine may differ between ranks, so they all have one digest. */
 static uint64_t gbti_digest_param(const gbt_params *params, const gbti_param *param) {
@@ -41271,13 +41270,13 @@ static gbt_status gbti_agree_on_params(const gbti_context *ctx, const gbt_params
                                        gbt_error *error) {
     uint64_t digests[GBTI_COUNT_OF(gbti_params)];
     size_t count = GBTI_COUNT_OF(digests);
-    size_t odd = 0;
+    size_t differing = 0;
     for (size_t i = 0; i < count; i++) {
         digests[i] = gbti_digest_param(params, &gbti_params[i]);
     }
-    GBTI_TRY(gbti_find_differing_digest(ctx, digests, count, &odd, error));
-    return odd < count
-               ? gbti_refuse_differing_rank(GBT_ERROR_PARAMETER, gbti_params[odd].name, error)
+    GBTI_TRY(gbti_find_differing_digest(ctx, digests, count, &differing, error));
+    return differing < count
+               ? gbti_refuse_differing_rank(GBT_ERROR_PARAMETER, gbti_params[differing].name, error)
                : GBT_OK;
 }
 
@@ -41320,7 +41319,7 @@ static gbt_status gbti_agree_on_config(const gbti_context *ctx, const gbti_boost
     return cox ? gbti_refuse_ranks(&ctx->comm->collective, params->objective, error) : GBT_OK;
 }
 
-/* Of where each bin lies in a histogram. `binned` may be null. */
+/* A digest of where each bin lies in a histogram. `binned` may be null. */
 static uint64_t gbti_digest_layout(const gbti_host_bins *binned) {
     uint64_t digest = 0;
     for (size_t f = 0; binned && f < binned->cuts.features; f++) {
@@ -41432,9 +41431,9 @@ static gbt_status gbti_check_settings_are_used(const gbt_params *params,
 
 /* The objective's outputs and the metrics, from the parameters and the training data. */
 
-#define GBTI_MOST_CLASSES 65535
+#define GBTI_MAX_CLASSES 65535
 
-/* Labels that cannot be classes are left for gbti_check_labels to name. */
+/* Labels that cannot be classes are left for gbti_check_labels to report. */
 static uint32_t gbti_count_classes(const gbt_data *data) {
     const gbti_meta_info *info = &data->set.info;
     if (data->schema.class_count > 0) {
@@ -41443,7 +41442,7 @@ static uint32_t gbti_count_classes(const gbt_data *data) {
     float largest = 1;
     for (size_t row = 0; row < info->rows; row++) {
         float label = info->labels[row];
-        largest = label > largest && label < GBTI_MOST_CLASSES ? label : largest;
+        largest = label > largest && label < GBTI_MAX_CLASSES ? label : largest;
     }
     return (uint32_t)largest + 1;
 }
@@ -41584,7 +41583,7 @@ static gbt_status gbti_configure_metrics(gbti_booster_config *config, gbt_error 
 
 /* Whether data suits a model: its columns, categories, classes and margins. */
 
-/* Codes agree if the shorter list of names opens the longer. */
+/* Codes agree if the shorter list of names is a prefix of the longer. */
 static gbt_status gbti_check_same_codes(const char *const *ours, const char *const *theirs,
                                         size_t count, const char *what, gbt_error *error) {
     for (size_t code = 0; code < count; code++) {
@@ -41803,7 +41802,7 @@ static gbt_status gbti_read_constraints(gbti_booster_config *config, const gbti_
 
 /* The configuration that all trees share, from the parameters. */
 
-static uint32_t gbti_share_of(double share, uint32_t count) {
+static uint32_t gbti_sampled_count(double share, uint32_t count) {
     return (uint32_t)gbti_max(gbti_min((uint32_t)((float)share * (float)count), count), 1);
 }
 
@@ -41823,9 +41822,9 @@ static gbt_status gbti_configure_column_sampling(gbti_booster_config *config, ui
                                                  gbt_error *error) {
     const gbt_params *params = &config->params;
     gbti_feature_sampling *sampling = &config->tree.features;
-    sampling->tree_count = gbti_share_of(params->colsample_bytree, features);
-    sampling->level_count = gbti_share_of(params->colsample_bylevel, sampling->tree_count);
-    sampling->node_count = gbti_share_of(params->colsample_bynode, sampling->level_count);
+    sampling->tree_count = gbti_sampled_count(params->colsample_bytree, features);
+    sampling->level_count = gbti_sampled_count(params->colsample_bylevel, sampling->tree_count);
+    sampling->node_count = gbti_sampled_count(params->colsample_bynode, sampling->level_count);
     if (sampling->tree_count == features) {
         return GBT_OK;
     }
@@ -41873,14 +41872,14 @@ static bool gbti_is_recorded_param(const gbti_param *param) {
     }
 }
 
-static gbt_status gbti_append_pair(gbti_word_line *line, const char *first, const char *second,
+static gbt_status gbti_append_pair(gbti_text_buffer *line, const char *first, const char *second,
                                    gbt_error *error) {
     GBTI_TRY(gbti_append_text(line, first, error));
     return gbti_append_text(line, second, error);
 }
 
-static gbt_status gbti_spell_alphas(const gbti_objective_config *objective, gbti_word_line *value,
-                                    gbt_error *error) {
+static gbt_status gbti_format_alphas(const gbti_objective_config *objective,
+                                     gbti_text_buffer *value, gbt_error *error) {
     for (size_t i = 0; i < objective->outputs; i++) {
         char number[GBT_FLOAT_TEXT_SIZE];
         gbt_float_text(objective->alphas[i], number);
@@ -41889,8 +41888,8 @@ static gbt_status gbti_spell_alphas(const gbti_objective_config *objective, gbti
     return GBT_OK;
 }
 
-static gbt_status gbti_spell_metrics(const gbti_booster_config *config, gbti_word_line *value,
-                                     gbt_error *error) {
+static gbt_status gbti_format_metrics(const gbti_booster_config *config, gbti_text_buffer *value,
+                                      gbt_error *error) {
     size_t count = gbti_list_length(&config->params.eval_metric);
     for (size_t i = 0; i < count; i++) {
         GBTI_TRY(gbti_append_pair(value, i > 0 ? "," : "", config->metrics[i].name, error));
@@ -41898,8 +41897,8 @@ static gbt_status gbti_spell_metrics(const gbti_booster_config *config, gbti_wor
     return GBT_OK;
 }
 
-static gbt_status gbti_spell_monotone(const gbti_booster_config *config, gbti_word_line *value,
-                                      gbt_error *error) {
+static gbt_status gbti_format_monotone(const gbti_booster_config *config, gbti_text_buffer *value,
+                                       gbt_error *error) {
     const int8_t *directions = config->monotone;
     for (size_t column = 0; directions && column < config->feature_count; column++) {
         char pair[32];
@@ -41911,8 +41910,8 @@ static gbt_status gbti_spell_monotone(const gbti_booster_config *config, gbti_wo
     return directions ? gbti_append_text(value, "}", error) : GBT_OK;
 }
 
-static gbt_status gbti_spell_interactions(const gbti_booster_config *config, gbti_word_line *value,
-                                          gbt_error *error) {
+static gbt_status gbti_format_interactions(const gbti_booster_config *config,
+                                           gbti_text_buffer *value, gbt_error *error) {
     const gbti_group_member *members = config->group_members;
     for (size_t i = 0; i < config->group_member_count; i++) {
         const char *before = i == 0 ? "[[" : members[i].group == members[i - 1].group ? "," : "],[";
@@ -41923,28 +41922,29 @@ static gbt_status gbti_spell_interactions(const gbti_booster_config *config, gbt
     return value->length > 0 ? gbti_append_text(value, "]]", error) : GBT_OK;
 }
 
-static gbt_status gbti_spell_list(const gbti_booster_config *config, const gbti_param *param,
-                                  gbti_word_line *value, gbt_error *error) {
+static gbt_status gbti_format_recorded_list(const gbti_booster_config *config,
+                                            const gbti_param *param, gbti_text_buffer *value,
+                                            gbt_error *error) {
     const gbti_objective_config *objective = &config->objective;
     switch (param->offset) {
     case GBTI_FIELD(quantile_alpha):
-        return objective->kind == GBTI_QUANTILE_ERROR ? gbti_spell_alphas(objective, value, error)
+        return objective->kind == GBTI_QUANTILE_ERROR ? gbti_format_alphas(objective, value, error)
                                                       : GBT_OK;
     case GBTI_FIELD(expectile_alpha):
-        return objective->kind == GBTI_EXPECTILE_ERROR ? gbti_spell_alphas(objective, value, error)
+        return objective->kind == GBTI_EXPECTILE_ERROR ? gbti_format_alphas(objective, value, error)
                                                        : GBT_OK;
     case GBTI_FIELD(eval_metric):
-        return gbti_spell_metrics(config, value, error);
+        return gbti_format_metrics(config, value, error);
     case GBTI_FIELD(monotone_constraints):
-        return gbti_spell_monotone(config, value, error);
+        return gbti_format_monotone(config, value, error);
     default:
-        return gbti_spell_interactions(config, value, error);
+        return gbti_format_interactions(config, value, error);
     }
 }
 
-/* Of any but a list. `number` has room for GBT_FLOAT_TEXT_SIZE bytes. */
-static const char *gbti_spell_scalar(const gbt_params *params, const gbti_param *param,
-                                     char *number) {
+/* For any parameter but a list. `number` has room for GBT_FLOAT_TEXT_SIZE bytes. */
+static const char *gbti_format_recorded_scalar(const gbt_params *params, const gbti_param *param,
+                                               char *number) {
     double value = gbti_param_number(params, param);
     switch (gbti_domain_of(param)->type) {
     case GBTI_PARAM_INT:
@@ -41967,21 +41967,22 @@ static const char *gbti_spell_scalar(const gbt_params *params, const gbti_param 
 }
 
 /* Leaves `value` empty if the parameter has its default. */
-static gbt_status gbti_spell_param(const gbti_booster_config *config, const gbt_params *defaults,
-                                   const gbti_param *param, gbti_word_line *value,
-                                   gbt_error *error) {
+static gbt_status gbti_format_recorded_param(const gbti_booster_config *config,
+                                             const gbt_params *defaults, const gbti_param *param,
+                                             gbti_text_buffer *value, gbt_error *error) {
     value->length = 0;
     if (gbti_is_list_param(param)) {
-        return gbti_spell_list(config, param, value, error);
+        return gbti_format_recorded_list(config, param, value, error);
     }
     char numbers[2][GBT_FLOAT_TEXT_SIZE];
-    const char *text = gbti_spell_scalar(&config->params, param, numbers[0]);
-    bool is_default = gbti_same_string(text, gbti_spell_scalar(defaults, param, numbers[1]));
+    const char *text = gbti_format_recorded_scalar(&config->params, param, numbers[0]);
+    bool is_default =
+        gbti_same_string(text, gbti_format_recorded_scalar(defaults, param, numbers[1]));
     return is_default ? GBT_OK : gbti_append_text(value, text, error);
 }
 
 /* The defaults of eta and the like follow from the booster and the objective. */
-static gbt_params gbti_defaults_beside(const gbt_params *params) {
+static gbt_params gbti_defaults_for(const gbt_params *params) {
     gbt_params plain = gbt_default_params();
     gbt_params defaults = plain;
     defaults.booster = params->booster;
@@ -41994,16 +41995,16 @@ static gbt_params gbti_defaults_beside(const gbt_params *params) {
 
 /* The constraints and the metrics have been read. */
 static gbt_status gbti_record_params(gbti_booster_config *config, gbt_error *error) {
-    gbt_params defaults = gbti_defaults_beside(&config->params);
-    gbti_word_line line = {&config->heap, NULL, 0};
-    gbti_word_line value = {&config->heap, NULL, 0};
+    gbt_params defaults = gbti_defaults_for(&config->params);
+    gbti_text_buffer line = {&config->heap, NULL, 0};
+    gbti_text_buffer value = {&config->heap, NULL, 0};
     GBTI_TRY(gbti_append_text(&line, "", error));
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
         const gbti_param *param = &gbti_params[i];
         if (!gbti_is_recorded_param(param)) {
             continue;
         }
-        GBTI_TRY(gbti_spell_param(config, &defaults, param, &value, error));
+        GBTI_TRY(gbti_format_recorded_param(config, &defaults, param, &value, error));
         if (value.length > 0) {
             GBTI_TRY(gbti_append_pair(&line, line.length > 0 ? " " : "", param->name, error));
             GBTI_TRY(gbti_append_pair(&line, "=", value.text, error));
@@ -42013,10 +42014,10 @@ static gbt_status gbti_record_params(gbti_booster_config *config, gbt_error *err
     return GBT_OK;
 }
 
-/* A checkpoint also knows where its run ends. */
+/* A checkpoint also records where its run ends. */
 static gbt_status gbti_record_num_round(gbt_model *checkpoint, int num_round, gbt_error *error) {
     const char *others = gbt_model_attribute(checkpoint, GBTI_PARAMS_ATTRIBUTE);
-    gbti_word_line line = {&checkpoint->heap, NULL, 0};
+    gbti_text_buffer line = {&checkpoint->heap, NULL, 0};
     char word[32];
     gbti_format(word, sizeof word, "num_round=%d%s", num_round, *others ? " " : "");
     GBTI_TRY(gbti_append_pair(&line, word, others, error));
@@ -42152,7 +42153,7 @@ static gbt_status gbti_finish_config(gbti_booster_config *config, const gbti_sch
 
 /* ======== boost/clock.c ======== */
 
-/* A clock for reports of where time went. No model ever sees it. */
+/* A clock for reports of where time went. It never affects a model. */
 
 #include <time.h>
 
@@ -42273,7 +42274,7 @@ struct gbt_booster {
     gbt_error failure; /* of the device, which every later call repeats */
 
     gbti_heap reserve; /* see model_reserve.c */
-    size_t head_bytes;
+    size_t metadata_bytes;
 
     gbt_usage usage;
     double time_mark; /* when time was last added to a phase */
@@ -42308,8 +42309,8 @@ static gbt_status gbti_refuse_divergence(const gbt_booster *booster, const char 
                      what, booster->model->round_count);
 }
 
-/* Gives a new tree its depth, which the prediction kernels need. */
-static gbt_status gbti_measure_last_tree(gbt_booster *booster, gbt_error *error) {
+/* Sets a new tree's depth, which the prediction kernels need. */
+static gbt_status gbti_set_last_tree_depth(gbt_booster *booster, gbt_error *error) {
     gbt_model *model = booster->model;
     return gbti_check_tree(model, model->forest.tree_count - 1, &booster->node_depths, error);
 }
@@ -42490,7 +42491,7 @@ static gbt_status gbti_read_as_model(const gbt_model *model, gbti_cache_entry *e
 }
 
 /* New rounds add to a forest's mean, and to the margin that the link takes. Sparse rows can stay
- * sparse if no tree so far minds whether an absent entry is 0 or missing. */
+ * sparse if no tree so far treats 0 and missing differently. */
 static void gbti_continue_conventions(gbt_model *model, const gbti_forest *forest,
                                       const gbt_matrix *x) {
     gbti_conventions *conventions = &model->conventions;
@@ -42504,8 +42505,8 @@ static void gbti_continue_conventions(gbt_model *model, const gbti_forest *fores
 }
 
 /* Trees that are in an entry's base margins cannot be dropped or updated. */
-static gbt_status gbti_check_trees_stay(const gbti_booster_config *config,
-                                        const gbti_cache_entry *entry, gbt_error *error) {
+static gbt_status gbti_check_base_trees_are_fixed(const gbti_booster_config *config,
+                                                  const gbti_cache_entry *entry, gbt_error *error) {
     bool drops = gbti_uses_dropout(&config->params);
     if (entry->trees_in_base_margin > 0 && (drops || config->updater == GBTI_REFRESH_UPDATER)) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
@@ -42533,7 +42534,7 @@ static gbt_status gbti_start_from_exact_margins(const gbt_booster *booster, gbti
         entry->set.base_margin = exact;
         entry->trees_in_base_margin = start.forest.tree_count;
     }
-    return gbti_check_trees_stay(&booster->config, entry, error);
+    return gbti_check_base_trees_are_fixed(&booster->config, entry, error);
 }
 
 /* Changes the entry's data set, before a back end sees it. */
@@ -42562,7 +42563,7 @@ static gbt_status gbti_read_position_bias(gbti_heap *heap, const gbt_model *mode
     GBTI_TRY(GBTI_RESERVE(heap, *ratios, 2 * positions, error));
     for (size_t i = 0; i < 2 * positions; i++) {
         float ratio = 1;
-        bool read = !text || !*text || gbti_take_stored_float(&text, &ratio);
+        bool read = !text || !*text || gbti_read_attribute_float(&text, &ratio);
         if (!read || (ratio != 0 && ratio < GBTI_MIN_BIAS_RATIO)) {
             return gbti_refuse_attribute(attribute, error);
         }
@@ -42586,8 +42587,8 @@ static gbt_status gbti_fit_position_bias(gbt_booster *booster, const gbti_meta_i
     if (positions == bias->positions) {
         return GBT_OK;
     }
-    GBTI_TRY(
-        gbti_note_numbers(model, GBTI_BIAS_ATTRIBUTE, bias->ratios, 2 * bias->positions, error));
+    GBTI_TRY(gbti_set_number_attribute(model, GBTI_BIAS_ATTRIBUTE, bias->ratios,
+                                       2 * bias->positions, error));
     bias->positions = 0;
     GBTI_TRY(gbti_read_position_bias(&booster->heap, model, GBTI_BIAS_ATTRIBUTE, positions,
                                      &bias->ratios, error));
@@ -42695,7 +42696,7 @@ static size_t gbti_text_bytes(const char *const *texts, size_t count) {
 }
 
 /* At most what a copy of all but the rounds takes. */
-static size_t gbti_model_head_bytes(const gbt_model *model) {
+static size_t gbti_model_metadata_bytes(const gbt_model *model) {
     const gbti_schema *schema = &model->schema;
     size_t bytes =
         GBTI_BYTES_PER_MODEL + sizeof *model + 4 * sizeof(float) * model->objective.outputs;
@@ -42741,7 +42742,7 @@ static size_t gbti_result_bytes(const gbt_booster *booster, size_t rounds, size_
         numbers += (size_t)forest->trees[i].node_count * forest->trees[i].leaf_size;
     }
     size_t copies = gbti_model_compares_doubles(booster->model) ? 2 : 1;
-    return booster->head_bytes + GBTI_BYTES_PER_STORED_NUMBER * numbers +
+    return booster->metadata_bytes + GBTI_BYTES_PER_STORED_NUMBER * numbers +
            copies * (trees + gbti_layout_bytes(forest, booster->config.feature_count));
 }
 
@@ -42985,7 +42986,7 @@ static void gbti_forget_trees(gbt_booster *booster) {
  * from the model to start from. */
 
 /* The data may describe a model that has no description, and add categories after the model's.
- * Returns whether it has names that the model lacked.  */
+ * Returns whether it has names that the model lacked. */
 static bool gbti_extend_schema(gbti_schema *model, const gbti_schema *data) {
     if (!model->features) {
         model->features = data->features;
@@ -43005,8 +43006,8 @@ static bool gbti_extend_schema(gbti_schema *model, const gbti_schema *data) {
 
 /* Gives the model the attributes, names and categories of data that it is to be trained on. The
  * data has been checked against the model. */
-static gbt_status gbti_learn_from_data(gbt_booster *booster, const gbt_data *data,
-                                       gbt_error *error) {
+static gbt_status gbti_take_data_metadata(gbt_booster *booster, const gbt_data *data,
+                                          gbt_error *error) {
     gbt_model *model = booster->model;
     GBTI_TRY(gbti_inherit_data_attributes(booster, data, error));
     GBTI_TRY(gbti_list_missing_numbers(model, error));
@@ -43015,7 +43016,7 @@ static gbt_status gbti_learn_from_data(gbt_booster *booster, const gbt_data *dat
     gbt_feature *features = before.features;
     GBTI_TRY(GBTI_DUPLICATE(&model->heap, features, before.feature_count, error));
     model->schema.features = features;
-    if (!gbti_extend_schema(&model->schema, &data->schema) && booster->head_bytes > 0) {
+    if (!gbti_extend_schema(&model->schema, &data->schema) && booster->metadata_bytes > 0) {
         gbti_free(&model->heap, model->schema.features);
         model->schema = before;
         return GBT_OK;
@@ -43078,8 +43079,7 @@ static gbt_status gbti_begin_new_model(gbt_booster *booster, const gbt_data *dat
     return gbti_configure_objective(&booster->config, shape, error);
 }
 
-/* process_type=update takes the model's rounds one by one, so the model starts again without them.
- */
+/* process_type=update takes the rounds one by one, so they are moved out of the model. */
 static void gbti_make_rounds_the_source(gbt_booster *booster) {
     gbt_model *model = booster->model;
     booster->source = model->forest;
@@ -43158,7 +43158,7 @@ static void gbti_discard_model(gbt_booster *booster) {
     booster->model = NULL;
     booster->node_depths = NULL;
     booster->position_bias.positions = 0;
-    booster->head_bytes = 0;
+    booster->metadata_bytes = 0;
 }
 
 /* ======== boost/attach.c ======== */
@@ -43236,8 +43236,8 @@ static gbt_status gbti_check_data_suits_config(const gbti_booster_config *config
                                : GBT_OK;
 }
 
-/* Raw data without a description of its features takes the model's, but bins were made without it.
- */
+/* Raw data that does not describe its features takes the model's description. Binned data cannot,
+ * since its features' kinds are fixed. */
 static gbt_status gbti_check_data_suits_model(const gbt_model *model, const gbt_data *data,
                                               gbt_error *error) {
     GBTI_TRY(gbti_check_data_suits(model, data, error));
@@ -43248,8 +43248,8 @@ static gbt_status gbti_check_data_suits_model(const gbt_model *model, const gbt_
 }
 
 /* Compares the ranks' shares, and finds where this one lies among them. */
-static gbt_status gbti_locate_share(gbt_booster *booster, gbti_cache_entry *entry,
-                                    gbt_error *error) {
+static gbt_status gbti_locate_rank_rows(gbt_booster *booster, gbti_cache_entry *entry,
+                                        gbt_error *error) {
     static const uint32_t no_queries[] = {0};
     gbti_context ctx = gbti_entry_context(booster, entry);
     bool has_queries = false;
@@ -43281,8 +43281,8 @@ static gbt_status gbti_prepare_labels(gbt_booster *booster, gbti_cache_entry *en
     return gbti_check_labels(objective, &entry->set.info, error);
 }
 
-/* The entry has its labels, and the model is complete. Binning checks the values of training data.
- */
+/* The labels are prepared and the model is complete. The values of training data are not checked
+ * here, since the updater reads them all anyway. */
 static gbt_status gbti_prepare_rows(gbt_booster *booster, gbti_cache_entry *entry,
                                     gbt_error *error) {
     const gbti_booster_config *config = &booster->config;
@@ -43306,7 +43306,7 @@ static gbt_status gbti_prepare_entry(gbt_booster *booster, gbti_cache_entry *ent
     if (entry->is_prepared) {
         return GBT_OK;
     }
-    GBTI_TRY(gbti_locate_share(booster, entry, error));
+    GBTI_TRY(gbti_locate_rank_rows(booster, entry, error));
     GBTI_TRY(gbti_check_data_suits_model(booster->model, entry->data, error));
     GBTI_TRY(gbti_prepare_labels(booster, entry, error));
     return gbti_prepare_rows(booster, entry, error);
@@ -43321,12 +43321,12 @@ static gbt_status gbti_check_training_data(const gbt_model *model, const gbt_dat
 static gbt_status gbti_prepare_first_training_data(gbt_booster *booster, gbti_cache_entry *entry,
                                                    gbt_error *error) {
     const gbt_data *data = entry->data;
-    GBTI_TRY(gbti_locate_share(booster, entry, error));
+    GBTI_TRY(gbti_locate_rank_rows(booster, entry, error));
     GBTI_TRY(gbti_begin_model(booster, data, error));
     GBTI_TRY(booster->start ? gbti_check_training_data(booster->model, data, error)
                             : gbti_check_base_margin(&booster->model->objective, data, error));
     GBTI_TRY(gbti_prepare_labels(booster, entry, error));
-    GBTI_TRY(gbti_learn_from_data(booster, data, error));
+    GBTI_TRY(gbti_take_data_metadata(booster, data, error));
     GBTI_TRY(gbti_complete_model(booster, &entry->set, error));
     return gbti_prepare_rows(booster, entry, error);
 }
@@ -43335,10 +43335,10 @@ static gbt_status gbti_prepare_first_training_data(gbt_booster *booster, gbti_ca
 static gbt_status gbti_prepare_further_training_data(gbt_booster *booster, gbti_cache_entry *entry,
                                                      gbt_error *error) {
     const char *missing = gbt_model_attribute(booster->model, "gbt.missing");
-    GBTI_TRY(gbti_locate_share(booster, entry, error));
+    GBTI_TRY(gbti_locate_rank_rows(booster, entry, error));
     GBTI_TRY(gbti_check_training_data(booster->model, entry->data, error));
     GBTI_TRY(gbti_prepare_labels(booster, entry, error));
-    GBTI_TRY(gbti_learn_from_data(booster, entry->data, error));
+    GBTI_TRY(gbti_take_data_metadata(booster, entry->data, error));
     for (gbti_cache_entry *other = booster->entries; other; other = other->next) {
         if (other != entry && gbt_model_attribute(booster->model, "gbt.missing") != missing) {
             gbti_unprepare_entry(booster, other);
@@ -43390,7 +43390,7 @@ static gbt_status gbti_read_feature_weights(gbt_booster *booster, const char *te
     float *weights = NULL;
     GBTI_TRY(GBTI_CALLOC(&booster->updater_heap, weights, count, error));
     for (size_t i = 0; i < count; i++) {
-        if (!gbti_take_stored_float(&text, &weights[i]) || weights[i] < 0) {
+        if (!gbti_read_attribute_float(&text, &weights[i]) || weights[i] < 0) {
             return gbti_refuse_attribute(GBTI_FEATURE_WEIGHTS_ATTRIBUTE, error);
         }
     }
@@ -43411,8 +43411,8 @@ static gbt_status gbti_choose_constraints(gbt_booster *booster, const gbt_data *
     if (config->updater == GBTI_REFRESH_UPDATER) {
         return GBT_OK;
     }
-    return gbti_note_numbers(booster->model, GBTI_FEATURE_WEIGHTS_ATTRIBUTE, data->feature_weights,
-                             config->feature_count, error);
+    return gbti_set_number_attribute(booster->model, GBTI_FEATURE_WEIGHTS_ATTRIBUTE,
+                                     data->feature_weights, config->feature_count, error);
 }
 
 static gbt_status gbti_open_updater(gbt_booster *booster, gbti_cache_entry *entry,
@@ -43431,8 +43431,8 @@ static gbt_status gbti_open_updater(gbt_booster *booster, gbti_cache_entry *entr
     booster->updater_ctx.heap = &booster->updater_heap;
     booster->train = entry;
     GBTI_TRY(gbti_updater_of(config->updater)->open(booster, error));
-    booster->head_bytes = gbti_model_head_bytes(booster->model) +
-                          (config->recorded ? 5 * strlen(config->recorded) : 0);
+    booster->metadata_bytes = gbti_model_metadata_bytes(booster->model) +
+                              (config->recorded ? 5 * strlen(config->recorded) : 0);
     return gbti_update_margins(booster, entry, error);
 }
 
@@ -43472,7 +43472,7 @@ static gbt_status gbti_describe_margins(const gbti_cache_entry *entry, gbti_heap
 }
 
 /* The user's arrays are row-major, and a back end takes them output by output. `from_callback`
- * says who is to blame for a bad one. */
+ * chooses the error for a bad value. */
 static gbt_status gbti_write_gradients(const gbti_cache_entry *entry, const float *g,
                                        const float *h, bool from_callback, gbti_heap *scratch,
                                        gbt_error *error) {
@@ -43540,15 +43540,15 @@ enum {
     GBTI_DRAW_OF_FIRST_TREE
 };
 
-static double gbti_drop_odds(const gbt_booster *booster, size_t tree) {
+static double gbti_drop_weight(const gbt_booster *booster, size_t tree) {
     bool weighted = booster->config.chosen[GBTI_DOMAIN_SAMPLE_TYPE] == GBTI_DROP_BY_WEIGHT;
     return weighted ? booster->model->forest.trees[tree].weight : 1;
 }
 
-static size_t gbti_pick_by_odds(const gbt_booster *booster, double target) {
+static size_t gbti_pick_by_weight(const gbt_booster *booster, double target) {
     size_t tree = 0;
     for (; tree + 1 < booster->model->forest.tree_count; tree++) {
-        target -= gbti_drop_odds(booster, tree);
+        target -= gbti_drop_weight(booster, tree);
         if (target < 0) {
             break;
         }
@@ -43560,18 +43560,19 @@ static void gbti_choose_dropped(gbt_booster *booster, uint64_t key) {
     size_t trees = booster->model->forest.tree_count;
     double total = 0;
     for (size_t tree = 0; tree < trees; tree++) {
-        total += gbti_drop_odds(booster, tree);
+        total += gbti_drop_weight(booster, tree);
     }
     double rate = booster->config.params.rate_drop * (double)trees / total;
     for (size_t tree = 0; tree < trees; tree++) {
         float draw = gbti_draw_fraction(key, GBTI_DRAW_OF_FIRST_TREE + tree);
-        if (draw < rate * gbti_drop_odds(booster, tree)) {
+        if (draw < rate * gbti_drop_weight(booster, tree)) {
             booster->round.dropped[booster->round.dropped_count++] = tree;
         }
     }
     if (booster->round.dropped_count == 0 && booster->config.params.one_drop) {
         double target = gbti_mul(gbti_draw_fraction(key, GBTI_DRAW_OF_ONE_DROP), total);
-        booster->round.dropped[booster->round.dropped_count++] = gbti_pick_by_odds(booster, target);
+        booster->round.dropped[booster->round.dropped_count++] =
+            gbti_pick_by_weight(booster, target);
     }
 }
 
@@ -43593,8 +43594,8 @@ static gbt_status gbti_drop_trees(gbt_booster *booster, gbt_error *error) {
     return GBT_OK;
 }
 
-/* The new trees have learned what the dropped ones knew, so the two share that weight. */
-static void gbti_weigh_after_dropout(gbt_booster *booster) {
+/* The new trees fit the same residual as the dropped ones, so both are scaled down. */
+static void gbti_normalise_after_dropout(gbt_booster *booster) {
     size_t first_new = booster->round.forest.tree_count;
     gbti_forest *forest = &booster->model->forest;
     float eta = (float)booster->config.params.eta;
@@ -43678,7 +43679,7 @@ static gbt_status gbti_step_round(gbt_booster *booster, gbt_error *error) {
     round->part += done;
     round->part_is_begun = !done;
     if (gbti_round_is_grown(booster) && round->dropped_count > 0) {
-        gbti_weigh_after_dropout(booster);
+        gbti_normalise_after_dropout(booster);
     }
     return GBT_OK;
 }
@@ -43739,8 +43740,8 @@ static gbt_status gbti_copy_finished_rounds(const gbt_booster *booster, size_t r
     GBTI_TRY(gbti_model_copy_rounds(model, booster->model, 0, rounds, error));
     gbti_restore_snapshot(snapshot, model);
     gbti_drop_attributes(model, GBTI_HISTORY_PREFIX);
-    return gbti_note_numbers(model, GBTI_BIAS_ATTRIBUTE, snapshot->bias, snapshot->bias_count,
-                             error);
+    return gbti_set_number_attribute(model, GBTI_BIAS_ATTRIBUTE, snapshot->bias,
+                                     snapshot->bias_count, error);
 }
 
 /* What the finished rounds left, which an open round may have changed since. */
@@ -44092,7 +44093,7 @@ static gbt_status gbti_make_next_config(gbt_booster *booster, const gbt_params *
     GBTI_TRY(gbti_agree_on_config(&booster->ctx, next, error));
     for (const gbti_cache_entry *entry = booster->entries; entry; entry = entry->next) {
         GBTI_TRY(gbti_check_data_suits_config(next, entry, error));
-        GBTI_TRY(gbti_check_trees_stay(next, entry, error));
+        GBTI_TRY(gbti_check_base_trees_are_fixed(next, entry, error));
         GBTI_TRY(gbti_check_readable(&entry->data->set.x, next->params.device, error));
     }
     if (!model) {
@@ -44377,9 +44378,9 @@ static gbt_status gbti_bin_training_data(gbt_booster *booster, gbt_error *error)
 }
 
 /* Turns a split on bins into one on values. */
-static gbt_status gbti_adopt_split(gbt_booster *booster, const gbti_grown_tree *tree,
-                                   const gbti_grown_node *grown, gbti_node *node,
-                                   gbt_error *error) {
+static gbt_status gbti_append_split(gbt_booster *booster, const gbti_grown_tree *tree,
+                                    const gbti_grown_node *grown, gbti_node *node,
+                                    gbt_error *error) {
     gbti_forest *forest = &booster->model->forest;
     const size_t *starts = booster->train->cuts.starts + grown->feature;
     node->left = grown->left;
@@ -44399,8 +44400,8 @@ static gbt_status gbti_adopt_split(gbt_booster *booster, const gbti_grown_tree *
     return GBT_OK;
 }
 
-static gbt_status gbti_adopt_leaf(gbt_booster *booster, const gbti_tree_config *config,
-                                  const float *weights, gbti_node *node, gbt_error *error) {
+static gbt_status gbti_append_leaf(gbt_booster *booster, const gbti_tree_config *config,
+                                   const float *weights, gbti_node *node, gbt_error *error) {
     gbti_forest *forest = &booster->model->forest;
     float *values = &node->value;
     if (config->leaf_size > 1) {
@@ -44417,8 +44418,8 @@ static gbt_status gbti_adopt_leaf(gbt_booster *booster, const gbti_tree_config *
     return GBT_OK;
 }
 
-static gbt_status gbti_adopt_tree(gbt_booster *booster, const gbti_tree_config *config,
-                                  const gbti_grown_tree *tree, gbt_error *error) {
+static gbt_status gbti_append_grown_tree(gbt_booster *booster, const gbti_tree_config *config,
+                                         const gbti_grown_tree *tree, gbt_error *error) {
     gbti_forest *forest = &booster->model->forest;
     size_t first = forest->node_count;
     bool scalar = config->leaf_size == 1;
@@ -44431,16 +44432,16 @@ static gbt_status gbti_adopt_tree(gbt_booster *booster, const gbti_tree_config *
         gbti_node_stats *stats = &forest->stats[first + id];
         stats->cover = grown->cover;
         if (grown->left) {
-            GBTI_TRY(gbti_adopt_split(booster, tree, grown, node, error));
+            GBTI_TRY(gbti_append_split(booster, tree, grown, node, error));
             stats->gain = grown->gain;
             stats->weight = scalar ? grown->weight : 0;
         } else {
             const float *weights = scalar ? &grown->weight : tree->weights + id * config->leaf_size;
-            GBTI_TRY(gbti_adopt_leaf(booster, config, weights, node, error));
+            GBTI_TRY(gbti_append_leaf(booster, config, weights, node, error));
             stats->weight = node->value;
         }
     }
-    return gbti_measure_last_tree(booster, error);
+    return gbti_set_last_tree_depth(booster, error);
 }
 
 /* Back ends report a non-finite gradient by status alone, so the message is written here. */
@@ -44455,7 +44456,7 @@ static gbt_status gbti_finish_hist_tree(gbt_booster *booster, gbt_error *error) 
     memset(&tree, 0, sizeof tree);
     gbt_status status = train->backend->finish_tree(booster->grower, &tree, error);
     GBTI_TRY(gbti_explain_gradient_error(booster, status, error));
-    GBTI_TRY(gbti_adopt_tree(booster, &booster->config.tree, &tree, error));
+    GBTI_TRY(gbti_append_grown_tree(booster, &booster->config.tree, &tree, error));
     train->tree_count++; /* the grower has added it to the margins */
     return GBT_OK;
 }
@@ -44508,18 +44509,18 @@ typedef struct gbti_columns {
     uint32_t *keys; /* gbti_sort_key of the values */
 } gbti_columns;
 
-/* Moves each column's `next` past its entries, and writes them if there is room by now. */
-static gbt_status gbti_deal_entries(gbti_heap *heap, const gbt_matrix *x, size_t *next,
-                                    gbti_columns *columns, gbt_error *error) {
+/* Moves each column's `next` past its entries, and writes them if there is buffer by now. */
+static gbt_status gbti_scatter_column_entries(gbti_heap *heap, const gbt_matrix *x, size_t *next,
+                                              gbti_columns *columns, gbt_error *error) {
     gbti_row_reader reader;
     GBTI_TRY(gbti_open_rows(heap, x, &reader, error));
     for (size_t row = 0; row < x->rows; row++) {
         size_t count = gbti_read_row(&reader, row);
         for (size_t i = 0; i < count; i++) {
-            size_t place = next[reader.entries.columns[i]]++;
+            size_t entry = next[reader.entries.columns[i]]++;
             if (columns->rows) {
-                columns->rows[place] = (uint32_t)row;
-                columns->keys[place] = gbti_sort_key(reader.entries.values[i]);
+                columns->rows[entry] = (uint32_t)row;
+                columns->keys[entry] = gbti_sort_key(reader.entries.values[i]);
             }
         }
     }
@@ -44537,31 +44538,31 @@ static gbt_status gbti_gather_columns(gbt_booster *booster, gbti_columns *column
     columns->count = x->columns;
     GBTI_TRY(GBTI_CALLOC(heap, columns->starts, x->columns + 1, error));
     GBTI_TRY(GBTI_CALLOC(heap, next, x->columns, error));
-    GBTI_TRY(gbti_deal_entries(heap, x, next, columns, error));
+    GBTI_TRY(gbti_scatter_column_entries(heap, x, next, columns, error));
     for (size_t i = 0; i < x->columns; i++) {
         columns->starts[i + 1] = columns->starts[i] + next[i];
         next[i] = columns->starts[i];
     }
     GBTI_TRY(GBTI_CALLOC(heap, columns->rows, columns->starts[x->columns], error));
     GBTI_TRY(GBTI_CALLOC(heap, columns->keys, columns->starts[x->columns], error));
-    return gbti_deal_entries(heap, x, next, columns, error);
+    return gbti_scatter_column_entries(heap, x, next, columns, error);
 }
 
 typedef struct gbti_column_sort {
     gbti_columns *columns;
-    uint32_t *spare; /* per worker, two entries for each row */
+    uint32_t *scratch; /* per worker, two entries for each row */
     size_t rows;
 } gbti_column_sort;
 
 static void gbti_sort_some_columns(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_column_sort *job = (const gbti_column_sort *)context;
     const gbti_columns *columns = job->columns;
-    uint32_t *room = job->spare + 2 * job->rows * worker;
-    gbti_sort_items spare = {room, room + job->rows};
+    uint32_t *buffer = job->scratch + 2 * job->rows * worker;
+    gbti_sort_items scratch = {buffer, buffer + job->rows};
     for (size_t i = begin; i < end; i++) {
         size_t start = columns->starts[i];
         gbti_sort_items items = {columns->keys + start, columns->rows + start};
-        gbti_sort_keys(items, spare, columns->starts[i + 1] - start);
+        gbti_sort_keys(items, scratch, columns->starts[i + 1] - start);
     }
 }
 
@@ -44570,25 +44571,25 @@ static gbt_status gbti_sort_columns(const gbti_context *ctx, gbti_columns *colum
     gbti_pool pool = gbti_pool_for_work(&ctx->pool, columns->starts[columns->count]);
     gbti_column_sort job = {columns, NULL, rows};
     size_t workers = gbti_worker_count(&pool, columns->count, 1);
-    GBTI_TRY(GBTI_CALLOC(ctx->heap, job.spare, gbti_saturating_mul(2 * workers, rows), error));
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, job.scratch, gbti_saturating_mul(2 * workers, rows), error));
     gbti_parallel_for(&pool, columns->count, 1, gbti_sort_some_columns, &job);
-    gbti_free(ctx->heap, job.spare);
+    gbti_free(ctx->heap, job.scratch);
     return GBT_OK;
 }
 
 /* ======== boost/updaters/quantised_rows.c ======== */
 
-/* One tree's gradients, sampled and in whole units, for the updaters that use no bins. */
+/* One tree's gradients, sampled and quantised, for the updaters that use no bins. */
 
-/* Where a row stands in the tree that is being grown. */
-typedef struct gbti_whole_row {
-    gbti_gradient_sum units;
+/* A row's gradient, and its node in the tree that is being grown. */
+typedef struct gbti_quantised_row {
+    gbti_gradient_sum gradient;
     uint32_t node;
-} gbti_whole_row;
+} gbti_quantised_row;
 
-#define GBTI_LEFT_OUT UINT32_MAX
+#define GBTI_NOT_SAMPLED UINT32_MAX
 
-static gbt_status gbti_find_size_threshold(gbti_heap *heap, const gbti_gradient_pair *gradients,
+static gbt_status gbti_find_norm_threshold(gbti_heap *heap, const gbti_gradient_pair *gradients,
                                            size_t rows, float share, float *threshold,
                                            gbt_error *error) {
     uint64_t *counts = NULL;
@@ -44610,17 +44611,17 @@ static float gbti_sampling_factor(const gbti_row_sampling *sampling, size_t row,
     return gbti_row_factor(sampling, row, size, threshold);
 }
 
-/* Puts the sampled rows at the root, and the others at GBTI_LEFT_OUT. Of its updaters only the one
- * that takes no sample runs on ranks. */
-static gbt_status gbti_fill_whole_rows(gbt_booster *booster, gbti_whole_row *out,
-                                       gbti_scales *scales, gbt_error *error) {
+/* Puts the sampled rows at the root, and the others at GBTI_NOT_SAMPLED. Rows are numbered within
+ * the rank, which is right since the only caller that runs on ranks takes no sample. */
+static gbt_status gbti_quantise_training_rows(gbt_booster *booster, gbti_quantised_row *out,
+                                              gbti_scales *scales, gbt_error *error) {
     const gbti_tree_config *config = &booster->config.tree;
     size_t rows = gbti_training_rows(booster);
     const gbti_gradient_pair *gradients =
         booster->train->backend->host_gradients(booster->train->handle) + config->output * rows;
     float threshold = 0;
     if (config->rows.by_gradient) {
-        GBTI_TRY(gbti_find_size_threshold(&booster->updater_heap, gradients, rows,
+        GBTI_TRY(gbti_find_norm_threshold(&booster->updater_heap, gradients, rows,
                                           config->rows.share, &threshold, error));
     }
     struct {
@@ -44641,8 +44642,8 @@ static gbt_status gbti_fill_whole_rows(gbt_booster *booster, gbti_whole_row *out
     scales->h = gbti_choose_scale(&seen.h);
     for (size_t row = 0; row < rows; row++) {
         float factor = gbti_sampling_factor(&config->rows, row, &gradients[row], threshold);
-        out[row].units = gbti_quantise(gbti_apply_row_weight(gradients[row], factor), *scales);
-        out[row].node = factor > 0 ? 0 : GBTI_LEFT_OUT;
+        out[row].gradient = gbti_quantise(gbti_apply_row_weight(gradients[row], factor), *scales);
+        out[row].node = factor > 0 ? 0 : GBTI_NOT_SAMPLED;
     }
     return GBT_OK;
 }
@@ -44657,7 +44658,7 @@ typedef struct gbti_last_tree {
     gbti_node_stats *stats;
 } gbti_last_tree;
 
-/* Good until the forest grows. */
+/* The pointers are valid until the forest grows. */
 static gbti_last_tree gbti_last_tree_of(const gbti_forest *forest) {
     gbti_tree *tree = &forest->trees[forest->tree_count - 1];
     gbti_last_tree last = {tree, forest->nodes + tree->first_node,
@@ -44742,7 +44743,7 @@ static gbt_status gbti_commit_last_tree(gbt_booster *booster, gbt_error *error) 
             return gbti_refuse_divergence(booster, "a leaf", error);
         }
     }
-    GBTI_TRY(gbti_measure_last_tree(booster, error));
+    GBTI_TRY(gbti_set_last_tree_depth(booster, error));
     return gbti_update_margins(booster, booster->train, error);
 }
 
@@ -44764,10 +44765,10 @@ typedef struct gbti_exact_split {
 
 /* One worker's view of one node of the level. */
 typedef struct gbti_exact_scan {
-    gbti_gradient_sum passed; /* the sum of the node's entries so far in this pass */
+    gbti_gradient_sum scanned; /* the sum of the node's entries so far in this pass */
     uint32_t last_key;
     bool allowed;
-    double bar; /* a split whose scores cannot add up to this cannot be the best */
+    double min_score; /* a split whose scores cannot add up to this cannot be the best */
     gbti_exact_split best;
 } gbti_exact_scan;
 
@@ -44780,7 +44781,7 @@ typedef struct gbti_exact {
 
     const gbti_tree_config *config;
     gbti_scales scales;
-    gbti_whole_row *rows;
+    gbti_quantised_row *rows;
     uint32_t row_count;
     gbti_exact_node *nodes;
     uint32_t *masks; /* per node, for interaction constraints */
@@ -44790,31 +44791,31 @@ typedef struct gbti_exact {
     gbti_exact_scan *scans; /* workers x the level's nodes */
 } gbti_exact;
 
-/* G^2 / (H + lambda) bounds a score from above whatever restrains the weight. Testing that without
- * a division spares nearly every candidate the exact formula. */
-static bool gbti_may_clear_bar(const gbti_exact *exact, gbti_gradient_sum one,
-                               gbti_gradient_sum all, double bar) {
+/* G^2 / (H + lambda) bounds a score from above under any constraint on the weight. Testing that
+ * without a division spares nearly every candidate the exact formula. */
+static bool gbti_may_reach_score(const gbti_exact *exact, gbti_gradient_sum one,
+                                 gbti_gradient_sum all, double min_score) {
     gbti_grad_stats a = gbti_grad_stats_of(one, exact->scales);
     gbti_grad_stats b = gbti_grad_stats_of(gbti_difference_of_gradients(all, one), exact->scales);
     a.h += exact->config->params.lambda;
     b.h += exact->config->params.lambda;
-    return a.g * a.g * b.h + b.g * b.g * a.h >= bar * a.h * b.h;
+    return a.g * a.g * b.h + b.g * b.g * a.h >= min_score * a.h * b.h;
 }
 
-/* Tries what a pass has seen of a node against the rest, which holds the missing rows. */
+/* Tries splitting the rows scanned so far from the rest, which holds the missing rows. */
 static void gbti_try_exact_split(const gbti_exact *exact, const gbti_search_node *node,
                                  gbti_exact_scan *scan, gbti_exact_split split) {
     gbti_split_candidate *candidate = &split.candidate;
     int monotone =
         exact->constraints.monotone ? exact->constraints.monotone[candidate->feature] : 0;
     candidate->left_sum =
-        candidate->order ? gbti_difference_of_gradients(node->sum, scan->passed) : scan->passed;
+        candidate->order ? gbti_difference_of_gradients(node->sum, scan->scanned) : scan->scanned;
     candidate->gain =
         gbti_split_gain(&exact->config->params, exact->scales, node, candidate->left_sum, monotone);
     if (candidate->gain > 0 && gbti_is_better_split(candidate, &scan->best.candidate)) {
         double scores = (double)candidate->gain + node->score;
         scan->best = split;
-        scan->bar = scores - 1e-5 * (candidate->gain + fabsf(node->score));
+        scan->min_score = scores - 1e-5 * (candidate->gain + fabsf(node->score));
     }
 }
 
@@ -44840,28 +44841,28 @@ static void gbti_pass_over_column(const gbti_exact *exact, uint32_t feature, boo
         if (i + 16 < count) {
             gbti_prefetch(&exact->rows[columns->rows[down ? entry - 16 : entry + 16]]);
         }
-        const gbti_whole_row *row = &exact->rows[columns->rows[entry]];
-        uint32_t place = row->node - exact->level_begin;
-        if (place >= width || !scans[place].allowed) {
+        const gbti_quantised_row *row = &exact->rows[columns->rows[entry]];
+        uint32_t index = row->node - exact->level_begin;
+        if (index >= width || !scans[index].allowed) {
             continue;
         }
-        gbti_exact_scan *scan = &scans[place];
+        gbti_exact_scan *scan = &scans[index];
         uint32_t key = columns->keys[entry];
-        if (gbti_may_clear_bar(exact, scan->passed, nodes[place].search.sum, scan->bar) &&
+        if (gbti_may_reach_score(exact, scan->scanned, nodes[index].search.sum, scan->min_score) &&
             key != scan->last_key) {
             split.threshold = gbti_threshold_between(key, scan->last_key);
-            gbti_try_exact_split(exact, &nodes[place].search, scan, split);
+            gbti_try_exact_split(exact, &nodes[index].search, scan, split);
         }
-        scan->passed = gbti_sum_of_gradients(scan->passed, row->units);
+        scan->scanned = gbti_sum_of_gradients(scan->scanned, row->gradient);
         scan->last_key = key;
     }
-    for (uint32_t place = 0; place < width; place++) {
-        gbti_exact_scan *scan = &scans[place];
+    for (uint32_t index = 0; index < width; index++) {
+        gbti_exact_scan *scan = &scans[index];
         float last = gbti_key_value(scan->last_key);
-        float gap = fabsf(last) + 1e-6f;
-        split.threshold = down ? last - gap : last + gap;
-        gbti_try_exact_split(exact, &nodes[place].search, scan, split);
-        memset(&scan->passed, 0, sizeof scan->passed);
+        float offset = fabsf(last) + 1e-6f;
+        split.threshold = down ? last - offset : last + offset;
+        gbti_try_exact_split(exact, &nodes[index].search, scan, split);
+        memset(&scan->scanned, 0, sizeof scan->scanned);
     }
 }
 
@@ -44884,9 +44885,9 @@ static void gbti_search_columns(void *context, size_t begin, size_t end, size_t 
         if (exact->columns.starts[feature] == exact->columns.starts[feature + 1]) {
             continue;
         }
-        for (uint32_t place = 0; place < width; place++) {
-            size_t id = exact->level_begin + place;
-            scans[place].allowed = gbti_may_interact(limits, exact->masks + id * limits.words,
+        for (uint32_t index = 0; index < width; index++) {
+            size_t id = exact->level_begin + index;
+            scans[index].allowed = gbti_may_interact(limits, exact->masks + id * limits.words,
                                                      exact->nodes[id].parent_feature, feature);
         }
         if (gbti_tries_missing_right(exact, feature)) {
@@ -44957,7 +44958,7 @@ static gbt_status gbti_reserve_exact_nodes(gbti_exact *exact, size_t added, gbt_
 static gbt_status gbti_init_exact_root(gbti_exact *exact, gbt_error *error) {
     gbti_gradient_sum sum = {0, 0};
     for (size_t row = 0; row < exact->row_count; row++) {
-        sum = gbti_sum_of_gradients(sum, exact->rows[row].units);
+        sum = gbti_sum_of_gradients(sum, exact->rows[row].gradient);
     }
     exact->level_begin = exact->level_end = 0;
     GBTI_TRY(gbti_reserve_exact_nodes(exact, 1, error));
@@ -44991,16 +44992,16 @@ static void gbti_split_exact_node(gbti_exact *exact, size_t id, const gbti_exact
     }
 }
 
-/* The split that a row is waiting at, if any. */
-static const gbti_node *gbti_pending_split(const gbti_exact *exact, const gbti_whole_row *row) {
+/* The split of the row's node, if that node is on this level and was split. */
+static const gbti_node *gbti_pending_split(const gbti_exact *exact, const gbti_quantised_row *row) {
     bool on_level = row->node >= exact->level_begin && row->node < exact->level_end;
     return on_level && exact->nodes[row->node].node.left ? &exact->nodes[row->node].node : NULL;
 }
 
-static void gbti_route_by_column(gbti_exact *exact, uint32_t feature) {
+static void gbti_move_rows_by_column(gbti_exact *exact, uint32_t feature) {
     const gbti_columns *columns = &exact->columns;
     for (size_t entry = columns->starts[feature]; entry < columns->starts[feature + 1]; entry++) {
-        gbti_whole_row *row = &exact->rows[columns->rows[entry]];
+        gbti_quantised_row *row = &exact->rows[columns->rows[entry]];
         const gbti_node *split = gbti_pending_split(exact, row);
         if (split && gbti_node_feature(split) == feature) {
             row->node = split->left + (gbti_key_value(columns->keys[entry]) >= split->value);
@@ -45009,13 +45010,13 @@ static void gbti_route_by_column(gbti_exact *exact, uint32_t feature) {
 }
 
 /* Each column that the level splits on moves the rows that it has; the others are missing. */
-static void gbti_route_exact_rows(gbti_exact *exact) {
-    uint64_t *routed = exact->feature_keys;
-    memset(routed, 0, exact->columns.count * sizeof *routed);
+static void gbti_update_exact_positions(gbti_exact *exact) {
+    uint64_t *is_moved = exact->feature_keys;
+    memset(is_moved, 0, exact->columns.count * sizeof *is_moved);
     for (uint32_t id = exact->level_begin; id < exact->level_end; id++) {
         const gbti_node *node = &exact->nodes[id].node;
-        if (node->left && routed[gbti_node_feature(node)]++ == 0) {
-            gbti_route_by_column(exact, gbti_node_feature(node));
+        if (node->left && is_moved[gbti_node_feature(node)]++ == 0) {
+            gbti_move_rows_by_column(exact, gbti_node_feature(node));
         }
     }
     for (size_t i = 0; i < exact->row_count; i++) {
@@ -45026,31 +45027,31 @@ static void gbti_route_exact_rows(gbti_exact *exact) {
     }
 }
 
-/* Gamma has no say here; pruning applies it. */
+/* Gamma is left to pruning. */
 static gbt_status gbti_grow_exact_level(gbti_exact *exact, uint32_t depth, gbt_error *error) {
-    gbti_tree_params lenient = exact->config->params;
-    lenient.gamma = 0;
+    gbti_tree_params without_gamma = exact->config->params;
+    without_gamma.gamma = 0;
     size_t width = exact->level_end - exact->level_begin;
     GBTI_TRY(gbti_search_exact_level(exact, depth, error));
     GBTI_TRY(gbti_reserve_exact_nodes(exact, 2 * width, error));
     uint32_t next = exact->level_end;
-    for (size_t place = 0; place < width; place++) {
-        const gbti_exact_split *best = &exact->scans[place].best;
-        if (gbti_worth_splitting(&lenient, best->candidate.gain)) {
-            gbti_split_exact_node(exact, exact->level_begin + place, best, next);
+    for (size_t index = 0; index < width; index++) {
+        const gbti_exact_split *best = &exact->scans[index].best;
+        if (gbti_worth_splitting(&without_gamma, best->candidate.gain)) {
+            gbti_split_exact_node(exact, exact->level_begin + index, best, next);
             next += 2;
         }
     }
     if (depth + 1 != exact->config->max_depth) {
-        gbti_route_exact_rows(exact);
+        gbti_update_exact_positions(exact);
     }
     exact->level_begin = exact->level_end;
     exact->level_end = next;
     return GBT_OK;
 }
 
-static gbt_status gbti_adopt_exact_tree(gbt_booster *booster, const gbti_exact *exact,
-                                        gbt_error *error) {
+static gbt_status gbti_append_exact_tree(gbt_booster *booster, const gbti_exact *exact,
+                                         gbt_error *error) {
     gbti_forest *forest = &booster->model->forest;
     GBTI_TRY(gbti_forest_add_tree(&booster->model->heap, forest, exact->level_end, error));
     gbti_last_tree last = gbti_last_tree_of(forest);
@@ -45074,13 +45075,13 @@ static gbt_status gbti_step_exact(gbt_booster *booster, bool *done, gbt_error *e
     gbti_configure_tree(booster);
     gbti_exact *exact = (gbti_exact *)booster->updater_state;
     const gbti_tree_config *config = exact->config;
-    GBTI_TRY(gbti_fill_whole_rows(booster, exact->rows, &exact->scales, error));
+    GBTI_TRY(gbti_quantise_training_rows(booster, exact->rows, &exact->scales, error));
     GBTI_TRY(gbti_init_exact_root(exact, error));
     uint32_t levels = config->max_depth > 0 ? config->max_depth : UINT32_MAX;
     for (uint32_t depth = 0; depth < levels && exact->level_begin < exact->level_end; depth++) {
         GBTI_TRY(gbti_grow_exact_level(exact, depth, error));
     }
-    GBTI_TRY(gbti_adopt_exact_tree(booster, exact, error));
+    GBTI_TRY(gbti_append_exact_tree(booster, exact, error));
     gbti_heap scratch = gbti_heap_within(&booster->heap);
     gbt_status status = gbti_prune_last_tree(booster, &scratch, error);
     gbti_heap_destroy(&scratch);
@@ -45093,29 +45094,29 @@ static gbt_status gbti_step_exact(gbt_booster *booster, bool *done, gbt_error *e
 /* The updater of process_type=update: it takes a model's trees in turn, and refreshes their
  * statistics and leaves on new data, or prunes them, or both. */
 
-#define GBTI_MOST_UPDATERS 4
+#define GBTI_MAX_UPDATERS 4
 
 typedef struct gbti_refresh {
-    bool refreshes[GBTI_MOST_UPDATERS]; /* each updater in turn; the others prune */
+    bool refreshes[GBTI_MAX_UPDATERS]; /* each updater in turn; the others prune */
     size_t updater_count;
-    gbti_whole_row *rows;
-    float *leaves; /* for the tree in hand, the leaf of each row */
+    gbti_quantised_row *rows;
+    float *leaves; /* for the current tree, the leaf of each row */
 } gbti_refresh;
 
 static gbt_status gbti_read_updaters(const gbt_params *params, gbti_refresh *refresh,
                                      gbt_error *error) {
     gbti_list_reader reader = gbti_read_list(&params->updater);
     gbti_list_item name;
-    bool sound = true;
-    while (sound && gbti_next_item(&reader, &name)) {
+    bool ok = true;
+    while (ok && gbti_next_item(&reader, &name)) {
         bool refreshes = gbti_span_equals(name.text, name.length, "refresh");
-        sound = refresh->updater_count < GBTI_MOST_UPDATERS &&
-                (refreshes || gbti_span_equals(name.text, name.length, "prune"));
-        if (sound) {
+        ok = refresh->updater_count < GBTI_MAX_UPDATERS &&
+             (refreshes || gbti_span_equals(name.text, name.length, "prune"));
+        if (ok) {
             refresh->refreshes[refresh->updater_count++] = refreshes;
         }
     }
-    if (!sound || refresh->updater_count == 0) {
+    if (!ok || refresh->updater_count == 0) {
         return gbti_fail(error, GBT_ERROR_PARAMETER,
                          "process_type=update needs updater=refresh, prune or refresh,prune");
     }
@@ -45199,7 +45200,7 @@ static gbt_status gbti_refresh_last_tree(gbt_booster *booster, gbti_heap *heap,
     gbti_last_tree last = gbti_last_tree_of(&booster->model->forest);
     booster->config.tree.output = last.tree->output;
     gbti_scales scales;
-    GBTI_TRY(gbti_fill_whole_rows(booster, refresh->rows, &scales, error));
+    GBTI_TRY(gbti_quantise_training_rows(booster, refresh->rows, &scales, error));
     GBTI_TRY(gbti_find_leaves(booster, heap, &last, refresh->leaves, error));
     gbti_search_node *nodes = NULL;
     gbti_gradient_sum *sums = NULL;
@@ -45209,7 +45210,7 @@ static gbt_status gbti_refresh_last_tree(gbt_booster *booster, gbti_heap *heap,
     GBTI_TRY(GBTI_CALLOC(heap, order, last.tree->node_count, error));
     for (size_t row = 0; row < gbti_training_rows(booster); row++) {
         gbti_gradient_sum *sum = &sums[(uint32_t)refresh->leaves[row]];
-        *sum = gbti_sum_of_gradients(*sum, refresh->rows[row].units);
+        *sum = gbti_sum_of_gradients(*sum, refresh->rows[row].gradient);
     }
     GBTI_TRY(gbti_allreduce(booster->updater_ctx.comm, (int64_t *)(void *)sums,
                             2 * (size_t)last.tree->node_count, error));
@@ -45258,47 +45259,45 @@ static gbt_status gbti_step_refresh(gbt_booster *booster, bool *done, gbt_error 
 
 /* The updater of booster=gblinear: coordinate descent with elastic-net penalties.
  *
- * A column's terms are summed as whole numbers, so neither threads nor ranks change a bit. The unit
- * comes from a bound on the sum: the product of the column's length, as a vector, and the
- * gradients'. */
+ * A column's terms are summed in fixed point, so neither threads nor ranks change a bit. The scale
+ * comes from a bound on the sum: the column's Euclidean norm times that of the gradients. */
 
 #define GBTI_LINEAR_BLOCK 8192
-#define GBTI_LEAST_CURVATURE 1e-5
-#define GBTI_LEAST_BOUND 1e-200
+#define GBTI_MIN_HESSIAN_SUM 1e-5
+#define GBTI_MIN_SUM_BOUND 1e-200
 #define GBTI_UNITS_IN_BOUND 0x1p50
-#define GBTI_FINE_UNIT 0x1p-28 /* so fine that a bound may be far too large */
+#define GBTI_FINE_UNIT 0x1p-28 /* a second word, since the bound may be far too large */
 
-/* The sums of g and of h, side by side for vector instructions. They wrap, like the collective's.
- */
-typedef struct gbti_fine_sums {
+/* The sums of g and of h, side by side for vector instructions. They may wrap around. */
+typedef struct gbti_fixed_point_sums {
     uint64_t units[2], fine_units[2];
-} gbti_fine_sums;
+} gbti_fixed_point_sums;
 
-typedef struct gbti_descent {
+typedef struct gbti_linear_updater {
     gbti_columns columns;
-    float *values;        /* in the place of its keys */
-    double *lengths;      /* of the columns, over all ranks */
+    float *values;        /* stored over `columns.keys` */
+    double *norms;        /* of the columns, over all ranks */
     double lambda, alpha; /* scaled by the total weight, as the sums are */
-    gbti_fine_sums *block_sums;
+    gbti_fixed_point_sums *block_sums;
     gbti_keyed_row *order;
 
-    gbti_gradient_pair *gradients; /* of the output in hand */
-    gbti_grad_stats most_lengths;  /* of its g and h, over all ranks */
-    size_t first_entry;            /* of the column in hand */
-    gbti_grad_stats factors;       /* which turn its terms into units */
+    gbti_gradient_pair *gradients; /* of the current output */
+    gbti_grad_stats max_norms;     /* bounds for its g and h, over all ranks */
+    size_t first_entry;            /* of the current column */
+    gbti_grad_stats factors;       /* which scale its terms to fixed point */
     float step;
     float largest_step; /* of the round */
-} gbti_descent;
+} gbti_linear_updater;
 
-/* Adding a carrier rounds a term, and leaves its units in the mantissa. The carriers' own bits are
- * taken off beforehand. */
+/* Adding the rounding constant rounds a term, and leaves the integer in the mantissa. The
+ * constants' own bits are subtracted beforehand. */
 static void gbti_sum_column_block(void *context, size_t begin, size_t end, size_t worker) {
-    const gbti_descent *descent = (const gbti_descent *)context;
+    const gbti_linear_updater *descent = (const gbti_linear_updater *)context;
     const gbti_columns *columns = &descent->columns;
-    const double fine_carrier = GBTI_ROUNDING_CONSTANT * GBTI_FINE_UNIT;
+    const double fine_constant = GBTI_ROUNDING_CONSTANT * GBTI_FINE_UNIT;
     uint64_t start = 0 - gbti_double_bits(GBTI_ROUNDING_CONSTANT) * (end - begin);
-    uint64_t fine_start = 0 - gbti_double_bits(fine_carrier) * (end - begin);
-    gbti_fine_sums sums = {{start, start}, {fine_start, fine_start}};
+    uint64_t fine_start = 0 - gbti_double_bits(fine_constant) * (end - begin);
+    gbti_fixed_point_sums sums = {{start, start}, {fine_start, fine_start}};
     (void)worker;
     for (size_t entry = descent->first_entry + begin; entry < descent->first_entry + end; entry++) {
         gbti_gradient_pair gradient = descent->gradients[columns->rows[entry]];
@@ -45309,20 +45308,20 @@ static void gbti_sum_column_block(void *context, size_t begin, size_t end, size_
             double whole = terms[k] + GBTI_ROUNDING_CONSTANT;
             double rest = terms[k] - (whole - GBTI_ROUNDING_CONSTANT);
             sums.units[k] += gbti_double_bits(whole);
-            sums.fine_units[k] += gbti_double_bits(rest + fine_carrier);
+            sums.fine_units[k] += gbti_double_bits(rest + fine_constant);
         }
     }
     descent->block_sums[begin / GBTI_LINEAR_BLOCK] = sums;
 }
 
-static double gbti_fine_value(const gbti_fine_sums *sums, size_t k) {
+static double gbti_fixed_point_value(const gbti_fixed_point_sums *sums, size_t k) {
     return (double)(int64_t)sums->units[k] +
            gbti_mul((double)(int64_t)sums->fine_units[k], GBTI_FINE_UNIT);
 }
 
 /* To first order, a step moves each row's gradient by its hessian. */
 static void gbti_move_column_block(void *context, size_t begin, size_t end, size_t worker) {
-    const gbti_descent *descent = (const gbti_descent *)context;
+    const gbti_linear_updater *descent = (const gbti_linear_updater *)context;
     const gbti_columns *columns = &descent->columns;
     (void)worker;
     for (size_t entry = descent->first_entry + begin; entry < descent->first_entry + end; entry++) {
@@ -45331,9 +45330,9 @@ static void gbti_move_column_block(void *context, size_t begin, size_t end, size
     }
 }
 
-/* Returns the column's length. */
+/* Returns the number of the column's entries. */
 static size_t gbti_run_over_column(gbt_booster *booster, size_t feature, gbti_range_job job) {
-    gbti_descent *descent = (gbti_descent *)booster->updater_state;
+    gbti_linear_updater *descent = (gbti_linear_updater *)booster->updater_state;
     descent->first_entry = descent->columns.starts[feature];
     size_t count = descent->columns.starts[feature + 1] - descent->first_entry;
     gbti_parallel_for(&booster->updater_ctx.pool, count, GBTI_LINEAR_BLOCK, job, descent);
@@ -45344,17 +45343,16 @@ static float *gbti_coefficient(const gbt_booster *booster, size_t feature, size_
     return &booster->model->coefficients[feature * booster->config.objective.outputs + output];
 }
 
-/* An exchange that fails leaves its verdict with the team, which fails the round. */
+/* The communicator remembers a failed exchange, and fails the round at its end. */
 static gbti_grad_stats gbti_sum_column(gbt_booster *booster, size_t feature) {
-    gbti_descent *descent = (gbti_descent *)booster->updater_state;
-    double length = descent->lengths[feature];
+    gbti_linear_updater *descent = (gbti_linear_updater *)booster->updater_state;
+    double norm = descent->norms[feature];
     descent->factors.g =
-        GBTI_UNITS_IN_BOUND / gbti_max_double(descent->most_lengths.g * length, GBTI_LEAST_BOUND);
-    descent->factors.h =
-        GBTI_UNITS_IN_BOUND /
-        gbti_max_double(descent->most_lengths.h * length * length, GBTI_LEAST_BOUND);
+        GBTI_UNITS_IN_BOUND / gbti_max_double(descent->max_norms.g * norm, GBTI_MIN_SUM_BOUND);
+    descent->factors.h = GBTI_UNITS_IN_BOUND /
+                         gbti_max_double(descent->max_norms.h * norm * norm, GBTI_MIN_SUM_BOUND);
     size_t count = gbti_run_over_column(booster, feature, gbti_sum_column_block);
-    gbti_fine_sums sums = {{0, 0}, {0, 0}};
+    gbti_fixed_point_sums sums = {{0, 0}, {0, 0}};
     for (size_t block = 0; block < gbti_divide_up(count, GBTI_LINEAR_BLOCK); block++) {
         for (size_t k = 0; k < 2; k++) {
             sums.units[k] += descent->block_sums[block].units[k];
@@ -45362,16 +45360,16 @@ static gbti_grad_stats gbti_sum_column(gbt_booster *booster, size_t feature) {
         }
     }
     gbti_allreduce(booster->updater_ctx.comm, (int64_t *)(void *)&sums, 4, NULL);
-    gbti_grad_stats totals = {gbti_fine_value(&sums, 0) / descent->factors.g,
-                              gbti_fine_value(&sums, 1) / descent->factors.h};
+    gbti_grad_stats totals = {gbti_fixed_point_value(&sums, 0) / descent->factors.g,
+                              gbti_fixed_point_value(&sums, 1) / descent->factors.h};
     return totals;
 }
 
 /* The Newton step, shrunk by alpha, which may bring a coefficient to zero but not past it. */
 static float gbti_coordinate_step(gbt_booster *booster, size_t feature, size_t output) {
-    const gbti_descent *descent = (const gbti_descent *)booster->updater_state;
+    const gbti_linear_updater *descent = (const gbti_linear_updater *)booster->updater_state;
     gbti_grad_stats sum = gbti_sum_column(booster, feature);
-    if (sum.h < GBTI_LEAST_CURVATURE) {
+    if (sum.h < GBTI_MIN_HESSIAN_SUM) {
         return 0;
     }
     double weight = *gbti_coefficient(booster, feature, output);
@@ -45384,7 +45382,7 @@ static float gbti_coordinate_step(gbt_booster *booster, size_t feature, size_t o
 }
 
 static void gbti_take_step(gbt_booster *booster, size_t feature, size_t output, float full_step) {
-    gbti_descent *descent = (gbti_descent *)booster->updater_state;
+    gbti_linear_updater *descent = (gbti_linear_updater *)booster->updater_state;
     descent->step = gbti_mulf((float)booster->config.params.eta, full_step);
     *gbti_coefficient(booster, feature, output) += descent->step;
     if (fabsf(descent->step) > descent->largest_step) {
@@ -45401,19 +45399,19 @@ static void gbti_square_gradients(const void *all, size_t first, size_t count,
     }
 }
 
-static gbt_status gbti_measure_gradients(gbt_booster *booster, gbt_error *error) {
-    gbti_descent *descent = (gbti_descent *)booster->updater_state;
+static gbt_status gbti_find_gradient_norms(gbt_booster *booster, gbt_error *error) {
+    gbti_linear_updater *descent = (gbti_linear_updater *)booster->updater_state;
     gbti_weighted_loss squares;
     GBTI_TRY(gbti_add_up(&booster->updater_ctx, gbti_training_rows(booster), gbti_square_gradients,
                          descent->gradients, &squares, error));
-    descent->most_lengths.g = sqrt(squares.loss);
-    descent->most_lengths.h = sqrt(squares.weight);
+    descent->max_norms.g = sqrt(squares.loss);
+    descent->max_norms.h = sqrt(squares.weight);
     return GBT_OK;
 }
 
-/* One that is not finite has spoiled the sums, and has stayed so. */
+/* A gradient that stops being finite stays so, so one check at the end is enough. */
 static gbt_status gbti_check_gradients(const gbt_booster *booster, gbt_error *error) {
-    const gbti_descent *descent = (const gbti_descent *)booster->updater_state;
+    const gbti_linear_updater *descent = (const gbti_linear_updater *)booster->updater_state;
     for (size_t row = 0; row < gbti_training_rows(booster); row++) {
         if (!gbti_is_finite(descent->gradients[row].g)) {
             return gbti_refuse_divergence(booster, "a gradient", error);
@@ -45423,7 +45421,7 @@ static gbt_status gbti_check_gradients(const gbt_booster *booster, gbt_error *er
 }
 
 static gbt_status gbti_step_bias(gbt_booster *booster, size_t output, gbt_error *error) {
-    gbti_descent *descent = (gbti_descent *)booster->updater_state;
+    gbti_linear_updater *descent = (gbti_linear_updater *)booster->updater_state;
     size_t rows = gbti_training_rows(booster);
     gbti_weighted_loss sum;
     GBTI_TRY(gbti_add_up(&booster->updater_ctx, rows, gbti_copy_derivatives, descent->gradients,
@@ -45433,32 +45431,32 @@ static gbt_status gbti_step_bias(gbt_booster *booster, size_t output, gbt_error 
     for (size_t row = 0; row < rows; row++) {
         descent->gradients[row].g += gbti_mulf(descent->gradients[row].h, descent->step);
     }
-    return gbti_measure_gradients(booster, error);
+    return gbti_find_gradient_norms(booster, error);
 }
 
 /* Orders the features by the size of the step that each would take, or else at random. */
 static void gbti_rank_features(gbt_booster *booster, size_t output, bool by_step) {
-    const gbti_descent *descent = (const gbti_descent *)booster->updater_state;
-    uint64_t stream = gbti_round_rng_key(booster, GBTI_DRAW_COORDINATES);
+    const gbti_linear_updater *descent = (const gbti_linear_updater *)booster->updater_state;
+    uint64_t key = gbti_round_rng_key(booster, GBTI_DRAW_COORDINATES);
     for (uint32_t i = 0; i < booster->config.feature_count; i++) {
         descent->order[i].row = i;
         descent->order[i].key =
             by_step ? ~gbti_sort_key(fabsf(gbti_coordinate_step(booster, i, output)))
-                    : gbti_draw(stream, i);
+                    : gbti_draw(key, i);
     }
     qsort(descent->order, booster->config.feature_count, sizeof *descent->order,
           gbti_compare_keyed_rows);
 }
 
 static size_t gbti_select_feature(gbt_booster *booster, size_t output, size_t turn) {
-    const gbti_descent *descent = (const gbti_descent *)booster->updater_state;
+    const gbti_linear_updater *descent = (const gbti_linear_updater *)booster->updater_state;
     int selector = booster->config.chosen[GBTI_DOMAIN_FEATURE_SELECTOR];
     if (selector == GBTI_CYCLIC) {
         return turn;
     }
     if (selector == GBTI_RANDOM) {
-        uint64_t stream = gbti_rng_key_in_round(booster, GBTI_DRAW_COORDINATES, output);
-        return gbti_draw_below(stream, turn, (uint32_t)booster->config.feature_count);
+        uint64_t key = gbti_rng_key_in_round(booster, GBTI_DRAW_COORDINATES, output);
+        return gbti_draw_below(key, turn, (uint32_t)booster->config.feature_count);
     }
     bool greedy = selector == GBTI_GREEDY;
     if (greedy || turn == 0) {
@@ -45467,8 +45465,8 @@ static size_t gbti_select_feature(gbt_booster *booster, size_t output, size_t tu
     return descent->order[greedy ? 0 : turn].row;
 }
 
-static gbt_status gbti_descend(gbt_booster *booster, size_t output, gbt_error *error) {
-    gbti_descent *descent = (gbti_descent *)booster->updater_state;
+static gbt_status gbti_update_linear_output(gbt_booster *booster, size_t output, gbt_error *error) {
+    gbti_linear_updater *descent = (gbti_linear_updater *)booster->updater_state;
     size_t features = booster->config.feature_count;
     size_t top_k = (size_t)booster->config.params.top_k;
     GBTI_TRY(gbti_step_bias(booster, output, error));
@@ -45478,8 +45476,8 @@ static gbt_status gbti_descend(gbt_booster *booster, size_t output, gbt_error *e
         if (step != 0) {
             gbti_take_step(booster, feature, output, step);
             gbti_run_over_column(booster, feature, gbti_move_column_block);
-            descent->most_lengths.g +=
-                gbti_mul(descent->most_lengths.h * descent->lengths[feature], fabsf(descent->step));
+            descent->max_norms.g +=
+                gbti_mul(descent->max_norms.h * descent->norms[feature], fabsf(descent->step));
         }
     }
     return gbti_check_gradients(booster, error);
@@ -45494,28 +45492,28 @@ static void gbti_square_values(const void *values, size_t first, size_t count,
     }
 }
 
-static gbt_status gbti_measure_columns(gbt_booster *booster, gbti_descent *descent,
-                                       gbt_error *error) {
+static gbt_status gbti_find_column_norms(gbt_booster *booster, gbti_linear_updater *descent,
+                                         gbt_error *error) {
     const size_t *starts = descent->columns.starts;
     descent->values = (float *)(void *)descent->columns.keys;
     for (size_t entry = 0; entry < starts[booster->config.feature_count]; entry++) {
         descent->values[entry] = gbti_key_value(descent->columns.keys[entry]);
     }
-    GBTI_TRY(GBTI_CALLOC(&booster->updater_heap, descent->lengths, booster->config.feature_count,
-                         error));
+    GBTI_TRY(
+        GBTI_CALLOC(&booster->updater_heap, descent->norms, booster->config.feature_count, error));
     for (size_t f = 0; f < booster->config.feature_count; f++) {
         gbti_weighted_loss squares;
         GBTI_TRY(gbti_add_up(&booster->updater_ctx, starts[f + 1] - starts[f], gbti_square_values,
                              descent->values + starts[f], &squares, error));
-        descent->lengths[f] = sqrt(squares.loss);
+        descent->norms[f] = sqrt(squares.loss);
     }
     return GBT_OK;
 }
 
-static gbt_status gbti_open_descent(gbt_booster *booster, gbt_error *error) {
+static gbt_status gbti_open_linear(gbt_booster *booster, gbt_error *error) {
     gbti_heap *heap = &booster->updater_heap;
     const gbti_meta_info *info = &booster->train->set.info;
-    gbti_descent *descent = NULL;
+    gbti_linear_updater *descent = NULL;
     GBTI_TRY(GBTI_CALLOC(heap, descent, 1, error));
     booster->updater_state = descent;
     gbti_label_column labels = {info, 0};
@@ -45527,7 +45525,7 @@ static gbt_status gbti_open_descent(gbt_booster *booster, gbt_error *error) {
     GBTI_TRY(GBTI_CALLOC(heap, descent->block_sums, info->rows / GBTI_LINEAR_BLOCK + 1, error));
     GBTI_TRY(GBTI_CALLOC(heap, descent->order, booster->config.feature_count, error));
     GBTI_TRY(gbti_gather_columns(booster, &descent->columns, error));
-    return gbti_measure_columns(booster, descent, error);
+    return gbti_find_column_norms(booster, descent, error);
 }
 
 static gbt_status gbti_count_linear_outputs(const gbt_booster *booster, size_t *count,
@@ -45538,7 +45536,7 @@ static gbt_status gbti_count_linear_outputs(const gbt_booster *booster, size_t *
 }
 
 static gbt_status gbti_finish_linear_round(gbt_booster *booster, gbt_error *error) {
-    const gbti_descent *descent = (const gbti_descent *)booster->updater_state;
+    const gbti_linear_updater *descent = (const gbti_linear_updater *)booster->updater_state;
     for (size_t i = 0; i < gbti_coefficient_count(booster->model); i++) {
         if (!gbti_is_finite(booster->model->coefficients[i])) {
             return gbti_refuse_divergence(booster, "a coefficient", error);
@@ -45551,7 +45549,7 @@ static gbt_status gbti_finish_linear_round(gbt_booster *booster, gbt_error *erro
 
 /* A step is all coefficients of one output. */
 static gbt_status gbti_step_linear(gbt_booster *booster, bool *done, gbt_error *error) {
-    gbti_descent *descent = (gbti_descent *)booster->updater_state;
+    gbti_linear_updater *descent = (gbti_linear_updater *)booster->updater_state;
     const gbti_cache_entry *train = booster->train;
     size_t output = booster->round.part;
     *done = true;
@@ -45559,7 +45557,7 @@ static gbt_status gbti_step_linear(gbt_booster *booster, bool *done, gbt_error *
     descent->largest_step = output == 0 ? 0 : descent->largest_step;
     descent->gradients =
         train->backend->host_gradients(train->handle) + output * gbti_training_rows(booster);
-    GBTI_TRY(gbti_descend(booster, output, error));
+    GBTI_TRY(gbti_update_linear_output(booster, output, error));
     bool is_last = output + 1 == booster->round.part_count;
     return is_last ? gbti_finish_linear_round(booster, error) : GBT_OK;
 }
@@ -45582,7 +45580,7 @@ static const gbti_updater *gbti_updater_of(gbti_updater_kind kind) {
         {gbti_bin_training_data, gbti_count_new_trees, gbti_step_approx},
         {gbti_open_exact, gbti_count_new_trees, gbti_step_exact},
         {gbti_open_refresh, gbti_count_source_trees, gbti_step_refresh},
-        {gbti_open_descent, gbti_count_linear_outputs, gbti_step_linear},
+        {gbti_open_linear, gbti_count_linear_outputs, gbti_step_linear},
     };
     return &updaters[kind];
 }
@@ -45594,8 +45592,8 @@ static const gbti_updater *gbti_updater_of(gbti_updater_kind kind) {
 typedef struct gbti_eval_history {
     gbt_score *scores; /* of the last round: sets x metrics */
     size_t score_count;
-    double *history;
-    double *deviations; /* beside `history`, in cross-validation */
+    double *values;     /* rounds x scores */
+    double *deviations; /* beside `values`, in cross-validation */
     bool maximised;     /* whether the last score is better when higher */
     size_t best_rounds; /* 0 before the first score, and without early stopping */
     double best_score;
@@ -45603,20 +45601,20 @@ typedef struct gbti_eval_history {
 } gbti_eval_history;
 
 /* Makes room in the history for a round, counted from its first. */
-static gbt_status gbti_history_row(gbti_heap *heap, gbti_eval_history *board, size_t round,
+static gbt_status gbti_history_row(gbti_heap *heap, gbti_eval_history *history, size_t round,
                                    double **row, gbt_error *error) {
-    GBTI_TRY(GBTI_RESERVE(heap, board->history, (round + 1) * board->score_count, error));
-    *row = board->history + round * board->score_count;
+    GBTI_TRY(GBTI_RESERVE(heap, history->values, (round + 1) * history->score_count, error));
+    *row = history->values + round * history->score_count;
     return GBT_OK;
 }
 
-static void gbti_post_scores(gbti_eval_history *board, const double *row) {
-    for (size_t i = 0; i < board->score_count; i++) {
-        board->scores[i].value = row[i];
+static void gbti_set_last_scores(gbti_eval_history *history, const double *row) {
+    for (size_t i = 0; i < history->score_count; i++) {
+        history->scores[i].value = row[i];
     }
 }
 
-static const char *gbti_why_undefined(const char *metric) {
+static const char *gbti_undefined_metric_hint(const char *metric) {
     if (gbti_same_string(metric, "auc") || gbti_same_string(metric, "aucpr")) {
         return "does that set have one class only";
     }
@@ -45625,39 +45623,40 @@ static const char *gbti_why_undefined(const char *metric) {
 }
 
 /* Notes whether the last scores, which are those after `rounds`, are the best so far. */
-static gbt_status gbti_judge_round(gbti_eval_history *board, size_t rounds, gbt_error *error) {
-    gbt_score watched = board->scores[board->score_count - 1];
+static gbt_status gbti_track_best_round(gbti_eval_history *history, size_t rounds,
+                                        gbt_error *error) {
+    gbt_score watched = history->scores[history->score_count - 1];
     if (gbti_is_missing((float)watched.value)) {
         return gbti_fail(error, GBT_ERROR_DATA,
                          "early stopping watches %s on \"%s\", which is not defined in round %zu; "
                          "%s?",
                          watched.metric, watched.set, rounds - 1,
-                         gbti_why_undefined(watched.metric));
+                         gbti_undefined_metric_hint(watched.metric));
     }
-    double best = board->best_score;
-    if (board->best_rounds == 0 ||
-        (board->maximised ? watched.value > best : watched.value < best)) {
-        board->best_rounds = rounds;
-        board->best_score = watched.value;
+    double best = history->best_score;
+    if (history->best_rounds == 0 ||
+        (history->maximised ? watched.value > best : watched.value < best)) {
+        history->best_rounds = rounds;
+        history->best_score = watched.value;
     }
     return GBT_OK;
 }
 
-static bool gbti_out_of_patience(const gbti_eval_history *board, size_t rounds, int patience) {
-    return board->best_rounds > 0 && rounds - board->best_rounds >= (size_t)patience;
+static bool gbti_should_stop_early(const gbti_eval_history *history, size_t rounds, int patience) {
+    return history->best_rounds > 0 && rounds - history->best_rounds >= (size_t)patience;
 }
 
-/* `board` may be null. */
-static gbt_progress gbti_progress_of(const gbti_eval_history *board, size_t rounds) {
+/* `history` may be null. */
+static gbt_progress gbti_progress_of(const gbti_eval_history *history, size_t rounds) {
     gbt_progress progress = {rounds, 0, 0, rounds, NULL, 0, NULL, NULL};
-    if (board) {
-        progress.first_round = board->first_round;
-        progress.final_rounds = board->final_rounds;
-        progress.best_rounds = board->best_rounds > 0 ? board->best_rounds : rounds;
-        progress.scores = board->scores;
-        progress.score_count = board->score_count;
-        progress.history = board->history;
-        progress.deviations = board->deviations;
+    if (history) {
+        progress.first_round = history->first_round;
+        progress.final_rounds = history->final_rounds;
+        progress.best_rounds = history->best_rounds > 0 ? history->best_rounds : rounds;
+        progress.scores = history->scores;
+        progress.score_count = history->score_count;
+        progress.history = history->values;
+        progress.deviations = history->deviations;
     }
     return progress;
 }
@@ -45675,7 +45674,7 @@ struct gbt_trainer {
     gbt_custom_metric *custom_metrics; /* scored after the booster's metrics */
     size_t custom_metric_count;
 
-    gbti_eval_history board;
+    gbti_eval_history history;
     bool keeps_history;
     gbti_snapshot best; /* taken after the best round */
     size_t run_start;   /* the round that num_round counts from */
@@ -45740,11 +45739,12 @@ static gbt_status gbti_copy_custom_metrics(gbt_trainer *trainer, gbt_error *erro
 
 static gbt_status gbti_add_score(gbt_trainer *trainer, const char *set, const char *metric,
                                  bool maximised, gbt_error *error) {
-    gbti_eval_history *board = &trainer->board;
+    gbti_eval_history *history = &trainer->history;
     gbt_score score = {set, metric, gbti_nan()};
-    GBTI_TRY(GBTI_RESERVE(&trainer->booster->heap, board->scores, board->score_count + 1, error));
-    board->scores[board->score_count++] = score;
-    board->maximised = maximised;
+    GBTI_TRY(
+        GBTI_RESERVE(&trainer->booster->heap, history->scores, history->score_count + 1, error));
+    history->scores[history->score_count++] = score;
+    history->maximised = maximised;
     return GBT_OK;
 }
 
@@ -45779,7 +45779,7 @@ static gbt_status gbti_add_validation_sets(gbt_trainer *trainer, const gbt_train
 }
 
 static gbt_status gbti_check_early_stopping(const gbt_trainer *trainer, gbt_error *error) {
-    if (trainer->board.score_count == 0 &&
+    if (trainer->history.score_count == 0 &&
         gbti_trainer_params(trainer)->early_stopping_rounds > 0) {
         return gbti_fail(error, GBT_ERROR_PARAMETER,
                          "early_stopping_rounds needs a validation set and a metric");
@@ -45831,14 +45831,14 @@ static gbt_status gbti_score_set(const gbt_trainer *trainer, gbti_cache_entry *e
 /* Scores the round that has been grown and is about to be closed. */
 static gbt_status gbti_score_round(gbt_trainer *trainer, gbt_error *error) {
     gbt_booster *booster = trainer->booster;
-    size_t round = trainer->model->round_count - trainer->board.first_round;
+    size_t round = trainer->model->round_count - trainer->history.first_round;
     size_t per_set = booster->config.metric_count + trainer->custom_metric_count;
     double *row = NULL;
-    GBTI_TRY(gbti_history_row(&booster->heap, &trainer->board, round, &row, error));
+    GBTI_TRY(gbti_history_row(&booster->heap, &trainer->history, round, &row, error));
     for (size_t i = 0; i < trainer->valid_count; i++) {
         GBTI_TRY(gbti_score_set(trainer, trainer->valid[i], row + i * per_set, error));
     }
-    gbti_post_scores(&trainer->board, row);
+    gbti_set_last_scores(&trainer->history, row);
     gbti_add_time(booster, &booster->usage.scoring_seconds);
     return GBT_OK;
 }
@@ -45849,19 +45849,20 @@ static gbt_status gbti_score_round(gbt_trainer *trainer, gbt_error *error) {
 
 #define GBTI_BEST_BIAS_ATTRIBUTE GBTI_CHECKPOINT_ATTRIBUTE ".position_bias"
 
-static gbt_status gbti_note_checkpoint(const gbt_trainer *trainer, gbt_model *model,
-                                       gbt_error *error) {
-    const gbti_eval_history *board = &trainer->board;
+static gbt_status gbti_store_checkpoint_state(const gbt_trainer *trainer, gbt_model *model,
+                                              gbt_error *error) {
+    const gbti_eval_history *history = &trainer->history;
     const gbti_snapshot *best = &trainer->best;
     char state[80];
-    gbti_format(state, sizeof state, "%zu %zu %lld%s", trainer->run_start, board->best_rounds,
-                (long long)gbti_double_bits(board->best_score),
+    gbti_format(state, sizeof state, "%zu %zu %lld%s", trainer->run_start, history->best_rounds,
+                (long long)gbti_double_bits(history->best_score),
                 trainer->converged ? " converged" : "");
     GBTI_TRY(gbti_model_set_attribute(model, GBTI_CHECKPOINT_ATTRIBUTE, state, error));
     GBTI_TRY(gbti_record_num_round(model, gbti_trainer_params(trainer)->num_round, error));
-    GBTI_TRY(
-        gbti_note_numbers(model, GBTI_BEST_BIAS_ATTRIBUTE, best->bias, best->bias_count, error));
-    return gbti_note_numbers(model, GBTI_SNAPSHOT_ATTRIBUTE, best->values, best->count, error);
+    GBTI_TRY(gbti_set_number_attribute(model, GBTI_BEST_BIAS_ATTRIBUTE, best->bias,
+                                       best->bias_count, error));
+    return gbti_set_number_attribute(model, GBTI_SNAPSHOT_ATTRIBUTE, best->values, best->count,
+                                     error);
 }
 
 /* If the checkpoint has the best round's weights or coefficients at all, it has all of them. */
@@ -45874,9 +45875,9 @@ static gbt_status gbti_read_best_snapshot(gbt_trainer *trainer, const gbt_model 
         return GBT_OK;
     }
     size_t count = model->coefficients ? gbti_coefficient_count(model)
-                                       : gbti_round_start(model, trainer->board.best_rounds);
+                                       : gbti_round_start(model, trainer->history.best_rounds);
     GBTI_TRY(GBTI_RESERVE(&trainer->booster->heap, best->values, count, error));
-    while (best->count < count && gbti_take_stored_float(&text, &best->values[best->count])) {
+    while (best->count < count && gbti_read_attribute_float(&text, &best->values[best->count])) {
         best->count++;
     }
     bool whole = !*text && best->count == count;
@@ -45904,8 +45905,8 @@ static gbt_status gbti_resume_run(gbt_trainer *trainer, const gbt_model *checkpo
     if (params->early_stopping_rounds == 0) {
         return GBT_OK;
     }
-    trainer->board.best_rounds = (size_t)fields[1];
-    trainer->board.best_score = gbti_double_from_bits((uint64_t)fields[2]);
+    trainer->history.best_rounds = (size_t)fields[1];
+    trainer->history.best_score = gbti_double_from_bits((uint64_t)fields[2]);
     return gbti_read_best_snapshot(trainer, checkpoint, error);
 }
 
@@ -45927,14 +45928,14 @@ static gbt_status gbti_count_rounds_to_update(const gbt_booster *booster, size_t
 /* Finds where the run begins and ends. `start` may be null, a model or a checkpoint. */
 static gbt_status gbti_begin_run(gbt_trainer *trainer, const gbt_model *start, gbt_error *error) {
     gbt_booster *booster = trainer->booster;
-    gbti_eval_history *board = &trainer->board;
+    gbti_eval_history *history = &trainer->history;
     if (booster->config.updater == GBTI_REFRESH_UPDATER) {
-        return gbti_count_rounds_to_update(booster, &board->final_rounds, error);
+        return gbti_count_rounds_to_update(booster, &history->final_rounds, error);
     }
     const char *state = gbt_model_attribute(start, GBTI_CHECKPOINT_ATTRIBUTE);
-    board->first_round = trainer->run_start = trainer->model->round_count;
+    history->first_round = trainer->run_start = trainer->model->round_count;
     GBTI_TRY(state ? gbti_resume_run(trainer, start, state, error) : GBT_OK);
-    board->final_rounds = trainer->run_start + (size_t)booster->config.params.num_round;
+    history->final_rounds = trainer->run_start + (size_t)booster->config.params.num_round;
     size_t positions = booster->position_bias.positions;
     trainer->best.bias_count = 2 * positions;
     return gbti_read_position_bias(&booster->heap, start, GBTI_BEST_BIAS_ATTRIBUTE, positions,
@@ -46003,12 +46004,12 @@ GBT_API int gbt_trainer_done(const gbt_trainer *trainer) {
     }
     size_t rounds = trainer->model->round_count;
     int patience = gbti_trainer_params(trainer)->early_stopping_rounds;
-    return rounds >= trainer->board.final_rounds ||
-           gbti_out_of_patience(&trainer->board, rounds, patience);
+    return rounds >= trainer->history.final_rounds ||
+           gbti_should_stop_early(&trainer->history, rounds, patience);
 }
 
 GBT_API gbt_progress gbt_trainer_progress(const gbt_trainer *trainer) {
-    return gbti_progress_of(trainer ? &trainer->board : NULL,
+    return gbti_progress_of(trainer ? &trainer->history : NULL,
                             trainer ? trainer->model->round_count : 0);
 }
 
@@ -46024,7 +46025,7 @@ GBT_API gbt_usage gbt_trainer_usage(const gbt_trainer *trainer) {
 
 /* How many scores a model of `rounds` rounds keeps in its attributes, with room for their names. */
 static size_t gbti_history_size(const gbt_trainer *trainer, size_t rounds) {
-    return trainer->keeps_history ? trainer->board.score_count * (rounds + 8) : 0;
+    return trainer->keeps_history ? trainer->history.score_count * (rounds + 8) : 0;
 }
 
 /* All of a round that can fail. A round counts only once it has been scored. */
@@ -46044,12 +46045,12 @@ static gbt_status gbti_keep_round(gbt_trainer *trainer, gbt_error *error) {
     gbt_booster *booster = trainer->booster;
     size_t rounds = trainer->model->round_count + 1;
     if (gbti_trainer_params(trainer)->early_stopping_rounds > 0 &&
-        gbti_judge_round(&trainer->board, rounds, error) != GBT_OK) {
+        gbti_track_best_round(&trainer->history, rounds, error) != GBT_OK) {
         gbti_cancel_round(booster);
         return error->status;
     }
     gbti_close_round(booster);
-    if (trainer->board.best_rounds == rounds) {
+    if (trainer->history.best_rounds == rounds) {
         gbti_take_snapshot(booster, &trainer->best);
     }
     trainer->converged = booster->converged;
@@ -46093,23 +46094,24 @@ GBT_API gbt_status gbt_trainer_step(gbt_trainer *trainer, gbt_error *error) {
 /* The models and checkpoints that a trainer returns, and training in one call. */
 
 /* One score's history up to the model's last round, after that of the model it started from. */
-static gbt_status gbti_note_history_of(const gbt_trainer *trainer, size_t index, gbt_model *model,
-                                       gbt_error *error) {
-    const gbti_eval_history *board = &trainer->board;
-    gbti_word_line name = {&model->heap, NULL, 0};
-    gbti_word_line values = {&model->heap, NULL, 0};
-    const char *parts[] = {GBTI_HISTORY_PREFIX, board->scores[index].set, "-",
-                           board->scores[index].metric};
+static gbt_status gbti_store_history_of(const gbt_trainer *trainer, size_t index, gbt_model *model,
+                                        gbt_error *error) {
+    const gbti_eval_history *history = &trainer->history;
+    gbti_text_buffer name = {&model->heap, NULL, 0};
+    gbti_text_buffer values = {&model->heap, NULL, 0};
+    const char *parts[] = {GBTI_HISTORY_PREFIX, history->scores[index].set, "-",
+                           history->scores[index].metric};
     for (size_t i = 0; i < GBTI_COUNT_OF(parts); i++) {
         GBTI_TRY(gbti_append_text(&name, parts[i], error));
     }
     const char *earlier = gbt_model_attribute(trainer->model, name.text);
     GBTI_TRY(gbti_append_text(&values, earlier ? earlier : "", error));
-    for (size_t round = model->round_count; round < board->first_round; round++) {
+    for (size_t round = model->round_count; round < history->first_round; round++) {
         gbti_drop_last_word(&values);
     }
-    for (size_t round = board->first_round; round < model->round_count; round++) {
-        double value = board->history[(round - board->first_round) * board->score_count + index];
+    for (size_t round = history->first_round; round < model->round_count; round++) {
+        double value =
+            history->values[(round - history->first_round) * history->score_count + index];
         GBTI_TRY(gbti_append_number(&values, (float)value, error));
     }
     GBTI_TRY(gbti_model_set_attribute(model, name.text, values.text, error));
@@ -46119,29 +46121,29 @@ static gbt_status gbti_note_history_of(const gbt_trainer *trainer, size_t index,
 }
 
 /* Records the best round under XGBoost's names. */
-static gbt_status gbti_note_best_round(const gbti_eval_history *board, gbt_model *model,
-                                       gbt_error *error) {
-    if (board->best_rounds == 0) {
+static gbt_status gbti_store_best_round(const gbti_eval_history *history, gbt_model *model,
+                                        gbt_error *error) {
+    if (history->best_rounds == 0) {
         return GBT_OK;
     }
     char text[GBT_FLOAT_TEXT_SIZE + 16];
-    gbti_format(text, sizeof text, "%zu", board->best_rounds - 1);
+    gbti_format(text, sizeof text, "%zu", history->best_rounds - 1);
     GBTI_TRY(gbti_model_set_attribute(model, "best_iteration", text, error));
-    gbt_float_text((float)board->best_score, text);
+    gbt_float_text((float)history->best_score, text);
     return gbti_model_set_attribute(model, "best_score", text, error);
 }
 
 static gbt_status gbti_fill_result(const gbt_trainer *trainer, bool checkpoint, gbt_model *model,
                                    gbt_error *error) {
-    bool at_best = !checkpoint && trainer->board.best_rounds > 0;
-    size_t rounds = at_best ? trainer->board.best_rounds : trainer->model->round_count;
+    bool at_best = !checkpoint && trainer->history.best_rounds > 0;
+    size_t rounds = at_best ? trainer->history.best_rounds : trainer->model->round_count;
     gbti_snapshot snapshot = at_best ? trainer->best : gbti_last_snapshot(trainer->booster);
     GBTI_TRY(gbti_copy_finished_rounds(trainer->booster, rounds, &snapshot, model, error));
-    for (size_t i = 0; trainer->keeps_history && i < trainer->board.score_count; i++) {
-        GBTI_TRY(gbti_note_history_of(trainer, i, model, error));
+    for (size_t i = 0; trainer->keeps_history && i < trainer->history.score_count; i++) {
+        GBTI_TRY(gbti_store_history_of(trainer, i, model, error));
     }
-    return checkpoint ? gbti_note_checkpoint(trainer, model, error)
-                      : gbti_note_best_round(&trainer->board, model, error);
+    return checkpoint ? gbti_store_checkpoint_state(trainer, model, error)
+                      : gbti_store_best_round(&trainer->history, model, error);
 }
 
 static gbt_model *gbti_make_result(const gbt_trainer *trainer, bool checkpoint, gbt_error *error) {
@@ -46179,12 +46181,12 @@ GBT_API gbt_model *gbt_train(const gbt_params *params, const gbt_data *train, co
     gbt_error unwanted;
     error = error ? error : &unwanted;
     gbt_trainer *trainer = gbt_trainer_create(params, train, &options, error);
-    bool sound = trainer != NULL;
-    while (sound && !gbt_trainer_done(trainer)) {
-        sound = gbt_trainer_step(trainer, error) == GBT_OK;
+    bool ok = trainer != NULL;
+    while (ok && !gbt_trainer_done(trainer)) {
+        ok = gbt_trainer_step(trainer, error) == GBT_OK;
     }
-    gbt_model *model = sound ? gbt_trainer_model(trainer, error) : NULL;
-    if (sound && gbti_comm_finish(trainer->booster->ctx.comm, error) != GBT_OK) {
+    gbt_model *model = ok ? gbt_trainer_model(trainer, error) : NULL;
+    if (ok && gbti_comm_finish(trainer->booster->ctx.comm, error) != GBT_OK) {
         gbt_model_free(model);
         model = NULL;
     }
@@ -46329,7 +46331,7 @@ struct gbt_cv {
     size_t rows;
     uint32_t *fold_of;
     size_t rounds;
-    gbti_eval_history board;
+    gbti_eval_history history;
 };
 
 /* What is needed only while the folds train. */
@@ -46387,14 +46389,14 @@ static gbt_status gbti_make_fold_params(const gbti_cv_run *run, gbt_params *para
     return error->status;
 }
 
-/* `board` is a fold's, before its first round. Its names must outlive the fold. */
-static gbt_status gbti_copy_eval_history(gbt_cv *cv, const gbti_eval_history *board,
+/* `history` is a fold's, before its first round. Its names must outlive the fold. */
+static gbt_status gbti_copy_eval_history(gbt_cv *cv, const gbti_eval_history *history,
                                          gbt_error *error) {
-    cv->board = *board;
-    GBTI_TRY(GBTI_DUPLICATE(&cv->heap, cv->board.scores, board->score_count, error));
-    for (size_t i = 0; i < board->score_count; i++) {
-        GBTI_TRY(gbti_duplicate_string(&cv->heap, &cv->board.scores[i].set, error));
-        GBTI_TRY(gbti_duplicate_string(&cv->heap, &cv->board.scores[i].metric, error));
+    cv->history = *history;
+    GBTI_TRY(GBTI_DUPLICATE(&cv->heap, cv->history.scores, history->score_count, error));
+    for (size_t i = 0; i < history->score_count; i++) {
+        GBTI_TRY(gbti_duplicate_string(&cv->heap, &cv->history.scores[i].set, error));
+        GBTI_TRY(gbti_duplicate_string(&cv->heap, &cv->history.scores[i].metric, error));
     }
     return GBT_OK;
 }
@@ -46420,19 +46422,19 @@ static gbt_status gbti_open_folds(gbti_cv_run *run, const gbt_cv_options *option
         gbti_format(name, sizeof name, "%zu", i);
         GBTI_TRY(gbti_prefix_error(gbti_open_fold(run, i, &params, error), "fold", name, error));
     }
-    return gbti_copy_eval_history(cv, &run->folds[0].trainer->board, error);
+    return gbti_copy_eval_history(cv, &run->folds[0].trainer->history, error);
 }
 
 static void gbti_average_folds(const gbti_cv_run *run, size_t score, double *mean,
                                double *deviation) {
     double total = 0;
     for (size_t i = 0; i < run->fold_count; i++) {
-        total += run->folds[i].trainer->board.scores[score].value;
+        total += run->folds[i].trainer->history.scores[score].value;
     }
     *mean = total / run->fold_count;
     double squares = 0;
     for (size_t i = 0; i < run->fold_count; i++) {
-        double distance = run->folds[i].trainer->board.scores[score].value - *mean;
+        double distance = run->folds[i].trainer->history.scores[score].value - *mean;
         squares += gbti_mul(distance, distance);
     }
     *deviation = sqrt(squares / run->fold_count);
@@ -46440,17 +46442,17 @@ static void gbti_average_folds(const gbti_cv_run *run, size_t score, double *mea
 
 static gbt_status gbti_record_cv_round(gbti_cv_run *run, gbt_error *error) {
     gbt_cv *cv = run->cv;
-    size_t count = cv->board.score_count;
+    size_t count = cv->history.score_count;
     double *means = NULL;
-    GBTI_TRY(gbti_history_row(&cv->heap, &cv->board, cv->rounds, &means, error));
-    GBTI_TRY(GBTI_RESERVE(&cv->heap, cv->board.deviations, (cv->rounds + 1) * count, error));
+    GBTI_TRY(gbti_history_row(&cv->heap, &cv->history, cv->rounds, &means, error));
+    GBTI_TRY(GBTI_RESERVE(&cv->heap, cv->history.deviations, (cv->rounds + 1) * count, error));
     for (size_t i = 0; i < count; i++) {
-        gbti_average_folds(run, i, &means[i], &cv->board.deviations[cv->rounds * count + i]);
+        gbti_average_folds(run, i, &means[i], &cv->history.deviations[cv->rounds * count + i]);
     }
-    gbti_post_scores(&cv->board, means);
+    gbti_set_last_scores(&cv->history, means);
     cv->rounds++;
     bool stops_early = run->params->early_stopping_rounds > 0;
-    return stops_early ? gbti_judge_round(&cv->board, cv->rounds, error) : GBT_OK;
+    return stops_early ? gbti_track_best_round(&cv->history, cv->rounds, error) : GBT_OK;
 }
 
 /* Linear models may all meet their tolerance before the rounds are used up. */
@@ -46467,7 +46469,7 @@ static gbt_status gbti_run_folds(gbti_cv_run *run, gbt_error *error) {
     const gbt_params *params = run->params;
     gbt_cv *cv = run->cv;
     while (!gbti_all_folds_done(run) &&
-           !gbti_out_of_patience(&cv->board, cv->rounds, params->early_stopping_rounds)) {
+           !gbti_should_stop_early(&cv->history, cv->rounds, params->early_stopping_rounds)) {
         for (size_t i = 0; i < run->fold_count; i++) {
             GBTI_TRY(gbt_trainer_step(run->folds[i].trainer, error));
         }
@@ -46527,7 +46529,7 @@ GBT_API void gbt_cv_free(gbt_cv *cv) {
 }
 
 GBT_API gbt_progress gbt_cv_progress(const gbt_cv *cv) {
-    return gbti_progress_of(cv ? &cv->board : NULL, cv ? cv->rounds : 0);
+    return gbti_progress_of(cv ? &cv->history : NULL, cv ? cv->rounds : 0);
 }
 
 GBT_API size_t gbt_cv_fold_of(const gbt_cv *cv, size_t row) {

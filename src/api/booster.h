@@ -75,7 +75,7 @@ GBT_API gbt_status gbt_booster_predict(gbt_booster *booster, const gbt_data *dat
                                        const gbt_predict_options *options, float *out,
                                        size_t out_count, gbt_error *error);
 
-/* Returns a new model of the finished rounds, to be freed with gbt_model_free. It can be had after
- * a round has run out of memory, unless `options` ask for a further copy. */
+/* Returns a new model of the finished rounds, to be freed with gbt_model_free. This works even
+ * after a round has run out of memory, unless `options` ask for a further copy. */
 GBT_API gbt_model *gbt_booster_model(const gbt_booster *booster, const gbt_copy_options *options,
                                      gbt_error *error);

@@ -3,8 +3,8 @@
  * `params` may be null only for binning. */
 
 /* Trains for `num_round` rounds. `valid` may be null; it is scored after each round, and with
- * `early_stopping_rounds` the model ends at its best one. Free the result with gbt_model_free. A
- * failure gives no model; a trainer would keep the finished rounds. */
+ * `early_stopping_rounds` the model ends at its best one. Free the result with gbt_model_free.
+ * After a failure it returns null; a trainer would keep the finished rounds. */
 GBT_API gbt_model *gbt_train(const gbt_params *params, const gbt_data *train, const gbt_data *valid,
                              gbt_error *error);
 
@@ -42,7 +42,7 @@ GBT_API void gbt_trainer_free(gbt_trainer *trainer);
 GBT_API int gbt_trainer_done(const gbt_trainer *trainer);
 
 /* Trains one round, unless training is done. After a failure the finished rounds remain, and every
- * later step gives the same error. */
+ * later step returns the same error. */
 GBT_API gbt_status gbt_trainer_step(gbt_trainer *trainer, gbt_error *error);
 
 GBT_API gbt_progress gbt_trainer_progress(const gbt_trainer *trainer);
@@ -56,12 +56,12 @@ typedef struct gbt_usage {
 
 GBT_API gbt_usage gbt_trainer_usage(const gbt_trainer *trainer);
 
-/* A new model of the rounds so far, or with early stopping of those up to the best. Training may go
- * on. The trainer keeps room for it under the allocator's limit, so it can be had after a step has
- * run out of memory. Free it with gbt_model_free. */
+/* Returns a model of the rounds so far, or with early stopping of those up to the best. Training
+ * may go on. The trainer reserves memory for it, so this works even after a step has run out of
+ * memory. Free it with gbt_model_free. */
 GBT_API gbt_model *gbt_trainer_model(const gbt_trainer *trainer, gbt_error *error);
 
-/* A new model of every round so far, which also holds the state of early stopping. Save it, and
+/* Returns a model of every round so far, which also holds the state of early stopping. Save it, and
  * give it as `start` with the same parameters and data to resume. Under process_type=update it is
  * GBT_ERROR_UNSUPPORTED. */
 GBT_API gbt_model *gbt_trainer_checkpoint(const gbt_trainer *trainer, gbt_error *error);
@@ -71,8 +71,8 @@ typedef struct gbt_evaluation {
     double value;
 } gbt_evaluation;
 
-/* Scores a model on the CPU, by `metric` or, if that is null, by its objective's own. Of `options`
- * the rounds, nthread, jobs and allocator count; base margins come from the data. */
+/* Scores a model on the CPU, by `metric` or, if that is null, by its objective's default. It uses
+ * the rounds, nthread, jobs and allocator of `options`; base margins come from the data. */
 GBT_API gbt_status gbt_evaluate(const gbt_model *model, const gbt_data *data, const char *metric,
                                 const gbt_predict_options *options, gbt_evaluation *result,
                                 gbt_error *error);
@@ -93,7 +93,7 @@ GBT_API gbt_cv *gbt_cross_validate(const gbt_params *params, const gbt_data *dat
                                    const gbt_cv_options *options, gbt_error *error);
 GBT_API void gbt_cv_free(gbt_cv *cv);
 
-/* The pointers are good until `cv` is freed. */
+/* The pointers are valid until `cv` is freed. */
 GBT_API gbt_progress gbt_cv_progress(const gbt_cv *cv);
 
 /* The fold in which a row was tested, or 0 if there is no such row. */

@@ -4,7 +4,7 @@
 typedef struct gbti_accelerator {
     const gbti_backend *backend;
     const gbti_row_keeper *keeper;
-    const gbti_predictor_ops *server;
+    const gbti_predictor_ops *predictor;
     gbti_device_binner make_bins;
 } gbti_accelerator;
 
@@ -32,7 +32,7 @@ static inline gbti_accelerator gbti_accelerator_of(gbt_device device) {
 #ifdef GBT_USE_HIP
         found.backend = gbti_hip_backend();
         found.keeper = gbti_hip_row_keeper();
-        found.server = gbti_hip_predictor_ops();
+        found.predictor = gbti_hip_predictor_ops();
         found.make_bins = gbti_hip_make_bins;
 #endif
     }

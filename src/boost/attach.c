@@ -71,8 +71,8 @@ static gbt_status gbti_check_data_suits_config(const gbti_booster_config *config
                                : GBT_OK;
 }
 
-/* Raw data without a description of its features takes the model's, but bins were made without it.
- */
+/* Raw data that does not describe its features takes the model's description. Binned data cannot,
+ * since its features' kinds are fixed. */
 static gbt_status gbti_check_data_suits_model(const gbt_model *model, const gbt_data *data,
                                               gbt_error *error) {
     GBTI_TRY(gbti_check_data_suits(model, data, error));
@@ -83,8 +83,8 @@ static gbt_status gbti_check_data_suits_model(const gbt_model *model, const gbt_
 }
 
 /* Compares the ranks' shares, and finds where this one lies among them. */
-static gbt_status gbti_locate_share(gbt_booster *booster, gbti_cache_entry *entry,
-                                    gbt_error *error) {
+static gbt_status gbti_locate_rank_rows(gbt_booster *booster, gbti_cache_entry *entry,
+                                        gbt_error *error) {
     static const uint32_t no_queries[] = {0};
     gbti_context ctx = gbti_entry_context(booster, entry);
     bool has_queries = false;
@@ -116,8 +116,8 @@ static gbt_status gbti_prepare_labels(gbt_booster *booster, gbti_cache_entry *en
     return gbti_check_labels(objective, &entry->set.info, error);
 }
 
-/* The entry has its labels, and the model is complete. Binning checks the values of training data.
- */
+/* The labels are prepared and the model is complete. The values of training data are not checked
+ * here, since the updater reads them all anyway. */
 static gbt_status gbti_prepare_rows(gbt_booster *booster, gbti_cache_entry *entry,
                                     gbt_error *error) {
     const gbti_booster_config *config = &booster->config;
@@ -141,7 +141,7 @@ static gbt_status gbti_prepare_entry(gbt_booster *booster, gbti_cache_entry *ent
     if (entry->is_prepared) {
         return GBT_OK;
     }
-    GBTI_TRY(gbti_locate_share(booster, entry, error));
+    GBTI_TRY(gbti_locate_rank_rows(booster, entry, error));
     GBTI_TRY(gbti_check_data_suits_model(booster->model, entry->data, error));
     GBTI_TRY(gbti_prepare_labels(booster, entry, error));
     return gbti_prepare_rows(booster, entry, error);
@@ -156,12 +156,12 @@ static gbt_status gbti_check_training_data(const gbt_model *model, const gbt_dat
 static gbt_status gbti_prepare_first_training_data(gbt_booster *booster, gbti_cache_entry *entry,
                                                    gbt_error *error) {
     const gbt_data *data = entry->data;
-    GBTI_TRY(gbti_locate_share(booster, entry, error));
+    GBTI_TRY(gbti_locate_rank_rows(booster, entry, error));
     GBTI_TRY(gbti_begin_model(booster, data, error));
     GBTI_TRY(booster->start ? gbti_check_training_data(booster->model, data, error)
                             : gbti_check_base_margin(&booster->model->objective, data, error));
     GBTI_TRY(gbti_prepare_labels(booster, entry, error));
-    GBTI_TRY(gbti_learn_from_data(booster, data, error));
+    GBTI_TRY(gbti_take_data_metadata(booster, data, error));
     GBTI_TRY(gbti_complete_model(booster, &entry->set, error));
     return gbti_prepare_rows(booster, entry, error);
 }
@@ -170,10 +170,10 @@ static gbt_status gbti_prepare_first_training_data(gbt_booster *booster, gbti_ca
 static gbt_status gbti_prepare_further_training_data(gbt_booster *booster, gbti_cache_entry *entry,
                                                      gbt_error *error) {
     const char *missing = gbt_model_attribute(booster->model, "gbt.missing");
-    GBTI_TRY(gbti_locate_share(booster, entry, error));
+    GBTI_TRY(gbti_locate_rank_rows(booster, entry, error));
     GBTI_TRY(gbti_check_training_data(booster->model, entry->data, error));
     GBTI_TRY(gbti_prepare_labels(booster, entry, error));
-    GBTI_TRY(gbti_learn_from_data(booster, entry->data, error));
+    GBTI_TRY(gbti_take_data_metadata(booster, entry->data, error));
     for (gbti_cache_entry *other = booster->entries; other; other = other->next) {
         if (other != entry && gbt_model_attribute(booster->model, "gbt.missing") != missing) {
             gbti_unprepare_entry(booster, other);

@@ -2,7 +2,7 @@
  * from the model to start from. */
 
 /* The data may describe a model that has no description, and add categories after the model's.
- * Returns whether it has names that the model lacked.  */
+ * Returns whether it has names that the model lacked. */
 static bool gbti_extend_schema(gbti_schema *model, const gbti_schema *data) {
     if (!model->features) {
         model->features = data->features;
@@ -22,8 +22,8 @@ static bool gbti_extend_schema(gbti_schema *model, const gbti_schema *data) {
 
 /* Gives the model the attributes, names and categories of data that it is to be trained on. The
  * data has been checked against the model. */
-static gbt_status gbti_learn_from_data(gbt_booster *booster, const gbt_data *data,
-                                       gbt_error *error) {
+static gbt_status gbti_take_data_metadata(gbt_booster *booster, const gbt_data *data,
+                                          gbt_error *error) {
     gbt_model *model = booster->model;
     GBTI_TRY(gbti_inherit_data_attributes(booster, data, error));
     GBTI_TRY(gbti_list_missing_numbers(model, error));
@@ -32,7 +32,7 @@ static gbt_status gbti_learn_from_data(gbt_booster *booster, const gbt_data *dat
     gbt_feature *features = before.features;
     GBTI_TRY(GBTI_DUPLICATE(&model->heap, features, before.feature_count, error));
     model->schema.features = features;
-    if (!gbti_extend_schema(&model->schema, &data->schema) && booster->head_bytes > 0) {
+    if (!gbti_extend_schema(&model->schema, &data->schema) && booster->metadata_bytes > 0) {
         gbti_free(&model->heap, model->schema.features);
         model->schema = before;
         return GBT_OK;
@@ -95,8 +95,7 @@ static gbt_status gbti_begin_new_model(gbt_booster *booster, const gbt_data *dat
     return gbti_configure_objective(&booster->config, shape, error);
 }
 
-/* process_type=update takes the model's rounds one by one, so the model starts again without them.
- */
+/* process_type=update takes the rounds one by one, so they are moved out of the model. */
 static void gbti_make_rounds_the_source(gbt_booster *booster) {
     gbt_model *model = booster->model;
     booster->source = model->forest;
@@ -175,5 +174,5 @@ static void gbti_discard_model(gbt_booster *booster) {
     booster->model = NULL;
     booster->node_depths = NULL;
     booster->position_bias.positions = 0;
-    booster->head_bytes = 0;
+    booster->metadata_bytes = 0;
 }

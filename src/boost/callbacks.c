@@ -17,7 +17,7 @@ static gbt_status gbti_describe_margins(const gbti_cache_entry *entry, gbti_heap
 }
 
 /* The user's arrays are row-major, and a back end takes them output by output. `from_callback`
- * says who is to blame for a bad one. */
+ * chooses the error for a bad value. */
 static gbt_status gbti_write_gradients(const gbti_cache_entry *entry, const float *g,
                                        const float *h, bool from_callback, gbti_heap *scratch,
                                        gbt_error *error) {

@@ -1,4 +1,4 @@
-/* A clock for reports of where time went. No model ever sees it. */
+/* A clock for reports of where time went. It never affects a model. */
 
 #include <time.h>
 

@@ -56,7 +56,7 @@ static gbt_status gbti_read_as_model(const gbt_model *model, gbti_cache_entry *e
 }
 
 /* New rounds add to a forest's mean, and to the margin that the link takes. Sparse rows can stay
- * sparse if no tree so far minds whether an absent entry is 0 or missing. */
+ * sparse if no tree so far treats 0 and missing differently. */
 static void gbti_continue_conventions(gbt_model *model, const gbti_forest *forest,
                                       const gbt_matrix *x) {
     gbti_conventions *conventions = &model->conventions;
@@ -70,8 +70,8 @@ static void gbti_continue_conventions(gbt_model *model, const gbti_forest *fores
 }
 
 /* Trees that are in an entry's base margins cannot be dropped or updated. */
-static gbt_status gbti_check_trees_stay(const gbti_booster_config *config,
-                                        const gbti_cache_entry *entry, gbt_error *error) {
+static gbt_status gbti_check_base_trees_are_fixed(const gbti_booster_config *config,
+                                                  const gbti_cache_entry *entry, gbt_error *error) {
     bool drops = gbti_uses_dropout(&config->params);
     if (entry->trees_in_base_margin > 0 && (drops || config->updater == GBTI_REFRESH_UPDATER)) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
@@ -99,7 +99,7 @@ static gbt_status gbti_start_from_exact_margins(const gbt_booster *booster, gbti
         entry->set.base_margin = exact;
         entry->trees_in_base_margin = start.forest.tree_count;
     }
-    return gbti_check_trees_stay(&booster->config, entry, error);
+    return gbti_check_base_trees_are_fixed(&booster->config, entry, error);
 }
 
 /* Changes the entry's data set, before a back end sees it. */

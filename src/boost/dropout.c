@@ -6,15 +6,15 @@ enum {
     GBTI_DRAW_OF_FIRST_TREE
 };
 
-static double gbti_drop_odds(const gbt_booster *booster, size_t tree) {
+static double gbti_drop_weight(const gbt_booster *booster, size_t tree) {
     bool weighted = booster->config.chosen[GBTI_DOMAIN_SAMPLE_TYPE] == GBTI_DROP_BY_WEIGHT;
     return weighted ? booster->model->forest.trees[tree].weight : 1;
 }
 
-static size_t gbti_pick_by_odds(const gbt_booster *booster, double target) {
+static size_t gbti_pick_by_weight(const gbt_booster *booster, double target) {
     size_t tree = 0;
     for (; tree + 1 < booster->model->forest.tree_count; tree++) {
-        target -= gbti_drop_odds(booster, tree);
+        target -= gbti_drop_weight(booster, tree);
         if (target < 0) {
             break;
         }
@@ -26,18 +26,19 @@ static void gbti_choose_dropped(gbt_booster *booster, uint64_t key) {
     size_t trees = booster->model->forest.tree_count;
     double total = 0;
     for (size_t tree = 0; tree < trees; tree++) {
-        total += gbti_drop_odds(booster, tree);
+        total += gbti_drop_weight(booster, tree);
     }
     double rate = booster->config.params.rate_drop * (double)trees / total;
     for (size_t tree = 0; tree < trees; tree++) {
         float draw = gbti_draw_fraction(key, GBTI_DRAW_OF_FIRST_TREE + tree);
-        if (draw < rate * gbti_drop_odds(booster, tree)) {
+        if (draw < rate * gbti_drop_weight(booster, tree)) {
             booster->round.dropped[booster->round.dropped_count++] = tree;
         }
     }
     if (booster->round.dropped_count == 0 && booster->config.params.one_drop) {
         double target = gbti_mul(gbti_draw_fraction(key, GBTI_DRAW_OF_ONE_DROP), total);
-        booster->round.dropped[booster->round.dropped_count++] = gbti_pick_by_odds(booster, target);
+        booster->round.dropped[booster->round.dropped_count++] =
+            gbti_pick_by_weight(booster, target);
     }
 }
 
@@ -59,8 +60,8 @@ static gbt_status gbti_drop_trees(gbt_booster *booster, gbt_error *error) {
     return GBT_OK;
 }
 
-/* The new trees have learned what the dropped ones knew, so the two share that weight. */
-static void gbti_weigh_after_dropout(gbt_booster *booster) {
+/* The new trees fit the same residual as the dropped ones, so both are scaled down. */
+static void gbti_normalise_after_dropout(gbt_booster *booster) {
     size_t first_new = booster->round.forest.tree_count;
     gbti_forest *forest = &booster->model->forest;
     float eta = (float)booster->config.params.eta;

@@ -16,7 +16,7 @@ static size_t gbti_text_bytes(const char *const *texts, size_t count) {
 }
 
 /* At most what a copy of all but the rounds takes. */
-static size_t gbti_model_head_bytes(const gbt_model *model) {
+static size_t gbti_model_metadata_bytes(const gbt_model *model) {
     const gbti_schema *schema = &model->schema;
     size_t bytes =
         GBTI_BYTES_PER_MODEL + sizeof *model + 4 * sizeof(float) * model->objective.outputs;
@@ -62,7 +62,7 @@ static size_t gbti_result_bytes(const gbt_booster *booster, size_t rounds, size_
         numbers += (size_t)forest->trees[i].node_count * forest->trees[i].leaf_size;
     }
     size_t copies = gbti_model_compares_doubles(booster->model) ? 2 : 1;
-    return booster->head_bytes + GBTI_BYTES_PER_STORED_NUMBER * numbers +
+    return booster->metadata_bytes + GBTI_BYTES_PER_STORED_NUMBER * numbers +
            copies * (trees + gbti_layout_bytes(forest, booster->config.feature_count));
 }
 

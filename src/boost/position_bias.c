@@ -9,7 +9,7 @@ static gbt_status gbti_read_position_bias(gbti_heap *heap, const gbt_model *mode
     GBTI_TRY(GBTI_RESERVE(heap, *ratios, 2 * positions, error));
     for (size_t i = 0; i < 2 * positions; i++) {
         float ratio = 1;
-        bool read = !text || !*text || gbti_take_stored_float(&text, &ratio);
+        bool read = !text || !*text || gbti_read_attribute_float(&text, &ratio);
         if (!read || (ratio != 0 && ratio < GBTI_MIN_BIAS_RATIO)) {
             return gbti_refuse_attribute(attribute, error);
         }
@@ -33,8 +33,8 @@ static gbt_status gbti_fit_position_bias(gbt_booster *booster, const gbti_meta_i
     if (positions == bias->positions) {
         return GBT_OK;
     }
-    GBTI_TRY(
-        gbti_note_numbers(model, GBTI_BIAS_ATTRIBUTE, bias->ratios, 2 * bias->positions, error));
+    GBTI_TRY(gbti_set_number_attribute(model, GBTI_BIAS_ATTRIBUTE, bias->ratios,
+                                       2 * bias->positions, error));
     bias->positions = 0;
     GBTI_TRY(gbti_read_position_bias(&booster->heap, model, GBTI_BIAS_ATTRIBUTE, positions,
                                      &bias->ratios, error));

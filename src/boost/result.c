@@ -10,8 +10,8 @@ static gbt_status gbti_copy_finished_rounds(const gbt_booster *booster, size_t r
     GBTI_TRY(gbti_model_copy_rounds(model, booster->model, 0, rounds, error));
     gbti_restore_snapshot(snapshot, model);
     gbti_drop_attributes(model, GBTI_HISTORY_PREFIX);
-    return gbti_note_numbers(model, GBTI_BIAS_ATTRIBUTE, snapshot->bias, snapshot->bias_count,
-                             error);
+    return gbti_set_number_attribute(model, GBTI_BIAS_ATTRIBUTE, snapshot->bias,
+                                     snapshot->bias_count, error);
 }
 
 /* What the finished rounds left, which an open round may have changed since. */

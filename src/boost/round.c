@@ -63,7 +63,7 @@ static gbt_status gbti_step_round(gbt_booster *booster, gbt_error *error) {
     round->part += done;
     round->part_is_begun = !done;
     if (gbti_round_is_grown(booster) && round->dropped_count > 0) {
-        gbti_weigh_after_dropout(booster);
+        gbti_normalise_after_dropout(booster);
     }
     return GBT_OK;
 }

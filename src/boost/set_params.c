@@ -10,7 +10,7 @@ static gbt_status gbti_make_next_config(gbt_booster *booster, const gbt_params *
     GBTI_TRY(gbti_agree_on_config(&booster->ctx, next, error));
     for (const gbti_cache_entry *entry = booster->entries; entry; entry = entry->next) {
         GBTI_TRY(gbti_check_data_suits_config(next, entry, error));
-        GBTI_TRY(gbti_check_trees_stay(next, entry, error));
+        GBTI_TRY(gbti_check_base_trees_are_fixed(next, entry, error));
         GBTI_TRY(gbti_check_readable(&entry->data->set.x, next->params.device, error));
     }
     if (!model) {

@@ -102,7 +102,7 @@ struct gbt_booster {
     gbt_error failure; /* of the device, which every later call repeats */
 
     gbti_heap reserve; /* see model_reserve.c */
-    size_t head_bytes;
+    size_t metadata_bytes;
 
     gbt_usage usage;
     double time_mark; /* when time was last added to a phase */
@@ -137,8 +137,8 @@ static gbt_status gbti_refuse_divergence(const gbt_booster *booster, const char 
                      what, booster->model->round_count);
 }
 
-/* Gives a new tree its depth, which the prediction kernels need. */
-static gbt_status gbti_measure_last_tree(gbt_booster *booster, gbt_error *error) {
+/* Sets a new tree's depth, which the prediction kernels need. */
+static gbt_status gbti_set_last_tree_depth(gbt_booster *booster, gbt_error *error) {
     gbt_model *model = booster->model;
     return gbti_check_tree(model, model->forest.tree_count - 1, &booster->node_depths, error);
 }

@@ -8,7 +8,7 @@ static gbt_status gbti_read_feature_weights(gbt_booster *booster, const char *te
     float *weights = NULL;
     GBTI_TRY(GBTI_CALLOC(&booster->updater_heap, weights, count, error));
     for (size_t i = 0; i < count; i++) {
-        if (!gbti_take_stored_float(&text, &weights[i]) || weights[i] < 0) {
+        if (!gbti_read_attribute_float(&text, &weights[i]) || weights[i] < 0) {
             return gbti_refuse_attribute(GBTI_FEATURE_WEIGHTS_ATTRIBUTE, error);
         }
     }
@@ -29,8 +29,8 @@ static gbt_status gbti_choose_constraints(gbt_booster *booster, const gbt_data *
     if (config->updater == GBTI_REFRESH_UPDATER) {
         return GBT_OK;
     }
-    return gbti_note_numbers(booster->model, GBTI_FEATURE_WEIGHTS_ATTRIBUTE, data->feature_weights,
-                             config->feature_count, error);
+    return gbti_set_number_attribute(booster->model, GBTI_FEATURE_WEIGHTS_ATTRIBUTE,
+                                     data->feature_weights, config->feature_count, error);
 }
 
 static gbt_status gbti_open_updater(gbt_booster *booster, gbti_cache_entry *entry,
@@ -49,8 +49,8 @@ static gbt_status gbti_open_updater(gbt_booster *booster, gbti_cache_entry *entr
     booster->updater_ctx.heap = &booster->updater_heap;
     booster->train = entry;
     GBTI_TRY(gbti_updater_of(config->updater)->open(booster, error));
-    booster->head_bytes = gbti_model_head_bytes(booster->model) +
-                          (config->recorded ? 5 * strlen(config->recorded) : 0);
+    booster->metadata_bytes = gbti_model_metadata_bytes(booster->model) +
+                              (config->recorded ? 5 * strlen(config->recorded) : 0);
     return gbti_update_margins(booster, entry, error);
 }
 

@@ -31,7 +31,7 @@ static void gbti_describe_served_model(gbti_served_model *served) {
 }
 
 static inline const gbti_predictor_ops *gbti_predictor_ops_of(const gbt_predictor *predictor) {
-    const gbti_predictor_ops *gpu = gbti_accelerator_of(predictor->device).server;
+    const gbti_predictor_ops *gpu = gbti_accelerator_of(predictor->device).predictor;
     return gpu ? gpu : &gbti_cpu_predictor_ops;
 }
 

@@ -2,19 +2,20 @@
 
 #define GBTI_BEST_BIAS_ATTRIBUTE GBTI_CHECKPOINT_ATTRIBUTE ".position_bias"
 
-static gbt_status gbti_note_checkpoint(const gbt_trainer *trainer, gbt_model *model,
-                                       gbt_error *error) {
-    const gbti_eval_history *board = &trainer->board;
+static gbt_status gbti_store_checkpoint_state(const gbt_trainer *trainer, gbt_model *model,
+                                              gbt_error *error) {
+    const gbti_eval_history *history = &trainer->history;
     const gbti_snapshot *best = &trainer->best;
     char state[80];
-    gbti_format(state, sizeof state, "%zu %zu %lld%s", trainer->run_start, board->best_rounds,
-                (long long)gbti_double_bits(board->best_score),
+    gbti_format(state, sizeof state, "%zu %zu %lld%s", trainer->run_start, history->best_rounds,
+                (long long)gbti_double_bits(history->best_score),
                 trainer->converged ? " converged" : "");
     GBTI_TRY(gbti_model_set_attribute(model, GBTI_CHECKPOINT_ATTRIBUTE, state, error));
     GBTI_TRY(gbti_record_num_round(model, gbti_trainer_params(trainer)->num_round, error));
-    GBTI_TRY(
-        gbti_note_numbers(model, GBTI_BEST_BIAS_ATTRIBUTE, best->bias, best->bias_count, error));
-    return gbti_note_numbers(model, GBTI_SNAPSHOT_ATTRIBUTE, best->values, best->count, error);
+    GBTI_TRY(gbti_set_number_attribute(model, GBTI_BEST_BIAS_ATTRIBUTE, best->bias,
+                                       best->bias_count, error));
+    return gbti_set_number_attribute(model, GBTI_SNAPSHOT_ATTRIBUTE, best->values, best->count,
+                                     error);
 }
 
 /* If the checkpoint has the best round's weights or coefficients at all, it has all of them. */
@@ -27,9 +28,9 @@ static gbt_status gbti_read_best_snapshot(gbt_trainer *trainer, const gbt_model 
         return GBT_OK;
     }
     size_t count = model->coefficients ? gbti_coefficient_count(model)
-                                       : gbti_round_start(model, trainer->board.best_rounds);
+                                       : gbti_round_start(model, trainer->history.best_rounds);
     GBTI_TRY(GBTI_RESERVE(&trainer->booster->heap, best->values, count, error));
-    while (best->count < count && gbti_take_stored_float(&text, &best->values[best->count])) {
+    while (best->count < count && gbti_read_attribute_float(&text, &best->values[best->count])) {
         best->count++;
     }
     bool whole = !*text && best->count == count;
@@ -57,8 +58,8 @@ static gbt_status gbti_resume_run(gbt_trainer *trainer, const gbt_model *checkpo
     if (params->early_stopping_rounds == 0) {
         return GBT_OK;
     }
-    trainer->board.best_rounds = (size_t)fields[1];
-    trainer->board.best_score = gbti_double_from_bits((uint64_t)fields[2]);
+    trainer->history.best_rounds = (size_t)fields[1];
+    trainer->history.best_score = gbti_double_from_bits((uint64_t)fields[2]);
     return gbti_read_best_snapshot(trainer, checkpoint, error);
 }
 
@@ -80,14 +81,14 @@ static gbt_status gbti_count_rounds_to_update(const gbt_booster *booster, size_t
 /* Finds where the run begins and ends. `start` may be null, a model or a checkpoint. */
 static gbt_status gbti_begin_run(gbt_trainer *trainer, const gbt_model *start, gbt_error *error) {
     gbt_booster *booster = trainer->booster;
-    gbti_eval_history *board = &trainer->board;
+    gbti_eval_history *history = &trainer->history;
     if (booster->config.updater == GBTI_REFRESH_UPDATER) {
-        return gbti_count_rounds_to_update(booster, &board->final_rounds, error);
+        return gbti_count_rounds_to_update(booster, &history->final_rounds, error);
     }
     const char *state = gbt_model_attribute(start, GBTI_CHECKPOINT_ATTRIBUTE);
-    board->first_round = trainer->run_start = trainer->model->round_count;
+    history->first_round = trainer->run_start = trainer->model->round_count;
     GBTI_TRY(state ? gbti_resume_run(trainer, start, state, error) : GBT_OK);
-    board->final_rounds = trainer->run_start + (size_t)booster->config.params.num_round;
+    history->final_rounds = trainer->run_start + (size_t)booster->config.params.num_round;
     size_t positions = booster->position_bias.positions;
     trainer->best.bias_count = 2 * positions;
     return gbti_read_position_bias(&booster->heap, start, GBTI_BEST_BIAS_ATTRIBUTE, positions,

@@ -12,7 +12,7 @@ struct gbt_cv {
     size_t rows;
     uint32_t *fold_of;
     size_t rounds;
-    gbti_eval_history board;
+    gbti_eval_history history;
 };
 
 /* What is needed only while the folds train. */
@@ -70,14 +70,14 @@ static gbt_status gbti_make_fold_params(const gbti_cv_run *run, gbt_params *para
     return error->status;
 }
 
-/* `board` is a fold's, before its first round. Its names must outlive the fold. */
-static gbt_status gbti_copy_eval_history(gbt_cv *cv, const gbti_eval_history *board,
+/* `history` is a fold's, before its first round. Its names must outlive the fold. */
+static gbt_status gbti_copy_eval_history(gbt_cv *cv, const gbti_eval_history *history,
                                          gbt_error *error) {
-    cv->board = *board;
-    GBTI_TRY(GBTI_DUPLICATE(&cv->heap, cv->board.scores, board->score_count, error));
-    for (size_t i = 0; i < board->score_count; i++) {
-        GBTI_TRY(gbti_duplicate_string(&cv->heap, &cv->board.scores[i].set, error));
-        GBTI_TRY(gbti_duplicate_string(&cv->heap, &cv->board.scores[i].metric, error));
+    cv->history = *history;
+    GBTI_TRY(GBTI_DUPLICATE(&cv->heap, cv->history.scores, history->score_count, error));
+    for (size_t i = 0; i < history->score_count; i++) {
+        GBTI_TRY(gbti_duplicate_string(&cv->heap, &cv->history.scores[i].set, error));
+        GBTI_TRY(gbti_duplicate_string(&cv->heap, &cv->history.scores[i].metric, error));
     }
     return GBT_OK;
 }
@@ -103,19 +103,19 @@ static gbt_status gbti_open_folds(gbti_cv_run *run, const gbt_cv_options *option
         gbti_format(name, sizeof name, "%zu", i);
         GBTI_TRY(gbti_prefix_error(gbti_open_fold(run, i, &params, error), "fold", name, error));
     }
-    return gbti_copy_eval_history(cv, &run->folds[0].trainer->board, error);
+    return gbti_copy_eval_history(cv, &run->folds[0].trainer->history, error);
 }
 
 static void gbti_average_folds(const gbti_cv_run *run, size_t score, double *mean,
                                double *deviation) {
     double total = 0;
     for (size_t i = 0; i < run->fold_count; i++) {
-        total += run->folds[i].trainer->board.scores[score].value;
+        total += run->folds[i].trainer->history.scores[score].value;
     }
     *mean = total / run->fold_count;
     double squares = 0;
     for (size_t i = 0; i < run->fold_count; i++) {
-        double distance = run->folds[i].trainer->board.scores[score].value - *mean;
+        double distance = run->folds[i].trainer->history.scores[score].value - *mean;
         squares += gbti_mul(distance, distance);
     }
     *deviation = sqrt(squares / run->fold_count);
@@ -123,17 +123,17 @@ static void gbti_average_folds(const gbti_cv_run *run, size_t score, double *mea
 
 static gbt_status gbti_record_cv_round(gbti_cv_run *run, gbt_error *error) {
     gbt_cv *cv = run->cv;
-    size_t count = cv->board.score_count;
+    size_t count = cv->history.score_count;
     double *means = NULL;
-    GBTI_TRY(gbti_history_row(&cv->heap, &cv->board, cv->rounds, &means, error));
-    GBTI_TRY(GBTI_RESERVE(&cv->heap, cv->board.deviations, (cv->rounds + 1) * count, error));
+    GBTI_TRY(gbti_history_row(&cv->heap, &cv->history, cv->rounds, &means, error));
+    GBTI_TRY(GBTI_RESERVE(&cv->heap, cv->history.deviations, (cv->rounds + 1) * count, error));
     for (size_t i = 0; i < count; i++) {
-        gbti_average_folds(run, i, &means[i], &cv->board.deviations[cv->rounds * count + i]);
+        gbti_average_folds(run, i, &means[i], &cv->history.deviations[cv->rounds * count + i]);
     }
-    gbti_post_scores(&cv->board, means);
+    gbti_set_last_scores(&cv->history, means);
     cv->rounds++;
     bool stops_early = run->params->early_stopping_rounds > 0;
-    return stops_early ? gbti_judge_round(&cv->board, cv->rounds, error) : GBT_OK;
+    return stops_early ? gbti_track_best_round(&cv->history, cv->rounds, error) : GBT_OK;
 }
 
 /* Linear models may all meet their tolerance before the rounds are used up. */
@@ -150,7 +150,7 @@ static gbt_status gbti_run_folds(gbti_cv_run *run, gbt_error *error) {
     const gbt_params *params = run->params;
     gbt_cv *cv = run->cv;
     while (!gbti_all_folds_done(run) &&
-           !gbti_out_of_patience(&cv->board, cv->rounds, params->early_stopping_rounds)) {
+           !gbti_should_stop_early(&cv->history, cv->rounds, params->early_stopping_rounds)) {
         for (size_t i = 0; i < run->fold_count; i++) {
             GBTI_TRY(gbt_trainer_step(run->folds[i].trainer, error));
         }
@@ -210,7 +210,7 @@ GBT_API void gbt_cv_free(gbt_cv *cv) {
 }
 
 GBT_API gbt_progress gbt_cv_progress(const gbt_cv *cv) {
-    return gbti_progress_of(cv ? &cv->board : NULL, cv ? cv->rounds : 0);
+    return gbti_progress_of(cv ? &cv->history : NULL, cv ? cv->rounds : 0);
 }
 
 GBT_API size_t gbt_cv_fold_of(const gbt_cv *cv, size_t row) {

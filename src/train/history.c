@@ -3,8 +3,8 @@
 typedef struct gbti_eval_history {
     gbt_score *scores; /* of the last round: sets x metrics */
     size_t score_count;
-    double *history;
-    double *deviations; /* beside `history`, in cross-validation */
+    double *values;     /* rounds x scores */
+    double *deviations; /* beside `values`, in cross-validation */
     bool maximised;     /* whether the last score is better when higher */
     size_t best_rounds; /* 0 before the first score, and without early stopping */
     double best_score;
@@ -12,20 +12,20 @@ typedef struct gbti_eval_history {
 } gbti_eval_history;
 
 /* Makes room in the history for a round, counted from its first. */
-static gbt_status gbti_history_row(gbti_heap *heap, gbti_eval_history *board, size_t round,
+static gbt_status gbti_history_row(gbti_heap *heap, gbti_eval_history *history, size_t round,
                                    double **row, gbt_error *error) {
-    GBTI_TRY(GBTI_RESERVE(heap, board->history, (round + 1) * board->score_count, error));
-    *row = board->history + round * board->score_count;
+    GBTI_TRY(GBTI_RESERVE(heap, history->values, (round + 1) * history->score_count, error));
+    *row = history->values + round * history->score_count;
     return GBT_OK;
 }
 
-static void gbti_post_scores(gbti_eval_history *board, const double *row) {
-    for (size_t i = 0; i < board->score_count; i++) {
-        board->scores[i].value = row[i];
+static void gbti_set_last_scores(gbti_eval_history *history, const double *row) {
+    for (size_t i = 0; i < history->score_count; i++) {
+        history->scores[i].value = row[i];
     }
 }
 
-static const char *gbti_why_undefined(const char *metric) {
+static const char *gbti_undefined_metric_hint(const char *metric) {
     if (gbti_same_string(metric, "auc") || gbti_same_string(metric, "aucpr")) {
         return "does that set have one class only";
     }
@@ -34,39 +34,40 @@ static const char *gbti_why_undefined(const char *metric) {
 }
 
 /* Notes whether the last scores, which are those after `rounds`, are the best so far. */
-static gbt_status gbti_judge_round(gbti_eval_history *board, size_t rounds, gbt_error *error) {
-    gbt_score watched = board->scores[board->score_count - 1];
+static gbt_status gbti_track_best_round(gbti_eval_history *history, size_t rounds,
+                                        gbt_error *error) {
+    gbt_score watched = history->scores[history->score_count - 1];
     if (gbti_is_missing((float)watched.value)) {
         return gbti_fail(error, GBT_ERROR_DATA,
                          "early stopping watches %s on \"%s\", which is not defined in round %zu; "
                          "%s?",
                          watched.metric, watched.set, rounds - 1,
-                         gbti_why_undefined(watched.metric));
+                         gbti_undefined_metric_hint(watched.metric));
     }
-    double best = board->best_score;
-    if (board->best_rounds == 0 ||
-        (board->maximised ? watched.value > best : watched.value < best)) {
-        board->best_rounds = rounds;
-        board->best_score = watched.value;
+    double best = history->best_score;
+    if (history->best_rounds == 0 ||
+        (history->maximised ? watched.value > best : watched.value < best)) {
+        history->best_rounds = rounds;
+        history->best_score = watched.value;
     }
     return GBT_OK;
 }
 
-static bool gbti_out_of_patience(const gbti_eval_history *board, size_t rounds, int patience) {
-    return board->best_rounds > 0 && rounds - board->best_rounds >= (size_t)patience;
+static bool gbti_should_stop_early(const gbti_eval_history *history, size_t rounds, int patience) {
+    return history->best_rounds > 0 && rounds - history->best_rounds >= (size_t)patience;
 }
 
-/* `board` may be null. */
-static gbt_progress gbti_progress_of(const gbti_eval_history *board, size_t rounds) {
+/* `history` may be null. */
+static gbt_progress gbti_progress_of(const gbti_eval_history *history, size_t rounds) {
     gbt_progress progress = {rounds, 0, 0, rounds, NULL, 0, NULL, NULL};
-    if (board) {
-        progress.first_round = board->first_round;
-        progress.final_rounds = board->final_rounds;
-        progress.best_rounds = board->best_rounds > 0 ? board->best_rounds : rounds;
-        progress.scores = board->scores;
-        progress.score_count = board->score_count;
-        progress.history = board->history;
-        progress.deviations = board->deviations;
+    if (history) {
+        progress.first_round = history->first_round;
+        progress.final_rounds = history->final_rounds;
+        progress.best_rounds = history->best_rounds > 0 ? history->best_rounds : rounds;
+        progress.scores = history->scores;
+        progress.score_count = history->score_count;
+        progress.history = history->values;
+        progress.deviations = history->deviations;
     }
     return progress;
 }

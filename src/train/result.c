@@ -1,23 +1,24 @@
 /* The models and checkpoints that a trainer returns, and training in one call. */
 
 /* One score's history up to the model's last round, after that of the model it started from. */
-static gbt_status gbti_note_history_of(const gbt_trainer *trainer, size_t index, gbt_model *model,
-                                       gbt_error *error) {
-    const gbti_eval_history *board = &trainer->board;
-    gbti_word_line name = {&model->heap, NULL, 0};
-    gbti_word_line values = {&model->heap, NULL, 0};
-    const char *parts[] = {GBTI_HISTORY_PREFIX, board->scores[index].set, "-",
-                           board->scores[index].metric};
+static gbt_status gbti_store_history_of(const gbt_trainer *trainer, size_t index, gbt_model *model,
+                                        gbt_error *error) {
+    const gbti_eval_history *history = &trainer->history;
+    gbti_text_buffer name = {&model->heap, NULL, 0};
+    gbti_text_buffer values = {&model->heap, NULL, 0};
+    const char *parts[] = {GBTI_HISTORY_PREFIX, history->scores[index].set, "-",
+                           history->scores[index].metric};
     for (size_t i = 0; i < GBTI_COUNT_OF(parts); i++) {
         GBTI_TRY(gbti_append_text(&name, parts[i], error));
     }
     const char *earlier = gbt_model_attribute(trainer->model, name.text);
     GBTI_TRY(gbti_append_text(&values, earlier ? earlier : "", error));
-    for (size_t round = model->round_count; round < board->first_round; round++) {
+    for (size_t round = model->round_count; round < history->first_round; round++) {
         gbti_drop_last_word(&values);
     }
-    for (size_t round = board->first_round; round < model->round_count; round++) {
-        double value = board->history[(round - board->first_round) * board->score_count + index];
+    for (size_t round = history->first_round; round < model->round_count; round++) {
+        double value =
+            history->values[(round - history->first_round) * history->score_count + index];
         GBTI_TRY(gbti_append_number(&values, (float)value, error));
     }
     GBTI_TRY(gbti_model_set_attribute(model, name.text, values.text, error));
@@ -27,29 +28,29 @@ static gbt_status gbti_note_history_of(const gbt_trainer *trainer, size_t index,
 }
 
 /* Records the best round under XGBoost's names. */
-static gbt_status gbti_note_best_round(const gbti_eval_history *board, gbt_model *model,
-                                       gbt_error *error) {
-    if (board->best_rounds == 0) {
+static gbt_status gbti_store_best_round(const gbti_eval_history *history, gbt_model *model,
+                                        gbt_error *error) {
+    if (history->best_rounds == 0) {
         return GBT_OK;
     }
     char text[GBT_FLOAT_TEXT_SIZE + 16];
-    gbti_format(text, sizeof text, "%zu", board->best_rounds - 1);
+    gbti_format(text, sizeof text, "%zu", history->best_rounds - 1);
     GBTI_TRY(gbti_model_set_attribute(model, "best_iteration", text, error));
-    gbt_float_text((float)board->best_score, text);
+    gbt_float_text((float)history->best_score, text);
     return gbti_model_set_attribute(model, "best_score", text, error);
 }
 
 static gbt_status gbti_fill_result(const gbt_trainer *trainer, bool checkpoint, gbt_model *model,
                                    gbt_error *error) {
-    bool at_best = !checkpoint && trainer->board.best_rounds > 0;
-    size_t rounds = at_best ? trainer->board.best_rounds : trainer->model->round_count;
+    bool at_best = !checkpoint && trainer->history.best_rounds > 0;
+    size_t rounds = at_best ? trainer->history.best_rounds : trainer->model->round_count;
     gbti_snapshot snapshot = at_best ? trainer->best : gbti_last_snapshot(trainer->booster);
     GBTI_TRY(gbti_copy_finished_rounds(trainer->booster, rounds, &snapshot, model, error));
-    for (size_t i = 0; trainer->keeps_history && i < trainer->board.score_count; i++) {
-        GBTI_TRY(gbti_note_history_of(trainer, i, model, error));
+    for (size_t i = 0; trainer->keeps_history && i < trainer->history.score_count; i++) {
+        GBTI_TRY(gbti_store_history_of(trainer, i, model, error));
     }
-    return checkpoint ? gbti_note_checkpoint(trainer, model, error)
-                      : gbti_note_best_round(&trainer->board, model, error);
+    return checkpoint ? gbti_store_checkpoint_state(trainer, model, error)
+                      : gbti_store_best_round(&trainer->history, model, error);
 }
 
 static gbt_model *gbti_make_result(const gbt_trainer *trainer, bool checkpoint, gbt_error *error) {
@@ -87,12 +88,12 @@ GBT_API gbt_model *gbt_train(const gbt_params *params, const gbt_data *train, co
     gbt_error unwanted;
     error = error ? error : &unwanted;
     gbt_trainer *trainer = gbt_trainer_create(params, train, &options, error);
-    bool sound = trainer != NULL;
-    while (sound && !gbt_trainer_done(trainer)) {
-        sound = gbt_trainer_step(trainer, error) == GBT_OK;
+    bool ok = trainer != NULL;
+    while (ok && !gbt_trainer_done(trainer)) {
+        ok = gbt_trainer_step(trainer, error) == GBT_OK;
     }
-    gbt_model *model = sound ? gbt_trainer_model(trainer, error) : NULL;
-    if (sound && gbti_comm_finish(trainer->booster->ctx.comm, error) != GBT_OK) {
+    gbt_model *model = ok ? gbt_trainer_model(trainer, error) : NULL;
+    if (ok && gbti_comm_finish(trainer->booster->ctx.comm, error) != GBT_OK) {
         gbt_model_free(model);
         model = NULL;
     }

@@ -9,7 +9,7 @@ struct gbt_trainer {
     gbt_custom_metric *custom_metrics; /* scored after the booster's metrics */
     size_t custom_metric_count;
 
-    gbti_eval_history board;
+    gbti_eval_history history;
     bool keeps_history;
     gbti_snapshot best; /* taken after the best round */
     size_t run_start;   /* the round that num_round counts from */

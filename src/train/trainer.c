@@ -58,12 +58,12 @@ GBT_API int gbt_trainer_done(const gbt_trainer *trainer) {
     }
     size_t rounds = trainer->model->round_count;
     int patience = gbti_trainer_params(trainer)->early_stopping_rounds;
-    return rounds >= trainer->board.final_rounds ||
-           gbti_out_of_patience(&trainer->board, rounds, patience);
+    return rounds >= trainer->history.final_rounds ||
+           gbti_should_stop_early(&trainer->history, rounds, patience);
 }
 
 GBT_API gbt_progress gbt_trainer_progress(const gbt_trainer *trainer) {
-    return gbti_progress_of(trainer ? &trainer->board : NULL,
+    return gbti_progress_of(trainer ? &trainer->history : NULL,
                             trainer ? trainer->model->round_count : 0);
 }
 
@@ -79,7 +79,7 @@ GBT_API gbt_usage gbt_trainer_usage(const gbt_trainer *trainer) {
 
 /* How many scores a model of `rounds` rounds keeps in its attributes, with room for their names. */
 static size_t gbti_history_size(const gbt_trainer *trainer, size_t rounds) {
-    return trainer->keeps_history ? trainer->board.score_count * (rounds + 8) : 0;
+    return trainer->keeps_history ? trainer->history.score_count * (rounds + 8) : 0;
 }
 
 /* All of a round that can fail. A round counts only once it has been scored. */
@@ -99,12 +99,12 @@ static gbt_status gbti_keep_round(gbt_trainer *trainer, gbt_error *error) {
     gbt_booster *booster = trainer->booster;
     size_t rounds = trainer->model->round_count + 1;
     if (gbti_trainer_params(trainer)->early_stopping_rounds > 0 &&
-        gbti_judge_round(&trainer->board, rounds, error) != GBT_OK) {
+        gbti_track_best_round(&trainer->history, rounds, error) != GBT_OK) {
         gbti_cancel_round(booster);
         return error->status;
     }
     gbti_close_round(booster);
-    if (trainer->board.best_rounds == rounds) {
+    if (trainer->history.best_rounds == rounds) {
         gbti_take_snapshot(booster, &trainer->best);
     }
     trainer->converged = booster->converged;

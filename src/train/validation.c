@@ -47,11 +47,12 @@ static gbt_status gbti_copy_custom_metrics(gbt_trainer *trainer, gbt_error *erro
 
 static gbt_status gbti_add_score(gbt_trainer *trainer, const char *set, const char *metric,
                                  bool maximised, gbt_error *error) {
-    gbti_eval_history *board = &trainer->board;
+    gbti_eval_history *history = &trainer->history;
     gbt_score score = {set, metric, gbti_nan()};
-    GBTI_TRY(GBTI_RESERVE(&trainer->booster->heap, board->scores, board->score_count + 1, error));
-    board->scores[board->score_count++] = score;
-    board->maximised = maximised;
+    GBTI_TRY(
+        GBTI_RESERVE(&trainer->booster->heap, history->scores, history->score_count + 1, error));
+    history->scores[history->score_count++] = score;
+    history->maximised = maximised;
     return GBT_OK;
 }
 
@@ -86,7 +87,7 @@ static gbt_status gbti_add_validation_sets(gbt_trainer *trainer, const gbt_train
 }
 
 static gbt_status gbti_check_early_stopping(const gbt_trainer *trainer, gbt_error *error) {
-    if (trainer->board.score_count == 0 &&
+    if (trainer->history.score_count == 0 &&
         gbti_trainer_params(trainer)->early_stopping_rounds > 0) {
         return gbti_fail(error, GBT_ERROR_PARAMETER,
                          "early_stopping_rounds needs a validation set and a metric");
@@ -138,14 +139,14 @@ static gbt_status gbti_score_set(const gbt_trainer *trainer, gbti_cache_entry *e
 /* Scores the round that has been grown and is about to be closed. */
 static gbt_status gbti_score_round(gbt_trainer *trainer, gbt_error *error) {
     gbt_booster *booster = trainer->booster;
-    size_t round = trainer->model->round_count - trainer->board.first_round;
+    size_t round = trainer->model->round_count - trainer->history.first_round;
     size_t per_set = booster->config.metric_count + trainer->custom_metric_count;
     double *row = NULL;
-    GBTI_TRY(gbti_history_row(&booster->heap, &trainer->board, round, &row, error));
+    GBTI_TRY(gbti_history_row(&booster->heap, &trainer->history, round, &row, error));
     for (size_t i = 0; i < trainer->valid_count; i++) {
         GBTI_TRY(gbti_score_set(trainer, trainer->valid[i], row + i * per_set, error));
     }
-    gbti_post_scores(&trainer->board, row);
+    gbti_set_last_scores(&trainer->history, row);
     gbti_add_time(booster, &booster->usage.scoring_seconds);
     return GBT_OK;
 }

@@ -6,7 +6,7 @@
 # make bench-read-scaling     read ten times the rows, columns and categories; `bench-read` ends with it
 # make bench-objectives       time every objective against XGBoost
 # make bench-loss             compare held-out loss with XGBoost's over many tables
-# make bench-spill            time 10M x 200 with its bins in memory and on disk
+# make bench-external-memory  time 10M x 200 with its bins in memory and on disk
 # make MPI=1 bench-ranks      time one rank against two; BENCH='1 2 4 8' for more
 # make GPU=nvidia bench-gpu   the same on the GPU, against XGBoost
 # make GPU=nvidia bench-kit   put all that a host with no compiler needs in $(BUILD)/bench-kit
@@ -14,7 +14,7 @@
 # BENCH='tall wide --peers xgboost --threads 2 --turns 1' chooses; BENCH=--help lists the choices.
 # pack_gpu_peers.py packs the peers for a GPU host with no network.
 
-.PHONY: bench bench-predict bench-read bench-objectives bench-spill bench-ranks bench-gpu bench-kit
+.PHONY: bench bench-predict bench-read bench-objectives bench-external-memory bench-ranks bench-gpu bench-kit
 .PHONY: bench-scaling bench-floor bench-loss
 bench: shared
 	@$(PYTHON_ENVIRONMENT) $(PYTHON) tests/bench/train.py $(BENCH)
@@ -53,10 +53,10 @@ bench-objectives: shared
 bench-loss: shared
 	@$(PYTHON_ENVIRONMENT) OMP_NUM_THREADS=1 $(PYTHON) tests/bench/loss_gap.py $(or $(BENCH),tiny small)
 
-$(BUILD)/tests/bench/spill: %: %.o $(LIBRARY) $(GPU_OBJECTS)
+$(BUILD)/tests/bench/external_memory: %: %.o $(LIBRARY) $(GPU_OBJECTS)
 	$(LINK) $^ $(LDLIBS) -o $@
 
-bench-spill: $(BUILD)/tests/bench/spill
+bench-external-memory: $(BUILD)/tests/bench/external_memory
 	@for megabytes in 0 900; do $< 10000000 200 10 $$megabytes; done
 
 bench-ranks: $(BUILD)/gbt

@@ -12,8 +12,8 @@ typedef struct feed {
 } feed;
 
 static const float *stage(const feed *rows, size_t call) {
-    size_t cells = rows->batch * rows->columns;
-    return (const float *)memcpy(rows->staged, rows->values + call * cells, cells * sizeof(float));
+    size_t count = rows->batch * rows->columns;
+    return (const float *)memcpy(rows->staged, rows->values + call * count, count * sizeof(float));
 }
 
 typedef gbt_status (*gbt_batch_call)(const gbt_model *, gbt_matrix, const gbt_predict_options *,

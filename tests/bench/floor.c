@@ -13,39 +13,39 @@ enum {
     PASS_PAIRS = 4,
     PASSES = ROWS * COLUMNS / (2 * PASS_PAIRS),
     CACHED_ROWS = 256,
-    CACHED_CELLS = 1024,
+    CACHED_BINS = 1024,
     DEEPEST = 7,
     AHEAD = 48,
     TURNS = 5
 };
 
-typedef int64_t cell __attribute__((vector_size(16), may_alias));
+typedef int64_t bin __attribute__((vector_size(16), may_alias));
 
 static uint8_t bins[ROWS][ROW_BYTES] __attribute__((aligned(64)));
 static uint64_t gradients[ROWS];
 static uint32_t listed[ROWS + AHEAD];
 
-/* Where a row's cells are, two to a word and counted in int64s, as the library stages them. */
+/* Where a row's bins are, two to a word and counted in int64s, as the library stages them. */
 typedef struct staged {
     uint32_t pairs[PASS_PAIRS];
 } staged;
 
 static staged places[CACHED_ROWS];
-static int64_t cells[2 * CACHED_CELLS] __attribute__((aligned(64)));
+static int64_t bins[2 * CACHED_BINS] __attribute__((aligned(64)));
 static volatile uint64_t sink;
 
 /* Here and below, as many adds as the whole table takes. */
 static void add_to_cells(void) {
     for (size_t pass = 0; pass < PASSES; pass++) {
-        cell amount = {1, 2};
+        bin amount = {1, 2};
         staged row = places[pass % CACHED_ROWS];
 #pragma GCC unroll 4
         for (size_t k = 0; k < PASS_PAIRS; k++) {
-            *(cell *)(void *)(cells + (row.pairs[k] & 0xffff)) += amount;
-            *(cell *)(void *)(cells + (row.pairs[k] >> 16)) += amount;
+            *(bin *)(void *)(bins + (row.pairs[k] & 0xffff)) += amount;
+            *(bin *)(void *)(bins + (row.pairs[k] >> 16)) += amount;
         }
     }
-    sink = (uint64_t)cells[sink % CACHED_CELLS];
+    sink = (uint64_t)bins[sink % CACHED_BINS];
 }
 
 /* As if a gradient and a hessian shared 64 bits, and never had to be flushed. */
@@ -54,11 +54,11 @@ static void add_to_packed_cells(void) {
         staged row = places[pass % CACHED_ROWS];
 #pragma GCC unroll 4
         for (size_t k = 0; k < PASS_PAIRS; k++) {
-            cells[row.pairs[k] & 0xffff] += (int64_t)pass;
-            cells[row.pairs[k] >> 16] += (int64_t)pass;
+            bins[row.pairs[k] & 0xffff] += (int64_t)pass;
+            bins[row.pairs[k] >> 16] += (int64_t)pass;
         }
     }
-    sink = (uint64_t)cells[sink % CACHED_CELLS];
+    sink = (uint64_t)bins[sink % CACHED_BINS];
 }
 
 static void fetch_listed_rows(void) {
@@ -103,7 +103,7 @@ int main(void) {
     for (size_t row = 0; row < ROWS; row++) {
         gradients[row] = next_random();
         bins[row][0] = (uint8_t)next_random();
-        uint64_t pair = next_random() % CACHED_CELLS | next_random() % CACHED_CELLS << 16;
+        uint64_t pair = next_random() % CACHED_BINS | next_random() % CACHED_BINS << 16;
         places[row % CACHED_ROWS].pairs[row / CACHED_ROWS % PASS_PAIRS] = (uint32_t)(2 * pair);
     }
     printf("nanoseconds a row\n");

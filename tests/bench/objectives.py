@@ -1,4 +1,4 @@
-"""Times every objective and learner against XGBoost on one thread, scoring the rows each round.
+"""Times every objective and updater against XGBoost on one thread, scoring the rows each round.
 
 Trees are shallow and the table is narrow, so that the objective's own work shows.
 """
@@ -12,7 +12,7 @@ import xgboost
 from problems import PROBLEMS, make_rows, params_of
 
 ROWS, ROUNDS, TURNS = 200_000, 10, 2
-LEARNERS: dict[str, gbt.Params] = {
+UPDATERS: dict[str, gbt.Params] = {
     "approx": {"tree_method": "approx", "max_depth": 4},
     "exact": {"tree_method": "exact", "max_depth": 4},
     "dropout": {"rate_drop": 0.3, "max_depth": 4},
@@ -49,7 +49,7 @@ def compare(name: str, problem: str, settings: gbt.Params) -> None:
 if __name__ == "__main__":
     print(f"{'CPU seconds':30}{'gbt':>8}{'XGBoost':>9}{'ratio':>8}")
     cases = [(problem, problem, {"max_depth": 4}) for problem in PROBLEMS]
-    cases += [(name, "binary:logistic", settings) for name, settings in LEARNERS.items()]
+    cases += [(name, "binary:logistic", settings) for name, settings in UPDATERS.items()]
     for case in cases:
         if all(word in case[0] for word in sys.argv[1:]):
             compare(*case)

@@ -38,9 +38,9 @@ static const recipe recipes[] = {
     {"objective=multi:softprob booster=gblinear", CLASSES, true},
 };
 
-/* Three tables of one law, as the recipe in hand labels them. */
+/* Three tables of one law, as the current recipe labels them. */
 static sample_table tables[3];
-static const recipe *in_hand;
+static const recipe *current_recipe;
 static gbt_data *train, *fresh, *valid;
 
 static inline gbt_data *data_for(const recipe *how, const sample_table *table) {
@@ -53,13 +53,13 @@ static inline gbt_data *data_for(const recipe *how, const sample_table *table) {
 /* The recipe's settings and then `more`, good until the next call. */
 static inline const char *settings_with(const char *more) {
     static char settings[512];
-    snprintf(settings, sizeof settings, "%s %s", in_hand->settings, more);
+    snprintf(settings, sizeof settings, "%s %s", current_recipe->settings, more);
     return settings;
 }
 
 static inline void run_on_recipe(const recipe *how, void (*test)(void), const char *name) {
     gbt_data **sets[] = {&train, &fresh, &valid};
-    in_hand = how;
+    current_recipe = how;
     for (size_t i = 0; i < 3; i++) {
         tables[i] = sample_table_make(ROWS, i + 1);
         *sets[i] = data_for(how, &tables[i]);

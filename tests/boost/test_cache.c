@@ -8,7 +8,7 @@
 
 /* A finished model has several intercepts folded into its first leaves, which rounds once more. */
 static double rounding(void) {
-    return in_hand->labels == CLASSES ? 1e-5 : 0;
+    return current_recipe->labels == CLASSES ? 1e-5 : 0;
 }
 
 static void check_predictions(gbt_booster *booster, const gbt_data *data, const sample_table *table,

@@ -3,7 +3,7 @@
 
 the_parameters_page_is_current() {
     "$BUILD/tests/docs/parameters_page" > "$SCRATCH/parameters.md"
-    diff "$SCRATCH/parameters.md" docs/parameters.md # `make docs` mends this
+    diff "$SCRATCH/parameters.md" docs/parameters.md # `make docs` updates this
 }
 
 the_guides_code_runs() {

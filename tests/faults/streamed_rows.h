@@ -17,7 +17,7 @@ typedef struct streamed_rows {
     bool sparse, shared;
 } streamed_rows;
 
-/* One column is so rare that it is kept as a list of its cells. */
+/* One column is so rare that it is kept as a sparse column. */
 static sample_table table_to_stream(size_t rows) {
     sample_table table = sample_table_make(rows, 1);
     for (size_t row = 2; row < rows; row++) {

@@ -89,12 +89,12 @@ static void sweep_bins(gbt_matrix x, bool shared, const char *title) {
     gbt_data_free(data);
 }
 
-static void dense_bins_outlive_each_fault(void) {
+static void dense_bins_survive_each_fault(void) {
     sweep_bins(sample_matrix(&table), true, "dense bins");
 }
 
 /* The first column is rare enough to be stored sparsely. */
-static void sparse_bins_outlive_each_fault(void) {
+static void sparse_bins_survive_each_fault(void) {
     for (size_t row = 0; row < ROWS; row++) {
         float *value = &table.values[row * SAMPLE_COLUMNS];
         *value = row % 5 == 0 ? *value : NAN;
@@ -106,8 +106,8 @@ static void sparse_bins_outlive_each_fault(void) {
 
 int main(void) {
     table = sample_table_make(ROWS, 1);
-    RUN(dense_bins_outlive_each_fault);
-    RUN(sparse_bins_outlive_each_fault);
+    RUN(dense_bins_survive_each_fault);
+    RUN(sparse_bins_survive_each_fault);
     sample_table_free(table);
     return test_status();
 }

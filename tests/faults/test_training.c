@@ -191,7 +191,7 @@ static void sweep_recipes(fault_kind kind, unsigned traits) {
     }
 }
 
-static void training_outlives_each_failed_allocation(void) {
+static void training_survives_each_failed_allocation(void) {
     sweep_recipes(FAULT_ALLOCATION, 0);
 }
 
@@ -199,22 +199,22 @@ static void training_may_be_cancelled_after_any_round(void) {
     sweep_recipes(FAULT_CANCEL, 0);
 }
 
-static void training_outlives_each_failed_callback(void) {
+static void training_survives_each_failed_callback(void) {
     sweep_recipes(FAULT_CALLBACK, CUSTOM);
 }
 
-static void training_outlives_each_failed_exchange(void) {
+static void training_survives_each_failed_exchange(void) {
     sweep_recipes(FAULT_EXCHANGE, RANKS);
 }
 
-static void training_at_once_and_scoring_outlive_each_fault(void) {
+static void training_at_once_and_scoring_survive_each_fault(void) {
     const recipe alone = {"objective=binary:logistic", &table.flags, CATEGORIES};
     const recipe shared = {"objective=binary:logistic", &table.flags, RANKS};
     sweep(FAULT_ALLOCATION, train_at_once_and_score, &alone, "gbt_train");
     sweep(FAULT_EXCHANGE, train_at_once_and_score, &shared, "gbt_train");
 }
 
-static void cross_validation_outlives_each_fault(void) {
+static void cross_validation_survives_each_fault(void) {
     const recipe plans[] = {
         {"objective=binary:logistic max_depth=1", &table.flags, WEIGHTS | CUSTOM},
         {"objective=survival:aft max_depth=1", &table.amounts, EXTRAS | CSC},
@@ -238,12 +238,12 @@ int main(void) {
     earlier = trained("num_round=2 max_depth=2 base_score=1", data);
     gbt_data_free(data);
 
-    RUN(training_outlives_each_failed_allocation);
+    RUN(training_survives_each_failed_allocation);
     RUN(training_may_be_cancelled_after_any_round);
-    RUN(training_outlives_each_failed_callback);
-    RUN(training_outlives_each_failed_exchange);
-    RUN(training_at_once_and_scoring_outlive_each_fault);
-    RUN(cross_validation_outlives_each_fault);
+    RUN(training_survives_each_failed_callback);
+    RUN(training_survives_each_failed_exchange);
+    RUN(training_at_once_and_scoring_survive_each_fault);
+    RUN(cross_validation_survives_each_fault);
 
     gbt_model_free(earlier);
     free((void *)csr.starts);

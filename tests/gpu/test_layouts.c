@@ -176,7 +176,8 @@ static void check_binned_as_raw(gbt_data *binned, gbt_data *raw) {
 static void data_that_was_binned_beforehand(void) {
     sample_table table = sample_table_make(GPU_ROWS(600), 1);
     for (size_t row = 0; row < table.rows; row++) {
-        table.targets[row] += isnan(table.values[row * SAMPLE_COLUMNS + SAMPLE_GAPS]) ? 20.0f : 0;
+        table.targets[row] +=
+            isnan(table.values[row * SAMPLE_COLUMNS + SAMPLE_WITH_MISSING]) ? 20.0f : 0;
     }
     check_binned_as_raw(labelled(&table, table.targets), labelled(&table, table.targets));
     sample_table_free(table);

@@ -62,12 +62,12 @@ const char *fixture_text(fixture *from, const char *key) {
 
 /* Ends the block that starts at `block`, and returns the next or null. */
 static char *cut_block(char *block) {
-    char *gap = strstr(block, "\n\n");
-    if (!gap) {
+    char *blank_line = strstr(block, "\n\n");
+    if (!blank_line) {
         return NULL;
     }
-    gap[1] = '\0';
-    return gap + 2;
+    blank_line[1] = '\0';
+    return blank_line + 2;
 }
 
 static fixture current;

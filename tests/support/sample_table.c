@@ -14,8 +14,8 @@ static int32_t draw(uint64_t *state, uint32_t count) {
 }
 
 /* Written as bits, since arithmetic might flush a denormal or lose the sign of a zero. */
-static void put_bits(float *cell, uint32_t bits) {
-    memcpy(cell, &bits, sizeof bits);
+static void put_bits(float *value, uint32_t bits) {
+    memcpy(value, &bits, sizeof bits);
 }
 
 /* Fills the numeric columns of a row, and returns what they add to its target. */
@@ -31,7 +31,7 @@ static int32_t draw_numbers(uint64_t *state, float *row) {
     if (step == 0 && smooth % 2 != 0) {
         put_bits(&row[SAMPLE_STEPS], 0x80000000u);
     }
-    row[SAMPLE_GAPS] = level < 1000 ? (float)level : NAN;
+    row[SAMPLE_WITH_MISSING] = level < 1000 ? (float)level : NAN;
     put_bits(&row[SAMPLE_DENORMAL], (uint32_t)denormal);
     row[SAMPLE_NOISE] = (float)draw(state, 5000);
     row[SAMPLE_CONSTANT] = 1;

@@ -10,15 +10,15 @@ extern "C" {
 #endif
 
 enum {
-    SAMPLE_SMOOTH,     /* a million values from -4 to 4; the target rises with it */
-    SAMPLE_SKEWED,     /* positive, over 24 powers of two */
-    SAMPLE_STEPS,      /* -2 to 2, with both zeroes */
-    SAMPLE_GAPS,       /* 1,000 values, and one in five missing */
-    SAMPLE_DENORMAL,   /* 64 values that flush-to-zero would read as one */
-    SAMPLE_NOISE,      /* says nothing of the target */
-    SAMPLE_CONSTANT,   /* always 1 */
-    SAMPLE_FEW_KINDS,  /* 3 named categories */
-    SAMPLE_MANY_KINDS, /* 40 bare category codes, and one in ten missing */
+    SAMPLE_SMOOTH,       /* a million values from -4 to 4; the target rises with it */
+    SAMPLE_SKEWED,       /* positive, over 24 powers of two */
+    SAMPLE_STEPS,        /* -2 to 2, with both zeroes */
+    SAMPLE_WITH_MISSING, /* 1,000 values, and one in five missing */
+    SAMPLE_DENORMAL,     /* 64 values that flush-to-zero would read as one */
+    SAMPLE_NOISE,        /* says nothing of the target */
+    SAMPLE_CONSTANT,     /* always 1 */
+    SAMPLE_FEW_KINDS,    /* 3 named categories */
+    SAMPLE_MANY_KINDS,   /* 40 bare category codes, and one in ten missing */
     SAMPLE_COLUMNS
 };
 

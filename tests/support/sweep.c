@@ -122,18 +122,18 @@ static run run_job(swept_job job, const void *context, fault_kind kind, size_t f
 
 void sweep(fault_kind kind, swept_job job, const void *context, const char *title) {
     int failures = failed_check_count();
-    run unharmed = run_job(job, context, kind, SIZE_MAX, SIZE_MAX);
-    CHECK(unharmed.points > 0 && unharmed.results != 1);
+    run clean = run_job(job, context, kind, SIZE_MAX, SIZE_MAX);
+    CHECK(clean.points > 0 && clean.results != 1);
     size_t faults = 0;
-    for (size_t point = 0; point < unharmed.points && failed_check_count() == failures; point++) {
-        run harmed = run_job(job, context, kind, point, point);
+    for (size_t point = 0; point < clean.points && failed_check_count() == failures; point++) {
+        run faulty = run_job(job, context, kind, point, point);
         faults++;
-        CHECK(harmed.struck && harmed.results == unharmed.results);
+        CHECK(faulty.struck && faulty.results == clean.results);
         /* If the fault was lifted before another point came, failing those too is the same run. */
-        if (harmed.points > point + 1 && failed_check_count() == failures) {
-            harmed = run_job(job, context, kind, point, SIZE_MAX);
+        if (faulty.points > point + 1 && failed_check_count() == failures) {
+            faulty = run_job(job, context, kind, point, SIZE_MAX);
             faults++;
-            CHECK(harmed.results == unharmed.results);
+            CHECK(faulty.results == clean.results);
         }
     }
     if (failed_check_count() > failures && faults == 0) {

@@ -1,5 +1,5 @@
-/* Fault sweeps. A sweep runs a job once unharmed, and then again for each point at which a fault of
- * one kind can strike: failing that point alone, and failing every point from it on.
+/* Fault sweeps. A sweep runs a job once without faults, and then again for each point at which a
+ * fault of one kind can strike: failing that point alone, and failing every point from it on.
  *
  * The job repeats a call that the fault made fail, on the same objects, and notes what it gets:
  *

@@ -1,4 +1,5 @@
-/* Training on 2.2 billion cells, which pass 2^31: on the CPU and, in a build with a GPU, there too.
+/* Training on 2.2 billion values, which pass 2^31: on the CPU and, in a build with a GPU, there
+ * too.
  */
 #include "training.h"
 
@@ -12,31 +13,31 @@ enum {
 
 #define EXACT_FIT "num_round=2 max_depth=2 eta=1 lambda=0 base_score=0"
 
-static uint8_t *random_cells(void) {
+static uint8_t *random_table(void) {
     size_t count = (size_t)ROWS * ROW_STEP + COLUMNS;
-    uint8_t *cells = malloc(count);
+    uint8_t *table = malloc(count);
     uint32_t state = 1;
     for (size_t i = 0; i < count; i++) {
         state = state * 1664525 + 1013904223;
-        cells[i] = (uint8_t)(state >> 28);
+        table[i] = (uint8_t)(state >> 28);
     }
-    return cells;
+    return table;
 }
 
 /* One tree of depth 2 fits these exactly, unless some row's bins are misplaced. */
-static float *labels_of(const uint8_t *cells) {
+static float *labels_of(const uint8_t *table) {
     float *labels = malloc(ROWS * sizeof *labels);
     for (size_t row = 0; row < ROWS; row++) {
-        const uint8_t *values = cells + row * ROW_STEP;
+        const uint8_t *values = table + row * ROW_STEP;
         labels[row] = (values[COLUMNS - 1] >= 8 ? 16.0f : 0) + (values[0] >= 4 ? 1.0f : 0);
     }
     return labels;
 }
 
-static void every_cell_finds_its_place(void) {
-    uint8_t *cells = random_cells();
-    float *labels = labels_of(cells);
-    gbt_matrix x = gbt_strided(cells, GBT_U8, ROWS, COLUMNS, ROW_STEP, 1);
+static void every_value_is_found(void) {
+    uint8_t *table = random_table();
+    float *labels = labels_of(table);
+    gbt_matrix x = gbt_strided(table, GBT_U8, ROWS, COLUMNS, ROW_STEP, 1);
     gbt_data *data = gbt_data_create(x, labels, NULL, NULL);
     gbt_model *on_cpu = trained(EXACT_FIT, data);
     CHECK(rmse_of(on_cpu, x, labels) == 0);
@@ -51,10 +52,10 @@ static void every_cell_finds_its_place(void) {
     gbt_model_free(on_cpu);
     gbt_data_free(data);
     free(labels);
-    free(cells);
+    free(table);
 }
 
 int main(void) {
-    RUN(every_cell_finds_its_place);
+    RUN(every_value_is_found);
     return test_status();
 }

@@ -234,7 +234,7 @@ static void labels_that_make_no_model(void) {
 }
 
 /* The gradients or the steps of labels this far from the start pass the largest float. */
-static void each_learner_says_when_it_diverges(void) {
+static void each_updater_reports_divergence(void) {
     static const char *const cases[][2] = {
         {"tree_method=exact base_score=-3e38", "a gradient in round 0"},
         {"tree_method=exact base_score=0 eta=9", "a leaf in round 0"},
@@ -310,7 +310,7 @@ int main(void) {
     RUN(a_validation_set_of_another_shape);
     RUN(a_validation_set_with_other_codes);
     RUN(labels_that_make_no_model);
-    RUN(each_learner_says_when_it_diverges);
+    RUN(each_updater_reports_divergence);
     RUN(ranking_says_when_its_margins_overflow);
     RUN(data_that_does_not_suit_the_model_is_not_scored);
     return test_status();

@@ -19,7 +19,7 @@ enum {
     RECIPES = sizeof recipes / sizeof *recipes
 };
 
-/* Without the categorical columns, which not every learner takes. */
+/* Without the categorical columns, which not every updater takes. */
 static gbt_data *numeric_data(const sample_table *table) {
     return gbt_data_create(sample_matrix(table), table->targets, NULL, NULL);
 }
@@ -137,7 +137,7 @@ static void a_model_of_another_kind_is_refused(void) {
     gbt_model_free(start);
 }
 
-static void a_models_loss_does_not_lapse_to_the_default(void) {
+static void a_models_loss_does_not_fall_back_to_the_default(void) {
     const char *const cases[][2] = {
         {"objective=reg:pseudohubererror", "huber_slope=9"},
         {"objective=reg:tweedie", "tweedie_variance_power=1.1"},
@@ -212,7 +212,7 @@ int main(void) {
     RUN(a_checkpoint_after_every_round_changes_nothing);
     RUN(the_history_is_kept_on_request);
     RUN(a_model_of_another_kind_is_refused);
-    RUN(a_models_loss_does_not_lapse_to_the_default);
+    RUN(a_models_loss_does_not_fall_back_to_the_default);
     RUN(bins_of_numbers_cannot_go_on_from_categories);
     RUN(a_damaged_checkpoint_is_refused);
     gbt_data_free(train);

@@ -1,5 +1,4 @@
-/* Checking that all ranks train with the same parameters, from the same model and on the same cuts.
- */
+/* Checking that all ranks have the same parameters, starting model and cuts. */
 
 /* Parameters of the machine may differ between ranks, so they all have one digest. */
 static uint64_t gbti_digest_param(const gbt_params *params, const gbti_param *param) {
@@ -25,13 +24,13 @@ static gbt_status gbti_agree_on_params(const gbti_context *ctx, const gbt_params
                                        gbt_error *error) {
     uint64_t digests[GBTI_COUNT_OF(gbti_params)];
     size_t count = GBTI_COUNT_OF(digests);
-    size_t odd = 0;
+    size_t differing = 0;
     for (size_t i = 0; i < count; i++) {
         digests[i] = gbti_digest_param(params, &gbti_params[i]);
     }
-    GBTI_TRY(gbti_find_differing_digest(ctx, digests, count, &odd, error));
-    return odd < count
-               ? gbti_refuse_differing_rank(GBT_ERROR_PARAMETER, gbti_params[odd].name, error)
+    GBTI_TRY(gbti_find_differing_digest(ctx, digests, count, &differing, error));
+    return differing < count
+               ? gbti_refuse_differing_rank(GBT_ERROR_PARAMETER, gbti_params[differing].name, error)
                : GBT_OK;
 }
 
@@ -74,7 +73,7 @@ static gbt_status gbti_agree_on_config(const gbti_context *ctx, const gbti_boost
     return cox ? gbti_refuse_ranks(&ctx->comm->collective, params->objective, error) : GBT_OK;
 }
 
-/* Of where each bin lies in a histogram. `binned` may be null. */
+/* A digest of where each bin lies in a histogram. `binned` may be null. */
 static uint64_t gbti_digest_layout(const gbti_host_bins *binned) {
     uint64_t digest = 0;
     for (size_t f = 0; binned && f < binned->cuts.features; f++) {

@@ -67,7 +67,7 @@ static gbti_updater_kind gbti_choose_updater(const gbti_booster_config *config) 
     return method == GBTI_APPROX_METHOD ? GBTI_APPROX_UPDATER : GBTI_HIST_UPDATER;
 }
 
-static gbt_status gbti_own_borrowed_lists(gbti_booster_config *config, gbt_error *error) {
+static gbt_status gbti_copy_borrowed_lists(gbti_booster_config *config, gbt_error *error) {
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
         if (gbti_is_list_param(&gbti_params[i])) {
             gbt_list *list = (gbt_list *)(void *)((char *)&config->params + gbti_params[i].offset);
@@ -96,7 +96,7 @@ static gbt_status gbti_begin_config(gbti_heap *outer, const gbt_params *params,
     config->heap = gbti_heap_within(outer);
     GBTI_TRY(gbti_check_stamp(params, error));
     GBTI_TRY(gbti_resolve_params_from(params, earlier, &config->params, error));
-    GBTI_TRY(gbti_own_borrowed_lists(config, error));
+    GBTI_TRY(gbti_copy_borrowed_lists(config, error));
     gbti_list_choices(&config->params, config->chosen);
     config->updater = gbti_choose_updater(config);
     return gbti_check_updater_device(config, error);

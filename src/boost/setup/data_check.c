@@ -1,6 +1,6 @@
 /* Whether data suits a model: its columns, categories, classes and margins. */
 
-/* Codes agree if the shorter list of names opens the longer. */
+/* Codes agree if the shorter list of names is a prefix of the longer. */
 static gbt_status gbti_check_same_codes(const char *const *ours, const char *const *theirs,
                                         size_t count, const char *what, gbt_error *error) {
     for (size_t code = 0; code < count; code++) {

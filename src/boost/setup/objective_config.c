@@ -1,8 +1,8 @@
 /* The objective's outputs and the metrics, from the parameters and the training data. */
 
-#define GBTI_MOST_CLASSES 65535
+#define GBTI_MAX_CLASSES 65535
 
-/* Labels that cannot be classes are left for gbti_check_labels to name. */
+/* Labels that cannot be classes are left for gbti_check_labels to report. */
 static uint32_t gbti_count_classes(const gbt_data *data) {
     const gbti_meta_info *info = &data->set.info;
     if (data->schema.class_count > 0) {
@@ -11,7 +11,7 @@ static uint32_t gbti_count_classes(const gbt_data *data) {
     float largest = 1;
     for (size_t row = 0; row < info->rows; row++) {
         float label = info->labels[row];
-        largest = label > largest && label < GBTI_MOST_CLASSES ? label : largest;
+        largest = label > largest && label < GBTI_MAX_CLASSES ? label : largest;
     }
     return (uint32_t)largest + 1;
 }

@@ -17,14 +17,14 @@ static bool gbti_is_recorded_param(const gbti_param *param) {
     }
 }
 
-static gbt_status gbti_append_pair(gbti_word_line *line, const char *first, const char *second,
+static gbt_status gbti_append_pair(gbti_text_buffer *line, const char *first, const char *second,
                                    gbt_error *error) {
     GBTI_TRY(gbti_append_text(line, first, error));
     return gbti_append_text(line, second, error);
 }
 
-static gbt_status gbti_spell_alphas(const gbti_objective_config *objective, gbti_word_line *value,
-                                    gbt_error *error) {
+static gbt_status gbti_format_alphas(const gbti_objective_config *objective,
+                                     gbti_text_buffer *value, gbt_error *error) {
     for (size_t i = 0; i < objective->outputs; i++) {
         char number[GBT_FLOAT_TEXT_SIZE];
         gbt_float_text(objective->alphas[i], number);
@@ -33,8 +33,8 @@ static gbt_status gbti_spell_alphas(const gbti_objective_config *objective, gbti
     return GBT_OK;
 }
 
-static gbt_status gbti_spell_metrics(const gbti_booster_config *config, gbti_word_line *value,
-                                     gbt_error *error) {
+static gbt_status gbti_format_metrics(const gbti_booster_config *config, gbti_text_buffer *value,
+                                      gbt_error *error) {
     size_t count = gbti_list_length(&config->params.eval_metric);
     for (size_t i = 0; i < count; i++) {
         GBTI_TRY(gbti_append_pair(value, i > 0 ? "," : "", config->metrics[i].name, error));
@@ -42,8 +42,8 @@ static gbt_status gbti_spell_metrics(const gbti_booster_config *config, gbti_wor
     return GBT_OK;
 }
 
-static gbt_status gbti_spell_monotone(const gbti_booster_config *config, gbti_word_line *value,
-                                      gbt_error *error) {
+static gbt_status gbti_format_monotone(const gbti_booster_config *config, gbti_text_buffer *value,
+                                       gbt_error *error) {
     const int8_t *directions = config->monotone;
     for (size_t column = 0; directions && column < config->feature_count; column++) {
         char pair[32];
@@ -55,8 +55,8 @@ static gbt_status gbti_spell_monotone(const gbti_booster_config *config, gbti_wo
     return directions ? gbti_append_text(value, "}", error) : GBT_OK;
 }
 
-static gbt_status gbti_spell_interactions(const gbti_booster_config *config, gbti_word_line *value,
-                                          gbt_error *error) {
+static gbt_status gbti_format_interactions(const gbti_booster_config *config,
+                                           gbti_text_buffer *value, gbt_error *error) {
     const gbti_group_member *members = config->group_members;
     for (size_t i = 0; i < config->group_member_count; i++) {
         const char *before = i == 0 ? "[[" : members[i].group == members[i - 1].group ? "," : "],[";
@@ -67,28 +67,29 @@ static gbt_status gbti_spell_interactions(const gbti_booster_config *config, gbt
     return value->length > 0 ? gbti_append_text(value, "]]", error) : GBT_OK;
 }
 
-static gbt_status gbti_spell_list(const gbti_booster_config *config, const gbti_param *param,
-                                  gbti_word_line *value, gbt_error *error) {
+static gbt_status gbti_format_recorded_list(const gbti_booster_config *config,
+                                            const gbti_param *param, gbti_text_buffer *value,
+                                            gbt_error *error) {
     const gbti_objective_config *objective = &config->objective;
     switch (param->offset) {
     case GBTI_FIELD(quantile_alpha):
-        return objective->kind == GBTI_QUANTILE_ERROR ? gbti_spell_alphas(objective, value, error)
+        return objective->kind == GBTI_QUANTILE_ERROR ? gbti_format_alphas(objective, value, error)
                                                       : GBT_OK;
     case GBTI_FIELD(expectile_alpha):
-        return objective->kind == GBTI_EXPECTILE_ERROR ? gbti_spell_alphas(objective, value, error)
+        return objective->kind == GBTI_EXPECTILE_ERROR ? gbti_format_alphas(objective, value, error)
                                                        : GBT_OK;
     case GBTI_FIELD(eval_metric):
-        return gbti_spell_metrics(config, value, error);
+        return gbti_format_metrics(config, value, error);
     case GBTI_FIELD(monotone_constraints):
-        return gbti_spell_monotone(config, value, error);
+        return gbti_format_monotone(config, value, error);
     default:
-        return gbti_spell_interactions(config, value, error);
+        return gbti_format_interactions(config, value, error);
     }
 }
 
-/* Of any but a list. `number` has room for GBT_FLOAT_TEXT_SIZE bytes. */
-static const char *gbti_spell_scalar(const gbt_params *params, const gbti_param *param,
-                                     char *number) {
+/* For any parameter but a list. `number` has room for GBT_FLOAT_TEXT_SIZE bytes. */
+static const char *gbti_format_recorded_scalar(const gbt_params *params, const gbti_param *param,
+                                               char *number) {
     double value = gbti_param_number(params, param);
     switch (gbti_domain_of(param)->type) {
     case GBTI_PARAM_INT:
@@ -111,21 +112,22 @@ static const char *gbti_spell_scalar(const gbt_params *params, const gbti_param 
 }
 
 /* Leaves `value` empty if the parameter has its default. */
-static gbt_status gbti_spell_param(const gbti_booster_config *config, const gbt_params *defaults,
-                                   const gbti_param *param, gbti_word_line *value,
-                                   gbt_error *error) {
+static gbt_status gbti_format_recorded_param(const gbti_booster_config *config,
+                                             const gbt_params *defaults, const gbti_param *param,
+                                             gbti_text_buffer *value, gbt_error *error) {
     value->length = 0;
     if (gbti_is_list_param(param)) {
-        return gbti_spell_list(config, param, value, error);
+        return gbti_format_recorded_list(config, param, value, error);
     }
     char numbers[2][GBT_FLOAT_TEXT_SIZE];
-    const char *text = gbti_spell_scalar(&config->params, param, numbers[0]);
-    bool is_default = gbti_same_string(text, gbti_spell_scalar(defaults, param, numbers[1]));
+    const char *text = gbti_format_recorded_scalar(&config->params, param, numbers[0]);
+    bool is_default =
+        gbti_same_string(text, gbti_format_recorded_scalar(defaults, param, numbers[1]));
     return is_default ? GBT_OK : gbti_append_text(value, text, error);
 }
 
 /* The defaults of eta and the like follow from the booster and the objective. */
-static gbt_params gbti_defaults_beside(const gbt_params *params) {
+static gbt_params gbti_defaults_for(const gbt_params *params) {
     gbt_params plain = gbt_default_params();
     gbt_params defaults = plain;
     defaults.booster = params->booster;
@@ -138,16 +140,16 @@ static gbt_params gbti_defaults_beside(const gbt_params *params) {
 
 /* The constraints and the metrics have been read. */
 static gbt_status gbti_record_params(gbti_booster_config *config, gbt_error *error) {
-    gbt_params defaults = gbti_defaults_beside(&config->params);
-    gbti_word_line line = {&config->heap, NULL, 0};
-    gbti_word_line value = {&config->heap, NULL, 0};
+    gbt_params defaults = gbti_defaults_for(&config->params);
+    gbti_text_buffer line = {&config->heap, NULL, 0};
+    gbti_text_buffer value = {&config->heap, NULL, 0};
     GBTI_TRY(gbti_append_text(&line, "", error));
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
         const gbti_param *param = &gbti_params[i];
         if (!gbti_is_recorded_param(param)) {
             continue;
         }
-        GBTI_TRY(gbti_spell_param(config, &defaults, param, &value, error));
+        GBTI_TRY(gbti_format_recorded_param(config, &defaults, param, &value, error));
         if (value.length > 0) {
             GBTI_TRY(gbti_append_pair(&line, line.length > 0 ? " " : "", param->name, error));
             GBTI_TRY(gbti_append_pair(&line, "=", value.text, error));
@@ -157,10 +159,10 @@ static gbt_status gbti_record_params(gbti_booster_config *config, gbt_error *err
     return GBT_OK;
 }
 
-/* A checkpoint also knows where its run ends. */
+/* A checkpoint also records where its run ends. */
 static gbt_status gbti_record_num_round(gbt_model *checkpoint, int num_round, gbt_error *error) {
     const char *others = gbt_model_attribute(checkpoint, GBTI_PARAMS_ATTRIBUTE);
-    gbti_word_line line = {&checkpoint->heap, NULL, 0};
+    gbti_text_buffer line = {&checkpoint->heap, NULL, 0};
     char word[32];
     gbti_format(word, sizeof word, "num_round=%d%s", num_round, *others ? " " : "");
     GBTI_TRY(gbti_append_pair(&line, word, others, error));

@@ -1,6 +1,6 @@
 /* The configuration that all trees share, from the parameters. */
 
-static uint32_t gbti_share_of(double share, uint32_t count) {
+static uint32_t gbti_sampled_count(double share, uint32_t count) {
     return (uint32_t)gbti_max(gbti_min((uint32_t)((float)share * (float)count), count), 1);
 }
 
@@ -20,9 +20,9 @@ static gbt_status gbti_configure_column_sampling(gbti_booster_config *config, ui
                                                  gbt_error *error) {
     const gbt_params *params = &config->params;
     gbti_feature_sampling *sampling = &config->tree.features;
-    sampling->tree_count = gbti_share_of(params->colsample_bytree, features);
-    sampling->level_count = gbti_share_of(params->colsample_bylevel, sampling->tree_count);
-    sampling->node_count = gbti_share_of(params->colsample_bynode, sampling->level_count);
+    sampling->tree_count = gbti_sampled_count(params->colsample_bytree, features);
+    sampling->level_count = gbti_sampled_count(params->colsample_bylevel, sampling->tree_count);
+    sampling->node_count = gbti_sampled_count(params->colsample_bynode, sampling->level_count);
     if (sampling->tree_count == features) {
         return GBT_OK;
     }

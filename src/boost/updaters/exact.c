@@ -33,7 +33,7 @@ static gbt_status gbti_reserve_exact_nodes(gbti_exact *exact, size_t added, gbt_
 static gbt_status gbti_init_exact_root(gbti_exact *exact, gbt_error *error) {
     gbti_gradient_sum sum = {0, 0};
     for (size_t row = 0; row < exact->row_count; row++) {
-        sum = gbti_sum_of_gradients(sum, exact->rows[row].units);
+        sum = gbti_sum_of_gradients(sum, exact->rows[row].gradient);
     }
     exact->level_begin = exact->level_end = 0;
     GBTI_TRY(gbti_reserve_exact_nodes(exact, 1, error));
@@ -67,16 +67,16 @@ static void gbti_split_exact_node(gbti_exact *exact, size_t id, const gbti_exact
     }
 }
 
-/* The split that a row is waiting at, if any. */
-static const gbti_node *gbti_pending_split(const gbti_exact *exact, const gbti_whole_row *row) {
+/* The split of the row's node, if that node is on this level and was split. */
+static const gbti_node *gbti_pending_split(const gbti_exact *exact, const gbti_quantised_row *row) {
     bool on_level = row->node >= exact->level_begin && row->node < exact->level_end;
     return on_level && exact->nodes[row->node].node.left ? &exact->nodes[row->node].node : NULL;
 }
 
-static void gbti_route_by_column(gbti_exact *exact, uint32_t feature) {
+static void gbti_move_rows_by_column(gbti_exact *exact, uint32_t feature) {
     const gbti_columns *columns = &exact->columns;
     for (size_t entry = columns->starts[feature]; entry < columns->starts[feature + 1]; entry++) {
-        gbti_whole_row *row = &exact->rows[columns->rows[entry]];
+        gbti_quantised_row *row = &exact->rows[columns->rows[entry]];
         const gbti_node *split = gbti_pending_split(exact, row);
         if (split && gbti_node_feature(split) == feature) {
             row->node = split->left + (gbti_key_value(columns->keys[entry]) >= split->value);
@@ -85,13 +85,13 @@ static void gbti_route_by_column(gbti_exact *exact, uint32_t feature) {
 }
 
 /* Each column that the level splits on moves the rows that it has; the others are missing. */
-static void gbti_route_exact_rows(gbti_exact *exact) {
-    uint64_t *routed = exact->feature_keys;
-    memset(routed, 0, exact->columns.count * sizeof *routed);
+static void gbti_update_exact_positions(gbti_exact *exact) {
+    uint64_t *is_moved = exact->feature_keys;
+    memset(is_moved, 0, exact->columns.count * sizeof *is_moved);
     for (uint32_t id = exact->level_begin; id < exact->level_end; id++) {
         const gbti_node *node = &exact->nodes[id].node;
-        if (node->left && routed[gbti_node_feature(node)]++ == 0) {
-            gbti_route_by_column(exact, gbti_node_feature(node));
+        if (node->left && is_moved[gbti_node_feature(node)]++ == 0) {
+            gbti_move_rows_by_column(exact, gbti_node_feature(node));
         }
     }
     for (size_t i = 0; i < exact->row_count; i++) {
@@ -102,31 +102,31 @@ static void gbti_route_exact_rows(gbti_exact *exact) {
     }
 }
 
-/* Gamma has no say here; pruning applies it. */
+/* Gamma is left to pruning. */
 static gbt_status gbti_grow_exact_level(gbti_exact *exact, uint32_t depth, gbt_error *error) {
-    gbti_tree_params lenient = exact->config->params;
-    lenient.gamma = 0;
+    gbti_tree_params without_gamma = exact->config->params;
+    without_gamma.gamma = 0;
     size_t width = exact->level_end - exact->level_begin;
     GBTI_TRY(gbti_search_exact_level(exact, depth, error));
     GBTI_TRY(gbti_reserve_exact_nodes(exact, 2 * width, error));
     uint32_t next = exact->level_end;
-    for (size_t place = 0; place < width; place++) {
-        const gbti_exact_split *best = &exact->scans[place].best;
-        if (gbti_worth_splitting(&lenient, best->candidate.gain)) {
-            gbti_split_exact_node(exact, exact->level_begin + place, best, next);
+    for (size_t index = 0; index < width; index++) {
+        const gbti_exact_split *best = &exact->scans[index].best;
+        if (gbti_worth_splitting(&without_gamma, best->candidate.gain)) {
+            gbti_split_exact_node(exact, exact->level_begin + index, best, next);
             next += 2;
         }
     }
     if (depth + 1 != exact->config->max_depth) {
-        gbti_route_exact_rows(exact);
+        gbti_update_exact_positions(exact);
     }
     exact->level_begin = exact->level_end;
     exact->level_end = next;
     return GBT_OK;
 }
 
-static gbt_status gbti_adopt_exact_tree(gbt_booster *booster, const gbti_exact *exact,
-                                        gbt_error *error) {
+static gbt_status gbti_append_exact_tree(gbt_booster *booster, const gbti_exact *exact,
+                                         gbt_error *error) {
     gbti_forest *forest = &booster->model->forest;
     GBTI_TRY(gbti_forest_add_tree(&booster->model->heap, forest, exact->level_end, error));
     gbti_last_tree last = gbti_last_tree_of(forest);
@@ -150,13 +150,13 @@ static gbt_status gbti_step_exact(gbt_booster *booster, bool *done, gbt_error *e
     gbti_configure_tree(booster);
     gbti_exact *exact = (gbti_exact *)booster->updater_state;
     const gbti_tree_config *config = exact->config;
-    GBTI_TRY(gbti_fill_whole_rows(booster, exact->rows, &exact->scales, error));
+    GBTI_TRY(gbti_quantise_training_rows(booster, exact->rows, &exact->scales, error));
     GBTI_TRY(gbti_init_exact_root(exact, error));
     uint32_t levels = config->max_depth > 0 ? config->max_depth : UINT32_MAX;
     for (uint32_t depth = 0; depth < levels && exact->level_begin < exact->level_end; depth++) {
         GBTI_TRY(gbti_grow_exact_level(exact, depth, error));
     }
-    GBTI_TRY(gbti_adopt_exact_tree(booster, exact, error));
+    GBTI_TRY(gbti_append_exact_tree(booster, exact, error));
     gbti_heap scratch = gbti_heap_within(&booster->heap);
     gbt_status status = gbti_prune_last_tree(booster, &scratch, error);
     gbti_heap_destroy(&scratch);

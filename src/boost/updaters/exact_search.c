@@ -14,10 +14,10 @@ typedef struct gbti_exact_split {
 
 /* One worker's view of one node of the level. */
 typedef struct gbti_exact_scan {
-    gbti_gradient_sum passed; /* the sum of the node's entries so far in this pass */
+    gbti_gradient_sum scanned; /* the sum of the node's entries so far in this pass */
     uint32_t last_key;
     bool allowed;
-    double bar; /* a split whose scores cannot add up to this cannot be the best */
+    double min_score; /* a split whose scores cannot add up to this cannot be the best */
     gbti_exact_split best;
 } gbti_exact_scan;
 
@@ -30,7 +30,7 @@ typedef struct gbti_exact {
 
     const gbti_tree_config *config;
     gbti_scales scales;
-    gbti_whole_row *rows;
+    gbti_quantised_row *rows;
     uint32_t row_count;
     gbti_exact_node *nodes;
     uint32_t *masks; /* per node, for interaction constraints */
@@ -40,31 +40,31 @@ typedef struct gbti_exact {
     gbti_exact_scan *scans; /* workers x the level's nodes */
 } gbti_exact;
 
-/* G^2 / (H + lambda) bounds a score from above whatever restrains the weight. Testing that without
- * a division spares nearly every candidate the exact formula. */
-static bool gbti_may_clear_bar(const gbti_exact *exact, gbti_gradient_sum one,
-                               gbti_gradient_sum all, double bar) {
+/* G^2 / (H + lambda) bounds a score from above under any constraint on the weight. Testing that
+ * without a division spares nearly every candidate the exact formula. */
+static bool gbti_may_reach_score(const gbti_exact *exact, gbti_gradient_sum one,
+                                 gbti_gradient_sum all, double min_score) {
     gbti_grad_stats a = gbti_grad_stats_of(one, exact->scales);
     gbti_grad_stats b = gbti_grad_stats_of(gbti_difference_of_gradients(all, one), exact->scales);
     a.h += exact->config->params.lambda;
     b.h += exact->config->params.lambda;
-    return a.g * a.g * b.h + b.g * b.g * a.h >= bar * a.h * b.h;
+    return a.g * a.g * b.h + b.g * b.g * a.h >= min_score * a.h * b.h;
 }
 
-/* Tries what a pass has seen of a node against the rest, which holds the missing rows. */
+/* Tries splitting the rows scanned so far from the rest, which holds the missing rows. */
 static void gbti_try_exact_split(const gbti_exact *exact, const gbti_search_node *node,
                                  gbti_exact_scan *scan, gbti_exact_split split) {
     gbti_split_candidate *candidate = &split.candidate;
     int monotone =
         exact->constraints.monotone ? exact->constraints.monotone[candidate->feature] : 0;
     candidate->left_sum =
-        candidate->order ? gbti_difference_of_gradients(node->sum, scan->passed) : scan->passed;
+        candidate->order ? gbti_difference_of_gradients(node->sum, scan->scanned) : scan->scanned;
     candidate->gain =
         gbti_split_gain(&exact->config->params, exact->scales, node, candidate->left_sum, monotone);
     if (candidate->gain > 0 && gbti_is_better_split(candidate, &scan->best.candidate)) {
         double scores = (double)candidate->gain + node->score;
         scan->best = split;
-        scan->bar = scores - 1e-5 * (candidate->gain + fabsf(node->score));
+        scan->min_score = scores - 1e-5 * (candidate->gain + fabsf(node->score));
     }
 }
 
@@ -90,28 +90,28 @@ static void gbti_pass_over_column(const gbti_exact *exact, uint32_t feature, boo
         if (i + 16 < count) {
             gbti_prefetch(&exact->rows[columns->rows[down ? entry - 16 : entry + 16]]);
         }
-        const gbti_whole_row *row = &exact->rows[columns->rows[entry]];
-        uint32_t place = row->node - exact->level_begin;
-        if (place >= width || !scans[place].allowed) {
+        const gbti_quantised_row *row = &exact->rows[columns->rows[entry]];
+        uint32_t index = row->node - exact->level_begin;
+        if (index >= width || !scans[index].allowed) {
             continue;
         }
-        gbti_exact_scan *scan = &scans[place];
+        gbti_exact_scan *scan = &scans[index];
         uint32_t key = columns->keys[entry];
-        if (gbti_may_clear_bar(exact, scan->passed, nodes[place].search.sum, scan->bar) &&
+        if (gbti_may_reach_score(exact, scan->scanned, nodes[index].search.sum, scan->min_score) &&
             key != scan->last_key) {
             split.threshold = gbti_threshold_between(key, scan->last_key);
-            gbti_try_exact_split(exact, &nodes[place].search, scan, split);
+            gbti_try_exact_split(exact, &nodes[index].search, scan, split);
         }
-        scan->passed = gbti_sum_of_gradients(scan->passed, row->units);
+        scan->scanned = gbti_sum_of_gradients(scan->scanned, row->gradient);
         scan->last_key = key;
     }
-    for (uint32_t place = 0; place < width; place++) {
-        gbti_exact_scan *scan = &scans[place];
+    for (uint32_t index = 0; index < width; index++) {
+        gbti_exact_scan *scan = &scans[index];
         float last = gbti_key_value(scan->last_key);
-        float gap = fabsf(last) + 1e-6f;
-        split.threshold = down ? last - gap : last + gap;
-        gbti_try_exact_split(exact, &nodes[place].search, scan, split);
-        memset(&scan->passed, 0, sizeof scan->passed);
+        float offset = fabsf(last) + 1e-6f;
+        split.threshold = down ? last - offset : last + offset;
+        gbti_try_exact_split(exact, &nodes[index].search, scan, split);
+        memset(&scan->scanned, 0, sizeof scan->scanned);
     }
 }
 
@@ -134,9 +134,9 @@ static void gbti_search_columns(void *context, size_t begin, size_t end, size_t 
         if (exact->columns.starts[feature] == exact->columns.starts[feature + 1]) {
             continue;
         }
-        for (uint32_t place = 0; place < width; place++) {
-            size_t id = exact->level_begin + place;
-            scans[place].allowed = gbti_may_interact(limits, exact->masks + id * limits.words,
+        for (uint32_t index = 0; index < width; index++) {
+            size_t id = exact->level_begin + index;
+            scans[index].allowed = gbti_may_interact(limits, exact->masks + id * limits.words,
                                                      exact->nodes[id].parent_feature, feature);
         }
         if (gbti_tries_missing_right(exact, feature)) {

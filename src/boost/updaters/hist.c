@@ -24,9 +24,9 @@ static gbt_status gbti_bin_training_data(gbt_booster *booster, gbt_error *error)
 }
 
 /* Turns a split on bins into one on values. */
-static gbt_status gbti_adopt_split(gbt_booster *booster, const gbti_grown_tree *tree,
-                                   const gbti_grown_node *grown, gbti_node *node,
-                                   gbt_error *error) {
+static gbt_status gbti_append_split(gbt_booster *booster, const gbti_grown_tree *tree,
+                                    const gbti_grown_node *grown, gbti_node *node,
+                                    gbt_error *error) {
     gbti_forest *forest = &booster->model->forest;
     const size_t *starts = booster->train->cuts.starts + grown->feature;
     node->left = grown->left;
@@ -46,8 +46,8 @@ static gbt_status gbti_adopt_split(gbt_booster *booster, const gbti_grown_tree *
     return GBT_OK;
 }
 
-static gbt_status gbti_adopt_leaf(gbt_booster *booster, const gbti_tree_config *config,
-                                  const float *weights, gbti_node *node, gbt_error *error) {
+static gbt_status gbti_append_leaf(gbt_booster *booster, const gbti_tree_config *config,
+                                   const float *weights, gbti_node *node, gbt_error *error) {
     gbti_forest *forest = &booster->model->forest;
     float *values = &node->value;
     if (config->leaf_size > 1) {
@@ -64,8 +64,8 @@ static gbt_status gbti_adopt_leaf(gbt_booster *booster, const gbti_tree_config *
     return GBT_OK;
 }
 
-static gbt_status gbti_adopt_tree(gbt_booster *booster, const gbti_tree_config *config,
-                                  const gbti_grown_tree *tree, gbt_error *error) {
+static gbt_status gbti_append_grown_tree(gbt_booster *booster, const gbti_tree_config *config,
+                                         const gbti_grown_tree *tree, gbt_error *error) {
     gbti_forest *forest = &booster->model->forest;
     size_t first = forest->node_count;
     bool scalar = config->leaf_size == 1;
@@ -78,16 +78,16 @@ static gbt_status gbti_adopt_tree(gbt_booster *booster, const gbti_tree_config *
         gbti_node_stats *stats = &forest->stats[first + id];
         stats->cover = grown->cover;
         if (grown->left) {
-            GBTI_TRY(gbti_adopt_split(booster, tree, grown, node, error));
+            GBTI_TRY(gbti_append_split(booster, tree, grown, node, error));
             stats->gain = grown->gain;
             stats->weight = scalar ? grown->weight : 0;
         } else {
             const float *weights = scalar ? &grown->weight : tree->weights + id * config->leaf_size;
-            GBTI_TRY(gbti_adopt_leaf(booster, config, weights, node, error));
+            GBTI_TRY(gbti_append_leaf(booster, config, weights, node, error));
             stats->weight = node->value;
         }
     }
-    return gbti_measure_last_tree(booster, error);
+    return gbti_set_last_tree_depth(booster, error);
 }
 
 /* Back ends report a non-finite gradient by status alone, so the message is written here. */
@@ -102,7 +102,7 @@ static gbt_status gbti_finish_hist_tree(gbt_booster *booster, gbt_error *error) 
     memset(&tree, 0, sizeof tree);
     gbt_status status = train->backend->finish_tree(booster->grower, &tree, error);
     GBTI_TRY(gbti_explain_gradient_error(booster, status, error));
-    GBTI_TRY(gbti_adopt_tree(booster, &booster->config.tree, &tree, error));
+    GBTI_TRY(gbti_append_grown_tree(booster, &booster->config.tree, &tree, error));
     train->tree_count++; /* the grower has added it to the margins */
     return GBT_OK;
 }

@@ -6,7 +6,7 @@ typedef struct gbti_last_tree {
     gbti_node_stats *stats;
 } gbti_last_tree;
 
-/* Good until the forest grows. */
+/* The pointers are valid until the forest grows. */
 static gbti_last_tree gbti_last_tree_of(const gbti_forest *forest) {
     gbti_tree *tree = &forest->trees[forest->tree_count - 1];
     gbti_last_tree last = {tree, forest->nodes + tree->first_node,
@@ -91,6 +91,6 @@ static gbt_status gbti_commit_last_tree(gbt_booster *booster, gbt_error *error) 
             return gbti_refuse_divergence(booster, "a leaf", error);
         }
     }
-    GBTI_TRY(gbti_measure_last_tree(booster, error));
+    GBTI_TRY(gbti_set_last_tree_depth(booster, error));
     return gbti_update_margins(booster, booster->train, error);
 }

@@ -1,14 +1,14 @@
-/* One tree's gradients, sampled and in whole units, for the updaters that use no bins. */
+/* One tree's gradients, sampled and quantised, for the updaters that use no bins. */
 
-/* Where a row stands in the tree that is being grown. */
-typedef struct gbti_whole_row {
-    gbti_gradient_sum units;
+/* A row's gradient, and its node in the tree that is being grown. */
+typedef struct gbti_quantised_row {
+    gbti_gradient_sum gradient;
     uint32_t node;
-} gbti_whole_row;
+} gbti_quantised_row;
 
-#define GBTI_LEFT_OUT UINT32_MAX
+#define GBTI_NOT_SAMPLED UINT32_MAX
 
-static gbt_status gbti_find_size_threshold(gbti_heap *heap, const gbti_gradient_pair *gradients,
+static gbt_status gbti_find_norm_threshold(gbti_heap *heap, const gbti_gradient_pair *gradients,
                                            size_t rows, float share, float *threshold,
                                            gbt_error *error) {
     uint64_t *counts = NULL;
@@ -30,17 +30,17 @@ static float gbti_sampling_factor(const gbti_row_sampling *sampling, size_t row,
     return gbti_row_factor(sampling, row, size, threshold);
 }
 
-/* Puts the sampled rows at the root, and the others at GBTI_LEFT_OUT. Of its updaters only the one
- * that takes no sample runs on ranks. */
-static gbt_status gbti_fill_whole_rows(gbt_booster *booster, gbti_whole_row *out,
-                                       gbti_scales *scales, gbt_error *error) {
+/* Puts the sampled rows at the root, and the others at GBTI_NOT_SAMPLED. Rows are numbered within
+ * the rank, which is right since the only caller that runs on ranks takes no sample. */
+static gbt_status gbti_quantise_training_rows(gbt_booster *booster, gbti_quantised_row *out,
+                                              gbti_scales *scales, gbt_error *error) {
     const gbti_tree_config *config = &booster->config.tree;
     size_t rows = gbti_training_rows(booster);
     const gbti_gradient_pair *gradients =
         booster->train->backend->host_gradients(booster->train->handle) + config->output * rows;
     float threshold = 0;
     if (config->rows.by_gradient) {
-        GBTI_TRY(gbti_find_size_threshold(&booster->updater_heap, gradients, rows,
+        GBTI_TRY(gbti_find_norm_threshold(&booster->updater_heap, gradients, rows,
                                           config->rows.share, &threshold, error));
     }
     struct {
@@ -61,8 +61,8 @@ static gbt_status gbti_fill_whole_rows(gbt_booster *booster, gbti_whole_row *out
     scales->h = gbti_choose_scale(&seen.h);
     for (size_t row = 0; row < rows; row++) {
         float factor = gbti_sampling_factor(&config->rows, row, &gradients[row], threshold);
-        out[row].units = gbti_quantise(gbti_apply_row_weight(gradients[row], factor), *scales);
-        out[row].node = factor > 0 ? 0 : GBTI_LEFT_OUT;
+        out[row].gradient = gbti_quantise(gbti_apply_row_weight(gradients[row], factor), *scales);
+        out[row].node = factor > 0 ? 0 : GBTI_NOT_SAMPLED;
     }
     return GBT_OK;
 }

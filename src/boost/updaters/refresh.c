@@ -1,29 +1,29 @@
 /* The updater of process_type=update: it takes a model's trees in turn, and refreshes their
  * statistics and leaves on new data, or prunes them, or both. */
 
-#define GBTI_MOST_UPDATERS 4
+#define GBTI_MAX_UPDATERS 4
 
 typedef struct gbti_refresh {
-    bool refreshes[GBTI_MOST_UPDATERS]; /* each updater in turn; the others prune */
+    bool refreshes[GBTI_MAX_UPDATERS]; /* each updater in turn; the others prune */
     size_t updater_count;
-    gbti_whole_row *rows;
-    float *leaves; /* for the tree in hand, the leaf of each row */
+    gbti_quantised_row *rows;
+    float *leaves; /* for the current tree, the leaf of each row */
 } gbti_refresh;
 
 static gbt_status gbti_read_updaters(const gbt_params *params, gbti_refresh *refresh,
                                      gbt_error *error) {
     gbti_list_reader reader = gbti_read_list(&params->updater);
     gbti_list_item name;
-    bool sound = true;
-    while (sound && gbti_next_item(&reader, &name)) {
+    bool ok = true;
+    while (ok && gbti_next_item(&reader, &name)) {
         bool refreshes = gbti_span_equals(name.text, name.length, "refresh");
-        sound = refresh->updater_count < GBTI_MOST_UPDATERS &&
-                (refreshes || gbti_span_equals(name.text, name.length, "prune"));
-        if (sound) {
+        ok = refresh->updater_count < GBTI_MAX_UPDATERS &&
+             (refreshes || gbti_span_equals(name.text, name.length, "prune"));
+        if (ok) {
             refresh->refreshes[refresh->updater_count++] = refreshes;
         }
     }
-    if (!sound || refresh->updater_count == 0) {
+    if (!ok || refresh->updater_count == 0) {
         return gbti_fail(error, GBT_ERROR_PARAMETER,
                          "process_type=update needs updater=refresh, prune or refresh,prune");
     }
@@ -107,7 +107,7 @@ static gbt_status gbti_refresh_last_tree(gbt_booster *booster, gbti_heap *heap,
     gbti_last_tree last = gbti_last_tree_of(&booster->model->forest);
     booster->config.tree.output = last.tree->output;
     gbti_scales scales;
-    GBTI_TRY(gbti_fill_whole_rows(booster, refresh->rows, &scales, error));
+    GBTI_TRY(gbti_quantise_training_rows(booster, refresh->rows, &scales, error));
     GBTI_TRY(gbti_find_leaves(booster, heap, &last, refresh->leaves, error));
     gbti_search_node *nodes = NULL;
     gbti_gradient_sum *sums = NULL;
@@ -117,7 +117,7 @@ static gbt_status gbti_refresh_last_tree(gbt_booster *booster, gbti_heap *heap,
     GBTI_TRY(GBTI_CALLOC(heap, order, last.tree->node_count, error));
     for (size_t row = 0; row < gbti_training_rows(booster); row++) {
         gbti_gradient_sum *sum = &sums[(uint32_t)refresh->leaves[row]];
-        *sum = gbti_sum_of_gradients(*sum, refresh->rows[row].units);
+        *sum = gbti_sum_of_gradients(*sum, refresh->rows[row].gradient);
     }
     GBTI_TRY(gbti_allreduce(booster->updater_ctx.comm, (int64_t *)(void *)sums,
                             2 * (size_t)last.tree->node_count, error));

@@ -14,7 +14,7 @@ static const gbti_updater *gbti_updater_of(gbti_updater_kind kind) {
         {gbti_bin_training_data, gbti_count_new_trees, gbti_step_approx},
         {gbti_open_exact, gbti_count_new_trees, gbti_step_exact},
         {gbti_open_refresh, gbti_count_source_trees, gbti_step_refresh},
-        {gbti_open_descent, gbti_count_linear_outputs, gbti_step_linear},
+        {gbti_open_linear, gbti_count_linear_outputs, gbti_step_linear},
     };
     return &updaters[kind];
 }

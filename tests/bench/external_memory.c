@@ -1,6 +1,6 @@
-/* Times training on a generated stream, with its bins in memory or spilled.
+/* Times training on a generated stream, with its bins in memory or on disk.
  *
- *     spill ROWS COLUMNS ROUNDS MEGABYTES
+ *     external_memory ROWS COLUMNS ROUNDS MEGABYTES
  *
  * MEGABYTES is the memory limit, and 0 keeps the bins in memory. The time leaves out the making of
  * the rows. The hash shows whether two runs gave the same model. */
@@ -28,8 +28,8 @@ static double now(void) {
 }
 
 /* From -1 to 1. */
-static float noise(uint64_t cell) {
-    uint64_t bits = cell * 0x9e3779b97f4a7c15u;
+static float noise(uint64_t index) {
+    uint64_t bits = index * 0x9e3779b97f4a7c15u;
     bits = (bits ^ bits >> 32) * 0xd6e8feb86659fd93u;
     return (float)(int32_t)(bits >> 40) * 0x1p-23f - 1;
 }
@@ -71,7 +71,7 @@ static uint32_t hash_of(const gbt_model *model) {
 
 int main(int count, char **words) {
     if (count != 5) {
-        fprintf(stderr, "usage: spill ROWS COLUMNS ROUNDS MEGABYTES\n");
+        fprintf(stderr, "usage: external_memory ROWS COLUMNS ROUNDS MEGABYTES\n");
         return 2;
     }
     generator table = {strtoul(words[1], NULL, 10), strtoul(words[2], NULL, 10), NULL, NULL, 0};

@@ -1,4 +1,4 @@
-/* Dropout, forests, and the learners that use no bins: each by its effect. */
+/* Dropout, forests, and the updaters that use no bins: each by its effect. */
 #include "training.h"
 
 #include <math.h>
@@ -156,7 +156,7 @@ static gbt_model *updated(const char *settings, const gbt_model *start, const gb
     return model;
 }
 
-static void refresh_refits_the_leaves_and_prune_cuts_back(void) {
+static void refresh_refits_the_leaves_and_prune_removes_splits(void) {
     gbt_data *described = labelled(&table, table.targets);
     gbt_data *shifted = labelled(&table, table.amounts);
     gbt_model *start = trained("num_round=15 max_depth=4", described);
@@ -255,7 +255,7 @@ static void a_linear_model_finds_a_plane_under_its_penalties(void) {
 }
 
 /* Two rows have only the first column, and labels so large that they set the unit of all sums. */
-static void wild_labels_cost_other_coefficients_nothing(void) {
+static void extreme_labels_leave_other_coefficients_precise(void) {
     const float x[] = {-1, NAN, 1, NAN, NAN, -1, NAN, 1};
     const float y[] = {-1e12f, 1e12f, -0.3f, 0.3f};
     gbt_data *wild = gbt_data_create(gbt_dense(x, 4, 2), y, NULL, NULL);
@@ -297,7 +297,7 @@ static void selectors_visit_the_columns_in_their_own_order(void) {
     gbt_data_free(twins);
 }
 
-static void threads_change_no_learners_bytes(void) {
+static void threads_change_no_updaters_bytes(void) {
     const char *const settings[] = {"booster=gblinear", "tree_method=exact colsample_bylevel=0.7"};
     sample_table large = sample_table_make(20000, 4);
     gbt_data *many = gbt_data_create(sample_matrix(&large), large.targets, NULL, NULL);
@@ -358,13 +358,13 @@ int main(void) {
     RUN(exact_splits_midway_and_learns_where_missing_goes);
     RUN(exact_tells_neighbouring_floats_apart);
     RUN(exact_keeps_a_weak_split_above_strong_ones);
-    RUN(refresh_refits_the_leaves_and_prune_cuts_back);
+    RUN(refresh_refits_the_leaves_and_prune_removes_splits);
     RUN(a_tree_that_was_refreshed_to_nothing_is_explained);
     RUN(a_model_without_statistics_is_pruned_only_after_a_refresh);
     RUN(a_linear_model_finds_a_plane_under_its_penalties);
-    RUN(wild_labels_cost_other_coefficients_nothing);
+    RUN(extreme_labels_leave_other_coefficients_precise);
     RUN(selectors_visit_the_columns_in_their_own_order);
-    RUN(threads_change_no_learners_bytes);
+    RUN(threads_change_no_updaters_bytes);
     RUN(what_cannot_work_is_refused_by_name);
     gbt_data_free(data);
     sample_table_free(table);
