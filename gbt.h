@@ -7494,7 +7494,8 @@ typedef struct gbti_row_fork {
     uint32_t parent;
     uint32_t left; /* the right child is the next */
     uint32_t feature;
-    const uint8_t *sides; /* for each bin of the feature and then for missing, 1 if it goes right */
+    const uint8_t
+        *goes_right; /* for each bin of the feature and then for missing, 1 if it goes right */
 } gbti_row_fork;
 
 typedef struct gbti_row_keeper {

@@ -194,7 +194,7 @@
  * whole number of waves. Every lane of a wave must reach a wave operation. */
 
 #define GBTI_BLOCK_THREADS 256u
-#define GBTI_MOST_WAVES 32u /* in a block of 1,024 threads */
+#define GBTI_MAX_WAVES 32u /* in a block of 1,024 threads */
 
 /* A thread's items, for a range-based loop. */
 struct gbti_strided {
@@ -360,23 +360,23 @@ class gbti_device_guard {
     explicit gbti_device_guard(gbti_gpu *gpu, const void *owner = nullptr) {
         gpu->owner = owner ? owner : gpu;
         (void)hipGetLastError(); /* an error that the caller left is not ours */
-        gbti_gpu_check(gpu, hipGetDevice(&callers_device), "name the current device");
-        moved = callers_device >= 0 && callers_device != gpu->index;
-        if (moved) {
+        gbti_gpu_check(gpu, hipGetDevice(&previous_device), "name the current device");
+        switched = previous_device >= 0 && previous_device != gpu->index;
+        if (switched) {
             gbti_gpu_check(gpu, hipSetDevice(gpu->index), "become the current device");
         }
     }
     ~gbti_device_guard() {
-        if (moved) {
-            (void)hipSetDevice(callers_device);
+        if (switched) {
+            (void)hipSetDevice(previous_device);
         }
     }
     gbti_device_guard(const gbti_device_guard &) = delete;
     gbti_device_guard &operator=(const gbti_device_guard &) = delete;
 
   private:
-    int callers_device = -1;
-    bool moved;
+    int previous_device = -1;
+    bool switched;
 };
 
 static gbt_status gbti_gpu_find(int index, gbt_error *error) {
@@ -406,7 +406,7 @@ static gbt_status gbti_gpu_open(gbti_gpu *gpu, int index, gbti_heap *heap, gbt_e
     *gpu = {};
     gpu->heap = heap;
     gpu->index = index;
-    gbti_device_guard visit(gpu);
+    gbti_device_guard guard(gpu);
     gpu->processors = gbti_gpu_attribute(gpu, hipDeviceAttributeMultiprocessorCount);
     gpu->wave_size = gbti_gpu_attribute(gpu, hipDeviceAttributeWarpSize);
     gpu->shared_bytes = gbti_gpu_attribute(gpu, hipDeviceAttributeMaxSharedMemoryPerBlock);
@@ -424,12 +424,12 @@ struct gbti_grid {
 };
 
 /* The most blocks along a grid's y. */
-#define GBTI_MOST_GRID_ROWS 65535u
+#define GBTI_MAX_GRID_Y 65535u
 
 /* For a kernel that loops over gbti_grid_items(count), once for each of `rows` along y. */
 static inline gbti_grid gbti_grid_for(const gbti_gpu *gpu, size_t count, size_t rows = 1) {
-    size_t filling = gbti_divide_up((size_t)gpu->processors * 16, gbti_max(rows, 1));
-    size_t blocks = gbti_min(gbti_divide_up(count, GBTI_BLOCK_THREADS), filling);
+    size_t max_blocks = gbti_divide_up((size_t)gpu->processors * 16, gbti_max(rows, 1));
+    size_t blocks = gbti_min(gbti_divide_up(count, GBTI_BLOCK_THREADS), max_blocks);
     return {dim3((uint32_t)blocks, (uint32_t)rows)};
 }
 
@@ -441,15 +441,17 @@ static inline gbti_grid gbti_grid_for_long_tasks(const gbti_gpu *gpu, size_t cou
 
 /* NVIDIA gives a kernel more than 48 KiB of shared memory only on request. The request is for all
  * that there is, since it holds for every thread of the process. */
-static inline void gbti_allow_shared(gbti_gpu *gpu, const void *kernel, size_t shared_bytes) {
+static inline void gbti_request_shared_memory(gbti_gpu *gpu, const void *kernel,
+                                              size_t shared_bytes) {
 #ifdef __CUDACC__
-    cudaFuncAttributes has;
+    cudaFuncAttributes attributes;
     if (shared_bytes > 0 &&
-        gbti_gpu_check(gpu, cudaFuncGetAttributes(&has, kernel), "find a kernel") &&
-        shared_bytes > (size_t)has.maxDynamicSharedSizeBytes) {
-        int most = (int)(gpu->shared_bytes - has.sharedSizeBytes);
+        gbti_gpu_check(gpu, cudaFuncGetAttributes(&attributes, kernel), "find a kernel") &&
+        shared_bytes > (size_t)attributes.maxDynamicSharedSizeBytes) {
+        int max_bytes = (int)(gpu->shared_bytes - attributes.sharedSizeBytes);
         gbti_gpu_check(
-            gpu, cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most),
+            gpu,
+            cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, max_bytes),
             "give a kernel its shared memory");
     }
 #else
@@ -459,18 +461,18 @@ static inline void gbti_allow_shared(gbti_gpu *gpu, const void *kernel, size_t s
 
 /* Keeps a template's argument from being deduced, so that it converts as in a plain call. */
 template <typename T>
-struct gbti_exactly {
+struct gbti_type_identity {
     using type = T;
 };
 
 /* Queues a kernel on the stream. An empty grid is no error. */
 template <typename... Parameters>
 static void gbti_launch(gbti_gpu *gpu, void (*kernel)(Parameters...), gbti_grid grid,
-                        typename gbti_exactly<Parameters>::type... arguments) {
+                        typename gbti_type_identity<Parameters>::type... arguments) {
     if (!gbti_gpu_ok(gpu) || grid.blocks.x == 0 || grid.blocks.y == 0) {
         return;
     }
-    gbti_allow_shared(gpu, reinterpret_cast<const void *>(kernel), grid.shared_bytes);
+    gbti_request_shared_memory(gpu, reinterpret_cast<const void *>(kernel), grid.shared_bytes);
     hipLaunchKernelGGL(kernel, grid.blocks, dim3(grid.threads), grid.shared_bytes, gpu->stream,
                        arguments...);
     gbti_gpu_check(gpu, hipGetLastError(), "launch a kernel");
@@ -530,7 +532,7 @@ static gbti_gpu_block *gbti_idle_block(const gbti_gpu *gpu, size_t bytes, bool p
     return best;
 }
 
-static hipError_t gbti_fill_block(gbti_gpu_block *block) {
+static hipError_t gbti_allocate_block_memory(gbti_gpu_block *block) {
     hipError_t result = block->pinned
                             ? hipHostMalloc(&block->memory, block->bytes, hipHostMallocDefault)
                             : hipMalloc(&block->memory, block->bytes);
@@ -545,7 +547,7 @@ static size_t gbti_free_device_bytes(gbti_gpu *gpu) {
     return available;
 }
 
-static void gbti_report_shortage(gbti_gpu *gpu, const gbti_gpu_block *block) {
+static void gbti_report_out_of_device_memory(gbti_gpu *gpu, const gbti_gpu_block *block) {
     size_t available = 0;
     size_t total = 0;
     if (block->pinned) {
@@ -567,14 +569,14 @@ static gbti_gpu_block *gbti_new_block(gbti_gpu *gpu, size_t bytes, bool pinned) 
         gbti_out_of_memory(gpu->heap, &gpu->failure);
         return nullptr;
     }
-    hipError_t result = gbti_fill_block(block);
+    hipError_t result = gbti_allocate_block_memory(block);
     if (result == hipErrorOutOfMemory) {
         gbti_gpu_trim(gpu);
-        result = gbti_fill_block(block);
+        result = gbti_allocate_block_memory(block);
     }
     if (result != hipSuccess) {
         if (result == hipErrorOutOfMemory) {
-            gbti_report_shortage(gpu, block);
+            gbti_report_out_of_device_memory(gpu, block);
         }
         gbti_gpu_check(gpu, result, "allocate memory");
         gbti_free(gpu->heap, block);
@@ -588,7 +590,7 @@ static gbti_gpu_block *gbti_new_block(gbti_gpu *gpu, size_t bytes, bool pinned) 
 }
 
 template <typename T>
-static T *gbti_gpu_take(gbti_gpu *gpu, size_t count, bool pinned, const void *owner) {
+static T *gbti_gpu_allocate(gbti_gpu *gpu, size_t count, bool pinned, const void *owner) {
     if (!gbti_gpu_ok(gpu)) {
         return nullptr;
     }
@@ -605,13 +607,14 @@ static T *gbti_gpu_take(gbti_gpu *gpu, size_t count, bool pinned, const void *ow
 /* Uninitialised device memory that lasts until it is released or its owner is closed. */
 template <typename T>
 static T *gbti_device_new(gbti_gpu *gpu, size_t count) {
-    return gbti_gpu_take<T>(gpu, count, false, gpu->owner);
+    return gbti_gpu_allocate<T>(gpu, count, false, gpu->owner);
 }
 
-/* Pinned host memory that lasts until it is released or the GPU is closed. Wait for the copies that use it before releasing it. */
+/* Pinned host memory that lasts until it is released or the GPU is closed. Wait for the copies that
+ * use it before releasing it. */
 template <typename T>
 static T *gbti_pinned_new(gbti_gpu *gpu, size_t count) {
-    return gbti_gpu_take<T>(gpu, count, true, gpu);
+    return gbti_gpu_allocate<T>(gpu, count, true, gpu);
 }
 
 /* Takes null too. */
@@ -677,7 +680,7 @@ static T *gbti_device_zero(gbti_gpu *gpu, T *device, size_t count) {
 /* A copy of a host array, or null if that is null. */
 template <typename T>
 static T *gbti_gpu_clone(gbti_gpu *gpu, const T *host, size_t count, const void *owner) {
-    T *device = host ? gbti_gpu_take<T>(gpu, count, false, owner) : nullptr;
+    T *device = host ? gbti_gpu_allocate<T>(gpu, count, false, owner) : nullptr;
     gbti_to_device(gpu, device, host, host ? count : 0);
     return device;
 }
@@ -691,7 +694,7 @@ static T *gbti_device_clone(gbti_gpu *gpu, const T *host, size_t count) {
 /* Device memory that goes back to the pool at the end of a scope. */
 class gbti_scratch {
   public:
-    explicit gbti_scratch(gbti_gpu *of) : gpu(of) {
+    explicit gbti_scratch(gbti_gpu *target) : gpu(target) {
     }
     ~gbti_scratch() {
         gbti_gpu_release_owned(gpu, this);
@@ -700,12 +703,12 @@ class gbti_scratch {
     gbti_scratch &operator=(const gbti_scratch &) = delete;
 
     template <typename T>
-    T *take(size_t count) {
-        return gbti_gpu_take<T>(gpu, count, false, this);
+    T *allocate(size_t count) {
+        return gbti_gpu_allocate<T>(gpu, count, false, this);
     }
     template <typename T>
     T *zeroed(size_t count) {
-        return gbti_device_zero(gpu, take<T>(count), count);
+        return gbti_device_zero(gpu, allocate<T>(count), count);
     }
     template <typename T>
     T *clone(const T *host, size_t count) {
@@ -728,7 +731,7 @@ static void gbti_run_primitive(gbti_gpu *gpu, const char *action, size_t count, 
         return;
     }
     gbti_scratch scratch(gpu);
-    if (void *storage = scratch.take<char>(bytes)) {
+    if (void *storage = scratch.allocate<char>(bytes)) {
         gbti_gpu_check(gpu, call(storage, bytes), action);
     }
 }
@@ -739,9 +742,9 @@ struct gbti_sort_items {
     uint32_t *items;
 };
 
-static inline gbti_sort_items gbti_take_keyed(gbti_scratch *scratch, size_t count) {
-    uint32_t *keys = scratch->take<uint32_t>(count);
-    return {keys, scratch->take<uint32_t>(count)};
+static inline gbti_sort_items gbti_allocate_sort_items(gbti_scratch *scratch, size_t count) {
+    uint32_t *keys = scratch->allocate<uint32_t>(count);
+    return {keys, scratch->allocate<uint32_t>(count)};
 }
 
 /* Sorts by ascending key, keeping the order of equal keys. `count` is below 2^31. */
@@ -791,22 +794,22 @@ static void gbti_scan(gbti_gpu *gpu, const T *in, T *out, size_t count) {
     });
 }
 
-struct gbti_larger {
+struct gbti_max_operator {
     __host__ __device__ double operator()(double a, double b) const {
         return a > b ? a : b;
     }
 };
 
 /* Waits for the largest of some values, or 0 if none is above that. */
-static inline double gbti_reduce_to_largest(gbti_gpu *gpu, const double *values, size_t count) {
+static inline double gbti_reduce_max(gbti_gpu *gpu, const double *values, size_t count) {
     gbti_scratch scratch(gpu);
     auto *largest = scratch.zeroed<double>(1);
     gbti_run_primitive(gpu, "reduce", count, [&](void *storage, size_t &bytes) {
 #ifdef __CUDACC__
-        return cub::DeviceReduce::Reduce(storage, bytes, values, largest, count, gbti_larger(), 0.0,
-                                         gpu->stream);
+        return cub::DeviceReduce::Reduce(storage, bytes, values, largest, count,
+                                         gbti_max_operator(), 0.0, gpu->stream);
 #else
-        return rocprim::reduce(storage, bytes, values, largest, 0.0, count, gbti_larger(),
+        return rocprim::reduce(storage, bytes, values, largest, 0.0, count, gbti_max_operator(),
                                gpu->stream);
 #endif
     });
@@ -860,12 +863,12 @@ GBTI_DEVICE void gbti_atomic_sum_add(gbti_sum *sum, double value) {
     }
 }
 
-struct gbti_term_sums {
+struct gbti_loss_sums {
     gbti_sum loss, weight;
 };
 
 template <typename Terms>
-GBTI_KERNEL void gbti_sum_terms_kernel(Terms terms_of, size_t count, gbti_term_sums *sums) {
+GBTI_KERNEL void gbti_sum_terms_kernel(Terms terms_of, size_t count, gbti_loss_sums *sums) {
     __shared__ gbti_block_sum loss;
     __shared__ gbti_block_sum weight;
     gbti_block_sum_begin(&loss);
@@ -883,10 +886,10 @@ GBTI_KERNEL void gbti_sum_terms_kernel(Terms terms_of, size_t count, gbti_term_s
 template <typename Terms>
 static gbti_weighted_loss gbti_sum_terms(gbti_gpu *gpu, size_t count, const Terms &terms_of) {
     gbti_scratch scratch(gpu);
-    auto *sums = scratch.zeroed<gbti_term_sums>(1);
+    auto *sums = scratch.zeroed<gbti_loss_sums>(1);
     gbti_launch(gpu, gbti_sum_terms_kernel<Terms>, gbti_grid_for(gpu, count), terms_of, count,
                 sums);
-    gbti_term_sums totals = gbti_fetch(gpu, sums);
+    gbti_loss_sums totals = gbti_fetch(gpu, sums);
     return {gbti_sum_value(&totals.loss), gbti_sum_value(&totals.weight)};
 }
 
@@ -895,14 +898,14 @@ static gbti_weighted_loss gbti_sum_terms(gbti_gpu *gpu, size_t count, const Term
 /* The way up to the device. The host's threads fill one pinned buffer while the other is being
  * copied, which is several times faster than a copy from ordinary memory. */
 
-#define GBTI_LEAST_CHUNK_BYTES GBTI_TUNED((size_t)1 << 20, 2048)
-#define GBTI_MOST_CHUNK_BYTES GBTI_TUNED((size_t)8 << 20, 4096)
+#define GBTI_MIN_STAGING_BYTES GBTI_TUNED((size_t)1 << 20, 2048)
+#define GBTI_MAX_STAGING_BYTES GBTI_TUNED((size_t)8 << 20, 4096)
 /* A thread's turn. */
 #define GBTI_BYTES_PER_FILL GBTI_TUNED((size_t)64 << 10, 512)
 
 /* Pinning a byte takes as long as sending some twenty, so a small upload has small chunks. */
-static inline size_t gbti_chunk_bytes(size_t total_bytes) {
-    return gbti_min(gbti_max(total_bytes / 32, GBTI_LEAST_CHUNK_BYTES), GBTI_MOST_CHUNK_BYTES);
+static inline size_t gbti_staging_bytes(size_t total_bytes) {
+    return gbti_min(gbti_max(total_bytes / 32, GBTI_MIN_STAGING_BYTES), GBTI_MAX_STAGING_BYTES);
 }
 
 /* Runs job(begin, end) over `count` items on the host's threads. */
@@ -916,29 +919,29 @@ static void gbti_on_host_threads(const gbti_context *ctx, size_t count, size_t g
 
 /* The largest count from 1 to `most` for which fits(count) holds, or else 1. */
 template <typename Fits>
-static size_t gbti_most_that_fit(size_t most, Fits fits) {
-    size_t least = 1;
-    while (least < most) {
-        size_t tried = most - (most - least) / 2;
-        if (fits(tried)) {
-            least = tried;
+static size_t gbti_max_count_that_fits(size_t high, Fits fits) {
+    size_t low = 1;
+    while (low < high) {
+        size_t middle = high - (high - low) / 2;
+        if (fits(middle)) {
+            low = middle;
         } else {
-            most = tried - 1;
+            high = middle - 1;
         }
     }
-    return least;
+    return low;
 }
 
 class gbti_staging {
   public:
-    gbti_staging(gbti_gpu *of, size_t buffer_bytes) : gpu(of), bytes(buffer_bytes) {
+    gbti_staging(gbti_gpu *target, size_t buffer_bytes) : gpu(target), bytes(buffer_bytes) {
     }
     ~gbti_staging() {
         (void)gbti_gpu_wait(gpu, nullptr);
         for (const slot &used : slots) {
             gbti_gpu_release(gpu, used.buffer);
-            if (used.emptied) {
-                (void)hipEventDestroy(used.emptied);
+            if (used.copied) {
+                (void)hipEventDestroy(used.copied);
             }
         }
     }
@@ -948,20 +951,20 @@ class gbti_staging {
     /* A buffer to fill, or null if the GPU has failed. Queue the copies out of it before asking for
      * the next. */
     void *next() {
-        if (slots[turn].emptied) {
-            gbti_gpu_check(gpu, hipEventRecord(slots[turn].emptied, gpu->stream),
+        if (slots[current].copied) {
+            gbti_gpu_check(gpu, hipEventRecord(slots[current].copied, gpu->stream),
                            "record an event");
         }
-        turn = 1 - turn;
-        slot *own = &slots[turn];
-        if (own->emptied) {
-            gbti_gpu_check(gpu, hipEventSynchronize(own->emptied), "copy memory");
+        current = 1 - current;
+        slot *next_slot = &slots[current];
+        if (next_slot->copied) {
+            gbti_gpu_check(gpu, hipEventSynchronize(next_slot->copied), "copy memory");
         } else {
-            own->buffer = gbti_pinned_new<char>(gpu, bytes);
-            gbti_gpu_check(gpu, hipEventCreateWithFlags(&own->emptied, hipEventDisableTiming),
+            next_slot->buffer = gbti_pinned_new<char>(gpu, bytes);
+            gbti_gpu_check(gpu, hipEventCreateWithFlags(&next_slot->copied, hipEventDisableTiming),
                            "create an event");
         }
-        return gbti_gpu_ok(gpu) ? own->buffer : nullptr;
+        return gbti_gpu_ok(gpu) ? next_slot->buffer : nullptr;
     }
 
     /* Queues a copy of plain bytes, which the caller may then change. */
@@ -983,13 +986,13 @@ class gbti_staging {
   private:
     struct slot {
         void *buffer;
-        hipEvent_t emptied;
+        hipEvent_t copied;
     };
 
     gbti_gpu *gpu;
     size_t bytes;
     slot slots[2] = {};
-    size_t turn = 0;
+    size_t current = 0;
 };
 
 /* ======== gpu/bins/device_matrix.hip ======== */
@@ -1033,7 +1036,7 @@ struct gbti_device_window {
 static gbti_device_window gbti_open_device_window(gbti_gpu *gpu, gbti_scratch *scratch,
                                                   const gbt_matrix *x, gbti_window window) {
     gbti_await_matrix(gpu, x, window);
-    auto *columns = scratch->take<gbt_column>(window.columns);
+    auto *columns = scratch->allocate<gbt_column>(window.columns);
     gbti_staging staging(gpu, window.columns * sizeof(gbt_column));
     if (auto *listed = static_cast<gbt_column *>(staging.next())) {
         for (size_t i = 0; i < window.columns; i++) {
@@ -1106,7 +1109,7 @@ static gbti_located_value gbti_find_untrainable(gbti_gpu *gpu, const gbt_matrix 
     const size_t position = x->rows * x->columns - gbti_fetch(gpu, values_from_end);
     gbti_located_value found = {position / x->columns, position % x->columns, 0};
     if (found.row < x->rows) {
-        auto *value = scratch.take<float>(1);
+        auto *value = scratch.allocate<float>(1);
         gbti_convert_on_device(gpu, x, {found.row, 1, found.column, 1}, value);
         found.value = gbti_fetch(gpu, value);
     }
@@ -1143,7 +1146,7 @@ gbt_status gbti_hip_download(gbti_heap *heap, const gbt_matrix *x, const char *w
 static inline size_t gbti_chunk_rows(gbti_window window) {
     size_t row_bytes = window.columns * sizeof(float);
     return gbti_min(window.rows,
-                    gbti_divide_up(gbti_chunk_bytes(window.rows * row_bytes), row_bytes));
+                    gbti_divide_up(gbti_staging_bytes(window.rows * row_bytes), row_bytes));
 }
 
 static void gbti_fill_chunk(const gbti_context *ctx, const gbt_matrix *x, gbti_window chunk,
@@ -1172,16 +1175,16 @@ static void gbti_upload_columns(gbti_gpu *gpu, const gbti_context *ctx, const gb
         gbti_convert_on_device(gpu, x, window, out);
         return;
     }
-    const size_t most = gbti_chunk_rows(window);
+    const size_t max_count = gbti_chunk_rows(window);
     gbti_scratch scratch(gpu);
-    auto *row_major = scratch.take<float>(most * window.columns);
-    gbti_staging staging(gpu, most * window.columns * sizeof(float));
-    for (size_t done = 0; done < window.rows; done += most) {
+    auto *row_major = scratch.allocate<float>(max_count * window.columns);
+    gbti_staging staging(gpu, max_count * window.columns * sizeof(float));
+    for (size_t done = 0; done < window.rows; done += max_count) {
         auto *values = static_cast<float *>(staging.next());
         if (!values) {
             return;
         }
-        const gbti_window chunk = {window.first_row + done, gbti_min(most, window.rows - done),
+        const gbti_window chunk = {window.first_row + done, gbti_min(max_count, window.rows - done),
                                    window.first_column, window.columns};
         const size_t count = chunk.rows * chunk.columns;
         gbti_fill_chunk(ctx, x, chunk, values);
@@ -1251,7 +1254,7 @@ static inline size_t gbti_sparse_bytes(size_t rows, size_t entries) {
 static gbti_sparse_chunk gbti_lay_out_chunk(const gbti_context *ctx, const gbt_matrix *x,
                                             size_t first_row, size_t first_entry, void *buffer,
                                             size_t bytes) {
-    const size_t rows = gbti_most_that_fit(x->rows - first_row, [&](size_t tried) {
+    const size_t rows = gbti_max_count_that_fits(x->rows - first_row, [&](size_t tried) {
         return gbti_sparse_bytes(tried, ctx->count_entries(x, first_row, tried)) <= bytes;
     });
     gbti_sparse_chunk chunk = {};
@@ -1310,7 +1313,7 @@ static gbti_hip_matrix gbti_upload_sparse(gbti_gpu *gpu, const gbti_context *ctx
     gbti_hip_matrix matrix = {x->rows, gbti_device_new<float>(gpu, entries),
                               gbti_device_zero(gpu, gbti_device_new<size_t>(gpu, x->rows + 1), 1),
                               gbti_device_new<uint32_t>(gpu, entries), 0};
-    const size_t bytes = gbti_max(gbti_chunk_bytes(gbti_sparse_bytes(x->rows, entries)),
+    const size_t bytes = gbti_max(gbti_staging_bytes(gbti_sparse_bytes(x->rows, entries)),
                                   gbti_sparse_bytes(1, gbti_min(x->columns, entries)));
     gbti_staging staging(gpu, bytes);
     gbti_slices slices;
@@ -1346,21 +1349,19 @@ static void gbti_release_matrix(gbti_gpu *gpu, gbti_hip_matrix *matrix) {
 
 /* The binned training set on the device, as bins/packed.h lays it out, and what the grower gets. */
 
-using gbti_hip_bins = gbti_packed_bins;
-
 static inline size_t gbti_hip_row_bytes(size_t features, uint32_t index_bytes) {
     size_t bytes = features * index_bytes;
     return bytes <= 16 ? 16 : gbti_divide_up(bytes, 32) * 32;
 }
 
 /* All that the grower reads and writes of a data set, which outlives it. */
-typedef struct gbti_hip_training {
+typedef struct gbti_hip_training_data {
     const gbti_job *job;
     gbti_cuts cuts; /* on the host */
-    gbti_hip_bins bins;
+    gbti_packed_bins bins;
     const gbti_gradient_pair *gradients; /* on the device, output-major */
     float *margins;                      /* on the device, row-major */
-} gbti_hip_training;
+} gbti_hip_training_data;
 
 /* ======== gpu/bins/column_stats.hip ======== */
 
@@ -1368,7 +1369,7 @@ typedef struct gbti_hip_training {
  * its gaps, its distinct values if they are few, and the size of its sample. */
 
 /* One column of a panel. The host fills each group in, unless a kernel is named. */
-struct gbti_column {
+struct gbti_panel_column {
     size_t begin, end; /* in the panel's values */
     uint32_t category_limit;
     size_t first_slot; /* of its set of distinct values */
@@ -1376,7 +1377,7 @@ struct gbti_column {
     size_t first_value_slot; /* of its sample of distinct values, in case it is long */
     uint32_t value_slots;
 
-    /* By gbti_survey_kernel. */
+    /* By gbti_column_stats_kernel. */
     uint32_t present, weighted; /* values in all rows, and in rows that have weight */
     uint32_t distinct;          /* exact up to max_bin */
     uint32_t largest_key;       /* 0 if there is no value */
@@ -1401,7 +1402,7 @@ struct gbti_panel {
     const uint32_t *value_rows; /* each value's row, in any order; null if all rows are there */
     const float *weights;       /* per row, or null */
     const gbti_sample_weighting *weighting; /* with weights */
-    gbti_column *columns;
+    gbti_panel_column *columns;
     uint32_t *distinct_keys; /* open hash sets of sort keys, with 0 in an empty slot */
     uint64_t *value_slots;   /* as in rules/tree/cut_sample.h */
     float *cuts;
@@ -1424,30 +1425,34 @@ GBTI_DEVICE gbti_strided gbti_column_items(size_t begin, size_t end) {
             (size_t)gridDim.y * blockDim.x};
 }
 
-GBTI_DEVICE uint32_t gbti_row_at(const gbti_panel *panel, const gbti_column *column, size_t place) {
-    return panel->value_rows ? panel->value_rows[place] : (uint32_t)(place - column->begin);
+GBTI_DEVICE uint32_t gbti_row_at(const gbti_panel *panel, const gbti_panel_column *column,
+                                 size_t offset) {
+    return panel->value_rows ? panel->value_rows[offset] : (uint32_t)(offset - column->begin);
 }
 
 GBTI_DEVICE float gbti_panel_weight(const gbti_panel *panel, uint32_t row) {
     return panel->weights ? panel->weights[row] : 1;
 }
 
-GBTI_HOST_DEVICE bool gbti_has_gaps(const gbti_panel *panel, const gbti_column *column) {
+GBTI_HOST_DEVICE bool gbti_column_has_missing(const gbti_panel *panel,
+                                              const gbti_panel_column *column) {
     return column->present < panel->rows;
 }
 
 GBTI_HOST_DEVICE uint32_t gbti_column_bin_limit(const gbti_panel *panel,
-                                                const gbti_column *column) {
-    return gbti_bin_limit(panel->max_bin, gbti_has_gaps(panel, column));
+                                                const gbti_panel_column *column) {
+    return gbti_bin_limit(panel->max_bin, gbti_column_has_missing(panel, column));
 }
 
 /* Such a column's sample is its distinct values, each once. A categorical one counts none. */
-GBTI_HOST_DEVICE bool gbti_has_few_values(const gbti_panel *panel, const gbti_column *column) {
+GBTI_HOST_DEVICE bool gbti_has_few_values(const gbti_panel *panel,
+                                          const gbti_panel_column *column) {
     return column->distinct <= gbti_column_bin_limit(panel, column);
 }
 
 /* Returns false once the column is known to have too many distinct values to be worth counting. */
-GBTI_DEVICE bool gbti_note_distinct(const gbti_panel *panel, gbti_column *column, uint32_t key) {
+GBTI_DEVICE bool gbti_insert_distinct_key(const gbti_panel *panel, gbti_panel_column *column,
+                                          uint32_t key) {
     uint32_t *set = panel->distinct_keys + column->first_slot;
     uint32_t slot = gbti_draw_below(0, key, column->slots);
     for (;;) {
@@ -1471,7 +1476,8 @@ GBTI_DEVICE bool gbti_note_distinct(const gbti_panel *panel, gbti_column *column
 }
 
 /* Few candidates win their slot, so a plain read spares most of the atomics. */
-GBTI_DEVICE void gbti_offer_key(uint64_t *slots, uint32_t slot_count, uint32_t key, float weight) {
+GBTI_DEVICE void gbti_update_value_slot(uint64_t *slots, uint32_t slot_count, uint32_t key,
+                                        float weight) {
     uint32_t hash = gbti_hash_key(key);
     uint64_t candidate = gbti_slot_candidate(hash, weight);
     uint64_t *slot = &slots[gbti_value_slot(hash, slot_count)];
@@ -1480,8 +1486,8 @@ GBTI_DEVICE void gbti_offer_key(uint64_t *slots, uint32_t slot_count, uint32_t k
     }
 }
 
-GBTI_KERNEL void gbti_survey_kernel(gbti_panel panel) {
-    gbti_column *column = &panel.columns[blockIdx.x];
+GBTI_KERNEL void gbti_column_stats_kernel(gbti_panel panel) {
+    gbti_panel_column *column = &panel.columns[blockIdx.x];
     const uint32_t category_limit = column->category_limit;
     uint64_t *value_slots = panel.value_slots + column->first_value_slot;
     const uint32_t slot_count = column->value_slots;
@@ -1489,8 +1495,8 @@ GBTI_KERNEL void gbti_survey_kernel(gbti_panel panel) {
     uint32_t weighted = 0;
     uint32_t largest_key = 0;
     bool counting = category_limit == 0;
-    for (size_t place : gbti_column_items(column->begin, column->end)) {
-        float value = panel.values[place];
+    for (size_t offset : gbti_column_items(column->begin, column->end)) {
+        float value = panel.values[offset];
         if (gbti_is_missing(value)) {
             continue;
         }
@@ -1500,13 +1506,13 @@ GBTI_KERNEL void gbti_survey_kernel(gbti_panel panel) {
         uint32_t key = gbti_sort_key(value);
         largest_key = key > largest_key ? key : largest_key;
         present++;
-        float weight = gbti_panel_weight(&panel, gbti_row_at(&panel, column, place));
+        float weight = gbti_panel_weight(&panel, gbti_row_at(&panel, column, offset));
         if (weight > 0) {
             weighted++;
-            counting = counting && gbti_note_distinct(&panel, column, key);
+            counting = counting && gbti_insert_distinct_key(&panel, column, key);
             if (slot_count > 0 &&
                 (!panel.weights || gbti_competes_for_slot(panel.weighting, weight))) {
-                gbti_offer_key(value_slots, slot_count, key, weight);
+                gbti_update_value_slot(value_slots, slot_count, key, weight);
             }
         }
     }
@@ -1525,7 +1531,7 @@ GBTI_DEVICE bool gbti_samples_row(const gbti_panel *panel, uint32_t row, uint32_
 
 /* Calls visit(key, weight) on this thread's share of a column's sample. */
 template <typename Visit>
-GBTI_DEVICE void gbti_visit_sample(const gbti_panel *panel, const gbti_column *column,
+GBTI_DEVICE void gbti_visit_sample(const gbti_panel *panel, const gbti_panel_column *column,
                                    Visit visit) {
     if (gbti_has_few_values(panel, column)) {
         for (size_t slot : gbti_column_items(0, column->slots)) {
@@ -1536,10 +1542,10 @@ GBTI_DEVICE void gbti_visit_sample(const gbti_panel *panel, const gbti_column *c
         return;
     }
     const uint32_t shift = gbti_sample_shift(column->weighted, panel->max_bin);
-    for (size_t place : gbti_column_items(column->begin, column->end)) {
-        uint32_t row = gbti_row_at(panel, column, place);
-        if (gbti_samples_row(panel, row, shift) && !gbti_is_missing(panel->values[place])) {
-            visit(gbti_sort_key(panel->values[place]), gbti_panel_weight(panel, row));
+    for (size_t offset : gbti_column_items(column->begin, column->end)) {
+        uint32_t row = gbti_row_at(panel, column, offset);
+        if (gbti_samples_row(panel, row, shift) && !gbti_is_missing(panel->values[offset])) {
+            visit(gbti_sort_key(panel->values[offset]), gbti_panel_weight(panel, row));
         }
     }
     const uint32_t slot_count = gbti_value_slot_count(column->weighted, panel->max_bin);
@@ -1550,25 +1556,26 @@ GBTI_DEVICE void gbti_visit_sample(const gbti_panel *panel, const gbti_column *c
     }
 }
 
-GBTI_DEVICE uint32_t gbti_count_own_sample(const gbti_panel *panel, const gbti_column *column) {
+GBTI_DEVICE uint32_t gbti_count_thread_sample(const gbti_panel *panel,
+                                              const gbti_panel_column *column) {
     uint32_t count = 0;
     gbti_visit_sample(panel, column, [&](uint32_t, float) { count++; });
     return count;
 }
 
 GBTI_KERNEL void gbti_count_sample_kernel(gbti_panel panel) {
-    gbti_column *column = &panel.columns[blockIdx.x];
-    if (uint32_t count = gbti_count_own_sample(&panel, column)) {
+    gbti_panel_column *column = &panel.columns[blockIdx.x];
+    if (uint32_t count = gbti_count_thread_sample(&panel, column)) {
         atomicAdd(&column->sample_size, count);
     }
 }
 
 /* `columns` is the host's copy of the panel's, with their values and category limits filled in. */
-static gbt_status gbti_survey_panel(gbti_gpu *gpu, gbti_scratch *scratch, gbti_panel *panel,
-                                    gbti_column *columns, gbt_error *error) {
+static gbt_status gbti_compute_panel_stats(gbti_gpu *gpu, gbti_scratch *scratch, gbti_panel *panel,
+                                           gbti_panel_column *columns, gbt_error *error) {
     size_t slots = 0;
     size_t value_slots = 0;
-    for (gbti_column *column = columns; column < columns + panel->width; column++) {
+    for (gbti_panel_column *column = columns; column < columns + panel->width; column++) {
         const size_t length = column->end - column->begin;
         column->first_slot = slots;
         column->slots = 2 * (uint32_t)gbti_min(length, panel->max_bin) + 2;
@@ -1581,7 +1588,7 @@ static gbt_status gbti_survey_panel(gbti_gpu *gpu, gbti_scratch *scratch, gbti_p
     panel->distinct_keys = scratch->zeroed<uint32_t>(slots);
     panel->value_slots = scratch->zeroed<uint64_t>(value_slots);
     panel->columns = scratch->clone(columns, panel->width);
-    gbti_launch(gpu, gbti_survey_kernel, gbti_panel_grid(gpu, panel), *panel);
+    gbti_launch(gpu, gbti_column_stats_kernel, gbti_panel_grid(gpu, panel), *panel);
     gbti_launch(gpu, gbti_count_sample_kernel, gbti_panel_grid(gpu, panel), *panel);
     gbti_to_host(gpu, columns, panel->columns, panel->width);
     GBTI_TRY(gbti_gpu_wait(gpu, error));
@@ -1599,12 +1606,13 @@ static gbt_status gbti_survey_panel(gbti_gpu *gpu, gbti_scratch *scratch, gbti_p
 /* The cuts of a surveyed panel: gather each column's sample, sort it, and follow rules/tree/cuts.h.
  */
 
-GBTI_HOST_DEVICE float gbti_largest_value(const gbti_column *column) {
+GBTI_HOST_DEVICE float gbti_largest_value(const gbti_panel_column *column) {
     return column->largest_key ? gbti_key_value(column->largest_key) : 0;
 }
 
 /* Exact, but that quantiles may come to fewer. */
-GBTI_HOST_DEVICE uint32_t gbti_most_bins(const gbti_panel *panel, const gbti_column *column) {
+GBTI_HOST_DEVICE uint32_t gbti_max_column_bins(const gbti_panel *panel,
+                                               const gbti_panel_column *column) {
     if (column->category_limit > 0) {
         return (uint32_t)gbti_largest_value(column) + 1;
     }
@@ -1614,33 +1622,34 @@ GBTI_HOST_DEVICE uint32_t gbti_most_bins(const gbti_panel *panel, const gbti_col
 
 /* A sample comes in no set order, which the rule allows. Its items are the bits of weights. */
 GBTI_KERNEL void gbti_gather_sample_kernel(gbti_panel panel, gbti_sort_items sample) {
-    gbti_column *column = &panel.columns[blockIdx.x];
-    if (uint32_t count = gbti_count_own_sample(&panel, column)) {
-        uint32_t place = column->sample_start + atomicAdd(&column->sample_filled, count);
+    gbti_panel_column *column = &panel.columns[blockIdx.x];
+    if (uint32_t count = gbti_count_thread_sample(&panel, column)) {
+        uint32_t offset = column->sample_start + atomicAdd(&column->sample_filled, count);
         gbti_visit_sample(&panel, column, [&](uint32_t key, float weight) {
-            sample.keys[place] = key;
-            sample.items[place++] = gbti_float_bits(weight);
+            sample.keys[offset] = key;
+            sample.items[offset++] = gbti_float_bits(weight);
         });
     }
 }
 
 GBTI_KERNEL void gbti_weigh_sample_kernel(gbti_panel panel, const uint32_t *weights,
-                                          uint64_t *units) {
-    const gbti_column *column = &panel.columns[blockIdx.x];
+                                          uint64_t *quantised) {
+    const gbti_panel_column *column = &panel.columns[blockIdx.x];
     const uint32_t shift = gbti_sample_shift(column->weighted, panel.max_bin);
     const size_t start = column->sample_start;
     for (size_t i : gbti_column_items(start, start + column->sample_size)) {
-        units[i] = gbti_sampled_weight(panel.weighting, shift, gbti_float_from_bits(weights[i]));
+        quantised[i] =
+            gbti_sampled_weight(panel.weighting, shift, gbti_float_from_bits(weights[i]));
     }
 }
 
 /* Turns totals that run through the whole panel, wrapping as they may, into each column's own. */
 GBTI_KERNEL void gbti_restart_totals_kernel(gbti_panel panel, const uint64_t *totals,
-                                            uint64_t *own_totals) {
-    const gbti_column *column = &panel.columns[blockIdx.x];
+                                            uint64_t *column_totals) {
+    const gbti_panel_column *column = &panel.columns[blockIdx.x];
     const size_t start = column->sample_start;
     for (size_t i : gbti_column_items(start, start + column->sample_size)) {
-        own_totals[i] = totals[i] - (start > 0 ? totals[start - 1] : 0);
+        column_totals[i] = totals[i] - (start > 0 ? totals[start - 1] : 0);
     }
 }
 
@@ -1650,12 +1659,12 @@ GBTI_KERNEL void gbti_cut_kernel(gbti_panel panel, const uint32_t *keys,
     if (threadIdx.x > 0) {
         return;
     }
-    gbti_column *column = &panel.columns[blockIdx.x];
+    gbti_panel_column *column = &panel.columns[blockIdx.x];
     gbti_sample sample = {keys + column->sample_start,
                           weight_through ? weight_through + column->sample_start : nullptr,
                           column->sample_size};
     float *cuts = panel.cuts + column->first_cut;
-    uint32_t bins = gbti_most_bins(&panel, column);
+    uint32_t bins = gbti_max_column_bins(&panel, column);
     if (gbti_has_few_values(&panel, column)) {
         for (uint32_t i = 1; i < sample.count; i++) {
             cuts[i - 1] = gbti_key_value(sample.keys[i]);
@@ -1674,41 +1683,41 @@ static const uint64_t *gbti_weigh_sample(gbti_gpu *gpu, gbti_scratch *scratch,
     if (!panel->weights) {
         return nullptr;
     }
-    auto *totals = scratch->take<uint64_t>(count);
-    auto *own_totals = scratch->take<uint64_t>(count);
+    auto *totals = scratch->allocate<uint64_t>(count);
+    auto *column_totals = scratch->allocate<uint64_t>(count);
     gbti_launch(gpu, gbti_weigh_sample_kernel, gbti_panel_grid(gpu, panel), *panel, weights,
                 totals);
     gbti_scan(gpu, totals, totals, count);
     gbti_launch(gpu, gbti_restart_totals_kernel, gbti_panel_grid(gpu, panel), *panel, totals,
-                own_totals);
-    return own_totals;
+                column_totals);
+    return column_totals;
 }
 
 /* Gives each column its room among the samples and the cuts, and returns the room for all cuts.
  * `sample_starts` gets one more entry than there are columns. */
-static size_t gbti_make_room(const gbti_panel *panel, gbti_column *columns,
-                             uint32_t *sample_starts) {
+static size_t gbti_assign_panel_offsets(const gbti_panel *panel, gbti_panel_column *columns,
+                                        uint32_t *sample_starts) {
     size_t cut_count = 0;
     sample_starts[0] = 0;
     for (size_t i = 0; i < panel->width; i++) {
         columns[i].sample_start = sample_starts[i];
         columns[i].first_cut = cut_count;
         sample_starts[i + 1] = sample_starts[i] + columns[i].sample_size;
-        cut_count += gbti_most_bins(panel, &columns[i]);
+        cut_count += gbti_max_column_bins(panel, &columns[i]);
     }
     return cut_count;
 }
 
 /* Queues the work that fills the panel's cuts, and each column's `bins`, on the device. */
-static void gbti_find_cuts(gbti_gpu *gpu, const gbti_panel *panel, const gbti_column *columns,
-                           const uint32_t *sample_starts) {
+static void gbti_find_panel_cuts(gbti_gpu *gpu, const gbti_panel *panel,
+                                 const gbti_panel_column *columns, const uint32_t *sample_starts) {
     gbti_scratch scratch(gpu);
     size_t count = sample_starts[panel->width];
     const uint32_t *starts = scratch.clone(sample_starts, panel->width + 1);
     gbti_to_device(gpu, panel->columns, columns, panel->width);
 
-    gbti_sort_items sample = gbti_take_keyed(&scratch, count);
-    gbti_sort_items sorted = gbti_take_keyed(&scratch, count);
+    gbti_sort_items sample = gbti_allocate_sort_items(&scratch, count);
+    gbti_sort_items sorted = gbti_allocate_sort_items(&scratch, count);
     gbti_launch(gpu, gbti_gather_sample_kernel, gbti_panel_grid(gpu, panel), *panel, sample);
     gbti_sort_segments(gpu, sample, sorted, count, starts, panel->width);
     const uint64_t *weight_through = gbti_weigh_sample(gpu, &scratch, panel, sorted.items, count);
@@ -1721,9 +1730,9 @@ static void gbti_find_cuts(gbti_gpu *gpu, const gbti_panel *panel, const gbti_co
 /* The cuts of the whole training set, found a panel of columns at a time. The raw values are four
  * times the size of the bins, so each panel takes the place of the one before it. */
 
-#define GBTI_LEAST_PANEL_BYTES GBTI_TUNED((size_t)16 << 20, 0)
-#define GBTI_AMPLE_PANEL_BYTES GBTI_TUNED((size_t)256 << 20, 0)
-#define GBTI_MOST_PANEL_BYTES ((size_t)4 << 30) /* keeps a panel's sample below 2^31 values */
+#define GBTI_MIN_PANEL_BYTES GBTI_TUNED((size_t)16 << 20, 0)
+#define GBTI_PREFERRED_PANEL_BYTES GBTI_TUNED((size_t)256 << 20, 0)
+#define GBTI_MAX_PANEL_BYTES ((size_t)4 << 30) /* keeps a panel's sample below 2^31 values */
 
 /* Its arrays are the host's, and serve again when the set is cut anew. */
 struct gbti_cut_builder {
@@ -1733,119 +1742,120 @@ struct gbti_cut_builder {
     gbti_sample_weighting weighting;
     uint32_t *present; /* null, or where to write each feature's number of values */
 
-    gbti_panel panel;        /* the one in hand */
-    gbti_column *columns;    /* the host's copy of the panel's */
-    uint32_t *sample_starts; /* likewise */
+    gbti_panel panel;           /* the one in hand */
+    gbti_panel_column *columns; /* the host's copy of the panel's */
+    uint32_t *sample_starts;    /* likewise */
 };
 
 GBTI_KERNEL void gbti_count_exponents_kernel(const float *values, size_t count,
-                                             gbti_exponent_counts *magnitudes) {
+                                             gbti_exponent_counts *exponents) {
     __shared__ uint32_t counts[GBTI_EXPONENTS];
-    for (size_t field : gbti_block_items(0, GBTI_EXPONENTS)) {
-        counts[field] = 0;
+    for (size_t exponent : gbti_block_items(0, GBTI_EXPONENTS)) {
+        counts[exponent] = 0;
     }
     __syncthreads();
     for (size_t i : gbti_grid_items(count)) {
         atomicAdd(&counts[gbti_exponent_field(values[i])], 1u);
     }
     __syncthreads();
-    for (size_t field : gbti_block_items(0, GBTI_EXPONENTS)) {
-        if (counts[field] > 0) {
-            gbti_atomic_add(&magnitudes->counts[field], (uint64_t)counts[field]);
+    for (size_t exponent : gbti_block_items(0, GBTI_EXPONENTS)) {
+        if (counts[exponent] > 0) {
+            gbti_atomic_add(&exponents->counts[exponent], (uint64_t)counts[exponent]);
         }
     }
 }
 
-static gbt_status gbti_survey_weights(gbti_cut_builder *cutter, gbt_error *error) {
-    gbti_gpu *gpu = cutter->gpu;
-    const gbti_panel *panel = &cutter->panel;
+static gbt_status gbti_choose_sample_weighting(gbti_cut_builder *builder, gbt_error *error) {
+    gbti_gpu *gpu = builder->gpu;
+    const gbti_panel *panel = &builder->panel;
     gbti_scratch scratch(gpu);
     auto *counted = scratch.zeroed<gbti_exponent_counts>(1);
     gbti_launch(gpu, gbti_count_exponents_kernel, gbti_grid_for(gpu, panel->rows), panel->weights,
                 panel->rows, counted);
-    gbti_exponent_counts magnitudes = gbti_fetch(gpu, counted);
+    gbti_exponent_counts exponents = gbti_fetch(gpu, counted);
     GBTI_TRY(gbti_gpu_status(gpu, error));
-    if (magnitudes.counts[GBTI_NOT_FINITE_EXPONENT] > 0) {
+    if (exponents.counts[GBTI_NOT_FINITE_EXPONENT] > 0) {
         return gbti_fail(error, GBT_ERROR_DATA, "a row's weight is not finite");
     }
-    gbti_choose_weighting(&magnitudes, panel->max_bin, &cutter->weighting);
+    gbti_choose_weighting(&exponents, panel->max_bin, &builder->weighting);
     return GBT_OK;
 }
 
 /* `weights` are the device's, or null. */
-static gbt_status gbti_begin_cutting(gbti_cut_builder *cutter, const float *weights,
-                                     gbt_error *error) {
-    const gbti_job *job = cutter->job;
-    GBTI_TRY(GBTI_RESERVE(job->ctx.heap, cutter->cuts.starts, job->features + 1, error));
-    cutter->cuts.features = job->features;
-    cutter->cuts.starts[0] = 0;
-    cutter->panel = {};
-    cutter->panel.rows = (uint32_t)job->dataset->x.rows;
-    cutter->panel.max_bin = job->max_bin;
-    cutter->panel.weights = weights;
-    cutter->weighting = {};
-    return weights ? gbti_survey_weights(cutter, error) : GBT_OK;
+static gbt_status gbti_begin_device_cuts(gbti_cut_builder *builder, const float *weights,
+                                         gbt_error *error) {
+    const gbti_job *job = builder->job;
+    GBTI_TRY(GBTI_RESERVE(job->ctx.heap, builder->cuts.starts, job->features + 1, error));
+    builder->cuts.features = job->features;
+    builder->cuts.starts[0] = 0;
+    builder->panel = {};
+    builder->panel.rows = (uint32_t)job->dataset->x.rows;
+    builder->panel.max_bin = job->max_bin;
+    builder->panel.weights = weights;
+    builder->weighting = {};
+    return weights ? gbti_choose_sample_weighting(builder, error) : GBT_OK;
 }
 
 /* The first feature that no panel has had yet. */
-static size_t gbti_next_feature(const gbti_cut_builder *cutter) {
-    return cutter->panel.first_feature + cutter->panel.width;
+static size_t gbti_next_feature(const gbti_cut_builder *builder) {
+    return builder->panel.first_feature + builder->panel.width;
 }
 
 /* The room that a panel may take beside bins of that size. Each panel makes the host wait, so a
  * small table gets more for its size than a large one. */
 static size_t gbti_panel_budget(size_t bin_bytes) {
-    size_t when_small = gbti_min(GBTI_LEAST_PANEL_BYTES + 4 * bin_bytes, GBTI_AMPLE_PANEL_BYTES);
-    return gbti_min(gbti_max(when_small, bin_bytes / 2), GBTI_MOST_PANEL_BYTES);
+    size_t when_small = gbti_min(GBTI_MIN_PANEL_BYTES + 4 * bin_bytes, GBTI_PREFERRED_PANEL_BYTES);
+    return gbti_min(gbti_max(when_small, bin_bytes / 2), GBTI_MAX_PANEL_BYTES);
 }
 
 /* About the room that it takes to sort and weigh the sample of a column of that many values. */
-static size_t gbti_sample_bytes(const gbti_cut_builder *cutter, size_t length) {
-    const gbti_panel *panel = &cutter->panel;
+static size_t gbti_sample_bytes(const gbti_cut_builder *builder, size_t length) {
+    const gbti_panel *panel = &builder->panel;
     size_t sorting = 3 * 2 * sizeof(uint32_t); /* the input, the output and the sort's own */
     size_t weighing = panel->weights ? 2 * sizeof(uint64_t) : 0;
     size_t slots = gbti_value_slot_count(length, panel->max_bin);
-    size_t keys = gbti_expected_sample_size(&cutter->weighting, length, panel->max_bin);
+    size_t keys = gbti_expected_sample_size(&builder->weighting, length, panel->max_bin);
     return keys * (sorting + weighing) + slots * sizeof(uint64_t);
 }
 
 /* Moves on to the next `width` columns. `lengths` has each feature's count of values, or is null if
  * they all have every row. */
-static gbt_status gbti_next_panel(gbti_cut_builder *cutter, size_t width, const uint32_t *lengths,
+static gbt_status gbti_next_panel(gbti_cut_builder *builder, size_t width, const uint32_t *lengths,
                                   gbt_error *error) {
-    gbti_heap *heap = cutter->job->ctx.heap;
-    gbti_panel *panel = &cutter->panel;
-    GBTI_TRY(GBTI_RESERVE(heap, cutter->columns, width, error));
-    GBTI_TRY(GBTI_RESERVE(heap, cutter->sample_starts, width + 1, error));
-    panel->first_feature = gbti_next_feature(cutter);
+    gbti_heap *heap = builder->job->ctx.heap;
+    gbti_panel *panel = &builder->panel;
+    GBTI_TRY(GBTI_RESERVE(heap, builder->columns, width, error));
+    GBTI_TRY(GBTI_RESERVE(heap, builder->sample_starts, width + 1, error));
+    panel->first_feature = gbti_next_feature(builder);
     panel->width = width;
-    size_t place = 0;
+    size_t offset = 0;
     for (size_t i = 0; i < width; i++) {
         size_t feature = panel->first_feature + i;
-        gbti_column *column = &cutter->columns[i];
+        gbti_panel_column *column = &builder->columns[i];
         *column = {};
-        column->begin = place;
-        place += lengths ? lengths[feature] : panel->rows;
-        column->end = place;
-        column->category_limit = cutter->job->category_limits[feature];
+        column->begin = offset;
+        offset += lengths ? lengths[feature] : panel->rows;
+        column->end = offset;
+        column->category_limit = builder->job->category_limits[feature];
     }
     return GBT_OK;
 }
 
 /* Appends the panel's cuts to the host's, and closes up the room that quantiles left unused. */
-static gbt_status gbti_keep_cuts(gbti_cut_builder *cutter, size_t room, gbt_error *error) {
-    gbti_gpu *gpu = cutter->gpu;
-    const gbti_panel *panel = &cutter->panel;
-    gbti_cuts *cuts = &cutter->cuts;
+static gbt_status gbti_download_panel_cuts(gbti_cut_builder *builder, size_t capacity,
+                                           gbt_error *error) {
+    gbti_gpu *gpu = builder->gpu;
+    const gbti_panel *panel = &builder->panel;
+    gbti_cuts *cuts = &builder->cuts;
     size_t *starts = cuts->starts + panel->first_feature;
-    GBTI_TRY(GBTI_RESERVE(cutter->job->ctx.heap, cuts->values, starts[0] + room, error));
-    float *arrived = cuts->values + starts[0];
-    gbti_to_host(gpu, arrived, panel->cuts, room);
-    gbti_to_host(gpu, cutter->columns, panel->columns, panel->width);
+    GBTI_TRY(GBTI_RESERVE(builder->job->ctx.heap, cuts->values, starts[0] + capacity, error));
+    float *downloaded = cuts->values + starts[0];
+    gbti_to_host(gpu, downloaded, panel->cuts, capacity);
+    gbti_to_host(gpu, builder->columns, panel->columns, panel->width);
     GBTI_TRY(gbti_gpu_wait(gpu, error));
     for (size_t i = 0; i < panel->width; i++) {
-        const gbti_column *column = &cutter->columns[i];
-        memmove(cuts->values + starts[i], arrived + column->first_cut,
+        const gbti_panel_column *column = &builder->columns[i];
+        memmove(cuts->values + starts[i], downloaded + column->first_cut,
                 column->bins * sizeof(float));
         starts[i + 1] = starts[i] + column->bins;
     }
@@ -1853,40 +1863,42 @@ static gbt_status gbti_keep_cuts(gbti_cut_builder *cutter, size_t room, gbt_erro
 }
 
 /* Appends the panel's part of the given cuts to the host's, and sends it to the device. */
-static gbt_status gbti_take_given_cuts(gbti_cut_builder *cutter, gbti_scratch *scratch,
-                                       const gbti_cuts *given, gbt_error *error) {
-    gbti_panel *panel = &cutter->panel;
-    const size_t *starts = cutter->cuts.starts + panel->first_feature;
+static gbt_status gbti_use_given_panel_cuts(gbti_cut_builder *builder, gbti_scratch *scratch,
+                                            const gbti_cuts *given, gbt_error *error) {
+    gbti_panel *panel = &builder->panel;
+    const size_t *starts = builder->cuts.starts + panel->first_feature;
     for (size_t i = 0; i < panel->width; i++) {
-        gbti_column *column = &cutter->columns[i];
+        gbti_panel_column *column = &builder->columns[i];
         const float largest = column->present ? gbti_key_value(column->largest_key) : gbti_nan();
-        GBTI_TRY(gbti_append_given_cuts(cutter->gpu->heap, given, panel->first_feature + i,
-                                        column->category_limit > 0, largest, &cutter->cuts, error));
+        GBTI_TRY(gbti_append_given_cuts(builder->gpu->heap, given, panel->first_feature + i,
+                                        column->category_limit > 0, largest, &builder->cuts,
+                                        error));
         column->first_cut = starts[i] - starts[0];
         column->bins = (uint32_t)(starts[i + 1] - starts[i]);
     }
-    gbti_to_device(cutter->gpu, panel->columns, cutter->columns, panel->width);
-    panel->cuts = scratch->clone(cutter->cuts.values + starts[0], starts[panel->width] - starts[0]);
-    return gbti_gpu_wait(cutter->gpu, error);
+    gbti_to_device(builder->gpu, panel->columns, builder->columns, panel->width);
+    panel->cuts =
+        scratch->clone(builder->cuts.values + starts[0], starts[panel->width] - starts[0]);
+    return gbti_gpu_wait(builder->gpu, error);
 }
 
 /* Cuts the panel in hand, whose values are on the device. Its columns and cuts are left there too,
  * in `scratch`. */
-static gbt_status gbti_cut_panel(gbti_cut_builder *cutter, gbti_scratch *scratch,
+static gbt_status gbti_cut_panel(gbti_cut_builder *builder, gbti_scratch *scratch,
                                  gbt_error *error) {
-    gbti_panel *panel = &cutter->panel;
-    panel->weighting = panel->weights ? scratch->clone(&cutter->weighting, 1) : nullptr;
-    GBTI_TRY(gbti_survey_panel(cutter->gpu, scratch, panel, cutter->columns, error));
-    for (size_t i = 0; cutter->present && i < panel->width; i++) {
-        cutter->present[panel->first_feature + i] = cutter->columns[i].present;
+    gbti_panel *panel = &builder->panel;
+    panel->weighting = panel->weights ? scratch->clone(&builder->weighting, 1) : nullptr;
+    GBTI_TRY(gbti_compute_panel_stats(builder->gpu, scratch, panel, builder->columns, error));
+    for (size_t i = 0; builder->present && i < panel->width; i++) {
+        builder->present[panel->first_feature + i] = builder->columns[i].present;
     }
-    if (const gbti_cuts *given = cutter->job->dataset->given_cuts) {
-        return gbti_take_given_cuts(cutter, scratch, given, error);
+    if (const gbti_cuts *given = builder->job->dataset->given_cuts) {
+        return gbti_use_given_panel_cuts(builder, scratch, given, error);
     }
-    size_t room = gbti_make_room(panel, cutter->columns, cutter->sample_starts);
-    panel->cuts = scratch->zeroed<float>(room);
-    gbti_find_cuts(cutter->gpu, panel, cutter->columns, cutter->sample_starts);
-    return gbti_keep_cuts(cutter, room, error);
+    size_t capacity = gbti_assign_panel_offsets(panel, builder->columns, builder->sample_starts);
+    panel->cuts = scratch->zeroed<float>(capacity);
+    gbti_find_panel_cuts(builder->gpu, panel, builder->columns, builder->sample_starts);
+    return gbti_download_panel_cuts(builder, capacity, error);
 }
 
 /* The bin of a value that is not missing, among its feature's. */
@@ -1906,7 +1918,7 @@ struct alignas(GBTI_INDICES_PER_STORE * sizeof(Index)) gbti_index_vector {
     Index indices[GBTI_INDICES_PER_STORE];
 };
 
-GBTI_DEVICE uint32_t gbti_panel_bin_index(const gbti_panel *panel, const gbti_column *column,
+GBTI_DEVICE uint32_t gbti_panel_bin_index(const gbti_panel *panel, const gbti_panel_column *column,
                                           size_t row) {
     float value = panel->values[column->begin + row];
     if (gbti_is_missing(value)) {
@@ -1918,7 +1930,7 @@ GBTI_DEVICE uint32_t gbti_panel_bin_index(const gbti_panel *panel, const gbti_co
 
 /* Blocks along x take a group of columns each. */
 template <typename Index>
-GBTI_KERNEL void gbti_bin_panel_kernel(gbti_panel panel, gbti_hip_bins table) {
+GBTI_KERNEL void gbti_bin_panel_kernel(gbti_panel panel, gbti_packed_bins table) {
     const size_t first = (size_t)blockIdx.x * GBTI_INDICES_PER_STORE;
     uint8_t *top = table.cells + (panel.first_feature + first) * sizeof(Index);
     for (size_t row : gbti_column_items(0, panel.rows)) {
@@ -1933,7 +1945,8 @@ GBTI_KERNEL void gbti_bin_panel_kernel(gbti_panel panel, gbti_hip_bins table) {
     }
 }
 
-GBTI_KERNEL void gbti_widen_kernel(gbti_hip_bins narrow, gbti_hip_bins wide, size_t features) {
+GBTI_KERNEL void gbti_widen_kernel(gbti_packed_bins narrow, gbti_packed_bins wide,
+                                   size_t features) {
     for (size_t i : gbti_grid_items(narrow.rows * features)) {
         size_t row = i / features;
         size_t feature = i % features;
@@ -1944,8 +1957,8 @@ GBTI_KERNEL void gbti_widen_kernel(gbti_hip_bins narrow, gbti_hip_bins wide, siz
 
 static uint32_t gbti_index_bytes_of_panel(const gbti_cut_builder *builder) {
     for (size_t i = 0; i < builder->panel.width; i++) {
-        const gbti_column *column = &builder->columns[i];
-        if (column->bins + gbti_has_gaps(&builder->panel, column) > 256) {
+        const gbti_panel_column *column = &builder->columns[i];
+        if (column->bins + gbti_column_has_missing(&builder->panel, column) > 256) {
             return 2;
         }
     }
@@ -1953,9 +1966,9 @@ static uint32_t gbti_index_bytes_of_panel(const gbti_cut_builder *builder) {
 }
 
 /* Makes the table, or widens it, to hold the panel's indices beside those of the panels before. */
-static void gbti_fit_table(const gbti_cut_builder *builder, gbti_hip_bins *table) {
+static void gbti_fit_table(const gbti_cut_builder *builder, gbti_packed_bins *table) {
     gbti_gpu *gpu = builder->gpu;
-    const gbti_hip_bins old = *table;
+    const gbti_packed_bins old = *table;
     const uint32_t index_bytes = gbti_index_bytes_of_panel(builder);
     if (index_bytes <= old.index_bytes) {
         return;
@@ -1971,7 +1984,7 @@ static void gbti_fit_table(const gbti_cut_builder *builder, gbti_hip_bins *table
     gbti_gpu_release(gpu, old.cells);
 }
 
-static gbt_status gbti_bin_panel(gbti_cut_builder *builder, gbti_hip_bins *table,
+static gbt_status gbti_bin_panel(gbti_cut_builder *builder, gbti_packed_bins *table,
                                  gbt_error *error) {
     gbti_gpu *gpu = builder->gpu;
     const gbti_panel *panel = &builder->panel;
@@ -1997,14 +2010,14 @@ static size_t gbti_dense_panel_width(const gbti_cut_builder *builder) {
 
 /* `resident` is the whole matrix, if the device has it. `table` is zeroed, or the last one. */
 static gbt_status gbti_bin_dense(gbti_cut_builder *builder, const gbti_hip_matrix *resident,
-                                 gbti_hip_bins *table, gbt_error *error) {
+                                 gbti_packed_bins *table, gbt_error *error) {
     const gbti_job *job = builder->job;
     gbti_panel *panel = &builder->panel;
-    const size_t most = gbti_dense_panel_width(builder);
+    const size_t max_count = gbti_dense_panel_width(builder);
     gbti_scratch scratch(builder->gpu);
-    float *buffer = resident->values ? nullptr : scratch.take<float>(most * panel->rows);
-    for (size_t first = 0; first < job->features; first += most) {
-        gbti_window window = {0, panel->rows, first, gbti_min(most, job->features - first)};
+    float *buffer = resident->values ? nullptr : scratch.allocate<float>(max_count * panel->rows);
+    for (size_t first = 0; first < job->features; first += max_count) {
+        gbti_window window = {0, panel->rows, first, gbti_min(max_count, job->features - first)};
         GBTI_TRY(gbti_next_panel(builder, window.columns, nullptr, error));
         if (resident->values) {
             panel->values = resident->values + first * panel->rows;
@@ -2049,13 +2062,14 @@ GBTI_KERNEL void gbti_measure_columns_kernel(gbti_hip_matrix x, uint32_t *length
 
 /* Each column's `begin` counts up as its values come. */
 GBTI_KERNEL void gbti_gather_columns_kernel(gbti_hip_matrix x, size_t first_feature, size_t width,
-                                            gbti_column *columns, float *values, uint32_t *rows) {
+                                            gbti_panel_column *columns, float *values,
+                                            uint32_t *rows) {
     gbti_visit_entries(&x, [&](size_t row, size_t entry) {
         size_t column = x.entry_columns[entry] - first_feature;
         if (column < width) {
-            size_t place = gbti_atomic_add(&columns[column].begin, (uint64_t)1);
-            values[place] = x.values[entry];
-            rows[place] = (uint32_t)row;
+            size_t offset = gbti_atomic_add(&columns[column].begin, (uint64_t)1);
+            values[offset] = x.values[entry];
+            rows[offset] = (uint32_t)row;
         }
     });
 }
@@ -2066,7 +2080,7 @@ static size_t gbti_sparse_panel_width(const gbti_cut_builder *builder, const uin
     const size_t first = gbti_next_feature(builder);
     size_t end = first;
     for (size_t bytes = 0; bytes <= budget && end < builder->job->features; end++) {
-        bytes += sizeof(gbti_column) + lengths[end] * (sizeof(float) + sizeof(uint32_t)) +
+        bytes += sizeof(gbti_panel_column) + lengths[end] * (sizeof(float) + sizeof(uint32_t)) +
                  gbti_sample_bytes(builder, lengths[end]);
     }
     return end - first;
@@ -2078,8 +2092,8 @@ static gbt_status gbti_cut_sparse_panel(gbti_cut_builder *builder, const gbti_hi
     gbti_panel *panel = &builder->panel;
     const size_t count = builder->columns[panel->width - 1].end;
     gbti_scratch scratch(gpu);
-    auto *values = scratch.take<float>(count);
-    auto *rows = scratch.take<uint32_t>(count);
+    auto *values = scratch.allocate<float>(count);
+    auto *rows = scratch.allocate<uint32_t>(count);
     gbti_launch(gpu, gbti_gather_columns_kernel, gbti_entry_grid(gpu, x), *x, panel->first_feature,
                 panel->width, scratch.clone(builder->columns, panel->width), values, rows);
     GBTI_TRY(gbti_gpu_wait(gpu, error));
@@ -2120,7 +2134,7 @@ GBTI_KERNEL void gbti_measure_rows_kernel(gbti_hip_matrix x, size_t *row_starts)
 
 /* The cuts are the device's. */
 GBTI_KERNEL void gbti_bin_entries_kernel(gbti_hip_matrix x, gbti_cuts cuts,
-                                         const uint32_t *category_limits, gbti_hip_bins bins) {
+                                         const uint32_t *category_limits, gbti_packed_bins bins) {
     gbti_visit_entries(&x, [&](size_t row, size_t entry) {
         uint32_t feature = x.entry_columns[entry];
         size_t first = cuts.starts[feature];
@@ -2131,7 +2145,7 @@ GBTI_KERNEL void gbti_bin_entries_kernel(gbti_hip_matrix x, gbti_cuts cuts,
     });
 }
 
-static void gbti_make_entry_bins(gbti_gpu *gpu, const gbti_hip_matrix *x, gbti_hip_bins *bins) {
+static void gbti_make_entry_bins(gbti_gpu *gpu, const gbti_hip_matrix *x, gbti_packed_bins *bins) {
     bins->rows = x->rows;
     bins->entry_bins = gbti_device_new<uint32_t>(gpu, x->entries);
     bins->row_starts = gbti_device_zero(gpu, gbti_device_new<size_t>(gpu, x->rows + 1), 1);
@@ -2141,7 +2155,7 @@ static void gbti_make_entry_bins(gbti_gpu *gpu, const gbti_hip_matrix *x, gbti_h
 
 /* `bins` is zeroed, or from the last time. */
 static gbt_status gbti_bin_sparse(gbti_cut_builder *builder, const gbti_hip_matrix *x,
-                                  gbti_hip_bins *bins, gbt_error *error) {
+                                  gbti_packed_bins *bins, gbt_error *error) {
     gbti_gpu *gpu = builder->gpu;
     GBTI_TRY(gbti_cut_sparse(builder, x, error));
     gbti_cuts cuts = builder->cuts;
@@ -2251,15 +2265,15 @@ static void gbti_pack_dense_rows(const gbti_host_bins *binned, size_t begin, siz
 }
 
 template <typename Index>
-static gbti_hip_bins gbti_upload_dense_bins(gbti_gpu *gpu, const gbti_context *ctx,
-                                            const gbti_host_bins *binned) {
+static gbti_packed_bins gbti_upload_dense_bins(gbti_gpu *gpu, const gbti_context *ctx,
+                                               const gbti_host_bins *binned) {
     const size_t row_bytes = gbti_hip_row_bytes(binned->cuts.features, sizeof(Index));
     const size_t bytes = binned->rows * row_bytes;
-    const gbti_hip_bins table = {binned->rows, gbti_device_new<uint8_t>(gpu, bytes),
-                                 row_bytes,    sizeof(Index),
-                                 nullptr,      nullptr};
+    const gbti_packed_bins table = {binned->rows, gbti_device_new<uint8_t>(gpu, bytes),
+                                    row_bytes,    sizeof(Index),
+                                    nullptr,      nullptr};
     const size_t stride = row_bytes / sizeof(Index);
-    const size_t chunk_rows = gbti_divide_up(gbti_chunk_bytes(bytes), row_bytes);
+    const size_t chunk_rows = gbti_divide_up(gbti_staging_bytes(bytes), row_bytes);
     const size_t grain = gbti_divide_up(GBTI_BYTES_PER_FILL, row_bytes);
     gbti_staging staging(gpu, chunk_rows * row_bytes);
     for (size_t first = 0; first < binned->rows; first += chunk_rows) {
@@ -2343,16 +2357,16 @@ static void gbti_pack_sparse_rows(const gbti_sparse_packer *packer, size_t first
                          });
 }
 
-static gbti_hip_bins gbti_send_sparse_bins(gbti_gpu *gpu, const gbti_sparse_packer *packer) {
+static gbti_packed_bins gbti_send_sparse_bins(gbti_gpu *gpu, const gbti_sparse_packer *packer) {
     const gbti_host_bins *binned = packer->binned;
     const size_t *starts = packer->row_starts;
     const size_t entries = starts[binned->rows];
-    gbti_hip_bins table = {};
+    gbti_packed_bins table = {};
     table.rows = binned->rows;
     table.row_starts = gbti_device_clone(gpu, starts, binned->rows + 1);
     table.entry_bins = gbti_device_new<uint32_t>(gpu, entries);
     const size_t chunk_entries =
-        gbti_max(gbti_chunk_bytes(entries * sizeof(uint32_t)) / sizeof(uint32_t),
+        gbti_max(gbti_staging_bytes(entries * sizeof(uint32_t)) / sizeof(uint32_t),
                  gbti_min(binned->cuts.features, entries));
     gbti_staging staging(gpu, chunk_entries * sizeof(uint32_t));
     for (size_t first = 0; first < binned->rows;) {
@@ -2360,7 +2374,7 @@ static gbti_hip_bins gbti_send_sparse_bins(gbti_gpu *gpu, const gbti_sparse_pack
         if (!buffer) {
             break;
         }
-        const size_t rows = gbti_most_that_fit(binned->rows - first, [&](size_t tried) {
+        const size_t rows = gbti_max_count_that_fits(binned->rows - first, [&](size_t tried) {
             return starts[first + tried] - starts[first] <= chunk_entries;
         });
         gbti_pack_sparse_rows(packer, first, rows, buffer);
@@ -2373,7 +2387,7 @@ static gbti_hip_bins gbti_send_sparse_bins(gbti_gpu *gpu, const gbti_sparse_pack
 }
 
 static gbt_status gbti_upload_sparse_bins(gbti_gpu *gpu, gbti_heap *scratch,
-                                          gbti_sparse_packer *packer, gbti_hip_bins *table,
+                                          gbti_sparse_packer *packer, gbti_packed_bins *table,
                                           gbt_error *error) {
     const gbti_host_bins *binned = packer->binned;
     GBTI_TRY(GBTI_CALLOC(scratch, packer->dense_features, binned->cuts.features + 1, error));
@@ -2392,7 +2406,7 @@ static gbt_status gbti_upload_sparse_bins(gbti_gpu *gpu, gbti_heap *scratch,
 
 /* Does nothing if `table`, which starts out zeroed, has the bins already. */
 static gbt_status gbti_upload_bins(gbti_gpu *gpu, const gbti_context *ctx,
-                                   const gbti_host_bins *binned, gbti_hip_bins *table,
+                                   const gbti_host_bins *binned, gbti_packed_bins *table,
                                    gbt_error *error) {
     if (table->cells || table->row_starts) {
         return GBT_OK;
@@ -2414,8 +2428,8 @@ static gbt_status gbti_upload_bins(gbti_gpu *gpu, const gbti_context *ctx,
 
 /* Binning a matrix on the device for gbt_bins_create, and copying the indices to the host. */
 
-static gbt_status gbti_download_bins(gbti_gpu *gpu, const gbti_hip_bins *from, gbti_packed_bins *to,
-                                     gbt_error *error) {
+static gbt_status gbti_download_bins(gbti_gpu *gpu, const gbti_packed_bins *from,
+                                     gbti_packed_bins *to, gbt_error *error) {
     *to = {from->rows, nullptr, from->row_bytes, from->index_bytes, nullptr, nullptr};
     if (from->cells) {
         GBTI_TRY(GBTI_RESERVE(gpu->heap, to->cells, from->rows * from->row_bytes, error));
@@ -2446,8 +2460,8 @@ static gbt_status gbti_bin_and_download(gbti_gpu *gpu, const gbti_context *ctx,
     builder.present = binning->present;
     const float *weights = gbti_device_clone(gpu, binning->set.info.weights, x->rows);
     GBTI_TRY(gbti_gpu_status(gpu, error));
-    GBTI_TRY(gbti_begin_cutting(&builder, weights, error));
-    gbti_hip_bins table = {};
+    GBTI_TRY(gbti_begin_device_cuts(&builder, weights, error));
+    gbti_packed_bins table = {};
     gbti_hip_matrix raw = {};
     if (gbti_stays_sparse(ctx, x)) {
         raw = gbti_upload_matrix(gpu, ctx, x);
@@ -2495,7 +2509,7 @@ GBTI_HOST_DEVICE size_t gbti_margin_count(const gbti_hip_dataset *set) {
     return set->info.rows * set->objective.outputs;
 }
 
-GBTI_KERNEL void gbti_start_margins_kernel(gbti_hip_dataset set, const float *intercepts) {
+GBTI_KERNEL void gbti_init_margins_kernel(gbti_hip_dataset set, const float *intercepts) {
     for (size_t i : gbti_grid_items(gbti_margin_count(&set))) {
         set.margins[i] = intercepts[i % set.objective.outputs];
     }
@@ -2520,15 +2534,15 @@ static gbti_meta_info gbti_upload_meta_info(gbti_gpu *gpu, gbti_meta_info info) 
 }
 
 /* `from` is the same set on the host. */
-static void gbti_start_margins(gbti_gpu *gpu, const gbti_job *job, const gbti_dataset *from,
-                               const gbti_hip_dataset *set) {
+static void gbti_init_device_margins(gbti_gpu *gpu, const gbti_job *job, const gbti_dataset *from,
+                                     const gbti_hip_dataset *set) {
     if (from->base_margin) {
         gbti_to_device(gpu, set->margins, from->base_margin, gbti_margin_count(set));
         return;
     }
     gbti_scratch scratch(gpu);
     const float *intercepts = scratch.clone(job->intercepts, job->objective.outputs);
-    gbti_launch(gpu, gbti_start_margins_kernel, gbti_grid_for(gpu, gbti_margin_count(set)), *set,
+    gbti_launch(gpu, gbti_init_margins_kernel, gbti_grid_for(gpu, gbti_margin_count(set)), *set,
                 intercepts);
 }
 
@@ -2538,7 +2552,7 @@ static gbti_hip_dataset gbti_upload_dataset(gbti_gpu *gpu, const gbti_job *job,
                             gbti_total_weight(&from->info), gbti_has_short_queries(&from->info),
                             nullptr};
     set.margins = gbti_device_new<float>(gpu, gbti_margin_count(&set));
-    gbti_start_margins(gpu, job, from, &set);
+    gbti_init_device_margins(gpu, job, from, &set);
     return set;
 }
 
@@ -2558,9 +2572,9 @@ GBTI_KERNEL void gbti_descending_keys_kernel(const float *values, size_t stride,
 static gbti_sort_items gbti_order_rows(gbti_gpu *gpu, gbti_scratch *scratch, const float *values,
                                        size_t stride, size_t count, const uint32_t *starts,
                                        size_t segments) {
-    gbti_scratch own(gpu);
-    gbti_sort_items unsorted = gbti_take_keyed(&own, count);
-    gbti_sort_items sorted = gbti_take_keyed(scratch, count);
+    gbti_scratch temporary(gpu);
+    gbti_sort_items unsorted = gbti_allocate_sort_items(&temporary, count);
+    gbti_sort_items sorted = gbti_allocate_sort_items(scratch, count);
     gbti_launch(gpu, gbti_descending_keys_kernel, gbti_grid_for(gpu, count), values, stride, count,
                 unsorted);
     gbti_sort_segments(gpu, unsorted, sorted, count, starts, segments);
@@ -2581,11 +2595,11 @@ GBTI_KERNEL void gbti_order_by_counting_kernel(gbti_meta_info info, const float 
         const uint32_t query = gbti_query_of_row(&info, row);
         const uint32_t first = gbti_query_start(&info, query);
         const uint32_t end = gbti_query_start(&info, query + 1);
-        const uint32_t own = gbti_descending_key(values[row]);
+        const uint32_t row_key = gbti_descending_key(values[row]);
         uint32_t rank = 0;
         for (uint32_t other = first; other < end; other++) {
             uint32_t key = gbti_descending_key(values[other]);
-            rank += key < own || (key == own && other < row);
+            rank += key < row_key || (key == row_key && other < row);
         }
         ordered[first + rank] = (uint32_t)row;
     }
@@ -2600,7 +2614,7 @@ static const uint32_t *gbti_order_in_queries(gbti_gpu *gpu, gbti_scratch *scratc
                                gbti_query_count(info))
             .items;
     }
-    auto *ordered = scratch->take<uint32_t>(info->rows);
+    auto *ordered = scratch->allocate<uint32_t>(info->rows);
     gbti_launch(gpu, gbti_order_by_counting_kernel, gbti_grid_for(gpu, info->rows), *info, values,
                 ordered);
     return ordered;
@@ -2615,10 +2629,10 @@ static const uint32_t *gbti_order_in_queries(gbti_gpu *gpu, gbti_scratch *scratc
 struct gbti_hip_ranking {
     gbti_hip_dataset set;
     gbti_position_bias bias;
-    uint64_t stream;
+    uint64_t rng_key;
 
     gbti_lambdarank_row *ranked; /* by place */
-    gbti_lambda_sums *pulls;     /* by place */
+    gbti_lambda_sums *lambdas;   /* by place */
     uint32_t *ranks;             /* by row */
     gbti_query *queries;
     int64_t *total_lambdas; /* by query */
@@ -2627,16 +2641,16 @@ struct gbti_hip_ranking {
 
 GBTI_KERNEL void gbti_rank_rows_kernel(gbti_hip_ranking work, const uint32_t *ordered) {
     const gbti_meta_info *info = &work.set.info;
-    for (size_t place : gbti_grid_items(info->rows)) {
-        const uint32_t first = gbti_query_start(info, gbti_query_of_row(info, place));
-        const uint32_t rank = (uint32_t)place - first;
-        work.ranked[place] = gbti_lambdarank_row_at(&work.set.objective, info, work.set.margins,
-                                                    ordered + first, rank);
-        work.ranks[ordered[place]] = rank;
+    for (size_t sorted_index : gbti_grid_items(info->rows)) {
+        const uint32_t first = gbti_query_start(info, gbti_query_of_row(info, sorted_index));
+        const uint32_t rank = (uint32_t)sorted_index - first;
+        work.ranked[sorted_index] = gbti_lambdarank_row_at(&work.set.objective, info,
+                                                           work.set.margins, ordered + first, rank);
+        work.ranks[ordered[sorted_index]] = rank;
     }
 }
 
-GBTI_DEVICE void gbti_total_hits(gbti_lambdarank_row *ranked, uint32_t count) {
+GBTI_DEVICE void gbti_accumulate_hits(gbti_lambdarank_row *ranked, uint32_t count) {
     uint32_t hits = 0;
     int64_t reciprocals = 0;
     for (uint32_t rank = 0; rank < count; rank++) {
@@ -2652,7 +2666,7 @@ GBTI_KERNEL void gbti_open_queries_kernel(gbti_hip_ranking work) {
     for (size_t query : gbti_grid_items(gbti_query_count(info))) {
         const uint32_t first = gbti_query_start(info, query);
         if (work.set.objective.kind == GBTI_RANK_MAP) {
-            gbti_total_hits(work.ranked + first, gbti_query_size(info, query));
+            gbti_accumulate_hits(work.ranked + first, gbti_query_size(info, query));
         }
         work.queries[query] = gbti_open_query(&work.set.objective, info, query, work.ranked + first,
                                               work.ranks + first);
@@ -2660,21 +2674,21 @@ GBTI_KERNEL void gbti_open_queries_kernel(gbti_hip_ranking work) {
 }
 
 /* What a pair does to the row of that rank, which is one of its two. */
-GBTI_DEVICE gbti_lambda_sums gbti_pulls_on(const gbti_pair_lambda *pull, uint32_t rank) {
-    if (rank == pull->better) {
-        return {-pull->lambda, pull->h, pull->clicked_cost, 0};
+GBTI_DEVICE gbti_lambda_sums gbti_lambda_for_rank(const gbti_pair_lambda *pair, uint32_t rank) {
+    if (rank == pair->better) {
+        return {-pair->lambda, pair->h, pair->clicked_cost, 0};
     }
-    return {pull->lambda, pull->h, 0, pull->unclicked_cost};
+    return {pair->lambda, pair->h, 0, pair->unclicked_cost};
 }
 
-GBTI_DEVICE void gbti_add_pulls(gbti_lambda_sums *total, gbti_lambda_sums more) {
+GBTI_DEVICE void gbti_add_lambda_sums(gbti_lambda_sums *total, gbti_lambda_sums more) {
     total->g += more.g;
     total->h += more.h;
     total->clicked_cost += more.clicked_cost;
     total->unclicked_cost += more.unclicked_cost;
 }
 
-GBTI_DEVICE void gbti_atomic_add_pulls(gbti_lambda_sums *total, gbti_lambda_sums more) {
+GBTI_DEVICE void gbti_atomic_add_lambda_sums(gbti_lambda_sums *total, gbti_lambda_sums more) {
     gbti_atomic_add_unless_zero(&total->g, more.g);
     gbti_atomic_add_unless_zero(&total->h, more.h);
     gbti_atomic_add_unless_zero(&total->clicked_cost, more.clicked_cost);
@@ -2682,53 +2696,54 @@ GBTI_DEVICE void gbti_atomic_add_pulls(gbti_lambda_sums *total, gbti_lambda_sums
 }
 
 /* Returns the total of the lambdas. */
-GBTI_DEVICE int64_t gbti_pull_on_partners(const gbti_hip_ranking *work, const gbti_query *query,
-                                          uint32_t rank) {
+GBTI_DEVICE int64_t gbti_add_pairs_of_rank(const gbti_hip_ranking *work, const gbti_query *query,
+                                           uint32_t rank) {
     const gbti_hip_dataset *set = &work->set;
     const gbti_pair_sampler partners =
-        gbti_pair_sampler_of(&set->objective, &set->info, query, rank, work->stream);
-    gbti_lambda_sums *pulls = work->pulls + query->first;
-    gbti_lambda_sums own = {};
+        gbti_pair_sampler_of(&set->objective, &set->info, query, rank, work->rng_key);
+    gbti_lambda_sums *lambdas = work->lambdas + query->first;
+    gbti_lambda_sums thread_sums = {};
     int64_t total = 0;
     for (uint32_t step = 0; step < partners.count; step++) {
         /* Neighbours start apart, or they would all add to the same top row at once. */
         uint32_t i = (step + rank) % partners.count;
         uint32_t partner = gbti_paired_rank(&set->info, query, &partners, i);
-        gbti_pair_lambda pull;
-        if (gbti_compute_pair_lambda(&set->objective, work->bias, query, partner, rank, &pull)) {
-            gbti_add_pulls(&own, gbti_pulls_on(&pull, rank));
-            gbti_atomic_add_pulls(&pulls[partner], gbti_pulls_on(&pull, partner));
-            total += pull.lambda;
+        gbti_pair_lambda pair;
+        if (gbti_compute_pair_lambda(&set->objective, work->bias, query, partner, rank, &pair)) {
+            gbti_add_lambda_sums(&thread_sums, gbti_lambda_for_rank(&pair, rank));
+            gbti_atomic_add_lambda_sums(&lambdas[partner], gbti_lambda_for_rank(&pair, partner));
+            total += pair.lambda;
         }
     }
-    gbti_atomic_add_pulls(&pulls[rank], own);
+    gbti_atomic_add_lambda_sums(&lambdas[rank], thread_sums);
     return total;
 }
 
-GBTI_KERNEL void gbti_pull_pairs_kernel(gbti_hip_ranking work) {
-    for (size_t place : gbti_grid_items(work.set.info.rows)) {
-        const uint32_t index = gbti_query_of_row(&work.set.info, place);
+GBTI_KERNEL void gbti_pair_lambdas_kernel(gbti_hip_ranking work) {
+    for (size_t sorted_index : gbti_grid_items(work.set.info.rows)) {
+        const uint32_t index = gbti_query_of_row(&work.set.info, sorted_index);
         const gbti_query query = work.queries[index];
         gbti_atomic_add_unless_zero(
             &work.total_lambdas[index],
-            gbti_pull_on_partners(&work, &query, (uint32_t)place - query.first));
+            gbti_add_pairs_of_rank(&work, &query, (uint32_t)sorted_index - query.first));
     }
 }
 
-GBTI_KERNEL void gbti_pulled_gradients_kernel(gbti_hip_ranking work,
+GBTI_KERNEL void gbti_lambda_gradients_kernel(gbti_hip_ranking work,
                                               gbti_gradient_pair *gradients) {
     const gbti_meta_info *info = &work.set.info;
     for (size_t row : gbti_grid_items(info->rows)) {
         const uint32_t index = gbti_query_of_row(info, row);
         const gbti_query *query = &work.queries[index];
-        const gbti_lambda_sums pulls = work.pulls[query->first + work.ranks[row]];
-        gradients[row] = gbti_lambda_gradient(
-            pulls, gbti_lambda_scale(&work.set.objective, info, query, work.total_lambdas[index]));
+        const gbti_lambda_sums lambdas = work.lambdas[query->first + work.ranks[row]];
+        gradients[row] =
+            gbti_lambda_gradient(lambdas, gbti_lambda_scale(&work.set.objective, info, query,
+                                                            work.total_lambdas[index]));
         const size_t position = row - query->first;
         if (position < work.bias.positions) {
             gbti_sum *costs = work.costs + 2 * position;
-            gbti_atomic_sum_add(&costs[0], gbti_position_cost(query, pulls.clicked_cost));
-            gbti_atomic_sum_add(&costs[1], gbti_position_cost(query, pulls.unclicked_cost));
+            gbti_atomic_sum_add(&costs[0], gbti_position_cost(query, lambdas.clicked_cost));
+            gbti_atomic_sum_add(&costs[1], gbti_position_cost(query, lambdas.unclicked_cost));
         }
     }
 }
@@ -2737,12 +2752,12 @@ GBTI_KERNEL void gbti_pulled_gradients_kernel(gbti_hip_ranking work,
 static gbt_status gbti_learn_position_bias(gbti_gpu *gpu, const gbti_job *job,
                                            const gbti_sum *costs, gbt_error *error) {
     const size_t count = 2 * job->position_bias.positions;
-    gbti_sum *arrived = nullptr;
-    GBTI_TRY(GBTI_CALLOC(gpu->heap, arrived, count, error));
-    gbti_to_host(gpu, arrived, costs, count);
+    gbti_sum *host_costs = nullptr;
+    GBTI_TRY(GBTI_CALLOC(gpu->heap, host_costs, count, error));
+    gbti_to_host(gpu, host_costs, costs, count);
     GBTI_TRY(gbti_gpu_wait(gpu, error));
-    gbti_update_position_bias(&job->objective, arrived, job->position_bias);
-    gbti_free(gpu->heap, arrived);
+    gbti_update_position_bias(&job->objective, host_costs, job->position_bias);
+    gbti_free(gpu->heap, host_costs);
     return GBT_OK;
 }
 
@@ -2757,18 +2772,18 @@ static gbt_status gbti_gradients_by_pairs(gbti_gpu *gpu, const gbti_job *job,
         *set,
         {positions, scratch.clone(job->position_bias.ratios, 2 * positions)},
         gbti_rng_key(job->seed, round, GBTI_DRAW_PAIRS),
-        scratch.take<gbti_lambdarank_row>(rows),
+        scratch.allocate<gbti_lambdarank_row>(rows),
         scratch.zeroed<gbti_lambda_sums>(rows),
-        scratch.take<uint32_t>(rows),
-        scratch.take<gbti_query>(queries),
+        scratch.allocate<uint32_t>(rows),
+        scratch.allocate<gbti_query>(queries),
         scratch.zeroed<int64_t>(queries),
         scratch.zeroed<gbti_sum>(2 * positions)};
     const gbti_grid grid = gbti_grid_for(gpu, rows);
     gbti_launch(gpu, gbti_rank_rows_kernel, grid, work,
                 gbti_order_in_queries(gpu, &scratch, set, set->margins));
     gbti_launch(gpu, gbti_open_queries_kernel, gbti_grid_for_long_tasks(gpu, queries), work);
-    gbti_launch(gpu, gbti_pull_pairs_kernel, grid, work);
-    gbti_launch(gpu, gbti_pulled_gradients_kernel, grid, work, gradients);
+    gbti_launch(gpu, gbti_pair_lambdas_kernel, grid, work);
+    gbti_launch(gpu, gbti_lambda_gradients_kernel, grid, work, gradients);
     return positions > 0 ? gbti_learn_position_bias(gpu, job, work.costs, error)
                          : gbti_gpu_status(gpu, error);
 }
@@ -2811,15 +2826,15 @@ GBTI_KERNEL void gbti_cox_gradients_kernel(gbti_cox cox, gbti_gradient_pair *gra
 /* Step 1. */
 static gbti_cox gbti_open_cox(gbti_gpu *gpu, gbti_scratch *scratch, const gbti_hip_dataset *set) {
     const size_t blocks = gbti_cox_block_count(&set->info);
-    gbti_cox cox = {set->info, set->margins, scratch->take<gbti_cox_row>(set->info.rows),
-                    scratch->take<gbti_cox_block>(blocks)};
+    gbti_cox cox = {set->info, set->margins, scratch->allocate<gbti_cox_row>(set->info.rows),
+                    scratch->allocate<gbti_cox_block>(blocks)};
     gbti_launch(gpu, gbti_add_risks_kernel, gbti_grid_for_long_tasks(gpu, blocks), cox);
     gbti_launch(gpu, gbti_join_risks_kernel, gbti_grid_for_long_tasks(gpu, 1), cox);
     return cox;
 }
 
-static void gbti_gradients_by_risk(gbti_gpu *gpu, const gbti_hip_dataset *set,
-                                   gbti_gradient_pair *gradients) {
+static void gbti_gradients_by_risk_sets(gbti_gpu *gpu, const gbti_hip_dataset *set,
+                                        gbti_gradient_pair *gradients) {
     gbti_scratch scratch(gpu);
     const gbti_cox cox = gbti_open_cox(gpu, &scratch, set);
     const gbti_grid grid = gbti_grid_for_long_tasks(gpu, gbti_cox_block_count(&set->info));
@@ -2828,7 +2843,7 @@ static void gbti_gradients_by_risk(gbti_gpu *gpu, const gbti_hip_dataset *set,
     gbti_launch(gpu, gbti_cox_gradients_kernel, grid, cox, gradients);
 }
 
-struct gbti_cox_terms_of {
+struct gbti_cox_loss_functor {
     gbti_cox cox;
 
     __device__ gbti_weighted_loss operator()(size_t block) const {
@@ -2836,10 +2851,10 @@ struct gbti_cox_terms_of {
     }
 };
 
-static gbti_weighted_loss gbti_total_over_risks(gbti_gpu *gpu, const gbti_hip_dataset *set) {
+static gbti_weighted_loss gbti_total_over_risk_sets(gbti_gpu *gpu, const gbti_hip_dataset *set) {
     gbti_scratch scratch(gpu);
     return gbti_sum_terms(gpu, gbti_cox_block_count(&set->info),
-                          gbti_cox_terms_of{gbti_open_cox(gpu, &scratch, set)});
+                          gbti_cox_loss_functor{gbti_open_cox(gpu, &scratch, set)});
 }
 
 /* ======== gpu/objective/gradients.hip ======== */
@@ -2854,7 +2869,7 @@ GBTI_KERNEL void gbti_row_gradients_kernel(gbti_hip_dataset set, gbti_gradient_p
     }
 }
 
-struct gbti_spread_terms_of {
+struct gbti_residual_scale_functor {
     gbti_hip_dataset set;
     uint32_t output;
 
@@ -2865,20 +2880,21 @@ struct gbti_spread_terms_of {
     }
 };
 
-GBTI_KERNEL void gbti_smoothed_gradients_kernel(gbti_hip_dataset set, uint32_t output,
-                                                double spread, gbti_gradient_pair *gradients) {
+GBTI_KERNEL void gbti_smoothed_gradients_kernel(gbti_hip_dataset set, uint32_t output, double scale,
+                                                gbti_gradient_pair *gradients) {
     for (size_t row : gbti_grid_items(set.info.rows)) {
         double residual = gbti_residual(&set.objective, &set.info, set.margins, row, output);
         gradients[output * set.info.rows + row] = gbti_smoothed_gradient(
-            &set.objective, output, residual, gbti_row_weight(&set.info, row), spread);
+            &set.objective, output, residual, gbti_row_weight(&set.info, row), scale);
     }
 }
 
-static void gbti_gradients_by_spread(gbti_gpu *gpu, const gbti_hip_dataset *set,
-                                     gbti_gradient_pair *gradients) {
+static void gbti_gradients_by_residual_scale(gbti_gpu *gpu, const gbti_hip_dataset *set,
+                                             gbti_gradient_pair *gradients) {
     const size_t rows = set->info.rows;
     for (uint32_t output = 0; output < set->objective.outputs; output++) {
-        gbti_weighted_loss totals = gbti_sum_terms(gpu, rows, gbti_spread_terms_of{*set, output});
+        gbti_weighted_loss totals =
+            gbti_sum_terms(gpu, rows, gbti_residual_scale_functor{*set, output});
         gbti_launch(gpu, gbti_smoothed_gradients_kernel, gbti_grid_for(gpu, rows), *set, output,
                     gbti_residual_scale_of(totals), gradients);
     }
@@ -2891,10 +2907,10 @@ static gbt_status gbti_hip_gradients(gbti_gpu *gpu, const gbti_job *job,
     case GBTI_BY_PAIRS:
         return gbti_gradients_by_pairs(gpu, job, set, round, gradients, error);
     case GBTI_BY_RESIDUAL_SCALE:
-        gbti_gradients_by_spread(gpu, set, gradients);
+        gbti_gradients_by_residual_scale(gpu, set, gradients);
         break;
     case GBTI_BY_RISK_SETS:
-        gbti_gradients_by_risk(gpu, set, gradients);
+        gbti_gradients_by_risk_sets(gpu, set, gradients);
         break;
     case GBTI_BY_ROW:
         gbti_launch(gpu, gbti_row_gradients_kernel, gbti_grid_for(gpu, set->info.rows), *set,
@@ -2918,21 +2934,22 @@ GBTI_KERNEL void gbti_copy_hessians_kernel(const gbti_gradient_pair *gradients, 
 struct gbti_hip_curve {
     gbti_metric metric;
     size_t count;
-    double units;
+    double weight_scale;
     gbti_sort_items rows;
     uint64_t *positive, *negative;
 };
 
-GBTI_KERNEL void gbti_tally_kernel(gbti_hip_dataset set, uint32_t output, gbti_hip_curve curve) {
+GBTI_KERNEL void gbti_label_weights_kernel(gbti_hip_dataset set, uint32_t output,
+                                           gbti_hip_curve curve) {
     for (size_t i : gbti_grid_items(curve.count)) {
-        gbti_label_weights tally = gbti_row_label_weights(&set.objective, &set.info,
-                                                          curve.rows.items[i], output, curve.units);
-        curve.positive[i] = (uint64_t)tally.positive;
-        curve.negative[i] = (uint64_t)tally.negative;
+        gbti_label_weights label_weights = gbti_row_label_weights(
+            &set.objective, &set.info, curve.rows.items[i], output, curve.weight_scale);
+        curve.positive[i] = (uint64_t)label_weights.positive;
+        curve.negative[i] = (uint64_t)label_weights.negative;
     }
 }
 
-static gbti_hip_curve gbti_trace_curve(gbti_gpu *gpu, gbti_scratch *scratch,
+static gbti_hip_curve gbti_build_curve(gbti_gpu *gpu, gbti_scratch *scratch,
                                        const gbti_hip_evaluation *work, uint32_t output) {
     const size_t count = work->set.info.rows;
     const float *inputs = work->inputs ? work->inputs + output : nullptr;
@@ -2941,24 +2958,26 @@ static gbti_hip_curve gbti_trace_curve(gbti_gpu *gpu, gbti_scratch *scratch,
         count,
         gbti_scale_for_total(work->set.total_weight),
         gbti_order_rows(gpu, scratch, inputs, work->set.objective.outputs, count, nullptr, 1),
-        scratch->take<uint64_t>(count),
-        scratch->take<uint64_t>(count)};
-    gbti_launch(gpu, gbti_tally_kernel, gbti_grid_for(gpu, count), work->set, output, curve);
+        scratch->allocate<uint64_t>(count),
+        scratch->allocate<uint64_t>(count)};
+    gbti_launch(gpu, gbti_label_weights_kernel, gbti_grid_for(gpu, count), work->set, output,
+                curve);
     gbti_scan(gpu, curve.positive, curve.positive, count);
     gbti_scan(gpu, curve.negative, curve.negative, count);
     return curve;
 }
 
-GBTI_DEVICE gbti_label_weights gbti_tally_before(const gbti_hip_curve *curve, size_t place) {
-    if (place == 0) {
+GBTI_DEVICE gbti_label_weights gbti_label_weights_before(const gbti_hip_curve *curve,
+                                                         size_t sorted_index) {
+    if (sorted_index == 0) {
         return {0, 0};
     }
-    return {(int64_t)curve->positive[place - 1], (int64_t)curve->negative[place - 1]};
+    return {(int64_t)curve->positive[sorted_index - 1], (int64_t)curve->negative[sorted_index - 1]};
 }
 
 struct gbti_curve_totals {
     gbti_sum area;
-    gbti_label_weights tally;
+    gbti_label_weights label_weights;
 };
 
 /* The last row of each run of equal keys adds that step. */
@@ -2968,14 +2987,15 @@ GBTI_KERNEL void gbti_curve_area_kernel(gbti_hip_curve curve, gbti_curve_totals 
     gbti_block_sum_begin(&area);
     for (size_t i : gbti_grid_items(curve.count)) {
         if (i + 1 == curve.count) {
-            totals->tally = gbti_tally_before(&curve, curve.count);
+            totals->label_weights = gbti_label_weights_before(&curve, curve.count);
         } else if (keys[i + 1] == keys[i]) {
             continue;
         }
         bool tied = i > 0 && keys[i - 1] == keys[i];
         size_t start = tied ? gbti_lower_bound(keys, 0, (uint32_t)i, keys[i]) : i;
-        gbti_block_sum_add(&area, gbti_step_area(&curve.metric, gbti_tally_before(&curve, start),
-                                                 gbti_tally_before(&curve, i + 1)));
+        gbti_block_sum_add(&area,
+                           gbti_step_area(&curve.metric, gbti_label_weights_before(&curve, start),
+                                          gbti_label_weights_before(&curve, i + 1)));
     }
     gbti_block_sum_end(&area, &totals->area);
 }
@@ -2984,30 +3004,30 @@ static gbti_weighted_loss gbti_total_over_curves(gbti_gpu *gpu, const gbti_hip_e
     gbti_weighted_loss terms = {0, 0};
     for (uint32_t output = 0; output < work->set.objective.outputs; output++) {
         gbti_scratch scratch(gpu);
-        gbti_hip_curve curve = gbti_trace_curve(gpu, &scratch, work, output);
+        gbti_hip_curve curve = gbti_build_curve(gpu, &scratch, work, output);
         auto *summed = scratch.zeroed<gbti_curve_totals>(1);
         gbti_launch(gpu, gbti_curve_area_kernel, gbti_grid_for(gpu, curve.count), curve, summed);
         gbti_curve_totals totals = gbti_fetch(gpu, summed);
         gbti_add_curve(&work->metric, &work->set.objective, gbti_sum_value(&totals.area),
-                       totals.tally, &terms);
+                       totals.label_weights, &terms);
     }
     return terms;
 }
 
-GBTI_KERNEL void gbti_significance_kernel(gbti_hip_curve curve, double *significances) {
+GBTI_KERNEL void gbti_ams_kernel(gbti_hip_curve curve, double *ams_values) {
     for (size_t i : gbti_grid_items(curve.count)) {
-        significances[i] = gbti_ams_at(&curve.metric, curve.rows.keys, curve.count, i,
-                                       gbti_tally_before(&curve, i + 1), curve.units);
+        ams_values[i] = gbti_ams_at(&curve.metric, curve.rows.keys, curve.count, i,
+                                    gbti_label_weights_before(&curve, i + 1), curve.weight_scale);
     }
 }
 
-static gbti_weighted_loss gbti_total_over_cuts(gbti_gpu *gpu, const gbti_hip_evaluation *work) {
+static gbti_weighted_loss gbti_total_over_thresholds(gbti_gpu *gpu,
+                                                     const gbti_hip_evaluation *work) {
     gbti_scratch scratch(gpu);
-    gbti_hip_curve curve = gbti_trace_curve(gpu, &scratch, work, 0);
-    auto *significances = scratch.take<double>(curve.count);
-    gbti_launch(gpu, gbti_significance_kernel, gbti_grid_for(gpu, curve.count), curve,
-                significances);
-    return {gbti_reduce_to_largest(gpu, significances, curve.count), 1};
+    gbti_hip_curve curve = gbti_build_curve(gpu, &scratch, work, 0);
+    auto *ams_values = scratch.allocate<double>(curve.count);
+    gbti_launch(gpu, gbti_ams_kernel, gbti_grid_for(gpu, curve.count), curve, ams_values);
+    return {gbti_reduce_max(gpu, ams_values, curve.count), 1};
 }
 
 /* ======== gpu/objective/metrics.hip ======== */
@@ -3024,7 +3044,7 @@ GBTI_KERNEL void gbti_metric_inputs_kernel(gbti_hip_dataset set, float *inputs) 
     }
 }
 
-struct gbti_row_terms_of {
+struct gbti_row_loss_functor {
     gbti_hip_evaluation work;
 
     __device__ gbti_weighted_loss operator()(size_t row) const {
@@ -3033,7 +3053,7 @@ struct gbti_row_terms_of {
     }
 };
 
-struct gbti_query_terms_of {
+struct gbti_query_score_functor {
     gbti_hip_evaluation work;
     const uint32_t *ranked_rows;
     uint32_t *scratch; /* a word for each row */
@@ -3050,35 +3070,35 @@ struct gbti_query_terms_of {
 static gbti_weighted_loss gbti_total_over_queries(gbti_gpu *gpu, const gbti_hip_evaluation *work) {
     gbti_scratch scratch(gpu);
     const uint32_t *ranked_rows = gbti_order_in_queries(gpu, &scratch, &work->set, work->inputs);
-    auto *words = scratch.take<uint32_t>(work->set.info.rows);
+    auto *words = scratch.allocate<uint32_t>(work->set.info.rows);
     return gbti_sum_terms(gpu, gbti_query_count(&work->set.info),
-                          gbti_query_terms_of{*work, ranked_rows, words});
+                          gbti_query_score_functor{*work, ranked_rows, words});
 }
 
-static gbti_weighted_loss gbti_total_terms(gbti_gpu *gpu, const gbti_hip_evaluation *work) {
+static gbti_weighted_loss gbti_metric_totals(gbti_gpu *gpu, const gbti_hip_evaluation *work) {
     switch (gbti_shape_of(&work->metric, &work->set.info)) {
     case GBTI_OVER_CURVES:
         return gbti_total_over_curves(gpu, work);
     case GBTI_OVER_THRESHOLDS:
-        return gbti_total_over_cuts(gpu, work);
+        return gbti_total_over_thresholds(gpu, work);
     case GBTI_OVER_QUERIES:
         return gbti_total_over_queries(gpu, work);
     case GBTI_OVER_RISK_SETS:
-        return gbti_total_over_risks(gpu, &work->set);
+        return gbti_total_over_risk_sets(gpu, &work->set);
     case GBTI_OVER_ROWS:
         break;
     }
-    return gbti_sum_terms(gpu, work->set.info.rows, gbti_row_terms_of{*work});
+    return gbti_sum_terms(gpu, work->set.info.rows, gbti_row_loss_functor{*work});
 }
 
 /* The value means nothing if the GPU has failed. */
 static double gbti_hip_metric(gbti_gpu *gpu, const gbti_hip_dataset *set,
                               const gbti_metric *metric) {
     gbti_scratch scratch(gpu);
-    auto *inputs = scratch.take<float>(gbti_margin_count(set));
+    auto *inputs = scratch.allocate<float>(gbti_margin_count(set));
     gbti_launch(gpu, gbti_metric_inputs_kernel, gbti_grid_for(gpu, set->info.rows), *set, inputs);
     gbti_hip_evaluation work = {*set, *metric, inputs};
-    return gbti_metric_value(metric, gbti_total_terms(gpu, &work));
+    return gbti_metric_value(metric, gbti_metric_totals(gpu, &work));
 }
 
 /* ======== gpu/hist/add_trees.hip ======== */
@@ -3169,14 +3189,14 @@ GBTI_KERNEL void gbti_add_trees_kernel(gbti_forest forest, gbti_hip_matrix x,
 
 /* A table of indices as the kernel reads it. */
 struct gbti_index_table {
-    gbti_hip_bins bins;
+    gbti_packed_bins bins;
     const size_t *first_bins; /* each feature's, and then the total; null if the table is unused */
 };
 
 /* What a binned data set keeps on the device for this, besides its bins. Starts out zeroed. */
 struct gbti_hip_bin_scoring {
     size_t *first_bins;
-    gbti_hip_bins model_bins; /* uploaded only once a tree needs them */
+    gbti_packed_bins model_bins; /* uploaded only once a tree needs them */
     size_t *first_model_bins;
 };
 
@@ -3198,24 +3218,26 @@ GBTI_DEVICE bool gbti_find_bin_index(const gbti_index_table *table, size_t row, 
 
 /* What a mapped split tests: the sum of the indices, or NaN for missing. Model bins have no values
  * of a feature that has no thresholds in them. */
-GBTI_DEVICE float gbti_tested_index(const gbti_index_table *table, const gbti_index_table *extra,
-                                    size_t row, uint32_t feature) {
+GBTI_DEVICE float gbti_split_test_value(const gbti_index_table *table,
+                                        const gbti_index_table *model_table, size_t row,
+                                        uint32_t feature) {
     uint32_t index = 0;
-    uint32_t more = 0;
+    uint32_t model_index = 0;
     if (!gbti_find_bin_index(table, row, feature, &index)) {
         return gbti_nan();
     }
-    const bool has_more = extra->first_bins && gbti_find_bin_index(extra, row, feature, &more);
-    return (float)(has_more ? index + more : index);
+    const bool has_model_index =
+        model_table->first_bins && gbti_find_bin_index(model_table, row, feature, &model_index);
+    return (float)(has_model_index ? index + model_index : index);
 }
 
 GBTI_KERNEL void gbti_add_trees_on_bins_kernel(gbti_forest forest, gbti_index_table table,
-                                               gbti_index_table extra, gbti_hip_dataset set) {
+                                               gbti_index_table model_table, gbti_hip_dataset set) {
     for (size_t row : gbti_grid_items(table.bins.rows)) {
         for (size_t i = 0; i < forest.tree_count; i++) {
             const gbti_tree *tree = &forest.trees[i];
             const uint32_t leaf = gbti_find_leaf_with(&forest, tree, [&](uint32_t feature) {
-                return gbti_tested_index(&table, &extra, row, feature);
+                return gbti_split_test_value(&table, &model_table, row, feature);
             });
             gbti_add_leaf(&forest, tree, leaf, tree->weight,
                           set.margins + row * set.objective.outputs);
@@ -3225,7 +3247,7 @@ GBTI_KERNEL void gbti_add_trees_on_bins_kernel(gbti_forest forest, gbti_index_ta
 
 /* Uploads whichever of `bins` and `first_bins` is not on the device yet. */
 static gbt_status gbti_open_index_table(gbti_gpu *gpu, const gbti_context *ctx,
-                                        const gbti_host_bins *binned, gbti_hip_bins *bins,
+                                        const gbti_host_bins *binned, gbti_packed_bins *bins,
                                         size_t **first_bins, gbti_index_table *table,
                                         gbt_error *error) {
     GBTI_TRY(gbti_upload_bins(gpu, ctx, binned, bins, error));
@@ -3237,16 +3259,16 @@ static gbt_status gbti_open_index_table(gbti_gpu *gpu, const gbti_context *ctx,
 }
 
 static gbt_status gbti_add_mapped_trees(gbti_gpu *gpu, const gbti_context *ctx,
-                                        const gbti_index_forest *mapped, gbti_hip_bins *bins,
-                                        gbti_hip_bin_scoring *kept, const gbti_hip_dataset *set,
+                                        const gbti_index_forest *mapped, gbti_packed_bins *bins,
+                                        gbti_hip_bin_scoring *scoring, const gbti_hip_dataset *set,
                                         gbt_error *error) {
     gbti_index_table table = {};
-    gbti_index_table extra = {};
+    gbti_index_table model_table = {};
     GBTI_TRY(
-        gbti_open_index_table(gpu, ctx, mapped->binned, bins, &kept->first_bins, &table, error));
+        gbti_open_index_table(gpu, ctx, mapped->binned, bins, &scoring->first_bins, &table, error));
     if (mapped->model_bins) {
-        GBTI_TRY(gbti_open_index_table(gpu, ctx, mapped->model_bins, &kept->model_bins,
-                                       &kept->first_model_bins, &extra, error));
+        GBTI_TRY(gbti_open_index_table(gpu, ctx, mapped->model_bins, &scoring->model_bins,
+                                       &scoring->first_model_bins, &model_table, error));
     }
     gbti_scratch scratch(gpu);
     gbti_forest forest = mapped->forest;
@@ -3255,22 +3277,22 @@ static gbt_status gbti_add_mapped_trees(gbti_gpu *gpu, const gbti_context *ctx,
     forest.sets = scratch.clone(forest.sets, forest.set_words);
     forest.leaf_values = scratch.clone(forest.leaf_values, forest.leaf_value_count);
     gbti_launch(gpu, gbti_add_trees_on_bins_kernel, gbti_grid_for(gpu, table.bins.rows), forest,
-                table, extra, *set);
+                table, model_table, *set);
     return gbti_gpu_wait(gpu, error);
 }
 
 /* The back end's add_trees for a binned data set. `bins` is its table, or still zeroed. */
 static gbt_status gbti_hip_add_trees_on_bins(gbti_gpu *gpu, const gbti_context *ctx,
                                              const gbt_bins *host, const gbti_forest *forest,
-                                             size_t first, size_t end, gbti_hip_bins *bins,
-                                             gbti_hip_bin_scoring *kept,
+                                             size_t first, size_t end, gbti_packed_bins *bins,
+                                             gbti_hip_bin_scoring *scoring,
                                              const gbti_hip_dataset *set, gbt_error *error) {
     gbti_heap scratch = gbti_heap_within(ctx->heap);
     gbti_index_forest mapped;
     gbt_status status =
         gbti_map_trees_to_bins(&scratch, &host->indices, forest, first, end, false, &mapped, error);
     if (status == GBT_OK && mapped.forest.tree_count > 0) {
-        status = gbti_add_mapped_trees(gpu, ctx, &mapped, bins, kept, set, error);
+        status = gbti_add_mapped_trees(gpu, ctx, &mapped, bins, scoring, set, error);
     }
     gbti_heap_destroy(&scratch);
     return status;
@@ -3289,7 +3311,7 @@ static gbt_status gbti_hip_add_trees_on_bins(gbti_gpu *gpu, const gbti_context *
 
 /* Every lane of a wave must come here. On NVIDIA, lanes that a loop with atomics has parted may
  * else stay apart, and run all that follows twice. */
-GBTI_DEVICE void gbti_rejoin_lanes() {
+GBTI_DEVICE void gbti_sync_wave() {
 #ifdef __CUDA_ARCH__
     __syncwarp();
 #endif
@@ -3297,7 +3319,7 @@ GBTI_DEVICE void gbti_rejoin_lanes() {
 
 /* True in the last of `blocks` to come here, which then sees all that the others wrote, and so can
  * do what would else take a launch of its own. It leaves the count at 0 again. */
-GBTI_DEVICE bool gbti_finishes_last(uint32_t *finished_blocks, uint32_t blocks) {
+GBTI_DEVICE bool gbti_is_last_block(uint32_t *finished_blocks, uint32_t blocks) {
     __shared__ bool last;
     __syncthreads();
     if (threadIdx.x == 0) {
@@ -3315,18 +3337,18 @@ GBTI_DEVICE bool gbti_finishes_last(uint32_t *finished_blocks, uint32_t blocks) 
 /* Returns shared memory that holds, for each t up to the block's size, the sum over the threads
  * before t. It is good until the next call. */
 template <typename T>
-GBTI_DEVICE const T *gbti_sums_before(T value) {
-    __shared__ T wave_totals[GBTI_MOST_WAVES];
+GBTI_DEVICE const T *gbti_block_prefix_sums(T value) {
+    __shared__ T wave_totals[GBTI_MAX_WAVES];
     __shared__ T sums[GBTI_GROW_THREADS + 1];
-    T through = gbti_wave_scan(value);
+    T inclusive = gbti_wave_scan(value);
     if (gbti_lane() == gbti_wave_size() - 1) {
-        wave_totals[gbti_wave()] = through;
+        wave_totals[gbti_wave()] = inclusive;
     }
     __syncthreads();
     for (uint32_t wave = 0; wave < gbti_wave(); wave++) {
-        through = through + wave_totals[wave];
+        inclusive = inclusive + wave_totals[wave];
     }
-    sums[threadIdx.x + 1] = through;
+    sums[threadIdx.x + 1] = inclusive;
     if (threadIdx.x == 0) {
         sums[0] = {};
     }
@@ -3335,26 +3357,26 @@ GBTI_DEVICE const T *gbti_sums_before(T value) {
 }
 
 /* A pair whose sums may wrap, as one over several features can. */
-struct gbti_wrapping_pair {
+struct gbti_wrapping_sum {
     uint64_t g, h;
 };
 
-GBTI_DEVICE gbti_wrapping_pair operator+(gbti_wrapping_pair a, gbti_wrapping_pair b) {
+GBTI_DEVICE gbti_wrapping_sum operator+(gbti_wrapping_sum a, gbti_wrapping_sum b) {
     return {a.g + b.g, a.h + b.h};
 }
 
-GBTI_DEVICE const gbti_wrapping_pair *gbti_pairs_before(gbti_gradient_sum pair) {
-    return gbti_sums_before<gbti_wrapping_pair>({(uint64_t)pair.g, (uint64_t)pair.h});
+GBTI_DEVICE const gbti_wrapping_sum *gbti_gradient_prefix_sums(gbti_gradient_sum sum) {
+    return gbti_block_prefix_sums<gbti_wrapping_sum>({(uint64_t)sum.g, (uint64_t)sum.h});
 }
 
 /* The sum over the threads from `first` to before `end`. */
-GBTI_DEVICE gbti_gradient_sum gbti_pairs_between(const gbti_wrapping_pair *before, uint32_t first,
-                                                 uint32_t end) {
-    return {(int64_t)(before[end].g - before[first].g), (int64_t)(before[end].h - before[first].h)};
+GBTI_DEVICE gbti_gradient_sum gbti_sum_of_thread_range(const gbti_wrapping_sum *prefix,
+                                                       uint32_t first, uint32_t end) {
+    return {(int64_t)(prefix[end].g - prefix[first].g), (int64_t)(prefix[end].h - prefix[first].h)};
 }
 
-GBTI_DEVICE gbti_gradient_sum gbti_block_total(gbti_gradient_sum pair) {
-    return gbti_pairs_between(gbti_pairs_before(pair), 0, GBTI_GROW_THREADS);
+GBTI_DEVICE gbti_gradient_sum gbti_block_gradient_sum(gbti_gradient_sum sum) {
+    return gbti_sum_of_thread_range(gbti_gradient_prefix_sums(sum), 0, GBTI_GROW_THREADS);
 }
 
 GBTI_DEVICE void gbti_atomic_add_gradient_sum(gbti_gradient_sum *total, gbti_gradient_sum amount) {
@@ -3373,24 +3395,24 @@ GBTI_DEVICE T gbti_load_as(const T *item) {
 }
 
 /* True in the one thread of the block whose candidate beats the others', if any has a gain. */
-GBTI_DEVICE bool gbti_wins_block(const gbti_split_candidate &candidate) {
+GBTI_DEVICE bool gbti_is_best_in_block(const gbti_split_candidate &candidate) {
     __shared__ uint32_t best_gain;
-    __shared__ unsigned long long best_rank;
+    __shared__ unsigned long long best_tie_break;
     if (threadIdx.x == 0) {
         best_gain = 0;
-        best_rank = 0;
+        best_tie_break = 0;
     }
     __syncthreads();
     uint32_t gain = candidate.gain > 0 ? gbti_float_bits(candidate.gain) : 0;
     atomicMax(&best_gain, gain);
     __syncthreads();
-    bool leads = gain > 0 && gain == best_gain;
-    unsigned long long rank = ~((unsigned long long)candidate.feature << 32 | candidate.order);
-    if (leads) {
-        atomicMax(&best_rank, rank);
+    bool has_best_gain = gain > 0 && gain == best_gain;
+    unsigned long long tie_break = ~((unsigned long long)candidate.feature << 32 | candidate.order);
+    if (has_best_gain) {
+        atomicMax(&best_tie_break, tie_break);
     }
     __syncthreads();
-    return leads && rank == best_rank;
+    return has_best_gain && tie_break == best_tie_break;
 }
 
 /* ======== gpu/hist/state.hip ======== */
@@ -3405,7 +3427,7 @@ GBTI_DEVICE bool gbti_wins_block(const gbti_split_candidate &candidate) {
  * to chance. The host numbers the tree properly when it reads it. */
 
 /* Kernels that read the table have a twin for each layout: uint8_t or uint16_t cells, or this. */
-struct gbti_sparse_cells {};
+struct gbti_sparse_layout {};
 
 struct alignas(16) gbti_gpu_feature {
     size_t first_bin; /* in a histogram, which has no bin for missing */
@@ -3421,7 +3443,7 @@ struct gbti_gpu_categorical {
 };
 
 /* What a row needs to pass a node. It is apart from the rest so that a level's fit in cache. */
-struct alignas(16) gbti_gpu_fork {
+struct alignas(16) gbti_gpu_split_condition {
     uint32_t left; /* 0 in a leaf; else odd */
     uint32_t feature;
     uint16_t position;    /* as in gbti_cut_point */
@@ -3434,41 +3456,41 @@ struct alignas(16) gbti_gpu_fork {
 struct gbti_gpu_node {
     gbti_grown_node grown;
     uint32_t parent;
-    bool cut_off;        /* it proved to lie beyond max_leaves */
-    uint32_t slot;       /* of its histogram, while histograms are found by subtraction */
-    uint32_t donor_slot; /* of the sibling's histogram to subtract, or 0 if its own is summed */
-    uint32_t begin, end; /* its room in the list of rows */
+    bool pruned;           /* it proved to lie beyond max_leaves */
+    uint32_t slot;         /* of its histogram, while histograms are found by subtraction */
+    uint32_t sibling_slot; /* of the sibling's histogram to subtract, or 0 if its own is summed */
+    uint32_t begin, end;   /* its room in the list of rows */
     uint32_t finished_blocks;
     uint64_t work_begin, work_end; /* its part of the level's summing; empty if it is not listed */
-    uint64_t stream;               /* for sampling features */
+    uint64_t rng_key;              /* for sampling features */
 };
 
 /* Nodes from `first` to before `end`. */
-struct gbti_node_span {
+struct gbti_node_range {
     uint32_t first, end;
 };
 
-struct gbti_gpu_progress {
-    gbti_node_span level;
+struct gbti_tree_progress {
+    gbti_node_range level;
     uint32_t splits;
     uint32_t finished_blocks;
     uint32_t not_finite; /* nonzero if a gradient is */
 };
 
 /* A candidate, and for a partition the key of the last category that goes right. */
-struct gbti_gpu_choice {
+struct gbti_gpu_best_split {
     gbti_split_candidate candidate;
     uint64_t last_key;
 };
 
 /* The key of a feature that a node may not split on. */
-#define GBTI_BARRED UINT64_MAX
+#define GBTI_EXCLUDED_FEATURE UINT64_MAX
 
 /* The argument of every kernel. Its pointers are the device's, even those in the plan. What is
  * kept per output is kept for the plan's `leaf_size` outputs. */
 struct gbti_grow_args {
     gbti_tree_config config;
-    gbti_hip_bins table;
+    gbti_packed_bins table;
     const uint8_t *columns;              /* the table's cells again, column-major; or null */
     const gbti_gradient_pair *gradients; /* output-major, and sampled */
     const bool *kept_rows;               /* by the sample; null for all */
@@ -3484,13 +3506,13 @@ struct gbti_grow_args {
     uint32_t *row_nodes; /* unset until the root has been split */
     uint32_t *listed_rows;
 
-    gbti_gpu_progress *progress;
+    gbti_tree_progress *progress;
     gbti_gpu_node *nodes;
-    gbti_gpu_fork *forks;
-    gbti_search_node *searches; /* nodes x outputs */
-    float *leaf_values;         /* nodes x outputs */
-    uint32_t *group_masks;      /* nodes x the interactions' words */
-    uint32_t *sets;             /* splits x set_words */
+    gbti_gpu_split_condition *conditions;
+    gbti_search_node *search_nodes; /* nodes x outputs */
+    float *leaf_values;             /* nodes x outputs */
+    uint32_t *group_masks;          /* nodes x the interactions' words */
+    uint32_t *sets;                 /* splits x set_words */
     uint32_t set_words;
 
     /* The pool. Each slot has a histogram per output, and room to search them. */
@@ -3499,12 +3521,12 @@ struct gbti_grow_args {
     uint64_t *sort_keys;
     size_t slot_keys;
     uint64_t *feature_keys; /* one per feature; null if no feature is ever barred */
-    gbti_gpu_choice *choices;
+    gbti_gpu_best_split *block_bests;
 };
 
-GBTI_DEVICE gbti_gradient_pair gbti_load_gradient(const gbti_grow_args &growth, uint32_t output,
+GBTI_DEVICE gbti_gradient_pair gbti_load_gradient(const gbti_grow_args &args, uint32_t output,
                                                   size_t row) {
-    return gbti_load_as<uint2>(growth.gradients + output * growth.table.rows + row);
+    return gbti_load_as<uint2>(args.gradients + output * args.table.rows + row);
 }
 
 /* The nodes of a level that one launch serves.
@@ -3514,29 +3536,29 @@ GBTI_DEVICE gbti_gradient_pair gbti_load_gradient(const gbti_grow_args &growth, 
  * are summed, as many at a time as there are slots. */
 struct gbti_node_batch {
     bool subtracting;
-    uint32_t skipped;
-    uint32_t most;
+    uint32_t offset;
+    uint32_t max_count;
 };
 
-GBTI_DEVICE gbti_node_span gbti_batch_nodes(const gbti_grow_args &growth, gbti_node_batch batch) {
-    gbti_node_span level = growth.progress->level;
-    uint32_t first = level.first + batch.skipped;
-    return {first, (uint32_t)gbti_min(level.end, (size_t)first + batch.most)};
+GBTI_DEVICE gbti_node_range gbti_batch_nodes(const gbti_grow_args &args, gbti_node_batch batch) {
+    gbti_node_range level = args.progress->level;
+    uint32_t first = level.first + batch.offset;
+    return {first, (uint32_t)gbti_min(level.end, (size_t)first + batch.max_count)};
 }
 
-GBTI_HOST_DEVICE size_t gbti_slot_bins(const gbti_grow_args &growth) {
-    return growth.histogram_bins * growth.config.leaf_size;
+GBTI_HOST_DEVICE size_t gbti_slot_bins(const gbti_grow_args &args) {
+    return args.histogram_bins * args.config.leaf_size;
 }
 
-GBTI_DEVICE gbti_gradient_sum *gbti_node_histograms(const gbti_grow_args &growth,
-                                                    gbti_node_batch batch, gbti_node_span nodes,
+GBTI_DEVICE gbti_gradient_sum *gbti_node_histograms(const gbti_grow_args &args,
+                                                    gbti_node_batch batch, gbti_node_range nodes,
                                                     uint32_t id) {
-    uint32_t slot = batch.subtracting ? growth.nodes[id].slot : id - nodes.first;
-    return growth.histograms + slot * gbti_slot_bins(growth);
+    uint32_t slot = batch.subtracting ? args.nodes[id].slot : id - nodes.first;
+    return args.histograms + slot * gbti_slot_bins(args);
 }
 
 /* Splits are counted from 0 as they are made, and their children follow the root in pairs. */
-GBTI_HOST_DEVICE size_t gbti_nodes_after(size_t splits) {
+GBTI_HOST_DEVICE size_t gbti_nodes_for_splits(size_t splits) {
     return 2 * splits + 1;
 }
 
@@ -3548,40 +3570,40 @@ GBTI_HOST_DEVICE bool gbti_is_left_child(uint32_t id) {
     return id % 2 == 1;
 }
 
-GBTI_DEVICE uint32_t *gbti_fork_set(const gbti_grow_args &growth, uint32_t left) {
-    return growth.sets + (size_t)gbti_split_of_child(left) * growth.set_words;
+GBTI_DEVICE uint32_t *gbti_category_set_of(const gbti_grow_args &args, uint32_t left) {
+    return args.sets + (size_t)gbti_split_of_child(left) * args.set_words;
 }
 
-GBTI_DEVICE bool gbti_bin_goes_right(const gbti_grow_args &growth, const gbti_gpu_fork &fork,
-                                     uint32_t bin) {
-    if (bin == fork.missing_bin) {
-        return !fork.missing_left;
+GBTI_DEVICE bool gbti_bin_goes_right(const gbti_grow_args &args,
+                                     const gbti_gpu_split_condition &condition, uint32_t bin) {
+    if (bin == condition.missing_bin) {
+        return !condition.missing_left;
     }
-    if (fork.categorical) {
-        return gbti_has_bit(gbti_fork_set(growth, fork.left), bin);
+    if (condition.categorical) {
+        return gbti_has_bit(gbti_category_set_of(args, condition.left), bin);
     }
-    return bin >= fork.position;
+    return bin >= condition.position;
 }
 
-GBTI_DEVICE gbti_search_node *gbti_node_searches(const gbti_grow_args &growth, uint32_t id) {
-    return growth.searches + (size_t)id * growth.config.leaf_size;
+GBTI_DEVICE gbti_search_node *gbti_search_nodes_of(const gbti_grow_args &args, uint32_t id) {
+    return args.search_nodes + (size_t)id * args.config.leaf_size;
 }
 
 /* Writes one output of a new node, and returns its share of the cover. */
-GBTI_DEVICE double gbti_put_output(const gbti_grow_args &growth, uint32_t id, uint32_t output,
-                                   gbti_scales scales, const gbti_search_node &search) {
-    size_t place = (size_t)id * growth.config.leaf_size + output;
-    growth.searches[place] = search;
-    growth.leaf_values[place] = gbti_mulf(search.weight, growth.config.eta);
-    return gbti_dequantise(search.sum.h, scales.h);
+GBTI_DEVICE double gbti_write_node_output(const gbti_grow_args &args, uint32_t id, uint32_t output,
+                                          gbti_scales scales, const gbti_search_node &search_node) {
+    size_t index = (size_t)id * args.config.leaf_size + output;
+    args.search_nodes[index] = search_node;
+    args.leaf_values[index] = gbti_mulf(search_node.weight, args.config.eta);
+    return gbti_dequantise(search_node.sum.h, scales.h);
 }
 
 /* The work of summing a node's rows, in rows. Flushing a tile costs about as much as 512, and a
  * node that is too small for a tile pays by the row. */
-#define GBTI_FLUSH_WORK 512u
+#define GBTI_FLUSH_COST 512u
 
-GBTI_HOST_DEVICE uint64_t gbti_summing_work(uint32_t rows) {
-    return (uint64_t)rows + gbti_min((size_t)rows * 8, GBTI_FLUSH_WORK);
+GBTI_HOST_DEVICE uint64_t gbti_histogram_cost(uint32_t rows) {
+    return (uint64_t)rows + gbti_min((size_t)rows * 8, GBTI_FLUSH_COST);
 }
 
 /* ======== gpu/hist/sampling.hip ======== */
@@ -3589,59 +3611,59 @@ GBTI_HOST_DEVICE uint64_t gbti_summing_work(uint32_t rows) {
 /* Sampling a tree's rows, and finding which features each node may split on. */
 
 /* The counts are zero between trees. */
-struct gbti_size_counts {
+struct gbti_norm_counts {
     uint64_t counts[GBTI_NORM_BUCKETS];
     float threshold;
 };
 
-GBTI_DEVICE float gbti_row_size(const gbti_grow_args &growth, const gbti_gradient_pair *gradients,
-                                size_t row) {
-    return gbti_gradient_norm(gradients + row, growth.config.leaf_size, growth.table.rows);
+GBTI_DEVICE float gbti_row_gradient_norm(const gbti_grow_args &args,
+                                         const gbti_gradient_pair *gradients, size_t row) {
+    return gbti_gradient_norm(gradients + row, args.config.leaf_size, args.table.rows);
 }
 
-GBTI_KERNEL void gbti_size_threshold_kernel(gbti_grow_args growth,
+GBTI_KERNEL void gbti_norm_threshold_kernel(gbti_grow_args args,
                                             const gbti_gradient_pair *gradients,
-                                            gbti_size_counts *census) {
+                                            gbti_norm_counts *norm_counts) {
     __shared__ uint32_t counts[GBTI_NORM_BUCKETS];
     __shared__ uint64_t totals[GBTI_NORM_BUCKETS];
     for (size_t bucket : gbti_block_items(0, GBTI_NORM_BUCKETS)) {
         counts[bucket] = 0;
     }
     __syncthreads();
-    for (size_t row : gbti_grid_items(growth.table.rows)) {
-        atomicAdd(&counts[gbti_norm_bucket(gbti_row_size(growth, gradients, row))], 1u);
+    for (size_t row : gbti_grid_items(args.table.rows)) {
+        atomicAdd(&counts[gbti_norm_bucket(gbti_row_gradient_norm(args, gradients, row))], 1u);
     }
     __syncthreads();
     for (size_t bucket : gbti_block_items(0, GBTI_NORM_BUCKETS)) {
         if (counts[bucket] > 0) {
-            gbti_atomic_add(&census->counts[bucket], counts[bucket]);
+            gbti_atomic_add(&norm_counts->counts[bucket], counts[bucket]);
         }
     }
-    if (!gbti_finishes_last(&growth.progress->finished_blocks, gridDim.x)) {
+    if (!gbti_is_last_block(&args.progress->finished_blocks, gridDim.x)) {
         return;
     }
     for (size_t bucket : gbti_block_items(0, GBTI_NORM_BUCKETS)) {
-        totals[bucket] = census->counts[bucket];
-        census->counts[bucket] = 0;
+        totals[bucket] = norm_counts->counts[bucket];
+        norm_counts->counts[bucket] = 0;
     }
     __syncthreads();
     if (threadIdx.x == 0) {
-        census->threshold =
-            gbti_norm_threshold(totals, growth.table.rows, growth.config.rows.share);
+        norm_counts->threshold =
+            gbti_norm_threshold(totals, args.table.rows, args.config.rows.share);
     }
 }
 
-GBTI_KERNEL void gbti_sample_rows_kernel(gbti_grow_args growth, const gbti_gradient_pair *gradients,
-                                         const gbti_size_counts *census,
+GBTI_KERNEL void gbti_sample_rows_kernel(gbti_grow_args args, const gbti_gradient_pair *gradients,
+                                         const gbti_norm_counts *norm_counts,
                                          gbti_gradient_pair *sampled, bool *kept_rows) {
-    const gbti_row_sampling *sampling = &growth.config.rows;
-    for (size_t row : gbti_grid_items(growth.table.rows)) {
-        float size = sampling->by_gradient ? gbti_row_size(growth, gradients, row) : 0;
-        float factor = gbti_row_factor(sampling, row, size, census->threshold);
+    const gbti_row_sampling *sampling = &args.config.rows;
+    for (size_t row : gbti_grid_items(args.table.rows)) {
+        float norm = sampling->by_gradient ? gbti_row_gradient_norm(args, gradients, row) : 0;
+        float factor = gbti_row_factor(sampling, row, norm, norm_counts->threshold);
         kept_rows[row] = factor > 0;
-        for (uint32_t output = 0; output < growth.config.leaf_size; output++) {
-            size_t place = output * growth.table.rows + row;
-            sampled[place] = gbti_apply_row_weight(gbti_load_as<uint2>(&gradients[place]), factor);
+        for (uint32_t output = 0; output < args.config.leaf_size; output++) {
+            size_t index = output * args.table.rows + row;
+            sampled[index] = gbti_apply_row_weight(gbti_load_as<uint2>(&gradients[index]), factor);
         }
     }
 }
@@ -3649,15 +3671,15 @@ GBTI_KERNEL void gbti_sample_rows_kernel(gbti_grow_args growth, const gbti_gradi
 /* Below, a block serves a node, and each of its threads keeps to the same features throughout. */
 
 /* A bound that exactly `wanted` of the keys are below, found a bit at a time. */
-GBTI_DEVICE uint64_t gbti_bound_of_smallest(const uint64_t *keys, uint32_t count, uint32_t wanted) {
+GBTI_DEVICE uint64_t gbti_select_key_bound(const uint64_t *keys, uint32_t count, uint32_t wanted) {
     uint64_t bound = 0;
     uint32_t below = 0;
     for (uint64_t bit = (uint64_t)1 << 63; below < wanted; bit /= 2) {
-        uint32_t own = 0;
+        uint32_t thread_count = 0;
         for (size_t feature : gbti_block_items(0, count)) {
-            own += keys[feature] < (bound | bit);
+            thread_count += keys[feature] < (bound | bit);
         }
-        uint32_t total = gbti_sums_before(own)[GBTI_GROW_THREADS];
+        uint32_t total = gbti_block_prefix_sums(thread_count)[GBTI_GROW_THREADS];
         if (total <= wanted) {
             bound |= bit;
             below = total;
@@ -3667,54 +3689,55 @@ GBTI_DEVICE uint64_t gbti_bound_of_smallest(const uint64_t *keys, uint32_t count
 }
 
 /* Of the features that are not yet barred, bars all but the `wanted` that a stream picks. */
-GBTI_DEVICE void gbti_narrow_sample(const gbti_grow_args &growth, uint64_t *keys, uint64_t stream,
-                                    uint32_t wanted) {
-    for (size_t feature : gbti_block_items(0, growth.feature_count)) {
-        if (keys[feature] != GBTI_BARRED) {
-            keys[feature] = gbti_feature_key(stream, (uint32_t)feature, growth.feature_weights);
+GBTI_DEVICE void gbti_subsample_features(const gbti_grow_args &args, uint64_t *keys,
+                                         uint64_t rng_key, uint32_t wanted) {
+    for (size_t feature : gbti_block_items(0, args.feature_count)) {
+        if (keys[feature] != GBTI_EXCLUDED_FEATURE) {
+            keys[feature] = gbti_feature_key(rng_key, (uint32_t)feature, args.feature_weights);
         }
     }
-    uint64_t bound = gbti_bound_of_smallest(keys, growth.feature_count, wanted);
-    for (size_t feature : gbti_block_items(0, growth.feature_count)) {
-        keys[feature] = keys[feature] < bound ? keys[feature] : GBTI_BARRED;
+    uint64_t bound = gbti_select_key_bound(keys, args.feature_count, wanted);
+    for (size_t feature : gbti_block_items(0, args.feature_count)) {
+        keys[feature] = keys[feature] < bound ? keys[feature] : GBTI_EXCLUDED_FEATURE;
     }
 }
 
 /* Notes which groups hold the node's path, and bars the features that share none of them. */
-GBTI_DEVICE void gbti_bar_strangers(const gbti_grow_args &growth, uint64_t *keys, uint32_t id) {
-    gbti_interactions limits = growth.interactions;
-    uint32_t *mask = growth.group_masks + (size_t)id * limits.words;
+GBTI_DEVICE void gbti_apply_interaction_constraints(const gbti_grow_args &args, uint64_t *keys,
+                                                    uint32_t id) {
+    gbti_interactions interactions = args.interactions;
+    uint32_t *mask = args.group_masks + (size_t)id * interactions.words;
     if (id == 0) {
-        for (size_t word : gbti_block_items(0, limits.words)) {
+        for (size_t word : gbti_block_items(0, interactions.words)) {
             mask[word] = ~0u;
         }
         return;
     }
-    size_t parent = growth.nodes[id].parent;
-    uint32_t parent_feature = growth.nodes[parent].grown.feature;
+    size_t parent = args.nodes[id].parent;
+    uint32_t parent_feature = args.nodes[parent].grown.feature;
     if (threadIdx.x == 0) {
-        gbti_narrow_interactions(limits, growth.group_masks + parent * limits.words, parent_feature,
-                                 mask);
+        gbti_narrow_interactions(interactions, args.group_masks + parent * interactions.words,
+                                 parent_feature, mask);
     }
     __syncthreads();
-    for (size_t feature : gbti_block_items(0, growth.feature_count)) {
-        if (!gbti_may_interact(limits, mask, parent_feature, (uint32_t)feature)) {
-            keys[feature] = GBTI_BARRED;
+    for (size_t feature : gbti_block_items(0, args.feature_count)) {
+        if (!gbti_may_interact(interactions, mask, parent_feature, (uint32_t)feature)) {
+            keys[feature] = GBTI_EXCLUDED_FEATURE;
         }
     }
 }
 
-GBTI_KERNEL void gbti_bar_features_kernel(gbti_grow_args growth, gbti_node_batch batch,
-                                          uint32_t depth) {
-    gbti_node_span nodes = gbti_batch_nodes(growth, batch);
+GBTI_KERNEL void gbti_select_features_kernel(gbti_grow_args args, gbti_node_batch batch,
+                                             uint32_t depth) {
+    gbti_node_range nodes = gbti_batch_nodes(args, batch);
     uint32_t id = nodes.first + blockIdx.x;
-    if (id >= nodes.end || growth.nodes[id].cut_off) {
+    if (id >= nodes.end || args.nodes[id].pruned) {
         return;
     }
-    const gbti_feature_sampling *sampling = &growth.config.features;
-    uint64_t *keys = growth.feature_keys + (size_t)blockIdx.x * growth.feature_count;
-    for (size_t feature : gbti_block_items(0, growth.feature_count)) {
-        keys[feature] = sampling->features ? GBTI_BARRED : 0;
+    const gbti_feature_sampling *sampling = &args.config.features;
+    uint64_t *keys = args.feature_keys + (size_t)blockIdx.x * args.feature_count;
+    for (size_t feature : gbti_block_items(0, args.feature_count)) {
+        keys[feature] = sampling->features ? GBTI_EXCLUDED_FEATURE : 0;
     }
     __syncthreads();
     if (sampling->features) {
@@ -3724,14 +3747,14 @@ GBTI_KERNEL void gbti_bar_features_kernel(gbti_grow_args growth, gbti_node_batch
     }
     __syncthreads();
     if (sampling->level_count < sampling->tree_count) {
-        uint64_t stream = gbti_draw(sampling->level_rng_key, depth);
-        gbti_narrow_sample(growth, keys, stream, sampling->level_count);
+        uint64_t rng_key = gbti_draw(sampling->level_rng_key, depth);
+        gbti_subsample_features(args, keys, rng_key, sampling->level_count);
     }
     if (sampling->node_count < sampling->level_count) {
-        gbti_narrow_sample(growth, keys, growth.nodes[id].stream, sampling->node_count);
+        gbti_subsample_features(args, keys, args.nodes[id].rng_key, sampling->node_count);
     }
-    if (growth.interactions.groups) {
-        gbti_bar_strangers(growth, keys, id);
+    if (args.interactions.groups) {
+        gbti_apply_interaction_constraints(args, keys, id);
     }
 }
 
@@ -3742,94 +3765,94 @@ GBTI_KERNEL void gbti_bar_features_kernel(gbti_grow_args growth, gbti_node_batch
 
 /* One output's totals over the grid. They are zero between trees. */
 struct gbti_root_totals {
-    gbti_exponent_counts magnitudes[2]; /* of g and of h */
+    gbti_exponent_counts exponents[2]; /* of g and of h */
     gbti_gradient_sum sum;
     uint32_t finished_blocks;
 };
 
 /* Takes the counts, and leaves zeroes. */
-GBTI_DEVICE void gbti_settle_scales(const gbti_grow_args &growth, gbti_root_totals *totals) {
-    __shared__ gbti_exponent_counts magnitudes[2];
-    for (size_t field : gbti_block_items(0, GBTI_EXPONENTS)) {
+GBTI_DEVICE void gbti_finish_scales(const gbti_grow_args &args, gbti_root_totals *totals) {
+    __shared__ gbti_exponent_counts exponents[2];
+    for (size_t exponent : gbti_block_items(0, GBTI_EXPONENTS)) {
         for (int part = 0; part < 2; part++) {
-            magnitudes[part].counts[field] = totals->magnitudes[part].counts[field];
-            totals->magnitudes[part].counts[field] = 0;
+            exponents[part].counts[exponent] = totals->exponents[part].counts[exponent];
+            totals->exponents[part].counts[exponent] = 0;
         }
     }
     __syncthreads();
     if (threadIdx.x < 2) {
-        const gbti_exponent_counts *own = &magnitudes[threadIdx.x];
-        gbti_scales *scales = &growth.scales[blockIdx.y];
-        (threadIdx.x == 0 ? scales->g : scales->h) = gbti_choose_scale(own);
-        if (own->counts[GBTI_NOT_FINITE_EXPONENT] > 0) {
-            atomicOr(&growth.progress->not_finite, 1u);
+        const gbti_exponent_counts *counted = &exponents[threadIdx.x];
+        gbti_scales *scales = &args.scales[blockIdx.y];
+        (threadIdx.x == 0 ? scales->g : scales->h) = gbti_choose_scale(counted);
+        if (counted->counts[GBTI_NOT_FINITE_EXPONENT] > 0) {
+            atomicOr(&args.progress->not_finite, 1u);
         }
     }
 }
 
-GBTI_KERNEL void gbti_choose_scales_kernel(gbti_grow_args growth, gbti_root_totals *all_totals) {
+GBTI_KERNEL void gbti_choose_scales_kernel(gbti_grow_args args, gbti_root_totals *all_totals) {
     __shared__ uint32_t counts[2][GBTI_EXPONENTS];
     gbti_root_totals *totals = &all_totals[blockIdx.y];
-    for (size_t field : gbti_block_items(0, GBTI_EXPONENTS)) {
-        counts[0][field] = 0;
-        counts[1][field] = 0;
+    for (size_t exponent : gbti_block_items(0, GBTI_EXPONENTS)) {
+        counts[0][exponent] = 0;
+        counts[1][exponent] = 0;
     }
     __syncthreads();
-    for (size_t row : gbti_grid_items(growth.table.rows)) {
-        gbti_gradient_pair gradient = gbti_load_gradient(growth, blockIdx.y, row);
+    for (size_t row : gbti_grid_items(args.table.rows)) {
+        gbti_gradient_pair gradient = gbti_load_gradient(args, blockIdx.y, row);
         atomicAdd(&counts[0][gbti_exponent_field(gradient.g)], 1u);
         atomicAdd(&counts[1][gbti_exponent_field(gradient.h)], 1u);
     }
     __syncthreads();
-    for (size_t field : gbti_block_items(0, GBTI_EXPONENTS)) {
+    for (size_t exponent : gbti_block_items(0, GBTI_EXPONENTS)) {
         for (int part = 0; part < 2; part++) {
-            if (counts[part][field] > 0) {
-                gbti_atomic_add(&totals->magnitudes[part].counts[field], counts[part][field]);
+            if (counts[part][exponent] > 0) {
+                gbti_atomic_add(&totals->exponents[part].counts[exponent], counts[part][exponent]);
             }
         }
     }
-    if (gbti_finishes_last(&totals->finished_blocks, gridDim.x)) {
-        gbti_settle_scales(growth, totals);
+    if (gbti_is_last_block(&totals->finished_blocks, gridDim.x)) {
+        gbti_finish_scales(args, totals);
     }
 }
 
 /* Takes the sums, and leaves zeroes. If a gradient is not finite the first level is empty, so that
  * nothing grows. */
-GBTI_DEVICE void gbti_put_root(const gbti_grow_args &growth, gbti_root_totals *totals) {
+GBTI_DEVICE void gbti_write_root(const gbti_grow_args &args, gbti_root_totals *totals) {
     double cover = 0;
-    for (uint32_t output = 0; output < growth.config.leaf_size; output++) {
-        gbti_scales scales = growth.scales[output];
-        gbti_search_node search = gbti_search_node_of(&growth.config.params, scales,
-                                                      totals[output].sum, gbti_no_bounds());
-        cover += gbti_put_output(growth, 0, output, scales, search);
+    for (uint32_t output = 0; output < args.config.leaf_size; output++) {
+        gbti_scales scales = args.scales[output];
+        gbti_search_node search_node =
+            gbti_search_node_of(&args.config.params, scales, totals[output].sum, gbti_no_bounds());
+        cover += gbti_write_node_output(args, 0, output, scales, search_node);
         totals[output].sum = {0, 0};
     }
     gbti_gpu_node root = {};
     root.grown.cover = (float)cover;
-    root.grown.weight = growth.searches[0].weight;
-    root.end = (uint32_t)growth.table.rows;
-    root.work_end = gbti_summing_work(root.end);
-    root.stream = growth.config.features.root_rng_key;
-    growth.nodes[0] = root;
-    growth.forks[0] = {};
-    growth.progress->level = {growth.progress->not_finite, 1};
-    growth.progress->splits = 0;
+    root.grown.weight = args.search_nodes[0].weight;
+    root.end = (uint32_t)args.table.rows;
+    root.work_end = gbti_histogram_cost(root.end);
+    root.rng_key = args.config.features.root_rng_key;
+    args.nodes[0] = root;
+    args.conditions[0] = {};
+    args.progress->level = {args.progress->not_finite, 1};
+    args.progress->splits = 0;
 }
 
-GBTI_KERNEL void gbti_make_root_kernel(gbti_grow_args growth, gbti_root_totals *totals) {
-    gbti_scales scales = growth.scales[blockIdx.y];
-    gbti_gradient_sum own = {0, 0};
-    for (size_t row : gbti_grid_items(growth.progress->not_finite ? 0 : growth.table.rows)) {
-        own = gbti_sum_of_gradients(
-            own, gbti_quantise(gbti_load_gradient(growth, blockIdx.y, row), scales));
+GBTI_KERNEL void gbti_init_root_kernel(gbti_grow_args args, gbti_root_totals *totals) {
+    gbti_scales scales = args.scales[blockIdx.y];
+    gbti_gradient_sum thread_sum = {0, 0};
+    for (size_t row : gbti_grid_items(args.progress->not_finite ? 0 : args.table.rows)) {
+        thread_sum = gbti_sum_of_gradients(
+            thread_sum, gbti_quantise(gbti_load_gradient(args, blockIdx.y, row), scales));
     }
-    gbti_gradient_sum sum = gbti_block_total(own);
+    gbti_gradient_sum sum = gbti_block_gradient_sum(thread_sum);
     if (threadIdx.x == 0) {
         gbti_atomic_add_gradient_sum(&totals[blockIdx.y].sum, sum);
     }
-    bool last = gbti_finishes_last(&growth.progress->finished_blocks, gridDim.x * gridDim.y);
+    bool last = gbti_is_last_block(&args.progress->finished_blocks, gridDim.x * gridDim.y);
     if (last && threadIdx.x == 0) {
-        gbti_put_root(growth, totals);
+        gbti_write_root(args, totals);
     }
 }
 
@@ -3844,12 +3867,12 @@ GBTI_KERNEL void gbti_make_root_kernel(gbti_grow_args growth, gbti_root_totals *
  * A dense table's tile covers 32 bytes of each row. Each column has a bank of its own, and the
  * lanes of a wave walk their rows' columns in different orders, so that no two meet in one. */
 
-#define GBTI_SUM_THREADS GBTI_TUNED(512u, 128u)
+#define GBTI_HISTOGRAM_THREADS GBTI_TUNED(512u, 128u)
 #define GBTI_TILE_SUMS 8192u /* of g, and then as many of h: 64 KiB */
 #define GBTI_TILE_BYTES 32u
-#define GBTI_PIECE_BYTES 16u /* what a thread takes of a row */
-#define GBTI_ROW_PIECES (GBTI_TILE_BYTES / GBTI_PIECE_BYTES)
-#define GBTI_FEWEST_TILE_ROWS GBTI_TUNED(48u, 8u)
+#define GBTI_SEGMENT_BYTES 16u /* what a thread takes of a row */
+#define GBTI_ROW_SEGMENTS (GBTI_TILE_BYTES / GBTI_SEGMENT_BYTES)
+#define GBTI_MIN_TILE_ROWS GBTI_TUNED(48u, 8u)
 
 /* A shared sum starts in the middle of its range, as far from a wrap as can be. */
 #define GBTI_SHARED_ZERO 0x80000000u
@@ -3869,7 +3892,7 @@ GBTI_HOST_DEVICE uint32_t gbti_tile_bins(size_t index_bytes) {
 }
 
 /* What a block is summing: some rows of one node, for one output. */
-struct gbti_summing {
+struct gbti_histogram_task {
     gbti_tile tile;
     const gbti_gpu_feature *features; /* the tile's own */
     uint32_t output;
@@ -3880,14 +3903,14 @@ struct gbti_summing {
 };
 
 /* Past its end the list repeats the last row, so that loads may run ahead. */
-GBTI_DEVICE uint32_t gbti_listed_row(const gbti_summing &summing, size_t entry) {
-    uint32_t place = (uint32_t)gbti_min(entry, summing.end - 1);
-    return summing.list ? summing.list[place] : place;
+GBTI_DEVICE uint32_t gbti_listed_row(const gbti_histogram_task &task, size_t entry) {
+    uint32_t index = (uint32_t)gbti_min(entry, task.end - 1);
+    return task.list ? task.list[index] : index;
 }
 
 /* Adds to the shared sum that starts at `byte`, and shifts the carry into `carries`. An amount
  * below 0 carries unless the sum wraps, and any other only if it does. */
-GBTI_DEVICE uint32_t gbti_add_to_shared(uint32_t byte, int32_t amount, uint32_t carries) {
+GBTI_DEVICE uint32_t gbti_add_to_shared_sum(uint32_t byte, int32_t amount, uint32_t carries) {
     uint32_t *sum = reinterpret_cast<uint32_t *>(gbti_shared<uint8_t>() + byte);
     uint32_t before = atomicAdd(sum, (uint32_t)amount);
 #ifdef __CUDA_ARCH__
@@ -3899,135 +3922,139 @@ GBTI_DEVICE uint32_t gbti_add_to_shared(uint32_t byte, int32_t amount, uint32_t 
 #endif
 }
 
-GBTI_DEVICE int64_t gbti_lost_by_wrap(int32_t amount) {
+GBTI_DEVICE int64_t gbti_overflow_correction(int32_t amount) {
     const int64_t range = (int64_t)1 << 32;
     return amount < 0 ? -range : range;
 }
 
-GBTI_DEVICE void gbti_flush_sum(uint32_t place, bool of_h, gbti_gradient_sum *total) {
-    uint32_t *sum = gbti_shared<uint32_t>() + of_h * GBTI_TILE_SUMS + place;
+GBTI_DEVICE void gbti_flush_sum(uint32_t index, bool is_hessian, gbti_gradient_sum *total) {
+    uint32_t *sum = gbti_shared<uint32_t>() + is_hessian * GBTI_TILE_SUMS + index;
     if (*sum != GBTI_SHARED_ZERO) {
-        gbti_atomic_add(of_h ? &total->h : &total->g, (int64_t)*sum - GBTI_SHARED_ZERO);
+        gbti_atomic_add(is_hessian ? &total->h : &total->g, (int64_t)*sum - GBTI_SHARED_ZERO);
         *sum = GBTI_SHARED_ZERO;
     }
 }
 
-template <typename Cell>
-GBTI_DEVICE uint32_t gbti_cell_of_word(uint32_t word, uint32_t index) {
+template <typename Index>
+GBTI_DEVICE uint32_t gbti_index_in_word(uint32_t word, uint32_t index) {
 #ifdef __CUDA_ARCH__
-    if (sizeof(Cell) == 1) {
+    if (sizeof(Index) == 1) {
         return __byte_perm(word, 0, 0x4440 + index); /* one instruction in place of two */
     }
 #endif
-    return (Cell)(word >> (index * 8 * sizeof(Cell)));
+    return (Index)(word >> (index * 8 * sizeof(Index)));
 }
 
 /* A thread's part of one row. */
-template <typename Cell>
-struct gbti_piece {
-    static constexpr uint32_t size = GBTI_PIECE_BYTES / sizeof(Cell);
-    static constexpr uint32_t word_cells = size / 4;
+template <typename Index>
+struct gbti_row_segment {
+    static constexpr uint32_t size = GBTI_SEGMENT_BYTES / sizeof(Index);
+    static constexpr uint32_t indices_per_word = size / 4;
 
     uint4 words;
     gbti_gradient_pair gradient;
 
     /* A thread takes the same columns of every row, but in an order that its twist decides. */
     static __device__ uint32_t first_column() {
-        return threadIdx.x % GBTI_ROW_PIECES * size;
+        return threadIdx.x % GBTI_ROW_SEGMENTS * size;
     }
-    static __device__ uint32_t twist() {
-        return threadIdx.x / GBTI_ROW_PIECES % size;
+    static __device__ uint32_t rotation() {
+        return threadIdx.x / GBTI_ROW_SEGMENTS % size;
     }
-    static __device__ uint32_t cell_at(uint32_t step) {
-        return ((step ^ twist()) & ~(word_cells - 1)) | ((step + twist()) & (word_cells - 1));
+    static __device__ uint32_t element_at(uint32_t step) {
+        return ((step ^ rotation()) & ~(indices_per_word - 1)) |
+               ((step + rotation()) & (indices_per_word - 1));
     }
 
-    __device__ uint32_t bin(uint32_t cell) const {
-        uint32_t word = cell / word_cells;
+    __device__ uint32_t bin(uint32_t element) const {
+        uint32_t word = element / indices_per_word;
         uint2 half = word & 2 ? uint2{words.z, words.w} : uint2{words.x, words.y};
-        return gbti_cell_of_word<Cell>(word & 1 ? half.y : half.x, cell % word_cells);
+        return gbti_index_in_word<Index>(word & 1 ? half.y : half.x, element % indices_per_word);
     }
 
     /* The words with their cells in that order, since registers cannot be indexed at run time. */
     __device__ void put_in_order(uint32_t ordered[4]) const {
-        uint32_t word_twist = twist() / word_cells;
-        uint4 a = word_twist & 1 ? uint4{words.y, words.x, words.w, words.z} : words;
-        uint4 b = word_twist & 2 ? uint4{a.z, a.w, a.x, a.y} : a;
+        uint32_t word_rotation = rotation() / indices_per_word;
+        uint4 a = word_rotation & 1 ? uint4{words.y, words.x, words.w, words.z} : words;
+        uint4 b = word_rotation & 2 ? uint4{a.z, a.w, a.x, a.y} : a;
         const uint32_t swapped[4] = {b.x, b.y, b.z, b.w};
-        uint32_t turn = twist() % word_cells * 8 * (uint32_t)sizeof(Cell);
+        uint32_t shift = rotation() % indices_per_word * 8 * (uint32_t)sizeof(Index);
         for (int i = 0; i < 4; i++) {
-            ordered[i] = swapped[i] >> turn | swapped[i] << ((32 - turn) % 32);
+            ordered[i] = swapped[i] >> shift | swapped[i] << ((32 - shift) % 32);
         }
     }
 };
 
-template <typename Cell>
-GBTI_DEVICE gbti_piece<Cell> gbti_load_piece(const gbti_grow_args &growth,
-                                             const gbti_summing &summing, size_t row,
-                                             uint32_t column) {
-    const uint8_t *cells = growth.table.cells + row * growth.table.row_bytes;
-    return {*reinterpret_cast<const uint4 *>(cells + column * sizeof(Cell)),
-            gbti_load_gradient(growth, summing.output, row)};
+template <typename Index>
+GBTI_DEVICE gbti_row_segment<Index> gbti_load_row_segment(const gbti_grow_args &args,
+                                                          const gbti_histogram_task &task,
+                                                          size_t row, uint32_t column) {
+    const uint8_t *indices = args.table.cells + row * args.table.row_bytes;
+    return {*reinterpret_cast<const uint4 *>(indices + column * sizeof(Index)),
+            gbti_load_gradient(args, task.output, row)};
 }
 
 /* The histogram's bin for a cell; null for a missing value, and for a row's padding. */
-template <typename Cell>
-GBTI_DEVICE gbti_gradient_sum *gbti_bin_of_cell(const gbti_summing &summing,
-                                                const gbti_piece<Cell> &piece, uint32_t cell) {
-    gbti_gpu_feature feature = gbti_load_as<uint4>(&summing.features[piece.first_column() + cell]);
-    uint32_t bin = piece.bin(cell);
-    return bin < feature.bins ? &summing.histogram[feature.first_bin + bin] : nullptr;
+template <typename Index>
+GBTI_DEVICE gbti_gradient_sum *gbti_histogram_bin_of(const gbti_histogram_task &task,
+                                                     const gbti_row_segment<Index> &segment,
+                                                     uint32_t element) {
+    gbti_gpu_feature feature =
+        gbti_load_as<uint4>(&task.features[segment.first_column() + element]);
+    uint32_t bin = segment.bin(element);
+    return bin < feature.bins ? &task.histogram[feature.first_bin + bin] : nullptr;
 }
 
 /* The shared sums lie by bin and then by column. Returns which of them wrapped: two bits for each
  * step, g's above h's, and the last step's lowest. */
-template <typename Cell>
-GBTI_DEVICE uint32_t gbti_add_to_tile(const gbti_piece<Cell> &piece, uint32_t first_bin, int32_t g,
-                                      int32_t h) {
+template <typename Index>
+GBTI_DEVICE uint32_t gbti_add_to_tile(const gbti_row_segment<Index> &segment, uint32_t first_bin,
+                                      int32_t g, int32_t h) {
     uint32_t words[4];
-    piece.put_in_order(words);
+    segment.put_in_order(words);
     const uint32_t sum_bytes = sizeof(uint32_t);
-    const uint32_t bin_bytes = gbti_tile_columns(sizeof(Cell)) * sum_bytes;
-    uint32_t usual = (g < 0 ? 0xaaaaaaaau : 0) | (h < 0 ? 0x55555555u : 0);
+    const uint32_t bin_bytes = gbti_tile_columns(sizeof(Index)) * sum_bytes;
+    uint32_t expected_carries = (g < 0 ? 0xaaaaaaaau : 0) | (h < 0 ? 0x55555555u : 0);
     uint32_t carries = 0;
     GBTI_UNROLL
-    for (uint32_t step = 0; step < piece.size; step++) {
-        uint32_t word = words[step / piece.word_cells];
-        uint32_t bin = gbti_cell_of_word<Cell>(word, step % piece.word_cells);
-        uint32_t band_bin = sizeof(Cell) > 1 ? bin - first_bin : bin;
-        if (sizeof(Cell) == 1 || band_bin < gbti_tile_bins(sizeof(Cell))) {
-            uint32_t column = piece.first_column() | piece.cell_at(step);
-            uint32_t byte = band_bin * bin_bytes + column * sum_bytes;
-            carries = gbti_add_to_shared(byte, g, carries);
-            carries = gbti_add_to_shared(byte + GBTI_TILE_SUMS * sum_bytes, h, carries);
+    for (uint32_t step = 0; step < segment.size; step++) {
+        uint32_t word = words[step / segment.indices_per_word];
+        uint32_t bin = gbti_index_in_word<Index>(word, step % segment.indices_per_word);
+        uint32_t tile_bin = sizeof(Index) > 1 ? bin - first_bin : bin;
+        if (sizeof(Index) == 1 || tile_bin < gbti_tile_bins(sizeof(Index))) {
+            uint32_t column = segment.first_column() | segment.element_at(step);
+            uint32_t byte = tile_bin * bin_bytes + column * sum_bytes;
+            carries = gbti_add_to_shared_sum(byte, g, carries);
+            carries = gbti_add_to_shared_sum(byte + GBTI_TILE_SUMS * sum_bytes, h, carries);
         } else {
-            carries = carries << 2 | (usual & 3);
+            carries = carries << 2 | (expected_carries & 3);
         }
     }
-    return carries ^ (usual >> (32 - 2 * piece.size));
+    return carries ^ (expected_carries >> (32 - 2 * segment.size));
 }
 
 /* What passes the tile by is added by the first band, for all. */
-template <typename Cell>
-GBTI_DEVICE void gbti_add_piece(const gbti_summing &summing, const gbti_piece<Cell> &piece,
-                                bool tiled) {
-    gbti_gradient_sum units = gbti_quantise(piece.gradient, summing.scales);
-    int32_t g = tiled ? (int32_t)units.g : 0;
-    int32_t h = tiled ? (int32_t)units.h : 0;
-    uint32_t wraps = tiled ? gbti_add_to_tile(piece, summing.tile.first_bin, g, h) : 0;
+template <typename Index>
+GBTI_DEVICE void gbti_add_row_segment(const gbti_histogram_task &task,
+                                      const gbti_row_segment<Index> &segment, bool tiled) {
+    gbti_gradient_sum quantised = gbti_quantise(segment.gradient, task.scales);
+    int32_t g = tiled ? (int32_t)quantised.g : 0;
+    int32_t h = tiled ? (int32_t)quantised.h : 0;
+    uint32_t wraps = tiled ? gbti_add_to_tile(segment, task.tile.first_bin, g, h) : 0;
     while (wraps != 0) {
         uint32_t bit = 31 - (uint32_t)__clz((int)wraps);
         wraps ^= 1u << bit;
-        uint32_t cell = piece.cell_at(piece.size - 1 - bit / 2);
-        if (gbti_gradient_sum *total = gbti_bin_of_cell(summing, piece, cell)) {
-            gbti_atomic_add(bit % 2 ? &total->g : &total->h, gbti_lost_by_wrap(bit % 2 ? g : h));
+        uint32_t element = segment.element_at(segment.size - 1 - bit / 2);
+        if (gbti_gradient_sum *total = gbti_histogram_bin_of(task, segment, element)) {
+            gbti_atomic_add(bit % 2 ? &total->g : &total->h,
+                            gbti_overflow_correction(bit % 2 ? g : h));
         }
     }
-    if ((units.g != g || units.h != h) && summing.tile.first_bin == 0) {
+    if ((quantised.g != g || quantised.h != h) && task.tile.first_bin == 0) {
         GBTI_DO_NOT_UNROLL
-        for (uint32_t cell = 0; cell < piece.size; cell++) {
-            if (gbti_gradient_sum *total = gbti_bin_of_cell(summing, piece, cell)) {
-                gbti_atomic_add_gradient_sum(total, {units.g - g, units.h - h});
+        for (uint32_t element = 0; element < segment.size; element++) {
+            if (gbti_gradient_sum *total = gbti_histogram_bin_of(task, segment, element)) {
+                gbti_atomic_add_gradient_sum(total, {quantised.g - g, quantised.h - h});
             }
         }
     }
@@ -4035,43 +4062,43 @@ GBTI_DEVICE void gbti_add_piece(const gbti_summing &summing, const gbti_piece<Ce
 
 /* While a row is added, the next is being loaded, and the number of the one after. A wave keeps in
  * step: a lane that is past the last row or column adds zeroes. */
-template <typename Cell>
-GBTI_DEVICE void gbti_add_rows(Cell, const gbti_grow_args &growth, const gbti_summing &summing,
+template <typename Index>
+GBTI_DEVICE void gbti_add_rows(Index, const gbti_grow_args &args, const gbti_histogram_task &task,
                                bool tiled) {
-    const size_t stride = GBTI_SUM_THREADS / GBTI_ROW_PIECES;
-    size_t entry = (size_t)summing.begin + threadIdx.x / GBTI_ROW_PIECES;
-    size_t wave_end = (size_t)summing.end + gbti_lane() / GBTI_ROW_PIECES;
+    const size_t stride = GBTI_HISTOGRAM_THREADS / GBTI_ROW_SEGMENTS;
+    size_t entry = (size_t)task.begin + threadIdx.x / GBTI_ROW_SEGMENTS;
+    size_t wave_end = (size_t)task.end + gbti_lane() / GBTI_ROW_SEGMENTS;
     if (entry >= wave_end) {
         return;
     }
-    uint32_t column = summing.tile.first_column + gbti_piece<Cell>::first_column();
-    size_t own_end = column < growth.feature_count ? summing.end : 0;
-    column = own_end > 0 ? column : 0;
+    uint32_t column = task.tile.first_column + gbti_row_segment<Index>::first_column();
+    size_t thread_end = column < args.feature_count ? task.end : 0;
+    column = thread_end > 0 ? column : 0;
 
-    uint32_t row_ahead = gbti_listed_row(summing, entry + stride);
-    auto next = gbti_load_piece<Cell>(growth, summing, gbti_listed_row(summing, entry), column);
+    uint32_t row_ahead = gbti_listed_row(task, entry + stride);
+    auto next = gbti_load_row_segment<Index>(args, task, gbti_listed_row(task, entry), column);
     for (; entry < wave_end; entry += stride) {
-        gbti_piece<Cell> piece = {next.words,
-                                  entry < own_end ? next.gradient : gbti_gradient_pair{0, 0}};
-        next = gbti_load_piece<Cell>(growth, summing, row_ahead, column);
-        row_ahead = gbti_listed_row(summing, entry + 2 * stride);
-        gbti_add_piece(summing, piece, tiled);
-        gbti_rejoin_lanes();
+        gbti_row_segment<Index> segment = {
+            next.words, entry < thread_end ? next.gradient : gbti_gradient_pair{0, 0}};
+        next = gbti_load_row_segment<Index>(args, task, row_ahead, column);
+        row_ahead = gbti_listed_row(task, entry + 2 * stride);
+        gbti_add_row_segment(task, segment, tiled);
+        gbti_sync_wave();
     }
 }
 
 /* Four lanes fill one sector of the histogram's memory. */
-template <typename Cell>
-GBTI_DEVICE void gbti_flush_tile(Cell, const gbti_grow_args &, const gbti_summing &summing) {
-    const uint32_t columns = gbti_tile_columns(sizeof(Cell));
+template <typename Index>
+GBTI_DEVICE void gbti_flush_tile(Index, const gbti_grow_args &, const gbti_histogram_task &task) {
+    const uint32_t columns = gbti_tile_columns(sizeof(Index));
     uint32_t column = threadIdx.x / 4 % columns;
-    gbti_gpu_feature feature = summing.features[column];
-    uint32_t first_bin = summing.tile.first_bin;
-    uint32_t end = (uint32_t)gbti_min(feature.bins, first_bin + gbti_tile_bins(sizeof(Cell)));
+    gbti_gpu_feature feature = task.features[column];
+    uint32_t first_bin = task.tile.first_bin;
+    uint32_t end = (uint32_t)gbti_min(feature.bins, first_bin + gbti_tile_bins(sizeof(Index)));
     uint32_t bin = first_bin + threadIdx.x / 2 % 2 + 2 * (threadIdx.x / 4 / columns);
-    for (; bin < end; bin += GBTI_SUM_THREADS / 2 / columns) {
+    for (; bin < end; bin += GBTI_HISTOGRAM_THREADS / 2 / columns) {
         gbti_flush_sum((bin - first_bin) * columns + column, threadIdx.x % 2,
-                       &summing.histogram[feature.first_bin + bin]);
+                       &task.histogram[feature.first_bin + bin]);
     }
 }
 
@@ -4081,39 +4108,39 @@ GBTI_DEVICE void gbti_flush_tile(Cell, const gbti_grow_args &, const gbti_summin
 #define GBTI_SPARSE_ROW_THREADS 16u
 
 /* Returns what the shared sum could not take of `amount`. */
-GBTI_DEVICE int64_t gbti_add_what_fits(uint32_t place, int64_t amount) {
+GBTI_DEVICE int64_t gbti_add_low_bits(uint32_t index, int64_t amount) {
     int32_t low = (int32_t)amount;
-    bool carried = gbti_add_to_shared(place * (uint32_t)sizeof(uint32_t), low, 0) != 0;
+    bool carried = gbti_add_to_shared_sum(index * (uint32_t)sizeof(uint32_t), low, 0) != 0;
     bool wrapped = carried != (low < 0);
-    return amount - low + (wrapped ? gbti_lost_by_wrap(low) : 0);
+    return amount - low + (wrapped ? gbti_overflow_correction(low) : 0);
 }
 
-GBTI_DEVICE void gbti_add_rows(gbti_sparse_cells, const gbti_grow_args &growth,
-                               const gbti_summing &summing, bool tiled) {
-    size_t entry = (size_t)summing.begin + threadIdx.x / GBTI_SPARSE_ROW_THREADS;
-    for (; entry < summing.end; entry += GBTI_SUM_THREADS / GBTI_SPARSE_ROW_THREADS) {
-        size_t row = gbti_listed_row(summing, entry);
-        gbti_gradient_sum units =
-            gbti_quantise(gbti_load_gradient(growth, summing.output, row), summing.scales);
-        size_t end = growth.table.row_starts[row + 1];
-        size_t cell = growth.table.row_starts[row] + threadIdx.x % GBTI_SPARSE_ROW_THREADS;
-        for (; cell < end; cell += GBTI_SPARSE_ROW_THREADS) {
-            uint32_t bin = growth.table.entry_bins[cell];
-            gbti_gradient_sum rest = units;
+GBTI_DEVICE void gbti_add_rows(gbti_sparse_layout, const gbti_grow_args &args,
+                               const gbti_histogram_task &task, bool tiled) {
+    size_t entry = (size_t)task.begin + threadIdx.x / GBTI_SPARSE_ROW_THREADS;
+    for (; entry < task.end; entry += GBTI_HISTOGRAM_THREADS / GBTI_SPARSE_ROW_THREADS) {
+        size_t row = gbti_listed_row(task, entry);
+        gbti_gradient_sum quantised =
+            gbti_quantise(gbti_load_gradient(args, task.output, row), task.scales);
+        size_t end = args.table.row_starts[row + 1];
+        size_t value = args.table.row_starts[row] + threadIdx.x % GBTI_SPARSE_ROW_THREADS;
+        for (; value < end; value += GBTI_SPARSE_ROW_THREADS) {
+            uint32_t bin = args.table.entry_bins[value];
+            gbti_gradient_sum rest = quantised;
             if (tiled && bin < GBTI_SPARSE_TILE_BINS) {
-                rest = {gbti_add_what_fits(bin, units.g),
-                        gbti_add_what_fits(GBTI_TILE_SUMS + bin, units.h)};
+                rest = {gbti_add_low_bits(bin, quantised.g),
+                        gbti_add_low_bits(GBTI_TILE_SUMS + bin, quantised.h)};
             }
-            gbti_atomic_add_gradient_sum(&summing.histogram[bin], rest);
+            gbti_atomic_add_gradient_sum(&task.histogram[bin], rest);
         }
     }
 }
 
-GBTI_DEVICE void gbti_flush_tile(gbti_sparse_cells, const gbti_grow_args &growth,
-                                 const gbti_summing &summing) {
-    size_t bins = gbti_min(growth.histogram_bins, GBTI_SPARSE_TILE_BINS);
+GBTI_DEVICE void gbti_flush_tile(gbti_sparse_layout, const gbti_grow_args &args,
+                                 const gbti_histogram_task &task) {
+    size_t bins = gbti_min(args.histogram_bins, GBTI_SPARSE_TILE_BINS);
     for (size_t half : gbti_block_items(0, 2 * bins)) {
-        gbti_flush_sum((uint32_t)half / 2, half % 2, &summing.histogram[half / 2]);
+        gbti_flush_sum((uint32_t)half / 2, half % 2, &task.histogram[half / 2]);
     }
 }
 
@@ -4125,15 +4152,15 @@ GBTI_DEVICE void gbti_flush_tile(gbti_sparse_cells, const gbti_grow_args &growth
  * node or many whole ones. The grid's y is the share. Its x is the tile and the output, so that
  * blocks which read the same rows run together. */
 
-#define GBTI_SMALLEST_SHARE GBTI_TUNED(1024u, 64u)
+#define GBTI_MIN_BLOCK_WORK GBTI_TUNED(1024u, 64u)
 #define GBTI_TILE_SHARED_BYTES (2 * GBTI_TILE_SUMS * sizeof(uint32_t))
 
 /* The first of `nodes` whose work goes past `work`. */
-GBTI_DEVICE uint32_t gbti_node_at_work(const gbti_grow_args &growth, gbti_node_span nodes,
+GBTI_DEVICE uint32_t gbti_node_at_work(const gbti_grow_args &args, gbti_node_range nodes,
                                        uint64_t work) {
     while (nodes.first + 1 < nodes.end) {
         uint32_t middle = nodes.first + (nodes.end - nodes.first) / 2;
-        if (growth.nodes[middle].work_begin <= work) {
+        if (args.nodes[middle].work_begin <= work) {
             nodes.first = middle;
         } else {
             nodes.end = middle;
@@ -4150,51 +4177,53 @@ GBTI_DEVICE void gbti_clear_tile() {
     __syncthreads();
 }
 
-template <typename Cell>
-GBTI_DEVICE void gbti_sum_rows(const gbti_grow_args &growth, const gbti_summing &summing) {
-    bool tiled = summing.end - summing.begin >= GBTI_FEWEST_TILE_ROWS;
-    gbti_add_rows(Cell(), growth, summing, tiled);
+template <typename Index>
+GBTI_DEVICE void gbti_build_histogram_part(const gbti_grow_args &args,
+                                           const gbti_histogram_task &task) {
+    bool tiled = task.end - task.begin >= GBTI_MIN_TILE_ROWS;
+    gbti_add_rows(Index(), args, task, tiled);
     if (tiled) {
         __syncthreads();
-        gbti_flush_tile(Cell(), growth, summing);
+        gbti_flush_tile(Index(), args, task);
         __syncthreads();
     }
 }
 
 /* It has no static shared memory, as the tile takes all that an AMD card has. */
-template <typename Cell>
-GBTI_KERNEL void __launch_bounds__(GBTI_SUM_THREADS, 2)
-    gbti_histograms_kernel(gbti_grow_args growth, gbti_node_batch batch, const gbti_tile *tiles) {
-    gbti_summing summing;
-    summing.tile = tiles[blockIdx.x / growth.config.leaf_size];
-    summing.features = growth.features + summing.tile.first_column;
-    summing.output = blockIdx.x % growth.config.leaf_size;
-    summing.scales = growth.scales[summing.output];
-    gbti_node_span nodes = gbti_batch_nodes(growth, batch);
+template <typename Index>
+GBTI_KERNEL void __launch_bounds__(GBTI_HISTOGRAM_THREADS, 2)
+    gbti_build_histograms_kernel(gbti_grow_args args, gbti_node_batch batch,
+                                 const gbti_tile *tiles) {
+    gbti_histogram_task task;
+    task.tile = tiles[blockIdx.x / args.config.leaf_size];
+    task.features = args.features + task.tile.first_column;
+    task.output = blockIdx.x % args.config.leaf_size;
+    task.scales = args.scales[task.output];
+    gbti_node_range nodes = gbti_batch_nodes(args, batch);
     if (nodes.first >= nodes.end) {
         return;
     }
-    uint64_t batch_begin = growth.nodes[nodes.first].work_begin;
-    uint64_t batch_end = growth.nodes[nodes.end - 1].work_end;
-    uint64_t share =
-        gbti_max(gbti_divide_up(batch_end - batch_begin, gridDim.y), GBTI_SMALLEST_SHARE);
-    uint64_t work = batch_begin + blockIdx.y * share;
-    uint64_t share_end = gbti_min(work + share, batch_end);
-    if (work >= share_end) {
+    uint64_t batch_begin = args.nodes[nodes.first].work_begin;
+    uint64_t batch_end = args.nodes[nodes.end - 1].work_end;
+    uint64_t block_work =
+        gbti_max(gbti_divide_up(batch_end - batch_begin, gridDim.y), GBTI_MIN_BLOCK_WORK);
+    uint64_t work = batch_begin + blockIdx.y * block_work;
+    uint64_t block_end = gbti_min(work + block_work, batch_end);
+    if (work >= block_end) {
         return;
     }
     gbti_clear_tile();
-    for (uint32_t id = gbti_node_at_work(growth, nodes, work); work < share_end; id++) {
-        const gbti_gpu_node *node = &growth.nodes[id];
-        uint64_t until = gbti_min(node->work_end, share_end);
+    for (uint32_t id = gbti_node_at_work(args, nodes, work); work < block_end; id++) {
+        const gbti_gpu_node *node = &args.nodes[id];
+        uint64_t work_end = gbti_min(node->work_end, block_end);
         uint32_t rows = node->end - node->begin;
-        summing.list = id > 0 ? growth.listed_rows : nullptr;
-        summing.begin = node->begin + (uint32_t)gbti_min(work - node->work_begin, rows);
-        summing.end = node->begin + (uint32_t)gbti_min(until - node->work_begin, rows);
-        summing.histogram =
-            gbti_node_histograms(growth, batch, nodes, id) + summing.output * growth.histogram_bins;
-        gbti_sum_rows<Cell>(growth, summing);
-        work = until;
+        task.list = id > 0 ? args.listed_rows : nullptr;
+        task.begin = node->begin + (uint32_t)gbti_min(work - node->work_begin, rows);
+        task.end = node->begin + (uint32_t)gbti_min(work_end - node->work_begin, rows);
+        task.histogram =
+            gbti_node_histograms(args, batch, nodes, id) + task.output * args.histogram_bins;
+        gbti_build_histogram_part<Index>(args, task);
+        work = work_end;
     }
 }
 
@@ -4207,7 +4236,8 @@ GBTI_KERNEL void __launch_bounds__(GBTI_SUM_THREADS, 2)
  * the same way, once a whole block has sorted the bins. Every thread of a block must call these
  * functions, even one whose team has nothing to do. */
 
-#define GBTI_SHARED_KEYS GBTI_TUNED(4096u, 16u) /* the most that are sorted in shared memory */
+#define GBTI_MAX_SHARED_KEYS GBTI_TUNED(4096u, 16u) /* the most that are sorted in shared memory   \
+                                                     */
 
 /* Neighbouring threads of a block. */
 struct gbti_thread_group {
@@ -4215,95 +4245,98 @@ struct gbti_thread_group {
 };
 
 struct gbti_feature_search {
-    gbti_thread_group team;
+    gbti_thread_group group;
     const gbti_search_node *node; /* per output */
-    uint32_t number;
+    uint32_t feature_index;
     gbti_gpu_feature feature;      /* without bins for a team with nothing to do */
     const gbti_gradient_sum *sums; /* its bins in the first output's histogram */
     const uint64_t *keys;          /* sorted, for a partition; else null */
 };
 
 /* The sum of the bin that is scanned at a place. */
-GBTI_DEVICE gbti_gradient_sum gbti_sum_at(const gbti_grow_args &growth,
+GBTI_DEVICE gbti_gradient_sum gbti_sum_at(const gbti_grow_args &args,
                                           const gbti_feature_search &search, uint32_t output,
-                                          uint32_t place) {
-    uint32_t bin = search.keys ? (uint32_t)search.keys[place] : place;
-    return gbti_load_as<uint4>(search.sums + output * growth.histogram_bins + bin);
+                                          uint32_t position) {
+    uint32_t bin = search.keys ? (uint32_t)search.keys[position] : position;
+    return gbti_load_as<uint4>(search.sums + output * args.histogram_bins + bin);
 }
 
 /* A thread's places. */
-struct gbti_stretch {
+struct gbti_scan_range {
     uint32_t first, end;
 };
 
-GBTI_DEVICE gbti_stretch gbti_own_stretch(const gbti_feature_search &search) {
-    uint32_t length = (search.feature.bins + search.team.size - 1) / search.team.size;
-    uint32_t first = (threadIdx.x - search.team.first) * length;
+GBTI_DEVICE gbti_scan_range gbti_thread_scan_range(const gbti_feature_search &search) {
+    uint32_t length = (search.feature.bins + search.group.size - 1) / search.group.size;
+    uint32_t first = (threadIdx.x - search.group.first) * length;
     return {first, (uint32_t)gbti_min(first + length, search.feature.bins)};
 }
 
 /* One output's sums, parted at a place. */
-struct gbti_parted_sums {
-    gbti_gradient_sum before, own, after, missing;
+struct gbti_scan_sums {
+    gbti_gradient_sum before, current, after, missing;
 
     /* Moves on to the next place, whose bin has the sum `next`. */
     __device__ void step(gbti_gradient_sum next) {
-        before = gbti_sum_of_gradients(before, own);
-        own = next;
+        before = gbti_sum_of_gradients(before, current);
+        current = next;
         after = gbti_difference_of_gradients(after, next);
     }
 };
 
 /* The sums as they are parted just before the thread's stretch. */
-GBTI_DEVICE gbti_parted_sums gbti_part_sums(const gbti_grow_args &growth,
-                                            const gbti_feature_search &search, uint32_t output) {
-    gbti_stretch stretch = gbti_own_stretch(search);
-    gbti_gradient_sum own = {0, 0};
-    for (uint32_t place = stretch.first; place < stretch.end; place++) {
-        own = gbti_sum_of_gradients(own, gbti_sum_at(growth, search, output, place));
+GBTI_DEVICE gbti_scan_sums gbti_initial_scan_sums(const gbti_grow_args &args,
+                                                  const gbti_feature_search &search,
+                                                  uint32_t output) {
+    gbti_scan_range range = gbti_thread_scan_range(search);
+    gbti_gradient_sum thread_sum = {0, 0};
+    for (uint32_t position = range.first; position < range.end; position++) {
+        thread_sum = gbti_sum_of_gradients(thread_sum, gbti_sum_at(args, search, output, position));
     }
-    const gbti_wrapping_pair *before = gbti_pairs_before(own);
-    gbti_parted_sums sums = {};
-    sums.before = gbti_pairs_between(before, search.team.first, threadIdx.x);
-    sums.after = gbti_pairs_between(before, threadIdx.x, search.team.first + search.team.size);
+    const gbti_wrapping_sum *before = gbti_gradient_prefix_sums(thread_sum);
+    gbti_scan_sums sums = {};
+    sums.before = gbti_sum_of_thread_range(before, search.group.first, threadIdx.x);
+    sums.after =
+        gbti_sum_of_thread_range(before, threadIdx.x, search.group.first + search.group.size);
     gbti_gradient_sum present = gbti_sum_of_gradients(sums.before, sums.after);
     sums.missing = gbti_difference_of_gradients(search.node[output].sum, present);
     return sums;
 }
 
 /* Each place offers two candidates, one for either way that missing values can go. */
-struct gbti_offer {
-    bool stands;
+struct gbti_split_option {
+    bool valid;
     uint32_t order;
     gbti_gradient_sum left_sum;
 };
 
-GBTI_DEVICE gbti_offer gbti_offer_at(const gbti_grow_args &growth,
-                                     const gbti_feature_search &search, uint32_t place,
-                                     const gbti_parted_sums &sums, bool second) {
+GBTI_DEVICE gbti_split_option gbti_split_option_at(const gbti_grow_args &args,
+                                                   const gbti_feature_search &search,
+                                                   uint32_t position, const gbti_scan_sums &sums,
+                                                   bool second) {
     uint32_t bins = search.feature.bins;
-    uint32_t from_top = bins - 1 - place;
+    uint32_t from_top = bins - 1 - position;
     if (!search.feature.categorical) {
         if (second) {
             return {!gbti_gradient_sum_is_zero(sums.missing), bins + from_top,
                     gbti_sum_of_gradients(sums.before, sums.missing)};
         }
-        return {true, place, gbti_sum_of_gradients(sums.before, sums.own)};
+        return {true, position, gbti_sum_of_gradients(sums.before, sums.current)};
     }
     if (!search.keys) {
         gbti_gradient_sum others = gbti_sum_of_gradients(sums.before, sums.after);
-        return {true, 2 * place + second,
+        return {true, 2 * position + second,
                 second ? others : gbti_sum_of_gradients(others, sums.missing)};
     }
-    uint32_t steps = gbti_partition_steps(&growth.config.params, bins);
+    uint32_t steps = gbti_partition_steps(&args.config.params, bins);
     if (second) {
-        return {from_top < steps, bins + from_top, gbti_sum_of_gradients(sums.own, sums.after)};
+        return {from_top < steps, bins + from_top, gbti_sum_of_gradients(sums.current, sums.after)};
     }
-    return {place < steps, place, gbti_sum_of_gradients(sums.after, sums.missing)};
+    return {position < steps, position, gbti_sum_of_gradients(sums.after, sums.missing)};
 }
 
-GBTI_DEVICE void gbti_keep_better(gbti_split_candidate *best,
-                                  const gbti_split_candidate &candidate) {
+GBTI_DEVICE void gbti_keep_better_candidate(gbti_split_candidate *best,
+                                            const gbti_split_candidate &candidate) {
     if (gbti_is_better_split(&candidate, best)) {
         *best = candidate;
     }
@@ -4311,23 +4344,24 @@ GBTI_DEVICE void gbti_keep_better(gbti_split_candidate *best,
 
 /* The best candidate in this thread's stretch. An empty bin's candidates repeat a neighbour's that
  * wins the tie, except in a one-hot split. */
-GBTI_DEVICE gbti_split_candidate gbti_scan_feature(const gbti_grow_args &growth,
+GBTI_DEVICE gbti_split_candidate gbti_scan_feature(const gbti_grow_args &args,
                                                    const gbti_feature_search &search) {
-    gbti_scales scales = growth.scales[0];
+    gbti_scales scales = args.scales[0];
     gbti_search_node node = search.node[0];
-    gbti_parted_sums sums = gbti_part_sums(growth, search, 0);
-    gbti_stretch stretch = gbti_own_stretch(search);
+    gbti_scan_sums sums = gbti_initial_scan_sums(args, search, 0);
+    gbti_scan_range range = gbti_thread_scan_range(search);
     bool one_hot = search.feature.categorical && !search.keys;
     gbti_split_candidate best = {};
-    for (uint32_t place = stretch.first; place < stretch.end; place++) {
-        sums.step(gbti_sum_at(growth, search, 0, place));
-        for (int second = 0; second < 2 && (one_hot || !gbti_gradient_sum_is_zero(sums.own));
+    for (uint32_t position = range.first; position < range.end; position++) {
+        sums.step(gbti_sum_at(args, search, 0, position));
+        for (int second = 0; second < 2 && (one_hot || !gbti_gradient_sum_is_zero(sums.current));
              second++) {
-            gbti_offer offer = gbti_offer_at(growth, search, place, sums, second);
-            if (offer.stands) {
-                float gain = gbti_split_gain(&growth.config.params, scales, &node, offer.left_sum,
+            gbti_split_option option = gbti_split_option_at(args, search, position, sums, second);
+            if (option.valid) {
+                float gain = gbti_split_gain(&args.config.params, scales, &node, option.left_sum,
                                              search.feature.monotone);
-                gbti_keep_better(&best, {gain, search.number, offer.order, offer.left_sum});
+                gbti_keep_better_candidate(
+                    &best, {gain, search.feature_index, option.order, option.left_sum});
             }
         }
     }
@@ -4335,67 +4369,68 @@ GBTI_DEVICE gbti_split_candidate gbti_scan_feature(const gbti_grow_args &growth,
 }
 
 /* A candidate for vector leaves, summed over the outputs so far. */
-struct gbti_vector_offer {
-    bool stands;
+struct gbti_vector_split_option {
+    bool valid;
     uint32_t order;
     gbti_vector_split split;
 };
 
 /* A place's two offers. Past its stretch a thread only helps its team to part the sums. */
-GBTI_DEVICE void gbti_add_output_to_offers(const gbti_grow_args &growth,
-                                           const gbti_feature_search &search, uint32_t output,
-                                           uint32_t place, gbti_vector_offer offers[2]) {
-    gbti_parted_sums sums = gbti_part_sums(growth, search, output);
-    gbti_stretch stretch = gbti_own_stretch(search);
-    if (place >= stretch.end) {
+GBTI_DEVICE void gbti_add_output_to_options(const gbti_grow_args &args,
+                                            const gbti_feature_search &search, uint32_t output,
+                                            uint32_t position,
+                                            gbti_vector_split_option options[2]) {
+    gbti_scan_sums sums = gbti_initial_scan_sums(args, search, output);
+    gbti_scan_range range = gbti_thread_scan_range(search);
+    if (position >= range.end) {
         return;
     }
-    for (uint32_t passed = stretch.first; passed <= place; passed++) {
-        sums.step(gbti_sum_at(growth, search, output, passed));
+    for (uint32_t earlier = range.first; earlier <= position; earlier++) {
+        sums.step(gbti_sum_at(args, search, output, earlier));
     }
     GBTI_UNROLL
     for (int second = 0; second < 2; second++) {
-        gbti_offer offer = gbti_offer_at(growth, search, place, sums, second);
-        offers[second].stands |= offer.stands;
-        offers[second].order = offer.order;
-        gbti_add_output_to_split(&growth.config.params, growth.scales[output], &search.node[output],
-                                 offer.left_sum, search.feature.monotone, &offers[second].split);
+        gbti_split_option option = gbti_split_option_at(args, search, position, sums, second);
+        options[second].valid |= option.valid;
+        options[second].order = option.order;
+        gbti_add_output_to_split(&args.config.params, args.scales[output], &search.node[output],
+                                 option.left_sum, search.feature.monotone, &options[second].split);
     }
 }
 
 /* The same for vector leaves, but without `left_sum`. A thread cannot hold every output's sums, so
  * they are parted anew for each place of its stretch; the teams are large, to keep that short. */
-GBTI_DEVICE gbti_split_candidate gbti_scan_vector_feature(const gbti_grow_args &growth,
+GBTI_DEVICE gbti_split_candidate gbti_scan_vector_feature(const gbti_grow_args &args,
                                                           const gbti_feature_search &search) {
-    uint32_t outputs = growth.config.leaf_size;
-    gbti_stretch stretch = gbti_own_stretch(search);
+    uint32_t outputs = args.config.leaf_size;
+    gbti_scan_range range = gbti_thread_scan_range(search);
     gbti_split_candidate best = {};
-    for (uint32_t place = stretch.first; __syncthreads_or(place < stretch.end); place++) {
-        gbti_vector_offer offers[2] = {};
+    for (uint32_t position = range.first; __syncthreads_or(position < range.end); position++) {
+        gbti_vector_split_option options[2] = {};
         for (uint32_t output = 0; output < outputs; output++) {
-            gbti_add_output_to_offers(growth, search, output, place, offers);
+            gbti_add_output_to_options(args, search, output, position, options);
         }
-        for (const gbti_vector_offer &offer : offers) {
-            if (offer.stands) {
-                float gain = gbti_vector_split_gain(&growth.config.params, offer.split, outputs);
-                gbti_keep_better(&best, {gain, search.number, offer.order, {0, 0}});
+        for (const gbti_vector_split_option &option : options) {
+            if (option.valid) {
+                float gain = gbti_vector_split_gain(&args.config.params, option.split, outputs);
+                gbti_keep_better_candidate(&best,
+                                           {gain, search.feature_index, option.order, {0, 0}});
             }
         }
     }
     return best;
 }
 
-GBTI_DEVICE uint64_t gbti_key_of_category(const gbti_grow_args &growth,
-                                          const gbti_search_node *node,
+GBTI_DEVICE uint64_t gbti_key_of_category(const gbti_grow_args &args, const gbti_search_node *node,
                                           const gbti_gradient_sum *sums, uint32_t code) {
-    const gbti_tree_params *params = &growth.config.params;
-    if (growth.config.leaf_size == 1) {
-        return gbti_category_key(params, growth.scales[0], sums[code], code);
+    const gbti_tree_params *params = &args.config.params;
+    if (args.config.leaf_size == 1) {
+        return gbti_category_key(params, args.scales[0], sums[code], code);
     }
     double product = 0;
-    for (uint32_t output = 0; output < growth.config.leaf_size; output++) {
-        product += gbti_category_term(params, growth.scales[output], node[output].sum,
-                                      sums[output * growth.histogram_bins + code]);
+    for (uint32_t output = 0; output < args.config.leaf_size; output++) {
+        product += gbti_category_term(params, args.scales[output], node[output].sum,
+                                      sums[output * args.histogram_bins + code]);
     }
     return gbti_vector_category_key(product, code);
 }
@@ -4403,13 +4438,13 @@ GBTI_DEVICE uint64_t gbti_key_of_category(const gbti_grow_args &growth,
 /* One round of a bitonic sort. Keys are taken in runs of `run`, and each of an even run meets the
  * one whose place differs by `flip`, in the next. The larger always moves up, so the keys that
  * would fill up a power of two need not exist. */
-GBTI_DEVICE void gbti_exchange_keys(uint64_t *keys, uint32_t count, uint32_t run, uint32_t flip) {
+GBTI_DEVICE void gbti_bitonic_step(uint64_t *keys, uint32_t count, uint32_t run, uint32_t mask) {
     for (uint32_t pair = threadIdx.x;; pair += GBTI_GROW_THREADS) {
         uint32_t low = pair + (pair & ~(run - 1));
         if (low >= count) {
             break;
         }
-        uint32_t high = low ^ flip;
+        uint32_t high = low ^ mask;
         if (high < count && keys[low] > keys[high]) {
             uint64_t larger = keys[low];
             keys[low] = keys[high];
@@ -4420,19 +4455,19 @@ GBTI_DEVICE void gbti_exchange_keys(uint64_t *keys, uint32_t count, uint32_t run
 }
 
 /* Puts the categories in order, in shared memory or else in `spacious`. */
-GBTI_DEVICE const uint64_t *gbti_sort_categories(const gbti_grow_args &growth,
+GBTI_DEVICE const uint64_t *gbti_sort_categories(const gbti_grow_args &args,
                                                  const gbti_feature_search &search,
-                                                 uint64_t *spacious) {
+                                                 uint64_t *global_keys) {
     uint32_t bins = search.feature.bins;
-    uint64_t *keys = bins <= GBTI_SHARED_KEYS ? gbti_shared<uint64_t>() : spacious;
+    uint64_t *keys = bins <= GBTI_MAX_SHARED_KEYS ? gbti_shared<uint64_t>() : global_keys;
     for (size_t code : gbti_block_items(0, bins)) {
-        keys[code] = gbti_key_of_category(growth, search.node, search.sums, (uint32_t)code);
+        keys[code] = gbti_key_of_category(args, search.node, search.sums, (uint32_t)code);
     }
     __syncthreads();
     for (uint32_t run = 1; run < bins; run *= 2) {
-        gbti_exchange_keys(keys, bins, run, 2 * run - 1);
-        for (uint32_t gap = run / 2; gap > 0; gap /= 2) {
-            gbti_exchange_keys(keys, bins, gap, gap);
+        gbti_bitonic_step(keys, bins, run, 2 * run - 1);
+        for (uint32_t distance = run / 2; distance > 0; distance /= 2) {
+            gbti_bitonic_step(keys, bins, distance, distance);
         }
     }
     return keys;
@@ -4443,41 +4478,42 @@ GBTI_DEVICE const uint64_t *gbti_sort_categories(const gbti_grow_args &growth,
 /* Turning a leaf into a split, once its best candidate is known. One block does it. */
 
 /* What a new split's children have in all. */
-struct gbti_children {
+struct gbti_child_totals {
     double covers[2];
     float weights[2]; /* of one output; they count only with scalar leaves */
 };
 
 /* Takes the numbers of two children, and describes the way to them. */
-GBTI_DEVICE gbti_gpu_fork gbti_new_fork(const gbti_grow_args &growth,
-                                        const gbti_split_candidate &candidate) {
-    uint32_t split = atomicAdd(&growth.progress->splits, 1u);
-    gbti_gpu_feature feature = growth.features[candidate.feature];
-    gbti_cut_point point = gbti_cut_point_of(&growth.config.params, feature.categorical,
-                                             feature.bins, candidate.order);
-    gbti_gpu_fork fork = {};
-    fork.left = (uint32_t)gbti_nodes_after(split);
-    fork.feature = candidate.feature;
-    fork.position = (uint16_t)point.position;
-    fork.missing_bin = (uint16_t)feature.bins;
-    fork.categorical = feature.categorical;
-    fork.missing_left = point.missing_left;
-    return fork;
+GBTI_DEVICE gbti_gpu_split_condition
+gbti_make_split_condition(const gbti_grow_args &args, const gbti_split_candidate &candidate) {
+    uint32_t split = atomicAdd(&args.progress->splits, 1u);
+    gbti_gpu_feature feature = args.features[candidate.feature];
+    gbti_cut_point point =
+        gbti_cut_point_of(&args.config.params, feature.categorical, feature.bins, candidate.order);
+    gbti_gpu_split_condition condition = {};
+    condition.left = (uint32_t)gbti_nodes_for_splits(split);
+    condition.feature = candidate.feature;
+    condition.position = (uint16_t)point.position;
+    condition.missing_bin = (uint16_t)feature.bins;
+    condition.categorical = feature.categorical;
+    condition.missing_left = point.missing_left;
+    return condition;
 }
 
 /* Writes which categories go right. */
-GBTI_DEVICE void gbti_fill_set(const gbti_grow_args &growth, uint32_t id, const gbti_gpu_fork &fork,
-                               const gbti_gradient_sum *sums, uint64_t last_key) {
-    uint32_t *set = gbti_fork_set(growth, fork.left);
-    for (size_t word : gbti_block_items(0, growth.set_words)) {
+GBTI_DEVICE void gbti_fill_category_set(const gbti_grow_args &args, uint32_t id,
+                                        const gbti_gpu_split_condition &condition,
+                                        const gbti_gradient_sum *sums, uint64_t last_key) {
+    uint32_t *set = gbti_category_set_of(args, condition.left);
+    for (size_t word : gbti_block_items(0, args.set_words)) {
         set[word] = 0;
     }
     __syncthreads();
-    const gbti_search_node *node = gbti_node_searches(growth, id);
-    bool one_hot = gbti_splits_one_hot(&growth.config.params, fork.missing_bin);
-    for (size_t code : gbti_block_items(0, fork.missing_bin)) {
-        if (one_hot ? code == fork.position
-                    : gbti_key_of_category(growth, node, sums, (uint32_t)code) <= last_key) {
+    const gbti_search_node *node = gbti_search_nodes_of(args, id);
+    bool one_hot = gbti_splits_one_hot(&args.config.params, condition.missing_bin);
+    for (size_t code : gbti_block_items(0, condition.missing_bin)) {
+        if (one_hot ? code == condition.position
+                    : gbti_key_of_category(args, node, sums, (uint32_t)code) <= last_key) {
             atomicOr(&set[code / 32], 1u << (code % 32));
         }
     }
@@ -4485,94 +4521,95 @@ GBTI_DEVICE void gbti_fill_set(const gbti_grow_args &growth, uint32_t id, const 
 }
 
 /* What a fork sends left of one output, found from its feature's bins. */
-GBTI_DEVICE gbti_gradient_sum gbti_sum_going_left(const gbti_grow_args &growth,
-                                                  const gbti_gpu_fork &fork,
+GBTI_DEVICE gbti_gradient_sum gbti_sum_going_left(const gbti_grow_args &args,
+                                                  const gbti_gpu_split_condition &condition,
                                                   const gbti_gradient_sum *sums,
                                                   gbti_gradient_sum node_sum) {
-    gbti_gradient_sum own = {0, 0};
-    for (size_t bin : gbti_block_items(0, fork.missing_bin)) {
-        if (gbti_bin_goes_right(growth, fork, (uint32_t)bin) == fork.missing_left) {
-            own = gbti_sum_of_gradients(own, sums[bin]);
+    gbti_gradient_sum thread_sum = {0, 0};
+    for (size_t bin : gbti_block_items(0, condition.missing_bin)) {
+        if (gbti_bin_goes_right(args, condition, (uint32_t)bin) == condition.missing_left) {
+            thread_sum = gbti_sum_of_gradients(thread_sum, sums[bin]);
         }
     }
-    gbti_gradient_sum apart_from_missing = gbti_block_total(own);
-    return fork.missing_left ? gbti_difference_of_gradients(node_sum, apart_from_missing)
-                             : apart_from_missing;
+    gbti_gradient_sum side_without_missing = gbti_block_gradient_sum(thread_sum);
+    return condition.missing_left ? gbti_difference_of_gradients(node_sum, side_without_missing)
+                                  : side_without_missing;
 }
 
 template <bool vector>
-GBTI_DEVICE void gbti_split_output(const gbti_grow_args &growth, uint32_t id,
-                                   const gbti_gpu_fork &fork, uint32_t output,
-                                   gbti_gradient_sum left_sum, gbti_children *children) {
-    const gbti_tree_params *params = &growth.config.params;
-    gbti_scales scales = growth.scales[output];
-    gbti_search_node parent = gbti_node_searches(growth, id)[output];
-    int8_t monotone = growth.features[fork.feature].monotone;
-    gbti_search_node searches[2];
+GBTI_DEVICE void gbti_split_output(const gbti_grow_args &args, uint32_t id,
+                                   const gbti_gpu_split_condition &condition, uint32_t output,
+                                   gbti_gradient_sum left_sum, gbti_child_totals *children) {
+    const gbti_tree_params *params = &args.config.params;
+    gbti_scales scales = args.scales[output];
+    gbti_search_node parent = gbti_search_nodes_of(args, id)[output];
+    int8_t monotone = args.features[condition.feature].monotone;
+    gbti_search_node search_nodes[2];
     if (vector) {
-        gbti_make_pooled_children(params, scales, &parent, left_sum, monotone, searches);
+        gbti_make_pooled_children(params, scales, &parent, left_sum, monotone, search_nodes);
     } else {
-        gbti_make_children(params, scales, &parent, left_sum, monotone, searches);
+        gbti_make_children(params, scales, &parent, left_sum, monotone, search_nodes);
     }
     for (uint32_t side = 0; side < 2; side++) {
         children->covers[side] +=
-            gbti_put_output(growth, fork.left + side, output, scales, searches[side]);
-        children->weights[side] = searches[side].weight;
+            gbti_write_node_output(args, condition.left + side, output, scales, search_nodes[side]);
+        children->weights[side] = search_nodes[side].weight;
     }
 }
 
 /* The left child's rows will be listed upward from the start of the parent's room, and the right
  * child's downward from its end. */
-GBTI_DEVICE void gbti_link_children(const gbti_grow_args &growth, uint32_t id, gbti_gpu_fork fork,
-                                    float gain, const gbti_children &children) {
-    gbti_gpu_node parent = growth.nodes[id];
-    uint32_t fresh_slot = gbti_split_of_child(fork.left) + 1;
-    fork.right_is_lighter = children.covers[1] < children.covers[0];
+GBTI_DEVICE void gbti_link_children(const gbti_grow_args &args, uint32_t id,
+                                    gbti_gpu_split_condition condition, float gain,
+                                    const gbti_child_totals &children) {
+    gbti_gpu_node parent = args.nodes[id];
+    uint32_t new_slot = gbti_split_of_child(condition.left) + 1;
+    condition.right_is_lighter = children.covers[1] < children.covers[0];
     for (uint32_t side = 0; side < 2; side++) {
-        bool lighter = side == fork.right_is_lighter;
+        bool lighter = side == condition.right_is_lighter;
         gbti_gpu_node child = {};
         child.grown.cover = (float)children.covers[side];
         child.grown.weight = children.weights[side];
         child.parent = id;
-        child.slot = lighter ? fresh_slot : parent.slot;
-        child.donor_slot = lighter ? 0 : fresh_slot;
+        child.slot = lighter ? new_slot : parent.slot;
+        child.sibling_slot = lighter ? 0 : new_slot;
         child.begin = side == 0 ? parent.begin : parent.end;
         child.end = child.begin;
-        child.stream = gbti_child_rng_key(parent.stream, side);
-        growth.nodes[fork.left + side] = child;
-        growth.forks[fork.left + side] = {};
+        child.rng_key = gbti_child_rng_key(parent.rng_key, side);
+        args.nodes[condition.left + side] = child;
+        args.conditions[condition.left + side] = {};
     }
-    gbti_grown_node *grown = &growth.nodes[id].grown;
-    grown->left = fork.left;
-    grown->feature = fork.feature;
-    grown->position =
-        fork.categorical ? gbti_split_of_child(fork.left) * growth.set_words : fork.position;
-    grown->missing_left = fork.missing_left;
+    gbti_grown_node *grown = &args.nodes[id].grown;
+    grown->left = condition.left;
+    grown->feature = condition.feature;
+    grown->position = condition.categorical ? gbti_split_of_child(condition.left) * args.set_words
+                                            : condition.position;
+    grown->missing_left = condition.missing_left;
     grown->gain = gain;
-    growth.forks[id] = fork;
+    args.conditions[id] = condition;
 }
 
 template <bool vector>
-GBTI_DEVICE void gbti_split_leaf(const gbti_grow_args &growth, uint32_t id,
-                                 const gbti_gradient_sum *histograms, const gbti_gpu_choice &choice,
-                                 const gbti_gpu_fork &fork) {
-    const gbti_gradient_sum *sums = histograms + growth.features[fork.feature].first_bin;
-    if (fork.categorical) {
-        gbti_fill_set(growth, id, fork, sums, choice.last_key);
+GBTI_DEVICE void
+gbti_split_leaf(const gbti_grow_args &args, uint32_t id, const gbti_gradient_sum *histograms,
+                const gbti_gpu_best_split &best_split, const gbti_gpu_split_condition &condition) {
+    const gbti_gradient_sum *sums = histograms + args.features[condition.feature].first_bin;
+    if (condition.categorical) {
+        gbti_fill_category_set(args, id, condition, sums, best_split.last_key);
     }
-    gbti_children children = {};
-    for (uint32_t output = 0; output < (vector ? growth.config.leaf_size : 1); output++) {
-        gbti_gradient_sum left_sum = choice.candidate.left_sum;
+    gbti_child_totals children = {};
+    for (uint32_t output = 0; output < (vector ? args.config.leaf_size : 1); output++) {
+        gbti_gradient_sum left_sum = best_split.candidate.left_sum;
         if (vector) {
-            left_sum = gbti_sum_going_left(growth, fork, sums + output * growth.histogram_bins,
-                                           gbti_node_searches(growth, id)[output].sum);
+            left_sum = gbti_sum_going_left(args, condition, sums + output * args.histogram_bins,
+                                           gbti_search_nodes_of(args, id)[output].sum);
         }
         if (threadIdx.x == 0) {
-            gbti_split_output<vector>(growth, id, fork, output, left_sum, &children);
+            gbti_split_output<vector>(args, id, condition, output, left_sum, &children);
         }
     }
     if (threadIdx.x == 0) {
-        gbti_link_children(growth, id, fork, choice.candidate.gain, children);
+        gbti_link_children(args, id, condition, best_split.candidate.gain, children);
     }
 }
 
@@ -4588,123 +4625,125 @@ GBTI_DEVICE void gbti_split_leaf(const gbti_grow_args &growth, uint32_t id,
 struct gbti_node_search {
     uint32_t id;
     gbti_gradient_sum *histograms;
-    const gbti_gradient_sum *donor; /* to subtract from them first, or null */
-    gbti_gpu_choice *choices;       /* one per block */
+    const gbti_gradient_sum *sibling; /* to subtract from them first, or null */
+    gbti_gpu_best_split *block_bests; /* one per block */
 };
 
 /* The bins of one feature. Being told that they lie apart lets the loads run ahead. */
 GBTI_DEVICE void gbti_subtract_bins(gbti_gradient_sum *__restrict__ sums,
-                                    const gbti_gradient_sum *__restrict__ donor, uint32_t bins,
-                                    gbti_thread_group team) {
-    for (uint32_t bin = threadIdx.x - team.first; bin < bins; bin += team.size) {
+                                    const gbti_gradient_sum *__restrict__ sibling, uint32_t bins,
+                                    gbti_thread_group group) {
+    for (uint32_t bin = threadIdx.x - group.first; bin < bins; bin += group.size) {
         sums[bin] = gbti_difference_of_gradients(gbti_load_as<uint4>(&sums[bin]),
-                                                 gbti_load_as<uint4>(&donor[bin]));
+                                                 gbti_load_as<uint4>(&sibling[bin]));
     }
 }
 
 /* Gives this thread's team its feature, if there is one of the block's kind. */
-GBTI_DEVICE gbti_feature_search gbti_assign_feature(const gbti_grow_args &growth,
-                                                    uint32_t team_size) {
+GBTI_DEVICE gbti_feature_search gbti_assign_feature(const gbti_grow_args &args,
+                                                    uint32_t group_size) {
     gbti_feature_search search = {};
-    if (blockIdx.x < growth.categorical_count) {
-        search.team = {0, GBTI_GROW_THREADS};
-        search.number = growth.categorical[blockIdx.x].feature;
-        search.feature = growth.features[search.number];
+    if (blockIdx.x < args.categorical_count) {
+        search.group = {0, GBTI_GROW_THREADS};
+        search.feature_index = args.categorical[blockIdx.x].feature;
+        search.feature = args.features[search.feature_index];
         return search;
     }
-    uint32_t team = threadIdx.x / team_size;
-    search.team = {team * team_size, team_size};
-    search.number =
-        (blockIdx.x - growth.categorical_count) * (GBTI_GROW_THREADS / team_size) + team;
-    if (search.number < growth.feature_count && !growth.features[search.number].categorical) {
-        search.feature = growth.features[search.number];
+    uint32_t group = threadIdx.x / group_size;
+    search.group = {group * group_size, group_size};
+    search.feature_index =
+        (blockIdx.x - args.categorical_count) * (GBTI_GROW_THREADS / group_size) + group;
+    if (search.feature_index < args.feature_count &&
+        !args.features[search.feature_index].categorical) {
+        search.feature = args.features[search.feature_index];
     }
     return search;
 }
 
 /* Makes a feature's bins ready to scan. A barred one is subtracted too, for the children's sake. */
-GBTI_DEVICE gbti_feature_search gbti_begin_search(const gbti_grow_args &growth,
+GBTI_DEVICE gbti_feature_search gbti_begin_search(const gbti_grow_args &args,
                                                   const gbti_node_search &node,
-                                                  uint32_t team_size) {
-    gbti_feature_search search = gbti_assign_feature(growth, team_size);
-    search.node = gbti_node_searches(growth, node.id);
+                                                  uint32_t group_size) {
+    gbti_feature_search search = gbti_assign_feature(args, group_size);
+    search.node = gbti_search_nodes_of(args, node.id);
     search.sums = node.histograms + search.feature.first_bin;
-    for (uint32_t output = 0; node.donor && output < growth.config.leaf_size; output++) {
-        size_t first = output * growth.histogram_bins + search.feature.first_bin;
-        gbti_subtract_bins(node.histograms + first, node.donor + first, search.feature.bins,
-                           search.team);
+    for (uint32_t output = 0; node.sibling && output < args.config.leaf_size; output++) {
+        size_t first = output * args.histogram_bins + search.feature.first_bin;
+        gbti_subtract_bins(node.histograms + first, node.sibling + first, search.feature.bins,
+                           search.group);
     }
-    size_t key = (size_t)blockIdx.y * growth.feature_count + search.number;
-    if (growth.feature_keys && search.feature.bins > 0 && growth.feature_keys[key] == GBTI_BARRED) {
+    size_t key = (size_t)blockIdx.y * args.feature_count + search.feature_index;
+    if (args.feature_keys && search.feature.bins > 0 &&
+        args.feature_keys[key] == GBTI_EXCLUDED_FEATURE) {
         search.feature = {};
     }
     __syncthreads();
     if (search.feature.categorical &&
-        !gbti_splits_one_hot(&growth.config.params, search.feature.bins)) {
-        size_t first_key = blockIdx.y * growth.slot_keys + growth.categorical[blockIdx.x].first_key;
-        search.keys = gbti_sort_categories(growth, search, growth.sort_keys + first_key);
+        !gbti_splits_one_hot(&args.config.params, search.feature.bins)) {
+        size_t first_key = blockIdx.y * args.slot_keys + args.categorical[blockIdx.x].first_key;
+        search.keys = gbti_sort_categories(args, search, args.sort_keys + first_key);
     }
     return search;
 }
 
 /* Leaves the block's best choice. */
 template <bool vector>
-GBTI_DEVICE void gbti_search_block(const gbti_grow_args &growth, const gbti_node_search &node,
-                                   uint32_t team_size) {
+GBTI_DEVICE void gbti_search_block(const gbti_grow_args &args, const gbti_node_search &node,
+                                   uint32_t group_size) {
     if (threadIdx.x == 0) {
-        node.choices[blockIdx.x] = {};
+        node.block_bests[blockIdx.x] = {};
     }
-    gbti_feature_search search = gbti_begin_search(growth, node, team_size);
-    gbti_gpu_choice choice = {};
-    choice.candidate =
-        vector ? gbti_scan_vector_feature(growth, search) : gbti_scan_feature(growth, search);
-    if (!gbti_wins_block(choice.candidate)) {
+    gbti_feature_search search = gbti_begin_search(args, node, group_size);
+    gbti_gpu_best_split best_split = {};
+    best_split.candidate =
+        vector ? gbti_scan_vector_feature(args, search) : gbti_scan_feature(args, search);
+    if (!gbti_is_best_in_block(best_split.candidate)) {
         return;
     }
     if (search.keys) {
-        gbti_cut_point point = gbti_cut_point_of(&growth.config.params, true, search.feature.bins,
-                                                 choice.candidate.order);
-        choice.last_key = search.keys[point.position - 1];
+        gbti_cut_point point = gbti_cut_point_of(&args.config.params, true, search.feature.bins,
+                                                 best_split.candidate.order);
+        best_split.last_key = search.keys[point.position - 1];
     }
-    node.choices[blockIdx.x] = choice;
+    node.block_bests[blockIdx.x] = best_split;
 }
 
 template <bool vector>
-GBTI_DEVICE void gbti_settle_node(const gbti_grow_args &growth, const gbti_node_search &node) {
-    __shared__ gbti_gpu_choice winner;
-    __shared__ gbti_gpu_fork fork;
-    gbti_gpu_choice best = {};
+GBTI_DEVICE void gbti_apply_best_split(const gbti_grow_args &args, const gbti_node_search &node) {
+    __shared__ gbti_gpu_best_split winner;
+    __shared__ gbti_gpu_split_condition condition;
+    gbti_gpu_best_split best = {};
     for (size_t block : gbti_block_items(0, gridDim.x)) {
-        gbti_gpu_choice choice = node.choices[block];
-        best = gbti_is_better_split(&choice.candidate, &best.candidate) ? choice : best;
+        gbti_gpu_best_split best_split = node.block_bests[block];
+        best = gbti_is_better_split(&best_split.candidate, &best.candidate) ? best_split : best;
     }
-    bool splits = gbti_wins_block(best.candidate) &&
-                  gbti_worth_splitting(&growth.config.params, best.candidate.gain);
+    bool splits = gbti_is_best_in_block(best.candidate) &&
+                  gbti_worth_splitting(&args.config.params, best.candidate.gain);
     if (splits) {
         winner = best;
-        fork = gbti_new_fork(growth, best.candidate);
+        condition = gbti_make_split_condition(args, best.candidate);
     }
     if (__syncthreads_or(splits)) {
-        gbti_split_leaf<vector>(growth, node.id, node.histograms, winner, fork);
+        gbti_split_leaf<vector>(args, node.id, node.histograms, winner, condition);
     }
 }
 
 template <bool vector>
 GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS, 3)
-    gbti_split_kernel(gbti_grow_args growth, gbti_node_batch batch, uint32_t team_size) {
-    gbti_node_span nodes = gbti_batch_nodes(growth, batch);
+    gbti_evaluate_splits_kernel(gbti_grow_args args, gbti_node_batch batch, uint32_t group_size) {
+    gbti_node_range nodes = gbti_batch_nodes(args, batch);
     uint32_t id = nodes.first + blockIdx.y;
-    if (id >= nodes.end || growth.nodes[id].cut_off) {
+    if (id >= nodes.end || args.nodes[id].pruned) {
         return;
     }
-    uint32_t donor_slot = batch.subtracting ? growth.nodes[id].donor_slot : 0;
-    gbti_node_search node = {id, gbti_node_histograms(growth, batch, nodes, id),
-                             donor_slot ? growth.histograms + donor_slot * gbti_slot_bins(growth)
-                                        : nullptr,
-                             growth.choices + (size_t)blockIdx.y * gridDim.x};
-    gbti_search_block<vector>(growth, node, team_size);
-    if (gbti_finishes_last(&growth.nodes[id].finished_blocks, gridDim.x)) {
-        gbti_settle_node<vector>(growth, node);
+    uint32_t sibling_slot = batch.subtracting ? args.nodes[id].sibling_slot : 0;
+    gbti_node_search node = {id, gbti_node_histograms(args, batch, nodes, id),
+                             sibling_slot ? args.histograms + sibling_slot * gbti_slot_bins(args)
+                                          : nullptr,
+                             args.block_bests + (size_t)blockIdx.y * gridDim.x};
+    gbti_search_block<vector>(args, node, group_size);
+    if (gbti_is_last_block(&args.nodes[id].finished_blocks, gridDim.x)) {
+        gbti_apply_best_split<vector>(args, node);
     }
 }
 
@@ -4716,132 +4755,137 @@ GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS, 3)
  * next histograms need are listed by node on the way. No count is needed ahead, since a child's
  * list fits in its parent's room, and the order within a list does not matter. */
 
-#define GBTI_ROUTE_ROWS GBTI_TUNED(4u, 2u) /* for each thread at a time */
+#define GBTI_ROWS_PER_THREAD GBTI_TUNED(4u, 2u) /* for each thread at a time */
 
-#define GBTI_ROW_BLOCKS 6u /* that a processor holds at once */
+#define GBTI_RESIDENT_ROW_BLOCKS 6u /* that a processor holds at once */
 
 /* A block reserves places for this many children together, and for any more row by row. */
-#define GBTI_COUNTED_CHILDREN GBTI_TUNED(2048u, 8u)
+#define GBTI_MAX_SHARED_COUNTERS GBTI_TUNED(2048u, 8u)
 
-template <typename Cell>
-GBTI_KERNEL void gbti_copy_columns_kernel(gbti_grow_args growth, uint8_t *bytes) {
-    const gbti_hip_bins *table = &growth.table;
-    Cell *columns = reinterpret_cast<Cell *>(bytes);
+template <typename Index>
+GBTI_KERNEL void gbti_copy_columns_kernel(gbti_grow_args args, uint8_t *bytes) {
+    const gbti_packed_bins *table = &args.table;
+    Index *columns = reinterpret_cast<Index *>(bytes);
     for (size_t row : gbti_grid_items(table->rows)) {
-        const Cell *cells = reinterpret_cast<const Cell *>(table->cells + row * table->row_bytes);
-        for (uint32_t feature = 0; feature < growth.feature_count; feature++) {
-            columns[feature * table->rows + row] = cells[feature];
+        const Index *indices =
+            reinterpret_cast<const Index *>(table->cells + row * table->row_bytes);
+        for (uint32_t feature = 0; feature < args.feature_count; feature++) {
+            columns[feature * table->rows + row] = indices[feature];
         }
     }
 }
 
 /* A row's bin of the feature that a fork tests. */
-template <typename Cell>
-GBTI_DEVICE uint32_t gbti_bin_of_row(Cell, const gbti_grow_args &growth, size_t row,
-                                     const gbti_gpu_fork &fork) {
-    const uint8_t *cells = growth.columns ? growth.columns : growth.table.cells;
-    size_t row_stride = growth.columns ? sizeof(Cell) : growth.table.row_bytes;
-    size_t column_stride = sizeof(Cell) * (growth.columns ? growth.table.rows : 1);
-    return *reinterpret_cast<const Cell *>(cells + row * row_stride + fork.feature * column_stride);
+template <typename Index>
+GBTI_DEVICE uint32_t gbti_bin_of_row(Index, const gbti_grow_args &args, size_t row,
+                                     const gbti_gpu_split_condition &condition) {
+    const uint8_t *indices = args.columns ? args.columns : args.table.cells;
+    size_t row_stride = args.columns ? sizeof(Index) : args.table.row_bytes;
+    size_t column_stride = sizeof(Index) * (args.columns ? args.table.rows : 1);
+    return *reinterpret_cast<const Index *>(indices + row * row_stride +
+                                            condition.feature * column_stride);
 }
 
-GBTI_DEVICE uint32_t gbti_bin_of_row(gbti_sparse_cells, const gbti_grow_args &growth, size_t row,
-                                     const gbti_gpu_fork &fork) {
-    const size_t *starts = growth.table.row_starts + row;
-    const uint32_t *bins = growth.table.entry_bins + starts[0];
+GBTI_DEVICE uint32_t gbti_bin_of_row(gbti_sparse_layout, const gbti_grow_args &args, size_t row,
+                                     const gbti_gpu_split_condition &condition) {
+    const size_t *starts = args.table.row_starts + row;
+    const uint32_t *bins = args.table.entry_bins + starts[0];
     uint32_t count = (uint32_t)(starts[1] - starts[0]);
-    uint32_t first_bin = (uint32_t)growth.features[fork.feature].first_bin;
+    uint32_t first_bin = (uint32_t)args.features[condition.feature].first_bin;
     uint32_t entry = gbti_lower_bound(bins, 0, count, first_bin);
-    return entry < count ? (uint32_t)gbti_min(bins[entry] - first_bin, fork.missing_bin)
-                         : fork.missing_bin;
+    return entry < count ? (uint32_t)gbti_min(bins[entry] - first_bin, condition.missing_bin)
+                         : condition.missing_bin;
 }
 
 /* Some rows of one thread, each taken a step down. They go in stages, so that the loads of a stage
  * are in flight together. */
-template <typename Cell>
-struct gbti_row_steps {
+template <typename Index>
+struct gbti_row_moves {
     size_t first_row;
-    uint32_t nodes[GBTI_ROUTE_ROWS];
-    bool moved[GBTI_ROUTE_ROWS];
-    bool lighter[GBTI_ROUTE_ROWS];
-    bool kept[GBTI_ROUTE_ROWS];
+    uint32_t nodes[GBTI_ROWS_PER_THREAD];
+    bool moved[GBTI_ROWS_PER_THREAD];
+    bool lighter[GBTI_ROWS_PER_THREAD];
+    bool kept[GBTI_ROWS_PER_THREAD];
 
     __device__ size_t row(uint32_t i) const {
         return first_row + i * GBTI_GROW_THREADS;
     }
 
-    __device__ gbti_row_steps(const gbti_grow_args &growth, gbti_node_span level, size_t stretch)
-        : first_row(stretch * GBTI_ROUTE_ROWS * GBTI_GROW_THREADS + threadIdx.x) {
+    __device__ gbti_row_moves(const gbti_grow_args &args, gbti_node_range level, size_t chunk)
+        : first_row(chunk * GBTI_ROWS_PER_THREAD * GBTI_GROW_THREADS + threadIdx.x) {
         GBTI_UNROLL
-        for (uint32_t i = 0; i < GBTI_ROUTE_ROWS; i++) {
-            bool exists = row(i) < growth.table.rows;
-            nodes[i] = exists && level.end > 1 ? growth.row_nodes[row(i)] : 0;
-            kept[i] = exists && (!growth.kept_rows || growth.kept_rows[row(i)]);
+        for (uint32_t i = 0; i < GBTI_ROWS_PER_THREAD; i++) {
+            bool exists = row(i) < args.table.rows;
+            nodes[i] = exists && level.end > 1 ? args.row_nodes[row(i)] : 0;
+            kept[i] = exists && (!args.kept_rows || args.kept_rows[row(i)]);
         }
-        gbti_gpu_fork forks[GBTI_ROUTE_ROWS];
-        uint32_t bins[GBTI_ROUTE_ROWS];
+        gbti_gpu_split_condition conditions[GBTI_ROWS_PER_THREAD];
+        uint32_t bins[GBTI_ROWS_PER_THREAD];
         GBTI_UNROLL
-        for (uint32_t i = 0; i < GBTI_ROUTE_ROWS; i++) {
-            forks[i] = growth.forks[nodes[i]];
-            moved[i] = forks[i].left && row(i) < growth.table.rows;
-            bins[i] = moved[i] ? gbti_bin_of_row(Cell(), growth, row(i), forks[i]) : 0;
+        for (uint32_t i = 0; i < GBTI_ROWS_PER_THREAD; i++) {
+            conditions[i] = args.conditions[nodes[i]];
+            moved[i] = conditions[i].left && row(i) < args.table.rows;
+            bins[i] = moved[i] ? gbti_bin_of_row(Index(), args, row(i), conditions[i]) : 0;
         }
         GBTI_UNROLL
-        for (uint32_t i = 0; i < GBTI_ROUTE_ROWS; i++) {
-            bool right = gbti_bin_goes_right(growth, forks[i], bins[i]);
-            nodes[i] = moved[i] ? forks[i].left + right : nodes[i];
-            lighter[i] = right == forks[i].right_is_lighter;
+        for (uint32_t i = 0; i < GBTI_ROWS_PER_THREAD; i++) {
+            bool right = gbti_bin_goes_right(args, conditions[i], bins[i]);
+            nodes[i] = moved[i] ? conditions[i].left + right : nodes[i];
+            lighter[i] = right == conditions[i].right_is_lighter;
         }
     }
 };
 
-GBTI_HOST_DEVICE size_t gbti_route_stretches(size_t rows) {
-    return gbti_divide_up(rows, GBTI_ROUTE_ROWS * GBTI_GROW_THREADS);
+GBTI_HOST_DEVICE size_t gbti_row_chunk_count(size_t rows) {
+    return gbti_divide_up(rows, GBTI_ROWS_PER_THREAD * GBTI_GROW_THREADS);
 }
 
 /* Takes `count` places in a child's list, and returns the first. */
-GBTI_DEVICE uint32_t gbti_reserve_places(const gbti_grow_args &growth, uint32_t id,
-                                         uint32_t count) {
-    gbti_gpu_node *node = &growth.nodes[id];
+GBTI_DEVICE uint32_t gbti_reserve_list_entries(const gbti_grow_args &args, uint32_t id,
+                                               uint32_t count) {
+    gbti_gpu_node *node = &args.nodes[id];
     return gbti_is_left_child(id) ? atomicAdd(&node->end, count)
                                   : atomicAdd(&node->begin, 0 - count) - count;
 }
 
-template <typename Cell>
-GBTI_DEVICE void gbti_route_stretch(const gbti_grow_args &growth, gbti_node_span level,
-                                    uint32_t counted, bool subtracting, size_t stretch) {
-    __shared__ uint32_t places[GBTI_COUNTED_CHILDREN];
-    for (size_t child : gbti_block_items(0, counted)) {
-        places[child] = 0;
+template <typename Index>
+GBTI_DEVICE void gbti_update_chunk_positions(const gbti_grow_args &args, gbti_node_range level,
+                                             uint32_t counter_count, bool subtracting,
+                                             size_t chunk) {
+    __shared__ uint32_t offsets[GBTI_MAX_SHARED_COUNTERS];
+    for (size_t child : gbti_block_items(0, counter_count)) {
+        offsets[child] = 0;
     }
-    gbti_row_steps<Cell> steps(growth, level, stretch);
+    gbti_row_moves<Index> moves(args, level, chunk);
     __syncthreads();
 
-    bool listed[GBTI_ROUTE_ROWS];
-    uint32_t ranks[GBTI_ROUTE_ROWS];
+    bool listed[GBTI_ROWS_PER_THREAD];
+    uint32_t ranks[GBTI_ROWS_PER_THREAD];
     GBTI_UNROLL
-    for (uint32_t i = 0; i < GBTI_ROUTE_ROWS; i++) {
-        uint32_t child = steps.nodes[i] - level.end;
-        listed[i] = steps.moved[i] && steps.kept[i] && (steps.lighter[i] || !subtracting);
-        ranks[i] = listed[i] && child < counted ? atomicAdd(&places[child], 1u) : 0;
-        if (steps.moved[i]) {
-            growth.row_nodes[steps.row(i)] = steps.nodes[i];
+    for (uint32_t i = 0; i < GBTI_ROWS_PER_THREAD; i++) {
+        uint32_t child = moves.nodes[i] - level.end;
+        listed[i] = moves.moved[i] && moves.kept[i] && (moves.lighter[i] || !subtracting);
+        ranks[i] = listed[i] && child < counter_count ? atomicAdd(&offsets[child], 1u) : 0;
+        if (moves.moved[i]) {
+            args.row_nodes[moves.row(i)] = moves.nodes[i];
         }
     }
     __syncthreads();
-    for (size_t child : gbti_block_items(0, counted)) {
-        if (places[child] > 0) {
-            places[child] = gbti_reserve_places(growth, level.end + (uint32_t)child, places[child]);
+    for (size_t child : gbti_block_items(0, counter_count)) {
+        if (offsets[child] > 0) {
+            offsets[child] =
+                gbti_reserve_list_entries(args, level.end + (uint32_t)child, offsets[child]);
         }
     }
     __syncthreads();
     GBTI_UNROLL
-    for (uint32_t i = 0; i < GBTI_ROUTE_ROWS; i++) {
-        uint32_t child = steps.nodes[i] - level.end;
+    for (uint32_t i = 0; i < GBTI_ROWS_PER_THREAD; i++) {
+        uint32_t child = moves.nodes[i] - level.end;
         if (listed[i]) {
-            uint32_t place = child < counted ? places[child] + ranks[i]
-                                             : gbti_reserve_places(growth, steps.nodes[i], 1);
-            growth.listed_rows[place] = (uint32_t)steps.row(i);
+            uint32_t position = child < counter_count
+                                    ? offsets[child] + ranks[i]
+                                    : gbti_reserve_list_entries(args, moves.nodes[i], 1);
+            args.listed_rows[position] = (uint32_t)moves.row(i);
         }
     }
     __syncthreads();
@@ -4849,71 +4893,72 @@ GBTI_DEVICE void gbti_route_stretch(const gbti_grow_args &growth, gbti_node_span
 
 /* Lays the work of the listed children end to end. A child that was not listed gets the room that
  * its sibling left. */
-GBTI_DEVICE void gbti_lay_out_work(const gbti_grow_args &growth, gbti_node_span children,
-                                   bool subtracting) {
+GBTI_DEVICE void gbti_assign_work_ranges(const gbti_grow_args &args, gbti_node_range children,
+                                         bool subtracting) {
     uint64_t done = 0;
     for (size_t first = children.first; first < children.end; first += 2 * blockDim.x) {
         size_t left = first + 2 * threadIdx.x;
-        uint64_t works[2] = {0, 0};
+        uint64_t costs[2] = {0, 0};
         for (uint32_t side = 0; side < 2 && left < children.end; side++) {
-            const gbti_gpu_node *node = &growth.nodes[left + side];
-            works[side] = gbti_summing_work(node->end - node->begin);
+            const gbti_gpu_node *node = &args.nodes[left + side];
+            costs[side] = gbti_histogram_cost(node->end - node->begin);
         }
-        const uint64_t *before = gbti_sums_before(works[0] + works[1]);
+        const uint64_t *prefix = gbti_block_prefix_sums(costs[0] + costs[1]);
         if (left < children.end) {
-            gbti_gpu_node *pair = &growth.nodes[left];
-            pair[0].work_begin = done + before[threadIdx.x];
-            pair[0].work_end = pair[0].work_begin + works[0];
+            gbti_gpu_node *pair = &args.nodes[left];
+            pair[0].work_begin = done + prefix[threadIdx.x];
+            pair[0].work_end = pair[0].work_begin + costs[0];
             pair[1].work_begin = pair[0].work_end;
-            pair[1].work_end = pair[1].work_begin + works[1];
-            if (subtracting && pair[0].donor_slot) {
+            pair[1].work_end = pair[1].work_begin + costs[1];
+            if (subtracting && pair[0].sibling_slot) {
                 pair[0].end = pair[1].begin;
             } else if (subtracting) {
                 pair[1].begin = pair[0].end;
             }
         }
-        done += before[blockDim.x];
+        done += prefix[blockDim.x];
     }
 }
 
 /* Moves on to the next level, which is empty if nothing was split. */
-template <typename Cell>
-GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS, GBTI_ROW_BLOCKS)
-    gbti_route_kernel(gbti_grow_args growth, bool subtracting) {
-    gbti_node_span level = growth.progress->level;
-    gbti_node_span children = {level.end, (uint32_t)gbti_nodes_after(growth.progress->splits)};
-    uint32_t counted = (uint32_t)gbti_min(children.end - children.first, GBTI_COUNTED_CHILDREN);
-    size_t stretches = counted > 0 ? gbti_route_stretches(growth.table.rows) : 0;
-    for (size_t stretch = blockIdx.x; stretch < stretches; stretch += gridDim.x) {
-        gbti_route_stretch<Cell>(growth, level, counted, subtracting, stretch);
+template <typename Index>
+GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS, GBTI_RESIDENT_ROW_BLOCKS)
+    gbti_update_positions_kernel(gbti_grow_args args, bool subtracting) {
+    gbti_node_range level = args.progress->level;
+    gbti_node_range children = {level.end, (uint32_t)gbti_nodes_for_splits(args.progress->splits)};
+    uint32_t counter_count =
+        (uint32_t)gbti_min(children.end - children.first, GBTI_MAX_SHARED_COUNTERS);
+    size_t chunks = counter_count > 0 ? gbti_row_chunk_count(args.table.rows) : 0;
+    for (size_t chunk = blockIdx.x; chunk < chunks; chunk += gridDim.x) {
+        gbti_update_chunk_positions<Index>(args, level, counter_count, subtracting, chunk);
     }
-    if (gbti_finishes_last(&growth.progress->finished_blocks, gridDim.x)) {
-        gbti_lay_out_work(growth, children, subtracting);
+    if (gbti_is_last_block(&args.progress->finished_blocks, gridDim.x)) {
+        gbti_assign_work_ranges(args, children, subtracting);
         if (threadIdx.x == 0) {
-            growth.progress->level = children;
+            args.progress->level = children;
         }
     }
 }
 
 /* Takes the rows their last step, and adds their leaves to the margins, whose rows are `stride`
  * apart. */
-template <typename Cell>
+template <typename Index>
 GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS)
-    gbti_add_leaves_kernel(gbti_grow_args growth, float *margins, size_t stride) {
-    gbti_row_steps<Cell> steps(growth, growth.progress->level, blockIdx.x);
-    const size_t outputs = growth.config.leaf_size;
+    gbti_add_leaves_kernel(gbti_grow_args args, float *margins, size_t stride) {
+    gbti_row_moves<Index> moves(args, args.progress->level, blockIdx.x);
+    const size_t outputs = args.config.leaf_size;
     for (size_t output = 0; output < outputs; output++) {
-        float sums[GBTI_ROUTE_ROWS];
+        float sums[GBTI_ROWS_PER_THREAD];
         GBTI_UNROLL
-        for (uint32_t i = 0; i < GBTI_ROUTE_ROWS; i++) {
-            bool exists = steps.row(i) < growth.table.rows;
-            float margin = exists ? margins[steps.row(i) * stride + output] : 0;
-            sums[i] = margin + growth.leaf_values[steps.nodes[i] * outputs + output];
+        for (uint32_t i = 0; i < GBTI_ROWS_PER_THREAD; i++) {
+            bool exists = moves.row(i) < args.table.rows;
+            float margin = exists ? margins[moves.row(i) * stride + output] : 0;
+            sums[i] = margin + args.leaf_values[moves.nodes[i] * outputs + output];
         }
         GBTI_UNROLL
-        for (uint32_t i = 0; i < GBTI_ROUTE_ROWS; i++) {
-            if (steps.row(i) < growth.table.rows) {
-                margins[steps.row(i) * stride + output] = sums[i];
+        for (uint32_t i = 0; i < GBTI_ROWS_PER_THREAD; i++) {
+            if (moves.row(i) < args.table.rows) {
+                margins[moves.row(i) * stride + output] = sums[i];
             }
         }
     }
@@ -4925,7 +4970,7 @@ GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS)
 
 /* The pool may take this much, or as much as the binned table if that is more. */
 #define GBTI_POOL_BYTES GBTI_TUNED((size_t)256 << 20, (size_t)0)
-#define GBTI_FEWEST_SLOTS 4u
+#define GBTI_MIN_SLOTS 4u
 
 /* Best-first growth tries several splits for each that it keeps. */
 #define GBTI_SLOTS_PER_LEAF 8u
@@ -4953,29 +4998,29 @@ struct gbti_hip_grower {
     const gbti_tree_config *config; /* the booster's, which it changes for each tree */
     gbti_constraints constraints;
     gbti_level_bounds bounds;
-    gbti_hip_training training;
-    gbti_grow_args growth;
+    gbti_hip_training_data training;
+    gbti_grow_args args;
     const gbti_tile *tiles;
     uint32_t tile_count;
     size_t shared_keys; /* the most that one feature sorts in shared memory */
 
     uint32_t slots;
     gbti_root_totals *root_totals;
-    gbti_size_counts *size_census;
+    gbti_norm_counts *norm_counts;
     gbti_gradient_pair *sampled_gradients;
     bool *kept_rows;
     uint32_t *tree_features;
 
-    uint32_t split_room; /* how many splits the arrays of nodes can hold */
-    uint32_t *homes;     /* see gbti_prune_to_max_leaves */
+    uint32_t split_capacity; /* how many splits the arrays of nodes can hold */
+    uint32_t *final_nodes;   /* see gbti_prune_to_max_leaves */
 
     /* Pinned copies of the device's. */
     struct {
-        gbti_gpu_progress *progress;
+        gbti_tree_progress *progress;
         gbti_gpu_node *nodes;
-        gbti_search_node *searches;
+        gbti_search_node *search_nodes;
         uint32_t *sets;
-        uint32_t *homes;
+        uint32_t *final_nodes;
     } host;
 
     gbti_numbered_tree numbered;
@@ -4984,7 +5029,7 @@ struct gbti_hip_grower {
 /* Device memory that lasts until the grower is closed. */
 template <typename T>
 static T *gbti_grower_new(gbti_hip_grower *grower, size_t count) {
-    return gbti_gpu_take<T>(grower->gpu, count, false, grower);
+    return gbti_gpu_allocate<T>(grower->gpu, count, false, grower);
 }
 
 template <typename T>
@@ -4999,7 +5044,7 @@ static const T *gbti_grower_clone(gbti_hip_grower *grower, const T *host, size_t
 
 /* Moves a device array of `kept` items, or null, to a larger place. */
 template <typename T>
-static void gbti_enlarge(gbti_hip_grower *grower, T **array, size_t kept, size_t count) {
+static void gbti_grow_device_array(gbti_hip_grower *grower, T **array, size_t kept, size_t count) {
     T *larger = gbti_grower_new<T>(grower, count);
     gbti_device_copy(grower->gpu, larger, *array, *array ? kept : 0);
     gbti_gpu_release(grower->gpu, *array);
@@ -5008,52 +5053,52 @@ static void gbti_enlarge(gbti_hip_grower *grower, T **array, size_t kept, size_t
 
 /* Replaces a pinned array, or null. */
 template <typename T>
-static void gbti_repin(gbti_hip_grower *grower, T **array, size_t count) {
+static void gbti_replace_pinned_array(gbti_hip_grower *grower, T **array, size_t count) {
     gbti_gpu_release(grower->gpu, *array);
-    *array = gbti_gpu_take<T>(grower->gpu, count, true, grower);
+    *array = gbti_gpu_allocate<T>(grower->gpu, count, true, grower);
 }
 
 /* Fills `features`, which starts out zeroed, and lists the categorical ones. */
-static void gbti_map_features(gbti_hip_grower *grower, gbti_gpu_feature *features,
-                              gbti_gpu_categorical *categorical) {
+static void gbti_describe_gpu_features(gbti_hip_grower *grower, gbti_gpu_feature *features,
+                                       gbti_gpu_categorical *categorical) {
     const gbti_cuts *cuts = &grower->training.cuts;
     const gbti_job *job = grower->training.job;
     const int8_t *monotone = grower->constraints.monotone;
-    gbti_grow_args *growth = &grower->growth;
-    for (uint32_t number = 0; number < growth->feature_count; number++) {
-        gbti_gpu_feature *feature = &features[number];
-        feature->first_bin = cuts->starts[number];
-        feature->bins = (uint32_t)(cuts->starts[number + 1] - cuts->starts[number]);
-        feature->categorical = job->category_limits[number] > 0;
-        feature->monotone = monotone ? monotone[number] : (int8_t)0;
+    gbti_grow_args *args = &grower->args;
+    for (uint32_t f = 0; f < args->feature_count; f++) {
+        gbti_gpu_feature *feature = &features[f];
+        feature->first_bin = cuts->starts[f];
+        feature->bins = (uint32_t)(cuts->starts[f + 1] - cuts->starts[f]);
+        feature->categorical = job->category_limits[f] > 0;
+        feature->monotone = monotone ? monotone[f] : (int8_t)0;
         if (feature->categorical) {
-            categorical[growth->categorical_count++] = {number, growth->slot_keys};
-            if (feature->bins > GBTI_SHARED_KEYS) {
-                growth->slot_keys += feature->bins;
+            categorical[args->categorical_count++] = {f, args->slot_keys};
+            if (feature->bins > GBTI_MAX_SHARED_KEYS) {
+                args->slot_keys += feature->bins;
             } else {
                 grower->shared_keys = gbti_max(grower->shared_keys, feature->bins);
             }
-            growth->set_words =
-                (uint32_t)gbti_max(growth->set_words, gbti_divide_up(feature->bins, 32));
+            args->set_words =
+                (uint32_t)gbti_max(args->set_words, gbti_divide_up(feature->bins, 32));
         }
     }
-    growth->histogram_bins = cuts->starts[growth->feature_count];
+    args->histogram_bins = cuts->starts[args->feature_count];
 }
 
 /* Returns how many tiles cover the features, and writes them unless `tiles` is null. */
-static uint32_t gbti_map_tiles(const gbti_grow_args *growth, const gbti_gpu_feature *features,
-                               gbti_tile *tiles) {
-    if (!growth->table.cells) {
+static uint32_t gbti_list_tiles(const gbti_grow_args *args, const gbti_gpu_feature *features,
+                                gbti_tile *tiles) {
+    if (!args->table.cells) {
         return 1;
     }
-    uint32_t columns = gbti_tile_columns(growth->table.index_bytes);
+    uint32_t columns = gbti_tile_columns(args->table.index_bytes);
     uint32_t count = 0;
-    for (uint32_t first = 0; first < growth->feature_count; first += columns) {
-        size_t most_bins = 0;
+    for (uint32_t first = 0; first < args->feature_count; first += columns) {
+        size_t max_bins = 0;
         for (uint32_t column = first; column < first + columns; column++) {
-            most_bins = gbti_max(most_bins, features[column].bins);
+            max_bins = gbti_max(max_bins, features[column].bins);
         }
-        for (uint32_t bin = 0; bin < most_bins; bin += gbti_tile_bins(growth->table.index_bytes)) {
+        for (uint32_t bin = 0; bin < max_bins; bin += gbti_tile_bins(args->table.index_bytes)) {
             if (tiles) {
                 tiles[count] = {first, bin};
             }
@@ -5063,25 +5108,25 @@ static uint32_t gbti_map_tiles(const gbti_grow_args *growth, const gbti_gpu_feat
     return count;
 }
 
-static gbt_status gbti_upload_maps(gbti_hip_grower *grower, gbt_error *error) {
+static gbt_status gbti_upload_features_and_tiles(gbti_hip_grower *grower, gbt_error *error) {
     gbti_heap *heap = grower->heap;
-    gbti_grow_args *growth = &grower->growth;
-    size_t padded = growth->feature_count + GBTI_TILE_BYTES;
+    gbti_grow_args *args = &grower->args;
+    size_t padded = args->feature_count + GBTI_TILE_BYTES;
     auto *features = GBTI_NEW_ZEROED(heap, gbti_gpu_feature, padded);
-    auto *categorical = GBTI_NEW(heap, gbti_gpu_categorical, growth->feature_count);
+    auto *categorical = GBTI_NEW(heap, gbti_gpu_categorical, args->feature_count);
     if (!features || !categorical) {
         return gbti_out_of_memory(heap, error);
     }
-    gbti_map_features(grower, features, categorical);
-    grower->tile_count = gbti_map_tiles(growth, features, nullptr);
+    gbti_describe_gpu_features(grower, features, categorical);
+    grower->tile_count = gbti_list_tiles(args, features, nullptr);
     auto *tiles = GBTI_NEW_ZEROED(heap, gbti_tile, grower->tile_count);
     if (!tiles) {
         return gbti_out_of_memory(heap, error);
     }
-    gbti_map_tiles(growth, features, tiles);
+    gbti_list_tiles(args, features, tiles);
 
-    growth->features = gbti_grower_clone(grower, features, padded);
-    growth->categorical = gbti_grower_clone(grower, categorical, growth->categorical_count);
+    args->features = gbti_grower_clone(grower, features, padded);
+    args->categorical = gbti_grower_clone(grower, categorical, args->categorical_count);
     grower->tiles = gbti_grower_clone(grower, tiles, grower->tile_count);
     GBTI_TRY(gbti_gpu_wait(grower->gpu, error));
     gbti_free(heap, features);
@@ -5093,58 +5138,58 @@ static gbt_status gbti_upload_maps(gbti_hip_grower *grower, gbt_error *error) {
 /* Routing reads one cell of every row, which in a row-major table costs a whole memory sector. A
  * narrow table's columns share their sectors among many rows, so one that is too large for the
  * cache is kept a second time by columns, if memory is plentiful. */
-#define GBTI_WIDEST_COPIED_ROW 64u
+#define GBTI_MAX_TRANSPOSED_ROW_BYTES 64u
 #define GBTI_CACHED_TABLE_BYTES GBTI_TUNED((size_t)32 << 20, (size_t)10000)
 
-static void gbti_copy_columns(gbti_hip_grower *grower) {
+static void gbti_make_column_major_copy(gbti_hip_grower *grower) {
     gbti_gpu *gpu = grower->gpu;
-    gbti_grow_args *growth = &grower->growth;
-    const gbti_hip_bins *table = &growth->table;
+    gbti_grow_args *args = &grower->args;
+    const gbti_packed_bins *table = &args->table;
     size_t bytes = table->cells ? table->rows * table->row_bytes : 0;
-    if (bytes <= GBTI_CACHED_TABLE_BYTES || table->row_bytes > GBTI_WIDEST_COPIED_ROW ||
+    if (bytes <= GBTI_CACHED_TABLE_BYTES || table->row_bytes > GBTI_MAX_TRANSPOSED_ROW_BYTES ||
         gbti_free_device_bytes(gpu) / 4 < bytes + GBTI_POOL_BYTES) {
         return;
     }
     auto *columns =
-        gbti_grower_new<uint8_t>(grower, table->rows * growth->feature_count * table->index_bytes);
+        gbti_grower_new<uint8_t>(grower, table->rows * args->feature_count * table->index_bytes);
     gbti_launch(gpu,
                 table->index_bytes == 1 ? gbti_copy_columns_kernel<uint8_t>
                                         : gbti_copy_columns_kernel<uint16_t>,
-                gbti_grid_for(gpu, table->rows), *growth, columns);
-    growth->columns = columns;
+                gbti_grid_for(gpu, table->rows), *args, columns);
+    args->columns = columns;
 }
 
-static gbt_status gbti_upload_table_maps(gbti_hip_grower *grower, gbt_error *error) {
-    const gbti_hip_training *training = &grower->training;
+static gbt_status gbti_allocate_for_table(gbti_hip_grower *grower, gbt_error *error) {
+    const gbti_hip_training_data *training = &grower->training;
     const gbti_interactions interactions = grower->constraints.interactions;
     const size_t features = training->job->features;
-    gbti_grow_args *growth = &grower->growth;
-    gbti_repin(grower, &grower->host.progress, 1);
-    growth->table = training->bins;
-    growth->feature_count = (uint32_t)features;
-    growth->feature_weights =
+    gbti_grow_args *args = &grower->args;
+    gbti_replace_pinned_array(grower, &grower->host.progress, 1);
+    args->table = training->bins;
+    args->feature_count = (uint32_t)features;
+    args->feature_weights =
         gbti_grower_clone(grower, grower->constraints.feature_weights, features);
-    growth->interactions.words = interactions.words;
-    growth->interactions.groups =
+    args->interactions.words = interactions.words;
+    args->interactions.groups =
         gbti_grower_clone(grower, interactions.groups, features * interactions.words);
-    growth->row_nodes = gbti_grower_new<uint32_t>(grower, growth->table.rows);
-    growth->listed_rows = gbti_grower_new<uint32_t>(grower, growth->table.rows);
-    growth->progress = gbti_grower_zeroed<gbti_gpu_progress>(grower, 1);
-    gbti_copy_columns(grower);
-    return gbti_upload_maps(grower, error);
+    args->row_nodes = gbti_grower_new<uint32_t>(grower, args->table.rows);
+    args->listed_rows = gbti_grower_new<uint32_t>(grower, args->table.rows);
+    args->progress = gbti_grower_zeroed<gbti_tree_progress>(grower, 1);
+    gbti_make_column_major_copy(grower);
+    return gbti_upload_features_and_tiles(grower, error);
 }
 
 /* How many blocks search one node. */
-static uint32_t gbti_search_blocks(const gbti_grow_args *growth, uint32_t team_size) {
-    size_t teams = growth->categorical_count < growth->feature_count ? growth->feature_count : 0;
-    return growth->categorical_count +
-           (uint32_t)gbti_divide_up(teams, GBTI_GROW_THREADS / team_size);
+static uint32_t gbti_search_block_count(const gbti_grow_args *args, uint32_t group_size) {
+    size_t groups = args->categorical_count < args->feature_count ? args->feature_count : 0;
+    return args->categorical_count +
+           (uint32_t)gbti_divide_up(groups, GBTI_GROW_THREADS / group_size);
 }
 
 /* One for every leaf that there can be when the last level is searched. */
-static size_t gbti_useful_slots(const gbti_grow_args *growth) {
-    const gbti_tree_config *config = &growth->config;
-    size_t slots = gbti_min(growth->table.rows, GBTI_MOST_GRID_ROWS);
+static size_t gbti_useful_slots(const gbti_grow_args *args) {
+    const gbti_tree_config *config = &args->config;
+    size_t slots = gbti_min(args->table.rows, GBTI_MAX_GRID_Y);
     if (config->max_depth > 0 && config->max_depth <= 32) {
         slots = gbti_min(slots, (size_t)1 << (config->max_depth - 1));
     }
@@ -5155,37 +5200,36 @@ static size_t gbti_useful_slots(const gbti_grow_args *growth) {
     return slots;
 }
 
-static void gbti_make_pool(gbti_hip_grower *grower) {
-    gbti_grow_args *growth = &grower->growth;
-    bool bars_features =
-        growth->config.features.node_count < growth->feature_count || growth->interactions.groups;
-    size_t feature_keys = bars_features ? growth->feature_count : 0;
-    size_t choices = gbti_search_blocks(growth, GBTI_GROW_THREADS);
-    size_t slot_bytes = gbti_slot_bins(*growth) * sizeof(gbti_gradient_sum) +
-                        (growth->slot_keys + feature_keys) * sizeof(uint64_t) +
-                        choices * sizeof(gbti_gpu_choice);
-    size_t table_bytes = growth->table.cells ? growth->table.rows * growth->table.row_bytes : 0;
+static void gbti_allocate_histogram_pool(gbti_hip_grower *grower) {
+    gbti_grow_args *args = &grower->args;
+    bool excludes_features =
+        args->config.features.node_count < args->feature_count || args->interactions.groups;
+    size_t feature_keys = excludes_features ? args->feature_count : 0;
+    size_t block_bests = gbti_search_block_count(args, GBTI_GROW_THREADS);
+    size_t slot_bytes = gbti_slot_bins(*args) * sizeof(gbti_gradient_sum) +
+                        (args->slot_keys + feature_keys) * sizeof(uint64_t) +
+                        block_bests * sizeof(gbti_gpu_best_split);
+    size_t table_bytes = args->table.cells ? args->table.rows * args->table.row_bytes : 0;
     size_t affordable = gbti_max(GBTI_POOL_BYTES, table_bytes) / slot_bytes;
-    size_t slots = gbti_min(gbti_max(affordable, GBTI_FEWEST_SLOTS), gbti_useful_slots(growth));
+    size_t slots = gbti_min(gbti_max(affordable, GBTI_MIN_SLOTS), gbti_useful_slots(args));
 
     grower->slots = (uint32_t)slots;
-    growth->histograms =
-        gbti_grower_new<gbti_gradient_sum>(grower, slots * gbti_slot_bins(*growth));
-    growth->sort_keys = gbti_grower_new<uint64_t>(grower, slots * growth->slot_keys);
-    growth->choices = gbti_grower_new<gbti_gpu_choice>(grower, slots * choices);
-    if (bars_features) {
-        growth->feature_keys = gbti_grower_new<uint64_t>(grower, slots * feature_keys);
+    args->histograms = gbti_grower_new<gbti_gradient_sum>(grower, slots * gbti_slot_bins(*args));
+    args->sort_keys = gbti_grower_new<uint64_t>(grower, slots * args->slot_keys);
+    args->block_bests = gbti_grower_new<gbti_gpu_best_split>(grower, slots * block_bests);
+    if (excludes_features) {
+        args->feature_keys = gbti_grower_new<uint64_t>(grower, slots * feature_keys);
     }
 }
 
-static void gbti_fit_grower_to_config(gbti_hip_grower *grower) {
-    gbti_grow_args *growth = &grower->growth;
-    const gbti_tree_config *config = &growth->config;
-    size_t rows = growth->table.rows;
-    growth->scales = gbti_grower_new<gbti_scales>(grower, config->leaf_size);
+static void gbti_allocate_for_config(gbti_hip_grower *grower) {
+    gbti_grow_args *args = &grower->args;
+    const gbti_tree_config *config = &args->config;
+    size_t rows = args->table.rows;
+    args->scales = gbti_grower_new<gbti_scales>(grower, config->leaf_size);
     grower->root_totals = gbti_grower_zeroed<gbti_root_totals>(grower, config->leaf_size);
     if (config->rows.share < 1) {
-        grower->size_census = gbti_grower_zeroed<gbti_size_counts>(grower, 1);
+        grower->norm_counts = gbti_grower_zeroed<gbti_norm_counts>(grower, 1);
         grower->sampled_gradients =
             gbti_grower_new<gbti_gradient_pair>(grower, rows * config->leaf_size);
         grower->kept_rows = gbti_grower_new<bool>(grower, rows);
@@ -5193,37 +5237,39 @@ static void gbti_fit_grower_to_config(gbti_hip_grower *grower) {
     if (config->features.features) {
         grower->tree_features = gbti_grower_new<uint32_t>(grower, config->features.tree_count);
     }
-    gbti_make_pool(grower);
+    gbti_allocate_histogram_pool(grower);
 }
 
 /* Makes room for a tree of that many splits, keeping what has grown. Every split leaves a row on
  * either side, so there are fewer than rows. */
 static void gbti_reserve_splits(gbti_hip_grower *grower, size_t wanted) {
-    gbti_grow_args *growth = &grower->growth;
-    size_t old_splits = grower->split_room;
-    if (gbti_min(wanted, growth->table.rows) <= old_splits) {
+    gbti_grow_args *args = &grower->args;
+    size_t old_splits = grower->split_capacity;
+    if (gbti_min(wanted, args->table.rows) <= old_splits) {
         return;
     }
-    size_t splits = gbti_min(gbti_max(wanted, 2 * old_splits), growth->table.rows);
-    size_t old_nodes = gbti_nodes_after(old_splits);
-    size_t nodes = gbti_nodes_after(splits);
-    size_t outputs = growth->config.leaf_size;
-    size_t mask_words = growth->interactions.words;
-    gbti_enlarge(grower, &growth->nodes, old_nodes, nodes);
-    gbti_enlarge(grower, &growth->forks, old_nodes, nodes);
-    gbti_enlarge(grower, &growth->searches, old_nodes * outputs, nodes * outputs);
-    gbti_enlarge(grower, &growth->leaf_values, old_nodes * outputs, nodes * outputs);
-    gbti_enlarge(grower, &growth->group_masks, old_nodes * mask_words, nodes * mask_words);
-    gbti_enlarge(grower, &growth->sets, old_splits * growth->set_words, splits * growth->set_words);
-    gbti_enlarge(grower, &grower->homes, 0, nodes);
+    size_t splits = gbti_min(gbti_max(wanted, 2 * old_splits), args->table.rows);
+    size_t old_nodes = gbti_nodes_for_splits(old_splits);
+    size_t nodes = gbti_nodes_for_splits(splits);
+    size_t outputs = args->config.leaf_size;
+    size_t mask_words = args->interactions.words;
+    gbti_grow_device_array(grower, &args->nodes, old_nodes, nodes);
+    gbti_grow_device_array(grower, &args->conditions, old_nodes, nodes);
+    gbti_grow_device_array(grower, &args->search_nodes, old_nodes * outputs, nodes * outputs);
+    gbti_grow_device_array(grower, &args->leaf_values, old_nodes * outputs, nodes * outputs);
+    gbti_grow_device_array(grower, &args->group_masks, old_nodes * mask_words, nodes * mask_words);
+    gbti_grow_device_array(grower, &args->sets, old_splits * args->set_words,
+                           splits * args->set_words);
+    gbti_grow_device_array(grower, &grower->final_nodes, 0, nodes);
 
     /* A copy from the pinned memory that is given up may still be queued. */
     (void)gbti_gpu_wait(grower->gpu, nullptr);
-    gbti_repin(grower, &grower->host.nodes, nodes);
-    gbti_repin(grower, &grower->host.searches, outputs > 1 ? nodes * outputs : 0);
-    gbti_repin(grower, &grower->host.sets, splits * growth->set_words);
-    gbti_repin(grower, &grower->host.homes, nodes);
-    grower->split_room = (uint32_t)splits;
+    gbti_replace_pinned_array(grower, &grower->host.nodes, nodes);
+    gbti_replace_pinned_array(grower, &grower->host.search_nodes,
+                              outputs > 1 ? nodes * outputs : 0);
+    gbti_replace_pinned_array(grower, &grower->host.sets, splits * args->set_words);
+    gbti_replace_pinned_array(grower, &grower->host.final_nodes, nodes);
+    grower->split_capacity = (uint32_t)splits;
 }
 
 /* ======== gpu/hist/read.hip ======== */
@@ -5236,25 +5282,25 @@ static void gbti_reserve_splits(gbti_hip_grower *grower, size_t wanted) {
 
 /* Queues a copy of the nodes of a tree of at most `splits` splits. */
 static void gbti_fetch_nodes(gbti_hip_grower *grower, size_t splits) {
-    size_t nodes = gbti_nodes_after(gbti_min(splits, grower->split_room));
-    gbti_to_host(grower->gpu, grower->host.nodes, grower->growth.nodes, nodes);
+    size_t nodes = gbti_nodes_for_splits(gbti_min(splits, grower->split_capacity));
+    gbti_to_host(grower->gpu, grower->host.nodes, grower->args.nodes, nodes);
 }
 
 /* The same for the rest of a finished tree. */
-static void gbti_fetch_contents(gbti_hip_grower *grower, size_t splits) {
-    const gbti_grow_args *growth = &grower->growth;
-    splits = gbti_min(splits, grower->split_room);
-    gbti_to_host(grower->gpu, grower->host.sets, growth->sets, splits * growth->set_words);
-    if (growth->config.leaf_size > 1) {
-        gbti_to_host(grower->gpu, grower->host.searches, growth->searches,
-                     gbti_nodes_after(splits) * growth->config.leaf_size);
+static void gbti_fetch_sets_and_weights(gbti_hip_grower *grower, size_t splits) {
+    const gbti_grow_args *args = &grower->args;
+    splits = gbti_min(splits, grower->split_capacity);
+    gbti_to_host(grower->gpu, grower->host.sets, args->sets, splits * args->set_words);
+    if (args->config.leaf_size > 1) {
+        gbti_to_host(grower->gpu, grower->host.search_nodes, args->search_nodes,
+                     gbti_nodes_for_splits(splits) * args->config.leaf_size);
     }
 }
 
 static gbt_status gbti_number_nodes(gbti_hip_grower *grower, gbt_error *error) {
-    const gbti_tree_config *config = &grower->growth.config;
+    const gbti_tree_config *config = &grower->args.config;
     gbti_numbered_tree *tree = &grower->numbered;
-    size_t known = gbti_nodes_after(grower->host.progress->splits);
+    size_t known = gbti_nodes_for_splits(grower->host.progress->splits);
     GBTI_TRY(GBTI_RESERVE(grower->heap, tree->nodes, known, error));
     GBTI_TRY(GBTI_RESERVE(grower->heap, tree->device_ids, known, error));
     GBTI_TRY(GBTI_RESERVE(grower->heap, tree->frontier, known, error));
@@ -5288,17 +5334,18 @@ static gbt_status gbti_number_nodes(gbti_hip_grower *grower, gbt_error *error) {
     return GBT_OK;
 }
 
-GBTI_KERNEL void gbti_cut_back_kernel(gbti_grow_args growth, const uint32_t *homes, size_t count) {
-    const size_t outputs = growth.config.leaf_size;
+GBTI_KERNEL void gbti_prune_kernel(gbti_grow_args args, const uint32_t *final_nodes, size_t count) {
+    const size_t outputs = args.config.leaf_size;
     for (size_t id : gbti_grid_items(count)) {
-        size_t home = homes[id];
-        uint32_t left = growth.forks[id].left;
-        if (left && homes[left] != left) {
-            growth.forks[id] = {};
+        size_t final_node = final_nodes[id];
+        uint32_t left = args.conditions[id].left;
+        if (left && final_nodes[left] != left) {
+            args.conditions[id] = {};
         }
-        growth.nodes[id].cut_off = home != id;
-        for (size_t output = 0; home != id && output < outputs; output++) {
-            growth.leaf_values[id * outputs + output] = growth.leaf_values[home * outputs + output];
+        args.nodes[id].pruned = final_node != id;
+        for (size_t output = 0; final_node != id && output < outputs; output++) {
+            args.leaf_values[id * outputs + output] =
+                args.leaf_values[final_node * outputs + output];
         }
     }
 }
@@ -5307,43 +5354,44 @@ GBTI_KERNEL void gbti_cut_back_kernel(gbti_grow_args growth, const uint32_t *hom
  * value of their home: the leaf of the numbered tree that they lie in. */
 static void gbti_prune_to_max_leaves(gbti_hip_grower *grower) {
     const gbti_numbered_tree *tree = &grower->numbered;
-    size_t count = gbti_nodes_after(grower->host.progress->splits);
+    size_t count = gbti_nodes_for_splits(grower->host.progress->splits);
     if (tree->node_count == count) {
         return;
     }
-    uint32_t *homes = grower->host.homes;
-    memset(homes, 0, count * sizeof *homes);
+    uint32_t *final_nodes = grower->host.final_nodes;
+    memset(final_nodes, 0, count * sizeof *final_nodes);
     for (uint32_t id = 0; id < tree->node_count; id++) {
-        homes[tree->device_ids[id]] = tree->device_ids[id];
+        final_nodes[tree->device_ids[id]] = tree->device_ids[id];
     }
     for (size_t id = 1; id < count; id++) {
-        homes[id] = homes[id] ? homes[id] : homes[grower->host.nodes[id].parent];
+        final_nodes[id] =
+            final_nodes[id] ? final_nodes[id] : final_nodes[grower->host.nodes[id].parent];
     }
-    gbti_to_device(grower->gpu, grower->homes, homes, count);
-    gbti_launch(grower->gpu, gbti_cut_back_kernel, gbti_grid_for(grower->gpu, count),
-                grower->growth, grower->homes, count);
+    gbti_to_device(grower->gpu, grower->final_nodes, final_nodes, count);
+    gbti_launch(grower->gpu, gbti_prune_kernel, gbti_grid_for(grower->gpu, count), grower->args,
+                grower->final_nodes, count);
 }
 
 /* Whether a split of the next level could still come within max_leaves. */
-static bool gbti_may_grow_on(const gbti_hip_grower *grower) {
-    const gbti_tree_config *config = &grower->growth.config;
+static bool gbti_can_grow_further(const gbti_hip_grower *grower) {
+    const gbti_tree_config *config = &grower->args.config;
     const gbti_numbered_tree *tree = &grower->numbered;
-    if (!config->best_first && tree->node_count == gbti_nodes_after(config->max_leaves - 1)) {
+    if (!config->best_first && tree->node_count == gbti_nodes_for_splits(config->max_leaves - 1)) {
         return false;
     }
     const uint32_t *ids = tree->device_ids;
     return *std::max_element(ids, ids + tree->node_count) >= grower->host.progress->level.end;
 }
 
-static gbt_status gbti_hand_over_tree(gbti_hip_grower *grower, gbti_grown_tree *out,
-                                      gbt_error *error) {
+static gbt_status gbti_export_grown_tree(gbti_hip_grower *grower, gbti_grown_tree *out,
+                                         gbt_error *error) {
     gbti_numbered_tree *tree = &grower->numbered;
-    size_t outputs = grower->growth.config.leaf_size;
+    size_t outputs = grower->args.config.leaf_size;
     size_t weights = outputs > 1 ? tree->node_count * outputs : 0;
     GBTI_TRY(GBTI_RESERVE(grower->heap, tree->weights, weights, error));
     for (size_t i = 0; i < weights; i++) {
         size_t device_id = tree->device_ids[i / outputs];
-        tree->weights[i] = grower->host.searches[device_id * outputs + i % outputs].weight;
+        tree->weights[i] = grower->host.search_nodes[device_id * outputs + i % outputs].weight;
     }
     *out = {tree->nodes, tree->node_count, grower->host.sets, tree->weights};
     return gbti_gpu_status(grower->gpu, error);
@@ -5357,14 +5405,14 @@ static gbt_status gbti_hand_over_tree(gbti_hip_grower *grower, gbti_grown_tree *
  * not exist return at once. Deeper down, or once the pool may be full or max_leaves reached, it
  * asks after each level how many nodes there really are. */
 
-#define GBTI_UNWATCHED_LEVELS GBTI_TUNED(10u, 3u)
-#define GBTI_BINS_PER_SEARCHER 16u
+#define GBTI_ASYNC_LEVELS GBTI_TUNED(10u, 3u)
+#define GBTI_BINS_PER_THREAD 16u
 
 /* Calls `launch` with a value whose type stands for the table's layout. */
 template <typename Launch>
-static void gbti_for_layout(const gbti_hip_bins *table, Launch launch) {
+static void gbti_dispatch_layout(const gbti_packed_bins *table, Launch launch) {
     if (!table->cells) {
-        launch(gbti_sparse_cells());
+        launch(gbti_sparse_layout());
     } else if (table->index_bytes == 1) {
         launch(uint8_t{0});
     } else {
@@ -5374,53 +5422,54 @@ static void gbti_for_layout(const gbti_hip_bins *table, Launch launch) {
 
 /* A grid that ends by counting its blocks is kept to two rounds of them. */
 static gbti_grid gbti_row_grid(const gbti_hip_grower *grower, uint32_t outputs = 1) {
-    size_t filling = gbti_divide_up((size_t)grower->gpu->processors * 2 * GBTI_ROW_BLOCKS, outputs);
-    size_t blocks = gbti_min(gbti_route_stretches(grower->growth.table.rows), filling);
+    size_t max_blocks =
+        gbti_divide_up((size_t)grower->gpu->processors * 2 * GBTI_RESIDENT_ROW_BLOCKS, outputs);
+    size_t blocks = gbti_min(gbti_row_chunk_count(grower->args.table.rows), max_blocks);
     return {dim3((uint32_t)blocks, outputs), GBTI_GROW_THREADS};
 }
 
-static void gbti_take_samples(gbti_hip_grower *grower, const gbti_tree_config *config) {
+static void gbti_sample_for_tree(gbti_hip_grower *grower, const gbti_tree_config *config) {
     gbti_gpu *gpu = grower->gpu;
-    gbti_grow_args *growth = &grower->growth;
+    gbti_grow_args *args = &grower->args;
     const gbti_gradient_pair *gradients =
-        grower->training.gradients + config->output * growth->table.rows;
+        grower->training.gradients + config->output * args->table.rows;
     if (config->rows.by_gradient) {
-        gbti_launch(gpu, gbti_size_threshold_kernel, gbti_row_grid(grower), *growth, gradients,
-                    grower->size_census);
+        gbti_launch(gpu, gbti_norm_threshold_kernel, gbti_row_grid(grower), *args, gradients,
+                    grower->norm_counts);
     }
     if (grower->kept_rows) {
-        gbti_launch(gpu, gbti_sample_rows_kernel, gbti_row_grid(grower), *growth, gradients,
-                    grower->size_census, grower->sampled_gradients, grower->kept_rows);
+        gbti_launch(gpu, gbti_sample_rows_kernel, gbti_row_grid(grower), *args, gradients,
+                    grower->norm_counts, grower->sampled_gradients, grower->kept_rows);
     }
-    growth->gradients = grower->kept_rows ? grower->sampled_gradients : gradients;
-    growth->kept_rows = grower->kept_rows;
+    args->gradients = grower->kept_rows ? grower->sampled_gradients : gradients;
+    args->kept_rows = grower->kept_rows;
     if (config->features.features) {
         gbti_to_device(gpu, grower->tree_features, config->features.features,
                        config->features.tree_count);
     }
-    growth->config.features.features = grower->tree_features;
+    args->config.features.features = grower->tree_features;
 }
 
 /* The grower has its GPU, heap, configuration, constraints and table. */
 static gbt_status gbti_allocate_grower(gbti_hip_grower *grower, gbt_error *error) {
     const gbti_tree_config *config = grower->config;
-    GBTI_TRY(gbti_upload_table_maps(grower, error));
-    grower->growth.config = *config;
-    gbti_fit_grower_to_config(grower);
+    GBTI_TRY(gbti_allocate_for_table(grower, error));
+    grower->args.config = *config;
+    gbti_allocate_for_config(grower);
     size_t depth = config->max_depth > 0 ? config->max_depth : SIZE_MAX;
-    gbti_reserve_splits(grower, ((size_t)1 << gbti_min(depth, GBTI_UNWATCHED_LEVELS)) - 1);
+    gbti_reserve_splits(grower, ((size_t)1 << gbti_min(depth, GBTI_ASYNC_LEVELS)) - 1);
     return gbti_gpu_status(grower->gpu, error);
 }
 
 static void gbti_start_tree(gbti_hip_grower *grower) {
     const gbti_tree_config *config = grower->config;
-    gbti_grow_args *growth = &grower->growth;
-    growth->config = *config;
+    gbti_grow_args *args = &grower->args;
+    args->config = *config;
     grower->bounds = {0, 0, 1, 0};
-    gbti_take_samples(grower, config);
+    gbti_sample_for_tree(grower, config);
     gbti_grid grid = gbti_row_grid(grower, config->leaf_size);
-    gbti_launch(grower->gpu, gbti_choose_scales_kernel, grid, *growth, grower->root_totals);
-    gbti_launch(grower->gpu, gbti_make_root_kernel, grid, *growth, grower->root_totals);
+    gbti_launch(grower->gpu, gbti_choose_scales_kernel, grid, *args, grower->root_totals);
+    gbti_launch(grower->gpu, gbti_init_root_kernel, grid, *args, grower->root_totals);
 }
 
 /* Few tiles fill the device with one round of blocks. Many take several, so that the last, partly
@@ -5429,119 +5478,120 @@ static gbti_grid gbti_histogram_grid(const gbti_hip_grower *grower, size_t nodes
     const gbti_gpu *gpu = grower->gpu;
     size_t per_processor = gpu->shared_bytes >= 2 * GBTI_TILE_SHARED_BYTES ? 2 : 1;
     size_t resident = gpu->processors * per_processor;
-    size_t tiles = gbti_max(grower->tile_count, 1) * grower->growth.config.leaf_size;
-    size_t shares = tiles <= resident / 8 ? resident / tiles : gbti_max(4 * resident / tiles, 1);
-    size_t most_work = grower->growth.table.rows + nodes * GBTI_FLUSH_WORK;
-    shares = gbti_min(shares, gbti_divide_up(most_work, (size_t)2 * GBTI_SMALLEST_SHARE));
-    return {dim3(grower->tile_count * grower->growth.config.leaf_size, (uint32_t)shares),
-            GBTI_SUM_THREADS, GBTI_TILE_SHARED_BYTES};
+    size_t tiles = gbti_max(grower->tile_count, 1) * grower->args.config.leaf_size;
+    size_t parts = tiles <= resident / 8 ? resident / tiles : gbti_max(4 * resident / tiles, 1);
+    size_t max_work = grower->args.table.rows + nodes * GBTI_FLUSH_COST;
+    parts = gbti_min(parts, gbti_divide_up(max_work, (size_t)2 * GBTI_MIN_BLOCK_WORK));
+    return {dim3(grower->tile_count * grower->args.config.leaf_size, (uint32_t)parts),
+            GBTI_HISTOGRAM_THREADS, GBTI_TILE_SHARED_BYTES};
 }
 
 /* Small teams do the least work in all, and large ones finish soonest if there are threads to
  * spare. */
 static uint32_t gbti_thread_group_size(const gbti_hip_grower *grower, size_t nodes) {
-    const gbti_grow_args *growth = &grower->growth;
-    size_t bins = growth->histogram_bins / growth->feature_count;
-    size_t longest_stretch = growth->config.leaf_size > 1 ? 1 : GBTI_BINS_PER_SEARCHER;
+    const gbti_grow_args *args = &grower->args;
+    size_t bins = args->histogram_bins / args->feature_count;
+    size_t max_bins_per_thread = args->config.leaf_size > 1 ? 1 : GBTI_BINS_PER_THREAD;
     size_t device_threads = (size_t)grower->gpu->processors * 3 * GBTI_GROW_THREADS;
     uint32_t size = 1;
     while (size < GBTI_GROW_THREADS && size < bins &&
-           (size * longest_stretch < bins ||
-            nodes * growth->feature_count * size * 2 <= device_threads)) {
+           (size * max_bins_per_thread < bins ||
+            nodes * args->feature_count * size * 2 <= device_threads)) {
         size *= 2;
     }
     return size;
 }
 
 static void gbti_clear_slots(gbti_hip_grower *grower, size_t first, size_t end) {
-    const gbti_grow_args *growth = &grower->growth;
+    const gbti_grow_args *args = &grower->args;
     if (gbti_gpu_ok(grower->gpu)) {
-        gbti_device_zero(grower->gpu, growth->histograms + first * gbti_slot_bins(*growth),
-                         (end - first) * gbti_slot_bins(*growth));
+        gbti_device_zero(grower->gpu, args->histograms + first * gbti_slot_bins(*args),
+                         (end - first) * gbti_slot_bins(*args));
     }
 }
 
 static void gbti_split_batch(gbti_hip_grower *grower, gbti_node_batch batch, uint32_t depth) {
     gbti_gpu *gpu = grower->gpu;
-    const gbti_grow_args *growth = &grower->growth;
-    if (growth->feature_keys) {
-        gbti_launch(gpu, gbti_bar_features_kernel, {dim3(batch.most), GBTI_GROW_THREADS}, *growth,
-                    batch, depth);
+    const gbti_grow_args *args = &grower->args;
+    if (args->feature_keys) {
+        gbti_launch(gpu, gbti_select_features_kernel, {dim3(batch.max_count), GBTI_GROW_THREADS},
+                    *args, batch, depth);
     }
-    gbti_grid grid = gbti_histogram_grid(grower, batch.most);
-    gbti_for_layout(&growth->table, [&](auto cell) {
-        gbti_launch(gpu, gbti_histograms_kernel<decltype(cell)>, grid, *growth, batch,
+    gbti_grid grid = gbti_histogram_grid(grower, batch.max_count);
+    gbti_dispatch_layout(&args->table, [&](auto layout) {
+        gbti_launch(gpu, gbti_build_histograms_kernel<decltype(layout)>, grid, *args, batch,
                     grower->tiles);
     });
-    uint32_t team_size = gbti_thread_group_size(grower, batch.most);
+    uint32_t group_size = gbti_thread_group_size(grower, batch.max_count);
     gbti_launch(gpu,
-                growth->config.leaf_size > 1 ? gbti_split_kernel<true> : gbti_split_kernel<false>,
-                {dim3(gbti_search_blocks(growth, team_size), batch.most), GBTI_GROW_THREADS,
-                 grower->shared_keys * sizeof(uint64_t)},
-                *growth, batch, team_size);
+                args->config.leaf_size > 1 ? gbti_evaluate_splits_kernel<true>
+                                           : gbti_evaluate_splits_kernel<false>,
+                {dim3(gbti_search_block_count(args, group_size), batch.max_count),
+                 GBTI_GROW_THREADS, grower->shared_keys * sizeof(uint64_t)},
+                *args, batch, group_size);
 }
 
-static void gbti_grow_level(gbti_hip_grower *grower, gbti_level_bounds *outlook) {
-    const gbti_grow_args *growth = &grower->growth;
-    size_t leaves = outlook->splits + 1;
+static void gbti_grow_level(gbti_hip_grower *grower, gbti_level_bounds *bounds) {
+    const gbti_grow_args *args = &grower->args;
+    size_t leaves = bounds->splits + 1;
     bool subtracting = leaves <= grower->slots;
-    gbti_reserve_splits(grower, outlook->splits + outlook->level_nodes);
-    if (outlook->depth > 0) {
-        gbti_for_layout(&growth->table, [&](auto cell) {
-            gbti_launch(grower->gpu, gbti_route_kernel<decltype(cell)>, gbti_row_grid(grower),
-                        *growth, subtracting);
+    gbti_reserve_splits(grower, bounds->splits + bounds->level_nodes);
+    if (bounds->depth > 0) {
+        gbti_dispatch_layout(&args->table, [&](auto layout) {
+            gbti_launch(grower->gpu, gbti_update_positions_kernel<decltype(layout)>,
+                        gbti_row_grid(grower), *args, subtracting);
         });
     }
-    if (subtracting && leaves > outlook->cleared_slots) {
-        size_t unwatched = gbti_min(grower->slots, 1u << (GBTI_UNWATCHED_LEVELS - 1));
-        size_t end = gbti_max(leaves, unwatched);
-        gbti_clear_slots(grower, outlook->cleared_slots, end);
-        outlook->cleared_slots = end;
+    if (subtracting && leaves > bounds->cleared_slots) {
+        size_t async_slots = gbti_min(grower->slots, 1u << (GBTI_ASYNC_LEVELS - 1));
+        size_t end = gbti_max(leaves, async_slots);
+        gbti_clear_slots(grower, bounds->cleared_slots, end);
+        bounds->cleared_slots = end;
     }
-    for (size_t done = 0; done < outlook->level_nodes; done += grower->slots) {
-        size_t count = gbti_min(outlook->level_nodes - done, grower->slots);
+    for (size_t done = 0; done < bounds->level_nodes; done += grower->slots) {
+        size_t count = gbti_min(bounds->level_nodes - done, grower->slots);
         if (!subtracting) {
             gbti_clear_slots(grower, 0, count);
         }
-        gbti_split_batch(grower, {subtracting, (uint32_t)done, (uint32_t)count}, outlook->depth);
+        gbti_split_batch(grower, {subtracting, (uint32_t)done, (uint32_t)count}, bounds->depth);
     }
-    outlook->depth++;
-    outlook->splits += outlook->level_nodes;
-    outlook->level_nodes *= 2;
+    bounds->depth++;
+    bounds->splits += bounds->level_nodes;
+    bounds->level_nodes *= 2;
 }
 
 /* Waits for the device if need be, and makes the bounds exact. */
-static gbt_status gbti_watch_level(gbti_hip_grower *grower, gbti_level_bounds *outlook,
-                                   gbt_error *error) {
-    uint32_t max_leaves = grower->growth.config.max_leaves;
-    bool may_be_full = max_leaves > 0 && outlook->splits + 1 >= max_leaves;
-    if (!may_be_full && outlook->depth < GBTI_UNWATCHED_LEVELS && outlook->splits < grower->slots) {
+static gbt_status gbti_sync_level(gbti_hip_grower *grower, gbti_level_bounds *bounds,
+                                  gbt_error *error) {
+    uint32_t max_leaves = grower->args.config.max_leaves;
+    bool may_be_full = max_leaves > 0 && bounds->splits + 1 >= max_leaves;
+    if (!may_be_full && bounds->depth < GBTI_ASYNC_LEVELS && bounds->splits < grower->slots) {
         return GBT_OK;
     }
-    gbti_to_host(grower->gpu, grower->host.progress, grower->growth.progress, 1);
+    gbti_to_host(grower->gpu, grower->host.progress, grower->args.progress, 1);
     if (may_be_full) {
-        gbti_fetch_nodes(grower, outlook->splits);
+        gbti_fetch_nodes(grower, bounds->splits);
     }
     GBTI_TRY(gbti_gpu_wait(grower->gpu, error));
-    outlook->splits = grower->host.progress->splits;
-    outlook->level_nodes = gbti_nodes_after(outlook->splits) - grower->host.progress->level.end;
+    bounds->splits = grower->host.progress->splits;
+    bounds->level_nodes = gbti_nodes_for_splits(bounds->splits) - grower->host.progress->level.end;
     if (may_be_full) {
         GBTI_TRY(gbti_number_nodes(grower, error));
-        if (gbti_may_grow_on(grower)) {
+        if (gbti_can_grow_further(grower)) {
             gbti_prune_to_max_leaves(grower);
         } else {
-            outlook->level_nodes = 0;
+            bounds->level_nodes = 0;
         }
     }
     return GBT_OK;
 }
 
 static void gbti_add_leaves(gbti_hip_grower *grower) {
-    const gbti_grow_args *growth = &grower->growth;
-    gbti_grid grid = {dim3((uint32_t)gbti_route_stretches(growth->table.rows)), GBTI_GROW_THREADS};
-    gbti_for_layout(&growth->table, [&](auto cell) {
-        gbti_launch(grower->gpu, gbti_add_leaves_kernel<decltype(cell)>, grid, *growth,
-                    grower->training.margins + growth->config.output,
+    const gbti_grow_args *args = &grower->args;
+    gbti_grid grid = {dim3((uint32_t)gbti_row_chunk_count(args->table.rows)), GBTI_GROW_THREADS};
+    gbti_dispatch_layout(&args->table, [&](auto layout) {
+        gbti_launch(grower->gpu, gbti_add_leaves_kernel<decltype(layout)>, grid, *args,
+                    grower->training.margins + args->config.output,
                     grower->training.job->objective.outputs);
     });
 }
@@ -5551,7 +5601,7 @@ static gbt_status gbti_grow_next_level(gbti_hip_grower *grower, bool *done, gbt_
     gbti_grow_level(grower, bounds);
     *done = bounds->depth == grower->config->max_depth;
     if (!*done) {
-        GBTI_TRY(gbti_watch_level(grower, bounds, error));
+        GBTI_TRY(gbti_sync_level(grower, bounds, error));
         *done = bounds->level_nodes == 0;
     }
     return GBT_OK;
@@ -5560,9 +5610,9 @@ static gbt_status gbti_grow_next_level(gbti_hip_grower *grower, bool *done, gbt_
 /* The margins are still being updated when it returns. */
 static gbt_status gbti_read_grown_tree(gbti_hip_grower *grower, gbti_grown_tree *tree,
                                        gbt_error *error) {
-    gbti_to_host(grower->gpu, grower->host.progress, grower->growth.progress, 1);
+    gbti_to_host(grower->gpu, grower->host.progress, grower->args.progress, 1);
     gbti_fetch_nodes(grower, grower->bounds.splits);
-    gbti_fetch_contents(grower, grower->bounds.splits);
+    gbti_fetch_sets_and_weights(grower, grower->bounds.splits);
     GBTI_TRY(gbti_gpu_wait(grower->gpu, error));
     if (grower->host.progress->not_finite) {
         return GBT_ERROR_DATA;
@@ -5570,7 +5620,7 @@ static gbt_status gbti_read_grown_tree(gbti_hip_grower *grower, gbti_grown_tree 
     GBTI_TRY(gbti_number_nodes(grower, error));
     gbti_prune_to_max_leaves(grower);
     gbti_add_leaves(grower);
-    return gbti_hand_over_tree(grower, tree, error);
+    return gbti_export_grown_tree(grower, tree, error);
 }
 
 /* ======== gpu/hist/backend.hip ======== */
@@ -5578,13 +5628,13 @@ static gbt_status gbti_read_grown_tree(gbti_hip_grower *grower, gbti_grown_tree 
 /* The GPU's table of operations. Its device handle is a gbti_gpu. */
 
 /* It owns the device memory that its operations allocate. */
-struct gbti_hip_dataset_state {
+struct gbti_hip_dataset_handle {
     gbti_gpu *gpu;
     const gbti_job *job;
     gbti_hip_dataset set;
     gbti_hip_matrix raw; /* uploaded only once it is needed */
-    gbti_cut_builder cutter;
-    gbti_hip_bins bins;
+    gbti_cut_builder builder;
+    gbti_packed_bins bins;
     gbti_hip_bin_scoring scoring; /* for data that came binned */
     gbti_gradient_pair *gradients;
     gbti_forest_mirror forest;
@@ -5612,7 +5662,7 @@ static size_t gbti_hip_peak_bytes(const void *handle) {
 
 /* Trimming also waits for the copies that still read the host's memory. */
 static void gbti_hip_close_dataset(void *handle) {
-    auto *dataset = static_cast<gbti_hip_dataset_state *>(handle);
+    auto *dataset = static_cast<gbti_hip_dataset_handle *>(handle);
     gbti_device_guard guard(dataset->gpu);
     gbti_gpu_release_owned(dataset->gpu, dataset);
     gbti_gpu_trim(dataset->gpu);
@@ -5621,12 +5671,12 @@ static void gbti_hip_close_dataset(void *handle) {
 static gbt_status gbti_hip_open_dataset(void *device, const gbti_job *job, void **handle,
                                         gbt_error *error) {
     auto *gpu = static_cast<gbti_gpu *>(device);
-    gbti_hip_dataset_state *dataset = nullptr;
+    gbti_hip_dataset_handle *dataset = nullptr;
     GBTI_TRY(GBTI_CALLOC(job->ctx.heap, dataset, 1, error));
     dataset->gpu = gpu;
     dataset->job = job;
-    dataset->cutter.gpu = gpu;
-    dataset->cutter.job = job;
+    dataset->builder.gpu = gpu;
+    dataset->builder.job = job;
     gbti_device_guard guard(gpu, dataset);
     dataset->set = gbti_upload_dataset(gpu, job, job->dataset);
     gbt_status status = gbti_gpu_wait(gpu, error);
@@ -5638,7 +5688,7 @@ static gbt_status gbti_hip_open_dataset(void *device, const gbti_job *job, void 
     return GBT_OK;
 }
 
-static const gbti_hip_matrix *gbti_raw_values(gbti_hip_dataset_state *dataset) {
+static const gbti_hip_matrix *gbti_raw_values(gbti_hip_dataset_handle *dataset) {
     const gbti_job *job = dataset->job;
     if (!dataset->raw.values) {
         dataset->raw = gbti_upload_matrix(dataset->gpu, &job->ctx, &job->dataset->x);
@@ -5647,25 +5697,25 @@ static const gbti_hip_matrix *gbti_raw_values(gbti_hip_dataset_state *dataset) {
 }
 
 /* `weights` are the device's, or null. */
-static gbt_status gbti_bin_by_weights(gbti_hip_dataset_state *dataset, const float *weights,
+static gbt_status gbti_bin_by_weights(gbti_hip_dataset_handle *dataset, const float *weights,
                                       gbti_cuts *cuts, gbt_error *error) {
     const gbti_job *job = dataset->job;
-    gbti_cut_builder *cutter = &dataset->cutter;
+    gbti_cut_builder *builder = &dataset->builder;
     if (const gbt_bins *bins = job->dataset->bins) {
-        *cuts = cutter->cuts = bins->indices.cuts;
+        *cuts = builder->cuts = bins->indices.cuts;
         return gbti_upload_bins(dataset->gpu, &job->ctx, &bins->indices, &dataset->bins, error);
     }
-    GBTI_TRY(gbti_begin_cutting(cutter, weights, error));
+    GBTI_TRY(gbti_begin_device_cuts(builder, weights, error));
     GBTI_TRY(gbti_stays_sparse(&job->ctx, &job->dataset->x)
-                 ? gbti_bin_sparse(cutter, gbti_raw_values(dataset), &dataset->bins, error)
-                 : gbti_bin_dense(cutter, &dataset->raw, &dataset->bins, error));
-    *cuts = cutter->cuts;
+                 ? gbti_bin_sparse(builder, gbti_raw_values(dataset), &dataset->bins, error)
+                 : gbti_bin_dense(builder, &dataset->raw, &dataset->bins, error));
+    *cuts = builder->cuts;
     dataset->is_binned = true;
     return GBT_OK;
 }
 
 static gbt_status gbti_hip_bin(void *handle, gbti_cuts *cuts, gbt_error *error) {
-    auto *dataset = static_cast<gbti_hip_dataset_state *>(handle);
+    auto *dataset = static_cast<gbti_hip_dataset_handle *>(handle);
     gbti_gpu *gpu = dataset->gpu;
     gbti_device_guard guard(gpu, dataset);
     GBTI_TRY(gbti_bin_by_weights(dataset, dataset->set.info.weights, cuts, error));
@@ -5682,19 +5732,19 @@ static gbt_status gbti_hip_bin(void *handle, gbti_cuts *cuts, gbt_error *error) 
 
 static gbt_status gbti_hip_bin_by_hessians(void *handle, uint32_t output, gbti_cuts *cuts,
                                            gbt_error *error) {
-    auto *dataset = static_cast<gbti_hip_dataset_state *>(handle);
+    auto *dataset = static_cast<gbti_hip_dataset_handle *>(handle);
     gbti_gpu *gpu = dataset->gpu;
     gbti_device_guard guard(gpu, dataset);
     const size_t rows = gbti_raw_values(dataset)->rows;
     gbti_scratch scratch(gpu);
-    auto *hessians = scratch.take<float>(rows);
+    auto *hessians = scratch.allocate<float>(rows);
     gbti_launch(gpu, gbti_copy_hessians_kernel, gbti_grid_for(gpu, rows),
                 dataset->gradients + output * rows, rows, hessians);
     return gbti_bin_by_weights(dataset, hessians, cuts, error);
 }
 
 static gbt_status gbti_hip_compute_gradients(void *handle, uint32_t round, gbt_error *error) {
-    auto *dataset = static_cast<gbti_hip_dataset_state *>(handle);
+    auto *dataset = static_cast<gbti_hip_dataset_handle *>(handle);
     gbti_device_guard guard(dataset->gpu, dataset);
     dataset->has_gradients = true;
     return gbti_hip_gradients(dataset->gpu, dataset->job, &dataset->set, round, dataset->gradients,
@@ -5703,7 +5753,7 @@ static gbt_status gbti_hip_compute_gradients(void *handle, uint32_t round, gbt_e
 
 static gbt_status gbti_hip_write_gradients(void *handle, const gbti_gradient_pair *gradients,
                                            gbt_error *error) {
-    auto *dataset = static_cast<gbti_hip_dataset_state *>(handle);
+    auto *dataset = static_cast<gbti_hip_dataset_handle *>(handle);
     gbti_device_guard guard(dataset->gpu, dataset);
     dataset->has_gradients = true;
     gbti_to_device(dataset->gpu, dataset->gradients, gradients, gbti_margin_count(&dataset->set));
@@ -5712,7 +5762,7 @@ static gbt_status gbti_hip_write_gradients(void *handle, const gbti_gradient_pai
 
 static gbt_status gbti_hip_add_trees(void *handle, const gbti_forest *forest, size_t first,
                                      size_t end, gbt_error *error) {
-    auto *dataset = static_cast<gbti_hip_dataset_state *>(handle);
+    auto *dataset = static_cast<gbti_hip_dataset_handle *>(handle);
     gbti_gpu *gpu = dataset->gpu;
     gbti_device_guard guard(gpu, dataset);
     if (const gbt_bins *bins = dataset->job->dataset->bins) {
@@ -5732,21 +5782,21 @@ static gbt_status gbti_hip_add_trees(void *handle, const gbti_forest *forest, si
 }
 
 static void gbti_hip_forget_trees(void *handle) {
-    gbti_forest_mirror *mirror = &static_cast<gbti_hip_dataset_state *>(handle)->forest;
+    gbti_forest_mirror *mirror = &static_cast<gbti_hip_dataset_handle *>(handle)->forest;
     mirror->nodes.count = 0;
     mirror->sets.count = 0;
     mirror->leaf_values.count = 0;
 }
 
 static gbt_status gbti_hip_reset_margins(void *handle, gbt_error *error) {
-    auto *dataset = static_cast<gbti_hip_dataset_state *>(handle);
+    auto *dataset = static_cast<gbti_hip_dataset_handle *>(handle);
     gbti_device_guard guard(dataset->gpu, dataset);
-    gbti_start_margins(dataset->gpu, dataset->job, dataset->job->dataset, &dataset->set);
+    gbti_init_device_margins(dataset->gpu, dataset->job, dataset->job->dataset, &dataset->set);
     return gbti_gpu_status(dataset->gpu, error);
 }
 
 static gbt_status gbti_hip_read_margins(void *handle, float *margins, gbt_error *error) {
-    auto *dataset = static_cast<gbti_hip_dataset_state *>(handle);
+    auto *dataset = static_cast<gbti_hip_dataset_handle *>(handle);
     gbti_device_guard guard(dataset->gpu, dataset);
     gbti_to_host(dataset->gpu, margins, dataset->set.margins, gbti_margin_count(&dataset->set));
     return gbti_gpu_wait(dataset->gpu, error);
@@ -5754,7 +5804,7 @@ static gbt_status gbti_hip_read_margins(void *handle, float *margins, gbt_error 
 
 static gbt_status gbti_hip_evaluate(void *handle, const gbti_metric *metric, double *value,
                                     gbt_error *error) {
-    auto *dataset = static_cast<gbti_hip_dataset_state *>(handle);
+    auto *dataset = static_cast<gbti_hip_dataset_handle *>(handle);
     gbti_device_guard guard(dataset->gpu, dataset);
     *value = gbti_hip_metric(dataset->gpu, &dataset->set, metric);
     return gbti_gpu_status(dataset->gpu, error);
@@ -5770,14 +5820,14 @@ static void gbti_hip_close_grower(void *handle) {
 
 static gbt_status gbti_hip_open_grower(void *binned, const gbti_grower_args *args, void **handle,
                                        gbt_error *error) {
-    const auto *dataset = static_cast<const gbti_hip_dataset_state *>(binned);
+    const auto *dataset = static_cast<const gbti_hip_dataset_handle *>(binned);
     gbti_hip_grower *grower = nullptr;
     GBTI_TRY(GBTI_CALLOC(args->heap, grower, 1, error));
     grower->gpu = dataset->gpu;
     grower->heap = args->heap;
     grower->config = args->config;
     grower->constraints = args->constraints;
-    grower->training = {dataset->job, dataset->cutter.cuts, dataset->bins, dataset->gradients,
+    grower->training = {dataset->job, dataset->builder.cuts, dataset->bins, dataset->gradients,
                         dataset->set.margins};
     gbti_device_guard guard(grower->gpu, grower);
     gbt_status status = gbti_allocate_grower(grower, error);
@@ -5843,12 +5893,12 @@ const gbti_backend *gbti_hip_backend(void) {
  * first pages stay on the device, as many as there is room for; the others pass through one more.
  */
 
-#define GBTI_MOST_PAGE_BYTES GBTI_TUNED((size_t)256 << 20, 16384)
-#define GBTI_LISTING_BYTES_PER_ROW 24 /* to sort a page's rows by node */
+#define GBTI_MAX_PAGE_BYTES GBTI_TUNED((size_t)256 << 20, 16384)
+#define GBTI_SORT_BYTES_PER_ROW 24 /* to sort a page's rows by node */
 #define GBTI_PART_ALIGNMENT 16
 
 /* As kernels take it. A dense group's part is its rows. A sparse group's is the starts of the rows
- * and of the one after, numbered as on the host, and then their cells. */
+ * and of the one after, numbered as on the host, and then their entries. */
 struct gbti_page {
     size_t first_row, rows;
     size_t size;
@@ -5862,14 +5912,14 @@ struct gbti_pager {
     const gbti_host_bins *binned;
     gbti_page *pages; /* on the host; `bytes` is null in those that do not stay */
     size_t page_count;
-    uint8_t *passage; /* for those */
+    uint8_t *transfer_buffer; /* for those */
 };
 
 static size_t gbti_part_bytes(const gbti_group *group, size_t first_row, size_t rows) {
     size_t bytes = rows * group->rows.stride;
     if (group->storage == GBTI_SPARSE) {
-        size_t cells = group->row_starts[first_row + rows] - group->row_starts[first_row];
-        bytes = (rows + 1 + cells) * sizeof(uint32_t);
+        size_t entries = group->row_starts[first_row + rows] - group->row_starts[first_row];
+        bytes = (rows + 1 + entries) * sizeof(uint32_t);
     }
     return gbti_divide_up(bytes, GBTI_PART_ALIGNMENT) * GBTI_PART_ALIGNMENT;
 }
@@ -5883,12 +5933,12 @@ static size_t gbti_page_bytes(const gbti_host_bins *binned, size_t first_row, si
 }
 
 /* Cuts the rows into pages that take at most `most_bytes` to work on, unless one row takes more. */
-static gbt_status gbti_lay_out_pages(gbti_pager *pager, size_t most_bytes, gbt_error *error) {
+static gbt_status gbti_lay_out_pages(gbti_pager *pager, size_t max_bytes, gbt_error *error) {
     const gbti_host_bins *binned = pager->binned;
     for (size_t first = 0; first < binned->rows;) {
-        size_t rows = gbti_most_that_fit(binned->rows - first, [&](size_t tried) {
-            return gbti_page_bytes(binned, first, tried) + tried * GBTI_LISTING_BYTES_PER_ROW <=
-                   most_bytes;
+        size_t rows = gbti_max_count_that_fits(binned->rows - first, [&](size_t tried) {
+            return gbti_page_bytes(binned, first, tried) + tried * GBTI_SORT_BYTES_PER_ROW <=
+                   max_bytes;
         });
         GBTI_TRY(GBTI_RESERVE(pager->gpu->heap, pager->pages, pager->page_count + 1, error));
         pager->pages[pager->page_count++] = {first, rows, gbti_page_bytes(binned, first, rows),
@@ -5943,7 +5993,7 @@ static void gbti_send_page(const gbti_pager *pager, gbti_staging *staging, const
 }
 
 /* Keeps the first pages on the device, so that with the passage they take at most `room` bytes. */
-static void gbti_settle_pages(gbti_pager *pager, size_t room) {
+static void gbti_upload_resident_pages(gbti_pager *pager, size_t budget) {
     gbti_gpu *gpu = pager->gpu;
     size_t total = 0;
     size_t largest = 0;
@@ -5951,39 +6001,40 @@ static void gbti_settle_pages(gbti_pager *pager, size_t room) {
         total += pager->pages[i].size;
         largest = gbti_max(largest, pager->pages[i].size);
     }
-    if (total > room) {
-        pager->passage = gbti_device_new<uint8_t>(gpu, largest);
-        room -= gbti_min(room, largest);
+    if (total > budget) {
+        pager->transfer_buffer = gbti_device_new<uint8_t>(gpu, largest);
+        budget -= gbti_min(budget, largest);
     }
-    gbti_staging staging(gpu, gbti_chunk_bytes(pager->binned->bytes));
-    for (size_t i = 0; i < pager->page_count && pager->pages[i].size <= room; i++) {
+    gbti_staging staging(gpu, gbti_staging_bytes(pager->binned->bytes));
+    for (size_t i = 0; i < pager->page_count && pager->pages[i].size <= budget; i++) {
         gbti_page *page = &pager->pages[i];
         page->bytes = gbti_device_new<uint8_t>(gpu, page->size);
         gbti_send_page(pager, &staging, page);
-        room -= page->size;
+        budget -= page->size;
     }
 }
 
 /* `pager` comes with its first three fields. A limit of 0 is none. */
 static gbt_status gbti_open_pager(gbti_pager *pager, size_t limit, gbt_error *error) {
     /* The rest is for the histograms, whose number is not known yet. */
-    const size_t spare = gbti_free_device_bytes(pager->gpu) / 4 * 3;
+    const size_t available = gbti_free_device_bytes(pager->gpu) / 4 * 3;
     GBTI_TRY(gbti_gpu_status(pager->gpu, error));
-    const size_t room = limit > 0 ? gbti_min(limit, spare) : spare;
-    GBTI_TRY(gbti_lay_out_pages(pager, gbti_min(room / 4, GBTI_MOST_PAGE_BYTES), error));
+    const size_t budget = limit > 0 ? gbti_min(limit, available) : available;
+    GBTI_TRY(gbti_lay_out_pages(pager, gbti_min(budget / 4, GBTI_MAX_PAGE_BYTES), error));
     GBTI_TRY(gbti_upload_part_offsets(pager, error));
-    gbti_settle_pages(pager, gbti_min(room, spare - gbti_min(spare / 4, GBTI_MOST_PAGE_BYTES)));
+    gbti_upload_resident_pages(
+        pager, gbti_min(budget, available - gbti_min(available / 4, GBTI_MAX_PAGE_BYTES)));
     return gbti_gpu_status(pager->gpu, error);
 }
 
 /* Calls work(page) on each page, with its bytes on their way to the device, and waits. */
 template <typename Work>
 static void gbti_for_each_page(const gbti_pager *pager, Work work) {
-    gbti_staging staging(pager->gpu, gbti_chunk_bytes(pager->binned->bytes));
+    gbti_staging staging(pager->gpu, gbti_staging_bytes(pager->binned->bytes));
     for (size_t i = 0; i < pager->page_count; i++) {
         gbti_page page = pager->pages[i];
         if (!page.bytes) {
-            page.bytes = pager->passage;
+            page.bytes = pager->transfer_buffer;
             gbti_send_page(pager, &staging, &page);
         }
         work(page);
@@ -5994,12 +6045,13 @@ static void gbti_for_each_page(const gbti_pager *pager, Work work) {
 
 /* The keeper's kernels: sending a page's rows down the tree, and summing them into histograms. */
 
-#define GBTI_NOT_SUMMED UINT32_MAX
-#define GBTI_BAND_CELLS 2112u /* eight features of 256 bins; in 33 KiB of shared memory */
-#define GBTI_FEWEST_BAND_ROWS GBTI_TUNED(128u, 8u) /* that repay clearing and flushing a band */
-#define GBTI_KEPT_SHARE GBTI_TUNED((size_t)2048, 100)
+#define GBTI_NO_HISTOGRAM UINT32_MAX
+#define GBTI_MAX_RANGE_BINS 2112u /* eight features of 256 bins; in 33 KiB of shared memory */
+#define GBTI_MIN_SHARED_HISTOGRAM_ROWS                                                             \
+    GBTI_TUNED(128u, 8u) /* that repay clearing and flushing a band */
+#define GBTI_MIN_BLOCK_ROWS GBTI_TUNED((size_t)2048, 100)
 
-struct gbti_kept_feature {
+struct gbti_keeper_feature {
     gbti_storage storage;
     uint32_t bins;
     uint32_t group;
@@ -6007,38 +6059,38 @@ struct gbti_kept_feature {
     size_t histogram_offset; /* in its group */
 };
 
-struct gbti_kept_node {
+struct gbti_keeper_node {
     uint32_t left; /* 0 in a leaf */
     uint32_t feature;
-    size_t first_side;
-    uint32_t histogram; /* among those being summed, or GBTI_NOT_SUMMED */
+    size_t goes_right_offset;
+    uint32_t histogram; /* among those being summed, or GBTI_NO_HISTOGRAM */
 };
 
 /* What one block sums: neighbouring features of a dense group, or a whole sparse one. */
-struct gbti_band {
+struct gbti_feature_range {
     uint32_t group;
     bool sparse;
     uint32_t first_member, end_member;
     size_t histogram_offset, histogram_size; /* in the group */
-    size_t group_first_cell, group_cell_count;
+    size_t group_first_bin, group_bin_count;
 };
 
 /* Its pointers are the device's. */
-struct gbti_kept_rows {
+struct gbti_keeper_args {
     size_t rows;
     uint32_t outputs;
-    size_t histogram_cells;
-    const gbti_kept_feature *features;
+    size_t histogram_bins;
+    const gbti_keeper_feature *features;
     const uint32_t *members; /* the features of each group in turn */
-    const gbti_band *bands;
-    gbti_gradient_pair *units;
+    const gbti_feature_range *ranges;
+    gbti_gradient_pair *quantised;
     uint32_t *node_of_row;
 
-    const gbti_kept_node *nodes;
-    const uint8_t *sides;
+    const gbti_keeper_node *nodes;
+    const uint8_t *goes_right;
 };
 
-struct gbti_cell_list {
+struct gbti_bin_list {
     const uint32_t *first, *last;
 
     __device__ const uint32_t *begin() const {
@@ -6050,19 +6102,19 @@ struct gbti_cell_list {
 };
 
 /* Here and below, `row` counts from the page's first. */
-GBTI_DEVICE gbti_cell_list gbti_row_cells(const gbti_page *page, uint32_t group, size_t row) {
+GBTI_DEVICE gbti_bin_list gbti_sparse_row_bins(const gbti_page *page, uint32_t group, size_t row) {
     const auto *starts =
         reinterpret_cast<const uint32_t *>(page->bytes + page->part_offsets[group]);
-    const uint32_t *cells = starts + page->rows + 1;
-    return {cells + (starts[row] - starts[0]), cells + (starts[row + 1] - starts[0])};
+    const uint32_t *bins = starts + page->rows + 1;
+    return {bins + (starts[row] - starts[0]), bins + (starts[row + 1] - starts[0])};
 }
 
-GBTI_DEVICE uint32_t gbti_kept_bin(const gbti_page *page, const gbti_kept_feature *feature,
+GBTI_DEVICE uint32_t gbti_page_bin(const gbti_page *page, const gbti_keeper_feature *feature,
                                    size_t row) {
     if (feature->storage == GBTI_SPARSE) {
-        for (uint32_t cell : gbti_row_cells(page, feature->group, row)) {
-            if (cell - feature->histogram_offset < feature->bins) {
-                return cell - (uint32_t)feature->histogram_offset;
+        for (uint32_t bin_index : gbti_sparse_row_bins(page, feature->group, row)) {
+            if (bin_index - feature->histogram_offset < feature->bins) {
+                return bin_index - (uint32_t)feature->histogram_offset;
             }
         }
         return feature->bins;
@@ -6073,24 +6125,25 @@ GBTI_DEVICE uint32_t gbti_kept_bin(const gbti_page *page, const gbti_kept_featur
 }
 
 /* Takes each row through all the splits that it has not yet met, and keys it by its histogram. */
-GBTI_KERNEL void gbti_descend_kernel(gbti_kept_rows kept, gbti_page page, gbti_sort_items keyed) {
+GBTI_KERNEL void gbti_update_page_positions_kernel(gbti_keeper_args args, gbti_page page,
+                                                   gbti_sort_items by_histogram) {
     for (size_t row : gbti_grid_items(page.rows)) {
-        uint32_t id = kept.node_of_row[page.first_row + row];
-        while (kept.nodes[id].left) {
-            const gbti_kept_node node = kept.nodes[id];
-            uint32_t bin = gbti_kept_bin(&page, &kept.features[node.feature], row);
-            id = node.left + kept.sides[node.first_side + bin];
+        uint32_t id = args.node_of_row[page.first_row + row];
+        while (args.nodes[id].left) {
+            const gbti_keeper_node node = args.nodes[id];
+            uint32_t bin = gbti_page_bin(&page, &args.features[node.feature], row);
+            id = node.left + args.goes_right[node.goes_right_offset + bin];
         }
-        kept.node_of_row[page.first_row + row] = id;
-        keyed.keys[row] = kept.nodes[id].histogram;
-        keyed.items[row] = (uint32_t)row;
+        args.node_of_row[page.first_row + row] = id;
+        by_histogram.keys[row] = args.nodes[id].histogram;
+        by_histogram.items[row] = (uint32_t)row;
     }
 }
 
 /* One block's rows of one node. */
-struct gbti_kept_run {
-    gbti_band band;
-    const gbti_gradient_pair *units; /* of the page's rows, for one output */
+struct gbti_node_run {
+    gbti_feature_range range;
+    const gbti_gradient_pair *quantised; /* of the page's rows, for one output */
     const uint32_t *rows;
     size_t count;
 };
@@ -6109,85 +6162,89 @@ GBTI_DEVICE void gbti_atomic_add_by_halves(int64_t *sum, int64_t amount) {
 
 /* Calls add(cell, amount) for each entry of the run, with cells counted from the band's first. */
 template <typename Add>
-GBTI_DEVICE void gbti_add_run(const gbti_kept_rows *kept, const gbti_page *page,
-                              const gbti_kept_run *run, Add add) {
-    const gbti_band *band = &run->band;
+GBTI_DEVICE void gbti_visit_run(const gbti_keeper_args *args, const gbti_page *page,
+                                const gbti_node_run *run, Add add) {
+    const gbti_feature_range *range = &run->range;
     for (size_t i : gbti_block_items(0, run->count)) {
         const uint32_t row = run->rows[i];
-        const gbti_gradient_sum amount = {(int64_t)run->units[row].g, (int64_t)run->units[row].h};
-        if (band->sparse) {
-            for (uint32_t cell : gbti_row_cells(page, band->group, row)) {
-                add(cell, amount);
+        const gbti_gradient_sum amount = {(int64_t)run->quantised[row].g,
+                                          (int64_t)run->quantised[row].h};
+        if (range->sparse) {
+            for (uint32_t bin_index : gbti_sparse_row_bins(page, range->group, row)) {
+                add(bin_index, amount);
             }
             continue;
         }
-        for (uint32_t member = band->first_member; member < band->end_member; member++) {
-            const gbti_kept_feature *feature = &kept->features[kept->members[member]];
-            size_t cell = feature->histogram_offset + gbti_kept_bin(page, feature, row);
-            add(cell - band->histogram_offset, amount);
+        for (uint32_t member = range->first_member; member < range->end_member; member++) {
+            const gbti_keeper_feature *feature = &args->features[args->members[member]];
+            size_t bin_index = feature->histogram_offset + gbti_page_bin(page, feature, row);
+            add(bin_index - range->histogram_offset, amount);
         }
     }
 }
 
-GBTI_DEVICE void gbti_sum_run(const gbti_kept_rows *kept, const gbti_page *page,
-                              const gbti_kept_run *run, gbti_gradient_sum *cells) {
-    const size_t histogram_size = run->band.histogram_size;
-    if (histogram_size > GBTI_BAND_CELLS || run->count < GBTI_FEWEST_BAND_ROWS) {
-        gbti_add_run(kept, page, run, [&](size_t cell, gbti_gradient_sum amount) {
-            gbti_atomic_add_gradient_sum(&cells[cell], amount);
+GBTI_DEVICE void gbti_add_run_to_histogram(const gbti_keeper_args *args, const gbti_page *page,
+                                           const gbti_node_run *run, gbti_gradient_sum *histogram) {
+    const size_t histogram_size = run->range.histogram_size;
+    if (histogram_size > GBTI_MAX_RANGE_BINS || run->count < GBTI_MIN_SHARED_HISTOGRAM_ROWS) {
+        gbti_visit_run(args, page, run, [&](size_t bin_index, gbti_gradient_sum amount) {
+            gbti_atomic_add_gradient_sum(&histogram[bin_index], amount);
         });
         return;
     }
     gbti_gradient_sum *sums = gbti_shared<gbti_gradient_sum>();
-    for (size_t cell : gbti_block_items(0, histogram_size)) {
-        sums[cell] = {0, 0};
+    for (size_t bin_index : gbti_block_items(0, histogram_size)) {
+        sums[bin_index] = {0, 0};
     }
     __syncthreads();
-    gbti_add_run(kept, page, run, [&](size_t cell, gbti_gradient_sum amount) {
-        gbti_atomic_add_by_halves(&sums[cell].g, amount.g);
-        gbti_atomic_add_by_halves(&sums[cell].h, amount.h);
+    gbti_visit_run(args, page, run, [&](size_t bin_index, gbti_gradient_sum amount) {
+        gbti_atomic_add_by_halves(&sums[bin_index].g, amount.g);
+        gbti_atomic_add_by_halves(&sums[bin_index].h, amount.h);
     });
     __syncthreads();
-    for (size_t cell : gbti_block_items(0, histogram_size)) {
-        gbti_atomic_add_gradient_sum(&cells[cell], sums[cell]);
+    for (size_t bin_index : gbti_block_items(0, histogram_size)) {
+        gbti_atomic_add_gradient_sum(&histogram[bin_index], sums[bin_index]);
     }
 }
 
 /* The grid's x is the band and the output, and its y an even share of the rows that are summed. */
-GBTI_KERNEL void gbti_sum_page_kernel(gbti_kept_rows kept, gbti_page page, gbti_sort_items sorted,
-                                      gbti_gradient_sum *histograms) {
-    const uint32_t output = blockIdx.x % kept.outputs;
-    const gbti_band band = kept.bands[blockIdx.x / kept.outputs];
-    const size_t histogram_offset = band.group_first_cell * kept.outputs +
-                                    output * band.group_cell_count + band.histogram_offset;
-    const uint32_t listed = gbti_lower_bound(sorted.keys, 0, (uint32_t)page.rows, GBTI_NOT_SUMMED);
-    const size_t share = gbti_max(gbti_divide_up(listed, gridDim.y), GBTI_KEPT_SHARE);
-    const auto end = (uint32_t)gbti_min((blockIdx.y + 1) * share, listed);
-    for (size_t begin = blockIdx.y * share; begin < end;) {
+GBTI_KERNEL void gbti_page_histograms_kernel(gbti_keeper_args args, gbti_page page,
+                                             gbti_sort_items sorted,
+                                             gbti_gradient_sum *histograms) {
+    const uint32_t output = blockIdx.x % args.outputs;
+    const gbti_feature_range range = args.ranges[blockIdx.x / args.outputs];
+    const size_t histogram_offset = range.group_first_bin * args.outputs +
+                                    output * range.group_bin_count + range.histogram_offset;
+    const uint32_t listed =
+        gbti_lower_bound(sorted.keys, 0, (uint32_t)page.rows, GBTI_NO_HISTOGRAM);
+    const size_t block_rows = gbti_max(gbti_divide_up(listed, gridDim.y), GBTI_MIN_BLOCK_ROWS);
+    const auto end = (uint32_t)gbti_min((blockIdx.y + 1) * block_rows, listed);
+    for (size_t begin = blockIdx.y * block_rows; begin < end;) {
         const uint32_t histogram = sorted.keys[begin];
         const size_t count =
             gbti_lower_bound(sorted.keys, (uint32_t)begin, end, histogram + 1) - begin;
-        const gbti_kept_run run = {band, kept.units + output * kept.rows + page.first_row,
+        const gbti_node_run run = {range, args.quantised + output * args.rows + page.first_row,
                                    sorted.items + begin, count};
-        gbti_sum_run(&kept, &page, &run,
-                     histograms + histogram * kept.histogram_cells + histogram_offset);
+        gbti_add_run_to_histogram(&args, &page, &run,
+                                  histograms + histogram * args.histogram_bins + histogram_offset);
         begin += count;
     }
 }
 
 /* With null histograms it only moves the rows. */
-static void gbti_work_on_page(gbti_gpu *gpu, const gbti_kept_rows *kept, size_t band_count,
+static void gbti_process_page(gbti_gpu *gpu, const gbti_keeper_args *args, size_t range_count,
                               const gbti_page *page, gbti_gradient_sum *histograms) {
     gbti_scratch scratch(gpu);
-    gbti_sort_items keyed = gbti_take_keyed(&scratch, page->rows);
-    gbti_launch(gpu, gbti_descend_kernel, gbti_grid_for(gpu, page->rows), *kept, *page, keyed);
+    gbti_sort_items by_histogram = gbti_allocate_sort_items(&scratch, page->rows);
+    gbti_launch(gpu, gbti_update_page_positions_kernel, gbti_grid_for(gpu, page->rows), *args,
+                *page, by_histogram);
     if (histograms) {
-        gbti_sort_items sorted = gbti_take_keyed(&scratch, page->rows);
-        gbti_sort(gpu, keyed, sorted, page->rows);
-        const size_t columns = band_count * kept->outputs;
+        gbti_sort_items sorted = gbti_allocate_sort_items(&scratch, page->rows);
+        gbti_sort(gpu, by_histogram, sorted, page->rows);
+        const size_t columns = range_count * args->outputs;
         gbti_grid grid = {dim3((uint32_t)columns, gbti_grid_for(gpu, page->rows, columns).blocks.x),
-                          GBTI_BLOCK_THREADS, GBTI_BAND_CELLS * sizeof(gbti_gradient_sum)};
-        gbti_launch(gpu, gbti_sum_page_kernel, grid, *kept, *page, sorted, histograms);
+                          GBTI_BLOCK_THREADS, GBTI_MAX_RANGE_BINS * sizeof(gbti_gradient_sum)};
+        gbti_launch(gpu, gbti_page_histograms_kernel, grid, *args, *page, sorted, histograms);
     }
 }
 
@@ -6198,7 +6255,7 @@ static void gbti_work_on_page(gbti_gpu *gpu, const gbti_kept_rows *kept, size_t 
 
 #ifdef GBT_USE_RCCL
 
-static inline void gbti_link_check(gbti_gpu *gpu, ncclResult_t result, const char *action) {
+static inline void gbti_nccl_check(gbti_gpu *gpu, ncclResult_t result, const char *action) {
     if (result != ncclSuccess && gbti_gpu_ok(gpu)) {
         gbti_fail(&gpu->failure, GBT_ERROR_DEVICE, "GPU %d failed to %s: %s", gpu->index, action,
                   ncclGetErrorString(result));
@@ -6206,27 +6263,27 @@ static inline void gbti_link_check(gbti_gpu *gpu, ncclResult_t result, const cha
 }
 
 /* What each rank tells the others. */
-struct gbti_introduction {
-    hipUUID card;
-    ncclUniqueId meeting; /* rank 0's counts */
+struct gbti_rank_identity {
+    hipUUID uuid;
+    ncclUniqueId unique_id; /* rank 0's counts */
 };
 
-static hipUUID gbti_card_identity(gbti_gpu *gpu) {
+static hipUUID gbti_device_uuid(gbti_gpu *gpu) {
 #ifdef __CUDACC__
     cudaDeviceProp properties = {};
     gbti_gpu_check(gpu, cudaGetDeviceProperties(&properties, gpu->index), "describe itself");
     return properties.uuid;
 #else
-    hipUUID card = {};
-    gbti_gpu_check(gpu, hipDeviceGetUuid(&card, gpu->index), "describe itself");
-    return card;
+    hipUUID uuid = {};
+    gbti_gpu_check(gpu, hipDeviceGetUuid(&uuid, gpu->index), "describe itself");
+    return uuid;
 #endif
 }
 
-static bool gbti_any_card_is_shared(const gbti_introduction *ranks, size_t count) {
+static bool gbti_any_device_is_shared(const gbti_rank_identity *ranks, size_t count) {
     for (size_t i = 1; i < count; i++) {
         for (size_t j = 0; j < i; j++) {
-            if (memcmp(&ranks[i].card, &ranks[j].card, sizeof(hipUUID)) == 0) {
+            if (memcmp(&ranks[i].uuid, &ranks[j].uuid, sizeof(hipUUID)) == 0) {
                 return true;
             }
         }
@@ -6235,19 +6292,19 @@ static bool gbti_any_card_is_shared(const gbti_introduction *ranks, size_t count
 }
 
 /* Leaves `link` null on all ranks if two share a card, which the library does not allow. */
-static gbt_status gbti_open_link(gbti_gpu *gpu, gbti_comm *comm, ncclComm_t *link,
+static gbt_status gbti_open_nccl(gbti_gpu *gpu, gbti_comm *comm, ncclComm_t *nccl,
                                  gbt_error *error) {
-    gbti_introduction own = {gbti_card_identity(gpu), {}};
+    gbti_rank_identity local = {gbti_device_uuid(gpu), {}};
     if (gbti_comm_rank(comm) == 0) {
-        gbti_link_check(gpu, ncclGetUniqueId(&own.meeting), "call the other ranks");
+        gbti_nccl_check(gpu, ncclGetUniqueId(&local.unique_id), "call the other ranks");
     }
     GBTI_TRY(gbti_gpu_status(gpu, error));
     gbti_gathered all = {};
-    GBTI_TRY(gbti_allgatherv(comm, gpu->heap, &own, sizeof own, &all, error));
-    const auto *ranks = reinterpret_cast<const gbti_introduction *>(all.bytes);
-    if (!gbti_any_card_is_shared(ranks, gbti_comm_size(comm))) {
-        gbti_link_check(gpu,
-                        ncclCommInitRank(link, (int)gbti_comm_size(comm), ranks[0].meeting,
+    GBTI_TRY(gbti_allgatherv(comm, gpu->heap, &local, sizeof local, &all, error));
+    const auto *ranks = reinterpret_cast<const gbti_rank_identity *>(all.bytes);
+    if (!gbti_any_device_is_shared(ranks, gbti_comm_size(comm))) {
+        gbti_nccl_check(gpu,
+                        ncclCommInitRank(nccl, (int)gbti_comm_size(comm), ranks[0].unique_id,
                                          (int)gbti_comm_rank(comm)),
                         "join the other ranks");
     }
@@ -6256,12 +6313,12 @@ static gbt_status gbti_open_link(gbti_gpu *gpu, gbti_comm *comm, ncclComm_t *lin
 }
 
 /* The library would wait for ever for a rank that has failed, so the ranks vote first. */
-static gbt_status gbti_sum_over_link(gbti_gpu *gpu, gbti_comm *comm, ncclComm_t link,
-                                     gbti_gradient_sum *cells, size_t count, gbt_error *error) {
+static gbt_status gbti_nccl_allreduce(gbti_gpu *gpu, gbti_comm *comm, ncclComm_t nccl,
+                                      gbti_gradient_sum *sums, size_t count, gbt_error *error) {
     GBTI_TRY(gbti_gpu_wait(gpu, error));
     GBTI_TRY(gbti_comm_check(comm, nullptr, count, error));
-    gbti_link_check(gpu,
-                    ncclAllReduce(cells, cells, 2 * count, ncclInt64, ncclSum, link, gpu->stream),
+    gbti_nccl_check(gpu,
+                    ncclAllReduce(sums, sums, 2 * count, ncclInt64, ncclSum, nccl, gpu->stream),
                     "sum over the ranks");
     return gbti_gpu_status(gpu, error);
 }
@@ -6280,87 +6337,91 @@ struct gbti_hip_keeper {
     const gbti_job *job;
     gbti_gpu gpu;
     gbti_pager pager;
-    gbti_kept_rows kept;
-    size_t band_count;
+    gbti_keeper_args args;
+    size_t range_count;
 
     /* The tree so far, on the host. */
-    gbti_kept_node *nodes;
+    gbti_keeper_node *nodes;
     size_t node_count;
-    uint8_t *sides;
-    size_t side_count;
-    gbti_mirror<uint8_t> device_sides;
+    uint8_t *goes_right;
+    size_t goes_right_size;
+    gbti_mirror<uint8_t> device_goes_right;
 
 #ifdef GBT_USE_RCCL
-    ncclComm_t link; /* null unless the ranks sum on their devices */
+    ncclComm_t nccl; /* null unless the ranks sum on their devices */
 #endif
 };
 
 /* The host's description of the bins, as it is made. */
-struct gbti_bin_map {
-    gbti_kept_feature *features;
+struct gbti_bin_layout {
+    gbti_keeper_feature *features;
     uint32_t *members;
-    gbti_band *bands; /* with room for one to a feature */
+    gbti_feature_range *ranges; /* with room for one to a feature */
     uint32_t member_count;
-    size_t band_count;
+    size_t range_count;
 };
 
-static void gbti_map_group(const gbti_host_bins *binned, uint32_t number, gbti_bin_map *map) {
-    const gbti_group *group = &binned->groups[number];
+static void gbti_describe_group(const gbti_host_bins *binned, uint32_t group_index,
+                                gbti_bin_layout *layout) {
+    const gbti_group *group = &binned->groups[group_index];
     const bool sparse = group->storage == GBTI_SPARSE;
-    gbti_band *band = nullptr;
+    gbti_feature_range *range = nullptr;
     for (size_t i = 0; i < group->feature_count; i++) {
         const gbti_binned_feature *feature = &binned->features[group->features[i]];
-        const size_t end_cell = feature->histogram_offset + feature->bins + !sparse;
+        const size_t end_bin = feature->histogram_offset + feature->bins + !sparse;
         const auto offset = (uint32_t)(group->storage == GBTI_TWO_BYTES ? 2 * i : i);
-        map->features[group->features[i]] = {
-            group->storage,           feature->bins, number, offset, (uint32_t)group->rows.stride,
-            feature->histogram_offset};
-        if (!band || (!sparse && end_cell - band->histogram_offset > GBTI_BAND_CELLS)) {
-            band = &map->bands[map->band_count++];
-            *band = {number,
-                     sparse,
-                     map->member_count,
-                     0,
-                     feature->histogram_offset,
-                     0,
-                     group->histogram_offset,
-                     group->histogram_size};
+        layout->features[group->features[i]] = {group->storage,
+                                                feature->bins,
+                                                group_index,
+                                                offset,
+                                                (uint32_t)group->rows.stride,
+                                                feature->histogram_offset};
+        if (!range || (!sparse && end_bin - range->histogram_offset > GBTI_MAX_RANGE_BINS)) {
+            range = &layout->ranges[layout->range_count++];
+            *range = {group_index,
+                      sparse,
+                      layout->member_count,
+                      0,
+                      feature->histogram_offset,
+                      0,
+                      group->histogram_offset,
+                      group->histogram_size};
         }
-        map->members[map->member_count++] = group->features[i];
-        band->end_member = map->member_count;
-        band->histogram_size = end_cell - band->histogram_offset;
+        layout->members[layout->member_count++] = group->features[i];
+        range->end_member = layout->member_count;
+        range->histogram_size = end_bin - range->histogram_offset;
     }
 }
 
-static gbt_status gbti_upload_bin_map(gbti_hip_keeper *keeper, const gbti_host_bins *binned,
-                                      gbt_error *error) {
+static gbt_status gbti_upload_bin_layout(gbti_hip_keeper *keeper, const gbti_host_bins *binned,
+                                         gbt_error *error) {
     gbti_gpu *gpu = &keeper->gpu;
     const size_t features = binned->cuts.features;
-    gbti_bin_map map = {};
-    GBTI_TRY(GBTI_CALLOC(gpu->heap, map.features, features, error));
-    GBTI_TRY(GBTI_CALLOC(gpu->heap, map.members, features, error));
-    GBTI_TRY(GBTI_CALLOC(gpu->heap, map.bands, features, error));
+    gbti_bin_layout layout = {};
+    GBTI_TRY(GBTI_CALLOC(gpu->heap, layout.features, features, error));
+    GBTI_TRY(GBTI_CALLOC(gpu->heap, layout.members, features, error));
+    GBTI_TRY(GBTI_CALLOC(gpu->heap, layout.ranges, features, error));
     for (uint32_t group = 0; group < binned->group_count; group++) {
-        gbti_map_group(binned, group, &map);
+        gbti_describe_group(binned, group, &layout);
     }
-    keeper->kept.features = gbti_device_clone(gpu, map.features, features);
-    keeper->kept.members = gbti_device_clone(gpu, map.members, map.member_count);
-    keeper->kept.bands = gbti_device_clone(gpu, map.bands, map.band_count);
-    keeper->band_count = map.band_count;
+    keeper->args.features = gbti_device_clone(gpu, layout.features, features);
+    keeper->args.members = gbti_device_clone(gpu, layout.members, layout.member_count);
+    keeper->args.ranges = gbti_device_clone(gpu, layout.ranges, layout.range_count);
+    keeper->range_count = layout.range_count;
     GBTI_TRY(gbti_gpu_wait(gpu, error));
-    gbti_free(gpu->heap, map.features);
-    gbti_free(gpu->heap, map.members);
-    gbti_free(gpu->heap, map.bands);
+    gbti_free(gpu->heap, layout.features);
+    gbti_free(gpu->heap, layout.members);
+    gbti_free(gpu->heap, layout.ranges);
     return GBT_OK;
 }
 
 static void gbti_keeper_close(void *state) {
     auto *keeper = static_cast<gbti_hip_keeper *>(state);
     {
-        gbti_device_guard visit(&keeper->gpu);
+        gbti_device_guard guard(&keeper->gpu);
 #ifdef GBT_USE_RCCL
-        if (keeper->link) {
-            (void)ncclCommDestroy(keeper->link);
+        if (keeper->nccl) {
+            (void)ncclCommDestroy(keeper->nccl);
         }
 #endif
         gbti_gpu_close(&keeper->gpu);
@@ -6368,16 +6429,16 @@ static void gbti_keeper_close(void *state) {
     gbti_heap_destroy(&keeper->heap);
 }
 
-static gbt_status gbti_take_bins_in(gbti_hip_keeper *keeper, const gbti_host_bins *binned,
-                                    uint32_t outputs, gbt_error *error) {
+static gbt_status gbti_allocate_keeper(gbti_hip_keeper *keeper, const gbti_host_bins *binned,
+                                       uint32_t outputs, gbt_error *error) {
     gbti_gpu *gpu = &keeper->gpu;
-    gbti_device_guard visit(gpu);
-    keeper->kept.rows = binned->rows;
-    keeper->kept.outputs = outputs;
-    keeper->kept.histogram_cells = binned->histogram_size * outputs;
-    keeper->kept.units = gbti_device_new<gbti_gradient_pair>(gpu, binned->rows * outputs);
-    keeper->kept.node_of_row = gbti_device_new<uint32_t>(gpu, binned->rows);
-    GBTI_TRY(gbti_upload_bin_map(keeper, binned, error));
+    gbti_device_guard guard(gpu);
+    keeper->args.rows = binned->rows;
+    keeper->args.outputs = outputs;
+    keeper->args.histogram_bins = binned->histogram_size * outputs;
+    keeper->args.quantised = gbti_device_new<gbti_gradient_pair>(gpu, binned->rows * outputs);
+    keeper->args.node_of_row = gbti_device_new<uint32_t>(gpu, binned->rows);
+    GBTI_TRY(gbti_upload_bin_layout(keeper, binned, error));
     keeper->pager.gpu = gpu;
     keeper->pager.ctx = &keeper->job->ctx;
     keeper->pager.binned = binned;
@@ -6396,7 +6457,7 @@ static gbt_status gbti_keeper_open(const gbti_job *job, const gbti_host_bins *bi
         gbti_heap_destroy(&keeper->heap);
         return status;
     }
-    status = gbti_take_bins_in(keeper, binned, outputs, error);
+    status = gbti_allocate_keeper(keeper, binned, outputs, error);
     if (status == GBT_OK) {
         *state = keeper;
     } else {
@@ -6410,41 +6471,41 @@ static size_t gbti_keeper_peak_bytes(const void *state) {
 }
 
 /* Makes the tree hold that many nodes. The new ones are leaves. */
-static gbt_status gbti_add_kept_nodes(gbti_hip_keeper *keeper, size_t count, gbt_error *error) {
+static gbt_status gbti_add_keeper_nodes(gbti_hip_keeper *keeper, size_t count, gbt_error *error) {
     GBTI_TRY(GBTI_RESERVE(&keeper->heap, keeper->nodes, count, error));
     while (keeper->node_count < count) {
-        keeper->nodes[keeper->node_count++] = {0, 0, 0, GBTI_NOT_SUMMED};
+        keeper->nodes[keeper->node_count++] = {0, 0, 0, GBTI_NO_HISTOGRAM};
     }
     return GBT_OK;
 }
 
-static gbt_status gbti_keeper_init_root(void *state, const gbti_gradient_pair *units,
+static gbt_status gbti_keeper_init_root(void *state, const gbti_gradient_pair *quantised,
                                         gbt_error *error) {
     auto *keeper = static_cast<gbti_hip_keeper *>(state);
     gbti_gpu *gpu = &keeper->gpu;
-    gbti_device_guard visit(gpu);
+    gbti_device_guard guard(gpu);
     keeper->node_count = 0;
-    keeper->side_count = 0;
-    keeper->device_sides.count = 0;
-    GBTI_TRY(gbti_add_kept_nodes(keeper, 1, error));
-    const size_t bytes = keeper->kept.rows * keeper->kept.outputs * sizeof *units;
-    gbti_device_zero(gpu, keeper->kept.node_of_row, keeper->kept.rows);
-    gbti_staging(gpu, gbti_chunk_bytes(bytes))
-        .send(&keeper->job->ctx, keeper->kept.units, units, bytes);
+    keeper->goes_right_size = 0;
+    keeper->device_goes_right.count = 0;
+    GBTI_TRY(gbti_add_keeper_nodes(keeper, 1, error));
+    const size_t bytes = keeper->args.rows * keeper->args.outputs * sizeof *quantised;
+    gbti_device_zero(gpu, keeper->args.node_of_row, keeper->args.rows);
+    gbti_staging(gpu, gbti_staging_bytes(bytes))
+        .send(&keeper->job->ctx, keeper->args.quantised, quantised, bytes);
     return gbti_gpu_status(gpu, error);
 }
 
-static gbt_status gbti_keeper_split(void *state, const gbti_row_fork *forks, size_t count,
-                                    gbt_error *error) {
+static gbt_status gbti_keeper_apply_splits(void *state, const gbti_row_fork *splits, size_t count,
+                                           gbt_error *error) {
     auto *keeper = static_cast<gbti_hip_keeper *>(state);
-    for (const gbti_row_fork *fork = forks; fork < forks + count; fork++) {
-        const size_t first = keeper->side_count;
-        const size_t sides = (size_t)keeper->pager.binned->features[fork->feature].bins + 1;
-        GBTI_TRY(gbti_add_kept_nodes(keeper, (size_t)fork->left + 2, error));
-        GBTI_TRY(GBTI_RESERVE(&keeper->heap, keeper->sides, first + sides, error));
-        memcpy(keeper->sides + first, fork->sides, sides);
-        keeper->side_count += sides;
-        keeper->nodes[fork->parent] = {fork->left, fork->feature, first, GBTI_NOT_SUMMED};
+    for (const gbti_row_fork *split = splits; split < splits + count; split++) {
+        const size_t first = keeper->goes_right_size;
+        const size_t size = (size_t)keeper->pager.binned->features[split->feature].bins + 1;
+        GBTI_TRY(gbti_add_keeper_nodes(keeper, (size_t)split->left + 2, error));
+        GBTI_TRY(GBTI_RESERVE(&keeper->heap, keeper->goes_right, first + size, error));
+        memcpy(keeper->goes_right + first, split->goes_right, size);
+        keeper->goes_right_size += size;
+        keeper->nodes[split->parent] = {split->left, split->feature, first, GBTI_NO_HISTOGRAM};
     }
     return GBT_OK;
 }
@@ -6453,53 +6514,54 @@ static gbt_status gbti_keeper_split(void *state, const gbti_row_fork *forks, siz
 static void gbti_pass_over_pages(gbti_hip_keeper *keeper, gbti_gradient_sum *histograms) {
     gbti_gpu *gpu = &keeper->gpu;
     gbti_scratch scratch(gpu);
-    gbti_kept_rows kept = keeper->kept;
-    kept.nodes = scratch.clone(keeper->nodes, keeper->node_count);
-    kept.sides = gbti_update_mirror(gpu, &keeper->device_sides, keeper->sides, keeper->side_count);
+    gbti_keeper_args args = keeper->args;
+    args.nodes = scratch.clone(keeper->nodes, keeper->node_count);
+    args.goes_right = gbti_update_mirror(gpu, &keeper->device_goes_right, keeper->goes_right,
+                                         keeper->goes_right_size);
     gbti_for_each_page(&keeper->pager, [&](const gbti_page &page) {
-        gbti_work_on_page(gpu, &kept, keeper->band_count, &page, histograms);
+        gbti_process_page(gpu, &args, keeper->range_count, &page, histograms);
     });
 }
 
-static gbt_status gbti_keeper_sum(void *state, const uint32_t *nodes, size_t count,
-                                  gbti_gradient_sum *cells, gbt_error *error) {
+static gbt_status gbti_keeper_build_histograms(void *state, const uint32_t *nodes, size_t count,
+                                               gbti_gradient_sum *out, gbt_error *error) {
     auto *keeper = static_cast<gbti_hip_keeper *>(state);
     gbti_gpu *gpu = &keeper->gpu;
-    gbti_device_guard visit(gpu);
+    gbti_device_guard guard(gpu);
     gbti_scratch scratch(gpu);
-    const size_t histogram_size = count * keeper->kept.histogram_cells;
+    const size_t histogram_size = count * keeper->args.histogram_bins;
     auto *histograms = scratch.zeroed<gbti_gradient_sum>(histogram_size);
     for (size_t i = 0; i < count; i++) {
         keeper->nodes[nodes[i]].histogram = (uint32_t)i;
     }
     gbti_pass_over_pages(keeper, histograms);
     for (size_t i = 0; i < count; i++) {
-        keeper->nodes[nodes[i]].histogram = GBTI_NOT_SUMMED;
+        keeper->nodes[nodes[i]].histogram = GBTI_NO_HISTOGRAM;
     }
 #ifdef GBT_USE_RCCL
-    if (keeper->link) {
-        GBTI_TRY(gbti_sum_over_link(gpu, keeper->job->ctx.comm, keeper->link, histograms,
-                                    histogram_size, error));
+    if (keeper->nccl) {
+        GBTI_TRY(gbti_nccl_allreduce(gpu, keeper->job->ctx.comm, keeper->nccl, histograms,
+                                     histogram_size, error));
     }
 #endif
-    gbti_to_host(gpu, cells, histograms, histogram_size);
+    gbti_to_host(gpu, out, histograms, histogram_size);
     return gbti_gpu_wait(gpu, error);
 }
 
-static gbt_status gbti_keeper_read_nodes(void *state, uint32_t *node_of_row, gbt_error *error) {
+static gbt_status gbti_keeper_read_positions(void *state, uint32_t *node_of_row, gbt_error *error) {
     auto *keeper = static_cast<gbti_hip_keeper *>(state);
-    gbti_device_guard visit(&keeper->gpu);
+    gbti_device_guard guard(&keeper->gpu);
     gbti_pass_over_pages(keeper, nullptr);
-    gbti_to_host(&keeper->gpu, node_of_row, keeper->kept.node_of_row, keeper->kept.rows);
+    gbti_to_host(&keeper->gpu, node_of_row, keeper->args.node_of_row, keeper->args.rows);
     return gbti_gpu_wait(&keeper->gpu, error);
 }
 
 #ifdef GBT_USE_RCCL
 static gbt_status gbti_keeper_connect(void *state, bool *connected, gbt_error *error) {
     auto *keeper = static_cast<gbti_hip_keeper *>(state);
-    gbti_device_guard visit(&keeper->gpu);
-    GBTI_TRY(gbti_open_link(&keeper->gpu, keeper->job->ctx.comm, &keeper->link, error));
-    *connected = keeper->link != nullptr;
+    gbti_device_guard guard(&keeper->gpu);
+    GBTI_TRY(gbti_open_nccl(&keeper->gpu, keeper->job->ctx.comm, &keeper->nccl, error));
+    *connected = keeper->nccl != nullptr;
     return GBT_OK;
 }
 #else
@@ -6521,7 +6583,7 @@ static size_t gbti_whole_table_bytes(const gbti_job *job) {
 static gbt_status gbti_keeper_is_needed(const gbti_job *job, bool *needed, gbt_error *error) {
     gbti_gpu gpu;
     GBTI_TRY(gbti_gpu_open(&gpu, job->device_index, job->ctx.heap, error));
-    gbti_device_guard visit(&gpu);
+    gbti_device_guard guard(&gpu);
     const size_t available = gbti_free_device_bytes(&gpu);
     gbti_gpu_close(&gpu);
 
@@ -6538,9 +6600,11 @@ static gbt_status gbti_keeper_is_needed(const gbti_job *job, bool *needed, gbt_e
 
 const gbti_row_keeper *gbti_hip_row_keeper(void) {
     static const gbti_row_keeper keeper = {
-        gbti_keeper_is_needed,  gbti_keeper_open,    gbti_keeper_close,
-        gbti_keeper_peak_bytes, gbti_keeper_connect, gbti_keeper_init_root,
-        gbti_keeper_split,      gbti_keeper_sum,     gbti_keeper_read_nodes,
+        gbti_keeper_is_needed,      gbti_keeper_open,
+        gbti_keeper_close,          gbti_keeper_peak_bytes,
+        gbti_keeper_connect,        gbti_keeper_init_root,
+        gbti_keeper_apply_splits,   gbti_keeper_build_histograms,
+        gbti_keeper_read_positions,
     };
     return &keeper;
 }
@@ -6550,11 +6614,11 @@ const gbti_row_keeper *gbti_hip_row_keeper(void) {
 /* Values, margins and leaves on the device. A thread takes one row through all the trees, in their
  * order, so its sums are the CPU's. */
 
-#define GBTI_GPU_LANES 4 /* trees that a thread walks in step, to overlap their loads */
-#define GBTI_MOST_ROW_THREADS 512u
+#define GBTI_TREES_PER_THREAD 4 /* trees that a thread walks in step, to overlap their loads */
+#define GBTI_MAX_PREDICT_THREADS 512u
 
 /* The most that a slab takes for its values, and again for its results. */
-#define GBTI_SLAB_FLOATS GBTI_TUNED((size_t)1 << 26, 2048)
+#define GBTI_MAX_BATCH_FLOATS GBTI_TUNED((size_t)1 << 26, 2048)
 
 /* The model's arrays, in device memory. */
 struct gbti_hip_model {
@@ -6567,7 +6631,7 @@ struct gbti_hip_model {
 };
 
 /* Some rows of a question, with all that belongs to them in device memory. */
-struct gbti_slab {
+struct gbti_gpu_batch {
     size_t rows;
     const float *values; /* column after column */
     const float *base_margin;
@@ -6577,9 +6641,10 @@ struct gbti_slab {
     gbti_scaling scaling;
 };
 
-GBTI_DEVICE const float *gbti_starting_margins(const gbti_hip_model &model, const gbti_slab &slab,
-                                               size_t row, uint32_t outputs) {
-    return slab.base_margin ? slab.base_margin + row * outputs : model.intercepts;
+GBTI_DEVICE const float *gbti_starting_margins(const gbti_hip_model &model,
+                                               const gbti_gpu_batch &batch, size_t row,
+                                               uint32_t outputs) {
+    return batch.base_margin ? batch.base_margin + row * outputs : model.intercepts;
 }
 
 struct gbti_row_walker {
@@ -6598,8 +6663,8 @@ struct gbti_row_walker {
         }
     }
 
-    __device__ uint32_t jump_by_node(uint32_t place, uint32_t id) const {
-        const gbti_node node = model.forest.nodes[place];
+    __device__ uint32_t jump_by_node(uint32_t node_index, uint32_t id) const {
+        const gbti_node node = model.forest.nodes[node_index];
         if (!node.left) {
             return 0;
         }
@@ -6608,147 +6673,151 @@ struct gbti_row_walker {
     }
 
     /* One load for the whole hop. */
-    __device__ gbti_packed_node hop_at(uint32_t place) const {
-        uint64_t bits = reinterpret_cast<const uint64_t *>(model.packed_nodes)[place];
+    __device__ gbti_packed_node packed_node_at(uint32_t node_index) const {
+        uint64_t bits = reinterpret_cast<const uint64_t *>(model.packed_nodes)[node_index];
         return {(uint32_t)bits, (uint16_t)(bits >> 32), (uint16_t)(bits >> 48)};
     }
 
     /* The lanes go through a level without a branch, unless one must ask its node. */
-    __device__ void step(const uint32_t *roots, uint32_t *places) const {
-        gbti_packed_node packed_nodes[GBTI_GPU_LANES];
-        bool asks = false;
-        for (int lane = 0; lane < GBTI_GPU_LANES; lane++) {
-            packed_nodes[lane] = hop_at(places[lane]);
-            asks |= packed_nodes[lane].key >= 2 * model.keyed_features + 1;
+    __device__ void step(const uint32_t *roots, uint32_t *node_indices) const {
+        gbti_packed_node packed_nodes[GBTI_TREES_PER_THREAD];
+        bool needs_full_node = false;
+        for (int i = 0; i < GBTI_TREES_PER_THREAD; i++) {
+            packed_nodes[i] = packed_node_at(node_indices[i]);
+            needs_full_node |= packed_nodes[i].key >= 2 * model.keyed_features + 1;
         }
-        for (int lane = 0; asks && lane < GBTI_GPU_LANES; lane++) {
-            places[lane] += jump_by_node(places[lane], places[lane] - roots[lane]);
+        for (int i = 0; needs_full_node && i < GBTI_TREES_PER_THREAD; i++) {
+            node_indices[i] += jump_by_node(node_indices[i], node_indices[i] - roots[i]);
         }
-        for (int lane = 0; !asks && lane < GBTI_GPU_LANES; lane++) {
-            uint32_t least = packed_nodes[lane].key % 2u;
-            uint32_t key = keys[(packed_nodes[lane].key + 1u) / 2 * blockDim.x];
-            places[lane] += packed_nodes[lane].jump +
-                            (uint32_t)(key + least > packed_nodes[lane].threshold + least);
+        for (int i = 0; !needs_full_node && i < GBTI_TREES_PER_THREAD; i++) {
+            uint32_t missing_first = packed_nodes[i].key % 2u;
+            uint32_t key = keys[(packed_nodes[i].key + 1u) / 2 * blockDim.x];
+            node_indices[i] +=
+                packed_nodes[i].jump +
+                (uint32_t)(key + missing_first > packed_nodes[i].threshold + missing_first);
         }
     }
 
     /* Calls visit(tree's number, leaf's place in the forest) for each tree, in order. */
     template <typename Visit>
     __device__ void walk(size_t first, size_t end, Visit visit) const {
-        for (size_t t = first; t < end; t += GBTI_GPU_LANES) {
-            uint32_t roots[GBTI_GPU_LANES];
-            uint32_t places[GBTI_GPU_LANES];
+        for (size_t t = first; t < end; t += GBTI_TREES_PER_THREAD) {
+            uint32_t roots[GBTI_TREES_PER_THREAD];
+            uint32_t node_indices[GBTI_TREES_PER_THREAD];
             uint32_t depth = 0;
-            for (uint32_t lane = 0; lane < GBTI_GPU_LANES; lane++) {
-                const gbti_tree *tree = &model.forest.trees[gbti_min(t + lane, end - 1)];
-                places[lane] = roots[lane] = (uint32_t)tree->first_node;
+            for (uint32_t i = 0; i < GBTI_TREES_PER_THREAD; i++) {
+                const gbti_tree *tree = &model.forest.trees[gbti_min(t + i, end - 1)];
+                node_indices[i] = roots[i] = (uint32_t)tree->first_node;
                 depth = tree->depth > depth ? tree->depth : depth;
             }
             for (; depth > 0; depth--) {
-                step(roots, places);
+                step(roots, node_indices);
             }
-            for (uint32_t lane = 0; lane < GBTI_GPU_LANES; lane++) {
-                if (t + lane < end) {
-                    visit(t + lane, places[lane]);
+            for (uint32_t i = 0; i < GBTI_TREES_PER_THREAD; i++) {
+                if (t + i < end) {
+                    visit(t + i, node_indices[i]);
                 }
             }
         }
     }
 };
 
-GBTI_DEVICE gbti_row_walker gbti_start_row(const gbti_hip_model &model, const gbti_slab &slab,
+GBTI_DEVICE gbti_row_walker gbti_start_row(const gbti_hip_model &model, const gbti_gpu_batch &batch,
                                            size_t row) {
-    gbti_row_walker walker = {model, slab.values + row, slab.rows,
+    gbti_row_walker walker = {model, batch.values + row, batch.rows,
                               gbti_shared<uint32_t>() + threadIdx.x};
     walker.make_keys();
     return walker;
 }
 
-GBTI_KERNEL __launch_bounds__(GBTI_MOST_ROW_THREADS) void gbti_leaves_kernel(gbti_hip_model model,
-                                                                             gbti_slab slab) {
-    for (size_t row : gbti_grid_items(slab.rows)) {
-        float *out = slab.out + row * slab.row_size;
-        gbti_start_row(model, slab, row)
-            .walk(slab.first_tree, slab.end_tree, [&](size_t t, uint32_t place) {
-                out[t - slab.first_tree] = (float)(place - model.forest.trees[t].first_node);
+GBTI_KERNEL
+__launch_bounds__(GBTI_MAX_PREDICT_THREADS) void gbti_leaves_kernel(gbti_hip_model model,
+                                                                    gbti_gpu_batch batch) {
+    for (size_t row : gbti_grid_items(batch.rows)) {
+        float *out = batch.out + row * batch.row_size;
+        gbti_start_row(model, batch, row)
+            .walk(batch.first_tree, batch.end_tree, [&](size_t t, uint32_t node_index) {
+                out[t - batch.first_tree] = (float)(node_index - model.forest.trees[t].first_node);
             });
     }
 }
 
-GBTI_KERNEL __launch_bounds__(GBTI_MOST_ROW_THREADS) void gbti_margins_kernel(gbti_hip_model model,
-                                                                              gbti_slab slab,
-                                                                              uint32_t outputs,
-                                                                              float *all_margins) {
-    for (size_t row : gbti_grid_items(slab.rows)) {
-        const float *start = gbti_starting_margins(model, slab, row, outputs);
+GBTI_KERNEL __launch_bounds__(GBTI_MAX_PREDICT_THREADS) void gbti_margins_kernel(
+    gbti_hip_model model, gbti_gpu_batch batch, uint32_t outputs, float *all_margins) {
+    for (size_t row : gbti_grid_items(batch.rows)) {
+        const float *start = gbti_starting_margins(model, batch, row, outputs);
         float *margins = all_margins + row * outputs;
-        gbti_row_walker walker = gbti_start_row(model, slab, row);
+        gbti_row_walker walker = gbti_start_row(model, batch, row);
         for (uint32_t k = 0; k < outputs; k++) {
-            margins[k] = gbti_mulf(start[k], slab.scaling.start);
+            margins[k] = gbti_mulf(start[k], batch.scaling.start);
             if (model.coefficients) {
-                gbti_linear_weights fit = {model.coefficients + k, model.features, outputs};
-                margins[k] = gbti_add_linear_terms(fit, walker.values, walker.stride, margins[k]);
+                gbti_linear_weights linear = {model.coefficients + k, model.features, outputs};
+                margins[k] =
+                    gbti_add_linear_terms(linear, walker.values, walker.stride, margins[k]);
             }
         }
         if (outputs == 1) {
             float margin = margins[0];
-            walker.walk(slab.first_tree, slab.end_tree, [&](size_t /*tree*/, uint32_t place) {
-                margin += gbti_float_from_bits(model.packed_nodes[place].threshold);
-            });
+            walker.walk(
+                batch.first_tree, batch.end_tree, [&](size_t /*tree*/, uint32_t node_index) {
+                    margin += gbti_float_from_bits(model.packed_nodes[node_index].threshold);
+                });
             margins[0] = margin;
         } else {
-            walker.walk(slab.first_tree, slab.end_tree, [&](size_t t, uint32_t place) {
+            walker.walk(batch.first_tree, batch.end_tree, [&](size_t t, uint32_t node_index) {
                 const gbti_tree *tree = &model.forest.trees[t];
-                gbti_add_leaf(&model.forest, tree, place - (uint32_t)tree->first_node, tree->weight,
-                              margins);
+                gbti_add_leaf(&model.forest, tree, node_index - (uint32_t)tree->first_node,
+                              tree->weight, margins);
             });
         }
-        for (uint32_t k = 0; slab.scaling.total != 1 && k < outputs; k++) {
-            margins[k] *= slab.scaling.total;
+        for (uint32_t k = 0; batch.scaling.total != 1 && k < outputs; k++) {
+            margins[k] *= batch.scaling.total;
         }
     }
 }
 
-GBTI_KERNEL void gbti_values_kernel(gbti_objective_config config, gbti_slab slab,
+GBTI_KERNEL void gbti_values_kernel(gbti_objective_config config, gbti_gpu_batch batch,
                                     float *all_margins) {
-    for (size_t row : gbti_grid_items(slab.rows)) {
+    for (size_t row : gbti_grid_items(batch.rows)) {
         float *margins = all_margins + row * config.outputs;
         gbti_transform(&config, margins);
-        slab.out[row * slab.row_size] = margins[0];
+        batch.out[row * batch.row_size] = margins[0];
     }
 }
 
 /* The largest block whose keys leave half of the shared memory to others, and that still gives
  * every processor work. If not even a small one fits, the model's nodes are walked instead. */
 static gbti_grid gbti_walker_grid(const gbti_gpu *gpu, gbti_hip_model *model, size_t rows) {
-    const uint32_t fewest_threads = 64;
+    const uint32_t min_threads = 64;
     size_t thread_bytes = (model->keyed_features + (size_t)1) * sizeof(uint32_t);
-    if (fewest_threads * thread_bytes > gpu->shared_bytes / 2) {
+    if (min_threads * thread_bytes > gpu->shared_bytes / 2) {
         model->keyed_features = 0;
         thread_bytes = sizeof(uint32_t);
     }
-    uint32_t threads = GBTI_MOST_ROW_THREADS;
-    while (threads > fewest_threads &&
+    uint32_t threads = GBTI_MAX_PREDICT_THREADS;
+    while (threads > min_threads &&
            (threads * thread_bytes > gpu->shared_bytes / 2 || rows / threads < gpu->processors)) {
         threads /= 2;
     }
     return {dim3((uint32_t)gbti_divide_up(rows, threads)), threads, threads * thread_bytes};
 }
 
-static void gbti_predict_slab(gbti_gpu *gpu, gbti_hip_model model,
-                              const gbti_objective_config &config, gbt_output output,
-                              const gbti_slab &slab) {
-    gbti_grid grid = gbti_walker_grid(gpu, &model, slab.rows);
+static void gbti_predict_gpu_batch(gbti_gpu *gpu, gbti_hip_model model,
+                                   const gbti_objective_config &config, gbt_output output,
+                                   const gbti_gpu_batch &batch) {
+    gbti_grid grid = gbti_walker_grid(gpu, &model, batch.rows);
     if (output == GBT_OUTPUT_LEAF) {
-        gbti_launch(gpu, gbti_leaves_kernel, grid, model, slab);
+        gbti_launch(gpu, gbti_leaves_kernel, grid, model, batch);
         return;
     }
     gbti_scratch scratch(gpu);
-    float *margins =
-        slab.row_size < config.outputs ? scratch.take<float>(slab.rows * config.outputs) : slab.out;
-    gbti_launch(gpu, gbti_margins_kernel, grid, model, slab, config.outputs, margins);
+    float *margins = batch.row_size < config.outputs
+                         ? scratch.allocate<float>(batch.rows * config.outputs)
+                         : batch.out;
+    gbti_launch(gpu, gbti_margins_kernel, grid, model, batch, config.outputs, margins);
     if (output == GBT_OUTPUT_VALUE) {
-        gbti_launch(gpu, gbti_values_kernel, gbti_grid_for(gpu, slab.rows), config, slab, margins);
+        gbti_launch(gpu, gbti_values_kernel, gbti_grid_for(gpu, batch.rows), config, batch,
+                    margins);
     }
 }
 
@@ -6761,48 +6830,49 @@ static void gbti_predict_slab(gbti_gpu *gpu, gbti_hip_model model,
 
 /* Results are made cell after cell, so that a wave adds to neighbouring floats. `spill` takes the
  * threads' slots if shared memory cannot. */
-GBTI_KERNEL void gbti_shap_kernel(gbti_hip_model model, gbti_shap_plan plan, gbti_slab slab,
-                                  gbt_shap_kind kind, uint32_t outputs, float *cells,
-                                  float *spill) {
-    float *slots =
-        spill ? spill + blockIdx.x * plan.scratch_slots * GBTI_SHAP_THREADS : gbti_shared<float>();
-    for (size_t row : gbti_grid_items(slab.rows)) {
+GBTI_KERNEL void gbti_shap_kernel(gbti_hip_model model, gbti_shap_plan plan, gbti_gpu_batch batch,
+                                  gbt_shap_kind kind, uint32_t outputs, float *transposed,
+                                  float *global_slots) {
+    float *slots = global_slots ? global_slots + blockIdx.x * plan.scratch_slots * GBTI_SHAP_THREADS
+                                : gbti_shared<float>();
+    for (size_t row : gbti_grid_items(batch.rows)) {
         gbti_shap_rows rows = {
-            1,         model.features,      slab.values + row, 0, slab.rows, cells + row, 0,
-            slab.rows, slots + threadIdx.x, GBTI_SHAP_THREADS};
-        gbti_begin_explanation(&rows, 0, kind, gbti_starting_margins(model, slab, row, outputs),
-                               slab.scaling.start, outputs, model.coefficients);
-        for (size_t t = slab.first_tree; t < slab.end_tree; t++) {
+            1,          model.features,      batch.values + row, 0, batch.rows, transposed + row, 0,
+            batch.rows, slots + threadIdx.x, GBTI_SHAP_THREADS};
+        gbti_begin_explanation(&rows, 0, kind, gbti_starting_margins(model, batch, row, outputs),
+                               batch.scaling.start, outputs, model.coefficients);
+        for (size_t t = batch.first_tree; t < batch.end_tree; t++) {
             const gbti_shap_tree tree = plan.trees[t];
             gbti_explain_tree(&plan, &tree, &model.forest, kind, &rows);
         }
-        gbti_finish_explanation(&rows, 0, kind, slab.scaling.total, outputs);
-        for (size_t cell = 0; cell < slab.row_size; cell++) {
-            slab.out[row * slab.row_size + cell] = cells[cell * slab.rows + row];
+        gbti_finish_explanation(&rows, 0, kind, batch.scaling.total, outputs);
+        for (size_t i = 0; i < batch.row_size; i++) {
+            batch.out[row * batch.row_size + i] = transposed[i * batch.rows + row];
         }
     }
 }
 
-static void gbti_explain_slab(gbti_gpu *gpu, const gbti_hip_model &model,
-                              const gbti_shap_plan &plan, gbt_shap_kind kind, uint32_t outputs,
-                              const gbti_slab &slab) {
+static void gbti_explain_gpu_batch(gbti_gpu *gpu, const gbti_hip_model &model,
+                                   const gbti_shap_plan &plan, gbt_shap_kind kind, uint32_t outputs,
+                                   const gbti_gpu_batch &batch) {
     gbti_scratch scratch(gpu);
     size_t block_floats = plan.scratch_slots * GBTI_SHAP_THREADS;
-    gbti_grid grid = {dim3((uint32_t)gbti_divide_up(slab.rows, GBTI_SHAP_THREADS)),
+    gbti_grid grid = {dim3((uint32_t)gbti_divide_up(batch.rows, GBTI_SHAP_THREADS)),
                       GBTI_SHAP_THREADS, block_floats * sizeof(float)};
-    float *spill = nullptr;
+    float *global_slots = nullptr;
     if (grid.shared_bytes > gpu->shared_bytes / 2) {
         grid.blocks.x =
-            (uint32_t)gbti_min(grid.blocks.x, gbti_divide_up(GBTI_SLAB_FLOATS, block_floats));
+            (uint32_t)gbti_min(grid.blocks.x, gbti_divide_up(GBTI_MAX_BATCH_FLOATS, block_floats));
         grid.shared_bytes = 0;
-        spill = scratch.take<float>(grid.blocks.x * block_floats);
+        global_slots = scratch.allocate<float>(grid.blocks.x * block_floats);
     }
-    float *cells = scratch.take<float>(slab.rows * slab.row_size);
-    gbti_launch(gpu, gbti_shap_kernel, grid, model, plan, slab, kind, outputs, cells, spill);
+    float *transposed = scratch.allocate<float>(batch.rows * batch.row_size);
+    gbti_launch(gpu, gbti_shap_kernel, grid, model, plan, batch, kind, outputs, transposed,
+                global_slots);
 }
 
 /* The host's plan is in use until the next wait. */
-static gbti_shap_plan gbti_upload_plan(gbti_gpu *gpu, gbti_shap_plan plan) {
+static gbti_shap_plan gbti_upload_shap_plan(gbti_gpu *gpu, gbti_shap_plan plan) {
     plan.trees = gbti_device_clone(gpu, plan.trees, plan.tree_count);
     plan.means = gbti_device_clone(gpu, plan.means, plan.mean_count);
     plan.splits = gbti_device_clone(gpu, plan.splits, plan.split_count);
@@ -6811,7 +6881,7 @@ static gbti_shap_plan gbti_upload_plan(gbti_gpu *gpu, gbti_shap_plan plan) {
     return plan;
 }
 
-static void gbti_release_plan(gbti_gpu *gpu, gbti_shap_plan *plan) {
+static void gbti_release_shap_plan(gbti_gpu *gpu, gbti_shap_plan *plan) {
     gbti_gpu_release(gpu, plan->trees);
     gbti_gpu_release(gpu, plan->means);
     gbti_gpu_release(gpu, plan->splits);
@@ -6834,10 +6904,10 @@ struct gbti_hip_predictor {
     gbti_shap_plan plans[2];
 };
 
-static void gbti_hip_close_model(void *opaque) {
-    auto *session = static_cast<gbti_hip_predictor *>(opaque);
-    gbti_device_guard visit(&session->gpu);
-    gbti_gpu_close(&session->gpu);
+static void gbti_hip_close_model(void *handle) {
+    auto *predictor = static_cast<gbti_hip_predictor *>(handle);
+    gbti_device_guard guard(&predictor->gpu);
+    gbti_gpu_close(&predictor->gpu);
 }
 
 static gbti_hip_model gbti_upload_model(gbti_gpu *gpu, const gbti_served_model *served) {
@@ -6860,17 +6930,18 @@ static gbti_hip_model gbti_upload_model(gbti_gpu *gpu, const gbti_served_model *
 
 static gbt_status gbti_hip_open_model(const gbti_served_model *served, int device_index,
                                       gbti_heap *heap, void **opened, gbt_error *error) {
-    gbti_hip_predictor *session = nullptr;
-    GBTI_TRY(GBTI_CALLOC(heap, session, 1, error));
-    gbti_gpu *gpu = &session->gpu;
+    gbti_hip_predictor *predictor = nullptr;
+    GBTI_TRY(GBTI_CALLOC(heap, predictor, 1, error));
+    gbti_gpu *gpu = &predictor->gpu;
     GBTI_TRY(gbti_gpu_open(gpu, device_index, heap, error));
-    gbti_device_guard visit(gpu);
-    session->served = served;
-    session->model = gbti_upload_model(gpu, served);
-    session->narrow_nodes = gbti_device_clone(gpu, served->narrow_nodes, served->forest.node_count);
+    gbti_device_guard guard(gpu);
+    predictor->served = served;
+    predictor->model = gbti_upload_model(gpu, served);
+    predictor->narrow_nodes =
+        gbti_device_clone(gpu, served->narrow_nodes, served->forest.node_count);
     gbt_status status = gbti_gpu_wait(gpu, error);
     if (status == GBT_OK) {
-        *opened = session;
+        *opened = predictor;
     } else {
         gbti_gpu_close(gpu);
     }
@@ -6879,63 +6950,63 @@ static gbt_status gbti_hip_open_model(const gbti_served_model *served, int devic
 
 GBTI_KERNEL void gbti_input_kernel(gbti_device_window x, gbti_input_rules input,
                                    const gbti_feature_input *features, float *out) {
-    for (size_t cell : gbti_grid_items(x.window.rows * x.window.columns)) {
-        size_t column = cell / x.window.rows;
+    for (size_t i : gbti_grid_items(x.window.rows * x.window.columns)) {
+        size_t column = i / x.window.rows;
         gbt_column from = x.columns[column];
-        ptrdiff_t offset = (ptrdiff_t)(x.window.first_row + cell % x.window.rows) * from.stride;
-        const char *place = static_cast<const char *>(from.values) + offset;
-        out[cell] = gbti_load_input(&input, &features[column], place, from.type, x.missing);
+        ptrdiff_t offset = (ptrdiff_t)(x.window.first_row + i % x.window.rows) * from.stride;
+        const char *address = static_cast<const char *>(from.values) + offset;
+        out[i] = gbti_load_input(&input, &features[column], address, from.type, x.missing);
     }
 }
 
 /* Fills `out` with some whole rows of the question, column after column. */
-static void gbti_load_slab(gbti_gpu *gpu, const gbti_predict_call *question, gbti_window window,
-                           float *out) {
-    if (!question->input) {
-        gbti_upload_columns(gpu, &question->ctx, &question->x, window, out);
+static void gbti_load_gpu_batch(gbti_gpu *gpu, const gbti_predict_call *call, gbti_window window,
+                                float *out) {
+    if (!call->input) {
+        gbti_upload_columns(gpu, &call->ctx, &call->x, window, out);
         return;
     }
     gbti_scratch scratch(gpu);
-    gbti_input_rules input = *question->input;
+    gbti_input_rules input = *call->input;
     input.missing = scratch.clone(input.missing, input.missing_count);
-    input.thresholds = scratch.clone(input.thresholds, question->input_threshold_count);
-    const gbti_feature_input *features = scratch.clone(question->input_features, window.columns);
+    input.thresholds = scratch.clone(input.thresholds, call->input_threshold_count);
+    const gbti_feature_input *features = scratch.clone(call->input_features, window.columns);
     gbti_launch(gpu, gbti_input_kernel, gbti_grid_for(gpu, window.rows * window.columns),
-                gbti_open_device_window(gpu, &scratch, &question->x, window), input, features, out);
+                gbti_open_device_window(gpu, &scratch, &call->x, window), input, features, out);
 }
 
 /* Brings the question's rows to the device, or into columns there, a slab at a time, and calls
  * answer(slab) to queue the work on each. */
-template <typename Answer>
-static gbt_status gbti_answer_in_slabs(gbti_gpu *gpu, const gbti_predict_call *question,
-                                       size_t outputs, gbt_error *error, Answer answer) {
-    const gbt_matrix *x = &question->x;
-    const bool in_place = question->on_device;
+template <typename Process>
+static gbt_status gbti_run_in_gpu_batches(gbti_gpu *gpu, const gbti_predict_call *call,
+                                          size_t outputs, gbt_error *error, Process process) {
+    const gbt_matrix *x = &call->x;
+    const bool in_place = call->on_device;
     if (in_place) {
-        gbti_check_device_pointer(gpu, question->out, "the results");
+        gbti_check_device_pointer(gpu, call->out, "the results");
     }
-    if (in_place && question->base_margin) {
-        gbti_check_device_pointer(gpu, question->base_margin, "the base margins");
+    if (in_place && call->base_margin) {
+        gbti_check_device_pointer(gpu, call->base_margin, "the base margins");
     }
-    const size_t row_size = question->row_size;
+    const size_t row_size = call->row_size;
     const size_t widest = gbti_max(gbti_max(x->columns, outputs), row_size);
-    const size_t most = gbti_min(gbti_divide_up(GBTI_SLAB_FLOATS, widest), x->rows);
+    const size_t max_rows = gbti_min(gbti_divide_up(GBTI_MAX_BATCH_FLOATS, widest), x->rows);
     gbti_scratch scratch(gpu);
-    float *values = scratch.take<float>(most * x->columns);
-    float *margins = in_place ? nullptr : scratch.take<float>(most * outputs);
-    float *results = in_place ? nullptr : scratch.take<float>(most * row_size);
-    for (size_t first = 0; gbti_gpu_ok(gpu) && first < x->rows; first += most) {
-        const size_t rows = gbti_min(most, x->rows - first);
-        gbti_load_slab(gpu, question, {first, rows, 0, x->columns}, values);
+    float *values = scratch.allocate<float>(max_rows * x->columns);
+    float *margins = in_place ? nullptr : scratch.allocate<float>(max_rows * outputs);
+    float *results = in_place ? nullptr : scratch.allocate<float>(max_rows * row_size);
+    for (size_t first = 0; gbti_gpu_ok(gpu) && first < x->rows; first += max_rows) {
+        const size_t rows = gbti_min(max_rows, x->rows - first);
+        gbti_load_gpu_batch(gpu, call, {first, rows, 0, x->columns}, values);
         const float *base_margin =
-            question->base_margin ? question->base_margin + first * outputs : nullptr;
+            call->base_margin ? call->base_margin + first * outputs : nullptr;
         if (base_margin && !in_place) {
             gbti_to_device(gpu, margins, base_margin, rows * outputs);
             base_margin = margins;
         }
-        float *out = question->out + first * row_size;
-        answer(gbti_slab{rows, values, base_margin, in_place ? out : results, row_size,
-                         question->first_tree, question->end_tree, question->scaling});
+        float *out = call->out + first * row_size;
+        process(gbti_gpu_batch{rows, values, base_margin, in_place ? out : results, row_size,
+                               call->first_tree, call->end_tree, call->scaling});
         if (!in_place) {
             gbti_to_host(gpu, out, results, rows * row_size);
         }
@@ -6943,58 +7014,57 @@ static gbt_status gbti_answer_in_slabs(gbti_gpu *gpu, const gbti_predict_call *q
     return gbti_gpu_wait(gpu, error);
 }
 
-static gbt_status gbti_hip_predict(void *opaque, const gbti_predict_call *question,
-                                   gbt_error *error) {
-    auto *session = static_cast<gbti_hip_predictor *>(opaque);
-    gbti_gpu *gpu = &session->gpu;
+static gbt_status gbti_hip_predict(void *handle, const gbti_predict_call *call, gbt_error *error) {
+    auto *predictor = static_cast<gbti_hip_predictor *>(handle);
+    gbti_gpu *gpu = &predictor->gpu;
     gpu->failure = {};
-    gbti_device_guard visit(gpu);
-    gbti_hip_model model = session->model;
-    if (question->narrowed) {
-        model.forest.nodes = session->narrow_nodes;
+    gbti_device_guard guard(gpu);
+    gbti_hip_model model = predictor->model;
+    if (call->narrowed) {
+        model.forest.nodes = predictor->narrow_nodes;
         model.columns = nullptr;
     }
-    const gbti_objective_config &config = session->served->objective;
-    return gbti_answer_in_slabs(gpu, question, config.outputs, error, [&](const gbti_slab &slab) {
-        gbti_predict_slab(gpu, model, config, question->output, slab);
-    });
+    const gbti_objective_config &config = predictor->served->objective;
+    return gbti_run_in_gpu_batches(
+        gpu, call, config.outputs, error, [&](const gbti_gpu_batch &batch) {
+            gbti_predict_gpu_batch(gpu, model, config, call->output, batch);
+        });
 }
 
-static gbt_status gbti_make_device_plan(gbti_hip_predictor *session,
-                                        const gbti_predict_call *question, gbti_shap_plan *plan,
-                                        gbt_error *error) {
-    const gbti_served_model *served = session->served;
+static gbt_status gbti_make_device_shap_plan(gbti_hip_predictor *predictor,
+                                             const gbti_predict_call *call, gbti_shap_plan *plan,
+                                             gbt_error *error) {
+    const gbti_served_model *served = predictor->served;
     gbti_shap_plan on_host;
-    GBTI_TRY(question->plan_shap(question->ctx.heap, served->whole, 0, served->forest.tree_count,
-                                 question->shap, &on_host, error));
-    *plan = gbti_upload_plan(&session->gpu, on_host);
-    gbt_status status = gbti_gpu_wait(&session->gpu, error);
+    GBTI_TRY(call->plan_shap(call->ctx.heap, served->whole, 0, served->forest.tree_count,
+                             call->shap, &on_host, error));
+    *plan = gbti_upload_shap_plan(&predictor->gpu, on_host);
+    gbt_status status = gbti_gpu_wait(&predictor->gpu, error);
     if (status != GBT_OK) {
-        gbti_release_plan(&session->gpu, plan);
+        gbti_release_shap_plan(&predictor->gpu, plan);
     }
     return status;
 }
 
-static gbt_status gbti_hip_explain(void *opaque, const gbti_predict_call *question,
-                                   gbt_error *error) {
-    auto *session = static_cast<gbti_hip_predictor *>(opaque);
-    gbti_gpu *gpu = &session->gpu;
+static gbt_status gbti_hip_explain(void *handle, const gbti_predict_call *call, gbt_error *error) {
+    auto *predictor = static_cast<gbti_hip_predictor *>(handle);
+    gbti_gpu *gpu = &predictor->gpu;
     gpu->failure = {};
-    gbti_device_guard visit(gpu);
-    gbti_shap_plan *plan = &session->plans[question->shap == GBT_SHAP_APPROXIMATE];
+    gbti_device_guard guard(gpu);
+    gbti_shap_plan *plan = &predictor->plans[call->shap == GBT_SHAP_APPROXIMATE];
     if (!plan->trees) {
-        GBTI_TRY(gbti_make_device_plan(session, question, plan, error));
+        GBTI_TRY(gbti_make_device_shap_plan(predictor, call, plan, error));
     }
-    uint32_t outputs = session->served->objective.outputs;
-    return gbti_answer_in_slabs(gpu, question, outputs, error, [&](const gbti_slab &slab) {
-        gbti_explain_slab(gpu, session->model, *plan, question->shap, outputs, slab);
+    uint32_t outputs = predictor->served->objective.outputs;
+    return gbti_run_in_gpu_batches(gpu, call, outputs, error, [&](const gbti_gpu_batch &batch) {
+        gbti_explain_gpu_batch(gpu, predictor->model, *plan, call->shap, outputs, batch);
     });
 }
 
 const gbti_predictor_ops *gbti_hip_predictor_ops(void) {
-    static const gbti_predictor_ops server = {gbti_hip_open_model, gbti_hip_close_model,
-                                              gbti_hip_predict, gbti_hip_explain};
-    return &server;
+    static const gbti_predictor_ops ops = {gbti_hip_open_model, gbti_hip_close_model,
+                                           gbti_hip_predict, gbti_hip_explain};
+    return &ops;
 }
 
 /* ======== base/strict_end.h ======== */

@@ -2,7 +2,7 @@
  * its gaps, its distinct values if they are few, and the size of its sample. */
 
 /* One column of a panel. The host fills each group in, unless a kernel is named. */
-struct gbti_column {
+struct gbti_panel_column {
     size_t begin, end; /* in the panel's values */
     uint32_t category_limit;
     size_t first_slot; /* of its set of distinct values */
@@ -10,7 +10,7 @@ struct gbti_column {
     size_t first_value_slot; /* of its sample of distinct values, in case it is long */
     uint32_t value_slots;
 
-    /* By gbti_survey_kernel. */
+    /* By gbti_column_stats_kernel. */
     uint32_t present, weighted; /* values in all rows, and in rows that have weight */
     uint32_t distinct;          /* exact up to max_bin */
     uint32_t largest_key;       /* 0 if there is no value */
@@ -35,7 +35,7 @@ struct gbti_panel {
     const uint32_t *value_rows; /* each value's row, in any order; null if all rows are there */
     const float *weights;       /* per row, or null */
     const gbti_sample_weighting *weighting; /* with weights */
-    gbti_column *columns;
+    gbti_panel_column *columns;
     uint32_t *distinct_keys; /* open hash sets of sort keys, with 0 in an empty slot */
     uint64_t *value_slots;   /* as in rules/tree/cut_sample.h */
     float *cuts;
@@ -58,30 +58,34 @@ GBTI_DEVICE gbti_strided gbti_column_items(size_t begin, size_t end) {
             (size_t)gridDim.y * blockDim.x};
 }
 
-GBTI_DEVICE uint32_t gbti_row_at(const gbti_panel *panel, const gbti_column *column, size_t place) {
-    return panel->value_rows ? panel->value_rows[place] : (uint32_t)(place - column->begin);
+GBTI_DEVICE uint32_t gbti_row_at(const gbti_panel *panel, const gbti_panel_column *column,
+                                 size_t offset) {
+    return panel->value_rows ? panel->value_rows[offset] : (uint32_t)(offset - column->begin);
 }
 
 GBTI_DEVICE float gbti_panel_weight(const gbti_panel *panel, uint32_t row) {
     return panel->weights ? panel->weights[row] : 1;
 }
 
-GBTI_HOST_DEVICE bool gbti_has_gaps(const gbti_panel *panel, const gbti_column *column) {
+GBTI_HOST_DEVICE bool gbti_column_has_missing(const gbti_panel *panel,
+                                              const gbti_panel_column *column) {
     return column->present < panel->rows;
 }
 
 GBTI_HOST_DEVICE uint32_t gbti_column_bin_limit(const gbti_panel *panel,
-                                                const gbti_column *column) {
-    return gbti_bin_limit(panel->max_bin, gbti_has_gaps(panel, column));
+                                                const gbti_panel_column *column) {
+    return gbti_bin_limit(panel->max_bin, gbti_column_has_missing(panel, column));
 }
 
 /* Such a column's sample is its distinct values, each once. A categorical one counts none. */
-GBTI_HOST_DEVICE bool gbti_has_few_values(const gbti_panel *panel, const gbti_column *column) {
+GBTI_HOST_DEVICE bool gbti_has_few_values(const gbti_panel *panel,
+                                          const gbti_panel_column *column) {
     return column->distinct <= gbti_column_bin_limit(panel, column);
 }
 
 /* Returns false once the column is known to have too many distinct values to be worth counting. */
-GBTI_DEVICE bool gbti_note_distinct(const gbti_panel *panel, gbti_column *column, uint32_t key) {
+GBTI_DEVICE bool gbti_insert_distinct_key(const gbti_panel *panel, gbti_panel_column *column,
+                                          uint32_t key) {
     uint32_t *set = panel->distinct_keys + column->first_slot;
     uint32_t slot = gbti_draw_below(0, key, column->slots);
     for (;;) {
@@ -105,7 +109,8 @@ GBTI_DEVICE bool gbti_note_distinct(const gbti_panel *panel, gbti_column *column
 }
 
 /* Few candidates win their slot, so a plain read spares most of the atomics. */
-GBTI_DEVICE void gbti_offer_key(uint64_t *slots, uint32_t slot_count, uint32_t key, float weight) {
+GBTI_DEVICE void gbti_update_value_slot(uint64_t *slots, uint32_t slot_count, uint32_t key,
+                                        float weight) {
     uint32_t hash = gbti_hash_key(key);
     uint64_t candidate = gbti_slot_candidate(hash, weight);
     uint64_t *slot = &slots[gbti_value_slot(hash, slot_count)];
@@ -114,8 +119,8 @@ GBTI_DEVICE void gbti_offer_key(uint64_t *slots, uint32_t slot_count, uint32_t k
     }
 }
 
-GBTI_KERNEL void gbti_survey_kernel(gbti_panel panel) {
-    gbti_column *column = &panel.columns[blockIdx.x];
+GBTI_KERNEL void gbti_column_stats_kernel(gbti_panel panel) {
+    gbti_panel_column *column = &panel.columns[blockIdx.x];
     const uint32_t category_limit = column->category_limit;
     uint64_t *value_slots = panel.value_slots + column->first_value_slot;
     const uint32_t slot_count = column->value_slots;
@@ -123,8 +128,8 @@ GBTI_KERNEL void gbti_survey_kernel(gbti_panel panel) {
     uint32_t weighted = 0;
     uint32_t largest_key = 0;
     bool counting = category_limit == 0;
-    for (size_t place : gbti_column_items(column->begin, column->end)) {
-        float value = panel.values[place];
+    for (size_t offset : gbti_column_items(column->begin, column->end)) {
+        float value = panel.values[offset];
         if (gbti_is_missing(value)) {
             continue;
         }
@@ -134,13 +139,13 @@ GBTI_KERNEL void gbti_survey_kernel(gbti_panel panel) {
         uint32_t key = gbti_sort_key(value);
         largest_key = key > largest_key ? key : largest_key;
         present++;
-        float weight = gbti_panel_weight(&panel, gbti_row_at(&panel, column, place));
+        float weight = gbti_panel_weight(&panel, gbti_row_at(&panel, column, offset));
         if (weight > 0) {
             weighted++;
-            counting = counting && gbti_note_distinct(&panel, column, key);
+            counting = counting && gbti_insert_distinct_key(&panel, column, key);
             if (slot_count > 0 &&
                 (!panel.weights || gbti_competes_for_slot(panel.weighting, weight))) {
-                gbti_offer_key(value_slots, slot_count, key, weight);
+                gbti_update_value_slot(value_slots, slot_count, key, weight);
             }
         }
     }
@@ -159,7 +164,7 @@ GBTI_DEVICE bool gbti_samples_row(const gbti_panel *panel, uint32_t row, uint32_
 
 /* Calls visit(key, weight) on this thread's share of a column's sample. */
 template <typename Visit>
-GBTI_DEVICE void gbti_visit_sample(const gbti_panel *panel, const gbti_column *column,
+GBTI_DEVICE void gbti_visit_sample(const gbti_panel *panel, const gbti_panel_column *column,
                                    Visit visit) {
     if (gbti_has_few_values(panel, column)) {
         for (size_t slot : gbti_column_items(0, column->slots)) {
@@ -170,10 +175,10 @@ GBTI_DEVICE void gbti_visit_sample(const gbti_panel *panel, const gbti_column *c
         return;
     }
     const uint32_t shift = gbti_sample_shift(column->weighted, panel->max_bin);
-    for (size_t place : gbti_column_items(column->begin, column->end)) {
-        uint32_t row = gbti_row_at(panel, column, place);
-        if (gbti_samples_row(panel, row, shift) && !gbti_is_missing(panel->values[place])) {
-            visit(gbti_sort_key(panel->values[place]), gbti_panel_weight(panel, row));
+    for (size_t offset : gbti_column_items(column->begin, column->end)) {
+        uint32_t row = gbti_row_at(panel, column, offset);
+        if (gbti_samples_row(panel, row, shift) && !gbti_is_missing(panel->values[offset])) {
+            visit(gbti_sort_key(panel->values[offset]), gbti_panel_weight(panel, row));
         }
     }
     const uint32_t slot_count = gbti_value_slot_count(column->weighted, panel->max_bin);
@@ -184,25 +189,26 @@ GBTI_DEVICE void gbti_visit_sample(const gbti_panel *panel, const gbti_column *c
     }
 }
 
-GBTI_DEVICE uint32_t gbti_count_own_sample(const gbti_panel *panel, const gbti_column *column) {
+GBTI_DEVICE uint32_t gbti_count_thread_sample(const gbti_panel *panel,
+                                              const gbti_panel_column *column) {
     uint32_t count = 0;
     gbti_visit_sample(panel, column, [&](uint32_t, float) { count++; });
     return count;
 }
 
 GBTI_KERNEL void gbti_count_sample_kernel(gbti_panel panel) {
-    gbti_column *column = &panel.columns[blockIdx.x];
-    if (uint32_t count = gbti_count_own_sample(&panel, column)) {
+    gbti_panel_column *column = &panel.columns[blockIdx.x];
+    if (uint32_t count = gbti_count_thread_sample(&panel, column)) {
         atomicAdd(&column->sample_size, count);
     }
 }
 
 /* `columns` is the host's copy of the panel's, with their values and category limits filled in. */
-static gbt_status gbti_survey_panel(gbti_gpu *gpu, gbti_scratch *scratch, gbti_panel *panel,
-                                    gbti_column *columns, gbt_error *error) {
+static gbt_status gbti_compute_panel_stats(gbti_gpu *gpu, gbti_scratch *scratch, gbti_panel *panel,
+                                           gbti_panel_column *columns, gbt_error *error) {
     size_t slots = 0;
     size_t value_slots = 0;
-    for (gbti_column *column = columns; column < columns + panel->width; column++) {
+    for (gbti_panel_column *column = columns; column < columns + panel->width; column++) {
         const size_t length = column->end - column->begin;
         column->first_slot = slots;
         column->slots = 2 * (uint32_t)gbti_min(length, panel->max_bin) + 2;
@@ -215,7 +221,7 @@ static gbt_status gbti_survey_panel(gbti_gpu *gpu, gbti_scratch *scratch, gbti_p
     panel->distinct_keys = scratch->zeroed<uint32_t>(slots);
     panel->value_slots = scratch->zeroed<uint64_t>(value_slots);
     panel->columns = scratch->clone(columns, panel->width);
-    gbti_launch(gpu, gbti_survey_kernel, gbti_panel_grid(gpu, panel), *panel);
+    gbti_launch(gpu, gbti_column_stats_kernel, gbti_panel_grid(gpu, panel), *panel);
     gbti_launch(gpu, gbti_count_sample_kernel, gbti_panel_grid(gpu, panel), *panel);
     gbti_to_host(gpu, columns, panel->columns, panel->width);
     GBTI_TRY(gbti_gpu_wait(gpu, error));

@@ -8,7 +8,7 @@ struct alignas(GBTI_INDICES_PER_STORE * sizeof(Index)) gbti_index_vector {
     Index indices[GBTI_INDICES_PER_STORE];
 };
 
-GBTI_DEVICE uint32_t gbti_panel_bin_index(const gbti_panel *panel, const gbti_column *column,
+GBTI_DEVICE uint32_t gbti_panel_bin_index(const gbti_panel *panel, const gbti_panel_column *column,
                                           size_t row) {
     float value = panel->values[column->begin + row];
     if (gbti_is_missing(value)) {
@@ -20,7 +20,7 @@ GBTI_DEVICE uint32_t gbti_panel_bin_index(const gbti_panel *panel, const gbti_co
 
 /* Blocks along x take a group of columns each. */
 template <typename Index>
-GBTI_KERNEL void gbti_bin_panel_kernel(gbti_panel panel, gbti_hip_bins table) {
+GBTI_KERNEL void gbti_bin_panel_kernel(gbti_panel panel, gbti_packed_bins table) {
     const size_t first = (size_t)blockIdx.x * GBTI_INDICES_PER_STORE;
     uint8_t *top = table.cells + (panel.first_feature + first) * sizeof(Index);
     for (size_t row : gbti_column_items(0, panel.rows)) {
@@ -35,7 +35,8 @@ GBTI_KERNEL void gbti_bin_panel_kernel(gbti_panel panel, gbti_hip_bins table) {
     }
 }
 
-GBTI_KERNEL void gbti_widen_kernel(gbti_hip_bins narrow, gbti_hip_bins wide, size_t features) {
+GBTI_KERNEL void gbti_widen_kernel(gbti_packed_bins narrow, gbti_packed_bins wide,
+                                   size_t features) {
     for (size_t i : gbti_grid_items(narrow.rows * features)) {
         size_t row = i / features;
         size_t feature = i % features;
@@ -46,8 +47,8 @@ GBTI_KERNEL void gbti_widen_kernel(gbti_hip_bins narrow, gbti_hip_bins wide, siz
 
 static uint32_t gbti_index_bytes_of_panel(const gbti_cut_builder *builder) {
     for (size_t i = 0; i < builder->panel.width; i++) {
-        const gbti_column *column = &builder->columns[i];
-        if (column->bins + gbti_has_gaps(&builder->panel, column) > 256) {
+        const gbti_panel_column *column = &builder->columns[i];
+        if (column->bins + gbti_column_has_missing(&builder->panel, column) > 256) {
             return 2;
         }
     }
@@ -55,9 +56,9 @@ static uint32_t gbti_index_bytes_of_panel(const gbti_cut_builder *builder) {
 }
 
 /* Makes the table, or widens it, to hold the panel's indices beside those of the panels before. */
-static void gbti_fit_table(const gbti_cut_builder *builder, gbti_hip_bins *table) {
+static void gbti_fit_table(const gbti_cut_builder *builder, gbti_packed_bins *table) {
     gbti_gpu *gpu = builder->gpu;
-    const gbti_hip_bins old = *table;
+    const gbti_packed_bins old = *table;
     const uint32_t index_bytes = gbti_index_bytes_of_panel(builder);
     if (index_bytes <= old.index_bytes) {
         return;
@@ -73,7 +74,7 @@ static void gbti_fit_table(const gbti_cut_builder *builder, gbti_hip_bins *table
     gbti_gpu_release(gpu, old.cells);
 }
 
-static gbt_status gbti_bin_panel(gbti_cut_builder *builder, gbti_hip_bins *table,
+static gbt_status gbti_bin_panel(gbti_cut_builder *builder, gbti_packed_bins *table,
                                  gbt_error *error) {
     gbti_gpu *gpu = builder->gpu;
     const gbti_panel *panel = &builder->panel;
@@ -99,14 +100,14 @@ static size_t gbti_dense_panel_width(const gbti_cut_builder *builder) {
 
 /* `resident` is the whole matrix, if the device has it. `table` is zeroed, or the last one. */
 static gbt_status gbti_bin_dense(gbti_cut_builder *builder, const gbti_hip_matrix *resident,
-                                 gbti_hip_bins *table, gbt_error *error) {
+                                 gbti_packed_bins *table, gbt_error *error) {
     const gbti_job *job = builder->job;
     gbti_panel *panel = &builder->panel;
-    const size_t most = gbti_dense_panel_width(builder);
+    const size_t max_count = gbti_dense_panel_width(builder);
     gbti_scratch scratch(builder->gpu);
-    float *buffer = resident->values ? nullptr : scratch.take<float>(most * panel->rows);
-    for (size_t first = 0; first < job->features; first += most) {
-        gbti_window window = {0, panel->rows, first, gbti_min(most, job->features - first)};
+    float *buffer = resident->values ? nullptr : scratch.allocate<float>(max_count * panel->rows);
+    for (size_t first = 0; first < job->features; first += max_count) {
+        gbti_window window = {0, panel->rows, first, gbti_min(max_count, job->features - first)};
         GBTI_TRY(gbti_next_panel(builder, window.columns, nullptr, error));
         if (resident->values) {
             panel->values = resident->values + first * panel->rows;

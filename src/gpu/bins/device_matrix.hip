@@ -37,7 +37,7 @@ struct gbti_device_window {
 static gbti_device_window gbti_open_device_window(gbti_gpu *gpu, gbti_scratch *scratch,
                                                   const gbt_matrix *x, gbti_window window) {
     gbti_await_matrix(gpu, x, window);
-    auto *columns = scratch->take<gbt_column>(window.columns);
+    auto *columns = scratch->allocate<gbt_column>(window.columns);
     gbti_staging staging(gpu, window.columns * sizeof(gbt_column));
     if (auto *listed = static_cast<gbt_column *>(staging.next())) {
         for (size_t i = 0; i < window.columns; i++) {
@@ -110,7 +110,7 @@ static gbti_located_value gbti_find_untrainable(gbti_gpu *gpu, const gbt_matrix 
     const size_t position = x->rows * x->columns - gbti_fetch(gpu, values_from_end);
     gbti_located_value found = {position / x->columns, position % x->columns, 0};
     if (found.row < x->rows) {
-        auto *value = scratch.take<float>(1);
+        auto *value = scratch.allocate<float>(1);
         gbti_convert_on_device(gpu, x, {found.row, 1, found.column, 1}, value);
         found.value = gbti_fetch(gpu, value);
     }

@@ -1,7 +1,7 @@
 /* Binning a matrix on the device for gbt_bins_create, and copying the indices to the host. */
 
-static gbt_status gbti_download_bins(gbti_gpu *gpu, const gbti_hip_bins *from, gbti_packed_bins *to,
-                                     gbt_error *error) {
+static gbt_status gbti_download_bins(gbti_gpu *gpu, const gbti_packed_bins *from,
+                                     gbti_packed_bins *to, gbt_error *error) {
     *to = {from->rows, nullptr, from->row_bytes, from->index_bytes, nullptr, nullptr};
     if (from->cells) {
         GBTI_TRY(GBTI_RESERVE(gpu->heap, to->cells, from->rows * from->row_bytes, error));
@@ -32,8 +32,8 @@ static gbt_status gbti_bin_and_download(gbti_gpu *gpu, const gbti_context *ctx,
     builder.present = binning->present;
     const float *weights = gbti_device_clone(gpu, binning->set.info.weights, x->rows);
     GBTI_TRY(gbti_gpu_status(gpu, error));
-    GBTI_TRY(gbti_begin_cutting(&builder, weights, error));
-    gbti_hip_bins table = {};
+    GBTI_TRY(gbti_begin_device_cuts(&builder, weights, error));
+    gbti_packed_bins table = {};
     gbti_hip_matrix raw = {};
     if (gbti_stays_sparse(ctx, x)) {
         raw = gbti_upload_matrix(gpu, ctx, x);

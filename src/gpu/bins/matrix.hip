@@ -56,7 +56,7 @@ static inline size_t gbti_sparse_bytes(size_t rows, size_t entries) {
 static gbti_sparse_chunk gbti_lay_out_chunk(const gbti_context *ctx, const gbt_matrix *x,
                                             size_t first_row, size_t first_entry, void *buffer,
                                             size_t bytes) {
-    const size_t rows = gbti_most_that_fit(x->rows - first_row, [&](size_t tried) {
+    const size_t rows = gbti_max_count_that_fits(x->rows - first_row, [&](size_t tried) {
         return gbti_sparse_bytes(tried, ctx->count_entries(x, first_row, tried)) <= bytes;
     });
     gbti_sparse_chunk chunk = {};
@@ -115,7 +115,7 @@ static gbti_hip_matrix gbti_upload_sparse(gbti_gpu *gpu, const gbti_context *ctx
     gbti_hip_matrix matrix = {x->rows, gbti_device_new<float>(gpu, entries),
                               gbti_device_zero(gpu, gbti_device_new<size_t>(gpu, x->rows + 1), 1),
                               gbti_device_new<uint32_t>(gpu, entries), 0};
-    const size_t bytes = gbti_max(gbti_chunk_bytes(gbti_sparse_bytes(x->rows, entries)),
+    const size_t bytes = gbti_max(gbti_staging_bytes(gbti_sparse_bytes(x->rows, entries)),
                                   gbti_sparse_bytes(1, gbti_min(x->columns, entries)));
     gbti_staging staging(gpu, bytes);
     gbti_slices slices;

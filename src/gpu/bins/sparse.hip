@@ -28,13 +28,14 @@ GBTI_KERNEL void gbti_measure_columns_kernel(gbti_hip_matrix x, uint32_t *length
 
 /* Each column's `begin` counts up as its values come. */
 GBTI_KERNEL void gbti_gather_columns_kernel(gbti_hip_matrix x, size_t first_feature, size_t width,
-                                            gbti_column *columns, float *values, uint32_t *rows) {
+                                            gbti_panel_column *columns, float *values,
+                                            uint32_t *rows) {
     gbti_visit_entries(&x, [&](size_t row, size_t entry) {
         size_t column = x.entry_columns[entry] - first_feature;
         if (column < width) {
-            size_t place = gbti_atomic_add(&columns[column].begin, (uint64_t)1);
-            values[place] = x.values[entry];
-            rows[place] = (uint32_t)row;
+            size_t offset = gbti_atomic_add(&columns[column].begin, (uint64_t)1);
+            values[offset] = x.values[entry];
+            rows[offset] = (uint32_t)row;
         }
     });
 }
@@ -45,7 +46,7 @@ static size_t gbti_sparse_panel_width(const gbti_cut_builder *builder, const uin
     const size_t first = gbti_next_feature(builder);
     size_t end = first;
     for (size_t bytes = 0; bytes <= budget && end < builder->job->features; end++) {
-        bytes += sizeof(gbti_column) + lengths[end] * (sizeof(float) + sizeof(uint32_t)) +
+        bytes += sizeof(gbti_panel_column) + lengths[end] * (sizeof(float) + sizeof(uint32_t)) +
                  gbti_sample_bytes(builder, lengths[end]);
     }
     return end - first;
@@ -57,8 +58,8 @@ static gbt_status gbti_cut_sparse_panel(gbti_cut_builder *builder, const gbti_hi
     gbti_panel *panel = &builder->panel;
     const size_t count = builder->columns[panel->width - 1].end;
     gbti_scratch scratch(gpu);
-    auto *values = scratch.take<float>(count);
-    auto *rows = scratch.take<uint32_t>(count);
+    auto *values = scratch.allocate<float>(count);
+    auto *rows = scratch.allocate<uint32_t>(count);
     gbti_launch(gpu, gbti_gather_columns_kernel, gbti_entry_grid(gpu, x), *x, panel->first_feature,
                 panel->width, scratch.clone(builder->columns, panel->width), values, rows);
     GBTI_TRY(gbti_gpu_wait(gpu, error));
@@ -99,7 +100,7 @@ GBTI_KERNEL void gbti_measure_rows_kernel(gbti_hip_matrix x, size_t *row_starts)
 
 /* The cuts are the device's. */
 GBTI_KERNEL void gbti_bin_entries_kernel(gbti_hip_matrix x, gbti_cuts cuts,
-                                         const uint32_t *category_limits, gbti_hip_bins bins) {
+                                         const uint32_t *category_limits, gbti_packed_bins bins) {
     gbti_visit_entries(&x, [&](size_t row, size_t entry) {
         uint32_t feature = x.entry_columns[entry];
         size_t first = cuts.starts[feature];
@@ -110,7 +111,7 @@ GBTI_KERNEL void gbti_bin_entries_kernel(gbti_hip_matrix x, gbti_cuts cuts,
     });
 }
 
-static void gbti_make_entry_bins(gbti_gpu *gpu, const gbti_hip_matrix *x, gbti_hip_bins *bins) {
+static void gbti_make_entry_bins(gbti_gpu *gpu, const gbti_hip_matrix *x, gbti_packed_bins *bins) {
     bins->rows = x->rows;
     bins->entry_bins = gbti_device_new<uint32_t>(gpu, x->entries);
     bins->row_starts = gbti_device_zero(gpu, gbti_device_new<size_t>(gpu, x->rows + 1), 1);
@@ -120,7 +121,7 @@ static void gbti_make_entry_bins(gbti_gpu *gpu, const gbti_hip_matrix *x, gbti_h
 
 /* `bins` is zeroed, or from the last time. */
 static gbt_status gbti_bin_sparse(gbti_cut_builder *builder, const gbti_hip_matrix *x,
-                                  gbti_hip_bins *bins, gbt_error *error) {
+                                  gbti_packed_bins *bins, gbt_error *error) {
     gbti_gpu *gpu = builder->gpu;
     GBTI_TRY(gbti_cut_sparse(builder, x, error));
     gbti_cuts cuts = builder->cuts;

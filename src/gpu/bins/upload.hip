@@ -3,7 +3,7 @@
 static inline size_t gbti_chunk_rows(gbti_window window) {
     size_t row_bytes = window.columns * sizeof(float);
     return gbti_min(window.rows,
-                    gbti_divide_up(gbti_chunk_bytes(window.rows * row_bytes), row_bytes));
+                    gbti_divide_up(gbti_staging_bytes(window.rows * row_bytes), row_bytes));
 }
 
 static void gbti_fill_chunk(const gbti_context *ctx, const gbt_matrix *x, gbti_window chunk,
@@ -32,16 +32,16 @@ static void gbti_upload_columns(gbti_gpu *gpu, const gbti_context *ctx, const gb
         gbti_convert_on_device(gpu, x, window, out);
         return;
     }
-    const size_t most = gbti_chunk_rows(window);
+    const size_t max_count = gbti_chunk_rows(window);
     gbti_scratch scratch(gpu);
-    auto *row_major = scratch.take<float>(most * window.columns);
-    gbti_staging staging(gpu, most * window.columns * sizeof(float));
-    for (size_t done = 0; done < window.rows; done += most) {
+    auto *row_major = scratch.allocate<float>(max_count * window.columns);
+    gbti_staging staging(gpu, max_count * window.columns * sizeof(float));
+    for (size_t done = 0; done < window.rows; done += max_count) {
         auto *values = static_cast<float *>(staging.next());
         if (!values) {
             return;
         }
-        const gbti_window chunk = {window.first_row + done, gbti_min(most, window.rows - done),
+        const gbti_window chunk = {window.first_row + done, gbti_min(max_count, window.rows - done),
                                    window.first_column, window.columns};
         const size_t count = chunk.rows * chunk.columns;
         gbti_fill_chunk(ctx, x, chunk, values);

@@ -85,15 +85,15 @@ static void gbti_pack_dense_rows(const gbti_host_bins *binned, size_t begin, siz
 }
 
 template <typename Index>
-static gbti_hip_bins gbti_upload_dense_bins(gbti_gpu *gpu, const gbti_context *ctx,
-                                            const gbti_host_bins *binned) {
+static gbti_packed_bins gbti_upload_dense_bins(gbti_gpu *gpu, const gbti_context *ctx,
+                                               const gbti_host_bins *binned) {
     const size_t row_bytes = gbti_hip_row_bytes(binned->cuts.features, sizeof(Index));
     const size_t bytes = binned->rows * row_bytes;
-    const gbti_hip_bins table = {binned->rows, gbti_device_new<uint8_t>(gpu, bytes),
-                                 row_bytes,    sizeof(Index),
-                                 nullptr,      nullptr};
+    const gbti_packed_bins table = {binned->rows, gbti_device_new<uint8_t>(gpu, bytes),
+                                    row_bytes,    sizeof(Index),
+                                    nullptr,      nullptr};
     const size_t stride = row_bytes / sizeof(Index);
-    const size_t chunk_rows = gbti_divide_up(gbti_chunk_bytes(bytes), row_bytes);
+    const size_t chunk_rows = gbti_divide_up(gbti_staging_bytes(bytes), row_bytes);
     const size_t grain = gbti_divide_up(GBTI_BYTES_PER_FILL, row_bytes);
     gbti_staging staging(gpu, chunk_rows * row_bytes);
     for (size_t first = 0; first < binned->rows; first += chunk_rows) {
@@ -177,16 +177,16 @@ static void gbti_pack_sparse_rows(const gbti_sparse_packer *packer, size_t first
                          });
 }
 
-static gbti_hip_bins gbti_send_sparse_bins(gbti_gpu *gpu, const gbti_sparse_packer *packer) {
+static gbti_packed_bins gbti_send_sparse_bins(gbti_gpu *gpu, const gbti_sparse_packer *packer) {
     const gbti_host_bins *binned = packer->binned;
     const size_t *starts = packer->row_starts;
     const size_t entries = starts[binned->rows];
-    gbti_hip_bins table = {};
+    gbti_packed_bins table = {};
     table.rows = binned->rows;
     table.row_starts = gbti_device_clone(gpu, starts, binned->rows + 1);
     table.entry_bins = gbti_device_new<uint32_t>(gpu, entries);
     const size_t chunk_entries =
-        gbti_max(gbti_chunk_bytes(entries * sizeof(uint32_t)) / sizeof(uint32_t),
+        gbti_max(gbti_staging_bytes(entries * sizeof(uint32_t)) / sizeof(uint32_t),
                  gbti_min(binned->cuts.features, entries));
     gbti_staging staging(gpu, chunk_entries * sizeof(uint32_t));
     for (size_t first = 0; first < binned->rows;) {
@@ -194,7 +194,7 @@ static gbti_hip_bins gbti_send_sparse_bins(gbti_gpu *gpu, const gbti_sparse_pack
         if (!buffer) {
             break;
         }
-        const size_t rows = gbti_most_that_fit(binned->rows - first, [&](size_t tried) {
+        const size_t rows = gbti_max_count_that_fits(binned->rows - first, [&](size_t tried) {
             return starts[first + tried] - starts[first] <= chunk_entries;
         });
         gbti_pack_sparse_rows(packer, first, rows, buffer);
@@ -207,7 +207,7 @@ static gbti_hip_bins gbti_send_sparse_bins(gbti_gpu *gpu, const gbti_sparse_pack
 }
 
 static gbt_status gbti_upload_sparse_bins(gbti_gpu *gpu, gbti_heap *scratch,
-                                          gbti_sparse_packer *packer, gbti_hip_bins *table,
+                                          gbti_sparse_packer *packer, gbti_packed_bins *table,
                                           gbt_error *error) {
     const gbti_host_bins *binned = packer->binned;
     GBTI_TRY(GBTI_CALLOC(scratch, packer->dense_features, binned->cuts.features + 1, error));
@@ -226,7 +226,7 @@ static gbt_status gbti_upload_sparse_bins(gbti_gpu *gpu, gbti_heap *scratch,
 
 /* Does nothing if `table`, which starts out zeroed, has the bins already. */
 static gbt_status gbti_upload_bins(gbti_gpu *gpu, const gbti_context *ctx,
-                                   const gbti_host_bins *binned, gbti_hip_bins *table,
+                                   const gbti_host_bins *binned, gbti_packed_bins *table,
                                    gbt_error *error) {
     if (table->cells || table->row_starts) {
         return GBT_OK;

@@ -1,13 +1,13 @@
 /* The GPU's table of operations. Its device handle is a gbti_gpu. */
 
 /* It owns the device memory that its operations allocate. */
-struct gbti_hip_dataset_state {
+struct gbti_hip_dataset_handle {
     gbti_gpu *gpu;
     const gbti_job *job;
     gbti_hip_dataset set;
     gbti_hip_matrix raw; /* uploaded only once it is needed */
-    gbti_cut_builder cutter;
-    gbti_hip_bins bins;
+    gbti_cut_builder builder;
+    gbti_packed_bins bins;
     gbti_hip_bin_scoring scoring; /* for data that came binned */
     gbti_gradient_pair *gradients;
     gbti_forest_mirror forest;
@@ -35,7 +35,7 @@ static size_t gbti_hip_peak_bytes(const void *handle) {
 
 /* Trimming also waits for the copies that still read the host's memory. */
 static void gbti_hip_close_dataset(void *handle) {
-    auto *dataset = static_cast<gbti_hip_dataset_state *>(handle);
+    auto *dataset = static_cast<gbti_hip_dataset_handle *>(handle);
     gbti_device_guard guard(dataset->gpu);
     gbti_gpu_release_owned(dataset->gpu, dataset);
     gbti_gpu_trim(dataset->gpu);
@@ -44,12 +44,12 @@ static void gbti_hip_close_dataset(void *handle) {
 static gbt_status gbti_hip_open_dataset(void *device, const gbti_job *job, void **handle,
                                         gbt_error *error) {
     auto *gpu = static_cast<gbti_gpu *>(device);
-    gbti_hip_dataset_state *dataset = nullptr;
+    gbti_hip_dataset_handle *dataset = nullptr;
     GBTI_TRY(GBTI_CALLOC(job->ctx.heap, dataset, 1, error));
     dataset->gpu = gpu;
     dataset->job = job;
-    dataset->cutter.gpu = gpu;
-    dataset->cutter.job = job;
+    dataset->builder.gpu = gpu;
+    dataset->builder.job = job;
     gbti_device_guard guard(gpu, dataset);
     dataset->set = gbti_upload_dataset(gpu, job, job->dataset);
     gbt_status status = gbti_gpu_wait(gpu, error);
@@ -61,7 +61,7 @@ static gbt_status gbti_hip_open_dataset(void *device, const gbti_job *job, void 
     return GBT_OK;
 }
 
-static const gbti_hip_matrix *gbti_raw_values(gbti_hip_dataset_state *dataset) {
+static const gbti_hip_matrix *gbti_raw_values(gbti_hip_dataset_handle *dataset) {
     const gbti_job *job = dataset->job;
     if (!dataset->raw.values) {
         dataset->raw = gbti_upload_matrix(dataset->gpu, &job->ctx, &job->dataset->x);
@@ -70,25 +70,25 @@ static const gbti_hip_matrix *gbti_raw_values(gbti_hip_dataset_state *dataset) {
 }
 
 /* `weights` are the device's, or null. */
-static gbt_status gbti_bin_by_weights(gbti_hip_dataset_state *dataset, const float *weights,
+static gbt_status gbti_bin_by_weights(gbti_hip_dataset_handle *dataset, const float *weights,
                                       gbti_cuts *cuts, gbt_error *error) {
     const gbti_job *job = dataset->job;
-    gbti_cut_builder *cutter = &dataset->cutter;
+    gbti_cut_builder *builder = &dataset->builder;
     if (const gbt_bins *bins = job->dataset->bins) {
-        *cuts = cutter->cuts = bins->indices.cuts;
+        *cuts = builder->cuts = bins->indices.cuts;
         return gbti_upload_bins(dataset->gpu, &job->ctx, &bins->indices, &dataset->bins, error);
     }
-    GBTI_TRY(gbti_begin_cutting(cutter, weights, error));
+    GBTI_TRY(gbti_begin_device_cuts(builder, weights, error));
     GBTI_TRY(gbti_stays_sparse(&job->ctx, &job->dataset->x)
-                 ? gbti_bin_sparse(cutter, gbti_raw_values(dataset), &dataset->bins, error)
-                 : gbti_bin_dense(cutter, &dataset->raw, &dataset->bins, error));
-    *cuts = cutter->cuts;
+                 ? gbti_bin_sparse(builder, gbti_raw_values(dataset), &dataset->bins, error)
+                 : gbti_bin_dense(builder, &dataset->raw, &dataset->bins, error));
+    *cuts = builder->cuts;
     dataset->is_binned = true;
     return GBT_OK;
 }
 
 static gbt_status gbti_hip_bin(void *handle, gbti_cuts *cuts, gbt_error *error) {
-    auto *dataset = static_cast<gbti_hip_dataset_state *>(handle);
+    auto *dataset = static_cast<gbti_hip_dataset_handle *>(handle);
     gbti_gpu *gpu = dataset->gpu;
     gbti_device_guard guard(gpu, dataset);
     GBTI_TRY(gbti_bin_by_weights(dataset, dataset->set.info.weights, cuts, error));
@@ -105,19 +105,19 @@ static gbt_status gbti_hip_bin(void *handle, gbti_cuts *cuts, gbt_error *error) 
 
 static gbt_status gbti_hip_bin_by_hessians(void *handle, uint32_t output, gbti_cuts *cuts,
                                            gbt_error *error) {
-    auto *dataset = static_cast<gbti_hip_dataset_state *>(handle);
+    auto *dataset = static_cast<gbti_hip_dataset_handle *>(handle);
     gbti_gpu *gpu = dataset->gpu;
     gbti_device_guard guard(gpu, dataset);
     const size_t rows = gbti_raw_values(dataset)->rows;
     gbti_scratch scratch(gpu);
-    auto *hessians = scratch.take<float>(rows);
+    auto *hessians = scratch.allocate<float>(rows);
     gbti_launch(gpu, gbti_copy_hessians_kernel, gbti_grid_for(gpu, rows),
                 dataset->gradients + output * rows, rows, hessians);
     return gbti_bin_by_weights(dataset, hessians, cuts, error);
 }
 
 static gbt_status gbti_hip_compute_gradients(void *handle, uint32_t round, gbt_error *error) {
-    auto *dataset = static_cast<gbti_hip_dataset_state *>(handle);
+    auto *dataset = static_cast<gbti_hip_dataset_handle *>(handle);
     gbti_device_guard guard(dataset->gpu, dataset);
     dataset->has_gradients = true;
     return gbti_hip_gradients(dataset->gpu, dataset->job, &dataset->set, round, dataset->gradients,
@@ -126,7 +126,7 @@ static gbt_status gbti_hip_compute_gradients(void *handle, uint32_t round, gbt_e
 
 static gbt_status gbti_hip_write_gradients(void *handle, const gbti_gradient_pair *gradients,
                                            gbt_error *error) {
-    auto *dataset = static_cast<gbti_hip_dataset_state *>(handle);
+    auto *dataset = static_cast<gbti_hip_dataset_handle *>(handle);
     gbti_device_guard guard(dataset->gpu, dataset);
     dataset->has_gradients = true;
     gbti_to_device(dataset->gpu, dataset->gradients, gradients, gbti_margin_count(&dataset->set));
@@ -135,7 +135,7 @@ static gbt_status gbti_hip_write_gradients(void *handle, const gbti_gradient_pai
 
 static gbt_status gbti_hip_add_trees(void *handle, const gbti_forest *forest, size_t first,
                                      size_t end, gbt_error *error) {
-    auto *dataset = static_cast<gbti_hip_dataset_state *>(handle);
+    auto *dataset = static_cast<gbti_hip_dataset_handle *>(handle);
     gbti_gpu *gpu = dataset->gpu;
     gbti_device_guard guard(gpu, dataset);
     if (const gbt_bins *bins = dataset->job->dataset->bins) {
@@ -155,21 +155,21 @@ static gbt_status gbti_hip_add_trees(void *handle, const gbti_forest *forest, si
 }
 
 static void gbti_hip_forget_trees(void *handle) {
-    gbti_forest_mirror *mirror = &static_cast<gbti_hip_dataset_state *>(handle)->forest;
+    gbti_forest_mirror *mirror = &static_cast<gbti_hip_dataset_handle *>(handle)->forest;
     mirror->nodes.count = 0;
     mirror->sets.count = 0;
     mirror->leaf_values.count = 0;
 }
 
 static gbt_status gbti_hip_reset_margins(void *handle, gbt_error *error) {
-    auto *dataset = static_cast<gbti_hip_dataset_state *>(handle);
+    auto *dataset = static_cast<gbti_hip_dataset_handle *>(handle);
     gbti_device_guard guard(dataset->gpu, dataset);
-    gbti_start_margins(dataset->gpu, dataset->job, dataset->job->dataset, &dataset->set);
+    gbti_init_device_margins(dataset->gpu, dataset->job, dataset->job->dataset, &dataset->set);
     return gbti_gpu_status(dataset->gpu, error);
 }
 
 static gbt_status gbti_hip_read_margins(void *handle, float *margins, gbt_error *error) {
-    auto *dataset = static_cast<gbti_hip_dataset_state *>(handle);
+    auto *dataset = static_cast<gbti_hip_dataset_handle *>(handle);
     gbti_device_guard guard(dataset->gpu, dataset);
     gbti_to_host(dataset->gpu, margins, dataset->set.margins, gbti_margin_count(&dataset->set));
     return gbti_gpu_wait(dataset->gpu, error);
@@ -177,7 +177,7 @@ static gbt_status gbti_hip_read_margins(void *handle, float *margins, gbt_error 
 
 static gbt_status gbti_hip_evaluate(void *handle, const gbti_metric *metric, double *value,
                                     gbt_error *error) {
-    auto *dataset = static_cast<gbti_hip_dataset_state *>(handle);
+    auto *dataset = static_cast<gbti_hip_dataset_handle *>(handle);
     gbti_device_guard guard(dataset->gpu, dataset);
     *value = gbti_hip_metric(dataset->gpu, &dataset->set, metric);
     return gbti_gpu_status(dataset->gpu, error);
@@ -193,14 +193,14 @@ static void gbti_hip_close_grower(void *handle) {
 
 static gbt_status gbti_hip_open_grower(void *binned, const gbti_grower_args *args, void **handle,
                                        gbt_error *error) {
-    const auto *dataset = static_cast<const gbti_hip_dataset_state *>(binned);
+    const auto *dataset = static_cast<const gbti_hip_dataset_handle *>(binned);
     gbti_hip_grower *grower = nullptr;
     GBTI_TRY(GBTI_CALLOC(args->heap, grower, 1, error));
     grower->gpu = dataset->gpu;
     grower->heap = args->heap;
     grower->config = args->config;
     grower->constraints = args->constraints;
-    grower->training = {dataset->job, dataset->cutter.cuts, dataset->bins, dataset->gradients,
+    grower->training = {dataset->job, dataset->builder.cuts, dataset->bins, dataset->gradients,
                         dataset->set.margins};
     gbti_device_guard guard(grower->gpu, grower);
     gbt_status status = gbti_allocate_grower(grower, error);

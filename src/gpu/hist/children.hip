@@ -1,41 +1,42 @@
 /* Turning a leaf into a split, once its best candidate is known. One block does it. */
 
 /* What a new split's children have in all. */
-struct gbti_children {
+struct gbti_child_totals {
     double covers[2];
     float weights[2]; /* of one output; they count only with scalar leaves */
 };
 
 /* Takes the numbers of two children, and describes the way to them. */
-GBTI_DEVICE gbti_gpu_fork gbti_new_fork(const gbti_grow_args &growth,
-                                        const gbti_split_candidate &candidate) {
-    uint32_t split = atomicAdd(&growth.progress->splits, 1u);
-    gbti_gpu_feature feature = growth.features[candidate.feature];
-    gbti_cut_point point = gbti_cut_point_of(&growth.config.params, feature.categorical,
-                                             feature.bins, candidate.order);
-    gbti_gpu_fork fork = {};
-    fork.left = (uint32_t)gbti_nodes_after(split);
-    fork.feature = candidate.feature;
-    fork.position = (uint16_t)point.position;
-    fork.missing_bin = (uint16_t)feature.bins;
-    fork.categorical = feature.categorical;
-    fork.missing_left = point.missing_left;
-    return fork;
+GBTI_DEVICE gbti_gpu_split_condition
+gbti_make_split_condition(const gbti_grow_args &args, const gbti_split_candidate &candidate) {
+    uint32_t split = atomicAdd(&args.progress->splits, 1u);
+    gbti_gpu_feature feature = args.features[candidate.feature];
+    gbti_cut_point point =
+        gbti_cut_point_of(&args.config.params, feature.categorical, feature.bins, candidate.order);
+    gbti_gpu_split_condition condition = {};
+    condition.left = (uint32_t)gbti_nodes_for_splits(split);
+    condition.feature = candidate.feature;
+    condition.position = (uint16_t)point.position;
+    condition.missing_bin = (uint16_t)feature.bins;
+    condition.categorical = feature.categorical;
+    condition.missing_left = point.missing_left;
+    return condition;
 }
 
 /* Writes which categories go right. */
-GBTI_DEVICE void gbti_fill_set(const gbti_grow_args &growth, uint32_t id, const gbti_gpu_fork &fork,
-                               const gbti_gradient_sum *sums, uint64_t last_key) {
-    uint32_t *set = gbti_fork_set(growth, fork.left);
-    for (size_t word : gbti_block_items(0, growth.set_words)) {
+GBTI_DEVICE void gbti_fill_category_set(const gbti_grow_args &args, uint32_t id,
+                                        const gbti_gpu_split_condition &condition,
+                                        const gbti_gradient_sum *sums, uint64_t last_key) {
+    uint32_t *set = gbti_category_set_of(args, condition.left);
+    for (size_t word : gbti_block_items(0, args.set_words)) {
         set[word] = 0;
     }
     __syncthreads();
-    const gbti_search_node *node = gbti_node_searches(growth, id);
-    bool one_hot = gbti_splits_one_hot(&growth.config.params, fork.missing_bin);
-    for (size_t code : gbti_block_items(0, fork.missing_bin)) {
-        if (one_hot ? code == fork.position
-                    : gbti_key_of_category(growth, node, sums, (uint32_t)code) <= last_key) {
+    const gbti_search_node *node = gbti_search_nodes_of(args, id);
+    bool one_hot = gbti_splits_one_hot(&args.config.params, condition.missing_bin);
+    for (size_t code : gbti_block_items(0, condition.missing_bin)) {
+        if (one_hot ? code == condition.position
+                    : gbti_key_of_category(args, node, sums, (uint32_t)code) <= last_key) {
             atomicOr(&set[code / 32], 1u << (code % 32));
         }
     }
@@ -43,93 +44,94 @@ GBTI_DEVICE void gbti_fill_set(const gbti_grow_args &growth, uint32_t id, const 
 }
 
 /* What a fork sends left of one output, found from its feature's bins. */
-GBTI_DEVICE gbti_gradient_sum gbti_sum_going_left(const gbti_grow_args &growth,
-                                                  const gbti_gpu_fork &fork,
+GBTI_DEVICE gbti_gradient_sum gbti_sum_going_left(const gbti_grow_args &args,
+                                                  const gbti_gpu_split_condition &condition,
                                                   const gbti_gradient_sum *sums,
                                                   gbti_gradient_sum node_sum) {
-    gbti_gradient_sum own = {0, 0};
-    for (size_t bin : gbti_block_items(0, fork.missing_bin)) {
-        if (gbti_bin_goes_right(growth, fork, (uint32_t)bin) == fork.missing_left) {
-            own = gbti_sum_of_gradients(own, sums[bin]);
+    gbti_gradient_sum thread_sum = {0, 0};
+    for (size_t bin : gbti_block_items(0, condition.missing_bin)) {
+        if (gbti_bin_goes_right(args, condition, (uint32_t)bin) == condition.missing_left) {
+            thread_sum = gbti_sum_of_gradients(thread_sum, sums[bin]);
         }
     }
-    gbti_gradient_sum apart_from_missing = gbti_block_total(own);
-    return fork.missing_left ? gbti_difference_of_gradients(node_sum, apart_from_missing)
-                             : apart_from_missing;
+    gbti_gradient_sum side_without_missing = gbti_block_gradient_sum(thread_sum);
+    return condition.missing_left ? gbti_difference_of_gradients(node_sum, side_without_missing)
+                                  : side_without_missing;
 }
 
 template <bool vector>
-GBTI_DEVICE void gbti_split_output(const gbti_grow_args &growth, uint32_t id,
-                                   const gbti_gpu_fork &fork, uint32_t output,
-                                   gbti_gradient_sum left_sum, gbti_children *children) {
-    const gbti_tree_params *params = &growth.config.params;
-    gbti_scales scales = growth.scales[output];
-    gbti_search_node parent = gbti_node_searches(growth, id)[output];
-    int8_t monotone = growth.features[fork.feature].monotone;
-    gbti_search_node searches[2];
+GBTI_DEVICE void gbti_split_output(const gbti_grow_args &args, uint32_t id,
+                                   const gbti_gpu_split_condition &condition, uint32_t output,
+                                   gbti_gradient_sum left_sum, gbti_child_totals *children) {
+    const gbti_tree_params *params = &args.config.params;
+    gbti_scales scales = args.scales[output];
+    gbti_search_node parent = gbti_search_nodes_of(args, id)[output];
+    int8_t monotone = args.features[condition.feature].monotone;
+    gbti_search_node search_nodes[2];
     if (vector) {
-        gbti_make_pooled_children(params, scales, &parent, left_sum, monotone, searches);
+        gbti_make_pooled_children(params, scales, &parent, left_sum, monotone, search_nodes);
     } else {
-        gbti_make_children(params, scales, &parent, left_sum, monotone, searches);
+        gbti_make_children(params, scales, &parent, left_sum, monotone, search_nodes);
     }
     for (uint32_t side = 0; side < 2; side++) {
         children->covers[side] +=
-            gbti_put_output(growth, fork.left + side, output, scales, searches[side]);
-        children->weights[side] = searches[side].weight;
+            gbti_write_node_output(args, condition.left + side, output, scales, search_nodes[side]);
+        children->weights[side] = search_nodes[side].weight;
     }
 }
 
 /* The left child's rows will be listed upward from the start of the parent's room, and the right
  * child's downward from its end. */
-GBTI_DEVICE void gbti_link_children(const gbti_grow_args &growth, uint32_t id, gbti_gpu_fork fork,
-                                    float gain, const gbti_children &children) {
-    gbti_gpu_node parent = growth.nodes[id];
-    uint32_t fresh_slot = gbti_split_of_child(fork.left) + 1;
-    fork.right_is_lighter = children.covers[1] < children.covers[0];
+GBTI_DEVICE void gbti_link_children(const gbti_grow_args &args, uint32_t id,
+                                    gbti_gpu_split_condition condition, float gain,
+                                    const gbti_child_totals &children) {
+    gbti_gpu_node parent = args.nodes[id];
+    uint32_t new_slot = gbti_split_of_child(condition.left) + 1;
+    condition.right_is_lighter = children.covers[1] < children.covers[0];
     for (uint32_t side = 0; side < 2; side++) {
-        bool lighter = side == fork.right_is_lighter;
+        bool lighter = side == condition.right_is_lighter;
         gbti_gpu_node child = {};
         child.grown.cover = (float)children.covers[side];
         child.grown.weight = children.weights[side];
         child.parent = id;
-        child.slot = lighter ? fresh_slot : parent.slot;
-        child.donor_slot = lighter ? 0 : fresh_slot;
+        child.slot = lighter ? new_slot : parent.slot;
+        child.sibling_slot = lighter ? 0 : new_slot;
         child.begin = side == 0 ? parent.begin : parent.end;
         child.end = child.begin;
-        child.stream = gbti_child_rng_key(parent.stream, side);
-        growth.nodes[fork.left + side] = child;
-        growth.forks[fork.left + side] = {};
+        child.rng_key = gbti_child_rng_key(parent.rng_key, side);
+        args.nodes[condition.left + side] = child;
+        args.conditions[condition.left + side] = {};
     }
-    gbti_grown_node *grown = &growth.nodes[id].grown;
-    grown->left = fork.left;
-    grown->feature = fork.feature;
-    grown->position =
-        fork.categorical ? gbti_split_of_child(fork.left) * growth.set_words : fork.position;
-    grown->missing_left = fork.missing_left;
+    gbti_grown_node *grown = &args.nodes[id].grown;
+    grown->left = condition.left;
+    grown->feature = condition.feature;
+    grown->position = condition.categorical ? gbti_split_of_child(condition.left) * args.set_words
+                                            : condition.position;
+    grown->missing_left = condition.missing_left;
     grown->gain = gain;
-    growth.forks[id] = fork;
+    args.conditions[id] = condition;
 }
 
 template <bool vector>
-GBTI_DEVICE void gbti_split_leaf(const gbti_grow_args &growth, uint32_t id,
-                                 const gbti_gradient_sum *histograms, const gbti_gpu_choice &choice,
-                                 const gbti_gpu_fork &fork) {
-    const gbti_gradient_sum *sums = histograms + growth.features[fork.feature].first_bin;
-    if (fork.categorical) {
-        gbti_fill_set(growth, id, fork, sums, choice.last_key);
+GBTI_DEVICE void
+gbti_split_leaf(const gbti_grow_args &args, uint32_t id, const gbti_gradient_sum *histograms,
+                const gbti_gpu_best_split &best_split, const gbti_gpu_split_condition &condition) {
+    const gbti_gradient_sum *sums = histograms + args.features[condition.feature].first_bin;
+    if (condition.categorical) {
+        gbti_fill_category_set(args, id, condition, sums, best_split.last_key);
     }
-    gbti_children children = {};
-    for (uint32_t output = 0; output < (vector ? growth.config.leaf_size : 1); output++) {
-        gbti_gradient_sum left_sum = choice.candidate.left_sum;
+    gbti_child_totals children = {};
+    for (uint32_t output = 0; output < (vector ? args.config.leaf_size : 1); output++) {
+        gbti_gradient_sum left_sum = best_split.candidate.left_sum;
         if (vector) {
-            left_sum = gbti_sum_going_left(growth, fork, sums + output * growth.histogram_bins,
-                                           gbti_node_searches(growth, id)[output].sum);
+            left_sum = gbti_sum_going_left(args, condition, sums + output * args.histogram_bins,
+                                           gbti_search_nodes_of(args, id)[output].sum);
         }
         if (threadIdx.x == 0) {
-            gbti_split_output<vector>(growth, id, fork, output, left_sum, &children);
+            gbti_split_output<vector>(args, id, condition, output, left_sum, &children);
         }
     }
     if (threadIdx.x == 0) {
-        gbti_link_children(growth, id, fork, choice.candidate.gain, children);
+        gbti_link_children(args, id, condition, best_split.candidate.gain, children);
     }
 }

@@ -5,7 +5,8 @@
  * the same way, once a whole block has sorted the bins. Every thread of a block must call these
  * functions, even one whose team has nothing to do. */
 
-#define GBTI_SHARED_KEYS GBTI_TUNED(4096u, 16u) /* the most that are sorted in shared memory */
+#define GBTI_MAX_SHARED_KEYS GBTI_TUNED(4096u, 16u) /* the most that are sorted in shared memory   \
+                                                     */
 
 /* Neighbouring threads of a block. */
 struct gbti_thread_group {
@@ -13,95 +14,98 @@ struct gbti_thread_group {
 };
 
 struct gbti_feature_search {
-    gbti_thread_group team;
+    gbti_thread_group group;
     const gbti_search_node *node; /* per output */
-    uint32_t number;
+    uint32_t feature_index;
     gbti_gpu_feature feature;      /* without bins for a team with nothing to do */
     const gbti_gradient_sum *sums; /* its bins in the first output's histogram */
     const uint64_t *keys;          /* sorted, for a partition; else null */
 };
 
 /* The sum of the bin that is scanned at a place. */
-GBTI_DEVICE gbti_gradient_sum gbti_sum_at(const gbti_grow_args &growth,
+GBTI_DEVICE gbti_gradient_sum gbti_sum_at(const gbti_grow_args &args,
                                           const gbti_feature_search &search, uint32_t output,
-                                          uint32_t place) {
-    uint32_t bin = search.keys ? (uint32_t)search.keys[place] : place;
-    return gbti_load_as<uint4>(search.sums + output * growth.histogram_bins + bin);
+                                          uint32_t position) {
+    uint32_t bin = search.keys ? (uint32_t)search.keys[position] : position;
+    return gbti_load_as<uint4>(search.sums + output * args.histogram_bins + bin);
 }
 
 /* A thread's places. */
-struct gbti_stretch {
+struct gbti_scan_range {
     uint32_t first, end;
 };
 
-GBTI_DEVICE gbti_stretch gbti_own_stretch(const gbti_feature_search &search) {
-    uint32_t length = (search.feature.bins + search.team.size - 1) / search.team.size;
-    uint32_t first = (threadIdx.x - search.team.first) * length;
+GBTI_DEVICE gbti_scan_range gbti_thread_scan_range(const gbti_feature_search &search) {
+    uint32_t length = (search.feature.bins + search.group.size - 1) / search.group.size;
+    uint32_t first = (threadIdx.x - search.group.first) * length;
     return {first, (uint32_t)gbti_min(first + length, search.feature.bins)};
 }
 
 /* One output's sums, parted at a place. */
-struct gbti_parted_sums {
-    gbti_gradient_sum before, own, after, missing;
+struct gbti_scan_sums {
+    gbti_gradient_sum before, current, after, missing;
 
     /* Moves on to the next place, whose bin has the sum `next`. */
     __device__ void step(gbti_gradient_sum next) {
-        before = gbti_sum_of_gradients(before, own);
-        own = next;
+        before = gbti_sum_of_gradients(before, current);
+        current = next;
         after = gbti_difference_of_gradients(after, next);
     }
 };
 
 /* The sums as they are parted just before the thread's stretch. */
-GBTI_DEVICE gbti_parted_sums gbti_part_sums(const gbti_grow_args &growth,
-                                            const gbti_feature_search &search, uint32_t output) {
-    gbti_stretch stretch = gbti_own_stretch(search);
-    gbti_gradient_sum own = {0, 0};
-    for (uint32_t place = stretch.first; place < stretch.end; place++) {
-        own = gbti_sum_of_gradients(own, gbti_sum_at(growth, search, output, place));
+GBTI_DEVICE gbti_scan_sums gbti_initial_scan_sums(const gbti_grow_args &args,
+                                                  const gbti_feature_search &search,
+                                                  uint32_t output) {
+    gbti_scan_range range = gbti_thread_scan_range(search);
+    gbti_gradient_sum thread_sum = {0, 0};
+    for (uint32_t position = range.first; position < range.end; position++) {
+        thread_sum = gbti_sum_of_gradients(thread_sum, gbti_sum_at(args, search, output, position));
     }
-    const gbti_wrapping_pair *before = gbti_pairs_before(own);
-    gbti_parted_sums sums = {};
-    sums.before = gbti_pairs_between(before, search.team.first, threadIdx.x);
-    sums.after = gbti_pairs_between(before, threadIdx.x, search.team.first + search.team.size);
+    const gbti_wrapping_sum *before = gbti_gradient_prefix_sums(thread_sum);
+    gbti_scan_sums sums = {};
+    sums.before = gbti_sum_of_thread_range(before, search.group.first, threadIdx.x);
+    sums.after =
+        gbti_sum_of_thread_range(before, threadIdx.x, search.group.first + search.group.size);
     gbti_gradient_sum present = gbti_sum_of_gradients(sums.before, sums.after);
     sums.missing = gbti_difference_of_gradients(search.node[output].sum, present);
     return sums;
 }
 
 /* Each place offers two candidates, one for either way that missing values can go. */
-struct gbti_offer {
-    bool stands;
+struct gbti_split_option {
+    bool valid;
     uint32_t order;
     gbti_gradient_sum left_sum;
 };
 
-GBTI_DEVICE gbti_offer gbti_offer_at(const gbti_grow_args &growth,
-                                     const gbti_feature_search &search, uint32_t place,
-                                     const gbti_parted_sums &sums, bool second) {
+GBTI_DEVICE gbti_split_option gbti_split_option_at(const gbti_grow_args &args,
+                                                   const gbti_feature_search &search,
+                                                   uint32_t position, const gbti_scan_sums &sums,
+                                                   bool second) {
     uint32_t bins = search.feature.bins;
-    uint32_t from_top = bins - 1 - place;
+    uint32_t from_top = bins - 1 - position;
     if (!search.feature.categorical) {
         if (second) {
             return {!gbti_gradient_sum_is_zero(sums.missing), bins + from_top,
                     gbti_sum_of_gradients(sums.before, sums.missing)};
         }
-        return {true, place, gbti_sum_of_gradients(sums.before, sums.own)};
+        return {true, position, gbti_sum_of_gradients(sums.before, sums.current)};
     }
     if (!search.keys) {
         gbti_gradient_sum others = gbti_sum_of_gradients(sums.before, sums.after);
-        return {true, 2 * place + second,
+        return {true, 2 * position + second,
                 second ? others : gbti_sum_of_gradients(others, sums.missing)};
     }
-    uint32_t steps = gbti_partition_steps(&growth.config.params, bins);
+    uint32_t steps = gbti_partition_steps(&args.config.params, bins);
     if (second) {
-        return {from_top < steps, bins + from_top, gbti_sum_of_gradients(sums.own, sums.after)};
+        return {from_top < steps, bins + from_top, gbti_sum_of_gradients(sums.current, sums.after)};
     }
-    return {place < steps, place, gbti_sum_of_gradients(sums.after, sums.missing)};
+    return {position < steps, position, gbti_sum_of_gradients(sums.after, sums.missing)};
 }
 
-GBTI_DEVICE void gbti_keep_better(gbti_split_candidate *best,
-                                  const gbti_split_candidate &candidate) {
+GBTI_DEVICE void gbti_keep_better_candidate(gbti_split_candidate *best,
+                                            const gbti_split_candidate &candidate) {
     if (gbti_is_better_split(&candidate, best)) {
         *best = candidate;
     }
@@ -109,23 +113,24 @@ GBTI_DEVICE void gbti_keep_better(gbti_split_candidate *best,
 
 /* The best candidate in this thread's stretch. An empty bin's candidates repeat a neighbour's that
  * wins the tie, except in a one-hot split. */
-GBTI_DEVICE gbti_split_candidate gbti_scan_feature(const gbti_grow_args &growth,
+GBTI_DEVICE gbti_split_candidate gbti_scan_feature(const gbti_grow_args &args,
                                                    const gbti_feature_search &search) {
-    gbti_scales scales = growth.scales[0];
+    gbti_scales scales = args.scales[0];
     gbti_search_node node = search.node[0];
-    gbti_parted_sums sums = gbti_part_sums(growth, search, 0);
-    gbti_stretch stretch = gbti_own_stretch(search);
+    gbti_scan_sums sums = gbti_initial_scan_sums(args, search, 0);
+    gbti_scan_range range = gbti_thread_scan_range(search);
     bool one_hot = search.feature.categorical && !search.keys;
     gbti_split_candidate best = {};
-    for (uint32_t place = stretch.first; place < stretch.end; place++) {
-        sums.step(gbti_sum_at(growth, search, 0, place));
-        for (int second = 0; second < 2 && (one_hot || !gbti_gradient_sum_is_zero(sums.own));
+    for (uint32_t position = range.first; position < range.end; position++) {
+        sums.step(gbti_sum_at(args, search, 0, position));
+        for (int second = 0; second < 2 && (one_hot || !gbti_gradient_sum_is_zero(sums.current));
              second++) {
-            gbti_offer offer = gbti_offer_at(growth, search, place, sums, second);
-            if (offer.stands) {
-                float gain = gbti_split_gain(&growth.config.params, scales, &node, offer.left_sum,
+            gbti_split_option option = gbti_split_option_at(args, search, position, sums, second);
+            if (option.valid) {
+                float gain = gbti_split_gain(&args.config.params, scales, &node, option.left_sum,
                                              search.feature.monotone);
-                gbti_keep_better(&best, {gain, search.number, offer.order, offer.left_sum});
+                gbti_keep_better_candidate(
+                    &best, {gain, search.feature_index, option.order, option.left_sum});
             }
         }
     }
@@ -133,67 +138,68 @@ GBTI_DEVICE gbti_split_candidate gbti_scan_feature(const gbti_grow_args &growth,
 }
 
 /* A candidate for vector leaves, summed over the outputs so far. */
-struct gbti_vector_offer {
-    bool stands;
+struct gbti_vector_split_option {
+    bool valid;
     uint32_t order;
     gbti_vector_split split;
 };
 
 /* A place's two offers. Past its stretch a thread only helps its team to part the sums. */
-GBTI_DEVICE void gbti_add_output_to_offers(const gbti_grow_args &growth,
-                                           const gbti_feature_search &search, uint32_t output,
-                                           uint32_t place, gbti_vector_offer offers[2]) {
-    gbti_parted_sums sums = gbti_part_sums(growth, search, output);
-    gbti_stretch stretch = gbti_own_stretch(search);
-    if (place >= stretch.end) {
+GBTI_DEVICE void gbti_add_output_to_options(const gbti_grow_args &args,
+                                            const gbti_feature_search &search, uint32_t output,
+                                            uint32_t position,
+                                            gbti_vector_split_option options[2]) {
+    gbti_scan_sums sums = gbti_initial_scan_sums(args, search, output);
+    gbti_scan_range range = gbti_thread_scan_range(search);
+    if (position >= range.end) {
         return;
     }
-    for (uint32_t passed = stretch.first; passed <= place; passed++) {
-        sums.step(gbti_sum_at(growth, search, output, passed));
+    for (uint32_t earlier = range.first; earlier <= position; earlier++) {
+        sums.step(gbti_sum_at(args, search, output, earlier));
     }
     GBTI_UNROLL
     for (int second = 0; second < 2; second++) {
-        gbti_offer offer = gbti_offer_at(growth, search, place, sums, second);
-        offers[second].stands |= offer.stands;
-        offers[second].order = offer.order;
-        gbti_add_output_to_split(&growth.config.params, growth.scales[output], &search.node[output],
-                                 offer.left_sum, search.feature.monotone, &offers[second].split);
+        gbti_split_option option = gbti_split_option_at(args, search, position, sums, second);
+        options[second].valid |= option.valid;
+        options[second].order = option.order;
+        gbti_add_output_to_split(&args.config.params, args.scales[output], &search.node[output],
+                                 option.left_sum, search.feature.monotone, &options[second].split);
     }
 }
 
 /* The same for vector leaves, but without `left_sum`. A thread cannot hold every output's sums, so
  * they are parted anew for each place of its stretch; the teams are large, to keep that short. */
-GBTI_DEVICE gbti_split_candidate gbti_scan_vector_feature(const gbti_grow_args &growth,
+GBTI_DEVICE gbti_split_candidate gbti_scan_vector_feature(const gbti_grow_args &args,
                                                           const gbti_feature_search &search) {
-    uint32_t outputs = growth.config.leaf_size;
-    gbti_stretch stretch = gbti_own_stretch(search);
+    uint32_t outputs = args.config.leaf_size;
+    gbti_scan_range range = gbti_thread_scan_range(search);
     gbti_split_candidate best = {};
-    for (uint32_t place = stretch.first; __syncthreads_or(place < stretch.end); place++) {
-        gbti_vector_offer offers[2] = {};
+    for (uint32_t position = range.first; __syncthreads_or(position < range.end); position++) {
+        gbti_vector_split_option options[2] = {};
         for (uint32_t output = 0; output < outputs; output++) {
-            gbti_add_output_to_offers(growth, search, output, place, offers);
+            gbti_add_output_to_options(args, search, output, position, options);
         }
-        for (const gbti_vector_offer &offer : offers) {
-            if (offer.stands) {
-                float gain = gbti_vector_split_gain(&growth.config.params, offer.split, outputs);
-                gbti_keep_better(&best, {gain, search.number, offer.order, {0, 0}});
+        for (const gbti_vector_split_option &option : options) {
+            if (option.valid) {
+                float gain = gbti_vector_split_gain(&args.config.params, option.split, outputs);
+                gbti_keep_better_candidate(&best,
+                                           {gain, search.feature_index, option.order, {0, 0}});
             }
         }
     }
     return best;
 }
 
-GBTI_DEVICE uint64_t gbti_key_of_category(const gbti_grow_args &growth,
-                                          const gbti_search_node *node,
+GBTI_DEVICE uint64_t gbti_key_of_category(const gbti_grow_args &args, const gbti_search_node *node,
                                           const gbti_gradient_sum *sums, uint32_t code) {
-    const gbti_tree_params *params = &growth.config.params;
-    if (growth.config.leaf_size == 1) {
-        return gbti_category_key(params, growth.scales[0], sums[code], code);
+    const gbti_tree_params *params = &args.config.params;
+    if (args.config.leaf_size == 1) {
+        return gbti_category_key(params, args.scales[0], sums[code], code);
     }
     double product = 0;
-    for (uint32_t output = 0; output < growth.config.leaf_size; output++) {
-        product += gbti_category_term(params, growth.scales[output], node[output].sum,
-                                      sums[output * growth.histogram_bins + code]);
+    for (uint32_t output = 0; output < args.config.leaf_size; output++) {
+        product += gbti_category_term(params, args.scales[output], node[output].sum,
+                                      sums[output * args.histogram_bins + code]);
     }
     return gbti_vector_category_key(product, code);
 }
@@ -201,13 +207,13 @@ GBTI_DEVICE uint64_t gbti_key_of_category(const gbti_grow_args &growth,
 /* One round of a bitonic sort. Keys are taken in runs of `run`, and each of an even run meets the
  * one whose place differs by `flip`, in the next. The larger always moves up, so the keys that
  * would fill up a power of two need not exist. */
-GBTI_DEVICE void gbti_exchange_keys(uint64_t *keys, uint32_t count, uint32_t run, uint32_t flip) {
+GBTI_DEVICE void gbti_bitonic_step(uint64_t *keys, uint32_t count, uint32_t run, uint32_t mask) {
     for (uint32_t pair = threadIdx.x;; pair += GBTI_GROW_THREADS) {
         uint32_t low = pair + (pair & ~(run - 1));
         if (low >= count) {
             break;
         }
-        uint32_t high = low ^ flip;
+        uint32_t high = low ^ mask;
         if (high < count && keys[low] > keys[high]) {
             uint64_t larger = keys[low];
             keys[low] = keys[high];
@@ -218,19 +224,19 @@ GBTI_DEVICE void gbti_exchange_keys(uint64_t *keys, uint32_t count, uint32_t run
 }
 
 /* Puts the categories in order, in shared memory or else in `spacious`. */
-GBTI_DEVICE const uint64_t *gbti_sort_categories(const gbti_grow_args &growth,
+GBTI_DEVICE const uint64_t *gbti_sort_categories(const gbti_grow_args &args,
                                                  const gbti_feature_search &search,
-                                                 uint64_t *spacious) {
+                                                 uint64_t *global_keys) {
     uint32_t bins = search.feature.bins;
-    uint64_t *keys = bins <= GBTI_SHARED_KEYS ? gbti_shared<uint64_t>() : spacious;
+    uint64_t *keys = bins <= GBTI_MAX_SHARED_KEYS ? gbti_shared<uint64_t>() : global_keys;
     for (size_t code : gbti_block_items(0, bins)) {
-        keys[code] = gbti_key_of_category(growth, search.node, search.sums, (uint32_t)code);
+        keys[code] = gbti_key_of_category(args, search.node, search.sums, (uint32_t)code);
     }
     __syncthreads();
     for (uint32_t run = 1; run < bins; run *= 2) {
-        gbti_exchange_keys(keys, bins, run, 2 * run - 1);
-        for (uint32_t gap = run / 2; gap > 0; gap /= 2) {
-            gbti_exchange_keys(keys, bins, gap, gap);
+        gbti_bitonic_step(keys, bins, run, 2 * run - 1);
+        for (uint32_t distance = run / 2; distance > 0; distance /= 2) {
+            gbti_bitonic_step(keys, bins, distance, distance);
         }
     }
     return keys;

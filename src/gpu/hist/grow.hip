@@ -4,14 +4,14 @@
  * not exist return at once. Deeper down, or once the pool may be full or max_leaves reached, it
  * asks after each level how many nodes there really are. */
 
-#define GBTI_UNWATCHED_LEVELS GBTI_TUNED(10u, 3u)
-#define GBTI_BINS_PER_SEARCHER 16u
+#define GBTI_ASYNC_LEVELS GBTI_TUNED(10u, 3u)
+#define GBTI_BINS_PER_THREAD 16u
 
 /* Calls `launch` with a value whose type stands for the table's layout. */
 template <typename Launch>
-static void gbti_for_layout(const gbti_hip_bins *table, Launch launch) {
+static void gbti_dispatch_layout(const gbti_packed_bins *table, Launch launch) {
     if (!table->cells) {
-        launch(gbti_sparse_cells());
+        launch(gbti_sparse_layout());
     } else if (table->index_bytes == 1) {
         launch(uint8_t{0});
     } else {
@@ -21,53 +21,54 @@ static void gbti_for_layout(const gbti_hip_bins *table, Launch launch) {
 
 /* A grid that ends by counting its blocks is kept to two rounds of them. */
 static gbti_grid gbti_row_grid(const gbti_hip_grower *grower, uint32_t outputs = 1) {
-    size_t filling = gbti_divide_up((size_t)grower->gpu->processors * 2 * GBTI_ROW_BLOCKS, outputs);
-    size_t blocks = gbti_min(gbti_route_stretches(grower->growth.table.rows), filling);
+    size_t max_blocks =
+        gbti_divide_up((size_t)grower->gpu->processors * 2 * GBTI_RESIDENT_ROW_BLOCKS, outputs);
+    size_t blocks = gbti_min(gbti_row_chunk_count(grower->args.table.rows), max_blocks);
     return {dim3((uint32_t)blocks, outputs), GBTI_GROW_THREADS};
 }
 
-static void gbti_take_samples(gbti_hip_grower *grower, const gbti_tree_config *config) {
+static void gbti_sample_for_tree(gbti_hip_grower *grower, const gbti_tree_config *config) {
     gbti_gpu *gpu = grower->gpu;
-    gbti_grow_args *growth = &grower->growth;
+    gbti_grow_args *args = &grower->args;
     const gbti_gradient_pair *gradients =
-        grower->training.gradients + config->output * growth->table.rows;
+        grower->training.gradients + config->output * args->table.rows;
     if (config->rows.by_gradient) {
-        gbti_launch(gpu, gbti_size_threshold_kernel, gbti_row_grid(grower), *growth, gradients,
-                    grower->size_census);
+        gbti_launch(gpu, gbti_norm_threshold_kernel, gbti_row_grid(grower), *args, gradients,
+                    grower->norm_counts);
     }
     if (grower->kept_rows) {
-        gbti_launch(gpu, gbti_sample_rows_kernel, gbti_row_grid(grower), *growth, gradients,
-                    grower->size_census, grower->sampled_gradients, grower->kept_rows);
+        gbti_launch(gpu, gbti_sample_rows_kernel, gbti_row_grid(grower), *args, gradients,
+                    grower->norm_counts, grower->sampled_gradients, grower->kept_rows);
     }
-    growth->gradients = grower->kept_rows ? grower->sampled_gradients : gradients;
-    growth->kept_rows = grower->kept_rows;
+    args->gradients = grower->kept_rows ? grower->sampled_gradients : gradients;
+    args->kept_rows = grower->kept_rows;
     if (config->features.features) {
         gbti_to_device(gpu, grower->tree_features, config->features.features,
                        config->features.tree_count);
     }
-    growth->config.features.features = grower->tree_features;
+    args->config.features.features = grower->tree_features;
 }
 
 /* The grower has its GPU, heap, configuration, constraints and table. */
 static gbt_status gbti_allocate_grower(gbti_hip_grower *grower, gbt_error *error) {
     const gbti_tree_config *config = grower->config;
-    GBTI_TRY(gbti_upload_table_maps(grower, error));
-    grower->growth.config = *config;
-    gbti_fit_grower_to_config(grower);
+    GBTI_TRY(gbti_allocate_for_table(grower, error));
+    grower->args.config = *config;
+    gbti_allocate_for_config(grower);
     size_t depth = config->max_depth > 0 ? config->max_depth : SIZE_MAX;
-    gbti_reserve_splits(grower, ((size_t)1 << gbti_min(depth, GBTI_UNWATCHED_LEVELS)) - 1);
+    gbti_reserve_splits(grower, ((size_t)1 << gbti_min(depth, GBTI_ASYNC_LEVELS)) - 1);
     return gbti_gpu_status(grower->gpu, error);
 }
 
 static void gbti_start_tree(gbti_hip_grower *grower) {
     const gbti_tree_config *config = grower->config;
-    gbti_grow_args *growth = &grower->growth;
-    growth->config = *config;
+    gbti_grow_args *args = &grower->args;
+    args->config = *config;
     grower->bounds = {0, 0, 1, 0};
-    gbti_take_samples(grower, config);
+    gbti_sample_for_tree(grower, config);
     gbti_grid grid = gbti_row_grid(grower, config->leaf_size);
-    gbti_launch(grower->gpu, gbti_choose_scales_kernel, grid, *growth, grower->root_totals);
-    gbti_launch(grower->gpu, gbti_make_root_kernel, grid, *growth, grower->root_totals);
+    gbti_launch(grower->gpu, gbti_choose_scales_kernel, grid, *args, grower->root_totals);
+    gbti_launch(grower->gpu, gbti_init_root_kernel, grid, *args, grower->root_totals);
 }
 
 /* Few tiles fill the device with one round of blocks. Many take several, so that the last, partly
@@ -76,119 +77,120 @@ static gbti_grid gbti_histogram_grid(const gbti_hip_grower *grower, size_t nodes
     const gbti_gpu *gpu = grower->gpu;
     size_t per_processor = gpu->shared_bytes >= 2 * GBTI_TILE_SHARED_BYTES ? 2 : 1;
     size_t resident = gpu->processors * per_processor;
-    size_t tiles = gbti_max(grower->tile_count, 1) * grower->growth.config.leaf_size;
-    size_t shares = tiles <= resident / 8 ? resident / tiles : gbti_max(4 * resident / tiles, 1);
-    size_t most_work = grower->growth.table.rows + nodes * GBTI_FLUSH_WORK;
-    shares = gbti_min(shares, gbti_divide_up(most_work, (size_t)2 * GBTI_SMALLEST_SHARE));
-    return {dim3(grower->tile_count * grower->growth.config.leaf_size, (uint32_t)shares),
-            GBTI_SUM_THREADS, GBTI_TILE_SHARED_BYTES};
+    size_t tiles = gbti_max(grower->tile_count, 1) * grower->args.config.leaf_size;
+    size_t parts = tiles <= resident / 8 ? resident / tiles : gbti_max(4 * resident / tiles, 1);
+    size_t max_work = grower->args.table.rows + nodes * GBTI_FLUSH_COST;
+    parts = gbti_min(parts, gbti_divide_up(max_work, (size_t)2 * GBTI_MIN_BLOCK_WORK));
+    return {dim3(grower->tile_count * grower->args.config.leaf_size, (uint32_t)parts),
+            GBTI_HISTOGRAM_THREADS, GBTI_TILE_SHARED_BYTES};
 }
 
 /* Small teams do the least work in all, and large ones finish soonest if there are threads to
  * spare. */
 static uint32_t gbti_thread_group_size(const gbti_hip_grower *grower, size_t nodes) {
-    const gbti_grow_args *growth = &grower->growth;
-    size_t bins = growth->histogram_bins / growth->feature_count;
-    size_t longest_stretch = growth->config.leaf_size > 1 ? 1 : GBTI_BINS_PER_SEARCHER;
+    const gbti_grow_args *args = &grower->args;
+    size_t bins = args->histogram_bins / args->feature_count;
+    size_t max_bins_per_thread = args->config.leaf_size > 1 ? 1 : GBTI_BINS_PER_THREAD;
     size_t device_threads = (size_t)grower->gpu->processors * 3 * GBTI_GROW_THREADS;
     uint32_t size = 1;
     while (size < GBTI_GROW_THREADS && size < bins &&
-           (size * longest_stretch < bins ||
-            nodes * growth->feature_count * size * 2 <= device_threads)) {
+           (size * max_bins_per_thread < bins ||
+            nodes * args->feature_count * size * 2 <= device_threads)) {
         size *= 2;
     }
     return size;
 }
 
 static void gbti_clear_slots(gbti_hip_grower *grower, size_t first, size_t end) {
-    const gbti_grow_args *growth = &grower->growth;
+    const gbti_grow_args *args = &grower->args;
     if (gbti_gpu_ok(grower->gpu)) {
-        gbti_device_zero(grower->gpu, growth->histograms + first * gbti_slot_bins(*growth),
-                         (end - first) * gbti_slot_bins(*growth));
+        gbti_device_zero(grower->gpu, args->histograms + first * gbti_slot_bins(*args),
+                         (end - first) * gbti_slot_bins(*args));
     }
 }
 
 static void gbti_split_batch(gbti_hip_grower *grower, gbti_node_batch batch, uint32_t depth) {
     gbti_gpu *gpu = grower->gpu;
-    const gbti_grow_args *growth = &grower->growth;
-    if (growth->feature_keys) {
-        gbti_launch(gpu, gbti_bar_features_kernel, {dim3(batch.most), GBTI_GROW_THREADS}, *growth,
-                    batch, depth);
+    const gbti_grow_args *args = &grower->args;
+    if (args->feature_keys) {
+        gbti_launch(gpu, gbti_select_features_kernel, {dim3(batch.max_count), GBTI_GROW_THREADS},
+                    *args, batch, depth);
     }
-    gbti_grid grid = gbti_histogram_grid(grower, batch.most);
-    gbti_for_layout(&growth->table, [&](auto cell) {
-        gbti_launch(gpu, gbti_histograms_kernel<decltype(cell)>, grid, *growth, batch,
+    gbti_grid grid = gbti_histogram_grid(grower, batch.max_count);
+    gbti_dispatch_layout(&args->table, [&](auto layout) {
+        gbti_launch(gpu, gbti_build_histograms_kernel<decltype(layout)>, grid, *args, batch,
                     grower->tiles);
     });
-    uint32_t team_size = gbti_thread_group_size(grower, batch.most);
+    uint32_t group_size = gbti_thread_group_size(grower, batch.max_count);
     gbti_launch(gpu,
-                growth->config.leaf_size > 1 ? gbti_split_kernel<true> : gbti_split_kernel<false>,
-                {dim3(gbti_search_blocks(growth, team_size), batch.most), GBTI_GROW_THREADS,
-                 grower->shared_keys * sizeof(uint64_t)},
-                *growth, batch, team_size);
+                args->config.leaf_size > 1 ? gbti_evaluate_splits_kernel<true>
+                                           : gbti_evaluate_splits_kernel<false>,
+                {dim3(gbti_search_block_count(args, group_size), batch.max_count),
+                 GBTI_GROW_THREADS, grower->shared_keys * sizeof(uint64_t)},
+                *args, batch, group_size);
 }
 
-static void gbti_grow_level(gbti_hip_grower *grower, gbti_level_bounds *outlook) {
-    const gbti_grow_args *growth = &grower->growth;
-    size_t leaves = outlook->splits + 1;
+static void gbti_grow_level(gbti_hip_grower *grower, gbti_level_bounds *bounds) {
+    const gbti_grow_args *args = &grower->args;
+    size_t leaves = bounds->splits + 1;
     bool subtracting = leaves <= grower->slots;
-    gbti_reserve_splits(grower, outlook->splits + outlook->level_nodes);
-    if (outlook->depth > 0) {
-        gbti_for_layout(&growth->table, [&](auto cell) {
-            gbti_launch(grower->gpu, gbti_route_kernel<decltype(cell)>, gbti_row_grid(grower),
-                        *growth, subtracting);
+    gbti_reserve_splits(grower, bounds->splits + bounds->level_nodes);
+    if (bounds->depth > 0) {
+        gbti_dispatch_layout(&args->table, [&](auto layout) {
+            gbti_launch(grower->gpu, gbti_update_positions_kernel<decltype(layout)>,
+                        gbti_row_grid(grower), *args, subtracting);
         });
     }
-    if (subtracting && leaves > outlook->cleared_slots) {
-        size_t unwatched = gbti_min(grower->slots, 1u << (GBTI_UNWATCHED_LEVELS - 1));
-        size_t end = gbti_max(leaves, unwatched);
-        gbti_clear_slots(grower, outlook->cleared_slots, end);
-        outlook->cleared_slots = end;
+    if (subtracting && leaves > bounds->cleared_slots) {
+        size_t async_slots = gbti_min(grower->slots, 1u << (GBTI_ASYNC_LEVELS - 1));
+        size_t end = gbti_max(leaves, async_slots);
+        gbti_clear_slots(grower, bounds->cleared_slots, end);
+        bounds->cleared_slots = end;
     }
-    for (size_t done = 0; done < outlook->level_nodes; done += grower->slots) {
-        size_t count = gbti_min(outlook->level_nodes - done, grower->slots);
+    for (size_t done = 0; done < bounds->level_nodes; done += grower->slots) {
+        size_t count = gbti_min(bounds->level_nodes - done, grower->slots);
         if (!subtracting) {
             gbti_clear_slots(grower, 0, count);
         }
-        gbti_split_batch(grower, {subtracting, (uint32_t)done, (uint32_t)count}, outlook->depth);
+        gbti_split_batch(grower, {subtracting, (uint32_t)done, (uint32_t)count}, bounds->depth);
     }
-    outlook->depth++;
-    outlook->splits += outlook->level_nodes;
-    outlook->level_nodes *= 2;
+    bounds->depth++;
+    bounds->splits += bounds->level_nodes;
+    bounds->level_nodes *= 2;
 }
 
 /* Waits for the device if need be, and makes the bounds exact. */
-static gbt_status gbti_watch_level(gbti_hip_grower *grower, gbti_level_bounds *outlook,
-                                   gbt_error *error) {
-    uint32_t max_leaves = grower->growth.config.max_leaves;
-    bool may_be_full = max_leaves > 0 && outlook->splits + 1 >= max_leaves;
-    if (!may_be_full && outlook->depth < GBTI_UNWATCHED_LEVELS && outlook->splits < grower->slots) {
+static gbt_status gbti_sync_level(gbti_hip_grower *grower, gbti_level_bounds *bounds,
+                                  gbt_error *error) {
+    uint32_t max_leaves = grower->args.config.max_leaves;
+    bool may_be_full = max_leaves > 0 && bounds->splits + 1 >= max_leaves;
+    if (!may_be_full && bounds->depth < GBTI_ASYNC_LEVELS && bounds->splits < grower->slots) {
         return GBT_OK;
     }
-    gbti_to_host(grower->gpu, grower->host.progress, grower->growth.progress, 1);
+    gbti_to_host(grower->gpu, grower->host.progress, grower->args.progress, 1);
     if (may_be_full) {
-        gbti_fetch_nodes(grower, outlook->splits);
+        gbti_fetch_nodes(grower, bounds->splits);
     }
     GBTI_TRY(gbti_gpu_wait(grower->gpu, error));
-    outlook->splits = grower->host.progress->splits;
-    outlook->level_nodes = gbti_nodes_after(outlook->splits) - grower->host.progress->level.end;
+    bounds->splits = grower->host.progress->splits;
+    bounds->level_nodes = gbti_nodes_for_splits(bounds->splits) - grower->host.progress->level.end;
     if (may_be_full) {
         GBTI_TRY(gbti_number_nodes(grower, error));
-        if (gbti_may_grow_on(grower)) {
+        if (gbti_can_grow_further(grower)) {
             gbti_prune_to_max_leaves(grower);
         } else {
-            outlook->level_nodes = 0;
+            bounds->level_nodes = 0;
         }
     }
     return GBT_OK;
 }
 
 static void gbti_add_leaves(gbti_hip_grower *grower) {
-    const gbti_grow_args *growth = &grower->growth;
-    gbti_grid grid = {dim3((uint32_t)gbti_route_stretches(growth->table.rows)), GBTI_GROW_THREADS};
-    gbti_for_layout(&growth->table, [&](auto cell) {
-        gbti_launch(grower->gpu, gbti_add_leaves_kernel<decltype(cell)>, grid, *growth,
-                    grower->training.margins + growth->config.output,
+    const gbti_grow_args *args = &grower->args;
+    gbti_grid grid = {dim3((uint32_t)gbti_row_chunk_count(args->table.rows)), GBTI_GROW_THREADS};
+    gbti_dispatch_layout(&args->table, [&](auto layout) {
+        gbti_launch(grower->gpu, gbti_add_leaves_kernel<decltype(layout)>, grid, *args,
+                    grower->training.margins + args->config.output,
                     grower->training.job->objective.outputs);
     });
 }
@@ -198,7 +200,7 @@ static gbt_status gbti_grow_next_level(gbti_hip_grower *grower, bool *done, gbt_
     gbti_grow_level(grower, bounds);
     *done = bounds->depth == grower->config->max_depth;
     if (!*done) {
-        GBTI_TRY(gbti_watch_level(grower, bounds, error));
+        GBTI_TRY(gbti_sync_level(grower, bounds, error));
         *done = bounds->level_nodes == 0;
     }
     return GBT_OK;
@@ -207,9 +209,9 @@ static gbt_status gbti_grow_next_level(gbti_hip_grower *grower, bool *done, gbt_
 /* The margins are still being updated when it returns. */
 static gbt_status gbti_read_grown_tree(gbti_hip_grower *grower, gbti_grown_tree *tree,
                                        gbt_error *error) {
-    gbti_to_host(grower->gpu, grower->host.progress, grower->growth.progress, 1);
+    gbti_to_host(grower->gpu, grower->host.progress, grower->args.progress, 1);
     gbti_fetch_nodes(grower, grower->bounds.splits);
-    gbti_fetch_contents(grower, grower->bounds.splits);
+    gbti_fetch_sets_and_weights(grower, grower->bounds.splits);
     GBTI_TRY(gbti_gpu_wait(grower->gpu, error));
     if (grower->host.progress->not_finite) {
         return GBT_ERROR_DATA;
@@ -217,5 +219,5 @@ static gbt_status gbti_read_grown_tree(gbti_hip_grower *grower, gbti_grown_tree 
     GBTI_TRY(gbti_number_nodes(grower, error));
     gbti_prune_to_max_leaves(grower);
     gbti_add_leaves(grower);
-    return gbti_hand_over_tree(grower, tree, error);
+    return gbti_export_grown_tree(grower, tree, error);
 }

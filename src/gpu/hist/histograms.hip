@@ -4,15 +4,15 @@
  * node or many whole ones. The grid's y is the share. Its x is the tile and the output, so that
  * blocks which read the same rows run together. */
 
-#define GBTI_SMALLEST_SHARE GBTI_TUNED(1024u, 64u)
+#define GBTI_MIN_BLOCK_WORK GBTI_TUNED(1024u, 64u)
 #define GBTI_TILE_SHARED_BYTES (2 * GBTI_TILE_SUMS * sizeof(uint32_t))
 
 /* The first of `nodes` whose work goes past `work`. */
-GBTI_DEVICE uint32_t gbti_node_at_work(const gbti_grow_args &growth, gbti_node_span nodes,
+GBTI_DEVICE uint32_t gbti_node_at_work(const gbti_grow_args &args, gbti_node_range nodes,
                                        uint64_t work) {
     while (nodes.first + 1 < nodes.end) {
         uint32_t middle = nodes.first + (nodes.end - nodes.first) / 2;
-        if (growth.nodes[middle].work_begin <= work) {
+        if (args.nodes[middle].work_begin <= work) {
             nodes.first = middle;
         } else {
             nodes.end = middle;
@@ -29,50 +29,52 @@ GBTI_DEVICE void gbti_clear_tile() {
     __syncthreads();
 }
 
-template <typename Cell>
-GBTI_DEVICE void gbti_sum_rows(const gbti_grow_args &growth, const gbti_summing &summing) {
-    bool tiled = summing.end - summing.begin >= GBTI_FEWEST_TILE_ROWS;
-    gbti_add_rows(Cell(), growth, summing, tiled);
+template <typename Index>
+GBTI_DEVICE void gbti_build_histogram_part(const gbti_grow_args &args,
+                                           const gbti_histogram_task &task) {
+    bool tiled = task.end - task.begin >= GBTI_MIN_TILE_ROWS;
+    gbti_add_rows(Index(), args, task, tiled);
     if (tiled) {
         __syncthreads();
-        gbti_flush_tile(Cell(), growth, summing);
+        gbti_flush_tile(Index(), args, task);
         __syncthreads();
     }
 }
 
 /* It has no static shared memory, as the tile takes all that an AMD card has. */
-template <typename Cell>
-GBTI_KERNEL void __launch_bounds__(GBTI_SUM_THREADS, 2)
-    gbti_histograms_kernel(gbti_grow_args growth, gbti_node_batch batch, const gbti_tile *tiles) {
-    gbti_summing summing;
-    summing.tile = tiles[blockIdx.x / growth.config.leaf_size];
-    summing.features = growth.features + summing.tile.first_column;
-    summing.output = blockIdx.x % growth.config.leaf_size;
-    summing.scales = growth.scales[summing.output];
-    gbti_node_span nodes = gbti_batch_nodes(growth, batch);
+template <typename Index>
+GBTI_KERNEL void __launch_bounds__(GBTI_HISTOGRAM_THREADS, 2)
+    gbti_build_histograms_kernel(gbti_grow_args args, gbti_node_batch batch,
+                                 const gbti_tile *tiles) {
+    gbti_histogram_task task;
+    task.tile = tiles[blockIdx.x / args.config.leaf_size];
+    task.features = args.features + task.tile.first_column;
+    task.output = blockIdx.x % args.config.leaf_size;
+    task.scales = args.scales[task.output];
+    gbti_node_range nodes = gbti_batch_nodes(args, batch);
     if (nodes.first >= nodes.end) {
         return;
     }
-    uint64_t batch_begin = growth.nodes[nodes.first].work_begin;
-    uint64_t batch_end = growth.nodes[nodes.end - 1].work_end;
-    uint64_t share =
-        gbti_max(gbti_divide_up(batch_end - batch_begin, gridDim.y), GBTI_SMALLEST_SHARE);
-    uint64_t work = batch_begin + blockIdx.y * share;
-    uint64_t share_end = gbti_min(work + share, batch_end);
-    if (work >= share_end) {
+    uint64_t batch_begin = args.nodes[nodes.first].work_begin;
+    uint64_t batch_end = args.nodes[nodes.end - 1].work_end;
+    uint64_t block_work =
+        gbti_max(gbti_divide_up(batch_end - batch_begin, gridDim.y), GBTI_MIN_BLOCK_WORK);
+    uint64_t work = batch_begin + blockIdx.y * block_work;
+    uint64_t block_end = gbti_min(work + block_work, batch_end);
+    if (work >= block_end) {
         return;
     }
     gbti_clear_tile();
-    for (uint32_t id = gbti_node_at_work(growth, nodes, work); work < share_end; id++) {
-        const gbti_gpu_node *node = &growth.nodes[id];
-        uint64_t until = gbti_min(node->work_end, share_end);
+    for (uint32_t id = gbti_node_at_work(args, nodes, work); work < block_end; id++) {
+        const gbti_gpu_node *node = &args.nodes[id];
+        uint64_t work_end = gbti_min(node->work_end, block_end);
         uint32_t rows = node->end - node->begin;
-        summing.list = id > 0 ? growth.listed_rows : nullptr;
-        summing.begin = node->begin + (uint32_t)gbti_min(work - node->work_begin, rows);
-        summing.end = node->begin + (uint32_t)gbti_min(until - node->work_begin, rows);
-        summing.histogram =
-            gbti_node_histograms(growth, batch, nodes, id) + summing.output * growth.histogram_bins;
-        gbti_sum_rows<Cell>(growth, summing);
-        work = until;
+        task.list = id > 0 ? args.listed_rows : nullptr;
+        task.begin = node->begin + (uint32_t)gbti_min(work - node->work_begin, rows);
+        task.end = node->begin + (uint32_t)gbti_min(work_end - node->work_begin, rows);
+        task.histogram =
+            gbti_node_histograms(args, batch, nodes, id) + task.output * args.histogram_bins;
+        gbti_build_histogram_part<Index>(args, task);
+        work = work_end;
     }
 }

@@ -2,7 +2,7 @@
 
 /* The pool may take this much, or as much as the binned table if that is more. */
 #define GBTI_POOL_BYTES GBTI_TUNED((size_t)256 << 20, (size_t)0)
-#define GBTI_FEWEST_SLOTS 4u
+#define GBTI_MIN_SLOTS 4u
 
 /* Best-first growth tries several splits for each that it keeps. */
 #define GBTI_SLOTS_PER_LEAF 8u
@@ -30,29 +30,29 @@ struct gbti_hip_grower {
     const gbti_tree_config *config; /* the booster's, which it changes for each tree */
     gbti_constraints constraints;
     gbti_level_bounds bounds;
-    gbti_hip_training training;
-    gbti_grow_args growth;
+    gbti_hip_training_data training;
+    gbti_grow_args args;
     const gbti_tile *tiles;
     uint32_t tile_count;
     size_t shared_keys; /* the most that one feature sorts in shared memory */
 
     uint32_t slots;
     gbti_root_totals *root_totals;
-    gbti_size_counts *size_census;
+    gbti_norm_counts *norm_counts;
     gbti_gradient_pair *sampled_gradients;
     bool *kept_rows;
     uint32_t *tree_features;
 
-    uint32_t split_room; /* how many splits the arrays of nodes can hold */
-    uint32_t *homes;     /* see gbti_prune_to_max_leaves */
+    uint32_t split_capacity; /* how many splits the arrays of nodes can hold */
+    uint32_t *final_nodes;   /* see gbti_prune_to_max_leaves */
 
     /* Pinned copies of the device's. */
     struct {
-        gbti_gpu_progress *progress;
+        gbti_tree_progress *progress;
         gbti_gpu_node *nodes;
-        gbti_search_node *searches;
+        gbti_search_node *search_nodes;
         uint32_t *sets;
-        uint32_t *homes;
+        uint32_t *final_nodes;
     } host;
 
     gbti_numbered_tree numbered;
@@ -61,7 +61,7 @@ struct gbti_hip_grower {
 /* Device memory that lasts until the grower is closed. */
 template <typename T>
 static T *gbti_grower_new(gbti_hip_grower *grower, size_t count) {
-    return gbti_gpu_take<T>(grower->gpu, count, false, grower);
+    return gbti_gpu_allocate<T>(grower->gpu, count, false, grower);
 }
 
 template <typename T>
@@ -76,7 +76,7 @@ static const T *gbti_grower_clone(gbti_hip_grower *grower, const T *host, size_t
 
 /* Moves a device array of `kept` items, or null, to a larger place. */
 template <typename T>
-static void gbti_enlarge(gbti_hip_grower *grower, T **array, size_t kept, size_t count) {
+static void gbti_grow_device_array(gbti_hip_grower *grower, T **array, size_t kept, size_t count) {
     T *larger = gbti_grower_new<T>(grower, count);
     gbti_device_copy(grower->gpu, larger, *array, *array ? kept : 0);
     gbti_gpu_release(grower->gpu, *array);
@@ -85,52 +85,52 @@ static void gbti_enlarge(gbti_hip_grower *grower, T **array, size_t kept, size_t
 
 /* Replaces a pinned array, or null. */
 template <typename T>
-static void gbti_repin(gbti_hip_grower *grower, T **array, size_t count) {
+static void gbti_replace_pinned_array(gbti_hip_grower *grower, T **array, size_t count) {
     gbti_gpu_release(grower->gpu, *array);
-    *array = gbti_gpu_take<T>(grower->gpu, count, true, grower);
+    *array = gbti_gpu_allocate<T>(grower->gpu, count, true, grower);
 }
 
 /* Fills `features`, which starts out zeroed, and lists the categorical ones. */
-static void gbti_map_features(gbti_hip_grower *grower, gbti_gpu_feature *features,
-                              gbti_gpu_categorical *categorical) {
+static void gbti_describe_gpu_features(gbti_hip_grower *grower, gbti_gpu_feature *features,
+                                       gbti_gpu_categorical *categorical) {
     const gbti_cuts *cuts = &grower->training.cuts;
     const gbti_job *job = grower->training.job;
     const int8_t *monotone = grower->constraints.monotone;
-    gbti_grow_args *growth = &grower->growth;
-    for (uint32_t number = 0; number < growth->feature_count; number++) {
-        gbti_gpu_feature *feature = &features[number];
-        feature->first_bin = cuts->starts[number];
-        feature->bins = (uint32_t)(cuts->starts[number + 1] - cuts->starts[number]);
-        feature->categorical = job->category_limits[number] > 0;
-        feature->monotone = monotone ? monotone[number] : (int8_t)0;
+    gbti_grow_args *args = &grower->args;
+    for (uint32_t f = 0; f < args->feature_count; f++) {
+        gbti_gpu_feature *feature = &features[f];
+        feature->first_bin = cuts->starts[f];
+        feature->bins = (uint32_t)(cuts->starts[f + 1] - cuts->starts[f]);
+        feature->categorical = job->category_limits[f] > 0;
+        feature->monotone = monotone ? monotone[f] : (int8_t)0;
         if (feature->categorical) {
-            categorical[growth->categorical_count++] = {number, growth->slot_keys};
-            if (feature->bins > GBTI_SHARED_KEYS) {
-                growth->slot_keys += feature->bins;
+            categorical[args->categorical_count++] = {f, args->slot_keys};
+            if (feature->bins > GBTI_MAX_SHARED_KEYS) {
+                args->slot_keys += feature->bins;
             } else {
                 grower->shared_keys = gbti_max(grower->shared_keys, feature->bins);
             }
-            growth->set_words =
-                (uint32_t)gbti_max(growth->set_words, gbti_divide_up(feature->bins, 32));
+            args->set_words =
+                (uint32_t)gbti_max(args->set_words, gbti_divide_up(feature->bins, 32));
         }
     }
-    growth->histogram_bins = cuts->starts[growth->feature_count];
+    args->histogram_bins = cuts->starts[args->feature_count];
 }
 
 /* Returns how many tiles cover the features, and writes them unless `tiles` is null. */
-static uint32_t gbti_map_tiles(const gbti_grow_args *growth, const gbti_gpu_feature *features,
-                               gbti_tile *tiles) {
-    if (!growth->table.cells) {
+static uint32_t gbti_list_tiles(const gbti_grow_args *args, const gbti_gpu_feature *features,
+                                gbti_tile *tiles) {
+    if (!args->table.cells) {
         return 1;
     }
-    uint32_t columns = gbti_tile_columns(growth->table.index_bytes);
+    uint32_t columns = gbti_tile_columns(args->table.index_bytes);
     uint32_t count = 0;
-    for (uint32_t first = 0; first < growth->feature_count; first += columns) {
-        size_t most_bins = 0;
+    for (uint32_t first = 0; first < args->feature_count; first += columns) {
+        size_t max_bins = 0;
         for (uint32_t column = first; column < first + columns; column++) {
-            most_bins = gbti_max(most_bins, features[column].bins);
+            max_bins = gbti_max(max_bins, features[column].bins);
         }
-        for (uint32_t bin = 0; bin < most_bins; bin += gbti_tile_bins(growth->table.index_bytes)) {
+        for (uint32_t bin = 0; bin < max_bins; bin += gbti_tile_bins(args->table.index_bytes)) {
             if (tiles) {
                 tiles[count] = {first, bin};
             }
@@ -140,25 +140,25 @@ static uint32_t gbti_map_tiles(const gbti_grow_args *growth, const gbti_gpu_feat
     return count;
 }
 
-static gbt_status gbti_upload_maps(gbti_hip_grower *grower, gbt_error *error) {
+static gbt_status gbti_upload_features_and_tiles(gbti_hip_grower *grower, gbt_error *error) {
     gbti_heap *heap = grower->heap;
-    gbti_grow_args *growth = &grower->growth;
-    size_t padded = growth->feature_count + GBTI_TILE_BYTES;
+    gbti_grow_args *args = &grower->args;
+    size_t padded = args->feature_count + GBTI_TILE_BYTES;
     auto *features = GBTI_NEW_ZEROED(heap, gbti_gpu_feature, padded);
-    auto *categorical = GBTI_NEW(heap, gbti_gpu_categorical, growth->feature_count);
+    auto *categorical = GBTI_NEW(heap, gbti_gpu_categorical, args->feature_count);
     if (!features || !categorical) {
         return gbti_out_of_memory(heap, error);
     }
-    gbti_map_features(grower, features, categorical);
-    grower->tile_count = gbti_map_tiles(growth, features, nullptr);
+    gbti_describe_gpu_features(grower, features, categorical);
+    grower->tile_count = gbti_list_tiles(args, features, nullptr);
     auto *tiles = GBTI_NEW_ZEROED(heap, gbti_tile, grower->tile_count);
     if (!tiles) {
         return gbti_out_of_memory(heap, error);
     }
-    gbti_map_tiles(growth, features, tiles);
+    gbti_list_tiles(args, features, tiles);
 
-    growth->features = gbti_grower_clone(grower, features, padded);
-    growth->categorical = gbti_grower_clone(grower, categorical, growth->categorical_count);
+    args->features = gbti_grower_clone(grower, features, padded);
+    args->categorical = gbti_grower_clone(grower, categorical, args->categorical_count);
     grower->tiles = gbti_grower_clone(grower, tiles, grower->tile_count);
     GBTI_TRY(gbti_gpu_wait(grower->gpu, error));
     gbti_free(heap, features);
@@ -170,58 +170,58 @@ static gbt_status gbti_upload_maps(gbti_hip_grower *grower, gbt_error *error) {
 /* Routing reads one cell of every row, which in a row-major table costs a whole memory sector. A
  * narrow table's columns share their sectors among many rows, so one that is too large for the
  * cache is kept a second time by columns, if memory is plentiful. */
-#define GBTI_WIDEST_COPIED_ROW 64u
+#define GBTI_MAX_TRANSPOSED_ROW_BYTES 64u
 #define GBTI_CACHED_TABLE_BYTES GBTI_TUNED((size_t)32 << 20, (size_t)10000)
 
-static void gbti_copy_columns(gbti_hip_grower *grower) {
+static void gbti_make_column_major_copy(gbti_hip_grower *grower) {
     gbti_gpu *gpu = grower->gpu;
-    gbti_grow_args *growth = &grower->growth;
-    const gbti_hip_bins *table = &growth->table;
+    gbti_grow_args *args = &grower->args;
+    const gbti_packed_bins *table = &args->table;
     size_t bytes = table->cells ? table->rows * table->row_bytes : 0;
-    if (bytes <= GBTI_CACHED_TABLE_BYTES || table->row_bytes > GBTI_WIDEST_COPIED_ROW ||
+    if (bytes <= GBTI_CACHED_TABLE_BYTES || table->row_bytes > GBTI_MAX_TRANSPOSED_ROW_BYTES ||
         gbti_free_device_bytes(gpu) / 4 < bytes + GBTI_POOL_BYTES) {
         return;
     }
     auto *columns =
-        gbti_grower_new<uint8_t>(grower, table->rows * growth->feature_count * table->index_bytes);
+        gbti_grower_new<uint8_t>(grower, table->rows * args->feature_count * table->index_bytes);
     gbti_launch(gpu,
                 table->index_bytes == 1 ? gbti_copy_columns_kernel<uint8_t>
                                         : gbti_copy_columns_kernel<uint16_t>,
-                gbti_grid_for(gpu, table->rows), *growth, columns);
-    growth->columns = columns;
+                gbti_grid_for(gpu, table->rows), *args, columns);
+    args->columns = columns;
 }
 
-static gbt_status gbti_upload_table_maps(gbti_hip_grower *grower, gbt_error *error) {
-    const gbti_hip_training *training = &grower->training;
+static gbt_status gbti_allocate_for_table(gbti_hip_grower *grower, gbt_error *error) {
+    const gbti_hip_training_data *training = &grower->training;
     const gbti_interactions interactions = grower->constraints.interactions;
     const size_t features = training->job->features;
-    gbti_grow_args *growth = &grower->growth;
-    gbti_repin(grower, &grower->host.progress, 1);
-    growth->table = training->bins;
-    growth->feature_count = (uint32_t)features;
-    growth->feature_weights =
+    gbti_grow_args *args = &grower->args;
+    gbti_replace_pinned_array(grower, &grower->host.progress, 1);
+    args->table = training->bins;
+    args->feature_count = (uint32_t)features;
+    args->feature_weights =
         gbti_grower_clone(grower, grower->constraints.feature_weights, features);
-    growth->interactions.words = interactions.words;
-    growth->interactions.groups =
+    args->interactions.words = interactions.words;
+    args->interactions.groups =
         gbti_grower_clone(grower, interactions.groups, features * interactions.words);
-    growth->row_nodes = gbti_grower_new<uint32_t>(grower, growth->table.rows);
-    growth->listed_rows = gbti_grower_new<uint32_t>(grower, growth->table.rows);
-    growth->progress = gbti_grower_zeroed<gbti_gpu_progress>(grower, 1);
-    gbti_copy_columns(grower);
-    return gbti_upload_maps(grower, error);
+    args->row_nodes = gbti_grower_new<uint32_t>(grower, args->table.rows);
+    args->listed_rows = gbti_grower_new<uint32_t>(grower, args->table.rows);
+    args->progress = gbti_grower_zeroed<gbti_tree_progress>(grower, 1);
+    gbti_make_column_major_copy(grower);
+    return gbti_upload_features_and_tiles(grower, error);
 }
 
 /* How many blocks search one node. */
-static uint32_t gbti_search_blocks(const gbti_grow_args *growth, uint32_t team_size) {
-    size_t teams = growth->categorical_count < growth->feature_count ? growth->feature_count : 0;
-    return growth->categorical_count +
-           (uint32_t)gbti_divide_up(teams, GBTI_GROW_THREADS / team_size);
+static uint32_t gbti_search_block_count(const gbti_grow_args *args, uint32_t group_size) {
+    size_t groups = args->categorical_count < args->feature_count ? args->feature_count : 0;
+    return args->categorical_count +
+           (uint32_t)gbti_divide_up(groups, GBTI_GROW_THREADS / group_size);
 }
 
 /* One for every leaf that there can be when the last level is searched. */
-static size_t gbti_useful_slots(const gbti_grow_args *growth) {
-    const gbti_tree_config *config = &growth->config;
-    size_t slots = gbti_min(growth->table.rows, GBTI_MOST_GRID_ROWS);
+static size_t gbti_useful_slots(const gbti_grow_args *args) {
+    const gbti_tree_config *config = &args->config;
+    size_t slots = gbti_min(args->table.rows, GBTI_MAX_GRID_Y);
     if (config->max_depth > 0 && config->max_depth <= 32) {
         slots = gbti_min(slots, (size_t)1 << (config->max_depth - 1));
     }
@@ -232,37 +232,36 @@ static size_t gbti_useful_slots(const gbti_grow_args *growth) {
     return slots;
 }
 
-static void gbti_make_pool(gbti_hip_grower *grower) {
-    gbti_grow_args *growth = &grower->growth;
-    bool bars_features =
-        growth->config.features.node_count < growth->feature_count || growth->interactions.groups;
-    size_t feature_keys = bars_features ? growth->feature_count : 0;
-    size_t choices = gbti_search_blocks(growth, GBTI_GROW_THREADS);
-    size_t slot_bytes = gbti_slot_bins(*growth) * sizeof(gbti_gradient_sum) +
-                        (growth->slot_keys + feature_keys) * sizeof(uint64_t) +
-                        choices * sizeof(gbti_gpu_choice);
-    size_t table_bytes = growth->table.cells ? growth->table.rows * growth->table.row_bytes : 0;
+static void gbti_allocate_histogram_pool(gbti_hip_grower *grower) {
+    gbti_grow_args *args = &grower->args;
+    bool excludes_features =
+        args->config.features.node_count < args->feature_count || args->interactions.groups;
+    size_t feature_keys = excludes_features ? args->feature_count : 0;
+    size_t block_bests = gbti_search_block_count(args, GBTI_GROW_THREADS);
+    size_t slot_bytes = gbti_slot_bins(*args) * sizeof(gbti_gradient_sum) +
+                        (args->slot_keys + feature_keys) * sizeof(uint64_t) +
+                        block_bests * sizeof(gbti_gpu_best_split);
+    size_t table_bytes = args->table.cells ? args->table.rows * args->table.row_bytes : 0;
     size_t affordable = gbti_max(GBTI_POOL_BYTES, table_bytes) / slot_bytes;
-    size_t slots = gbti_min(gbti_max(affordable, GBTI_FEWEST_SLOTS), gbti_useful_slots(growth));
+    size_t slots = gbti_min(gbti_max(affordable, GBTI_MIN_SLOTS), gbti_useful_slots(args));
 
     grower->slots = (uint32_t)slots;
-    growth->histograms =
-        gbti_grower_new<gbti_gradient_sum>(grower, slots * gbti_slot_bins(*growth));
-    growth->sort_keys = gbti_grower_new<uint64_t>(grower, slots * growth->slot_keys);
-    growth->choices = gbti_grower_new<gbti_gpu_choice>(grower, slots * choices);
-    if (bars_features) {
-        growth->feature_keys = gbti_grower_new<uint64_t>(grower, slots * feature_keys);
+    args->histograms = gbti_grower_new<gbti_gradient_sum>(grower, slots * gbti_slot_bins(*args));
+    args->sort_keys = gbti_grower_new<uint64_t>(grower, slots * args->slot_keys);
+    args->block_bests = gbti_grower_new<gbti_gpu_best_split>(grower, slots * block_bests);
+    if (excludes_features) {
+        args->feature_keys = gbti_grower_new<uint64_t>(grower, slots * feature_keys);
     }
 }
 
-static void gbti_fit_grower_to_config(gbti_hip_grower *grower) {
-    gbti_grow_args *growth = &grower->growth;
-    const gbti_tree_config *config = &growth->config;
-    size_t rows = growth->table.rows;
-    growth->scales = gbti_grower_new<gbti_scales>(grower, config->leaf_size);
+static void gbti_allocate_for_config(gbti_hip_grower *grower) {
+    gbti_grow_args *args = &grower->args;
+    const gbti_tree_config *config = &args->config;
+    size_t rows = args->table.rows;
+    args->scales = gbti_grower_new<gbti_scales>(grower, config->leaf_size);
     grower->root_totals = gbti_grower_zeroed<gbti_root_totals>(grower, config->leaf_size);
     if (config->rows.share < 1) {
-        grower->size_census = gbti_grower_zeroed<gbti_size_counts>(grower, 1);
+        grower->norm_counts = gbti_grower_zeroed<gbti_norm_counts>(grower, 1);
         grower->sampled_gradients =
             gbti_grower_new<gbti_gradient_pair>(grower, rows * config->leaf_size);
         grower->kept_rows = gbti_grower_new<bool>(grower, rows);
@@ -270,35 +269,37 @@ static void gbti_fit_grower_to_config(gbti_hip_grower *grower) {
     if (config->features.features) {
         grower->tree_features = gbti_grower_new<uint32_t>(grower, config->features.tree_count);
     }
-    gbti_make_pool(grower);
+    gbti_allocate_histogram_pool(grower);
 }
 
 /* Makes room for a tree of that many splits, keeping what has grown. Every split leaves a row on
  * either side, so there are fewer than rows. */
 static void gbti_reserve_splits(gbti_hip_grower *grower, size_t wanted) {
-    gbti_grow_args *growth = &grower->growth;
-    size_t old_splits = grower->split_room;
-    if (gbti_min(wanted, growth->table.rows) <= old_splits) {
+    gbti_grow_args *args = &grower->args;
+    size_t old_splits = grower->split_capacity;
+    if (gbti_min(wanted, args->table.rows) <= old_splits) {
         return;
     }
-    size_t splits = gbti_min(gbti_max(wanted, 2 * old_splits), growth->table.rows);
-    size_t old_nodes = gbti_nodes_after(old_splits);
-    size_t nodes = gbti_nodes_after(splits);
-    size_t outputs = growth->config.leaf_size;
-    size_t mask_words = growth->interactions.words;
-    gbti_enlarge(grower, &growth->nodes, old_nodes, nodes);
-    gbti_enlarge(grower, &growth->forks, old_nodes, nodes);
-    gbti_enlarge(grower, &growth->searches, old_nodes * outputs, nodes * outputs);
-    gbti_enlarge(grower, &growth->leaf_values, old_nodes * outputs, nodes * outputs);
-    gbti_enlarge(grower, &growth->group_masks, old_nodes * mask_words, nodes * mask_words);
-    gbti_enlarge(grower, &growth->sets, old_splits * growth->set_words, splits * growth->set_words);
-    gbti_enlarge(grower, &grower->homes, 0, nodes);
+    size_t splits = gbti_min(gbti_max(wanted, 2 * old_splits), args->table.rows);
+    size_t old_nodes = gbti_nodes_for_splits(old_splits);
+    size_t nodes = gbti_nodes_for_splits(splits);
+    size_t outputs = args->config.leaf_size;
+    size_t mask_words = args->interactions.words;
+    gbti_grow_device_array(grower, &args->nodes, old_nodes, nodes);
+    gbti_grow_device_array(grower, &args->conditions, old_nodes, nodes);
+    gbti_grow_device_array(grower, &args->search_nodes, old_nodes * outputs, nodes * outputs);
+    gbti_grow_device_array(grower, &args->leaf_values, old_nodes * outputs, nodes * outputs);
+    gbti_grow_device_array(grower, &args->group_masks, old_nodes * mask_words, nodes * mask_words);
+    gbti_grow_device_array(grower, &args->sets, old_splits * args->set_words,
+                           splits * args->set_words);
+    gbti_grow_device_array(grower, &grower->final_nodes, 0, nodes);
 
     /* A copy from the pinned memory that is given up may still be queued. */
     (void)gbti_gpu_wait(grower->gpu, nullptr);
-    gbti_repin(grower, &grower->host.nodes, nodes);
-    gbti_repin(grower, &grower->host.searches, outputs > 1 ? nodes * outputs : 0);
-    gbti_repin(grower, &grower->host.sets, splits * growth->set_words);
-    gbti_repin(grower, &grower->host.homes, nodes);
-    grower->split_room = (uint32_t)splits;
+    gbti_replace_pinned_array(grower, &grower->host.nodes, nodes);
+    gbti_replace_pinned_array(grower, &grower->host.search_nodes,
+                              outputs > 1 ? nodes * outputs : 0);
+    gbti_replace_pinned_array(grower, &grower->host.sets, splits * args->set_words);
+    gbti_replace_pinned_array(grower, &grower->host.final_nodes, nodes);
+    grower->split_capacity = (uint32_t)splits;
 }

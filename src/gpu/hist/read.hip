@@ -6,25 +6,25 @@
 
 /* Queues a copy of the nodes of a tree of at most `splits` splits. */
 static void gbti_fetch_nodes(gbti_hip_grower *grower, size_t splits) {
-    size_t nodes = gbti_nodes_after(gbti_min(splits, grower->split_room));
-    gbti_to_host(grower->gpu, grower->host.nodes, grower->growth.nodes, nodes);
+    size_t nodes = gbti_nodes_for_splits(gbti_min(splits, grower->split_capacity));
+    gbti_to_host(grower->gpu, grower->host.nodes, grower->args.nodes, nodes);
 }
 
 /* The same for the rest of a finished tree. */
-static void gbti_fetch_contents(gbti_hip_grower *grower, size_t splits) {
-    const gbti_grow_args *growth = &grower->growth;
-    splits = gbti_min(splits, grower->split_room);
-    gbti_to_host(grower->gpu, grower->host.sets, growth->sets, splits * growth->set_words);
-    if (growth->config.leaf_size > 1) {
-        gbti_to_host(grower->gpu, grower->host.searches, growth->searches,
-                     gbti_nodes_after(splits) * growth->config.leaf_size);
+static void gbti_fetch_sets_and_weights(gbti_hip_grower *grower, size_t splits) {
+    const gbti_grow_args *args = &grower->args;
+    splits = gbti_min(splits, grower->split_capacity);
+    gbti_to_host(grower->gpu, grower->host.sets, args->sets, splits * args->set_words);
+    if (args->config.leaf_size > 1) {
+        gbti_to_host(grower->gpu, grower->host.search_nodes, args->search_nodes,
+                     gbti_nodes_for_splits(splits) * args->config.leaf_size);
     }
 }
 
 static gbt_status gbti_number_nodes(gbti_hip_grower *grower, gbt_error *error) {
-    const gbti_tree_config *config = &grower->growth.config;
+    const gbti_tree_config *config = &grower->args.config;
     gbti_numbered_tree *tree = &grower->numbered;
-    size_t known = gbti_nodes_after(grower->host.progress->splits);
+    size_t known = gbti_nodes_for_splits(grower->host.progress->splits);
     GBTI_TRY(GBTI_RESERVE(grower->heap, tree->nodes, known, error));
     GBTI_TRY(GBTI_RESERVE(grower->heap, tree->device_ids, known, error));
     GBTI_TRY(GBTI_RESERVE(grower->heap, tree->frontier, known, error));
@@ -58,17 +58,18 @@ static gbt_status gbti_number_nodes(gbti_hip_grower *grower, gbt_error *error) {
     return GBT_OK;
 }
 
-GBTI_KERNEL void gbti_cut_back_kernel(gbti_grow_args growth, const uint32_t *homes, size_t count) {
-    const size_t outputs = growth.config.leaf_size;
+GBTI_KERNEL void gbti_prune_kernel(gbti_grow_args args, const uint32_t *final_nodes, size_t count) {
+    const size_t outputs = args.config.leaf_size;
     for (size_t id : gbti_grid_items(count)) {
-        size_t home = homes[id];
-        uint32_t left = growth.forks[id].left;
-        if (left && homes[left] != left) {
-            growth.forks[id] = {};
+        size_t final_node = final_nodes[id];
+        uint32_t left = args.conditions[id].left;
+        if (left && final_nodes[left] != left) {
+            args.conditions[id] = {};
         }
-        growth.nodes[id].cut_off = home != id;
-        for (size_t output = 0; home != id && output < outputs; output++) {
-            growth.leaf_values[id * outputs + output] = growth.leaf_values[home * outputs + output];
+        args.nodes[id].pruned = final_node != id;
+        for (size_t output = 0; final_node != id && output < outputs; output++) {
+            args.leaf_values[id * outputs + output] =
+                args.leaf_values[final_node * outputs + output];
         }
     }
 }
@@ -77,43 +78,44 @@ GBTI_KERNEL void gbti_cut_back_kernel(gbti_grow_args growth, const uint32_t *hom
  * value of their home: the leaf of the numbered tree that they lie in. */
 static void gbti_prune_to_max_leaves(gbti_hip_grower *grower) {
     const gbti_numbered_tree *tree = &grower->numbered;
-    size_t count = gbti_nodes_after(grower->host.progress->splits);
+    size_t count = gbti_nodes_for_splits(grower->host.progress->splits);
     if (tree->node_count == count) {
         return;
     }
-    uint32_t *homes = grower->host.homes;
-    memset(homes, 0, count * sizeof *homes);
+    uint32_t *final_nodes = grower->host.final_nodes;
+    memset(final_nodes, 0, count * sizeof *final_nodes);
     for (uint32_t id = 0; id < tree->node_count; id++) {
-        homes[tree->device_ids[id]] = tree->device_ids[id];
+        final_nodes[tree->device_ids[id]] = tree->device_ids[id];
     }
     for (size_t id = 1; id < count; id++) {
-        homes[id] = homes[id] ? homes[id] : homes[grower->host.nodes[id].parent];
+        final_nodes[id] =
+            final_nodes[id] ? final_nodes[id] : final_nodes[grower->host.nodes[id].parent];
     }
-    gbti_to_device(grower->gpu, grower->homes, homes, count);
-    gbti_launch(grower->gpu, gbti_cut_back_kernel, gbti_grid_for(grower->gpu, count),
-                grower->growth, grower->homes, count);
+    gbti_to_device(grower->gpu, grower->final_nodes, final_nodes, count);
+    gbti_launch(grower->gpu, gbti_prune_kernel, gbti_grid_for(grower->gpu, count), grower->args,
+                grower->final_nodes, count);
 }
 
 /* Whether a split of the next level could still come within max_leaves. */
-static bool gbti_may_grow_on(const gbti_hip_grower *grower) {
-    const gbti_tree_config *config = &grower->growth.config;
+static bool gbti_can_grow_further(const gbti_hip_grower *grower) {
+    const gbti_tree_config *config = &grower->args.config;
     const gbti_numbered_tree *tree = &grower->numbered;
-    if (!config->best_first && tree->node_count == gbti_nodes_after(config->max_leaves - 1)) {
+    if (!config->best_first && tree->node_count == gbti_nodes_for_splits(config->max_leaves - 1)) {
         return false;
     }
     const uint32_t *ids = tree->device_ids;
     return *std::max_element(ids, ids + tree->node_count) >= grower->host.progress->level.end;
 }
 
-static gbt_status gbti_hand_over_tree(gbti_hip_grower *grower, gbti_grown_tree *out,
-                                      gbt_error *error) {
+static gbt_status gbti_export_grown_tree(gbti_hip_grower *grower, gbti_grown_tree *out,
+                                         gbt_error *error) {
     gbti_numbered_tree *tree = &grower->numbered;
-    size_t outputs = grower->growth.config.leaf_size;
+    size_t outputs = grower->args.config.leaf_size;
     size_t weights = outputs > 1 ? tree->node_count * outputs : 0;
     GBTI_TRY(GBTI_RESERVE(grower->heap, tree->weights, weights, error));
     for (size_t i = 0; i < weights; i++) {
         size_t device_id = tree->device_ids[i / outputs];
-        tree->weights[i] = grower->host.searches[device_id * outputs + i % outputs].weight;
+        tree->weights[i] = grower->host.search_nodes[device_id * outputs + i % outputs].weight;
     }
     *out = {tree->nodes, tree->node_count, grower->host.sets, tree->weights};
     return gbti_gpu_status(grower->gpu, error);

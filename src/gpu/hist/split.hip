@@ -8,122 +8,124 @@
 struct gbti_node_search {
     uint32_t id;
     gbti_gradient_sum *histograms;
-    const gbti_gradient_sum *donor; /* to subtract from them first, or null */
-    gbti_gpu_choice *choices;       /* one per block */
+    const gbti_gradient_sum *sibling; /* to subtract from them first, or null */
+    gbti_gpu_best_split *block_bests; /* one per block */
 };
 
 /* The bins of one feature. Being told that they lie apart lets the loads run ahead. */
 GBTI_DEVICE void gbti_subtract_bins(gbti_gradient_sum *__restrict__ sums,
-                                    const gbti_gradient_sum *__restrict__ donor, uint32_t bins,
-                                    gbti_thread_group team) {
-    for (uint32_t bin = threadIdx.x - team.first; bin < bins; bin += team.size) {
+                                    const gbti_gradient_sum *__restrict__ sibling, uint32_t bins,
+                                    gbti_thread_group group) {
+    for (uint32_t bin = threadIdx.x - group.first; bin < bins; bin += group.size) {
         sums[bin] = gbti_difference_of_gradients(gbti_load_as<uint4>(&sums[bin]),
-                                                 gbti_load_as<uint4>(&donor[bin]));
+                                                 gbti_load_as<uint4>(&sibling[bin]));
     }
 }
 
 /* Gives this thread's team its feature, if there is one of the block's kind. */
-GBTI_DEVICE gbti_feature_search gbti_assign_feature(const gbti_grow_args &growth,
-                                                    uint32_t team_size) {
+GBTI_DEVICE gbti_feature_search gbti_assign_feature(const gbti_grow_args &args,
+                                                    uint32_t group_size) {
     gbti_feature_search search = {};
-    if (blockIdx.x < growth.categorical_count) {
-        search.team = {0, GBTI_GROW_THREADS};
-        search.number = growth.categorical[blockIdx.x].feature;
-        search.feature = growth.features[search.number];
+    if (blockIdx.x < args.categorical_count) {
+        search.group = {0, GBTI_GROW_THREADS};
+        search.feature_index = args.categorical[blockIdx.x].feature;
+        search.feature = args.features[search.feature_index];
         return search;
     }
-    uint32_t team = threadIdx.x / team_size;
-    search.team = {team * team_size, team_size};
-    search.number =
-        (blockIdx.x - growth.categorical_count) * (GBTI_GROW_THREADS / team_size) + team;
-    if (search.number < growth.feature_count && !growth.features[search.number].categorical) {
-        search.feature = growth.features[search.number];
+    uint32_t group = threadIdx.x / group_size;
+    search.group = {group * group_size, group_size};
+    search.feature_index =
+        (blockIdx.x - args.categorical_count) * (GBTI_GROW_THREADS / group_size) + group;
+    if (search.feature_index < args.feature_count &&
+        !args.features[search.feature_index].categorical) {
+        search.feature = args.features[search.feature_index];
     }
     return search;
 }
 
 /* Makes a feature's bins ready to scan. A barred one is subtracted too, for the children's sake. */
-GBTI_DEVICE gbti_feature_search gbti_begin_search(const gbti_grow_args &growth,
+GBTI_DEVICE gbti_feature_search gbti_begin_search(const gbti_grow_args &args,
                                                   const gbti_node_search &node,
-                                                  uint32_t team_size) {
-    gbti_feature_search search = gbti_assign_feature(growth, team_size);
-    search.node = gbti_node_searches(growth, node.id);
+                                                  uint32_t group_size) {
+    gbti_feature_search search = gbti_assign_feature(args, group_size);
+    search.node = gbti_search_nodes_of(args, node.id);
     search.sums = node.histograms + search.feature.first_bin;
-    for (uint32_t output = 0; node.donor && output < growth.config.leaf_size; output++) {
-        size_t first = output * growth.histogram_bins + search.feature.first_bin;
-        gbti_subtract_bins(node.histograms + first, node.donor + first, search.feature.bins,
-                           search.team);
+    for (uint32_t output = 0; node.sibling && output < args.config.leaf_size; output++) {
+        size_t first = output * args.histogram_bins + search.feature.first_bin;
+        gbti_subtract_bins(node.histograms + first, node.sibling + first, search.feature.bins,
+                           search.group);
     }
-    size_t key = (size_t)blockIdx.y * growth.feature_count + search.number;
-    if (growth.feature_keys && search.feature.bins > 0 && growth.feature_keys[key] == GBTI_BARRED) {
+    size_t key = (size_t)blockIdx.y * args.feature_count + search.feature_index;
+    if (args.feature_keys && search.feature.bins > 0 &&
+        args.feature_keys[key] == GBTI_EXCLUDED_FEATURE) {
         search.feature = {};
     }
     __syncthreads();
     if (search.feature.categorical &&
-        !gbti_splits_one_hot(&growth.config.params, search.feature.bins)) {
-        size_t first_key = blockIdx.y * growth.slot_keys + growth.categorical[blockIdx.x].first_key;
-        search.keys = gbti_sort_categories(growth, search, growth.sort_keys + first_key);
+        !gbti_splits_one_hot(&args.config.params, search.feature.bins)) {
+        size_t first_key = blockIdx.y * args.slot_keys + args.categorical[blockIdx.x].first_key;
+        search.keys = gbti_sort_categories(args, search, args.sort_keys + first_key);
     }
     return search;
 }
 
 /* Leaves the block's best choice. */
 template <bool vector>
-GBTI_DEVICE void gbti_search_block(const gbti_grow_args &growth, const gbti_node_search &node,
-                                   uint32_t team_size) {
+GBTI_DEVICE void gbti_search_block(const gbti_grow_args &args, const gbti_node_search &node,
+                                   uint32_t group_size) {
     if (threadIdx.x == 0) {
-        node.choices[blockIdx.x] = {};
+        node.block_bests[blockIdx.x] = {};
     }
-    gbti_feature_search search = gbti_begin_search(growth, node, team_size);
-    gbti_gpu_choice choice = {};
-    choice.candidate =
-        vector ? gbti_scan_vector_feature(growth, search) : gbti_scan_feature(growth, search);
-    if (!gbti_wins_block(choice.candidate)) {
+    gbti_feature_search search = gbti_begin_search(args, node, group_size);
+    gbti_gpu_best_split best_split = {};
+    best_split.candidate =
+        vector ? gbti_scan_vector_feature(args, search) : gbti_scan_feature(args, search);
+    if (!gbti_is_best_in_block(best_split.candidate)) {
         return;
     }
     if (search.keys) {
-        gbti_cut_point point = gbti_cut_point_of(&growth.config.params, true, search.feature.bins,
-                                                 choice.candidate.order);
-        choice.last_key = search.keys[point.position - 1];
+        gbti_cut_point point = gbti_cut_point_of(&args.config.params, true, search.feature.bins,
+                                                 best_split.candidate.order);
+        best_split.last_key = search.keys[point.position - 1];
     }
-    node.choices[blockIdx.x] = choice;
+    node.block_bests[blockIdx.x] = best_split;
 }
 
 template <bool vector>
-GBTI_DEVICE void gbti_settle_node(const gbti_grow_args &growth, const gbti_node_search &node) {
-    __shared__ gbti_gpu_choice winner;
-    __shared__ gbti_gpu_fork fork;
-    gbti_gpu_choice best = {};
+GBTI_DEVICE void gbti_apply_best_split(const gbti_grow_args &args, const gbti_node_search &node) {
+    __shared__ gbti_gpu_best_split winner;
+    __shared__ gbti_gpu_split_condition condition;
+    gbti_gpu_best_split best = {};
     for (size_t block : gbti_block_items(0, gridDim.x)) {
-        gbti_gpu_choice choice = node.choices[block];
-        best = gbti_is_better_split(&choice.candidate, &best.candidate) ? choice : best;
+        gbti_gpu_best_split best_split = node.block_bests[block];
+        best = gbti_is_better_split(&best_split.candidate, &best.candidate) ? best_split : best;
     }
-    bool splits = gbti_wins_block(best.candidate) &&
-                  gbti_worth_splitting(&growth.config.params, best.candidate.gain);
+    bool splits = gbti_is_best_in_block(best.candidate) &&
+                  gbti_worth_splitting(&args.config.params, best.candidate.gain);
     if (splits) {
         winner = best;
-        fork = gbti_new_fork(growth, best.candidate);
+        condition = gbti_make_split_condition(args, best.candidate);
     }
     if (__syncthreads_or(splits)) {
-        gbti_split_leaf<vector>(growth, node.id, node.histograms, winner, fork);
+        gbti_split_leaf<vector>(args, node.id, node.histograms, winner, condition);
     }
 }
 
 template <bool vector>
 GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS, 3)
-    gbti_split_kernel(gbti_grow_args growth, gbti_node_batch batch, uint32_t team_size) {
-    gbti_node_span nodes = gbti_batch_nodes(growth, batch);
+    gbti_evaluate_splits_kernel(gbti_grow_args args, gbti_node_batch batch, uint32_t group_size) {
+    gbti_node_range nodes = gbti_batch_nodes(args, batch);
     uint32_t id = nodes.first + blockIdx.y;
-    if (id >= nodes.end || growth.nodes[id].cut_off) {
+    if (id >= nodes.end || args.nodes[id].pruned) {
         return;
     }
-    uint32_t donor_slot = batch.subtracting ? growth.nodes[id].donor_slot : 0;
-    gbti_node_search node = {id, gbti_node_histograms(growth, batch, nodes, id),
-                             donor_slot ? growth.histograms + donor_slot * gbti_slot_bins(growth)
-                                        : nullptr,
-                             growth.choices + (size_t)blockIdx.y * gridDim.x};
-    gbti_search_block<vector>(growth, node, team_size);
-    if (gbti_finishes_last(&growth.nodes[id].finished_blocks, gridDim.x)) {
-        gbti_settle_node<vector>(growth, node);
+    uint32_t sibling_slot = batch.subtracting ? args.nodes[id].sibling_slot : 0;
+    gbti_node_search node = {id, gbti_node_histograms(args, batch, nodes, id),
+                             sibling_slot ? args.histograms + sibling_slot * gbti_slot_bins(args)
+                                          : nullptr,
+                             args.block_bests + (size_t)blockIdx.y * gridDim.x};
+    gbti_search_block<vector>(args, node, group_size);
+    if (gbti_is_last_block(&args.nodes[id].finished_blocks, gridDim.x)) {
+        gbti_apply_best_split<vector>(args, node);
     }
 }

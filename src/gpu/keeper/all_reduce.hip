@@ -3,7 +3,7 @@
 
 #ifdef GBT_USE_RCCL
 
-static inline void gbti_link_check(gbti_gpu *gpu, ncclResult_t result, const char *action) {
+static inline void gbti_nccl_check(gbti_gpu *gpu, ncclResult_t result, const char *action) {
     if (result != ncclSuccess && gbti_gpu_ok(gpu)) {
         gbti_fail(&gpu->failure, GBT_ERROR_DEVICE, "GPU %d failed to %s: %s", gpu->index, action,
                   ncclGetErrorString(result));
@@ -11,27 +11,27 @@ static inline void gbti_link_check(gbti_gpu *gpu, ncclResult_t result, const cha
 }
 
 /* What each rank tells the others. */
-struct gbti_introduction {
-    hipUUID card;
-    ncclUniqueId meeting; /* rank 0's counts */
+struct gbti_rank_identity {
+    hipUUID uuid;
+    ncclUniqueId unique_id; /* rank 0's counts */
 };
 
-static hipUUID gbti_card_identity(gbti_gpu *gpu) {
+static hipUUID gbti_device_uuid(gbti_gpu *gpu) {
 #ifdef __CUDACC__
     cudaDeviceProp properties = {};
     gbti_gpu_check(gpu, cudaGetDeviceProperties(&properties, gpu->index), "describe itself");
     return properties.uuid;
 #else
-    hipUUID card = {};
-    gbti_gpu_check(gpu, hipDeviceGetUuid(&card, gpu->index), "describe itself");
-    return card;
+    hipUUID uuid = {};
+    gbti_gpu_check(gpu, hipDeviceGetUuid(&uuid, gpu->index), "describe itself");
+    return uuid;
 #endif
 }
 
-static bool gbti_any_card_is_shared(const gbti_introduction *ranks, size_t count) {
+static bool gbti_any_device_is_shared(const gbti_rank_identity *ranks, size_t count) {
     for (size_t i = 1; i < count; i++) {
         for (size_t j = 0; j < i; j++) {
-            if (memcmp(&ranks[i].card, &ranks[j].card, sizeof(hipUUID)) == 0) {
+            if (memcmp(&ranks[i].uuid, &ranks[j].uuid, sizeof(hipUUID)) == 0) {
                 return true;
             }
         }
@@ -40,19 +40,19 @@ static bool gbti_any_card_is_shared(const gbti_introduction *ranks, size_t count
 }
 
 /* Leaves `link` null on all ranks if two share a card, which the library does not allow. */
-static gbt_status gbti_open_link(gbti_gpu *gpu, gbti_comm *comm, ncclComm_t *link,
+static gbt_status gbti_open_nccl(gbti_gpu *gpu, gbti_comm *comm, ncclComm_t *nccl,
                                  gbt_error *error) {
-    gbti_introduction own = {gbti_card_identity(gpu), {}};
+    gbti_rank_identity local = {gbti_device_uuid(gpu), {}};
     if (gbti_comm_rank(comm) == 0) {
-        gbti_link_check(gpu, ncclGetUniqueId(&own.meeting), "call the other ranks");
+        gbti_nccl_check(gpu, ncclGetUniqueId(&local.unique_id), "call the other ranks");
     }
     GBTI_TRY(gbti_gpu_status(gpu, error));
     gbti_gathered all = {};
-    GBTI_TRY(gbti_allgatherv(comm, gpu->heap, &own, sizeof own, &all, error));
-    const auto *ranks = reinterpret_cast<const gbti_introduction *>(all.bytes);
-    if (!gbti_any_card_is_shared(ranks, gbti_comm_size(comm))) {
-        gbti_link_check(gpu,
-                        ncclCommInitRank(link, (int)gbti_comm_size(comm), ranks[0].meeting,
+    GBTI_TRY(gbti_allgatherv(comm, gpu->heap, &local, sizeof local, &all, error));
+    const auto *ranks = reinterpret_cast<const gbti_rank_identity *>(all.bytes);
+    if (!gbti_any_device_is_shared(ranks, gbti_comm_size(comm))) {
+        gbti_nccl_check(gpu,
+                        ncclCommInitRank(nccl, (int)gbti_comm_size(comm), ranks[0].unique_id,
                                          (int)gbti_comm_rank(comm)),
                         "join the other ranks");
     }
@@ -61,12 +61,12 @@ static gbt_status gbti_open_link(gbti_gpu *gpu, gbti_comm *comm, ncclComm_t *lin
 }
 
 /* The library would wait for ever for a rank that has failed, so the ranks vote first. */
-static gbt_status gbti_sum_over_link(gbti_gpu *gpu, gbti_comm *comm, ncclComm_t link,
-                                     gbti_gradient_sum *cells, size_t count, gbt_error *error) {
+static gbt_status gbti_nccl_allreduce(gbti_gpu *gpu, gbti_comm *comm, ncclComm_t nccl,
+                                      gbti_gradient_sum *sums, size_t count, gbt_error *error) {
     GBTI_TRY(gbti_gpu_wait(gpu, error));
     GBTI_TRY(gbti_comm_check(comm, nullptr, count, error));
-    gbti_link_check(gpu,
-                    ncclAllReduce(cells, cells, 2 * count, ncclInt64, ncclSum, link, gpu->stream),
+    gbti_nccl_check(gpu,
+                    ncclAllReduce(sums, sums, 2 * count, ncclInt64, ncclSum, nccl, gpu->stream),
                     "sum over the ranks");
     return gbti_gpu_status(gpu, error);
 }

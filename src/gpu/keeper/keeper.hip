@@ -8,87 +8,91 @@ struct gbti_hip_keeper {
     const gbti_job *job;
     gbti_gpu gpu;
     gbti_pager pager;
-    gbti_kept_rows kept;
-    size_t band_count;
+    gbti_keeper_args args;
+    size_t range_count;
 
     /* The tree so far, on the host. */
-    gbti_kept_node *nodes;
+    gbti_keeper_node *nodes;
     size_t node_count;
-    uint8_t *sides;
-    size_t side_count;
-    gbti_mirror<uint8_t> device_sides;
+    uint8_t *goes_right;
+    size_t goes_right_size;
+    gbti_mirror<uint8_t> device_goes_right;
 
 #ifdef GBT_USE_RCCL
-    ncclComm_t link; /* null unless the ranks sum on their devices */
+    ncclComm_t nccl; /* null unless the ranks sum on their devices */
 #endif
 };
 
 /* The host's description of the bins, as it is made. */
-struct gbti_bin_map {
-    gbti_kept_feature *features;
+struct gbti_bin_layout {
+    gbti_keeper_feature *features;
     uint32_t *members;
-    gbti_band *bands; /* with room for one to a feature */
+    gbti_feature_range *ranges; /* with room for one to a feature */
     uint32_t member_count;
-    size_t band_count;
+    size_t range_count;
 };
 
-static void gbti_map_group(const gbti_host_bins *binned, uint32_t number, gbti_bin_map *map) {
-    const gbti_group *group = &binned->groups[number];
+static void gbti_describe_group(const gbti_host_bins *binned, uint32_t group_index,
+                                gbti_bin_layout *layout) {
+    const gbti_group *group = &binned->groups[group_index];
     const bool sparse = group->storage == GBTI_SPARSE;
-    gbti_band *band = nullptr;
+    gbti_feature_range *range = nullptr;
     for (size_t i = 0; i < group->feature_count; i++) {
         const gbti_binned_feature *feature = &binned->features[group->features[i]];
-        const size_t end_cell = feature->histogram_offset + feature->bins + !sparse;
+        const size_t end_bin = feature->histogram_offset + feature->bins + !sparse;
         const auto offset = (uint32_t)(group->storage == GBTI_TWO_BYTES ? 2 * i : i);
-        map->features[group->features[i]] = {
-            group->storage,           feature->bins, number, offset, (uint32_t)group->rows.stride,
-            feature->histogram_offset};
-        if (!band || (!sparse && end_cell - band->histogram_offset > GBTI_BAND_CELLS)) {
-            band = &map->bands[map->band_count++];
-            *band = {number,
-                     sparse,
-                     map->member_count,
-                     0,
-                     feature->histogram_offset,
-                     0,
-                     group->histogram_offset,
-                     group->histogram_size};
+        layout->features[group->features[i]] = {group->storage,
+                                                feature->bins,
+                                                group_index,
+                                                offset,
+                                                (uint32_t)group->rows.stride,
+                                                feature->histogram_offset};
+        if (!range || (!sparse && end_bin - range->histogram_offset > GBTI_MAX_RANGE_BINS)) {
+            range = &layout->ranges[layout->range_count++];
+            *range = {group_index,
+                      sparse,
+                      layout->member_count,
+                      0,
+                      feature->histogram_offset,
+                      0,
+                      group->histogram_offset,
+                      group->histogram_size};
         }
-        map->members[map->member_count++] = group->features[i];
-        band->end_member = map->member_count;
-        band->histogram_size = end_cell - band->histogram_offset;
+        layout->members[layout->member_count++] = group->features[i];
+        range->end_member = layout->member_count;
+        range->histogram_size = end_bin - range->histogram_offset;
     }
 }
 
-static gbt_status gbti_upload_bin_map(gbti_hip_keeper *keeper, const gbti_host_bins *binned,
-                                      gbt_error *error) {
+static gbt_status gbti_upload_bin_layout(gbti_hip_keeper *keeper, const gbti_host_bins *binned,
+                                         gbt_error *error) {
     gbti_gpu *gpu = &keeper->gpu;
     const size_t features = binned->cuts.features;
-    gbti_bin_map map = {};
-    GBTI_TRY(GBTI_CALLOC(gpu->heap, map.features, features, error));
-    GBTI_TRY(GBTI_CALLOC(gpu->heap, map.members, features, error));
-    GBTI_TRY(GBTI_CALLOC(gpu->heap, map.bands, features, error));
+    gbti_bin_layout layout = {};
+    GBTI_TRY(GBTI_CALLOC(gpu->heap, layout.features, features, error));
+    GBTI_TRY(GBTI_CALLOC(gpu->heap, layout.members, features, error));
+    GBTI_TRY(GBTI_CALLOC(gpu->heap, layout.ranges, features, error));
     for (uint32_t group = 0; group < binned->group_count; group++) {
-        gbti_map_group(binned, group, &map);
+        gbti_describe_group(binned, group, &layout);
     }
-    keeper->kept.features = gbti_device_clone(gpu, map.features, features);
-    keeper->kept.members = gbti_device_clone(gpu, map.members, map.member_count);
-    keeper->kept.bands = gbti_device_clone(gpu, map.bands, map.band_count);
-    keeper->band_count = map.band_count;
+    keeper->args.features = gbti_device_clone(gpu, layout.features, features);
+    keeper->args.members = gbti_device_clone(gpu, layout.members, layout.member_count);
+    keeper->args.ranges = gbti_device_clone(gpu, layout.ranges, layout.range_count);
+    keeper->range_count = layout.range_count;
     GBTI_TRY(gbti_gpu_wait(gpu, error));
-    gbti_free(gpu->heap, map.features);
-    gbti_free(gpu->heap, map.members);
-    gbti_free(gpu->heap, map.bands);
+    gbti_free(gpu->heap, layout.features);
+    gbti_free(gpu->heap, layout.members);
+    gbti_free(gpu->heap, layout.ranges);
     return GBT_OK;
 }
 
 static void gbti_keeper_close(void *state) {
     auto *keeper = static_cast<gbti_hip_keeper *>(state);
     {
-        gbti_device_guard visit(&keeper->gpu);
+        gbti_device_guard guard(&keeper->gpu);
 #ifdef GBT_USE_RCCL
-        if (keeper->link) {
-            (void)ncclCommDestroy(keeper->link);
+        if (keeper->nccl) {
+            (void)ncclCommDestroy(keeper->nccl);
         }
 #endif
         gbti_gpu_close(&keeper->gpu);
@@ -96,16 +100,16 @@ static void gbti_keeper_close(void *state) {
     gbti_heap_destroy(&keeper->heap);
 }
 
-static gbt_status gbti_take_bins_in(gbti_hip_keeper *keeper, const gbti_host_bins *binned,
-                                    uint32_t outputs, gbt_error *error) {
+static gbt_status gbti_allocate_keeper(gbti_hip_keeper *keeper, const gbti_host_bins *binned,
+                                       uint32_t outputs, gbt_error *error) {
     gbti_gpu *gpu = &keeper->gpu;
-    gbti_device_guard visit(gpu);
-    keeper->kept.rows = binned->rows;
-    keeper->kept.outputs = outputs;
-    keeper->kept.histogram_cells = binned->histogram_size * outputs;
-    keeper->kept.units = gbti_device_new<gbti_gradient_pair>(gpu, binned->rows * outputs);
-    keeper->kept.node_of_row = gbti_device_new<uint32_t>(gpu, binned->rows);
-    GBTI_TRY(gbti_upload_bin_map(keeper, binned, error));
+    gbti_device_guard guard(gpu);
+    keeper->args.rows = binned->rows;
+    keeper->args.outputs = outputs;
+    keeper->args.histogram_bins = binned->histogram_size * outputs;
+    keeper->args.quantised = gbti_device_new<gbti_gradient_pair>(gpu, binned->rows * outputs);
+    keeper->args.node_of_row = gbti_device_new<uint32_t>(gpu, binned->rows);
+    GBTI_TRY(gbti_upload_bin_layout(keeper, binned, error));
     keeper->pager.gpu = gpu;
     keeper->pager.ctx = &keeper->job->ctx;
     keeper->pager.binned = binned;
@@ -124,7 +128,7 @@ static gbt_status gbti_keeper_open(const gbti_job *job, const gbti_host_bins *bi
         gbti_heap_destroy(&keeper->heap);
         return status;
     }
-    status = gbti_take_bins_in(keeper, binned, outputs, error);
+    status = gbti_allocate_keeper(keeper, binned, outputs, error);
     if (status == GBT_OK) {
         *state = keeper;
     } else {
@@ -138,41 +142,41 @@ static size_t gbti_keeper_peak_bytes(const void *state) {
 }
 
 /* Makes the tree hold that many nodes. The new ones are leaves. */
-static gbt_status gbti_add_kept_nodes(gbti_hip_keeper *keeper, size_t count, gbt_error *error) {
+static gbt_status gbti_add_keeper_nodes(gbti_hip_keeper *keeper, size_t count, gbt_error *error) {
     GBTI_TRY(GBTI_RESERVE(&keeper->heap, keeper->nodes, count, error));
     while (keeper->node_count < count) {
-        keeper->nodes[keeper->node_count++] = {0, 0, 0, GBTI_NOT_SUMMED};
+        keeper->nodes[keeper->node_count++] = {0, 0, 0, GBTI_NO_HISTOGRAM};
     }
     return GBT_OK;
 }
 
-static gbt_status gbti_keeper_init_root(void *state, const gbti_gradient_pair *units,
+static gbt_status gbti_keeper_init_root(void *state, const gbti_gradient_pair *quantised,
                                         gbt_error *error) {
     auto *keeper = static_cast<gbti_hip_keeper *>(state);
     gbti_gpu *gpu = &keeper->gpu;
-    gbti_device_guard visit(gpu);
+    gbti_device_guard guard(gpu);
     keeper->node_count = 0;
-    keeper->side_count = 0;
-    keeper->device_sides.count = 0;
-    GBTI_TRY(gbti_add_kept_nodes(keeper, 1, error));
-    const size_t bytes = keeper->kept.rows * keeper->kept.outputs * sizeof *units;
-    gbti_device_zero(gpu, keeper->kept.node_of_row, keeper->kept.rows);
-    gbti_staging(gpu, gbti_chunk_bytes(bytes))
-        .send(&keeper->job->ctx, keeper->kept.units, units, bytes);
+    keeper->goes_right_size = 0;
+    keeper->device_goes_right.count = 0;
+    GBTI_TRY(gbti_add_keeper_nodes(keeper, 1, error));
+    const size_t bytes = keeper->args.rows * keeper->args.outputs * sizeof *quantised;
+    gbti_device_zero(gpu, keeper->args.node_of_row, keeper->args.rows);
+    gbti_staging(gpu, gbti_staging_bytes(bytes))
+        .send(&keeper->job->ctx, keeper->args.quantised, quantised, bytes);
     return gbti_gpu_status(gpu, error);
 }
 
-static gbt_status gbti_keeper_split(void *state, const gbti_row_fork *forks, size_t count,
-                                    gbt_error *error) {
+static gbt_status gbti_keeper_apply_splits(void *state, const gbti_row_fork *splits, size_t count,
+                                           gbt_error *error) {
     auto *keeper = static_cast<gbti_hip_keeper *>(state);
-    for (const gbti_row_fork *fork = forks; fork < forks + count; fork++) {
-        const size_t first = keeper->side_count;
-        const size_t sides = (size_t)keeper->pager.binned->features[fork->feature].bins + 1;
-        GBTI_TRY(gbti_add_kept_nodes(keeper, (size_t)fork->left + 2, error));
-        GBTI_TRY(GBTI_RESERVE(&keeper->heap, keeper->sides, first + sides, error));
-        memcpy(keeper->sides + first, fork->sides, sides);
-        keeper->side_count += sides;
-        keeper->nodes[fork->parent] = {fork->left, fork->feature, first, GBTI_NOT_SUMMED};
+    for (const gbti_row_fork *split = splits; split < splits + count; split++) {
+        const size_t first = keeper->goes_right_size;
+        const size_t size = (size_t)keeper->pager.binned->features[split->feature].bins + 1;
+        GBTI_TRY(gbti_add_keeper_nodes(keeper, (size_t)split->left + 2, error));
+        GBTI_TRY(GBTI_RESERVE(&keeper->heap, keeper->goes_right, first + size, error));
+        memcpy(keeper->goes_right + first, split->goes_right, size);
+        keeper->goes_right_size += size;
+        keeper->nodes[split->parent] = {split->left, split->feature, first, GBTI_NO_HISTOGRAM};
     }
     return GBT_OK;
 }
@@ -181,53 +185,54 @@ static gbt_status gbti_keeper_split(void *state, const gbti_row_fork *forks, siz
 static void gbti_pass_over_pages(gbti_hip_keeper *keeper, gbti_gradient_sum *histograms) {
     gbti_gpu *gpu = &keeper->gpu;
     gbti_scratch scratch(gpu);
-    gbti_kept_rows kept = keeper->kept;
-    kept.nodes = scratch.clone(keeper->nodes, keeper->node_count);
-    kept.sides = gbti_update_mirror(gpu, &keeper->device_sides, keeper->sides, keeper->side_count);
+    gbti_keeper_args args = keeper->args;
+    args.nodes = scratch.clone(keeper->nodes, keeper->node_count);
+    args.goes_right = gbti_update_mirror(gpu, &keeper->device_goes_right, keeper->goes_right,
+                                         keeper->goes_right_size);
     gbti_for_each_page(&keeper->pager, [&](const gbti_page &page) {
-        gbti_work_on_page(gpu, &kept, keeper->band_count, &page, histograms);
+        gbti_process_page(gpu, &args, keeper->range_count, &page, histograms);
     });
 }
 
-static gbt_status gbti_keeper_sum(void *state, const uint32_t *nodes, size_t count,
-                                  gbti_gradient_sum *cells, gbt_error *error) {
+static gbt_status gbti_keeper_build_histograms(void *state, const uint32_t *nodes, size_t count,
+                                               gbti_gradient_sum *out, gbt_error *error) {
     auto *keeper = static_cast<gbti_hip_keeper *>(state);
     gbti_gpu *gpu = &keeper->gpu;
-    gbti_device_guard visit(gpu);
+    gbti_device_guard guard(gpu);
     gbti_scratch scratch(gpu);
-    const size_t histogram_size = count * keeper->kept.histogram_cells;
+    const size_t histogram_size = count * keeper->args.histogram_bins;
     auto *histograms = scratch.zeroed<gbti_gradient_sum>(histogram_size);
     for (size_t i = 0; i < count; i++) {
         keeper->nodes[nodes[i]].histogram = (uint32_t)i;
     }
     gbti_pass_over_pages(keeper, histograms);
     for (size_t i = 0; i < count; i++) {
-        keeper->nodes[nodes[i]].histogram = GBTI_NOT_SUMMED;
+        keeper->nodes[nodes[i]].histogram = GBTI_NO_HISTOGRAM;
     }
 #ifdef GBT_USE_RCCL
-    if (keeper->link) {
-        GBTI_TRY(gbti_sum_over_link(gpu, keeper->job->ctx.comm, keeper->link, histograms,
-                                    histogram_size, error));
+    if (keeper->nccl) {
+        GBTI_TRY(gbti_nccl_allreduce(gpu, keeper->job->ctx.comm, keeper->nccl, histograms,
+                                     histogram_size, error));
     }
 #endif
-    gbti_to_host(gpu, cells, histograms, histogram_size);
+    gbti_to_host(gpu, out, histograms, histogram_size);
     return gbti_gpu_wait(gpu, error);
 }
 
-static gbt_status gbti_keeper_read_nodes(void *state, uint32_t *node_of_row, gbt_error *error) {
+static gbt_status gbti_keeper_read_positions(void *state, uint32_t *node_of_row, gbt_error *error) {
     auto *keeper = static_cast<gbti_hip_keeper *>(state);
-    gbti_device_guard visit(&keeper->gpu);
+    gbti_device_guard guard(&keeper->gpu);
     gbti_pass_over_pages(keeper, nullptr);
-    gbti_to_host(&keeper->gpu, node_of_row, keeper->kept.node_of_row, keeper->kept.rows);
+    gbti_to_host(&keeper->gpu, node_of_row, keeper->args.node_of_row, keeper->args.rows);
     return gbti_gpu_wait(&keeper->gpu, error);
 }
 
 #ifdef GBT_USE_RCCL
 static gbt_status gbti_keeper_connect(void *state, bool *connected, gbt_error *error) {
     auto *keeper = static_cast<gbti_hip_keeper *>(state);
-    gbti_device_guard visit(&keeper->gpu);
-    GBTI_TRY(gbti_open_link(&keeper->gpu, keeper->job->ctx.comm, &keeper->link, error));
-    *connected = keeper->link != nullptr;
+    gbti_device_guard guard(&keeper->gpu);
+    GBTI_TRY(gbti_open_nccl(&keeper->gpu, keeper->job->ctx.comm, &keeper->nccl, error));
+    *connected = keeper->nccl != nullptr;
     return GBT_OK;
 }
 #else
@@ -249,7 +254,7 @@ static size_t gbti_whole_table_bytes(const gbti_job *job) {
 static gbt_status gbti_keeper_is_needed(const gbti_job *job, bool *needed, gbt_error *error) {
     gbti_gpu gpu;
     GBTI_TRY(gbti_gpu_open(&gpu, job->device_index, job->ctx.heap, error));
-    gbti_device_guard visit(&gpu);
+    gbti_device_guard guard(&gpu);
     const size_t available = gbti_free_device_bytes(&gpu);
     gbti_gpu_close(&gpu);
 
@@ -266,9 +271,11 @@ static gbt_status gbti_keeper_is_needed(const gbti_job *job, bool *needed, gbt_e
 
 const gbti_row_keeper *gbti_hip_row_keeper(void) {
     static const gbti_row_keeper keeper = {
-        gbti_keeper_is_needed,  gbti_keeper_open,    gbti_keeper_close,
-        gbti_keeper_peak_bytes, gbti_keeper_connect, gbti_keeper_init_root,
-        gbti_keeper_split,      gbti_keeper_sum,     gbti_keeper_read_nodes,
+        gbti_keeper_is_needed,      gbti_keeper_open,
+        gbti_keeper_close,          gbti_keeper_peak_bytes,
+        gbti_keeper_connect,        gbti_keeper_init_root,
+        gbti_keeper_apply_splits,   gbti_keeper_build_histograms,
+        gbti_keeper_read_positions,
     };
     return &keeper;
 }

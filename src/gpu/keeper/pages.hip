@@ -2,12 +2,12 @@
  * first pages stay on the device, as many as there is room for; the others pass through one more.
  */
 
-#define GBTI_MOST_PAGE_BYTES GBTI_TUNED((size_t)256 << 20, 16384)
-#define GBTI_LISTING_BYTES_PER_ROW 24 /* to sort a page's rows by node */
+#define GBTI_MAX_PAGE_BYTES GBTI_TUNED((size_t)256 << 20, 16384)
+#define GBTI_SORT_BYTES_PER_ROW 24 /* to sort a page's rows by node */
 #define GBTI_PART_ALIGNMENT 16
 
 /* As kernels take it. A dense group's part is its rows. A sparse group's is the starts of the rows
- * and of the one after, numbered as on the host, and then their cells. */
+ * and of the one after, numbered as on the host, and then their entries. */
 struct gbti_page {
     size_t first_row, rows;
     size_t size;
@@ -21,14 +21,14 @@ struct gbti_pager {
     const gbti_host_bins *binned;
     gbti_page *pages; /* on the host; `bytes` is null in those that do not stay */
     size_t page_count;
-    uint8_t *passage; /* for those */
+    uint8_t *transfer_buffer; /* for those */
 };
 
 static size_t gbti_part_bytes(const gbti_group *group, size_t first_row, size_t rows) {
     size_t bytes = rows * group->rows.stride;
     if (group->storage == GBTI_SPARSE) {
-        size_t cells = group->row_starts[first_row + rows] - group->row_starts[first_row];
-        bytes = (rows + 1 + cells) * sizeof(uint32_t);
+        size_t entries = group->row_starts[first_row + rows] - group->row_starts[first_row];
+        bytes = (rows + 1 + entries) * sizeof(uint32_t);
     }
     return gbti_divide_up(bytes, GBTI_PART_ALIGNMENT) * GBTI_PART_ALIGNMENT;
 }
@@ -42,12 +42,12 @@ static size_t gbti_page_bytes(const gbti_host_bins *binned, size_t first_row, si
 }
 
 /* Cuts the rows into pages that take at most `most_bytes` to work on, unless one row takes more. */
-static gbt_status gbti_lay_out_pages(gbti_pager *pager, size_t most_bytes, gbt_error *error) {
+static gbt_status gbti_lay_out_pages(gbti_pager *pager, size_t max_bytes, gbt_error *error) {
     const gbti_host_bins *binned = pager->binned;
     for (size_t first = 0; first < binned->rows;) {
-        size_t rows = gbti_most_that_fit(binned->rows - first, [&](size_t tried) {
-            return gbti_page_bytes(binned, first, tried) + tried * GBTI_LISTING_BYTES_PER_ROW <=
-                   most_bytes;
+        size_t rows = gbti_max_count_that_fits(binned->rows - first, [&](size_t tried) {
+            return gbti_page_bytes(binned, first, tried) + tried * GBTI_SORT_BYTES_PER_ROW <=
+                   max_bytes;
         });
         GBTI_TRY(GBTI_RESERVE(pager->gpu->heap, pager->pages, pager->page_count + 1, error));
         pager->pages[pager->page_count++] = {first, rows, gbti_page_bytes(binned, first, rows),
@@ -102,7 +102,7 @@ static void gbti_send_page(const gbti_pager *pager, gbti_staging *staging, const
 }
 
 /* Keeps the first pages on the device, so that with the passage they take at most `room` bytes. */
-static void gbti_settle_pages(gbti_pager *pager, size_t room) {
+static void gbti_upload_resident_pages(gbti_pager *pager, size_t budget) {
     gbti_gpu *gpu = pager->gpu;
     size_t total = 0;
     size_t largest = 0;
@@ -110,39 +110,40 @@ static void gbti_settle_pages(gbti_pager *pager, size_t room) {
         total += pager->pages[i].size;
         largest = gbti_max(largest, pager->pages[i].size);
     }
-    if (total > room) {
-        pager->passage = gbti_device_new<uint8_t>(gpu, largest);
-        room -= gbti_min(room, largest);
+    if (total > budget) {
+        pager->transfer_buffer = gbti_device_new<uint8_t>(gpu, largest);
+        budget -= gbti_min(budget, largest);
     }
-    gbti_staging staging(gpu, gbti_chunk_bytes(pager->binned->bytes));
-    for (size_t i = 0; i < pager->page_count && pager->pages[i].size <= room; i++) {
+    gbti_staging staging(gpu, gbti_staging_bytes(pager->binned->bytes));
+    for (size_t i = 0; i < pager->page_count && pager->pages[i].size <= budget; i++) {
         gbti_page *page = &pager->pages[i];
         page->bytes = gbti_device_new<uint8_t>(gpu, page->size);
         gbti_send_page(pager, &staging, page);
-        room -= page->size;
+        budget -= page->size;
     }
 }
 
 /* `pager` comes with its first three fields. A limit of 0 is none. */
 static gbt_status gbti_open_pager(gbti_pager *pager, size_t limit, gbt_error *error) {
     /* The rest is for the histograms, whose number is not known yet. */
-    const size_t spare = gbti_free_device_bytes(pager->gpu) / 4 * 3;
+    const size_t available = gbti_free_device_bytes(pager->gpu) / 4 * 3;
     GBTI_TRY(gbti_gpu_status(pager->gpu, error));
-    const size_t room = limit > 0 ? gbti_min(limit, spare) : spare;
-    GBTI_TRY(gbti_lay_out_pages(pager, gbti_min(room / 4, GBTI_MOST_PAGE_BYTES), error));
+    const size_t budget = limit > 0 ? gbti_min(limit, available) : available;
+    GBTI_TRY(gbti_lay_out_pages(pager, gbti_min(budget / 4, GBTI_MAX_PAGE_BYTES), error));
     GBTI_TRY(gbti_upload_part_offsets(pager, error));
-    gbti_settle_pages(pager, gbti_min(room, spare - gbti_min(spare / 4, GBTI_MOST_PAGE_BYTES)));
+    gbti_upload_resident_pages(
+        pager, gbti_min(budget, available - gbti_min(available / 4, GBTI_MAX_PAGE_BYTES)));
     return gbti_gpu_status(pager->gpu, error);
 }
 
 /* Calls work(page) on each page, with its bytes on their way to the device, and waits. */
 template <typename Work>
 static void gbti_for_each_page(const gbti_pager *pager, Work work) {
-    gbti_staging staging(pager->gpu, gbti_chunk_bytes(pager->binned->bytes));
+    gbti_staging staging(pager->gpu, gbti_staging_bytes(pager->binned->bytes));
     for (size_t i = 0; i < pager->page_count; i++) {
         gbti_page page = pager->pages[i];
         if (!page.bytes) {
-            page.bytes = pager->passage;
+            page.bytes = pager->transfer_buffer;
             gbti_send_page(pager, &staging, &page);
         }
         work(page);

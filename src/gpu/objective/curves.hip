@@ -4,21 +4,22 @@
 struct gbti_hip_curve {
     gbti_metric metric;
     size_t count;
-    double units;
+    double weight_scale;
     gbti_sort_items rows;
     uint64_t *positive, *negative;
 };
 
-GBTI_KERNEL void gbti_tally_kernel(gbti_hip_dataset set, uint32_t output, gbti_hip_curve curve) {
+GBTI_KERNEL void gbti_label_weights_kernel(gbti_hip_dataset set, uint32_t output,
+                                           gbti_hip_curve curve) {
     for (size_t i : gbti_grid_items(curve.count)) {
-        gbti_label_weights tally = gbti_row_label_weights(&set.objective, &set.info,
-                                                          curve.rows.items[i], output, curve.units);
-        curve.positive[i] = (uint64_t)tally.positive;
-        curve.negative[i] = (uint64_t)tally.negative;
+        gbti_label_weights label_weights = gbti_row_label_weights(
+            &set.objective, &set.info, curve.rows.items[i], output, curve.weight_scale);
+        curve.positive[i] = (uint64_t)label_weights.positive;
+        curve.negative[i] = (uint64_t)label_weights.negative;
     }
 }
 
-static gbti_hip_curve gbti_trace_curve(gbti_gpu *gpu, gbti_scratch *scratch,
+static gbti_hip_curve gbti_build_curve(gbti_gpu *gpu, gbti_scratch *scratch,
                                        const gbti_hip_evaluation *work, uint32_t output) {
     const size_t count = work->set.info.rows;
     const float *inputs = work->inputs ? work->inputs + output : nullptr;
@@ -27,24 +28,26 @@ static gbti_hip_curve gbti_trace_curve(gbti_gpu *gpu, gbti_scratch *scratch,
         count,
         gbti_scale_for_total(work->set.total_weight),
         gbti_order_rows(gpu, scratch, inputs, work->set.objective.outputs, count, nullptr, 1),
-        scratch->take<uint64_t>(count),
-        scratch->take<uint64_t>(count)};
-    gbti_launch(gpu, gbti_tally_kernel, gbti_grid_for(gpu, count), work->set, output, curve);
+        scratch->allocate<uint64_t>(count),
+        scratch->allocate<uint64_t>(count)};
+    gbti_launch(gpu, gbti_label_weights_kernel, gbti_grid_for(gpu, count), work->set, output,
+                curve);
     gbti_scan(gpu, curve.positive, curve.positive, count);
     gbti_scan(gpu, curve.negative, curve.negative, count);
     return curve;
 }
 
-GBTI_DEVICE gbti_label_weights gbti_tally_before(const gbti_hip_curve *curve, size_t place) {
-    if (place == 0) {
+GBTI_DEVICE gbti_label_weights gbti_label_weights_before(const gbti_hip_curve *curve,
+                                                         size_t sorted_index) {
+    if (sorted_index == 0) {
         return {0, 0};
     }
-    return {(int64_t)curve->positive[place - 1], (int64_t)curve->negative[place - 1]};
+    return {(int64_t)curve->positive[sorted_index - 1], (int64_t)curve->negative[sorted_index - 1]};
 }
 
 struct gbti_curve_totals {
     gbti_sum area;
-    gbti_label_weights tally;
+    gbti_label_weights label_weights;
 };
 
 /* The last row of each run of equal keys adds that step. */
@@ -54,14 +57,15 @@ GBTI_KERNEL void gbti_curve_area_kernel(gbti_hip_curve curve, gbti_curve_totals 
     gbti_block_sum_begin(&area);
     for (size_t i : gbti_grid_items(curve.count)) {
         if (i + 1 == curve.count) {
-            totals->tally = gbti_tally_before(&curve, curve.count);
+            totals->label_weights = gbti_label_weights_before(&curve, curve.count);
         } else if (keys[i + 1] == keys[i]) {
             continue;
         }
         bool tied = i > 0 && keys[i - 1] == keys[i];
         size_t start = tied ? gbti_lower_bound(keys, 0, (uint32_t)i, keys[i]) : i;
-        gbti_block_sum_add(&area, gbti_step_area(&curve.metric, gbti_tally_before(&curve, start),
-                                                 gbti_tally_before(&curve, i + 1)));
+        gbti_block_sum_add(&area,
+                           gbti_step_area(&curve.metric, gbti_label_weights_before(&curve, start),
+                                          gbti_label_weights_before(&curve, i + 1)));
     }
     gbti_block_sum_end(&area, &totals->area);
 }
@@ -70,28 +74,28 @@ static gbti_weighted_loss gbti_total_over_curves(gbti_gpu *gpu, const gbti_hip_e
     gbti_weighted_loss terms = {0, 0};
     for (uint32_t output = 0; output < work->set.objective.outputs; output++) {
         gbti_scratch scratch(gpu);
-        gbti_hip_curve curve = gbti_trace_curve(gpu, &scratch, work, output);
+        gbti_hip_curve curve = gbti_build_curve(gpu, &scratch, work, output);
         auto *summed = scratch.zeroed<gbti_curve_totals>(1);
         gbti_launch(gpu, gbti_curve_area_kernel, gbti_grid_for(gpu, curve.count), curve, summed);
         gbti_curve_totals totals = gbti_fetch(gpu, summed);
         gbti_add_curve(&work->metric, &work->set.objective, gbti_sum_value(&totals.area),
-                       totals.tally, &terms);
+                       totals.label_weights, &terms);
     }
     return terms;
 }
 
-GBTI_KERNEL void gbti_significance_kernel(gbti_hip_curve curve, double *significances) {
+GBTI_KERNEL void gbti_ams_kernel(gbti_hip_curve curve, double *ams_values) {
     for (size_t i : gbti_grid_items(curve.count)) {
-        significances[i] = gbti_ams_at(&curve.metric, curve.rows.keys, curve.count, i,
-                                       gbti_tally_before(&curve, i + 1), curve.units);
+        ams_values[i] = gbti_ams_at(&curve.metric, curve.rows.keys, curve.count, i,
+                                    gbti_label_weights_before(&curve, i + 1), curve.weight_scale);
     }
 }
 
-static gbti_weighted_loss gbti_total_over_cuts(gbti_gpu *gpu, const gbti_hip_evaluation *work) {
+static gbti_weighted_loss gbti_total_over_thresholds(gbti_gpu *gpu,
+                                                     const gbti_hip_evaluation *work) {
     gbti_scratch scratch(gpu);
-    gbti_hip_curve curve = gbti_trace_curve(gpu, &scratch, work, 0);
-    auto *significances = scratch.take<double>(curve.count);
-    gbti_launch(gpu, gbti_significance_kernel, gbti_grid_for(gpu, curve.count), curve,
-                significances);
-    return {gbti_reduce_to_largest(gpu, significances, curve.count), 1};
+    gbti_hip_curve curve = gbti_build_curve(gpu, &scratch, work, 0);
+    auto *ams_values = scratch.allocate<double>(curve.count);
+    gbti_launch(gpu, gbti_ams_kernel, gbti_grid_for(gpu, curve.count), curve, ams_values);
+    return {gbti_reduce_max(gpu, ams_values, curve.count), 1};
 }

@@ -22,7 +22,7 @@ GBTI_HOST_DEVICE size_t gbti_margin_count(const gbti_hip_dataset *set) {
     return set->info.rows * set->objective.outputs;
 }
 
-GBTI_KERNEL void gbti_start_margins_kernel(gbti_hip_dataset set, const float *intercepts) {
+GBTI_KERNEL void gbti_init_margins_kernel(gbti_hip_dataset set, const float *intercepts) {
     for (size_t i : gbti_grid_items(gbti_margin_count(&set))) {
         set.margins[i] = intercepts[i % set.objective.outputs];
     }
@@ -47,15 +47,15 @@ static gbti_meta_info gbti_upload_meta_info(gbti_gpu *gpu, gbti_meta_info info) 
 }
 
 /* `from` is the same set on the host. */
-static void gbti_start_margins(gbti_gpu *gpu, const gbti_job *job, const gbti_dataset *from,
-                               const gbti_hip_dataset *set) {
+static void gbti_init_device_margins(gbti_gpu *gpu, const gbti_job *job, const gbti_dataset *from,
+                                     const gbti_hip_dataset *set) {
     if (from->base_margin) {
         gbti_to_device(gpu, set->margins, from->base_margin, gbti_margin_count(set));
         return;
     }
     gbti_scratch scratch(gpu);
     const float *intercepts = scratch.clone(job->intercepts, job->objective.outputs);
-    gbti_launch(gpu, gbti_start_margins_kernel, gbti_grid_for(gpu, gbti_margin_count(set)), *set,
+    gbti_launch(gpu, gbti_init_margins_kernel, gbti_grid_for(gpu, gbti_margin_count(set)), *set,
                 intercepts);
 }
 
@@ -65,6 +65,6 @@ static gbti_hip_dataset gbti_upload_dataset(gbti_gpu *gpu, const gbti_job *job,
                             gbti_total_weight(&from->info), gbti_has_short_queries(&from->info),
                             nullptr};
     set.margins = gbti_device_new<float>(gpu, gbti_margin_count(&set));
-    gbti_start_margins(gpu, job, from, &set);
+    gbti_init_device_margins(gpu, job, from, &set);
     return set;
 }

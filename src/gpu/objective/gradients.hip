@@ -8,7 +8,7 @@ GBTI_KERNEL void gbti_row_gradients_kernel(gbti_hip_dataset set, gbti_gradient_p
     }
 }
 
-struct gbti_spread_terms_of {
+struct gbti_residual_scale_functor {
     gbti_hip_dataset set;
     uint32_t output;
 
@@ -19,20 +19,21 @@ struct gbti_spread_terms_of {
     }
 };
 
-GBTI_KERNEL void gbti_smoothed_gradients_kernel(gbti_hip_dataset set, uint32_t output,
-                                                double spread, gbti_gradient_pair *gradients) {
+GBTI_KERNEL void gbti_smoothed_gradients_kernel(gbti_hip_dataset set, uint32_t output, double scale,
+                                                gbti_gradient_pair *gradients) {
     for (size_t row : gbti_grid_items(set.info.rows)) {
         double residual = gbti_residual(&set.objective, &set.info, set.margins, row, output);
         gradients[output * set.info.rows + row] = gbti_smoothed_gradient(
-            &set.objective, output, residual, gbti_row_weight(&set.info, row), spread);
+            &set.objective, output, residual, gbti_row_weight(&set.info, row), scale);
     }
 }
 
-static void gbti_gradients_by_spread(gbti_gpu *gpu, const gbti_hip_dataset *set,
-                                     gbti_gradient_pair *gradients) {
+static void gbti_gradients_by_residual_scale(gbti_gpu *gpu, const gbti_hip_dataset *set,
+                                             gbti_gradient_pair *gradients) {
     const size_t rows = set->info.rows;
     for (uint32_t output = 0; output < set->objective.outputs; output++) {
-        gbti_weighted_loss totals = gbti_sum_terms(gpu, rows, gbti_spread_terms_of{*set, output});
+        gbti_weighted_loss totals =
+            gbti_sum_terms(gpu, rows, gbti_residual_scale_functor{*set, output});
         gbti_launch(gpu, gbti_smoothed_gradients_kernel, gbti_grid_for(gpu, rows), *set, output,
                     gbti_residual_scale_of(totals), gradients);
     }
@@ -45,10 +46,10 @@ static gbt_status gbti_hip_gradients(gbti_gpu *gpu, const gbti_job *job,
     case GBTI_BY_PAIRS:
         return gbti_gradients_by_pairs(gpu, job, set, round, gradients, error);
     case GBTI_BY_RESIDUAL_SCALE:
-        gbti_gradients_by_spread(gpu, set, gradients);
+        gbti_gradients_by_residual_scale(gpu, set, gradients);
         break;
     case GBTI_BY_RISK_SETS:
-        gbti_gradients_by_risk(gpu, set, gradients);
+        gbti_gradients_by_risk_sets(gpu, set, gradients);
         break;
     case GBTI_BY_ROW:
         gbti_launch(gpu, gbti_row_gradients_kernel, gbti_grid_for(gpu, set->info.rows), *set,

@@ -12,9 +12,9 @@ GBTI_KERNEL void gbti_descending_keys_kernel(const float *values, size_t stride,
 static gbti_sort_items gbti_order_rows(gbti_gpu *gpu, gbti_scratch *scratch, const float *values,
                                        size_t stride, size_t count, const uint32_t *starts,
                                        size_t segments) {
-    gbti_scratch own(gpu);
-    gbti_sort_items unsorted = gbti_take_keyed(&own, count);
-    gbti_sort_items sorted = gbti_take_keyed(scratch, count);
+    gbti_scratch temporary(gpu);
+    gbti_sort_items unsorted = gbti_allocate_sort_items(&temporary, count);
+    gbti_sort_items sorted = gbti_allocate_sort_items(scratch, count);
     gbti_launch(gpu, gbti_descending_keys_kernel, gbti_grid_for(gpu, count), values, stride, count,
                 unsorted);
     gbti_sort_segments(gpu, unsorted, sorted, count, starts, segments);
@@ -35,11 +35,11 @@ GBTI_KERNEL void gbti_order_by_counting_kernel(gbti_meta_info info, const float 
         const uint32_t query = gbti_query_of_row(&info, row);
         const uint32_t first = gbti_query_start(&info, query);
         const uint32_t end = gbti_query_start(&info, query + 1);
-        const uint32_t own = gbti_descending_key(values[row]);
+        const uint32_t row_key = gbti_descending_key(values[row]);
         uint32_t rank = 0;
         for (uint32_t other = first; other < end; other++) {
             uint32_t key = gbti_descending_key(values[other]);
-            rank += key < own || (key == own && other < row);
+            rank += key < row_key || (key == row_key && other < row);
         }
         ordered[first + rank] = (uint32_t)row;
     }
@@ -54,7 +54,7 @@ static const uint32_t *gbti_order_in_queries(gbti_gpu *gpu, gbti_scratch *scratc
                                gbti_query_count(info))
             .items;
     }
-    auto *ordered = scratch->take<uint32_t>(info->rows);
+    auto *ordered = scratch->allocate<uint32_t>(info->rows);
     gbti_launch(gpu, gbti_order_by_counting_kernel, gbti_grid_for(gpu, info->rows), *info, values,
                 ordered);
     return ordered;

@@ -34,15 +34,15 @@ GBTI_KERNEL void gbti_cox_gradients_kernel(gbti_cox cox, gbti_gradient_pair *gra
 /* Step 1. */
 static gbti_cox gbti_open_cox(gbti_gpu *gpu, gbti_scratch *scratch, const gbti_hip_dataset *set) {
     const size_t blocks = gbti_cox_block_count(&set->info);
-    gbti_cox cox = {set->info, set->margins, scratch->take<gbti_cox_row>(set->info.rows),
-                    scratch->take<gbti_cox_block>(blocks)};
+    gbti_cox cox = {set->info, set->margins, scratch->allocate<gbti_cox_row>(set->info.rows),
+                    scratch->allocate<gbti_cox_block>(blocks)};
     gbti_launch(gpu, gbti_add_risks_kernel, gbti_grid_for_long_tasks(gpu, blocks), cox);
     gbti_launch(gpu, gbti_join_risks_kernel, gbti_grid_for_long_tasks(gpu, 1), cox);
     return cox;
 }
 
-static void gbti_gradients_by_risk(gbti_gpu *gpu, const gbti_hip_dataset *set,
-                                   gbti_gradient_pair *gradients) {
+static void gbti_gradients_by_risk_sets(gbti_gpu *gpu, const gbti_hip_dataset *set,
+                                        gbti_gradient_pair *gradients) {
     gbti_scratch scratch(gpu);
     const gbti_cox cox = gbti_open_cox(gpu, &scratch, set);
     const gbti_grid grid = gbti_grid_for_long_tasks(gpu, gbti_cox_block_count(&set->info));
@@ -51,7 +51,7 @@ static void gbti_gradients_by_risk(gbti_gpu *gpu, const gbti_hip_dataset *set,
     gbti_launch(gpu, gbti_cox_gradients_kernel, grid, cox, gradients);
 }
 
-struct gbti_cox_terms_of {
+struct gbti_cox_loss_functor {
     gbti_cox cox;
 
     __device__ gbti_weighted_loss operator()(size_t block) const {
@@ -59,8 +59,8 @@ struct gbti_cox_terms_of {
     }
 };
 
-static gbti_weighted_loss gbti_total_over_risks(gbti_gpu *gpu, const gbti_hip_dataset *set) {
+static gbti_weighted_loss gbti_total_over_risk_sets(gbti_gpu *gpu, const gbti_hip_dataset *set) {
     gbti_scratch scratch(gpu);
     return gbti_sum_terms(gpu, gbti_cox_block_count(&set->info),
-                          gbti_cox_terms_of{gbti_open_cox(gpu, &scratch, set)});
+                          gbti_cox_loss_functor{gbti_open_cox(gpu, &scratch, set)});
 }

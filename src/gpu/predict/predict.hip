@@ -1,11 +1,11 @@
 /* Values, margins and leaves on the device. A thread takes one row through all the trees, in their
  * order, so its sums are the CPU's. */
 
-#define GBTI_GPU_LANES 4 /* trees that a thread walks in step, to overlap their loads */
-#define GBTI_MOST_ROW_THREADS 512u
+#define GBTI_TREES_PER_THREAD 4 /* trees that a thread walks in step, to overlap their loads */
+#define GBTI_MAX_PREDICT_THREADS 512u
 
 /* The most that a slab takes for its values, and again for its results. */
-#define GBTI_SLAB_FLOATS GBTI_TUNED((size_t)1 << 26, 2048)
+#define GBTI_MAX_BATCH_FLOATS GBTI_TUNED((size_t)1 << 26, 2048)
 
 /* The model's arrays, in device memory. */
 struct gbti_hip_model {
@@ -18,7 +18,7 @@ struct gbti_hip_model {
 };
 
 /* Some rows of a question, with all that belongs to them in device memory. */
-struct gbti_slab {
+struct gbti_gpu_batch {
     size_t rows;
     const float *values; /* column after column */
     const float *base_margin;
@@ -28,9 +28,10 @@ struct gbti_slab {
     gbti_scaling scaling;
 };
 
-GBTI_DEVICE const float *gbti_starting_margins(const gbti_hip_model &model, const gbti_slab &slab,
-                                               size_t row, uint32_t outputs) {
-    return slab.base_margin ? slab.base_margin + row * outputs : model.intercepts;
+GBTI_DEVICE const float *gbti_starting_margins(const gbti_hip_model &model,
+                                               const gbti_gpu_batch &batch, size_t row,
+                                               uint32_t outputs) {
+    return batch.base_margin ? batch.base_margin + row * outputs : model.intercepts;
 }
 
 struct gbti_row_walker {
@@ -49,8 +50,8 @@ struct gbti_row_walker {
         }
     }
 
-    __device__ uint32_t jump_by_node(uint32_t place, uint32_t id) const {
-        const gbti_node node = model.forest.nodes[place];
+    __device__ uint32_t jump_by_node(uint32_t node_index, uint32_t id) const {
+        const gbti_node node = model.forest.nodes[node_index];
         if (!node.left) {
             return 0;
         }
@@ -59,146 +60,150 @@ struct gbti_row_walker {
     }
 
     /* One load for the whole hop. */
-    __device__ gbti_packed_node hop_at(uint32_t place) const {
-        uint64_t bits = reinterpret_cast<const uint64_t *>(model.packed_nodes)[place];
+    __device__ gbti_packed_node packed_node_at(uint32_t node_index) const {
+        uint64_t bits = reinterpret_cast<const uint64_t *>(model.packed_nodes)[node_index];
         return {(uint32_t)bits, (uint16_t)(bits >> 32), (uint16_t)(bits >> 48)};
     }
 
     /* The lanes go through a level without a branch, unless one must ask its node. */
-    __device__ void step(const uint32_t *roots, uint32_t *places) const {
-        gbti_packed_node packed_nodes[GBTI_GPU_LANES];
-        bool asks = false;
-        for (int lane = 0; lane < GBTI_GPU_LANES; lane++) {
-            packed_nodes[lane] = hop_at(places[lane]);
-            asks |= packed_nodes[lane].key >= 2 * model.keyed_features + 1;
+    __device__ void step(const uint32_t *roots, uint32_t *node_indices) const {
+        gbti_packed_node packed_nodes[GBTI_TREES_PER_THREAD];
+        bool needs_full_node = false;
+        for (int i = 0; i < GBTI_TREES_PER_THREAD; i++) {
+            packed_nodes[i] = packed_node_at(node_indices[i]);
+            needs_full_node |= packed_nodes[i].key >= 2 * model.keyed_features + 1;
         }
-        for (int lane = 0; asks && lane < GBTI_GPU_LANES; lane++) {
-            places[lane] += jump_by_node(places[lane], places[lane] - roots[lane]);
+        for (int i = 0; needs_full_node && i < GBTI_TREES_PER_THREAD; i++) {
+            node_indices[i] += jump_by_node(node_indices[i], node_indices[i] - roots[i]);
         }
-        for (int lane = 0; !asks && lane < GBTI_GPU_LANES; lane++) {
-            uint32_t least = packed_nodes[lane].key % 2u;
-            uint32_t key = keys[(packed_nodes[lane].key + 1u) / 2 * blockDim.x];
-            places[lane] += packed_nodes[lane].jump +
-                            (uint32_t)(key + least > packed_nodes[lane].threshold + least);
+        for (int i = 0; !needs_full_node && i < GBTI_TREES_PER_THREAD; i++) {
+            uint32_t missing_first = packed_nodes[i].key % 2u;
+            uint32_t key = keys[(packed_nodes[i].key + 1u) / 2 * blockDim.x];
+            node_indices[i] +=
+                packed_nodes[i].jump +
+                (uint32_t)(key + missing_first > packed_nodes[i].threshold + missing_first);
         }
     }
 
     /* Calls visit(tree's number, leaf's place in the forest) for each tree, in order. */
     template <typename Visit>
     __device__ void walk(size_t first, size_t end, Visit visit) const {
-        for (size_t t = first; t < end; t += GBTI_GPU_LANES) {
-            uint32_t roots[GBTI_GPU_LANES];
-            uint32_t places[GBTI_GPU_LANES];
+        for (size_t t = first; t < end; t += GBTI_TREES_PER_THREAD) {
+            uint32_t roots[GBTI_TREES_PER_THREAD];
+            uint32_t node_indices[GBTI_TREES_PER_THREAD];
             uint32_t depth = 0;
-            for (uint32_t lane = 0; lane < GBTI_GPU_LANES; lane++) {
-                const gbti_tree *tree = &model.forest.trees[gbti_min(t + lane, end - 1)];
-                places[lane] = roots[lane] = (uint32_t)tree->first_node;
+            for (uint32_t i = 0; i < GBTI_TREES_PER_THREAD; i++) {
+                const gbti_tree *tree = &model.forest.trees[gbti_min(t + i, end - 1)];
+                node_indices[i] = roots[i] = (uint32_t)tree->first_node;
                 depth = tree->depth > depth ? tree->depth : depth;
             }
             for (; depth > 0; depth--) {
-                step(roots, places);
+                step(roots, node_indices);
             }
-            for (uint32_t lane = 0; lane < GBTI_GPU_LANES; lane++) {
-                if (t + lane < end) {
-                    visit(t + lane, places[lane]);
+            for (uint32_t i = 0; i < GBTI_TREES_PER_THREAD; i++) {
+                if (t + i < end) {
+                    visit(t + i, node_indices[i]);
                 }
             }
         }
     }
 };
 
-GBTI_DEVICE gbti_row_walker gbti_start_row(const gbti_hip_model &model, const gbti_slab &slab,
+GBTI_DEVICE gbti_row_walker gbti_start_row(const gbti_hip_model &model, const gbti_gpu_batch &batch,
                                            size_t row) {
-    gbti_row_walker walker = {model, slab.values + row, slab.rows,
+    gbti_row_walker walker = {model, batch.values + row, batch.rows,
                               gbti_shared<uint32_t>() + threadIdx.x};
     walker.make_keys();
     return walker;
 }
 
-GBTI_KERNEL __launch_bounds__(GBTI_MOST_ROW_THREADS) void gbti_leaves_kernel(gbti_hip_model model,
-                                                                             gbti_slab slab) {
-    for (size_t row : gbti_grid_items(slab.rows)) {
-        float *out = slab.out + row * slab.row_size;
-        gbti_start_row(model, slab, row)
-            .walk(slab.first_tree, slab.end_tree, [&](size_t t, uint32_t place) {
-                out[t - slab.first_tree] = (float)(place - model.forest.trees[t].first_node);
+GBTI_KERNEL
+__launch_bounds__(GBTI_MAX_PREDICT_THREADS) void gbti_leaves_kernel(gbti_hip_model model,
+                                                                    gbti_gpu_batch batch) {
+    for (size_t row : gbti_grid_items(batch.rows)) {
+        float *out = batch.out + row * batch.row_size;
+        gbti_start_row(model, batch, row)
+            .walk(batch.first_tree, batch.end_tree, [&](size_t t, uint32_t node_index) {
+                out[t - batch.first_tree] = (float)(node_index - model.forest.trees[t].first_node);
             });
     }
 }
 
-GBTI_KERNEL __launch_bounds__(GBTI_MOST_ROW_THREADS) void gbti_margins_kernel(gbti_hip_model model,
-                                                                              gbti_slab slab,
-                                                                              uint32_t outputs,
-                                                                              float *all_margins) {
-    for (size_t row : gbti_grid_items(slab.rows)) {
-        const float *start = gbti_starting_margins(model, slab, row, outputs);
+GBTI_KERNEL __launch_bounds__(GBTI_MAX_PREDICT_THREADS) void gbti_margins_kernel(
+    gbti_hip_model model, gbti_gpu_batch batch, uint32_t outputs, float *all_margins) {
+    for (size_t row : gbti_grid_items(batch.rows)) {
+        const float *start = gbti_starting_margins(model, batch, row, outputs);
         float *margins = all_margins + row * outputs;
-        gbti_row_walker walker = gbti_start_row(model, slab, row);
+        gbti_row_walker walker = gbti_start_row(model, batch, row);
         for (uint32_t k = 0; k < outputs; k++) {
-            margins[k] = gbti_mulf(start[k], slab.scaling.start);
+            margins[k] = gbti_mulf(start[k], batch.scaling.start);
             if (model.coefficients) {
-                gbti_linear_weights fit = {model.coefficients + k, model.features, outputs};
-                margins[k] = gbti_add_linear_terms(fit, walker.values, walker.stride, margins[k]);
+                gbti_linear_weights linear = {model.coefficients + k, model.features, outputs};
+                margins[k] =
+                    gbti_add_linear_terms(linear, walker.values, walker.stride, margins[k]);
             }
         }
         if (outputs == 1) {
             float margin = margins[0];
-            walker.walk(slab.first_tree, slab.end_tree, [&](size_t /*tree*/, uint32_t place) {
-                margin += gbti_float_from_bits(model.packed_nodes[place].threshold);
-            });
+            walker.walk(
+                batch.first_tree, batch.end_tree, [&](size_t /*tree*/, uint32_t node_index) {
+                    margin += gbti_float_from_bits(model.packed_nodes[node_index].threshold);
+                });
             margins[0] = margin;
         } else {
-            walker.walk(slab.first_tree, slab.end_tree, [&](size_t t, uint32_t place) {
+            walker.walk(batch.first_tree, batch.end_tree, [&](size_t t, uint32_t node_index) {
                 const gbti_tree *tree = &model.forest.trees[t];
-                gbti_add_leaf(&model.forest, tree, place - (uint32_t)tree->first_node, tree->weight,
-                              margins);
+                gbti_add_leaf(&model.forest, tree, node_index - (uint32_t)tree->first_node,
+                              tree->weight, margins);
             });
         }
-        for (uint32_t k = 0; slab.scaling.total != 1 && k < outputs; k++) {
-            margins[k] *= slab.scaling.total;
+        for (uint32_t k = 0; batch.scaling.total != 1 && k < outputs; k++) {
+            margins[k] *= batch.scaling.total;
         }
     }
 }
 
-GBTI_KERNEL void gbti_values_kernel(gbti_objective_config config, gbti_slab slab,
+GBTI_KERNEL void gbti_values_kernel(gbti_objective_config config, gbti_gpu_batch batch,
                                     float *all_margins) {
-    for (size_t row : gbti_grid_items(slab.rows)) {
+    for (size_t row : gbti_grid_items(batch.rows)) {
         float *margins = all_margins + row * config.outputs;
         gbti_transform(&config, margins);
-        slab.out[row * slab.row_size] = margins[0];
+        batch.out[row * batch.row_size] = margins[0];
     }
 }
 
 /* The largest block whose keys leave half of the shared memory to others, and that still gives
  * every processor work. If not even a small one fits, the model's nodes are walked instead. */
 static gbti_grid gbti_walker_grid(const gbti_gpu *gpu, gbti_hip_model *model, size_t rows) {
-    const uint32_t fewest_threads = 64;
+    const uint32_t min_threads = 64;
     size_t thread_bytes = (model->keyed_features + (size_t)1) * sizeof(uint32_t);
-    if (fewest_threads * thread_bytes > gpu->shared_bytes / 2) {
+    if (min_threads * thread_bytes > gpu->shared_bytes / 2) {
         model->keyed_features = 0;
         thread_bytes = sizeof(uint32_t);
     }
-    uint32_t threads = GBTI_MOST_ROW_THREADS;
-    while (threads > fewest_threads &&
+    uint32_t threads = GBTI_MAX_PREDICT_THREADS;
+    while (threads > min_threads &&
            (threads * thread_bytes > gpu->shared_bytes / 2 || rows / threads < gpu->processors)) {
         threads /= 2;
     }
     return {dim3((uint32_t)gbti_divide_up(rows, threads)), threads, threads * thread_bytes};
 }
 
-static void gbti_predict_slab(gbti_gpu *gpu, gbti_hip_model model,
-                              const gbti_objective_config &config, gbt_output output,
-                              const gbti_slab &slab) {
-    gbti_grid grid = gbti_walker_grid(gpu, &model, slab.rows);
+static void gbti_predict_gpu_batch(gbti_gpu *gpu, gbti_hip_model model,
+                                   const gbti_objective_config &config, gbt_output output,
+                                   const gbti_gpu_batch &batch) {
+    gbti_grid grid = gbti_walker_grid(gpu, &model, batch.rows);
     if (output == GBT_OUTPUT_LEAF) {
-        gbti_launch(gpu, gbti_leaves_kernel, grid, model, slab);
+        gbti_launch(gpu, gbti_leaves_kernel, grid, model, batch);
         return;
     }
     gbti_scratch scratch(gpu);
-    float *margins =
-        slab.row_size < config.outputs ? scratch.take<float>(slab.rows * config.outputs) : slab.out;
-    gbti_launch(gpu, gbti_margins_kernel, grid, model, slab, config.outputs, margins);
+    float *margins = batch.row_size < config.outputs
+                         ? scratch.allocate<float>(batch.rows * config.outputs)
+                         : batch.out;
+    gbti_launch(gpu, gbti_margins_kernel, grid, model, batch, config.outputs, margins);
     if (output == GBT_OUTPUT_VALUE) {
-        gbti_launch(gpu, gbti_values_kernel, gbti_grid_for(gpu, slab.rows), config, slab, margins);
+        gbti_launch(gpu, gbti_values_kernel, gbti_grid_for(gpu, batch.rows), config, batch,
+                    margins);
     }
 }

@@ -5,48 +5,49 @@
 
 /* Results are made cell after cell, so that a wave adds to neighbouring floats. `spill` takes the
  * threads' slots if shared memory cannot. */
-GBTI_KERNEL void gbti_shap_kernel(gbti_hip_model model, gbti_shap_plan plan, gbti_slab slab,
-                                  gbt_shap_kind kind, uint32_t outputs, float *cells,
-                                  float *spill) {
-    float *slots =
-        spill ? spill + blockIdx.x * plan.scratch_slots * GBTI_SHAP_THREADS : gbti_shared<float>();
-    for (size_t row : gbti_grid_items(slab.rows)) {
+GBTI_KERNEL void gbti_shap_kernel(gbti_hip_model model, gbti_shap_plan plan, gbti_gpu_batch batch,
+                                  gbt_shap_kind kind, uint32_t outputs, float *transposed,
+                                  float *global_slots) {
+    float *slots = global_slots ? global_slots + blockIdx.x * plan.scratch_slots * GBTI_SHAP_THREADS
+                                : gbti_shared<float>();
+    for (size_t row : gbti_grid_items(batch.rows)) {
         gbti_shap_rows rows = {
-            1,         model.features,      slab.values + row, 0, slab.rows, cells + row, 0,
-            slab.rows, slots + threadIdx.x, GBTI_SHAP_THREADS};
-        gbti_begin_explanation(&rows, 0, kind, gbti_starting_margins(model, slab, row, outputs),
-                               slab.scaling.start, outputs, model.coefficients);
-        for (size_t t = slab.first_tree; t < slab.end_tree; t++) {
+            1,          model.features,      batch.values + row, 0, batch.rows, transposed + row, 0,
+            batch.rows, slots + threadIdx.x, GBTI_SHAP_THREADS};
+        gbti_begin_explanation(&rows, 0, kind, gbti_starting_margins(model, batch, row, outputs),
+                               batch.scaling.start, outputs, model.coefficients);
+        for (size_t t = batch.first_tree; t < batch.end_tree; t++) {
             const gbti_shap_tree tree = plan.trees[t];
             gbti_explain_tree(&plan, &tree, &model.forest, kind, &rows);
         }
-        gbti_finish_explanation(&rows, 0, kind, slab.scaling.total, outputs);
-        for (size_t cell = 0; cell < slab.row_size; cell++) {
-            slab.out[row * slab.row_size + cell] = cells[cell * slab.rows + row];
+        gbti_finish_explanation(&rows, 0, kind, batch.scaling.total, outputs);
+        for (size_t i = 0; i < batch.row_size; i++) {
+            batch.out[row * batch.row_size + i] = transposed[i * batch.rows + row];
         }
     }
 }
 
-static void gbti_explain_slab(gbti_gpu *gpu, const gbti_hip_model &model,
-                              const gbti_shap_plan &plan, gbt_shap_kind kind, uint32_t outputs,
-                              const gbti_slab &slab) {
+static void gbti_explain_gpu_batch(gbti_gpu *gpu, const gbti_hip_model &model,
+                                   const gbti_shap_plan &plan, gbt_shap_kind kind, uint32_t outputs,
+                                   const gbti_gpu_batch &batch) {
     gbti_scratch scratch(gpu);
     size_t block_floats = plan.scratch_slots * GBTI_SHAP_THREADS;
-    gbti_grid grid = {dim3((uint32_t)gbti_divide_up(slab.rows, GBTI_SHAP_THREADS)),
+    gbti_grid grid = {dim3((uint32_t)gbti_divide_up(batch.rows, GBTI_SHAP_THREADS)),
                       GBTI_SHAP_THREADS, block_floats * sizeof(float)};
-    float *spill = nullptr;
+    float *global_slots = nullptr;
     if (grid.shared_bytes > gpu->shared_bytes / 2) {
         grid.blocks.x =
-            (uint32_t)gbti_min(grid.blocks.x, gbti_divide_up(GBTI_SLAB_FLOATS, block_floats));
+            (uint32_t)gbti_min(grid.blocks.x, gbti_divide_up(GBTI_MAX_BATCH_FLOATS, block_floats));
         grid.shared_bytes = 0;
-        spill = scratch.take<float>(grid.blocks.x * block_floats);
+        global_slots = scratch.allocate<float>(grid.blocks.x * block_floats);
     }
-    float *cells = scratch.take<float>(slab.rows * slab.row_size);
-    gbti_launch(gpu, gbti_shap_kernel, grid, model, plan, slab, kind, outputs, cells, spill);
+    float *transposed = scratch.allocate<float>(batch.rows * batch.row_size);
+    gbti_launch(gpu, gbti_shap_kernel, grid, model, plan, batch, kind, outputs, transposed,
+                global_slots);
 }
 
 /* The host's plan is in use until the next wait. */
-static gbti_shap_plan gbti_upload_plan(gbti_gpu *gpu, gbti_shap_plan plan) {
+static gbti_shap_plan gbti_upload_shap_plan(gbti_gpu *gpu, gbti_shap_plan plan) {
     plan.trees = gbti_device_clone(gpu, plan.trees, plan.tree_count);
     plan.means = gbti_device_clone(gpu, plan.means, plan.mean_count);
     plan.splits = gbti_device_clone(gpu, plan.splits, plan.split_count);
@@ -55,7 +56,7 @@ static gbti_shap_plan gbti_upload_plan(gbti_gpu *gpu, gbti_shap_plan plan) {
     return plan;
 }
 
-static void gbti_release_plan(gbti_gpu *gpu, gbti_shap_plan *plan) {
+static void gbti_release_shap_plan(gbti_gpu *gpu, gbti_shap_plan *plan) {
     gbti_gpu_release(gpu, plan->trees);
     gbti_gpu_release(gpu, plan->means);
     gbti_gpu_release(gpu, plan->splits);

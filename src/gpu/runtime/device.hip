@@ -58,23 +58,23 @@ class gbti_device_guard {
     explicit gbti_device_guard(gbti_gpu *gpu, const void *owner = nullptr) {
         gpu->owner = owner ? owner : gpu;
         (void)hipGetLastError(); /* an error that the caller left is not ours */
-        gbti_gpu_check(gpu, hipGetDevice(&callers_device), "name the current device");
-        moved = callers_device >= 0 && callers_device != gpu->index;
-        if (moved) {
+        gbti_gpu_check(gpu, hipGetDevice(&previous_device), "name the current device");
+        switched = previous_device >= 0 && previous_device != gpu->index;
+        if (switched) {
             gbti_gpu_check(gpu, hipSetDevice(gpu->index), "become the current device");
         }
     }
     ~gbti_device_guard() {
-        if (moved) {
-            (void)hipSetDevice(callers_device);
+        if (switched) {
+            (void)hipSetDevice(previous_device);
         }
     }
     gbti_device_guard(const gbti_device_guard &) = delete;
     gbti_device_guard &operator=(const gbti_device_guard &) = delete;
 
   private:
-    int callers_device = -1;
-    bool moved;
+    int previous_device = -1;
+    bool switched;
 };
 
 static gbt_status gbti_gpu_find(int index, gbt_error *error) {
@@ -104,7 +104,7 @@ static gbt_status gbti_gpu_open(gbti_gpu *gpu, int index, gbti_heap *heap, gbt_e
     *gpu = {};
     gpu->heap = heap;
     gpu->index = index;
-    gbti_device_guard visit(gpu);
+    gbti_device_guard guard(gpu);
     gpu->processors = gbti_gpu_attribute(gpu, hipDeviceAttributeMultiprocessorCount);
     gpu->wave_size = gbti_gpu_attribute(gpu, hipDeviceAttributeWarpSize);
     gpu->shared_bytes = gbti_gpu_attribute(gpu, hipDeviceAttributeMaxSharedMemoryPerBlock);
@@ -122,12 +122,12 @@ struct gbti_grid {
 };
 
 /* The most blocks along a grid's y. */
-#define GBTI_MOST_GRID_ROWS 65535u
+#define GBTI_MAX_GRID_Y 65535u
 
 /* For a kernel that loops over gbti_grid_items(count), once for each of `rows` along y. */
 static inline gbti_grid gbti_grid_for(const gbti_gpu *gpu, size_t count, size_t rows = 1) {
-    size_t filling = gbti_divide_up((size_t)gpu->processors * 16, gbti_max(rows, 1));
-    size_t blocks = gbti_min(gbti_divide_up(count, GBTI_BLOCK_THREADS), filling);
+    size_t max_blocks = gbti_divide_up((size_t)gpu->processors * 16, gbti_max(rows, 1));
+    size_t blocks = gbti_min(gbti_divide_up(count, GBTI_BLOCK_THREADS), max_blocks);
     return {dim3((uint32_t)blocks, (uint32_t)rows)};
 }
 
@@ -139,15 +139,17 @@ static inline gbti_grid gbti_grid_for_long_tasks(const gbti_gpu *gpu, size_t cou
 
 /* NVIDIA gives a kernel more than 48 KiB of shared memory only on request. The request is for all
  * that there is, since it holds for every thread of the process. */
-static inline void gbti_allow_shared(gbti_gpu *gpu, const void *kernel, size_t shared_bytes) {
+static inline void gbti_request_shared_memory(gbti_gpu *gpu, const void *kernel,
+                                              size_t shared_bytes) {
 #ifdef __CUDACC__
-    cudaFuncAttributes has;
+    cudaFuncAttributes attributes;
     if (shared_bytes > 0 &&
-        gbti_gpu_check(gpu, cudaFuncGetAttributes(&has, kernel), "find a kernel") &&
-        shared_bytes > (size_t)has.maxDynamicSharedSizeBytes) {
-        int most = (int)(gpu->shared_bytes - has.sharedSizeBytes);
+        gbti_gpu_check(gpu, cudaFuncGetAttributes(&attributes, kernel), "find a kernel") &&
+        shared_bytes > (size_t)attributes.maxDynamicSharedSizeBytes) {
+        int max_bytes = (int)(gpu->shared_bytes - attributes.sharedSizeBytes);
         gbti_gpu_check(
-            gpu, cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most),
+            gpu,
+            cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, max_bytes),
             "give a kernel its shared memory");
     }
 #else
@@ -157,18 +159,18 @@ static inline void gbti_allow_shared(gbti_gpu *gpu, const void *kernel, size_t s
 
 /* Keeps a template's argument from being deduced, so that it converts as in a plain call. */
 template <typename T>
-struct gbti_exactly {
+struct gbti_type_identity {
     using type = T;
 };
 
 /* Queues a kernel on the stream. An empty grid is no error. */
 template <typename... Parameters>
 static void gbti_launch(gbti_gpu *gpu, void (*kernel)(Parameters...), gbti_grid grid,
-                        typename gbti_exactly<Parameters>::type... arguments) {
+                        typename gbti_type_identity<Parameters>::type... arguments) {
     if (!gbti_gpu_ok(gpu) || grid.blocks.x == 0 || grid.blocks.y == 0) {
         return;
     }
-    gbti_allow_shared(gpu, reinterpret_cast<const void *>(kernel), grid.shared_bytes);
+    gbti_request_shared_memory(gpu, reinterpret_cast<const void *>(kernel), grid.shared_bytes);
     hipLaunchKernelGGL(kernel, grid.blocks, dim3(grid.threads), grid.shared_bytes, gpu->stream,
                        arguments...);
     gbti_gpu_check(gpu, hipGetLastError(), "launch a kernel");

@@ -43,12 +43,12 @@ GBTI_DEVICE void gbti_atomic_sum_add(gbti_sum *sum, double value) {
     }
 }
 
-struct gbti_term_sums {
+struct gbti_loss_sums {
     gbti_sum loss, weight;
 };
 
 template <typename Terms>
-GBTI_KERNEL void gbti_sum_terms_kernel(Terms terms_of, size_t count, gbti_term_sums *sums) {
+GBTI_KERNEL void gbti_sum_terms_kernel(Terms terms_of, size_t count, gbti_loss_sums *sums) {
     __shared__ gbti_block_sum loss;
     __shared__ gbti_block_sum weight;
     gbti_block_sum_begin(&loss);
@@ -66,9 +66,9 @@ GBTI_KERNEL void gbti_sum_terms_kernel(Terms terms_of, size_t count, gbti_term_s
 template <typename Terms>
 static gbti_weighted_loss gbti_sum_terms(gbti_gpu *gpu, size_t count, const Terms &terms_of) {
     gbti_scratch scratch(gpu);
-    auto *sums = scratch.zeroed<gbti_term_sums>(1);
+    auto *sums = scratch.zeroed<gbti_loss_sums>(1);
     gbti_launch(gpu, gbti_sum_terms_kernel<Terms>, gbti_grid_for(gpu, count), terms_of, count,
                 sums);
-    gbti_term_sums totals = gbti_fetch(gpu, sums);
+    gbti_loss_sums totals = gbti_fetch(gpu, sums);
     return {gbti_sum_value(&totals.loss), gbti_sum_value(&totals.weight)};
 }

@@ -50,7 +50,7 @@ static gbti_gpu_block *gbti_idle_block(const gbti_gpu *gpu, size_t bytes, bool p
     return best;
 }
 
-static hipError_t gbti_fill_block(gbti_gpu_block *block) {
+static hipError_t gbti_allocate_block_memory(gbti_gpu_block *block) {
     hipError_t result = block->pinned
                             ? hipHostMalloc(&block->memory, block->bytes, hipHostMallocDefault)
                             : hipMalloc(&block->memory, block->bytes);
@@ -65,7 +65,7 @@ static size_t gbti_free_device_bytes(gbti_gpu *gpu) {
     return available;
 }
 
-static void gbti_report_shortage(gbti_gpu *gpu, const gbti_gpu_block *block) {
+static void gbti_report_out_of_device_memory(gbti_gpu *gpu, const gbti_gpu_block *block) {
     size_t available = 0;
     size_t total = 0;
     if (block->pinned) {
@@ -87,14 +87,14 @@ static gbti_gpu_block *gbti_new_block(gbti_gpu *gpu, size_t bytes, bool pinned) 
         gbti_out_of_memory(gpu->heap, &gpu->failure);
         return nullptr;
     }
-    hipError_t result = gbti_fill_block(block);
+    hipError_t result = gbti_allocate_block_memory(block);
     if (result == hipErrorOutOfMemory) {
         gbti_gpu_trim(gpu);
-        result = gbti_fill_block(block);
+        result = gbti_allocate_block_memory(block);
     }
     if (result != hipSuccess) {
         if (result == hipErrorOutOfMemory) {
-            gbti_report_shortage(gpu, block);
+            gbti_report_out_of_device_memory(gpu, block);
         }
         gbti_gpu_check(gpu, result, "allocate memory");
         gbti_free(gpu->heap, block);
@@ -108,7 +108,7 @@ static gbti_gpu_block *gbti_new_block(gbti_gpu *gpu, size_t bytes, bool pinned) 
 }
 
 template <typename T>
-static T *gbti_gpu_take(gbti_gpu *gpu, size_t count, bool pinned, const void *owner) {
+static T *gbti_gpu_allocate(gbti_gpu *gpu, size_t count, bool pinned, const void *owner) {
     if (!gbti_gpu_ok(gpu)) {
         return nullptr;
     }
@@ -125,13 +125,14 @@ static T *gbti_gpu_take(gbti_gpu *gpu, size_t count, bool pinned, const void *ow
 /* Uninitialised device memory that lasts until it is released or its owner is closed. */
 template <typename T>
 static T *gbti_device_new(gbti_gpu *gpu, size_t count) {
-    return gbti_gpu_take<T>(gpu, count, false, gpu->owner);
+    return gbti_gpu_allocate<T>(gpu, count, false, gpu->owner);
 }
 
-/* Pinned host memory that lasts until it is released or the GPU is closed. Wait for the copies that use it before releasing it. */
+/* Pinned host memory that lasts until it is released or the GPU is closed. Wait for the copies that
+ * use it before releasing it. */
 template <typename T>
 static T *gbti_pinned_new(gbti_gpu *gpu, size_t count) {
-    return gbti_gpu_take<T>(gpu, count, true, gpu);
+    return gbti_gpu_allocate<T>(gpu, count, true, gpu);
 }
 
 /* Takes null too. */
@@ -197,7 +198,7 @@ static T *gbti_device_zero(gbti_gpu *gpu, T *device, size_t count) {
 /* A copy of a host array, or null if that is null. */
 template <typename T>
 static T *gbti_gpu_clone(gbti_gpu *gpu, const T *host, size_t count, const void *owner) {
-    T *device = host ? gbti_gpu_take<T>(gpu, count, false, owner) : nullptr;
+    T *device = host ? gbti_gpu_allocate<T>(gpu, count, false, owner) : nullptr;
     gbti_to_device(gpu, device, host, host ? count : 0);
     return device;
 }
@@ -211,7 +212,7 @@ static T *gbti_device_clone(gbti_gpu *gpu, const T *host, size_t count) {
 /* Device memory that goes back to the pool at the end of a scope. */
 class gbti_scratch {
   public:
-    explicit gbti_scratch(gbti_gpu *of) : gpu(of) {
+    explicit gbti_scratch(gbti_gpu *target) : gpu(target) {
     }
     ~gbti_scratch() {
         gbti_gpu_release_owned(gpu, this);
@@ -220,12 +221,12 @@ class gbti_scratch {
     gbti_scratch &operator=(const gbti_scratch &) = delete;
 
     template <typename T>
-    T *take(size_t count) {
-        return gbti_gpu_take<T>(gpu, count, false, this);
+    T *allocate(size_t count) {
+        return gbti_gpu_allocate<T>(gpu, count, false, this);
     }
     template <typename T>
     T *zeroed(size_t count) {
-        return gbti_device_zero(gpu, take<T>(count), count);
+        return gbti_device_zero(gpu, allocate<T>(count), count);
     }
     template <typename T>
     T *clone(const T *host, size_t count) {

@@ -8,7 +8,7 @@ static void gbti_run_primitive(gbti_gpu *gpu, const char *action, size_t count, 
         return;
     }
     gbti_scratch scratch(gpu);
-    if (void *storage = scratch.take<char>(bytes)) {
+    if (void *storage = scratch.allocate<char>(bytes)) {
         gbti_gpu_check(gpu, call(storage, bytes), action);
     }
 }
@@ -19,9 +19,9 @@ struct gbti_sort_items {
     uint32_t *items;
 };
 
-static inline gbti_sort_items gbti_take_keyed(gbti_scratch *scratch, size_t count) {
-    uint32_t *keys = scratch->take<uint32_t>(count);
-    return {keys, scratch->take<uint32_t>(count)};
+static inline gbti_sort_items gbti_allocate_sort_items(gbti_scratch *scratch, size_t count) {
+    uint32_t *keys = scratch->allocate<uint32_t>(count);
+    return {keys, scratch->allocate<uint32_t>(count)};
 }
 
 /* Sorts by ascending key, keeping the order of equal keys. `count` is below 2^31. */
@@ -71,22 +71,22 @@ static void gbti_scan(gbti_gpu *gpu, const T *in, T *out, size_t count) {
     });
 }
 
-struct gbti_larger {
+struct gbti_max_operator {
     __host__ __device__ double operator()(double a, double b) const {
         return a > b ? a : b;
     }
 };
 
 /* Waits for the largest of some values, or 0 if none is above that. */
-static inline double gbti_reduce_to_largest(gbti_gpu *gpu, const double *values, size_t count) {
+static inline double gbti_reduce_max(gbti_gpu *gpu, const double *values, size_t count) {
     gbti_scratch scratch(gpu);
     auto *largest = scratch.zeroed<double>(1);
     gbti_run_primitive(gpu, "reduce", count, [&](void *storage, size_t &bytes) {
 #ifdef __CUDACC__
-        return cub::DeviceReduce::Reduce(storage, bytes, values, largest, count, gbti_larger(), 0.0,
-                                         gpu->stream);
+        return cub::DeviceReduce::Reduce(storage, bytes, values, largest, count,
+                                         gbti_max_operator(), 0.0, gpu->stream);
 #else
-        return rocprim::reduce(storage, bytes, values, largest, 0.0, count, gbti_larger(),
+        return rocprim::reduce(storage, bytes, values, largest, 0.0, count, gbti_max_operator(),
                                gpu->stream);
 #endif
     });

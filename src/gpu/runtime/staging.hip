@@ -1,14 +1,14 @@
 /* The way up to the device. The host's threads fill one pinned buffer while the other is being
  * copied, which is several times faster than a copy from ordinary memory. */
 
-#define GBTI_LEAST_CHUNK_BYTES GBTI_TUNED((size_t)1 << 20, 2048)
-#define GBTI_MOST_CHUNK_BYTES GBTI_TUNED((size_t)8 << 20, 4096)
+#define GBTI_MIN_STAGING_BYTES GBTI_TUNED((size_t)1 << 20, 2048)
+#define GBTI_MAX_STAGING_BYTES GBTI_TUNED((size_t)8 << 20, 4096)
 /* A thread's turn. */
 #define GBTI_BYTES_PER_FILL GBTI_TUNED((size_t)64 << 10, 512)
 
 /* Pinning a byte takes as long as sending some twenty, so a small upload has small chunks. */
-static inline size_t gbti_chunk_bytes(size_t total_bytes) {
-    return gbti_min(gbti_max(total_bytes / 32, GBTI_LEAST_CHUNK_BYTES), GBTI_MOST_CHUNK_BYTES);
+static inline size_t gbti_staging_bytes(size_t total_bytes) {
+    return gbti_min(gbti_max(total_bytes / 32, GBTI_MIN_STAGING_BYTES), GBTI_MAX_STAGING_BYTES);
 }
 
 /* Runs job(begin, end) over `count` items on the host's threads. */
@@ -22,29 +22,29 @@ static void gbti_on_host_threads(const gbti_context *ctx, size_t count, size_t g
 
 /* The largest count from 1 to `most` for which fits(count) holds, or else 1. */
 template <typename Fits>
-static size_t gbti_most_that_fit(size_t most, Fits fits) {
-    size_t least = 1;
-    while (least < most) {
-        size_t tried = most - (most - least) / 2;
-        if (fits(tried)) {
-            least = tried;
+static size_t gbti_max_count_that_fits(size_t high, Fits fits) {
+    size_t low = 1;
+    while (low < high) {
+        size_t middle = high - (high - low) / 2;
+        if (fits(middle)) {
+            low = middle;
         } else {
-            most = tried - 1;
+            high = middle - 1;
         }
     }
-    return least;
+    return low;
 }
 
 class gbti_staging {
   public:
-    gbti_staging(gbti_gpu *of, size_t buffer_bytes) : gpu(of), bytes(buffer_bytes) {
+    gbti_staging(gbti_gpu *target, size_t buffer_bytes) : gpu(target), bytes(buffer_bytes) {
     }
     ~gbti_staging() {
         (void)gbti_gpu_wait(gpu, nullptr);
         for (const slot &used : slots) {
             gbti_gpu_release(gpu, used.buffer);
-            if (used.emptied) {
-                (void)hipEventDestroy(used.emptied);
+            if (used.copied) {
+                (void)hipEventDestroy(used.copied);
             }
         }
     }
@@ -54,20 +54,20 @@ class gbti_staging {
     /* A buffer to fill, or null if the GPU has failed. Queue the copies out of it before asking for
      * the next. */
     void *next() {
-        if (slots[turn].emptied) {
-            gbti_gpu_check(gpu, hipEventRecord(slots[turn].emptied, gpu->stream),
+        if (slots[current].copied) {
+            gbti_gpu_check(gpu, hipEventRecord(slots[current].copied, gpu->stream),
                            "record an event");
         }
-        turn = 1 - turn;
-        slot *own = &slots[turn];
-        if (own->emptied) {
-            gbti_gpu_check(gpu, hipEventSynchronize(own->emptied), "copy memory");
+        current = 1 - current;
+        slot *next_slot = &slots[current];
+        if (next_slot->copied) {
+            gbti_gpu_check(gpu, hipEventSynchronize(next_slot->copied), "copy memory");
         } else {
-            own->buffer = gbti_pinned_new<char>(gpu, bytes);
-            gbti_gpu_check(gpu, hipEventCreateWithFlags(&own->emptied, hipEventDisableTiming),
+            next_slot->buffer = gbti_pinned_new<char>(gpu, bytes);
+            gbti_gpu_check(gpu, hipEventCreateWithFlags(&next_slot->copied, hipEventDisableTiming),
                            "create an event");
         }
-        return gbti_gpu_ok(gpu) ? own->buffer : nullptr;
+        return gbti_gpu_ok(gpu) ? next_slot->buffer : nullptr;
     }
 
     /* Queues a copy of plain bytes, which the caller may then change. */
@@ -89,11 +89,11 @@ class gbti_staging {
   private:
     struct slot {
         void *buffer;
-        hipEvent_t emptied;
+        hipEvent_t copied;
     };
 
     gbti_gpu *gpu;
     size_t bytes;
     slot slots[2] = {};
-    size_t turn = 0;
+    size_t current = 0;
 };

@@ -4,7 +4,7 @@
  * whole number of waves. Every lane of a wave must reach a wave operation. */
 
 #define GBTI_BLOCK_THREADS 256u
-#define GBTI_MOST_WAVES 32u /* in a block of 1,024 threads */
+#define GBTI_MAX_WAVES 32u /* in a block of 1,024 threads */
 
 /* A thread's items, for a range-based loop. */
 struct gbti_strided {
