@@ -12,7 +12,7 @@
  *
  * With GBT_USE_RCCL defined, and RCCL or NCCL linked in, ranks sum histograms on their devices.
  *
- * It is written in HIP. Under nvcc the names below stand for their CUDA twins. */
+ * It is written in HIP. Under nvcc the names below map to their CUDA equivalents. */
 
 #include <algorithm>
 #include <cstring> /* rocPRIM 5 uses memset without including it */
@@ -188,10 +188,10 @@
 
 /* ======== gpu/runtime/threads.h ======== */
 
-/* What a kernel's threads do together: share out items, talk within a wave, and add atomically.
+/* Helpers for kernels: strided loops, wave operations and 64-bit atomics.
  *
- * A wave has 32 or 64 lanes, which is known only at run time. Blocks are one-dimensional, and a
- * whole number of waves. Every lane of a wave must reach a wave operation. */
+ * A wave (NVIDIA's warp) has 32 or 64 lanes, which is known only at run time. Blocks are
+ * one-dimensional and a whole number of waves. Every lane of a wave must reach a wave operation. */
 
 #define GBTI_BLOCK_THREADS 256u
 #define GBTI_MAX_WAVES 32u /* in a block of 1,024 threads */
@@ -217,12 +217,12 @@ struct gbti_strided {
     }
 };
 
-/* Shares `count` items among the threads of all blocks along the grid's x. */
+/* A grid-stride loop over `count` items, along the grid's x. */
 GBTI_DEVICE gbti_strided gbti_grid_items(size_t count) {
     return {(size_t)blockIdx.x * blockDim.x + threadIdx.x, count, (size_t)gridDim.x * blockDim.x};
 }
 
-/* Shares the items from `begin` to before `end` among the threads of one block. */
+/* A block-stride loop over [begin, end). */
 GBTI_DEVICE gbti_strided gbti_block_items(size_t begin, size_t end) {
     return {begin + threadIdx.x, end, blockDim.x};
 }
@@ -279,7 +279,7 @@ GBTI_DEVICE T gbti_wave_scan(T value) {
     return value;
 }
 
-/* The runtimes spell 64-bit atomics with one type alone. Each returns the value before. */
+/* HIP and CUDA have 64-bit atomics only for unsigned long long. These return the old value. */
 GBTI_DEVICE uint64_t gbti_atomic_add(uint64_t *total, uint64_t amount) {
     return atomicAdd(reinterpret_cast<unsigned long long *>(total), (unsigned long long)amount);
 }
@@ -300,11 +300,11 @@ GBTI_DEVICE void gbti_atomic_add_unless_zero(int64_t *total, int64_t amount) {
 
 /* ======== gpu/runtime/device.hip ======== */
 
-/* One GPU in use: its stream, its first failure, and the launching of kernels on it.
+/* An open GPU: its stream, its first error, and kernel launches.
  *
- * A failure sticks. After one, allocations give null, and launches and copies do nothing. So host
- * code queues its work without a check on each line, and asks gbti_gpu_wait before it reads a
- * result, or gbti_gpu_status before it touches memory that it has allocated. */
+ * Errors are sticky. After one, allocations return null, and launches and copies do nothing. So
+ * host code can queue work without checking each call. It calls gbti_gpu_wait before it reads a
+ * result, and gbti_gpu_status before it uses memory that it has allocated. */
 
 struct gbti_gpu_block;
 
@@ -316,10 +316,10 @@ struct gbti_gpu {
 
     uint32_t processors; /* compute units, or streaming multiprocessors */
     uint32_t wave_size;
-    size_t shared_bytes; /* the most that a block may have, static and dynamic together */
+    size_t shared_bytes; /* the limit for a block, static and dynamic together */
 
     gbti_gpu_block *blocks;
-    const void *owner; /* of the lasting memory that is allocated now; see gbti_device_guard */
+    const void *owner; /* of memory from gbti_device_new; set by gbti_device_guard */
     size_t held, peak; /* bytes of device memory */
 };
 
@@ -327,7 +327,7 @@ static inline bool gbti_gpu_ok(const gbti_gpu *gpu) {
     return gpu->failure.status == GBT_OK;
 }
 
-/* Keeps `result` if it is the first failure. Returns whether all is still well. */
+/* Records `result` if it is the first error. Returns true if there has been none. */
 static inline bool gbti_gpu_check(gbti_gpu *gpu, hipError_t result, const char *action) {
     if (result != hipSuccess) {
         (void)hipGetLastError(); /* or the caller's next check would find our error */
@@ -353,8 +353,8 @@ static inline gbt_status gbti_gpu_wait(gbti_gpu *gpu, gbt_error *error) {
     return gbti_gpu_status(gpu, error);
 }
 
-/* Makes our GPU the thread's current device while it lives. Every entry point holds one. Lasting
- * memory that is allocated meanwhile belongs to `owner`, or if that is null to the GPU itself. */
+/* Makes `gpu` the thread's current device for a scope. Every entry point holds one. Memory from
+ * gbti_device_new in that scope belongs to `owner`, or to the GPU itself if that is null. */
 class gbti_device_guard {
   public:
     explicit gbti_device_guard(gbti_gpu *gpu, const void *owner = nullptr) {
@@ -423,7 +423,7 @@ struct gbti_grid {
     size_t shared_bytes = 0; /* dynamic */
 };
 
-/* The most blocks along a grid's y. */
+/* The limit on gridDim.y. */
 #define GBTI_MAX_GRID_Y 65535u
 
 /* For a kernel that loops over gbti_grid_items(count), once for each of `rows` along y. */
@@ -433,14 +433,14 @@ static inline gbti_grid gbti_grid_for(const gbti_gpu *gpu, size_t count, size_t 
     return {dim3((uint32_t)blocks, (uint32_t)rows)};
 }
 
-/* The same for few items that each take long. Blocks of one wave spread them over the device. */
+/* Like gbti_grid_for, for a few slow items. Blocks of one wave spread them over the device. */
 static inline gbti_grid gbti_grid_for_long_tasks(const gbti_gpu *gpu, size_t count) {
     size_t blocks = gbti_min(gbti_divide_up(count, gpu->wave_size), (size_t)gpu->processors * 32);
     return {dim3((uint32_t)blocks), gpu->wave_size};
 }
 
-/* NVIDIA gives a kernel more than 48 KiB of shared memory only on request. The request is for all
- * that there is, since it holds for every thread of the process. */
+/* On NVIDIA a kernel must opt in to more than 48 KiB of shared memory. The setting is shared by all
+ * threads of the process, so always request the maximum. */
 static inline void gbti_request_shared_memory(gbti_gpu *gpu, const void *kernel,
                                               size_t shared_bytes) {
 #ifdef __CUDACC__
@@ -480,10 +480,10 @@ static void gbti_launch(gbti_gpu *gpu, void (*kernel)(Parameters...), gbti_grid 
 
 /* ======== gpu/runtime/memory.hip ======== */
 
-/* The pool of device and pinned memory, and copies to and from it.
+/* A caching allocator for device and pinned memory, and copies between host and device.
  *
- * The runtime's allocator is slow and its free stalls the device, so a released block is kept for
- * the next request of about its size. All work is on one stream, so device memory may be released
+ * The runtime allocates slowly and synchronises the device to free, so a released block is kept for
+ * the next request of a similar size. All work is on one stream, so device memory may be released
  * while kernels that use it are still queued. Closing the GPU frees every block. */
 
 struct gbti_gpu_block {
@@ -491,10 +491,10 @@ struct gbti_gpu_block {
     void *memory;
     size_t bytes;
     bool pinned;
-    const void *owner; /* the GPU itself, a gbti_scratch or the grower; null while it is idle */
+    const void *owner; /* the GPU, a data set, a grower or a gbti_scratch; null if idle */
 };
 
-/* Gives the idle blocks back to the runtime. */
+/* Waits for the device, and frees the idle blocks. */
 static void gbti_gpu_trim(gbti_gpu *gpu) {
     (void)gbti_gpu_wait(gpu, nullptr);
     gbti_gpu_block **link = &gpu->blocks;
@@ -617,7 +617,7 @@ static T *gbti_pinned_new(gbti_gpu *gpu, size_t count) {
     return gbti_gpu_allocate<T>(gpu, count, true, gpu);
 }
 
-/* Takes null too. */
+/* Returns memory to the pool. Null is allowed. */
 static inline void gbti_gpu_release(gbti_gpu *gpu, const void *memory) {
     for (gbti_gpu_block *block = gpu->blocks; block; block = block->next) {
         if (block->memory == memory) {
@@ -653,7 +653,7 @@ static void gbti_to_host(gbti_gpu *gpu, T *host, const T *device, size_t count) 
     gbti_queue_copy(gpu, host, device, count * sizeof(T), hipMemcpyDeviceToHost);
 }
 
-/* Waits for one value. It is zeroes if the GPU has failed. */
+/* Copies one value to the host and waits. Returns zeroes if the GPU has failed. */
 template <typename T>
 static T gbti_fetch(gbti_gpu *gpu, const T *device) {
     T value = {};
@@ -685,7 +685,7 @@ static T *gbti_gpu_clone(gbti_gpu *gpu, const T *host, size_t count, const void 
     return device;
 }
 
-/* One that lasts as gbti_device_new's memory does. */
+/* Like gbti_gpu_clone, with the current owner. */
 template <typename T>
 static T *gbti_device_clone(gbti_gpu *gpu, const T *host, size_t count) {
     return gbti_gpu_clone(gpu, host, count, gpu->owner);
@@ -736,7 +736,7 @@ static void gbti_run_primitive(gbti_gpu *gpu, const char *action, size_t count, 
     }
 }
 
-/* Sort keys, each with a number that travels with it. */
+/* Key-value pairs to sort, as two arrays. */
 struct gbti_sort_items {
     uint32_t *keys;
     uint32_t *items;
@@ -760,7 +760,7 @@ static inline void gbti_sort(gbti_gpu *gpu, gbti_sort_items in, gbti_sort_items 
     });
 }
 
-/* The same within each segment. `starts` has each segment's first place, and then `count`. */
+/* Sorts each segment separately. `starts` holds each segment's offset, followed by `count`. */
 static inline void gbti_sort_segments(gbti_gpu *gpu, gbti_sort_items in, gbti_sort_items out,
                                       size_t count, const uint32_t *starts, size_t segments) {
     if (segments == 1) {
@@ -781,7 +781,7 @@ static inline void gbti_sort_segments(gbti_gpu *gpu, gbti_sort_items in, gbti_so
     });
 }
 
-/* Running totals of unsigned integers, each item included. `out` may be `in`. */
+/* An inclusive prefix sum of unsigned integers. `out` may be `in`. */
 template <typename T>
 static void gbti_scan(gbti_gpu *gpu, const T *in, T *out, size_t count) {
     gbti_run_primitive(gpu, "scan", count, [&](void *storage, size_t &bytes) {
@@ -800,7 +800,7 @@ struct gbti_max_operator {
     }
 };
 
-/* Waits for the largest of some values, or 0 if none is above that. */
+/* Returns the maximum of 0 and the values. Waits for the device. */
 static inline double gbti_reduce_max(gbti_gpu *gpu, const double *values, size_t count) {
     gbti_scratch scratch(gpu);
     auto *largest = scratch.zeroed<double>(1);
@@ -818,10 +818,10 @@ static inline double gbti_reduce_max(gbti_gpu *gpu, const double *values, size_t
 
 /* ======== gpu/runtime/exact_sum.hip ======== */
 
-/* Exact sums in a kernel. A block gathers its terms in shared memory, and then adds the words that
- * it used to the total. */
+/* Exact sums of doubles in a kernel (see gbti_sum). A block accumulates in shared memory, and then
+ * adds its nonzero words to the global total. */
 
-/* Most terms fall in the same few words, so lanes spread out over copies of them. */
+/* Most terms hit the same few words, so each word has several copies to reduce contention. */
 #define GBTI_SUM_COPIES 16
 
 struct gbti_block_sum {
@@ -882,7 +882,7 @@ GBTI_KERNEL void gbti_sum_terms_kernel(Terms terms_of, size_t count, gbti_loss_s
     gbti_block_sum_end(&weight, &sums->weight);
 }
 
-/* Waits for the totals of terms_of(item), which runs on the device, over `count` items. */
+/* Sums the device functor terms_of(item) over `count` items, and waits for the result. */
 template <typename Terms>
 static gbti_weighted_loss gbti_sum_terms(gbti_gpu *gpu, size_t count, const Terms &terms_of) {
     gbti_scratch scratch(gpu);
@@ -895,15 +895,16 @@ static gbti_weighted_loss gbti_sum_terms(gbti_gpu *gpu, size_t count, const Term
 
 /* ======== gpu/runtime/staging.hip ======== */
 
-/* The way up to the device. The host's threads fill one pinned buffer while the other is being
- * copied, which is several times faster than a copy from ordinary memory. */
+/* Double-buffered uploads. The host's threads fill one pinned buffer while the other is being
+ * copied, which is several times faster than a copy from pageable memory. */
 
 #define GBTI_MIN_STAGING_BYTES GBTI_TUNED((size_t)1 << 20, 2048)
 #define GBTI_MAX_STAGING_BYTES GBTI_TUNED((size_t)8 << 20, 4096)
-/* A thread's turn. */
+/* What one host thread fills at a time. */
 #define GBTI_BYTES_PER_FILL GBTI_TUNED((size_t)64 << 10, 512)
 
-/* Pinning a byte takes as long as sending some twenty, so a small upload has small chunks. */
+/* Pinning memory is about twenty times slower than copying it, so small uploads use small
+ * buffers. */
 static inline size_t gbti_staging_bytes(size_t total_bytes) {
     return gbti_min(gbti_max(total_bytes / 32, GBTI_MIN_STAGING_BYTES), GBTI_MAX_STAGING_BYTES);
 }
@@ -917,7 +918,7 @@ static void gbti_on_host_threads(const gbti_context *ctx, size_t count, size_t g
     gbti_parallel_for(&ctx->pool, count, grain, call, &job);
 }
 
-/* The largest count from 1 to `most` for which fits(count) holds, or else 1. */
+/* The largest count from 1 to `high` for which fits(count) holds, or else 1. */
 template <typename Fits>
 static size_t gbti_max_count_that_fits(size_t high, Fits fits) {
     size_t low = 1;
@@ -948,8 +949,8 @@ class gbti_staging {
     gbti_staging(const gbti_staging &) = delete;
     gbti_staging &operator=(const gbti_staging &) = delete;
 
-    /* A buffer to fill, or null if the GPU has failed. Queue the copies out of it before asking for
-     * the next. */
+    /* Returns a buffer to fill, or null if the GPU has failed. Queue the copies from it before the
+     * next call. */
     void *next() {
         if (slots[current].copied) {
             gbti_gpu_check(gpu, hipEventRecord(slots[current].copied, gpu->stream),
@@ -967,7 +968,7 @@ class gbti_staging {
         return gbti_gpu_ok(gpu) ? next_slot->buffer : nullptr;
     }
 
-    /* Queues a copy of plain bytes, which the caller may then change. */
+    /* Queues an upload. The caller may change the source as soon as this returns. */
     void send(const gbti_context *ctx, void *device, const void *from, size_t count) {
         for (size_t done = 0; done < count; done += bytes) {
             auto *buffer = static_cast<char *>(next());
@@ -1002,7 +1003,7 @@ class gbti_staging {
 /* A thread reads this many neighbouring columns of a row, which often share a memory sector. */
 #define GBTI_COLUMNS_PER_READER 8
 
-/* A pointer that is not the device's would fault, and leave the device unusable for the whole
+/* A kernel that read any other pointer would crash, and leave the device unusable for the whole
  * process. */
 static void gbti_check_device_pointer(gbti_gpu *gpu, const void *pointer, const char *what) {
     hipPointerAttribute_t found = {};
@@ -1015,7 +1016,7 @@ static void gbti_check_device_pointer(gbti_gpu *gpu, const void *pointer, const 
     }
 }
 
-/* Comes before any kernel reads the columns of `window`. The caller's own streams may still be
+/* Call this before a kernel reads the columns of `window`. The caller's streams may still be
  * writing them. */
 static void gbti_await_matrix(gbti_gpu *gpu, const gbt_matrix *x, gbti_window window) {
     size_t arrays = x->layout == GBT_LAYOUT_COLUMNS ? window.columns : 1;
@@ -1077,7 +1078,7 @@ GBTI_KERNEL void gbti_convert_kernel(gbti_device_window x, float *out) {
     });
 }
 
-/* Fills `out` with the window, column after column. */
+/* Fills `out` with the window, column-major. */
 static void gbti_convert_on_device(gbti_gpu *gpu, const gbt_matrix *x, gbti_window window,
                                    float *out) {
     gbti_scratch scratch(gpu);
@@ -1085,7 +1086,7 @@ static void gbti_convert_on_device(gbti_gpu *gpu, const gbt_matrix *x, gbti_wind
                 gbti_open_device_window(gpu, &scratch, x, window), out);
 }
 
-/* Counting back from the last value lets 0 stand for none. */
+/* Finds the first invalid value. Its position is counted from the end, so that 0 can mean none. */
 GBTI_KERNEL void gbti_find_untrainable_kernel(gbti_device_window x, const uint32_t *category_limits,
                                               unsigned long long *values_from_end) {
     gbti_visit_device_window(&x, [&](size_t row, size_t column, float value) {
@@ -1168,7 +1169,7 @@ GBTI_KERNEL void gbti_transpose_kernel(const float *in, uint32_t rows, uint32_t 
     }
 }
 
-/* Fills `out` with the window, column after column. */
+/* Fills `out` with the window, column-major. */
 static void gbti_upload_columns(gbti_gpu *gpu, const gbti_context *ctx, const gbt_matrix *x,
                                 gbti_window window, float *out) {
     if (gbti_is_on_gpu(x)) {
@@ -1198,12 +1199,12 @@ static void gbti_upload_columns(gbti_gpu *gpu, const gbti_context *ctx, const gb
 
 /* A whole matrix of raw values on the device, dense or sparse. */
 
-/* Fills the end of a sparse row whose stored values were not all present. */
+/* Pads the end of a sparse row in place of stored values that are missing. */
 #define GBTI_NO_COLUMN UINT32_MAX
 
 struct gbti_hip_matrix {
     size_t rows;
-    float *values; /* column after column, or by entry; null until it is uploaded */
+    float *values; /* column-major, or by entry; null until it is uploaded */
 
     /* Null if it is dense. A row's columns ascend. */
     size_t *row_starts;
@@ -1227,7 +1228,7 @@ GBTI_DEVICE float gbti_value_at(const gbti_hip_matrix *x, size_t row, uint32_t c
     return present ? x->values[entry] : gbti_nan();
 }
 
-/* Dense bins are quicker, so they are used while they take no more room than the raw entries. */
+/* Dense bins are faster, so they are used unless they take more memory than the raw entries. */
 static inline bool gbti_is_too_sparse_for_table(size_t entries, size_t rows, size_t columns) {
     return entries * (sizeof(float) + sizeof(uint32_t)) < rows * columns;
 }
@@ -1237,7 +1238,7 @@ static inline bool gbti_stays_sparse(const gbti_context *ctx, const gbt_matrix *
            gbti_is_too_sparse_for_table(ctx->stored_values(x), x->rows, x->columns);
 }
 
-/* Some rows of a sparse matrix in a pinned buffer, with the starts that they have in the whole. */
+/* Some rows of a sparse matrix in a pinned buffer. Row ends are offsets in the whole matrix. */
 struct gbti_sparse_chunk {
     size_t first_row, rows;
     size_t first_entry, entries;
@@ -1250,7 +1251,7 @@ static inline size_t gbti_sparse_bytes(size_t rows, size_t entries) {
     return rows * sizeof(size_t) + entries * (sizeof(uint32_t) + sizeof(float));
 }
 
-/* As many rows from `first_row` on as fit the buffer, which holds the longest. */
+/* Takes as many rows from `first_row` on as fit in the buffer. Any single row fits. */
 static gbti_sparse_chunk gbti_lay_out_chunk(const gbti_context *ctx, const gbt_matrix *x,
                                             size_t first_row, size_t first_entry, void *buffer,
                                             size_t bytes) {
@@ -1347,14 +1348,14 @@ static void gbti_release_matrix(gbti_gpu *gpu, gbti_hip_matrix *matrix) {
 
 /* ======== gpu/bins/bins.hip ======== */
 
-/* The binned training set on the device, as bins/packed.h lays it out, and what the grower gets. */
+/* The binned training set on the device. bins/packed.h describes its layout. */
 
 static inline size_t gbti_hip_row_bytes(size_t features, uint32_t index_bytes) {
     size_t bytes = features * index_bytes;
     return bytes <= 16 ? 16 : gbti_divide_up(bytes, 32) * 32;
 }
 
-/* All that the grower reads and writes of a data set, which outlives it. */
+/* What the grower reads and writes of a data set. The data set outlives the grower. */
 typedef struct gbti_hip_training_data {
     const gbti_job *job;
     gbti_cuts cuts; /* on the host */
@@ -1365,10 +1366,10 @@ typedef struct gbti_hip_training_data {
 
 /* ======== gpu/bins/column_stats.hip ======== */
 
-/* What must be known of each column before it can be cut: whether it is valid, its largest value,
- * its gaps, its distinct values if they are few, and the size of its sample. */
+/* The statistics of each column that its cuts depend on: whether its values are valid, its maximum,
+ * its missing count, its distinct values if they are few, and the size of its quantile sample. */
 
-/* One column of a panel. The host fills each group in, unless a kernel is named. */
+/* One column of a panel. The host sets the fields, except where a kernel is named. */
 struct gbti_panel_column {
     size_t begin, end; /* in the panel's values */
     uint32_t category_limit;
@@ -1377,24 +1378,24 @@ struct gbti_panel_column {
     size_t first_value_slot; /* of its sample of distinct values, in case it is long */
     uint32_t value_slots;
 
-    /* By gbti_column_stats_kernel. */
-    uint32_t present, weighted; /* values in all rows, and in rows that have weight */
+    /* Set by gbti_column_stats_kernel. */
+    uint32_t present, weighted; /* counts of values: in all rows, and in rows with weight */
     uint32_t distinct;          /* exact up to max_bin */
     uint32_t largest_key;       /* 0 if there is no value */
     uint32_t untrainable;
 
-    /* By gbti_count_sample_kernel. */
+    /* Set by gbti_count_sample_kernel. */
     uint32_t sample_size;
 
     uint32_t sample_start, sample_filled;
     size_t first_cut;
 
-    /* By gbti_cut_kernel. */
+    /* Set by gbti_cut_kernel. */
     uint32_t bins;
 };
 
-/* Some neighbouring columns of the training set, one after another. Kernels over a panel have a
- * column for each block along x, and share its values among the blocks along y. */
+/* A panel is a range of the training set's columns, with their raw values in column-major order. In
+ * kernels over a panel, blockIdx.x is the column, and the blocks along y divide its values. */
 struct gbti_panel {
     size_t first_feature, width;
     uint32_t rows, max_bin;
@@ -1403,7 +1404,7 @@ struct gbti_panel {
     const float *weights;       /* per row, or null */
     const gbti_sample_weighting *weighting; /* with weights */
     gbti_panel_column *columns;
-    uint32_t *distinct_keys; /* open hash sets of sort keys, with 0 in an empty slot */
+    uint32_t *distinct_keys; /* open-addressing hash sets of sort keys; 0 is empty */
     uint64_t *value_slots;   /* as in rules/tree/cut_sample.h */
     float *cuts;
 };
@@ -1419,7 +1420,7 @@ static gbti_grid gbti_panel_grid(const gbti_gpu *gpu, const gbti_panel *panel) {
     return gbti_column_grid(gpu, panel->width, panel->rows);
 }
 
-/* This thread's share of the places from `begin` to before `end`. */
+/* A strided loop over [begin, end), divided among the blocks along y. */
 GBTI_DEVICE gbti_strided gbti_column_items(size_t begin, size_t end) {
     return {begin + (size_t)blockIdx.y * blockDim.x + threadIdx.x, end,
             (size_t)gridDim.y * blockDim.x};
@@ -1475,7 +1476,7 @@ GBTI_DEVICE bool gbti_insert_distinct_key(const gbti_panel *panel, gbti_panel_co
     }
 }
 
-/* Few candidates win their slot, so a plain read spares most of the atomics. */
+/* Few candidates replace a slot's maximum, so reading it first avoids most of the atomics. */
 GBTI_DEVICE void gbti_update_value_slot(uint64_t *slots, uint32_t slot_count, uint32_t key,
                                         float weight) {
     uint32_t hash = gbti_hash_key(key);
@@ -1603,14 +1604,14 @@ static gbt_status gbti_compute_panel_stats(gbti_gpu *gpu, gbti_scratch *scratch,
 
 /* ======== gpu/bins/panel_cuts.hip ======== */
 
-/* The cuts of a surveyed panel: gather each column's sample, sort it, and follow rules/tree/cuts.h.
- */
+/* Finding the cuts of a panel from its column statistics: gather each column's sample, sort it, and
+ * apply rules/tree/cuts.h. */
 
 GBTI_HOST_DEVICE float gbti_largest_value(const gbti_panel_column *column) {
     return column->largest_key ? gbti_key_value(column->largest_key) : 0;
 }
 
-/* Exact, but that quantiles may come to fewer. */
+/* An upper bound. It is exact unless some quantiles coincide. */
 GBTI_HOST_DEVICE uint32_t gbti_max_column_bins(const gbti_panel *panel,
                                                const gbti_panel_column *column) {
     if (column->category_limit > 0) {
@@ -1620,7 +1621,8 @@ GBTI_HOST_DEVICE uint32_t gbti_max_column_bins(const gbti_panel *panel,
                                               : gbti_column_bin_limit(panel, column);
 }
 
-/* A sample comes in no set order, which the rule allows. Its items are the bits of weights. */
+/* The order of a sample is arbitrary, which does not affect the cuts. Items are the weights'
+ * bits. */
 GBTI_KERNEL void gbti_gather_sample_kernel(gbti_panel panel, gbti_sort_items sample) {
     gbti_panel_column *column = &panel.columns[blockIdx.x];
     if (uint32_t count = gbti_count_thread_sample(&panel, column)) {
@@ -1643,7 +1645,7 @@ GBTI_KERNEL void gbti_weigh_sample_kernel(gbti_panel panel, const uint32_t *weig
     }
 }
 
-/* Turns totals that run through the whole panel, wrapping as they may, into each column's own. */
+/* Turns a prefix sum over the whole panel, which may overflow, into one for each column. */
 GBTI_KERNEL void gbti_restart_totals_kernel(gbti_panel panel, const uint64_t *totals,
                                             uint64_t *column_totals) {
     const gbti_panel_column *column = &panel.columns[blockIdx.x];
@@ -1676,7 +1678,7 @@ GBTI_KERNEL void gbti_cut_kernel(gbti_panel panel, const uint32_t *keys,
     column->bins = bins;
 }
 
-/* The running weights beside a sorted sample, or null if the rows have no weights. */
+/* Returns the cumulative weights of a sorted sample, or null if the rows have no weights. */
 static const uint64_t *gbti_weigh_sample(gbti_gpu *gpu, gbti_scratch *scratch,
                                          const gbti_panel *panel, const uint32_t *weights,
                                          size_t count) {
@@ -1693,7 +1695,7 @@ static const uint64_t *gbti_weigh_sample(gbti_gpu *gpu, gbti_scratch *scratch,
     return column_totals;
 }
 
-/* Gives each column its room among the samples and the cuts, and returns the room for all cuts.
+/* Sets each column's offsets in the samples and the cuts, and returns the capacity for all cuts.
  * `sample_starts` gets one more entry than there are columns. */
 static size_t gbti_assign_panel_offsets(const gbti_panel *panel, gbti_panel_column *columns,
                                         uint32_t *sample_starts) {
@@ -1727,14 +1729,14 @@ static void gbti_find_panel_cuts(gbti_gpu *gpu, const gbti_panel *panel,
 
 /* ======== gpu/bins/cuts.hip ======== */
 
-/* The cuts of the whole training set, found a panel of columns at a time. The raw values are four
- * times the size of the bins, so each panel takes the place of the one before it. */
+/* Finding the training set's cuts, one panel (a range of columns) at a time. Raw values take four
+ * times the memory of bin indices, so only one panel is on the device at once. */
 
 #define GBTI_MIN_PANEL_BYTES GBTI_TUNED((size_t)16 << 20, 0)
 #define GBTI_PREFERRED_PANEL_BYTES GBTI_TUNED((size_t)256 << 20, 0)
 #define GBTI_MAX_PANEL_BYTES ((size_t)4 << 30) /* keeps a panel's sample below 2^31 values */
 
-/* Its arrays are the host's, and serve again when the set is cut anew. */
+/* Its arrays are in host memory, and are reused when tree_method=approx computes new cuts. */
 struct gbti_cut_builder {
     gbti_gpu *gpu;
     const gbti_job *job;
@@ -1742,7 +1744,7 @@ struct gbti_cut_builder {
     gbti_sample_weighting weighting;
     uint32_t *present; /* null, or where to write each feature's number of values */
 
-    gbti_panel panel;           /* the one in hand */
+    gbti_panel panel;           /* the current one */
     gbti_panel_column *columns; /* the host's copy of the panel's */
     uint32_t *sample_starts;    /* likewise */
 };
@@ -1781,7 +1783,7 @@ static gbt_status gbti_choose_sample_weighting(gbti_cut_builder *builder, gbt_er
     return GBT_OK;
 }
 
-/* `weights` are the device's, or null. */
+/* `weights` is in device memory, or null. */
 static gbt_status gbti_begin_device_cuts(gbti_cut_builder *builder, const float *weights,
                                          gbt_error *error) {
     const gbti_job *job = builder->job;
@@ -1796,19 +1798,19 @@ static gbt_status gbti_begin_device_cuts(gbti_cut_builder *builder, const float 
     return weights ? gbti_choose_sample_weighting(builder, error) : GBT_OK;
 }
 
-/* The first feature that no panel has had yet. */
+/* The first feature after the current panel. */
 static size_t gbti_next_feature(const gbti_cut_builder *builder) {
     return builder->panel.first_feature + builder->panel.width;
 }
 
-/* The room that a panel may take beside bins of that size. Each panel makes the host wait, so a
- * small table gets more for its size than a large one. */
+/* The memory that a panel may take, given the size of the bins. The host waits once for each panel,
+ * so a small table gets proportionally more than a large one. */
 static size_t gbti_panel_budget(size_t bin_bytes) {
     size_t when_small = gbti_min(GBTI_MIN_PANEL_BYTES + 4 * bin_bytes, GBTI_PREFERRED_PANEL_BYTES);
     return gbti_min(gbti_max(when_small, bin_bytes / 2), GBTI_MAX_PANEL_BYTES);
 }
 
-/* About the room that it takes to sort and weigh the sample of a column of that many values. */
+/* Estimates the memory to sort and weight the sample of a column with `length` values. */
 static size_t gbti_sample_bytes(const gbti_cut_builder *builder, size_t length) {
     const gbti_panel *panel = &builder->panel;
     size_t sorting = 3 * 2 * sizeof(uint32_t); /* the input, the output and the sort's own */
@@ -1818,8 +1820,8 @@ static size_t gbti_sample_bytes(const gbti_cut_builder *builder, size_t length) 
     return keys * (sorting + weighing) + slots * sizeof(uint64_t);
 }
 
-/* Moves on to the next `width` columns. `lengths` has each feature's count of values, or is null if
- * they all have every row. */
+/* Advances to the next `width` columns. `lengths` has each feature's number of values, or is null
+ * for a dense matrix. */
 static gbt_status gbti_next_panel(gbti_cut_builder *builder, size_t width, const uint32_t *lengths,
                                   gbt_error *error) {
     gbti_heap *heap = builder->job->ctx.heap;
@@ -1841,7 +1843,7 @@ static gbt_status gbti_next_panel(gbti_cut_builder *builder, size_t width, const
     return GBT_OK;
 }
 
-/* Appends the panel's cuts to the host's, and closes up the room that quantiles left unused. */
+/* Appends the panel's cuts to the host's, dropping the capacity that the quantiles left unused. */
 static gbt_status gbti_download_panel_cuts(gbti_cut_builder *builder, size_t capacity,
                                            gbt_error *error) {
     gbti_gpu *gpu = builder->gpu;
@@ -1882,8 +1884,8 @@ static gbt_status gbti_use_given_panel_cuts(gbti_cut_builder *builder, gbti_scra
     return gbti_gpu_wait(builder->gpu, error);
 }
 
-/* Cuts the panel in hand, whose values are on the device. Its columns and cuts are left there too,
- * in `scratch`. */
+/* Finds the cuts of the current panel, whose values are on the device. Its columns and cuts stay on
+ * the device, in `scratch`. */
 static gbt_status gbti_cut_panel(gbti_cut_builder *builder, gbti_scratch *scratch,
                                  gbt_error *error) {
     gbti_panel *panel = &builder->panel;
@@ -1901,7 +1903,7 @@ static gbt_status gbti_cut_panel(gbti_cut_builder *builder, gbti_scratch *scratc
     return gbti_download_panel_cuts(builder, capacity, error);
 }
 
-/* The bin of a value that is not missing, among its feature's. */
+/* Returns the bin index of a value that is not missing. */
 GBTI_DEVICE uint32_t gbti_bin_of(const float *cuts, uint32_t bins, bool categorical, float value) {
     return categorical ? (uint32_t)value : gbti_find_bin(cuts, bins, value);
 }
@@ -1965,7 +1967,7 @@ static uint32_t gbti_index_bytes_of_panel(const gbti_cut_builder *builder) {
     return 1;
 }
 
-/* Makes the table, or widens it, to hold the panel's indices beside those of the panels before. */
+/* Allocates the table, or widens it to two-byte indices if the current panel needs them. */
 static void gbti_fit_table(const gbti_cut_builder *builder, gbti_packed_bins *table) {
     gbti_gpu *gpu = builder->gpu;
     const gbti_packed_bins old = *table;
@@ -1999,7 +2001,7 @@ static gbt_status gbti_bin_panel(gbti_cut_builder *builder, gbti_packed_bins *ta
     return gbti_gpu_status(gpu, error);
 }
 
-/* As many groups of columns as the budget has room for, with their samples. */
+/* As many groups of columns as fit in the budget, with their samples. */
 static size_t gbti_dense_panel_width(const gbti_cut_builder *builder) {
     const size_t rows = builder->panel.rows;
     const size_t features = builder->job->features;
@@ -2008,7 +2010,8 @@ static size_t gbti_dense_panel_width(const gbti_cut_builder *builder) {
     return gbti_min(gbti_max(groups, 1) * GBTI_INDICES_PER_STORE, features);
 }
 
-/* `resident` is the whole matrix, if the device has it. `table` is zeroed, or the last one. */
+/* `resident` has values only if the whole matrix is on the device. `table` is zeroed, or is the
+ * result of an earlier call. */
 static gbt_status gbti_bin_dense(gbti_cut_builder *builder, const gbti_hip_matrix *resident,
                                  gbti_packed_bins *table, gbt_error *error) {
     const gbti_job *job = builder->job;
@@ -2060,7 +2063,7 @@ GBTI_KERNEL void gbti_measure_columns_kernel(gbti_hip_matrix x, uint32_t *length
         &x, [&](size_t, size_t entry) { atomicAdd(&lengths[x.entry_columns[entry]], 1u); });
 }
 
-/* Each column's `begin` counts up as its values come. */
+/* Each column's `begin` serves as its write cursor. */
 GBTI_KERNEL void gbti_gather_columns_kernel(gbti_hip_matrix x, size_t first_feature, size_t width,
                                             gbti_panel_column *columns, float *values,
                                             uint32_t *rows) {
@@ -2074,7 +2077,7 @@ GBTI_KERNEL void gbti_gather_columns_kernel(gbti_hip_matrix x, size_t first_feat
     });
 }
 
-/* As many of the next columns as the budget has room for, with their samples. */
+/* As many of the next columns as fit in the budget, with their samples. */
 static size_t gbti_sparse_panel_width(const gbti_cut_builder *builder, const uint32_t *lengths,
                                       size_t budget) {
     const size_t first = gbti_next_feature(builder);
@@ -2125,14 +2128,14 @@ static gbt_status gbti_cut_sparse(gbti_cut_builder *builder, const gbti_hip_matr
     return GBT_OK;
 }
 
-/* Leaves each row's count of present entries one place up, for a scan to turn into its end. */
+/* Writes each row's number of present entries to row_starts[row + 1], ready for a prefix sum. */
 GBTI_KERNEL void gbti_measure_rows_kernel(gbti_hip_matrix x, size_t *row_starts) {
     for (size_t row : gbti_grid_items(x.rows)) {
         row_starts[row + 1] = gbti_seek_column(&x, row, GBTI_NO_COLUMN) - x.row_starts[row];
     }
 }
 
-/* The cuts are the device's. */
+/* `cuts` points to device memory. */
 GBTI_KERNEL void gbti_bin_entries_kernel(gbti_hip_matrix x, gbti_cuts cuts,
                                          const uint32_t *category_limits, gbti_packed_bins bins) {
     gbti_visit_entries(&x, [&](size_t row, size_t entry) {
@@ -2153,7 +2156,7 @@ static void gbti_make_entry_bins(gbti_gpu *gpu, const gbti_hip_matrix *x, gbti_p
     gbti_scan(gpu, bins->row_starts, bins->row_starts, x->rows + 1);
 }
 
-/* `bins` is zeroed, or from the last time. */
+/* `bins` is zeroed, or is the result of an earlier call. */
 static gbt_status gbti_bin_sparse(gbti_cut_builder *builder, const gbti_hip_matrix *x,
                                   gbti_packed_bins *bins, gbt_error *error) {
     gbti_gpu *gpu = builder->gpu;
@@ -2211,7 +2214,7 @@ static uint32_t gbti_packed_index_bytes(const gbti_host_bins *binned) {
     return 1;
 }
 
-/* About what the bins take on the device. */
+/* Estimates the device memory that the bins take. */
 static inline size_t gbti_uploaded_bin_bytes(const gbti_host_bins *binned) {
     if (gbti_bins_stay_sparse(binned)) {
         return gbti_estimate_present_values(binned) * sizeof(uint32_t) +
@@ -2485,11 +2488,11 @@ gbt_status gbti_hip_make_bins(const gbti_context *ctx, gbti_device_binning *binn
 
 /* ======== gpu/objective/dataset.hip ======== */
 
-/* A set's truth and margins on the device. */
+/* A data set's labels, weights and margins on the device. */
 
 #define GBTI_SHORT_QUERY GBTI_TUNED((uint64_t)1024, 24)
 
-/* A kernel can take it as an argument. Its pointers are the device's. */
+/* Passed to kernels by value. All pointers are to device memory. */
 struct gbti_hip_dataset {
     gbti_objective_config objective;
     gbti_meta_info info;
@@ -2498,7 +2501,7 @@ struct gbti_hip_dataset {
     float *margins; /* rows x outputs */
 };
 
-/* One metric on one set. */
+/* One metric on one data set. */
 struct gbti_hip_evaluation {
     gbti_hip_dataset set;
     gbti_metric metric;
@@ -2533,7 +2536,7 @@ static gbti_meta_info gbti_upload_meta_info(gbti_gpu *gpu, gbti_meta_info info) 
     return info;
 }
 
-/* `from` is the same set on the host. */
+/* Sets the margins to the base margins or the intercepts. `from` is the data set on the host. */
 static void gbti_init_device_margins(gbti_gpu *gpu, const gbti_job *job, const gbti_dataset *from,
                                      const gbti_hip_dataset *set) {
     if (from->base_margin) {
@@ -2558,7 +2561,7 @@ static gbti_hip_dataset gbti_upload_dataset(gbti_gpu *gpu, const gbti_job *job,
 
 /* ======== gpu/objective/row_order.hip ======== */
 
-/* A set's rows by descending value, with ties in the order of the rows. */
+/* Sorting rows by descending value, overall or within queries. Ties keep the order of the rows. */
 
 GBTI_KERNEL void gbti_descending_keys_kernel(const float *values, size_t stride, size_t count,
                                              gbti_sort_items rows) {
@@ -2605,7 +2608,7 @@ GBTI_KERNEL void gbti_order_by_counting_kernel(gbti_meta_info info, const float 
     }
 }
 
-/* Lists each query's rows in that query's own places. */
+/* Returns the row ids with each query's range sorted. */
 static const uint32_t *gbti_order_in_queries(gbti_gpu *gpu, gbti_scratch *scratch,
                                              const gbti_hip_dataset *set, const float *values) {
     const gbti_meta_info *info = &set->info;
@@ -2622,17 +2625,17 @@ static const uint32_t *gbti_order_in_queries(gbti_gpu *gpu, gbti_scratch *scratc
 
 /* ======== gpu/objective/ranking.hip ======== */
 
-/* The steps of rules/objective/lambdarank.h on the GPU. A thread takes one rank of one query; a
- * query's ranks stand in the places of its rows. */
+/* LambdaMART gradients, following rules/objective/lambdarank.h. A thread handles one rank of one
+ * query. A sorted index is the query's first row plus the rank. */
 
-/* Its pointers are the device's. */
+/* The argument of the ranking kernels. All pointers are to device memory. */
 struct gbti_hip_ranking {
     gbti_hip_dataset set;
     gbti_position_bias bias;
     uint64_t rng_key;
 
-    gbti_lambdarank_row *ranked; /* by place */
-    gbti_lambda_sums *lambdas;   /* by place */
+    gbti_lambdarank_row *ranked; /* by sorted index */
+    gbti_lambda_sums *lambdas;   /* by sorted index */
     uint32_t *ranks;             /* by row */
     gbti_query *queries;
     int64_t *total_lambdas; /* by query */
@@ -2673,7 +2676,7 @@ GBTI_KERNEL void gbti_open_queries_kernel(gbti_hip_ranking work) {
     }
 }
 
-/* What a pair does to the row of that rank, which is one of its two. */
+/* A pair's contribution to the row at `rank`, which is one of its two rows. */
 GBTI_DEVICE gbti_lambda_sums gbti_lambda_for_rank(const gbti_pair_lambda *pair, uint32_t rank) {
     if (rank == pair->better) {
         return {-pair->lambda, pair->h, pair->clicked_cost, 0};
@@ -2695,7 +2698,8 @@ GBTI_DEVICE void gbti_atomic_add_lambda_sums(gbti_lambda_sums *total, gbti_lambd
     gbti_atomic_add_unless_zero(&total->unclicked_cost, more.unclicked_cost);
 }
 
-/* Returns the total of the lambdas. */
+/* Adds the lambdas of the pairs that `rank` forms to both of their rows, and returns their
+ * total. */
 GBTI_DEVICE int64_t gbti_add_pairs_of_rank(const gbti_hip_ranking *work, const gbti_query *query,
                                            uint32_t rank) {
     const gbti_hip_dataset *set = &work->set;
@@ -2705,7 +2709,7 @@ GBTI_DEVICE int64_t gbti_add_pairs_of_rank(const gbti_hip_ranking *work, const g
     gbti_lambda_sums thread_sums = {};
     int64_t total = 0;
     for (uint32_t step = 0; step < partners.count; step++) {
-        /* Neighbours start apart, or they would all add to the same top row at once. */
+        /* Each rank starts at a different partner, or all would contend for the top row. */
         uint32_t i = (step + rank) % partners.count;
         uint32_t partner = gbti_paired_rank(&set->info, query, &partners, i);
         gbti_pair_lambda pair;
@@ -2748,7 +2752,7 @@ GBTI_KERNEL void gbti_lambda_gradients_kernel(gbti_hip_ranking work,
     }
 }
 
-/* `costs` are the device's. */
+/* `costs` is in device memory. */
 static gbt_status gbti_learn_position_bias(gbti_gpu *gpu, const gbti_job *job,
                                            const gbti_sum *costs, gbt_error *error) {
     const size_t count = 2 * job->position_bias.positions;
@@ -2790,8 +2794,8 @@ static gbt_status gbti_gradients_by_pairs(gbti_gpu *gpu, const gbti_job *job,
 
 /* ======== gpu/objective/survival.hip ======== */
 
-/* The steps of rules/objective/cox.h on the GPU. A thread takes one of the rule's blocks of rows.
- */
+/* Cox gradients and loss, following rules/objective/cox.h. A thread handles one of the blocks of
+ * rows that are defined there. */
 
 GBTI_KERNEL void gbti_add_risks_kernel(gbti_cox cox) {
     for (size_t block : gbti_grid_items(gbti_cox_block_count(&cox.info))) {
@@ -2823,7 +2827,7 @@ GBTI_KERNEL void gbti_cox_gradients_kernel(gbti_cox cox, gbti_gradient_pair *gra
     }
 }
 
-/* Step 1. */
+/* Computes the risk sums, which both the gradients and the loss need. */
 static gbti_cox gbti_open_cox(gbti_gpu *gpu, gbti_scratch *scratch, const gbti_hip_dataset *set) {
     const size_t blocks = gbti_cox_block_count(&set->info);
     gbti_cox cox = {set->info, set->margins, scratch->allocate<gbti_cox_row>(set->info.rows),
@@ -2859,7 +2863,8 @@ static gbti_weighted_loss gbti_total_over_risk_sets(gbti_gpu *gpu, const gbti_hi
 
 /* ======== gpu/objective/gradients.hip ======== */
 
-/* The objective's gradients. */
+/* Computing the objective's gradients. The formulas are in rules/objective; each shape of objective
+ * has its own kernels here. */
 
 GBTI_KERNEL void gbti_row_gradients_kernel(gbti_hip_dataset set, gbti_gradient_pair *gradients) {
     for (size_t row : gbti_grid_items(set.info.rows)) {
@@ -2928,9 +2933,11 @@ GBTI_KERNEL void gbti_copy_hessians_kernel(const gbti_gradient_pair *gradients, 
 
 /* ======== gpu/objective/curves.hip ======== */
 
-/* The steps of rules/objective/curves.h on the GPU. */
+/* Metrics over rows sorted by prediction (auc, aucpr and ams), following
+ * rules/objective/curves.h. */
 
-/* One output's rows by descending input, with the running tallies beside them. */
+/* One output's rows by descending prediction, with prefix sums of the positive and negative
+ * weight. */
 struct gbti_hip_curve {
     gbti_metric metric;
     size_t count;
@@ -2980,7 +2987,7 @@ struct gbti_curve_totals {
     gbti_label_weights label_weights;
 };
 
-/* The last row of each run of equal keys adds that step. */
+/* The last row of each run of tied predictions adds the area of that step. */
 GBTI_KERNEL void gbti_curve_area_kernel(gbti_hip_curve curve, gbti_curve_totals *totals) {
     __shared__ gbti_block_sum area;
     const uint32_t *keys = curve.rows.keys;
@@ -3032,7 +3039,8 @@ static gbti_weighted_loss gbti_total_over_thresholds(gbti_gpu *gpu,
 
 /* ======== gpu/objective/metrics.hip ======== */
 
-/* Metrics. Each shape of metric comes to two totals, which the host turns into its value. */
+/* Computing metrics. The device sums a loss and a weight, and the host turns them into the
+ * value. */
 
 GBTI_KERNEL void gbti_metric_inputs_kernel(gbti_hip_dataset set, float *inputs) {
     const size_t outputs = set.objective.outputs;
@@ -3091,7 +3099,7 @@ static gbti_weighted_loss gbti_metric_totals(gbti_gpu *gpu, const gbti_hip_evalu
     return gbti_sum_terms(gpu, work->set.info.rows, gbti_row_loss_functor{*work});
 }
 
-/* The value means nothing if the GPU has failed. */
+/* The result is meaningless if the GPU has failed. */
 static double gbti_hip_metric(gbti_gpu *gpu, const gbti_hip_dataset *set,
                               const gbti_metric *metric) {
     gbti_scratch scratch(gpu);
@@ -3103,9 +3111,9 @@ static double gbti_hip_metric(gbti_gpu *gpu, const gbti_hip_dataset *set,
 
 /* ======== gpu/hist/add_trees.hip ======== */
 
-/* A copy of a growing forest on the device, and adding its trees to margins by raw values. */
+/* Adding trees to the margins of rows with raw values, from a device copy of the growing forest. */
 
-/* The device's copy of a host array that only ever grows. It starts out zeroed. */
+/* The device copy of an append-only host array. Zero-initialise it. */
 template <typename T>
 struct gbti_mirror {
     T *items;
@@ -3135,9 +3143,9 @@ struct gbti_forest_mirror {
     gbti_mirror<float> leaf_values;
 };
 
-/* The trees from `first` to before `end`, as a forest on the device. Trees may change their
- * weights, so they are sent anew, into `scratch`. The host's forest is in use until the next wait.
- */
+/* Returns the trees in [first, end) as a forest on the device. Dropout changes tree weights, so the
+ * tree headers are uploaded on each call, into `scratch`. `host` must not change until the next
+ * wait. */
 static gbti_forest gbti_mirror_forest(gbti_gpu *gpu, gbti_forest_mirror *mirror,
                                       gbti_scratch *scratch, const gbti_forest *host, size_t first,
                                       size_t end) {
@@ -3152,7 +3160,7 @@ static gbti_forest gbti_mirror_forest(gbti_gpu *gpu, gbti_forest_mirror *mirror,
     return forest;
 }
 
-/* The leaf of a row whose features value_of(feature) returns. */
+/* Returns the leaf of a row whose values come from value_of(feature). */
 template <typename ValueOf>
 GBTI_DEVICE uint32_t gbti_find_leaf_with(const gbti_forest *forest, const gbti_tree *tree,
                                          ValueOf value_of) {
@@ -3193,7 +3201,7 @@ struct gbti_index_table {
     const size_t *first_bins; /* each feature's, and then the total; null if the table is unused */
 };
 
-/* What a binned data set keeps on the device for this, besides its bins. Starts out zeroed. */
+/* What a binned data set needs on the device for this, besides its bins. Zero-initialise it. */
 struct gbti_hip_bin_scoring {
     size_t *first_bins;
     gbti_packed_bins model_bins; /* uploaded only once a tree needs them */
@@ -3216,8 +3224,8 @@ GBTI_DEVICE bool gbti_find_bin_index(const gbti_index_table *table, size_t row, 
     return *index < bins;
 }
 
-/* What a mapped split tests: the sum of the indices, or NaN for missing. Model bins have no values
- * of a feature that has no thresholds in them. */
+/* Returns the value that a mapped split compares: the sum of the row's indices in both tables, or
+ * NaN for missing. The model bins hold nothing for a feature that has no thresholds in them. */
 GBTI_DEVICE float gbti_split_test_value(const gbti_index_table *table,
                                         const gbti_index_table *model_table, size_t row,
                                         uint32_t feature) {
@@ -3300,25 +3308,26 @@ static gbt_status gbti_hip_add_trees_on_bins(gbti_gpu *gpu, const gbti_context *
 
 /* ======== gpu/hist/threads.h ======== */
 
-/* What the blocks of the grower's kernels do together: add up, pick a winner, and finish. */
+/* Block-wide operations of the grower's kernels: prefix sums, reductions and last-block
+ * detection. */
 
 #define GBTI_GROW_THREADS GBTI_TUNED(256u, 64u)
 
 /* For a loop over arrays that must stay in registers. */
 #define GBTI_UNROLL _Pragma("unroll")
-/* For a rare loop, which would take registers from the common path. */
+/* For a rarely run loop, whose unrolling would take registers from the common path. */
 #define GBTI_DO_NOT_UNROLL _Pragma("unroll 1")
 
-/* Every lane of a wave must come here. On NVIDIA, lanes that a loop with atomics has parted may
- * else stay apart, and run all that follows twice. */
+/* Every lane of a wave must call this. On NVIDIA, lanes that diverged in a loop with atomics may
+ * otherwise stay diverged, and run the code that follows twice. */
 GBTI_DEVICE void gbti_sync_wave() {
 #ifdef __CUDA_ARCH__
     __syncwarp();
 #endif
 }
 
-/* True in the last of `blocks` to come here, which then sees all that the others wrote, and so can
- * do what would else take a launch of its own. It leaves the count at 0 again. */
+/* Returns true in the last of `blocks` blocks to call it. That block sees all that the others
+ * wrote, so it can do the final step without another launch. Resets the counter to 0. */
 GBTI_DEVICE bool gbti_is_last_block(uint32_t *finished_blocks, uint32_t blocks) {
     __shared__ bool last;
     __syncthreads();
@@ -3334,8 +3343,8 @@ GBTI_DEVICE bool gbti_is_last_block(uint32_t *finished_blocks, uint32_t blocks) 
     return last;
 }
 
-/* Returns shared memory that holds, for each t up to the block's size, the sum over the threads
- * before t. It is good until the next call. */
+/* An exclusive prefix sum over the block. Entry t of the result is the sum of the threads below t,
+ * and the entry at the block's size is the total. It is valid until the next call. */
 template <typename T>
 GBTI_DEVICE const T *gbti_block_prefix_sums(T value) {
     __shared__ T wave_totals[GBTI_MAX_WAVES];
@@ -3356,7 +3365,8 @@ GBTI_DEVICE const T *gbti_block_prefix_sums(T value) {
     return sums;
 }
 
-/* A pair whose sums may wrap, as one over several features can. */
+/* A gradient sum in unsigned arithmetic, since a prefix sum across several features may
+ * overflow. */
 struct gbti_wrapping_sum {
     uint64_t g, h;
 };
@@ -3369,7 +3379,7 @@ GBTI_DEVICE const gbti_wrapping_sum *gbti_gradient_prefix_sums(gbti_gradient_sum
     return gbti_block_prefix_sums<gbti_wrapping_sum>({(uint64_t)sum.g, (uint64_t)sum.h});
 }
 
-/* The sum over the threads from `first` to before `end`. */
+/* The sum over the threads in [first, end). */
 GBTI_DEVICE gbti_gradient_sum gbti_sum_of_thread_range(const gbti_wrapping_sum *prefix,
                                                        uint32_t first, uint32_t end) {
     return {(int64_t)(prefix[end].g - prefix[first].g), (int64_t)(prefix[end].h - prefix[first].h)};
@@ -3384,7 +3394,7 @@ GBTI_DEVICE void gbti_atomic_add_gradient_sum(gbti_gradient_sum *total, gbti_gra
     gbti_atomic_add_unless_zero(&total->h, amount.h);
 }
 
-/* Reads an item of a device array in one load, which its type's own alignment would not allow. */
+/* Reads an array element with one wide load, which the alignment of T alone would not allow. */
 template <typename Word, typename T>
 GBTI_DEVICE T gbti_load_as(const T *item) {
     static_assert(sizeof(Word) == sizeof(T), "one word holds the item");
@@ -3394,7 +3404,8 @@ GBTI_DEVICE T gbti_load_as(const T *item) {
     return value;
 }
 
-/* True in the one thread of the block whose candidate beats the others', if any has a gain. */
+/* Returns true in the thread with the block's best candidate, if any has a positive gain. Ties go
+ * to the lower feature and then the lower order. */
 GBTI_DEVICE bool gbti_is_best_in_block(const gbti_split_candidate &candidate) {
     __shared__ uint32_t best_gain;
     __shared__ unsigned long long best_tie_break;
@@ -3417,16 +3428,17 @@ GBTI_DEVICE bool gbti_is_best_in_block(const gbti_split_candidate &candidate) {
 
 /* ======== gpu/hist/state.hip ======== */
 
-/* A tree as it grows on the device.
+/* The device-side state of the tree that is growing, which all the grower's kernels share.
  *
- * Every row knows its node. A level takes three kernels: one sends the rows down a level and lists
- * those that are needed, one sums the listed rows into histograms, and one searches these and
- * splits the nodes.
+ * Each row stores the id of its node. A level takes three kernels: update_positions moves the rows
+ * to the new children and lists the rows whose histograms are needed, build_histograms sums their
+ * gradients, and evaluate_splits finds the best splits and creates the next children.
  *
- * Children take their numbers as they come, so a level is a range of nodes but its order is left
- * to chance. The host numbers the tree properly when it reads it. */
+ * Child ids come from an atomic counter, so a level is a contiguous range of ids in no fixed order.
+ * The host renumbers the nodes when it reads the tree. */
 
-/* Kernels that read the table have a twin for each layout: uint8_t or uint16_t cells, or this. */
+/* Kernels that read bin indices are templates on `Index`: uint8_t or uint16_t for a dense table, or
+ * this tag for a sparse one. */
 struct gbti_sparse_layout {};
 
 struct alignas(16) gbti_gpu_feature {
@@ -3436,18 +3448,19 @@ struct alignas(16) gbti_gpu_feature {
     int8_t monotone;
 };
 
-/* A feature that a block of its own searches. */
+/* A categorical feature. A whole block evaluates each one. */
 struct gbti_gpu_categorical {
     uint32_t feature;
-    size_t first_key; /* among a slot's sort keys, if its own are too many for shared memory */
+    size_t first_key; /* in a slot's sort_keys, if its keys do not fit in shared memory */
 };
 
-/* What a row needs to pass a node. It is apart from the rest so that a level's fit in cache. */
+/* What a row needs to choose a child. It is stored apart from gbti_gpu_node so that the conditions
+ * of a whole level fit in cache. */
 struct alignas(16) gbti_gpu_split_condition {
     uint32_t left; /* 0 in a leaf; else odd */
     uint32_t feature;
     uint16_t position;    /* as in gbti_cut_point */
-    uint16_t missing_bin; /* the count of the others */
+    uint16_t missing_bin; /* equals the feature's number of bins */
     bool categorical;
     bool missing_left;
     bool right_is_lighter;
@@ -3456,16 +3469,16 @@ struct alignas(16) gbti_gpu_split_condition {
 struct gbti_gpu_node {
     gbti_grown_node grown;
     uint32_t parent;
-    bool pruned;           /* it proved to lie beyond max_leaves */
-    uint32_t slot;         /* of its histogram, while histograms are found by subtraction */
-    uint32_t sibling_slot; /* of the sibling's histogram to subtract, or 0 if its own is summed */
-    uint32_t begin, end;   /* its room in the list of rows */
+    bool pruned;           /* it lies beyond max_leaves */
+    uint32_t slot;         /* of its histograms in the pool, while subtraction is in use */
+    uint32_t sibling_slot; /* the slot to subtract from its own; 0 if it is built from rows */
+    uint32_t begin, end;   /* its range of listed_rows */
     uint32_t finished_blocks;
-    uint64_t work_begin, work_end; /* its part of the level's summing; empty if it is not listed */
+    uint64_t work_begin, work_end; /* its range of the level's histogram work; may be empty */
     uint64_t rng_key;              /* for sampling features */
 };
 
-/* Nodes from `first` to before `end`. */
+/* The node ids in [first, end). */
 struct gbti_node_range {
     uint32_t first, end;
 };
@@ -3474,37 +3487,37 @@ struct gbti_tree_progress {
     gbti_node_range level;
     uint32_t splits;
     uint32_t finished_blocks;
-    uint32_t not_finite; /* nonzero if a gradient is */
+    uint32_t not_finite; /* nonzero if a gradient is infinite or NaN */
 };
 
-/* A candidate, and for a partition the key of the last category that goes right. */
+/* For a partition of categories, `last_key` is the sort key of the last one that goes right. */
 struct gbti_gpu_best_split {
     gbti_split_candidate candidate;
     uint64_t last_key;
 };
 
-/* The key of a feature that a node may not split on. */
+/* In feature_keys, marks a feature that the node may not split on. */
 #define GBTI_EXCLUDED_FEATURE UINT64_MAX
 
-/* The argument of every kernel. Its pointers are the device's, even those in the plan. What is
- * kept per output is kept for the plan's `leaf_size` outputs. */
+/* The argument of every kernel of the grower. All pointers are to device memory, including those in
+ * `config`. "Per output" means for each of config.leaf_size outputs. */
 struct gbti_grow_args {
     gbti_tree_config config;
     gbti_packed_bins table;
-    const uint8_t *columns;              /* the table's cells again, column-major; or null */
-    const gbti_gradient_pair *gradients; /* output-major, and sampled */
-    const bool *kept_rows;               /* by the sample; null for all */
+    const uint8_t *columns;              /* a column-major copy of the table, or null */
+    const gbti_gradient_pair *gradients; /* output-major, after row sampling */
+    const bool *kept_rows;               /* which rows are sampled; null for all */
     gbti_scales *scales;                 /* per output */
 
-    const gbti_gpu_feature *features; /* and one without bins for each cell of a row's padding */
+    const gbti_gpu_feature *features; /* then empty ones for the padding of a row */
     uint32_t feature_count;
     const gbti_gpu_categorical *categorical;
     uint32_t categorical_count;
     const float *feature_weights; /* or null */
     gbti_interactions interactions;
 
-    uint32_t *row_nodes; /* unset until the root has been split */
-    uint32_t *listed_rows;
+    uint32_t *row_nodes;   /* unset until the root has been split */
+    uint32_t *listed_rows; /* row ids, grouped by node */
 
     gbti_tree_progress *progress;
     gbti_gpu_node *nodes;
@@ -3512,15 +3525,16 @@ struct gbti_grow_args {
     gbti_search_node *search_nodes; /* nodes x outputs */
     float *leaf_values;             /* nodes x outputs */
     uint32_t *group_masks;          /* nodes x the interactions' words */
-    uint32_t *sets;                 /* splits x set_words */
+    uint32_t *sets;                 /* category bitsets: splits x set_words */
     uint32_t set_words;
 
-    /* The pool. Each slot has a histogram per output, and room to search them. */
+    /* The histogram pool. A slot holds one node's histogram for each output, and the scratch memory
+     * to evaluate its splits. */
     gbti_gradient_sum *histograms;
     size_t histogram_bins;
     uint64_t *sort_keys;
     size_t slot_keys;
-    uint64_t *feature_keys; /* one per feature; null if no feature is ever barred */
+    uint64_t *feature_keys; /* sampling keys, per feature; null if none is ever excluded */
     gbti_gpu_best_split *block_bests;
 };
 
@@ -3529,11 +3543,12 @@ GBTI_DEVICE gbti_gradient_pair gbti_load_gradient(const gbti_grow_args &args, ui
     return gbti_load_as<uint2>(args.gradients + output * args.table.rows + row);
 }
 
-/* The nodes of a level that one launch serves.
+/* The nodes of a level that one launch processes.
  *
- * While the pool has a slot for every leaf, that is all of them: the lighter child's rows are
- * summed, and the other takes over its parent's histogram and subtracts. After that both children
- * are summed, as many at a time as there are slots. */
+ * While the pool has a slot for every leaf, a batch is the whole level and uses histogram
+ * subtraction: the child with the smaller hessian sum is built from its rows, and its sibling
+ * subtracts that from the parent's histogram. With more leaves, both children are built from their
+ * rows, as many at a time as there are slots. */
 struct gbti_node_batch {
     bool subtracting;
     uint32_t offset;
@@ -3557,7 +3572,7 @@ GBTI_DEVICE gbti_gradient_sum *gbti_node_histograms(const gbti_grow_args &args,
     return args.histograms + slot * gbti_slot_bins(args);
 }
 
-/* Splits are counted from 0 as they are made, and their children follow the root in pairs. */
+/* Splits are numbered from 0 as they are made. Split s has the children 2s + 1 and 2s + 2. */
 GBTI_HOST_DEVICE size_t gbti_nodes_for_splits(size_t splits) {
     return 2 * splits + 1;
 }
@@ -3589,7 +3604,7 @@ GBTI_DEVICE gbti_search_node *gbti_search_nodes_of(const gbti_grow_args &args, u
     return args.search_nodes + (size_t)id * args.config.leaf_size;
 }
 
-/* Writes one output of a new node, and returns its share of the cover. */
+/* Stores one output of a new node, and returns that output's hessian sum. */
 GBTI_DEVICE double gbti_write_node_output(const gbti_grow_args &args, uint32_t id, uint32_t output,
                                           gbti_scales scales, const gbti_search_node &search_node) {
     size_t index = (size_t)id * args.config.leaf_size + output;
@@ -3598,8 +3613,8 @@ GBTI_DEVICE double gbti_write_node_output(const gbti_grow_args &args, uint32_t i
     return gbti_dequantise(search_node.sum.h, scales.h);
 }
 
-/* The work of summing a node's rows, in rows. Flushing a tile costs about as much as 512, and a
- * node that is too small for a tile pays by the row. */
+/* The cost of building a node's histogram, measured in rows. Flushing the shared-memory tile costs
+ * about 512. A node that is too small to use the tile pays for global atomics on each row. */
 #define GBTI_FLUSH_COST 512u
 
 GBTI_HOST_DEVICE uint64_t gbti_histogram_cost(uint32_t rows) {
@@ -3608,9 +3623,9 @@ GBTI_HOST_DEVICE uint64_t gbti_histogram_cost(uint32_t rows) {
 
 /* ======== gpu/hist/sampling.hip ======== */
 
-/* Sampling a tree's rows, and finding which features each node may split on. */
+/* Sampling a tree's rows, and selecting the features that each node may split on. */
 
-/* The counts are zero between trees. */
+/* A histogram of gradient norms, for gradient-based sampling. The counts are zero between trees. */
 struct gbti_norm_counts {
     uint64_t counts[GBTI_NORM_BUCKETS];
     float threshold;
@@ -3668,9 +3683,10 @@ GBTI_KERNEL void gbti_sample_rows_kernel(gbti_grow_args args, const gbti_gradien
     }
 }
 
-/* Below, a block serves a node, and each of its threads keeps to the same features throughout. */
+/* In the functions below, a block handles one node. Each thread always handles the same features,
+ * so their keys need no barriers. */
 
-/* A bound that exactly `wanted` of the keys are below, found a bit at a time. */
+/* Returns a bound that exactly `wanted` keys are below, by a radix select on one bit at a time. */
 GBTI_DEVICE uint64_t gbti_select_key_bound(const uint64_t *keys, uint32_t count, uint32_t wanted) {
     uint64_t bound = 0;
     uint32_t below = 0;
@@ -3688,7 +3704,7 @@ GBTI_DEVICE uint64_t gbti_select_key_bound(const uint64_t *keys, uint32_t count,
     return bound;
 }
 
-/* Of the features that are not yet barred, bars all but the `wanted` that a stream picks. */
+/* Keeps a random `wanted` of the features that are still allowed, and excludes the rest. */
 GBTI_DEVICE void gbti_subsample_features(const gbti_grow_args &args, uint64_t *keys,
                                          uint64_t rng_key, uint32_t wanted) {
     for (size_t feature : gbti_block_items(0, args.feature_count)) {
@@ -3702,7 +3718,8 @@ GBTI_DEVICE void gbti_subsample_features(const gbti_grow_args &args, uint64_t *k
     }
 }
 
-/* Notes which groups hold the node's path, and bars the features that share none of them. */
+/* Records which interaction groups contain all the features on the node's path, and excludes the
+ * features that are in none of those groups. */
 GBTI_DEVICE void gbti_apply_interaction_constraints(const gbti_grow_args &args, uint64_t *keys,
                                                     uint32_t id) {
     gbti_interactions interactions = args.interactions;
@@ -3760,8 +3777,8 @@ GBTI_KERNEL void gbti_select_features_kernel(gbti_grow_args args, gbti_node_batc
 
 /* ======== gpu/hist/root.hip ======== */
 
-/* Starting a tree on the device: the scales of its gradients, and the root. The grid's y is the
- * output. */
+/* Starting a tree: choosing the scales that quantise its gradients, and creating the root.
+ * blockIdx.y is the output. */
 
 /* One output's totals over the grid. They are zero between trees. */
 struct gbti_root_totals {
@@ -3770,7 +3787,7 @@ struct gbti_root_totals {
     uint32_t finished_blocks;
 };
 
-/* Takes the counts, and leaves zeroes. */
+/* Chooses the scales from the exponent counts, and resets the counts. */
 GBTI_DEVICE void gbti_finish_scales(const gbti_grow_args &args, gbti_root_totals *totals) {
     __shared__ gbti_exponent_counts exponents[2];
     for (size_t exponent : gbti_block_items(0, GBTI_EXPONENTS)) {
@@ -3816,8 +3833,8 @@ GBTI_KERNEL void gbti_choose_scales_kernel(gbti_grow_args args, gbti_root_totals
     }
 }
 
-/* Takes the sums, and leaves zeroes. If a gradient is not finite the first level is empty, so that
- * nothing grows. */
+/* Creates the root from the sums, and resets them. If a gradient is not finite, the first level is
+ * left empty so that nothing grows. */
 GBTI_DEVICE void gbti_write_root(const gbti_grow_args &args, gbti_root_totals *totals) {
     double cover = 0;
     for (uint32_t output = 0; output < args.config.leaf_size; output++) {
@@ -3858,26 +3875,27 @@ GBTI_KERNEL void gbti_init_root_kernel(gbti_grow_args args, gbti_root_totals *to
 
 /* ======== gpu/hist/tiles.hip ======== */
 
-/* How a block adds some of a node's rows to its histogram: in a tile of shared sums, which it then
- * flushes.
+/* Adding some of a node's rows to its histogram. A block accumulates in a tile, which is a part of
+ * the histogram in shared memory, and then flushes the tile to global memory.
  *
- * A shared sum has 32 bits, since wider atomics are slow there. What it cannot hold, a wrap or the
- * high part of an outlier, is rare and goes straight to the 64-bit histogram.
+ * The tile's sums have 32 bits, since 64-bit atomics are slow in shared memory. An overflow, or the
+ * high bits of a very large gradient, is rare and is added directly to the 64-bit histogram.
  *
- * A dense table's tile covers 32 bytes of each row. Each column has a bank of its own, and the
- * lanes of a wave walk their rows' columns in different orders, so that no two meet in one. */
+ * For a dense table a tile covers 32 bytes of each row. Each column has its own shared-memory bank,
+ * and the lanes of a wave visit the columns in different orders to avoid bank conflicts. */
 
 #define GBTI_HISTOGRAM_THREADS GBTI_TUNED(512u, 128u)
-#define GBTI_TILE_SUMS 8192u /* of g, and then as many of h: 64 KiB */
+#define GBTI_TILE_SUMS 8192u /* gradient sums, followed by as many hessian sums: 64 KiB */
 #define GBTI_TILE_BYTES 32u
-#define GBTI_SEGMENT_BYTES 16u /* what a thread takes of a row */
+#define GBTI_SEGMENT_BYTES 16u /* the part of a row that one thread reads */
 #define GBTI_ROW_SEGMENTS (GBTI_TILE_BYTES / GBTI_SEGMENT_BYTES)
 #define GBTI_MIN_TILE_ROWS GBTI_TUNED(48u, 8u)
 
-/* A shared sum starts in the middle of its range, as far from a wrap as can be. */
+/* A shared sum starts in the middle of its range, as far as possible from overflow. */
 #define GBTI_SHARED_ZERO 0x80000000u
 
-/* Two-byte columns with more bins than a tile holds take several tiles, each for a band of bins. */
+/* Two-byte columns with more bins than a tile holds take several tiles, one for each range of
+ * bins. */
 struct gbti_tile {
     uint32_t first_column;
     uint32_t first_bin;
@@ -3891,10 +3909,10 @@ GBTI_HOST_DEVICE uint32_t gbti_tile_bins(size_t index_bytes) {
     return GBTI_TILE_SUMS / gbti_tile_columns(index_bytes);
 }
 
-/* What a block is summing: some rows of one node, for one output. */
+/* A block's current task: some rows of one node, for one tile and one output. */
 struct gbti_histogram_task {
     gbti_tile tile;
-    const gbti_gpu_feature *features; /* the tile's own */
+    const gbti_gpu_feature *features; /* from the tile's first column on */
     uint32_t output;
     gbti_scales scales;
     gbti_gradient_sum *histogram;
@@ -3902,19 +3920,19 @@ struct gbti_histogram_task {
     uint32_t begin, end;
 };
 
-/* Past its end the list repeats the last row, so that loads may run ahead. */
+/* Returns the last row for an entry past the end, so that prefetching needs no bounds check. */
 GBTI_DEVICE uint32_t gbti_listed_row(const gbti_histogram_task &task, size_t entry) {
     uint32_t index = (uint32_t)gbti_min(entry, task.end - 1);
     return task.list ? task.list[index] : index;
 }
 
-/* Adds to the shared sum that starts at `byte`, and shifts the carry into `carries`. An amount
- * below 0 carries unless the sum wraps, and any other only if it does. */
+/* Adds to the shared sum at offset `byte`, and shifts the carry bit into `carries`. The sum has
+ * overflowed if a negative amount does not carry, or if any other amount does. */
 GBTI_DEVICE uint32_t gbti_add_to_shared_sum(uint32_t byte, int32_t amount, uint32_t carries) {
     uint32_t *sum = reinterpret_cast<uint32_t *>(gbti_shared<uint8_t>() + byte);
     uint32_t before = atomicAdd(sum, (uint32_t)amount);
 #ifdef __CUDA_ARCH__
-    /* nvcc makes twice as many instructions of the plain form, and they bound the kernel. */
+    /* nvcc compiles the portable form to twice the instructions, and they limit the kernel. */
     asm("add.cc.u32 %0, %0, %2; addc.u32 %1, %1, %1;" : "+r"(before), "+r"(carries) : "r"(amount));
     return carries;
 #else
@@ -3945,7 +3963,7 @@ GBTI_DEVICE uint32_t gbti_index_in_word(uint32_t word, uint32_t index) {
     return (Index)(word >> (index * 8 * sizeof(Index)));
 }
 
-/* A thread's part of one row. */
+/* One thread's 16 bytes of a row, with the row's gradient. */
 template <typename Index>
 struct gbti_row_segment {
     static constexpr uint32_t size = GBTI_SEGMENT_BYTES / sizeof(Index);
@@ -3954,7 +3972,8 @@ struct gbti_row_segment {
     uint4 words;
     gbti_gradient_pair gradient;
 
-    /* A thread takes the same columns of every row, but in an order that its twist decides. */
+    /* A thread reads the same columns of every row. Its rotation sets the order of visiting
+     * them. */
     static __device__ uint32_t first_column() {
         return threadIdx.x % GBTI_ROW_SEGMENTS * size;
     }
@@ -3972,7 +3991,7 @@ struct gbti_row_segment {
         return gbti_index_in_word<Index>(word & 1 ? half.y : half.x, element % indices_per_word);
     }
 
-    /* The words with their cells in that order, since registers cannot be indexed at run time. */
+    /* Permutes the indices into that order, since registers cannot be indexed at run time. */
     __device__ void put_in_order(uint32_t ordered[4]) const {
         uint32_t word_rotation = rotation() / indices_per_word;
         uint4 a = word_rotation & 1 ? uint4{words.y, words.x, words.w, words.z} : words;
@@ -3994,7 +4013,7 @@ GBTI_DEVICE gbti_row_segment<Index> gbti_load_row_segment(const gbti_grow_args &
             gbti_load_gradient(args, task.output, row)};
 }
 
-/* The histogram's bin for a cell; null for a missing value, and for a row's padding. */
+/* Returns null for a missing value and for a row's padding. */
 template <typename Index>
 GBTI_DEVICE gbti_gradient_sum *gbti_histogram_bin_of(const gbti_histogram_task &task,
                                                      const gbti_row_segment<Index> &segment,
@@ -4005,8 +4024,8 @@ GBTI_DEVICE gbti_gradient_sum *gbti_histogram_bin_of(const gbti_histogram_task &
     return bin < feature.bins ? &task.histogram[feature.first_bin + bin] : nullptr;
 }
 
-/* The shared sums lie by bin and then by column. Returns which of them wrapped: two bits for each
- * step, g's above h's, and the last step's lowest. */
+/* The tile is laid out by bin and then by column. Returns a mask of the sums that overflowed: two
+ * bits for each step, g's above h's, with the last step in the lowest bits. */
 template <typename Index>
 GBTI_DEVICE uint32_t gbti_add_to_tile(const gbti_row_segment<Index> &segment, uint32_t first_bin,
                                       int32_t g, int32_t h) {
@@ -4033,7 +4052,8 @@ GBTI_DEVICE uint32_t gbti_add_to_tile(const gbti_row_segment<Index> &segment, ui
     return carries ^ (expected_carries >> (32 - 2 * segment.size));
 }
 
-/* What passes the tile by is added by the first band, for all. */
+/* What does not fit in 32 bits goes directly to global memory. Only the tile with the first range
+ * of bins adds it, so that it counts once. */
 template <typename Index>
 GBTI_DEVICE void gbti_add_row_segment(const gbti_histogram_task &task,
                                       const gbti_row_segment<Index> &segment, bool tiled) {
@@ -4060,8 +4080,8 @@ GBTI_DEVICE void gbti_add_row_segment(const gbti_histogram_task &task,
     }
 }
 
-/* While a row is added, the next is being loaded, and the number of the one after. A wave keeps in
- * step: a lane that is past the last row or column adds zeroes. */
+/* The loop is pipelined: while one row is added, the next row and the id of the one after it are
+ * loading. To keep the wave converged, a lane past the last row or column adds zeroes. */
 template <typename Index>
 GBTI_DEVICE void gbti_add_rows(Index, const gbti_grow_args &args, const gbti_histogram_task &task,
                                bool tiled) {
@@ -4087,7 +4107,7 @@ GBTI_DEVICE void gbti_add_rows(Index, const gbti_grow_args &args, const gbti_his
     }
 }
 
-/* Four lanes fill one sector of the histogram's memory. */
+/* Four adjacent lanes write one memory sector of the histogram. */
 template <typename Index>
 GBTI_DEVICE void gbti_flush_tile(Index, const gbti_grow_args &, const gbti_histogram_task &task) {
     const uint32_t columns = gbti_tile_columns(sizeof(Index));
@@ -4102,12 +4122,12 @@ GBTI_DEVICE void gbti_flush_tile(Index, const gbti_grow_args &, const gbti_histo
     }
 }
 
-/* A sparse table has one tile, for the first bins. That is all of them where they are so few that
- * atomics on the histogram would queue up. */
+/* A sparse table has one tile, for the first bins of the histogram. It covers all of them when they
+ * are so few that global atomics would contend. */
 #define GBTI_SPARSE_TILE_BINS GBTI_TUNED(GBTI_TILE_SUMS, 40u)
 #define GBTI_SPARSE_ROW_THREADS 16u
 
-/* Returns what the shared sum could not take of `amount`. */
+/* Adds the low 32 bits to a shared sum, and returns what is left to add to the global one. */
 GBTI_DEVICE int64_t gbti_add_low_bits(uint32_t index, int64_t amount) {
     int32_t low = (int32_t)amount;
     bool carried = gbti_add_to_shared_sum(index * (uint32_t)sizeof(uint32_t), low, 0) != 0;
@@ -4146,16 +4166,16 @@ GBTI_DEVICE void gbti_flush_tile(gbti_sparse_layout, const gbti_grow_args &args,
 
 /* ======== gpu/hist/histograms.hip ======== */
 
-/* Summing the listed rows of a level into histograms.
+/* Building the histograms of a batch of nodes from their listed rows.
  *
- * The nodes' work is laid end to end and cut into even shares, so a block may have a part of one
- * node or many whole ones. The grid's y is the share. Its x is the tile and the output, so that
- * blocks which read the same rows run together. */
+ * The work of all nodes is concatenated and divided evenly, so a block may get part of one node or
+ * many whole nodes. blockIdx.y selects the part. blockIdx.x selects the tile and the output, so
+ * that blocks that read the same rows run together. */
 
 #define GBTI_MIN_BLOCK_WORK GBTI_TUNED(1024u, 64u)
 #define GBTI_TILE_SHARED_BYTES (2 * GBTI_TILE_SUMS * sizeof(uint32_t))
 
-/* The first of `nodes` whose work goes past `work`. */
+/* Returns the node whose work range contains `work`. */
 GBTI_DEVICE uint32_t gbti_node_at_work(const gbti_grow_args &args, gbti_node_range nodes,
                                        uint64_t work) {
     while (nodes.first + 1 < nodes.end) {
@@ -4189,7 +4209,7 @@ GBTI_DEVICE void gbti_build_histogram_part(const gbti_grow_args &args,
     }
 }
 
-/* It has no static shared memory, as the tile takes all that an AMD card has. */
+/* It must have no static shared memory, since the tile takes all that an AMD card has. */
 template <typename Index>
 GBTI_KERNEL void __launch_bounds__(GBTI_HISTOGRAM_THREADS, 2)
     gbti_build_histograms_kernel(gbti_grow_args args, gbti_node_batch batch,
@@ -4229,17 +4249,16 @@ GBTI_KERNEL void __launch_bounds__(GBTI_HISTOGRAM_THREADS, 2)
 
 /* ======== gpu/hist/evaluate_splits.hip ======== */
 
-/* Finding a feature's best split from its bins.
+/* Finding the best split of one feature from its histogram.
  *
- * A team of threads takes one feature. Each member sums a stretch of the bins, learns the sum of
- * those before it, and weighs the candidates in its stretch. A category's partition is scanned in
- * the same way, once a whole block has sorted the bins. Every thread of a block must call these
- * functions, even one whose team has nothing to do. */
+ * A group of threads takes a feature. Each thread sums a range of bins, gets the sum of the earlier
+ * bins from a prefix sum, and evaluates the candidates in its range. A partition of categories is
+ * scanned in the same way, after the block has sorted the bins. These functions contain barriers,
+ * so every thread of the block must call them, even if its group has no feature. */
 
-#define GBTI_MAX_SHARED_KEYS GBTI_TUNED(4096u, 16u) /* the most that are sorted in shared memory   \
-                                                     */
+#define GBTI_MAX_SHARED_KEYS GBTI_TUNED(4096u, 16u) /* that are sorted in shared memory */
 
-/* Neighbouring threads of a block. */
+/* Consecutive threads of a block. */
 struct gbti_thread_group {
     uint32_t first, size;
 };
@@ -4248,12 +4267,12 @@ struct gbti_feature_search {
     gbti_thread_group group;
     const gbti_search_node *node; /* per output */
     uint32_t feature_index;
-    gbti_gpu_feature feature;      /* without bins for a team with nothing to do */
+    gbti_gpu_feature feature;      /* has 0 bins if the group is idle */
     const gbti_gradient_sum *sums; /* its bins in the first output's histogram */
     const uint64_t *keys;          /* sorted, for a partition; else null */
 };
 
-/* The sum of the bin that is scanned at a place. */
+/* The bin at a position of the scan. Categories of a partition are scanned in sorted order. */
 GBTI_DEVICE gbti_gradient_sum gbti_sum_at(const gbti_grow_args &args,
                                           const gbti_feature_search &search, uint32_t output,
                                           uint32_t position) {
@@ -4261,7 +4280,7 @@ GBTI_DEVICE gbti_gradient_sum gbti_sum_at(const gbti_grow_args &args,
     return gbti_load_as<uint4>(search.sums + output * args.histogram_bins + bin);
 }
 
-/* A thread's places. */
+/* The positions that one thread scans. */
 struct gbti_scan_range {
     uint32_t first, end;
 };
@@ -4272,11 +4291,11 @@ GBTI_DEVICE gbti_scan_range gbti_thread_scan_range(const gbti_feature_search &se
     return {first, (uint32_t)gbti_min(first + length, search.feature.bins)};
 }
 
-/* One output's sums, parted at a place. */
+/* One output's sums relative to the current position of the scan. */
 struct gbti_scan_sums {
     gbti_gradient_sum before, current, after, missing;
 
-    /* Moves on to the next place, whose bin has the sum `next`. */
+    /* Advances to the next position, whose bin has the sum `next`. */
     __device__ void step(gbti_gradient_sum next) {
         before = gbti_sum_of_gradients(before, current);
         current = next;
@@ -4284,7 +4303,7 @@ struct gbti_scan_sums {
     }
 };
 
-/* The sums as they are parted just before the thread's stretch. */
+/* The sums just before the thread's first position. */
 GBTI_DEVICE gbti_scan_sums gbti_initial_scan_sums(const gbti_grow_args &args,
                                                   const gbti_feature_search &search,
                                                   uint32_t output) {
@@ -4303,7 +4322,7 @@ GBTI_DEVICE gbti_scan_sums gbti_initial_scan_sums(const gbti_grow_args &args,
     return sums;
 }
 
-/* Each place offers two candidates, one for either way that missing values can go. */
+/* Each position has two possible splits, one for each default direction of missing values. */
 struct gbti_split_option {
     bool valid;
     uint32_t order;
@@ -4342,8 +4361,8 @@ GBTI_DEVICE void gbti_keep_better_candidate(gbti_split_candidate *best,
     }
 }
 
-/* The best candidate in this thread's stretch. An empty bin's candidates repeat a neighbour's that
- * wins the tie, except in a one-hot split. */
+/* Returns the best candidate in this thread's range. Empty bins are skipped, because a neighbour
+ * has the same candidates and wins the tie. That does not hold for one-hot splits. */
 GBTI_DEVICE gbti_split_candidate gbti_scan_feature(const gbti_grow_args &args,
                                                    const gbti_feature_search &search) {
     gbti_scales scales = args.scales[0];
@@ -4375,7 +4394,8 @@ struct gbti_vector_split_option {
     gbti_vector_split split;
 };
 
-/* A place's two offers. Past its stretch a thread only helps its team to part the sums. */
+/* Adds one output to both options of a position. A thread past its range only takes part in the
+ * prefix sum. */
 GBTI_DEVICE void gbti_add_output_to_options(const gbti_grow_args &args,
                                             const gbti_feature_search &search, uint32_t output,
                                             uint32_t position,
@@ -4398,8 +4418,9 @@ GBTI_DEVICE void gbti_add_output_to_options(const gbti_grow_args &args,
     }
 }
 
-/* The same for vector leaves, but without `left_sum`. A thread cannot hold every output's sums, so
- * they are parted anew for each place of its stretch; the teams are large, to keep that short. */
+/* Like gbti_scan_feature for vector leaves, but leaves `left_sum` zero. A thread cannot hold the
+ * sums of all outputs, so it recomputes them at each position. Large groups keep the ranges
+ * short. */
 GBTI_DEVICE gbti_split_candidate gbti_scan_vector_feature(const gbti_grow_args &args,
                                                           const gbti_feature_search &search) {
     uint32_t outputs = args.config.leaf_size;
@@ -4435,9 +4456,9 @@ GBTI_DEVICE uint64_t gbti_key_of_category(const gbti_grow_args &args, const gbti
     return gbti_vector_category_key(product, code);
 }
 
-/* One round of a bitonic sort. Keys are taken in runs of `run`, and each of an even run meets the
- * one whose place differs by `flip`, in the next. The larger always moves up, so the keys that
- * would fill up a power of two need not exist. */
+/* One step of a bitonic sort. Each key in an even-numbered run of `run` keys is compared with the
+ * key at its position XOR `mask`. The larger key always moves up, so `count` need not be padded to
+ * a power of two. */
 GBTI_DEVICE void gbti_bitonic_step(uint64_t *keys, uint32_t count, uint32_t run, uint32_t mask) {
     for (uint32_t pair = threadIdx.x;; pair += GBTI_GROW_THREADS) {
         uint32_t low = pair + (pair & ~(run - 1));
@@ -4454,7 +4475,7 @@ GBTI_DEVICE void gbti_bitonic_step(uint64_t *keys, uint32_t count, uint32_t run,
     __syncthreads();
 }
 
-/* Puts the categories in order, in shared memory or else in `spacious`. */
+/* Sorts in shared memory if the keys fit, and otherwise in `global_keys`. */
 GBTI_DEVICE const uint64_t *gbti_sort_categories(const gbti_grow_args &args,
                                                  const gbti_feature_search &search,
                                                  uint64_t *global_keys) {
@@ -4475,15 +4496,15 @@ GBTI_DEVICE const uint64_t *gbti_sort_categories(const gbti_grow_args &args,
 
 /* ======== gpu/hist/children.hip ======== */
 
-/* Turning a leaf into a split, once its best candidate is known. One block does it. */
+/* Applying a node's best split and creating its two children. One block does this. */
 
-/* What a new split's children have in all. */
+/* Totals over the outputs, for the left and the right child. */
 struct gbti_child_totals {
     double covers[2];
-    float weights[2]; /* of one output; they count only with scalar leaves */
+    float weights[2]; /* used only with scalar leaves */
 };
 
-/* Takes the numbers of two children, and describes the way to them. */
+/* Allocates the two child ids and builds the split condition. */
 GBTI_DEVICE gbti_gpu_split_condition
 gbti_make_split_condition(const gbti_grow_args &args, const gbti_split_candidate &candidate) {
     uint32_t split = atomicAdd(&args.progress->splits, 1u);
@@ -4500,7 +4521,7 @@ gbti_make_split_condition(const gbti_grow_args &args, const gbti_split_candidate
     return condition;
 }
 
-/* Writes which categories go right. */
+/* Writes the bitset of the categories that go right. */
 GBTI_DEVICE void gbti_fill_category_set(const gbti_grow_args &args, uint32_t id,
                                         const gbti_gpu_split_condition &condition,
                                         const gbti_gradient_sum *sums, uint64_t last_key) {
@@ -4520,7 +4541,7 @@ GBTI_DEVICE void gbti_fill_category_set(const gbti_grow_args &args, uint32_t id,
     __syncthreads();
 }
 
-/* What a fork sends left of one output, found from its feature's bins. */
+/* Computes one output's left sum from the histogram of the split feature. */
 GBTI_DEVICE gbti_gradient_sum gbti_sum_going_left(const gbti_grow_args &args,
                                                   const gbti_gpu_split_condition &condition,
                                                   const gbti_gradient_sum *sums,
@@ -4557,7 +4578,7 @@ GBTI_DEVICE void gbti_split_output(const gbti_grow_args &args, uint32_t id,
     }
 }
 
-/* The left child's rows will be listed upward from the start of the parent's room, and the right
+/* The left child's rows will be listed upward from the start of the parent's range, and the right
  * child's downward from its end. */
 GBTI_DEVICE void gbti_link_children(const gbti_grow_args &args, uint32_t id,
                                     gbti_gpu_split_condition condition, float gain,
@@ -4615,21 +4636,21 @@ gbti_split_leaf(const gbti_grow_args &args, uint32_t id, const gbti_gradient_sum
 
 /* ======== gpu/hist/split.hip ======== */
 
-/* Searching and splitting the nodes of a level.
+/* Evaluating and applying the splits of a batch of nodes.
  *
- * The grid's y is the node. Along x come first a block for each categorical feature, and then the
- * blocks whose teams share out the numeric ones. Each leaves its best choice, and a node's last
- * block takes the best of those. */
+ * blockIdx.y is the node. Along x there is one block for each categorical feature, followed by the
+ * blocks whose thread groups divide the numeric features. Each block stores its best split, and the
+ * node's last block to finish applies the best of those. */
 
-/* A node that is being searched. */
+/* A node whose splits are being evaluated. */
 struct gbti_node_search {
     uint32_t id;
     gbti_gradient_sum *histograms;
-    const gbti_gradient_sum *sibling; /* to subtract from them first, or null */
+    const gbti_gradient_sum *sibling; /* histograms to subtract first, or null */
     gbti_gpu_best_split *block_bests; /* one per block */
 };
 
-/* The bins of one feature. Being told that they lie apart lets the loads run ahead. */
+/* Subtracts one feature's bins. `__restrict__` lets the compiler issue the loads early. */
 GBTI_DEVICE void gbti_subtract_bins(gbti_gradient_sum *__restrict__ sums,
                                     const gbti_gradient_sum *__restrict__ sibling, uint32_t bins,
                                     gbti_thread_group group) {
@@ -4639,7 +4660,8 @@ GBTI_DEVICE void gbti_subtract_bins(gbti_gradient_sum *__restrict__ sums,
     }
 }
 
-/* Gives this thread's team its feature, if there is one of the block's kind. */
+/* Assigns a feature to this thread's group. The group stays idle if its feature does not exist, or
+ * is categorical in a block for numeric ones. */
 GBTI_DEVICE gbti_feature_search gbti_assign_feature(const gbti_grow_args &args,
                                                     uint32_t group_size) {
     gbti_feature_search search = {};
@@ -4660,7 +4682,8 @@ GBTI_DEVICE gbti_feature_search gbti_assign_feature(const gbti_grow_args &args,
     return search;
 }
 
-/* Makes a feature's bins ready to scan. A barred one is subtracted too, for the children's sake. */
+/* Prepares a feature's bins for the scan. Excluded features are subtracted too, because the
+ * children may need them. */
 GBTI_DEVICE gbti_feature_search gbti_begin_search(const gbti_grow_args &args,
                                                   const gbti_node_search &node,
                                                   uint32_t group_size) {
@@ -4686,7 +4709,7 @@ GBTI_DEVICE gbti_feature_search gbti_begin_search(const gbti_grow_args &args,
     return search;
 }
 
-/* Leaves the block's best choice. */
+/* Stores the block's best split in `block_bests`. */
 template <bool vector>
 GBTI_DEVICE void gbti_search_block(const gbti_grow_args &args, const gbti_node_search &node,
                                    uint32_t group_size) {
@@ -4749,17 +4772,18 @@ GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS, 3)
 
 /* ======== gpu/hist/update_positions.hip ======== */
 
-/* Sending rows down the growing tree.
+/* Moving rows to the children of the nodes that were split, as XGBoost's UpdatePosition does.
  *
- * Rows are visited in their own order, which reads memory in long runs at any depth. Those that the
- * next histograms need are listed by node on the way. No count is needed ahead, since a child's
- * list fits in its parent's room, and the order within a list does not matter. */
+ * Rows are visited in table order, so memory is read sequentially at any depth. The same pass
+ * lists, by node, the rows that the next histograms need. It needs no counts in advance, because
+ * both children's lists fit in the parent's range and the order within a list does not matter. */
 
-#define GBTI_ROWS_PER_THREAD GBTI_TUNED(4u, 2u) /* for each thread at a time */
+#define GBTI_ROWS_PER_THREAD GBTI_TUNED(4u, 2u) /* in one chunk */
 
-#define GBTI_RESIDENT_ROW_BLOCKS 6u /* that a processor holds at once */
+#define GBTI_RESIDENT_ROW_BLOCKS 6u /* that a multiprocessor runs at once */
 
-/* A block reserves places for this many children together, and for any more row by row. */
+/* A block counts the rows of this many children in shared memory, and reserves their list entries
+ * with one global atomic each. For further children it reserves row by row. */
 #define GBTI_MAX_SHARED_COUNTERS GBTI_TUNED(2048u, 8u)
 
 template <typename Index>
@@ -4775,7 +4799,7 @@ GBTI_KERNEL void gbti_copy_columns_kernel(gbti_grow_args args, uint8_t *bytes) {
     }
 }
 
-/* A row's bin of the feature that a fork tests. */
+/* Returns the row's bin index for the split feature. */
 template <typename Index>
 GBTI_DEVICE uint32_t gbti_bin_of_row(Index, const gbti_grow_args &args, size_t row,
                                      const gbti_gpu_split_condition &condition) {
@@ -4797,7 +4821,7 @@ GBTI_DEVICE uint32_t gbti_bin_of_row(gbti_sparse_layout, const gbti_grow_args &a
                          : condition.missing_bin;
 }
 
-/* Some rows of one thread, each taken a step down. They go in stages, so that the loads of a stage
+/* Moves one thread's rows down a level. The work is in stages, so that the loads of all its rows
  * are in flight together. */
 template <typename Index>
 struct gbti_row_moves {
@@ -4840,7 +4864,7 @@ GBTI_HOST_DEVICE size_t gbti_row_chunk_count(size_t rows) {
     return gbti_divide_up(rows, GBTI_ROWS_PER_THREAD * GBTI_GROW_THREADS);
 }
 
-/* Takes `count` places in a child's list, and returns the first. */
+/* Reserves `count` entries in a child's list, and returns the first. */
 GBTI_DEVICE uint32_t gbti_reserve_list_entries(const gbti_grow_args &args, uint32_t id,
                                                uint32_t count) {
     gbti_gpu_node *node = &args.nodes[id];
@@ -4891,8 +4915,8 @@ GBTI_DEVICE void gbti_update_chunk_positions(const gbti_grow_args &args, gbti_no
     __syncthreads();
 }
 
-/* Lays the work of the listed children end to end. A child that was not listed gets the room that
- * its sibling left. */
+/* Gives each child its range of the histogram work, by a prefix sum of the costs. A child whose
+ * rows were not listed gets the rest of the parent's range of listed_rows. */
 GBTI_DEVICE void gbti_assign_work_ranges(const gbti_grow_args &args, gbti_node_range children,
                                          bool subtracting) {
     uint64_t done = 0;
@@ -4920,7 +4944,7 @@ GBTI_DEVICE void gbti_assign_work_ranges(const gbti_grow_args &args, gbti_node_r
     }
 }
 
-/* Moves on to the next level, which is empty if nothing was split. */
+/* Advances to the next level, which is empty if nothing was split. */
 template <typename Index>
 GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS, GBTI_RESIDENT_ROW_BLOCKS)
     gbti_update_positions_kernel(gbti_grow_args args, bool subtracting) {
@@ -4940,8 +4964,8 @@ GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS, GBTI_RESIDENT_ROW_BLOCKS)
     }
 }
 
-/* Takes the rows their last step, and adds their leaves to the margins, whose rows are `stride`
- * apart. */
+/* Moves the rows through the last level of splits, and adds their leaf values to the margins.
+ * `stride` is the number of margins in a row. */
 template <typename Index>
 GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS)
     gbti_add_leaves_kernel(gbti_grow_args args, float *margins, size_t stride) {
@@ -4966,28 +4990,28 @@ GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS)
 
 /* ======== gpu/hist/memory.hip ======== */
 
-/* The grower's memory: its maps of the table, the pool of histograms, and room for the nodes. */
+/* The grower and its memory: feature descriptions, the histogram pool and the node arrays. */
 
-/* The pool may take this much, or as much as the binned table if that is more. */
+/* The pool's size limit, unless the binned table is larger; then that size is the limit. */
 #define GBTI_POOL_BYTES GBTI_TUNED((size_t)256 << 20, (size_t)0)
 #define GBTI_MIN_SLOTS 4u
 
-/* Best-first growth tries several splits for each that it keeps. */
+/* Best-first growth (lossguide) evaluates several splits for each that it keeps. */
 #define GBTI_SLOTS_PER_LEAF 8u
 
-/* The tree in its final numbering. The arrays are on the heap, and grow. */
+/* The tree with its final node ids. The arrays are on the host heap and grow as needed. */
 struct gbti_numbered_tree {
     gbti_grown_node *nodes;
     uint32_t node_count;
-    uint32_t *device_ids; /* beside `nodes` */
+    uint32_t *device_ids; /* each node's id on the device */
     uint32_t *frontier;
     float *weights;
 };
 
-/* Upper bounds on how far the tree has grown. */
+/* Upper bounds on the tree's size, which let the host launch a level without waiting. */
 struct gbti_level_bounds {
-    uint32_t depth;       /* of the level that comes next */
-    size_t splits;        /* above it */
+    uint32_t depth;       /* of the next level */
+    size_t splits;        /* in the levels above it */
     size_t level_nodes;   /* in it */
     size_t cleared_slots; /* exact */
 };
@@ -5002,7 +5026,7 @@ struct gbti_hip_grower {
     gbti_grow_args args;
     const gbti_tile *tiles;
     uint32_t tile_count;
-    size_t shared_keys; /* the most that one feature sorts in shared memory */
+    size_t shared_keys; /* the most categories that one feature sorts in shared memory */
 
     uint32_t slots;
     gbti_root_totals *root_totals;
@@ -5011,10 +5035,10 @@ struct gbti_hip_grower {
     bool *kept_rows;
     uint32_t *tree_features;
 
-    uint32_t split_capacity; /* how many splits the arrays of nodes can hold */
+    uint32_t split_capacity; /* of the node arrays */
     uint32_t *final_nodes;   /* see gbti_prune_to_max_leaves */
 
-    /* Pinned copies of the device's. */
+    /* Copies of the device arrays, in pinned host memory. */
     struct {
         gbti_tree_progress *progress;
         gbti_gpu_node *nodes;
@@ -5042,7 +5066,7 @@ static const T *gbti_grower_clone(gbti_hip_grower *grower, const T *host, size_t
     return gbti_gpu_clone(grower->gpu, host, count, grower);
 }
 
-/* Moves a device array of `kept` items, or null, to a larger place. */
+/* Reallocates a device array, which may be null, and keeps its first `kept` elements. */
 template <typename T>
 static void gbti_grow_device_array(gbti_hip_grower *grower, T **array, size_t kept, size_t count) {
     T *larger = gbti_grower_new<T>(grower, count);
@@ -5051,7 +5075,7 @@ static void gbti_grow_device_array(gbti_hip_grower *grower, T **array, size_t ke
     *array = larger;
 }
 
-/* Replaces a pinned array, or null. */
+/* The old array may be null. Its contents are not kept. */
 template <typename T>
 static void gbti_replace_pinned_array(gbti_hip_grower *grower, T **array, size_t count) {
     gbti_gpu_release(grower->gpu, *array);
@@ -5135,9 +5159,9 @@ static gbt_status gbti_upload_features_and_tiles(gbti_hip_grower *grower, gbt_er
     return GBT_OK;
 }
 
-/* Routing reads one cell of every row, which in a row-major table costs a whole memory sector. A
- * narrow table's columns share their sectors among many rows, so one that is too large for the
- * cache is kept a second time by columns, if memory is plentiful. */
+/* Updating positions reads one index of each row, which costs a whole memory sector in a row-major
+ * table. In a column-major one many rows share the sector. So a narrow table that does not fit in
+ * cache is also stored by columns, if there is memory to spare. */
 #define GBTI_MAX_TRANSPOSED_ROW_BYTES 64u
 #define GBTI_CACHED_TABLE_BYTES GBTI_TUNED((size_t)32 << 20, (size_t)10000)
 
@@ -5179,14 +5203,14 @@ static gbt_status gbti_allocate_for_table(gbti_hip_grower *grower, gbt_error *er
     return gbti_upload_features_and_tiles(grower, error);
 }
 
-/* How many blocks search one node. */
+/* The number of blocks that evaluate the splits of one node. */
 static uint32_t gbti_search_block_count(const gbti_grow_args *args, uint32_t group_size) {
     size_t groups = args->categorical_count < args->feature_count ? args->feature_count : 0;
     return args->categorical_count +
            (uint32_t)gbti_divide_up(groups, GBTI_GROW_THREADS / group_size);
 }
 
-/* One for every leaf that there can be when the last level is searched. */
+/* One slot for each leaf that can exist when the last level is evaluated. */
 static size_t gbti_useful_slots(const gbti_grow_args *args) {
     const gbti_tree_config *config = &args->config;
     size_t slots = gbti_min(args->table.rows, GBTI_MAX_GRID_Y);
@@ -5240,8 +5264,8 @@ static void gbti_allocate_for_config(gbti_hip_grower *grower) {
     gbti_allocate_histogram_pool(grower);
 }
 
-/* Makes room for a tree of that many splits, keeping what has grown. Every split leaves a row on
- * either side, so there are fewer than rows. */
+/* Grows the node arrays to hold `wanted` splits, keeping their contents. Each side of a split has
+ * at least one row, so there are fewer splits than rows. */
 static void gbti_reserve_splits(gbti_hip_grower *grower, size_t wanted) {
     gbti_grow_args *args = &grower->args;
     size_t old_splits = grower->split_capacity;
@@ -5262,7 +5286,7 @@ static void gbti_reserve_splits(gbti_hip_grower *grower, size_t wanted) {
                            splits * args->set_words);
     gbti_grow_device_array(grower, &grower->final_nodes, 0, nodes);
 
-    /* A copy from the pinned memory that is given up may still be queued. */
+    /* A queued copy may still read the pinned arrays that are about to be released. */
     (void)gbti_gpu_wait(grower->gpu, nullptr);
     gbti_replace_pinned_array(grower, &grower->host.nodes, nodes);
     gbti_replace_pinned_array(grower, &grower->host.search_nodes,
@@ -5274,11 +5298,12 @@ static void gbti_reserve_splits(gbti_hip_grower *grower, size_t wanted) {
 
 /* ======== gpu/hist/read.hip ======== */
 
-/* Reading a tree from the device, and finding which of its splits the plan would have made.
+/* Reading the tree from the device, renumbering it, and pruning it to max_leaves.
  *
  * A node's best split does not depend on when it is made. So the device grows whole levels under
- * any policy, and the host replays the plan's order over the splits that are known. One that the
- * replay does not reach within max_leaves never will be, as more splits can only delay it. */
+ * either grow_policy, and the host replays the policy's order over the known splits. A split that
+ * the replay does not reach within max_leaves never will be, since further splits can only delay
+ * it. */
 
 /* Queues a copy of the nodes of a tree of at most `splits` splits. */
 static void gbti_fetch_nodes(gbti_hip_grower *grower, size_t splits) {
@@ -5286,7 +5311,7 @@ static void gbti_fetch_nodes(gbti_hip_grower *grower, size_t splits) {
     gbti_to_host(grower->gpu, grower->host.nodes, grower->args.nodes, nodes);
 }
 
-/* The same for the rest of a finished tree. */
+/* Queues a copy of a finished tree's category sets and vector-leaf weights. */
 static void gbti_fetch_sets_and_weights(gbti_hip_grower *grower, size_t splits) {
     const gbti_grow_args *args = &grower->args;
     splits = gbti_min(splits, grower->split_capacity);
@@ -5350,8 +5375,8 @@ GBTI_KERNEL void gbti_prune_kernel(gbti_grow_args args, const uint32_t *final_no
     }
 }
 
-/* Undoes the splits that numbering left out. Rows stay in the nodes below them, which take the
- * value of their home: the leaf of the numbered tree that they lie in. */
+/* Undoes the splits that the replay left out. Rows stay in the pruned nodes, so each of those takes
+ * the value of its final node: its ancestor that is a leaf of the numbered tree. */
 static void gbti_prune_to_max_leaves(gbti_hip_grower *grower) {
     const gbti_numbered_tree *tree = &grower->numbered;
     size_t count = gbti_nodes_for_splits(grower->host.progress->splits);
@@ -5399,16 +5424,16 @@ static gbt_status gbti_export_grown_tree(gbti_hip_grower *grower, gbti_grown_tre
 
 /* ======== gpu/hist/grow.hip ======== */
 
-/* Growing a tree on the GPU: what the host launches, level by level.
+/* Growing a tree on the GPU: the host's launches, level by level.
  *
- * For the first levels it launches enough for a full tree and does not wait; blocks whose nodes do
- * not exist return at once. Deeper down, or once the pool may be full or max_leaves reached, it
- * asks after each level how many nodes there really are. */
+ * For the first levels the host launches enough blocks for a full tree and does not wait; blocks
+ * whose nodes do not exist return at once. In deeper levels, or once the pool may be full or
+ * max_leaves reached, it reads the real number of nodes after each level. */
 
 #define GBTI_ASYNC_LEVELS GBTI_TUNED(10u, 3u)
 #define GBTI_BINS_PER_THREAD 16u
 
-/* Calls `launch` with a value whose type stands for the table's layout. */
+/* Calls `launch` with a value of the table's `Index` type. */
 template <typename Launch>
 static void gbti_dispatch_layout(const gbti_packed_bins *table, Launch launch) {
     if (!table->cells) {
@@ -5420,7 +5445,8 @@ static void gbti_dispatch_layout(const gbti_packed_bins *table, Launch launch) {
     }
 }
 
-/* A grid that ends by counting its blocks is kept to two rounds of them. */
+/* These kernels end with an atomic count of their blocks, so the grid is limited to twice the
+ * blocks that the device runs at once. */
 static gbti_grid gbti_row_grid(const gbti_hip_grower *grower, uint32_t outputs = 1) {
     size_t max_blocks =
         gbti_divide_up((size_t)grower->gpu->processors * 2 * GBTI_RESIDENT_ROW_BLOCKS, outputs);
@@ -5450,7 +5476,7 @@ static void gbti_sample_for_tree(gbti_hip_grower *grower, const gbti_tree_config
     args->config.features.features = grower->tree_features;
 }
 
-/* The grower has its GPU, heap, configuration, constraints and table. */
+/* Expects `gpu`, `heap`, `config`, `constraints` and `training` to be set. */
 static gbt_status gbti_allocate_grower(gbti_hip_grower *grower, gbt_error *error) {
     const gbti_tree_config *config = grower->config;
     GBTI_TRY(gbti_allocate_for_table(grower, error));
@@ -5472,8 +5498,9 @@ static void gbti_start_tree(gbti_hip_grower *grower) {
     gbti_launch(grower->gpu, gbti_init_root_kernel, grid, *args, grower->root_totals);
 }
 
-/* Few tiles fill the device with one round of blocks. Many take several, so that the last, partly
- * empty round matters little. Every share ends in a flush, so a small table has few. */
+/* With few tiles, the grid is as large as the device runs at once. With many it is several times
+ * that, so that the partly idle end matters little. Each block ends with a flush, so a small table
+ * gets few blocks. */
 static gbti_grid gbti_histogram_grid(const gbti_hip_grower *grower, size_t nodes) {
     const gbti_gpu *gpu = grower->gpu;
     size_t per_processor = gpu->shared_bytes >= 2 * GBTI_TILE_SHARED_BYTES ? 2 : 1;
@@ -5486,8 +5513,7 @@ static gbti_grid gbti_histogram_grid(const gbti_hip_grower *grower, size_t nodes
             GBTI_HISTOGRAM_THREADS, GBTI_TILE_SHARED_BYTES};
 }
 
-/* Small teams do the least work in all, and large ones finish soonest if there are threads to
- * spare. */
+/* Small groups do the least total work. Large groups finish sooner when threads would be idle. */
 static uint32_t gbti_thread_group_size(const gbti_hip_grower *grower, size_t nodes) {
     const gbti_grow_args *args = &grower->args;
     size_t bins = args->histogram_bins / args->feature_count;
@@ -5560,7 +5586,7 @@ static void gbti_grow_level(gbti_hip_grower *grower, gbti_level_bounds *bounds) 
     bounds->level_nodes *= 2;
 }
 
-/* Waits for the device if need be, and makes the bounds exact. */
+/* When the upper bounds are no longer good enough, waits for the device and makes them exact. */
 static gbt_status gbti_sync_level(gbti_hip_grower *grower, gbti_level_bounds *bounds,
                                   gbt_error *error) {
     uint32_t max_leaves = grower->args.config.max_leaves;
@@ -5607,7 +5633,7 @@ static gbt_status gbti_grow_next_level(gbti_hip_grower *grower, bool *done, gbt_
     return GBT_OK;
 }
 
-/* The margins are still being updated when it returns. */
+/* Returns while the kernel that updates the margins is still queued. */
 static gbt_status gbti_read_grown_tree(gbti_hip_grower *grower, gbti_grown_tree *tree,
                                        gbt_error *error) {
     gbti_to_host(grower->gpu, grower->host.progress, grower->args.progress, 1);
@@ -5625,9 +5651,9 @@ static gbt_status gbti_read_grown_tree(gbti_hip_grower *grower, gbti_grown_tree 
 
 /* ======== gpu/hist/backend.hip ======== */
 
-/* The GPU's table of operations. Its device handle is a gbti_gpu. */
+/* The GPU's implementation of gbti_backend. Its device handle is a gbti_gpu. */
 
-/* It owns the device memory that its operations allocate. */
+/* The data set handle. It owns the device memory that its operations allocate. */
 struct gbti_hip_dataset_handle {
     gbti_gpu *gpu;
     const gbti_job *job;
@@ -5696,7 +5722,7 @@ static const gbti_hip_matrix *gbti_raw_values(gbti_hip_dataset_handle *dataset) 
     return &dataset->raw;
 }
 
-/* `weights` are the device's, or null. */
+/* `weights` is in device memory, or null. */
 static gbt_status gbti_bin_by_weights(gbti_hip_dataset_handle *dataset, const float *weights,
                                       gbti_cuts *cuts, gbt_error *error) {
     const gbti_job *job = dataset->job;
@@ -5720,7 +5746,7 @@ static gbt_status gbti_hip_bin(void *handle, gbti_cuts *cuts, gbt_error *error) 
     gbti_device_guard guard(gpu, dataset);
     GBTI_TRY(gbti_bin_by_weights(dataset, dataset->set.info.weights, cuts, error));
 
-    /* Few trainings need the raw values again, so the grower gets their memory. */
+    /* The raw values are rarely needed again, so free their memory for the grower. */
     gbti_release_matrix(gpu, &dataset->raw);
     gbti_gpu_trim(gpu);
     if (!dataset->gradients) {
@@ -5774,7 +5800,7 @@ static gbt_status gbti_hip_add_trees(void *handle, const gbti_forest *forest, si
     gbti_forest trees = gbti_mirror_forest(gpu, &dataset->forest, &scratch, forest, first, end);
     gbti_launch(gpu, gbti_add_trees_kernel, gbti_grid_for(gpu, x->rows), trees, *x, dataset->set);
     if (dataset->is_binned && !dataset->has_gradients) {
-        /* These were the trees from before its first round, which come only once. */
+        /* These were the starting model's trees, so the raw values are not needed again. */
         gbti_release_matrix(gpu, &dataset->raw);
         gbti_gpu_trim(gpu);
     }
@@ -5889,16 +5915,16 @@ const gbti_backend *gbti_hip_backend(void) {
 
 /* ======== gpu/keeper/pages.hip ======== */
 
-/* The host's bins as pages on the GPU. A page is a run of rows, with its part of every group. The
- * first pages stay on the device, as many as there is room for; the others pass through one more.
- */
+/* Paging the host's bins to the GPU. A page is a range of rows, with one part for each feature
+ * group. As many of the first pages as fit stay on the device. The rest are uploaded on every pass,
+ * through one transfer buffer. */
 
 #define GBTI_MAX_PAGE_BYTES GBTI_TUNED((size_t)256 << 20, 16384)
 #define GBTI_SORT_BYTES_PER_ROW 24 /* to sort a page's rows by node */
 #define GBTI_PART_ALIGNMENT 16
 
-/* As kernels take it. A dense group's part is its rows. A sparse group's is the starts of the rows
- * and of the one after, numbered as on the host, and then their entries. */
+/* A dense group's part is its rows. A sparse group's part is rows + 1 row starts, numbered as on
+ * the host, followed by the bin indices. */
 struct gbti_page {
     size_t first_row, rows;
     size_t size;
@@ -5910,9 +5936,9 @@ struct gbti_pager {
     gbti_gpu *gpu;
     const gbti_context *ctx;
     const gbti_host_bins *binned;
-    gbti_page *pages; /* on the host; `bytes` is null in those that do not stay */
+    gbti_page *pages; /* on the host; `bytes` is null in those that are not resident */
     size_t page_count;
-    uint8_t *transfer_buffer; /* for those */
+    uint8_t *transfer_buffer; /* for pages that are not resident */
 };
 
 static size_t gbti_part_bytes(const gbti_group *group, size_t first_row, size_t rows) {
@@ -5932,7 +5958,8 @@ static size_t gbti_page_bytes(const gbti_host_bins *binned, size_t first_row, si
     return bytes;
 }
 
-/* Cuts the rows into pages that take at most `most_bytes` to work on, unless one row takes more. */
+/* Divides the rows into pages that need at most `max_bytes` to process, but have at least one
+ * row. */
 static gbt_status gbti_lay_out_pages(gbti_pager *pager, size_t max_bytes, gbt_error *error) {
     const gbti_host_bins *binned = pager->binned;
     for (size_t first = 0; first < binned->rows;) {
@@ -5992,7 +6019,7 @@ static void gbti_send_page(const gbti_pager *pager, gbti_staging *staging, const
     }
 }
 
-/* Keeps the first pages on the device, so that with the passage they take at most `room` bytes. */
+/* Uploads the first pages to stay. With the transfer buffer they take at most `budget` bytes. */
 static void gbti_upload_resident_pages(gbti_pager *pager, size_t budget) {
     gbti_gpu *gpu = pager->gpu;
     size_t total = 0;
@@ -6014,9 +6041,9 @@ static void gbti_upload_resident_pages(gbti_pager *pager, size_t budget) {
     }
 }
 
-/* `pager` comes with its first three fields. A limit of 0 is none. */
+/* Expects `gpu`, `ctx` and `binned` to be set. A `limit` of 0 means no limit. */
 static gbt_status gbti_open_pager(gbti_pager *pager, size_t limit, gbt_error *error) {
-    /* The rest is for the histograms, whose number is not known yet. */
+    /* A quarter is left for the histograms, whose number is not known yet. */
     const size_t available = gbti_free_device_bytes(pager->gpu) / 4 * 3;
     GBTI_TRY(gbti_gpu_status(pager->gpu, error));
     const size_t budget = limit > 0 ? gbti_min(limit, available) : available;
@@ -6027,7 +6054,7 @@ static gbt_status gbti_open_pager(gbti_pager *pager, size_t limit, gbt_error *er
     return gbti_gpu_status(pager->gpu, error);
 }
 
-/* Calls work(page) on each page, with its bytes on their way to the device, and waits. */
+/* Calls work(page) for each page once its upload is queued, and then waits for the device. */
 template <typename Work>
 static void gbti_for_each_page(const gbti_pager *pager, Work work) {
     gbti_staging staging(pager->gpu, gbti_staging_bytes(pager->binned->bytes));
@@ -6043,12 +6070,11 @@ static void gbti_for_each_page(const gbti_pager *pager, Work work) {
 
 /* ======== gpu/keeper/rows.hip ======== */
 
-/* The keeper's kernels: sending a page's rows down the tree, and summing them into histograms. */
+/* The row keeper's kernels: moving a page's rows down the tree, and building their histograms. */
 
 #define GBTI_NO_HISTOGRAM UINT32_MAX
 #define GBTI_MAX_RANGE_BINS 2112u /* eight features of 256 bins; in 33 KiB of shared memory */
-#define GBTI_MIN_SHARED_HISTOGRAM_ROWS                                                             \
-    GBTI_TUNED(128u, 8u) /* that repay clearing and flushing a band */
+#define GBTI_MIN_SHARED_HISTOGRAM_ROWS GBTI_TUNED(128u, 8u) /* fewer do not repay a flush */
 #define GBTI_MIN_BLOCK_ROWS GBTI_TUNED((size_t)2048, 100)
 
 struct gbti_keeper_feature {
@@ -6063,10 +6089,11 @@ struct gbti_keeper_node {
     uint32_t left; /* 0 in a leaf */
     uint32_t feature;
     size_t goes_right_offset;
-    uint32_t histogram; /* among those being summed, or GBTI_NO_HISTOGRAM */
+    uint32_t histogram; /* its index in the current batch, or GBTI_NO_HISTOGRAM */
 };
 
-/* What one block sums: neighbouring features of a dense group, or a whole sparse one. */
+/* The features whose histograms one block builds: consecutive features of a dense group, or a whole
+ * sparse group. */
 struct gbti_feature_range {
     uint32_t group;
     bool sparse;
@@ -6075,7 +6102,7 @@ struct gbti_feature_range {
     size_t group_first_bin, group_bin_count;
 };
 
-/* Its pointers are the device's. */
+/* The argument of the keeper's kernels. All pointers are to device memory. */
 struct gbti_keeper_args {
     size_t rows;
     uint32_t outputs;
@@ -6101,7 +6128,7 @@ struct gbti_bin_list {
     }
 };
 
-/* Here and below, `row` counts from the page's first. */
+/* Here and below, `row` is relative to the page. */
 GBTI_DEVICE gbti_bin_list gbti_sparse_row_bins(const gbti_page *page, uint32_t group, size_t row) {
     const auto *starts =
         reinterpret_cast<const uint32_t *>(page->bytes + page->part_offsets[group]);
@@ -6124,7 +6151,8 @@ GBTI_DEVICE uint32_t gbti_page_bin(const gbti_page *page, const gbti_keeper_feat
     return feature->storage == GBTI_TWO_BYTES ? *reinterpret_cast<const uint16_t *>(bin) : *bin;
 }
 
-/* Takes each row through all the splits that it has not yet met, and keys it by its histogram. */
+/* Moves each row down to its current leaf, and writes that leaf's histogram index as its sort
+ * key. */
 GBTI_KERNEL void gbti_update_page_positions_kernel(gbti_keeper_args args, gbti_page page,
                                                    gbti_sort_items by_histogram) {
     for (size_t row : gbti_grid_items(page.rows)) {
@@ -6140,7 +6168,7 @@ GBTI_KERNEL void gbti_update_page_positions_kernel(gbti_keeper_args args, gbti_p
     }
 }
 
-/* One block's rows of one node. */
+/* The rows of one node that one block processes. */
 struct gbti_node_run {
     gbti_feature_range range;
     const gbti_gradient_pair *quantised; /* of the page's rows, for one output */
@@ -6148,8 +6176,8 @@ struct gbti_node_run {
     size_t count;
 };
 
-/* In shared memory an atomic add of 64 bits is a loop that retries, and one of 32 is not. The carry
- * mostly cancels the upper half of an ordinary amount. */
+/* In shared memory a 64-bit atomic add is a compare-and-swap loop, while a 32-bit one is native.
+ * For a small amount the upper half plus the carry is usually 0, so one atomic is enough. */
 GBTI_DEVICE void gbti_atomic_add_by_halves(int64_t *sum, int64_t amount) {
     auto *halves = reinterpret_cast<uint32_t *>(sum);
     const auto lower = (uint32_t)amount;
@@ -6160,7 +6188,7 @@ GBTI_DEVICE void gbti_atomic_add_by_halves(int64_t *sum, int64_t amount) {
     }
 }
 
-/* Calls add(cell, amount) for each entry of the run, with cells counted from the band's first. */
+/* Calls add(bin_index, amount) for each value of the run. The index is relative to the range. */
 template <typename Add>
 GBTI_DEVICE void gbti_visit_run(const gbti_keeper_args *args, const gbti_page *page,
                                 const gbti_node_run *run, Add add) {
@@ -6207,7 +6235,7 @@ GBTI_DEVICE void gbti_add_run_to_histogram(const gbti_keeper_args *args, const g
     }
 }
 
-/* The grid's x is the band and the output, and its y an even share of the rows that are summed. */
+/* blockIdx.x selects the feature range and the output, and blockIdx.y an equal part of the rows. */
 GBTI_KERNEL void gbti_page_histograms_kernel(gbti_keeper_args args, gbti_page page,
                                              gbti_sort_items sorted,
                                              gbti_gradient_sum *histograms) {
@@ -6250,8 +6278,8 @@ static void gbti_process_page(gbti_gpu *gpu, const gbti_keeper_args *args, size_
 
 /* ======== gpu/keeper/all_reduce.hip ======== */
 
-/* Summing over ranks on the devices themselves: by RCCL on AMD, and on NVIDIA by NCCL, whose names
- * it shares. The ranks' own collective introduces them. */
+/* The all-reduce of histograms between devices: RCCL on AMD, and NCCL, which has the same API, on
+ * NVIDIA. The job's own collective carries the set-up messages. */
 
 #ifdef GBT_USE_RCCL
 
@@ -6265,7 +6293,7 @@ static inline void gbti_nccl_check(gbti_gpu *gpu, ncclResult_t result, const cha
 /* What each rank tells the others. */
 struct gbti_rank_identity {
     hipUUID uuid;
-    ncclUniqueId unique_id; /* rank 0's counts */
+    ncclUniqueId unique_id; /* only rank 0's is used */
 };
 
 static hipUUID gbti_device_uuid(gbti_gpu *gpu) {
@@ -6291,7 +6319,7 @@ static bool gbti_any_device_is_shared(const gbti_rank_identity *ranks, size_t co
     return false;
 }
 
-/* Leaves `link` null on all ranks if two share a card, which the library does not allow. */
+/* Leaves `nccl` null on all ranks if two of them share a device, which NCCL does not allow. */
 static gbt_status gbti_open_nccl(gbti_gpu *gpu, gbti_comm *comm, ncclComm_t *nccl,
                                  gbt_error *error) {
     gbti_rank_identity local = {gbti_device_uuid(gpu), {}};
@@ -6312,7 +6340,8 @@ static gbt_status gbti_open_nccl(gbti_gpu *gpu, gbti_comm *comm, ncclComm_t *ncc
     return gbti_gpu_status(gpu, error);
 }
 
-/* The library would wait for ever for a rank that has failed, so the ranks vote first. */
+/* NCCL would wait forever for a rank that has failed, so the ranks check each other's status
+ * first. */
 static gbt_status gbti_nccl_allreduce(gbti_gpu *gpu, gbti_comm *comm, ncclComm_t nccl,
                                       gbti_gradient_sum *sums, size_t count, gbt_error *error) {
     GBTI_TRY(gbti_gpu_wait(gpu, error));
@@ -6327,13 +6356,14 @@ static gbt_status gbti_nccl_allreduce(gbti_gpu *gpu, gbti_comm *comm, ncclComm_t
 
 /* ======== gpu/keeper/keeper.hip ======== */
 
-/* The GPU's row keeper, for tables that are shared among ranks or too large for the card.
+/* The GPU's gbti_row_keeper (backend/keeper.h), for tables that are divided among ranks or too
+ * large for the device.
  *
- * Splits are only noted as they come. Rows follow them in the next pass over the pages, so that a
- * page crosses to the device once for each batch of histograms. */
+ * Splits are only recorded when they arrive. The rows move during the next pass over the pages, so
+ * a page is uploaded once for each batch of histograms. */
 
 struct gbti_hip_keeper {
-    gbti_heap heap; /* its own, since the grower's is freed by age */
+    gbti_heap heap; /* destroyed when the keeper is closed */
     const gbti_job *job;
     gbti_gpu gpu;
     gbti_pager pager;
@@ -6352,11 +6382,11 @@ struct gbti_hip_keeper {
 #endif
 };
 
-/* The host's description of the bins, as it is made. */
+/* The description of the bins for the kernels, while the host builds it. */
 struct gbti_bin_layout {
     gbti_keeper_feature *features;
     uint32_t *members;
-    gbti_feature_range *ranges; /* with room for one to a feature */
+    gbti_feature_range *ranges; /* at most one for each feature */
     uint32_t member_count;
     size_t range_count;
 };
@@ -6470,7 +6500,7 @@ static size_t gbti_keeper_peak_bytes(const void *state) {
     return static_cast<const gbti_hip_keeper *>(state)->gpu.peak;
 }
 
-/* Makes the tree hold that many nodes. The new ones are leaves. */
+/* Extends the tree to `count` nodes. The new ones are leaves. */
 static gbt_status gbti_add_keeper_nodes(gbti_hip_keeper *keeper, size_t count, gbt_error *error) {
     GBTI_TRY(GBTI_RESERVE(&keeper->heap, keeper->nodes, count, error));
     while (keeper->node_count < count) {
@@ -6510,7 +6540,8 @@ static gbt_status gbti_keeper_apply_splits(void *state, const gbti_row_fork *spl
     return GBT_OK;
 }
 
-/* Brings every row to its leaf and, unless they are null, adds it to that leaf's histogram. */
+/* Moves every row to its leaf and, unless `histograms` is null, adds it to that leaf's
+ * histogram. */
 static void gbti_pass_over_pages(gbti_hip_keeper *keeper, gbti_gradient_sum *histograms) {
     gbti_gpu *gpu = &keeper->gpu;
     gbti_scratch scratch(gpu);
@@ -6568,7 +6599,7 @@ static gbt_status gbti_keeper_connect(void *state, bool *connected, gbt_error *e
 static constexpr decltype(gbti_row_keeper::connect) gbti_keeper_connect = nullptr;
 #endif
 
-/* About what the GPU's own back end takes for the training set's bins. */
+/* Estimates the device memory that the full back end needs for the training set's bins. */
 static size_t gbti_whole_table_bytes(const gbti_job *job) {
     if (const gbt_bins *bins = job->dataset->bins) {
         return gbti_uploaded_bin_bytes(&bins->indices);
@@ -6587,8 +6618,9 @@ static gbt_status gbti_keeper_is_needed(const gbti_job *job, bool *needed, gbt_e
     const size_t available = gbti_free_device_bytes(&gpu);
     gbti_gpu_close(&gpu);
 
-    /* Beside the bins come the raw entries that they are made from, or else a pool of histograms as
-     * large; and for each row its truth, its margins and its part of the narrowest panel. */
+    /* Besides the bins it needs either the raw sparse entries or a histogram pool as large as the
+     * bins. Each row also has its labels, margins and gradients, and its values in the smallest
+     * panel of raw columns. */
     const size_t bins = gbti_whole_table_bytes(job);
     const size_t tables =
         !job->dataset->bins && gbti_stays_sparse(&job->ctx, &job->dataset->x) ? 4 : 2;
@@ -6611,29 +6643,29 @@ const gbti_row_keeper *gbti_hip_row_keeper(void) {
 
 /* ======== gpu/predict/predict.hip ======== */
 
-/* Values, margins and leaves on the device. A thread takes one row through all the trees, in their
- * order, so its sums are the CPU's. */
+/* Predicting values, margins and leaf indices on the device. A thread adds one row's trees in model
+ * order, so the result has the same bits as on the CPU. */
 
-#define GBTI_TREES_PER_THREAD 4 /* trees that a thread walks in step, to overlap their loads */
+#define GBTI_TREES_PER_THREAD 4 /* traversed together, to overlap their loads */
 #define GBTI_MAX_PREDICT_THREADS 512u
 
-/* The most that a slab takes for its values, and again for its results. */
+/* The limit on a batch's input values, and also on its results. */
 #define GBTI_MAX_BATCH_FLOATS GBTI_TUNED((size_t)1 << 26, 2048)
 
 /* The model's arrays, in device memory. */
 struct gbti_hip_model {
     gbti_forest forest;
     const gbti_packed_node *packed_nodes;
-    const uint32_t *columns; /* of the used features, by rank; null if they are the ranks */
-    uint32_t keyed_features; /* 0 to walk the nodes themselves */
+    const uint32_t *columns; /* the column of each used feature; null for the identity */
+    uint32_t keyed_features; /* 0 to use the full nodes instead of the packed ones */
     size_t features;
     const float *intercepts, *coefficients;
 };
 
-/* Some rows of a question, with all that belongs to them in device memory. */
+/* A batch of rows to predict. All pointers are to device memory. */
 struct gbti_gpu_batch {
     size_t rows;
-    const float *values; /* column after column */
+    const float *values; /* column-major */
     const float *base_margin;
     float *out;
     size_t row_size;
@@ -6651,8 +6683,9 @@ struct gbti_row_walker {
     const gbti_hip_model &model;
     const float *values; /* the row's first; a column is `stride` long */
     size_t stride;
-    /* Shared memory, with a bank to each lane: a key of 0, then one for each rank, a block apart.
-     * Missing is the greatest, and adding 1 to both sides of a test makes it the least. */
+    /* The row's values as integer keys in shared memory: a constant 0, and then one for each used
+     * feature. They are blockDim.x apart, so each lane has its own bank. Missing is the largest
+     * key; adding 1 to both sides of a comparison wraps it to the smallest. */
     uint32_t *keys;
 
     __device__ void make_keys() const {
@@ -6672,13 +6705,13 @@ struct gbti_row_walker {
         return node.left - id + gbti_goes_right(&node, model.forest.sets, value);
     }
 
-    /* One load for the whole hop. */
+    /* Reads a packed node with one load. */
     __device__ gbti_packed_node packed_node_at(uint32_t node_index) const {
         uint64_t bits = reinterpret_cast<const uint64_t *>(model.packed_nodes)[node_index];
         return {(uint32_t)bits, (uint16_t)(bits >> 32), (uint16_t)(bits >> 48)};
     }
 
-    /* The lanes go through a level without a branch, unless one must ask its node. */
+    /* Advances each tree by one level. It is branch-free unless a split needs its full node. */
     __device__ void step(const uint32_t *roots, uint32_t *node_indices) const {
         gbti_packed_node packed_nodes[GBTI_TREES_PER_THREAD];
         bool needs_full_node = false;
@@ -6698,7 +6731,7 @@ struct gbti_row_walker {
         }
     }
 
-    /* Calls visit(tree's number, leaf's place in the forest) for each tree, in order. */
+    /* Calls visit(tree index, leaf's index in the forest's nodes) for each tree, in order. */
     template <typename Visit>
     __device__ void walk(size_t first, size_t end, Visit visit) const {
         for (size_t t = first; t < end; t += GBTI_TREES_PER_THREAD) {
@@ -6785,8 +6818,9 @@ GBTI_KERNEL void gbti_values_kernel(gbti_objective_config config, gbti_gpu_batch
     }
 }
 
-/* The largest block whose keys leave half of the shared memory to others, and that still gives
- * every processor work. If not even a small one fits, the model's nodes are walked instead. */
+/* Chooses the largest block whose keys take at most half of the shared memory, and that still gives
+ * every multiprocessor work. If the keys of the smallest block do not fit, switches `model` to full
+ * nodes. */
 static gbti_grid gbti_walker_grid(const gbti_gpu *gpu, gbti_hip_model *model, size_t rows) {
     const uint32_t min_threads = 64;
     size_t thread_bytes = (model->keyed_features + (size_t)1) * sizeof(uint32_t);
@@ -6823,13 +6857,14 @@ static void gbti_predict_gpu_batch(gbti_gpu *gpu, gbti_hip_model model,
 
 /* ======== gpu/predict/shap.hip ======== */
 
-/* SHAP on the device. A thread takes one row, and all threads take the same split at the same time,
- * so they never diverge and read the tables once for a wave. The sums are the CPU's. */
+/* SHAP values on the device. A thread handles one row. All threads visit the same split at the same
+ * time, so they never diverge and a wave reads the tables once. The result has the CPU's bits. */
 
 #define GBTI_SHAP_THREADS 64u
 
-/* Results are made cell after cell, so that a wave adds to neighbouring floats. `spill` takes the
- * threads' slots if shared memory cannot. */
+/* Results accumulate in the column-major `transposed`, so that a wave's writes coalesce.
+ * `global_slots` is the threads' scratch memory if shared memory is too small, and otherwise
+ * null. */
 GBTI_KERNEL void gbti_shap_kernel(gbti_hip_model model, gbti_shap_plan plan, gbti_gpu_batch batch,
                                   gbt_shap_kind kind, uint32_t outputs, float *transposed,
                                   float *global_slots) {
@@ -6892,7 +6927,7 @@ static void gbti_release_shap_plan(gbti_gpu *gpu, gbti_shap_plan *plan) {
 
 /* ======== gpu/predict/predictor.hip ======== */
 
-/* The GPU's table of operations for a gbt_predictor, and the session that they share. */
+/* The GPU's implementation of gbti_predictor_ops. */
 
 struct gbti_hip_predictor {
     gbti_gpu gpu;
@@ -6900,7 +6935,7 @@ struct gbti_hip_predictor {
     gbti_hip_model model;
     gbti_node *narrow_nodes;
 
-    /* Of all the trees, from when they are first explained: one to approximate, and one not to. */
+    /* The SHAP tables of all trees, exact and then approximate. Each is built on first use. */
     gbti_shap_plan plans[2];
 };
 
@@ -6959,7 +6994,7 @@ GBTI_KERNEL void gbti_input_kernel(gbti_device_window x, gbti_input_rules input,
     }
 }
 
-/* Fills `out` with some whole rows of the question, column after column. */
+/* Fills `out` with some rows of the call's matrix, column-major. */
 static void gbti_load_gpu_batch(gbti_gpu *gpu, const gbti_predict_call *call, gbti_window window,
                                 float *out) {
     if (!call->input) {
@@ -6975,8 +7010,8 @@ static void gbti_load_gpu_batch(gbti_gpu *gpu, const gbti_predict_call *call, gb
                 gbti_open_device_window(gpu, &scratch, &call->x, window), input, features, out);
 }
 
-/* Brings the question's rows to the device, or into columns there, a slab at a time, and calls
- * answer(slab) to queue the work on each. */
+/* Loads the call's rows into column-major device memory a batch at a time, and calls process(batch)
+ * to queue the work on each. */
 template <typename Process>
 static gbt_status gbti_run_in_gpu_batches(gbti_gpu *gpu, const gbti_predict_call *call,
                                           size_t outputs, gbt_error *error, Process process) {

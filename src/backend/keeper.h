@@ -1,42 +1,46 @@
-/* A second, finer seam, for tables that no one device holds whole: those shared among ranks, and
- * those that are paged.
+/* The row keeper: a device's side of training when the CPU's grower builds the tree. It keeps the
+ * bin indices and each row's current node in device memory, moves rows when nodes are split, and
+ * builds histograms. Gradients, split evaluation and metrics stay on the host.
  *
- * The CPU's grower then leads, so that ranks on any mix of devices take the same steps. A keeper
- * takes over only what touches the bins: it knows each row's node, moves rows at splits, and sums
- * histograms. Pointers are the host's. After a failure only `close` and `peak_bytes` are called. */
+ * It replaces the device's full back end (backend.h) when the rows are divided among ranks, or when
+ * the bins do not fit on the device and must be paged. One grower then drives every rank, so ranks
+ * on any mix of devices take the same steps.
+ *
+ * All pointers are to host memory. After a failure, only `close` and `peak_bytes` are called. */
 
 typedef struct gbti_row_fork {
     uint32_t parent;
-    uint32_t left; /* the right child is the next */
+    uint32_t left; /* the right child is left + 1 */
     uint32_t feature;
-    const uint8_t
-        *goes_right; /* for each bin of the feature and then for missing, 1 if it goes right */
+    const uint8_t *goes_right; /* 1 or 0 for each bin of the feature, and then for missing */
 } gbti_row_fork;
 
 typedef struct gbti_row_keeper {
-    /* Whether the training set is too large for the device's own back end. */
+    /* Sets `needed` if the training set is too large for the device's full back end. */
     gbt_status (*is_needed)(const gbti_job *job, bool *needed, gbt_error *error);
 
-    /* For trees of `outputs` outputs. The job and the bins stay unchanged until `close`, and there
-     * may be no rows. If it fails it leaves nothing to close. */
+    /* Opens a keeper for trees with `outputs` outputs. The job and the bins must not change until
+     * `close`, and there may be no rows. A failure leaves nothing to close. */
     gbt_status (*open)(const gbti_job *job, const gbti_host_bins *binned, uint32_t outputs,
                        void **state, gbt_error *error);
     void (*close)(void *state);
     size_t (*peak_bytes)(const void *state);
 
-    /* Null unless the build can sum over ranks on the device. It is called once, and only if every
-     * rank's keeper has it. If it connects, as it must on all ranks or none, `sum` is over all. */
+    /* Sets up an all-reduce between the devices; null if the build has none. It is called once, and
+     * only if every rank's keeper has it. All ranks connect or none does. Once connected, the
+     * histograms are sums over all ranks. */
     gbt_status (*connect)(void *state, bool *connected, gbt_error *error);
 
-    /* Puts every row at node 0. `units` are output-major, whole numbers, and 0 outside the sample.
-     */
-    gbt_status (*plant)(void *state, const gbti_gradient_pair *units, gbt_error *error);
+    /* Puts every row in node 0. The gradients are quantised to whole numbers, output-major, and 0
+     * for rows outside the sample. */
+    gbt_status (*plant)(void *state, const gbti_gradient_pair *quantised, gbt_error *error);
 
-    /* Nodes are numbered as they come, so all that exist are below the last fork's `left` + 2. */
-    gbt_status (*split)(void *state, const gbti_row_fork *forks, size_t count, gbt_error *error);
+    /* Node ids are assigned in order, so the last split's right child has the highest id. */
+    gbt_status (*split)(void *state, const gbti_row_fork *splits, size_t count, gbt_error *error);
 
-    /* Writes one histogram after another, laid out as bins/bins.h says. */
-    gbt_status (*sum)(void *state, const uint32_t *nodes, size_t count, gbti_gradient_sum *cells,
+    /* Writes the histograms of `nodes` one after another, each laid out as bins/bins.h
+     * describes. */
+    gbt_status (*sum)(void *state, const uint32_t *nodes, size_t count, gbti_gradient_sum *out,
                       gbt_error *error);
 
     gbt_status (*read_nodes)(void *state, uint32_t *node_of_row, gbt_error *error);

@@ -1,11 +1,11 @@
-/* The binned training set on the device, as bins/packed.h lays it out, and what the grower gets. */
+/* The binned training set on the device. bins/packed.h describes its layout. */
 
 static inline size_t gbti_hip_row_bytes(size_t features, uint32_t index_bytes) {
     size_t bytes = features * index_bytes;
     return bytes <= 16 ? 16 : gbti_divide_up(bytes, 32) * 32;
 }
 
-/* All that the grower reads and writes of a data set, which outlives it. */
+/* What the grower reads and writes of a data set. The data set outlives the grower. */
 typedef struct gbti_hip_training_data {
     const gbti_job *job;
     gbti_cuts cuts; /* on the host */

@@ -1,7 +1,7 @@
-/* What must be known of each column before it can be cut: whether it is valid, its largest value,
- * its gaps, its distinct values if they are few, and the size of its sample. */
+/* The statistics of each column that its cuts depend on: whether its values are valid, its maximum,
+ * its missing count, its distinct values if they are few, and the size of its quantile sample. */
 
-/* One column of a panel. The host fills each group in, unless a kernel is named. */
+/* One column of a panel. The host sets the fields, except where a kernel is named. */
 struct gbti_panel_column {
     size_t begin, end; /* in the panel's values */
     uint32_t category_limit;
@@ -10,24 +10,24 @@ struct gbti_panel_column {
     size_t first_value_slot; /* of its sample of distinct values, in case it is long */
     uint32_t value_slots;
 
-    /* By gbti_column_stats_kernel. */
-    uint32_t present, weighted; /* values in all rows, and in rows that have weight */
+    /* Set by gbti_column_stats_kernel. */
+    uint32_t present, weighted; /* counts of values: in all rows, and in rows with weight */
     uint32_t distinct;          /* exact up to max_bin */
     uint32_t largest_key;       /* 0 if there is no value */
     uint32_t untrainable;
 
-    /* By gbti_count_sample_kernel. */
+    /* Set by gbti_count_sample_kernel. */
     uint32_t sample_size;
 
     uint32_t sample_start, sample_filled;
     size_t first_cut;
 
-    /* By gbti_cut_kernel. */
+    /* Set by gbti_cut_kernel. */
     uint32_t bins;
 };
 
-/* Some neighbouring columns of the training set, one after another. Kernels over a panel have a
- * column for each block along x, and share its values among the blocks along y. */
+/* A panel is a range of the training set's columns, with their raw values in column-major order. In
+ * kernels over a panel, blockIdx.x is the column, and the blocks along y divide its values. */
 struct gbti_panel {
     size_t first_feature, width;
     uint32_t rows, max_bin;
@@ -36,7 +36,7 @@ struct gbti_panel {
     const float *weights;       /* per row, or null */
     const gbti_sample_weighting *weighting; /* with weights */
     gbti_panel_column *columns;
-    uint32_t *distinct_keys; /* open hash sets of sort keys, with 0 in an empty slot */
+    uint32_t *distinct_keys; /* open-addressing hash sets of sort keys; 0 is empty */
     uint64_t *value_slots;   /* as in rules/tree/cut_sample.h */
     float *cuts;
 };
@@ -52,7 +52,7 @@ static gbti_grid gbti_panel_grid(const gbti_gpu *gpu, const gbti_panel *panel) {
     return gbti_column_grid(gpu, panel->width, panel->rows);
 }
 
-/* This thread's share of the places from `begin` to before `end`. */
+/* A strided loop over [begin, end), divided among the blocks along y. */
 GBTI_DEVICE gbti_strided gbti_column_items(size_t begin, size_t end) {
     return {begin + (size_t)blockIdx.y * blockDim.x + threadIdx.x, end,
             (size_t)gridDim.y * blockDim.x};
@@ -108,7 +108,7 @@ GBTI_DEVICE bool gbti_insert_distinct_key(const gbti_panel *panel, gbti_panel_co
     }
 }
 
-/* Few candidates win their slot, so a plain read spares most of the atomics. */
+/* Few candidates replace a slot's maximum, so reading it first avoids most of the atomics. */
 GBTI_DEVICE void gbti_update_value_slot(uint64_t *slots, uint32_t slot_count, uint32_t key,
                                         float weight) {
     uint32_t hash = gbti_hash_key(key);

@@ -1,11 +1,11 @@
-/* The cuts of the whole training set, found a panel of columns at a time. The raw values are four
- * times the size of the bins, so each panel takes the place of the one before it. */
+/* Finding the training set's cuts, one panel (a range of columns) at a time. Raw values take four
+ * times the memory of bin indices, so only one panel is on the device at once. */
 
 #define GBTI_MIN_PANEL_BYTES GBTI_TUNED((size_t)16 << 20, 0)
 #define GBTI_PREFERRED_PANEL_BYTES GBTI_TUNED((size_t)256 << 20, 0)
 #define GBTI_MAX_PANEL_BYTES ((size_t)4 << 30) /* keeps a panel's sample below 2^31 values */
 
-/* Its arrays are the host's, and serve again when the set is cut anew. */
+/* Its arrays are in host memory, and are reused when tree_method=approx computes new cuts. */
 struct gbti_cut_builder {
     gbti_gpu *gpu;
     const gbti_job *job;
@@ -13,7 +13,7 @@ struct gbti_cut_builder {
     gbti_sample_weighting weighting;
     uint32_t *present; /* null, or where to write each feature's number of values */
 
-    gbti_panel panel;           /* the one in hand */
+    gbti_panel panel;           /* the current one */
     gbti_panel_column *columns; /* the host's copy of the panel's */
     uint32_t *sample_starts;    /* likewise */
 };
@@ -52,7 +52,7 @@ static gbt_status gbti_choose_sample_weighting(gbti_cut_builder *builder, gbt_er
     return GBT_OK;
 }
 
-/* `weights` are the device's, or null. */
+/* `weights` is in device memory, or null. */
 static gbt_status gbti_begin_device_cuts(gbti_cut_builder *builder, const float *weights,
                                          gbt_error *error) {
     const gbti_job *job = builder->job;
@@ -67,19 +67,19 @@ static gbt_status gbti_begin_device_cuts(gbti_cut_builder *builder, const float 
     return weights ? gbti_choose_sample_weighting(builder, error) : GBT_OK;
 }
 
-/* The first feature that no panel has had yet. */
+/* The first feature after the current panel. */
 static size_t gbti_next_feature(const gbti_cut_builder *builder) {
     return builder->panel.first_feature + builder->panel.width;
 }
 
-/* The room that a panel may take beside bins of that size. Each panel makes the host wait, so a
- * small table gets more for its size than a large one. */
+/* The memory that a panel may take, given the size of the bins. The host waits once for each panel,
+ * so a small table gets proportionally more than a large one. */
 static size_t gbti_panel_budget(size_t bin_bytes) {
     size_t when_small = gbti_min(GBTI_MIN_PANEL_BYTES + 4 * bin_bytes, GBTI_PREFERRED_PANEL_BYTES);
     return gbti_min(gbti_max(when_small, bin_bytes / 2), GBTI_MAX_PANEL_BYTES);
 }
 
-/* About the room that it takes to sort and weigh the sample of a column of that many values. */
+/* Estimates the memory to sort and weight the sample of a column with `length` values. */
 static size_t gbti_sample_bytes(const gbti_cut_builder *builder, size_t length) {
     const gbti_panel *panel = &builder->panel;
     size_t sorting = 3 * 2 * sizeof(uint32_t); /* the input, the output and the sort's own */
@@ -89,8 +89,8 @@ static size_t gbti_sample_bytes(const gbti_cut_builder *builder, size_t length) 
     return keys * (sorting + weighing) + slots * sizeof(uint64_t);
 }
 
-/* Moves on to the next `width` columns. `lengths` has each feature's count of values, or is null if
- * they all have every row. */
+/* Advances to the next `width` columns. `lengths` has each feature's number of values, or is null
+ * for a dense matrix. */
 static gbt_status gbti_next_panel(gbti_cut_builder *builder, size_t width, const uint32_t *lengths,
                                   gbt_error *error) {
     gbti_heap *heap = builder->job->ctx.heap;
@@ -112,7 +112,7 @@ static gbt_status gbti_next_panel(gbti_cut_builder *builder, size_t width, const
     return GBT_OK;
 }
 
-/* Appends the panel's cuts to the host's, and closes up the room that quantiles left unused. */
+/* Appends the panel's cuts to the host's, dropping the capacity that the quantiles left unused. */
 static gbt_status gbti_download_panel_cuts(gbti_cut_builder *builder, size_t capacity,
                                            gbt_error *error) {
     gbti_gpu *gpu = builder->gpu;
@@ -153,8 +153,8 @@ static gbt_status gbti_use_given_panel_cuts(gbti_cut_builder *builder, gbti_scra
     return gbti_gpu_wait(builder->gpu, error);
 }
 
-/* Cuts the panel in hand, whose values are on the device. Its columns and cuts are left there too,
- * in `scratch`. */
+/* Finds the cuts of the current panel, whose values are on the device. Its columns and cuts stay on
+ * the device, in `scratch`. */
 static gbt_status gbti_cut_panel(gbti_cut_builder *builder, gbti_scratch *scratch,
                                  gbt_error *error) {
     gbti_panel *panel = &builder->panel;
@@ -172,7 +172,7 @@ static gbt_status gbti_cut_panel(gbti_cut_builder *builder, gbti_scratch *scratc
     return gbti_download_panel_cuts(builder, capacity, error);
 }
 
-/* The bin of a value that is not missing, among its feature's. */
+/* Returns the bin index of a value that is not missing. */
 GBTI_DEVICE uint32_t gbti_bin_of(const float *cuts, uint32_t bins, bool categorical, float value) {
     return categorical ? (uint32_t)value : gbti_find_bin(cuts, bins, value);
 }

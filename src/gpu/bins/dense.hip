@@ -55,7 +55,7 @@ static uint32_t gbti_index_bytes_of_panel(const gbti_cut_builder *builder) {
     return 1;
 }
 
-/* Makes the table, or widens it, to hold the panel's indices beside those of the panels before. */
+/* Allocates the table, or widens it to two-byte indices if the current panel needs them. */
 static void gbti_fit_table(const gbti_cut_builder *builder, gbti_packed_bins *table) {
     gbti_gpu *gpu = builder->gpu;
     const gbti_packed_bins old = *table;
@@ -89,7 +89,7 @@ static gbt_status gbti_bin_panel(gbti_cut_builder *builder, gbti_packed_bins *ta
     return gbti_gpu_status(gpu, error);
 }
 
-/* As many groups of columns as the budget has room for, with their samples. */
+/* As many groups of columns as fit in the budget, with their samples. */
 static size_t gbti_dense_panel_width(const gbti_cut_builder *builder) {
     const size_t rows = builder->panel.rows;
     const size_t features = builder->job->features;
@@ -98,7 +98,8 @@ static size_t gbti_dense_panel_width(const gbti_cut_builder *builder) {
     return gbti_min(gbti_max(groups, 1) * GBTI_INDICES_PER_STORE, features);
 }
 
-/* `resident` is the whole matrix, if the device has it. `table` is zeroed, or the last one. */
+/* `resident` has values only if the whole matrix is on the device. `table` is zeroed, or is the
+ * result of an earlier call. */
 static gbt_status gbti_bin_dense(gbti_cut_builder *builder, const gbti_hip_matrix *resident,
                                  gbti_packed_bins *table, gbt_error *error) {
     const gbti_job *job = builder->job;

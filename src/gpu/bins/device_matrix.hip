@@ -3,7 +3,7 @@
 /* A thread reads this many neighbouring columns of a row, which often share a memory sector. */
 #define GBTI_COLUMNS_PER_READER 8
 
-/* A pointer that is not the device's would fault, and leave the device unusable for the whole
+/* A kernel that read any other pointer would crash, and leave the device unusable for the whole
  * process. */
 static void gbti_check_device_pointer(gbti_gpu *gpu, const void *pointer, const char *what) {
     hipPointerAttribute_t found = {};
@@ -16,7 +16,7 @@ static void gbti_check_device_pointer(gbti_gpu *gpu, const void *pointer, const 
     }
 }
 
-/* Comes before any kernel reads the columns of `window`. The caller's own streams may still be
+/* Call this before a kernel reads the columns of `window`. The caller's streams may still be
  * writing them. */
 static void gbti_await_matrix(gbti_gpu *gpu, const gbt_matrix *x, gbti_window window) {
     size_t arrays = x->layout == GBT_LAYOUT_COLUMNS ? window.columns : 1;
@@ -78,7 +78,7 @@ GBTI_KERNEL void gbti_convert_kernel(gbti_device_window x, float *out) {
     });
 }
 
-/* Fills `out` with the window, column after column. */
+/* Fills `out` with the window, column-major. */
 static void gbti_convert_on_device(gbti_gpu *gpu, const gbt_matrix *x, gbti_window window,
                                    float *out) {
     gbti_scratch scratch(gpu);
@@ -86,7 +86,7 @@ static void gbti_convert_on_device(gbti_gpu *gpu, const gbt_matrix *x, gbti_wind
                 gbti_open_device_window(gpu, &scratch, x, window), out);
 }
 
-/* Counting back from the last value lets 0 stand for none. */
+/* Finds the first invalid value. Its position is counted from the end, so that 0 can mean none. */
 GBTI_KERNEL void gbti_find_untrainable_kernel(gbti_device_window x, const uint32_t *category_limits,
                                               unsigned long long *values_from_end) {
     gbti_visit_device_window(&x, [&](size_t row, size_t column, float value) {

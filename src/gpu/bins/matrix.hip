@@ -1,11 +1,11 @@
 /* A whole matrix of raw values on the device, dense or sparse. */
 
-/* Fills the end of a sparse row whose stored values were not all present. */
+/* Pads the end of a sparse row in place of stored values that are missing. */
 #define GBTI_NO_COLUMN UINT32_MAX
 
 struct gbti_hip_matrix {
     size_t rows;
-    float *values; /* column after column, or by entry; null until it is uploaded */
+    float *values; /* column-major, or by entry; null until it is uploaded */
 
     /* Null if it is dense. A row's columns ascend. */
     size_t *row_starts;
@@ -29,7 +29,7 @@ GBTI_DEVICE float gbti_value_at(const gbti_hip_matrix *x, size_t row, uint32_t c
     return present ? x->values[entry] : gbti_nan();
 }
 
-/* Dense bins are quicker, so they are used while they take no more room than the raw entries. */
+/* Dense bins are faster, so they are used unless they take more memory than the raw entries. */
 static inline bool gbti_is_too_sparse_for_table(size_t entries, size_t rows, size_t columns) {
     return entries * (sizeof(float) + sizeof(uint32_t)) < rows * columns;
 }
@@ -39,7 +39,7 @@ static inline bool gbti_stays_sparse(const gbti_context *ctx, const gbt_matrix *
            gbti_is_too_sparse_for_table(ctx->stored_values(x), x->rows, x->columns);
 }
 
-/* Some rows of a sparse matrix in a pinned buffer, with the starts that they have in the whole. */
+/* Some rows of a sparse matrix in a pinned buffer. Row ends are offsets in the whole matrix. */
 struct gbti_sparse_chunk {
     size_t first_row, rows;
     size_t first_entry, entries;
@@ -52,7 +52,7 @@ static inline size_t gbti_sparse_bytes(size_t rows, size_t entries) {
     return rows * sizeof(size_t) + entries * (sizeof(uint32_t) + sizeof(float));
 }
 
-/* As many rows from `first_row` on as fit the buffer, which holds the longest. */
+/* Takes as many rows from `first_row` on as fit in the buffer. Any single row fits. */
 static gbti_sparse_chunk gbti_lay_out_chunk(const gbti_context *ctx, const gbt_matrix *x,
                                             size_t first_row, size_t first_entry, void *buffer,
                                             size_t bytes) {

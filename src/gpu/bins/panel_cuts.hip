@@ -1,11 +1,11 @@
-/* The cuts of a surveyed panel: gather each column's sample, sort it, and follow rules/tree/cuts.h.
- */
+/* Finding the cuts of a panel from its column statistics: gather each column's sample, sort it, and
+ * apply rules/tree/cuts.h. */
 
 GBTI_HOST_DEVICE float gbti_largest_value(const gbti_panel_column *column) {
     return column->largest_key ? gbti_key_value(column->largest_key) : 0;
 }
 
-/* Exact, but that quantiles may come to fewer. */
+/* An upper bound. It is exact unless some quantiles coincide. */
 GBTI_HOST_DEVICE uint32_t gbti_max_column_bins(const gbti_panel *panel,
                                                const gbti_panel_column *column) {
     if (column->category_limit > 0) {
@@ -15,7 +15,8 @@ GBTI_HOST_DEVICE uint32_t gbti_max_column_bins(const gbti_panel *panel,
                                               : gbti_column_bin_limit(panel, column);
 }
 
-/* A sample comes in no set order, which the rule allows. Its items are the bits of weights. */
+/* The order of a sample is arbitrary, which does not affect the cuts. Items are the weights'
+ * bits. */
 GBTI_KERNEL void gbti_gather_sample_kernel(gbti_panel panel, gbti_sort_items sample) {
     gbti_panel_column *column = &panel.columns[blockIdx.x];
     if (uint32_t count = gbti_count_thread_sample(&panel, column)) {
@@ -38,7 +39,7 @@ GBTI_KERNEL void gbti_weigh_sample_kernel(gbti_panel panel, const uint32_t *weig
     }
 }
 
-/* Turns totals that run through the whole panel, wrapping as they may, into each column's own. */
+/* Turns a prefix sum over the whole panel, which may overflow, into one for each column. */
 GBTI_KERNEL void gbti_restart_totals_kernel(gbti_panel panel, const uint64_t *totals,
                                             uint64_t *column_totals) {
     const gbti_panel_column *column = &panel.columns[blockIdx.x];
@@ -71,7 +72,7 @@ GBTI_KERNEL void gbti_cut_kernel(gbti_panel panel, const uint32_t *keys,
     column->bins = bins;
 }
 
-/* The running weights beside a sorted sample, or null if the rows have no weights. */
+/* Returns the cumulative weights of a sorted sample, or null if the rows have no weights. */
 static const uint64_t *gbti_weigh_sample(gbti_gpu *gpu, gbti_scratch *scratch,
                                          const gbti_panel *panel, const uint32_t *weights,
                                          size_t count) {
@@ -88,7 +89,7 @@ static const uint64_t *gbti_weigh_sample(gbti_gpu *gpu, gbti_scratch *scratch,
     return column_totals;
 }
 
-/* Gives each column its room among the samples and the cuts, and returns the room for all cuts.
+/* Sets each column's offsets in the samples and the cuts, and returns the capacity for all cuts.
  * `sample_starts` gets one more entry than there are columns. */
 static size_t gbti_assign_panel_offsets(const gbti_panel *panel, gbti_panel_column *columns,
                                         uint32_t *sample_starts) {

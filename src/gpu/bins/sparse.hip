@@ -26,7 +26,7 @@ GBTI_KERNEL void gbti_measure_columns_kernel(gbti_hip_matrix x, uint32_t *length
         &x, [&](size_t, size_t entry) { atomicAdd(&lengths[x.entry_columns[entry]], 1u); });
 }
 
-/* Each column's `begin` counts up as its values come. */
+/* Each column's `begin` serves as its write cursor. */
 GBTI_KERNEL void gbti_gather_columns_kernel(gbti_hip_matrix x, size_t first_feature, size_t width,
                                             gbti_panel_column *columns, float *values,
                                             uint32_t *rows) {
@@ -40,7 +40,7 @@ GBTI_KERNEL void gbti_gather_columns_kernel(gbti_hip_matrix x, size_t first_feat
     });
 }
 
-/* As many of the next columns as the budget has room for, with their samples. */
+/* As many of the next columns as fit in the budget, with their samples. */
 static size_t gbti_sparse_panel_width(const gbti_cut_builder *builder, const uint32_t *lengths,
                                       size_t budget) {
     const size_t first = gbti_next_feature(builder);
@@ -91,14 +91,14 @@ static gbt_status gbti_cut_sparse(gbti_cut_builder *builder, const gbti_hip_matr
     return GBT_OK;
 }
 
-/* Leaves each row's count of present entries one place up, for a scan to turn into its end. */
+/* Writes each row's number of present entries to row_starts[row + 1], ready for a prefix sum. */
 GBTI_KERNEL void gbti_measure_rows_kernel(gbti_hip_matrix x, size_t *row_starts) {
     for (size_t row : gbti_grid_items(x.rows)) {
         row_starts[row + 1] = gbti_seek_column(&x, row, GBTI_NO_COLUMN) - x.row_starts[row];
     }
 }
 
-/* The cuts are the device's. */
+/* `cuts` points to device memory. */
 GBTI_KERNEL void gbti_bin_entries_kernel(gbti_hip_matrix x, gbti_cuts cuts,
                                          const uint32_t *category_limits, gbti_packed_bins bins) {
     gbti_visit_entries(&x, [&](size_t row, size_t entry) {
@@ -119,7 +119,7 @@ static void gbti_make_entry_bins(gbti_gpu *gpu, const gbti_hip_matrix *x, gbti_p
     gbti_scan(gpu, bins->row_starts, bins->row_starts, x->rows + 1);
 }
 
-/* `bins` is zeroed, or from the last time. */
+/* `bins` is zeroed, or is the result of an earlier call. */
 static gbt_status gbti_bin_sparse(gbti_cut_builder *builder, const gbti_hip_matrix *x,
                                   gbti_packed_bins *bins, gbt_error *error) {
     gbti_gpu *gpu = builder->gpu;

@@ -25,7 +25,7 @@ GBTI_KERNEL void gbti_transpose_kernel(const float *in, uint32_t rows, uint32_t 
     }
 }
 
-/* Fills `out` with the window, column after column. */
+/* Fills `out` with the window, column-major. */
 static void gbti_upload_columns(gbti_gpu *gpu, const gbti_context *ctx, const gbt_matrix *x,
                                 gbti_window window, float *out) {
     if (gbti_is_on_gpu(x)) {

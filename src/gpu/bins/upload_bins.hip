@@ -31,7 +31,7 @@ static uint32_t gbti_packed_index_bytes(const gbti_host_bins *binned) {
     return 1;
 }
 
-/* About what the bins take on the device. */
+/* Estimates the device memory that the bins take. */
 static inline size_t gbti_uploaded_bin_bytes(const gbti_host_bins *binned) {
     if (gbti_bins_stay_sparse(binned)) {
         return gbti_estimate_present_values(binned) * sizeof(uint32_t) +

@@ -1,6 +1,6 @@
-/* A copy of a growing forest on the device, and adding its trees to margins by raw values. */
+/* Adding trees to the margins of rows with raw values, from a device copy of the growing forest. */
 
-/* The device's copy of a host array that only ever grows. It starts out zeroed. */
+/* The device copy of an append-only host array. Zero-initialise it. */
 template <typename T>
 struct gbti_mirror {
     T *items;
@@ -30,9 +30,9 @@ struct gbti_forest_mirror {
     gbti_mirror<float> leaf_values;
 };
 
-/* The trees from `first` to before `end`, as a forest on the device. Trees may change their
- * weights, so they are sent anew, into `scratch`. The host's forest is in use until the next wait.
- */
+/* Returns the trees in [first, end) as a forest on the device. Dropout changes tree weights, so the
+ * tree headers are uploaded on each call, into `scratch`. `host` must not change until the next
+ * wait. */
 static gbti_forest gbti_mirror_forest(gbti_gpu *gpu, gbti_forest_mirror *mirror,
                                       gbti_scratch *scratch, const gbti_forest *host, size_t first,
                                       size_t end) {
@@ -47,7 +47,7 @@ static gbti_forest gbti_mirror_forest(gbti_gpu *gpu, gbti_forest_mirror *mirror,
     return forest;
 }
 
-/* The leaf of a row whose features value_of(feature) returns. */
+/* Returns the leaf of a row whose values come from value_of(feature). */
 template <typename ValueOf>
 GBTI_DEVICE uint32_t gbti_find_leaf_with(const gbti_forest *forest, const gbti_tree *tree,
                                          ValueOf value_of) {

@@ -7,7 +7,7 @@ struct gbti_index_table {
     const size_t *first_bins; /* each feature's, and then the total; null if the table is unused */
 };
 
-/* What a binned data set keeps on the device for this, besides its bins. Starts out zeroed. */
+/* What a binned data set needs on the device for this, besides its bins. Zero-initialise it. */
 struct gbti_hip_bin_scoring {
     size_t *first_bins;
     gbti_packed_bins model_bins; /* uploaded only once a tree needs them */
@@ -30,8 +30,8 @@ GBTI_DEVICE bool gbti_find_bin_index(const gbti_index_table *table, size_t row, 
     return *index < bins;
 }
 
-/* What a mapped split tests: the sum of the indices, or NaN for missing. Model bins have no values
- * of a feature that has no thresholds in them. */
+/* Returns the value that a mapped split compares: the sum of the row's indices in both tables, or
+ * NaN for missing. The model bins hold nothing for a feature that has no thresholds in them. */
 GBTI_DEVICE float gbti_split_test_value(const gbti_index_table *table,
                                         const gbti_index_table *model_table, size_t row,
                                         uint32_t feature) {

@@ -1,6 +1,6 @@
-/* The GPU's table of operations. Its device handle is a gbti_gpu. */
+/* The GPU's implementation of gbti_backend. Its device handle is a gbti_gpu. */
 
-/* It owns the device memory that its operations allocate. */
+/* The data set handle. It owns the device memory that its operations allocate. */
 struct gbti_hip_dataset_handle {
     gbti_gpu *gpu;
     const gbti_job *job;
@@ -69,7 +69,7 @@ static const gbti_hip_matrix *gbti_raw_values(gbti_hip_dataset_handle *dataset) 
     return &dataset->raw;
 }
 
-/* `weights` are the device's, or null. */
+/* `weights` is in device memory, or null. */
 static gbt_status gbti_bin_by_weights(gbti_hip_dataset_handle *dataset, const float *weights,
                                       gbti_cuts *cuts, gbt_error *error) {
     const gbti_job *job = dataset->job;
@@ -93,7 +93,7 @@ static gbt_status gbti_hip_bin(void *handle, gbti_cuts *cuts, gbt_error *error) 
     gbti_device_guard guard(gpu, dataset);
     GBTI_TRY(gbti_bin_by_weights(dataset, dataset->set.info.weights, cuts, error));
 
-    /* Few trainings need the raw values again, so the grower gets their memory. */
+    /* The raw values are rarely needed again, so free their memory for the grower. */
     gbti_release_matrix(gpu, &dataset->raw);
     gbti_gpu_trim(gpu);
     if (!dataset->gradients) {
@@ -147,7 +147,7 @@ static gbt_status gbti_hip_add_trees(void *handle, const gbti_forest *forest, si
     gbti_forest trees = gbti_mirror_forest(gpu, &dataset->forest, &scratch, forest, first, end);
     gbti_launch(gpu, gbti_add_trees_kernel, gbti_grid_for(gpu, x->rows), trees, *x, dataset->set);
     if (dataset->is_binned && !dataset->has_gradients) {
-        /* These were the trees from before its first round, which come only once. */
+        /* These were the starting model's trees, so the raw values are not needed again. */
         gbti_release_matrix(gpu, &dataset->raw);
         gbti_gpu_trim(gpu);
     }

@@ -1,12 +1,12 @@
-/* Turning a leaf into a split, once its best candidate is known. One block does it. */
+/* Applying a node's best split and creating its two children. One block does this. */
 
-/* What a new split's children have in all. */
+/* Totals over the outputs, for the left and the right child. */
 struct gbti_child_totals {
     double covers[2];
-    float weights[2]; /* of one output; they count only with scalar leaves */
+    float weights[2]; /* used only with scalar leaves */
 };
 
-/* Takes the numbers of two children, and describes the way to them. */
+/* Allocates the two child ids and builds the split condition. */
 GBTI_DEVICE gbti_gpu_split_condition
 gbti_make_split_condition(const gbti_grow_args &args, const gbti_split_candidate &candidate) {
     uint32_t split = atomicAdd(&args.progress->splits, 1u);
@@ -23,7 +23,7 @@ gbti_make_split_condition(const gbti_grow_args &args, const gbti_split_candidate
     return condition;
 }
 
-/* Writes which categories go right. */
+/* Writes the bitset of the categories that go right. */
 GBTI_DEVICE void gbti_fill_category_set(const gbti_grow_args &args, uint32_t id,
                                         const gbti_gpu_split_condition &condition,
                                         const gbti_gradient_sum *sums, uint64_t last_key) {
@@ -43,7 +43,7 @@ GBTI_DEVICE void gbti_fill_category_set(const gbti_grow_args &args, uint32_t id,
     __syncthreads();
 }
 
-/* What a fork sends left of one output, found from its feature's bins. */
+/* Computes one output's left sum from the histogram of the split feature. */
 GBTI_DEVICE gbti_gradient_sum gbti_sum_going_left(const gbti_grow_args &args,
                                                   const gbti_gpu_split_condition &condition,
                                                   const gbti_gradient_sum *sums,
@@ -80,7 +80,7 @@ GBTI_DEVICE void gbti_split_output(const gbti_grow_args &args, uint32_t id,
     }
 }
 
-/* The left child's rows will be listed upward from the start of the parent's room, and the right
+/* The left child's rows will be listed upward from the start of the parent's range, and the right
  * child's downward from its end. */
 GBTI_DEVICE void gbti_link_children(const gbti_grow_args &args, uint32_t id,
                                     gbti_gpu_split_condition condition, float gain,

@@ -1,14 +1,13 @@
-/* Finding a feature's best split from its bins.
+/* Finding the best split of one feature from its histogram.
  *
- * A team of threads takes one feature. Each member sums a stretch of the bins, learns the sum of
- * those before it, and weighs the candidates in its stretch. A category's partition is scanned in
- * the same way, once a whole block has sorted the bins. Every thread of a block must call these
- * functions, even one whose team has nothing to do. */
+ * A group of threads takes a feature. Each thread sums a range of bins, gets the sum of the earlier
+ * bins from a prefix sum, and evaluates the candidates in its range. A partition of categories is
+ * scanned in the same way, after the block has sorted the bins. These functions contain barriers,
+ * so every thread of the block must call them, even if its group has no feature. */
 
-#define GBTI_MAX_SHARED_KEYS GBTI_TUNED(4096u, 16u) /* the most that are sorted in shared memory   \
-                                                     */
+#define GBTI_MAX_SHARED_KEYS GBTI_TUNED(4096u, 16u) /* that are sorted in shared memory */
 
-/* Neighbouring threads of a block. */
+/* Consecutive threads of a block. */
 struct gbti_thread_group {
     uint32_t first, size;
 };
@@ -17,12 +16,12 @@ struct gbti_feature_search {
     gbti_thread_group group;
     const gbti_search_node *node; /* per output */
     uint32_t feature_index;
-    gbti_gpu_feature feature;      /* without bins for a team with nothing to do */
+    gbti_gpu_feature feature;      /* has 0 bins if the group is idle */
     const gbti_gradient_sum *sums; /* its bins in the first output's histogram */
     const uint64_t *keys;          /* sorted, for a partition; else null */
 };
 
-/* The sum of the bin that is scanned at a place. */
+/* The bin at a position of the scan. Categories of a partition are scanned in sorted order. */
 GBTI_DEVICE gbti_gradient_sum gbti_sum_at(const gbti_grow_args &args,
                                           const gbti_feature_search &search, uint32_t output,
                                           uint32_t position) {
@@ -30,7 +29,7 @@ GBTI_DEVICE gbti_gradient_sum gbti_sum_at(const gbti_grow_args &args,
     return gbti_load_as<uint4>(search.sums + output * args.histogram_bins + bin);
 }
 
-/* A thread's places. */
+/* The positions that one thread scans. */
 struct gbti_scan_range {
     uint32_t first, end;
 };
@@ -41,11 +40,11 @@ GBTI_DEVICE gbti_scan_range gbti_thread_scan_range(const gbti_feature_search &se
     return {first, (uint32_t)gbti_min(first + length, search.feature.bins)};
 }
 
-/* One output's sums, parted at a place. */
+/* One output's sums relative to the current position of the scan. */
 struct gbti_scan_sums {
     gbti_gradient_sum before, current, after, missing;
 
-    /* Moves on to the next place, whose bin has the sum `next`. */
+    /* Advances to the next position, whose bin has the sum `next`. */
     __device__ void step(gbti_gradient_sum next) {
         before = gbti_sum_of_gradients(before, current);
         current = next;
@@ -53,7 +52,7 @@ struct gbti_scan_sums {
     }
 };
 
-/* The sums as they are parted just before the thread's stretch. */
+/* The sums just before the thread's first position. */
 GBTI_DEVICE gbti_scan_sums gbti_initial_scan_sums(const gbti_grow_args &args,
                                                   const gbti_feature_search &search,
                                                   uint32_t output) {
@@ -72,7 +71,7 @@ GBTI_DEVICE gbti_scan_sums gbti_initial_scan_sums(const gbti_grow_args &args,
     return sums;
 }
 
-/* Each place offers two candidates, one for either way that missing values can go. */
+/* Each position has two possible splits, one for each default direction of missing values. */
 struct gbti_split_option {
     bool valid;
     uint32_t order;
@@ -111,8 +110,8 @@ GBTI_DEVICE void gbti_keep_better_candidate(gbti_split_candidate *best,
     }
 }
 
-/* The best candidate in this thread's stretch. An empty bin's candidates repeat a neighbour's that
- * wins the tie, except in a one-hot split. */
+/* Returns the best candidate in this thread's range. Empty bins are skipped, because a neighbour
+ * has the same candidates and wins the tie. That does not hold for one-hot splits. */
 GBTI_DEVICE gbti_split_candidate gbti_scan_feature(const gbti_grow_args &args,
                                                    const gbti_feature_search &search) {
     gbti_scales scales = args.scales[0];
@@ -144,7 +143,8 @@ struct gbti_vector_split_option {
     gbti_vector_split split;
 };
 
-/* A place's two offers. Past its stretch a thread only helps its team to part the sums. */
+/* Adds one output to both options of a position. A thread past its range only takes part in the
+ * prefix sum. */
 GBTI_DEVICE void gbti_add_output_to_options(const gbti_grow_args &args,
                                             const gbti_feature_search &search, uint32_t output,
                                             uint32_t position,
@@ -167,8 +167,9 @@ GBTI_DEVICE void gbti_add_output_to_options(const gbti_grow_args &args,
     }
 }
 
-/* The same for vector leaves, but without `left_sum`. A thread cannot hold every output's sums, so
- * they are parted anew for each place of its stretch; the teams are large, to keep that short. */
+/* Like gbti_scan_feature for vector leaves, but leaves `left_sum` zero. A thread cannot hold the
+ * sums of all outputs, so it recomputes them at each position. Large groups keep the ranges
+ * short. */
 GBTI_DEVICE gbti_split_candidate gbti_scan_vector_feature(const gbti_grow_args &args,
                                                           const gbti_feature_search &search) {
     uint32_t outputs = args.config.leaf_size;
@@ -204,9 +205,9 @@ GBTI_DEVICE uint64_t gbti_key_of_category(const gbti_grow_args &args, const gbti
     return gbti_vector_category_key(product, code);
 }
 
-/* One round of a bitonic sort. Keys are taken in runs of `run`, and each of an even run meets the
- * one whose place differs by `flip`, in the next. The larger always moves up, so the keys that
- * would fill up a power of two need not exist. */
+/* One step of a bitonic sort. Each key in an even-numbered run of `run` keys is compared with the
+ * key at its position XOR `mask`. The larger key always moves up, so `count` need not be padded to
+ * a power of two. */
 GBTI_DEVICE void gbti_bitonic_step(uint64_t *keys, uint32_t count, uint32_t run, uint32_t mask) {
     for (uint32_t pair = threadIdx.x;; pair += GBTI_GROW_THREADS) {
         uint32_t low = pair + (pair & ~(run - 1));
@@ -223,7 +224,7 @@ GBTI_DEVICE void gbti_bitonic_step(uint64_t *keys, uint32_t count, uint32_t run,
     __syncthreads();
 }
 
-/* Puts the categories in order, in shared memory or else in `spacious`. */
+/* Sorts in shared memory if the keys fit, and otherwise in `global_keys`. */
 GBTI_DEVICE const uint64_t *gbti_sort_categories(const gbti_grow_args &args,
                                                  const gbti_feature_search &search,
                                                  uint64_t *global_keys) {

@@ -1,13 +1,13 @@
-/* Growing a tree on the GPU: what the host launches, level by level.
+/* Growing a tree on the GPU: the host's launches, level by level.
  *
- * For the first levels it launches enough for a full tree and does not wait; blocks whose nodes do
- * not exist return at once. Deeper down, or once the pool may be full or max_leaves reached, it
- * asks after each level how many nodes there really are. */
+ * For the first levels the host launches enough blocks for a full tree and does not wait; blocks
+ * whose nodes do not exist return at once. In deeper levels, or once the pool may be full or
+ * max_leaves reached, it reads the real number of nodes after each level. */
 
 #define GBTI_ASYNC_LEVELS GBTI_TUNED(10u, 3u)
 #define GBTI_BINS_PER_THREAD 16u
 
-/* Calls `launch` with a value whose type stands for the table's layout. */
+/* Calls `launch` with a value of the table's `Index` type. */
 template <typename Launch>
 static void gbti_dispatch_layout(const gbti_packed_bins *table, Launch launch) {
     if (!table->cells) {
@@ -19,7 +19,8 @@ static void gbti_dispatch_layout(const gbti_packed_bins *table, Launch launch) {
     }
 }
 
-/* A grid that ends by counting its blocks is kept to two rounds of them. */
+/* These kernels end with an atomic count of their blocks, so the grid is limited to twice the
+ * blocks that the device runs at once. */
 static gbti_grid gbti_row_grid(const gbti_hip_grower *grower, uint32_t outputs = 1) {
     size_t max_blocks =
         gbti_divide_up((size_t)grower->gpu->processors * 2 * GBTI_RESIDENT_ROW_BLOCKS, outputs);
@@ -49,7 +50,7 @@ static void gbti_sample_for_tree(gbti_hip_grower *grower, const gbti_tree_config
     args->config.features.features = grower->tree_features;
 }
 
-/* The grower has its GPU, heap, configuration, constraints and table. */
+/* Expects `gpu`, `heap`, `config`, `constraints` and `training` to be set. */
 static gbt_status gbti_allocate_grower(gbti_hip_grower *grower, gbt_error *error) {
     const gbti_tree_config *config = grower->config;
     GBTI_TRY(gbti_allocate_for_table(grower, error));
@@ -71,8 +72,9 @@ static void gbti_start_tree(gbti_hip_grower *grower) {
     gbti_launch(grower->gpu, gbti_init_root_kernel, grid, *args, grower->root_totals);
 }
 
-/* Few tiles fill the device with one round of blocks. Many take several, so that the last, partly
- * empty round matters little. Every share ends in a flush, so a small table has few. */
+/* With few tiles, the grid is as large as the device runs at once. With many it is several times
+ * that, so that the partly idle end matters little. Each block ends with a flush, so a small table
+ * gets few blocks. */
 static gbti_grid gbti_histogram_grid(const gbti_hip_grower *grower, size_t nodes) {
     const gbti_gpu *gpu = grower->gpu;
     size_t per_processor = gpu->shared_bytes >= 2 * GBTI_TILE_SHARED_BYTES ? 2 : 1;
@@ -85,8 +87,7 @@ static gbti_grid gbti_histogram_grid(const gbti_hip_grower *grower, size_t nodes
             GBTI_HISTOGRAM_THREADS, GBTI_TILE_SHARED_BYTES};
 }
 
-/* Small teams do the least work in all, and large ones finish soonest if there are threads to
- * spare. */
+/* Small groups do the least total work. Large groups finish sooner when threads would be idle. */
 static uint32_t gbti_thread_group_size(const gbti_hip_grower *grower, size_t nodes) {
     const gbti_grow_args *args = &grower->args;
     size_t bins = args->histogram_bins / args->feature_count;
@@ -159,7 +160,7 @@ static void gbti_grow_level(gbti_hip_grower *grower, gbti_level_bounds *bounds) 
     bounds->level_nodes *= 2;
 }
 
-/* Waits for the device if need be, and makes the bounds exact. */
+/* When the upper bounds are no longer good enough, waits for the device and makes them exact. */
 static gbt_status gbti_sync_level(gbti_hip_grower *grower, gbti_level_bounds *bounds,
                                   gbt_error *error) {
     uint32_t max_leaves = grower->args.config.max_leaves;
@@ -206,7 +207,7 @@ static gbt_status gbti_grow_next_level(gbti_hip_grower *grower, bool *done, gbt_
     return GBT_OK;
 }
 
-/* The margins are still being updated when it returns. */
+/* Returns while the kernel that updates the margins is still queued. */
 static gbt_status gbti_read_grown_tree(gbti_hip_grower *grower, gbti_grown_tree *tree,
                                        gbt_error *error) {
     gbti_to_host(grower->gpu, grower->host.progress, grower->args.progress, 1);

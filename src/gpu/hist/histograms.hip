@@ -1,13 +1,13 @@
-/* Summing the listed rows of a level into histograms.
+/* Building the histograms of a batch of nodes from their listed rows.
  *
- * The nodes' work is laid end to end and cut into even shares, so a block may have a part of one
- * node or many whole ones. The grid's y is the share. Its x is the tile and the output, so that
- * blocks which read the same rows run together. */
+ * The work of all nodes is concatenated and divided evenly, so a block may get part of one node or
+ * many whole nodes. blockIdx.y selects the part. blockIdx.x selects the tile and the output, so
+ * that blocks that read the same rows run together. */
 
 #define GBTI_MIN_BLOCK_WORK GBTI_TUNED(1024u, 64u)
 #define GBTI_TILE_SHARED_BYTES (2 * GBTI_TILE_SUMS * sizeof(uint32_t))
 
-/* The first of `nodes` whose work goes past `work`. */
+/* Returns the node whose work range contains `work`. */
 GBTI_DEVICE uint32_t gbti_node_at_work(const gbti_grow_args &args, gbti_node_range nodes,
                                        uint64_t work) {
     while (nodes.first + 1 < nodes.end) {
@@ -41,7 +41,7 @@ GBTI_DEVICE void gbti_build_histogram_part(const gbti_grow_args &args,
     }
 }
 
-/* It has no static shared memory, as the tile takes all that an AMD card has. */
+/* It must have no static shared memory, since the tile takes all that an AMD card has. */
 template <typename Index>
 GBTI_KERNEL void __launch_bounds__(GBTI_HISTOGRAM_THREADS, 2)
     gbti_build_histograms_kernel(gbti_grow_args args, gbti_node_batch batch,

@@ -1,25 +1,25 @@
-/* The grower's memory: its maps of the table, the pool of histograms, and room for the nodes. */
+/* The grower and its memory: feature descriptions, the histogram pool and the node arrays. */
 
-/* The pool may take this much, or as much as the binned table if that is more. */
+/* The pool's size limit, unless the binned table is larger; then that size is the limit. */
 #define GBTI_POOL_BYTES GBTI_TUNED((size_t)256 << 20, (size_t)0)
 #define GBTI_MIN_SLOTS 4u
 
-/* Best-first growth tries several splits for each that it keeps. */
+/* Best-first growth (lossguide) evaluates several splits for each that it keeps. */
 #define GBTI_SLOTS_PER_LEAF 8u
 
-/* The tree in its final numbering. The arrays are on the heap, and grow. */
+/* The tree with its final node ids. The arrays are on the host heap and grow as needed. */
 struct gbti_numbered_tree {
     gbti_grown_node *nodes;
     uint32_t node_count;
-    uint32_t *device_ids; /* beside `nodes` */
+    uint32_t *device_ids; /* each node's id on the device */
     uint32_t *frontier;
     float *weights;
 };
 
-/* Upper bounds on how far the tree has grown. */
+/* Upper bounds on the tree's size, which let the host launch a level without waiting. */
 struct gbti_level_bounds {
-    uint32_t depth;       /* of the level that comes next */
-    size_t splits;        /* above it */
+    uint32_t depth;       /* of the next level */
+    size_t splits;        /* in the levels above it */
     size_t level_nodes;   /* in it */
     size_t cleared_slots; /* exact */
 };
@@ -34,7 +34,7 @@ struct gbti_hip_grower {
     gbti_grow_args args;
     const gbti_tile *tiles;
     uint32_t tile_count;
-    size_t shared_keys; /* the most that one feature sorts in shared memory */
+    size_t shared_keys; /* the most categories that one feature sorts in shared memory */
 
     uint32_t slots;
     gbti_root_totals *root_totals;
@@ -43,10 +43,10 @@ struct gbti_hip_grower {
     bool *kept_rows;
     uint32_t *tree_features;
 
-    uint32_t split_capacity; /* how many splits the arrays of nodes can hold */
+    uint32_t split_capacity; /* of the node arrays */
     uint32_t *final_nodes;   /* see gbti_prune_to_max_leaves */
 
-    /* Pinned copies of the device's. */
+    /* Copies of the device arrays, in pinned host memory. */
     struct {
         gbti_tree_progress *progress;
         gbti_gpu_node *nodes;
@@ -74,7 +74,7 @@ static const T *gbti_grower_clone(gbti_hip_grower *grower, const T *host, size_t
     return gbti_gpu_clone(grower->gpu, host, count, grower);
 }
 
-/* Moves a device array of `kept` items, or null, to a larger place. */
+/* Reallocates a device array, which may be null, and keeps its first `kept` elements. */
 template <typename T>
 static void gbti_grow_device_array(gbti_hip_grower *grower, T **array, size_t kept, size_t count) {
     T *larger = gbti_grower_new<T>(grower, count);
@@ -83,7 +83,7 @@ static void gbti_grow_device_array(gbti_hip_grower *grower, T **array, size_t ke
     *array = larger;
 }
 
-/* Replaces a pinned array, or null. */
+/* The old array may be null. Its contents are not kept. */
 template <typename T>
 static void gbti_replace_pinned_array(gbti_hip_grower *grower, T **array, size_t count) {
     gbti_gpu_release(grower->gpu, *array);
@@ -167,9 +167,9 @@ static gbt_status gbti_upload_features_and_tiles(gbti_hip_grower *grower, gbt_er
     return GBT_OK;
 }
 
-/* Routing reads one cell of every row, which in a row-major table costs a whole memory sector. A
- * narrow table's columns share their sectors among many rows, so one that is too large for the
- * cache is kept a second time by columns, if memory is plentiful. */
+/* Updating positions reads one index of each row, which costs a whole memory sector in a row-major
+ * table. In a column-major one many rows share the sector. So a narrow table that does not fit in
+ * cache is also stored by columns, if there is memory to spare. */
 #define GBTI_MAX_TRANSPOSED_ROW_BYTES 64u
 #define GBTI_CACHED_TABLE_BYTES GBTI_TUNED((size_t)32 << 20, (size_t)10000)
 
@@ -211,14 +211,14 @@ static gbt_status gbti_allocate_for_table(gbti_hip_grower *grower, gbt_error *er
     return gbti_upload_features_and_tiles(grower, error);
 }
 
-/* How many blocks search one node. */
+/* The number of blocks that evaluate the splits of one node. */
 static uint32_t gbti_search_block_count(const gbti_grow_args *args, uint32_t group_size) {
     size_t groups = args->categorical_count < args->feature_count ? args->feature_count : 0;
     return args->categorical_count +
            (uint32_t)gbti_divide_up(groups, GBTI_GROW_THREADS / group_size);
 }
 
-/* One for every leaf that there can be when the last level is searched. */
+/* One slot for each leaf that can exist when the last level is evaluated. */
 static size_t gbti_useful_slots(const gbti_grow_args *args) {
     const gbti_tree_config *config = &args->config;
     size_t slots = gbti_min(args->table.rows, GBTI_MAX_GRID_Y);
@@ -272,8 +272,8 @@ static void gbti_allocate_for_config(gbti_hip_grower *grower) {
     gbti_allocate_histogram_pool(grower);
 }
 
-/* Makes room for a tree of that many splits, keeping what has grown. Every split leaves a row on
- * either side, so there are fewer than rows. */
+/* Grows the node arrays to hold `wanted` splits, keeping their contents. Each side of a split has
+ * at least one row, so there are fewer splits than rows. */
 static void gbti_reserve_splits(gbti_hip_grower *grower, size_t wanted) {
     gbti_grow_args *args = &grower->args;
     size_t old_splits = grower->split_capacity;
@@ -294,7 +294,7 @@ static void gbti_reserve_splits(gbti_hip_grower *grower, size_t wanted) {
                            splits * args->set_words);
     gbti_grow_device_array(grower, &grower->final_nodes, 0, nodes);
 
-    /* A copy from the pinned memory that is given up may still be queued. */
+    /* A queued copy may still read the pinned arrays that are about to be released. */
     (void)gbti_gpu_wait(grower->gpu, nullptr);
     gbti_replace_pinned_array(grower, &grower->host.nodes, nodes);
     gbti_replace_pinned_array(grower, &grower->host.search_nodes,

@@ -1,8 +1,9 @@
-/* Reading a tree from the device, and finding which of its splits the plan would have made.
+/* Reading the tree from the device, renumbering it, and pruning it to max_leaves.
  *
  * A node's best split does not depend on when it is made. So the device grows whole levels under
- * any policy, and the host replays the plan's order over the splits that are known. One that the
- * replay does not reach within max_leaves never will be, as more splits can only delay it. */
+ * either grow_policy, and the host replays the policy's order over the known splits. A split that
+ * the replay does not reach within max_leaves never will be, since further splits can only delay
+ * it. */
 
 /* Queues a copy of the nodes of a tree of at most `splits` splits. */
 static void gbti_fetch_nodes(gbti_hip_grower *grower, size_t splits) {
@@ -10,7 +11,7 @@ static void gbti_fetch_nodes(gbti_hip_grower *grower, size_t splits) {
     gbti_to_host(grower->gpu, grower->host.nodes, grower->args.nodes, nodes);
 }
 
-/* The same for the rest of a finished tree. */
+/* Queues a copy of a finished tree's category sets and vector-leaf weights. */
 static void gbti_fetch_sets_and_weights(gbti_hip_grower *grower, size_t splits) {
     const gbti_grow_args *args = &grower->args;
     splits = gbti_min(splits, grower->split_capacity);
@@ -74,8 +75,8 @@ GBTI_KERNEL void gbti_prune_kernel(gbti_grow_args args, const uint32_t *final_no
     }
 }
 
-/* Undoes the splits that numbering left out. Rows stay in the nodes below them, which take the
- * value of their home: the leaf of the numbered tree that they lie in. */
+/* Undoes the splits that the replay left out. Rows stay in the pruned nodes, so each of those takes
+ * the value of its final node: its ancestor that is a leaf of the numbered tree. */
 static void gbti_prune_to_max_leaves(gbti_hip_grower *grower) {
     const gbti_numbered_tree *tree = &grower->numbered;
     size_t count = gbti_nodes_for_splits(grower->host.progress->splits);

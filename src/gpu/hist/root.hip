@@ -1,5 +1,5 @@
-/* Starting a tree on the device: the scales of its gradients, and the root. The grid's y is the
- * output. */
+/* Starting a tree: choosing the scales that quantise its gradients, and creating the root.
+ * blockIdx.y is the output. */
 
 /* One output's totals over the grid. They are zero between trees. */
 struct gbti_root_totals {
@@ -8,7 +8,7 @@ struct gbti_root_totals {
     uint32_t finished_blocks;
 };
 
-/* Takes the counts, and leaves zeroes. */
+/* Chooses the scales from the exponent counts, and resets the counts. */
 GBTI_DEVICE void gbti_finish_scales(const gbti_grow_args &args, gbti_root_totals *totals) {
     __shared__ gbti_exponent_counts exponents[2];
     for (size_t exponent : gbti_block_items(0, GBTI_EXPONENTS)) {
@@ -54,8 +54,8 @@ GBTI_KERNEL void gbti_choose_scales_kernel(gbti_grow_args args, gbti_root_totals
     }
 }
 
-/* Takes the sums, and leaves zeroes. If a gradient is not finite the first level is empty, so that
- * nothing grows. */
+/* Creates the root from the sums, and resets them. If a gradient is not finite, the first level is
+ * left empty so that nothing grows. */
 GBTI_DEVICE void gbti_write_root(const gbti_grow_args &args, gbti_root_totals *totals) {
     double cover = 0;
     for (uint32_t output = 0; output < args.config.leaf_size; output++) {

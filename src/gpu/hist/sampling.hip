@@ -1,6 +1,6 @@
-/* Sampling a tree's rows, and finding which features each node may split on. */
+/* Sampling a tree's rows, and selecting the features that each node may split on. */
 
-/* The counts are zero between trees. */
+/* A histogram of gradient norms, for gradient-based sampling. The counts are zero between trees. */
 struct gbti_norm_counts {
     uint64_t counts[GBTI_NORM_BUCKETS];
     float threshold;
@@ -58,9 +58,10 @@ GBTI_KERNEL void gbti_sample_rows_kernel(gbti_grow_args args, const gbti_gradien
     }
 }
 
-/* Below, a block serves a node, and each of its threads keeps to the same features throughout. */
+/* In the functions below, a block handles one node. Each thread always handles the same features,
+ * so their keys need no barriers. */
 
-/* A bound that exactly `wanted` of the keys are below, found a bit at a time. */
+/* Returns a bound that exactly `wanted` keys are below, by a radix select on one bit at a time. */
 GBTI_DEVICE uint64_t gbti_select_key_bound(const uint64_t *keys, uint32_t count, uint32_t wanted) {
     uint64_t bound = 0;
     uint32_t below = 0;
@@ -78,7 +79,7 @@ GBTI_DEVICE uint64_t gbti_select_key_bound(const uint64_t *keys, uint32_t count,
     return bound;
 }
 
-/* Of the features that are not yet barred, bars all but the `wanted` that a stream picks. */
+/* Keeps a random `wanted` of the features that are still allowed, and excludes the rest. */
 GBTI_DEVICE void gbti_subsample_features(const gbti_grow_args &args, uint64_t *keys,
                                          uint64_t rng_key, uint32_t wanted) {
     for (size_t feature : gbti_block_items(0, args.feature_count)) {
@@ -92,7 +93,8 @@ GBTI_DEVICE void gbti_subsample_features(const gbti_grow_args &args, uint64_t *k
     }
 }
 
-/* Notes which groups hold the node's path, and bars the features that share none of them. */
+/* Records which interaction groups contain all the features on the node's path, and excludes the
+ * features that are in none of those groups. */
 GBTI_DEVICE void gbti_apply_interaction_constraints(const gbti_grow_args &args, uint64_t *keys,
                                                     uint32_t id) {
     gbti_interactions interactions = args.interactions;

@@ -1,18 +1,18 @@
-/* Searching and splitting the nodes of a level.
+/* Evaluating and applying the splits of a batch of nodes.
  *
- * The grid's y is the node. Along x come first a block for each categorical feature, and then the
- * blocks whose teams share out the numeric ones. Each leaves its best choice, and a node's last
- * block takes the best of those. */
+ * blockIdx.y is the node. Along x there is one block for each categorical feature, followed by the
+ * blocks whose thread groups divide the numeric features. Each block stores its best split, and the
+ * node's last block to finish applies the best of those. */
 
-/* A node that is being searched. */
+/* A node whose splits are being evaluated. */
 struct gbti_node_search {
     uint32_t id;
     gbti_gradient_sum *histograms;
-    const gbti_gradient_sum *sibling; /* to subtract from them first, or null */
+    const gbti_gradient_sum *sibling; /* histograms to subtract first, or null */
     gbti_gpu_best_split *block_bests; /* one per block */
 };
 
-/* The bins of one feature. Being told that they lie apart lets the loads run ahead. */
+/* Subtracts one feature's bins. `__restrict__` lets the compiler issue the loads early. */
 GBTI_DEVICE void gbti_subtract_bins(gbti_gradient_sum *__restrict__ sums,
                                     const gbti_gradient_sum *__restrict__ sibling, uint32_t bins,
                                     gbti_thread_group group) {
@@ -22,7 +22,8 @@ GBTI_DEVICE void gbti_subtract_bins(gbti_gradient_sum *__restrict__ sums,
     }
 }
 
-/* Gives this thread's team its feature, if there is one of the block's kind. */
+/* Assigns a feature to this thread's group. The group stays idle if its feature does not exist, or
+ * is categorical in a block for numeric ones. */
 GBTI_DEVICE gbti_feature_search gbti_assign_feature(const gbti_grow_args &args,
                                                     uint32_t group_size) {
     gbti_feature_search search = {};
@@ -43,7 +44,8 @@ GBTI_DEVICE gbti_feature_search gbti_assign_feature(const gbti_grow_args &args,
     return search;
 }
 
-/* Makes a feature's bins ready to scan. A barred one is subtracted too, for the children's sake. */
+/* Prepares a feature's bins for the scan. Excluded features are subtracted too, because the
+ * children may need them. */
 GBTI_DEVICE gbti_feature_search gbti_begin_search(const gbti_grow_args &args,
                                                   const gbti_node_search &node,
                                                   uint32_t group_size) {
@@ -69,7 +71,7 @@ GBTI_DEVICE gbti_feature_search gbti_begin_search(const gbti_grow_args &args,
     return search;
 }
 
-/* Leaves the block's best choice. */
+/* Stores the block's best split in `block_bests`. */
 template <bool vector>
 GBTI_DEVICE void gbti_search_block(const gbti_grow_args &args, const gbti_node_search &node,
                                    uint32_t group_size) {

@@ -1,13 +1,14 @@
-/* A tree as it grows on the device.
+/* The device-side state of the tree that is growing, which all the grower's kernels share.
  *
- * Every row knows its node. A level takes three kernels: one sends the rows down a level and lists
- * those that are needed, one sums the listed rows into histograms, and one searches these and
- * splits the nodes.
+ * Each row stores the id of its node. A level takes three kernels: update_positions moves the rows
+ * to the new children and lists the rows whose histograms are needed, build_histograms sums their
+ * gradients, and evaluate_splits finds the best splits and creates the next children.
  *
- * Children take their numbers as they come, so a level is a range of nodes but its order is left
- * to chance. The host numbers the tree properly when it reads it. */
+ * Child ids come from an atomic counter, so a level is a contiguous range of ids in no fixed order.
+ * The host renumbers the nodes when it reads the tree. */
 
-/* Kernels that read the table have a twin for each layout: uint8_t or uint16_t cells, or this. */
+/* Kernels that read bin indices are templates on `Index`: uint8_t or uint16_t for a dense table, or
+ * this tag for a sparse one. */
 struct gbti_sparse_layout {};
 
 struct alignas(16) gbti_gpu_feature {
@@ -17,18 +18,19 @@ struct alignas(16) gbti_gpu_feature {
     int8_t monotone;
 };
 
-/* A feature that a block of its own searches. */
+/* A categorical feature. A whole block evaluates each one. */
 struct gbti_gpu_categorical {
     uint32_t feature;
-    size_t first_key; /* among a slot's sort keys, if its own are too many for shared memory */
+    size_t first_key; /* in a slot's sort_keys, if its keys do not fit in shared memory */
 };
 
-/* What a row needs to pass a node. It is apart from the rest so that a level's fit in cache. */
+/* What a row needs to choose a child. It is stored apart from gbti_gpu_node so that the conditions
+ * of a whole level fit in cache. */
 struct alignas(16) gbti_gpu_split_condition {
     uint32_t left; /* 0 in a leaf; else odd */
     uint32_t feature;
     uint16_t position;    /* as in gbti_cut_point */
-    uint16_t missing_bin; /* the count of the others */
+    uint16_t missing_bin; /* equals the feature's number of bins */
     bool categorical;
     bool missing_left;
     bool right_is_lighter;
@@ -37,16 +39,16 @@ struct alignas(16) gbti_gpu_split_condition {
 struct gbti_gpu_node {
     gbti_grown_node grown;
     uint32_t parent;
-    bool pruned;           /* it proved to lie beyond max_leaves */
-    uint32_t slot;         /* of its histogram, while histograms are found by subtraction */
-    uint32_t sibling_slot; /* of the sibling's histogram to subtract, or 0 if its own is summed */
-    uint32_t begin, end;   /* its room in the list of rows */
+    bool pruned;           /* it lies beyond max_leaves */
+    uint32_t slot;         /* of its histograms in the pool, while subtraction is in use */
+    uint32_t sibling_slot; /* the slot to subtract from its own; 0 if it is built from rows */
+    uint32_t begin, end;   /* its range of listed_rows */
     uint32_t finished_blocks;
-    uint64_t work_begin, work_end; /* its part of the level's summing; empty if it is not listed */
+    uint64_t work_begin, work_end; /* its range of the level's histogram work; may be empty */
     uint64_t rng_key;              /* for sampling features */
 };
 
-/* Nodes from `first` to before `end`. */
+/* The node ids in [first, end). */
 struct gbti_node_range {
     uint32_t first, end;
 };
@@ -55,37 +57,37 @@ struct gbti_tree_progress {
     gbti_node_range level;
     uint32_t splits;
     uint32_t finished_blocks;
-    uint32_t not_finite; /* nonzero if a gradient is */
+    uint32_t not_finite; /* nonzero if a gradient is infinite or NaN */
 };
 
-/* A candidate, and for a partition the key of the last category that goes right. */
+/* For a partition of categories, `last_key` is the sort key of the last one that goes right. */
 struct gbti_gpu_best_split {
     gbti_split_candidate candidate;
     uint64_t last_key;
 };
 
-/* The key of a feature that a node may not split on. */
+/* In feature_keys, marks a feature that the node may not split on. */
 #define GBTI_EXCLUDED_FEATURE UINT64_MAX
 
-/* The argument of every kernel. Its pointers are the device's, even those in the plan. What is
- * kept per output is kept for the plan's `leaf_size` outputs. */
+/* The argument of every kernel of the grower. All pointers are to device memory, including those in
+ * `config`. "Per output" means for each of config.leaf_size outputs. */
 struct gbti_grow_args {
     gbti_tree_config config;
     gbti_packed_bins table;
-    const uint8_t *columns;              /* the table's cells again, column-major; or null */
-    const gbti_gradient_pair *gradients; /* output-major, and sampled */
-    const bool *kept_rows;               /* by the sample; null for all */
+    const uint8_t *columns;              /* a column-major copy of the table, or null */
+    const gbti_gradient_pair *gradients; /* output-major, after row sampling */
+    const bool *kept_rows;               /* which rows are sampled; null for all */
     gbti_scales *scales;                 /* per output */
 
-    const gbti_gpu_feature *features; /* and one without bins for each cell of a row's padding */
+    const gbti_gpu_feature *features; /* then empty ones for the padding of a row */
     uint32_t feature_count;
     const gbti_gpu_categorical *categorical;
     uint32_t categorical_count;
     const float *feature_weights; /* or null */
     gbti_interactions interactions;
 
-    uint32_t *row_nodes; /* unset until the root has been split */
-    uint32_t *listed_rows;
+    uint32_t *row_nodes;   /* unset until the root has been split */
+    uint32_t *listed_rows; /* row ids, grouped by node */
 
     gbti_tree_progress *progress;
     gbti_gpu_node *nodes;
@@ -93,15 +95,16 @@ struct gbti_grow_args {
     gbti_search_node *search_nodes; /* nodes x outputs */
     float *leaf_values;             /* nodes x outputs */
     uint32_t *group_masks;          /* nodes x the interactions' words */
-    uint32_t *sets;                 /* splits x set_words */
+    uint32_t *sets;                 /* category bitsets: splits x set_words */
     uint32_t set_words;
 
-    /* The pool. Each slot has a histogram per output, and room to search them. */
+    /* The histogram pool. A slot holds one node's histogram for each output, and the scratch memory
+     * to evaluate its splits. */
     gbti_gradient_sum *histograms;
     size_t histogram_bins;
     uint64_t *sort_keys;
     size_t slot_keys;
-    uint64_t *feature_keys; /* one per feature; null if no feature is ever barred */
+    uint64_t *feature_keys; /* sampling keys, per feature; null if none is ever excluded */
     gbti_gpu_best_split *block_bests;
 };
 
@@ -110,11 +113,12 @@ GBTI_DEVICE gbti_gradient_pair gbti_load_gradient(const gbti_grow_args &args, ui
     return gbti_load_as<uint2>(args.gradients + output * args.table.rows + row);
 }
 
-/* The nodes of a level that one launch serves.
+/* The nodes of a level that one launch processes.
  *
- * While the pool has a slot for every leaf, that is all of them: the lighter child's rows are
- * summed, and the other takes over its parent's histogram and subtracts. After that both children
- * are summed, as many at a time as there are slots. */
+ * While the pool has a slot for every leaf, a batch is the whole level and uses histogram
+ * subtraction: the child with the smaller hessian sum is built from its rows, and its sibling
+ * subtracts that from the parent's histogram. With more leaves, both children are built from their
+ * rows, as many at a time as there are slots. */
 struct gbti_node_batch {
     bool subtracting;
     uint32_t offset;
@@ -138,7 +142,7 @@ GBTI_DEVICE gbti_gradient_sum *gbti_node_histograms(const gbti_grow_args &args,
     return args.histograms + slot * gbti_slot_bins(args);
 }
 
-/* Splits are counted from 0 as they are made, and their children follow the root in pairs. */
+/* Splits are numbered from 0 as they are made. Split s has the children 2s + 1 and 2s + 2. */
 GBTI_HOST_DEVICE size_t gbti_nodes_for_splits(size_t splits) {
     return 2 * splits + 1;
 }
@@ -170,7 +174,7 @@ GBTI_DEVICE gbti_search_node *gbti_search_nodes_of(const gbti_grow_args &args, u
     return args.search_nodes + (size_t)id * args.config.leaf_size;
 }
 
-/* Writes one output of a new node, and returns its share of the cover. */
+/* Stores one output of a new node, and returns that output's hessian sum. */
 GBTI_DEVICE double gbti_write_node_output(const gbti_grow_args &args, uint32_t id, uint32_t output,
                                           gbti_scales scales, const gbti_search_node &search_node) {
     size_t index = (size_t)id * args.config.leaf_size + output;
@@ -179,8 +183,8 @@ GBTI_DEVICE double gbti_write_node_output(const gbti_grow_args &args, uint32_t i
     return gbti_dequantise(search_node.sum.h, scales.h);
 }
 
-/* The work of summing a node's rows, in rows. Flushing a tile costs about as much as 512, and a
- * node that is too small for a tile pays by the row. */
+/* The cost of building a node's histogram, measured in rows. Flushing the shared-memory tile costs
+ * about 512. A node that is too small to use the tile pays for global atomics on each row. */
 #define GBTI_FLUSH_COST 512u
 
 GBTI_HOST_DEVICE uint64_t gbti_histogram_cost(uint32_t rows) {

@@ -1,22 +1,23 @@
-/* What the blocks of the grower's kernels do together: add up, pick a winner, and finish. */
+/* Block-wide operations of the grower's kernels: prefix sums, reductions and last-block
+ * detection. */
 
 #define GBTI_GROW_THREADS GBTI_TUNED(256u, 64u)
 
 /* For a loop over arrays that must stay in registers. */
 #define GBTI_UNROLL _Pragma("unroll")
-/* For a rare loop, which would take registers from the common path. */
+/* For a rarely run loop, whose unrolling would take registers from the common path. */
 #define GBTI_DO_NOT_UNROLL _Pragma("unroll 1")
 
-/* Every lane of a wave must come here. On NVIDIA, lanes that a loop with atomics has parted may
- * else stay apart, and run all that follows twice. */
+/* Every lane of a wave must call this. On NVIDIA, lanes that diverged in a loop with atomics may
+ * otherwise stay diverged, and run the code that follows twice. */
 GBTI_DEVICE void gbti_sync_wave() {
 #ifdef __CUDA_ARCH__
     __syncwarp();
 #endif
 }
 
-/* True in the last of `blocks` to come here, which then sees all that the others wrote, and so can
- * do what would else take a launch of its own. It leaves the count at 0 again. */
+/* Returns true in the last of `blocks` blocks to call it. That block sees all that the others
+ * wrote, so it can do the final step without another launch. Resets the counter to 0. */
 GBTI_DEVICE bool gbti_is_last_block(uint32_t *finished_blocks, uint32_t blocks) {
     __shared__ bool last;
     __syncthreads();
@@ -32,8 +33,8 @@ GBTI_DEVICE bool gbti_is_last_block(uint32_t *finished_blocks, uint32_t blocks) 
     return last;
 }
 
-/* Returns shared memory that holds, for each t up to the block's size, the sum over the threads
- * before t. It is good until the next call. */
+/* An exclusive prefix sum over the block. Entry t of the result is the sum of the threads below t,
+ * and the entry at the block's size is the total. It is valid until the next call. */
 template <typename T>
 GBTI_DEVICE const T *gbti_block_prefix_sums(T value) {
     __shared__ T wave_totals[GBTI_MAX_WAVES];
@@ -54,7 +55,8 @@ GBTI_DEVICE const T *gbti_block_prefix_sums(T value) {
     return sums;
 }
 
-/* A pair whose sums may wrap, as one over several features can. */
+/* A gradient sum in unsigned arithmetic, since a prefix sum across several features may
+ * overflow. */
 struct gbti_wrapping_sum {
     uint64_t g, h;
 };
@@ -67,7 +69,7 @@ GBTI_DEVICE const gbti_wrapping_sum *gbti_gradient_prefix_sums(gbti_gradient_sum
     return gbti_block_prefix_sums<gbti_wrapping_sum>({(uint64_t)sum.g, (uint64_t)sum.h});
 }
 
-/* The sum over the threads from `first` to before `end`. */
+/* The sum over the threads in [first, end). */
 GBTI_DEVICE gbti_gradient_sum gbti_sum_of_thread_range(const gbti_wrapping_sum *prefix,
                                                        uint32_t first, uint32_t end) {
     return {(int64_t)(prefix[end].g - prefix[first].g), (int64_t)(prefix[end].h - prefix[first].h)};
@@ -82,7 +84,7 @@ GBTI_DEVICE void gbti_atomic_add_gradient_sum(gbti_gradient_sum *total, gbti_gra
     gbti_atomic_add_unless_zero(&total->h, amount.h);
 }
 
-/* Reads an item of a device array in one load, which its type's own alignment would not allow. */
+/* Reads an array element with one wide load, which the alignment of T alone would not allow. */
 template <typename Word, typename T>
 GBTI_DEVICE T gbti_load_as(const T *item) {
     static_assert(sizeof(Word) == sizeof(T), "one word holds the item");
@@ -92,7 +94,8 @@ GBTI_DEVICE T gbti_load_as(const T *item) {
     return value;
 }
 
-/* True in the one thread of the block whose candidate beats the others', if any has a gain. */
+/* Returns true in the thread with the block's best candidate, if any has a positive gain. Ties go
+ * to the lower feature and then the lower order. */
 GBTI_DEVICE bool gbti_is_best_in_block(const gbti_split_candidate &candidate) {
     __shared__ uint32_t best_gain;
     __shared__ unsigned long long best_tie_break;

@@ -1,23 +1,24 @@
-/* How a block adds some of a node's rows to its histogram: in a tile of shared sums, which it then
- * flushes.
+/* Adding some of a node's rows to its histogram. A block accumulates in a tile, which is a part of
+ * the histogram in shared memory, and then flushes the tile to global memory.
  *
- * A shared sum has 32 bits, since wider atomics are slow there. What it cannot hold, a wrap or the
- * high part of an outlier, is rare and goes straight to the 64-bit histogram.
+ * The tile's sums have 32 bits, since 64-bit atomics are slow in shared memory. An overflow, or the
+ * high bits of a very large gradient, is rare and is added directly to the 64-bit histogram.
  *
- * A dense table's tile covers 32 bytes of each row. Each column has a bank of its own, and the
- * lanes of a wave walk their rows' columns in different orders, so that no two meet in one. */
+ * For a dense table a tile covers 32 bytes of each row. Each column has its own shared-memory bank,
+ * and the lanes of a wave visit the columns in different orders to avoid bank conflicts. */
 
 #define GBTI_HISTOGRAM_THREADS GBTI_TUNED(512u, 128u)
-#define GBTI_TILE_SUMS 8192u /* of g, and then as many of h: 64 KiB */
+#define GBTI_TILE_SUMS 8192u /* gradient sums, followed by as many hessian sums: 64 KiB */
 #define GBTI_TILE_BYTES 32u
-#define GBTI_SEGMENT_BYTES 16u /* what a thread takes of a row */
+#define GBTI_SEGMENT_BYTES 16u /* the part of a row that one thread reads */
 #define GBTI_ROW_SEGMENTS (GBTI_TILE_BYTES / GBTI_SEGMENT_BYTES)
 #define GBTI_MIN_TILE_ROWS GBTI_TUNED(48u, 8u)
 
-/* A shared sum starts in the middle of its range, as far from a wrap as can be. */
+/* A shared sum starts in the middle of its range, as far as possible from overflow. */
 #define GBTI_SHARED_ZERO 0x80000000u
 
-/* Two-byte columns with more bins than a tile holds take several tiles, each for a band of bins. */
+/* Two-byte columns with more bins than a tile holds take several tiles, one for each range of
+ * bins. */
 struct gbti_tile {
     uint32_t first_column;
     uint32_t first_bin;
@@ -31,10 +32,10 @@ GBTI_HOST_DEVICE uint32_t gbti_tile_bins(size_t index_bytes) {
     return GBTI_TILE_SUMS / gbti_tile_columns(index_bytes);
 }
 
-/* What a block is summing: some rows of one node, for one output. */
+/* A block's current task: some rows of one node, for one tile and one output. */
 struct gbti_histogram_task {
     gbti_tile tile;
-    const gbti_gpu_feature *features; /* the tile's own */
+    const gbti_gpu_feature *features; /* from the tile's first column on */
     uint32_t output;
     gbti_scales scales;
     gbti_gradient_sum *histogram;
@@ -42,19 +43,19 @@ struct gbti_histogram_task {
     uint32_t begin, end;
 };
 
-/* Past its end the list repeats the last row, so that loads may run ahead. */
+/* Returns the last row for an entry past the end, so that prefetching needs no bounds check. */
 GBTI_DEVICE uint32_t gbti_listed_row(const gbti_histogram_task &task, size_t entry) {
     uint32_t index = (uint32_t)gbti_min(entry, task.end - 1);
     return task.list ? task.list[index] : index;
 }
 
-/* Adds to the shared sum that starts at `byte`, and shifts the carry into `carries`. An amount
- * below 0 carries unless the sum wraps, and any other only if it does. */
+/* Adds to the shared sum at offset `byte`, and shifts the carry bit into `carries`. The sum has
+ * overflowed if a negative amount does not carry, or if any other amount does. */
 GBTI_DEVICE uint32_t gbti_add_to_shared_sum(uint32_t byte, int32_t amount, uint32_t carries) {
     uint32_t *sum = reinterpret_cast<uint32_t *>(gbti_shared<uint8_t>() + byte);
     uint32_t before = atomicAdd(sum, (uint32_t)amount);
 #ifdef __CUDA_ARCH__
-    /* nvcc makes twice as many instructions of the plain form, and they bound the kernel. */
+    /* nvcc compiles the portable form to twice the instructions, and they limit the kernel. */
     asm("add.cc.u32 %0, %0, %2; addc.u32 %1, %1, %1;" : "+r"(before), "+r"(carries) : "r"(amount));
     return carries;
 #else
@@ -85,7 +86,7 @@ GBTI_DEVICE uint32_t gbti_index_in_word(uint32_t word, uint32_t index) {
     return (Index)(word >> (index * 8 * sizeof(Index)));
 }
 
-/* A thread's part of one row. */
+/* One thread's 16 bytes of a row, with the row's gradient. */
 template <typename Index>
 struct gbti_row_segment {
     static constexpr uint32_t size = GBTI_SEGMENT_BYTES / sizeof(Index);
@@ -94,7 +95,8 @@ struct gbti_row_segment {
     uint4 words;
     gbti_gradient_pair gradient;
 
-    /* A thread takes the same columns of every row, but in an order that its twist decides. */
+    /* A thread reads the same columns of every row. Its rotation sets the order of visiting
+     * them. */
     static __device__ uint32_t first_column() {
         return threadIdx.x % GBTI_ROW_SEGMENTS * size;
     }
@@ -112,7 +114,7 @@ struct gbti_row_segment {
         return gbti_index_in_word<Index>(word & 1 ? half.y : half.x, element % indices_per_word);
     }
 
-    /* The words with their cells in that order, since registers cannot be indexed at run time. */
+    /* Permutes the indices into that order, since registers cannot be indexed at run time. */
     __device__ void put_in_order(uint32_t ordered[4]) const {
         uint32_t word_rotation = rotation() / indices_per_word;
         uint4 a = word_rotation & 1 ? uint4{words.y, words.x, words.w, words.z} : words;
@@ -134,7 +136,7 @@ GBTI_DEVICE gbti_row_segment<Index> gbti_load_row_segment(const gbti_grow_args &
             gbti_load_gradient(args, task.output, row)};
 }
 
-/* The histogram's bin for a cell; null for a missing value, and for a row's padding. */
+/* Returns null for a missing value and for a row's padding. */
 template <typename Index>
 GBTI_DEVICE gbti_gradient_sum *gbti_histogram_bin_of(const gbti_histogram_task &task,
                                                      const gbti_row_segment<Index> &segment,
@@ -145,8 +147,8 @@ GBTI_DEVICE gbti_gradient_sum *gbti_histogram_bin_of(const gbti_histogram_task &
     return bin < feature.bins ? &task.histogram[feature.first_bin + bin] : nullptr;
 }
 
-/* The shared sums lie by bin and then by column. Returns which of them wrapped: two bits for each
- * step, g's above h's, and the last step's lowest. */
+/* The tile is laid out by bin and then by column. Returns a mask of the sums that overflowed: two
+ * bits for each step, g's above h's, with the last step in the lowest bits. */
 template <typename Index>
 GBTI_DEVICE uint32_t gbti_add_to_tile(const gbti_row_segment<Index> &segment, uint32_t first_bin,
                                       int32_t g, int32_t h) {
@@ -173,7 +175,8 @@ GBTI_DEVICE uint32_t gbti_add_to_tile(const gbti_row_segment<Index> &segment, ui
     return carries ^ (expected_carries >> (32 - 2 * segment.size));
 }
 
-/* What passes the tile by is added by the first band, for all. */
+/* What does not fit in 32 bits goes directly to global memory. Only the tile with the first range
+ * of bins adds it, so that it counts once. */
 template <typename Index>
 GBTI_DEVICE void gbti_add_row_segment(const gbti_histogram_task &task,
                                       const gbti_row_segment<Index> &segment, bool tiled) {
@@ -200,8 +203,8 @@ GBTI_DEVICE void gbti_add_row_segment(const gbti_histogram_task &task,
     }
 }
 
-/* While a row is added, the next is being loaded, and the number of the one after. A wave keeps in
- * step: a lane that is past the last row or column adds zeroes. */
+/* The loop is pipelined: while one row is added, the next row and the id of the one after it are
+ * loading. To keep the wave converged, a lane past the last row or column adds zeroes. */
 template <typename Index>
 GBTI_DEVICE void gbti_add_rows(Index, const gbti_grow_args &args, const gbti_histogram_task &task,
                                bool tiled) {
@@ -227,7 +230,7 @@ GBTI_DEVICE void gbti_add_rows(Index, const gbti_grow_args &args, const gbti_his
     }
 }
 
-/* Four lanes fill one sector of the histogram's memory. */
+/* Four adjacent lanes write one memory sector of the histogram. */
 template <typename Index>
 GBTI_DEVICE void gbti_flush_tile(Index, const gbti_grow_args &, const gbti_histogram_task &task) {
     const uint32_t columns = gbti_tile_columns(sizeof(Index));
@@ -242,12 +245,12 @@ GBTI_DEVICE void gbti_flush_tile(Index, const gbti_grow_args &, const gbti_histo
     }
 }
 
-/* A sparse table has one tile, for the first bins. That is all of them where they are so few that
- * atomics on the histogram would queue up. */
+/* A sparse table has one tile, for the first bins of the histogram. It covers all of them when they
+ * are so few that global atomics would contend. */
 #define GBTI_SPARSE_TILE_BINS GBTI_TUNED(GBTI_TILE_SUMS, 40u)
 #define GBTI_SPARSE_ROW_THREADS 16u
 
-/* Returns what the shared sum could not take of `amount`. */
+/* Adds the low 32 bits to a shared sum, and returns what is left to add to the global one. */
 GBTI_DEVICE int64_t gbti_add_low_bits(uint32_t index, int64_t amount) {
     int32_t low = (int32_t)amount;
     bool carried = gbti_add_to_shared_sum(index * (uint32_t)sizeof(uint32_t), low, 0) != 0;

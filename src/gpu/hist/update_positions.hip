@@ -1,14 +1,15 @@
-/* Sending rows down the growing tree.
+/* Moving rows to the children of the nodes that were split, as XGBoost's UpdatePosition does.
  *
- * Rows are visited in their own order, which reads memory in long runs at any depth. Those that the
- * next histograms need are listed by node on the way. No count is needed ahead, since a child's
- * list fits in its parent's room, and the order within a list does not matter. */
+ * Rows are visited in table order, so memory is read sequentially at any depth. The same pass
+ * lists, by node, the rows that the next histograms need. It needs no counts in advance, because
+ * both children's lists fit in the parent's range and the order within a list does not matter. */
 
-#define GBTI_ROWS_PER_THREAD GBTI_TUNED(4u, 2u) /* for each thread at a time */
+#define GBTI_ROWS_PER_THREAD GBTI_TUNED(4u, 2u) /* in one chunk */
 
-#define GBTI_RESIDENT_ROW_BLOCKS 6u /* that a processor holds at once */
+#define GBTI_RESIDENT_ROW_BLOCKS 6u /* that a multiprocessor runs at once */
 
-/* A block reserves places for this many children together, and for any more row by row. */
+/* A block counts the rows of this many children in shared memory, and reserves their list entries
+ * with one global atomic each. For further children it reserves row by row. */
 #define GBTI_MAX_SHARED_COUNTERS GBTI_TUNED(2048u, 8u)
 
 template <typename Index>
@@ -24,7 +25,7 @@ GBTI_KERNEL void gbti_copy_columns_kernel(gbti_grow_args args, uint8_t *bytes) {
     }
 }
 
-/* A row's bin of the feature that a fork tests. */
+/* Returns the row's bin index for the split feature. */
 template <typename Index>
 GBTI_DEVICE uint32_t gbti_bin_of_row(Index, const gbti_grow_args &args, size_t row,
                                      const gbti_gpu_split_condition &condition) {
@@ -46,7 +47,7 @@ GBTI_DEVICE uint32_t gbti_bin_of_row(gbti_sparse_layout, const gbti_grow_args &a
                          : condition.missing_bin;
 }
 
-/* Some rows of one thread, each taken a step down. They go in stages, so that the loads of a stage
+/* Moves one thread's rows down a level. The work is in stages, so that the loads of all its rows
  * are in flight together. */
 template <typename Index>
 struct gbti_row_moves {
@@ -89,7 +90,7 @@ GBTI_HOST_DEVICE size_t gbti_row_chunk_count(size_t rows) {
     return gbti_divide_up(rows, GBTI_ROWS_PER_THREAD * GBTI_GROW_THREADS);
 }
 
-/* Takes `count` places in a child's list, and returns the first. */
+/* Reserves `count` entries in a child's list, and returns the first. */
 GBTI_DEVICE uint32_t gbti_reserve_list_entries(const gbti_grow_args &args, uint32_t id,
                                                uint32_t count) {
     gbti_gpu_node *node = &args.nodes[id];
@@ -140,8 +141,8 @@ GBTI_DEVICE void gbti_update_chunk_positions(const gbti_grow_args &args, gbti_no
     __syncthreads();
 }
 
-/* Lays the work of the listed children end to end. A child that was not listed gets the room that
- * its sibling left. */
+/* Gives each child its range of the histogram work, by a prefix sum of the costs. A child whose
+ * rows were not listed gets the rest of the parent's range of listed_rows. */
 GBTI_DEVICE void gbti_assign_work_ranges(const gbti_grow_args &args, gbti_node_range children,
                                          bool subtracting) {
     uint64_t done = 0;
@@ -169,7 +170,7 @@ GBTI_DEVICE void gbti_assign_work_ranges(const gbti_grow_args &args, gbti_node_r
     }
 }
 
-/* Moves on to the next level, which is empty if nothing was split. */
+/* Advances to the next level, which is empty if nothing was split. */
 template <typename Index>
 GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS, GBTI_RESIDENT_ROW_BLOCKS)
     gbti_update_positions_kernel(gbti_grow_args args, bool subtracting) {
@@ -189,8 +190,8 @@ GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS, GBTI_RESIDENT_ROW_BLOCKS)
     }
 }
 
-/* Takes the rows their last step, and adds their leaves to the margins, whose rows are `stride`
- * apart. */
+/* Moves the rows through the last level of splits, and adds their leaf values to the margins.
+ * `stride` is the number of margins in a row. */
 template <typename Index>
 GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS)
     gbti_add_leaves_kernel(gbti_grow_args args, float *margins, size_t stride) {

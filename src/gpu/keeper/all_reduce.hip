@@ -1,5 +1,5 @@
-/* Summing over ranks on the devices themselves: by RCCL on AMD, and on NVIDIA by NCCL, whose names
- * it shares. The ranks' own collective introduces them. */
+/* The all-reduce of histograms between devices: RCCL on AMD, and NCCL, which has the same API, on
+ * NVIDIA. The job's own collective carries the set-up messages. */
 
 #ifdef GBT_USE_RCCL
 
@@ -13,7 +13,7 @@ static inline void gbti_nccl_check(gbti_gpu *gpu, ncclResult_t result, const cha
 /* What each rank tells the others. */
 struct gbti_rank_identity {
     hipUUID uuid;
-    ncclUniqueId unique_id; /* rank 0's counts */
+    ncclUniqueId unique_id; /* only rank 0's is used */
 };
 
 static hipUUID gbti_device_uuid(gbti_gpu *gpu) {
@@ -39,7 +39,7 @@ static bool gbti_any_device_is_shared(const gbti_rank_identity *ranks, size_t co
     return false;
 }
 
-/* Leaves `link` null on all ranks if two share a card, which the library does not allow. */
+/* Leaves `nccl` null on all ranks if two of them share a device, which NCCL does not allow. */
 static gbt_status gbti_open_nccl(gbti_gpu *gpu, gbti_comm *comm, ncclComm_t *nccl,
                                  gbt_error *error) {
     gbti_rank_identity local = {gbti_device_uuid(gpu), {}};
@@ -60,7 +60,8 @@ static gbt_status gbti_open_nccl(gbti_gpu *gpu, gbti_comm *comm, ncclComm_t *ncc
     return gbti_gpu_status(gpu, error);
 }
 
-/* The library would wait for ever for a rank that has failed, so the ranks vote first. */
+/* NCCL would wait forever for a rank that has failed, so the ranks check each other's status
+ * first. */
 static gbt_status gbti_nccl_allreduce(gbti_gpu *gpu, gbti_comm *comm, ncclComm_t nccl,
                                       gbti_gradient_sum *sums, size_t count, gbt_error *error) {
     GBTI_TRY(gbti_gpu_wait(gpu, error));

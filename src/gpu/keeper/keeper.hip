@@ -1,10 +1,11 @@
-/* The GPU's row keeper, for tables that are shared among ranks or too large for the card.
+/* The GPU's gbti_row_keeper (backend/keeper.h), for tables that are divided among ranks or too
+ * large for the device.
  *
- * Splits are only noted as they come. Rows follow them in the next pass over the pages, so that a
- * page crosses to the device once for each batch of histograms. */
+ * Splits are only recorded when they arrive. The rows move during the next pass over the pages, so
+ * a page is uploaded once for each batch of histograms. */
 
 struct gbti_hip_keeper {
-    gbti_heap heap; /* its own, since the grower's is freed by age */
+    gbti_heap heap; /* destroyed when the keeper is closed */
     const gbti_job *job;
     gbti_gpu gpu;
     gbti_pager pager;
@@ -23,11 +24,11 @@ struct gbti_hip_keeper {
 #endif
 };
 
-/* The host's description of the bins, as it is made. */
+/* The description of the bins for the kernels, while the host builds it. */
 struct gbti_bin_layout {
     gbti_keeper_feature *features;
     uint32_t *members;
-    gbti_feature_range *ranges; /* with room for one to a feature */
+    gbti_feature_range *ranges; /* at most one for each feature */
     uint32_t member_count;
     size_t range_count;
 };
@@ -141,7 +142,7 @@ static size_t gbti_keeper_peak_bytes(const void *state) {
     return static_cast<const gbti_hip_keeper *>(state)->gpu.peak;
 }
 
-/* Makes the tree hold that many nodes. The new ones are leaves. */
+/* Extends the tree to `count` nodes. The new ones are leaves. */
 static gbt_status gbti_add_keeper_nodes(gbti_hip_keeper *keeper, size_t count, gbt_error *error) {
     GBTI_TRY(GBTI_RESERVE(&keeper->heap, keeper->nodes, count, error));
     while (keeper->node_count < count) {
@@ -181,7 +182,8 @@ static gbt_status gbti_keeper_apply_splits(void *state, const gbti_row_fork *spl
     return GBT_OK;
 }
 
-/* Brings every row to its leaf and, unless they are null, adds it to that leaf's histogram. */
+/* Moves every row to its leaf and, unless `histograms` is null, adds it to that leaf's
+ * histogram. */
 static void gbti_pass_over_pages(gbti_hip_keeper *keeper, gbti_gradient_sum *histograms) {
     gbti_gpu *gpu = &keeper->gpu;
     gbti_scratch scratch(gpu);
@@ -239,7 +241,7 @@ static gbt_status gbti_keeper_connect(void *state, bool *connected, gbt_error *e
 static constexpr decltype(gbti_row_keeper::connect) gbti_keeper_connect = nullptr;
 #endif
 
-/* About what the GPU's own back end takes for the training set's bins. */
+/* Estimates the device memory that the full back end needs for the training set's bins. */
 static size_t gbti_whole_table_bytes(const gbti_job *job) {
     if (const gbt_bins *bins = job->dataset->bins) {
         return gbti_uploaded_bin_bytes(&bins->indices);
@@ -258,8 +260,9 @@ static gbt_status gbti_keeper_is_needed(const gbti_job *job, bool *needed, gbt_e
     const size_t available = gbti_free_device_bytes(&gpu);
     gbti_gpu_close(&gpu);
 
-    /* Beside the bins come the raw entries that they are made from, or else a pool of histograms as
-     * large; and for each row its truth, its margins and its part of the narrowest panel. */
+    /* Besides the bins it needs either the raw sparse entries or a histogram pool as large as the
+     * bins. Each row also has its labels, margins and gradients, and its values in the smallest
+     * panel of raw columns. */
     const size_t bins = gbti_whole_table_bytes(job);
     const size_t tables =
         !job->dataset->bins && gbti_stays_sparse(&job->ctx, &job->dataset->x) ? 4 : 2;

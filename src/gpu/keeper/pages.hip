@@ -1,13 +1,13 @@
-/* The host's bins as pages on the GPU. A page is a run of rows, with its part of every group. The
- * first pages stay on the device, as many as there is room for; the others pass through one more.
- */
+/* Paging the host's bins to the GPU. A page is a range of rows, with one part for each feature
+ * group. As many of the first pages as fit stay on the device. The rest are uploaded on every pass,
+ * through one transfer buffer. */
 
 #define GBTI_MAX_PAGE_BYTES GBTI_TUNED((size_t)256 << 20, 16384)
 #define GBTI_SORT_BYTES_PER_ROW 24 /* to sort a page's rows by node */
 #define GBTI_PART_ALIGNMENT 16
 
-/* As kernels take it. A dense group's part is its rows. A sparse group's is the starts of the rows
- * and of the one after, numbered as on the host, and then their entries. */
+/* A dense group's part is its rows. A sparse group's part is rows + 1 row starts, numbered as on
+ * the host, followed by the bin indices. */
 struct gbti_page {
     size_t first_row, rows;
     size_t size;
@@ -19,9 +19,9 @@ struct gbti_pager {
     gbti_gpu *gpu;
     const gbti_context *ctx;
     const gbti_host_bins *binned;
-    gbti_page *pages; /* on the host; `bytes` is null in those that do not stay */
+    gbti_page *pages; /* on the host; `bytes` is null in those that are not resident */
     size_t page_count;
-    uint8_t *transfer_buffer; /* for those */
+    uint8_t *transfer_buffer; /* for pages that are not resident */
 };
 
 static size_t gbti_part_bytes(const gbti_group *group, size_t first_row, size_t rows) {
@@ -41,7 +41,8 @@ static size_t gbti_page_bytes(const gbti_host_bins *binned, size_t first_row, si
     return bytes;
 }
 
-/* Cuts the rows into pages that take at most `most_bytes` to work on, unless one row takes more. */
+/* Divides the rows into pages that need at most `max_bytes` to process, but have at least one
+ * row. */
 static gbt_status gbti_lay_out_pages(gbti_pager *pager, size_t max_bytes, gbt_error *error) {
     const gbti_host_bins *binned = pager->binned;
     for (size_t first = 0; first < binned->rows;) {
@@ -101,7 +102,7 @@ static void gbti_send_page(const gbti_pager *pager, gbti_staging *staging, const
     }
 }
 
-/* Keeps the first pages on the device, so that with the passage they take at most `room` bytes. */
+/* Uploads the first pages to stay. With the transfer buffer they take at most `budget` bytes. */
 static void gbti_upload_resident_pages(gbti_pager *pager, size_t budget) {
     gbti_gpu *gpu = pager->gpu;
     size_t total = 0;
@@ -123,9 +124,9 @@ static void gbti_upload_resident_pages(gbti_pager *pager, size_t budget) {
     }
 }
 
-/* `pager` comes with its first three fields. A limit of 0 is none. */
+/* Expects `gpu`, `ctx` and `binned` to be set. A `limit` of 0 means no limit. */
 static gbt_status gbti_open_pager(gbti_pager *pager, size_t limit, gbt_error *error) {
-    /* The rest is for the histograms, whose number is not known yet. */
+    /* A quarter is left for the histograms, whose number is not known yet. */
     const size_t available = gbti_free_device_bytes(pager->gpu) / 4 * 3;
     GBTI_TRY(gbti_gpu_status(pager->gpu, error));
     const size_t budget = limit > 0 ? gbti_min(limit, available) : available;
@@ -136,7 +137,7 @@ static gbt_status gbti_open_pager(gbti_pager *pager, size_t limit, gbt_error *er
     return gbti_gpu_status(pager->gpu, error);
 }
 
-/* Calls work(page) on each page, with its bytes on their way to the device, and waits. */
+/* Calls work(page) for each page once its upload is queued, and then waits for the device. */
 template <typename Work>
 static void gbti_for_each_page(const gbti_pager *pager, Work work) {
     gbti_staging staging(pager->gpu, gbti_staging_bytes(pager->binned->bytes));

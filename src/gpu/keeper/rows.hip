@@ -1,9 +1,8 @@
-/* The keeper's kernels: sending a page's rows down the tree, and summing them into histograms. */
+/* The row keeper's kernels: moving a page's rows down the tree, and building their histograms. */
 
 #define GBTI_NO_HISTOGRAM UINT32_MAX
 #define GBTI_MAX_RANGE_BINS 2112u /* eight features of 256 bins; in 33 KiB of shared memory */
-#define GBTI_MIN_SHARED_HISTOGRAM_ROWS                                                             \
-    GBTI_TUNED(128u, 8u) /* that repay clearing and flushing a band */
+#define GBTI_MIN_SHARED_HISTOGRAM_ROWS GBTI_TUNED(128u, 8u) /* fewer do not repay a flush */
 #define GBTI_MIN_BLOCK_ROWS GBTI_TUNED((size_t)2048, 100)
 
 struct gbti_keeper_feature {
@@ -18,10 +17,11 @@ struct gbti_keeper_node {
     uint32_t left; /* 0 in a leaf */
     uint32_t feature;
     size_t goes_right_offset;
-    uint32_t histogram; /* among those being summed, or GBTI_NO_HISTOGRAM */
+    uint32_t histogram; /* its index in the current batch, or GBTI_NO_HISTOGRAM */
 };
 
-/* What one block sums: neighbouring features of a dense group, or a whole sparse one. */
+/* The features whose histograms one block builds: consecutive features of a dense group, or a whole
+ * sparse group. */
 struct gbti_feature_range {
     uint32_t group;
     bool sparse;
@@ -30,7 +30,7 @@ struct gbti_feature_range {
     size_t group_first_bin, group_bin_count;
 };
 
-/* Its pointers are the device's. */
+/* The argument of the keeper's kernels. All pointers are to device memory. */
 struct gbti_keeper_args {
     size_t rows;
     uint32_t outputs;
@@ -56,7 +56,7 @@ struct gbti_bin_list {
     }
 };
 
-/* Here and below, `row` counts from the page's first. */
+/* Here and below, `row` is relative to the page. */
 GBTI_DEVICE gbti_bin_list gbti_sparse_row_bins(const gbti_page *page, uint32_t group, size_t row) {
     const auto *starts =
         reinterpret_cast<const uint32_t *>(page->bytes + page->part_offsets[group]);
@@ -79,7 +79,8 @@ GBTI_DEVICE uint32_t gbti_page_bin(const gbti_page *page, const gbti_keeper_feat
     return feature->storage == GBTI_TWO_BYTES ? *reinterpret_cast<const uint16_t *>(bin) : *bin;
 }
 
-/* Takes each row through all the splits that it has not yet met, and keys it by its histogram. */
+/* Moves each row down to its current leaf, and writes that leaf's histogram index as its sort
+ * key. */
 GBTI_KERNEL void gbti_update_page_positions_kernel(gbti_keeper_args args, gbti_page page,
                                                    gbti_sort_items by_histogram) {
     for (size_t row : gbti_grid_items(page.rows)) {
@@ -95,7 +96,7 @@ GBTI_KERNEL void gbti_update_page_positions_kernel(gbti_keeper_args args, gbti_p
     }
 }
 
-/* One block's rows of one node. */
+/* The rows of one node that one block processes. */
 struct gbti_node_run {
     gbti_feature_range range;
     const gbti_gradient_pair *quantised; /* of the page's rows, for one output */
@@ -103,8 +104,8 @@ struct gbti_node_run {
     size_t count;
 };
 
-/* In shared memory an atomic add of 64 bits is a loop that retries, and one of 32 is not. The carry
- * mostly cancels the upper half of an ordinary amount. */
+/* In shared memory a 64-bit atomic add is a compare-and-swap loop, while a 32-bit one is native.
+ * For a small amount the upper half plus the carry is usually 0, so one atomic is enough. */
 GBTI_DEVICE void gbti_atomic_add_by_halves(int64_t *sum, int64_t amount) {
     auto *halves = reinterpret_cast<uint32_t *>(sum);
     const auto lower = (uint32_t)amount;
@@ -115,7 +116,7 @@ GBTI_DEVICE void gbti_atomic_add_by_halves(int64_t *sum, int64_t amount) {
     }
 }
 
-/* Calls add(cell, amount) for each entry of the run, with cells counted from the band's first. */
+/* Calls add(bin_index, amount) for each value of the run. The index is relative to the range. */
 template <typename Add>
 GBTI_DEVICE void gbti_visit_run(const gbti_keeper_args *args, const gbti_page *page,
                                 const gbti_node_run *run, Add add) {
@@ -162,7 +163,7 @@ GBTI_DEVICE void gbti_add_run_to_histogram(const gbti_keeper_args *args, const g
     }
 }
 
-/* The grid's x is the band and the output, and its y an even share of the rows that are summed. */
+/* blockIdx.x selects the feature range and the output, and blockIdx.y an equal part of the rows. */
 GBTI_KERNEL void gbti_page_histograms_kernel(gbti_keeper_args args, gbti_page page,
                                              gbti_sort_items sorted,
                                              gbti_gradient_sum *histograms) {

@@ -1,6 +1,8 @@
-/* The steps of rules/objective/curves.h on the GPU. */
+/* Metrics over rows sorted by prediction (auc, aucpr and ams), following
+ * rules/objective/curves.h. */
 
-/* One output's rows by descending input, with the running tallies beside them. */
+/* One output's rows by descending prediction, with prefix sums of the positive and negative
+ * weight. */
 struct gbti_hip_curve {
     gbti_metric metric;
     size_t count;
@@ -50,7 +52,7 @@ struct gbti_curve_totals {
     gbti_label_weights label_weights;
 };
 
-/* The last row of each run of equal keys adds that step. */
+/* The last row of each run of tied predictions adds the area of that step. */
 GBTI_KERNEL void gbti_curve_area_kernel(gbti_hip_curve curve, gbti_curve_totals *totals) {
     __shared__ gbti_block_sum area;
     const uint32_t *keys = curve.rows.keys;

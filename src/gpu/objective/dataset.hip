@@ -1,8 +1,8 @@
-/* A set's truth and margins on the device. */
+/* A data set's labels, weights and margins on the device. */
 
 #define GBTI_SHORT_QUERY GBTI_TUNED((uint64_t)1024, 24)
 
-/* A kernel can take it as an argument. Its pointers are the device's. */
+/* Passed to kernels by value. All pointers are to device memory. */
 struct gbti_hip_dataset {
     gbti_objective_config objective;
     gbti_meta_info info;
@@ -11,7 +11,7 @@ struct gbti_hip_dataset {
     float *margins; /* rows x outputs */
 };
 
-/* One metric on one set. */
+/* One metric on one data set. */
 struct gbti_hip_evaluation {
     gbti_hip_dataset set;
     gbti_metric metric;
@@ -46,7 +46,7 @@ static gbti_meta_info gbti_upload_meta_info(gbti_gpu *gpu, gbti_meta_info info) 
     return info;
 }
 
-/* `from` is the same set on the host. */
+/* Sets the margins to the base margins or the intercepts. `from` is the data set on the host. */
 static void gbti_init_device_margins(gbti_gpu *gpu, const gbti_job *job, const gbti_dataset *from,
                                      const gbti_hip_dataset *set) {
     if (from->base_margin) {

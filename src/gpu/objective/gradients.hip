@@ -1,4 +1,5 @@
-/* The objective's gradients. */
+/* Computing the objective's gradients. The formulas are in rules/objective; each shape of objective
+ * has its own kernels here. */
 
 GBTI_KERNEL void gbti_row_gradients_kernel(gbti_hip_dataset set, gbti_gradient_pair *gradients) {
     for (size_t row : gbti_grid_items(set.info.rows)) {

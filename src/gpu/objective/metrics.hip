@@ -1,4 +1,5 @@
-/* Metrics. Each shape of metric comes to two totals, which the host turns into its value. */
+/* Computing metrics. The device sums a loss and a weight, and the host turns them into the
+ * value. */
 
 GBTI_KERNEL void gbti_metric_inputs_kernel(gbti_hip_dataset set, float *inputs) {
     const size_t outputs = set.objective.outputs;
@@ -57,7 +58,7 @@ static gbti_weighted_loss gbti_metric_totals(gbti_gpu *gpu, const gbti_hip_evalu
     return gbti_sum_terms(gpu, work->set.info.rows, gbti_row_loss_functor{*work});
 }
 
-/* The value means nothing if the GPU has failed. */
+/* The result is meaningless if the GPU has failed. */
 static double gbti_hip_metric(gbti_gpu *gpu, const gbti_hip_dataset *set,
                               const gbti_metric *metric) {
     gbti_scratch scratch(gpu);

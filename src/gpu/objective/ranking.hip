@@ -1,14 +1,14 @@
-/* The steps of rules/objective/lambdarank.h on the GPU. A thread takes one rank of one query; a
- * query's ranks stand in the places of its rows. */
+/* LambdaMART gradients, following rules/objective/lambdarank.h. A thread handles one rank of one
+ * query. A sorted index is the query's first row plus the rank. */
 
-/* Its pointers are the device's. */
+/* The argument of the ranking kernels. All pointers are to device memory. */
 struct gbti_hip_ranking {
     gbti_hip_dataset set;
     gbti_position_bias bias;
     uint64_t rng_key;
 
-    gbti_lambdarank_row *ranked; /* by place */
-    gbti_lambda_sums *lambdas;   /* by place */
+    gbti_lambdarank_row *ranked; /* by sorted index */
+    gbti_lambda_sums *lambdas;   /* by sorted index */
     uint32_t *ranks;             /* by row */
     gbti_query *queries;
     int64_t *total_lambdas; /* by query */
@@ -49,7 +49,7 @@ GBTI_KERNEL void gbti_open_queries_kernel(gbti_hip_ranking work) {
     }
 }
 
-/* What a pair does to the row of that rank, which is one of its two. */
+/* A pair's contribution to the row at `rank`, which is one of its two rows. */
 GBTI_DEVICE gbti_lambda_sums gbti_lambda_for_rank(const gbti_pair_lambda *pair, uint32_t rank) {
     if (rank == pair->better) {
         return {-pair->lambda, pair->h, pair->clicked_cost, 0};
@@ -71,7 +71,8 @@ GBTI_DEVICE void gbti_atomic_add_lambda_sums(gbti_lambda_sums *total, gbti_lambd
     gbti_atomic_add_unless_zero(&total->unclicked_cost, more.unclicked_cost);
 }
 
-/* Returns the total of the lambdas. */
+/* Adds the lambdas of the pairs that `rank` forms to both of their rows, and returns their
+ * total. */
 GBTI_DEVICE int64_t gbti_add_pairs_of_rank(const gbti_hip_ranking *work, const gbti_query *query,
                                            uint32_t rank) {
     const gbti_hip_dataset *set = &work->set;
@@ -81,7 +82,7 @@ GBTI_DEVICE int64_t gbti_add_pairs_of_rank(const gbti_hip_ranking *work, const g
     gbti_lambda_sums thread_sums = {};
     int64_t total = 0;
     for (uint32_t step = 0; step < partners.count; step++) {
-        /* Neighbours start apart, or they would all add to the same top row at once. */
+        /* Each rank starts at a different partner, or all would contend for the top row. */
         uint32_t i = (step + rank) % partners.count;
         uint32_t partner = gbti_paired_rank(&set->info, query, &partners, i);
         gbti_pair_lambda pair;
@@ -124,7 +125,7 @@ GBTI_KERNEL void gbti_lambda_gradients_kernel(gbti_hip_ranking work,
     }
 }
 
-/* `costs` are the device's. */
+/* `costs` is in device memory. */
 static gbt_status gbti_learn_position_bias(gbti_gpu *gpu, const gbti_job *job,
                                            const gbti_sum *costs, gbt_error *error) {
     const size_t count = 2 * job->position_bias.positions;

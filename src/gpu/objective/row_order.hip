@@ -1,4 +1,4 @@
-/* A set's rows by descending value, with ties in the order of the rows. */
+/* Sorting rows by descending value, overall or within queries. Ties keep the order of the rows. */
 
 GBTI_KERNEL void gbti_descending_keys_kernel(const float *values, size_t stride, size_t count,
                                              gbti_sort_items rows) {
@@ -45,7 +45,7 @@ GBTI_KERNEL void gbti_order_by_counting_kernel(gbti_meta_info info, const float 
     }
 }
 
-/* Lists each query's rows in that query's own places. */
+/* Returns the row ids with each query's range sorted. */
 static const uint32_t *gbti_order_in_queries(gbti_gpu *gpu, gbti_scratch *scratch,
                                              const gbti_hip_dataset *set, const float *values) {
     const gbti_meta_info *info = &set->info;

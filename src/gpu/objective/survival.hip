@@ -1,5 +1,5 @@
-/* The steps of rules/objective/cox.h on the GPU. A thread takes one of the rule's blocks of rows.
- */
+/* Cox gradients and loss, following rules/objective/cox.h. A thread handles one of the blocks of
+ * rows that are defined there. */
 
 GBTI_KERNEL void gbti_add_risks_kernel(gbti_cox cox) {
     for (size_t block : gbti_grid_items(gbti_cox_block_count(&cox.info))) {
@@ -31,7 +31,7 @@ GBTI_KERNEL void gbti_cox_gradients_kernel(gbti_cox cox, gbti_gradient_pair *gra
     }
 }
 
-/* Step 1. */
+/* Computes the risk sums, which both the gradients and the loss need. */
 static gbti_cox gbti_open_cox(gbti_gpu *gpu, gbti_scratch *scratch, const gbti_hip_dataset *set) {
     const size_t blocks = gbti_cox_block_count(&set->info);
     gbti_cox cox = {set->info, set->margins, scratch->allocate<gbti_cox_row>(set->info.rows),

@@ -1,26 +1,26 @@
-/* Values, margins and leaves on the device. A thread takes one row through all the trees, in their
- * order, so its sums are the CPU's. */
+/* Predicting values, margins and leaf indices on the device. A thread adds one row's trees in model
+ * order, so the result has the same bits as on the CPU. */
 
-#define GBTI_TREES_PER_THREAD 4 /* trees that a thread walks in step, to overlap their loads */
+#define GBTI_TREES_PER_THREAD 4 /* traversed together, to overlap their loads */
 #define GBTI_MAX_PREDICT_THREADS 512u
 
-/* The most that a slab takes for its values, and again for its results. */
+/* The limit on a batch's input values, and also on its results. */
 #define GBTI_MAX_BATCH_FLOATS GBTI_TUNED((size_t)1 << 26, 2048)
 
 /* The model's arrays, in device memory. */
 struct gbti_hip_model {
     gbti_forest forest;
     const gbti_packed_node *packed_nodes;
-    const uint32_t *columns; /* of the used features, by rank; null if they are the ranks */
-    uint32_t keyed_features; /* 0 to walk the nodes themselves */
+    const uint32_t *columns; /* the column of each used feature; null for the identity */
+    uint32_t keyed_features; /* 0 to use the full nodes instead of the packed ones */
     size_t features;
     const float *intercepts, *coefficients;
 };
 
-/* Some rows of a question, with all that belongs to them in device memory. */
+/* A batch of rows to predict. All pointers are to device memory. */
 struct gbti_gpu_batch {
     size_t rows;
-    const float *values; /* column after column */
+    const float *values; /* column-major */
     const float *base_margin;
     float *out;
     size_t row_size;
@@ -38,8 +38,9 @@ struct gbti_row_walker {
     const gbti_hip_model &model;
     const float *values; /* the row's first; a column is `stride` long */
     size_t stride;
-    /* Shared memory, with a bank to each lane: a key of 0, then one for each rank, a block apart.
-     * Missing is the greatest, and adding 1 to both sides of a test makes it the least. */
+    /* The row's values as integer keys in shared memory: a constant 0, and then one for each used
+     * feature. They are blockDim.x apart, so each lane has its own bank. Missing is the largest
+     * key; adding 1 to both sides of a comparison wraps it to the smallest. */
     uint32_t *keys;
 
     __device__ void make_keys() const {
@@ -59,13 +60,13 @@ struct gbti_row_walker {
         return node.left - id + gbti_goes_right(&node, model.forest.sets, value);
     }
 
-    /* One load for the whole hop. */
+    /* Reads a packed node with one load. */
     __device__ gbti_packed_node packed_node_at(uint32_t node_index) const {
         uint64_t bits = reinterpret_cast<const uint64_t *>(model.packed_nodes)[node_index];
         return {(uint32_t)bits, (uint16_t)(bits >> 32), (uint16_t)(bits >> 48)};
     }
 
-    /* The lanes go through a level without a branch, unless one must ask its node. */
+    /* Advances each tree by one level. It is branch-free unless a split needs its full node. */
     __device__ void step(const uint32_t *roots, uint32_t *node_indices) const {
         gbti_packed_node packed_nodes[GBTI_TREES_PER_THREAD];
         bool needs_full_node = false;
@@ -85,7 +86,7 @@ struct gbti_row_walker {
         }
     }
 
-    /* Calls visit(tree's number, leaf's place in the forest) for each tree, in order. */
+    /* Calls visit(tree index, leaf's index in the forest's nodes) for each tree, in order. */
     template <typename Visit>
     __device__ void walk(size_t first, size_t end, Visit visit) const {
         for (size_t t = first; t < end; t += GBTI_TREES_PER_THREAD) {
@@ -172,8 +173,9 @@ GBTI_KERNEL void gbti_values_kernel(gbti_objective_config config, gbti_gpu_batch
     }
 }
 
-/* The largest block whose keys leave half of the shared memory to others, and that still gives
- * every processor work. If not even a small one fits, the model's nodes are walked instead. */
+/* Chooses the largest block whose keys take at most half of the shared memory, and that still gives
+ * every multiprocessor work. If the keys of the smallest block do not fit, switches `model` to full
+ * nodes. */
 static gbti_grid gbti_walker_grid(const gbti_gpu *gpu, gbti_hip_model *model, size_t rows) {
     const uint32_t min_threads = 64;
     size_t thread_bytes = (model->keyed_features + (size_t)1) * sizeof(uint32_t);

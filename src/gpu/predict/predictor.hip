@@ -1,4 +1,4 @@
-/* The GPU's table of operations for a gbt_predictor, and the session that they share. */
+/* The GPU's implementation of gbti_predictor_ops. */
 
 struct gbti_hip_predictor {
     gbti_gpu gpu;
@@ -6,7 +6,7 @@ struct gbti_hip_predictor {
     gbti_hip_model model;
     gbti_node *narrow_nodes;
 
-    /* Of all the trees, from when they are first explained: one to approximate, and one not to. */
+    /* The SHAP tables of all trees, exact and then approximate. Each is built on first use. */
     gbti_shap_plan plans[2];
 };
 
@@ -65,7 +65,7 @@ GBTI_KERNEL void gbti_input_kernel(gbti_device_window x, gbti_input_rules input,
     }
 }
 
-/* Fills `out` with some whole rows of the question, column after column. */
+/* Fills `out` with some rows of the call's matrix, column-major. */
 static void gbti_load_gpu_batch(gbti_gpu *gpu, const gbti_predict_call *call, gbti_window window,
                                 float *out) {
     if (!call->input) {
@@ -81,8 +81,8 @@ static void gbti_load_gpu_batch(gbti_gpu *gpu, const gbti_predict_call *call, gb
                 gbti_open_device_window(gpu, &scratch, &call->x, window), input, features, out);
 }
 
-/* Brings the question's rows to the device, or into columns there, a slab at a time, and calls
- * answer(slab) to queue the work on each. */
+/* Loads the call's rows into column-major device memory a batch at a time, and calls process(batch)
+ * to queue the work on each. */
 template <typename Process>
 static gbt_status gbti_run_in_gpu_batches(gbti_gpu *gpu, const gbti_predict_call *call,
                                           size_t outputs, gbt_error *error, Process process) {

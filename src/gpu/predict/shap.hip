@@ -1,10 +1,11 @@
-/* SHAP on the device. A thread takes one row, and all threads take the same split at the same time,
- * so they never diverge and read the tables once for a wave. The sums are the CPU's. */
+/* SHAP values on the device. A thread handles one row. All threads visit the same split at the same
+ * time, so they never diverge and a wave reads the tables once. The result has the CPU's bits. */
 
 #define GBTI_SHAP_THREADS 64u
 
-/* Results are made cell after cell, so that a wave adds to neighbouring floats. `spill` takes the
- * threads' slots if shared memory cannot. */
+/* Results accumulate in the column-major `transposed`, so that a wave's writes coalesce.
+ * `global_slots` is the threads' scratch memory if shared memory is too small, and otherwise
+ * null. */
 GBTI_KERNEL void gbti_shap_kernel(gbti_hip_model model, gbti_shap_plan plan, gbti_gpu_batch batch,
                                   gbt_shap_kind kind, uint32_t outputs, float *transposed,
                                   float *global_slots) {

@@ -1,8 +1,8 @@
-/* One GPU in use: its stream, its first failure, and the launching of kernels on it.
+/* An open GPU: its stream, its first error, and kernel launches.
  *
- * A failure sticks. After one, allocations give null, and launches and copies do nothing. So host
- * code queues its work without a check on each line, and asks gbti_gpu_wait before it reads a
- * result, or gbti_gpu_status before it touches memory that it has allocated. */
+ * Errors are sticky. After one, allocations return null, and launches and copies do nothing. So
+ * host code can queue work without checking each call. It calls gbti_gpu_wait before it reads a
+ * result, and gbti_gpu_status before it uses memory that it has allocated. */
 
 struct gbti_gpu_block;
 
@@ -14,10 +14,10 @@ struct gbti_gpu {
 
     uint32_t processors; /* compute units, or streaming multiprocessors */
     uint32_t wave_size;
-    size_t shared_bytes; /* the most that a block may have, static and dynamic together */
+    size_t shared_bytes; /* the limit for a block, static and dynamic together */
 
     gbti_gpu_block *blocks;
-    const void *owner; /* of the lasting memory that is allocated now; see gbti_device_guard */
+    const void *owner; /* of memory from gbti_device_new; set by gbti_device_guard */
     size_t held, peak; /* bytes of device memory */
 };
 
@@ -25,7 +25,7 @@ static inline bool gbti_gpu_ok(const gbti_gpu *gpu) {
     return gpu->failure.status == GBT_OK;
 }
 
-/* Keeps `result` if it is the first failure. Returns whether all is still well. */
+/* Records `result` if it is the first error. Returns true if there has been none. */
 static inline bool gbti_gpu_check(gbti_gpu *gpu, hipError_t result, const char *action) {
     if (result != hipSuccess) {
         (void)hipGetLastError(); /* or the caller's next check would find our error */
@@ -51,8 +51,8 @@ static inline gbt_status gbti_gpu_wait(gbti_gpu *gpu, gbt_error *error) {
     return gbti_gpu_status(gpu, error);
 }
 
-/* Makes our GPU the thread's current device while it lives. Every entry point holds one. Lasting
- * memory that is allocated meanwhile belongs to `owner`, or if that is null to the GPU itself. */
+/* Makes `gpu` the thread's current device for a scope. Every entry point holds one. Memory from
+ * gbti_device_new in that scope belongs to `owner`, or to the GPU itself if that is null. */
 class gbti_device_guard {
   public:
     explicit gbti_device_guard(gbti_gpu *gpu, const void *owner = nullptr) {
@@ -121,7 +121,7 @@ struct gbti_grid {
     size_t shared_bytes = 0; /* dynamic */
 };
 
-/* The most blocks along a grid's y. */
+/* The limit on gridDim.y. */
 #define GBTI_MAX_GRID_Y 65535u
 
 /* For a kernel that loops over gbti_grid_items(count), once for each of `rows` along y. */
@@ -131,14 +131,14 @@ static inline gbti_grid gbti_grid_for(const gbti_gpu *gpu, size_t count, size_t 
     return {dim3((uint32_t)blocks, (uint32_t)rows)};
 }
 
-/* The same for few items that each take long. Blocks of one wave spread them over the device. */
+/* Like gbti_grid_for, for a few slow items. Blocks of one wave spread them over the device. */
 static inline gbti_grid gbti_grid_for_long_tasks(const gbti_gpu *gpu, size_t count) {
     size_t blocks = gbti_min(gbti_divide_up(count, gpu->wave_size), (size_t)gpu->processors * 32);
     return {dim3((uint32_t)blocks), gpu->wave_size};
 }
 
-/* NVIDIA gives a kernel more than 48 KiB of shared memory only on request. The request is for all
- * that there is, since it holds for every thread of the process. */
+/* On NVIDIA a kernel must opt in to more than 48 KiB of shared memory. The setting is shared by all
+ * threads of the process, so always request the maximum. */
 static inline void gbti_request_shared_memory(gbti_gpu *gpu, const void *kernel,
                                               size_t shared_bytes) {
 #ifdef __CUDACC__

@@ -1,7 +1,7 @@
-/* Exact sums in a kernel. A block gathers its terms in shared memory, and then adds the words that
- * it used to the total. */
+/* Exact sums of doubles in a kernel (see gbti_sum). A block accumulates in shared memory, and then
+ * adds its nonzero words to the global total. */
 
-/* Most terms fall in the same few words, so lanes spread out over copies of them. */
+/* Most terms hit the same few words, so each word has several copies to reduce contention. */
 #define GBTI_SUM_COPIES 16
 
 struct gbti_block_sum {
@@ -62,7 +62,7 @@ GBTI_KERNEL void gbti_sum_terms_kernel(Terms terms_of, size_t count, gbti_loss_s
     gbti_block_sum_end(&weight, &sums->weight);
 }
 
-/* Waits for the totals of terms_of(item), which runs on the device, over `count` items. */
+/* Sums the device functor terms_of(item) over `count` items, and waits for the result. */
 template <typename Terms>
 static gbti_weighted_loss gbti_sum_terms(gbti_gpu *gpu, size_t count, const Terms &terms_of) {
     gbti_scratch scratch(gpu);

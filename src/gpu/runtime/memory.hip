@@ -1,7 +1,7 @@
-/* The pool of device and pinned memory, and copies to and from it.
+/* A caching allocator for device and pinned memory, and copies between host and device.
  *
- * The runtime's allocator is slow and its free stalls the device, so a released block is kept for
- * the next request of about its size. All work is on one stream, so device memory may be released
+ * The runtime allocates slowly and synchronises the device to free, so a released block is kept for
+ * the next request of a similar size. All work is on one stream, so device memory may be released
  * while kernels that use it are still queued. Closing the GPU frees every block. */
 
 struct gbti_gpu_block {
@@ -9,10 +9,10 @@ struct gbti_gpu_block {
     void *memory;
     size_t bytes;
     bool pinned;
-    const void *owner; /* the GPU itself, a gbti_scratch or the grower; null while it is idle */
+    const void *owner; /* the GPU, a data set, a grower or a gbti_scratch; null if idle */
 };
 
-/* Gives the idle blocks back to the runtime. */
+/* Waits for the device, and frees the idle blocks. */
 static void gbti_gpu_trim(gbti_gpu *gpu) {
     (void)gbti_gpu_wait(gpu, nullptr);
     gbti_gpu_block **link = &gpu->blocks;
@@ -135,7 +135,7 @@ static T *gbti_pinned_new(gbti_gpu *gpu, size_t count) {
     return gbti_gpu_allocate<T>(gpu, count, true, gpu);
 }
 
-/* Takes null too. */
+/* Returns memory to the pool. Null is allowed. */
 static inline void gbti_gpu_release(gbti_gpu *gpu, const void *memory) {
     for (gbti_gpu_block *block = gpu->blocks; block; block = block->next) {
         if (block->memory == memory) {
@@ -171,7 +171,7 @@ static void gbti_to_host(gbti_gpu *gpu, T *host, const T *device, size_t count) 
     gbti_queue_copy(gpu, host, device, count * sizeof(T), hipMemcpyDeviceToHost);
 }
 
-/* Waits for one value. It is zeroes if the GPU has failed. */
+/* Copies one value to the host and waits. Returns zeroes if the GPU has failed. */
 template <typename T>
 static T gbti_fetch(gbti_gpu *gpu, const T *device) {
     T value = {};
@@ -203,7 +203,7 @@ static T *gbti_gpu_clone(gbti_gpu *gpu, const T *host, size_t count, const void 
     return device;
 }
 
-/* One that lasts as gbti_device_new's memory does. */
+/* Like gbti_gpu_clone, with the current owner. */
 template <typename T>
 static T *gbti_device_clone(gbti_gpu *gpu, const T *host, size_t count) {
     return gbti_gpu_clone(gpu, host, count, gpu->owner);

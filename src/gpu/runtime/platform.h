@@ -8,7 +8,7 @@
  *
  * With GBT_USE_RCCL defined, and RCCL or NCCL linked in, ranks sum histograms on their devices.
  *
- * It is written in HIP. Under nvcc the names below stand for their CUDA twins. */
+ * It is written in HIP. Under nvcc the names below map to their CUDA equivalents. */
 
 #include <algorithm>
 #include <cstring> /* rocPRIM 5 uses memset without including it */

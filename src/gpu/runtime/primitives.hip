@@ -13,7 +13,7 @@ static void gbti_run_primitive(gbti_gpu *gpu, const char *action, size_t count, 
     }
 }
 
-/* Sort keys, each with a number that travels with it. */
+/* Key-value pairs to sort, as two arrays. */
 struct gbti_sort_items {
     uint32_t *keys;
     uint32_t *items;
@@ -37,7 +37,7 @@ static inline void gbti_sort(gbti_gpu *gpu, gbti_sort_items in, gbti_sort_items 
     });
 }
 
-/* The same within each segment. `starts` has each segment's first place, and then `count`. */
+/* Sorts each segment separately. `starts` holds each segment's offset, followed by `count`. */
 static inline void gbti_sort_segments(gbti_gpu *gpu, gbti_sort_items in, gbti_sort_items out,
                                       size_t count, const uint32_t *starts, size_t segments) {
     if (segments == 1) {
@@ -58,7 +58,7 @@ static inline void gbti_sort_segments(gbti_gpu *gpu, gbti_sort_items in, gbti_so
     });
 }
 
-/* Running totals of unsigned integers, each item included. `out` may be `in`. */
+/* An inclusive prefix sum of unsigned integers. `out` may be `in`. */
 template <typename T>
 static void gbti_scan(gbti_gpu *gpu, const T *in, T *out, size_t count) {
     gbti_run_primitive(gpu, "scan", count, [&](void *storage, size_t &bytes) {
@@ -77,7 +77,7 @@ struct gbti_max_operator {
     }
 };
 
-/* Waits for the largest of some values, or 0 if none is above that. */
+/* Returns the maximum of 0 and the values. Waits for the device. */
 static inline double gbti_reduce_max(gbti_gpu *gpu, const double *values, size_t count) {
     gbti_scratch scratch(gpu);
     auto *largest = scratch.zeroed<double>(1);

@@ -1,12 +1,13 @@
-/* The way up to the device. The host's threads fill one pinned buffer while the other is being
- * copied, which is several times faster than a copy from ordinary memory. */
+/* Double-buffered uploads. The host's threads fill one pinned buffer while the other is being
+ * copied, which is several times faster than a copy from pageable memory. */
 
 #define GBTI_MIN_STAGING_BYTES GBTI_TUNED((size_t)1 << 20, 2048)
 #define GBTI_MAX_STAGING_BYTES GBTI_TUNED((size_t)8 << 20, 4096)
-/* A thread's turn. */
+/* What one host thread fills at a time. */
 #define GBTI_BYTES_PER_FILL GBTI_TUNED((size_t)64 << 10, 512)
 
-/* Pinning a byte takes as long as sending some twenty, so a small upload has small chunks. */
+/* Pinning memory is about twenty times slower than copying it, so small uploads use small
+ * buffers. */
 static inline size_t gbti_staging_bytes(size_t total_bytes) {
     return gbti_min(gbti_max(total_bytes / 32, GBTI_MIN_STAGING_BYTES), GBTI_MAX_STAGING_BYTES);
 }
@@ -20,7 +21,7 @@ static void gbti_on_host_threads(const gbti_context *ctx, size_t count, size_t g
     gbti_parallel_for(&ctx->pool, count, grain, call, &job);
 }
 
-/* The largest count from 1 to `most` for which fits(count) holds, or else 1. */
+/* The largest count from 1 to `high` for which fits(count) holds, or else 1. */
 template <typename Fits>
 static size_t gbti_max_count_that_fits(size_t high, Fits fits) {
     size_t low = 1;
@@ -51,8 +52,8 @@ class gbti_staging {
     gbti_staging(const gbti_staging &) = delete;
     gbti_staging &operator=(const gbti_staging &) = delete;
 
-    /* A buffer to fill, or null if the GPU has failed. Queue the copies out of it before asking for
-     * the next. */
+    /* Returns a buffer to fill, or null if the GPU has failed. Queue the copies from it before the
+     * next call. */
     void *next() {
         if (slots[current].copied) {
             gbti_gpu_check(gpu, hipEventRecord(slots[current].copied, gpu->stream),
@@ -70,7 +71,7 @@ class gbti_staging {
         return gbti_gpu_ok(gpu) ? next_slot->buffer : nullptr;
     }
 
-    /* Queues a copy of plain bytes, which the caller may then change. */
+    /* Queues an upload. The caller may change the source as soon as this returns. */
     void send(const gbti_context *ctx, void *device, const void *from, size_t count) {
         for (size_t done = 0; done < count; done += bytes) {
             auto *buffer = static_cast<char *>(next());

@@ -1,7 +1,7 @@
-/* What a kernel's threads do together: share out items, talk within a wave, and add atomically.
+/* Helpers for kernels: strided loops, wave operations and 64-bit atomics.
  *
- * A wave has 32 or 64 lanes, which is known only at run time. Blocks are one-dimensional, and a
- * whole number of waves. Every lane of a wave must reach a wave operation. */
+ * A wave (NVIDIA's warp) has 32 or 64 lanes, which is known only at run time. Blocks are
+ * one-dimensional and a whole number of waves. Every lane of a wave must reach a wave operation. */
 
 #define GBTI_BLOCK_THREADS 256u
 #define GBTI_MAX_WAVES 32u /* in a block of 1,024 threads */
@@ -27,12 +27,12 @@ struct gbti_strided {
     }
 };
 
-/* Shares `count` items among the threads of all blocks along the grid's x. */
+/* A grid-stride loop over `count` items, along the grid's x. */
 GBTI_DEVICE gbti_strided gbti_grid_items(size_t count) {
     return {(size_t)blockIdx.x * blockDim.x + threadIdx.x, count, (size_t)gridDim.x * blockDim.x};
 }
 
-/* Shares the items from `begin` to before `end` among the threads of one block. */
+/* A block-stride loop over [begin, end). */
 GBTI_DEVICE gbti_strided gbti_block_items(size_t begin, size_t end) {
     return {begin + threadIdx.x, end, blockDim.x};
 }
@@ -89,7 +89,7 @@ GBTI_DEVICE T gbti_wave_scan(T value) {
     return value;
 }
 
-/* The runtimes spell 64-bit atomics with one type alone. Each returns the value before. */
+/* HIP and CUDA have 64-bit atomics only for unsigned long long. These return the old value. */
 GBTI_DEVICE uint64_t gbti_atomic_add(uint64_t *total, uint64_t amount) {
     return atomicAdd(reinterpret_cast<unsigned long long *>(total), (unsigned long long)amount);
 }
