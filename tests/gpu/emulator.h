@@ -27,11 +27,11 @@ typedef struct emulator_counts {
 /* Two devices of 4 GiB that never fail. The wave size is $GBT_EMULATED_WAVE, or else 64. */
 emulator_settings emulator_defaults(void);
 
-/* Also starts the counts afresh, but for the live objects. */
+/* Also resets the counts, except that of the live objects. */
 void emulator_configure(emulator_settings wanted);
 emulator_counts emulator_count(void);
 
-/* How many sums over ranks the stand-in for RCCL has finished, ever. */
+/* How many all-reduces the emulated RCCL has finished in this process. */
 size_t emulator_count_linked_sums(void);
 
 /* Device memory, for hipFree, that ends the program if the host touches it. */

@@ -1,4 +1,4 @@
-# GPU=emulated compiles the back end with the C++ compiler, against the stand-in for HIP in
+# GPU=emulated compiles the back end with the C++ compiler, against the HIP emulator in
 # tests/gpu/runtime. GBT_EMULATED_WAVE=32 in the environment narrows its waves from 64.
 
 EMULATED_COMPILE = $(CXX) -std=c++17 $(CFLAGS) $(WARNINGS) -Wno-unknown-pragmas \
@@ -17,7 +17,7 @@ override CPPFLAGS += -DEMULATED_GPU
 endif
 
 # The programs here need a GPU. `make test-gpu GPU=...` runs them on one, and `make test` on the
-# stand-in, in a build of its own whose sizes are tiny. Only the stand-in can inject faults.
+# emulator, in a build of its own whose sizes are tiny. Only the emulator can inject faults.
 GPU_TESTS := $(basename $(call only,$(wildcard tests/gpu/test_*.c)))
 GPU_PROGRAMS := $(addprefix $(BUILD)/, \
 	$(filter-out $(if $(filter emulated,$(GPU)),,%/test_faults),$(GPU_TESTS)))

@@ -14,7 +14,7 @@
 
 enum {
     DENSE,
-    CSR,      /* which the GPU keeps as a table */
+    CSR,      /* which the GPU makes dense */
     THIN_CSR, /* which stays sparse there */
     LAYOUTS
 };
@@ -76,7 +76,7 @@ static void check_same_cuts(const gbt_bins *want, const gbt_bins *got) {
     }
 }
 
-/* Bins both sets on the GPU, and holds runs on either device against one on raw values. */
+/* Bins both sets on the GPU, and compares runs on either device with one on raw values. */
 static void check_bins_made_on_gpu(int layout, const char *settings, const gbt_model *start) {
     gbt_params params = params_from(settings);
     raw_data train = raw_of(layout, 0, NULL, start);
@@ -101,7 +101,7 @@ static void check_bins_made_on_gpu(int layout, const char *settings, const gbt_m
     free_raw(train);
 }
 
-static void bins_made_on_the_gpu_serve_both_devices(void) {
+static void bins_made_on_the_gpu_train_on_both_devices(void) {
     for (int layout = 0; layout < LAYOUTS; layout++) {
         check_bins_made_on_gpu(layout, "num_round=3 max_depth=3 max_bin=16 rate_drop=0.5", NULL);
     }
@@ -197,7 +197,7 @@ static void bin_and_train(const void *context) {
     gbt_bins_free(bins);
 }
 
-static void binning_and_uploading_outlive_each_fault(void) {
+static void binning_and_uploading_survive_each_fault(void) {
     emulator_settings machine = emulator_defaults();
     machine.refuses_allocation = refuses_allocation;
     machine.fails_call = fails_call;
@@ -224,13 +224,13 @@ int main(void) {
         tables[i] = sample_table_make(GPU_ROWS(400), i + 1);
         thin_tables[i] = thin_table(i + 1);
     }
-    RUN(bins_made_on_the_gpu_serve_both_devices);
+    RUN(bins_made_on_the_gpu_train_on_both_devices);
     RUN(a_model_on_other_cuts_is_followed_by_its_own_bins);
     RUN(raw_data_and_subsets_train_on_given_cuts);
     RUN(a_matrix_in_the_gpus_memory_is_binned_there);
     RUN(a_bad_value_is_named_wherever_the_matrix_is);
 #ifdef EMULATED_GPU
-    RUN(binning_and_uploading_outlive_each_fault);
+    RUN(binning_and_uploading_survive_each_fault);
 #endif
     for (size_t i = 0; i < 2; i++) {
         sample_table_free(tables[i]);

@@ -1,5 +1,5 @@
-/* Drawn combinations of task, parameters and data give the same bytes on one thread, on several, on
- * the GPU and paged to it. $GBT_TEST_SEED draws others, and $GBT_TEST_DRAWS says how many. */
+/* Random combinations of task, parameters and data give the same bytes on one thread, on several,
+ * on the GPU and paged to it. $GBT_TEST_SEED draws others, and $GBT_TEST_DRAWS says how many. */
 
 #include "both_devices.h"
 #include "tasks.h"
@@ -9,9 +9,9 @@
 #include <stdio.h>
 
 #ifdef GBTI_TINY_SIZES
-#define USUAL_DRAWS 40
+#define DEFAULT_DRAWS 40
 #else
-#define USUAL_DRAWS 300
+#define DEFAULT_DRAWS 300
 #endif
 
 /* From each group, a combination takes one setting or none. */
@@ -34,12 +34,12 @@ static const char *const choices[][4] = {
     {"boost_from_average=0"},
 };
 
-typedef struct dice {
-    uint64_t stream, throws;
-} dice;
+typedef struct generator {
+    uint64_t key, counter;
+} generator;
 
-static uint32_t roll(dice *die, size_t sides) {
-    return gbti_draw_below(die->stream, die->throws++, (uint32_t)sides);
+static uint32_t draw_below(generator *rng, size_t bound) {
+    return gbti_draw_below(rng->key, rng->counter++, (uint32_t)bound);
 }
 
 static void append(char *settings, size_t size, const char *more) {
@@ -47,16 +47,16 @@ static void append(char *settings, size_t size, const char *more) {
     snprintf(settings + used, size - used, " %s", more);
 }
 
-static void draw_settings(dice *die, const learning_task *task, char *settings, size_t size) {
-    snprintf(settings, size, "num_round=3 max_depth=3 max_bin=16 seed=%u", roll(die, 1000));
+static void draw_settings(generator *rng, const learning_task *task, char *settings, size_t size) {
+    snprintf(settings, size, "num_round=3 max_depth=3 max_bin=16 seed=%u", draw_below(rng, 1000));
     append(settings, size, task->settings);
     for (size_t group = 0; group < GBTI_COUNT_OF(choices); group++) {
         size_t count = 0;
         while (count < GBTI_COUNT_OF(choices[0]) && choices[group][count]) {
             count++;
         }
-        if (roll(die, 3) == 0) {
-            append(settings, size, choices[group][roll(die, count)]);
+        if (draw_below(rng, 3) == 0) {
+            append(settings, size, choices[group][draw_below(rng, count)]);
         }
     }
 }
@@ -67,7 +67,8 @@ static gbt_error failure_of(training_run run) {
     return error;
 }
 
-/* Returns whether the combination trains at all. If not, every way must give the same reason. */
+/* Returns whether the combination trains at all. If not, every run must fail with the same message.
+ */
 static bool check_every_way(training_run run, int threads, const char *settings) {
     training_run others[] = {run, run, run};
     run.params.nthread = 1;
@@ -78,10 +79,10 @@ static bool check_every_way(training_run run, int threads, const char *settings)
     const char *const ways[] = {"on several threads", "on the GPU", "paged to the GPU"};
     gbt_error refused = failure_of(run);
     for (size_t i = 0; i < GBTI_COUNT_OF(others); i++) {
-        bool alike = refused.status == GBT_OK
-                         ? check_same_runs(run, others[i])
-                         : CHECK_TEXT(failure_of(others[i]).message, refused.message);
-        if (!alike) {
+        bool same = refused.status == GBT_OK
+                        ? check_same_runs(run, others[i])
+                        : CHECK_TEXT(failure_of(others[i]).message, refused.message);
+        if (!same) {
             printf("  %s, with %s\n", ways[i], settings);
         }
     }
@@ -89,47 +90,48 @@ static bool check_every_way(training_run run, int threads, const char *settings)
 }
 
 static bool check_combination(uint64_t seed, size_t draw) {
-    dice die = {gbti_draw(seed, draw), 0};
+    generator rng = {gbti_draw(seed, draw), 0};
     const learning_task *task = &tasks[(seed + draw) % task_count];
-    const size_t lengths[] = {1 + roll(&die, 20), 64, 257, GPU_ROWS(100 + roll(&die, 400))};
-    const size_t rows = lengths[gbti_min(roll(&die, 6), 3)];
-    const bool weighted = roll(&die, 2);
-    const task_layout layout = roll(&die, 4) == 0 ? TASK_SPARSE : TASK_DENSE;
+    const size_t lengths[] = {1 + draw_below(&rng, 20), 64, 257,
+                              GPU_ROWS(100 + draw_below(&rng, 400))};
+    const size_t rows = lengths[gbti_min(draw_below(&rng, 6), 3)];
+    const bool weighted = draw_below(&rng, 2);
+    const task_layout layout = draw_below(&rng, 4) == 0 ? TASK_SPARSE : TASK_DENSE;
     char settings[1024];
-    draw_settings(&die, task, settings, sizeof settings);
-    task_set train = task_set_make(rows, die.stream, task->labels, weighted, layout);
-    task_set valid = task_set_make(rows / 2 + 1, die.stream + 1, task->labels, weighted, layout);
+    draw_settings(&rng, task, settings, sizeof settings);
+    task_set train = task_set_make(rows, rng.key, task->labels, weighted, layout);
+    task_set valid = task_set_make(rows / 2 + 1, rng.key + 1, task->labels, weighted, layout);
     training_run run = {params_from(settings), train.data, valid.data, NULL};
 
     char about[128];
     snprintf(about, sizeof about, "(draw %zu: %zu rows, weighted %d, layout %d)", draw, rows,
              weighted, (int)layout);
     append(settings, sizeof settings, about);
-    bool trains = check_every_way(run, 2 + (int)roll(&die, 7), settings);
+    bool trains = check_every_way(run, 2 + (int)draw_below(&rng, 7), settings);
     task_set_free(train);
     task_set_free(valid);
     return trains;
 }
 
-static size_t from_environment(const char *name, size_t usual) {
-    const char *text = getenv(name);
-    return text ? (size_t)strtoul(text, NULL, 10) : usual;
+static size_t from_environment(const char *name, size_t fallback) {
+    const char *value = getenv(name);
+    return value ? (size_t)strtoul(value, NULL, 10) : fallback;
 }
 
-static void drawn_combinations(void) {
+static void random_combinations(void) {
     const size_t seed = from_environment("GBT_TEST_SEED", 0);
-    const size_t draws = from_environment("GBT_TEST_DRAWS", USUAL_DRAWS);
+    const size_t draws = from_environment("GBT_TEST_DRAWS", DEFAULT_DRAWS);
     size_t trained = 0;
     for (size_t draw = 0; draw < draws; draw++) {
         trained += check_combination(seed, draw);
     }
-    /* Agreeing on a refusal proves little, so most must train. */
+    /* Agreeing on an error proves little, so most must train. */
     if (!CHECK(4 * trained >= 3 * draws)) {
         printf("  only %zu of %zu trained\n", trained, draws);
     }
 }
 
 int main(void) {
-    RUN(drawn_combinations);
+    RUN(random_combinations);
     return test_status();
 }

@@ -1,5 +1,5 @@
-/* The GPU cuts and bins columns as the CPU does. A tree of no set depth that is fitted to a
- * column's own ranks splits at every cut, so equal models mean equal cuts and bins. */
+/* The GPU cuts and bins columns as the CPU does. A tree of unlimited depth that is fitted to a
+ * column's own values splits at every cut, so equal models mean equal cuts and bins. */
 
 #include "both_devices.h"
 
@@ -14,7 +14,7 @@ enum {
     LONG_COLUMN = 140000
 };
 
-typedef float (*row_rule)(size_t row);
+typedef float (*row_function)(size_t row);
 
 static uint32_t draw_below(size_t row, uint32_t count) {
     return gbti_draw_below(7, row, count);
@@ -24,7 +24,7 @@ static float spread(size_t row) {
     return (float)draw_below(row, 1000000) - 300000;
 }
 
-static float spread_with_gaps(size_t row) {
+static float spread_with_missing(size_t row) {
     return row % 3 == 0 ? NAN : spread(row);
 }
 
@@ -36,7 +36,7 @@ static float rare(size_t row) {
     return row % 100 == 0 ? spread(row) : NAN;
 }
 
-/* Each value but 0 stands in one row, which a sample would often miss. */
+/* Each value but 0 occurs in one row, which a sample would often miss. */
 static float few_and_rare(size_t row) {
     return row % 700 == 0 ? (float)row : 0;
 }
@@ -50,7 +50,7 @@ static float exactly_256(size_t row) {
     return (float)(row * row % 7 == 0 ? row % 256 : row % 3);
 }
 
-static float exactly_256_with_gaps(size_t row) {
+static float exactly_256_with_missing(size_t row) {
     return row == 5 ? NAN : exactly_256(row);
 }
 
@@ -75,7 +75,7 @@ static float few_heavy_weights(size_t row) {
     return row % 500 == 0 ? 1e5f + (float)row : 1;
 }
 
-static void check_column(size_t rows, row_rule value, row_rule weight, int max_bin) {
+static void check_column(size_t rows, row_function value, row_function weight, int max_bin) {
     float *values = malloc(3 * rows * sizeof(float));
     float *labels = values + rows;
     float *weights = labels + rows;
@@ -94,16 +94,16 @@ static void check_column(size_t rows, row_rule value, row_rule weight, int max_b
 }
 
 static void short_columns(void) {
-    const row_rule rules[] = {spread, spread_with_gaps, mostly_zero, rare, all_missing};
-    for (size_t i = 0; i < GBTI_COUNT_OF(rules); i++) {
-        check_column(1, rules[i], NULL, 256);
-        check_column(1500, rules[i], NULL, 2);
-        check_column(1500, rules[i], NULL, 40);
+    const row_function functions[] = {spread, spread_with_missing, mostly_zero, rare, all_missing};
+    for (size_t i = 0; i < GBTI_COUNT_OF(functions); i++) {
+        check_column(1, functions[i], NULL, 256);
+        check_column(1500, functions[i], NULL, 2);
+        check_column(1500, functions[i], NULL, 40);
     }
 }
 
 static void weighted_columns(void) {
-    check_column(1500, spread_with_gaps, uneven_weight, 40);
+    check_column(1500, spread_with_missing, uneven_weight, 40);
     check_column(1500, mostly_zero, uneven_weight, 40);
     check_column(1500, spread, one_huge_weight, 40);
     check_column(1500, rare, uneven_weight, 40); /* whose values all lie in rows of no weight */
@@ -111,8 +111,8 @@ static void weighted_columns(void) {
 
 static void columns_at_the_edge_of_a_byte(void) {
     check_column(2000, exactly_256, NULL, 256);
-    check_column(2000, exactly_256_with_gaps, NULL, 256);
-    check_column(2000, exactly_256_with_gaps, NULL, 257);
+    check_column(2000, exactly_256_with_missing, NULL, 256);
+    check_column(2000, exactly_256_with_missing, NULL, 257);
     check_column(2000, exactly_257, NULL, 256);
     check_column(2000, exactly_257, NULL, 257);
 }
@@ -122,7 +122,7 @@ static void long_columns(void) {
     check_column((size_t)2 * LONG_COLUMN, spread, uneven_weight, 4);
     check_column(LONG_COLUMN / 700 * 700, few_and_rare, NULL, 256);
     check_column(LONG_COLUMN, many_and_rare, NULL, 40);
-    check_column((size_t)2 * LONG_COLUMN, spread_with_gaps, few_heavy_weights, 16);
+    check_column((size_t)2 * LONG_COLUMN, spread_with_missing, few_heavy_weights, 16);
 }
 
 /* Only a late column needs two bytes, so the panels before it are widened. */

@@ -1,4 +1,4 @@
-# Runs the GPU's test programs on the stand-in for HIP, once at each wave width.
+# Runs the GPU's test programs on the HIP emulator, once at each wave width.
 
 if [ -z "${EMULATED_PROGRAMS:-}" ]; then
     echo "skip emulated_gpu: there is no C++ compiler"
@@ -10,7 +10,7 @@ export OMP_WAIT_POLICY=passive
 
 for wave in 32 64; do
     for program in $EMULATED_PROGRAMS; do
-        # Faults strike the host's code, which is the same at either width.
+        # Injected faults test the host's code, which is the same at either width.
         case $wave$program in 32*test_faults) continue ;; esac
         GBT_EMULATED_WAVE=$wave "$program" > "$SCRATCH/output" 2>&1 ||
             echo "FAIL $program ended with status $?" >> "$SCRATCH/output"

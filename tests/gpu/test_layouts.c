@@ -31,13 +31,13 @@ static void check_same_as_plain(const char *settings, gbt_matrix plain, gbt_matr
 
 enum {
     SPARSE_COLUMNS = 90,
-    KINDS_COLUMN = 2,
+    CATEGORICAL_COLUMN = 2,
     EMPTY_COLUMN = 50
 };
 
 typedef struct sparse_table {
     size_t rows;
-    float *cells, *labels, *weights;
+    float *dense, *labels, *weights;
     uint32_t *starts, *indices;
     float *values;
 } sparse_table;
@@ -48,11 +48,12 @@ static void fill_sparse_row(sparse_table *table, size_t row) {
     uint32_t entry = table->starts[row];
     float sum = 0;
     for (uint32_t column = 0; column < SPARSE_COLUMNS; column++) {
-        uint64_t stream = gbti_draw(row, column);
-        bool stored = row == 7 || (row % 13 > 0 && gbti_draw_below(stream, 0, column + 1) == 0);
-        float value = (float)gbti_draw_below(stream, 1, column % 3 == 0 ? 1000 : 9);
-        value = stored && column != EMPTY_COLUMN && gbti_draw_below(stream, 2, 9) > 0 ? value : NAN;
-        table->cells[row * SPARSE_COLUMNS + column] = value;
+        uint64_t rng_key = gbti_draw(row, column);
+        bool stored = row == 7 || (row % 13 > 0 && gbti_draw_below(rng_key, 0, column + 1) == 0);
+        float value = (float)gbti_draw_below(rng_key, 1, column % 3 == 0 ? 1000 : 9);
+        value =
+            stored && column != EMPTY_COLUMN && gbti_draw_below(rng_key, 2, 9) > 0 ? value : NAN;
+        table->dense[row * SPARSE_COLUMNS + column] = value;
         sum += value > 4 ? 1.0f : 0.0f;
         if (stored) {
             table->indices[entry] = column;
@@ -73,28 +74,28 @@ enum {
 
 static void check_sparse(const char *settings, int form) {
     size_t rows = GPU_ROWS(500);
-    size_t cells = rows * SPARSE_COLUMNS;
-    float *floats = malloc(2 * (cells + rows) * sizeof(float));
-    uint32_t *words = calloc(rows + 1 + cells, sizeof(uint32_t));
+    size_t size = rows * SPARSE_COLUMNS;
+    float *floats = malloc(2 * (size + rows) * sizeof(float));
+    uint32_t *words = calloc(rows + 1 + size, sizeof(uint32_t));
     sparse_table table = {.rows = rows,
-                          .cells = floats,
-                          .values = floats + cells,
-                          .labels = floats + 2 * cells,
-                          .weights = floats + 2 * cells + rows,
+                          .dense = floats,
+                          .values = floats + size,
+                          .labels = floats + 2 * size,
+                          .weights = floats + 2 * size + rows,
                           .starts = words,
                           .indices = words + rows + 1};
     for (size_t row = 0; row < rows; row++) {
         fill_sparse_row(&table, row);
     }
-    CHECK(table.starts[rows] < cells / 8); /* or the GPU would make it dense */
-    gbt_feature features[SPARSE_COLUMNS] = {[KINDS_COLUMN] = {.kind = GBT_CATEGORICAL}};
+    CHECK(table.starts[rows] < size / 8); /* or the GPU would make it dense */
+    gbt_feature features[SPARSE_COLUMNS] = {[CATEGORICAL_COLUMN] = {.kind = GBT_CATEGORICAL}};
     gbt_data_options options = {.features = features,
                                 .weights = form & WEIGHTED ? table.weights : NULL};
     gbt_sparse arrays = {table.starts, GBT_U32, table.indices, GBT_U32, table.values, GBT_F32};
-    gbt_matrix by_columns = sparse_rows(table.cells, rows, SPARSE_COLUMNS, GBT_LAYOUT_CSC);
+    gbt_matrix by_columns = sparse_rows(table.dense, rows, SPARSE_COLUMNS, GBT_LAYOUT_CSC);
     gbt_matrix x = form & BY_COLUMNS ? by_columns : gbt_csr(arrays, rows, SPARSE_COLUMNS);
     x = form & ON_DEVICE ? device_copy_of_sparse(x) : x;
-    check_same_as_plain(settings, gbt_dense(table.cells, rows, SPARSE_COLUMNS), x, table.labels,
+    check_same_as_plain(settings, gbt_dense(table.dense, rows, SPARSE_COLUMNS), x, table.labels,
                         &options);
     if (form & ON_DEVICE) {
         device_free_matrix(x);
@@ -161,119 +162,6 @@ static void sparse_rows_whose_values_are_needed_again(void) {
     check_sparse(SHORT_RUN " tree_method=approx", WEIGHTED);
 }
 
-/* Bins the first, trains on it on the GPU, and frees both. */
-static void check_binned_as_raw(gbt_data *binned, gbt_data *raw) {
-    training_run want = {params_from("num_round=3 max_bin=16 rate_drop=0.5"), raw, NULL, NULL};
-    training_run got = {want.params, binned, NULL, NULL};
-    got.params.device = first_gpu;
-    CHECK(gbt_data_bin(binned, &got.params, NULL) == GBT_OK);
-    check_same_runs(want, got);
-    gbt_data_free(raw);
-    gbt_data_free(binned);
-}
-
-/* Only the given cuts can split the present values from the missing at the same threshold. */
-static void data_that_was_binned_beforehand(void) {
-    sample_table table = sample_table_make(GPU_ROWS(600), 1);
-    for (size_t row = 0; row < table.rows; row++) {
-        table.targets[row] +=
-            isnan(table.values[row * SAMPLE_COLUMNS + SAMPLE_WITH_MISSING]) ? 20.0f : 0;
-    }
-    check_binned_as_raw(labelled(&table, table.targets), labelled(&table, table.targets));
-    sample_table_free(table);
-}
-
-static void sparse_data_that_was_binned_beforehand(void) {
-    enum {
-        ROWS = 200,
-        COLUMNS = 30
-    };
-    static float cells[ROWS * COLUMNS];
-    float labels[ROWS] = {0};
-    for (size_t i = 0; i < GBTI_COUNT_OF(cells); i++) {
-        cells[i] = gbti_draw_below(3, i, 12) == 0 ? (float)gbti_draw_below(4, i, 50) : NAN;
-        labels[i / COLUMNS] += cells[i] > 20 ? 1.0f : 0;
-    }
-    gbt_matrix x = sparse_rows(cells, ROWS, COLUMNS, GBT_LAYOUT_CSR);
-    gbt_data *raw = gbt_data_create(gbt_dense(cells, ROWS, COLUMNS), labels, NULL, NULL);
-    check_binned_as_raw(gbt_data_create(x, labels, NULL, NULL), raw);
-    free((void *)x.starts);
-}
-
-static void data_that_was_binned_for_a_model_on_other_cuts(void) {
-    sample_table table = sample_table_make(GPU_ROWS(600), 1);
-    gbt_data *raw = labelled(&table, table.targets);
-    gbt_model *start = trained("num_round=3 max_bin=50", raw);
-    gbt_data_options options = {.features = sample_features(), .for_model = start};
-    gbt_data *binned = gbt_data_create(sample_matrix(&table), table.targets, &options, NULL);
-    training_run want = {params_from("num_round=3 max_bin=16 rate_drop=0.5"), raw, NULL, start};
-    training_run got = {want.params, binned, NULL, start};
-    got.params.device = first_gpu;
-    CHECK(gbt_data_bin(binned, &got.params, NULL) == GBT_OK);
-    check_same_runs(want, got);
-    gbt_model_free(start);
-    gbt_data_free(raw);
-    gbt_data_free(binned);
-    sample_table_free(table);
-}
-
-static gbt_status read_tenth(void *user, size_t index, gbt_batch *batch, gbt_error *error) {
-    const sample_table *table = user;
-    const size_t rows = table->rows / 10;
-    (void)error;
-    if (index < 10) {
-        batch->x = gbt_dense(table->values + index * rows * SAMPLE_COLUMNS, rows, SAMPLE_COLUMNS);
-        batch->labels = table->flags + index * rows;
-    }
-    return GBT_OK;
-}
-
-static void bins_that_were_streamed_and_spilled(void) {
-    sample_table table = sample_table_make(GPU_ROWS(600), 1);
-    gbt_data *raw = labelled(&table, table.flags);
-    training_run want = {params_from(SHORT_RUN), raw, NULL, NULL};
-    gbt_batch_stream batches = {read_tenth, &table, SAMPLE_COLUMNS, 1, NULL};
-    gbt_data_options options = {.features = sample_features()};
-    gbt_data *spilled = gbt_data_from_batches(&batches, &options, &want.params, NULL);
-    check_same_runs(want,
-                    (training_run){params_from(SHORT_RUN " device=gpu"), spilled, NULL, NULL});
-    gbt_params paged = params_from(SHORT_RUN " device=gpu");
-    paged.device_bin_bytes = (double)table.rows * 8;
-    check_same_runs(want, (training_run){paged, spilled, NULL, NULL});
-    gbt_data_free(raw);
-    gbt_data_free(spilled);
-    sample_table_free(table);
-}
-
-static gbt_status read_whole(void *user, size_t index, gbt_batch *batch, gbt_error *error) {
-    (void)error;
-    if (index == 0) {
-        *batch = *(const gbt_batch *)user;
-    }
-    return GBT_OK;
-}
-
-/* The first column is stored densely, and the others as lists of cells. */
-static void sparse_bins_that_were_spilled(void) {
-    sample_table table = sample_table_make(GPU_ROWS(600), 1);
-    for (size_t i = 0; i < table.rows * SAMPLE_COLUMNS; i++) {
-        table.values[i] = i % SAMPLE_COLUMNS == 0 || i % 5 == 0 ? table.values[i] : NAN;
-    }
-    gbt_data *raw = labelled(&table, table.flags);
-    training_run want = {params_from(SHORT_RUN " rate_drop=0.5"), raw, NULL, NULL};
-    gbt_batch all = {.x = sparse_rows(table.values, table.rows, SAMPLE_COLUMNS, GBT_LAYOUT_CSR),
-                     .labels = table.flags};
-    gbt_batch_stream batches = {read_whole, &all, SAMPLE_COLUMNS, 1, NULL};
-    gbt_data_options options = {.features = sample_features()};
-    gbt_data *spilled = gbt_data_from_batches(&batches, &options, &want.params, NULL);
-    gbt_params on_gpu = params_from(SHORT_RUN " rate_drop=0.5 device=gpu");
-    check_same_runs(want, (training_run){on_gpu, spilled, NULL, NULL});
-    gbt_data_free(raw);
-    gbt_data_free(spilled);
-    free((void *)all.x.starts);
-    sample_table_free(table);
-}
-
 static void floats_on_the_device(void) {
     sample_table table = sample_table_make(GPU_ROWS(400), 1);
     void *values = device_copy_of(table.values, table.rows * SAMPLE_COLUMNS * sizeof(float));
@@ -326,14 +214,14 @@ static gbt_data *data_on_device(const float *values, size_t rows) {
 static void a_bad_value_on_the_device_is_named(void) {
     const float values[] = {1, 2, 3, -INFINITY, INFINITY, 6};
     float *copy = device_copy_of(values, sizeof values);
-    gbt_data *sound = data_on_device(copy, 1);
+    gbt_data *good = data_on_device(copy, 1);
     gbt_data *bad = data_on_device(copy, 3);
     gbt_error error = refusal("device=gpu", bad, NULL);
     CHECK_ERROR(error, GBT_ERROR_DATA, "row 1, column 1 is -inf");
     gbt_valid_set valid = {"held out", bad};
-    error = refusal("device=gpu", sound, &(gbt_trainer_options){.valid = &valid, .valid_count = 1});
+    error = refusal("device=gpu", good, &(gbt_trainer_options){.valid = &valid, .valid_count = 1});
     CHECK_ERROR(error, GBT_ERROR_DATA, "\"held out\": row 1, column 1 is -inf");
-    gbt_data_free(sound);
+    gbt_data_free(good);
     gbt_data_free(bad);
     device_free(copy);
 }
@@ -369,11 +257,6 @@ int main(void) {
     RUN(a_sparse_matrix_on_the_device_is_checked);
     RUN(sparse_rows_in_pages);
     RUN(sparse_rows_whose_values_are_needed_again);
-    RUN(data_that_was_binned_beforehand);
-    RUN(sparse_data_that_was_binned_beforehand);
-    RUN(data_that_was_binned_for_a_model_on_other_cuts);
-    RUN(bins_that_were_streamed_and_spilled);
-    RUN(sparse_bins_that_were_spilled);
     RUN(floats_on_the_device);
     RUN(every_type_on_the_device);
     RUN(a_bad_value_on_the_device_is_named);

@@ -15,7 +15,7 @@ static void continuing_from_a_model(void) {
     gbt_model_free(start);
 }
 
-static void base_margins_outlast_dropout(void) {
+static void base_margins_survive_dropout(void) {
     gbt_data_options options = {.features = sample_features(), .base_margin = table.weights};
     gbt_data *shifted = gbt_data_create(sample_matrix(&table), table.targets, &options, NULL);
     check_same_on_both(SHORT_RUN " one_drop=1", shifted, valid);
@@ -62,7 +62,7 @@ static void cross_validation(void) {
     gbt_cv_free(gpu);
 }
 
-static void the_other_learners_are_refused(void) {
+static void cpu_only_updaters_are_refused(void) {
     gbt_error error = refusal("device=gpu tree_method=exact", train, NULL);
     CHECK_ERROR(error, GBT_ERROR_UNSUPPORTED, "tree_method=exact");
     error = refusal("device=gpu booster=gblinear", train, NULL);
@@ -75,11 +75,11 @@ int main(void) {
     train = labelled(&table, table.targets);
     valid = labelled(&other, other.targets);
     RUN(continuing_from_a_model);
-    RUN(base_margins_outlast_dropout);
+    RUN(base_margins_survive_dropout);
     RUN(early_stopping);
     RUN(callbacks);
     RUN(cross_validation);
-    RUN(the_other_learners_are_refused);
+    RUN(cpu_only_updaters_are_refused);
     gbt_data_free(train);
     gbt_data_free(valid);
     sample_table_free(table);

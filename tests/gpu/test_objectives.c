@@ -31,8 +31,8 @@ static void each_task_with_weights(void) {
     }
 }
 
-/* Steps this long overflow the leaves or the margins of most tasks, and the rest go on. */
-static void each_task_diverges_alike(void) {
+/* This learning rate overflows the leaves or the margins of most tasks. The rest train. */
+static void each_task_diverges_on_both(void) {
     size_t refused_rankings = 0;
     for (size_t i = 0; i < task_count; i++) {
         task_set train = task_set_make(GPU_ROWS(100), 1, tasks[i].labels, true, TASK_DENSE);
@@ -86,7 +86,7 @@ static bool is_used(const char *name) {
     return false;
 }
 
-static void the_tasks_leave_nothing_out(void) {
+static void every_objective_and_metric_has_a_task(void) {
     for (int objective = 0; objective < GBTI_OBJECTIVE_COUNT; objective++) {
         CHECK(is_used(gbti_objective_of(objective)->name));
     }
@@ -102,8 +102,8 @@ static void the_pinned_hashes(void) {
 int main(void) {
     RUN(each_task);
     RUN(each_task_with_weights);
-    RUN(each_task_diverges_alike);
-    RUN(the_tasks_leave_nothing_out);
+    RUN(each_task_diverges_on_both);
+    RUN(every_objective_and_metric_has_a_task);
     RUN(the_pinned_hashes);
     return test_status();
 }

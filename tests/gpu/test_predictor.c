@@ -9,21 +9,22 @@
 #define ROWS GPU_ROWS(140)
 #define EXPLAINED_ROWS ((size_t)70)
 
-typedef gbt_status (*asking)(const gbt_model *, gbt_matrix, const gbt_predict_options *, float *,
-                             size_t, gbt_error *);
+typedef gbt_status (*predict_function)(const gbt_model *, gbt_matrix, const gbt_predict_options *,
+                                       float *, size_t, gbt_error *);
 
 static const gbt_device first_gpu = {GBT_GPU, 0};
 
-typedef struct trial {
+typedef struct fixture {
     gbt_model *model;
     gbt_predictor *predictor;
     float *rows, *base_margin;
     size_t columns;
-} trial;
+} fixture;
 
 /* Frees the matrix. */
-static void check_in_device_memory(const trial *t, asking ask, gbt_predict_options options,
-                                   gbt_matrix x, const float *want, size_t count) {
+static void check_in_device_memory(const fixture *t, predict_function predict,
+                                   gbt_predict_options options, gbt_matrix x, const float *want,
+                                   size_t count) {
     float *got = calloc(count, sizeof *got);
     float *margins =
         device_copy_of(t->base_margin, x.rows * gbt_model_output_count(t->model) * sizeof(float));
@@ -31,7 +32,7 @@ static void check_in_device_memory(const trial *t, asking ask, gbt_predict_optio
     x.device = first_gpu;
     options.base_margin = options.base_margin ? margins : NULL;
     gbt_error error;
-    ask(t->model, x, &options, out, count, &error);
+    predict(t->model, x, &options, out, count, &error);
     CHECK(CHECK_OK(error) && !device_read(got, out, count * sizeof *got) &&
           same_floats(got, want, count));
     device_free(out);
@@ -40,27 +41,27 @@ static void check_in_device_memory(const trial *t, asking ask, gbt_predict_optio
     free(got);
 }
 
-static void check_answers(const trial *t, asking ask, gbt_predict_options options) {
-    size_t rows = ask == gbt_shap ? EXPLAINED_ROWS : ROWS;
-    size_t count =
-        (ask == gbt_shap ? gbt_shap_out_count : gbt_predict_out_count)(t->model, rows, &options);
+static void check_results(const fixture *t, predict_function predict, gbt_predict_options options) {
+    size_t rows = predict == gbt_shap ? EXPLAINED_ROWS : ROWS;
+    size_t count = (predict == gbt_shap ? gbt_shap_out_count
+                                        : gbt_predict_out_count)(t->model, rows, &options);
     float *want = calloc(count, sizeof *want);
     gbt_matrix dense = gbt_dense(t->rows, rows, t->columns);
     gbt_matrix sparse = sparse_rows(t->rows, rows, t->columns,
                                     options.base_margin ? GBT_LAYOUT_CSC : GBT_LAYOUT_CSR);
-    CHECK(ask(t->model, dense, &options, want, count, NULL) == GBT_OK);
+    CHECK(predict(t->model, dense, &options, want, count, NULL) == GBT_OK);
     options.predictor = t->predictor;
     for (int is_sparse = 0; is_sparse < 2; is_sparse++) {
         float *got = calloc(count, sizeof *got);
         gbt_error error;
-        ask(t->model, is_sparse ? sparse : dense, &options, got, count, &error);
+        predict(t->model, is_sparse ? sparse : dense, &options, got, count, &error);
         CHECK(CHECK_OK(error) && same_floats(got, want, count));
         free(got);
     }
     dense.values = device_copy_of(t->rows, rows * t->columns * sizeof(float));
-    check_in_device_memory(t, ask, options, dense, want, count);
-    if (ask == gbt_predict || options.base_margin) {
-        check_in_device_memory(t, ask, options, device_copy_of_sparse(sparse), want, count);
+    check_in_device_memory(t, predict, options, dense, want, count);
+    if (predict == gbt_predict || options.base_margin) {
+        check_in_device_memory(t, predict, options, device_copy_of_sparse(sparse), want, count);
     }
     free((void *)sparse.starts);
     free(want);
@@ -68,7 +69,7 @@ static void check_answers(const trial *t, asking ask, gbt_predict_options option
 
 static void check_shape(model_shape shape) {
     gbt_error error;
-    trial t = {random_model(&shape), NULL, random_rows(&shape, ROWS), NULL, shape.features};
+    fixture t = {random_model(&shape), NULL, random_rows(&shape, ROWS), NULL, shape.features};
     t.predictor = gbt_predictor_create(t.model, first_gpu, NULL, &error);
     CHECK_OK(error);
     size_t margins = ROWS * gbt_model_output_count(t.model);
@@ -77,20 +78,20 @@ static void check_shape(model_shape shape) {
         t.base_margin[i] = (float)(i % 11) / 3;
     }
     size_t later = shape.linear ? 0 : 1;
-    check_answers(&t, gbt_predict, (gbt_predict_options){0});
-    check_answers(&t, gbt_predict,
+    check_results(&t, gbt_predict, (gbt_predict_options){0});
+    check_results(&t, gbt_predict,
                   (gbt_predict_options){.output = GBT_OUTPUT_MARGIN,
                                         .first_round = later,
                                         .base_margin = t.base_margin});
     if (!shape.linear) {
-        check_answers(&t, gbt_predict,
+        check_results(&t, gbt_predict,
                       (gbt_predict_options){.output = GBT_OUTPUT_LEAF, .first_round = later});
     }
-    check_answers(&t, gbt_shap,
+    check_results(&t, gbt_shap,
                   (gbt_predict_options){.first_round = later, .base_margin = t.base_margin});
-    check_answers(&t, gbt_shap, (gbt_predict_options){.shap = GBT_SHAP_APPROXIMATE});
+    check_results(&t, gbt_shap, (gbt_predict_options){.shap = GBT_SHAP_APPROXIMATE});
     if (shape.features < 20) {
-        check_answers(&t, gbt_shap, (gbt_predict_options){.shap = GBT_SHAP_INTERACTIONS});
+        check_results(&t, gbt_shap, (gbt_predict_options){.shap = GBT_SHAP_INTERACTIONS});
     }
     gbt_predictor_free(t.predictor);
     gbt_model_free(t.model);

@@ -1,5 +1,5 @@
 /* Ranks on any mix of devices train the model of one process. The ranks are threads. Only the
- * stand-in has two cards, and can show which way the sums went. */
+ * emulator has two devices, and can show whether RCCL did the all-reduce. */
 
 #include "../ranks/shares.h"
 
@@ -45,8 +45,8 @@ static void check_job(const placement *where, size_t job) {
     free_run(&alone);
 }
 
-/* `linked` is whether the ranks should sum on their devices. */
-static void check_every_job(placement where, bool linked) {
+/* `uses_rccl` is whether the ranks should sum on their devices. */
+static void check_every_job(placement where, bool uses_rccl) {
 #ifdef EMULATED_GPU
     size_t sums_before = emulator_count_linked_sums();
     emulator_configure(emulator_defaults());
@@ -56,9 +56,9 @@ static void check_every_job(placement where, bool linked) {
     }
 #ifdef EMULATED_GPU
     CHECK(emulator_count().launches > 0);
-    CHECK((emulator_count_linked_sums() > sums_before) == linked);
+    CHECK((emulator_count_linked_sums() > sums_before) == uses_rccl);
 #endif
-    (void)linked;
+    (void)uses_rccl;
 }
 
 static void one_rank(void) {
@@ -75,7 +75,7 @@ static void ranks_on_either_device(void) {
                     false);
 }
 
-static void a_rank_without_its_card_ends_all(void) {
+static void a_missing_device_fails_all_ranks(void) {
     run failed = train_on(&(placement){{2, {0, 180, ROWS}}, {0, 99}}, 0);
     for (int rank = 0; rank < failed.ranks; rank++) {
         CHECK_ERROR(failed.outcomes[rank].error, GBT_ERROR_DEVICE, "rank 1: there is no GPU 99");
@@ -96,8 +96,8 @@ static bool fail_when_none_are_left(void) {
     return calls_left == 0;
 }
 
-/* Where the fault strikes depends on how the threads take turns, but the outcome must not. */
-static void a_failing_card_ends_all(void) {
+/* Which call fails depends on thread scheduling, but the outcome must not. */
+static void a_failing_device_fails_all_ranks(void) {
     const size_t job = 2;
     emulator_configure(emulator_defaults());
     check_job(&two_cards, job);
@@ -120,10 +120,10 @@ int main(void) {
     RUN(one_rank);
     RUN(ranks_that_share_a_card);
     RUN(ranks_on_either_device);
-    RUN(a_rank_without_its_card_ends_all);
+    RUN(a_missing_device_fails_all_ranks);
 #ifdef EMULATED_GPU
     RUN(ranks_on_cards_of_their_own);
-    RUN(a_failing_card_ends_all);
+    RUN(a_failing_device_fails_all_ranks);
 #endif
     free_tables();
     return test_status();

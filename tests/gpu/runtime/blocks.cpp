@@ -17,7 +17,7 @@ namespace {
 
 constexpr uint32_t most_threads = 1024;
 constexpr uint32_t most_lanes = 64;
-/* Not a power of two, or the tops of all stacks would fight for the same cache lines. */
+/* Not a power of two, or the tops of all stacks would compete for the same cache lines. */
 constexpr size_t stack_bytes = 65536 + 320;
 
 enum class stop {

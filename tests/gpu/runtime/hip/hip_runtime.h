@@ -1,8 +1,8 @@
-/* A stand-in for the part of HIP that gbt_hip.hip uses, which runs its kernels on the CPU.
+/* An emulator of the part of HIP that gbt_hip.hip uses, which runs its kernels on the CPU.
  *
- * It is as unforgiving as it can be. Work on a stream waits until the host synchronises. Fresh
+ * It is as strict as possible. Work on a stream waits until the host synchronises. Fresh
  * memory, shared memory included, is poisoned. Blocks and waves run in a changing order, each wave
- * as far ahead as barriers let it. Misuse that a card would punish ends the program. */
+ * as far ahead as barriers let it. Misuse that would fail on a real GPU ends the program. */
 #ifndef TESTS_HIP_RUNTIME_H
 #define TESTS_HIP_RUNTIME_H
 
@@ -79,7 +79,7 @@ hipError_t hipMemsetAsync(void *memory, int byte, size_t bytes, hipStream_t stre
 hipError_t hipMemcpyAsync(void *to, const void *from, size_t bytes, hipMemcpyKind kind,
                           hipStream_t stream);
 
-/* Queues any work, for the stand-ins of rocPRIM. */
+/* Queues any work, for the emulated rocPRIM. */
 hipError_t emulated_enqueue(hipStream_t stream, std::function<void()> work);
 
 void emulated_launch(dim3 blocks, dim3 threads, size_t shared_bytes, hipStream_t stream,

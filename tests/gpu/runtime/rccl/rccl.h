@@ -1,4 +1,4 @@
-/* Stands in for RCCL, among ranks that are threads of one process. */
+/* Emulates RCCL, among ranks that are threads of one process. */
 #ifndef TESTS_RCCL_H
 #define TESTS_RCCL_H
 

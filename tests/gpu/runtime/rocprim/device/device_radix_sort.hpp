@@ -1,4 +1,4 @@
-/* Stands in for rocPRIM's sort, over all the bits of 32-bit keys. */
+/* Emulates rocPRIM's sort, over all the bits of 32-bit keys. */
 #ifndef TESTS_RADIX_SORT_HPP
 #define TESTS_RADIX_SORT_HPP
 

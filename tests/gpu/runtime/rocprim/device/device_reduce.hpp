@@ -1,4 +1,4 @@
-/* Stands in for rocPRIM's reduce. */
+/* Emulates rocPRIM's reduce. */
 #ifndef TESTS_REDUCE_HPP
 #define TESTS_REDUCE_HPP
 

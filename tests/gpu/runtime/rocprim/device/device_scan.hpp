@@ -1,4 +1,4 @@
-/* Stands in for rocPRIM's scan. */
+/* Emulates rocPRIM's scan. */
 #ifndef TESTS_SCAN_HPP
 #define TESTS_SCAN_HPP
 

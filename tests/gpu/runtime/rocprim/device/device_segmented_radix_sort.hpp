@@ -1,4 +1,4 @@
-/* Stands in for rocPRIM's segmented sort. */
+/* Emulates rocPRIM's segmented sort. */
 #ifndef TESTS_SEGMENTED_RADIX_SORT_HPP
 #define TESTS_SEGMENTED_RADIX_SORT_HPP
 
